@@ -1,0 +1,44 @@
+AC_PREREQ([2.69])
+AC_INIT([dpr], [0.1.0])
+AC_CONFIG_SRCDIR([cli/main.c])
+AC_CONFIG_AUX_DIR([.aux])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Werror])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+: "${AR_FLAGS=cr}"
+AC_SUBST([ARFLAGS], [$AR_FLAGS])
+AM_PROG_AR
+AC_PROG_RANLIB
+
+PKG_CHECK_MODULES([DEPS], [odbc jansson inih libxxhash])
+AC_SEARCH_LIBS([floor], [m])
+
+dnl Tests reach the databases without dpr's code, so only they need the engines' own libraries.
+PKG_CHECK_MODULES([TEST_DEPS], [cmocka libpq sqlite3], [have_test_deps=yes], [have_test_deps=no])
+AM_CONDITIONAL([HAVE_TEST_DEPS], [test "$have_test_deps" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+
+WARNING_CFLAGS=
+given_cflags=$CFLAGS
+for flag in -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+    -Wold-style-definition -Wwrite-strings -Wvla -Wformat=2 -Wundef -Wpointer-arith \
+    -Wimplicit-fallthrough -Wduplicated-cond -Wlogical-op; do
+    AC_MSG_CHECKING([whether $CC accepts $flag])
+    CFLAGS="$given_cflags -Werror $flag"
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int probe;]])], [accepted=yes], [accepted=no])
+    AC_MSG_RESULT([$accepted])
+    AS_IF([test "$accepted" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS $flag"])
+done
+CFLAGS=$given_cflags
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+AS_IF([test "$enable_sanitizers" = yes],
+    [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_CFLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
