@@ -24,6 +24,6 @@ format:
 
 lint:
 	cd $(top_srcdir) && CC='$(CC)' WARNINGS='$(WARNING_CFLAGS)' \
-		.ci/lint -std=c11 -I. $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS)
+		.ci/lint -std=c11 -I. $(DEFS) $(AM_CPPFLAGS) $(harness_paths) $(CPPFLAGS)
 
 .PHONY: format lint bench

@@ -1,0 +1,235 @@
+#include "tests/support/engine.h"
+
+#include <fcntl.h>
+#include <libpq-fe.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    BOOL_OID = 16,
+    BYTEA_OID = 17,
+    FLOAT4_OID = 700,
+    FLOAT8_OID = 701,
+    INSTANT_OID = 1184,
+    NUMERIC_OID = 1700
+};
+
+static struct {
+    pid_t keeper;
+    int lifeline; /* postgres.sh stops the server when this closes */
+    char port[8];
+    char programs[PATH_MAX];
+    PGconn *admin;
+} server;
+
+static PGconn *open_connection(const char *database, const char *role)
+{
+    const char *options = "-c DateStyle=ISO -c TimeZone=UTC -c IntervalStyle=postgres -c bytea_output=hex"
+                          " -c extra_float_digits=3 -c client_min_messages=error -c lock_timeout=30s";
+    return PQconnectdbParams(WORDS("host", "port", "dbname", "user", "client_encoding", "options"),
+                             WORDS("127.0.0.1", server.port, database, role, "UTF8", options), 0);
+}
+
+static bool administer(const char *sql)
+{
+    PGresult *result = PQexec(server.admin, sql);
+    bool done = PQresultStatus(result) == PGRES_COMMAND_OK;
+    if (!done)
+        fprintf(stderr, "%s: %s", sql, PQerrorMessage(server.admin));
+    PQclear(result);
+    return done;
+}
+
+static void start(void)
+{
+    int lifeline[2];
+    int answer[2];
+    if (pipe(lifeline) != 0 || pipe(answer) != 0)
+        abort();
+    fcntl(lifeline[1], F_SETFD, FD_CLOEXEC);
+    server.keeper = fork();
+    if (server.keeper == 0) {
+        /* It must outlive a signal to our process group, to stop the server. */
+        setsid();
+        dup2(lifeline[0], STDIN_FILENO);
+        dup2(answer[1], STDOUT_FILENO);
+        execl(SUPPORT_DIR "/postgres.sh", "postgres.sh", "fsync=off", "full_page_writes=off",
+              "autovacuum=off", "shared_buffers=32MB", "jit=off", (char *)NULL);
+        _exit(127);
+    }
+    close(lifeline[0]);
+    close(answer[1]);
+    server.lifeline = lifeline[1];
+
+    FILE *reply = fdopen(answer[0], "r");
+    bool started = reply && fscanf(reply, "%7s %1023[^\n]", server.port, server.programs) == 2;
+    if (reply)
+        fclose(reply);
+    if (started)
+        server.admin = open_connection("postgres", "postgres");
+    if (!started || !administer("CREATE ROLE app LOGIN; CREATE ROLE visitor LOGIN;"
+                                "CREATE ROLE guarded LOGIN IN ROLE app PASSWORD '" GUARDED_PASSWORD "'")) {
+        fputs("The PostgreSQL server did not start.\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void stop(void)
+{
+    PQfinish(server.admin);
+    close(server.lifeline);
+    waitpid(server.keeper, NULL, 0);
+}
+
+const char *postgresql_port(void)
+{
+    return server.port;
+}
+
+const char *postgresql_program(const char *name)
+{
+    return text("%s/%s", server.programs, name);
+}
+
+static void drop(void *statement)
+{
+    administer(statement);
+}
+
+static void create(Db *db, const char *label)
+{
+    db->location = label;
+    db->name = text("postgresql://app@127.0.0.1:%s/%s", server.port, label);
+    db->attributes = text("Driver=PostgreSQL Unicode;Servername=127.0.0.1;Port=%s;Database=%s;Username=app",
+                          server.port, label);
+    assert_true(administer(text("CREATE DATABASE %s OWNER app", label)));
+    at_end(drop, text("DROP DATABASE IF EXISTS %s WITH (FORCE)", label));
+}
+
+static void connect(Db *db, const char *role)
+{
+    db->handle = open_connection(db->location, role ? role : "app");
+    if (PQstatus(db->handle) != CONNECTION_OK)
+        give_up("%s", PQerrorMessage(db->handle));
+}
+
+static void disconnect(Db *db)
+{
+    PQfinish(db->handle);
+    db->handle = NULL;
+}
+
+static void overwrite(Db *to, Db *from)
+{
+    disconnect(to);
+    disconnect(from);
+    assert_true(administer(text("DROP DATABASE %s WITH (FORCE)", to->location)));
+    assert_true(administer(text("CREATE DATABASE %s OWNER app TEMPLATE %s", to->location, from->location)));
+    connect(to, NULL);
+    connect(from, NULL);
+}
+
+static void write_decimal(FILE *rows, const char *value)
+{
+    size_t size = strlen(value);
+    if (strchr(value, '.')) {
+        while (value[size - 1] == '0')
+            size--;
+        size -= value[size - 1] == '.';
+    }
+    write_text(rows, value, size);
+}
+
+static void write_value(FILE *rows, const char *value, Oid type)
+{
+    switch (type) {
+    case BOOL_OID:
+        putc(*value == 't' ? '1' : '0', rows);
+        break;
+    case BYTEA_OID:
+        fprintf(rows, "<%s>", value + 1);
+        break;
+    case FLOAT4_OID:
+        write_double(rows, strtof(value, NULL));
+        break;
+    case FLOAT8_OID:
+        write_double(rows, strtod(value, NULL));
+        break;
+    case NUMERIC_OID:
+        write_decimal(rows, value);
+        break;
+    case INSTANT_OID:
+        fprintf(rows, "%s%s", value, strchr(value, '+') ? ":00" : "");
+        break;
+    default:
+        write_text(rows, value, strlen(value));
+    }
+}
+
+static void write_rows(FILE *rows, const PGresult *result, bool exact)
+{
+    for (int row = 0; row < PQntuples(result); row++) {
+        for (int i = 0, count = PQnfields(result); i < count; i++) {
+            if (PQgetisnull(result, row, i))
+                write_null(rows);
+            else
+                write_value(rows, PQgetvalue(result, row, i), exact ? InvalidOid : PQftype(result, i));
+            putc(i + 1 < count ? '|' : ';', rows);
+        }
+    }
+}
+
+static const char *execute(Db *db, const char *sql, bool exact, FILE *rows)
+{
+    PGresult *result = PQexec(db->handle, sql);
+    ExecStatusType status = PQresultStatus(result);
+    write_rows(rows, result, exact);
+    PQclear(result);
+    return status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK ? NULL
+                                                                   : text("%s", PQerrorMessage(db->handle));
+}
+
+/* OIDs from 16384 are those of objects made after initdb. */
+const Engine postgresql_engine = {
+    .id = POSTGRESQL,
+    .name = "postgresql",
+    .odbcinst_entry = "[PostgreSQL Unicode]\nDriver=psqlodbcw.so\nCommLog=0\n",
+    .spellings =
+        (const Spelling[]){
+            {"{asn}", "asn."},
+            {"{begin}", "BEGIN"},
+            {"{bytes}", "bytea"},
+            {"{x}'", "'\\x"},
+            {"{serial key}", "integer GENERATED BY DEFAULT AS IDENTITY PRIMARY KEY"},
+            {"{row id}", "ctid"},
+            {"{row version}", "xmin, ctid"},
+            {"{readers beside writers}", "SELECT"},
+            {"{index names}", "SELECT indexname AS name FROM pg_indexes WHERE schemaname = 'public'"},
+            {NULL, NULL},
+        },
+    .tables_query = "SELECT oid::regclass::text, relnamespace::regnamespace::text = 'asn' FROM pg_class"
+                    " WHERE oid >= 16384 AND relkind IN ('r', 'p') AND relpersistence <> 't'"
+                    " AND NOT relispartition ORDER BY 1",
+    .objects_query =
+        "SELECT nspname::text FROM pg_namespace WHERE oid >= 16384 AND nspname !~ '^pg_'"
+        " UNION ALL SELECT concat_ws(' ', oid::regclass, relkind, relacl, (SELECT string_agg(attname || ' ' "
+        "||"
+        "   format_type(atttypid, atttypmod), ', ' ORDER BY attnum) FROM pg_attribute"
+        "   WHERE attrelid = c.oid AND attnum > 0))"
+        "  FROM pg_class c WHERE oid >= 16384 AND relnamespace::regnamespace::text !~ '^pg_'"
+        " UNION ALL SELECT oid::regprocedure::text FROM pg_proc WHERE oid >= 16384"
+        " UNION ALL SELECT oid::regtype::text FROM pg_type WHERE oid >= 16384 AND typtype IN ('d', 'e')"
+        " UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE oid >= 16384"
+        " UNION ALL SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal"
+        " UNION ALL SELECT evtname FROM pg_event_trigger ORDER BY 1",
+    .start = start,
+    .stop = stop,
+    .create = create,
+    .connect = connect,
+    .disconnect = disconnect,
+    .overwrite = overwrite,
+    .execute = execute,
+};
