@@ -11,7 +11,8 @@ AC_SUBST([ARFLAGS], [$AR_FLAGS])
 AM_PROG_AR
 AC_PROG_RANLIB
 
-PKG_CHECK_MODULES([DEPS], [odbc jansson inih libxxhash])
+PKG_CHECK_MODULES([DEPS], [odbc odbcinst jansson inih libxxhash])
+AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 AC_SEARCH_LIBS([floor], [m])
 
 dnl Tests reach the databases without dpr's code, so only they need the engines' own libraries.

@@ -1,0 +1,26 @@
+#include "base/clock.h"
+
+#include <time.h>
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec time = {0};
+    clock_gettime(clock, &time);
+    return time.tv_sec * SECOND + time.tv_nsec / 1000;
+}
+
+int64_t clock_now(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+int64_t clock_ticks(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+void clock_sleep(int64_t microseconds)
+{
+    const struct timespec time = {.tv_sec = microseconds / SECOND, .tv_nsec = microseconds % SECOND * 1000};
+    nanosleep(&time, NULL);
+}

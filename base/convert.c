@@ -1,0 +1,270 @@
+#include "base/convert.h"
+
+#include "base/json.h"
+#include "base/moment.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#define TWO_TO_THE_63 9223372036854775808.0
+
+static const char NOT_A_NUMBER[] = "is not a number in its plain spelling";
+
+static Value finish_text(Buffer *text, Arena *arena)
+{
+    const size_t size = text->size;
+    return value_text(buffer_finish(text, arena), size);
+}
+
+/* Text is taken for a number only where the number spells the same again: '007' and '1e3' are not 7 and 1000.
+ */
+static bool read_decimal(const Type *from, const Value *value, Decimal *decimal)
+{
+    if (value->class != VALUE_TEXT || !decimal_parse(value->data, value->size, decimal))
+        return false;
+    if (from->kind == TYPE_DECIMAL && !from->is_hint)
+        return true;
+    const char *digits = value->data + decimal->negative;
+    return char_is_digit(digits[0]) && !(digits[0] == '0' && char_is_digit(digits[1])) &&
+           char_is_digit(value->data[value->size - 1]) && !strpbrk(digits, "eE") &&
+           !(decimal->negative && decimal->count == 0);
+}
+
+static bool is_negative_zero(const Value *value)
+{
+    return value->class == VALUE_REAL && value->real == 0 && signbit(value->real);
+}
+
+static const char *to_integer(const Type *from, const Type *to, Value *value)
+{
+    int64_t integer = value->integer;
+    Decimal decimal;
+    if (value->class == VALUE_REAL) {
+        if (!(value->real >= -TWO_TO_THE_63 && value->real < TWO_TO_THE_63) ||
+            value->real != floor(value->real) || is_negative_zero(value))
+            return "is not an integer";
+        integer = (int64_t)value->real;
+    } else if (value->class != VALUE_INTEGER) {
+        if (!read_decimal(from, value, &decimal))
+            return NOT_A_NUMBER;
+        if (!decimal_to_integer(&decimal, &integer))
+            return "is not an integer of 64 bits";
+    }
+    if (to->kind == TYPE_BOOLEAN && integer != 0 && integer != 1)
+        return "is neither 0 nor 1";
+    const int64_t limit = to->bytes ? INT64_C(1) << (8 * to->bytes - 1) : 0;
+    if (limit && (integer >= limit || integer < -limit))
+        return "is out of range";
+    *value = value_integer(integer);
+    return NULL;
+}
+
+static const char *to_float(const Type *from, const Type *to, Value *value)
+{
+    double real = value->real;
+    Decimal decimal;
+    if (value->class == VALUE_INTEGER) {
+        real = (double)value->integer;
+        if (real >= TWO_TO_THE_63 || (int64_t)real != value->integer)
+            return "has more digits than a float holds";
+    } else if (value->class != VALUE_REAL &&
+               !(value->class == VALUE_TEXT && special_number_parse(value->data, value->size, &real))) {
+        if (!read_decimal(from, value, &decimal))
+            return NOT_A_NUMBER;
+        if (!decimal_to_real(&decimal, &real))
+            return "has more digits than a float holds";
+    }
+    if (to->bytes && isfinite(real) && (fabs(real) > FLT_MAX || (double)(float)real != real))
+        return "would be rounded to single precision";
+    *value = value_real(real);
+    return NULL;
+}
+
+static Value number_as_decimal(const Value *number, Arena *arena)
+{
+    Buffer text = {0};
+    if (number->class == VALUE_INTEGER) {
+        integer_format(&text, number->integer);
+        return finish_text(&text, arena);
+    }
+    real_format(&text, number->real);
+    Decimal decimal;
+    if (strchr(text.data, 'e') && decimal_parse(text.data, text.size, &decimal)) {
+        Buffer plain = {0};
+        decimal_format(&plain, &decimal);
+        buffer_free(&text);
+        text = plain;
+    }
+    return finish_text(&text, arena);
+}
+
+static const char *to_decimal(const Type *from, const Type *to, Value *value, Arena *arena)
+{
+    if (is_negative_zero(value))
+        return "would lose its sign";
+    const Value text = value_has_data(value) ? *value : number_as_decimal(value, arena);
+    Decimal decimal;
+    double special = 0;
+    if (text.class == VALUE_TEXT && special_number_parse(text.data, text.size, &special)) {
+        if (to->precision && isinf(special))
+            return "is out of range";
+    } else if (!read_decimal(from, &text, &decimal)) {
+        return NOT_A_NUMBER;
+    } else if (to->precision && decimal.count > 0) {
+        if (decimal_scale(&decimal) > to->scale)
+            return "would be rounded";
+        if (decimal.point > to->precision - to->scale)
+            return "is out of range";
+    }
+    *value = text;
+    return NULL;
+}
+
+/* A whole float keeps its point, which is all that tells it from an integer once both are text. */
+static Value number_as_text(const Value *number, Arena *arena)
+{
+    Buffer text = {0};
+    value_show(&text, number);
+    if (number->class == VALUE_REAL && isfinite(number->real) && !strpbrk(text.data, ".e"))
+        buffer_add(&text, ".0");
+    return finish_text(&text, arena);
+}
+
+static const char *to_text(const Type *to, Value *value, Arena *arena)
+{
+    if (value->class == VALUE_BYTES)
+        return "is bytes, not text";
+    const Value text = value->class == VALUE_TEXT ? *value : number_as_text(value, arena);
+    const size_t limit = (size_t)to->length;
+    if (limit && text.size > limit && utf8_length(text.data, text.size) > limit)
+        return "is too long";
+    *value = text;
+    return NULL;
+}
+
+static const char *check_moment(const Type *to, const Moment *moment)
+{
+    static const int64_t units[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
+    if ((to->kind == TYPE_TIME) == moment->has_date)
+        return moment->has_date ? "is more than a time of day" : "has no date";
+    if (moment->has_offset && to->kind != TYPE_INSTANT)
+        return "would lose its time zone";
+    if (to->kind == TYPE_DATE && moment->microseconds != 0)
+        return "would lose its time of day";
+    return moment->microseconds % units[to->coarseness] ? "would lose part of a second" : NULL;
+}
+
+static const char *to_moment(const Type *to, Value *value, Arena *arena)
+{
+    Moment moment;
+    if (value->class != VALUE_TEXT || !moment_parse(value->data, value->size, &moment))
+        return "is not an ISO date or time, to the microsecond";
+    const char *refusal = check_moment(to, &moment);
+    if (refusal)
+        return refusal;
+
+    moment.has_time = to->kind != TYPE_DATE;
+    moment.has_offset = to->kind == TYPE_INSTANT;
+    Buffer text = {0};
+    moment_format(&text, &moment);
+    *value = finish_text(&text, arena);
+    return NULL;
+}
+
+static const char *to_uuid(Value *value, Arena *arena)
+{
+    static const char shape[] = "........-....-....-....-............";
+    bool fits = value->class == VALUE_TEXT && value->size == sizeof shape - 1;
+    for (size_t i = 0; fits && i < value->size; i++)
+        fits = shape[i] == '-' ? value->data[i] == '-'
+                               : value->data[i] && strchr("0123456789abcdefABCDEF", value->data[i]);
+    if (!fits)
+        return "is not a UUID";
+    value->data = text_lower(arena, value->data);
+    return NULL;
+}
+
+static const char *to_json(const Type *from, const Type *to, Value *value, Arena *arena)
+{
+    Value text = *value;
+    const char *refusal = to_text(to, &text, arena);
+    if (!refusal && !(from->kind == TYPE_JSON && from->normalised))
+        refusal = json_check(text.data, text.size, to->normalised);
+    if (!refusal)
+        *value = text;
+    return refusal;
+}
+
+const char *convert_value(const Type *from, const Type *to, Value *value, Arena *arena)
+{
+    if (value->class == VALUE_NULL)
+        return NULL;
+    switch (to->kind) {
+    case TYPE_ANY:
+        break;
+    case TYPE_BOOLEAN:
+    case TYPE_INTEGER:
+        return to_integer(from, to, value);
+    case TYPE_DECIMAL:
+        return to_decimal(from, to, value, arena);
+    case TYPE_FLOAT:
+        return to_float(from, to, value);
+    case TYPE_TEXT:
+    case TYPE_OTHER:
+        return to_text(to, value, arena);
+    case TYPE_BYTES:
+        if (!value_has_data(value))
+            *value = number_as_text(value, arena);
+        value->class = VALUE_BYTES;
+        break;
+    case TYPE_DATE:
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP:
+    case TYPE_INSTANT:
+        return to_moment(to, value, arena);
+    case TYPE_UUID:
+        return to_uuid(value, arena);
+    case TYPE_JSON:
+        return to_json(from, to, value, arena);
+    }
+    return NULL;
+}
+
+Type convert_common_type(const Type *source, const Type *target)
+{
+    if (source->is_hint && target->is_hint)
+        return (Type){.kind = source->kind == target->kind ? TYPE_ANY : target->kind};
+    const Type *enforced = target->is_hint ? source : target;
+    return (Type){.kind = enforced->kind,
+                  .padded = source->padded || target->padded,
+                  .normalised = source->normalised || target->normalised};
+}
+
+void convert_to_canonical(const Type *from, const Type *common, Value *value, Arena *arena)
+{
+    const bool plain_json = common->kind == TYPE_JSON && !common->normalised;
+    const Type text_type = {.kind = TYPE_TEXT};
+    if (value->class == VALUE_NULL || convert_value(from, plain_json ? &text_type : common, value, arena))
+        return;
+
+    Buffer text = {0};
+    Decimal decimal;
+    if (common->kind == TYPE_FLOAT && isnan(value->real)) {
+        value->real = NAN;
+    } else if (common->kind == TYPE_DECIMAL && decimal_parse(value->data, value->size, &decimal)) {
+        decimal_format(&text, &decimal);
+        *value = finish_text(&text, arena);
+    } else if (common->kind == TYPE_TEXT && common->padded) {
+        size_t size = value->size;
+        while (size > 0 && value->data[size - 1] == ' ')
+            size--;
+        *value = value_text(arena_copy(arena, value->data, size), size);
+    } else if (common->kind == TYPE_JSON && common->normalised &&
+               json_canonical(&text, value->data, value->size)) {
+        *value = finish_text(&text, arena);
+    }
+    buffer_free(&text);
+}

@@ -1,0 +1,55 @@
+/*
+ * The one error convention. A function that can fail returns false and fills an Error. Callers add what
+ * they know (set, member, column, key) as it rises, and cli/ prints it once.
+ */
+#ifndef DPR_BASE_ERROR_H
+#define DPR_BASE_ERROR_H
+
+#include "base/buffer.h"
+#include "base/messages.h"
+
+/* What callers may react to. Dialects derive it from the server's codes. */
+typedef enum ErrorKind {
+    ERROR_OTHER,
+    ERROR_BUSY,       /* a lock, deadlock or serialization failure: trying again may work */
+    ERROR_CONNECTION, /* the connection is gone, or was never made */
+    ERROR_PERMISSION,
+    ERROR_NO_TABLE,
+    ERROR_UNIQUE,
+    ERROR_FOREIGN_KEY,
+    ERROR_VALUE /* a value or row that the target cannot hold, whatever the other rows are */
+} ErrorKind;
+
+enum {
+    SQLSTATE_SIZE = 6
+};
+
+/* A zeroed Error is clear. Its owner calls error_clear() when done with it. */
+typedef struct Error {
+    MessageId id;
+    ErrorKind kind;
+    char sqlstate[SQLSTATE_SIZE]; /* empty unless a server raised it */
+    int native;                   /* the server's own code */
+    Buffer text;
+    Buffer advice; /* what to do next */
+} Error;
+
+void error_set(Error *error, MessageId id, const char *format, ...) PRINTF_LIKE(3, 4);
+void error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The first advice stays: it was given closest to the cause. */
+void error_advise(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Replaces `to`, and leaves `from` clear. */
+void error_move(Error *to, Error *from);
+void error_clear(Error *error);
+
+/* Whether the rows, rather than the server or the link, are at fault. */
+bool error_blames_rows(const Error *error);
+/* "ID text. Advice", as users see it. */
+const char *error_describe(const Error *error, Arena *arena);
+
+/* For `return FAIL(...)`. Macros, so that compilers and analysers see the false. */
+#define FAIL(error, ...) (error_set((error), __VA_ARGS__), false)
+#define FAIL_IN(error, ...) (error_prefix((error), __VA_ARGS__), false)
+#define FAIL_ADVISING(error, ...) (error_advise((error), __VA_ARGS__), false)
+
+#endif

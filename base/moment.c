@@ -1,0 +1,236 @@
+#include "base/moment.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <string.h>
+
+enum {
+    DAYS_IN_ERA = 146097,
+    DAYS_BEFORE_1970 = 719468,
+    FRACTION_DIGITS = 6,
+    LONGEST_YEAR = 7
+};
+
+typedef struct Scanner {
+    const char *at;
+    const char *end;
+} Scanner;
+
+typedef struct Date {
+    int64_t year; /* 0 is 1 BC */
+    int64_t month;
+    int64_t day;
+} Date;
+
+static int64_t floor_divide(int64_t a, int64_t b)
+{
+    return a / b - (a % b < 0);
+}
+
+/* Years are counted from March here, which puts the leap day last, and in eras of 400, which all look alike.
+ */
+static int64_t days_of(Date date)
+{
+    const int64_t year = date.year - (date.month <= 2);
+    const int64_t era = floor_divide(year, 400);
+    const int64_t year_of_era = year - era * 400;
+    const int64_t day_of_year = (153 * ((date.month + 9) % 12) + 2) / 5 + date.day - 1;
+    return era * DAYS_IN_ERA + year_of_era * 365 + year_of_era / 4 - year_of_era / 100 + day_of_year -
+           DAYS_BEFORE_1970;
+}
+
+static Date date_of(int64_t days)
+{
+    const int64_t era = floor_divide(days + DAYS_BEFORE_1970, DAYS_IN_ERA);
+    const int64_t day_of_era = days + DAYS_BEFORE_1970 - era * DAYS_IN_ERA;
+    const int64_t year_of_era =
+        (day_of_era - day_of_era / 1460 + day_of_era / 36524 - day_of_era / 146096) / 365;
+    const int64_t day_of_year = day_of_era - (365 * year_of_era + year_of_era / 4 - year_of_era / 100);
+    const int64_t from_march = (5 * day_of_year + 2) / 153;
+    const int64_t month = (from_march + 2) % 12 + 1;
+    return (Date){era * 400 + year_of_era + (month <= 2), month,
+                  day_of_year - (153 * from_march + 2) / 5 + 1};
+}
+
+static bool take(Scanner *in, char c)
+{
+    if (in->at == in->end || *in->at != c)
+        return false;
+    in->at++;
+    return true;
+}
+
+static bool at_digit(const Scanner *in)
+{
+    return in->at < in->end && char_is_digit(*in->at);
+}
+
+static bool take_number(Scanner *in, int fewest, int most, int64_t *number)
+{
+    int count = 0;
+    for (*number = 0; count < most && at_digit(in); count++)
+        *number = *number * 10 + (*in->at++ - '0');
+    return count >= fewest;
+}
+
+static bool take_date(Scanner *in, bool before_christ, Moment *moment)
+{
+    Date date;
+    if (!take_number(in, 4, LONGEST_YEAR, &date.year) || !take(in, '-') ||
+        !take_number(in, 2, 2, &date.month) || !take(in, '-') || !take_number(in, 2, 2, &date.day) ||
+        date.year == 0)
+        return false;
+    if (before_christ)
+        date.year = 1 - date.year;
+    moment->has_date = true;
+    moment->days = days_of(date);
+    const Date real = date_of(moment->days);
+    return real.year == date.year && real.month == date.month && real.day == date.day;
+}
+
+static bool take_fraction(Scanner *in, int64_t *microseconds)
+{
+    const char *start = in->at;
+    if (!take_number(in, 1, FRACTION_DIGITS, microseconds))
+        return false;
+    for (ptrdiff_t digits = in->at - start; digits < FRACTION_DIGITS; digits++)
+        *microseconds *= 10;
+    while (take(in, '0'))
+        ;
+    return !at_digit(in);
+}
+
+static bool take_time(Scanner *in, Moment *moment)
+{
+    int64_t hour = 0;
+    int64_t minute = 0;
+    int64_t second = 0;
+    int64_t fraction = 0;
+    if (!take_number(in, 2, 2, &hour) || !take(in, ':') || !take_number(in, 2, 2, &minute))
+        return false;
+    if (take(in, ':') &&
+        (!take_number(in, 2, 2, &second) || (take(in, '.') && !take_fraction(in, &fraction))))
+        return false;
+    moment->has_time = true;
+    moment->microseconds = hour * HOUR + minute * MINUTE + second * SECOND + fraction;
+    /* A time of day may be 24:00:00. With a date, servers would turn it into the next day. */
+    return minute < 60 && second < 60 && moment->microseconds <= DAY - moment->has_date;
+}
+
+static bool take_offset(Scanner *in, Moment *moment)
+{
+    int64_t offset = 0;
+    if (!take(in, 'Z')) {
+        const bool west = take(in, '-');
+        if (!west && !take(in, '+'))
+            return false;
+        for (int64_t unit = HOUR; unit == HOUR || (unit >= SECOND && in->at < in->end); unit /= 60) {
+            int64_t part = 0;
+            if (unit != HOUR)
+                take(in, ':');
+            if (!take_number(in, 2, 2, &part) || part >= (unit == HOUR ? 24 : 60))
+                return false;
+            offset += (west ? -part : part) * unit;
+        }
+    }
+    const int64_t carried = floor_divide(moment->microseconds - offset, DAY);
+    moment->has_offset = true;
+    moment->days += carried;
+    moment->microseconds -= offset + carried * DAY;
+    return true;
+}
+
+static bool is_word(const char *text, size_t size, const char *word)
+{
+    return size == strlen(word) && memcmp(text, word, size) == 0;
+}
+
+bool moment_parse(const char *text, size_t size, Moment *moment)
+{
+    *moment = (Moment){.infinite = is_word(text, size, "infinity") - is_word(text, size, "-infinity")};
+    if (moment->infinite) {
+        moment->has_date = true;
+        return true;
+    }
+
+    const bool before_christ = size > 3 && is_word(text + size - 3, 3, " BC");
+    Scanner in = {text, text + size - (before_christ ? 3 : 0)};
+    if (size > 2 && text[2] == ':')
+        return !before_christ && take_time(&in, moment) && in.at == in.end;
+
+    if (!take_date(&in, before_christ, moment))
+        return false;
+    if (take(&in, ' ') || take(&in, 'T'))
+        if (!take_time(&in, moment) || (in.at < in.end && !take_offset(&in, moment)))
+            return false;
+    return in.at == in.end;
+}
+
+static void add_padded(Buffer *out, int64_t number, size_t digits, char after)
+{
+    char *text = buffer_reserve(out, digits + 1);
+    for (size_t i = digits; i-- > 0; number /= 10)
+        text[i] = (char)('0' + number % 10);
+    text[digits] = after;
+    buffer_advance(out, digits + (after != '\0'));
+}
+
+static void add_time(Buffer *out, int64_t microseconds)
+{
+    add_padded(out, microseconds / HOUR, 2, ':');
+    add_padded(out, microseconds / MINUTE % 60, 2, ':');
+    int64_t fraction = microseconds % SECOND;
+    add_padded(out, microseconds / SECOND % 60, 2, fraction ? '.' : '\0');
+    if (fraction == 0)
+        return;
+    size_t digits = FRACTION_DIGITS;
+    for (; fraction % 10 == 0; fraction /= 10)
+        digits--;
+    add_padded(out, fraction, digits, '\0');
+}
+
+void moment_format(Buffer *out, const Moment *moment)
+{
+    if (moment->infinite) {
+        buffer_add(out, moment->infinite > 0 ? "infinity" : "-infinity");
+        return;
+    }
+    const Date date = date_of(moment->days);
+    if (moment->has_date) {
+        const int64_t year = date.year > 0 ? date.year : 1 - date.year;
+        size_t digits = 4;
+        for (int64_t rest = year / 10000; rest > 0; rest /= 10)
+            digits++;
+        add_padded(out, year, digits, '-');
+        add_padded(out, date.month, 2, '-');
+        add_padded(out, date.day, 2, moment->has_time ? ' ' : '\0');
+    }
+    if (moment->has_time)
+        add_time(out, moment->microseconds);
+    if (moment->has_offset)
+        buffer_add(out, "+00:00");
+    if (moment->has_date && date.year <= 0)
+        buffer_add(out, " BC");
+}
+
+bool instant_parse(const char *text, int64_t *instant)
+{
+    Moment moment;
+    return moment_parse(text, strlen(text), &moment) && moment.has_date && !moment.infinite &&
+           !__builtin_mul_overflow(moment.days, DAY, instant) &&
+           !__builtin_add_overflow(*instant, moment.microseconds, instant);
+}
+
+const char *instant_text(Arena *arena, int64_t instant)
+{
+    const int64_t days = floor_divide(instant, DAY);
+    const Moment moment = {.has_date = true,
+                           .has_time = true,
+                           .has_offset = true,
+                           .days = days,
+                           .microseconds = instant - days * DAY};
+    Buffer text = {0};
+    moment_format(&text, &moment);
+    return buffer_finish(&text, arena);
+}

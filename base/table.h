@@ -1,0 +1,172 @@
+/* Descriptions of tables, as a dialect reads them or is asked to create them. They live in an arena. */
+#ifndef DPR_BASE_TABLE_H
+#define DPR_BASE_TABLE_H
+
+#include "base/text.h"
+#include "base/type.h"
+#include "base/value.h"
+
+/* As the server spells it. */
+typedef struct Name {
+    const char *schema;
+    const char *name;
+} Name;
+
+typedef struct NameList {
+    Name *items;
+    size_t count;
+} NameList;
+
+typedef enum DefaultKind {
+    DEFAULT_NONE,
+    DEFAULT_LITERAL,
+    DEFAULT_CURRENT_DATE,
+    DEFAULT_CURRENT_TIME,
+    DEFAULT_CURRENT_TIMESTAMP,
+    DEFAULT_EXPRESSION /* which only its own engine is trusted to read */
+} DefaultKind;
+
+typedef enum Identity {
+    IDENTITY_NONE,
+    IDENTITY_DEFAULT,
+    IDENTITY_NEVER_REUSED, /* the counter is kept apart from the rows */
+    IDENTITY_ALWAYS        /* likewise, and an UPDATE may not name the column */
+} Identity;
+
+/* Fields marked "own" hold SQL in the words of the table's own engine. */
+typedef struct Column {
+    const char *name;
+    Type type;
+    const char *declared;  /* own: the type in full */
+    const char *base_type; /* own: with no length, scale or domain */
+    bool user_defined;     /* the base type is one that the user could drop */
+    const char *collation; /* own; NULL for the default */
+    bool loose;            /* values with different bytes may be equal, as under a case-blind collation */
+    bool not_null;
+    DefaultKind default_kind;
+    const char *default_sql; /* own */
+    Value default_value;     /* of DEFAULT_LITERAL */
+    Identity identity;
+    const char *sequence;  /* own: what numbers the identity, where that is an object of its own */
+    bool odd_sequence;     /* it serves other columns too, or does not count up by one */
+    int64_t counter;       /* the last number that the identity gave out, where that is known; else 0 */
+    const char *generated; /* own: the expression */
+    bool stored;
+} Column;
+
+typedef struct IndexTerm {
+    const char *column;     /* NULL for an expression */
+    const char *expression; /* own */
+    const char *collation;  /* own */
+    bool descending;
+} IndexTerm;
+
+typedef struct Index {
+    const char *name; /* NULL where the engine is to choose */
+    bool primary;
+    bool unique;
+    bool is_constraint;
+    bool deferrable;
+    bool nulls_equal;
+    bool special; /* of a kind that other engines lack */
+    struct {
+        IndexTerm *items;
+        size_t count;
+    } terms;
+    const char *where; /* own */
+    const char
+        *definition; /* own: all that follows the table's name, where the parts above do not say it all */
+} Index;
+
+typedef enum Action {
+    ACTION_NONE,
+    ACTION_RESTRICT,
+    ACTION_CASCADE,
+    ACTION_SET_NULL,
+    ACTION_SET_DEFAULT
+} Action;
+
+typedef struct ForeignKey {
+    const char *name; /* may be NULL */
+    Name child;
+    Name parent;
+    TextList columns;
+    TextList parent_columns;
+    Action on_delete;
+    Action on_update;
+    bool deferrable;
+    bool deferred;
+} ForeignKey;
+
+typedef struct ForeignKeyList {
+    ForeignKey *items;
+    size_t count;
+} ForeignKeyList;
+
+/* A check constraint, or a type that the columns need. */
+typedef struct Definition {
+    const char *name;
+    const char *sql; /* own */
+} Definition;
+
+typedef struct DefinitionList {
+    Definition *items;
+    size_t count;
+} DefinitionList;
+
+typedef enum TableKind {
+    TABLE_PLAIN,
+    TABLE_PARTITIONED,
+    TABLE_PARTITION,
+    TABLE_VIEW,
+    TABLE_EXTERNAL /* its rows live elsewhere: a foreign or virtual table */
+} TableKind;
+
+typedef struct Table {
+    Name name;
+    TableKind kind;
+    int64_t id;               /* the engine's own number for it, if it has one */
+    int64_t estimated_rows;   /* 0 where unknown */
+    const char *uncapturable; /* why triggers would miss changes; NULL if they would not */
+    const char *options;      /* own: what follows the column list */
+    bool resolves_conflicts;  /* a constraint of its own may skip or evict rows instead of failing */
+    struct {
+        Column *items;
+        size_t count;
+    } columns;
+    struct {
+        Index *items;
+        size_t count;
+    } indexes;
+    ForeignKeyList foreign_keys;
+    ForeignKeyList referenced_by;
+    DefinitionList checks;
+    DefinitionList types; /* each after those that it needs */
+    TextList triggers;    /* the user's triggers and rules */
+    NameList parents;     /* by inheritance */
+    NameList children;    /* by inheritance */
+    NameList partitions;  /* at every level */
+} Table;
+
+bool name_equal(const Name *a, const Name *b);
+size_t names_find(const NameList *list, const Name *name);
+
+size_t table_column_index(const Table *table, const char *name);
+const Column *table_column(const Table *table, const char *name);
+
+/* Whether it indexes all rows, and by columns alone. */
+bool index_is_plain(const Index *index);
+bool index_has_column(const Index *index, const char *column);
+/* Also counts a column whose name stands in one of its expressions. */
+bool index_involves(const Index *index, const char *column);
+TextList index_columns(const Index *index, Arena *arena);
+Index index_on(const TextList *columns, Arena *arena);
+
+/* The primary key, else the narrowest plain unique index on NOT NULL columns, else NULL. */
+const Index *table_key(const Table *table);
+/* Whether a unique index keeps any two rows from agreeing in all these columns. */
+bool table_is_unique_on(const Table *table, const TextList *columns);
+
+bool action_changes_rows(Action action);
+
+#endif

@@ -1,0 +1,40 @@
+/* Splits SQL into tokens, far enough to tell words and punctuation from what is quoted or commented out. */
+#ifndef DPR_BASE_TOKEN_H
+#define DPR_BASE_TOKEN_H
+
+#include "base/text.h"
+
+typedef enum TokenKind {
+    TOKEN_END,
+    TOKEN_WORD, /* also numbers */
+    TOKEN_QUOTED_NAME,
+    TOKEN_STRING,
+    TOKEN_SYMBOL /* one character */
+} TokenKind;
+
+typedef enum TokenRules {
+    TOKENS_BRACKETS, /* [name] and `name` */
+    TOKENS_DOLLARS   /* $tag$text$tag$, E'text' and nested comments */
+} TokenRules;
+
+typedef struct Token {
+    TokenKind kind;
+    const char *start;
+    const char *end;
+    TokenRules rules;
+} Token;
+
+/* Blanks and comments are skipped. A quote that is never closed runs to the end. */
+Token token_first(const char *sql, TokenRules rules);
+Token token_next(Token token);
+
+/* A word in any letter case, or a symbol. */
+bool token_is(Token token, const char *text);
+/* For "(": its ")", or the end. Any other token is its own result. */
+Token token_closing(Token token);
+/* Without its quotes. */
+const char *token_value(Token token, Arena *arena);
+/* The tokens from `first` up to, and without, `end`. Comments become blanks. */
+const char *token_span(Token first, Token end, Arena *arena);
+
+#endif

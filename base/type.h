@@ -1,0 +1,38 @@
+/* The neutral types. Each dialect maps its own to these and back, so an engine adds one mapping, not one a
+ * pair. */
+#ifndef DPR_BASE_TYPE_H
+#define DPR_BASE_TYPE_H
+
+#include <stdbool.h>
+
+typedef enum TypeKind {
+    TYPE_ANY, /* each value has its own class */
+    TYPE_BOOLEAN,
+    TYPE_INTEGER,
+    TYPE_DECIMAL,
+    TYPE_FLOAT,
+    TYPE_TEXT,
+    TYPE_BYTES,
+    TYPE_DATE,
+    TYPE_TIME,
+    TYPE_TIMESTAMP,
+    TYPE_INSTANT,
+    TYPE_UUID,
+    TYPE_JSON,
+    TYPE_OTHER /* enums, arrays, intervals and the rest travel in their engine's text form */
+} TypeKind;
+
+/* All zeros but the kind is the widest type of that kind. */
+typedef struct Type {
+    TypeKind kind;
+    int bytes;       /* integer, float: where fewer than 8 */
+    int length;      /* text: the most characters */
+    int precision;   /* decimal: the most digits */
+    int scale;       /* decimal with a precision: digits after the point */
+    int coarseness;  /* times: how many of the microsecond's six digits are not kept */
+    bool padded;     /* text: filled with blanks, which do not count */
+    bool normalised; /* json: kept as a document, not as text */
+    bool is_hint;    /* the engine does not enforce the type: the column may hold anything */
+} Type;
+
+#endif

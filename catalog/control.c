@@ -1,0 +1,169 @@
+#include "catalog/control.h"
+
+#define FOR_SET "APPLY_QUAL = %L AND SET_NAME = %L"
+#define FOR_MEMBER FOR_SET " AND TARGET_OWNER = %L AND TARGET_TABLE = %L"
+#define AS_REPORTED(column)                                                                                  \
+    "(" column " = REPORTED_" column " OR " column " IS NULL AND REPORTED_" column " IS NULL)"
+
+bool sets_read(Session *control, const char *qualifier, const char *name, Arena *arena, Sets *sets,
+               Error *error)
+{
+    Found found;
+    const bool ok =
+        store_select(control, &set_table, arena, &found, error,
+                     "WHERE APPLY_QUAL = coalesce(%L, APPLY_QUAL) AND SET_NAME = coalesce(%L, SET_NAME)"
+                     " ORDER BY APPLY_QUAL, SET_NAME",
+                     qualifier, name);
+    *sets = (Sets){found.items, found.count};
+    return ok;
+}
+
+bool set_delete(Session *control, const SetRow *set, Error *error)
+{
+    static const char *const tables[] = {TRAIL_TABLE, COLUMN_TABLE, MEMBER_TABLE, SET_TABLE};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (!session_execute(control, error, "DELETE FROM %C WHERE " FOR_SET, tables[i], set->qualifier,
+                             set->name))
+            return false;
+    return true;
+}
+
+bool set_write_activation(Session *control, const SetRow *set, Activation activation, Error *error)
+{
+    return session_execute(control, error, "UPDATE %C SET ACTIVATE = %d WHERE " FOR_SET, SET_TABLE,
+                           (int)activation, set->qualifier, set->name);
+}
+
+bool set_write_servers(Session *control, const SetRow *set, Error *error)
+{
+    return session_execute(
+        control, error,
+        "UPDATE %C SET SOURCE_SERVER = %L, SOURCE_ID = %L, TARGET_SERVER = %L, TARGET_ID = %L WHERE " FOR_SET,
+        SET_TABLE, set->source_server, set->source_id, set->target_server, set->target_id, set->qualifier,
+        set->name);
+}
+
+bool set_was_edited(const SetRow *set)
+{
+    return set->position.synchpoint != set->reported.synchpoint ||
+           set->position.synchtime != set->reported.synchtime ||
+           set->position.last_success != set->reported.last_success;
+}
+
+bool set_order_refresh(Session *control, const SetRow *set, Error *error)
+{
+    return session_execute(control, error,
+                           "UPDATE %C SET SYNCHPOINT = NULL, SYNCHTIME = NULL, LASTSUCCESS = NULL,"
+                           " REPORTED_SYNCHPOINT = coalesce(REPORTED_SYNCHPOINT, 0) WHERE " FOR_SET,
+                           SET_TABLE, set->qualifier, set->name);
+}
+
+bool set_lock(Session *control, const SetRow *set, Error *error)
+{
+    return session_execute(control, error, "UPDATE %C SET STATUS = STATUS WHERE " FOR_SET, SET_TABLE,
+                           set->qualifier, set->name);
+}
+
+bool set_write_order(Session *control, const SetRow *set, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(control, error,
+                                    "UPDATE %C SET ORDER_NUMBER = %q, ORDER_KIND = %L, ORDER_SYNCHPOINT = %s,"
+                                    " REPORTED_SYNCHPOINT = SYNCHPOINT, REPORTED_SYNCHTIME = SYNCHTIME,"
+                                    " REPORTED_LASTSUCCESS = LASTSUCCESS WHERE " FOR_SET,
+                                    SET_TABLE, set->order_number, set->order_kind,
+                                    store_number(&arena, set->order_synchpoint), set->qualifier, set->name);
+    arena_free(&arena);
+    return ok;
+}
+
+bool set_write_success(Session *control, const SetRow *set, Position position, SetStatus status, Error *error)
+{
+    Arena arena = {0};
+    const char *synchpoint = store_number(&arena, position.synchpoint);
+    const char *synchtime = store_time(&arena, position.synchtime);
+    const char *success = store_time(&arena, position.last_success);
+    const bool ok = session_execute(
+        control, error,
+        "UPDATE %C SET SYNCHPOINT = %s, REPORTED_SYNCHPOINT = %s, SYNCHTIME = %s, REPORTED_SYNCHTIME = %s,"
+        " LASTSUCCESS = %s, REPORTED_LASTSUCCESS = %s, LASTRUN = %s, STATUS = %d, LAST_ERROR = NULL,"
+        " ORDER_KIND = NULL, ORDER_SYNCHPOINT = NULL WHERE " FOR_SET " AND ORDER_NUMBER = %q"
+        " AND coalesce(SYNCHPOINT, 0) = %q AND " AS_REPORTED("SYNCHPOINT") " AND " AS_REPORTED(
+            "SYNCHTIME") " AND " AS_REPORTED("LASTSUCCESS"),
+        SET_TABLE, synchpoint, synchpoint, synchtime, synchtime, success, success, success, (int)status,
+        set->qualifier, set->name, set->order_number,
+        set->position.synchpoint == NO_NUMBER ? 0 : set->position.synchpoint);
+    arena_free(&arena);
+    return ok;
+}
+
+bool set_write_failure(Session *control, const SetRow *set, int64_t started, const char *message,
+                       Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(
+        control, error, "UPDATE %C SET STATUS = %d, LASTRUN = %s, LAST_ERROR = %L WHERE " FOR_SET, SET_TABLE,
+        (int)STATUS_FAILED, store_time(&arena, started), message, set->qualifier, set->name);
+    arena_free(&arena);
+    return ok;
+}
+
+bool members_read(Session *control, const SetRow *set, Arena *arena, Members *members, Error *error)
+{
+    Found found;
+    const bool ok =
+        store_select(control, &member_table, arena, &found, error,
+                     "WHERE " FOR_SET " ORDER BY TARGET_OWNER, TARGET_TABLE", set->qualifier, set->name);
+    *members = (Members){found.items, found.count};
+    return ok;
+}
+
+const Member *members_find(const Members *members, const Name *target)
+{
+    for (size_t i = 0; i < members->count; i++)
+        if (name_equal(&members->items[i].target, target))
+            return &members->items[i];
+    return NULL;
+}
+
+bool member_delete(Session *control, const Member *member, Error *error)
+{
+    return session_execute(control, error, "DELETE FROM %C WHERE " FOR_MEMBER, COLUMN_TABLE,
+                           member->qualifier, member->set_name, member->target.schema, member->target.name) &&
+           store_delete(control, &member_table, member, error);
+}
+
+bool member_write_state(Session *control, const Member *member, const char *state, int64_t joined_version,
+                        Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(
+        control, error,
+        "UPDATE %C SET MEMBER_STATE = %L, JOINED_VERSION = %s WHERE " FOR_MEMBER " AND MEMBER_STATE = %L",
+        MEMBER_TABLE, state, store_number(&arena, joined_version), member->qualifier, member->set_name,
+        member->target.schema, member->target.name, member->state);
+    arena_free(&arena);
+    return ok;
+}
+
+bool member_columns_read(Session *control, const SetRow *set, Arena *arena, MemberColumns *all, Error *error)
+{
+    Found found;
+    const bool ok = store_select(control, &column_table, arena, &found, error,
+                                 "WHERE " FOR_SET " ORDER BY TARGET_OWNER, TARGET_TABLE, COLNO",
+                                 set->qualifier, set->name);
+    *all = (MemberColumns){found.items, found.count};
+    return ok;
+}
+
+MemberColumns member_columns_of(const MemberColumns *all, const Member *member)
+{
+    MemberColumns own = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        if (!name_equal(&all->items[i].target, &member->target))
+            continue;
+        if (own.count++ == 0)
+            own.items = &all->items[i];
+    }
+    return own;
+}

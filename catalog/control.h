@@ -1,0 +1,62 @@
+/* The control tables of a control server: sets, their members and their columns. */
+#ifndef DPR_CATALOG_CONTROL_H
+#define DPR_CATALOG_CONTROL_H
+
+#include "catalog/store.h"
+
+typedef struct Sets {
+    SetRow *items;
+    size_t count;
+} Sets;
+
+typedef struct Members {
+    Member *items;
+    size_t count;
+} Members;
+
+typedef struct MemberColumns {
+    MemberColumn *items;
+    size_t count;
+} MemberColumns;
+
+/* A NULL qualifier or name matches every one. */
+MUST_CHECK bool sets_read(Session *control, const char *qualifier, const char *name, Arena *arena, Sets *sets,
+                          Error *error);
+/* With its members, their columns and its trail. */
+MUST_CHECK bool set_delete(Session *control, const SetRow *set, Error *error);
+MUST_CHECK bool set_write_activation(Session *control, const SetRow *set, Activation activation,
+                                     Error *error);
+/* The names and identities of its source and target. */
+MUST_CHECK bool set_write_servers(Session *control, const SetRow *set, Error *error);
+
+/* Whether someone other than Apply has changed the set's position. */
+bool set_was_edited(const SetRow *set);
+/* Edits the position as an operator would, in a way that counts as an edit even before the first cycle. */
+MUST_CHECK bool set_order_refresh(Session *control, const SetRow *set, Error *error);
+/*
+ * Writes `set`'s order, and takes the position as seen. Call it in a transaction, on a row that was read
+ * after set_lock(), so that a further edit is not lost.
+ */
+MUST_CHECK bool set_lock(Session *control, const SetRow *set, Error *error);
+MUST_CHECK bool set_write_order(Session *control, const SetRow *set, Error *error);
+/* Does nothing where the position was edited meanwhile, or another Apply has got further. */
+MUST_CHECK bool set_write_success(Session *control, const SetRow *set, Position position, SetStatus status,
+                                  Error *error);
+MUST_CHECK bool set_write_failure(Session *control, const SetRow *set, int64_t started, const char *message,
+                                  Error *error);
+
+MUST_CHECK bool members_read(Session *control, const SetRow *set, Arena *arena, Members *members,
+                             Error *error);
+const Member *members_find(const Members *members, const Name *target);
+/* With its columns. */
+MUST_CHECK bool member_delete(Session *control, const Member *member, Error *error);
+/* Does nothing where its state is no longer the one in `member`. */
+MUST_CHECK bool member_write_state(Session *control, const Member *member, const char *state,
+                                   int64_t joined_version, Error *error);
+
+/* Those of one member stand together, in order. */
+MUST_CHECK bool member_columns_read(Session *control, const SetRow *set, Arena *arena, MemberColumns *all,
+                                    Error *error);
+MemberColumns member_columns_of(const MemberColumns *all, const Member *member);
+
+#endif

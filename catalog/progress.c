@@ -1,0 +1,39 @@
+#include "catalog/progress.h"
+
+#include "catalog/source.h"
+
+bool progress_read(Session *target, const SetKey *set, Arena *arena, ProgressRow *row, Error *error)
+{
+    Found found;
+    if (!store_select(target, &progress_table, arena, &found, error, "WHERE %s",
+                      set_key_condition(target, set, arena)))
+        return false;
+    const ProgressRow none = {
+        .set = *set, .synchpoint = NO_NUMBER, .synchtime = NO_NUMBER, .pass = NO_NUMBER};
+    *row = found.count > 0 ? *(const ProgressRow *)found.items : none;
+    return true;
+}
+
+bool progress_write(Session *target, const ProgressRow *row, Error *error)
+{
+    Arena arena = {0};
+    ProgressRow next = *row;
+    bool written = false;
+    next.version++;
+    const bool ok =
+        row->version == 0
+            ? (written = store_insert(target, &progress_table, &next, 1, error))
+            : store_update(target, &progress_table, &next,
+                           session_format(target, &arena, "VERSION = %q", row->version), &written, error);
+    arena_free(&arena);
+    if (written || (!ok && error->kind != ERROR_UNIQUE))
+        return written;
+    error_set(error, MSG_OVERTAKEN, "another Apply has just applied the same changes");
+    error->kind = ERROR_BUSY;
+    return FAIL_ADVISING(error, "Run only one Apply for each qualifier.");
+}
+
+bool progress_delete(Session *target, const SetKey *set, Error *error)
+{
+    return store_delete(target, &progress_table, &(ProgressRow){.set = *set}, error);
+}

@@ -1,0 +1,231 @@
+/*
+ * The rows of the control tables as structs. Names and codes are IBM's where IBM has the column.
+ * A NULL is a NULL pointer in text, and NO_NUMBER in numbers and times. Times are microseconds since 1970.
+ */
+#ifndef DPR_CATALOG_ROWS_H
+#define DPR_CATALOG_ROWS_H
+
+#include "base/table.h"
+
+#define NO_NUMBER INT64_MIN
+
+/* ADDED_BY. 'dpr unreplicate' removes only what 'dpr replicate' added. */
+#define ADDED_BY_ADMIN "ADMIN"
+#define ADDED_BY_REPLICATE "REPLICATE"
+
+#define YES "Y"
+#define NO "N"
+
+typedef enum Structure {
+    STRUCTURE_USER_TABLE = 1,
+    STRUCTURE_USER_COPY = 8
+} Structure;
+
+/* ---- On every server ---- */
+
+typedef struct ServerRow {
+    int64_t format_version;
+    const char *id;
+    const char *added_by;
+} ServerRow;
+
+/* Which set a row on another server belongs to. Two control servers may use the same names. */
+typedef struct SetKey {
+    const char *control_id;
+    const char *qualifier;
+    const char *name;
+} SetKey;
+
+/* ---- At the source ---- */
+
+/* IBMSNAP_REGISTER. One more row, with blank names, shows how far sequencing has got. */
+typedef struct Registration {
+    Name source;
+    int64_t view_qualifier;
+    const char *global_record;
+    int64_t structure;
+    const char *condensed;
+    const char *complete;
+    Name changes;
+    int64_t old_synchpoint; /* a reader needs a position of at least this */
+    int64_t new_synchpoint; /* the change table has no sequenced row after this */
+    int64_t disable_refresh;
+    int64_t synchpoint;
+    int64_t synchtime;
+    const char *description;
+    const char *state;
+} Registration;
+
+/* IBMSNAP_REG_EXT: what dpr keeps beside IBM's columns. */
+typedef struct Extension {
+    Name source;
+    const char *shape; /* see engine/capture/shape.h */
+    const char *added_by;
+} Extension;
+
+/* IBMSNAP_PASS. The newest is the head. */
+typedef struct Pass {
+    int64_t synchpoint; /* of its last unit */
+    int64_t synchtime;
+    const char *token; /* random, so that a restored source cannot come up with the same pass again */
+    const char *horizon;
+    const char *incarnation;
+} Pass;
+
+/* IBMSNAP_PRUNCNTL, for each member. */
+typedef struct Interest {
+    SetKey set;
+    Name target;
+    Name source;
+    const char *control_server;
+    const char *target_server;
+    int64_t target_structure;
+    int64_t
+        synchpoint; /* where the member's changes begin; NULL before its first load; 0 asks for the head */
+    int64_t synchtime;
+} Interest;
+
+/* IBMSNAP_PRUNE_SET, for each set. */
+typedef struct Subscriber {
+    SetKey set;
+    const char *control_server;
+    const char *target_server;
+    int64_t synchpoint; /* everything up to here has been applied; 0 at first */
+    int64_t synchtime;
+} Subscriber;
+
+/* ---- At the control server ---- */
+
+#define READ_ONLY_SET "R"
+#define SOURCE_FIRST "S"
+
+typedef enum SetStatus {
+    STATUS_FAILED = -1,
+    STATUS_DONE = 0,
+    STATUS_MORE_BLOCKS = 2
+} SetStatus;
+typedef enum Activation {
+    ACTIVATE_OFF,
+    ACTIVATE_ON,
+    ACTIVATE_ONCE
+} Activation;
+
+/* ORDER_KIND */
+#define ORDER_REFRESH "R"
+#define ORDER_START "S"
+
+/* The three columns of a set that an operator may edit. */
+typedef struct Position {
+    int64_t synchpoint;
+    int64_t synchtime;
+    int64_t last_success;
+} Position;
+
+/* IBMSNAP_SUBS_SET */
+typedef struct SetRow {
+    const char *qualifier;
+    const char *name;
+    const char *whos_on_first;
+    const char *type;
+    int64_t activate;
+    const char *source_server;
+    const char *target_server;
+    int64_t status;
+    int64_t last_run;
+    Position position;
+    Position reported; /* what Apply last wrote to `position` */
+    int64_t order_number;
+    const char *order_kind; /* NULL once the order has been obeyed */
+    int64_t order_synchpoint;
+    const char *source_id;
+    const char *target_id;
+    const char *last_error;
+    const char *added_by;
+} SetRow;
+
+/* MEMBER_STATE */
+#define MEMBER_NEW "N"
+#define MEMBER_LOADED "L"
+#define MEMBER_IN_STEP "S"
+#define MEMBER_DISABLED "D"
+
+/* CREATE_TARGET: what a refresh does about a missing target table. */
+#define CREATE_NEVER "N"
+#define CREATE_BARE "K"
+#define CREATE_FULL "Y"
+
+/* IBMSNAP_SUBS_MEMBR */
+typedef struct Member {
+    const char *qualifier;
+    const char *set_name;
+    const char *whos_on_first;
+    Name target;
+    Name source;
+    int64_t view_qualifier;
+    const char *condensed;
+    const char *complete;
+    int64_t structure;
+    const char *predicates;
+    const char *state;
+    const char *create_target;
+    const char *lower_names;
+    int64_t joined_version; /* of a loaded member: the progress row's version when Apply first saw it */
+} Member;
+
+/* IBMSNAP_SUBS_COLS. A member without a key column is matched by whole rows. */
+typedef struct MemberColumn {
+    const char *qualifier;
+    const char *set_name;
+    const char *whos_on_first;
+    Name target;
+    const char *target_name;
+    const char *type;
+    const char *is_key;
+    int64_t number;
+    const char *expression; /* for COLUMN_AFTER, the source column's name as it is */
+} MemberColumn;
+
+/* COL_TYPE */
+#define COLUMN_AFTER "A"
+
+/* IBMSNAP_APPLYTRAIL */
+typedef struct TrailRow {
+    const char *qualifier;
+    const char *set_name;
+    const char *whos_on_first;
+    const char *full_refresh;
+    int64_t effective_members;
+    int64_t inserted;
+    int64_t deleted;
+    int64_t updated;
+    int64_t reworked;
+    int64_t status;
+    int64_t last_run;
+    Position position;
+    const char *source_server;
+    Name source; /* of the member that failed */
+    const char *target_server;
+    Name target;
+    int64_t end_time;
+    const char *sqlstate;
+    const char *message;
+    const char *write_method;
+    const char *refresh_reason;
+} TrailRow;
+
+/* ---- At the target ---- */
+
+/* IBMSNAP_PROGRESS. It commits with the rows, and is the truth about where a set stands. */
+typedef struct ProgressRow {
+    SetKey set;
+    int64_t version; /* counts the writes, for compare-and-set */
+    int64_t synchpoint;
+    int64_t synchtime;
+    const char *source_id;
+    const char *incarnation;
+    int64_t pass; /* the one that the synchpoint belongs to */
+    const char *pass_token;
+    int64_t order_number; /* of the last order that was obeyed */
+} ProgressRow;
+
+#endif

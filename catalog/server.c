@@ -1,0 +1,147 @@
+#include "catalog/server.h"
+
+#include "dialects/changes.h"
+
+#include <inttypes.h>
+
+enum {
+    ID_DIGITS = 32
+};
+
+static bool has_table(Session *session, const char *table, Arena *arena, bool *exists, Error *error)
+{
+    const Name name = session_control_name(session, table, arena);
+    return session->dialect->schema->exists(session, &name, exists, error);
+}
+
+bool catalog_find(Session *session, Arena *arena, const ServerRow **server, Error *error)
+{
+    bool exists = false;
+    int64_t version = 0;
+    Found found;
+    *server = NULL;
+    if (!has_table(session, SERVER_TABLE, arena, &exists, error))
+        return false;
+    if (!exists)
+        return true;
+
+    /* The version first and alone: a newer format may have other columns. */
+    if (!session_query_integer(session, &version, error, "SELECT max(FORMAT_VERSION) FROM %C", SERVER_TABLE))
+        return false;
+    if (version > FORMAT_VERSION) {
+        error_set(error, MSG_NEWER_FORMAT,
+                  "the control tables on %s have format %" PRId64 ", and this dpr knows only up to %d",
+                  session->address.label, version, FORMAT_VERSION);
+        return FAIL_ADVISING(error, "Use a newer dpr.");
+    }
+    if (!store_select(session, &server_table, arena, &found, error, ""))
+        return false;
+    if (found.count != 1 || version < 1) {
+        error_set(error, MSG_DAMAGED_CONTROL, "%s: %s should have one row, with a format version",
+                  session->address.label, SERVER_TABLE);
+        return FAIL_ADVISING(error, "Restore it from a backup.");
+    }
+    *server = found.items;
+    return true;
+}
+
+static Table describe(const Session *session, const ControlTable *control, Arena *arena)
+{
+    static const TypeKind kinds[] = {
+        [CONTROL_TEXT] = TYPE_TEXT, [CONTROL_NUMBER] = TYPE_INTEGER, [CONTROL_TIME] = TYPE_INSTANT};
+    Table table = {.name = session_control_name(session, control->name, arena)};
+    TextList key = {0};
+    for (size_t i = 0; i < control->count; i++) {
+        Column *column = LIST_PUSH(arena, table.columns);
+        column->name = session_fold(session, control->columns[i].name, arena);
+        column->not_null = control->columns[i].role != ROLE_OPTIONAL;
+        session->dialect->schema->declare(column, &(Type){.kind = kinds[control->columns[i].type]}, arena);
+        if (control->columns[i].role == ROLE_KEY)
+            texts_add(arena, &key, column->name);
+    }
+    if (key.count > 0) {
+        Index *index = LIST_PUSH(arena, table.indexes);
+        *index = index_on(&key, arena);
+        index->primary = index->unique = index->is_constraint = true;
+    }
+    return table;
+}
+
+static bool add_first_rows(Session *session, const ControlTable *control, const char *added_by, Arena *arena,
+                           Error *error)
+{
+    if (control == &server_table)
+        return store_insert(session, control,
+                            &(ServerRow){FORMAT_VERSION, text_random(arena, ID_DIGITS), added_by}, 1, error);
+    if (text_equal(control->name, COUNTER_TABLE))
+        return session_execute(session, error, "INSERT INTO %C (INTENTSEQ, UOWID) VALUES (0, 1)",
+                               COUNTER_TABLE);
+    if (control != &register_table)
+        return true;
+    const Registration global = {.source = {"", ""},
+                                 .global_record = YES,
+                                 .condensed = "",
+                                 .complete = "",
+                                 .old_synchpoint = NO_NUMBER,
+                                 .new_synchpoint = NO_NUMBER,
+                                 .synchpoint = NO_NUMBER,
+                                 .synchtime = NO_NUMBER,
+                                 .state = "A"};
+    return store_insert(session, control, &global, 1, error);
+}
+
+static bool create_table(Session *session, const ControlTable *control, const char *added_by, Arena *arena,
+                         Error *error)
+{
+    bool exists = false;
+    if (!has_table(session, control->name, arena, &exists, error))
+        return false;
+    if (exists)
+        return true;
+
+    const Table table = describe(session, control, arena);
+    StepList steps = {0};
+    session->dialect->schema->create(session, &table, arena, &steps);
+    for (size_t i = 0; i < steps.count; i++)
+        if (!session_take_step(session, &steps.items[i], error))
+            return false;
+    return add_first_rows(session, control, added_by, arena, error);
+}
+
+bool catalog_create(Session *session, const char *added_by, Error *error)
+{
+    Arena arena = {0};
+    bool ok = true;
+    for (const ControlTable *const *control = control_tables; ok && *control; control++)
+        ok = create_table(session, *control, added_by, &arena, error);
+    arena_free(&arena);
+    return ok || FAIL_IN(error, "cannot create the control tables");
+}
+
+bool catalog_is_used(Session *session, bool *used, Error *error)
+{
+    int64_t count = 0;
+    const bool ok = session_query_integer(
+        session, &count, error,
+        "SELECT (SELECT count(*) FROM %C WHERE GLOBAL_RECORD <> %L) + (SELECT count(*) FROM %C)"
+        " + (SELECT count(*) FROM %C) + (SELECT count(*) FROM %C)",
+        REGISTER_TABLE, YES, SUBSCRIBER_TABLE, SET_TABLE, PROGRESS_TABLE);
+    *used = count > 0;
+    return ok;
+}
+
+bool catalog_drop(Session *session, Error *error)
+{
+    for (const ControlTable *const *control = control_tables; *control; control++)
+        if (!session_execute(session, error, "DROP TABLE IF EXISTS %C", (*control)->name))
+            return false;
+
+    /* The schema stays if the user has put something into it. */
+    const char *schema = session->dialect->syntax.control_schema;
+    Error kept = {0};
+    if (schema && session_begin(session, ACCESS_WRITE, &kept) &&
+        !session_end(session, session_execute(session, &kept, "DROP SCHEMA %I", schema), &kept))
+        error_clear(&kept);
+    error_clear(&kept);
+    return true;
+}

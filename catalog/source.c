@@ -1,0 +1,214 @@
+#include "catalog/source.h"
+
+#include "base/clock.h"
+#include "base/moment.h"
+
+#define FOR_TABLE "SOURCE_OWNER = %L AND SOURCE_TABLE = %L"
+
+bool set_key_equal(const SetKey *a, const SetKey *b)
+{
+    return text_equal(a->name, b->name) && text_equal(a->qualifier, b->qualifier) &&
+           text_equal(a->control_id, b->control_id);
+}
+
+const char *set_key_condition(const Session *session, const SetKey *set, Arena *arena)
+{
+    if (!set)
+        return "1 = 1";
+    return session_format(session, arena, "CNTL_ID = %L AND APPLY_QUAL = %L AND SET_NAME = %L",
+                          set->control_id, set->qualifier, set->name);
+}
+
+bool registrations_read(Session *source, Arena *arena, Registrations *all, Error *error)
+{
+    Found found;
+    const bool ok = store_select(source, &register_table, arena, &found, error,
+                                 "WHERE GLOBAL_RECORD <> %L ORDER BY SOURCE_OWNER, SOURCE_TABLE", YES);
+    *all = (Registrations){found.items, found.count};
+    return ok;
+}
+
+const Registration *registrations_find(const Registrations *all, const Name *table)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (name_equal(&all->items[i].source, table))
+            return &all->items[i];
+    return NULL;
+}
+
+bool extensions_read(Session *source, Arena *arena, Extensions *all, Error *error)
+{
+    Found found;
+    const bool ok = store_select(source, &extension_table, arena, &found, error, "");
+    *all = (Extensions){found.items, found.count};
+    return ok;
+}
+
+const Extension *extensions_find(const Extensions *all, const Name *table)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (name_equal(&all->items[i].source, table))
+            return &all->items[i];
+    return NULL;
+}
+
+bool extension_set_shape(Session *source, const Extension *old, const char *shape, Error *error)
+{
+    return session_execute(source, error, "UPDATE %C SET SHAPE = %L WHERE " FOR_TABLE " AND SHAPE = %L",
+                           EXTENSION_TABLE, shape, old->source.schema, old->source.name, old->shape);
+}
+
+bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error)
+{
+    return session_execute(source, error,
+                           "UPDATE %C SET CD_OLD_SYNCHPOINT = %q WHERE " FOR_TABLE
+                           " AND coalesce(CD_OLD_SYNCHPOINT, 0) < %q",
+                           REGISTER_TABLE, synchpoint, table->schema, table->name, synchpoint);
+}
+
+bool pass_read_head(Session *source, Arena *arena, const Pass **pass, Error *error)
+{
+    Found found;
+    const bool ok =
+        store_select(source, &pass_table, arena, &found, error, "ORDER BY SYNCHPOINT DESC LIMIT 1");
+    *pass = found.items;
+    return ok;
+}
+
+bool pass_read_containing(Session *source, int64_t synchpoint, Arena *arena, const Pass **pass, Error *error)
+{
+    Found found;
+    const bool ok = store_select(source, &pass_table, arena, &found, error,
+                                 "WHERE SYNCHPOINT >= %q ORDER BY SYNCHPOINT LIMIT 1", synchpoint);
+    *pass = found.items;
+    return ok;
+}
+
+bool pass_add(Session *source, const Pass *pass, const NameList *changed, Error *error)
+{
+    Arena arena = {0};
+    Sql sql = session_sql(source);
+    sql_add(&sql,
+            "UPDATE %C SET SYNCHPOINT = %q, SYNCHTIME = %s, CD_NEW_SYNCHPOINT = %q WHERE GLOBAL_RECORD = %L",
+            REGISTER_TABLE, pass->synchpoint, store_time(&arena, pass->synchtime), pass->synchpoint, YES);
+    for (size_t i = 0; i < changed->count; i++)
+        sql_add(&sql, i == 0 ? " OR CD_TABLE IN (%L" : ", %L", changed->items[i].name);
+    sql_add(&sql, changed->count > 0 ? ")" : "");
+    arena_free(&arena);
+    return session_execute_sql(source, &sql, NULL, error) &&
+           store_insert(source, &pass_table, pass, 1, error);
+}
+
+bool passes_delete_before(Session *source, int64_t synchpoint, Error *error)
+{
+    return session_execute(source, error, "DELETE FROM %C WHERE SYNCHPOINT < %q", PASS_TABLE, synchpoint);
+}
+
+bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t *end, Error *error)
+{
+    /* Every unit has a change, so no block has more units than changes. */
+    const int64_t last = range.through - range.after > changes ? range.after + changes : range.through;
+    if (!session_query_integer(
+            source, end, error,
+            "SELECT min(IBMSNAP_COMMITSEQ) FROM (SELECT IBMSNAP_COMMITSEQ,"
+            " sum(IBMSNAP_CHANGES) OVER (ORDER BY IBMSNAP_COMMITSEQ ROWS UNBOUNDED PRECEDING) AS so_far"
+            " FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q) AS units"
+            " WHERE so_far >= %q",
+            UNITS_TABLE, range.after, last, changes))
+        return false;
+    if (*end == 0)
+        *end = last;
+    return true;
+}
+
+bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *error)
+{
+    Arena arena = {0};
+    const char *text = NULL;
+    const bool ok =
+        session_query_text(source, &arena, &text, error,
+                           "SELECT CAST(IBMSNAP_LOGMARKER AS TEXT) FROM %C WHERE IBMSNAP_COMMITSEQ = %q",
+                           UNITS_TABLE, synchpoint);
+    if (!text || !instant_parse(text, time))
+        *time = NO_NUMBER;
+    arena_free(&arena);
+    return ok;
+}
+
+bool units_delete_through(Session *source, int64_t synchpoint, Error *error)
+{
+    return session_execute(source, error, "DELETE FROM %C WHERE IBMSNAP_COMMITSEQ <= %q", UNITS_TABLE,
+                           synchpoint);
+}
+
+bool interests_read(Session *source, const SetKey *set, Arena *arena, Interests *all, Error *error)
+{
+    Found found;
+    const bool ok = store_select(source, &interest_table, arena, &found, error, "WHERE %s",
+                                 set_key_condition(source, set, arena));
+    *all = (Interests){found.items, found.count};
+    return ok;
+}
+
+const Interest *interests_find(const Interests *all, const Name *target)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (name_equal(&all->items[i].target, target))
+            return &all->items[i];
+    return NULL;
+}
+
+bool interest_set_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
+                        Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(
+        source, error,
+        "UPDATE %C SET SYNCHPOINT = %s, SYNCHTIME = %s WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
+        INTEREST_TABLE, store_number(&arena, synchpoint), store_time(&arena, clock_now()),
+        set_key_condition(source, set, &arena), target->schema, target->name);
+    arena_free(&arena);
+    return ok;
+}
+
+bool interests_count_waiting(Session *source, int64_t *count, Error *error)
+{
+    return session_query_integer(source, count, error, "SELECT count(*) FROM %C WHERE SYNCHPOINT = 0",
+                                 INTEREST_TABLE);
+}
+
+bool interests_start_waiting(Session *source, const Pass *head, Error *error)
+{
+    return session_execute(source, error, "UPDATE %C SET SYNCHPOINT = %q WHERE SYNCHPOINT = 0",
+                           INTEREST_TABLE, head->synchpoint);
+}
+
+bool subscribers_read(Session *source, const SetKey *set, Arena *arena, Subscribers *all, Error *error)
+{
+    Found found;
+    const bool ok = store_select(source, &subscriber_table, arena, &found, error, "WHERE %s",
+                                 set_key_condition(source, set, arena));
+    *all = (Subscribers){found.items, found.count};
+    return ok;
+}
+
+bool subscriber_advance(Session *source, const SetKey *set, int64_t synchpoint, int64_t synchtime,
+                        Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(source, error, "UPDATE %C SET SYNCHPOINT = %q, SYNCHTIME = %s WHERE %s",
+                                    SUBSCRIBER_TABLE, synchpoint, store_time(&arena, synchtime),
+                                    set_key_condition(source, set, &arena));
+    arena_free(&arena);
+    return ok;
+}
+
+bool subscriber_delete(Session *source, const SetKey *set, Error *error)
+{
+    Arena arena = {0};
+    const char *condition = set_key_condition(source, set, &arena);
+    const bool ok = session_execute(source, error, "DELETE FROM %C WHERE %s", INTEREST_TABLE, condition) &&
+                    session_execute(source, error, "DELETE FROM %C WHERE %s", SUBSCRIBER_TABLE, condition);
+    arena_free(&arena);
+    return ok;
+}

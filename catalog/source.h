@@ -1,0 +1,71 @@
+/* The control tables of a source server: registrations, passes, units, and who still needs which changes. */
+#ifndef DPR_CATALOG_SOURCE_H
+#define DPR_CATALOG_SOURCE_H
+
+#include "catalog/store.h"
+#include "dialects/changes.h"
+
+typedef struct Registrations {
+    Registration *items;
+    size_t count;
+} Registrations;
+
+typedef struct Extensions {
+    Extension *items;
+    size_t count;
+} Extensions;
+
+typedef struct Interests {
+    Interest *items;
+    size_t count;
+} Interests;
+
+typedef struct Subscribers {
+    Subscriber *items;
+    size_t count;
+} Subscribers;
+
+MUST_CHECK bool registrations_read(Session *source, Arena *arena, Registrations *all, Error *error);
+const Registration *registrations_find(const Registrations *all, const Name *table);
+MUST_CHECK bool extensions_read(Session *source, Arena *arena, Extensions *all, Error *error);
+const Extension *extensions_find(const Extensions *all, const Name *table);
+MUST_CHECK bool extension_set_shape(Session *source, const Extension *old, const char *shape, Error *error);
+/* Only ever raises it. */
+MUST_CHECK bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error);
+
+/* `pass` becomes NULL where there is no such pass. */
+MUST_CHECK bool pass_read_head(Session *source, Arena *arena, const Pass **pass, Error *error);
+MUST_CHECK bool pass_read_containing(Session *source, int64_t synchpoint, Arena *arena, const Pass **pass,
+                                     Error *error);
+/* Makes it the head, and notes it for the change tables that it took rows from. */
+MUST_CHECK bool pass_add(Session *source, const Pass *pass, const NameList *changed, Error *error);
+MUST_CHECK bool passes_delete_before(Session *source, int64_t synchpoint, Error *error);
+
+/* The end of the first block of a range: the unit with which it has `changes` changes, else the range's own
+ * end. */
+MUST_CHECK bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t *end,
+                                     Error *error);
+MUST_CHECK bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *error);
+MUST_CHECK bool units_delete_through(Session *source, int64_t synchpoint, Error *error);
+
+/* Of one set, or of all where `set` is NULL. */
+MUST_CHECK bool interests_read(Session *source, const SetKey *set, Arena *arena, Interests *all,
+                               Error *error);
+const Interest *interests_find(const Interests *all, const Name *target);
+MUST_CHECK bool interest_set_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
+                                   Error *error);
+MUST_CHECK bool interests_count_waiting(Session *source, int64_t *count, Error *error);
+MUST_CHECK bool interests_start_waiting(Session *source, const Pass *head, Error *error);
+
+MUST_CHECK bool subscribers_read(Session *source, const SetKey *set, Arena *arena, Subscribers *all,
+                                 Error *error);
+MUST_CHECK bool subscriber_advance(Session *source, const SetKey *set, int64_t synchpoint, int64_t synchtime,
+                                   Error *error);
+/* With all its members' interests. */
+MUST_CHECK bool subscriber_delete(Session *source, const SetKey *set, Error *error);
+
+bool set_key_equal(const SetKey *a, const SetKey *b);
+/* An SQL condition; true for every row where `set` is NULL. */
+const char *set_key_condition(const Session *session, const SetKey *set, Arena *arena);
+
+#endif

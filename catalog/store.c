@@ -1,0 +1,155 @@
+#include "catalog/store.h"
+
+#include "base/moment.h"
+#include "base/number.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Within every engine's limit on a list of VALUES. */
+enum {
+    ROWS_PER_INSERT = 200
+};
+
+const char *store_number(Arena *arena, int64_t number)
+{
+    return number == NO_NUMBER ? "NULL" : arena_format(arena, "%" PRId64, number);
+}
+
+const char *store_time(Arena *arena, int64_t time)
+{
+    return time == NO_NUMBER ? "NULL" : arena_format(arena, "'%s'", instant_text(arena, time));
+}
+
+static bool read_field(const ControlColumn *column, const char *text, char *row)
+{
+    int64_t number = NO_NUMBER;
+    if (column->type == CONTROL_TEXT) {
+        memcpy(row + column->offset, (const void *)&text, sizeof text);
+    } else {
+        if (text && !(column->type == CONTROL_TIME ? instant_parse(text, &number)
+                                                   : integer_parse(text, strlen(text), &number)))
+            return false;
+        memcpy(row + column->offset, &number, sizeof number);
+    }
+    return text || column->role == ROLE_OPTIONAL;
+}
+
+static bool read_rows(const Session *session, const ControlTable *table, const Rows *rows, char *items,
+                      Error *error)
+{
+    for (size_t r = 0; r < rows->count; r++) {
+        for (size_t c = 0; c < table->count; c++) {
+            const char *text = rows_text(rows, r, c);
+            if (read_field(&table->columns[c], text, items + r * table->row_size))
+                continue;
+            error_set(error, MSG_DAMAGED_CONTROL, "%s: %s.%s holds '%s', which is not a %s",
+                      session->address.label, table->name, table->columns[c].name, text ? text : "NULL",
+                      table->columns[c].type == CONTROL_TIME ? "timestamp" : "valid value");
+            return FAIL_ADVISING(error, "Mend the row with 'dpr sql'.");
+        }
+    }
+    return true;
+}
+
+bool store_select(Session *session, const ControlTable *table, Arena *arena, Found *found, Error *error,
+                  const char *condition, ...)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "SELECT ");
+    for (size_t i = 0; i < table->count; i++)
+        sql_add_item(&sql, i, ", ", "CAST(%s AS TEXT) AS c%z", table->columns[i].name, i);
+    sql_add(&sql, " FROM %C ", table->name);
+    va_list arguments;
+    va_start(arguments, condition);
+    sql_vadd(&sql, condition, arguments);
+    va_end(arguments);
+
+    Rows rows;
+    *found = (Found){0};
+    if (!session_query(session, arena, &rows, error, "%s", sql_finish(&sql, arena)))
+        return false;
+    if (rows.count > 0)
+        *found = (Found){arena_array(arena, rows.count, table->row_size), rows.count};
+    return read_rows(session, table, &rows, found->items, error);
+}
+
+static void add_field(Sql *sql, const ControlColumn *column, const char *row, Arena *arena)
+{
+    const char *text = NULL;
+    int64_t number = 0;
+    if (column->type == CONTROL_TEXT) {
+        memcpy((void *)&text, row + column->offset, sizeof text);
+        sql_add(sql, "%L", text);
+    } else {
+        memcpy(&number, row + column->offset, sizeof number);
+        sql_add(sql, "%s",
+                column->type == CONTROL_TIME ? store_time(arena, number) : store_number(arena, number));
+    }
+}
+
+/* "A = 1, B = 2" for the key's columns, or else for the others. */
+static void add_pairs(Sql *sql, const ControlTable *table, const char *row, bool of_key,
+                      const char *separator)
+{
+    Arena arena = {0};
+    for (size_t i = 0, n = 0; i < table->count; i++) {
+        if ((table->columns[i].role == ROLE_KEY) == of_key) {
+            sql_add_item(sql, n++, separator, "%s = ", table->columns[i].name);
+            add_field(sql, &table->columns[i], row, &arena);
+        }
+    }
+    arena_free(&arena);
+}
+
+bool store_insert(Session *session, const ControlTable *table, const void *rows, size_t count, Error *error)
+{
+    Arena arena = {0};
+    bool ok = true;
+    for (size_t first = 0; ok && first < count; first += ROWS_PER_INSERT) {
+        Sql sql = session_sql(session);
+        sql_add(&sql, "INSERT INTO %C (", table->name);
+        for (size_t i = 0; i < table->count; i++)
+            sql_add_item(&sql, i, ", ", "%s", table->columns[i].name);
+        sql_add(&sql, ") VALUES");
+        for (size_t r = first; r < count && r < first + ROWS_PER_INSERT; r++) {
+            sql_add_item(&sql, r - first, ",", "\n    (");
+            for (size_t i = 0; i < table->count; i++) {
+                sql_add_item(&sql, i, ", ", "");
+                add_field(&sql, &table->columns[i], (const char *)rows + r * table->row_size, &arena);
+            }
+            sql_add(&sql, ")");
+        }
+        ok = session_execute_sql(session, &sql, NULL, error);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool store_delete(Session *session, const ControlTable *table, const void *row, Error *error)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "DELETE FROM %C WHERE ", table->name);
+    add_pairs(&sql, table, row, true, " AND ");
+    return session_execute_sql(session, &sql, NULL, error);
+}
+
+bool store_replace(Session *session, const ControlTable *table, const void *row, Error *error)
+{
+    return store_delete(session, table, row, error) && store_insert(session, table, row, 1, error);
+}
+
+bool store_update(Session *session, const ControlTable *table, const void *row, const char *condition,
+                  bool *updated, Error *error)
+{
+    Sql sql = session_sql(session);
+    int64_t changed = 0;
+    sql_add(&sql, "UPDATE %C SET ", table->name);
+    add_pairs(&sql, table, row, false, ", ");
+    sql_add(&sql, " WHERE ");
+    add_pairs(&sql, table, row, true, " AND ");
+    sql_add(&sql, " AND %s", condition);
+    const bool ok = session_execute_sql(session, &sql, &changed, error);
+    *updated = changed > 0;
+    return ok;
+}

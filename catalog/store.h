@@ -1,0 +1,30 @@
+/* Moves structs in and out of any control table. Conditions are formats as in sql.h, and follow the table's
+ * name. */
+#ifndef DPR_CATALOG_STORE_H
+#define DPR_CATALOG_STORE_H
+
+#include "catalog/tables.h"
+#include "dialects/session.h"
+
+typedef struct Found {
+    void *items;
+    size_t count;
+} Found;
+
+/* A value that makes no sense for its column is MSG_DAMAGED_CONTROL. */
+MUST_CHECK bool store_select(Session *session, const ControlTable *table, Arena *arena, Found *found,
+                             Error *error, const char *condition, ...);
+MUST_CHECK bool store_insert(Session *session, const ControlTable *table, const void *rows, size_t count,
+                             Error *error);
+/* By the row's key. */
+MUST_CHECK bool store_delete(Session *session, const ControlTable *table, const void *row, Error *error);
+MUST_CHECK bool store_replace(Session *session, const ControlTable *table, const void *row, Error *error);
+/* Writes every column, by the row's key and only where `condition` holds too. */
+MUST_CHECK bool store_update(Session *session, const ControlTable *table, const void *row,
+                             const char *condition, bool *updated, Error *error);
+
+/* As SQL, with NO_NUMBER as NULL. */
+const char *store_number(Arena *arena, int64_t number);
+const char *store_time(Arena *arena, int64_t time);
+
+#endif

@@ -1,0 +1,222 @@
+/* This is format 1. Any change here needs a new FORMAT_VERSION, and a migration from every released one. */
+#include "catalog/tables.h"
+
+#include "dialects/changes.h"
+
+#define COLUMN(row, name, type, role, field)                                                                 \
+    {                                                                                                        \
+        name, CONTROL_##type, ROLE_##role, offsetof(row, field)                                              \
+    }
+#define SQL_COLUMN(name, type, role)                                                                         \
+    {                                                                                                        \
+        name, CONTROL_##type, ROLE_##role, 0                                                                 \
+    }
+#define TABLE(name, columns, row_size)                                                                       \
+    {                                                                                                        \
+        name, columns, COUNT_OF(columns), row_size                                                           \
+    }
+
+static const ControlColumn server_columns[] = {
+    COLUMN(ServerRow, "FORMAT_VERSION", NUMBER, REQUIRED, format_version),
+    COLUMN(ServerRow, "SERVER_ID", TEXT, KEY, id),
+    COLUMN(ServerRow, "ADDED_BY", TEXT, REQUIRED, added_by),
+};
+const ControlTable server_table = TABLE(SERVER_TABLE, server_columns, sizeof(ServerRow));
+
+static const ControlColumn register_columns[] = {
+    COLUMN(Registration, "SOURCE_OWNER", TEXT, KEY, source.schema),
+    COLUMN(Registration, "SOURCE_TABLE", TEXT, KEY, source.name),
+    COLUMN(Registration, "SOURCE_VIEW_QUAL", NUMBER, KEY, view_qualifier),
+    COLUMN(Registration, "GLOBAL_RECORD", TEXT, REQUIRED, global_record),
+    COLUMN(Registration, "SOURCE_STRUCTURE", NUMBER, REQUIRED, structure),
+    COLUMN(Registration, "SOURCE_CONDENSED", TEXT, REQUIRED, condensed),
+    COLUMN(Registration, "SOURCE_COMPLETE", TEXT, REQUIRED, complete),
+    COLUMN(Registration, "CD_OWNER", TEXT, OPTIONAL, changes.schema),
+    COLUMN(Registration, "CD_TABLE", TEXT, OPTIONAL, changes.name),
+    COLUMN(Registration, "CD_OLD_SYNCHPOINT", NUMBER, OPTIONAL, old_synchpoint),
+    COLUMN(Registration, "CD_NEW_SYNCHPOINT", NUMBER, OPTIONAL, new_synchpoint),
+    COLUMN(Registration, "DISABLE_REFRESH", NUMBER, REQUIRED, disable_refresh),
+    COLUMN(Registration, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
+    COLUMN(Registration, "SYNCHTIME", TIME, OPTIONAL, synchtime),
+    COLUMN(Registration, "DESCRIPTION", TEXT, OPTIONAL, description),
+    COLUMN(Registration, "STATE", TEXT, REQUIRED, state),
+};
+const ControlTable register_table = TABLE(REGISTER_TABLE, register_columns, sizeof(Registration));
+
+static const ControlColumn extension_columns[] = {
+    COLUMN(Extension, "SOURCE_OWNER", TEXT, KEY, source.schema),
+    COLUMN(Extension, "SOURCE_TABLE", TEXT, KEY, source.name),
+    COLUMN(Extension, "SHAPE", TEXT, REQUIRED, shape),
+    COLUMN(Extension, "ADDED_BY", TEXT, REQUIRED, added_by),
+};
+const ControlTable extension_table = TABLE(EXTENSION_TABLE, extension_columns, sizeof(Extension));
+
+static const ControlColumn pass_columns[] = {
+    COLUMN(Pass, "SYNCHPOINT", NUMBER, KEY, synchpoint),
+    COLUMN(Pass, "SYNCHTIME", TIME, REQUIRED, synchtime),
+    COLUMN(Pass, "TOKEN", TEXT, REQUIRED, token),
+    COLUMN(Pass, "HORIZON", TEXT, REQUIRED, horizon),
+    COLUMN(Pass, "INCARNATION", TEXT, REQUIRED, incarnation),
+};
+const ControlTable pass_table = TABLE(PASS_TABLE, pass_columns, sizeof(Pass));
+
+static const ControlColumn interest_columns[] = {
+    COLUMN(Interest, "CNTL_ID", TEXT, KEY, set.control_id),
+    COLUMN(Interest, "APPLY_QUAL", TEXT, KEY, set.qualifier),
+    COLUMN(Interest, "SET_NAME", TEXT, KEY, set.name),
+    COLUMN(Interest, "TARGET_OWNER", TEXT, KEY, target.schema),
+    COLUMN(Interest, "TARGET_TABLE", TEXT, KEY, target.name),
+    COLUMN(Interest, "SOURCE_OWNER", TEXT, REQUIRED, source.schema),
+    COLUMN(Interest, "SOURCE_TABLE", TEXT, REQUIRED, source.name),
+    COLUMN(Interest, "CNTL_SERVER", TEXT, REQUIRED, control_server),
+    COLUMN(Interest, "TARGET_SERVER", TEXT, REQUIRED, target_server),
+    COLUMN(Interest, "TARGET_STRUCTURE", NUMBER, REQUIRED, target_structure),
+    COLUMN(Interest, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
+    COLUMN(Interest, "SYNCHTIME", TIME, OPTIONAL, synchtime),
+};
+const ControlTable interest_table = TABLE(INTEREST_TABLE, interest_columns, sizeof(Interest));
+
+static const ControlColumn subscriber_columns[] = {
+    COLUMN(Subscriber, "CNTL_ID", TEXT, KEY, set.control_id),
+    COLUMN(Subscriber, "APPLY_QUAL", TEXT, KEY, set.qualifier),
+    COLUMN(Subscriber, "SET_NAME", TEXT, KEY, set.name),
+    COLUMN(Subscriber, "CNTL_SERVER", TEXT, REQUIRED, control_server),
+    COLUMN(Subscriber, "TARGET_SERVER", TEXT, REQUIRED, target_server),
+    COLUMN(Subscriber, "SYNCHPOINT", NUMBER, REQUIRED, synchpoint),
+    COLUMN(Subscriber, "SYNCHTIME", TIME, OPTIONAL, synchtime),
+};
+const ControlTable subscriber_table = TABLE(SUBSCRIBER_TABLE, subscriber_columns, sizeof(Subscriber));
+
+static const ControlColumn set_columns[] = {
+    COLUMN(SetRow, "APPLY_QUAL", TEXT, KEY, qualifier),
+    COLUMN(SetRow, "SET_NAME", TEXT, KEY, name),
+    COLUMN(SetRow, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
+    COLUMN(SetRow, "SET_TYPE", TEXT, REQUIRED, type),
+    COLUMN(SetRow, "ACTIVATE", NUMBER, REQUIRED, activate),
+    COLUMN(SetRow, "SOURCE_SERVER", TEXT, REQUIRED, source_server),
+    COLUMN(SetRow, "TARGET_SERVER", TEXT, REQUIRED, target_server),
+    COLUMN(SetRow, "STATUS", NUMBER, REQUIRED, status),
+    COLUMN(SetRow, "LASTRUN", TIME, OPTIONAL, last_run),
+    COLUMN(SetRow, "LASTSUCCESS", TIME, OPTIONAL, position.last_success),
+    COLUMN(SetRow, "SYNCHPOINT", NUMBER, OPTIONAL, position.synchpoint),
+    COLUMN(SetRow, "SYNCHTIME", TIME, OPTIONAL, position.synchtime),
+    COLUMN(SetRow, "REPORTED_LASTSUCCESS", TIME, OPTIONAL, reported.last_success),
+    COLUMN(SetRow, "REPORTED_SYNCHPOINT", NUMBER, OPTIONAL, reported.synchpoint),
+    COLUMN(SetRow, "REPORTED_SYNCHTIME", TIME, OPTIONAL, reported.synchtime),
+    COLUMN(SetRow, "ORDER_NUMBER", NUMBER, REQUIRED, order_number),
+    COLUMN(SetRow, "ORDER_KIND", TEXT, OPTIONAL, order_kind),
+    COLUMN(SetRow, "ORDER_SYNCHPOINT", NUMBER, OPTIONAL, order_synchpoint),
+    COLUMN(SetRow, "SOURCE_ID", TEXT, REQUIRED, source_id),
+    COLUMN(SetRow, "TARGET_ID", TEXT, REQUIRED, target_id),
+    COLUMN(SetRow, "LAST_ERROR", TEXT, OPTIONAL, last_error),
+    COLUMN(SetRow, "ADDED_BY", TEXT, REQUIRED, added_by),
+};
+const ControlTable set_table = TABLE(SET_TABLE, set_columns, sizeof(SetRow));
+
+static const ControlColumn member_columns[] = {
+    COLUMN(Member, "APPLY_QUAL", TEXT, KEY, qualifier),
+    COLUMN(Member, "SET_NAME", TEXT, KEY, set_name),
+    COLUMN(Member, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
+    COLUMN(Member, "TARGET_OWNER", TEXT, KEY, target.schema),
+    COLUMN(Member, "TARGET_TABLE", TEXT, KEY, target.name),
+    COLUMN(Member, "SOURCE_OWNER", TEXT, REQUIRED, source.schema),
+    COLUMN(Member, "SOURCE_TABLE", TEXT, REQUIRED, source.name),
+    COLUMN(Member, "SOURCE_VIEW_QUAL", NUMBER, REQUIRED, view_qualifier),
+    COLUMN(Member, "TARGET_CONDENSED", TEXT, REQUIRED, condensed),
+    COLUMN(Member, "TARGET_COMPLETE", TEXT, REQUIRED, complete),
+    COLUMN(Member, "TARGET_STRUCTURE", NUMBER, REQUIRED, structure),
+    COLUMN(Member, "PREDICATES", TEXT, OPTIONAL, predicates),
+    COLUMN(Member, "MEMBER_STATE", TEXT, REQUIRED, state),
+    COLUMN(Member, "CREATE_TARGET", TEXT, REQUIRED, create_target),
+    COLUMN(Member, "LOWER_NAMES", TEXT, REQUIRED, lower_names),
+    COLUMN(Member, "JOINED_VERSION", NUMBER, OPTIONAL, joined_version),
+};
+const ControlTable member_table = TABLE(MEMBER_TABLE, member_columns, sizeof(Member));
+
+static const ControlColumn column_columns[] = {
+    COLUMN(MemberColumn, "APPLY_QUAL", TEXT, KEY, qualifier),
+    COLUMN(MemberColumn, "SET_NAME", TEXT, KEY, set_name),
+    COLUMN(MemberColumn, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
+    COLUMN(MemberColumn, "TARGET_OWNER", TEXT, KEY, target.schema),
+    COLUMN(MemberColumn, "TARGET_TABLE", TEXT, KEY, target.name),
+    COLUMN(MemberColumn, "TARGET_NAME", TEXT, KEY, target_name),
+    COLUMN(MemberColumn, "COL_TYPE", TEXT, REQUIRED, type),
+    COLUMN(MemberColumn, "IS_KEY", TEXT, REQUIRED, is_key),
+    COLUMN(MemberColumn, "COLNO", NUMBER, REQUIRED, number),
+    COLUMN(MemberColumn, "EXPRESSION", TEXT, REQUIRED, expression),
+};
+const ControlTable column_table = TABLE(COLUMN_TABLE, column_columns, sizeof(MemberColumn));
+
+static const ControlColumn trail_columns[] = {
+    COLUMN(TrailRow, "APPLY_QUAL", TEXT, REQUIRED, qualifier),
+    COLUMN(TrailRow, "SET_NAME", TEXT, REQUIRED, set_name),
+    COLUMN(TrailRow, "WHOS_ON_FIRST", TEXT, REQUIRED, whos_on_first),
+    COLUMN(TrailRow, "FULL_REFRESH", TEXT, OPTIONAL, full_refresh),
+    COLUMN(TrailRow, "EFFECTIVE_MEMBERS", NUMBER, OPTIONAL, effective_members),
+    COLUMN(TrailRow, "SET_INSERTED", NUMBER, REQUIRED, inserted),
+    COLUMN(TrailRow, "SET_DELETED", NUMBER, REQUIRED, deleted),
+    COLUMN(TrailRow, "SET_UPDATED", NUMBER, REQUIRED, updated),
+    COLUMN(TrailRow, "SET_REWORKED", NUMBER, REQUIRED, reworked),
+    COLUMN(TrailRow, "STATUS", NUMBER, REQUIRED, status),
+    COLUMN(TrailRow, "LASTRUN", TIME, REQUIRED, last_run),
+    COLUMN(TrailRow, "LASTSUCCESS", TIME, OPTIONAL, position.last_success),
+    COLUMN(TrailRow, "SYNCHPOINT", NUMBER, OPTIONAL, position.synchpoint),
+    COLUMN(TrailRow, "SYNCHTIME", TIME, OPTIONAL, position.synchtime),
+    COLUMN(TrailRow, "SOURCE_SERVER", TEXT, REQUIRED, source_server),
+    COLUMN(TrailRow, "SOURCE_OWNER", TEXT, OPTIONAL, source.schema),
+    COLUMN(TrailRow, "SOURCE_TABLE", TEXT, OPTIONAL, source.name),
+    COLUMN(TrailRow, "TARGET_SERVER", TEXT, REQUIRED, target_server),
+    COLUMN(TrailRow, "TARGET_OWNER", TEXT, OPTIONAL, target.schema),
+    COLUMN(TrailRow, "TARGET_TABLE", TEXT, OPTIONAL, target.name),
+    COLUMN(TrailRow, "ENDTIME", TIME, REQUIRED, end_time),
+    COLUMN(TrailRow, "SQLSTATE", TEXT, OPTIONAL, sqlstate),
+    COLUMN(TrailRow, "APPERRM", TEXT, OPTIONAL, message),
+    COLUMN(TrailRow, "WRITE_METHOD", TEXT, OPTIONAL, write_method),
+    COLUMN(TrailRow, "REFRESH_REASON", TEXT, OPTIONAL, refresh_reason),
+};
+const ControlTable trail_table = TABLE(TRAIL_TABLE, trail_columns, sizeof(TrailRow));
+
+static const ControlColumn progress_columns[] = {
+    COLUMN(ProgressRow, "CNTL_ID", TEXT, KEY, set.control_id),
+    COLUMN(ProgressRow, "APPLY_QUAL", TEXT, KEY, set.qualifier),
+    COLUMN(ProgressRow, "SET_NAME", TEXT, KEY, set.name),
+    COLUMN(ProgressRow, "VERSION", NUMBER, REQUIRED, version),
+    COLUMN(ProgressRow, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
+    COLUMN(ProgressRow, "SYNCHTIME", TIME, OPTIONAL, synchtime),
+    COLUMN(ProgressRow, "SOURCE_ID", TEXT, OPTIONAL, source_id),
+    COLUMN(ProgressRow, "INCARNATION", TEXT, OPTIONAL, incarnation),
+    COLUMN(ProgressRow, "PASS_SYNCHPOINT", NUMBER, OPTIONAL, pass),
+    COLUMN(ProgressRow, "PASS_TOKEN", TEXT, OPTIONAL, pass_token),
+    COLUMN(ProgressRow, "ORDER_NUMBER", NUMBER, REQUIRED, order_number),
+};
+const ControlTable progress_table = TABLE(PROGRESS_TABLE, progress_columns, sizeof(ProgressRow));
+
+/* These three are used by SQL alone. The first exists to be locked, and the second serves triggers that have
+ * no other source of numbers. */
+static const ControlColumn lock_columns[] = {
+    SQL_COLUMN("LOCK_NAME", TEXT, OPTIONAL),
+};
+static const ControlTable lock_table = TABLE(LOCK_TABLE, lock_columns, 0);
+
+static const ControlColumn counter_columns[] = {
+    SQL_COLUMN("INTENTSEQ", NUMBER, REQUIRED),
+    SQL_COLUMN("UOWID", NUMBER, REQUIRED),
+    SQL_COLUMN("ORIGIN", TEXT, OPTIONAL),
+};
+static const ControlTable counter_table = TABLE(COUNTER_TABLE, counter_columns, 0);
+
+static const ControlColumn units_columns[] = {
+    SQL_COLUMN("IBMSNAP_COMMITSEQ", NUMBER, KEY),
+    SQL_COLUMN("IBMSNAP_UOWID", NUMBER, REQUIRED),
+    SQL_COLUMN("IBMSNAP_LOGMARKER", TIME, REQUIRED),
+    SQL_COLUMN("IBMSNAP_FIRST_INTENTSEQ", NUMBER, REQUIRED),
+    SQL_COLUMN("IBMSNAP_LAST_INTENTSEQ", NUMBER, REQUIRED),
+    SQL_COLUMN("IBMSNAP_CHANGES", NUMBER, REQUIRED),
+};
+static const ControlTable units_table = TABLE(UNITS_TABLE, units_columns, 0);
+
+const ControlTable *const control_tables[] = {
+    &server_table,     &register_table, &extension_table, &pass_table,   &interest_table,
+    &subscriber_table, &set_table,      &member_table,    &column_table, &trail_table,
+    &progress_table,   &lock_table,     &counter_table,   &units_table,  NULL,
+};

@@ -1,0 +1,60 @@
+/* Each control table's columns, as one table that creating, reading and writing all go by. */
+#ifndef DPR_CATALOG_TABLES_H
+#define DPR_CATALOG_TABLES_H
+
+#include "catalog/rows.h"
+
+#define SERVER_TABLE "IBMSNAP_SERVER"
+#define LOCK_TABLE "IBMSNAP_CAPENQ"
+#define REGISTER_TABLE "IBMSNAP_REGISTER"
+#define EXTENSION_TABLE "IBMSNAP_REG_EXT"
+#define PASS_TABLE "IBMSNAP_PASS"
+#define INTEREST_TABLE "IBMSNAP_PRUNCNTL"
+#define SUBSCRIBER_TABLE "IBMSNAP_PRUNE_SET"
+#define SET_TABLE "IBMSNAP_SUBS_SET"
+#define MEMBER_TABLE "IBMSNAP_SUBS_MEMBR"
+#define COLUMN_TABLE "IBMSNAP_SUBS_COLS"
+#define TRAIL_TABLE "IBMSNAP_APPLYTRAIL"
+#define PROGRESS_TABLE "IBMSNAP_PROGRESS"
+
+typedef enum ControlType {
+    CONTROL_TEXT,
+    CONTROL_NUMBER,
+    CONTROL_TIME
+} ControlType;
+typedef enum ControlRole {
+    ROLE_OPTIONAL,
+    ROLE_REQUIRED,
+    ROLE_KEY
+} ControlRole;
+
+typedef struct ControlColumn {
+    const char *name;
+    ControlType type;
+    ControlRole role;
+    size_t offset; /* in the row's struct */
+} ControlColumn;
+
+typedef struct ControlTable {
+    const char *name;
+    const ControlColumn *columns;
+    size_t count;
+    size_t row_size; /* 0 for a table that is never read as structs */
+} ControlTable;
+
+extern const ControlTable server_table;
+extern const ControlTable register_table;
+extern const ControlTable extension_table;
+extern const ControlTable pass_table;
+extern const ControlTable interest_table;
+extern const ControlTable subscriber_table;
+extern const ControlTable set_table;
+extern const ControlTable member_table;
+extern const ControlTable column_table;
+extern const ControlTable trail_table;
+extern const ControlTable progress_table;
+
+/* Ends with NULL. */
+extern const ControlTable *const control_tables[];
+
+#endif

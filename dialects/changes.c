@@ -1,0 +1,111 @@
+#include "dialects/changes.h"
+
+#include <string.h>
+
+/* Below the smallest limit that an engine has on the parts of a UNION. */
+enum {
+    MOST_UNION_PARTS = 200
+};
+
+static bool is_free(const Session *session, const Table *table, const char *name)
+{
+    static const char *const system_columns[] = {"xmin", "xmax"};
+    for (size_t i = 0; i < COUNT_OF(system_columns); i++)
+        if (text_equal(name, system_columns[i]))
+            return false;
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (text_equal_fold(table->columns.items[i].name, name))
+            return false;
+    return strlen(name) <= session->dialect->longest_name;
+}
+
+CapturedColumns changes_name_columns(const Session *session, const Table *table, Arena *arena)
+{
+    CapturedColumns captured = {0};
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const Column *column = &table->columns.items[i];
+        const bool lower = text_equal(column->name, text_lower(arena, column->name));
+        const char *after = column->name;
+        const char *before = arena_format(arena, "%c%s", lower ? 'x' : 'X', column->name);
+        if (text_starts_fold(after, "IBMSNAP_"))
+            after = session_fold(session, arena_format(arena, "IBMSNAP_AFTER_%zu", i + 1), arena);
+        if (!is_free(session, table, before))
+            before = session_fold(session, arena_format(arena, "IBMSNAP_BEFORE_%zu", i + 1), arena);
+        *LIST_PUSH(arena, captured) = (CapturedColumn){column, after, before};
+    }
+    return captured;
+}
+
+/* Starts part `index` of a UNION ALL of any length. end_union() closes it. */
+static void start_part(Sql *sql, size_t index)
+{
+    if (index % MOST_UNION_PARTS == 0)
+        sql_add_item(sql, index, ") AS parts UNION ALL ", "SELECT * FROM (");
+    else
+        sql_add(sql, " UNION ALL ");
+}
+
+static void end_union(Sql *sql)
+{
+    sql_add(sql, ") AS parts");
+}
+
+bool changes_find(Session *session, const NameList *tables, Horizons horizons, Arena *arena,
+                  NameList *changed, Error *error)
+{
+    *changed = (NameList){0};
+    if (tables->count == 0)
+        return true;
+
+    Sql sql = session_sql(session);
+    for (size_t i = 0; i < tables->count; i++) {
+        start_part(&sql, i);
+        sql_add(&sql, "SELECT %z WHERE EXISTS (SELECT 1 FROM %T AS c WHERE ", i, &tables->items[i]);
+        session->dialect->capture->add_between(&sql, horizons.from, horizons.to);
+        sql_add(&sql, ")");
+    }
+    end_union(&sql);
+
+    Rows found;
+    if (!session_query(session, arena, &found, error, "%s", sql_finish(&sql, arena)))
+        return false;
+    for (size_t i = 0; i < found.count; i++)
+        *LIST_PUSH(arena, *changed) = tables->items[rows_integer(&found, i, 0)];
+    return true;
+}
+
+bool changes_number(Session *session, const NameList *changed, Horizons horizons, int64_t head,
+                    int64_t *units, Error *error)
+{
+    const CaptureOps *capture = session->dialect->capture;
+    Sql sql = session_sql(session);
+    sql_add(&sql,
+            "INSERT INTO %C (IBMSNAP_COMMITSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_FIRST_INTENTSEQ,"
+            " IBMSNAP_LAST_INTENTSEQ, IBMSNAP_CHANGES)"
+            " SELECT %q + row_number() OVER (ORDER BY max(seq), unit), unit, max(at), min(seq), max(seq), "
+            "count(*)"
+            " FROM (",
+            UNITS_TABLE, head);
+    for (size_t i = 0; i < changed->count; i++) {
+        start_part(&sql, i);
+        sql_add(&sql,
+                "SELECT IBMSNAP_UOWID AS unit, IBMSNAP_INTENTSEQ AS seq, IBMSNAP_LOGMARKER AS at FROM %T AS "
+                "c WHERE ",
+                &changed->items[i]);
+        capture->add_between(&sql, horizons.from, horizons.to);
+    }
+    end_union(&sql);
+    sql_add(&sql, ") AS changes GROUP BY unit");
+    return session_execute_sql(session, &sql, units, error) &&
+           (!capture->close_units || capture->close_units(session, changed, error));
+}
+
+const char *changes_from(const Session *session, const Name *changes, Range range, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "%C AS u ", UNITS_TABLE);
+    sql_add(&sql, session->dialect->capture->join_units, changes);
+    sql_add(&sql, " WHERE u.IBMSNAP_COMMITSEQ > %q AND u.IBMSNAP_COMMITSEQ <= %q", range.after,
+            range.through);
+    return sql_finish(&sql, arena);
+}

@@ -1,0 +1,50 @@
+/*
+ * Change tables and units of work, as far as they are alike on every engine.
+ *
+ * A change table has the five columns below, then each captured column, then each one's before image. As in
+ * IBM's, the ordinary columns of a delete hold the deleted row, and only an update fills the before images.
+ */
+#ifndef DPR_DIALECTS_CHANGES_H
+#define DPR_DIALECTS_CHANGES_H
+
+#include "dialects/session.h"
+
+#define CHANGE_COLUMNS                                                                                       \
+    "IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN"
+
+/* The two control tables that dialects use. catalog/ creates them. */
+#define UNITS_TABLE "IBMSNAP_UOW"
+#define COUNTER_TABLE "IBMSNAP_COUNTER"
+
+typedef enum Operation {
+    OPERATION_INSERT = 'I',
+    OPERATION_UPDATE = 'U',
+    OPERATION_DELETE = 'D',
+    OPERATION_TRUNCATE = 'T', /* every row is gone */
+    OPERATION_GAP = 'G'       /* something happened that the trigger could not record */
+} Operation;
+
+/* The synchpoints after `after`, up to and with `through`. */
+typedef struct Range {
+    int64_t after;
+    int64_t through;
+} Range;
+
+typedef struct Horizons {
+    const char *from;
+    const char *to;
+} Horizons;
+
+/* The change table's columns for these columns of the source. The same columns always get the same names. */
+CapturedColumns changes_name_columns(const Session *session, const Table *table, Arena *arena);
+
+/* Which of the change tables have rows between two horizons. */
+MUST_CHECK bool changes_find(Session *session, const NameList *tables, Horizons horizons, Arena *arena,
+                             NameList *changed, Error *error);
+/* Gives the units between two horizons the synchpoints after `head`, in the order of their last changes. */
+MUST_CHECK bool changes_number(Session *session, const NameList *changed, Horizons horizons, int64_t head,
+                               int64_t *units, Error *error);
+/* What follows FROM in order to read a range, ending in a WHERE clause. The changes are c, their units u. */
+const char *changes_from(const Session *session, const Name *changes, Range range, Arena *arena);
+
+#endif

@@ -1,0 +1,45 @@
+#include "dialects/cursor.h"
+
+bool cursor_open(Cursor *cursor, Session *session, const Selection *selection, Error *error)
+{
+    *cursor = (Cursor){.session = session, .selection = selection};
+    if (session->codec->open(cursor, error))
+        return true;
+    cursor->session = NULL;
+    return false;
+}
+
+bool cursor_fetch(Cursor *cursor, Batch *batch, Error *error)
+{
+    batch_clear(batch);
+    return log_may_continue(cursor->session->log, error) &&
+           (cursor->done || cursor->session->codec->fetch(cursor, batch, error));
+}
+
+void cursor_close(Cursor *cursor)
+{
+    if (cursor->session)
+        cursor->session->codec->close(cursor);
+    cursor->session = NULL;
+}
+
+bool cursor_each(Session *session, const Selection *selection, BatchLimits limits, RowVisitor *visit,
+                 void *context, Error *error)
+{
+    Cursor cursor;
+    Batch batch = batch_make(selection->fields.count, limits);
+    bool ok = cursor_open(&cursor, session, selection, error);
+    while (ok && !cursor.done) {
+        ok = cursor_fetch(&cursor, &batch, error);
+        for (size_t i = 0; ok && i < batch.rows.count; i++)
+            ok = visit(context, rows_at(&batch.rows, i), error);
+    }
+    cursor_close(&cursor);
+    batch_free(&batch);
+    return ok;
+}
+
+void selection_add(Selection *selection, Arena *arena, const char *sql, Type type)
+{
+    *LIST_PUSH(arena, selection->fields) = (Field){sql, type};
+}

@@ -1,0 +1,77 @@
+#include "dialects/definitions.h"
+
+void definition_add_terms(Sql *sql, const Index *index)
+{
+    for (size_t i = 0; i < index->terms.count; i++) {
+        const IndexTerm *term = &index->terms.items[i];
+        if (term->column)
+            sql_add_item(sql, i, ", ", "%I", term->column);
+        else
+            sql_add_item(sql, i, ", ", "(%s)", term->expression);
+        if (term->collation)
+            sql_add(sql, " COLLATE %s", term->collation);
+        if (term->descending)
+            sql_add(sql, " DESC");
+    }
+}
+
+void definition_add_index(Sql *sql, const Index *index)
+{
+    if (index->definition) {
+        sql_add(sql, "%s", index->definition);
+        return;
+    }
+    sql_add(sql, "(");
+    definition_add_terms(sql, index);
+    sql_add(sql, ")");
+    if (index->where)
+        sql_add(sql, " WHERE %s", index->where);
+}
+
+void definition_add_foreign_key(Sql *sql, const ForeignKey *key)
+{
+    static const char *const actions[] = {
+        [ACTION_RESTRICT] = "RESTRICT",
+        [ACTION_CASCADE] = "CASCADE",
+        [ACTION_SET_NULL] = "SET NULL",
+        [ACTION_SET_DEFAULT] = "SET DEFAULT",
+    };
+    if (key->name)
+        sql_add(sql, "CONSTRAINT %I ", key->name);
+    sql_add(sql, "FOREIGN KEY (%N) REFERENCES %T (%N)", &key->columns, &key->parent, &key->parent_columns);
+    if (key->on_delete != ACTION_NONE)
+        sql_add(sql, " ON DELETE %s", actions[key->on_delete]);
+    if (key->on_update != ACTION_NONE)
+        sql_add(sql, " ON UPDATE %s", actions[key->on_update]);
+    if (key->deferrable)
+        sql_add(sql, key->deferred ? " DEFERRABLE INITIALLY DEFERRED" : " DEFERRABLE");
+}
+
+void definition_add_check(Sql *sql, const Definition *check)
+{
+    if (check->name)
+        sql_add(sql, "CONSTRAINT %I ", check->name);
+    sql_add(sql, "%s", check->sql);
+}
+
+const char *definition_show_index(const Index *index, Arena *arena)
+{
+    const TextList columns = index_columns(index, arena);
+    const char *kind = index->primary ? "primary key" : index->unique ? "unique index" : "index";
+    if (index->name)
+        return arena_format(arena, "the %s %s", kind, index->name);
+    return arena_format(arena, "the %s on (%s)", kind, texts_join(arena, &columns, ", "));
+}
+
+const char *definition_show_foreign_key(const ForeignKey *key, Arena *arena)
+{
+    return arena_format(arena, "the foreign key (%s) to %s", texts_join(arena, &key->columns, ", "),
+                        key->parent.name);
+}
+
+Step *steps_add(StepList *steps, Phase phase, Sql *sql, Arena *arena)
+{
+    Step *step = LIST_PUSH(arena, *steps);
+    *step = (Step){.phase = phase, .sql = sql_finish(sql, arena)};
+    return step;
+}

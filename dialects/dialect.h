@@ -1,0 +1,266 @@
+/*
+ * All that dpr knows about one engine: which SQL says it, never what to do or when to commit.
+ *
+ * A dialect is three tables of functions (schema, rows and, optionally, capture) and a few facts. To add an
+ * engine, add a folder beside this file and list its Dialect in session.c.
+ */
+#ifndef DPR_DIALECTS_DIALECT_H
+#define DPR_DIALECTS_DIALECT_H
+
+#include "base/batch.h"
+#include "base/error.h"
+#include "base/sql.h"
+#include "base/token.h"
+#include "drivers/transport.h"
+
+typedef struct Session Session;
+typedef struct Cursor Cursor;
+
+/* ---- Schema ---- */
+
+typedef struct Listed {
+    Name name;
+    TableKind kind;
+} Listed;
+
+typedef struct Listing {
+    Listed *items;
+    size_t count;
+} Listing;
+
+typedef enum Phase {
+    PHASE_TABLE,     /* before the rows */
+    PHASE_INDEXES,   /* after this table's rows */
+    PHASE_REFERENCES /* after the rows of all tables */
+} Phase;
+
+typedef struct Step {
+    Phase phase;
+    const char *sql;
+    const char *unless;   /* a query that returns a row where the step is not needed; or NULL */
+    const char *optional; /* what the table lacks if the step fails; NULL where it must not fail */
+} Step;
+
+typedef struct StepList {
+    Step *items;
+    size_t count;
+} StepList;
+
+typedef enum LockPurpose {
+    LOCK_TO_READ,     /* keeps the table from being truncated or altered; takes no snapshot */
+    LOCK_TO_LOAD,     /* keeps other writers out, and lets readers in */
+    LOCK_TO_SEQUENCE, /* one holder at a time; writes nothing */
+    LOCK_TO_CAPTURE   /* waits for the table's writers, but only briefly: it fails as ERROR_BUSY */
+} LockPurpose;
+
+typedef struct SchemaOps {
+    /* The user's tables and views, in order of name. Never the engine's or dpr's own. */
+    bool (*list)(Session *session, Arena *arena, Listing *listing, Error *error);
+    /* `table` becomes NULL where there is none of that name. */
+    bool (*describe)(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+    /* Whether anything in the namespace of tables and indexes has this name. */
+    bool (*exists)(Session *session, const Name *name, bool *exists, Error *error);
+    /* A cheap text that changes whenever the description of one of these tables would. */
+    bool (*stamp)(Session *session, const NameList *names, Arena *arena, const char **stamp, Error *error);
+    /* Gives the column this engine's nearest type that holds every value of `wanted`. */
+    void (*declare)(Column *column, const Type *wanted, Arena *arena);
+    /* The statements that create the table as described. */
+    void (*create)(const Session *session, const Table *table, Arena *arena, StepList *steps);
+    const char *(*create_index)(const Session *session, const Table *table, const Index *index, Arena *arena);
+    /* An index by which WRITE_REMOVE finds rows that have no key; false where these columns allow none. */
+    bool (*row_index)(const Session *session, const Table *table, const TextList *columns, Arena *arena,
+                      Index *index);
+    /* Makes the identity go on above `used` and above every value in the column. Never sets it back. */
+    bool (*advance_counter)(Session *session, const Table *table, const Column *column, int64_t used,
+                            Error *error);
+    /* Optional, for an engine that may hold rows which break a foreign key. `why` becomes NULL where none do.
+     */
+    bool (*check_foreign_key)(Session *session, const ForeignKey *key, const char **why, Error *error);
+    /* Optional, for an engine whose write transactions do not lock everything anyway. Lasts for the
+     * transaction. */
+    bool (*lock)(Session *session, const Table *table, LockPurpose purpose, Error *error);
+} SchemaOps;
+
+/* ---- Rows ---- */
+
+typedef struct Field {
+    const char *sql;
+    Type type;
+} Field;
+
+typedef struct ValueList {
+    Value *items;
+    size_t count;
+} ValueList;
+
+/* A SELECT whose values must arrive exactly. */
+typedef struct Selection {
+    struct {
+        Field *items;
+        size_t count;
+    } fields;
+    const char *from; /* all that follows FROM */
+    ValueList parameters;
+} Selection;
+
+/* How values are selected and decoded, which depends on the transport as well as on the engine. */
+typedef struct Codec {
+    bool (*open)(Cursor *cursor, Error *error);
+    /* Adds at least one row, unless it sets cursor->done. */
+    bool (*fetch)(Cursor *cursor, Batch *batch, Error *error);
+    void (*close)(Cursor *cursor);
+} Codec;
+
+typedef struct Slot {
+    const Column *column;
+    bool is_key;
+    bool converted; /* its values come from a column of another type */
+} Slot;
+
+/* Which column of a target table each value of a row belongs to. Generated columns are never written. */
+typedef struct Layout {
+    const Table *table;
+    Slot *slots;
+    size_t width;
+} Layout;
+
+typedef enum WriteKind {
+    WRITE_INSERT,
+    WRITE_INSERT_MISSING, /* those whose key is not there */
+    WRITE_UPDATE,         /* all but the key, by the key */
+    WRITE_REKEY,          /* the key too; each row is followed by a second one that holds the old key */
+    WRITE_DELETE,         /* by the key */
+    WRITE_REMOVE          /* rows equal in every column; each row is followed by how many of them */
+} WriteKind;
+
+/* The values of some rows as a derived table. Its column for value i of a row is called c<i>. */
+typedef struct RowSource {
+    const Rows *rows;
+    const Column *const *columns; /* for each value of a row; NULL to leave it out */
+    bool numbered;                /* adds a column n: the row's position, from 0 */
+} RowSource;
+
+typedef struct Staged {
+    const Layout *layout;
+    const Layout *stage;
+} Staged;
+
+typedef struct RowOps {
+    /* Makes the value what this column would give back for it, or refuses it as convert_value() does. */
+    const char *(*fit)(const Column *column, const Type *from, Value *value, Arena *arena);
+    /* The table as a statement names it to reach its own rows. */
+    const char *(*own_rows)(const Session *session, const Table *table, Arena *arena);
+    void (*add_source)(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters);
+    size_t most_values; /* in one RowSource */
+    bool (*write)(Session *session, const Layout *layout, WriteKind kind, const Rows *rows, int64_t *changed,
+                  Error *error);
+    /* Puts off until the commit whatever constraints can be put off. */
+    const char *defer_constraints;
+    /*
+     * Optional, for an engine that cannot defer every foreign key. Rows are inserted into stages, and then
+     * written to all their tables at once, so that keys in a cycle are checked only afterwards. The kind is
+     * WRITE_UPDATE, which also inserts what is missing, or WRITE_DELETE.
+     */
+    bool (*stage)(Session *session, const Layout *layout, Arena *arena, Layout *stage, Error *error);
+    bool (*write_staged)(Session *session, const Staged *staged, size_t count, WriteKind kind, Error *error);
+} RowOps;
+
+/* ---- Capture ---- */
+
+/* A source table and its change table. Every other object of the capture is named after the change table. */
+typedef struct Capture {
+    Name source;
+    Name changes;
+} Capture;
+
+typedef struct CapturedColumn {
+    const Column *column;
+    const char *after; /* the change table's columns for it */
+    const char *before;
+} CapturedColumn;
+
+typedef struct CapturedColumns {
+    CapturedColumn *items;
+    size_t count;
+} CapturedColumns;
+
+typedef enum ShapePart {
+    SHAPE_COLUMNS,  /* NULL where the table is gone */
+    SHAPE_TRIGGERS, /* with the change table */
+    SHAPE_PARTITIONS,
+    SHAPE_DEFINITION, /* changing together with the storage means that the rows were rewritten */
+    SHAPE_STORAGE,
+    SHAPE_KEYS, /* no danger to capture, but descriptions must be read again */
+    SHAPE_PARTS
+} ShapePart;
+
+/* Texts that stay the same for as long as a capture can be trusted. */
+typedef struct Shape {
+    const char *parts[SHAPE_PARTS];
+} Shape;
+
+/*
+ * A horizon is the engine's own text for "the changes that are committed now". A sequencing pass takes the
+ * changes between the last pass's horizon and its own. In conditions, c is a change table and u is the table
+ * of units.
+ */
+typedef struct CaptureOps {
+    /* What applications should know once their database has triggers; NULL for nothing. */
+    const char *(*caveats)(const Session *session);
+    bool (*install)(Session *session, const Table *table, const Name *changes, const CapturedColumns *columns,
+                    Error *error);
+    /* Whatever is left of it. Waits for the table's users only briefly, as LOCK_TO_CAPTURE does. */
+    bool (*remove)(Session *session, const Name *changes, Error *error);
+    bool (*read_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
+                        Error *error);
+    /* Optional: the table whose triggers would make this statement of the user's fail, or NULL. */
+    const char *(*hinders)(const char *statement, Arena *arena);
+
+    /* A query for the horizon, and one for a text that changes where horizons lose their meaning. */
+    const char *horizon;
+    const char *incarnation;
+    void (*add_between)(Sql *sql, const char *from_horizon, const char *to_horizon);
+    /* Optional: makes later changes belong to a new unit. */
+    bool (*close_units)(Session *session, const NameList *changed, Error *error);
+    /* Joins a change table, which is the format's %T, to u. */
+    const char *join_units;
+    bool (*prune)(Session *session, const Name *changes, int64_t synchpoint, Error *error);
+    /* The stored image `c.<name>` as a value of the source column's type. */
+    const char *(*image)(const Session *session, const Column *column, const char *name, Arena *arena);
+} CaptureOps;
+
+/* ---- The engine ---- */
+
+typedef enum Access {
+    ACCESS_READ, /* of one snapshot, which the first query takes */
+    ACCESS_WRITE /* each statement sees what has been committed before it */
+} Access;
+
+typedef struct Dialect {
+    const char *product; /* as the transport reports it */
+    SqlSyntax syntax;
+    TokenRules token_rules;
+    size_t longest_name;    /* in bytes */
+    bool folds_to_lower;    /* unquoted names */
+    bool names_ignore_case; /* even when quoted */
+    bool single_writer;     /* two connections to one database cannot both write */
+    const char *begin[ACCESS_WRITE + 1];
+
+    /* Sets the connection up, and fills in the session's facts. */
+    bool (*start)(Session *session, Error *error);
+    /* Sets the kind, and the standard SQLSTATE, of an error that the server raised. */
+    void (*classify)(Error *error);
+    /* Optional: adds which rows broke a deferred constraint. The transaction is still open. */
+    void (*explain_commit)(Session *session, Error *error);
+    /* Optional: makes readers and writers of this database stop waiting for each other. */
+    bool (*unblock_readers)(Session *session, Error *error);
+
+    const SchemaOps *schema;
+    const RowOps *rows;
+    const CaptureOps *capture;
+} Dialect;
+
+extern const Dialect sqlite_dialect;
+extern const Dialect postgresql_dialect;
+
+#endif

@@ -1,0 +1,128 @@
+/*
+ * Sequencing and inspection on PostgreSQL. A unit is a transaction, and the horizon is a snapshot:
+ * xmin:xmax:running. A change is new if its transaction is visible in this pass's snapshot and was not in the
+ * last one's, however early it drew its numbers.
+ */
+#include "dialects/postgresql/postgresql.h"
+
+#include "dialects/changes.h"
+
+#include <string.h>
+
+typedef struct Snapshot {
+    const char *first_unstarted;
+    const char *running; /* with commas */
+} Snapshot;
+
+/* Anything but digits and commas is cut off, so a damaged horizon cannot become SQL. */
+static Snapshot read_snapshot(const char *text, Arena *arena)
+{
+    const char *second = text + strcspn(text, ":");
+    second += *second == ':';
+    const char *third = second + strcspn(second, ":");
+    third += *third == ':';
+    return (Snapshot){arena_copy(arena, second, strspn(second, "0123456789")),
+                      arena_copy(arena, third, strspn(third, "0123456789,"))};
+}
+
+static void add_between(Sql *sql, const char *from_horizon, const char *to_horizon)
+{
+    Arena arena = {0};
+    const Snapshot from = read_snapshot(from_horizon, &arena);
+    const Snapshot to = read_snapshot(to_horizon, &arena);
+    sql_add(sql, "(c.IBMSNAP_UOWID >= %L AND c.IBMSNAP_UOWID < %L", from.first_unstarted, to.first_unstarted);
+    if (*from.running)
+        sql_add(sql, " OR c.IBMSNAP_UOWID IN (%s)", from.running);
+    sql_add(sql, *to.running ? ") AND c.IBMSNAP_UOWID NOT IN (%s)" : ")", to.running);
+    arena_free(&arena);
+}
+
+/* A catalog row's xmin tells that it was changed, even where it has been changed back since. */
+static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
+                        Error *error)
+{
+    Sql wanted = session_sql(session);
+    for (size_t i = 0; i < count; i++)
+        sql_add_item(&wanted, i, ", ", "(%z, %L::name, %L::name, %L::name, %L::name)", i,
+                     captures[i].source.schema, captures[i].source.name, captures[i].changes.schema,
+                     captures[i].changes.name);
+    Rows rows;
+    if (!session_query(
+            session, arena, &rows, error,
+            "SELECT c.oid || c.relpersistence::text || coalesce((SELECT string_agg(concat_ws(' ', attnum, "
+            "attname,"
+            "  atttypid, atttypmod, attcollation, CASE WHEN atttypid >= 16384 THEN (SELECT "
+            "string_agg(e.enumlabel, ' '"
+            "   ORDER BY e.oid) FROM pg_type AS t JOIN pg_enum AS e ON e.enumtypid IN (t.oid, t.typelem, "
+            "t.typbasetype)"
+            "   WHERE t.oid = atttypid) END), ',' ORDER BY attnum)"
+            "  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), ''),"
+            " concat((SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY "
+            "g.oid)"
+            "  FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid WHERE g.tgrelid = ANY (family.ids)"
+            "  AND f.proname = (w.changes || '" POSTGRESQL_FUNCTION_SUFFIX "')::name), ' ',"
+            "  (SELECT d.oid FROM pg_class AS d WHERE d.relname = w.changes AND d.relnamespace ="
+            "   (SELECT oid FROM pg_namespace WHERE nspname = w.changes_schema))),"
+            " family.links,"
+            " (SELECT string_agg(xmin::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid "
+            "AND attnum > 0),"
+            " (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) FROM pg_class WHERE oid = ANY "
+            "(family.ids)),"
+            " (SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
+            "  WHERE indrelid = c.oid AND indisunique AND indisvalid)"
+            " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes)"
+            " LEFT JOIN pg_class AS c ON c.relname = w.name AND c.relkind IN ('r', 'p')"
+            "  AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = w.schema)"
+            " CROSS JOIN LATERAL (WITH RECURSIVE below (id, link) AS (SELECT c.oid, '' UNION ALL"
+            "  SELECT inhrelid, concat(inhrelid, ':', i.xmin) FROM pg_inherits AS i JOIN below ON inhparent "
+            "= id"
+            "  WHERE c.relkind = 'p')"
+            "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links FROM below) AS family"
+            " ORDER BY w.position",
+            sql_finish(&wanted, arena)))
+        return false;
+    if (rows.count != count)
+        return FAIL(error, MSG_INTERNAL, "the catalog described %zu of %zu tables", rows.count, count);
+    for (size_t i = 0; i < count; i++)
+        for (size_t part = 0; part < SHAPE_PARTS; part++)
+            shapes[i].parts[part] = rows_text(&rows, i, part);
+    return true;
+}
+
+static bool prune(Session *session, const Name *changes, int64_t synchpoint, Error *error)
+{
+    return session_execute(session, error,
+                           "DELETE FROM %T AS c USING %C AS u"
+                           " WHERE c.IBMSNAP_UOWID = u.IBMSNAP_UOWID AND u.IBMSNAP_COMMITSEQ <= %q",
+                           changes, UNITS_TABLE, synchpoint);
+}
+
+static const char *image(const Session *session, const Column *column, const char *name, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, column->user_defined ? "c.%I::%s" : "c.%I", name, column->base_type);
+    if (column->collation)
+        sql_add(&sql, " COLLATE %s", column->collation);
+    return sql_finish(&sql, arena);
+}
+
+static const char *caveats(const Session *session)
+{
+    (void)session;
+    return NULL;
+}
+
+const CaptureOps postgresql_capture = {
+    .caveats = caveats,
+    .install = postgresql_install,
+    .remove = postgresql_remove,
+    .read_shapes = read_shapes,
+    .horizon = "SELECT pg_current_snapshot()::text",
+    /* A dump carries the control tables along, and numbers transactions anew. */
+    .incarnation = "SELECT concat(system_identifier, ' ', 'asn." UNITS_TABLE
+                   "'::regclass::oid) FROM pg_control_system()",
+    .add_between = add_between,
+    .join_units = "JOIN %T AS c ON c.IBMSNAP_UOWID = u.IBMSNAP_UOWID",
+    .prune = prune,
+    .image = image,
+};

@@ -1,0 +1,180 @@
+/* Reads a table's columns, with their defaults, their counters and the user's types that they need. */
+#include "dialects/postgresql/postgresql.h"
+
+#include "base/number.h"
+
+#include <string.h>
+
+/* Each step takes off one domain. A domain's modifier counts where the column has none. */
+#define BASE_TYPE                                                                                            \
+    "LATERAL (WITH RECURSIVE chain (id, modifier) AS (SELECT a.atttypid, a.atttypmod"                        \
+    "  UNION ALL SELECT d.typbasetype, greatest(chain.modifier, d.typtypmod)"                                \
+    "  FROM chain JOIN pg_type AS d ON d.oid = chain.id WHERE d.typtype = 'd')"                              \
+    " SELECT t.*, chain.modifier FROM chain JOIN pg_type AS t ON t.oid = chain.id WHERE t.typtype <> 'd')"
+
+/* The sequence of an identity column, or the one that the default is nothing but a call of. */
+#define SEQUENCE                                                                                             \
+    "LATERAL (SELECT s.*, (SELECT count(*) FROM pg_depend AS o"                                              \
+    "   WHERE o.refobjid = s.seqrelid AND o.classid = 'pg_attrdef'::regclass) AS users"                      \
+    " FROM pg_sequence AS s WHERE s.seqrelid IN ("                                                           \
+    "  SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = classid"            \
+    "   AND refobjid = a.attrelid AND refobjsubid = a.attnum AND deptype = 'i'"                              \
+    "  UNION ALL SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = f.oid"    \
+    "   AND pg_get_expr(f.adbin, f.adrelid) ~ '^nextval[(]''.*''::regclass[)]$') LIMIT 1)"
+
+enum {
+    NAME,
+    DECLARED,
+    BASE_NAME,
+    BASE,
+    MODIFIER,
+    USER_DEFINED,
+    IS_ENUM,
+    COLLATION,
+    NONDETERMINISTIC,
+    NOT_NULL,
+    EXPRESSION,
+    GENERATED,
+    IDENTITY,
+    SEQUENCE_NAME,
+    ODD_SEQUENCE,
+    COUNTER
+};
+
+static DefaultKind current_kind(const char *sql, const Type *type)
+{
+    static const char *const clocks[] = {"now()",        "CURRENT_TIMESTAMP",       "LOCALTIME",
+                                         "CURRENT_DATE", "transaction_timestamp()", "CURRENT_TIME",
+                                         "'now'::text",  "statement_timestamp()",   "clock_timestamp()"};
+    const char *start = sql + strspn(sql, "(");
+    bool is_clock = text_starts_fold(start, "timezone('utc'::text, now())");
+    for (size_t i = 0; i < COUNT_OF(clocks); i++)
+        is_clock = is_clock || text_starts(start, clocks[i]);
+    if (!is_clock || strpbrk(sql, "+-|") ||
+        (strstr(sql, "AT TIME ZONE") && !text_contains_fold(sql, "'utc'")))
+        return DEFAULT_EXPRESSION;
+    if (type->kind == TYPE_DATE || text_starts(start, "CURRENT_DATE"))
+        return DEFAULT_CURRENT_DATE;
+    return type->kind == TYPE_TIME ? DEFAULT_CURRENT_TIME : DEFAULT_CURRENT_TIMESTAMP;
+}
+
+/* 'text'::type, a number or a truth value, with nothing computed. */
+static const char *literal_of(const char *sql, Arena *arena)
+{
+    const Token first = token_first(sql, TOKENS_DOLLARS);
+    Decimal number;
+    if (decimal_parse(sql, strlen(sql), &number) || text_equal(sql, "true") || text_equal(sql, "false"))
+        return sql;
+    return *sql == '\'' && (!*first.end || text_starts(first.end, "::")) ? token_value(first, arena) : NULL;
+}
+
+static void read_default(const char *sql, Column *column, Arena *arena)
+{
+    if (!sql || text_starts(sql, "NULL::"))
+        return;
+    const char *literal = literal_of(sql, arena);
+    column->default_sql = sql;
+    if (literal && postgresql_decode(&column->type, arena_text(arena, literal), strlen(literal),
+                                     &column->default_value, arena))
+        column->default_kind = DEFAULT_LITERAL;
+    else
+        column->default_kind = current_kind(sql, &column->type);
+}
+
+static void read_column(const Rows *rows, size_t i, Column *column, Arena *arena)
+{
+    const char *base_name = rows_text(rows, i, BASE_NAME);
+    column->name = rows_text(rows, i, NAME);
+    column->declared = rows_text(rows, i, DECLARED);
+    column->base_type = rows_text(rows, i, BASE);
+    column->user_defined = rows_flag(rows, i, USER_DEFINED);
+    column->type = postgresql_type(column->user_defined && !text_equal(base_name, "citext") ? "" : base_name,
+                                   rows_integer(rows, i, MODIFIER));
+    column->collation = rows_text(rows, i, COLLATION);
+    column->not_null = rows_flag(rows, i, NOT_NULL);
+    /* 0 equals -0, and one day equals 24 hours. */
+    column->loose = rows_flag(rows, i, NONDETERMINISTIC) || text_equal(base_name, "citext") ||
+                    column->type.kind == TYPE_FLOAT ||
+                    (column->type.kind == TYPE_OTHER && !rows_flag(rows, i, IS_ENUM));
+
+    if (*rows_text(rows, i, GENERATED)) {
+        column->generated = rows_text(rows, i, EXPRESSION);
+        column->stored = text_equal(rows_text(rows, i, GENERATED), "s");
+    } else if (rows_text(rows, i, SEQUENCE_NAME) && column->not_null && column->type.kind == TYPE_INTEGER) {
+        column->identity =
+            text_equal(rows_text(rows, i, IDENTITY), "a") ? IDENTITY_ALWAYS : IDENTITY_NEVER_REUSED;
+        column->sequence = rows_text(rows, i, SEQUENCE_NAME);
+        column->odd_sequence = rows_flag(rows, i, ODD_SEQUENCE);
+        column->counter = rows_integer(rows, i, COUNTER);
+    } else {
+        read_default(rows_text(rows, i, EXPRESSION), column, arena);
+    }
+}
+
+/* Enums, domains and composite types, through arrays and each other. An extension's types are its own
+ * business. */
+static bool read_types(Session *session, Table *table, Arena *arena, Error *error)
+{
+    Rows rows;
+    if (!session_query(
+            session, arena, &rows, error,
+            "WITH RECURSIVE needed (id, depth) AS ("
+            "  SELECT atttypid, 0 FROM pg_attribute WHERE attrelid = %q AND attnum > 0 AND NOT attisdropped"
+            "  UNION SELECT part.id, depth + 1 FROM needed JOIN pg_type AS t ON t.oid = needed.id,"
+            "  LATERAL (SELECT t.typelem UNION SELECT t.typbasetype UNION SELECT atttypid FROM pg_attribute"
+            "   WHERE attrelid = t.typrelid AND attnum > 0) AS part (id) WHERE part.id <> 0)"
+            " SELECT format_type(t.oid, NULL), CASE t.typtype"
+            "  WHEN 'e' THEN format('CREATE TYPE %%s AS ENUM (%%s)', format_type(t.oid, NULL),"
+            "   (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum"
+            "    WHERE enumtypid = t.oid))"
+            "  WHEN 'c' THEN format('CREATE TYPE %%s AS (%%s)', format_type(t.oid, NULL),"
+            "   (SELECT string_agg(quote_ident(attname) || ' ' || format_type(atttypid, atttypmod), ', ' "
+            "ORDER BY attnum)"
+            "    FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped))"
+            "  ELSE concat('CREATE DOMAIN ', format_type(t.oid, NULL), ' AS ', format_type(t.typbasetype, "
+            "t.typtypmod),"
+            "   ' DEFAULT ' || t.typdefault, CASE WHEN t.typnotnull THEN ' NOT NULL' END,"
+            "   (SELECT string_agg(format(' CONSTRAINT %%I %%s', conname, pg_get_constraintdef(oid)), '')"
+            "    FROM pg_constraint WHERE contypid = t.oid AND contype = 'c' AND convalidated)) END"
+            " FROM (SELECT id, max(depth) AS depth FROM needed GROUP BY id) AS n JOIN pg_type AS t ON t.oid "
+            "= n.id"
+            " WHERE t.typtype IN ('e', 'c', 'd') AND t.oid >= 16384 AND NOT EXISTS (SELECT 1 FROM pg_depend"
+            "  WHERE classid = 'pg_type'::regclass AND objid = t.oid AND deptype = 'e')"
+            " ORDER BY n.depth DESC, t.oid",
+            table->id))
+        return false;
+    for (size_t i = 0; i < rows.count; i++)
+        *LIST_PUSH(arena, table->types) = (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
+    return true;
+}
+
+bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error *error)
+{
+    Rows rows;
+    if (!session_query(
+            session, arena, &rows, error,
+            "SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.typname, format_type(b.oid, -1),"
+            " b.modifier, b.oid >= 16384, b.typtype = 'e',"
+            " CASE WHEN a.attcollation <> b.typcollation THEN a.attcollation::regcollation::text END,"
+            " NOT k.collisdeterministic, a.attnotnull, pg_get_expr(f.adbin, f.adrelid),"
+            " a.attgenerated::text, a.attidentity::text, q.seqrelid::regclass::text,"
+            " q.users > 1 OR q.seqincrement <> 1,"
+            " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"
+            "  THEN coalesce(pg_sequence_last_value(q.seqrelid), q.seqstart - 1) END"
+            " FROM pg_attribute AS a CROSS JOIN " BASE_TYPE " AS b"
+            " LEFT JOIN pg_collation AS k ON k.oid = a.attcollation"
+            " LEFT JOIN pg_attrdef AS f ON f.adrelid = a.attrelid AND f.adnum = a.attnum"
+            " LEFT JOIN " SEQUENCE " AS q ON true"
+            " WHERE a.attrelid = %q AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum",
+            table->id))
+        return false;
+
+    bool any_own_type = false;
+    for (size_t i = 0; i < rows.count; i++) {
+        Column *column = LIST_PUSH(arena, table->columns);
+        read_column(&rows, i, column, arena);
+        any_own_type =
+            any_own_type || column->user_defined || !text_equal(column->declared, column->base_type);
+    }
+    return !any_own_type || read_types(session, table, arena, error);
+}

@@ -1,0 +1,277 @@
+/* Reads tables from PostgreSQL's own catalog. The ODBC catalog functions take partial indexes for total, and
+ * more. */
+#include "dialects/postgresql/postgresql.h"
+
+#include <string.h>
+
+#define RELATIONS "pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace"
+#define KIND "CASE WHEN c.relispartition THEN 'P' ELSE c.relkind::text END"
+
+typedef struct Describer {
+    Session *session;
+    Arena *arena;
+    Table *table;
+    Error *error;
+} Describer;
+
+static TableKind kind_of(const char *code)
+{
+    switch (*code) {
+    case 'P':
+        return TABLE_PARTITION;
+    case 'p':
+        return TABLE_PARTITIONED;
+    case 'v':
+    case 'm':
+        return TABLE_VIEW;
+    case 'f':
+        return TABLE_EXTERNAL;
+    default:
+        return TABLE_PLAIN;
+    }
+}
+
+static Name name_at(const Rows *rows, size_t row, size_t column)
+{
+    return (Name){rows_text(rows, row, column), rows_text(rows, row, column + 1)};
+}
+
+bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *error)
+{
+    Rows rows;
+    *listing = (Listing){0};
+    if (!session_query(
+            session, arena, &rows, error,
+            "SELECT n.nspname, c.relname, " KIND " FROM " RELATIONS
+            " WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_'"
+            " AND n.nspname NOT IN ('information_schema', %L) AND NOT EXISTS (SELECT 1 FROM pg_depend"
+            "  WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')"
+            " ORDER BY 1, 2",
+            session->dialect->syntax.control_schema))
+        return false;
+    for (size_t i = 0; i < rows.count; i++)
+        *LIST_PUSH(arena, *listing) = (Listed){name_at(&rows, i, 0), kind_of(rows_text(&rows, i, 2))};
+    return true;
+}
+
+static const char *after_table_name(const char *create_index)
+{
+    Token token = token_first(create_index, TOKENS_DOLLARS);
+    while (token.kind != TOKEN_END && !token_is(token, "USING"))
+        token = token_next(token);
+    return token.start;
+}
+
+static bool read_indexes(const Describer *d)
+{
+    enum {
+        NAME,
+        PRIMARY,
+        UNIQUE,
+        IMMEDIATE,
+        SPECIAL,
+        CONSTRAINT,
+        CREATE,
+        WHERE,
+        POSITION,
+        COLUMN,
+        EXPRESSION,
+        DESCENDING
+    };
+    Rows rows;
+    if (!session_query(d->session, d->arena, &rows, d->error,
+                       "SELECT c.relname, i.indisprimary, i.indisunique OR i.indisexclusion, i.indimmediate,"
+                       " i.indisexclusion OR m.amname NOT IN ('btree', 'hash'), pg_get_constraintdef(k.oid),"
+                       " pg_get_indexdef(c.oid), pg_get_expr(i.indpred, i.indrelid), p, a.attname,"
+                       " pg_get_indexdef(c.oid, p + 1, true), i.indoption[p] & 1"
+                       " FROM pg_index AS i JOIN pg_class AS c ON c.oid = i.indexrelid JOIN pg_am AS m ON "
+                       "m.oid = c.relam"
+                       " LEFT JOIN pg_constraint AS k ON k.conindid = c.oid AND k.conrelid = i.indrelid"
+                       "  AND k.contype IN ('p', 'u', 'x')"
+                       " CROSS JOIN generate_series(0, i.indnkeyatts - 1) AS p"
+                       " LEFT JOIN pg_attribute AS a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[p]"
+                       " WHERE i.indrelid = %q AND i.indisvalid ORDER BY NOT i.indisprimary, c.relname, p",
+                       d->table->id))
+        return false;
+
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *constraint = rows_text(&rows, i, CONSTRAINT);
+        if (rows_integer(&rows, i, POSITION) == 0)
+            *LIST_PUSH(d->arena, d->table->indexes) = (Index){
+                .name = rows_text(&rows, i, NAME),
+                .primary = rows_flag(&rows, i, PRIMARY),
+                .unique = rows_flag(&rows, i, UNIQUE),
+                .is_constraint = constraint != NULL,
+                .deferrable = !rows_flag(&rows, i, IMMEDIATE),
+                .nulls_equal = strstr(rows_text(&rows, i, CREATE), ") NULLS NOT DISTINCT") != NULL,
+                .special = rows_flag(&rows, i, SPECIAL),
+                .where = rows_text(&rows, i, WHERE),
+                .definition = constraint ? constraint : after_table_name(rows_text(&rows, i, CREATE)),
+            };
+        Index *index = &d->table->indexes.items[d->table->indexes.count - 1];
+        *LIST_PUSH(d->arena, index->terms) = (IndexTerm){.column = rows_text(&rows, i, COLUMN),
+                                                         .expression = rows_text(&rows, i, EXPRESSION),
+                                                         .descending = rows_flag(&rows, i, DESCENDING)};
+    }
+    return true;
+}
+
+static Action action_of(const char *code)
+{
+    static const char codes[] = "arcnd";
+    const char *found = strchr(codes, *code);
+    return found && *found ? (Action)(found - codes) : ACTION_NONE;
+}
+
+static bool read_foreign_keys(const Describer *d, const char *side, ForeignKeyList *keys)
+{
+    enum {
+        NAME,
+        CHILD,
+        PARENT = 3,
+        ON_DELETE = 5,
+        ON_UPDATE,
+        DEFERRABLE,
+        DEFERRED,
+        POSITION,
+        COLUMN,
+        PARENT_COLUMN
+    };
+    Rows rows;
+    if (!session_query(
+            d->session, d->arena, &rows, d->error,
+            "SELECT k.conname, n.nspname, c.relname, pn.nspname, p.relname, k.confdeltype::text,"
+            " k.confupdtype::text, k.condeferrable, k.condeferred, u.position, ca.attname, pa.attname"
+            " FROM " RELATIONS " JOIN pg_constraint AS k ON k.conrelid = c.oid"
+            " JOIN pg_class AS p ON p.oid = k.confrelid JOIN pg_namespace AS pn ON pn.oid = p.relnamespace"
+            " CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS u (child, parent, position)"
+            " JOIN pg_attribute AS ca ON ca.attrelid = c.oid AND ca.attnum = u.child"
+            " JOIN pg_attribute AS pa ON pa.attrelid = p.oid AND pa.attnum = u.parent"
+            " WHERE k.contype = 'f' AND k.conparentid = 0 AND k.%s = %q ORDER BY k.oid, u.position",
+            side, d->table->id))
+        return false;
+
+    for (size_t i = 0; i < rows.count; i++) {
+        if (rows_integer(&rows, i, POSITION) == 1)
+            *LIST_PUSH(d->arena, *keys) = (ForeignKey){
+                .name = rows_text(&rows, i, NAME),
+                .child = name_at(&rows, i, CHILD),
+                .parent = name_at(&rows, i, PARENT),
+                .on_delete = action_of(rows_text(&rows, i, ON_DELETE)),
+                .on_update = action_of(rows_text(&rows, i, ON_UPDATE)),
+                .deferrable = rows_flag(&rows, i, DEFERRABLE),
+                .deferred = rows_flag(&rows, i, DEFERRED),
+            };
+        ForeignKey *key = &keys->items[keys->count - 1];
+        texts_add(d->arena, &key->columns, rows_text(&rows, i, COLUMN));
+        texts_add(d->arena, &key->parent_columns, rows_text(&rows, i, PARENT_COLUMN));
+    }
+    return true;
+}
+
+static bool read_checks_and_triggers(const Describer *d)
+{
+    Rows rows;
+    const int64_t id = d->table->id;
+    if (!session_query(
+            d->session, d->arena, &rows, d->error,
+            "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = %q AND contype = "
+            "'c'"
+            " UNION ALL SELECT tgname, NULL FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid"
+            "  WHERE tgrelid = %q AND NOT tgisinternal AND f.pronamespace::regnamespace::text <> %L"
+            " UNION ALL SELECT rulename, NULL FROM pg_rewrite WHERE ev_class = %q AND ev_type <> '1' ORDER "
+            "BY 1",
+            id, id, d->session->dialect->syntax.control_schema, id))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        if (rows_text(&rows, i, 1))
+            *LIST_PUSH(d->arena, d->table->checks) =
+                (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
+        else
+            texts_add(d->arena, &d->table->triggers, rows_text(&rows, i, 0));
+    }
+    return true;
+}
+
+static void check_storage(Table *table, const char *kind, const char *persistence)
+{
+    if (*kind == 'f')
+        table->uncapturable = "its rows, or a partition's, live on another server";
+    else if (*persistence != 'p')
+        table->uncapturable =
+            "it is unlogged, or has an unlogged partition: a crash empties it and fires no trigger";
+}
+
+static bool read_family(const Describer *d)
+{
+    enum {
+        RELATION,
+        NAME,
+        RELKIND = 3,
+        PERSISTENCE
+    };
+    Table *table = d->table;
+    Rows rows;
+    if (!session_query(
+            d->session, d->arena, &rows, d->error,
+            "WITH RECURSIVE below (id) AS (SELECT inhrelid FROM pg_inherits WHERE inhparent = %q"
+            "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = id)"
+            " SELECT CASE WHEN c.relispartition THEN 'partition' ELSE 'child' END, n.nspname, c.relname,"
+            "  c.relkind::text, c.relpersistence::text, 0 FROM " RELATIONS " JOIN below ON id = c.oid"
+            " UNION ALL SELECT 'parent', n.nspname, c.relname, '', '', inhseqno FROM " RELATIONS
+            "  JOIN pg_inherits ON inhparent = c.oid WHERE inhrelid = %q AND c.relkind <> 'p' ORDER BY 6, 2, "
+            "3",
+            table->id, table->id))
+        return false;
+
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *relation = rows_text(&rows, i, RELATION);
+        NameList *list = text_equal(relation, "partition") ? &table->partitions
+                         : text_equal(relation, "child")   ? &table->children
+                                                           : &table->parents;
+        *LIST_PUSH(d->arena, *list) = name_at(&rows, i, NAME);
+        if (list == &table->partitions)
+            check_storage(table, rows_text(&rows, i, RELKIND), rows_text(&rows, i, PERSISTENCE));
+    }
+    return true;
+}
+
+bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
+{
+    enum {
+        ID,
+        NAME,
+        RELKIND = 3,
+        PERSISTENCE,
+        IS_PARTITION,
+        ROWS
+    };
+    Rows found;
+    *described = NULL;
+    if (!session_query(session, arena, &found, error,
+                       "SELECT c.oid::bigint, n.nspname, c.relname, c.relkind::text, c.relpersistence::text,"
+                       " c.relispartition, greatest(c.reltuples, 0)::bigint FROM " RELATIONS
+                       " WHERE n.nspname = %L AND c.relname = %L AND c.relkind IN ('r', 'p', 'v', 'm', 'f')",
+                       name->schema, name->name))
+        return false;
+    if (found.count == 0)
+        return true;
+
+    Table *table = ARENA_NEW(arena, Table);
+    const Describer describer = {session, arena, table, error};
+    table->id = rows_integer(&found, 0, ID);
+    table->name = name_at(&found, 0, NAME);
+    table->kind = kind_of(rows_text(&found, 0, RELKIND));
+    if (table->kind == TABLE_PLAIN && rows_flag(&found, 0, IS_PARTITION))
+        table->kind = TABLE_PARTITION;
+    table->estimated_rows = rows_integer(&found, 0, ROWS);
+    check_storage(table, rows_text(&found, 0, RELKIND), rows_text(&found, 0, PERSISTENCE));
+
+    if (!postgresql_read_columns(session, table, arena, error) || !read_indexes(&describer) ||
+        !read_foreign_keys(&describer, "conrelid", &table->foreign_keys) ||
+        !read_foreign_keys(&describer, "confrelid", &table->referenced_by) ||
+        !read_checks_and_triggers(&describer) || !read_family(&describer))
+        return false;
+    *described = table;
+    return true;
+}

@@ -1,0 +1,43 @@
+/* What the files of the PostgreSQL dialect share. */
+#ifndef DPR_DIALECTS_POSTGRESQL_POSTGRESQL_H
+#define DPR_DIALECTS_POSTGRESQL_POSTGRESQL_H
+
+#include "dialects/session.h"
+
+/* types.c */
+/* `name` is pg_type's name of the base type, and `modifier` the length or scale that applies to it. */
+Type postgresql_type(const char *name, int64_t modifier);
+void postgresql_declare(Column *column, const Type *wanted, Arena *arena);
+const char *postgresql_fit(const Column *column, const Type *from, Value *value, Arena *arena);
+/* From a type's output text, which is overwritten, to a value. False where the text is not of that type. */
+MUST_CHECK bool postgresql_decode(const Type *type, char *text, size_t size, Value *value, Arena *arena);
+/* To a type's input text. Not for NULL. */
+void postgresql_encode(Buffer *out, const Value *value);
+
+/* columns.c */
+bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error *error);
+
+/* describe.c */
+bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *error);
+bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+
+/* rows.c */
+/* A hash of those of the columns that can be hashed; NULL where none can. `values` names them, or is NULL. */
+const char *postgresql_row_hash(const Session *session, const Table *table, const TextList *columns,
+                                const TextList *values, Arena *arena);
+
+/* triggers.c */
+bool postgresql_install(Session *session, const Table *table, const Name *changes,
+                        const CapturedColumns *columns, Error *error);
+bool postgresql_remove(Session *session, const Name *changes, Error *error);
+#define POSTGRESQL_FUNCTION_SUFFIX "$capture"
+
+/* Waiting DDL queues every writer behind it, so it gives up soon and is tried again. */
+#define POSTGRESQL_WAIT_BRIEFLY "SET LOCAL lock_timeout = '150ms'"
+
+extern const SchemaOps postgresql_schema;
+extern const RowOps postgresql_rows;
+extern const CaptureOps postgresql_capture;
+extern const Codec postgresql_text_codec;
+
+#endif

@@ -1,0 +1,250 @@
+/*
+ * Writes rows as one array for each column, which is several times faster than ODBC's own parameter arrays.
+ * Casts name base types only: a cast to varchar(3), or to a domain over it, cuts silently, and an assignment
+ * does not.
+ */
+#include "dialects/postgresql/postgresql.h"
+
+#include "dialects/statements.h"
+
+#include <string.h>
+
+enum {
+    HASHED_COLUMNS = 16
+};
+
+static const Wording wording = {"", " OVERRIDING SYSTEM VALUE"};
+
+/* A parent by inheritance is a table like any other, and its children's rows are theirs. */
+static const char *own_rows(const Session *session, const Table *table, Arena *arena)
+{
+    return session_format(session, arena, table->kind == TABLE_PLAIN ? "ONLY %T" : "%T", &table->name);
+}
+
+static void add_element(Buffer *array, const Value *value)
+{
+    if (value->class == VALUE_NULL) {
+        buffer_add(array, "NULL");
+        return;
+    }
+    if (value->class != VALUE_TEXT) {
+        if (value->class == VALUE_BYTES)
+            buffer_add_char(array, '\\');
+        postgresql_encode(array, value);
+        return;
+    }
+    buffer_add_char(array, '"');
+    for (const char *at = value->data; *at;) {
+        const size_t plain = strcspn(at, "\"\\");
+        buffer_append(array, at, plain);
+        at += plain;
+        if (*at) {
+            buffer_add_char(array, '\\');
+            buffer_add_char(array, *at++);
+        }
+    }
+    buffer_add_char(array, '"');
+}
+
+static Value array_of(const Rows *rows, size_t column, Arena *arena)
+{
+    Buffer array = {0};
+    for (size_t r = 0; r < rows->count; r++) {
+        buffer_add_char(&array, r ? ',' : '{');
+        add_element(&array, &rows_at(rows, r)[column]);
+    }
+    buffer_add_char(&array, '}');
+    const size_t size = array.size;
+    return value_text(buffer_finish(&array, arena), size);
+}
+
+static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters)
+{
+    sql_add(sql, "(SELECT ");
+    for (size_t i = 0, n = 0; i < source->rows->width; i++) {
+        const Column *column = source->columns[i];
+        if (!column)
+            continue;
+        /* There are no arrays of arrays, and some types have another delimiter. */
+        sql_add_item(sql, n++, ", ",
+                     column->type.kind == TYPE_OTHER ? "unnest(?::text[])::%s AS c%z"
+                                                     : "unnest(?::%s[]) AS c%z",
+                     column->base_type, i);
+        *LIST_PUSH(arena, *parameters) = array_of(source->rows, i, arena);
+    }
+    if (source->numbered)
+        sql_add(sql, ", generate_series(0, %z) AS n", source->rows->count - 1);
+    sql_add(sql, ")");
+}
+
+/* Only the server can read its arrays, intervals and the like. Such a value fits if it reads back the same.
+ */
+static bool check_round_trip(Session *session, const Column *column, Value texts, Error *error)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "SELECT 1 FROM unnest(?::text[]) AS v WHERE ROW(v::%s)::text <> ROW(v)::text",
+            column->declared);
+    Result *result = NULL;
+    Batch first = batch_make(1, (BatchLimits){1, SIZE_MAX});
+    bool done = false;
+    const bool ok = session_open_result(session, &(Statement){sql_text(&sql), &texts, 1}, &result, error) &&
+                    session_fetch(session, result, &first, &done, error);
+    const bool altered = first.rows.count > 0;
+    session_finish(session, result);
+    batch_free(&first);
+    sql_free(&sql);
+    if (ok && altered) {
+        error_set(error, MSG_REFUSED_VALUE, "the value would not read back the same as %s", column->declared);
+        error->kind = ERROR_VALUE;
+    }
+    return (ok && !altered) || FAIL_IN(error, "column %s", column->name);
+}
+
+static bool check_converted(Session *session, const Layout *layout, const Rows *rows, Arena *arena,
+                            Error *error)
+{
+    for (size_t i = 0; i < layout->width; i++) {
+        const Slot *slot = &layout->slots[i];
+        if (slot->converted && slot->column->type.kind == TYPE_OTHER &&
+            !check_round_trip(session, slot->column, array_of(rows, i, arena), error))
+            return false;
+    }
+    return true;
+}
+
+const char *postgresql_row_hash(const Session *session, const Table *table, const TextList *columns,
+                                const TextList *values, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    size_t count = 0;
+    for (size_t i = 0; i < columns->count && count < HASHED_COLUMNS; i++) {
+        const Column *column = table_column(table, columns->items[i]);
+        if (column->generated || column->loose || column->type.kind >= TYPE_JSON)
+            continue;
+        sql_add_item(&sql, count, " + ", "hash_array(ARRAY[%s])::bigint * %z",
+                     values ? values->items[i] : session_format(session, arena, "%I", column->name),
+                     2 * count + 1);
+        count++;
+    }
+    const char *hash = sql_finish(&sql, arena);
+    return count > 0 ? hash : NULL;
+}
+
+/* Rows are equal where their text is, which also serves the types that have no equality. */
+static void add_image(Sql *sql, const Layout *layout, const TextList *values)
+{
+    sql_add(sql, "ROW(");
+    for (size_t i = 0, n = 0; i < layout->width; i++) {
+        const Slot *slot = &layout->slots[i];
+        const bool any_scale = slot->converted && slot->column->type.kind == TYPE_DECIMAL;
+        if (!slot->column->generated)
+            sql_add_item(sql, n++, ", ", any_scale ? "trim_scale(%s)" : "%s", values->items[i]);
+    }
+    sql_add(sql, ")::text COLLATE \"C\"");
+}
+
+static void add_remove(Sql *sql, const Session *session, const Layout *layout, const char *source,
+                       Arena *arena)
+{
+    TextList columns = {0};
+    TextList stored = {0};
+    TextList given = {0};
+    for (size_t i = 0; i < layout->width; i++) {
+        const Column *column = layout->slots[i].column;
+        texts_add(arena, &columns, column->name);
+        texts_add(arena, &stored, session_format(session, arena, "t.%I", column->name));
+        texts_add(arena, &given, session_format(session, arena, "v.c%z::%s", i, column->declared));
+    }
+    const char *table = own_rows(session, layout->table, arena);
+    const char *stored_hash = postgresql_row_hash(session, layout->table, &columns, &stored, arena);
+    const char *given_hash = postgresql_row_hash(session, layout->table, &columns, &given, arena);
+
+    sql_add(sql,
+            "DELETE FROM %s AS t USING (SELECT t.tableoid AS part, t.ctid AS address, w.copies,"
+            " row_number() OVER (PARTITION BY w.image) AS place FROM (SELECT %s AS hash, ",
+            table, given_hash ? given_hash : "0");
+    add_image(sql, layout, &given);
+    sql_add(
+        sql,
+        " AS image, sum(v.c%z) AS copies FROM %s AS v GROUP BY 1, 2) AS w JOIN %s AS t ON %s = w.hash AND ",
+        layout->width, source, table, stored_hash ? stored_hash : "0");
+    add_image(sql, layout, &stored);
+    sql_add(sql, " = w.image) AS d WHERE d.place <= d.copies AND t.ctid = d.address AND t.tableoid = d.part");
+}
+
+static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+                       int64_t *changed, Error *error)
+{
+    Arena arena = {0};
+    ValueList parameters = {0};
+    bool ok =
+        kind == WRITE_DELETE || kind == WRITE_REMOVE || check_converted(session, layout, rows, &arena, error);
+    if (ok) {
+        Sql sql = session_sql(session);
+        const char *source = statement_source(session, layout, kind, rows, &arena, &parameters);
+        if (kind == WRITE_REMOVE)
+            add_remove(&sql, session, layout, source, &arena);
+        else
+            statement_add_write(&sql, session, layout, kind, source, wording);
+        ok = statement_run(session, &sql, &parameters, changed, error);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+/* Its columns are named as a RowSource's are, so it can stand in for one. */
+static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *staging, Error *error)
+{
+    Table *table = ARENA_NEW(arena, Table);
+    table->name = (Name){"pg_temp", arena_format(arena, "dpr_stage_%zu", ++session->serial)};
+    *staging = (Layout){table, ARENA_ARRAY(arena, Slot, layout->width), layout->width};
+
+    Sql sql = session_sql(session);
+    sql_add(&sql, "CREATE TABLE %T (", &table->name);
+    for (size_t i = 0; i < layout->width; i++) {
+        Column *column = ARENA_NEW(arena, Column);
+        *column = *layout->slots[i].column;
+        column->name = arena_format(arena, "c%zu", i);
+        column->generated = NULL;
+        staging->slots[i] = (Slot){column, false, layout->slots[i].converted};
+        sql_add_item(&sql, i, ", ", "%I %s", column->name, column->base_type);
+    }
+    sql_add(&sql, ") ON COMMIT DROP");
+    return session_execute_sql(session, &sql, NULL, error);
+}
+
+/* Foreign keys are checked when a statement ends, even those that cannot be deferred. So this is one
+ * statement. */
+static bool write_staged(Session *session, const Staged *staged, size_t count, WriteKind kind, Error *error)
+{
+    Arena arena = {0};
+    Sql sql = session_sql(session);
+    sql_add(&sql, "WITH ");
+    for (size_t i = 0; i < count; i++) {
+        const Layout *layout = staged[i].layout;
+        const char *source = session_format(session, &arena, "%T", &staged[i].stage->table->name);
+        sql_add_item(&sql, i, ", ", "first_%z AS (", i);
+        statement_add_write(&sql, session, layout, kind == WRITE_DELETE ? kind : WRITE_INSERT_MISSING, source,
+                            wording);
+        sql_add(&sql, ")");
+        if (kind != WRITE_DELETE && layout_is_updatable(layout)) {
+            sql_add(&sql, ", second_%z AS (", i);
+            statement_add_write(&sql, session, layout, WRITE_UPDATE, source, wording);
+            sql_add(&sql, ")");
+        }
+    }
+    sql_add(&sql, " SELECT 1");
+    arena_free(&arena);
+    return session_execute_sql(session, &sql, NULL, error);
+}
+
+const RowOps postgresql_rows = {
+    .fit = postgresql_fit,
+    .own_rows = own_rows,
+    .add_source = add_source,
+    .most_values = SIZE_MAX,
+    .write = write_rows,
+    .defer_constraints = "SET CONSTRAINTS ALL DEFERRED",
+    .stage = stage,
+    .write_staged = write_staged,
+};

@@ -1,0 +1,249 @@
+/* Creates tables. Keys, indexes and constraints come after the rows, where they are cheaper, and can fail
+ * alone. */
+#include "dialects/postgresql/postgresql.h"
+
+#include "dialects/definitions.h"
+
+typedef struct Creator {
+    const Session *session;
+    const Table *table;
+    Arena *arena;
+    StepList *steps;
+} Creator;
+
+static bool exists(Session *session, const Name *name, bool *found, Error *error)
+{
+    int64_t count = 0;
+    const bool ok =
+        session_query_integer(session, &count, error,
+                              "SELECT count(*) FROM pg_class AS c JOIN pg_namespace AS n"
+                              " ON n.oid = c.relnamespace WHERE n.nspname = %L AND c.relname = %L",
+                              name->schema, name->name);
+    *found = count > 0;
+    return ok;
+}
+
+/* A catalog row's xmin changes with every change to it. Foreign keys show as triggers on both of their
+ * tables. */
+static bool stamp(Session *session, const NameList *names, Arena *arena, const char **text, Error *error)
+{
+    Sql list = session_sql(session);
+    for (size_t i = 0; i < names->count; i++)
+        sql_add_item(&list, i, ", ", "to_regclass(%L)",
+                     session_format(session, arena, "%T", &names->items[i]));
+    return session_query_text(
+        session, arena, text, error,
+        "SELECT md5(coalesce(string_agg(part, ' ' ORDER BY part), ''))"
+        " FROM unnest(ARRAY[%s]::oid[]) AS t (id), LATERAL ("
+        "  SELECT concat(id, 'a', attnum, ':', xmin) FROM pg_attribute WHERE attrelid = id"
+        "  UNION ALL SELECT concat('i', indexrelid, indisvalid) FROM pg_index WHERE indrelid = id"
+        "  UNION ALL SELECT concat('g', oid, ':', xmin) FROM pg_trigger WHERE tgrelid = id"
+        ") AS parts (part)",
+        sql_finish(&list, arena));
+}
+
+/* Other engines' clocks are in UTC, and count whole seconds. */
+static const char *clock_default(const Column *column)
+{
+    if (column->type.kind == TYPE_INSTANT)
+        return "CURRENT_TIMESTAMP";
+    if (column->default_kind == DEFAULT_CURRENT_DATE)
+        return "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::date";
+    if (column->default_kind == DEFAULT_CURRENT_TIME)
+        return "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::time(0)";
+    return column->type.kind == TYPE_TIMESTAMP ? "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')"
+                                               : "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::timestamp(0)";
+}
+
+static void add_literal_default(Sql *sql, const Column *column)
+{
+    Buffer text = {0};
+    if (column->default_value.class == VALUE_REAL)
+        value_show(&text, &column->default_value);
+    else
+        postgresql_encode(&text, &column->default_value);
+    sql_add(sql, " DEFAULT %L", buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void add_column(Sql *sql, const Column *column)
+{
+    sql_add(sql, "%I %s", column->name, column->declared);
+    if (column->collation)
+        sql_add(sql, " COLLATE %s", column->collation);
+    if (column->not_null)
+        sql_add(sql, " NOT NULL");
+
+    if (column->generated)
+        sql_add(sql, " GENERATED ALWAYS AS (%s)%s", column->generated, column->stored ? " STORED" : "");
+    else if (column->identity != IDENTITY_NONE)
+        sql_add(sql, " GENERATED %s AS IDENTITY",
+                column->identity == IDENTITY_ALWAYS ? "ALWAYS" : "BY DEFAULT");
+    else if (column->default_kind == DEFAULT_LITERAL && column->default_sql)
+        sql_add(sql, " DEFAULT %s", column->default_sql);
+    else if (column->default_kind == DEFAULT_LITERAL)
+        add_literal_default(sql, column);
+}
+
+static void create_schema(const Creator *c, const char *schema)
+{
+    Sql sql = session_sql(c->session);
+    sql_add(&sql, "CREATE SCHEMA %I", schema);
+    steps_add(c->steps, PHASE_TABLE, &sql, c->arena)->unless =
+        session_format(c->session, c->arena, "SELECT 1 FROM pg_namespace WHERE nspname = %L", schema);
+}
+
+static void create_type(const Creator *c, const Definition *type)
+{
+    const Token first = token_first(type->name, TOKENS_DOLLARS);
+    if (token_is(token_next(first), "."))
+        create_schema(c, token_value(first, c->arena));
+    *LIST_PUSH(c->arena, *c->steps) =
+        (Step){.phase = PHASE_TABLE,
+               .sql = type->sql,
+               .unless = session_format(c->session, c->arena, "SELECT 1 WHERE to_regtype(%L) IS NOT NULL",
+                                        type->name)};
+}
+
+static const char *create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    if (!index->is_constraint) {
+        sql_add(&sql, "CREATE %sINDEX %I ON %T ", index->unique ? "UNIQUE " : "", index->name, &table->name);
+        definition_add_index(&sql, index);
+        return sql_finish(&sql, arena);
+    }
+
+    sql_add(&sql, "ALTER TABLE %T ADD ", &table->name);
+    if (index->name)
+        sql_add(&sql, "CONSTRAINT %I ", index->name);
+    const TextList columns = index_columns(index, arena);
+    if (index->definition)
+        sql_add(&sql, "%s", index->definition);
+    else
+        sql_add(&sql, "%s (%N)%s", index->primary ? "PRIMARY KEY" : "UNIQUE", &columns,
+                index->deferrable ? " DEFERRABLE" : "");
+    return sql_finish(&sql, arena);
+}
+
+static Sql alter(const Creator *c)
+{
+    Sql sql = session_sql(c->session);
+    sql_add(&sql, "ALTER TABLE %T ", &c->table->name);
+    return sql;
+}
+
+static void add_computed_defaults(const Creator *c)
+{
+    for (size_t i = 0; i < c->table->columns.count; i++) {
+        const Column *column = &c->table->columns.items[i];
+        if (column->default_kind == DEFAULT_NONE || column->default_kind == DEFAULT_LITERAL ||
+            column->generated || column->identity != IDENTITY_NONE)
+            continue;
+        Sql sql = alter(c);
+        sql_add(&sql, "ALTER %I SET DEFAULT %s", column->name,
+                column->default_sql ? column->default_sql : clock_default(column));
+        steps_add(c->steps, PHASE_INDEXES, &sql, c->arena)->optional =
+            arena_format(c->arena, "the default of %s", column->name);
+    }
+}
+
+static void add_constraints(const Creator *c)
+{
+    const Table *table = c->table;
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &table->indexes.items[i];
+        *LIST_PUSH(c->arena, *c->steps) =
+            (Step){.phase = PHASE_INDEXES,
+                   .sql = create_index(c->session, table, index, c->arena),
+                   .optional = index->primary ? NULL : definition_show_index(index, c->arena)};
+    }
+    for (size_t i = 0; i < table->checks.count; i++) {
+        Sql sql = alter(c);
+        sql_add(&sql, "ADD ");
+        definition_add_check(&sql, &table->checks.items[i]);
+        steps_add(c->steps, PHASE_INDEXES, &sql, c->arena)->optional = table->checks.items[i].sql;
+    }
+    for (size_t i = 0; i < table->foreign_keys.count; i++) {
+        Sql sql = alter(c);
+        sql_add(&sql, "ADD ");
+        definition_add_foreign_key(&sql, &table->foreign_keys.items[i]);
+        steps_add(c->steps, PHASE_REFERENCES, &sql, c->arena)->optional =
+            definition_show_foreign_key(&table->foreign_keys.items[i], c->arena);
+    }
+    for (size_t i = 0; i < table->parents.count; i++) {
+        Sql sql = alter(c);
+        sql_add(&sql, "INHERIT %T", &table->parents.items[i]);
+        steps_add(c->steps, PHASE_REFERENCES, &sql, c->arena)->optional =
+            arena_format(c->arena, "the inheritance from %s", table->parents.items[i].name);
+    }
+}
+
+static void create(const Session *session, const Table *table, Arena *arena, StepList *steps)
+{
+    const Creator creator = {session, table, arena, steps};
+    create_schema(&creator, table->name.schema);
+    for (size_t i = 0; i < table->types.count; i++)
+        create_type(&creator, &table->types.items[i]);
+
+    Sql sql = session_sql(session);
+    sql_add(&sql, "CREATE TABLE %T (", &table->name);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        sql_add_item(&sql, i, ",", "\n    ");
+        add_column(&sql, &table->columns.items[i]);
+    }
+    sql_add(&sql, "\n)");
+    steps_add(steps, PHASE_TABLE, &sql, arena);
+
+    add_computed_defaults(&creator);
+    add_constraints(&creator);
+}
+
+/* A hash, because a B-tree cannot hold long values and cannot be searched with IS NOT DISTINCT FROM. */
+static bool row_index(const Session *session, const Table *table, const TextList *columns, Arena *arena,
+                      Index *index)
+{
+    *index = (Index){0};
+    LIST_PUSH(arena, index->terms)->expression = postgresql_row_hash(session, table, columns, NULL, arena);
+    return index->terms.items[0].expression != NULL;
+}
+
+static bool advance_counter(Session *session, const Table *table, const Column *column, int64_t used,
+                            Error *error)
+{
+    return session_execute_intrusive(session, error,
+                                     "SELECT setval(seqrelid, top) FROM pg_sequence,"
+                                     " (SELECT greatest(max(%I), %q) AS top FROM %T) AS used"
+                                     " WHERE seqrelid = %L::regclass AND seqincrement > 0 AND top <= seqmax"
+                                     " AND top > coalesce(pg_sequence_last_value(seqrelid), seqstart - 1)",
+                                     column->name, used, &table->name, column->sequence);
+}
+
+static bool lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
+{
+    static const char *const modes[] = {
+        [LOCK_TO_READ] = "ACCESS SHARE",
+        [LOCK_TO_LOAD] = "EXCLUSIVE",
+        [LOCK_TO_SEQUENCE] = "EXCLUSIVE",
+        [LOCK_TO_CAPTURE] = "SHARE ROW EXCLUSIVE",
+    };
+    if (table->kind == TABLE_VIEW || table->kind == TABLE_EXTERNAL)
+        return true;
+    if (purpose == LOCK_TO_CAPTURE && !session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY))
+        return false;
+    return session_execute(session, error, "LOCK TABLE %s%T IN %s MODE",
+                           table->kind == TABLE_PARTITIONED ? "" : "ONLY ", &table->name, modes[purpose]);
+}
+
+const SchemaOps postgresql_schema = {
+    .list = postgresql_list,
+    .describe = postgresql_describe,
+    .exists = exists,
+    .stamp = stamp,
+    .declare = postgresql_declare,
+    .create = create,
+    .create_index = create_index,
+    .row_index = row_index,
+    .advance_counter = advance_counter,
+    .lock = lock,
+};

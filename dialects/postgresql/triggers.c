@@ -1,0 +1,196 @@
+/*
+ * The triggers that capture a PostgreSQL table.
+ *
+ * They must never be the reason that a writer fails, or sees anything new:
+ *
+ *   - The function runs with its owner's rights, so writers need none on the change table.
+ *   - Changes are numbered by the WAL position, not by nextval(), which would change the writer's lastval().
+ *   - The user's own types are stored as text, so that the change table keeps nobody from dropping them.
+ *   - After an ALTER that the insert could not survive, it writes a gap marker instead. The guard that
+ * decides is declared IMMUTABLE and is given regclass constants, so it runs once for each plan, and again
+ * after any DDL on either table. It asks the parser, because pg_attribute is stale for a REPEATABLE READ
+ * writer.
+ *
+ * They are enabled ALWAYS, so session_replication_role does not pass them by. Their names sort after the RI_
+ * of foreign keys' triggers.
+ */
+#include "dialects/postgresql/postgresql.h"
+
+#include "dialects/changes.h"
+
+#define GUARD_SUFFIX "$fits"
+
+#define CHANGE_VALUES(operation)                                                                             \
+    "pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), " operation \
+    ", nullif(current_setting('dpr.origin', true), '')"
+
+/* What the text of a value can depend on. */
+#define TEXT_SETTINGS                                                                                        \
+    " SET DateStyle = 'ISO, YMD' SET IntervalStyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary " \
+    "= 'C'"
+
+typedef struct Builder {
+    Session *session;
+    Arena *arena;
+    const Table *table;
+    const Name *changes;
+    const CapturedColumns *columns;
+} Builder;
+
+static Name object(const Name *changes, const char *suffix, Arena *arena)
+{
+    return (Name){changes->schema, arena_format(arena, "%s%s", changes->name, suffix)};
+}
+
+/* Collations are put back when the changes are read: one of the user's could otherwise not be dropped. */
+static void add_stored_column(Sql *sql, const char *name, const Column *column)
+{
+    sql_add(sql, ", %I %s", name, column->user_defined ? "text" : column->base_type);
+}
+
+static bool create_change_table(const Builder *b, Error *error)
+{
+    Sql sql = session_sql(b->session);
+    sql_add(&sql,
+            "CREATE TABLE %T (IBMSNAP_INTENTSEQ bigint, IBMSNAP_UOWID bigint, IBMSNAP_LOGMARKER timestamptz,"
+            " IBMSNAP_OPERATION text, IBMSNAP_ORIGIN text",
+            b->changes);
+    for (size_t i = 0; i < b->columns->count; i++)
+        add_stored_column(&sql, b->columns->items[i].after, b->columns->items[i].column);
+    for (size_t i = 0; i < b->columns->count; i++)
+        add_stored_column(&sql, b->columns->items[i].before, b->columns->items[i].column);
+    /* Vacuum's truncation locks the table, which would hold writers up. */
+    sql_add(&sql, ") WITH (vacuum_truncate = false)");
+
+    /* A publication FOR ALL TABLES would refuse to let rows be pruned from a table without an identity. */
+    return session_execute_sql(b->session, &sql, NULL, error) &&
+           session_execute(b->session, error, "ALTER TABLE %T REPLICA IDENTITY FULL", b->changes) &&
+           session_execute(b->session, error, "CREATE INDEX %I ON %T (IBMSNAP_UOWID)",
+                           object(b->changes, "$units", b->arena).name, b->changes);
+}
+
+static bool create_guard(const Builder *b, const Name *guard, Error *error)
+{
+    Sql types = session_sql(b->session);
+    sql_add(&types, "SELECT ARRAY[");
+    for (size_t i = 0; i < b->columns->count; i++)
+        sql_add_item(&types, i, ", ", "pg_typeof(r.%I)", b->columns->items[i].column->name);
+    sql_add(&types, "]::oid[]::text FROM (SELECT (NULL::");
+    const char *probe = sql_finish(&types, b->arena);
+
+    const char *expected = NULL;
+    if (!session_query_text(b->session, b->arena, &expected, error, "%s%T).*) AS r", probe, &b->table->name))
+        return false;
+    const char *body = session_format(
+        b->session, b->arena,
+        "\nDECLARE\n  types text;\nBEGIN\n"
+        "  EXECUTE %L || $1::text || ').*) AS r WHERE NULL::' || $2::text || ' IS NULL' INTO types;\n"
+        "  RETURN types = %L;\n"
+        "EXCEPTION WHEN syntax_error_or_access_rule_violation THEN\n  RETURN false;\nEND\n",
+        probe, expected);
+    return session_execute(
+        b->session, error,
+        "CREATE FUNCTION %T(regclass, regclass) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS %L", guard,
+        body);
+}
+
+static void add_images(Sql *sql, const Builder *b, const char *row)
+{
+    for (size_t i = 0; i < b->columns->count; i++) {
+        const Column *column = b->columns->items[i].column;
+        sql_add(sql, column->user_defined ? ", %s.%I::text" : ", %s.%I", row, column->name);
+    }
+}
+
+/* OLD is a row of NULLs in an insert. A truncated partition has lost only some of the table's rows. */
+static const char *function_body(const Builder *b, const Name *guard, const char *changes_id)
+{
+    Sql sql = session_sql(b->session);
+    sql_add(
+        &sql,
+        "\nBEGIN\n  IF TG_OP = 'TRUNCATE' OR NOT %T('%q'::regclass, %L::regclass) THEN\n"
+        "    IF to_regclass(%L) IS NOT NULL THEN\n"
+        "      INSERT INTO %T VALUES (" CHANGE_VALUES("CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = %q THEN "
+                                                      "'T' ELSE 'G' END") ");\n"
+                                                                          "    END IF;\n  ELSIF TG_OP = "
+                                                                          "'DELETE' THEN\n    INSERT INTO %T "
+                                                                          "VALUES (" CHANGE_VALUES("'D'"),
+        guard, b->table->id, changes_id, session_format(b->session, b->arena, "%T", b->changes), b->changes,
+        b->table->id, b->changes);
+    add_images(&sql, b, "OLD");
+    sql_add(&sql, ");\n  ELSE\n    INSERT INTO %T VALUES (" CHANGE_VALUES("left(TG_OP, 1)"), b->changes);
+    add_images(&sql, b, "NEW");
+    add_images(&sql, b, "OLD");
+    sql_add(&sql, ");\n  END IF;\n  RETURN NULL;\nEND\n");
+    return sql_finish(&sql, b->arena);
+}
+
+static bool create_function(const Builder *b, const Name *function, Error *error)
+{
+    const Name guard = object(b->changes, GUARD_SUFFIX, b->arena);
+    const char *changes_id = NULL;
+    bool stores_text = false;
+    for (size_t i = 0; i < b->columns->count; i++)
+        stores_text = stores_text || b->columns->items[i].column->user_defined;
+
+    return create_guard(b, &guard, error) &&
+           session_query_text(b->session, b->arena, &changes_id, error, "SELECT %L::regclass::oid::text",
+                              session_format(b->session, b->arena, "%T", b->changes)) &&
+           session_execute(b->session, error,
+                           "CREATE FUNCTION %T() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER"
+                           " SET search_path = pg_catalog, pg_temp%s AS %L",
+                           function, stores_text ? TEXT_SETTINGS : "", function_body(b, &guard, changes_id));
+}
+
+/*
+ * Partitions inherit the row trigger, but no statement trigger. Their markers are written BEFORE the
+ * truncation and the table's own AFTER it, so that a TRUNCATE of the whole table supersedes them.
+ */
+static bool create_triggers(const Builder *b, const Name *function, Error *error)
+{
+    const char *rows = object(b->changes, "$rows", b->arena).name;
+    const char *truncate = object(b->changes, "$truncate", b->arena).name;
+    const NameList *partitions = &b->table->partitions;
+    bool ok = session_execute_intrusive(
+        b->session, error,
+        "CREATE TRIGGER %I AFTER INSERT OR UPDATE OR DELETE ON %T FOR EACH ROW EXECUTE FUNCTION %T()", rows,
+        &b->table->name, function);
+
+    for (size_t i = 0; ok && i <= partitions->count; i++) {
+        const Name *name = i == 0 ? &b->table->name : &partitions->items[i - 1];
+        ok = session_execute_intrusive(b->session, error,
+                                       "CREATE TRIGGER %I %s TRUNCATE ON %T EXECUTE FUNCTION %T()", truncate,
+                                       i == 0 ? "AFTER" : "BEFORE", name, function) &&
+             session_execute_intrusive(b->session, error,
+                                       "ALTER TABLE %T ENABLE ALWAYS TRIGGER %I, ENABLE ALWAYS TRIGGER %I",
+                                       name, rows, truncate);
+    }
+    return ok;
+}
+
+bool postgresql_install(Session *session, const Table *table, const Name *changes,
+                        const CapturedColumns *columns, Error *error)
+{
+    Arena arena = {0};
+    const Builder builder = {session, &arena, table, changes, columns};
+    const Name function = object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
+    const bool ok = create_change_table(&builder, error) && create_function(&builder, &function, error) &&
+                    create_triggers(&builder, &function, error);
+    arena_free(&arena);
+    return ok;
+}
+
+/* The function takes its triggers with it, wherever their tables have been moved or detached to. */
+bool postgresql_remove(Session *session, const Name *changes, Error *error)
+{
+    Arena arena = {0};
+    const Name function = object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
+    const Name guard = object(changes, GUARD_SUFFIX, &arena);
+    const bool ok = session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY) &&
+                    session_execute_intrusive(session, error,
+                                              "DROP FUNCTION IF EXISTS %T(), %T(regclass, regclass) CASCADE",
+                                              &function, &guard) &&
+                    session_execute_intrusive(session, error, "DROP TABLE IF EXISTS %T", changes);
+    arena_free(&arena);
+    return ok;
+}

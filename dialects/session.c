@@ -1,0 +1,258 @@
+#include "dialects/session.h"
+
+#include <stdlib.h>
+
+static const Dialect *const dialects[] = {&sqlite_dialect, &postgresql_dialect};
+
+static bool choose_dialect(Session *session, Error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (text_equal_fold(dialects[i]->product, session->connection.product))
+            session->dialect = dialects[i];
+    if (session->dialect)
+        return true;
+    error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr has no dialect for %s", session->connection.product);
+    return FAIL_ADVISING(error, "The README lists the engines that it knows.");
+}
+
+bool session_open(const Address *address, OpenMode mode, const Log *log, Session **opened, Error *error)
+{
+    Session *session = memory_zeroed(1, sizeof *session);
+    session->address = *address;
+    session->log = log;
+    if (connection_open(&session->connection, address, mode, &session->arena, error) &&
+        choose_dialect(session, error) && session->dialect->start(session, error)) {
+        *opened = session;
+        return true;
+    }
+    session_close(session);
+    if (error->id != MSG_NO_FILE && error->id != MSG_SQL)
+        error_prefix(error, "cannot connect to %s", address->label);
+    return false;
+}
+
+void session_close(Session *session)
+{
+    if (!session)
+        return;
+    connection_close(&session->connection);
+    arena_free(&session->arena);
+    free(session);
+}
+
+Sql session_sql(const Session *session)
+{
+    return sql_make(&session->dialect->syntax);
+}
+
+/* The body of a variadic function whose last named parameter is `format`. */
+#define BUILD_FROM_ARGUMENTS(sql, format)                                                                    \
+    do {                                                                                                     \
+        va_list arguments;                                                                                   \
+        va_start(arguments, format);                                                                         \
+        sql_vadd(sql, format, arguments);                                                                    \
+        va_end(arguments);                                                                                   \
+    } while (0)
+
+const char *session_format(const Session *session, Arena *arena, const char *format, ...)
+{
+    Sql sql = session_sql(session);
+    BUILD_FROM_ARGUMENTS(&sql, format);
+    return sql_finish(&sql, arena);
+}
+
+const char *session_show(const Session *session, const Name *name, Arena *arena)
+{
+    if (!name->schema || text_equal(name->schema, session->default_schema))
+        return name->name;
+    return arena_format(arena, "%s.%s", name->schema, name->name);
+}
+
+const char *session_fold(const Session *session, const char *name, Arena *arena)
+{
+    return session->dialect->folds_to_lower ? text_lower(arena, name) : name;
+}
+
+Name session_control_name(const Session *session, const char *table, Arena *arena)
+{
+    const char *schema = session->dialect->syntax.control_schema;
+    return (Name){schema ? schema : session->default_schema, session_fold(session, table, arena)};
+}
+
+static bool classified(const Session *session, Error *error)
+{
+    if (error->sqlstate[0])
+        session->dialect->classify(error);
+    if (error->kind == ERROR_PERMISSION)
+        error_advise(error, "Grant that right, or connect as a user who has it.");
+    if (error->id == MSG_SQL && !error_blames_rows(error))
+        error_prefix(error, "%s", session->address.label);
+    return false;
+}
+
+static void show(const Session *session, const char *sql)
+{
+    if (session->rehearsing && session->log->statement)
+        session->log->statement(session->log->context, session->address.label, sql);
+}
+
+bool session_open_result(Session *session, const Statement *statement, Result **result, Error *error)
+{
+    return connection_execute(&session->connection, statement, result, error) || classified(session, error);
+}
+
+bool session_fetch(Session *session, Result *result, Batch *batch, bool *done, Error *error)
+{
+    return connection_fetch(&session->connection, result, batch, done, error) || classified(session, error);
+}
+
+void session_finish(const Session *session, Result *result)
+{
+    if (result)
+        session->connection.transport->finish(result);
+}
+
+bool session_run(Session *session, const Statement *statement, int64_t *changed, Error *error)
+{
+    Result *result = NULL;
+    if (!session_open_result(session, statement, &result, error))
+        return false;
+    show(session, statement->sql);
+    if (changed)
+        *changed = session->connection.transport->changed(result);
+    session_finish(session, result);
+    return true;
+}
+
+bool session_execute_sql(Session *session, Sql *sql, int64_t *changed, Error *error)
+{
+    const bool ok = session_run(session, &(Statement){.sql = sql_text(sql)}, changed, error);
+    sql_free(sql);
+    return ok;
+}
+
+bool session_execute(Session *session, Error *error, const char *format, ...)
+{
+    Sql sql = session_sql(session);
+    BUILD_FROM_ARGUMENTS(&sql, format);
+    return session_execute_sql(session, &sql, NULL, error);
+}
+
+bool session_execute_intrusive(Session *session, Error *error, const char *format, ...)
+{
+    Sql sql = session_sql(session);
+    BUILD_FROM_ARGUMENTS(&sql, format);
+    if (!session->rehearsing)
+        return session_execute_sql(session, &sql, NULL, error);
+    show(session, sql_text(&sql));
+    sql_free(&sql);
+    return true;
+}
+
+static bool query(Session *session, Sql *sql, Arena *arena, Rows *rows, Error *error)
+{
+    Result *result = NULL;
+    const bool opened = session_open_result(session, &(Statement){.sql = sql_text(sql)}, &result, error);
+    sql_free(sql);
+    *rows = (Rows){0};
+    if (!opened)
+        return false;
+
+    Batch all = batch_make(session->connection.transport->width(result), (BatchLimits){SIZE_MAX, SIZE_MAX});
+    bool done = false;
+    const bool ok = all.rows.width == 0 || session_fetch(session, result, &all, &done, error);
+    session_finish(session, result);
+    if (ok) {
+        *rows = all.rows;
+        rows->values = ARENA_ARRAY(arena, Value, rows->count * rows->width);
+        for (size_t i = 0; i < rows->count * rows->width; i++)
+            rows->values[i] = value_copy(arena, &all.rows.values[i]);
+    }
+    batch_free(&all);
+    return ok;
+}
+
+bool session_query(Session *session, Arena *arena, Rows *rows, Error *error, const char *format, ...)
+{
+    Sql sql = session_sql(session);
+    BUILD_FROM_ARGUMENTS(&sql, format);
+    return query(session, &sql, arena, rows, error);
+}
+
+bool session_query_text(Session *session, Arena *arena, const char **text, Error *error, const char *format,
+                        ...)
+{
+    Sql sql = session_sql(session);
+    BUILD_FROM_ARGUMENTS(&sql, format);
+    Rows rows;
+    const bool ok = query(session, &sql, arena, &rows, error);
+    *text = rows.count > 0 ? rows_text(&rows, 0, 0) : NULL;
+    return ok;
+}
+
+bool session_query_integer(Session *session, int64_t *integer, Error *error, const char *format, ...)
+{
+    Sql sql = session_sql(session);
+    BUILD_FROM_ARGUMENTS(&sql, format);
+    Arena arena = {0};
+    Rows rows;
+    const bool ok = query(session, &sql, &arena, &rows, error);
+    *integer = rows.count > 0 ? rows_integer(&rows, 0, 0) : 0;
+    arena_free(&arena);
+    return ok;
+}
+
+bool session_begin(Session *session, Access access, Error *error)
+{
+    return connection_begin(&session->connection, session->dialect->begin[access], error) ||
+           classified(session, error);
+}
+
+bool session_end(Session *session, bool ok, Error *error)
+{
+    if (ok && connection_commit(&session->connection, error))
+        return true;
+    if (ok) {
+        classified(session, error);
+        if (session->dialect->explain_commit)
+            session->dialect->explain_commit(session, error);
+    }
+    session_rollback(session);
+    return false;
+}
+
+void session_rollback(Session *session)
+{
+    connection_rollback(&session->connection);
+}
+
+bool session_in_transaction(const Session *session)
+{
+    return session->connection.depth > 0;
+}
+
+bool session_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error)
+{
+    if (!session->dialect->schema->describe(session, name, arena, table, error))
+        return false;
+    if (*table)
+        return true;
+    error_set(error, MSG_NO_TABLE, "%s has no table %s", session->address.label,
+              session_show(session, name, arena));
+    error->kind = ERROR_NO_TABLE;
+    return false;
+}
+
+bool session_lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
+{
+    const SchemaOps *schema = session->dialect->schema;
+    return !schema->lock || session->rehearsing || schema->lock(session, table, purpose, error);
+}
+
+bool session_take_step(Session *session, const Step *step, Error *error)
+{
+    int64_t needless = 0;
+    if (step->unless && !session_query_integer(session, &needless, error, "%s", step->unless))
+        return false;
+    return needless || session_execute(session, error, "%s", step->sql);
+}

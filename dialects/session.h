@@ -1,0 +1,78 @@
+/* A connection and the dialect that it speaks: what the layers above mean by "a server". Formats are sql.h's.
+ */
+#ifndef DPR_DIALECTS_SESSION_H
+#define DPR_DIALECTS_SESSION_H
+
+#include "base/log.h"
+#include "dialects/dialect.h"
+#include "drivers/connection.h"
+
+struct Session {
+    Arena arena;
+    Address address;
+    Connection connection;
+    const Dialect *dialect;
+    const Log *log;
+    bool rehearsing; /* a dry run: statements that write are shown */
+    size_t serial;   /* for the names of cursors and stages */
+
+    /* Filled in by the dialect. */
+    const Codec *codec;
+    const char *default_schema;
+    const char *database; /* equal for two sessions exactly where they reach one database */
+    const char *login;    /* equal where they have the same rights and defaults there */
+    bool readers_block;   /* an open read keeps writers from committing */
+};
+
+/* The address must outlive the session. */
+MUST_CHECK bool session_open(const Address *address, OpenMode mode, const Log *log, Session **session,
+                             Error *error);
+void session_close(Session *session);
+
+Sql session_sql(const Session *session);
+NEVER_NULL const char *session_format(const Session *session, Arena *arena, const char *format, ...);
+/* For messages: without its schema where that is the default. */
+NEVER_NULL const char *session_show(const Session *session, const Name *name, Arena *arena);
+/* As the server would spell the name if it were typed without quotes. */
+const char *session_fold(const Session *session, const char *name, Arena *arena);
+Name session_control_name(const Session *session, const char *table, Arena *arena);
+
+/* `changed` may be NULL. */
+MUST_CHECK bool session_run(Session *session, const Statement *statement, int64_t *changed, Error *error);
+MUST_CHECK bool session_execute(Session *session, Error *error, const char *format, ...);
+/* Runs the builder's statement, and frees the builder. */
+MUST_CHECK bool session_execute_sql(Session *session, Sql *sql, int64_t *changed, Error *error);
+/* For a statement that makes the application wait. A dry run only shows it. */
+MUST_CHECK bool session_execute_intrusive(Session *session, Error *error, const char *format, ...);
+
+/* For small results of names and numbers. Users' values are read through a Cursor. */
+MUST_CHECK bool session_query(Session *session, Arena *arena, Rows *rows, Error *error, const char *format,
+                              ...);
+/* The first value of the first row, or NULL. */
+MUST_CHECK bool session_query_text(Session *session, Arena *arena, const char **text, Error *error,
+                                   const char *format, ...);
+/* The first value of the first row, or 0. */
+MUST_CHECK bool session_query_integer(Session *session, int64_t *integer, Error *error, const char *format,
+                                      ...);
+
+/* The steps of session_query(), for codecs. */
+MUST_CHECK bool session_open_result(Session *session, const Statement *statement, Result **result,
+                                    Error *error);
+MUST_CHECK bool session_fetch(Session *session, Result *result, Batch *batch, bool *done, Error *error);
+void session_finish(const Session *session, Result *result);
+
+/* Transactions nest. Every successful begin is followed by one end or one rollback. */
+MUST_CHECK bool session_begin(Session *session, Access access, Error *error);
+/* Commits if `ok`, else rolls back. Returns whether it committed. */
+MUST_CHECK bool session_end(Session *session, bool ok, Error *error);
+void session_rollback(Session *session);
+bool session_in_transaction(const Session *session);
+
+/* Fails with MSG_NO_TABLE where there is none. */
+MUST_CHECK bool session_describe(Session *session, const Name *name, Arena *arena, Table **table,
+                                 Error *error);
+MUST_CHECK bool session_lock(Session *session, const Table *table, LockPurpose purpose, Error *error);
+/* Runs a step unless it is not needed. Whether it may fail is for the caller to say. */
+MUST_CHECK bool session_take_step(Session *session, const Step *step, Error *error);
+
+#endif

@@ -1,0 +1,150 @@
+/*
+ * Sequencing and inspection on SQLite. There is one writer at a time, so the triggers' counter is in commit
+ * order, and its value is the horizon. Triggers see no transaction, so a unit is all that was committed
+ * between two passes.
+ */
+#include "dialects/sqlite/sqlite.h"
+
+#include "base/number.h"
+#include "dialects/changes.h"
+
+#include <string.h>
+
+typedef enum CatalogColumn {
+    CATALOG_TYPE,
+    CATALOG_NAME,
+    CATALOG_TABLE,
+    CATALOG_SQL
+} CatalogColumn;
+
+static const char *caveats(const Session *session)
+{
+    if (session->readers_block)
+        return "dpr is one more writer of this file: applications need a busy timeout and BEGIN IMMEDIATE, "
+               "and drop a "
+               "column through 'dpr sql'. The file is not in WAL mode, so a full refresh holds its writers "
+               "up; --wal "
+               "converts it.";
+    return "dpr is one more writer of this file: applications need a busy timeout and BEGIN IMMEDIATE, and "
+           "drop a "
+           "column through 'dpr sql'.";
+}
+
+static bool is_unique_index(const char *sql)
+{
+    return sql && token_is(token_next(token_first(sql, TOKENS_BRACKETS)), "UNIQUE");
+}
+
+/*
+ * The catalog is in order of creation, which VACUUM and dumps keep among triggers. The seal was created after
+ * the other triggers, so one that follows it was dropped and put back, and may have missed changes in
+ * between. The newest trigger fires first, so one of the user's that follows the seal can keep ours from
+ * firing.
+ */
+static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *arena)
+{
+    const char *prefix = arena_format(arena, "%s$", capture->changes.name);
+    const char *seal = arena_format(arena, "%s%s", capture->changes.name, SQLITE_SEAL_SUFFIX);
+    const char *columns = NULL;
+    Buffer tables = {0};
+    Buffer triggers = {0};
+    bool sealed = false;
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        const char *name = rows_text(catalog, i, CATALOG_NAME);
+        const bool ours = text_starts(name, prefix) || text_equal(name, capture->changes.name);
+        if (!ours && !text_equal_fold(rows_text(catalog, i, CATALOG_TABLE), capture->source.name))
+            continue;
+        const char *type = rows_text(catalog, i, CATALOG_TYPE);
+        const char *sql = rows_text(catalog, i, CATALOG_SQL);
+        if (text_equal(type, "trigger")) {
+            if (ours ? !sealed : sealed && sqlite_trigger_may_cut_short(sql))
+                buffer_add(&triggers, sql);
+            sealed = sealed || text_equal(name, seal);
+        } else if (!ours && text_equal(type, "table")) {
+            columns = sql;
+        } else if (text_equal(type, "table") || is_unique_index(sql)) {
+            buffer_add(&tables, sql);
+        }
+    }
+    buffer_add(&triggers, buffer_text(&tables));
+    buffer_free(&tables);
+    return (Shape){{[SHAPE_COLUMNS] = columns, [SHAPE_TRIGGERS] = buffer_finish(&triggers, arena)}};
+}
+
+static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
+                        Error *error)
+{
+    Rows catalog;
+    if (!session_query(session, arena, &catalog, error,
+                       "SELECT type, name, tbl_name, sql FROM sqlite_master"
+                       " ORDER BY type, CASE type WHEN 'trigger' THEN rowid ELSE name END"))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        shapes[i] = read_shape(&catalog, &captures[i], arena);
+    return true;
+}
+
+/* SQLite refuses to drop a column that a trigger names. */
+static const char *hinders(const char *statement, Arena *arena)
+{
+    const Token verb = token_first(statement, TOKENS_BRACKETS);
+    if (!token_is(verb, "ALTER") || !token_is(token_next(verb), "TABLE"))
+        return NULL;
+    Token table = token_next(token_next(verb));
+    if (token_is(token_next(table), "."))
+        table = token_next(token_next(table));
+    return token_is(token_next(table), "DROP") ? token_value(table, arena) : NULL;
+}
+
+static int64_t counter_of(const char *horizon)
+{
+    int64_t counter = 0;
+    return integer_parse(horizon, strlen(horizon), &counter) ? counter : 0;
+}
+
+static void add_between(Sql *sql, const char *from, const char *to)
+{
+    sql_add(sql, "c.IBMSNAP_INTENTSEQ > %q AND c.IBMSNAP_INTENTSEQ <= %q", counter_of(from), counter_of(to));
+}
+
+static bool close_units(Session *session, const NameList *changed, Error *error)
+{
+    Arena arena = {0};
+    bool ok = session_execute(session, error, "UPDATE %C SET UOWID = UOWID + 1", COUNTER_TABLE);
+    for (size_t i = 0; ok && i < changed->count; i++)
+        ok = session_execute(session, error, "DELETE FROM %I",
+                             arena_format(&arena, "%s%s", changed->items[i].name, SQLITE_NOTES_SUFFIX));
+    arena_free(&arena);
+    return ok;
+}
+
+static bool prune(Session *session, const Name *changes, int64_t synchpoint, Error *error)
+{
+    return session_execute(session, error,
+                           "DELETE FROM %T WHERE IBMSNAP_INTENTSEQ <= (SELECT IBMSNAP_LAST_INTENTSEQ FROM %C"
+                           " WHERE IBMSNAP_COMMITSEQ <= %q ORDER BY IBMSNAP_COMMITSEQ DESC LIMIT 1)",
+                           changes, UNITS_TABLE, synchpoint);
+}
+
+static const char *image(const Session *session, const Column *column, const char *name, Arena *arena)
+{
+    (void)column;
+    return session_format(session, arena, "c.%I", name);
+}
+
+const CaptureOps sqlite_capture = {
+    .caveats = caveats,
+    .install = sqlite_install,
+    .remove = sqlite_remove,
+    .read_shapes = read_shapes,
+    .hinders = hinders,
+    .horizon = "SELECT INTENTSEQ FROM " COUNTER_TABLE,
+    .incarnation = "SELECT 'file'",
+    .add_between = add_between,
+    .close_units = close_units,
+    .join_units = "CROSS JOIN %T AS c ON c.IBMSNAP_INTENTSEQ BETWEEN u.IBMSNAP_FIRST_INTENTSEQ AND "
+                  "u.IBMSNAP_LAST_INTENTSEQ",
+    .prune = prune,
+    .image = image,
+};

@@ -1,0 +1,122 @@
+/*
+ * Exact values through the SQLite ODBC driver, which gives reals 15 digits, cuts text at a NUL and cannot
+ * tell text from a blob. So SQL turns each value into text that starts with its class:
+ *
+ *   digits or -  an integer      r  a real, in the one format that survives every bit pattern
+ *   t            text            h  text with a NUL, as hexadecimal in the database's encoding
+ *   b            a blob, as hexadecimal
+ *
+ * The driver streams a SELECT only where it has no parameters. Large selections have none.
+ */
+#include "dialects/sqlite/sqlite.h"
+
+#include "base/number.h"
+#include "dialects/cursor.h"
+
+#include <stdlib.h>
+
+typedef enum Encoding {
+    UTF8,
+    UTF16_LITTLE,
+    UTF16_BIG
+} Encoding;
+
+static bool open_cursor(Cursor *cursor, Error *error)
+{
+    const Selection *selection = cursor->selection;
+    Sql sql = session_sql(cursor->session);
+    sql_add(&sql, "SELECT ");
+    for (size_t i = 0; i < selection->fields.count; i++) {
+        const char *c = selection->fields.items[i].sql;
+        sql_add_item(&sql, i, ", ",
+                     "CASE typeof(%s) WHEN 'integer' THEN %s"
+                     " WHEN 'text' THEN CASE WHEN instr(%s, char(0)) THEN 'h' || hex(%s) ELSE 't' || %s END"
+                     " WHEN 'real' THEN CASE WHEN %s = 0 AND atan2(%s, -1) < 0 THEN 'r-0' ELSE "
+                     "printf('r%%!.20e', %s) END"
+                     " WHEN 'blob' THEN 'b' || hex(%s) END",
+                     c, c, c, c, c, c, c, c, c);
+    }
+    sql_add(&sql, " FROM %s", selection->from);
+    const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};
+    const bool ok = session_open_result(cursor->session, &statement, &cursor->result, error);
+    sql_free(&sql);
+    return ok;
+}
+
+/* The text is the batch's own, so it is decoded in place. */
+static bool decode_hex(Value *value, ValueClass class)
+{
+    char *bytes = (char *)value->data;
+    const size_t size = (value->size - 1) / 2;
+    if (!hex_decode(bytes + 1, value->size - 1, bytes))
+        return false;
+    bytes[size] = '\0';
+    *value = (Value){.class = class, .size = size, .data = bytes};
+    return true;
+}
+
+static bool decode(Value *value, Encoding encoding, Arena *arena)
+{
+    int64_t integer = 0;
+    switch (value->data[0]) {
+    case 't':
+        *value = value_text(value->data + 1, value->size - 1);
+        return true;
+    case 'r':
+        *value = value_real(strtod(value->data + 1, NULL));
+        return true;
+    case 'b':
+        return decode_hex(value, VALUE_BYTES);
+    case 'h':
+        if (!decode_hex(value, VALUE_TEXT))
+            return false;
+        if (encoding != UTF8) {
+            Buffer text = {0};
+            utf8_from_utf16(&text, value->data, value->size, encoding == UTF16_BIG);
+            value->size = text.size;
+            value->data = buffer_finish(&text, arena);
+        }
+        return true;
+    default:
+        if (!integer_parse(value->data, value->size, &integer))
+            return false;
+        *value = value_integer(integer);
+        return true;
+    }
+}
+
+static bool fetch(Cursor *cursor, Batch *batch, Encoding encoding, Error *error)
+{
+    if (!session_fetch(cursor->session, cursor->result, batch, &cursor->done, error))
+        return false;
+    for (size_t i = 0; i < batch->rows.count * batch->rows.width; i++) {
+        Value *value = &batch->rows.values[i];
+        if (value->class != VALUE_NULL && !decode(value, encoding, &batch->arena))
+            return FAIL(error, MSG_INTERNAL, "the SQLite driver garbled a value");
+    }
+    return true;
+}
+
+static bool fetch_utf8(Cursor *cursor, Batch *batch, Error *error)
+{
+    return fetch(cursor, batch, UTF8, error);
+}
+
+static bool fetch_utf16le(Cursor *cursor, Batch *batch, Error *error)
+{
+    return fetch(cursor, batch, UTF16_LITTLE, error);
+}
+
+static bool fetch_utf16be(Cursor *cursor, Batch *batch, Error *error)
+{
+    return fetch(cursor, batch, UTF16_BIG, error);
+}
+
+static void close_cursor(Cursor *cursor)
+{
+    session_finish(cursor->session, cursor->result);
+}
+
+const Codec sqlite_utf8_codec = {open_cursor, fetch_utf8, close_cursor};
+const Codec sqlite_utf16le_codec = {open_cursor, fetch_utf16le, close_cursor};
+const Codec sqlite_utf16be_codec = {open_cursor, fetch_utf16be, close_cursor};

@@ -1,0 +1,182 @@
+/* Collations, checks, generated columns and index expressions are in no pragma, only in the CREATE
+ * statements. */
+#include "dialects/sqlite/sqlite.h"
+
+#include "base/number.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What stands between two commas of a parenthesised list. */
+typedef struct Item {
+    Token first;
+    Token end;
+} Item;
+
+static Token skip(Token token)
+{
+    return token_next(token_closing(token));
+}
+
+static Token find_opening(const char *sql)
+{
+    Token token = token_first(sql, TOKENS_BRACKETS);
+    while (token.kind != TOKEN_END && !token_is(token, "("))
+        token = token_next(token);
+    return token;
+}
+
+/* Start with `item.end` on the opening parenthesis. */
+static bool next_item(Item *item)
+{
+    if (!token_is(item->end, "(") && !token_is(item->end, ","))
+        return false;
+    item->first = item->end = token_next(item->end);
+    while (item->end.kind != TOKEN_END && !token_is(item->end, ",") && !token_is(item->end, ")"))
+        item->end = skip(item->end);
+    return true;
+}
+
+static const char *inside(Token opening, Arena *arena)
+{
+    return token_span(token_next(opening), token_closing(opening), arena);
+}
+
+static void read_collation(Token name, Column *column, Arena *arena)
+{
+    const char *collation = token_value(name, arena);
+    if (text_equal_fold(collation, "BINARY"))
+        return;
+    column->collation = sql_format(arena, &sqlite_dialect.syntax, "%I", collation);
+    column->loose = true;
+}
+
+/* `keys` counts the foreign keys so far: the table has them in the order of its text. */
+static void read_item(Item item, Column *column, Table *table, size_t *keys, Arena *arena)
+{
+    const char *name = NULL;
+    Token last = {TOKEN_END, "", "", TOKENS_BRACKETS};
+    for (Token token = item.first; token.start < item.end.start; last = token, token = skip(token)) {
+        const Token next = token_next(token);
+        ForeignKey *key =
+            *keys - 1 < table->foreign_keys.count ? &table->foreign_keys.items[*keys - 1] : NULL;
+        if (token_is(token, "CONSTRAINT")) {
+            name = token_value(next, arena);
+            token = next;
+            continue;
+        }
+        if (token_is(token, "CHECK")) {
+            *LIST_PUSH(arena, table->checks) = (Definition){name, token_span(token, skip(next), arena)};
+        } else if (token_is(token, "REFERENCES")) {
+            ++*keys;
+        } else if (key && token_is(token, "DEFERRABLE") && !token_is(last, "NOT")) {
+            key->deferrable = true;
+            key->deferred = token_is(next, "INITIALLY") && token_is(token_next(next), "DEFERRED");
+        } else if (token_is(token, "ON") && token_is(next, "CONFLICT")) {
+            table->resolves_conflicts = true;
+        } else if (column && token_is(token, "COLLATE")) {
+            read_collation(next, column, arena);
+        } else if (column && token_is(token, "AS") && token_is(next, "(")) {
+            column->generated = inside(next, arena);
+        }
+        name = NULL;
+    }
+}
+
+static bool has_words(const char *sql, const char *first, const char *second, const char *third)
+{
+    for (Token token = token_first(sql, TOKENS_BRACKETS); token.kind != TOKEN_END; token = token_next(token))
+        if (token_is(token, first) && (!second || (token_is(token_next(token), second) &&
+                                                   token_is(token_next(token_next(token)), third))))
+            return true;
+    return false;
+}
+
+void sqlite_read_table_text(const char *sql, Table *table, Arena *arena)
+{
+    Item item = {.end = find_opening(sql)};
+    size_t keys = 0;
+    for (size_t i = 0; next_item(&item); i++)
+        read_item(item, i < table->columns.count ? &table->columns.items[i] : NULL, table, &keys, arena);
+
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].identity != IDENTITY_NONE && has_words(sql, "AUTOINCREMENT", NULL, NULL))
+            table->columns.items[i].identity = IDENTITY_NEVER_REUSED;
+}
+
+void sqlite_read_index_text(const char *sql, Index *index, Arena *arena)
+{
+    Item item = {.end = find_opening(sql)};
+    for (size_t i = 0; next_item(&item) && i < index->terms.count; i++) {
+        Token end = item.first;
+        while (end.start < item.end.start &&
+               !((token_is(end, "ASC") || token_is(end, "DESC")) && token_next(end).start == item.end.start))
+            end = skip(end);
+        if (!index->terms.items[i].column)
+            index->terms.items[i].expression = token_span(item.first, end, arena);
+    }
+    const Token where = token_next(item.end);
+    if (token_is(where, "WHERE"))
+        index->where = token_span(token_next(where), token_first(sql + strlen(sql), TOKENS_BRACKETS), arena);
+}
+
+static bool read_literal(const char *sql, Value *value, Arena *arena)
+{
+    const Token first = token_first(sql, TOKENS_BRACKETS);
+    const Token second = token_next(first);
+    int64_t integer = 0;
+    Decimal decimal;
+    if (integer_parse(sql, strlen(sql), &integer)) {
+        *value = value_integer(integer);
+    } else if (decimal_parse(sql, strlen(sql), &decimal)) {
+        *value = value_real(strtod(sql, NULL));
+    } else if (token_is(first, "X") && second.kind == TOKEN_STRING && token_next(second).kind == TOKEN_END) {
+        const char *hex = token_value(second, arena);
+        char *bytes = ARENA_ARRAY(arena, char, strlen(hex) / 2 + 1);
+        *value = value_bytes(bytes, strlen(hex) / 2);
+        return hex_decode(hex, strlen(hex), bytes);
+    } else if (second.kind != TOKEN_END || char_is_digit(*sql)) {
+        return false;
+    } else if (token_is(first, "TRUE") || token_is(first, "FALSE")) {
+        *value = value_integer(token_is(first, "TRUE"));
+    } else {
+        *value = value_string(token_value(first, arena));
+    }
+    return true;
+}
+
+void sqlite_read_default(const char *sql, Column *column, Arena *arena)
+{
+    static const struct {
+        const char *sql;
+        DefaultKind kind;
+    } known[] = {
+        {"NULL", DEFAULT_NONE},
+        {"CURRENT_TIMESTAMP", DEFAULT_CURRENT_TIMESTAMP},
+        {"datetime('now')", DEFAULT_CURRENT_TIMESTAMP},
+        {"datetime('now') || '+00:00'", DEFAULT_CURRENT_TIMESTAMP},
+        {"CURRENT_DATE", DEFAULT_CURRENT_DATE},
+        {"date('now')", DEFAULT_CURRENT_DATE},
+        {"CURRENT_TIME", DEFAULT_CURRENT_TIME},
+        {"time('now')", DEFAULT_CURRENT_TIME},
+    };
+    const Token first = token_first(sql, TOKENS_BRACKETS);
+    const char *text = token_span(first, token_first(sql + strlen(sql), TOKENS_BRACKETS), arena);
+    /* The pragma has taken the parentheses off an expression. A lone word may not have them. */
+    column->default_sql = token_next(first).kind == TOKEN_END ? text : arena_format(arena, "(%s)", text);
+
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (text_equal_fold(text, known[i].sql)) {
+            column->default_kind = known[i].kind;
+            return;
+        }
+    }
+    column->default_kind =
+        read_literal(text, &column->default_value, arena) ? DEFAULT_LITERAL : DEFAULT_EXPRESSION;
+}
+
+bool sqlite_trigger_may_cut_short(const char *sql)
+{
+    return has_words(sql, "AFTER", NULL, NULL) &&
+           (has_words(sql, "RAISE", "(", "IGNORE") || has_words(sql, "RAISE", "(", "FAIL"));
+}

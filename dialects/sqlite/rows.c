@@ -1,0 +1,99 @@
+/* Writes rows as lists of bound VALUES. Reals are never spelled in SQL: SQLite misreads some of them. */
+#include "dialects/sqlite/sqlite.h"
+
+#include "dialects/statements.h"
+
+/* The driver compiles a statement anew each time. Larger ones cost more for each value. */
+enum {
+    MOST_VALUES = 1000
+};
+
+static const char *own_rows(const Session *session, const Table *table, Arena *arena)
+{
+    return session_format(session, arena, "%T", &table->name);
+}
+
+static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters)
+{
+    const Rows *rows = source->rows;
+    size_t count = 0;
+    sql_add(sql, "(SELECT ");
+    for (size_t i = 0; i < rows->width; i++) {
+        if (source->columns[i]) {
+            sql_add_item(sql, count, ", ", "column%z AS c%z", count + 1, i);
+            count++;
+        }
+    }
+    if (source->numbered)
+        sql_add(sql, ", column%z AS n", count + 1);
+
+    sql_add(sql, " FROM (VALUES ");
+    for (size_t r = 0; r < rows->count; r++) {
+        const char *marker = r ? ",(?" : "(?";
+        for (size_t i = 0; i < rows->width; i++) {
+            if (source->columns[i]) {
+                buffer_add(&sql->text, marker);
+                marker = ",?";
+                *LIST_PUSH(arena, *parameters) = rows_at(rows, r)[i];
+            }
+        }
+        sql_add(sql, source->numbered ? ",%z)" : ")", r);
+    }
+    sql_add(sql, "))");
+}
+
+/* Equal means the same class and the same bytes. The plain IS is for an index with the column's collation. */
+static void add_remove(Sql *sql, const Layout *layout, const char *source, Arena *arena)
+{
+    const TextList identity = sqlite_row_identity(layout->table, arena);
+    sql_add(sql, "DELETE FROM %T WHERE (%N) IN (SELECT ", &layout->table->name, &identity);
+    for (size_t i = 0; i < identity.count; i++)
+        sql_add_item(sql, i, ", ", "id%z", i);
+    sql_add(sql, " FROM (SELECT ");
+    for (size_t i = 0; i < identity.count; i++)
+        sql_add(sql, "t.%I AS id%z, ", identity.items[i], i);
+    sql_add(sql,
+            "v.copies, row_number() OVER (PARTITION BY v.n) AS place"
+            " FROM (SELECT *, sum(c%z) AS copies, row_number() OVER () AS n FROM %s GROUP BY ",
+            layout->width, source);
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (!layout->slots[i].column->generated)
+            sql_add_item(sql, n++, ", ", "c%z, typeof(c%z)", i, i);
+
+    sql_add(sql, ") AS v CROSS JOIN %T AS t ON ", &layout->table->name);
+    for (size_t i = 0, n = 0; i < layout->width; i++) {
+        const char *name = layout->slots[i].column->name;
+        if (!layout->slots[i].column->generated)
+            sql_add_item(sql, n++, " AND ",
+                         "(t.%I IS v.c%z AND +t.%I IS v.c%z COLLATE BINARY AND typeof(t.%I) = typeof(v.c%z))",
+                         name, i, name, i, name, i);
+    }
+    sql_add(sql, ") WHERE place <= copies)");
+}
+
+static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+                       int64_t *changed, Error *error)
+{
+    /* OR ABORT also overrides the OR clauses in the table's triggers, so it is used only where it must be. */
+    const Wording wording = {layout->table->resolves_conflicts ? " OR ABORT" : "", ""};
+    Arena arena = {0};
+    ValueList parameters = {0};
+    Sql sql = session_sql(session);
+    const char *source = statement_source(session, layout, kind, rows, &arena, &parameters);
+    if (kind == WRITE_REMOVE)
+        add_remove(&sql, layout, source, &arena);
+    else
+        statement_add_write(&sql, session, layout, kind, source, wording);
+    const bool ok = statement_run(session, &sql, &parameters, changed, error);
+    arena_free(&arena);
+    return ok;
+}
+
+const RowOps sqlite_rows = {
+    .fit = sqlite_fit,
+    .own_rows = own_rows,
+    .add_source = add_source,
+    .most_values = MOST_VALUES,
+    .write = write_rows,
+    .defer_constraints = "PRAGMA defer_foreign_keys = ON",
+};

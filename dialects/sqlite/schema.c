@@ -1,0 +1,194 @@
+/* Creates tables. SQLite can add no constraint afterwards, so all but the named indexes stand in the CREATE
+ * TABLE. */
+#include "dialects/sqlite/sqlite.h"
+
+#include "base/number.h"
+#include "dialects/definitions.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Enough to narrow a search, without storing a wide table twice. */
+enum {
+    ROW_INDEX_COLUMNS = 8
+};
+
+static bool exists(Session *session, const Name *name, bool *found, Error *error)
+{
+    int64_t count = 0;
+    const bool ok = session_query_integer(
+        session, &count, error,
+        "SELECT count(*) FROM sqlite_master WHERE name = %L COLLATE NOCASE AND type <> 'trigger'",
+        name->name);
+    *found = count > 0;
+    return ok;
+}
+
+static bool stamp(Session *session, const NameList *names, Arena *arena, const char **text, Error *error)
+{
+    (void)names;
+    return session_query_text(session, arena, text, error,
+                              "SELECT schema_version FROM pragma_schema_version");
+}
+
+static void add_literal(Sql *sql, const Value *value)
+{
+    if (value->class == VALUE_TEXT) {
+        sql_add(sql, "%L", value->data);
+    } else if (value->class == VALUE_BYTES) {
+        sql_add(sql, "x'");
+        hex_encode(&sql->text, value->data, value->size);
+        sql_add(sql, "'");
+    } else if (value->class == VALUE_REAL && isinf(value->real)) {
+        sql_add(sql, value->real < 0 ? "-9e999" : "9e999");
+    } else {
+        value_show(&sql->text, value);
+    }
+}
+
+static void add_default(Sql *sql, const Column *column)
+{
+    if (column->default_kind == DEFAULT_NONE)
+        return;
+    sql_add(sql, " DEFAULT ");
+    if (column->default_sql)
+        sql_add(sql, "%s", column->default_sql);
+    else if (column->default_kind == DEFAULT_LITERAL)
+        add_literal(sql, &column->default_value);
+    else if (column->default_kind == DEFAULT_CURRENT_TIMESTAMP)
+        sql_add(sql,
+                column->type.kind == TYPE_INSTANT ? "(datetime('now') || '+00:00')" : "CURRENT_TIMESTAMP");
+    else
+        sql_add(sql, column->default_kind == DEFAULT_CURRENT_DATE ? "CURRENT_DATE" : "CURRENT_TIME");
+}
+
+static void add_column(Sql *sql, const Column *column)
+{
+    sql_add(sql, "%I%s%s", column->name, *column->declared ? " " : "", column->declared);
+    if (column->not_null)
+        sql_add(sql, " NOT NULL");
+    if (column->collation)
+        sql_add(sql, " COLLATE %s", column->collation);
+    if (column->generated)
+        sql_add(sql, " GENERATED ALWAYS AS (%s)%s", column->generated, column->stored ? " STORED" : "");
+    else
+        add_default(sql, column);
+}
+
+static bool is_inline(const Index *index)
+{
+    return index->primary || (index->is_constraint && !index->name);
+}
+
+static void add_key(Sql *sql, const Table *table, const Index *index)
+{
+    const Column *first = table_column(table, index->terms.items[0].column);
+    const bool counted =
+        index->primary && index->terms.count == 1 && first && first->identity >= IDENTITY_NEVER_REUSED;
+    sql_add(sql, ",\n    %s (", index->primary ? "PRIMARY KEY" : "UNIQUE");
+    definition_add_terms(sql, index);
+    sql_add(sql, counted ? " AUTOINCREMENT)" : ")");
+}
+
+static const char *create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "CREATE %sINDEX %I ON %T ", index->unique ? "UNIQUE " : "", index->name, &table->name);
+    definition_add_index(&sql, index);
+    return sql_finish(&sql, arena);
+}
+
+static void create(const Session *session, const Table *table, Arena *arena, StepList *steps)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "CREATE TABLE %T (", &table->name);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        sql_add_item(&sql, i, ",", "\n    ");
+        add_column(&sql, &table->columns.items[i]);
+    }
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (is_inline(&table->indexes.items[i]))
+            add_key(&sql, table, &table->indexes.items[i]);
+    for (size_t i = 0; i < table->checks.count; i++) {
+        sql_add(&sql, ",\n    ");
+        definition_add_check(&sql, &table->checks.items[i]);
+    }
+    for (size_t i = 0; i < table->foreign_keys.count; i++) {
+        sql_add(&sql, ",\n    ");
+        definition_add_foreign_key(&sql, &table->foreign_keys.items[i]);
+    }
+    sql_add(&sql, "\n)%s%s", table->options ? " " : "", table->options ? table->options : "");
+    steps_add(steps, PHASE_TABLE, &sql, arena);
+
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &table->indexes.items[i];
+        if (is_inline(index))
+            continue;
+        /* A foreign key cannot be written before the unique index that it refers to exists. */
+        const bool needed_first = index->unique && index_is_plain(index) && table->referenced_by.count > 0;
+        *LIST_PUSH(arena, *steps) =
+            (Step){.phase = needed_first ? PHASE_TABLE : PHASE_INDEXES,
+                   .sql = create_index(session, table, index, arena),
+                   .optional = needed_first ? NULL : definition_show_index(index, arena)};
+    }
+}
+
+static bool row_index(const Session *session, const Table *table, const TextList *columns, Arena *arena,
+                      Index *index)
+{
+    (void)session;
+    TextList chosen = {0};
+    for (size_t i = 0; i < columns->count && chosen.count < ROW_INDEX_COLUMNS; i++) {
+        const Column *column = table_column(table, columns->items[i]);
+        if (!column->generated && column->type.kind != TYPE_BYTES)
+            texts_add(arena, &chosen, column->name);
+    }
+    *index = index_on(&chosen, arena);
+    return chosen.count > 0;
+}
+
+static bool advance_counter(Session *session, const Table *table, const Column *column, int64_t used,
+                            Error *error)
+{
+    /* Inserts keep the counter above the rows by themselves. */
+    if (column->identity != IDENTITY_NEVER_REUSED || used <= 0)
+        return true;
+    const char *name = table->name.name;
+    return session_execute(session, error, "UPDATE sqlite_sequence SET seq = %q WHERE name = %L AND seq < %q",
+                           used, name, used) &&
+           session_execute(session, error,
+                           "INSERT INTO sqlite_sequence (name, seq) SELECT %L, %q"
+                           " WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = %L)",
+                           name, used, name);
+}
+
+/* Applications run with foreign keys off unless they ask, so a declared key says nothing about the rows. */
+static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "SELECT 1 FROM %T AS c WHERE ", &key->child);
+    for (size_t i = 0; i < key->columns.count; i++)
+        sql_add(&sql, "c.%I IS NOT NULL AND ", key->columns.items[i]);
+    sql_add(&sql, "NOT EXISTS (SELECT 1 FROM %T AS p WHERE ", &key->parent);
+    for (size_t i = 0; i < key->columns.count; i++)
+        sql_add_item(&sql, i, " AND ", "p.%I = +c.%I", key->parent_columns.items[i], key->columns.items[i]);
+
+    int64_t broken = 0;
+    const bool ok = session_query_integer(session, &broken, error, "%s) LIMIT 1", sql_text(&sql));
+    sql_free(&sql);
+    *why = broken ? "rows of the source break it" : NULL;
+    return ok;
+}
+
+const SchemaOps sqlite_schema = {
+    .list = sqlite_list,
+    .describe = sqlite_describe,
+    .exists = exists,
+    .stamp = stamp,
+    .declare = sqlite_declare,
+    .create = create,
+    .create_index = create_index,
+    .row_index = row_index,
+    .advance_counter = advance_counter,
+    .check_foreign_key = check_foreign_key,
+};

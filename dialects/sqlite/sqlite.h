@@ -1,0 +1,51 @@
+/* What the files of the SQLite dialect share. */
+#ifndef DPR_DIALECTS_SQLITE_SQLITE_H
+#define DPR_DIALECTS_SQLITE_SQLITE_H
+
+#include "dialects/session.h"
+
+/* types.c */
+typedef enum Affinity {
+    AFFINITY_NONE,
+    AFFINITY_TEXT,
+    AFFINITY_NUMERIC,
+    AFFINITY_INTEGER,
+    AFFINITY_REAL
+} Affinity;
+/* Sets the type and the base type, which is the affinity's name, from the declared type. */
+void sqlite_read_type(Column *column, bool strict);
+void sqlite_declare(Column *column, const Type *wanted, Arena *arena);
+const char *sqlite_fit(const Column *column, const Type *from, Value *value, Arena *arena);
+
+/* ddl_text.c: what only the text of a CREATE statement tells */
+void sqlite_read_table_text(const char *sql, Table *table, Arena *arena);
+void sqlite_read_index_text(const char *sql, Index *index, Arena *arena);
+void sqlite_read_default(const char *sql, Column *column, Arena *arena);
+/* Whether a trigger can end its statement, keeping the row's change, before older triggers have fired. */
+bool sqlite_trigger_may_cut_short(const char *sql);
+
+/* describe.c */
+bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error);
+bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+bool sqlite_has_rowid(const Table *table);
+/* The columns that tell any two rows apart: a name of the rowid, else the primary key. Empty if there are
+ * none. */
+TextList sqlite_row_identity(const Table *table, Arena *arena);
+
+/* triggers.c */
+bool sqlite_install(Session *session, const Table *table, const Name *changes, const CapturedColumns *columns,
+                    Error *error);
+bool sqlite_remove(Session *session, const Name *changes, Error *error);
+/* An object of a capture is named after the change table, with a suffix. */
+#define SQLITE_NOTES_SUFFIX "$evicted"
+#define SQLITE_SEAL_SUFFIX "$confirm"
+
+extern const SchemaOps sqlite_schema;
+extern const RowOps sqlite_rows;
+extern const CaptureOps sqlite_capture;
+/* By the database's text encoding. */
+extern const Codec sqlite_utf8_codec;
+extern const Codec sqlite_utf16le_codec;
+extern const Codec sqlite_utf16be_codec;
+
+#endif

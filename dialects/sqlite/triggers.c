@@ -1,0 +1,317 @@
+/*
+ * The triggers that capture a SQLite table.
+ *
+ * Three AFTER triggers log inserts, updates and deletes. The rest is for REPLACE, which evicts rows without
+ * firing a delete trigger unless the writer has recursive_triggers on:
+ *
+ *   - BEFORE an insert or update, the rows that it collides with are noted, in a table of their own.
+ *   - Those rows may survive (OR IGNORE, an upsert, a failure), so a note is logged as a delete only when an
+ * AFTER trigger confirms that the write went through and the row is gone.
+ *   - A delete trigger that does fire drops the row's note, so nothing is logged twice.
+ *   - Notes of survivors do no harm: each write first drops those that it collides with, so it confirms only
+ * fresh ones. The next sequencing pass clears the rest.
+ *
+ * Notes are found by the same indexes as rows, so a long INSERT OR IGNORE stays linear. No statement here can
+ * meet a conflict, because the writer's OR clause would override ours.
+ */
+#include "dialects/sqlite/sqlite.h"
+
+#include "dialects/changes.h"
+
+#include <string.h>
+
+#define NOW "strftime('%Y-%m-%d %H:%M:%f', 'now')"
+
+typedef struct Builder {
+    Session *session;
+    Arena *arena;
+    const Table *table;
+    const Name *changes;
+    const CapturedColumns *columns;
+    const char *notes;
+    const char *rowid; /* a name for it; NULL WITHOUT ROWID */
+    TextList identity;
+} Builder;
+
+static const char *object(const Builder *b, const char *suffix)
+{
+    return arena_format(b->arena, "%s%s", b->changes->name, suffix);
+}
+
+static void add_stored_column(Sql *sql, const char *name, const Column *column)
+{
+    sql_add(sql, ", %I %s", name, column->base_type);
+    if (column->collation)
+        sql_add(sql, " COLLATE %s", column->collation);
+}
+
+static bool create_change_table(const Builder *b, Error *error)
+{
+    Sql sql = session_sql(b->session);
+    sql_add(&sql,
+            "CREATE TABLE %T (IBMSNAP_INTENTSEQ INTEGER PRIMARY KEY, IBMSNAP_UOWID INTEGER, "
+            "IBMSNAP_LOGMARKER TEXT,"
+            " IBMSNAP_OPERATION TEXT, IBMSNAP_ORIGIN TEXT",
+            b->changes);
+    for (size_t i = 0; i < b->columns->count; i++)
+        add_stored_column(&sql, b->columns->items[i].after, b->columns->items[i].column);
+    for (size_t i = 0; i < b->columns->count; i++)
+        add_stored_column(&sql, b->columns->items[i].before, b->columns->items[i].column);
+    sql_add(&sql, ")");
+    return session_execute_sql(b->session, &sql, NULL, error);
+}
+
+static void add_term(Sql *sql, const IndexTerm *term)
+{
+    sql_add(sql, term->column ? "%I" : "(%s)", term->column ? term->column : term->expression);
+    if (term->collation)
+        sql_add(sql, " COLLATE %s", term->collation);
+}
+
+/* The rowid under a column's name collides as the rowid. */
+static bool can_collide(const Builder *b, const Index *index)
+{
+    const char *first = index->terms.items[0].column;
+    return index->unique &&
+           !(index->primary && first && table_column(b->table, first)->identity != IDENTITY_NONE);
+}
+
+/* IBMSNAP_WANTED is the rowid that the colliding write asked for: -1 where SQLite was left to choose. */
+static bool create_notes(const Builder *b, Error *error)
+{
+    Sql sql = session_sql(b->session);
+    sql_add(&sql, "CREATE TABLE %I (IBMSNAP_ROWID INTEGER, IBMSNAP_WANTED INTEGER, IBMSNAP_GONE INTEGER",
+            b->notes);
+    for (size_t i = 0; i < b->table->columns.count; i++)
+        add_stored_column(&sql, b->table->columns.items[i].name, &b->table->columns.items[i]);
+    sql_add(&sql, ")");
+    bool ok = session_execute_sql(b->session, &sql, NULL, error) &&
+              (!b->rowid || session_execute(b->session, error, "CREATE INDEX %I ON %I (IBMSNAP_ROWID)",
+                                            object(b, "$rowid"), b->notes));
+
+    for (size_t i = 0; ok && i < b->table->indexes.count; i++) {
+        const Index *index = &b->table->indexes.items[i];
+        if (!can_collide(b, index))
+            continue;
+        sql_add(&sql, "CREATE INDEX %I ON %I (", object(b, arena_format(b->arena, "$index%zu", i)), b->notes);
+        for (size_t t = 0; t < index->terms.count; t++) {
+            sql_add_item(&sql, t, ", ", "");
+            add_term(&sql, &index->terms.items[t]);
+        }
+        sql_add(&sql, ")");
+        ok = session_execute_sql(b->session, &sql, NULL, error);
+    }
+    return ok;
+}
+
+/* OR REPLACE also puts the default in the place of a forbidden NULL, and does so after the BEFORE triggers.
+ */
+static void add_new_value(Sql *sql, const Column *column)
+{
+    if (!column->not_null || column->default_kind == DEFAULT_NONE)
+        sql_add(sql, "NEW.%I", column->name);
+    else if (column->default_kind == DEFAULT_LITERAL && column->default_value.class == VALUE_TEXT)
+        sql_add(sql, "coalesce(NEW.%I, %L)", column->name, column->default_value.data);
+    else
+        sql_add(sql, "coalesce(NEW.%I, %s)", column->name, column->default_sql);
+}
+
+/* Naming every column also makes SQLite load those that a generated column needs. */
+static void add_from_new(Sql *sql, const Builder *b, const IndexTerm *term)
+{
+    if (term->column && !table_column(b->table, term->column)->generated) {
+        add_new_value(sql, table_column(b->table, term->column));
+        return;
+    }
+    sql_add(sql, term->column ? "(SELECT %I" : "(SELECT %s", term->column ? term->column : term->expression);
+    sql_add(sql, " FROM (SELECT ");
+    for (size_t i = 0; i < b->table->columns.count; i++) {
+        sql_add_item(sql, i, ", ", "");
+        add_new_value(sql, &b->table->columns.items[i]);
+        sql_add(sql, " AS %I", b->table->columns.items[i].name);
+    }
+    sql_add(sql, "))");
+}
+
+typedef enum Candidate {
+    CANDIDATE_ROW,
+    CANDIDATE_ANY_NOTE,
+    CANDIDATE_FRESH_NOTE
+} Candidate;
+
+/* "This one collides with NEW". It may say so of a row that then survives. */
+static const char *collision(const Builder *b, Candidate candidate)
+{
+    const bool of_note = candidate != CANDIDATE_ROW;
+    Sql sql = session_sql(b->session);
+    size_t count = 0;
+    if (b->rowid)
+        sql_add_item(&sql, count++, "", "%I = NEW.%I", of_note ? "IBMSNAP_ROWID" : b->rowid, b->rowid);
+    if (b->rowid && candidate == CANDIDATE_FRESH_NOTE)
+        sql_add(&sql, " AND IBMSNAP_WANTED = IBMSNAP_ROWID");
+    for (size_t i = 0; i < b->table->indexes.count; i++) {
+        const Index *index = &b->table->indexes.items[i];
+        if (!can_collide(b, index))
+            continue;
+        sql_add_item(&sql, count++, " OR ", "(");
+        for (size_t t = 0; t < index->terms.count; t++) {
+            sql_add_item(&sql, t, " AND ", "");
+            add_term(&sql, &index->terms.items[t]);
+            sql_add(&sql, " = ");
+            add_from_new(&sql, b, &index->terms.items[t]);
+        }
+        sql_add(&sql, index->where && !of_note ? " AND (%s))" : ")", index->where);
+    }
+    return sql_finish(&sql, b->arena);
+}
+
+typedef enum Side {
+    SIDE_NOTE,
+    SIDE_TABLE,
+    SIDE_OLD,
+    SIDE_NEW
+} Side;
+
+/* "These two are the same row", by rowid or else by primary key. */
+static const char *same_row(const Builder *b, Side left, Side right)
+{
+    const char *const names[] = {b->notes, b->table->name.name, "OLD", "NEW"};
+    const Index *key = table_key(b->table);
+    Sql sql = session_sql(b->session);
+    for (size_t i = 0; i < b->identity.count; i++) {
+        const char *column = b->identity.items[i];
+        const char *noted = b->rowid ? "IBMSNAP_ROWID" : column;
+        sql_add_item(&sql, i, " AND ", "%I.%I = %I.%I", names[left], left == SIDE_NOTE ? noted : column,
+                     names[right], right == SIDE_NOTE ? noted : column);
+        if (!b->rowid && key->terms.items[i].collation)
+            sql_add(&sql, " COLLATE %s", key->terms.items[i].collation);
+    }
+    return sql_finish(&sql, b->arena);
+}
+
+static void add_log(Sql *sql, const Builder *b, Operation operation, const char *row)
+{
+    const bool with_before = operation == OPERATION_UPDATE;
+    sql_add(sql, "  UPDATE %C SET INTENTSEQ = INTENTSEQ + 1;\n  INSERT INTO %T (" CHANGE_COLUMNS,
+            COUNTER_TABLE, b->changes);
+    for (size_t i = 0; i < b->columns->count; i++)
+        sql_add(sql, with_before ? ", %I, %I" : ", %I", b->columns->items[i].after,
+                b->columns->items[i].before);
+    sql_add(sql, ")\n    SELECT INTENTSEQ, UOWID, %s, %L, ORIGIN", NOW,
+            (const char[]){(char)operation, '\0'});
+    for (size_t i = 0; i < b->columns->count; i++) {
+        const char *name = b->columns->items[i].column->name;
+        sql_add(sql, with_before ? ", %s.%I, OLD.%I" : ", %s.%I", row, name, name);
+    }
+    sql_add(sql, " FROM %C;\n", COUNTER_TABLE);
+}
+
+static const char *noted_row_exists(const Builder *b)
+{
+    return session_format(b->session, b->arena, "EXISTS (SELECT 1 FROM %T WHERE %s)", &b->table->name,
+                          same_row(b, SIDE_TABLE, SIDE_NOTE));
+}
+
+/* A row does not evict itself. */
+static const char *other_than_old(const Builder *b, Side side, bool updating)
+{
+    return updating ? arena_format(b->arena, " AND NOT (%s)", same_row(b, side, SIDE_OLD)) : "";
+}
+
+/* The note of a row that is gone stays: this write is then one of a trigger's, inside the write that evicted
+ * it. */
+static void add_noting(Sql *sql, const Builder *b, bool updating)
+{
+    sql_add(sql, "  DELETE FROM %I WHERE (%s) AND %s%s;\n", b->notes, collision(b, CANDIDATE_ANY_NOTE),
+            noted_row_exists(b), other_than_old(b, SIDE_NOTE, updating));
+    sql_add(sql, "  INSERT INTO %I SELECT ", b->notes);
+    sql_add(sql, b->rowid ? "%I, NEW.%I, 0" : "NULL, NULL, 0", b->rowid, b->rowid);
+    for (size_t i = 0; i < b->table->columns.count; i++)
+        sql_add(sql, ", %I.%I", b->table->name.name, b->table->columns.items[i].name);
+    sql_add(sql, " FROM %T WHERE (%s)%s;\n", &b->table->name, collision(b, CANDIDATE_ROW),
+            other_than_old(b, SIDE_TABLE, updating));
+}
+
+/* A noted row is gone if nothing stands in its place, or NEW does. */
+static void add_confirming(Sql *sql, const Builder *b, bool updating)
+{
+    sql_add(sql, "  UPDATE %I SET IBMSNAP_GONE = 1 WHERE (%s) AND ((%s) OR NOT %s)%s;\n", b->notes,
+            collision(b, CANDIDATE_FRESH_NOTE), same_row(b, SIDE_NOTE, SIDE_NEW), noted_row_exists(b),
+            other_than_old(b, SIDE_NOTE, updating));
+}
+
+static bool create_trigger(const Builder *b, const char *suffix, const char *event, Sql *body, Error *error)
+{
+    return session_execute_intrusive(b->session, error, "CREATE TRIGGER %I %s ON %T BEGIN\n%sEND",
+                                     object(b, suffix), event, &b->table->name, sql_finish(body, b->arena));
+}
+
+static bool create_triggers(const Builder *b, Error *error)
+{
+    Sql body = session_sql(b->session);
+    add_noting(&body, b, false);
+    if (!create_trigger(b, "$before_insert", "BEFORE INSERT", &body, error))
+        return false;
+
+    add_noting(&body, b, true);
+    if (!create_trigger(b, "$before_update", "BEFORE UPDATE", &body, error))
+        return false;
+
+    add_confirming(&body, b, false);
+    add_log(&body, b, OPERATION_INSERT, "NEW");
+    if (!create_trigger(b, "$insert", "AFTER INSERT", &body, error))
+        return false;
+
+    add_confirming(&body, b, true);
+    sql_add(&body, "  DELETE FROM %I WHERE %s AND NOT (%s);\n", b->notes, same_row(b, SIDE_NOTE, SIDE_OLD),
+            same_row(b, SIDE_NEW, SIDE_OLD));
+    add_log(&body, b, OPERATION_UPDATE, "NEW");
+    if (!create_trigger(b, "$update", "AFTER UPDATE", &body, error))
+        return false;
+
+    sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->notes, same_row(b, SIDE_NOTE, SIDE_OLD));
+    add_log(&body, b, OPERATION_DELETE, "OLD");
+    if (!create_trigger(b, "$delete", "AFTER DELETE", &body, error))
+        return false;
+
+    /* Created last: it is also the seal by which capture.c knows that the others were never put back by hand.
+     */
+    add_log(&body, b, OPERATION_DELETE, "OLD");
+    sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->notes,
+            b->rowid ? "IBMSNAP_ROWID = OLD.IBMSNAP_ROWID" : same_row(b, SIDE_NOTE, SIDE_OLD));
+    return session_execute_intrusive(b->session, error,
+                                     "CREATE TRIGGER %I AFTER UPDATE OF IBMSNAP_GONE ON %I BEGIN\n%sEND",
+                                     object(b, SQLITE_SEAL_SUFFIX), b->notes, sql_finish(&body, b->arena));
+}
+
+bool sqlite_install(Session *session, const Table *table, const Name *changes, const CapturedColumns *columns,
+                    Error *error)
+{
+    Arena arena = {0};
+    Builder builder = {
+        .session = session, .arena = &arena, .table = table, .changes = changes, .columns = columns};
+    builder.notes = object(&builder, SQLITE_NOTES_SUFFIX);
+    builder.identity = sqlite_row_identity(table, &arena);
+    builder.rowid = sqlite_has_rowid(table) ? builder.identity.items[0] : NULL;
+    const bool ok = create_change_table(&builder, error) && create_notes(&builder, error) &&
+                    create_triggers(&builder, error);
+    arena_free(&arena);
+    return ok;
+}
+
+/* Triggers first: one that has lost its table fails every write. */
+bool sqlite_remove(Session *session, const Name *changes, Error *error)
+{
+    Arena arena = {0};
+    Rows objects;
+    const char *prefix = arena_format(&arena, "%s$", changes->name);
+    bool ok = session_query(session, &arena, &objects, error,
+                            "SELECT upper(type), name FROM sqlite_master WHERE type IN ('trigger', 'table')"
+                            " AND (name = %L OR instr(name, %L) = 1) ORDER BY type DESC",
+                            changes->name, prefix);
+    for (size_t i = 0; ok && i < objects.count; i++)
+        ok = session_execute_intrusive(session, error, "DROP %s %I", rows_text(&objects, i, 0),
+                                       rows_text(&objects, i, 1));
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,134 @@
+#include "dialects/statements.h"
+
+static const Column copies_column = {.type = {.kind = TYPE_INTEGER}, .base_type = "bigint"};
+
+bool column_is_updatable(const Column *column)
+{
+    return !column->generated && column->identity != IDENTITY_ALWAYS;
+}
+
+bool layout_is_updatable(const Layout *layout)
+{
+    for (size_t i = 0; i < layout->width; i++)
+        if (!layout->slots[i].is_key && column_is_updatable(layout->slots[i].column))
+            return true;
+    return false;
+}
+
+static const char *source_of(const Session *session, const Layout *layout, WriteKind kind, RowSource source,
+                             Arena *arena, ValueList *parameters)
+{
+    const Column **columns = ARENA_ARRAY(arena, const Column *, source.rows->width);
+    for (size_t i = 0; i < layout->width; i++) {
+        const Slot *slot = &layout->slots[i];
+        if (slot->is_key || (kind != WRITE_DELETE && !slot->column->generated))
+            columns[i] = slot->column;
+        if (kind == WRITE_REKEY && slot->is_key)
+            columns[layout->width + i] = slot->column;
+    }
+    if (kind == WRITE_REMOVE)
+        columns[layout->width] = &copies_column;
+
+    Sql sql = session_sql(session);
+    source.columns = columns;
+    session->dialect->rows->add_source(&sql, &source, arena, parameters);
+    return sql_finish(&sql, arena);
+}
+
+const char *statement_source(const Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+                             Arena *arena, ValueList *parameters)
+{
+    return source_of(session, layout, kind, (RowSource){.rows = rows}, arena, parameters);
+}
+
+static void add_key_match(Sql *sql, const Layout *layout, size_t offset)
+{
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (layout->slots[i].is_key)
+            sql_add_item(sql, n++, " AND ", "t.%I = v.c%z", layout->slots[i].column->name, offset + i);
+}
+
+static void add_insert(Sql *sql, const Layout *layout, const char *source, Wording wording)
+{
+    sql_add(sql, "INSERT%s INTO %T (", wording.after_verb, &layout->table->name);
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (!layout->slots[i].column->generated)
+            sql_add_item(sql, n++, ", ", "%I", layout->slots[i].column->name);
+    sql_add(sql, ")%s SELECT ", wording.after_columns);
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (!layout->slots[i].column->generated)
+            sql_add_item(sql, n++, ", ", "v.c%z", i);
+    sql_add(sql, " FROM %s AS v", source);
+}
+
+static void add_assignments(Sql *sql, const Layout *layout, bool with_key)
+{
+    for (size_t i = 0, count = 0; i < layout->width; i++) {
+        const Slot *slot = &layout->slots[i];
+        if (slot->is_key ? with_key && !slot->column->generated : column_is_updatable(slot->column))
+            sql_add_item(sql, count++, ", ", "%I = v.c%z", slot->column->name, i);
+    }
+}
+
+static void add_delete(Sql *sql, const Layout *layout, const char *table, const char *source)
+{
+    sql_add(sql, "DELETE FROM %s AS t WHERE (", table);
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (layout->slots[i].is_key)
+            sql_add_item(sql, n++, ", ", "t.%I", layout->slots[i].column->name);
+    sql_add(sql, ") IN (SELECT ");
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (layout->slots[i].is_key)
+            sql_add_item(sql, n++, ", ", "v.c%z", i);
+    sql_add(sql, " FROM %s AS v)", source);
+}
+
+void statement_add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+                         const char *source, Wording wording)
+{
+    Arena arena = {0};
+    const char *table = session->dialect->rows->own_rows(session, layout->table, &arena);
+    if (kind == WRITE_DELETE) {
+        add_delete(sql, layout, table, source);
+    } else if (kind == WRITE_UPDATE || kind == WRITE_REKEY) {
+        sql_add(sql, "UPDATE%s %s AS t SET ", wording.after_verb, table);
+        add_assignments(sql, layout, kind == WRITE_REKEY);
+        sql_add(sql, " FROM %s AS v WHERE ", source);
+        add_key_match(sql, layout, kind == WRITE_REKEY ? layout->width : 0);
+    } else {
+        add_insert(sql, layout, source, wording);
+    }
+    if (kind == WRITE_INSERT_MISSING) {
+        sql_add(sql, " WHERE NOT EXISTS (SELECT 1 FROM %s AS t WHERE ", table);
+        add_key_match(sql, layout, 0);
+        sql_add(sql, ")");
+    }
+    arena_free(&arena);
+}
+
+bool statement_run(Session *session, Sql *sql, const ValueList *parameters, int64_t *changed, Error *error)
+{
+    const Statement statement = {sql_text(sql), parameters->items, parameters->count};
+    const bool ok = session_run(session, &statement, changed, error);
+    sql_free(sql);
+    return ok;
+}
+
+void statement_match(const Session *session, const Layout *layout, const Rows *rows, const ForeignKey *via,
+                     const Table *child, Arena *arena, Selection *selection)
+{
+    const RowOps *ops = session->dialect->rows;
+    const RowSource keys = {.rows = rows, .numbered = true};
+    Sql sql = session_sql(session);
+    sql_add(&sql, "%s AS v JOIN %s AS t ON ",
+            source_of(session, layout, WRITE_DELETE, keys, arena, &selection->parameters),
+            ops->own_rows(session, layout->table, arena));
+    add_key_match(&sql, layout, 0);
+    if (via) {
+        sql_add(&sql, " JOIN %s AS r ON ", ops->own_rows(session, child, arena));
+        for (size_t i = 0; i < via->columns.count; i++)
+            sql_add_item(&sql, i, " AND ", "t.%I = r.%I", via->parent_columns.items[i],
+                         via->columns.items[i]);
+    }
+    selection->from = sql_finish(&sql, arena);
+}

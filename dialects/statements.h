@@ -1,0 +1,38 @@
+/*
+ * The set-based statements that are the same on every engine, given its way of making rows a derived table.
+ * The target is t and the rows are v.
+ */
+#ifndef DPR_DIALECTS_STATEMENTS_H
+#define DPR_DIALECTS_STATEMENTS_H
+
+#include "dialects/session.h"
+
+/* What an engine puts into the standard statements. */
+typedef struct Wording {
+    const char *after_verb;    /* of INSERT and UPDATE */
+    const char *after_columns; /* of INSERT */
+} Wording;
+
+/* The values of `rows` that a write of this kind needs, as SQL for a derived table. */
+const char *statement_source(const Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+                             Arena *arena, ValueList *parameters);
+/* Any kind but WRITE_REMOVE. */
+void statement_add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+                         const char *source, Wording wording);
+/* Runs and frees the builder's statement. */
+MUST_CHECK bool statement_run(Session *session, Sql *sql, const ValueList *parameters, int64_t *changed,
+                              Error *error);
+
+/*
+ * Makes `selection` read the target's rows that have the keys of `rows`; v.n is the position of the key. With
+ * `via`, the rows of `child` that refer to them are joined as r.
+ */
+void statement_match(const Session *session, const Layout *layout, const Rows *rows, const ForeignKey *via,
+                     const Table *child, Arena *arena, Selection *selection);
+
+/* Whether an UPDATE may name the column. */
+bool column_is_updatable(const Column *column);
+/* Whether WRITE_UPDATE has any column to set. It may not be used otherwise. */
+bool layout_is_updatable(const Layout *layout);
+
+#endif

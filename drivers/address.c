@@ -1,0 +1,247 @@
+#include "drivers/address.h"
+
+#include "drivers/conf.h"
+#include "drivers/url.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+static const char FALLBACK_FILE[] = "dpr.db";
+static const char FILE_SCHEME[] = "sqlite:";
+
+static const char *this_host(Arena *arena)
+{
+    struct utsname system;
+    return uname(&system) == 0 ? arena_text(arena, system.nodename) : "localhost";
+}
+
+/* Links are followed, so that one file has one name. The file itself need not exist yet. */
+static bool make_absolute(const char *path, Arena *arena, const char **absolute, Error *error)
+{
+    const char *slash = strrchr(path, '/');
+    const char *base = "";
+    char *real = realpath(path, NULL);
+    if (!real) {
+        base = slash ? slash + 1 : path;
+        real = realpath(slash ? arena_copy(arena, path, (size_t)(base - path)) : ".", NULL);
+    }
+    if (!real) {
+        error_set(error, MSG_NO_FILE, "cannot reach the folder of %s: %s", path, strerror(errno));
+        return FAIL_ADVISING(error, "Check the path.");
+    }
+    *absolute = arena_format(arena, "%s%s%s", real, *base && real[1] ? "/" : "", base);
+    free(real);
+    return true;
+}
+
+static bool use_installed_driver(DriverFamily family, const char *product, Arena *arena, Address *address,
+                                 Error *error)
+{
+    const char *driver = odbc_ini_driver(family, arena);
+    if (!driver) {
+        error_set(error, MSG_NO_DRIVER, "odbcinst.ini lists no ODBC driver for %s", product);
+        return FAIL_ADVISING(error, "Install one; Debian's package is %s.", odbc_ini_package(family));
+    }
+    address->family = family;
+    attributes_set(&address->attributes, arena, "Driver", driver);
+    return true;
+}
+
+static bool from_file(const char *path, Arena *arena, Address *address, Error *error)
+{
+    if (!*path)
+        return FAIL(error, MSG_SERVER_NAME, "sqlite: names no file");
+    if (!make_absolute(path, arena, &address->file, error))
+        return false;
+    address->name = arena_format(arena, "%s//%s%s", FILE_SCHEME, this_host(arena), address->file);
+    address->label = address->file;
+    return use_installed_driver(DRIVER_SQLITE, "SQLite", arena, address, error);
+}
+
+/* sqlite:PATH, sqlite:///PATH, or sqlite://HOST/PATH as dpr stores it. The path is taken as it stands. */
+static bool from_file_url(const char *rest, Arena *arena, Address *address, Error *error)
+{
+    if (!text_starts(rest, "//"))
+        return from_file(rest, arena, address, error);
+    rest += 2;
+    const char *path = strchr(rest, '/');
+    if (!path || *rest == '.')
+        return from_file(rest, arena, address, error);
+
+    const char *host = arena_copy(arena, rest, (size_t)(path - rest));
+    if (!*host || text_equal_fold(host, "localhost") || text_equal_fold(host, this_host(arena)))
+        return from_file(path, arena, address, error);
+    error_set(error, MSG_NO_FILE, "the file %s is on the host %s, and this is %s", path, host,
+              this_host(arena));
+    return FAIL_ADVISING(error,
+                         "Run dpr there. If the file has moved, run 'dpr replicate' with its new name.");
+}
+
+static void add_libpq_option(Buffer *options, const char *key, const char *value)
+{
+    if (!value || !*value)
+        return;
+    buffer_separate(options, " ");
+    buffer_format(options, "%s='", key);
+    for (const char *c = value; *c; c++)
+        buffer_format(options, *c == '\'' || *c == '\\' ? "\\%c" : "%c", *c);
+    buffer_add_char(options, '\'');
+}
+
+/* psqlODBC gives libpq its own default for each of these, so what libpq would have chosen is spelled out. */
+static bool from_postgresql_url(const char *text, Arena *arena, Address *address, Error *error)
+{
+    Url url;
+    if (!url_parse(text, arena, &url, error))
+        return false;
+    const struct {
+        const char *key;
+        const char *parameter;
+        const char *given;
+        const char *variable;
+        const char *otherwise;
+    } settings[] = {
+        {"Servername", "host", url.host, "PGHOST", NULL},     {"Port", "port", url.port, "PGPORT", "5432"},
+        {"Database", "dbname", url.path, "PGDATABASE", NULL}, {"Username", "user", url.user, "PGUSER", NULL},
+        {"SSLmode", "sslmode", NULL, "PGSSLMODE", "prefer"},
+    };
+
+    if (!use_installed_driver(DRIVER_POSTGRESQL, "PostgreSQL", arena, address, error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const char *choices[] = {attributes_get(&url.parameters, settings[i].parameter), settings[i].given,
+                                 getenv(settings[i].variable), settings[i].otherwise};
+        for (size_t c = COUNT_OF(choices); c-- > 0;)
+            if (choices[c] && *choices[c])
+                attributes_set(&address->attributes, arena, settings[i].key, choices[c]);
+        attributes_set(&url.parameters, arena, settings[i].parameter, "");
+    }
+
+    Buffer options = {0};
+    for (size_t i = 0; i < url.parameters.count; i++)
+        add_libpq_option(&options, url.parameters.items[i].key, url.parameters.items[i].value);
+    if (options.size > 0)
+        attributes_set(&address->attributes, arena, "pqopt", buffer_finish(&options, arena))->braced = true;
+    if (url.password)
+        attributes_set_password(&address->attributes, arena, url.password);
+    address->name = address->label = url.shown;
+    address->password_dropped = url.password != NULL;
+    return true;
+}
+
+static bool fail_unknown_dsn(const char *dsn, Arena *arena, Error *error)
+{
+    const TextList known = odbc_ini_dsns(arena);
+    error_set(error, MSG_SERVER_NAME, "%s is no DSN in odbc.ini and no server in dpr.conf", dsn);
+    return FAIL_ADVISING(error, "%s%s. A SQLite file is written with a slash, as ./%s.",
+                         known.count ? "The DSNs are "
+                                     : "No DSN is defined; 'odbcinst -j' shows where they go",
+                         texts_join(arena, &known, ", "), dsn);
+}
+
+/* Finds the driver, and for SQLite the file, behind a DSN or a connection string. */
+static bool look_behind(Arena *arena, Address *address, Error *error)
+{
+    Attributes *attributes = &address->attributes;
+    const char *dsn = attributes_get(attributes, "DSN");
+    const char *driver = dsn ? odbc_ini_setting(dsn, "Driver", arena) : attributes_get(attributes, "Driver");
+    if (!driver)
+        return dsn ? fail_unknown_dsn(dsn, arena, error)
+                   : FAIL(error, MSG_SERVER_NAME, "the connection string has neither Driver= nor DSN=");
+    address->family = odbc_ini_family(driver, arena);
+    if (address->family != DRIVER_SQLITE)
+        return true;
+
+    const char *given = attributes_get(attributes, "Database");
+    const char *path = given || !dsn ? given : odbc_ini_setting(dsn, "Database", arena);
+    if (!path)
+        return FAIL(error, MSG_SERVER_NAME,
+                    "%s names no file with Database=", dsn ? dsn : "the connection string");
+    if (!make_absolute(path, arena, &address->file, error))
+        return false;
+    if (given)
+        attributes_set(attributes, arena, "Database", address->file);
+    return true;
+}
+
+static bool from_connection_string(const char *text, Arena *arena, Address *address, Error *error)
+{
+    if (!attributes_parse(text, arena, &address->attributes, error) || !look_behind(arena, address, error))
+        return false;
+    const Attributes shown = attributes_public(&address->attributes, arena);
+    address->name = address->label = attributes_text(&shown, arena);
+    address->password_dropped = shown.count < address->attributes.count;
+    return true;
+}
+
+static bool is_connection_string(const char *text)
+{
+    const size_t key_size = strcspn(text, "=/:");
+    return text[key_size] == '=' &&
+           (strchr(text, ';') || text_starts_fold(text, "DSN") || text_starts_fold(text, "Driver") ||
+            text_contains_fold(text, "password="));
+}
+
+static bool is_file_name(const char *text)
+{
+    return strchr(text, '/') || text_ends_fold(text, ".db") || text_ends_fold(text, ".sqlite") ||
+           text_ends_fold(text, ".sqlite3");
+}
+
+static bool from_text(const char *text, Arena *arena, Address *address, Error *error)
+{
+    if (text_starts_fold(text, FILE_SCHEME))
+        return from_file_url(text + strlen(FILE_SCHEME), arena, address, error);
+    if (text_starts_fold(text, "postgresql://") || text_starts_fold(text, "postgres://"))
+        return from_postgresql_url(text, arena, address, error);
+    if (is_connection_string(text))
+        return from_connection_string(text, arena, address, error);
+    if (strstr(text, "://")) {
+        error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr cannot open %.*s:// servers", (int)strcspn(text, ":"),
+                  text);
+        return FAIL_ADVISING(error, "It knows postgresql://, postgres:// and sqlite: URLs.");
+    }
+    if (is_file_name(text))
+        return from_file(text, arena, address, error);
+    if (!*text)
+        return FAIL(error, MSG_SERVER_NAME, "the server name is empty");
+
+    address->name = address->label = arena_text(arena, text);
+    attributes_set(&address->attributes, arena, "DSN", address->name);
+    return look_behind(arena, address, error);
+}
+
+static bool from_conf(const Conf *conf, const ConfServer *server, Arena *arena, Address *address,
+                      Error *error)
+{
+    const char *password = NULL;
+    if (!from_text(server->url, arena, address, error))
+        return FAIL_IN(error, "[server %s] of %s", server->name, conf->path);
+    if (!conf_password(server, arena, &password, error))
+        return false;
+    if (password)
+        attributes_set_password(&address->attributes, arena, password);
+    address->name = address->label = server->name;
+    address->password_dropped = false;
+    return true;
+}
+
+bool address_resolve(const char *typed, Arena *arena, Address *address, Error *error)
+{
+    *address = (Address){0};
+    Conf conf;
+    if (!conf_load(arena, &conf, error))
+        return false;
+
+    if (!typed || text_equal_fold(typed, LOCAL_SERVER)) {
+        const char *variable = getenv("DPR_LOCAL");
+        typed = variable && *variable ? variable : conf.local;
+        address->is_fallback_local = !typed;
+        if (!typed)
+            typed = FALLBACK_FILE;
+    }
+    const ConfServer *server = conf_server(&conf, typed);
+    return server ? from_conf(&conf, server, arena, address, error) : from_text(typed, arena, address, error);
+}

@@ -1,0 +1,23 @@
+/* From a server name, in any of its forms, to what a transport needs in order to connect. */
+#ifndef DPR_DRIVERS_ADDRESS_H
+#define DPR_DRIVERS_ADDRESS_H
+
+#include "drivers/attributes.h"
+#include "drivers/odbc_ini.h"
+
+#define LOCAL_SERVER "*LOCAL"
+
+typedef struct Address {
+    const char *name;  /* what is stored: holds no password, and finds the server again from any folder */
+    const char *label; /* what is shown: the same, but a file is just its path */
+    DriverFamily family;
+    Attributes attributes;
+    const char *file;       /* of a SQLite database; absolute */
+    bool password_dropped;  /* the typed name held a password, which `name` does not */
+    bool is_fallback_local; /* *LOCAL, and nothing said where that is */
+} Address;
+
+/* NULL means *LOCAL. Nothing is opened or created. */
+MUST_CHECK bool address_resolve(const char *typed, Arena *arena, Address *address, Error *error);
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * One connection over one transport, with nested transactions that cannot commit by mistake.
+ *
+ * After a statement has failed inside a transaction, every further statement and the commit are refused until
+ * that level is rolled back. Left to themselves, some drivers report success for committing an aborted
+ * transaction, and some engines end the transaction and commit the later statements one by one.
+ */
+#ifndef DPR_DRIVERS_CONNECTION_H
+#define DPR_DRIVERS_CONNECTION_H
+
+#include "drivers/transport.h"
+
+typedef struct Connection {
+    const Transport *transport;
+    Link *link;
+    const char *product;
+    size_t depth; /* 1 in a transaction, and 1 more for each savepoint */
+    bool failed;
+} Connection;
+
+MUST_CHECK bool connection_open(Connection *connection, const Address *address, OpenMode mode, Arena *arena,
+                                Error *error);
+/* Rolls back what is open. Accepts a connection that never opened. */
+void connection_close(Connection *connection);
+
+/* The caller finishes the result through the connection's transport. */
+MUST_CHECK bool connection_execute(Connection *connection, const Statement *statement, Result **result,
+                                   Error *error);
+MUST_CHECK bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done,
+                                 Error *error);
+
+/* Runs `begin`, or sets a savepoint where a transaction is open already. */
+MUST_CHECK bool connection_begin(Connection *connection, const char *begin, Error *error);
+/* After a failure the level is still open, and must be rolled back. */
+MUST_CHECK bool connection_commit(Connection *connection, Error *error);
+void connection_rollback(Connection *connection);
+
+#endif

@@ -1,0 +1,279 @@
+/*
+ * The ODBC transport. Autocommit stays on and transactions are sent as SQL: SQLEndTran reports success for
+ * work that it did not commit, on every driver in its own way.
+ */
+#include "drivers/odbc_options.h"
+
+#include <sql.h>
+#include <sqlext.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_PIECE = 4096,
+    LONGEST_MESSAGE = 2048,
+    LONGEST_NAME = 1024
+};
+
+struct Link {
+    SQLHENV environment;
+    SQLHDBC connection;
+    bool connected;
+};
+
+struct Result {
+    SQLHSTMT statement;
+    size_t width;
+    int64_t changed;
+    SQLLEN *lengths; /* of the parameters; a driver may read them until the statement is freed */
+    Buffer value;
+};
+
+/* Drops the "[unixODBC][driver]" prefixes and the drivers' stock endings, and makes one line of the rest. */
+static void add_tidied(Buffer *out, const char *message)
+{
+    static const char *const noise[] = {"ERROR: ", "FATAL: ", "DETAIL: ", "HINT: "};
+    while (*message == '[' && strchr(message, ']'))
+        message = strchr(message, ']') + 1;
+    const char *ending = strstr(message, ";\n");
+    const char *end = ending ? ending : message + strlen(message);
+
+    for (const char *line = message; line < end; line += strcspn(line, "\n"), line += *line == '\n') {
+        for (size_t i = 0; i < COUNT_OF(noise); i++)
+            if (text_starts(line, noise[i]))
+                line += strlen(noise[i]);
+        line += strspn(line, " \t");
+        size_t size = strcspn(line, "\n");
+        if (line + size > end)
+            size = line < end ? (size_t)(end - line) : 0;
+        if (size > 0) {
+            buffer_separate(out, out->size > 0 && out->data[out->size - 1] == '.' ? " " : "; ");
+            buffer_append(out, line, size);
+        }
+    }
+}
+
+static bool fail_from(SQLSMALLINT kind, SQLHANDLE handle, MessageId id, Error *error)
+{
+    SQLCHAR state[SQLSTATE_SIZE] = "";
+    SQLCHAR message[LONGEST_MESSAGE] = "";
+    SQLINTEGER native = 0;
+    SQLSMALLINT length = 0;
+    Buffer text = {0};
+    if (SQL_SUCCEEDED(SQLGetDiagRec(kind, handle, 1, state, &native, message, sizeof message, &length)))
+        add_tidied(&text, (const char *)message);
+    error_set(error, id, "%s",
+              text.size > 0 ? buffer_text(&text) : "the ODBC driver failed and gave no reason");
+    buffer_free(&text);
+
+    memcpy(error->sqlstate, state, sizeof state);
+    error->native = native;
+    if (id == MSG_CONNECT || text_starts(error->sqlstate, "08"))
+        error->kind = ERROR_CONNECTION;
+    return false;
+}
+
+static bool fail_to_connect(const Link *link, const Address *address, Error *error)
+{
+    fail_from(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
+    const char *text = buffer_text(&error->text);
+    if (text_starts(error->sqlstate, "IM00") || text_equal(error->sqlstate, "01000")) {
+        error_set(error, MSG_NO_DRIVER, "its ODBC driver cannot be loaded: %s", text);
+        error_advise(
+            error, "Install the driver, and check its entry in odbcinst.ini ('odbcinst -q -d' lists them).");
+    } else if (address->file && strstr(text, "not a database")) {
+        error_set(error, MSG_NO_FILE, "%s is not a SQLite database", address->file);
+        error_advise(error, "Check the path.");
+    } else if (address->file) {
+        error_advise(error, "Check that %s is a SQLite database, and that you may use it and its folder.",
+                     address->file);
+    } else if (text_contains_fold(text, "password")) {
+        error_advise(
+            error, "Check the user and the password, which come from odbc.ini, the URL, dpr.conf, ~/.pgpass "
+                   "or PGPASSWORD.");
+    } else {
+        error_advise(error, "Check the host, port, database and user, and that the server is running.");
+    }
+    return false;
+}
+
+static void odbc_close(Link *link)
+{
+    if (link->connected)
+        SQLDisconnect(link->connection);
+    if (link->connection)
+        SQLFreeHandle(SQL_HANDLE_DBC, link->connection);
+    if (link->environment)
+        SQLFreeHandle(SQL_HANDLE_ENV, link->environment);
+    free(link);
+}
+
+static bool connect_link(Link *link, const Address *address, const char *text, Error *error)
+{
+    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &link->environment)) ||
+        !SQL_SUCCEEDED(
+            SQLSetEnvAttr(link->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0)) ||
+        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, link->environment, &link->connection)))
+        return FAIL(error, MSG_NO_DRIVER, "the ODBC driver manager did not start");
+
+    link->connected = SQL_SUCCEEDED(SQLDriverConnect(link->connection, NULL, (SQLCHAR *)text, SQL_NTS, NULL,
+                                                     0, NULL, SQL_DRIVER_NOPROMPT));
+    return link->connected || fail_to_connect(link, address, error);
+}
+
+static bool odbc_open(const Address *address, OpenMode mode, Arena *arena, Link **opened,
+                      const char **product, Error *error)
+{
+    const char *text = NULL;
+    if (!odbc_connection_string(address, mode, arena, &text, error))
+        return false;
+
+    Link *link = memory_zeroed(1, sizeof *link);
+    char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
+    if (!connect_link(link, address, text, error) ||
+        (!SQL_SUCCEEDED(SQLGetInfo(link->connection, SQL_DBMS_NAME, name, LONGEST_NAME, NULL)) &&
+         !fail_from(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error))) {
+        odbc_close(link);
+        return false;
+    }
+    *opened = link;
+    *product = name;
+    return true;
+}
+
+static void odbc_finish(Result *result)
+{
+    if (result->statement)
+        SQLFreeHandle(SQL_HANDLE_STMT, result->statement);
+    buffer_free(&result->value);
+    free(result->lengths);
+    free(result);
+}
+
+static SQLRETURN bind_parameter(SQLHSTMT statement, size_t index, const Value *value, SQLLEN *length)
+{
+    static const struct {
+        SQLSMALLINT c_type;
+        SQLSMALLINT sql_type;
+    } types[] = {
+        [VALUE_NULL] = {SQL_C_CHAR, SQL_VARCHAR},      [VALUE_INTEGER] = {SQL_C_SBIGINT, SQL_BIGINT},
+        [VALUE_REAL] = {SQL_C_DOUBLE, SQL_DOUBLE},     [VALUE_TEXT] = {SQL_C_CHAR, SQL_VARCHAR},
+        [VALUE_BYTES] = {SQL_C_BINARY, SQL_VARBINARY},
+    };
+    const bool has_data = value_has_data(value);
+    const size_t size = has_data ? value->size : sizeof value->integer;
+    *length = value->class == VALUE_NULL ? SQL_NULL_DATA : (SQLLEN)size;
+    return SQLBindParameter(statement, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT, types[value->class].c_type,
+                            types[value->class].sql_type, size, 0,
+                            has_data ? (SQLPOINTER)value->data : (SQLPOINTER)&value->integer, (SQLLEN)size,
+                            length);
+}
+
+static bool run(Result *result, const Statement *statement)
+{
+    result->lengths = memory_zeroed(statement->parameter_count, sizeof(SQLLEN));
+    /* From the last, so that a driver sizes its table of parameters once. */
+    for (size_t i = statement->parameter_count; i-- > 0;)
+        if (!SQL_SUCCEEDED(
+                bind_parameter(result->statement, i, &statement->parameters[i], &result->lengths[i])))
+            return false;
+
+    const SQLRETURN outcome = SQLExecDirect(result->statement, (SQLCHAR *)statement->sql, SQL_NTS);
+    if (outcome == SQL_NO_DATA)
+        return true;
+    SQLSMALLINT width = 0;
+    SQLLEN changed = 0;
+    if (!SQL_SUCCEEDED(outcome) || !SQL_SUCCEEDED(SQLNumResultCols(result->statement, &width)) ||
+        (width == 0 && !SQL_SUCCEEDED(SQLRowCount(result->statement, &changed))))
+        return false;
+    result->width = (size_t)width;
+    result->changed = changed > 0 ? changed : 0;
+    return true;
+}
+
+static bool odbc_execute(Link *link, const Statement *statement, Result **opened, Error *error)
+{
+    Result *result = memory_zeroed(1, sizeof *result);
+    bool ok = SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, link->connection, &result->statement)) ||
+              fail_from(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
+    ok = ok && (run(result, statement) || fail_from(SQL_HANDLE_STMT, result->statement, MSG_SQL, error));
+    if (ok)
+        *opened = result;
+    else
+        odbc_finish(result);
+    return ok;
+}
+
+static size_t odbc_width(const Result *result)
+{
+    return result->width;
+}
+
+static int64_t odbc_changed(const Result *result)
+{
+    return result->changed;
+}
+
+static const char *odbc_column_name(const Result *result, size_t column, Arena *arena)
+{
+    char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
+    SQLColAttribute(result->statement, (SQLUSMALLINT)(column + 1), SQL_DESC_LABEL, name, LONGEST_NAME - 1,
+                    NULL, NULL);
+    return name;
+}
+
+/* Sizes that drivers describe are not to be trusted, so a value is read in pieces until it has ended. */
+static bool read_value(Result *result, size_t column, Arena *arena, Value *value)
+{
+    Buffer *text = &result->value;
+    buffer_truncate(text, 0);
+    for (size_t room = FIRST_PIECE;;) {
+        SQLLEN left = 0;
+        const SQLRETURN outcome = SQLGetData(result->statement, (SQLUSMALLINT)(column + 1), SQL_C_CHAR,
+                                             buffer_reserve(text, room), (SQLLEN)room + 1, &left);
+        if (outcome == SQL_NO_DATA)
+            break;
+        if (!SQL_SUCCEEDED(outcome))
+            return false;
+        if (left == SQL_NULL_DATA) {
+            *value = (Value){0};
+            return true;
+        }
+        const bool whole = left != SQL_NO_TOTAL && (size_t)left <= room;
+        buffer_advance(text, whole ? (size_t)left : room);
+        if (whole)
+            break;
+        room = left == SQL_NO_TOTAL ? 2 * room : (size_t)left - room;
+    }
+    *value = value_text(arena_copy(arena, text->data, text->size), text->size);
+    return true;
+}
+
+static bool odbc_fetch(Result *result, Batch *batch, bool *done, Error *error)
+{
+    *done = false;
+    while (!batch_is_full(batch)) {
+        const SQLRETURN outcome = SQLFetch(result->statement);
+        *done = outcome == SQL_NO_DATA;
+        if (*done)
+            break;
+        bool ok = SQL_SUCCEEDED(outcome);
+        Value *row = batch_add(batch);
+        for (size_t i = 0; ok && i < result->width; i++)
+            ok = read_value(result, i, &batch->arena, &row[i]);
+        if (!ok)
+            return fail_from(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
+    }
+    return true;
+}
+
+const Transport odbc_transport = {
+    .open = odbc_open,
+    .close = odbc_close,
+    .execute = odbc_execute,
+    .width = odbc_width,
+    .changed = odbc_changed,
+    .column_name = odbc_column_name,
+    .fetch = odbc_fetch,
+    .finish = odbc_finish,
+};

@@ -1,0 +1,84 @@
+#include "drivers/odbc_ini.h"
+
+#include <odbcinst.h>
+#include <string.h>
+
+/* unixODBC cuts values at 1000 bytes. The list of sections is longer. */
+enum {
+    LONGEST_VALUE = 1024,
+    LONGEST_LIST = 64 * 1024
+};
+
+static const char DSN_FILE[] = "odbc.ini";
+static const char DRIVER_FILE[] = "odbcinst.ini";
+
+/* The better driver of a family comes first. */
+static const struct {
+    const char *library;
+    DriverFamily family;
+    const char *package;
+} known_drivers[] = {
+    {"sqlite3odbc", DRIVER_SQLITE, "libsqliteodbc"},
+    {"psqlodbcw", DRIVER_POSTGRESQL, "odbc-postgresql"},
+    {"psqlodbc", DRIVER_POSTGRESQL, "odbc-postgresql"},
+};
+
+static const char *setting(const char *file, const char *section, const char *key, Arena *arena)
+{
+    char *value = ARENA_ARRAY(arena, char, LONGEST_VALUE);
+    SQLGetPrivateProfileString(section, key, "", value, LONGEST_VALUE, file);
+    return *value ? value : NULL;
+}
+
+static TextList sections(const char *file, Arena *arena)
+{
+    char *names = ARENA_ARRAY(arena, char, LONGEST_LIST);
+    SQLGetPrivateProfileString(NULL, NULL, "", names, LONGEST_LIST - 2, file);
+    TextList list = {0};
+    for (const char *name = names; *name; name += strlen(name) + 1)
+        if (setting(file, name, "Driver", arena))
+            texts_add(arena, &list, name);
+    return list;
+}
+
+const char *odbc_ini_setting(const char *dsn, const char *key, Arena *arena)
+{
+    return setting(DSN_FILE, dsn, key, arena);
+}
+
+TextList odbc_ini_dsns(Arena *arena)
+{
+    return sections(DSN_FILE, arena);
+}
+
+static bool uses_library(const char *driver, const char *library, Arena *arena)
+{
+    const char *file = setting(DRIVER_FILE, driver, "Driver", arena);
+    return strstr(file ? file : driver, library) != NULL;
+}
+
+DriverFamily odbc_ini_family(const char *driver, Arena *arena)
+{
+    for (size_t i = 0; i < COUNT_OF(known_drivers); i++)
+        if (uses_library(driver, known_drivers[i].library, arena))
+            return known_drivers[i].family;
+    return DRIVER_OTHER;
+}
+
+const char *odbc_ini_driver(DriverFamily family, Arena *arena)
+{
+    const TextList drivers = sections(DRIVER_FILE, arena);
+    for (size_t i = 0; i < COUNT_OF(known_drivers); i++)
+        for (size_t d = 0; known_drivers[i].family == family && d < drivers.count; d++)
+            if (uses_library(drivers.items[d], known_drivers[i].library, arena))
+                return drivers.items[d];
+    return NULL;
+}
+
+const char *odbc_ini_package(DriverFamily family)
+{
+    for (size_t i = 0; i < COUNT_OF(known_drivers); i++)
+        if (known_drivers[i].family == family)
+            return known_drivers[i].package;
+    return "the driver's package";
+}

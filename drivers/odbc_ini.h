@@ -1,0 +1,24 @@
+/* What odbc.ini and odbcinst.ini say, read through unixODBC so that its search order holds. */
+#ifndef DPR_DRIVERS_ODBC_INI_H
+#define DPR_DRIVERS_ODBC_INI_H
+
+#include "base/text.h"
+
+/* The drivers whose options dpr knows. */
+typedef enum DriverFamily {
+    DRIVER_OTHER,
+    DRIVER_SQLITE,
+    DRIVER_POSTGRESQL
+} DriverFamily;
+
+/* NULL where the DSN or the key is absent or empty. */
+const char *odbc_ini_setting(const char *dsn, const char *key, Arena *arena);
+TextList odbc_ini_dsns(Arena *arena);
+
+/* `driver` is an entry of odbcinst.ini, or a library. */
+DriverFamily odbc_ini_family(const char *driver, Arena *arena);
+/* The installed driver of a family, or NULL. */
+const char *odbc_ini_driver(DriverFamily family, Arena *arena);
+const char *odbc_ini_package(DriverFamily family);
+
+#endif

@@ -1,0 +1,100 @@
+#include "drivers/odbc_options.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* The SQLite driver copies the path into a buffer of 512 bytes, and opens whatever fits. */
+enum {
+    LONGEST_PATH = 500
+};
+
+static const Attribute sqlite_options[] = {
+    {.key = "SyncPragma", .value = "FULL"}, /* the driver lowers SQLite's own default */
+    {.key = "FKSupport", .value = "1"},     /* a target's constraints stay on */
+    {.key = "BigInt", .value = "1"},
+    {.key = "StepAPI", .value = "1"},     /* or a SELECT is read whole into memory */
+    {.key = "Timeout", .value = "15000"}, /* waits twice this long for a lock */
+};
+
+static const Attribute postgresql_options[] = {
+    {.key = "Protocol", .value = "7.4-0"}, /* or a failed statement is undone alone, and the rest commits */
+    {.key = "CommLog", .value = "0"},      /* both logs hold the password */
+    {.key = "Debug", .value = "0"},
+    {.key = "LFConversion", .value = "0"},
+    {.key = "UseDeclareFetch", .value = "0"}, /* dpr declares its own cursors */
+    {.key = "UseServerSidePrepare", .value = "1"},
+    {.key = "ReadOnly", .value = "0"},
+    {.key = "RowVersioning", .value = "0"},
+    {.key = "Parse", .value = "0"},
+};
+
+static void set_all(Attributes *attributes, Arena *arena, const Attribute *options, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        attributes_set(attributes, arena, options[i].key, options[i].value);
+}
+
+static bool check_file(const char *path, OpenMode mode, bool *exists, Error *error)
+{
+    struct stat status;
+    *exists = stat(path, &status) == 0;
+    if (!*exists && (mode == OPEN_EXISTING || errno != ENOENT)) {
+        error_set(error, MSG_NO_FILE, "cannot open %s: %s", path, strerror(errno));
+        return FAIL_ADVISING(error, "Check the path.");
+    }
+    if (*exists && !S_ISREG(status.st_mode)) {
+        error_set(error, MSG_NO_FILE, "%s is not a file", path);
+        return FAIL_ADVISING(error, "Name the SQLite database itself.");
+    }
+    if (strchr(path, ';') || strlen(path) > LONGEST_PATH) {
+        error_set(error, MSG_NO_FILE,
+                  "the SQLite ODBC driver cannot open %s, and would open another file instead", path);
+        return FAIL_ADVISING(error, "Use a path without a semicolon, of at most %d bytes.", LONGEST_PATH);
+    }
+    return true;
+}
+
+/*
+ * The DSN itself is not passed on, because no option can unsay its JournalMode, which would take the file out
+ * of WAL.
+ */
+static bool sqlite_attributes(const Address *address, OpenMode mode, Arena *arena, Attributes *attributes,
+                              Error *error)
+{
+    static const char *const kept[] = {"Driver", "LoadExt", "PWD"};
+    bool exists = false;
+    if (!check_file(address->file, mode, &exists, error))
+        return false;
+
+    const char *dsn = attributes_get(&address->attributes, "DSN");
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        const char *value = attributes_get(&address->attributes, kept[i]);
+        if (!value && dsn)
+            value = odbc_ini_setting(dsn, kept[i], arena);
+        if (value)
+            attributes_set(attributes, arena, kept[i], value);
+    }
+    attributes_set(attributes, arena, "Database",
+                   exists || mode == OPEN_OR_CREATE ? address->file : ":memory:");
+    attributes_set(attributes, arena, "NoCreat", exists ? "1" : "0");
+    set_all(attributes, arena, sqlite_options, COUNT_OF(sqlite_options));
+    return true;
+}
+
+bool odbc_connection_string(const Address *address, OpenMode mode, Arena *arena, const char **text,
+                            Error *error)
+{
+    Attributes attributes = {0};
+    if (address->family == DRIVER_SQLITE) {
+        if (!sqlite_attributes(address, mode, arena, &attributes, error))
+            return false;
+    } else {
+        for (size_t i = 0; i < address->attributes.count; i++)
+            *LIST_PUSH(arena, attributes) = address->attributes.items[i];
+    }
+    if (address->family == DRIVER_POSTGRESQL)
+        set_all(&attributes, arena, postgresql_options, COUNT_OF(postgresql_options));
+    *text = attributes_text(&attributes, arena);
+    return true;
+}

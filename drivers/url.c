@@ -1,0 +1,104 @@
+#include "drivers/url.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+typedef struct Span {
+    const char *start;
+    const char *end;
+} Span;
+
+static bool decode(Span span, Arena *arena, const char **text, Error *error)
+{
+    char *out = arena_bytes(arena, (size_t)(span.end - span.start) + 1);
+    *text = span.start < span.end ? out : NULL;
+    for (const char *c = span.start; c < span.end; c++, out++) {
+        *out = *c;
+        if (*c != '%')
+            continue;
+        if (span.end - c < 3 || !hex_decode(c + 1, 2, out) || *out == '\0')
+            return FAIL(error, MSG_SERVER_NAME, "the URL has a %% that starts no escape; write it as %%25");
+        c += 2;
+    }
+    *out = '\0';
+    return true;
+}
+
+/* Returns what follows the first `mark`, and leaves `span` with what precedes it. */
+static Span cut(Span *span, char mark)
+{
+    const char *end = span->end;
+    const char *found = memchr(span->start, mark, (size_t)(end - span->start));
+    span->end = found ? found : end;
+    return (Span){found ? found + 1 : end, end};
+}
+
+static bool parse_host(Span host, Arena *arena, Url *url, Error *error)
+{
+    Span port = host;
+    if (host.start < host.end && *host.start == '[') {
+        host.start++;
+        port = cut(&host, ']');
+        port = cut(&port, ':');
+    } else {
+        port = cut(&host, ':');
+    }
+    if (!decode(host, arena, &url->host, error) || !decode(port, arena, &url->port, error))
+        return false;
+    if (!url->port || !url->port[strspn(url->port, "0123456789")])
+        return true;
+    error_set(error, MSG_SERVER_NAME, "the URL's port is not a number");
+    return FAIL_ADVISING(error, "In a password, write / as %%2F and ? as %%3F.");
+}
+
+static bool parse_query(Span query, Arena *arena, Url *url, Buffer *shown, Error *error)
+{
+    char separator = '?';
+    while (query.start < query.end) {
+        const Span rest = cut(&query, '&');
+        Span name = query;
+        const Span given = cut(&name, '=');
+        const char *key = NULL;
+        const char *value = NULL;
+        if (!decode(name, arena, &key, error) || !decode(given, arena, &value, error))
+            return false;
+
+        if (text_equal(key, "password"))
+            url->password = value;
+        else if (key && value)
+            attributes_set(&url->parameters, arena, key, value);
+        if (key && !text_contains_fold(key, "password")) {
+            buffer_format(shown, "%c%.*s", separator, (int)(query.end - query.start), query.start);
+            separator = '&';
+        }
+        query = rest;
+    }
+    return true;
+}
+
+bool url_parse(const char *text, Arena *arena, Url *url, Error *error)
+{
+    *url = (Url){0};
+    const char *after_scheme = strstr(text, "://") + 3;
+    Span authority = {after_scheme, text + strlen(text)};
+    const Span query = cut(&authority, '?');
+    const char *before_query = authority.end;
+    const Span path = cut(&authority, '/');
+
+    Span host = authority;
+    for (const char *c = authority.start; c < authority.end; c++)
+        if (*c == '@')
+            host.start = c + 1;
+    Span user = {authority.start, host.start > authority.start ? host.start - 1 : host.start};
+    const Span password = cut(&user, ':');
+
+    Buffer shown = {0};
+    buffer_format(&shown, "%.*s%s%.*s", (int)(user.end - text), text, user.end > user.start ? "@" : "",
+                  (int)(before_query - host.start), host.start);
+    const bool ok = decode(user, arena, &url->user, error) &&
+                    decode(password, arena, &url->password, error) && parse_host(host, arena, url, error) &&
+                    decode(path, arena, &url->path, error) && parse_query(query, arena, url, &shown, error);
+    url->shown = buffer_finish(&shown, arena);
+    return ok;
+}

@@ -1,0 +1,21 @@
+/* scheme://user:password@host:port/path?key=value&... with its percent escapes decoded. */
+#ifndef DPR_DRIVERS_URL_H
+#define DPR_DRIVERS_URL_H
+
+#include "drivers/attributes.h"
+
+/* An absent part is NULL. */
+typedef struct Url {
+    const char *user;
+    const char *password; /* also where it was given as a parameter */
+    const char *host;
+    const char *port;
+    const char *path; /* without the leading slash */
+    Attributes parameters;
+    const char *shown; /* as it was typed, less its passwords */
+} Url;
+
+/* `text` must hold "://". The error never quotes it. */
+MUST_CHECK bool url_parse(const char *text, Arena *arena, Url *url, Error *error);
+
+#endif

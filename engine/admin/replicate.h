@@ -1,0 +1,33 @@
+/* dpr replicate and dpr unreplicate: a whole deployment in one command. Both are safe to run again. */
+#ifndef DPR_ENGINE_ADMIN_REPLICATE_H
+#define DPR_ENGINE_ADMIN_REPLICATE_H
+
+#include "engine/apply/apply.h"
+#include "engine/load/routes.h"
+
+typedef struct ReplicateRequest {
+    Choice choice;
+    const char *control;   /* NULL for the target */
+    const char *qualifier; /* NULL to take the one that these two databases have, or to make one up */
+    bool replace;
+    bool no_load;
+    bool data_only;
+    bool wal; /* converts the source, so that its readers and writers stop waiting for each other */
+} ReplicateRequest;
+
+typedef struct UnreplicateRequest {
+    const char *source;
+    const char *target;
+    const char *control;   /* NULL for the target */
+    const char *qualifier; /* needed only where several join these two databases */
+    bool discard;
+} UnreplicateRequest;
+
+/* Sets up what is missing and runs one cycle. `follow` becomes the request with which Apply goes on from
+ * there. */
+MUST_CHECK bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summary *summary,
+                                ApplyRequest *follow, Error *error);
+MUST_CHECK bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, Summary *summary,
+                                  Error *error);
+
+#endif

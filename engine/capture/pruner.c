@@ -1,0 +1,110 @@
+#include "engine/capture/pruner.h"
+
+#include "engine/capture/sequencer.h"
+
+typedef struct Needs {
+    const Pass *head;
+    Registrations registrations;
+    Interests interests;
+    Subscribers subscribers;
+} Needs;
+
+static int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool read_needs(Session *source, Arena *arena, Needs *needs, Error *error)
+{
+    return pass_read_head(source, arena, &needs->head, error) &&
+           registrations_read(source, arena, &needs->registrations, error) &&
+           interests_read(source, NULL, arena, &needs->interests, error) &&
+           subscribers_read(source, NULL, arena, &needs->subscribers, error);
+}
+
+/* A member that was never loaded needs nothing. One that waits for its start will get the head or later. */
+static int64_t position_of(const Needs *needs, const Interest *interest)
+{
+    if (interest->synchpoint == NO_NUMBER || interest->synchpoint == 0)
+        return INT64_MAX;
+    for (size_t i = 0; i < needs->subscribers.count; i++) {
+        const Subscriber *subscriber = &needs->subscribers.items[i];
+        if (set_key_equal(&subscriber->set, &interest->set) && subscriber->synchpoint > interest->synchpoint)
+            return subscriber->synchpoint;
+    }
+    return interest->synchpoint;
+}
+
+static int64_t needed_after(const Needs *needs, const Registration *registration)
+{
+    int64_t floor = needs->head->synchpoint;
+    for (size_t i = 0; i < needs->interests.count; i++)
+        if (name_equal(&needs->interests.items[i].source, &registration->source))
+            floor = smaller(floor, position_of(needs, &needs->interests.items[i]));
+    return floor;
+}
+
+/* How far the change table can be pruned, or 0 where that would remove nothing. */
+static int64_t prunable(const Needs *needs, const Registration *registration)
+{
+    const int64_t through = smaller(needed_after(needs, registration), registration->new_synchpoint);
+    return registration->changes.name && through > registration->old_synchpoint ? through : 0;
+}
+
+/* Each set's own pass stays: its token is how the set knows that the source has not been restored. */
+static int64_t oldest_needed_pass(const Needs *needs)
+{
+    int64_t oldest = needs->head->synchpoint;
+    for (size_t i = 0; i < needs->subscribers.count; i++)
+        if (needs->subscribers.items[i].synchpoint > 0)
+            oldest = smaller(oldest, needs->subscribers.items[i].synchpoint);
+    return oldest;
+}
+
+static bool prune_table(Session *source, const Registration *registration, int64_t through, Error *error)
+{
+    bool exists = false;
+    return source->dialect->schema->exists(source, &registration->changes, &exists, error) &&
+           (!exists || source->dialect->capture->prune(source, &registration->changes, through, error)) &&
+           registration_set_oldest(source, &registration->source, through, error);
+}
+
+/* Units go only with all their changes, which are found through them. */
+static bool prune(Session *source, const Needs *needs, Error *error)
+{
+    int64_t units_through = needs->head->synchpoint;
+    for (size_t i = 0; i < needs->registrations.count; i++) {
+        const Registration *registration = &needs->registrations.items[i];
+        const int64_t through = prunable(needs, registration);
+        if (through > 0 && !prune_table(source, registration, through, error))
+            return false;
+        const int64_t floor = needed_after(needs, registration);
+        if (floor < registration->new_synchpoint)
+            units_through = smaller(units_through, floor);
+    }
+    return units_delete_through(source, units_through, error) &&
+           passes_delete_before(source, oldest_needed_pass(needs), error);
+}
+
+static bool has_work(const Needs *needs)
+{
+    for (size_t i = 0; needs->head && i < needs->registrations.count; i++)
+        if (prunable(needs, &needs->registrations.items[i]) > 0)
+            return true;
+    return false;
+}
+
+bool pruner_run(Session *source, Error *error)
+{
+    Arena arena = {0};
+    Needs needs;
+    bool ok = read_needs(source, &arena, &needs, error);
+    /* A refresh records its position under the same lock, so the second reading misses no reader. */
+    if (ok && has_work(&needs))
+        ok = sequencer_begin(source, error) && session_end(source,
+                                                           read_needs(source, &arena, &needs, error) &&
+                                                               (!needs.head || prune(source, &needs, error)),
+                                                           error);
+    arena_free(&arena);
+    return ok || FAIL_IN(error, "pruning");
+}

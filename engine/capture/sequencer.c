@@ -1,0 +1,167 @@
+#include "engine/capture/sequencer.h"
+
+#include "base/clock.h"
+
+enum {
+    TOKEN_DIGITS = 16
+};
+
+/* The source as it is now, beside its last pass. */
+typedef struct Outlook {
+    const Pass *head;
+    const char *horizon;
+    const char *incarnation;
+    NameList changed;
+} Outlook;
+
+bool sequencer_begin(Session *source, Error *error)
+{
+    if (!session_begin(source, ACCESS_WRITE, error))
+        return false;
+    Arena arena = {0};
+    const Table lock = {.name = session_control_name(source, LOCK_TABLE, &arena)};
+    const bool locked = session_lock(source, &lock, LOCK_TO_SEQUENCE, error);
+    arena_free(&arena);
+    if (!locked)
+        session_rollback(source);
+    return locked;
+}
+
+/* The head is read first, so that the horizon is never the earlier of the two. */
+static bool look(Session *source, Session *reader, Arena *arena, Outlook *outlook, Error *error)
+{
+    const CaptureOps *capture = source->dialect->capture;
+    Rows now;
+    *outlook = (Outlook){0};
+    if (!pass_read_head(source, arena, &outlook->head, error) ||
+        !session_query(reader, arena, &now, error, "SELECT (%s), (%s)", capture->horizon,
+                       capture->incarnation))
+        return false;
+    outlook->horizon = rows_text(&now, 0, 0);
+    outlook->incarnation = rows_text(&now, 0, 1);
+    return outlook->horizon ||
+           FAIL(error, MSG_DAMAGED_CONTROL, "%s: %s has lost its row", source->address.label, COUNTER_TABLE);
+}
+
+static bool is_reborn(const Outlook *outlook)
+{
+    return outlook->head && !text_equal(outlook->head->incarnation, outlook->incarnation);
+}
+
+static bool list_change_tables(Session *source, bool only_existing, Arena *arena, NameList *tables,
+                               Error *error)
+{
+    Registrations all;
+    *tables = (NameList){0};
+    if (!registrations_read(source, arena, &all, error))
+        return false;
+    for (size_t i = 0; i < all.count; i++) {
+        bool exists = all.items[i].changes.name != NULL;
+        if (exists && only_existing &&
+            !source->dialect->schema->exists(source, &all.items[i].changes, &exists, error))
+            return false;
+        if (exists)
+            *LIST_PUSH(arena, *tables) = all.items[i].changes;
+    }
+    return true;
+}
+
+/* A change table that someone has dropped is a gap for its own members, and must not stop the others. */
+static bool find_changed(Session *source, Outlook *outlook, Arena *arena, Error *error)
+{
+    if (!outlook->head || text_equal(outlook->head->horizon, outlook->horizon))
+        return true;
+    const Horizons horizons = {outlook->head->horizon, outlook->horizon};
+    const bool nested = session_in_transaction(source);
+    NameList tables;
+    if (!list_change_tables(source, false, arena, &tables, error) ||
+        (nested && !session_begin(source, ACCESS_WRITE, error)))
+        return false;
+    const bool found = changes_find(source, &tables, horizons, arena, &outlook->changed, error);
+    if (nested ? session_end(source, found, error) : found)
+        return true;
+    return error->kind == ERROR_NO_TABLE && list_change_tables(source, true, arena, &tables, error) &&
+           changes_find(source, &tables, horizons, arena, &outlook->changed, error);
+}
+
+static bool add_pass(Session *source, Outlook *outlook, int64_t steps, const char *horizon, Arena *arena,
+                     Error *error)
+{
+    Pass *pass = ARENA_NEW(arena, Pass);
+    *pass = (Pass){.synchpoint = (outlook->head ? outlook->head->synchpoint : 0) + steps,
+                   .synchtime = clock_now(),
+                   .token = text_random(arena, TOKEN_DIGITS),
+                   .horizon = horizon,
+                   .incarnation = outlook->incarnation};
+    outlook->head = pass;
+    return pass_add(source, pass, &outlook->changed, error);
+}
+
+/* After a restore from a dump, the stored transaction numbers are those of another server, and mean nothing.
+ */
+static bool start_cold(Session *source, Outlook *outlook, Arena *arena, Error *error)
+{
+    Registrations all;
+    NameList tables;
+    if (!registrations_read(source, arena, &all, error) ||
+        !list_change_tables(source, true, arena, &tables, error) ||
+        !units_delete_through(source, INT64_MAX, error) || !passes_delete_before(source, INT64_MAX, error) ||
+        !add_pass(source, outlook, 1, outlook->horizon, arena, error))
+        return false;
+    for (size_t i = 0; i < tables.count; i++)
+        if (!session_execute(source, error, "DELETE FROM %T", &tables.items[i]))
+            return false;
+    for (size_t i = 0; i < all.count; i++)
+        if (!registration_set_oldest(source, &all.items[i].source, outlook->head->synchpoint, error))
+            return false;
+    return true;
+}
+
+static bool number_units(Session *source, Outlook *outlook, Arena *arena, Error *error)
+{
+    int64_t units = 0;
+    if (!find_changed(source, outlook, arena, error))
+        return false;
+    return !outlook->head || outlook->changed.count == 0 ||
+           (changes_number(source, &outlook->changed, (Horizons){outlook->head->horizon, outlook->horizon},
+                           outlook->head->synchpoint, &units, error) &&
+            add_pass(source, outlook, units, outlook->horizon, arena, error));
+}
+
+bool sequencer_pass_for(Session *source, Session *reader, Arena *arena, const Pass **head, Error *error)
+{
+    Outlook outlook;
+    if (!look(source, reader, arena, &outlook, error) ||
+        !(is_reborn(&outlook) ? start_cold(source, &outlook, arena, error)
+                              : number_units(source, &outlook, arena, error)))
+        return false;
+    *head = outlook.head;
+    return !*head || interests_start_waiting(source, *head, error);
+}
+
+bool sequencer_pass(Session *source, Arena *arena, const Pass **head, Error *error)
+{
+    Outlook outlook;
+    int64_t waiting = 0;
+    if (!look(source, source, arena, &outlook, error) || !interests_count_waiting(source, &waiting, error) ||
+        (!is_reborn(&outlook) && !find_changed(source, &outlook, arena, error)))
+        return false;
+    *head = outlook.head;
+    if (!is_reborn(&outlook) && outlook.changed.count == 0 && waiting == 0)
+        return true;
+    return sequencer_begin(source, error) &&
+           session_end(source, sequencer_pass_for(source, source, arena, head, error), error);
+}
+
+bool sequencer_mark(Session *source, Arena *arena, const Pass **head, Error *error)
+{
+    Outlook outlook;
+    if (!look(source, source, arena, &outlook, error))
+        return false;
+    const bool ok = is_reborn(&outlook)
+                        ? start_cold(source, &outlook, arena, error)
+                        : add_pass(source, &outlook, 1,
+                                   outlook.head ? outlook.head->horizon : outlook.horizon, arena, error);
+    *head = outlook.head;
+    return ok;
+}

@@ -1,0 +1,329 @@
+#include "engine/load/blueprint.h"
+
+#include "dialects/definitions.h"
+#include "engine/naming.h"
+
+#include <string.h>
+
+typedef struct Drawing {
+    const Job *job;
+    Transfer *transfer;
+    const Mapping *mapping;
+    const Table *from;
+    Table *table;
+    Arena *arena;
+    bool same_engine;
+    bool expressions; /* the source's own expressions mean the same at the target */
+} Drawing;
+
+#define NOT_CARRIED(d, ...) transfer_note((d)->job, (d)->transfer, MSG_NOT_CARRIED, __VA_ARGS__)
+
+bool blueprint_check_names(const Mapping *mapping, Error *error)
+{
+    if (mapping->columns.count == 0)
+        return FAIL(error, MSG_NO_COLUMN, "the table %s has no columns", mapping->from->name.name);
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        const Mapped *column = &mapping->columns.items[i];
+        if (!naming_check_length(mapping->target, "column", column->target_name, error))
+            return FAIL_IN(error, "table %s", mapping->label);
+        for (size_t j = 0; j < i; j++) {
+            if (!naming_clash(mapping->target, column->target_name, mapping->columns.items[j].target_name))
+                continue;
+            error_set(error, MSG_NAME_CLASH, "table %s: the columns %s and %s would get one name on %s",
+                      mapping->label, mapping->columns.items[j].from->name, column->from->name,
+                      mapping->target->address.label);
+            return FAIL_ADVISING(error, "Rename one of them, or leave the table out with --exclude.");
+        }
+    }
+    return true;
+}
+
+static const char *spell(const Drawing *d, const char *name)
+{
+    return name && d->transfer->lower_names ? text_lower(d->arena, name) : name;
+}
+
+/* False where one of them is not written to the target. */
+static bool translate(const Mapping *mapping, const TextList *source_columns, Arena *arena,
+                      TextList *target_columns)
+{
+    *target_columns = (TextList){0};
+    for (size_t i = 0; i < source_columns->count; i++) {
+        const size_t index = mapping_find(mapping, source_columns->items[i]);
+        if (index == NOT_FOUND)
+            return false;
+        texts_add(arena, target_columns, mapping->columns.items[index].target_name);
+    }
+    return true;
+}
+
+static bool takes_clock(const Type *type, DefaultKind kind)
+{
+    if (type->kind == TYPE_TEXT || type->kind == TYPE_ANY)
+        return true;
+    return kind == DEFAULT_CURRENT_TIME
+               ? type->kind == TYPE_TIME
+               : type->kind >= TYPE_DATE && type->kind <= TYPE_INSTANT && type->kind != TYPE_TIME;
+}
+
+static void carry_default(const Drawing *d, const Column *from, Column *column)
+{
+    Value value = from->default_value;
+    bool carried = d->same_engine || from->default_kind == DEFAULT_NONE;
+    if (!carried && from->default_kind == DEFAULT_LITERAL)
+        carried = !d->job->target->dialect->rows->fit(column, &from->type, &value, d->arena);
+    else if (!carried && from->default_kind != DEFAULT_EXPRESSION)
+        carried = takes_clock(&column->type, from->default_kind);
+
+    if (!carried) {
+        NOT_CARRIED(d, "the default %s of %s is not carried", from->default_sql, column->name);
+        return;
+    }
+    column->default_kind = from->default_kind;
+    column->default_value = value;
+    column->default_sql = d->same_engine ? from->default_sql : NULL;
+}
+
+static void carry_behaviour(const Drawing *d, const Column *from, Column *column)
+{
+    carry_default(d, from, column);
+    column->identity =
+        from->identity == IDENTITY_ALWAYS && d->job->kept_in_step ? IDENTITY_NEVER_REUSED : from->identity;
+    if (column->identity != from->identity && d->same_engine)
+        NOT_CARRIED(d, "%s is an identity BY DEFAULT, not ALWAYS, so that a changed key can be written",
+                    column->name);
+    if (from->odd_sequence)
+        NOT_CARRIED(d, "%s has a counter of its own that counts by one, in the place of the sequence %s",
+                    column->name, from->sequence);
+
+    if (from->generated && d->expressions) {
+        column->generated = from->generated;
+        column->stored = from->stored;
+    } else if (from->generated) {
+        NOT_CARRIED(d, "%s has the source's values, but is no longer generated from %s", column->name,
+                    from->generated);
+    }
+    if (!d->same_engine && from->loose && from->type.kind == TYPE_TEXT)
+        NOT_CARRIED(d, "%s is compared byte by byte, and no longer as %s", column->name,
+                    from->collation ? from->collation : from->declared);
+}
+
+static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type)
+{
+    const Column *from = mapped->from;
+    Column *column = LIST_PUSH(d->arena, d->table->columns);
+    *column = (Column){.name = mapped->target_name, .not_null = from->not_null};
+    if (d->same_engine) {
+        column->type = from->type;
+        column->declared = from->declared;
+        column->base_type = from->base_type;
+        column->collation = from->collation;
+    } else {
+        d->job->target->dialect->schema->declare(column, type, d->arena);
+    }
+    if (type->kind != from->type.kind)
+        transfer_note(d->job, d->transfer, MSG_TYPE_CHOSEN,
+                      "%s is %s%s at the source, and %s%s here, which holds all its values", column->name,
+                      *from->declared ? "declared " : "untyped", from->declared,
+                      *column->declared ? "" : "untyped", column->declared);
+    if (d->transfer->creation == CREATION_FULL)
+        carry_behaviour(d, from, column);
+}
+
+/* The names that this job is about to take in the namespace of tables and indexes. */
+static NameList reserved_names(const Drawing *d)
+{
+    NameList names = {0};
+    for (size_t i = 0; i < d->job->transfers.count; i++) {
+        const Transfer *other = d->job->transfers.items[i];
+        const Table *table = other == d->transfer ? d->table : other->blueprint;
+        *LIST_PUSH(d->arena, names) = other->mapping.target_name;
+        for (size_t n = 0; table && n < table->indexes.count; n++)
+            if (table->indexes.items[n].name)
+                *LIST_PUSH(d->arena, names) = (Name){table->name.schema, table->indexes.items[n].name};
+    }
+    return names;
+}
+
+static bool name_index(const Drawing *d, const char *wanted, const char **name, Error *error)
+{
+    Arena scratch = {0};
+    Drawing brief = *d;
+    brief.arena = &scratch;
+    const NameList reserved = reserved_names(&brief);
+    Session *target = d->job->target;
+    const char *schema = d->table->name.schema;
+    const bool ok =
+        naming_invent(target, schema, wanted, 0, &reserved, d->arena, name, error) &&
+        (text_starts(wanted, *name) ||
+         naming_invent(target, schema, arena_format(d->arena, "%s_%s", d->table->name.name, wanted), 0,
+                       &reserved, d->arena, name, error));
+    arena_free(&scratch);
+    return ok;
+}
+
+/* False where a column of the index is not written to the target. */
+static bool translate_index(const Drawing *d, const Index *from, Index *index)
+{
+    *index = *from;
+    index->terms.items = ARENA_ARRAY(d->arena, IndexTerm, from->terms.count);
+    if (!d->same_engine || (!d->expressions && index_is_plain(from)))
+        index->definition = NULL;
+    for (size_t i = 0; i < from->terms.count; i++) {
+        IndexTerm *term = &index->terms.items[i];
+        *term = from->terms.items[i];
+        term->collation = d->same_engine ? term->collation : NULL;
+        const size_t slot = term->column ? mapping_find(d->mapping, term->column) : NOT_FOUND;
+        if (term->column && slot == NOT_FOUND)
+            return false;
+        if (term->column)
+            term->column = d->mapping->columns.items[slot].target_name;
+        if (from->terms.items[i].collation && !d->same_engine && from->unique)
+            NOT_CARRIED(d, "%s compares byte by byte, and no longer as %s",
+                        definition_show_index(from, d->arena), from->terms.items[i].collation);
+    }
+    return true;
+}
+
+static bool draw_index(const Drawing *d, const Index *from, Error *error)
+{
+    Index index;
+    if (from->name && text_starts_fold(from->name, "IBMSNAP_"))
+        return true;
+    if ((from->special && !d->same_engine) || !translate_index(d, from, &index)) {
+        NOT_CARRIED(d, "%s is not carried", definition_show_index(from, d->arena));
+        return true;
+    }
+    if (from->nulls_equal && !d->same_engine)
+        NOT_CARRIED(d, "%s allows any number of NULLs", definition_show_index(from, d->arena));
+    if (from->name && !name_index(d, spell(d, from->name), &index.name, error))
+        return false;
+    *LIST_PUSH(d->arena, d->table->indexes) = index;
+    return true;
+}
+
+static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *error)
+{
+    const SchemaOps *source = d->job->reader->dialect->schema;
+    const Transfer *parent = job_find_source(d->job, &from->parent);
+    ForeignKey key = *from;
+    const char *why = NULL;
+    if (!parent)
+        why = "that table is not part of this job";
+    else if (!translate(d->mapping, &from->columns, d->arena, &key.columns) ||
+             !translate(&parent->mapping, &from->parent_columns, d->arena, &key.parent_columns))
+        why = "not all of its columns are";
+    else if (parent->mapping.where && parent->mapping.where != d->mapping->where)
+        why = "only some rows of that table are";
+    else if (!table_is_unique_on(parent->mapping.from, &from->parent_columns) ||
+             (parent->mapping.to && !parent->blueprint &&
+              !table_is_unique_on(parent->mapping.to, &key.parent_columns)))
+        why = "the columns that it refers to are not unique";
+    else if (source->check_foreign_key && !source->check_foreign_key(d->job->reader, from, &why, error))
+        return false;
+
+    if (why || !parent) {
+        NOT_CARRIED(d, "%s is not carried: %s", definition_show_foreign_key(from, d->arena), why);
+        return true;
+    }
+    key.name = spell(d, from->name);
+    key.child = d->table->name;
+    key.parent = parent->mapping.target_name;
+    *LIST_PUSH(d->arena, d->table->foreign_keys) = key;
+    return true;
+}
+
+static void draw_family(const Drawing *d)
+{
+    for (size_t i = 0; i < d->from->parents.count; i++) {
+        const Transfer *parent = job_find_source(d->job, &d->from->parents.items[i]);
+        if (parent && d->same_engine)
+            *LIST_PUSH(d->arena, d->table->parents) = parent->mapping.target_name;
+        else
+            NOT_CARRIED(d, "it is a table of its own, and its rows do not show in %s",
+                        d->from->parents.items[i].name);
+    }
+    if (d->from->kind == TABLE_PARTITIONED)
+        NOT_CARRIED(d, "it is one plain table, with the rows of all partitions");
+}
+
+static bool draw_the_rest(const Drawing *d, Error *error)
+{
+    const Table *from = d->from;
+    for (size_t i = 0; i < from->indexes.count; i++)
+        if (!draw_index(d, &from->indexes.items[i], error))
+            return false;
+    for (size_t i = 0; i < from->foreign_keys.count; i++)
+        if (!draw_foreign_key(d, &from->foreign_keys.items[i], error))
+            return false;
+    draw_family(d);
+
+    if (d->expressions)
+        d->table->checks = from->checks;
+    for (size_t i = 0; !d->expressions && i < from->checks.count; i++)
+        NOT_CARRIED(d, "%s is not carried", from->checks.items[i].sql);
+    if (from->triggers.count > 0)
+        NOT_CARRIED(d, "the source's triggers are not carried: %s",
+                    texts_join(d->arena, &from->triggers, ", "));
+    if (from->resolves_conflicts)
+        NOT_CARRIED(d, "its ON CONFLICT clauses are not carried");
+    d->table->referenced_by = from->referenced_by;
+    d->table->options = d->same_engine && table_key(d->table) ? from->options : NULL;
+    return true;
+}
+
+static void draw_key(const Drawing *d)
+{
+    const TextList key = mapping_key(d->mapping, d->arena);
+    if (key.count == 0)
+        return;
+    Index *index = LIST_PUSH(d->arena, d->table->indexes);
+    *index = index_on(&key, d->arena);
+    index->primary = index->unique = index->is_constraint = true;
+}
+
+/* One engine lets a primary key hold NULLs. Elsewhere such a row is refused by name, rather than when the key
+ * is built. */
+static void forbid_null_keys(const Drawing *d)
+{
+    const Index *key = table_key(d->table);
+    for (size_t i = 0; key && !d->same_engine && i < d->table->columns.count; i++)
+        if (index_has_column(key, d->table->columns.items[i].name))
+            d->table->columns.items[i].not_null = true;
+}
+
+static bool keeps_all_columns(const Mapping *mapping)
+{
+    bool same = mapping->columns.count == mapping->from->columns.count;
+    for (size_t i = 0; same && i < mapping->columns.count; i++)
+        same = naming_clash(mapping->target, mapping->columns.items[i].target_name,
+                            mapping->columns.items[i].from->name);
+    return same;
+}
+
+bool blueprint_draw(const Job *job, Transfer *transfer, const Type *types, bool plain, Error *error)
+{
+    const Mapping *mapping = &transfer->mapping;
+    Drawing d = {.job = job,
+                 .transfer = transfer,
+                 .mapping = mapping,
+                 .from = mapping->from,
+                 .table = ARENA_NEW(job->arena, Table),
+                 .arena = job->arena,
+                 .same_engine = mapping->source->dialect == mapping->target->dialect};
+    d.expressions = d.same_engine && !plain && keeps_all_columns(mapping);
+    d.table->name = mapping->target_name;
+    transfer->notes = (TextList){0};
+    if (d.same_engine)
+        d.table->types = mapping->from->types;
+
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        draw_column(&d, &mapping->columns.items[i], &types[i]);
+    if (transfer->creation != CREATION_FULL)
+        draw_key(&d);
+    else if (!draw_the_rest(&d, error))
+        return false;
+    forbid_null_keys(&d);
+    transfer->blueprint = d.table;
+    return true;
+}

@@ -1,0 +1,173 @@
+#include "engine/load/builder.h"
+
+#include "engine/load/blueprint.h"
+#include "engine/naming.h"
+
+static const char ROW_INDEX_PREFIX[] = "IBMSNAP_ROWS_";
+
+/* Whether the server objects to the statement, rather than being unable to answer. */
+static bool is_objection(const Error *error)
+{
+    return error->id == MSG_SQL && error->kind != ERROR_BUSY && error->kind != ERROR_CONNECTION &&
+           !text_starts(error->sqlstate, "53") && !text_starts(error->sqlstate, "57");
+}
+
+static bool take_optional_step(const Job *job, Transfer *transfer, const Step *step, Error *error)
+{
+    if (!session_begin(job->target, ACCESS_WRITE, error))
+        return false;
+    if (session_end(job->target, session_take_step(job->target, step, error), error))
+        return true;
+    if (!is_objection(error))
+        return false;
+    transfer_note(job, transfer, MSG_NOT_CARRIED, "%s is not carried: %s", step->optional,
+                  buffer_text(&error->text));
+    error_clear(error);
+    return true;
+}
+
+static bool take_steps(const Job *job, Transfer *transfer, Phase phase, Error *error)
+{
+    for (size_t i = 0; i < transfer->steps.count; i++) {
+        const Step *step = &transfer->steps.items[i];
+        if (step->phase != phase)
+            continue;
+        if (!log_may_continue(job->target->log, error) ||
+            !(step->optional ? take_optional_step(job, transfer, step, error)
+                             : session_take_step(job->target, step, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool try_creating(const Job *job, Transfer *transfer, const Type *types, bool plain, Error *error)
+{
+    transfer->steps = (StepList){0};
+    if (!blueprint_draw(job, transfer, types, plain, error) ||
+        !session_begin(job->target, ACCESS_WRITE, error))
+        return false;
+    job->target->dialect->schema->create(job->target, transfer->blueprint, job->arena, &transfer->steps);
+    return session_end(job->target, take_steps(job, transfer, PHASE_TABLE, error), error);
+}
+
+static bool bind_again(const Job *job, Transfer *transfer, Error *error)
+{
+    Table *table = NULL;
+    return session_describe(job->target, &transfer->mapping.target_name, job->arena, &table, error) &&
+           mapping_bind(&transfer->mapping, table, job->arena, error);
+}
+
+bool builder_create(const Job *job, Transfer *transfer, const Type *types, Error *error)
+{
+    const Mapping *mapping = &transfer->mapping;
+    if (!try_creating(job, transfer, types, false, error) &&
+        !(is_objection(error) && try_creating(job, transfer, types, true, error))) {
+        if (is_objection(error))
+            error_advise(
+                error, "Create what it needs on the target, or the table itself, and run the command again.");
+        return FAIL_IN(error, "cannot create the table %s", mapping->label);
+    }
+    if (!bind_again(job, transfer, error))
+        return false;
+    for (size_t i = 0; i < mapping->layout.width; i++) {
+        const Column *column = mapping->layout.slots[i].column;
+        if (transfer->blueprint->columns.items[i].identity != IDENTITY_NONE &&
+            column->identity == IDENTITY_NONE)
+            transfer_note(job, transfer, MSG_NOT_CARRIED, "%s no longer numbers new rows by itself",
+                          column->name);
+    }
+    return true;
+}
+
+bool builder_finish(const Job *job, Transfer *transfer, Phase phase, Error *error)
+{
+    if (take_steps(job, transfer, phase, error))
+        return true;
+    if (error->kind == ERROR_UNIQUE) {
+        error->id = MSG_DUPLICATE_KEY;
+        error_advise(error,
+                     "Two rows of the source have one key, as the target compares keys. Change one of them.");
+    }
+    return FAIL_IN(error, "table %s", transfer->mapping.label);
+}
+
+static const Index *find_row_index(const Table *table)
+{
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (table->indexes.items[i].name && text_starts_fold(table->indexes.items[i].name, ROW_INDEX_PREFIX))
+            return &table->indexes.items[i];
+    return NULL;
+}
+
+static bool plan_index(const Job *job, const Mapping *mapping, Index *index, const char **name)
+{
+    TextList columns = mapping_key(mapping, job->arena);
+    if (mapping->keyed) {
+        *index = index_on(&columns, job->arena);
+        index->unique = true;
+        *name = arena_format(job->arena, "%s_key", mapping->to->name.name);
+        return !table_is_unique_on(mapping->to, &columns);
+    }
+    for (size_t i = 0; i < mapping->layout.width; i++)
+        texts_add(job->arena, &columns, mapping->layout.slots[i].column->name);
+    *name = arena_format(job->arena, "%s%s", session_fold(job->target, ROW_INDEX_PREFIX, job->arena),
+                         mapping->to->name.name);
+    return !find_row_index(mapping->to) &&
+           job->target->dialect->schema->row_index(job->target, mapping->to, &columns, job->arena, index);
+}
+
+bool builder_ensure_index(const Job *job, Transfer *transfer, Error *error)
+{
+    const Mapping *mapping = &transfer->mapping;
+    Index index;
+    const char *name = NULL;
+    if (transfer->blueprint && !bind_again(job, transfer, error))
+        return false;
+    if (mapping->to->kind == TABLE_VIEW || !plan_index(job, mapping, &index, &name))
+        return true;
+    if (!naming_invent(job->target, mapping->to->name.schema, name, 0, &(NameList){0}, job->arena,
+                       &index.name, error))
+        return false;
+
+    const Step step = {
+        .sql = job->target->dialect->schema->create_index(job->target, mapping->to, &index, job->arena),
+        .optional = "the index that finds rows without a key"};
+    if (!mapping->keyed)
+        return take_optional_step(job, transfer, &step, error);
+    if (session_take_step(job->target, &step, error))
+        return true;
+    if (error->kind == ERROR_UNIQUE)
+        error_advise(error, "Remove the rows that repeat a key, or choose another key.");
+    return FAIL_IN(error, "table %s needs a unique index on its key", mapping->label);
+}
+
+bool builder_drop_row_index(Session *target, const Table *table, Error *error)
+{
+    const Index *index = find_row_index(table);
+    return !index ||
+           session_execute(target, error, "DROP INDEX %T", &(Name){table->name.schema, index->name});
+}
+
+bool builder_advance_counters(const Job *job, Transfer *transfer, Error *error)
+{
+    const Mapping *mapping = &transfer->mapping;
+    Session *target = job->target;
+    for (size_t i = 0; i < mapping->layout.width; i++) {
+        const Column *column = mapping->layout.slots[i].column;
+        if (column->identity == IDENTITY_NONE)
+            continue;
+        if (!session_begin(target, ACCESS_WRITE, error))
+            return false;
+        const int64_t used = mapping->columns.items[i].from->counter;
+        if (session_end(target,
+                        target->dialect->schema->advance_counter(target, mapping->to, column, used, error),
+                        error))
+            continue;
+        if (!is_objection(error))
+            return false;
+        transfer_note(job, transfer, MSG_NOT_CARRIED, "the counter of %s could not be set: %s", column->name,
+                      buffer_text(&error->text));
+        error_clear(error);
+    }
+    return true;
+}

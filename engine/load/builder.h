@@ -1,0 +1,20 @@
+/* Creates target tables, and gives them their indexes, constraints and counters. All in the job's
+ * transaction. */
+#ifndef DPR_ENGINE_LOAD_BUILDER_H
+#define DPR_ENGINE_LOAD_BUILDER_H
+
+#include "engine/load/job.h"
+
+/* Creates the table without what can wait for its rows, and binds the mapping to it. */
+MUST_CHECK bool builder_create(const Job *job, Transfer *transfer, const Type *types, Error *error);
+/* Takes the steps of a later phase. One that the table can do without becomes a note when it fails. */
+MUST_CHECK bool builder_finish(const Job *job, Transfer *transfer, Phase phase, Error *error);
+
+/* Creates the index by which changes find their rows, where the table has none. */
+MUST_CHECK bool builder_ensure_index(const Job *job, Transfer *transfer, Error *error);
+/* Drops the index that builder_ensure_index() made for a table without a key. */
+MUST_CHECK bool builder_drop_row_index(Session *target, const Table *table, Error *error);
+/* So that the application's next insert gets a key that neither side has used. A failure becomes a note. */
+MUST_CHECK bool builder_advance_counters(const Job *job, Transfer *transfer, Error *error);
+
+#endif

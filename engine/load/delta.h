@@ -1,0 +1,57 @@
+/* The net changes of one table, as the target will hold them, waiting in a spool to be written. */
+#ifndef DPR_ENGINE_LOAD_DELTA_H
+#define DPR_ENGINE_LOAD_DELTA_H
+
+#include "engine/load/mapping.h"
+
+typedef enum DeltaKind {
+    DELTA_INSERT,
+    DELTA_UPDATE,
+    DELTA_RESPELL, /* an update whose key stays equal but changes its bytes, as 1.0 to 1.00 */
+    DELTA_DELETE,
+    DELTA_ADD, /* copies of a row that has no key */
+    DELTA_REMOVE,
+    DELTA_KINDS
+} DeltaKind;
+
+typedef struct DeltaRow {
+    DeltaKind kind;
+    Record key; /* as net_key() gives it */
+    int64_t copies;
+    const Value *after;  /* NULL for a delete or a removal */
+    const Value *before; /* its key and watched columns; NULL for an insert or an addition */
+} DeltaRow;
+
+/* A zeroed Delta is empty. Only the newest delta of a spool can grow. */
+typedef struct Delta {
+    SpoolRange range;
+    int64_t counts[DELTA_KINDS];
+    bool moves_references; /* an update changes a column that a foreign key follows with an action */
+} Delta;
+
+/* Where a net's rows are from. Those of the source still have to be fitted. */
+typedef enum RowSpace {
+    IN_SOURCE_SPACE,
+    IN_TARGET_SPACE
+} RowSpace;
+
+/* Drains the net. Two rows left under one key are MSG_DUPLICATE_KEY. */
+MUST_CHECK bool delta_fill(Delta *delta, Spool *spool, const Mapping *mapping, Net *net, RowSpace space,
+                           Error *error);
+MUST_CHECK bool delta_add(Delta *delta, Spool *spool, const Mapping *mapping, const DeltaRow *row,
+                          Error *error);
+int64_t delta_size(const Delta *delta);
+
+#define KIND_BIT(kind) (1U << (kind))
+#define ALL_KINDS (KIND_BIT(DELTA_KINDS) - 1)
+
+/* The row lasts until the visitor returns. */
+typedef bool DeltaVisitor(void *context, const DeltaRow *row, Error *error);
+MUST_CHECK bool delta_each(const Delta *delta, const Spool *spool, size_t width, unsigned kinds,
+                           DeltaVisitor *visit, void *context, Error *error);
+
+/* Whether the two rows differ in one of these target columns. */
+bool delta_changes_any(const Mapping *mapping, const Value *before, const Value *after,
+                       const TextList *columns);
+
+#endif

@@ -1,0 +1,52 @@
+#include "engine/load/job.h"
+
+Job job_make(const Workspace *workspace, Session *target, Arena *arena)
+{
+    return (Job){.workspace = workspace,
+                 .arena = arena,
+                 .target = target,
+                 .spool = spool_make(workspace->limits.sort_bytes / 2)};
+}
+
+void job_free(Job *job)
+{
+    spool_free(&job->spool);
+}
+
+Transfer *job_find_target(const Job *job, const Name *target)
+{
+    for (size_t i = 0; i < job->transfers.count; i++)
+        if (name_equal(&job->transfers.items[i]->mapping.target_name, target))
+            return job->transfers.items[i];
+    return NULL;
+}
+
+const Transfer *job_find_source(const Job *job, const Name *source)
+{
+    for (size_t i = 0; i < job->transfers.count; i++)
+        if (name_equal(&job->transfers.items[i]->mapping.from->name, source))
+            return job->transfers.items[i];
+    return NULL;
+}
+
+void transfer_note(const Job *job, Transfer *transfer, MessageId id, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(job->arena, format, arguments);
+    va_end(arguments);
+    texts_add(job->arena, &transfer->notes,
+              arena_format(job->arena, "%s %s: %s.", message_code(id), transfer->mapping.label, text));
+}
+
+void job_summarise(const Job *job, Summary *summary)
+{
+    for (size_t i = 0; i < job->transfers.count; i++) {
+        const Transfer *transfer = job->transfers.items[i];
+        const Mapping *mapping = &transfer->mapping;
+        summary_add(summary, session_show(mapping->source, &mapping->from->name, job->arena), mapping->label,
+                    transfer->load, &transfer->tally);
+        for (size_t n = 0; n < transfer->notes.count; n++)
+            summary_note(summary, transfer->notes.items[n]);
+    }
+}

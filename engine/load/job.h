@@ -1,0 +1,79 @@
+/* The tables that are written to one target in one transaction, whether by a copy, a refresh or a cycle of
+ * changes. */
+#ifndef DPR_ENGINE_LOAD_JOB_H
+#define DPR_ENGINE_LOAD_JOB_H
+
+#include "engine/load/delta.h"
+#include "engine/summary.h"
+#include "engine/workspace.h"
+
+typedef enum Creation {
+    CREATION_NONE,
+    CREATION_BARE, /* columns and the key */
+    CREATION_FULL  /* also indexes, defaults, checks, foreign keys and identities */
+} Creation;
+
+typedef struct Transfer {
+    Mapping mapping; /* bound where the target table exists */
+    Creation creation;
+    bool lower_names;
+    bool load; /* the target is to get all rows of the source */
+
+    Delta delta;     /* the captured changes, unless `load` */
+    bool truncated;  /* the source was emptied first, so the delta is all that the table holds */
+    Delta settled;   /* after a replay: the keys whose changes cancelled, as they were before it */
+    const char *gap; /* set on a failure that a load of this table would cure or explain */
+    Tally tally;
+
+    /* While it is being created. */
+    Table *blueprint;
+    StepList steps;
+    TextList notes;
+} Transfer;
+
+typedef struct TransferList {
+    Transfer **items;
+    size_t count;
+} TransferList;
+
+/* The ways of writing a block, from the fastest to the last resort. */
+typedef enum WriteMethod {
+    METHOD_NET,
+    METHOD_REWORK,
+    METHOD_REPLAY,
+    METHOD_PARK
+} WriteMethod;
+
+typedef struct Writer Writer;
+
+typedef struct Job {
+    const Workspace *workspace;
+    Arena *arena;
+    Session *reader; /* of the source, in its snapshot; needed only for loads */
+    Session *target; /* in a transaction */
+    TransferList transfers;
+    bool kept_in_step; /* changes will follow, so rows must be quick to find and open to updates */
+    bool
+        protect_outside; /* refuse where a foreign key's action would change a table that is not in the job */
+
+    /* Optional: writes the changes of these transfers one by one, in the source's order. */
+    bool (*replay)(void *context, Writer *writer, const TransferList *transfers, Error *error);
+    void *replay_context;
+
+    Spool spool;
+    WriteMethod method;      /* the furthest that was needed */
+    const Transfer *culprit; /* of a failure, where known */
+} Job;
+
+Job job_make(const Workspace *workspace, Session *target, Arena *arena);
+void job_free(Job *job);
+Transfer *job_find_target(const Job *job, const Name *target);
+const Transfer *job_find_source(const Job *job, const Name *source);
+
+/* For the list at the end: what was not carried, or will behave otherwise. */
+void transfer_note(const Job *job, Transfer *transfer, MessageId id, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+/* Once the transaction has committed: adds the tallies and notes to the summary. */
+void job_summarise(const Job *job, Summary *summary);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * Carries out a job: loads the transfers that ask for it and writes the deltas of the others, all in the
+ * caller's transaction at the target.
+ *
+ * A missing table is created and an empty one is filled in bulk. One with rows is merged: a key that stays is
+ * updated, never deleted and inserted again, which would cascade and lose the target's own columns.
+ */
+#ifndef DPR_ENGINE_LOAD_LOAD_H
+#define DPR_ENGINE_LOAD_LOAD_H
+
+#include "engine/load/job.h"
+
+MUST_CHECK bool load_run(Job *job, Error *error);
+
+MUST_CHECK bool load_is_empty(const Mapping *mapping, bool *empty, Error *error);
+/* For a progress bar: 0 where nobody is looking. */
+MUST_CHECK bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error);
+
+#endif

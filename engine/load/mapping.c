@@ -1,0 +1,291 @@
+#include "engine/load/mapping.h"
+
+#include "base/convert.h"
+#include "engine/naming.h"
+
+/* Of a row without a key, in a message. */
+enum {
+    SHOWN_COLUMNS = 4
+};
+
+Mapping mapping_make(Session *source, const Table *from, Session *target, Name target_name, Arena *arena)
+{
+    return (Mapping){.source = source,
+                     .target = target,
+                     .from = from,
+                     .target_name = target_name,
+                     .label = session_show(target, &target_name, arena)};
+}
+
+void mapping_add_all_columns(Mapping *mapping, bool lower_names, Arena *arena)
+{
+    for (size_t i = 0; i < mapping->from->columns.count; i++) {
+        const Column *column = &mapping->from->columns.items[i];
+        *LIST_PUSH(arena, mapping->columns) = (Mapped){
+            .from = column, .target_name = lower_names ? text_lower(arena, column->name) : column->name};
+    }
+}
+
+void mapping_set_key(Mapping *mapping, const TextList *key)
+{
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        mapping->columns.items[i].is_key = texts_find(key, mapping->columns.items[i].from->name) != NOT_FOUND;
+}
+
+TextList mapping_key(const Mapping *mapping, Arena *arena)
+{
+    TextList key = {0};
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].is_key)
+            texts_add(arena, &key, mapping->columns.items[i].target_name);
+    return key;
+}
+
+size_t mapping_find(const Mapping *mapping, const char *source_column)
+{
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (text_equal(mapping->columns.items[i].from->name, source_column))
+            return i;
+    return NOT_FOUND;
+}
+
+static bool same_type(const Mapping *mapping, const Column *from, const Column *to)
+{
+    const Type *a = &from->type;
+    const Type *b = &to->type;
+    return mapping->source->dialect == mapping->target->dialect && text_equal(from->declared, to->declared) &&
+           text_equal(from->base_type, to->base_type) && a->length == b->length &&
+           a->precision == b->precision && a->scale == b->scale && a->coarseness == b->coarseness;
+}
+
+/* Conversion can make one key of two: '2026-01-01T10:00' and '2026-01-01 10:00', or 7 and '7'. */
+static bool keeps_values_apart(const Slot *slot, const Type *from)
+{
+    const Type *to = &slot->column->type;
+    if (!slot->converted)
+        return true;
+    if (to->padded && !from->padded)
+        return false;
+    if (from->is_hint)
+        return from->kind == to->kind && (to->kind == TYPE_INTEGER || to->kind == TYPE_TEXT);
+    return from->kind == to->kind || from->kind != TYPE_TEXT || to->is_hint;
+}
+
+static void judge_key(Mapping *mapping, Arena *arena)
+{
+    TextList source_key = {0};
+    mapping->loose_key = false;
+    mapping->distinct_key = true;
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        const Slot *slot = &mapping->layout.slots[i];
+        if (!slot->is_key)
+            continue;
+        texts_add(arena, &source_key, mapping->columns.items[i].from->name);
+        mapping->loose_key = mapping->loose_key || slot->column->loose;
+        mapping->distinct_key = mapping->distinct_key && keeps_values_apart(slot, &mapping->from_types[i]);
+    }
+    mapping->keyed = source_key.count > 0;
+    mapping->distinct_key = mapping->distinct_key && table_is_unique_on(mapping->from, &source_key);
+}
+
+static bool match_columns(Mapping *mapping, Arena *arena, TextList *missing, Error *error)
+{
+    const Table *to = mapping->to;
+    TextList names = {0};
+    TextList used = {0};
+    for (size_t i = 0; i < to->columns.count; i++)
+        texts_add(arena, &names, to->columns.items[i].name);
+
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        Mapped *mapped = &mapping->columns.items[i];
+        size_t index = NOT_FOUND;
+        if (!naming_match(&names, mapped->target_name, &index, error))
+            return FAIL_IN(error, "table %s", mapping->label);
+        if (index == NOT_FOUND || texts_find(&used, names.items[index]) != NOT_FOUND) {
+            texts_add(arena, missing, mapped->target_name);
+            continue;
+        }
+        const Column *column = &to->columns.items[index];
+        texts_add(arena, &used, column->name);
+        mapped->target_name = column->name;
+        mapping->layout.slots[i] = (Slot){column, mapped->is_key, !same_type(mapping, mapped->from, column)};
+        mapping->from_types[i] = mapped->from->type;
+        mapping->to_types[i] = column->type;
+    }
+    return true;
+}
+
+bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error)
+{
+    const size_t width = mapping->columns.count;
+    TextList missing = {0};
+    mapping->to = to;
+    mapping->layout = (Layout){to, ARENA_ARRAY(arena, Slot, width), width};
+    mapping->from_types = ARENA_ARRAY(arena, Type, width);
+    mapping->to_types = ARENA_ARRAY(arena, Type, width);
+    if (!match_columns(mapping, arena, &missing, error))
+        return false;
+    if (missing.count > 0) {
+        error_set(error, MSG_TARGET_COLUMNS, "the table %s on %s lacks the column%s %s", mapping->label,
+                  mapping->target->address.label, text_plural((int64_t)missing.count),
+                  texts_join(arena, &missing, ", "));
+        return FAIL_ADVISING(
+            error,
+            "dpr never alters a table that exists: add what is missing, or choose another target table.");
+    }
+    judge_key(mapping, arena);
+    return true;
+}
+
+bool mapping_check_own_columns(const Mapping *mapping, Error *error)
+{
+    for (size_t c = 0; mapping->to->triggers.count == 0 && c < mapping->to->columns.count; c++) {
+        const Column *column = &mapping->to->columns.items[c];
+        bool filled = !column->not_null || column->default_kind != DEFAULT_NONE || column->generated ||
+                      column->identity != IDENTITY_NONE;
+        for (size_t i = 0; i < mapping->layout.width; i++)
+            filled = filled || mapping->layout.slots[i].column == column;
+        if (!filled) {
+            error_set(
+                error, MSG_TARGET_MISMATCH,
+                "the column %s of %s is NOT NULL and has no default, and the source has no value for it",
+                column->name, mapping->label);
+            return FAIL_ADVISING(error, "Give it a default, or let it be NULL.");
+        }
+    }
+    return true;
+}
+
+/* The writer needs the old value of a column that is unique, is referred to, or cannot be updated. */
+static bool is_watched(const Table *table, const Column *column)
+{
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (table->indexes.items[i].unique && index_involves(&table->indexes.items[i], column->name))
+            return true;
+    return column->identity == IDENTITY_ALWAYS;
+}
+
+NetRules mapping_rules(const Mapping *mapping, NetPurpose purpose, Arena *arena)
+{
+    NetColumn *columns = ARENA_ARRAY(arena, NetColumn, mapping->layout.width);
+    for (size_t i = 0; i < mapping->layout.width; i++) {
+        const Slot *slot = &mapping->layout.slots[i];
+        const Type common = convert_common_type(&mapping->from_types[i], &mapping->to_types[i]);
+        /* In a merge the source's rows have been fitted, and a target without types gives back just those
+         * bytes. */
+        const bool exact = purpose == NET_CHANGES || !slot->converted ||
+                           (purpose == NET_MERGE && slot->column->type.is_hint);
+        columns[i] = (NetColumn){.is_key = slot->is_key,
+                                 .watched = purpose != NET_VERIFY && is_watched(mapping->to, slot->column),
+                                 .key_as = common,
+                                 .image_as = exact ? (Type){.kind = TYPE_ANY} : common};
+    }
+    return (NetRules){columns, mapping->layout.width};
+}
+
+static const char *fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
+{
+    const Slot *slot = &mapping->layout.slots[index];
+    if (value->class == VALUE_NULL || !slot->converted)
+        return NULL;
+    return mapping->target->dialect->rows->fit(slot->column, &mapping->from_types[index], value, arena);
+}
+
+static bool refuse(const Mapping *mapping, const Value *row, size_t index, const char *why, Arena *arena,
+                   Error *error)
+{
+    const Column *column = mapping->layout.slots[index].column;
+    Buffer value = {0};
+    value_show(&value, &row[index]);
+    error_set(error, MSG_REFUSED_VALUE,
+              "table %s, column %s, row %s: the value %s %s, and the target's column is %s%s", mapping->label,
+              column->name, mapping_show_key(mapping, row, arena), buffer_finish(&value, arena), why,
+              column->declared, row[index].class == VALUE_NULL ? " NOT NULL" : "");
+    error->kind = ERROR_VALUE;
+    return FAIL_ADVISING(error,
+                         "Mend the value at the source, or give the target a column that can hold it.");
+}
+
+bool mapping_fit(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena, Error *error)
+{
+    for (size_t i = 0; i < mapping->layout.width; i++) {
+        const Column *column = mapping->layout.slots[i].column;
+        Value value = row[i];
+        const char *why = fit_value(mapping, i, &value, arena);
+        /* Not left to the server, which may put a generated key in the place of the NULL. */
+        if (value.class == VALUE_NULL && column->not_null && !column->generated)
+            why = "is not allowed";
+        if (why)
+            return refuse(mapping, row, i, why, arena, error);
+        fitted[i] = value;
+    }
+    return true;
+}
+
+bool mapping_fit_key(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena)
+{
+    for (size_t i = 0; i < mapping->layout.width; i++) {
+        fitted[i] = row[i];
+        if (!fit_value(mapping, i, &fitted[i], arena))
+            continue;
+        if (mapping->layout.slots[i].is_key)
+            return false;
+        fitted[i] = (Value){0};
+    }
+    return true;
+}
+
+const char *mapping_show_key(const Mapping *mapping, const Value *row, Arena *arena)
+{
+    Buffer text = {0};
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        if (mapping->keyed ? !mapping->columns.items[i].is_key : i >= SHOWN_COLUMNS)
+            continue;
+        buffer_separate(&text, ", ");
+        buffer_format(&text, "%s=", mapping->columns.items[i].target_name);
+        value_show(&text, &row[i]);
+    }
+    if (!mapping->keyed && mapping->columns.count > SHOWN_COLUMNS)
+        buffer_add(&text, ", ...");
+    return buffer_finish(&text, arena);
+}
+
+/* Columns are always qualified: one engine takes a quoted name that it does not know for a string. */
+Selection mapping_select_source(const Mapping *mapping, Arena *arena)
+{
+    const Session *source = mapping->source;
+    const char *alias = mapping->from->name.name;
+    Selection selection = {0};
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        const Column *column = mapping->columns.items[i].from;
+        selection_add(&selection, arena, session_format(source, arena, "%I.%I", alias, column->name),
+                      column->type);
+    }
+    selection.from =
+        session_format(source, arena, mapping->where ? "%s AS %I WHERE (%s\n)" : "%s AS %I",
+                       source->dialect->rows->own_rows(source, mapping->from, arena), alias, mapping->where);
+    return selection;
+}
+
+void mapping_add_target_fields(const Mapping *mapping, const char *alias, bool key_only, Arena *arena,
+                               Selection *selection)
+{
+    for (size_t i = 0; i < mapping->layout.width; i++) {
+        const Slot *slot = &mapping->layout.slots[i];
+        const bool wanted = !key_only || slot->is_key || (!mapping->keyed && i < SHOWN_COLUMNS);
+        selection_add(selection, arena,
+                      wanted ? session_format(mapping->target, arena, "%s.%I", alias, slot->column->name)
+                             : "NULL",
+                      slot->column->type);
+    }
+}
+
+Selection mapping_select_target(const Mapping *mapping, Arena *arena)
+{
+    const Session *target = mapping->target;
+    Selection selection = {0};
+    mapping_add_target_fields(mapping, "t", false, arena, &selection);
+    selection.from =
+        session_format(target, arena, "%s AS t", target->dialect->rows->own_rows(target, mapping->to, arena));
+    return selection;
+}

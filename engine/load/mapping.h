@@ -1,0 +1,76 @@
+/* How the rows of one source table become rows of one target table. */
+#ifndef DPR_ENGINE_LOAD_MAPPING_H
+#define DPR_ENGINE_LOAD_MAPPING_H
+
+#include "dialects/cursor.h"
+#include "engine/load/net.h"
+
+typedef struct Mapped {
+    const Column *from;
+    const char *target_name;
+    bool is_key;
+} Mapped;
+
+typedef struct Mapping {
+    Session *source;
+    Session *target;
+    const Table *from;
+    Name target_name;
+    const char *label; /* the target, for messages */
+    const char *where; /* the source's SQL; NULL for all rows */
+    struct {
+        Mapped *items;
+        size_t count;
+    } columns;
+
+    /* From mapping_bind() on. */
+    const Table *to;
+    Layout layout;
+    Type *from_types;
+    Type *to_types;
+    bool keyed;
+    bool loose_key;    /* the target takes some keys for equal that are spelled differently */
+    bool distinct_key; /* two rows of the source surely have two keys at the target */
+} Mapping;
+
+/* What rows are added up for. It decides how exact two values must be to count as equal. */
+typedef enum NetPurpose {
+    NET_CHANGES,
+    NET_MERGE,
+    NET_VERIFY
+} NetPurpose;
+
+/* With no columns yet. */
+Mapping mapping_make(Session *source, const Table *from, Session *target, Name target_name, Arena *arena);
+void mapping_add_all_columns(Mapping *mapping, bool lower_names, Arena *arena);
+/* By the names of source columns. */
+void mapping_set_key(Mapping *mapping, const TextList *key);
+/* By the names of target columns. */
+TextList mapping_key(const Mapping *mapping, Arena *arena);
+/* NOT_FOUND where that source column is not written. */
+size_t mapping_find(const Mapping *mapping, const char *source_column);
+
+/* Matches columns by name, and fails where the target lacks one. Bind again after changing the key. */
+MUST_CHECK bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error);
+/* Fails where the target would refuse every row, for want of a value for a column of its own. */
+MUST_CHECK bool mapping_check_own_columns(const Mapping *mapping, Error *error);
+NetRules mapping_rules(const Mapping *mapping, NetPurpose purpose, Arena *arena);
+
+/* Turns a source row into what the target will hold. A refusal names column, key and cause, and is
+ * ERROR_VALUE. */
+MUST_CHECK bool mapping_fit(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena,
+                            Error *error);
+/* For a row that is only looked for. False where the target can hold no such key; other misfits become NULL.
+ */
+bool mapping_fit_key(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena);
+/* "id=5", or the first columns of a row that has no key. */
+const char *mapping_show_key(const Mapping *mapping, const Value *row, Arena *arena);
+
+Selection mapping_select_source(const Mapping *mapping, Arena *arena);
+Selection mapping_select_target(const Mapping *mapping, Arena *arena);
+/* Adds the target's columns as fields of the table called `alias`; with `key_only`, the others read as NULL.
+ */
+void mapping_add_target_fields(const Mapping *mapping, const char *alias, bool key_only, Arena *arena,
+                               Selection *selection);
+
+#endif

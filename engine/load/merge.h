@@ -1,0 +1,20 @@
+/*
+ * Writes the deltas of a job, with the target's constraints and triggers left on.
+ *
+ * Each way of writing is tried under a savepoint, and a constraint that it breaks leads to the next:
+ *
+ *   net     a few statements for each table: parents first, and deletes from referenced tables last
+ *   rework  the same, but an insert may find its key present; also finds the row that the server refuses
+ *   replay  change by change in the source's order, then the net images over the result
+ *   park    unique values moved aside first, and the tables of a cycle written in one statement
+ */
+#ifndef DPR_ENGINE_LOAD_MERGE_H
+#define DPR_ENGINE_LOAD_MERGE_H
+
+#include "engine/load/job.h"
+
+/* All must be bound. Fails with MSG_GAP, and sets a transfer's `gap`, where only a refresh can tell what is
+ * right. */
+MUST_CHECK bool merge_deltas(Job *job, const TransferList *transfers, Error *error);
+
+#endif

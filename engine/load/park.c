@@ -1,0 +1,215 @@
+#include "engine/load/park.h"
+
+#include "base/clock.h"
+#include "base/moment.h"
+#include "dialects/statements.h"
+#include "engine/load/casualties.h"
+#include "engine/load/pass.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* 9000-01-01 */
+enum {
+    FAR_DAY = 2567655,
+    RANDOM_DIGITS = 32
+};
+
+#define LARGEST_NUMBER 4e18
+
+typedef struct Parking {
+    TextList watched; /* the index's columns */
+    size_t slot;      /* the one that is parked */
+    bool on_null;
+    int64_t next; /* numbers and dates count up from here */
+} Parking;
+
+static bool is_in_the_way(const DeltaPass *pass, const DeltaRow *row)
+{
+    const Parking *parking = pass->context;
+    return !row->after ||
+           delta_changes_any(&pass->transfer->mapping, row->before, row->after, &parking->watched);
+}
+
+static Value unused_moment(const Type *type, int64_t number, Arena *arena)
+{
+    const Moment moment = {.has_date = type->kind != TYPE_TIME,
+                           .has_time = type->kind == TYPE_TIME,
+                           .days = FAR_DAY + number,
+                           .microseconds = type->kind == TYPE_TIME ? DAY - 1 - number : 0};
+    Buffer text = {0};
+    moment_format(&text, &moment);
+    return value_string(buffer_finish(&text, arena));
+}
+
+/* Short text is numbered with characters from a private-use plane, of which there are 65,000. */
+static Value unused_text(const Type *type, int64_t number, Arena *arena)
+{
+    if (type->length == 0 || type->length >= RANDOM_DIGITS / 2)
+        return value_string(text_random(
+            arena, type->length == 0 || type->length > RANDOM_DIGITS ? RANDOM_DIGITS : (size_t)type->length));
+    Buffer text = {0};
+    for (int i = 0; i < type->length && (i == 0 || number > 0); i++, number >>= 15) {
+        const unsigned code = (unsigned)(number & 0x7FFF);
+        buffer_format(&text, "\xF3%c%c%c", 0xB0 | code >> 12, 0x80 | (code >> 6 & 0x3F),
+                      0x80 | (code & 0x3F));
+    }
+    return value_string(buffer_finish(&text, arena));
+}
+
+static Value unused_value(const Type *type, int64_t number, Arena *arena)
+{
+    const char *digits = NULL;
+    switch (type->kind) {
+    case TYPE_INTEGER:
+    case TYPE_DECIMAL:
+    case TYPE_FLOAT:
+        return value_integer(number);
+    case TYPE_DATE:
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP:
+    case TYPE_INSTANT:
+        return unused_moment(type, number, arena);
+    case TYPE_UUID:
+        digits = text_random(arena, RANDOM_DIGITS);
+        return value_string(arena_format(arena, "%.8s-%.4s-%.4s-%.4s-%.12s", digits, digits + 8, digits + 12,
+                                         digits + 16, digits + 20));
+    case TYPE_BYTES:
+        return value_bytes(text_random(arena, RANDOM_DIGITS), RANDOM_DIGITS);
+    default:
+        return unused_text(type, number, arena);
+    }
+}
+
+/* The layout is the table's, with every column but the key and the parked one taken for generated, so not
+ * written. */
+static Layout narrow_layout(const Layout *layout, size_t parked, Arena *arena)
+{
+    Layout narrow = {layout->table, ARENA_ARRAY(arena, Slot, layout->width), layout->width};
+    for (size_t i = 0; i < layout->width; i++) {
+        narrow.slots[i] = (Slot){layout->slots[i].column, layout->slots[i].is_key, false};
+        if (i == parked || layout->slots[i].is_key)
+            continue;
+        Column *unwritten = ARENA_NEW(arena, Column);
+        *unwritten = *layout->slots[i].column;
+        unwritten->generated = "";
+        narrow.slots[i].column = unwritten;
+    }
+    return narrow;
+}
+
+static bool park_rows(const DeltaPass *pass, const Rows *rows, Error *error)
+{
+    Parking *parking = pass->context;
+    const Mapping *mapping = &pass->transfer->mapping;
+    const Column *column = mapping->layout.slots[parking->slot].column;
+    const char *name = column->name;
+    Arena arena = {0};
+    for (size_t r = 0; r < rows->count; r++)
+        rows_at(rows, r)[parking->slot] =
+            parking->on_null ? (Value){0} : unused_value(&column->type, parking->next++, &arena);
+    const Layout layout = narrow_layout(&mapping->layout, parking->slot, &arena);
+    const bool ok =
+        casualties_watch_update(pass->writer, pass->transfer, rows, &(TextList){&name, 1}, error) &&
+        writer_write(pass->writer, pass->transfer, &layout, WRITE_UPDATE, rows, NULL, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static void pass_above(Parking *parking, double number)
+{
+    if (number >= (double)parking->next && number < LARGEST_NUMBER)
+        parking->next = (int64_t)floor(number) + 1;
+}
+
+static bool note_largest(const DeltaPass *pass, const Rows *rows, Error *error)
+{
+    (void)error;
+    Parking *parking = pass->context;
+    for (size_t r = 0; r < rows->count; r++) {
+        const Value *value = &rows_at(rows, r)[parking->slot];
+        if (value->class == VALUE_INTEGER)
+            pass_above(parking, (double)value->integer);
+        else if (value->class != VALUE_NULL)
+            pass_above(parking, value->class == VALUE_REAL ? value->real : strtod(value->data, NULL));
+    }
+    return true;
+}
+
+/* Above all that the table holds, and all that it is about to get. */
+static bool find_free_numbers(Writer *writer, Transfer *transfer, Parking *parking, Error *error)
+{
+    Session *target = writer->job->target;
+    const Column *column = transfer->mapping.layout.slots[parking->slot].column;
+    const TypeKind kind = column->type.kind;
+    const char *largest = NULL;
+    if (parking->on_null || (kind != TYPE_INTEGER && kind != TYPE_DECIMAL && kind != TYPE_FLOAT))
+        return true;
+    if (!session_query_text(target, writer->job->arena, &largest, error,
+                            "SELECT CAST(max(t.%I) AS TEXT) FROM %T AS t", column->name,
+                            &transfer->mapping.to->name))
+        return false;
+    pass_above(parking, largest ? strtod(largest, NULL) : 0);
+    return pass_run(
+        &(DeltaPass){.writer = writer,
+                     .transfer = transfer,
+                     .kinds = KIND_BIT(DELTA_INSERT) | KIND_BIT(DELTA_UPDATE) | KIND_BIT(DELTA_RESPELL),
+                     .take = note_largest,
+                     .context = parking},
+        error);
+}
+
+/* `parked` stays false where the target will not have it, as under a check constraint. */
+static bool try_parking(Writer *writer, Transfer *transfer, Parking *parking, bool *parked, Error *error)
+{
+    Session *target = writer->job->target;
+    const DeltaPass pass = {.writer = writer,
+                            .transfer = transfer,
+                            .kinds =
+                                KIND_BIT(DELTA_UPDATE) | KIND_BIT(DELTA_RESPELL) | KIND_BIT(DELTA_DELETE),
+                            .wants = is_in_the_way,
+                            .take = park_rows,
+                            .context = parking};
+    if (!find_free_numbers(writer, transfer, parking, error) || !session_begin(target, ACCESS_WRITE, error))
+        return false;
+    *parked = session_end(target, pass_run(&pass, error), error);
+    return *parked || error_blames_rows(error);
+}
+
+static bool park_index(Writer *writer, Transfer *transfer, const Index *index, Error *error)
+{
+    const Layout *layout = &transfer->mapping.layout;
+    Parking parking = {0};
+    for (size_t i = 0; i < layout->width; i++)
+        if (index_involves(index, layout->slots[i].column->name))
+            texts_add(writer->job->arena, &parking.watched, layout->slots[i].column->name);
+
+    /* One column of the index is enough. NULL is tried first, in each column that allows it. */
+    bool parked = false;
+    for (size_t attempt = 0; !parked && attempt < 2 * layout->width; attempt++) {
+        parking.slot = attempt % layout->width;
+        parking.on_null = attempt < layout->width;
+        parking.next = 1;
+        const Slot *slot = &layout->slots[parking.slot];
+        if (slot->is_key || !column_is_updatable(slot->column) ||
+            texts_find(&parking.watched, slot->column->name) == NOT_FOUND ||
+            (parking.on_null && (slot->column->not_null || index->nulls_equal)))
+            continue;
+        if (!try_parking(writer, transfer, &parking, &parked, error))
+            return false;
+    }
+    return true;
+}
+
+bool park_unique_values(Writer *writer, Transfer *transfer, Error *error)
+{
+    const Table *table = transfer->mapping.to;
+    Writer quiet = *writer;
+    bool ok = true;
+    quiet.name_rows = false;
+    for (size_t i = 0; ok && transfer->mapping.keyed && i < table->indexes.count; i++)
+        if (table->indexes.items[i].unique)
+            ok = park_index(&quiet, transfer, &table->indexes.items[i], error);
+    writer->casualties = quiet.casualties;
+    return ok;
+}

@@ -1,0 +1,21 @@
+/* Reads a selection on a thread of its own, so that reading overlaps whatever is done with the rows. */
+#ifndef DPR_ENGINE_LOAD_READER_H
+#define DPR_ENGINE_LOAD_READER_H
+
+#include "dialects/cursor.h"
+
+typedef bool BatchStep(void *context, Batch *batch, Error *error);
+
+typedef struct Reading {
+    Session *session; /* in a transaction */
+    const Selection *selection;
+    BatchLimits limits;
+    BatchStep *prepare; /* runs on the reader's thread; may be NULL */
+    BatchStep *consume; /* runs on the caller's */
+    void *context;
+    bool consumer_needs_session; /* then all rows are spooled first */
+} Reading;
+
+MUST_CHECK bool reader_run(const Reading *reading, Error *error);
+
+#endif

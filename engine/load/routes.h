@@ -1,0 +1,48 @@
+/* Which tables an everyday command works on, and where each goes. Nothing is written. */
+#ifndef DPR_ENGINE_LOAD_ROUTES_H
+#define DPR_ENGINE_LOAD_ROUTES_H
+
+#include "engine/load/job.h"
+
+typedef struct Choice {
+    const char *source;
+    const char *target;
+    TextList tables; /* names, globs and TABLE=NEWNAME; empty for all */
+    TextList excluded;
+    const char *into; /* a schema, or NULL */
+    bool lower_names;
+} Choice;
+
+typedef struct Route {
+    const Table *from;
+    Name target;
+    bool named; /* by the user, as opposed to matched */
+} Route;
+
+typedef struct RouteList {
+    Route *items;
+    size_t count;
+} RouteList;
+
+/* Refuses two tables that would get one name. `summary`, which may be NULL, gets a note of what "all" leaves
+ * out. */
+MUST_CHECK bool routes_choose(Session *source, Session *target, const Choice *choice, Arena *arena,
+                              RouteList *routes, Summary *summary, Error *error);
+
+/*
+ * A transfer of all columns, bound to the target table where that exists. Its key is the source's, else the
+ * target's; `by_target_key` turns that round, and takes the source's only where the target enforces it too.
+ */
+MUST_CHECK bool route_plan(Session *source, Session *target, const Route *route, bool lower_names,
+                           bool by_target_key, Arena *arena, Transfer **transfer, Error *error);
+
+/* What to do about a target table that exists, or does not. */
+typedef struct TargetRules {
+    bool may_have_rows;
+    bool data_only;
+    const char *options; /* that would allow rows, for the message */
+} TargetRules;
+
+MUST_CHECK bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error);
+
+#endif

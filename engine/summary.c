@@ -1,0 +1,42 @@
+#include "engine/summary.h"
+
+void tally_add(Tally *sum, const Tally *more)
+{
+    sum->inserted += more->inserted;
+    sum->updated += more->updated;
+    sum->deleted += more->deleted;
+    sum->reworked += more->reworked;
+}
+
+int64_t tally_changes(const Tally *tally)
+{
+    return tally->inserted + tally->updated + tally->deleted;
+}
+
+void summary_add(Summary *summary, const char *source, const char *target, bool loaded, const Tally *tally)
+{
+    TableSummary *line = NULL;
+    for (size_t i = 0; i < summary->tables.count && !line; i++)
+        if (text_equal(summary->tables.items[i].target, target) &&
+            text_equal(summary->tables.items[i].source, source))
+            line = &summary->tables.items[i];
+    if (!line) {
+        line = LIST_PUSH(&summary->arena, summary->tables);
+        line->source = arena_text(&summary->arena, source);
+        line->target = arena_text(&summary->arena, target);
+    }
+    line->loaded = line->loaded || loaded;
+    tally_add(&line->tally, tally);
+}
+
+void summary_note(Summary *summary, const char *note)
+{
+    if (texts_find(&summary->notes, note) == NOT_FOUND)
+        texts_add(&summary->arena, &summary->notes, arena_text(&summary->arena, note));
+}
+
+void summary_free(Summary *summary)
+{
+    arena_free(&summary->arena);
+    *summary = (Summary){0};
+}

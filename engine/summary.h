@@ -1,0 +1,39 @@
+/* What a command did to each table, for its closing lines. */
+#ifndef DPR_ENGINE_SUMMARY_H
+#define DPR_ENGINE_SUMMARY_H
+
+#include "base/text.h"
+
+typedef struct Tally {
+    int64_t inserted;
+    int64_t updated;
+    int64_t deleted;
+    int64_t reworked; /* of these, how many met a target that was not as expected */
+} Tally;
+
+typedef struct TableSummary {
+    const char *source;
+    const char *target;
+    bool loaded;
+    Tally tally;
+} TableSummary;
+
+/* A zeroed Summary is empty and ready. It copies what it is given. */
+typedef struct Summary {
+    Arena arena;
+    struct {
+        TableSummary *items;
+        size_t count;
+    } tables;
+    TextList notes; /* whole messages, each with its id */
+} Summary;
+
+void tally_add(Tally *sum, const Tally *more);
+int64_t tally_changes(const Tally *tally);
+
+/* Adds to the line of that pair of tables, where it has one. */
+void summary_add(Summary *summary, const char *source, const char *target, bool loaded, const Tally *tally);
+void summary_note(Summary *summary, const char *note);
+void summary_free(Summary *summary);
+
+#endif

@@ -1,0 +1,62 @@
+/* What one command works with: its servers, its limits and its log. */
+#ifndef DPR_ENGINE_WORKSPACE_H
+#define DPR_ENGINE_WORKSPACE_H
+
+#include "catalog/server.h"
+
+/* DPR_BATCH_ROWS, DPR_SORT_BYTES and DPR_BLOCK_CHANGES in the environment override the defaults. */
+typedef struct Limits {
+    BatchLimits batch;
+    size_t sort_bytes; /* for each sorter; no more than three are open at once */
+    int64_t block_changes;
+} Limits;
+
+typedef struct OpenServer {
+    Session *session;
+    bool created_file;
+    bool created_control_tables;
+} OpenServer;
+
+typedef struct Workspace {
+    Arena arena;
+    const Log *log;
+    Limits limits;
+    bool rehearsal; /* a dry run: every server works in one transaction, which is rolled back */
+    struct {
+        OpenServer *items;
+        size_t count;
+    } servers;
+    /* Stored names have no password, so the addresses that the user typed are remembered by name. */
+    struct {
+        Address *items;
+        size_t count;
+    } addresses;
+} Workspace;
+
+MUST_CHECK bool workspace_start(Workspace *workspace, const Log *log, bool rehearsal, Error *error);
+/* After a failure, removes the files and control tables that it created, unless they have come into use. */
+void workspace_finish(Workspace *workspace, bool succeeded);
+/* Keeps them, whatever happens next. */
+void workspace_keep(Workspace *workspace);
+
+/* NULL means *LOCAL. Two names of one database get one session, where that changes nobody's rights. */
+MUST_CHECK bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Session **session,
+                               Error *error);
+/* Closes every session, so that the next workspace_open() connects again. */
+void workspace_disconnect(Workspace *workspace);
+
+/* A second session, for a long read beside other work; the same one where such a read would block that work.
+ */
+MUST_CHECK bool workspace_open_reader(const Workspace *workspace, Session *session, Session **reader,
+                                      Error *error);
+void workspace_close_reader(const Session *session, Session *reader);
+
+/* Creates the server's control tables where it has none. */
+MUST_CHECK bool workspace_prepare(Workspace *workspace, Session *session, const char *added_by,
+                                  const ServerRow **server, Error *error);
+/* Drops them if nothing uses them. */
+MUST_CHECK bool workspace_unprepare(Session *session, Error *error);
+
+bool same_database(const Session *a, const Session *b);
+
+#endif

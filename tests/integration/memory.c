@@ -1,0 +1,41 @@
+/* Memory does not grow with a table or a transaction. tests/bench measures the same at full size. */
+#include "tests/support/scenario.h"
+
+enum {
+    ROWS = 24000,
+    WIDTH = 2000
+};
+
+/* A sanitizer keeps freed memory on purpose, so only the rows are checked there. */
+static void assert_smaller_than_the_table(const Process *process)
+{
+    const char *summary = "SELECT count(*), sum(id), sum(length(label)), min(substr(label, 1, 9)) FROM item";
+    assert_same_rows(source, summary, target, summary);
+#ifdef __SANITIZE_ADDRESS__
+    (void)process;
+#else
+    assert_in_range(process->peak_kb, 1, ROWS * WIDTH / 1024);
+#endif
+}
+
+static void load_and_change_a_large_table(void)
+{
+    set_env("DPR_BATCH_ROWS", "200");
+    set_env("DPR_SORT_BYTES", "2000000");
+    create_items(source, 0);
+    fill(source, "item", ROWS, text("n, n || '%0*d'", WIDTH, 0));
+    assert_smaller_than_the_table(replicate_with(NULL));
+    sql(source, "UPDATE item SET label = '!' || label");
+    assert_smaller_than_the_table(apply_once(DONE));
+    assert_int_equal(refreshes(), 1);
+}
+
+SCENARIO(rows_stream_from_sqlite_to_postgresql, SQLITE, POSTGRESQL)
+{
+    load_and_change_a_large_table();
+}
+
+SCENARIO(rows_stream_from_postgresql_to_sqlite, POSTGRESQL, SQLITE)
+{
+    load_and_change_a_large_table();
+}
