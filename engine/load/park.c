@@ -33,10 +33,13 @@ static bool is_in_the_way(const DeltaPass *pass, const DeltaRow *row)
 
 static Value unused_moment(const Type *type, int64_t number, Arena *arena)
 {
+    int64_t unit = 1;
+    for (int i = 0; i < type->coarseness; i++)
+        unit *= 10;
     const Moment moment = {.has_date = type->kind != TYPE_TIME,
                            .has_time = type->kind == TYPE_TIME,
                            .days = FAR_DAY + number,
-                           .microseconds = type->kind == TYPE_TIME ? DAY - 1 - number : 0};
+                           .microseconds = type->kind == TYPE_TIME ? DAY - 1 - (number * unit - 1) % DAY : 0};
     Buffer text = {0};
     moment_format(&text, &moment);
     return value_string(buffer_finish(&text, arena));
@@ -74,6 +77,8 @@ static Value unused_value(const Type *type, int64_t number, Arena *arena)
         digits = text_random(arena, RANDOM_DIGITS);
         return value_string(arena_format(arena, "%.8s-%.4s-%.4s-%.4s-%.12s", digits, digits + 8, digits + 12,
                                          digits + 16, digits + 20));
+    case TYPE_JSON:
+        return value_string(arena_format(arena, "\"%s\"", text_random(arena, RANDOM_DIGITS)));
     case TYPE_BYTES:
         return value_bytes(text_random(arena, RANDOM_DIGITS), RANDOM_DIGITS);
     default:
@@ -81,45 +86,58 @@ static Value unused_value(const Type *type, int64_t number, Arena *arena)
     }
 }
 
-/* The layout is the table's, with every column but the key and the parked one taken for generated, so not
- * written. */
+/* The key, and then the parked column. */
 static Layout narrow_layout(const Layout *layout, size_t parked, Arena *arena)
 {
-    Layout narrow = {layout->table, ARENA_ARRAY(arena, Slot, layout->width), layout->width};
-    for (size_t i = 0; i < layout->width; i++) {
-        narrow.slots[i] = (Slot){layout->slots[i].column, layout->slots[i].is_key, false};
-        if (i == parked || layout->slots[i].is_key)
-            continue;
-        Column *unwritten = ARENA_NEW(arena, Column);
-        *unwritten = *layout->slots[i].column;
-        unwritten->generated = "";
-        narrow.slots[i].column = unwritten;
-    }
+    Layout narrow = {layout->table, ARENA_ARRAY(arena, Slot, layout->width), 0};
+    for (size_t i = 0; i < layout->width; i++)
+        if (layout->slots[i].is_key)
+            narrow.slots[narrow.width++] = layout->slots[i];
+    narrow.slots[narrow.width++] = layout->slots[parked];
     return narrow;
+}
+
+/* Fitted like any other value: a server may round or cut what does not fit, and so make two values one. */
+static bool next_value(const Mapping *mapping, Parking *parking, Value *value, Arena *arena, Error *error)
+{
+    const Column *column = mapping->layout.slots[parking->slot].column;
+    *value = parking->on_null ? (Value){0} : unused_value(&column->type, parking->next++, arena);
+    if (!mapping->target->dialect->rows->fit(column, &column->type, value, arena))
+        return true;
+    error_set(error, MSG_REFUSED_VALUE, "table %s: the column %s has no unused value left", mapping->label,
+              column->name);
+    error->kind = ERROR_VALUE;
+    return false;
 }
 
 static bool park_rows(const DeltaPass *pass, const Rows *rows, Error *error)
 {
     Parking *parking = pass->context;
     const Mapping *mapping = &pass->transfer->mapping;
-    const Column *column = mapping->layout.slots[parking->slot].column;
-    const char *name = column->name;
+    const char *name = mapping->layout.slots[parking->slot].column->name;
     Arena arena = {0};
-    for (size_t r = 0; r < rows->count; r++)
-        rows_at(rows, r)[parking->slot] =
-            parking->on_null ? (Value){0} : unused_value(&column->type, parking->next++, &arena);
     const Layout layout = narrow_layout(&mapping->layout, parking->slot, &arena);
-    const bool ok =
-        casualties_watch_update(pass->writer, pass->transfer, rows, &(TextList){&name, 1}, error) &&
-        writer_write(pass->writer, pass->transfer, &layout, WRITE_UPDATE, rows, NULL, error);
+    const Rows narrow = {ARENA_ARRAY(&arena, Value, rows->count * layout.width), layout.width, rows->count};
+    bool ok = true;
+    for (size_t r = 0; ok && r < rows->count; r++) {
+        Value *value = rows_at(&narrow, r);
+        for (size_t i = 0; i < mapping->layout.width; i++)
+            if (mapping->layout.slots[i].is_key)
+                *value++ = rows_at(rows, r)[i];
+        ok = next_value(mapping, parking, value, &arena, error);
+    }
+    ok = ok && casualties_watch_update(pass->writer, pass->transfer, rows, &(TextList){&name, 1}, error) &&
+         writer_write(pass->writer, pass->transfer, &layout, WRITE_UPDATE, &narrow, NULL, error);
     arena_free(&arena);
     return ok;
 }
 
+/* A long number may have been rounded down on its way into a double. */
 static void pass_above(Parking *parking, double number)
 {
-    if (number >= (double)parking->next && number < LARGEST_NUMBER)
-        parking->next = (int64_t)floor(number) + 1;
+    const double bound = nextafter(number, INFINITY);
+    if (bound >= (double)parking->next && bound < LARGEST_NUMBER)
+        parking->next = (int64_t)floor(bound) + 1;
 }
 
 static bool note_largest(const DeltaPass *pass, const Rows *rows, Error *error)

@@ -188,3 +188,39 @@ SCENARIO(sqlites_odd_keys_are_read_whole, SQLITE, ANY)
     fill(source, "clustered", 20, "CASE n % 3 WHEN 0 THEN 'a' WHEN 1 THEN 'A' ELSE 'b' END, n");
     copy();
 }
+
+/* Two rows trade a value that is unique and cannot be NULL, so neither can be written first. */
+static void assert_traded(const char *type, const char *first, const char *second)
+{
+    sql(source,
+        text("CREATE TABLE seat (guest text NOT NULL, place %s NOT NULL UNIQUE, id integer PRIMARY KEY);"
+             "INSERT INTO seat VALUES ('a', %s, 1), ('b', %s, 2)",
+             type, first, second));
+    copy();
+    sql(source, text("DELETE FROM seat; INSERT INTO seat VALUES ('a', %s, 1), ('c', %s, 2)", second, first));
+    copy_with("--replace");
+    assert_same_tables(source, target);
+    sql(source, "DROP TABLE seat");
+    sql(target, "DROP TABLE seat");
+}
+
+SCENARIO(replace_lets_rows_trade_unique_values, ANY, ANY)
+{
+    assert_traded("smallint", "1", "2");
+    assert_traded("bigint", "1152921504606846977", "1152921504606846978");
+    assert_traded("numeric(4,2)", "1.25", "2.75");
+    assert_traded("double precision", "0.5", "1.5");
+    assert_traded("varchar(1)", "'x'", "'y'");
+    assert_traded("text", "'x'", "'y'");
+    assert_traded("{bytes}", "{x}'01'", "{x}'02'");
+    assert_traded("date", "'2031-01-01'", "'2031-01-02'");
+    assert_traded("time(0)", "'08:00:00'", "'09:00:00'");
+    assert_traded("timestamp", "'2031-01-01 08:00:00'", "'2031-01-01 09:00:00'");
+}
+
+SCENARIO(replace_lets_rows_trade_values_of_postgresqls_own_types, POSTGRESQL, POSTGRESQL)
+{
+    assert_traded("uuid", "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'", "'b0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'");
+    assert_traded("jsonb", "'[1]'", "'[2]'");
+    assert_traded("timestamptz", "'2031-01-01 08:00:00+00'", "'2031-01-01 09:00:00+00'");
+}
