@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    FIRST_PIECE = 4096,
+    FIRST_PIECE = 512, /* drivers fill all of it for every value */
     LONGEST_MESSAGE = 2048,
     LONGEST_NAME = 1024
 };

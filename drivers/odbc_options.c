@@ -1,6 +1,8 @@
 #include "drivers/odbc_options.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -28,6 +30,24 @@ static const Attribute postgresql_options[] = {
     {.key = "RowVersioning", .value = "0"},
     {.key = "Parse", .value = "0"},
 };
+
+/*
+ * SQLite counts its allocations under one lock for the whole process, and a reading and a writing thread then
+ * spend more time waiting for it than working. The driver has no option for this, so the library is told
+ * before the driver starts it, and stays loaded. With a driver that has another copy, this does nothing.
+ */
+static void stop_counting_sqlite_memory(void)
+{
+    enum {
+        CONFIG_MEMSTATUS = 9
+    };
+    void *library = dlopen("libsqlite3.so.0", RTLD_LAZY);
+    void *symbol = library ? dlsym(library, "sqlite3_config") : NULL;
+    int (*configure)(int option, ...) = NULL;
+    memcpy(&configure, &symbol, sizeof configure);
+    if (configure)
+        configure(CONFIG_MEMSTATUS, 0);
+}
 
 static void set_all(Attributes *attributes, Arena *arena, const Attribute *options, size_t count)
 {
@@ -63,9 +83,11 @@ static bool sqlite_attributes(const Address *address, OpenMode mode, Arena *aren
                               Error *error)
 {
     static const char *const kept[] = {"Driver", "LoadExt", "PWD"};
+    static pthread_once_t configured = PTHREAD_ONCE_INIT;
     bool exists = false;
     if (!check_file(address->file, mode, &exists, error))
         return false;
+    pthread_once(&configured, stop_counting_sqlite_memory);
 
     const char *dsn = attributes_get(&address->attributes, "DSN");
     for (size_t i = 0; i < COUNT_OF(kept); i++) {
