@@ -34,6 +34,21 @@ static Span cut(Span *span, char mark)
     return (Span){found ? found + 1 : end, end};
 }
 
+static bool fail_on_port(Error *error)
+{
+    error_set(error, MSG_SERVER_NAME, "the URL's port is not a number, or is the start of a password");
+    return FAIL_ADVISING(error, "In a password, write / as %%2F and ? as %%3F. Elsewhere, write @ as %%40.");
+}
+
+/* In user:12/34@host the password would pass for a port and a path, and be shown. An @ may stand in the value
+ * of a parameter. */
+static bool has_cut_password(Span authority)
+{
+    const size_t size = (size_t)(authority.end - authority.start);
+    return memchr(authority.start, ':', size) && !memchr(authority.start, '@', size) &&
+           authority.end[strcspn(authority.end, "@=")] == '@';
+}
+
 static bool parse_host(Span host, Arena *arena, Url *url, Error *error)
 {
     Span port = host;
@@ -46,10 +61,7 @@ static bool parse_host(Span host, Arena *arena, Url *url, Error *error)
     }
     if (!decode(host, arena, &url->host, error) || !decode(port, arena, &url->port, error))
         return false;
-    if (!url->port || !url->port[strspn(url->port, "0123456789")])
-        return true;
-    error_set(error, MSG_SERVER_NAME, "the URL's port is not a number");
-    return FAIL_ADVISING(error, "In a password, write / as %%2F and ? as %%3F.");
+    return !url->port || !url->port[strspn(url->port, "0123456789")] || fail_on_port(error);
 }
 
 static bool parse_query(Span query, Arena *arena, Url *url, Buffer *shown, Error *error)
@@ -85,6 +97,8 @@ bool url_parse(const char *text, Arena *arena, Url *url, Error *error)
     const Span query = cut(&authority, '?');
     const char *before_query = authority.end;
     const Span path = cut(&authority, '/');
+    if (has_cut_password(authority))
+        return fail_on_port(error);
 
     Span host = authority;
     for (const char *c = authority.start; c < authority.end; c++)
