@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 
-typedef struct UnitTest {
+typedef struct Case {
     const char *file;
     const char *name;
     void (*body)(void);
-} UnitTest;
+} Case;
 
 static Arena registry;
 static struct {
-    UnitTest *items;
+    Case *items;
     size_t count;
 } tests;
 
@@ -25,7 +25,7 @@ void unit_add(const char *file, const char *name, void (*body)(void))
 {
     const char *filter = getenv("DPR_TEST");
     if (!filter || strstr(name, filter))
-        *LIST_PUSH(&registry, tests) = (UnitTest){file, name, body};
+        *LIST_PUSH(&registry, tests) = (Case){file, name, body};
 }
 
 /* SplitMix64. */
@@ -43,15 +43,15 @@ size_t unit_random_below(size_t limit)
     return (size_t)(unit_random() % limit);
 }
 
-static void run_test(void **state)
+static void run_case(void **state)
 {
-    const UnitTest *test = *state;
+    const Case *test = *state;
     const char *seed = getenv("DPR_TEST_SEED");
     random_state = seed ? strtoull(seed, NULL, 10) : 0;
     test->body();
 }
 
-static int end_test(void **state)
+static int end_case(void **state)
 {
     (void)state;
     error_clear(&error);
@@ -65,8 +65,8 @@ int main(void)
     size_t size = 0;
     int failures = 0;
     for (size_t i = 0; i < tests.count; i++) {
-        UnitTest *test = &tests.items[i];
-        group[size++] = (struct CMUnitTest){test->name, run_test, NULL, end_test, test};
+        Case *test = &tests.items[i];
+        group[size++] = (struct CMUnitTest){test->name, run_case, NULL, end_case, test};
         if (i + 1 == tests.count || strcmp(test->file, tests.items[i + 1].file) != 0) {
             failures += _cmocka_run_group_tests(test->file, group, size, NULL, NULL);
             size = 0;

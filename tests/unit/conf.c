@@ -1,0 +1,66 @@
+#include "tests/unit/unit.h"
+
+#include "drivers/conf.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *temporary_file(const char *content)
+{
+    const char *folder = getenv("TMPDIR");
+    char *path = arena_format(unit_arena, "%s/dpr-unit.XXXXXX", folder ? folder : "/tmp");
+    const int file = mkstemp(path);
+    assert_true(file >= 0);
+    assert_int_equal(write(file, content, strlen(content)), strlen(content));
+    close(file);
+    return path;
+}
+
+static bool load(const char *content, Conf *conf)
+{
+    const char *path = temporary_file(content);
+    setenv("DPR_CONF", path, 1);
+    const bool ok = conf_load(unit_arena, conf, unit_error);
+    unsetenv("DPR_CONF");
+    unlink(path);
+    return ok;
+}
+
+UNIT_TEST(conf_names_servers_in_any_case)
+{
+    Conf conf;
+    assert_true(load("# ours\nlocal = hq\n[server HQ]\nurl = DSN=x;Port=1\npassword = a#b\n", &conf));
+    assert_string_equal(conf.local, "hq");
+    assert_null(conf_server(&conf, "branch"));
+    const ConfServer *server = conf_server(&conf, "hq");
+    assert_string_equal(server->url, "DSN=x;Port=1");
+    assert_string_equal(server->password, "a#b");
+}
+
+UNIT_TEST(a_mistake_in_conf_is_located)
+{
+    const char *const cases[][2] = {
+        {"[server a]\nurl = x\nuser = y\n", "line 3"},
+        {"\n[sever a]\nurl = x\n", "line 3"},
+        {"local\n", "line 1"},
+        {"[server a]\npassword = x\n", "[server a] has no url"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Conf conf;
+        assert_false(load(cases[i][0], &conf));
+        assert_non_null(strstr(error_describe(unit_error, unit_arena), cases[i][1]));
+    }
+}
+
+UNIT_TEST(a_password_file_gives_its_first_line)
+{
+    const ConfServer server = {.name = "hq", .password_file = temporary_file(" top secret\r\nmore\n")};
+    const char *password = NULL;
+    const bool read = conf_password(&server, unit_arena, &password, unit_error);
+    unlink(server.password_file);
+    assert_true(read);
+    assert_string_equal(password, " top secret");
+
+    assert_false(conf_password(&server, unit_arena, &password, unit_error));
+    assert_int_equal(unit_error->id, MSG_CONF);
+}

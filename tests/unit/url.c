@@ -1,0 +1,56 @@
+#include "tests/unit/unit.h"
+
+#include "drivers/url.h"
+
+static Url parsed(const char *text)
+{
+    Url url;
+    assert_true(url_parse(text, unit_arena, &url, unit_error));
+    return url;
+}
+
+UNIT_TEST(a_url_is_split_and_decoded)
+{
+    const Url url = parsed("postgresql://a%40pp:p@ss%2F:w@[::1]:5433/my%20shop?sslmode=require");
+    assert_string_equal(url.user, "a@pp");
+    assert_string_equal(url.password, "p@ss/:w");
+    assert_string_equal(url.host, "::1");
+    assert_string_equal(url.port, "5433");
+    assert_string_equal(url.path, "my shop");
+    assert_string_equal(attributes_get(&url.parameters, "sslmode"), "require");
+    assert_string_equal(url.shown, "postgresql://a%40pp@[::1]:5433/my%20shop?sslmode=require");
+}
+
+UNIT_TEST(absent_parts_of_a_url_are_null)
+{
+    const Url url = parsed("postgresql:///shop");
+    assert_true(!url.user && !url.password && !url.host && !url.port);
+    assert_string_equal(url.path, "shop");
+    assert_string_equal(url.shown, "postgresql:///shop");
+}
+
+UNIT_TEST(passwords_among_the_parameters_are_not_shown)
+{
+    const Url url = parsed("postgresql://db/shop?password=secret&user=app&sslpassword=secret");
+    assert_string_equal(url.password, "secret");
+    assert_string_equal(url.shown, "postgresql://db/shop?user=app");
+}
+
+UNIT_TEST(a_malformed_url_is_refused_without_its_password)
+{
+    const char *const bad[] = {"postgresql://app:secret%@db",        "postgresql://app:secret%00@db",
+                               "postgresql://app:secret/x@db",       "postgresql://app:secret?x@db",
+                               "postgresql://app:12/secret@db/shop", "postgresql://app:?secret@db/shop"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        Url url;
+        assert_false(url_parse(bad[i], unit_arena, &url, unit_error));
+        assert_null(strstr(error_describe(unit_error, unit_arena), "secret"));
+    }
+}
+
+UNIT_TEST(an_at_sign_may_follow_the_host)
+{
+    assert_string_equal(parsed("postgresql://app@db:5432/shop@home").path, "shop@home");
+    const Url url = parsed("postgresql://db:5432/shop?user=app@corp");
+    assert_string_equal(attributes_get(&url.parameters, "user"), "app@corp");
+}
