@@ -133,17 +133,28 @@ bool member_delete(Session *control, const Member *member, Error *error)
            store_delete(control, &member_table, member, error);
 }
 
-bool member_write_state(Session *control, const Member *member, const char *state, int64_t joined_version,
-                        Error *error)
+bool member_write_state(Session *control, const Member *member, const char *state, Error *error)
 {
-    Arena arena = {0};
-    const bool ok = session_execute(
+    return session_execute(control, error, "UPDATE %C SET MEMBER_STATE = %L, TICKET = NULL WHERE " FOR_MEMBER,
+                           MEMBER_TABLE, state, member->qualifier, member->set_name, member->target.schema,
+                           member->target.name);
+}
+
+bool members_issue_ticket(Session *control, const SetRow *set, const char *ticket, Error *error)
+{
+    return session_execute(control, error,
+                           "UPDATE %C SET TICKET = %L WHERE " FOR_SET
+                           " AND MEMBER_STATE IN (%L, %L) AND TICKET IS NULL",
+                           MEMBER_TABLE, ticket, set->qualifier, set->name, MEMBER_NEW, MEMBER_LOADED);
+}
+
+bool members_redeem_ticket(Session *control, const SetRow *set, const char *ticket, Error *error)
+{
+    return session_execute(
         control, error,
-        "UPDATE %C SET MEMBER_STATE = %L, JOINED_VERSION = %s WHERE " FOR_MEMBER " AND MEMBER_STATE = %L",
-        MEMBER_TABLE, state, store_number(&arena, joined_version), member->qualifier, member->set_name,
-        member->target.schema, member->target.name, member->state);
-    arena_free(&arena);
-    return ok;
+        "UPDATE %C SET TICKET = NULL, MEMBER_STATE = CASE MEMBER_STATE WHEN %L THEN MEMBER_STATE ELSE %L END"
+        " WHERE " FOR_SET " AND TICKET = %L",
+        MEMBER_TABLE, MEMBER_DISABLED, MEMBER_IN_STEP, set->qualifier, set->name, ticket);
 }
 
 bool member_columns_read(Session *control, const SetRow *set, Arena *arena, MemberColumns *all, Error *error)

@@ -50,9 +50,12 @@ MUST_CHECK bool members_read(Session *control, const SetRow *set, Arena *arena, 
 const Member *members_find(const Members *members, const Name *target);
 /* With its columns. */
 MUST_CHECK bool member_delete(Session *control, const Member *member, Error *error);
-/* Does nothing where its state is no longer the one in `member`. */
-MUST_CHECK bool member_write_state(Session *control, const Member *member, const char *state,
-                                   int64_t joined_version, Error *error);
+/* Takes its ticket away too, so that the state counts as a new order. */
+MUST_CHECK bool member_write_state(Session *control, const Member *member, const char *state, Error *error);
+/* Gives the ticket to the set's new and loaded members that have none. */
+MUST_CHECK bool members_issue_ticket(Session *control, const SetRow *set, const char *ticket, Error *error);
+/* Those that hold the ticket are in step. */
+MUST_CHECK bool members_redeem_ticket(Session *control, const SetRow *set, const char *ticket, Error *error);
 
 /* Those of one member stand together, in order. */
 MUST_CHECK bool member_columns_read(Session *control, const SetRow *set, Arena *arena, MemberColumns *all,

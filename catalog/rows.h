@@ -169,7 +169,7 @@ typedef struct Member {
     const char *state;
     const char *create_target;
     const char *lower_names;
-    int64_t joined_version; /* of a loaded member: the progress row's version when Apply first saw it */
+    const char *ticket; /* of a new or loaded member, from when Apply first sees it so until it is in step */
 } Member;
 
 /* IBMSNAP_SUBS_COLS. A member without a key column is matched by whole rows. */
@@ -226,6 +226,7 @@ typedef struct ProgressRow {
     int64_t pass; /* the one that the synchpoint belongs to */
     const char *pass_token;
     int64_t order_number; /* of the last order that was obeyed */
+    const char *tickets;  /* of the members that have joined, and may not have been reported in step yet */
 } ProgressRow;
 
 #endif

@@ -104,6 +104,26 @@ bool passes_delete_before(Session *source, int64_t synchpoint, Error *error)
     return session_execute(source, error, "DELETE FROM %C WHERE SYNCHPOINT < %q", PASS_TABLE, synchpoint);
 }
 
+bool passes_thin_before(Session *source, int64_t synchpoint, Error *error)
+{
+    return session_execute(
+        source, error,
+        "DELETE FROM %C WHERE SYNCHPOINT < %q AND SYNCHPOINT NOT IN (SELECT coalesce((SELECT"
+        " min(p.SYNCHPOINT) FROM %C AS p WHERE p.SYNCHPOINT >= s.SYNCHPOINT), 0) FROM %C AS s)",
+        PASS_TABLE, synchpoint, PASS_TABLE, SUBSCRIBER_TABLE);
+}
+
+bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_query_integer(source, synchpoint, error,
+                                          "SELECT IBMSNAP_COMMITSEQ FROM %C WHERE IBMSNAP_LOGMARKER >= %s"
+                                          " ORDER BY IBMSNAP_COMMITSEQ LIMIT 1",
+                                          UNITS_TABLE, store_time(&arena, time));
+    arena_free(&arena);
+    return ok;
+}
+
 bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t *end, Error *error)
 {
     /* Every unit has a change, so no block has more units than changes. */

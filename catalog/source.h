@@ -40,12 +40,16 @@ MUST_CHECK bool pass_read_containing(Session *source, int64_t synchpoint, Arena 
 /* Makes it the head, and notes it for the change tables that it took rows from. */
 MUST_CHECK bool pass_add(Session *source, const Pass *pass, const NameList *changed, Error *error);
 MUST_CHECK bool passes_delete_before(Session *source, int64_t synchpoint, Error *error);
+/* The same, but each subscriber keeps the pass that it has reported. */
+MUST_CHECK bool passes_thin_before(Session *source, int64_t synchpoint, Error *error);
 
 /* The end of the first block of a range: the unit with which it has `changes` changes, else the range's own
  * end. */
 MUST_CHECK bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t *end,
                                      Error *error);
 MUST_CHECK bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *error);
+/* The first unit whose last change was made at `time` or later; 0 where there is none. */
+MUST_CHECK bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error);
 MUST_CHECK bool units_delete_through(Session *source, int64_t synchpoint, Error *error);
 
 /* Of one set, or of all where `set` is NULL. */

@@ -129,7 +129,7 @@ static const ControlColumn member_columns[] = {
     COLUMN(Member, "MEMBER_STATE", TEXT, REQUIRED, state),
     COLUMN(Member, "CREATE_TARGET", TEXT, REQUIRED, create_target),
     COLUMN(Member, "LOWER_NAMES", TEXT, REQUIRED, lower_names),
-    COLUMN(Member, "JOINED_VERSION", NUMBER, OPTIONAL, joined_version),
+    COLUMN(Member, "TICKET", TEXT, OPTIONAL, ticket),
 };
 const ControlTable member_table = TABLE(MEMBER_TABLE, member_columns, sizeof(Member));
 
@@ -188,6 +188,7 @@ static const ControlColumn progress_columns[] = {
     COLUMN(ProgressRow, "PASS_SYNCHPOINT", NUMBER, OPTIONAL, pass),
     COLUMN(ProgressRow, "PASS_TOKEN", TEXT, OPTIONAL, pass_token),
     COLUMN(ProgressRow, "ORDER_NUMBER", NUMBER, REQUIRED, order_number),
+    COLUMN(ProgressRow, "TICKETS", TEXT, OPTIONAL, tickets),
 };
 const ControlTable progress_table = TABLE(PROGRESS_TABLE, progress_columns, sizeof(ProgressRow));
 

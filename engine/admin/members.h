@@ -25,4 +25,10 @@ MUST_CHECK bool admin_add_member(Workspace *workspace, const SetName *set, const
 MUST_CHECK bool admin_remove_member(Workspace *workspace, const SetName *set, const char *target_table,
                                     const Removal *removal, Error *error);
 
+/* The work of admin_add_member(), inside subscription_change(). `target` becomes the table's name for
+ * messages. */
+MUST_CHECK bool admin_write_member(Subscription *subscription, const MemberRequest *request,
+                                   const char **target, Error *error);
+void admin_announce_member(const Subscription *subscription, const char *target);
+
 #endif

@@ -9,6 +9,7 @@ typedef struct ReplicateRequest {
     Choice choice;
     const char *control;   /* NULL for the target */
     const char *qualifier; /* NULL to take the one that these two databases have, or to make one up */
+    bool once;
     bool replace;
     bool no_load;
     bool data_only;

@@ -1,12 +1,17 @@
 #include "engine/capture/pruner.h"
 
+#include "base/clock.h"
 #include "engine/capture/sequencer.h"
+
+/* How long a subscriber may stay away before it loses its changes, and is refreshed instead. */
+#define RETENTION (7 * DAY)
 
 typedef struct Needs {
     const Pass *head;
     Registrations registrations;
     Interests interests;
     Subscribers subscribers;
+    int64_t expired; /* the units up to here are past the retention limit */
 } Needs;
 
 static int64_t smaller(int64_t a, int64_t b)
@@ -16,10 +21,15 @@ static int64_t smaller(int64_t a, int64_t b)
 
 static bool read_needs(Session *source, Arena *arena, Needs *needs, Error *error)
 {
-    return pass_read_head(source, arena, &needs->head, error) &&
-           registrations_read(source, arena, &needs->registrations, error) &&
-           interests_read(source, NULL, arena, &needs->interests, error) &&
-           subscribers_read(source, NULL, arena, &needs->subscribers, error);
+    int64_t first_kept = 0;
+    if (!pass_read_head(source, arena, &needs->head, error) ||
+        !registrations_read(source, arena, &needs->registrations, error) ||
+        !interests_read(source, NULL, arena, &needs->interests, error) ||
+        !subscribers_read(source, NULL, arena, &needs->subscribers, error) ||
+        !units_find_first_since(source, clock_now() - RETENTION, &first_kept, error))
+        return false;
+    needs->expired = first_kept > 0 ? first_kept - 1 : needs->head ? needs->head->synchpoint : 0;
+    return true;
 }
 
 /* A member that was never loaded needs nothing. One that waits for its start will get the head or later. */
@@ -38,9 +48,13 @@ static int64_t position_of(const Needs *needs, const Interest *interest)
 static int64_t needed_after(const Needs *needs, const Registration *registration)
 {
     int64_t floor = needs->head->synchpoint;
-    for (size_t i = 0; i < needs->interests.count; i++)
-        if (name_equal(&needs->interests.items[i].source, &registration->source))
-            floor = smaller(floor, position_of(needs, &needs->interests.items[i]));
+    for (size_t i = 0; i < needs->interests.count; i++) {
+        const Interest *interest = &needs->interests.items[i];
+        if (!name_equal(&interest->source, &registration->source))
+            continue;
+        const int64_t position = position_of(needs, interest);
+        floor = smaller(floor, position < needs->expired ? needs->expired : position);
+    }
     return floor;
 }
 
@@ -83,7 +97,9 @@ static bool prune(Session *source, const Needs *needs, Error *error)
             units_through = smaller(units_through, floor);
     }
     return units_delete_through(source, units_through, error) &&
-           passes_delete_before(source, oldest_needed_pass(needs), error);
+           passes_delete_before(source, oldest_needed_pass(needs), error) &&
+           (oldest_needed_pass(needs) >= units_through ||
+            passes_thin_before(source, smaller(needs->expired, units_through), error));
 }
 
 static bool has_work(const Needs *needs)

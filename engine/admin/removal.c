@@ -1,0 +1,146 @@
+#include "engine/admin/removal.h"
+
+#include "catalog/progress.h"
+#include "engine/capture/registration.h"
+#include "engine/load/builder.h"
+
+static bool do_without(const Subscription *subscription, Session **session, bool needed, Error *error)
+{
+    *session = NULL;
+    if (needed || error->id == MSG_NEWER_FORMAT || error->id == MSG_INTERRUPTED)
+        return false;
+    log_warning(subscription->workspace->log, MSG_LEFT_BEHIND,
+                "Whatever the set has on that server stays there: %s.", buffer_text(&error->text));
+    error_clear(error);
+    return true;
+}
+
+bool removal_reach(Subscription *subscription, const Removal *removal, Error *error)
+{
+    const bool needs_target = removal->drop_targets || removal->unregister_targets;
+    return (subscription_reach_target(subscription, error) ||
+            do_without(subscription, &subscription->target, needs_target, error)) &&
+           (subscription_reach_source(subscription, error) ||
+            do_without(subscription, &subscription->source, false, error));
+}
+
+typedef struct Work {
+    const Members *members;
+    bool whole_set;
+    const Removal *removal;
+} Work;
+
+static bool is_referred_to(const Table *table, Table *const *tables, size_t count)
+{
+    for (size_t k = 0; k < table->referenced_by.count; k++)
+        for (size_t i = 0; i < count; i++)
+            if (tables[i] && tables[i] != table &&
+                name_equal(&table->referenced_by.items[k].child, &tables[i]->name))
+                return true;
+    return false;
+}
+
+/* Children go before their parents. Whatever is left is in a cycle, and goes at once where the engine lets
+ * it. */
+static bool drop_tables(Session *target, Table **tables, size_t count, Error *error)
+{
+    if (!session_execute(target, error, "%s", target->dialect->rows->defer_constraints))
+        return false;
+    for (bool dropped = true; dropped;) {
+        dropped = false;
+        for (size_t i = 0; i < count; i++) {
+            if (!tables[i] || is_referred_to(tables[i], tables, count))
+                continue;
+            if (!session_execute(target, error,
+                                 tables[i]->kind == TABLE_VIEW ? "DROP VIEW %T" : "DROP TABLE %T",
+                                 &tables[i]->name))
+                return false;
+            tables[i] = NULL;
+            dropped = true;
+        }
+    }
+
+    Sql sql = session_sql(target);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        if (tables[i] && target->dialect->rows->stage)
+            sql_add(&sql, sql.text.size ? ", %T" : "DROP TABLE %T", &tables[i]->name);
+        else if (tables[i])
+            ok = session_execute(target, error, "DROP TABLE %T", &tables[i]->name);
+    }
+    return ok && (sql.text.size == 0 || session_execute_sql(target, &sql, NULL, error));
+}
+
+static bool unregister_target(Session *target, const Registrations *registered, const Name *table,
+                              const Removal *removal, Error *error)
+{
+    if (!registrations_find(registered, table) || !(removal->unregister_targets || removal->drop_targets))
+        return true;
+    return registration_remove(target, table, error);
+}
+
+static bool tidy_target(const Subscription *subscription, const Work *work, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    Session *target = subscription->target;
+    Table **tables = ARENA_ARRAY(arena, Table *, work->members->count);
+    Registrations registered;
+    if (!registrations_read(target, arena, &registered, error))
+        return false;
+    for (size_t i = 0; i < work->members->count; i++) {
+        const Name *name = &work->members->items[i].target;
+        if (!unregister_target(target, &registered, name, work->removal, error) ||
+            !target->dialect->schema->describe(target, name, arena, &tables[i], error) ||
+            (tables[i] && !builder_drop_row_index(target, tables[i], error)))
+            return false;
+    }
+    return (!work->removal->drop_targets || drop_tables(target, tables, work->members->count, error)) &&
+           (!work->whole_set || progress_delete(target, &subscription->key, error));
+}
+
+static bool remove_rows(Subscription *subscription, void *context, Error *error)
+{
+    const Work *work = context;
+    Session *source = subscription->source;
+    if (subscription->target && !tidy_target(subscription, work, error))
+        return false;
+    if (work->whole_set)
+        return (!source || subscriber_delete(source, &subscription->key, error)) &&
+               set_delete(subscription->control, &subscription->set, error);
+
+    for (size_t i = 0; i < work->members->count; i++) {
+        const Member *member = &work->members->items[i];
+        if ((source &&
+             !store_delete(source, &interest_table,
+                           &(Interest){.set = subscription->key, .target = member->target}, error)) ||
+            !member_delete(subscription->control, member, error))
+            return false;
+    }
+    return true;
+}
+
+bool removal_run(Subscription *subscription, const Members *members, bool whole_set, const Removal *removal,
+                 Error *error)
+{
+    return subscription_change(subscription, remove_rows, &(Work){members, whole_set, removal}, error);
+}
+
+bool removal_release_sources(Session *source, const NameList *tables, Error *error)
+{
+    Arena arena = {0};
+    Extensions extensions;
+    Interests interests;
+    bool ok = extensions_read(source, &arena, &extensions, error) &&
+              interests_read(source, NULL, &arena, &interests, error);
+    for (size_t t = 0; ok && t < tables->count; t++) {
+        const Name *table = &tables->items[t];
+        const Extension *extension = extensions_find(&extensions, table);
+        bool needless = extension && text_equal(extension->added_by, ADDED_BY_REPLICATE) &&
+                        names_find(tables, table) == t;
+        for (size_t i = 0; needless && i < interests.count; i++)
+            needless = !name_equal(&interests.items[i].source, table);
+        ok = !needless || registration_remove(source, table, error);
+    }
+    arena_free(&arena);
+    return ok;
+}

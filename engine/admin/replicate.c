@@ -1,0 +1,276 @@
+/*
+ * Everything is checked before anything is written. Then come the registrations, the control rows and the
+ * first cycle, in an order in which a second run picks up wherever the first was killed.
+ */
+#include "engine/admin/replicate.h"
+
+#include "catalog/progress.h"
+#include "engine/admin/pairing.h"
+#include "engine/admin/registrations.h"
+#include "engine/admin/removal.h"
+#include "engine/apply/cycle.h"
+#include "engine/capture/registration.h"
+#include "engine/load/builder.h"
+#include "engine/member.h"
+
+typedef struct Setup {
+    const ReplicateRequest *request;
+    Subscription subscription;
+    Arena *arena;
+    bool set_existed;
+    RouteList routes;
+    Members members; /* as found */
+    MemberColumns columns;
+    TransferList added;   /* the members to add */
+    TransferList altered; /* those whose source has other columns now */
+    NameList registered;  /* by this run */
+    bool stored;
+    int64_t version; /* of the progress row, before the cycle */
+} Setup;
+
+static bool open_servers(Setup *setup, Error *error)
+{
+    const ReplicateRequest *request = setup->request;
+    Subscription *subscription = &setup->subscription;
+    Workspace *workspace = subscription->workspace;
+    const OpenMode mode = request->data_only || request->no_load ? OPEN_EXISTING : OPEN_OR_CREATE;
+    if (!workspace_open(workspace, request->choice.source, OPEN_EXISTING, &subscription->source, error) ||
+        !workspace_open(workspace, request->choice.target, mode, &subscription->target, error))
+        return false;
+    subscription->control = subscription->target;
+    return !request->control ||
+           workspace_open(workspace, request->control, OPEN_OR_CREATE, &subscription->control, error);
+}
+
+static bool read_set(Setup *setup, Error *error)
+{
+    Subscription *subscription = &setup->subscription;
+    ProgressRow progress;
+    if (!pairing_find(subscription, subscription->source->address.name, setup->request->qualifier,
+                      &setup->set_existed, error))
+        return false;
+    if (!setup->set_existed)
+        return true;
+    if (!subscription_reach_source(subscription, error) || !subscription_reach_target(subscription, error) ||
+        !progress_read(subscription->target, &subscription->key, setup->arena, &progress, error))
+        return false;
+    setup->version = progress.version;
+    return members_read(subscription->control, &subscription->set, setup->arena, &setup->members, error) &&
+           member_columns_read(subscription->control, &subscription->set, setup->arena, &setup->columns,
+                               error);
+}
+
+static bool has_same_columns(const MemberColumns *columns, const Table *table)
+{
+    bool same = columns->count == table->columns.count;
+    for (size_t i = 0; same && i < columns->count; i++)
+        same = table_column(table, columns->items[i].expression) != NULL;
+    return same;
+}
+
+static bool plan_route(Setup *setup, const Route *route, Error *error)
+{
+    const ReplicateRequest *request = setup->request;
+    const Subscription *subscription = &setup->subscription;
+    const Member *member = members_find(&setup->members, &route->target);
+    if (member && !name_equal(&member->source, &route->from->name)) {
+        error_set(error, MSG_MEMBER_EXISTS, "%s is a copy of %s already", route->target.name,
+                  member->source.name);
+        return FAIL_ADVISING(error, "Choose another name for the copy of %s, as in TABLE=NEWNAME.",
+                             route->from->name.name);
+    }
+    const MemberColumns columns = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
+    if (!registration_check(subscription->source, route->from, error))
+        return false;
+    if (member && has_same_columns(&columns, route->from))
+        return true;
+
+    const TargetRules rules = {
+        member || request->replace || request->no_load, request->data_only || request->no_load,
+        "Add --replace to swap its rows for the source's, or --no-load if they are equal already."};
+    const bool lower_names = member ? text_equal(member->lower_names, YES) : request->choice.lower_names;
+    Transfer *transfer = NULL;
+    if (!route_plan(subscription->source, subscription->target, route, lower_names, false, setup->arena,
+                    &transfer, error) ||
+        !route_check_target(&transfer->mapping, rules, error))
+        return false;
+    transfer->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
+    transfer->load = member || !request->no_load;
+    TransferList *list = member ? &setup->altered : &setup->added;
+    *LIST_PUSH(setup->arena, *list) = transfer;
+    return true;
+}
+
+static bool plan(Setup *setup, Summary *summary, Error *error)
+{
+    const Subscription *subscription = &setup->subscription;
+    if (!open_servers(setup, error) || !read_set(setup, error) ||
+        !routes_choose(subscription->source, subscription->target, &setup->request->choice, setup->arena,
+                       &setup->routes, setup->set_existed ? NULL : summary, error))
+        return false;
+    for (size_t i = 0; i < setup->routes.count; i++)
+        if (!plan_route(setup, &setup->routes.items[i], error))
+            return false;
+    return true;
+}
+
+static bool register_sources(Setup *setup, Error *error)
+{
+    Session *source = setup->subscription.source;
+    const RegistrationOptions options = {.added_by = ADDED_BY_REPLICATE};
+    Registrations all;
+    int64_t start = 0;
+    if (!registrations_read(source, setup->arena, &all, error))
+        return false;
+    for (size_t i = 0; i < setup->routes.count; i++) {
+        const Name *table = &setup->routes.items[i].from->name;
+        if (registrations_find(&all, table) || names_find(&setup->registered, table) != NOT_FOUND)
+            continue;
+        if (!log_may_continue(source->log, error))
+            return false;
+        if (registration_add(source, table, &options, &start, error))
+            *LIST_PUSH(setup->arena, setup->registered) = *table;
+        else if (error->id != MSG_ALREADY_REGISTERED)
+            return false;
+        error_clear(error);
+    }
+    return true;
+}
+
+/* A table that is not loaded still needs the index by which changes find their rows. */
+static bool store_member(const Subscription *subscription, Transfer *transfer, Members *members, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    Member *member = LIST_PUSH(arena, *members);
+    *member = member_from_transfer(&subscription->set, transfer);
+    member->state = transfer->load ? MEMBER_NEW : MEMBER_LOADED;
+    const MemberColumns columns = member_columns_from_mapping(member, &transfer->mapping, arena);
+    Job job = job_make(subscription->workspace, subscription->target, arena);
+    const bool ok = member_store(subscription->control, member, &columns, error) &&
+                    (transfer->load || builder_ensure_index(&job, transfer, error));
+    job_free(&job);
+    return ok;
+}
+
+static bool store_rows(Subscription *subscription, void *context, Error *error)
+{
+    const Setup *setup = context;
+    const TransferList *const lists[] = {&setup->added, &setup->altered};
+    Members members = {0};
+    if (!(setup->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
+                             : subscription_store(subscription, error)))
+        return false;
+    for (size_t l = 0; l < COUNT_OF(lists); l++)
+        for (size_t i = 0; i < lists[l]->count; i++)
+            if (!store_member(subscription, lists[l]->items[i], &members, error))
+                return false;
+    return subscription_announce(subscription, &members, error) &&
+           subscription_announce(subscription, &setup->members, error);
+}
+
+static bool set_up(Setup *setup, Error *error)
+{
+    Subscription *subscription = &setup->subscription;
+    Session *source = subscription->source;
+    SetRow *set = &subscription->set;
+    const bool converts = setup->request->wal && source->readers_block && !subscription->workspace->rehearsal;
+    if ((converts && !source->dialect->unblock_readers(source, error)) ||
+        (!setup->set_existed && !subscription_draft(subscription, ADDED_BY_REPLICATE, error)) ||
+        !register_sources(setup, error))
+        return false;
+
+    const bool renamed = !text_equal(set->source_server, source->address.name) ||
+                         !text_equal(set->target_server, subscription->target->address.name);
+    set->source_server = source->address.name;
+    set->target_server = subscription->target->address.name;
+    if (setup->set_existed && !renamed &&
+        setup->added.count + setup->altered.count + setup->registered.count == 0)
+        return true;
+    setup->stored = subscription_change(subscription, store_rows, setup, error);
+    return setup->stored;
+}
+
+/* Once the load has committed, the replication stands, whatever has failed since. */
+static bool take_back(Setup *setup, Error *error)
+{
+    Subscription *subscription = &setup->subscription;
+    ProgressRow progress;
+    Members added = {0};
+    for (size_t i = 0; i < setup->added.count; i++)
+        *LIST_PUSH(setup->arena, added) = member_from_transfer(&subscription->set, setup->added.items[i]);
+    if (setup->stored) {
+        if (!progress_read(subscription->target, &subscription->key, setup->arena, &progress, error))
+            return false;
+        if (progress.version != setup->version)
+            return true;
+        if (!removal_run(subscription, &added, !setup->set_existed, &(Removal){0}, error))
+            return false;
+    }
+    return setup->registered.count == 0 ||
+           removal_release_sources(subscription->source, &setup->registered, error);
+}
+
+static void announce(const Setup *setup)
+{
+    const ReplicateRequest *request = setup->request;
+    const Subscription *subscription = &setup->subscription;
+    Arena *arena = setup->arena;
+    const char *control = text_shell_word(arena, subscription->control->address.label);
+    const char *both =
+        arena_format(arena, "%s %s", text_shell_word(arena, subscription->source->address.label),
+                     text_shell_word(arena, subscription->target->address.label));
+    Buffer choice = {0};
+    for (size_t i = 0; i < request->choice.tables.count; i++)
+        buffer_format(&choice, " %s", text_shell_word(arena, request->choice.tables.items[i]));
+    for (size_t i = 0; i < request->choice.excluded.count; i++)
+        buffer_format(&choice, " --exclude %s", text_shell_word(arena, request->choice.excluded.items[i]));
+    if (request->choice.into)
+        buffer_format(&choice, " --into %s", text_shell_word(arena, request->choice.into));
+    buffer_add(&choice, request->choice.lower_names ? " --names lower" : "");
+
+    if (setup->registered.count > 0)
+        admin_announce_triggers(subscription->source, setup->registered.count);
+    log_notice(subscription->workspace->log, MSG_REPLICATING,
+               "The Apply qualifier is %s.\n  status:  dpr status %s\n  verify:  dpr verify %s%s\n  removal: "
+               "dpr unreplicate %s%s%s",
+               subscription->key.qualifier, control, both, buffer_finish(&choice, arena), both,
+               request->control ? " --control " : "", request->control ? control : "");
+    subscription_warn_of_passwords(subscription);
+}
+
+static bool run_first_cycle(const Setup *setup, Summary *summary, Error *error)
+{
+    const Subscription *subscription = &setup->subscription;
+    if (subscription->set.activate == ACTIVATE_OFF) {
+        log_warning(subscription->workspace->log, MSG_INACTIVE, "The set is inactive. To go on, run: %s",
+                    subscription_command(subscription, "set activate", setup->arena));
+        return true;
+    }
+    /* Where nothing is new, a follower runs the cycle itself, and outlasts a failure. */
+    return (!setup->request->once && setup->added.count == 0) ||
+           cycle_run_once(subscription, setup->added.count > 0, summary, error);
+}
+
+bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summary *summary,
+                     ApplyRequest *follow, Error *error)
+{
+    Setup setup = {.request = request, .subscription = {.workspace = workspace}, .arena = &workspace->arena};
+    if (!plan(&setup, summary, error))
+        return false;
+    if (!set_up(&setup, error) || !run_first_cycle(&setup, summary, error)) {
+        Error stuck = {0};
+        if (!workspace->rehearsal && !take_back(&setup, &stuck))
+            log_warning(workspace->log, MSG_LEFT_BEHIND,
+                        "The set-up could not be taken back: %s. 'dpr unreplicate --discard' removes it.",
+                        buffer_text(&stuck.text));
+        error_clear(&stuck);
+        return false;
+    }
+
+    workspace_keep(workspace);
+    if (setup.added.count > 0 || setup.registered.count > 0)
+        announce(&setup);
+    *follow = (ApplyRequest){.control = arena_text(setup.arena, setup.subscription.control->address.name),
+                             .qualifier = setup.subscription.key.qualifier};
+    return true;
+}

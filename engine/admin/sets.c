@@ -1,0 +1,168 @@
+#include "engine/admin/sets.h"
+
+#include "engine/admin/registrations.h"
+#include "engine/admin/removal.h"
+#include "engine/capture/registration.h"
+#include "engine/naming.h"
+
+typedef struct Addition {
+    const SetRequest *request;
+    const char *target; /* of the first member */
+} Addition;
+
+static bool add_set(Subscription *subscription, void *context, Error *error)
+{
+    Addition *addition = context;
+    Arena *arena = &subscription->workspace->arena;
+    const MemberRequest *first = addition->request->first_member;
+    Sets sets;
+    if (!sets_read(subscription->control, subscription->key.qualifier, subscription->key.name, arena, &sets,
+                   error))
+        return false;
+    if (sets.count > 0) {
+        error_set(error, MSG_SET_EXISTS, "%s has the set %s already", subscription->control->address.label,
+                  subscription_label(subscription, arena));
+        return FAIL_ADVISING(error, "Add members to it with 'dpr member add', or choose another name.");
+    }
+    return subscription_store(subscription, error) &&
+           (!first || admin_write_member(subscription, first, &addition->target, error));
+}
+
+bool admin_add_set(Workspace *workspace, const SetName *set, const SetRequest *request, Error *error)
+{
+    Subscription subscription = {.workspace = workspace};
+    Addition addition = {.request = request};
+    if (!naming_qualifier("Apply qualifier", set->qualifier, &workspace->arena, &subscription.key.qualifier,
+                          error) ||
+        !naming_qualifier("set name", set->name, &workspace->arena, &subscription.key.name, error) ||
+        !workspace_open(workspace, request->source, OPEN_EXISTING, &subscription.source, error) ||
+        !workspace_open(workspace, request->target, OPEN_OR_CREATE, &subscription.target, error) ||
+        !workspace_open(workspace, set->control, OPEN_OR_CREATE, &subscription.control, error) ||
+        !subscription_draft(&subscription, ADDED_BY_ADMIN, error))
+        return false;
+    subscription.set.activate = request->activate ? ACTIVATE_ON : ACTIVATE_OFF;
+    if (!subscription_change(&subscription, add_set, &addition, error))
+        return false;
+
+    log_notice(workspace->log, MSG_SET_CHANGED, "The set %s copies from %s to %s.",
+               subscription_label(&subscription, &workspace->arena), subscription.source->address.label,
+               subscription.target->address.label);
+    if (addition.target)
+        admin_announce_member(&subscription, addition.target);
+    subscription_warn_of_passwords(&subscription);
+    return true;
+}
+
+bool admin_remove_set(Workspace *workspace, const SetName *set, const Removal *removal, Error *error)
+{
+    Subscription subscription;
+    Members members;
+    if (!subscription_find(workspace, set, &subscription, error) ||
+        !members_read(subscription.control, &subscription.set, &workspace->arena, &members, error))
+        return false;
+    const char *label = subscription_label(&subscription, &workspace->arena);
+    if (members.count > 0 && !removal->members) {
+        error_set(error, MSG_SET_HAS_MEMBERS, "the set %s has %zu member%s", label, members.count,
+                  text_plural((int64_t)members.count));
+        return FAIL_ADVISING(error, "Add --members, or RMVMBRS(*YES), to remove the members with it.");
+    }
+    if (!removal_reach(&subscription, removal, error) ||
+        !removal_run(&subscription, &members, true, removal, error))
+        return false;
+    log_notice(workspace->log, MSG_REMOVED, "The set %s is removed.", label);
+    return true;
+}
+
+bool admin_activate_set(Workspace *workspace, const SetName *set, bool active, Error *error)
+{
+    Subscription subscription;
+    if (!subscription_find(workspace, set, &subscription, error) ||
+        !set_write_activation(subscription.control, &subscription.set, active ? ACTIVATE_ON : ACTIVATE_OFF,
+                              error))
+        return false;
+    log_notice(workspace->log, MSG_SET_CHANGED, "The set %s is %s.",
+               subscription_label(&subscription, &workspace->arena), active ? "active" : "inactive");
+    return true;
+}
+
+/* Whichever databases now stand under the set's names become its source and its target. */
+static bool adopt_servers(Subscription *subscription, Error *error)
+{
+    Workspace *workspace = subscription->workspace;
+    SetRow *set = &subscription->set;
+    const ServerRow *source = NULL;
+    const ServerRow *target = NULL;
+    if (!workspace_open(workspace, set->source_server, OPEN_EXISTING, &subscription->source, error) ||
+        !workspace_open(workspace, set->target_server, OPEN_OR_CREATE, &subscription->target, error) ||
+        !workspace_prepare(workspace, subscription->source, set->added_by, &source, error) ||
+        !workspace_prepare(workspace, subscription->target, set->added_by, &target, error))
+        return false;
+    set->source_id = source->id;
+    set->target_id = target->id;
+    return true;
+}
+
+static bool register_missing(const Subscription *subscription, const Members *members, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    const RegistrationOptions options = {.added_by = subscription->set.added_by};
+    Registrations all;
+    NameList added = {0};
+    int64_t start = 0;
+    if (!registrations_read(subscription->source, arena, &all, error))
+        return false;
+    for (size_t i = 0; i < members->count; i++) {
+        const Name *table = &members->items[i].source;
+        if (registrations_find(&all, table) || names_find(&added, table) != NOT_FOUND)
+            continue;
+        if (!registration_add(subscription->source, table, &options, &start, error))
+            return false;
+        *LIST_PUSH(arena, added) = *table;
+    }
+    if (added.count > 0)
+        admin_announce_triggers(subscription->source, added.count);
+    return true;
+}
+
+static bool order_all(Subscription *subscription, void *members, Error *error)
+{
+    return subscription_announce(subscription, members, error) &&
+           set_write_servers(subscription->control, &subscription->set, error) &&
+           set_order_refresh(subscription->control, &subscription->set, error);
+}
+
+static bool order_some(Subscription *subscription, void *context, Error *error)
+{
+    const Members *members = context;
+    for (size_t i = 0; i < members->count; i++)
+        if (!member_write_state(subscription->control, &members->items[i], MEMBER_NEW, error))
+            return false;
+    return true;
+}
+
+bool admin_refresh_set(Workspace *workspace, const SetName *set, const TextList *tables, Error *error)
+{
+    Subscription subscription;
+    Members all;
+    Members chosen = {0};
+    if (!subscription_find(workspace, set, &subscription, error) ||
+        !members_read(subscription.control, &subscription.set, &workspace->arena, &all, error))
+        return false;
+    for (size_t i = 0; i < tables->count; i++) {
+        const Member *member = NULL;
+        if (!subscription_reach_target(&subscription, error) ||
+            !subscription_find_member(&subscription, &all, tables->items[i], &member, error))
+            return false;
+        *LIST_PUSH(&workspace->arena, chosen) = *member;
+    }
+
+    if (chosen.count > 0
+            ? !subscription_change(&subscription, order_some, &chosen, error)
+            : !(adopt_servers(&subscription, error) && register_missing(&subscription, &all, error) &&
+                subscription_change(&subscription, order_all, &all, error)))
+        return false;
+    const size_t count = chosen.count > 0 ? chosen.count : all.count;
+    log_notice(workspace->log, MSG_SET_CHANGED, "The next cycle of the set %s loads %zu table%s again.",
+               subscription_label(&subscription, &workspace->arena), count, text_plural((int64_t)count));
+    return true;
+}

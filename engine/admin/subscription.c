@@ -1,0 +1,157 @@
+#include "engine/admin/subscription.h"
+
+#include "catalog/progress.h"
+#include "engine/naming.h"
+
+bool subscription_find(Workspace *workspace, const SetName *name, Subscription *subscription, Error *error)
+{
+    Arena *arena = &workspace->arena;
+    const ServerRow *server = NULL;
+    Session *control = NULL;
+    SetKey key = {0};
+    Sets sets;
+    if (!naming_qualifier("Apply qualifier", name->qualifier, arena, &key.qualifier, error) ||
+        !naming_qualifier("set name", name->name, arena, &key.name, error) ||
+        !workspace_open(workspace, name->control, OPEN_EXISTING, &control, error) ||
+        !catalog_find(control, arena, &server, error))
+        return false;
+    if (!server) {
+        error_set(error, MSG_NO_SET_TABLE, "%s has no table %s, and so no sets", control->address.label,
+                  SET_TABLE);
+        return FAIL_ADVISING(error, "Check the control server's name, or add the set with 'dpr set add'.");
+    }
+    if (!sets_read(control, key.qualifier, key.name, arena, &sets, error))
+        return false;
+    if (sets.count == 0) {
+        error_set(error, MSG_NO_SET, "%s has no set %s under the Apply qualifier %s", control->address.label,
+                  key.name, key.qualifier);
+        return FAIL_ADVISING(error, "'dpr set list' shows its sets, and 'dpr set add' adds one.");
+    }
+    key.control_id = server->id;
+    *subscription =
+        (Subscription){.workspace = workspace, .control = control, .key = key, .set = sets.items[0]};
+    return true;
+}
+
+static bool may_mean(const TypedName *typed, const Name *name, bool fold, bool check_schema)
+{
+    bool (*const same)(const char *, const char *) = fold ? text_equal_fold : text_equal;
+    return same(typed->text, name->name) ||
+           (same(typed->name.name, name->name) &&
+            (!check_schema || !typed->name.schema || text_equal_fold(typed->name.schema, name->schema)));
+}
+
+/* Without the target, which may be gone for good. Its engine may be one on which a library is only a label.
+ */
+bool subscription_find_member(Subscription *subscription, const Members *members, const char *typed,
+                              const Member **member, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    const TypedName name = naming_parse(typed, arena);
+    const Session *target = subscription->target;
+    const bool check_schema = target && target->dialect->syntax.control_schema;
+    for (int fold = 0; fold <= 1; fold++) {
+        TextList found = {0};
+        for (size_t i = 0; i < members->count; i++) {
+            const Name *candidate = &members->items[i].target;
+            if (!may_mean(&name, candidate, fold, check_schema))
+                continue;
+            *member = &members->items[i];
+            texts_add(arena, &found, arena_format(arena, "%s.%s", candidate->schema, candidate->name));
+        }
+        if (found.count == 1)
+            return true;
+        if (found.count > 1) {
+            error_set(error, MSG_AMBIGUOUS_NAME, "%s could mean any of %s", typed,
+                      texts_join(arena, &found, ", "));
+            return FAIL_ADVISING(error, "Type one of them exactly.");
+        }
+    }
+    error_set(error, MSG_NO_MEMBER, "the set %s has no member with the target table %s",
+              subscription_label(subscription, arena), typed);
+    return FAIL_ADVISING(error, "'dpr member list' shows its members.");
+}
+
+bool subscription_draft(Subscription *subscription, const char *added_by, Error *error)
+{
+    Workspace *workspace = subscription->workspace;
+    const ServerRow *control = NULL;
+    const ServerRow *source = NULL;
+    const ServerRow *target = NULL;
+    if (!workspace_prepare(workspace, subscription->target, added_by, &target, error) ||
+        !workspace_prepare(workspace, subscription->control, added_by, &control, error) ||
+        !workspace_prepare(workspace, subscription->source, added_by, &source, error))
+        return false;
+
+    const Position nowhere = {NO_NUMBER, NO_NUMBER, NO_NUMBER};
+    subscription->key.control_id = control->id;
+    subscription->set = (SetRow){.qualifier = subscription->key.qualifier,
+                                 .name = subscription->key.name,
+                                 .whos_on_first = SOURCE_FIRST,
+                                 .type = READ_ONLY_SET,
+                                 .activate = ACTIVATE_ON,
+                                 .source_server = subscription->source->address.name,
+                                 .target_server = subscription->target->address.name,
+                                 .last_run = NO_NUMBER,
+                                 .position = nowhere,
+                                 .reported = nowhere,
+                                 .order_synchpoint = NO_NUMBER,
+                                 .source_id = source->id,
+                                 .target_id = target->id,
+                                 .added_by = added_by};
+    return true;
+}
+
+/* A control file that was deleted and made anew has another identity. Its old sets would hold changes back
+ * for nothing. */
+static bool forget_predecessors(const Subscription *subscription, Error *error)
+{
+    const Address *control = &subscription->control->address;
+    Subscribers all = {0};
+    if (control->file &&
+        !subscribers_read(subscription->source, NULL, &subscription->workspace->arena, &all, error))
+        return false;
+    for (size_t i = 0; i < all.count; i++) {
+        const Subscriber *other = &all.items[i];
+        if (text_equal(other->control_server, control->name) &&
+            !text_equal(other->set.control_id, subscription->key.control_id) &&
+            !subscriber_delete(subscription->source, &other->set, error))
+            return false;
+    }
+    return true;
+}
+
+bool subscription_store(const Subscription *subscription, Error *error)
+{
+    return store_insert(subscription->control, &set_table, &subscription->set, 1, error) &&
+           progress_delete(subscription->target, &subscription->key, error) &&
+           subscriber_delete(subscription->source, &subscription->key, error) &&
+           forget_predecessors(subscription, error) &&
+           subscription_announce(subscription, &(Members){0}, error);
+}
+
+void subscription_warn_of_passwords(const Subscription *subscription)
+{
+    const Session *const sessions[] = {subscription->source, subscription->target};
+    for (size_t i = 0; i < COUNT_OF(sessions); i++)
+        if (sessions[i]->address.password_dropped && (i == 0 || sessions[i] != sessions[0]))
+            log_warning(subscription->workspace->log, MSG_PASSWORD_NOT_KEPT,
+                        "The password for %s is not stored, so 'dpr apply' may not be able to connect. Put "
+                        "it in odbc.ini, "
+                        "dpr.conf or the engine's own password file.",
+                        sessions[i]->address.label);
+}
+
+bool subscription_change(Subscription *subscription, SubscriptionWork *work, void *context, Error *error)
+{
+    Session *const sessions[] = {subscription->control, subscription->source, subscription->target};
+    size_t begun = 0;
+    while (begun < COUNT_OF(sessions) &&
+           (!sessions[begun] || session_begin(sessions[begun], ACCESS_WRITE, error)))
+        begun++;
+    bool ok = begun == COUNT_OF(sessions) && work(subscription, context, error);
+    while (begun-- > 0)
+        if (sessions[begun])
+            ok = session_end(sessions[begun], ok, error);
+    return ok;
+}

@@ -1,0 +1,89 @@
+#include "engine/apply/block.h"
+
+#include "catalog/progress.h"
+#include "engine/apply/replay.h"
+#include "engine/apply/report.h"
+#include "engine/load/load.h"
+
+void block_start(Block *block, Cycle *cycle)
+{
+    const Subscription *subscription = cycle->subscription;
+    *block = (Block){.cycle = cycle};
+    block->job = job_make(subscription->workspace, subscription->target, &block->arena);
+    block->job.kept_in_step = true;
+    block->job.protect_outside = cycle->runner->protect_outside;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        Lane *lane = &cycle->lanes.items[i];
+        lane->transfer = ARENA_NEW(&block->arena, Transfer);
+        *lane->transfer = lane->plan->transfer;
+        lane->transfer->load = lane->refresh != NULL;
+        *LIST_PUSH(&block->arena, block->job.transfers) = lane->transfer;
+    }
+}
+
+bool block_aim(Block *block, const Pass *pass, int64_t through, Error *error)
+{
+    Cycle *cycle = block->cycle;
+    const SetRow *set = &cycle->subscription->set;
+    ProgressRow *progress = &block->progress;
+    *progress = cycle->progress;
+    progress->synchpoint = through;
+    progress->synchtime = pass->synchtime;
+    progress->source_id = set->source_id;
+    progress->incarnation = pass->incarnation;
+    progress->pass = pass->synchpoint;
+    progress->pass_token = pass->token;
+    if (progress->order_number < set->order_number)
+        progress->order_number = set->order_number;
+    progress->tickets = cycle->tickets.count > 0 ? texts_join(&cycle->arena, &cycle->tickets, " ") : NULL;
+    return through == pass->synchpoint ||
+           units_read_time(cycle->subscription->source, through, &progress->synchtime, error);
+}
+
+/*
+ * Exactly once: the rows and the progress row commit together, and the row moves only from the version that
+ * the changes were fetched for. It is written first, so that a rival waits here rather than doing the work
+ * for nothing.
+ */
+bool block_write(Block *block, Error *error)
+{
+    ReplayScope scope = {block->cycle, block->progress.synchpoint};
+    block->job.replay = replay_block;
+    block->job.replay_context = &scope;
+    const bool ok =
+        progress_write(block->job.target, &block->progress, error) && load_run(&block->job, error);
+    block->job.replay_context = NULL;
+    return ok;
+}
+
+bool block_accept(Block *block, Error *error)
+{
+    Cycle *cycle = block->cycle;
+    cycle->progress = block->progress;
+    cycle->progress.version++;
+    cycle->uneven = false;
+    cycle->runner->owes_pruning = true;
+    if (cycle->runner->summary)
+        job_summarise(&block->job, cycle->runner->summary);
+    const bool ok = report_success(cycle, &block->job, error);
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        cycle->lanes.items[i].from = cycle->progress.synchpoint;
+        cycle->lanes.items[i].refresh = NULL;
+    }
+    return ok;
+}
+
+void block_finish(Block *block)
+{
+    Cycle *cycle = block->cycle;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        Lane *lane = &cycle->lanes.items[i];
+        if (lane->transfer == block->job.culprit)
+            cycle->culprit = lane->member;
+        if (lane->transfer->gap && !lane->refresh)
+            lane->refresh = lane->transfer->gap;
+        lane->transfer = NULL;
+    }
+    job_free(&block->job);
+    arena_free(&block->arena);
+}

@@ -1,0 +1,25 @@
+/* One transaction at the target: changes and loads, and the progress row that says so. */
+#ifndef DPR_ENGINE_APPLY_BLOCK_H
+#define DPR_ENGINE_APPLY_BLOCK_H
+
+#include "engine/apply/state.h"
+
+typedef struct Block {
+    Cycle *cycle;
+    Arena arena;
+    Job job;
+    ProgressRow progress; /* as it is to be afterwards */
+} Block;
+
+/* Gives each lane a fresh transfer. The block may not be moved. */
+void block_start(Block *block, Cycle *cycle);
+/* The block ends at `through`, which belongs to `pass`. */
+MUST_CHECK bool block_aim(Block *block, const Pass *pass, int64_t through, Error *error);
+/* Call it in a transaction at the target, after fetch_block(). */
+MUST_CHECK bool block_write(Block *block, Error *error);
+/* Once that has committed: moves the cycle and its lanes on, and tells the control server. */
+MUST_CHECK bool block_accept(Block *block, Error *error);
+/* After a failure, a lane whose transfer has a gap is marked for a refresh. */
+void block_finish(Block *block);
+
+#endif

@@ -1,0 +1,250 @@
+#include "engine/apply/replay.h"
+
+#include "engine/apply/images.h"
+#include "engine/load/writer.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+enum {
+    FILTER_BYTES = 4 * 1024 * 1024
+};
+
+/* A step's place in the order. Its sign comes last, so that an update's before image is followed by its after
+ * image. */
+typedef enum StepField {
+    STEP_UNIT,
+    STEP_SEQUENCE,
+    STEP_LANE,
+    STEP_SIGN,
+    STEP_SIZE
+} StepField;
+
+typedef struct Replay {
+    const Cycle *cycle;
+    Writer *writer;
+    Sorter *steps;
+    /* A bit for each hash of a key that exists afterwards. A false hit only leaves a delete to the net
+     * images. */
+    unsigned char *survivors;
+    Buffer key;
+    Buffer payload;
+
+    /* Of the lane that is being gathered. */
+    size_t index;
+    Transfer *transfer;
+    NetRules rules;
+    Net *net;
+    Batch cancelled;
+    bool *found;
+} Replay;
+
+static size_t survivor_bit(size_t lane, Record key)
+{
+    return XXH3_64bits_withSeed(key.data, key.size, lane) % ((size_t)FILTER_BYTES * CHAR_BIT);
+}
+
+static void add_survivor(Replay *replay, Record key)
+{
+    const size_t bit = survivor_bit(replay->index, key);
+    replay->survivors[bit / CHAR_BIT] |= (unsigned char)(1U << (bit % CHAR_BIT));
+}
+
+static bool may_survive(const Replay *replay, size_t lane, Record key)
+{
+    const size_t bit = survivor_bit(lane, key);
+    return replay->survivors[bit / CHAR_BIT] & (1U << (bit % CHAR_BIT));
+}
+
+static bool gather_image(void *context, const Image *image, Error *error)
+{
+    Replay *replay = context;
+    const Mapping *mapping = &replay->transfer->mapping;
+    const Value place[STEP_SIZE] = {value_integer(image->unit), value_integer(image->sequence),
+                                    value_integer((int64_t)replay->index), value_integer(image->sign)};
+    buffer_truncate(&replay->key, 0);
+    if (!net_key(replay->rules, image->row, mapping->from_types, &replay->key))
+        return true;
+    buffer_truncate(&replay->key, 0);
+    buffer_truncate(&replay->payload, 0);
+    values_pack(&replay->key, place, STEP_SIZE);
+    values_pack(&replay->payload, image->row, mapping->layout.width);
+    return net_add(replay->net, image->row, mapping->from_types, image->sign, error) &&
+           sorter_add(replay->steps, (Record){replay->key.data, replay->key.size},
+                      (Record){replay->payload.data, replay->payload.size}, error);
+}
+
+static bool settle(Replay *replay, DeltaKind kind, const Value *row, Error *error)
+{
+    Transfer *transfer = replay->transfer;
+    buffer_truncate(&replay->key, 0);
+    net_key(replay->rules, row, transfer->mapping.to_types, &replay->key);
+    const DeltaRow settled = {
+        kind, {replay->key.data, replay->key.size}, 1, kind == DELTA_DELETE ? NULL : row, row};
+    if (settled.after)
+        add_survivor(replay, settled.key);
+    return delta_add(&transfer->settled, &replay->writer->job->spool, &transfer->mapping, &settled, error);
+}
+
+static bool settle_found(void *context, size_t index, const Value *found, bool same_key, Error *error)
+{
+    Replay *replay = context;
+    replay->found[index] = replay->found[index] || same_key;
+    return !same_key || settle(replay, DELTA_UPDATE, found, error);
+}
+
+static bool settle_cancelled(Replay *replay, Error *error)
+{
+    const Rows *rows = &replay->cancelled.rows;
+    replay->found = memory_zeroed(rows->count + 1, sizeof(bool));
+    bool ok = writer_look_up(replay->writer, replay->transfer, rows, false, settle_found, replay, error);
+    for (size_t i = 0; ok && i < rows->count; i++)
+        ok = replay->found[i] || settle(replay, DELTA_DELETE, rows_at(rows, i), error);
+    free(replay->found);
+    batch_clear(&replay->cancelled);
+    return ok;
+}
+
+static bool sort_out_keys(Replay *replay, Error *error)
+{
+    const Mapping *mapping = &replay->transfer->mapping;
+    Value *fitted = ARENA_ARRAY(replay->writer->job->arena, Value, mapping->layout.width);
+    for (NetChange change;;) {
+        if (!net_next(replay->net, &change, error))
+            return false;
+        if (!change.key.data)
+            return settle_cancelled(replay, error);
+        if (change.after)
+            add_survivor(replay, change.key);
+        if (change.after || change.before ||
+            !mapping_fit_key(mapping, change.any, fitted, &replay->cancelled.arena))
+            continue;
+        batch_add_copy(&replay->cancelled, fitted);
+        if (batch_is_full(&replay->cancelled) && !settle_cancelled(replay, error))
+            return false;
+    }
+}
+
+static bool gather_lane(Replay *replay, size_t index, int64_t through, Error *error)
+{
+    const Job *job = replay->writer->job;
+    const Lane *lane = &replay->cycle->lanes.items[index];
+    const Mapping *mapping = &lane->transfer->mapping;
+    const ImageRange range = {{lane->from, through}, 0};
+    replay->index = index;
+    replay->transfer = lane->transfer;
+    replay->rules = mapping_rules(mapping, NET_CHANGES, job->arena);
+    replay->net = net_new(replay->rules, job->workspace->limits.sort_bytes);
+    replay->cancelled = batch_make(mapping->layout.width, job->workspace->limits.batch);
+    const bool ok =
+        session_begin(mapping->source, ACCESS_READ, error) &&
+        session_end(mapping->source, images_read(job, lane, range, gather_image, replay, error), error) &&
+        sort_out_keys(replay, error);
+    batch_free(&replay->cancelled);
+    net_free(replay->net);
+    return ok;
+}
+
+/* One change: an insert, a delete, or the two images of an update. */
+typedef struct Change {
+    Value place[STEP_SIZE];
+    Arena arena;
+    const Value *before; /* as the source has them */
+    const Value *after;
+} Change;
+
+static bool write_change(Replay *replay, Change *change, Error *error)
+{
+    const size_t index = (size_t)change->place[STEP_LANE].integer;
+    Transfer *transfer = replay->cycle->lanes.items[index].transfer;
+    const Mapping *mapping = &transfer->mapping;
+    const size_t width = mapping->layout.width;
+    Value *pair = ARENA_ARRAY(&change->arena, Value, 2 * width);
+    Error misfit = {0};
+    const bool has_after =
+        change->after && mapping_fit(mapping, change->after, pair, &change->arena, &misfit);
+    const bool has_before =
+        change->before && mapping_fit_key(mapping, change->before, pair + width, &change->arena);
+    error_clear(&misfit);
+
+    if (has_after)
+        return has_before ? writer_change(replay->writer, transfer, &(Rows){pair, 2 * width, 1}, error)
+                          : writer_insert(replay->writer, transfer, &(Rows){pair, width, 1}, error);
+    if (!has_before || change->after)
+        return true;
+    /* Deleting a key that comes back would cascade, and lose the target's own columns. */
+    buffer_truncate(&replay->key, 0);
+    net_key(mapping_rules(mapping, NET_CHANGES, &change->arena), change->before, mapping->from_types,
+            &replay->key);
+    return may_survive(replay, index, (Record){replay->key.data, replay->key.size}) ||
+           writer_delete(replay->writer, transfer, &(Rows){pair + width, width, 1}, error);
+}
+
+static bool belongs(const Change *change, const Value *place)
+{
+    for (size_t i = 0; i < STEP_SIGN; i++)
+        if (change->place[i].integer != place[i].integer)
+            return false;
+    return true;
+}
+
+static bool write_steps(Replay *replay, Change *change, Error *error)
+{
+    for (Record key, payload;;) {
+        Value place[STEP_SIZE] = {0};
+        if (!sorter_next(replay->steps, &key, &payload, error))
+            return false;
+        if (key.data)
+            values_unpack(key.data, place, STEP_SIZE);
+        if ((change->before || change->after) && !(key.data && belongs(change, place))) {
+            if (!write_change(replay, change, error))
+                return false;
+            arena_reset(&change->arena);
+            change->before = change->after = NULL;
+        }
+        if (!key.data)
+            return true;
+
+        const size_t width =
+            replay->cycle->lanes.items[place[STEP_LANE].integer].transfer->mapping.layout.width;
+        Value *row = ARENA_ARRAY(&change->arena, Value, width);
+        values_unpack(arena_copy(&change->arena, payload.data, payload.size), row, width);
+        memcpy(change->place, place, sizeof place);
+        *(place[STEP_SIGN].integer == MINUS ? &change->before : &change->after) = row;
+    }
+}
+
+static bool is_among(const TransferList *transfers, const Transfer *transfer)
+{
+    for (size_t i = 0; i < transfers->count; i++)
+        if (transfers->items[i] == transfer)
+            return true;
+    return false;
+}
+
+bool replay_block(void *context, Writer *writer, const TransferList *transfers, Error *error)
+{
+    const ReplayScope *scope = context;
+    Replay replay = {.cycle = scope->cycle,
+                     .writer = writer,
+                     .steps = sorter_new(writer->job->workspace->limits.sort_bytes),
+                     .survivors = memory_zeroed(FILTER_BYTES, 1)};
+    Change change = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < scope->cycle->lanes.count; i++) {
+        const Lane *lane = &scope->cycle->lanes.items[i];
+        if (is_among(transfers, lane->transfer) && lane->transfer->mapping.keyed &&
+            images_exist(lane, scope->through))
+            ok = gather_lane(&replay, i, scope->through, error);
+    }
+    ok = ok && write_steps(&replay, &change, error);
+
+    arena_free(&change.arena);
+    buffer_free(&replay.key);
+    buffer_free(&replay.payload);
+    free(replay.survivors);
+    sorter_free(replay.steps);
+    return ok;
+}

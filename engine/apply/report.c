@@ -1,0 +1,130 @@
+#include "engine/apply/report.h"
+
+#include "base/clock.h"
+#include "engine/capture/pruner.h"
+
+static TrailRow trail_row(const Cycle *cycle, SetStatus status)
+{
+    const SetRow *set = &cycle->subscription->set;
+    return (TrailRow){.qualifier = set->qualifier,
+                      .set_name = set->name,
+                      .whos_on_first = set->whos_on_first,
+                      .effective_members = NO_NUMBER,
+                      .status = status,
+                      .last_run = cycle->started,
+                      .position = set->position,
+                      .source_server = set->source_server,
+                      .target_server = set->target_server,
+                      .end_time = clock_now()};
+}
+
+static void count_work(Cycle *cycle, const Job *job, TrailRow *row)
+{
+    static const char *const methods[] = {
+        [METHOD_NET] = "NET", [METHOD_REWORK] = "REWORK", [METHOD_REPLAY] = "REPLAY", [METHOD_PARK] = "PARK"};
+    Tally sum = {0};
+    Buffer reasons = {0};
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        tally_add(&sum, &lane->transfer->tally);
+        row->effective_members += lane->refresh || tally_changes(&lane->transfer->tally) > 0;
+        if (!lane->refresh)
+            continue;
+        buffer_separate(&reasons, "; ");
+        buffer_format(&reasons, "%s: %s", lane->transfer->mapping.label, lane->refresh);
+    }
+    row->inserted = sum.inserted;
+    row->updated = sum.updated;
+    row->deleted = sum.deleted;
+    row->reworked = sum.reworked;
+    row->write_method = methods[job->method];
+    if (reasons.size > 0) {
+        row->full_refresh = YES;
+        row->refresh_reason = buffer_finish(&reasons, &cycle->arena);
+    }
+}
+
+static bool write_success(Cycle *cycle, const TrailRow *row, Error *error)
+{
+    Session *control = cycle->subscription->control;
+    const SetRow *set = &cycle->subscription->set;
+    const bool counts = cycle->runner->once || row->effective_members > 0 || set->status != STATUS_DONE;
+    if (!set_write_success(control, set, row->position, (SetStatus)row->status, error))
+        return false;
+    for (size_t i = 0; i < cycle->tickets.count; i++)
+        if (!members_redeem_ticket(control, set, cycle->tickets.items[i], error))
+            return false;
+    return !counts || store_insert(control, &trail_table, row, 1, error);
+}
+
+bool report_success(Cycle *cycle, const Job *job, Error *error)
+{
+    Session *control = cycle->subscription->control;
+    SetRow *set = &cycle->subscription->set;
+    const ProgressRow *progress = &cycle->progress;
+    TrailRow row =
+        trail_row(cycle, progress->synchpoint < cycle->head->synchpoint ? STATUS_MORE_BLOCKS : STATUS_DONE);
+    row.position = (Position){progress->synchpoint, progress->synchtime, cycle->started};
+    row.full_refresh = NO;
+    row.effective_members = 0;
+    if (job)
+        count_work(cycle, job, &row);
+    if (!session_begin(control, ACCESS_WRITE, error) ||
+        !session_end(control, write_success(cycle, &row, error), error))
+        return false;
+
+    set->position = set->reported = row.position;
+    set->status = row.status;
+    set->order_kind = NULL;
+    cycle->tickets.count = 0;
+    return true;
+}
+
+bool report_is_current(const Cycle *cycle)
+{
+    const SetRow *set = &cycle->subscription->set;
+    return set->status == STATUS_DONE && set->position.synchpoint == cycle->progress.synchpoint &&
+           !set->order_kind && cycle->tickets.count == 0;
+}
+
+/* A follower that meets the same failure again and again records it once. */
+void report_failure(Cycle *cycle, const Error *failure)
+{
+    Session *control = cycle->subscription->control;
+    const SetRow *set = &cycle->subscription->set;
+    TrailRow row = trail_row(cycle, STATUS_FAILED);
+    row.message = error_describe(failure, &cycle->arena);
+    row.sqlstate = *failure->sqlstate ? failure->sqlstate : NULL;
+    if (cycle->culprit) {
+        row.source = cycle->culprit->source;
+        row.target = cycle->culprit->target;
+    }
+    const bool is_new =
+        cycle->runner->once || set->status != STATUS_FAILED || !text_equal(set->last_error, row.message);
+
+    Error error = {0};
+    if (session_begin(control, ACCESS_WRITE, &error) &&
+        session_end(control,
+                    set_write_failure(control, set, cycle->started, row.message, &error) &&
+                        (!is_new || store_insert(control, &trail_table, &row, 1, &error)),
+                    &error))
+        return;
+    if (error.kind != ERROR_CONNECTION) {
+        error_prefix(&error, "the failure could not be recorded");
+        log_error(control->log, SEVERITY_WARNING, &error);
+    }
+    error_clear(&error);
+}
+
+bool report_to_source(Cycle *cycle, Error *error)
+{
+    const Subscription *subscription = cycle->subscription;
+    const ProgressRow *progress = &cycle->progress;
+    cycle->runner->pruned_at = clock_ticks();
+    if (cycle->announced != progress->synchpoint &&
+        !subscriber_advance(subscription->source, &subscription->key, progress->synchpoint,
+                            progress->synchtime, error))
+        return false;
+    cycle->runner->owes_pruning = !pruner_run(subscription->source, error);
+    return !cycle->runner->owes_pruning;
+}

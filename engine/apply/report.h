@@ -1,0 +1,18 @@
+/* Tells the control server and the source how far a set has got. Both only follow the progress row, and may
+ * lag. */
+#ifndef DPR_ENGINE_APPLY_REPORT_H
+#define DPR_ENGINE_APPLY_REPORT_H
+
+#include "engine/apply/state.h"
+
+/* The set's row, its members' states and the trail. `job` is NULL for a cycle that wrote nothing. */
+MUST_CHECK bool report_success(Cycle *cycle, const Job *job, Error *error);
+/* Whether the control server already says all that report_success() would. */
+bool report_is_current(const Cycle *cycle);
+/* As far as the control server can be reached. */
+void report_failure(Cycle *cycle, const Error *failure);
+
+/* Lets the source prune what has been applied, and prunes. */
+MUST_CHECK bool report_to_source(Cycle *cycle, Error *error);
+
+#endif

@@ -1,0 +1,104 @@
+#include "engine/subscription.h"
+
+const char *subscription_label(const Subscription *subscription, Arena *arena)
+{
+    return arena_format(arena, "%s/%s", subscription->key.qualifier, subscription->key.name);
+}
+
+const char *subscription_command(const Subscription *subscription, const char *words, Arena *arena)
+{
+    return arena_format(arena, "dpr %s %s %s --control %s", words,
+                        text_shell_word(arena, subscription->key.qualifier),
+                        text_shell_word(arena, subscription->key.name),
+                        text_shell_word(arena, subscription->control->address.label));
+}
+
+typedef struct End {
+    Session **session;
+    const char *name;
+    const char *id;
+    const char *role;
+    MessageId replaced;
+} End;
+
+static bool reach(const Subscription *subscription, End end, Error *error)
+{
+    Session *session = *end.session;
+    if (!session && !workspace_open(subscription->workspace, end.name, OPEN_EXISTING, &session, error))
+        return false;
+    *end.session = session;
+
+    Arena arena = {0};
+    const ServerRow *server = NULL;
+    bool ok = catalog_find(session, &arena, &server, error);
+    if (ok && (!server || !text_equal(server->id, end.id))) {
+        error_set(error, end.replaced, "the %s %s is another database than the set was made for", end.role,
+                  session->address.label);
+        ok = FAIL_ADVISING(error, "If it is the right one, load the target anew with: %s",
+                           subscription_command(subscription, "set refresh", &arena));
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool subscription_reach_source(Subscription *subscription, Error *error)
+{
+    const SetRow *set = &subscription->set;
+    return reach(
+        subscription,
+        (End){&subscription->source, set->source_server, set->source_id, "source", MSG_SOURCE_REPLACED},
+        error);
+}
+
+bool subscription_reach_target(Subscription *subscription, Error *error)
+{
+    const SetRow *set = &subscription->set;
+    return reach(
+        subscription,
+        (End){&subscription->target, set->target_server, set->target_id, "target", MSG_TARGET_REPLACED},
+        error);
+}
+
+static bool add_missing_rows(const Subscription *subscription, const Members *members, Arena *arena,
+                             Error *error)
+{
+    Session *source = subscription->source;
+    const Subscriber subscriber = {.set = subscription->key,
+                                   .control_server = subscription->control->address.name,
+                                   .target_server = subscription->set.target_server,
+                                   .synchtime = NO_NUMBER};
+    Subscribers subscribers;
+    Interests present;
+    Interests missing = {0};
+    if (!subscribers_read(source, &subscription->key, arena, &subscribers, error) ||
+        !interests_read(source, &subscription->key, arena, &present, error) ||
+        (subscribers.count == 0 && !store_insert(source, &subscriber_table, &subscriber, 1, error)))
+        return false;
+
+    for (size_t i = 0; i < members->count; i++) {
+        const Member *member = &members->items[i];
+        const Interest *old = interests_find(&present, &member->target);
+        if (old && name_equal(&old->source, &member->source) && old->target_structure == member->structure)
+            continue;
+        if (old && !store_delete(source, &interest_table, old, error))
+            return false;
+        *LIST_PUSH(arena, missing) =
+            (Interest){.set = subscription->key,
+                       .target = member->target,
+                       .source = member->source,
+                       .control_server = subscriber.control_server,
+                       .target_server = subscriber.target_server,
+                       .target_structure = member->structure,
+                       .synchpoint = text_equal(member->state, MEMBER_LOADED) ? 0 : NO_NUMBER,
+                       .synchtime = NO_NUMBER};
+    }
+    return store_insert(source, &interest_table, missing.items, missing.count, error);
+}
+
+bool subscription_announce(const Subscription *subscription, const Members *members, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = add_missing_rows(subscription, members, &arena, error);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,31 @@
+/* One set with its three servers, and the rows by which its source knows it. */
+#ifndef DPR_ENGINE_SUBSCRIPTION_H
+#define DPR_ENGINE_SUBSCRIPTION_H
+
+#include "catalog/control.h"
+#include "catalog/source.h"
+#include "engine/workspace.h"
+
+typedef struct Subscription {
+    Workspace *workspace;
+    Session *control;
+    Session *source; /* NULL until it is opened */
+    Session *target;
+    SetKey key;
+    SetRow set;
+} Subscription;
+
+/* "QUALIFIER/SET" */
+const char *subscription_label(const Subscription *subscription, Arena *arena);
+/* A command of dpr's for this set, as in "set refresh". */
+const char *subscription_command(const Subscription *subscription, const char *words, Arena *arena);
+
+/* Each opens the server unless it is open, and fails where that is another database than the set was made
+ * for. */
+MUST_CHECK bool subscription_reach_source(Subscription *subscription, Error *error);
+MUST_CHECK bool subscription_reach_target(Subscription *subscription, Error *error);
+
+/* Adds the set's row at the source, and a row for each of these members, where they are missing. */
+MUST_CHECK bool subscription_announce(const Subscription *subscription, const Members *members, Error *error);
+
+#endif
