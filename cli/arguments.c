@@ -1,0 +1,210 @@
+#include "cli/arguments.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_EXCERPT = 60
+};
+
+const char *arguments_command_name(const Arguments *arguments)
+{
+    return arguments->in_cl ? arguments->command->cl
+                            : arena_format(arguments->arena, "'dpr %s'", arguments->command->words);
+}
+
+const char *argument_name(const Arguments *arguments, ParameterId id)
+{
+    const Parameter *parameter = parameter_of(arguments->command, id);
+    if (arguments->in_cl && parameter->keyword)
+        return parameter->keyword;
+    if (!parameter->option)
+        return parameter->value;
+    const bool negated = parameter->kind == KIND_FLAG && text_equal(parameter->fallback, "*YES");
+    return arena_format(arguments->arena, "--%s%s", negated ? "no-" : "", parameter->option);
+}
+
+const char *argument_excerpt(const char *typed, Arena *arena)
+{
+    const size_t harmless = strcspn(typed, ":=");
+    const size_t size = utf8_prefix(typed, harmless < LONGEST_EXCERPT ? harmless + 1 : LONGEST_EXCERPT);
+    return arena_format(arena, "%.*s%s", (int)size, typed, typed[size] ? "..." : "");
+}
+
+bool arguments_refuse(const Arguments *arguments, Error *error)
+{
+    return FAIL_ADVISING(error, "See 'dpr help %s'.",
+                         arguments->in_cl ? arguments->command->cl : arguments->command->words);
+}
+
+static const char *without_star(const char *text)
+{
+    return text + (*text == '*');
+}
+
+/* Makes `value` the special value that it stands for, or else marks it as plain text. */
+static bool settle(const Arguments *arguments, const Parameter *parameter, ClItem *value, Error *error)
+{
+    Arena *arena = arguments->arena;
+    const char *name = argument_name(arguments, parameter->id);
+    const bool closed = parameter->kind == KIND_CHOICE || parameter->kind == KIND_FLAG;
+    const TextList specials = parameter_specials(parameter, true, arena);
+    for (size_t i = 0; (closed || cl_is_special(value)) && i < specials.count; i++) {
+        if (text_equal_fold(without_star(specials.items[i]), without_star(value->text))) {
+            *value = (ClItem){.text = specials.items[i], .place = value->place};
+            return true;
+        }
+    }
+
+    const TextList allowed = parameter_specials(parameter, arguments->in_cl, arena);
+    const char *typed = argument_excerpt(value->text, arena);
+    if (closed)
+        return FAIL(error, MSG_USAGE, "%s takes %s, not '%s'", name, texts_join(arena, &allowed, " or "),
+                    typed);
+    /* In words there are no apostrophes to tell a glob from a special value. */
+    if (cl_is_special(value) && value->place.line > 0)
+        return FAIL(error, MSG_USAGE, "%s has no special value %s%s%s", name, typed,
+                    allowed.count > 0 ? ", only " : "", texts_join(arena, &allowed, ", "));
+    if (!*value->text && parameter->kind != KIND_TEXT)
+        return FAIL(error, MSG_USAGE, "%s is empty", name);
+    if (parameter->longest && utf8_length(value->text, strlen(value->text)) > parameter->longest)
+        return FAIL(error, MSG_USAGE, "%s '%s' is longer than %zu characters", name, typed,
+                    parameter->longest);
+    value->quoted = true;
+    return true;
+}
+
+static bool append(Arguments *arguments, const Parameter *parameter, ClItem value, Error *error)
+{
+    const char *name = argument_name(arguments, parameter->id);
+    ClList *values = &arguments->values[parameter->id];
+    if (!value.text)
+        return FAIL(error, MSG_USAGE, "%s takes no list within its list", name);
+    if (!settle(arguments, parameter, &value, error))
+        return false;
+    if (values->count > 0) {
+        const ClItem *first = &values->items[0];
+        if (parameter->kind == KIND_FLAG && text_equal(first->text, value.text))
+            return true;
+        if (parameter->most == 0)
+            return FAIL(error, MSG_USAGE, "%s takes only one value", name);
+        if (values->count == parameter->most)
+            return FAIL(error, MSG_USAGE, "%s takes at most %zu values", name, parameter->most);
+        if (cl_is_special(first) || cl_is_special(&value))
+            return FAIL(error, MSG_USAGE, "%s takes %s only by itself", name,
+                        cl_is_special(first) ? first->text : value.text);
+    }
+    *LIST_PUSH(arguments->arena, *values) = value;
+    arguments->given[parameter->id] = true;
+    return true;
+}
+
+bool arguments_add(Arguments *arguments, const Parameter *parameter, const ClItem *value, Error *error)
+{
+    return append(arguments, parameter, *value, error) || cl_fail_at(value->place, error);
+}
+
+static const Parameter *find_keyword(const Arguments *arguments, const char *keyword, Error *error)
+{
+    const Command *command = arguments->command;
+    for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each))
+        if (text_equal(each->keyword, keyword))
+            return each;
+    error_set(error, MSG_USAGE, "%s has no keyword %s", command->cl,
+              argument_excerpt(keyword, arguments->arena));
+    return NULL;
+}
+
+/* The parameter that item `index` is for, or NULL. */
+static const Parameter *identify(const Arguments *arguments, const ClList *items, size_t index, Error *error)
+{
+    const ClItem *item = &items->items[index];
+    if (item->keyword)
+        return find_keyword(arguments, item->keyword, error);
+
+    const ParameterId id =
+        command_positions(arguments->command, true)[index < MOST_POSITIONS ? index : MOST_POSITIONS];
+    const char *typed = item->text ? argument_excerpt(item->text, arguments->arena) : "(...)";
+    if (index > 0 && items->items[index - 1].keyword)
+        error_set(error, MSG_USAGE, "'%s' follows a keyword, so it must be written as KEYWORD(value) too",
+                  typed);
+    else if (id == NO_PARAMETER)
+        error_set(error, MSG_USAGE, "%s has no position for '%s'; write it as KEYWORD(value)",
+                  arguments->command->cl, typed);
+    else
+        return parameter_of(arguments->command, id);
+    return NULL;
+}
+
+static bool add_item(Arguments *arguments, const Parameter *parameter, const ClItem *item, Error *error)
+{
+    const char *name = argument_name(arguments, parameter->id);
+    if (arguments->given[parameter->id] || (!item->text && item->list.count == 0)) {
+        error_set(error, MSG_USAGE, "%s %s", name,
+                  arguments->given[parameter->id] ? "is given twice" : "has nothing in its parentheses");
+        return cl_fail_at(item->place, error);
+    }
+    const ClItem *values = item->text ? item : item->list.items;
+    const size_t count = item->text ? 1 : item->list.count;
+    if (count == 1 && cl_is_special(values) && text_equal_fold(values->text, "*N"))
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if (!arguments_add(arguments, parameter, &values[i], error))
+            return false;
+    return true;
+}
+
+bool arguments_add_cl(Arguments *arguments, const ClList *parameters, Error *error)
+{
+    for (size_t i = 0; i < parameters->count; i++) {
+        const Parameter *parameter = identify(arguments, parameters, i, error);
+        if (!parameter)
+            return cl_fail_at(parameters->items[i].place, error);
+        if (!add_item(arguments, parameter, &parameters->items[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool arguments_complete(Arguments *arguments, Error *error)
+{
+    const Command *command = arguments->command;
+    TextList missing = {0};
+    for (size_t i = 0; i < command->required; i++)
+        if (!arguments->given[command->positions[i]])
+            texts_add(arguments->arena, &missing, argument_name(arguments, command->positions[i]));
+    if (missing.count > 0)
+        return FAIL(error, MSG_USAGE, "%s needs %s", arguments_command_name(arguments),
+                    texts_join(arguments->arena, &missing, " and "));
+
+    for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each))
+        if (each->fallback && !arguments->given[each->id])
+            *LIST_PUSH(arguments->arena, arguments->values[each->id]) = (ClItem){.text = each->fallback};
+    return true;
+}
+
+bool argument_is(const Arguments *arguments, ParameterId id, const char *special)
+{
+    const ClList *values = &arguments->values[id];
+    return values->count > 0 && !values->items[0].quoted && text_equal(values->items[0].text, special);
+}
+
+const char *argument_text(const Arguments *arguments, ParameterId id)
+{
+    const ClList *values = &arguments->values[id];
+    return values->count == 0 || argument_is(arguments, id, "*NONE") ? NULL : values->items[0].text;
+}
+
+bool argument_flag(const Arguments *arguments, ParameterId id)
+{
+    return argument_is(arguments, id, "*YES");
+}
+
+TextList argument_list(const Arguments *arguments, ParameterId id)
+{
+    const ClList *values = &arguments->values[id];
+    TextList texts = {0};
+    for (size_t i = 0; i < values->count; i++)
+        if (!cl_is_special(&values->items[i]))
+            texts_add(arguments->arena, &texts, values->items[i].text);
+    return texts;
+}

@@ -1,0 +1,106 @@
+#include "cli/display.h"
+
+#include <string.h>
+
+typedef struct CodeRange {
+    uint32_t first;
+    uint32_t last;
+} CodeRange;
+
+/* With the characters that reverse the direction of what follows them. */
+static const CodeRange controls[] = {{0, 0x1F}, {0x7F, 0x9F}, {0x2028, 0x202E}, {0x2066, 0x2069}};
+
+/* wcwidth() needs a locale, and dpr stays in the C locale. These are the large blocks. */
+static const CodeRange widthless[] = {{0x300, 0x36F}, {0x200B, 0x200F}, {0x20D0, 0x20FF}, {0xFE00, 0xFE0F}};
+static const CodeRange wide[] = {{0x1100, 0x115F}, {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3},   {0xF900, 0xFAFF},
+                                 {0xFF00, 0xFF60}, {0xFFE0, 0xFFE6}, {0x1F300, 0x1FAFF}, {0x20000, 0x3FFFD}};
+
+static bool is_among(uint32_t code, const CodeRange *ranges, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (code >= ranges[i].first && code <= ranges[i].last)
+            return true;
+    return false;
+}
+
+/* Returns the character's size. A byte that starts none reads as a control character. */
+static size_t decode(const char *data, size_t left, uint32_t *code)
+{
+    const unsigned char lead = (unsigned char)*data;
+    const size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+    if (lead < 0x80 || size > left || !utf8_is_valid(data, size)) {
+        *code = lead < 0x80 ? lead : 0;
+        return 1;
+    }
+    *code = lead & (0x7FU >> size);
+    for (size_t i = 1; i < size; i++)
+        *code = *code << 6 | ((unsigned char)data[i] & 0x3FU);
+    return size;
+}
+
+static bool needs_escape(uint32_t code, Escaping escaping)
+{
+    if (code == '\\')
+        return escaping == ESCAPE_FIELD;
+    if (code == '\n' || code == '\t')
+        return escaping != ESCAPE_PARAGRAPH;
+    return (code < ' ' || code > '~') && is_among(code, controls, COUNT_OF(controls));
+}
+
+static void add_escaped(Buffer *out, char byte)
+{
+    static const char plain[] = "\\\t\n\r";
+    static const char letters[] = "\\tnr";
+    const char *known = byte ? strchr(plain, byte) : NULL;
+    if (known)
+        buffer_format(out, "\\%c", letters[known - plain]);
+    else
+        buffer_format(out, "\\x%02x", (unsigned char)byte);
+}
+
+void display_escape(Buffer *out, const char *data, size_t size, Escaping escaping)
+{
+    size_t copied = 0;
+    for (size_t at = 0; at < size;) {
+        uint32_t code = 0;
+        const size_t end = at + decode(data + at, size - at, &code);
+        if (needs_escape(code, escaping)) {
+            buffer_append(out, data + copied, at - copied);
+            for (copied = at; copied < end; copied++)
+                add_escaped(out, data[copied]);
+        }
+        at = end;
+    }
+    buffer_append(out, data + copied, size - copied);
+}
+
+static size_t measure(const char *text, size_t most, size_t *columns)
+{
+    const size_t size = strlen(text);
+    size_t at = 0;
+    for (*columns = 0; at < size;) {
+        uint32_t code = 0;
+        const size_t bytes = decode(text + at, size - at, &code);
+        const size_t width = is_among(code, wide, COUNT_OF(wide))             ? 2
+                             : is_among(code, widthless, COUNT_OF(widthless)) ? 0
+                                                                              : 1;
+        if (*columns + width > most)
+            break;
+        *columns += width;
+        at += bytes;
+    }
+    return at;
+}
+
+size_t display_width(const char *text)
+{
+    size_t columns = 0;
+    measure(text, SIZE_MAX, &columns);
+    return columns;
+}
+
+size_t display_prefix(const char *text, size_t columns)
+{
+    size_t used = 0;
+    return measure(text, columns, &used);
+}

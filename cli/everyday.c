@@ -1,0 +1,142 @@
+/* The commands that move rows, and the summary with which they close. */
+#include "cli/grid.h"
+#include "cli/handlers.h"
+#include "cli/signals.h"
+#include "engine/admin/replicate.h"
+#include "engine/load/copy.h"
+
+static void add_tally(Grid *grid, const Tally *tally, bool with_reworked)
+{
+    grid_number(grid, tally->inserted);
+    grid_number(grid, tally->updated);
+    grid_number(grid, tally->deleted);
+    if (with_reworked)
+        grid_number(grid, tally->reworked);
+}
+
+static bool was_written(const TableSummary *table)
+{
+    return table->loaded || tally_changes(&table->tally) > 0;
+}
+
+/* Returns whether any table was written. */
+static bool print_tables(Terminal *terminal, const Summary *summary)
+{
+    static const char *const titles[] = {"SOURCE",  "TARGET",  "WORK",    "INSERTED",
+                                         "UPDATED", "DELETED", "REWORKED"};
+    Tally total = {0};
+    size_t written = 0;
+    for (size_t i = 0; i < summary->tables.count; i++) {
+        tally_add(&total, &summary->tables.items[i].tally);
+        written += was_written(&summary->tables.items[i]);
+    }
+    if (written == 0)
+        return false;
+
+    const bool with_reworked = total.reworked > 0;
+    Grid grid = grid_make(terminal, titles, COUNT_OF(titles) - !with_reworked, TITLES_ALWAYS);
+    for (size_t i = 0; i < summary->tables.count; i++) {
+        const TableSummary *table = &summary->tables.items[i];
+        if (!was_written(table))
+            continue;
+        grid_text(&grid, table->source);
+        grid_text(&grid, table->target);
+        grid_text(&grid, table->loaded ? "loaded" : "changed");
+        add_tally(&grid, &table->tally, with_reworked);
+    }
+    if (written > 1 && terminal->out.is_terminal) {
+        grid_text(&grid, "");
+        grid_text(&grid, "");
+        grid_text(&grid, "in all");
+        add_tally(&grid, &total, with_reworked);
+    }
+    grid_finish(&grid);
+    return true;
+}
+
+/* A command that failed may still have committed something, and says so. Frees the summary; returns `ok`. */
+static bool close_with(const Invocation *call, Summary *summary, bool ok)
+{
+    Terminal *terminal = call->terminal;
+    const bool with_tables = !terminal->quiet && !call->workspace->rehearsal;
+    if (with_tables && !print_tables(terminal, summary) && ok && !terminal->following)
+        log_notice(&terminal->log, MSG_NOTHING_WRITTEN, "No rows had to be written.");
+    for (size_t i = 0; (ok || summary->tables.count > 0) && i < summary->notes.count; i++)
+        terminal->log.message(terminal, SEVERITY_WARNING, summary->notes.items[i]);
+    terminal_flush(terminal);
+    summary_free(summary);
+    return ok;
+}
+
+static void start_following(const Invocation *call)
+{
+    call->terminal->following = true;
+    signals_expect_stop();
+}
+
+Choice chosen_tables(const Arguments *arguments)
+{
+    return (Choice){.source = argument_text(arguments, P_FROM),
+                    .target = argument_text(arguments, P_TO),
+                    .tables = argument_list(arguments, P_TABLES),
+                    .excluded = argument_list(arguments, P_EXCLUDE),
+                    .into = argument_text(arguments, P_INTO),
+                    .lower_names = argument_is(arguments, P_NAMES, "*LOWER")};
+}
+
+bool run_copy(Invocation *call, Error *error)
+{
+    const CopyRequest request = {.choice = chosen_tables(call->arguments),
+                                 .replace = argument_flag(call->arguments, P_REPLACE),
+                                 .data_only = argument_flag(call->arguments, P_DATA_ONLY)};
+    Summary summary = {0};
+    return close_with(call, &summary, copy_run(call->workspace, &request, &summary, error));
+}
+
+bool run_replicate(Invocation *call, Error *error)
+{
+    const Arguments *arguments = call->arguments;
+    const ReplicateRequest request = {.choice = chosen_tables(arguments),
+                                      .control = argument_text(arguments, P_CTLSVR),
+                                      .qualifier = argument_text(arguments, P_APYQUAL),
+                                      .replace = argument_flag(arguments, P_REPLACE),
+                                      .no_load = !argument_flag(arguments, P_LOAD),
+                                      .data_only = argument_flag(arguments, P_DATA_ONLY),
+                                      .wal = argument_flag(arguments, P_WAL)};
+    if (request.replace && request.no_load) {
+        error_set(error, MSG_USAGE, "--replace loads the target, and --no-load says not to");
+        return FAIL_ADVISING(error, "Give only one of them.");
+    }
+    const bool follows = !argument_flag(arguments, P_ONCE) && !call->workspace->rehearsal;
+    if (follows)
+        start_following(call);
+
+    Summary summary = {0};
+    ApplyRequest follow = {0};
+    if (!close_with(call, &summary, admin_replicate(call->workspace, &request, &summary, &follow, error)))
+        return false;
+    follow.once = false;
+    return !follows || close_with(call, &summary, apply_run(call->workspace, &follow, &summary, error));
+}
+
+bool run_unreplicate(Invocation *call, Error *error)
+{
+    const UnreplicateRequest request = {.source = argument_text(call->arguments, P_FROM),
+                                        .target = argument_text(call->arguments, P_TO),
+                                        .control = argument_text(call->arguments, P_CTLSVR),
+                                        .qualifier = argument_text(call->arguments, P_APYQUAL),
+                                        .discard = argument_flag(call->arguments, P_DISCARD)};
+    Summary summary = {0};
+    return close_with(call, &summary, admin_unreplicate(call->workspace, &request, &summary, error));
+}
+
+bool run_apply(Invocation *call, Error *error)
+{
+    const ApplyRequest request = {.control = argument_text(call->arguments, P_CTLSVR),
+                                  .qualifier = argument_text(call->arguments, P_APYQUAL),
+                                  .once = argument_flag(call->arguments, P_ONCE)};
+    if (!request.once)
+        start_following(call);
+    Summary summary = {0};
+    return close_with(call, &summary, apply_run(call->workspace, &request, &summary, error));
+}

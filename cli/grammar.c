@@ -1,0 +1,107 @@
+#include "cli/grammar.h"
+
+#include "cli/handlers.h"
+
+#include <string.h>
+
+_Static_assert(COMMAND_COUNT <= 64, "Parameter.commands has one bit for each command");
+
+#define IN(id) (UINT64_C(1) << COMMAND_##id)
+#define EVERY_COMMAND UINT64_MAX
+#define ON .kind = KIND_FLAG, .specials = "*YES *NO", .fallback = "*YES"
+#define OFF .kind = KIND_FLAG, .specials = "*NO *YES", .fallback = "*NO"
+
+static const Parameter parameters[] = {
+#define PARAMETER(name, taken_by, ...) {.id = P_##name, .commands = (taken_by), __VA_ARGS__},
+#define VARIANT PARAMETER
+#include "cli/parameters.def"
+#undef PARAMETER
+#undef VARIANT
+};
+
+const Command commands[COMMAND_COUNT] = {
+#define COMMAND(id, ...) {__VA_ARGS__},
+#include "cli/commands.def"
+#undef COMMAND
+};
+
+/* The command's second word, if `noun` is the first of two. */
+static const char *verb_after(const Command *command, const char *noun)
+{
+    const size_t size = strlen(noun);
+    return text_starts_fold(command->words, noun) && command->words[size] == ' ' ? command->words + size + 1
+                                                                                 : NULL;
+}
+
+const Command *command_find(const TextList *words, size_t *used, bool *in_cl)
+{
+    for (size_t i = 0; words->count > 0 && i < COMMAND_COUNT; i++) {
+        const Command *command = &commands[i];
+        const char *verb = words->count > 1 ? verb_after(command, words->items[0]) : NULL;
+        *in_cl = command->cl && text_equal_fold(command->cl, words->items[0]);
+        *used = verb ? 2 : 1;
+        if (*in_cl || (verb ? text_equal_fold(verb, words->items[1])
+                            : text_equal_fold(command->words, words->items[0])))
+            return command;
+    }
+    return NULL;
+}
+
+TextList command_verbs(const char *noun, Arena *arena)
+{
+    TextList verbs = {0};
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (verb_after(&commands[i], noun))
+            texts_add(arena, &verbs, verb_after(&commands[i], noun));
+    return verbs;
+}
+
+const ParameterId *command_positions(const Command *command, bool in_cl)
+{
+    return in_cl && command->cl_positions[0] != NO_PARAMETER ? command->cl_positions : command->positions;
+}
+
+size_t command_position_of(const Command *command, ParameterId id, bool in_cl)
+{
+    const ParameterId *positions = command_positions(command, in_cl);
+    for (size_t i = 0; positions[i] != NO_PARAMETER; i++)
+        if (positions[i] == id)
+            return i;
+    return NOT_FOUND;
+}
+
+bool command_requires(const Command *command, ParameterId id)
+{
+    return command_position_of(command, id, false) < command->required;
+}
+
+const Parameter *parameter_next(const Command *command, const Parameter *previous)
+{
+    const uint64_t bit = UINT64_C(1) << (size_t)(command - commands);
+    for (size_t i = previous ? (size_t)(previous - parameters) + 1 : 0; i < COUNT_OF(parameters); i++)
+        if (parameters[i].commands & bit)
+            return &parameters[i];
+    return NULL;
+}
+
+const Parameter *parameter_of(const Command *command, ParameterId id)
+{
+    const Parameter *parameter = parameter_next(command, NULL);
+    while (parameter && parameter->id != id)
+        parameter = parameter_next(command, parameter);
+    return parameter;
+}
+
+TextList parameter_specials(const Parameter *parameter, bool in_cl, Arena *arena)
+{
+    TextList specials = {0};
+    for (const char *at = parameter->specials; at && *at; at += strspn(at, " ")) {
+        const size_t size = strcspn(at, " ");
+        const char *special = arena_copy(arena, at, size);
+        if (!in_cl && parameter->kind == KIND_CHOICE)
+            special = text_lower(arena, special + (*special == '*'));
+        texts_add(arena, &specials, special);
+        at += size;
+    }
+    return specials;
+}

@@ -1,0 +1,91 @@
+/*
+ * The commands and their parameters, as one table that both spellings, their checks and their help go by.
+ * The rows are in commands.def and parameters.def. A new parameter is one line there and one in its handler.
+ */
+#ifndef DPR_CLI_GRAMMAR_H
+#define DPR_CLI_GRAMMAR_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+typedef enum ParameterId {
+    NO_PARAMETER,
+#define PARAMETER(id, ...) P_##id,
+#define VARIANT(id, ...)
+#include "cli/parameters.def"
+#undef PARAMETER
+#undef VARIANT
+    PARAMETER_COUNT
+} ParameterId;
+
+typedef enum CommandId {
+#define COMMAND(id, ...) COMMAND_##id,
+#include "cli/commands.def"
+#undef COMMAND
+    COMMAND_COUNT
+} CommandId;
+
+typedef enum ParameterKind {
+    KIND_NAME,   /* anything but an empty text */
+    KIND_TEXT,   /* anything */
+    KIND_CHOICE, /* one of its special values, with or without the star */
+    KIND_FLAG    /* *YES or *NO, which in words are --option and --no-option */
+} ParameterKind;
+
+#define UNLIMITED SIZE_MAX
+
+typedef struct Parameter {
+    ParameterId id;
+    ParameterKind kind;
+    uint64_t commands;    /* one bit for each CommandId */
+    const char *keyword;  /* in CL; or NULL */
+    const char *option;   /* in words, without the dashes; or NULL */
+    const char *value;    /* what help calls its value */
+    const char *specials; /* with blanks between them; each stands alone, also in place of a list */
+    const char *fallback; /* the special value that it has when it is left out; or NULL */
+    const char *help;     /* of a flag: what the value that is not the fallback does */
+    size_t most;          /* values of a list; 0 where it is no list */
+    size_t longest;       /* characters of a value; 0 for any number */
+    bool commas;          /* in words, one argument may hold several values */
+    char letter;          /* of a flag's short option */
+} Parameter;
+
+enum {
+    MOST_POSITIONS = 10
+};
+
+typedef struct Invocation Invocation;
+typedef bool Handler(Invocation *call, Error *error);
+
+typedef struct Command {
+    const char *words;
+    const char *cl; /* or NULL */
+    Handler *run;
+    /* Each ends with NO_PARAMETER. In words, a list takes all the arguments that are left. */
+    ParameterId positions[MOST_POSITIONS + 1];
+    ParameterId cl_positions[MOST_POSITIONS + 1]; /* where CL has another order */
+    size_t required;                              /* the first so many of `positions` */
+    const char *heading;                          /* in help, above this command and those after it */
+    const char *summary;
+    const char *example;
+    const char *cl_example; /* its parameters alone */
+} Command;
+
+extern const Command commands[COMMAND_COUNT];
+
+/* The command that the words start with, or NULL. `used` becomes the number of words in its name. */
+const Command *command_find(const TextList *words, size_t *used, bool *in_cl);
+/* The second words of the commands that start with this one, such as "set". */
+TextList command_verbs(const char *noun, Arena *arena);
+const ParameterId *command_positions(const Command *command, bool in_cl);
+/* From 0, or NOT_FOUND. */
+size_t command_position_of(const Command *command, ParameterId id, bool in_cl);
+bool command_requires(const Command *command, ParameterId id);
+
+/* The command's first parameter after `previous`, which may be NULL; NULL after its last. */
+const Parameter *parameter_next(const Command *command, const Parameter *previous);
+const Parameter *parameter_of(const Command *command, ParameterId id);
+/* As they are written in that spelling. */
+TextList parameter_specials(const Parameter *parameter, bool in_cl, Arena *arena);
+
+#endif

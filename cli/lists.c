@@ -1,0 +1,96 @@
+/* register list, set list and member list. */
+#include "engine/admin/lists.h"
+
+#include "cli/grid.h"
+#include "cli/handlers.h"
+
+static void add_name(Grid *grid, const Name *name, Arena *arena)
+{
+    grid_text(grid, name->name ? arena_format(arena, "%s.%s", name->schema, name->name) : NULL);
+}
+
+static SetName set_pattern(const Arguments *arguments)
+{
+    return (SetName){argument_text(arguments, P_CTLSVR), argument_text(arguments, P_APYQUAL),
+                     argument_text(arguments, P_SETNAME)};
+}
+
+bool run_register_list(Invocation *call, Error *error)
+{
+    static const char *const titles[] = {"TABLE", "CHANGE TABLE", "REFRESH", "MEMBERS", "DESCRIPTION"};
+    ListedRegistrations listed;
+    if (!admin_list_registrations(call->workspace, argument_text(call->arguments, P_SRCSVR), &listed, error))
+        return false;
+    Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
+    for (size_t i = 0; i < listed.count; i++) {
+        const Registration *registration = listed.items[i].registration;
+        add_name(&grid, &registration->source, call->arguments->arena);
+        add_name(&grid, &registration->changes, call->arguments->arena);
+        grid_text(&grid, registration->disable_refresh ? "no" : "yes");
+        grid_number(&grid, listed.items[i].members);
+        grid_text(&grid, registration->description);
+    }
+    grid_finish(&grid);
+    return true;
+}
+
+bool run_set_list(Invocation *call, Error *error)
+{
+    static const char *const titles[] = {"QUALIFIER", "SET", "ACTIVE", "MEMBERS", "SOURCE", "TARGET"};
+    const SetName pattern = set_pattern(call->arguments);
+    ListedSets listed;
+    if (!admin_list_sets(call->workspace, &pattern, &listed, error))
+        return false;
+    Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
+    for (size_t i = 0; i < listed.count; i++) {
+        const SetRow *set = listed.items[i].set;
+        grid_text(&grid, set->qualifier);
+        grid_text(&grid, set->name);
+        grid_text(&grid, set->activate == ACTIVATE_OFF    ? "no"
+                         : set->activate == ACTIVATE_ONCE ? "once"
+                                                          : "yes");
+        grid_number(&grid, (int64_t)listed.items[i].members.count);
+        grid_text(&grid, set->source_server);
+        grid_text(&grid, set->target_server);
+    }
+    grid_finish(&grid);
+    return true;
+}
+
+static const char *state_word(const char *state)
+{
+    static const struct {
+        const char *code;
+        const char *word;
+    } words[] = {{MEMBER_NEW, "new"},
+                 {MEMBER_LOADED, "loaded"},
+                 {MEMBER_IN_STEP, "following"},
+                 {MEMBER_DISABLED, "disabled"}};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_equal(words[i].code, state))
+            return words[i].word;
+    return state;
+}
+
+bool run_member_list(Invocation *call, Error *error)
+{
+    static const char *const titles[] = {"QUALIFIER", "SET", "SOURCE TABLE", "TARGET TABLE", "STATE", "KEY"};
+    Arena *arena = call->arguments->arena;
+    const SetName pattern = set_pattern(call->arguments);
+    ListedMembers listed;
+    if (!admin_list_members(call->workspace, &pattern, &listed, error))
+        return false;
+    Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
+    for (size_t i = 0; i < listed.count; i++) {
+        const Member *member = listed.items[i].member;
+        const TextList *key = &listed.items[i].key;
+        grid_text(&grid, member->qualifier);
+        grid_text(&grid, member->set_name);
+        add_name(&grid, &member->source, arena);
+        add_name(&grid, &member->target, arena);
+        grid_text(&grid, state_word(member->state));
+        grid_text(&grid, key->count > 0 ? texts_join(arena, key, ",") : "*ROW");
+    }
+    grid_finish(&grid);
+    return true;
+}

@@ -1,0 +1,65 @@
+#include "cli/program.h"
+
+#include "cli/handlers.h"
+#include "cli/signals.h"
+#include "cli/words.h"
+
+#include <errno.h>
+
+static bool run_command(const Arguments *arguments, Terminal *terminal, bool *found, Error *error)
+{
+    Workspace workspace;
+    Invocation call = {arguments, terminal, &workspace, false};
+    const bool rehearsal = argument_flag(arguments, P_DRY_RUN);
+    terminal->quiet = argument_flag(arguments, P_QUIET);
+    const bool ok = workspace_start(&workspace, &terminal->log, rehearsal, error) &&
+                    arguments->command->run(&call, error);
+    workspace_finish(&workspace, ok);
+    if (ok && rehearsal)
+        log_notice(&terminal->log, MSG_DRY_RUN, "That was a dry run: every server is as it was.");
+    *found = call.found;
+    return ok;
+}
+
+static bool run_words(const TextList *words, Terminal *terminal, bool *found, Error *error)
+{
+    if (words->count == 1 && text_equal(words->items[0], "--version")) {
+        terminal_line(terminal, "dpr %s", PACKAGE_VERSION);
+        return true;
+    }
+    Arena arena = {0};
+    Arguments arguments;
+    const bool ok =
+        words_parse(words, &arena, &arguments, error) && run_command(&arguments, terminal, found, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static ExitStatus report(const Terminal *terminal, const Error *error)
+{
+    if (terminal->following && error->id == MSG_INTERRUPTED) {
+        log_error(&terminal->log, SEVERITY_WARNING, error);
+        return EXIT_DONE;
+    }
+    /* A reader such as head(1) has left on purpose, and needs no message. */
+    if (terminal->failure != EPIPE || error->id != MSG_SYSTEM)
+        log_error(&terminal->log, SEVERITY_ERROR, error);
+    return error->id == MSG_USAGE ? EXIT_MALFORMED : EXIT_FAILED;
+}
+
+ExitStatus program_run(const TextList *words)
+{
+    Terminal terminal;
+    Error error = {0};
+    bool found = false;
+    terminal_open(&terminal, signals_install());
+    const bool ran = run_words(words, &terminal, &found, &error);
+    terminal_flush(&terminal);
+
+    ExitStatus status = found ? EXIT_FOUND : EXIT_DONE;
+    if (!ran || !terminal_check(&terminal, &error))
+        status = report(&terminal, &error);
+    terminal_close(&terminal);
+    error_clear(&error);
+    return status;
+}

@@ -1,0 +1,15 @@
+/*
+ * SIGINT and SIGTERM ask the command to stop. A second one, or five seconds in which the command does not
+ * end, ends the process at once. That is safe, because servers roll back what was not committed.
+ */
+#ifndef DPR_CLI_SIGNALS_H
+#define DPR_CLI_SIGNALS_H
+
+#include <stdatomic.h>
+
+/* Returns the flag that they set. */
+const atomic_bool *signals_install(void);
+/* From now on, being stopped is how the command is meant to end, so even the abrupt end has status 0. */
+void signals_expect_stop(void);
+
+#endif

@@ -1,0 +1,16 @@
+/* Counts the changes that a set has yet to apply, sequenced or not, in one snapshot. It writes nothing. */
+#ifndef DPR_ENGINE_ADMIN_BACKLOG_H
+#define DPR_ENGINE_ADMIN_BACKLOG_H
+
+#include "catalog/control.h"
+
+typedef struct Backlog {
+    int64_t changes; /* those that a member's first load will cover do not count */
+    int64_t oldest;  /* when the first of them was made; or NO_NUMBER */
+} Backlog;
+
+/* Fails where the source is not, or no longer, the one that the set's position belongs to. */
+MUST_CHECK bool backlog_measure(Session *source, const char *control_id, const SetRow *set,
+                                const Members *members, Backlog *backlog, Error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* What is registered and subscribed, in the workspace's arena. A server without control tables has nothing.
+ */
+#ifndef DPR_ENGINE_ADMIN_LISTS_H
+#define DPR_ENGINE_ADMIN_LISTS_H
+
+#include "catalog/source.h"
+#include "engine/admin/subscription.h"
+
+typedef struct ListedRegistration {
+    const Registration *registration;
+    int64_t members; /* that read it, in the sets of any control server */
+} ListedRegistration;
+
+typedef struct ListedRegistrations {
+    ListedRegistration *items;
+    size_t count;
+} ListedRegistrations;
+
+typedef struct ListedSet {
+    const SetRow *set;
+    Members members;
+} ListedSet;
+
+typedef struct ListedSets {
+    ListedSet *items;
+    size_t count;
+} ListedSets;
+
+typedef struct ListedMember {
+    const Member *member;
+    TextList key; /* the target's columns; none where whole rows are matched */
+} ListedMember;
+
+typedef struct ListedMembers {
+    ListedMember *items;
+    size_t count;
+} ListedMembers;
+
+MUST_CHECK bool admin_list_registrations(Workspace *workspace, const char *source,
+                                         ListedRegistrations *listed, Error *error);
+/* A NULL qualifier or name in the pattern matches every one. */
+MUST_CHECK bool admin_list_sets(Workspace *workspace, const SetName *pattern, ListedSets *listed,
+                                Error *error);
+MUST_CHECK bool admin_list_members(Workspace *workspace, const SetName *pattern, ListedMembers *listed,
+                                   Error *error);
+
+#endif

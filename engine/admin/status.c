@@ -1,0 +1,121 @@
+#include "engine/admin/status.h"
+
+#include "base/clock.h"
+#include "engine/admin/backlog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Inspection {
+    Workspace *workspace;
+    Session *control;
+    const char *control_id;
+    /* Sources that could not be opened, and why. Many sets may share one, and each try may take long. */
+    TextList unreachable;
+    TextList reasons;
+} Inspection;
+
+/* Returns NULL, or why the backlog is unknown. */
+static const char *measure(Inspection *inspection, const SetRow *set, const Members *members,
+                           Backlog *backlog)
+{
+    Arena *arena = &inspection->workspace->arena;
+    const size_t known = texts_find(&inspection->unreachable, set->source_server);
+    if (known != NOT_FOUND)
+        return inspection->reasons.items[known];
+
+    Error error = {0};
+    Session *source = NULL;
+    const bool opened =
+        workspace_open(inspection->workspace, set->source_server, OPEN_EXISTING, &source, &error);
+    const char *reason =
+        opened && backlog_measure(source, inspection->control_id, set, members, backlog, &error)
+            ? NULL
+            : error_describe(&error, arena);
+    if (!opened) {
+        texts_add(arena, &inspection->unreachable, set->source_server);
+        texts_add(arena, &inspection->reasons, reason);
+    }
+    error_clear(&error);
+    return reason;
+}
+
+static bool has_work_waiting(const SetRow *set, const Members *members)
+{
+    bool waiting = set->status == STATUS_MORE_BLOCKS || set->order_kind || set_was_edited(set);
+    for (size_t i = 0; i < members->count; i++)
+        waiting = waiting || text_equal(members->items[i].state, MEMBER_NEW);
+    return waiting;
+}
+
+static SetState judge(const SetRow *set, const Members *members, int64_t backlog)
+{
+    if (set->activate == ACTIVATE_OFF)
+        return SET_INACTIVE;
+    if (set->status == STATUS_FAILED)
+        return SET_STOPPED;
+    if (set->last_run == NO_NUMBER && set->position.last_success == NO_NUMBER)
+        return SET_NEW;
+    return backlog > 0 || has_work_waiting(set, members) ? SET_BEHIND : SET_CURRENT;
+}
+
+static bool inspect(Inspection *inspection, const SetRow *set, SetReport *report, Error *error)
+{
+    Members members;
+    Backlog backlog = {0, NO_NUMBER};
+    if (!log_may_continue(inspection->workspace->log, error) ||
+        !members_read(inspection->control, set, &inspection->workspace->arena, &members, error))
+        return false;
+    *report = (SetReport){.set = set,
+                          .members = (int64_t)members.count,
+                          .backlog = NO_NUMBER,
+                          .lag = NO_NUMBER,
+                          .error = set->status == STATUS_FAILED ? set->last_error : NULL,
+                          .source_error = measure(inspection, set, &members, &backlog)};
+    if (!report->source_error) {
+        /* The source's clock may be ahead of this one. */
+        const int64_t now = clock_now();
+        report->backlog = backlog.changes;
+        report->lag = backlog.oldest != NO_NUMBER && backlog.oldest < now ? now - backlog.oldest : 0;
+    }
+    report->state = judge(set, &members, report->backlog);
+    return true;
+}
+
+static int worse_first(const void *left, const void *right)
+{
+    const SetReport *a = left;
+    const SetReport *b = right;
+    if (a->state != b->state)
+        return a->state < b->state ? -1 : 1;
+    if (!a->source_error != !b->source_error)
+        return a->source_error ? -1 : 1;
+    if (a->lag != b->lag)
+        return a->lag > b->lag ? -1 : 1;
+    const int by_qualifier = strcmp(a->set->qualifier, b->set->qualifier);
+    return by_qualifier ? by_qualifier : strcmp(a->set->name, b->set->name);
+}
+
+bool admin_status(Workspace *workspace, const char *control, StatusReport *status, Error *error)
+{
+    Inspection inspection = {.workspace = workspace};
+    const ServerRow *server = NULL;
+    Sets sets;
+    if (!workspace_open(workspace, control, OPEN_EXISTING, &inspection.control, error) ||
+        !catalog_find(inspection.control, &workspace->arena, &server, error))
+        return false;
+    *status = (StatusReport){.control = inspection.control->address.label};
+    if (!server) {
+        error_set(error, MSG_NO_SET_TABLE, "%s has no control tables", status->control);
+        return FAIL_ADVISING(error, "Name the control server, which for 'dpr replicate' is the target.");
+    }
+    inspection.control_id = server->id;
+    if (!sets_read(inspection.control, NULL, NULL, &workspace->arena, &sets, error))
+        return false;
+    for (size_t i = 0; i < sets.count; i++)
+        if (!inspect(&inspection, &sets.items[i], LIST_PUSH(&workspace->arena, status->sets), error))
+            return false;
+    if (status->sets.count > 1)
+        qsort(status->sets.items, status->sets.count, sizeof(SetReport), worse_first);
+    return true;
+}

@@ -1,0 +1,38 @@
+/* dpr status: how each set of a control server stands. It writes nothing, and needs only that server. */
+#ifndef DPR_ENGINE_ADMIN_STATUS_H
+#define DPR_ENGINE_ADMIN_STATUS_H
+
+#include "catalog/control.h"
+#include "engine/workspace.h"
+
+/* From the worst. */
+typedef enum SetState {
+    SET_STOPPED, /* its last cycle failed */
+    SET_BEHIND,  /* changes or a load are waiting */
+    SET_NEW,     /* it has never run */
+    SET_CURRENT, /* nothing is known to be waiting */
+    SET_INACTIVE
+} SetState;
+
+typedef struct SetReport {
+    const SetRow *set;
+    SetState state;
+    int64_t members;
+    int64_t backlog;          /* changes that are captured and not applied */
+    int64_t lag;              /* the age of the oldest of them, in microseconds */
+    const char *error;        /* of the last cycle, as a whole message; or NULL */
+    const char *source_error; /* why backlog and lag are NO_NUMBER; or NULL */
+} SetReport;
+
+/* It lives in the workspace. */
+typedef struct StatusReport {
+    const char *control; /* as it may be shown and typed */
+    struct {
+        SetReport *items;
+        size_t count;
+    } sets; /* worst first */
+} StatusReport;
+
+MUST_CHECK bool admin_status(Workspace *workspace, const char *control, StatusReport *status, Error *error);
+
+#endif
