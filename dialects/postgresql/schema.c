@@ -179,6 +179,18 @@ static void add_constraints(const Creator *c)
     }
 }
 
+/* psqlODBC takes the operators ? ?| and ?& for parameters, and has no escape for them. It leaves strings
+ * alone. */
+static const char *hide_operators(const Creator *c, const char *statement)
+{
+    for (Token token = token_first(statement, TOKENS_DOLLARS); token.kind != TOKEN_END;
+         token = token_next(token))
+        if (token_is(token, "?"))
+            return session_format(c->session, c->arena, "DO %L",
+                                  session_format(c->session, c->arena, "BEGIN EXECUTE %L; END", statement));
+    return statement;
+}
+
 static void create(const Session *session, const Table *table, Arena *arena, StepList *steps)
 {
     const Creator creator = {session, table, arena, steps};
@@ -197,6 +209,8 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
 
     add_computed_defaults(&creator);
     add_constraints(&creator);
+    for (size_t i = 0; i < steps->count; i++)
+        steps->items[i].sql = hide_operators(&creator, steps->items[i].sql);
 }
 
 /* A hash, because a B-tree cannot hold long values and cannot be searched with IS NOT DISTINCT FROM. */

@@ -143,6 +143,19 @@ SCENARIO(types_stay_as_they_are_with_their_enums_and_domains, POSTGRESQL, POSTGR
     cycle();
 }
 
+SCENARIO(question_mark_operators_are_carried, POSTGRESQL, POSTGRESQL)
+{
+    sql(source, "CREATE DOMAIN card AS jsonb CHECK (VALUE ? 'name');"
+                "CREATE TABLE deck (c card, tags jsonb CHECK (tags ?| '{it''s,b}'),"
+                "  wild boolean GENERATED ALWAYS AS (tags ? 'b') STORED);"
+                "CREATE UNIQUE INDEX one_wild ON deck (wild) WHERE tags ? 'b';"
+                "INSERT INTO deck VALUES ('[\"name\"]', '[\"b\"]')");
+    assert_omits(all_output(copy()), "not carried", "no longer");
+    assert_rejects(target, "UPDATE deck SET c = '[]'", "card");
+    assert_rejects(target, "UPDATE deck SET tags = '[]'", "check");
+    assert_rejects(target, "INSERT INTO deck SELECT c, tags FROM deck", "one_wild");
+}
+
 SCENARIO(awkward_names_survive_copy_and_capture, ANY, ANY)
 {
     const char *table = "\"My \"\"odd\"\" table?\"";
