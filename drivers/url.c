@@ -29,9 +29,10 @@ static bool decode(Span span, Arena *arena, const char **text, Error *error)
 static Span cut(Span *span, char mark)
 {
     const char *end = span->end;
-    const char *found = memchr(span->start, mark, (size_t)(end - span->start));
-    span->end = found ? found : end;
-    return (Span){found ? found + 1 : end, end};
+    span->end = span->start;
+    while (span->end < end && *span->end != mark)
+        span->end++;
+    return (Span){span->end < end ? span->end + 1 : end, end};
 }
 
 static bool fail_on_port(Error *error)

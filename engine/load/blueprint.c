@@ -20,8 +20,10 @@ typedef struct Drawing {
 
 bool blueprint_check_names(const Mapping *mapping, Error *error)
 {
-    if (mapping->columns.count == 0)
-        return FAIL(error, MSG_NO_COLUMN, "the table %s has no columns", mapping->from->name.name);
+    if (mapping->columns.count == 0) {
+        error_set(error, MSG_NO_COLUMN, "the table %s has no columns", mapping->from->name.name);
+        return FAIL_ADVISING(error, "Leave it out with --exclude.");
+    }
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const Mapped *column = &mapping->columns.items[i];
         if (!naming_check_length(mapping->target, "column", column->target_name, error))

@@ -36,7 +36,8 @@ void transfer_note(const Job *job, Transfer *transfer, MessageId id, const char 
     const char *text = arena_vformat(job->arena, format, arguments);
     va_end(arguments);
     texts_add(job->arena, &transfer->notes,
-              arena_format(job->arena, "%s %s: %s.", message_code(id), transfer->mapping.label, text));
+              arena_format(job->arena, "%s %s: %s%s", message_code(id), transfer->mapping.label, text,
+                           text_ends_fold(text, ".") ? "" : "."));
 }
 
 void job_summarise(const Job *job, Summary *summary)

@@ -101,7 +101,7 @@ static bool match_columns(Mapping *mapping, Arena *arena, TextList *missing, Err
         size_t index = NOT_FOUND;
         if (!naming_match(&names, mapped->target_name, &index, error))
             return FAIL_IN(error, "table %s", mapping->label);
-        if (index == NOT_FOUND || texts_find(&used, names.items[index]) != NOT_FOUND) {
+        if (index == NOT_FOUND || texts_find(&used, to->columns.items[index].name) != NOT_FOUND) {
             texts_add(arena, missing, mapped->target_name);
             continue;
         }

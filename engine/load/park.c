@@ -203,10 +203,11 @@ static bool park_index(Writer *writer, Transfer *transfer, const Index *index, E
             texts_add(writer->job->arena, &parking.watched, layout->slots[i].column->name);
 
     /* One column of the index is enough. NULL is tried first, in each column that allows it. */
+    const size_t width = layout->width;
     bool parked = false;
-    for (size_t attempt = 0; !parked && attempt < 2 * layout->width; attempt++) {
-        parking.slot = attempt % layout->width;
-        parking.on_null = attempt < layout->width;
+    for (size_t attempt = 0; !parked && attempt < 2 * width; attempt++) {
+        parking.on_null = attempt < width;
+        parking.slot = parking.on_null ? attempt : attempt - width;
         parking.next = 1;
         const Slot *slot = &layout->slots[parking.slot];
         if (slot->is_key || !column_is_updatable(slot->column) ||
