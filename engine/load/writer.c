@@ -159,8 +159,13 @@ static bool upsert(Writer *writer, const Transfer *transfer, const Rows *rows, b
                 : layout_is_updatable(&transfer->mapping.layout) &&
                       !write_own(writer, transfer, WRITE_UPDATE, rows, &present, error))
         return false;
-    return present == (int64_t)rows->count ||
-           write_own(writer, transfer, WRITE_INSERT_MISSING, rows, inserted, error);
+    if (present < (int64_t)rows->count &&
+        !write_own(writer, transfer, WRITE_INSERT_MISSING, rows, inserted, error))
+        return false;
+    /* Fewer rows than were given: two of them have met under one key. */
+    return !respell || present + *inserted >= (int64_t)rows->count ||
+           writer_look_up(writer, transfer, rows, true, note_overwritten,
+                          &(Overwriting){writer, transfer, rows}, error);
 }
 
 bool writer_insert(Writer *writer, Transfer *transfer, const Rows *rows, Error *error)
