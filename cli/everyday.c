@@ -100,6 +100,7 @@ bool run_replicate(Invocation *call, Error *error)
                                       .control = argument_text(arguments, P_CTLSVR),
                                       .qualifier = argument_text(arguments, P_APYQUAL),
                                       .replace = argument_flag(arguments, P_REPLACE),
+                                      .once = argument_flag(arguments, P_ONCE) || call->workspace->rehearsal,
                                       .no_load = !argument_flag(arguments, P_LOAD),
                                       .data_only = argument_flag(arguments, P_DATA_ONLY),
                                       .wal = argument_flag(arguments, P_WAL)};
@@ -107,7 +108,7 @@ bool run_replicate(Invocation *call, Error *error)
         error_set(error, MSG_USAGE, "--replace loads the target, and --no-load says not to");
         return FAIL_ADVISING(error, "Give only one of them.");
     }
-    const bool follows = !argument_flag(arguments, P_ONCE) && !call->workspace->rehearsal;
+    const bool follows = !request.once;
     if (follows)
         start_following(call);
 
@@ -115,7 +116,6 @@ bool run_replicate(Invocation *call, Error *error)
     ApplyRequest follow = {0};
     if (!close_with(call, &summary, admin_replicate(call->workspace, &request, &summary, &follow, error)))
         return false;
-    follow.once = false;
     return !follows || close_with(call, &summary, apply_run(call->workspace, &follow, &summary, error));
 }
 
