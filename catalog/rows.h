@@ -12,14 +12,24 @@
 /* ADDED_BY. 'dpr unreplicate' removes only what 'dpr replicate' added. */
 #define ADDED_BY_ADMIN "ADMIN"
 #define ADDED_BY_REPLICATE "REPLICATE"
+#define ADDED_BY_VIEW "VIEW" /* a registration that only registered views need */
 
 #define YES "Y"
 #define NO "N"
+#define AGGREGATED "A" /* in the place of condensed or not */
 
 typedef enum Structure {
     STRUCTURE_USER_TABLE = 1,
+    STRUCTURE_CCD = 3,
+    STRUCTURE_POINT_IN_TIME = 4,
+    STRUCTURE_BASE_AGGREGATE = 5,
+    STRUCTURE_CHANGE_AGGREGATE = 6,
+    STRUCTURE_REPLICA = 7,
     STRUCTURE_USER_COPY = 8
 } Structure;
+
+/* The column that holds a row's relative record number. */
+#define RRN_COLUMN "IBMQSQ_RRN"
 
 /* ---- On every server ---- */
 
@@ -50,17 +60,37 @@ typedef struct Registration {
     int64_t old_synchpoint; /* a reader needs a position of at least this */
     int64_t new_synchpoint; /* the change table has no sequenced row after this */
     int64_t disable_refresh;
-    int64_t synchpoint;
+    Name ccd;               /* the table's internal CCD, if it has one */
+    int64_t ccd_old_synchpoint; /* of that, or of a source that is itself a CCD: as old_synchpoint */
+    int64_t synchpoint;         /* how far that CCD has been filled */
     int64_t synchtime;
+    const char *ccd_condensed;
+    const char *ccd_complete;
     const char *description;
+    const char *before_prefix; /* NULL unless members may name before images */
+    const char *update_as_pair; /* YES or NO: an update is recorded as a delete and an insert */
+    const char *changes_only;   /* YES or NO: an update that leaves the captured columns alone is not recorded */
     const char *state;
 } Registration;
+
+/* CAPTURE: where the changes of a source are found. */
+#define CAPTURE_TRIGGERS "T"
+#define CAPTURE_VIEW "V"   /* in the registrations of its tables */
+#define CAPTURE_STAGED "C" /* in the table itself, which is a CCD */
+#define CAPTURE_NOTHING "N"
 
 /* IBMSNAP_REG_EXT: what dpr keeps beside IBM's columns. */
 typedef struct Extension {
     Name source;
     const char *shape; /* see engine/capture/shape.h */
     const char *added_by;
+    const char *capture;
+    /* Lists of names in double quotes. */
+    const char *columns;     /* those that members may name; NULL for all */
+    const char *base_tables; /* of a view */
+    const char *key_columns; /* of a CCD, or of the table's internal CCD, where they are known */
+    const char *record_numbers; /* YES or NO: CAPRRN */
+    const char *fed_by;         /* of either kind of CCD: the set that fills it, where that is known */
 } Extension;
 
 /* IBMSNAP_PASS. The newest is the head. */
@@ -83,6 +113,8 @@ typedef struct Interest {
     int64_t
         synchpoint; /* where the member's changes begin; NULL before its first load; 0 asks for the head */
     int64_t synchtime;
+    const char *joined;    /* YES once the set's position at the source counts for this member */
+    const char *reads_ccd; /* as the member's */
 } Interest;
 
 /* IBMSNAP_PRUNE_SET, for each set. */
@@ -167,6 +199,8 @@ typedef struct Member {
     int64_t structure;
     const char *predicates;
     const char *state;
+    const char *key_change; /* YES or NO: TGTKEYCHG */
+    const char *reads_ccd;  /* YES or NO: it takes its changes from its source's internal CCD */
     const char *create_target;
     const char *lower_names;
     const char *ticket; /* of a new or loaded member, from when Apply first sees it so until it is in step */
@@ -182,11 +216,16 @@ typedef struct MemberColumn {
     const char *type;
     const char *is_key;
     int64_t number;
-    const char *expression; /* for COLUMN_AFTER, the source column's name as it is */
+    const char *expression; /* SQL for a calculated column; else the source column's name as it is */
 } MemberColumn;
 
 /* COL_TYPE */
 #define COLUMN_AFTER "A"
+#define COLUMN_BEFORE "B"
+#define COLUMN_CALCULATED "C"
+#define COLUMN_FUNCTION "F"      /* calculated with a column function */
+#define COLUMN_OLD_KEY "P"       /* a before image that only finds the row, and is no column of the target */
+#define COLUMN_RECORD_NUMBER "R"
 
 /* IBMSNAP_APPLYTRAIL */
 typedef struct TrailRow {

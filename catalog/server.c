@@ -84,7 +84,8 @@ static bool add_first_rows(Session *session, const ControlTable *control, const 
                                  .complete = "",
                                  .old_synchpoint = NO_NUMBER,
                                  .new_synchpoint = NO_NUMBER,
-                                 .synchpoint = NO_NUMBER,
+                                 .ccd_old_synchpoint = NO_NUMBER,
+.synchpoint = NO_NUMBER,
                                  .synchtime = NO_NUMBER,
                                  .state = "A"};
     return store_insert(session, control, &global, 1, error);

@@ -36,9 +36,17 @@ static const ControlColumn register_columns[] = {
     COLUMN(Registration, "CD_OLD_SYNCHPOINT", NUMBER, OPTIONAL, old_synchpoint),
     COLUMN(Registration, "CD_NEW_SYNCHPOINT", NUMBER, OPTIONAL, new_synchpoint),
     COLUMN(Registration, "DISABLE_REFRESH", NUMBER, REQUIRED, disable_refresh),
+    COLUMN(Registration, "CCD_OWNER", TEXT, OPTIONAL, ccd.schema),
+    COLUMN(Registration, "CCD_TABLE", TEXT, OPTIONAL, ccd.name),
+    COLUMN(Registration, "CCD_OLD_SYNCHPOINT", NUMBER, OPTIONAL, ccd_old_synchpoint),
     COLUMN(Registration, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
     COLUMN(Registration, "SYNCHTIME", TIME, OPTIONAL, synchtime),
+    COLUMN(Registration, "CCD_CONDENSED", TEXT, OPTIONAL, ccd_condensed),
+    COLUMN(Registration, "CCD_COMPLETE", TEXT, OPTIONAL, ccd_complete),
     COLUMN(Registration, "DESCRIPTION", TEXT, OPTIONAL, description),
+    COLUMN(Registration, "BEFORE_IMG_PREFIX", TEXT, OPTIONAL, before_prefix),
+    COLUMN(Registration, "CHG_UPD_TO_DEL_INS", TEXT, OPTIONAL, update_as_pair),
+    COLUMN(Registration, "CHGONLY", TEXT, OPTIONAL, changes_only),
     COLUMN(Registration, "STATE", TEXT, REQUIRED, state),
 };
 const ControlTable register_table = TABLE(REGISTER_TABLE, register_columns, sizeof(Registration));
@@ -48,6 +56,12 @@ static const ControlColumn extension_columns[] = {
     COLUMN(Extension, "SOURCE_TABLE", TEXT, KEY, source.name),
     COLUMN(Extension, "SHAPE", TEXT, REQUIRED, shape),
     COLUMN(Extension, "ADDED_BY", TEXT, REQUIRED, added_by),
+    COLUMN(Extension, "CAPTURE", TEXT, REQUIRED, capture),
+    COLUMN(Extension, "CAPTURED_COLUMNS", TEXT, OPTIONAL, columns),
+    COLUMN(Extension, "BASE_TABLES", TEXT, OPTIONAL, base_tables),
+    COLUMN(Extension, "KEY_COLUMNS", TEXT, OPTIONAL, key_columns),
+    COLUMN(Extension, "CAPTURE_RRN", TEXT, OPTIONAL, record_numbers),
+    COLUMN(Extension, "FED_BY", TEXT, OPTIONAL, fed_by),
 };
 const ControlTable extension_table = TABLE(EXTENSION_TABLE, extension_columns, sizeof(Extension));
 
@@ -73,6 +87,8 @@ static const ControlColumn interest_columns[] = {
     COLUMN(Interest, "TARGET_STRUCTURE", NUMBER, REQUIRED, target_structure),
     COLUMN(Interest, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
     COLUMN(Interest, "SYNCHTIME", TIME, OPTIONAL, synchtime),
+    COLUMN(Interest, "JOINED", TEXT, REQUIRED, joined),
+    COLUMN(Interest, "READS_CCD", TEXT, REQUIRED, reads_ccd),
 };
 const ControlTable interest_table = TABLE(INTEREST_TABLE, interest_columns, sizeof(Interest));
 
@@ -127,6 +143,8 @@ static const ControlColumn member_columns[] = {
     COLUMN(Member, "TARGET_STRUCTURE", NUMBER, REQUIRED, structure),
     COLUMN(Member, "PREDICATES", TEXT, OPTIONAL, predicates),
     COLUMN(Member, "MEMBER_STATE", TEXT, REQUIRED, state),
+    COLUMN(Member, "TARGET_KEY_CHG", TEXT, REQUIRED, key_change),
+    COLUMN(Member, "READS_CCD", TEXT, REQUIRED, reads_ccd),
     COLUMN(Member, "CREATE_TARGET", TEXT, REQUIRED, create_target),
     COLUMN(Member, "LOWER_NAMES", TEXT, REQUIRED, lower_names),
     COLUMN(Member, "TICKET", TEXT, OPTIONAL, ticket),

@@ -53,6 +53,16 @@ typedef enum LockPurpose {
     LOCK_TO_CAPTURE   /* waits for the table's writers, but only briefly: it fails as ERROR_BUSY */
 } LockPurpose;
 
+/* SELECT expressions FROM frame AS alias tail */
+typedef struct Probe {
+    TextList expressions;
+    const char *frame; /* a query in parentheses */
+    const char *alias;
+    const Column *frame_columns; /* what the frame gives */
+    size_t frame_width;
+    const char *tail; /* WHERE and GROUP BY clauses, or an empty text */
+} Probe;
+
 typedef struct SchemaOps {
     /* The user's tables and views, in order of name. Never the engine's or dpr's own. */
     bool (*list)(Session *session, Arena *arena, Listing *listing, Error *error);
@@ -62,6 +72,11 @@ typedef struct SchemaOps {
     bool (*exists)(Session *session, const Name *name, bool *exists, Error *error);
     /* A cheap text that changes whenever the description of one of these tables would. */
     bool (*stamp)(Session *session, const NameList *names, Arena *arena, const char **stamp, Error *error);
+    /*
+     * Finds the type of each expression of a query, and fails where the server will not have the query. Reads no rows.
+     * Fills in type, declared, base_type and user_defined of as many `columns` as there are expressions.
+     */
+    bool (*type_expressions)(Session *session, const Probe *probe, Arena *arena, Column *columns, Error *error);
     /* Gives the column this engine's nearest type that holds every value of `wanted`. */
     void (*declare)(Column *column, const Type *wanted, Arena *arena);
     /* The statements that create the table as described. */
@@ -177,6 +192,7 @@ typedef struct CapturedColumn {
     const Column *column;
     const char *after; /* the change table's columns for it */
     const char *before;
+    const char *origin; /* the source row's name for it: the column's own, but for a record number */
 } CapturedColumn;
 
 typedef struct CapturedColumns {

@@ -2,26 +2,13 @@
 #ifndef DPR_ENGINE_ADMIN_MEMBERS_H
 #define DPR_ENGINE_ADMIN_MEMBERS_H
 
+#include "engine/admin/request.h"
 #include "engine/admin/subscription.h"
-
-typedef enum KeyChoice {
-    KEY_OF_SOURCE, /* *SRCTBL */
-    KEY_LISTED,
-    KEY_WHOLE_ROW, /* *ROW */
-    KEY_NONE       /* *NONE */
-} KeyChoice;
-
-typedef struct MemberRequest {
-    const char *source_table;
-    const char *target_table;
-    const char *source; /* NULL for the set's own source server */
-    KeyChoice key;
-    TextList key_columns;
-    bool create_target;
-} MemberRequest;
 
 MUST_CHECK bool admin_add_member(Workspace *workspace, const SetName *set, const MemberRequest *request,
                                  Error *error);
+/* Takes only the `given` parts of the request. A copy whose rows would change is loaded again. */
+MUST_CHECK bool admin_alter_member(Workspace *workspace, const SetName *set, const MemberRequest *request, unsigned given, Error *error);
 MUST_CHECK bool admin_remove_member(Workspace *workspace, const SetName *set, const char *target_table,
                                     const Removal *removal, Error *error);
 

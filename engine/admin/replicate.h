@@ -9,6 +9,8 @@ typedef struct ReplicateRequest {
     Choice choice;
     const char *control;   /* NULL for the target */
     const char *qualifier; /* NULL to take the one that these two databases have, or to make one up */
+    Structure structure; /* of the members; 0 for user copies, and for those that exist to stay as they are */
+    bool history;        /* a CCD is not condensed */
     bool once;
     bool replace;
     bool no_load;

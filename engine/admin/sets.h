@@ -15,6 +15,8 @@ MUST_CHECK bool admin_add_set(Workspace *workspace, const SetName *set, const Se
                               Error *error);
 MUST_CHECK bool admin_remove_set(Workspace *workspace, const SetName *set, const Removal *removal,
                                  Error *error);
+/* New names for the set's own source and target, as after a move; NULL leaves one as it is. */
+MUST_CHECK bool admin_move_set(Workspace *workspace, const SetName *set, const char *source, const char *target, Error *error);
 MUST_CHECK bool admin_activate_set(Workspace *workspace, const SetName *set, bool active, Error *error);
 /* Has the next cycle load these target tables again; all of them where the list is empty. */
 MUST_CHECK bool admin_refresh_set(Workspace *workspace, const SetName *set, const TextList *tables,

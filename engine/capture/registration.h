@@ -9,7 +9,20 @@
 
 #include "catalog/source.h"
 
+/* All zeros but `added_by` captures every column of a user table. Names are as the server spells them. */
 typedef struct RegistrationOptions {
+    Structure structure; /* 0 for a user table. A CCD gets no triggers. */
+    bool uncondensed;
+    bool incomplete;
+    bool refresh_only;  /* CAPCOL(*NONE) */
+    TextList columns;   /* empty for all */
+    bool record_numbers;
+    const char *before_prefix; /* NULL for IMAGE(*AFTER) */
+    bool update_as_pair;
+    bool changes_only;
+    Name changes; /* either part may be NULL, and is then chosen */
+    TextList key_columns; /* of a CCD */
+    const char *fed_by;
     bool disable_refresh;
     const char *description;
     const char *added_by;

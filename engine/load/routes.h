@@ -11,6 +11,8 @@ typedef struct Choice {
     TextList excluded;
     const char *into; /* a schema, or NULL */
     bool lower_names;
+    const char *where; /* the source's SQL, for each of the tables; or NULL */
+    TextList columns;  /* of each of the tables; empty for all */
 } Choice;
 
 typedef struct Route {
