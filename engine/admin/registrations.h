@@ -1,19 +1,51 @@
-/* CRTDPRTBL, ADDDPRREG and RMVDPRREG. Names are as the user typed them, and a NULL server is *LOCAL. */
+/* CRTDPRTBL, ADDDPRREG, RMVDPRREG and STRDPRCAP. Names are as the user typed them, and a NULL server is
+ * *LOCAL. */
 #ifndef DPR_ENGINE_ADMIN_REGISTRATIONS_H
 #define DPR_ENGINE_ADMIN_REGISTRATIONS_H
 
 #include "engine/workspace.h"
 
+/* All zeros but `table` captures every column of a user table. */
 typedef struct RegisterRequest {
     const char *source;
     const char *table;
-    bool disable_refresh;
-    const char *description;
+    Structure structure;        /* SRCTYPE; 0 for a user table */
+    bool uncondensed;           /* CONDENSED(*NO) */
+    bool aggregated;            /* CONDENSED(*AGGREGATE) */
+    bool incomplete;            /* COMPLETE(*NO) */
+    bool refresh_only;          /* CAPCOL(*NONE) */
+    TextList columns;           /* CAPCOL; empty for all */
+    bool record_numbers;        /* CAPRRN(*YES) */
+    bool before_images;         /* IMAGE(*BOTH) */
+    const char *prefix;         /* PREFIX; NULL for *DEFAULT, empty for *NULL */
+    bool update_as_pair;        /* UPDDELINS(*YES) */
+    bool changes_only;          /* GENCDROW(*REGCOLCHG) */
+    const char *changes_schema; /* CDLIB; NULL for the default */
+    const char *changes_table;  /* CDNAME; NULL for the default */
+    bool disable_refresh;       /* REFRESH(*NO) */
+    const char *description;    /* TEXT; NULL for none */
 } RegisterRequest;
+
+/* The parts of a request that 'dpr register alter' can change, as bits. */
+typedef enum RegisterPart {
+    REGISTER_REFRESH = 1 << 0,
+    REGISTER_TEXT = 1 << 1,
+    REGISTER_IMAGE = 1 << 2,
+    REGISTER_PREFIX = 1 << 3,
+    REGISTER_COLUMNS = 1 << 4, /* `columns` and `refresh_only` */
+    REGISTER_RECORD_NUMBERS = 1 << 5,
+    REGISTER_UPDATE_AS_PAIR = 1 << 6,
+    REGISTER_CHANGES_ONLY = 1 << 7
+} RegisterPart;
 
 MUST_CHECK bool admin_init(Workspace *workspace, const char *server, Error *error);
 MUST_CHECK bool admin_register(Workspace *workspace, const RegisterRequest *request, Error *error);
+/* Takes only the `given` parts of the request. */
+MUST_CHECK bool admin_alter_registration(Workspace *workspace, const RegisterRequest *request, unsigned given,
+                                         Error *error);
 MUST_CHECK bool admin_unregister(Workspace *workspace, const char *server, const char *table, Error *error);
+/* The Capture program: sequences and prunes, once or until the workspace is told to stop. */
+MUST_CHECK bool admin_capture(Workspace *workspace, const char *server, bool once, Error *error);
 
 /* By the typed name of its table. Fails with MSG_NOT_REGISTERED. */
 MUST_CHECK bool admin_find_registration(Session *source, const char *table, Arena *arena,
