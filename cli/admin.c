@@ -1,27 +1,7 @@
-/* The commands that change registrations, sets and members. */
+/* The commands that change sets and members. */
 #include "cli/handlers.h"
-#include "engine/admin/registrations.h"
+#include "engine/admin/manual_load.h"
 #include "engine/admin/sets.h"
-
-bool run_init(Invocation *call, Error *error)
-{
-    return admin_init(call->workspace, argument_text(call->arguments, P_SERVER), error);
-}
-
-bool run_register_add(Invocation *call, Error *error)
-{
-    const RegisterRequest request = {.source = argument_text(call->arguments, P_SRCSVR),
-                                     .table = argument_text(call->arguments, P_SRCTBL),
-                                     .disable_refresh = !argument_flag(call->arguments, P_REFRESH),
-                                     .description = argument_text(call->arguments, P_TEXT)};
-    return admin_register(call->workspace, &request, error);
-}
-
-bool run_register_remove(Invocation *call, Error *error)
-{
-    return admin_unregister(call->workspace, argument_text(call->arguments, P_SRCSVR),
-                            argument_text(call->arguments, P_SRCTBL), error);
-}
 
 static SetName named_set(const Arguments *arguments)
 {
@@ -37,17 +17,55 @@ static Removal asked_removal(const Arguments *arguments)
                      .unregister_targets = argument_flag(arguments, P_RMVREG)};
 }
 
+Structure asked_structure(const Arguments *arguments, ParameterId id)
+{
+    static const struct {
+        const char *special;
+        Structure structure;
+    } types[] = {{"*USERTABLE", STRUCTURE_USER_TABLE},
+                 {"*USERCOPY", STRUCTURE_USER_COPY},
+                 {"*POINTINTIME", STRUCTURE_POINT_IN_TIME},
+                 {"*CCD", STRUCTURE_CCD},
+                 {"*HISTORY", STRUCTURE_CCD},
+                 {"*BASEAGR", STRUCTURE_BASE_AGGREGATE},
+                 {"*CHANGEAGR", STRUCTURE_CHANGE_AGGREGATE},
+                 {"*REPLICA", STRUCTURE_REPLICA}};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (argument_is(arguments, id, types[i].special))
+            return types[i].structure;
+    return 0;
+}
+
+static KeyChoice asked_key(const Arguments *arguments)
+{
+    return argument_is(arguments, P_KEYCOL, "*SRCTBL") ? KEY_OF_SOURCE
+           : argument_is(arguments, P_KEYCOL, "*RRN")  ? KEY_RECORD_NUMBER
+           : argument_is(arguments, P_KEYCOL, "*ROW")  ? KEY_WHOLE_ROW
+           : argument_is(arguments, P_KEYCOL, "*NONE") ? KEY_NONE
+                                                       : KEY_LISTED;
+}
+
 static MemberRequest asked_member(const Arguments *arguments)
 {
     return (MemberRequest){.source_table = argument_text(arguments, P_SRCTBL),
                            .target_table = argument_text(arguments, P_TGTTBL),
                            .source = argument_text(arguments, P_SRCSVR),
-                           .key = argument_is(arguments, P_KEYCOL, "*SRCTBL") ? KEY_OF_SOURCE
-                                  : argument_is(arguments, P_KEYCOL, "*ROW")  ? KEY_WHOLE_ROW
-                                  : argument_is(arguments, P_KEYCOL, "*NONE") ? KEY_NONE
-                                                                              : KEY_LISTED,
+                           .structure = asked_structure(arguments, P_TGTTYPE),
+                           .key = asked_key(arguments),
                            .key_columns = argument_list(arguments, P_KEYCOL),
-                           .create_target = argument_flag(arguments, P_CRTTGTTBL)};
+                           .create_target = argument_flag(arguments, P_CRTTGTTBL),
+                           .check_format = argument_flag(arguments, P_CHKFMT),
+                           .no_columns = argument_is(arguments, P_COLUMN, "*NONE"),
+                           .columns = argument_list(arguments, P_COLUMN),
+                           .unique = argument_flag(arguments, P_UNIQUE),
+                           .complete = argument_flag(arguments, P_COMPLETE),
+                           .renamed = argument_pairs(arguments, P_TGTCOL),
+                           .calculated = argument_pairs(arguments, P_CALCCOL),
+                           .where = argument_plain(arguments, P_ROWSLT),
+                           .group_by = argument_list(arguments, P_GROUPBY),
+                           .key_change = argument_flag(arguments, P_TGTKEYCHG),
+                           .add_registration = argument_flag(arguments, P_ADDREG),
+                           .internal = argument_flag(arguments, P_INTERNAL)};
 }
 
 bool run_set_add(Invocation *call, Error *error)
@@ -60,11 +78,35 @@ bool run_set_add(Invocation *call, Error *error)
                   argument_name(arguments, P_TGTTBL));
         return arguments_refuse(arguments, error);
     }
+    if (argument_number(arguments, P_CMTCNT, 0) < 0) {
+        error_set(error, MSG_COMMIT_COUNT, "%s is %s, which is below zero",
+                  argument_name(arguments, P_CMTCNT), argument_text(arguments, P_CMTCNT));
+        return FAIL_ADVISING(error, "Leave it out: dpr chooses where to commit.");
+    }
     const SetRequest request = {.source = argument_text(arguments, P_SRCSVR),
                                 .target = argument_text(arguments, P_TGTSVR),
                                 .activate = argument_flag(arguments, P_ACTIVATE),
                                 .first_member = member.source_table ? &member : NULL};
-    return admin_add_set(call->workspace, &set, &request, error);
+    if (!admin_add_set(call->workspace, &set, &request, error))
+        return false;
+    if (argument_plain(arguments, P_CMTCNT))
+        log_notice(
+            &call->terminal->log, MSG_NO_EFFECT,
+            "%s has no effect: dpr cuts the changes into blocks by itself, and never within a transaction.",
+            argument_name(arguments, P_CMTCNT));
+    return true;
+}
+
+bool run_set_alter(Invocation *call, Error *error)
+{
+    const Arguments *arguments = call->arguments;
+    const SetName set = named_set(arguments);
+    const char *source = argument_text(arguments, P_SRCSVR);
+    const char *target = argument_text(arguments, P_TGTSVR);
+    if ((source || target) && !admin_move_set(call->workspace, &set, source, target, error))
+        return false;
+    return !arguments->given[P_ACTIVATE] ||
+           admin_activate_set(call->workspace, &set, argument_flag(arguments, P_ACTIVATE), error);
 }
 
 bool run_set_remove(Invocation *call, Error *error)
@@ -100,10 +142,33 @@ bool run_member_add(Invocation *call, Error *error)
     return admin_add_member(call->workspace, &set, &member, error);
 }
 
+bool run_member_alter(Invocation *call, Error *error)
+{
+    static const unsigned parts[PARAMETER_COUNT] = {
+        [P_KEYCOL] = PART_KEY,          [P_COLUMN] = PART_COLUMNS, [P_TGTCOL] = PART_RENAMED,
+        [P_CALCCOL] = PART_CALCULATED,  [P_ROWSLT] = PART_WHERE,   [P_GROUPBY] = PART_GROUP_BY,
+        [P_TGTKEYCHG] = PART_KEY_CHANGE};
+    const SetName set = named_set(call->arguments);
+    const MemberRequest member = asked_member(call->arguments);
+    return admin_alter_member(call->workspace, &set, &member, arguments_given(call->arguments, parts), error);
+}
+
 bool run_member_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const Removal removal = asked_removal(call->arguments);
     return admin_remove_member(call->workspace, &set, argument_text(call->arguments, P_TGTTBL), &removal,
                                error);
+}
+
+bool run_load_begin(Invocation *call, Error *error)
+{
+    const SetName set = named_set(call->arguments);
+    return admin_begin_load(call->workspace, &set, error);
+}
+
+bool run_load_end(Invocation *call, Error *error)
+{
+    const SetName set = named_set(call->arguments);
+    return admin_end_load(call->workspace, &set, error);
 }

@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -41,6 +43,25 @@ static const char *without_star(const char *text)
     return text + (*text == '*');
 }
 
+static bool is_number_up_to(const char *text, int64_t highest)
+{
+    char *end = NULL;
+    return strtoll(text, &end, 10) <= highest && end != text && !*end;
+}
+
+static bool is_plain(const ClItem *item)
+{
+    return item->text && *item->text && !(cl_is_special(item) && item->place.line > 0);
+}
+
+static bool refuse_pair(const Parameter *parameter, const ClItem *value, Error *error)
+{
+    if (value->place.line == 0)
+        return FAIL(error, MSG_USAGE, "--%s takes %s", parameter->option, parameter->value);
+    return FAIL(error, MSG_USAGE, "%s takes pairs, each in parentheses of its own, as in %s((a 'b') (c 'd'))",
+                parameter->keyword, parameter->keyword);
+}
+
 /* Makes `value` the special value that it stands for, or else marks it as plain text. */
 static bool settle(const Arguments *arguments, const Parameter *parameter, ClItem *value, Error *error)
 {
@@ -55,6 +76,8 @@ static bool settle(const Arguments *arguments, const Parameter *parameter, ClIte
         }
     }
 
+    if (parameter->kind == KIND_PAIR)
+        return refuse_pair(parameter, value, error);
     const TextList allowed = parameter_specials(parameter, arguments->in_cl, arena);
     const char *typed = argument_excerpt(value->text, arena);
     if (closed)
@@ -66,20 +89,33 @@ static bool settle(const Arguments *arguments, const Parameter *parameter, ClIte
                     allowed.count > 0 ? ", only " : "", texts_join(arena, &allowed, ", "));
     if (!*value->text && parameter->kind != KIND_TEXT)
         return FAIL(error, MSG_USAGE, "%s is empty", name);
+    if (parameter->kind == KIND_NUMBER && !is_number_up_to(value->text, parameter->highest))
+        return FAIL(error, MSG_USAGE, "%s takes a whole number up to %" PRId64 ", not '%s'", name,
+                    parameter->highest, typed);
     if (parameter->longest && utf8_length(value->text, strlen(value->text)) > parameter->longest)
-        return FAIL(error, MSG_USAGE, "%s '%s' is longer than %zu characters", name, typed,
-                    parameter->longest);
+        return FAIL(error, MSG_USAGE, "%s '%s' is longer than %zu character%s", name, typed,
+                    parameter->longest, text_plural((int64_t)parameter->longest));
     value->quoted = true;
     return true;
+}
+
+static bool check_list(const Arguments *arguments, const Parameter *parameter, const ClItem *value,
+                       Error *error)
+{
+    if (parameter->kind != KIND_PAIR)
+        return FAIL(error, MSG_USAGE, "%s takes no list within its list",
+                    argument_name(arguments, parameter->id));
+    const ClList *pair = &value->list;
+    return (pair->count == 2 && is_plain(&pair->items[0]) && is_plain(&pair->items[1])) ||
+           refuse_pair(parameter, value, error);
 }
 
 static bool append(Arguments *arguments, const Parameter *parameter, ClItem value, Error *error)
 {
     const char *name = argument_name(arguments, parameter->id);
     ClList *values = &arguments->values[parameter->id];
-    if (!value.text)
-        return FAIL(error, MSG_USAGE, "%s takes no list within its list", name);
-    if (!settle(arguments, parameter, &value, error))
+    if (!(value.text ? settle(arguments, parameter, &value, error)
+                     : check_list(arguments, parameter, &value, error)))
         return false;
     if (values->count > 0) {
         const ClItem *first = &values->items[0];
@@ -107,7 +143,7 @@ static const Parameter *find_keyword(const Arguments *arguments, const char *key
 {
     const Command *command = arguments->command;
     for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each))
-        if (text_equal(each->keyword, keyword))
+        if (text_equal(each->keyword, keyword) || text_equal(each->other_keyword, keyword))
             return each;
     error_set(error, MSG_USAGE, "%s has no keyword %s", command->cl,
               argument_excerpt(keyword, arguments->arena));
@@ -165,6 +201,22 @@ bool arguments_add_cl(Arguments *arguments, const ClList *parameters, Error *err
     return true;
 }
 
+static bool check_alterations(const Arguments *arguments, Error *error)
+{
+    const Command *command = arguments->command;
+    TextList options = {0};
+    for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each)) {
+        if (!parameter_is_altered(command, each))
+            continue;
+        if (arguments->given[each->id])
+            return true;
+        texts_add(arguments->arena, &options, argument_name(arguments, each->id));
+    }
+    return options.count == 0 ||
+           FAIL(error, MSG_USAGE, "%s has nothing to alter without one of %s",
+                arguments_command_name(arguments), texts_join(arguments->arena, &options, ", "));
+}
+
 bool arguments_complete(Arguments *arguments, Error *error)
 {
     const Command *command = arguments->command;
@@ -179,7 +231,15 @@ bool arguments_complete(Arguments *arguments, Error *error)
     for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each))
         if (each->fallback && !arguments->given[each->id])
             *LIST_PUSH(arguments->arena, arguments->values[each->id]) = (ClItem){.text = each->fallback};
-    return true;
+    return check_alterations(arguments, error);
+}
+
+unsigned arguments_given(const Arguments *arguments, const unsigned bits[PARAMETER_COUNT])
+{
+    unsigned given = 0;
+    for (size_t id = 0; id < PARAMETER_COUNT; id++)
+        given |= arguments->given[id] ? bits[id] : 0;
+    return given;
 }
 
 bool argument_is(const Arguments *arguments, ParameterId id, const char *special)
@@ -192,6 +252,18 @@ const char *argument_text(const Arguments *arguments, ParameterId id)
 {
     const ClList *values = &arguments->values[id];
     return values->count == 0 || argument_is(arguments, id, "*NONE") ? NULL : values->items[0].text;
+}
+
+const char *argument_plain(const Arguments *arguments, ParameterId id)
+{
+    const ClList *values = &arguments->values[id];
+    return values->count == 0 || cl_is_special(&values->items[0]) ? NULL : values->items[0].text;
+}
+
+int64_t argument_number(const Arguments *arguments, ParameterId id, int64_t otherwise)
+{
+    const char *text = argument_plain(arguments, id);
+    return text ? strtoll(text, NULL, 10) : otherwise;
 }
 
 bool argument_flag(const Arguments *arguments, ParameterId id)
@@ -207,4 +279,16 @@ TextList argument_list(const Arguments *arguments, ParameterId id)
         if (!cl_is_special(&values->items[i]))
             texts_add(arguments->arena, &texts, values->items[i].text);
     return texts;
+}
+
+NamedTexts argument_pairs(const Arguments *arguments, ParameterId id)
+{
+    const ClList *values = &arguments->values[id];
+    NamedTexts pairs = {0};
+    for (size_t i = 0; i < values->count; i++) {
+        const ClList *pair = &values->items[i].list;
+        if (pair->count > 0)
+            *LIST_PUSH(arguments->arena, pairs) = (NamedText){pair->items[0].text, pair->items[1].text};
+    }
+    return pairs;
 }

@@ -4,6 +4,7 @@
 
 #include "cli/cl.h"
 #include "cli/grammar.h"
+#include "engine/admin/request.h"
 
 typedef struct Arguments {
     Arena *arena;
@@ -18,8 +19,11 @@ MUST_CHECK bool arguments_add(Arguments *arguments, const Parameter *parameter, 
                               Error *error);
 /* Takes what cl_read() has read. */
 MUST_CHECK bool arguments_add_cl(Arguments *arguments, const ClList *parameters, Error *error);
-/* Checks that nothing required is missing, and fills in the fallbacks. */
+/* Checks that nothing required is missing and that an alter alters something, and fills in the fallbacks. */
 MUST_CHECK bool arguments_complete(Arguments *arguments, Error *error);
+
+/* The union of the bits of those parameters that were given. */
+unsigned arguments_given(const Arguments *arguments, const unsigned bits[PARAMETER_COUNT]);
 
 /* For messages, in the user's spelling. */
 const char *arguments_command_name(const Arguments *arguments);
@@ -31,9 +35,13 @@ bool arguments_refuse(const Arguments *arguments, Error *error);
 
 /* NULL where it has no value, or *NONE. */
 const char *argument_text(const Arguments *arguments, ParameterId id);
+/* NULL also where it has any other special value. */
+const char *argument_plain(const Arguments *arguments, ParameterId id);
+int64_t argument_number(const Arguments *arguments, ParameterId id, int64_t otherwise);
 bool argument_is(const Arguments *arguments, ParameterId id, const char *special);
 bool argument_flag(const Arguments *arguments, ParameterId id);
 /* Empty where it has a special value. */
 TextList argument_list(const Arguments *arguments, ParameterId id);
+NamedTexts argument_pairs(const Arguments *arguments, ParameterId id);
 
 #endif

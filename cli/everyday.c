@@ -68,7 +68,7 @@ static bool close_with(const Invocation *call, Summary *summary, bool ok)
     return ok;
 }
 
-static void start_following(const Invocation *call)
+void start_following(const Invocation *call)
 {
     call->terminal->following = true;
     signals_expect_stop();
@@ -81,7 +81,9 @@ Choice chosen_tables(const Arguments *arguments)
                     .tables = argument_list(arguments, P_TABLES),
                     .excluded = argument_list(arguments, P_EXCLUDE),
                     .into = argument_text(arguments, P_INTO),
-                    .lower_names = argument_is(arguments, P_NAMES, "*LOWER")};
+                    .lower_names = argument_is(arguments, P_NAMES, "*LOWER"),
+                    .where = argument_plain(arguments, P_ROWSLT),
+                    .columns = argument_list(arguments, P_COLUMN)};
 }
 
 bool run_copy(Invocation *call, Error *error)
@@ -99,6 +101,8 @@ bool run_replicate(Invocation *call, Error *error)
     const ReplicateRequest request = {.choice = chosen_tables(arguments),
                                       .control = argument_text(arguments, P_CTLSVR),
                                       .qualifier = argument_text(arguments, P_APYQUAL),
+                                      .structure = asked_structure(arguments, P_TGTTYPE),
+                                      .history = argument_is(arguments, P_TGTTYPE, "*HISTORY"),
                                       .replace = argument_flag(arguments, P_REPLACE),
                                       .once = argument_flag(arguments, P_ONCE) || call->workspace->rehearsal,
                                       .no_load = !argument_flag(arguments, P_LOAD),

@@ -75,11 +75,15 @@ bool command_requires(const Command *command, ParameterId id)
     return command_position_of(command, id, false) < command->required;
 }
 
+static uint64_t bit_of(const Command *command)
+{
+    return UINT64_C(1) << (size_t)(command - commands);
+}
+
 const Parameter *parameter_next(const Command *command, const Parameter *previous)
 {
-    const uint64_t bit = UINT64_C(1) << (size_t)(command - commands);
     for (size_t i = previous ? (size_t)(previous - parameters) + 1 : 0; i < COUNT_OF(parameters); i++)
-        if (parameters[i].commands & bit)
+        if ((parameters[i].commands | parameters[i].altered_by) & bit_of(command))
             return &parameters[i];
     return NULL;
 }
@@ -92,16 +96,36 @@ const Parameter *parameter_of(const Command *command, ParameterId id)
     return parameter;
 }
 
-TextList parameter_specials(const Parameter *parameter, bool in_cl, Arena *arena)
+bool parameter_is_altered(const Command *command, const Parameter *parameter)
 {
-    TextList specials = {0};
-    for (const char *at = parameter->specials; at && *at; at += strspn(at, " ")) {
+    return (parameter->altered_by & bit_of(command)) != 0;
+}
+
+static TextList split_at_blanks(const char *text, Arena *arena)
+{
+    TextList parts = {0};
+    for (const char *at = text; at && *at; at += strspn(at, " ")) {
         const size_t size = strcspn(at, " ");
-        const char *special = arena_copy(arena, at, size);
-        if (!in_cl && parameter->kind == KIND_CHOICE)
-            special = text_lower(arena, special + (*special == '*'));
-        texts_add(arena, &specials, special);
+        texts_add(arena, &parts, arena_copy(arena, at, size));
         at += size;
     }
+    return parts;
+}
+
+const char *parameter_synonym(const Parameter *parameter, const char *spelling, Arena *arena)
+{
+    const TextList synonyms = split_at_blanks(parameter->synonyms, arena);
+    const char *start = arena_format(arena, "%s=", spelling);
+    for (size_t i = 0; i < synonyms.count; i++)
+        if (text_starts_fold(synonyms.items[i], start))
+            return synonyms.items[i] + strlen(start);
+    return spelling;
+}
+
+TextList parameter_specials(const Parameter *parameter, bool in_cl, Arena *arena)
+{
+    const TextList specials = split_at_blanks(parameter->specials, arena);
+    for (size_t i = 0; !in_cl && parameter->kind == KIND_CHOICE && i < specials.count; i++)
+        specials.items[i] = text_lower(arena, specials.items[i] + (*specials.items[i] == '*'));
     return specials;
 }

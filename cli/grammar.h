@@ -28,8 +28,11 @@ typedef enum CommandId {
 typedef enum ParameterKind {
     KIND_NAME,   /* anything but an empty text */
     KIND_TEXT,   /* anything */
+    KIND_SQL,    /* as a name, but a comma within its parentheses or strings does not end it */
+    KIND_NUMBER, /* a whole one, up to `highest` */
+    KIND_PAIR,   /* (name text) in CL, and name=text in words */
     KIND_CHOICE, /* one of its special values, with or without the star */
-    KIND_FLAG    /* *YES or *NO, which in words are --option and --no-option */
+    KIND_FLAG    /* its fallback and then one other value; in words --option is *YES and --no-option is *NO */
 } ParameterKind;
 
 #define UNLIMITED SIZE_MAX
@@ -37,17 +40,21 @@ typedef enum ParameterKind {
 typedef struct Parameter {
     ParameterId id;
     ParameterKind kind;
-    uint64_t commands;    /* one bit for each CommandId */
-    const char *keyword;  /* in CL; or NULL */
+    uint64_t commands;   /* one bit for each CommandId */
+    uint64_t altered_by; /* further commands, which change it where it is given, and else leave it as it is */
+    const char *keyword; /* in CL; or NULL */
+    const char *other_keyword;
     const char *option;   /* in words, without the dashes; or NULL */
     const char *value;    /* what help calls its value */
     const char *specials; /* with blanks between them; each stands alone, also in place of a list */
+    const char *synonyms; /* in words: spelling=*SPECIAL, with blanks between them */
     const char *fallback; /* the special value that it has when it is left out; or NULL */
     const char *help;     /* of a flag: what the value that is not the fallback does */
     size_t most;          /* values of a list; 0 where it is no list */
     size_t longest;       /* characters of a value; 0 for any number */
-    bool commas;          /* in words, one argument may hold several values */
-    char letter;          /* of a flag's short option */
+    int64_t highest;
+    bool commas; /* in words, one argument may hold several values */
+    char letter; /* of a flag's short option */
 } Parameter;
 
 enum {
@@ -85,6 +92,9 @@ bool command_requires(const Command *command, ParameterId id);
 /* The command's first parameter after `previous`, which may be NULL; NULL after its last. */
 const Parameter *parameter_next(const Command *command, const Parameter *previous);
 const Parameter *parameter_of(const Command *command, ParameterId id);
+bool parameter_is_altered(const Command *command, const Parameter *parameter);
+/* The special value for which this is another spelling; else the spelling itself. */
+const char *parameter_synonym(const Parameter *parameter, const char *spelling, Arena *arena);
 /* As they are written in that spelling. */
 TextList parameter_specials(const Parameter *parameter, bool in_cl, Arena *arena);
 

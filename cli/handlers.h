@@ -17,11 +17,17 @@ struct Invocation {
 /* everyday.c */
 Handler run_copy, run_replicate, run_unreplicate, run_apply;
 Choice chosen_tables(const Arguments *arguments);
+/* From now on a signal is the way in which the command ends well. */
+void start_following(const Invocation *call);
+
+/* register.c */
+Handler run_init, run_register_add, run_register_alter, run_register_remove, run_capture;
 
 /* admin.c */
-Handler run_init, run_register_add, run_register_remove;
-Handler run_set_add, run_set_remove, run_set_activate, run_set_deactivate, run_set_refresh;
-Handler run_member_add, run_member_remove;
+Handler run_set_add, run_set_alter, run_set_remove, run_set_activate, run_set_deactivate, run_set_refresh;
+Handler run_member_add, run_member_alter, run_member_remove, run_load_begin, run_load_end;
+/* 0 where the parameter has no value. */
+Structure asked_structure(const Arguments *arguments, ParameterId id);
 
 /* lists.c */
 Handler run_register_list, run_set_list, run_member_list;

@@ -71,10 +71,14 @@ static void add_family(Buffer *page, const char *noun, Arena *arena)
 static const char *keyword_term(const Parameter *parameter, Arena *arena)
 {
     TextList forms = parameter_specials(parameter, true, arena);
-    if (parameter->value)
-        texts_add(
-            arena, &forms,
-            arena_format(arena, "%s%s", text_lower(arena, parameter->value), parameter->most ? "..." : ""));
+    if (parameter->value) {
+        char *value = text_lower(arena, parameter->value);
+        if (parameter->kind == KIND_PAIR) {
+            value[strcspn(value, "=")] = ' ';
+            value = arena_format(arena, "(%s)", value);
+        }
+        texts_add(arena, &forms, arena_format(arena, "%s%s", value, parameter->most ? "..." : ""));
+    }
     return arena_format(arena, "%s(%s)", parameter->keyword, texts_join(arena, &forms, "|"));
 }
 
@@ -98,26 +102,34 @@ static const char *describe(const Command *command, const Parameter *parameter, 
 {
     const bool is_flag = parameter->kind == KIND_FLAG;
     const size_t position = command_position_of(command, parameter->id, in_cl);
+    const bool altered = parameter_is_altered(command, parameter);
     TextList facts = {0};
+    if (in_cl && parameter->other_keyword)
+        texts_add(arena, &facts, arena_format(arena, "also spelled %s", parameter->other_keyword));
+    if (altered && is_flag)
+        texts_add(arena, &facts,
+                  arena_format(arena, "--%s%s undoes it",
+                               text_equal(parameter->fallback, "*YES") ? "" : "no-", parameter->option));
     if (in_cl && command_requires(command, parameter->id))
         texts_add(arena, &facts, "required");
     if (in_cl && position != NOT_FOUND)
         texts_add(arena, &facts, arena_format(arena, "position %zu", position + 1));
-    if (parameter->fallback && (in_cl || (!is_flag && !text_equal(parameter->fallback, "*NONE")))) {
+    if (parameter->fallback && !altered &&
+        (in_cl || (!is_flag && !text_equal(parameter->fallback, "*NONE")))) {
         const Parameter only_fallback = {.kind = parameter->kind, .specials = parameter->fallback};
         const TextList fallback = parameter_specials(&only_fallback, in_cl, arena);
         texts_add(arena, &facts, arena_format(arena, "default %s", texts_join(arena, &fallback, "")));
     }
-    if (parameter->most == UNLIMITED && position == NOT_FOUND && !in_cl)
+    if (parameter->most > 0 && !parameter->commas && position == NOT_FOUND && !in_cl)
         texts_add(arena, &facts, "may be repeated");
     if (parameter->most > 0 && parameter->most != UNLIMITED)
         texts_add(arena, &facts, arena_format(arena, "up to %zu", parameter->most));
-    if (parameter->longest)
+    if (parameter->longest > 1)
         texts_add(arena, &facts, arena_format(arena, "up to %zu characters", parameter->longest));
 
     Buffer text = {0};
     if (in_cl && is_flag)
-        buffer_add(&text, text_equal(parameter->fallback, "*YES") ? "*NO: " : "*YES: ");
+        buffer_format(&text, "%s: ", strrchr(parameter->specials, '*'));
     buffer_add(&text, parameter->help);
     if (facts.count > 0)
         buffer_format(&text, " (%s)", texts_join(arena, &facts, "; "));

@@ -1,5 +1,7 @@
 #include "cli/words.h"
 
+#include "base/token.h"
+
 #include <string.h>
 
 /* SQL may start with a comment, and no option has a blank in its name. */
@@ -21,20 +23,50 @@ static bool wants_help(const TextList *words)
     return false;
 }
 
+/* The first `mark` outside double quotes, or the end. */
+static const char *find_among_names(const char *text, char mark)
+{
+    for (bool in_quotes = false; *text && (in_quotes || *text != mark); text++)
+        in_quotes = in_quotes != (*text == '"');
+    return text;
+}
+
+static const char *end_of_value(const Parameter *parameter, const char *text)
+{
+    if (parameter->kind != KIND_SQL)
+        return find_among_names(text, ',');
+    Token token = token_first(text, TOKENS_BRACKETS);
+    while (token.kind != TOKEN_END && !token_is(token, ","))
+        token = token_next(token_closing(token));
+    return token.kind == TOKEN_END ? text + strlen(text) : token.start;
+}
+
+static bool add_value(Arguments *arguments, const Parameter *parameter, const char *text, Error *error)
+{
+    Arena *arena = arguments->arena;
+    const char *equals = find_among_names(text, '=');
+    ClItem value = {0};
+    if (parameter->kind == KIND_PAIR && *equals) {
+        LIST_PUSH(arena, value.list)->text = text_trim(arena, text, (size_t)(equals - text));
+        LIST_PUSH(arena, value.list)->text = text_trim(arena, equals + 1, strlen(equals + 1));
+    } else {
+        value.text = parameter_synonym(parameter, text, arena);
+    }
+    return arguments_add(arguments, parameter, &value, error);
+}
+
 static bool add_text(Arguments *arguments, const Parameter *parameter, const char *text, Error *error)
 {
-    bool in_quotes = false;
-    for (const char *c = text; parameter->commas && *c; c++) {
-        in_quotes = in_quotes != (*c == '"');
-        if (*c != ',' || in_quotes)
-            continue;
-        const ClItem value = {.text = text_trim(arguments->arena, text, (size_t)(c - text))};
-        if (!arguments_add(arguments, parameter, &value, error))
+    if (!parameter->commas)
+        return add_value(arguments, parameter, text, error);
+    for (;;) {
+        const char *end = end_of_value(parameter, text);
+        if (!add_value(arguments, parameter, text_trim(arguments->arena, text, (size_t)(end - text)), error))
             return false;
-        text = c + 1;
+        if (!*end)
+            return true;
+        text = end + 1;
     }
-    const ClItem last = {.text = parameter->commas ? text_trim(arguments->arena, text, strlen(text)) : text};
-    return arguments_add(arguments, parameter, &last, error);
 }
 
 /* `name` has its dashes. */

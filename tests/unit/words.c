@@ -24,7 +24,11 @@ static void assert_malformed(const TextList *words, const char *part)
 
 static const char *joined(const Arguments *arguments, ParameterId id)
 {
-    const TextList values = argument_list(arguments, id);
+    const NamedTexts pairs = argument_pairs(arguments, id);
+    TextList values = pairs.count > 0 ? (TextList){0} : argument_list(arguments, id);
+    for (size_t i = 0; i < pairs.count; i++)
+        texts_add(unit_arena, &values,
+                  arena_format(unit_arena, "%s<%s>", pairs.items[i].name, pairs.items[i].text));
     return texts_join(unit_arena, &values, "|");
 }
 
@@ -45,6 +49,66 @@ UNIT_TEST(both_spellings_give_the_same_arguments)
                             "CRTTGTTBL(*no) CTLSVR('./c.db')")));
     assert_alike(parse(LINE("member", "remove", "t", "Q", "S", "--drop-target", "--dry-run")),
                  parse(LINE("--dry-run", "RMVDPRSUBM", "Q S t DLTTGTTBL(*YES)")));
+}
+
+UNIT_TEST(every_parameter_of_a_member_has_both_spellings)
+{
+    assert_alike(parse(LINE("set", "add", "Q", "S", "a", "b", "--type", "Point-In-Time", "--key", "*rrn",
+                            "--no-check-format", "--columns", "x,y", "--no-unique", "--no-complete",
+                            "--rename", "x=u, y = v", "--calc", "c=f(x, 'y=1')", "--calc", "d=1", "--where",
+                            "x IN (1, 2)", "--group-by", "x,f(x, y)", "--key-change", "--register",
+                            "--internal", "--commit-count", "-1")),
+                 parse(LINE("ADDDPRSUB", "Q S a b TGTTYPE(*POINTINTIME) KEYCOL(*RRN) CHKFMT(*NO) COLUMN(x y)",
+                            "UNIQUE(*NO) COMPLETE(*NO) TGTCOL((x u)(y v)) CALCCOL((c 'f(x, ''y=1'')') (d 1))",
+                            "ROWSLT('x IN (1, 2)') GROUPBY(x 'f(x, y)') TGTKEYCHG(*YES) ADDREG(*YES)",
+                            "INTERNAL(*YES) CMTCNT(-1)")));
+    assert_alike(parse(LINE("member", "add", "a", "b", "Q", "S")),
+                 parse(LINE("ADDDPRSUBM", "a b Q S CTLSVR(*LOCAL) TGTTYPE(*USERCOPY) KEYCOL(*SRCTBL)",
+                            "CRTTGTTBL(*YES) CHKFMT(*YES) COLUMN(*ALL) UNIQUE(*YES) TGTCOL(*COLUMN)",
+                            "CALCCOL(*NONE) ROWSLT(*ALL) TGTKEYCHG(*NO) ADDREG(*NO)")));
+}
+
+UNIT_TEST(every_parameter_of_a_registration_has_both_spellings)
+{
+    assert_alike(
+        parse(LINE("register", "add", "t", "--columns", "a,b", "--image", "both", "--prefix", "@", "--rrn",
+                   "--delete-insert", "--changes-only", "--no-refresh", "--type", "base-aggregate",
+                   "--condensed", "aggregate", "--no-complete", "--cd-schema", "s", "--cd-name", "n")),
+        parse(LINE("ADDDPRREG", "t CAPCOL(a b) IMAGE(*BOTH) PREFIX(@) CAPRRN(*YES) USEDELINS(*YES)",
+                   "GENCDROW(*REGCOLCHG) REFRESH(*NO) SRCTYPE(*BASEAGR) CONDENSED(*AGGREGATE)",
+                   "COMPLETE(*NO) CDLIB(s) CDNAME(n)")));
+    assert_malformed(LINE("ADDDPRREG", "t UPDDELINS(*YES) USEDELINS(*NO)"), "given twice");
+}
+
+UNIT_TEST(a_comma_or_an_equals_sign_within_sql_splits_nothing)
+{
+    const Arguments *arguments = parse(LINE("member", "add", "a", "b", "Q", "S", "--group-by",
+                                            "f(a, (b, c)), 'd,(' , \"e,'\"", "--calc", "\"a=b\"=c = ','"));
+    assert_string_equal(joined(arguments, P_GROUPBY), "f(a, (b, c))|'d,('|\"e,'\"");
+    assert_string_equal(joined(arguments, P_CALCCOL), "\"a=b\"<c = ','>");
+    assert_malformed(LINE("member", "add", "a", "b", "Q", "S", "--group-by", "a,"), "is empty");
+}
+
+UNIT_TEST(a_pair_has_two_parts)
+{
+    assert_malformed(LINE("ADDDPRSUBM", "a b Q S TGTCOL(x y)"), "takes pairs");
+    assert_malformed(LINE("ADDDPRSUBM", "a b Q S TGTCOL((x y z))"), "takes pairs");
+    assert_malformed(LINE("ADDDPRSUBM", "a b Q S CALCCOL((x *N))"), "takes pairs");
+    assert_malformed(LINE("ADDDPRSUBM", "a b Q S CALCCOL(*NONE (x y))"), "only by itself");
+    assert_malformed(LINE("member", "add", "a", "b", "Q", "S", "--rename", "x"), "--rename takes OLD=NEW");
+    assert_malformed(LINE("member", "add", "a", "b", "Q", "S", "--calc", "x="), "NAME=EXPRESSION");
+}
+
+UNIT_TEST(an_alter_takes_only_what_is_given_and_needs_something)
+{
+    static const unsigned bits[PARAMETER_COUNT] = {[P_ROWSLT] = 1, [P_TGTKEYCHG] = 2, [P_COLUMN] = 4};
+    const Arguments *arguments =
+        parse(LINE("member", "alter", "t", "Q", "S", "--where", "*all", "--no-key-change"));
+    assert_int_equal(arguments_given(arguments, bits), 3);
+    assert_null(argument_plain(arguments, P_ROWSLT));
+    assert_malformed(LINE("member", "alter", "t", "Q", "S", "--control", "c"), "nothing to alter");
+    assert_malformed(LINE("set", "alter", "Q", "S"), "--source, --target, --no-activate");
+    assert_malformed(LINE("register", "alter", "t", "--source", "s"), "nothing to alter");
 }
 
 UNIT_TEST(what_is_left_out_has_its_fallback)
@@ -75,13 +139,27 @@ UNIT_TEST(dashes_do_not_always_start_an_option)
     assert_string_equal(joined(parse(LINE("member", "add", "-h")), P_TOPIC), "member|add");
 }
 
+static void assert_limit(const char *keyword, const char *value, size_t most)
+{
+    Buffer list = {0};
+    for (size_t i = 0; i < most; i++)
+        buffer_format(&list, "%s ", value);
+    const char *values = buffer_finish(&list, unit_arena);
+    const char *start = arena_format(unit_arena, "a b Q S %s(", keyword);
+    parse(LINE("ADDDPRSUBM", start, values, ")"));
+    assert_malformed(LINE("ADDDPRSUBM", start, values, value, ")"),
+                     arena_format(unit_arena, "at most %zu", most));
+}
+
 UNIT_TEST(limits_are_checked)
 {
-    Buffer key = {0};
-    for (int i = 0; i <= 120; i++)
-        buffer_format(&key, "%sc%d", i > 0 ? "," : "", i);
-    assert_malformed(LINE("member", "add", "a", "b", "Q", "S", "--key", buffer_finish(&key, unit_arena)),
-                     "at most 120");
+    assert_limit("KEYCOL", "c", 120);
+    assert_limit("COLUMN", "c", 300);
+    assert_limit("TGTCOL", "(c d)", 300);
+    assert_limit("CALCCOL", "(c '1')", 100);
+    assert_malformed(LINE("ADDDPRSUB", "Q S CMTCNT(32768)"), "up to 32767");
+    assert_malformed(LINE("ADDDPRSUB", "Q S CMTCNT(1x)"), "whole number");
+    assert_malformed(LINE("ADDDPRREG", "t PREFIX(ab)"), "longer than 1 character");
     assert_malformed(LINE("apply", "Q234567890123456789"), "18 characters");
     assert_malformed(LINE("CRTDPRTBL", "CAPCTLLIB(OTHER)"), "takes ASN");
 }

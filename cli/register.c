@@ -1,0 +1,65 @@
+/* The commands that work on a source alone: its control tables, its registrations and its Capture. */
+#include "cli/handlers.h"
+#include "engine/admin/registrations.h"
+
+bool run_init(Invocation *call, Error *error)
+{
+    return admin_init(call->workspace, argument_text(call->arguments, P_SERVER), error);
+}
+
+static RegisterRequest asked_registration(const Arguments *arguments)
+{
+    return (RegisterRequest){
+        .source = argument_text(arguments, P_SRCSVR),
+        .table = argument_text(arguments, P_SRCTBL),
+        .structure = asked_structure(arguments, P_SRCTYPE),
+        .uncondensed = argument_is(arguments, P_CONDENSED, "*NO"),
+        .aggregated = argument_is(arguments, P_CONDENSED, "*AGGREGATE"),
+        .incomplete = argument_is(arguments, P_SOURCE_COMPLETE, "*NO"),
+        .refresh_only = argument_is(arguments, P_CAPCOL, "*NONE"),
+        .columns = argument_list(arguments, P_CAPCOL),
+        .record_numbers = argument_flag(arguments, P_CAPRRN),
+        .before_images = argument_is(arguments, P_IMAGE, "*BOTH"),
+        .prefix = argument_is(arguments, P_PREFIX, "*NULL") ? "" : argument_plain(arguments, P_PREFIX),
+        .update_as_pair = argument_flag(arguments, P_UPDDELINS),
+        .changes_only = argument_is(arguments, P_GENCDROW, "*REGCOLCHG"),
+        .changes_schema = argument_plain(arguments, P_CDLIB),
+        .changes_table = argument_plain(arguments, P_CDNAME),
+        .disable_refresh = !argument_flag(arguments, P_REFRESH),
+        .description = argument_text(arguments, P_TEXT)};
+}
+
+bool run_register_add(Invocation *call, Error *error)
+{
+    const RegisterRequest request = asked_registration(call->arguments);
+    return admin_register(call->workspace, &request, error);
+}
+
+bool run_register_alter(Invocation *call, Error *error)
+{
+    static const unsigned parts[PARAMETER_COUNT] = {[P_REFRESH] = REGISTER_REFRESH,
+                                                    [P_TEXT] = REGISTER_TEXT,
+                                                    [P_IMAGE] = REGISTER_IMAGE,
+                                                    [P_PREFIX] = REGISTER_PREFIX,
+                                                    [P_CAPCOL] = REGISTER_COLUMNS,
+                                                    [P_CAPRRN] = REGISTER_RECORD_NUMBERS,
+                                                    [P_UPDDELINS] = REGISTER_UPDATE_AS_PAIR,
+                                                    [P_GENCDROW] = REGISTER_CHANGES_ONLY};
+    const RegisterRequest request = asked_registration(call->arguments);
+    return admin_alter_registration(call->workspace, &request, arguments_given(call->arguments, parts),
+                                    error);
+}
+
+bool run_register_remove(Invocation *call, Error *error)
+{
+    return admin_unregister(call->workspace, argument_text(call->arguments, P_SRCSVR),
+                            argument_text(call->arguments, P_SRCTBL), error);
+}
+
+bool run_capture(Invocation *call, Error *error)
+{
+    const bool once = argument_flag(call->arguments, P_ONCE);
+    if (!once)
+        start_following(call);
+    return admin_capture(call->workspace, argument_text(call->arguments, P_SERVER), once, error);
+}
