@@ -89,6 +89,7 @@ typedef struct Extension {
     const char *columns;     /* those that members may name; NULL for all */
     const char *base_tables; /* of a view */
     const char *key_columns; /* of a CCD, or of the table's internal CCD, where they are known */
+    const char *withdrawn; /* columns that an alteration has stopped capturing, and that members may still name */
     const char *record_numbers; /* YES or NO: CAPRRN */
     const char *fed_by;         /* of either kind of CCD: the set that fills it, where that is known */
 } Extension;

@@ -85,7 +85,7 @@ static bool add_first_rows(Session *session, const ControlTable *control, const 
                                  .old_synchpoint = NO_NUMBER,
                                  .new_synchpoint = NO_NUMBER,
                                  .ccd_old_synchpoint = NO_NUMBER,
-.synchpoint = NO_NUMBER,
+                                 .synchpoint = NO_NUMBER,
                                  .synchtime = NO_NUMBER,
                                  .state = "A"};
     return store_insert(session, control, &global, 1, error);

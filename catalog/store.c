@@ -11,6 +11,34 @@ enum {
     ROWS_PER_INSERT = 200
 };
 
+static const struct {
+    const ControlTable *table;
+    MessageId denied;
+    MessageId missing;
+} blames[] = {
+    {&extension_table, MSG_EXTENSION_DENIED, MSG_NO_EXTENSION_TABLE},
+    {&register_table, MSG_REGISTER_DENIED, MSG_NO_REGISTER_TABLE},
+    {&interest_table, MSG_INTEREST_DENIED, MSG_NO_INTEREST_TABLE},
+    {&set_table, MSG_SET_DENIED, MSG_NO_SET_TABLE},
+    {&member_table, MSG_MEMBER_DENIED, MSG_NO_MEMBER_TABLE},
+    {&column_table, MSG_COLUMN_DENIED, MSG_NO_COLUMN_TABLE},
+};
+
+bool store_blame(const ControlTable *table, Error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(blames); i++) {
+        if (blames[i].table != table || error->id != MSG_SQL)
+            continue;
+        if (error->kind == ERROR_PERMISSION) {
+            error->id = blames[i].denied;
+        } else if (error->kind == ERROR_NO_TABLE) {
+            error->id = blames[i].missing;
+            error_advise(error, "Restore it from a backup; 'dpr init' creates it empty.");
+        }
+    }
+    return false;
+}
+
 const char *store_number(Arena *arena, int64_t number)
 {
     return number == NO_NUMBER ? "NULL" : arena_format(arena, "%" PRId64, number);
@@ -68,7 +96,7 @@ bool store_select(Session *session, const ControlTable *table, Arena *arena, Fou
     Rows rows;
     *found = (Found){0};
     if (!session_query(session, arena, &rows, error, "%s", sql_finish(&sql, arena)))
-        return false;
+        return store_blame(table, error);
     if (rows.count > 0)
         *found = (Found){arena_array(arena, rows.count, table->row_size), rows.count};
     return read_rows(session, table, &rows, found->items, error);
@@ -123,7 +151,7 @@ bool store_insert(Session *session, const ControlTable *table, const void *rows,
         ok = session_execute_sql(session, &sql, NULL, error);
     }
     arena_free(&arena);
-    return ok;
+    return ok || store_blame(table, error);
 }
 
 bool store_delete(Session *session, const ControlTable *table, const void *row, Error *error)
@@ -131,7 +159,7 @@ bool store_delete(Session *session, const ControlTable *table, const void *row, 
     Sql sql = session_sql(session);
     sql_add(&sql, "DELETE FROM %C WHERE ", table->name);
     add_pairs(&sql, table, row, true, " AND ");
-    return session_execute_sql(session, &sql, NULL, error);
+    return session_execute_sql(session, &sql, NULL, error) || store_blame(table, error);
 }
 
 bool store_replace(Session *session, const ControlTable *table, const void *row, Error *error)
@@ -151,5 +179,5 @@ bool store_update(Session *session, const ControlTable *table, const void *row, 
     sql_add(&sql, " AND %s", condition);
     const bool ok = session_execute_sql(session, &sql, &changed, error);
     *updated = changed > 0;
-    return ok;
+    return ok || store_blame(table, error);
 }

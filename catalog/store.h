@@ -23,6 +23,10 @@ MUST_CHECK bool store_replace(Session *session, const ControlTable *table, const
 MUST_CHECK bool store_update(Session *session, const ControlTable *table, const void *row,
                              const char *condition, bool *updated, Error *error);
 
+/* Where a statement on this table failed for lack of a right or of the table, gives the error IBM's id for
+ * that. Returns false. */
+bool store_blame(const ControlTable *table, Error *error);
+
 /* As SQL, with NO_NUMBER as NULL. */
 const char *store_number(Arena *arena, int64_t number);
 const char *store_time(Arena *arena, int64_t time);

@@ -60,6 +60,7 @@ static const ControlColumn extension_columns[] = {
     COLUMN(Extension, "CAPTURED_COLUMNS", TEXT, OPTIONAL, columns),
     COLUMN(Extension, "BASE_TABLES", TEXT, OPTIONAL, base_tables),
     COLUMN(Extension, "KEY_COLUMNS", TEXT, OPTIONAL, key_columns),
+    COLUMN(Extension, "WITHDRAWN_COLUMNS", TEXT, OPTIONAL, withdrawn),
     COLUMN(Extension, "CAPTURE_RRN", TEXT, OPTIONAL, record_numbers),
     COLUMN(Extension, "FED_BY", TEXT, OPTIONAL, fed_by),
 };

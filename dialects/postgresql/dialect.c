@@ -58,7 +58,7 @@ static void classify(Error *error)
 static bool check_version(Session *session, Error *error)
 {
     int64_t version = 0;
-    if (!session_query_integer(session, &version, error, "SHOW server_version_num"))
+    if (!session_query_integer(session, &version, error, "SELECT current_setting('server_version_num')"))
         return false;
     return version >= OLDEST_VERSION ||
            FAIL(error, MSG_OLD_SERVER, "it runs PostgreSQL %d, and dpr needs %d or later",
