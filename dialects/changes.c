@@ -16,23 +16,35 @@ static bool is_free(const Session *session, const Table *table, const char *name
     for (size_t i = 0; i < table->columns.count; i++)
         if (text_equal_fold(table->columns.items[i].name, name))
             return false;
-    return strlen(name) <= session->dialect->longest_name;
+    return strlen(name) <= session->dialect->longest_name && !text_starts_fold(name, "IBMSNAP_");
+}
+
+const char *changes_before_name(const char *prefix, const char *column, Arena *arena)
+{
+    const bool lower = text_equal(column, text_lower(arena, column));
+    return arena_format(arena, "%s%s", lower ? text_lower(arena, prefix) : prefix, column);
+}
+
+CapturedColumn changes_name_column(const Session *session, const Table *table, const Column *column,
+                                   const char *prefix, Arena *arena)
+{
+    const size_t index = table_column_index(table, column->name);
+    const size_t number = (index == NOT_FOUND ? table->columns.count : index) + 1;
+    const char *after = column->name;
+    const char *before = changes_before_name(prefix ? prefix : DEFAULT_PREFIX, column->name, arena);
+    if (text_starts_fold(after, "IBMSNAP_"))
+        after = session_fold(session, arena_format(arena, "IBMSNAP_AFTER_%zu", number), arena);
+    if (!is_free(session, table, before))
+        before = session_fold(session, arena_format(arena, "IBMSNAP_BEFORE_%zu", number), arena);
+    return (CapturedColumn){column, after, before, column->name};
 }
 
 CapturedColumns changes_name_columns(const Session *session, const Table *table, Arena *arena)
 {
     CapturedColumns captured = {0};
-    for (size_t i = 0; i < table->columns.count; i++) {
-        const Column *column = &table->columns.items[i];
-        const bool lower = text_equal(column->name, text_lower(arena, column->name));
-        const char *after = column->name;
-        const char *before = arena_format(arena, "%c%s", lower ? 'x' : 'X', column->name);
-        if (text_starts_fold(after, "IBMSNAP_"))
-            after = session_fold(session, arena_format(arena, "IBMSNAP_AFTER_%zu", i + 1), arena);
-        if (!is_free(session, table, before))
-            before = session_fold(session, arena_format(arena, "IBMSNAP_BEFORE_%zu", i + 1), arena);
-        *LIST_PUSH(arena, captured) = (CapturedColumn){column, after, before};
-    }
+    for (size_t i = 0; i < table->columns.count; i++)
+        *LIST_PUSH(arena, captured) =
+            changes_name_column(session, table, &table->columns.items[i], NULL, arena);
     return captured;
 }
 

@@ -16,6 +16,8 @@
 #define UNITS_TABLE "IBMSNAP_UOW"
 #define COUNTER_TABLE "IBMSNAP_COUNTER"
 
+#define DEFAULT_PREFIX "X"
+
 typedef enum Operation {
     OPERATION_INSERT = 'I',
     OPERATION_UPDATE = 'U',
@@ -35,7 +37,12 @@ typedef struct Horizons {
     const char *to;
 } Horizons;
 
-/* The change table's columns for these columns of the source. The same columns always get the same names. */
+/* The prefix stands in lower case before a name that is. */
+const char *changes_before_name(const char *prefix, const char *column, Arena *arena);
+/* The change table's columns for a column of the source. An image whose natural name is not free gets a
+ * private one. `prefix` is NULL for the default. */
+CapturedColumn changes_name_column(const Session *session, const Table *table, const Column *column,
+                                   const char *prefix, Arena *arena);
 CapturedColumns changes_name_columns(const Session *session, const Table *table, Arena *arena);
 
 /* Which of the change tables have rows between two horizons. */

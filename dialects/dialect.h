@@ -73,10 +73,12 @@ typedef struct SchemaOps {
     /* A cheap text that changes whenever the description of one of these tables would. */
     bool (*stamp)(Session *session, const NameList *names, Arena *arena, const char **stamp, Error *error);
     /*
-     * Finds the type of each expression of a query, and fails where the server will not have the query. Reads no rows.
-     * Fills in type, declared, base_type and user_defined of as many `columns` as there are expressions.
+     * Finds the type of each expression of a query, and fails where the server will not have the query. Reads
+     * no rows. Fills in type, declared, base_type and user_defined of as many `columns` as there are
+     * expressions.
      */
-    bool (*type_expressions)(Session *session, const Probe *probe, Arena *arena, Column *columns, Error *error);
+    bool (*type_expressions)(Session *session, const Probe *probe, Arena *arena, Column *columns,
+                             Error *error);
     /* Gives the column this engine's nearest type that holds every value of `wanted`. */
     void (*declare)(Column *column, const Type *wanted, Arena *arena);
     /* The statements that create the table as described. */
@@ -185,7 +187,7 @@ typedef struct RowOps {
 /* A source table and its change table. Every other object of the capture is named after the change table. */
 typedef struct Capture {
     Name source;
-    Name changes;
+    Name changes; /* without a name where the source has no triggers */
 } Capture;
 
 typedef struct CapturedColumn {
@@ -200,13 +202,28 @@ typedef struct CapturedColumns {
     size_t count;
 } CapturedColumns;
 
+/* What the triggers of a table write, and where. */
+typedef struct Recording {
+    Name changes;
+    CapturedColumns columns;
+    bool update_as_pair; /* a delete, and then an insert */
+    bool changes_only;   /* nothing for an update that leaves the bytes of these columns as they were */
+} Recording;
+
+typedef struct ViewSources {
+    NameList tables;    /* through other views too */
+    const char *hidden; /* why the view may read more than these; NULL where it cannot */
+} ViewSources;
+
 typedef enum ShapePart {
     SHAPE_COLUMNS,  /* NULL where the table is gone */
     SHAPE_TRIGGERS, /* with the change table */
     SHAPE_PARTITIONS,
     SHAPE_DEFINITION, /* changing together with the storage means that the rows were rewritten */
     SHAPE_STORAGE,
-    SHAPE_KEYS, /* no danger to capture, but descriptions must be read again */
+    SHAPE_KEYS,      /* no danger to capture, but descriptions must be read again */
+    SHAPE_QUERY,     /* of a view: the views and tables that it is made of */
+    SHAPE_NUMBERING, /* changes where captured record numbers may have */
     SHAPE_PARTS
 } ShapePart;
 
@@ -223,8 +240,11 @@ typedef struct Shape {
 typedef struct CaptureOps {
     /* What applications should know once their database has triggers; NULL for nothing. */
     const char *(*caveats)(const Session *session);
-    bool (*install)(Session *session, const Table *table, const Name *changes, const CapturedColumns *columns,
-                    Error *error);
+    /* Optional: the name by which a trigger reads a row's record number; NULL where the table has none. */
+    const char *(*record_number)(const Table *table, Arena *arena);
+    bool (*view_sources)(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                         Error *error);
+    bool (*install)(Session *session, const Table *table, const Recording *recording, Error *error);
     /* Whatever is left of it. Waits for the table's users only briefly, as LOCK_TO_CAPTURE does. */
     bool (*remove)(Session *session, const Name *changes, Error *error);
     bool (*read_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,

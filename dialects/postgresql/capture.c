@@ -37,15 +37,24 @@ static void add_between(Sql *sql, const char *from_horizon, const char *to_horiz
     arena_free(&arena);
 }
 
+static bool concerns_triggers(size_t part)
+{
+    return part == SHAPE_TRIGGERS || part == SHAPE_PARTITIONS || part == SHAPE_STORAGE;
+}
+
 /* A catalog row's xmin tells that it was changed, even where it has been changed back since. */
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
 {
     Sql wanted = session_sql(session);
-    for (size_t i = 0; i < count; i++)
-        sql_add_item(&wanted, i, ", ", "(%z, %L::name, %L::name, %L::name, %L::name)", i,
-                     captures[i].source.schema, captures[i].source.name, captures[i].changes.schema,
-                     captures[i].changes.name);
+    for (size_t i = 0; i < count; i++) {
+        const Name *changes = &captures[i].changes;
+        sql_add_item(&wanted, i, ", ", "(%z, %L::name, %L::name, %L::name, %L::name, %L::name)", i,
+                     captures[i].source.schema, captures[i].source.name, changes->schema, changes->name,
+                     changes->name
+                         ? postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, arena).name
+                         : NULL);
+    }
     Rows rows;
     if (!session_query(
             session, arena, &rows, error,
@@ -60,7 +69,7 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
             " concat((SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY "
             "g.oid)"
             "  FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid WHERE g.tgrelid = ANY (family.ids)"
-            "  AND f.proname = (w.changes || '" POSTGRESQL_FUNCTION_SUFFIX "')::name), ' ',"
+            "  AND f.proname = w.capture), ' ',"
             "  (SELECT d.oid FROM pg_class AS d WHERE d.relname = w.changes AND d.relnamespace ="
             "   (SELECT oid FROM pg_namespace WHERE nspname = w.changes_schema))),"
             " family.links,"
@@ -69,9 +78,11 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
             " (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) FROM pg_class WHERE oid = ANY "
             "(family.ids)),"
             " (SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
-            "  WHERE indrelid = c.oid AND indisunique AND indisvalid)"
-            " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes)"
-            " LEFT JOIN pg_class AS c ON c.relname = w.name AND c.relkind IN ('r', 'p')"
+            "  WHERE indrelid = c.oid AND indisunique AND indisvalid),"
+            " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text"
+            " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes, capture)"
+            " LEFT JOIN pg_class AS c ON c.relname = w.name"
+            "  AND (c.relkind IN ('r', 'p') OR w.changes IS NULL AND c.relkind IN ('v', 'm', 'f'))"
             "  AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = w.schema)"
             " CROSS JOIN LATERAL (WITH RECURSIVE below (id, link) AS (SELECT c.oid, '' UNION ALL"
             "  SELECT inhrelid, concat(inhrelid, ':', i.xmin) FROM pg_inherits AS i JOIN below ON inhparent "
@@ -79,13 +90,14 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
             "  WHERE c.relkind = 'p')"
             "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links FROM below) AS family"
             " ORDER BY w.position",
-            sql_finish(&wanted, arena)))
+            postgresql_view_shape, sql_finish(&wanted, arena)))
         return false;
     if (rows.count != count)
         return FAIL(error, MSG_INTERNAL, "the catalog described %zu of %zu tables", rows.count, count);
     for (size_t i = 0; i < count; i++)
         for (size_t part = 0; part < SHAPE_PARTS; part++)
-            shapes[i].parts[part] = rows_text(&rows, i, part);
+            shapes[i].parts[part] =
+                captures[i].changes.name || !concerns_triggers(part) ? rows_text(&rows, i, part) : NULL;
     return true;
 }
 
@@ -114,6 +126,7 @@ static const char *caveats(const Session *session)
 
 const CaptureOps postgresql_capture = {
     .caveats = caveats,
+    .view_sources = postgresql_view_sources,
     .install = postgresql_install,
     .remove = postgresql_remove,
     .read_shapes = read_shapes,

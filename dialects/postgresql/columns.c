@@ -5,13 +5,6 @@
 
 #include <string.h>
 
-/* Each step takes off one domain. A domain's modifier counts where the column has none. */
-#define BASE_TYPE                                                                                            \
-    "LATERAL (WITH RECURSIVE chain (id, modifier) AS (SELECT a.atttypid, a.atttypmod"                        \
-    "  UNION ALL SELECT d.typbasetype, greatest(chain.modifier, d.typtypmod)"                                \
-    "  FROM chain JOIN pg_type AS d ON d.oid = chain.id WHERE d.typtype = 'd')"                              \
-    " SELECT t.*, chain.modifier FROM chain JOIN pg_type AS t ON t.oid = chain.id WHERE t.typtype <> 'd')"
-
 /* The sequence of an identity column, or the one that the default is nothing but a call of. */
 #define SEQUENCE                                                                                             \
     "LATERAL (SELECT s.*, (SELECT count(*) FROM pg_depend AS o"                                              \
@@ -81,6 +74,12 @@ static void read_default(const char *sql, Column *column, Arena *arena)
         column->default_kind = current_kind(sql, &column->type);
 }
 
+void postgresql_set_type(Column *column, const char *base_name, int64_t modifier)
+{
+    column->type =
+        postgresql_type(column->user_defined && !text_equal(base_name, "citext") ? "" : base_name, modifier);
+}
+
 static void read_column(const Rows *rows, size_t i, Column *column, Arena *arena)
 {
     const char *base_name = rows_text(rows, i, BASE_NAME);
@@ -88,8 +87,7 @@ static void read_column(const Rows *rows, size_t i, Column *column, Arena *arena
     column->declared = rows_text(rows, i, DECLARED);
     column->base_type = rows_text(rows, i, BASE);
     column->user_defined = rows_flag(rows, i, USER_DEFINED);
-    column->type = postgresql_type(column->user_defined && !text_equal(base_name, "citext") ? "" : base_name,
-                                   rows_integer(rows, i, MODIFIER));
+    postgresql_set_type(column, base_name, rows_integer(rows, i, MODIFIER));
     column->collation = rows_text(rows, i, COLLATION);
     column->not_null = rows_flag(rows, i, NOT_NULL);
     /* 0 equals -0, and one day equals 24 hours. */
@@ -161,7 +159,7 @@ bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error
             " q.users > 1 OR q.seqincrement <> 1,"
             " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"
             "  THEN coalesce(pg_sequence_last_value(q.seqrelid), q.seqstart - 1) END"
-            " FROM pg_attribute AS a CROSS JOIN " BASE_TYPE " AS b"
+            " FROM pg_attribute AS a CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b"
             " LEFT JOIN pg_collation AS k ON k.oid = a.attcollation"
             " LEFT JOIN pg_attrdef AS f ON f.adrelid = a.attrelid AND f.adnum = a.attnum"
             " LEFT JOIN " SEQUENCE " AS q ON true"

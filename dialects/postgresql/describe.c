@@ -36,6 +36,7 @@ static Name name_at(const Rows *rows, size_t row, size_t column)
     return (Name){rows_text(rows, row, column), rows_text(rows, row, column + 1)};
 }
 
+/* A change table in one of the user's schemas is known by its index. */
 bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *error)
 {
     Rows rows;
@@ -46,8 +47,9 @@ bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *er
             " WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_'"
             " AND n.nspname NOT IN ('information_schema', %L) AND NOT EXISTS (SELECT 1 FROM pg_depend"
             "  WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')"
-            " ORDER BY 1, 2",
-            session->dialect->syntax.control_schema))
+            " AND c.oid NOT IN (SELECT indrelid FROM pg_index JOIN pg_class AS i ON i.oid = indexrelid"
+            "  WHERE i.relname LIKE %L) ORDER BY 1, 2",
+            session->dialect->syntax.control_schema, "ibmsnap_%" POSTGRESQL_INDEX_SUFFIX))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         *LIST_PUSH(arena, *listing) = (Listed){name_at(&rows, i, 0), kind_of(rows_text(&rows, i, 2))};

@@ -15,6 +15,16 @@ MUST_CHECK bool postgresql_decode(const Type *type, char *text, size_t size, Val
 void postgresql_encode(Buffer *out, const Value *value);
 
 /* columns.c */
+/* The base type of the pg_attribute a. Each step takes off one domain. A domain's modifier counts where the
+ * column has none. */
+#define POSTGRESQL_BASE_TYPE                                                                                 \
+    "LATERAL (WITH RECURSIVE chain (id, modifier) AS (SELECT a.atttypid, a.atttypmod"                        \
+    "  UNION ALL SELECT d.typbasetype, greatest(chain.modifier, d.typtypmod)"                                \
+    "  FROM chain JOIN pg_type AS d ON d.oid = chain.id WHERE d.typtype = 'd')"                              \
+    " SELECT t.*, chain.modifier FROM chain JOIN pg_type AS t ON t.oid = chain.id WHERE t.typtype <> 'd')"
+
+/* As postgresql_type(), for a column whose `user_defined` is set. */
+void postgresql_set_type(Column *column, const char *base_name, int64_t modifier);
 bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error *error);
 
 /* describe.c */
@@ -27,10 +37,23 @@ const char *postgresql_row_hash(const Session *session, const Table *table, cons
                                 const TextList *values, Arena *arena);
 
 /* triggers.c */
-bool postgresql_install(Session *session, const Table *table, const Name *changes,
-                        const CapturedColumns *columns, Error *error);
+bool postgresql_install(Session *session, const Table *table, const Recording *recording, Error *error);
 bool postgresql_remove(Session *session, const Name *changes, Error *error);
+/* A function, trigger or index of a capture. Its name starts with ibmsnap_, and a function is in dpr's
+ * schema. */
+Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *arena);
 #define POSTGRESQL_FUNCTION_SUFFIX "$capture"
+#define POSTGRESQL_INDEX_SUFFIX "$units"
+
+/* views.c */
+bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                             Error *error);
+/* A query for the SHAPE_QUERY of the relation c. */
+extern const char postgresql_view_shape[];
+
+/* probe.c */
+bool postgresql_type_expressions(Session *session, const Probe *probe, Arena *arena, Column *columns,
+                                 Error *error);
 
 /* Waiting DDL queues every writer behind it, so it gives up soon and is tried again. */
 #define POSTGRESQL_WAIT_BRIEFLY "SET LOCAL lock_timeout = '150ms'"

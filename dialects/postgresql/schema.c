@@ -254,6 +254,7 @@ const SchemaOps postgresql_schema = {
     .describe = postgresql_describe,
     .exists = exists,
     .stamp = stamp,
+    .type_expressions = postgresql_type_expressions,
     .declare = postgresql_declare,
     .create = create,
     .create_index = create_index,

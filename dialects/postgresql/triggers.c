@@ -18,7 +18,14 @@
 
 #include "dialects/changes.h"
 
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
 #define GUARD_SUFFIX "$fits"
+
+/* The transaction may be the caller's, with more to do. */
+#define WAIT_AS_USUAL "SET LOCAL lock_timeout = 0"
 
 #define CHANGE_VALUES(operation)                                                                             \
     "pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), " operation \
@@ -33,13 +40,19 @@ typedef struct Builder {
     Session *session;
     Arena *arena;
     const Table *table;
+    const Recording *recording;
     const Name *changes;
     const CapturedColumns *columns;
 } Builder;
 
-static Name object(const Name *changes, const char *suffix, Arena *arena)
+Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *arena)
 {
-    return (Name){changes->schema, arena_format(arena, "%s%s", changes->name, suffix)};
+    const char *own = postgresql_dialect.syntax.control_schema;
+    if (text_equal(changes->schema, own) && text_starts(changes->name, "ibmsnap_"))
+        return (Name){own, arena_format(arena, "%s%s", changes->name, suffix)};
+    const char *full = sql_format(arena, &postgresql_dialect.syntax, "%T", changes);
+    return (Name){own,
+                  arena_format(arena, "ibmsnap_%016" PRIx64 "%s", XXH3_64bits(full, strlen(full)), suffix)};
 }
 
 /* Collations are put back when the changes are read: one of the user's could otherwise not be dropped. */
@@ -66,7 +79,8 @@ static bool create_change_table(const Builder *b, Error *error)
     return session_execute_sql(b->session, &sql, NULL, error) &&
            session_execute(b->session, error, "ALTER TABLE %T REPLICA IDENTITY FULL", b->changes) &&
            session_execute(b->session, error, "CREATE INDEX %I ON %T (IBMSNAP_UOWID)",
-                           object(b->changes, "$units", b->arena).name, b->changes);
+                           postgresql_capture_object(b->changes, POSTGRESQL_INDEX_SUFFIX, b->arena).name,
+                           b->changes);
 }
 
 static bool create_guard(const Builder *b, const Name *guard, Error *error)
@@ -94,40 +108,54 @@ static bool create_guard(const Builder *b, const Name *guard, Error *error)
         body);
 }
 
-static void add_images(Sql *sql, const Builder *b, const char *row)
-{
-    for (size_t i = 0; i < b->columns->count; i++) {
-        const Column *column = b->columns->items[i].column;
-        sql_add(sql, column->user_defined ? ", %s.%I::text" : ", %s.%I", row, column->name);
-    }
-}
-
-/* OLD is a row of NULLs in an insert. A truncated partition has lost only some of the table's rows. */
-static const char *function_body(const Builder *b, const Name *guard, const char *changes_id)
+static const char *images(const Builder *b, const char *row)
 {
     Sql sql = session_sql(b->session);
-    sql_add(
-        &sql,
-        "\nBEGIN\n  IF TG_OP = 'TRUNCATE' OR NOT %T('%q'::regclass, %L::regclass) THEN\n"
-        "    IF to_regclass(%L) IS NOT NULL THEN\n"
-        "      INSERT INTO %T VALUES (" CHANGE_VALUES("CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = %q THEN "
-                                                      "'T' ELSE 'G' END") ");\n"
-                                                                          "    END IF;\n  ELSIF TG_OP = "
-                                                                          "'DELETE' THEN\n    INSERT INTO %T "
-                                                                          "VALUES (" CHANGE_VALUES("'D'"),
-        guard, b->table->id, changes_id, session_format(b->session, b->arena, "%T", b->changes), b->changes,
-        b->table->id, b->changes);
-    add_images(&sql, b, "OLD");
-    sql_add(&sql, ");\n  ELSE\n    INSERT INTO %T VALUES (" CHANGE_VALUES("left(TG_OP, 1)"), b->changes);
-    add_images(&sql, b, "NEW");
-    add_images(&sql, b, "OLD");
-    sql_add(&sql, ");\n  END IF;\n  RETURN NULL;\nEND\n");
+    for (size_t i = 0; i < b->columns->count; i++) {
+        const Column *column = b->columns->items[i].column;
+        sql_add(&sql, column->user_defined ? ", %s.%I::text" : ", %s.%I", row, column->name);
+    }
+    return sql_finish(&sql, b->arena);
+}
+
+static const char *logging(const Builder *b, const char *operation, const char *after, const char *before)
+{
+    return session_format(b->session, b->arena, "INSERT INTO %T VALUES (" CHANGE_VALUES("%s") "%s%s);",
+                          b->changes, operation, after, before);
+}
+
+/*
+ * OLD is a row of NULLs in an insert. A truncated partition has lost only some of the table's rows. The
+ * delete of a pair moves the WAL position on, so the insert gets a higher number.
+ */
+static const char *function_body(const Builder *b, const Name *guard, const char *changes_id)
+{
+    const char *new_row = images(b, "NEW");
+    const char *old_row = images(b, "OLD");
+    const char *deleted = logging(b, "'D'", old_row, "");
+    const char *marker =
+        session_format(b->session, b->arena,
+                       "CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = %q THEN 'T' ELSE 'G' END", b->table->id);
+    Sql sql = session_sql(b->session);
+    sql_add(&sql, "\nBEGIN\n  IF TG_OP = 'TRUNCATE' OR NOT %T('%q'::regclass, %L::regclass) THEN\n", guard,
+            b->table->id, changes_id);
+    sql_add(&sql, "    IF to_regclass(%L) IS NOT NULL THEN\n      %s\n    END IF;\n",
+            session_format(b->session, b->arena, "%T", b->changes), logging(b, marker, "", ""));
+    sql_add(&sql, "  ELSIF TG_OP = 'DELETE' THEN\n    %s\n", deleted);
+    if (b->recording->changes_only)
+        sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' AND record_image_eq(ROW(0%s), ROW(0%s)) THEN\n    NULL;\n",
+                new_row, old_row);
+    if (b->recording->update_as_pair)
+        sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' THEN\n    %s\n    %s\n", deleted,
+                logging(b, "'I'", new_row, ""));
+    sql_add(&sql, "  ELSE\n    %s\n  END IF;\n  RETURN NULL;\nEND\n",
+            logging(b, "left(TG_OP, 1)", new_row, old_row));
     return sql_finish(&sql, b->arena);
 }
 
 static bool create_function(const Builder *b, const Name *function, Error *error)
 {
-    const Name guard = object(b->changes, GUARD_SUFFIX, b->arena);
+    const Name guard = postgresql_capture_object(b->changes, GUARD_SUFFIX, b->arena);
     const char *changes_id = NULL;
     bool stores_text = false;
     for (size_t i = 0; i < b->columns->count; i++)
@@ -148,8 +176,8 @@ static bool create_function(const Builder *b, const Name *function, Error *error
  */
 static bool create_triggers(const Builder *b, const Name *function, Error *error)
 {
-    const char *rows = object(b->changes, "$rows", b->arena).name;
-    const char *truncate = object(b->changes, "$truncate", b->arena).name;
+    const char *rows = postgresql_capture_object(b->changes, "$rows", b->arena).name;
+    const char *truncate = postgresql_capture_object(b->changes, "$truncate", b->arena).name;
     const NameList *partitions = &b->table->partitions;
     bool ok = session_execute_intrusive(
         b->session, error,
@@ -168,14 +196,19 @@ static bool create_triggers(const Builder *b, const Name *function, Error *error
     return ok;
 }
 
-bool postgresql_install(Session *session, const Table *table, const Name *changes,
-                        const CapturedColumns *columns, Error *error)
+bool postgresql_install(Session *session, const Table *table, const Recording *recording, Error *error)
 {
+    const Name *changes = &recording->changes;
+    if (text_starts(changes->schema, "pg_"))
+        return FAIL(error, MSG_NAME_CLASH,
+                    "the schema %s is the server's own, and cannot hold a change table", changes->schema);
+
     Arena arena = {0};
-    const Builder builder = {session, &arena, table, changes, columns};
-    const Name function = object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
+    const Builder builder = {session, &arena, table, recording, changes, &recording->columns};
+    const Name function = postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
     const bool ok = create_change_table(&builder, error) && create_function(&builder, &function, error) &&
-                    create_triggers(&builder, &function, error);
+                    create_triggers(&builder, &function, error) &&
+                    session_execute(session, error, WAIT_AS_USUAL);
     arena_free(&arena);
     return ok;
 }
@@ -184,13 +217,14 @@ bool postgresql_install(Session *session, const Table *table, const Name *change
 bool postgresql_remove(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
-    const Name function = object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
-    const Name guard = object(changes, GUARD_SUFFIX, &arena);
+    const Name function = postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
+    const Name guard = postgresql_capture_object(changes, GUARD_SUFFIX, &arena);
     const bool ok = session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY) &&
                     session_execute_intrusive(session, error,
                                               "DROP FUNCTION IF EXISTS %T(), %T(regclass, regclass) CASCADE",
                                               &function, &guard) &&
-                    session_execute_intrusive(session, error, "DROP TABLE IF EXISTS %T", changes);
+                    session_execute_intrusive(session, error, "DROP TABLE IF EXISTS %T", changes) &&
+                    session_execute(session, error, WAIT_AS_USUAL);
     arena_free(&arena);
     return ok;
 }

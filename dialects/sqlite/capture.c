@@ -10,13 +10,6 @@
 
 #include <string.h>
 
-typedef enum CatalogColumn {
-    CATALOG_TYPE,
-    CATALOG_NAME,
-    CATALOG_TABLE,
-    CATALOG_SQL
-} CatalogColumn;
-
 static const char *caveats(const Session *session)
 {
     if (session->readers_block)
@@ -43,8 +36,8 @@ static bool is_unique_index(const char *sql)
  */
 static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *arena)
 {
-    const char *prefix = arena_format(arena, "%s$", capture->changes.name);
-    const char *seal = arena_format(arena, "%s%s", capture->changes.name, SQLITE_SEAL_SUFFIX);
+    const char *prefix = sqlite_capture_object(&capture->changes, "$", arena);
+    const char *seal = sqlite_capture_object(&capture->changes, SQLITE_SEAL_SUFFIX, arena);
     const char *columns = NULL;
     Buffer tables = {0};
     Buffer triggers = {0};
@@ -72,17 +65,39 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
     return (Shape){{[SHAPE_COLUMNS] = columns, [SHAPE_TRIGGERS] = buffer_finish(&triggers, arena)}};
 }
 
+static bool read_canary(Session *session, const Rows *catalog, const Name *changes, Arena *arena,
+                        Shape *shape, Error *error)
+{
+    const char *canary = sqlite_capture_object(changes, SQLITE_CANARY_SUFFIX, arena);
+    for (size_t i = 0; i < catalog->count; i++)
+        if (text_equal(rows_text(catalog, i, CATALOG_NAME), canary))
+            return session_query_text(session, arena, &shape->parts[SHAPE_NUMBERING], error,
+                                      "SELECT CAST(rowid AS TEXT) FROM %I", canary);
+    return true;
+}
+
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
 {
     Rows catalog;
-    if (!session_query(session, arena, &catalog, error,
-                       "SELECT type, name, tbl_name, sql FROM sqlite_master"
-                       " ORDER BY type, CASE type WHEN 'trigger' THEN rowid ELSE name END"))
+    if (!session_query(session, arena, &catalog, error, SQLITE_CATALOG))
         return false;
-    for (size_t i = 0; i < count; i++)
-        shapes[i] = read_shape(&catalog, &captures[i], arena);
+    for (size_t i = 0; i < count; i++) {
+        const Capture *capture = &captures[i];
+        shapes[i] = capture->changes.name ? read_shape(&catalog, capture, arena)
+                                          : sqlite_plain_shape(&catalog, capture->source.name, arena);
+        if (capture->changes.name &&
+            !read_canary(session, &catalog, &capture->changes, arena, &shapes[i], error))
+            return false;
+    }
     return true;
+}
+
+static const char *record_number(const Table *table, Arena *arena)
+{
+    const TextList identity = sqlite_row_identity(table, arena);
+    return table->kind == TABLE_PLAIN && sqlite_has_rowid(table) && identity.count > 0 ? identity.items[0]
+                                                                                       : NULL;
 }
 
 /* SQLite refuses to drop a column that a trigger names. */
@@ -114,7 +129,7 @@ static bool close_units(Session *session, const NameList *changed, Error *error)
     bool ok = session_execute(session, error, "UPDATE %C SET UOWID = UOWID + 1", COUNTER_TABLE);
     for (size_t i = 0; ok && i < changed->count; i++)
         ok = session_execute(session, error, "DELETE FROM %I",
-                             arena_format(&arena, "%s%s", changed->items[i].name, SQLITE_NOTES_SUFFIX));
+                             sqlite_capture_object(&changed->items[i], SQLITE_NOTES_SUFFIX, &arena));
     arena_free(&arena);
     return ok;
 }
@@ -135,6 +150,8 @@ static const char *image(const Session *session, const Column *column, const cha
 
 const CaptureOps sqlite_capture = {
     .caveats = caveats,
+    .record_number = record_number,
+    .view_sources = sqlite_view_sources,
     .install = sqlite_install,
     .remove = sqlite_remove,
     .read_shapes = read_shapes,

@@ -185,6 +185,7 @@ const SchemaOps sqlite_schema = {
     .describe = sqlite_describe,
     .exists = exists,
     .stamp = stamp,
+    .type_expressions = sqlite_type_expressions,
     .declare = sqlite_declare,
     .create = create,
     .create_index = create_index,

@@ -33,12 +33,35 @@ bool sqlite_has_rowid(const Table *table);
 TextList sqlite_row_identity(const Table *table, Arena *arena);
 
 /* triggers.c */
-bool sqlite_install(Session *session, const Table *table, const Name *changes, const CapturedColumns *columns,
-                    Error *error);
+bool sqlite_install(Session *session, const Table *table, const Recording *recording, Error *error);
 bool sqlite_remove(Session *session, const Name *changes, Error *error);
-/* An object of a capture is named after the change table, with a suffix. */
+/* An object of a capture is named after the change table, with a suffix. Its name always starts with
+ * IBMSNAP_. */
+const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena *arena);
+#define SQLITE_OBJECT_PREFIX "IBMSNAP_$"
 #define SQLITE_NOTES_SUFFIX "$evicted"
 #define SQLITE_SEAL_SUFFIX "$confirm"
+#define SQLITE_CANARY_SUFFIX "$numbering"
+
+/* views.c */
+/* The rows of SQLITE_CATALOG are in order of creation among triggers, and otherwise by type and name. */
+#define SQLITE_CATALOG                                                                                       \
+    "SELECT type, name, tbl_name, sql FROM sqlite_master ORDER BY type, CASE type WHEN 'trigger' THEN "      \
+    "rowid ELSE name END"
+typedef enum CatalogColumn {
+    CATALOG_TYPE,
+    CATALOG_NAME,
+    CATALOG_TABLE,
+    CATALOG_SQL
+} CatalogColumn;
+bool sqlite_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                         Error *error);
+/* The shape of a table or view that has no triggers. */
+Shape sqlite_plain_shape(const Rows *catalog, const char *name, Arena *arena);
+
+/* probe.c */
+bool sqlite_type_expressions(Session *session, const Probe *probe, Arena *arena, Column *columns,
+                             Error *error);
 
 extern const SchemaOps sqlite_schema;
 extern const RowOps sqlite_rows;

@@ -26,6 +26,7 @@ typedef struct Builder {
     Session *session;
     Arena *arena;
     const Table *table;
+    const Recording *recording;
     const Name *changes;
     const CapturedColumns *columns;
     const char *notes;
@@ -33,9 +34,20 @@ typedef struct Builder {
     TextList identity;
 } Builder;
 
+const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena *arena)
+{
+    const bool marked = text_starts_fold(changes->name, "IBMSNAP_");
+    return arena_format(arena, "%s%s%s", marked ? "" : SQLITE_OBJECT_PREFIX, changes->name, suffix);
+}
+
 static const char *object(const Builder *b, const char *suffix)
 {
-    return arena_format(b->arena, "%s%s", b->changes->name, suffix);
+    return sqlite_capture_object(b->changes, suffix, b->arena);
+}
+
+static bool is_rowid(const CapturedColumn *captured)
+{
+    return !text_equal(captured->origin, captured->column->name);
 }
 
 static void add_stored_column(Sql *sql, const char *name, const Column *column)
@@ -102,6 +114,22 @@ static bool create_notes(const Builder *b, Error *error)
         ok = session_execute_sql(b->session, &sql, NULL, error);
     }
     return ok;
+}
+
+/*
+ * VACUUM and a dump may renumber rows that no INTEGER PRIMARY KEY pins, and fire no trigger. They then also
+ * move this table's one row from rowid 2 to 1.
+ */
+static bool create_canary(const Builder *b, Error *error)
+{
+    bool needed = false;
+    for (size_t i = 0; i < b->columns->count; i++)
+        needed = needed || is_rowid(&b->columns->items[i]);
+    for (size_t i = 0; i < b->table->columns.count; i++)
+        needed = needed && b->table->columns.items[i].identity == IDENTITY_NONE;
+    const char *canary = object(b, SQLITE_CANARY_SUFFIX);
+    return !needed || (session_execute(b->session, error, "CREATE TABLE %I (unused)", canary) &&
+                       session_execute(b->session, error, "INSERT INTO %I (rowid) VALUES (2)", canary));
 }
 
 /* OR REPLACE also puts the default in the place of a forbidden NULL, and does so after the BEFORE triggers.
@@ -189,21 +217,52 @@ static const char *same_row(const Builder *b, Side left, Side right)
     return sql_finish(&sql, b->arena);
 }
 
-static void add_log(Sql *sql, const Builder *b, Operation operation, const char *row)
+/* `where` is a WHERE clause, or empty. SIDE_NOTE is OLD in the trigger on the notes. */
+static void add_log(Sql *sql, const Builder *b, Operation operation, Side side, const char *where)
 {
     const bool with_before = operation == OPERATION_UPDATE;
-    sql_add(sql, "  UPDATE %C SET INTENTSEQ = INTENTSEQ + 1;\n  INSERT INTO %T (" CHANGE_COLUMNS,
-            COUNTER_TABLE, b->changes);
+    sql_add(sql, "  UPDATE %C SET INTENTSEQ = INTENTSEQ + 1%s;\n  INSERT INTO %T (" CHANGE_COLUMNS,
+            COUNTER_TABLE, where, b->changes);
     for (size_t i = 0; i < b->columns->count; i++)
         sql_add(sql, with_before ? ", %I, %I" : ", %I", b->columns->items[i].after,
                 b->columns->items[i].before);
     sql_add(sql, ")\n    SELECT INTENTSEQ, UOWID, %s, %L, ORIGIN", NOW,
             (const char[]){(char)operation, '\0'});
     for (size_t i = 0; i < b->columns->count; i++) {
-        const char *name = b->columns->items[i].column->name;
-        sql_add(sql, with_before ? ", %s.%I, OLD.%I" : ", %s.%I", row, name, name);
+        const CapturedColumn *captured = &b->columns->items[i];
+        const char *name = side == SIDE_NOTE && is_rowid(captured) ? "IBMSNAP_ROWID" : captured->origin;
+        sql_add(sql, with_before ? ", %s.%I, OLD.%I" : ", %s.%I", side == SIDE_NEW ? "NEW" : "OLD", name,
+                name);
     }
-    sql_add(sql, " FROM %C;\n", COUNTER_TABLE);
+    sql_add(sql, " FROM %C%s;\n", COUNTER_TABLE, where);
+}
+
+/*
+ * A CASE, because a chain of ORs would be too deep for a wide table. A column without affinity keeps the sign
+ * of a zero, which no function that every writer has can see, so a zero there always counts as changed.
+ */
+static const char *where_changed(const Builder *b)
+{
+    Sql sql = session_sql(b->session);
+    sql_add(&sql, " WHERE CASE WHEN 0 THEN 0");
+    for (size_t i = 0; i < b->columns->count; i++) {
+        const char *name = b->columns->items[i].origin;
+        sql_add(&sql, "\n    WHEN NEW.%I IS NOT OLD.%I COLLATE BINARY OR typeof(NEW.%I) <> typeof(OLD.%I)",
+                name, name, name, name);
+        if (text_equal(b->columns->items[i].column->base_type, "BLOB"))
+            sql_add(&sql, " OR typeof(NEW.%I) = 'real' AND NEW.%I = 0", name, name);
+        sql_add(&sql, " THEN 1");
+    }
+    sql_add(&sql, " END");
+    return sql_finish(&sql, b->arena);
+}
+
+static void add_update_log(Sql *sql, const Builder *b)
+{
+    const char *where = b->recording->changes_only ? where_changed(b) : "";
+    if (b->recording->update_as_pair)
+        add_log(sql, b, OPERATION_DELETE, SIDE_OLD, where);
+    add_log(sql, b, b->recording->update_as_pair ? OPERATION_INSERT : OPERATION_UPDATE, SIDE_NEW, where);
 }
 
 static const char *noted_row_exists(const Builder *b)
@@ -258,25 +317,25 @@ static bool create_triggers(const Builder *b, Error *error)
         return false;
 
     add_confirming(&body, b, false);
-    add_log(&body, b, OPERATION_INSERT, "NEW");
+    add_log(&body, b, OPERATION_INSERT, SIDE_NEW, "");
     if (!create_trigger(b, "$insert", "AFTER INSERT", &body, error))
         return false;
 
     add_confirming(&body, b, true);
     sql_add(&body, "  DELETE FROM %I WHERE %s AND NOT (%s);\n", b->notes, same_row(b, SIDE_NOTE, SIDE_OLD),
             same_row(b, SIDE_NEW, SIDE_OLD));
-    add_log(&body, b, OPERATION_UPDATE, "NEW");
+    add_update_log(&body, b);
     if (!create_trigger(b, "$update", "AFTER UPDATE", &body, error))
         return false;
 
     sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->notes, same_row(b, SIDE_NOTE, SIDE_OLD));
-    add_log(&body, b, OPERATION_DELETE, "OLD");
+    add_log(&body, b, OPERATION_DELETE, SIDE_OLD, "");
     if (!create_trigger(b, "$delete", "AFTER DELETE", &body, error))
         return false;
 
     /* Created last: it is also the seal by which capture.c knows that the others were never put back by hand.
      */
-    add_log(&body, b, OPERATION_DELETE, "OLD");
+    add_log(&body, b, OPERATION_DELETE, SIDE_NOTE, "");
     sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->notes,
             b->rowid ? "IBMSNAP_ROWID = OLD.IBMSNAP_ROWID" : same_row(b, SIDE_NOTE, SIDE_OLD));
     return session_execute_intrusive(b->session, error,
@@ -284,17 +343,20 @@ static bool create_triggers(const Builder *b, Error *error)
                                      object(b, SQLITE_SEAL_SUFFIX), b->notes, sql_finish(&body, b->arena));
 }
 
-bool sqlite_install(Session *session, const Table *table, const Name *changes, const CapturedColumns *columns,
-                    Error *error)
+bool sqlite_install(Session *session, const Table *table, const Recording *recording, Error *error)
 {
     Arena arena = {0};
-    Builder builder = {
-        .session = session, .arena = &arena, .table = table, .changes = changes, .columns = columns};
+    Builder builder = {.session = session,
+                       .arena = &arena,
+                       .table = table,
+                       .recording = recording,
+                       .changes = &recording->changes,
+                       .columns = &recording->columns};
     builder.notes = object(&builder, SQLITE_NOTES_SUFFIX);
     builder.identity = sqlite_row_identity(table, &arena);
     builder.rowid = sqlite_has_rowid(table) ? builder.identity.items[0] : NULL;
     const bool ok = create_change_table(&builder, error) && create_notes(&builder, error) &&
-                    create_triggers(&builder, error);
+                    create_canary(&builder, error) && create_triggers(&builder, error);
     arena_free(&arena);
     return ok;
 }
@@ -304,7 +366,7 @@ bool sqlite_remove(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
     Rows objects;
-    const char *prefix = arena_format(&arena, "%s$", changes->name);
+    const char *prefix = sqlite_capture_object(changes, "$", &arena);
     bool ok = session_query(session, &arena, &objects, error,
                             "SELECT upper(type), name FROM sqlite_master WHERE type IN ('trigger', 'table')"
                             " AND (name = %L OR instr(name, %L) = 1) ORDER BY type DESC",

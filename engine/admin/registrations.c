@@ -1,6 +1,6 @@
 #include "engine/admin/registrations.h"
 
-#include "engine/capture/registration.h"
+#include "engine/capture/views.h"
 #include "engine/naming.h"
 
 bool admin_init(Workspace *workspace, const char *server, Error *error)
@@ -24,29 +24,227 @@ void admin_announce_triggers(const Session *source, size_t tables)
                caveats ? caveats : "");
 }
 
+static bool check_attributes(const RegisterRequest *request, Error *error)
+{
+    const bool ccd = request->structure == STRUCTURE_CCD;
+    const bool aggregate =
+        request->structure == STRUCTURE_BASE_AGGREGATE || request->structure == STRUCTURE_CHANGE_AGGREGATE;
+    const char *why = request->uncondensed && !ccd        ? "only a CCD can have CONDENSED(*NO)"
+                      : request->aggregated && !aggregate ? "only an aggregate can have CONDENSED(*AGGREGATE)"
+                      : request->incomplete && !ccd && !aggregate
+                          ? "only a CCD or an aggregate can have COMPLETE(*NO)"
+                          : NULL;
+    if (!why)
+        return true;
+    error_set(error, MSG_SOURCE_ATTRIBUTES, "%s", why);
+    return FAIL_ADVISING(error, "Check SRCTYPE.");
+}
+
+static bool take_images(const RegisterRequest *request, unsigned given, RegistrationOptions *options,
+                        Error *error)
+{
+    const bool both = given & REGISTER_IMAGE ? request->before_images : options->before_prefix != NULL;
+    const char *prefix = given & REGISTER_PREFIX ? request->prefix : options->before_prefix;
+    options->before_prefix = !both ? NULL : prefix ? prefix : DEFAULT_PREFIX;
+    if (both || !(given & REGISTER_PREFIX) || !prefix || !*prefix)
+        return true;
+    error_set(error, MSG_BAD_PREFIX, "PREFIX names the before images, and IMAGE(*AFTER) offers none");
+    return FAIL_ADVISING(error, "Add IMAGE(*BOTH).");
+}
+
+/* All but the names, which need the server. With CAPCOL(*NONE), what the triggers had is dropped unasked. */
+static bool take_parts(const RegisterRequest *request, unsigned given, RegistrationOptions *options,
+                       Error *error)
+{
+    if (given & REGISTER_COLUMNS)
+        options->refresh_only = request->refresh_only;
+    if (options->refresh_only) {
+        options->before_prefix = NULL;
+        options->record_numbers = options->update_as_pair = options->changes_only = false;
+    }
+    if (given & REGISTER_REFRESH)
+        options->disable_refresh = request->disable_refresh;
+    if (given & REGISTER_TEXT)
+        options->description = request->description;
+    if (given & REGISTER_RECORD_NUMBERS)
+        options->record_numbers = request->record_numbers;
+    if (given & REGISTER_UPDATE_AS_PAIR)
+        options->update_as_pair = request->update_as_pair;
+    if (given & REGISTER_CHANGES_ONLY)
+        options->changes_only = request->changes_only;
+    return take_images(request, given, options, error) && options_check_alone(options, error);
+}
+
+/* The name without its double quotes, if it has them. */
+static const char *unquote(const char *typed, Arena *arena)
+{
+    const Token token = token_first(typed, TOKENS_DOLLARS);
+    return *typed == '"' && !*token.end && token.end[-1] == '"' ? token_value(token, arena) : typed;
+}
+
+static bool find_columns(const Table *table, const TextList *typed, Arena *arena, TextList *columns,
+                         Error *error)
+{
+    TextList names = {0};
+    *columns = (TextList){0};
+    for (size_t i = 0; i < table->columns.count; i++)
+        texts_add(arena, &names, table->columns.items[i].name);
+    for (size_t i = 0; i < typed->count; i++) {
+        size_t index = NOT_FOUND;
+        if (!naming_match(&names, unquote(typed->items[i], arena), &index, error))
+            return false;
+        if (index == NOT_FOUND) {
+            error_set(error, MSG_NO_COLUMN, "%s has no column %s", table->name.name, typed->items[i]);
+            return FAIL_ADVISING(error, "Its columns are %s.", texts_join(arena, &names, ", "));
+        }
+        if (texts_find(columns, names.items[index]) != NOT_FOUND)
+            return FAIL(error, MSG_DUPLICATE_COLUMN, "CAPCOL names %s twice", names.items[index]);
+        texts_add(arena, columns, names.items[index]);
+    }
+    return true;
+}
+
+static const char *spell(const Session *source, const char *typed, Arena *arena)
+{
+    const char *name = typed ? unquote(typed, arena) : NULL;
+    return name && name == typed ? session_fold(source, name, arena) : name;
+}
+
+/* As in every name, the library means nothing to an engine without schemas. */
+static Name spell_change_table(const Session *source, const RegisterRequest *request, Arena *arena)
+{
+    const bool has_schemas = source->dialect->syntax.control_schema != NULL;
+    return (Name){has_schemas ? spell(source, request->changes_schema, arena) : NULL,
+                  spell(source, request->changes_table, arena)};
+}
+
+static bool count_triggered(Session *source, Arena *arena, size_t *count, Error *error)
+{
+    Registrations all;
+    *count = 0;
+    if (!registrations_read(source, arena, &all, error))
+        return false;
+    for (size_t i = 0; i < all.count; i++)
+        *count += all.items[i].changes.name != NULL;
+    return true;
+}
+
+static bool announce_since(Session *source, size_t before, Arena *arena, Error *error)
+{
+    size_t now = 0;
+    if (!count_triggered(source, arena, &now, error))
+        return false;
+    if (now > before)
+        admin_announce_triggers(source, now - before);
+    return true;
+}
+
 bool admin_register(Workspace *workspace, const RegisterRequest *request, Error *error)
 {
     Arena *arena = &workspace->arena;
     const TypedName typed = naming_parse(request->table, arena);
-    const RegistrationOptions options = {request->disable_refresh, request->description, ADDED_BY_ADMIN};
+    RegistrationOptions options = {.structure = request->structure,
+                                   .uncondensed = request->uncondensed,
+                                   .incomplete = request->incomplete,
+                                   .added_by = ADDED_BY_ADMIN};
     Session *source = NULL;
-    const ServerRow *server = NULL;
     NameList names;
     size_t index = NOT_FOUND;
     Table *table = NULL;
-    int64_t start = 0;
-    if (!workspace_open(workspace, request->source, OPEN_EXISTING, &source, error) ||
+    if (!check_attributes(request, error) || !take_parts(request, ~0U, &options, error) ||
+        !workspace_open(workspace, request->source, OPEN_EXISTING, &source, error) ||
         !naming_list(source, arena, &names, error) ||
         !naming_require(source, &names, &typed, &index, error) ||
         !session_describe(source, &names.items[index], arena, &table, error) ||
-        !registration_check(source, table, error) ||
-        !workspace_prepare(workspace, source, ADDED_BY_ADMIN, &server, error) ||
+        !find_columns(table, &request->columns, arena, &options.columns, error))
+        return false;
+
+    const ServerRow *server = NULL;
+    size_t triggered = 0;
+    int64_t start = 0;
+    options.changes = spell_change_table(source, request, arena);
+    if (!registration_check_options(source, table, &options, error) ||
+        !(workspace_prepare(workspace, source, ADDED_BY_ADMIN, &server, error) ||
+          store_blame(&register_table, error)) ||
+        !count_triggered(source, arena, &triggered, error) ||
         !registration_add(source, &table->name, &options, &start, error))
         return false;
     log_notice(workspace->log, MSG_REGISTERED, "%s is registered on %s.",
                session_show(source, &table->name, arena), source->address.label);
-    admin_announce_triggers(source, 1);
-    return true;
+    return announce_since(source, triggered, arena, error);
+}
+
+static bool offers_less(const RegistrationOptions *old, const RegistrationOptions *now)
+{
+    bool less = (old->before_prefix && !text_equal(old->before_prefix, now->before_prefix)) ||
+                (old->record_numbers && !now->record_numbers) ||
+                (now->columns.count > 0 && old->columns.count == 0);
+    for (size_t i = 0; now->columns.count > 0 && i < old->columns.count; i++)
+        less = less || texts_find(&now->columns, old->columns.items[i]) == NOT_FOUND;
+    return less;
+}
+
+static bool is_read(const Interests *interests, const Name *table)
+{
+    for (size_t i = 0; i < interests->count; i++)
+        if (name_equal(&interests->items[i].source, table))
+            return true;
+    return false;
+}
+
+static bool open_registered(Workspace *workspace, const char *server, const char *table, MessageId if_none,
+                            Session **source, const Registration **registration, Error *error)
+{
+    const ServerRow *row = NULL;
+    if (!workspace_open(workspace, server, OPEN_EXISTING, source, error))
+        return false;
+    if (!catalog_find(*source, &workspace->arena, &row, error))
+        return store_blame(&register_table, error);
+    if (row)
+        return admin_find_registration(*source, table, &workspace->arena, registration, error);
+    error_set(error, if_none, "%s has no table %s, so %s is not registered there", (*source)->address.label,
+              REGISTER_TABLE, table);
+    return FAIL_ADVISING(error, "Check the source server's name.");
+}
+
+bool admin_alter_registration(Workspace *workspace, const RegisterRequest *request, unsigned given,
+                              Error *error)
+{
+    Arena *arena = &workspace->arena;
+    Session *source = NULL;
+    const Registration *registration = NULL;
+    Extensions extensions;
+    Interests interests;
+    Table *table = NULL;
+    size_t triggered = 0;
+    if (!open_registered(workspace, request->source, request->table, MSG_NO_REGISTER_TABLE, &source,
+                         &registration, error) ||
+        !extensions_read(source, arena, &extensions, error) ||
+        !interests_read(source, NULL, arena, &interests, error) ||
+        !count_triggered(source, arena, &triggered, error) ||
+        !session_describe(source, &registration->source, arena, &table, error))
+        return false;
+
+    const RegistrationOptions old =
+        options_read(registration, extensions_find(&extensions, &table->name), arena);
+    const char *shown = session_show(source, &table->name, arena);
+    RegistrationOptions options = old;
+    bool restarted = false;
+    if (!take_parts(request, given, &options, error) ||
+        (given & REGISTER_COLUMNS &&
+         !find_columns(table, &request->columns, arena, &options.columns, error)) ||
+        !registration_alter(source, &table->name, &options, &restarted, error))
+        return false;
+
+    log_notice(workspace->log, MSG_REGISTRATION_CHANGED, "The registration of %s on %s is altered.", shown,
+               source->address.label);
+    if (is_read(&interests, &table->name) && restarted)
+        log_warning(workspace->log, MSG_CAPTURE_RENEWED,
+                    "Capture of %s was started anew, so its members need a full refresh.", shown);
+    if (is_read(&interests, &table->name) && offers_less(&old, &options))
+        log_warning(workspace->log, MSG_LESS_OFFERED,
+                    "%s may now offer fewer columns. A member that uses one of the others will stop.", shown);
+    return announce_since(source, triggered, arena, error);
 }
 
 static void warn_of_subscribers(const Session *source, const Interests *interests, const Name *table)
@@ -66,25 +264,29 @@ bool admin_unregister(Workspace *workspace, const char *server, const char *tabl
 {
     Arena *arena = &workspace->arena;
     Session *source = NULL;
-    const ServerRow *row = NULL;
-    if (!workspace_open(workspace, server, OPEN_EXISTING, &source, error) ||
-        !catalog_find(source, arena, &row, error))
-        return false;
-    if (!row) {
-        error_set(error, MSG_NO_REGISTER_TO_REMOVE, "%s has no table %s, so %s is not registered there",
-                  source->address.label, REGISTER_TABLE, table);
-        return FAIL_ADVISING(error, "Check the source server's name.");
-    }
-
     const Registration *registration = NULL;
     Interests interests;
-    if (!admin_find_registration(source, table, arena, &registration, error) ||
+    Extensions extensions;
+    bool exists = false;
+    if (!open_registered(workspace, server, table, MSG_NO_REGISTER_TO_REMOVE, &source, &registration,
+                         error) ||
         !interests_read(source, NULL, arena, &interests, error) ||
-        !registration_remove(source, &registration->source, error))
+        !extensions_read(source, arena, &extensions, error) ||
+        !source->dialect->schema->exists(source, &registration->source, &exists, error))
+        return false;
+
+    const char *shown = session_show(source, &registration->source, arena);
+    const Name *view = exists ? views_find_reader(&extensions, &registration->source, arena) : NULL;
+    if (view) {
+        error_set(error, MSG_NEEDED_BY_VIEW, "the registered view %s reads %s, and would miss its changes",
+                  session_show(source, view, arena), shown);
+        return FAIL_ADVISING(error, "Remove the view's registration first.");
+    }
+    if (!registration_remove(source, &registration->source, error))
         return false;
     warn_of_subscribers(source, &interests, &registration->source);
-    log_notice(workspace->log, MSG_REMOVED, "%s is no longer registered on %s.",
-               session_show(source, &registration->source, arena), source->address.label);
+    log_notice(workspace->log, MSG_REMOVED, "%s is no longer registered on %s.", shown,
+               source->address.label);
     return true;
 }
 

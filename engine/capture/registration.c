@@ -1,58 +1,51 @@
 #include "engine/capture/registration.h"
 
 #include "base/clock.h"
+#include "engine/capture/offer.h"
 #include "engine/capture/sequencer.h"
-#include "engine/capture/shape.h"
-#include "engine/naming.h"
-
-#include <string.h>
-
-/* Room in a change table's name for the suffixes of the objects that are named after it. */
-enum {
-    SUFFIX_ROOM = 16
-};
+#include "engine/capture/views.h"
 
 #define PATIENCE (30 * SECOND)
 #define RETRY_PAUSE (200 * MILLISECOND)
 
 typedef struct Task Task;
 struct Task {
-    bool (*run)(Task *task, Error *error);
+    bool (*run)(Task *task, const Site *site, Error *error);
     Session *source;
     const Name *table;
     const RegistrationOptions *options;
     const Extension *stale;
     const char *statement;
     int64_t start;
-
-    /* Read under the lock. */
-    Arena arena;
-    Registrations all;
-    const Registration *registration;
-    const Extension *extension;
+    bool restarted;
 };
 
 bool registration_check(const Session *source, const Table *table, Error *error)
 {
-    const char *why = !source->dialect->capture   ? "dpr cannot capture on this engine"
-                      : table->kind == TABLE_VIEW ? "it is a view"
-                      : table->columns.count == 0 ? "it has no columns"
-                                                  : table->uncapturable;
+    const char *why = options_find_obstacle(source, table);
     if (!why)
         return true;
     error_set(error, MSG_CANNOT_CAPTURE, "the changes of %s cannot be captured: %s", table->name.name, why);
     return FAIL_ADVISING(error, "Leave it out, or copy it with 'dpr copy'.");
 }
 
-static bool read_state(Task *task, Error *error)
+static bool find_base_tables(Session *source, const Table *table, const RegistrationOptions *options,
+                             Arena *arena, NameList *tables, Error *error)
 {
-    Extensions extensions;
-    if (!registrations_read(task->source, &task->arena, &task->all, error) ||
-        !extensions_read(task->source, &task->arena, &extensions, error))
-        return false;
-    task->registration = registrations_find(&task->all, task->table);
-    task->extension = extensions_find(&extensions, task->table);
-    return true;
+    *tables = (NameList){0};
+    return !text_equal(options_capture(options, table), CAPTURE_VIEW) ||
+           views_find_tables(source, table, arena, tables, error);
+}
+
+bool registration_check_options(Session *source, const Table *table, const RegistrationOptions *options,
+                                Error *error)
+{
+    Arena arena = {0};
+    NameList tables;
+    const bool ok = options_check(source, table, options, error) &&
+                    find_base_tables(source, table, options, &arena, &tables, error);
+    arena_free(&arena);
+    return ok;
 }
 
 static bool run_patiently(Task *task, Error *error)
@@ -60,9 +53,14 @@ static bool run_patiently(Task *task, Error *error)
     const int64_t deadline = clock_ticks() + PATIENCE;
     Session *source = task->source;
     for (;;) {
-        const bool ok = sequencer_begin(source, error) &&
-                        session_end(source, read_state(task, error) && task->run(task, error), error);
-        arena_free(&task->arena);
+        Arena arena = {0};
+        Site site;
+        const bool ok =
+            sequencer_begin(source, error) &&
+            session_end(source,
+                        site_read(source, task->table, &arena, &site, error) && task->run(task, &site, error),
+                        error);
+        arena_free(&arena);
         if (ok || error->kind != ERROR_BUSY)
             return ok;
         if (clock_ticks() > deadline) {
@@ -70,103 +68,109 @@ static bool run_patiently(Task *task, Error *error)
                          (int)(PATIENCE / SECOND));
             return FAIL_ADVISING(error, "End the long transaction that uses it, and try again.");
         }
+        error_clear(error);
         log_pause(source->log, RETRY_PAUSE);
         if (!log_may_continue(source->log, error))
             return false;
     }
 }
 
-/* The second description is read under the lock, where nobody can alter the table any more. */
-static bool lock_and_describe(Task *task, Table **table, Error *error)
+static bool release_former_tables(const Site *site, Error *error)
 {
-    return session_describe(task->source, task->table, &task->arena, table, error) &&
-           registration_check(task->source, *table, error) &&
-           session_lock(task->source, *table, LOCK_TO_CAPTURE, error) &&
-           session_describe(task->source, task->table, &task->arena, table, error);
+    const NameList former = site->extension ? offer_base_tables(site->extension, site->arena) : (NameList){0};
+    return views_release_tables(site->source, &former, site->arena, error);
 }
 
-/* The table's lock has waited for its writers, so every later change is captured, and comes after the mark.
- */
-static bool install(Task *task, Registration registration, const char *added_by, Error *error)
+/* A view's tables come first, so that the view's own mark is the last. */
+static bool establish(Task *task, const Site *site, const RegistrationOptions *options, bool altering,
+                      Error *error)
 {
-    Session *source = task->source;
     Table *table = NULL;
-    const Pass *mark = NULL;
-    if (!lock_and_describe(task, &table, error))
-        return false;
-    const CapturedColumns columns = changes_name_columns(source, table, &task->arena);
-    const Capture capture = {table->name, registration.changes};
-    Extension extension = {.source = table->name, .added_by = added_by};
-    if (!source->dialect->capture->install(source, table, &registration.changes, &columns, error) ||
-        !shapes_read(source, &capture, 1, &task->arena, &extension.shape, error) ||
-        !sequencer_mark(source, &task->arena, &mark, error))
-        return false;
-
-    task->start = registration.old_synchpoint = mark->synchpoint;
-    registration.new_synchpoint = NO_NUMBER;
-    return store_replace(source, &register_table, &registration, error) &&
-           store_replace(source, &extension_table, &extension, error);
+    NameList tables;
+    return session_describe(site->source, &site->table, site->arena, &table, error) &&
+           find_base_tables(site->source, table, options, site->arena, &tables, error) &&
+           views_hold_tables(site->source, &site->table, &tables, site->arena, error) &&
+           (altering ? installer_alter(site, options, &tables, &task->restarted, error)
+                     : installer_start(site, options, &tables, error)) &&
+           release_former_tables(site, error);
 }
 
-static bool name_change_table(Task *task, Name *changes, Error *error)
+static bool check_options(const Site *site, const RegistrationOptions *options, Error *error)
 {
-    Arena *arena = &task->arena;
-    char *plain = arena_format(arena, "IBMSNAP_CD_%s", task->table->name);
-    for (char *c = plain; *c; c++)
-        if (!char_is_word(*c))
-            *c = '_';
-    NameList taken = {0};
-    for (size_t i = 0; i < task->all.count; i++)
-        *LIST_PUSH(arena, taken) = task->all.items[i].changes;
-    *changes = session_control_name(task->source, plain, arena);
-    return naming_invent(task->source, changes->schema, changes->name, SUFFIX_ROOM, &taken, arena,
-                         &changes->name, error);
+    const Name *view = views_find_reader(&site->extensions, &site->table, site->arena);
+    Table *table = NULL;
+    if (!session_describe(site->source, &site->table, site->arena, &table, error) ||
+        !options_check(site->source, table, options, error))
+        return false;
+    if (!view || options_see_everything(options))
+        return true;
+    error_set(error, MSG_NEEDED_BY_VIEW,
+              "the registered view %s reads %s, and would miss the changes that these options leave out",
+              view->name, site->table.name);
+    return FAIL_ADVISING(
+        error, "Keep triggers on the table with GENCDROW(*ALLCHG), or remove the view's registration first.");
 }
 
-static bool add(Task *task, Error *error)
+static bool require_registration(const Site *site, Error *error)
 {
-    if (task->registration) {
+    return site->registration || FAIL(error, MSG_NOT_REGISTERED, "%s is not registered on %s",
+                                      site->table.name, site->source->address.label);
+}
+
+static bool is_for_views(const Site *site)
+{
+    return site->extension && text_equal(site->extension->added_by, ADDED_BY_VIEW);
+}
+
+static bool add(Task *task, const Site *site, Error *error)
+{
+    const Pass *head = NULL;
+    if (site->registration && !is_for_views(site)) {
         error_set(error, MSG_ALREADY_REGISTERED, "%s is registered already on %s", task->table->name,
                   task->source->address.label);
         return FAIL_ADVISING(error, "Add it to a set with 'dpr member add'.");
     }
-    Registration registration = {.source = *task->table,
-                                 .global_record = NO,
-                                 .structure = STRUCTURE_USER_TABLE,
-                                 .condensed = YES,
-                                 .complete = YES,
-                                 .disable_refresh = task->options->disable_refresh,
-                                 .synchpoint = NO_NUMBER,
-                                 .synchtime = NO_NUMBER,
-                                 .description = task->options->description,
-                                 .state = "A"};
-    return name_change_table(task, &registration.changes, error) &&
-           install(task, registration, task->options->added_by, error);
+    /* The changes that a table has when it is taken over may lack columns, so they come before the start. */
+    if (!check_options(site, task->options, error) ||
+        !establish(task, site, task->options, site->registration != NULL, error) ||
+        !(site->registration ? sequencer_pass_for(task->source, task->source, site->arena, &head, error)
+                             : pass_read_head(task->source, site->arena, &head, error)))
+        return false;
+    task->start = head ? head->synchpoint : 0;
+    return true;
 }
 
-static bool take_off(Task *task, Error *error)
+static bool alter(Task *task, const Site *site, Error *error)
 {
-    if (!task->registration)
-        return FAIL(error, MSG_NOT_REGISTERED, "%s is not registered on %s", task->table->name,
-                    task->source->address.label);
-    return !task->registration->changes.name ||
-           task->source->dialect->capture->remove(task->source, &task->registration->changes, error);
+    return require_registration(site, error) && check_options(site, task->options, error) &&
+           establish(task, site, task->options, true, error);
 }
 
-static bool renew(Task *task, Error *error)
+static bool renew(Task *task, const Site *site, Error *error)
 {
-    if (task->stale && task->extension && !text_equal(task->extension->shape, task->stale->shape))
+    if (task->stale && site->extension && !text_equal(site->extension->shape, task->stale->shape))
         return true;
-    return take_off(task, error) &&
-           (!task->statement || session_execute(task->source, error, "%s", task->statement)) &&
-           install(task, *task->registration, task->extension ? task->extension->added_by : ADDED_BY_ADMIN,
-                   error);
+    if (!require_registration(site, error))
+        return false;
+    const RegistrationOptions options = options_read(site->registration, site->extension, site->arena);
+    if (task->statement &&
+        (!installer_take_off(site, error) || !session_execute(task->source, error, "%s", task->statement)))
+        return false;
+    return establish(task, site, &options, false, error);
 }
 
-static bool remove_all(Task *task, Error *error)
+static bool remove_all(Task *task, const Site *site, Error *error)
 {
-    return take_off(task, error) && store_delete(task->source, &register_table, task->registration, error) &&
-           store_delete(task->source, &extension_table, &(Extension){.source = *task->table}, error);
+    bool needed = false;
+    if (!require_registration(site, error) ||
+        (site->extension && views_find_reader(&site->extensions, &site->table, site->arena) &&
+         !task->source->dialect->schema->exists(task->source, &site->table, &needed, error)))
+        return false;
+    if (!needed || !site->extension)
+        return installer_remove(site, error) && release_former_tables(site, error);
+    Extension handed_over = *site->extension;
+    handed_over.added_by = ADDED_BY_VIEW;
+    return store_replace(task->source, &extension_table, &handed_over, error);
 }
 
 bool registration_add(Session *source, const Name *table, const RegistrationOptions *options, int64_t *start,
@@ -175,6 +179,15 @@ bool registration_add(Session *source, const Name *table, const RegistrationOpti
     Task task = {.run = add, .source = source, .table = table, .options = options};
     const bool ok = run_patiently(&task, error);
     *start = task.start;
+    return ok;
+}
+
+bool registration_alter(Session *source, const Name *table, const RegistrationOptions *options,
+                        bool *restarted, Error *error)
+{
+    Task task = {.run = alter, .source = source, .table = table, .options = options};
+    const bool ok = run_patiently(&task, error);
+    *restarted = task.restarted;
     return ok;
 }
 

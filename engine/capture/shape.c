@@ -37,6 +37,8 @@ const char *shape_find_gap(const char *stored, const char *current)
 {
     if (strlen(stored) != strlen(current))
         return "its stored shape is damaged";
+    if (differs(stored, current, SHAPE_QUERY))
+        return "the view, or something that it reads, was redefined";
     if (differs(stored, current, SHAPE_COLUMNS))
         return "the table was altered or rebuilt";
     if (differs(stored, current, SHAPE_PARTITIONS))
@@ -45,5 +47,7 @@ const char *shape_find_gap(const char *stored, const char *current)
         return "its triggers are missing, disabled or outdated";
     if (differs(stored, current, SHAPE_DEFINITION) && differs(stored, current, SHAPE_STORAGE))
         return "an ALTER rewrote its rows";
+    if (differs(stored, current, SHAPE_NUMBERING))
+        return "a VACUUM or a restore may have renumbered its rows";
     return NULL;
 }

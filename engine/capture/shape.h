@@ -8,7 +8,8 @@
 
 #include "dialects/session.h"
 
-/* `shapes` gets one text for each capture, or NULL where the table is gone. */
+/* `shapes` gets one text for each capture, or NULL where the table is gone. A capture without a change table
+ * shows only its columns and, for a view, what it is made of. */
 MUST_CHECK bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *arena,
                             const char **shapes, Error *error);
 

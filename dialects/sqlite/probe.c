@@ -1,0 +1,259 @@
+/*
+ * The types of expressions, which SQLite itself does not have. Some forms name theirs. The others are
+ * evaluated on one made-up row, so that the answer is the same whatever the table holds.
+ */
+#include "dialects/sqlite/sqlite.h"
+
+#include "dialects/probe.h"
+
+#include <string.h>
+
+/* An expression with more ways through its choices stays untyped. */
+enum {
+    MOST_VARIANTS = 200
+};
+
+typedef struct Prober {
+    Session *session;
+    const Probe *probe;
+    Arena *arena;
+    const char *row; /* the made-up one, as a query */
+} Prober;
+
+static Token first_of(const char *sql)
+{
+    return token_first(sql, TOKENS_BRACKETS);
+}
+
+/*
+ * SQLite reads an unknown name in double quotes as a string, and one in backticks as a mistake. The driver
+ * takes a question mark between backticks for a parameter.
+ */
+static void add_strictly(Sql *sql, const char *text, Arena *arena)
+{
+    const char *copied = text;
+    for (Token token = first_of(text); token.kind != TOKEN_END; token = token_next(token)) {
+        const char *name = token_value(token, arena);
+        if (*token.start != '"' || token.end[-1] != '"' || strpbrk(name, "`?;'\"{"))
+            continue;
+        sql_add(sql, "%s`%s`", arena_copy(arena, copied, (size_t)(token.start - copied)), name);
+        copied = token.end;
+    }
+    sql_add(sql, "%s\n", copied);
+}
+
+static bool check(const Prober *p, Error *error)
+{
+    const TextList *expressions = &p->probe->expressions;
+    Sql sql = session_sql(p->session);
+    Rows none;
+    sql_add(&sql, expressions->count > 0 ? "SELECT " : "SELECT 1");
+    for (size_t i = 0; i < expressions->count; i++) {
+        sql_add_item(&sql, i, ", ", "(");
+        add_strictly(&sql, expressions->items[i], p->arena);
+        sql_add(&sql, ")");
+    }
+    sql_add(&sql, " FROM %s AS %I ", p->probe->frame, p->probe->alias);
+    add_strictly(&sql, p->probe->tail, p->arena);
+    return session_query(p->session, p->arena, &none, error, "%sLIMIT 0", sql_finish(&sql, p->arena));
+}
+
+/* Numbers differ from column to column, so that a difference makes a divisor. */
+static const char *make_up_row(const Session *session, const Probe *probe, Arena *arena)
+{
+    static const char *const values[TYPE_OTHER + 1] = {
+        [TYPE_BOOLEAN] = "1",
+        [TYPE_INTEGER] = "%z",
+        [TYPE_DECIMAL] = "%z.5",
+        [TYPE_FLOAT] = "%z.5",
+        [TYPE_TEXT] = "'2001-02-03'",
+        [TYPE_BYTES] = "x'0102'",
+        [TYPE_DATE] = "'2001-02-03'",
+        [TYPE_TIME] = "'04:05:06'",
+        [TYPE_TIMESTAMP] = "'2001-02-03 04:05:06'",
+        [TYPE_INSTANT] = "'2001-02-03 04:05:06+00:00'",
+        [TYPE_UUID] = "'00000000-0000-0000-0000-000000000000'",
+        [TYPE_JSON] = "'{}'",
+    };
+    Sql sql = session_sql(session);
+    sql_add(&sql, probe->frame_width > 0 ? "SELECT " : "SELECT 1");
+    for (size_t i = 0; i < probe->frame_width; i++) {
+        const Column *column = &probe->frame_columns[i];
+        sql_add_item(&sql, i, ", ", values[column->type.kind] ? values[column->type.kind] : "NULL", i + 2);
+        sql_add(&sql, " AS %I", column->name);
+    }
+    return sql_finish(&sql, arena);
+}
+
+/* A CASE, or a call that yields one of its arguments. */
+typedef struct Alternatives {
+    Token first;
+    Token last;
+    TextList results;
+} Alternatives;
+
+static void read_case(Alternatives *choice, Arena *arena)
+{
+    Token result = {.kind = TOKEN_END};
+    Token token = choice->first;
+    for (size_t depth = 1; depth > 0 && token.kind != TOKEN_END;) {
+        token = token_next(token_closing(token));
+        if (depth == 1 && result.kind != TOKEN_END &&
+            (token_is(token, "WHEN") || token_is(token, "ELSE") || token_is(token, "END"))) {
+            texts_add(arena, &choice->results, token_span(result, token, arena));
+            result.kind = TOKEN_END;
+        }
+        if (depth == 1 && (token_is(token, "THEN") || token_is(token, "ELSE")))
+            result = token_next(token);
+        depth += token_is(token, "CASE");
+        depth -= token_is(token, "END");
+    }
+    choice->last = token;
+}
+
+static TextList read_arguments(Token opening, Arena *arena)
+{
+    TextList arguments = {0};
+    for (Token end = opening; token_is(end, "(") || token_is(end, ",");) {
+        const Token first = end = token_next(end);
+        while (end.kind != TOKEN_END && !token_is(end, ",") && !token_is(end, ")"))
+            end = token_next(token_closing(end));
+        texts_add(arena, &arguments, token_span(first, end, arena));
+    }
+    return arguments;
+}
+
+static void read_call(Alternatives *choice, Arena *arena)
+{
+    const Token name = choice->first;
+    const bool conditional = token_is(name, "iif");
+    if (!conditional && !token_is(name, "coalesce") && !token_is(name, "ifnull") && !token_is(name, "min") &&
+        !token_is(name, "max"))
+        return;
+    const TextList arguments = read_arguments(token_next(name), arena);
+    for (size_t i = conditional; arguments.count > 1 && i < arguments.count; i++)
+        texts_add(arena, &choice->results, arguments.items[i]);
+    choice->last = token_closing(token_next(name));
+}
+
+/* One row takes one way through a choice, so each result is put in the place of the whole choice in turn. */
+static bool branch(const char *expression, Arena *arena, TextList *variants)
+{
+    for (Token token = first_of(expression); token.kind != TOKEN_END; token = token_next(token)) {
+        Alternatives choice = {.first = token};
+        if (token_is(token, "CASE"))
+            read_case(&choice, arena);
+        else if (token_is(token_next(token), "("))
+            read_call(&choice, arena);
+        for (size_t i = 0; i < choice.results.count; i++)
+            if (!text_equal_fold(choice.results.items[i], "NULL"))
+                texts_add(arena, variants,
+                          arena_format(arena, "%.*s(%s)%s", (int)(token.start - expression), expression,
+                                       choice.results.items[i], choice.last.end));
+        if (choice.results.count > 0)
+            return true;
+    }
+    return false;
+}
+
+/* The class's name in upper case; empty for NULL and for a failure. */
+static const char *evaluate(const Prober *p, const char *expression)
+{
+    const bool nested = session_in_transaction(p->session);
+    const char *class = NULL;
+    Error ignored = {0};
+    if (!nested || session_begin(p->session, ACCESS_READ, &ignored)) {
+        if (!session_query_text(p->session, p->arena, &class, &ignored,
+                                "SELECT upper(typeof((%s))) FROM (%s) AS %I", expression, p->row,
+                                p->probe->alias))
+            class = NULL;
+        if (nested)
+            session_rollback(p->session);
+    }
+    error_clear(&ignored);
+    return class && !text_equal(class, "NULL") ? class : "";
+}
+
+static bool is_number(const char *class)
+{
+    return text_equal(class, "INTEGER") || text_equal(class, "REAL");
+}
+
+/* What a subquery yields depends on the data. */
+static const char *type_by_trial(const Prober *p, const char *expression)
+{
+    for (Token token = first_of(expression); token.kind != TOKEN_END; token = token_next(token))
+        if (token_is(token, "SELECT"))
+            return "";
+
+    const char *type = NULL;
+    TextList variants = {0};
+    texts_add(p->arena, &variants, expression);
+    for (size_t i = 0; i < variants.count && !text_equal(type, ""); i++) {
+        if (variants.count > MOST_VARIANTS)
+            return "";
+        if (branch(variants.items[i], p->arena, &variants))
+            continue;
+        const char *class = evaluate(p, variants.items[i]);
+        type = !type || text_equal(type, class) ? class : is_number(type) && is_number(class) ? "REAL" : "";
+    }
+    return type ? type : "";
+}
+
+/* A cast to DATE or the like makes a number of its operand. */
+static const char *type_of_cast(Token opening, Arena *arena)
+{
+    Token as = token_next(opening);
+    while (as.kind != TOKEN_END && !token_is(as, "AS"))
+        as = token_next(token_closing(as));
+    Column cast = {.declared = token_span(token_next(as), token_closing(opening), arena)};
+    sqlite_read_type(&cast, false);
+    const bool numeric = cast.type.kind == TYPE_DECIMAL || cast.type.kind == TYPE_BOOLEAN;
+    return text_equal(cast.base_type, "NUMERIC") && !numeric ? cast.base_type : cast.declared;
+}
+
+static const char *type_by_form(Token first, bool is_call, Arena *arena)
+{
+    static const struct {
+        const char *function;
+        const char *word;
+        const char *type;
+    } clocks[] = {{"date", "CURRENT_DATE", "DATE"},
+                  {"time", "CURRENT_TIME", "TIME"},
+                  {"datetime", "CURRENT_TIMESTAMP", "TIMESTAMP"}};
+    for (size_t i = 0; i < COUNT_OF(clocks); i++)
+        if (is_call ? token_is(first, clocks[i].function)
+                    : token_is(first, clocks[i].word) && token_next(first).kind == TOKEN_END)
+            return clocks[i].type;
+    return is_call && token_is(first, "CAST") ? type_of_cast(token_next(first), arena) : NULL;
+}
+
+static void type_expression(const Prober *p, const char *typed, Column *column)
+{
+    const char *expression = probe_bare(p->session, typed, p->arena);
+    const Token first = first_of(expression);
+    const Token opening = token_next(first);
+    const bool is_call = token_is(opening, "(") && token_next(token_closing(opening)).kind == TOKEN_END;
+    const bool is_extreme = is_call && (token_is(first, "min") || token_is(first, "max"));
+    const Column *plain =
+        probe_plain_column(p->session, p->probe, is_extreme ? opening.start : expression, p->arena);
+    if (plain) {
+        probe_copy_type(column, plain);
+        return;
+    }
+    const char *declared = type_by_form(first, is_call, p->arena);
+    Column found = {.declared = declared ? declared : type_by_trial(p, expression)};
+    sqlite_read_type(&found, false);
+    probe_copy_type(column, &found);
+}
+
+bool sqlite_type_expressions(Session *session, const Probe *probe, Arena *arena, Column *columns,
+                             Error *error)
+{
+    const Prober prober = {session, probe, arena, make_up_row(session, probe, arena)};
+    if (!check(&prober, error))
+        return false;
+    for (size_t i = 0; i < probe->expressions.count; i++)
+        type_expression(&prober, probe->expressions.items[i], &columns[i]);
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Makes one table's triggers and rows say what its options say. All of it needs the sequencing lock. */
+#ifndef DPR_ENGINE_CAPTURE_INSTALLER_H
+#define DPR_ENGINE_CAPTURE_INSTALLER_H
+
+#include "engine/capture/options.h"
+
+/* A table and what is stored of it. It is out of date once any function below has run. */
+typedef struct Site {
+    Session *source;
+    Arena *arena;
+    Name table;
+    Registrations all;
+    Extensions extensions;
+    const Registration *registration; /* NULL where there is none */
+    const Extension *extension;
+} Site;
+
+MUST_CHECK bool site_read(Session *source, const Name *table, Arena *arena, Site *site, Error *error);
+
+/* Starts capture anew, at a mark that is a gap for every reader. `base_tables` are those of a view. */
+MUST_CHECK bool installer_start(const Site *site, const RegistrationOptions *options,
+                                const NameList *base_tables, Error *error);
+/* Changes the options, and keeps the changes so far wherever they can be trusted. `restarted` says where not.
+ */
+MUST_CHECK bool installer_alter(const Site *site, const RegistrationOptions *options,
+                                const NameList *base_tables, bool *restarted, Error *error);
+/* Drops the triggers and the change table, and leaves the rows. */
+MUST_CHECK bool installer_take_off(const Site *site, Error *error);
+MUST_CHECK bool installer_remove(const Site *site, Error *error);
+
+#endif
