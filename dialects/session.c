@@ -115,11 +115,11 @@ void session_finish(const Session *session, Result *result)
 bool session_run(Session *session, const Statement *statement, int64_t *changed, Error *error)
 {
     Result *result = NULL;
-    if (!session_open_result(session, statement, &result, error))
+    if (!session->only_showing && !session_open_result(session, statement, &result, error))
         return false;
     show(session, statement->sql);
     if (changed)
-        *changed = session->connection.transport->changed(result);
+        *changed = result ? session->connection.transport->changed(result) : 0;
     session_finish(session, result);
     return true;
 }

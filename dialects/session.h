@@ -13,8 +13,9 @@ struct Session {
     Connection connection;
     const Dialect *dialect;
     const Log *log;
-    bool rehearsing; /* a dry run: statements that write are shown */
-    size_t serial;   /* for the names of cursors and stages */
+    bool rehearsing;   /* a dry run: statements that write are shown */
+    bool only_showing; /* in a dry run: they are not even tried */
+    size_t serial;     /* for the names of cursors and stages */
 
     /* Filled in by the dialect. */
     const Codec *codec;

@@ -162,7 +162,8 @@ static bool create_function(const Builder *b, const Name *function, Error *error
         stores_text = stores_text || b->columns->items[i].column->user_defined;
 
     return create_guard(b, &guard, error) &&
-           session_query_text(b->session, b->arena, &changes_id, error, "SELECT %L::regclass::oid::text",
+           session_query_text(b->session, b->arena, &changes_id, error,
+                              "SELECT coalesce(to_regclass(%L)::oid, 0)::text",
                               session_format(b->session, b->arena, "%T", b->changes)) &&
            session_execute(b->session, error,
                            "CREATE FUNCTION %T() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER"

@@ -148,15 +148,19 @@ static bool save(const Site *site, const Entry *entry, Error *error)
                : store_insert(source, &extension_table, &entry->extension, 1, error);
 }
 
-/* A dry run has dropped nothing, so a second change table would not fit. */
 static bool install(const Site *site, const Table *table, Entry *entry, Error *error)
 {
     Session *source = site->source;
     const Recording recording = recording_of(site, table, &entry->registration, &entry->extension);
-    const bool wanted = recording.changes.name && !(source->rehearsing && site->registration);
-    return installer_take_off(site, error) &&
-           (!wanted || source->dialect->capture->install(source, table, &recording, error)) &&
-           read_shape(site, &entry->registration, &entry->extension.shape, error);
+    if (!installer_take_off(site, error))
+        return false;
+    /* A dry run has dropped nothing, so the old objects still have the names. */
+    source->only_showing = source->rehearsing && site->registration &&
+                           name_equal(&site->registration->changes, &recording.changes);
+    const bool ok =
+        !recording.changes.name || source->dialect->capture->install(source, table, &recording, error);
+    source->only_showing = false;
+    return ok && read_shape(site, &entry->registration, &entry->extension.shape, error);
 }
 
 /* The table's lock has waited for its writers, so every later change is captured, and comes after the mark.
