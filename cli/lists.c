@@ -17,7 +17,8 @@ static SetName set_pattern(const Arguments *arguments)
 
 bool run_register_list(Invocation *call, Error *error)
 {
-    static const char *const titles[] = {"TABLE", "CHANGE TABLE", "REFRESH", "MEMBERS", "DESCRIPTION"};
+    static const char *const titles[] = {"TABLE",   "KIND",    "CHANGE TABLE", "REFRESH",
+                                         "MEMBERS", "OPTIONS", "DESCRIPTION"};
     ListedRegistrations listed;
     if (!admin_list_registrations(call->workspace, argument_text(call->arguments, P_SRCSVR), &listed, error))
         return false;
@@ -25,9 +26,11 @@ bool run_register_list(Invocation *call, Error *error)
     for (size_t i = 0; i < listed.count; i++) {
         const Registration *registration = listed.items[i].registration;
         add_name(&grid, &registration->source, call->arguments->arena);
+        grid_text(&grid, listed.items[i].kind);
         add_name(&grid, &registration->changes, call->arguments->arena);
         grid_text(&grid, registration->disable_refresh ? "no" : "yes");
         grid_number(&grid, listed.items[i].members);
+        grid_text(&grid, listed.items[i].options);
         grid_text(&grid, registration->description);
     }
     grid_finish(&grid);
@@ -74,7 +77,8 @@ static const char *state_word(const char *state)
 
 bool run_member_list(Invocation *call, Error *error)
 {
-    static const char *const titles[] = {"QUALIFIER", "SET", "SOURCE TABLE", "TARGET TABLE", "STATE", "KEY"};
+    static const char *const titles[] = {"QUALIFIER", "SET",   "SOURCE TABLE", "TARGET TABLE",
+                                         "TYPE",      "STATE", "KEY"};
     Arena *arena = call->arguments->arena;
     const SetName pattern = set_pattern(call->arguments);
     ListedMembers listed;
@@ -88,6 +92,7 @@ bool run_member_list(Invocation *call, Error *error)
         grid_text(&grid, member->set_name);
         add_name(&grid, &member->source, arena);
         add_name(&grid, &member->target, arena);
+        grid_text(&grid, listed.items[i].type);
         grid_text(&grid, state_word(member->state));
         grid_text(&grid, key->count > 0 ? texts_join(arena, key, ",") : "*ROW");
     }

@@ -1,5 +1,7 @@
 #include "engine/admin/lists.h"
 
+#include "engine/capture/options.h"
+#include "engine/member/types.h"
 #include "engine/naming.h"
 
 /* `session` becomes NULL where the server has no control tables. */
@@ -18,21 +20,64 @@ static bool open_catalog(Workspace *workspace, const char *name, MessageId if_no
     return true;
 }
 
+static const char *kind_of(const Registration *registration, const Extension *extension)
+{
+    const TargetType *type = target_type(registration->structure);
+    if (type)
+        return type->noun;
+    if (registration->view_qualifier > 0)
+        return "view";
+    return extension && text_equal(extension->added_by, ADDED_BY_VIEW) ? "table of a view" : "table";
+}
+
+static const char *options_of(const Registration *registration, const Extension *extension, Arena *arena)
+{
+    const RegistrationOptions options = options_read(registration, extension, arena);
+    const bool ccd = options.structure == STRUCTURE_CCD;
+    const char *prefix = options.before_prefix;
+    const struct {
+        bool set;
+        const char *words;
+    } all[] = {
+        {options.refresh_only, "CAPCOL(*NONE)"},
+        {options.columns.count > 0,
+         arena_format(arena, "CAPCOL(%s)", texts_join(arena, &options.columns, " "))},
+        {options.record_numbers, "CAPRRN(*YES)"},
+        {prefix != NULL, "IMAGE(*BOTH)"},
+        {prefix && !text_equal(prefix, DEFAULT_PREFIX),
+         arena_format(arena, "PREFIX(%s)", prefix ? prefix : "")},
+        {options.update_as_pair, "UPDDELINS(*YES)"},
+        {options.changes_only, "GENCDROW(*REGCOLCHG)"},
+        {ccd && options.uncondensed, "CONDENSED(*NO)"},
+        {ccd && options.incomplete, "COMPLETE(*NO)"},
+    };
+    TextList words = {0};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i].set)
+            texts_add(arena, &words, all[i].words);
+    return words.count > 0 ? texts_join(arena, &words, " ") : NULL;
+}
+
 bool admin_list_registrations(Workspace *workspace, const char *source, ListedRegistrations *listed,
                               Error *error)
 {
     Arena *arena = &workspace->arena;
     Session *session = NULL;
     Registrations all = {0};
+    Extensions extensions = {0};
     Interests interests = {0};
     *listed = (ListedRegistrations){0};
     if (!open_catalog(workspace, source, MSG_NO_REGISTER_TABLE, &session, error) ||
         (session && (!registrations_read(session, arena, &all, error) ||
+                     !extensions_read(session, arena, &extensions, error) ||
                      !interests_read(session, NULL, arena, &interests, error))))
         return false;
     for (size_t i = 0; i < all.count; i++) {
         ListedRegistration *line = LIST_PUSH(arena, *listed);
+        const Extension *extension = extensions_find(&extensions, &all.items[i].source);
         line->registration = &all.items[i];
+        line->kind = kind_of(line->registration, extension);
+        line->options = options_of(line->registration, extension, arena);
         for (size_t n = 0; n < interests.count; n++)
             line->members += name_equal(&interests.items[n].source, &all.items[i].source);
     }
@@ -78,6 +123,15 @@ static TextList key_of(const MemberColumns *all, const Member *member, Arena *ar
     return key;
 }
 
+static const char *type_of(const Member *member, Arena *arena)
+{
+    const TargetType *type = target_type(member->structure);
+    if (member->structure != STRUCTURE_CCD)
+        return type ? type->noun : "unknown";
+    return arena_format(arena, "%s%s%s", text_equal(member->complete, YES) ? "" : "noncomplete ",
+                        text_equal(member->condensed, YES) ? "" : "noncondensed ", type->noun);
+}
+
 bool admin_list_members(Workspace *workspace, const SetName *pattern, ListedMembers *listed, Error *error)
 {
     Arena *arena = &workspace->arena;
@@ -93,7 +147,8 @@ bool admin_list_members(Workspace *workspace, const SetName *pattern, ListedMemb
             return false;
         for (size_t n = 0; n < members->count; n++)
             *LIST_PUSH(arena, *listed) =
-                (ListedMember){&members->items[n], key_of(&columns, &members->items[n], arena)};
+                (ListedMember){&members->items[n], type_of(&members->items[n], arena),
+                               key_of(&columns, &members->items[n], arena)};
     }
     return true;
 }

@@ -8,7 +8,9 @@
 
 typedef struct ListedRegistration {
     const Registration *registration;
-    int64_t members; /* that read it, in the sets of any control server */
+    const char *kind;    /* in words */
+    const char *options; /* in CL, those that are not the default; NULL for none */
+    int64_t members;     /* that read it, in the sets of any control server */
 } ListedRegistration;
 
 typedef struct ListedRegistrations {
@@ -28,7 +30,8 @@ typedef struct ListedSets {
 
 typedef struct ListedMember {
     const Member *member;
-    TextList key; /* the target's columns; none where whole rows are matched */
+    const char *type; /* in words */
+    TextList key;     /* the target's columns; none where whole rows are matched */
 } ListedMember;
 
 typedef struct ListedMembers {

@@ -1,21 +1,9 @@
 #include "engine/capture/options.h"
 
 #include "engine/capture/offer.h"
+#include "engine/member/types.h"
 
 #include <string.h>
-
-static const struct {
-    Structure structure;
-    const char *kind;
-    const char *columns[4];
-} overheads[] = {
-    {STRUCTURE_CCD,
-     "CCD",
-     {"IBMSNAP_COMMITSEQ", "IBMSNAP_INTENTSEQ", "IBMSNAP_OPERATION", "IBMSNAP_LOGMARKER"}},
-    {STRUCTURE_POINT_IN_TIME, "point-in-time table", {"IBMSNAP_LOGMARKER"}},
-    {STRUCTURE_BASE_AGGREGATE, "base aggregate", {"IBMSNAP_LLOGMARKER", "IBMSNAP_HLOGMARKER"}},
-    {STRUCTURE_CHANGE_AGGREGATE, "change aggregate", {"IBMSNAP_LLOGMARKER", "IBMSNAP_HLOGMARKER"}},
-};
 
 const char *options_capture(const RegistrationOptions *options, const Table *table)
 {
@@ -67,15 +55,13 @@ bool options_check_alone(const RegistrationOptions *options, Error *error)
 
 static bool check_overhead(const Table *table, Structure structure, Error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(overheads); i++) {
-        for (size_t c = 0; overheads[i].structure == structure && c < COUNT_OF(overheads[i].columns); c++) {
-            const char *name = overheads[i].columns[c];
-            if (!name || offer_find_overhead(table, name))
-                continue;
-            error_set(error, MSG_SOURCE_COLUMNS, "%s is no %s: it lacks the column %s", table->name.name,
-                      overheads[i].kind, name);
-            return FAIL_ADVISING(error, "Check SRCTYPE.");
-        }
+    const TargetType *type = target_type(structure);
+    for (size_t i = 0; type && type->overhead[i].name; i++) {
+        if (offer_find_overhead(table, type->overhead[i].name))
+            continue;
+        error_set(error, MSG_SOURCE_COLUMNS, "%s is no %s: it lacks the column %s", table->name.name,
+                  type->noun, type->overhead[i].name);
+        return FAIL_ADVISING(error, "Check SRCTYPE.");
     }
     return true;
 }
