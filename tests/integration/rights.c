@@ -1,0 +1,90 @@
+/* ADDDPRSUBM names the control table that it may not use or cannot find, and the server that is too old. */
+#include "tests/support/scenario.h"
+
+static const struct {
+    Db **server;
+    const char *table;
+    const char *denied;
+    const char *missing;
+} controls[] = {
+    {&source, "ibmsnap_reg_ext", "ASN2051", "ASN3291"},
+    {&source, "ibmsnap_register", "ASN2501", "ASN3292"},
+    {&source, "ibmsnap_pruncntl", "ASN3263", "ASN3293"},
+    {&target, "ibmsnap_subs_set", "ASN3256", "ASN4512"},
+    {&target, "ibmsnap_subs_membr", "ASN3257", "ASN4518"},
+    {&target, "ibmsnap_subs_cols", "ASN3258", "ASN4520"},
+};
+
+#define ADD_MEMBER "ADDDPRSUBM", "item", "item", "Q", "MAIN", text("CTLSVR('%s')", target->name)
+
+static void prepare(void)
+{
+    create_items(source, 1);
+    dpr(DONE, "register", "add", "item", "--source", source->name);
+    dpr(DONE, "set", "add", "Q", "MAIN", "--source", source->name, "--target", target->name, "--control",
+        target->name);
+}
+
+/* The databases are compared afterwards, since the scenario's own role may be unable to read them meanwhile.
+ */
+static void assert_refused_between(Db *db, const char *breaking, const char *mending, const char *id)
+{
+    sql(db, breaking);
+    const char *said = dpr(FAILED, ADD_MEMBER)->err;
+    sql(db, mending);
+    assert_mentions(said, id);
+    assert_null(strchr(strchr(said, '\n') + 1, '\n'));
+    assert_rows(source, "SELECT count(*) FROM {asn}ibmsnap_pruncntl", "0");
+    assert_rows(target, "SELECT count(*) FROM {asn}ibmsnap_subs_membr", "0");
+    assert_string_equal(user_tables(target), "");
+}
+
+static void assert_denied(Db *db, const char *right, const char *id)
+{
+    assert_refused_between(db, text("REVOKE %s FROM app", right), text("GRANT %s TO app", right), id);
+}
+
+SCENARIO(a_denied_right_names_its_table, POSTGRESQL, POSTGRESQL)
+{
+    prepare();
+    for (size_t i = 0; i < LENGTH(controls); i++)
+        assert_denied(*controls[i].server, text("ALL ON asn.%s", controls[i].table), controls[i].denied);
+    assert_denied(source, "INSERT ON asn.ibmsnap_pruncntl", "ASN3263");
+    assert_denied(target, "INSERT ON asn.ibmsnap_subs_membr", "ASN3257");
+    assert_denied(target, "INSERT ON asn.ibmsnap_subs_cols", "ASN3258");
+    assert_denied(target, "USAGE ON SCHEMA asn", "ASN3256");
+    assert_denied(source, "USAGE ON SCHEMA asn", "ASN2501");
+    assert_mentions(dpr(DONE, ADD_MEMBER)->err, "ASN3268");
+}
+
+static void assert_each_missing_table_is_named(void)
+{
+    prepare();
+    for (size_t i = 0; i < LENGTH(controls); i++) {
+        Db *db = *controls[i].server;
+        const char *table = controls[i].table;
+        sql(db, text("CREATE TABLE {asn}ibmsnap_saved AS SELECT * FROM {asn}%s; DROP TABLE {asn}%s", table,
+                     table));
+        assert_mentions(refused(ADD_MEMBER)->err, controls[i].missing, table);
+        sql(db, text("ALTER TABLE {asn}ibmsnap_saved RENAME TO %s", table));
+    }
+}
+
+SCENARIO(a_missing_table_is_named_on_sqlite, SQLITE, SQLITE)
+{
+    assert_each_missing_table_is_named();
+}
+
+SCENARIO(a_missing_table_is_named_on_postgresql, POSTGRESQL, POSTGRESQL)
+{
+    assert_each_missing_table_is_named();
+}
+
+SCENARIO(an_old_server_is_refused, POSTGRESQL, SQLITE)
+{
+    prepare();
+    sql(source,
+        "CREATE FUNCTION public.current_setting(text) RETURNS text LANGUAGE sql AS 'SELECT ''120022'''");
+    sql(source, text("ALTER DATABASE \"%s\" SET search_path = public, pg_catalog", source->location));
+    assert_mentions(refused(ADD_MEMBER)->err, "ASN3115", "PostgreSQL 12");
+}
