@@ -39,15 +39,6 @@ CapturedColumn changes_name_column(const Session *session, const Table *table, c
     return (CapturedColumn){column, after, before, column->name};
 }
 
-CapturedColumns changes_name_columns(const Session *session, const Table *table, Arena *arena)
-{
-    CapturedColumns captured = {0};
-    for (size_t i = 0; i < table->columns.count; i++)
-        *LIST_PUSH(arena, captured) =
-            changes_name_column(session, table, &table->columns.items[i], NULL, arena);
-    return captured;
-}
-
 /* Starts part `index` of a UNION ALL of any length. end_union() closes it. */
 static void start_part(Sql *sql, size_t index)
 {

@@ -43,7 +43,6 @@ const char *changes_before_name(const char *prefix, const char *column, Arena *a
  * private one. `prefix` is NULL for the default. */
 CapturedColumn changes_name_column(const Session *session, const Table *table, const Column *column,
                                    const char *prefix, Arena *arena);
-CapturedColumns changes_name_columns(const Session *session, const Table *table, Arena *arena);
 
 /* Which of the change tables have rows between two horizons. */
 MUST_CHECK bool changes_find(Session *session, const NameList *tables, Horizons horizons, Arena *arena,

@@ -214,17 +214,23 @@ bool postgresql_install(Session *session, const Table *table, const Recording *r
     return ok;
 }
 
-/* The function takes its triggers with it, wherever their tables have been moved or detached to. */
+/* The function takes its triggers with it, wherever their tables have been moved or detached to. A table of
+ * the user's may have taken the change table's name. */
 bool postgresql_remove(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
     const Name function = postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
     const Name guard = postgresql_capture_object(changes, GUARD_SUFFIX, &arena);
-    const bool ok = session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY) &&
+    int64_t ours = 0;
+    const bool ok = session_query_integer(session, &ours, error,
+                                          "SELECT count(*) FROM pg_attribute WHERE attrelid = "
+                                          "to_regclass(%L) AND attname = 'ibmsnap_origin'",
+                                          session_format(session, &arena, "%T", changes)) &&
+                    session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY) &&
                     session_execute_intrusive(session, error,
                                               "DROP FUNCTION IF EXISTS %T(), %T(regclass, regclass) CASCADE",
                                               &function, &guard) &&
-                    session_execute_intrusive(session, error, "DROP TABLE IF EXISTS %T", changes) &&
+                    (!ours || session_execute_intrusive(session, error, "DROP TABLE %T", changes)) &&
                     session_execute(session, error, WAIT_AS_USUAL);
     arena_free(&arena);
     return ok;

@@ -361,16 +361,18 @@ bool sqlite_install(Session *session, const Table *table, const Recording *recor
     return ok;
 }
 
-/* Triggers first: one that has lost its table fails every write. */
+/* Triggers first: one that has lost its table fails every write. A table of the user's may have taken the
+ * name. */
 bool sqlite_remove(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
     Rows objects;
     const char *prefix = sqlite_capture_object(changes, "$", &arena);
-    bool ok = session_query(session, &arena, &objects, error,
-                            "SELECT upper(type), name FROM sqlite_master WHERE type IN ('trigger', 'table')"
-                            " AND (name = %L OR instr(name, %L) = 1) ORDER BY type DESC",
-                            changes->name, prefix);
+    bool ok = session_query(
+        session, &arena, &objects, error,
+        "SELECT upper(type), name FROM sqlite_master WHERE type IN ('trigger', 'table')"
+        " AND (instr(name, %L) = 1 OR name = %L AND instr(sql, 'IBMSNAP_ORIGIN')) ORDER BY type DESC",
+        prefix, changes->name);
     for (size_t i = 0; ok && i < objects.count; i++)
         ok = session_execute_intrusive(session, error, "DROP %s %I", rows_text(&objects, i, 0),
                                        rows_text(&objects, i, 1));

@@ -55,7 +55,8 @@ static bool check_chosen_name(const Site *site, const Name *changes, const NameL
     const size_t longest = source->dialect->longest_name - (marked ? SUFFIX_ROOM : 0);
     const Name carrier = session_control_name(source, CARRIER_TABLE, site->arena);
     bool taken = false;
-    if (!*changes->name || strchr(changes->name, '$') || strlen(changes->name) > longest) {
+    if (!*changes->name || text_equal_fold(changes->name, "IBMSNAP_") || strchr(changes->name, '$') ||
+        strlen(changes->name) > longest) {
         error_set(error, MSG_NAME_CLASH, "'%s' cannot be the name of a change table", changes->name);
         return FAIL_ADVISING(error, "Choose a short CDNAME without a dollar sign.");
     }

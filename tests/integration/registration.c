@@ -167,8 +167,10 @@ SCENARIO(a_change_table_under_a_chosen_name_is_no_user_table, ANY, SQLITE)
     assert_same_rows(source, "SELECT * FROM item", target, "SELECT * FROM item");
     assert_int_equal(refreshes(), 1);
     assert_omits(user_tables(target), "audit", "B 2");
+    sql(source, "DROP TABLE audit; CREATE TABLE audit (mine integer)");
     unregister("item");
     unregister("other");
+    sql(source, "DROP TABLE audit");
     assert_unchanged(before, objects(source));
 }
 
