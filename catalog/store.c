@@ -24,7 +24,7 @@ static const struct {
     {&column_table, MSG_COLUMN_DENIED, MSG_NO_COLUMN_TABLE},
 };
 
-bool store_blame(const ControlTable *table, Error *error)
+void store_relabel(const ControlTable *table, Error *error)
 {
     for (size_t i = 0; i < COUNT_OF(blames); i++) {
         if (blames[i].table != table || error->id != MSG_SQL)
@@ -36,7 +36,6 @@ bool store_blame(const ControlTable *table, Error *error)
             error_advise(error, "Restore it from a backup; 'dpr init' creates it empty.");
         }
     }
-    return false;
 }
 
 const char *store_number(Arena *arena, int64_t number)

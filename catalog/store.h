@@ -24,8 +24,15 @@ MUST_CHECK bool store_update(Session *session, const ControlTable *table, const 
                              const char *condition, bool *updated, Error *error);
 
 /* Where a statement on this table failed for lack of a right or of the table, gives the error IBM's id for
- * that. Returns false. */
-bool store_blame(const ControlTable *table, Error *error);
+ * that. */
+void store_relabel(const ControlTable *table, Error *error);
+
+/* For `return`. Inline, so that compilers and analysers see the false. */
+static inline bool store_blame(const ControlTable *table, Error *error)
+{
+    store_relabel(table, error);
+    return false;
+}
 
 /* As SQL, with NO_NUMBER as NULL. */
 const char *store_number(Arena *arena, int64_t number);

@@ -93,7 +93,7 @@ static bool find_columns(const Table *table, const TextList *typed, Arena *arena
         size_t index = NOT_FOUND;
         if (!naming_match(&names, unquote(typed->items[i], arena), &index, error))
             return false;
-        if (index == NOT_FOUND) {
+        if (index >= names.count) {
             error_set(error, MSG_NO_COLUMN, "%s has no column %s", table->name.name, typed->items[i]);
             return FAIL_ADVISING(error, "Its columns are %s.", texts_join(arena, &names, ", "));
         }
