@@ -12,6 +12,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 
 PKG_CHECK_MODULES([DEPS], [odbc odbcinst jansson inih libxxhash])
+AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 AC_SEARCH_LIBS([floor], [m])
 

@@ -1,5 +1,7 @@
 #include "catalog/control.h"
 
+#include "base/clock.h"
+
 #define FOR_SET "APPLY_QUAL = %L AND SET_NAME = %L"
 #define FOR_MEMBER FOR_SET " AND TARGET_OWNER = %L AND TARGET_TABLE = %L"
 #define AS_REPORTED(column)                                                                                  \
@@ -56,6 +58,19 @@ bool set_order_refresh(Session *control, const SetRow *set, Error *error)
                            "UPDATE %C SET SYNCHPOINT = NULL, SYNCHTIME = NULL, LASTSUCCESS = NULL,"
                            " REPORTED_SYNCHPOINT = coalesce(REPORTED_SYNCHPOINT, 0) WHERE " FOR_SET,
                            SET_TABLE, set->qualifier, set->name);
+}
+
+bool set_order_start(Session *control, const SetRow *set, int64_t synchpoint, Error *error)
+{
+    Arena arena = {0};
+    const char *now = store_time(&arena, clock_now());
+    const bool ok =
+        session_execute(control, error,
+                        "UPDATE %C SET SYNCHPOINT = %s, REPORTED_SYNCHPOINT = NULL, SYNCHTIME = %s, "
+                        "LASTSUCCESS = %s WHERE " FOR_SET,
+                        SET_TABLE, store_number(&arena, synchpoint), now, now, set->qualifier, set->name);
+    arena_free(&arena);
+    return ok;
 }
 
 bool set_lock(Session *control, const SetRow *set, Error *error)
@@ -128,9 +143,11 @@ const Member *members_find(const Members *members, const Name *target)
 
 bool member_delete(Session *control, const Member *member, Error *error)
 {
-    return session_execute(control, error, "DELETE FROM %C WHERE " FOR_MEMBER, COLUMN_TABLE,
-                           member->qualifier, member->set_name, member->target.schema, member->target.name) &&
-           store_delete(control, &member_table, member, error);
+    return store_delete(control, &member_table, member, error) &&
+           (session_execute(control, error, "DELETE FROM %C WHERE " FOR_MEMBER, COLUMN_TABLE,
+                            member->qualifier, member->set_name, member->target.schema,
+                            member->target.name) ||
+            store_blame(&column_table, error));
 }
 
 bool member_write_state(Session *control, const Member *member, const char *state, Error *error)

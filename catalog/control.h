@@ -33,6 +33,9 @@ MUST_CHECK bool set_write_servers(Session *control, const SetRow *set, Error *er
 bool set_was_edited(const SetRow *set);
 /* Edits the position as an operator would, in a way that counts as an edit even before the first cycle. */
 MUST_CHECK bool set_order_refresh(Session *control, const SetRow *set, Error *error);
+/* Likewise: the set is to go on without a refresh from `synchpoint`, or with NO_NUMBER from its members' own
+ * starts. */
+MUST_CHECK bool set_order_start(Session *control, const SetRow *set, int64_t synchpoint, Error *error);
 /*
  * Writes `set`'s order, and takes the position as seen. Call it in a transaction, on a row that was read
  * after set_lock(), so that a further edit is not lost.

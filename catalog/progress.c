@@ -14,6 +14,13 @@ bool progress_read(Session *target, const SetKey *set, Arena *arena, ProgressRow
     return true;
 }
 
+static bool fail_overtaken(Error *error)
+{
+    error_set(error, MSG_OVERTAKEN, "another Apply has just applied the same changes");
+    error->kind = ERROR_BUSY;
+    return FAIL_ADVISING(error, "Run only one Apply for each qualifier.");
+}
+
 bool progress_write(Session *target, const ProgressRow *row, Error *error)
 {
     Arena arena = {0};
@@ -28,9 +35,17 @@ bool progress_write(Session *target, const ProgressRow *row, Error *error)
     arena_free(&arena);
     if (written || (!ok && error->kind != ERROR_UNIQUE))
         return written;
-    error_set(error, MSG_OVERTAKEN, "another Apply has just applied the same changes");
-    error->kind = ERROR_BUSY;
-    return FAIL_ADVISING(error, "Run only one Apply for each qualifier.");
+    return fail_overtaken(error);
+}
+
+bool progress_check(Session *target, const ProgressRow *row, Error *error)
+{
+    Arena arena = {0};
+    ProgressRow now;
+    const bool ok = progress_read(target, &row->set, &arena, &now, error) &&
+                    (now.version == row->version || fail_overtaken(error));
+    arena_free(&arena);
+    return ok;
 }
 
 bool progress_delete(Session *target, const SetKey *set, Error *error)

@@ -13,6 +13,8 @@ MUST_CHECK bool progress_read(Session *target, const SetKey *set, Arena *arena, 
  * MSG_OVERTAKEN. The write locks the row, so a transaction that starts with it runs alone.
  */
 MUST_CHECK bool progress_write(Session *target, const ProgressRow *row, Error *error);
+/* Fails with MSG_OVERTAKEN where the stored row has moved on from `row`. */
+MUST_CHECK bool progress_check(Session *target, const ProgressRow *row, Error *error);
 MUST_CHECK bool progress_delete(Session *target, const SetKey *set, Error *error);
 
 #endif

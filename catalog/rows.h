@@ -60,16 +60,17 @@ typedef struct Registration {
     int64_t old_synchpoint; /* a reader needs a position of at least this */
     int64_t new_synchpoint; /* the change table has no sequenced row after this */
     int64_t disable_refresh;
-    Name ccd;               /* the table's internal CCD, if it has one */
+    Name ccd;                   /* the table's internal CCD, if it has one */
     int64_t ccd_old_synchpoint; /* of that, or of a source that is itself a CCD: as old_synchpoint */
     int64_t synchpoint;         /* how far that CCD has been filled */
     int64_t synchtime;
     const char *ccd_condensed;
     const char *ccd_complete;
     const char *description;
-    const char *before_prefix; /* NULL unless members may name before images */
+    const char *before_prefix;  /* NULL unless members may name before images */
     const char *update_as_pair; /* YES or NO: an update is recorded as a delete and an insert */
-    const char *changes_only;   /* YES or NO: an update that leaves the captured columns alone is not recorded */
+    const char
+        *changes_only; /* YES or NO: an update that leaves the captured columns alone is not recorded */
     const char *state;
 } Registration;
 
@@ -89,7 +90,8 @@ typedef struct Extension {
     const char *columns;     /* those that members may name; NULL for all */
     const char *base_tables; /* of a view */
     const char *key_columns; /* of a CCD, or of the table's internal CCD, where they are known */
-    const char *withdrawn; /* columns that an alteration has stopped capturing, and that members may still name */
+    const char
+        *withdrawn; /* columns that an alteration has stopped capturing, and that members may still name */
     const char *record_numbers; /* YES or NO: CAPRRN */
     const char *fed_by;         /* of either kind of CCD: the set that fills it, where that is known */
 } Extension;
@@ -200,8 +202,9 @@ typedef struct Member {
     int64_t structure;
     const char *predicates;
     const char *state;
-    const char *key_change; /* YES or NO: TGTKEYCHG */
-    const char *reads_ccd;  /* YES or NO: it takes its changes from its source's internal CCD */
+    const char *key_change;  /* YES or NO: TGTKEYCHG */
+    const char *reads_ccd;   /* YES or NO: it takes its changes from its source's internal CCD */
+    const char *all_columns; /* YES where 'dpr replicate' is to keep it to all columns of its source */
     const char *create_target;
     const char *lower_names;
     const char *ticket; /* of a new or loaded member, from when Apply first sees it so until it is in step */
@@ -224,8 +227,8 @@ typedef struct MemberColumn {
 #define COLUMN_AFTER "A"
 #define COLUMN_BEFORE "B"
 #define COLUMN_CALCULATED "C"
-#define COLUMN_FUNCTION "F"      /* calculated with a column function */
-#define COLUMN_OLD_KEY "P"       /* a before image that only finds the row, and is no column of the target */
+#define COLUMN_FUNCTION "F" /* calculated with a column function */
+#define COLUMN_OLD_KEY "P"  /* a before image that only finds the row, and is no column of the target */
 #define COLUMN_RECORD_NUMBER "R"
 
 /* IBMSNAP_APPLYTRAIL */

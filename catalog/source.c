@@ -66,6 +66,14 @@ bool registration_set_oldest(Session *source, const Name *table, int64_t synchpo
                            REGISTER_TABLE, synchpoint, table->schema, table->name, synchpoint);
 }
 
+bool source_read_pulse(Session *source, bool staged, Arena *arena, const char **pulse, Error *error)
+{
+    return session_query_text(source, arena, pulse, error,
+                              staged ? "SELECT (%s) || ' ' || (SELECT coalesce(sum(SYNCHPOINT), 0) FROM %C)"
+                                     : "%s",
+                              source->dialect->capture->horizon, REGISTER_TABLE);
+}
+
 bool pass_read_head(Session *source, Arena *arena, const Pass **pass, Error *error)
 {
     Found found;
@@ -89,8 +97,11 @@ bool pass_add(Session *source, const Pass *pass, const NameList *changed, Error 
     Arena arena = {0};
     Sql sql = session_sql(source);
     sql_add(&sql,
-            "UPDATE %C SET SYNCHPOINT = %q, SYNCHTIME = %s, CD_NEW_SYNCHPOINT = %q WHERE GLOBAL_RECORD = %L",
-            REGISTER_TABLE, pass->synchpoint, store_time(&arena, pass->synchtime), pass->synchpoint, YES);
+            "UPDATE %C SET SYNCHPOINT = CASE GLOBAL_RECORD WHEN %L THEN %q ELSE SYNCHPOINT END,"
+            " SYNCHTIME = CASE GLOBAL_RECORD WHEN %L THEN %s ELSE SYNCHTIME END, CD_NEW_SYNCHPOINT = %q "
+            "WHERE GLOBAL_RECORD = %L",
+            REGISTER_TABLE, YES, pass->synchpoint, YES, store_time(&arena, pass->synchtime), pass->synchpoint,
+            YES);
     for (size_t i = 0; i < changed->count; i++)
         sql_add(&sql, i == 0 ? " OR CD_TABLE IN (%L" : ", %L", changed->items[i].name);
     sql_add(&sql, changed->count > 0 ? ")" : "");
@@ -178,29 +189,62 @@ const Interest *interests_find(const Interests *all, const Name *target)
     return NULL;
 }
 
+static bool update_interest(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
+                            const char *condition, Error *error)
+{
+    Arena arena = {0};
+    const bool ok =
+        session_execute(source, error,
+                        "UPDATE %C SET SYNCHPOINT = %s, SYNCHTIME = %s WHERE %s AND TARGET_OWNER = %L AND "
+                        "TARGET_TABLE = %L%s",
+                        INTEREST_TABLE, store_number(&arena, synchpoint), store_time(&arena, clock_now()),
+                        set_key_condition(source, set, &arena), target->schema, target->name, condition);
+    arena_free(&arena);
+    return ok || store_blame(&interest_table, error);
+}
+
 bool interest_set_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
                         Error *error)
 {
+    return update_interest(source, set, target, synchpoint, "", error);
+}
+
+bool interest_ensure_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
+                           Error *error)
+{
+    return update_interest(source, set, target, synchpoint, " AND coalesce(SYNCHPOINT, 0) = 0", error);
+}
+
+bool interest_set_joined(Session *source, const Interest *interest, Error *error)
+{
     Arena arena = {0};
     const bool ok = session_execute(
-        source, error,
-        "UPDATE %C SET SYNCHPOINT = %s, SYNCHTIME = %s WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
-        INTEREST_TABLE, store_number(&arena, synchpoint), store_time(&arena, clock_now()),
-        set_key_condition(source, set, &arena), target->schema, target->name);
+        source, error, "UPDATE %C SET JOINED = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
+        INTEREST_TABLE, YES, set_key_condition(source, &interest->set, &arena), interest->target.schema,
+        interest->target.name);
     arena_free(&arena);
     return ok;
 }
 
+/* A CCD has numbers of its own, and none before it has been filled. */
+#define START_OF_WAITING                                                                                     \
+    "(SELECT CASE r.SOURCE_STRUCTURE WHEN %d THEN r.SYNCHPOINT ELSE %q END FROM %C AS r WHERE "              \
+    "r.SOURCE_OWNER = p.SOURCE_OWNER AND r.SOURCE_TABLE = p.SOURCE_TABLE)"
+
 bool interests_count_waiting(Session *source, int64_t *count, Error *error)
 {
-    return session_query_integer(source, count, error, "SELECT count(*) FROM %C WHERE SYNCHPOINT = 0",
-                                 INTEREST_TABLE);
+    return session_query_integer(source, count, error,
+                                 "SELECT count(*) FROM %C AS p WHERE SYNCHPOINT = 0 AND " START_OF_WAITING
+                                 " > 0",
+                                 INTEREST_TABLE, (int)STRUCTURE_CCD, INT64_C(1), REGISTER_TABLE);
 }
 
 bool interests_start_waiting(Session *source, const Pass *head, Error *error)
 {
-    return session_execute(source, error, "UPDATE %C SET SYNCHPOINT = %q WHERE SYNCHPOINT = 0",
-                           INTEREST_TABLE, head->synchpoint);
+    return session_execute(source, error,
+                           "UPDATE %C AS p SET SYNCHPOINT = coalesce(" START_OF_WAITING
+                           ", 0) WHERE SYNCHPOINT = 0",
+                           INTEREST_TABLE, (int)STRUCTURE_CCD, head->synchpoint, REGISTER_TABLE);
 }
 
 bool subscribers_read(Session *source, const SetKey *set, Arena *arena, Subscribers *all, Error *error)
@@ -230,5 +274,5 @@ bool subscriber_delete(Session *source, const SetKey *set, Error *error)
     const bool ok = session_execute(source, error, "DELETE FROM %C WHERE %s", INTEREST_TABLE, condition) &&
                     session_execute(source, error, "DELETE FROM %C WHERE %s", SUBSCRIBER_TABLE, condition);
     arena_free(&arena);
-    return ok;
+    return ok || store_blame(&interest_table, error);
 }

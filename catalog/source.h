@@ -33,6 +33,10 @@ MUST_CHECK bool extension_set_shape(Session *source, const Extension *old, const
 /* Only ever raises it. */
 MUST_CHECK bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error);
 
+/* A text that changes with each captured commit; `staged` makes it change with each filling of a CCD too. */
+MUST_CHECK bool source_read_pulse(Session *source, bool staged, Arena *arena, const char **pulse,
+                                  Error *error);
+
 /* `pass` becomes NULL where there is no such pass. */
 MUST_CHECK bool pass_read_head(Session *source, Arena *arena, const Pass **pass, Error *error);
 MUST_CHECK bool pass_read_containing(Session *source, int64_t synchpoint, Arena *arena, const Pass **pass,
@@ -58,6 +62,10 @@ MUST_CHECK bool interests_read(Session *source, const SetKey *set, Arena *arena,
 const Interest *interests_find(const Interests *all, const Name *target);
 MUST_CHECK bool interest_set_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
                                    Error *error);
+/* Only where it has none. */
+MUST_CHECK bool interest_ensure_start(Session *source, const SetKey *set, const Name *target,
+                                      int64_t synchpoint, Error *error);
+MUST_CHECK bool interest_set_joined(Session *source, const Interest *interest, Error *error);
 MUST_CHECK bool interests_count_waiting(Session *source, int64_t *count, Error *error);
 MUST_CHECK bool interests_start_waiting(Session *source, const Pass *head, Error *error);
 

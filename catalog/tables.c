@@ -146,6 +146,7 @@ static const ControlColumn member_columns[] = {
     COLUMN(Member, "MEMBER_STATE", TEXT, REQUIRED, state),
     COLUMN(Member, "TARGET_KEY_CHG", TEXT, REQUIRED, key_change),
     COLUMN(Member, "READS_CCD", TEXT, REQUIRED, reads_ccd),
+    COLUMN(Member, "ALL_COLUMNS", TEXT, REQUIRED, all_columns),
     COLUMN(Member, "CREATE_TARGET", TEXT, REQUIRED, create_target),
     COLUMN(Member, "LOWER_NAMES", TEXT, REQUIRED, lower_names),
     COLUMN(Member, "TICKET", TEXT, OPTIONAL, ticket),

@@ -50,6 +50,46 @@ bool naming_match(const TextList *names, const char *typed, size_t *index, Error
     return count <= 1;
 }
 
+const char *naming_column(const Session *session, const char *typed, Arena *arena)
+{
+    const char *name = NULL;
+    bool quoted = false;
+    read_part(typed, "", arena, &name, &quoted);
+    return quoted ? name : session_fold(session, name, arena);
+}
+
+bool naming_match_column(const TextList *names, const char *typed, size_t *index, Error *error)
+{
+    Arena arena = {0};
+    const char *name = NULL;
+    bool quoted = false;
+    read_part(typed, "", &arena, &name, &quoted);
+    const bool ok = naming_match(names, name, index, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool naming_find_columns(const char *table, const TextList *names, const TextList *typed, Arena *arena,
+                         TextList *found, Error *error)
+{
+    for (size_t i = 0; i < typed->count; i++) {
+        size_t index = NOT_FOUND;
+        if (!naming_match_column(names, typed->items[i], &index, error))
+            return false;
+        if (index == NOT_FOUND) {
+            error_set(error, MSG_NO_COLUMN, "%s has no column %s to choose", table, typed->items[i]);
+            return FAIL_ADVISING(error, "The choice is among %s.", texts_join(arena, names, ", "));
+        }
+        if (texts_find(found, names->items[index]) != NOT_FOUND) {
+            error_set(error, MSG_DUPLICATE_COLUMN, "the column %s of %s is named twice", names->items[index],
+                      table);
+            return FAIL_ADVISING(error, "Name it once.");
+        }
+        texts_add(arena, found, names->items[index]);
+    }
+    return true;
+}
+
 static bool has_schemas(const Session *session)
 {
     return session->dialect->syntax.control_schema != NULL;

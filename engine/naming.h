@@ -16,6 +16,13 @@ TypedName naming_parse(const char *text, Arena *arena);
 
 /* The one of exactly that spelling, else the only one that differs in letter case, else NOT_FOUND. */
 MUST_CHECK bool naming_match(const TextList *names, const char *typed, size_t *index, Error *error);
+/* A column's name without its quotes, and folded as the server folds unless it had them. */
+const char *naming_column(const Session *session, const char *typed, Arena *arena);
+/* By the same rule as naming_match(), for a name that may stand in double quotes. */
+MUST_CHECK bool naming_match_column(const TextList *names, const char *typed, size_t *index, Error *error);
+/* Adds each as it is spelled in `names`. Fails for one that is not there, or is named twice. */
+MUST_CHECK bool naming_find_columns(const char *table, const TextList *names, const TextList *typed,
+                                    Arena *arena, TextList *found, Error *error);
 /* By the same rule. A name without a schema is looked for in the default one. */
 MUST_CHECK bool naming_find(const Session *session, const NameList *names, const TypedName *typed,
                             size_t *index, Error *error);

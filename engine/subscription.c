@@ -13,6 +13,12 @@ const char *subscription_command(const Subscription *subscription, const char *w
                         text_shell_word(arena, subscription->control->address.label));
 }
 
+const char *subscription_identity(const Subscription *subscription, Arena *arena)
+{
+    return arena_format(arena, "%s on %s", subscription_label(subscription, arena),
+                        subscription->key.control_id);
+}
+
 typedef struct End {
     Session **session;
     const char *name;
@@ -78,7 +84,8 @@ static bool add_missing_rows(const Subscription *subscription, const Members *me
     for (size_t i = 0; i < members->count; i++) {
         const Member *member = &members->items[i];
         const Interest *old = interests_find(&present, &member->target);
-        if (old && name_equal(&old->source, &member->source) && old->target_structure == member->structure)
+        if (old && name_equal(&old->source, &member->source) && old->target_structure == member->structure &&
+            text_equal(old->reads_ccd, member->reads_ccd))
             continue;
         if (old && !store_delete(source, &interest_table, old, error))
             return false;
@@ -90,7 +97,9 @@ static bool add_missing_rows(const Subscription *subscription, const Members *me
                        .target_server = subscriber.target_server,
                        .target_structure = member->structure,
                        .synchpoint = text_equal(member->state, MEMBER_LOADED) ? 0 : NO_NUMBER,
-                       .synchtime = NO_NUMBER};
+                       .synchtime = NO_NUMBER,
+                       .joined = NO,
+                       .reads_ccd = member->reads_ccd};
     }
     return store_insert(source, &interest_table, missing.items, missing.count, error);
 }

@@ -17,6 +17,8 @@ typedef struct Subscription {
 
 /* "QUALIFIER/SET" */
 const char *subscription_label(const Subscription *subscription, Arena *arena);
+/* The same, in a form that no other control server's set has. */
+const char *subscription_identity(const Subscription *subscription, Arena *arena);
 /* A command of dpr's for this set, as in "set refresh". */
 const char *subscription_command(const Subscription *subscription, const char *words, Arena *arena);
 

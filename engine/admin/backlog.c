@@ -2,7 +2,7 @@
 
 #include "base/moment.h"
 #include "catalog/server.h"
-#include "catalog/source.h"
+#include "engine/capture/offer.h"
 
 typedef struct Census {
     Session *source;
@@ -11,9 +11,16 @@ typedef struct Census {
     const Pass *head;
     Horizons unsequenced;
     Registrations registrations;
+    Extensions extensions;
     Interests interests;
     Backlog *backlog;
 } Census;
+
+static bool fail_as_replaced(const Census *census, Error *error)
+{
+    return FAIL(error, MSG_SOURCE_REPLACED, "%s has been restored or replaced since the set last read it",
+                census->source->address.label);
+}
 
 /* `from` names the change table c. */
 static bool count(Census *census, const char *from, Error *error)
@@ -41,31 +48,66 @@ static bool count_unsequenced(Census *census, const Name *changes, Error *error)
     return count(census, sql_finish(&from, &census->arena), error);
 }
 
-static bool count_member(Census *census, const Member *member, Error *error)
+static bool count_captured(Census *census, const Registration *registration, int64_t after, Error *error)
 {
-    const Registration *registration = registrations_find(&census->registrations, &member->source);
-    const Interest *interest = interests_find(&census->interests, &member->target);
-    if (text_equal(member->state, MEMBER_DISABLED))
+    const Range range = {after, census->head->synchpoint};
+    if (!registration || !registration->changes.name)
         return true;
-    if (!registration || !interest)
-        return FAIL(error, MSG_NO_SUBSCRIPTION, "%s no longer captures %s for this set",
-                    census->source->address.label, member->source.name);
-    if (!registration->changes.name || interest->synchpoint == NO_NUMBER)
-        return true;
-
-    const int64_t applied = census->set->position.synchpoint;
-    const Range range = {applied > interest->synchpoint ? applied : interest->synchpoint,
-                         census->head->synchpoint};
-    return (registration->new_synchpoint <= range.after ||
+    return (registration->new_synchpoint <= after ||
             count(census, changes_from(census->source, &registration->changes, range, &census->arena),
                   error)) &&
            count_unsequenced(census, &registration->changes, error);
 }
 
-static bool fail_as_replaced(const Census *census, Error *error)
+static bool count_staged(Census *census, const Name *ccd, int64_t after, Error *error)
 {
-    return FAIL(error, MSG_SOURCE_REPLACED, "%s has been restored or replaced since the set last read it",
-                census->source->address.label);
+    return count(
+        census,
+        session_format(census->source, &census->arena, "%T AS c WHERE c.IBMSNAP_COMMITSEQ > %q", ccd, after),
+        error);
+}
+
+/* A view holds no changes back, so some that it has not seen may be pruned. It is still behind by at least
+ * one. */
+static bool count_view(Census *census, const Extension *view, int64_t after, Error *error)
+{
+    const NameList tables = offer_base_tables(view, &census->arena);
+    for (size_t i = 0; i < tables.count; i++) {
+        const Registration *table = registrations_find(&census->registrations, &tables.items[i]);
+        const int64_t before = census->backlog->changes;
+        if (!count_captured(census, table, after, error))
+            return false;
+        census->backlog->changes +=
+            census->backlog->changes == before && table && table->new_synchpoint > after;
+    }
+    return true;
+}
+
+static bool count_member(Census *census, const Member *member, Error *error)
+{
+    const Registration *registration = registrations_find(&census->registrations, &member->source);
+    const Extension *extension = extensions_find(&census->extensions, &member->source);
+    const Interest *interest = interests_find(&census->interests, &member->target);
+    if (text_equal(member->state, MEMBER_DISABLED) || member->structure == STRUCTURE_BASE_AGGREGATE)
+        return true;
+    if (!registration || !extension || !interest)
+        return FAIL(error, MSG_NO_SUBSCRIPTION, "%s no longer captures %s for this set",
+                    census->source->address.label, member->source.name);
+    if (interest->synchpoint == NO_NUMBER)
+        return true;
+
+    const int64_t applied = census->set->position.synchpoint;
+    const int64_t after = applied > interest->synchpoint ? applied : interest->synchpoint;
+    if (text_equal(extension->capture, CAPTURE_STAGED))
+        return count_staged(census, &member->source, after, error);
+    if (census->head->synchpoint < census->set->reported.synchpoint)
+        return fail_as_replaced(census, error);
+    if (text_equal(extension->capture, CAPTURE_VIEW))
+        return count_view(census, extension, after, error);
+    if (!text_equal(member->reads_ccd, YES) || !registration->ccd.name || registration->synchpoint <= after)
+        return count_captured(census, registration, after, error);
+    return count_staged(census, &registration->ccd, after, error) &&
+           count_captured(census, registration, registration->synchpoint, error);
 }
 
 static bool read_source(Census *census, const SetKey *key, Error *error)
@@ -83,11 +125,11 @@ static bool read_source(Census *census, const SetKey *key, Error *error)
                        capture->incarnation))
         return false;
     if (!census->head || !rows_text(&now, 0, 0) ||
-        !text_equal(census->head->incarnation, rows_text(&now, 0, 1)) ||
-        census->head->synchpoint < census->set->reported.synchpoint)
+        !text_equal(census->head->incarnation, rows_text(&now, 0, 1)))
         return fail_as_replaced(census, error);
     census->unsequenced = (Horizons){census->head->horizon, rows_text(&now, 0, 0)};
     return registrations_read(source, &census->arena, &census->registrations, error) &&
+           extensions_read(source, &census->arena, &census->extensions, error) &&
            interests_read(source, key, &census->arena, &census->interests, error);
 }
 

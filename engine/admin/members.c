@@ -1,12 +1,10 @@
 #include "engine/admin/members.h"
 
+#include "engine/admin/cascade.h"
+#include "engine/admin/format.h"
 #include "engine/admin/registrations.h"
 #include "engine/admin/removal.h"
-#include "engine/load/blueprint.h"
-#include "engine/load/builder.h"
-#include "engine/load/routes.h"
-#include "engine/load/survey.h"
-#include "engine/member.h"
+#include "engine/capture/sequencer.h"
 #include "engine/naming.h"
 
 static bool check_source_server(const Subscription *subscription, const char *typed, Error *error)
@@ -22,162 +20,106 @@ static bool check_source_server(const Subscription *subscription, const char *ty
     return FAIL_ADVISING(error, "Put this member into a set of its own.");
 }
 
-static bool find_route(const Subscription *subscription, const MemberRequest *request, Route *route,
-                       Error *error)
+static bool place_target(const Draft *draft, const Members *members, Name *target, Error *error)
 {
-    Arena *arena = &subscription->workspace->arena;
-    const TypedName typed = naming_parse(request->target_table, arena);
-    const Registration *registration = NULL;
-    Table *from = NULL;
+    const Subscription *subscription = draft->subscription;
+    const TypedName typed = naming_parse(draft->request->target_table, draft->arena);
     NameList existing;
-    Members members;
-    if (!admin_find_registration(subscription->source, request->source_table, arena, &registration, error) ||
-        !session_describe(subscription->source, &registration->source, arena, &from, error) ||
-        !members_read(subscription->control, &subscription->set, arena, &members, error) ||
-        !naming_list(subscription->target, arena, &existing, error))
+    if (!naming_list(subscription->target, draft->arena, &existing, error))
         return false;
-    for (size_t i = 0; i < members.count; i++)
-        if (names_find(&existing, &members.items[i].target) == NOT_FOUND)
-            *LIST_PUSH(arena, existing) = members.items[i].target;
-    *route = (Route){.from = from};
-    if (!naming_place(subscription->target, &existing, &typed, arena, &route->target, error))
+    for (size_t i = 0; i < members->count; i++)
+        if (names_find(&existing, &members->items[i].target) == NOT_FOUND)
+            *LIST_PUSH(draft->arena, existing) = members->items[i].target;
+    if (!naming_place(subscription->target, &existing, &typed, draft->arena, target, error))
         return false;
 
-    const char *label = session_show(subscription->target, &route->target, arena);
+    const char *label = session_show(subscription->target, target, draft->arena);
     if (same_database(subscription->source, subscription->target) &&
-        name_equal(&from->name, &route->target)) {
+        name_equal(&draft->source.table->name, target)) {
         error_set(error, MSG_SAME_TABLE, "%s would be its own target", label);
         return FAIL_ADVISING(error, "Choose another target table.");
     }
-    if (!members_find(&members, &route->target))
+    if (!members_find(members, target))
         return true;
     error_set(error, MSG_MEMBER_EXISTS, "the set %s has a member with the target table %s already",
-              subscription_label(subscription, arena), label);
-    return FAIL_ADVISING(error, "Choose another target table, or remove that member first.");
+              subscription_label(subscription, draft->arena), label);
+    return FAIL_ADVISING(error,
+                         "Choose another target table, or change that member with 'dpr member alter'.");
 }
 
-static bool find_key_columns(const Table *from, const TextList *typed, Arena *arena, TextList *key,
-                             Error *error)
-{
-    TextList names = {0};
-    for (size_t i = 0; i < from->columns.count; i++)
-        texts_add(arena, &names, from->columns.items[i].name);
-    for (size_t i = 0; i < typed->count; i++) {
-        const TypedName name = naming_parse(typed->items[i], arena);
-        size_t index = NOT_FOUND;
-        if (!naming_match(&names, name.name_quoted ? name.name.name : name.text, &index, error))
-            return false;
-        if (index == NOT_FOUND) {
-            error_set(error, MSG_NO_COLUMN, "the table %s has no column %s", from->name.name, name.text);
-            return FAIL_ADVISING(error, "Its columns are %s.", texts_join(arena, &names, ", "));
-        }
-        if (texts_find(key, names.items[index]) != NOT_FOUND)
-            return FAIL(error, MSG_DUPLICATE_COLUMN, "the key names the column %s twice", name.text);
-        texts_add(arena, key, names.items[index]);
-    }
-    return true;
-}
-
-static bool choose_key(const MemberRequest *request, Mapping *mapping, Arena *arena, Error *error)
-{
-    TextList key = {0};
-    if (request->key == KEY_NONE) {
-        error_set(error, MSG_KEY_NONE, "a user copy cannot have KEYCOL(*NONE)");
-        return FAIL_ADVISING(error, "Name its key columns, or match whole rows with KEYCOL(*ROW).");
-    }
-    if (request->key == KEY_OF_SOURCE) {
-        if (mapping_key(mapping, arena).count > 0)
-            return true;
-        error_set(error, MSG_KEY_REQUIRED,
-                  "%s has neither a primary key nor a unique index on NOT NULL columns",
-                  mapping->from->name.name);
-        return FAIL_ADVISING(error, "Name key columns with KEYCOL, or match whole rows with KEYCOL(*ROW).");
-    }
-    if (request->key == KEY_LISTED &&
-        !find_key_columns(mapping->from, &request->key_columns, arena, &key, error))
-        return false;
-    mapping_set_key(mapping, &key);
-    return !mapping->to || mapping_bind(mapping, mapping->to, arena, error);
-}
-
-/* The rows come later, so the source is looked at now for values that its declared types do not hold. */
-static bool create_table(Job *job, Transfer *transfer, Error *error)
-{
-    const Mapping *mapping = &transfer->mapping;
-    Type *types = survey_declared(mapping, job->arena);
-    bool widened = false;
-    return blueprint_check_names(mapping, error) &&
-           (!survey_may_help(mapping, false) || survey_run(job, mapping, types, &widened, error)) &&
-           builder_create(job, transfer, types, error) && builder_finish(job, transfer, PHASE_INDEXES, error);
-}
-
-static bool prepare_target(const Subscription *subscription, Transfer *transfer, Error *error)
-{
-    const Mapping *mapping = &transfer->mapping;
-    Job job = job_make(subscription->workspace, subscription->target, &subscription->workspace->arena);
-    job.reader = subscription->source;
-    job.kept_in_step = true;
-    *LIST_PUSH(job.arena, job.transfers) = transfer;
-
-    const bool ok =
-        (!mapping->to || mapping_check_own_columns(mapping, error)) &&
-        (transfer->creation == CREATION_NONE || ((mapping->to || create_table(&job, transfer, error)) &&
-                                                 builder_ensure_index(&job, transfer, error)));
-    job_free(&job);
-    return ok;
-}
-
-bool admin_write_member(Subscription *subscription, const MemberRequest *request, const char **target,
+bool admin_draft_member(const Subscription *subscription, const MemberRequest *request, Draft *draft,
                         Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
-    Route route;
-    Transfer *transfer = NULL;
-    if (!check_source_server(subscription, request->source, error) ||
-        !find_route(subscription, request, &route, error) ||
-        !route_plan(subscription->source, subscription->target, &route, false, false, arena, &transfer,
-                    error) ||
-        !choose_key(request, &transfer->mapping, arena, error))
-        return false;
-    transfer->creation = request->create_target ? CREATION_BARE : CREATION_NONE;
-    if (!prepare_target(subscription, transfer, error))
-        return false;
-
-    Member member = member_from_transfer(&subscription->set, transfer);
-    const MemberColumns columns = member_columns_from_mapping(&member, &transfer->mapping, arena);
-    *target = transfer->mapping.label;
-    return member_store(subscription->control, &member, &columns, error) &&
-           subscription_announce(subscription, &(Members){&member, 1}, error);
+    const Registration *registration = NULL;
+    Members members;
+    Name target;
+    *draft = (Draft){.subscription = subscription, .request = request, .arena = arena};
+    return check_source_server(subscription, request->source, error) &&
+           admin_find_registration(subscription->source, request->source_table, arena, &registration,
+                                   error) &&
+           origin_read(subscription->source, &registration->source, arena, &draft->origin, error) &&
+           source_describe(subscription->source, draft->origin, arena, &draft->source, error) &&
+           members_read(subscription->control, &subscription->set, arena, &members, error) &&
+           place_target(draft, &members, &target, error) && cascade_check(draft, &members, &target, error) &&
+           definition_draw(draft, &target, error) && cascade_settle(draft, &members, error);
 }
 
-void admin_announce_member(const Subscription *subscription, const char *target)
+bool admin_store_member(Subscription *subscription, void *context, Error *error)
 {
-    log_notice(subscription->workspace->log, MSG_MEMBER_ADDED,
-               "%s is a member of the set %s. Apply loads it in its next cycle.", target,
-               subscription_label(subscription, &subscription->workspace->arena));
+    Draft *draft = context;
+    return member_rows_store(subscription->control, &draft->rows, error) &&
+           subscription_announce(subscription, &(Members){&draft->rows.member, 1}, error) &&
+           format_prepare(draft, error) && cascade_register(draft, &draft->registered, error);
 }
 
-typedef struct Addition {
-    const MemberRequest *request;
-    const char *target;
-} Addition;
-
-static bool add_member(Subscription *subscription, void *context, Error *error)
+void admin_warn_of_member(const Draft *draft)
 {
-    Addition *addition = context;
-    return admin_write_member(subscription, addition->request, &addition->target, error);
+    for (size_t i = 0; i < draft->warnings.count; i++)
+        log_warning(draft->subscription->workspace->log, MSG_SUBQUERY,
+                    "%s holds a subquery. It is evaluated when a row of %s changes, and not when the "
+                    "subquery's own tables do.",
+                    draft->warnings.items[i], draft->source.table->name.name);
+}
+
+/* A member that is never loaded takes the changes from this pass on. If it fails, the next one serves. */
+void admin_announce_member(const Draft *draft)
+{
+    const Subscription *subscription = draft->subscription;
+    const Log *log = subscription->workspace->log;
+    const char *target = draft->plan.transfer.mapping.label;
+    const bool loads = text_equal(draft->rows.member.state, MEMBER_NEW);
+    const Pass *head = NULL;
+    Error error = {0};
+    if (!loads && !sequencer_pass(subscription->source, draft->arena, &head, &error))
+        log_error(log, SEVERITY_WARNING, &error);
+    error_clear(&error);
+
+    log_notice(log, MSG_MEMBER_ADDED, "%s is a member of the set %s. %s", target,
+               subscription_label(subscription, draft->arena),
+               loads ? "Apply loads it in its next cycle."
+                     : "It gets the changes that are made from now on.");
+    if (draft->registered)
+        log_notice(log, MSG_REGISTERED, "%s is registered on %s.", target,
+                   subscription->target->address.label);
+    else if (draft->request->add_registration)
+        log_warning(log, MSG_TARGET_NOT_REGISTERED,
+                    "%s is not registered, because %s. 'dpr register add' registers any table.", target,
+                    draft->plan.transfer.mapping.to ? "it is a user copy" : "it does not exist");
+    admin_warn_of_member(draft);
 }
 
 bool admin_add_member(Workspace *workspace, const SetName *set, const MemberRequest *request, Error *error)
 {
     Subscription subscription;
-    Addition addition = {.request = request};
-    if (!subscription_find(workspace, set, &subscription, error) ||
+    Draft draft;
+    if (!request_check(request, error) || !subscription_find(workspace, set, &subscription, error) ||
         !subscription_reach_source(&subscription, error) ||
         !subscription_reach_target(&subscription, error) ||
-        !subscription_change(&subscription, add_member, &addition, error))
+        !admin_draft_member(&subscription, request, &draft, error) ||
+        !subscription_change(&subscription, admin_store_member, &draft, error))
         return false;
-    admin_announce_member(&subscription, addition.target);
+    admin_announce_member(&draft);
     return true;
 }
 

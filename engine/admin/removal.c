@@ -1,6 +1,7 @@
 #include "engine/admin/removal.h"
 
 #include "catalog/progress.h"
+#include "catalog/staging.h"
 #include "engine/capture/registration.h"
 #include "engine/load/builder.h"
 
@@ -89,7 +90,8 @@ static bool tidy_target(const Subscription *subscription, const Work *work, Erro
         return false;
     for (size_t i = 0; i < work->members->count; i++) {
         const Name *name = &work->members->items[i].target;
-        if (!unregister_target(target, &registered, name, work->removal, error) ||
+        if ((staging_find(&registered, name) && !staging_detach(target, name, error)) ||
+            !unregister_target(target, &registered, name, work->removal, error) ||
             !target->dialect->schema->describe(target, name, arena, &tables[i], error) ||
             (tables[i] && !builder_drop_row_index(target, tables[i], error)))
             return false;

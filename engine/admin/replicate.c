@@ -10,8 +10,19 @@
 #include "engine/admin/removal.h"
 #include "engine/apply/cycle.h"
 #include "engine/capture/registration.h"
+#include "engine/expression.h"
 #include "engine/load/builder.h"
-#include "engine/member.h"
+#include "engine/member/plan.h"
+
+typedef struct Entry {
+    MemberRows rows;
+    Transfer *transfer;
+} Entry;
+
+typedef struct Entries {
+    Entry *items;
+    size_t count;
+} Entries;
 
 typedef struct Setup {
     const ReplicateRequest *request;
@@ -21,9 +32,9 @@ typedef struct Setup {
     RouteList routes;
     Members members; /* as found */
     MemberColumns columns;
-    TransferList added;   /* the members to add */
-    TransferList altered; /* those whose source has other columns now */
-    NameList registered;  /* by this run */
+    Entries added;       /* the members to add */
+    Entries altered;     /* those that are to have other columns or rows now */
+    NameList registered; /* by this run */
     bool stored;
     int64_t version; /* of the progress row, before the cycle */
 } Setup;
@@ -60,44 +71,114 @@ static bool read_set(Setup *setup, Error *error)
                                error);
 }
 
-static bool has_same_columns(const MemberColumns *columns, const Table *table)
+/* A member that was given some of the columns keeps to those. */
+static bool is_as_asked(const Member *member, const MemberColumns *columns, const Route *route)
 {
-    bool same = columns->count == table->columns.count;
+    const bool takes_all = route->columns.count == 0;
+    bool same = !route->where || text_equal(route->where, member->predicates);
+    if (takes_all && !text_equal(member->all_columns, YES))
+        return same;
+    same = same && columns->count == (takes_all ? route->from->columns.count : route->columns.count);
     for (size_t i = 0; same && i < columns->count; i++)
-        same = table_column(table, columns->items[i].expression) != NULL;
+        same = takes_all ? table_column(route->from, columns->items[i].expression) != NULL
+                         : texts_find(&route->columns, columns->items[i].expression) != NOT_FOUND;
     return same;
 }
 
-static bool plan_route(Setup *setup, const Route *route, Error *error)
+static bool check_member(const Setup *setup, const Member *member, const Route *route, Error *error)
 {
     const ReplicateRequest *request = setup->request;
-    const Subscription *subscription = &setup->subscription;
-    const Member *member = members_find(&setup->members, &route->target);
-    if (member && !name_equal(&member->source, &route->from->name)) {
+    if (!name_equal(&member->source, &route->from->name)) {
         error_set(error, MSG_MEMBER_EXISTS, "%s is a copy of %s already", route->target.name,
                   member->source.name);
         return FAIL_ADVISING(error, "Choose another name for the copy of %s, as in TABLE=NEWNAME.",
                              route->from->name.name);
     }
-    const MemberColumns columns = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
-    if (!registration_check(subscription->source, route->from, error))
-        return false;
-    if (member && has_same_columns(&columns, route->from))
+    if (!request->structure ||
+        (request->structure == member->structure && request->history == text_equal(member->condensed, NO)))
         return true;
+    error_set(error, MSG_MEMBER_EXISTS, "%s is kept as another type of target already", route->target.name);
+    return FAIL_ADVISING(error, "Choose another name for this one, as in TABLE=NEWNAME.");
+}
+
+static bool give_type(const Setup *setup, const Member *old, Entry *entry, Error *error)
+{
+    const ReplicateRequest *request = setup->request;
+    const Mapping *mapping = &entry->transfer->mapping;
+    Member *member = &entry->rows.member;
+    member->structure = old ? old->structure : request->structure ? request->structure : STRUCTURE_USER_COPY;
+    member->condensed = old ? old->condensed : request->history ? NO : YES;
+    member->state = !old && request->no_load         ? MEMBER_LOADED
+                    : old && member_has_history(old) ? old->state
+                                                     : MEMBER_NEW;
+    member->ticket = old && member_has_history(old) ? old->ticket : NULL;
+    if (member->structure == STRUCTURE_CCD && !request->data_only)
+        member->create_target = CREATE_BARE;
+
+    const TargetType *type = target_type(member->structure);
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        if (!target_type_reserves(type, mapping->columns.items[i].target_name))
+            continue;
+        error_set(error, MSG_RESERVED_COLUMN, "%s has a column %s, and a %s keeps that name for dpr",
+                  mapping->from->name.name, mapping->columns.items[i].from->name, type->noun);
+        return FAIL_ADVISING(error, "Leave it out with --columns.");
+    }
+    if (member->structure == STRUCTURE_USER_COPY || text_equal(member->condensed, NO) ||
+        mapping_key(mapping, setup->arena).count > 0)
+        return true;
+    error_set(error, MSG_KEY_REQUIRED,
+              "%s has no key among the chosen columns, and this type of target needs one",
+              mapping->from->name.name);
+    return FAIL_ADVISING(error, "Leave it out with --exclude, or choose --type usercopy or history.");
+}
+
+static bool plan_route(Setup *setup, const Route *asked, Error *error)
+{
+    const ReplicateRequest *request = setup->request;
+    const Subscription *subscription = &setup->subscription;
+    const Member *member = members_find(&setup->members, &asked->target);
+    const MemberColumns columns = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
+    Route route = *asked;
+    if (!registration_check(subscription->source, route.from, error) ||
+        (member && !check_member(setup, member, &route, error)))
+        return false;
+    if (member && is_as_asked(member, &columns, &route))
+        return true;
+    if (member && !route.where)
+        route.where = member->predicates;
+    for (size_t i = 0;
+         member && asked->columns.count == 0 && !text_equal(member->all_columns, YES) && i < columns.count;
+         i++) {
+        if (!table_column(route.from, columns.items[i].expression) ||
+            !text_equal(columns.items[i].type, COLUMN_AFTER)) {
+            error_set(error, MSG_MEMBER_EXISTS, "%s has columns that 'dpr replicate' did not choose",
+                      route.target.name);
+            return FAIL_ADVISING(error, "Give --columns too, or use 'dpr member alter'.");
+        }
+        texts_add(setup->arena, &route.columns, columns.items[i].expression);
+    }
 
     const TargetRules rules = {
         member || request->replace || request->no_load, request->data_only || request->no_load,
         "Add --replace to swap its rows for the source's, or --no-load if they are equal already."};
     const bool lower_names = member ? text_equal(member->lower_names, YES) : request->choice.lower_names;
-    Transfer *transfer = NULL;
-    if (!route_plan(subscription->source, subscription->target, route, lower_names, false, setup->arena,
-                    &transfer, error) ||
-        !route_check_target(&transfer->mapping, rules, error))
+    Entries *list = member ? &setup->altered : &setup->added;
+    Entry entry = {0};
+    if (!route_plan(subscription->source, subscription->target, &route, lower_names, false, setup->arena,
+                    &entry.transfer, error) ||
+        (entry.transfer->mapping.to && request->structure > 0 && request->structure != STRUCTURE_USER_COPY
+             ? !route_check_rows(&entry.transfer->mapping, rules, error)
+             : !route_check_target(&entry.transfer->mapping, rules, error)))
         return false;
-    transfer->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
-    transfer->load = member || !request->no_load;
-    TransferList *list = member ? &setup->altered : &setup->added;
-    *LIST_PUSH(setup->arena, *list) = transfer;
+    entry.transfer->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
+    entry.rows = member_rows_of_transfer(&(SetRow){.qualifier = subscription->key.qualifier,
+                                                   .name = subscription->key.name,
+                                                   .whos_on_first = SOURCE_FIRST},
+                                         entry.transfer, setup->arena);
+    entry.rows.member.all_columns = route.columns.count == 0 ? YES : NO;
+    if (!give_type(setup, member, &entry, error))
+        return false;
+    *LIST_PUSH(setup->arena, *list) = entry;
     return true;
 }
 
@@ -138,16 +219,15 @@ static bool register_sources(Setup *setup, Error *error)
 }
 
 /* A table that is not loaded still needs the index by which changes find their rows. */
-static bool store_member(const Subscription *subscription, Transfer *transfer, Members *members, Error *error)
+static bool store_member(const Subscription *subscription, const Entry *entry, Members *members, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
-    Member *member = LIST_PUSH(arena, *members);
-    *member = member_from_transfer(&subscription->set, transfer);
-    member->state = transfer->load ? MEMBER_NEW : MEMBER_LOADED;
-    const MemberColumns columns = member_columns_from_mapping(member, &transfer->mapping, arena);
+    const Member *member = &entry->rows.member;
+    const bool needs_index = text_equal(member->state, MEMBER_LOADED) && member_keeping(member) != KEEP_ALL;
     Job job = job_make(subscription->workspace, subscription->target, arena);
-    const bool ok = member_store(subscription->control, member, &columns, error) &&
-                    (transfer->load || builder_ensure_index(&job, transfer, error));
+    *LIST_PUSH(arena, *members) = *member;
+    const bool ok = member_rows_store(subscription->control, &entry->rows, error) &&
+                    (!needs_index || builder_ensure_index(&job, entry->transfer, error));
     job_free(&job);
     return ok;
 }
@@ -155,14 +235,14 @@ static bool store_member(const Subscription *subscription, Transfer *transfer, M
 static bool store_rows(Subscription *subscription, void *context, Error *error)
 {
     const Setup *setup = context;
-    const TransferList *const lists[] = {&setup->added, &setup->altered};
+    const Entries *const lists[] = {&setup->added, &setup->altered};
     Members members = {0};
     if (!(setup->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
                              : subscription_store(subscription, error)))
         return false;
     for (size_t l = 0; l < COUNT_OF(lists); l++)
         for (size_t i = 0; i < lists[l]->count; i++)
-            if (!store_member(subscription, lists[l]->items[i], &members, error))
+            if (!store_member(subscription, &lists[l]->items[i], &members, error))
                 return false;
     return subscription_announce(subscription, &members, error) &&
            subscription_announce(subscription, &setup->members, error);
@@ -197,7 +277,7 @@ static bool take_back(Setup *setup, Error *error)
     ProgressRow progress;
     Members added = {0};
     for (size_t i = 0; i < setup->added.count; i++)
-        *LIST_PUSH(setup->arena, added) = member_from_transfer(&subscription->set, setup->added.items[i]);
+        *LIST_PUSH(setup->arena, added) = setup->added.items[i].rows.member;
     if (setup->stored) {
         if (!progress_read(subscription->target, &subscription->key, setup->arena, &progress, error))
             return false;
@@ -224,6 +304,10 @@ static void announce(const Setup *setup)
         buffer_format(&choice, " %s", text_shell_word(arena, request->choice.tables.items[i]));
     for (size_t i = 0; i < request->choice.excluded.count; i++)
         buffer_format(&choice, " --exclude %s", text_shell_word(arena, request->choice.excluded.items[i]));
+    for (size_t i = 0; i < request->choice.columns.count; i++)
+        buffer_format(&choice, " --columns %s", text_shell_word(arena, request->choice.columns.items[i]));
+    if (request->choice.where)
+        buffer_format(&choice, " --where %s", text_shell_word(arena, request->choice.where));
     if (request->choice.into)
         buffer_format(&choice, " --into %s", text_shell_word(arena, request->choice.into));
     buffer_add(&choice, request->choice.lower_names ? " --names lower" : "");
@@ -235,6 +319,11 @@ static void announce(const Setup *setup)
                "dpr unreplicate %s%s%s",
                subscription->key.qualifier, control, both, buffer_finish(&choice, arena), both,
                request->control ? " --control " : "", request->control ? control : "");
+    if (request->choice.where &&
+        expression_has_subquery(request->choice.where, subscription->source->dialect->token_rules))
+        log_warning(subscription->workspace->log, MSG_SUBQUERY,
+                    "--where holds a subquery. It is evaluated when the filtered row changes, and not when "
+                    "the subquery's own tables do.");
     subscription_warn_of_passwords(subscription);
 }
 

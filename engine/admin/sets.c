@@ -7,7 +7,7 @@
 
 typedef struct Addition {
     const SetRequest *request;
-    const char *target; /* of the first member */
+    Draft first;
 } Addition;
 
 static bool add_set(Subscription *subscription, void *context, Error *error)
@@ -25,14 +25,16 @@ static bool add_set(Subscription *subscription, void *context, Error *error)
         return FAIL_ADVISING(error, "Add members to it with 'dpr member add', or choose another name.");
     }
     return subscription_store(subscription, error) &&
-           (!first || admin_write_member(subscription, first, &addition->target, error));
+           (!first || (admin_draft_member(subscription, first, &addition->first, error) &&
+                       admin_store_member(subscription, &addition->first, error)));
 }
 
 bool admin_add_set(Workspace *workspace, const SetName *set, const SetRequest *request, Error *error)
 {
     Subscription subscription = {.workspace = workspace};
     Addition addition = {.request = request};
-    if (!naming_qualifier("Apply qualifier", set->qualifier, &workspace->arena, &subscription.key.qualifier,
+    if ((request->first_member && !request_check(request->first_member, error)) ||
+        !naming_qualifier("Apply qualifier", set->qualifier, &workspace->arena, &subscription.key.qualifier,
                           error) ||
         !naming_qualifier("set name", set->name, &workspace->arena, &subscription.key.name, error) ||
         !workspace_open(workspace, request->source, OPEN_EXISTING, &subscription.source, error) ||
@@ -47,8 +49,8 @@ bool admin_add_set(Workspace *workspace, const SetName *set, const SetRequest *r
     log_notice(workspace->log, MSG_SET_CHANGED, "The set %s copies from %s to %s.",
                subscription_label(&subscription, &workspace->arena), subscription.source->address.label,
                subscription.target->address.label);
-    if (addition.target)
-        admin_announce_member(&subscription, addition.target);
+    if (request->first_member)
+        admin_announce_member(&addition.first);
     subscription_warn_of_passwords(&subscription);
     return true;
 }
@@ -70,6 +72,39 @@ bool admin_remove_set(Workspace *workspace, const SetName *set, const Removal *r
         !removal_run(&subscription, &members, true, removal, error))
         return false;
     log_notice(workspace->log, MSG_REMOVED, "The set %s is removed.", label);
+    return true;
+}
+
+static bool rename_server(Workspace *workspace, const char *typed, Session **session, const char **name,
+                          Error *error)
+{
+    if (typed && !workspace_open(workspace, typed, OPEN_EXISTING, session, error))
+        return false;
+    *name = typed ? (*session)->address.name : *name;
+    return true;
+}
+
+bool admin_move_set(Workspace *workspace, const SetName *set, const char *source, const char *target,
+                    Error *error)
+{
+    Subscription subscription;
+    SetRow *row = &subscription.set;
+    if (!subscription_find(workspace, set, &subscription, error) ||
+        !rename_server(workspace, source, &subscription.source, &row->source_server, error) ||
+        !rename_server(workspace, target, &subscription.target, &row->target_server, error))
+        return false;
+    if ((source && !subscription_reach_source(&subscription, error)) ||
+        (target && !subscription_reach_target(&subscription, error))) {
+        buffer_truncate(&error->advice, 0);
+        return FAIL_ADVISING(error,
+                             "Only a server's name can be altered. For another database, add another set.");
+    }
+    if (!set_write_servers(subscription.control, row, error))
+        return false;
+    log_notice(workspace->log, MSG_SET_CHANGED, "The set %s copies from %s to %s.",
+               subscription_label(&subscription, &workspace->arena),
+               source ? subscription.source->address.label : row->source_server,
+               target ? subscription.target->address.label : row->target_server);
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include "engine/admin/removal.h"
 #include "engine/apply/cycle.h"
 #include "engine/load/builder.h"
-#include "engine/member.h"
+#include "engine/member/plan.h"
 
 /* With --discard the source may be gone for good. Its set is then found by the name that it had. */
 static bool open_source(Subscription *subscription, const UnreplicateRequest *request, const char **name,
@@ -61,12 +61,17 @@ static bool advance_counters(const Subscription *subscription, const Members *me
     MemberColumns all;
     bool ok = member_columns_read(subscription->control, &subscription->set, arena, &all, error);
     for (size_t i = 0; ok && i < members->count; i++) {
-        const MemberColumns columns = member_columns_of(&all, &members->items[i]);
-        Transfer transfer = {0};
-        if (member_to_transfer(subscription, &members->items[i], &columns, arena, &transfer, error)) {
-            ok = !transfer.mapping.to || builder_advance_counters(&job, &transfer, error);
-        } else if (error->id == MSG_NO_TABLE || error->id == MSG_NO_COLUMN ||
-                   error->id == MSG_TARGET_COLUMNS) {
+        const MemberRows rows = {members->items[i], member_columns_of(&all, &members->items[i])};
+        MemberPlan plan = {0};
+        Origin origin;
+        Source source;
+        if (origin_read(subscription->source, &rows.member.source, arena, &origin, error) &&
+            source_describe(subscription->source, origin, arena, &source, error) &&
+            member_plan(subscription, &rows, &source, arena, &plan, error) &&
+            member_plan_bind(&plan, arena, error)) {
+            ok = !plan.transfer.mapping.to || builder_advance_counters(&job, &plan.transfer, error);
+        } else if (error->id == MSG_NOT_REGISTERED || error->id == MSG_NO_TABLE ||
+                   error->id == MSG_NO_COLUMN || error->id == MSG_TARGET_COLUMNS) {
             summary_note(summary, arena_format(arena, "%s The counters of %s are not set: %s.",
                                                message_code(MSG_NOT_CARRIED), members->items[i].target.name,
                                                buffer_text(&error->text)));
@@ -74,8 +79,8 @@ static bool advance_counters(const Subscription *subscription, const Members *me
         } else {
             ok = false;
         }
-        for (size_t n = 0; n < transfer.notes.count; n++)
-            summary_note(summary, transfer.notes.items[n]);
+        for (size_t n = 0; n < plan.transfer.notes.count; n++)
+            summary_note(summary, plan.transfer.notes.items[n]);
     }
     job_free(&job);
     return ok;

@@ -147,8 +147,8 @@ static bool has_news(Follower *follower, bool *news, Error *error)
     Session *source = follower->runner.subscription.source;
     Arena arena = {0};
     const char *horizon = NULL;
-    const bool ok = !source || session_query_text(source, &arena, &horizon, error, "%s",
-                                                  source->dialect->capture->horizon);
+    const bool ok =
+        !source || source_read_pulse(source, follower->runner.plan.staged, &arena, &horizon, error);
     *news = !horizon || !text_equal(horizon, buffer_text(&follower->horizon));
     buffer_truncate(&follower->horizon, 0);
     buffer_add(&follower->horizon, horizon ? horizon : "");

@@ -3,6 +3,7 @@
 #include "catalog/progress.h"
 #include "engine/apply/replay.h"
 #include "engine/apply/report.h"
+#include "engine/apply/stage.h"
 #include "engine/load/load.h"
 
 void block_start(Block *block, Cycle *cycle)
@@ -15,8 +16,8 @@ void block_start(Block *block, Cycle *cycle)
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         Lane *lane = &cycle->lanes.items[i];
         lane->transfer = ARENA_NEW(&block->arena, Transfer);
-        *lane->transfer = lane->plan->transfer;
-        lane->transfer->load = lane->refresh != NULL;
+        *lane->transfer = lane->plan->member.transfer;
+        lane->feed = lane->plan->ccd.table ? &lane->plan->ccd : &lane->plan->member.source;
         *LIST_PUSH(&block->arena, block->job.transfers) = lane->transfer;
     }
 }
@@ -50,8 +51,9 @@ bool block_write(Block *block, Error *error)
     ReplayScope scope = {block->cycle, block->progress.synchpoint};
     block->job.replay = replay_block;
     block->job.replay_context = &scope;
-    const bool ok =
-        progress_write(block->job.target, &block->progress, error) && load_run(&block->job, error);
+    const bool ok = progress_write(block->job.target, &block->progress, error) &&
+                    stage_prepare(block, error) && load_run(&block->job, error) &&
+                    stage_publish(block->cycle, &block->progress, error);
     block->job.replay_context = NULL;
     return ok;
 }
@@ -65,10 +67,12 @@ bool block_accept(Block *block, Error *error)
     cycle->runner->owes_pruning = true;
     if (cycle->runner->summary)
         job_summarise(&block->job, cycle->runner->summary);
-    const bool ok = report_success(cycle, &block->job, error);
+    const bool ok = report_success(cycle, &block->job, error) && report_loads(cycle, error);
     for (size_t i = 0; i < cycle->lanes.count; i++) {
-        cycle->lanes.items[i].from = cycle->progress.synchpoint;
-        cycle->lanes.items[i].refresh = NULL;
+        Lane *lane = &cycle->lanes.items[i];
+        lane->from = cycle->progress.synchpoint;
+        lane->refresh = NULL;
+        lane->inexact = lane->ordered = lane->recompute = false;
     }
     return ok;
 }

@@ -11,7 +11,7 @@ typedef struct Block {
     ProgressRow progress; /* as it is to be afterwards */
 } Block;
 
-/* Gives each lane a fresh transfer. The block may not be moved. */
+/* Gives each lane a fresh transfer, which loads nothing. The block may not be moved. */
 void block_start(Block *block, Cycle *cycle);
 /* The block ends at `through`, which belongs to `pass`. */
 MUST_CHECK bool block_aim(Block *block, const Pass *pass, int64_t through, Error *error);

@@ -1,43 +1,59 @@
 #include "engine/apply/cycle.h"
 
 #include "base/clock.h"
-#include "engine/apply/block.h"
+#include "catalog/progress.h"
 #include "engine/apply/fetch.h"
 #include "engine/apply/plan.h"
 #include "engine/apply/refresh.h"
 #include "engine/apply/report.h"
+#include "engine/apply/stage.h"
 #include "engine/apply/standing.h"
 
 #define PRUNING_INTERVAL (5 * SECOND)
+/* Of a set that would otherwise read whole tables, or add rows, at every poll. */
+#define TIMED_INTERVAL DAY
 
-static size_t count_refreshes(const Cycle *cycle)
+static size_t count_snapshots(const Cycle *cycle)
 {
     size_t count = 0;
     for (size_t i = 0; i < cycle->lanes.count; i++)
-        count += cycle->lanes.items[i].refresh != NULL;
+        count += lane_needs_snapshot(&cycle->lanes.items[i]);
     return count;
 }
 
+/* With no pass, as far as the CCDs go. */
 static bool apply_through(Cycle *cycle, const Pass *pass, int64_t through, Error *error)
 {
     Session *target = cycle->subscription->target;
     Block block;
     block_start(&block, cycle);
-    const bool ok = block_aim(&block, pass, through, error) &&
-                    fetch_block(cycle, &block.job, through, error) &&
+    const bool ok = (pass ? block_aim(&block, pass, through, error) &&
+                                fetch_block(&block, cycle->subscription->source, error)
+                          : fetch_staged(&block, error)) &&
                     session_begin(target, ACCESS_WRITE, error) &&
                     session_end(target, block_write(&block, error), error) && block_accept(&block, error);
     block_finish(&block);
     return ok;
 }
 
+/* An aggregate gets its rows once for each cycle. */
+static bool may_be_cut(const Cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        if (cycle->lanes.items[i].plan->member.type->aggregate)
+            return false;
+    return !cycle->uneven;
+}
+
 static bool apply_block(Cycle *cycle, Error *error)
 {
+    if (cycle->runner->plan.staged)
+        return apply_through(cycle, NULL, 0, error);
     Session *source = cycle->subscription->source;
     const Pass *head = cycle->head;
     const Pass *pass = head;
     int64_t through = head->synchpoint;
-    if (!cycle->uneven &&
+    if (may_be_cut(cycle) &&
         !units_find_block_end(source, (Range){cycle->progress.synchpoint, head->synchpoint},
                               cycle->subscription->workspace->limits.block_changes, &through, error))
         return false;
@@ -50,19 +66,16 @@ static bool apply_block(Cycle *cycle, Error *error)
 
     /* A row that the target refuses may have been mended since, so the whole backlog gets a try too. */
     return apply_through(cycle, pass, through, error) ||
-           (through < head->synchpoint && error_blames_rows(error) && count_refreshes(cycle) == 0 &&
+           (through < head->synchpoint && error_blames_rows(error) && count_snapshots(cycle) == 0 &&
             apply_through(cycle, head, head->synchpoint, error));
 }
 
-static void warn_of_gaps(const Cycle *cycle)
+static bool has_changes_to_apply(const Cycle *cycle)
 {
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        if (lane->refresh && !lane->registration->disable_refresh &&
-            text_equal(lane->member->state, MEMBER_IN_STEP))
-            log_notice(cycle->subscription->workspace->log, MSG_GAP, "%s gets a full refresh: %s.",
-                       lane->member->target.name, lane->refresh);
-    }
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        if (cycle->lanes.items[i].from > cycle->goal)
+            return false;
+    return cycle->uneven || cycle->progress.synchpoint < cycle->goal;
 }
 
 /* A gap that shows only on the way makes one more lane a load, so this ends. */
@@ -70,18 +83,31 @@ static bool catch_up(Cycle *cycle, Error *error)
 {
     const Log *log = cycle->subscription->workspace->log;
     for (;;) {
-        const size_t refreshes = count_refreshes(cycle);
-        if (refreshes == 0 && !cycle->uneven && cycle->progress.synchpoint >= cycle->head->synchpoint)
+        const size_t refreshes = count_snapshots(cycle);
+        if (refreshes == 0 && !has_changes_to_apply(cycle))
             return true;
         if (!log_may_continue(log, error))
             return false;
-        warn_of_gaps(cycle);
+
         if (!(refreshes > 0 ? refresh_run(cycle, error) : apply_block(cycle, error)) &&
-            count_refreshes(cycle) <= refreshes)
+            count_snapshots(cycle) <= refreshes)
             return false;
         error_clear(error);
         cycle->culprit = NULL;
     }
+}
+
+static bool is_due(const Cycle *cycle)
+{
+    const SetRow *set = &cycle->subscription->set;
+    bool timed = false;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        timed = timed || lane->member->structure == STRUCTURE_BASE_AGGREGATE ||
+                origin_kind(lane->origin) == SOURCE_STATIC;
+    }
+    return cycle->runner->once || !timed || set->order_kind || cycle->tickets.count > 0 ||
+           set->status != STATUS_DONE || set->position.last_success <= cycle->started - TIMED_INTERVAL;
 }
 
 static bool run(Cycle *cycle, Error *error)
@@ -89,13 +115,21 @@ static bool run(Cycle *cycle, Error *error)
     const Runner *runner = cycle->runner;
     if (!standing_find(cycle, error))
         return false;
+    if (!is_due(cycle))
+        cycle->lanes.count = 0;
     if (cycle->lanes.count == 0)
         return true;
     const int64_t version = cycle->progress.version;
     if (!catch_up(cycle, error))
         return false;
-    return cycle->progress.version != version || (!runner->once && report_is_current(cycle)) ||
-           report_success(cycle, NULL, error);
+    if (cycle->progress.version != version)
+        return true;
+    if (cycle->uneven) {
+        cycle->lanes.count = 0;
+        return true;
+    }
+    return stage_publish(cycle, &cycle->progress, error) &&
+           ((!runner->once && report_is_current(cycle)) || report_success(cycle, NULL, error));
 }
 
 /* The changes have arrived whatever happens here, and a later cycle makes up for it. */
@@ -112,6 +146,17 @@ static void tidy_source(Cycle *cycle)
     error_clear(&error);
 }
 
+/* A failure that rests on a position which a rival has left behind is none of the set's. */
+static bool is_overtaken(const Cycle *cycle, Error *error)
+{
+    Error check = {0};
+    if (error->id == MSG_SOURCE_REPLACED && cycle->progress.set.name &&
+        !progress_check(cycle->subscription->target, &cycle->progress, &check) && check.id == MSG_OVERTAKEN)
+        error_move(error, &check);
+    error_clear(&check);
+    return error->id == MSG_OVERTAKEN;
+}
+
 bool cycle_run(Runner *runner, Error *error)
 {
     const SetRow given = runner->subscription.set;
@@ -120,7 +165,7 @@ bool cycle_run(Runner *runner, Error *error)
     if (ok) {
         tidy_source(&cycle);
     } else {
-        if (error->id != MSG_INTERRUPTED && error->id != MSG_OVERTAKEN && error->id != MSG_NO_SET)
+        if (error->id != MSG_INTERRUPTED && error->id != MSG_NO_SET && !is_overtaken(&cycle, error))
             report_failure(&cycle, error);
         error_prefix(error, "set %s", subscription_label(cycle.subscription, &cycle.arena));
         plan_forget(&runner->plan);

@@ -1,79 +1,93 @@
 #include "engine/apply/fetch.h"
 
-#include "engine/apply/images.h"
-#include "engine/apply/standing.h"
+#include "catalog/staging.h"
+#include "engine/apply/aggregate.h"
+#include "engine/apply/condense.h"
+#include "engine/apply/goal.h"
+#include "engine/apply/history.h"
+#include "engine/apply/markers.h"
 
-typedef struct Sum {
-    const Mapping *mapping;
-    Net *net;
-    int64_t last_truncation; /* sequence numbers, or 0 */
-    int64_t last_gap;
-} Sum;
-
-static bool add_image(void *context, const Image *image, Error *error)
+static bool fetch_history(const Fetch *fetch, Error *error)
 {
-    Sum *sum = context;
-    if (image->operation == OPERATION_INSERT || image->operation == OPERATION_UPDATE ||
-        image->operation == OPERATION_DELETE)
-        return net_add(sum->net, image->row, sum->mapping->from_types, image->sign, error);
-    int64_t *last = image->operation == OPERATION_TRUNCATE ? &sum->last_truncation : &sum->last_gap;
-    if (image->sequence > *last)
-        *last = image->sequence;
-    return true;
+    Registrations at_target;
+    return registrations_read(fetch->job->target, fetch->job->arena, &at_target, error) &&
+           history_changes(fetch, staging_find(&at_target, &fetch->lane->member->target) != NULL, error);
 }
 
-static bool add_up(Job *job, const Lane *lane, ImageRange range, Sum *sum, Error *error)
+static bool fetch_lane(const Fetch *fetch, Lane *lane, Error *error)
 {
-    net_free(sum->net);
-    sum->net =
-        net_new(mapping_rules(sum->mapping, NET_CHANGES, job->arena), job->workspace->limits.sort_bytes);
-    return images_read(job, lane, range, add_image, sum, error);
+    if (lane->plan->member.type->aggregate)
+        return aggregate_changes(fetch, error);
+    if (lane->transfer->mapping.keeps == KEEP_ALL)
+        return fetch_history(fetch, error);
+    return condense_changes(fetch, &lane->recompute, error) &&
+           (!lane->recompute ||
+            FAIL(error, MSG_GAP, "table %s must be compared with its source", lane->transfer->mapping.label));
 }
 
-static bool fail_with_gap(Transfer *transfer, const char *why, Error *error)
+static bool fetch_lanes(Block *block, Session *session, Error *error)
 {
-    transfer->gap = why;
-    return FAIL(error, MSG_GAP, "table %s: %s", transfer->mapping.label, why);
-}
-
-/* A truncation waits for every writer of its table, so the sequence numbers tell what came before it. */
-static bool fill_delta(Job *job, const Lane *lane, Range units, Sum *sum, Error *error)
-{
-    Transfer *transfer = lane->transfer;
-    if (!add_up(job, lane, (ImageRange){units, 0}, sum, error))
-        return false;
-    if (sum->last_gap > sum->last_truncation)
-        return fail_with_gap(transfer, "its trigger met a change that it could not record", error);
-    transfer->truncated = sum->last_truncation > 0;
-    if (transfer->truncated && !add_up(job, lane, (ImageRange){units, sum->last_truncation}, sum, error))
-        return false;
-    if (delta_fill(&transfer->delta, &job->spool, sum->mapping, sum->net, IN_SOURCE_SPACE, error))
-        return true;
-    return error->id == MSG_DUPLICATE_KEY &&
-           fail_with_gap(transfer, "its changes leave two rows under one key", error);
-}
-
-static bool fetch_lanes(Cycle *cycle, Job *job, int64_t through, Error *error)
-{
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        if (lane->refresh || !images_exist(lane, through))
-            continue;
-        Sum sum = {.mapping = &lane->transfer->mapping};
-        job->culprit = lane->transfer;
-        const bool ok = fill_delta(job, lane, (Range){lane->from, through}, &sum, error);
-        net_free(sum.net);
-        if (!ok)
+    const int64_t through = block->progress.synchpoint;
+    for (size_t i = 0; i < block->cycle->lanes.count; i++) {
+        Lane *lane = &block->cycle->lanes.items[i];
+        block->job.culprit = lane->transfer;
+        if (images_exist(lane, through) &&
+            !fetch_lane(&(Fetch){&block->job, session, lane, {lane->from, through}}, lane, error))
             return false;
     }
-    job->culprit = NULL;
+    block->job.culprit = NULL;
     return true;
 }
 
-bool fetch_block(Cycle *cycle, Job *job, int64_t through, Error *error)
+/* Pruning and renewal both raise the oldest synchpoint as they discard changes, so one look afterwards sees
+ * either. */
+static bool confirm(Block *block, Error *error)
 {
+    const Cycle *cycle = block->cycle;
+    Registrations registrations;
+    Extensions extensions;
+    if (!registrations_read(cycle->subscription->source, &block->arena, &registrations, error) ||
+        !extensions_read(cycle->subscription->source, &block->arena, &extensions, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        const Registration *now = registrations_find(&registrations, &lane->member->source);
+        const Extension *extension = extensions_find(&extensions, &lane->member->source);
+        if (lane_needs_snapshot(lane) || lane->feed->kind == SOURCE_VIEW)
+            continue;
+        if (!now || !extension ||
+            (lane->feed->kind == SOURCE_STAGED ? now->ccd_old_synchpoint : now->old_synchpoint) >
+                lane->from) {
+            ok = markers_fail(lane->transfer, CHANGES_DISCARDED, error);
+        } else if (!text_equal(extension->shape, lane->shape)) {
+            error_set(error, MSG_SQL, "the registration of %s was altered while its changes were read",
+                      now->source.name);
+            error->kind = ERROR_BUSY;
+            return FAIL_ADVISING(error, "Run the command again.");
+        }
+    }
+    return ok;
+}
+
+bool fetch_block(Block *block, Session *session, Error *error)
+{
+    return session_begin(session, ACCESS_READ, error) &&
+           session_end(session, fetch_lanes(block, session, error), error) && confirm(block, error);
+}
+
+static bool aim_and_fetch(Block *block, Error *error)
+{
+    Cycle *cycle = block->cycle;
     Session *source = cycle->subscription->source;
+    const Pass *pass = NULL;
+    return goal_update(cycle, source, error) && goal_find_pass(cycle, &pass, error) &&
+           block_aim(block, pass, cycle->goal, error) && fetch_lanes(block, source, error);
+}
+
+bool fetch_staged(Block *block, Error *error)
+{
+    Session *source = block->cycle->subscription->source;
     return session_begin(source, ACCESS_READ, error) &&
-           session_end(source, fetch_lanes(cycle, job, through, error), error) &&
-           standing_confirm(cycle, error);
+           session_end(source, aim_and_fetch(block, error), error) && confirm(block, error);
 }

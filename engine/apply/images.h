@@ -1,31 +1,49 @@
-/* Reads a member's captured changes as rows of its mapping: a plus for each after image, a minus for each
- * before image. */
+/* Reads a member's changes as rows of its mapping: a plus for each after image, a minus for each before
+ * image. */
 #ifndef DPR_ENGINE_APPLY_IMAGES_H
 #define DPR_ENGINE_APPLY_IMAGES_H
 
 #include "engine/apply/state.h"
 
-typedef struct Image {
+/* One lane's changes in one block. */
+typedef struct Fetch {
+    Job *job;
+    Session *session; /* of the source, in a transaction */
+    const Lane *lane;
+    Range range;
+} Fetch;
+
+/* Where a change stands in the source's order. */
+typedef struct Spot {
     int64_t unit;     /* the synchpoint of its transaction */
-    int64_t sequence; /* of its change; the two images of an update share it */
+    int64_t sequence; /* the two images of an update share it */
+} Spot;
+
+typedef struct Image {
+    Spot spot;
     Operation operation;
     Sign sign;
-    const Value *row; /* as the source has it; all NULL for a marker */
+    const Value *row; /* as the source has it; a marker has only its stamps */
 } Image;
 
 /* It may not use the source's session. */
 typedef bool ImageVisitor(void *context, const Image *image, Error *error);
 
-typedef struct ImageRange {
-    Range units;
-    int64_t after_sequence; /* only the changes with a higher number */
-} ImageRange;
-
-/* In no particular order. The source must be in a transaction. */
-MUST_CHECK bool images_read(const Job *job, const Lane *lane, ImageRange range, ImageVisitor *visit,
-                            void *context, Error *error);
-
-/* Whether the lane's change table may have rows after its start. */
+/* In no particular order. */
+MUST_CHECK bool images_read(const Fetch *fetch, ImageVisitor *visit, void *context, Error *error);
+/* Whether the lane's feed may have changes after its start. */
 bool images_exist(const Lane *lane, int64_t through);
+
+bool image_is_marker(const Image *image);
+bool spot_is_after(Spot a, Spot b);
+/* A key that sorts images in the source's order, an update's before image first. */
+void image_pack_order(Buffer *key, const Image *image);
+void image_pack(Buffer *out, const Image *image, size_t width);
+/* `row` is room for the values, which point into the packed bytes. */
+Image image_unpack(const char *packed, Value *row, size_t width);
+
+/* The IBMSNAP_INTENTSEQ that a CCD gets. One captured change may become a delete and an insert there, so it
+ * has two. */
+int64_t image_intent(const Lane *lane, int64_t sequence, Operation operation);
 
 #endif

@@ -9,9 +9,21 @@ static void sign(Buffer *signature, const char *text)
 static void sign_lane(Buffer *signature, const Lane *lane)
 {
     const Member *member = lane->member;
-    const char *const parts[] = {member->target.schema, member->target.name, member->source.schema,
-                                 member->source.name,   member->predicates,  member->create_target,
-                                 member->lower_names,   lane->shape};
+    const char *const parts[] = {member->target.schema,
+                                 member->target.name,
+                                 member->source.schema,
+                                 member->source.name,
+                                 member->predicates,
+                                 member->create_target,
+                                 member->lower_names,
+                                 member->condensed,
+                                 member->reads_ccd,
+                                 lane->origin.registration->ccd.name,
+                                 lane->origin.registration->before_prefix,
+                                 lane->origin.extension->columns,
+                                 lane->origin.extension->key_columns,
+                                 lane->shape};
+    buffer_format(signature, "%d", (int)member->structure);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         sign(signature, parts[i]);
     for (size_t i = 0; i < lane->columns.count; i++) {
@@ -23,18 +35,28 @@ static void sign_lane(Buffer *signature, const Lane *lane)
     }
 }
 
+static bool sign_tables(Session *session, const NameList *names, Arena *arena, Buffer *signature,
+                        Error *error)
+{
+    const char *stamp = NULL;
+    const bool ok = session->dialect->schema->stamp(session, names, arena, &stamp, error);
+    sign(signature, stamp);
+    return ok;
+}
+
 static bool read_signature(Cycle *cycle, const char **signature, Error *error)
 {
-    Session *target = cycle->subscription->target;
+    NameList sources = {0};
     NameList targets = {0};
     Buffer text = {0};
-    const char *stamp = NULL;
     for (size_t i = 0; i < cycle->lanes.count; i++) {
-        *LIST_PUSH(&cycle->arena, targets) = cycle->lanes.items[i].member->target;
-        sign_lane(&text, &cycle->lanes.items[i]);
+        const Lane *lane = &cycle->lanes.items[i];
+        *LIST_PUSH(&cycle->arena, sources) = lane->member->source;
+        *LIST_PUSH(&cycle->arena, targets) = lane->member->target;
+        sign_lane(&text, lane);
     }
-    const bool ok = target->dialect->schema->stamp(target, &targets, &cycle->arena, &stamp, error);
-    sign(&text, stamp);
+    const bool ok = sign_tables(cycle->subscription->source, &sources, &cycle->arena, &text, error) &&
+                    sign_tables(cycle->subscription->target, &targets, &cycle->arena, &text, error);
     *signature = buffer_finish(&text, &cycle->arena);
     return ok;
 }
@@ -49,19 +71,42 @@ static bool defers_constraints(const Table *table)
     return defers;
 }
 
-static bool draw_lanes(Cycle *cycle, Plan *plan, Error *error)
+/* A set that takes a snapshot as a matter of course always runs to the head, where no CCD has got yet. */
+static bool may_read_ccds(const Cycle *cycle)
 {
-    plan->lanes = ARENA_ARRAY(&plan->arena, LanePlan, cycle->lanes.count);
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         const Lane *lane = &cycle->lanes.items[i];
-        LanePlan *drawn = &plan->lanes[i];
-        cycle->culprit = lane->member;
-        if (!member_to_transfer(cycle->subscription, lane->member, &lane->columns, &plan->arena,
-                                &drawn->transfer, error))
+        if (origin_kind(lane->origin) != SOURCE_CAPTURED ||
+            lane->member->structure == STRUCTURE_BASE_AGGREGATE)
             return false;
-        const Table *from = drawn->transfer.mapping.from;
-        drawn->captured = changes_name_columns(cycle->subscription->source, from, &plan->arena);
-        plan->whole_passes = plan->whole_passes || defers_constraints(from);
+    }
+    return true;
+}
+
+static bool draw_lane(const Cycle *cycle, const Lane *lane, bool may_read_ccd, Arena *arena, LanePlan *drawn,
+                      Error *error)
+{
+    const bool reads_ccd =
+        may_read_ccd && text_equal(lane->member->reads_ccd, YES) && lane->origin.registration->ccd.name;
+    Source source;
+    return source_describe(cycle->subscription->source, lane->origin, arena, &source, error) &&
+           member_plan(cycle->subscription, &(MemberRows){*lane->member, lane->columns}, &source, arena,
+                       &drawn->member, error) &&
+           member_plan_bind(&drawn->member, arena, error) &&
+           (!reads_ccd || source_describe_ccd(&source, lane->origin, arena, &drawn->ccd, error));
+}
+
+static bool draw_lanes(Cycle *cycle, Plan *plan, Error *error)
+{
+    const bool may_read_ccd = may_read_ccds(cycle);
+    plan->lanes = ARENA_ARRAY(&plan->arena, LanePlan, cycle->lanes.count);
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        LanePlan *drawn = &plan->lanes[i];
+        cycle->culprit = cycle->lanes.items[i].member;
+        if (!draw_lane(cycle, &cycle->lanes.items[i], may_read_ccd, &plan->arena, drawn, error))
+            return false;
+        plan->whole_passes = plan->whole_passes || defers_constraints(drawn->member.source.table);
+        plan->staged = plan->staged || drawn->ccd.table || drawn->member.source.kind == SOURCE_STAGED;
     }
     cycle->culprit = NULL;
     return true;

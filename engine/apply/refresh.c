@@ -1,7 +1,8 @@
 #include "engine/apply/refresh.h"
 
-#include "engine/apply/block.h"
+#include "catalog/progress.h"
 #include "engine/apply/fetch.h"
+#include "engine/apply/goal.h"
 #include "engine/apply/plan.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
@@ -9,22 +10,29 @@
 
 static bool check_allowed(Cycle *cycle, const Lane *lane, Error *error)
 {
-    const Transfer *transfer = &lane->plan->transfer;
+    const Transfer *transfer = &lane->plan->member.transfer;
     const Mapping *mapping = &transfer->mapping;
-    if (lane->registration->disable_refresh) {
+    const bool complete =
+        text_equal(lane->member->complete, YES) || lane->member->structure == STRUCTURE_BASE_AGGREGATE;
+    if (!mapping->to && (transfer->creation == CREATION_NONE || !complete)) {
+        error_set(error, MSG_NO_TABLE, "%s has no table %s", mapping->target->address.label, mapping->label);
+        return FAIL_ADVISING(error, "Create it, or remove the member and add it again.");
+    }
+    if (member_has_history(lane->member) && !lane->ordered) {
+        error_set(error, MSG_GAP, "%s has lost changes that no refresh can bring back: %s", mapping->label,
+                  lane->refresh);
+        return FAIL_ADVISING(error, "To accept the loss and go on, run: %s --table %s",
+                             subscription_command(cycle->subscription, "set refresh", &cycle->arena),
+                             text_shell_word(&cycle->arena, mapping->label));
+    }
+    if (lane->origin.registration->disable_refresh && text_equal(lane->member->complete, YES)) {
         error_set(error, MSG_REFRESH_DISABLED,
                   "%s needs a full refresh (%s), and the registration of %s forbids one", mapping->label,
                   lane->refresh, session_show(mapping->source, &mapping->from->name, &cycle->arena));
         return FAIL_ADVISING(error, "Load it by hand, or set DISABLE_REFRESH to 0 in %s at the source.",
                              REGISTER_TABLE);
     }
-    if (mapping->to)
-        return mapping_check_own_columns(mapping, error);
-    if (transfer->creation != CREATION_NONE)
-        return true;
-    error_set(error, MSG_NO_TABLE, "%s has no table %s, and the member may not create it",
-              mapping->target->address.label, mapping->label);
-    return FAIL_ADVISING(error, "Create the table.");
+    return !mapping->to || mapping_check_own_columns(mapping, error);
 }
 
 /* The plans are older than the reader's locks. Reading by an outdated one could leave a column out. */
@@ -35,8 +43,8 @@ static bool check_unaltered(Block *block, Error *error)
     Capture *captures = ARENA_ARRAY(&block->arena, Capture, count);
     const char **shapes = ARENA_ARRAY(&block->arena, const char *, count);
     for (size_t i = 0; i < count; i++)
-        captures[i] =
-            (Capture){cycle->lanes.items[i].member->source, cycle->lanes.items[i].registration->changes};
+        captures[i] = (Capture){cycle->lanes.items[i].member->source,
+                                cycle->lanes.items[i].origin.registration->changes};
     if (!shapes_read(block->job.reader, captures, count, &block->arena, shapes, error))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -50,43 +58,61 @@ static bool check_unaltered(Block *block, Error *error)
     return true;
 }
 
-static bool read_registrations(Cycle *cycle, Error *error)
+/* An internal CCD has not got this far yet, so its readers take the change table for once. */
+static void assign_work(Block *block, Lane *lane)
 {
-    Registrations all;
-    if (!registrations_read(cycle->subscription->source, &cycle->arena, &all, error))
+    const Member *member = lane->member;
+    Transfer *transfer = lane->transfer;
+    const bool unstamped = lane->refresh && member->structure == STRUCTURE_POINT_IN_TIME;
+    const int64_t time =
+        member->structure == STRUCTURE_BASE_AGGREGATE || block->progress.synchtime == NO_NUMBER
+            ? block->cycle->started
+            : block->progress.synchtime;
+    lane->feed = &lane->plan->member.source;
+    transfer->load = lane->recompute || (lane->refresh && (text_equal(member->complete, YES) ||
+                                                           member->structure == STRUCTURE_BASE_AGGREGATE));
+    if (!transfer->load)
+        return;
+    transfer->mapping.keeps_stamps = !lane->refresh;
+    member_plan_stamp(&lane->plan->member, (Stamp){block->progress.synchpoint, unstamped ? NO_NUMBER : time},
+                      &block->arena, &transfer->mapping);
+}
+
+/* Under the sequencing lock. The refresh gets a synchpoint of its own, which no earlier position can be taken
+ * for. */
+static bool sequence(Block *block, Error *error)
+{
+    Cycle *cycle = block->cycle;
+    Session *source = cycle->subscription->source;
+    if (cycle->external)
+        return goal_update(cycle, block->job.reader, error);
+    if (!sequencer_pass_for(source, block->job.reader, &cycle->arena, &cycle->head, error) ||
+        !sequencer_mark(source, &cycle->arena, &cycle->head, error))
         return false;
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        Lane *lane = &cycle->lanes.items[i];
-        const Registration *now = registrations_find(&all, &lane->member->source);
-        lane->registration = now ? now : lane->registration;
-    }
-    return true;
+    cycle->goal = cycle->head->synchpoint;
+    return goal_read_registrations(cycle, source, error);
 }
 
 /*
- * Under the sequencing lock. The refresh gets a synchpoint of its own, which each loaded member records as
- * its start. That keeps later changes from being pruned. And until the target has committed, the member's
- * start is after the set's position, so after a crash the member is loaded again.
+ * A member that has no start yet gets this one, which keeps later changes from being pruned. Until the target
+ * has committed, that start is after the set's position, so after a crash the member is loaded again.
  */
 static bool fix_synchpoint(Block *block, Error *error)
 {
     Cycle *cycle = block->cycle;
-    Session *source = cycle->subscription->source;
-    const SetKey *key = &cycle->subscription->key;
-    if (!sequencer_pass_for(source, block->job.reader, &cycle->arena, &cycle->head, error) ||
-        !sequencer_mark(source, &cycle->arena, &cycle->head, error) || !check_unaltered(block, error) ||
-        !read_registrations(cycle, error))
+    const Subscription *subscription = cycle->subscription;
+    if (!sequence(block, error) || !check_unaltered(block, error) ||
+        !block_aim(block, cycle->head, cycle->goal, error))
         return false;
-
-    const Pass *head = cycle->head;
     for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        if (lane->refresh && !interest_set_start(source, key, &lane->member->target, head->synchpoint, error))
+        Lane *lane = &cycle->lanes.items[i];
+        assign_work(block, lane);
+        if (lane_needs_snapshot(lane) && lane->interest->synchpoint <= 0 &&
+            !interest_ensure_start(subscription->source, &subscription->key, &lane->member->target,
+                                   cycle->goal, error))
             return false;
     }
-    const bool keeps_no_pass = cycle->announced == 0 && !cycle->uneven;
-    return (!keeps_no_pass || subscriber_advance(source, key, head->synchpoint, head->synchtime, error)) &&
-           block_aim(block, head, head->synchpoint, error);
+    return true;
 }
 
 static bool load_beside_writers(Block *block, Error *error)
@@ -97,7 +123,7 @@ static bool load_beside_writers(Block *block, Error *error)
         return false;
     const bool ok =
         sequencer_begin(source, error) && session_end(source, fix_synchpoint(block, error), error) &&
-        fetch_block(block->cycle, &block->job, block->progress.synchpoint, error) &&
+        fetch_block(block, block->cycle->external ? block->job.reader : source, error) &&
         session_begin(target, ACCESS_WRITE, error) && session_end(target, block_write(block, error), error);
     session_rollback(block->job.reader);
     return ok;
@@ -110,8 +136,7 @@ static bool load_holding_the_source(Block *block, Error *error)
     Session *target = block->job.target;
     if (!sequencer_begin(source, error))
         return false;
-    const bool fetched = fix_synchpoint(block, error) &&
-                         fetch_block(block->cycle, &block->job, block->progress.synchpoint, error);
+    const bool fetched = fix_synchpoint(block, error) && fetch_block(block, source, error);
     if (source == target)
         return session_end(source, fetched && block_write(block, error), error);
     if (!fetched || !session_begin(target, ACCESS_WRITE, error))
@@ -131,11 +156,31 @@ static bool load(Block *block, Error *error)
     return ok;
 }
 
+static void warn_of_gaps(const Cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        const bool loses_history =
+            member_has_history(lane->member) && text_equal(lane->interest->joined, YES);
+        if (lane->refresh && (!lane->ordered || loses_history) &&
+            lane->plan->member.source.kind != SOURCE_STATIC)
+            log_warning(cycle->subscription->workspace->log, MSG_GAP,
+                        loses_history ? "%s goes on after a gap: %s." : "%s gets a full refresh: %s.",
+                        lane->plan->member.transfer.mapping.label, lane->refresh);
+    }
+}
+
 bool refresh_run(Cycle *cycle, Error *error)
 {
+    bool anew = false;
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        anew = anew || cycle->lanes.items[i].refresh;
     /* Counters and row estimates must be fresh, and creating a table changes its plan. */
-    plan_forget(&cycle->runner->plan);
-    if (!plan_draw(cycle, error))
+    if (anew)
+        plan_forget(&cycle->runner->plan);
+    /* What looks like a gap may be the pruning of a rival that has got further. */
+    if (anew &&
+        !(progress_check(cycle->subscription->target, &cycle->progress, error) && plan_draw(cycle, error)))
         return false;
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         const Lane *lane = &cycle->lanes.items[i];
@@ -144,11 +189,13 @@ bool refresh_run(Cycle *cycle, Error *error)
             return false;
     }
     cycle->culprit = NULL;
+    warn_of_gaps(cycle);
 
     Block block;
     block_start(&block, cycle);
     const bool ok = load(&block, error) && block_accept(&block, error);
     block_finish(&block);
-    cycle->runner->plan.signature = NULL;
+    if (anew)
+        cycle->runner->plan.signature = NULL;
     return ok;
 }

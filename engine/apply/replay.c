@@ -37,6 +37,8 @@ typedef struct Replay {
     Transfer *transfer;
     NetRules rules;
     Net *net;
+    NetChange next; /* of the net, read ahead */
+    Value *fitted;
     Batch cancelled;
     bool *found;
 } Replay;
@@ -62,7 +64,7 @@ static bool gather_image(void *context, const Image *image, Error *error)
 {
     Replay *replay = context;
     const Mapping *mapping = &replay->transfer->mapping;
-    const Value place[STEP_SIZE] = {value_integer(image->unit), value_integer(image->sequence),
+    const Value place[STEP_SIZE] = {value_integer(image->spot.unit), value_integer(image->spot.sequence),
                                     value_integer((int64_t)replay->index), value_integer(image->sign)};
     buffer_truncate(&replay->key, 0);
     if (!net_key(replay->rules, image->row, mapping->from_types, &replay->key))
@@ -107,24 +109,40 @@ static bool settle_cancelled(Replay *replay, Error *error)
     return ok;
 }
 
-static bool sort_out_keys(Replay *replay, Error *error)
+/* Up to the key, or with NULL to the end: those before it are the ones that the delta does not hold. */
+static bool pass_keys(Replay *replay, const Record *key, Error *error)
 {
     const Mapping *mapping = &replay->transfer->mapping;
-    Value *fitted = ARENA_ARRAY(replay->writer->job->arena, Value, mapping->layout.width);
-    for (NetChange change;;) {
-        if (!net_next(replay->net, &change, error))
-            return false;
-        if (!change.key.data)
-            return settle_cancelled(replay, error);
-        if (change.after)
-            add_survivor(replay, change.key);
-        if (change.after || change.before ||
-            !mapping_fit_key(mapping, change.any, fitted, &replay->cancelled.arena))
-            continue;
-        batch_add_copy(&replay->cancelled, fitted);
-        if (batch_is_full(&replay->cancelled) && !settle_cancelled(replay, error))
+    while (replay->next.key.data) {
+        const int order = key ? record_compare(replay->next.key, *key) : -1;
+        if (order > 0)
+            return true;
+        if (order < 0 && mapping_fit_key(mapping, replay->next.any, replay->fitted, &replay->cancelled.arena))
+            batch_add_copy(&replay->cancelled, replay->fitted);
+        if ((batch_is_full(&replay->cancelled) && !settle_cancelled(replay, error)) ||
+            !net_next(replay->net, &replay->next, error))
             return false;
     }
+    return true;
+}
+
+static bool pass_delta_row(void *context, const DeltaRow *row, Error *error)
+{
+    if (row->after)
+        add_survivor(context, row->key);
+    return pass_keys(context, &row->key, error);
+}
+
+/* The delta and the net are both in the order of their keys. */
+static bool sort_out_keys(Replay *replay, Error *error)
+{
+    const Job *job = replay->writer->job;
+    const size_t width = replay->transfer->mapping.layout.width;
+    replay->fitted = ARENA_ARRAY(job->arena, Value, width);
+    return net_next(replay->net, &replay->next, error) &&
+           delta_each(&replay->transfer->delta, &job->spool, width, ALL_KINDS, pass_delta_row, replay,
+                      error) &&
+           pass_keys(replay, NULL, error) && settle_cancelled(replay, error);
 }
 
 static bool gather_lane(Replay *replay, size_t index, int64_t through, Error *error)
@@ -132,16 +150,15 @@ static bool gather_lane(Replay *replay, size_t index, int64_t through, Error *er
     const Job *job = replay->writer->job;
     const Lane *lane = &replay->cycle->lanes.items[index];
     const Mapping *mapping = &lane->transfer->mapping;
-    const ImageRange range = {{lane->from, through}, 0};
+    const Fetch fetch = {replay->writer->job, mapping->source, lane, {lane->from, through}};
     replay->index = index;
     replay->transfer = lane->transfer;
     replay->rules = mapping_rules(mapping, NET_CHANGES, job->arena);
     replay->net = net_new(replay->rules, job->workspace->limits.sort_bytes);
     replay->cancelled = batch_make(mapping->layout.width, job->workspace->limits.batch);
-    const bool ok =
-        session_begin(mapping->source, ACCESS_READ, error) &&
-        session_end(mapping->source, images_read(job, lane, range, gather_image, replay, error), error) &&
-        sort_out_keys(replay, error);
+    const bool ok = session_begin(mapping->source, ACCESS_READ, error) &&
+                    session_end(mapping->source, images_read(&fetch, gather_image, replay, error), error) &&
+                    sort_out_keys(replay, error);
     batch_free(&replay->cancelled);
     net_free(replay->net);
     return ok;
@@ -235,8 +252,9 @@ bool replay_block(void *context, Writer *writer, const TransferList *transfers, 
     bool ok = true;
     for (size_t i = 0; ok && i < scope->cycle->lanes.count; i++) {
         const Lane *lane = &scope->cycle->lanes.items[i];
-        if (is_among(transfers, lane->transfer) && lane->transfer->mapping.keyed &&
-            images_exist(lane, scope->through))
+        const Mapping *mapping = &lane->transfer->mapping;
+        if (is_among(transfers, lane->transfer) && mapping->keyed && mapping->keeps == KEEP_CURRENT &&
+            lane->feed->kind == SOURCE_CAPTURED && images_exist(lane, scope->through))
             ok = gather_lane(&replay, i, scope->through, error);
     }
     ok = ok && write_steps(&replay, &change, error);

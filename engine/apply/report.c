@@ -27,7 +27,7 @@ static void count_work(Cycle *cycle, const Job *job, TrailRow *row)
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         const Lane *lane = &cycle->lanes.items[i];
         tally_add(&sum, &lane->transfer->tally);
-        row->effective_members += lane->refresh || tally_changes(&lane->transfer->tally) > 0;
+        row->effective_members += lane_needs_snapshot(lane) || tally_changes(&lane->transfer->tally) > 0;
         if (!lane->refresh)
             continue;
         buffer_separate(&reasons, "; ");
@@ -62,8 +62,7 @@ bool report_success(Cycle *cycle, const Job *job, Error *error)
     Session *control = cycle->subscription->control;
     SetRow *set = &cycle->subscription->set;
     const ProgressRow *progress = &cycle->progress;
-    TrailRow row =
-        trail_row(cycle, progress->synchpoint < cycle->head->synchpoint ? STATUS_MORE_BLOCKS : STATUS_DONE);
+    TrailRow row = trail_row(cycle, progress->synchpoint < cycle->goal ? STATUS_MORE_BLOCKS : STATUS_DONE);
     row.position = (Position){progress->synchpoint, progress->synchtime, cycle->started};
     row.full_refresh = NO;
     row.effective_members = 0;
@@ -116,11 +115,29 @@ void report_failure(Cycle *cycle, const Error *failure)
     error_clear(&error);
 }
 
+bool report_loads(const Cycle *cycle, Error *error)
+{
+    const Subscription *subscription = cycle->subscription;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        if (lane->refresh && lane->interest->synchpoint != NO_NUMBER &&
+            !interest_set_start(subscription->source, &subscription->key, &lane->member->target,
+                                cycle->progress.synchpoint, error))
+            return false;
+    }
+    return true;
+}
+
 bool report_to_source(Cycle *cycle, Error *error)
 {
     const Subscription *subscription = cycle->subscription;
     const ProgressRow *progress = &cycle->progress;
     cycle->runner->pruned_at = clock_ticks();
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Interest *interest = cycle->lanes.items[i].interest;
+        if (!text_equal(interest->joined, YES) && !interest_set_joined(subscription->source, interest, error))
+            return false;
+    }
     if (cycle->announced != progress->synchpoint &&
         !subscriber_advance(subscription->source, &subscription->key, progress->synchpoint,
                             progress->synchtime, error))

@@ -12,6 +12,9 @@ bool report_is_current(const Cycle *cycle);
 /* As far as the control server can be reached. */
 void report_failure(Cycle *cycle, const Error *failure);
 
+/* Records where the lanes that were just loaded begin, so that a target restored to before that is loaded
+ * again. */
+MUST_CHECK bool report_loads(const Cycle *cycle, Error *error);
 /* Lets the source prune what has been applied, and prunes. */
 MUST_CHECK bool report_to_source(Cycle *cycle, Error *error);
 

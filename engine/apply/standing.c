@@ -1,14 +1,12 @@
 #include "engine/apply/standing.h"
 
+#include "engine/apply/goal.h"
 #include "engine/apply/orders.h"
 #include "engine/apply/plan.h"
-#include "engine/capture/registration.h"
+#include "engine/apply/watch.h"
 #include "engine/capture/sequencer.h"
-#include "engine/capture/shape.h"
 
 #include <inttypes.h>
-
-static const char DISCARDED[] = "its changes were pruned, or its capture was started anew";
 
 typedef struct Inquiry {
     Cycle *cycle;
@@ -18,8 +16,8 @@ typedef struct Inquiry {
     Registrations registrations;
     Extensions extensions;
     Interests interests;
-    const char **causes; /* for each member: why its capture was renewed in this cycle */
-    bool target_behind;  /* of where it has been */
+    Renewals renewals;
+    bool target_behind; /* of where it has been */
 } Inquiry;
 
 static bool read_source(Inquiry *inquiry, Error *error)
@@ -44,16 +42,20 @@ static bool check_history(Inquiry *inquiry, Error *error)
     Cycle *cycle = inquiry->cycle;
     const ProgressRow *progress = &cycle->progress;
     const Pass *pass = NULL;
-    if (progress->synchpoint == NO_NUMBER || orders_pending(cycle))
+    const char *order = orders_pending(cycle);
+    if (progress->synchpoint == NO_NUMBER || text_equal(order, ORDER_START))
         return true;
-    if (!pass_read_containing(inquiry->source, progress->pass, &cycle->arena, &pass, error))
+    if (!cycle->external &&
+        !pass_read_containing(inquiry->source, progress->pass, &cycle->arena, &pass, error))
         return false;
-    const bool same_life = text_equal(progress->source_id, cycle->subscription->set.source_id) &&
-                           cycle->head && text_equal(progress->incarnation, cycle->head->incarnation);
-    if (same_life && pass && text_equal(pass->token, progress->pass_token))
+    const bool same_life =
+        text_equal(progress->source_id, cycle->subscription->set.source_id) &&
+        text_equal(progress->incarnation, cycle->external ? NULL : cycle->head->incarnation);
+    if (same_life && (cycle->external || (pass && text_equal(pass->token, progress->pass_token))))
         return true;
     inquiry->target_behind = same_life && cycle->announced > progress->synchpoint;
-    if (inquiry->target_behind)
+    cycle->restarted = !inquiry->target_behind;
+    if (inquiry->target_behind || order)
         return true;
     error_set(
         error, MSG_SOURCE_REPLACED,
@@ -76,22 +78,31 @@ static bool release(const Inquiry *inquiry, const Member *member, Error *error)
 static bool add_lane(Inquiry *inquiry, const Member *member, Error *error)
 {
     Cycle *cycle = inquiry->cycle;
-    const Registration *registration = registrations_find(&inquiry->registrations, &member->source);
-    const bool registered = registration && registration->changes.name && cycle->head &&
-                            extensions_find(&inquiry->extensions, &member->source);
-    if (registered && interests_find(&inquiry->interests, &member->target)) {
-        *LIST_PUSH(&cycle->arena, cycle->lanes) =
-            (Lane){.member = member,
-                   .columns = member_columns_of(&inquiry->columns, member),
-                   .registration = registration};
-        return true;
-    }
+    const Lane lane = {.member = member,
+                       .columns = member_columns_of(&inquiry->columns, member),
+                       .origin = {registrations_find(&inquiry->registrations, &member->source),
+                                  extensions_find(&inquiry->extensions, &member->source)},
+                       .interest = interests_find(&inquiry->interests, &member->target)};
+    const bool registered = lane.origin.registration && lane.origin.extension && cycle->head;
+    const char *table = session_show(inquiry->source, &member->source, &cycle->arena);
     cycle->culprit = member;
-    error_set(error, MSG_NO_SUBSCRIPTION,
-              registered ? "%s has no row in " INTEREST_TABLE " on %s" : "%s is not registered on %s",
-              session_show(inquiry->source, &member->source, &cycle->arena), inquiry->source->address.label);
-    return FAIL_ADVISING(error, "Remove the member, or set it up and load it anew with: %s",
-                         subscription_command(cycle->subscription, "set refresh", &cycle->arena));
+    if (!registered || !lane.interest) {
+        error_set(error, MSG_NO_SUBSCRIPTION,
+                  registered ? "%s has no row in " INTEREST_TABLE " on %s" : "%s is not registered on %s",
+                  table, inquiry->source->address.label);
+        return FAIL_ADVISING(error, "Remove the member, or set it up and load it anew with: %s",
+                             subscription_command(cycle->subscription, "set refresh", &cycle->arena));
+    }
+    const bool external = origin_kind(lane.origin) == SOURCE_STAGED;
+    if (cycle->lanes.count > 0 && external != cycle->external) {
+        error_set(error, MSG_OTHER_SOURCE,
+                  "the set reads both a CCD and another kind of source, and %s is the odd one", table);
+        return FAIL_ADVISING(error, "Move that member to a set of its own.");
+    }
+    cycle->external = external;
+    cycle->culprit = NULL;
+    *LIST_PUSH(&cycle->arena, cycle->lanes) = lane;
+    return true;
 }
 
 static bool add_lanes(Inquiry *inquiry, Error *error)
@@ -106,100 +117,104 @@ static bool add_lanes(Inquiry *inquiry, Error *error)
     return true;
 }
 
-static bool check_shape(Inquiry *inquiry, const Lane *lane, bool *renewed, Error *error)
-{
-    Cycle *cycle = inquiry->cycle;
-    const Extension *stored = extensions_find(&inquiry->extensions, &lane->member->source);
-    const char *table = session_show(inquiry->source, &lane->member->source, &cycle->arena);
-    if (!lane->shape) {
-        error_set(error, MSG_NO_TABLE, "the source table %s was dropped or renamed", table);
-        return FAIL_ADVISING(error, "Bring it back, or remove the member with 'dpr member remove'.");
-    }
-    if (text_equal(stored->shape, lane->shape))
-        return true;
-    const char *cause = shape_find_gap(stored->shape, lane->shape);
-    if (!cause)
-        return extension_set_shape(inquiry->source, stored, lane->shape, error);
-
-    inquiry->causes[lane->member - inquiry->members.items] = cause;
-    *renewed = true;
-    if (!registration_renew(inquiry->source, stored, error))
-        return false;
-    log_warning(inquiry->source->log, MSG_CAPTURE_RENEWED, "Capture of %s was started anew: %s.", table,
-                cause);
-    return true;
-}
-
-/* Shapes are read after the pass, so they show whatever has disturbed the changes up to the head. */
-static bool check_shapes(Inquiry *inquiry, bool *renewed, Error *error)
-{
-    Cycle *cycle = inquiry->cycle;
-    const size_t count = cycle->lanes.count;
-    Capture *captures = ARENA_ARRAY(&cycle->arena, Capture, count);
-    const char **shapes = ARENA_ARRAY(&cycle->arena, const char *, count);
-    for (size_t i = 0; i < count; i++)
-        captures[i] =
-            (Capture){cycle->lanes.items[i].member->source, cycle->lanes.items[i].registration->changes};
-    if (!shapes_read(inquiry->source, captures, count, &cycle->arena, shapes, error))
-        return false;
-
-    *renewed = false;
-    for (size_t i = 0; i < count; i++) {
-        Lane *lane = &cycle->lanes.items[i];
-        lane->shape = shapes[i];
-        cycle->culprit = lane->member;
-        if (!check_shape(inquiry, lane, renewed, error))
-            return false;
-    }
-    cycle->culprit = NULL;
-    return true;
-}
-
 /* Sets where the lane's changes start, and returns why they will not do. */
-static const char *find_start(const Inquiry *inquiry, Lane *lane)
+static const char *find_gap(const Inquiry *inquiry, Lane *lane)
 {
     Cycle *cycle = inquiry->cycle;
-    const char *order = orders_pending(cycle);
-    const int64_t ordered = cycle->subscription->set.order_synchpoint;
-    const int64_t joined = interests_find(&inquiry->interests, &lane->member->target)->synchpoint;
-    const bool waits = orders_member_waits(cycle, lane->member);
-    const char *cause = inquiry->causes[lane->member - inquiry->members.items];
+    const Member *member = lane->member;
+    const Registration *registration = lane->origin.registration;
+    const int64_t edited = cycle->subscription->set.order_synchpoint;
+    const int64_t start = lane->interest->synchpoint;
+    const bool by_hand = text_equal(orders_pending(cycle), ORDER_START);
+    const bool is_new = orders_member_waits(cycle, member) && !text_equal(lane->interest->joined, YES);
 
     lane->from = cycle->progress.synchpoint;
-    if (text_equal(order, ORDER_REFRESH))
-        return "a refresh was ordered";
-    if (order || (waits && text_equal(lane->member->state, MEMBER_LOADED))) {
-        lane->from = order && ordered != NO_NUMBER ? ordered : joined;
+    if (cycle->restarted)
+        return "its source was restored or replaced";
+    if (by_hand ||
+        (is_new && (text_equal(member->state, MEMBER_LOADED) || !text_equal(member->complete, YES)))) {
+        lane->from = by_hand && edited != NO_NUMBER ? edited : start;
+        lane->inexact = by_hand && edited == NO_NUMBER;
         cycle->uneven = true;
-        if (lane->from == NO_NUMBER)
+        if (lane->from == NO_NUMBER || lane->from == 0)
             return "it has no start in " INTEREST_TABLE;
-    } else if (waits) {
-        return joined == NO_NUMBER ? "it is new" : "a refresh was ordered";
+    } else if (is_new) {
+        return "it is new";
     } else if (lane->from == NO_NUMBER || inquiry->target_behind) {
         return "the target is older than the changes that are kept";
-    } else if (joined == NO_NUMBER || lane->from < joined) {
+    } else if (start == NO_NUMBER || lane->from < start) {
         return "it has not been loaded up to the set's position";
     }
-    if (lane->from < lane->registration->old_synchpoint)
-        return cause ? cause : DISCARDED;
-    return lane->plan->transfer.mapping.to ? NULL : "its target table is missing";
+
+    if (cycle->external || lane->plan->ccd.table)
+        return lane->from < registration->ccd_old_synchpoint ? "the CCD that it reads was loaded anew" : NULL;
+    if (origin_kind(lane->origin) == SOURCE_VIEW || lane->from >= registration->old_synchpoint)
+        return NULL;
+    const char *cause = renewals_find(&inquiry->renewals, &member->source);
+    return cause ? cause : CHANGES_DISCARDED;
+}
+
+/* History that has no gap goes on as it is, whatever was ordered: a load could only double it. */
+static void decide(const Inquiry *inquiry, Lane *lane)
+{
+    const Cycle *cycle = inquiry->cycle;
+    const Member *member = lane->member;
+    const SourceKind kind = origin_kind(lane->origin);
+    const bool waits = orders_member_waits(cycle, member) && text_equal(member->state, MEMBER_NEW);
+    const char *order = orders_pending(cycle);
+    const char *gap = find_gap(inquiry, lane);
+    lane->ordered = text_equal(order, ORDER_REFRESH) || (waits && !order);
+
+    if (member->structure == STRUCTURE_BASE_AGGREGATE)
+        lane->recompute = true;
+    else if (kind == SOURCE_STATIC)
+        lane->refresh = "its source has no captured changes";
+    else if (gap)
+        lane->refresh = gap;
+    else if (lane->ordered && !member_has_history(member))
+        lane->refresh = "a refresh was ordered";
+    else if (kind == SOURCE_VIEW)
+        lane->recompute = goal_view_has_changed(lane, &inquiry->registrations);
+    if (!lane->refresh && !lane->plan->member.transfer.mapping.to)
+        lane->refresh = "its target table is missing";
+}
+
+/* An internal CCD may be behind a member that was loaded from the table itself. The set then waits for it. */
+static bool check_starts(Cycle *cycle, Error *error)
+{
+    const int64_t end = cycle->external ? cycle->goal : cycle->head->synchpoint;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        Lane *lane = &cycle->lanes.items[i];
+        if (lane_needs_snapshot(lane) || lane->from <= end)
+            continue;
+        if (lane->ordered) {
+            lane->refresh = "its source has gone back";
+            continue;
+        }
+        error_set(error, MSG_SOURCE_REPLACED,
+                  "the set stands at synchpoint %" PRId64 ", and its source has got only to %" PRId64,
+                  lane->from, end);
+        return FAIL_ADVISING(error, "Wait for the source, mend SYNCHPOINT, or run: %s",
+                             subscription_command(cycle->subscription, "set refresh", &cycle->arena));
+    }
+    return true;
 }
 
 static bool find_starts(const Inquiry *inquiry, Error *error)
 {
     Cycle *cycle = inquiry->cycle;
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        Lane *lane = &cycle->lanes.items[i];
-        lane->refresh = find_start(inquiry, lane);
-        if (lane->refresh || lane->from <= cycle->head->synchpoint)
-            continue;
-        error_set(error, MSG_DAMAGED_CONTROL,
-                  "the set is to start at synchpoint %" PRId64 ", and the source has got only to %" PRId64,
-                  lane->from, cycle->head->synchpoint);
-        return FAIL_ADVISING(error, "Mend SYNCHPOINT, or run: %s",
-                             subscription_command(cycle->subscription, "set refresh", &cycle->arena));
+    goal_set(cycle);
+    if (cycle->external && cycle->goal == NO_NUMBER) {
+        if (cycle->runner->once)
+            log_notice(inquiry->source->log, MSG_NOT_FILLED,
+                       "The set %s waits until the CCD that it reads has been filled.",
+                       subscription_label(cycle->subscription, &cycle->arena));
+        cycle->lanes.count = 0;
+        return true;
     }
-    return true;
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        decide(inquiry, &cycle->lanes.items[i]);
+    return check_starts(cycle, error);
 }
 
 bool standing_find(Cycle *cycle, Error *error)
@@ -214,29 +229,16 @@ bool standing_find(Cycle *cycle, Error *error)
         return false;
 
     inquiry.source = cycle->subscription->source;
-    inquiry.causes = ARENA_ARRAY(&cycle->arena, const char *, inquiry.members.count);
-    for (bool renewed = true; renewed;)
+    for (size_t renewed = SIZE_MAX; renewed != inquiry.renewals.count;) {
+        renewed = inquiry.renewals.count;
         if (!log_may_continue(inquiry.source->log, error) || !read_source(&inquiry, error) ||
-            !check_history(&inquiry, error) || !add_lanes(&inquiry, error) ||
-            !check_shapes(&inquiry, &renewed, error))
+            !add_lanes(&inquiry, error))
             return false;
-    return cycle->lanes.count == 0 || (plan_draw(cycle, error) && find_starts(&inquiry, error));
-}
-
-bool standing_confirm(Cycle *cycle, Error *error)
-{
-    Arena arena = {0};
-    Registrations now;
-    const bool read = registrations_read(cycle->subscription->source, &arena, &now, error);
-    bool ok = read;
-    for (size_t i = 0; read && i < cycle->lanes.count; i++) {
-        Lane *lane = &cycle->lanes.items[i];
-        const Registration *registration = registrations_find(&now, &lane->member->source);
-        if (lane->refresh || (registration && registration->old_synchpoint <= lane->from))
-            continue;
-        lane->transfer->gap = DISCARDED;
-        ok = FAIL(error, MSG_GAP, "table %s: %s", lane->transfer->mapping.label, DISCARDED);
+        if (cycle->lanes.count == 0)
+            return true;
+        if (!check_history(&inquiry, error) ||
+            !watch_sources(cycle, &inquiry.registrations, &inquiry.extensions, &inquiry.renewals, error))
+            return false;
     }
-    arena_free(&arena);
-    return ok;
+    return plan_draw(cycle, error) && find_starts(&inquiry, error);
 }

@@ -1,6 +1,6 @@
 /*
  * Finds where a set stands: sequences its source, and decides for each member where its changes start, or why
- * it must be loaded. Triggers that can no longer be trusted are installed anew on the way.
+ * it must be loaded.
  */
 #ifndef DPR_ENGINE_APPLY_STANDING_H
 #define DPR_ENGINE_APPLY_STANDING_H
@@ -9,8 +9,5 @@
 
 /* Fills in the cycle. It has no lanes where the set has no member to run. */
 MUST_CHECK bool standing_find(Cycle *cycle, Error *error);
-
-/* Call it after fetching. Fails with MSG_GAP, and marks the lanes, where changes were discarded meanwhile. */
-MUST_CHECK bool standing_confirm(Cycle *cycle, Error *error);
 
 #endif

@@ -3,12 +3,12 @@
 #ifndef DPR_ENGINE_APPLY_STATE_H
 #define DPR_ENGINE_APPLY_STATE_H
 
-#include "engine/member.h"
+#include "engine/member/plan.h"
 
 /* What is costly to find out about a member, and stays true until its rows or its tables change. */
 typedef struct LanePlan {
-    Transfer transfer; /* the pattern of each block's */
-    CapturedColumns captured;
+    MemberPlan member; /* its transfer is the pattern of each block's */
+    Source ccd;        /* the internal CCD that it reads; has no table where it reads none */
 } LanePlan;
 
 /* A zeroed Plan is empty, and will be drawn anew. */
@@ -18,6 +18,7 @@ typedef struct Plan {
     LanePlan *lanes;
     bool whole_passes; /* the source can defer a constraint, so only a pass's end is surely a state that it
                           had */
+    bool staged;       /* some lane reads a CCD */
 } Plan;
 
 typedef struct Runner {
@@ -33,13 +34,26 @@ typedef struct Runner {
 typedef struct Lane {
     const Member *member;
     MemberColumns columns;
-    const Registration *registration;
+    Origin origin;
+    const Interest *interest;
     const char *shape; /* of its source table, now */
     const LanePlan *plan;
+
     int64_t from;        /* its changes come after this */
-    const char *refresh; /* why it must be loaded; NULL where it need not */
-    Transfer *transfer;  /* in the current block */
+    bool inexact;        /* it was loaded by hand, at some moment since then */
+    const char *refresh; /* why it must start anew; NULL where it need not */
+    bool ordered;        /* an operator has asked for that, and accepts what is lost */
+    bool recompute;      /* it is read whole as a matter of course, as a view is */
+
+    /* In the current block. */
+    const Source *feed;
+    Transfer *transfer;
 } Lane;
+
+static inline bool lane_needs_snapshot(const Lane *lane)
+{
+    return lane->refresh || lane->recompute;
+}
 
 typedef struct Cycle {
     Runner *runner;
@@ -48,6 +62,9 @@ typedef struct Cycle {
     int64_t started;
     ProgressRow progress; /* as it stands at the target */
     const Pass *head;
+    int64_t goal;   /* the head, or as far as the CCDs that it reads have been filled */
+    bool external;  /* its sources are CCDs with numbers of their own, and the head is made up from those */
+    bool restarted; /* the source no longer has the history that the target was made from */
     int64_t announced; /* the position that the source knows */
     TextList tickets;  /* of the members that are not reported in step */
     struct {

@@ -32,12 +32,19 @@ static bool read_needs(Session *source, Arena *arena, Needs *needs, Error *error
     return true;
 }
 
+/* A CCD has numbers of its own, which say nothing about this server's passes. */
+static bool counts_in_passes(const Needs *needs, const Interest *interest)
+{
+    const Registration *registration = registrations_find(&needs->registrations, &interest->source);
+    return registration && registration->structure != STRUCTURE_CCD;
+}
+
 /* A member that was never loaded needs nothing. One that waits for its start will get the head or later. */
 static int64_t position_of(const Needs *needs, const Interest *interest)
 {
-    if (interest->synchpoint == NO_NUMBER || interest->synchpoint == 0)
+    if (interest->synchpoint == NO_NUMBER || interest->synchpoint == 0 || !counts_in_passes(needs, interest))
         return INT64_MAX;
-    for (size_t i = 0; i < needs->subscribers.count; i++) {
+    for (size_t i = 0; text_equal(interest->joined, YES) && i < needs->subscribers.count; i++) {
         const Subscriber *subscriber = &needs->subscribers.items[i];
         if (set_key_equal(&subscriber->set, &interest->set) && subscriber->synchpoint > interest->synchpoint)
             return subscriber->synchpoint;
@@ -45,15 +52,24 @@ static int64_t position_of(const Needs *needs, const Interest *interest)
     return interest->synchpoint;
 }
 
+/* The retention limit discards only what a refresh can bring back. */
+static bool may_expire(const Interest *interest)
+{
+    return interest->target_structure != STRUCTURE_CCD &&
+           interest->target_structure != STRUCTURE_CHANGE_AGGREGATE;
+}
+
 static int64_t needed_after(const Needs *needs, const Registration *registration)
 {
     int64_t floor = needs->head->synchpoint;
     for (size_t i = 0; i < needs->interests.count; i++) {
         const Interest *interest = &needs->interests.items[i];
-        if (!name_equal(&interest->source, &registration->source))
+        if (!name_equal(&interest->source, &registration->source) ||
+            interest->target_structure == STRUCTURE_BASE_AGGREGATE ||
+            (registration->ccd.name && text_equal(interest->reads_ccd, YES)))
             continue;
         const int64_t position = position_of(needs, interest);
-        floor = smaller(floor, position < needs->expired ? needs->expired : position);
+        floor = smaller(floor, may_expire(interest) && position < needs->expired ? needs->expired : position);
     }
     return floor;
 }
@@ -69,9 +85,15 @@ static int64_t prunable(const Needs *needs, const Registration *registration)
 static int64_t oldest_needed_pass(const Needs *needs)
 {
     int64_t oldest = needs->head->synchpoint;
-    for (size_t i = 0; i < needs->subscribers.count; i++)
-        if (needs->subscribers.items[i].synchpoint > 0)
-            oldest = smaller(oldest, needs->subscribers.items[i].synchpoint);
+    for (size_t i = 0; i < needs->interests.count; i++) {
+        const Interest *interest = &needs->interests.items[i];
+        oldest = smaller(oldest, position_of(needs, interest));
+        for (size_t s = 0; s < needs->subscribers.count && counts_in_passes(needs, interest); s++) {
+            const Subscriber *subscriber = &needs->subscribers.items[s];
+            if (subscriber->synchpoint > 0 && set_key_equal(&subscriber->set, &interest->set))
+                oldest = smaller(oldest, subscriber->synchpoint);
+        }
+    }
     return oldest;
 }
 

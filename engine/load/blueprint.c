@@ -114,7 +114,8 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
 {
     const Column *from = mapped->from;
     Column *column = LIST_PUSH(d->arena, d->table->columns);
-    *column = (Column){.name = mapped->target_name, .not_null = from->not_null};
+    *column = (Column){.name = mapped->target_name,
+                       .not_null = from->not_null && (d->mapping->keeps == KEEP_CURRENT || mapped->is_key)};
     if (d->same_engine) {
         column->type = from->type;
         column->declared = from->declared;
@@ -128,7 +129,7 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
                       "%s is %s%s at the source, and %s%s here, which holds all its values", column->name,
                       *from->declared ? "declared " : "untyped", from->declared,
                       *column->declared ? "" : "untyped", column->declared);
-    if (d->transfer->creation == CREATION_FULL)
+    if (d->transfer->creation == CREATION_FULL && mapped->fill == FILL_VALUE && !mapped->sql)
         carry_behaviour(d, from, column);
 }
 
@@ -215,8 +216,10 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     else if (!translate(d->mapping, &from->columns, d->arena, &key.columns) ||
              !translate(&parent->mapping, &from->parent_columns, d->arena, &key.parent_columns))
         why = "not all of its columns are";
-    else if (parent->mapping.where && parent->mapping.where != d->mapping->where)
+    else if (parent->mapping.where)
         why = "only some rows of that table are";
+    else if (parent->mapping.keeps != KEEP_CURRENT)
+        why = "that table is no plain copy";
     else if (!table_is_unique_on(parent->mapping.from, &from->parent_columns) ||
              (parent->mapping.to && !parent->blueprint &&
               !table_is_unique_on(parent->mapping.to, &key.parent_columns)))
@@ -274,14 +277,21 @@ static bool draw_the_rest(const Drawing *d, Error *error)
     return true;
 }
 
+/* A copy of rows can hold those whose key has a NULL, and a primary key could not. */
 static void draw_key(const Drawing *d)
 {
     const TextList key = mapping_key(d->mapping, d->arena);
+    const Index *own = table_key(d->from);
     if (key.count == 0)
         return;
     Index *index = LIST_PUSH(d->arena, d->table->indexes);
     *index = index_on(&key, d->arena);
     index->primary = index->unique = index->is_constraint = true;
+    for (size_t i = 0; !mapping_has_stamps(d->mapping) && i < d->mapping->columns.count; i++) {
+        const Mapped *mapped = &d->mapping->columns.items[i];
+        if (mapped->is_key && !mapped->from->not_null && !(own && index_has_column(own, mapped->from->name)))
+            index->primary = false;
+    }
 }
 
 /* One engine lets a primary key hold NULLs. Elsewhere such a row is refused by name, rather than when the key

@@ -116,6 +116,33 @@ static bool plan_index(const Job *job, const Mapping *mapping, Index *index, con
            job->target->dialect->schema->row_index(job->target, mapping->to, &columns, job->arena, index);
 }
 
+/* Those who read a table of changes ask for a range of synchpoints. */
+static bool ensure_range_index(const Job *job, Transfer *transfer, Error *error)
+{
+    const Mapping *mapping = &transfer->mapping;
+    const Table *table = mapping->to;
+    TextList columns = {0};
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].fill == FILL_UNIT || mapping->columns.items[i].fill == FILL_SEQUENCE)
+            texts_add(job->arena, &columns, mapping->columns.items[i].target_name);
+    if (columns.count == 0)
+        return true;
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (index_is_plain(&table->indexes.items[i]) &&
+            text_equal(table->indexes.items[i].terms.items[0].column, columns.items[0]))
+            return true;
+
+    Index index = index_on(&columns, job->arena);
+    return naming_invent(job->target, table->name.schema,
+                         arena_format(job->arena, "%s_changes", table->name.name), 0, &(NameList){0},
+                         job->arena, &index.name, error) &&
+           take_optional_step(job, transfer,
+                              &(Step){.sql = job->target->dialect->schema->create_index(job->target, table,
+                                                                                        &index, job->arena),
+                                      .optional = "the index on the synchpoints"},
+                              error);
+}
+
 bool builder_ensure_index(const Job *job, Transfer *transfer, Error *error)
 {
     const Mapping *mapping = &transfer->mapping;
@@ -123,7 +150,10 @@ bool builder_ensure_index(const Job *job, Transfer *transfer, Error *error)
     const char *name = NULL;
     if (transfer->blueprint && !bind_again(job, transfer, error))
         return false;
-    if (mapping->to->kind == TABLE_VIEW || !plan_index(job, mapping, &index, &name))
+    if (mapping->to->kind != TABLE_VIEW && !ensure_range_index(job, transfer, error))
+        return false;
+    if (mapping->to->kind == TABLE_VIEW || mapping->keeps == KEEP_ALL ||
+        !plan_index(job, mapping, &index, &name))
         return true;
     if (!naming_invent(job->target, mapping->to->name.schema, name, 0, &(NameList){0}, job->arena,
                        &index.name, error))

@@ -161,14 +161,15 @@ static bool make_row(Filler *filler, const NetChange *change, DeltaRow *row, Err
     return true;
 }
 
-bool delta_fill(Delta *delta, Spool *spool, const Mapping *mapping, Net *net, RowSpace space, Error *error)
+bool delta_fill_from(Delta *delta, Spool *spool, const Mapping *mapping, ChangeSupply *supply, void *context,
+                     RowSpace space, Error *error)
 {
     Value *rows = memory_zeroed(2 * mapping->layout.width, sizeof(Value));
     Filler filler = {
         .mapping = mapping, .space = space, .after = rows, .before = rows + mapping->layout.width};
     Buffer record = {0};
     bool ok = true;
-    for (NetChange change; ok && (ok = net_next(net, &change, error)) && change.key.data;) {
+    for (NetChange change; ok && (ok = supply(context, &change, error)) && change.key.data;) {
         DeltaRow row = {0};
         ok = log_may_continue(mapping->target->log, error) && make_row(&filler, &change, &row, error) &&
              (row.copies == 0 || add_packed(delta, spool, mapping, &row, &record, error));
@@ -177,6 +178,29 @@ bool delta_fill(Delta *delta, Spool *spool, const Mapping *mapping, Net *net, Ro
     buffer_free(&record);
     arena_free(&filler.arena);
     free(rows);
+    return ok;
+}
+
+static bool supply_net(void *net, NetChange *change, Error *error)
+{
+    return net_next(net, change, error);
+}
+
+bool delta_fill(Delta *delta, Spool *spool, const Mapping *mapping, Net *net, RowSpace space, Error *error)
+{
+    return delta_fill_from(delta, spool, mapping, supply_net, net, space, error);
+}
+
+bool delta_append(Delta *delta, Spool *spool, const Mapping *mapping, const Value *row, Error *error)
+{
+    Arena arena = {0};
+    Value *fitted = memory_zeroed(mapping->layout.width, sizeof(Value));
+    const bool ok =
+        mapping_fit(mapping, row, fitted, &arena, error) &&
+        delta_add(delta, spool, mapping,
+                  &(DeltaRow){.kind = DELTA_ADD, .key = {"", 0}, .copies = 1, .after = fitted}, error);
+    free(fitted);
+    arena_free(&arena);
     return ok;
 }
 

@@ -38,6 +38,13 @@ typedef enum RowSpace {
 /* Drains the net. Two rows left under one key are MSG_DUPLICATE_KEY. */
 MUST_CHECK bool delta_fill(Delta *delta, Spool *spool, const Mapping *mapping, Net *net, RowSpace space,
                            Error *error);
+/* The same for any other supply of changes, which ends as net_next() does. */
+typedef bool ChangeSupply(void *context, NetChange *change, Error *error);
+MUST_CHECK bool delta_fill_from(Delta *delta, Spool *spool, const Mapping *mapping, ChangeSupply *supply,
+                                void *context, RowSpace space, Error *error);
+/* Fits a row of the source, and adds it to a target that has no key. */
+MUST_CHECK bool delta_append(Delta *delta, Spool *spool, const Mapping *mapping, const Value *row,
+                             Error *error);
 MUST_CHECK bool delta_add(Delta *delta, Spool *spool, const Mapping *mapping, const DeltaRow *row,
                           Error *error);
 int64_t delta_size(const Delta *delta);

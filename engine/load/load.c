@@ -34,7 +34,7 @@ bool load_is_empty(const Mapping *mapping, bool *empty, Error *error)
 bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error)
 {
     *rows = mapping->where ? 0 : mapping->from->estimated_rows;
-    if (*rows > 0 || !reader->log->progress || mapping->from->kind == TABLE_VIEW ||
+    if (*rows > 0 || !reader->log->progress || mapping->group_by || mapping->from->kind == TABLE_VIEW ||
         mapping->from->kind == TABLE_EXTERNAL)
         return true;
     Arena arena = {0};
@@ -106,14 +106,13 @@ static bool read_source(Job *job, Flow *flow, Error *error)
 static bool add_kept_row(void *context, const DeltaRow *row, Error *error)
 {
     const Flow *flow = context;
-    for (int64_t copy = 0; copy < row->copies; copy++)
+    for (int64_t copy = 0; row->after && copy < row->copies; copy++)
         if (!net_add(flow->net, row->after, flow->transfer->mapping.to_types, PLUS, error))
             return false;
     return true;
 }
 
-/* Makes the delta the difference between what the table is to hold and what it holds. */
-static bool compare_with_target(Job *job, Transfer *transfer, Error *error)
+bool load_compare(Job *job, Transfer *transfer, Error *error)
 {
     const Mapping *mapping = &transfer->mapping;
     const Limits *limits = &job->workspace->limits;
@@ -127,6 +126,7 @@ static bool compare_with_target(Job *job, Transfer *transfer, Error *error)
                              .context = &flow};
     const Delta kept = transfer->delta;
     transfer->delta = (Delta){0};
+    transfer->upserts = false;
 
     const bool ok = (transfer->load ? read_source(job, &flow, error)
                                     : delta_each(&kept, &job->spool, mapping->layout.width, ALL_KINDS,
@@ -215,7 +215,8 @@ static bool sort_out(Job *job, TransferList *in_bulk, TransferList *merged, Erro
         if (missing ? !create_missing(job, transfer, error)
                     : transfer->load && !lock_existing(job, transfer, error))
             return false;
-        TransferList *list = missing ? in_bulk : &existing;
+        TransferList *list =
+            missing || (transfer->load && transfer->mapping.keeps == KEEP_ALL) ? in_bulk : &existing;
         *LIST_PUSH(job->arena, *list) = transfer;
     }
 
@@ -236,7 +237,8 @@ static bool merge_all(Job *job, const TransferList *transfers, Error *error)
     for (size_t i = 0; i < transfers->count; i++) {
         Transfer *transfer = transfers->items[i];
         job->culprit = transfer;
-        if ((transfer->load || transfer->truncated) && !compare_with_target(job, transfer, error))
+        if ((transfer->load || transfer->truncated) && !transfer->compared &&
+            !load_compare(job, transfer, error))
             return false;
     }
     job->culprit = NULL;

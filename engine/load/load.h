@@ -2,8 +2,9 @@
  * Carries out a job: loads the transfers that ask for it and writes the deltas of the others, all in the
  * caller's transaction at the target.
  *
- * A missing table is created and an empty one is filled in bulk. One with rows is merged: a key that stays is
- * updated, never deleted and inserted again, which would cascade and lose the target's own columns.
+ * A missing table is created and an empty one is filled in bulk, as is one that only ever grows. Any other is
+ * merged: a key that stays is updated, never deleted and inserted again, which would cascade and lose the
+ * target's own columns.
  */
 #ifndef DPR_ENGINE_LOAD_LOAD_H
 #define DPR_ENGINE_LOAD_LOAD_H
@@ -11,6 +12,10 @@
 #include "engine/load/job.h"
 
 MUST_CHECK bool load_run(Job *job, Error *error);
+
+/* Makes the delta the difference between what the table holds and what it is to hold: the source's rows for a
+ * load, else those of the delta. */
+MUST_CHECK bool load_compare(Job *job, Transfer *transfer, Error *error);
 
 MUST_CHECK bool load_is_empty(const Mapping *mapping, bool *empty, Error *error);
 /* For a progress bar: 0 where nobody is looking. */

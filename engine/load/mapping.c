@@ -17,10 +17,11 @@ Mapping mapping_make(Session *source, const Table *from, Session *target, Name t
                      .label = session_show(target, &target_name, arena)};
 }
 
-void mapping_add_all_columns(Mapping *mapping, bool lower_names, Arena *arena)
+void mapping_add_columns(Mapping *mapping, const TextList *names, bool lower_names, Arena *arena)
 {
-    for (size_t i = 0; i < mapping->from->columns.count; i++) {
-        const Column *column = &mapping->from->columns.items[i];
+    for (size_t i = 0; i < (names->count > 0 ? names->count : mapping->from->columns.count); i++) {
+        const Column *column = names->count > 0 ? table_column(mapping->from, names->items[i])
+                                                : &mapping->from->columns.items[i];
         *LIST_PUSH(arena, mapping->columns) = (Mapped){
             .from = column, .target_name = lower_names ? text_lower(arena, column->name) : column->name};
     }
@@ -47,6 +48,21 @@ size_t mapping_find(const Mapping *mapping, const char *source_column)
         if (text_equal(mapping->columns.items[i].from->name, source_column))
             return i;
     return NOT_FOUND;
+}
+
+bool mapping_has_stamps(const Mapping *mapping)
+{
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].fill != FILL_VALUE)
+            return true;
+    return false;
+}
+
+void mapping_stamp(const Mapping *mapping, Value *row, Fill fill, Value value)
+{
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].fill == fill)
+            row[i] = value;
 }
 
 static bool same_type(const Mapping *mapping, const Column *from, const Column *to)
@@ -85,7 +101,8 @@ static void judge_key(Mapping *mapping, Arena *arena)
         mapping->distinct_key = mapping->distinct_key && keeps_values_apart(slot, &mapping->from_types[i]);
     }
     mapping->keyed = source_key.count > 0;
-    mapping->distinct_key = mapping->distinct_key && table_is_unique_on(mapping->from, &source_key);
+    mapping->distinct_key = mapping->distinct_key &&
+                            (mapping->source_key_is_unique || table_is_unique_on(mapping->from, &source_key));
 }
 
 static bool match_columns(Mapping *mapping, Arena *arena, TextList *missing, Error *error)
@@ -176,7 +193,10 @@ NetRules mapping_rules(const Mapping *mapping, NetPurpose purpose, Arena *arena)
         const bool exact = purpose == NET_CHANGES || !slot->converted ||
                            (purpose == NET_MERGE && slot->column->type.is_hint);
         columns[i] = (NetColumn){.is_key = slot->is_key,
-                                 .watched = purpose != NET_VERIFY && is_watched(mapping->to, slot->column),
+                                 .watched = purpose != NET_VERIFY && (mapping->keeps == KEEP_LAST ||
+                                                                      is_watched(mapping->to, slot->column)),
+                                 .passive = mapping->columns.items[i].fill != FILL_VALUE &&
+                                            (purpose == NET_CHANGES || mapping->keeps_stamps),
                                  .key_as = common,
                                  .image_as = exact ? (Type){.kind = TYPE_ANY} : common};
     }
@@ -257,13 +277,21 @@ Selection mapping_select_source(const Mapping *mapping, Arena *arena)
     const char *alias = mapping->from->name.name;
     Selection selection = {0};
     for (size_t i = 0; i < mapping->columns.count; i++) {
-        const Column *column = mapping->columns.items[i].from;
-        selection_add(&selection, arena, session_format(source, arena, "%I.%I", alias, column->name),
-                      column->type);
+        const Mapped *mapped = &mapping->columns.items[i];
+        selection_add(&selection, arena,
+                      mapped->sql ? mapped->sql
+                                  : session_format(source, arena, "%I.%I", alias, mapped->from->name),
+                      mapped->from->type);
     }
-    selection.from =
-        session_format(source, arena, mapping->where ? "%s AS %I WHERE (%s\n)" : "%s AS %I",
-                       source->dialect->rows->own_rows(source, mapping->from, arena), alias, mapping->where);
+    Sql sql = session_sql(source);
+    sql_add(&sql, "%s AS %I",
+            mapping->frame ? mapping->frame : source->dialect->rows->own_rows(source, mapping->from, arena),
+            alias);
+    if (mapping->where)
+        sql_add(&sql, " WHERE (%s\n)", mapping->where);
+    if (mapping->group_by)
+        sql_add(&sql, " GROUP BY %s\n", mapping->group_by);
+    selection.from = sql_finish(&sql, arena);
     return selection;
 }
 
@@ -287,5 +315,9 @@ Selection mapping_select_target(const Mapping *mapping, Arena *arena)
     mapping_add_target_fields(mapping, "t", false, arena, &selection);
     selection.from =
         session_format(target, arena, "%s AS t", target->dialect->rows->own_rows(target, mapping->to, arena));
+    for (size_t i = 0; mapping->keeps == KEEP_LAST && i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].fill == FILL_OPERATION)
+            selection.from = session_format(target, arena, "%s WHERE t.%I <> 'D'", selection.from,
+                                            mapping->layout.slots[i].column->name);
     return selection;
 }

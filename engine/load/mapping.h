@@ -5,10 +5,30 @@
 #include "dialects/cursor.h"
 #include "engine/load/net.h"
 
+/* Where a target column's value comes from. All but the first are stamps: they describe a change, not a row.
+ */
+typedef enum Fill {
+    FILL_VALUE,
+    FILL_LATE, /* a before image, or calculated from one */
+    FILL_OPERATION,
+    FILL_UNIT,
+    FILL_SEQUENCE,
+    FILL_TIME
+} Fill;
+
+typedef enum Keeping {
+    KEEP_CURRENT, /* the rows that the source has */
+    KEEP_LAST,    /* the last change of each key, also where that is a delete */
+    KEEP_ALL      /* rows are only ever added */
+} Keeping;
+
 typedef struct Mapped {
     const Column *from;
     const char *target_name;
     bool is_key;
+    bool identifies; /* part of the key, or of what would be the key if the target had one */
+    const char *sql; /* the source's; NULL for the column `from` as it is */
+    Fill fill;
 } Mapped;
 
 typedef struct Mapping {
@@ -17,7 +37,12 @@ typedef struct Mapping {
     const Table *from;
     Name target_name;
     const char *label; /* the target, for messages */
+    const char *frame; /* a query that is read in the place of the table; or NULL */
     const char *where; /* the source's SQL; NULL for all rows */
+    const char *group_by;
+    Keeping keeps;
+    bool keeps_stamps;         /* a merge leaves a row alone that differs only in its stamps */
+    bool source_key_is_unique; /* although no index says so */
     struct {
         Mapped *items;
         size_t count;
@@ -42,13 +67,18 @@ typedef enum NetPurpose {
 
 /* With no columns yet. */
 Mapping mapping_make(Session *source, const Table *from, Session *target, Name target_name, Arena *arena);
-void mapping_add_all_columns(Mapping *mapping, bool lower_names, Arena *arena);
+/* By their names at the source; all of them where the list is empty. */
+void mapping_add_columns(Mapping *mapping, const TextList *names, bool lower_names, Arena *arena);
 /* By the names of source columns. */
 void mapping_set_key(Mapping *mapping, const TextList *key);
 /* By the names of target columns. */
 TextList mapping_key(const Mapping *mapping, Arena *arena);
 /* NOT_FOUND where that source column is not written. */
 size_t mapping_find(const Mapping *mapping, const char *source_column);
+
+bool mapping_has_stamps(const Mapping *mapping);
+/* Sets the row's column of this kind, if there is one. */
+void mapping_stamp(const Mapping *mapping, Value *row, Fill fill, Value value);
 
 /* Matches columns by name, and fails where the target lacks one. Bind again after changing the key. */
 MUST_CHECK bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error);
@@ -67,6 +97,7 @@ bool mapping_fit_key(const Mapping *mapping, const Value *row, Value *fitted, Ar
 const char *mapping_show_key(const Mapping *mapping, const Value *row, Arena *arena);
 
 Selection mapping_select_source(const Mapping *mapping, Arena *arena);
+/* Without the rows that only record a delete. */
 Selection mapping_select_target(const Mapping *mapping, Arena *arena);
 /* Adds the target's columns as fields of the table called `alias`; with `key_only`, the others read as NULL.
  */

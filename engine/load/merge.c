@@ -170,8 +170,8 @@ static bool attempt(Job *job, const TransferList *transfers, WriteMethod method,
     for (size_t i = 0; i < transfers->count; i++) {
         Transfer *transfer = transfers->items[i];
         transfer->settled = (Delta){0};
-        /* After a replay every row is found as it will be, which is no rework. */
-        if (!ok || method == METHOD_REPLAY)
+        /* After a replay every row is found as it will be, which is no rework. A view may count no rows. */
+        if (!ok || method == METHOD_REPLAY || transfer->upserts || transfer->mapping.to->kind == TABLE_VIEW)
             transfer->tally.reworked = 0;
         if (transfer->tally.reworked > 0 && job->method < METHOD_REWORK)
             job->method = METHOD_REWORK;
@@ -184,7 +184,7 @@ static bool attempt(Job *job, const TransferList *transfers, WriteMethod method,
 static bool any_moves_references(const TransferList *transfers)
 {
     for (size_t i = 0; i < transfers->count; i++)
-        if (transfers->items[i]->delta.moves_references)
+        if (transfers->items[i]->delta.moves_references || transfers->items[i]->rekeys)
             return true;
     return false;
 }
@@ -241,7 +241,7 @@ static bool check_absent(Writer *writer, Transfer *transfer, const Rows *rows, E
 static bool check_new_keys(Job *job, Transfer *transfer, Error *error)
 {
     Writer writer = {.job = job};
-    return transfer->load || transfer->truncated || transfer->mapping.distinct_key ||
+    return transfer->load || transfer->truncated || transfer->upserts || transfer->mapping.distinct_key ||
            write_kind(&writer, transfer, DELTA_INSERT, check_absent, error);
 }
 
@@ -256,7 +256,7 @@ static void count_changes(Transfer *transfer)
 static bool has_changes(const TransferList *transfers)
 {
     for (size_t i = 0; i < transfers->count; i++)
-        if (delta_size(&transfers->items[i]->delta) > 0)
+        if (delta_size(&transfers->items[i]->delta) > 0 || transfers->items[i]->rekeys)
             return true;
     return false;
 }
@@ -264,7 +264,8 @@ static bool has_changes(const TransferList *transfers)
 bool merge_deltas(Job *job, const TransferList *transfers, Error *error)
 {
     for (size_t i = 0; i < transfers->count; i++) {
-        count_changes(transfers->items[i]);
+        if (!transfers->items[i]->upserts)
+            count_changes(transfers->items[i]);
         if (!check_new_keys(job, transfers->items[i], error))
             return false;
     }

@@ -51,7 +51,8 @@ Net *net_new(NetRules rules, size_t sort_bytes)
     net->rows = memory_zeroed(3 * rules.width, sizeof(Value));
     net->exact_images = true;
     for (size_t i = 0; i < rules.width; i++)
-        net->exact_images = net->exact_images && rules.columns[i].image_as.kind == TYPE_ANY;
+        net->exact_images =
+            net->exact_images && rules.columns[i].image_as.kind == TYPE_ANY && !rules.columns[i].passive;
     return net;
 }
 
@@ -112,7 +113,8 @@ bool net_add(Net *net, const Value *row, const Type *types, Sign sign, Error *er
     } else {
         buffer_truncate(&net->image, 0);
         for (size_t i = 0; i < net->rules.width; i++)
-            pack_canonical(&net->image, row[i], &types[i], &columns[i].image_as);
+            if (!columns[i].passive)
+                pack_canonical(&net->image, row[i], &types[i], &columns[i].image_as);
         append_hash(&net->key, net->image.data, net->image.size);
     }
     return sorter_add(net->sorter, (Record){net->key.data, net->key.size},

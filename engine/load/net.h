@@ -16,6 +16,7 @@
 typedef struct NetColumn {
     bool is_key;
     bool watched;  /* wanted of a minus row too; its other values come back as NULL */
+    bool passive;  /* carried along, and never compared */
     Type key_as;   /* the type in which keys are compared */
     Type image_as; /* the same for whole rows; TYPE_ANY compares exact bytes */
 } NetColumn;

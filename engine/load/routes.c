@@ -1,5 +1,6 @@
 #include "engine/load/routes.h"
 
+#include "engine/expression.h"
 #include "engine/load/blueprint.h"
 #include "engine/load/load.h"
 #include "engine/naming.h"
@@ -67,6 +68,25 @@ static bool has_route(const Chooser *c, const Name *from, const Name *target)
     return false;
 }
 
+static bool choose_part(const Chooser *c, Route *route, Error *error)
+{
+    const Table *table = route->from;
+    TextList names = {0};
+    for (size_t i = 0; i < table->columns.count; i++)
+        texts_add(c->arena, &names, table->columns.items[i].name);
+    if (!naming_find_columns(table->name.name, &names, &c->choice->columns, c->arena, &route->columns, error))
+        return false;
+
+    const Probe probe = {.frame =
+                             session_format(c->source, c->arena, "(SELECT %N FROM %T)", &names, &table->name),
+                         .alias = table->name.name,
+                         .frame_columns = table->columns.items,
+                         .frame_width = table->columns.count};
+    route->where = c->choice->where;
+    return !route->where || expression_check_predicate(c->source, probe, route->where, error) ||
+           FAIL_IN(error, "table %s", table->name.name);
+}
+
 static bool add_route(Chooser *c, const Name *from, const char *new_name, bool named, Error *error)
 {
     Route route = {.named = named};
@@ -80,6 +100,8 @@ static bool add_route(Chooser *c, const Name *from, const char *new_name, bool n
     if (!session_describe(c->source, from, c->arena, &table, error))
         return false;
     route.from = table;
+    if (!choose_part(c, &route, error))
+        return false;
     *LIST_PUSH(c->arena, c->routes) = route;
     return true;
 }
@@ -223,7 +245,10 @@ static TextList target_key(const Mapping *mapping, Arena *arena)
 static void choose_key(Mapping *mapping, bool by_target_key, Arena *arena)
 {
     const Index *index = table_key(mapping->from);
-    const TextList own = index ? index_columns(index, arena) : (TextList){0};
+    TextList own = index ? index_columns(index, arena) : (TextList){0};
+    for (size_t i = 0; i < own.count; i++)
+        if (mapping_find(mapping, own.items[i]) == NOT_FOUND)
+            own.count = 0;
     const TextList other = target_key(mapping, arena);
     mapping_set_key(mapping, &own);
     const TextList at_target = mapping_key(mapping, arena);
@@ -243,7 +268,8 @@ bool route_plan(Session *source, Session *target, const Route *route, bool lower
                            .creation = CREATION_FULL,
                            .lower_names = lower_names,
                            .load = true};
-    mapping_add_all_columns(mapping, lower_names, arena);
+    mapping->where = route->where;
+    mapping_add_columns(mapping, &route->columns, lower_names, arena);
     if (!target->dialect->schema->describe(target, &route->target, arena, &to, error) ||
         (to && !mapping_bind(mapping, to, arena, error)))
         return false;
@@ -253,7 +279,6 @@ bool route_plan(Session *source, Session *target, const Route *route, bool lower
 
 bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error)
 {
-    bool empty = true;
     if (!mapping->to && !rules.data_only)
         return blueprint_check_names(mapping, error);
     if (!mapping->to) {
@@ -261,8 +286,13 @@ bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error)
                   mapping->target->address.label, mapping->label);
         return FAIL_ADVISING(error, "Create it, or leave it out with --exclude.");
     }
-    if (!mapping_check_own_columns(mapping, error) ||
-        (!rules.may_have_rows && !load_is_empty(mapping, &empty, error)))
+    return mapping_check_own_columns(mapping, error) && route_check_rows(mapping, rules, error);
+}
+
+bool route_check_rows(const Mapping *mapping, TargetRules rules, Error *error)
+{
+    bool empty = true;
+    if (!rules.may_have_rows && !load_is_empty(mapping, &empty, error))
         return false;
     if (empty)
         return true;

@@ -18,7 +18,9 @@ typedef struct Choice {
 typedef struct Route {
     const Table *from;
     Name target;
-    bool named; /* by the user, as opposed to matched */
+    const char *where;
+    TextList columns; /* as the source spells them; empty for all */
+    bool named;       /* by the user, as opposed to matched */
 } Route;
 
 typedef struct RouteList {
@@ -46,5 +48,7 @@ typedef struct TargetRules {
 } TargetRules;
 
 MUST_CHECK bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error);
+/* Only whether a table that exists may have the rows that it has. */
+MUST_CHECK bool route_check_rows(const Mapping *mapping, TargetRules rules, Error *error);
 
 #endif

@@ -172,7 +172,7 @@ bool writer_insert(Writer *writer, Transfer *transfer, const Rows *rows, Error *
 {
     const bool loose = transfer->mapping.loose_key;
     int64_t inserted = 0;
-    if (!writer->rework && !loose)
+    if (!writer->rework && !loose && !transfer->upserts)
         return write_own(writer, transfer, WRITE_INSERT, rows, NULL, error);
     if (!upsert(writer, transfer, rows, loose, &inserted, error))
         return false;

@@ -1,0 +1,105 @@
+#include "engine/admin/manual_load.h"
+
+#include "engine/capture/sequencer.h"
+
+typedef struct ManualLoad {
+    Subscription subscription;
+    Members members;
+    Interests interests;
+    Registrations registrations;
+} ManualLoad;
+
+static bool open_set(Workspace *workspace, const SetName *set, ManualLoad *load, Error *error)
+{
+    Subscription *subscription = &load->subscription;
+    if (!subscription_find(workspace, set, subscription, error) ||
+        !subscription_reach_source(subscription, error) ||
+        !members_read(subscription->control, &subscription->set, &workspace->arena, &load->members, error))
+        return false;
+    if (load->members.count > 0)
+        return true;
+    error_set(error, MSG_NO_MEMBER, "the set %s has no members to load",
+              subscription_label(subscription, &workspace->arena));
+    return FAIL_ADVISING(error, "Add them first.");
+}
+
+static bool read_source(ManualLoad *load, Error *error)
+{
+    const Subscription *subscription = &load->subscription;
+    Arena *arena = &subscription->workspace->arena;
+    const Pass *head = NULL;
+    return sequencer_pass(subscription->source, arena, &head, error) &&
+           interests_read(subscription->source, &subscription->key, arena, &load->interests, error) &&
+           registrations_read(subscription->source, arena, &load->registrations, error);
+}
+
+static bool ask_for_starts(Subscription *subscription, void *context, Error *error)
+{
+    const Members *members = context;
+    for (size_t i = 0; i < members->count; i++)
+        if (!interest_set_start(subscription->source, &subscription->key, &members->items[i].target, 0,
+                                error))
+            return false;
+    return set_write_activation(subscription->control, &subscription->set, ACTIVATE_OFF, error);
+}
+
+bool admin_begin_load(Workspace *workspace, const SetName *set, Error *error)
+{
+    ManualLoad load;
+    Subscription *subscription = &load.subscription;
+    if (!open_set(workspace, set, &load, error) ||
+        !subscription_change(subscription, ask_for_starts, &load.members, error) ||
+        !read_source(&load, error))
+        return false;
+    log_notice(workspace->log, MSG_MANUAL_LOAD,
+               "The set %s is inactive, and its source keeps every change from now on. Load its targets, and "
+               "then run: %s",
+               subscription_label(subscription, &workspace->arena),
+               subscription_command(subscription, "load end", &workspace->arena));
+    return true;
+}
+
+/* The one start of all members, where none of their sources has been written since; else NO_NUMBER. */
+static int64_t find_exact_start(const ManualLoad *load)
+{
+    const int64_t start = load->interests.count > 0 ? load->interests.items[0].synchpoint : 0;
+    for (size_t i = 0; i < load->interests.count; i++) {
+        const Interest *interest = &load->interests.items[i];
+        const Registration *registration = registrations_find(&load->registrations, &interest->source);
+        if (interest->synchpoint != start || !registration || !registration->changes.name ||
+            registration->new_synchpoint > start)
+            return NO_NUMBER;
+    }
+    return start > 0 ? start : NO_NUMBER;
+}
+
+static bool order_start(Subscription *subscription, void *load, Error *error)
+{
+    return set_order_start(subscription->control, &subscription->set, find_exact_start(load), error) &&
+           set_write_activation(subscription->control, &subscription->set, ACTIVATE_ON, error);
+}
+
+bool admin_end_load(Workspace *workspace, const SetName *set, Error *error)
+{
+    ManualLoad load;
+    Subscription *subscription = &load.subscription;
+    Arena *arena = &workspace->arena;
+    if (!open_set(workspace, set, &load, error) || !read_source(&load, error))
+        return false;
+    bool begun = subscription->set.activate == ACTIVATE_OFF;
+    for (size_t i = 0; i < load.interests.count; i++)
+        begun = begun && load.interests.items[i].synchpoint != NO_NUMBER;
+    if (!begun) {
+        error_set(error, MSG_MANUAL_LOAD,
+                  "no load of the set %s has begun, so the changes since its tables were read may be gone",
+                  subscription_label(subscription, arena));
+        return FAIL_ADVISING(error, "Run '%s', and load them after that.",
+                             subscription_command(subscription, "load begin", arena));
+    }
+    if (!subscription_change(subscription, order_start, &load, error))
+        return false;
+    log_notice(workspace->log, MSG_MANUAL_LOAD,
+               "The set %s is active, and goes on from the load without a refresh.",
+               subscription_label(subscription, arena));
+    return true;
+}

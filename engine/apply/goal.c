@@ -1,0 +1,73 @@
+#include "engine/apply/goal.h"
+
+#include "engine/capture/offer.h"
+
+void goal_set(Cycle *cycle)
+{
+    const Registration *slowest = NULL;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        if ((cycle->external || lane->plan->ccd.table) &&
+            (!slowest || lane->origin.registration->synchpoint < slowest->synchpoint))
+            slowest = lane->origin.registration;
+    }
+    cycle->goal = slowest ? slowest->synchpoint : cycle->head->synchpoint;
+    if (cycle->external && slowest) {
+        Pass *head = ARENA_NEW(&cycle->arena, Pass);
+        *head = (Pass){.synchpoint = slowest->synchpoint, .synchtime = slowest->synchtime};
+        cycle->head = head;
+    }
+}
+
+bool goal_view_has_changed(const Lane *lane, const Registrations *all)
+{
+    Arena arena = {0};
+    const NameList tables = offer_base_tables(lane->origin.extension, &arena);
+    bool changed = lane->origin.registration->old_synchpoint > lane->from;
+    for (size_t i = 0; i < tables.count; i++) {
+        const Registration *table = registrations_find(all, &tables.items[i]);
+        changed =
+            changed || !table || table->new_synchpoint > lane->from || table->old_synchpoint > lane->from;
+    }
+    arena_free(&arena);
+    return changed;
+}
+
+bool goal_read_registrations(Cycle *cycle, Session *session, Error *error)
+{
+    Registrations all;
+    if (!registrations_read(session, &cycle->arena, &all, error))
+        return false;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        Lane *lane = &cycle->lanes.items[i];
+        const Registration *now = registrations_find(&all, &lane->member->source);
+        lane->origin.registration = now ? now : lane->origin.registration;
+        if (origin_kind(lane->origin) == SOURCE_VIEW && !lane->refresh && goal_view_has_changed(lane, &all))
+            lane->recompute = true;
+    }
+    return true;
+}
+
+static bool fail_moved(Error *error)
+{
+    error_set(error, MSG_SQL, "a CCD that the set reads was reset while the cycle started");
+    error->kind = ERROR_BUSY;
+    return FAIL_ADVISING(error, "Run the command again.");
+}
+
+bool goal_update(Cycle *cycle, Session *session, Error *error)
+{
+    const int64_t before = cycle->goal;
+    if (!goal_read_registrations(cycle, session, error))
+        return false;
+    goal_set(cycle);
+    return cycle->goal >= before || fail_moved(error);
+}
+
+bool goal_find_pass(Cycle *cycle, const Pass **pass, Error *error)
+{
+    *pass = cycle->head;
+    return (cycle->external ||
+            pass_read_containing(cycle->subscription->source, cycle->goal, &cycle->arena, pass, error)) &&
+           (*pass || fail_moved(error));
+}

@@ -1,0 +1,22 @@
+/* Where a cycle is to end: at the head of its source, or as far as the CCDs that it reads have been filled.
+ */
+#ifndef DPR_ENGINE_APPLY_GOAL_H
+#define DPR_ENGINE_APPLY_GOAL_H
+
+#include "engine/apply/state.h"
+
+#define CHANGES_DISCARDED "its changes were pruned, or its capture was started anew"
+
+/* From the lanes' registrations. It becomes NO_NUMBER where a CCD has never been filled. */
+void goal_set(Cycle *cycle);
+/* Gives the lanes their registrations as `session` sees them now. */
+MUST_CHECK bool goal_read_registrations(Cycle *cycle, Session *session, Error *error);
+/* Both; and fails where a CCD has gone back meanwhile. */
+MUST_CHECK bool goal_update(Cycle *cycle, Session *session, Error *error);
+/* The pass that the goal belongs to. */
+MUST_CHECK bool goal_find_pass(Cycle *cycle, const Pass **pass, Error *error);
+
+/* Whether one of the tables of a lane's view has changed since its start. */
+bool goal_view_has_changed(const Lane *lane, const Registrations *all);
+
+#endif

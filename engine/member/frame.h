@@ -1,0 +1,46 @@
+/*
+ * Frames: queries that make a source's rows, and each side of its changes, look alike. A member's columns and
+ * its predicate are evaluated on a frame under the source table's own name, so the very same SQL serves a
+ * refresh and a cycle.
+ *
+ * A frame has the columns on offer, their before images where members may name them, the four fields below,
+ * and these four again under IBM's names.
+ */
+#ifndef DPR_ENGINE_MEMBER_FRAME_H
+#define DPR_ENGINE_MEMBER_FRAME_H
+
+#include "engine/member/source.h"
+
+#define FRAME_UNIT "dpr$unit"
+#define FRAME_SEQUENCE "dpr$sequence"
+#define FRAME_OPERATION "dpr$operation"
+#define FRAME_TIME "dpr$time"
+
+/* In the place of the operation, for the before image of an update. */
+#define BEFORE_IMAGE "B"
+
+/* Loaded rows come after a truncation of the same unit, which has 0. */
+enum {
+    LOADED_SEQUENCE = 1
+};
+
+/* What loaded rows have in the place of a change's unit and time. The time may be NO_NUMBER. */
+typedef struct Stamp {
+    int64_t unit;
+    int64_t time;
+} Stamp;
+
+/* The source's rows as inserts. Of a CCD: the last row of each key, unless that is a delete. */
+const char *frame_of_rows(const Source *source, Stamp stamp, Arena *arena);
+/* The changes themselves; or with `before`, the before images of the updates, which a CCD does not have. */
+const char *frame_of_changes(const Source *source, Range range, bool before, Arena *arena);
+/* A time as SQL, of the type that FRAME_TIME has. */
+const char *frame_time(const Session *session, int64_t time, Arena *arena);
+
+/* For checking and typing a member's SQL. Only `of_changes` does the frame have more than the columns on
+ * offer. */
+Probe frame_probe(const Source *source, bool of_changes, Arena *arena);
+/* Whether the expression names something that belongs to a change rather than to a row. */
+bool frame_is_late(const Source *source, const char *sql);
+
+#endif

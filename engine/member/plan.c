@@ -1,0 +1,274 @@
+#include "engine/member/plan.h"
+
+#include "engine/expression.h"
+
+#include <string.h>
+
+static const char *const creation_codes[] = {
+    [CREATION_NONE] = CREATE_NEVER, [CREATION_BARE] = CREATE_BARE, [CREATION_FULL] = CREATE_FULL};
+
+MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *target, Creation creation)
+{
+    return (MemberRows){.member = {.qualifier = set->qualifier,
+                                   .set_name = set->name,
+                                   .whos_on_first = set->whos_on_first,
+                                   .target = *target,
+                                   .source = *source,
+                                   .condensed = YES,
+                                   .complete = YES,
+                                   .structure = STRUCTURE_USER_COPY,
+                                   .state = MEMBER_NEW,
+                                   .key_change = NO,
+                                   .reads_ccd = NO,
+                                   .all_columns = NO,
+                                   .create_target = creation_codes[creation],
+                                   .lower_names = NO}};
+}
+
+MemberColumn *member_rows_add(MemberRows *rows, const char *type, const char *expression,
+                              const char *target_name, Arena *arena)
+{
+    const Member *member = &rows->member;
+    MemberColumn *column = LIST_PUSH(arena, rows->columns);
+    *column = (MemberColumn){.qualifier = member->qualifier,
+                             .set_name = member->set_name,
+                             .whos_on_first = member->whos_on_first,
+                             .target = member->target,
+                             .target_name = target_name,
+                             .type = type,
+                             .is_key = NO,
+                             .number = (int64_t)rows->columns.count,
+                             .expression = expression};
+    return column;
+}
+
+MemberRows member_rows_of_transfer(const SetRow *set, const Transfer *transfer, Arena *arena)
+{
+    const Mapping *mapping = &transfer->mapping;
+    MemberRows rows = member_rows_make(set, &mapping->from->name, &mapping->target_name, transfer->creation);
+    rows.member.predicates = mapping->where;
+    rows.member.lower_names = transfer->lower_names ? YES : NO;
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        const Mapped *mapped = &mapping->columns.items[i];
+        member_rows_add(&rows, COLUMN_AFTER, mapped->from->name, mapped->target_name, arena)->is_key =
+            mapped->is_key ? YES : NO;
+    }
+    return rows;
+}
+
+bool member_rows_store(Session *control, const MemberRows *rows, Error *error)
+{
+    return member_delete(control, &rows->member, error) &&
+           store_insert(control, &member_table, &rows->member, 1, error) &&
+           store_insert(control, &column_table, rows->columns.items, rows->columns.count, error);
+}
+
+typedef struct Planner {
+    const Subscription *subscription;
+    MemberPlan *plan;
+    Mapping *mapping;
+    Arena *arena;
+} Planner;
+
+static bool map_source_column(const Planner *planner, const MemberColumn *row, bool before, Mapped *mapped,
+                              Error *error)
+{
+    const Source *source = &planner->plan->source;
+    const CapturedColumn *captured = source_column(source, row->expression, before);
+    if (!captured) {
+        error_set(error, MSG_NO_COLUMN,
+                  "the source table %s no longer has the column %s, or it is not captured",
+                  session_show(source->session, &source->table->name, planner->arena), row->expression);
+        return FAIL_ADVISING(
+            error, text_equal(planner->subscription->set.added_by, ADDED_BY_REPLICATE)
+                       ? "Give the target table the source's columns, and run 'dpr replicate' again."
+                       : "Bring the column back, or change the member with 'dpr member alter'.");
+    }
+    mapped->from = captured->column;
+    planner->plan->framed =
+        planner->plan->framed || before || !table_column(source->table, captured->column->name);
+    if (before) {
+        const Column *own = captured->column;
+        Column *image = ARENA_NEW(planner->arena, Column);
+        *image = (Column){.name = captured->before,
+                          .type = own->type,
+                          .declared = own->declared,
+                          .base_type = own->base_type,
+                          .user_defined = own->user_defined,
+                          .collation = own->collation,
+                          .loose = own->loose};
+        mapped->from = image;
+        mapped->fill = FILL_LATE;
+    }
+    return true;
+}
+
+static bool map_column(const Planner *planner, const MemberColumn *row, Error *error)
+{
+    MemberPlan *plan = planner->plan;
+    if (text_equal(row->type, COLUMN_OLD_KEY))
+        return true;
+    Mapped *mapped = LIST_PUSH(planner->arena, planner->mapping->columns);
+    mapped->target_name = arena_text(planner->arena, row->target_name);
+    mapped->identifies = text_equal(row->is_key, YES);
+    mapped->is_key = mapped->identifies && planner->mapping->keeps != KEEP_ALL;
+
+    const bool before = text_equal(row->type, COLUMN_BEFORE);
+    if (before || text_equal(row->type, COLUMN_AFTER) || text_equal(row->type, COLUMN_RECORD_NUMBER))
+        return map_source_column(planner, row, before, mapped, error);
+    if (!text_equal(row->type, COLUMN_CALCULATED) && !text_equal(row->type, COLUMN_FUNCTION)) {
+        error_set(error, MSG_BAD_COLUMN_TYPE, "the column %s has the COL_TYPE '%s'", row->target_name,
+                  row->type);
+        return FAIL_ADVISING(error, "Mend its row in %s.", COLUMN_TABLE);
+    }
+    mapped->sql = arena_format(planner->arena, "(%s\n)", row->expression);
+    mapped->fill = frame_is_late(&plan->source, row->expression) ? FILL_LATE : FILL_VALUE;
+    plan->grouped = plan->grouped || text_equal(row->type, COLUMN_FUNCTION);
+    plan->framed = true;
+    return true;
+}
+
+/* Such a column is named by its SQL, which no column of the source can be mistaken for. */
+static bool type_calculated(const Planner *planner, Error *error)
+{
+    const Mapping *mapping = planner->mapping;
+    Session *session = mapping->source;
+    TextList expressions = {0};
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].sql)
+            texts_add(planner->arena, &expressions, mapping->columns.items[i].sql);
+    if (expressions.count == 0)
+        return true;
+
+    Probe probe = frame_probe(&planner->plan->source, true, planner->arena);
+    Column *columns = ARENA_ARRAY(planner->arena, Column, expressions.count);
+    probe.expressions = expressions;
+    if (mapping->group_by)
+        probe.tail = arena_format(planner->arena, "GROUP BY %s\n", mapping->group_by);
+    if (!session->dialect->schema->type_expressions(session, &probe, planner->arena, columns, error))
+        return FAIL_IN(error, "the calculated columns of %s", mapping->label);
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        Mapped *mapped = &mapping->columns.items[i];
+        if (!mapped->sql)
+            continue;
+        *columns = (Column){.name = mapped->sql,
+                            .type = columns->type,
+                            .declared = columns->declared,
+                            .base_type = columns->base_type,
+                            .user_defined = columns->user_defined};
+        mapped->from = columns++;
+    }
+    return true;
+}
+
+static void add_overhead(const Planner *planner)
+{
+    static const char *const frame_fields[] = {[FILL_OPERATION] = FRAME_OPERATION,
+                                               [FILL_UNIT] = FRAME_UNIT,
+                                               [FILL_SEQUENCE] = FRAME_SEQUENCE,
+                                               [FILL_TIME] = FRAME_TIME};
+    Mapping *mapping = planner->mapping;
+    for (const Overhead *overhead = planner->plan->type->overhead; overhead->name; overhead++) {
+        const char *field = frame_fields[overhead->fill];
+        const char *sql =
+            planner->plan->grouped ? arena_format(planner->arena, "%s(%s)", overhead->gather, field) : field;
+        Column *column = ARENA_NEW(planner->arena, Column);
+        *column = overhead_column(mapping->source, sql, overhead->fill, planner->arena);
+        *LIST_PUSH(planner->arena, mapping->columns) =
+            (Mapped){.from = column,
+                     .target_name = session_fold(mapping->target, overhead->name, planner->arena),
+                     .sql = sql,
+                     .fill = overhead->fill};
+        planner->plan->framed = true;
+    }
+}
+
+/* Where a CCD's key is not on record, the member's says which of its rows belong together. */
+static void settle_key(const Planner *planner)
+{
+    Source *source = &planner->plan->source;
+    TextList key = {0};
+    for (size_t i = 0; i < planner->mapping->columns.count; i++) {
+        const Mapped *mapped = &planner->mapping->columns.items[i];
+        if (!mapped->identifies || mapped->sql)
+            continue;
+        texts_add(planner->arena, &key, mapped->from->name);
+        if (text_equal_fold(mapped->from->name, RRN_COLUMN))
+            planner->mapping->source_key_is_unique = true;
+    }
+    if (source->kind == SOURCE_STAGED && source->key.count == 0)
+        source->key = key;
+}
+
+static bool check_codes(const MemberRows *rows, const TargetType *type, Error *error)
+{
+    const bool known = type && type->structure != STRUCTURE_REPLICA;
+    if (known && rows->columns.count > 0)
+        return true;
+    error_set(error, MSG_DAMAGED_CONTROL,
+              known ? "the member %s has no rows in " COLUMN_TABLE
+                    : "the member %s has a TARGET_STRUCTURE that dpr cannot run",
+              rows->member.target.name);
+    return FAIL_ADVISING(error, "Remove the member, and add it again.");
+}
+
+bool member_plan(const Subscription *subscription, const MemberRows *rows, const Source *source, Arena *arena,
+                 MemberPlan *plan, Error *error)
+{
+    const Member *member = &rows->member;
+    const Name target = {arena_text(arena, member->target.schema), arena_text(arena, member->target.name)};
+    const Predicates predicates =
+        predicates_split(member->predicates, source->session->dialect->token_rules, arena);
+    *plan = (MemberPlan){.type = target_type(member->structure),
+                         .source = *source,
+                         .transfer = {.mapping = mapping_make(source->session, source->table,
+                                                              subscription->target, target, arena),
+                                      .lower_names = text_equal(member->lower_names, YES)},
+                         .framed = source->kind == SOURCE_STAGED,
+                         .grouped = predicates.group_by != NULL};
+    Mapping *mapping = &plan->transfer.mapping;
+    const Planner planner = {subscription, plan, mapping, arena};
+    if (!check_codes(rows, plan->type, error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(creation_codes); i++)
+        if (text_equal(member->create_target, creation_codes[i]))
+            plan->transfer.creation = (Creation)i;
+    mapping->where = predicates.where;
+    mapping->group_by = predicates.group_by;
+    mapping->keeps = member_keeping(member);
+    plan->framed = plan->framed || mapping->where;
+
+    for (size_t i = 0; i < rows->columns.count; i++)
+        if (!map_column(&planner, &rows->columns.items[i], error))
+            return false;
+    plan->grouped = plan->grouped && plan->type->aggregate;
+    settle_key(&planner);
+    if (!type_calculated(&planner, error))
+        return false;
+    add_overhead(&planner);
+    if (plan->framed)
+        mapping->frame = frame_of_rows(&plan->source, (Stamp){0, NO_NUMBER}, arena);
+    return true;
+}
+
+bool member_plan_bind(MemberPlan *plan, Arena *arena, Error *error)
+{
+    Mapping *mapping = &plan->transfer.mapping;
+    Table *to = NULL;
+    return mapping->target->dialect->schema->describe(mapping->target, &mapping->target_name, arena, &to,
+                                                      error) &&
+           (!to || mapping_bind(mapping, to, arena, error));
+}
+
+/* An aggregate of no rows is still a row, and has no time but the one that it is given. */
+void member_plan_stamp(const MemberPlan *plan, Stamp stamp, Arena *arena, Mapping *mapping)
+{
+    const Mapped *planned = mapping->columns.items;
+    if (plan->framed)
+        mapping->frame = frame_of_rows(&plan->source, stamp, arena);
+    mapping->columns.items = memcpy(ARENA_ARRAY(arena, Mapped, mapping->columns.count), planned,
+                                    mapping->columns.count * sizeof *planned);
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (planned[i].fill == FILL_TIME)
+            mapping->columns.items[i].sql = frame_time(mapping->source, stamp.time, arena);
+}

@@ -1,0 +1,43 @@
+/* A registered source as a member sees it: its table, the columns on offer, and where its changes are. */
+#ifndef DPR_ENGINE_MEMBER_SOURCE_H
+#define DPR_ENGINE_MEMBER_SOURCE_H
+
+#include "catalog/source.h"
+
+typedef enum SourceKind {
+    SOURCE_CAPTURED, /* by triggers */
+    SOURCE_VIEW,     /* computed again when one of its tables has changed */
+    SOURCE_STAGED,   /* a CCD, whose rows are its changes */
+    SOURCE_STATIC    /* has no changes, and is only ever loaded */
+} SourceKind;
+
+/* Its two control rows. */
+typedef struct Origin {
+    const Registration *registration;
+    const Extension *extension;
+} Origin;
+
+typedef struct Source {
+    Session *session;
+    SourceKind kind;
+    const Table *table;
+    CapturedColumns columns;
+    bool before_images; /* members may name them */
+    bool condensed;
+    Name changes; /* the change table, or the CCD */
+    TextList key; /* of a CCD, where it is known */
+} Source;
+
+SourceKind origin_kind(Origin origin);
+/* Fails with MSG_NOT_REGISTERED. */
+MUST_CHECK bool origin_read(Session *session, const Name *table, Arena *arena, Origin *origin, Error *error);
+
+MUST_CHECK bool source_describe(Session *session, Origin origin, Arena *arena, Source *source, Error *error);
+/* The same source, with its internal CCD in the place of its change table. */
+MUST_CHECK bool source_describe_ccd(const Source *source, Origin origin, Arena *arena, Source *ccd,
+                                    Error *error);
+
+/* By its own name, or with `before` by that of its before image. NULL where there is none. */
+const CapturedColumn *source_column(const Source *source, const char *name, bool before);
+
+#endif
