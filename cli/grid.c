@@ -96,6 +96,9 @@ void grid_value(Grid *grid, const Value *value)
         break;
     case VALUE_REAL:
         real_format(&grid->text, value->real);
+        /* In a column of any type, 1.0 is another value than 1. */
+        if (strspn(buffer_text(&grid->text), "-0123456789") == grid->text.size)
+            buffer_add(&grid->text, ".0");
         break;
     case VALUE_TEXT:
         escape(grid, value->data, value->size);

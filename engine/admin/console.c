@@ -80,6 +80,24 @@ static bool run_without_triggers(Console *console, const Name *table, const char
     return true;
 }
 
+/* What a driver would wait on for ever, or refuse in words that help nobody. */
+static bool check_sendable(Token verb, Error *error)
+{
+    const bool is_copy = token_is(verb, "COPY");
+    for (Token token = verb; token.kind != TOKEN_END; token = token_next(token)) {
+        if (is_copy && token_is_among(token, "STDIN STDOUT")) {
+            error_set(error, MSG_NOT_SENDABLE, "COPY cannot use standard input or output here");
+            return FAIL_ADVISING(error, "Use INSERT, SELECT or 'dpr copy'.");
+        }
+        if (token_is(token, "?")) {
+            error_set(error, MSG_NOT_SENDABLE,
+                      "a question mark outside quotes stands for a parameter, and there are none");
+            return FAIL_ADVISING(error, "Write the value itself, or call the function behind the operator.");
+        }
+    }
+    return true;
+}
+
 /* The session must know of every transaction, or it could not refuse to commit one that has failed. */
 static bool run_statement(Console *console, const char *sql, int64_t *changed, Error *error)
 {
@@ -99,7 +117,7 @@ static bool run_statement(Console *console, const char *sql, int64_t *changed, E
         error_set(error, MSG_TRANSACTION, "SAVEPOINT needs a transaction");
         return FAIL_ADVISING(error, "Put BEGIN before it.");
     }
-    if (!find_hindering(console, sql, &hindering, error))
+    if (!check_sendable(verb, error) || !find_hindering(console, sql, &hindering, error))
         return false;
     return hindering ? run_without_triggers(console, hindering, sql, error)
                      : console_execute(session, sql, console->workspace->limits.batch, console->user,

@@ -2,7 +2,8 @@
  * dpr sql: runs a user's statements one by one, and takes IBM's spellings on every engine.
  *
  * A statement commits by itself unless BEGIN came before it. The first failure ends the run, and rolls back
- * the open transaction. Queries stream in bounded memory, and their values arrive exactly.
+ * the open transaction. Queries stream in bounded memory, and their values arrive exactly. The rows of other
+ * statements, such as those of RETURNING, come as the driver spells them.
  */
 #ifndef DPR_ENGINE_ADMIN_CONSOLE_H
 #define DPR_ENGINE_ADMIN_CONSOLE_H

@@ -2,6 +2,8 @@
 
 #include "engine/admin/console_script.h"
 
+#include <string.h>
+
 typedef struct Execution {
     Session *session;
     const char *sql;
@@ -51,6 +53,26 @@ static bool run_as_typed(const Execution *execution, int64_t *changed, Error *er
     return ok;
 }
 
+/* A query may lock rows, or call a function that writes. Where there is one writer, a reader may do so too.
+ */
+static bool begin_query(Session *session, Error *error)
+{
+    return session_begin(session, session->dialect->single_writer ? ACCESS_READ : ACCESS_WRITE, error);
+}
+
+/* A server may tell a derived table's columns of one name apart as "id" and "id:1". */
+static void drop_numbering(TextList *names, Arena *arena)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const char *colon = strrchr(names->items[i], ':');
+        if (!colon || !char_is_digit(colon[1]))
+            continue;
+        const char *plain = arena_copy(arena, names->items[i], (size_t)(colon - names->items[i]));
+        if (texts_find(names, plain) < i)
+            names->items[i] = plain;
+    }
+}
+
 /* Returns no names where the statement cannot be a derived table: it writes, or has a mistake. */
 static TextList probe(const Execution *execution)
 {
@@ -61,13 +83,14 @@ static TextList probe(const Execution *execution)
     Error ignored = {0};
     Result *result = NULL;
     TextList names = {0};
-    if (session_begin(session, ACCESS_READ, &ignored)) {
+    if (begin_query(session, &ignored)) {
         if (session_open_result(session, &empty, &result, &ignored))
             names = column_names(execution, result);
         session_finish(session, result);
         session_rollback(session);
     }
     error_clear(&ignored);
+    drop_numbering(&names, execution->arena);
     return names;
 }
 
@@ -97,8 +120,7 @@ static bool run_as_selection(const Execution *execution, const TextList *names, 
     Session *session = execution->session;
     const ConsoleUser *user = execution->user;
     const Selection selection = select_all(execution, names->count);
-    /* A query may call a function that writes. Where there is one writer, a reader may do so too. */
-    if (!session_begin(session, session->dialect->single_writer ? ACCESS_READ : ACCESS_WRITE, error))
+    if (!begin_query(session, error))
         return false;
     user->columns(user->context, names);
     return session_end(
