@@ -70,8 +70,10 @@ static void start(void)
         fclose(reply);
     if (started)
         server.admin = open_connection("postgres", "postgres");
+    /* What guarded creates belongs to app, so that scenarios can inspect it. */
     if (!started || !administer("CREATE ROLE app LOGIN; CREATE ROLE visitor LOGIN;"
-                                "CREATE ROLE guarded LOGIN IN ROLE app PASSWORD '" GUARDED_PASSWORD "'")) {
+                                "CREATE ROLE guarded LOGIN IN ROLE app PASSWORD '" GUARDED_PASSWORD "';"
+                                "ALTER ROLE guarded SET role = app")) {
         fputs("The PostgreSQL server did not start.\n", stderr);
         exit(EXIT_FAILURE);
     }
