@@ -148,6 +148,6 @@ SCENARIO(dpr_sql_drops_a_column_that_triggers_name, SQLITE, SQLITE)
     create_items(source, 3);
     replicate();
     dpr(DONE, "sql", source->name, "ALTER TABLE item DROP COLUMN label");
-    sql(source, "INSERT INTO item VALUES (4)");
+    sql(source, "INSERT INTO item (id) VALUES (4)");
     assert_mentions(cycle_stops()->err, "item", "label");
 }
