@@ -53,7 +53,7 @@ bool subscription_reach_source(Subscription *subscription, Error *error)
     return reach(
         subscription,
         (End){&subscription->source, set->source_server, set->source_id, "source", MSG_SOURCE_REPLACED},
-        error);
+        error) || store_blame(&register_table, error);
 }
 
 bool subscription_reach_target(Subscription *subscription, Error *error)

@@ -12,9 +12,10 @@ bool subscription_find(Workspace *workspace, const SetName *name, Subscription *
     Sets sets;
     if (!naming_qualifier("Apply qualifier", name->qualifier, arena, &key.qualifier, error) ||
         !naming_qualifier("set name", name->name, arena, &key.name, error) ||
-        !workspace_open(workspace, name->control, OPEN_EXISTING, &control, error) ||
-        !catalog_find(control, arena, &server, error))
+        !workspace_open(workspace, name->control, OPEN_EXISTING, &control, error))
         return false;
+    if (!catalog_find(control, arena, &server, error))
+        return store_blame(&set_table, error);
     if (!server) {
         error_set(error, MSG_NO_SET_TABLE, "%s has no table %s, and so no sets", control->address.label,
                   SET_TABLE);
