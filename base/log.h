@@ -25,6 +25,7 @@ typedef struct Log {
     void (*message)(void *context, Severity severity, const char *line);
     void (*progress)(void *context, const Progress *progress);
     void (*statement)(void *context, const char *server, const char *sql); /* of a dry run */
+    void (*started)(void *context); /* a command that runs until it is stopped has found its servers */
     const atomic_bool *stop;
 } Log;
 

@@ -22,7 +22,7 @@ bool sets_read(Session *control, const char *qualifier, const char *name, Arena 
 
 bool set_delete(Session *control, const SetRow *set, Error *error)
 {
-    static const char *const tables[] = {TRAIL_TABLE, COLUMN_TABLE, MEMBER_TABLE, SET_TABLE};
+    static const char *const tables[] = {TRAIL_TABLE, STATEMENT_TABLE, COLUMN_TABLE, MEMBER_TABLE, SET_TABLE};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (!session_execute(control, error, "DELETE FROM %C WHERE " FOR_SET, tables[i], set->qualifier,
                              set->name))

@@ -129,6 +129,15 @@ typedef struct Subscriber {
     int64_t synchtime;
 } Subscriber;
 
+/* IBMSNAP_CAPPARMS, which has one row. */
+typedef struct CaptureParameters {
+    int64_t retention_minutes;
+} CaptureParameters;
+
+enum {
+    DEFAULT_RETENTION_MINUTES = 7 * 24 * 60
+};
+
 /* ---- At the control server ---- */
 
 #define READ_ONLY_SET "R"
@@ -148,6 +157,28 @@ typedef enum Activation {
 /* ORDER_KIND */
 #define ORDER_REFRESH "R"
 #define ORDER_START "S"
+
+/* REFRESH_TYPE */
+#define TIMING_INTERVAL "R"
+#define TIMING_EVENT "E"
+#define TIMING_BOTH "B"
+
+/* A length of time, as IBM's column of whole minutes and one for the rest. Both are NO_NUMBER where there is
+ * none. */
+typedef struct Span {
+    int64_t minutes;
+    int64_t milliseconds;
+} Span;
+
+/* When a set runs, and how a backlog is cut into transactions. */
+typedef struct Timing {
+    const char *type;
+    Span interval; /* 0 is continuous; none leaves the choice to Apply */
+    const char *event;
+    int64_t
+        commit_count; /* source transactions in a block; 0 for all of them; NO_NUMBER leaves it to Apply */
+    Span block_span;  /* of commit time */
+} Timing;
 
 /* The three columns of a set that an operator may edit. */
 typedef struct Position {
@@ -174,9 +205,55 @@ typedef struct SetRow {
     int64_t order_synchpoint;
     const char *source_id;
     const char *target_id;
+    Timing timing;
+    int64_t last_event; /* the time of the last event that it has run for */
+    int64_t statements; /* how many it has; they are ignored while this is 0 */
     const char *last_error;
+    Name blocked_table;      /* the target of the row that the last cycle stopped at, where that is known */
+    const char *blocked_row; /* as mapping_identify() gives it */
     const char *added_by;
 } SetRow;
+
+/* BEFORE_OR_AFTER */
+#define AT_SOURCE "S"
+#define BEFORE_CHANGES "B"
+#define AFTER_CHANGES "A"
+/* EI_OR_CALL */
+#define RUN_AS_SQL "E"
+#define RUN_AS_CALL "C"
+
+/* IBMSNAP_SUBS_STMTS */
+typedef struct SetStatement {
+    const char *qualifier;
+    const char *set_name;
+    const char *whos_on_first;
+    const char *when;
+    int64_t number;
+    const char *how;
+    const char *sql;      /* for a call, the procedure's name */
+    const char *accepted; /* SQLSTATEs, run together; or NULL */
+} SetStatement;
+
+/* IBMSNAP_SUBS_EVENT, which users fill. */
+typedef struct Event {
+    const char *name;
+    int64_t time;
+    int64_t end_synchpoint;
+    int64_t end_of_period;
+} Event;
+
+/* IBMSNAP_APPENQ: who runs a qualifier. A source's Capture program has a row there too. */
+#define CAPTURE_QUALIFIER "*CAPTURE"
+
+typedef struct LeaseRow {
+    const char *qualifier;
+    const char *holder; /* a random token; NULL where nobody runs it */
+    const char *host;
+    int64_t process;
+    int64_t heartbeat;
+    const char *challenge; /* a standby's question, which the holder answers by clearing it */
+    int64_t stops;         /* counts the requests to stop */
+} LeaseRow;
 
 /* MEMBER_STATE */
 #define MEMBER_NEW "N"
@@ -254,6 +331,8 @@ typedef struct TrailRow {
     const char *message;
     const char *write_method;
     const char *refresh_reason;
+    const char *load_exit; /* YES where the ASNLOAD exit loaded a member */
+    const char *event;
 } TrailRow;
 
 /* ---- At the target ---- */
@@ -271,5 +350,20 @@ typedef struct ProgressRow {
     int64_t order_number; /* of the last order that was obeyed */
     const char *tickets;  /* of the members that have joined, and may not have been reported in step yet */
 } ProgressRow;
+
+/* IBMSNAP_SKIPPED: the changes that an operator has had Apply pass over. It commits with the progress row. */
+typedef struct Skipped {
+    SetKey set;
+    Name target;
+    const char *row; /* as mapping_identify() gives it */
+    const char *id;  /* short and random, for commands */
+    int64_t time;
+    const char *message; /* what the set had stopped with */
+    /* NULL, or NO_NUMBER, until Apply has passed the change. */
+    int64_t synchpoint;
+    int64_t copies;    /* of the row that the target is to gain; below zero, to lose */
+    const char *key;   /* for people */
+    const char *image; /* JSON: the source's row, by the target's column names */
+} Skipped;
 
 #endif

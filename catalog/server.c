@@ -76,6 +76,8 @@ static bool add_first_rows(Session *session, const ControlTable *control, const 
     if (text_equal(control->name, COUNTER_TABLE))
         return session_execute(session, error, "INSERT INTO %C (INTENTSEQ, UOWID) VALUES (0, 1)",
                                COUNTER_TABLE);
+    if (control == &parameter_table)
+        return store_insert(session, control, &(CaptureParameters){DEFAULT_RETENTION_MINUTES}, 1, error);
     if (control != &register_table)
         return true;
     const Registration global = {.source = {"", ""},

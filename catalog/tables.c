@@ -125,7 +125,19 @@ static const ControlColumn set_columns[] = {
     COLUMN(SetRow, "ORDER_SYNCHPOINT", NUMBER, OPTIONAL, order_synchpoint),
     COLUMN(SetRow, "SOURCE_ID", TEXT, REQUIRED, source_id),
     COLUMN(SetRow, "TARGET_ID", TEXT, REQUIRED, target_id),
+    COLUMN(SetRow, "REFRESH_TYPE", TEXT, REQUIRED, timing.type),
+    COLUMN(SetRow, "SLEEP_MINUTES", NUMBER, OPTIONAL, timing.interval.minutes),
+    COLUMN(SetRow, "SLEEP_MILLISECONDS", NUMBER, OPTIONAL, timing.interval.milliseconds),
+    COLUMN(SetRow, "EVENT_NAME", TEXT, OPTIONAL, timing.event),
+    COLUMN(SetRow, "LAST_EVENT_TIME", TIME, OPTIONAL, last_event),
+    COLUMN(SetRow, "COMMIT_COUNT", NUMBER, OPTIONAL, timing.commit_count),
+    COLUMN(SetRow, "MAX_SYNCH_MINUTES", NUMBER, OPTIONAL, timing.block_span.minutes),
+    COLUMN(SetRow, "MAX_SYNCH_MILLISECONDS", NUMBER, OPTIONAL, timing.block_span.milliseconds),
+    COLUMN(SetRow, "AUX_STMTS", NUMBER, REQUIRED, statements),
     COLUMN(SetRow, "LAST_ERROR", TEXT, OPTIONAL, last_error),
+    COLUMN(SetRow, "BLOCKED_OWNER", TEXT, OPTIONAL, blocked_table.schema),
+    COLUMN(SetRow, "BLOCKED_TABLE", TEXT, OPTIONAL, blocked_table.name),
+    COLUMN(SetRow, "BLOCKED_ROW", TEXT, OPTIONAL, blocked_row),
     COLUMN(SetRow, "ADDED_BY", TEXT, REQUIRED, added_by),
 };
 const ControlTable set_table = TABLE(SET_TABLE, set_columns, sizeof(SetRow));
@@ -193,8 +205,63 @@ static const ControlColumn trail_columns[] = {
     COLUMN(TrailRow, "APPERRM", TEXT, OPTIONAL, message),
     COLUMN(TrailRow, "WRITE_METHOD", TEXT, OPTIONAL, write_method),
     COLUMN(TrailRow, "REFRESH_REASON", TEXT, OPTIONAL, refresh_reason),
+    COLUMN(TrailRow, "ASNLOAD", TEXT, OPTIONAL, load_exit),
+    COLUMN(TrailRow, "EVENT_NAME", TEXT, OPTIONAL, event),
 };
 const ControlTable trail_table = TABLE(TRAIL_TABLE, trail_columns, sizeof(TrailRow));
+
+static const ControlColumn statement_columns[] = {
+    COLUMN(SetStatement, "APPLY_QUAL", TEXT, KEY, qualifier),
+    COLUMN(SetStatement, "SET_NAME", TEXT, KEY, set_name),
+    COLUMN(SetStatement, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
+    COLUMN(SetStatement, "BEFORE_OR_AFTER", TEXT, KEY, when),
+    COLUMN(SetStatement, "STMT_NUMBER", NUMBER, KEY, number),
+    COLUMN(SetStatement, "EI_OR_CALL", TEXT, REQUIRED, how),
+    COLUMN(SetStatement, "SQL_STMT", TEXT, REQUIRED, sql),
+    COLUMN(SetStatement, "ACCEPT_SQLSTATES", TEXT, OPTIONAL, accepted),
+};
+const ControlTable statement_table = TABLE(STATEMENT_TABLE, statement_columns, sizeof(SetStatement));
+
+static const ControlColumn event_columns[] = {
+    COLUMN(Event, "EVENT_NAME", TEXT, KEY, name),
+    COLUMN(Event, "EVENT_TIME", TIME, KEY, time),
+    COLUMN(Event, "END_SYNCHPOINT", NUMBER, OPTIONAL, end_synchpoint),
+    COLUMN(Event, "END_OF_PERIOD", TIME, OPTIONAL, end_of_period),
+};
+const ControlTable event_table = TABLE(EVENT_TABLE, event_columns, sizeof(Event));
+
+static const ControlColumn lease_columns[] = {
+    COLUMN(LeaseRow, "APPLY_QUAL", TEXT, KEY, qualifier),
+    COLUMN(LeaseRow, "HOLDER", TEXT, OPTIONAL, holder),
+    COLUMN(LeaseRow, "HOST_NAME", TEXT, OPTIONAL, host),
+    COLUMN(LeaseRow, "PROCESS_ID", NUMBER, OPTIONAL, process),
+    COLUMN(LeaseRow, "HEARTBEAT", TIME, OPTIONAL, heartbeat),
+    COLUMN(LeaseRow, "CHALLENGE", TEXT, OPTIONAL, challenge),
+    COLUMN(LeaseRow, "STOP_COUNT", NUMBER, REQUIRED, stops),
+};
+const ControlTable lease_table = TABLE(LEASE_TABLE, lease_columns, sizeof(LeaseRow));
+
+static const ControlColumn parameter_columns[] = {
+    COLUMN(CaptureParameters, "RETENTION_LIMIT", NUMBER, OPTIONAL, retention_minutes),
+};
+const ControlTable parameter_table = TABLE(PARAMETER_TABLE, parameter_columns, sizeof(CaptureParameters));
+
+static const ControlColumn skipped_columns[] = {
+    COLUMN(Skipped, "CNTL_ID", TEXT, KEY, set.control_id),
+    COLUMN(Skipped, "APPLY_QUAL", TEXT, KEY, set.qualifier),
+    COLUMN(Skipped, "SET_NAME", TEXT, KEY, set.name),
+    COLUMN(Skipped, "TARGET_OWNER", TEXT, KEY, target.schema),
+    COLUMN(Skipped, "TARGET_TABLE", TEXT, KEY, target.name),
+    COLUMN(Skipped, "ROW_HASH", TEXT, KEY, row),
+    COLUMN(Skipped, "SKIP_ID", TEXT, REQUIRED, id),
+    COLUMN(Skipped, "SKIP_TIME", TIME, REQUIRED, time),
+    COLUMN(Skipped, "APPERRM", TEXT, OPTIONAL, message),
+    COLUMN(Skipped, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
+    COLUMN(Skipped, "COPIES", NUMBER, OPTIONAL, copies),
+    COLUMN(Skipped, "ROW_KEY", TEXT, OPTIONAL, key),
+    COLUMN(Skipped, "ROW_IMAGE", TEXT, OPTIONAL, image),
+};
+const ControlTable skipped_table = TABLE(SKIPPED_TABLE, skipped_columns, sizeof(Skipped));
 
 static const ControlColumn progress_columns[] = {
     COLUMN(ProgressRow, "CNTL_ID", TEXT, KEY, set.control_id),
@@ -237,7 +304,8 @@ static const ControlColumn units_columns[] = {
 static const ControlTable units_table = TABLE(UNITS_TABLE, units_columns, 0);
 
 const ControlTable *const control_tables[] = {
-    &server_table,     &register_table, &extension_table, &pass_table,   &interest_table,
-    &subscriber_table, &set_table,      &member_table,    &column_table, &trail_table,
-    &progress_table,   &lock_table,     &counter_table,   &units_table,  NULL,
+    &server_table,     &register_table, &extension_table, &pass_table,    &interest_table,
+    &subscriber_table, &set_table,      &member_table,    &column_table,  &statement_table,
+    &event_table,      &lease_table,    &parameter_table, &skipped_table, &trail_table,
+    &progress_table,   &lock_table,     &counter_table,   &units_table,   NULL,
 };

@@ -14,6 +14,11 @@
 #define SET_TABLE "IBMSNAP_SUBS_SET"
 #define MEMBER_TABLE "IBMSNAP_SUBS_MEMBR"
 #define COLUMN_TABLE "IBMSNAP_SUBS_COLS"
+#define STATEMENT_TABLE "IBMSNAP_SUBS_STMTS"
+#define EVENT_TABLE "IBMSNAP_SUBS_EVENT"
+#define LEASE_TABLE "IBMSNAP_APPENQ"
+#define PARAMETER_TABLE "IBMSNAP_CAPPARMS"
+#define SKIPPED_TABLE "IBMSNAP_SKIPPED"
 #define TRAIL_TABLE "IBMSNAP_APPLYTRAIL"
 #define PROGRESS_TABLE "IBMSNAP_PROGRESS"
 
@@ -51,6 +56,11 @@ extern const ControlTable subscriber_table;
 extern const ControlTable set_table;
 extern const ControlTable member_table;
 extern const ControlTable column_table;
+extern const ControlTable statement_table;
+extern const ControlTable event_table;
+extern const ControlTable lease_table;
+extern const ControlTable parameter_table;
+extern const ControlTable skipped_table;
 extern const ControlTable trail_table;
 extern const ControlTable progress_table;
 

@@ -131,7 +131,7 @@ static void occupy_closed_streams(void)
 void terminal_open(Terminal *terminal, const atomic_bool *stop)
 {
     occupy_closed_streams();
-    *terminal = (Terminal){.log = {terminal, print_message, print_progress, print_statement, stop},
+    *terminal = (Terminal){.log = {terminal, print_message, print_progress, print_statement, NULL, stop},
                            .out = describe_stream(STDOUT_FILENO),
                            .err = describe_stream(STDERR_FILENO)};
 }

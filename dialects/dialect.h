@@ -280,6 +280,7 @@ typedef struct Dialect {
     bool folds_to_lower;    /* unquoted names */
     bool names_ignore_case; /* even when quoted */
     bool single_writer;     /* two connections to one database cannot both write */
+    bool has_procedures;
     const char *begin[ACCESS_WRITE + 1];
 
     /* Sets the connection up, and fills in the session's facts. */
@@ -290,6 +291,13 @@ typedef struct Dialect {
     void (*explain_commit)(Session *session, Error *error);
     /* Optional: makes readers and writers of this database stop waiting for each other. */
     bool (*unblock_readers)(Session *session, Error *error);
+
+    /*
+     * Optional, for an engine on which one client can end another's sessions. The first marks this session,
+     * and the second ends those with that mark, as far as the login may.
+     */
+    bool (*mark_session)(Session *session, int64_t mark, Error *error);
+    bool (*end_sessions)(Session *session, int64_t mark, Error *error);
 
     const SchemaOps *schema;
     const RowOps *rows;

@@ -99,15 +99,33 @@ static bool start(Session *session, Error *error)
     return true;
 }
 
+/* A shared advisory lock is seen by everyone, holds up nobody, and goes with its session. */
+static bool mark_session(Session *session, int64_t mark, Error *error)
+{
+    return session_execute(session, error, "SELECT pg_try_advisory_lock_shared(%q)", mark);
+}
+
+static bool end_sessions(Session *session, int64_t mark, Error *error)
+{
+    return session_execute(
+        session, error,
+        "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1"
+        " AND mode = 'ShareLock' AND (classid::bigint << 32) | objid::bigint = %q",
+        mark);
+}
+
 const Dialect postgresql_dialect = {
     .product = "PostgreSQL",
     .syntax = {.control_schema = "asn", .escape_strings = true},
     .token_rules = TOKENS_DOLLARS,
     .longest_name = 63,
     .folds_to_lower = true,
+    .has_procedures = true,
     .begin = {[ACCESS_READ] = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", [ACCESS_WRITE] = "BEGIN"},
     .start = start,
     .classify = classify,
+    .mark_session = mark_session,
+    .end_sessions = end_sessions,
     .schema = &postgresql_schema,
     .rows = &postgresql_rows,
     .capture = &postgresql_capture,

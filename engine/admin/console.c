@@ -2,9 +2,9 @@
 
 #include "engine/admin/console_rows.h"
 #include "engine/admin/console_script.h"
-#include "engine/admin/console_spelling.h"
 #include "engine/capture/registration.h"
 #include "engine/naming.h"
+#include "engine/spelling.h"
 
 typedef struct Console {
     Workspace *workspace;

@@ -1,6 +1,7 @@
 #include "engine/admin/subscription.h"
 
 #include "catalog/progress.h"
+#include "catalog/schedule.h"
 #include "engine/naming.h"
 
 bool subscription_find(Workspace *workspace, const SetName *name, Subscription *subscription, Error *error)
@@ -97,6 +98,8 @@ bool subscription_draft(Subscription *subscription, const char *added_by, Error 
                                  .position = nowhere,
                                  .reported = nowhere,
                                  .order_synchpoint = NO_NUMBER,
+                                 .timing = timing_default(),
+                                 .last_event = NO_NUMBER,
                                  .source_id = source->id,
                                  .target_id = target->id,
                                  .added_by = added_by};

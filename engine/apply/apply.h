@@ -8,7 +8,14 @@
 typedef struct ApplyRequest {
     const char *control; /* NULL for *LOCAL */
     const char *qualifier;
-    bool once; /* one cycle of each active set */
+    bool once;             /* one cycle of each active set, one set after the other */
+    bool until_idle;       /* ALWINACT(*NO): ends as soon as no set is due */
+    bool clear_trail;      /* TRLREUSE(*YES) */
+    bool log_cycles;       /* a notice for each cycle that wrote something */
+    int64_t retry_wait;    /* the longest pause before a failed set is tried again; 0 for the default */
+    const char *done_exit; /* programs, or NULL */
+    const char *load_exit;
+    int64_t exit_limit; /* how long either may run; 0 for the defaults */
 } ApplyRequest;
 
 /*

@@ -13,6 +13,8 @@ typedef struct Choice {
     bool lower_names;
     const char *where; /* the source's SQL, for each of the tables; or NULL */
     TextList columns;  /* of each of the tables; empty for all */
+    const char
+        *tag; /* COLUMN=VALUE: a constant key column, and the job touches only rows that have it; or NULL */
 } Choice;
 
 typedef struct Route {

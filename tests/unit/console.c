@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "engine/admin/console_script.h"
-#include "engine/admin/console_spelling.h"
+#include "engine/spelling.h"
 
 static void take_all(Script *script, bool ended, Buffer *out)
 {

@@ -1,4 +1,4 @@
-#include "engine/admin/console_spelling.h"
+#include "engine/spelling.h"
 
 #include "catalog/tables.h"
 #include "engine/admin/console_script.h"

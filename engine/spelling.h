@@ -5,8 +5,8 @@
  *   CURRENT TIMESTAMP    becomes CURRENT_TIMESTAMP
  *   x'00000000000000ff'  becomes 255 where it is a synchpoint; a value for a user's table stays as it is
  */
-#ifndef DPR_ENGINE_ADMIN_CONSOLE_SPELLING_H
-#define DPR_ENGINE_ADMIN_CONSOLE_SPELLING_H
+#ifndef DPR_ENGINE_SPELLING_H
+#define DPR_ENGINE_SPELLING_H
 
 #include "dialects/dialect.h"
 

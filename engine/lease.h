@@ -1,0 +1,62 @@
+/*
+ * One process for each qualifier, agreed on through the control server alone.
+ *
+ * The holder looks at its row often, and writes it about once a minute. A standby puts a challenge into the
+ * row, and takes over if the holder has not cleared it within a few seconds by the standby's own clock. So no
+ * clocks need agree, and a holder without a standby is all but silent. A takeover by mistake is safe: the
+ * progress rows decide who commits.
+ */
+#ifndef DPR_ENGINE_LEASE_H
+#define DPR_ENGINE_LEASE_H
+
+#include "base/clock.h"
+#include "catalog/store.h"
+
+#define HEARTBEAT_INTERVAL MINUTE
+/* How often lease_tend() should be called. */
+#define LEASE_POLL (500 * MILLISECOND)
+
+enum {
+    LEASE_TOKEN_SIZE = 16
+};
+
+typedef enum LeaseState {
+    LEASE_NEW,
+    LEASE_HELD,
+    LEASE_STANDBY,
+    LEASE_STOPPED
+} LeaseState;
+
+typedef struct Lease {
+    const char *qualifier;
+    const char *title; /* "Apply Q", for messages */
+    LeaseState state;
+    char token[LEASE_TOKEN_SIZE];
+    int64_t deposed; /* the session mark of a holder that this one has taken over from; or 0 */
+    int64_t stops;
+    int64_t beaten_at; /* by clock_ticks() */
+    int64_t challenged_at;
+    char challenge[LEASE_TOKEN_SIZE];
+} Lease;
+
+Lease lease_make(const char *qualifier, const char *title);
+/* Takes the lease, keeps it or waits for it, and says what has changed. */
+MUST_CHECK bool lease_tend(Lease *lease, Session *server, Error *error);
+/* As far as the server can be reached. */
+void lease_release(Lease *lease, Session *server);
+/* What the holder's sessions are marked with. */
+int64_t lease_mark(const Lease *lease);
+/* Fails with MSG_DEPOSED where the row names another holder. */
+MUST_CHECK bool lease_confirm(Session *server, const char *qualifier, const char *token, Error *error);
+
+/* `row` becomes NULL where nobody has ever run the qualifier. */
+MUST_CHECK bool lease_read(Session *server, const char *qualifier, Arena *arena, const LeaseRow **row,
+                           Error *error);
+/* False also where the holder was a process of this machine that has gone. */
+bool lease_may_be_held(const LeaseRow *row);
+/* Tells the holder and its standbys to end, and with `wait` waits until the holder has. Fails with
+ * MSG_NOT_RUNNING. */
+MUST_CHECK bool lease_stop(Session *server, const char *qualifier, const char *title, bool wait,
+                           Error *error);
+
+#endif
