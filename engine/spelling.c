@@ -1,7 +1,7 @@
 #include "engine/spelling.h"
 
 #include "catalog/tables.h"
-#include "engine/admin/console_script.h"
+#include "engine/script.h"
 
 #include <errno.h>
 #include <stdlib.h>

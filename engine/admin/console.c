@@ -1,9 +1,9 @@
 #include "engine/admin/console.h"
 
 #include "engine/admin/console_rows.h"
-#include "engine/admin/console_script.h"
 #include "engine/capture/registration.h"
 #include "engine/naming.h"
+#include "engine/script.h"
 #include "engine/spelling.h"
 
 typedef struct Console {

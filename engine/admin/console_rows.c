@@ -1,6 +1,6 @@
 #include "engine/admin/console_rows.h"
 
-#include "engine/admin/console_script.h"
+#include "engine/script.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "engine/admin/console_script.h"
+#include "engine/script.h"
 #include "engine/spelling.h"
 
 static void take_all(Script *script, bool ended, Buffer *out)

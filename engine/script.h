@@ -1,6 +1,6 @@
 /* Splits SQL into statements as its lines arrive, and holds no more than the unfinished one. */
-#ifndef DPR_ENGINE_ADMIN_CONSOLE_SCRIPT_H
-#define DPR_ENGINE_ADMIN_CONSOLE_SCRIPT_H
+#ifndef DPR_ENGINE_SCRIPT_H
+#define DPR_ENGINE_SCRIPT_H
 
 #include "base/token.h"
 

@@ -1,4 +1,4 @@
-#include "engine/admin/console_script.h"
+#include "engine/script.h"
 
 #include <string.h>
 #include <strings.h>
