@@ -50,6 +50,7 @@ void error_clear(Error *error)
 {
     buffer_free(&error->text);
     buffer_free(&error->advice);
+    buffer_free(&error->row);
     *error = (Error){0};
 }
 

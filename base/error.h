@@ -32,6 +32,7 @@ typedef struct Error {
     int native;                   /* the server's own code */
     Buffer text;
     Buffer advice; /* what to do next */
+    Buffer row;    /* identifies the one row that is at fault, where there is one */
 } Error;
 
 void error_set(Error *error, MessageId id, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -47,7 +47,7 @@ void log_progress(const Log *log, Progress progress)
 
 bool log_stop_requested(const Log *log)
 {
-    return log->stop && atomic_load(log->stop);
+    return (log->stop && atomic_load(log->stop)) || (log->halt && atomic_load(log->halt));
 }
 
 bool log_may_continue(const Log *log, Error *error)

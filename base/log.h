@@ -27,6 +27,7 @@ typedef struct Log {
     void (*statement)(void *context, const char *server, const char *sql); /* of a dry run */
     void (*started)(void *context); /* a command that runs until it is stopped has found its servers */
     const atomic_bool *stop;
+    const atomic_bool *halt; /* a second reason to stop, for a part of the process */
 } Log;
 
 void log_notice(const Log *log, MessageId id, const char *format, ...) PRINTF_LIKE(3, 4);

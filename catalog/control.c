@@ -102,6 +102,7 @@ bool set_write_success(Session *control, const SetRow *set, Position position, S
         control, error,
         "UPDATE %C SET SYNCHPOINT = %s, REPORTED_SYNCHPOINT = %s, SYNCHTIME = %s, REPORTED_SYNCHTIME = %s,"
         " LASTSUCCESS = %s, REPORTED_LASTSUCCESS = %s, LASTRUN = %s, STATUS = %d, LAST_ERROR = NULL,"
+        " BLOCKED_OWNER = NULL, BLOCKED_TABLE = NULL, BLOCKED_ROW = NULL,"
         " ORDER_KIND = NULL, ORDER_SYNCHPOINT = NULL WHERE " FOR_SET " AND ORDER_NUMBER = %q"
         " AND coalesce(SYNCHPOINT, 0) = %q AND " AS_REPORTED("SYNCHPOINT") " AND " AS_REPORTED(
             "SYNCHTIME") " AND " AS_REPORTED("LASTSUCCESS"),
@@ -119,6 +120,48 @@ bool set_write_failure(Session *control, const SetRow *set, int64_t started, con
     const bool ok = session_execute(
         control, error, "UPDATE %C SET STATUS = %d, LASTRUN = %s, LAST_ERROR = %L WHERE " FOR_SET, SET_TABLE,
         (int)STATUS_FAILED, store_time(&arena, started), message, set->qualifier, set->name);
+    arena_free(&arena);
+    return ok;
+}
+
+bool set_write_blocker(Session *control, const SetRow *set, const Name *table, const char *row, Error *error)
+{
+    return session_execute(
+        control, error,
+        "UPDATE %C SET BLOCKED_OWNER = %L, BLOCKED_TABLE = %L, BLOCKED_ROW = %L WHERE " FOR_SET, SET_TABLE,
+        table->schema, table->name, row, set->qualifier, set->name);
+}
+
+bool trail_clear(Session *control, const char *qualifier, Error *error)
+{
+    return session_execute(control, error, "DELETE FROM %C WHERE APPLY_QUAL = %L", TRAIL_TABLE, qualifier);
+}
+
+bool trail_prune(Session *control, const SetRow *set, int64_t oldest, int64_t most, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(
+        control, error,
+        "DELETE FROM %C WHERE " FOR_SET " AND (ENDTIME < %s OR FULL_REFRESH = 'N' AND ENDTIME <="
+        " (SELECT ENDTIME FROM %C WHERE " FOR_SET " ORDER BY ENDTIME DESC LIMIT 1 OFFSET %q))",
+        TRAIL_TABLE, set->qualifier, set->name, store_time(&arena, oldest), TRAIL_TABLE, set->qualifier,
+        set->name, most);
+    arena_free(&arena);
+    return ok;
+}
+
+bool members_count(Session *control, const SetRow *set, MemberCensus *census, Error *error)
+{
+    Arena arena = {0};
+    Rows rows;
+    const bool ok = session_query(
+        control, &arena, &rows, error,
+        "SELECT count(*), count(CASE MEMBER_STATE WHEN %L THEN 1 END),"
+        " count(CASE WHEN MEMBER_STATE IN (%L, %L) AND TICKET IS NULL THEN 1 END) FROM %C WHERE " FOR_SET,
+        MEMBER_DISABLED, MEMBER_NEW, MEMBER_LOADED, MEMBER_TABLE, set->qualifier, set->name);
+    if (ok)
+        *census =
+            (MemberCensus){rows_integer(&rows, 0, 0), rows_integer(&rows, 0, 1), rows_integer(&rows, 0, 2)};
     arena_free(&arena);
     return ok;
 }

@@ -48,6 +48,22 @@ MUST_CHECK bool set_write_success(Session *control, const SetRow *set, Position 
 MUST_CHECK bool set_write_failure(Session *control, const SetRow *set, int64_t started, const char *message,
                                   Error *error);
 
+/* The row that it has stopped at; NULLs for none. */
+MUST_CHECK bool set_write_blocker(Session *control, const SetRow *set, const Name *table, const char *row,
+                                  Error *error);
+
+MUST_CHECK bool trail_clear(Session *control, const char *qualifier, Error *error);
+/* Removes the set's rows from before `oldest`, and of those that record plain cycles all but the newest
+ * `most`. */
+MUST_CHECK bool trail_prune(Session *control, const SetRow *set, int64_t oldest, int64_t most, Error *error);
+
+typedef struct MemberCensus {
+    int64_t all;
+    int64_t disabled;
+    int64_t unseen; /* new or loaded, and without a ticket */
+} MemberCensus;
+
+MUST_CHECK bool members_count(Session *control, const SetRow *set, MemberCensus *census, Error *error);
 MUST_CHECK bool members_read(Session *control, const SetRow *set, Arena *arena, Members *members,
                              Error *error);
 const Member *members_find(const Members *members, const Name *target);

@@ -8,8 +8,11 @@ bool progress_read(Session *target, const SetKey *set, Arena *arena, ProgressRow
     if (!store_select(target, &progress_table, arena, &found, error, "WHERE %s",
                       set_key_condition(target, set, arena)))
         return false;
-    const ProgressRow none = {
-        .set = *set, .synchpoint = NO_NUMBER, .synchtime = NO_NUMBER, .pass = NO_NUMBER};
+    const ProgressRow none = {.set = *set,
+                              .synchpoint = NO_NUMBER,
+                              .synchtime = NO_NUMBER,
+                              .pass = NO_NUMBER,
+                              .last_event = NO_NUMBER};
     *row = found.count > 0 ? *(const ProgressRow *)found.items : none;
     return true;
 }
@@ -48,7 +51,31 @@ bool progress_check(Session *target, const ProgressRow *row, Error *error)
     return ok;
 }
 
+static bool run_for_set(Session *target, const char *statement, const char *table, const SetKey *set,
+                        Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(target, error, statement, table, set_key_condition(target, set, &arena));
+    arena_free(&arena);
+    return ok;
+}
+
+bool progress_claim(Session *target, const SetKey *set, Error *error)
+{
+    return run_for_set(target, "UPDATE %C SET VERSION = VERSION + 1 WHERE %s", PROGRESS_TABLE, set, error);
+}
+
 bool progress_delete(Session *target, const SetKey *set, Error *error)
 {
-    return store_delete(target, &progress_table, &(ProgressRow){.set = *set}, error);
+    return run_for_set(target, "DELETE FROM %C WHERE %s", SKIPPED_TABLE, set, error) &&
+           run_for_set(target, "DELETE FROM %C WHERE %s", PROGRESS_TABLE, set, error);
+}
+
+bool skipped_read(Session *target, const SetKey *set, Arena *arena, SkipList *list, Error *error)
+{
+    Found found;
+    const bool ok = store_select(target, &skipped_table, arena, &found, error, "WHERE %s",
+                                 set_key_condition(target, set, arena));
+    *list = (SkipList){found.items, found.count};
+    return ok;
 }

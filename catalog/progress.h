@@ -1,4 +1,4 @@
-/* The progress row of a set, at its target. */
+/* The progress row of a set at its target, and the changes that it has passed over. */
 #ifndef DPR_CATALOG_PROGRESS_H
 #define DPR_CATALOG_PROGRESS_H
 
@@ -15,6 +15,16 @@ MUST_CHECK bool progress_read(Session *target, const SetKey *set, Arena *arena, 
 MUST_CHECK bool progress_write(Session *target, const ProgressRow *row, Error *error);
 /* Fails with MSG_OVERTAKEN where the stored row has moved on from `row`. */
 MUST_CHECK bool progress_check(Session *target, const ProgressRow *row, Error *error);
+/* Moves the version on and nothing else, for work on the set's tables that a block must not overlap. */
+MUST_CHECK bool progress_claim(Session *target, const SetKey *set, Error *error);
+/* With the set's skipped changes. */
 MUST_CHECK bool progress_delete(Session *target, const SetKey *set, Error *error);
+
+typedef struct SkipList {
+    Skipped *items;
+    size_t count;
+} SkipList;
+
+MUST_CHECK bool skipped_read(Session *target, const SetKey *set, Arena *arena, SkipList *list, Error *error);
 
 #endif

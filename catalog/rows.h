@@ -349,6 +349,7 @@ typedef struct ProgressRow {
     const char *pass_token;
     int64_t order_number; /* of the last order that was obeyed */
     const char *tickets;  /* of the members that have joined, and may not have been reported in step yet */
+    int64_t last_event;   /* the time of the last event that the set has run for */
 } ProgressRow;
 
 /* IBMSNAP_SKIPPED: the changes that an operator has had Apply pass over. It commits with the progress row. */

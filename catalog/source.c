@@ -135,6 +135,27 @@ bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, 
     return ok;
 }
 
+#define UNITS_IN_RANGE                                                                                       \
+    "SELECT IBMSNAP_COMMITSEQ FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q"
+
+bool units_find_first_after(Session *source, Range range, int64_t time, int64_t *synchpoint, Error *error)
+{
+    Arena arena = {0};
+    const bool ok =
+        session_query_integer(source, synchpoint, error,
+                              UNITS_IN_RANGE " AND IBMSNAP_LOGMARKER > %s ORDER BY IBMSNAP_COMMITSEQ LIMIT 1",
+                              UNITS_TABLE, range.after, range.through, store_time(&arena, time));
+    arena_free(&arena);
+    return ok;
+}
+
+bool units_find_nth(Session *source, Range range, int64_t n, int64_t *synchpoint, Error *error)
+{
+    return session_query_integer(source, synchpoint, error,
+                                 UNITS_IN_RANGE " ORDER BY IBMSNAP_COMMITSEQ LIMIT 1 OFFSET %q", UNITS_TABLE,
+                                 range.after, range.through, n - 1);
+}
+
 bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t *end, Error *error)
 {
     /* Every unit has a change, so no block has more units than changes. */

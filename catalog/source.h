@@ -54,6 +54,10 @@ MUST_CHECK bool units_find_block_end(Session *source, Range range, int64_t chang
 MUST_CHECK bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *error);
 /* The first unit whose last change was made at `time` or later; 0 where there is none. */
 MUST_CHECK bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error);
+/* These give 0 where the range has no such unit. */
+MUST_CHECK bool units_find_first_after(Session *source, Range range, int64_t time, int64_t *synchpoint,
+                                       Error *error);
+MUST_CHECK bool units_find_nth(Session *source, Range range, int64_t n, int64_t *synchpoint, Error *error);
 MUST_CHECK bool units_delete_through(Session *source, int64_t synchpoint, Error *error);
 
 /* Of one set, or of all where `set` is NULL. */

@@ -276,6 +276,7 @@ static const ControlColumn progress_columns[] = {
     COLUMN(ProgressRow, "PASS_TOKEN", TEXT, OPTIONAL, pass_token),
     COLUMN(ProgressRow, "ORDER_NUMBER", NUMBER, REQUIRED, order_number),
     COLUMN(ProgressRow, "TICKETS", TEXT, OPTIONAL, tickets),
+    COLUMN(ProgressRow, "LAST_EVENT_TIME", TIME, OPTIONAL, last_event),
 };
 const ControlTable progress_table = TABLE(PROGRESS_TABLE, progress_columns, sizeof(ProgressRow));
 

@@ -35,6 +35,16 @@ void summary_note(Summary *summary, const char *note)
         texts_add(&summary->arena, &summary->notes, arena_text(&summary->arena, note));
 }
 
+void summary_merge(Summary *summary, const Summary *more)
+{
+    for (size_t i = 0; i < more->tables.count; i++) {
+        const TableSummary *line = &more->tables.items[i];
+        summary_add(summary, line->source, line->target, line->loaded, &line->tally);
+    }
+    for (size_t i = 0; i < more->notes.count; i++)
+        summary_note(summary, more->notes.items[i]);
+}
+
 void summary_free(Summary *summary)
 {
     arena_free(&summary->arena);

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,6 +34,14 @@ bool workspace_start(Workspace *workspace, const Log *log, bool rehearsal, Error
                     read_limit("DPR_BLOCK_CHANGES", BLOCK_CHANGES, &block_changes, error);
     workspace->limits.block_changes = (int64_t)block_changes;
     return ok;
+}
+
+void workspace_fork(const Workspace *original, const Log *log, Workspace *workspace)
+{
+    *workspace = (Workspace){
+        .log = log, .limits = original->limits, .mark = original->mark, .deposed = original->deposed};
+    for (size_t i = 0; i < original->addresses.count; i++)
+        *LIST_PUSH(&workspace->arena, workspace->addresses) = original->addresses.items[i];
 }
 
 bool same_database(const Session *a, const Session *b)
@@ -106,7 +115,12 @@ static bool find_address(Workspace *workspace, const char *server, Address *addr
         if (text_equal(address->name, server))
             return true;
     }
-    if (!address_resolve(server, &workspace->arena, address, error))
+    /* The readers of odbc.ini and dpr.conf keep state of their own. */
+    static pthread_mutex_t resolving = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&resolving);
+    const bool resolved = address_resolve(server, &workspace->arena, address, error);
+    pthread_mutex_unlock(&resolving);
+    if (!resolved)
         return false;
 
     bool said = false;
@@ -126,6 +140,18 @@ static Session *find_twin(const Workspace *workspace, const Session *session)
             return other;
     }
     return NULL;
+}
+
+/* A frozen predecessor may hold locks. Where this login may not end its sessions, they are waited for. */
+static bool mark_session(const Workspace *workspace, Session *session, Error *error)
+{
+    const Dialect *dialect = session->dialect;
+    Error refused = {0};
+    if (!dialect->mark_session || workspace->mark == 0)
+        return true;
+    if (workspace->deposed != 0 && !dialect->end_sessions(session, workspace->deposed, &refused))
+        error_clear(&refused);
+    return dialect->mark_session(session, workspace->mark, error);
 }
 
 static bool start_session(const Workspace *workspace, const OpenServer *server, Error *error)
@@ -162,14 +188,20 @@ bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Ses
     OpenServer *kept = LIST_PUSH(&workspace->arena, workspace->servers);
     *kept = (OpenServer){.session = opened, .created_file = creates};
     *session = opened;
-    return start_session(workspace, kept, error);
+    return start_session(workspace, kept, error) && mark_session(workspace, opened, error);
 }
 
 bool workspace_open_reader(const Workspace *workspace, Session *session, Session **reader, Error *error)
 {
     *reader = session;
-    return session->readers_block || workspace->rehearsal ||
-           session_open(&session->address, OPEN_EXISTING, workspace->log, reader, error);
+    if (session->readers_block || workspace->rehearsal)
+        return true;
+    if (!session_open(&session->address, OPEN_EXISTING, workspace->log, reader, error))
+        return false;
+    if (mark_session(workspace, *reader, error))
+        return true;
+    session_close(*reader);
+    return false;
 }
 
 void workspace_close_reader(const Session *session, Session *reader)

@@ -21,7 +21,9 @@ typedef struct Workspace {
     Arena arena;
     const Log *log;
     Limits limits;
-    bool rehearsal; /* a dry run: every server works in one transaction, which is rolled back */
+    int64_t mark;    /* given to each session that is opened; or 0 */
+    int64_t deposed; /* sessions with this mark are ended on each server that is opened; or 0 */
+    bool rehearsal;  /* a dry run: every server works in one transaction, which is rolled back */
     struct {
         OpenServer *items;
         size_t count;
@@ -34,6 +36,8 @@ typedef struct Workspace {
 } Workspace;
 
 MUST_CHECK bool workspace_start(Workspace *workspace, const Log *log, bool rehearsal, Error *error);
+/* One for another thread, with no sessions yet. The original must outlive it. */
+void workspace_fork(const Workspace *original, const Log *log, Workspace *workspace);
 /* After a failure, removes the files and control tables that it created, unless they have come into use. */
 void workspace_finish(Workspace *workspace, bool succeeded);
 /* Keeps them, whatever happens next. */

@@ -3,12 +3,8 @@
 #ifndef DPR_ENGINE_ADMIN_SKIPS_H
 #define DPR_ENGINE_ADMIN_SKIPS_H
 
+#include "catalog/progress.h"
 #include "engine/admin/subscription.h"
-
-typedef struct SkipList {
-    Skipped *items;
-    size_t count;
-} SkipList;
 
 MUST_CHECK bool admin_skip(Workspace *workspace, const SetName *set, Error *error);
 /* Of all sets of a control server, oldest first. A target that cannot be reached is a warning. */

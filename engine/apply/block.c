@@ -3,8 +3,13 @@
 #include "catalog/progress.h"
 #include "engine/apply/replay.h"
 #include "engine/apply/report.h"
+#include "engine/apply/sieve.h"
 #include "engine/apply/stage.h"
+#include "engine/lease.h"
 #include "engine/load/load.h"
+
+/* Less than a standby waits for an answer. */
+#define TRUSTED_FOR (2 * SECOND)
 
 void block_start(Block *block, Cycle *cycle)
 {
@@ -36,9 +41,24 @@ bool block_aim(Block *block, const Pass *pass, int64_t through, Error *error)
     progress->pass_token = pass->token;
     if (progress->order_number < set->order_number)
         progress->order_number = set->order_number;
+    if (cycle->runner->event && through >= cycle->goal)
+        progress->last_event = cycle->runner->event->time;
     progress->tickets = cycle->tickets.count > 0 ? texts_join(&cycle->arena, &cycle->tickets, " ") : NULL;
-    return through == pass->synchpoint ||
+    if (through == cycle->progress.synchpoint) {
+        progress->synchtime = cycle->progress.synchtime;
+        return true;
+    }
+    return through == pass->synchpoint || cycle->external ||
            units_read_time(cycle->subscription->source, through, &progress->synchtime, error);
+}
+
+/* A process that has been frozen learns here, before it commits, that a standby has taken its place. */
+static bool confirm_tenure(const Cycle *cycle, Error *error)
+{
+    const Tenure *tenure = cycle->runner->tenure;
+    return !tenure || clock_ticks() - atomic_load(&tenure->confirmed_at) < TRUSTED_FOR ||
+           lease_confirm(cycle->subscription->control, cycle->subscription->key.qualifier, tenure->token,
+                         error);
 }
 
 /*
@@ -51,9 +71,12 @@ bool block_write(Block *block, Error *error)
     ReplayScope scope = {block->cycle, block->progress.synchpoint};
     block->job.replay = replay_block;
     block->job.replay_context = &scope;
-    const bool ok = progress_write(block->job.target, &block->progress, error) &&
-                    stage_prepare(block, error) && load_run(&block->job, error) &&
-                    stage_publish(block->cycle, &block->progress, error);
+    const bool ok =
+        progress_write(block->job.target, &block->progress, error) &&
+        statements_run(block->job.target, &block->cycle->statements, BEFORE_CHANGES, error) &&
+        stage_prepare(block, error) && load_run(&block->job, error) && sieve_write(block, error) &&
+        statements_run(block->job.target, &block->cycle->statements, AFTER_CHANGES, error) &&
+        stage_publish(block->cycle, &block->progress, error) && confirm_tenure(block->cycle, error);
     block->job.replay_context = NULL;
     return ok;
 }
@@ -63,7 +86,8 @@ bool block_accept(Block *block, Error *error)
     Cycle *cycle = block->cycle;
     cycle->progress = block->progress;
     cycle->progress.version++;
-    cycle->uneven = false;
+    cycle->uneven = cycle->must_write = false;
+    sieve_report(block);
     cycle->runner->owes_pruning = true;
     if (cycle->runner->summary)
         job_summarise(&block->job, cycle->runner->summary);
@@ -71,7 +95,7 @@ bool block_accept(Block *block, Error *error)
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         Lane *lane = &cycle->lanes.items[i];
         lane->from = cycle->progress.synchpoint;
-        lane->refresh = NULL;
+        lane->refresh = lane->loaded_by_exit = NULL;
         lane->inexact = lane->ordered = lane->recompute = false;
     }
     return ok;

@@ -1,14 +1,17 @@
-/* One transaction at the target: changes and loads, and the progress row that says so. */
+/* One transaction at the target: statements, changes and loads, and the progress row that says so. */
 #ifndef DPR_ENGINE_APPLY_BLOCK_H
 #define DPR_ENGINE_APPLY_BLOCK_H
 
 #include "engine/apply/state.h"
+
+typedef struct Sieve Sieve;
 
 typedef struct Block {
     Cycle *cycle;
     Arena arena;
     Job job;
     ProgressRow progress; /* as it is to be afterwards */
+    Sieve *sieves;        /* one for each lane; NULL where nothing is skipped */
 } Block;
 
 /* Gives each lane a fresh transfer, which loads nothing. The block may not be moved. */

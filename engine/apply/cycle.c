@@ -2,159 +2,163 @@
 
 #include "base/clock.h"
 #include "catalog/progress.h"
-#include "engine/apply/fetch.h"
+#include "engine/apply/advance.h"
+#include "engine/apply/cut.h"
+#include "engine/apply/exits.h"
 #include "engine/apply/plan.h"
-#include "engine/apply/refresh.h"
 #include "engine/apply/report.h"
 #include "engine/apply/stage.h"
 #include "engine/apply/standing.h"
 
+#include <inttypes.h>
+
 #define PRUNING_INTERVAL (5 * SECOND)
-/* Of a set that would otherwise read whole tables, or add rows, at every poll. */
-#define TIMED_INTERVAL DAY
+#define RETRY_PAUSE (250 * MILLISECOND)
 
-static size_t count_snapshots(const Cycle *cycle)
+enum {
+    SINGLE_RUN_ATTEMPTS = 3
+};
+
+static bool is_base_aggregate(const Lane *lane)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < cycle->lanes.count; i++)
-        count += lane_needs_snapshot(&cycle->lanes.items[i]);
-    return count;
+    return lane->member->structure == STRUCTURE_BASE_AGGREGATE;
 }
 
-/* With no pass, as far as the CCDs go. */
-static bool apply_through(Cycle *cycle, const Pass *pass, int64_t through, Error *error)
-{
-    Session *target = cycle->subscription->target;
-    Block block;
-    block_start(&block, cycle);
-    const bool ok = (pass ? block_aim(&block, pass, through, error) &&
-                                fetch_block(&block, cycle->subscription->source, error)
-                          : fetch_staged(&block, error)) &&
-                    session_begin(target, ACCESS_WRITE, error) &&
-                    session_end(target, block_write(&block, error), error) && block_accept(&block, error);
-    block_finish(&block);
-    return ok;
-}
-
-/* An aggregate gets its rows once for each cycle. */
-static bool may_be_cut(const Cycle *cycle)
+/* Such a set would read whole tables, or add rows, at every poll. */
+static bool needs_timing(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->lanes.count; i++)
-        if (cycle->lanes.items[i].plan->member.type->aggregate)
-            return false;
-    return !cycle->uneven;
+        if (is_base_aggregate(&cycle->lanes.items[i]) ||
+            origin_kind(cycle->lanes.items[i].origin) == SOURCE_STATIC)
+            return span_length(cycle->subscription->set.timing.interval) == NO_NUMBER;
+    return false;
 }
 
-static bool apply_block(Cycle *cycle, Error *error)
+static bool has_work(const Cycle *cycle, const Lane *lane)
 {
-    if (cycle->runner->plan.staged)
-        return apply_through(cycle, NULL, 0, error);
-    Session *source = cycle->subscription->source;
-    const Pass *head = cycle->head;
-    const Pass *pass = head;
-    int64_t through = head->synchpoint;
-    if (may_be_cut(cycle) &&
-        !units_find_block_end(source, (Range){cycle->progress.synchpoint, head->synchpoint},
-                              cycle->subscription->workspace->limits.block_changes, &through, error))
+    const Registration *registration = lane->origin.registration;
+    const SourceKind kind = origin_kind(lane->origin);
+    if (lane->refresh || lane->from == NO_NUMBER ||
+        (lane->recompute && (!is_base_aggregate(lane) || kind == SOURCE_VIEW || kind == SOURCE_STATIC)))
+        return true;
+    return lane->from < cycle->goal && (kind == SOURCE_STAGED || registration->new_synchpoint > lane->from);
+}
+
+/* A poll that finds nothing for the set's own members is no cycle. It only moves the position past other
+ * tables' changes. */
+static bool judge_poll(Cycle *cycle)
+{
+    bool counts = cycle->uneven || cycle->subscription->set.status == STATUS_FAILED;
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        counts = counts || has_work(cycle, &cycle->lanes.items[i]);
+    for (size_t i = 0; !counts && i < cycle->lanes.count; i++)
+        cycle->lanes.items[i].recompute = false;
+    return counts;
+}
+
+static bool run_together(Session *server, const SetStatements *statements, bool at_source, Error *error)
+{
+    return session_begin(server, ACCESS_WRITE, error) &&
+           session_end(server,
+                       at_source ? statements_run(server, statements, AT_SOURCE, error)
+                                 : statements_run(server, statements, BEFORE_CHANGES, error) &&
+                                       statements_run(server, statements, AFTER_CHANGES, error),
+                       error);
+}
+
+/* What the source's statements change belongs to this very cycle, so the set's standing is found again after
+ * them. */
+static bool prepare(Cycle *cycle, Error *error)
+{
+    Subscription *subscription = cycle->subscription;
+    if (subscription->set.statements > 0 &&
+        !statements_read(subscription->control, &subscription->set, &cycle->arena, &cycle->statements, error))
         return false;
-    if (through < head->synchpoint && !pass_read_containing(source, through, &cycle->arena, &pass, error))
-        return false;
-    if (!pass || pass->synchpoint > head->synchpoint)
-        return apply_through(cycle, head, head->synchpoint, error);
-    if (cycle->runner->plan.whole_passes)
-        through = pass->synchpoint;
-
-    /* A row that the target refuses may have been mended since, so the whole backlog gets a try too. */
-    return apply_through(cycle, pass, through, error) ||
-           (through < head->synchpoint && error_blames_rows(error) && count_snapshots(cycle) == 0 &&
-            apply_through(cycle, head, head->synchpoint, error));
+    cycle->must_write = cycle->runner->event || statements_include(&cycle->statements, BEFORE_CHANGES) ||
+                        statements_include(&cycle->statements, AFTER_CHANGES);
+    if (!statements_include(&cycle->statements, AT_SOURCE))
+        return true;
+    cycle->uneven = false;
+    return subscription_reach_source(subscription, error) &&
+           run_together(subscription->source, &cycle->statements, true, error) && standing_find(cycle, error);
 }
 
-static bool has_changes_to_apply(const Cycle *cycle)
+/* A set without members may still be there for its statements. */
+static bool run_bare(Cycle *cycle, Error *error)
 {
-    for (size_t i = 0; i < cycle->lanes.count; i++)
-        if (cycle->lanes.items[i].from > cycle->goal)
-            return false;
-    return cycle->uneven || cycle->progress.synchpoint < cycle->goal;
-}
-
-/* A gap that shows only on the way makes one more lane a load, so this ends. */
-static bool catch_up(Cycle *cycle, Error *error)
-{
-    const Log *log = cycle->subscription->workspace->log;
-    for (;;) {
-        const size_t refreshes = count_snapshots(cycle);
-        if (refreshes == 0 && !has_changes_to_apply(cycle))
-            return true;
-        if (!log_may_continue(log, error))
-            return false;
-
-        if (!(refreshes > 0 ? refresh_run(cycle, error) : apply_block(cycle, error)) &&
-            count_snapshots(cycle) <= refreshes)
-            return false;
-        error_clear(error);
-        cycle->culprit = NULL;
-    }
-}
-
-static bool is_due(const Cycle *cycle)
-{
-    const SetRow *set = &cycle->subscription->set;
-    bool timed = false;
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        timed = timed || lane->member->structure == STRUCTURE_BASE_AGGREGATE ||
-                origin_kind(lane->origin) == SOURCE_STATIC;
-    }
-    return cycle->runner->once || !timed || set->order_kind || cycle->tickets.count > 0 ||
-           set->status != STATUS_DONE || set->position.last_success <= cycle->started - TIMED_INTERVAL;
+    cycle->goal = cycle->progress.synchpoint;
+    return run_together(cycle->subscription->target, &cycle->statements, false, error) &&
+           report_success(cycle, NULL, error);
 }
 
 static bool run(Cycle *cycle, Error *error)
 {
-    const Runner *runner = cycle->runner;
+    Runner *runner = cycle->runner;
     if (!standing_find(cycle, error))
         return false;
-    if (!is_due(cycle))
-        cycle->lanes.count = 0;
-    if (cycle->lanes.count == 0)
+    runner->needs_timing = needs_timing(cycle);
+    if (cycle->waiting || (!runner->due && (cycle->lanes.count == 0 || runner->needs_timing)))
         return true;
-    const int64_t version = cycle->progress.version;
-    if (!catch_up(cycle, error))
-        return false;
-    if (cycle->progress.version != version)
-        return true;
-    if (cycle->uneven) {
-        cycle->lanes.count = 0;
-        return true;
+    /* After a crash, the target may have run for an event that the control server still shows as due. */
+    if (runner->event && runner->event->time <= cycle->progress.last_event) {
+        cycle->goal = cycle->progress.synchpoint;
+        return report_success(cycle, NULL, error);
     }
+
+    cycle->counts = runner->due || judge_poll(cycle);
+    if (cycle->counts && !prepare(cycle, error))
+        return false;
+    if (cycle->lanes.count == 0)
+        return run_bare(cycle, error);
+    const int64_t version = cycle->progress.version;
+    if (!cut_at_event(cycle, error) || !advance_run(cycle, error))
+        return false;
+    cycle->waiting = cycle->progress.version == version && cycle->uneven;
+    if (cycle->progress.version != version || cycle->waiting)
+        return true;
     return stage_publish(cycle, &cycle->progress, error) &&
-           ((!runner->once && report_is_current(cycle)) || report_success(cycle, NULL, error));
+           ((!cycle->counts && report_is_current(cycle)) || report_success(cycle, NULL, error));
 }
 
 /* The changes have arrived whatever happens here, and a later cycle makes up for it. */
-static void tidy_source(Cycle *cycle)
+static void tidy(Cycle *cycle)
 {
-    const Runner *runner = cycle->runner;
-    const bool owed = runner->owes_pruning || cycle->announced != cycle->progress.synchpoint;
-    if (cycle->lanes.count == 0 ||
-        !(runner->once || (owed && clock_ticks() - runner->pruned_at >= PRUNING_INTERVAL)))
-        return;
+    Runner *runner = cycle->runner;
+    const Log *log = cycle->subscription->workspace->log;
     Error error = {0};
-    if (!report_to_source(cycle, &error))
-        log_error(cycle->subscription->workspace->log, SEVERITY_WARNING, &error);
+    if (cycle->waiting || cycle->lanes.count == 0 || (runner->needs_timing && !cycle->counts))
+        return;
+    runner->owes_pruning = runner->owes_pruning || cycle->announced != cycle->progress.synchpoint;
+    if ((runner->due || (runner->owes_pruning && clock_ticks() - runner->pruned_at >= PRUNING_INTERVAL)) &&
+        !report_to_source(cycle, &error))
+        log_error(log, SEVERITY_WARNING, &error);
+    if (cycle->counts && !report_prune_trail(cycle, &error))
+        log_error(log, SEVERITY_WARNING, &error);
     error_clear(&error);
 }
 
+static void announce(Cycle *cycle)
+{
+    const Tally *tally = &cycle->tally;
+    if (cycle->runner->request->log_cycles && (cycle->refreshed || tally_changes(tally) > 0))
+        log_notice(cycle->subscription->workspace->log, MSG_CYCLE,
+                   "Set %s%s: %" PRId64 " inserted, %" PRId64 " updated, %" PRId64
+                   " deleted, up to synchpoint %" PRId64 ".",
+                   subscription_label(cycle->subscription, &cycle->arena),
+                   cycle->refreshed ? ", with a full refresh" : "", tally->inserted, tally->updated,
+                   tally->deleted, cycle->progress.synchpoint);
+}
+
 /* A failure that rests on a position which a rival has left behind is none of the set's. */
-static bool is_overtaken(const Cycle *cycle, Error *error)
+static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
 {
     Error check = {0};
     if (error->id == MSG_SOURCE_REPLACED && cycle->progress.set.name &&
         !progress_check(cycle->subscription->target, &cycle->progress, &check) && check.id == MSG_OVERTAKEN)
         error_move(error, &check);
     error_clear(&check);
-    return error->id == MSG_OVERTAKEN;
+    return error->id != MSG_OVERTAKEN && error->id != MSG_DEPOSED && error->id != MSG_INTERRUPTED &&
+           error->id != MSG_NO_SET;
 }
 
 bool cycle_run(Runner *runner, Error *error)
@@ -162,11 +166,18 @@ bool cycle_run(Runner *runner, Error *error)
     const SetRow given = runner->subscription.set;
     Cycle cycle = {.runner = runner, .subscription = &runner->subscription, .started = clock_now()};
     const bool ok = run(&cycle, error);
-    if (ok) {
-        tidy_source(&cycle);
-    } else {
-        if (error->id != MSG_INTERRUPTED && error->id != MSG_NO_SET && !is_overtaken(&cycle, error))
+    runner->has_run = ok && cycle.counts && !cycle.waiting;
+    if (ok)
+        tidy(&cycle);
+    if (runner->has_run) {
+        announce(&cycle);
+        exits_call_done(&cycle, NULL);
+    }
+    if (!ok) {
+        if (is_failure_of_the_set(&cycle, error)) {
             report_failure(&cycle, error);
+            exits_call_done(&cycle, error);
+        }
         error_prefix(error, "set %s", subscription_label(cycle.subscription, &cycle.arena));
         plan_forget(&runner->plan);
     }
@@ -175,11 +186,24 @@ bool cycle_run(Runner *runner, Error *error)
     return ok;
 }
 
-bool cycle_run_once(const Subscription *subscription, bool protect_outside, Summary *summary, Error *error)
+bool cycle_run_once(const Subscription *subscription, const ApplyRequest *request, bool protect_outside,
+                    Summary *summary, Error *error)
 {
-    Runner runner = {
-        .subscription = *subscription, .summary = summary, .once = true, .protect_outside = protect_outside};
-    const bool ok = cycle_run(&runner, error);
+    static const ApplyRequest plain = {.once = true};
+    Runner runner = {.subscription = *subscription,
+                     .request = request ? request : &plain,
+                     .summary = summary,
+                     .due = true,
+                     .protect_outside = protect_outside};
+    bool ok = cycle_run(&runner, error);
+    for (int attempt = 1;
+         !ok && error->kind == ERROR_BUSY && error->id != MSG_OVERTAKEN && attempt < SINGLE_RUN_ATTEMPTS;
+         attempt++) {
+        log_error(subscription->workspace->log, SEVERITY_WARNING, error);
+        error_clear(error);
+        log_pause(subscription->workspace->log, attempt * RETRY_PAUSE);
+        ok = cycle_run(&runner, error);
+    }
     plan_forget(&runner.plan);
     return ok;
 }

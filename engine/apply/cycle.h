@@ -1,4 +1,5 @@
-/* One cycle of one set: from where its target stands to the head of its source. */
+/* One cycle of one set: its statements, its changes up to the head of its source, the reports and the exit.
+ */
 #ifndef DPR_ENGINE_APPLY_CYCLE_H
 #define DPR_ENGINE_APPLY_CYCLE_H
 
@@ -7,8 +8,9 @@
 /* The runner's subscription has its control server, its key and its row. A failure is recorded there. */
 MUST_CHECK bool cycle_run(Runner *runner, Error *error);
 
-/* For a command that runs just one. */
-MUST_CHECK bool cycle_run_once(const Subscription *subscription, bool protect_outside, Summary *summary,
-                               Error *error);
+/* For a command that runs just one. A lock or a deadlock is tried again a few times. `request` may be NULL.
+ */
+MUST_CHECK bool cycle_run_once(const Subscription *subscription, const ApplyRequest *request,
+                               bool protect_outside, Summary *summary, Error *error);
 
 #endif

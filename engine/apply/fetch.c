@@ -81,7 +81,7 @@ static bool aim_and_fetch(Block *block, Error *error)
     Cycle *cycle = block->cycle;
     Session *source = cycle->subscription->source;
     const Pass *pass = NULL;
-    return goal_update(cycle, source, error) && goal_find_pass(cycle, &pass, error) &&
+    return goal_update(cycle, source, error) && goal_find_pass(cycle, cycle->goal, &pass, error) &&
            block_aim(block, pass, cycle->goal, error) && fetch_lanes(block, source, error);
 }
 

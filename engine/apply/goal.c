@@ -64,10 +64,10 @@ bool goal_update(Cycle *cycle, Session *session, Error *error)
     return cycle->goal >= before || fail_moved(error);
 }
 
-bool goal_find_pass(Cycle *cycle, const Pass **pass, Error *error)
+bool goal_find_pass(Cycle *cycle, int64_t synchpoint, const Pass **pass, Error *error)
 {
     *pass = cycle->head;
-    return (cycle->external ||
-            pass_read_containing(cycle->subscription->source, cycle->goal, &cycle->arena, pass, error)) &&
-           (*pass || fail_moved(error));
+    return cycle->external || synchpoint == cycle->head->synchpoint ||
+           (pass_read_containing(cycle->subscription->source, synchpoint, &cycle->arena, pass, error) &&
+            (*pass || fail_moved(error)));
 }

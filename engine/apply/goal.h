@@ -13,8 +13,8 @@ void goal_set(Cycle *cycle);
 MUST_CHECK bool goal_read_registrations(Cycle *cycle, Session *session, Error *error);
 /* Both; and fails where a CCD has gone back meanwhile. */
 MUST_CHECK bool goal_update(Cycle *cycle, Session *session, Error *error);
-/* The pass that the goal belongs to. */
-MUST_CHECK bool goal_find_pass(Cycle *cycle, const Pass **pass, Error *error);
+/* The pass that a synchpoint belongs to. */
+MUST_CHECK bool goal_find_pass(Cycle *cycle, int64_t synchpoint, const Pass **pass, Error *error);
 
 /* Whether one of the tables of a lane's view has changed since its start. */
 bool goal_view_has_changed(const Lane *lane, const Registrations *all);

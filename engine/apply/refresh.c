@@ -4,6 +4,7 @@
 #include "engine/apply/fetch.h"
 #include "engine/apply/goal.h"
 #include "engine/apply/plan.h"
+#include "engine/apply/sieve.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
 #include "engine/load/snapshot.h"
@@ -193,6 +194,7 @@ bool refresh_run(Cycle *cycle, Error *error)
 
     Block block;
     block_start(&block, cycle);
+    sieve_install(&block, true);
     const bool ok = load(&block, error) && block_accept(&block, error);
     block_finish(&block);
     if (anew)

@@ -3,6 +3,13 @@
 #include "base/clock.h"
 #include "engine/capture/pruner.h"
 
+#define TRAIL_AGE (7 * DAY)
+#define TRAIL_PRUNING_INTERVAL MINUTE
+
+enum {
+    TRAIL_ROWS = 10000
+};
+
 static TrailRow trail_row(const Cycle *cycle, SetStatus status)
 {
     const SetRow *set = &cycle->subscription->set;
@@ -15,7 +22,8 @@ static TrailRow trail_row(const Cycle *cycle, SetStatus status)
                       .position = set->position,
                       .source_server = set->source_server,
                       .target_server = set->target_server,
-                      .end_time = clock_now()};
+                      .end_time = clock_now(),
+                      .event = cycle->runner->event ? cycle->runner->event->name : NULL};
 }
 
 static void count_work(Cycle *cycle, const Job *job, TrailRow *row)
@@ -27,12 +35,16 @@ static void count_work(Cycle *cycle, const Job *job, TrailRow *row)
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         const Lane *lane = &cycle->lanes.items[i];
         tally_add(&sum, &lane->transfer->tally);
-        row->effective_members += lane_needs_snapshot(lane) || tally_changes(&lane->transfer->tally) > 0;
-        if (!lane->refresh)
+        const char *reason = lane->refresh ? lane->refresh : lane->loaded_by_exit;
+        row->load_exit = lane->loaded_by_exit ? YES : row->load_exit;
+        row->effective_members += reason || lane->recompute || tally_changes(&lane->transfer->tally) > 0;
+        if (!reason)
             continue;
         buffer_separate(&reasons, "; ");
-        buffer_format(&reasons, "%s: %s", lane->transfer->mapping.label, lane->refresh);
+        buffer_format(&reasons, "%s: %s", lane->transfer->mapping.label, reason);
     }
+    tally_add(&cycle->tally, &sum);
+    cycle->refreshed = cycle->refreshed || reasons.size > 0;
     row->inserted = sum.inserted;
     row->updated = sum.updated;
     row->deleted = sum.deleted;
@@ -48,13 +60,17 @@ static bool write_success(Cycle *cycle, const TrailRow *row, Error *error)
 {
     Session *control = cycle->subscription->control;
     const SetRow *set = &cycle->subscription->set;
-    const bool counts = cycle->runner->once || row->effective_members > 0 || set->status != STATUS_DONE;
-    if (!set_write_success(control, set, row->position, (SetStatus)row->status, error))
+    const Event *event = cycle->runner->event;
+    const bool ends = row->status == STATUS_DONE;
+    if (!set_write_success(control, set, row->position, (SetStatus)row->status, error) ||
+        (ends && event && !set_write_last_event(control, set, event->time, error)) ||
+        (ends && cycle->runner->due && set->activate == ACTIVATE_ONCE &&
+         !set_end_single_run(control, set, error)))
         return false;
     for (size_t i = 0; i < cycle->tickets.count; i++)
         if (!members_redeem_ticket(control, set, cycle->tickets.items[i], error))
             return false;
-    return !counts || store_insert(control, &trail_table, row, 1, error);
+    return !cycle->counts || store_insert(control, &trail_table, row, 1, error);
 }
 
 bool report_success(Cycle *cycle, const Job *job, Error *error)
@@ -86,6 +102,15 @@ bool report_is_current(const Cycle *cycle)
            !set->order_kind && cycle->tickets.count == 0;
 }
 
+/* A row that stops a load is no change, and cannot be skipped. */
+static bool is_read_by_changes(const Cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        if (cycle->lanes.items[i].member == cycle->culprit)
+            return !lane_needs_snapshot(&cycle->lanes.items[i]);
+    return false;
+}
+
 /* A follower that meets the same failure again and again records it once. */
 void report_failure(Cycle *cycle, const Error *failure)
 {
@@ -94,25 +119,39 @@ void report_failure(Cycle *cycle, const Error *failure)
     TrailRow row = trail_row(cycle, STATUS_FAILED);
     row.message = error_describe(failure, &cycle->arena);
     row.sqlstate = *failure->sqlstate ? failure->sqlstate : NULL;
+    const char *blocker =
+        cycle->culprit && failure->row.size > 0 && is_read_by_changes(cycle) ? failure->row.data : NULL;
     if (cycle->culprit) {
         row.source = cycle->culprit->source;
         row.target = cycle->culprit->target;
     }
-    const bool is_new =
-        cycle->runner->once || set->status != STATUS_FAILED || !text_equal(set->last_error, row.message);
+    const bool is_new = cycle->runner->request->once || set->status != STATUS_FAILED ||
+                        !text_equal(set->last_error, row.message);
 
     Error error = {0};
     if (session_begin(control, ACCESS_WRITE, &error) &&
-        session_end(control,
-                    set_write_failure(control, set, cycle->started, row.message, &error) &&
-                        (!is_new || store_insert(control, &trail_table, &row, 1, &error)),
-                    &error))
+        session_end(
+            control,
+            set_write_failure(control, set, cycle->started, row.message, &error) &&
+                set_write_blocker(control, set, blocker ? &row.target : &(Name){0}, blocker, &error) &&
+                (!is_new || store_insert(control, &trail_table, &row, 1, &error)),
+            &error))
         return;
     if (error.kind != ERROR_CONNECTION) {
         error_prefix(&error, "the failure could not be recorded");
         log_error(control->log, SEVERITY_WARNING, &error);
     }
     error_clear(&error);
+}
+
+bool report_prune_trail(Cycle *cycle, Error *error)
+{
+    Runner *runner = cycle->runner;
+    if (runner->trail_pruned_at != 0 && clock_ticks() - runner->trail_pruned_at < TRAIL_PRUNING_INTERVAL)
+        return true;
+    runner->trail_pruned_at = clock_ticks();
+    return trail_prune(cycle->subscription->control, &cycle->subscription->set, clock_now() - TRAIL_AGE,
+                       TRAIL_ROWS, error);
 }
 
 bool report_loads(const Cycle *cycle, Error *error)

@@ -12,6 +12,9 @@ bool report_is_current(const Cycle *cycle);
 /* As far as the control server can be reached. */
 void report_failure(Cycle *cycle, const Error *failure);
 
+/* At most once a minute. */
+MUST_CHECK bool report_prune_trail(Cycle *cycle, Error *error);
+
 /* Records where the lanes that were just loaded begin, so that a target restored to before that is loaded
  * again. */
 MUST_CHECK bool report_loads(const Cycle *cycle, Error *error);

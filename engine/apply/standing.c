@@ -205,11 +205,11 @@ static bool find_starts(const Inquiry *inquiry, Error *error)
     Cycle *cycle = inquiry->cycle;
     goal_set(cycle);
     if (cycle->external && cycle->goal == NO_NUMBER) {
-        if (cycle->runner->once)
+        if (cycle->runner->request->once)
             log_notice(inquiry->source->log, MSG_NOT_FILLED,
                        "The set %s waits until the CCD that it reads has been filled.",
                        subscription_label(cycle->subscription, &cycle->arena));
-        cycle->lanes.count = 0;
+        cycle->waiting = true;
         return true;
     }
     for (size_t i = 0; i < cycle->lanes.count; i++)

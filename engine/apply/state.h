@@ -3,7 +3,10 @@
 #ifndef DPR_ENGINE_APPLY_STATE_H
 #define DPR_ENGINE_APPLY_STATE_H
 
+#include "catalog/progress.h"
+#include "engine/apply/apply.h"
 #include "engine/member/plan.h"
+#include "engine/statement.h"
 
 /* What is costly to find out about a member, and stays true until its rows or its tables change. */
 typedef struct LanePlan {
@@ -21,14 +24,30 @@ typedef struct Plan {
     bool staged;       /* some lane reads a CCD */
 } Plan;
 
+/* The lease under which a process runs its sets. */
+typedef struct Tenure {
+    const char *token;
+    atomic_llong confirmed_at; /* by clock_ticks() */
+} Tenure;
+
 typedef struct Runner {
     Subscription subscription; /* its row is that of the current cycle */
+    const ApplyRequest *request;
+    const Tenure *tenure; /* NULL for a single run */
     Plan plan;
     Summary *summary;
-    bool once;            /* a cycle counts as one even where it finds nothing */
     bool protect_outside; /* as in job.h */
-    int64_t pruned_at;    /* by clock_ticks() */
+
+    /* Of the next cycle. */
+    bool due;           /* it counts as one even where it finds nothing; else it is a poll */
+    const Event *event; /* that it is due for; or NULL */
+
+    /* From the last one. */
+    bool has_run;
+    bool needs_timing; /* the set has none, and is not one to be polled */
     bool owes_pruning;
+    int64_t pruned_at; /* by clock_ticks() */
+    int64_t trail_pruned_at;
 } Runner;
 
 typedef struct Lane {
@@ -44,6 +63,9 @@ typedef struct Lane {
     const char *refresh; /* why it must start anew; NULL where it need not */
     bool ordered;        /* an operator has asked for that, and accepts what is lost */
     bool recompute;      /* it is read whole as a matter of course, as a view is */
+
+    bool offered_to_exit;
+    const char *loaded_by_exit; /* why, where the load exit has just done so */
 
     /* In the current block. */
     const Source *feed;
@@ -73,6 +95,15 @@ typedef struct Cycle {
     } lanes;
     bool uneven; /* not all lanes start at the progress row, so no block but the whole would be consistent */
     const Member *culprit; /* of a failure, where known */
+
+    bool counts;     /* it is a cycle, and not just a poll */
+    bool waiting;    /* for a CCD that has not got far enough */
+    bool held_back;  /* the goal is an event's end */
+    bool must_write; /* a block is due even without changes */
+    SetStatements statements;
+    SkipList skips;
+    Tally tally; /* of its blocks so far */
+    bool refreshed;
 } Cycle;
 
 #endif

@@ -3,9 +3,6 @@
 #include "base/clock.h"
 #include "engine/capture/sequencer.h"
 
-/* How long a subscriber may stay away before it loses its changes, and is refreshed instead. */
-#define RETENTION (7 * DAY)
-
 typedef struct Needs {
     const Pass *head;
     Registrations registrations;
@@ -22,11 +19,17 @@ static int64_t smaller(int64_t a, int64_t b)
 static bool read_needs(Session *source, Arena *arena, Needs *needs, Error *error)
 {
     int64_t first_kept = 0;
+    int64_t retention = 0;
+    if (!session_query_integer(source, &retention, error, "SELECT min(RETENTION_LIMIT) FROM %C",
+                               PARAMETER_TABLE))
+        return false;
+    /* An operator may have left it out, or set it to "never" with any large number. */
+    retention = retention <= 0 ? DEFAULT_RETENTION_MINUTES : smaller(retention, clock_now() / MINUTE);
     if (!pass_read_head(source, arena, &needs->head, error) ||
         !registrations_read(source, arena, &needs->registrations, error) ||
         !interests_read(source, NULL, arena, &needs->interests, error) ||
         !subscribers_read(source, NULL, arena, &needs->subscribers, error) ||
-        !units_find_first_since(source, clock_now() - RETENTION, &first_kept, error))
+        !units_find_first_since(source, clock_now() - retention * MINUTE, &first_kept, error))
         return false;
     needs->expired = first_kept > 0 ? first_kept - 1 : needs->head ? needs->head->synchpoint : 0;
     return true;

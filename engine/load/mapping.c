@@ -3,6 +3,9 @@
 #include "base/convert.h"
 #include "engine/naming.h"
 
+#include <inttypes.h>
+#include <xxhash.h>
+
 /* Of a row without a key, in a message. */
 enum {
     SHOWN_COLUMNS = 4
@@ -17,6 +20,16 @@ Mapping mapping_make(Session *source, const Table *from, Session *target, Name t
                      .label = session_show(target, &target_name, arena)};
 }
 
+void mapping_add_tag(Mapping *mapping, Tag tag, Arena *arena)
+{
+    if (!tag.column)
+        return;
+    mapping->tag = (Tag){arena_text(arena, tag.column), arena_text(arena, tag.value)};
+    *LIST_PUSH(arena, mapping->columns) = (Mapped){.from = tag_column(mapping->source, mapping->tag, arena),
+                                                   .target_name = mapping->tag.column,
+                                                   .sql = tag_select(mapping->source, mapping->tag, arena)};
+}
+
 void mapping_add_columns(Mapping *mapping, const TextList *names, bool lower_names, Arena *arena)
 {
     for (size_t i = 0; i < (names->count > 0 ? names->count : mapping->from->columns.count); i++) {
@@ -29,8 +42,14 @@ void mapping_add_columns(Mapping *mapping, const TextList *names, bool lower_nam
 
 void mapping_set_key(Mapping *mapping, const TextList *key)
 {
-    for (size_t i = 0; i < mapping->columns.count; i++)
-        mapping->columns.items[i].is_key = texts_find(key, mapping->columns.items[i].from->name) != NOT_FOUND;
+    Mapped *columns = mapping->columns.items;
+    bool keyed = false;
+    for (size_t i = mapping->tag.column ? 1 : 0; i < mapping->columns.count; i++) {
+        columns[i].is_key = texts_find(key, columns[i].from->name) != NOT_FOUND;
+        keyed = keyed || columns[i].is_key;
+    }
+    if (mapping->tag.column)
+        columns[0].is_key = keyed;
 }
 
 TextList mapping_key(const Mapping *mapping, Arena *arena)
@@ -132,6 +151,23 @@ static bool match_columns(Mapping *mapping, Arena *arena, TextList *missing, Err
     return true;
 }
 
+static bool bind_tag(Mapping *mapping, Arena *arena, Error *error)
+{
+    const Column *column = mapping->layout.slots[0].column;
+    Value value;
+    const char *why = tag_fit(mapping->target, column, mapping->tag, arena, &value);
+    if (why) {
+        error_set(error, MSG_BAD_TAG,
+                  "table %s, column %s: the tag's value %s %s, and the target's column is %s", mapping->label,
+                  column->name, mapping->tag.value, why, column->declared);
+        return FAIL_ADVISING(error, "Choose a value of the kind that the other sources have.");
+    }
+    mapping->slice = value.class == VALUE_INTEGER
+                         ? session_format(mapping->target, arena, "t.%I = %q", column->name, value.integer)
+                         : session_format(mapping->target, arena, "t.%I = %L", column->name, value.data);
+    return true;
+}
+
 bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error)
 {
     const size_t width = mapping->columns.count;
@@ -151,7 +187,7 @@ bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error)
             "dpr never alters a table that exists: add what is missing, or choose another target table.");
     }
     judge_key(mapping, arena);
-    return true;
+    return !mapping->tag.column || bind_tag(mapping, arena, error);
 }
 
 bool mapping_check_own_columns(const Mapping *mapping, Error *error)
@@ -203,9 +239,31 @@ NetRules mapping_rules(const Mapping *mapping, NetPurpose purpose, Arena *arena)
     return (NetRules){columns, mapping->layout.width};
 }
 
+const char *mapping_identify(const Mapping *mapping, const Value *row, const Type *types, Arena *arena)
+{
+    Buffer key = {0};
+    if (!net_key(mapping_rules(mapping, NET_CHANGES, arena), row, types, &key))
+        values_pack(&key, row, mapping->layout.width);
+    const XXH128_hash_t hash = XXH3_128bits(key.data, key.size);
+    buffer_truncate(&key, 0);
+    buffer_format(&key, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    return buffer_finish(&key, arena);
+}
+
+void mapping_blame(const Mapping *mapping, const Value *row, const Type *types, Error *error)
+{
+    Arena arena = {0};
+    buffer_truncate(&error->row, 0);
+    buffer_add(&error->row, mapping_identify(mapping, row, types, &arena));
+    arena_free(&arena);
+}
+
 static const char *fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
 {
     const Slot *slot = &mapping->layout.slots[index];
+    /* A row that marks a truncation has no values, and still belongs to one slice. */
+    if (index == 0 && mapping->tag.column)
+        *value = tag_value(mapping->tag);
     if (value->class == VALUE_NULL || !slot->converted)
         return NULL;
     return mapping->target->dialect->rows->fit(slot->column, &mapping->from_types[index], value, arena);
@@ -222,6 +280,7 @@ static bool refuse(const Mapping *mapping, const Value *row, size_t index, const
               column->name, mapping_show_key(mapping, row, arena), buffer_finish(&value, arena), why,
               column->declared, row[index].class == VALUE_NULL ? " NOT NULL" : "");
     error->kind = ERROR_VALUE;
+    mapping_blame(mapping, row, mapping->from_types, error);
     return FAIL_ADVISING(error,
                          "Mend the value at the source, or give the target a column that can hold it.");
 }
@@ -313,11 +372,12 @@ Selection mapping_select_target(const Mapping *mapping, Arena *arena)
     const Session *target = mapping->target;
     Selection selection = {0};
     mapping_add_target_fields(mapping, "t", false, arena, &selection);
-    selection.from =
-        session_format(target, arena, "%s AS t", target->dialect->rows->own_rows(target, mapping->to, arena));
+    selection.from = session_format(target, arena, "%s AS t WHERE %s",
+                                    target->dialect->rows->own_rows(target, mapping->to, arena),
+                                    mapping->slice ? mapping->slice : "1 = 1");
     for (size_t i = 0; mapping->keeps == KEEP_LAST && i < mapping->columns.count; i++)
         if (mapping->columns.items[i].fill == FILL_OPERATION)
-            selection.from = session_format(target, arena, "%s WHERE t.%I <> 'D'", selection.from,
+            selection.from = session_format(target, arena, "%s AND t.%I <> 'D'", selection.from,
                                             mapping->layout.slots[i].column->name);
     return selection;
 }

@@ -4,6 +4,7 @@
 
 #include "dialects/cursor.h"
 #include "engine/load/net.h"
+#include "engine/load/tag.h"
 
 /* Where a target column's value comes from. All but the first are stamps: they describe a change, not a row.
  */
@@ -40,6 +41,7 @@ typedef struct Mapping {
     const char *frame; /* a query that is read in the place of the table; or NULL */
     const char *where; /* the source's SQL; NULL for all rows */
     const char *group_by;
+    Tag tag; /* where there is one, it is the first of the columns */
     Keeping keeps;
     bool keeps_stamps;         /* a merge leaves a row alone that differs only in its stamps */
     bool source_key_is_unique; /* although no index says so */
@@ -48,11 +50,17 @@ typedef struct Mapping {
         size_t count;
     } columns;
 
+    /* Optional: sees each change as the source has it, and returns how many of its copies to write. Deletes
+     * are below zero. */
+    int64_t (*sift)(void *sieve, const Value *row, int64_t copies);
+    void *sieve;
+
     /* From mapping_bind() on. */
     const Table *to;
     Layout layout;
     Type *from_types;
     Type *to_types;
+    const char *slice; /* a condition for the rows of the target, called t, that have the tag; or NULL */
     bool keyed;
     bool loose_key;    /* the target takes some keys for equal that are spelled differently */
     bool distinct_key; /* two rows of the source surely have two keys at the target */
@@ -67,9 +75,11 @@ typedef enum NetPurpose {
 
 /* With no columns yet. */
 Mapping mapping_make(Session *source, const Table *from, Session *target, Name target_name, Arena *arena);
+/* Before any other column. Does nothing for no tag. */
+void mapping_add_tag(Mapping *mapping, Tag tag, Arena *arena);
 /* By their names at the source; all of them where the list is empty. */
 void mapping_add_columns(Mapping *mapping, const TextList *names, bool lower_names, Arena *arena);
-/* By the names of source columns. */
+/* By the names of source columns. A tag is part of every key, and never a key by itself. */
 void mapping_set_key(Mapping *mapping, const TextList *key);
 /* By the names of target columns. */
 TextList mapping_key(const Mapping *mapping, Arena *arena);
@@ -96,8 +106,14 @@ bool mapping_fit_key(const Mapping *mapping, const Value *row, Value *fitted, Ar
 /* "id=5", or the first columns of a row that has no key. */
 const char *mapping_show_key(const Mapping *mapping, const Value *row, Arena *arena);
 
+/* A short text that a row shares with those of its key, or without a key with its equals. `types` are the
+ * row's. */
+const char *mapping_identify(const Mapping *mapping, const Value *row, const Type *types, Arena *arena);
+/* Notes in the error that this row is at fault. */
+void mapping_blame(const Mapping *mapping, const Value *row, const Type *types, Error *error);
+
 Selection mapping_select_source(const Mapping *mapping, Arena *arena);
-/* Without the rows that only record a delete. */
+/* Of the slice, and without the rows that only record a delete. */
 Selection mapping_select_target(const Mapping *mapping, Arena *arena);
 /* Adds the target's columns as fields of the table called `alias`; with `key_only`, the others read as NULL.
  */

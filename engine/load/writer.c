@@ -38,6 +38,7 @@ static bool write_halving(const Writer *writer, const Transfer *transfer, const 
     if (rows->count == 1 && layout == &transfer->mapping.layout) {
         Arena arena = {0};
         error_prefix(error, "row %s", mapping_show_key(&transfer->mapping, rows->values, &arena));
+        mapping_blame(&transfer->mapping, rows->values, transfer->mapping.to_types, error);
         arena_free(&arena);
     }
     if (rows->count == 1 || !writer->name_rows || writer->job->target->connection.failed)

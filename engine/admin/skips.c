@@ -1,0 +1,273 @@
+#include "engine/admin/skips.h"
+
+#include "base/clock.h"
+#include "catalog/staging.h"
+#include "engine/load/merge.h"
+#include "engine/member/plan.h"
+#include "engine/row_image.h"
+
+enum {
+    ID_DIGITS = 8
+};
+
+static bool refuse_skip(const Subscription *subscription, const char *why, const char *advice, Error *error)
+{
+    error_set(error, MSG_NOTHING_TO_SKIP, "the set %s %s",
+              subscription_label(subscription, &subscription->workspace->arena), why);
+    return FAIL_ADVISING(error, "%s", advice);
+}
+
+/* An earlier change of the same row that is still kept stays until Apply has the new one. */
+static bool order_skip(Subscription *subscription, void *context, Error *error)
+{
+    (void)context;
+    const SetRow *set = &subscription->set;
+    Arena *arena = &subscription->workspace->arena;
+    Skipped order = {.set = subscription->key,
+                     .target = set->blocked_table,
+                     .row = set->blocked_row,
+                     .id = text_random(arena, ID_DIGITS),
+                     .copies = NO_NUMBER};
+    Registrations registered;
+    SkipList all;
+    if (!registrations_read(subscription->target, arena, &registered, error) ||
+        !skipped_read(subscription->target, &subscription->key, arena, &all, error))
+        return false;
+    if (staging_find(&registered, &set->blocked_table))
+        return refuse_skip(
+            subscription,
+            "has stopped at a CCD that other sets read, and they would never get a retried change",
+            "Mend the row, or the CCD.", error);
+    for (size_t i = 0; i < all.count; i++)
+        if (name_equal(&all.items[i].target, &order.target) && text_equal(all.items[i].row, order.row))
+            order = all.items[i];
+    order.time = clock_now();
+    order.message = set->last_error;
+    order.synchpoint = NO_NUMBER;
+    return store_replace(subscription->target, &skipped_table, &order, error) &&
+           set_write_blocker(subscription->control, set, &(Name){0}, NULL, error);
+}
+
+bool admin_skip(Workspace *workspace, const SetName *set, Error *error)
+{
+    Subscription subscription;
+    if (!subscription_find(workspace, set, &subscription, error))
+        return false;
+    if (subscription.set.status != STATUS_FAILED)
+        return refuse_skip(&subscription, "has not stopped, so there is nothing to skip",
+                           "'dpr status' shows how it stands.", error);
+    if (!subscription.set.blocked_row || !subscription.set.blocked_table.name)
+        return refuse_skip(&subscription,
+                           "has not stopped at one row's change, or that is being skipped already",
+                           "Run a cycle, and mend the cause that 'dpr status' then shows.", error);
+    if (!subscription_reach_target(&subscription, error) ||
+        !subscription_change(&subscription, order_skip, NULL, error))
+        return false;
+    log_notice(
+        workspace->log, MSG_SKIPPED,
+        "The next cycle of the set %s passes over that change of %s, and keeps it for 'dpr conflicts'.",
+        subscription_label(&subscription, &workspace->arena), subscription.set.blocked_table.name);
+    return true;
+}
+
+typedef struct Kept {
+    Subscription *subscription;
+    Skipped change;
+} Kept;
+
+typedef struct KeptList {
+    Kept *items;
+    size_t count;
+} KeptList;
+
+static bool add_kept(Subscription *subscription, KeptList *list, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    SkipList own;
+    if (!subscription_reach_target(subscription, error) ||
+        !skipped_read(subscription->target, &subscription->key, arena, &own, error))
+        return false;
+    for (size_t i = 0; i < own.count; i++) {
+        if (!own.items[i].image)
+            continue;
+        Kept *place = LIST_PUSH(arena, *list);
+        for (; place > list->items && place[-1].change.time > own.items[i].time; place--)
+            *place = place[-1];
+        *place = (Kept){subscription, own.items[i]};
+    }
+    return true;
+}
+
+static bool find_kept(Workspace *workspace, const char *name, KeptList *list, Error *error)
+{
+    Session *control = NULL;
+    const ServerRow *server = NULL;
+    Sets sets;
+    *list = (KeptList){0};
+    if (!workspace_open(workspace, name, OPEN_EXISTING, &control, error) ||
+        !catalog_find(control, &workspace->arena, &server, error))
+        return false;
+    if (!server) {
+        error_set(error, MSG_NO_SET_TABLE, "%s has no table %s, and so no sets", control->address.label,
+                  SET_TABLE);
+        return FAIL_ADVISING(error, "Check the control server's name.");
+    }
+    if (!sets_read(control, NULL, NULL, &workspace->arena, &sets, error))
+        return false;
+    for (size_t i = 0; i < sets.count; i++) {
+        const SetRow *set = &sets.items[i];
+        Subscription *subscription = ARENA_NEW(&workspace->arena, Subscription);
+        *subscription = (Subscription){.workspace = workspace,
+                                       .control = control,
+                                       .key = {server->id, set->qualifier, set->name},
+                                       .set = *set};
+        if (add_kept(subscription, list, error))
+            continue;
+        error_prefix(error, "set %s", subscription_label(subscription, &workspace->arena));
+        log_error(workspace->log, SEVERITY_WARNING, error);
+        error_clear(error);
+    }
+    return true;
+}
+
+bool admin_list_skipped(Workspace *workspace, const char *control, SkipList *list, Error *error)
+{
+    KeptList kept;
+    *list = (SkipList){0};
+    if (!find_kept(workspace, control, &kept, error))
+        return false;
+    for (size_t i = 0; i < kept.count; i++)
+        *LIST_PUSH(&workspace->arena, *list) = kept.items[i].change;
+    return true;
+}
+
+static bool plan_member(Subscription *subscription, const Name *target, MemberPlan *plan, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    Members members;
+    MemberColumns columns;
+    Origin origin;
+    Source source;
+    if (!subscription_reach_source(subscription, error) ||
+        !members_read(subscription->control, &subscription->set, arena, &members, error) ||
+        !member_columns_read(subscription->control, &subscription->set, arena, &columns, error))
+        return false;
+    const Member *member = members_find(&members, target);
+    if (!member)
+        return FAIL(error, MSG_NO_MEMBER, "the set no longer has the member %s", target->name);
+    return origin_read(subscription->source, &member->source, arena, &origin, error) &&
+           source_describe(subscription->source, origin, arena, &source, error) &&
+           member_plan(subscription, &(MemberRows){*member, member_columns_of(&columns, member)}, &source,
+                       arena, plan, error) &&
+           member_plan_bind(plan, arena, error) &&
+           (plan->transfer.mapping.to || FAIL(error, MSG_NO_TABLE, "the table %s is missing", target->name));
+}
+
+static bool write_change(Job *job, Transfer *transfer, const Skipped *change, Error *error)
+{
+    const Mapping *mapping = &transfer->mapping;
+    const Value *row = row_image_read(mapping, change->image, job->arena);
+    Value *fitted = ARENA_ARRAY(job->arena, Value, mapping->layout.width);
+    const bool adds = change->copies > 0;
+    if (!row || change->copies == NO_NUMBER) {
+        error_set(error, MSG_DAMAGED_CONTROL, "it does not have the columns that the member has now");
+        return FAIL_ADVISING(error, "Dismiss it, and load the table again with 'dpr set refresh'.");
+    }
+    if (adds && !mapping_fit(mapping, row, fitted, job->arena, error))
+        return false;
+    if (!adds && !mapping_fit_key(mapping, row, fitted, job->arena))
+        return true;
+
+    Buffer key = {0};
+    const bool keyed =
+        net_key(mapping_rules(mapping, NET_CHANGES, job->arena), fitted, mapping->to_types, &key);
+    const DeltaRow delta = {.kind = keyed  ? (adds ? DELTA_INSERT : DELTA_DELETE)
+                                    : adds ? DELTA_ADD
+                                           : DELTA_REMOVE,
+                            .key = {key.data, key.size},
+                            .copies = adds ? change->copies : -change->copies,
+                            .after = adds ? fitted : NULL,
+                            .before = adds ? NULL : fitted};
+    transfer->upserts = true;
+    *LIST_PUSH(job->arena, job->transfers) = transfer;
+    const bool ok = delta_add(&transfer->delta, &job->spool, mapping, &delta, error) &&
+                    merge_deltas(job, &job->transfers, error);
+    buffer_free(&key);
+    return ok;
+}
+
+/* Moving the progress row keeps a block that is under way from committing on top of this, with its older
+ * record. */
+static bool resolve_locked(const Kept *kept, Transfer *transfer, Error *error)
+{
+    const Subscription *subscription = kept->subscription;
+    Arena *arena = &subscription->workspace->arena;
+    Session *target = subscription->target;
+    SkipList now;
+    if (!progress_claim(target, &subscription->key, error) ||
+        !skipped_read(target, &subscription->key, arena, &now, error))
+        return false;
+    Job job = job_make(subscription->workspace, target, arena);
+    bool ok = true;
+    for (size_t i = 0; i < now.count; i++)
+        if (text_equal(now.items[i].id, kept->change.id) && now.items[i].image)
+            ok = (!transfer || write_change(&job, transfer, &now.items[i], error)) &&
+                 store_delete(target, &skipped_table, &now.items[i], error);
+    job_free(&job);
+    return ok;
+}
+
+static bool resolve(const Kept *kept, bool dismiss, Error *error)
+{
+    Session *target = kept->subscription->target;
+    const Skipped *change = &kept->change;
+    MemberPlan plan;
+    if ((!dismiss && !plan_member(kept->subscription, &change->target, &plan, error)) ||
+        !session_begin(target, ACCESS_WRITE, error) ||
+        !session_end(target, resolve_locked(kept, dismiss ? NULL : &plan.transfer, error), error))
+        return FAIL_IN(error, "the change %s", change->id);
+    log_notice(target->log, MSG_SKIPPED, "The change %s of %s, row %s, is %s.", change->id,
+               change->target.name, change->key, dismiss ? "dismissed" : "applied");
+    return true;
+}
+
+static bool is_chosen(const TextList *ids, const char *id)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        if (text_equal_fold(ids->items[i], id))
+            return true;
+    return false;
+}
+
+bool admin_resolve_skipped(Workspace *workspace, const char *control, const TextList *ids, bool dismiss,
+                           Error *error)
+{
+    KeptList kept;
+    TextList known = {0};
+    if (!find_kept(workspace, control, &kept, error))
+        return false;
+    texts_add(&workspace->arena, &known, "all");
+    for (size_t i = 0; i < kept.count; i++)
+        texts_add(&workspace->arena, &known, kept.items[i].change.id);
+    for (size_t i = 0; i < ids->count; i++) {
+        if (is_chosen(&known, ids->items[i]))
+            continue;
+        error_set(error, MSG_NO_CONFLICT, "no skipped change has the id %s", ids->items[i]);
+        return FAIL_ADVISING(
+            error,
+            "A later change of its row may have replaced it. 'dpr conflicts' lists those that are kept.");
+    }
+
+    bool ok = true;
+    for (size_t i = 0; i < kept.count; i++) {
+        Error failure = {0};
+        if (!(is_chosen(ids, "all") || is_chosen(ids, kept.items[i].change.id)) ||
+            resolve(&kept.items[i], dismiss, &failure))
+            continue;
+        if (!ok)
+            log_error(workspace->log, SEVERITY_ERROR, error);
+        error_move(error, &failure);
+        ok = false;
+    }
+    return ok;
+}

@@ -1,0 +1,82 @@
+#include "engine/apply/advance.h"
+
+#include "catalog/progress.h"
+#include "engine/apply/cut.h"
+#include "engine/apply/exits.h"
+#include "engine/apply/fetch.h"
+#include "engine/apply/goal.h"
+#include "engine/apply/refresh.h"
+#include "engine/apply/sieve.h"
+
+static size_t count_snapshots(const Cycle *cycle)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        count += lane_needs_snapshot(&cycle->lanes.items[i]);
+    return count;
+}
+
+static bool fetch(Block *block, int64_t through, Error *error)
+{
+    Cycle *cycle = block->cycle;
+    const Pass *pass = NULL;
+    if (cycle->runner->plan.staged && !cycle->held_back)
+        return fetch_staged(block, error);
+    return goal_find_pass(cycle, through, &pass, error) && block_aim(block, pass, through, error) &&
+           fetch_block(block, cycle->subscription->source, error);
+}
+
+static bool apply_through(Cycle *cycle, int64_t through, bool skipping, Error *error)
+{
+    Session *target = cycle->subscription->target;
+    Block block;
+    block_start(&block, cycle);
+    sieve_install(&block, skipping);
+    const bool ok = fetch(&block, through, error) && session_begin(target, ACCESS_WRITE, error) &&
+                    session_end(target, block_write(&block, error), error) && block_accept(&block, error);
+    block_finish(&block);
+    return ok;
+}
+
+/* A row that the target refuses may have been mended since, so the whole backlog gets a try before any is
+ * skipped. */
+static bool apply_block(Cycle *cycle, Error *error)
+{
+    int64_t through = cycle->goal;
+    if (!cycle->runner->plan.staged && !cut_block(cycle, &through, error))
+        return false;
+    if (apply_through(cycle, through, false, error))
+        return true;
+    if (through < cycle->goal && error_blames_rows(error) && count_snapshots(cycle) == 0 &&
+        apply_through(cycle, cycle->goal, false, error))
+        return true;
+    return error_blames_rows(error) && count_snapshots(cycle) == 0 && sieve_has_orders(cycle) &&
+           apply_through(cycle, cycle->goal, true, error);
+}
+
+static bool has_block_to_write(const Cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        if (cycle->lanes.items[i].from > cycle->goal)
+            return false;
+    return cycle->uneven || cycle->must_write || cycle->progress.synchpoint < cycle->goal;
+}
+
+/* A gap that shows only on the way makes one more lane a load, and a lane is offered to the exit once, so
+ * this ends. */
+bool advance_run(Cycle *cycle, Error *error)
+{
+    const Subscription *subscription = cycle->subscription;
+    while (count_snapshots(cycle) > 0 || has_block_to_write(cycle)) {
+        if (!log_may_continue(subscription->workspace->log, error) || !exits_call_load(cycle, error) ||
+            !skipped_read(subscription->target, &subscription->key, &cycle->arena, &cycle->skips, error))
+            return false;
+        const size_t snapshots = count_snapshots(cycle);
+        if (!(snapshots > 0 ? refresh_run(cycle, error) : apply_block(cycle, error)) &&
+            count_snapshots(cycle) <= snapshots)
+            return false;
+        error_clear(error);
+        cycle->culprit = NULL;
+    }
+    return true;
+}

@@ -1,0 +1,153 @@
+#include "engine/apply/exits.h"
+
+#include "base/child.h"
+#include "base/clock.h"
+#include "catalog/progress.h"
+#include "engine/apply/goal.h"
+#include "engine/capture/sequencer.h"
+
+#include <inttypes.h>
+
+#define DONE_LIMIT MINUTE
+#define LOAD_LIMIT (6 * HOUR)
+
+enum {
+    EXIT_LOADED = 0,
+    EXIT_DECLINED = 1
+};
+
+static void add_count(Child *child, const char *name, int64_t count, Arena *arena)
+{
+    texts_add(arena, &child->variables, arena_format(arena, "%s=%" PRId64, name, count));
+}
+
+void exits_call_done(Cycle *cycle, const Error *failure)
+{
+    const ApplyRequest *request = cycle->runner->request;
+    const Subscription *subscription = cycle->subscription;
+    const Log *log = subscription->workspace->log;
+    Arena *arena = &cycle->arena;
+    const char *arguments[] = {request->done_exit,
+                               subscription->key.name,
+                               subscription->key.qualifier,
+                               subscription->set.whos_on_first,
+                               subscription->control->address.label,
+                               "no",
+                               failure ? "-1" : "0"};
+    Child child = {.arguments = {arguments, COUNT_OF(arguments)},
+                   .limit = request->exit_limit > 0 ? request->exit_limit : DONE_LIMIT};
+    if (!request->done_exit)
+        return;
+    add_count(&child, "DPR_INSERTED", cycle->tally.inserted, arena);
+    add_count(&child, "DPR_UPDATED", cycle->tally.updated, arena);
+    add_count(&child, "DPR_DELETED", cycle->tally.deleted, arena);
+    add_count(&child, "DPR_REWORKED", cycle->tally.reworked, arena);
+    add_count(&child, "DPR_SYNCHPOINT", cycle->progress.synchpoint > 0 ? cycle->progress.synchpoint : 0,
+              arena);
+    texts_add(arena, &child.variables, cycle->refreshed ? "DPR_FULL_REFRESH=Y" : "DPR_FULL_REFRESH=N");
+    texts_add(arena, &child.variables,
+              arena_format(arena, "DPR_ERROR=%s", failure ? error_describe(failure, arena) : ""));
+
+    Error error = {0};
+    int status = 0;
+    if (child_run(&child, log, &status, &error) && status != 0)
+        error_set(&error, MSG_EXIT_FAILED, "%s ended with status %d", request->done_exit, status);
+    if (error.id == MSG_EXIT_FAILED) {
+        error_prefix(&error, "set %s", subscription_label(subscription, arena));
+        log_error(log, SEVERITY_WARNING, &error);
+    }
+    error_clear(&error);
+}
+
+/* The others have no changes that could bring a load of unknown age up to date. */
+static bool is_for_exit(const Lane *lane)
+{
+    const Mapping *mapping = &lane->plan->member.transfer.mapping;
+    return lane->refresh && mapping->to && mapping->keeps == KEEP_CURRENT &&
+           lane->plan->member.source.kind == SOURCE_CAPTURED && !lane->plan->ccd.table &&
+           !lane->origin.registration->disable_refresh;
+}
+
+static const char *select_text(const Mapping *mapping, Arena *arena)
+{
+    const Selection selection = mapping_select_source(mapping, arena);
+    Sql sql = session_sql(mapping->source);
+    for (size_t i = 0; i < selection.fields.count; i++)
+        sql_add(&sql, i == 0 ? "SELECT %s AS %I" : ", %s AS %I", selection.fields.items[i].sql,
+                mapping->columns.items[i].target_name);
+    sql_add(&sql, " FROM %s", selection.from);
+    return sql_finish(&sql, arena);
+}
+
+/* Until the set has committed, this start is after its position, so after a crash the member is loaded again.
+ */
+static bool fix_start(Cycle *cycle, const Lane *lane, const Pass **start, Error *error)
+{
+    const Subscription *subscription = cycle->subscription;
+    Session *source = subscription->source;
+    return sequencer_pass_for(source, source, &cycle->arena, start, error) &&
+           sequencer_mark(source, &cycle->arena, start, error) &&
+           interest_set_start(source, &subscription->key, &lane->member->target, (*start)->synchpoint, error);
+}
+
+static bool load_lane(Cycle *cycle, Lane *lane, Error *error)
+{
+    const ApplyRequest *request = cycle->runner->request;
+    const Subscription *subscription = cycle->subscription;
+    const Member *member = lane->member;
+    const char *arguments[] = {request->load_exit,
+                               subscription->target->address.label,
+                               member->target.schema,
+                               member->target.name,
+                               "no",
+                               subscription->source->address.label,
+                               member->source.schema,
+                               member->source.name,
+                               subscription->control->address.label,
+                               subscription->key.qualifier,
+                               subscription->key.name,
+                               ".",
+                               "0",
+                               "-",
+                               "0",
+                               select_text(&lane->plan->member.transfer.mapping, &cycle->arena)};
+    const Child child = {.arguments = {arguments, COUNT_OF(arguments)},
+                         .limit = request->exit_limit > 0 ? request->exit_limit : LOAD_LIMIT};
+    const Pass *start = NULL;
+    int status = 0;
+    if (!progress_check(subscription->target, &cycle->progress, error) ||
+        !sequencer_begin(subscription->source, error) ||
+        !session_end(subscription->source, fix_start(cycle, lane, &start, error), error) ||
+        !child_run(&child, subscription->workspace->log, &status, error))
+        return false;
+    if (status == EXIT_DECLINED)
+        return true;
+    if (status != EXIT_LOADED) {
+        error_set(error, MSG_EXIT_FAILED, "%s ended with status %d", request->load_exit, status);
+        return FAIL_ADVISING(
+            error, "It is to end with 0 once it has loaded the table, or with 1 to leave that to Apply.");
+    }
+    lane->loaded_by_exit = lane->refresh;
+    lane->refresh = NULL;
+    lane->from = start->synchpoint;
+    lane->inexact = cycle->uneven = true;
+    return true;
+}
+
+bool exits_call_load(Cycle *cycle, Error *error)
+{
+    bool called = false;
+    for (size_t i = 0;
+         cycle->runner->request->load_exit && !cycle->runner->plan.staged && i < cycle->lanes.count; i++) {
+        Lane *lane = &cycle->lanes.items[i];
+        if (!is_for_exit(lane) || lane->offered_to_exit)
+            continue;
+        cycle->culprit = lane->member;
+        called = lane->offered_to_exit = true;
+        if (!load_lane(cycle, lane, error))
+            return FAIL_IN(error, "loading %s", lane->plan->member.transfer.mapping.label);
+    }
+    cycle->culprit = NULL;
+    return !called || (sequencer_pass(cycle->subscription->source, &cycle->arena, &cycle->head, error) &&
+                       goal_update(cycle, cycle->subscription->source, error));
+}

@@ -1,0 +1,244 @@
+#include "engine/lease.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FOR_LEASE " WHERE APPLY_QUAL = %L"
+#define CHALLENGE_INTERVAL SECOND
+#define ANSWER_LIMIT (3 * SECOND)
+#define STOP_POLL (50 * MILLISECOND)
+
+enum {
+    HOST_SIZE = 256,
+    HEXADECIMAL = 16
+};
+
+static void draw_token(char token[LEASE_TOKEN_SIZE])
+{
+    Arena arena = {0};
+    memcpy(token, text_random(&arena, LEASE_TOKEN_SIZE - 1), LEASE_TOKEN_SIZE);
+    arena_free(&arena);
+}
+
+static int64_t mark_of(const char *token)
+{
+    return (int64_t)(strtoull(token, NULL, HEXADECIMAL) & INT64_MAX);
+}
+
+static void read_host(char host[HOST_SIZE])
+{
+    if (gethostname(host, HOST_SIZE) != 0)
+        *host = '\0';
+    host[HOST_SIZE - 1] = '\0';
+}
+
+Lease lease_make(const char *qualifier, const char *title)
+{
+    Lease lease = {.qualifier = qualifier, .title = title};
+    draw_token(lease.token);
+    return lease;
+}
+
+int64_t lease_mark(const Lease *lease)
+{
+    return mark_of(lease->token);
+}
+
+bool lease_read(Session *server, const char *qualifier, Arena *arena, const LeaseRow **row, Error *error)
+{
+    Found found;
+    const bool ok = store_select(server, &lease_table, arena, &found, error, FOR_LEASE, qualifier);
+    *row = found.items;
+    return ok;
+}
+
+bool lease_may_be_held(const LeaseRow *row)
+{
+    char host[HOST_SIZE];
+    read_host(host);
+    if (!row || !row->holder)
+        return false;
+    const bool is_here = text_equal(row->host, host) && row->process > 0 && row->process <= INT_MAX;
+    return !is_here || kill((pid_t)row->process, 0) == 0 || errno != ESRCH;
+}
+
+bool lease_confirm(Session *server, const char *qualifier, const char *token, Error *error)
+{
+    int64_t held = 0;
+    return session_query_integer(server, &held, error, "SELECT count(*) FROM %C" FOR_LEASE " AND HOLDER = %L",
+                                 LEASE_TABLE, qualifier, token) &&
+           (held > 0 || FAIL(error, MSG_DEPOSED,
+                             "another process has taken the qualifier over, so the cycle was rolled back"));
+}
+
+/* From the holder, and the challenge, that `row` shows. Whoever else tries at the same moment, only one
+ * succeeds. */
+static bool take(Lease *lease, Session *server, const LeaseRow *row, Arena *arena, Error *error)
+{
+    char host[HOST_SIZE];
+    read_host(host);
+    const LeaseRow mine = {lease->qualifier, lease->token, host, getpid(), clock_now(), NULL, lease->stops};
+    bool taken = false;
+    if (!row)
+        taken = store_insert(server, &lease_table, &mine, 1, error);
+    else if (!store_update(
+                 server, &lease_table, &mine,
+                 session_format(
+                     server, arena,
+                     "coalesce(HOLDER, '') = %L AND coalesce(CHALLENGE, '') = %L AND STOP_COUNT = %q",
+                     row->holder ? row->holder : "", row->challenge ? row->challenge : "", row->stops),
+                 &taken, error))
+        return false;
+    if (!taken && !row && error->kind != ERROR_UNIQUE)
+        return false;
+    error_clear(error);
+    if (!taken)
+        return true;
+
+    if (row && (row->holder || lease->state == LEASE_STANDBY))
+        log_notice(server->log, MSG_TAKEOVER, "%s takes over from process %" PRId64 " on %s.", lease->title,
+                   row->process, row->host ? row->host : "?");
+    lease->deposed = row && row->holder ? mark_of(row->holder) : 0;
+    lease->state = LEASE_HELD;
+    lease->beaten_at = clock_ticks();
+    return true;
+}
+
+static bool keep(Lease *lease, Session *server, const LeaseRow *row, Arena *arena, Error *error)
+{
+    if (!row->challenge && clock_ticks() - lease->beaten_at < HEARTBEAT_INTERVAL)
+        return true;
+    if (!session_execute(server, error,
+                         "UPDATE %C SET HEARTBEAT = %s, CHALLENGE = NULL" FOR_LEASE " AND HOLDER = %L",
+                         LEASE_TABLE, store_time(arena, clock_now()), lease->qualifier, lease->token))
+        return false;
+    lease->beaten_at = clock_ticks();
+    return true;
+}
+
+/* `silent` tells that one challenge has stood for too long. Several standbys watch the same one. */
+static bool question(Lease *lease, Session *server, const LeaseRow *row, bool *silent, Error *error)
+{
+    const int64_t waited = clock_ticks() - lease->challenged_at;
+    const bool known = row->challenge && strncmp(row->challenge, lease->challenge, LEASE_TOKEN_SIZE - 1) == 0;
+    *silent = known && waited > ANSWER_LIMIT;
+    if (known || (!row->challenge && waited < CHALLENGE_INTERVAL))
+        return true;
+    if (row->challenge) {
+        memset(lease->challenge, 0, LEASE_TOKEN_SIZE);
+        memcpy(lease->challenge, row->challenge, strnlen(row->challenge, LEASE_TOKEN_SIZE - 1));
+    } else {
+        draw_token(lease->challenge);
+        if (!session_execute(server, error, "UPDATE %C SET CHALLENGE = %L" FOR_LEASE " AND CHALLENGE IS NULL",
+                             LEASE_TABLE, lease->challenge, lease->qualifier))
+            return false;
+    }
+    lease->challenged_at = clock_ticks();
+    return true;
+}
+
+static bool wait_for(Lease *lease, Session *server, const LeaseRow *row, Arena *arena, Error *error)
+{
+    bool silent = false;
+    if (lease->state == LEASE_HELD)
+        log_warning(server->log, MSG_DEPOSED,
+                    "%s was taken over by process %" PRId64 " on %s, and waits as a standby.", lease->title,
+                    row->process, row->host ? row->host : "?");
+    else if (lease->state == LEASE_NEW)
+        log_notice(server->log, MSG_STANDBY,
+                   "%s runs as process %" PRId64 " on %s. This one waits as a standby.", lease->title,
+                   row->process, row->host ? row->host : "?");
+    lease->state = LEASE_STANDBY;
+    return question(lease, server, row, &silent, error) &&
+           (!silent || take(lease, server, row, arena, error));
+}
+
+/*
+ * Only a newcomer trusts that the holder's process has gone. Two containers of one name would otherwise
+ * depose each other for ever.
+ */
+static bool tend(Lease *lease, Session *server, Arena *arena, Error *error)
+{
+    const LeaseRow *row = NULL;
+    if (!lease_read(server, lease->qualifier, arena, &row, error))
+        return false;
+    if (lease->state == LEASE_NEW)
+        lease->stops = row ? row->stops : 0;
+    if (row && row->stops > lease->stops)
+        lease->state = LEASE_STOPPED;
+    if (row && text_equal(row->holder, lease->token)) {
+        lease->state = lease->state == LEASE_STOPPED ? LEASE_STOPPED : LEASE_HELD;
+        return keep(lease, server, row, arena, error);
+    }
+    if (lease->state == LEASE_STOPPED)
+        return true;
+    if (!row || !row->holder || (lease->state == LEASE_NEW && !lease_may_be_held(row)))
+        return take(lease, server, row, arena, error);
+    return wait_for(lease, server, row, arena, error);
+}
+
+bool lease_tend(Lease *lease, Session *server, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = tend(lease, server, &arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
+void lease_release(Lease *lease, Session *server)
+{
+    Arena arena = {0};
+    Error ignored = {0};
+    if (server && lease->beaten_at != 0 &&
+        !session_execute(server, &ignored,
+                         "UPDATE %C SET HOLDER = NULL, CHALLENGE = NULL, HEARTBEAT = %s" FOR_LEASE
+                         " AND HOLDER = %L",
+                         LEASE_TABLE, store_time(&arena, clock_now()), lease->qualifier, lease->token))
+        error_clear(&ignored);
+    lease->state = LEASE_STOPPED;
+    arena_free(&arena);
+}
+
+/* The holder may take long over its last cycle, and is waited for as long as it answers. */
+static bool await_end(Session *server, const LeaseRow *stopped, const char *title, Error *error)
+{
+    Lease watcher = lease_make(stopped->qualifier, title);
+    Arena arena = {0};
+    const LeaseRow *row = NULL;
+    bool silent = false;
+    bool ok = true;
+    while (ok && !silent && (ok = lease_read(server, stopped->qualifier, &arena, &row, error)) &&
+           lease_may_be_held(row) && text_equal(row->holder, stopped->holder)) {
+        ok = question(&watcher, server, row, &silent, error) && log_may_continue(server->log, error);
+        log_pause(server->log, STOP_POLL);
+        arena_reset(&arena);
+    }
+    arena_free(&arena);
+    if (!silent)
+        return ok;
+    error_set(error, MSG_NOT_RUNNING, "%s does not answer as process %" PRId64 " on %s", title,
+              stopped->process, stopped->host ? stopped->host : "?");
+    return FAIL_ADVISING(error, "If it is still there, it stops as soon as it wakes.");
+}
+
+bool lease_stop(Session *server, const char *qualifier, const char *title, bool wait, Error *error)
+{
+    Arena arena = {0};
+    const LeaseRow *row = NULL;
+    bool ok = lease_read(server, qualifier, &arena, &row, error);
+    if (ok && !lease_may_be_held(row)) {
+        error_set(error, MSG_NOT_RUNNING, "%s is not running on %s", title, server->address.label);
+        ok = FAIL_ADVISING(error, "'dpr status' shows what is.");
+    }
+    ok = ok &&
+         session_execute(server, error, "UPDATE %C SET STOP_COUNT = STOP_COUNT + 1" FOR_LEASE, LEASE_TABLE,
+                         qualifier) &&
+         (!wait || await_end(server, row, title, error));
+    arena_free(&arena);
+    return ok;
+}
