@@ -8,7 +8,8 @@
 
 typedef struct Alteration {
     Draft draft;
-    MemberRows old;
+    MemberRows old; /* without its tag */
+    Tag tag;
 } Alteration;
 
 static void recall_column(const Session *source, const MemberColumn *column, Arena *arena,
@@ -109,6 +110,28 @@ static MemberRequest merge(const Alteration *alteration, const MemberRequest *as
     return request;
 }
 
+/* A request knows no tag, so the member gets its own back after it has been defined. */
+static bool restore_tag(Draft *draft, Tag tag, Error *error)
+{
+    const MemberColumns drawn = draft->rows.columns;
+    if (!tag.column)
+        return true;
+    draft->rows.columns = (MemberColumns){0};
+    member_rows_add(&draft->rows, COLUMN_TAG, tag.value, tag.column, draft->arena);
+    for (size_t i = 0; i < drawn.count; i++) {
+        const MemberColumn *column = &drawn.items[i];
+        if (text_equal_fold(column->target_name, tag.column)) {
+            error_set(error, MSG_BAD_TAG, "the column %s holds the member's tag", tag.column);
+            return FAIL_ADVISING(error, "Give the other column another name.");
+        }
+        member_rows_add(&draft->rows, column->type, column->expression, column->target_name, draft->arena)
+            ->is_key = column->is_key;
+        if (text_equal(column->is_key, YES))
+            draft->rows.columns.items[0].is_key = YES;
+    }
+    return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan, error);
+}
+
 static bool store(Subscription *subscription, void *context, Error *error)
 {
     Alteration *alteration = context;
@@ -128,7 +151,9 @@ static bool read_member(Subscription *subscription, const char *typed, Alteratio
         !subscription_find_member(subscription, &all, typed, &member, error) ||
         !member_columns_read(subscription->control, &subscription->set, draft->arena, &columns, error))
         return false;
-    alteration->old = (MemberRows){*member, member_columns_of(&columns, member)};
+    columns = member_columns_of(&columns, member);
+    alteration->old = (MemberRows){*member, tags_leave_out(&columns, draft->arena)};
+    alteration->tag = tags_find(&columns);
     for (size_t i = 0; i < all.count; i++)
         if (&all.items[i] != member)
             *LIST_PUSH(draft->arena, *others) = all.items[i];
@@ -150,7 +175,7 @@ bool admin_alter_member(Workspace *workspace, const SetName *set, const MemberRe
     const MemberRequest merged = merge(&alteration, request, given);
     draft->request = &merged;
     if (!request_check(&merged, error) || !definition_draw(draft, &old->target, error) ||
-        !cascade_settle(draft, &others, error))
+        !restore_tag(draft, alteration.tag, error) || !cascade_settle(draft, &others, error))
         return false;
 
     Member *member = &draft->rows.member;
