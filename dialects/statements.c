@@ -70,12 +70,13 @@ static void add_assignments(Sql *sql, const Layout *layout, bool with_key)
     }
 }
 
+/* SQLite forgets the alias of a view that it deletes from. */
 static void add_delete(Sql *sql, const Layout *layout, const char *table, const char *source)
 {
-    sql_add(sql, "DELETE FROM %s AS t WHERE (", table);
+    sql_add(sql, "DELETE FROM %s WHERE (", table);
     for (size_t i = 0, n = 0; i < layout->width; i++)
         if (layout->slots[i].is_key)
-            sql_add_item(sql, n++, ", ", "t.%I", layout->slots[i].column->name);
+            sql_add_item(sql, n++, ", ", "%I.%I", layout->table->name.name, layout->slots[i].column->name);
     sql_add(sql, ") IN (SELECT ");
     for (size_t i = 0, n = 0; i < layout->width; i++)
         if (layout->slots[i].is_key)
