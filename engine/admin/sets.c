@@ -78,9 +78,12 @@ bool admin_remove_set(Workspace *workspace, const SetName *set, const Removal *r
 static bool rename_server(Workspace *workspace, const char *typed, Session **session, const char **name,
                           Error *error)
 {
-    if (typed && !workspace_open(workspace, typed, OPEN_EXISTING, session, error))
+    /* The session may be one that is open already, under another name. */
+    Address address = {.name = *name};
+    if (typed && !(workspace_open(workspace, typed, OPEN_EXISTING, session, error) &&
+                   address_resolve(typed, &workspace->arena, &address, error)))
         return false;
-    *name = typed ? (*session)->address.name : *name;
+    *name = address.name;
     return true;
 }
 
@@ -102,9 +105,7 @@ bool admin_move_set(Workspace *workspace, const SetName *set, const char *source
     if (!set_write_servers(subscription.control, row, error))
         return false;
     log_notice(workspace->log, MSG_SET_CHANGED, "The set %s copies from %s to %s.",
-               subscription_label(&subscription, &workspace->arena),
-               source ? subscription.source->address.label : row->source_server,
-               target ? subscription.target->address.label : row->target_server);
+               subscription_label(&subscription, &workspace->arena), row->source_server, row->target_server);
     return true;
 }
 
