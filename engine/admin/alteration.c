@@ -35,7 +35,6 @@ static MemberRequest recall(const Alteration *alteration)
     const Member *member = &alteration->old.member;
     MemberRequest request = {.structure = (Structure)member->structure,
                              .create_target = !text_equal(member->create_target, CREATE_NEVER),
-                             .check_format = true,
                              .unique = !text_equal(member->condensed, NO),
                              .complete = text_equal(member->complete, YES),
                              .where = member->predicates,
@@ -52,6 +51,15 @@ static MemberRequest recall(const Alteration *alteration)
     return request;
 }
 
+static const char *new_name_of(const Draft *draft, const MemberColumn *column, const NamedTexts *renamed)
+{
+    const Session *source = draft->source.session;
+    for (size_t i = 0; i < renamed->count; i++)
+        if (expression_mentions(renamed->items[i].name, source->dialect->token_rules, column->expression))
+            return renamed->items[i].text;
+    return session_format(source, draft->arena, "%I", column->expression);
+}
+
 /* What is kept of the old definition must not name a column by a name that the new parts take away. */
 static void follow_renaming(const Alteration *alteration, unsigned given, MemberRequest *request)
 {
@@ -62,8 +70,7 @@ static void follow_renaming(const Alteration *alteration, unsigned given, Member
         const MemberColumn *column = &alteration->old.columns.items[i];
         if (text_equal(column->is_key, YES) && k++ < request->key_columns.count &&
             !text_equal(column->type, COLUMN_CALCULATED))
-            request->key_columns.items[k - 1] =
-                session_format(draft->source.session, draft->arena, "%I", column->expression);
+            request->key_columns.items[k - 1] = new_name_of(draft, column, &request->renamed);
     }
     if (!(given & PART_COLUMNS) || (given & PART_RENAMED) ||
         (request->columns.count == 0 && !request->no_columns))
@@ -83,6 +90,7 @@ static MemberRequest merge(const Alteration *alteration, const MemberRequest *as
     const TokenRules rules = alteration->draft.source.session->dialect->token_rules;
     MemberRequest request = recall(alteration);
     Predicates predicates = predicates_split(request.where, rules, arena);
+    request.check_format = asked->check_format;
     if (given & PART_KEY) {
         request.key = asked->key;
         request.key_columns = asked->key_columns;

@@ -254,6 +254,26 @@ static bool add_calculated(Draft *draft, const TargetType *type, const NamedText
     return FAIL_IN(error, "column %s", column->name);
 }
 
+/* A source column on which this one depends, and by which nothing is grouped; or NULL. */
+static const char *find_ungrouped(const Draft *draft, const MemberColumn *column, const char *grouping)
+{
+    const TokenRules rules = rules_of(draft);
+    const bool calculated = text_equal(column->type, COLUMN_CALCULATED);
+    if (text_equal(column->type, COLUMN_FUNCTION) ||
+        (calculated && expression_has_subquery(column->expression, rules)))
+        return NULL;
+    TextList names = offered_names(draft, true);
+    texts_add(draft->arena, &names, OPERATION_COLUMN);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        if ((calculated ? expression_mentions(column->expression, rules, name)
+                        : text_equal(column->expression, name)) &&
+            !(grouping && expression_mentions(grouping, rules, name)))
+            return name;
+    }
+    return NULL;
+}
+
 /* One engine would quietly take such a column's value from any row of the group. */
 static bool check_grouped(const Draft *draft, const char *grouping, Error *error)
 {
@@ -262,12 +282,8 @@ static bool check_grouped(const Draft *draft, const char *grouping, Error *error
     for (size_t i = 0; i < columns->count; i++)
         grouped = grouped || text_equal(columns->items[i].type, COLUMN_FUNCTION);
     for (size_t i = 0; grouped && i < columns->count; i++) {
-        const MemberColumn *column = &columns->items[i];
-        const char *name = text_equal(column->type, COLUMN_CALCULATED)
-                               ? plain_column(draft, column->expression)
-                           : text_equal(column->type, COLUMN_FUNCTION) ? NULL
-                                                                       : column->expression;
-        if (!name || (grouping && expression_mentions(grouping, rules_of(draft), name)))
+        const char *name = find_ungrouped(draft, &columns->items[i], grouping);
+        if (!name)
             continue;
         error_set(error, MSG_COLUMN_FUNCTION, "the column %s has no one value in a group of rows", name);
         return FAIL_ADVISING(error, "Group by it, or leave it out with COLUMN(*NONE).");

@@ -159,7 +159,7 @@ static bool add_old_keys(Draft *draft, size_t key_size, Error *error)
     const size_t count = draft->rows.columns.count;
     const char *why = !draft->source.before_images ? "its source is not registered with IMAGE(*BOTH)"
                       : text_equal(draft->origin.registration->update_as_pair, YES)
-                          ? "its source records updates as a delete and an insert"
+                          ? "its source is registered with UPDDELINS(*YES)"
                       : key_size == 0 ? "it has no key"
                                       : NULL;
     for (size_t i = 0; !why && i < count; i++) {
