@@ -130,7 +130,7 @@ static const char *plain_column(const Draft *draft, const char *sql)
     const char *name = expression_as_name(sql, rules_of(draft), draft->arena);
     size_t index = NOT_FOUND;
     Error ambiguous = {0};
-    const bool found = name && naming_match(&offered, name, &index, &ambiguous) && index != NOT_FOUND;
+    const bool found = name && naming_match(&offered, name, &index, &ambiguous) && index < offered.count;
     error_clear(&ambiguous);
     return found ? offered.items[index] : NULL;
 }

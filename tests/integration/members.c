@@ -330,8 +330,8 @@ SCENARIO(an_altered_member_keeps_what_was_not_named, SQLITE, SQLITE)
 {
     create_stock("");
     add_set("stock part COLUMN(id qty price)");
-    add_member("stock sums TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((total 'sum(qty)')) ROWSLT('id < 3 GROUP "
-               "BY code')");
+    const char *sums = "COLUMN(*NONE) CALCCOL((total 'sum(qty)')) ROWSLT('id < 3 GROUP BY code')";
+    add_member(text("stock sums TGTTYPE(*BASEAGR) %s", sums));
     apply_once(DONE);
     dpr(DONE, ALTER("part", "--rename", "id=number,qty=id"));
     assert_key("part", "number");
