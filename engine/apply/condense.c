@@ -1,5 +1,6 @@
 #include "engine/apply/condense.h"
 
+#include "engine/apply/chain.h"
 #include "engine/apply/latest.h"
 #include "engine/apply/markers.h"
 
@@ -24,7 +25,16 @@ static void watch_key(Condenser *condenser, const Image *image)
     buffer_truncate(&condenser->key, 0);
     net_key(condenser->rules, image->row, condenser->mapping->from_types, &condenser->key);
     condenser->moved_keys ^=
-        XXH3_64bits_withSeed(condenser->key.data, condenser->key.size, (uint64_t)image->spot.sequence);
+        XXH3_64bits_withSeed(condenser->key.data, condenser->key.size, (uint64_t)image->logged);
+}
+
+/* A target that keeps its deletes wants to know what the truncation took. It adds nothing to the sum. */
+static bool add_vanished(Condenser *condenser, const Image *image, Error *error)
+{
+    const Type *types = condenser->mapping->from_types;
+    return (!condenser->net || (net_add(condenser->net, image->row, types, PLUS, error) &&
+                                net_add(condenser->net, image->row, types, MINUS, error))) &&
+           latest_add(condenser->latest, image, error);
 }
 
 static bool add_image(void *context, const Image *image, Error *error)
@@ -38,7 +48,7 @@ static bool add_image(void *context, const Image *image, Error *error)
         return true;
     }
     if (!spot_is_after(image->spot, condenser->start))
-        return true;
+        return condenser->mapping->keeps != KEEP_LAST || add_vanished(condenser, image, error);
     if (image->operation == OPERATION_UPDATE && text_equal(condenser->fetch->lane->member->key_change, YES))
         watch_key(condenser, image);
     return (!condenser->net ||
@@ -55,13 +65,14 @@ static bool add_up(Condenser *condenser, Error *error)
     condenser->net =
         staged ? NULL : net_new(condenser->rules, condenser->fetch->job->workspace->limits.sort_bytes);
     condenser->latest = staged || lane->inexact || mapping_has_stamps(condenser->mapping)
-                            ? latest_new(condenser->fetch, condenser->net)
+                            ? latest_new(condenser->fetch, condenser->net, condenser->start)
                             : NULL;
-    return images_read(condenser->fetch, add_image, condenser, error);
+    return condenser->latest ? chain_read(condenser->fetch, true, add_image, condenser, error)
+                             : images_read(condenser->fetch, add_image, condenser, error);
 }
 
 /* A truncation waits for every writer of its table, so the order tells what came before it. */
-static bool condense(Condenser *condenser, bool *undecided, Error *error)
+static bool condense(Condenser *condenser, Error *error)
 {
     const Fetch *fetch = condenser->fetch;
     Transfer *transfer = fetch->lane->transfer;
@@ -82,7 +93,7 @@ static bool condense(Condenser *condenser, bool *undecided, Error *error)
     transfer->rekeys = condenser->moved_keys != 0 && condenser->mapping->keeps == KEEP_CURRENT;
     if (transfer->truncated && !add_up(condenser, error))
         return false;
-    if (condenser->latest ? latest_fill(condenser->latest, undecided, error)
+    if (condenser->latest ? latest_fill(condenser->latest, error)
                           : delta_fill(&transfer->delta, &fetch->job->spool, condenser->mapping,
                                        condenser->net, IN_SOURCE_SPACE, error))
         return true;
@@ -90,12 +101,12 @@ static bool condense(Condenser *condenser, bool *undecided, Error *error)
            markers_fail(transfer, "its changes leave two rows under one key", error);
 }
 
-bool condense_changes(const Fetch *fetch, bool *undecided, Error *error)
+bool condense_changes(const Fetch *fetch, Error *error)
 {
     const Mapping *mapping = &fetch->lane->transfer->mapping;
     Condenser condenser = {
         .fetch = fetch, .mapping = mapping, .rules = mapping_rules(mapping, NET_CHANGES, fetch->job->arena)};
-    const bool ok = condense(&condenser, undecided, error);
+    const bool ok = condense(&condenser, error);
     latest_free(condenser.latest);
     net_free(condenser.net);
     buffer_free(&condenser.key);

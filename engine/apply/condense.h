@@ -5,7 +5,7 @@
 
 #include "engine/apply/images.h"
 
-/* Fills the lane's delta. `undecided` as in latest.h. */
-MUST_CHECK bool condense_changes(const Fetch *fetch, bool *undecided, Error *error);
+/* Fills the lane's delta. */
+MUST_CHECK bool condense_changes(const Fetch *fetch, Error *error);
 
 #endif

@@ -14,25 +14,24 @@ static bool fetch_history(const Fetch *fetch, Error *error)
            history_changes(fetch, staging_find(&at_target, &fetch->lane->member->target) != NULL, error);
 }
 
-static bool fetch_lane(const Fetch *fetch, Lane *lane, Error *error)
+static bool fetch_lane(const Fetch *fetch, Error *error)
 {
+    const Lane *lane = fetch->lane;
     if (lane->plan->member.type->aggregate)
         return aggregate_changes(fetch, error);
     if (lane->transfer->mapping.keeps == KEEP_ALL)
         return fetch_history(fetch, error);
-    return condense_changes(fetch, &lane->recompute, error) &&
-           (!lane->recompute ||
-            FAIL(error, MSG_GAP, "table %s must be compared with its source", lane->transfer->mapping.label));
+    return condense_changes(fetch, error);
 }
 
 static bool fetch_lanes(Block *block, Session *session, Error *error)
 {
     const int64_t through = block->progress.synchpoint;
     for (size_t i = 0; i < block->cycle->lanes.count; i++) {
-        Lane *lane = &block->cycle->lanes.items[i];
+        const Lane *lane = &block->cycle->lanes.items[i];
         block->job.culprit = lane->transfer;
         if (images_exist(lane, through) &&
-            !fetch_lane(&(Fetch){&block->job, session, lane, {lane->from, through}}, lane, error))
+            !fetch_lane(&(Fetch){&block->job, session, lane, {lane->from, through}}, error))
             return false;
     }
     block->job.culprit = NULL;

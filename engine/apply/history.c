@@ -4,8 +4,6 @@
 #include "engine/apply/chain.h"
 #include "engine/apply/markers.h"
 
-#include <xxhash.h>
-
 typedef struct Historian {
     const Fetch *fetch;
     const Mapping *mapping;
@@ -14,8 +12,6 @@ typedef struct Historian {
     bool shows_old_key;
     bool saw_gap;
     Sorter *images;
-    Chain *chain;    /* NULL where triggers cannot have disturbed the order */
-    Sorter *chained; /* likewise */
     Buffer key;
     Buffer other_key;
     Buffer payload;
@@ -23,13 +19,13 @@ typedef struct Historian {
     Value *rows; /* room for an after image, a before image and the row that is written */
 } Historian;
 
-static bool sort_image(Historian *historian, Sorter *sorter, const Image *image, Error *error)
+static bool sort_image(Historian *historian, const Image *image, Error *error)
 {
     buffer_truncate(&historian->key, 0);
     buffer_truncate(&historian->payload, 0);
     image_pack_order(&historian->key, image);
     image_pack(&historian->payload, image, historian->width);
-    return sorter_add(sorter, (Record){historian->key.data, historian->key.size},
+    return sorter_add(historian->images, (Record){historian->key.data, historian->key.size},
                       (Record){historian->payload.data, historian->payload.size}, error);
 }
 
@@ -38,7 +34,7 @@ static bool gather(void *context, const Image *image, Error *error)
     Historian *historian = context;
     const bool is_gap = image_is_marker(image) && image->operation != OPERATION_TRUNCATE;
     historian->saw_gap = historian->saw_gap || is_gap;
-    return is_gap || sort_image(historian, historian->images, image, error);
+    return is_gap || sort_image(historian, image, error);
 }
 
 static bool append(const Historian *historian, const Image *change, Error *error)
@@ -56,17 +52,6 @@ static bool append(const Historian *historian, const Image *change, Error *error
     return delta_append(&lane->transfer->delta, &historian->fetch->job->spool, mapping, row, error);
 }
 
-static uint64_t hash_row(Historian *historian, const Image *image)
-{
-    if (!image)
-        return 0;
-    buffer_truncate(&historian->payload, 0);
-    for (size_t i = 0; i < historian->width; i++)
-        if (historian->mapping->columns.items[i].fill == FILL_VALUE)
-            value_pack(&historian->payload, &image->row[i]);
-    return XXH3_64bits(historian->payload.data, historian->payload.size) | 1;
-}
-
 static Record key_of(const Historian *historian, const Image *image, Buffer *key)
 {
     buffer_truncate(key, 0);
@@ -75,7 +60,7 @@ static Record key_of(const Historian *historian, const Image *image, Buffer *key
 }
 
 /* One of the two may be NULL. A CCD's update has no before image, and stays an update. */
-static bool record(Historian *historian, const Image *before, const Image *after, Error *error)
+static bool record(const Historian *historian, const Image *before, const Image *after, Error *error)
 {
     Image change = after ? *after : *before;
     if (!after)
@@ -83,22 +68,13 @@ static bool record(Historian *historian, const Image *before, const Image *after
     else if (!before && change.operation == OPERATION_UPDATE &&
              historian->fetch->lane->feed->kind == SOURCE_CAPTURED)
         change.operation = OPERATION_INSERT;
-    if (!historian->chain)
-        return append(historian, &change, error);
-    if (image_is_marker(&change))
-        return sort_image(historian, historian->chained, &change, error);
-
-    const Ends ends = {hash_row(historian, before), hash_row(historian, after)};
-    buffer_truncate(&historian->payload, 0);
-    image_pack(&historian->payload, &change, historian->width);
-    return chain_add(historian->chain, key_of(historian, &change, &historian->key), change.spot, ends,
-                     (Record){historian->payload.data, historian->payload.size}, error);
+    return append(historian, &change, error);
 }
 
 static bool is_one_change(Historian *historian, const Image *before, const Image *after)
 {
-    return after && !spot_is_after(after->spot, before->spot) && after->operation == OPERATION_UPDATE &&
-           before->operation == OPERATION_UPDATE &&
+    return after && !spot_is_after(after->spot, before->spot) && after->logged == before->logged &&
+           after->operation == OPERATION_UPDATE && before->operation == OPERATION_UPDATE &&
            (historian->shows_old_key || record_compare(key_of(historian, before, &historian->key),
                                                        key_of(historian, after, &historian->other_key)) == 0);
 }
@@ -130,25 +106,6 @@ static bool pair_images(Historian *historian, Error *error)
     }
 }
 
-static bool take_chained(void *context, Spot spot, Record payload, Error *error)
-{
-    Historian *historian = context;
-    Image change = image_unpack(payload.data, historian->rows, historian->width);
-    change.spot = spot;
-    return sort_image(historian, historian->chained, &change, error);
-}
-
-static bool append_chained(Historian *historian, Error *error)
-{
-    bool ok = chain_drain(historian->chain, take_chained, historian, error);
-    for (Record key, payload;
-         ok && (ok = sorter_next(historian->chained, &key, &payload, error)) && key.data;) {
-        const Image change = image_unpack(payload.data, historian->rows, historian->width);
-        ok = append(historian, &change, error);
-    }
-    return ok;
-}
-
 static bool shows_before_image(const Lane *lane, const Mapped *mapped)
 {
     const CapturedColumn *captured = source_column(lane->feed, mapped->from->name, false);
@@ -164,32 +121,22 @@ bool history_changes(const Fetch *fetch, bool is_source, Error *error)
     const Mapping *mapping = &lane->transfer->mapping;
     Historian historian = {
         .fetch = fetch, .mapping = mapping, .width = mapping->layout.width, .shows_old_key = !is_source};
-    NetColumn *columns = ARENA_ARRAY(arena, NetColumn, historian.width);
-    bool keyed = false;
     for (size_t i = 0; i < historian.width; i++) {
         const Mapped *mapped = &mapping->columns.items[i];
-        columns[i].is_key = mapped->identifies;
-        keyed = keyed || mapped->identifies;
         historian.shows_old_key =
             historian.shows_old_key && (!mapped->identifies || shows_before_image(lane, mapped));
     }
-    historian.rules = (NetRules){columns, historian.width};
+    historian.rules = image_identity(mapping, arena);
     historian.rows = ARENA_ARRAY(arena, Value, 3 * historian.width);
     historian.images = sorter_new(sort_bytes);
-    if (keyed && lane->feed->kind == SOURCE_CAPTURED && lane->feed->table->triggers.count > 0) {
-        historian.chain = chain_new(sort_bytes);
-        historian.chained = sorter_new(sort_bytes);
-    }
 
     bool truncated = false;
-    const bool ok = images_read(fetch, gather, &historian, error) &&
+    const bool ok = chain_read(fetch, is_source, gather, &historian, error) &&
                     (!historian.saw_gap || markers_check(fetch, &truncated, error)) &&
-                    pair_images(&historian, error) && (!historian.chain || append_chained(&historian, error));
+                    pair_images(&historian, error);
     Buffer *const buffers[] = {&historian.key, &historian.other_key, &historian.payload, &historian.held};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     sorter_free(historian.images);
-    sorter_free(historian.chained);
-    chain_free(historian.chain);
     return ok;
 }

@@ -21,6 +21,7 @@ typedef struct Spot {
 
 typedef struct Image {
     Spot spot;
+    int64_t logged; /* the sequence that it had before changes traded theirs */
     Operation operation;
     Sign sign;
     const Value *row; /* as the source has it; a marker has only its stamps */
@@ -31,9 +32,15 @@ typedef bool ImageVisitor(void *context, const Image *image, Error *error);
 
 /* In no particular order. */
 MUST_CHECK bool images_read(const Fetch *fetch, ImageVisitor *visit, void *context, Error *error);
+/* For the keys that the range touches: the rows as they are now, and every change since the range began, also
+ * those without a unit yet. Earlier ones come twice or never. So what comes an odd number of times is the row
+ * that its key had at the start, unless a marker does. */
+MUST_CHECK bool images_read_witnesses(const Fetch *fetch, ImageVisitor *visit, void *context, Error *error);
 /* Whether the lane's feed may have changes after its start. */
 bool images_exist(const Lane *lane, int64_t through);
 
+/* With the key that the rows have at the source, also where the target has none. */
+NetRules image_identity(const Mapping *mapping, Arena *arena);
 bool image_is_marker(const Image *image);
 bool spot_is_after(Spot a, Spot b);
 /* A key that sorts images in the source's order, an update's before image first. */

@@ -10,8 +10,7 @@ typedef struct Trace {
     Buffer key;
     Buffer last; /* packed images */
     Buffer last_minus;
-    bool updated;   /* the last image is the second half of an update under this key */
-    bool entangled; /* the last change is not the key's only one in its unit */
+    bool updated; /* the last image is the second half of an update under this key */
 } Trace;
 
 struct Latest {
@@ -20,6 +19,7 @@ struct Latest {
     Spool *spool;
     NetRules rules;
     Net *net;
+    Spot truncation;
     Sorter *sorter;
     Buffer key;
     Buffer payload;
@@ -30,10 +30,9 @@ struct Latest {
     Trace trace;
     Value *rows; /* room for the last image, the after image and the before image */
     char operation[2];
-    bool undecided;
 };
 
-Latest *latest_new(const Fetch *fetch, Net *net)
+Latest *latest_new(const Fetch *fetch, Net *net, Spot truncation)
 {
     Latest *latest = memory_zeroed(1, sizeof *latest);
     latest->lane = fetch->lane;
@@ -41,6 +40,7 @@ Latest *latest_new(const Fetch *fetch, Net *net)
     latest->spool = &fetch->job->spool;
     latest->rules = mapping_rules(&latest->transfer->mapping, NET_CHANGES, fetch->job->arena);
     latest->net = net;
+    latest->truncation = truncation;
     latest->sorter = sorter_new(fetch->job->workspace->limits.sort_bytes);
     latest->rows = memory_zeroed(3 * latest->rules.width, sizeof(Value));
     return latest;
@@ -64,7 +64,8 @@ bool latest_add(Latest *latest, const Image *image, Error *error)
     buffer_truncate(&latest->key, 0);
     buffer_truncate(&latest->payload, 0);
     if (!net_key(latest->rules, image->row, mapping->from_types, &latest->key))
-        return latest->net || image->sign == MINUS || refuse_null_key(mapping, image->row, error);
+        return latest->net || image->sign == MINUS || !spot_is_after(image->spot, latest->truncation) ||
+               refuse_null_key(mapping, image->row, error);
     const size_t key_size = latest->key.size;
     image_pack_order(&latest->key, image);
     latest->order_size = latest->key.size - key_size;
@@ -93,8 +94,6 @@ static bool trace_key(Latest *latest, Error *error)
     while (next_has_key(latest, &trace->key)) {
         const Image image = image_unpack(latest->next_payload.data, latest->rows, 0);
         trace->updated = image.spot.unit == previous.unit && image.spot.sequence == previous.sequence;
-        if (!trace->updated)
-            trace->entangled = image.spot.unit == previous.unit;
         previous = image.spot;
         keep(&trace->last, latest->next_payload.data, latest->next_payload.size);
         if (image.sign == MINUS)
@@ -139,21 +138,6 @@ static void count(Transfer *transfer, Operation operation)
                                         : &tally->deleted);
 }
 
-/*
- * The user's own trigger can change a row again before ours has logged the first change. If such changes
- * cancel, their order does not tell what the row is. Where the target was exact before them, it is right as
- * it stands.
- */
-static bool is_in_doubt(Latest *latest, const NetChange *sum)
-{
-    const Lane *lane = latest->lane;
-    if (!latest->net || sum->after || sum->before || !latest->trace.entangled ||
-        lane->feed->table->triggers.count == 0 || member_has_history(lane->member))
-        return false;
-    latest->undecided = latest->undecided || lane->inexact;
-    return true;
-}
-
 /* Turns the key's sum into what is to be written; into no rows where that is nothing. */
 static void decide(Latest *latest, NetChange *change)
 {
@@ -161,11 +145,12 @@ static void decide(Latest *latest, NetChange *change)
     const Mapping *mapping = &transfer->mapping;
     const size_t width = latest->rules.width;
     const Image last = image_unpack(latest->trace.last.data, latest->rows, width);
-    const bool exists = change->after || (!change->before && last.sign == PLUS);
+    const bool vanished = !spot_is_after(last.spot, latest->truncation);
+    const bool exists = change->after || (!change->before && last.sign == PLUS && !vanished);
     const bool is_new = latest->net ? !latest->trace.updated && (last.sign == PLUS || !change->before)
                                     : last.operation == OPERATION_INSERT;
     const Operation operation = !exists ? OPERATION_DELETE : is_new ? OPERATION_INSERT : OPERATION_UPDATE;
-    const Value *row = exists
+    const Value *row = exists || vanished
                            ? (change->after ? change->after : last.row)
                            : image_unpack(latest->trace.last_minus.data, latest->rows + 2 * width, width).row;
     row = stamp_row(latest, row, &last, operation);
@@ -200,20 +185,18 @@ static bool supply(void *context, NetChange *change, Error *error)
     if (!trace_key(latest, error))
         return false;
     change->key = (Record){latest->trace.key.data, latest->trace.key.size};
-    if (change->pluses <= 1 && change->minuses <= 1 && !is_in_doubt(latest, change))
+    if (change->pluses <= 1 && change->minuses <= 1)
         decide(latest, change);
     return true;
 }
 
-bool latest_fill(Latest *latest, bool *undecided, Error *error)
+bool latest_fill(Latest *latest, Error *error)
 {
     Transfer *transfer = latest->transfer;
     transfer->upserts = !latest->net || latest->lane->inexact || transfer->mapping.keeps == KEEP_LAST;
-    const bool ok = sorter_next(latest->sorter, &latest->next_key, &latest->next_payload, error) &&
-                    delta_fill_from(&transfer->delta, latest->spool, &transfer->mapping, supply, latest,
-                                    IN_SOURCE_SPACE, error);
-    *undecided = latest->undecided;
-    return ok;
+    return sorter_next(latest->sorter, &latest->next_key, &latest->next_payload, error) &&
+           delta_fill_from(&transfer->delta, latest->spool, &transfer->mapping, supply, latest,
+                           IN_SOURCE_SPACE, error);
 }
 
 void latest_free(Latest *latest)

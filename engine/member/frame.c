@@ -112,13 +112,15 @@ static void add_staged_changes(Sql *sql, const Source *source, Range range, Aren
             range.after, range.through);
 }
 
-static void add_captured_changes(Sql *sql, const Source *source, Range range, bool before, Arena *arena)
+/* With no range, all of them. */
+static void add_captured_changes(Sql *sql, const Source *source, const Range *range, bool before,
+                                 Arena *arena)
 {
     const Session *session = source->session;
     const CaptureOps *capture = session->dialect->capture;
-    const char *const values[FIELDS] = {"u." UNIT_COLUMN, "c." SEQUENCE_COLUMN,
+    const char *const values[FIELDS] = {range ? "u." UNIT_COLUMN : "CAST(0 AS BIGINT)", "c." SEQUENCE_COLUMN,
                                         before ? "'" BEFORE_IMAGE "'" : "c." OPERATION_COLUMN,
-                                        "u." TIME_COLUMN};
+                                        range ? "u." TIME_COLUMN : frame_time(session, NO_NUMBER, arena)};
     add_fields(sql, source, values);
     for (size_t i = 0; i < source->columns.count; i++) {
         const CapturedColumn *captured = &source->columns.items[i];
@@ -128,7 +130,8 @@ static void add_captured_changes(Sql *sql, const Source *source, Range range, bo
                    before ? NULL : old);
     }
     sql_add(sql, before ? " FROM %s AND c." OPERATION_COLUMN " = 'U'" : " FROM %s",
-            changes_from(session, &source->changes, range, arena));
+            range ? changes_from(session, &source->changes, *range, arena)
+                  : session_format(session, arena, "%T AS c WHERE 1 = 1", &source->changes));
 }
 
 const char *frame_of_changes(const Source *source, Range range, bool before, Arena *arena)
@@ -138,7 +141,16 @@ const char *frame_of_changes(const Source *source, Range range, bool before, Are
     if (source->kind == SOURCE_STAGED)
         add_staged_changes(&sql, source, range, arena);
     else
-        add_captured_changes(&sql, source, range, before, arena);
+        add_captured_changes(&sql, source, &range, before, arena);
+    sql_add(&sql, ")");
+    return sql_finish(&sql, arena);
+}
+
+const char *frame_of_kept_changes(const Source *source, bool before, Arena *arena)
+{
+    Sql sql = session_sql(source->session);
+    sql_add(&sql, "(SELECT ");
+    add_captured_changes(&sql, source, NULL, before, arena);
     sql_add(&sql, ")");
     return sql_finish(&sql, arena);
 }

@@ -34,6 +34,8 @@ typedef struct Stamp {
 const char *frame_of_rows(const Source *source, Stamp stamp, Arena *arena);
 /* The changes themselves; or with `before`, the before images of the updates, which a CCD does not have. */
 const char *frame_of_changes(const Source *source, Range range, bool before, Arena *arena);
+/* The same of all that a change table holds, whether it has been given a unit or not. The unit reads as 0. */
+const char *frame_of_kept_changes(const Source *source, bool before, Arena *arena);
 /* A time as SQL, of the type that FRAME_TIME has. */
 const char *frame_time(const Session *session, int64_t time, Arena *arena);
 
