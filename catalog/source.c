@@ -226,6 +226,17 @@ bool interest_set_joined(Session *source, const Interest *interest, Error *error
     return ok;
 }
 
+bool interest_hold_changes(Session *source, const Interest *interest, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(
+        source, error, "UPDATE %C SET READS_CCD = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
+        INTEREST_TABLE, NO, set_key_condition(source, &interest->set, &arena), interest->target.schema,
+        interest->target.name);
+    arena_free(&arena);
+    return ok;
+}
+
 /* A CCD has numbers of its own, and none before it has been filled. */
 #define START_OF_WAITING                                                                                     \
     "(SELECT CASE r.SOURCE_STRUCTURE WHEN %d THEN r.SYNCHPOINT ELSE %q END FROM %C AS r WHERE "              \

@@ -66,6 +66,8 @@ MUST_CHECK bool interest_set_start(Session *source, const SetKey *set, const Nam
 MUST_CHECK bool interest_ensure_start(Session *source, const SetKey *set, const Name *target,
                                       int64_t synchpoint, Error *error);
 MUST_CHECK bool interest_set_joined(Session *source, const Interest *interest, Error *error);
+/* Has pruning wait for a member that was meant to read an internal CCD. */
+MUST_CHECK bool interest_hold_changes(Session *source, const Interest *interest, Error *error);
 MUST_CHECK bool interests_count_waiting(Session *source, int64_t *count, Error *error);
 MUST_CHECK bool interests_start_waiting(Session *source, const Pass *head, Error *error);
 

@@ -10,8 +10,6 @@
 #include "engine/apply/standing.h"
 
 #define PRUNING_INTERVAL (5 * SECOND)
-/* Of a set that would otherwise read whole tables, or add rows, at every poll. */
-#define TIMED_INTERVAL DAY
 
 static size_t count_snapshots(const Cycle *cycle)
 {
@@ -97,26 +95,11 @@ static bool catch_up(Cycle *cycle, Error *error)
     }
 }
 
-static bool is_due(const Cycle *cycle)
-{
-    const SetRow *set = &cycle->subscription->set;
-    bool timed = false;
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        timed = timed || lane->member->structure == STRUCTURE_BASE_AGGREGATE ||
-                origin_kind(lane->origin) == SOURCE_STATIC;
-    }
-    return cycle->runner->once || !timed || set->order_kind || cycle->tickets.count > 0 ||
-           set->status != STATUS_DONE || set->position.last_success <= cycle->started - TIMED_INTERVAL;
-}
-
 static bool run(Cycle *cycle, Error *error)
 {
     const Runner *runner = cycle->runner;
     if (!standing_find(cycle, error))
         return false;
-    if (!is_due(cycle))
-        cycle->lanes.count = 0;
     if (cycle->lanes.count == 0)
         return true;
     const int64_t version = cycle->progress.version;

@@ -1,5 +1,6 @@
 #include "engine/apply/standing.h"
 
+#include "base/clock.h"
 #include "engine/apply/goal.h"
 #include "engine/apply/orders.h"
 #include "engine/apply/plan.h"
@@ -105,6 +106,33 @@ static bool add_lane(Inquiry *inquiry, const Member *member, Error *error)
     return true;
 }
 
+/* Under a follower, what would read a whole table or add rows at every poll runs in the first cycle of a day.
+ */
+static bool is_time_for_tables(const Cycle *cycle)
+{
+    const SetRow *set = &cycle->subscription->set;
+    return cycle->runner->once || set->order_kind || cycle->tickets.count > 0 ||
+           set->status == STATUS_FAILED || set->position.last_success / DAY != cycle->started / DAY;
+}
+
+/* A base aggregate can sit a cycle out. The copy of a source without capture cannot, for the other members
+ * would get ahead of it. */
+static void rest_lanes(Cycle *cycle)
+{
+    const size_t count = cycle->lanes.count;
+    cycle->lanes.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Lane lane = cycle->lanes.items[i];
+        if (lane.member->structure == STRUCTURE_BASE_AGGREGATE)
+            continue;
+        if (origin_kind(lane.origin) == SOURCE_STATIC) {
+            cycle->lanes.count = 0;
+            return;
+        }
+        cycle->lanes.items[cycle->lanes.count++] = lane;
+    }
+}
+
 static bool add_lanes(Inquiry *inquiry, Error *error)
 {
     inquiry->cycle->lanes.count = 0;
@@ -114,6 +142,8 @@ static bool add_lanes(Inquiry *inquiry, Error *error)
                                                          : add_lane(inquiry, member, error)))
             return false;
     }
+    if (!is_time_for_tables(inquiry->cycle))
+        rest_lanes(inquiry->cycle);
     return true;
 }
 
@@ -217,6 +247,18 @@ static bool find_starts(const Inquiry *inquiry, Error *error)
     return check_starts(cycle, error);
 }
 
+/* A member that joined the set later may keep it from reading internal CCDs. */
+static bool hold_changes(const Cycle *cycle, Error *error)
+{
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        if (text_equal(lane->interest->reads_ccd, YES) && !lane->plan->ccd.table &&
+            !interest_hold_changes(cycle->subscription->source, lane->interest, error))
+            return false;
+    }
+    return true;
+}
+
 bool standing_find(Cycle *cycle, Error *error)
 {
     Inquiry inquiry = {.cycle = cycle};
@@ -240,5 +282,5 @@ bool standing_find(Cycle *cycle, Error *error)
             !watch_sources(cycle, &inquiry.registrations, &inquiry.extensions, &inquiry.renewals, error))
             return false;
     }
-    return plan_draw(cycle, error) && find_starts(&inquiry, error);
+    return plan_draw(cycle, error) && hold_changes(cycle, error) && find_starts(&inquiry, error);
 }
