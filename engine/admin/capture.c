@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "engine/capture/pruner.h"
 #include "engine/capture/sequencer.h"
+#include "engine/capture/upkeep.h"
 
 #include <inttypes.h>
 
@@ -24,7 +25,8 @@ static bool capture_once(Workspace *workspace, const char *server, Session **sou
                   (*source)->address.label, REGISTER_TABLE);
         ok = FAIL_ADVISING(error, "Check the server's name; 'dpr register add' registers a table.");
     }
-    ok = ok && sequencer_pass(*source, &arena, &head, error) && pruner_run(*source, error);
+    ok = ok && upkeep_renew(*source, NULL, &arena, error) && sequencer_pass(*source, &arena, &head, error) &&
+         pruner_run(*source, error);
     *synchpoint = head ? head->synchpoint : 0;
     arena_free(&arena);
     return ok;

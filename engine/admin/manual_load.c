@@ -1,6 +1,7 @@
 #include "engine/admin/manual_load.h"
 
 #include "engine/capture/sequencer.h"
+#include "engine/capture/upkeep.h"
 
 typedef struct ManualLoad {
     Subscription subscription;
@@ -33,6 +34,15 @@ static bool read_source(ManualLoad *load, Error *error)
            registrations_read(subscription->source, arena, &load->registrations, error);
 }
 
+static bool renew_sources(const ManualLoad *load, Error *error)
+{
+    Arena *arena = &load->subscription.workspace->arena;
+    NameList tables = {0};
+    for (size_t i = 0; i < load->members.count; i++)
+        *LIST_PUSH(arena, tables) = load->members.items[i].source;
+    return upkeep_renew(load->subscription.source, &tables, arena, error);
+}
+
 static bool ask_for_starts(Subscription *subscription, void *context, Error *error)
 {
     const Members *members = context;
@@ -47,7 +57,7 @@ bool admin_begin_load(Workspace *workspace, const SetName *set, Error *error)
 {
     ManualLoad load;
     Subscription *subscription = &load.subscription;
-    if (!open_set(workspace, set, &load, error) ||
+    if (!open_set(workspace, set, &load, error) || !renew_sources(&load, error) ||
         !subscription_change(subscription, ask_for_starts, &load.members, error) ||
         !read_source(&load, error))
         return false;

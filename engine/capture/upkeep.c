@@ -1,0 +1,42 @@
+#include "engine/capture/upkeep.h"
+
+#include "engine/capture/registration.h"
+#include "engine/capture/shape.h"
+
+static bool is_among(const NameList *tables, const Name *table)
+{
+    for (size_t i = 0; tables && i < tables->count; i++)
+        if (name_equal(&tables->items[i], table))
+            return true;
+    return !tables;
+}
+
+bool upkeep_renew(Session *source, const NameList *tables, Arena *arena, Error *error)
+{
+    Registrations registrations;
+    Extensions extensions;
+    if (!registrations_read(source, arena, &registrations, error) ||
+        !extensions_read(source, arena, &extensions, error))
+        return false;
+    Capture *captures = ARENA_ARRAY(arena, Capture, registrations.count);
+    const char **shapes = ARENA_ARRAY(arena, const char *, registrations.count);
+    size_t count = 0;
+    for (size_t i = 0; i < registrations.count; i++) {
+        const Registration *registration = &registrations.items[i];
+        if (registration->changes.name && is_among(tables, &registration->source))
+            captures[count++] = (Capture){registration->source, registration->changes};
+    }
+    if (count > 0 && !shapes_read(source, captures, count, arena, shapes, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const Extension *stored = extensions_find(&extensions, &captures[i].source);
+        const char *cause = stored && shapes[i] ? shape_find_gap(stored->shape, shapes[i]) : NULL;
+        if (!cause)
+            continue;
+        if (!registration_renew(source, stored, error))
+            return false;
+        log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.",
+                    session_show(source, &stored->source, arena), cause);
+    }
+    return true;
+}
