@@ -27,6 +27,11 @@ const char *dpr_program(void)
     return program ? program : DPR_PROGRAM;
 }
 
+const char *project_file(const char *name)
+{
+    return text("%s/../../%s", SUPPORT_DIR, name);
+}
+
 static void abandon(void *argument)
 {
     Child *child = argument;

@@ -35,6 +35,8 @@ typedef struct {
 #define dpr_on_terminal(...) run_on_terminal(DPR_WORDS(__VA_ARGS__))
 
 const char *dpr_program(void);
+/* The absolute name of a file of the project, given relative to its top. */
+const char *project_file(const char *name);
 Process *start_program(const char *const *words, const char *input);
 Process *run_on_terminal(const char *const *words);
 
