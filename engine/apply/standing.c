@@ -217,6 +217,18 @@ static bool find_starts(const Inquiry *inquiry, Error *error)
     return check_starts(cycle, error);
 }
 
+/* A member that joined the set later may keep it from reading internal CCDs. */
+static bool hold_changes(const Cycle *cycle, Error *error)
+{
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        if (text_equal(lane->interest->reads_ccd, YES) && !lane->plan->ccd.table &&
+            !interest_hold_changes(cycle->subscription->source, lane->interest, error))
+            return false;
+    }
+    return true;
+}
+
 bool standing_find(Cycle *cycle, Error *error)
 {
     Inquiry inquiry = {.cycle = cycle};
@@ -240,5 +252,5 @@ bool standing_find(Cycle *cycle, Error *error)
             !watch_sources(cycle, &inquiry.registrations, &inquiry.extensions, &inquiry.renewals, error))
             return false;
     }
-    return plan_draw(cycle, error) && find_starts(&inquiry, error);
+    return plan_draw(cycle, error) && hold_changes(cycle, error) && find_starts(&inquiry, error);
 }
