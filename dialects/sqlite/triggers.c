@@ -20,7 +20,7 @@
 
 #include <string.h>
 
-#define NOW "strftime('%Y-%m-%d %H:%M:%f', 'now')"
+#define NOW "strftime('%Y-%m-%d %H:%M:%f+00:00', 'now')"
 
 typedef struct Builder {
     Session *session;
