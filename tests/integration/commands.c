@@ -66,7 +66,8 @@ SCENARIO(a_target_can_feed_another, ANY, ANY)
     change_shop(source);
     cycle();
     dpr(DONE, "apply", "R", "--control", third->name, "--once");
-    assert_same_tables(source, third);
+    /* Hop by hop: SQLite enforces no scale, so a decimal that passes through it keeps only its value. */
+    assert_same_tables(target, third);
 }
 
 SCENARIO(unreplicate_applies_what_is_pending_and_leaves_only_data, ANY, ANY)
