@@ -1,12 +1,16 @@
 /* Memory does not grow with a table or a transaction. tests/bench measures the same at full size. */
 #include "tests/support/scenario.h"
 
+/* A sanitizer keeps freed memory on purpose, so only the rows are checked there, on just enough to spill. */
 enum {
+#ifdef __SANITIZE_ADDRESS__
+    ROWS = 2400,
+#else
     ROWS = 24000,
+#endif
     WIDTH = 2000
 };
 
-/* A sanitizer keeps freed memory on purpose, so only the rows are checked there. */
 static void assert_smaller_than_the_table(const Process *process)
 {
     const char *summary = "SELECT count(*), sum(id), sum(length(label)), min(substr(label, 1, 9)) FROM item";

@@ -5,6 +5,9 @@
 # pipe stops the server however its owner ends, SIGKILL included.
 #
 # The superuser is postgres. The role guarded must give a password; all others are trusted.
+#
+# initdb takes ten times as long as a copy of its result, so servers that are given the same folder in
+# DPR_TEST_CACHE share one run of it.
 set -euo pipefail
 
 bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
@@ -31,7 +34,17 @@ clean_up() {
 trap clean_up EXIT
 trap exit HUP INT TERM PIPE
 
-"${as_owner[@]}" "$bin/initdb" -D data -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
+cache=${DPR_TEST_CACHE-}
+if [ -n "$cache" ] && [ -d "$cache/cluster" ]; then
+    cp -a "$cache/cluster" data
+else
+    "${as_owner[@]}" "$bin/initdb" -D data -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
+    if [ -n "$cache" ]; then
+        # Renaming keeps others from seeing half a copy. It fails if one of them was first.
+        cp -a data "$cache/$$"
+        mv -T "$cache/$$" "$cache/cluster" 2>/dev/null || rm -rf "${cache:?}/$$"
+    fi
+fi
 printf 'host all %s 127.0.0.1/32 %s\n' guarded scram-sha-256 all trust >data/pg_hba.conf
 printf '%s\n' "listen_addresses='127.0.0.1'" "unix_socket_directories=''" "$@" >>data/postgresql.conf
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -15,6 +16,24 @@ enum {
     FLOAT8_OID = 701,
     INSTANT_OID = 1184,
     NUMERIC_OID = 1700
+};
+
+static const char keeper_program[] = SUPPORT_DIR "/postgres.sh";
+
+static const char *const keeper_command[] = {
+    keeper_program,
+    "fsync=off",
+    "full_page_writes=off",
+    "wal_level=minimal",
+    "max_wal_senders=0",
+    "wal_init_zero=off",
+    "autovacuum=off",
+    "shared_buffers=32MB",
+    "shared_preload_libraries=plpgsql",
+    "jit=off",
+    /* On tables this small, choosing a join order costs far more than the worst order does. */
+    "join_collapse_limit=1",
+    NULL,
 };
 
 static struct {
@@ -56,8 +75,7 @@ static void start(void)
         setsid();
         dup2(lifeline[0], STDIN_FILENO);
         dup2(answer[1], STDOUT_FILENO);
-        execl(SUPPORT_DIR "/postgres.sh", "postgres.sh", "fsync=off", "full_page_writes=off",
-              "autovacuum=off", "shared_buffers=32MB", "jit=off", (char *)NULL);
+        execv(keeper_command[0], (char *const *)keeper_command);
         _exit(127);
     }
     close(lifeline[0]);
@@ -96,9 +114,32 @@ const char *postgresql_program(const char *name)
     return text("%s/%s", server.programs, name);
 }
 
-static void drop(void *statement)
+/* DROP DATABASE sleeps for 100 ms if it finds a session, even one that is already on its way out. */
+static void end_sessions(const char *database)
 {
-    administer(statement);
+    const char *terminate = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1";
+    for (int tries = 0; tries < 20; tries++) {
+        PGresult *result = PQexecParams(server.admin, terminate, 1, NULL, &database, NULL, NULL, 0);
+        int sessions = PQntuples(result);
+        PQclear(result);
+        if (sessions == 0)
+            return;
+        nanosleep(&(struct timespec){.tv_nsec = 4000000}, NULL);
+    }
+}
+
+static void drop(void *database)
+{
+    end_sessions(database);
+    administer(text("DROP DATABASE IF EXISTS %s WITH (FORCE)", (const char *)database));
+}
+
+/* From version 15 the default is to copy through the log, which takes several times as long. */
+static void create_from(const char *database, const char *template)
+{
+    const char *strategy = PQserverVersion(server.admin) >= 150000 ? "STRATEGY FILE_COPY" : "";
+    assert_true(
+        administer(text("CREATE DATABASE %s OWNER app TEMPLATE %s %s", database, template, strategy)));
 }
 
 static void create(Db *db, const char *label)
@@ -107,8 +148,8 @@ static void create(Db *db, const char *label)
     db->name = text("postgresql://app@127.0.0.1:%s/%s", server.port, label);
     db->attributes = text("Driver=PostgreSQL Unicode;Servername=127.0.0.1;Port=%s;Database=%s;Username=app",
                           server.port, label);
-    assert_true(administer(text("CREATE DATABASE %s OWNER app", label)));
-    at_end(drop, text("DROP DATABASE IF EXISTS %s WITH (FORCE)", label));
+    create_from(label, "template1");
+    at_end(drop, text("%s", label));
 }
 
 static void connect(Db *db, const char *role)
@@ -128,8 +169,8 @@ static void overwrite(Db *to, Db *from)
 {
     disconnect(to);
     disconnect(from);
-    assert_true(administer(text("DROP DATABASE %s WITH (FORCE)", to->location)));
-    assert_true(administer(text("CREATE DATABASE %s OWNER app TEMPLATE %s", to->location, from->location)));
+    drop(text("%s", to->location));
+    create_from(to->location, from->location);
     connect(to, NULL);
     connect(from, NULL);
 }

@@ -1,6 +1,11 @@
 #include "tests/support/scenario.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    HUNG_SECONDS = 300
+};
 
 static const Engine *const engines[] = {&sqlite_engine, &postgresql_engine};
 
@@ -35,13 +40,14 @@ static void add_case(const char *name, void (*body)(void), const Engine *from, c
 
 void add_scenario(const char *name, void (*body)(void), unsigned sources, unsigned targets)
 {
+    bool mixed_only = sources == ANY && targets == ANY && getenv("DPR_TEST_MIXED");
     for (size_t i = 0; i < LENGTH(engines); i++) {
         if (!(sources & engines[i]->id))
             continue;
         if (targets == NONE)
             add_case(name, body, engines[i], NULL);
         for (size_t j = 0; j < LENGTH(engines); j++) {
-            if (targets & engines[j]->id)
+            if ((targets & engines[j]->id) && !(mixed_only && i == j))
                 add_case(name, body, engines[i], engines[j]);
         }
     }
@@ -50,6 +56,8 @@ void add_scenario(const char *name, void (*body)(void), unsigned sources, unsign
 static void run_case(void **state)
 {
     Case *current = *state;
+    /* Ends the program if a scenario blocks outside eventually(), which has its own limit. */
+    alarm(HUNG_SECONDS);
     scene_begin();
     for (size_t i = 0; i < LENGTH(engines); i++)
         append_file(scratch("../home/odbcinst.ini"), engines[i]->odbcinst_entry);
