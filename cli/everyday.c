@@ -83,6 +83,7 @@ Choice chosen_tables(const Arguments *arguments)
                     .into = argument_text(arguments, P_INTO),
                     .lower_names = argument_is(arguments, P_NAMES, "*LOWER"),
                     .where = argument_plain(arguments, P_ROWSLT),
+                    .tag = argument_text(arguments, P_TAG),
                     .columns = argument_list(arguments, P_COLUMN)};
 }
 

@@ -2,10 +2,13 @@
 
 #include "engine/naming.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 enum {
-    LONGEST_STEM = 14
+    LONGEST_STEM = 14,
+    LONGEST_SUFFIX = 10
 };
 
 static bool read_identity(Session *session, Arena *arena, const char **id, Error *error)
@@ -24,19 +27,37 @@ static bool is_taken(const Sets *sets, const char *qualifier)
     return false;
 }
 
-/* After the source's DSN, file or database. */
-static const char *make_up_qualifier(const char *source_name, const Sets *sets, Arena *arena)
+static bool is_plain(char c)
 {
+    return char_is_word(c) && (unsigned char)c < 0x80;
+}
+
+/* A hash stands in for a value that a qualifier cannot spell. */
+static const char *spell_tag(Tag tag, Arena *arena)
+{
+    if (!tag.column)
+        return "";
+    bool plain = strlen(tag.value) < LONGEST_SUFFIX;
+    for (const char *c = tag.value; *c; c++)
+        plain = plain && (is_plain(*c) || *c == '-');
+    return plain ? arena_format(arena, "_%s", text_upper(arena, tag.value))
+                 : arena_format(arena, "_%08" PRIX32, (uint32_t)XXH3_64bits(tag.value, strlen(tag.value)));
+}
+
+/* After the source's DSN, file or database, and its tag. */
+static const char *make_up_qualifier(const char *source_name, Tag tag, const Sets *sets, Arena *arena)
+{
+    const char *suffix = spell_tag(tag, arena);
     const char *path = arena_copy(arena, source_name, strcspn(source_name, "?"));
     const char *last = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     size_t size = 0;
-    while (size < LONGEST_STEM && char_is_word(last[size]) && (unsigned char)last[size] < 0x80)
+    while (size + strlen(suffix) < LONGEST_STEM && is_plain(last[size]))
         size++;
     const char *stem =
         size == 0 || strchr(path, '=') ? "DPR" : text_upper(arena, arena_copy(arena, last, size));
-    const char *qualifier = stem;
+    const char *qualifier = arena_format(arena, "%s%s", stem, suffix);
     for (int number = 2; is_taken(sets, qualifier); number++)
-        qualifier = arena_format(arena, "%s%d", stem, number);
+        qualifier = arena_format(arena, "%s%d%s", stem, number, suffix);
     return qualifier;
 }
 
@@ -46,6 +67,8 @@ typedef struct Wanted {
     const char *source_name;
     const char *target_id;
     const char *target_name;
+    Tag tag;
+    MemberColumns tags; /* of all sets; read only where there is a tag */
 } Wanted;
 
 static bool fits(const SetRow *set, const Wanted *wanted, bool by_name)
@@ -54,8 +77,10 @@ static bool fits(const SetRow *set, const Wanted *wanted, bool by_name)
         !(wanted->qualifier ? text_equal(set->qualifier, wanted->qualifier)
                             : text_equal(set->added_by, ADDED_BY_REPLICATE)))
         return false;
+    /* Machines that were cloned from one image give their files the very same name. */
     return (text_equal(set->source_id, wanted->source_id) ||
-            (by_name && text_equal(set->source_server, wanted->source_name))) &&
+            (by_name && text_equal(set->source_server, wanted->source_name) &&
+             tag_equal(wanted->tag, tags_of_set(&wanted->tags, set)))) &&
            (text_equal(set->target_id, wanted->target_id) ||
             (by_name && text_equal(set->target_server, wanted->target_name)));
 }
@@ -87,11 +112,23 @@ static bool choose(const Sets *sets, const Wanted *wanted, Arena *arena, const S
     return true;
 }
 
-bool pairing_find(Subscription *subscription, const char *source_name, const char *qualifier, bool *found,
-                  Error *error)
+bool pairing_read_tags(const Subscription *subscription, MemberColumns *tags, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
-    Wanted wanted = {.source_name = source_name, .target_name = subscription->target->address.name};
+    const char *control_id = NULL;
+    const char *target_id = NULL;
+    *tags = (MemberColumns){0};
+    return read_identity(subscription->control, arena, &control_id, error) &&
+           read_identity(subscription->target, arena, &target_id, error) &&
+           (!control_id || !target_id || tags_read(subscription->control, target_id, arena, tags, error));
+}
+
+bool pairing_find(Subscription *subscription, const char *source_name, const char *qualifier, Tag tag,
+                  bool *found, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    Wanted wanted = {
+        .source_name = source_name, .target_name = subscription->target->address.name, .tag = tag};
     SetKey *key = &subscription->key;
     Sets sets = {0};
     const SetRow *chosen = NULL;
@@ -100,6 +137,7 @@ bool pairing_find(Subscription *subscription, const char *source_name, const cha
         !read_identity(subscription->source, arena, &wanted.source_id, error) ||
         !read_identity(subscription->target, arena, &wanted.target_id, error) ||
         (key->control_id && !sets_read(subscription->control, NULL, NULL, arena, &sets, error)) ||
+        (tag.column && !pairing_read_tags(subscription, &wanted.tags, error)) ||
         !choose(&sets, &wanted, arena, &chosen, error))
         return false;
 
@@ -107,7 +145,7 @@ bool pairing_find(Subscription *subscription, const char *source_name, const cha
     key->name = REPLICATE_SET;
     key->qualifier = chosen             ? chosen->qualifier
                      : wanted.qualifier ? wanted.qualifier
-                                        : make_up_qualifier(source_name, &sets, arena);
+                                        : make_up_qualifier(source_name, tag, &sets, arena);
     if (chosen)
         subscription->set = *chosen;
     return true;

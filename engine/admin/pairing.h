@@ -4,6 +4,7 @@
 #define DPR_ENGINE_ADMIN_PAIRING_H
 
 #include "engine/admin/subscription.h"
+#include "engine/member/tags.h"
 
 #define REPLICATE_SET "MAIN"
 
@@ -13,6 +14,9 @@
  * gets the names for a new one.
  */
 MUST_CHECK bool pairing_find(Subscription *subscription, const char *source_name, const char *qualifier,
-                             bool *found, Error *error);
+                             Tag tag, bool *found, Error *error);
+
+/* The tags that the control server knows for the target. Either may have no control tables yet. */
+MUST_CHECK bool pairing_read_tags(const Subscription *subscription, MemberColumns *tags, Error *error);
 
 #endif

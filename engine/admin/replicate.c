@@ -28,6 +28,8 @@ typedef struct Setup {
     const ReplicateRequest *request;
     Subscription subscription;
     Arena *arena;
+    Tag tag;
+    MemberColumns taken; /* the tags of all sets that write to the target */
     bool set_existed;
     RouteList routes;
     Members members; /* as found */
@@ -53,12 +55,24 @@ static bool open_servers(Setup *setup, Error *error)
            workspace_open(workspace, request->control, OPEN_OR_CREATE, &subscription->control, error);
 }
 
+static bool check_same_tag(const Setup *setup, const MemberColumns *columns, const char *holder, Error *error)
+{
+    const Tag stored = tags_find(columns);
+    if (columns->count == 0 || tag_equal(stored, setup->tag))
+        return true;
+    error_set(error, MSG_OTHER_TAG, "%s was set up with %s, and this command has %s", holder,
+              tag_show(stored, setup->arena), tag_show(setup->tag, setup->arena));
+    return FAIL_ADVISING(error, "Run it as it was set up, or remove it first with 'dpr unreplicate'.");
+}
+
 static bool read_set(Setup *setup, Error *error)
 {
     Subscription *subscription = &setup->subscription;
     ProgressRow progress;
-    if (!pairing_find(subscription, subscription->source->address.name, setup->request->qualifier,
-                      &setup->set_existed, error))
+    if (!tag_parse(subscription->target, setup->request->choice.tag, setup->arena, &setup->tag, error) ||
+        !pairing_find(subscription, subscription->source->address.name, setup->request->qualifier, setup->tag,
+                      &setup->set_existed, error) ||
+        !pairing_read_tags(subscription, &setup->taken, error))
         return false;
     if (!setup->set_existed)
         return true;
@@ -68,7 +82,10 @@ static bool read_set(Setup *setup, Error *error)
     setup->version = progress.version;
     return members_read(subscription->control, &subscription->set, setup->arena, &setup->members, error) &&
            member_columns_read(subscription->control, &subscription->set, setup->arena, &setup->columns,
-                               error);
+                               error) &&
+           check_same_tag(setup, &setup->columns,
+                          arena_format(setup->arena, "the replication %s", subscription->key.qualifier),
+                          error);
 }
 
 /* A member that was given some of the columns keeps to those. */
@@ -137,10 +154,12 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     const ReplicateRequest *request = setup->request;
     const Subscription *subscription = &setup->subscription;
     const Member *member = members_find(&setup->members, &asked->target);
-    const MemberColumns columns = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
+    const MemberColumns stored = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
+    const MemberColumns columns = tags_leave_out(&stored, setup->arena);
     Route route = *asked;
     if (!registration_check(subscription->source, route.from, error) ||
-        (member && !check_member(setup, member, &route, error)))
+        (member && !check_member(setup, member, &route, error)) ||
+        !check_same_tag(setup, &stored, route.target.name, error))
         return false;
     if (member && is_as_asked(member, &columns, &route))
         return true;
@@ -166,6 +185,7 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     Entry entry = {0};
     if (!route_plan(subscription->source, subscription->target, &route, lower_names, false, setup->arena,
                     &entry.transfer, error) ||
+        (!member && !tags_check_free(&setup->taken, &entry.transfer->mapping, setup->arena, error)) ||
         (entry.transfer->mapping.to && request->structure > 0 && request->structure != STRUCTURE_USER_COPY
              ? !route_check_rows(&entry.transfer->mapping, rules, error)
              : !route_check_target(&entry.transfer->mapping, rules, error)))
@@ -227,16 +247,56 @@ static bool store_member(const Subscription *subscription, const Entry *entry, M
     Job job = job_make(subscription->workspace, subscription->target, arena);
     *LIST_PUSH(arena, *members) = *member;
     const bool ok = member_rows_store(subscription->control, &entry->rows, error) &&
-                    (!needs_index || builder_ensure_index(&job, entry->transfer, error));
+                    (!needs_index || (entry->transfer->mapping.slice
+                                          ? builder_ensure_shared_index(&job, entry->transfer, error)
+                                          : builder_ensure_index(&job, entry->transfer, error)));
     job_free(&job);
     return ok;
 }
 
+static void move_to_qualifier(Setup *setup, const char *qualifier)
+{
+    setup->subscription.key.qualifier = setup->subscription.set.qualifier = qualifier;
+    for (size_t i = 0; i < setup->added.count; i++) {
+        MemberRows *rows = &setup->added.items[i].rows;
+        rows->member.qualifier = qualifier;
+        for (size_t c = 0; c < rows->columns.count; c++)
+            rows->columns.items[c].qualifier = qualifier;
+    }
+}
+
+/* Many sources may be set up at once. They take turns here, and look again at what the others have taken. */
+static bool claim_slices(Setup *setup, Error *error)
+{
+    Subscription now = setup->subscription;
+    const Table lock = {.name = session_control_name(now.control, LOCK_TABLE, setup->arena)};
+    bool found = false;
+    if (!session_lock(now.control, &lock, LOCK_TO_SEQUENCE, error) ||
+        !pairing_read_tags(&now, &setup->taken, error))
+        return false;
+    for (size_t i = 0; i < setup->added.count; i++)
+        if (!tags_check_free(&setup->taken, &setup->added.items[i].transfer->mapping, setup->arena, error))
+            return false;
+    if (setup->set_existed)
+        return true;
+    if (!pairing_find(&now, now.source->address.name, setup->request->qualifier, setup->tag, &found, error))
+        return false;
+    if (found) {
+        error_set(error, MSG_SET_EXISTS, "another command has just joined these two databases as %s",
+                  now.key.qualifier);
+        return FAIL_ADVISING(error, "Run the command again.");
+    }
+    move_to_qualifier(setup, now.key.qualifier);
+    return true;
+}
+
 static bool store_rows(Subscription *subscription, void *context, Error *error)
 {
-    const Setup *setup = context;
+    Setup *setup = context;
     const Entries *const lists[] = {&setup->added, &setup->altered};
     Members members = {0};
+    if (setup->tag.column && !claim_slices(setup, error))
+        return false;
     if (!(setup->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
                              : subscription_store(subscription, error)))
         return false;
@@ -310,6 +370,8 @@ static void announce(const Setup *setup)
         buffer_format(&choice, " --where %s", text_shell_word(arena, request->choice.where));
     if (request->choice.into)
         buffer_format(&choice, " --into %s", text_shell_word(arena, request->choice.into));
+    if (request->choice.tag)
+        buffer_format(&choice, " --tag %s", text_shell_word(arena, request->choice.tag));
     buffer_add(&choice, request->choice.lower_names ? " --names lower" : "");
 
     if (setup->registered.count > 0)
@@ -337,7 +399,7 @@ static bool run_first_cycle(const Setup *setup, Summary *summary, Error *error)
     }
     /* Where nothing is new, a follower runs the cycle itself, and outlasts a failure. */
     return (!setup->request->once && setup->added.count == 0) ||
-           cycle_run_once(subscription, setup->added.count > 0, summary, error);
+           cycle_run_once(subscription, NULL, setup->added.count > 0, summary, error);
 }
 
 bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summary *summary,

@@ -6,6 +6,10 @@
 #include "engine/load/builder.h"
 #include "engine/member/plan.h"
 
+enum {
+    TIDYING_TRIES = 4
+};
+
 /* With --discard the source may be gone for good. Its set is then found by the name that it had. */
 static bool open_source(Subscription *subscription, const UnreplicateRequest *request, const char **name,
                         Error *error)
@@ -31,7 +35,7 @@ static bool find_set(Subscription *subscription, const UnreplicateRequest *reque
         !workspace_open(workspace, request->target, OPEN_EXISTING, &subscription->target, error) ||
         !workspace_open(workspace, request->control ? request->control : request->target, OPEN_EXISTING,
                         &subscription->control, error) ||
-        !pairing_find(subscription, source_name, request->qualifier, &found, error))
+        !pairing_find(subscription, source_name, request->qualifier, (Tag){0}, &found, error))
         return false;
     if (found)
         return true;
@@ -48,7 +52,7 @@ static bool apply_pending(Subscription *subscription, Summary *summary, Error *e
     if (!subscription_reach_source(subscription, error) ||
         !subscribers_read(subscription->source, &subscription->key, &subscription->workspace->arena, &own,
                           error) ||
-        (own.count > 0 && !cycle_run_once(subscription, false, summary, error)))
+        (own.count > 0 && !cycle_run_once(subscription, NULL, false, summary, error)))
         return FAIL_ADVISING(error, "With --discard the replication is removed without its pending changes.");
     return true;
 }
@@ -98,12 +102,46 @@ static bool leave_source(const Subscription *subscription, const Members *member
            removal_release_sources(source, &tables, error);
 }
 
+/* Other sources may have control servers of their own, so only the target can tell that this was the last. */
+static bool drop_shared_indexes(Session *target, const Members *members, Arena *arena, Error *error)
+{
+    const ServerRow *server = NULL;
+    bool used = !target;
+    if (target &&
+        (!catalog_find(target, arena, &server, error) || (server && !catalog_is_used(target, &used, error))))
+        return false;
+    for (size_t i = 0; !used && i < members->count; i++) {
+        Table *table = NULL;
+        if (!target->dialect->schema->describe(target, &members->items[i].target, arena, &table, error) ||
+            (table && !builder_drop_shared_index(target, table, error)))
+            return false;
+    }
+    return true;
+}
+
 static bool drop_control_tables(Session *session, Arena *arena, Error *error)
 {
     const ServerRow *server = NULL;
     return !session || (catalog_find(session, arena, &server, error) &&
                         (!server || !text_equal(server->added_by, ADDED_BY_REPLICATE) ||
                          workspace_unprepare(session, error)));
+}
+
+/* Several sources that leave one target at once may each find themselves the last, and get in each other's
+ * way. */
+static bool tidy_servers(const Subscription *subscription, const Members *members, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    for (int tries = 1;; tries++) {
+        if (drop_control_tables(subscription->source, arena, error) &&
+            drop_control_tables(subscription->target, arena, error) &&
+            drop_control_tables(subscription->control, arena, error) &&
+            drop_shared_indexes(subscription->target, members, arena, error))
+            return true;
+        if (tries == TIDYING_TRIES || (error->kind != ERROR_BUSY && error->kind != ERROR_NO_TABLE))
+            return false;
+        error_clear(error);
+    }
 }
 
 bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, Summary *summary,
@@ -123,9 +161,7 @@ bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, 
          !leave_source(&subscription, &members, error)))
         return false;
     if (!removal_run(&subscription, &members, true, &removal, error) ||
-        !drop_control_tables(subscription.source, arena, error) ||
-        !drop_control_tables(subscription.target, arena, error) ||
-        !drop_control_tables(subscription.control, arena, error))
+        !tidy_servers(&subscription, &members, error))
         return false;
     log_notice(workspace->log, MSG_REMOVED, "The replication %s is removed. The target keeps its tables.",
                subscription.key.qualifier);

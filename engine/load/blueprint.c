@@ -12,6 +12,7 @@ typedef struct Drawing {
     const Table *from;
     Table *table;
     Arena *arena;
+    const char *tag; /* its column, or NULL */
     bool same_engine;
     bool expressions; /* the source's own expressions mean the same at the target */
 } Drawing;
@@ -88,6 +89,11 @@ static void carry_default(const Drawing *d, const Column *from, Column *column)
 
 static void carry_behaviour(const Drawing *d, const Column *from, Column *column)
 {
+    if (d->tag && from->identity != IDENTITY_NONE) {
+        NOT_CARRIED(d, "%s does not number new rows, because each source has numbers of its own",
+                    column->name);
+        return;
+    }
     carry_default(d, from, column);
     column->identity =
         from->identity == IDENTITY_ALWAYS && d->job->kept_in_step ? IDENTITY_NEVER_REUSED : from->identity;
@@ -114,8 +120,9 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
 {
     const Column *from = mapped->from;
     Column *column = LIST_PUSH(d->arena, d->table->columns);
-    *column = (Column){.name = mapped->target_name,
-                       .not_null = from->not_null && (d->mapping->keeps == KEEP_CURRENT || mapped->is_key)};
+    const bool always_filled =
+        d->mapping->keeps == KEEP_CURRENT || mapped->is_key || text_equal(mapped->target_name, d->tag);
+    *column = (Column){.name = mapped->target_name, .not_null = from->not_null && always_filled};
     if (d->same_engine) {
         column->type = from->type;
         column->declared = from->declared;
@@ -188,21 +195,67 @@ static bool translate_index(const Drawing *d, const Index *from, Index *index)
     return true;
 }
 
+/* In a definition, the first parenthesis is the one that opens the terms. */
+static void tag_index(const Drawing *d, Index *index)
+{
+    const Index plain = *index;
+    const char *terms = plain.definition ? strchr(plain.definition, '(') : NULL;
+    index->terms.items = NULL;
+    index->terms.count = 0;
+    LIST_PUSH(d->arena, index->terms)->column = d->tag;
+    for (size_t i = 0; i < plain.terms.count; i++)
+        *LIST_PUSH(d->arena, index->terms) = plain.terms.items[i];
+    if (terms)
+        index->definition = session_format(
+            d->job->target, d->arena, "%s(%I, %s",
+            arena_copy(d->arena, plain.definition, (size_t)(terms - plain.definition)), d->tag, terms + 1);
+}
+
 static bool draw_index(const Drawing *d, const Index *from, Error *error)
 {
     Index index;
     if (from->name && text_starts_fold(from->name, "IBMSNAP_"))
         return true;
-    if ((from->special && !d->same_engine) || !translate_index(d, from, &index)) {
+    const bool spans_slices = d->tag && from->is_constraint && !from->unique;
+    if ((from->special && !d->same_engine) || spans_slices || !translate_index(d, from, &index)) {
         NOT_CARRIED(d, "%s is not carried", definition_show_index(from, d->arena));
         return true;
     }
+    if (d->tag && from->unique)
+        tag_index(d, &index);
     if (from->nulls_equal && !d->same_engine)
         NOT_CARRIED(d, "%s allows any number of NULLs", definition_show_index(from, d->arena));
     if (from->name && !name_index(d, spell(d, from->name), &index.name, error))
         return false;
     *LIST_PUSH(d->arena, d->table->indexes) = index;
     return true;
+}
+
+static bool translate_reference(const Drawing *d, const Mapping *mapping, const TextList *source_columns,
+                                TextList *target_columns)
+{
+    TextList columns = {0};
+    if (mapping->tag.column)
+        texts_add(d->arena, &columns, mapping->tag.column);
+    for (size_t i = 0; i < source_columns->count; i++)
+        texts_add(d->arena, &columns, source_columns->items[i]);
+    return translate(mapping, &columns, d->arena, target_columns);
+}
+
+/* Such an action would overwrite the tag too. What it does at the source arrives as changes of its own. */
+static void spare_tag(const Drawing *d, const ForeignKey *from, ForeignKey *key)
+{
+    Action *const actions[] = {&key->on_delete, &key->on_update};
+    bool dropped = false;
+    for (size_t i = 0; i < COUNT_OF(actions); i++) {
+        if (*actions[i] != ACTION_SET_NULL && *actions[i] != ACTION_SET_DEFAULT)
+            continue;
+        *actions[i] = ACTION_NONE;
+        key->deferrable = dropped = true;
+    }
+    if (dropped)
+        NOT_CARRIED(d, "%s sets no NULL or default, which would overwrite the tag",
+                    definition_show_foreign_key(from, d->arena));
 }
 
 static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *error)
@@ -213,9 +266,11 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     const char *why = NULL;
     if (!parent)
         why = "that table is not part of this job";
-    else if (!translate(d->mapping, &from->columns, d->arena, &key.columns) ||
-             !translate(&parent->mapping, &from->parent_columns, d->arena, &key.parent_columns))
+    else if (!translate_reference(d, d->mapping, &from->columns, &key.columns) ||
+             !translate_reference(d, &parent->mapping, &from->parent_columns, &key.parent_columns))
         why = "not all of its columns are";
+    else if (!tag_equal(d->mapping->tag, parent->mapping.tag))
+        why = "that table has another tag";
     else if (parent->mapping.where)
         why = "only some rows of that table are";
     else if (parent->mapping.keeps != KEEP_CURRENT)
@@ -231,6 +286,8 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
         NOT_CARRIED(d, "%s is not carried: %s", definition_show_foreign_key(from, d->arena), why);
         return true;
     }
+    if (d->tag)
+        spare_tag(d, from, &key);
     key.name = spell(d, from->name);
     key.child = d->table->name;
     key.parent = parent->mapping.target_name;
@@ -306,7 +363,7 @@ static void forbid_null_keys(const Drawing *d)
 
 static bool keeps_all_columns(const Mapping *mapping)
 {
-    bool same = mapping->columns.count == mapping->from->columns.count;
+    bool same = mapping->columns.count == mapping->from->columns.count + (mapping->tag.column != NULL);
     for (size_t i = 0; same && i < mapping->columns.count; i++)
         same = naming_clash(mapping->target, mapping->columns.items[i].target_name,
                             mapping->columns.items[i].from->name);
@@ -322,6 +379,7 @@ bool blueprint_draw(const Job *job, Transfer *transfer, const Type *types, bool 
                  .from = mapping->from,
                  .table = ARENA_NEW(job->arena, Table),
                  .arena = job->arena,
+                 .tag = mapping->tag.column,
                  .same_engine = mapping->source->dialect == mapping->target->dialect};
     d.expressions = d.same_engine && !plain && keeps_all_columns(mapping);
     d.table->name = mapping->target_name;

@@ -4,6 +4,7 @@
 #include "engine/naming.h"
 
 static const char ROW_INDEX_PREFIX[] = "IBMSNAP_ROWS_";
+static const char SHARED_INDEX_PREFIX[] = "IBMSNAP_SLICES_";
 
 /* Whether the server objects to the statement, rather than being unable to answer. */
 static bool is_objection(const Error *error)
@@ -91,10 +92,10 @@ bool builder_finish(const Job *job, Transfer *transfer, Phase phase, Error *erro
     return FAIL_IN(error, "table %s", transfer->mapping.label);
 }
 
-static const Index *find_row_index(const Table *table)
+static const Index *find_row_index(const Table *table, const char *prefix)
 {
     for (size_t i = 0; i < table->indexes.count; i++)
-        if (table->indexes.items[i].name && text_starts_fold(table->indexes.items[i].name, ROW_INDEX_PREFIX))
+        if (table->indexes.items[i].name && text_starts_fold(table->indexes.items[i].name, prefix))
             return &table->indexes.items[i];
     return NULL;
 }
@@ -110,29 +111,37 @@ static bool plan_index(const Job *job, const Mapping *mapping, Index *index, con
     }
     for (size_t i = 0; i < mapping->layout.width; i++)
         texts_add(job->arena, &columns, mapping->layout.slots[i].column->name);
-    *name = arena_format(job->arena, "%s%s", session_fold(job->target, ROW_INDEX_PREFIX, job->arena),
+    const char *prefix = mapping->slice ? SHARED_INDEX_PREFIX : ROW_INDEX_PREFIX;
+    *name = arena_format(job->arena, "%s%s", session_fold(job->target, prefix, job->arena),
                          mapping->to->name.name);
-    return !find_row_index(mapping->to) &&
+    return !find_row_index(mapping->to, prefix) &&
            job->target->dialect->schema->row_index(job->target, mapping->to, &columns, job->arena, index);
 }
 
 /* Those who read a table of changes ask for a range of synchpoints. */
-static bool ensure_range_index(const Job *job, Transfer *transfer, Error *error)
+static bool plan_range_index(const Job *job, const Mapping *mapping, Index *index)
 {
-    const Mapping *mapping = &transfer->mapping;
     const Table *table = mapping->to;
     TextList columns = {0};
     for (size_t i = 0; i < mapping->columns.count; i++)
         if (mapping->columns.items[i].fill == FILL_UNIT || mapping->columns.items[i].fill == FILL_SEQUENCE)
             texts_add(job->arena, &columns, mapping->columns.items[i].target_name);
     if (columns.count == 0)
-        return true;
+        return false;
     for (size_t i = 0; i < table->indexes.count; i++)
         if (index_is_plain(&table->indexes.items[i]) &&
             text_equal(table->indexes.items[i].terms.items[0].column, columns.items[0]))
-            return true;
+            return false;
+    *index = index_on(&columns, job->arena);
+    return true;
+}
 
-    Index index = index_on(&columns, job->arena);
+static bool ensure_range_index(const Job *job, Transfer *transfer, Error *error)
+{
+    const Table *table = transfer->mapping.to;
+    Index index;
+    if (!plan_range_index(job, &transfer->mapping, &index))
+        return true;
     return naming_invent(job->target, table->name.schema,
                          arena_format(job->arena, "%s_changes", table->name.name), 0, &(NameList){0},
                          job->arena, &index.name, error) &&
@@ -171,11 +180,47 @@ bool builder_ensure_index(const Job *job, Transfer *transfer, Error *error)
     return FAIL_IN(error, "table %s needs a unique index on its key", mapping->label);
 }
 
+static bool lacks_index(const Job *job, const Mapping *mapping)
+{
+    Index index;
+    const char *name = NULL;
+    return mapping->to->kind != TABLE_VIEW &&
+           (plan_range_index(job, mapping, &index) ||
+            (mapping->keeps != KEEP_ALL && plan_index(job, mapping, &index, &name)));
+}
+
+/* The lock is given back unless this source is the one that builds an index. */
+bool builder_ensure_shared_index(const Job *job, Transfer *transfer, Error *error)
+{
+    const Mapping *mapping = &transfer->mapping;
+    if (!lacks_index(job, mapping))
+        return true;
+    if (!session_begin(job->target, ACCESS_WRITE, error))
+        return false;
+    bool ok = session_lock(job->target, mapping->to, LOCK_TO_LOAD, error) && bind_again(job, transfer, error);
+    const size_t found = mapping->to->indexes.count;
+    ok = ok && builder_ensure_index(job, transfer, error) && bind_again(job, transfer, error);
+    if (ok && mapping->to->indexes.count > found)
+        return session_end(job->target, true, error);
+    session_rollback(job->target);
+    return ok;
+}
+
+static bool drop_row_index(Session *target, const Table *table, const char *prefix, Error *error)
+{
+    const Index *index = find_row_index(table, prefix);
+    return !index || session_execute(target, error, "DROP INDEX IF EXISTS %T",
+                                     &(Name){table->name.schema, index->name});
+}
+
 bool builder_drop_row_index(Session *target, const Table *table, Error *error)
 {
-    const Index *index = find_row_index(table);
-    return !index ||
-           session_execute(target, error, "DROP INDEX %T", &(Name){table->name.schema, index->name});
+    return drop_row_index(target, table, ROW_INDEX_PREFIX, error);
+}
+
+bool builder_drop_shared_index(Session *target, const Table *table, Error *error)
+{
+    return drop_row_index(target, table, SHARED_INDEX_PREFIX, error);
 }
 
 bool builder_advance_counters(const Job *job, Transfer *transfer, Error *error)

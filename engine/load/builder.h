@@ -12,8 +12,13 @@ MUST_CHECK bool builder_finish(const Job *job, Transfer *transfer, Phase phase, 
 
 /* Creates the index by which changes find their rows, where the table has none. */
 MUST_CHECK bool builder_ensure_index(const Job *job, Transfer *transfer, Error *error);
-/* Drops the index that builder_ensure_index() made for a table without a key. */
+/* The same for a table that other sources write too. Call it before writing a row, or two of them could
+ * deadlock. */
+MUST_CHECK bool builder_ensure_shared_index(const Job *job, Transfer *transfer, Error *error);
+/* Drops the index that builder_ensure_index() made for a table without a key, unless that was for a tag. */
 MUST_CHECK bool builder_drop_row_index(Session *target, const Table *table, Error *error);
+/* Drops the one that was made for a tag. It serves every source of the table. */
+MUST_CHECK bool builder_drop_shared_index(Session *target, const Table *table, Error *error);
 /* So that the application's next insert gets a key that neither side has used. A failure becomes a note. */
 MUST_CHECK bool builder_advance_counters(const Job *job, Transfer *transfer, Error *error);
 

@@ -3,7 +3,8 @@
 #include "engine/load/load.h"
 #include "engine/load/snapshot.h"
 
-/* The tables are locked before they are found empty, so that two jobs cannot both find them so. */
+/* The tables are locked before they are found empty, so that two jobs cannot both find them so. One that
+ * other sources share stays open to them. */
 static bool plan(Job *job, Session *source, const CopyRequest *request, const RouteList *routes, Error *error)
 {
     const TargetRules rules = {request->replace, request->data_only,
@@ -14,7 +15,8 @@ static bool plan(Job *job, Session *source, const CopyRequest *request, const Ro
                         &transfer, error))
             return false;
         const Mapping *mapping = &transfer->mapping;
-        if ((mapping->to && !session_lock(job->target, mapping->to, LOCK_TO_LOAD, error)) ||
+        if ((mapping->to && !mapping->slice &&
+             !session_lock(job->target, mapping->to, LOCK_TO_LOAD, error)) ||
             !route_check_target(mapping, rules, error))
             return false;
         *LIST_PUSH(job->arena, job->transfers) = transfer;

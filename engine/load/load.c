@@ -4,6 +4,7 @@
 #include "engine/load/merge.h"
 #include "engine/load/order.h"
 #include "engine/load/reader.h"
+#include "engine/load/routes.h"
 #include "engine/load/survey.h"
 #include "engine/load/writer.h"
 
@@ -24,8 +25,9 @@ bool load_is_empty(const Mapping *mapping, bool *empty, Error *error)
     Arena arena = {0};
     Session *target = mapping->target;
     int64_t any = 0;
-    const bool ok = session_query_integer(target, &any, error, "SELECT 1 FROM %s LIMIT 1",
-                                          target->dialect->rows->own_rows(target, mapping->to, &arena));
+    const bool ok = session_query_integer(target, &any, error, "SELECT 1 FROM %s AS t WHERE %s LIMIT 1",
+                                          target->dialect->rows->own_rows(target, mapping->to, &arena),
+                                          mapping->slice ? mapping->slice : "1 = 1");
     arena_free(&arena);
     *empty = any == 0;
     return ok;
@@ -180,6 +182,39 @@ static bool create_missing(Job *job, Transfer *transfer, Error *error)
            builder_create(job, transfer, types, error);
 }
 
+/* Binds the mapping where another source has created the table since the job was planned. */
+static bool adopt(Job *job, Transfer *transfer, Error *error)
+{
+    Mapping *mapping = &transfer->mapping;
+    Table *table = NULL;
+    if (!job->target->dialect->schema->describe(job->target, &mapping->target_name, job->arena, &table,
+                                                error))
+        return false;
+    if (!table)
+        return true;
+    transfer->blueprint = NULL;
+    transfer->steps = (StepList){0};
+    transfer->notes = (TextList){0};
+    return mapping_bind(mapping, table, job->arena, error) &&
+           route_check_target(mapping, (TargetRules){.options = "Give each source a tag of its own."}, error);
+}
+
+/* Of several sources that create one table at once, the server makes all but the first wait, and then fail.
+ */
+static bool create_shared(Job *job, Transfer *transfer, Error *error)
+{
+    Error failure = {0};
+    if (!adopt(job, transfer, error))
+        return false;
+    if (transfer->mapping.to || create_missing(job, transfer, &failure))
+        return true;
+    const bool adopted = failure.id == MSG_SQL && adopt(job, transfer, error) && transfer->mapping.to;
+    if (!adopted && !transfer->mapping.to)
+        error_move(error, &failure);
+    error_clear(&failure);
+    return adopted;
+}
+
 static bool lock_existing(Job *job, Transfer *transfer, Error *error)
 {
     const Table *table = transfer->mapping.to;
@@ -187,6 +222,8 @@ static bool lock_existing(Job *job, Transfer *transfer, Error *error)
         transfer_note(job, transfer, MSG_NOT_CARRIED,
                       "the target's own triggers fire for the rows that dpr writes: %s",
                       texts_join(job->arena, &table->triggers, ", "));
+    if (transfer->mapping.slice)
+        return !job->kept_in_step || builder_ensure_shared_index(job, transfer, error);
     return session_lock(job->target, table, LOCK_TO_LOAD, error);
 }
 
@@ -205,15 +242,27 @@ static bool can_fill_in_bulk(Job *job, const TransferList *family, bool *bulk, E
     return true;
 }
 
+/* Before any lock is taken, for this may wait for another source, which must then not wait for this one. */
+static bool create_all(Job *job, Error *error)
+{
+    for (size_t i = 0; i < job->transfers.count; i++) {
+        Transfer *transfer = job->transfers.items[i];
+        job->culprit = transfer;
+        if (!transfer->mapping.to && !(transfer->mapping.tag.column ? create_shared(job, transfer, error)
+                                                                    : create_missing(job, transfer, error)))
+            return false;
+    }
+    return true;
+}
+
 static bool sort_out(Job *job, TransferList *in_bulk, TransferList *merged, Error *error)
 {
     TransferList existing = {0};
     for (size_t i = 0; i < job->transfers.count; i++) {
         Transfer *transfer = job->transfers.items[i];
-        const bool missing = !transfer->mapping.to;
+        const bool missing = transfer->blueprint != NULL;
         job->culprit = transfer;
-        if (missing ? !create_missing(job, transfer, error)
-                    : transfer->load && !lock_existing(job, transfer, error))
+        if (!missing && transfer->load && !lock_existing(job, transfer, error))
             return false;
         TransferList *list =
             missing || (transfer->load && transfer->mapping.keeps == KEEP_ALL) ? in_bulk : &existing;
@@ -271,9 +320,10 @@ static bool finish_loaded(Job *job, Error *error)
 {
     for (size_t i = 0; i < job->transfers.count; i++) {
         Transfer *transfer = job->transfers.items[i];
+        const bool needs_index = job->kept_in_step && (transfer->blueprint || !transfer->mapping.slice);
         job->culprit = transfer;
         if (transfer->load && (!builder_finish(job, transfer, PHASE_REFERENCES, error) ||
-                               (job->kept_in_step && !builder_ensure_index(job, transfer, error)) ||
+                               (needs_index && !builder_ensure_index(job, transfer, error)) ||
                                !builder_advance_counters(job, transfer, error)))
             return false;
     }
@@ -286,7 +336,8 @@ bool load_run(Job *job, Error *error)
     TransferList in_bulk = {0};
     TransferList merged = {0};
     if (!session_execute(job->target, error, "%s", job->target->dialect->rows->defer_constraints) ||
-        !sort_out(job, &in_bulk, &merged, error) || !merge_all(job, &merged, error))
+        !create_all(job, error) || !sort_out(job, &in_bulk, &merged, error) ||
+        !merge_all(job, &merged, error))
         return false;
 
     const GroupList groups = order_groups(&in_bulk, job->arena);

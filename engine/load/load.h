@@ -5,6 +5,8 @@
  * A missing table is created and an empty one is filled in bulk, as is one that only ever grows. Any other is
  * merged: a key that stays is updated, never deleted and inserted again, which would cascade and lose the
  * target's own columns.
+ *
+ * A table with a tag is shared. Only the tag's slice counts as its rows, and it is not locked.
  */
 #ifndef DPR_ENGINE_LOAD_LOAD_H
 #define DPR_ENGINE_LOAD_LOAD_H

@@ -13,6 +13,7 @@ typedef struct Chooser {
     Session *target;
     const Choice *choice;
     Arena *arena;
+    Tag tag;
     Listing listing;
     NameList names;    /* of the listing */
     NameList existing; /* at the target */
@@ -89,7 +90,7 @@ static bool choose_part(const Chooser *c, Route *route, Error *error)
 
 static bool add_route(Chooser *c, const Name *from, const char *new_name, bool named, Error *error)
 {
-    Route route = {.named = named};
+    Route route = {.tag = c->tag, .named = named};
     Table *table = NULL;
     if (is_excluded(c, from) || (!named && has_route(c, from, NULL)))
         return true;
@@ -100,7 +101,7 @@ static bool add_route(Chooser *c, const Name *from, const char *new_name, bool n
     if (!session_describe(c->source, from, c->arena, &table, error))
         return false;
     route.from = table;
-    if (!choose_part(c, &route, error))
+    if (!tag_check_source(c->tag, table, error) || !choose_part(c, &route, error))
         return false;
     *LIST_PUSH(c->arena, c->routes) = route;
     return true;
@@ -210,7 +211,8 @@ bool routes_choose(Session *source, Session *target, const Choice *choice, Arena
 {
     Chooser c = {.source = source, .target = target, .choice = choice, .arena = arena};
     TextList left_out = {0};
-    if (!source->dialect->schema->list(source, arena, &c.listing, error) ||
+    if (!tag_parse(target, choice->tag, arena, &c.tag, error) ||
+        !source->dialect->schema->list(source, arena, &c.listing, error) ||
         !naming_list(target, arena, &c.existing, error))
         return false;
     for (size_t i = 0; i < c.listing.count; i++)
@@ -269,6 +271,7 @@ bool route_plan(Session *source, Session *target, const Route *route, bool lower
                            .lower_names = lower_names,
                            .load = true};
     mapping->where = route->where;
+    mapping_add_tag(mapping, route->tag, arena);
     mapping_add_columns(mapping, &route->columns, lower_names, arena);
     if (!target->dialect->schema->describe(target, &route->target, arena, &to, error) ||
         (to && !mapping_bind(mapping, to, arena, error)))
@@ -292,11 +295,17 @@ bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error)
 bool route_check_rows(const Mapping *mapping, TargetRules rules, Error *error)
 {
     bool empty = true;
+    if (mapping->tag.column && !tag_check_target(&mapping->layout, mapping->label, error))
+        return false;
     if (!rules.may_have_rows && !load_is_empty(mapping, &empty, error))
         return false;
     if (empty)
         return true;
-    error_set(error, MSG_OCCUPIED, "the table %s on %s has rows already", mapping->label,
-              mapping->target->address.label);
+    if (mapping->tag.column)
+        error_set(error, MSG_OCCUPIED, "the table %s on %s has rows with %s=%s already", mapping->label,
+                  mapping->target->address.label, mapping->tag.column, mapping->tag.value);
+    else
+        error_set(error, MSG_OCCUPIED, "the table %s on %s has rows already", mapping->label,
+                  mapping->target->address.label);
     return FAIL_ADVISING(error, "%s", rules.options);
 }

@@ -13,8 +13,7 @@ typedef struct Choice {
     bool lower_names;
     const char *where; /* the source's SQL, for each of the tables; or NULL */
     TextList columns;  /* of each of the tables; empty for all */
-    const char
-        *tag; /* COLUMN=VALUE: a constant key column, and the job touches only rows that have it; or NULL */
+    const char *tag;   /* COLUMN=VALUE, or NULL */
 } Choice;
 
 typedef struct Route {
@@ -22,7 +21,8 @@ typedef struct Route {
     Name target;
     const char *where;
     TextList columns; /* as the source spells them; empty for all */
-    bool named;       /* by the user, as opposed to matched */
+    Tag tag;
+    bool named; /* by the user, as opposed to matched */
 } Route;
 
 typedef struct RouteList {
@@ -50,7 +50,7 @@ typedef struct TargetRules {
 } TargetRules;
 
 MUST_CHECK bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error);
-/* Only whether a table that exists may have the rows that it has. */
+/* Only whether a table that exists may have the rows that it has, and can keep slices apart. */
 MUST_CHECK bool route_check_rows(const Mapping *mapping, TargetRules rules, Error *error);
 
 #endif

@@ -50,8 +50,11 @@ MemberRows member_rows_of_transfer(const SetRow *set, const Transfer *transfer, 
     rows.member.lower_names = transfer->lower_names ? YES : NO;
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const Mapped *mapped = &mapping->columns.items[i];
-        member_rows_add(&rows, COLUMN_AFTER, mapped->from->name, mapped->target_name, arena)->is_key =
-            mapped->is_key ? YES : NO;
+        const bool is_tag = i == 0 && mapping->tag.column;
+        MemberColumn *row =
+            member_rows_add(&rows, is_tag ? COLUMN_TAG : COLUMN_AFTER,
+                            is_tag ? mapping->tag.value : mapped->from->name, mapped->target_name, arena);
+        row->is_key = mapped->is_key ? YES : NO;
     }
     return rows;
 }
@@ -106,12 +109,14 @@ static bool map_source_column(const Planner *planner, const MemberColumn *row, b
 static bool map_column(const Planner *planner, const MemberColumn *row, Error *error)
 {
     MemberPlan *plan = planner->plan;
-    if (text_equal(row->type, COLUMN_OLD_KEY))
+    if (text_equal(row->type, COLUMN_OLD_KEY) || text_equal(row->type, COLUMN_TAG))
         return true;
     Mapped *mapped = LIST_PUSH(planner->arena, planner->mapping->columns);
     mapped->target_name = arena_text(planner->arena, row->target_name);
     mapped->identifies = text_equal(row->is_key, YES);
     mapped->is_key = mapped->identifies && planner->mapping->keeps != KEEP_ALL;
+    if (mapped->is_key && planner->mapping->tag.column)
+        planner->mapping->columns.items[0].is_key = true;
 
     const bool before = text_equal(row->type, COLUMN_BEFORE);
     if (before || text_equal(row->type, COLUMN_AFTER) || text_equal(row->type, COLUMN_RECORD_NUMBER))
@@ -133,8 +138,9 @@ static bool type_calculated(const Planner *planner, Error *error)
 {
     const Mapping *mapping = planner->mapping;
     Session *session = mapping->source;
+    const size_t first = mapping->tag.column ? 1 : 0;
     TextList expressions = {0};
-    for (size_t i = 0; i < mapping->columns.count; i++)
+    for (size_t i = first; i < mapping->columns.count; i++)
         if (mapping->columns.items[i].sql)
             texts_add(planner->arena, &expressions, mapping->columns.items[i].sql);
     if (expressions.count == 0)
@@ -147,7 +153,7 @@ static bool type_calculated(const Planner *planner, Error *error)
         probe.tail = arena_format(planner->arena, "GROUP BY %s\n", mapping->group_by);
     if (!session->dialect->schema->type_expressions(session, &probe, planner->arena, columns, error))
         return FAIL_IN(error, "the calculated columns of %s", mapping->label);
-    for (size_t i = 0; i < mapping->columns.count; i++) {
+    for (size_t i = first; i < mapping->columns.count; i++) {
         Mapped *mapped = &mapping->columns.items[i];
         if (!mapped->sql)
             continue;
@@ -238,6 +244,7 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
     mapping->keeps = member_keeping(member);
     plan->framed = plan->framed || mapping->where;
 
+    mapping_add_tag(mapping, tags_find(&rows->columns), arena);
     for (size_t i = 0; i < rows->columns.count; i++)
         if (!map_column(&planner, &rows->columns.items[i], error))
             return false;

@@ -4,6 +4,7 @@
 
 #include "engine/load/job.h"
 #include "engine/member/frame.h"
+#include "engine/member/tags.h"
 #include "engine/member/types.h"
 #include "engine/subscription.h"
 
