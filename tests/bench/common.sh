@@ -18,9 +18,11 @@ verdict() {
 declare -A ports
 lifelines=()
 keepers=()
+follower=
 
 stop_servers() {
     local lifeline
+    [ -z "$follower" ] || kill "$follower" 2>/dev/null || true
     for lifeline in "${lifelines[@]}"; do
         exec {lifeline}>&-
     done
@@ -29,7 +31,7 @@ stop_servers() {
 }
 
 # One cluster for sources and one for targets, with the same settings. The short retry interval keeps the
-# launcher's pause out of logical replication's time.
+# launcher's pause out of logical replication's time. Each shop of a fan-in needs connections of its own.
 start_servers() {
     local side lifeline programs
     scratch=$(mktemp -d)
@@ -37,7 +39,8 @@ start_servers() {
     for side in source target; do
         mkfifo "$scratch/$side.ready"
         exec {lifeline}> >("${BASH_SOURCE[0]%/*}/../support/postgres.sh" shared_buffers=512MB max_wal_size=4GB \
-            wal_level=logical autovacuum=off wal_retrieve_retry_interval=20ms >"$scratch/$side.ready")
+            wal_level=logical autovacuum=off wal_retrieve_retry_interval=20ms \
+            max_connections=$((100 + 3 * ${BENCH_SHOPS:-50})) >"$scratch/$side.ready")
         lifelines+=("$lifeline")
         keepers+=($!)
         read -r "ports[$side]" programs <"$scratch/$side.ready" || die 'PostgreSQL did not start'
@@ -58,11 +61,16 @@ new_database() {
     fi
 }
 
+# new_folder NAME: prints the path of an empty folder.
+new_folder() {
+    mktemp -d "$scratch/$1.XXXXXX"
+}
+
 # sql DATABASE STATEMENTS
 sql() {
     case $1 in
     postgresql:*) PGOPTIONS='-c client_min_messages=warning' psql -XqAt -v ON_ERROR_STOP=1 "$1" <<<"$2" ;;
-    *) sqlite3 -init /dev/null -batch -bail "$1" "$2" ;;
+    *) sqlite3 -init /dev/null -batch -bail -cmd '.timeout 30000' "$1" <<<"$2" ;;
     esac
 }
 
@@ -81,9 +89,33 @@ require_same() {
     [ "$expected" = "$found" ] || die "$2 differs from $1 in: $3"
 }
 
-# A second refresh would also make the target right, but is not what was to be measured.
-require_one_refresh() {
+# start_follower CONTROL: runs the qualifier Q until stop_follower.
+start_follower() {
+    "$DPR" apply Q --control "$1" >"$scratch/follower" 2>&1 &
+    follower=$!
+}
+
+stop_follower() {
+    kill "$follower"
+    wait "$follower" || die "Apply failed: $(cat "$scratch/follower")"
+    follower=
+}
+
+# await_same SOURCE TARGET QUERY: waits for the follower.
+await_same() {
+    local expected deadline=$((SECONDS + 120))
+    expected=$(sql "$1" "$3")
+    until [ "$(sql "$2" "$3")" = "$expected" ]; do
+        if ! kill -0 "$follower" 2>/dev/null || [ "$SECONDS" -gt "$deadline" ]; then
+            die "Apply did not bring a change: $(cat "$scratch/follower")"
+        fi
+        sleep 0.05
+    done
+}
+
+# require_refreshes CONTROL COUNT: one more would also make the target right, but is not what was to be measured.
+require_refreshes() {
     local trail=ibmsnap_applytrail
     [[ $1 != postgresql:* ]] || trail=asn.$trail
-    [ "$(sql "$1" "SELECT count(*) FROM $trail WHERE full_refresh = 'Y'")" = 1 ] || die "$1 was refreshed again"
+    [ "$(sql "$1" "SELECT count(*) FROM $trail WHERE full_refresh = 'Y'")" = "$2" ] || die "$1 was refreshed again"
 }

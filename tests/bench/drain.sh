@@ -61,7 +61,7 @@ bench_drain() {
     target=$(new_pgbench target)
     measure "$DPR" replicate "$source" "$target" --once --name Q --replace >/dev/null
     ours=$(best_drain "$source" "$target" drain_with_dpr)
-    require_one_refresh "$target"
+    require_refreshes "$target" 1
     ratio=$(awk "BEGIN { printf \"%.2f\", ${logical% *} / ${ours% *} }")
     print_row 'drain (dpr)' "$1-$2" "$transactions" "${ours% *}" "${ours#* }" \
         "$(verdict "${ratio}x logical, at least 2x" "$ratio >= 2")"

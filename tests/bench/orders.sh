@@ -3,6 +3,9 @@
 
 rows=${BENCH_ROWS:-1000000}
 
+orders_table='CREATE TABLE orders (id bigint PRIMARY KEY, customer integer, status varchar(12),
+    amount numeric(12,2), ratio double precision, created timestamp, note varchar(100))'
+
 # Every column, in a form that both engines print alike. The double is compared bit for bit.
 orders_query='SELECT id, customer, status, CAST(round(amount * 100) AS bigint), created, note,
     CAST(ratio = CAST(customer AS double precision) / 7 AS integer) FROM orders ORDER BY id'
@@ -19,9 +22,7 @@ insert_orders() {
 new_orders() {
     local database
     database=$(new_database "$1" source)
-    sql "$database" "CREATE TABLE orders (id bigint PRIMARY KEY, customer integer, status varchar(12),
-        amount numeric(12,2), ratio double precision, created timestamp, note varchar(100));
-        $(insert_orders 1 "$rows")"
+    sql "$database" "$orders_table; $(insert_orders 1 "$rows")"
     echo "$database"
 }
 
@@ -50,6 +51,6 @@ bench_apply() {
         COMMIT"
     usage=$(measure "$DPR" apply Q --control "$target" --once)
     require_same "$source" "$target" "$orders_query"
-    require_one_refresh "$target"
+    require_refreshes "$target" 1
     report_orders apply "$1-$2" "$usage"
 }
