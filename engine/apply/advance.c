@@ -20,38 +20,39 @@ static bool fetch(Block *block, int64_t through, Error *error)
 {
     Cycle *cycle = block->cycle;
     const Pass *pass = NULL;
-    if (cycle->runner->plan.staged && !cycle->held_back)
+    /* A poll must not pick up changes that have just come in: they are due their statements and a trail row.
+     */
+    if (cycle->runner->plan.staged && !cycle->held_back && cycle->counts)
         return fetch_staged(block, error);
     return goal_find_pass(cycle, through, &pass, error) && block_aim(block, pass, through, error) &&
            fetch_block(block, cycle->subscription->source, error);
 }
 
-static bool apply_through(Cycle *cycle, int64_t through, bool skipping, Error *error)
+static bool apply_through(Cycle *cycle, int64_t through, Error *error)
 {
     Session *target = cycle->subscription->target;
     Block block;
     block_start(&block, cycle);
-    sieve_install(&block, skipping);
+    sieve_install(&block);
     const bool ok = fetch(&block, through, error) && session_begin(target, ACCESS_WRITE, error) &&
                     session_end(target, block_write(&block, error), error) && block_accept(&block, error);
     block_finish(&block);
     return ok;
 }
 
-/* A row that the target refuses may have been mended since, so the whole backlog gets a try before any is
- * skipped. */
+/* A row that the target refuses may be mended further on, so the whole backlog gets a try. */
 static bool apply_block(Cycle *cycle, Error *error)
 {
     int64_t through = cycle->goal;
-    if (!cycle->runner->plan.staged && !cut_block(cycle, &through, error))
+    if (!cycle->runner->plan.staged && cycle->obeyed.count == 0 && !cut_block(cycle, &through, error))
         return false;
-    if (apply_through(cycle, through, false, error))
+    if (apply_through(cycle, through, error))
         return true;
-    if (through < cycle->goal && error_blames_rows(error) && count_snapshots(cycle) == 0 &&
-        apply_through(cycle, cycle->goal, false, error))
-        return true;
-    return error_blames_rows(error) && count_snapshots(cycle) == 0 && sieve_has_orders(cycle) &&
-           apply_through(cycle, cycle->goal, true, error);
+    if (through == cycle->goal || !error_blames_rows(error) || count_snapshots(cycle) > 0)
+        return false;
+    error_clear(error);
+    cycle->culprit = NULL;
+    return apply_through(cycle, cycle->goal, error);
 }
 
 static bool has_block_to_write(const Cycle *cycle)
@@ -62,8 +63,7 @@ static bool has_block_to_write(const Cycle *cycle)
     return cycle->uneven || cycle->must_write || cycle->progress.synchpoint < cycle->goal;
 }
 
-/* A gap that shows only on the way makes one more lane a load, and a lane is offered to the exit once, so
- * this ends. */
+/* A lane becomes a load once, is offered to the exit once, and has each skip obeyed once, so this ends. */
 bool advance_run(Cycle *cycle, Error *error)
 {
     const Subscription *subscription = cycle->subscription;
@@ -73,7 +73,7 @@ bool advance_run(Cycle *cycle, Error *error)
             return false;
         const size_t snapshots = count_snapshots(cycle);
         if (!(snapshots > 0 ? refresh_run(cycle, error) : apply_block(cycle, error)) &&
-            count_snapshots(cycle) <= snapshots)
+            count_snapshots(cycle) <= snapshots && !sieve_obey(cycle, error))
             return false;
         error_clear(error);
         cycle->culprit = NULL;

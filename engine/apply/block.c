@@ -5,11 +5,8 @@
 #include "engine/apply/report.h"
 #include "engine/apply/sieve.h"
 #include "engine/apply/stage.h"
-#include "engine/lease.h"
+#include "engine/apply/tenure.h"
 #include "engine/load/load.h"
-
-/* Less than a standby waits for an answer. */
-#define TRUSTED_FOR (2 * SECOND)
 
 void block_start(Block *block, Cycle *cycle)
 {
@@ -52,15 +49,6 @@ bool block_aim(Block *block, const Pass *pass, int64_t through, Error *error)
            units_read_time(cycle->subscription->source, through, &progress->synchtime, error);
 }
 
-/* A process that has been frozen learns here, before it commits, that a standby has taken its place. */
-static bool confirm_tenure(const Cycle *cycle, Error *error)
-{
-    const Tenure *tenure = cycle->runner->tenure;
-    return !tenure || clock_ticks() - atomic_load(&tenure->confirmed_at) < TRUSTED_FOR ||
-           lease_confirm(cycle->subscription->control, cycle->subscription->key.qualifier, tenure->token,
-                         error);
-}
-
 /*
  * Exactly once: the rows and the progress row commit together, and the row moves only from the version that
  * the changes were fetched for. It is written first, so that a rival waits here rather than doing the work
@@ -76,7 +64,7 @@ bool block_write(Block *block, Error *error)
         statements_run(block->job.target, &block->cycle->statements, BEFORE_CHANGES, error) &&
         stage_prepare(block, error) && load_run(&block->job, error) && sieve_write(block, error) &&
         statements_run(block->job.target, &block->cycle->statements, AFTER_CHANGES, error) &&
-        stage_publish(block->cycle, &block->progress, error) && confirm_tenure(block->cycle, error);
+        stage_publish(block->cycle, &block->progress, error) && tenure_confirm(block->cycle->runner, error);
     block->job.replay_context = NULL;
     return ok;
 }

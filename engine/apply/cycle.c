@@ -9,6 +9,7 @@
 #include "engine/apply/report.h"
 #include "engine/apply/stage.h"
 #include "engine/apply/standing.h"
+#include "engine/apply/tenure.h"
 
 #include <inttypes.h>
 
@@ -56,14 +57,16 @@ static bool judge_poll(Cycle *cycle)
     return counts;
 }
 
-static bool run_together(Session *server, const SetStatements *statements, bool at_source, Error *error)
+static bool run_together(const Cycle *cycle, bool at_source, Error *error)
 {
-    return session_begin(server, ACCESS_WRITE, error) &&
-           session_end(server,
-                       at_source ? statements_run(server, statements, AT_SOURCE, error)
-                                 : statements_run(server, statements, BEFORE_CHANGES, error) &&
-                                       statements_run(server, statements, AFTER_CHANGES, error),
-                       error);
+    Session *server = at_source ? cycle->subscription->source : cycle->subscription->target;
+    const SetStatements *statements = &cycle->statements;
+    if (!session_begin(server, ACCESS_WRITE, error))
+        return false;
+    const bool ok = at_source ? statements_run(server, statements, AT_SOURCE, error)
+                              : statements_run(server, statements, BEFORE_CHANGES, error) &&
+                                    statements_run(server, statements, AFTER_CHANGES, error);
+    return session_end(server, ok && tenure_confirm(cycle->runner, error), error);
 }
 
 /* What the source's statements change belongs to this very cycle, so the set's standing is found again after
@@ -79,35 +82,54 @@ static bool prepare(Cycle *cycle, Error *error)
     if (!statements_include(&cycle->statements, AT_SOURCE))
         return true;
     cycle->uneven = false;
-    return subscription_reach_source(subscription, error) &&
-           run_together(subscription->source, &cycle->statements, true, error) && standing_find(cycle, error);
+    return subscription_reach_source(subscription, error) && run_together(cycle, true, error) &&
+           standing_find(cycle, error);
 }
 
 /* A set without members may still be there for its statements. */
 static bool run_bare(Cycle *cycle, Error *error)
 {
     cycle->goal = cycle->progress.synchpoint;
-    return run_together(cycle->subscription->target, &cycle->statements, false, error) &&
-           report_success(cycle, NULL, error);
+    return run_together(cycle, false, error) && report_success(cycle, NULL, error);
+}
+
+/* A follower reads the set's row only now and then, and an operator counts on an edit from its commit on. */
+static bool is_called_off(const Cycle *cycle)
+{
+    const SetRow *set = &cycle->subscription->set;
+    const bool polled = !text_equal(set->timing.type, TIMING_EVENT) && span_length(set->timing.interval) <= 0;
+    return cycle->runner->tenure && (set->activate == ACTIVATE_OFF || (!cycle->runner->due && !polled));
+}
+
+/* After a crash, the target may have run for an event that the control server still shows as due. A report of
+ * success would also tick off the members and orders that have come since. */
+static bool acknowledge_event(Cycle *cycle, Error *error)
+{
+    const Subscription *subscription = cycle->subscription;
+    cycle->goal = cycle->progress.synchpoint;
+    return cycle->tickets.count > 0 || subscription->set.order_kind
+               ? set_write_last_event(subscription->control, &subscription->set, cycle->runner->event->time,
+                                      error)
+               : report_success(cycle, NULL, error);
 }
 
 static bool run(Cycle *cycle, Error *error)
 {
     Runner *runner = cycle->runner;
-    if (!standing_find(cycle, error))
+    if (!tenure_confirm(runner, error) || !standing_find(cycle, error))
         return false;
     runner->needs_timing = needs_timing(cycle);
+    cycle->waiting = cycle->waiting || is_called_off(cycle);
     if (cycle->waiting || (!runner->due && (cycle->lanes.count == 0 || runner->needs_timing)))
         return true;
-    /* After a crash, the target may have run for an event that the control server still shows as due. */
-    if (runner->event && runner->event->time <= cycle->progress.last_event) {
-        cycle->goal = cycle->progress.synchpoint;
-        return report_success(cycle, NULL, error);
-    }
+    if (runner->event && runner->event->time <= cycle->progress.last_event)
+        return acknowledge_event(cycle, error);
 
     cycle->counts = runner->due || judge_poll(cycle);
     if (cycle->counts && !prepare(cycle, error))
         return false;
+    if (cycle->waiting)
+        return true;
     if (cycle->lanes.count == 0)
         return run_bare(cycle, error);
     const int64_t version = cycle->progress.version;
@@ -149,12 +171,16 @@ static void announce(Cycle *cycle)
                    tally->deleted, cycle->progress.synchpoint);
 }
 
-/* A failure that rests on a position which a rival has left behind is none of the set's. */
+/* A failure that rests on a position which a rival has left behind, or that a takeover caused, is none of the
+ * set's. */
 static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
 {
     Error check = {0};
     if (error->id == MSG_SOURCE_REPLACED && cycle->progress.set.name &&
         !progress_check(cycle->subscription->target, &cycle->progress, &check) && check.id == MSG_OVERTAKEN)
+        error_move(error, &check);
+    error_clear(&check);
+    if (!tenure_confirm(cycle->runner, &check) && check.id == MSG_DEPOSED)
         error_move(error, &check);
     error_clear(&check);
     return error->id != MSG_OVERTAKEN && error->id != MSG_DEPOSED && error->id != MSG_INTERRUPTED &&

@@ -36,15 +36,18 @@ struct Follower {
     Summary summary;
     Backoff backoff;
     bool failed;
+    bool
+        owes_retry; /* the failure was a cycle's, and not just a look's at the control server or the source */
     bool done;
 
     /* From the control server. */
     Arena arena;
     int64_t read_at; /* by clock_ticks(), as all times below but `ran_at`; 0 has it read again */
     const Event *event;
-    Buffer orders; /* all that an operator could have changed */
-    bool ordered;  /* it has changed since the last cycle */
-    bool has_joiners;
+    Buffer orders;    /* all that an operator could have changed */
+    bool ordered;     /* it has changed since the last cycle */
+    bool has_joiners; /* that no cycle has taken in */
+    Buffer servers;   /* the source and the target that the sessions were opened for */
 
     Buffer pulse; /* of the source, before the last cycle */
     bool has_news;
@@ -69,8 +72,8 @@ static void note_orders(Follower *follower, const SetRow *set, const MemberCensu
     buffer_format(&now, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %d %d", set->activate,
                   set->statements, members->all, members->disabled, set_was_edited(set),
                   set->status == STATUS_FAILED && !set->blocked_row);
-    follower->has_joiners = members->unseen > 0;
-    follower->ordered = follower->ordered || follower->has_joiners ||
+    follower->has_joiners = follower->has_joiners || members->unseen > 0;
+    follower->ordered = follower->ordered || members->unseen > 0 ||
                         !text_equal(buffer_text(&now), buffer_text(&follower->orders));
     buffer_free(&follower->orders);
     follower->orders = now;
@@ -84,13 +87,9 @@ static bool read_control(Follower *follower, Error *error)
     const ServerRow *server = NULL;
     MemberCensus members;
     Sets sets = {0};
-    Buffer servers = {0};
     if (subscription->control && !subscription->key.control_id)
         disconnect(follower);
-    if (subscription->source || subscription->target)
-        buffer_format(&servers, "%s\n%s", subscription->set.source_server, subscription->set.target_server);
     arena_reset(arena);
-    const char *old_servers = buffer_finish(&servers, arena);
     if (!subscription->control) {
         if (!workspace_open(&follower->workspace, crew->control, OPEN_EXISTING, &subscription->control,
                             error) ||
@@ -108,8 +107,12 @@ static bool read_control(Follower *follower, Error *error)
 
     const SetRow *set = &sets.items[0];
     subscription->set = *set;
-    if (*old_servers &&
-        !text_equal(old_servers, arena_format(arena, "%s\n%s", set->source_server, set->target_server))) {
+    const char *servers = arena_format(arena, "%s\n%s", set->source_server, set->target_server);
+    const bool moved = !text_equal(servers, buffer_text(&follower->servers));
+    buffer_truncate(&follower->servers, 0);
+    buffer_add(&follower->servers, servers);
+    if (moved && (subscription->source || subscription->target)) {
+        follower->ordered = true;
         disconnect(follower);
         return read_control(follower, error);
     }
@@ -145,8 +148,7 @@ static int64_t time_to_wait(const Follower *follower, int64_t interval)
         set->last_run > follower->ran_at && set->last_run <= now ? set->last_run : follower->ran_at;
     const bool unfinished =
         set->status != STATUS_DONE || set->order_kind || set_was_edited(set) || follower->has_joiners;
-    return last > now || (unfinished && now - follower->ran_at >= SHORTEST_LOOK) ||
-                   follower->backoff.pause > 0
+    return last > now || (unfinished && now - follower->ran_at >= SHORTEST_LOOK) || follower->owes_retry
                ? 0
                : last + interval - now;
 }
@@ -166,6 +168,14 @@ static bool take_pulse(Follower *follower, Error *error)
     return ok;
 }
 
+static void recover(Follower *follower)
+{
+    follower->failed = follower->owes_retry = false;
+    if (backoff_recover(&follower->backoff))
+        log_notice(follower->workspace.log, MSG_RECOVERED, "The set %s/%s runs again.",
+                   follower->crew->qualifier, follower->name);
+}
+
 static bool run_cycle(Follower *follower, bool due, const Event *event, Error *error)
 {
     Runner *runner = &follower->runner;
@@ -174,16 +184,18 @@ static bool run_cycle(Follower *follower, bool due, const Event *event, Error *e
     runner->event = event;
     follower->ran_at = due ? clock_now() : follower->ran_at;
     follower->has_news = follower->ordered = false;
-    if (!cycle_run(runner, error))
+    if (!cycle_run(runner, error)) {
+        follower->owes_retry = true;
         return false;
+    }
+    follower->has_joiners = follower->has_joiners && !runner->has_run;
     follower->looked_at = clock_ticks();
     follower->idle_cost = runner->has_run ? 0 : follower->looked_at - began;
     follower->poll = runner->has_run ? SHORTEST_POLL : follower->poll;
     follower->read_at = due ? 0 : follower->read_at;
-    follower->failed = false;
-    if (backoff_recover(&follower->backoff))
-        log_notice(follower->workspace.log, MSG_RECOVERED, "The set %s/%s runs again.",
-                   follower->crew->qualifier, follower->name);
+    /* A poll of a set that turns out to be daily has tried nothing. */
+    if (due || !runner->needs_timing)
+        recover(follower);
     return true;
 }
 
@@ -258,7 +270,11 @@ static bool step(Follower *follower, int64_t *pause, Error *error)
         return follow_continuously(follower, pause, error);
     follower->done = follower->crew->request->until_idle;
     *pause = wait < LONGEST_POLL ? wait : LONGEST_POLL;
-    return sequence_meanwhile(follower, error);
+    follower->ordered = false;
+    if (!sequence_meanwhile(follower, error))
+        return false;
+    recover(follower);
+    return true;
 }
 
 static void *follow(void *context)
@@ -293,6 +309,7 @@ static void follower_free(Follower *follower)
     backoff_recover(&follower->backoff);
     buffer_free(&follower->orders);
     buffer_free(&follower->pulse);
+    buffer_free(&follower->servers);
     arena_free(&follower->arena);
     summary_free(&follower->summary);
     workspace_finish(&follower->workspace, true);

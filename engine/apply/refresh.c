@@ -194,7 +194,7 @@ bool refresh_run(Cycle *cycle, Error *error)
 
     Block block;
     block_start(&block, cycle);
-    sieve_install(&block, true);
+    sieve_install(&block);
     const bool ok = load(&block, error) && block_accept(&block, error);
     block_finish(&block);
     if (anew)

@@ -5,6 +5,7 @@
 typedef struct Entry {
     Skipped row;
     const char *identity; /* of the kept row; NULL where there is none, or it cannot be read */
+    bool obeyed;
     bool changed;
     bool taken; /* in this block */
 } Entry;
@@ -12,18 +13,28 @@ typedef struct Entry {
 struct Sieve {
     Block *block;
     const Lane *lane;
-    bool obey;
     struct {
         Entry *items;
         size_t count;
     } entries;
 };
 
-bool sieve_has_orders(const Cycle *cycle)
+static bool is_obeyed(const Cycle *cycle, const Skipped *skipped)
 {
-    for (size_t i = 0; i < cycle->skips.count; i++)
-        if (cycle->skips.items[i].synchpoint == NO_NUMBER)
+    return skipped->synchpoint == NO_NUMBER && texts_find(&cycle->obeyed, skipped->id) != NOT_FOUND;
+}
+
+bool sieve_obey(Cycle *cycle, const Error *failure)
+{
+    for (size_t i = 0; cycle->culprit && i < cycle->skips.count; i++) {
+        const Skipped *order = &cycle->skips.items[i];
+        if (order->synchpoint == NO_NUMBER && !is_obeyed(cycle, order) &&
+            name_equal(&order->target, &cycle->culprit->target) &&
+            text_equal(order->row, buffer_text(&failure->row))) {
+            texts_add(&cycle->arena, &cycle->obeyed, order->id);
             return true;
+        }
+    }
     return false;
 }
 
@@ -51,40 +62,51 @@ static int64_t supersede(const Mapping *mapping, Entry *entry, int64_t copies)
 }
 
 /* The row that stopped the set was named as the source has it, or as the target would. */
+static Entry *find_order(const Sieve *sieve, const Value *row, const char *identity, Arena *arena)
+{
+    const Mapping *mapping = &sieve->lane->transfer->mapping;
+    if (sieve->block->cycle->obeyed.count == 0)
+        return NULL;
+    Error misfit = {0};
+    Value *fitted = ARENA_ARRAY(arena, Value, mapping->layout.width);
+    const char *as_fitted = mapping_fit(mapping, row, fitted, arena, &misfit)
+                                ? mapping_identify(mapping, fitted, mapping->to_types, arena)
+                                : identity;
+    error_clear(&misfit);
+    for (size_t i = 0; i < sieve->entries.count; i++) {
+        Entry *entry = &sieve->entries.items[i];
+        if (entry->obeyed && (text_equal(entry->row.row, identity) || text_equal(entry->row.row, as_fitted)))
+            return entry;
+    }
+    return NULL;
+}
+
 static int64_t sift(void *context, const Value *row, int64_t copies)
 {
     const Sieve *sieve = context;
     const Mapping *mapping = &sieve->lane->transfer->mapping;
     Arena arena = {0};
-    Error misfit = {0};
-    Value *fitted = ARENA_ARRAY(&arena, Value, mapping->layout.width);
     const char *identity = mapping_identify(mapping, row, mapping->from_types, &arena);
-    const char *as_fitted = sieve->obey && mapping_fit(mapping, row, fitted, &arena, &misfit)
-                                ? mapping_identify(mapping, fitted, mapping->to_types, &arena)
-                                : identity;
+    Entry *order = find_order(sieve, row, identity, &arena);
     for (size_t i = 0; copies != 0 && i < sieve->entries.count; i++) {
         Entry *entry = &sieve->entries.items[i];
-        const bool ordered = sieve->obey && (entry->row.synchpoint == NO_NUMBER || entry->taken);
-        if (ordered && (text_equal(entry->row.row, identity) || text_equal(entry->row.row, as_fitted))) {
-            take(sieve, entry, row, copies);
-            copies = 0;
-        } else if (entry->row.copies != 0 && text_equal(entry->identity, identity)) {
+        if (entry != order && entry->row.copies != 0 && text_equal(entry->identity, identity))
             copies = supersede(mapping, entry, copies);
-        }
     }
-    error_clear(&misfit);
+    if (order && copies != 0)
+        take(sieve, order, row, copies);
     arena_free(&arena);
-    return copies;
+    return order ? 0 : copies;
 }
 
-void sieve_install(Block *block, bool obey)
+void sieve_install(Block *block)
 {
     const Cycle *cycle = block->cycle;
     block->sieves = cycle->skips.count > 0 ? ARENA_ARRAY(&block->arena, Sieve, cycle->lanes.count) : NULL;
     for (size_t l = 0; block->sieves && l < cycle->lanes.count; l++) {
         Sieve *sieve = &block->sieves[l];
         Mapping *mapping = &cycle->lanes.items[l].transfer->mapping;
-        *sieve = (Sieve){.block = block, .lane = &cycle->lanes.items[l], .obey = obey};
+        *sieve = (Sieve){.block = block, .lane = &cycle->lanes.items[l]};
         for (size_t i = 0; i < cycle->skips.count; i++) {
             const Skipped *skipped = &cycle->skips.items[i];
             if (!name_equal(&skipped->target, &mapping->target_name))
@@ -93,6 +115,7 @@ void sieve_install(Block *block, bool obey)
                 skipped->image && mapping->to ? row_image_read(mapping, skipped->image, &block->arena) : NULL;
             *LIST_PUSH(&block->arena, sieve->entries) = (Entry){
                 .row = *skipped,
+                .obeyed = is_obeyed(cycle, skipped),
                 .identity = row ? mapping_identify(mapping, row, mapping->from_types, &block->arena) : NULL};
             mapping->sift = sift;
             mapping->sieve = sieve;
@@ -104,8 +127,8 @@ static bool write_entry(const Sieve *sieve, Entry *entry, Error *error)
 {
     const Block *block = sieve->block;
     const Transfer *transfer = sieve->lane->transfer;
-    const bool reloaded =
-        (transfer->load || (transfer->truncated && !entry->taken)) && transfer->mapping.keeps != KEEP_ALL;
+    const bool reloaded = (transfer->load || transfer->truncated || sieve->lane->inexact) && !entry->taken &&
+                          transfer->mapping.keeps != KEEP_ALL;
     const bool lapsed =
         entry->row.synchpoint == NO_NUMBER && block->progress.synchpoint >= block->cycle->goal;
     if (lapsed)

@@ -9,11 +9,13 @@
 
 #include "engine/apply/block.h"
 
-/* Whether a skip has been ordered that no block has carried out yet. */
-bool sieve_has_orders(const Cycle *cycle);
-/* Before the block is fetched. Orders are carried out only with `obey`: the row may have been mended since.
+/*
+ * Whether the failure is that of a row which is to be skipped; the cycle's next block then does so. An order
+ * waits for this because its row may have been mended since.
  */
-void sieve_install(Block *block, bool obey);
+bool sieve_obey(Cycle *cycle, const Error *failure);
+/* Before the block is fetched. */
+void sieve_install(Block *block);
 /* In the block's transaction at the target. */
 MUST_CHECK bool sieve_write(Block *block, Error *error);
 /* Once that has committed. */

@@ -102,7 +102,8 @@ typedef struct Cycle {
     bool must_write; /* a block is due even without changes */
     SetStatements statements;
     SkipList skips;
-    Tally tally; /* of its blocks so far */
+    TextList obeyed; /* the ids of the ordered skips whose rows the target still refuses */
+    Tally tally;     /* of its blocks so far */
     bool refreshed;
 } Cycle;
 
