@@ -7,6 +7,10 @@
 #include "dialects/dialect.h"
 #include "drivers/connection.h"
 
+enum {
+    PREPARED_SLOTS = 8
+};
+
 struct Session {
     Arena arena;
     Address address;
@@ -16,6 +20,10 @@ struct Session {
     bool rehearsing;   /* a dry run: statements that write are shown */
     bool only_showing; /* in a dry run: they are not even tried */
     size_t serial;     /* for the names of cursors and stages */
+
+    uint64_t
+        prepared[PREPARED_SLOTS]; /* for the dialect: hashes of the queries that the server keeps plans of */
+    size_t next_prepared;
 
     /* Filled in by the dialect. */
     const Codec *codec;

@@ -55,42 +55,43 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
                          ? postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, arena).name
                          : NULL);
     }
+    const char *sql = session_format(
+        session, arena,
+        "SELECT c.oid || c.relpersistence::text || coalesce((SELECT string_agg(concat_ws(' ', attnum, "
+        "attname,"
+        "  atttypid, atttypmod, attcollation, CASE WHEN atttypid >= 16384 THEN (SELECT "
+        "string_agg(e.enumlabel, ' '"
+        "   ORDER BY e.oid) FROM pg_type AS t JOIN pg_enum AS e ON e.enumtypid IN (t.oid, t.typelem, "
+        "t.typbasetype)"
+        "   WHERE t.oid = atttypid) END), ',' ORDER BY attnum)"
+        "  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), ''),"
+        " concat((SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY "
+        "g.oid)"
+        "  FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid WHERE g.tgrelid = ANY (family.ids)"
+        "  AND f.proname = w.capture), ' ',"
+        "  (SELECT d.oid FROM pg_class AS d WHERE d.relname = w.changes AND d.relnamespace ="
+        "   (SELECT oid FROM pg_namespace WHERE nspname = w.changes_schema))),"
+        " family.links,"
+        " (SELECT string_agg(xmin::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid "
+        "AND attnum > 0),"
+        " (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) FROM pg_class WHERE oid = ANY "
+        "(family.ids)),"
+        " (SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
+        "  WHERE indrelid = c.oid AND indisunique AND indisvalid),"
+        " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text"
+        " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes, capture)"
+        " LEFT JOIN pg_class AS c ON c.relname = w.name"
+        "  AND (c.relkind IN ('r', 'p') OR w.changes IS NULL AND c.relkind IN ('v', 'm', 'f'))"
+        "  AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = w.schema)"
+        " CROSS JOIN LATERAL (WITH RECURSIVE below (id, link) AS (SELECT c.oid, '' UNION ALL"
+        "  SELECT inhrelid, concat(inhrelid, ':', i.xmin) FROM pg_inherits AS i JOIN below ON inhparent "
+        "= id"
+        "  WHERE c.relkind = 'p')"
+        "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links FROM below) AS family"
+        " ORDER BY w.position",
+        postgresql_view_shape, sql_finish(&wanted, arena));
     Rows rows;
-    if (!session_query(
-            session, arena, &rows, error,
-            "SELECT c.oid || c.relpersistence::text || coalesce((SELECT string_agg(concat_ws(' ', attnum, "
-            "attname,"
-            "  atttypid, atttypmod, attcollation, CASE WHEN atttypid >= 16384 THEN (SELECT "
-            "string_agg(e.enumlabel, ' '"
-            "   ORDER BY e.oid) FROM pg_type AS t JOIN pg_enum AS e ON e.enumtypid IN (t.oid, t.typelem, "
-            "t.typbasetype)"
-            "   WHERE t.oid = atttypid) END), ',' ORDER BY attnum)"
-            "  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), ''),"
-            " concat((SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY "
-            "g.oid)"
-            "  FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid WHERE g.tgrelid = ANY (family.ids)"
-            "  AND f.proname = w.capture), ' ',"
-            "  (SELECT d.oid FROM pg_class AS d WHERE d.relname = w.changes AND d.relnamespace ="
-            "   (SELECT oid FROM pg_namespace WHERE nspname = w.changes_schema))),"
-            " family.links,"
-            " (SELECT string_agg(xmin::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid "
-            "AND attnum > 0),"
-            " (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) FROM pg_class WHERE oid = ANY "
-            "(family.ids)),"
-            " (SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
-            "  WHERE indrelid = c.oid AND indisunique AND indisvalid),"
-            " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text"
-            " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes, capture)"
-            " LEFT JOIN pg_class AS c ON c.relname = w.name"
-            "  AND (c.relkind IN ('r', 'p') OR w.changes IS NULL AND c.relkind IN ('v', 'm', 'f'))"
-            "  AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = w.schema)"
-            " CROSS JOIN LATERAL (WITH RECURSIVE below (id, link) AS (SELECT c.oid, '' UNION ALL"
-            "  SELECT inhrelid, concat(inhrelid, ':', i.xmin) FROM pg_inherits AS i JOIN below ON inhparent "
-            "= id"
-            "  WHERE c.relkind = 'p')"
-            "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links FROM below) AS family"
-            " ORDER BY w.position",
-            postgresql_view_shape, sql_finish(&wanted, arena)))
+    if (!postgresql_query_often(session, sql, arena, &rows, error))
         return false;
     if (rows.count != count)
         return FAIL(error, MSG_INTERNAL, "the catalog described %zu of %zu tables", rows.count, count);

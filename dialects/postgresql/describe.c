@@ -5,6 +5,10 @@
 #include <string.h>
 
 #define RELATIONS "pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace"
+/* Its schema and its name. Subqueries are planned several times faster than joins. */
+#define NAME_OF(id)                                                                                          \
+    "(SELECT nspname FROM pg_namespace WHERE oid = (SELECT relnamespace FROM pg_class WHERE oid = " id       \
+    ")), (SELECT relname FROM pg_class WHERE oid = " id ")"
 #define KIND "CASE WHEN c.relispartition THEN 'P' ELSE c.relkind::text END"
 
 typedef struct Describer {
@@ -140,17 +144,19 @@ static bool read_foreign_keys(const Describer *d, const char *side, ForeignKeyLi
         PARENT_COLUMN
     };
     Rows rows;
-    if (!session_query(
-            d->session, d->arena, &rows, d->error,
-            "SELECT k.conname, n.nspname, c.relname, pn.nspname, p.relname, k.confdeltype::text,"
-            " k.confupdtype::text, k.condeferrable, k.condeferred, u.position, ca.attname, pa.attname"
-            " FROM " RELATIONS " JOIN pg_constraint AS k ON k.conrelid = c.oid"
-            " JOIN pg_class AS p ON p.oid = k.confrelid JOIN pg_namespace AS pn ON pn.oid = p.relnamespace"
-            " CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS u (child, parent, position)"
-            " JOIN pg_attribute AS ca ON ca.attrelid = c.oid AND ca.attnum = u.child"
-            " JOIN pg_attribute AS pa ON pa.attrelid = p.oid AND pa.attnum = u.parent"
-            " WHERE k.contype = 'f' AND k.conparentid = 0 AND k.%s = %q ORDER BY k.oid, u.position",
-            side, d->table->id))
+    if (!session_query(d->session, d->arena, &rows, d->error,
+                       "SELECT k.conname, " NAME_OF("k.conrelid") ", " NAME_OF(
+                           "k.confrelid") ", k.confdeltype::text,"
+                                          " k.confupdtype::text, k.condeferrable, k.condeferred, u.position,"
+                                          " (SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid "
+                                          "AND attnum = u.child),"
+                                          " (SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid "
+                                          "AND attnum = u.parent)"
+                                          " FROM pg_constraint AS k, unnest(k.conkey, k.confkey) WITH "
+                                          "ORDINALITY AS u (child, parent, position)"
+                                          " WHERE k.contype = 'f' AND k.conparentid = 0 AND k.%s = %q ORDER "
+                                          "BY k.oid, u.position",
+                       side, d->table->id))
         return false;
 
     for (size_t i = 0; i < rows.count; i++) {

@@ -31,6 +31,10 @@ bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error
 bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *error);
 bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
 
+/* prepared.c */
+MUST_CHECK bool postgresql_query_often(Session *session, const char *sql, Arena *arena, Rows *rows,
+                                       Error *error);
+
 /* rows.c */
 /* A hash of those of the columns that can be hashed; NULL where none can. `values` names them, or is NULL. */
 const char *postgresql_row_hash(const Session *session, const Table *table, const TextList *columns,
@@ -44,6 +48,10 @@ bool postgresql_remove(Session *session, const Name *changes, Error *error);
 Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *arena);
 #define POSTGRESQL_FUNCTION_SUFFIX "$capture"
 #define POSTGRESQL_INDEX_SUFFIX "$units"
+
+/* rights.c */
+/* Opens a new change table to those who were granted an authority. */
+bool postgresql_share_changes(Session *session, const Name *changes, Error *error);
 
 /* views.c */
 bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
@@ -61,6 +69,7 @@ bool postgresql_type_expressions(Session *session, const Probe *probe, Arena *ar
 extern const SchemaOps postgresql_schema;
 extern const RowOps postgresql_rows;
 extern const CaptureOps postgresql_capture;
+extern const RightOps postgresql_rights;
 extern const Codec postgresql_text_codec;
 
 #endif

@@ -31,8 +31,8 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
     for (size_t i = 0; i < names->count; i++)
         sql_add_item(&list, i, ", ", "to_regclass(%L)",
                      session_format(session, arena, "%T", &names->items[i]));
-    return session_query_text(
-        session, arena, text, error,
+    const char *sql = session_format(
+        session, arena,
         "SELECT md5(coalesce(string_agg(part, ' ' ORDER BY part), ''))"
         " FROM unnest(ARRAY[%s]::oid[]) AS t (id), LATERAL ("
         "  SELECT concat(id, 'a', attnum, ':', xmin) FROM pg_attribute WHERE attrelid = id"
@@ -40,6 +40,11 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
         "  UNION ALL SELECT concat('g', oid, ':', xmin) FROM pg_trigger WHERE tgrelid = id"
         ") AS parts (part)",
         sql_finish(&list, arena));
+    Rows rows;
+    if (!postgresql_query_often(session, sql, arena, &rows, error))
+        return false;
+    *text = rows_text(&rows, 0, 0);
+    return true;
 }
 
 /* Other engines' clocks are in UTC, and count whole seconds. */

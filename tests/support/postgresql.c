@@ -31,8 +31,6 @@ static const char *const keeper_command[] = {
     "shared_buffers=32MB",
     "shared_preload_libraries=plpgsql",
     "jit=off",
-    /* On tables this small, choosing a join order costs far more than the worst order does. */
-    "join_collapse_limit=1",
     NULL,
 };
 
