@@ -1,7 +1,10 @@
 /* The commands that change sets and members. */
 #include "cli/handlers.h"
+#include "cli/timetable.h"
 #include "engine/admin/manual_load.h"
 #include "engine/admin/sets.h"
+#include "engine/admin/skips.h"
+#include "engine/admin/subscribers.h"
 
 static SetName named_set(const Arguments *arguments)
 {
@@ -68,6 +71,16 @@ static MemberRequest asked_member(const Arguments *arguments)
                            .internal = argument_flag(arguments, P_INTERNAL)};
 }
 
+static bool asked_set(const Arguments *arguments, SetRequest *request, Error *error)
+{
+    *request = (SetRequest){.source = argument_text(arguments, P_SRCSVR),
+                            .target = argument_text(arguments, P_TGTSVR),
+                            .activation = argument_is(arguments, P_ACTIVATE, "*ONCE") ? ACTIVATE_ONCE
+                                          : argument_flag(arguments, P_ACTIVATE)      ? ACTIVATE_ON
+                                                                                      : ACTIVATE_OFF};
+    return asked_timetable(arguments, &request->timetable, error);
+}
+
 bool run_set_add(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
@@ -78,35 +91,19 @@ bool run_set_add(Invocation *call, Error *error)
                   argument_name(arguments, P_TGTTBL));
         return arguments_refuse(arguments, error);
     }
-    if (argument_number(arguments, P_CMTCNT, 0) < 0) {
-        error_set(error, MSG_COMMIT_COUNT, "%s is %s, which is below zero",
-                  argument_name(arguments, P_CMTCNT), argument_text(arguments, P_CMTCNT));
-        return FAIL_ADVISING(error, "Leave it out: dpr chooses where to commit.");
-    }
-    const SetRequest request = {.source = argument_text(arguments, P_SRCSVR),
-                                .target = argument_text(arguments, P_TGTSVR),
-                                .activate = argument_flag(arguments, P_ACTIVATE),
-                                .first_member = member.source_table ? &member : NULL};
-    if (!admin_add_set(call->workspace, &set, &request, error))
+    SetRequest request;
+    if (!asked_set(arguments, &request, error))
         return false;
-    if (argument_plain(arguments, P_CMTCNT))
-        log_notice(
-            &call->terminal->log, MSG_NO_EFFECT,
-            "%s has no effect: dpr cuts the changes into blocks by itself, and never within a transaction.",
-            argument_name(arguments, P_CMTCNT));
-    return true;
+    request.first_member = member.source_table ? &member : NULL;
+    return admin_add_set(call->workspace, &set, &request, error);
 }
 
 bool run_set_alter(Invocation *call, Error *error)
 {
-    const Arguments *arguments = call->arguments;
-    const SetName set = named_set(arguments);
-    const char *source = argument_text(arguments, P_SRCSVR);
-    const char *target = argument_text(arguments, P_TGTSVR);
-    if ((source || target) && !admin_move_set(call->workspace, &set, source, target, error))
-        return false;
-    return !arguments->given[P_ACTIVATE] ||
-           admin_activate_set(call->workspace, &set, argument_flag(arguments, P_ACTIVATE), error);
+    const SetName set = named_set(call->arguments);
+    SetRequest request;
+    return asked_set(call->arguments, &request, error) &&
+           admin_alter_set(call->workspace, &set, &request, call->arguments->given[P_ACTIVATE], error);
 }
 
 bool run_set_remove(Invocation *call, Error *error)
@@ -119,13 +116,15 @@ bool run_set_remove(Invocation *call, Error *error)
 bool run_set_activate(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_activate_set(call->workspace, &set, true, error);
+    const SetRequest request = {.activation =
+                                    argument_flag(call->arguments, P_ONCE) ? ACTIVATE_ONCE : ACTIVATE_ON};
+    return admin_alter_set(call->workspace, &set, &request, true, error);
 }
 
 bool run_set_deactivate(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_activate_set(call->workspace, &set, false, error);
+    return admin_alter_set(call->workspace, &set, &(SetRequest){.activation = ACTIVATE_OFF}, true, error);
 }
 
 bool run_set_refresh(Invocation *call, Error *error)
@@ -133,6 +132,18 @@ bool run_set_refresh(Invocation *call, Error *error)
     const SetName set = named_set(call->arguments);
     const TextList tables = argument_list(call->arguments, P_REFRESH_TABLES);
     return admin_refresh_set(call->workspace, &set, &tables, error);
+}
+
+bool run_set_skip(Invocation *call, Error *error)
+{
+    const SetName set = named_set(call->arguments);
+    return admin_skip(call->workspace, &set, error);
+}
+
+bool run_subscriber_remove(Invocation *call, Error *error)
+{
+    const SetName set = named_set(call->arguments);
+    return admin_remove_subscriber(call->workspace, argument_text(call->arguments, P_SRCSVR), &set, error);
 }
 
 bool run_member_add(Invocation *call, Error *error)

@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
 
+#include "cli/duration.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +23,7 @@ const char *argument_name(const Arguments *arguments, ParameterId id)
         return parameter->keyword;
     if (!parameter->option)
         return parameter->value;
-    const bool negated = parameter->kind == KIND_FLAG && text_equal(parameter->fallback, "*YES");
+    const bool negated = parameter->kind == KIND_FLAG && parameter_is_on(parameter);
     return arena_format(arguments->arena, "--%s%s", negated ? "no-" : "", parameter->option);
 }
 
@@ -62,6 +64,34 @@ static bool refuse_pair(const Parameter *parameter, const ClItem *value, Error *
                 parameter->keyword, parameter->keyword);
 }
 
+static bool settle_duration(const Arguments *arguments, const Parameter *parameter, ClItem *value,
+                            Error *error)
+{
+    const bool in_cl = value->place.line > 0;
+    const char *name = argument_name(arguments, parameter->id);
+    int64_t length = 0;
+    if (!(value->text
+              ? duration_read(value->text, in_cl || parameter->unit == SECOND ? parameter->unit : 0, &length)
+              : duration_read_list(&value->list, &length)))
+        return FAIL(error, MSG_USAGE, "%s takes a length of time, such as %s", name,
+                    in_cl ? "(90 *SEC) or ((1 *HOUR) (30 *MIN))" : "0.5s, 90s, 1h30m or 7d");
+    if (length == 0 && parameter->positive)
+        return FAIL(error, MSG_USAGE, "%s must be longer than 0", name);
+    *value = (ClItem){
+        .text = arena_format(arguments->arena, "%" PRId64, length), .quoted = true, .place = value->place};
+    return true;
+}
+
+/* Gives it the form that CL has, with no states yet. */
+static void settle_statement(Arena *arena, ClItem *value)
+{
+    ClItem whole = {.place = value->place};
+    *LIST_PUSH(arena, whole.list) = (ClItem){.text = value->text, .quoted = true};
+    *LIST_PUSH(arena, whole.list) = (ClItem){.text = "*N"};
+    *LIST_PUSH(arena, whole.list) = (ClItem){0};
+    *value = whole;
+}
+
 /* Makes `value` the special value that it stands for, or else marks it as plain text. */
 static bool settle(const Arguments *arguments, const Parameter *parameter, ClItem *value, Error *error)
 {
@@ -78,6 +108,8 @@ static bool settle(const Arguments *arguments, const Parameter *parameter, ClIte
 
     if (parameter->kind == KIND_PAIR)
         return refuse_pair(parameter, value, error);
+    if (parameter->kind == KIND_DURATION)
+        return settle_duration(arguments, parameter, value, error);
     const TextList allowed = parameter_specials(parameter, arguments->in_cl, arena);
     const char *typed = argument_excerpt(value->text, arena);
     if (closed)
@@ -96,12 +128,17 @@ static bool settle(const Arguments *arguments, const Parameter *parameter, ClIte
         return FAIL(error, MSG_USAGE, "%s '%s' is longer than %zu character%s", name, typed,
                     parameter->longest, text_plural((int64_t)parameter->longest));
     value->quoted = true;
+    if (parameter->kind == KIND_STATEMENT)
+        settle_statement(arena, value);
     return true;
 }
 
-static bool check_list(const Arguments *arguments, const Parameter *parameter, const ClItem *value,
-                       Error *error)
+static bool check_list(const Arguments *arguments, const Parameter *parameter, ClItem *value, Error *error)
 {
+    if (parameter->kind == KIND_DURATION)
+        return settle_duration(arguments, parameter, value, error);
+    if (parameter->kind == KIND_STATEMENT)
+        return true;
     if (parameter->kind != KIND_PAIR)
         return FAIL(error, MSG_USAGE, "%s takes no list within its list",
                     argument_name(arguments, parameter->id));
@@ -110,10 +147,21 @@ static bool check_list(const Arguments *arguments, const Parameter *parameter, c
            refuse_pair(parameter, value, error);
 }
 
+static bool accept_state(Arguments *arguments, const ClItem *state, Error *error)
+{
+    if (!arguments->last_statement)
+        return FAIL(error, MSG_USAGE, "--accept follows the statement that it is for");
+    ClItem *states = &arguments->last_statement->items[arguments->last_statement->count - 1];
+    *LIST_PUSH(arguments->arena, states->list) = *state;
+    return true;
+}
+
 static bool append(Arguments *arguments, const Parameter *parameter, ClItem value, Error *error)
 {
     const char *name = argument_name(arguments, parameter->id);
     ClList *values = &arguments->values[parameter->id];
+    if (parameter->id == P_ACCEPT)
+        return accept_state(arguments, &value, error);
     if (!(value.text ? settle(arguments, parameter, &value, error)
                      : check_list(arguments, parameter, &value, error)))
         return false;
@@ -131,6 +179,8 @@ static bool append(Arguments *arguments, const Parameter *parameter, ClItem valu
     }
     *LIST_PUSH(arguments->arena, *values) = value;
     arguments->given[parameter->id] = true;
+    if (parameter->kind == KIND_STATEMENT)
+        arguments->last_statement = value.text ? NULL : &values->items[values->count - 1].list;
     return true;
 }
 
@@ -183,6 +233,15 @@ static bool add_item(Arguments *arguments, const Parameter *parameter, const ClI
     const size_t count = item->text ? 1 : item->list.count;
     if (count == 1 && cl_is_special(values) && text_equal_fold(values->text, "*N"))
         return true;
+    if (parameter->kind == KIND_ANY) {
+        arguments->given[parameter->id] = true;
+        return true;
+    }
+    /* A duration's list is one value, and a lone statement may go without its own parentheses. */
+    if (parameter->kind == KIND_DURATION
+            ? count > 1 || !values->text
+            : parameter->kind == KIND_STATEMENT && count > 1 && values->text && !cl_is_special(values))
+        return arguments_add(arguments, parameter, item, error);
     for (size_t i = 0; i < count; i++)
         if (!arguments_add(arguments, parameter, &values[i], error))
             return false;
@@ -222,7 +281,8 @@ bool arguments_complete(Arguments *arguments, Error *error)
     const Command *command = arguments->command;
     TextList missing = {0};
     for (size_t i = 0; i < command->required; i++)
-        if (!arguments->given[command->positions[i]])
+        if (!arguments->given[command->positions[i]] &&
+            command_requires(command, command->positions[i], arguments->in_cl))
             texts_add(arguments->arena, &missing, argument_name(arguments, command->positions[i]));
     if (missing.count > 0)
         return FAIL(error, MSG_USAGE, "%s needs %s", arguments_command_name(arguments),

@@ -12,6 +12,7 @@ typedef struct Arguments {
     bool in_cl;
     ClList values[PARAMETER_COUNT]; /* special values are spelled as in the grammar */
     bool given[PARAMETER_COUNT];
+    ClList *last_statement; /* that an option gave, and that --accept is for */
 } Arguments;
 
 /* Every failure is MSG_USAGE. A list may be given in several parts. */

@@ -1,7 +1,6 @@
 /* The commands that move rows, and the summary with which they close. */
 #include "cli/grid.h"
 #include "cli/handlers.h"
-#include "cli/signals.h"
 #include "engine/admin/replicate.h"
 #include "engine/load/copy.h"
 
@@ -54,11 +53,11 @@ static bool print_tables(Terminal *terminal, const Summary *summary)
     return true;
 }
 
-/* A command that failed may still have committed something, and says so. Frees the summary; returns `ok`. */
-static bool close_with(const Invocation *call, Summary *summary, bool ok)
+bool close_with(const Invocation *call, Summary *summary, bool ok)
 {
     Terminal *terminal = call->terminal;
-    const bool with_tables = !terminal->quiet && !call->workspace->rehearsal;
+    const bool with_tables =
+        !terminal->quiet && !call->workspace->rehearsal && terminal->journal.format != JOURNAL_JSON;
     if (with_tables && !print_tables(terminal, summary) && ok && !terminal->following)
         log_notice(&terminal->log, MSG_NOTHING_WRITTEN, "No rows had to be written.");
     for (size_t i = 0; (ok || summary->tables.count > 0) && i < summary->notes.count; i++)
@@ -66,12 +65,6 @@ static bool close_with(const Invocation *call, Summary *summary, bool ok)
     terminal_flush(terminal);
     summary_free(summary);
     return ok;
-}
-
-void start_following(const Invocation *call)
-{
-    call->terminal->following = true;
-    signals_expect_stop();
 }
 
 Choice chosen_tables(const Arguments *arguments)
@@ -114,13 +107,14 @@ bool run_replicate(Invocation *call, Error *error)
         return FAIL_ADVISING(error, "Give only one of them.");
     }
     const bool follows = !request.once;
-    if (follows)
-        start_following(call);
+    if (!start_logging(call, follows, error))
+        return false;
 
     Summary summary = {0};
     ApplyRequest follow = {0};
     if (!close_with(call, &summary, admin_replicate(call->workspace, &request, &summary, &follow, error)))
         return false;
+    follow.log_cycles = logs_cycles(call);
     return !follows || close_with(call, &summary, apply_run(call->workspace, &follow, &summary, error));
 }
 
@@ -133,15 +127,4 @@ bool run_unreplicate(Invocation *call, Error *error)
                                         .discard = argument_flag(call->arguments, P_DISCARD)};
     Summary summary = {0};
     return close_with(call, &summary, admin_unreplicate(call->workspace, &request, &summary, error));
-}
-
-bool run_apply(Invocation *call, Error *error)
-{
-    const ApplyRequest request = {.control = argument_text(call->arguments, P_CTLSVR),
-                                  .qualifier = argument_text(call->arguments, P_APYQUAL),
-                                  .once = argument_flag(call->arguments, P_ONCE)};
-    if (!request.once)
-        start_following(call);
-    Summary summary = {0};
-    return close_with(call, &summary, apply_run(call->workspace, &request, &summary, error));
 }

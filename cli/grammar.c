@@ -1,5 +1,6 @@
 #include "cli/grammar.h"
 
+#include "base/clock.h"
 #include "cli/handlers.h"
 
 #include <string.h>
@@ -70,9 +71,10 @@ size_t command_position_of(const Command *command, ParameterId id, bool in_cl)
     return NOT_FOUND;
 }
 
-bool command_requires(const Command *command, ParameterId id)
+bool command_requires(const Command *command, ParameterId id, bool in_cl)
 {
-    return command_position_of(command, id, false) < command->required;
+    return command_position_of(command, id, false) < command->required &&
+           !(in_cl && parameter_of(command, id)->fallback);
 }
 
 static uint64_t bit_of(const Command *command)
@@ -110,6 +112,13 @@ static TextList split_at_blanks(const char *text, Arena *arena)
         at += size;
     }
     return parts;
+}
+
+bool parameter_is_on(const Parameter *parameter)
+{
+    return text_equal(parameter->fallback, "*YES") ||
+           (parameter->synonyms && text_starts(parameter->synonyms, "*YES=") &&
+            text_starts(parameter->synonyms + strlen("*YES="), parameter->fallback));
 }
 
 const char *parameter_synonym(const Parameter *parameter, const char *spelling, Arena *arena)

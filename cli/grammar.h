@@ -26,13 +26,16 @@ typedef enum CommandId {
 } CommandId;
 
 typedef enum ParameterKind {
-    KIND_NAME,   /* anything but an empty text */
-    KIND_TEXT,   /* anything */
-    KIND_SQL,    /* as a name, but a comma within its parentheses or strings does not end it */
-    KIND_NUMBER, /* a whole one, up to `highest` */
-    KIND_PAIR,   /* (name text) in CL, and name=text in words */
-    KIND_CHOICE, /* one of its special values, with or without the star */
-    KIND_FLAG    /* its fallback and then one other value; in words --option is *YES and --no-option is *NO */
+    KIND_NAME,      /* anything but an empty text */
+    KIND_TEXT,      /* anything */
+    KIND_SQL,       /* as a name, but a comma within its parentheses or strings does not end it */
+    KIND_NUMBER,    /* a whole one, up to `highest` */
+    KIND_PAIR,      /* (name text) in CL, and name=text in words */
+    KIND_DURATION,  /* see duration.h; its value is a number of microseconds */
+    KIND_STATEMENT, /* ('sql' server (states)) in CL; its handler reads the list */
+    KIND_ANY,       /* whatever CL can say, for a parameter that has no effect */
+    KIND_CHOICE,    /* one of its special values, with or without the star */
+    KIND_FLAG /* its fallback and then one other value; in words --option is *YES and --no-option is *NO */
 } ParameterKind;
 
 #define UNLIMITED SIZE_MAX
@@ -53,8 +56,11 @@ typedef struct Parameter {
     size_t most;          /* values of a list; 0 where it is no list */
     size_t longest;       /* characters of a value; 0 for any number */
     int64_t highest;
-    bool commas; /* in words, one argument may hold several values */
-    char letter; /* of a flag's short option */
+    int64_t unit; /* of a duration that is a bare number; in words only seconds may go without their letter */
+    bool positive; /* of a duration: it cannot be 0 */
+    bool ignored;  /* it is accepted with a notice, for which `help` gives the reason */
+    bool commas;   /* in words, one argument may hold several values */
+    char letter;   /* of a flag's short option */
 } Parameter;
 
 enum {
@@ -68,7 +74,7 @@ typedef struct Command {
     const char *words;
     const char *cl; /* or NULL */
     Handler *run;
-    /* Each ends with NO_PARAMETER. In words, a list takes all the arguments that are left. */
+    /* Each ends with NO_PARAMETER. In words, a list that comes last takes all the arguments that are left. */
     ParameterId positions[MOST_POSITIONS + 1];
     ParameterId cl_positions[MOST_POSITIONS + 1]; /* where CL has another order */
     size_t required;                              /* the first so many of `positions` */
@@ -87,11 +93,14 @@ TextList command_verbs(const char *noun, Arena *arena);
 const ParameterId *command_positions(const Command *command, bool in_cl);
 /* From 0, or NOT_FOUND. */
 size_t command_position_of(const Command *command, ParameterId id, bool in_cl);
-bool command_requires(const Command *command, ParameterId id);
+/* CL needs none that has a fallback. */
+bool command_requires(const Command *command, ParameterId id, bool in_cl);
 
 /* The command's first parameter after `previous`, which may be NULL; NULL after its last. */
 const Parameter *parameter_next(const Command *command, const Parameter *previous);
 const Parameter *parameter_of(const Command *command, ParameterId id);
+/* Of a flag: whether it is on unless --no-option is given. */
+bool parameter_is_on(const Parameter *parameter);
 bool parameter_is_altered(const Command *command, const Parameter *parameter);
 /* The special value for which this is another spelling; else the spelling itself. */
 const char *parameter_synonym(const Parameter *parameter, const char *spelling, Arena *arena);

@@ -6,6 +6,7 @@
 #include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "engine/load/routes.h"
+#include "engine/summary.h"
 
 struct Invocation {
     const Arguments *arguments;
@@ -15,27 +16,42 @@ struct Invocation {
 };
 
 /* everyday.c */
-Handler run_copy, run_replicate, run_unreplicate, run_apply;
+Handler run_copy, run_replicate, run_unreplicate;
 Choice chosen_tables(const Arguments *arguments);
-/* From now on a signal is the way in which the command ends well. */
-void start_following(const Invocation *call);
+/* A command that failed may still have committed something, and says so. Frees the summary; returns `ok`. */
+bool close_with(const Invocation *call, Summary *summary, bool ok);
+
+/* service.c */
+Handler run_apply, run_stop, run_capture, run_stop_capture;
+/* Where and how the options ask for it. If the command `follows`, a signal is now the way in which it ends
+ * well. */
+MUST_CHECK bool start_logging(const Invocation *call, bool follows, Error *error);
+bool logs_cycles(const Invocation *call);
+/* A notice for each parameter that was given and has no effect. */
+void note_ignored(const Invocation *call);
+/* In upper case, with the login name for *USER; NULL for any other special value. */
+MUST_CHECK bool asked_qualifier(const Arguments *arguments, const char **qualifier, Error *error);
+
+/* authority.c */
+Handler run_grant, run_revoke;
 
 /* register.c */
-Handler run_init, run_register_add, run_register_alter, run_register_remove, run_capture;
+Handler run_init, run_register_add, run_register_alter, run_register_remove;
 
 /* admin.c */
 Handler run_set_add, run_set_alter, run_set_remove, run_set_activate, run_set_deactivate, run_set_refresh;
 Handler run_member_add, run_member_alter, run_member_remove, run_load_begin, run_load_end;
+Handler run_set_skip, run_subscriber_remove;
 /* 0 where the parameter has no value. */
 Structure asked_structure(const Arguments *arguments, ParameterId id);
 
 /* lists.c */
-Handler run_register_list, run_set_list, run_member_list;
+Handler run_register_list, run_set_list, run_member_list, run_subscriber_list;
 
 /* help.c */
 Handler run_help, run_explain;
 
 /* Each in the file of its name. */
-Handler run_verify, run_status, run_sql;
+Handler run_verify, run_status, run_conflicts, run_sql;
 
 #endif

@@ -72,7 +72,8 @@ static const char *keyword_term(const Parameter *parameter, Arena *arena)
 {
     TextList forms = parameter_specials(parameter, true, arena);
     if (parameter->value) {
-        char *value = text_lower(arena, parameter->value);
+        char *value = parameter->kind == KIND_STATEMENT ? arena_text(arena, "(sql server (states))")
+                                                        : text_lower(arena, parameter->value);
         if (parameter->kind == KIND_PAIR) {
             value[strcspn(value, "=")] = ' ';
             value = arena_format(arena, "(%s)", value);
@@ -89,8 +90,7 @@ static const char *option_term(const Parameter *parameter, Arena *arena)
     if (parameter->letter)
         buffer_format(&term, "-%c, ", parameter->letter);
     if (parameter->kind == KIND_FLAG)
-        buffer_format(&term, "--%s%s", text_equal(parameter->fallback, "*YES") ? "no-" : "",
-                      parameter->option);
+        buffer_format(&term, "--%s%s", parameter_is_on(parameter) ? "no-" : "", parameter->option);
     else
         buffer_format(&term, "--%s %s%s", parameter->option,
                       parameter->value ? parameter->value : texts_join(arena, &choices, "|"),
@@ -106,15 +106,15 @@ static const char *describe(const Command *command, const Parameter *parameter, 
     TextList facts = {0};
     if (in_cl && parameter->other_keyword)
         texts_add(arena, &facts, arena_format(arena, "also spelled %s", parameter->other_keyword));
-    if (altered && is_flag)
+    if (altered && is_flag && parameter->keyword)
         texts_add(arena, &facts,
-                  arena_format(arena, "--%s%s undoes it",
-                               text_equal(parameter->fallback, "*YES") ? "" : "no-", parameter->option));
-    if (in_cl && command_requires(command, parameter->id))
+                  arena_format(arena, "--%s%s undoes it", parameter_is_on(parameter) ? "" : "no-",
+                               parameter->option));
+    if (in_cl && command_requires(command, parameter->id, true))
         texts_add(arena, &facts, "required");
     if (in_cl && position != NOT_FOUND)
         texts_add(arena, &facts, arena_format(arena, "position %zu", position + 1));
-    if (parameter->fallback && !altered &&
+    if (parameter->fallback && !altered && !command_requires(command, parameter->id, in_cl) &&
         (in_cl || (!is_flag && !text_equal(parameter->fallback, "*NONE")))) {
         const Parameter only_fallback = {.kind = parameter->kind, .specials = parameter->fallback};
         const TextList fallback = parameter_specials(&only_fallback, in_cl, arena);
@@ -128,7 +128,9 @@ static const char *describe(const Command *command, const Parameter *parameter, 
         texts_add(arena, &facts, arena_format(arena, "up to %zu characters", parameter->longest));
 
     Buffer text = {0};
-    if (in_cl && is_flag)
+    if (parameter->ignored)
+        buffer_add(&text, "has no effect: ");
+    else if (in_cl && is_flag)
         buffer_format(&text, "%s: ", strrchr(parameter->specials, '*'));
     buffer_add(&text, parameter->help);
     if (facts.count > 0)

@@ -1,8 +1,11 @@
-/* register list, set list and member list. */
+/* register list, set list, member list and subscriber list. */
 #include "engine/admin/lists.h"
 
+#include "cli/duration.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
+#include "cli/timetable.h"
+#include "engine/admin/subscribers.h"
 
 static void add_name(Grid *grid, const Name *name, Arena *arena)
 {
@@ -39,7 +42,8 @@ bool run_register_list(Invocation *call, Error *error)
 
 bool run_set_list(Invocation *call, Error *error)
 {
-    static const char *const titles[] = {"QUALIFIER", "SET", "ACTIVE", "MEMBERS", "SOURCE", "TARGET"};
+    static const char *const titles[] = {"QUALIFIER", "SET",    "ACTIVE", "MEMBERS",
+                                         "SOURCE",    "TARGET", "TIMING", "STATEMENTS"};
     const SetName pattern = set_pattern(call->arguments);
     ListedSets listed;
     if (!admin_list_sets(call->workspace, &pattern, &listed, error))
@@ -55,6 +59,8 @@ bool run_set_list(Invocation *call, Error *error)
         grid_number(&grid, (int64_t)listed.items[i].members.count);
         grid_text(&grid, set->source_server);
         grid_text(&grid, set->target_server);
+        grid_text(&grid, timing_text(&set->timing, call->arguments->arena));
+        grid_number(&grid, set->statements);
     }
     grid_finish(&grid);
     return true;
@@ -95,6 +101,32 @@ bool run_member_list(Invocation *call, Error *error)
         grid_text(&grid, listed.items[i].type);
         grid_text(&grid, state_word(member->state));
         grid_text(&grid, key->count > 0 ? texts_join(arena, key, ",") : "*ROW");
+    }
+    grid_finish(&grid);
+    return true;
+}
+
+bool run_subscriber_list(Invocation *call, Error *error)
+{
+    static const char *const titles[] = {"QUALIFIER",  "SET",     "CONTROL", "CONTROL ID",   "TARGET",
+                                         "SYNCHPOINT", "BACKLOG", "LAG",     "LAST HEARD OF"};
+    const int id_digits = 8;
+    Arena *arena = call->arguments->arena;
+    ListedSubscribers listed;
+    if (!admin_list_subscribers(call->workspace, argument_text(call->arguments, P_SRCSVR), &listed, error))
+        return false;
+    Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
+    for (size_t i = 0; i < listed.count; i++) {
+        const Subscriber *subscriber = listed.items[i].subscriber;
+        grid_text(&grid, subscriber->set.qualifier);
+        grid_text(&grid, subscriber->set.name);
+        grid_text(&grid, subscriber->control_server);
+        grid_text(&grid, arena_format(arena, "%.*s", id_digits, subscriber->set.control_id));
+        grid_text(&grid, subscriber->target_server);
+        grid_number(&grid, subscriber->synchpoint);
+        grid_number(&grid, listed.items[i].backlog);
+        grid_text(&grid, duration_rough(listed.items[i].lag, arena));
+        grid_time(&grid, subscriber->synchtime);
     }
     grid_finish(&grid);
     return true;

@@ -1,10 +1,12 @@
 #include "cli/program.h"
 
+#include "cli/background.h"
 #include "cli/handlers.h"
 #include "cli/signals.h"
 #include "cli/words.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static bool run_command(const Arguments *arguments, Terminal *terminal, bool *found, Error *error)
 {
@@ -15,6 +17,8 @@ static bool run_command(const Arguments *arguments, Terminal *terminal, bool *fo
     const bool ok = workspace_start(&workspace, &terminal->log, rehearsal, error) &&
                     arguments->command->run(&call, error);
     workspace_finish(&workspace, ok);
+    if (ok && !terminal->following)
+        note_ignored(&call);
     if (ok && rehearsal)
         log_notice(&terminal->log, MSG_DRY_RUN, "That was a dry run: every server is as it was.");
     *found = call.found;
@@ -35,7 +39,21 @@ static bool run_words(const TextList *words, Terminal *terminal, bool *found, Er
     return ok;
 }
 
-static ExitStatus report(const Terminal *terminal, const Error *error)
+/* Whoever typed the command must learn why it failed, wherever its log goes. A refusal is no event of a log.
+ */
+static void print_failure(Terminal *terminal, const Error *error)
+{
+    const bool has_file = terminal->journal.descriptor != STDERR_FILENO;
+    const bool is_event =
+        has_file || terminal->started || terminal->parent >= 0 || terminal->journal.format == JOURNAL_JSON;
+    if (is_event)
+        log_error(&terminal->log, SEVERITY_ERROR, error);
+    terminal->journal.format = JOURNAL_NONE;
+    if (has_file || !is_event)
+        log_error(&terminal->log, SEVERITY_ERROR, error);
+}
+
+static ExitStatus report(Terminal *terminal, const Error *error)
 {
     if (terminal->following && error->id == MSG_INTERRUPTED) {
         log_error(&terminal->log, SEVERITY_WARNING, error);
@@ -43,7 +61,7 @@ static ExitStatus report(const Terminal *terminal, const Error *error)
     }
     /* A reader such as head(1) has left on purpose, and needs no message. */
     if (terminal->failure != EPIPE || error->id != MSG_SYSTEM)
-        log_error(&terminal->log, SEVERITY_ERROR, error);
+        print_failure(terminal, error);
     return error->id == MSG_USAGE ? EXIT_MALFORMED : EXIT_FAILED;
 }
 
@@ -59,6 +77,7 @@ ExitStatus program_run(const TextList *words)
     ExitStatus status = found ? EXIT_FOUND : EXIT_DONE;
     if (!ran || !terminal_check(&terminal, &error))
         status = report(&terminal, &error);
+    background_answer(&terminal, ran ? NULL : &error);
     terminal_close(&terminal);
     error_clear(&error);
     return status;

@@ -55,11 +55,3 @@ bool run_register_remove(Invocation *call, Error *error)
     return admin_unregister(call->workspace, argument_text(call->arguments, P_SRCSVR),
                             argument_text(call->arguments, P_SRCTBL), error);
 }
-
-bool run_capture(Invocation *call, Error *error)
-{
-    const bool once = argument_flag(call->arguments, P_ONCE);
-    if (!once)
-        start_following(call);
-    return admin_capture(call->workspace, argument_text(call->arguments, P_SERVER), once, error);
-}

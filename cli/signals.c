@@ -13,6 +13,7 @@ enum {
 /* A signal handler can be given no context. */
 static atomic_bool stop_requested;
 static atomic_bool stop_expected;
+static atomic_bool ends_in_json;
 
 static void say(const char *text)
 {
@@ -23,8 +24,12 @@ static void say(const char *text)
 static void end_now(int signal_number)
 {
     (void)signal_number;
+    const bool as_json = atomic_load(&ends_in_json);
+    say(as_json ? "{\"time\":null,\"level\":\"warning\",\"id\":\"" : "");
     say(message_code(MSG_INTERRUPTED));
-    say(" interrupted; the servers roll back unfinished work.\n");
+    say(as_json ? "\",\"message\":\"" : " ");
+    say("interrupted; the servers roll back unfinished work.");
+    say(as_json ? "\"}\n" : "\n");
     _exit(atomic_load(&stop_expected) ? EXIT_DONE : EXIT_FAILED);
 }
 
@@ -56,4 +61,9 @@ const atomic_bool *signals_install(void)
 void signals_expect_stop(void)
 {
     atomic_store(&stop_expected, true);
+}
+
+void signals_choose_last_words(bool as_json)
+{
+    atomic_store(&ends_in_json, as_json);
 }

@@ -6,10 +6,14 @@
 #define DPR_CLI_SIGNALS_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 /* Returns the flag that they set. */
 const atomic_bool *signals_install(void);
 /* From now on, being stopped is how the command is meant to end, so even the abrupt end has status 0. */
 void signals_expect_stop(void);
+/* Keeps the message of the abrupt end readable in a JSON log. A signal handler cannot put the time into
+ * words. */
+void signals_choose_last_words(bool as_json);
 
 #endif

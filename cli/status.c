@@ -1,22 +1,22 @@
 /* dpr status, as a table or as JSON. */
 #include "engine/admin/status.h"
 
-#include "base/clock.h"
-#include "base/moment.h"
-#include "cli/display.h"
+#include "cli/document.h"
+#include "cli/duration.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
+#include "cli/timetable.h"
 
 #include <inttypes.h>
-#include <jansson.h>
-#include <stdlib.h>
-#include <string.h>
 
 static const char *const state_words[] = {[SET_STOPPED] = "stopped",
                                           [SET_BEHIND] = "behind",
                                           [SET_NEW] = "new",
                                           [SET_CURRENT] = "current",
                                           [SET_INACTIVE] = "inactive"};
+
+static const char *const health_words[] = {
+    [HEALTH_GOOD] = "good", [HEALTH_STOPPED] = "stopped", [HEALTH_LATE] = "late", [HEALTH_SILENT] = "silent"};
 
 typedef struct Remedy {
     const char *purpose;
@@ -43,23 +43,28 @@ static Remedies remedies_for(const SetReport *report, const char *control, Arena
     *LIST_PUSH(arena, remedies) =
         (Remedy){"Once the cause is mended, a running Apply goes on by itself; else",
                  arena_format(arena, "dpr apply %s --control %s --once", qualifier, server)};
+    if (report->set->blocked_row)
+        *LIST_PUSH(arena, remedies) = (Remedy){"To pass over that change, and keep it for 'dpr conflicts'",
+                                               arena_format(arena, "dpr set skip %s", set)};
     *LIST_PUSH(arena, remedies) =
         (Remedy){"To have its targets loaded again", arena_format(arena, "dpr set refresh %s", set)};
     return remedies;
 }
 
-static const char *duration_text(int64_t duration, Arena *arena)
+static const char *seen_text(const SetReport *report, Arena *arena)
 {
-    if (duration == NO_NUMBER)
-        return NULL;
-    if (duration < MINUTE)
-        return arena_format(arena, "%" PRId64 "s", duration / SECOND);
-    if (duration < HOUR)
-        return arena_format(arena, "%" PRId64 "m%02" PRId64 "s", duration / MINUTE,
-                            duration % MINUTE / SECOND);
-    if (duration < DAY)
-        return arena_format(arena, "%" PRId64 "h%02" PRId64 "m", duration / HOUR, duration % HOUR / MINUTE);
-    return arena_format(arena, "%" PRId64 "d%02" PRId64 "h", duration / DAY, duration % DAY / HOUR);
+    const int64_t now = clock_now();
+    if (report->last_seen == NO_NUMBER)
+        return "never";
+    return arena_format(arena, "%s ago",
+                        duration_rough(report->last_seen < now ? now - report->last_seen : 0, arena));
+}
+
+static const char *apply_text(const LeaseRow *apply, Arena *arena)
+{
+    return apply ? arena_format(arena, "process %" PRId64 " on %s", apply->process,
+                                apply->host ? apply->host : "?")
+                 : "not running";
 }
 
 static void print_troubles(Terminal *terminal, const SetReport *report, const char *control, Arena *arena)
@@ -79,8 +84,8 @@ static void print_troubles(Terminal *terminal, const SetReport *report, const ch
 
 static void print_text(Terminal *terminal, const StatusReport *status, Arena *arena)
 {
-    static const char *const titles[] = {"QUALIFIER", "SET",        "STATE",       "BACKLOG",
-                                         "LAG",       "SYNCHPOINT", "LAST SUCCESS"};
+    static const char *const titles[] = {"QUALIFIER",  "SET",          "STATE",     "BACKLOG", "LAG",
+                                         "SYNCHPOINT", "LAST SUCCESS", "LAST SEEN", "APPLY",   "TIMING"};
     Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
     for (size_t i = 0; i < status->sets.count; i++) {
         const SetReport *report = &status->sets.items[i];
@@ -88,50 +93,26 @@ static void print_text(Terminal *terminal, const StatusReport *status, Arena *ar
         grid_text(&grid, report->set->name);
         grid_text(&grid, state_words[report->state]);
         grid_number(&grid, report->backlog);
-        grid_text(&grid, duration_text(report->lag, arena));
+        grid_text(&grid, duration_rough(report->lag, arena));
         grid_number(&grid, report->set->position.synchpoint);
         grid_time(&grid, report->set->position.last_success);
+        grid_text(&grid, seen_text(report, arena));
+        grid_text(&grid, apply_text(report->apply, arena));
+        grid_text(&grid, timing_text(&report->set->timing, arena));
     }
     grid_finish(&grid);
     for (size_t i = 0; i < status->sets.count; i++)
         print_troubles(terminal, &status->sets.items[i], status->control, arena);
 }
 
-/* JSON holds only UTF-8, and a file's name or a server's message may be anything. */
-static json_t *text_json(const char *text)
-{
-    if (!text)
-        return json_null();
-    if (utf8_is_valid(text, strlen(text)))
-        return json_string(text);
-    Buffer escaped = {0};
-    display_escape(&escaped, text, strlen(text), ESCAPE_PARAGRAPH);
-    json_t *string = json_string(buffer_text(&escaped));
-    buffer_free(&escaped);
-    return string;
-}
-
-static json_t *number_json(int64_t number)
-{
-    return number == NO_NUMBER ? json_null() : json_integer(number);
-}
-
-static json_t *time_json(int64_t time, Arena *arena)
-{
-    return text_json(time == NO_NUMBER ? NULL : instant_text(arena, time));
-}
-
-static json_t *set_json(const SetReport *report, const char *control, Arena *arena)
+static json_t *set_json(const SetReport *report, const char *control, int64_t most_lag, Arena *arena)
 {
     const SetRow *set = report->set;
     const Remedies remedies = remedies_for(report, control, arena);
     json_t *freeing = json_array();
     for (size_t i = 0; i < remedies.count; i++)
         json_array_append_new(freeing, text_json(remedies.items[i].command));
-    const struct {
-        const char *key;
-        json_t *value;
-    } fields[] = {
+    const DocumentField fields[] = {
         {"qualifier", text_json(set->qualifier)},
         {"set", text_json(set->name)},
         {"state", text_json(state_words[report->state])},
@@ -147,39 +128,61 @@ static json_t *set_json(const SetReport *report, const char *control, Arena *are
         {"target", text_json(set->target_server)},
         {"last_run", time_json(set->last_run, arena)},
         {"last_success", time_json(set->position.last_success, arena)},
+        {"last_seen", time_json(report->last_seen, arena)},
+        {"running", json_boolean(report->apply)},
+        {"host", text_json(report->apply ? report->apply->host : NULL)},
+        {"process", number_json(report->apply ? report->apply->process : NO_NUMBER)},
+        {"timing", text_json(timing_text(&set->timing, arena))},
+        {"health", text_json(most_lag == NO_NUMBER ? NULL : health_words[status_health(report, most_lag)])},
     };
-    json_t *object = json_object();
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        json_object_set_new(object, fields[i].key, fields[i].value);
-    return object;
+    return object_json(fields, COUNT_OF(fields));
 }
 
-static bool print_json(Terminal *terminal, const StatusReport *status, Arena *arena, Error *error)
+static bool print_json(Terminal *terminal, const StatusReport *status, int64_t most_lag, Arena *arena,
+                       Error *error)
 {
     json_t *sets = json_array();
     for (size_t i = 0; i < status->sets.count; i++)
-        json_array_append_new(sets, set_json(&status->sets.items[i], status->control, arena));
-    json_t *document = json_pack("{s:o}", "sets", sets);
-    char *text = json_dumps(document, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    json_decref(document);
-    if (!text)
-        return FAIL(error, MSG_SYSTEM, "there is no memory for the JSON document");
-    terminal_write(terminal, text);
-    terminal_write(terminal, "\n");
-    free(text);
-    return true;
+        json_array_append_new(sets, set_json(&status->sets.items[i], status->control, most_lag, arena));
+    return document_print(terminal, "sets", sets, error);
+}
+
+static void check_health(Invocation *call, const StatusReport *status, int64_t most_lag)
+{
+    Arena *arena = call->arguments->arena;
+    for (size_t i = 0; i < status->sets.count; i++) {
+        const SetReport *report = &status->sets.items[i];
+        const Health health = status_health(report, most_lag);
+        if (health == HEALTH_GOOD)
+            continue;
+        call->found = true;
+        const char *why = health == HEALTH_STOPPED ? "its last cycle failed"
+                          : health == HEALTH_LATE  ? arena_format(arena, "a change has waited for %s",
+                                                                  duration_rough(report->lag, arena))
+                          : report->last_seen == NO_NUMBER
+                              ? "no Apply has ever run it"
+                              : arena_format(arena, "its Apply was last seen %s", seen_text(report, arena));
+        log_warning(&call->terminal->log, MSG_UNHEALTHY, "The set %s/%s is %s: %s.", report->set->qualifier,
+                    report->set->name, health_words[health], why);
+    }
 }
 
 bool run_status(Invocation *call, Error *error)
 {
+    const Arguments *arguments = call->arguments;
+    const int64_t most_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER);
     StatusReport status;
-    if (!admin_status(call->workspace, argument_text(call->arguments, P_CTLSVR), &status, error))
+    if (!admin_status(call->workspace, argument_text(arguments, P_CTLSVR), &status, error))
         return false;
-    if (argument_flag(call->arguments, P_JSON))
-        return print_json(call->terminal, &status, call->arguments->arena, error);
-    if (status.sets.count > 0)
-        print_text(call->terminal, &status, call->arguments->arena);
-    else
+    if (argument_flag(arguments, P_JSON)) {
+        if (!print_json(call->terminal, &status, most_lag, arguments->arena, error))
+            return false;
+    } else if (status.sets.count > 0) {
+        print_text(call->terminal, &status, arguments->arena);
+    } else {
         log_notice(&call->terminal->log, MSG_NO_SETS, "%s has no subscription sets.", status.control);
+    }
+    if (most_lag != NO_NUMBER)
+        check_health(call, &status, most_lag);
     return true;
 }

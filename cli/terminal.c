@@ -62,6 +62,11 @@ static void print_message(void *context, Severity severity, const char *message)
     Terminal *terminal = context;
     if (terminal->quiet && severity == SEVERITY_NOTICE)
         return;
+    if (terminal->journal.format != JOURNAL_NONE) {
+        terminal_flush(terminal);
+        journal_write(&terminal->journal, severity, message);
+        return;
+    }
 
     Buffer text = {0};
     const size_t id = strcspn(message, " ");
@@ -82,7 +87,7 @@ static void print_message(void *context, Severity severity, const char *message)
 static void print_progress(void *context, const Progress *progress)
 {
     Terminal *terminal = context;
-    if (terminal->quiet || !terminal->err.is_terminal)
+    if (terminal->quiet || !terminal->err.is_terminal || terminal->journal.format == JOURNAL_JSON)
         return;
     /* A follower may print nothing more for days, and would seem to be stuck. */
     if (terminal->following && progress->done == progress->expected)
@@ -131,7 +136,13 @@ static void occupy_closed_streams(void)
 void terminal_open(Terminal *terminal, const atomic_bool *stop)
 {
     occupy_closed_streams();
-    *terminal = (Terminal){.log = {terminal, print_message, print_progress, print_statement, NULL, stop},
+    *terminal = (Terminal){.log = {.context = terminal,
+                                   .message = print_message,
+                                   .progress = print_progress,
+                                   .statement = print_statement,
+                                   .stop = stop},
+                           .parent = -1,
+                           .journal.descriptor = STDERR_FILENO,
                            .out = describe_stream(STDOUT_FILENO),
                            .err = describe_stream(STDERR_FILENO)};
 }
@@ -139,5 +150,7 @@ void terminal_open(Terminal *terminal, const atomic_bool *stop)
 void terminal_close(Terminal *terminal)
 {
     terminal_flush(terminal);
+    if (terminal->journal.descriptor != STDERR_FILENO)
+        close(terminal->journal.descriptor);
     buffer_free(&terminal->server);
 }

@@ -3,6 +3,7 @@
 #define DPR_CLI_TERMINAL_H
 
 #include "cli/bar.h"
+#include "cli/journal.h"
 
 typedef struct Stream {
     bool is_terminal;
@@ -15,7 +16,10 @@ typedef struct Terminal {
     Stream err;
     bool quiet;     /* no progress and no notices */
     bool following; /* the command runs until it is stopped */
-    int failure;    /* errno of the first write to standard output that failed */
+    bool started;   /* such a command has found its servers */
+    int parent;     /* where the process that started this one waits for that; or -1 */
+    Journal journal;
+    int failure; /* errno of the first write to standard output that failed */
     Bar bar;
     Buffer server; /* of a dry run's last statement */
 } Terminal;

@@ -129,7 +129,7 @@ static bool add_positions(Arguments *arguments, const TextList *words, Error *er
         const Parameter *parameter = parameter_of(arguments->command, *position);
         if (!add_text(arguments, parameter, words->items[i], error))
             return false;
-        position += parameter->most == 0;
+        position += parameter->most == 0 || position[1] != NO_PARAMETER;
     }
     return true;
 }

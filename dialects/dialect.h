@@ -15,6 +15,7 @@
 
 typedef struct Session Session;
 typedef struct Cursor Cursor;
+typedef struct RightOps RightOps;
 
 /* ---- Schema ---- */
 
@@ -302,6 +303,7 @@ typedef struct Dialect {
     const SchemaOps *schema;
     const RowOps *rows;
     const CaptureOps *capture;
+    const RightOps *rights; /* optional; see rights.h */
 } Dialect;
 
 extern const Dialect sqlite_dialect;

@@ -129,4 +129,5 @@ const Dialect postgresql_dialect = {
     .schema = &postgresql_schema,
     .rows = &postgresql_rows,
     .capture = &postgresql_capture,
+    .rights = &postgresql_rights,
 };

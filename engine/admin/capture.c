@@ -1,78 +1,139 @@
-/* The Capture program. Apply does the same work for itself, so this is for sources that no Apply is visiting.
- */
-#include "engine/admin/registrations.h"
+#include "engine/admin/capture.h"
 
-#include "base/clock.h"
 #include "engine/capture/pruner.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/upkeep.h"
+#include "engine/lease.h"
 
 #include <inttypes.h>
 
 #define PASS_INTERVAL (500 * MILLISECOND)
 #define LONGEST_RETRY (10 * SECOND)
 
-static bool capture_once(Workspace *workspace, const char *server, Session **source, int64_t *synchpoint,
-                         Error *error)
+typedef struct Program {
+    Workspace *workspace;
+    const char *server;
+    Session *source; /* NULL while the connection is lost */
+    Lease lease;
+    int64_t pause;
+    int64_t due; /* of the next pass, by clock_ticks() */
+} Program;
+
+static bool open_source(Workspace *workspace, const char *server, Session **source, Error *error)
 {
     Arena arena = {0};
     const ServerRow *row = NULL;
+    const bool ok = workspace_open(workspace, server, OPEN_EXISTING, source, error) &&
+                    (catalog_find(*source, &arena, &row, error) || store_blame(&register_table, error));
+    arena_free(&arena);
+    if (!ok || row)
+        return ok;
+    error_set(error, MSG_NO_REGISTER_TABLE, "%s has no table %s, so there is nothing to capture",
+              (*source)->address.label, REGISTER_TABLE);
+    return FAIL_ADVISING(error, "Check the server's name; 'dpr register add' registers a table.");
+}
+
+static bool store_retention(Session *source, int64_t minutes, Error *error)
+{
+    return minutes == 0 ||
+           (session_begin(source, ACCESS_WRITE, error) &&
+            session_end(source,
+                        session_execute(source, error, "DELETE FROM %C", PARAMETER_TABLE) &&
+                            store_insert(source, &parameter_table, &(CaptureParameters){minutes}, 1, error),
+                        error));
+}
+
+static bool pass(Session *source, int64_t *synchpoint, Error *error)
+{
+    Arena arena = {0};
     const Pass *head = NULL;
-    bool ok = (*source || workspace_open(workspace, server, OPEN_EXISTING, source, error)) &&
-              (catalog_find(*source, &arena, &row, error) || store_blame(&register_table, error));
-    if (ok && !row) {
-        error_set(error, MSG_NO_REGISTER_TABLE, "%s has no table %s, so there is nothing to capture",
-                  (*source)->address.label, REGISTER_TABLE);
-        ok = FAIL_ADVISING(error, "Check the server's name; 'dpr register add' registers a table.");
-    }
-    ok = ok && upkeep_renew(*source, NULL, &arena, error) && sequencer_pass(*source, &arena, &head, error) &&
-         pruner_run(*source, error);
+    const bool ok = upkeep_renew(source, NULL, &arena, error) &&
+                    sequencer_pass(source, &arena, &head, error) && pruner_run(source, error);
     *synchpoint = head ? head->synchpoint : 0;
     arena_free(&arena);
     return ok;
 }
 
-/* A server that was never reached is more likely misspelt than down, so that ends the command. */
-static bool follow(Workspace *workspace, const char *server, Error *error)
+static bool step(Program *program, Error *error)
 {
-    const Log *log = workspace->log;
-    Session *source = NULL;
-    const char *name = NULL;
-    for (int64_t pause = PASS_INTERVAL; !log_stop_requested(log); log_pause(log, pause)) {
-        int64_t synchpoint = 0;
-        const bool ok = capture_once(workspace, name ? name : server, &source, &synchpoint, error);
-        if (!ok && error->id == MSG_INTERRUPTED)
+    int64_t synchpoint = 0;
+    if ((!program->source && !open_source(program->workspace, program->server, &program->source, error)) ||
+        !lease_tend(&program->lease, program->source, error))
+        return false;
+    if (program->lease.state != LEASE_HELD || clock_ticks() < program->due)
+        return true;
+    if (!pass(program->source, &synchpoint, error))
+        return false;
+    program->due = clock_ticks() + program->pause;
+    return true;
+}
+
+static int64_t rest_after_step(const Program *program)
+{
+    const int64_t left = program->due - clock_ticks();
+    return program->lease.state == LEASE_HELD && left < LEASE_POLL ? left : LEASE_POLL;
+}
+
+static void announce(const Program *program)
+{
+    const Log *log = program->workspace->log;
+    log_notice(log, MSG_CAPTURE_RUN,
+               "Capture is following %s. 'dpr stop --capture', Ctrl-C or SIGTERM stops it.",
+               program->source->address.label);
+    if (log->started)
+        log->started(log->context);
+}
+
+static bool follow(Program *program, Error *error)
+{
+    const Log *log = program->workspace->log;
+    bool announced = false;
+    for (int64_t retry = 0; !log_stop_requested(log);) {
+        const bool ok = step(program, error);
+        if (program->lease.state == LEASE_STOPPED || (!ok && error->id == MSG_INTERRUPTED))
             break;
-        if (!ok && error->kind != ERROR_BUSY && !(name && error->kind == ERROR_CONNECTION))
+        if (!ok && error->kind != ERROR_BUSY && error->kind != ERROR_CONNECTION)
             return false;
-        if (!name && source) {
-            name = source->address.name;
-            log_notice(log, MSG_CAPTURE_RUN, "Capture is following %s. Ctrl-C or SIGTERM stops it.",
-                       source->address.label);
-        }
-        if (!ok && pause == PASS_INTERVAL)
+        if (ok && !announced)
+            announce(program);
+        announced = announced || ok;
+        if (!ok && retry == 0)
             log_error(log, SEVERITY_WARNING, error);
         if (error->kind == ERROR_CONNECTION) {
-            workspace_disconnect(workspace);
-            source = NULL;
+            workspace_disconnect(program->workspace);
+            program->source = NULL;
         }
-        pause = ok ? PASS_INTERVAL : 2 * pause < LONGEST_RETRY ? 2 * pause : LONGEST_RETRY;
         error_clear(error);
+        retry = ok ? 0 : retry == 0 ? PASS_INTERVAL : 2 * retry < LONGEST_RETRY ? 2 * retry : LONGEST_RETRY;
+        log_pause(log, ok ? rest_after_step(program) : retry);
     }
     error_clear(error);
     log_notice(log, MSG_CAPTURE_RUN, "Capture has stopped.");
     return true;
 }
 
-bool admin_capture(Workspace *workspace, const char *server, bool once, Error *error)
+/* A server that was never reached is more likely misspelt than down, so that ends the command. */
+bool admin_capture(Workspace *workspace, const CaptureRequest *request, Error *error)
 {
     Session *source = NULL;
     int64_t synchpoint = 0;
-    if (!once)
-        return follow(workspace, server, error);
-    if (!capture_once(workspace, server, &source, &synchpoint, error))
+    if (!open_source(workspace, request->source, &source, error) ||
+        !store_retention(source, request->retention_minutes, error))
         return false;
-    log_notice(workspace->log, MSG_CAPTURE_RUN, "Capture of %s has reached synchpoint %" PRId64 ".",
-               source->address.label, synchpoint);
-    return true;
+    if (request->once) {
+        if (!pass(source, &synchpoint, error))
+            return false;
+        log_notice(workspace->log, MSG_CAPTURE_RUN, "Capture of %s has reached synchpoint %" PRId64 ".",
+                   source->address.label, synchpoint);
+        return true;
+    }
+
+    Program program = {.workspace = workspace,
+                       .server = source->address.name,
+                       .source = source,
+                       .lease = lease_make(CAPTURE_QUALIFIER, "Capture"),
+                       .pause = request->pause > 0 ? request->pause : PASS_INTERVAL};
+    const bool ok = follow(&program, error);
+    lease_release(&program.lease, program.source);
+    return ok;
 }

@@ -1,5 +1,4 @@
-/* CRTDPRTBL, ADDDPRREG, RMVDPRREG and STRDPRCAP. Names are as the user typed them, and a NULL server is
- * *LOCAL. */
+/* CRTDPRTBL, ADDDPRREG and RMVDPRREG. Names are as the user typed them, and a NULL server is *LOCAL. */
 #ifndef DPR_ENGINE_ADMIN_REGISTRATIONS_H
 #define DPR_ENGINE_ADMIN_REGISTRATIONS_H
 
@@ -44,8 +43,6 @@ MUST_CHECK bool admin_register(Workspace *workspace, const RegisterRequest *requ
 MUST_CHECK bool admin_alter_registration(Workspace *workspace, const RegisterRequest *request, unsigned given,
                                          Error *error);
 MUST_CHECK bool admin_unregister(Workspace *workspace, const char *server, const char *table, Error *error);
-/* The Capture program: sequences and prunes, once or until the workspace is told to stop. */
-MUST_CHECK bool admin_capture(Workspace *workspace, const char *server, bool once, Error *error);
 
 /* By the typed name of its table. Fails with MSG_NOT_REGISTERED. */
 MUST_CHECK bool admin_find_registration(Session *source, const char *table, Arena *arena,

@@ -7,6 +7,7 @@
 
 typedef struct Addition {
     const SetRequest *request;
+    SetStatements statements;
     Draft first;
 } Addition;
 
@@ -25,6 +26,8 @@ static bool add_set(Subscription *subscription, void *context, Error *error)
         return FAIL_ADVISING(error, "Add members to it with 'dpr member add', or choose another name.");
     }
     return subscription_store(subscription, error) &&
+           (addition->statements.count == 0 ||
+            statements_write(subscription->control, &subscription->set, &addition->statements, error)) &&
            (!first || (admin_draft_member(subscription, first, &addition->first, error) &&
                        admin_store_member(subscription, &addition->first, error)));
 }
@@ -33,16 +36,20 @@ bool admin_add_set(Workspace *workspace, const SetName *set, const SetRequest *r
 {
     Subscription subscription = {.workspace = workspace};
     Addition addition = {.request = request};
+    Timing timing = timing_default();
     if ((request->first_member && !request_check(request->first_member, error)) ||
+        !timetable_settle(&request->timetable, &workspace->arena, &timing, error) ||
         !naming_qualifier("Apply qualifier", set->qualifier, &workspace->arena, &subscription.key.qualifier,
                           error) ||
         !naming_qualifier("set name", set->name, &workspace->arena, &subscription.key.name, error) ||
         !workspace_open(workspace, request->source, OPEN_EXISTING, &subscription.source, error) ||
         !workspace_open(workspace, request->target, OPEN_OR_CREATE, &subscription.target, error) ||
         !workspace_open(workspace, set->control, OPEN_OR_CREATE, &subscription.control, error) ||
+        !timetable_define(&request->timetable, &subscription, &addition.statements, error) ||
         !subscription_draft(&subscription, ADDED_BY_ADMIN, error))
         return false;
-    subscription.set.activate = request->activate ? ACTIVATE_ON : ACTIVATE_OFF;
+    subscription.set.activate = request->activation;
+    subscription.set.timing = timing;
     if (!subscription_change(&subscription, add_set, &addition, error))
         return false;
 
@@ -87,37 +94,74 @@ static bool rename_server(Workspace *workspace, const char *typed, Session **ses
     return true;
 }
 
-bool admin_move_set(Workspace *workspace, const SetName *set, const char *source, const char *target,
-                    Error *error)
+static bool move_set(Subscription *subscription, const SetRequest *request, Error *error)
 {
-    Subscription subscription;
-    SetRow *row = &subscription.set;
-    if (!subscription_find(workspace, set, &subscription, error) ||
-        !rename_server(workspace, source, &subscription.source, &row->source_server, error) ||
-        !rename_server(workspace, target, &subscription.target, &row->target_server, error))
+    Workspace *workspace = subscription->workspace;
+    SetRow *row = &subscription->set;
+    if (!rename_server(workspace, request->source, &subscription->source, &row->source_server, error) ||
+        !rename_server(workspace, request->target, &subscription->target, &row->target_server, error))
         return false;
-    if ((source && !subscription_reach_source(&subscription, error)) ||
-        (target && !subscription_reach_target(&subscription, error))) {
-        buffer_truncate(&error->advice, 0);
-        return FAIL_ADVISING(error,
-                             "Only a server's name can be altered. For another database, add another set.");
-    }
-    if (!set_write_servers(subscription.control, row, error))
-        return false;
-    log_notice(workspace->log, MSG_SET_CHANGED, "The set %s copies from %s to %s.",
-               subscription_label(&subscription, &workspace->arena), row->source_server, row->target_server);
-    return true;
+    if ((!request->source || subscription_reach_source(subscription, error)) &&
+        (!request->target || subscription_reach_target(subscription, error)))
+        return true;
+    buffer_truncate(&error->advice, 0);
+    return FAIL_ADVISING(error,
+                         "Only a server's name can be altered. For another database, add another set.");
 }
 
-bool admin_activate_set(Workspace *workspace, const SetName *set, bool active, Error *error)
+static bool changes_timetable(const Timetable *timetable)
 {
+    return timetable->given || timetable->pace != PACE_IMPLIED;
+}
+
+static bool write_alteration(const Subscription *subscription, const SetRequest *request, bool activates,
+                             const SetStatements *statements, Error *error)
+{
+    Session *control = subscription->control;
+    const SetRow *row = &subscription->set;
+    return (!(request->source || request->target) || set_write_servers(control, row, error)) &&
+           (!changes_timetable(&request->timetable) || set_write_timing(control, row, error)) &&
+           (!timetable_has_statements(&request->timetable) ||
+            statements_write(control, row, statements, error)) &&
+           (!activates || set_write_activation(control, row, request->activation, error));
+}
+
+static void announce_alteration(const Subscription *subscription, const SetRequest *request, bool activates)
+{
+    static const char *const activations[] = {[ACTIVATE_OFF] = "is inactive",
+                                              [ACTIVATE_ON] = "is active",
+                                              [ACTIVATE_ONCE] = "runs one cycle, and is then inactive"};
+    Arena *arena = &subscription->workspace->arena;
+    TextList news = {0};
+    if (request->source || request->target)
+        texts_add(arena, &news,
+                  arena_format(arena, "copies from %s to %s", subscription->set.source_server,
+                               subscription->set.target_server));
+    if (changes_timetable(&request->timetable))
+        texts_add(arena, &news, "runs as altered from its next cycle on");
+    if (activates)
+        texts_add(arena, &news, activations[request->activation]);
+    log_notice(subscription->workspace->log, MSG_SET_CHANGED, "The set %s %s.",
+               subscription_label(subscription, arena), texts_join(arena, &news, ", and "));
+}
+
+bool admin_alter_set(Workspace *workspace, const SetName *set, const SetRequest *request, bool activates,
+                     Error *error)
+{
+    const Timetable *timetable = &request->timetable;
     Subscription subscription;
+    SetStatements statements = {0};
     if (!subscription_find(workspace, set, &subscription, error) ||
-        !set_write_activation(subscription.control, &subscription.set, active ? ACTIVATE_ON : ACTIVATE_OFF,
-                              error))
+        !timetable_settle(timetable, &workspace->arena, &subscription.set.timing, error) ||
+        !move_set(&subscription, request, error) ||
+        (timetable_has_statements(timetable) &&
+         !(statements_read(subscription.control, &subscription.set, &workspace->arena, &statements, error) &&
+           timetable_define(timetable, &subscription, &statements, error))) ||
+        !session_begin(subscription.control, ACCESS_WRITE, error) ||
+        !session_end(subscription.control,
+                     write_alteration(&subscription, request, activates, &statements, error), error))
         return false;
-    log_notice(workspace->log, MSG_SET_CHANGED, "The set %s is %s.",
-               subscription_label(&subscription, &workspace->arena), active ? "active" : "inactive");
+    announce_alteration(&subscription, request, activates);
     return true;
 }
 

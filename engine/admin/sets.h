@@ -3,11 +3,13 @@
 #define DPR_ENGINE_ADMIN_SETS_H
 
 #include "engine/admin/members.h"
+#include "engine/admin/timetable.h"
 
 typedef struct SetRequest {
     const char *source;
     const char *target;
-    bool activate;
+    Activation activation;
+    Timetable timetable;
     const MemberRequest *first_member; /* or NULL */
 } SetRequest;
 
@@ -15,9 +17,12 @@ MUST_CHECK bool admin_add_set(Workspace *workspace, const SetName *set, const Se
                               Error *error);
 MUST_CHECK bool admin_remove_set(Workspace *workspace, const SetName *set, const Removal *removal,
                                  Error *error);
-/* New names for the set's own source and target, as after a move; NULL leaves one as it is. */
-MUST_CHECK bool admin_move_set(Workspace *workspace, const SetName *set, const char *source, const char *target, Error *error);
-MUST_CHECK bool admin_activate_set(Workspace *workspace, const SetName *set, bool active, Error *error);
+/*
+ * A source or a target is a new name for the set's own, as after a move; NULL leaves it as it is. The
+ * activation counts only with `activates`.
+ */
+MUST_CHECK bool admin_alter_set(Workspace *workspace, const SetName *set, const SetRequest *request,
+                                bool activates, Error *error);
 /* Has the next cycle load these target tables again; all of them where the list is empty. */
 MUST_CHECK bool admin_refresh_set(Workspace *workspace, const SetName *set, const TextList *tables,
                                   Error *error);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/admin/backlog.h"
+#include "engine/lease.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,15 +64,20 @@ static bool inspect(Inspection *inspection, const SetRow *set, SetReport *report
 {
     Members members;
     Backlog backlog = {0, NO_NUMBER};
+    const LeaseRow *lease = NULL;
     if (!log_may_continue(inspection->workspace->log, error) ||
+        !lease_read(inspection->control, set->qualifier, &inspection->workspace->arena, &lease, error) ||
         !members_read(inspection->control, set, &inspection->workspace->arena, &members, error))
         return false;
-    *report = (SetReport){.set = set,
-                          .members = (int64_t)members.count,
-                          .backlog = NO_NUMBER,
-                          .lag = NO_NUMBER,
-                          .error = set->status == STATUS_FAILED ? set->last_error : NULL,
-                          .source_error = measure(inspection, set, &members, &backlog)};
+    *report =
+        (SetReport){.set = set,
+                    .members = (int64_t)members.count,
+                    .backlog = NO_NUMBER,
+                    .lag = NO_NUMBER,
+                    .apply = lease_may_be_held(lease) ? lease : NULL,
+                    .last_seen = lease && lease->heartbeat > set->last_run ? lease->heartbeat : set->last_run,
+                    .error = set->status == STATUS_FAILED ? set->last_error : NULL,
+                    .source_error = measure(inspection, set, &members, &backlog)};
     if (!report->source_error) {
         /* The source's clock may be ahead of this one. */
         const int64_t now = clock_now();
@@ -118,4 +124,18 @@ bool admin_status(Workspace *workspace, const char *control, StatusReport *statu
     if (status->sets.count > 1)
         qsort(status->sets.items, status->sets.count, sizeof(SetReport), worse_first);
     return true;
+}
+
+/* An idle Apply writes only its heartbeat, so it is given time for two of them. */
+Health status_health(const SetReport *report, int64_t most_lag)
+{
+    const int64_t allowance =
+        report->apply && most_lag < 2 * HEARTBEAT_INTERVAL ? 2 * HEARTBEAT_INTERVAL : most_lag;
+    if (report->state == SET_INACTIVE)
+        return HEALTH_GOOD;
+    if (report->state == SET_STOPPED)
+        return HEALTH_STOPPED;
+    if (report->lag > most_lag)
+        return HEALTH_LATE;
+    return report->last_seen < clock_now() - allowance ? HEALTH_SILENT : HEALTH_GOOD;
 }

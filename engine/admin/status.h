@@ -22,6 +22,8 @@ typedef struct SetReport {
     int64_t lag;              /* the age of the oldest of them, in microseconds */
     const char *error;        /* of the last cycle, as a whole message; or NULL */
     const char *source_error; /* why backlog and lag are NO_NUMBER; or NULL */
+    const LeaseRow *apply;    /* the process that runs its qualifier; NULL where none does */
+    int64_t last_seen;        /* when an Apply last ran it, or said that it was alive; or NO_NUMBER */
 } SetReport;
 
 /* It lives in the workspace. */
@@ -34,5 +36,14 @@ typedef struct StatusReport {
 } StatusReport;
 
 MUST_CHECK bool admin_status(Workspace *workspace, const char *control, StatusReport *status, Error *error);
+
+typedef enum Health {
+    HEALTH_GOOD, /* or inactive, which somebody chose */
+    HEALTH_STOPPED,
+    HEALTH_LATE,
+    HEALTH_SILENT
+} Health;
+
+Health status_health(const SetReport *report, int64_t most_lag);
 
 #endif

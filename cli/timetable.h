@@ -1,0 +1,13 @@
+/* A set's timing and statements, as they are typed and as they are shown. */
+#ifndef DPR_CLI_TIMETABLE_H
+#define DPR_CLI_TIMETABLE_H
+
+#include "cli/arguments.h"
+#include "engine/admin/timetable.h"
+
+/* Fails with MSG_USAGE. */
+MUST_CHECK bool asked_timetable(const Arguments *arguments, Timetable *timetable, Error *error);
+/* Such as "every 5m, and at event NIGHT". */
+const char *timing_text(const Timing *timing, Arena *arena);
+
+#endif

@@ -1,0 +1,309 @@
+#include "engine/admin/authority.h"
+
+#include "catalog/control.h"
+#include "dialects/rights.h"
+#include "engine/capture/offer.h"
+#include "engine/naming.h"
+
+#define READ RIGHT_READ
+#define EDIT (RIGHT_READ | RIGHT_UPDATE)
+#define POST (RIGHT_READ | RIGHT_INSERT)
+#define PRUNE (RIGHT_READ | RIGHT_DELETE)
+#define KEEP (POST | PRUNE)
+#define WRITE RIGHT_WRITE
+
+/* In the order of Authority. Each of the four puts changes into commit order, and so writes passes and units.
+ */
+static const struct {
+    const char *table;
+    unsigned rights[AUTHORITY_COUNT];
+} needs[] = {
+    {SERVER_TABLE, {READ | RIGHT_CREATE_BESIDE, READ, READ, READ}},
+    {LOCK_TABLE, {EDIT, EDIT, EDIT, EDIT}},
+    {PASS_TABLE, {KEEP, KEEP, KEEP, KEEP}},
+    {UNITS_TABLE, {KEEP, KEEP, KEEP, KEEP}},
+    {REGISTER_TABLE, {WRITE, EDIT, EDIT, EDIT}},
+    {EXTENSION_TABLE, {WRITE, EDIT, EDIT, EDIT}},
+    {INTEREST_TABLE, {EDIT, WRITE, EDIT, EDIT | POST}},
+    {SUBSCRIBER_TABLE, {READ, WRITE, READ, EDIT | POST}},
+    {PARAMETER_TABLE, {READ, READ, KEEP, READ}},
+    {LEASE_TABLE, {0, READ, EDIT | POST, EDIT | POST}},
+    {SET_TABLE, {0, WRITE, 0, EDIT}},
+    {MEMBER_TABLE, {0, WRITE, 0, EDIT}},
+    {COLUMN_TABLE, {0, WRITE, 0, READ}},
+    {STATEMENT_TABLE, {0, WRITE, 0, READ}},
+    {EVENT_TABLE, {0, WRITE, 0, POST}},
+    {TRAIL_TABLE, {0, PRUNE, 0, KEEP}},
+    {PROGRESS_TABLE, {0, WRITE, 0, EDIT | POST}},
+    {SKIPPED_TABLE, {0, WRITE, 0, WRITE}},
+};
+
+static const struct {
+    const char *name;
+    const char *limit;
+} authorities[] = {
+    [AUTHORITY_REGISTRAR] = {"*REGISTRAR", "Only a table's owner can put triggers on it."},
+    [AUTHORITY_SUBSCRIBER] =
+        {"*SUBSCRIBER", "Adding a member also takes the rights to read its source and to create its target."},
+    [AUTHORITY_CAPTURE] = {"*CAPTURE", "Only a table's owner can renew its triggers after an ALTER TABLE."},
+    [AUTHORITY_APPLY] = {"*APPLY",
+                         "Grant it again after adding sources or targets. Only a table's owner can renew "
+                         "its triggers after an ALTER TABLE, with 'dpr capture --once'."},
+};
+
+typedef struct Office {
+    Workspace *workspace;
+    Arena *arena;
+    Session *session;
+    const RightOps *rights; /* NULL where the engine has no users */
+    const ServerRow *server;
+    TextList users; /* as the server spells them; a NULL is everybody */
+    Registrations registrations;
+    NameList sources;
+    NameList targets;
+} Office;
+
+static bool find_users(Office *office, const TextList *typed, Error *error)
+{
+    TextList known = {0};
+    if (typed->count == 0)
+        texts_add(office->arena, &office->users, NULL);
+    if (!office->rights->list_users(office->session, office->arena, &known, error))
+        return false;
+    for (size_t i = 0; i < typed->count; i++) {
+        size_t index = NOT_FOUND;
+        if (!naming_match_column(&known, typed->items[i], &index, error))
+            return false;
+        if (index == NOT_FOUND) {
+            error_set(error, MSG_NO_USER, "%s has no user %s", office->session->address.label,
+                      typed->items[i]);
+            return FAIL_ADVISING(error, "Create the role first; *PUBLIC stands for everybody.");
+        }
+        texts_add(office->arena, &office->users, known.items[index]);
+    }
+    return true;
+}
+
+static bool open_office(Workspace *workspace, const Grantees *grantees, Office *office, Error *error)
+{
+    *office = (Office){.workspace = workspace, .arena = &workspace->arena};
+    if (!workspace_open(workspace, grantees->server, OPEN_EXISTING, &office->session, error))
+        return false;
+    const char *label = office->session->address.label;
+    office->rights = office->session->dialect->rights;
+    if (!office->rights) {
+        log_notice(workspace->log, MSG_NO_EFFECT,
+                   "%s has no users: its file permissions decide who may use it.", label);
+        return true;
+    }
+    if (!catalog_find(office->session, office->arena, &office->server, error))
+        return false;
+    if (!office->server) {
+        error_set(error, MSG_NO_REGISTER_TABLE, "%s has no control tables", label);
+        return FAIL_ADVISING(error, "Create them with 'dpr init'.");
+    }
+    return find_users(office, &grantees->users, error) &&
+           registrations_read(office->session, office->arena, &office->registrations, error);
+}
+
+static bool blame_login(MessageId id, Error *error)
+{
+    if (error->kind != ERROR_PERMISSION)
+        return false;
+    error->id = id;
+    return FAIL_ADVISING(error, "Run the command as the owner.");
+}
+
+static const char *users_text(const Office *office)
+{
+    return office->users.items[0] ? texts_join(office->arena, &office->users, ", ") : "*PUBLIC";
+}
+
+static void add_once(Arena *arena, NameList *names, const Name *name)
+{
+    if (name->name && names_find(names, name) == NOT_FOUND)
+        *LIST_PUSH(arena, *names) = *name;
+}
+
+static bool find_sources(Office *office, const char *qualifier, Error *error)
+{
+    Interests interests;
+    Extensions extensions;
+    if (!interests_read(office->session, NULL, office->arena, &interests, error) ||
+        !extensions_read(office->session, office->arena, &extensions, error))
+        return false;
+    for (size_t r = 0; r < office->registrations.count; r++) {
+        const Registration *registration = &office->registrations.items[r];
+        const Extension *extension = extensions_find(&extensions, &registration->source);
+        bool is_read = !qualifier;
+        for (size_t i = 0; i < interests.count && !is_read; i++)
+            is_read = text_equal(interests.items[i].set.qualifier, qualifier) &&
+                      name_equal(&interests.items[i].source, &registration->source);
+        if (!is_read)
+            continue;
+        const NameList behind = extension ? offer_base_tables(extension, office->arena) : (NameList){0};
+        add_once(office->arena, &office->sources, &registration->source);
+        add_once(office->arena, &office->sources, &registration->ccd);
+        for (size_t i = 0; i < behind.count; i++)
+            add_once(office->arena, &office->sources, &behind.items[i]);
+    }
+    return true;
+}
+
+static bool find_targets(Office *office, const char *typed, const char *qualifier, Error *error)
+{
+    Session *control = office->session;
+    const ServerRow *server = NULL;
+    Sets sets;
+    if ((typed && !workspace_open(office->workspace, typed, OPEN_EXISTING, &control, error)) ||
+        !catalog_find(control, office->arena, &server, error))
+        return false;
+    if (!server)
+        return FAIL(error, MSG_NO_SET_TABLE, "%s has no table %s, and so no sets", control->address.label,
+                    SET_TABLE);
+    if (!sets_read(control, qualifier, NULL, office->arena, &sets, error))
+        return false;
+    for (size_t s = 0; s < sets.count; s++) {
+        Members members = {0};
+        if (text_equal(sets.items[s].target_id, office->server->id) &&
+            !members_read(control, &sets.items[s], office->arena, &members, error))
+            return false;
+        for (size_t i = 0; i < members.count; i++)
+            add_once(office->arena, &office->targets, &members.items[i].target);
+    }
+    return true;
+}
+
+static bool grant_each(const Office *office, const char *user, const NameList *tables, unsigned rights,
+                       Error *error)
+{
+    for (size_t i = 0; i < tables->count; i++)
+        if (!office->rights->grant(office->session, user, &tables->items[i], rights, error))
+            return blame_login(MSG_TABLE_NOT_GRANTABLE, error);
+    return true;
+}
+
+static NameList change_tables(const Office *office)
+{
+    NameList tables = {0};
+    for (size_t i = 0; i < office->registrations.count; i++)
+        add_once(office->arena, &tables, &office->registrations.items[i].changes);
+    return tables;
+}
+
+static bool grant_to(const Office *office, const char *user, Authority authority, Error *error)
+{
+    const NameList changes = change_tables(office);
+    bool ok = office->rights->grant_later_changes(office->session, user, error);
+    for (size_t i = 0; ok && i < COUNT_OF(needs); i++) {
+        const Name table = session_control_name(office->session, needs[i].table, office->arena);
+        const unsigned rights = needs[i].rights[authority];
+        ok = !rights || office->rights->grant(office->session, user, &table, rights, error);
+    }
+    return (ok || blame_login(MSG_CONTROL_NOT_GRANTABLE, error)) &&
+           grant_each(office, user, &changes, PRUNE, error) &&
+           grant_each(office, user, &office->sources, READ, error) &&
+           grant_each(office, user, &office->targets, WRITE, error);
+}
+
+static void announce_grant(const Office *office, const GrantRequest *request)
+{
+    const size_t sources = office->sources.count;
+    const size_t targets = office->targets.count;
+    const char *tables =
+        request->authority != AUTHORITY_APPLY
+            ? ""
+            : arena_format(
+                  office->arena, ", to read %zu source%s and write %zu target%s%s", sources,
+                  text_plural((int64_t)sources), targets, text_plural((int64_t)targets),
+                  targets > 0 || request->control ? "" : " (--control finds those of another server's sets)");
+    log_notice(office->workspace->log, MSG_RIGHTS, "The authority %s on %s is granted to %s%s. %s",
+               authorities[request->authority].name, office->session->address.label, users_text(office),
+               tables, authorities[request->authority].limit);
+}
+
+bool admin_grant(Workspace *workspace, const GrantRequest *request, Error *error)
+{
+    const char *qualifier = NULL;
+    Office office;
+    if (request->qualifier && request->authority != AUTHORITY_APPLY) {
+        error_set(error, MSG_QUALIFIER_NOT_ALLOWED, "the authority %s holds for every Apply qualifier",
+                  authorities[request->authority].name);
+        return FAIL_ADVISING(error, "Leave the qualifier out.");
+    }
+    if (request->qualifier &&
+        !naming_qualifier("Apply qualifier", request->qualifier, &workspace->arena, &qualifier, error))
+        return false;
+    if (!open_office(workspace, &request->grantees, &office, error))
+        return blame_login(MSG_CONTROL_NOT_GRANTABLE, error);
+    if (!office.rights)
+        return true;
+    if (request->authority == AUTHORITY_APPLY && !(find_sources(&office, qualifier, error) &&
+                                                   find_targets(&office, request->control, qualifier, error)))
+        return blame_login(MSG_CONTROL_NOT_GRANTABLE, error);
+
+    if (!session_begin(office.session, ACCESS_WRITE, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < office.users.count; i++)
+        ok = grant_to(&office, office.users.items[i], request->authority, error);
+    if (!session_end(office.session, ok, error))
+        return false;
+    announce_grant(&office, request);
+    return true;
+}
+
+static bool revoke_from(const Office *office, const char *user, Error *error)
+{
+    Session *session = office->session;
+    const Name first = session_control_name(session, SERVER_TABLE, office->arena);
+    const NameList changes = change_tables(office);
+    const char *owner = NULL;
+    if (!office->rights->read_owner(session, &first, office->arena, &owner, error))
+        return false;
+    if (user && text_equal(owner, user))
+        return FAIL(error, MSG_CONTROL_NOT_REVOCABLE,
+                    "%s owns the control tables on %s, and keeps every right", user, session->address.label);
+
+    bool ok = office->rights->revoke_control_schema(session, user, error);
+    for (size_t i = 0; ok && i < COUNT_OF(needs); i++) {
+        const Name table = session_control_name(session, needs[i].table, office->arena);
+        ok = office->rights->revoke(session, user, &table, error);
+    }
+    if (!ok)
+        return blame_login(MSG_CONTROL_NOT_REVOCABLE, error);
+
+    /* One of a registrar's must not keep the owner from shutting a user out. */
+    for (size_t i = 0; i < changes.count; i++) {
+        if (office->rights->revoke(session, user, &changes.items[i], error))
+            continue;
+        if (error->kind != ERROR_PERMISSION)
+            return false;
+        error->id = MSG_TABLE_NOT_REVOCABLE;
+        error_advise(error, "Its owner can revoke the rights that remain on it.");
+        log_error(office->workspace->log, SEVERITY_WARNING, error);
+        error_clear(error);
+    }
+    return true;
+}
+
+bool admin_revoke(Workspace *workspace, const Grantees *grantees, Error *error)
+{
+    Office office;
+    if (!open_office(workspace, grantees, &office, error))
+        return blame_login(MSG_CONTROL_NOT_REVOCABLE, error);
+    if (!office.rights)
+        return true;
+    if (!session_begin(office.session, ACCESS_WRITE, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < office.users.count; i++)
+        ok = revoke_from(&office, office.users.items[i], error);
+    if (!session_end(office.session, ok, error))
+        return false;
+    log_notice(workspace->log, MSG_RIGHTS,
+               "The rights of %s on the control tables and change tables of %s are revoked. Those on sources "
+               "and targets stay.",
+               users_text(&office), office.session->address.label);
+    return true;
+}
