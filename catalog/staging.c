@@ -29,7 +29,8 @@ bool staging_publish(Session *target, const Registration *registration, const Fi
     Arena arena = {0};
     const Name *table = &registration->source;
     const int64_t start = filling->broken ? filling->synchpoint : filling->from;
-    const bool keeps_oldest = !filling->broken && registration->ccd_old_synchpoint != NO_NUMBER;
+    const bool keeps_oldest = !filling->broken && registration->ccd_old_synchpoint != NO_NUMBER &&
+                              registration->synchpoint >= filling->from;
     const bool ok =
         session_execute(
             target, error, "UPDATE %C SET CCD_OLD_SYNCHPOINT = %q, SYNCHPOINT = %q, SYNCHTIME = %s" FOR_TABLE,
@@ -41,6 +42,14 @@ bool staging_publish(Session *target, const Registration *registration, const Fi
         (registration->structure != STRUCTURE_CCD || tell_readers(target, filling, start, error));
     arena_free(&arena);
     return ok;
+}
+
+bool staging_withdraw(Session *target, const Registration *registration, Error *error)
+{
+    return session_execute(
+        target, error,
+        "UPDATE %C SET CCD_OLD_SYNCHPOINT = NULL, SYNCHPOINT = NULL, SYNCHTIME = NULL" FOR_TABLE,
+        REGISTER_TABLE, registration->source.schema, registration->source.name);
 }
 
 bool staging_attach(Session *source, const Member *member, const char *key, const char *fed_by, Error *error)

@@ -21,6 +21,9 @@ const Registration *staging_find(const Registrations *all, const Name *ccd);
 MUST_CHECK bool staging_publish(Session *target, const Registration *registration, const Filling *filling,
                                 Error *error);
 
+/* Has the CCD count as not filled, so that its readers wait. */
+MUST_CHECK bool staging_withdraw(Session *target, const Registration *registration, Error *error);
+
 /* Names the member's target as the internal CCD of its source. `key` is a list as in IBMSNAP_REG_EXT. */
 MUST_CHECK bool staging_attach(Session *source, const Member *member, const char *key, const char *fed_by,
                                Error *error);

@@ -1,7 +1,9 @@
 #include "engine/admin/manual_load.h"
 
+#include "catalog/staging.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/upkeep.h"
+#include "engine/member/types.h"
 
 typedef struct ManualLoad {
     Subscription subscription;
@@ -43,13 +45,40 @@ static bool renew_sources(const ManualLoad *load, Error *error)
     return upkeep_renew(load->subscription.source, &tables, arena, error);
 }
 
+/* No load brings back single changes. So a member that collects them stays where it is, unless it has a gap.
+ */
+static bool keeps_its_place(const ManualLoad *load, const Member *member)
+{
+    const Interest *interest = interests_find(&load->interests, &member->target);
+    const Registration *registration = registrations_find(&load->registrations, &member->source);
+    if (!member_has_history(member) || !interest || !registration || interest->synchpoint <= 0)
+        return false;
+    const bool joined = text_equal(interest->joined, YES);
+    if (!joined && member->structure == STRUCTURE_CCD && text_equal(member->complete, YES))
+        return false;
+    const int64_t oldest = registration->structure == STRUCTURE_CCD ? registration->ccd_old_synchpoint
+                                                                    : registration->old_synchpoint;
+    if (interest->synchpoint >= oldest || (joined && load->subscription.set.reported.synchpoint >= oldest))
+        return true;
+    log_warning(load->subscription.workspace->log, MSG_GAP,
+                "%s goes on after a gap: some of its changes are no longer kept.", member->target.name);
+    return false;
+}
+
 static bool ask_for_starts(Subscription *subscription, void *context, Error *error)
 {
-    const Members *members = context;
-    for (size_t i = 0; i < members->count; i++)
-        if (!interest_set_start(subscription->source, &subscription->key, &members->items[i].target, 0,
-                                error))
+    const ManualLoad *load = context;
+    Registrations at_target;
+    if (!registrations_read(subscription->target, &subscription->workspace->arena, &at_target, error))
+        return false;
+    for (size_t i = 0; i < load->members.count; i++) {
+        const Member *member = &load->members.items[i];
+        const Registration *staged = staging_find(&at_target, &member->target);
+        if (!keeps_its_place(load, member) &&
+            !(interest_set_start(subscription->source, &subscription->key, &member->target, 0, error) &&
+              (!staged || staging_withdraw(subscription->target, staged, error))))
             return false;
+    }
     return set_write_activation(subscription->control, &subscription->set, ACTIVATE_OFF, error);
 }
 
@@ -57,9 +86,9 @@ bool admin_begin_load(Workspace *workspace, const SetName *set, Error *error)
 {
     ManualLoad load;
     Subscription *subscription = &load.subscription;
-    if (!open_set(workspace, set, &load, error) || !renew_sources(&load, error) ||
-        !subscription_change(subscription, ask_for_starts, &load.members, error) ||
-        !read_source(&load, error))
+    if (!open_set(workspace, set, &load, error) || !subscription_reach_target(subscription, error) ||
+        !renew_sources(&load, error) || !read_source(&load, error) ||
+        !subscription_change(subscription, ask_for_starts, &load, error) || !read_source(&load, error))
         return false;
     log_notice(workspace->log, MSG_MANUAL_LOAD,
                "The set %s is inactive, and its source keeps every change from now on. Load its targets, and "

@@ -165,6 +165,10 @@ static const char *find_gap(const Inquiry *inquiry, Lane *lane)
         (is_new && (text_equal(member->state, MEMBER_LOADED) || !text_equal(member->complete, YES)))) {
         lane->from = by_hand && edited != NO_NUMBER ? edited : start;
         lane->inexact = by_hand && edited == NO_NUMBER;
+        /* What it has collected since that start must not come again. */
+        if (lane->inexact && member_has_history(member) && !is_new && start > 0 &&
+            start < cycle->progress.synchpoint)
+            lane->from = cycle->progress.synchpoint;
         cycle->uneven = true;
         if (lane->from == NO_NUMBER || lane->from == 0)
             return "it has no start in " INTEREST_TABLE;

@@ -105,6 +105,26 @@ SCENARIO(three_servers_through_a_history, ANY, ANY)
     cascade_through("UNIQUE(*NO)");
 }
 
+SCENARIO(followers_carry_changes_down_a_cascade, ANY, SQLITE)
+{
+    sql(target, "{readers beside writers}");
+    register_stock();
+    const Route *upper = route_open("A", source, target);
+    route_add(upper, "stock", "staged", "TGTTYPE(*CCD) ADDREG(*YES)");
+    const Route *lower = route_open("B", target, new_database(target->engine, "branch"));
+    route_add(lower, "staged", "stock", "");
+    Process *last = dpr_in_background("apply", lower->qualifier, "--control", lower->to->name);
+    Process *first = dpr_in_background("apply", upper->qualifier, "--control", upper->to->name);
+    while_running(last, !difference(source, lower->to));
+    sql(source, "{begin}");
+    change_stock();
+    sql(source, "COMMIT");
+    while_running(last, !difference(source, lower->to));
+    stop_with(first, SIGTERM, DONE);
+    stop_with(last, SIGTERM, DONE);
+    assert_int_equal(route_refreshes(lower), 1);
+}
+
 SCENARIO(a_ccd_feeds_ccds_and_aggregates, ANY, SQLITE)
 {
     const char *const story = "SELECT ibmsnap_commitseq, ibmsnap_operation, id, qty FROM";

@@ -183,6 +183,43 @@ SCENARIO(two_commands_load_a_cascade_after_a_gap, ANY, POSTGRESQL)
     assert_follows_without_a_refresh(cascade);
 }
 
+SCENARIO(a_reader_that_was_not_loaded_with_its_ccd_is_refreshed, ANY, SQLITE)
+{
+    Cascade cascade = open_cascade();
+    run_and_lose_a_change(cascade);
+    route_command(cascade.upper, DONE, "load", "begin");
+    load_ccd_by_hand("0");
+    route_command(cascade.upper, DONE, "load", "end");
+    route_cycle(cascade.upper);
+    route_cycle_with_refresh(cascade.lower);
+    assert_follows_without_a_refresh(cascade);
+}
+
+SCENARIO(a_load_by_hand_takes_nothing_from_a_history, ANY, SQLITE)
+{
+    register_stock();
+    const Route *route = route_open("A", source, target);
+    route_add(route, "stock", "story", "TGTTYPE(*CCD) UNIQUE(*NO) ROWSLT('id = 1')");
+    route_add(route, "stock", "flow", "TGTTYPE(*CHANGEAGR) COLUMN(*NONE) CALCCOL((n 'count(*)'))");
+    route_cycle_with_refresh(route);
+    sql(source, "UPDATE stock SET qty = 11 WHERE id = 1");
+    route_cycle(route);
+    sql(source, "UPDATE stock SET qty = 12 WHERE id = 1");
+    route_command(route, DONE, "load", "begin");
+    sql(source, "UPDATE stock SET qty = 13 WHERE id = 1");
+    route_command(route, DONE, "load", "end");
+    route_cycle(route);
+    assert_rows(target, "SELECT qty FROM story ORDER BY ibmsnap_commitseq", "10;11;12;13");
+    assert_rows(target, "SELECT sum(n) FROM flow", "3");
+
+    drop_triggers_on(source, "stock");
+    assert_mentions(route_command(route, DONE, "load", "begin")->err, "ASN1051", "story", "flow");
+    route_command(route, DONE, "load", "end");
+    sql(source, "UPDATE stock SET qty = 14 WHERE id = 1");
+    route_cycle(route);
+    assert_rows(target, "SELECT sum(n) FROM flow", "4");
+}
+
 SCENARIO(two_commands_load_a_plain_set, ANY, ANY)
 {
     const char *const odd = "SELECT id, qty, qty * 2 FROM stock WHERE qty % 2 = 1";
