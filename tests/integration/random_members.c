@@ -32,12 +32,12 @@ typedef struct {
     const char *parameters;
     Kind kind;
     bool complete;
+    bool loaded;
     bool from_table; /* and not from a view or a CCD */
     const char *filter;
     const char *values; /* the select list at the source */
     const char *names;  /* and at the target */
     const char *grouping;
-    bool loaded;
     long long start; /* it gets the audited changes after this one */
 } Member;
 
