@@ -1,5 +1,6 @@
 #include "engine/admin/members.h"
 
+#include "catalog/schedule.h"
 #include "engine/admin/cascade.h"
 #include "engine/admin/format.h"
 #include "engine/admin/registrations.h"
@@ -99,6 +100,13 @@ void admin_announce_member(const Draft *draft)
                subscription_label(subscription, draft->arena),
                loads ? "Apply loads it in its next cycle."
                      : "It gets the changes that are made from now on.");
+    if ((draft->rows.member.structure == STRUCTURE_BASE_AGGREGATE || draft->source.kind == SOURCE_STATIC) &&
+        text_equal(subscription->set.timing.type, TIMING_INTERVAL) &&
+        span_length(subscription->set.timing.interval) == NO_NUMBER)
+        log_notice(log, MSG_SET_CHANGED,
+                   "%s is read whole at each cycle, so a running Apply now runs its set, with all members, "
+                   "once a day. For another interval, run: %s --interval 1h",
+                   target, subscription_command(subscription, "set alter", draft->arena));
     if (draft->registered)
         log_notice(log, MSG_REGISTERED, "%s is registered on %s.", target,
                    subscription->target->address.label);

@@ -3,6 +3,8 @@
 #include "catalog/progress.h"
 #include "catalog/staging.h"
 #include "engine/capture/registration.h"
+#include "engine/capture/sequencer.h"
+#include "engine/capture/views.h"
 #include "engine/load/builder.h"
 
 static bool do_without(const Subscription *subscription, Session **session, bool needed, Error *error)
@@ -127,6 +129,19 @@ bool removal_run(Subscription *subscription, const Members *members, bool whole_
     return subscription_change(subscription, remove_rows, &(Work){members, whole_set, removal}, error);
 }
 
+/* A table that was registered for a view stays for as long as a member reads it. */
+static bool release_view_tables(Session *source, const Extensions *extensions, const NameList *tables,
+                                Arena *arena, Error *error)
+{
+    bool any = false;
+    for (size_t i = 0; i < tables->count; i++) {
+        const Extension *extension = extensions_find(extensions, &tables->items[i]);
+        any = any || (extension && text_equal(extension->added_by, ADDED_BY_VIEW));
+    }
+    return !any || (sequencer_begin(source, error) &&
+                    session_end(source, views_release_tables(source, tables, arena, error), error));
+}
+
 bool removal_release_sources(Session *source, const NameList *tables, Error *error)
 {
     Arena arena = {0};
@@ -143,6 +158,7 @@ bool removal_release_sources(Session *source, const NameList *tables, Error *err
             needless = !name_equal(&interests.items[i].source, table);
         ok = !needless || registration_remove(source, table, error);
     }
+    ok = ok && release_view_tables(source, &extensions, tables, &arena, error);
     arena_free(&arena);
     return ok;
 }

@@ -149,6 +149,18 @@ static bool give_type(const Setup *setup, const Member *old, Entry *entry, Error
     return FAIL_ADVISING(error, "Leave it out with --exclude, or choose --type usercopy or history.");
 }
 
+/* Where the source has only gained columns that the target lacks, the member can go on as it is. Apply warns
+ * of them. */
+static bool may_stay(const Member *member, const MemberColumns *columns, const Route *asked,
+                     const Error *error)
+{
+    bool may = member && error->id == MSG_TARGET_COLUMNS && asked->columns.count == 0 &&
+               (!asked->where || text_equal(asked->where, member->predicates));
+    for (size_t i = 0; may && i < columns->count; i++)
+        may = table_column(asked->from, columns->items[i].expression) != NULL;
+    return may;
+}
+
 static bool plan_route(Setup *setup, const Route *asked, Error *error)
 {
     const ReplicateRequest *request = setup->request;
@@ -184,8 +196,13 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     Entries *list = member ? &setup->altered : &setup->added;
     Entry entry = {0};
     if (!route_plan(subscription->source, subscription->target, &route, lower_names, false, setup->arena,
-                    &entry.transfer, error) ||
-        (!member && !tags_check_free(&setup->taken, &entry.transfer->mapping, setup->arena, error)) ||
+                    &entry.transfer, error)) {
+        if (!may_stay(member, &columns, asked, error))
+            return false;
+        error_clear(error);
+        return true;
+    }
+    if ((!member && !tags_check_free(&setup->taken, &entry.transfer->mapping, setup->arena, error)) ||
         (entry.transfer->mapping.to && request->structure > 0 && request->structure != STRUCTURE_USER_COPY
              ? !route_check_rows(&entry.transfer->mapping, rules, error)
              : !route_check_target(&entry.transfer->mapping, rules, error)))
@@ -419,6 +436,9 @@ bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summ
     }
 
     workspace_keep(workspace);
+    for (size_t i = 0; i < setup.altered.count; i++)
+        log_notice(workspace->log, MSG_MEMBER_CHANGED, "%s has other columns or rows from now on.",
+                   setup.altered.items[i].transfer->mapping.label);
     if (setup.added.count > 0 || setup.registered.count > 0)
         announce(&setup);
     *follow = (ApplyRequest){.control = arena_text(setup.arena, setup.subscription.control->address.name),

@@ -52,8 +52,11 @@ static bool apply_pending(Subscription *subscription, Summary *summary, Error *e
     if (!subscription_reach_source(subscription, error) ||
         !subscribers_read(subscription->source, &subscription->key, &subscription->workspace->arena, &own,
                           error) ||
-        (own.count > 0 && !cycle_run_once(subscription, NULL, false, summary, error)))
-        return FAIL_ADVISING(error, "With --discard the replication is removed without its pending changes.");
+        (own.count > 0 && !cycle_run_once(subscription, NULL, false, summary, error))) {
+        buffer_truncate(&error->advice, 0);
+        return FAIL_ADVISING(
+            error, "Mend that, or add --discard to remove the replication and leave the target as it is.");
+    }
     return true;
 }
 

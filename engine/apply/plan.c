@@ -96,6 +96,18 @@ static bool draw_lane(const Cycle *cycle, const Lane *lane, bool may_read_ccd, A
            (!reads_ccd || source_describe_ccd(&source, lane->origin, arena, &drawn->ccd, error));
 }
 
+static void warn_of_new_columns(const Lane *lane, const Mapping *mapping)
+{
+    for (size_t i = 0; text_equal(lane->member->all_columns, YES) && i < mapping->from->columns.count; i++) {
+        const char *name = mapping->from->columns.items[i].name;
+        if (mapping_find(mapping, name) == NOT_FOUND)
+            log_warning(mapping->source->log, MSG_NOT_CARRIED,
+                        "%s: the source's new column %s is not carried. Add it to the target table, and run "
+                        "'dpr replicate' again.",
+                        mapping->label, name);
+    }
+}
+
 static bool draw_lanes(Cycle *cycle, Plan *plan, Error *error)
 {
     const bool may_read_ccd = may_read_ccds(cycle);
@@ -105,6 +117,7 @@ static bool draw_lanes(Cycle *cycle, Plan *plan, Error *error)
         cycle->culprit = cycle->lanes.items[i].member;
         if (!draw_lane(cycle, &cycle->lanes.items[i], may_read_ccd, &plan->arena, drawn, error))
             return false;
+        warn_of_new_columns(&cycle->lanes.items[i], &drawn->member.transfer.mapping);
         plan->whole_passes = plan->whole_passes || defers_constraints(drawn->member.source.table);
         plan->staged = plan->staged || drawn->ccd.table || drawn->member.source.kind == SOURCE_STAGED;
     }

@@ -57,7 +57,8 @@ CapturedColumns offer_columns(const Session *source, const Table *table, const R
     CapturedColumns offered = {0};
     for (size_t i = 0; i < table->columns.count; i++) {
         const Column *column = &table->columns.items[i];
-        if (chosen.count == 0 || column == own_number || texts_find(&chosen, column->name) != NOT_FOUND)
+        if (chosen.count == 0 || (own_number && text_equal(column->name, own_number->name)) ||
+            texts_find(&chosen, column->name) != NOT_FOUND)
             *LIST_PUSH(arena, offered) = triggers
                                              ? changes_name_column(source, table, column, prefix, arena)
                                              : (CapturedColumn){column, column->name, NULL, column->name};

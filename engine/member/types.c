@@ -9,19 +9,18 @@
     }
 
 static const TargetType types[] = {
-    {STRUCTURE_USER_COPY, "*USERCOPY", "user copy", .always_unique = true,
-     .not_unique = MSG_UNIQUE_USER_COPY},
-    {STRUCTURE_REPLICA, "*REPLICA", "replica", .always_unique = true, .not_unique = MSG_UNIQUE_REPLICA},
-    {STRUCTURE_POINT_IN_TIME, "*POINTINTIME", "point-in-time table", .always_unique = true,
+    {"user copy", STRUCTURE_USER_COPY, .always_unique = true, .not_unique = MSG_UNIQUE_USER_COPY},
+    {"replica", STRUCTURE_REPLICA, .always_unique = true, .not_unique = MSG_UNIQUE_REPLICA},
+    {"point-in-time table", STRUCTURE_POINT_IN_TIME, .always_unique = true,
      .not_unique = MSG_UNIQUE_POINT_IN_TIME, .takes_record_numbers = true,
      .overhead = {{TIME_COLUMN, FILL_TIME, NULL}}},
-    {STRUCTURE_CCD, "*CCD", "CCD", .takes_record_numbers = true,
+    {"CCD", STRUCTURE_CCD, .takes_record_numbers = true,
      .overhead = {{UNIT_COLUMN, FILL_UNIT, NULL},
                   {SEQUENCE_COLUMN, FILL_SEQUENCE, NULL},
                   {OPERATION_COLUMN, FILL_OPERATION, NULL},
                   {TIME_COLUMN, FILL_TIME, NULL}}},
-    {STRUCTURE_BASE_AGGREGATE, "*BASEAGR", "base aggregate", .aggregate = true, .overhead = MARKERS},
-    {STRUCTURE_CHANGE_AGGREGATE, "*CHANGEAGR", "change aggregate", .aggregate = true, .overhead = MARKERS},
+    {"base aggregate", STRUCTURE_BASE_AGGREGATE, .aggregate = true, .overhead = MARKERS},
+    {"change aggregate", STRUCTURE_CHANGE_AGGREGATE, .aggregate = true, .overhead = MARKERS},
 };
 
 const TargetType *target_type(int64_t structure)

@@ -22,14 +22,13 @@ enum {
 };
 
 typedef struct TargetType {
-    Structure structure;
-    const char *code; /* as TGTTYPE spells it */
     const char *noun;
+    Structure structure;
+    MessageId not_unique;                 /* for UNIQUE(*NO), where it is always unique */
+    Overhead overhead[MOST_OVERHEAD + 1]; /* ends with an empty one */
     bool always_unique;
-    MessageId not_unique; /* for UNIQUE(*NO), where it is always unique */
     bool takes_record_numbers;
     bool aggregate;
-    Overhead overhead[MOST_OVERHEAD + 1]; /* ends with an empty one */
 } TargetType;
 
 /* NULL for a user table, and for a code that means nothing. */

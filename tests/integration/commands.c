@@ -34,6 +34,20 @@ SCENARIO(replicate_again_adds_a_new_table, ANY, ANY)
     cycle();
 }
 
+SCENARIO(a_new_column_is_named_until_the_target_has_it_too, ANY, SQLITE)
+{
+    create_items(source, 3);
+    replicate();
+    sql(source, "ALTER TABLE item ADD COLUMN colour text; UPDATE item SET colour = 'red', label = 'new'");
+    assert_mentions(replicate_with(NULL)->err, "DPR0208", "colour");
+    assert_same_rows(source, "SELECT id, label FROM item", target, "SELECT * FROM item");
+
+    sql(target, "ALTER TABLE item ADD COLUMN colour text");
+    assert_omits(replicate()->err, "DPR0208");
+    sql(source, "UPDATE item SET colour = 'blue' WHERE id = 2");
+    cycle();
+}
+
 SCENARIO(replicate_chooses_renames_and_replaces, ANY, ANY)
 {
     create_shop(source);

@@ -360,20 +360,6 @@ SCENARIO(aggregates_append_at_each_cycle, ANY, ANY)
     assert_markers_since(since, "ibmsnap_hlogmarker", "level");
 }
 
-SCENARIO(a_follower_does_not_append_a_base_aggregate_at_each_change, ANY, SQLITE)
-{
-    const Route *route = open_stock("");
-    route_add(route, "stock", "level", "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((total 'sum(qty)'))");
-    route_add(route, "stock", "twin", "");
-    Process *follower = dpr_in_background("apply", route->qualifier, "--control", target->name);
-    for (int left = 4; left > 1; left--) {
-        while_running(follower, yields(target, "SELECT count(*) FROM twin", text("%d", left)));
-        sql(source, text("DELETE FROM stock WHERE id = %d", left));
-    }
-    stop_with(follower, SIGTERM, DONE);
-    assert_rows(target, "SELECT total FROM level", "100");
-}
-
 static const char *rows_written(void)
 {
     return query(target, "SELECT set_inserted, set_updated, set_deleted FROM {asn}ibmsnap_applytrail"
