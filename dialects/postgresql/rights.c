@@ -165,6 +165,18 @@ static bool grant_later_changes(Session *session, const char *user, Error *error
     return ok;
 }
 
+/* A trigger runs as its owner, and would fail every write to its table once that cannot reach the schema. */
+static bool keep_triggers_working(Session *session, const char *schema, Arena *arena, Error *error)
+{
+    const char *owners = NULL;
+    return session_query_text(session, arena, &owners, error,
+                              "SELECT string_agg(DISTINCT f.proowner::regrole::text, ', ') FROM pg_proc AS f"
+                              " JOIN pg_namespace AS n ON n.oid = f.pronamespace WHERE n.nspname = %L"
+                              " AND NOT has_schema_privilege(f.proowner, n.oid, 'USAGE')",
+                              schema) &&
+           (!owners || session_execute(session, error, "GRANT USAGE ON SCHEMA %I TO %s", schema, owners));
+}
+
 static bool revoke_control_schema(Session *session, const char *user, Error *error)
 {
     Arena arena = {0};
@@ -178,7 +190,8 @@ static bool revoke_control_schema(Session *session, const char *user, Error *err
             pattern.schema) &&
         (owned > 0 || deny(session, &schema, error)) && revoke(session, user, &pattern, error) &&
         session_execute(session, error, "REVOKE ALL ON SCHEMA %I FROM %s", pattern.schema,
-                        grantee(session, user, &arena));
+                        grantee(session, user, &arena)) &&
+        keep_triggers_working(session, pattern.schema, &arena, error);
     arena_free(&arena);
     return ok;
 }
