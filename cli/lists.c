@@ -110,7 +110,6 @@ bool run_subscriber_list(Invocation *call, Error *error)
 {
     static const char *const titles[] = {"QUALIFIER",  "SET",     "CONTROL", "CONTROL ID",   "TARGET",
                                          "SYNCHPOINT", "BACKLOG", "LAG",     "LAST HEARD OF"};
-    const int id_digits = 8;
     Arena *arena = call->arguments->arena;
     ListedSubscribers listed;
     if (!admin_list_subscribers(call->workspace, argument_text(call->arguments, P_SRCSVR), &listed, error))
@@ -121,7 +120,7 @@ bool run_subscriber_list(Invocation *call, Error *error)
         grid_text(&grid, subscriber->set.qualifier);
         grid_text(&grid, subscriber->set.name);
         grid_text(&grid, subscriber->control_server);
-        grid_text(&grid, arena_format(arena, "%.*s", id_digits, subscriber->set.control_id));
+        grid_text(&grid, arena_format(arena, "%.*s", SUBSCRIBER_ID_DIGITS, subscriber->set.control_id));
         grid_text(&grid, subscriber->target_server);
         grid_number(&grid, subscriber->synchpoint);
         grid_number(&grid, listed.items[i].backlog);

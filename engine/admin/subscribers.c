@@ -89,10 +89,12 @@ static bool is_controlled_by(const Subscriber *subscriber, const char *typed, Ar
 {
     Address address;
     Error no_name = {0};
-    const bool matches = !typed || text_starts_fold(subscriber->set.control_id, typed) ||
-                         text_equal(subscriber->control_server, typed) ||
-                         (address_resolve(typed, arena, &address, &no_name) &&
-                          text_equal(subscriber->control_server, address.name));
+    const bool matches =
+        !typed ||
+        (strlen(typed) >= SUBSCRIBER_ID_DIGITS && text_starts_fold(subscriber->set.control_id, typed)) ||
+        text_equal(subscriber->control_server, typed) ||
+        (address_resolve(typed, arena, &address, &no_name) &&
+         text_equal(subscriber->control_server, address.name));
     error_clear(&no_name);
     return matches;
 }

@@ -4,6 +4,11 @@
 
 #include "engine/admin/subscription.h"
 
+/* Of a control server's id, as it is shown. Fewer could be a name that happens to start another's id. */
+enum {
+    SUBSCRIBER_ID_DIGITS = 8
+};
+
 typedef struct ListedSubscriber {
     const Subscriber *subscriber;
     int64_t backlog; /* changes; NO_NUMBER where they cannot be counted */
