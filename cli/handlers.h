@@ -29,7 +29,7 @@ MUST_CHECK bool start_logging(const Invocation *call, bool follows, Error *error
 bool logs_cycles(const Invocation *call);
 /* A notice for each parameter that was given and has no effect. */
 void note_ignored(const Invocation *call);
-/* In upper case, with the login name for *USER; NULL for any other special value. */
+/* In upper case, with the login name for *USER or no value; NULL for any other special value. */
 MUST_CHECK bool asked_qualifier(const Arguments *arguments, const char **qualifier, Error *error);
 
 /* authority.c */

@@ -148,7 +148,9 @@ static void add_usage(Buffer *page, const Command *command, bool in_cl)
     for (size_t i = 0; command->positions[i] != NO_PARAMETER; i++) {
         const Parameter *parameter = parameter_of(command, command->positions[i]);
         buffer_format(page, i < command->required ? " %s%s" : " [%s%s]", parameter->value,
-                      parameter->most ? "..." : "");
+                      parameter->commas ? ",..."
+                      : parameter->most ? "..."
+                                        : "");
     }
     buffer_add(page, " [OPTION...]\n");
 }

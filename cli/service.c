@@ -128,7 +128,7 @@ static bool start(const Invocation *call, Launch *launch, Error *error)
 bool asked_qualifier(const Arguments *arguments, const char **qualifier, Error *error)
 {
     const char *typed = argument_plain(arguments, P_APYQUAL);
-    if (argument_is(arguments, P_APYQUAL, "*USER")) {
+    if (!argument_text(arguments, P_APYQUAL) || argument_is(arguments, P_APYQUAL, "*USER")) {
         const struct passwd *account = getpwuid(geteuid());
         if (!account) {
             error_set(error, MSG_USAGE, "*USER stands for the login name, and this user has none");
