@@ -6,6 +6,7 @@
 #include "engine/capture/sequencer.h"
 #include "engine/capture/views.h"
 #include "engine/load/builder.h"
+#include "engine/member/tags.h"
 
 static bool do_without(const Subscription *subscription, Session **session, bool needed, Error *error)
 {
@@ -102,10 +103,30 @@ static bool tidy_target(const Subscription *subscription, const Work *work, Erro
            (!work->whole_set || progress_delete(target, &subscription->key, error));
 }
 
+static bool check_not_shared(const Subscription *subscription, const Members *members, Error *error)
+{
+    MemberColumns all;
+    if (!member_columns_read(subscription->control, &subscription->set, &subscription->workspace->arena, &all,
+                             error))
+        return false;
+    for (size_t i = 0; i < members->count; i++) {
+        const MemberColumns columns = member_columns_of(&all, &members->items[i]);
+        if (!tags_find(&columns).column)
+            continue;
+        error_set(error, MSG_OTHER_TAG,
+                  "%s is shared under --tag, so dropping it would take other sources' rows along",
+                  members->items[i].target.name);
+        return FAIL_ADVISING(error, "Remove the member without dropping its target.");
+    }
+    return true;
+}
+
 static bool remove_rows(Subscription *subscription, void *context, Error *error)
 {
     const Work *work = context;
     Session *source = subscription->source;
+    if (work->removal->drop_targets && !check_not_shared(subscription, work->members, error))
+        return false;
     if (subscription->target && !tidy_target(subscription, work, error))
         return false;
     if (work->whole_set)

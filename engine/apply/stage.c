@@ -141,6 +141,13 @@ bool stage_publish(Cycle *cycle, const ProgressRow *progress, Error *error)
             return false;
         read = true;
         const Registration *registration = staging_find(&all, &lane->member->target);
+        if (registration && lane->plan->member.transfer.mapping.slice) {
+            error_set(error, MSG_OTHER_TAG,
+                      "%s is shared under --tag, so its numbers are those of several sources, and no set can "
+                      "read it as a CCD",
+                      lane->member->target.name);
+            return FAIL_ADVISING(error, "Register it as a user table instead.");
+        }
         const Filling filling = describe_filling(cycle, lane, progress);
         if (registration && (lane->transfer || registration->synchpoint == NO_NUMBER) &&
             !staging_publish(target, registration, &filling, error))

@@ -31,8 +31,11 @@ static bool read_needs(Session *source, Arena *arena, Needs *needs, Error *error
         !subscribers_read(source, NULL, arena, &needs->subscribers, error) ||
         !units_find_first_since(source, clock_now() - retention * MINUTE, &first_kept, error))
         return false;
-    needs->expired = first_kept > 0 ? first_kept - 1 : needs->head ? needs->head->synchpoint : 0;
-    return true;
+    /* A refresh takes a synchpoint and makes no unit, so the one before the first kept unit need not be old.
+     */
+    return session_query_integer(source, &needs->expired, error,
+                                 "SELECT max(IBMSNAP_COMMITSEQ) FROM %C WHERE IBMSNAP_COMMITSEQ < %q",
+                                 UNITS_TABLE, first_kept > 0 ? first_kept : INT64_MAX);
 }
 
 /* A CCD has numbers of its own, which say nothing about this server's passes. */

@@ -64,6 +64,9 @@ SCENARIO(each_source_keeps_to_its_slice, ANY, ANY)
     assert_slice(source, 1);
     assert_slice(other, 2);
 
+    assert_mentions(
+        refused("member", "remove", "lines", "Q", "MAIN", "--control", target->name, "--drop-target")->err,
+        "DPR0752");
     dpr(DONE, "unreplicate", source->name, target->name);
     assert_mentions(objects(target), "ibmsnap_slices_visits");
     change_shop(other);
