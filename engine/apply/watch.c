@@ -32,8 +32,13 @@ static bool renew(Cycle *cycle, const Extension *stale, const char *cause, Renew
         error->kind = ERROR_BUSY;
         return false;
     }
-    if (!registration_renew(source, stale, error))
-        return false;
+    if (!registration_renew(source, stale, error)) {
+        if (error->kind != ERROR_PERMISSION)
+            return false;
+        buffer_truncate(&error->advice, 0);
+        error_prefix(error, "the triggers of %s must be renewed, because %s", table, cause);
+        return FAIL_ADVISING(error, "Run 'dpr capture SERVER --once' as the table's owner.");
+    }
     *LIST_PUSH(&cycle->arena, *renewals) = (Renewal){stale->source, cause};
     log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.", table, cause);
     return true;
