@@ -31,7 +31,7 @@ bool roster_read(Roster *roster, Error *error)
     roster->sets = (Sets){0};
     if ((!roster->control &&
          !workspace_open(roster->workspace, roster->server, OPEN_EXISTING, &roster->control, error)) ||
-        !catalog_find(roster->control, &roster->arena, &server, error) ||
+        !(catalog_find(roster->control, &roster->arena, &server, error) || store_blame(&set_table, error)) ||
         (server &&
          !sets_read(roster->control, roster->qualifier, NULL, &roster->arena, &roster->sets, error)))
         return false;
