@@ -14,7 +14,9 @@ void backoff_fail(Backoff *backoff, const Log *log, int64_t longest, int64_t cos
     const char *message = error_describe(error, &arena);
     const bool passing = error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION;
     const int64_t rest = passing || longest > 0 ? 0 : cost < LONGEST_REST ? cost : LONGEST_REST;
-    if (error->id != MSG_INTERRUPTED && !text_equal(message, buffer_text(&backoff->said)))
+    /* The service says these once for all its sets. */
+    const bool is_known = error->id == MSG_INTERRUPTED || error->id == MSG_DEPOSED;
+    if (!is_known && !text_equal(message, buffer_text(&backoff->said)))
         log_error(log, passing ? SEVERITY_WARNING : SEVERITY_ERROR, error);
     buffer_truncate(&backoff->said, 0);
     buffer_add(&backoff->said, message);

@@ -1,5 +1,6 @@
 #include "engine/apply/sieve.h"
 
+#include "engine/apply/orders.h"
 #include "engine/row_image.h"
 
 typedef struct Entry {
@@ -123,12 +124,23 @@ void sieve_install(Block *block)
     }
 }
 
+/* Whoever sets a new start has loaded the target, or passes over changes that may be newer than the kept
+ * ones. */
+static bool was_loaded_outside(const Sieve *sieve)
+{
+    const Cycle *cycle = sieve->block->cycle;
+    const Lane *lane = sieve->lane;
+    return !member_has_history(lane->member) &&
+           (lane->inexact ||
+            (text_equal(orders_pending(cycle), ORDER_START) && lane->from >= cycle->progress.synchpoint));
+}
+
 static bool write_entry(const Sieve *sieve, Entry *entry, Error *error)
 {
     const Block *block = sieve->block;
     const Transfer *transfer = sieve->lane->transfer;
-    const bool reloaded = (transfer->load || transfer->truncated || sieve->lane->inexact) && !entry->taken &&
-                          transfer->mapping.keeps != KEEP_ALL;
+    const bool reloaded = (transfer->load || transfer->truncated || was_loaded_outside(sieve)) &&
+                          !entry->taken && transfer->mapping.keeps != KEEP_ALL;
     const bool lapsed =
         entry->row.synchpoint == NO_NUMBER && block->progress.synchpoint >= block->cycle->goal;
     if (lapsed)

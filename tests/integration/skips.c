@@ -85,6 +85,30 @@ SCENARIO(a_row_that_is_mended_in_time_is_not_skipped, SQLITE, POSTGRESQL)
     assert_rows(target, kept, "0");
 }
 
+SCENARIO(a_delete_can_be_skipped_and_a_load_by_hand_drops_it, SQLITE, POSTGRESQL)
+{
+    create_items(source, 3);
+    replicate();
+    sql(target,
+        "CREATE TABLE remark (item integer REFERENCES item (id)); INSERT INTO remark VALUES (1), (2)");
+    sql(source, "DELETE FROM item; INSERT INTO item VALUES (4, 'new')");
+    stop_and_skip("foreign key");
+    stop_and_skip("foreign key");
+    apply_once(DONE);
+    assert_rows(target, "SELECT id FROM item ORDER BY id", "1;2;4");
+
+    sql(target, "DELETE FROM remark WHERE item = 1");
+    resolve(FAILED, "--retry", "all");
+    assert_rows(target, "SELECT id FROM item ORDER BY id", "2;4");
+    assert_rows(target, kept, "1");
+
+    dpr(DONE, "load", "begin", "Q", "MAIN", "--control", target->name);
+    sql(target, "DELETE FROM remark; DELETE FROM item WHERE id = 2");
+    dpr(DONE, "load", "end", "Q", "MAIN", "--control", target->name);
+    cycle();
+    assert_rows(target, kept, "0");
+}
+
 /* The swap has the block replayed, and the view has it written together with a snapshot. */
 SCENARIO(a_skip_holds_however_the_block_is_written, SQLITE, POSTGRESQL)
 {
