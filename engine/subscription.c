@@ -50,10 +50,11 @@ static bool reach(const Subscription *subscription, End end, Error *error)
 bool subscription_reach_source(Subscription *subscription, Error *error)
 {
     const SetRow *set = &subscription->set;
-    return reach(
-        subscription,
-        (End){&subscription->source, set->source_server, set->source_id, "source", MSG_SOURCE_REPLACED},
-        error) || store_blame(&register_table, error);
+    return reach(subscription,
+                 (End){&subscription->source, set->source_server, set->source_id, "source",
+                       MSG_SOURCE_REPLACED},
+                 error) ||
+           store_blame(&register_table, error);
 }
 
 bool subscription_reach_target(Subscription *subscription, Error *error)

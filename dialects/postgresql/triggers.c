@@ -207,11 +207,10 @@ bool postgresql_install(Session *session, const Table *table, const Recording *r
     Arena arena = {0};
     const Builder builder = {session, &arena, table, recording, changes, &recording->columns};
     const Name function = postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
-    const bool ok = create_change_table(&builder, error) &&
-                    postgresql_share_changes(session, changes, error) &&
-                    create_function(&builder, &function, error) &&
-                    create_triggers(&builder, &function, error) &&
-                    session_execute(session, error, WAIT_AS_USUAL);
+    const bool ok =
+        create_change_table(&builder, error) && postgresql_share_changes(session, changes, error) &&
+        create_function(&builder, &function, error) && create_triggers(&builder, &function, error) &&
+        session_execute(session, error, WAIT_AS_USUAL);
     arena_free(&arena);
     return ok;
 }

@@ -1,4 +1,5 @@
-/* dpr load begin and dpr load end: the two halves of a full refresh that the operator makes with other tools. */
+/* dpr load begin and dpr load end: the two halves of a full refresh that the operator makes with other tools.
+ */
 #ifndef DPR_ENGINE_ADMIN_MANUAL_LOAD_H
 #define DPR_ENGINE_ADMIN_MANUAL_LOAD_H
 

@@ -32,8 +32,8 @@ typedef struct MemberRequest {
     TextList key_columns;
     bool create_target;
     bool check_format;
-    bool no_columns;       /* COLUMN(*NONE) */
-    TextList columns;      /* empty for all */
+    bool no_columns;  /* COLUMN(*NONE) */
+    TextList columns; /* empty for all */
     bool unique;
     bool complete;
     NamedTexts renamed;    /* TGTCOL: a column and its new name */
