@@ -349,9 +349,8 @@ SCENARIO(a_set_follows_its_servers_to_new_names, ANY, SQLITE)
 {
     const char *servers = "SELECT source_server, target_server, activate FROM ibmsnap_subs_set";
     create_stock("");
-    assert_mentions(
-        dpr(DONE, "ADDDPRSUB", "Q MAIN stock stock CMTCNT(5) CTLSVR(TGT) SRCSVR(SRC) TGTSVR(TGT)")->err,
-        "CMTCNT");
+    dpr(DONE, "ADDDPRSUB", "Q MAIN stock stock CMTCNT(5) CTLSVR(TGT) SRCSVR(SRC) TGTSVR(TGT)");
+    assert_rows(target, "SELECT commit_count FROM ibmsnap_subs_set", "5");
     apply_with_refreshes(1);
     add_dsn(source, "NEWSRC", "");
     add_dsn(target, "NEWTGT", "");

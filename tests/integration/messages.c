@@ -187,5 +187,5 @@ SCENARIO(the_parameters_are_checked_before_any_server_is_asked, SQLITE, NONE)
         first_member.parameters = text("*N *N %s", each->parameters);
         provoke(&first_member, "ADDDPRSUB", absent);
     }
-    provoke(&(Condition){"ASN3290", "CMTCNT(-1)", .named = {"CMTCNT"}}, "ADDDPRSUB", absent);
+    provoke(&(Condition){"ASN3290", "CMTCNT(-1)", .named = {"commit count"}}, "ADDDPRSUB", absent);
 }

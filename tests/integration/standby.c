@@ -71,8 +71,16 @@ static void start_a_history(void)
     replicate_with("--type", "history");
 }
 
+/* psqlODBC does not free the result that it was reading when the server ended the connection. */
+static void tolerate_the_drivers_leak(void)
+{
+    append_file(scratch("../home/leaks"), "leak:psqlodbcw.so\n");
+    set_env("LSAN_OPTIONS", text("print_suppressions=0:suppressions=%s", scratch("../home/leaks")));
+}
+
 SCENARIO(apply_outlasts_lost_connections_and_deadlocks, POSTGRESQL, POSTGRESQL)
 {
+    tolerate_the_drivers_leak();
     start_a_history();
     Process *apply = start_apply();
     add_item(2);
@@ -174,6 +182,7 @@ SCENARIO(a_standby_takes_over_from_a_killed_apply, SQLITE, SQLITE)
 
 SCENARIO(an_apply_frozen_in_its_transaction_is_deposed, POSTGRESQL, POSTGRESQL)
 {
+    tolerate_the_drivers_leak();
     start_a_history();
     Process *first = start_apply();
     await_holder(first);
