@@ -9,11 +9,24 @@ bool cursor_open(Cursor *cursor, Session *session, const Selection *selection, E
     return false;
 }
 
+static void cast_batch(const Selection *selection, Batch *batch)
+{
+    for (size_t i = 0; i < selection->fields.count; i++) {
+        const Field *field = &selection->fields.items[i];
+        const bool is_cast = cast_changes_type(&field->cast) || field->cast.zero_dates;
+        for (size_t r = 0; is_cast && r < batch->rows.count; r++)
+            cast_value(&field->cast, &field->type, &rows_at(&batch->rows, r)[i], &batch->arena);
+    }
+}
+
 bool cursor_fetch(Cursor *cursor, Batch *batch, Error *error)
 {
     batch_clear(batch);
-    return log_may_continue(cursor->session->log, error) &&
-           (cursor->done || cursor->session->codec->fetch(cursor, batch, error));
+    if (!log_may_continue(cursor->session->log, error) ||
+        !(cursor->done || cursor->session->codec->fetch(cursor, batch, error)))
+        return false;
+    cast_batch(cursor->selection, batch);
+    return true;
 }
 
 void cursor_close(Cursor *cursor)
@@ -41,5 +54,5 @@ bool cursor_each(Session *session, const Selection *selection, BatchLimits limit
 
 void selection_add(Selection *selection, Arena *arena, const char *sql, Type type)
 {
-    *LIST_PUSH(arena, selection->fields) = (Field){sql, type};
+    *LIST_PUSH(arena, selection->fields) = (Field){.sql = sql, .type = type};
 }

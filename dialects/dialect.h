@@ -8,6 +8,7 @@
 #define DPR_DIALECTS_DIALECT_H
 
 #include "base/batch.h"
+#include "base/cast.h"
 #include "base/error.h"
 #include "base/sql.h"
 #include "base/token.h"
@@ -80,6 +81,11 @@ typedef struct SchemaOps {
      */
     bool (*type_expressions)(Session *session, const Probe *probe, Arena *arena, Column *columns,
                              Error *error);
+    /*
+     * Optional, for an engine on which probe_describe_query() needs it: gives the table the columns of a
+     * query, which stands in parentheses. It may put another in its place that is better to read from.
+     */
+    bool (*describe_query)(Session *session, const char **frame, Arena *arena, Table *table, Error *error);
     /* Gives the column this engine's nearest type that holds every value of `wanted`. */
     void (*declare)(Column *column, const Type *wanted, Arena *arena);
     /* The statements that create the table as described. */
@@ -97,6 +103,11 @@ typedef struct SchemaOps {
     /* Optional, for an engine whose write transactions do not lock everything anyway. Lasts for the
      * transaction. */
     bool (*lock)(Session *session, const Table *table, LockPurpose purpose, Error *error);
+    /*
+     * Optional, likewise: a lock on a number, which stands for something that need not exist. Many may hold
+     * it `shared`, or one alone. It does not wait, and lasts at least for the transaction.
+     */
+    bool (*claim)(Session *session, int64_t number, bool shared, bool *granted, Error *error);
 } SchemaOps;
 
 /* ---- Rows ---- */
@@ -104,6 +115,7 @@ typedef struct SchemaOps {
 typedef struct Field {
     const char *sql;
     Type type;
+    Cast cast; /* the cursor's business, once the codec has decoded the value */
 } Field;
 
 typedef struct ValueList {
@@ -166,6 +178,9 @@ typedef struct Staged {
 typedef struct RowOps {
     /* Makes the value what this column would give back for it, or refuses it as convert_value() does. */
     const char *(*fit)(const Column *column, const Type *from, Value *value, Arena *arena);
+    /* Optional, for types that only the server can read: fails as a write of these fitted rows would for a
+     * value of such a type, and writes nothing. */
+    bool (*vet)(Session *session, const Layout *layout, const Rows *rows, Arena *arena, Error *error);
     /* The table as a statement names it to reach its own rows. */
     const char *(*own_rows)(const Session *session, const Table *table, Arena *arena);
     void (*add_source)(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters);

@@ -43,3 +43,47 @@ void probe_copy_type(Column *to, const Column *from)
     to->base_type = from->base_type;
     to->user_defined = from->user_defined;
 }
+
+bool probe_check_new_name(const Table *table, const char *name, Error *error)
+{
+    if (!table_column(table, name))
+        return true;
+    error_set(error, MSG_DUPLICATE_COLUMN, "two of its columns are called %s", name);
+    return FAIL_ADVISING(error, "Give each a name of its own with AS.");
+}
+
+static bool name_columns(Session *session, const char *frame, Arena *arena, Table *table, Error *error)
+{
+    const Transport *transport = session->connection.transport;
+    const Statement statement = {
+        .sql = session_format(session, arena, "SELECT * FROM %s AS q WHERE 1 = 0", frame)};
+    Result *result = NULL;
+    bool ok = session_open_result(session, &statement, &result, error);
+    for (size_t i = 0; ok && i < transport->width(result); i++) {
+        const char *name = transport->column_name(result, i, arena);
+        ok = probe_check_new_name(table, name, error);
+        LIST_PUSH(arena, table->columns)->name = name;
+    }
+    session_finish(session, result);
+    return ok && (table->columns.count > 0 || FAIL(error, MSG_NO_COLUMN, "it has no columns"));
+}
+
+bool probe_describe_query(Session *session, const char **frame, Arena *arena, Table *table, Error *error)
+{
+    const SchemaOps *schema = session->dialect->schema;
+    if (schema->describe_query)
+        return schema->describe_query(session, frame, arena, table, error);
+    if (!name_columns(session, *frame, arena, table, error))
+        return false;
+
+    Probe probe = {.frame = *frame, .alias = "q", .tail = ""};
+    Column *typed = ARENA_ARRAY(arena, Column, table->columns.count);
+    for (size_t i = 0; i < table->columns.count; i++)
+        texts_add(arena, &probe.expressions,
+                  session_format(session, arena, "%I.%I", probe.alias, table->columns.items[i].name));
+    if (!schema->type_expressions(session, &probe, arena, typed, error))
+        return false;
+    for (size_t i = 0; i < table->columns.count; i++)
+        probe_copy_type(&table->columns.items[i], &typed[i]);
+    return true;
+}

@@ -11,4 +11,11 @@ const Column *probe_plain_column(const Session *session, const Probe *probe, con
 const char *probe_bare(const Session *session, const char *expression, Arena *arena);
 void probe_copy_type(Column *to, const Column *from);
 
+/* Gives the table the columns of a query, which stands in parentheses and may be replaced by one that is
+ * better to read from. Reads no rows. */
+MUST_CHECK bool probe_describe_query(Session *session, const char **frame, Arena *arena, Table *table,
+                                     Error *error);
+/* Fails where the table has a column of this name already. */
+MUST_CHECK bool probe_check_new_name(const Table *table, const char *name, Error *error);
+
 #endif

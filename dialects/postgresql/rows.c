@@ -240,6 +240,7 @@ static bool write_staged(Session *session, const Staged *staged, size_t count, W
 
 const RowOps postgresql_rows = {
     .fit = postgresql_fit,
+    .vet = check_converted,
     .own_rows = own_rows,
     .add_source = add_source,
     .most_values = SIZE_MAX,

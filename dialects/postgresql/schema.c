@@ -254,6 +254,15 @@ static bool lock(Session *session, const Table *table, LockPurpose purpose, Erro
                            table->kind == TABLE_PARTITIONED ? "" : "ONLY ", &table->name, modes[purpose]);
 }
 
+static bool claim(Session *session, int64_t number, bool shared, bool *granted, Error *error)
+{
+    int64_t got = 0;
+    const bool ok = session_query_integer(session, &got, error, "SELECT pg_try_advisory_xact_lock%s(%q)::int",
+                                          shared ? "_shared" : "", number);
+    *granted = got != 0;
+    return ok;
+}
+
 const SchemaOps postgresql_schema = {
     .list = postgresql_list,
     .describe = postgresql_describe,
@@ -266,4 +275,5 @@ const SchemaOps postgresql_schema = {
     .row_index = row_index,
     .advance_counter = advance_counter,
     .lock = lock,
+    .claim = claim,
 };

@@ -71,7 +71,8 @@ void postgresql_declare(Column *column, const Type *wanted, Arena *arena)
     column->base_type = "text";
     for (size_t i = COUNT_OF(types); i-- > 0;) {
         const Type *type = &types[i].type;
-        if (type->kind == wanted->kind && type->bytes == wanted->bytes) {
+        if (type->kind == wanted->kind && type->bytes == wanted->bytes &&
+            type->normalised == wanted->normalised) {
             column->type = *type;
             column->base_type = types[i].declared;
         }

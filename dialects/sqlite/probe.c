@@ -257,3 +257,41 @@ bool sqlite_type_expressions(Session *session, const Probe *probe, Arena *arena,
         type_expression(&prober, probe->expressions.items[i], &columns[i]);
     return true;
 }
+
+/* SQLite calls the second of two columns id:1. */
+static const char *name_as_written(const char *name, Arena *arena)
+{
+    const char *colon = strrchr(name, ':');
+    const bool numbered = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+    return numbered ? arena_copy(arena, name, (size_t)(colon - name)) : name;
+}
+
+/*
+ * A temporary view tells the declared types of the columns that the query only passes on, and is not written
+ * to the file. The OFFSET keeps the query from being merged into the codec's, which would evaluate each
+ * expression several times.
+ */
+bool sqlite_describe_query(Session *session, const char **frame, Arena *arena, Table *table, Error *error)
+{
+    static const char view[] = SQLITE_OBJECT_PREFIX "query";
+    Rows rows = {0};
+    if (!session_begin(session, ACCESS_READ, error))
+        return false;
+    bool ok = session_query(session, arena, &rows, error, "SELECT 1 FROM %s LIMIT 0", *frame) &&
+              session_query(session, arena, &rows, error, "CREATE TEMP VIEW %I AS SELECT * FROM %s", view,
+                            *frame) &&
+              session_query(session, arena, &rows, error,
+                            "SELECT name, type FROM pragma_table_xinfo(%L, 'temp') ORDER BY cid", view);
+    session_rollback(session);
+    for (size_t i = 0; ok && i < rows.count; i++) {
+        ok = probe_check_new_name(table, name_as_written(rows_text(&rows, i, 0), arena), error);
+        Column *column = LIST_PUSH(arena, table->columns);
+        *column = (Column){.name = rows_text(&rows, i, 0), .declared = rows_text(&rows, i, 1)};
+        /* The ANY of a STRICT table would be a numeric affinity in another. */
+        if (text_equal_fold(column->declared, "ANY"))
+            column->declared = "";
+        sqlite_read_type(column, false);
+    }
+    *frame = session_format(session, arena, "(SELECT * FROM %s LIMIT -1 OFFSET 0)", *frame);
+    return ok;
+}

@@ -186,6 +186,7 @@ const SchemaOps sqlite_schema = {
     .exists = exists,
     .stamp = stamp,
     .type_expressions = sqlite_type_expressions,
+    .describe_query = sqlite_describe_query,
     .declare = sqlite_declare,
     .create = create,
     .create_index = create_index,
