@@ -23,7 +23,7 @@ static void add_quoted(Sql *sql, const char *text, char quote, bool double_backs
 static void add_identifier(Sql *sql, const char *name)
 {
     if (name)
-        add_quoted(sql, name, '"', false);
+        add_quoted(sql, name, sql->syntax->backticks ? '`' : '"', false);
     else
         sql->broken = true;
 }
@@ -46,12 +46,15 @@ static void add_literal(Sql *sql, const char *text)
     const bool escaped = sql->syntax->escape_strings && strchr(text, '\\');
     if (escaped)
         buffer_add_char(&sql->text, 'E');
-    add_quoted(sql, text, '\'', escaped);
+    else if (sql->syntax->national_literals && utf8_length(text, strlen(text)) < strlen(text))
+        buffer_add_char(&sql->text, 'N');
+    add_quoted(sql, *text || !sql->syntax->empty_is_null ? text : " ", '\'',
+               escaped || sql->syntax->backslash_escapes);
 }
 
 static void add_table(Sql *sql, const Name *name)
 {
-    if (sql->syntax->control_schema && name->schema) {
+    if (sql->syntax->has_schemas && name->schema) {
         add_identifier(sql, name->schema);
         buffer_add_char(&sql->text, '.');
     }

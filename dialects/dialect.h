@@ -38,7 +38,7 @@ typedef enum Phase {
 
 typedef struct Step {
     Phase phase;
-    const char *sql;
+    const char *sql;      /* NULL for what is optional and cannot be had */
     const char *unless;   /* a query that returns a row where the step is not needed; or NULL */
     const char *optional; /* what the table lacks if the step fails; NULL where it must not fail */
 } Step;
@@ -121,6 +121,7 @@ typedef struct Field {
 typedef struct ValueList {
     Value *items;
     size_t count;
+    const Column *const *columns; /* what each is compared with, for a dialect that must tell the driver */
 } ValueList;
 
 /* A SELECT whose values must arrive exactly. */
@@ -168,6 +169,7 @@ typedef struct RowSource {
     const Rows *rows;
     const Column *const *columns; /* for each value of a row; NULL to leave it out */
     bool numbered;                /* adds a column n: the row's position, from 0 */
+    const Table *table;           /* that the columns belong to */
 } RowSource;
 
 typedef struct Staged {
@@ -187,7 +189,7 @@ typedef struct RowOps {
     size_t most_values; /* in one RowSource */
     bool (*write)(Session *session, const Layout *layout, WriteKind kind, const Rows *rows, int64_t *changed,
                   Error *error);
-    /* Puts off until the commit whatever constraints can be put off. */
+    /* Optional: puts off until the commit whatever constraints can be put off. */
     const char *defer_constraints;
     /*
      * Optional, for an engine that cannot defer every foreign key. Rows are inserted into stages, and then
@@ -294,9 +296,13 @@ typedef struct Dialect {
     TokenRules token_rules;
     size_t longest_name;    /* in bytes */
     bool folds_to_lower;    /* unquoted names */
+    bool folds_to_upper;    /* likewise */
     bool names_ignore_case; /* even when quoted */
     bool single_writer;     /* two connections to one database cannot both write */
     bool has_procedures;
+    bool ddl_commits;   /* a definition commits the open transaction, and itself */
+    bool lacks_limit;   /* the driver is told how many rows are wanted */
+    bool lacks_aliases; /* a query can only name one table and its columns */
     const char *begin[ACCESS_WRITE + 1];
 
     /* Sets the connection up, and fills in the session's facts. */
@@ -323,5 +329,7 @@ typedef struct Dialect {
 
 extern const Dialect sqlite_dialect;
 extern const Dialect postgresql_dialect;
+/* For every other product. Its `start` gives the session a copy that holds the server's facts. */
+extern const Dialect generic_dialect;
 
 #endif

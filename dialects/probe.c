@@ -55,8 +55,8 @@ bool probe_check_new_name(const Table *table, const char *name, Error *error)
 static bool name_columns(Session *session, const char *frame, Arena *arena, Table *table, Error *error)
 {
     const Transport *transport = session->connection.transport;
-    const Statement statement = {
-        .sql = session_format(session, arena, "SELECT * FROM %s AS q WHERE 1 = 0", frame)};
+    const Statement statement = {.sql =
+                                     session_format(session, arena, "SELECT * FROM %s q WHERE 1 = 0", frame)};
     Result *result = NULL;
     bool ok = session_open_result(session, &statement, &result, error);
     for (size_t i = 0; ok && i < transport->width(result); i++) {

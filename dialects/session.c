@@ -4,15 +4,18 @@
 
 static const Dialect *const dialects[] = {&sqlite_dialect, &postgresql_dialect};
 
-static bool choose_dialect(Session *session, Error *error)
+static const Dialect *choose_dialect(const Session *session)
 {
-    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+    for (size_t i = 0; !session->address.generic && i < COUNT_OF(dialects); i++)
         if (text_equal_fold(dialects[i]->product, session->connection.product))
-            session->dialect = dialects[i];
-    if (session->dialect)
-        return true;
-    error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr has no dialect for %s", session->connection.product);
-    return FAIL_ADVISING(error, "The README lists the engines that it knows.");
+            return dialects[i];
+    return &generic_dialect;
+}
+
+static bool start_dialect(Session *session, Error *error)
+{
+    session->dialect = choose_dialect(session);
+    return session->dialect->start(session, error);
 }
 
 bool session_open(const Address *address, OpenMode mode, const Log *log, Session **opened, Error *error)
@@ -21,7 +24,7 @@ bool session_open(const Address *address, OpenMode mode, const Log *log, Session
     session->address = *address;
     session->log = log;
     if (connection_open(&session->connection, address, mode, &session->arena, error) &&
-        choose_dialect(session, error) && session->dialect->start(session, error)) {
+        start_dialect(session, error)) {
         *opened = session;
         return true;
     }
@@ -70,7 +73,10 @@ const char *session_show(const Session *session, const Name *name, Arena *arena)
 
 const char *session_fold(const Session *session, const char *name, Arena *arena)
 {
-    return session->dialect->folds_to_lower ? text_lower(arena, name) : name;
+    const Dialect *dialect = session->dialect;
+    return dialect->folds_to_lower   ? text_lower(arena, name)
+           : dialect->folds_to_upper ? text_upper(arena, name)
+                                     : name;
 }
 
 Name session_control_name(const Session *session, const char *table, Arena *arena)
@@ -79,7 +85,7 @@ Name session_control_name(const Session *session, const char *table, Arena *aren
     return (Name){schema ? schema : session->default_schema, session_fold(session, table, arena)};
 }
 
-static bool classified(const Session *session, Error *error)
+bool session_blame(const Session *session, Error *error)
 {
     if (error->sqlstate[0])
         session->dialect->classify(error);
@@ -96,14 +102,22 @@ static void show(const Session *session, const char *sql)
         session->log->statement(session->log->context, session->address.label, sql);
 }
 
+bool session_open_bound(Session *session, const Statement *statement, const Binding *binding, Result **result,
+                        Error *error)
+{
+    return connection_execute(&session->connection, statement, binding, result, error) ||
+           session_blame(session, error);
+}
+
 bool session_open_result(Session *session, const Statement *statement, Result **result, Error *error)
 {
-    return connection_execute(&session->connection, statement, result, error) || classified(session, error);
+    return session_open_bound(session, statement, NULL, result, error);
 }
 
 bool session_fetch(Session *session, Result *result, Batch *batch, bool *done, Error *error)
 {
-    return connection_fetch(&session->connection, result, batch, done, error) || classified(session, error);
+    return connection_fetch(&session->connection, result, batch, done, error) ||
+           session_blame(session, error);
 }
 
 void session_finish(const Session *session, Result *result)
@@ -114,8 +128,14 @@ void session_finish(const Session *session, Result *result)
 
 bool session_run(Session *session, const Statement *statement, int64_t *changed, Error *error)
 {
+    return session_run_bound(session, statement, NULL, changed, error);
+}
+
+bool session_run_bound(Session *session, const Statement *statement, const Binding *binding, int64_t *changed,
+                       Error *error)
+{
     Result *result = NULL;
-    if (!session->only_showing && !session_open_result(session, statement, &result, error))
+    if (!session->only_showing && !session_open_bound(session, statement, binding, &result, error))
         return false;
     show(session, statement->sql);
     if (changed)
@@ -149,16 +169,18 @@ bool session_execute_intrusive(Session *session, Error *error, const char *forma
     return true;
 }
 
-static bool query(Session *session, Sql *sql, Arena *arena, Rows *rows, Error *error)
+static bool query(Session *session, Sql *sql, const Binding *binding, Arena *arena, Rows *rows, Error *error)
 {
     Result *result = NULL;
-    const bool opened = session_open_result(session, &(Statement){.sql = sql_text(sql)}, &result, error);
+    const bool opened =
+        session_open_bound(session, &(Statement){.sql = sql_text(sql)}, binding, &result, error);
     sql_free(sql);
     *rows = (Rows){0};
     if (!opened)
         return false;
 
-    Batch all = batch_make(session->connection.transport->width(result), (BatchLimits){SIZE_MAX, SIZE_MAX});
+    Batch all = batch_make(session->connection.transport->width(result),
+                           (BatchLimits){binding ? binding->most_rows : SIZE_MAX, SIZE_MAX});
     bool done = false;
     const bool ok = all.rows.width == 0 || session_fetch(session, result, &all, &done, error);
     session_finish(session, result);
@@ -176,7 +198,7 @@ bool session_query(Session *session, Arena *arena, Rows *rows, Error *error, con
 {
     Sql sql = session_sql(session);
     BUILD_FROM_ARGUMENTS(&sql, format);
-    return query(session, &sql, arena, rows, error);
+    return query(session, &sql, NULL, arena, rows, error);
 }
 
 bool session_query_text(Session *session, Arena *arena, const char **text, Error *error, const char *format,
@@ -185,7 +207,7 @@ bool session_query_text(Session *session, Arena *arena, const char **text, Error
     Sql sql = session_sql(session);
     BUILD_FROM_ARGUMENTS(&sql, format);
     Rows rows;
-    const bool ok = query(session, &sql, arena, &rows, error);
+    const bool ok = query(session, &sql, NULL, arena, &rows, error);
     *text = rows.count > 0 ? rows_text(&rows, 0, 0) : NULL;
     return ok;
 }
@@ -196,7 +218,34 @@ bool session_query_integer(Session *session, int64_t *integer, Error *error, con
     BUILD_FROM_ARGUMENTS(&sql, format);
     Arena arena = {0};
     Rows rows;
-    const bool ok = query(session, &sql, &arena, &rows, error);
+    const bool ok = query(session, &sql, NULL, &arena, &rows, error);
+    *integer = rows.count > 0 ? rows_integer(&rows, 0, 0) : 0;
+    arena_free(&arena);
+    return ok;
+}
+
+bool session_query_row(Session *session, const char *text, int64_t skipped, Arena *arena, Rows *rows,
+                       Error *error)
+{
+    Sql sql = session_sql(session);
+    if (!session->dialect->lacks_limit) {
+        sql_add(&sql, skipped > 0 ? "%s LIMIT 1 OFFSET %q" : "%s LIMIT 1", text, skipped);
+        return query(session, &sql, NULL, arena, rows, error);
+    }
+    sql_add(&sql, "%s", text);
+    if (!query(session, &sql, &(Binding){.most_rows = (size_t)skipped + 1}, arena, rows, error))
+        return false;
+    *rows = rows->count > (size_t)skipped ? rows_slice(rows, (size_t)skipped, 1) : (Rows){0};
+    return true;
+}
+
+bool session_query_first(Session *session, int64_t *integer, Error *error, const char *format, ...)
+{
+    Sql sql = session_sql(session);
+    BUILD_FROM_ARGUMENTS(&sql, format);
+    Arena arena = {0};
+    Rows rows;
+    const bool ok = session_query_row(session, sql_finish(&sql, &arena), 0, &arena, &rows, error);
     *integer = rows.count > 0 ? rows_integer(&rows, 0, 0) : 0;
     arena_free(&arena);
     return ok;
@@ -205,7 +254,7 @@ bool session_query_integer(Session *session, int64_t *integer, Error *error, con
 bool session_begin(Session *session, Access access, Error *error)
 {
     return connection_begin(&session->connection, session->dialect->begin[access], error) ||
-           classified(session, error);
+           session_blame(session, error);
 }
 
 bool session_end(Session *session, bool ok, Error *error)
@@ -213,7 +262,7 @@ bool session_end(Session *session, bool ok, Error *error)
     if (ok && connection_commit(&session->connection, error))
         return true;
     if (ok) {
-        classified(session, error);
+        session_blame(session, error);
         if (session->dialect->explain_commit)
             session->dialect->explain_commit(session, error);
     }
@@ -252,6 +301,8 @@ bool session_lock(Session *session, const Table *table, LockPurpose purpose, Err
 bool session_take_step(Session *session, const Step *step, Error *error)
 {
     int64_t needless = 0;
+    if (!step->sql)
+        return true;
     if (step->unless && !session_query_integer(session, &needless, error, "%s", step->unless))
         return false;
     return needless || session_execute(session, error, "%s", step->sql);

@@ -64,11 +64,26 @@ MUST_CHECK bool session_query_text(Session *session, Arena *arena, const char **
 MUST_CHECK bool session_query_integer(Session *session, int64_t *integer, Error *error, const char *format,
                                       ...);
 
+/* Likewise, of a query that could give many rows. The server is asked for one. */
+MUST_CHECK bool session_query_first(Session *session, int64_t *integer, Error *error, const char *format,
+                                    ...);
+/* Of the rows of a query, only the one that `skipped` others come before. */
+MUST_CHECK bool session_query_row(Session *session, const char *sql, int64_t skipped, Arena *arena,
+                                  Rows *rows, Error *error);
+
 /* The steps of session_query(), for codecs. */
 MUST_CHECK bool session_open_result(Session *session, const Statement *statement, Result **result,
                                     Error *error);
 MUST_CHECK bool session_fetch(Session *session, Result *result, Batch *batch, bool *done, Error *error);
 void session_finish(const Session *session, Result *result);
+
+/* For a dialect on the typed transport of drivers/driver.h. */
+MUST_CHECK bool session_open_bound(Session *session, const Statement *statement, const Binding *binding,
+                                   Result **result, Error *error);
+MUST_CHECK bool session_run_bound(Session *session, const Statement *statement, const Binding *binding,
+                                  int64_t *changed, Error *error);
+/* Classifies an error that the connection has given, and returns false. */
+bool session_blame(const Session *session, Error *error);
 
 /* Transactions nest. Every successful begin is followed by one end or one rollback. */
 MUST_CHECK bool session_begin(Session *session, Access access, Error *error);

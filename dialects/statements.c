@@ -31,6 +31,7 @@ static const char *source_of(const Session *session, const Layout *layout, Write
 
     Sql sql = session_sql(session);
     source.columns = columns;
+    source.table = layout->table;
     session->dialect->rows->add_source(&sql, &source, arena, parameters);
     return sql_finish(&sql, arena);
 }
@@ -121,12 +122,12 @@ void statement_match(const Session *session, const Layout *layout, const Rows *r
     const RowOps *ops = session->dialect->rows;
     const RowSource keys = {.rows = rows, .numbered = true};
     Sql sql = session_sql(session);
-    sql_add(&sql, "%s AS v JOIN %s AS t ON ",
+    sql_add(&sql, "%s v JOIN %s t ON ",
             source_of(session, layout, WRITE_DELETE, keys, arena, &selection->parameters),
             ops->own_rows(session, layout->table, arena));
     add_key_match(&sql, layout, 0);
     if (via) {
-        sql_add(&sql, " JOIN %s AS r ON ", ops->own_rows(session, child, arena));
+        sql_add(&sql, " JOIN %s r ON ", ops->own_rows(session, child, arena));
         for (size_t i = 0; i < via->columns.count; i++)
             sql_add_item(&sql, i, " AND ", "t.%I = r.%I", via->parent_columns.items[i],
                          via->columns.items[i]);

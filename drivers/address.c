@@ -10,6 +10,7 @@
 
 static const char FALLBACK_FILE[] = "dpr.db";
 static const char FILE_SCHEME[] = "sqlite:";
+static const char GENERIC_PREFIX[] = "generic:";
 
 static const char *this_host(Arena *arena)
 {
@@ -217,7 +218,9 @@ static bool from_conf(const Conf *conf, const ConfServer *server, Arena *arena, 
                       Error *error)
 {
     const char *password = NULL;
-    if (!from_text(server->url, arena, address, error))
+    const bool generic = text_starts_fold(server->url, GENERIC_PREFIX);
+    address->generic = generic;
+    if (!from_text(server->url + (generic ? strlen(GENERIC_PREFIX) : 0), arena, address, error))
         return FAIL_IN(error, "[server %s] of %s", server->name, conf->path);
     if (!conf_password(server, arena, &password, error))
         return false;
@@ -242,6 +245,15 @@ bool address_resolve(const char *typed, Arena *arena, Address *address, Error *e
         if (!typed)
             typed = FALLBACK_FILE;
     }
+    const bool generic = text_starts_fold(typed, GENERIC_PREFIX);
+    typed += generic ? strlen(GENERIC_PREFIX) : 0;
     const ConfServer *server = conf_server(&conf, typed);
-    return server ? from_conf(&conf, server, arena, address, error) : from_text(typed, arena, address, error);
+    if (!(server ? from_conf(&conf, server, arena, address, error) : from_text(typed, arena, address, error)))
+        return false;
+    if (generic) {
+        address->generic = true;
+        address->name = arena_format(arena, "%s%s", GENERIC_PREFIX, address->name);
+        address->label = arena_format(arena, "%s%s", GENERIC_PREFIX, address->label);
+    }
+    return true;
 }

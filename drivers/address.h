@@ -13,6 +13,7 @@ typedef struct Address {
     DriverFamily family;
     Attributes attributes;
     const char *file;       /* of a SQLite database; absolute */
+    bool generic;           /* the engine's own dialect is not to be used */
     bool password_dropped;  /* the typed name held a password, which `name` does not */
     bool is_fallback_local; /* *LOCAL, and nothing said where that is */
 } Address;

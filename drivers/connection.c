@@ -19,32 +19,44 @@ void connection_close(Connection *connection)
     connection->link = NULL;
 }
 
-static bool note_outcome(Connection *connection, bool ok)
+bool connection_note(Connection *connection, bool ok, const Error *error)
 {
-    if (!ok && connection->depth > 0)
+    if (!ok && connection->depth > 0) {
         connection->failed = true;
+        buffer_truncate(&connection->cause, 0);
+        buffer_add(&connection->cause, buffer_text(&error->text));
+    }
     return ok;
 }
 
-static bool is_usable(const Connection *connection, Error *error)
+bool connection_is_usable(const Connection *connection, Error *error)
 {
     if (connection->link && !connection->failed)
         return true;
-    error_set(error, MSG_SQL, connection->link ? "the transaction has failed" : "the connection is closed");
+    if (connection->link)
+        error_set(error, MSG_SQL, "the transaction has failed, and cannot be undone in part%s%s",
+                  connection->cause.size > 0 ? ": " : "", buffer_text(&connection->cause));
+    else
+        error_set(error, MSG_SQL, "the connection is closed");
     error->kind = connection->link ? ERROR_OTHER : ERROR_CONNECTION;
     return false;
 }
 
-bool connection_execute(Connection *connection, const Statement *statement, Result **result, Error *error)
+bool connection_execute(Connection *connection, const Statement *statement, const Binding *binding,
+                        Result **result, Error *error)
 {
-    return is_usable(connection, error) &&
-           note_outcome(connection,
-                        connection->transport->execute(connection->link, statement, result, error));
+    const Transport *transport = connection->transport;
+    return connection_is_usable(connection, error) &&
+           connection_note(connection,
+                           binding
+                               ? transport->execute_bound(connection->link, statement, binding, result, error)
+                               : transport->execute(connection->link, statement, result, error),
+                           error);
 }
 
 bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done, Error *error)
 {
-    return note_outcome(connection, connection->transport->fetch(result, batch, done, error));
+    return connection_note(connection, connection->transport->fetch(result, batch, done, error), error);
 }
 
 static bool send(Connection *connection, const char *sql, Error *error)
@@ -59,8 +71,12 @@ static bool send(Connection *connection, const char *sql, Error *error)
 /* Savepoints share one name, which always means the innermost. */
 bool connection_begin(Connection *connection, const char *begin, Error *error)
 {
-    if (!is_usable(connection, error) ||
-        !note_outcome(connection, send(connection, connection->depth ? "SAVEPOINT dpr" : begin, error)))
+    const Levels *levels = connection->transport->levels;
+    if (!connection_is_usable(connection, error) ||
+        !connection_note(connection,
+                         levels ? levels->begin(connection->link, connection->depth + 1, begin, error)
+                                : send(connection, connection->depth ? "SAVEPOINT dpr" : begin, error),
+                         error))
         return false;
     connection->depth++;
     return true;
@@ -68,8 +84,10 @@ bool connection_begin(Connection *connection, const char *begin, Error *error)
 
 bool connection_commit(Connection *connection, Error *error)
 {
-    if (!is_usable(connection, error) ||
-        !send(connection, connection->depth > 1 ? "RELEASE SAVEPOINT dpr" : "COMMIT", error))
+    const Levels *levels = connection->transport->levels;
+    if (!connection_is_usable(connection, error) ||
+        !(levels ? levels->commit(connection->link, connection->depth, error)
+                 : send(connection, connection->depth > 1 ? "RELEASE SAVEPOINT dpr" : "COMMIT", error)))
         return false;
     connection->depth--;
     return true;
@@ -78,7 +96,11 @@ bool connection_commit(Connection *connection, Error *error)
 void connection_rollback(Connection *connection)
 {
     Error ignored = {0};
-    if (connection->depth > 1) {
+    const Levels *levels = connection->transport->levels;
+    if (levels && connection->depth > 0) {
+        connection->failed = !levels->rollback(connection->link, connection->depth) && connection->depth > 1;
+        connection->depth--;
+    } else if (connection->depth > 1) {
         /* A savepoint that is gone took the whole transaction with it. */
         connection->failed = !send(connection, "ROLLBACK TO SAVEPOINT dpr", &ignored) ||
                              !send(connection, "RELEASE SAVEPOINT dpr", &ignored);
@@ -89,5 +111,7 @@ void connection_rollback(Connection *connection)
         connection->failed = false;
         connection->depth = 0;
     }
+    if (!connection->failed)
+        buffer_free(&connection->cause);
     error_clear(&ignored);
 }

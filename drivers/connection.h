@@ -16,6 +16,7 @@ typedef struct Connection {
     const char *product;
     size_t depth; /* 1 in a transaction, and 1 more for each savepoint */
     bool failed;
+    Buffer cause; /* of the last failure */
 } Connection;
 
 MUST_CHECK bool connection_open(Connection *connection, const Address *address, OpenMode mode, Arena *arena,
@@ -23,11 +24,15 @@ MUST_CHECK bool connection_open(Connection *connection, const Address *address, 
 /* Rolls back what is open. Accepts a connection that never opened. */
 void connection_close(Connection *connection);
 
-/* The caller finishes the result through the connection's transport. */
-MUST_CHECK bool connection_execute(Connection *connection, const Statement *statement, Result **result,
-                                   Error *error);
+/* The caller finishes the result through the connection's transport. `binding` may be NULL. */
+MUST_CHECK bool connection_execute(Connection *connection, const Statement *statement, const Binding *binding,
+                                   Result **result, Error *error);
 MUST_CHECK bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done,
                                  Error *error);
+
+/* Before and after any other call to the transport. The second returns `ok`. */
+MUST_CHECK bool connection_is_usable(const Connection *connection, Error *error);
+bool connection_note(Connection *connection, bool ok, const Error *error);
 
 /* Runs `begin`, or sets a savepoint where a transaction is open already. */
 MUST_CHECK bool connection_begin(Connection *connection, const char *begin, Error *error);

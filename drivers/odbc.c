@@ -1,32 +1,16 @@
 /*
  * The ODBC transport. Autocommit stays on and transactions are sent as SQL: SQLEndTran reports success for
- * work that it did not commit, on every driver in its own way.
+ * work that it did not commit, on every driver in its own way. odbc_typed.c serves the other drivers.
  */
+#include "drivers/odbc_link.h"
 #include "drivers/odbc_options.h"
 
-#include <sql.h>
-#include <sqlext.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     FIRST_PIECE = 512, /* drivers fill all of it for every value */
-    LONGEST_MESSAGE = 2048,
-    LONGEST_NAME = 1024
-};
-
-struct Link {
-    SQLHENV environment;
-    SQLHDBC connection;
-    bool connected;
-};
-
-struct Result {
-    SQLHSTMT statement;
-    size_t width;
-    int64_t changed;
-    SQLLEN *lengths; /* of the parameters; a driver may read them until the statement is freed */
-    Buffer value;
+    LONGEST_MESSAGE = 2048
 };
 
 /* Drops the "[unixODBC][driver]" prefixes and the drivers' stock endings, and makes one line of the rest. */
@@ -53,7 +37,7 @@ static void add_tidied(Buffer *out, const char *message)
     }
 }
 
-static bool fail_from(SQLSMALLINT kind, SQLHANDLE handle, MessageId id, Error *error)
+bool odbc_fail(SQLSMALLINT kind, SQLHANDLE handle, MessageId id, Error *error)
 {
     SQLCHAR state[SQLSTATE_SIZE] = "";
     SQLCHAR message[LONGEST_MESSAGE] = "";
@@ -75,7 +59,7 @@ static bool fail_from(SQLSMALLINT kind, SQLHANDLE handle, MessageId id, Error *e
 
 static bool fail_to_connect(const Link *link, const Address *address, Error *error)
 {
-    fail_from(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
+    odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
     const char *text = buffer_text(&error->text);
     if (text_starts(error->sqlstate, "IM00") || text_equal(error->sqlstate, "01000")) {
         error_set(error, MSG_NO_DRIVER, "its ODBC driver cannot be loaded: %s", text);
@@ -97,7 +81,7 @@ static bool fail_to_connect(const Link *link, const Address *address, Error *err
     return false;
 }
 
-static void odbc_close(Link *link)
+void odbc_close(Link *link)
 {
     if (link->connected)
         SQLDisconnect(link->connection);
@@ -132,7 +116,7 @@ static bool odbc_open(const Address *address, OpenMode mode, Arena *arena, Link 
     char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
     if (!connect_link(link, address, text, error) ||
         (!SQL_SUCCEEDED(SQLGetInfo(link->connection, SQL_DBMS_NAME, name, LONGEST_NAME, NULL)) &&
-         !fail_from(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error))) {
+         !odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error))) {
         odbc_close(link);
         return false;
     }
@@ -141,12 +125,14 @@ static bool odbc_open(const Address *address, OpenMode mode, Arena *arena, Link 
     return true;
 }
 
-static void odbc_finish(Result *result)
+void odbc_finish(Result *result)
 {
     if (result->statement)
         SQLFreeHandle(SQL_HANDLE_STMT, result->statement);
     buffer_free(&result->value);
+    arena_free(&result->bound);
     free(result->lengths);
+    free(result->types);
     free(result);
 }
 
@@ -191,12 +177,24 @@ static bool run(Result *result, const Statement *statement)
     return true;
 }
 
+bool odbc_start(Link *link, Result **started, Error *error)
+{
+    SQLHSTMT statement = NULL;
+    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, link->connection, &statement))) {
+        odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
+        return false;
+    }
+    *started = memory_zeroed(1, sizeof **started);
+    **started = (Result){.link = link, .statement = statement};
+    return true;
+}
+
 static bool odbc_execute(Link *link, const Statement *statement, Result **opened, Error *error)
 {
-    Result *result = memory_zeroed(1, sizeof *result);
-    bool ok = SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, link->connection, &result->statement)) ||
-              fail_from(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
-    ok = ok && (run(result, statement) || fail_from(SQL_HANDLE_STMT, result->statement, MSG_SQL, error));
+    Result *result = NULL;
+    if (!odbc_start(link, &result, error))
+        return false;
+    const bool ok = run(result, statement) || odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
     if (ok)
         *opened = result;
     else
@@ -204,17 +202,17 @@ static bool odbc_execute(Link *link, const Statement *statement, Result **opened
     return ok;
 }
 
-static size_t odbc_width(const Result *result)
+size_t odbc_width(const Result *result)
 {
     return result->width;
 }
 
-static int64_t odbc_changed(const Result *result)
+int64_t odbc_changed(const Result *result)
 {
     return result->changed;
 }
 
-static const char *odbc_column_name(const Result *result, size_t column, Arena *arena)
+const char *odbc_column_name(const Result *result, size_t column, Arena *arena)
 {
     char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
     SQLColAttribute(result->statement, (SQLUSMALLINT)(column + 1), SQL_DESC_LABEL, name, LONGEST_NAME - 1,
@@ -223,33 +221,43 @@ static const char *odbc_column_name(const Result *result, size_t column, Arena *
 }
 
 /* Sizes that drivers describe are not to be trusted, so a value is read in pieces until it has ended. */
-static bool read_value(Result *result, size_t column, Arena *arena, Value *value)
+bool odbc_read_pieces(Result *result, size_t column, SQLSMALLINT c_type, bool *is_null)
 {
+    const size_t ending = c_type == SQL_C_BINARY ? 0 : c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : 1;
     Buffer *text = &result->value;
     buffer_truncate(text, 0);
+    *is_null = false;
     for (size_t room = FIRST_PIECE;;) {
         SQLLEN left = 0;
-        const SQLRETURN outcome = SQLGetData(result->statement, (SQLUSMALLINT)(column + 1), SQL_C_CHAR,
-                                             buffer_reserve(text, room), (SQLLEN)room + 1, &left);
+        const SQLRETURN outcome =
+            SQLGetData(result->statement, (SQLUSMALLINT)(column + 1), c_type,
+                       buffer_reserve(text, room + ending), (SQLLEN)(room + ending), &left);
         if (outcome == SQL_NO_DATA)
-            break;
+            return true;
         if (!SQL_SUCCEEDED(outcome))
             return false;
-        if (left == SQL_NULL_DATA) {
-            *value = (Value){0};
+        *is_null = left == SQL_NULL_DATA;
+        if (*is_null)
             return true;
-        }
         const bool whole = left != SQL_NO_TOTAL && (size_t)left <= room;
         buffer_advance(text, whole ? (size_t)left : room);
         if (whole)
-            break;
+            return true;
         room = left == SQL_NO_TOTAL ? 2 * room : (size_t)left - room;
     }
-    *value = value_text(arena_copy(arena, text->data, text->size), text->size);
+}
+
+static bool read_value(Result *result, size_t column, Arena *arena, Value *value)
+{
+    const Buffer *text = &result->value;
+    bool is_null = false;
+    if (!odbc_read_pieces(result, column, SQL_C_CHAR, &is_null))
+        return false;
+    *value = is_null ? (Value){0} : value_text(arena_copy(arena, text->data, text->size), text->size);
     return true;
 }
 
-static bool odbc_fetch(Result *result, Batch *batch, bool *done, Error *error)
+bool odbc_fetch_with(ValueReader *read, Result *result, Batch *batch, bool *done, Error *error)
 {
     *done = false;
     while (!batch_is_full(batch)) {
@@ -260,11 +268,16 @@ static bool odbc_fetch(Result *result, Batch *batch, bool *done, Error *error)
         bool ok = SQL_SUCCEEDED(outcome);
         Value *row = batch_add(batch);
         for (size_t i = 0; ok && i < result->width; i++)
-            ok = read_value(result, i, &batch->arena, &row[i]);
+            ok = read(result, i, &batch->arena, &row[i]);
         if (!ok)
-            return fail_from(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
+            return odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
     }
     return true;
+}
+
+static bool odbc_fetch(Result *result, Batch *batch, bool *done, Error *error)
+{
+    return odbc_fetch_with(read_value, result, batch, done, error);
 }
 
 const Transport odbc_transport = {

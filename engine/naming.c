@@ -92,7 +92,7 @@ bool naming_find_columns(const char *table, const TextList *names, const TextLis
 
 static bool has_schemas(const Session *session)
 {
-    return session->dialect->syntax.control_schema != NULL;
+    return session->dialect->syntax.has_schemas;
 }
 
 /* Each schema once. */

@@ -161,7 +161,8 @@ static bool start_session(const Workspace *workspace, const OpenServer *server, 
     /* Where there is one writer, a transaction that begins by reading holds nobody up until it writes. */
     if (workspace->rehearsal)
         return session_begin(session, session->dialect->single_writer ? ACCESS_READ : ACCESS_WRITE, error);
-    return !server->created_file || session->dialect->unblock_readers(session, error);
+    return !server->created_file || !session->dialect->unblock_readers ||
+           session->dialect->unblock_readers(session, error);
 }
 
 bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Session **session, Error *error)

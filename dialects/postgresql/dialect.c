@@ -116,7 +116,7 @@ static bool end_sessions(Session *session, int64_t mark, Error *error)
 
 const Dialect postgresql_dialect = {
     .product = "PostgreSQL",
-    .syntax = {.control_schema = "asn", .escape_strings = true},
+    .syntax = {.control_schema = "asn", .escape_strings = true, .has_schemas = true},
     .token_rules = TOKENS_DOLLARS,
     .longest_name = 63,
     .folds_to_lower = true,

@@ -8,7 +8,7 @@ const char *offer_pack_names(const Session *source, const TextList *names, Arena
 TextList offer_unpack_names(const char *packed, Arena *arena)
 {
     TextList names = {0};
-    for (Token token = token_first(packed ? packed : "", TOKENS_DOLLARS); token.kind != TOKEN_END;
+    for (Token token = token_first(packed ? packed : "", TOKENS_BRACKETS); token.kind != TOKEN_END;
          token = token_next(token))
         if (token.kind != TOKEN_SYMBOL)
             texts_add(arena, &names, token_value(token, arena));

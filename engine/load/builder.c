@@ -15,6 +15,10 @@ static bool is_objection(const Error *error)
 
 static bool take_optional_step(const Job *job, Transfer *transfer, const Step *step, Error *error)
 {
+    if (!step->sql) {
+        transfer_note(job, transfer, MSG_NOT_CARRIED, "%s is not carried", step->optional);
+        return true;
+    }
     if (!session_begin(job->target, ACCESS_WRITE, error))
         return false;
     if (session_end(job->target, session_take_step(job->target, step, error), error))

@@ -25,9 +25,9 @@ bool load_is_empty(const Mapping *mapping, bool *empty, Error *error)
     Arena arena = {0};
     Session *target = mapping->target;
     int64_t any = 0;
-    const bool ok = session_query_integer(target, &any, error, "SELECT 1 FROM %s AS t WHERE %s LIMIT 1",
-                                          target->dialect->rows->own_rows(target, mapping->to, &arena),
-                                          mapping->slice ? mapping->slice : "1 = 1");
+    const bool ok = session_query_first(target, &any, error, "SELECT 1 FROM %s t WHERE %s",
+                                        target->dialect->rows->own_rows(target, mapping->to, &arena),
+                                        mapping->slice ? mapping->slice : "1 = 1");
     arena_free(&arena);
     *empty = any == 0;
     return ok;
@@ -335,9 +335,9 @@ bool load_run(Job *job, Error *error)
 {
     TransferList in_bulk = {0};
     TransferList merged = {0};
-    if (!session_execute(job->target, error, "%s", job->target->dialect->rows->defer_constraints) ||
-        !create_all(job, error) || !sort_out(job, &in_bulk, &merged, error) ||
-        !merge_all(job, &merged, error))
+    const char *defer = job->target->dialect->rows->defer_constraints;
+    if ((defer && !session_execute(job->target, error, "%s", defer)) || !create_all(job, error) ||
+        !sort_out(job, &in_bulk, &merged, error) || !merge_all(job, &merged, error))
         return false;
 
     const GroupList groups = order_groups(&in_bulk, job->arena);

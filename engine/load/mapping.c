@@ -334,16 +334,18 @@ Selection mapping_select_source(const Mapping *mapping, Arena *arena)
 {
     const Session *source = mapping->source;
     const char *alias = mapping->from->name.name;
+    const bool bare = source->dialect->lacks_aliases;
     Selection selection = {0};
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const Mapped *mapped = &mapping->columns.items[i];
         selection_add(&selection, arena,
                       mapped->sql ? mapped->sql
+                      : bare      ? session_format(source, arena, "%I", mapped->from->name)
                                   : session_format(source, arena, "%I.%I", alias, mapped->from->name),
                       mapped->from->type);
     }
     Sql sql = session_sql(source);
-    sql_add(&sql, "%s AS %I",
+    sql_add(&sql, bare ? "%s" : "%s %I",
             mapping->frame ? mapping->frame : source->dialect->rows->own_rows(source, mapping->from, arena),
             alias);
     if (mapping->where)
@@ -372,7 +374,7 @@ Selection mapping_select_target(const Mapping *mapping, Arena *arena)
     const Session *target = mapping->target;
     Selection selection = {0};
     mapping_add_target_fields(mapping, "t", false, arena, &selection);
-    selection.from = session_format(target, arena, "%s AS t WHERE %s",
+    selection.from = session_format(target, arena, "%s t WHERE %s",
                                     target->dialect->rows->own_rows(target, mapping->to, arena),
                                     mapping->slice ? mapping->slice : "1 = 1");
     for (size_t i = 0; mapping->keeps == KEEP_LAST && i < mapping->columns.count; i++)

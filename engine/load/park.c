@@ -163,9 +163,8 @@ static bool find_free_numbers(Writer *writer, Transfer *transfer, Parking *parki
     const char *largest = NULL;
     if (parking->on_null || (kind != TYPE_INTEGER && kind != TYPE_DECIMAL && kind != TYPE_FLOAT))
         return true;
-    if (!session_query_text(target, writer->job->arena, &largest, error,
-                            "SELECT CAST(max(t.%I) AS TEXT) FROM %T AS t", column->name,
-                            &transfer->mapping.to->name))
+    if (!session_query_text(target, writer->job->arena, &largest, error, "SELECT max(t.%I) FROM %T t",
+                            column->name, &transfer->mapping.to->name))
         return false;
     pass_above(parking, largest ? strtod(largest, NULL) : 0);
     return pass_run(

@@ -27,7 +27,7 @@ static bool glob_matches(const Chooser *c, const char *glob, const Name *name)
     if (text_equal_fold(glob, name->name) || fnmatch(text_lower(c->arena, glob), table, 0) == 0)
         return true;
     const bool schema_fits =
-        !typed.name.schema || !c->source->dialect->syntax.control_schema ||
+        !typed.name.schema || !c->source->dialect->syntax.has_schemas ||
         fnmatch(text_lower(c->arena, typed.name.schema), text_lower(c->arena, name->schema), 0) == 0;
     return schema_fits && fnmatch(text_lower(c->arena, typed.name.name), table, 0) == 0;
 }

@@ -4,7 +4,7 @@
 #include "base/token.h"
 
 static const SqlSyntax flat = {0};
-static const SqlSyntax with_schemas = {"asn", true};
+static const SqlSyntax with_schemas = {.control_schema = "asn", .escape_strings = true, .has_schemas = true};
 
 UNIT_TEST(schemas_appear_where_the_engine_has_them)
 {

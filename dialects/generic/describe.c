@@ -1,0 +1,355 @@
+/* Tables as ODBC's catalog functions describe them. The numbers of their columns are ODBC's, from 0. */
+#include "dialects/generic/generic.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    AT_SCHEMA = 1,
+    AT_TABLE = 2
+};
+
+static bool inquire(Session *session, Inquiry inquiry, const Name *name, Arena *arena, Rows *rows,
+                    Error *error)
+{
+    const DriverFacts *facts = &generic_of(session)->facts;
+    const Name asked = {facts->has_schemas ? name->schema : NULL, name->name};
+    return driver_inquire(&session->connection, inquiry, facts->catalog, &asked, arena, rows, error) ||
+           session_blame(session, error);
+}
+
+/* The schema is at `column`, and the table follows it. */
+static Name name_at(const Session *session, const Rows *rows, size_t row, size_t column)
+{
+    const char *schema = rows_text(rows, row, column);
+    const char *name = rows_text(rows, row, column + 1);
+    return (Name){generic_of(session)->facts.has_schemas && schema && *schema ? schema
+                                                                              : session->default_schema,
+                  name ? name : ""};
+}
+
+static bool is_about(const Session *session, const Rows *rows, size_t row, size_t column, const Name *name)
+{
+    const Name found = name_at(session, rows, row, column);
+    return name_equal(&found, name);
+}
+
+static bool is_own(const Session *session, const Name *name)
+{
+    Arena arena = {0};
+    const char *system = generic_of(session)->product->system_schemas;
+    const bool own = text_starts_fold(name->name, "IBMSNAP_") || text_equal_fold(name->schema, "ASN") ||
+                     text_equal_fold(name->schema, "INFORMATION_SCHEMA") ||
+                     (system && !text_equal(name->schema, session->default_schema) &&
+                      strstr(system, arena_format(&arena, " %s ", name->schema)));
+    arena_free(&arena);
+    return own;
+}
+
+/* False for the system's tables, synonyms and the like. */
+static bool kind_at(const Rows *rows, size_t row, TableKind *kind)
+{
+    enum {
+        TYPE = 3
+    };
+    const char *type = rows_text(rows, row, TYPE);
+    *kind = text_equal_fold(type, "VIEW") || text_equal_fold(type, "MATVIEW") ? TABLE_VIEW : TABLE_PLAIN;
+    return *kind == TABLE_VIEW || text_equal_fold(type, "TABLE") || text_equal_fold(type, "BASE TABLE");
+}
+
+static int compare_listed(const void *a, const void *b)
+{
+    const Name *first = &((const Listed *)a)->name;
+    const Name *second = &((const Listed *)b)->name;
+    const int order = strcmp(first->schema, second->schema);
+    return order ? order : strcmp(first->name, second->name);
+}
+
+bool generic_list(Session *session, Arena *arena, Listing *listing, Error *error)
+{
+    Rows rows;
+    *listing = (Listing){0};
+    if (!inquire(session, INQUIRE_TABLES, &(Name){"%", "%"}, arena, &rows, error))
+        return false;
+    for (size_t r = 0; r < rows.count; r++) {
+        Listed listed = {.name = name_at(session, &rows, r, AT_SCHEMA)};
+        if (kind_at(&rows, r, &listed.kind) && !is_own(session, &listed.name))
+            *LIST_PUSH(arena, *listing) = listed;
+    }
+    if (listing->count > 0)
+        qsort(listing->items, listing->count, sizeof *listing->items, compare_listed);
+    return true;
+}
+
+/* Leaves the table's name NULL where there is none. */
+static bool find_table(Session *session, const Name *name, Arena *arena, Table *table, Error *error)
+{
+    Rows rows;
+    if (!inquire(session, INQUIRE_TABLES, name, arena, &rows, error))
+        return false;
+    for (size_t r = 0; r < rows.count && !text_equal(table->name.name, name->name); r++) {
+        const Name found = name_at(session, &rows, r, AT_SCHEMA);
+        const bool blind = session->dialect->names_ignore_case;
+        if (name_equal(&found, name) || (blind && text_equal_fold(found.name, name->name) &&
+                                         text_equal_fold(found.schema, name->schema))) {
+            table->name = found;
+            kind_at(&rows, r, &table->kind);
+        }
+    }
+    return true;
+}
+
+static bool read_columns(Session *session, Table *table, Arena *arena, Error *error)
+{
+    enum {
+        NAME = 3,
+        CODE,
+        TYPE_NAME,
+        SIZE,
+        DIGITS = 8,
+        NULLABLE = 10,
+        DEFAULT = 12
+    };
+    Rows rows;
+    if (!inquire(session, INQUIRE_COLUMNS, &table->name, arena, &rows, error))
+        return false;
+    for (size_t r = 0; r < rows.count; r++) {
+        if (!is_about(session, &rows, r, AT_SCHEMA, &table->name) || !rows_text(&rows, r, NAME))
+            continue;
+        const char *type_name = rows_text(&rows, r, TYPE_NAME) ? rows_text(&rows, r, TYPE_NAME) : "";
+        const DriverType type = {.name = type_name,
+                                 .code = (int)rows_integer(&rows, r, CODE),
+                                 .size = rows_integer(&rows, r, SIZE),
+                                 .digits =
+                                     rows_text(&rows, r, DIGITS) ? (int)rows_integer(&rows, r, DIGITS) : -1,
+                                 .is_unsigned = text_contains_fold(type_name, "unsigned")};
+        Column *column = LIST_PUSH(arena, table->columns);
+        column->name = rows_text(&rows, r, NAME);
+        column->not_null = text_equal(rows_text(&rows, r, NULLABLE), "0");
+        generic_read_type(session, &type, column, arena);
+        generic_read_default(rows_text(&rows, r, DEFAULT), column, arena);
+        if (text_contains_fold(type_name, "identity"))
+            column->identity =
+                generic_of(session)->product->guards_identity ? IDENTITY_ALWAYS : IDENTITY_DEFAULT;
+    }
+    return true;
+}
+
+static bool read_primary_key(Session *session, Table *table, Arena *arena, Error *error)
+{
+    enum {
+        COLUMN = 3,
+        PLACE
+    };
+    Rows rows;
+    TextList columns = {0};
+    if (!inquire(session, INQUIRE_PRIMARY_KEY, &table->name, arena, &rows, error))
+        return false;
+    for (size_t place = 0; place <= rows.count; place++)
+        for (size_t r = 0; r < rows.count; r++)
+            if (rows_integer(&rows, r, PLACE) == (int64_t)place &&
+                is_about(session, &rows, r, AT_SCHEMA, &table->name))
+                texts_add(arena, &columns, rows_text(&rows, r, COLUMN));
+    for (size_t i = 0; i < columns.count; i++)
+        if (!columns.items[i] || !table_column(table, columns.items[i]))
+            return true;
+    if (columns.count > 0) {
+        Index *index = LIST_PUSH(arena, table->indexes);
+        *index = index_on(&columns, arena);
+        index->primary = index->unique = index->is_constraint = true;
+    }
+    return true;
+}
+
+static bool repeats_primary_key(const Table *table, const Index *index)
+{
+    const Index *key = table->indexes.items;
+    bool same =
+        table->indexes.count > 0 && key->primary && index->unique && key->terms.count == index->terms.count;
+    for (size_t i = 0; same && i < index->terms.count; i++)
+        same = index->terms.items[i].column && index_has_column(key, index->terms.items[i].column);
+    return same;
+}
+
+static bool read_indexes(Session *session, Table *table, Arena *arena, Error *error)
+{
+    enum {
+        NOT_UNIQUE = 3,
+        NAME = 5,
+        PLACE = 7,
+        COLUMN,
+        ORDER,
+        FILTER = 12
+    };
+    Rows rows;
+    Table found = {0};
+    if (!inquire(session, INQUIRE_INDEXES, &table->name, arena, &rows, error))
+        return false;
+    for (size_t r = 0; r < rows.count; r++) {
+        const char *name = rows_text(&rows, r, NAME);
+        if (!name || rows_integer(&rows, r, PLACE) == 0 ||
+            !is_about(session, &rows, r, AT_SCHEMA, &table->name))
+            continue;
+        size_t at = 0;
+        while (at < found.indexes.count && !text_equal(found.indexes.items[at].name, name))
+            at++;
+        Index *index = at < found.indexes.count ? &found.indexes.items[at] : LIST_PUSH(arena, found.indexes);
+        const char *column = rows_text(&rows, r, COLUMN);
+        const char *filter = rows_text(&rows, r, FILTER);
+        const bool plain = column && table_column(table, column);
+        index->name = name;
+        index->unique = !rows_flag(&rows, r, NOT_UNIQUE);
+        index->where = filter && *filter ? filter : NULL;
+        index->special = index->special || !plain || index->where;
+        *LIST_PUSH(arena, index->terms) =
+            (IndexTerm){.column = plain ? column : NULL,
+                        .expression = plain    ? NULL
+                                      : column ? column
+                                               : "?",
+                        .descending = text_equal(rows_text(&rows, r, ORDER), "D")};
+    }
+    for (size_t i = 0; i < found.indexes.count; i++)
+        if (!repeats_primary_key(table, &found.indexes.items[i]))
+            *LIST_PUSH(arena, table->indexes) = found.indexes.items[i];
+    return true;
+}
+
+static Action action_at(const Rows *rows, size_t row, size_t column)
+{
+    /* RESTRICT is taken for NO ACTION: drivers confuse them, and few engines have both. */
+    static const Action actions[] = {ACTION_CASCADE, ACTION_NONE, ACTION_SET_NULL, ACTION_NONE,
+                                     ACTION_SET_DEFAULT};
+    const int64_t rule = rows_integer(rows, row, column);
+    return rows_text(rows, row, column) && rule >= 0 && rule < (int64_t)COUNT_OF(actions) ? actions[rule]
+                                                                                          : ACTION_NONE;
+}
+
+/* The rows of two keys between the same tables may alternate. Each goes to the key that it continues. */
+static ForeignKey *key_to_continue(ForeignKeyList *keys, const ForeignKey *part, int64_t place, Arena *arena)
+{
+    for (size_t i = 0; place > 1 && i < keys->count; i++) {
+        ForeignKey *key = &keys->items[i];
+        if (text_equal(key->name, part->name) && name_equal(&key->child, &part->child) &&
+            name_equal(&key->parent, &part->parent) && (int64_t)key->columns.count == place - 1)
+            return key;
+    }
+    ForeignKey *key = LIST_PUSH(arena, *keys);
+    *key = *part;
+    return key;
+}
+
+static bool read_foreign_keys(Session *session, const Table *table, Inquiry inquiry, Arena *arena,
+                              ForeignKeyList *keys, Error *error)
+{
+    enum {
+        PARENT = 1,
+        PARENT_COLUMN = 3,
+        CHILD = 5,
+        CHILD_COLUMN = 7,
+        PLACE,
+        ON_UPDATE,
+        ON_DELETE,
+        NAME
+    };
+    Rows rows;
+    if (!inquire(session, inquiry, &table->name, arena, &rows, error))
+        return false;
+    for (size_t r = 0; r < rows.count; r++) {
+        const char *name = rows_text(&rows, r, NAME);
+        const char *column = rows_text(&rows, r, CHILD_COLUMN);
+        const char *parent_column = rows_text(&rows, r, PARENT_COLUMN);
+        if (!is_about(session, &rows, r, inquiry == INQUIRE_PARENTS ? CHILD : PARENT, &table->name))
+            continue;
+        const ForeignKey part = {.name = name && *name ? name : NULL,
+                                 .child = name_at(session, &rows, r, CHILD),
+                                 .parent = name_at(session, &rows, r, PARENT),
+                                 .on_delete = action_at(&rows, r, ON_DELETE),
+                                 .on_update = action_at(&rows, r, ON_UPDATE)};
+        ForeignKey *key = key_to_continue(keys, &part, rows_integer(&rows, r, PLACE), arena);
+        texts_add(arena, &key->columns, column ? column : "");
+        texts_add(arena, &key->parent_columns, parent_column ? parent_column : "");
+    }
+    return true;
+}
+
+/* ODBC does not tell a column's collation, and many ignore case or trailing blanks. */
+static void doubt_text_keys(Table *table)
+{
+    for (size_t c = 0; c < table->columns.count; c++) {
+        Column *column = &table->columns.items[c];
+        for (size_t i = 0; column->type.kind == TYPE_TEXT && i < table->indexes.count; i++)
+            if (table->indexes.items[i].unique && index_has_column(&table->indexes.items[i], column->name))
+                column->loose = true;
+    }
+}
+
+static bool read_keys(Session *session, Table *table, Arena *arena, Error *error)
+{
+    if (!read_primary_key(session, table, arena, error) || !read_indexes(session, table, arena, error) ||
+        !read_foreign_keys(session, table, INQUIRE_PARENTS, arena, &table->foreign_keys, error) ||
+        !read_foreign_keys(session, table, INQUIRE_CHILDREN, arena, &table->referenced_by, error))
+        return false;
+    if (!generic_of(session)->product->exact_text)
+        doubt_text_keys(table);
+    return true;
+}
+
+bool generic_describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
+{
+    Table *table = ARENA_NEW(arena, Table);
+    *described = NULL;
+    if (!find_table(session, name, arena, table, error))
+        return false;
+    if (!table->name.name)
+        return true;
+    table->uncapturable =
+        arena_format(arena, "the generic dialect has no triggers for %s", session->dialect->product);
+    *described = table;
+    return read_columns(session, table, arena, error) &&
+           (table->kind == TABLE_VIEW || read_keys(session, table, arena, error));
+}
+
+bool generic_exists(Session *session, const Name *name, bool *exists, Error *error)
+{
+    Arena arena = {0};
+    Table table = {0};
+    const bool ok = find_table(session, name, &arena, &table, error);
+    *exists = table.name.name != NULL;
+    arena_free(&arena);
+    return ok;
+}
+
+static void outline_keys(Buffer *text, const ForeignKeyList *keys, Arena *arena)
+{
+    for (size_t i = 0; i < keys->count; i++) {
+        const ForeignKey *key = &keys->items[i];
+        buffer_format(text, "%s(%s)%s %d %d;", key->child.name, texts_join(arena, &key->columns, ","),
+                      key->parent.name, (int)key->on_delete, (int)key->on_update);
+    }
+}
+
+bool generic_outline(Session *session, const Name *name, Arena *arena, const char **columns,
+                     const char **keys, Error *error)
+{
+    Table *table = NULL;
+    Buffer text = {0};
+    *columns = *keys = NULL;
+    if (!generic_describe(session, name, arena, &table, error))
+        return false;
+    if (!table)
+        return true;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const Column *column = &table->columns.items[i];
+        buffer_format(&text, "%s %s %d %d;", column->name, column->declared, column->type.coarseness,
+                      column->not_null);
+    }
+    *columns = buffer_finish(&text, arena);
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const TextList names = index_columns(&table->indexes.items[i], arena);
+        buffer_format(&text, "%s %d;", texts_join(arena, &names, ","), table->indexes.items[i].unique);
+    }
+    outline_keys(&text, &table->foreign_keys, arena);
+    outline_keys(&text, &table->referenced_by, arena);
+    *keys = buffer_finish(&text, arena);
+    return true;
+}

@@ -1,0 +1,176 @@
+/* Finds out what the server is like: from its driver, and by a few statements that change nothing. */
+#include "dialects/generic/generic.h"
+
+#include <string.h>
+
+enum {
+    USUAL_LONGEST_NAME = 128
+};
+
+/* A failure is an answer here. No transaction is open that it could spoil. */
+static const char *try_query(Session *session, const char *sql, const char *tail)
+{
+    Error ignored = {0};
+    const char *text = NULL;
+    if (!session_query_text(session, &session->arena, &text, &ignored, "%s%s", sql, tail))
+        error_clear(&ignored);
+    return text;
+}
+
+/* What must follow a SELECT of constants; NULL where nothing will do. */
+static const char *find_one_row(Session *session)
+{
+    static const char *const tails[] = {"", " FROM DUAL", " FROM SYSIBM.SYSDUMMY1", " FROM RDB$DATABASE"};
+    for (size_t i = 0; i < COUNT_OF(tails); i++)
+        if (try_query(session, "SELECT 1", tails[i]))
+            return tails[i];
+    return NULL;
+}
+
+/* The driver manager converts for a driver without wide functions, and loses what Latin-1 lacks. */
+static void choose_characters(Session *session, const char *one_row, DriverUse *use)
+{
+    static const char sample[] = "\u00E9\u99AC";
+    static const DriverUse ways[] = {
+        {.wide_values = true, .wide_statements = true}, {.wide_values = true}, {0}};
+    const bool wide = generic_of(session)->facts.wide;
+    const char *sql = session_format(session, &session->arena, "SELECT %L", sample);
+    use->wide_values = use->wide_statements = wide;
+    for (size_t i = 0; one_row && wide && i < COUNT_OF(ways); i++) {
+        driver_use(&session->connection, &ways[i]);
+        if (text_equal(try_query(session, sql, one_row), sample)) {
+            *use = ways[i];
+            return;
+        }
+    }
+}
+
+static bool has_standard_savepoints(Session *session)
+{
+    Error ignored = {0};
+    if (!session_begin(session, ACCESS_WRITE, &ignored)) {
+        error_clear(&ignored);
+        return false;
+    }
+    const bool has = session_execute(session, &ignored, "SAVEPOINT dpr") &&
+                     session_execute(session, &ignored, "ROLLBACK TO SAVEPOINT dpr");
+    session_rollback(session);
+    error_clear(&ignored);
+    return has;
+}
+
+static void choose_transactions(Session *session, DriverUse *use)
+{
+    static const Savepoints standard = {.set = {"SAVEPOINT"}, .undo = {"ROLLBACK TO SAVEPOINT"}};
+    Generic *generic = generic_of(session);
+    const Product *product = generic->product;
+    if (!generic->facts.has_transactions)
+        return;
+    use->savepoints = product->savepoints.set[0]         ? &product->savepoints
+                      : has_standard_savepoints(session) ? &standard
+                                                         : NULL;
+    if (!product->snapshot_query || text_equal(try_query(session, product->snapshot_query, ""), "1"))
+        use->reading = product->snapshot;
+    generic->has_savepoints = use->savepoints != NULL;
+    generic->has_snapshot = use->reading != ISOLATION_DEFAULT;
+}
+
+static const char *find_default_schema(Session *session, const char *one_row)
+{
+    const Generic *generic = generic_of(session);
+    const char *query = generic->product->schema_query;
+    if (!generic->facts.has_schemas)
+        return "main";
+    const char *schema = query     ? try_query(session, query, "")
+                         : one_row ? try_query(session, "SELECT CURRENT_SCHEMA", one_row)
+                                   : NULL;
+    return schema ? schema : generic->facts.user ? generic->facts.user : "";
+}
+
+static void take_facts(Generic *generic)
+{
+    const DriverFacts *facts = &generic->facts;
+    Dialect *dialect = &generic->dialect;
+    dialect->syntax.has_schemas = facts->has_schemas;
+    dialect->syntax.backticks = facts->quote == '`';
+    dialect->syntax.national_literals = generic->product->national_literals;
+    dialect->longest_name = facts->longest_name ? facts->longest_name : USUAL_LONGEST_NAME;
+    dialect->folds_to_lower = facts->unquoted == CASE_LOWER;
+    dialect->folds_to_upper = facts->unquoted == CASE_UPPER;
+    dialect->names_ignore_case = facts->names_ignore_case;
+    dialect->has_procedures = facts->has_procedures;
+    dialect->ddl_commits = facts->ddl_commits;
+    dialect->lacks_aliases = !facts->has_aliases;
+}
+
+static bool start(Session *session, Error *error)
+{
+    Generic *generic = ARENA_NEW(&session->arena, Generic);
+    *generic = (Generic){.dialect = generic_dialect, .product = generic_product(session->connection.product)};
+    generic->dialect.product = session->connection.product;
+    session->dialect = &generic->dialect;
+    if (!driver_adopt(&session->connection, &session->arena, &generic->facts, &generic->types, error))
+        return false;
+    take_facts(generic);
+    const Product *product = generic->product;
+    for (size_t i = 0; i < COUNT_OF(product->settings) && product->settings[i]; i++)
+        if (!session_execute(session, error, "%s", product->settings[i]))
+            return false;
+
+    /* Drivers for plain files know little SQL, and are never written to. */
+    const char *one_row = generic->facts.has_transactions ? find_one_row(session) : NULL;
+    DriverUse use = {0};
+    if (one_row) {
+        SqlSyntax *syntax = &generic->dialect.syntax;
+        syntax->backslash_escapes = text_equal(try_query(session, "SELECT '\\\\'", one_row), "\\");
+        syntax->empty_is_null =
+            text_equal(try_query(session, "SELECT CASE WHEN '' IS NULL THEN 'Y' END", one_row), "Y");
+    }
+    choose_characters(session, one_row, &use);
+    driver_use(&session->connection, &use);
+    choose_transactions(session, &use);
+    driver_use(&session->connection, &use);
+
+    session->default_schema = find_default_schema(session, one_row);
+    /* Nothing that ODBC reports tells two servers on one host apart, and taking them for one would be fatal.
+     */
+    session->database = session->address.name;
+    session->login = "";
+    session->readers_block = !generic->has_snapshot;
+    session->codec = &generic_codec;
+    return true;
+}
+
+void generic_warn_of_reading(const Session *session)
+{
+    Generic *generic = generic_of(session);
+    if (generic->has_snapshot || generic->warned)
+        return;
+    generic->warned = true;
+    log_warning(
+        session->log, MSG_NO_SNAPSHOT,
+        "%s offers dpr no snapshot, so rows that change while it is read may not arrive as of one moment.%s",
+        session->address.label,
+        generic->product->snapshot_query ? " ALLOW_SNAPSHOT_ISOLATION gives the database one." : "");
+}
+
+bool generic_check_writable(const Session *session, Error *error)
+{
+    if (generic_of(session)->facts.has_transactions)
+        return true;
+    error_set(error, MSG_UNSUPPORTED_ENGINE,
+              "the driver of %s has no transactions, so dpr only reads from it", session->address.label);
+    return FAIL_ADVISING(error, "It can be the source of 'dpr copy' and 'dpr verify'.");
+}
+
+const Dialect generic_dialect = {
+    .product = "",
+    .token_rules = TOKENS_BRACKETS,
+    .lacks_limit = true,
+    .begin = {[ACCESS_READ] = DRIVER_BEGIN_READ, [ACCESS_WRITE] = DRIVER_BEGIN_WRITE},
+    .start = start,
+    .classify = generic_classify,
+    .schema = &generic_schema,
+    .rows = &generic_rows,
+    .capture = &generic_capture,
+};

@@ -1,0 +1,96 @@
+/*
+ * What the files of the generic dialect share. It serves any ODBC driver, from what the driver says of its
+ * database, in SQL that has no LIMIT, no list of VALUES, no AS before a table's alias and no upsert.
+ */
+#ifndef DPR_DIALECTS_GENERIC_GENERIC_H
+#define DPR_DIALECTS_GENERIC_GENERIC_H
+
+#include "dialects/session.h"
+#include "drivers/driver.h"
+
+/* products.c: what ODBC has no question for. Any part may be missing. */
+typedef struct Product {
+    const char *prefix; /* of its name for itself */
+    const char *settings[6];
+    const char *schema_query;   /* gives the default schema */
+    const char *system_schemas; /* with a blank on each side of each */
+    Savepoints savepoints;
+    Isolation snapshot;
+    const char *snapshot_query; /* gives 1 where this database allows one */
+    const char *long_text;      /* in the place of the driver's first choice */
+    const char *long_bytes;
+    const char *timestamp; /* one that keeps microseconds, where the driver lists none */
+    bool long_text_compares;
+    bool exact_text;        /* two texts are equal only where their bytes are */
+    bool national_literals; /* a literal beyond ASCII needs an N before it */
+    bool coarse_datetime;   /* DATETIME counts in 300ths of a second, and SMALLDATETIME in minutes */
+    bool guards_identity;   /* an identity takes values only after SET IDENTITY_INSERT */
+    bool decimal_floats;    /* FLOAT is a decimal type */
+} Product;
+
+const Product *generic_product(const char *name);
+void generic_classify(Error *error);
+
+/* Each session has a Dialect of its own, which holds its server's facts. */
+typedef struct Generic {
+    Dialect dialect;
+    const Product *product;
+    DriverFacts facts;
+    DriverTypes types;
+    bool has_savepoints;
+    bool has_snapshot;
+    bool warned;
+} Generic;
+
+static inline Generic *generic_of(const Session *session)
+{
+    return (Generic *)session->dialect;
+}
+
+/* dialect.c */
+/* Says once that the tables are not read at one moment, where that is so. */
+void generic_warn_of_reading(const Session *session);
+bool generic_check_writable(const Session *session, Error *error);
+
+/* types.c */
+typedef enum Trait {
+    TRAIT_NO_EMPTY = 1, /* an empty value would be stored as NULL */
+    TRAIT_TICKS = 2,
+    TRAIT_MINUTES = 4,
+    TRAIT_LONG = 8 /* it cannot be compared */
+} Trait;
+void generic_read_type(const Session *session, const DriverType *type, Column *column, Arena *arena);
+void generic_declare(const Session *session, Column *column, const Type *wanted, Arena *arena);
+/* For a column that must be compared or indexed: text or bytes of at most this length, or the server's most.
+ */
+void generic_declare_short(const Session *session, Column *column, int64_t length, Arena *arena);
+const char *generic_fit(const Column *column, const Type *from, Value *value, Arena *arena);
+
+/* describe.c */
+bool generic_list(Session *session, Arena *arena, Listing *listing, Error *error);
+bool generic_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+bool generic_exists(Session *session, const Name *name, bool *exists, Error *error);
+/* Texts that change with the table's columns, and with its keys. NULL where there is no such table. */
+bool generic_outline(Session *session, const Name *name, Arena *arena, const char **columns,
+                     const char **keys, Error *error);
+
+/* defaults.c */
+void generic_read_default(const char *sql, Column *column, Arena *arena);
+/* NULL where no portable SQL says it. */
+const char *generic_spell_default(const Session *session, const Column *column, Arena *arena);
+
+/* rows.c */
+
+bool generic_insert(Session *session, const Layout *layout, const Rows *rows, Error *error);
+
+/* removal.c */
+/* Whether = is sure to find a value of the column. */
+bool generic_is_searched(const Column *column);
+bool generic_remove(Session *session, const Layout *layout, const Rows *rows, int64_t *removed, Error *error);
+
+extern const SchemaOps generic_schema;
+extern const RowOps generic_rows;
+extern const CaptureOps generic_capture;
+extern const Codec generic_codec;
+
+#endif

@@ -1,0 +1,124 @@
+/* What some well-known products need beyond ODBC, and the SQLSTATEs of all. */
+#include "dialects/generic/generic.h"
+
+#include <string.h>
+
+#define STANDARD_SAVEPOINTS                                                                                  \
+    {                                                                                                        \
+        {"SAVEPOINT"}, {"ROLLBACK TO SAVEPOINT"},                                                            \
+        {                                                                                                    \
+            "RELEASE SAVEPOINT"                                                                              \
+        }                                                                                                    \
+    }
+#define MYSQL_FAMILY(name)                                                                                   \
+    {                                                                                                        \
+        .prefix = (name),                                                                                    \
+        .settings = {"SET SESSION sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'",         \
+                     "SET SESSION time_zone = '+00:00'"},                                                    \
+        .savepoints = STANDARD_SAVEPOINTS, .snapshot = ISOLATION_REPEATABLE_READ, .long_text = "LONGTEXT",   \
+        .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)", .long_text_compares = true                     \
+    }
+
+static const Product products[] = {
+    {.prefix = "Microsoft SQL Server",
+     .settings = {"SET QUOTED_IDENTIFIER ON", "SET NOCOUNT OFF", "SET XACT_ABORT OFF", "SET ANSI_WARNINGS ON",
+                  "SET TEXTSIZE 2147483647"},
+     .schema_query = "SELECT SCHEMA_NAME()",
+     .system_schemas = " sys ",
+     .savepoints = {{"SAVE TRANSACTION"}, {"ROLLBACK TRANSACTION"}},
+     .snapshot = ISOLATION_SNAPSHOT,
+     .snapshot_query = "SELECT snapshot_isolation_state FROM sys.databases WHERE database_id = DB_ID()",
+     .long_text = "nvarchar(max)",
+     .long_bytes = "varbinary(max)",
+     .long_text_compares = true,
+     .national_literals = true,
+     .coarse_datetime = true,
+     .guards_identity = true},
+    {.prefix = "DB2",
+     .schema_query = "SELECT RTRIM(CURRENT SCHEMA) FROM SYSIBM.SYSDUMMY1",
+     .system_schemas = " SYSIBM SYSIBMADM SYSCAT SYSSTAT SYSTOOLS SYSPUBLIC QSYS QSYS2 ",
+     .savepoints = {{"SAVEPOINT", " ON ROLLBACK RETAIN CURSORS"},
+                    {"ROLLBACK TO SAVEPOINT"},
+                    {"RELEASE SAVEPOINT"}},
+     .long_text = "CLOB(1G)",
+     .long_bytes = "BLOB(1G)"},
+    {.prefix = "Oracle",
+     .settings = {"ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,'",
+                  "ALTER SESSION SET NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM'"},
+     .schema_query = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",
+     .system_schemas =
+         " SYS SYSTEM XDB MDSYS CTXSYS WMSYS OLAPSYS ORDSYS ORDDATA LBACSYS DVSYS AUDSYS DBSNMP OUTLN"
+         " APPQOSSYS OJVMSYS GSMADMIN_INTERNAL DBSFWUSER ",
+     .savepoints = {{"SAVEPOINT"}, {"ROLLBACK TO SAVEPOINT"}},
+     .snapshot = ISOLATION_SERIALIZABLE,
+     .long_text = "NCLOB",
+     .long_bytes = "BLOB",
+     .exact_text = true,
+     .decimal_floats = true},
+    {.prefix = "PostgreSQL",
+     .settings = {"SET client_encoding = 'UTF8'"},
+     .schema_query = "SELECT current_schema()",
+     .system_schemas = " pg_catalog ",
+     .timestamp = "timestamp",
+     .savepoints = STANDARD_SAVEPOINTS,
+     .snapshot = ISOLATION_REPEATABLE_READ,
+     .long_text_compares = true,
+     .exact_text = true},
+    MYSQL_FAMILY("MySQL"),
+    MYSQL_FAMILY("MariaDB"),
+};
+
+const Product *generic_product(const char *name)
+{
+    static const Product unknown = {0};
+    for (size_t i = 0; i < COUNT_OF(products); i++)
+        if (text_starts_fold(name, products[i].prefix))
+            return &products[i];
+    return &unknown;
+}
+
+/* ODBC has one state for all constraints, so the message must tell. The first row that fits wins. */
+static const struct {
+    const char *state;
+    const char *words;
+    ErrorKind kind;
+} known_errors[] = {
+    {"23505", "", ERROR_UNIQUE},
+    {"23503", "", ERROR_FOREIGN_KEY},
+    {"23504", "", ERROR_FOREIGN_KEY},
+    {"23001", "", ERROR_FOREIGN_KEY},
+    {"23", "foreign key", ERROR_FOREIGN_KEY},
+    {"23", "REFERENCE constraint", ERROR_FOREIGN_KEY},
+    {"23", "parent key", ERROR_FOREIGN_KEY},
+    {"23", "child record", ERROR_FOREIGN_KEY},
+    {"23", "unique", ERROR_UNIQUE},
+    {"23", "duplicate", ERROR_UNIQUE},
+    {"HY000", "foreign key constraint", ERROR_FOREIGN_KEY},
+    {"HY000", "unique constraint", ERROR_UNIQUE},
+    {"23", "", ERROR_VALUE},
+    {"22", "", ERROR_VALUE},
+    {"01004", "", ERROR_VALUE},
+    {"01S07", "", ERROR_VALUE},
+    {"40", "", ERROR_BUSY},
+    {"HYT00", "", ERROR_BUSY},
+    {"57033", "", ERROR_BUSY},
+    {"", "deadlock", ERROR_BUSY},
+    {"08", "", ERROR_CONNECTION},
+    {"42S02", "", ERROR_NO_TABLE},
+    {"42P01", "", ERROR_NO_TABLE},
+    {"42704", "", ERROR_NO_TABLE},
+    {"42501", "", ERROR_PERMISSION},
+    {"", "denied", ERROR_PERMISSION},
+    {"", "insufficient privileges", ERROR_PERMISSION},
+};
+
+void generic_classify(Error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
+        if (text_starts(error->sqlstate, known_errors[i].state) &&
+            text_contains_fold(buffer_text(&error->text), known_errors[i].words)) {
+            error->kind = known_errors[i].kind;
+            return;
+        }
+    }
+}
