@@ -126,9 +126,11 @@ static const char *logging(const Builder *b, const char *operation, const char *
 
 /*
  * OLD is a row of NULLs in an insert. A truncated partition has lost only some of the table's rows. The
- * delete of a pair moves the WAL position on, so the insert gets a higher number.
+ * delete of a pair moves the WAL position on, so the insert gets a higher number. A partition that is not in
+ * the `family` may be gone again, with its rows, before a cycle has seen it.
  */
-static const char *function_body(const Builder *b, const Name *guard, const char *changes_id)
+static const char *function_body(const Builder *b, const Name *guard, const char *changes_id,
+                                 const char *family)
 {
     const char *new_row = images(b, "NEW");
     const char *old_row = images(b, "OLD");
@@ -137,8 +139,9 @@ static const char *function_body(const Builder *b, const Name *guard, const char
         session_format(b->session, b->arena,
                        "CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = %q THEN 'T' ELSE 'G' END", b->table->id);
     Sql sql = session_sql(b->session);
-    sql_add(&sql, "\nBEGIN\n  IF TG_OP = 'TRUNCATE' OR NOT %T('%q'::regclass, %L::regclass) THEN\n", guard,
+    sql_add(&sql, "\nBEGIN\n  IF TG_OP = 'TRUNCATE' OR NOT %T('%q'::regclass, %L::regclass)", guard,
             b->table->id, changes_id);
+    sql_add(&sql, family ? " OR TG_RELID <> ALL (%L::oid[]) THEN\n" : " THEN\n", family);
     sql_add(&sql, "    IF to_regclass(%L) IS NOT NULL THEN\n      %s\n    END IF;\n",
             session_format(b->session, b->arena, "%T", b->changes), logging(b, marker, "", ""));
     sql_add(&sql, "  ELSIF TG_OP = 'DELETE' THEN\n    %s\n", deleted);
@@ -157,18 +160,24 @@ static bool create_function(const Builder *b, const Name *function, Error *error
 {
     const Name guard = postgresql_capture_object(b->changes, GUARD_SUFFIX, b->arena);
     const char *changes_id = NULL;
+    const char *family = NULL;
     bool stores_text = false;
     for (size_t i = 0; i < b->columns->count; i++)
         stores_text = stores_text || b->columns->items[i].column->user_defined;
 
     return create_guard(b, &guard, error) &&
+           (b->table->kind != TABLE_PARTITIONED ||
+            session_query_text(b->session, b->arena, &family, error,
+                               "SELECT array_agg(relid::oid)::text FROM pg_partition_tree('%q'::regclass)",
+                               b->table->id)) &&
            session_query_text(b->session, b->arena, &changes_id, error,
                               "SELECT coalesce(to_regclass(%L)::oid, 0)::text",
                               session_format(b->session, b->arena, "%T", b->changes)) &&
            session_execute(b->session, error,
                            "CREATE FUNCTION %T() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER"
                            " SET search_path = pg_catalog, pg_temp%s AS %L",
-                           function, stores_text ? TEXT_SETTINGS : "", function_body(b, &guard, changes_id));
+                           function, stores_text ? TEXT_SETTINGS : "",
+                           function_body(b, &guard, changes_id, family));
 }
 
 /*

@@ -30,6 +30,7 @@ typedef struct Builder {
     const Name *changes;
     const CapturedColumns *columns;
     const char *notes;
+    const char *alias; /* of the table: its name, unless that would hide NEW or OLD */
     const char *rowid; /* a name for it; NULL WITHOUT ROWID */
     TextList identity;
 } Builder;
@@ -203,7 +204,7 @@ typedef enum Side {
 /* "These two are the same row", by rowid or else by primary key. */
 static const char *same_row(const Builder *b, Side left, Side right)
 {
-    const char *const names[] = {b->notes, b->table->name.name, "OLD", "NEW"};
+    const char *const names[] = {b->notes, b->alias, "OLD", "NEW"};
     const Index *key = table_key(b->table);
     Sql sql = session_sql(b->session);
     for (size_t i = 0; i < b->identity.count; i++) {
@@ -267,8 +268,8 @@ static void add_update_log(Sql *sql, const Builder *b)
 
 static const char *noted_row_exists(const Builder *b)
 {
-    return session_format(b->session, b->arena, "EXISTS (SELECT 1 FROM %T WHERE %s)", &b->table->name,
-                          same_row(b, SIDE_TABLE, SIDE_NOTE));
+    return session_format(b->session, b->arena, "EXISTS (SELECT 1 FROM %T AS %I WHERE %s)", &b->table->name,
+                          b->alias, same_row(b, SIDE_TABLE, SIDE_NOTE));
 }
 
 /* A row does not evict itself. */
@@ -286,8 +287,8 @@ static void add_noting(Sql *sql, const Builder *b, bool updating)
     sql_add(sql, "  INSERT INTO %I SELECT ", b->notes);
     sql_add(sql, b->rowid ? "%I, NEW.%I, 0" : "NULL, NULL, 0", b->rowid, b->rowid);
     for (size_t i = 0; i < b->table->columns.count; i++)
-        sql_add(sql, ", %I.%I", b->table->name.name, b->table->columns.items[i].name);
-    sql_add(sql, " FROM %T WHERE (%s)%s;\n", &b->table->name, collision(b, CANDIDATE_ROW),
+        sql_add(sql, ", %I.%I", b->alias, b->table->columns.items[i].name);
+    sql_add(sql, " FROM %T AS %I WHERE (%s)%s;\n", &b->table->name, b->alias, collision(b, CANDIDATE_ROW),
             other_than_old(b, SIDE_TABLE, updating));
 }
 
@@ -353,6 +354,8 @@ bool sqlite_install(Session *session, const Table *table, const Recording *recor
                        .changes = &recording->changes,
                        .columns = &recording->columns};
     builder.notes = object(&builder, SQLITE_NOTES_SUFFIX);
+    const bool hides = text_equal_fold(table->name.name, "NEW") || text_equal_fold(table->name.name, "OLD");
+    builder.alias = hides ? "IBMSNAP_ROW" : table->name.name;
     builder.identity = sqlite_row_identity(table, &arena);
     builder.rowid = sqlite_has_rowid(table) ? builder.identity.items[0] : NULL;
     const bool ok = create_change_table(&builder, error) && create_notes(&builder, error) &&
