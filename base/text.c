@@ -51,6 +51,13 @@ static char *shift_letters(Arena *arena, const char *text, char from, char to)
     return copy;
 }
 
+const char *text_find_unquoted(const char *text, char mark)
+{
+    for (bool in_quotes = false; *text && (in_quotes || *text != mark); text++)
+        in_quotes = in_quotes != (*text == '"');
+    return text;
+}
+
 char *text_lower(Arena *arena, const char *text)
 {
     return shift_letters(arena, text, 'A', 'a');

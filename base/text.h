@@ -16,6 +16,8 @@ bool text_starts(const char *text, const char *prefix);
 bool text_starts_fold(const char *text, const char *prefix);
 bool text_ends_fold(const char *text, const char *suffix);
 bool text_contains_fold(const char *text, const char *part);
+/* The first `mark` outside double quotes, or the end. */
+const char *text_find_unquoted(const char *text, char mark);
 char *text_lower(Arena *arena, const char *text);
 char *text_upper(Arena *arena, const char *text);
 char *text_trim(Arena *arena, const char *text, size_t size);

@@ -23,18 +23,10 @@ static bool wants_help(const TextList *words)
     return false;
 }
 
-/* The first `mark` outside double quotes, or the end. */
-static const char *find_among_names(const char *text, char mark)
-{
-    for (bool in_quotes = false; *text && (in_quotes || *text != mark); text++)
-        in_quotes = in_quotes != (*text == '"');
-    return text;
-}
-
 static const char *end_of_value(const Parameter *parameter, const char *text)
 {
     if (parameter->kind != KIND_SQL)
-        return find_among_names(text, ',');
+        return text_find_unquoted(text, ',');
     Token token = token_first(text, TOKENS_BRACKETS);
     while (token.kind != TOKEN_END && !token_is(token, ","))
         token = token_next(token_closing(token));
@@ -44,7 +36,7 @@ static const char *end_of_value(const Parameter *parameter, const char *text)
 static bool add_value(Arguments *arguments, const Parameter *parameter, const char *text, Error *error)
 {
     Arena *arena = arguments->arena;
-    const char *equals = find_among_names(text, '=');
+    const char *equals = text_find_unquoted(text, '=');
     ClItem value = {0};
     if (parameter->kind == KIND_PAIR && *equals) {
         LIST_PUSH(arena, value.list)->text = text_trim(arena, text, (size_t)(equals - text));

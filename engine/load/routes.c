@@ -115,7 +115,9 @@ static bool is_glob(const Chooser *c, const char *text)
 
 static bool add_named(Chooser *c, const char *text, Error *error)
 {
-    const char *equals = strrchr(text, '=');
+    const char *equals = NULL;
+    for (const char *at = text_find_unquoted(text, '='); *at; at = text_find_unquoted(at + 1, '='))
+        equals = at;
     if (equals && names_find(&c->names, &(Name){c->source->default_schema, text}) != NOT_FOUND)
         equals = NULL;
     const TypedName typed =

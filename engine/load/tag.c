@@ -11,11 +11,11 @@ bool tag_parse(const Session *target, const char *typed, Arena *arena, Tag *tag,
     *tag = (Tag){0};
     if (!typed)
         return true;
-    const char *equals = strchr(typed, '=');
-    if (equals)
+    const char *equals = text_find_unquoted(typed, '=');
+    if (*equals)
         *tag = (Tag){naming_column(target, text_trim(arena, typed, (size_t)(equals - typed)), arena),
                      equals + 1};
-    if (equals && *tag->column && *tag->value && utf8_is_valid(typed, strlen(typed)))
+    if (*equals && *tag->column && *tag->value && utf8_is_valid(typed, strlen(typed)))
         return true;
     error_set(error, MSG_USAGE, "--tag needs a column and a value in UTF-8");
     return FAIL_ADVISING(error, "Write it as in --tag shop_id=17.");
