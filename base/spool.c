@@ -1,8 +1,7 @@
 #include "base/spool.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
+#include "base/scratch.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -12,48 +11,12 @@ enum {
 
 typedef uint32_t RecordSize;
 
-/* Not /tmp by default: it is often memory, which is what a spool is there to spare. */
-static const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    if (folder && *folder)
-        return folder;
-    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-}
-
-static bool fail_on_file(const char *action, Error *error)
-{
-    error_set(error, MSG_SYSTEM, "cannot %s a temporary file in %s: %s", action, temporary_folder(),
-              strerror(errno));
-    return FAIL_ADVISING(error, "Set TMPDIR to a folder with room.");
-}
-
-static bool open_file(Spool *spool, Error *error)
-{
-    Buffer path = {0};
-    buffer_format(&path, "%s/dpr-XXXXXX", temporary_folder());
-    spool->file = mkstemp(path.data);
-    const bool ok =
-        (spool->file >= 0 && unlink(path.data) == 0 && fcntl(spool->file, F_SETFD, FD_CLOEXEC) == 0) ||
-        fail_on_file("create", error);
-    buffer_free(&path);
-    return ok;
-}
-
 static bool write_out(Spool *spool, const char *data, size_t size, Error *error)
 {
-    if (spool->file < 0 && !open_file(spool, error))
+    if ((spool->file < 0 && !scratch_open(&spool->file, error)) ||
+        !scratch_write(spool->file, spool->on_disk, data, size, error))
         return false;
-    while (size > 0) {
-        const ssize_t written = write(spool->file, data, size);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0)
-            return fail_on_file("write", error);
-        data += written;
-        size -= (size_t)written;
-        spool->on_disk += (uint64_t)written;
-    }
+    spool->on_disk += size;
     return true;
 }
 
@@ -98,18 +61,12 @@ SpoolReader spool_read(const Spool *spool, SpoolRange range)
 
 static bool copy_out(const Spool *spool, uint64_t from, char *to, size_t size, Error *error)
 {
-    while (size > 0 && from < spool->on_disk) {
-        const ssize_t got = pread(spool->file, to, size, (off_t)from);
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got <= 0)
-            return fail_on_file("read", error);
-        to += got;
-        from += (uint64_t)got;
-        size -= (size_t)got;
-    }
-    if (size > 0)
-        memcpy(to, spool->tail.data + (from - spool->on_disk), size);
+    const uint64_t available = from < spool->on_disk ? spool->on_disk - from : 0;
+    const size_t stored = available < size ? (size_t)available : size;
+    if (!scratch_read(spool->file, from, to, stored, error))
+        return false;
+    if (size > stored)
+        memcpy(to + stored, spool->tail.data + (from + stored - spool->on_disk), size - stored);
     return true;
 }
 

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 
-#define FOR_SET "APPLY_QUAL = %L AND SET_NAME = %L"
-#define FOR_MEMBER FOR_SET " AND TARGET_OWNER = %L AND TARGET_TABLE = %L"
+#define FOR_BOTH_WAYS "APPLY_QUAL = %L AND SET_NAME = %L"
+#define FOR_SET FOR_BOTH_WAYS " AND WHOS_ON_FIRST = '" SOURCE_FIRST "'"
+#define FOR_WAY_UP FOR_BOTH_WAYS " AND WHOS_ON_FIRST = '" REPLICA_FIRST "'"
+#define FOR_MEMBER FOR_BOTH_WAYS " AND WHOS_ON_FIRST = %L AND TARGET_OWNER = %L AND TARGET_TABLE = %L"
 #define AS_REPORTED(column)                                                                                  \
     "(" column " = REPORTED_" column " OR " column " IS NULL AND REPORTED_" column " IS NULL)"
 
@@ -14,8 +16,8 @@ bool sets_read(Session *control, const char *qualifier, const char *name, Arena 
     const bool ok =
         store_select(control, &set_table, arena, &found, error,
                      "WHERE APPLY_QUAL = coalesce(%L, APPLY_QUAL) AND SET_NAME = coalesce(%L, SET_NAME)"
-                     " ORDER BY APPLY_QUAL, SET_NAME",
-                     qualifier, name);
+                     " AND WHOS_ON_FIRST = %L ORDER BY APPLY_QUAL, SET_NAME",
+                     qualifier, name, SOURCE_FIRST);
     *sets = (Sets){found.items, found.count};
     return ok;
 }
@@ -24,7 +26,7 @@ bool set_delete(Session *control, const SetRow *set, Error *error)
 {
     static const char *const tables[] = {TRAIL_TABLE, STATEMENT_TABLE, COLUMN_TABLE, MEMBER_TABLE, SET_TABLE};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        if (!session_execute(control, error, "DELETE FROM %C WHERE " FOR_SET, tables[i], set->qualifier,
+        if (!session_execute(control, error, "DELETE FROM %C WHERE " FOR_BOTH_WAYS, tables[i], set->qualifier,
                              set->name))
             return false;
     return true;
@@ -32,17 +34,69 @@ bool set_delete(Session *control, const SetRow *set, Error *error)
 
 bool set_write_activation(Session *control, const SetRow *set, Activation activation, Error *error)
 {
-    return session_execute(control, error, "UPDATE %C SET ACTIVATE = %d WHERE " FOR_SET, SET_TABLE,
+    return session_execute(control, error, "UPDATE %C SET ACTIVATE = %d WHERE " FOR_BOTH_WAYS, SET_TABLE,
                            (int)activation, set->qualifier, set->name);
 }
 
 bool set_write_servers(Session *control, const SetRow *set, Error *error)
 {
-    return session_execute(
+    return session_execute(control, error,
+                           "UPDATE %C SET SOURCE_SERVER = %L, SOURCE_ID = %L, TARGET_SERVER = %L, TARGET_ID "
+                           "= %L WHERE " FOR_SET,
+                           SET_TABLE, set->source_server, set->source_id, set->target_server, set->target_id,
+                           set->qualifier, set->name) &&
+           (!text_equal(set->type, TWO_WAY_SET) ||
+            session_execute(control, error,
+                            "UPDATE %C SET SOURCE_SERVER = %L, SOURCE_ID = %L, TARGET_SERVER = %L, TARGET_ID "
+                            "= %L WHERE " FOR_WAY_UP,
+                            SET_TABLE, set->target_server, set->target_id, set->source_server, set->source_id,
+                            set->qualifier, set->name));
+}
+
+bool set_write_type(Session *control, const SetRow *set, Error *error)
+{
+    const Position nowhere = {NO_NUMBER, NO_NUMBER, NO_NUMBER};
+    const SetRow up = {.qualifier = set->qualifier,
+                       .name = set->name,
+                       .whos_on_first = REPLICA_FIRST,
+                       .type = set->type,
+                       .activate = set->activate,
+                       .source_server = set->target_server,
+                       .target_server = set->source_server,
+                       .source_id = set->target_id,
+                       .target_id = set->source_id,
+                       .last_run = NO_NUMBER,
+                       .position = nowhere,
+                       .reported = nowhere,
+                       .order_synchpoint = NO_NUMBER,
+                       .timing = set->timing,
+                       .last_event = NO_NUMBER,
+                       .resolve = set->resolve,
+                       .added_by = set->added_by};
+    return session_execute(control, error, "UPDATE %C SET SET_TYPE = %L WHERE " FOR_SET, SET_TABLE, set->type,
+                           set->qualifier, set->name) &&
+           store_delete(control, &set_table, &up, error) &&
+           (!text_equal(set->type, TWO_WAY_SET) || store_insert(control, &set_table, &up, 1, error));
+}
+
+bool set_write_resolution(Session *control, const SetRow *set, Error *error)
+{
+    return session_execute(control, error, "UPDATE %C SET RESOLVE = %L WHERE " FOR_BOTH_WAYS, SET_TABLE,
+                           set->resolve, set->qualifier, set->name);
+}
+
+bool set_write_way_up(Session *control, const TrailRow *row, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(
         control, error,
-        "UPDATE %C SET SOURCE_SERVER = %L, SOURCE_ID = %L, TARGET_SERVER = %L, TARGET_ID = %L WHERE " FOR_SET,
-        SET_TABLE, set->source_server, set->source_id, set->target_server, set->target_id, set->qualifier,
-        set->name);
+        "UPDATE %C SET STATUS = %q, LASTRUN = %s, LASTSUCCESS = coalesce(%s, LASTSUCCESS), SYNCHPOINT = %s, "
+        "SYNCHTIME = %s, LAST_ERROR = %L WHERE " FOR_WAY_UP,
+        SET_TABLE, row->status, store_time(&arena, row->last_run),
+        store_time(&arena, row->position.last_success), store_number(&arena, row->position.synchpoint),
+        store_time(&arena, row->position.synchtime), row->message, row->qualifier, row->set_name);
+    arena_free(&arena);
+    return ok && store_insert(control, &trail_table, row, 1, error);
 }
 
 bool set_was_edited(const SetRow *set)
@@ -142,7 +196,7 @@ bool trail_prune(Session *control, const SetRow *set, int64_t oldest, int64_t mo
     Arena arena = {0};
     const bool ok = session_execute(
         control, error,
-        "DELETE FROM %C WHERE " FOR_SET " AND (ENDTIME < %s OR FULL_REFRESH = 'N' AND ENDTIME <="
+        "DELETE FROM %C WHERE " FOR_BOTH_WAYS " AND (ENDTIME < %s OR FULL_REFRESH = 'N' AND ENDTIME <="
         " (SELECT ENDTIME FROM %C WHERE " FOR_SET " ORDER BY ENDTIME DESC LIMIT 1 OFFSET %q))",
         TRAIL_TABLE, set->qualifier, set->name, store_time(&arena, oldest), TRAIL_TABLE, set->qualifier,
         set->name, most);
@@ -184,11 +238,26 @@ const Member *members_find(const Members *members, const Name *target)
     return NULL;
 }
 
+Member member_reverse(const Member *member)
+{
+    Member up = *member;
+    up.whos_on_first = REPLICA_FIRST;
+    up.source = member->target;
+    up.target = member->source;
+    up.structure = STRUCTURE_USER_TABLE;
+    up.predicates = up.ticket = NULL;
+    up.state = MEMBER_IN_STEP;
+    up.create_target = CREATE_NEVER;
+    return up;
+}
+
 bool member_delete(Session *control, const Member *member, Error *error)
 {
-    return store_delete(control, &member_table, member, error) &&
+    const Member up = member_reverse(member);
+    return (member->structure != STRUCTURE_REPLICA || member_delete(control, &up, error)) &&
+           store_delete(control, &member_table, member, error) &&
            (session_execute(control, error, "DELETE FROM %C WHERE " FOR_MEMBER, COLUMN_TABLE,
-                            member->qualifier, member->set_name, member->target.schema,
+                            member->qualifier, member->set_name, member->whos_on_first, member->target.schema,
                             member->target.name) ||
             store_blame(&column_table, error));
 }
@@ -196,8 +265,8 @@ bool member_delete(Session *control, const Member *member, Error *error)
 bool member_write_state(Session *control, const Member *member, const char *state, Error *error)
 {
     return session_execute(control, error, "UPDATE %C SET MEMBER_STATE = %L, TICKET = NULL WHERE " FOR_MEMBER,
-                           MEMBER_TABLE, state, member->qualifier, member->set_name, member->target.schema,
-                           member->target.name);
+                           MEMBER_TABLE, state, member->qualifier, member->set_name, member->whos_on_first,
+                           member->target.schema, member->target.name);
 }
 
 bool members_issue_ticket(Session *control, const SetRow *set, const char *ticket, Error *error)

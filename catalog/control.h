@@ -19,7 +19,7 @@ typedef struct MemberColumns {
     size_t count;
 } MemberColumns;
 
-/* A NULL qualifier or name matches every one. */
+/* A NULL qualifier or name matches every one. Rows for the way up are left out, here and below. */
 MUST_CHECK bool sets_read(Session *control, const char *qualifier, const char *name, Arena *arena, Sets *sets,
                           Error *error);
 /* With its members, their columns and its trail. */
@@ -28,6 +28,11 @@ MUST_CHECK bool set_write_activation(Session *control, const SetRow *set, Activa
                                      Error *error);
 /* The names and identities of its source and target. */
 MUST_CHECK bool set_write_servers(Session *control, const SetRow *set, Error *error);
+/* A two-way set also gets the row for its way up, and any other loses it. */
+MUST_CHECK bool set_write_type(Session *control, const SetRow *set, Error *error);
+MUST_CHECK bool set_write_resolution(Session *control, const SetRow *set, Error *error);
+/* Adds the row to the trail, and has the set's row for the way up say the same. */
+MUST_CHECK bool set_write_way_up(Session *control, const TrailRow *row, Error *error);
 
 /* Whether someone other than Apply has changed the set's position. */
 bool set_was_edited(const SetRow *set);
@@ -67,7 +72,9 @@ MUST_CHECK bool members_count(Session *control, const SetRow *set, MemberCensus 
 MUST_CHECK bool members_read(Session *control, const SetRow *set, Arena *arena, Members *members,
                              Error *error);
 const Member *members_find(const Members *members, const Name *target);
-/* With its columns. */
+/* The row for a replica's way up. */
+Member member_reverse(const Member *member);
+/* With its columns, and those of its way up. */
 MUST_CHECK bool member_delete(Session *control, const Member *member, Error *error);
 /* Takes its ticket away too, so that the state counts as a new order. */
 MUST_CHECK bool member_write_state(Session *control, const Member *member, const char *state, Error *error);

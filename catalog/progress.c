@@ -12,7 +12,8 @@ bool progress_read(Session *target, const SetKey *set, Arena *arena, ProgressRow
                               .synchpoint = NO_NUMBER,
                               .synchtime = NO_NUMBER,
                               .pass = NO_NUMBER,
-                              .last_event = NO_NUMBER};
+                              .last_event = NO_NUMBER,
+                              .settled = NO_NUMBER};
     *row = found.count > 0 ? *(const ProgressRow *)found.items : none;
     return true;
 }

@@ -48,6 +48,13 @@ typedef struct SetKey {
 
 /* ---- At the source ---- */
 
+/* CONFLICT_LEVEL holds these as a digit. */
+typedef enum ConflictLevel {
+    CONFLICT_NONE,
+    CONFLICT_STANDARD,
+    CONFLICT_ENHANCED
+} ConflictLevel;
+
 /* IBMSNAP_REGISTER. One more row, with blank names, shows how far sequencing has got. */
 typedef struct Registration {
     Name source;
@@ -71,6 +78,7 @@ typedef struct Registration {
     const char *update_as_pair; /* YES or NO: an update is recorded as a delete and an insert */
     const char
         *changes_only; /* YES or NO: an update that leaves the captured columns alone is not recorded */
+    const char *conflict_level;
     const char *state;
 } Registration;
 
@@ -141,7 +149,17 @@ enum {
 /* ---- At the control server ---- */
 
 #define READ_ONLY_SET "R"
+#define TWO_WAY_SET "U"
+
+/* WHOS_ON_FIRST. The rows of a replica's way up only mirror those of its way down, and Apply never reads
+ * them. */
 #define SOURCE_FIRST "S"
+#define REPLICA_FIRST "F"
+
+/* RESOLVE: who wins a conflict. NULL is the master. */
+#define RESOLVE_MASTER "MASTER"
+#define RESOLVE_REPLICA "REPLICA"
+#define RESOLVE_MERGE "MERGE"
 
 typedef enum SetStatus {
     STATUS_FAILED = -1,
@@ -211,6 +229,7 @@ typedef struct SetRow {
     const char *last_error;
     Name blocked_table;      /* the target of the row that the last cycle stopped at, where that is known */
     const char *blocked_row; /* as mapping_identify() gives it */
+    const char *resolve;
     const char *added_by;
 } SetRow;
 
@@ -319,6 +338,7 @@ typedef struct TrailRow {
     int64_t deleted;
     int64_t updated;
     int64_t reworked;
+    int64_t rejected;
     int64_t status;
     int64_t last_run;
     Position position;
@@ -350,6 +370,7 @@ typedef struct ProgressRow {
     int64_t order_number; /* of the last order that was obeyed */
     const char *tickets;  /* of the members that have joined, and may not have been reported in step yet */
     int64_t last_event;   /* the time of the last event that the set has run for */
+    int64_t settled; /* at a replica: up to where its own units have been answered by the master's values */
 } ProgressRow;
 
 /* IBMSNAP_SKIPPED: the changes that an operator has had Apply pass over. It commits with the progress row. */
@@ -366,5 +387,42 @@ typedef struct Skipped {
     const char *key;   /* for people */
     const char *image; /* JSON: the source's row, by the target's column names */
 } Skipped;
+
+/* ---- At the master of a replica ---- */
+
+/* IBMSNAP_REJ_CODE */
+typedef enum Rejection {
+    REJECTION_NONE,
+    REJECTION_CONFLICT,
+    REJECTION_AFTER_CONFLICT,
+    REJECTION_REFUSED,
+    REJECTION_AFTER_REFUSED
+} Rejection;
+
+/* IBMSNAP_CONFLICTS: a unit of a replica that was rejected, or that has overruled the master. It commits with
+ * the progress row of the way up. */
+typedef struct Conflict {
+    SetKey set;
+    const char *id;
+    int64_t sequence;   /* orders a set's conflicts */
+    int64_t synchpoint; /* the replica's; NO_NUMBER where its numbering has started anew, or it is no unit */
+    int64_t code;
+    int64_t made; /* at the replica */
+    int64_t found;
+    const char *message;
+} Conflict;
+
+/* IBMSNAP_CONFLICT_ROWS. The images are JSON by the master's column names, or NULL for no row. */
+typedef struct ConflictRow {
+    const char *id;
+    int64_t number;
+    Name table;        /* the master's */
+    const char *row;   /* a hash of the table and the key */
+    const char *key;   /* for people */
+    const char *clash; /* YES where this row is a cause, and not just in the same unit */
+    const char *before;
+    const char *replica;
+    const char *master;
+} ConflictRow;
 
 #endif

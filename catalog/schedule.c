@@ -62,8 +62,9 @@ bool statements_write(Session *control, const SetRow *set, const SetStatements *
     return session_execute(control, error, "DELETE FROM %C WHERE " FOR_SET, STATEMENT_TABLE, set->qualifier,
                            set->name) &&
            store_insert(control, &statement_table, statements->items, statements->count, error) &&
-           session_execute(control, error, "UPDATE %C SET AUX_STMTS = %z WHERE " FOR_SET, SET_TABLE,
-                           statements->count, set->qualifier, set->name);
+           session_execute(control, error,
+                           "UPDATE %C SET AUX_STMTS = %z WHERE " FOR_SET " AND WHOS_ON_FIRST = %L", SET_TABLE,
+                           statements->count, set->qualifier, set->name, SOURCE_FIRST);
 }
 
 /* Where times are text, users spell them in several ways. So the server only narrows the search, to within a

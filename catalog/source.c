@@ -19,6 +19,17 @@ const char *set_key_condition(const Session *session, const SetKey *set, Arena *
                           set->control_id, set->qualifier, set->name);
 }
 
+const char *set_key_identity(const SetKey *set, Arena *arena)
+{
+    return arena_format(arena, "%s/%s on %s", set->qualifier, set->name, set->control_id);
+}
+
+const char *set_key_other_origin(const Session *session, const SetKey *set, Arena *arena)
+{
+    return session_format(session, arena, "coalesce(c.IBMSNAP_ORIGIN, '-') <> %L",
+                          set_key_identity(set, arena));
+}
+
 bool registrations_read(Session *source, Arena *arena, Registrations *all, Error *error)
 {
     Found found;
@@ -64,6 +75,19 @@ bool registration_set_oldest(Session *source, const Name *table, int64_t synchpo
                            "UPDATE %C SET CD_OLD_SYNCHPOINT = %q WHERE " FOR_TABLE
                            " AND coalesce(CD_OLD_SYNCHPOINT, 0) < %q",
                            REGISTER_TABLE, synchpoint, table->schema, table->name, synchpoint);
+}
+
+ConflictLevel registration_level(const Registration *registration)
+{
+    return text_equal(registration->conflict_level, "2")   ? CONFLICT_ENHANCED
+           : text_equal(registration->conflict_level, "1") ? CONFLICT_STANDARD
+                                                           : CONFLICT_NONE;
+}
+
+bool registration_set_level(Session *source, const Name *table, ConflictLevel level, Error *error)
+{
+    return session_execute(source, error, "UPDATE %C SET CONFLICT_LEVEL = '%d' WHERE " FOR_TABLE,
+                           REGISTER_TABLE, (int)level, table->schema, table->name);
 }
 
 bool source_read_pulse(Session *source, bool staged, Arena *arena, const char **pulse, Error *error)
@@ -189,8 +213,37 @@ bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *
 
 bool units_delete_through(Session *source, int64_t synchpoint, Error *error)
 {
-    return session_execute(source, error, "DELETE FROM %C WHERE IBMSNAP_COMMITSEQ <= %q", UNITS_TABLE,
-                           synchpoint);
+    return session_execute(source, error,
+                           "DELETE FROM %C WHERE IBMSNAP_COMMITSEQ <= %q AND IBMSNAP_REJ_CODE = '0'",
+                           UNITS_TABLE, synchpoint);
+}
+
+bool unit_set_rejection(Session *source, int64_t synchpoint, Rejection code, Error *error)
+{
+    return session_execute(source, error,
+                           "UPDATE %C SET IBMSNAP_REJ_CODE = '%d' WHERE IBMSNAP_COMMITSEQ = %q", UNITS_TABLE,
+                           (int)code, synchpoint);
+}
+
+bool units_clear_rejections(Session *source, Error *error)
+{
+    return session_execute(source, error,
+                           "UPDATE %C SET IBMSNAP_REJ_CODE = '0' WHERE IBMSNAP_REJ_CODE <> '0'", UNITS_TABLE);
+}
+
+bool units_are_rows(Session *source, bool *rows, Error *error)
+{
+    int64_t count = 0;
+    const bool ok = !source->dialect->capture->unit_part ||
+                    session_query_integer(source, &count, error,
+                                          "SELECT count(*) FROM %C WHERE ROW_UNITS = %L", COUNTER_TABLE, YES);
+    *rows = count > 0;
+    return ok;
+}
+
+bool units_make_rows(Session *source, bool rows, Error *error)
+{
+    return session_execute(source, error, "UPDATE %C SET ROW_UNITS = %L", COUNTER_TABLE, rows ? YES : NO);
 }
 
 bool interests_read(Session *source, const SetKey *set, Arena *arena, Interests *all, Error *error)

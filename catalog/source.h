@@ -32,6 +32,8 @@ const Extension *extensions_find(const Extensions *all, const Name *table);
 MUST_CHECK bool extension_set_shape(Session *source, const Extension *old, const char *shape, Error *error);
 /* Only ever raises it. */
 MUST_CHECK bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error);
+ConflictLevel registration_level(const Registration *registration);
+MUST_CHECK bool registration_set_level(Session *source, const Name *table, ConflictLevel level, Error *error);
 
 /* A text that changes with each captured commit; `staged` makes it change with each filling of a CCD too. */
 MUST_CHECK bool source_read_pulse(Session *source, bool staged, Arena *arena, const char **pulse,
@@ -58,7 +60,14 @@ MUST_CHECK bool units_find_first_since(Session *source, int64_t time, int64_t *s
 MUST_CHECK bool units_find_first_after(Session *source, Range range, int64_t time, int64_t *synchpoint,
                                        Error *error);
 MUST_CHECK bool units_find_nth(Session *source, Range range, int64_t n, int64_t *synchpoint, Error *error);
+/* A rejected unit stays until its code is taken away. */
 MUST_CHECK bool units_delete_through(Session *source, int64_t synchpoint, Error *error);
+MUST_CHECK bool unit_set_rejection(Session *source, int64_t synchpoint, Rejection code, Error *error);
+MUST_CHECK bool units_clear_rejections(Session *source, Error *error);
+/* Whether each change of the application's is a unit of its own. Only a dialect with `unit_part` can do that.
+ */
+MUST_CHECK bool units_are_rows(Session *source, bool *rows, Error *error);
+MUST_CHECK bool units_make_rows(Session *source, bool rows, Error *error);
 
 /* Of one set, or of all where `set` is NULL. */
 MUST_CHECK bool interests_read(Session *source, const SetKey *set, Arena *arena, Interests *all,
@@ -85,5 +94,11 @@ MUST_CHECK bool subscriber_delete(Session *source, const SetKey *set, Error *err
 bool set_key_equal(const SetKey *a, const SetKey *b);
 /* An SQL condition; true for every row where `set` is NULL. */
 const char *set_key_condition(const Session *session, const SetKey *set, Arena *arena);
+
+/* A name that no other control server's set has. It is also the origin of the changes that a two-way set
+ * makes. */
+const char *set_key_identity(const SetKey *set, Arena *arena);
+/* An SQL condition for the changes, called c, that are not the set's own. */
+const char *set_key_other_origin(const Session *session, const SetKey *set, Arena *arena);
 
 #endif

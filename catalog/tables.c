@@ -47,6 +47,7 @@ static const ControlColumn register_columns[] = {
     COLUMN(Registration, "BEFORE_IMG_PREFIX", TEXT, OPTIONAL, before_prefix),
     COLUMN(Registration, "CHG_UPD_TO_DEL_INS", TEXT, OPTIONAL, update_as_pair),
     COLUMN(Registration, "CHGONLY", TEXT, OPTIONAL, changes_only),
+    COLUMN(Registration, "CONFLICT_LEVEL", TEXT, OPTIONAL, conflict_level),
     COLUMN(Registration, "STATE", TEXT, REQUIRED, state),
 };
 const ControlTable register_table = TABLE(REGISTER_TABLE, register_columns, sizeof(Registration));
@@ -138,6 +139,7 @@ static const ControlColumn set_columns[] = {
     COLUMN(SetRow, "BLOCKED_OWNER", TEXT, OPTIONAL, blocked_table.schema),
     COLUMN(SetRow, "BLOCKED_TABLE", TEXT, OPTIONAL, blocked_table.name),
     COLUMN(SetRow, "BLOCKED_ROW", TEXT, OPTIONAL, blocked_row),
+    COLUMN(SetRow, "RESOLVE", TEXT, OPTIONAL, resolve),
     COLUMN(SetRow, "ADDED_BY", TEXT, REQUIRED, added_by),
 };
 const ControlTable set_table = TABLE(SET_TABLE, set_columns, sizeof(SetRow));
@@ -189,6 +191,7 @@ static const ControlColumn trail_columns[] = {
     COLUMN(TrailRow, "SET_DELETED", NUMBER, REQUIRED, deleted),
     COLUMN(TrailRow, "SET_UPDATED", NUMBER, REQUIRED, updated),
     COLUMN(TrailRow, "SET_REWORKED", NUMBER, REQUIRED, reworked),
+    COLUMN(TrailRow, "SET_REJECTED_TRXS", NUMBER, REQUIRED, rejected),
     COLUMN(TrailRow, "STATUS", NUMBER, REQUIRED, status),
     COLUMN(TrailRow, "LASTRUN", TIME, REQUIRED, last_run),
     COLUMN(TrailRow, "LASTSUCCESS", TIME, OPTIONAL, position.last_success),
@@ -277,8 +280,37 @@ static const ControlColumn progress_columns[] = {
     COLUMN(ProgressRow, "ORDER_NUMBER", NUMBER, REQUIRED, order_number),
     COLUMN(ProgressRow, "TICKETS", TEXT, OPTIONAL, tickets),
     COLUMN(ProgressRow, "LAST_EVENT_TIME", TIME, OPTIONAL, last_event),
+    COLUMN(ProgressRow, "SETTLED_SYNCHPOINT", NUMBER, OPTIONAL, settled),
 };
 const ControlTable progress_table = TABLE(PROGRESS_TABLE, progress_columns, sizeof(ProgressRow));
+
+static const ControlColumn conflict_columns[] = {
+    COLUMN(Conflict, "CNTL_ID", TEXT, KEY, set.control_id),
+    COLUMN(Conflict, "APPLY_QUAL", TEXT, KEY, set.qualifier),
+    COLUMN(Conflict, "SET_NAME", TEXT, KEY, set.name),
+    COLUMN(Conflict, "CONFLICT_NUMBER", NUMBER, KEY, sequence),
+    COLUMN(Conflict, "CONFLICT_ID", TEXT, KEY, id),
+    COLUMN(Conflict, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
+    COLUMN(Conflict, "REJ_CODE", NUMBER, REQUIRED, code),
+    COLUMN(Conflict, "LOGMARKER", TIME, OPTIONAL, made),
+    COLUMN(Conflict, "FOUND_TIME", TIME, REQUIRED, found),
+    COLUMN(Conflict, "APPERRM", TEXT, REQUIRED, message),
+};
+const ControlTable conflict_table = TABLE(CONFLICT_TABLE, conflict_columns, sizeof(Conflict));
+
+static const ControlColumn conflict_row_columns[] = {
+    COLUMN(ConflictRow, "CONFLICT_ID", TEXT, KEY, id),
+    COLUMN(ConflictRow, "ROW_NO", NUMBER, KEY, number),
+    COLUMN(ConflictRow, "SOURCE_OWNER", TEXT, REQUIRED, table.schema),
+    COLUMN(ConflictRow, "SOURCE_TABLE", TEXT, REQUIRED, table.name),
+    COLUMN(ConflictRow, "ROW_HASH", TEXT, REQUIRED, row),
+    COLUMN(ConflictRow, "ROW_KEY", TEXT, REQUIRED, key),
+    COLUMN(ConflictRow, "CLASHES", TEXT, REQUIRED, clash),
+    COLUMN(ConflictRow, "BEFORE_IMAGE", TEXT, OPTIONAL, before),
+    COLUMN(ConflictRow, "REPLICA_IMAGE", TEXT, OPTIONAL, replica),
+    COLUMN(ConflictRow, "MASTER_IMAGE", TEXT, OPTIONAL, master),
+};
+const ControlTable conflict_row_table = TABLE(CONFLICT_ROW_TABLE, conflict_row_columns, sizeof(ConflictRow));
 
 /* These three are used by SQL alone. The first exists to be locked, and the second serves triggers that have
  * no other source of numbers. */
@@ -291,6 +323,7 @@ static const ControlColumn counter_columns[] = {
     SQL_COLUMN("INTENTSEQ", NUMBER, REQUIRED),
     SQL_COLUMN("UOWID", NUMBER, REQUIRED),
     SQL_COLUMN("ORIGIN", TEXT, OPTIONAL),
+    SQL_COLUMN("ROW_UNITS", TEXT, OPTIONAL),
 };
 static const ControlTable counter_table = TABLE(COUNTER_TABLE, counter_columns, 0);
 
@@ -301,12 +334,20 @@ static const ControlColumn units_columns[] = {
     SQL_COLUMN("IBMSNAP_FIRST_INTENTSEQ", NUMBER, REQUIRED),
     SQL_COLUMN("IBMSNAP_LAST_INTENTSEQ", NUMBER, REQUIRED),
     SQL_COLUMN("IBMSNAP_CHANGES", NUMBER, REQUIRED),
+    SQL_COLUMN("IBMSNAP_REJ_CODE", TEXT, REQUIRED),
 };
 static const ControlTable units_table = TABLE(UNITS_TABLE, units_columns, 0);
 
 const ControlTable *const control_tables[] = {
-    &server_table,     &register_table, &extension_table, &pass_table,    &interest_table,
-    &subscriber_table, &set_table,      &member_table,    &column_table,  &statement_table,
-    &event_table,      &lease_table,    &parameter_table, &skipped_table, &trail_table,
-    &progress_table,   &lock_table,     &counter_table,   &units_table,   NULL,
+    &server_table,    &register_table,
+    &extension_table, &pass_table,
+    &interest_table,  &subscriber_table,
+    &set_table,       &member_table,
+    &column_table,    &statement_table,
+    &event_table,     &lease_table,
+    &parameter_table, &skipped_table,
+    &trail_table,     &progress_table,
+    &conflict_table,  &conflict_row_table,
+    &lock_table,      &counter_table,
+    &units_table,     NULL,
 };

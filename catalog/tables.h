@@ -21,6 +21,8 @@
 #define SKIPPED_TABLE "IBMSNAP_SKIPPED"
 #define TRAIL_TABLE "IBMSNAP_APPLYTRAIL"
 #define PROGRESS_TABLE "IBMSNAP_PROGRESS"
+#define CONFLICT_TABLE "IBMSNAP_CONFLICTS"
+#define CONFLICT_ROW_TABLE "IBMSNAP_CONFLICT_ROWS"
 
 typedef enum ControlType {
     CONTROL_TEXT,
@@ -63,6 +65,8 @@ extern const ControlTable parameter_table;
 extern const ControlTable skipped_table;
 extern const ControlTable trail_table;
 extern const ControlTable progress_table;
+extern const ControlTable conflict_table;
+extern const ControlTable conflict_row_table;
 
 /* Ends with NULL. */
 extern const ControlTable *const control_tables[];

@@ -39,6 +39,14 @@ Structure asked_structure(const Arguments *arguments, ParameterId id)
     return 0;
 }
 
+const char *asked_resolution(const Arguments *arguments)
+{
+    return !arguments->given[P_RESOLVE]                    ? NULL
+           : argument_is(arguments, P_RESOLVE, "*REPLICA") ? RESOLVE_REPLICA
+           : argument_is(arguments, P_RESOLVE, "*MERGE")   ? RESOLVE_MERGE
+                                                           : RESOLVE_MASTER;
+}
+
 static KeyChoice asked_key(const Arguments *arguments)
 {
     return argument_is(arguments, P_KEYCOL, "*SRCTBL") ? KEY_OF_SOURCE
@@ -75,6 +83,7 @@ static bool asked_set(const Arguments *arguments, SetRequest *request, Error *er
 {
     *request = (SetRequest){.source = argument_text(arguments, P_SRCSVR),
                             .target = argument_text(arguments, P_TGTSVR),
+                            .resolve = asked_resolution(arguments),
                             .activation = argument_is(arguments, P_ACTIVATE, "*ONCE") ? ACTIVATE_ONCE
                                           : argument_flag(arguments, P_ACTIVATE)      ? ACTIVATE_ON
                                                                                       : ACTIVATE_OFF};

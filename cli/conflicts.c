@@ -1,26 +1,33 @@
-/* dpr conflicts: the changes that were passed over. */
+/* dpr conflicts: the transactions that a master has rejected, and the changes that were passed over. */
+#include "engine/admin/conflicts.h"
+#include "base/clock.h"
+#include "base/moment.h"
 #include "cli/document.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
-#include "engine/admin/skips.h"
 
-static const char *table_text(const Skipped *change, Arena *arena)
+static const char *table_text(const Name *table, Arena *arena)
 {
-    return arena_format(arena, "%s.%s", change->target.schema, change->target.name);
+    return arena_format(arena, "%s.%s", table->schema, table->name);
+}
+
+static json_t *image_json(const char *image)
+{
+    json_t *row = image ? json_loads(image, JSON_ALLOW_NUL, NULL) : NULL;
+    return row ? row : json_null();
 }
 
 static json_t *change_json(const Skipped *change, Arena *arena)
 {
-    json_t *row = change->image ? json_loads(change->image, JSON_ALLOW_NUL, NULL) : NULL;
     const DocumentField fields[] = {
         {"id", text_json(change->id)},
         {"kind", text_json("skipped")},
         {"qualifier", text_json(change->set.qualifier)},
         {"set", text_json(change->set.name)},
-        {"table", text_json(table_text(change, arena))},
+        {"table", text_json(table_text(&change->target, arena))},
         {"key", text_json(change->key)},
         {"copies", number_json(change->copies)},
-        {"row", row ? row : json_null()},
+        {"row", image_json(change->image)},
         {"synchpoint", number_json(change->synchpoint)},
         {"time", time_json(change->time, arena)},
         {"error", text_json(change->message)},
@@ -28,23 +35,113 @@ static json_t *change_json(const Skipped *change, Arena *arena)
     return object_json(fields, COUNT_OF(fields));
 }
 
-static void print_text(Terminal *terminal, const SkipList *list, Arena *arena)
+static bool add_row_json(void *rows, const ConflictRow *row, Error *error)
+{
+    (void)error;
+    Arena arena = {0};
+    const DocumentField fields[] = {
+        {"table", text_json(table_text(&row->table, &arena))},
+        {"key", text_json(row->key)},
+        {"clashes", json_boolean(text_equal(row->clash, YES))},
+        {"before", image_json(row->before)},
+        {"replica", image_json(row->replica)},
+        {"master", image_json(row->master)},
+    };
+    json_array_append_new(rows, object_json(fields, COUNT_OF(fields)));
+    arena_free(&arena);
+    return true;
+}
+
+static const char *kind_of(const Conflict *conflict)
+{
+    return conflict->code == REJECTION_NONE ? "overruled" : "rejected";
+}
+
+static bool add_conflict_json(json_t *all, const Kept *kept, Arena *arena, Error *error)
+{
+    const Conflict *conflict = kept->conflict;
+    json_t *rows = json_array();
+    const DocumentField fields[] = {
+        {"id", text_json(conflict->id)},
+        {"kind", text_json(kind_of(conflict))},
+        {"qualifier", text_json(conflict->set.qualifier)},
+        {"set", text_json(conflict->set.name)},
+        {"code", number_json(conflict->code)},
+        {"synchpoint", number_json(conflict->synchpoint)},
+        {"made", time_json(conflict->made, arena)},
+        {"time", time_json(conflict->found, arena)},
+        {"error", text_json(conflict->message)},
+        {"rows", rows},
+    };
+    json_array_append_new(all, object_json(fields, COUNT_OF(fields)));
+    return admin_read_conflict(kept, add_row_json, rows, error);
+}
+
+static bool print_json(Terminal *terminal, const KeptList *list, Arena *arena, Error *error)
+{
+    json_t *all = json_array();
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i].change) {
+            json_array_append_new(all, change_json(list->items[i].change, arena));
+        } else if (!add_conflict_json(all, &list->items[i], arena, error)) {
+            json_decref(all);
+            return false;
+        }
+    }
+    return document_print(terminal, "conflicts", all, error);
+}
+
+static void print_changes(Terminal *terminal, const KeptList *list, Arena *arena)
 {
     static const char *const titles[] = {"ID",  "QUALIFIER", "SET",     "TABLE",
                                          "KEY", "CHANGE",    "SKIPPED", "ERROR"};
-    Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
+    Grid grid = {0};
     for (size_t i = 0; i < list->count; i++) {
-        const Skipped *change = &list->items[i];
+        const Skipped *change = list->items[i].change;
+        if (!change)
+            continue;
+        if (!grid.terminal)
+            grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
         grid_text(&grid, change->id);
         grid_text(&grid, change->set.qualifier);
         grid_text(&grid, change->set.name);
-        grid_text(&grid, table_text(change, arena));
+        grid_text(&grid, table_text(&change->target, arena));
         grid_text(&grid, change->key);
         grid_text(&grid, change->copies > 0 ? "write" : "delete");
         grid_time(&grid, change->time);
         grid_text(&grid, change->message);
     }
     grid_finish(&grid);
+}
+
+static bool print_row(void *context, const ConflictRow *row, Error *error)
+{
+    Terminal *terminal = context;
+    terminal_line(terminal, "  %s %s%s", row->table.name, row->key,
+                  text_equal(row->clash, YES) ? "  <- cause" : "");
+    terminal_line(terminal, "    before   %s", row->before ? row->before : "no row");
+    terminal_line(terminal, "    replica  %s", row->replica ? row->replica : "no row");
+    terminal_line(terminal, "    master   %s", row->master ? row->master : "no row");
+    return terminal_check(terminal, error);
+}
+
+static bool print_text(Terminal *terminal, const KeptList *list, Arena *arena, Error *error)
+{
+    print_changes(terminal, list, arena);
+    for (size_t i = 0; i < list->count; i++) {
+        const Conflict *conflict = list->items[i].conflict;
+        if (!conflict)
+            continue;
+        terminal_write(terminal, i > 0 ? "\n" : "");
+        terminal_line(terminal, "%s  %s %s  %s, code %d, at %s", conflict->id, conflict->set.qualifier,
+                      conflict->set.name,
+                      conflict->code == REJECTION_NONE ? "overruled the master" : "rejected",
+                      (int)conflict->code, instant_text(arena, conflict->found - conflict->found % SECOND));
+        terminal_line(terminal, "  %s", conflict->message);
+        if (!admin_read_conflict(&list->items[i], print_row, terminal, error))
+            return false;
+    }
+    return true;
 }
 
 static bool resolve(const Invocation *call, Error *error)
@@ -56,27 +153,22 @@ static bool resolve(const Invocation *call, Error *error)
         error_set(error, MSG_USAGE, "--retry, --dismiss and --json exclude each other");
         return FAIL_ADVISING(error, "Give only one of them.");
     }
-    return admin_resolve_skipped(call->workspace, argument_text(arguments, P_CTLSVR), &ids, dismiss, error);
+    return admin_resolve_kept(call->workspace, argument_text(arguments, P_CTLSVR), &ids, dismiss, error);
 }
 
 bool run_conflicts(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
-    SkipList list;
+    KeptList list;
     if (arguments->given[P_RETRY] || arguments->given[P_DISMISS])
         return resolve(call, error);
-    if (!admin_list_skipped(call->workspace, argument_text(arguments, P_CTLSVR), &list, error))
+    if (!admin_list_kept(call->workspace, argument_text(arguments, P_CTLSVR), &list, error))
         return false;
-    call->found = list.count > 0;
-    if (argument_flag(arguments, P_JSON)) {
-        json_t *changes = json_array();
-        for (size_t i = 0; i < list.count; i++)
-            json_array_append_new(changes, change_json(&list.items[i], arguments->arena));
-        return document_print(call->terminal, "conflicts", changes, error);
-    }
-    if (list.count > 0)
-        print_text(call->terminal, &list, arguments->arena);
-    else
-        log_notice(&call->terminal->log, MSG_NO_CONFLICT, "No skipped change is kept.");
-    return true;
+    call->found = list.count > 0 || list.incomplete;
+    if (argument_flag(arguments, P_JSON))
+        return print_json(call->terminal, &list, arguments->arena, error);
+    if (!call->found)
+        log_notice(&call->terminal->log, MSG_NO_CONFLICT,
+                   "No rejected transaction or skipped change is kept.");
+    return print_text(call->terminal, &list, arguments->arena, error);
 }

@@ -53,9 +53,10 @@ static bool print_tables(Terminal *terminal, const Summary *summary)
     return true;
 }
 
-bool close_with(const Invocation *call, Summary *summary, bool ok)
+bool close_with(Invocation *call, Summary *summary, bool ok)
 {
     Terminal *terminal = call->terminal;
+    call->found = call->found || (summary->rejected > 0 && !terminal->following);
     const bool with_tables =
         !terminal->quiet && !call->workspace->rehearsal && terminal->journal.format != JOURNAL_JSON;
     if (with_tables && !print_tables(terminal, summary) && ok && !terminal->following)
@@ -95,13 +96,23 @@ bool run_replicate(Invocation *call, Error *error)
     const ReplicateRequest request = {.choice = chosen_tables(arguments),
                                       .control = argument_text(arguments, P_CTLSVR),
                                       .qualifier = argument_text(arguments, P_APYQUAL),
-                                      .structure = asked_structure(arguments, P_TGTTYPE),
+                                      .structure = argument_flag(arguments, P_TWO_WAY)
+                                                       ? STRUCTURE_REPLICA
+                                                       : asked_structure(arguments, P_TGTTYPE),
                                       .history = argument_is(arguments, P_TGTTYPE, "*HISTORY"),
                                       .replace = argument_flag(arguments, P_REPLACE),
                                       .once = argument_flag(arguments, P_ONCE) || call->workspace->rehearsal,
                                       .no_load = !argument_flag(arguments, P_LOAD),
                                       .data_only = argument_flag(arguments, P_DATA_ONLY),
-                                      .wal = argument_flag(arguments, P_WAL)};
+                                      .wal = argument_flag(arguments, P_WAL),
+                                      .gives_level = arguments->given[P_CONFLICT],
+                                      .level = asked_level(arguments),
+                                      .resolve = asked_resolution(arguments),
+                                      .units = asked_units(arguments)};
+    if (argument_flag(arguments, P_TWO_WAY) && arguments->given[P_TGTTYPE]) {
+        error_set(error, MSG_USAGE, "--two-way makes replicas, and --type asks for read-only targets");
+        return FAIL_ADVISING(error, "Give only one of them.");
+    }
     if (request.replace && request.no_load) {
         error_set(error, MSG_USAGE, "--replace loads the target, and --no-load says not to");
         return FAIL_ADVISING(error, "Give only one of them.");

@@ -5,6 +5,7 @@
 
 #include "cli/arguments.h"
 #include "cli/terminal.h"
+#include "engine/admin/two_way.h"
 #include "engine/load/routes.h"
 #include "engine/summary.h"
 
@@ -19,7 +20,7 @@ struct Invocation {
 Handler run_copy, run_replicate, run_unreplicate;
 Choice chosen_tables(const Arguments *arguments);
 /* A command that failed may still have committed something, and says so. Frees the summary; returns `ok`. */
-bool close_with(const Invocation *call, Summary *summary, bool ok);
+bool close_with(Invocation *call, Summary *summary, bool ok);
 
 /* service.c */
 Handler run_apply, run_stop, run_capture, run_stop_capture;
@@ -37,6 +38,8 @@ Handler run_grant, run_revoke;
 
 /* register.c */
 Handler run_init, run_register_add, run_register_alter, run_register_remove;
+ConflictLevel asked_level(const Arguments *arguments);
+UnitChoice asked_units(const Arguments *arguments);
 
 /* admin.c */
 Handler run_set_add, run_set_alter, run_set_remove, run_set_activate, run_set_deactivate, run_set_refresh;
@@ -44,6 +47,8 @@ Handler run_member_add, run_member_alter, run_member_remove, run_load_begin, run
 Handler run_set_skip, run_subscriber_remove;
 /* 0 where the parameter has no value. */
 Structure asked_structure(const Arguments *arguments, ParameterId id);
+/* A RESOLVE_ code, or NULL. */
+const char *asked_resolution(const Arguments *arguments);
 
 /* lists.c */
 Handler run_register_list, run_set_list, run_member_list, run_subscriber_list;

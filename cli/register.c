@@ -2,9 +2,24 @@
 #include "cli/handlers.h"
 #include "engine/admin/registrations.h"
 
+ConflictLevel asked_level(const Arguments *arguments)
+{
+    return argument_is(arguments, P_CONFLICT, "*ENHANCED")   ? CONFLICT_ENHANCED
+           : argument_is(arguments, P_CONFLICT, "*STANDARD") ? CONFLICT_STANDARD
+                                                             : CONFLICT_NONE;
+}
+
+UnitChoice asked_units(const Arguments *arguments)
+{
+    return !arguments->given[P_UNITS]                ? UNITS_AS_THEY_ARE
+           : argument_is(arguments, P_UNITS, "*ROW") ? UNITS_ROWS
+                                                     : UNITS_MARKED;
+}
+
 bool run_init(Invocation *call, Error *error)
 {
-    return admin_init(call->workspace, argument_text(call->arguments, P_SERVER), error);
+    return admin_init(call->workspace, argument_text(call->arguments, P_SERVER), asked_units(call->arguments),
+                      error);
 }
 
 static RegisterRequest asked_registration(const Arguments *arguments)
@@ -26,6 +41,7 @@ static RegisterRequest asked_registration(const Arguments *arguments)
         .changes_schema = argument_plain(arguments, P_CDLIB),
         .changes_table = argument_plain(arguments, P_CDNAME),
         .disable_refresh = !argument_flag(arguments, P_REFRESH),
+        .conflict = asked_level(arguments),
         .description = argument_text(arguments, P_TEXT)};
 }
 
@@ -44,7 +60,8 @@ bool run_register_alter(Invocation *call, Error *error)
                                                     [P_CAPCOL] = REGISTER_COLUMNS,
                                                     [P_CAPRRN] = REGISTER_RECORD_NUMBERS,
                                                     [P_UPDDELINS] = REGISTER_UPDATE_AS_PAIR,
-                                                    [P_GENCDROW] = REGISTER_CHANGES_ONLY};
+                                                    [P_GENCDROW] = REGISTER_CHANGES_ONLY,
+                                                    [P_CONFLICT] = REGISTER_CONFLICT};
     const RegisterRequest request = asked_registration(call->arguments);
     return admin_alter_registration(call->workspace, &request, arguments_given(call->arguments, parts),
                                     error);

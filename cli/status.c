@@ -71,8 +71,15 @@ static void print_troubles(Terminal *terminal, const SetReport *report, const ch
 {
     const SetRow *set = report->set;
     const Remedies remedies = remedies_for(report, control, arena);
-    if (report->error || report->source_error)
+    if (report->error || report->source_error || report->unsent > 0 || report->conflicts > 0)
         terminal_write(terminal, "\n");
+    if (report->unsent > 0)
+        terminal_line(terminal, "%s %s has %" PRId64 " change%s of the replica to send.", set->qualifier,
+                      set->name, report->unsent, text_plural(report->unsent));
+    if (report->conflicts > 0)
+        terminal_line(terminal, "%s %s keeps %" PRId64 " conflict%s: dpr conflicts %s", set->qualifier,
+                      set->name, report->conflicts, text_plural(report->conflicts),
+                      text_shell_word(arena, control));
     if (report->error)
         terminal_line(terminal, "%s %s failed: %s", set->qualifier, set->name, report->error);
     for (size_t i = 0; i < remedies.count; i++)
@@ -118,6 +125,8 @@ static json_t *set_json(const SetReport *report, const char *control, int64_t mo
         {"state", text_json(state_words[report->state])},
         {"synchpoint", number_json(set->position.synchpoint)},
         {"backlog", number_json(report->backlog)},
+        {"unsent", number_json(report->unsent)},
+        {"conflicts", number_json(report->conflicts)},
         {"lag_seconds",
          report->lag == NO_NUMBER ? json_null() : json_real((double)report->lag / (double)SECOND)},
         {"error", text_json(report->error)},

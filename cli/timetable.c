@@ -46,7 +46,7 @@ static bool read_statement(const Arguments *arguments, ParameterId id, const ClL
 {
     const ClItem *server = parts->count > 1 ? &parts->items[1] : NULL;
     const bool at_source = server && id == P_SQLBEFORE && is_special(server, "*SRCSVR");
-    if (parts->count == 0 || parts->count > 3 || !parts->items[0].text || cl_is_special(&parts->items[0]) ||
+    if (!parts->items || parts->count > 3 || !parts->items[0].text || cl_is_special(&parts->items[0]) ||
         (server && !at_source && !is_special(server, "*TGTSVR") && !is_special(server, "*N")))
         return FAIL(error, MSG_USAGE, "%s takes each statement as ('sql' %s (states))",
                     argument_name(arguments, id), id == P_SQLBEFORE ? "*TGTSVR or *SRCSVR" : "*TGTSVR");

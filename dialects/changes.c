@@ -84,21 +84,20 @@ bool changes_number(Session *session, const NameList *changed, Horizons horizons
     Sql sql = session_sql(session);
     sql_add(&sql,
             "INSERT INTO %C (IBMSNAP_COMMITSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_FIRST_INTENTSEQ,"
-            " IBMSNAP_LAST_INTENTSEQ, IBMSNAP_CHANGES)"
+            " IBMSNAP_LAST_INTENTSEQ, IBMSNAP_CHANGES, IBMSNAP_REJ_CODE)"
             " SELECT %q + row_number() OVER (ORDER BY max(seq), unit), unit, max(at), min(seq), max(seq), "
-            "count(*)"
-            " FROM (",
+            "count(*), '0' FROM (",
             UNITS_TABLE, head);
     for (size_t i = 0; i < changed->count; i++) {
         start_part(&sql, i);
         sql_add(&sql,
-                "SELECT IBMSNAP_UOWID AS unit, IBMSNAP_INTENTSEQ AS seq, IBMSNAP_LOGMARKER AS at FROM %T AS "
-                "c WHERE ",
-                &changed->items[i]);
+                "SELECT IBMSNAP_UOWID AS unit, IBMSNAP_INTENTSEQ AS seq, IBMSNAP_LOGMARKER AS at, %s AS part"
+                " FROM %T AS c WHERE ",
+                capture->unit_part ? capture->unit_part : "0", &changed->items[i]);
         capture->add_between(&sql, horizons.from, horizons.to);
     }
     end_union(&sql);
-    sql_add(&sql, ") AS changes GROUP BY unit");
+    sql_add(&sql, capture->unit_part ? ") AS changes GROUP BY unit, part" : ") AS changes GROUP BY unit");
     return session_execute_sql(session, &sql, units, error) &&
            (!capture->close_units || capture->close_units(session, changed, error));
 }

@@ -191,6 +191,8 @@ typedef struct RowOps {
                   Error *error);
     /* Optional: puts off until the commit whatever constraints can be put off. */
     const char *defer_constraints;
+    /* Optional: ends a query, and keeps others from changing the rows that it finds in the table called t. */
+    const char *lock_rows;
     /*
      * Optional, for an engine that cannot defer every foreign key. Rows are inserted into stages, and then
      * written to all their tables at once, so that keys in a cycle are checked only afterwards. The kind is
@@ -276,6 +278,17 @@ typedef struct CaptureOps {
     void (*add_between)(Sql *sql, const char *from_horizon, const char *to_horizon);
     /* Optional: makes later changes belong to a new unit. */
     bool (*close_units)(Session *session, const NameList *changed, Error *error);
+    /* Optional, where applications say what a unit is: an expression by which the changes of one are split
+     * further. */
+    const char *unit_part;
+    /*
+     * Has the triggers mark this transaction's changes with the origin, until it is called with NULL, which
+     * must be before the commit. From then on the transaction waits for locks only briefly, as
+     * LOCK_TO_CAPTURE does.
+     */
+    bool (*set_origin)(Session *session, const char *origin, Error *error);
+    /* A condition for the changes that this transaction has made since set_origin(). */
+    const char *own_changes;
     /* Joins a change table, which is the format's %T, to u. */
     const char *join_units;
     bool (*prune)(Session *session, const Name *changes, int64_t synchpoint, Error *error);

@@ -15,8 +15,7 @@ const char *subscription_command(const Subscription *subscription, const char *w
 
 const char *subscription_identity(const Subscription *subscription, Arena *arena)
 {
-    return arena_format(arena, "%s on %s", subscription_label(subscription, arena),
-                        subscription->key.control_id);
+    return set_key_identity(&subscription->key, arena);
 }
 
 typedef struct End {

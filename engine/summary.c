@@ -37,6 +37,7 @@ void summary_note(Summary *summary, const char *note)
 
 void summary_merge(Summary *summary, const Summary *more)
 {
+    summary->rejected += more->rejected;
     for (size_t i = 0; i < more->tables.count; i++) {
         const TableSummary *line = &more->tables.items[i];
         summary_add(summary, line->source, line->target, line->loaded, &line->tally);

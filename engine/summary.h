@@ -25,7 +25,8 @@ typedef struct Summary {
         TableSummary *items;
         size_t count;
     } tables;
-    TextList notes; /* whole messages, each with its id */
+    TextList notes;   /* whole messages, each with its id */
+    int64_t rejected; /* transactions of replicas */
 } Summary;
 
 void tally_add(Tally *sum, const Tally *more);

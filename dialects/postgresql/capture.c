@@ -102,6 +102,13 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
     return true;
 }
 
+static bool set_origin(Session *session, const char *origin, Error *error)
+{
+    return session_execute(session, error,
+                           "SELECT set_config('dpr.origin', %L, true), set_config('lock_timeout', %L, true)",
+                           origin ? origin : "", POSTGRESQL_BRIEF_WAIT);
+}
+
 static bool prune(Session *session, const Name *changes, int64_t synchpoint, Error *error)
 {
     return session_execute(session, error,
@@ -136,6 +143,8 @@ const CaptureOps postgresql_capture = {
     .incarnation = "SELECT concat(system_identifier, ' ', 'asn." UNITS_TABLE
                    "'::regclass::oid) FROM pg_control_system()",
     .add_between = add_between,
+    .set_origin = set_origin,
+    .own_changes = "c.IBMSNAP_UOWID = pg_current_xact_id()::text::bigint",
     .join_units = "JOIN %T AS c ON c.IBMSNAP_UOWID = u.IBMSNAP_UOWID",
     .prune = prune,
     .image = image,

@@ -64,7 +64,8 @@ bool postgresql_type_expressions(Session *session, const Probe *probe, Arena *ar
                                  Error *error);
 
 /* Waiting DDL queues every writer behind it, so it gives up soon and is tried again. */
-#define POSTGRESQL_WAIT_BRIEFLY "SET LOCAL lock_timeout = '150ms'"
+#define POSTGRESQL_BRIEF_WAIT "150ms"
+#define POSTGRESQL_WAIT_BRIEFLY "SET LOCAL lock_timeout = '" POSTGRESQL_BRIEF_WAIT "'"
 
 extern const SchemaOps postgresql_schema;
 extern const RowOps postgresql_rows;

@@ -246,6 +246,7 @@ const RowOps postgresql_rows = {
     .most_values = SIZE_MAX,
     .write = write_rows,
     .defer_constraints = "SET CONSTRAINTS ALL DEFERRED",
+    .lock_rows = "FOR NO KEY UPDATE OF t",
     .stage = stage,
     .write_staged = write_staged,
 };

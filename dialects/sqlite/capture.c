@@ -1,7 +1,7 @@
 /*
  * Sequencing and inspection on SQLite. There is one writer at a time, so the triggers' counter is in commit
  * order, and its value is the horizon. Triggers see no transaction, so a unit is all that was committed
- * between two passes.
+ * between two passes, or between two marks that the application makes by counting UOWID up.
  */
 #include "dialects/sqlite/sqlite.h"
 
@@ -134,6 +134,12 @@ static bool close_units(Session *session, const NameList *changed, Error *error)
     return ok;
 }
 
+static bool set_origin(Session *session, const char *origin, Error *error)
+{
+    return session_execute(session, error, "UPDATE %C SET ORIGIN = %L, UOWID = UOWID + 1", COUNTER_TABLE,
+                           origin);
+}
+
 static bool prune(Session *session, const Name *changes, int64_t synchpoint, Error *error)
 {
     return session_execute(session, error,
@@ -160,6 +166,10 @@ const CaptureOps sqlite_capture = {
     .incarnation = "SELECT 'file'",
     .add_between = add_between,
     .close_units = close_units,
+    .unit_part = "CASE WHEN c.IBMSNAP_ORIGIN IS NULL AND (SELECT ROW_UNITS FROM " COUNTER_TABLE ") = 'Y'"
+                 " THEN c.IBMSNAP_INTENTSEQ END",
+    .set_origin = set_origin,
+    .own_changes = "c.IBMSNAP_UOWID = (SELECT UOWID FROM " COUNTER_TABLE ")",
     .join_units = "CROSS JOIN %T AS c ON c.IBMSNAP_INTENTSEQ BETWEEN u.IBMSNAP_FIRST_INTENTSEQ AND "
                   "u.IBMSNAP_LAST_INTENTSEQ",
     .prune = prune,

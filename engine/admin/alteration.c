@@ -46,6 +46,10 @@ static MemberRequest recall(const Alteration *alteration)
     for (size_t i = 0; i < alteration->old.columns.count; i++)
         recall_column(draft->source.session, &alteration->old.columns.items[i], draft->arena, &request);
     request.no_columns = request.columns.count == 0;
+    if (member->structure == STRUCTURE_REPLICA) {
+        request.columns = (TextList){0};
+        request.renamed = (NamedTexts){0};
+    }
     request.key = request.key_columns.count > 0              ? KEY_LISTED
                   : member->structure == STRUCTURE_USER_COPY ? KEY_WHOLE_ROW
                                                              : KEY_NONE;

@@ -1,6 +1,7 @@
 #include "engine/admin/backlog.h"
 
 #include "base/moment.h"
+#include "catalog/progress.h"
 #include "catalog/server.h"
 #include "engine/capture/offer.h"
 
@@ -13,6 +14,7 @@ typedef struct Census {
     Registrations registrations;
     Extensions extensions;
     Interests interests;
+    const char *counted; /* a condition on the changes */
     Backlog *backlog;
 } Census;
 
@@ -29,7 +31,8 @@ static bool count(Census *census, const char *from, Error *error)
     int64_t oldest = 0;
     Backlog *backlog = census->backlog;
     if (!session_query(census->source, &census->arena, &rows, error,
-                       "SELECT count(*), CAST(min(c.IBMSNAP_LOGMARKER) AS TEXT) FROM %s", from))
+                       "SELECT count(*), CAST(min(c.IBMSNAP_LOGMARKER) AS TEXT) FROM %s AND %s", from,
+                       census->counted))
         return false;
     backlog->changes += rows_integer(&rows, 0, 0);
     const char *time = rows_text(&rows, 0, 1);
@@ -142,10 +145,39 @@ bool backlog_measure(Session *source, const char *control_id, const SetRow *set,
     if (!session_begin(source, ACCESS_READ, error))
         return false;
     Census census = {.source = source, .set = set, .backlog = backlog};
-    bool ok = read_source(&census, &(SetKey){control_id, set->qualifier, set->name}, error);
+    const SetKey key = {control_id, set->qualifier, set->name};
+    /* On the way up, what Apply has written at the replica is no change. */
+    census.counted = members->items[0].structure == STRUCTURE_USER_TABLE
+                         ? set_key_other_origin(source, &key, &census.arena)
+                         : "1 = 1";
+    bool ok = read_source(&census, &key, error);
     for (size_t i = 0; ok && i < members->count; i++)
         ok = count_member(&census, &members->items[i], error);
     session_rollback(source);
     arena_free(&census.arena);
+    return ok;
+}
+
+bool backlog_measure_replica(Session *replica, const char *control_id, const SetRow *set, Backlog *backlog,
+                             Error *error)
+{
+    const SetKey key = {control_id, set->qualifier, set->name};
+    Arena arena = {0};
+    ProgressRow down = {0};
+    Interests interests = {0};
+    Members members = {0};
+    bool ok = progress_read(replica, &key, &arena, &down, error) &&
+              interests_read(replica, &key, &arena, &interests, error);
+    for (size_t i = 0; i < interests.count; i++)
+        *LIST_PUSH(&arena, members) = (Member){.source = interests.items[i].source,
+                                               .target = interests.items[i].target,
+                                               .structure = STRUCTURE_USER_TABLE};
+    const SetRow up = {.qualifier = set->qualifier,
+                       .name = set->name,
+                       .position.synchpoint = down.settled,
+                       .reported.synchpoint = NO_NUMBER,
+                       .source_id = set->target_id};
+    ok = ok && backlog_measure(replica, control_id, &up, &members, backlog, error);
+    arena_free(&arena);
     return ok;
 }

@@ -13,4 +13,8 @@ typedef struct Backlog {
 MUST_CHECK bool backlog_measure(Session *source, const char *control_id, const SetRow *set,
                                 const Members *members, Backlog *backlog, Error *error);
 
+/* The same for what the application has changed at the replica of a two-way set. */
+MUST_CHECK bool backlog_measure_replica(Session *replica, const char *control_id, const SetRow *set,
+                                        Backlog *backlog, Error *error);
+
 #endif

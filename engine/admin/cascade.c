@@ -96,7 +96,8 @@ static bool can_use_ccd(const Draft *draft)
     const TextList own = key_of(draft, false);
     const TextList theirs = offer_unpack_names(draft->origin.extension->key_columns, draft->arena);
     bool can = draft->origin.registration->ccd.name && mapping->keeps == KEEP_CURRENT &&
-               !draft->request->key_change && own.count == theirs.count;
+               draft->rows.member.structure != STRUCTURE_REPLICA && !draft->request->key_change &&
+               own.count == theirs.count;
     for (size_t i = 0; can && i < own.count; i++)
         can = texts_find(&theirs, own.items[i]) != NOT_FOUND;
     for (size_t i = 0; can && i < mapping->columns.count; i++) {
@@ -137,7 +138,7 @@ bool cascade_register(const Draft *draft, bool *registered, Error *error)
     const char *self = subscription_identity(subscription, draft->arena);
     const bool is_ccd = member->structure == STRUCTURE_CCD;
     *registered = draft->request->add_registration && member->structure != STRUCTURE_USER_COPY &&
-                  draft->plan.transfer.mapping.to;
+                  member->structure != STRUCTURE_REPLICA && draft->plan.transfer.mapping.to;
     if (draft->request->internal) {
         const TextList key = key_of(draft, false);
         return staging_attach(subscription->source, member,

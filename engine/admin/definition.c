@@ -1,5 +1,6 @@
 #include "engine/admin/definition.h"
 
+#include "engine/admin/two_way.h"
 #include "engine/expression.h"
 #include "engine/naming.h"
 
@@ -349,9 +350,9 @@ bool definition_draw(Draft *draft, const Name *target, Error *error)
     if (!check_grouped(draft, predicates.group_by, error) || !check_names(draft, type, error) ||
         !definition_choose_key(draft, error))
         return false;
-    if (type->structure != STRUCTURE_REPLICA)
-        return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan,
-                           error);
-    error_set(error, MSG_NO_REPLICAS, "the definition is sound, but this dpr cannot run replicas");
-    return FAIL_ADVISING(error, "Choose a read-only type of target.");
+    return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan,
+                       error) &&
+           (type->structure != STRUCTURE_REPLICA ||
+            two_way_check_member(&draft->plan.transfer.mapping, draft->origin.registration,
+                                 draft->origin.extension, error));
 }

@@ -19,6 +19,12 @@ static bool open_set(Workspace *workspace, const SetName *set, ManualLoad *load,
         !subscription_reach_source(subscription, error) ||
         !members_read(subscription->control, &subscription->set, &workspace->arena, &load->members, error))
         return false;
+    if (text_equal(subscription->set.type, TWO_WAY_SET)) {
+        error_set(error, MSG_NOT_TWO_WAY,
+                  "rows that are loaded into a replica by hand would go to its master as changes");
+        return FAIL_ADVISING(error, "Have Apply load it, with: %s",
+                             subscription_command(subscription, "set refresh", &workspace->arena));
+    }
     if (load->members.count > 0)
         return true;
     error_set(error, MSG_NO_MEMBER, "the set %s has no members to load",

@@ -5,6 +5,7 @@
 #include "engine/admin/format.h"
 #include "engine/admin/registrations.h"
 #include "engine/admin/removal.h"
+#include "engine/admin/two_way.h"
 #include "engine/capture/sequencer.h"
 #include "engine/naming.h"
 
@@ -63,7 +64,9 @@ bool admin_draft_member(const Subscription *subscription, const MemberRequest *r
            source_describe(subscription->source, draft->origin, arena, &draft->source, error) &&
            members_read(subscription->control, &subscription->set, arena, &members, error) &&
            place_target(draft, &members, &target, error) && cascade_check(draft, &members, &target, error) &&
-           definition_draw(draft, &target, error) && cascade_settle(draft, &members, error);
+           definition_draw(draft, &target, error) &&
+           two_way_check_company(&draft->rows.member, &members, error) &&
+           cascade_settle(draft, &members, error);
 }
 
 bool admin_store_member(Subscription *subscription, void *context, Error *error)
@@ -71,7 +74,9 @@ bool admin_store_member(Subscription *subscription, void *context, Error *error)
     Draft *draft = context;
     return member_rows_store(subscription->control, &draft->rows, error) &&
            subscription_announce(subscription, &(Members){&draft->rows.member, 1}, error) &&
-           format_prepare(draft, error) && cascade_register(draft, &draft->registered, error);
+           format_prepare(draft, error) &&
+           two_way_store(subscription, &draft->rows.member, draft->plan.transfer.mapping.to != NULL, error) &&
+           cascade_register(draft, &draft->registered, error);
 }
 
 void admin_warn_of_member(const Draft *draft)
@@ -81,6 +86,18 @@ void admin_warn_of_member(const Draft *draft)
                     "%s holds a subquery. It is evaluated when a row of %s changes, and not when the "
                     "subquery's own tables do.",
                     draft->warnings.items[i], draft->source.table->name.name);
+}
+
+static void announce_replica(const Draft *draft)
+{
+    const Subscription *subscription = draft->subscription;
+    two_way_announce(subscription, &draft->source.table, 1);
+    if (registration_level(draft->origin.registration) == CONFLICT_NONE)
+        log_warning(
+            subscription->workspace->log, MSG_OVERRULED,
+            "%s is registered with CONFLICT(*NONE), so a replica's change replaces the master's row unseen. "
+            "'dpr register alter' takes --conflict standard.",
+            draft->source.table->name.name);
 }
 
 /* A member that is never loaded takes the changes from this pass on. If it fails, the next one serves. */
@@ -107,7 +124,9 @@ void admin_announce_member(const Draft *draft)
                    "%s is read whole at each cycle, so a running Apply now runs its set, with all members, "
                    "once a day. For another interval, run: %s --interval 1h",
                    target, subscription_command(subscription, "set alter", draft->arena));
-    if (draft->registered)
+    if (draft->rows.member.structure == STRUCTURE_REPLICA)
+        announce_replica(draft);
+    else if (draft->registered)
         log_notice(log, MSG_REGISTERED, "%s is registered on %s.", target,
                    subscription->target->address.label);
     else if (draft->request->add_registration)
@@ -139,7 +158,7 @@ bool admin_remove_member(Workspace *workspace, const SetName *set, const char *t
     const Member *found = NULL;
     if (!subscription_find(workspace, set, &subscription, error) ||
         !members_read(subscription.control, &subscription.set, &workspace->arena, &members, error) ||
-        !removal_reach(&subscription, removal, error) ||
+        !removal_reach(&subscription, removal, error) || !two_way_check_removal(&subscription, error) ||
         !subscription_find_member(&subscription, &members, target_table, &found, error))
         return false;
     Member member = *found;

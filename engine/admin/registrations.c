@@ -3,14 +3,18 @@
 #include "engine/capture/views.h"
 #include "engine/naming.h"
 
-bool admin_init(Workspace *workspace, const char *server, Error *error)
+bool admin_init(Workspace *workspace, const char *server, UnitChoice units, Error *error)
 {
     Session *session = NULL;
     const ServerRow *row = NULL;
     if (!workspace_open(workspace, server, OPEN_OR_CREATE, &session, error) ||
+        !two_way_check_units(session, units, error) ||
         !workspace_prepare(workspace, session, ADDED_BY_ADMIN, &row, error) ||
         !session_begin(session, ACCESS_WRITE, error) ||
-        !session_end(session, catalog_create(session, ADDED_BY_ADMIN, error), error))
+        !session_end(session,
+                     catalog_create(session, ADDED_BY_ADMIN, error) &&
+                         two_way_set_units(session, units, error),
+                     error))
         return false;
     log_notice(workspace->log, MSG_CONTROL_READY, "%s has its control tables.", session->address.label);
     return true;
@@ -64,6 +68,8 @@ static bool take_parts(const RegisterRequest *request, unsigned given, Registrat
     }
     if (given & REGISTER_REFRESH)
         options->disable_refresh = request->disable_refresh;
+    if (given & REGISTER_CONFLICT)
+        options->conflict = request->conflict;
     if (given & REGISTER_TEXT)
         options->description = request->description;
     if (given & REGISTER_RECORD_NUMBERS)

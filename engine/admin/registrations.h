@@ -2,6 +2,7 @@
 #ifndef DPR_ENGINE_ADMIN_REGISTRATIONS_H
 #define DPR_ENGINE_ADMIN_REGISTRATIONS_H
 
+#include "engine/admin/two_way.h"
 #include "engine/workspace.h"
 
 /* All zeros but `table` captures every column of a user table. */
@@ -22,7 +23,8 @@ typedef struct RegisterRequest {
     const char *changes_schema; /* CDLIB; NULL for the default */
     const char *changes_table;  /* CDNAME; NULL for the default */
     bool disable_refresh;       /* REFRESH(*NO) */
-    const char *description;    /* TEXT; NULL for none */
+    ConflictLevel conflict;
+    const char *description; /* TEXT; NULL for none */
 } RegisterRequest;
 
 /* The parts of a request that 'dpr register alter' can change, as bits. */
@@ -34,10 +36,11 @@ typedef enum RegisterPart {
     REGISTER_COLUMNS = 1 << 4, /* `columns` and `refresh_only` */
     REGISTER_RECORD_NUMBERS = 1 << 5,
     REGISTER_UPDATE_AS_PAIR = 1 << 6,
-    REGISTER_CHANGES_ONLY = 1 << 7
+    REGISTER_CHANGES_ONLY = 1 << 7,
+    REGISTER_CONFLICT = 1 << 8
 } RegisterPart;
 
-MUST_CHECK bool admin_init(Workspace *workspace, const char *server, Error *error);
+MUST_CHECK bool admin_init(Workspace *workspace, const char *server, UnitChoice units, Error *error);
 MUST_CHECK bool admin_register(Workspace *workspace, const RegisterRequest *request, Error *error);
 /* Takes only the `given` parts of the request. */
 MUST_CHECK bool admin_alter_registration(Workspace *workspace, const RegisterRequest *request, unsigned given,

@@ -2,6 +2,7 @@
 
 #include "catalog/progress.h"
 #include "catalog/staging.h"
+#include "engine/admin/two_way.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/views.h"
@@ -127,7 +128,8 @@ static bool remove_rows(Subscription *subscription, void *context, Error *error)
     Session *source = subscription->source;
     if (work->removal->drop_targets && !check_not_shared(subscription, work->members, error))
         return false;
-    if (subscription->target && !tidy_target(subscription, work, error))
+    if (!two_way_remove(subscription, work->members, work->whole_set, error) ||
+        (subscription->target && !tidy_target(subscription, work, error)))
         return false;
     if (work->whole_set)
         return (!source || subscriber_delete(source, &subscription->key, error)) &&

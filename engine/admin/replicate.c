@@ -5,6 +5,7 @@
 #include "engine/admin/replicate.h"
 
 #include "catalog/progress.h"
+#include "catalog/server.h"
 #include "engine/admin/pairing.h"
 #include "engine/admin/registrations.h"
 #include "engine/admin/removal.h"
@@ -31,6 +32,7 @@ typedef struct Setup {
     Tag tag;
     MemberColumns taken; /* the tags of all sets that write to the target */
     bool set_existed;
+    bool two_way;
     RouteList routes;
     Members members; /* as found */
     MemberColumns columns;
@@ -118,12 +120,36 @@ static bool check_member(const Setup *setup, const Member *member, const Route *
     return FAIL_ADVISING(error, "Choose another name for this one, as in TABLE=NEWNAME.");
 }
 
+static bool check_replica(const Setup *setup, const Entry *entry, Error *error)
+{
+    const Mapping *mapping = &entry->transfer->mapping;
+    const ServerRow *server = NULL;
+    Registrations registrations = {0};
+    Extensions extensions = {0};
+    for (size_t i = 0; i < setup->added.count; i++)
+        if (!two_way_check_company(&entry->rows.member, &(Members){&setup->added.items[i].rows.member, 1},
+                                   error))
+            return false;
+    if (setup->request->choice.columns.count > 0) {
+        error_set(error, MSG_REPLICA_COLUMNS, "a replica has all the columns of its master");
+        return FAIL_ADVISING(error, "Leave --columns out.");
+    }
+    return catalog_find(mapping->source, setup->arena, &server, error) &&
+           (!server || (registrations_read(mapping->source, setup->arena, &registrations, error) &&
+                        extensions_read(mapping->source, setup->arena, &extensions, error))) &&
+           two_way_check_member(mapping, registrations_find(&registrations, &mapping->from->name),
+                                extensions_find(&extensions, &mapping->from->name), error);
+}
+
 static bool give_type(const Setup *setup, const Member *old, Entry *entry, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     const Mapping *mapping = &entry->transfer->mapping;
     Member *member = &entry->rows.member;
-    member->structure = old ? old->structure : request->structure ? request->structure : STRUCTURE_USER_COPY;
+    member->structure = old                  ? old->structure
+                        : request->structure ? request->structure
+                        : setup->two_way     ? STRUCTURE_REPLICA
+                                             : STRUCTURE_USER_COPY;
     member->condensed = old ? old->condensed : request->history ? NO : YES;
     member->state = !old && request->no_load         ? MEMBER_LOADED
                     : old && member_has_history(old) ? old->state
@@ -140,6 +166,10 @@ static bool give_type(const Setup *setup, const Member *old, Entry *entry, Error
                   mapping->from->name.name, mapping->columns.items[i].from->name, type->noun);
         return FAIL_ADVISING(error, "Leave it out with --columns.");
     }
+    if (!two_way_check_company(member, &setup->members, error))
+        return false;
+    if (member->structure == STRUCTURE_REPLICA)
+        return check_replica(setup, entry, error);
     if (member->structure == STRUCTURE_USER_COPY || text_equal(member->condensed, NO) ||
         mapping_key(mapping, setup->arena).count > 0)
         return true;
@@ -203,7 +233,8 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
         return true;
     }
     if ((!member && !tags_check_free(&setup->taken, &entry.transfer->mapping, setup->arena, error)) ||
-        (entry.transfer->mapping.to && request->structure > 0 && request->structure != STRUCTURE_USER_COPY
+        (entry.transfer->mapping.to && request->structure > 0 && request->structure != STRUCTURE_USER_COPY &&
+                 !setup->two_way
              ? !route_check_rows(&entry.transfer->mapping, rules, error)
              : !route_check_target(&entry.transfer->mapping, rules, error)))
         return false;
@@ -219,10 +250,23 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     return true;
 }
 
+static bool check_two_way(Setup *setup, Error *error)
+{
+    const ReplicateRequest *request = setup->request;
+    setup->two_way = request->structure == STRUCTURE_REPLICA ||
+                     (setup->set_existed && text_equal(setup->subscription.set.type, TWO_WAY_SET));
+    if (setup->two_way)
+        return two_way_check_units(setup->subscription.target, request->units, error);
+    if (!request->gives_level && !request->resolve && request->units == UNITS_AS_THEY_ARE)
+        return true;
+    error_set(error, MSG_USAGE, "--conflict, --resolve and --units are for replicas");
+    return FAIL_ADVISING(error, "Add --two-way.");
+}
+
 static bool plan(Setup *setup, Summary *summary, Error *error)
 {
     const Subscription *subscription = &setup->subscription;
-    if (!open_servers(setup, error) || !read_set(setup, error) ||
+    if (!open_servers(setup, error) || !read_set(setup, error) || !check_two_way(setup, error) ||
         !routes_choose(subscription->source, subscription->target, &setup->request->choice, setup->arena,
                        &setup->routes, setup->set_existed ? NULL : summary, error))
         return false;
@@ -256,7 +300,7 @@ static bool register_sources(Setup *setup, Error *error)
 }
 
 /* A table that is not loaded still needs the index by which changes find their rows. */
-static bool store_member(const Subscription *subscription, const Entry *entry, Members *members, Error *error)
+static bool store_member(Subscription *subscription, const Entry *entry, Members *members, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
     const Member *member = &entry->rows.member;
@@ -266,7 +310,8 @@ static bool store_member(const Subscription *subscription, const Entry *entry, M
     const bool ok = member_rows_store(subscription->control, &entry->rows, error) &&
                     (!needs_index || (entry->transfer->mapping.slice
                                           ? builder_ensure_shared_index(&job, entry->transfer, error)
-                                          : builder_ensure_index(&job, entry->transfer, error)));
+                                          : builder_ensure_index(&job, entry->transfer, error))) &&
+                    two_way_store(subscription, member, entry->transfer->mapping.to != NULL, error);
     job_free(&job);
     return ok;
 }
@@ -307,6 +352,40 @@ static bool claim_slices(Setup *setup, Error *error)
     return true;
 }
 
+static bool has_replica(const Interests *interests, const Name *table)
+{
+    for (size_t i = 0; i < interests->count; i++)
+        if (interests->items[i].target_structure == STRUCTURE_REPLICA &&
+            name_equal(&interests->items[i].source, table))
+            return true;
+    return false;
+}
+
+/* The level belongs to the master's table, so only its first replica brings the default. */
+static bool store_policy(Setup *setup, Error *error)
+{
+    const ReplicateRequest *request = setup->request;
+    Subscription *subscription = &setup->subscription;
+    Registrations registrations;
+    Interests interests;
+    if (!registrations_read(subscription->source, setup->arena, &registrations, error) ||
+        !interests_read(subscription->source, NULL, setup->arena, &interests, error))
+        return false;
+    for (size_t i = 0; i < setup->routes.count; i++) {
+        const Name *table = &setup->routes.items[i].from->name;
+        const Registration *registration = registrations_find(&registrations, table);
+        const bool lacks_level = registration && registration_level(registration) == CONFLICT_NONE &&
+                                 !has_replica(&interests, table);
+        if ((request->gives_level || lacks_level) &&
+            !registration_set_level(subscription->source, table,
+                                    request->gives_level ? request->level : CONFLICT_STANDARD, error))
+            return false;
+    }
+    subscription->set.resolve = request->resolve ? request->resolve : subscription->set.resolve;
+    return set_write_resolution(subscription->control, &subscription->set, error) &&
+           two_way_set_units(subscription->target, request->units, error);
+}
+
 static bool store_rows(Subscription *subscription, void *context, Error *error)
 {
     Setup *setup = context;
@@ -315,7 +394,8 @@ static bool store_rows(Subscription *subscription, void *context, Error *error)
     if (setup->tag.column && !claim_slices(setup, error))
         return false;
     if (!(setup->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
-                             : subscription_store(subscription, error)))
+                             : subscription_store(subscription, error)) ||
+        (setup->two_way && !store_policy(setup, error)))
         return false;
     for (size_t l = 0; l < COUNT_OF(lists); l++)
         for (size_t i = 0; i < lists[l]->count; i++)
@@ -331,7 +411,11 @@ static bool set_up(Setup *setup, Error *error)
     Session *source = subscription->source;
     SetRow *set = &subscription->set;
     const bool converts = setup->request->wal && source->readers_block && !subscription->workspace->rehearsal;
+    Session *replica = setup->two_way ? subscription->target : NULL;
+    const bool converts_replica =
+        setup->request->wal && replica && replica->readers_block && !subscription->workspace->rehearsal;
     if ((converts && !source->dialect->unblock_readers(source, error)) ||
+        (converts_replica && !replica->dialect->unblock_readers(replica, error)) ||
         (!setup->set_existed && !subscription_draft(subscription, ADDED_BY_REPLICATE, error)) ||
         !register_sources(setup, error))
         return false;
@@ -340,7 +424,9 @@ static bool set_up(Setup *setup, Error *error)
                          !text_equal(set->target_server, subscription->target->address.name);
     set->source_server = source->address.name;
     set->target_server = subscription->target->address.name;
-    if (setup->set_existed && !renamed &&
+    const bool has_policy =
+        setup->request->gives_level || setup->request->resolve || setup->request->units != UNITS_AS_THEY_ARE;
+    if (setup->set_existed && !renamed && !has_policy &&
         setup->added.count + setup->altered.count + setup->registered.count == 0)
         return true;
     setup->stored = subscription_change(subscription, store_rows, setup, error);
@@ -393,6 +479,11 @@ static void announce(const Setup *setup)
 
     if (setup->registered.count > 0)
         admin_announce_triggers(subscription->source, setup->registered.count);
+    const Table **tables = ARENA_ARRAY(arena, const Table *, setup->added.count);
+    for (size_t i = 0; i < setup->added.count; i++)
+        tables[i] = setup->added.items[i].transfer->mapping.from;
+    if (setup->two_way && setup->added.count > 0)
+        two_way_announce(subscription, tables, setup->added.count);
     log_notice(subscription->workspace->log, MSG_REPLICATING,
                "The Apply qualifier is %s.\n  status:  dpr status %s\n  verify:  dpr verify %s%s\n  removal: "
                "dpr unreplicate %s%s%s",

@@ -2,6 +2,7 @@
 #ifndef DPR_ENGINE_ADMIN_REPLICATE_H
 #define DPR_ENGINE_ADMIN_REPLICATE_H
 
+#include "engine/admin/two_way.h"
 #include "engine/apply/apply.h"
 #include "engine/load/routes.h"
 
@@ -16,6 +17,12 @@ typedef struct ReplicateRequest {
     bool no_load;
     bool data_only;
     bool wal; /* converts the source, so that its readers and writers stop waiting for each other */
+
+    /* For replicas. What is not given stays as it is. */
+    bool gives_level;
+    ConflictLevel level;
+    const char *resolve;
+    UnitChoice units;
 } ReplicateRequest;
 
 typedef struct UnreplicateRequest {

@@ -2,6 +2,7 @@
 
 #include "engine/admin/registrations.h"
 #include "engine/admin/removal.h"
+#include "engine/admin/two_way.h"
 #include "engine/capture/registration.h"
 #include "engine/naming.h"
 
@@ -50,6 +51,7 @@ bool admin_add_set(Workspace *workspace, const SetName *set, const SetRequest *r
         return false;
     subscription.set.activate = request->activation;
     subscription.set.timing = timing;
+    subscription.set.resolve = request->resolve;
     if (!subscription_change(&subscription, add_set, &addition, error))
         return false;
 
@@ -75,7 +77,7 @@ bool admin_remove_set(Workspace *workspace, const SetName *set, const Removal *r
                   text_plural((int64_t)members.count));
         return FAIL_ADVISING(error, "Add --members, or RMVMBRS(*YES), to remove the members with it.");
     }
-    if (!removal_reach(&subscription, removal, error) ||
+    if (!removal_reach(&subscription, removal, error) || !two_way_check_removal(&subscription, error) ||
         !removal_run(&subscription, &members, true, removal, error))
         return false;
     log_notice(workspace->log, MSG_REMOVED, "The set %s is removed.", label);
@@ -123,6 +125,7 @@ static bool write_alteration(const Subscription *subscription, const SetRequest 
            (!changes_timetable(&request->timetable) || set_write_timing(control, row, error)) &&
            (!timetable_has_statements(&request->timetable) ||
             statements_write(control, row, statements, error)) &&
+           (!request->resolve || set_write_resolution(control, row, error)) &&
            (!activates || set_write_activation(control, row, request->activation, error));
 }
 
@@ -137,7 +140,7 @@ static void announce_alteration(const Subscription *subscription, const SetReque
         texts_add(arena, &news,
                   arena_format(arena, "copies from %s to %s", subscription->set.source_server,
                                subscription->set.target_server));
-    if (changes_timetable(&request->timetable))
+    if (changes_timetable(&request->timetable) || request->resolve)
         texts_add(arena, &news, "runs as altered from its next cycle on");
     if (activates)
         texts_add(arena, &news, activations[request->activation]);
@@ -156,8 +159,10 @@ bool admin_alter_set(Workspace *workspace, const SetName *set, const SetRequest 
         !move_set(&subscription, request, error) ||
         (timetable_has_statements(timetable) &&
          !(statements_read(subscription.control, &subscription.set, &workspace->arena, &statements, error) &&
-           timetable_define(timetable, &subscription, &statements, error))) ||
-        !session_begin(subscription.control, ACCESS_WRITE, error) ||
+           timetable_define(timetable, &subscription, &statements, error))))
+        return false;
+    subscription.set.resolve = request->resolve;
+    if (!session_begin(subscription.control, ACCESS_WRITE, error) ||
         !session_end(subscription.control,
                      write_alteration(&subscription, request, activates, &statements, error), error))
         return false;
@@ -185,7 +190,9 @@ static bool adopt_servers(Subscription *subscription, Error *error)
 static bool register_missing(const Subscription *subscription, const Members *members, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
-    const RegistrationOptions options = {.added_by = subscription->set.added_by};
+    const RegistrationOptions options = {
+        .added_by = subscription->set.added_by,
+        .conflict = text_equal(subscription->set.type, TWO_WAY_SET) ? CONFLICT_STANDARD : CONFLICT_NONE};
     Registrations all;
     NameList added = {0};
     int64_t start = 0;

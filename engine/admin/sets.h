@@ -10,6 +10,7 @@ typedef struct SetRequest {
     const char *target;
     Activation activation;
     Timetable timetable;
+    const char *resolve;               /* a RESOLVE_ code, or NULL */
     const MemberRequest *first_member; /* or NULL */
 } SetRequest;
 

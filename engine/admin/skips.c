@@ -70,84 +70,11 @@ bool admin_skip(Workspace *workspace, const SetName *set, Error *error)
     return true;
 }
 
-typedef struct Kept {
-    Subscription *subscription;
-    Skipped change;
-} Kept;
-
-typedef struct KeptList {
-    Kept *items;
-    size_t count;
-} KeptList;
-
-static bool add_kept(Subscription *subscription, KeptList *list, Error *error)
-{
-    Arena *arena = &subscription->workspace->arena;
-    SkipList own;
-    if (!subscription_reach_target(subscription, error) ||
-        !skipped_read(subscription->target, &subscription->key, arena, &own, error))
-        return false;
-    for (size_t i = 0; i < own.count; i++) {
-        if (!own.items[i].image)
-            continue;
-        Kept *place = LIST_PUSH(arena, *list);
-        for (; place > list->items && place[-1].change.time > own.items[i].time; place--)
-            *place = place[-1];
-        *place = (Kept){subscription, own.items[i]};
-    }
-    return true;
-}
-
-static bool find_kept(Workspace *workspace, const char *name, KeptList *list, Error *error)
-{
-    Session *control = NULL;
-    const ServerRow *server = NULL;
-    Sets sets;
-    *list = (KeptList){0};
-    if (!workspace_open(workspace, name, OPEN_EXISTING, &control, error) ||
-        !catalog_find(control, &workspace->arena, &server, error))
-        return false;
-    if (!server) {
-        error_set(error, MSG_NO_SET_TABLE, "%s has no table %s, and so no sets", control->address.label,
-                  SET_TABLE);
-        return FAIL_ADVISING(error, "Check the control server's name.");
-    }
-    if (!sets_read(control, NULL, NULL, &workspace->arena, &sets, error))
-        return false;
-    for (size_t i = 0; i < sets.count; i++) {
-        const SetRow *set = &sets.items[i];
-        Subscription *subscription = ARENA_NEW(&workspace->arena, Subscription);
-        *subscription = (Subscription){.workspace = workspace,
-                                       .control = control,
-                                       .key = {server->id, set->qualifier, set->name},
-                                       .set = *set};
-        if (add_kept(subscription, list, error))
-            continue;
-        error_prefix(error, "set %s", subscription_label(subscription, &workspace->arena));
-        log_error(workspace->log, SEVERITY_WARNING, error);
-        error_clear(error);
-    }
-    return true;
-}
-
-bool admin_list_skipped(Workspace *workspace, const char *control, SkipList *list, Error *error)
-{
-    KeptList kept;
-    *list = (SkipList){0};
-    if (!find_kept(workspace, control, &kept, error))
-        return false;
-    for (size_t i = 0; i < kept.count; i++)
-        *LIST_PUSH(&workspace->arena, *list) = kept.items[i].change;
-    return true;
-}
-
 static bool plan_member(Subscription *subscription, const Name *target, MemberPlan *plan, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
     Members members;
     MemberColumns columns;
-    Origin origin;
-    Source source;
     if (!subscription_reach_source(subscription, error) ||
         !members_read(subscription->control, &subscription->set, arena, &members, error) ||
         !member_columns_read(subscription->control, &subscription->set, arena, &columns, error))
@@ -155,11 +82,8 @@ static bool plan_member(Subscription *subscription, const Name *target, MemberPl
     const Member *member = members_find(&members, target);
     if (!member)
         return FAIL(error, MSG_NO_MEMBER, "the set no longer has the member %s", target->name);
-    return origin_read(subscription->source, &member->source, arena, &origin, error) &&
-           source_describe(subscription->source, origin, arena, &source, error) &&
-           member_plan(subscription, &(MemberRows){*member, member_columns_of(&columns, member)}, &source,
-                       arena, plan, error) &&
-           member_plan_bind(plan, arena, error) &&
+    return member_plan_stored(subscription, &(MemberRows){*member, member_columns_of(&columns, member)},
+                              arena, plan, error) &&
            (plan->transfer.mapping.to || FAIL(error, MSG_NO_TABLE, "the table %s is missing", target->name));
 }
 
@@ -198,9 +122,8 @@ static bool write_change(Job *job, Transfer *transfer, const Skipped *change, Er
 
 /* Moving the progress row keeps a block that is under way from committing on top of this, with its older
  * record. */
-static bool resolve_locked(const Kept *kept, Transfer *transfer, Error *error)
+static bool resolve_locked(const Subscription *subscription, const char *id, Transfer *transfer, Error *error)
 {
-    const Subscription *subscription = kept->subscription;
     Arena *arena = &subscription->workspace->arena;
     Session *target = subscription->target;
     SkipList now;
@@ -210,64 +133,23 @@ static bool resolve_locked(const Kept *kept, Transfer *transfer, Error *error)
     Job job = job_make(subscription->workspace, target, arena);
     bool ok = true;
     for (size_t i = 0; i < now.count; i++)
-        if (text_equal(now.items[i].id, kept->change.id) && now.items[i].image)
+        if (text_equal(now.items[i].id, id) && now.items[i].image)
             ok = (!transfer || write_change(&job, transfer, &now.items[i], error)) &&
                  store_delete(target, &skipped_table, &now.items[i], error);
     job_free(&job);
     return ok;
 }
 
-static bool resolve(const Kept *kept, bool dismiss, Error *error)
+bool admin_resolve_skipped(Subscription *subscription, const Skipped *change, bool dismiss, Error *error)
 {
-    Session *target = kept->subscription->target;
-    const Skipped *change = &kept->change;
+    Session *target = subscription->target;
     MemberPlan plan;
-    if ((!dismiss && !plan_member(kept->subscription, &change->target, &plan, error)) ||
+    if ((!dismiss && !plan_member(subscription, &change->target, &plan, error)) ||
         !session_begin(target, ACCESS_WRITE, error) ||
-        !session_end(target, resolve_locked(kept, dismiss ? NULL : &plan.transfer, error), error))
+        !session_end(target, resolve_locked(subscription, change->id, dismiss ? NULL : &plan.transfer, error),
+                     error))
         return FAIL_IN(error, "the change %s", change->id);
     log_notice(target->log, MSG_SKIPPED, "The change %s of %s, row %s, is %s.", change->id,
                change->target.name, change->key, dismiss ? "dismissed" : "applied");
     return true;
-}
-
-static bool is_chosen(const TextList *ids, const char *id)
-{
-    for (size_t i = 0; i < ids->count; i++)
-        if (text_equal_fold(ids->items[i], id))
-            return true;
-    return false;
-}
-
-bool admin_resolve_skipped(Workspace *workspace, const char *control, const TextList *ids, bool dismiss,
-                           Error *error)
-{
-    KeptList kept;
-    TextList known = {0};
-    if (!find_kept(workspace, control, &kept, error))
-        return false;
-    texts_add(&workspace->arena, &known, "all");
-    for (size_t i = 0; i < kept.count; i++)
-        texts_add(&workspace->arena, &known, kept.items[i].change.id);
-    for (size_t i = 0; i < ids->count; i++) {
-        if (is_chosen(&known, ids->items[i]))
-            continue;
-        error_set(error, MSG_NO_CONFLICT, "no skipped change has the id %s", ids->items[i]);
-        return FAIL_ADVISING(
-            error,
-            "A later change of its row may have replaced it. 'dpr conflicts' lists those that are kept.");
-    }
-
-    bool ok = true;
-    for (size_t i = 0; i < kept.count; i++) {
-        Error failure = {0};
-        if (!(is_chosen(ids, "all") || is_chosen(ids, kept.items[i].change.id)) ||
-            resolve(&kept.items[i], dismiss, &failure))
-            continue;
-        if (!ok)
-            log_error(workspace->log, SEVERITY_ERROR, error);
-        error_move(error, &failure);
-        ok = false;
-    }
-    return ok;
 }

@@ -7,10 +7,8 @@
 #include "engine/admin/subscription.h"
 
 MUST_CHECK bool admin_skip(Workspace *workspace, const SetName *set, Error *error);
-/* Of all sets of a control server, oldest first. A target that cannot be reached is a warning. */
-MUST_CHECK bool admin_list_skipped(Workspace *workspace, const char *control, SkipList *list, Error *error);
-/* Writes those changes to their targets, or with `dismiss` forgets them. "all" stands for every id. */
-MUST_CHECK bool admin_resolve_skipped(Workspace *workspace, const char *control, const TextList *ids,
-                                      bool dismiss, Error *error);
+/* Writes the change to its target, which is open, or with `dismiss` forgets it. */
+MUST_CHECK bool admin_resolve_skipped(Subscription *subscription, const Skipped *change, bool dismiss,
+                                      Error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "engine/admin/status.h"
 
 #include "base/clock.h"
+#include "catalog/conflicts.h"
 #include "engine/admin/backlog.h"
 #include "engine/lease.h"
 
@@ -41,6 +42,27 @@ static const char *measure(Inspection *inspection, const SetRow *set, const Memb
     return reason;
 }
 
+/* Either side may be out of reach, and the other still says something. */
+static void measure_two_way(Inspection *inspection, SetReport *report)
+{
+    const SetRow *set = report->set;
+    Session *session = NULL;
+    Backlog unsent;
+    Error error = {0};
+    if (report->source_error ||
+        !workspace_open(inspection->workspace, set->source_server, OPEN_EXISTING, &session, &error) ||
+        !conflicts_count(session, &(SetKey){inspection->control_id, set->qualifier, set->name},
+                         &report->conflicts, &error))
+        report->conflicts = NO_NUMBER;
+    if (workspace_open(inspection->workspace, set->target_server, OPEN_EXISTING, &session, &error) &&
+        backlog_measure_replica(session, inspection->control_id, set, &unsent, &error)) {
+        const int64_t age = unsent.oldest == NO_NUMBER ? 0 : clock_now() - unsent.oldest;
+        report->unsent = unsent.changes;
+        report->lag = age > 0 && age > report->lag ? age : report->lag;
+    }
+    error_clear(&error);
+}
+
 static bool has_work_waiting(const SetRow *set, const Members *members)
 {
     bool waiting = set->status == STATUS_MORE_BLOCKS || set->order_kind || set_was_edited(set);
@@ -74,6 +96,8 @@ static bool inspect(Inspection *inspection, const SetRow *set, SetReport *report
                     .members = (int64_t)members.count,
                     .backlog = NO_NUMBER,
                     .lag = NO_NUMBER,
+                    .unsent = NO_NUMBER,
+                    .conflicts = NO_NUMBER,
                     .apply = lease_may_be_held(lease) ? lease : NULL,
                     .last_seen = lease && lease->heartbeat > set->last_run ? lease->heartbeat : set->last_run,
                     .error = set->status == STATUS_FAILED ? set->last_error : NULL,
@@ -84,7 +108,9 @@ static bool inspect(Inspection *inspection, const SetRow *set, SetReport *report
         report->backlog = backlog.changes;
         report->lag = backlog.oldest != NO_NUMBER && backlog.oldest < now ? now - backlog.oldest : 0;
     }
-    report->state = judge(set, &members, report->backlog);
+    if (text_equal(set->type, TWO_WAY_SET))
+        measure_two_way(inspection, report);
+    report->state = judge(set, &members, report->unsent > 0 ? report->unsent : report->backlog);
     return true;
 }
 

@@ -18,8 +18,11 @@ typedef struct SetReport {
     const SetRow *set;
     SetState state;
     int64_t members;
-    int64_t backlog;          /* changes that are captured and not applied */
-    int64_t lag;              /* the age of the oldest of them, in microseconds */
+    int64_t backlog; /* changes that are captured and not applied */
+    int64_t lag;     /* the age of the oldest of them, in microseconds */
+    int64_t
+        unsent; /* the changes that wait at a replica; NO_NUMBER where there is none, or it is out of reach */
+    int64_t conflicts;        /* that its master keeps; likewise */
     const char *error;        /* of the last cycle, as a whole message; or NULL */
     const char *source_error; /* why backlog and lag are NO_NUMBER; or NULL */
     const LeaseRow *apply;    /* the process that runs its qualifier; NULL where none does */

@@ -2,6 +2,7 @@
 
 #include "engine/admin/pairing.h"
 #include "engine/admin/removal.h"
+#include "engine/admin/two_way.h"
 #include "engine/apply/cycle.h"
 #include "engine/load/builder.h"
 #include "engine/member/plan.h"
@@ -70,12 +71,7 @@ static bool advance_counters(const Subscription *subscription, const Members *me
     for (size_t i = 0; ok && i < members->count; i++) {
         const MemberRows rows = {members->items[i], member_columns_of(&all, &members->items[i])};
         MemberPlan plan = {0};
-        Origin origin;
-        Source source;
-        if (origin_read(subscription->source, &rows.member.source, arena, &origin, error) &&
-            source_describe(subscription->source, origin, arena, &source, error) &&
-            member_plan(subscription, &rows, &source, arena, &plan, error) &&
-            member_plan_bind(&plan, arena, error)) {
+        if (member_plan_stored(subscription, &rows, arena, &plan, error)) {
             ok = !plan.transfer.mapping.to || builder_advance_counters(&job, &plan.transfer, error);
         } else if (error->id == MSG_NOT_REGISTERED || error->id == MSG_NO_TABLE ||
                    error->id == MSG_NO_COLUMN || error->id == MSG_TARGET_COLUMNS) {
@@ -157,10 +153,13 @@ bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, 
     if (!find_set(&subscription, request, error) ||
         (!request->discard && !apply_pending(&subscription, summary, error)) ||
         !members_read(subscription.control, &subscription.set, arena, &members, error) ||
-        !removal_reach(&subscription, &removal, error))
+        !removal_reach(&subscription, &removal, error) ||
+        (!request->discard && !two_way_check_removal(&subscription, error)))
         return false;
+    /* Both sides of a two-way set have been numbering their own rows all along. */
+    const bool sets_counters = subscription.target && !text_equal(subscription.set.type, TWO_WAY_SET);
     if (subscription.source &&
-        ((subscription.target && !advance_counters(&subscription, &members, summary, error)) ||
+        ((sets_counters && !advance_counters(&subscription, &members, summary, error)) ||
          !leave_source(&subscription, &members, error)))
         return false;
     if (!removal_run(&subscription, &members, true, &removal, error) ||

@@ -8,7 +8,7 @@
 #include "engine/apply/refresh.h"
 #include "engine/apply/sieve.h"
 
-static size_t count_snapshots(const Cycle *cycle)
+size_t advance_count_snapshots(const Cycle *cycle)
 {
     size_t count = 0;
     for (size_t i = 0; i < cycle->lanes.count; i++)
@@ -48,7 +48,7 @@ static bool apply_block(Cycle *cycle, Error *error)
         return false;
     if (apply_through(cycle, through, error))
         return true;
-    if (through == cycle->goal || !error_blames_rows(error) || count_snapshots(cycle) > 0)
+    if (through == cycle->goal || !error_blames_rows(error) || advance_count_snapshots(cycle) > 0)
         return false;
     error_clear(error);
     cycle->culprit = NULL;
@@ -67,13 +67,13 @@ static bool has_block_to_write(const Cycle *cycle)
 bool advance_run(Cycle *cycle, Error *error)
 {
     const Subscription *subscription = cycle->subscription;
-    while (count_snapshots(cycle) > 0 || has_block_to_write(cycle)) {
+    while (advance_count_snapshots(cycle) > 0 || has_block_to_write(cycle)) {
         if (!log_may_continue(subscription->workspace->log, error) || !exits_call_load(cycle, error) ||
             !skipped_read(subscription->target, &subscription->key, &cycle->arena, &cycle->skips, error))
             return false;
-        const size_t snapshots = count_snapshots(cycle);
+        const size_t snapshots = advance_count_snapshots(cycle);
         if (!(snapshots > 0 ? refresh_run(cycle, error) : apply_block(cycle, error)) &&
-            count_snapshots(cycle) <= snapshots && !sieve_obey(cycle, error))
+            advance_count_snapshots(cycle) <= snapshots && !sieve_obey(cycle, error))
             return false;
         error_clear(error);
         cycle->culprit = NULL;

@@ -6,4 +6,7 @@
 
 MUST_CHECK bool advance_run(Cycle *cycle, Error *error);
 
+/* How many lanes must be read whole. */
+size_t advance_count_snapshots(const Cycle *cycle);
+
 #endif

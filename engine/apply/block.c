@@ -11,7 +11,7 @@
 void block_start(Block *block, Cycle *cycle)
 {
     const Subscription *subscription = cycle->subscription;
-    *block = (Block){.cycle = cycle};
+    *block = (Block){.cycle = cycle, .settled = cycle->progress.settled};
     block->job = job_make(subscription->workspace, subscription->target, &block->arena);
     block->job.kept_in_step = true;
     block->job.protect_outside = cycle->runner->protect_outside;
@@ -36,6 +36,7 @@ bool block_aim(Block *block, const Pass *pass, int64_t through, Error *error)
     progress->incarnation = pass->incarnation;
     progress->pass = pass->synchpoint;
     progress->pass_token = pass->token;
+    progress->settled = block->settled;
     if (progress->order_number < set->order_number)
         progress->order_number = set->order_number;
     if (cycle->runner->event && through >= cycle->goal)
@@ -57,14 +58,17 @@ bool block_aim(Block *block, const Pass *pass, int64_t through, Error *error)
 bool block_write(Block *block, Error *error)
 {
     ReplayScope scope = {block->cycle, block->progress.synchpoint};
-    block->job.replay = replay_block;
+    const BlockMethod *method = block->method;
+    block->job.replay = method ? NULL : replay_block;
     block->job.replay_context = &scope;
-    const bool ok =
-        progress_write(block->job.target, &block->progress, error) &&
-        statements_run(block->job.target, &block->cycle->statements, BEFORE_CHANGES, error) &&
-        stage_prepare(block, error) && load_run(&block->job, error) && sieve_write(block, error) &&
-        statements_run(block->job.target, &block->cycle->statements, AFTER_CHANGES, error) &&
-        stage_publish(block->cycle, &block->progress, error) && tenure_confirm(block->cycle->runner, error);
+    const bool ok = progress_write(block->job.target, &block->progress, error) &&
+                    statements_run(block->job.target, &block->cycle->statements, BEFORE_CHANGES, error) &&
+                    stage_prepare(block, error) &&
+                    (method ? method->write(method->context, block, error) : load_run(&block->job, error)) &&
+                    sieve_write(block, error) &&
+                    statements_run(block->job.target, &block->cycle->statements, AFTER_CHANGES, error) &&
+                    stage_publish(block->cycle, &block->progress, error) &&
+                    tenure_confirm(block->cycle->runner, error);
     block->job.replay_context = NULL;
     return ok;
 }

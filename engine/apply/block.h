@@ -6,13 +6,24 @@
 
 typedef struct Sieve Sieve;
 
-typedef struct Block {
+typedef struct Block Block;
+
+/* Another way of getting a block's rows, in the place of netting its changes. */
+typedef struct BlockMethod {
+    bool (*fetch)(void *context, Block *block, Error *error);
+    bool (*write)(void *context, Block *block, Error *error);
+    void *context;
+} BlockMethod;
+
+struct Block {
     Cycle *cycle;
     Arena arena;
     Job job;
-    ProgressRow progress; /* as it is to be afterwards */
-    Sieve *sieves;        /* one for each lane; NULL where nothing is skipped */
-} Block;
+    ProgressRow progress;      /* as it is to be afterwards */
+    Sieve *sieves;             /* one for each lane; NULL where nothing is skipped */
+    const BlockMethod *method; /* or NULL */
+    int64_t settled;           /* for the progress row */
+};
 
 /* Gives each lane a fresh transfer, which loads nothing. The block may not be moved. */
 void block_start(Block *block, Cycle *cycle);

@@ -82,8 +82,10 @@ bool cut_block(Cycle *cycle, int64_t *through, Error *error)
         return false;
 
     const Pass *pass = NULL;
-    if (*through < cycle->goal && cycle->runner->plan.whole_passes &&
-        !pass_read_containing(source, *through, &cycle->arena, &pass, error))
+    bool row_units = false;
+    if (*through < cycle->goal && (!units_are_rows(source, &row_units, error) ||
+                                   ((cycle->runner->plan.whole_passes || row_units) &&
+                                    !pass_read_containing(source, *through, &cycle->arena, &pass, error))))
         return false;
     *through = pass ? smaller(pass->synchpoint, cycle->goal) : *through;
     return true;

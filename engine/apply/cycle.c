@@ -10,6 +10,7 @@
 #include "engine/apply/stage.h"
 #include "engine/apply/standing.h"
 #include "engine/apply/tenure.h"
+#include "engine/replica/round.h"
 
 #include <inttypes.h>
 
@@ -126,14 +127,16 @@ static bool run(Cycle *cycle, Error *error)
         return acknowledge_event(cycle, error);
 
     cycle->counts = runner->due || judge_poll(cycle);
-    if (cycle->counts && !prepare(cycle, error))
+    if ((cycle->two_way && !cycle->counts && !round_poll(cycle, error)) ||
+        (cycle->counts && !prepare(cycle, error)))
         return false;
     if (cycle->waiting)
         return true;
     if (cycle->lanes.count == 0)
         return run_bare(cycle, error);
     const int64_t version = cycle->progress.version;
-    if (!cut_at_event(cycle, error) || !advance_run(cycle, error))
+    if (!cut_at_event(cycle, error) ||
+        !(cycle->two_way && cycle->counts ? round_run : advance_run)(cycle, error))
         return false;
     cycle->waiting = cycle->progress.version == version && cycle->uneven;
     if (cycle->progress.version != version || cycle->waiting)
@@ -169,6 +172,12 @@ static void announce(Cycle *cycle)
                    subscription_label(cycle->subscription, &cycle->arena),
                    cycle->refreshed ? ", with a full refresh" : "", tally->inserted, tally->updated,
                    tally->deleted, cycle->progress.synchpoint);
+    if (cycle->rejected == 0)
+        return;
+    error_prefix(&cycle->rejection, "set %s", subscription_label(cycle->subscription, &cycle->arena));
+    log_error(cycle->subscription->workspace->log, SEVERITY_WARNING, &cycle->rejection);
+    if (cycle->runner->summary)
+        cycle->runner->summary->rejected += cycle->rejected;
 }
 
 /* A failure that rests on a position which a rival has left behind, or that a takeover caused, is none of the
@@ -197,7 +206,7 @@ bool cycle_run(Runner *runner, Error *error)
         tidy(&cycle);
     if (runner->has_run) {
         announce(&cycle);
-        exits_call_done(&cycle, NULL);
+        exits_call_done(&cycle, cycle.rejected > 0 ? &cycle.rejection : NULL);
     }
     if (!ok) {
         if (is_failure_of_the_set(&cycle, error)) {
@@ -208,6 +217,7 @@ bool cycle_run(Runner *runner, Error *error)
         plan_forget(&runner->plan);
     }
     runner->subscription.set = given;
+    error_clear(&cycle.rejection);
     arena_free(&cycle.arena);
     return ok;
 }

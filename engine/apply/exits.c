@@ -42,6 +42,7 @@ void exits_call_done(Cycle *cycle, const Error *failure)
     add_count(&child, "DPR_UPDATED", cycle->tally.updated, arena);
     add_count(&child, "DPR_DELETED", cycle->tally.deleted, arena);
     add_count(&child, "DPR_REWORKED", cycle->tally.reworked, arena);
+    add_count(&child, "DPR_REJECTED", cycle->rejected, arena);
     add_count(&child, "DPR_SYNCHPOINT", cycle->progress.synchpoint > 0 ? cycle->progress.synchpoint : 0,
               arena);
     texts_add(arena, &child.variables, cycle->refreshed ? "DPR_FULL_REFRESH=Y" : "DPR_FULL_REFRESH=N");

@@ -27,6 +27,8 @@ static bool fetch_lane(const Fetch *fetch, Error *error)
 static bool fetch_lanes(Block *block, Session *session, Error *error)
 {
     const int64_t through = block->progress.synchpoint;
+    if (block->method)
+        return block->method->fetch(block->method->context, block, error);
     for (size_t i = 0; i < block->cycle->lanes.count; i++) {
         const Lane *lane = &block->cycle->lanes.items[i];
         block->job.culprit = lane->transfer;

@@ -155,10 +155,16 @@ static int64_t time_to_wait(const Follower *follower, int64_t interval)
 
 static bool take_pulse(Follower *follower, Error *error)
 {
-    Session *source = follower->runner.subscription.source;
+    const Subscription *subscription = &follower->runner.subscription;
+    Session *source = subscription->source;
+    Session *replica = text_equal(subscription->set.type, TWO_WAY_SET) ? subscription->target : NULL;
     Arena arena = {0};
     const char *pulse = NULL;
-    const bool ok = !source || source_read_pulse(source, follower->runner.plan.staged, &arena, &pulse, error);
+    const char *replicas = "";
+    const bool ok =
+        (!source || source_read_pulse(source, follower->runner.plan.staged, &arena, &pulse, error)) &&
+        (!replica || source_read_pulse(replica, false, &arena, &replicas, error));
+    pulse = pulse && replicas ? arena_format(&arena, "%s %s", pulse, replicas) : NULL;
     if (pulse && !text_equal(pulse, buffer_text(&follower->pulse))) {
         follower->has_news = true;
         buffer_truncate(&follower->pulse, 0);

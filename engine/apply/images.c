@@ -116,6 +116,16 @@ bool images_read(const Fetch *fetch, ImageVisitor *visit, void *context, Error *
     return ok;
 }
 
+bool images_read_kept(const Fetch *fetch, ImageVisitor *visit, void *context, Error *error)
+{
+    Arena arena = {0};
+    const Side sides[] = {{frame_of_kept_changes(fetch->lane->feed, false, &arena), "1 = 1"},
+                          {frame_of_kept_changes(fetch->lane->feed, true, &arena), "1 = 1"}};
+    const bool ok = read_sides(fetch, sides, COUNT_OF(sides), (Visit){visit, context}, &arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
 static const char *has_touched_key(const Fetch *fetch, Arena *arena)
 {
     const Mapping *mapping = &fetch->lane->transfer->mapping;

@@ -32,6 +32,8 @@ typedef bool ImageVisitor(void *context, const Image *image, Error *error);
 
 /* In no particular order. */
 MUST_CHECK bool images_read(const Fetch *fetch, ImageVisitor *visit, void *context, Error *error);
+/* Whatever the change table holds, with or without a unit. The range does not count, and units read as 0. */
+MUST_CHECK bool images_read_kept(const Fetch *fetch, ImageVisitor *visit, void *context, Error *error);
 /* For the keys that the range touches: the rows as they are now, and every change since the range began, also
  * those without a unit yet. Earlier ones come twice or never. So what comes an odd number of times is the row
  * that its key had at the start, unless a marker does. */

@@ -1,6 +1,7 @@
 #include "engine/apply/refresh.h"
 
 #include "catalog/progress.h"
+#include "engine/apply/advance.h"
 #include "engine/apply/fetch.h"
 #include "engine/apply/goal.h"
 #include "engine/apply/plan.h"
@@ -88,7 +89,7 @@ static bool sequence(Block *block, Error *error)
     if (cycle->external)
         return goal_update(cycle, block->job.reader, error);
     if (!sequencer_pass_for(source, block->job.reader, &cycle->arena, &cycle->head, error) ||
-        !sequencer_mark(source, &cycle->arena, &cycle->head, error))
+        (advance_count_snapshots(cycle) > 0 && !sequencer_mark(source, &cycle->arena, &cycle->head, error)))
         return false;
     cycle->goal = cycle->head->synchpoint;
     return goal_read_registrations(cycle, source, error);
@@ -145,7 +146,7 @@ static bool load_holding_the_source(Block *block, Error *error)
     return session_end(target, session_end(source, block_write(block, error), error), error);
 }
 
-static bool load(Block *block, Error *error)
+bool refresh_write(Block *block, Error *error)
 {
     const Subscription *subscription = block->cycle->subscription;
     Job *job = &block->job;
@@ -171,11 +172,17 @@ static void warn_of_gaps(const Cycle *cycle)
     }
 }
 
-bool refresh_run(Cycle *cycle, Error *error)
+static bool starts_anew(const Cycle *cycle)
 {
-    bool anew = false;
     for (size_t i = 0; i < cycle->lanes.count; i++)
-        anew = anew || cycle->lanes.items[i].refresh;
+        if (cycle->lanes.items[i].refresh)
+            return true;
+    return false;
+}
+
+bool refresh_prepare(Cycle *cycle, Error *error)
+{
+    const bool anew = starts_anew(cycle);
     /* Counters and row estimates must be fresh, and creating a table changes its plan. */
     if (anew)
         plan_forget(&cycle->runner->plan);
@@ -191,11 +198,18 @@ bool refresh_run(Cycle *cycle, Error *error)
     }
     cycle->culprit = NULL;
     warn_of_gaps(cycle);
+    return true;
+}
 
+bool refresh_run(Cycle *cycle, Error *error)
+{
+    const bool anew = starts_anew(cycle);
+    if (!refresh_prepare(cycle, error))
+        return false;
     Block block;
     block_start(&block, cycle);
     sieve_install(&block);
-    const bool ok = load(&block, error) && block_accept(&block, error);
+    const bool ok = refresh_write(&block, error) && block_accept(&block, error);
     block_finish(&block);
     if (anew)
         cycle->runner->plan.signature = NULL;

@@ -5,8 +5,13 @@
 #ifndef DPR_ENGINE_APPLY_REFRESH_H
 #define DPR_ENGINE_APPLY_REFRESH_H
 
-#include "engine/apply/state.h"
+#include "engine/apply/block.h"
 
 MUST_CHECK bool refresh_run(Cycle *cycle, Error *error);
+
+/* Its steps. The first may draw the lanes' plans anew. The second commits at the target, unless a transaction
+ * is open there. */
+MUST_CHECK bool refresh_prepare(Cycle *cycle, Error *error);
+MUST_CHECK bool refresh_write(Block *block, Error *error);
 
 #endif

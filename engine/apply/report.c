@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/capture/pruner.h"
+#include "engine/replica/enrol.h"
 
 #define TRAIL_AGE (7 * DAY)
 #define TRAIL_PRUNING_INTERVAL MINUTE
@@ -56,6 +57,16 @@ static void count_work(Cycle *cycle, const Job *job, TrailRow *row)
     }
 }
 
+/* The cycle counts as failed, and yet the set has not stopped. */
+static TrailRow with_rejections(Cycle *cycle, TrailRow row)
+{
+    if (cycle->rejected > 0) {
+        row.status = STATUS_FAILED;
+        row.message = error_describe(&cycle->rejection, &cycle->arena);
+    }
+    return row;
+}
+
 static bool write_success(Cycle *cycle, const TrailRow *row, Error *error)
 {
     Session *control = cycle->subscription->control;
@@ -70,7 +81,8 @@ static bool write_success(Cycle *cycle, const TrailRow *row, Error *error)
     for (size_t i = 0; i < cycle->tickets.count; i++)
         if (!members_redeem_ticket(control, set, cycle->tickets.items[i], error))
             return false;
-    return !cycle->counts || store_insert(control, &trail_table, row, 1, error);
+    const TrailRow entry = with_rejections(cycle, *row);
+    return !cycle->counts || store_insert(control, &trail_table, &entry, 1, error);
 }
 
 bool report_success(Cycle *cycle, const Job *job, Error *error)
@@ -95,6 +107,24 @@ bool report_success(Cycle *cycle, const Job *job, Error *error)
     return true;
 }
 
+bool report_way_up(Cycle *cycle, const Tally *tally, Position position, Error *error)
+{
+    Session *control = cycle->subscription->control;
+    const SetRow *set = &cycle->subscription->set;
+    TrailRow row = with_rejections(cycle, trail_row(cycle, STATUS_DONE));
+    row.whos_on_first = REPLICA_FIRST;
+    row.source_server = set->target_server;
+    row.target_server = set->source_server;
+    row.position = position;
+    row.full_refresh = NO;
+    row.inserted = tally->inserted;
+    row.updated = tally->updated;
+    row.deleted = tally->deleted;
+    row.rejected = cycle->rejected;
+    return session_begin(control, ACCESS_WRITE, error) &&
+           session_end(control, set_write_way_up(control, &row, error), error);
+}
+
 bool report_is_current(const Cycle *cycle)
 {
     const SetRow *set = &cycle->subscription->set;
@@ -107,7 +137,7 @@ static bool is_read_by_changes(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->lanes.count; i++)
         if (cycle->lanes.items[i].member == cycle->culprit)
-            return !lane_needs_snapshot(&cycle->lanes.items[i]);
+            return !cycle->two_way && !lane_needs_snapshot(&cycle->lanes.items[i]);
     return false;
 }
 
@@ -181,6 +211,7 @@ bool report_to_source(Cycle *cycle, Error *error)
         !subscriber_advance(subscription->source, &subscription->key, progress->synchpoint,
                             progress->synchtime, error))
         return false;
-    cycle->runner->owes_pruning = !pruner_run(subscription->source, error);
+    cycle->runner->owes_pruning = !pruner_run(subscription->source, error) ||
+                                  (cycle->two_way && !enrol_prune(subscription, progress->settled, error));
     return !cycle->runner->owes_pruning;
 }

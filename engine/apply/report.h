@@ -7,6 +7,9 @@
 
 /* The set's row, its members' states and the trail. `job` is NULL for a cycle that wrote nothing. */
 MUST_CHECK bool report_success(Cycle *cycle, const Job *job, Error *error);
+/* What a replica has sent in this cycle, in the trail and in the set's row for the way up. */
+MUST_CHECK bool report_way_up(Cycle *cycle, const Tally *tally, Position position, Error *error);
+
 /* Whether the control server already says all that report_success() would. */
 bool report_is_current(const Cycle *cycle);
 /* As far as the control server can be reached. */

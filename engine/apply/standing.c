@@ -99,10 +99,32 @@ static bool add_lane(Inquiry *inquiry, const Member *member, Error *error)
                   "the set reads both a CCD and another kind of source, and %s is the odd one", table);
         return FAIL_ADVISING(error, "Move that member to a set of its own.");
     }
+    if (cycle->two_way && origin_kind(lane.origin) != SOURCE_CAPTURED) {
+        error_set(error, MSG_NOT_TWO_WAY, "%s has a replica, and no longer has triggers", table);
+        return FAIL_ADVISING(error, "Alter its registration back to CAPCOL(*ALL).");
+    }
     cycle->external = external;
     cycle->culprit = NULL;
     *LIST_PUSH(&cycle->arena, cycle->lanes) = lane;
     return true;
+}
+
+/* A replica's transaction may span all its tables, so none of them can be left out. */
+static bool check_two_way(const Inquiry *inquiry, Error *error)
+{
+    size_t replicas = 0;
+    size_t running = 0;
+    for (size_t i = 0; i < inquiry->members.count; i++) {
+        const Member *member = &inquiry->members.items[i];
+        replicas += member->structure == STRUCTURE_REPLICA;
+        running += member->structure == STRUCTURE_REPLICA && !text_equal(member->state, MEMBER_DISABLED);
+    }
+    inquiry->cycle->two_way = replicas > 0;
+    if (replicas == 0 || running == inquiry->members.count)
+        return true;
+    error_set(error, MSG_NOT_TWO_WAY,
+              "the set has replicas, and a member that is disabled or of another type");
+    return FAIL_ADVISING(error, "Enable that member, or remove it.");
 }
 
 static bool add_lanes(Inquiry *inquiry, Error *error)
@@ -241,7 +263,7 @@ bool standing_find(Cycle *cycle, Error *error)
         return false;
     if (inquiry.members.count == 0)
         return true;
-    if (!subscription_reach_source(cycle->subscription, error))
+    if (!check_two_way(&inquiry, error) || !subscription_reach_source(cycle->subscription, error))
         return false;
 
     inquiry.source = cycle->subscription->source;

@@ -105,6 +105,10 @@ typedef struct Cycle {
     TextList obeyed; /* the ids of the ordered skips whose rows the target still refuses */
     Tally tally;     /* of its blocks so far */
     bool refreshed;
+
+    bool two_way;     /* its members are replicas */
+    int64_t rejected; /* how many of their transactions it has undone */
+    Error rejection;  /* says so */
 } Cycle;
 
 #endif

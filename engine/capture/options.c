@@ -167,6 +167,7 @@ void options_write(const Session *source, const Table *table, const Registration
     row->complete = flag(!aggregate && !options->incomplete);
     row->disable_refresh = options->disable_refresh;
     row->description = options->description;
+    row->conflict_level = arena_format(arena, "%d", (int)options->conflict);
     row->before_prefix = triggers ? options->before_prefix : NULL;
     row->update_as_pair = flag(triggers && options->update_as_pair);
     row->changes_only = flag(triggers && options->changes_only);
@@ -194,6 +195,7 @@ RegistrationOptions options_read(const Registration *registration, const Extensi
         .changes_only = text_equal(registration->changes_only, YES),
         .disable_refresh = registration->disable_refresh != 0,
         .description = registration->description,
+        .conflict = registration_level(registration),
         .added_by = extension ? extension->added_by : ADDED_BY_ADMIN,
     };
 }

@@ -58,10 +58,12 @@ static int64_t position_of(const Needs *needs, const Interest *interest)
     return interest->synchpoint;
 }
 
-/* The retention limit discards only what a refresh can bring back. */
+/* The retention limit discards only what a refresh can bring back. A user table is the master of a replica.
+ */
 static bool may_expire(const Interest *interest)
 {
-    return interest->target_structure != STRUCTURE_CCD &&
+    return interest->target_structure != STRUCTURE_USER_TABLE &&
+           interest->target_structure != STRUCTURE_CCD &&
            interest->target_structure != STRUCTURE_CHANGE_AGGREGATE;
 }
 

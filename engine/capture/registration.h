@@ -25,6 +25,7 @@ typedef struct RegistrationOptions {
     TextList key_columns; /* of a CCD */
     const char *fed_by;
     bool disable_refresh;
+    ConflictLevel conflict;
     const char *description;
     const char *added_by;
 } RegistrationOptions;

@@ -104,7 +104,7 @@ static bool start_cold(Session *source, Outlook *outlook, Arena *arena, Error *e
     Registrations all;
     NameList tables;
     if (!registrations_read(source, arena, &all, error) ||
-        !list_change_tables(source, true, arena, &tables, error) ||
+        !list_change_tables(source, true, arena, &tables, error) || !units_clear_rejections(source, error) ||
         !units_delete_through(source, INT64_MAX, error) || !passes_delete_before(source, INT64_MAX, error) ||
         !add_pass(source, outlook, 1, outlook->horizon, arena, error))
         return false;

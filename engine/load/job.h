@@ -22,10 +22,12 @@ typedef struct Transfer {
     Delta delta;    /* the captured changes, unless `load` */
     bool truncated; /* the source was emptied first, so the delta is all that the table holds */
     bool upserts; /* the delta does not know which of its keys the target has, and comes with its own tally */
-    bool compared;   /* the delta is already the difference that a load or a truncation makes */
-    bool rekeys;     /* a key has changed, and its row is to keep its identity */
-    Delta settled;   /* after a replay: the keys whose changes cancelled, as they were before it */
-    const char *gap; /* set on a failure that a load of this table would cure or explain */
+    bool compared;       /* the delta is already the difference that a load or a truncation makes */
+    bool rekeys;         /* a key has changed, and its row is to keep its identity */
+    bool strict;         /* an insert that finds its key present fails, and is never reworked */
+    bool keeps_counters; /* a load leaves the identities of the target as they are */
+    Delta settled;       /* after a replay: the keys whose changes cancelled, as they were before it */
+    const char *gap;     /* set on a failure that a load of this table would cure or explain */
     Tally tally;
 
     /* While it is being created. */

@@ -115,6 +115,8 @@ bool writer_look_up(Writer *writer, const Transfer *transfer, const Rows *rows, 
         selection_add(&selection, &arena, "v.n", (Type){.kind = TYPE_INTEGER});
         mapping_add_target_fields(mapping, "t", key_only, &arena, &selection);
         statement_match(job->target, &mapping->layout, &slice, NULL, NULL, &arena, &selection);
+        if (writer->filter)
+            selection.from = arena_format(&arena, "%s %s", selection.from, writer->filter);
         ok = cursor_each(job->target, &selection, job->workspace->limits.batch, visit_match, &look, error);
         arena_free(&arena);
         first += slice.count;
@@ -126,11 +128,18 @@ typedef struct Overwriting {
     Writer *writer;
     const Transfer *transfer;
     const Rows *rows;
+    bool must_be_new;
 } Overwriting;
 
 static bool note_overwritten(void *context, size_t index, const Value *found, bool same_key, Error *error)
 {
     const Overwriting *o = context;
+    if (same_key && o->must_be_new) {
+        error_set(error, MSG_DUPLICATE_KEY, "table %s: the key of a new row is taken",
+                  o->transfer->mapping.label);
+        error->kind = ERROR_UNIQUE;
+        return false;
+    }
     return same_key ||
            casualties_add_overwritten(o->writer, o->transfer, found, rows_at(o->rows, index), error);
 }
@@ -140,7 +149,7 @@ static bool note_overwritten(void *context, size_t index, const Value *found, bo
 static bool respell_present(Writer *writer, const Transfer *transfer, const Rows *rows, int64_t *present,
                             Error *error)
 {
-    Overwriting overwriting = {writer, transfer, rows};
+    Overwriting overwriting = {writer, transfer, rows, transfer->strict};
     const Rows pairs = {memory_zeroed(2 * rows->count * rows->width, sizeof(Value)), 2 * rows->width,
                         rows->count};
     for (size_t r = 0; r < 2 * rows->count; r++)
@@ -166,14 +175,14 @@ static bool upsert(Writer *writer, const Transfer *transfer, const Rows *rows, b
     /* Fewer rows than were given: two of them have met under one key. */
     return !respell || present + *inserted >= (int64_t)rows->count ||
            writer_look_up(writer, transfer, rows, true, note_overwritten,
-                          &(Overwriting){writer, transfer, rows}, error);
+                          &(Overwriting){writer, transfer, rows, false}, error);
 }
 
 bool writer_insert(Writer *writer, Transfer *transfer, const Rows *rows, Error *error)
 {
     const bool loose = transfer->mapping.loose_key;
     int64_t inserted = 0;
-    if (!writer->rework && !loose && !transfer->upserts)
+    if ((!writer->rework || transfer->strict) && !loose && !transfer->upserts)
         return write_own(writer, transfer, WRITE_INSERT, rows, NULL, error);
     if (!upsert(writer, transfer, rows, loose, &inserted, error))
         return false;

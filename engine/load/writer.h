@@ -11,6 +11,7 @@ struct Writer {
     bool name_rows; /* find the row that the server refuses; costs a savepoint for each statement */
     bool replaying; /* every key that the deltas hold will be written again afterwards */
     bool replayed;
+    const char *filter; /* ends the query of writer_look_up(); or NULL */
     Sorter *casualties; /* see casualties.h */
 };
 

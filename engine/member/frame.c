@@ -132,6 +132,8 @@ static void add_captured_changes(Sql *sql, const Source *source, const Range *ra
     sql_add(sql, before ? " FROM %s AND c." OPERATION_COLUMN " = 'U'" : " FROM %s",
             range ? changes_from(session, &source->changes, *range, arena)
                   : session_format(session, arena, "%T AS c WHERE 1 = 1", &source->changes));
+    if (source->only)
+        sql_add(sql, " AND %s", source->only);
 }
 
 const char *frame_of_changes(const Source *source, Range range, bool before, Arena *arena)

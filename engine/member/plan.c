@@ -59,11 +59,30 @@ MemberRows member_rows_of_transfer(const SetRow *set, const Transfer *transfer, 
     return rows;
 }
 
+static bool insert_rows(Session *control, const MemberRows *rows, Error *error)
+{
+    return store_insert(control, &member_table, &rows->member, 1, error) &&
+           store_insert(control, &column_table, rows->columns.items, rows->columns.count, error);
+}
+
+static bool insert_way_up(Session *control, const MemberRows *rows, Error *error)
+{
+    Arena arena = {0};
+    MemberRows up = {.member = member_reverse(&rows->member)};
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        const MemberColumn *column = &rows->columns.items[i];
+        member_rows_add(&up, column->type, column->target_name, column->expression, &arena)->is_key =
+            column->is_key;
+    }
+    const bool ok = insert_rows(control, &up, error);
+    arena_free(&arena);
+    return ok;
+}
+
 bool member_rows_store(Session *control, const MemberRows *rows, Error *error)
 {
-    return member_delete(control, &rows->member, error) &&
-           store_insert(control, &member_table, &rows->member, 1, error) &&
-           store_insert(control, &column_table, rows->columns.items, rows->columns.count, error);
+    return member_delete(control, &rows->member, error) && insert_rows(control, rows, error) &&
+           (rows->member.structure != STRUCTURE_REPLICA || insert_way_up(control, rows, error));
 }
 
 typedef struct Planner {
@@ -208,12 +227,11 @@ static void settle_key(const Planner *planner)
 
 static bool check_codes(const MemberRows *rows, const TargetType *type, Error *error)
 {
-    const bool known = type && type->structure != STRUCTURE_REPLICA;
-    if (known && rows->columns.count > 0)
+    if (type && rows->columns.count > 0)
         return true;
     error_set(error, MSG_DAMAGED_CONTROL,
-              known ? "the member %s has no rows in " COLUMN_TABLE
-                    : "the member %s has a TARGET_STRUCTURE that dpr cannot run",
+              type ? "the member %s has no rows in " COLUMN_TABLE
+                   : "the member %s has a TARGET_STRUCTURE that dpr cannot run",
               rows->member.target.name);
     return FAIL_ADVISING(error, "Remove the member, and add it again.");
 }
@@ -265,6 +283,17 @@ bool member_plan_bind(MemberPlan *plan, Arena *arena, Error *error)
     return mapping->target->dialect->schema->describe(mapping->target, &mapping->target_name, arena, &to,
                                                       error) &&
            (!to || mapping_bind(mapping, to, arena, error));
+}
+
+bool member_plan_stored(const Subscription *subscription, const MemberRows *rows, Arena *arena,
+                        MemberPlan *plan, Error *error)
+{
+    Origin origin;
+    Source source;
+    return origin_read(subscription->source, &rows->member.source, arena, &origin, error) &&
+           source_describe(subscription->source, origin, arena, &source, error) &&
+           member_plan(subscription, rows, &source, arena, plan, error) &&
+           member_plan_bind(plan, arena, error);
 }
 
 /* An aggregate of no rows is still a row, and has no time but the one that it is given. */

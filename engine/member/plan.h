@@ -35,6 +35,9 @@ MUST_CHECK bool member_plan(const Subscription *subscription, const MemberRows *
                             Arena *arena, MemberPlan *plan, Error *error);
 /* Binds it where the target table exists. */
 MUST_CHECK bool member_plan_bind(MemberPlan *plan, Arena *arena, Error *error);
+/* Both, from the source's registration as it is now. */
+MUST_CHECK bool member_plan_stored(const Subscription *subscription, const MemberRows *rows, Arena *arena,
+                                   MemberPlan *plan, Error *error);
 /* Has a copy of the plan's mapping load its rows with this stamp. */
 void member_plan_stamp(const MemberPlan *plan, Stamp stamp, Arena *arena, Mapping *mapping);
 

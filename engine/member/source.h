@@ -24,8 +24,9 @@ typedef struct Source {
     CapturedColumns columns;
     bool before_images; /* members may name them */
     bool condensed;
-    Name changes; /* the change table, or the CCD */
-    TextList key; /* of a CCD, where it is known */
+    Name changes;     /* the change table, or the CCD */
+    TextList key;     /* of a CCD, where it is known */
+    const char *only; /* a further condition on its captured changes, which are called c; or NULL */
 } Source;
 
 SourceKind origin_kind(Origin origin);

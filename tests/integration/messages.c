@@ -108,7 +108,6 @@ static const Condition conditions[] = {
     {"ASN3268", "item inside " INTERNAL_CCD, .set = "NEAR", .accepted = true},
     {"DPR0410", "item t " INTERNAL_CCD, .named = {"inside"}, .set = "NEAR"},
     {"DPR0411", "item chosen ROWSLT('id IN (SELECT id FROM heap)')", .named = {"subquery"}, .accepted = true},
-    {"DPR0412", "item t TGTTYPE(*REPLICA)", .named = {"replica"}},
 };
 
 static void register_table(Db *db, const char *name, const char *columns, const char *parameters)

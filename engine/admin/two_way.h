@@ -1,0 +1,37 @@
+/* What the administration commands do beside the usual for a member that is a replica. */
+#ifndef DPR_ENGINE_ADMIN_TWO_WAY_H
+#define DPR_ENGINE_ADMIN_TWO_WAY_H
+
+#include "engine/load/mapping.h"
+#include "engine/member/plan.h"
+#include "engine/subscription.h"
+
+/* For a new member of any type, beside the set's others. Writes nothing. */
+MUST_CHECK bool two_way_check_company(const Member *member, const Members *others, Error *error);
+/* For a replica. The registration may be NULL where it is yet to be made. */
+MUST_CHECK bool two_way_check_member(const Mapping *mapping, const Registration *registration,
+                                     const Extension *extension, Error *error);
+
+/* Within subscription_change(), for any member that has just been stored. `has_table` says that its target
+ * exists. */
+MUST_CHECK bool two_way_store(Subscription *subscription, const Member *member, bool has_table, Error *error);
+/* Likewise, before these members are removed. */
+MUST_CHECK bool two_way_remove(Subscription *subscription, const Members *members, bool whole_set,
+                               Error *error);
+/* Fails with MSG_CONFLICTS_KEPT. A master that was not reached passes. */
+MUST_CHECK bool two_way_check_removal(const Subscription *subscription, Error *error);
+
+typedef enum UnitChoice {
+    UNITS_AS_THEY_ARE,
+    UNITS_MARKED, /* all between two marks, or passes */
+    UNITS_ROWS
+} UnitChoice;
+
+/* For a database's own changes. The first fails where its units are its transactions, and asks no server. */
+MUST_CHECK bool two_way_check_units(const Session *session, UnitChoice units, Error *error);
+MUST_CHECK bool two_way_set_units(Session *session, UnitChoice units, Error *error);
+
+/* Says what the applications on both sides should know about these tables of the master. */
+void two_way_announce(const Subscription *subscription, const Table *const *tables, size_t count);
+
+#endif
