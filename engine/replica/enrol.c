@@ -1,5 +1,6 @@
 #include "engine/replica/enrol.h"
 
+#include "base/clock.h"
 #include "catalog/source.h"
 #include "catalog/store.h"
 #include "engine/capture/options.h"
@@ -7,7 +8,6 @@
 #include "engine/capture/registration.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/upkeep.h"
-#include "base/clock.h"
 
 static bool capture_table(Session *replica, const Name *table, Arena *arena, int64_t *start, Error *error)
 {

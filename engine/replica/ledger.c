@@ -1,8 +1,8 @@
 #include "engine/replica/ledger.h"
 
+#include "base/clock.h"
 #include "catalog/store.h"
 #include "engine/row_image.h"
-#include "base/clock.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 #include "engine/replica/round.h"
 
+#include "base/clock.h"
 #include "engine/apply/advance.h"
 #include "engine/apply/images.h"
 #include "engine/apply/orders.h"
@@ -10,7 +11,6 @@
 #include "engine/replica/down.h"
 #include "engine/replica/hold.h"
 #include "engine/replica/up.h"
-#include "base/clock.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /*
  * A master and three replicas, with writers on all four while Apply runs and is killed.
  *
- * Each round has a seed of its own, and the next of the nine levels and policies. DPR_TEST_ROUNDS says how many
- * rounds there are, and DPR_TEST_SEED chooses others.
+ * Each round has a seed of its own, and the next of the nine levels and policies. DPR_TEST_ROUNDS says how
+ * many rounds there are, and DPR_TEST_SEED chooses others.
  */
 #include "tests/support/sites.h"
 
@@ -43,12 +43,17 @@ static bool move_money(World *world, Db *db, bool closes)
 {
     const int from = 1 + roll(&world->dice, OWNERS);
     const int to = 1 + (from + roll(&world->dice, OWNERS - 1)) % OWNERS;
-    if (!step_holds(db, text("UPDATE account SET stamp = %d WHERE owner IN (%d, %d)", world->transactions, from, to)) ||
+    if (!step_holds(db, text("UPDATE account SET stamp = %d WHERE owner IN (%d, %d)", world->transactions,
+                             from, to)) ||
         !yields(db, text("SELECT count(*) FROM account WHERE stamp = %d", world->transactions), "2"))
         return false;
-    const long long amount = closes ? number(db, text("SELECT balance FROM account WHERE owner = %d", from)) : 1 + roll(&world->dice, 3);
-    return step_holds(db, text("UPDATE account SET balance = balance + (%lld) WHERE owner = %d", amount, to)) &&
-           step_holds(db, closes ? text("DELETE FROM account WHERE owner = %d", from) : text("UPDATE account SET balance = balance - %lld WHERE owner = %d", amount, from));
+    const long long amount = closes ? number(db, text("SELECT balance FROM account WHERE owner = %d", from))
+                                    : 1 + roll(&world->dice, 3);
+    return step_holds(db,
+                      text("UPDATE account SET balance = balance + (%lld) WHERE owner = %d", amount, to)) &&
+           step_holds(db, closes ? text("DELETE FROM account WHERE owner = %d", from)
+                                 : text("UPDATE account SET balance = balance - %lld WHERE owner = %d",
+                                        amount, from));
 }
 
 static bool change_something(World *world, Db *db)
@@ -64,18 +69,23 @@ static bool change_something(World *world, Db *db)
     case 2:
         return step_holds(db, text("INSERT INTO account VALUES (%d, 0, 0, 0.25, 0.1)", owner));
     case 3:
-        return step_holds(db, text("UPDATE account SET owner = %d WHERE owner = %d", 1 + other % OWNERS, owner));
+        return step_holds(db,
+                          text("UPDATE account SET owner = %d WHERE owner = %d", 1 + other % OWNERS, owner));
     case 4:
         return step_holds(db, text("UPDATE account SET rate = rate + 0.25 WHERE owner = %d", owner));
     case 5:
-        return step_holds(db, text("UPDATE account SET ratio = ratio / 3 + 1 WHERE owner %% 5 = %d", owner % 5));
+        return step_holds(db,
+                          text("UPDATE account SET ratio = ratio / 3 + 1 WHERE owner %% 5 = %d", owner % 5));
     case 6:
     case 7:
-        return step_holds(db, text("INSERT INTO card VALUES (%d, %d, %d)", card, owner, 2 * other + (owner > 8)));
+        return step_holds(db,
+                          text("INSERT INTO card VALUES (%d, %d, %d)", card, owner, 2 * other + (owner > 8)));
     case 8:
         return step_holds(db, text("DELETE FROM card WHERE id = %d", card));
     case 9:
-        return step_holds(db, text("UPDATE card SET code = -code WHERE id IN (%d, %d); UPDATE card SET code = 2 + (-code + 2) %% %d WHERE code < 0", card, other, 2 * CARDS));
+        return step_holds(db, text("UPDATE card SET code = -code WHERE id IN (%d, %d); UPDATE card SET code "
+                                   "= 2 + (-code + 2) %% %d WHERE code < 0",
+                                   card, other, 2 * CARDS));
     default:
         return move_money(world, db, false);
     }
@@ -86,13 +96,15 @@ static void pause_briefly(World *world, int most_milliseconds)
     nanosleep(&(struct timespec){.tv_nsec = 1000000L * roll(&world->dice, most_milliseconds + 1)}, NULL);
 }
 
-/* The journal's key is the transaction's own, so it tells afterwards what became of each. Some go unmarked. */
+/* The journal's key is the transaction's own, so it tells afterwards what became of each. Some go unmarked.
+ */
 static void write_somewhere(World *world)
 {
     const int site = roll(&world->dice, REPLICAS + 1);
     Db *db = site == REPLICAS ? source : world->replicas[site];
     const int id = ++world->transactions;
-    const bool done = step_holds(db, "{begin}") && change_something(world, db) && step_holds(db, text("INSERT INTO journal VALUES (%d, 1)", id));
+    const bool done = step_holds(db, "{begin}") && change_something(world, db) &&
+                      step_holds(db, text("INSERT INTO journal VALUES (%d, 1)", id));
     pause_briefly(world, 4);
     world->committed[id] = done && step_holds(db, roll(&world->dice, 4) ? end_of_transaction(db) : "COMMIT");
     if (!world->committed[id])
@@ -106,7 +118,8 @@ static void end_apply(World *world, int replica)
     if (apply && !has_ended(apply))
         kill(apply->pid, SIGKILL);
     eventually(!apply || has_ended(apply));
-    if (apply && ((apply->status != DONE && apply->status != FOUND && apply->status != KILLED) || mentions(apply->err, "DPR0803")))
+    if (apply && ((apply->status != DONE && apply->status != FOUND && apply->status != KILLED) ||
+                  mentions(apply->err, "DPR0803")))
         give_up("%s ended with %d: %s", apply->command, apply->status, apply->err);
     world->applies[replica] = NULL;
 }
@@ -117,7 +130,8 @@ static void run_applies(World *world)
         if (world->applies[i] && (has_ended(world->applies[i]) || roll(&world->dice, 25) == 0))
             end_apply(world, i);
         if (!world->applies[i] && roll(&world->dice, 5) == 0)
-            world->applies[i] = dpr_in_background("apply", "Q", "--control", world->replicas[i]->name, "--once");
+            world->applies[i] =
+                dpr_in_background("apply", "Q", "--control", world->replicas[i]->name, "--once");
     }
 }
 
@@ -125,14 +139,17 @@ static void run_applies(World *world)
 static void converge(World *world)
 {
     for (int i = 0; i < 2 * REPLICAS - 1; i++) {
-        Process *apply = dpr_in_background("apply", "Q", "--control", world->replicas[i % REPLICAS]->name, "--once");
+        Process *apply =
+            dpr_in_background("apply", "Q", "--control", world->replicas[i % REPLICAS]->name, "--once");
         eventually(has_ended(apply));
         if (apply->status != DONE && (apply->status != FOUND || i >= REPLICAS))
             give_up("%s ended with %d: %s", apply->command, apply->status, apply->err);
     }
     for (int i = 0; i < REPLICAS; i++)
         for (size_t t = 0; t < LENGTH(tables); t++)
-            assert_same_rows(source, text("SELECT * FROM %s WHERE %s", tables[t], i == REPLICAS - 1 ? SLICE : "1 = 1"), world->replicas[i], text("SELECT * FROM %s", tables[t]));
+            assert_same_rows(
+                source, text("SELECT * FROM %s WHERE %s", tables[t], i == REPLICAS - 1 ? SLICE : "1 = 1"),
+                world->replicas[i], text("SELECT * FROM %s", tables[t]));
 }
 
 /* Each transaction that committed anywhere is either applied or kept as rejected, and that once. */
@@ -146,8 +163,11 @@ static void assert_nothing_lost(const World *world)
             separator = ";";
         }
     }
-    assert_rows(source, "SELECT id FROM journal UNION ALL SELECT CAST(substr(row_key, 4) AS integer) FROM {asn}ibmsnap_conflict_rows"
-                        " WHERE source_table = 'journal' ORDER BY 1", builder_close(expected));
+    assert_rows(source,
+                "SELECT id FROM journal UNION ALL SELECT CAST(substr(row_key, 4) AS integer) FROM "
+                "{asn}ibmsnap_conflict_rows"
+                " WHERE source_table = 'journal' ORDER BY 1",
+                builder_close(expected));
 }
 
 static void run_round(World *world, int round, int first)
@@ -157,7 +177,8 @@ static void run_round(World *world, int round, int first)
     world->dice = dice_seeded(100 + (unsigned)round);
     sql(source, text("UPDATE {asn}ibmsnap_register SET conflict_level = '%d'", (level + 1) % 3));
     for (int i = 0; i < REPLICAS; i++)
-        sql(world->replicas[i], text("UPDATE {asn}ibmsnap_subs_set SET resolve = upper('%s')", policies[policy]));
+        sql(world->replicas[i],
+            text("UPDATE {asn}ibmsnap_subs_set SET resolve = upper('%s')", policies[policy]));
     const char *sum = query(source, total);
 
     for (int step = 0; step < STEPS; step++) {
@@ -176,12 +197,15 @@ static void run_round(World *world, int round, int first)
 
 SCENARIO(replicas_converge_and_lose_nothing, ANY, ANY)
 {
-    const int rounds = getenv("DPR_TEST_ROUNDS") ? (int)strtol(getenv("DPR_TEST_ROUNDS"), NULL, 10) : DEFAULT_ROUNDS;
-    World world = {.dice = dice_seeded(source->engine->id * 16 + target->engine->id),
-                   .replicas = {target, new_database(source->engine, "second"), new_database(target->engine, "third")},
-                   .committed = allocate((size_t)(rounds * STEPS + 1) * sizeof(bool))};
+    const int rounds =
+        getenv("DPR_TEST_ROUNDS") ? (int)strtol(getenv("DPR_TEST_ROUNDS"), NULL, 10) : DEFAULT_ROUNDS;
+    World world = {
+        .dice = dice_seeded(source->engine->id * 16 + target->engine->id),
+        .replicas = {target, new_database(source->engine, "second"), new_database(target->engine, "third")},
+        .committed = allocate((size_t)(rounds * STEPS + 1) * sizeof(bool))};
     const int first = roll(&world.dice, 9);
-    sql(source, "CREATE TABLE account (owner integer PRIMARY KEY, balance integer NOT NULL, stamp integer, rate numeric(10,2), ratio double precision);"
+    sql(source, "CREATE TABLE account (owner integer PRIMARY KEY, balance integer NOT NULL, stamp integer, "
+                "rate numeric(10,2), ratio double precision);"
                 "CREATE TABLE card (id integer PRIMARY KEY, owner integer NOT NULL, code integer UNIQUE,"
                 " FOREIGN KEY (owner) REFERENCES account (owner) ON DELETE CASCADE ON UPDATE CASCADE);"
                 "CREATE TABLE journal (id integer PRIMARY KEY, owner integer)");
@@ -197,5 +221,6 @@ SCENARIO(replicas_converge_and_lose_nothing, ANY, ANY)
         run_round(&world, round, first);
     assert_true(number(source, "SELECT count(*) FROM {asn}ibmsnap_conflicts") > 0);
     for (int i = 0; i < REPLICAS; i++)
-        assert_rows(world.replicas[i], "SELECT count(*) FROM {asn}ibmsnap_applytrail WHERE full_refresh = 'Y'", "1");
+        assert_rows(world.replicas[i],
+                    "SELECT count(*) FROM {asn}ibmsnap_applytrail WHERE full_refresh = 'Y'", "1");
 }

@@ -19,9 +19,15 @@ SCENARIO(a_replica_is_added_and_removed_as_a_member, ANY, ANY)
     register_source(source, "item", "");
     const Route *route = route_open("A", source, target);
     route_add(route, "account", "till", "TGTTYPE(*REPLICA) ROWSLT('id < 9')");
-    assert_mentions(refused("member", "add", "item", "item", route->qualifier, route->set, "--control", target->name)->err, "DPR0805");
+    assert_mentions(
+        refused("member", "add", "item", "item", route->qualifier, route->set, "--control", target->name)
+            ->err,
+        "DPR0805");
     assert_mentions(route_add(route, "item", "item", "TGTTYPE(*REPLICA)")->err, "CONFLICT(*NONE)");
-    assert_rows(target, "SELECT source_table, target_table FROM {asn}ibmsnap_subs_membr WHERE whos_on_first = 'F' ORDER BY 1", "item|item;till|account");
+    assert_rows(
+        target,
+        "SELECT source_table, target_table FROM {asn}ibmsnap_subs_membr WHERE whos_on_first = 'F' ORDER BY 1",
+        "item|item;till|account");
 
     /* It is registered from the start, so not even what comes before its first load is lost. */
     transact(target, "INSERT INTO till VALUES (3, 3, NULL)");
@@ -30,7 +36,8 @@ SCENARIO(a_replica_is_added_and_removed_as_a_member, ANY, ANY)
     assert_mentions(route_command(route, FAILED, "load", "begin")->err, "DPR0805");
 
     transact(target, "UPDATE till SET balance = 1 WHERE id = 1");
-    dpr(DONE, "member", "alter", "till", route->qualifier, route->set, "--control", target->name, "--where", "id > 1");
+    dpr(DONE, "member", "alter", "till", route->qualifier, route->set, "--control", target->name, "--where",
+        "id > 1");
     route_cycle_with_refresh(route);
     assert_rows(source, accounts, "1|1;2|100;3|3");
     assert_rows(target, "SELECT id FROM till ORDER BY id", "2;3");
@@ -47,11 +54,19 @@ SCENARIO(what_cannot_be_a_replica_is_refused, ANY, ANY)
 {
     create_accounts(1);
     sql(source, "CREATE TABLE heap (a integer)");
-    assert_mentions(refused("replicate", source->name, target->name, "--two-way", "--once")->err, "DPR0805", "heap", "key");
-    assert_mentions(refused("replicate", source->name, source->name, "account=copy", "--two-way", "--once")->err, "same database");
-    assert_mentions(refused("replicate", source->name, target->name, "account", "--two-way", "--tag", "shop=1")->err, "--where");
-    assert_mentions(refused("replicate", source->name, target->name, "account", "--two-way", "--columns", "id")->err, "ASN3233");
-    assert_mentions(malformed("replicate", source->name, target->name, "account", "--resolve", "merge")->err, "--two-way");
+    assert_mentions(refused("replicate", source->name, target->name, "--two-way", "--once")->err, "DPR0805",
+                    "heap", "key");
+    assert_mentions(
+        refused("replicate", source->name, source->name, "account=copy", "--two-way", "--once")->err,
+        "same database");
+    assert_mentions(
+        refused("replicate", source->name, target->name, "account", "--two-way", "--tag", "shop=1")->err,
+        "--where");
+    assert_mentions(
+        refused("replicate", source->name, target->name, "account", "--two-way", "--columns", "id")->err,
+        "ASN3233");
+    assert_mentions(malformed("replicate", source->name, target->name, "account", "--resolve", "merge")->err,
+                    "--two-way");
     const char *before = everything();
     dpr(DONE, "replicate", source->name, target->name, "account", "--two-way", "--dry-run");
     assert_unchanged(before, everything());
@@ -59,7 +74,8 @@ SCENARIO(what_cannot_be_a_replica_is_refused, ANY, ANY)
 
 SCENARIO(unreplicate_sends_what_is_pending_and_leaves_nothing, ANY, ANY)
 {
-    sql(source, "CREATE TABLE ticket (id {serial key}, label varchar(9)); INSERT INTO ticket (label) VALUES ('first')");
+    sql(source, "CREATE TABLE ticket (id {serial key}, label varchar(9)); INSERT INTO ticket (label) VALUES "
+                "('first')");
     copy();
     const char *at_master = objects(source);
     const char *at_replica = objects(target);
@@ -148,7 +164,7 @@ SCENARIO(a_truncation_comes_down_and_never_goes_up, POSTGRESQL, POSTGRESQL)
     assert_rows(target, accounts, "3|3");
 }
 
-SCENARIO(a_restored_site_stops_the_set_and_nothing_is_sent_twice, ANY, ANY)
+SCENARIO(a_restored_replica_sends_nothing_twice, ANY, ANY)
 {
     create_accounts(2);
     make_replica(target, "--conflict", "none");
@@ -161,7 +177,12 @@ SCENARIO(a_restored_site_stops_the_set_and_nothing_is_sent_twice, ANY, ANY)
     order_refresh();
     exchange(target, FOUND);
     assert_rows(source, accounts, "1|2;2|100");
+}
 
+SCENARIO(what_a_restored_master_has_lost_is_kept, ANY, ANY)
+{
+    create_accounts(2);
+    make_replica(target, NULL);
     Db *old_master = back_up(source);
     transact(target, "UPDATE account SET balance = 77 WHERE id = 2");
     exchange(target, DONE);
@@ -177,16 +198,21 @@ SCENARIO(a_restored_site_stops_the_set_and_nothing_is_sent_twice, ANY, ANY)
 
 static void add_trigger(Db *db, const char *guard, const char *statement)
 {
-    sql(db, db->engine == &sqlite_engine
-                ? text("DROP TRIGGER IF EXISTS meddle; CREATE TRIGGER meddle AFTER UPDATE OF balance ON account WHEN %s BEGIN %s; END", guard, statement)
-                : text("CREATE OR REPLACE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN %s; RETURN NULL; END$$;"
-                       "CREATE OR REPLACE TRIGGER meddle AFTER UPDATE OF balance ON account FOR EACH ROW WHEN (%s) EXECUTE FUNCTION meddle()", statement, guard));
+    sql(db, db->engine == &sqlite_engine ? text("DROP TRIGGER IF EXISTS meddle; CREATE TRIGGER meddle AFTER "
+                                                "UPDATE OF balance ON account WHEN %s BEGIN %s; END",
+                                                guard, statement)
+                                         : text("CREATE OR REPLACE FUNCTION meddle() RETURNS trigger "
+                                                "LANGUAGE plpgsql AS $$BEGIN %s; RETURN NULL; END$$;"
+                                                "CREATE OR REPLACE TRIGGER meddle AFTER UPDATE OF balance ON "
+                                                "account FOR EACH ROW WHEN (%s) EXECUTE FUNCTION meddle()",
+                                                statement, guard));
 }
 
 SCENARIO(a_trigger_that_alters_what_comes_down_is_named, ANY, SQLITE | POSTGRESQL)
 {
-    const char *const by_application = target->engine == &sqlite_engine ? "(SELECT ORIGIN FROM IBMSNAP_COUNTER) IS NULL"
-                                                                       : "coalesce(current_setting('dpr.origin', true), '') = ''";
+    const char *const by_application = target->engine == &sqlite_engine
+                                           ? "(SELECT ORIGIN FROM IBMSNAP_COUNTER) IS NULL"
+                                           : "coalesce(current_setting('dpr.origin', true), '') = ''";
     create_accounts(2);
     make_replica(target, NULL);
     transact(source, "UPDATE account SET balance = 1 WHERE id = 1");

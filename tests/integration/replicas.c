@@ -8,7 +8,9 @@ static const char notes[] = "SELECT balance, note FROM account ORDER BY id";
 
 static const char *transfer(int from, int to, int amount)
 {
-    return text("UPDATE account SET balance = balance - %d WHERE id = %d; UPDATE account SET balance = balance + %d WHERE id = %d", amount, from, amount, to);
+    return text("UPDATE account SET balance = balance - %d WHERE id = %d; UPDATE account SET balance = "
+                "balance + %d WHERE id = %d",
+                amount, from, amount, to);
 }
 
 SCENARIO(changes_go_both_ways_and_on_to_other_replicas, ANY, ANY)
@@ -19,8 +21,10 @@ SCENARIO(changes_go_both_ways_and_on_to_other_replicas, ANY, ANY)
     make_replica(other, NULL);
     assert_rows(target, "SELECT whos_on_first, set_type FROM {asn}ibmsnap_subs_set ORDER BY 1", "F|U;S|U");
     assert_rows(target, "SELECT count(*) FROM {asn}ibmsnap_subs_membr WHERE whos_on_first = 'F'", "3");
-    assert_rows(target, "SELECT DISTINCT source_structure FROM {asn}ibmsnap_register WHERE global_record = 'N'", "7");
-    assert_rows(source, "SELECT DISTINCT conflict_level FROM {asn}ibmsnap_register WHERE global_record = 'N'", "1");
+    assert_rows(target,
+                "SELECT DISTINCT source_structure FROM {asn}ibmsnap_register WHERE global_record = 'N'", "7");
+    assert_rows(source, "SELECT DISTINCT conflict_level FROM {asn}ibmsnap_register WHERE global_record = 'N'",
+                "1");
 
     change_shop(target);
     const char *changed = user_rows(target);
@@ -53,12 +57,17 @@ SCENARIO(a_conflict_is_rejected_whole_with_what_depends_on_it, ANY, ANY)
     const char *exit = scratch("done");
     append_file(exit, "#!/bin/sh\necho \"$6 $DPR_REJECTED\" >heard\n");
     assert_int_equal(chmod(exit, 0700), 0);
-    assert_mentions(dpr(FOUND, "apply", "Q", "--control", target->name, "--once", "--done-exit", exit)->err, "DPR0801", "2 transactions");
+    assert_mentions(dpr(FOUND, "apply", "Q", "--control", target->name, "--once", "--done-exit", exit)->err,
+                    "DPR0801", "2 transactions");
     assert_string_equal(read_file("heard"), "-1 2\n");
     assert_rows(target, accounts, "1|93;2|100;3|100;4|99;5|101;6|107");
     assert_string_equal(rejection_codes(target), "1;2");
-    assert_rows(target, "SELECT whos_on_first, set_rejected_trxs FROM {asn}ibmsnap_applytrail WHERE status = -1 ORDER BY 1", "F|2;S|0");
-    assert_mentions(list_conflicts(target)->out, "code 1", "code 2", "before   {\"id\": 1, \"balance\": 100", "replica  {\"id\": 1, \"balance\": 90", "master   {\"id\": 1, \"balance\": 93");
+    assert_rows(
+        target,
+        "SELECT whos_on_first, set_rejected_trxs FROM {asn}ibmsnap_applytrail WHERE status = -1 ORDER BY 1",
+        "F|2;S|0");
+    assert_mentions(list_conflicts(target)->out, "code 1", "code 2", "before   {\"id\": 1, \"balance\": 100",
+                    "replica  {\"id\": 1, \"balance\": 90", "master   {\"id\": 1, \"balance\": 93");
     assert_mentions(dpr(DONE, "status", target->name)->out, "current", "keeps 2 conflicts");
 
     /* The rows have been undone, so what builds on them now is as good as any. */
@@ -80,14 +89,19 @@ SCENARIO(a_conflict_is_rejected_whole_with_what_depends_on_it, ANY, ANY)
 
 SCENARIO(what_the_master_refuses_is_rejected_with_its_own_codes, ANY, ANY)
 {
-    sql(source, "CREATE TABLE account (id integer PRIMARY KEY, balance integer NOT NULL CHECK (balance >= 0), note varchar(9) UNIQUE);"
-                "CREATE TABLE card (id integer PRIMARY KEY, account integer, FOREIGN KEY (account) REFERENCES account (id) ON DELETE CASCADE)");
-    sql(target, "CREATE TABLE account (id integer PRIMARY KEY, balance integer NOT NULL, note varchar(9) UNIQUE);"
-                "CREATE TABLE card (id integer PRIMARY KEY, account integer, FOREIGN KEY (account) REFERENCES account (id) ON DELETE CASCADE)");
+    sql(source, "CREATE TABLE account (id integer PRIMARY KEY, balance integer NOT NULL CHECK (balance >= "
+                "0), note varchar(9) UNIQUE);"
+                "CREATE TABLE card (id integer PRIMARY KEY, account integer, FOREIGN KEY (account) "
+                "REFERENCES account (id) ON DELETE CASCADE)");
+    sql(target,
+        "CREATE TABLE account (id integer PRIMARY KEY, balance integer NOT NULL, note varchar(9) UNIQUE);"
+        "CREATE TABLE card (id integer PRIMARY KEY, account integer, FOREIGN KEY (account) REFERENCES "
+        "account (id) ON DELETE CASCADE)");
     fill(source, "account", 7, "n, 100, NULL");
     make_replica(target, NULL);
-    transact(source, "DELETE FROM account WHERE id = 3; INSERT INTO card VALUES (1, 4);"
-                     "UPDATE account SET note = 'taken' WHERE id = 5; INSERT INTO account VALUES (8, 0, 'theirs')");
+    transact(source,
+             "DELETE FROM account WHERE id = 3; INSERT INTO card VALUES (1, 4);"
+             "UPDATE account SET note = 'taken' WHERE id = 5; INSERT INTO account VALUES (8, 0, 'theirs')");
     transact(target, transfer(1, 2, 101));
     transact(target, "UPDATE account SET note = 'later' WHERE id = 2");
     transact(target, "INSERT INTO card VALUES (2, 3)");
@@ -106,7 +120,8 @@ SCENARIO(what_the_master_refuses_is_rejected_with_its_own_codes, ANY, ANY)
 
 SCENARIO(a_deferred_constraint_rejects_only_its_own_unit, POSTGRESQL, POSTGRESQL | SQLITE)
 {
-    sql(source, "CREATE TABLE node (id integer PRIMARY KEY, parent integer REFERENCES node DEFERRABLE INITIALLY DEFERRED, size smallint);"
+    sql(source, "CREATE TABLE node (id integer PRIMARY KEY, parent integer REFERENCES node DEFERRABLE "
+                "INITIALLY DEFERRED, size smallint);"
                 "INSERT INTO node VALUES (1, NULL, 0), (2, NULL, 0)");
     sql(target, "CREATE TABLE node (id integer PRIMARY KEY, parent integer, size bigint)");
     make_replica(target, NULL);
@@ -129,7 +144,8 @@ SCENARIO(each_level_and_policy_decides_as_it_says, ANY, ANY)
     exchange(target, DONE);
     assert_rows(source, notes, "1|<null>;1|<null>");
 
-    const char *const there_and_back = "UPDATE account SET balance = balance + 1; UPDATE account SET balance = balance - 1";
+    const char *const there_and_back =
+        "UPDATE account SET balance = balance + 1; UPDATE account SET balance = balance - 1";
     make_replica(target, "--conflict", "standard");
     transact(source, there_and_back);
     transact(target, "UPDATE account SET balance = 2");
@@ -174,24 +190,31 @@ SCENARIO(a_replica_keeps_to_its_slice, ANY, ANY)
 
 SCENARIO(values_that_merely_crossed_engines_are_no_conflict, POSTGRESQL, SQLITE)
 {
-    sql(source, "CREATE TABLE sample (code char(5), day timestamptz, n integer, price numeric(10,2), wide numeric, ratio float8, single real,"
-                " padded char(6), flag boolean, doc jsonb, id uuid, raw bytea, span interval, twice integer GENERATED ALWAYS AS (n * 2) STORED, PRIMARY KEY (code, day));"
-                "INSERT INTO sample VALUES ('a', '2026-03-29 03:30:00.25+02', 0, 0.1, 1.234567890123456789010, 0.1::float8 + 0.2, 0.1, 'ab', true,"
+    sql(source, "CREATE TABLE sample (code char(5), day timestamptz, n integer, price numeric(10,2), wide "
+                "numeric, ratio float8, single real,"
+                " padded char(6), flag boolean, doc jsonb, id uuid, raw bytea, span interval, twice integer "
+                "GENERATED ALWAYS AS (n * 2) STORED, PRIMARY KEY (code, day));"
+                "INSERT INTO sample VALUES ('a', '2026-03-29 03:30:00.25+02', 0, 0.1, "
+                "1.234567890123456789010, 0.1::float8 + 0.2, 0.1, 'ab', true,"
                 " '{\"b\":1.0,  \"a\":[]}', gen_random_uuid(), '\\x00ff', '1 day'),"
                 " ('b', 'infinity', 0, 'NaN', 'NaN', 'NaN', '-Infinity', '', false, 'null', NULL, '', NULL)");
     make_replica(target, "--conflict", "enhanced");
-    const char *const untouched = "SELECT wide, ratio, single, padded, doc, id, raw, span FROM sample WHERE code < 'c' ORDER BY code";
+    const char *const untouched =
+        "SELECT wide, ratio, single, padded, doc, id, raw, span FROM sample WHERE code < 'c' ORDER BY code";
     const char *before = query(source, untouched);
     for (int cycles = 0; cycles < 2; cycles++) {
         for (int i = 0; i < 3; i++)
-            transact(target, "UPDATE sample SET n = n + 1; UPDATE sample SET price = price + 0.2 WHERE code LIKE 'a%'");
+            transact(
+                target,
+                "UPDATE sample SET n = n + 1; UPDATE sample SET price = price + 0.2 WHERE code LIKE 'a%'");
         dpr(DONE, "apply", "Q", "--control", target->name, "--once");
     }
     assert_rows(source, untouched, before);
     assert_rows(target, "SELECT price, twice FROM sample WHERE code LIKE 'a%'", "1.3|12");
 
     /* The master's spelling of a key comes back, and the row stays one row. */
-    transact(target, "INSERT INTO sample (code, day, n, padded, doc) VALUES ('c', '2026-01-01T12:00:00+01:00', 0, 'x', '{ \"k\" : 1 }')");
+    transact(target, "INSERT INTO sample (code, day, n, padded, doc) VALUES ('c', "
+                     "'2026-01-01T12:00:00+01:00', 0, 'x', '{ \"k\" : 1 }')");
     dpr(DONE, "set", "alter", "Q", "MAIN", "--control", target->name, "--commit-count", "1");
     transact(target, "UPDATE sample SET n = 1 WHERE code = 'c'");
     dpr(DONE, "apply", "Q", "--control", target->name, "--once");
@@ -201,8 +224,10 @@ SCENARIO(values_that_merely_crossed_engines_are_no_conflict, POSTGRESQL, SQLITE)
 
 SCENARIO(a_key_that_would_not_find_its_way_back_is_refused, SQLITE, POSTGRESQL)
 {
-    sql(source, "CREATE TABLE visit (at TIMESTAMP PRIMARY KEY, price NUMERIC(8,2), seen TIMESTAMP); INSERT INTO visit VALUES ('2026-01-01T10:00', 0.1 + 0.2, '2026-01-02T10:00')");
-    assert_mentions(dpr(FAILED, "replicate", source->name, target->name, "--two-way", "--once")->err, "DPR0805", "2026-01-01T10:00");
+    sql(source, "CREATE TABLE visit (at TIMESTAMP PRIMARY KEY, price NUMERIC(8,2), seen TIMESTAMP); INSERT "
+                "INTO visit VALUES ('2026-01-01T10:00', 0.1 + 0.2, '2026-01-02T10:00')");
+    assert_mentions(dpr(FAILED, "replicate", source->name, target->name, "--two-way", "--once")->err,
+                    "DPR0805", "2026-01-01T10:00");
     sql(source, "UPDATE visit SET at = '2026-01-01 10:00:00'");
     make_replica(target, NULL);
     transact(target, "UPDATE visit SET price = 2");
@@ -212,7 +237,8 @@ SCENARIO(a_key_that_would_not_find_its_way_back_is_refused, SQLITE, POSTGRESQL)
 
 SCENARIO(a_unit_is_a_pass_a_mark_or_a_row, ANY, SQLITE)
 {
-    const char *const unmarked = "UPDATE account SET balance = balance + 1 WHERE id = 1; UPDATE account SET balance = balance + 1 WHERE id > 1";
+    const char *const unmarked = "UPDATE account SET balance = balance + 1 WHERE id = 1; UPDATE account SET "
+                                 "balance = balance + 1 WHERE id > 1";
     create_accounts(3);
     assert_mentions(make_replica(target, NULL)->err, "DPR0807", "UOWID = UOWID + 1");
     sql(source, "UPDATE account SET balance = 0 WHERE id = 2");
@@ -272,8 +298,10 @@ SCENARIO(a_backlog_and_a_unit_may_be_of_any_size, ANY, ANY)
     transact(target, "UPDATE account SET balance = 5 WHERE id = 301");
     exchange(target, FOUND);
     assert_string_equal(rejection_codes(target), "1;1;2");
-    assert_rows(source, "SELECT balance, count(*) FROM account GROUP BY 1 ORDER BY 1", "1|2;2|99;4|200;100|299");
+    assert_rows(source, "SELECT balance, count(*) FROM account GROUP BY 1 ORDER BY 1",
+                "1|2;2|99;4|200;100|299");
     resolve_conflicts(target, DONE, "--retry");
     exchange(target, DONE);
-    assert_rows(source, "SELECT balance, count(*) FROM account GROUP BY 1 ORDER BY 1", "2|100;3|299;4|200;5|1");
+    assert_rows(source, "SELECT balance, count(*) FROM account GROUP BY 1 ORDER BY 1",
+                "2|100;3|299;4|200;5|1");
 }

@@ -8,7 +8,9 @@ void create_accounts(int count)
 
 const char *end_of_transaction(const Db *db)
 {
-    return db->engine == &postgresql_engine || db == source ? "COMMIT" : "UPDATE IBMSNAP_COUNTER SET UOWID = UOWID + 1; COMMIT";
+    return db->engine == &postgresql_engine || db == source
+               ? "COMMIT"
+               : "UPDATE IBMSNAP_COUNTER SET UOWID = UOWID + 1; COMMIT";
 }
 
 const char *try_to_transact(Db *db, const char *statements)
@@ -35,7 +37,8 @@ Process *exchange(Db *replica, int status)
 
 const char *rejection_codes(Db *replica)
 {
-    return query(replica, "SELECT ibmsnap_rej_code FROM {asn}ibmsnap_uow WHERE ibmsnap_rej_code <> '0' ORDER BY ibmsnap_commitseq");
+    return query(replica, "SELECT ibmsnap_rej_code FROM {asn}ibmsnap_uow WHERE ibmsnap_rej_code <> '0' ORDER "
+                          "BY ibmsnap_commitseq");
 }
 
 Process *list_conflicts(Db *replica)

@@ -1,4 +1,5 @@
-/* Two-way replication: `source` is the master. Each replica is its own control server, under the qualifier Q. */
+/* Two-way replication: `source` is the master. Each replica is its own control server, under the qualifier Q.
+ */
 #ifndef TESTS_SUPPORT_SITES_H
 #define TESTS_SUPPORT_SITES_H
 
