@@ -58,3 +58,8 @@ SCENARIO(the_page_on_target_types, SQLITE, NONE)
 {
     run_page(project_file("docs/targets.md"));
 }
+
+SCENARIO(the_page_on_replicas, SQLITE, NONE)
+{
+    run_page(project_file("docs/replicas.md"));
+}
