@@ -17,7 +17,7 @@ AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 AC_SEARCH_LIBS([floor], [m])
 
 dnl Tests reach the databases without dpr's code, so only they need the engines' own libraries.
-PKG_CHECK_MODULES([TEST_DEPS], [cmocka libpq sqlite3], [have_test_deps=yes], [have_test_deps=no])
+PKG_CHECK_MODULES([TEST_DEPS], [cmocka libpq sqlite3 libmariadb], [have_test_deps=yes], [have_test_deps=no])
 AM_CONDITIONAL([HAVE_TEST_DEPS], [test "$have_test_deps" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])

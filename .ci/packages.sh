@@ -8,9 +8,9 @@ install_packages() {
         case $job in
         build)
             wanted+=(gcc libc6-dev make autoconf automake pkg-config unixodbc-dev libsqliteodbc
-                odbc-postgresql libjansson-dev libinih-dev libxxhash-dev)
+                odbc-postgresql odbc-mariadb libjansson-dev libinih-dev libxxhash-dev)
             ;;
-        test) wanted+=(libcmocka-dev libpq-dev libsqlite3-dev postgresql sqlite3 time) ;;
+        test) wanted+=(libcmocka-dev libpq-dev libsqlite3-dev libmariadb-dev postgresql mariadb-server sqlite3 time) ;;
         lint) wanted+=(clang-format clang-tidy shellcheck) ;;
         esac
     done

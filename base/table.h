@@ -52,8 +52,9 @@ typedef struct Column {
     int64_t counter;       /* the last number that the identity gave out, where that is known; else 0 */
     const char *generated; /* own: the expression */
     bool stored;
-    int driver_type; /* own: the driver's number for the type, where the dialect goes by that */
-    unsigned traits; /* own */
+    bool follows_updates; /* an update that does not name it sets it to the current time */
+    int driver_type;      /* own: the driver's number for the type, where the dialect goes by that */
+    unsigned traits;      /* own */
 } Column;
 
 typedef struct IndexTerm {

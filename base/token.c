@@ -17,12 +17,18 @@ static const char *skip_block_comment(const char *at, bool nested)
     return at;
 }
 
+static bool starts_line_comment(const char *at, TokenRules rules)
+{
+    const bool dashes = at[0] == '-' && at[1] == '-';
+    return rules == TOKENS_BACKTICKS ? *at == '#' || (dashes && (!at[2] || char_is_space(at[2]))) : dashes;
+}
+
 static const char *skip_blanks(const char *at, TokenRules rules)
 {
     for (;;) {
         if (char_is_space(*at))
             at++;
-        else if (text_starts(at, "--"))
+        else if (starts_line_comment(at, rules))
             at += strcspn(at, "\n");
         else if (text_starts(at, "/*"))
             at = skip_block_comment(at, rules == TOKENS_DOLLARS);
@@ -73,7 +79,7 @@ Token token_first(const char *sql, TokenRules rules)
         return (Token){TOKEN_STRING, at, skip_quoted(at + 1, '\'', true), rules};
     if (*at == '"' || (!dollars && *at == '`'))
         return (Token){TOKEN_QUOTED_NAME, at, skip_quoted(at, *at, false), rules};
-    if (!dollars && *at == '[')
+    if (rules == TOKENS_BRACKETS && *at == '[')
         return (Token){TOKEN_QUOTED_NAME, at, skip_quoted(at, ']', false), rules};
     if (!char_is_word(*at))
         return (Token){TOKEN_SYMBOL, at, at + 1, rules};

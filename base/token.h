@@ -14,7 +14,8 @@ typedef enum TokenKind {
 
 typedef enum TokenRules {
     TOKENS_BRACKETS, /* [name] and `name` */
-    TOKENS_DOLLARS   /* $tag$text$tag$, E'text' and nested comments */
+    TOKENS_DOLLARS,  /* $tag$text$tag$, E'text' and nested comments */
+    TOKENS_BACKTICKS /* `name`, and comments after # or after -- and a blank */
 } TokenRules;
 
 typedef struct Token {

@@ -12,7 +12,8 @@
 #define CHANGE_COLUMNS                                                                                       \
     "IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN"
 
-/* The two control tables that dialects use. catalog/ creates them. */
+/* The control tables that dialects use. catalog/ creates them. */
+#define IDENTITY_TABLE "IBMSNAP_SERVER"
 #define UNITS_TABLE "IBMSNAP_UOW"
 #define COUNTER_TABLE "IBMSNAP_COUNTER"
 

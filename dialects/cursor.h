@@ -4,12 +4,15 @@
 
 #include "dialects/session.h"
 
+typedef struct Pager Pager;
+
 struct Cursor {
     Session *session; /* NULL unless it is open */
     const Selection *selection;
     bool done;
     Result *result; /* for the codec's use */
     size_t serial;  /* likewise */
+    Pager *pager;   /* likewise */
 };
 
 /* The session must be in a transaction, and runs nothing else until the cursor is closed. */

@@ -17,6 +17,7 @@
 typedef struct Session Session;
 typedef struct Cursor Cursor;
 typedef struct RightOps RightOps;
+typedef struct SessionState SessionState;
 
 /* ---- Schema ---- */
 
@@ -28,6 +29,7 @@ typedef struct Listed {
 typedef struct Listing {
     Listed *items;
     size_t count;
+    bool spans_databases; /* the other schemas are, and count only where they are named */
 } Listing;
 
 typedef enum Phase {
@@ -108,6 +110,9 @@ typedef struct SchemaOps {
      * it `shared`, or one alone. It does not wait, and lasts at least for the transaction.
      */
     bool (*claim)(Session *session, int64_t number, bool shared, bool *granted, Error *error);
+    /* No definition can follow the first row in a transaction. A new table gets its final types, and the
+     * steps of every phase, while it is empty. */
+    bool finishes_first;
 } SchemaOps;
 
 /* ---- Rows ---- */
@@ -265,6 +270,10 @@ typedef struct CaptureOps {
     bool (*view_sources)(Session *session, const Table *view, Arena *arena, ViewSources *sources,
                          Error *error);
     bool (*install)(Session *session, const Table *table, const Recording *recording, Error *error);
+    /* Optional, where the table cannot stay locked while its changes are carried over to a new installation:
+     * records in another way from now on, and keeps the changes that there are. */
+    bool (*alter)(Session *session, const Table *table, const Recording *old, const Recording *now,
+                  Error *error);
     /* Whatever is left of it. Waits for the table's users only briefly, as LOCK_TO_CAPTURE does. */
     bool (*remove)(Session *session, const Name *changes, Error *error);
     bool (*read_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
@@ -276,6 +285,12 @@ typedef struct CaptureOps {
     const char *horizon;
     const char *incarnation;
     void (*add_between)(Sql *sql, const char *from_horizon, const char *to_horizon);
+    /*
+     * Optional, where no horizon can tell which changes are new: makes the one unit `synchpoint` of all those
+     * that `reader` sees. It makes none where it finds no table `changed`.
+     */
+    bool (*gather_unit)(Session *source, Session *reader, const NameList *tables, int64_t synchpoint,
+                        Arena *arena, NameList *changed, Error *error);
     /* Optional: makes later changes belong to a new unit. */
     bool (*close_units)(Session *session, const NameList *changed, Error *error);
     /* Optional, where applications say what a unit is: an expression by which the changes of one are split
@@ -302,6 +317,18 @@ typedef enum Access {
     ACCESS_READ, /* of one snapshot, which the first query takes */
     ACCESS_WRITE /* each statement sees what has been committed before it */
 } Access;
+
+/* For an engine whose transactions need the dialect's help to hold all that they should. */
+typedef struct SessionOps {
+    /* Gets every statement that has no binding, and passes it on through session_send(). */
+    bool (*execute)(Session *session, const Statement *statement, Result **result, Error *error);
+    /* Of the outermost level. A failure rolls it back. */
+    bool (*before_commit)(Session *session, Error *error);
+    /* Of any level. Only what follows the outermost commit may fail. */
+    bool (*after_end)(Session *session, bool committed, Error *error);
+    /* Frees the session's state. `start` may have failed. */
+    void (*stop)(Session *session);
+} SessionOps;
 
 typedef struct Dialect {
     const char *product; /* as the transport reports it */
@@ -334,6 +361,7 @@ typedef struct Dialect {
     bool (*mark_session)(Session *session, int64_t mark, Error *error);
     bool (*end_sessions)(Session *session, int64_t mark, Error *error);
 
+    const SessionOps *session; /* optional */
     const SchemaOps *schema;
     const RowOps *rows;
     const CaptureOps *capture;
@@ -342,6 +370,7 @@ typedef struct Dialect {
 
 extern const Dialect sqlite_dialect;
 extern const Dialect postgresql_dialect;
+extern const Dialect mariadb_dialect;
 /* For every other product. Its `start` gives the session a copy that holds the server's facts. */
 extern const Dialect generic_dialect;
 

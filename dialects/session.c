@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static const Dialect *const dialects[] = {&sqlite_dialect, &postgresql_dialect};
+static const Dialect *const dialects[] = {&sqlite_dialect, &postgresql_dialect, &mariadb_dialect};
 
 static const Dialect *choose_dialect(const Session *session)
 {
@@ -38,6 +38,11 @@ void session_close(Session *session)
 {
     if (!session)
         return;
+    const SessionOps *ops = session->dialect ? session->dialect->session : NULL;
+    while (ops && session_in_transaction(session))
+        session_rollback(session);
+    if (ops)
+        ops->stop(session);
     connection_close(&session->connection);
     arena_free(&session->arena);
     free(session);
@@ -102,9 +107,17 @@ static void show(const Session *session, const char *sql)
         session->log->statement(session->log->context, session->address.label, sql);
 }
 
+bool session_send(Session *session, const Statement *statement, Result **result, Error *error)
+{
+    return connection_execute(&session->connection, statement, NULL, result, error) ||
+           session_blame(session, error);
+}
+
 bool session_open_bound(Session *session, const Statement *statement, const Binding *binding, Result **result,
                         Error *error)
 {
+    if (session->dialect->session && !binding)
+        return session->dialect->session->execute(session, statement, result, error);
     return connection_execute(&session->connection, statement, binding, result, error) ||
            session_blame(session, error);
 }
@@ -259,8 +272,10 @@ bool session_begin(Session *session, Access access, Error *error)
 
 bool session_end(Session *session, bool ok, Error *error)
 {
+    const SessionOps *ops = session->dialect->session;
+    ok = ok && (!ops || session->connection.depth > 1 || ops->before_commit(session, error));
     if (ok && connection_commit(&session->connection, error))
-        return true;
+        return !ops || ops->after_end(session, true, error);
     if (ok) {
         session_blame(session, error);
         if (session->dialect->explain_commit)
@@ -273,6 +288,8 @@ bool session_end(Session *session, bool ok, Error *error)
 void session_rollback(Session *session)
 {
     connection_rollback(&session->connection);
+    if (session->dialect->session)
+        session->dialect->session->after_end(session, false, NULL);
 }
 
 bool session_in_transaction(const Session *session)

@@ -26,6 +26,7 @@ struct Session {
     size_t next_prepared;
 
     /* Filled in by the dialect. */
+    SessionState *state;
     const Codec *codec;
     const char *default_schema;
     const char *database; /* equal for two sessions exactly where they reach one database */
@@ -84,6 +85,9 @@ MUST_CHECK bool session_run_bound(Session *session, const Statement *statement, 
                                   int64_t *changed, Error *error);
 /* Classifies an error that the connection has given, and returns false. */
 bool session_blame(const Session *session, Error *error);
+
+/* As session_open_result(), past the dialect's SessionOps. */
+MUST_CHECK bool session_send(Session *session, const Statement *statement, Result **result, Error *error);
 
 /* Transactions nest. Every successful begin is followed by one end or one rollback. */
 MUST_CHECK bool session_begin(Session *session, Access access, Error *error);

@@ -132,6 +132,40 @@ static bool from_postgresql_url(const char *text, Arena *arena, Address *address
     return true;
 }
 
+/* The parameters are the driver's own options. What is left out comes from my.cnf, which the driver reads. */
+static bool from_mariadb_url(const char *text, Arena *arena, Address *address, Error *error)
+{
+    Url url;
+    if (!url_parse(text, arena, &url, error) ||
+        !use_installed_driver(DRIVER_MARIADB, "MariaDB", arena, address, error))
+        return false;
+    const Attribute parts[] = {{.key = "SERVER", .value = url.host ? url.host : getenv("MYSQL_HOST")},
+                               {.key = "PORT", .value = url.port ? url.port : getenv("MYSQL_TCP_PORT")},
+                               {.key = "DATABASE", .value = url.path},
+                               {.key = "UID", .value = url.user}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].value && *parts[i].value)
+            attributes_set(&address->attributes, arena, parts[i].key, parts[i].value)->braced =
+                strpbrk(parts[i].value, ";{} ") != NULL;
+    for (size_t i = 0; i < url.parameters.count; i++) {
+        const Attribute *option = &url.parameters.items[i];
+        bool plain = !text_equal_fold(option->key, "Driver") && !text_equal_fold(option->key, "DSN") &&
+                     !text_contains_fold(option->key, "pwd");
+        for (const char *c = option->key; *c; c++)
+            plain = plain && char_is_word(*c);
+        if (!plain) {
+            error_set(error, MSG_SERVER_NAME, "a MariaDB URL cannot have the parameter %s", option->key);
+            return FAIL_ADVISING(error, "Write a password as password=, or use a DSN.");
+        }
+        attributes_set(&address->attributes, arena, option->key, option->value);
+    }
+    if (url.password)
+        attributes_set_password(&address->attributes, arena, url.password);
+    address->name = address->label = url.shown;
+    address->password_dropped = url.password != NULL;
+    return true;
+}
+
 static bool fail_unknown_dsn(const char *dsn, Arena *arena, Error *error)
 {
     const TextList known = odbc_ini_dsns(arena);
@@ -197,12 +231,15 @@ static bool from_text(const char *text, Arena *arena, Address *address, Error *e
         return from_file_url(text + strlen(FILE_SCHEME), arena, address, error);
     if (text_starts_fold(text, "postgresql://") || text_starts_fold(text, "postgres://"))
         return from_postgresql_url(text, arena, address, error);
+    if (text_starts_fold(text, "mariadb://") || text_starts_fold(text, "mysql://"))
+        return from_mariadb_url(text, arena, address, error);
     if (is_connection_string(text))
         return from_connection_string(text, arena, address, error);
     if (strstr(text, "://")) {
         error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr cannot open %.*s:// servers", (int)strcspn(text, ":"),
                   text);
-        return FAIL_ADVISING(error, "It knows postgresql://, postgres:// and sqlite: URLs.");
+        return FAIL_ADVISING(error,
+                             "It knows postgresql://, postgres://, mariadb://, mysql:// and sqlite: URLs.");
     }
     if (is_file_name(text))
         return from_file(text, arena, address, error);

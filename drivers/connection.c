@@ -68,14 +68,25 @@ static bool send(Connection *connection, const char *sql, Error *error)
     return true;
 }
 
-/* Savepoints share one name, which always means the innermost. */
+/* Each level has a name of its own: on one engine a savepoint replaces its namesake. */
+static bool send_for_level(Connection *connection, const char *verb, size_t level, Error *error)
+{
+    Buffer sql = {0};
+    buffer_format(&sql, "%s dpr_%zu", verb, level);
+    const bool ok = send(connection, buffer_text(&sql), error);
+    buffer_free(&sql);
+    return ok;
+}
+
 bool connection_begin(Connection *connection, const char *begin, Error *error)
 {
     const Levels *levels = connection->transport->levels;
     if (!connection_is_usable(connection, error) ||
         !connection_note(connection,
                          levels ? levels->begin(connection->link, connection->depth + 1, begin, error)
-                                : send(connection, connection->depth ? "SAVEPOINT dpr" : begin, error),
+                         : connection->depth
+                             ? send_for_level(connection, "SAVEPOINT", connection->depth + 1, error)
+                             : send(connection, begin, error),
                          error))
         return false;
     connection->depth++;
@@ -86,8 +97,9 @@ bool connection_commit(Connection *connection, Error *error)
 {
     const Levels *levels = connection->transport->levels;
     if (!connection_is_usable(connection, error) ||
-        !(levels ? levels->commit(connection->link, connection->depth, error)
-                 : send(connection, connection->depth > 1 ? "RELEASE SAVEPOINT dpr" : "COMMIT", error)))
+        !(levels                  ? levels->commit(connection->link, connection->depth, error)
+          : connection->depth > 1 ? send_for_level(connection, "RELEASE SAVEPOINT", connection->depth, error)
+                                  : send(connection, "COMMIT", error)))
         return false;
     connection->depth--;
     return true;
@@ -102,8 +114,9 @@ void connection_rollback(Connection *connection)
         connection->depth--;
     } else if (connection->depth > 1) {
         /* A savepoint that is gone took the whole transaction with it. */
-        connection->failed = !send(connection, "ROLLBACK TO SAVEPOINT dpr", &ignored) ||
-                             !send(connection, "RELEASE SAVEPOINT dpr", &ignored);
+        connection->failed =
+            !send_for_level(connection, "ROLLBACK TO SAVEPOINT", connection->depth, &ignored) ||
+            !send_for_level(connection, "RELEASE SAVEPOINT", connection->depth, &ignored);
         connection->depth--;
     } else if (connection->depth == 1) {
         /* It fails only where the transaction or the connection has ended already. */

@@ -21,6 +21,7 @@ static const struct {
     {"sqlite3odbc", DRIVER_SQLITE, "libsqliteodbc"},
     {"psqlodbcw", DRIVER_POSTGRESQL, "odbc-postgresql"},
     {"psqlodbc", DRIVER_POSTGRESQL, "odbc-postgresql"},
+    {"maodbc", DRIVER_MARIADB, "odbc-mariadb"},
 };
 
 static const char *setting(const char *file, const char *section, const char *key, Arena *arena)

@@ -8,7 +8,8 @@
 typedef enum DriverFamily {
     DRIVER_OTHER,
     DRIVER_SQLITE,
-    DRIVER_POSTGRESQL
+    DRIVER_POSTGRESQL,
+    DRIVER_MARIADB
 } DriverFamily;
 
 /* NULL where the DSN or the key is absent or empty. */

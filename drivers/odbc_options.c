@@ -31,6 +31,13 @@ static const Attribute postgresql_options[] = {
     {.key = "Parse", .value = "0"},
 };
 
+static const Attribute mariadb_options[] = {
+    /* Counts the rows that an UPDATE finds, and reads my.cnf. It clears the DSN's other flags. */
+    {.key = "OPTION", .value = "65538"},
+    {.key = "AUTO_RECONNECT", .value = "0"}, /* or the rest of a transaction commits one by one */
+    {.key = "CHARSET", .value = "utf8mb4"},
+};
+
 /*
  * SQLite counts its allocations under one lock for the whole process, and a reading and a writing thread then
  * spend more time waiting for it than working. The driver has no option for this, so the library is told
@@ -117,6 +124,8 @@ bool odbc_connection_string(const Address *address, OpenMode mode, Arena *arena,
     }
     if (address->family == DRIVER_POSTGRESQL)
         set_all(&attributes, arena, postgresql_options, COUNT_OF(postgresql_options));
+    if (address->family == DRIVER_MARIADB)
+        set_all(&attributes, arena, mariadb_options, COUNT_OF(mariadb_options));
     *text = attributes_text(&attributes, arena);
     return true;
 }

@@ -67,6 +67,9 @@ Type postgresql_type(const char *name, int64_t modifier)
 
 void postgresql_declare(Column *column, const Type *wanted, Arena *arena)
 {
+    const Type unsigned_integer = {.kind = TYPE_DECIMAL, .precision = wanted->precision};
+    if (wanted->kind == TYPE_INTEGER && wanted->precision > 0)
+        wanted = &unsigned_integer;
     column->type = (Type){.kind = TYPE_TEXT};
     column->base_type = "text";
     for (size_t i = COUNT_OF(types); i-- > 0;) {

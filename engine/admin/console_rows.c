@@ -94,6 +94,19 @@ static TextList probe(const Execution *execution)
     return names;
 }
 
+/* One engine keeps the order of a derived table only where that has a LIMIT. */
+static const char *keep_order(const Execution *execution)
+{
+    bool ordered = false;
+    for (Token token = token_first(execution->sql, execution->session->dialect->token_rules);
+         token.kind != TOKEN_END; token = token_next(token_closing(token)))
+        ordered =
+            token_is(token, "ORDER") || (ordered && !token_is_among(token, "LIMIT OFFSET FETCH FOR LOCK"));
+    return ordered ? session_format(execution->session, execution->arena, "%s LIMIT %q", execution->sql,
+                                    INT64_MAX)
+                   : execution->sql;
+}
+
 /*
  * The columns are renamed by position, because two may have one name. A codec may mention a column several
  * times; OFFSET keeps the server from putting the column's expression, which may be random(), into each
@@ -111,7 +124,7 @@ static Selection select_all(const Execution *execution, size_t width)
     selection.from =
         session_format(execution->session, execution->arena,
                        "(WITH dpr_query (%N) AS (%s) SELECT * FROM dpr_query LIMIT %q OFFSET 0) AS dpr_rows",
-                       &columns, execution->sql, INT64_MAX);
+                       &columns, keep_order(execution), INT64_MAX);
     return selection;
 }
 

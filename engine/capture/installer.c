@@ -228,6 +228,9 @@ static bool reinstall(const Site *site, const Table *table, const Recording *old
                       Entry *entry, Error *error)
 {
     Session *source = site->source;
+    if (source->dialect->capture->alter)
+        return source->dialect->capture->alter(source, table, old, now, error) &&
+               read_shape(site, &entry->registration, &entry->extension.shape, error);
     Sql from = session_sql(source);
     Sql to = session_sql(source);
     for (size_t i = 0; i < now->columns.count; i++) {

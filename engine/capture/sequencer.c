@@ -11,6 +11,7 @@ typedef struct Outlook {
     const Pass *head;
     const char *horizon;
     const char *incarnation;
+    NameList tables; /* that have been looked at */
     NameList changed;
 } Outlook;
 
@@ -73,15 +74,15 @@ static bool find_changed(Session *source, Outlook *outlook, Arena *arena, Error 
         return true;
     const Horizons horizons = {outlook->head->horizon, outlook->horizon};
     const bool nested = session_in_transaction(source);
-    NameList tables;
-    if (!list_change_tables(source, false, arena, &tables, error) ||
+    NameList *tables = &outlook->tables;
+    if (!list_change_tables(source, false, arena, tables, error) ||
         (nested && !session_begin(source, ACCESS_WRITE, error)))
         return false;
-    const bool found = changes_find(source, &tables, horizons, arena, &outlook->changed, error);
+    const bool found = changes_find(source, tables, horizons, arena, &outlook->changed, error);
     if (nested ? session_end(source, found, error) : found)
         return true;
-    return error->kind == ERROR_NO_TABLE && list_change_tables(source, true, arena, &tables, error) &&
-           changes_find(source, &tables, horizons, arena, &outlook->changed, error);
+    return error->kind == ERROR_NO_TABLE && list_change_tables(source, true, arena, tables, error) &&
+           changes_find(source, tables, horizons, arena, &outlook->changed, error);
 }
 
 static bool add_pass(Session *source, Outlook *outlook, int64_t steps, const char *horizon, Arena *arena,
@@ -117,15 +118,21 @@ static bool start_cold(Session *source, Outlook *outlook, Arena *arena, Error *e
     return true;
 }
 
-static bool number_units(Session *source, Outlook *outlook, Arena *arena, Error *error)
+static bool number_units(Session *source, Session *reader, Outlook *outlook, Arena *arena, Error *error)
 {
-    int64_t units = 0;
+    const CaptureOps *capture = source->dialect->capture;
+    int64_t units = 1;
     if (!find_changed(source, outlook, arena, error))
         return false;
-    return !outlook->head || outlook->changed.count == 0 ||
-           (changes_number(source, &outlook->changed, (Horizons){outlook->head->horizon, outlook->horizon},
-                           outlook->head->synchpoint, &units, error) &&
-            add_pass(source, outlook, units, outlook->horizon, arena, error));
+    if (!outlook->head || outlook->changed.count == 0)
+        return true;
+    const int64_t head = outlook->head->synchpoint;
+    return (capture->gather_unit ? capture->gather_unit(source, reader, &outlook->tables, head + 1, arena,
+                                                        &outlook->changed, error)
+                                 : changes_number(source, &outlook->changed,
+                                                  (Horizons){outlook->head->horizon, outlook->horizon}, head,
+                                                  &units, error)) &&
+           (outlook->changed.count == 0 || add_pass(source, outlook, units, outlook->horizon, arena, error));
 }
 
 bool sequencer_pass_for(Session *source, Session *reader, Arena *arena, const Pass **head, Error *error)
@@ -133,7 +140,7 @@ bool sequencer_pass_for(Session *source, Session *reader, Arena *arena, const Pa
     Outlook outlook;
     if (!look(source, reader, arena, &outlook, error) ||
         !(is_reborn(&outlook) ? start_cold(source, &outlook, arena, error)
-                              : number_units(source, &outlook, arena, error)))
+                              : number_units(source, reader, &outlook, arena, error)))
         return false;
     *head = outlook.head;
     return !*head || interests_start_waiting(source, *head, error);

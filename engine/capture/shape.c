@@ -46,7 +46,7 @@ const char *shape_find_gap(const char *stored, const char *current)
     if (differs(stored, current, SHAPE_TRIGGERS))
         return "its triggers are missing, disabled or outdated";
     if (differs(stored, current, SHAPE_DEFINITION) && differs(stored, current, SHAPE_STORAGE))
-        return "an ALTER rewrote its rows";
+        return "an ALTER rewrote its rows, or they were truncated";
     if (differs(stored, current, SHAPE_NUMBERING))
         return "a VACUUM or a restore may have renumbered its rows";
     return NULL;

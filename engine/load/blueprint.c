@@ -100,6 +100,9 @@ static void carry_behaviour(const Drawing *d, const Column *from, Column *column
     if (column->identity != from->identity && d->same_engine)
         NOT_CARRIED(d, "%s is an identity BY DEFAULT, not ALWAYS, so that a changed key can be written",
                     column->name);
+    column->follows_updates = from->follows_updates && d->same_engine;
+    if (from->follows_updates && !d->same_engine)
+        NOT_CARRIED(d, "the ON UPDATE CURRENT_TIMESTAMP of %s is not carried", column->name);
     if (from->odd_sequence)
         NOT_CARRIED(d, "%s has a counter of its own that counts by one, in the place of the sequence %s",
                     column->name, from->sequence);

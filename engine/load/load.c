@@ -142,7 +142,10 @@ bool load_compare(Job *job, Transfer *transfer, Error *error)
 static bool fill(Job *job, Transfer *transfer, Error *error)
 {
     /* A table that dpr has just made has no constraint yet that a fitted row could break. */
-    Flow flow = {.transfer = transfer, .writer = {.job = job, .name_rows = !transfer->blueprint}};
+    Flow flow = {
+        .transfer = transfer,
+        .writer = {.job = job,
+                   .name_rows = !transfer->blueprint || job->target->dialect->schema->finishes_first}};
     const bool ok = read_source(job, &flow, error);
     transfer->tally = (Tally){.inserted = flow.progress.done};
     return ok;
@@ -173,12 +176,23 @@ static bool fill_new(Job *job, Transfer *transfer, Error *error)
            builder_create(job, transfer, types, error) && fill(job, transfer, error);
 }
 
+static bool has_hints(const Mapping *mapping)
+{
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].from->type.is_hint)
+            return true;
+    return false;
+}
+
 static bool create_missing(Job *job, Transfer *transfer, Error *error)
 {
     const Mapping *mapping = &transfer->mapping;
     Type *types = survey_declared(mapping, job->arena);
     bool widened = false;
-    return (!survey_may_help(mapping, true) || survey_run(job, mapping, types, &widened, error)) &&
+    const bool needed =
+        survey_may_help(mapping, true) || (job->target->dialect->schema->finishes_first &&
+                                           survey_may_help(mapping, false) && has_hints(mapping));
+    return (!needed || survey_run(job, mapping, types, &widened, error)) &&
            builder_create(job, transfer, types, error);
 }
 
@@ -251,6 +265,24 @@ static bool create_all(Job *job, Error *error)
         if (!transfer->mapping.to && !(transfer->mapping.tag.column ? create_shared(job, transfer, error)
                                                                     : create_missing(job, transfer, error)))
             return false;
+    }
+    return true;
+}
+
+/* Foreign keys come last, for they need the indexes of their parents. */
+static bool finish_while_empty(Job *job, Error *error)
+{
+    for (Phase phase = PHASE_INDEXES; phase <= PHASE_REFERENCES; phase++) {
+        for (size_t i = 0; i < job->transfers.count; i++) {
+            Transfer *transfer = job->transfers.items[i];
+            job->culprit = transfer;
+            if (!transfer->blueprint)
+                continue;
+            if (!builder_finish(job, transfer, phase, error) ||
+                (phase == PHASE_INDEXES && job->kept_in_step && !builder_ensure_index(job, transfer, error)))
+                return false;
+            transfer->steps.count = phase == PHASE_REFERENCES ? 0 : transfer->steps.count;
+        }
     }
     return true;
 }
@@ -338,6 +370,7 @@ bool load_run(Job *job, Error *error)
     TransferList merged = {0};
     const char *defer = job->target->dialect->rows->defer_constraints;
     if ((defer && !session_execute(job->target, error, "%s", defer)) || !create_all(job, error) ||
+        (job->target->dialect->schema->finishes_first && !finish_while_empty(job, error)) ||
         !sort_out(job, &in_bulk, &merged, error) || !merge_all(job, &merged, error))
         return false;
 

@@ -137,9 +137,12 @@ static bool is_earlier_copy(const Chooser *c, const Name *name)
 /* Partitions are read through their parent. */
 static bool add_matching(Chooser *c, const char *glob, TextList *left_out, Error *error)
 {
+    const bool stays_home = c->listing.spans_databases && !naming_parse(glob, c->arena).name.schema;
     bool any = false;
     for (size_t i = 0; i < c->listing.count; i++) {
         const Listed *listed = &c->listing.items[i];
+        if (stays_home && !text_equal(listed->name.schema, c->source->default_schema))
+            continue;
         if (listed->kind == TABLE_PARTITION || !glob_matches(c, glob, &listed->name) ||
             is_earlier_copy(c, &listed->name))
             continue;

@@ -1,7 +1,7 @@
 /* Capture sees every change, on any engine, and does not disturb the source. */
 #include "tests/support/scenario.h"
 
-SCENARIO(a_mix_of_changes_arrives_without_a_refresh, ANY, ANY)
+SCENARIO(a_mix_of_changes_arrives_without_a_refresh, ANY | MARIADB, ANY | MARIADB)
 {
     create_shop(source);
     replicate();

@@ -8,7 +8,9 @@ enum {
     NONE = 0,
     SQLITE = 1,
     POSTGRESQL = 2,
-    ANY = 0xff
+    MARIADB = 4,
+    NOT_MARIADB = SQLITE | POSTGRESQL,
+    ANY = SQLITE | POSTGRESQL
 };
 
 typedef struct Engine Engine;
@@ -36,8 +38,7 @@ struct Engine {
     const char *tables_query;  /* every table: its name as SQL, and 1 if it is dpr's own, else 0 */
     const char *objects_query; /* every object, with its definition */
 
-    /* Before the first scenario and after the last. Either may be NULL. */
-    void (*start)(void);
+    /* After the last scenario; may be NULL. A server starts when its first database is created. */
     void (*stop)(void);
 
     void (*create)(Db *db, const char *label);
@@ -52,12 +53,17 @@ struct Engine {
 
 extern const Engine sqlite_engine;
 extern const Engine postgresql_engine;
+extern const Engine mariadb_engine;
 
 /* The PostgreSQL server's roles: app owns the databases; guarded has app's rights and this password; visitor
  * has no rights; postgres is the superuser. */
 #define GUARDED_PASSWORD "Xyzzy-plugh-42"
 const char *postgresql_port(void);
 const char *postgresql_program(const char *name);
+
+/* The MariaDB server has the users app, guarded and visitor too, and root. Its binary log is on. */
+const char *mariadb_port(void);
+const char *mariadb_wording(const char *sql);
 
 /* NULL is <null>, bytes are <x00ff>, and a character that would confuse these forms is <3b>. */
 void write_null(FILE *rows);

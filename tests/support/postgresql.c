@@ -1,13 +1,10 @@
 #include "tests/support/engine.h"
+#include "tests/support/keeper.h"
 
-#include <fcntl.h>
 #include <libpq-fe.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     BOOL_OID = 16,
@@ -34,13 +31,8 @@ static const char *const keeper_command[] = {
     NULL,
 };
 
-static struct {
-    pid_t keeper;
-    int lifeline; /* postgres.sh stops the server when this closes */
-    char port[8];
-    char programs[PATH_MAX];
-    PGconn *admin;
-} server;
+static Keeper server;
+static PGconn *admin;
 
 static PGconn *open_connection(const char *database, const char *role)
 {
@@ -52,40 +44,21 @@ static PGconn *open_connection(const char *database, const char *role)
 
 static bool administer(const char *sql)
 {
-    PGresult *result = PQexec(server.admin, sql);
+    PGresult *result = PQexec(admin, sql);
     bool done = PQresultStatus(result) == PGRES_COMMAND_OK;
     if (!done)
-        fprintf(stderr, "%s: %s", sql, PQerrorMessage(server.admin));
+        fprintf(stderr, "%s: %s", sql, PQerrorMessage(admin));
     PQclear(result);
     return done;
 }
 
 static void start(void)
 {
-    int lifeline[2];
-    int answer[2];
-    if (pipe(lifeline) != 0 || pipe(answer) != 0)
-        abort();
-    fcntl(lifeline[1], F_SETFD, FD_CLOEXEC);
-    server.keeper = fork();
-    if (server.keeper == 0) {
-        /* It must outlive a signal to our process group, to stop the server. */
-        setsid();
-        dup2(lifeline[0], STDIN_FILENO);
-        dup2(answer[1], STDOUT_FILENO);
-        execv(keeper_command[0], (char *const *)keeper_command);
-        _exit(127);
-    }
-    close(lifeline[0]);
-    close(answer[1]);
-    server.lifeline = lifeline[1];
-
-    FILE *reply = fdopen(answer[0], "r");
-    bool started = reply && fscanf(reply, "%7s %1023[^\n]", server.port, server.programs) == 2;
-    if (reply)
-        fclose(reply);
+    if (server.process)
+        return;
+    const bool started = keeper_start(&server, keeper_command);
     if (started)
-        server.admin = open_connection("postgres", "postgres");
+        admin = open_connection("postgres", "postgres");
     /* What guarded creates belongs to app, so that scenarios can inspect it. */
     if (!started || !administer("CREATE ROLE app LOGIN; CREATE ROLE visitor LOGIN;"
                                 "CREATE ROLE guarded LOGIN IN ROLE app PASSWORD '" GUARDED_PASSWORD "';"
@@ -97,18 +70,19 @@ static void start(void)
 
 static void stop(void)
 {
-    PQfinish(server.admin);
-    close(server.lifeline);
-    waitpid(server.keeper, NULL, 0);
+    PQfinish(admin);
+    keeper_stop(&server);
 }
 
 const char *postgresql_port(void)
 {
+    start();
     return server.port;
 }
 
 const char *postgresql_program(const char *name)
 {
+    start();
     return text("%s/%s", server.programs, name);
 }
 
@@ -117,7 +91,7 @@ static void end_sessions(const char *database)
 {
     const char *terminate = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1";
     for (int tries = 0; tries < 20; tries++) {
-        PGresult *result = PQexecParams(server.admin, terminate, 1, NULL, &database, NULL, NULL, 0);
+        PGresult *result = PQexecParams(admin, terminate, 1, NULL, &database, NULL, NULL, 0);
         int sessions = PQntuples(result);
         PQclear(result);
         if (sessions == 0)
@@ -135,13 +109,14 @@ static void drop(void *database)
 /* From version 15 the default is to copy through the log, which takes several times as long. */
 static void create_from(const char *database, const char *template)
 {
-    const char *strategy = PQserverVersion(server.admin) >= 150000 ? "STRATEGY FILE_COPY" : "";
+    const char *strategy = PQserverVersion(admin) >= 150000 ? "STRATEGY FILE_COPY" : "";
     assert_true(
         administer(text("CREATE DATABASE %s OWNER app TEMPLATE %s %s", database, template, strategy)));
 }
 
 static void create(Db *db, const char *label)
 {
+    start();
     db->location = label;
     db->name = text("postgresql://app@127.0.0.1:%s/%s", server.port, label);
     db->attributes = text("Driver=PostgreSQL Unicode;Servername=127.0.0.1;Port=%s;Database=%s;Username=app",
@@ -266,7 +241,6 @@ const Engine postgresql_engine = {
         " UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE oid >= 16384"
         " UNION ALL SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal"
         " UNION ALL SELECT evtname FROM pg_event_trigger ORDER BY 1",
-    .start = start,
     .stop = stop,
     .create = create,
     .connect = connect,

@@ -1,5 +1,7 @@
 #include "tests/support/scenario.h"
 
+#include "tests/support/keeper.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -7,7 +9,7 @@ enum {
     HUNG_SECONDS = 300
 };
 
-static const Engine *const engines[] = {&sqlite_engine, &postgresql_engine};
+static const Engine *const engines[] = {&sqlite_engine, &postgresql_engine, &mariadb_engine};
 
 typedef struct {
     char name[160];
@@ -38,19 +40,44 @@ static void add_case(const char *name, void (*body)(void), const Engine *from, c
     cases[case_count++] = added;
 }
 
+static size_t choose(unsigned wanted, const Engine **chosen)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < LENGTH(engines); i++)
+        if (wanted & engines[i]->id)
+            chosen[count++] = engines[i];
+    if (count == 0)
+        chosen[count++] = NULL;
+    return count;
+}
+
+/* Of several engines on both sides, a share has one diagonal. Of several on one side, share 2 has one engine
+ * and share 1 the others. The scenario's name decides which. */
+static bool is_in_share(const char *name, size_t from, size_t sources, size_t to, size_t targets)
+{
+    const char *share = getenv("DPR_TEST_SHARE");
+    if (!share || !*share || sources * targets == 1)
+        return true;
+    const bool second = strcmp(share, "2") == 0;
+    uint32_t hash = 2166136261U;
+    for (const char *c = name; *c; c++)
+        hash = (hash ^ (unsigned char)*c) * 16777619U;
+    const size_t turn = hash >> 8;
+    if (sources > 1 && targets > 1)
+        return (from + turn + second) % targets == to;
+    return (turn % (sources * targets) == from + to) == second;
+}
+
 void add_scenario(const char *name, void (*body)(void), unsigned sources, unsigned targets)
 {
-    bool mixed_only = sources == ANY && targets == ANY && getenv("DPR_TEST_MIXED");
-    for (size_t i = 0; i < LENGTH(engines); i++) {
-        if (!(sources & engines[i]->id))
-            continue;
-        if (targets == NONE)
-            add_case(name, body, engines[i], NULL);
-        for (size_t j = 0; j < LENGTH(engines); j++) {
-            if ((targets & engines[j]->id) && !(mixed_only && i == j))
-                add_case(name, body, engines[i], engines[j]);
-        }
-    }
+    const Engine *from[LENGTH(engines)];
+    const Engine *to[LENGTH(engines)];
+    const size_t from_count = choose(sources, from);
+    const size_t to_count = choose(targets, to);
+    for (size_t i = 0; i < from_count && from[i]; i++)
+        for (size_t j = 0; j < to_count; j++)
+            if (is_in_share(name, i, from_count, j, to_count))
+                add_case(name, body, from[i], to[j]);
 }
 
 static void run_case(void **state)
@@ -87,10 +114,7 @@ int main(void)
     for (size_t i = 0; i < case_count; i++)
         tests[i] = (struct CMUnitTest){cases[i].name, run_case, NULL, end_case, &cases[i]};
 
-    for (size_t i = 0; i < LENGTH(engines); i++) {
-        if (engines[i]->start)
-            engines[i]->start();
-    }
+    keeper_remember_environment();
     int failures = _cmocka_run_group_tests("scenarios", tests, case_count, NULL, NULL);
     for (size_t i = 0; i < LENGTH(engines); i++) {
         if (engines[i]->stop)

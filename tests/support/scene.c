@@ -176,9 +176,10 @@ static void remove_tree(void *root)
 static void isolate_environment(const char *root)
 {
     const char *home = text("%s/home", root);
-    const char *const *inherited = WORDS("PGHOST", "PGHOSTADDR", "PGPORT", "PGUSER", "PGDATABASE",
-                                         "PGPASSWORD", "PGPASSFILE", "PGSERVICE", "PGOPTIONS", "PGSSLMODE",
-                                         "ODBCINSTINI", "XDG_CONFIG_HOME", "DPR_LOCAL", "NO_COLOR");
+    const char *const *inherited = WORDS(
+        "PGHOST", "PGHOSTADDR", "PGPORT", "PGUSER", "PGDATABASE", "PGPASSWORD", "PGPASSFILE", "PGSERVICE",
+        "PGOPTIONS", "PGSSLMODE", "MYSQL_PWD", "MYSQL_HOST", "MYSQL_TCP_PORT", "MYSQL_UNIX_PORT",
+        "MYSQL_HOME", "MARIADB_HOME", "ODBCINSTINI", "XDG_CONFIG_HOME", "DPR_LOCAL", "NO_COLOR");
     for (; *inherited; inherited++)
         set_env(*inherited, NULL);
 

@@ -1,0 +1,171 @@
+/*
+ * Sequencing on MariaDB. A trigger sees no transaction, and no snapshot has a text, so a horizon says
+ * nothing. A change is new until a pass has stamped it. One SELECT over all change tables sees whole
+ * transactions, and they become one unit.
+ *
+ * The stamps are written by primary key under READ COMMITTED, and so never wait for a change that is not
+ * committed.
+ */
+#include "dialects/mariadb/capture.h"
+
+#include "dialects/cursor.h"
+
+enum {
+    STAMPS_AT_ONCE = 5000
+};
+
+typedef struct Unit {
+    int64_t number;
+    int64_t first;
+    int64_t last;
+    int64_t changes;
+    Buffer time;
+    bool *changed; /* for each table */
+} Unit;
+
+static const char *caveats(const Session *session)
+{
+    return session->state->logs_binary
+               ? "They run as this login, their definer: if it is dropped or loses its rights, the "
+                 "application's writes fail. "
+                 "A TRUNCATE costs a full refresh. The binary log is on, so renewing them needs SUPER or "
+                 "log_bin_trust_function_creators (error 1419)."
+               : "They run as this login, their definer: if it is dropped or loses its rights, the "
+                 "application's writes fail. "
+                 "A TRUNCATE costs a full refresh. With the binary log on, renewing them would need SUPER or "
+                 "log_bin_trust_function_creators (error 1419).";
+}
+
+static void add_between(Sql *sql, const char *from, const char *to)
+{
+    (void)from;
+    (void)to;
+    sql_add(sql, "c.IBMSNAP_UOWID IS NULL");
+}
+
+static void count_change(Unit *unit, const Value *row)
+{
+    const int64_t number = row[1].integer;
+    unit->changed[row[0].integer] = true;
+    unit->first = unit->changes == 0 || number < unit->first ? number : unit->first;
+    if (unit->changes++ > 0 && number < unit->last)
+        return;
+    unit->last = number;
+    buffer_truncate(&unit->time, 0);
+    buffer_add(&unit->time, row[2].class == VALUE_TEXT ? row[2].data : "");
+}
+
+static bool stamp_batch(Session *source, const NameList *tables, const Rows *rows, Unit *unit, Error *error)
+{
+    for (size_t r = 0; r < rows->count;) {
+        const int64_t table = rows_at(rows, r)[0].integer;
+        Sql sql = session_sql(source);
+        sql_add(&sql, "UPDATE %T FORCE INDEX (PRIMARY) SET IBMSNAP_UOWID = %q WHERE IBMSNAP_INTENTSEQ IN (",
+                &tables->items[table], unit->number);
+        for (size_t n = 0; r < rows->count && rows_at(rows, r)[0].integer == table; r++) {
+            sql_add_item(&sql, n++, ",", "%q", rows_at(rows, r)[1].integer);
+            count_change(unit, rows_at(rows, r));
+        }
+        sql_add(&sql, ")");
+        if (!session_execute_sql(source, &sql, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+/* Between two fetches, a cursor of this dialect leaves its session free. */
+static bool stamp_all(Session *source, Session *reader, const NameList *tables, Arena *arena, Unit *unit,
+                      Error *error)
+{
+    Selection selection = {0};
+    Sql sql = session_sql(reader);
+    for (size_t i = 0; i < tables->count; i++)
+        sql_add_item(
+            &sql, i, " UNION ALL ",
+            "SELECT %z AS place, IBMSNAP_INTENTSEQ, IBMSNAP_LOGMARKER FROM %T WHERE IBMSNAP_UOWID IS NULL", i,
+            &tables->items[i]);
+    selection.from = arena_format(arena, "(%s) AS unstamped", sql_finish(&sql, arena));
+    selection_add(&selection, arena, "place", (Type){.kind = TYPE_INTEGER});
+    selection_add(&selection, arena, "IBMSNAP_INTENTSEQ", (Type){.kind = TYPE_INTEGER});
+    selection_add(&selection, arena, "IBMSNAP_LOGMARKER", (Type){.kind = TYPE_INSTANT});
+
+    Cursor cursor;
+    Batch batch = batch_make(selection.fields.count, (BatchLimits){STAMPS_AT_ONCE, SIZE_MAX});
+    bool ok = cursor_open(&cursor, reader, &selection, error);
+    while (ok && !cursor.done)
+        ok = cursor_fetch(&cursor, &batch, error) && stamp_batch(source, tables, &batch.rows, unit, error);
+    cursor_close(&cursor);
+    batch_free(&batch);
+    return ok;
+}
+
+static bool gather_unit(Session *source, Session *reader, const NameList *tables, int64_t synchpoint,
+                        Arena *arena, NameList *changed, Error *error)
+{
+    Unit unit = {.number = synchpoint, .changed = ARENA_ARRAY(arena, bool, tables->count)};
+    const bool ok =
+        stamp_all(source, reader, tables, arena, &unit, error) &&
+        (unit.changes == 0 ||
+         session_execute(
+             source, error,
+             "INSERT INTO %C (IBMSNAP_COMMITSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_FIRST_INTENTSEQ,"
+             " IBMSNAP_LAST_INTENTSEQ, IBMSNAP_CHANGES, IBMSNAP_REJ_CODE) VALUES (%q, %q, %L, %q, %q, %q, "
+             "'0')",
+             UNITS_TABLE, synchpoint, synchpoint, buffer_text(&unit.time), unit.first, unit.last,
+             unit.changes));
+    buffer_free(&unit.time);
+    *changed = (NameList){0};
+    for (size_t i = 0; i < tables->count; i++)
+        if (unit.changed[i])
+            *LIST_PUSH(arena, *changed) = tables->items[i];
+    return ok;
+}
+
+/* A variable outlives its transaction, and a second is the shortest wait for a row that there is. */
+static bool set_origin(Session *session, const char *origin, Error *error)
+{
+    if (!origin)
+        return session_execute(session, error, "SET @dpr_origin = NULL");
+    mariadb_add_chore(session, CHORE_UNLOCK, NULL,
+                      "SET @dpr_origin = NULL, innodb_lock_wait_timeout = " MARIADB_FOR_EVER);
+    return session_execute(session, error,
+                           "SET @dpr_origin = %L, @dpr_since = CAST(" MARIADB_NEXT_NUMBER
+                           " AS SIGNED), innodb_lock_wait_timeout = 1",
+                           origin);
+}
+
+/* A scan of the table would wait at the changes that are not committed. */
+static bool prune(Session *session, const Name *changes, int64_t synchpoint, Error *error)
+{
+    return session_execute(session, error,
+                           "DELETE c FROM %T AS c FORCE INDEX (" MARIADB_UNITS_INDEX
+                           ") WHERE c.IBMSNAP_UOWID BETWEEN 1 AND %q",
+                           changes, synchpoint);
+}
+
+static const char *image(const Session *session, const Column *column, const char *name, Arena *arena)
+{
+    (void)column;
+    return session_format(session, arena, "c.%I", name);
+}
+
+const CaptureOps mariadb_capture = {
+    .caveats = caveats,
+    .view_sources = mariadb_view_sources,
+    .install = mariadb_install,
+    .alter = mariadb_alter,
+    .remove = mariadb_remove,
+    .read_shapes = mariadb_read_shapes,
+    /* Reading the table takes the reader's snapshot. No two horizons are equal, for changes may have come
+       between any. */
+    .horizon = "SELECT concat(count(*), ' ', uuid_short()) FROM " COUNTER_TABLE " HAVING count(*) > 0",
+    .incarnation = "SELECT 'database'",
+    .add_between = add_between,
+    .gather_unit = gather_unit,
+    .set_origin = set_origin,
+    .own_changes = "c.IBMSNAP_INTENTSEQ > @dpr_since AND c.IBMSNAP_ORIGIN = @dpr_origin",
+    .join_units =
+        "STRAIGHT_JOIN %T AS c FORCE INDEX (" MARIADB_UNITS_INDEX ") ON c.IBMSNAP_UOWID = u.IBMSNAP_UOWID",
+    .prune = prune,
+    .image = image,
+};

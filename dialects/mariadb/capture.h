@@ -1,0 +1,81 @@
+/* What the files that capture MariaDB tables share. */
+#ifndef DPR_DIALECTS_MARIADB_CAPTURE_H
+#define DPR_DIALECTS_MARIADB_CAPTURE_H
+
+#include "dialects/changes.h"
+#include "dialects/mariadb/mariadb.h"
+
+/* Ascends over the whole server, takes no lock, and leaves last_insert_id() alone. Its top byte is the
+ * server's id. */
+#define MARIADB_NEXT_NUMBER "(uuid_short() & 0xFFFFFFFFFFFFFF)"
+#define MARIADB_UNITS_INDEX "units"
+
+/* ---- ancestry.c ---- */
+
+/* The foreign keys of the databases that have been asked for. */
+typedef struct KeyCache {
+    TextList schemas;
+    ForeignKeyList keys;
+} KeyCache;
+
+/* A foreign key's action for a delete of its parent, or else for an update. */
+typedef struct Hop {
+    ForeignKey key;
+    bool on_delete;
+} Hop;
+
+typedef struct HopList {
+    Hop *items;
+    size_t count;
+} HopList;
+
+/* Every action that changes rows of the table, or leads to one that does. */
+MUST_CHECK bool mariadb_find_hops(Session *session, const Name *table, KeyCache *cache, Arena *arena,
+                                  HopList *hops, Error *error);
+/* Whether what `first` does to its child sets off `second`. */
+bool mariadb_hop_leads_to(const Hop *first, const Hop *second);
+Action mariadb_hop_action(const Hop *hop);
+
+/* ---- triggers.c ---- */
+
+/* One trigger's body in the making. */
+typedef struct Body {
+    const Session *session;
+    Arena *arena;
+    const Table *table;
+    const Recording *recording;
+    const Name *host; /* the table that the trigger is on */
+    Sql sql;
+} Body;
+
+/* Without its database where that is the trigger's own, so that a copy of the database never writes to this
+ * one. */
+const char *mariadb_body_table(const Body *body, const Name *name);
+/* "INSERT ... SELECT ...", up to where FROM would stand. `before` is NULL but for an update. */
+void mariadb_body_log(Body *body, Operation operation, const TextList *after, const TextList *before);
+void mariadb_body_gap(Body *body, const char *number);
+/* A condition for "these two values of the column differ in their bytes". */
+const char *mariadb_body_differs(const Body *body, const char *a, const char *b, bool is_text);
+
+/* What the names of a capture's triggers start with. */
+const char *mariadb_trigger_prefix(const Name *changes, Arena *arena);
+bool mariadb_install(Session *session, const Table *table, const Recording *recording, Error *error);
+bool mariadb_alter(Session *session, const Table *table, const Recording *old, const Recording *now,
+                   Error *error);
+bool mariadb_remove(Session *session, const Name *changes, Error *error);
+
+/* ---- cascades.c ---- */
+
+/* Logs what the host's delete or update is about to do to the table, under a gap marker whose number it
+ * leaves in the variable. */
+void mariadb_body_cascades(Body *body, const HopList *hops, bool on_delete, const char *variable);
+
+/* ---- shapes.c ---- */
+
+bool mariadb_read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
+                         Error *error);
+/* A text that a TRUNCATE changes. */
+MUST_CHECK bool mariadb_read_storage(Session *session, const Name *table, Arena *arena, const char **storage,
+                                     Error *error);
+
+#endif

@@ -1,0 +1,344 @@
+/*
+ * Exact values in bounded memory, through a driver that holds every result whole. So no query may return more
+ * than a page. Most selections fit the first. Of the others:
+ *
+ *   - One that reads a table with a primary key is read again page by page, in the order of that key.
+ *   - Any other is copied into a temporary table on the server, which is then read in that way. A loop copies
+ * it, because INSERT ... SELECT would lock the rows, and read past the transaction's snapshot.
+ *
+ * A page is limited in bytes too: a row that is larger than its share comes with its size in the place of its
+ * long values, and starts a shorter page.
+ */
+#include "dialects/mariadb/mariadb.h"
+
+#include "dialects/cursor.h"
+
+#include <stdlib.h>
+
+enum {
+    PAGE_BYTES = 4 * 1024 * 1024,
+    FIRST_ROWS = 2048,
+    VALUE_OVERHEAD = 64
+};
+
+struct Pager {
+    Arena arena;
+    Session *session;
+    const Selection *selection;
+    TextList values;  /* the selection's fields, and then the key's */
+    const char *size; /* of a row's long values */
+    const char *from;
+    const char *locking; /* the clause that ends the selection, and must follow a LIMIT; or empty */
+    struct {
+        Field *items;
+        size_t count;
+    } key;
+    const char *spill;
+    Buffer after;  /* a condition for the rows that follow the page; empty before the first */
+    size_t wanted; /* rows of the next page */
+    Batch page;    /* a row's size comes last */
+    size_t usable;
+    size_t taken;
+    bool last;
+};
+
+static bool is_long(const Pager *p, size_t i)
+{
+    if (i >= p->selection->fields.count)
+        return false;
+    const TypeKind kind = p->selection->fields.items[i].type.kind;
+    return kind == TYPE_ANY || kind == TYPE_TEXT || kind == TYPE_BYTES || kind == TYPE_JSON;
+}
+
+static void measure(Pager *p)
+{
+    Sql sql = session_sql(p->session);
+    sql_add(&sql, "0");
+    for (size_t i = 0; i < p->values.count; i++)
+        if (is_long(p, i))
+            sql_add(&sql, " + coalesce(length(%s), 0)", p->values.items[i]);
+    p->size = sql_finish(&sql, &p->arena);
+}
+
+static size_t size_at(const Pager *p, size_t row)
+{
+    return (size_t)rows_integer(&p->page.rows, row, p->values.count);
+}
+
+static size_t most_rows(const Pager *p)
+{
+    return PAGE_BYTES / (VALUE_OVERHEAD * (p->values.count + 1)) + 1;
+}
+
+/* No value is longer than `share`, unless that is 0. The page is usable up to the first row that has lost
+ * one. */
+static bool read_page(Pager *p, size_t rows, size_t share, Error *error)
+{
+    Sql sql = session_sql(p->session);
+    sql_add(&sql, "SELECT ");
+    for (size_t i = 0; i < p->values.count; i++) {
+        if (share > 0 && is_long(p, i))
+            sql_add(&sql, "if(length(%s) > %z, NULL, %s), ", p->values.items[i], share, p->values.items[i]);
+        else
+            sql_add(&sql, "%s, ", p->values.items[i]);
+    }
+    sql_add(&sql, "concat(%s) FROM %s", p->size, p->from);
+    if (p->after.size > 0)
+        sql_add(&sql, " AND (%s)", buffer_text(&p->after));
+    for (size_t i = 0; i < p->key.count; i++)
+        sql_add(&sql, i == 0 ? " ORDER BY %s" : ", %s", p->key.items[i].sql);
+    sql_add(&sql, "\nLIMIT %z %s", rows, p->spill ? "" : p->locking);
+
+    const ValueList *parameters = &p->selection->parameters;
+    const Statement statement = {sql_text(&sql), parameters->items, p->spill ? 0 : parameters->count};
+    Result *result = NULL;
+    bool all = false;
+    batch_free(&p->page);
+    p->page = batch_make(p->values.count + 1, (BatchLimits){SIZE_MAX, SIZE_MAX});
+    const bool ok = session_open_result(p->session, &statement, &result, error) &&
+                    session_fetch(p->session, result, &p->page, &all, error);
+    session_finish(p->session, result);
+    sql_free(&sql);
+
+    p->taken = p->usable = 0;
+    while (ok && p->usable < p->page.rows.count && (share == 0 || size_at(p, p->usable) <= share))
+        p->usable++;
+    p->last = p->page.rows.count < rows && p->usable == p->page.rows.count;
+    return ok;
+}
+
+/* Where only a few long values were in the way, the sizes show that all fits. */
+static bool read_whole(Pager *p, Error *error)
+{
+    const size_t rows = most_rows(p) < FIRST_ROWS ? most_rows(p) : FIRST_ROWS;
+    if (!read_page(p, rows, PAGE_BYTES / rows, error))
+        return false;
+    size_t total = 0;
+    for (size_t r = 0; r < p->page.rows.count; r++)
+        total += size_at(p, r);
+    const size_t count = p->page.rows.count;
+    return p->last || count >= rows || (total > PAGE_BYTES && count > 1) || read_page(p, count + 1, 0, error);
+}
+
+static bool has_word(Token token, const char *const *words, size_t count, bool outermost)
+{
+    for (; token.kind != TOKEN_END; token = token_next(outermost ? token_closing(token) : token))
+        for (size_t i = 0; i < count; i++)
+            if (token_is(token, words[i]))
+                return true;
+    return false;
+}
+
+/* "database"."table" alias, and at most a WHERE clause, with fields that need no other row. */
+static bool reads_one_table(Pager *p, Name *table, Token *alias)
+{
+    static const char *const clauses[] = {"GROUP", "HAVING", "ORDER", "UNION", "WINDOW"};
+    static const char *const windows[] = {"OVER"};
+    const Token schema = token_first(p->from, TOKENS_BACKTICKS);
+    const Token name = token_next(token_next(schema));
+    *alias = token_is(token_next(name), "AS") ? token_next(token_next(name)) : token_next(name);
+    const Token rest = token_next(*alias);
+    if (schema.kind != TOKEN_QUOTED_NAME || !token_is(token_next(schema), ".") || alias->kind == TOKEN_END ||
+        (rest.kind != TOKEN_END && !token_is(rest, "WHERE")) ||
+        has_word(rest, clauses, COUNT_OF(clauses), true))
+        return false;
+    for (size_t i = 0; i < p->values.count; i++)
+        if (has_word(token_first(p->values.items[i], TOKENS_BACKTICKS), windows, COUNT_OF(windows), false))
+            return false;
+    *table = (Name){token_value(schema, &p->arena), token_value(name, &p->arena)};
+    return true;
+}
+
+/* Whether its literals compare as its values sort, and it reads back as it is stored. */
+static bool can_resume_from(const Column *column)
+{
+    const TypeKind kind = column->type.kind;
+    if (kind == TYPE_TEXT)
+        return column->type.length > 0 &&
+               (text_starts(column->collation, "utf8") || text_starts(column->collation, "latin1") ||
+                text_starts(column->collation, "ascii"));
+    if (kind == TYPE_BYTES)
+        return mariadb_is_type(column, "binary") || mariadb_is_type(column, "varbinary");
+    return kind != TYPE_FLOAT && kind != TYPE_OTHER && kind != TYPE_JSON && !mariadb_is_type(column, "bit") &&
+           !mariadb_is_type(column, "year");
+}
+
+static bool find_key(Pager *p, Error *error)
+{
+    Session *session = p->session;
+    Table table = {0};
+    Token alias;
+    Rows parts;
+    if (!reads_one_table(p, &table.name, &alias))
+        return true;
+    if (!mariadb_read_columns(session, &table, &p->arena, error) ||
+        !session_query(
+            session, &p->arena, &parts, error,
+            "SELECT COLUMN_NAME, SUB_PART IS NULL AND COLLATION = 'A' FROM information_schema.STATISTICS"
+            " WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX",
+            table.name.schema, table.name.name))
+        return false;
+    for (size_t i = 0; i < parts.count; i++) {
+        const Column *column = table_column(&table, rows_text(&parts, i, 0));
+        if (!column || !rows_flag(&parts, i, 1) || !can_resume_from(column))
+            return true;
+    }
+    const char *name = token_value(alias, &p->arena);
+    for (size_t i = 0; i < parts.count; i++) {
+        const Column *column = table_column(&table, rows_text(&parts, i, 0));
+        const Field field = {.sql = session_format(session, &p->arena, "%I.%I", name, column->name),
+                             .type = column->type};
+        *LIST_PUSH(&p->arena, p->key) = field;
+        texts_add(&p->arena, &p->values, mariadb_select(&field, &p->arena));
+    }
+    const Token where = token_next(alias);
+    if (parts.count > 0)
+        p->from = session_format(session, &p->arena, "%T AS %I FORCE INDEX (PRIMARY) WHERE (%s\n)",
+                                 &table.name, name, where.kind == TOKEN_END ? "1 = 1" : where.end);
+    return true;
+}
+
+/* uuid_short() counts up, and keeps the copy out of a binary log of mixed format. */
+static bool spill(Pager *p, Error *error)
+{
+    Session *session = p->session;
+    Arena *arena = &p->arena;
+    const char *name = arena_format(arena, "dpr_spill_%zu", ++session->serial);
+    Sql columns = session_sql(session);
+    Sql selected = session_sql(session);
+    Sql copied = session_sql(session);
+    for (size_t i = 0; i < p->values.count; i++) {
+        sql_add(&columns, ", v%z longblob", i);
+        sql_add_item(&selected, i, ", ", "%s AS dpr_v%z", p->values.items[i], i);
+        sql_add(&copied, ", dpr_row.dpr_v%z", i);
+        p->values.items[i] = arena_format(arena, "v%zu", i);
+    }
+    const char *loop =
+        session_format(session, arena,
+                       "BEGIN NOT ATOMIC FOR dpr_row IN (SELECT %s FROM %s\n%s) DO"
+                       " INSERT INTO %I VALUES (uuid_short()%s); END FOR; END",
+                       sql_finish(&selected, arena), p->from, p->locking, name, sql_finish(&copied, arena));
+    Rows none;
+    if (!session_query(session, arena, &none, error,
+                       "CREATE TEMPORARY TABLE %I (n bigint unsigned PRIMARY KEY%s) ENGINE = MyISAM", name,
+                       sql_finish(&columns, arena))) {
+        if (error->kind == ERROR_PERMISSION)
+            error_prefix(error,
+                         "a large result that has no primary key needs the right CREATE TEMPORARY TABLES");
+        return false;
+    }
+    p->spill = name;
+    p->from = session_format(session, arena, "%I WHERE 1 = 1", name);
+    *LIST_PUSH(arena, p->key) = (Field){.sql = "n", .type = {.kind = TYPE_INTEGER}};
+    texts_add(arena, &p->values, "concat(n)");
+    measure(p);
+
+    Result *result = NULL;
+    const ValueList *parameters = &p->selection->parameters;
+    const bool ok = session_open_result(session, &(Statement){loop, parameters->items, parameters->count},
+                                        &result, error);
+    session_finish(session, result);
+    return ok;
+}
+
+static bool fail_retyped(const Pager *p, Error *error)
+{
+    return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
+                p->session->address.label);
+}
+
+/* a > 1 OR a = 1 AND (b > 2 ...): the server would read a comparison of rows from the start of the index. */
+static bool note_position(Pager *p, Error *error)
+{
+    const Value *given = rows_at(&p->page.rows, p->usable - 1) + p->selection->fields.count;
+    Sql sql = session_sql(p->session);
+    bool ok = true;
+    for (size_t i = 0; ok && i < p->key.count; i++) {
+        const Field *field = &p->key.items[i];
+        Value value;
+        ok = mariadb_decode(&field->type, &given[i], &value, &p->page.arena);
+        sql_add(&sql, "%s > ", field->sql);
+        mariadb_add_literal(&sql, &field->type, &value);
+        if (i + 1 < p->key.count) {
+            sql_add(&sql, " OR %s = ", field->sql);
+            mariadb_add_literal(&sql, &field->type, &value);
+            sql_add(&sql, " AND (");
+        }
+    }
+    for (size_t i = 1; i < p->key.count; i++)
+        sql_add(&sql, ")");
+    buffer_free(&p->after);
+    p->after = sql.text;
+    return ok || fail_retyped(p, error);
+}
+
+static bool turn_page(Pager *p, Error *error)
+{
+    if (!read_page(p, p->wanted, p->wanted > 1 ? PAGE_BYTES / p->wanted : 0, error))
+        return false;
+    size_t largest = 1;
+    for (size_t r = 0; r < p->page.rows.count && r <= p->usable; r++)
+        largest = size_at(p, r) > largest ? size_at(p, r) : largest;
+    const size_t by_size = PAGE_BYTES / (2 * largest);
+    p->wanted = 4 * p->wanted < most_rows(p) ? 4 * p->wanted : most_rows(p);
+    p->wanted = by_size == 0 ? 1 : by_size < p->wanted ? by_size : p->wanted;
+    return p->usable == 0 || note_position(p, error);
+}
+
+static void close_cursor(Cursor *cursor)
+{
+    Pager *p = cursor->pager;
+    Error ignored = {0};
+    Rows none;
+    if (p->spill &&
+        !mariadb_try(p->session, session_format(p->session, &p->arena, "DROP TEMPORARY TABLE %I", p->spill),
+                     &p->arena, &none, &ignored))
+        error_clear(&ignored);
+    batch_free(&p->page);
+    buffer_free(&p->after);
+    arena_free(&p->arena);
+    free(p);
+}
+
+static bool open_cursor(Cursor *cursor, Error *error)
+{
+    const Selection *selection = cursor->selection;
+    Pager *p = cursor->pager = memory_zeroed(1, sizeof *p);
+    *p = (Pager){.session = cursor->session, .selection = selection, .wanted = FIRST_ROWS};
+    Token end = token_first(selection->from, TOKENS_BACKTICKS);
+    while (end.kind != TOKEN_END && !(token_is(end, "FOR") && token_is(token_next(end), "UPDATE")))
+        end = token_next(end);
+    p->from = arena_copy(&p->arena, selection->from, (size_t)(end.start - selection->from));
+    p->locking = end.start;
+    for (size_t i = 0; i < selection->fields.count; i++)
+        texts_add(&p->arena, &p->values, mariadb_select(&selection->fields.items[i], &p->arena));
+    measure(p);
+    if (read_whole(p, error) && (p->last || (find_key(p, error) && (p->key.count > 0 || spill(p, error))))) {
+        p->usable = p->last ? p->usable : 0;
+        return true;
+    }
+    close_cursor(cursor);
+    return false;
+}
+
+static bool fetch(Cursor *cursor, Batch *batch, Error *error)
+{
+    Pager *p = cursor->pager;
+    const Field *fields = cursor->selection->fields.items;
+    while (!batch_is_full(batch) && !(p->last && p->taken == p->usable)) {
+        if (p->taken == p->usable) {
+            if (!turn_page(p, error))
+                return false;
+            continue;
+        }
+        const Value *given = rows_at(&p->page.rows, p->taken++);
+        Value *row = batch_add(batch);
+        for (size_t i = 0; i < batch->rows.width; i++)
+            if (!mariadb_decode(&fields[i].type, &given[i], &row[i], &batch->arena))
+                return fail_retyped(p, error);
+    }
+    cursor->done = p->last && p->taken == p->usable;
+    return true;
+}
+
+const Codec mariadb_codec = {open_cursor, fetch, close_cursor};

@@ -1,0 +1,328 @@
+/*
+ * Creates tables. The primary key stands in the CREATE TABLE, as InnoDB keeps the rows in it. All that may
+ * fail alone is a step of its own, and until the last of them a comment marks the table as unfinished.
+ */
+#include "dialects/mariadb/mariadb.h"
+
+#include "dialects/definitions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    KEY_BYTES = 3072,
+    ROW_BYTES = 60000,     /* of 65,535, with room for the small columns' extras */
+    PAGE_ROW_BYTES = 7500, /* of 8,126, which must hold the columns that cannot be stored apart */
+    CHARACTER_BYTES = 4,
+    FIXED_BYTES = 32, /* no number or time takes more */
+    LONGEST_INLINE = 255,
+    LONGEST_PREFIX = 64
+};
+
+typedef struct Creator {
+    const Session *session;
+    Table *table; /* a copy, with the columns as they will be */
+    Arena *arena;
+    StepList *steps;
+} Creator;
+
+static bool is_string(const Column *column)
+{
+    return column->type.kind == TYPE_TEXT || column->type.kind == TYPE_JSON ||
+           column->type.kind == TYPE_BYTES;
+}
+
+static size_t unit_of(const Column *column)
+{
+    return column->type.kind == TYPE_BYTES ||
+                   (column->collation &&
+                    (text_starts(column->collation, "latin") || text_starts(column->collation, "ascii")))
+               ? 1
+               : CHARACTER_BYTES;
+}
+
+static size_t bytes_of(const Column *column)
+{
+    const char *size = strchr(column->declared, '(');
+    if (mariadb_is_long(column))
+        return SIZE_MAX;
+    const size_t length = is_string(column) && size ? strtoul(size + 1, NULL, 10) : 0;
+    return length > 0                          ? length * unit_of(column)
+           : column->type.kind == TYPE_INTEGER ? sizeof(int64_t)
+                                               : FIXED_BYTES;
+}
+
+/* The bytes that are left for each of the columns that are too long to stand in one index whole. */
+static size_t share_of(const Table *table, const TextList *names)
+{
+    size_t share = KEY_BYTES / (names->count ? names->count : 1);
+    for (size_t round = 0; round < names->count; round++) {
+        size_t left = KEY_BYTES;
+        size_t longer = 0;
+        for (size_t i = 0; i < names->count; i++) {
+            const Column *column = table_column(table, names->items[i]);
+            const size_t bytes = column ? bytes_of(column) : 0;
+            left -= bytes <= share ? bytes : 0;
+            longer += bytes > share;
+        }
+        if (longer == 0)
+            return KEY_BYTES;
+        share = left / longer;
+    }
+    return share;
+}
+
+static void retype(const Creator *c, Column *column, const char *type)
+{
+    const char *collation = column->collation;
+    mariadb_read_type(column, type, collation, NULL, c->arena);
+    column->collation = collation;
+}
+
+/* A key cannot do with the starts of its columns, so they get a length. A longer value is then refused by
+ * name. */
+static void limit_key(const Creator *c, const TextList *names)
+{
+    const size_t share = share_of(c->table, names);
+    for (size_t i = 0; i < names->count; i++) {
+        const size_t index = table_column_index(c->table, names->items[i]);
+        Column *column = index == NOT_FOUND ? NULL : &c->table->columns.items[index];
+        if (column && is_string(column) && bytes_of(column) > share)
+            retype(c, column,
+                   arena_format(c->arena, "%s(%zu)",
+                                column->type.kind == TYPE_BYTES ? "varbinary" : "varchar",
+                                share / unit_of(column)));
+    }
+}
+
+static bool is_in_key(const Table *table, const char *name)
+{
+    bool found = table_key(table) && index_has_column(table_key(table), name);
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        found = found || texts_find(&table->foreign_keys.items[i].columns, name) != NOT_FOUND;
+    for (size_t i = 0; i < table->referenced_by.count; i++)
+        found = found || texts_find(&table->referenced_by.items[i].parent_columns, name) != NOT_FOUND;
+    return found;
+}
+
+/* While the columns of at most `longest` bytes add up to more than `room`, the longest varchar becomes a
+ * longtext. */
+static void make_room(const Creator *c, size_t longest, size_t room)
+{
+    for (;;) {
+        Column *widest = NULL;
+        size_t total = 0;
+        for (size_t i = 0; i < c->table->columns.count; i++) {
+            Column *column = &c->table->columns.items[i];
+            const size_t bytes = bytes_of(column);
+            total += bytes <= longest ? bytes : FIXED_BYTES;
+            if (bytes <= longest && bytes > FIXED_BYTES && !column->collation &&
+                mariadb_is_type(column, "varchar") && !is_in_key(c->table, column->name) &&
+                (!widest || bytes > bytes_of(widest)))
+                widest = column;
+        }
+        if (total <= room || !widest)
+            return;
+        retype(c, widest, "longtext");
+    }
+}
+
+/* The layers above write the times of control tables with an offset, which no type here accepts. */
+static void settle_columns(const Creator *c)
+{
+    const Table *table = c->table;
+    for (size_t i = 0; text_starts(table->name.name, MARIADB_OWN_PREFIX) && i < table->columns.count; i++)
+        if (table->columns.items[i].type.kind == TYPE_INSTANT)
+            retype(c, &table->columns.items[i], "varchar(40)");
+    const Index *key = table_key(table);
+    if (key && !key->definition) {
+        const TextList columns = index_columns(key, c->arena);
+        limit_key(c, &columns);
+    }
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        limit_key(c, &table->foreign_keys.items[i].columns);
+    for (size_t i = 0; i < table->referenced_by.count; i++)
+        limit_key(c, &table->referenced_by.items[i].parent_columns);
+    make_room(c, SIZE_MAX - 1, ROW_BYTES);
+    make_room(c, LONGEST_INLINE, PAGE_ROW_BYTES);
+}
+
+/* Other engines' clocks are in UTC. */
+static const char *clock_default(const Column *column)
+{
+    if (column->default_kind == DEFAULT_CURRENT_DATE || column->type.kind == TYPE_DATE)
+        return "utc_date()";
+    if (column->default_kind == DEFAULT_CURRENT_TIME)
+        return "utc_time()";
+    return column->type.kind == TYPE_TEXT ? "utc_timestamp()" : "utc_timestamp(6)";
+}
+
+/* Only one column can count, and an index must start with it. */
+static const Column *counting_column(const Table *table)
+{
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].identity != IDENTITY_NONE &&
+            table->columns.items[i].type.kind == TYPE_INTEGER)
+            return &table->columns.items[i];
+    return NULL;
+}
+
+static void add_column(Sql *sql, const Table *table, const Column *column)
+{
+    sql_add(sql, "%I %s", column->name, column->declared);
+    if (column->collation)
+        sql_add(sql, " COLLATE %s", column->collation);
+    if (column->generated) {
+        sql_add(sql, " GENERATED ALWAYS AS (%s) %s", column->generated,
+                column->stored ? "STORED" : "VIRTUAL");
+        return;
+    }
+    sql_add(sql, column->not_null ? " NOT NULL" : "");
+    if (column == counting_column(table)) {
+        sql_add(sql, " AUTO_INCREMENT");
+    } else if (column->default_sql) {
+        sql_add(sql, " DEFAULT %s", column->default_sql);
+    } else if (column->default_kind == DEFAULT_LITERAL) {
+        sql_add(sql, " DEFAULT ");
+        mariadb_add_literal(sql, &column->type, &column->default_value);
+    } else if (column->default_kind != DEFAULT_NONE) {
+        sql_add(sql, " DEFAULT %s", clock_default(column));
+    }
+    sql_add(sql, column->follows_updates ? " ON UPDATE CURRENT_TIMESTAMP" : "");
+}
+
+/* An ordinary index takes the starts of long columns. The server makes a unique one on them a hash. */
+static void add_terms(Sql *sql, const Table *table, const Index *index, Arena *arena)
+{
+    if (index->definition) {
+        sql_add(sql, "%s", index->definition);
+        return;
+    }
+    const TextList names = index_columns(index, arena);
+    const size_t share = share_of(table, &names);
+    sql_add(sql, "(");
+    for (size_t i = 0; i < index->terms.count; i++) {
+        const IndexTerm *term = &index->terms.items[i];
+        const Column *column = table_column(table, term->column);
+        sql_add_item(sql, i, ", ", "%I", term->column);
+        if (!index->unique && column && is_string(column) && bytes_of(column) > share)
+            sql_add(sql, "(%z)",
+                    share / unit_of(column) < LONGEST_PREFIX ? share / unit_of(column)
+                                                             : (size_t)LONGEST_PREFIX);
+        sql_add(sql, term->descending ? " DESC" : "");
+    }
+    sql_add(sql, ")");
+}
+
+const char *mariadb_create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
+{
+    if (!index_is_plain(index) && !index->special)
+        return NULL;
+    const Column *first = table_column(table, index->terms.items[0].column);
+    const char *kind = index->unique                    ? "UNIQUE "
+                       : !index->special                ? ""
+                       : first->type.kind == TYPE_BYTES ? "SPATIAL "
+                                                        : "FULLTEXT ";
+    Sql sql = session_sql(session);
+    if (index->name)
+        sql_add(&sql, "CREATE %sINDEX %I ON %T ", kind, index->name, &table->name);
+    else
+        sql_add(&sql, "ALTER TABLE %T ADD %sINDEX ", &table->name, kind);
+    add_terms(&sql, table, index, arena);
+    return sql_finish(&sql, arena);
+}
+
+static Step *add_foreign_key(const Creator *c, ForeignKey key)
+{
+    Sql sql = session_sql(c->session);
+    key.deferrable = false;
+    sql_add(&sql, "ALTER TABLE %T ADD ", &c->table->name);
+    definition_add_foreign_key(&sql, &key);
+    Step *step = steps_add(c->steps, PHASE_REFERENCES, &sql, c->arena);
+    /* The server takes SET DEFAULT for RESTRICT, and says nothing. */
+    if (key.on_delete == ACTION_SET_DEFAULT || key.on_update == ACTION_SET_DEFAULT)
+        step->sql = NULL;
+    step->optional = definition_show_foreign_key(&key, c->arena);
+    return step;
+}
+
+/* The name of a foreign key belongs to its whole database. Where it is taken, the server chooses another. */
+static void add_foreign_keys(const Creator *c)
+{
+    for (size_t i = 0; i < c->table->foreign_keys.count; i++) {
+        const ForeignKey *key = &c->table->foreign_keys.items[i];
+        ForeignKey nameless = *key;
+        nameless.name = NULL;
+        Step *step = add_foreign_key(c, nameless);
+        if (!step->sql || !key->name || strlen(key->name) > mariadb_dialect.longest_name)
+            continue;
+        const char *taken = session_format(c->session, c->arena,
+                                           "EXISTS (SELECT 1 FROM information_schema.REFERENTIAL_CONSTRAINTS"
+                                           " WHERE CONSTRAINT_SCHEMA = %L AND CONSTRAINT_NAME = %L)",
+                                           c->table->name.schema, key->name);
+        step->unless = arena_format(c->arena, "SELECT NOT %s", taken);
+        add_foreign_key(c, *key)->unless = arena_format(c->arena, "SELECT %s", taken);
+    }
+}
+
+static void add_definition(Sql *sql, const Creator *c)
+{
+    const Table *table = c->table;
+    const Column *counting = counting_column(table);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        sql_add_item(sql, i, ",", "\n    ");
+        add_column(sql, table, &table->columns.items[i]);
+    }
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &table->indexes.items[i];
+        if (!index->primary)
+            continue;
+        sql_add(sql, ",\n    PRIMARY KEY ");
+        add_terms(sql, table, index, c->arena);
+        if (counting && text_equal(index->terms.items[0].column, counting->name))
+            counting = NULL;
+    }
+    if (counting)
+        sql_add(sql, ",\n    INDEX %I (%I)", "auto_increment", counting->name);
+    for (size_t i = 0; i < table->checks.count; i++) {
+        sql_add(sql, ",\n    ");
+        definition_add_check(sql, &table->checks.items[i]);
+    }
+}
+
+void mariadb_create(const Session *session, const Table *table, Arena *arena, StepList *steps)
+{
+    const Creator c = {session, ARENA_NEW(arena, Table), arena, steps};
+    *c.table = *table;
+    c.table->columns.items = ARENA_ARRAY(arena, Column, table->columns.count);
+    memcpy(c.table->columns.items, table->columns.items, table->columns.count * sizeof(Column));
+    settle_columns(&c);
+
+    Sql sql = session_sql(session);
+    if (!text_equal(table->name.schema, session->default_schema)) {
+        sql_add(&sql, "CREATE DATABASE %I", table->name.schema);
+        steps_add(steps, PHASE_TABLE, &sql, arena)->unless =
+            session_format(session, arena, "SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = %L",
+                           table->name.schema);
+    }
+    bool finished = table->foreign_keys.count == 0;
+    for (size_t i = 0; i < table->indexes.count; i++)
+        finished = finished && table->indexes.items[i].primary;
+    sql_add(&sql, "CREATE TABLE %T (", &table->name);
+    add_definition(&sql, &c);
+    sql_add(&sql, "\n) ENGINE = InnoDB ROW_FORMAT = DYNAMIC COLLATE = " MARIADB_EXACT_COLLATION "%s",
+            finished ? "" : " COMMENT = '" MARIADB_UNFINISHED "'");
+    steps_add(steps, PHASE_TABLE, &sql, arena);
+
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (!table->indexes.items[i].primary)
+            *LIST_PUSH(arena, *steps) =
+                (Step){.phase = PHASE_INDEXES,
+                       .sql = mariadb_create_index(session, c.table, &table->indexes.items[i], arena),
+                       .optional = definition_show_index(&table->indexes.items[i], arena)};
+    add_foreign_keys(&c);
+    if (!finished) {
+        sql_add(&sql, "ALTER TABLE %T COMMENT = ''", &table->name);
+        steps_add(steps, PHASE_REFERENCES, &sql, arena);
+    }
+}

@@ -1,0 +1,194 @@
+#include "dialects/mariadb/mariadb.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The first long-term release with a uuid type. */
+enum {
+    OLDEST_MAJOR = 10,
+    OLDEST_MINOR = 11
+};
+
+/*
+ * So that SQL means what the standard says, and no value depends on the server's settings. Writes are READ
+ * COMMITTED, which locks no gaps and so holds up no trigger. exists_to_in would read a whole table to find a
+ * few keys in it.
+ */
+static const char settings[] =
+    "SET character_set_client = utf8mb4, character_set_results = utf8mb4, collation_connection "
+    "= " MARIADB_EXACT_COLLATION ","
+    " sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,"
+    "NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT,NO_AUTO_CREATE_USER',"
+    " time_zone = '+00:00', tx_isolation = 'READ-COMMITTED', autocommit = 1, completion_type = 'NO_CHAIN',"
+    " foreign_key_checks = 1, unique_checks = 1, check_constraint_checks = 1, sql_safe_updates = 0,"
+    " sql_auto_is_null = 0, sql_select_limit = DEFAULT, sql_big_selects = 1, sql_quote_show_create = 1,"
+    " explicit_defaults_for_timestamp = 1, max_statement_time = 0, innodb_lock_wait_timeout "
+    "= " MARIADB_FOR_EVER ","
+    " lock_wait_timeout = 31536000, wait_timeout = 31536000, idle_transaction_timeout = 0,"
+    " idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0, lc_messages = 'en_US',"
+    " group_concat_max_len = 16777216, system_versioning_alter_history = 'KEEP',"
+    " optimizer_switch = 'exists_to_in=off'";
+
+static const struct {
+    int code;
+    ErrorKind kind;
+    const char *sqlstate; /* where the server's own says too little */
+    const char *advice;
+} known_errors[] = {
+    {1062, ERROR_UNIQUE, "23505", NULL},
+    {1586, ERROR_UNIQUE, "23505", NULL},
+    {1761, ERROR_UNIQUE, "23505", NULL},
+    {1451, ERROR_FOREIGN_KEY, "23503", NULL},
+    {1452, ERROR_FOREIGN_KEY, "23503", NULL},
+    {1216, ERROR_FOREIGN_KEY, "23503", NULL},
+    {1217, ERROR_FOREIGN_KEY, "23503", NULL},
+    {1048, ERROR_VALUE, "23502", NULL},
+    {1364, ERROR_VALUE, "23502", NULL},
+    {4025, ERROR_VALUE, "23514", NULL},
+    {1118, ERROR_VALUE, "54000", NULL},
+    {1265, ERROR_VALUE, "22000", NULL},
+    {1526, ERROR_VALUE, "23514", NULL},
+    {1644, ERROR_VALUE, NULL, NULL},
+    {1977, ERROR_VALUE, "22021", NULL},
+    {1205, ERROR_BUSY, "55P03", NULL},
+    {1213, ERROR_BUSY, NULL, NULL},
+    {1412, ERROR_BUSY, "40001", NULL},
+    {1020, ERROR_BUSY, "40001", NULL},
+    {1969, ERROR_BUSY, "55P03", NULL},
+    {1053, ERROR_CONNECTION, NULL, NULL},
+    {1927, ERROR_CONNECTION, "08S01", NULL},
+    {2006, ERROR_CONNECTION, "08S01", NULL},
+    {2013, ERROR_CONNECTION, "08S01", NULL},
+    {1021, ERROR_OTHER, "53100", NULL},
+    {1114, ERROR_OTHER, "53100", NULL},
+    {1317, ERROR_OTHER, "57014", NULL},
+    {1146, ERROR_NO_TABLE, NULL, NULL},
+    {1051, ERROR_NO_TABLE, NULL, NULL},
+    {1049, ERROR_NO_TABLE, "42S02", NULL},
+    {1044, ERROR_PERMISSION, "42501", NULL},
+    {1095, ERROR_PERMISSION, "42501", NULL},
+    {1142, ERROR_PERMISSION, "42501", NULL},
+    {1143, ERROR_PERMISSION, "42501", NULL},
+    {1227, ERROR_PERMISSION, "42501", NULL},
+    {1290, ERROR_PERMISSION, "42501", NULL},
+    {1370, ERROR_PERMISSION, "42501", NULL},
+    {1419, ERROR_PERMISSION, "42501",
+     "The binary log is on, so triggers need a further right (error 1419): set "
+     "log_bin_trust_function_creators = 1, or use a login with SUPER."},
+    {1665, ERROR_OTHER, NULL, "Set the server's binlog_format to MIXED or ROW."},
+};
+
+static void classify(Error *error)
+{
+    if (text_starts(error->sqlstate, "22"))
+        error->kind = ERROR_VALUE;
+    for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
+        if (known_errors[i].code != error->native)
+            continue;
+        error->kind = known_errors[i].kind;
+        if (known_errors[i].sqlstate)
+            memcpy(error->sqlstate, known_errors[i].sqlstate, SQLSTATE_SIZE);
+        if (known_errors[i].advice)
+            error_advise(error, "%s", known_errors[i].advice);
+    }
+}
+
+bool mariadb_try(Session *session, const char *sql, Arena *arena, Rows *rows, Error *error)
+{
+    const bool had_failed = session->connection.failed;
+    session->connection.failed = false;
+    const bool ok = session_query(session, arena, rows, error, "%s", sql);
+    session->connection.failed =
+        had_failed ||
+        (session->connection.failed && (error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION));
+    return ok;
+}
+
+static bool check_version(const char *version, Error *error)
+{
+    char *end = NULL;
+    const long major = strtol(version, &end, 10);
+    const long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
+    return (strstr(version, "MariaDB") &&
+            (major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= OLDEST_MINOR))) ||
+           FAIL(error, MSG_OLD_SERVER, "it runs version %s, and dpr needs MariaDB %d.%d or later", version,
+                OLDEST_MAJOR, OLDEST_MINOR);
+}
+
+static bool start(Session *session, Error *error)
+{
+    enum {
+        DATABASE,
+        PLACE,
+        LOGIN,
+        PACKET,
+        LOGS_BINARY,
+        BYTES
+    };
+    static const char bytes[] = {'\0', '\xff', 'A'};
+    const char *version = NULL;
+    Rows facts;
+    session->state = ARENA_NEW(&session->arena, SessionState);
+    if (!session_query_text(session, &session->arena, &version, error, "SELECT version()") ||
+        !check_version(version ? version : "", error) || !session_execute(session, error, "%s", settings) ||
+        !session_query(
+            session, &session->arena, &facts, error,
+            "SELECT database(), concat_ws(' ', @@hostname, @@port, hex(@@datadir), @@server_id, "
+            "hex(database())),"
+            " concat_ws(' ', current_user(), current_role()), @@max_allowed_packet, @@log_bin, x'00ff41'"))
+        return false;
+    const Value sample = value_text(bytes, sizeof bytes);
+    if (session->address.family != DRIVER_MARIADB || facts.count != 1 ||
+        !value_identical(&facts.values[BYTES], &sample))
+        return FAIL(error, MSG_NO_DRIVER,
+                    "dpr does not know how to make this MariaDB driver keep values exact");
+    if (!rows_text(&facts, 0, DATABASE)) {
+        error_set(error, MSG_SERVER_NAME, "no database is named");
+        return FAIL_ADVISING(error, "Name one, as in mariadb://HOST/DATABASE or Database=NAME.");
+    }
+    session->default_schema = rows_text(&facts, 0, DATABASE);
+    session->database = rows_text(&facts, 0, PLACE);
+    session->login = rows_text(&facts, 0, LOGIN);
+    session->codec = &mariadb_codec;
+    session->state->packet = (size_t)rows_integer(&facts, 0, PACKET);
+    session->state->logs_binary = rows_flag(&facts, 0, LOGS_BINARY);
+    return true;
+}
+
+static void stop(Session *session)
+{
+    if (!session->state)
+        return;
+    session_close(session->state->aside);
+    arena_free(&session->state->arena);
+}
+
+static const SessionOps session_ops = {
+    .execute = mariadb_execute,
+    .before_commit = mariadb_before_commit,
+    .after_end = mariadb_after_end,
+    .stop = stop,
+};
+
+const Dialect mariadb_dialect = {
+    .product = "MariaDB",
+    .syntax = {.has_schemas = true},
+    .token_rules = TOKENS_BACKTICKS,
+    .longest_name = 64,
+    .names_ignore_case = true,
+    .has_procedures = true,
+    .ddl_commits = true,
+    /* Not READ ONLY, which would forbid the codec's temporary tables. */
+    .begin = {[ACCESS_READ] =
+                  "BEGIN NOT ATOMIC SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION; END",
+              [ACCESS_WRITE] = "START TRANSACTION"},
+    .start = start,
+    .classify = classify,
+    .mark_session = mariadb_mark_session,
+    .end_sessions = mariadb_end_sessions,
+    .session = &session_ops,
+    .schema = &mariadb_schema,
+    .rows = &mariadb_rows,
+    .capture = &mariadb_capture,
+    .rights = &mariadb_rights,
+};

@@ -1,0 +1,150 @@
+/* What the files of the MariaDB dialect share. */
+#ifndef DPR_DIALECTS_MARIADB_MARIADB_H
+#define DPR_DIALECTS_MARIADB_MARIADB_H
+
+#include "dialects/session.h"
+
+#define MARIADB_OWN_PREFIX "IBMSNAP_"
+#define MARIADB_EXACT_COLLATION "utf8mb4_nopad_bin"
+/* The value of innodb_lock_wait_timeout that means no limit. */
+#define MARIADB_FOR_EVER "100000000"
+/* The comment of a datetime column that holds instants. */
+#define MARIADB_UTC "UTC"
+/* The comment of a change table. */
+#define MARIADB_CHANGES "changes that dpr has captured"
+/* The comment of a table that still lacks some of its indexes or foreign keys. */
+#define MARIADB_UNFINISHED "dpr is creating this table"
+
+/* The server's code that the dialect reacts to. */
+enum {
+    MARIADB_NO_PARENT_ROW = 1452
+};
+
+/* ---- dialect.c ---- */
+
+typedef enum ChoreKind {
+    CHORE_DONE,
+    CHORE_UNMAKE,    /* the table is this transaction's: a rollback drops it */
+    CHORE_UNCAPTURE, /* the change table is this transaction's: a rollback removes it, with its triggers */
+    CHORE_UNDO,      /* DDL for after a rollback */
+    CHORE_LATER,     /* DDL for after the commit */
+    CHORE_UNLOCK,    /* a statement for when the level is rolled back, or the transaction ends */
+    CHORE_CHECK      /* the table was written with foreign keys off */
+} ChoreKind;
+
+/* What the end of a transaction has to do that the server will not. */
+typedef struct Chore {
+    ChoreKind kind;
+    size_t depth;
+    Name table;
+    const char *sql;
+} Chore;
+
+struct SessionState {
+    size_t packet; /* the most bytes in one statement */
+    bool logs_binary;
+    Session *aside; /* opened when it is first needed */
+    Arena arena;    /* of the transaction */
+    struct {
+        Chore *items;
+        size_t count;
+    } chores;
+};
+
+/* As session_query(), but a failure that leaves the server's transaction as it was leaves the session's too.
+ */
+MUST_CHECK bool mariadb_try(Session *session, const char *sql, Arena *arena, Rows *rows, Error *error);
+
+/* ---- chores.c ---- */
+
+/* A second connection, whose DDL commits nothing of the session's. */
+MUST_CHECK bool mariadb_aside(Session *session, Session **aside, Error *error);
+void mariadb_add_chore(Session *session, ChoreKind kind, const Name *table, const char *sql);
+Chore *mariadb_find_chore(const Session *session, ChoreKind kind, const Name *table);
+bool mariadb_before_commit(Session *session, Error *error);
+bool mariadb_after_end(Session *session, bool committed, Error *error);
+
+/* ---- locks.c ---- */
+
+/* Waits for a lock of this name, and holds it as a transaction holds its locks. */
+MUST_CHECK bool mariadb_hold(Session *session, const char *purpose, const Name *name, Error *error);
+bool mariadb_claim(Session *session, int64_t number, bool shared, bool *granted, Error *error);
+bool mariadb_mark_session(Session *session, int64_t mark, Error *error);
+bool mariadb_end_sessions(Session *session, int64_t mark, Error *error);
+
+/* ---- ddl.c ---- */
+
+bool mariadb_execute(Session *session, const Statement *statement, Result **result, Error *error);
+/* Whether a table that the server has is only what a creation that never ended has left. */
+MUST_CHECK bool mariadb_is_leftover(Session *session, const Name *name, const char *comment, bool *leftover,
+                                    Error *error);
+
+/* ---- respell.c ---- */
+
+/* The standard SQL of the layers above, in MariaDB's words. */
+const char *mariadb_respell(const char *sql, Arena *arena);
+/* The catalog writes strings with backslashes, whatever the session reads. */
+const char *mariadb_unescape(const char *sql, Arena *arena);
+
+/* ---- types.c ---- */
+
+/* Fills in all that follows from the type as the catalog spells it. `collation` and `comment` may be NULL. */
+void mariadb_read_type(Column *column, const char *type, const char *collation, const char *comment,
+                       Arena *arena);
+void mariadb_declare(Column *column, const Type *wanted, Arena *arena);
+bool mariadb_is_type(const Column *column, const char *name);
+/* Whether it is a text or blob type, which an index can hold only the start of. */
+bool mariadb_is_long(const Column *column);
+
+/* ---- values.c ---- */
+
+const char *mariadb_fit(const Column *column, const Type *from, Value *value, Arena *arena);
+void mariadb_add_literal(Sql *sql, const Type *type, const Value *value);
+/* The expression in a form that the driver does not round or cut. */
+const char *mariadb_select(const Field *field, Arena *arena);
+/* From what that gave. False where it is not of that type. */
+MUST_CHECK bool mariadb_decode(const Type *type, const Value *given, Value *value, Arena *arena);
+
+/* ---- describe.c ---- */
+
+bool mariadb_list(Session *session, Arena *arena, Listing *listing, Error *error);
+bool mariadb_exists(Session *session, const Name *name, bool *exists, Error *error);
+bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+/* Of all tables in a database, or of one if the name says which. */
+MUST_CHECK bool mariadb_read_foreign_keys(Session *session, const Name *children, Arena *arena,
+                                          ForeignKeyList *keys, Error *error);
+
+/* ---- columns.c ---- */
+
+MUST_CHECK bool mariadb_read_columns(Session *session, Table *table, Arena *arena, Error *error);
+
+/* ---- create.c ---- */
+
+void mariadb_create(const Session *session, const Table *table, Arena *arena, StepList *steps);
+const char *mariadb_create_index(const Session *session, const Table *table, const Index *index,
+                                 Arena *arena);
+
+/* ---- schema.c ---- */
+
+MUST_CHECK bool mariadb_has_orphans(Session *session, const ForeignKey *key, bool *found, Error *error);
+
+/* ---- probe.c ---- */
+
+bool mariadb_type_expressions(Session *session, const Probe *probe, Arena *arena, Column *columns,
+                              Error *error);
+
+/* ---- views.c ---- */
+
+bool mariadb_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                          Error *error);
+/* The text of the view, and of the views that it reads. */
+MUST_CHECK bool mariadb_view_shape(Session *session, const Name *view, Arena *arena, const char **shape,
+                                   Error *error);
+
+extern const SchemaOps mariadb_schema;
+extern const RowOps mariadb_rows;
+extern const CaptureOps mariadb_capture;
+extern const RightOps mariadb_rights;
+extern const Codec mariadb_codec;
+
+#endif

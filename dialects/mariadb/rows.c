@@ -1,0 +1,398 @@
+/*
+ * Writes rows as lists of literals, in statements that stay below max_allowed_packet: a larger one costs the
+ * connection. A long value goes ahead by itself, into a variable.
+ *
+ * InnoDB checks a foreign key at each row, and can put off none. Where no order of rows will do, they are
+ * written with the checks off, and the keys are checked by a query afterwards.
+ */
+#include "dialects/mariadb/mariadb.h"
+
+#include "dialects/definitions.h"
+#include "dialects/statements.h"
+
+#include <string.h>
+
+#define UNCHECKED "SET STATEMENT foreign_key_checks = 0 FOR "
+
+enum {
+    MOST_VALUES = 8000,
+    STATEMENT_BYTES = 1024 * 1024,
+    PACKET_SLACK = 1024,
+    LITERAL_BYTES = 80 /* the most for a number, and for what surrounds a string */
+};
+
+typedef struct Writing {
+    Session *session;
+    const Layout *layout;
+    WriteKind kind;
+    Arena arena;
+    size_t longest_literal;
+    size_t variables;
+    bool ok;
+    Error *error;
+} Writing;
+
+static const char *own_rows(const Session *session, const Table *table, Arena *arena)
+{
+    return session_format(session, arena, "%T", &table->name);
+}
+
+static bool send_ahead(Writing *w, const Column *column, const Value *value)
+{
+    Session *session = w->session;
+    if (value->size + PACKET_SLACK > session->state->packet) {
+        error_set(w->error, MSG_REFUSED_VALUE,
+                  "column %s: the value has %zu bytes, and the server's max_allowed_packet is %zu",
+                  column->name, value->size, session->state->packet);
+        w->error->kind = ERROR_VALUE;
+        return FAIL_ADVISING(w->error, "Raise max_allowed_packet on %s.", session->address.label);
+    }
+    const Value bytes = value_bytes(value->data, value->size);
+    const char *sql = session_format(
+        session, &w->arena,
+        value->class == VALUE_TEXT ? "SET @dpr_value_%z = CONVERT(? USING utf8mb4)" : "SET @dpr_value_%z = ?",
+        w->variables);
+    return session_run(session, &(Statement){sql, &bytes, 1}, NULL, w->error);
+}
+
+/* `w` is NULL where no statement can go ahead. */
+static void add_value(Sql *sql, Writing *w, const Column *column, const Value *value)
+{
+    if (!w || !value_has_data(value) || value->size <= w->longest_literal) {
+        mariadb_add_literal(sql, &column->type, value);
+        return;
+    }
+    w->ok = w->ok && send_ahead(w, column, value);
+    sql_add(sql, "@dpr_value_%z", w->variables++);
+}
+
+/* A text is compared in the column's own collation, or the column's index would be of no use. */
+static const char *as_compared(const Column *column, const char *text, Arena *arena)
+{
+    const char *collation = column->type.kind == TYPE_JSON ? "utf8mb4_bin" : column->collation;
+    return collation ? arena_format(arena, "CONVERT(%s USING %.*s) COLLATE %s", text,
+                                    (int)strcspn(collation, "_"), collation, collation)
+                     : text;
+}
+
+/* Only the first of a list of rows can name its columns. */
+static void add_rows(Sql *sql, Writing *w, const RowSource *source, const bool *compared, Arena *arena)
+{
+    const Rows *rows = source->rows;
+    sql_add(sql, "(SELECT ");
+    for (size_t i = 0, n = 0; i < rows->width; i++) {
+        const char *name = arena_format(arena, "c%zu", i);
+        if (source->columns[i])
+            sql_add_item(sql, n++, ", ", "%s AS %s",
+                         !compared || compared[i] ? as_compared(source->columns[i], name, arena) : name,
+                         name);
+    }
+    sql_add(sql, source->numbered ? ", n FROM (SELECT " : " FROM (SELECT ");
+    for (size_t r = 0; r < rows->count; r++) {
+        sql_add(sql, r == 0 ? "" : r == 1 ? " UNION ALL VALUES (" : ",(");
+        for (size_t i = 0, n = 0; i < rows->width; i++) {
+            if (!source->columns[i])
+                continue;
+            sql_add_item(sql, n++, ",", "");
+            add_value(sql, w, source->columns[i], &rows_at(rows, r)[i]);
+            if (r == 0)
+                sql_add(sql, " AS c%z", i);
+        }
+        if (source->numbered)
+            sql_add(sql, r == 0 ? ",%z AS n" : ",%z", r);
+        sql_add(sql, r == 0 ? "" : ")");
+    }
+    sql_add(sql, ") AS given)");
+}
+
+static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters)
+{
+    (void)parameters;
+    add_rows(sql, NULL, source, NULL, arena);
+}
+
+static void add_key_match(Sql *sql, const Layout *layout, size_t offset)
+{
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (layout->slots[i].is_key)
+            sql_add_item(sql, n++, " AND ", "t.%I = v.c%z", layout->slots[i].column->name, offset + i);
+}
+
+static void add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+                      const char *source)
+{
+    if (kind == WRITE_INSERT_MISSING) {
+        statement_add_write(sql, session, layout, kind, source, (Wording){"", ""});
+        return;
+    }
+    sql_add(sql, "%s %s AS v STRAIGHT_JOIN %T AS t ON ", kind == WRITE_DELETE ? "DELETE t FROM" : "UPDATE",
+            source, &layout->table->name);
+    add_key_match(sql, layout, kind == WRITE_REKEY ? layout->width : 0);
+    for (size_t i = 0, n = 0; kind != WRITE_DELETE && i < layout->width; i++) {
+        const Slot *slot = &layout->slots[i];
+        if (!slot->column->generated && (kind == WRITE_REKEY || !slot->is_key))
+            sql_add(sql, n++ == 0 ? " SET t.%I = v.c%z" : ", t.%I = v.c%z", slot->column->name, i);
+    }
+}
+
+static void add_joined(Sql *sql, Writing *w, const Rows *rows)
+{
+    const Layout *layout = w->layout;
+    const Column **columns = ARENA_ARRAY(&w->arena, const Column *, rows->width);
+    bool *compared = ARENA_ARRAY(&w->arena, bool, rows->width);
+    for (size_t i = 0; i < layout->width; i++) {
+        const Slot *slot = &layout->slots[i];
+        if (slot->is_key || (w->kind != WRITE_DELETE && !slot->column->generated))
+            columns[i] = slot->column;
+        const size_t place = w->kind == WRITE_REKEY ? layout->width + i : i;
+        if (slot->is_key)
+            columns[place] = slot->column;
+        compared[place] = slot->is_key;
+    }
+    Sql source = session_sql(w->session);
+    add_rows(&source, w, &(RowSource){.rows = rows, .columns = columns}, compared, &w->arena);
+    add_write(sql, w->session, layout, w->kind, sql_text(&source));
+    sql_free(&source);
+}
+
+static void add_insert(Sql *sql, Writing *w, const Rows *rows)
+{
+    const Layout *layout = w->layout;
+    sql_add(sql, "INSERT INTO %T (", &layout->table->name);
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (!layout->slots[i].column->generated)
+            sql_add_item(sql, n++, ", ", "%I", layout->slots[i].column->name);
+    sql_add(sql, ") VALUES ");
+    for (size_t r = 0; r < rows->count; r++) {
+        buffer_add(&sql->text, r == 0 ? "(" : ",(");
+        for (size_t i = 0, n = 0; i < layout->width; i++) {
+            if (layout->slots[i].column->generated)
+                continue;
+            if (n++ > 0)
+                buffer_add_char(&sql->text, ',');
+            add_value(sql, w, layout->slots[i].column, &rows_at(rows, r)[i]);
+        }
+        buffer_add_char(&sql->text, ')');
+    }
+}
+
+/* The first comparison of a text is for the index, and the second is exact. A char column drops its padding.
+ */
+static void add_remove(Sql *sql, Writing *w, const Value *row)
+{
+    const Layout *layout = w->layout;
+    sql_add(sql, "DELETE FROM %T WHERE 1 = 1", &layout->table->name);
+    for (size_t i = 0; i < layout->width; i++) {
+        const Column *column = layout->slots[i].column;
+        if (column->generated)
+            continue;
+        Sql given = session_sql(w->session);
+        sql_add(&given, column->type.padded ? "rtrim(" : "(");
+        add_value(&given, w, column, &row[i]);
+        sql_add(&given, ")");
+        sql_add(sql, " AND %I <=> %s", column->name, as_compared(column, sql_text(&given), &w->arena));
+        if (column->loose || column->type.kind == TYPE_JSON)
+            sql_add(sql, " AND CONVERT(%I USING utf8mb4) COLLATE " MARIADB_EXACT_COLLATION " <=> %s",
+                    column->name, sql_text(&given));
+        sql_free(&given);
+    }
+    sql_add(sql, " LIMIT %q", row[layout->width].integer);
+}
+
+/* A table that this transaction has made has its foreign keys already, and its rows come in any order. */
+static bool run(Writing *w, const char *sql, int64_t *changed)
+{
+    Session *session = w->session;
+    const Name *table = &w->layout->table->name;
+    if (!mariadb_find_chore(session, CHORE_CHECK, table)) {
+        if (session_run(session, &(Statement){.sql = sql}, changed, w->error))
+            return true;
+        if (w->error->native != MARIADB_NO_PARENT_ROW || w->kind != WRITE_INSERT ||
+            !mariadb_find_chore(session, CHORE_UNMAKE, table))
+            return false;
+        error_clear(w->error);
+        session->connection.failed = false;
+        mariadb_add_chore(session, CHORE_CHECK, table, NULL);
+    }
+    return session_run(
+        session,
+        &(Statement){.sql = w->kind == WRITE_INSERT ? arena_format(&w->arena, UNCHECKED "%s", sql) : sql},
+        changed, w->error);
+}
+
+static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
+{
+    Sql sql = session_sql(w->session);
+    if (w->kind == WRITE_INSERT)
+        add_insert(&sql, w, rows);
+    else if (w->kind == WRITE_REMOVE)
+        add_remove(&sql, w, rows->values);
+    else
+        add_joined(&sql, w, rows);
+    bool ok = w->ok && run(w, sql_text(&sql), changed);
+    sql_free(&sql);
+    for (; ok && w->variables > 0; w->variables--)
+        ok = session_execute(w->session, w->error, "SET @dpr_value_%z = NULL", w->variables - 1);
+    arena_reset(&w->arena);
+    return ok;
+}
+
+static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+                       int64_t *changed, Error *error)
+{
+    if (layout->table->uncapturable) {
+        error_set(error, MSG_TARGET_MISMATCH, "it cannot be a target: %s", layout->table->uncapturable);
+        return FAIL_ADVISING(error, "Convert it with ALTER TABLE ... ENGINE = InnoDB.");
+    }
+    /* A value may be written twice, and in hexadecimal. */
+    const size_t room =
+        session->state->packet / 8 < STATEMENT_BYTES ? session->state->packet / 8 : STATEMENT_BYTES;
+    Writing w = {.session = session,
+                 .layout = layout,
+                 .kind = kind,
+                 .ok = true,
+                 .error = error,
+                 .longest_literal = room / rows->width > LITERAL_BYTES ? room / rows->width : LITERAL_BYTES};
+    bool ok = true;
+    *changed = 0;
+    for (size_t first = 0, end = 0; ok && first < rows->count; first = end) {
+        for (size_t bytes = 0; end < rows->count && bytes < room && (kind != WRITE_REMOVE || end == first);
+             end++)
+            for (size_t i = 0; i < rows->width; i++)
+                bytes +=
+                    LITERAL_BYTES + (value_has_data(&rows_at(rows, end)[i]) ? rows_at(rows, end)[i].size : 0);
+        const Rows some = rows_slice(rows, first, end - first);
+        int64_t count = 0;
+        ok = write_some(&w, &some, &count);
+        *changed += count;
+    }
+    arena_free(&w.arena);
+    return ok;
+}
+
+/* Its columns are named as a RowSource's are, so it can stand in for one. */
+static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *staging, Error *error)
+{
+    Table *table = ARENA_NEW(arena, Table);
+    table->name = (Name){session->default_schema, arena_format(arena, "dpr_stage_%zu", ++session->serial)};
+    *staging = (Layout){table, ARENA_ARRAY(arena, Slot, layout->width), layout->width};
+
+    Sql sql = session_sql(session);
+    sql_add(&sql, "CREATE TEMPORARY TABLE %T (", &table->name);
+    for (size_t i = 0; i < layout->width; i++) {
+        Column *column = ARENA_NEW(arena, Column);
+        *column = *layout->slots[i].column;
+        column->name = arena_format(arena, "c%zu", i);
+        column->generated = NULL;
+        staging->slots[i] = (Slot){column, false, layout->slots[i].converted};
+        sql_add_item(&sql, i, ", ", "%I %s", column->name, column->base_type);
+    }
+    sql_add(&sql, ") ENGINE = MyISAM");
+    mariadb_add_chore(session, CHORE_UNLOCK, NULL,
+                      session_format(session, arena, "DROP TEMPORARY TABLE IF EXISTS %T", &table->name));
+    return session_execute_sql(session, &sql, NULL, error);
+}
+
+/*
+ * Only the staged rows can have broken the key: as children that refer to nothing, or as parents that are
+ * gone. The lock keeps a parent that is found from going before the commit.
+ */
+static bool check_staged(Session *session, const Staged *staged, const ForeignKey *key, WriteKind kind,
+                         Error *error)
+{
+    Arena arena = {0};
+    Sql sql = session_sql(session);
+    const Layout *layout = staged->layout;
+    bool by_key = kind == WRITE_DELETE;
+    if (kind == WRITE_DELETE) {
+        sql_add(&sql, "SELECT 1 FROM %T AS t", &key->child);
+        for (size_t k = 0; k < key->columns.count; k++) {
+            size_t slot = 0;
+            while (slot < layout->width &&
+                   !text_equal(layout->slots[slot].column->name, key->parent_columns.items[k]))
+                slot++;
+            by_key = by_key && slot < layout->width && layout->slots[slot].is_key;
+            if (k == 0 && by_key)
+                sql_add(&sql, " JOIN %T AS v ON t.%I = v.c%z", &staged->stage->table->name,
+                        key->columns.items[k], slot);
+        }
+    } else {
+        sql_add(&sql, "SELECT 1 FROM %T AS v STRAIGHT_JOIN %T AS t ON ", &staged->stage->table->name,
+                &key->child);
+        add_key_match(&sql, layout, 0);
+    }
+    sql_add(&sql, " WHERE ");
+    for (size_t k = 0; k < key->columns.count; k++)
+        sql_add(&sql, "t.%I IS NOT NULL AND ", key->columns.items[k]);
+    sql_add(&sql, "NOT EXISTS (SELECT 1 FROM %T AS p WHERE ", &key->parent);
+    for (size_t k = 0; k < key->columns.count; k++)
+        sql_add_item(&sql, k, " AND ", "p.%I = t.%I", key->parent_columns.items[k], key->columns.items[k]);
+    int64_t broken = 0;
+    bool ok = session_query_integer(session, &broken, error, "%s LOCK IN SHARE MODE) LIMIT 1",
+                                    sql_finish(&sql, &arena));
+    if (ok && broken) {
+        ok = FAIL(error, MSG_SQL, "rows of %s would break %s", key->child.name,
+                  definition_show_foreign_key(key, &arena));
+        error->kind = ERROR_FOREIGN_KEY;
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static bool write_stage(Session *session, const Staged *staged, WriteKind kind, const char *prefix,
+                        Error *error)
+{
+    Arena arena = {0};
+    Sql sql = session_sql(session);
+    sql_add(&sql, "%s", prefix);
+    add_write(&sql, session, staged->layout, kind,
+              session_format(session, &arena, "%T", &staged->stage->table->name));
+    arena_free(&arena);
+    return session_execute_sql(session, &sql, NULL, error);
+}
+
+/* With the checks off no action follows a delete, so it is tried with them first. */
+static bool delete_checked(Session *session, const Staged *staged, size_t count, bool *done, Error *error)
+{
+    if (!session_begin(session, ACCESS_WRITE, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = write_stage(session, &staged[i], WRITE_DELETE, "", error);
+    *done = session_end(session, ok, error);
+    if (!*done && error->kind != ERROR_FOREIGN_KEY)
+        return false;
+    error_clear(error);
+    return true;
+}
+
+static bool write_staged(Session *session, const Staged *staged, size_t count, WriteKind kind, Error *error)
+{
+    bool done = false;
+    bool ok = kind != WRITE_DELETE || delete_checked(session, staged, count, &done, error);
+    for (size_t i = 0; ok && !done && i < count; i++)
+        ok = kind == WRITE_DELETE
+                 ? write_stage(session, &staged[i], kind, UNCHECKED, error)
+                 : (!layout_is_updatable(staged[i].layout) ||
+                    write_stage(session, &staged[i], kind, UNCHECKED, error)) &&
+                       write_stage(session, &staged[i], WRITE_INSERT_MISSING, UNCHECKED, error);
+    for (size_t i = 0; ok && !done && i < count; i++) {
+        const Table *table = staged[i].layout->table;
+        const ForeignKeyList *keys = kind == WRITE_DELETE ? &table->referenced_by : &table->foreign_keys;
+        for (size_t k = 0; ok && k < keys->count; k++)
+            ok = check_staged(session, &staged[i], &keys->items[k], kind, error);
+    }
+    return ok;
+}
+
+const RowOps mariadb_rows = {
+    .fit = mariadb_fit,
+    .own_rows = own_rows,
+    .add_source = add_source,
+    .most_values = MOST_VALUES,
+    .write = write_rows,
+    .defer_constraints = "DO NULL",
+    .lock_rows = "FOR UPDATE",
+    .stage = stage,
+    .write_staged = write_staged,
+};

@@ -1,0 +1,156 @@
+/* Locks, counters and the other small parts of the schema. */
+#include "dialects/mariadb/mariadb.h"
+
+#include "dialects/changes.h"
+
+#include <string.h>
+
+enum {
+    ROW_INDEX_COLUMNS = 8
+};
+
+/* The next number of a counter follows the engine, and is no part of a description. */
+static bool add_definition(Session *session, const Name *name, Arena *arena, Buffer *text, Error *error)
+{
+    Rows rows;
+    if (!mariadb_try(session, session_format(session, arena, "SHOW CREATE TABLE %T", name), arena, &rows,
+                     error) &&
+        error->kind != ERROR_NO_TABLE && error->kind != ERROR_PERMISSION)
+        return false;
+    error_clear(error);
+    const char *definition = rows.count > 0 ? rows_text(&rows, 0, 1) : "";
+    const char *options = strstr(definition, "\n) ENGINE=");
+    const char *after_engine = options ? strchr(options + strlen("\n) "), ' ') : NULL;
+    buffer_append(text, definition, after_engine ? (size_t)(after_engine - definition) : strlen(definition));
+    return true;
+}
+
+static bool stamp(Session *session, const NameList *names, Arena *arena, const char **text, Error *error)
+{
+    Buffer all = {0};
+    TextList schemas = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < names->count; i++) {
+        const char *schema = names->items[i].schema;
+        const char *around = NULL;
+        ok = add_definition(session, &names->items[i], arena, &all, error);
+        if (!ok || texts_find(&schemas, schema) != NOT_FOUND)
+            continue;
+        texts_add(arena, &schemas, schema);
+        ok =
+            session_query_text(session, arena, &around, error,
+                               "SELECT concat((SELECT bit_xor(crc32(concat_ws(' ', TABLE_NAME, "
+                               "CONSTRAINT_NAME, REFERENCED_TABLE_NAME,"
+                               " DELETE_RULE, UPDATE_RULE))) FROM information_schema.REFERENTIAL_CONSTRAINTS "
+                               "WHERE CONSTRAINT_SCHEMA = %L), ' ',"
+                               " (SELECT bit_xor(crc32(TRIGGER_NAME)) FROM information_schema.TRIGGERS WHERE "
+                               "EVENT_OBJECT_SCHEMA = %L))",
+                               schema, schema);
+        buffer_add(&all, around ? around : "");
+    }
+    *text = buffer_finish(&all, arena);
+    return ok;
+}
+
+static bool row_index(const Session *session, const Table *table, const TextList *columns, Arena *arena,
+                      Index *index)
+{
+    (void)session;
+    TextList chosen = {0};
+    for (size_t i = 0; i < columns->count && chosen.count < ROW_INDEX_COLUMNS; i++) {
+        const Column *column = table_column(table, columns->items[i]);
+        if (!column->generated && (column->type.kind != TYPE_BYTES || strstr(column->declared, "binary") ||
+                                   mariadb_is_long(column)))
+            texts_add(arena, &chosen, column->name);
+    }
+    *index = index_on(&chosen, arena);
+    return chosen.count > 0;
+}
+
+/* Inserts keep the counter above the rows by themselves. To move it further is DDL. */
+static bool advance_counter(Session *session, const Table *table, const Column *column, int64_t used,
+                            Error *error)
+{
+    (void)column;
+    int64_t next = 0;
+    if (!session_query_integer(session, &next, error,
+                               "SELECT AUTO_INCREMENT FROM information_schema.TABLES WHERE TABLE_SCHEMA = %L "
+                               "AND TABLE_NAME = %L",
+                               table->name.schema, table->name.name))
+        return false;
+    if (next == 0 || used < next || used == INT64_MAX)
+        return true;
+    Arena arena = {0};
+    const char *sql =
+        session_format(session, &arena, "ALTER TABLE %T AUTO_INCREMENT = %q", &table->name, used + 1);
+    const bool later = session_in_transaction(session) && !session->rehearsing;
+    if (later)
+        mariadb_add_chore(session, CHORE_LATER, NULL, sql);
+    const bool ok = later || session_execute_intrusive(session, error, "%s", sql);
+    arena_free(&arena);
+    return ok;
+}
+
+bool mariadb_has_orphans(Session *session, const ForeignKey *key, bool *found, Error *error)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "SELECT 1 FROM %T AS c WHERE ", &key->child);
+    for (size_t i = 0; i < key->columns.count; i++)
+        sql_add(&sql, "c.%I IS NOT NULL AND ", key->columns.items[i]);
+    sql_add(&sql, "NOT EXISTS (SELECT 1 FROM %T AS p WHERE ", &key->parent);
+    for (size_t i = 0; i < key->columns.count; i++)
+        sql_add_item(&sql, i, " AND ", "p.%I = c.%I", key->parent_columns.items[i], key->columns.items[i]);
+    int64_t any = 0;
+    const bool ok = session_query_integer(session, &any, error, "%s) LIMIT 1", sql_text(&sql));
+    sql_free(&sql);
+    *found = any != 0;
+    return ok;
+}
+
+/* Any writer may switch foreign keys off, and every dump does. */
+static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
+{
+    bool broken = false;
+    const bool ok = mariadb_has_orphans(session, key, &broken, error);
+    *why = broken ? "rows of the source break it" : NULL;
+    return ok;
+}
+
+/*
+ * LOCK TABLES would commit. A query that reads no row holds the table's definition and takes no snapshot.
+ * Nothing keeps an application's inserts out of a READ COMMITTED transaction's table, so a load only excludes
+ * other loads. The triggers are installed under a lock of their own.
+ */
+static bool lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
+{
+    switch (purpose) {
+    case LOCK_TO_READ:
+        if (table->uncapturable)
+            log_warning(session->log, MSG_NO_SNAPSHOT, "%s is read without a snapshot: %s.", table->name.name,
+                        table->uncapturable);
+        return session_execute(session, error, "SELECT 1 FROM %T WHERE 1 = 0", &table->name);
+    case LOCK_TO_LOAD:
+        return mariadb_hold(session, "loads", &table->name, error);
+    case LOCK_TO_SEQUENCE:
+        return session_execute(session, error, "SELECT 1 FROM %C FOR UPDATE", COUNTER_TABLE);
+    default:
+        return true;
+    }
+}
+
+const SchemaOps mariadb_schema = {
+    .list = mariadb_list,
+    .describe = mariadb_describe,
+    .exists = mariadb_exists,
+    .stamp = stamp,
+    .type_expressions = mariadb_type_expressions,
+    .declare = mariadb_declare,
+    .create = mariadb_create,
+    .create_index = mariadb_create_index,
+    .row_index = row_index,
+    .advance_counter = advance_counter,
+    .check_foreign_key = check_foreign_key,
+    .lock = lock,
+    .claim = mariadb_claim,
+    .finishes_first = true,
+};

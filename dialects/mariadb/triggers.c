@@ -1,0 +1,375 @@
+/*
+ * The triggers that capture a MariaDB table. They run with their definer's rights, and leave IBMSNAP_UOWID
+ * NULL for a sequencing pass to fill.
+ *
+ * They must never be the reason that a writer fails. After an ALTER that their insert cannot survive, a
+ * handler writes a gap marker instead, and where the change table itself is gone they do nothing.
+ *
+ * All of it is DDL, so it runs aside, and under LOCK TABLES: no write falls between two triggers. What a
+ * killed run has left is replaced.
+ */
+#include "dialects/mariadb/capture.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <xxhash.h>
+
+/* Waiting DDL queues every writer behind it, so it gives up soon and is tried again. */
+#define BRIEFLY "SET STATEMENT max_statement_time = 0.15 FOR "
+/* A missing column or table, and each way in which a value may no longer fit. */
+#define MISFITS "1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078"
+
+typedef struct Installer {
+    Session *session;
+    Session *aside;
+    Arena *arena;
+    const Table *table;
+    const Recording *recording;
+    HopList hops;
+    const char *prefix;
+    NameList triggers; /* to drop */
+} Installer;
+
+const char *mariadb_trigger_prefix(const Name *changes, Arena *arena)
+{
+    const char *full = sql_format(arena, &mariadb_dialect.syntax, "%T", changes);
+    return arena_format(arena, MARIADB_OWN_PREFIX "%016" PRIx64 "_", XXH3_64bits(full, strlen(full)));
+}
+
+const char *mariadb_body_table(const Body *body, const Name *name)
+{
+    return text_equal(name->schema, body->host->schema)
+               ? session_format(body->session, body->arena, "%I", name->name)
+               : session_format(body->session, body->arena, "%T", name);
+}
+
+const char *mariadb_body_differs(const Body *body, const char *a, const char *b, bool is_text)
+{
+    return is_text ? arena_format(body->arena, "NOT BINARY %s <=> BINARY %s", a, b)
+                   : arena_format(body->arena, "NOT %s <=> %s", a, b);
+}
+
+void mariadb_body_log(Body *body, Operation operation, const TextList *after, const TextList *before)
+{
+    const CapturedColumns *columns = &body->recording->columns;
+    sql_add(&body->sql, "  INSERT INTO %s (" CHANGE_COLUMNS,
+            mariadb_body_table(body, &body->recording->changes));
+    for (size_t i = 0; i < columns->count; i++)
+        sql_add(&body->sql, before ? ", %I, %I" : ", %I", columns->items[i].after, columns->items[i].before);
+    sql_add(&body->sql, ")\n    SELECT " MARIADB_NEXT_NUMBER ", NULL, utc_timestamp(6), %L, @dpr_origin",
+            (const char[]){(char)operation, '\0'});
+    for (size_t i = 0; i < after->count; i++)
+        sql_add(&body->sql, before ? ", %s, %s" : ", %s", after->items[i],
+                before && i < before->count ? before->items[i] : NULL);
+}
+
+void mariadb_body_gap(Body *body, const char *number)
+{
+    sql_add(&body->sql,
+            "  INSERT INTO %s (" CHANGE_COLUMNS ") VALUES (%s, NULL, utc_timestamp(6), 'G', @dpr_origin);\n",
+            mariadb_body_table(body, &body->recording->changes), number);
+}
+
+static Body begin_body(const Installer *in, const Name *host)
+{
+    Body body = {in->session, in->arena, in->table, in->recording, host, session_sql(in->session)};
+    sql_add(&body.sql,
+            "  DECLARE EXIT HANDLER FOR " MISFITS " BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;\n  ");
+    mariadb_body_gap(&body, MARIADB_NEXT_NUMBER);
+    sql_add(&body.sql, "  END;\n");
+    return body;
+}
+
+static bool create_trigger(const Installer *in, Body *body, const char *suffix, const char *event,
+                           Error *error)
+{
+    const Name name = {body->host->schema, arena_format(in->arena, "%s%s", in->prefix, suffix)};
+    return session_execute_intrusive(in->aside, error, "CREATE TRIGGER %T %s ON %T FOR EACH ROW BEGIN\n%sEND",
+                                     &name, event, body->host, sql_finish(&body->sql, in->arena));
+}
+
+static void log_row(Body *body, Operation operation, const TextList *after, const TextList *before)
+{
+    mariadb_body_log(body, operation, after, before);
+    sql_add(&body->sql, ";\n");
+}
+
+static bool create_own_triggers(const Installer *in, Error *error)
+{
+    const Recording *recording = in->recording;
+    TextList new = {0};
+    TextList old = {0};
+    for (size_t i = 0; i < recording->columns.count; i++) {
+        texts_add(in->arena, &new,
+                  session_format(in->session, in->arena, "NEW.%I", recording->columns.items[i].origin));
+        texts_add(in->arena, &old,
+                  session_format(in->session, in->arena, "OLD.%I", recording->columns.items[i].origin));
+    }
+    Body body = begin_body(in, &in->table->name);
+    log_row(&body, OPERATION_INSERT, &new, NULL);
+    if (!create_trigger(in, &body, "insert", "AFTER INSERT", error))
+        return false;
+
+    body = begin_body(in, &in->table->name);
+    log_row(&body, OPERATION_DELETE, &old, NULL);
+    if (!create_trigger(in, &body, "delete", "AFTER DELETE", error))
+        return false;
+
+    body = begin_body(in, &in->table->name);
+    sql_add(&body.sql, recording->changes_only ? "  IF FALSE" : "");
+    for (size_t i = 0; recording->changes_only && i < new.count; i++) {
+        const TypeKind kind = recording->columns.items[i].column->type.kind;
+        sql_add(
+            &body.sql, " OR %s",
+            mariadb_body_differs(&body, new.items[i], old.items[i], kind == TYPE_TEXT || kind == TYPE_JSON));
+    }
+    sql_add(&body.sql, recording->changes_only ? " THEN\n" : "");
+    if (recording->update_as_pair) {
+        log_row(&body, OPERATION_DELETE, &old, NULL);
+        log_row(&body, OPERATION_INSERT, &new, NULL);
+    } else {
+        log_row(&body, OPERATION_UPDATE, &new, &old);
+    }
+    sql_add(&body.sql, recording->changes_only ? "  END IF;\n" : "");
+    return create_trigger(in, &body, "update", "AFTER UPDATE", error);
+}
+
+static bool create_cascade_triggers(const Installer *in, size_t index, Error *error)
+{
+    const Hop *hop = &in->hops.items[index];
+    for (size_t i = 0; i < index; i++)
+        if (in->hops.items[i].on_delete == hop->on_delete &&
+            name_equal(&in->hops.items[i].key.parent, &hop->key.parent))
+            return true;
+    const char *variable = arena_format(in->arena, "@%s%zu", in->prefix, index);
+    Body body = begin_body(in, &hop->key.parent);
+    mariadb_body_cascades(&body, &in->hops, hop->on_delete, variable);
+    if (!create_trigger(in, &body, arena_format(in->arena, "cascade_%zu", index),
+                        hop->on_delete ? "BEFORE DELETE" : "BEFORE UPDATE", error))
+        return false;
+
+    body = begin_body(in, &hop->key.parent);
+    sql_add(&body.sql,
+            "  IF %s IS NOT NULL THEN\n    DELETE FROM %s WHERE IBMSNAP_INTENTSEQ = CAST(%s AS SIGNED);\n  "
+            "END IF;\n",
+            variable, mariadb_body_table(&body, &in->recording->changes), variable);
+    return create_trigger(in, &body, arena_format(in->arena, "confirm_%zu", index),
+                          hop->on_delete ? "AFTER DELETE" : "AFTER UPDATE", error);
+}
+
+static void add_once(Arena *arena, NameList *names, Name name)
+{
+    if (names_find(names, &name) == NOT_FOUND)
+        *LIST_PUSH(arena, *names) = name;
+}
+
+/* Wherever their tables have been renamed to. A copy of the database has triggers of the same names, which
+ * are its own. */
+static bool find_triggers(Installer *in, const Name *changes, NameList *hosts, Error *error)
+{
+    Rows rows;
+    if (!session_query(
+            in->session, in->arena, &rows, error,
+            "SELECT TRIGGER_SCHEMA, TRIGGER_NAME, EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS"
+            " WHERE locate(%L, TRIGGER_NAME) = 1 AND (BINARY TRIGGER_SCHEMA = %L OR locate(BINARY %L, "
+            "ACTION_STATEMENT))",
+            mariadb_trigger_prefix(changes, in->arena), changes->schema,
+            session_format(in->session, in->arena, "%T", changes)))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        add_once(in->arena, &in->triggers, (Name){rows_text(&rows, i, 0), rows_text(&rows, i, 1)});
+        add_once(in->arena, hosts, (Name){rows_text(&rows, i, 0), rows_text(&rows, i, 2)});
+    }
+    return true;
+}
+
+/* A dry run shows the statements, and needs no second connection for that. */
+static bool go_aside(Installer *in, Error *error)
+{
+    in->aside = in->session;
+    return in->session->rehearsing || !session_in_transaction(in->session) ||
+           mariadb_aside(in->session, &in->aside, error);
+}
+
+static bool lock_and_drop_triggers(const Installer *in, const NameList *tables, Error *error)
+{
+    Sql sql = session_sql(in->session);
+    for (size_t i = 0; i < tables->count; i++)
+        sql_add_item(&sql, i, ", ", "%T WRITE", &tables->items[i]);
+    const char *list = sql_finish(&sql, in->arena);
+    bool ok =
+        tables->count == 0 || session_execute_intrusive(in->aside, error, BRIEFLY "LOCK TABLES %s", list);
+    for (size_t i = 0; ok && i < in->triggers.count; i++)
+        ok = session_execute_intrusive(in->aside, error, "DROP TRIGGER IF EXISTS %T", &in->triggers.items[i]);
+    return ok;
+}
+
+static bool unlock(const Installer *in, bool ok, Error *error)
+{
+    Error ignored = {0};
+    const bool unlocked = session_execute_intrusive(in->aside, ok ? error : &ignored, "UNLOCK TABLES");
+    error_clear(&ignored);
+    return ok && unlocked;
+}
+
+/* The description is older than the lock. */
+static bool check_unaltered(const Installer *in, Error *error)
+{
+    Table now = {.name = in->table->name};
+    if (!mariadb_read_columns(in->session, &now, in->arena, error))
+        return false;
+    bool same = now.columns.count == in->table->columns.count;
+    for (size_t i = 0; same && i < now.columns.count; i++)
+        same = text_equal(now.columns.items[i].name, in->table->columns.items[i].name) &&
+               text_equal(now.columns.items[i].declared, in->table->columns.items[i].declared);
+    if (!same) {
+        error_set(error, MSG_SQL, "%s was altered while it got its triggers", now.name.name);
+        error->kind = ERROR_BUSY;
+    }
+    return same;
+}
+
+static bool create_triggers(const Installer *in, Error *error)
+{
+    bool ok = check_unaltered(in, error) && create_own_triggers(in, error);
+    for (size_t i = 0; ok && i < in->hops.count; i++)
+        ok = create_cascade_triggers(in, i, error);
+    return ok;
+}
+
+static bool prepare(Installer *in, NameList *hosts, Error *error)
+{
+    const char *storage = NULL;
+    KeyCache cache = {0};
+    in->prefix = mariadb_trigger_prefix(&in->recording->changes, in->arena);
+    if (!mariadb_read_storage(in->session, &in->table->name, in->arena, &storage, error) ||
+        !mariadb_find_hops(in->session, &in->table->name, &cache, in->arena, &in->hops, error))
+        return false;
+    add_once(in->arena, hosts, in->table->name);
+    for (size_t i = 0; i < in->hops.count; i++)
+        add_once(in->arena, hosts, in->hops.items[i].key.parent);
+    return find_triggers(in, &in->recording->changes, hosts, error) && go_aside(in, error);
+}
+
+/* Strict InnoDB would refuse a wide table for the longest row that it could have. */
+static bool create_change_table(const Installer *in, Error *error)
+{
+    const CapturedColumns *columns = &in->recording->columns;
+    Sql sql = session_sql(in->session);
+    sql_add(&sql,
+            "SET STATEMENT innodb_strict_mode = 0 FOR CREATE OR REPLACE TABLE %T (IBMSNAP_INTENTSEQ bigint "
+            "PRIMARY KEY,"
+            " IBMSNAP_UOWID bigint, IBMSNAP_LOGMARKER datetime(6), IBMSNAP_OPERATION varchar(1), "
+            "IBMSNAP_ORIGIN text",
+            &in->recording->changes);
+    for (size_t i = 0; i < columns->count; i++)
+        sql_add(&sql, ", %I %s", columns->items[i].after, columns->items[i].column->base_type);
+    for (size_t i = 0; i < columns->count; i++)
+        sql_add(&sql, ", %I %s", columns->items[i].before, columns->items[i].column->base_type);
+    sql_add(&sql, ", INDEX " MARIADB_UNITS_INDEX " (IBMSNAP_UOWID)) ENGINE = InnoDB ROW_FORMAT = DYNAMIC"
+                  " COLLATE = " MARIADB_EXACT_COLLATION " COMMENT = '" MARIADB_CHANGES "'");
+    return session_execute_intrusive(in->aside, error, "%s", sql_finish(&sql, in->arena));
+}
+
+/* A table of the user's may have taken the name. */
+static bool read_comment(Session *session, const Name *changes, Arena *arena, const char **comment,
+                         Error *error)
+{
+    return session_query_text(
+        session, arena, comment, error,
+        "SELECT TABLE_COMMENT FROM information_schema.TABLES WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L",
+        changes->schema, changes->name);
+}
+
+bool mariadb_install(Session *session, const Table *table, const Recording *recording, Error *error)
+{
+    Arena arena = {0};
+    Installer in = {.session = session, .arena = &arena, .table = table, .recording = recording};
+    const Name *changes = &recording->changes;
+    NameList hosts = {0};
+    const char *comment = NULL;
+    bool ok =
+        prepare(&in, &hosts, error) && read_comment(session, changes, &arena, &comment, error) &&
+        (!comment || text_equal(comment, MARIADB_CHANGES) ||
+         FAIL(error, MSG_NAME_CLASH, "the name %s is taken on %s", changes->name, session->address.label));
+    Chore *drop = mariadb_find_chore(session, CHORE_LATER, changes);
+    if (ok && drop)
+        drop->kind = CHORE_DONE;
+    if (ok && !session->rehearsing)
+        mariadb_add_chore(session, CHORE_UNCAPTURE, changes, NULL);
+    ok = ok && create_change_table(&in, error) &&
+         unlock(&in, lock_and_drop_triggers(&in, &hosts, error) && create_triggers(&in, error), error);
+    arena_free(&arena);
+    return ok;
+}
+
+static const CapturedColumn *find_captured(const CapturedColumns *columns, const char *name)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (text_equal(columns->items[i].column->name, name))
+            return &columns->items[i];
+    return NULL;
+}
+
+/* One ALTER TABLE reads all its old names at once, so two columns may trade theirs. */
+static bool alter_change_table(const Installer *in, const Recording *old, Error *error)
+{
+    const Recording *now = in->recording;
+    Sql sql = session_sql(in->session);
+    sql_add(&sql, "SET STATEMENT innodb_strict_mode = 0 FOR ALTER TABLE %T COMMENT = '" MARIADB_CHANGES "'",
+            &old->changes);
+    for (size_t i = 0; i < old->columns.count; i++)
+        if (!find_captured(&now->columns, old->columns.items[i].column->name))
+            sql_add(&sql, ", DROP COLUMN %I, DROP COLUMN %I", old->columns.items[i].after,
+                    old->columns.items[i].before);
+    for (size_t i = 0; i < now->columns.count; i++) {
+        const CapturedColumn *column = &now->columns.items[i];
+        const CapturedColumn *was = find_captured(&old->columns, column->column->name);
+        if (!was)
+            sql_add(&sql, ", ADD COLUMN %I %s, ADD COLUMN %I %s", column->after, column->column->base_type,
+                    column->before, column->column->base_type);
+        else if (!text_equal(was->before, column->before))
+            sql_add(&sql, ", RENAME COLUMN %I TO %I", was->before, column->before);
+    }
+    if (!name_equal(&old->changes, &now->changes))
+        sql_add(&sql, ", RENAME TO %T", &now->changes);
+    return session_execute_intrusive(in->aside, error, "%s", sql_finish(&sql, in->arena));
+}
+
+/* Whatever fails halfway leaves other triggers than the registration knows, which is a gap. */
+bool mariadb_alter(Session *session, const Table *table, const Recording *old, const Recording *now,
+                   Error *error)
+{
+    Arena arena = {0};
+    Installer in = {.session = session, .arena = &arena, .table = table, .recording = now};
+    NameList tables = {0};
+    add_once(&arena, &tables, old->changes);
+    const bool ok = prepare(&in, &tables, error) && find_triggers(&in, &old->changes, &tables, error) &&
+                    unlock(&in,
+                           lock_and_drop_triggers(&in, &tables, error) &&
+                               alter_change_table(&in, old, error) && create_triggers(&in, error),
+                           error);
+    arena_free(&arena);
+    return ok;
+}
+
+/* The transaction may have read the change table, and then holds it until it ends. */
+bool mariadb_remove(Session *session, const Name *changes, Error *error)
+{
+    Arena arena = {0};
+    Installer in = {.session = session, .arena = &arena};
+    NameList hosts = {0};
+    const char *comment = NULL;
+    bool ok = find_triggers(&in, changes, &hosts, error) && go_aside(&in, error) &&
+              unlock(&in, lock_and_drop_triggers(&in, &hosts, error), error) &&
+              read_comment(session, changes, &arena, &comment, error);
+    const char *drop = session_format(session, &arena, "DROP TABLE IF EXISTS %T", changes);
+    if (ok && text_equal(comment, MARIADB_CHANGES)) {
+        if (session_in_transaction(session) && !session->rehearsing)
+            mariadb_add_chore(session, CHORE_LATER, changes, drop);
+        else
+            ok = session_execute_intrusive(session, error, "%s", drop);
+    }
+    arena_free(&arena);
+    return ok;
+}

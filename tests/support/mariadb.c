@@ -1,0 +1,269 @@
+#include "tests/support/engine.h"
+#include "tests/support/keeper.h"
+#include "tests/support/process.h"
+
+#include <mysql.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BINARY_CHARSET = 63
+};
+
+static const char keeper_program[] = SUPPORT_DIR "/mariadb.sh";
+
+/* Defaults that would show in any value that depended on them. */
+static const char *const keeper_command[] = {
+    keeper_program,
+    "--default-time-zone=+05:30",
+    "--sql-mode=",
+    "--character-set-server=latin1",
+    "--userstat",
+    "--max-connections=400",
+    "--max-allowed-packet=64M",
+    "--log-bin",
+    "--binlog-format=MIXED",
+    "--log-bin-trust-function-creators",
+    "--max-binlog-size=16M",
+    NULL,
+};
+
+static Keeper server;
+static MYSQL *admin;
+
+static MYSQL *open_connection(const char *database, const char *user)
+{
+    MYSQL *handle = mysql_init(NULL);
+    if (!handle)
+        abort();
+    mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+    mysql_options(
+        handle, MYSQL_INIT_COMMAND,
+        "SET sql_mode = "
+        "'ANSI_QUOTES,PIPES_AS_CONCAT,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,SIMULTANEOUS_ASSIGNMENT,"
+        "NO_AUTO_VALUE_ON_ZERO', time_zone = '+00:00', collation_connection = utf8mb4_nopad_bin,"
+        " max_recursive_iterations = 10000000, lock_wait_timeout = 30, innodb_lock_wait_timeout = 30");
+    if (!mysql_real_connect(handle, "127.0.0.1", user, strcmp(user, "guarded") == 0 ? GUARDED_PASSWORD : "",
+                            database, (unsigned)strtoul(server.port, NULL, 10), NULL,
+                            CLIENT_MULTI_STATEMENTS)) {
+        const char *message = text("%s", mysql_error(handle));
+        mysql_close(handle);
+        give_up("%s", message);
+    }
+    return handle;
+}
+
+static void write_trimmed(FILE *rows, const char *value, size_t size)
+{
+    if (memchr(value, '.', size)) {
+        while (value[size - 1] == '0')
+            size--;
+        size -= value[size - 1] == '.';
+    }
+    write_text(rows, value, size);
+}
+
+static void write_value(FILE *rows, const char *value, size_t size, const MYSQL_FIELD *field)
+{
+    switch (field->type) {
+    case MYSQL_TYPE_FLOAT:
+        write_double(rows, strtof(value, NULL));
+        break;
+    case MYSQL_TYPE_DOUBLE:
+        write_double(rows, strtod(value, NULL));
+        break;
+    case MYSQL_TYPE_NEWDECIMAL:
+    case MYSQL_TYPE_TIME:
+    case MYSQL_TYPE_DATETIME:
+    case MYSQL_TYPE_TIMESTAMP:
+        write_trimmed(rows, value, size);
+        fputs(field->type == MYSQL_TYPE_TIMESTAMP ? "+00:00" : "", rows);
+        break;
+    default:
+        if (field->charsetnr == BINARY_CHARSET && field->type != MYSQL_TYPE_DATE && !IS_NUM(field->type))
+            write_bytes(rows, (const unsigned char *)value, size);
+        else
+            write_text(rows, value, size);
+    }
+}
+
+static void write_rows(FILE *rows, MYSQL_RES *result)
+{
+    const unsigned count = mysql_num_fields(result);
+    for (MYSQL_ROW row; (row = mysql_fetch_row(result));) {
+        for (unsigned i = 0; i < count; i++) {
+            if (row[i])
+                write_value(rows, row[i], mysql_fetch_lengths(result)[i],
+                            mysql_fetch_field_direct(result, i));
+            else
+                write_null(rows);
+            putc(i + 1 < count ? '|' : ';', rows);
+        }
+    }
+}
+
+static const char *run(MYSQL *handle, const char *sql, FILE *rows)
+{
+    int status = mysql_real_query(handle, sql, strlen(sql));
+    while (status == 0) {
+        MYSQL_RES *result = mysql_store_result(handle);
+        if (result && rows)
+            write_rows(rows, result);
+        mysql_free_result(result);
+        status = mysql_errno(handle) ? 1 : mysql_next_result(handle);
+    }
+    return status < 0 ? NULL : text("%s", mysql_error(handle));
+}
+
+static void administer(const char *sql)
+{
+    const char *error = run(admin, sql, NULL);
+    if (error)
+        give_up("%s: %s", sql, error);
+}
+
+static void start(void)
+{
+    if (server.process)
+        return;
+    if (!keeper_start(&server, keeper_command)) {
+        fputs("The MariaDB server did not start.\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    admin = open_connection(NULL, "root");
+    administer("CREATE USER app, visitor, guarded IDENTIFIED BY '" GUARDED_PASSWORD "';"
+               "GRANT ALL ON `%`.* TO app, guarded; GRANT PROCESS ON *.* TO app, guarded");
+}
+
+static void stop(void)
+{
+    if (admin) {
+        mysql_close(admin);
+        mysql_library_end();
+    }
+    keeper_stop(&server);
+}
+
+const char *mariadb_port(void)
+{
+    start();
+    return server.port;
+}
+
+/* With those that dpr has made, and with the sessions that would hold them. */
+static void drop_all(void *unused)
+{
+    (void)unused;
+    const char *error =
+        run(admin,
+            "BEGIN NOT ATOMIC DECLARE CONTINUE HANDLER FOR 1094 BEGIN END;"
+            " FOR s IN (SELECT id FROM information_schema.processlist WHERE id <> connection_id() AND user "
+            "<> 'system user')"
+            " DO EXECUTE IMMEDIATE concat('KILL ', s.id); END FOR;"
+            " FOR d IN (SELECT schema_name FROM information_schema.schemata"
+            "  WHERE schema_name NOT IN ('mysql', 'information_schema', 'performance_schema'))"
+            " DO EXECUTE IMMEDIATE concat('SET STATEMENT foreign_key_checks = 0 FOR DROP DATABASE `', "
+            "d.schema_name, '`'); END FOR; END;"
+            "PURGE BINARY LOGS BEFORE '2999-01-01'",
+            NULL);
+    if (error)
+        fprintf(stderr, "dropping the databases: %s\n", error);
+}
+
+static size_t databases;
+
+static void forget(void *unused)
+{
+    if (--databases == 0)
+        drop_all(unused);
+}
+
+static void create(Db *db, const char *label)
+{
+    db->location = label;
+    db->name = text("mariadb://app@127.0.0.1:%s/%s", mariadb_port(), label);
+    db->attributes =
+        text("Driver=MariaDB Unicode;Server=127.0.0.1;Port=%s;Database=%s;User=app", server.port, label);
+    administer(text("CREATE DATABASE `%s` COLLATE utf8mb4_nopad_bin", label));
+    databases++;
+    at_end(forget, NULL);
+}
+
+static void connect_to(Db *db, const char *role)
+{
+    db->handle = open_connection(db->location, role ? role : "app");
+}
+
+static void disconnect(Db *db)
+{
+    if (db->handle)
+        mysql_close(db->handle);
+    db->handle = NULL;
+}
+
+/* A dump, which is how one database of a server is restored. */
+static void overwrite(Db *to, Db *from)
+{
+    const char *port = text("--port=%s", server.port);
+    const Process *dump = finish(
+        start_program(WORDS(text("%s/mariadb-dump", server.programs), "--no-defaults", "--host=127.0.0.1",
+                            port, "--user=root", "--hex-blob", "--routines", from->location),
+                      ""),
+        DONE);
+    disconnect(to);
+    administer(text("DROP DATABASE `%s`; CREATE DATABASE `%s` COLLATE utf8mb4_nopad_bin", to->location,
+                    to->location));
+    finish(start_program(WORDS(text("%s/mariadb", server.programs), "--no-defaults", "--host=127.0.0.1", port,
+                               "--user=root", to->location),
+                         dump->out),
+           DONE);
+    connect_to(to, NULL);
+}
+
+static const char *execute(Db *db, const char *sql, bool exact, FILE *rows)
+{
+    (void)exact;
+    return *sql ? run(db->handle, mariadb_wording(sql), rows) : NULL;
+}
+
+const Engine mariadb_engine = {
+    .id = MARIADB,
+    .name = "mariadb",
+    .odbcinst_entry = "[MariaDB Unicode]\nDriver=libmaodbc.so\nThreading=0\n",
+    .spellings =
+        (const Spelling[]){
+            {"{asn}", ""},
+            {"{begin}", "BEGIN"},
+            {"{bytes}", "longblob"},
+            {"{x}'", "x'"},
+            {"{serial key}", "integer AUTO_INCREMENT PRIMARY KEY"},
+            {"{row version}",
+             "(SELECT sum(rows_changed) FROM information_schema.table_statistics"
+             " WHERE table_schema = database() AND table_name NOT LIKE 'dpr\\_%' ESCAPE '\\')"},
+            {"{readers beside writers}", "DO 0"},
+            {"{index names}", "SELECT DISTINCT index_name AS name FROM information_schema.statistics WHERE "
+                              "table_schema = database()"},
+            {NULL, NULL},
+        },
+    .tables_query =
+        "SELECT concat('\"', replace(table_name, '\"', '\"\"'), '\"'), table_name LIKE 'IBMSNAP%'"
+        " FROM information_schema.tables WHERE table_schema = database() AND table_type = 'BASE TABLE'",
+    .objects_query =
+        "SELECT concat_ws(' ', table_name, column_name, column_type, is_nullable) FROM "
+        "information_schema.columns"
+        "  WHERE table_schema = database()"
+        " UNION ALL SELECT concat_ws(' ', table_name, index_name, column_name) FROM "
+        "information_schema.statistics"
+        "  WHERE table_schema = database()"
+        " UNION ALL SELECT concat_ws(' ', table_name, constraint_name) FROM "
+        "information_schema.referential_constraints"
+        "  WHERE constraint_schema = database()"
+        " UNION ALL SELECT concat_ws(' ', trigger_name, event_object_table, crc32(action_statement))"
+        "  FROM information_schema.triggers WHERE event_object_schema = database() ORDER BY 1",
+    .stop = stop,
+    .create = create,
+    .connect = connect_to,
+    .disconnect = disconnect,
+    .overwrite = overwrite,
+    .execute = execute,
+};

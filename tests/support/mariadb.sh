@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# mariadb.sh [OPTION...]: a throwaway MariaDB server with those options.
+#
+# Prints "PORT BINDIR" once the server answers, and runs until standard input closes, as postgres.sh does. The user
+# root has no password.
+#
+# Servers that are given the same folder in DPR_TEST_CACHE share one run of mariadb-install-db.
+set -euo pipefail
+PATH=$PATH:/usr/sbin
+
+if ! command -v mariadbd >/dev/null || ! command -v mariadb-install-db >/dev/null; then
+    echo 'No MariaDB server is installed; ./bootstrap test installs one.' >&2
+    exit 1
+fi
+
+home=$(mktemp -d "${TMPDIR:-/tmp}/dpr-mariadb.XXXXXX")
+cd "$home"
+mkdir tmp
+server=
+
+clean_up() {
+    [ -z "$server" ] || { kill -KILL "$server" && wait "$server"; } 2>/dev/null || true
+    rm -rf "$home"
+}
+trap clean_up EXIT
+trap exit HUP INT TERM PIPE
+
+small=(--datadir="$home/data" --tmpdir="$home/tmp" --innodb-log-file-size=16M --innodb-buffer-pool-size=48M
+    --innodb-use-native-aio=0 --innodb-flush-method=nosync --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0
+    --innodb-stats-persistent=0 --innodb-buffer-pool-load-at-startup=0 --debug-no-sync --sync-frm=0
+    --key-buffer-size=4M --aria-pagecache-buffer-size=8M --skip-name-resolve)
+if [ "$(id -u)" = 0 ]; then
+    chown -R nobody "$home"
+    small+=(--user=nobody)
+fi
+
+cache=${DPR_TEST_CACHE-}
+if [ -n "$cache" ] && [ -d "$cache/mariadb" ]; then
+    cp -a "$cache/mariadb" data
+else
+    mariadb-install-db --no-defaults "${small[@]}" --auth-root-authentication-method=normal --skip-test-db >log 2>&1 ||
+        { cat log >&2 && exit 1; }
+    rm -rf data/sys
+    if [ -n "$cache" ]; then
+        # Renaming keeps others from seeing half a copy. It fails if one of them was first.
+        cp -a data "$cache/$$"
+        mv -T "$cache/$$" "$cache/mariadb" 2>/dev/null || rm -rf "${cache:?}/$$"
+    fi
+fi
+
+# Only binding a port shows that it is free. These lie below the range that clients are given.
+for _ in {1..20}; do
+    port=$((20000 + RANDOM % 12000))
+    : >log
+    mariadbd --no-defaults "${small[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$home/socket" "$@" \
+        >>log 2>&1 </dev/null &
+    server=$!
+    while kill -0 "$server" 2>/dev/null && ! grep -q 'ready for connections' log; do
+        sleep 0.02
+    done
+    kill -0 "$server" 2>/dev/null && break
+    server=
+done
+if [ -z "$server" ]; then
+    cat log >&2
+    exit 1
+fi
+
+echo "$port $(dirname "$(command -v mariadb-install-db)")"
+while read -r _; do :; done
