@@ -51,6 +51,8 @@ typedef struct Savepoints {
 typedef struct DriverUse {
     bool wide_values;
     bool wide_statements;
+    bool arrays; /* of parameters */
+    bool ddl_commits;
     Isolation reading;
     const Savepoints *savepoints; /* NULL for none */
 } DriverUse;

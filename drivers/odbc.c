@@ -212,7 +212,7 @@ int64_t odbc_changed(const Result *result)
     return result->changed;
 }
 
-const char *odbc_column_name(const Result *result, size_t column, Arena *arena)
+static const char *odbc_column_name(const Result *result, size_t column, Arena *arena)
 {
     char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
     SQLColAttribute(result->statement, (SQLUSMALLINT)(column + 1), SQL_DESC_LABEL, name, LONGEST_NAME - 1,

@@ -217,7 +217,6 @@ bool driver_adopt(Connection *connection, Arena *arena, DriverFacts *facts, Driv
     Rows rows;
     connection->transport = &odbc_typed_transport;
     link->facts = read_facts(link, arena);
-    link->takes_arrays = info_mask(link, SQL_PARAM_ARRAY_ROW_COUNTS) != 0;
     if (!list_types(link, arena, &rows, error))
         return false;
     *types = (DriverTypes){0};

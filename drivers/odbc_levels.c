@@ -131,7 +131,7 @@ const Levels odbc_levels = {begin, commit, rollback};
 static bool commits(const Link *link, const char *sql)
 {
     const Token verb = token_first(sql, TOKENS_BRACKETS);
-    return link->in_transaction && link->facts.ddl_commits &&
+    return link->in_transaction && link->use.ddl_commits &&
            (token_is(verb, "CREATE") || token_is(verb, "ALTER") || token_is(verb, "DROP"));
 }
 

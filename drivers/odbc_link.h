@@ -19,7 +19,6 @@ struct Link {
     /* Of the typed transport. */
     DriverFacts facts;
     DriverUse use;
-    bool takes_arrays;
     bool in_transaction;
     bool written;          /* since the transaction began, or a definition committed it */
     uint64_t saved;        /* a bit for each level that has a savepoint */
@@ -45,7 +44,6 @@ void odbc_finish(Result *result);
 void odbc_close(Link *link);
 size_t odbc_width(const Result *result);
 int64_t odbc_changed(const Result *result);
-const char *odbc_column_name(const Result *result, size_t column, Arena *arena);
 /* Into result->value. */
 MUST_CHECK bool odbc_read_pieces(Result *result, size_t column, SQLSMALLINT c_type, bool *is_null);
 typedef bool ValueReader(Result *result, size_t column, Arena *arena, Value *value);

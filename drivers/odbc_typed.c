@@ -101,7 +101,7 @@ static bool run(Result *result, const Statement *statement, const Binding *bindi
     const Rows rows = {(Value *)statement->parameters, statement->parameter_count, binding->runs};
     if (!SQL_SUCCEEDED(send_text(result, statement->sql, true)))
         return false;
-    if (binding->one_row_each && result->link->takes_arrays && suits_an_array(&rows) &&
+    if (binding->one_row_each && result->link->use.arrays && suits_an_array(&rows) &&
         start_array(result, rows.count))
         return run_array(result, binding, &rows);
     for (size_t r = 0; r < rows.count; r++) {
@@ -180,6 +180,16 @@ static bool read_value(Result *result, size_t column, Arena *arena, Value *value
     return true;
 }
 
+static const char *column_name(const Result *result, size_t column, Arena *arena)
+{
+    char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
+    SQLSMALLINT unwanted[4] = {0};
+    SQLULEN size = 0;
+    SQLDescribeCol(result->statement, (SQLUSMALLINT)(column + 1), (SQLCHAR *)name, LONGEST_NAME - 1,
+                   &unwanted[0], &unwanted[1], &size, &unwanted[2], &unwanted[3]);
+    return name;
+}
+
 static bool fetch(Result *result, Batch *batch, bool *done, Error *error)
 {
     return odbc_fetch_with(read_value, result, batch, done, error);
@@ -191,7 +201,7 @@ const Transport odbc_typed_transport = {
     .execute = execute,
     .width = odbc_width,
     .changed = odbc_changed,
-    .column_name = odbc_column_name,
+    .column_name = column_name,
     .fetch = fetch,
     .finish = odbc_finish,
     .execute_bound = execute_bound,

@@ -71,7 +71,8 @@ static void choose_transactions(Session *session, DriverUse *use)
                                                          : NULL;
     if (!product->snapshot_query || text_equal(try_query(session, product->snapshot_query, ""), "1"))
         use->reading = product->snapshot;
-    generic->has_savepoints = use->savepoints != NULL;
+    use->arrays = product->arrays;
+    use->ddl_commits = generic->dialect.ddl_commits;
     generic->has_snapshot = use->reading != ISOLATION_DEFAULT;
 }
 
@@ -99,7 +100,7 @@ static void take_facts(Generic *generic)
     dialect->folds_to_upper = facts->unquoted == CASE_UPPER;
     dialect->names_ignore_case = facts->names_ignore_case;
     dialect->has_procedures = facts->has_procedures;
-    dialect->ddl_commits = facts->ddl_commits;
+    dialect->ddl_commits = facts->ddl_commits || generic->product->ddl_commits;
     dialect->lacks_aliases = !facts->has_aliases;
 }
 

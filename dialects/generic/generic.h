@@ -21,6 +21,8 @@ typedef struct Product {
     const char *long_bytes;
     const char *timestamp; /* one that keeps microseconds, where the driver lists none */
     bool long_text_compares;
+    bool arrays;            /* of parameters are read rightly, which not every driver does that claims so */
+    bool ddl_commits;       /* though its driver denies it */
     bool exact_text;        /* two texts are equal only where their bytes are */
     bool national_literals; /* a literal beyond ASCII needs an N before it */
     bool coarse_datetime;   /* DATETIME counts in 300ths of a second, and SMALLDATETIME in minutes */
@@ -37,7 +39,6 @@ typedef struct Generic {
     const Product *product;
     DriverFacts facts;
     DriverTypes types;
-    bool has_savepoints;
     bool has_snapshot;
     bool warned;
 } Generic;

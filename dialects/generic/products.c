@@ -15,8 +15,9 @@
         .prefix = (name),                                                                                    \
         .settings = {"SET SESSION sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'",         \
                      "SET SESSION time_zone = '+00:00'"},                                                    \
-        .savepoints = STANDARD_SAVEPOINTS, .snapshot = ISOLATION_REPEATABLE_READ, .long_text = "LONGTEXT",   \
-        .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)", .long_text_compares = true                     \
+        .savepoints = STANDARD_SAVEPOINTS, .snapshot = ISOLATION_REPEATABLE_READ, .arrays = true,            \
+        .long_text = "LONGTEXT", .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)",                       \
+        .long_text_compares = true                                                                           \
     }
 
 static const Product products[] = {
@@ -28,6 +29,7 @@ static const Product products[] = {
      .savepoints = {{"SAVE TRANSACTION"}, {"ROLLBACK TRANSACTION"}},
      .snapshot = ISOLATION_SNAPSHOT,
      .snapshot_query = "SELECT snapshot_isolation_state FROM sys.databases WHERE database_id = DB_ID()",
+     .arrays = true,
      .long_text = "nvarchar(max)",
      .long_bytes = "varbinary(max)",
      .long_text_compares = true,
@@ -40,6 +42,7 @@ static const Product products[] = {
      .savepoints = {{"SAVEPOINT", " ON ROLLBACK RETAIN CURSORS"},
                     {"ROLLBACK TO SAVEPOINT"},
                     {"RELEASE SAVEPOINT"}},
+     .arrays = true,
      .long_text = "CLOB(1G)",
      .long_bytes = "BLOB(1G)"},
     {.prefix = "Oracle",
@@ -51,6 +54,7 @@ static const Product products[] = {
          " APPQOSSYS OJVMSYS GSMADMIN_INTERNAL DBSFWUSER ",
      .savepoints = {{"SAVEPOINT"}, {"ROLLBACK TO SAVEPOINT"}},
      .snapshot = ISOLATION_SERIALIZABLE,
+     .arrays = true,
      .long_text = "NCLOB",
      .long_bytes = "BLOB",
      .exact_text = true,
@@ -60,10 +64,12 @@ static const Product products[] = {
      .schema_query = "SELECT current_schema()",
      .system_schemas = " pg_catalog ",
      .timestamp = "timestamp",
+     .arrays = true,
      .savepoints = STANDARD_SAVEPOINTS,
      .snapshot = ISOLATION_REPEATABLE_READ,
      .long_text_compares = true,
      .exact_text = true},
+    {.prefix = "OpenLink Virtuoso", .ddl_commits = true},
     MYSQL_FAMILY("MySQL"),
     MYSQL_FAMILY("MariaDB"),
 };

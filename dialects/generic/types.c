@@ -13,6 +13,8 @@ enum {
     SECOND_DIGITS = 6,
     UNSIGNED_DIGITS = 20,
     INTEGER_DIGITS = 19,
+    USUAL_DIGITS = 38, /* for a decimal that has no limit of its own */
+    USUAL_SCALE = 10,
     MOMENT_LENGTH = 40,
     UUID_LENGTH = 36,
     YEAR_DIGITS = 4
@@ -214,6 +216,10 @@ static void declare_text(const Session *session, Column *column, int length, Are
 static bool declare_decimal(const Session *session, Column *column, Type wanted, Arena *arena)
 {
     const DriverType *type = find(session, KIND_DECIMAL);
+    if (type && wanted.precision == 0) {
+        wanted.precision = type->size < USUAL_DIGITS ? (int)type->size : USUAL_DIGITS;
+        wanted.scale = type->digits > 0 && type->digits < USUAL_SCALE ? type->digits : USUAL_SCALE;
+    }
     if (!type || type->parameters < 2 || wanted.precision == 0 || wanted.precision > type->size ||
         wanted.scale < 0 || wanted.scale > wanted.precision ||
         (type->digits > 0 && wanted.scale > type->digits))
