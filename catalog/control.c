@@ -194,12 +194,16 @@ bool trail_clear(Session *control, const char *qualifier, Error *error)
 bool trail_prune(Session *control, const SetRow *set, int64_t oldest, int64_t most, Error *error)
 {
     Arena arena = {0};
-    const bool ok = session_execute(
-        control, error,
-        "DELETE FROM %C WHERE " FOR_BOTH_WAYS " AND (ENDTIME < %s OR FULL_REFRESH = 'N' AND ENDTIME <="
-        " (SELECT ENDTIME FROM %C WHERE " FOR_SET " ORDER BY ENDTIME DESC LIMIT 1 OFFSET %q))",
-        TRAIL_TABLE, set->qualifier, set->name, store_time(&arena, oldest), TRAIL_TABLE, set->qualifier,
-        set->name, most);
+    Rows surplus;
+    const char *ends =
+        session_format(control, &arena, "SELECT %s AS ended FROM %C WHERE " FOR_SET " ORDER BY ENDTIME DESC",
+                       store_as_text(control, "ENDTIME", &arena), TRAIL_TABLE, set->qualifier, set->name);
+    const bool ok = session_query_row(control, ends, most, &arena, &surplus, error) &&
+                    session_execute(control, error,
+                                    "DELETE FROM %C WHERE " FOR_BOTH_WAYS
+                                    " AND (ENDTIME < %s OR FULL_REFRESH = 'N' AND ENDTIME <= %L)",
+                                    TRAIL_TABLE, set->qualifier, set->name, store_time(&arena, oldest),
+                                    surplus.count > 0 ? rows_text(&surplus, 0, 0) : NULL);
     arena_free(&arena);
     return ok;
 }

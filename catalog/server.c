@@ -127,17 +127,24 @@ bool catalog_is_used(Session *session, bool *used, Error *error)
     const bool ok = session_query_integer(
         session, &count, error,
         "SELECT (SELECT count(*) FROM %C WHERE GLOBAL_RECORD <> %L) + (SELECT count(*) FROM %C)"
-        " + (SELECT count(*) FROM %C) + (SELECT count(*) FROM %C)",
-        REGISTER_TABLE, YES, SUBSCRIBER_TABLE, SET_TABLE, PROGRESS_TABLE);
+        " + (SELECT count(*) FROM %C) + (SELECT count(*) FROM %C) FROM %C",
+        REGISTER_TABLE, YES, SUBSCRIBER_TABLE, SET_TABLE, PROGRESS_TABLE, SERVER_TABLE);
     *used = count > 0;
     return ok;
 }
 
 bool catalog_drop(Session *session, Error *error)
 {
-    for (const ControlTable *const *control = control_tables; *control; control++)
-        if (!session_execute(session, error, "DROP TABLE IF EXISTS %C", (*control)->name))
-            return false;
+    Arena arena = {0};
+    bool ok = true;
+    for (const ControlTable *const *control = control_tables; ok && *control; control++) {
+        bool exists = false;
+        ok = has_table(session, (*control)->name, &arena, &exists, error) &&
+             (!exists || session_execute(session, error, "DROP TABLE %C", (*control)->name));
+    }
+    arena_free(&arena);
+    if (!ok)
+        return false;
 
     /* The schema stays if the user has put something into it. */
     const char *schema = session->dialect->syntax.control_schema;

@@ -101,8 +101,8 @@ bool source_read_pulse(Session *source, bool staged, Arena *arena, const char **
 bool pass_read_head(Session *source, Arena *arena, const Pass **pass, Error *error)
 {
     Found found;
-    const bool ok =
-        store_select(source, &pass_table, arena, &found, error, "ORDER BY SYNCHPOINT DESC LIMIT 1");
+    const bool ok = store_select(source, &pass_table, arena, &found, error,
+                                 "WHERE SYNCHPOINT = (SELECT max(SYNCHPOINT) FROM %C)", PASS_TABLE);
     *pass = found.items;
     return ok;
 }
@@ -111,7 +111,8 @@ bool pass_read_containing(Session *source, int64_t synchpoint, Arena *arena, con
 {
     Found found;
     const bool ok = store_select(source, &pass_table, arena, &found, error,
-                                 "WHERE SYNCHPOINT >= %q ORDER BY SYNCHPOINT LIMIT 1", synchpoint);
+                                 "WHERE SYNCHPOINT = (SELECT min(SYNCHPOINT) FROM %C WHERE SYNCHPOINT >= %q)",
+                                 PASS_TABLE, synchpoint);
     *pass = found.items;
     return ok;
 }
@@ -144,17 +145,17 @@ bool passes_thin_before(Session *source, int64_t synchpoint, Error *error)
     return session_execute(
         source, error,
         "DELETE FROM %C WHERE SYNCHPOINT < %q AND SYNCHPOINT NOT IN (SELECT coalesce((SELECT"
-        " min(p.SYNCHPOINT) FROM %C AS p WHERE p.SYNCHPOINT >= s.SYNCHPOINT), 0) FROM %C AS s)",
+        " min(p.SYNCHPOINT) FROM %C p WHERE p.SYNCHPOINT >= s.SYNCHPOINT), 0) FROM %C s)",
         PASS_TABLE, synchpoint, PASS_TABLE, SUBSCRIBER_TABLE);
 }
 
 bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error)
 {
     Arena arena = {0};
-    const bool ok = session_query_integer(source, synchpoint, error,
-                                          "SELECT IBMSNAP_COMMITSEQ FROM %C WHERE IBMSNAP_LOGMARKER >= %s"
-                                          " ORDER BY IBMSNAP_COMMITSEQ LIMIT 1",
-                                          UNITS_TABLE, store_time(&arena, time));
+    const bool ok = session_query_first(source, synchpoint, error,
+                                        "SELECT IBMSNAP_COMMITSEQ FROM %C WHERE IBMSNAP_LOGMARKER >= %s"
+                                        " ORDER BY IBMSNAP_COMMITSEQ",
+                                        UNITS_TABLE, store_time(&arena, time));
     arena_free(&arena);
     return ok;
 }
@@ -165,19 +166,23 @@ bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, 
 bool units_find_first_after(Session *source, Range range, int64_t time, int64_t *synchpoint, Error *error)
 {
     Arena arena = {0};
-    const bool ok =
-        session_query_integer(source, synchpoint, error,
-                              UNITS_IN_RANGE " AND IBMSNAP_LOGMARKER > %s ORDER BY IBMSNAP_COMMITSEQ LIMIT 1",
-                              UNITS_TABLE, range.after, range.through, store_time(&arena, time));
+    const bool ok = session_query_first(
+        source, synchpoint, error, UNITS_IN_RANGE " AND IBMSNAP_LOGMARKER > %s ORDER BY IBMSNAP_COMMITSEQ",
+        UNITS_TABLE, range.after, range.through, store_time(&arena, time));
     arena_free(&arena);
     return ok;
 }
 
 bool units_find_nth(Session *source, Range range, int64_t n, int64_t *synchpoint, Error *error)
 {
-    return session_query_integer(source, synchpoint, error,
-                                 UNITS_IN_RANGE " ORDER BY IBMSNAP_COMMITSEQ LIMIT 1 OFFSET %q", UNITS_TABLE,
-                                 range.after, range.through, n - 1);
+    Arena arena = {0};
+    Rows rows;
+    const char *units = session_format(source, &arena, UNITS_IN_RANGE " ORDER BY IBMSNAP_COMMITSEQ",
+                                       UNITS_TABLE, range.after, range.through);
+    const bool ok = session_query_row(source, units, n - 1, &arena, &rows, error);
+    *synchpoint = rows.count > 0 ? rows_integer(&rows, 0, 0) : 0;
+    arena_free(&arena);
+    return ok;
 }
 
 bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t *end, Error *error)
@@ -188,7 +193,7 @@ bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t
             source, end, error,
             "SELECT min(IBMSNAP_COMMITSEQ) FROM (SELECT IBMSNAP_COMMITSEQ,"
             " sum(IBMSNAP_CHANGES) OVER (ORDER BY IBMSNAP_COMMITSEQ ROWS UNBOUNDED PRECEDING) AS so_far"
-            " FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q) AS units"
+            " FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q) units"
             " WHERE so_far >= %q",
             UNITS_TABLE, range.after, last, changes))
         return false;
@@ -202,9 +207,8 @@ bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *
     Arena arena = {0};
     const char *text = NULL;
     const bool ok =
-        session_query_text(source, &arena, &text, error,
-                           "SELECT CAST(IBMSNAP_LOGMARKER AS TEXT) FROM %C WHERE IBMSNAP_COMMITSEQ = %q",
-                           UNITS_TABLE, synchpoint);
+        session_query_text(source, &arena, &text, error, "SELECT %s FROM %C WHERE IBMSNAP_COMMITSEQ = %q",
+                           store_as_text(source, "IBMSNAP_LOGMARKER", &arena), UNITS_TABLE, synchpoint);
     if (!text || !instant_parse(text, time))
         *time = NO_NUMBER;
     arena_free(&arena);
@@ -313,23 +317,21 @@ bool interest_hold_changes(Session *source, const Interest *interest, Error *err
 
 /* A CCD has numbers of its own, and none before it has been filled. */
 #define START_OF_WAITING                                                                                     \
-    "(SELECT CASE r.SOURCE_STRUCTURE WHEN %d THEN r.SYNCHPOINT ELSE %q END FROM %C AS r WHERE "              \
-    "r.SOURCE_OWNER = p.SOURCE_OWNER AND r.SOURCE_TABLE = p.SOURCE_TABLE)"
+    "(SELECT CASE r.SOURCE_STRUCTURE WHEN %d THEN r.SYNCHPOINT ELSE %q END FROM %C r WHERE "                 \
+    "r.SOURCE_OWNER = " INTEREST_TABLE ".SOURCE_OWNER AND r.SOURCE_TABLE = " INTEREST_TABLE ".SOURCE_TABLE)"
 
 bool interests_count_waiting(Session *source, int64_t *count, Error *error)
 {
     return session_query_integer(source, count, error,
-                                 "SELECT count(*) FROM %C AS p WHERE SYNCHPOINT = 0 AND " START_OF_WAITING
-                                 " > 0",
+                                 "SELECT count(*) FROM %C WHERE SYNCHPOINT = 0 AND " START_OF_WAITING " > 0",
                                  INTEREST_TABLE, (int)STRUCTURE_CCD, INT64_C(1), REGISTER_TABLE);
 }
 
 bool interests_start_waiting(Session *source, const Pass *head, Error *error)
 {
-    return session_execute(source, error,
-                           "UPDATE %C AS p SET SYNCHPOINT = coalesce(" START_OF_WAITING
-                           ", 0) WHERE SYNCHPOINT = 0",
-                           INTEREST_TABLE, (int)STRUCTURE_CCD, head->synchpoint, REGISTER_TABLE);
+    return session_execute(
+        source, error, "UPDATE %C SET SYNCHPOINT = coalesce(" START_OF_WAITING ", 0) WHERE SYNCHPOINT = 0",
+        INTEREST_TABLE, (int)STRUCTURE_CCD, head->synchpoint, REGISTER_TABLE);
 }
 
 bool subscribers_read(Session *source, const SetKey *set, Arena *arena, Subscribers *all, Error *error)

@@ -48,6 +48,17 @@ const char *store_time(Arena *arena, int64_t time)
     return time == NO_NUMBER ? "NULL" : arena_format(arena, "'%s'", instant_text(arena, time));
 }
 
+const char *store_as_text(const Session *session, const char *sql, Arena *arena)
+{
+    return session->dialect->basic_sql ? sql : arena_format(arena, "CAST(%s AS TEXT)", sql);
+}
+
+/* Quoted, for some engines reserve one or another of these words. */
+static const char *name_of(const Session *session, const ControlColumn *column, Arena *arena)
+{
+    return session_format(session, arena, "%I", session_fold(session, column->name, arena));
+}
+
 static bool read_field(const ControlColumn *column, const char *text, char *row)
 {
     int64_t number = NO_NUMBER;
@@ -68,6 +79,8 @@ static bool read_rows(const Session *session, const ControlTable *table, const R
     for (size_t r = 0; r < rows->count; r++) {
         for (size_t c = 0; c < table->count; c++) {
             const char *text = rows_text(rows, r, c);
+            if (session->dialect->syntax.empty_is_null && text_equal(text, " "))
+                text = "";
             if (read_field(&table->columns[c], text, items + r * table->row_size))
                 continue;
             error_set(error, MSG_DAMAGED_CONTROL, "%s: %s.%s holds '%s', which is not a %s",
@@ -85,7 +98,8 @@ bool store_select(Session *session, const ControlTable *table, Arena *arena, Fou
     Sql sql = session_sql(session);
     sql_add(&sql, "SELECT ");
     for (size_t i = 0; i < table->count; i++)
-        sql_add_item(&sql, i, ", ", "CAST(%s AS TEXT) AS c%z", table->columns[i].name, i);
+        sql_add_item(&sql, i, ", ", "%s AS c%z",
+                     store_as_text(session, name_of(session, &table->columns[i], arena), arena), i);
     sql_add(&sql, " FROM %C ", table->name);
     va_list arguments;
     va_start(arguments, condition);
@@ -116,13 +130,13 @@ static void add_field(Sql *sql, const ControlColumn *column, const char *row, Ar
 }
 
 /* "A = 1, B = 2" for the key's columns, or else for the others. */
-static void add_pairs(Sql *sql, const ControlTable *table, const char *row, bool of_key,
-                      const char *separator)
+static void add_pairs(Sql *sql, const Session *session, const ControlTable *table, const char *row,
+                      bool of_key, const char *separator)
 {
     Arena arena = {0};
     for (size_t i = 0, n = 0; i < table->count; i++) {
         if ((table->columns[i].role == ROLE_KEY) == of_key) {
-            sql_add_item(sql, n++, separator, "%s = ", table->columns[i].name);
+            sql_add_item(sql, n++, separator, "%s = ", name_of(session, &table->columns[i], &arena));
             add_field(sql, &table->columns[i], row, &arena);
         }
     }
@@ -132,14 +146,15 @@ static void add_pairs(Sql *sql, const ControlTable *table, const char *row, bool
 bool store_insert(Session *session, const ControlTable *table, const void *rows, size_t count, Error *error)
 {
     Arena arena = {0};
+    const size_t at_once = session->dialect->basic_sql ? 1 : ROWS_PER_INSERT;
     bool ok = true;
-    for (size_t first = 0; ok && first < count; first += ROWS_PER_INSERT) {
+    for (size_t first = 0; ok && first < count; first += at_once) {
         Sql sql = session_sql(session);
         sql_add(&sql, "INSERT INTO %C (", table->name);
         for (size_t i = 0; i < table->count; i++)
-            sql_add_item(&sql, i, ", ", "%s", table->columns[i].name);
+            sql_add_item(&sql, i, ", ", "%s", name_of(session, &table->columns[i], &arena));
         sql_add(&sql, ") VALUES");
-        for (size_t r = first; r < count && r < first + ROWS_PER_INSERT; r++) {
+        for (size_t r = first; r < count && r < first + at_once; r++) {
             sql_add_item(&sql, r - first, ",", "\n    (");
             for (size_t i = 0; i < table->count; i++) {
                 sql_add_item(&sql, i, ", ", "");
@@ -157,7 +172,7 @@ bool store_delete(Session *session, const ControlTable *table, const void *row, 
 {
     Sql sql = session_sql(session);
     sql_add(&sql, "DELETE FROM %C WHERE ", table->name);
-    add_pairs(&sql, table, row, true, " AND ");
+    add_pairs(&sql, session, table, row, true, " AND ");
     return session_execute_sql(session, &sql, NULL, error) || store_blame(table, error);
 }
 
@@ -172,9 +187,9 @@ bool store_update(Session *session, const ControlTable *table, const void *row, 
     Sql sql = session_sql(session);
     int64_t changed = 0;
     sql_add(&sql, "UPDATE %C SET ", table->name);
-    add_pairs(&sql, table, row, false, ", ");
+    add_pairs(&sql, session, table, row, false, ", ");
     sql_add(&sql, " WHERE ");
-    add_pairs(&sql, table, row, true, " AND ");
+    add_pairs(&sql, session, table, row, true, " AND ");
     sql_add(&sql, " AND %s", condition);
     const bool ok = session_execute_sql(session, &sql, &changed, error);
     *updated = changed > 0;

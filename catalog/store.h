@@ -34,6 +34,8 @@ static inline bool store_blame(const ControlTable *table, Error *error)
     return false;
 }
 
+/* SQL that reads a number or a time exactly, as text. */
+const char *store_as_text(const Session *session, const char *sql, Arena *arena);
 /* As SQL, with NO_NUMBER as NULL. */
 const char *store_number(Arena *arena, int64_t number);
 const char *store_time(Arena *arena, int64_t time);

@@ -341,7 +341,7 @@ typedef struct Dialect {
     bool single_writer;     /* two connections to one database cannot both write */
     bool has_procedures;
     bool ddl_commits;   /* a definition commits the open transaction, and itself */
-    bool lacks_limit;   /* the driver is told how many rows are wanted */
+    bool basic_sql;     /* no LIMIT, no list of VALUES, and no type that a CAST could name */
     bool lacks_aliases; /* a query can only name one table and its columns */
     const char *begin[ACCESS_WRITE + 1];
 

@@ -241,7 +241,7 @@ bool session_query_row(Session *session, const char *text, int64_t skipped, Aren
                        Error *error)
 {
     Sql sql = session_sql(session);
-    if (!session->dialect->lacks_limit) {
+    if (!session->dialect->basic_sql) {
         sql_add(&sql, skipped > 0 ? "%s LIMIT 1 OFFSET %q" : "%s LIMIT 1", text, skipped);
         return query(session, &sql, NULL, arena, rows, error);
     }

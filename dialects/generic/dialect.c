@@ -101,6 +101,10 @@ static void take_facts(Generic *generic)
     dialect->names_ignore_case = facts->names_ignore_case;
     dialect->has_procedures = facts->has_procedures;
     dialect->ddl_commits = facts->ddl_commits || generic->product->ddl_commits;
+    dialect->session = dialect->ddl_commits ? &generic_committing_ddl : NULL;
+    generic->schema = generic_schema;
+    generic->schema.finishes_first = dialect->ddl_commits;
+    dialect->schema = &generic->schema;
     dialect->lacks_aliases = !facts->has_aliases;
 }
 
@@ -167,7 +171,7 @@ bool generic_check_writable(const Session *session, Error *error)
 const Dialect generic_dialect = {
     .product = "",
     .token_rules = TOKENS_BRACKETS,
-    .lacks_limit = true,
+    .basic_sql = true,
     .begin = {[ACCESS_READ] = DRIVER_BEGIN_READ, [ACCESS_WRITE] = DRIVER_BEGIN_WRITE},
     .start = start,
     .classify = generic_classify,

@@ -33,9 +33,19 @@ typedef struct Product {
 const Product *generic_product(const char *name);
 void generic_classify(Error *error);
 
+/* What the end of the open transaction must see to, where definitions commit. */
+typedef struct Pending {
+    Arena arena;
+    TextList created; /* tables, as SQL */
+    TextList later;   /* statements */
+    bool has_rows;
+} Pending;
+
 /* Each session has a Dialect of its own, which holds its server's facts. */
 typedef struct Generic {
     Dialect dialect;
+    SchemaOps schema;
+    Pending pending;
     const Product *product;
     DriverFacts facts;
     DriverTypes types;
@@ -89,6 +99,7 @@ bool generic_insert(Session *session, const Layout *layout, const Rows *rows, Er
 bool generic_is_searched(const Column *column);
 bool generic_remove(Session *session, const Layout *layout, const Rows *rows, int64_t *removed, Error *error);
 
+extern const SessionOps generic_committing_ddl;
 extern const SchemaOps generic_schema;
 extern const RowOps generic_rows;
 extern const CaptureOps generic_capture;

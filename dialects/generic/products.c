@@ -101,6 +101,7 @@ static const struct {
     {"23", "duplicate", ERROR_UNIQUE},
     {"HY000", "foreign key constraint", ERROR_FOREIGN_KEY},
     {"HY000", "unique constraint", ERROR_UNIQUE},
+    {"HY000", "constraint", ERROR_VALUE},
     {"23", "", ERROR_VALUE},
     {"22", "", ERROR_VALUE},
     {"01004", "", ERROR_VALUE},

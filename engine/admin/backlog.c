@@ -124,8 +124,8 @@ static bool read_source(Census *census, const SetKey *key, Error *error)
     if (!capture || !server || !text_equal(server->id, census->set->source_id))
         return fail_as_replaced(census, error);
     if (!pass_read_head(source, &census->arena, &census->head, error) ||
-        !session_query(source, &census->arena, &now, error, "SELECT (%s), (%s)", capture->horizon,
-                       capture->incarnation))
+        !session_query(source, &census->arena, &now, error, "SELECT (%s), (%s) FROM %C", capture->horizon,
+                       capture->incarnation, SERVER_TABLE))
         return false;
     if (!census->head || !rows_text(&now, 0, 0) ||
         !text_equal(census->head->incarnation, rows_text(&now, 0, 1)))

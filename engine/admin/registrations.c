@@ -119,7 +119,7 @@ static const char *spell(const Session *source, const char *typed, Arena *arena)
 /* As in every name, the library means nothing to an engine without schemas. */
 static Name spell_change_table(const Session *source, const RegisterRequest *request, Arena *arena)
 {
-    const bool has_schemas = source->dialect->syntax.control_schema != NULL;
+    const bool has_schemas = source->dialect->syntax.has_schemas;
     return (Name){has_schemas ? spell(source, request->changes_schema, arena) : NULL,
                   spell(source, request->changes_table, arena)};
 }

@@ -49,7 +49,8 @@ static bool is_referred_to(const Table *table, Table *const *tables, size_t coun
  * it. */
 static bool drop_tables(Session *target, Table **tables, size_t count, Error *error)
 {
-    if (!session_execute(target, error, "%s", target->dialect->rows->defer_constraints))
+    const char *defer = target->dialect->rows->defer_constraints;
+    if (defer && !session_execute(target, error, "%s", defer))
         return false;
     for (bool dropped = true; dropped;) {
         dropped = false;

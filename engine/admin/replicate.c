@@ -410,7 +410,8 @@ static bool set_up(Setup *setup, Error *error)
     Subscription *subscription = &setup->subscription;
     Session *source = subscription->source;
     SetRow *set = &subscription->set;
-    const bool converts = setup->request->wal && source->readers_block && !subscription->workspace->rehearsal;
+    const bool converts = setup->request->wal && source->readers_block && source->dialect->unblock_readers &&
+                          !subscription->workspace->rehearsal;
     Session *replica = setup->two_way ? subscription->target : NULL;
     const bool converts_replica =
         setup->request->wal && replica && replica->readers_block && !subscription->workspace->rehearsal;

@@ -51,7 +51,7 @@ bool subscription_find_member(Subscription *subscription, const Members *members
     Arena *arena = &subscription->workspace->arena;
     const TypedName name = naming_parse(typed, arena);
     const Session *target = subscription->target;
-    const bool check_schema = target && target->dialect->syntax.control_schema;
+    const bool check_schema = target && target->dialect->syntax.has_schemas;
     for (int fold = 0; fold <= 1; fold++) {
         TextList found = {0};
         for (size_t i = 0; i < members->count; i++) {

@@ -48,7 +48,7 @@ bool two_way_check_member(const Mapping *mapping, const Registration *registrati
 
     if (same_database(mapping->source, mapping->target))
         return refuse(mapping, "the target is the same database", "Choose another target server.", error);
-    if (!mapping->target->dialect->capture)
+    if (!mapping->target->dialect->capture || !mapping->target->dialect->capture->install)
         return refuse(mapping, "dpr cannot capture changes on the target's engine",
                       "Make a read-only copy there.", error);
     if (mapping->tag.column)

@@ -26,7 +26,8 @@ bool registration_check(const Session *source, const Table *table, Error *error)
     if (!why)
         return true;
     error_set(error, MSG_CANNOT_CAPTURE, "the changes of %s cannot be captured: %s", table->name.name, why);
-    return FAIL_ADVISING(error, "Leave it out, or copy it with 'dpr copy'.");
+    return FAIL_ADVISING(error, "Leave it out, or use 'dpr copy'. Registered with CAPCOL(*NONE), it can be a "
+                                "member that is copied in full at each cycle.");
 }
 
 static bool find_base_tables(Session *source, const Table *table, const RegistrationOptions *options,

@@ -35,13 +35,13 @@ static bool look(Session *source, Session *reader, Arena *arena, Outlook *outloo
     Rows now;
     *outlook = (Outlook){0};
     if (!pass_read_head(source, arena, &outlook->head, error) ||
-        !session_query(reader, arena, &now, error, "SELECT (%s), (%s)", capture->horizon,
-                       capture->incarnation))
+        !session_query(reader, arena, &now, error, "SELECT (%s), (%s) FROM %C", capture->horizon,
+                       capture->incarnation, SERVER_TABLE))
         return false;
-    outlook->horizon = rows_text(&now, 0, 0);
-    outlook->incarnation = rows_text(&now, 0, 1);
-    return outlook->horizon ||
-           FAIL(error, MSG_DAMAGED_CONTROL, "%s: %s has lost its row", source->address.label, COUNTER_TABLE);
+    outlook->horizon = now.count > 0 ? rows_text(&now, 0, 0) : NULL;
+    outlook->incarnation = now.count > 0 ? rows_text(&now, 0, 1) : NULL;
+    return outlook->horizon || FAIL(error, MSG_DAMAGED_CONTROL, "%s: %s has lost its row",
+                                    source->address.label, now.count > 0 ? COUNTER_TABLE : SERVER_TABLE);
 }
 
 static bool is_reborn(const Outlook *outlook)

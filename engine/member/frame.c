@@ -3,8 +3,6 @@
 #include "engine/expression.h"
 #include "engine/member/types.h"
 
-#include <inttypes.h>
-
 enum {
     FIELDS = 4
 };
@@ -79,9 +77,10 @@ const char *frame_of_rows(const Source *source, Stamp stamp, Arena *arena)
 {
     const Session *session = source->session;
     const char *rows = session->dialect->rows->own_rows(session, source->table, arena);
-    const char *const values[FIELDS] = {arena_format(arena, "CAST(%" PRId64 " AS BIGINT)", stamp.unit),
-                                        arena_format(arena, "CAST(%d AS BIGINT)", LOADED_SEQUENCE), "'I'",
-                                        frame_time(session, stamp.time, arena)};
+    const char *number = session->dialect->basic_sql ? "%q" : "CAST(%q AS BIGINT)";
+    const char *const values[FIELDS] = {session_format(session, arena, number, stamp.unit),
+                                        session_format(session, arena, number, (int64_t)LOADED_SEQUENCE),
+                                        "'I'", frame_time(session, stamp.time, arena)};
     Sql sql = session_sql(session);
     sql_add(&sql, "(SELECT ");
     add_fields(&sql, source, values);
@@ -93,7 +92,7 @@ const char *frame_of_rows(const Source *source, Stamp stamp, Arena *arena)
     if (source->kind == SOURCE_STAGED)
         add_live_rows(&sql, source, rows);
     else
-        sql_add(&sql, "%s AS c", rows);
+        sql_add(&sql, "%s c", rows);
     sql_add(&sql, ")");
     return sql_finish(&sql, arena);
 }
@@ -181,7 +180,7 @@ Probe frame_probe(const Source *source, bool of_changes, Arena *arena)
     TextList names = {0};
     for (size_t i = 0; i < columns.count; i++)
         texts_add(arena, &names, columns.items[i].name);
-    return (Probe){.frame = session_format(session, arena, "(SELECT %N FROM %s AS f)", &names,
+    return (Probe){.frame = session_format(session, arena, "(SELECT %N FROM %s f)", &names,
                                            frame_of_rows(source, (Stamp){0, 0}, arena)),
                    .alias = source->table->name.name,
                    .frame_columns = columns.items,

@@ -204,8 +204,9 @@ SCENARIO(the_trail_is_pruned_by_age_and_by_length, SQLITE, ANY)
     sql(target,
         "WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 10100)"
         " INSERT INTO {asn}ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh,"
-        " set_inserted, set_deleted, set_updated, set_reworked, status, lastrun, source_server,"
-        " target_server, endtime) SELECT apply_qual, set_name, whos_on_first, 'N', n, 0, 0, 0, 0, lastrun,"
+        " set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, "
+        "source_server,"
+        " target_server, endtime) SELECT apply_qual, set_name, whos_on_first, 'N', n, 0, 0, 0, 0, 0, lastrun,"
         " source_server, target_server, endtime FROM c, {asn}ibmsnap_applytrail");
     cycle();
     assert_in_range(cycles_of("MAIN"), 2, 10001);

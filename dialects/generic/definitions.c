@@ -1,0 +1,94 @@
+/*
+ * For an engine on which a definition commits. Tables are created before any row is written, and dropped
+ * again if the transaction fails. What would commit rows without their progress row is put off until after
+ * the commit, and so are foreign keys, for nothing can defer them while the rows of a cycle arrive.
+ */
+#include "dialects/generic/generic.h"
+
+static bool adds_foreign_key(Token token)
+{
+    if (!token_is(token, "ALTER"))
+        return false;
+    while (token.kind != TOKEN_END && !token_is(token, "ADD"))
+        token = token_next(token);
+    return token_is(token_next(token), "FOREIGN");
+}
+
+static bool creates_index(Token token)
+{
+    const Token next = token_next(token);
+    return token_is(token, "CREATE") && (token_is(next, "INDEX") || token_is(next, "UNIQUE"));
+}
+
+static const char *created_table(Token token, Arena *arena)
+{
+    const Token name = token_next(token_next(token));
+    if (!token_is(token, "CREATE") || !token_is(token_next(token), "TABLE"))
+        return NULL;
+    token = name;
+    while (token.kind != TOKEN_END && !token_is(token, "("))
+        token = token_next(token);
+    return token_span(name, token, arena);
+}
+
+static bool execute(Session *session, const Statement *statement, Result **result, Error *error)
+{
+    Pending *pending = &generic_of(session)->pending;
+    const Token verb = token_first(statement->sql, TOKENS_BRACKETS);
+    const bool defines = token_is(verb, "CREATE") || token_is(verb, "ALTER") || token_is(verb, "DROP");
+    if (!defines || !session_in_transaction(session))
+        return session_send(session, statement, result, error);
+    if (!generic_check_writable(session, error))
+        return false;
+    if (session->rehearsing) {
+        error_set(error, MSG_UNSUPPORTED_ENGINE, "a dry run cannot try this on %s, which would commit it: %s",
+                  session->address.label, statement->sql);
+        return FAIL_ADVISING(error, "Run the command without --dry-run.");
+    }
+    if (adds_foreign_key(verb) || (pending->has_rows && creates_index(verb))) {
+        texts_add(&pending->arena, &pending->later, arena_text(&pending->arena, statement->sql));
+        *result = NULL;
+        return true;
+    }
+    if (!session_send(session, statement, result, error))
+        return false;
+    const char *table = created_table(verb, &pending->arena);
+    if (table)
+        texts_add(&pending->arena, &pending->created, table);
+    return true;
+}
+
+static bool before_commit(Session *session, Error *error)
+{
+    (void)session, (void)error;
+    return true;
+}
+
+static void forget(Session *session)
+{
+    Pending *pending = &generic_of(session)->pending;
+    arena_free(&pending->arena);
+    *pending = (Pending){0};
+}
+
+static bool after_end(Session *session, bool committed, Error *error)
+{
+    (void)error;
+    const Pending *pending = &generic_of(session)->pending;
+    Error failure = {0};
+    if (session_in_transaction(session))
+        return true;
+    for (size_t i = 0; committed && i < pending->later.count; i++)
+        if (!session_execute(session, &failure, "%s", pending->later.items[i]))
+            log_warning(session->log, MSG_NOT_CARRIED, "This is not carried: %s. %s.",
+                        pending->later.items[i], buffer_text(&failure.text));
+    for (size_t i = pending->created.count; !committed && i-- > 0;)
+        if (!session_execute(session, &failure, "DROP TABLE %s", pending->created.items[i]))
+            log_warning(session->log, MSG_LEFT_BEHIND, "The new table %s stays, empty: %s.",
+                        pending->created.items[i], buffer_text(&failure.text));
+    error_clear(&failure);
+    forget(session);
+    return true;
+}
+
+const SessionOps generic_committing_ddl = {execute, before_commit, after_end, forget};
