@@ -93,6 +93,8 @@ typedef struct SchemaOps {
     /* The statements that create the table as described. */
     void (*create)(const Session *session, const Table *table, Arena *arena, StepList *steps);
     const char *(*create_index)(const Session *session, const Table *table, const Index *index, Arena *arena);
+    /* Optional, for an engine that lacks DROP INDEX IF EXISTS. */
+    const char *(*drop_index)(const Session *session, const Table *table, const Index *index, Arena *arena);
     /* An index by which WRITE_REMOVE finds rows that have no key; false where these columns allow none. */
     bool (*row_index)(const Session *session, const Table *table, const TextList *columns, Arena *arena,
                       Index *index);

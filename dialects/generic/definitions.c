@@ -5,6 +5,8 @@
  */
 #include "dialects/generic/generic.h"
 
+#include <string.h>
+
 static bool adds_foreign_key(Token token)
 {
     if (!token_is(token, "ALTER"))
@@ -41,8 +43,10 @@ static bool execute(Session *session, const Statement *statement, Result **resul
     if (!generic_check_writable(session, error))
         return false;
     if (session->rehearsing) {
-        error_set(error, MSG_UNSUPPORTED_ENGINE, "a dry run cannot try this on %s, which would commit it: %s",
-                  session->address.label, statement->sql);
+        const int shown = (int)strcspn(statement->sql, "(\n");
+        error_set(error, MSG_UNSUPPORTED_ENGINE,
+                  "a dry run cannot try this on %s, which would commit it: %.*s", session->address.label,
+                  shown, statement->sql);
         return FAIL_ADVISING(error, "Run the command without --dry-run.");
     }
     if (adds_foreign_key(verb) || (pending->has_rows && creates_index(verb))) {

@@ -23,6 +23,7 @@ typedef struct Product {
     bool long_text_compares;
     bool arrays;            /* of parameters are read rightly, which not every driver does that claims so */
     bool ddl_commits;       /* though its driver denies it */
+    bool indexes_in_tables; /* so DROP INDEX names the table */
     bool exact_text;        /* two texts are equal only where their bytes are */
     bool national_literals; /* a literal beyond ASCII needs an N before it */
     bool coarse_datetime;   /* DATETIME counts in 300ths of a second, and SMALLDATETIME in minutes */

@@ -16,8 +16,8 @@
         .settings = {"SET SESSION sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'",         \
                      "SET SESSION time_zone = '+00:00'"},                                                    \
         .savepoints = STANDARD_SAVEPOINTS, .snapshot = ISOLATION_REPEATABLE_READ, .arrays = true,            \
-        .long_text = "LONGTEXT", .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)",                       \
-        .long_text_compares = true                                                                           \
+        .long_text = "LONGTEXT", .indexes_in_tables = true, .long_bytes = "LONGBLOB",                        \
+        .timestamp = "DATETIME(6)", .long_text_compares = true                                               \
     }
 
 static const Product products[] = {
@@ -33,6 +33,7 @@ static const Product products[] = {
      .long_text = "nvarchar(max)",
      .long_bytes = "varbinary(max)",
      .long_text_compares = true,
+     .indexes_in_tables = true,
      .national_literals = true,
      .coarse_datetime = true,
      .guards_identity = true},

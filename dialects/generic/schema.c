@@ -142,6 +142,15 @@ static const char *create_index(const Session *session, const Table *table, cons
     return sql_finish(&sql, arena);
 }
 
+static const char *drop_index(const Session *session, const Table *table, const Index *index, Arena *arena)
+{
+    if (generic_of(session)->product->indexes_in_tables)
+        return session_format(session, arena, "DROP INDEX %I ON %T", index->name, &table->name);
+    const bool at_home = text_equal(table->name.schema, session->default_schema);
+    return session_format(session, arena, "DROP INDEX %T",
+                          &(Name){at_home ? NULL : table->name.schema, index->name});
+}
+
 static void add_indexes(const Session *session, const Table *table, const Table *made, Arena *arena,
                         StepList *steps)
 {
@@ -245,6 +254,7 @@ const SchemaOps generic_schema = {
     .declare = declare_later,
     .create = create,
     .create_index = create_index,
+    .drop_index = drop_index,
     .row_index = row_index,
     .advance_counter = advance_counter,
     .lock = lock,

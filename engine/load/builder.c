@@ -213,8 +213,16 @@ bool builder_ensure_shared_index(const Job *job, Transfer *transfer, Error *erro
 static bool drop_row_index(Session *target, const Table *table, const char *prefix, Error *error)
 {
     const Index *index = find_row_index(table, prefix);
-    return !index || session_execute(target, error, "DROP INDEX IF EXISTS %T",
-                                     &(Name){table->name.schema, index->name});
+    const SchemaOps *schema = target->dialect->schema;
+    if (!index)
+        return true;
+    if (!schema->drop_index)
+        return session_execute(target, error, "DROP INDEX IF EXISTS %T",
+                               &(Name){table->name.schema, index->name});
+    Arena arena = {0};
+    const bool ok = session_execute(target, error, "%s", schema->drop_index(target, table, index, &arena));
+    arena_free(&arena);
+    return ok;
 }
 
 bool builder_drop_row_index(Session *target, const Table *table, Error *error)
