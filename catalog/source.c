@@ -90,8 +90,31 @@ bool registration_set_level(Session *source, const Name *table, ConflictLevel le
                            REGISTER_TABLE, (int)level, table->schema, table->name);
 }
 
+/* Where no two horizons are equal, the change tables are asked. One that is gone is news too. */
+static bool read_pulse_of_tables(Session *source, Arena *arena, const char **pulse, Error *error)
+{
+    Registrations all;
+    NameList tables = {0};
+    NameList changed = {0};
+    if (!registrations_read(source, arena, &all, error))
+        return false;
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i].changes.name)
+            *LIST_PUSH(arena, tables) = all.items[i].changes;
+    const bool found = changes_find(source, &tables, (Horizons){0}, arena, &changed, error);
+    if (!found && error->kind != ERROR_NO_TABLE)
+        return false;
+    error_clear(error);
+    return session_query_text(source, arena, pulse, error,
+                              found && changed.count == 0 ? "SELECT sum(SYNCHPOINT) FROM %C" : "SELECT (%s)",
+                              found && changed.count == 0 ? REGISTER_TABLE
+                                                          : source->dialect->capture->horizon);
+}
+
 bool source_read_pulse(Session *source, bool staged, Arena *arena, const char **pulse, Error *error)
 {
+    if (source->dialect->capture->gather_unit)
+        return read_pulse_of_tables(source, arena, pulse, error);
     return session_query_text(source, arena, pulse, error,
                               staged ? "SELECT (%s) || ' ' || (SELECT coalesce(sum(SYNCHPOINT), 0) FROM %C)"
                                      : "%s",

@@ -57,7 +57,13 @@ static void read_default(const char *sql, Column *column, Arena *arena)
 {
     if (!sql || text_equal(sql, "NULL"))
         return;
-    const Value literal = value_string(literal_of(sql, arena));
+    Value literal = value_string(literal_of(sql, arena));
+    if (text_starts_fold(sql, "x'") && strchr(sql + 2, '\'') == sql + strlen(sql) - 1) {
+        const size_t digits = strlen(sql) - strlen("x''");
+        char *bytes = arena_copy(arena, sql + 2, digits);
+        if (column->type.kind == TYPE_BYTES && hex_decode(bytes, digits, bytes))
+            literal = value_bytes(bytes, digits / 2);
+    }
     column->default_sql = sql;
     if (literal.class != VALUE_NULL && mariadb_decode(&column->type, &literal, &column->default_value, arena))
         column->default_kind = DEFAULT_LITERAL;

@@ -182,6 +182,10 @@ static void add_column(Sql *sql, const Table *table, const Column *column)
         sql_add(sql, " AUTO_INCREMENT");
     } else if (column->default_sql) {
         sql_add(sql, " DEFAULT %s", column->default_sql);
+    } else if (column->default_kind == DEFAULT_LITERAL && column->default_value.class == VALUE_TEXT &&
+               strchr(column->default_value.data, '\\')) {
+        /* The server stores a hexadecimal text as a string that it cannot read again. */
+        sql_add(sql, " DEFAULT %L", column->default_value.data);
     } else if (column->default_kind == DEFAULT_LITERAL) {
         sql_add(sql, " DEFAULT ");
         mariadb_add_literal(sql, &column->type, &column->default_value);

@@ -64,13 +64,30 @@ static bool has_rows(Session *session, const Name *name, bool *any, Error *error
     return ok;
 }
 
+/* A change table is made before its registration commits. The next one of its name takes its triggers over.
+ */
+static bool is_unregistered(Session *session, const Name *name, const char *comment, bool *leftover,
+                            Error *error)
+{
+    int64_t registered = 1;
+    const bool judged = text_equal(comment, MARIADB_CHANGES) &&
+                        text_equal(name->schema, session->default_schema) &&
+                        !mariadb_find_chore(session, CHORE_UNCAPTURE, name);
+    const bool ok = !judged || session_query_integer(session, &registered, error,
+                                                     "SELECT count(*) FROM %C WHERE CD_TABLE = %L",
+                                                     SOURCES_TABLE, name->name);
+    *leftover = registered == 0;
+    return ok;
+}
+
 /* The first rows of all control tables commit together, so the one that names the server tells for all. A
  * transaction asks aside, or it would hold on to a table that it is about to replace. */
 bool mariadb_is_leftover(Session *session, const Name *name, const char *comment, bool *leftover,
                          Error *error)
 {
-    const bool is_control =
-        text_starts(name->name, MARIADB_OWN_PREFIX) && !text_equal(comment, MARIADB_CHANGES);
+    if (comment && text_starts(comment, MARIADB_CHANGES))
+        return is_unregistered(session, name, comment, leftover, error);
+    const bool is_control = text_starts(name->name, MARIADB_OWN_PREFIX);
     const Name identity = {name->schema, IDENTITY_TABLE};
     Session *asker = session;
     bool any = false;

@@ -38,7 +38,8 @@ bool mariadb_list(Session *session, Arena *arena, Listing *listing, Error *error
     for (size_t i = 0; i < rows.count; i++) {
         const Name name = {rows_text(&rows, i, SCHEMA), rows_text(&rows, i, NAME)};
         const char *comment = rows_text(&rows, i, COMMENT);
-        bool hidden = text_starts_fold(name.name, MARIADB_OWN_PREFIX) || text_equal(comment, MARIADB_CHANGES);
+        bool hidden = text_starts_fold(name.name, MARIADB_OWN_PREFIX) ||
+                      (comment && text_starts(comment, MARIADB_CHANGES));
         if (!hidden && !mariadb_is_leftover(session, &name, comment, &hidden, error))
             return false;
         if (!hidden)

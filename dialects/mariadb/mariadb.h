@@ -6,11 +6,13 @@
 
 #define MARIADB_OWN_PREFIX "IBMSNAP_"
 #define MARIADB_EXACT_COLLATION "utf8mb4_nopad_bin"
+/* A waiting LOCK TABLES queues every writer behind it, so it gives up soon and is tried again. */
+#define MARIADB_BRIEFLY "SET STATEMENT max_statement_time = 0.15 FOR "
 /* The value of innodb_lock_wait_timeout that means no limit. */
 #define MARIADB_FOR_EVER "100000000"
 /* The comment of a datetime column that holds instants. */
 #define MARIADB_UTC "UTC"
-/* The comment of a change table. */
+/* The comment of a change table. That of one in another database than its control tables goes on. */
 #define MARIADB_CHANGES "changes that dpr has captured"
 /* The comment of a table that still lacks some of its indexes or foreign keys. */
 #define MARIADB_UNFINISHED "dpr is creating this table"
@@ -126,6 +128,8 @@ const char *mariadb_create_index(const Session *session, const Table *table, con
 
 /* ---- schema.c ---- */
 
+/* Refuses a table that has no transactions. */
+MUST_CHECK bool mariadb_check_target(const Table *table, Error *error);
 MUST_CHECK bool mariadb_has_orphans(Session *session, const ForeignKey *key, bool *found, Error *error);
 
 /* ---- probe.c ---- */

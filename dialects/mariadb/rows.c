@@ -240,10 +240,8 @@ static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
 static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
-    if (layout->table->uncapturable) {
-        error_set(error, MSG_TARGET_MISMATCH, "it cannot be a target: %s", layout->table->uncapturable);
-        return FAIL_ADVISING(error, "Convert it with ALTER TABLE ... ENGINE = InnoDB.");
-    }
+    if (!mariadb_check_target(layout->table, error))
+        return false;
     /* A value may be written twice, and in hexadecimal. */
     const size_t room =
         session->state->packet / 8 < STATEMENT_BYTES ? session->state->packet / 8 : STATEMENT_BYTES;

@@ -116,6 +116,23 @@ static bool check_foreign_key(Session *session, const ForeignKey *key, const cha
     return ok;
 }
 
+bool mariadb_check_target(const Table *table, Error *error)
+{
+    if (!table->uncapturable)
+        return true;
+    error_set(error, MSG_TARGET_MISMATCH, "%s cannot be a target: %s", table->name.name, table->uncapturable);
+    return FAIL_ADVISING(error, "Convert it with ALTER TABLE ... ENGINE = InnoDB.");
+}
+
+/* The lock is let go at once: held aside, it would keep this transaction out too. */
+static bool await_writers(Session *session, const Table *table, Error *error)
+{
+    Session *aside = NULL;
+    return mariadb_aside(session, &aside, error) &&
+           session_execute(aside, error, MARIADB_BRIEFLY "LOCK TABLES %T READ", &table->name) &&
+           session_execute(aside, error, "UNLOCK TABLES");
+}
+
 /*
  * LOCK TABLES would commit. A query that reads no row holds the table's definition and takes no snapshot.
  * Nothing keeps an application's inserts out of a READ COMMITTED transaction's table, so a load only excludes
@@ -130,11 +147,11 @@ static bool lock(Session *session, const Table *table, LockPurpose purpose, Erro
                         table->uncapturable);
         return session_execute(session, error, "SELECT 1 FROM %T WHERE 1 = 0", &table->name);
     case LOCK_TO_LOAD:
-        return mariadb_hold(session, "loads", &table->name, error);
+        return mariadb_check_target(table, error) && mariadb_hold(session, "loads", &table->name, error);
     case LOCK_TO_SEQUENCE:
         return session_execute(session, error, "SELECT 1 FROM %C FOR UPDATE", COUNTER_TABLE);
     default:
-        return true;
+        return await_writers(session, table, error);
     }
 }
 

@@ -14,8 +14,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* Waiting DDL queues every writer behind it, so it gives up soon and is tried again. */
-#define BRIEFLY "SET STATEMENT max_statement_time = 0.15 FOR "
 /* A missing column or table, and each way in which a value may no longer fit. */
 #define MISFITS "1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078"
 
@@ -80,12 +78,17 @@ static Body begin_body(const Installer *in, const Name *host)
     return body;
 }
 
+/* A dump repeats the statement as it stands, and can be loaded under another name only if that names no
+ * database. */
 static bool create_trigger(const Installer *in, Body *body, const char *suffix, const char *event,
                            Error *error)
 {
-    const Name name = {body->host->schema, arena_format(in->arena, "%s%s", in->prefix, suffix)};
+    const char *schema =
+        text_equal(body->host->schema, in->session->default_schema) ? NULL : body->host->schema;
     return session_execute_intrusive(in->aside, error, "CREATE TRIGGER %T %s ON %T FOR EACH ROW BEGIN\n%sEND",
-                                     &name, event, body->host, sql_finish(&body->sql, in->arena));
+                                     &(Name){schema, arena_format(in->arena, "%s%s", in->prefix, suffix)},
+                                     event, &(Name){schema, body->host->name},
+                                     sql_finish(&body->sql, in->arena));
 }
 
 static void log_row(Body *body, Operation operation, const TextList *after, const TextList *before)
@@ -197,8 +200,8 @@ static bool lock_and_drop_triggers(const Installer *in, const NameList *tables, 
     for (size_t i = 0; i < tables->count; i++)
         sql_add_item(&sql, i, ", ", "%T WRITE", &tables->items[i]);
     const char *list = sql_finish(&sql, in->arena);
-    bool ok =
-        tables->count == 0 || session_execute_intrusive(in->aside, error, BRIEFLY "LOCK TABLES %s", list);
+    bool ok = tables->count == 0 ||
+              session_execute_intrusive(in->aside, error, MARIADB_BRIEFLY "LOCK TABLES %s", list);
     for (size_t i = 0; ok && i < in->triggers.count; i++)
         ok = session_execute_intrusive(in->aside, error, "DROP TRIGGER IF EXISTS %T", &in->triggers.items[i]);
     return ok;
@@ -251,6 +254,13 @@ static bool prepare(Installer *in, NameList *hosts, Error *error)
     return find_triggers(in, &in->recording->changes, hosts, error) && go_aside(in, error);
 }
 
+static const char *comment_for(const Installer *in)
+{
+    return text_equal(in->recording->changes.schema, in->session->default_schema) ? MARIADB_CHANGES
+                                                                                  : MARIADB_CHANGES
+               " for another database";
+}
+
 /* Strict InnoDB would refuse a wide table for the longest row that it could have. */
 static bool create_change_table(const Installer *in, Error *error)
 {
@@ -266,8 +276,10 @@ static bool create_change_table(const Installer *in, Error *error)
         sql_add(&sql, ", %I %s", columns->items[i].after, columns->items[i].column->base_type);
     for (size_t i = 0; i < columns->count; i++)
         sql_add(&sql, ", %I %s", columns->items[i].before, columns->items[i].column->base_type);
-    sql_add(&sql, ", INDEX " MARIADB_UNITS_INDEX " (IBMSNAP_UOWID)) ENGINE = InnoDB ROW_FORMAT = DYNAMIC"
-                  " COLLATE = " MARIADB_EXACT_COLLATION " COMMENT = '" MARIADB_CHANGES "'");
+    sql_add(&sql,
+            ", INDEX " MARIADB_UNITS_INDEX " (IBMSNAP_UOWID)) ENGINE = InnoDB ROW_FORMAT = DYNAMIC"
+            " COLLATE = " MARIADB_EXACT_COLLATION " COMMENT = %L",
+            comment_for(in));
     return session_execute_intrusive(in->aside, error, "%s", sql_finish(&sql, in->arena));
 }
 
@@ -290,7 +302,7 @@ bool mariadb_install(Session *session, const Table *table, const Recording *reco
     const char *comment = NULL;
     bool ok =
         prepare(&in, &hosts, error) && read_comment(session, changes, &arena, &comment, error) &&
-        (!comment || text_equal(comment, MARIADB_CHANGES) ||
+        (!comment || text_starts(comment, MARIADB_CHANGES) ||
          FAIL(error, MSG_NAME_CLASH, "the name %s is taken on %s", changes->name, session->address.label));
     Chore *drop = mariadb_find_chore(session, CHORE_LATER, changes);
     if (ok && drop)
@@ -316,8 +328,8 @@ static bool alter_change_table(const Installer *in, const Recording *old, Error 
 {
     const Recording *now = in->recording;
     Sql sql = session_sql(in->session);
-    sql_add(&sql, "SET STATEMENT innodb_strict_mode = 0 FOR ALTER TABLE %T COMMENT = '" MARIADB_CHANGES "'",
-            &old->changes);
+    sql_add(&sql, "SET STATEMENT innodb_strict_mode = 0 FOR ALTER TABLE %T COMMENT = %L", &old->changes,
+            comment_for(in));
     for (size_t i = 0; i < old->columns.count; i++)
         if (!find_captured(&now->columns, old->columns.items[i].column->name))
             sql_add(&sql, ", DROP COLUMN %I, DROP COLUMN %I", old->columns.items[i].after,
@@ -364,7 +376,7 @@ bool mariadb_remove(Session *session, const Name *changes, Error *error)
               unlock(&in, lock_and_drop_triggers(&in, &hosts, error), error) &&
               read_comment(session, changes, &arena, &comment, error);
     const char *drop = session_format(session, &arena, "DROP TABLE IF EXISTS %T", changes);
-    if (ok && text_equal(comment, MARIADB_CHANGES)) {
+    if (ok && comment && text_starts(comment, MARIADB_CHANGES)) {
         if (session_in_transaction(session) && !session->rehearsing)
             mariadb_add_chore(session, CHORE_LATER, changes, drop);
         else

@@ -150,6 +150,12 @@ void two_way_announce(const Subscription *subscription, const Table *const *tabl
     Error ignored = {0};
     bool rows = false;
     admin_announce_triggers(replica, count);
+    if (replica->dialect->capture->gather_unit)
+        log_notice(replica->log, MSG_UNITS,
+                   "All that is committed on %s between two cycles is one transaction to its master, and one "
+                   "conflict rejects all of it. "
+                   "'dpr capture' on that server makes smaller ones.",
+                   replica->address.label);
     if (replica->dialect->capture->unit_part && units_are_rows(replica, &rows, &ignored) && !rows)
         log_notice(replica->log, MSG_UNITS,
                    "All that is written to %s between two cycles is one transaction to its master, and one "

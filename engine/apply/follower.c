@@ -246,7 +246,8 @@ static bool sequence_meanwhile(Follower *follower, Error *error)
     if ((!subscription->source && !subscription_reach_source(subscription, error)) ||
         !take_pulse(follower, error))
         return false;
-    const bool wanted = follower->has_news && subscription->source->dialect->capture->close_units;
+    const CaptureOps *capture = subscription->source->dialect->capture;
+    const bool wanted = follower->has_news && (capture->close_units || capture->gather_unit);
     follower->has_news = false;
     return !wanted || sequencer_pass(subscription->source, &follower->arena, &head, error);
 }

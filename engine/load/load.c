@@ -287,6 +287,11 @@ static bool finish_while_empty(Job *job, Error *error)
     return true;
 }
 
+bool load_create(Job *job, Error *error)
+{
+    return create_all(job, error) && finish_while_empty(job, error);
+}
+
 static bool sort_out(Job *job, TransferList *in_bulk, TransferList *merged, Error *error)
 {
     TransferList existing = {0};

@@ -23,4 +23,7 @@ MUST_CHECK bool load_is_empty(const Mapping *mapping, bool *empty, Error *error)
 /* For a progress bar: 0 where nobody is looking. */
 MUST_CHECK bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error);
 
+/* Where the target finishes tables first: creates the missing ones ahead of load_run(). */
+MUST_CHECK bool load_create(Job *job, Error *error);
+
 #endif

@@ -57,7 +57,7 @@ static bool is_enrolled(const Pairs *pairs, const Lane *lane)
     return false;
 }
 
-/* A new table gets its triggers after its rows, and in their transaction. */
+/* A new table gets its triggers in the transaction of its rows, and after them where the engine allows. */
 static bool enrol_loaded(const Exchange *exchange, Error *error)
 {
     const Cycle *cycle = exchange->cycle;
@@ -76,20 +76,23 @@ static bool write_rows(void *context, Block *block, Error *error)
     const CaptureOps *capture = replica->dialect->capture;
     const int64_t settled = exchange->cycle->progress.settled;
     const bool may_race = !down->held && !replica->dialect->single_writer;
-    if (exchange->gap && !salvage_run(exchange, block->job.reader, error))
+    const bool enrols_first = replica->dialect->schema->finishes_first;
+    if ((enrols_first && !(load_create(&block->job, error) && enrol_loaded(exchange, error))) ||
+        (exchange->gap && !salvage_run(exchange, block->job.reader, error)))
         return false;
     return capture->set_origin(replica, exchange->origin, error) && compare(down, block, error) &&
            load_run(&block->job, error) && (!may_race || audit_races(&down->settlement, block, error)) &&
            (replica->rehearsing ||
             (audit_triggers(&down->settlement, block, error) && audit_loaded_keys(block, error))) &&
-           capture->set_origin(replica, NULL, error) && enrol_loaded(exchange, error) &&
+           capture->set_origin(replica, NULL, error) && (enrols_first || enrol_loaded(exchange, error)) &&
            (exchange->rejected == 0 || conflicts_each(exchange->master, &exchange->subscription->key,
                                                       settled > 0 ? settled : 0, mark_unit, replica, error));
 }
 
 bool down_write(Exchange *exchange, Block *block, bool held, Error *error)
 {
-    Down down = {exchange, settlement_make(exchange), held};
+    /* Where DDL commits, so would a table's lock. The hold has then only waited for the writers. */
+    Down down = {exchange, settlement_make(exchange), held && !exchange->replica->dialect->ddl_commits};
     const BlockMethod method = {fetch, write_rows, &down};
     block->method = &method;
     block->settled = !exchange->gap   ? exchange->up.synchpoint

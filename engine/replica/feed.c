@@ -1,5 +1,8 @@
 #include "engine/replica/feed.h"
 
+#include "base/number.h"
+
+#include <inttypes.h>
 #include <string.h>
 
 static Session *session_of(const Feed *feed)
@@ -48,12 +51,32 @@ bool feed_read(const Feed *feed, Range range, Error *error)
     return range.after >= range.through || read_images(feed, range, NULL, error);
 }
 
+/* Without horizons, a change that a pass takes meanwhile is missed by the first reading and found by the
+ * second. One that is not sequenced yet comes again at the next call. */
+static bool read_around_pass(const Feed *feed, int64_t synchpoint, const char **horizon, Arena *arena,
+                             Error *error)
+{
+    Session *session = session_of(feed);
+    const Pass *head = NULL;
+    Sql unsequenced = session_sql(session);
+    session->dialect->capture->add_between(&unsequenced, NULL, NULL);
+    if (!read_images(feed, (Range){0}, sql_finish(&unsequenced, arena), error) ||
+        !pass_read_head(session, arena, &head, error))
+        return false;
+    if (*horizon && !integer_parse(*horizon, strlen(*horizon), &synchpoint))
+        return FAIL(error, MSG_INTERNAL, "%s is no synchpoint", *horizon);
+    *horizon = head ? arena_format(arena, "%" PRId64, head->synchpoint) : NULL;
+    return !head || feed_read(feed, (Range){synchpoint, head->synchpoint}, error);
+}
+
 /* The head is read before the horizon, so no change falls between the two readings. */
 bool feed_read_since(const Feed *feed, int64_t synchpoint, const char **horizon, Arena *arena, Error *error)
 {
     Session *session = session_of(feed);
     const CaptureOps *capture = session->dialect->capture;
     const Pass *head = NULL;
+    if (capture->gather_unit)
+        return read_around_pass(feed, synchpoint, horizon, arena, error);
     if (!*horizon && !(pass_read_head(session, arena, &head, error) &&
                        (!head || feed_read(feed, (Range){synchpoint, head->synchpoint}, error))))
         return false;

@@ -71,6 +71,15 @@ static bool note_other(void *context, const Image *image, Error *error)
     Digest identity;
     if (image_is_marker(image) || !pair_identify(noting->pair, SIDE_MASTER, image->row, &identity))
         return true;
+    /* Without horizons, a change may be read twice. */
+    bool is_new = true;
+    if (noting->exchange->master->dialect->capture->gather_unit &&
+        !keymap_add(&noting->exchange->others,
+                    digest_vary(identity, ~(2 * (uint64_t)image->logged + (image->sign == PLUS))), &is_new,
+                    error))
+        return false;
+    if (!is_new)
+        return true;
     bool ok = note_values(noting, identity, image, image->row, width, error);
     for (size_t i = 0; ok && merges(noting->exchange) && i < width; i++)
         ok = note_values(noting, digest_vary(identity, i), image, &image->row[i], 1, error);
