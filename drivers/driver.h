@@ -114,6 +114,8 @@ typedef enum Inquiry {
 /* The facts and the types live in the arena. */
 MUST_CHECK bool driver_adopt(Connection *connection, Arena *arena, DriverFacts *facts, DriverTypes *types,
                              Error *error);
+/* Whether a commit would keep anything. */
+bool driver_has_written(const Connection *connection);
 void driver_use(Connection *connection, const DriverUse *use);
 
 /*

@@ -128,6 +128,11 @@ static bool rollback(Link *link, size_t level)
 
 const Levels odbc_levels = {begin, commit, rollback};
 
+bool driver_has_written(const Connection *connection)
+{
+    return connection->link->written;
+}
+
 static bool commits(const Link *link, const char *sql)
 {
     const Token verb = token_first(sql, TOKENS_BRACKETS);

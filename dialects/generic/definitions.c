@@ -1,7 +1,10 @@
 /*
- * For an engine on which a definition commits. Tables are created before any row is written, and dropped
- * again if the transaction fails. What would commit rows without their progress row is put off until after
- * the commit, and so are foreign keys, for nothing can defer them while the rows of a cycle arrive.
+ * For an engine on which a definition commits. Committing half a transaction could keep a progress row without
+ * its rows, so once the transaction has written, no definition is sent in it:
+ *
+ *   - Indexes and drops are put off until after the commit. So are all foreign keys, for nothing can defer them
+ *     while the rows of a cycle arrive.
+ *   - All else goes through a second connection. New tables are dropped again if the transaction fails.
  */
 #include "dialects/generic/generic.h"
 
@@ -33,6 +36,13 @@ static const char *created_table(Token token, Arena *arena)
     return token_span(name, token, arena);
 }
 
+static bool run_aside(const Session *session, const Statement *statement, Error *error)
+{
+    Session **aside = &generic_of(session)->pending.aside;
+    return (*aside || session_open(&session->address, OPEN_EXISTING, session->log, aside, error)) &&
+           session_run(*aside, statement, NULL, error);
+}
+
 static bool execute(Session *session, const Statement *statement, Result **result, Error *error)
 {
     Pending *pending = &generic_of(session)->pending;
@@ -49,12 +59,14 @@ static bool execute(Session *session, const Statement *statement, Result **resul
                   shown, statement->sql);
         return FAIL_ADVISING(error, "Run the command without --dry-run.");
     }
-    if (adds_foreign_key(verb) || (pending->has_rows && creates_index(verb))) {
-        texts_add(&pending->arena, &pending->later, arena_text(&pending->arena, statement->sql));
-        *result = NULL;
+    const bool written = driver_has_written(&session->connection);
+    *result = NULL;
+    if (adds_foreign_key(verb) || (written && (creates_index(verb) || token_is(verb, "DROP")))) {
+        if (texts_find(&pending->later, statement->sql) == NOT_FOUND)
+            texts_add(&pending->arena, &pending->later, arena_text(&pending->arena, statement->sql));
         return true;
     }
-    if (!session_send(session, statement, result, error))
+    if (!(written ? run_aside(session, statement, error) : session_send(session, statement, result, error)))
         return false;
     const char *table = created_table(verb, &pending->arena);
     if (table)
@@ -71,6 +83,7 @@ static bool before_commit(Session *session, Error *error)
 static void forget(Session *session)
 {
     Pending *pending = &generic_of(session)->pending;
+    session_close(pending->aside);
     arena_free(&pending->arena);
     *pending = (Pending){0};
 }
@@ -84,7 +97,7 @@ static bool after_end(Session *session, bool committed, Error *error)
         return true;
     for (size_t i = 0; committed && i < pending->later.count; i++)
         if (!session_execute(session, &failure, "%s", pending->later.items[i]))
-            log_warning(session->log, MSG_NOT_CARRIED, "This is not carried: %s. %s.",
+            log_warning(session->log, MSG_NOT_CARRIED, "The rows are committed, but this failed afterwards: %s. %s.",
                         pending->later.items[i], buffer_text(&failure.text));
     for (size_t i = pending->created.count; !committed && i-- > 0;)
         if (!session_execute(session, &failure, "DROP TABLE %s", pending->created.items[i]))

@@ -39,7 +39,7 @@ typedef struct Pending {
     Arena arena;
     TextList created; /* tables, as SQL */
     TextList later;   /* statements */
-    bool has_rows;
+    Session *aside;
 } Pending;
 
 /* Each session has a Dialect of its own, which holds its server's facts. */

@@ -170,7 +170,6 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
     *changed = kind == WRITE_INSERT ? (int64_t)rows->count : 0;
     if (!generic_check_writable(session, error))
         return false;
-    generic_of(session)->pending.has_rows = true;
     if (kind == WRITE_INSERT)
         return generic_insert(session, layout, rows, error);
     if (kind == WRITE_INSERT_MISSING)

@@ -94,27 +94,27 @@ SCENARIO(copy_and_merge_are_captured, POSTGRESQL, ANY)
 SCENARIO(partitions_that_come_and_go_after_registration, POSTGRESQL, ANY)
 {
     sql(source,
-        "CREATE TABLE call (id integer, year integer, PRIMARY KEY (id, year)) PARTITION BY LIST (year);"
-        "CREATE TABLE call_a PARTITION OF call FOR VALUES IN (2040)");
+        "CREATE TABLE trip (id integer, year integer, PRIMARY KEY (id, year)) PARTITION BY LIST (year);"
+        "CREATE TABLE trip_a PARTITION OF trip FOR VALUES IN (2040)");
     replicate();
-    sql(source, "CREATE TABLE call_b PARTITION OF call FOR VALUES IN (2041);"
-                "INSERT INTO call_a VALUES (1, 2040); UPDATE call SET year = 2041; INSERT INTO call VALUES "
+    sql(source, "CREATE TABLE trip_b PARTITION OF trip FOR VALUES IN (2041);"
+                "INSERT INTO trip_a VALUES (1, 2040); UPDATE trip SET year = 2041; INSERT INTO trip VALUES "
                 "(2, 2040)");
     apply_once(DONE);
-    assert_rows(target, "SELECT * FROM call ORDER BY id", "1|2041;2|2040");
-    sql(source, "DROP TABLE call_a");
+    assert_rows(target, "SELECT * FROM trip ORDER BY id", "1|2041;2|2040");
+    sql(source, "DROP TABLE trip_a");
     cycle_with_refresh();
 
     /* Between two cycles, so that the list of partitions is as it was. */
     sql(source,
-        "CREATE TABLE call_c PARTITION OF call FOR VALUES IN (2042); INSERT INTO call VALUES (3, 2042);"
-        "DROP TABLE call_c");
+        "CREATE TABLE trip_c PARTITION OF trip FOR VALUES IN (2042); INSERT INTO trip VALUES (3, 2042);"
+        "DROP TABLE trip_c");
     apply_once(DONE);
     assert_same_tables(source, target);
-    sql(source, "ALTER TABLE call DETACH PARTITION call_b; DELETE FROM call_b;"
-                "ALTER TABLE call ATTACH PARTITION call_b FOR VALUES IN (2041)");
+    sql(source, "ALTER TABLE trip DETACH PARTITION trip_b; DELETE FROM trip_b;"
+                "ALTER TABLE trip ATTACH PARTITION trip_b FOR VALUES IN (2041)");
     apply_once(DONE);
-    assert_rows(target, "SELECT count(*) FROM call", "0");
+    assert_rows(target, "SELECT count(*) FROM trip", "0");
 }
 
 SCENARIO(triggers_that_no_longer_fire_always_are_renewed, POSTGRESQL, SQLITE)

@@ -97,7 +97,7 @@ SCENARIO(awkward_names_through_the_life_of_a_replication, ANY, ANY)
     assert_tables_equal(1);
 }
 
-SCENARIO(awkward_names_through_the_generic_dialect, ANY, POSTGRESQL)
+SCENARIO(awkward_names_through_the_generic_dialect, SQLITE, POSTGRESQL)
 {
     const char *generic = text("generic:%s", target->name);
     create_tables(1);

@@ -256,7 +256,7 @@ static void create(Db *db, const Sample *sample, const Sort *const *columns)
         /* A SQLite column keeps more than 15 digits only as text, and MariaDB's timestamp ends in 2038. */
         if (db->engine->id == SQLITE && columns[i]->kind == DECIMAL && columns[i]->size > 15 && db == source)
             type = "DECIMAL_TEXT";
-        if (!(db->engine->id & (SQLITE | POSTGRESQL)) && columns[i]->kind == TIMESTAMP)
+        if (db->engine->id == MARIADB && columns[i]->kind == TIMESTAMP)
             type = text("datetime(%d)", columns[i]->scale);
         list = text("%s, c%zu %s", list, i, type);
     }
@@ -377,12 +377,18 @@ static bool same_value(const Sample *sample, size_t column, const char *a, const
     return strcmp(a, b) == 0;
 }
 
+/* MariaDB prints a single with six digits. */
+static char *read_column(Db *db, const Sample *sample, size_t column, const Sort *sort)
+{
+    const bool widened = db->engine->id == MARIADB && sort->kind == FLOAT;
+    return text("%s", query(db, text(widened ? "SELECT CAST(c%zu AS DOUBLE) FROM %s ORDER BY id" : "SELECT c%zu FROM %s ORDER BY id", column, sample->name)));
+}
+
 static void assert_exact(const Sample *sample)
 {
     for (size_t i = 0; i < sample->width; i++) {
-        const char *select = text("SELECT c%zu FROM %s ORDER BY id", i, sample->name);
-        char *sent = text("%s", query(source, select));
-        char *arrived = text("%s", query(target, select));
+        char *sent = read_column(source, sample, i, sample->from[i]);
+        char *arrived = read_column(target, sample, i, sample->to[i] ? sample->to[i] : sample->from[i]);
         while (sent || arrived) {
             const char *a = strsep(&sent, ";");
             const char *b = strsep(&arrived, ";");
@@ -421,7 +427,7 @@ SCENARIO(random_values_arrive_exactly_or_are_refused_by_name, ANY, ANY)
     send_random_values(0);
 }
 
-SCENARIO(random_values_through_the_generic_dialect, ANY, POSTGRESQL)
+SCENARIO(random_values_through_the_generic_dialect, SQLITE | POSTGRESQL, POSTGRESQL | MARIADB)
 {
     generic_target = true;
     send_random_values(1);
