@@ -2,7 +2,6 @@
 #include "cli/grid.h"
 #include "cli/handlers.h"
 #include "engine/admin/replicate.h"
-#include "engine/load/copy.h"
 
 static void add_tally(Grid *grid, const Tally *tally, bool with_reworked)
 {
@@ -68,6 +67,11 @@ bool close_with(Invocation *call, Summary *summary, bool ok)
     return ok;
 }
 
+static Setting setting_of(const Arguments *arguments, ParameterId id, const char *on)
+{
+    return !arguments->given[id] ? SETTING_UNSAID : argument_is(arguments, id, on) ? SETTING_ON : SETTING_OFF;
+}
+
 Choice chosen_tables(const Arguments *arguments)
 {
     return (Choice){.source = argument_text(arguments, P_FROM),
@@ -78,16 +82,27 @@ Choice chosen_tables(const Arguments *arguments)
                     .lower_names = argument_is(arguments, P_NAMES, "*LOWER"),
                     .where = argument_plain(arguments, P_ROWSLT),
                     .tag = argument_text(arguments, P_TAG),
-                    .columns = argument_list(arguments, P_COLUMN)};
+                    .columns = argument_list(arguments, P_COLUMN),
+                    .query = argument_text(arguments, P_QUERY),
+                    .query_target = argument_text(arguments, P_QUERY_TARGET),
+                    .key = argument_list(arguments, P_MATCH_KEY),
+                    .casts = argument_list(arguments, P_CAST),
+                    .zero_dates = setting_of(arguments, P_ZERO_DATES, "*NULL"),
+                    .skips = setting_of(arguments, P_SKIP_BAD_ROWS, "*YES"),
+                    .skipped_file = argument_text(arguments, P_SKIPPED_FILE)};
 }
 
-bool run_copy(Invocation *call, Error *error)
+bool check_choice(const Choice *choice, Error *error)
 {
-    const CopyRequest request = {.choice = chosen_tables(call->arguments),
-                                 .replace = argument_flag(call->arguments, P_REPLACE),
-                                 .data_only = argument_flag(call->arguments, P_DATA_ONLY)};
-    Summary summary = {0};
-    return close_with(call, &summary, copy_run(call->workspace, &request, &summary, error));
+    const char *flaw = NULL;
+    if (!choice->query != !choice->query_target)
+        flaw = "--query SQL and --as TABLE go together";
+    else if (choice->query &&
+             (choice->tables.count + choice->excluded.count + choice->columns.count > 0 || choice->where))
+        flaw = "--query takes the place of tables, --exclude, --columns and --where";
+    else if (choice->skipped_file && choice->skips != SETTING_ON)
+        flaw = "--skipped names the file for --skip-bad-rows, which is not given";
+    return !flaw || FAIL(error, MSG_USAGE, "%s", flaw);
 }
 
 bool run_replicate(Invocation *call, Error *error)

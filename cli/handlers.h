@@ -17,8 +17,10 @@ struct Invocation {
 };
 
 /* everyday.c */
-Handler run_copy, run_replicate, run_unreplicate;
+Handler run_replicate, run_unreplicate;
 Choice chosen_tables(const Arguments *arguments);
+/* Fails for options that do not go together. */
+MUST_CHECK bool check_choice(const Choice *choice, Error *error);
 /* A command that failed may still have committed something, and says so. Frees the summary; returns `ok`. */
 bool close_with(Invocation *call, Summary *summary, bool ok);
 
@@ -57,6 +59,6 @@ Handler run_register_list, run_set_list, run_member_list, run_subscriber_list;
 Handler run_help, run_explain;
 
 /* Each in the file of its name. */
-Handler run_verify, run_status, run_conflicts, run_sql;
+Handler run_copy, run_verify, run_status, run_conflicts, run_sql;
 
 #endif

@@ -67,12 +67,14 @@ static void note_comparison(void *context, const Comparison *comparison)
 /* Returns how many tables differ. With --quiet, only those are shown. */
 static size_t print_tables(const Findings *findings)
 {
-    static const char *const titles[] = {"TABLE", "RESULT", "SOURCE ROWS", "MISSING", "EXTRA", "DIFFERENT"};
+    static const char *const titles[] = {"TABLE", "RESULT",    "SOURCE ROWS", "MISSING",
+                                         "EXTRA", "DIFFERENT", "SKIPPED"};
+    const bool with_skipped = argument_flag(findings->call->arguments, P_SKIP_BAD_ROWS);
     Terminal *terminal = findings->call->terminal;
     size_t differing = 0;
     if (terminal->quiet && !findings->call->found)
         return 0;
-    Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
+    Grid grid = grid_make(terminal, titles, COUNT_OF(titles) - !with_skipped, TITLES_ALWAYS);
     for (size_t i = 0; i < findings->tables.count; i++) {
         const Comparison *table = &findings->tables.items[i];
         differing += differs(table);
@@ -83,6 +85,8 @@ static size_t print_tables(const Findings *findings)
         grid_number(&grid, table->table_missing ? NO_NUMBER : table->source_rows);
         for (size_t kind = 0; kind < DIFFERENCE_KINDS; kind++)
             grid_number(&grid, table->table_missing ? NO_NUMBER : table->counts[kind]);
+        if (with_skipped)
+            grid_number(&grid, table->table_missing ? NO_NUMBER : table->skipped);
     }
     grid_finish(&grid);
     return differing;
@@ -92,7 +96,8 @@ bool run_verify(Invocation *call, Error *error)
 {
     const Choice choice = chosen_tables(call->arguments);
     Findings findings = {.call = call};
-    const bool ok = verify_run(call->workspace, &choice,
+    const bool ok = check_choice(&choice, error) &&
+                    verify_run(call->workspace, &choice,
                                &(Verifier){&findings, print_difference, note_comparison}, error);
     grid_finish(&findings.keys);
     if (!ok)

@@ -1,6 +1,8 @@
 #include "engine/load/blueprint.h"
 
+#include "base/convert.h"
 #include "dialects/definitions.h"
+#include "engine/expression.h"
 #include "engine/naming.h"
 
 #include <string.h>
@@ -14,6 +16,7 @@ typedef struct Drawing {
     Arena *arena;
     const char *tag; /* its column, or NULL */
     bool same_engine;
+    bool plain;
     bool expressions; /* the source's own expressions mean the same at the target */
 } Drawing;
 
@@ -69,12 +72,45 @@ static bool takes_clock(const Type *type, DefaultKind kind)
                : type->kind >= TYPE_DATE && type->kind <= TYPE_INSTANT && type->kind != TYPE_TIME;
 }
 
-static void carry_default(const Drawing *d, const Column *from, Column *column)
+static Cast cast_of(const Drawing *d, const Mapped *mapped)
 {
+    const Type type = mapped_type(mapped);
+    return (Cast){mapped->cast, d->mapping->zero_dates && mapped->fill <= FILL_LATE && type_has_date(&type)};
+}
+
+/* Whether the source's expression would see other values at the target. */
+static bool reads_cast(const Drawing *d, const char *sql)
+{
+    for (size_t i = 0; i < d->mapping->columns.count; i++) {
+        const Mapped *mapped = &d->mapping->columns.items[i];
+        if (mapped_is_cast(mapped) &&
+            expression_mentions(sql, d->mapping->source->dialect->token_rules, mapped->from->name))
+            return true;
+    }
+    return false;
+}
+
+/* A query's result does not bring the user's types along, so the target may lack them. */
+static bool keeps_own_type(const Drawing *d, const Mapped *mapped)
+{
+    return d->same_engine && !mapped_is_cast(mapped) &&
+           !(d->plain && d->mapping->is_query && mapped->from->user_defined);
+}
+
+static void carry_default(const Drawing *d, const Mapped *mapped, Column *column)
+{
+    const Column *from = mapped->from;
+    const Cast cast = cast_of(d, mapped);
+    const Type type = mapped_type(mapped);
+    const bool own = keeps_own_type(d, mapped);
     Value value = from->default_value;
-    bool carried = d->same_engine || from->default_kind == DEFAULT_NONE;
+    cast_value(&cast, &from->type, &value, d->arena);
+    if (value.class == VALUE_NULL && from->default_value.class != VALUE_NULL)
+        return;
+    bool carried = own || from->default_kind == DEFAULT_NONE;
     if (!carried && from->default_kind == DEFAULT_LITERAL)
-        carried = !d->job->target->dialect->rows->fit(column, &from->type, &value, d->arena);
+        carried = !convert_value(&type, &cast.type, &value, d->arena) &&
+                  !d->job->target->dialect->rows->fit(column, &type, &value, d->arena);
     else if (!carried && from->default_kind != DEFAULT_EXPRESSION)
         carried = takes_clock(&column->type, from->default_kind);
 
@@ -84,17 +120,22 @@ static void carry_default(const Drawing *d, const Column *from, Column *column)
     }
     column->default_kind = from->default_kind;
     column->default_value = value;
-    column->default_sql = d->same_engine ? from->default_sql : NULL;
+    column->default_sql = own ? from->default_sql : NULL;
 }
 
-static void carry_behaviour(const Drawing *d, const Column *from, Column *column)
+static void carry_behaviour(const Drawing *d, const Mapped *mapped, Column *column)
 {
+    const Column *from = mapped->from;
+    if (mapped_is_cast(mapped) && mapped->cast.kind != TYPE_INTEGER && from->identity != IDENTITY_NONE) {
+        NOT_CARRIED(d, "%s does not number new rows, because it is no integer here", column->name);
+        return;
+    }
     if (d->tag && from->identity != IDENTITY_NONE) {
         NOT_CARRIED(d, "%s does not number new rows, because each source has numbers of its own",
                     column->name);
         return;
     }
-    carry_default(d, from, column);
+    carry_default(d, mapped, column);
     column->identity =
         from->identity == IDENTITY_ALWAYS && d->job->kept_in_step ? IDENTITY_NEVER_REUSED : from->identity;
     if (column->identity != from->identity && d->same_engine)
@@ -107,14 +148,14 @@ static void carry_behaviour(const Drawing *d, const Column *from, Column *column
         NOT_CARRIED(d, "%s has a counter of its own that counts by one, in the place of the sequence %s",
                     column->name, from->sequence);
 
-    if (from->generated && d->expressions) {
+    if (from->generated && d->expressions && !mapped_is_cast(mapped) && !reads_cast(d, from->generated)) {
         column->generated = from->generated;
         column->stored = from->stored;
     } else if (from->generated) {
         NOT_CARRIED(d, "%s has the source's values, but is no longer generated from %s", column->name,
                     from->generated);
     }
-    if (!d->same_engine && from->loose && from->type.kind == TYPE_TEXT)
+    if (!keeps_own_type(d, mapped) && from->loose && from->type.kind == TYPE_TEXT)
         NOT_CARRIED(d, "%s is compared byte by byte, and no longer as %s", column->name,
                     from->collation ? from->collation : from->declared);
 }
@@ -126,7 +167,11 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
     const bool always_filled =
         d->mapping->keeps == KEEP_CURRENT || mapped->is_key || text_equal(mapped->target_name, d->tag);
     *column = (Column){.name = mapped->target_name, .not_null = from->not_null && always_filled};
-    if (d->same_engine) {
+    if (column->not_null && cast_of(d, mapped).zero_dates && !mapped->is_key) {
+        column->not_null = false;
+        NOT_CARRIED(d, "%s may be NULL, which its zero dates become", column->name);
+    }
+    if (keeps_own_type(d, mapped)) {
         column->type = from->type;
         column->declared = from->declared;
         column->base_type = from->base_type;
@@ -134,13 +179,14 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
     } else {
         d->job->target->dialect->schema->declare(column, type, d->arena);
     }
-    if (type->kind != from->type.kind)
+    if (type->kind != from->type.kind && !mapped_is_cast(mapped) &&
+        !(d->mapping->is_query && !*from->declared))
         transfer_note(d->job, d->transfer, MSG_TYPE_CHOSEN,
                       "%s is %s%s at the source, and %s%s here, which holds all its values", column->name,
                       *from->declared ? "declared " : "untyped", from->declared,
                       *column->declared ? "" : "untyped", column->declared);
     if (d->transfer->creation == CREATION_FULL && mapped->fill == FILL_VALUE && !mapped->sql)
-        carry_behaviour(d, from, column);
+        carry_behaviour(d, mapped, column);
 }
 
 /* The names that this job is about to take in the namespace of tables and indexes. */
@@ -312,6 +358,14 @@ static void draw_family(const Drawing *d)
         NOT_CARRIED(d, "it is one plain table, with the rows of all partitions");
 }
 
+static bool has_casts(const Mapping *mapping)
+{
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapped_is_cast(&mapping->columns.items[i]))
+            return true;
+    return false;
+}
+
 static bool draw_the_rest(const Drawing *d, Error *error)
 {
     const Table *from = d->from;
@@ -323,17 +377,20 @@ static bool draw_the_rest(const Drawing *d, Error *error)
             return false;
     draw_family(d);
 
-    if (d->expressions)
-        d->table->checks = from->checks;
-    for (size_t i = 0; !d->expressions && i < from->checks.count; i++)
-        NOT_CARRIED(d, "%s is not carried", from->checks.items[i].sql);
+    for (size_t i = 0; i < from->checks.count; i++) {
+        if (d->expressions && !reads_cast(d, from->checks.items[i].sql))
+            *LIST_PUSH(d->arena, d->table->checks) = from->checks.items[i];
+        else
+            NOT_CARRIED(d, "%s is not carried", from->checks.items[i].sql);
+    }
     if (from->triggers.count > 0)
         NOT_CARRIED(d, "the source's triggers are not carried: %s",
                     texts_join(d->arena, &from->triggers, ", "));
     if (from->resolves_conflicts)
         NOT_CARRIED(d, "its ON CONFLICT clauses are not carried");
     d->table->referenced_by = from->referenced_by;
-    d->table->options = d->same_engine && table_key(d->table) ? from->options : NULL;
+    d->table->options =
+        d->same_engine && table_key(d->table) && !(d->plain && has_casts(d->mapping)) ? from->options : NULL;
     return true;
 }
 
@@ -359,7 +416,7 @@ static void draw_key(const Drawing *d)
 static void forbid_null_keys(const Drawing *d)
 {
     const Index *key = table_key(d->table);
-    for (size_t i = 0; key && !d->same_engine && i < d->table->columns.count; i++)
+    for (size_t i = 0; key && (!d->same_engine || d->mapping->is_query) && i < d->table->columns.count; i++)
         if (index_has_column(key, d->table->columns.items[i].name))
             d->table->columns.items[i].not_null = true;
 }
@@ -383,6 +440,7 @@ bool blueprint_draw(const Job *job, Transfer *transfer, const Type *types, bool 
                  .table = ARENA_NEW(job->arena, Table),
                  .arena = job->arena,
                  .tag = mapping->tag.column,
+                 .plain = plain,
                  .same_engine = mapping->source->dialect == mapping->target->dialect};
     d.expressions = d.same_engine && !plain && keeps_all_columns(mapping);
     d.table->name = mapping->target_name;

@@ -64,7 +64,8 @@ static bool bind_again(const Job *job, Transfer *transfer, Error *error)
 
 bool builder_create(const Job *job, Transfer *transfer, const Type *types, Error *error)
 {
-    const Mapping *mapping = &transfer->mapping;
+    Mapping *mapping = &transfer->mapping;
+    mapping->creates = true;
     if (!try_creating(job, transfer, types, false, error) &&
         !(is_objection(error) && try_creating(job, transfer, types, true, error))) {
         if (is_objection(error))

@@ -1,5 +1,7 @@
 #include "engine/load/delta.h"
 
+#include "engine/load/rejects.h"
+
 #include <stdlib.h>
 
 /* A record is these three values, then the after image and the before image, as far as the kind has them. */
@@ -153,19 +155,23 @@ static bool make_row(Filler *filler, NetChange *change, DeltaRow *row, Error *er
 {
     if (!change->whole && (change->pluses > 1 || change->minuses > 1))
         return refuse_duplicate(filler, change, error);
-    if (filler->space == IN_SOURCE_SPACE && !sift(filler->mapping, change))
+    if ((change->held && !change->after) ||
+        (filler->space == IN_SOURCE_SPACE && !sift(filler->mapping, change)))
         return true;
     *row = (DeltaRow){.key = change->key, .after = change->after, .before = fit_before(filler, change)};
     if (change->after && filler->space == IN_SOURCE_SPACE) {
         row->after = filler->after;
         if (!mapping_fit(filler->mapping, change->after, filler->after, &filler->arena, error))
-            return false;
+            return rejects_take(filler->mapping, REJECT_MISFIT, change->after, change->pluses, error);
     }
 
     row->copies = row->after ? change->pluses : row->before ? change->minuses : 0;
     if (row->before && row->after) {
         row->kind = is_respelled(filler->mapping, row) ? DELTA_RESPELL : DELTA_UPDATE;
-        return check_updatable(filler, row, error);
+        if (check_updatable(filler, row, error))
+            return true;
+        row->copies = 0;
+        return rejects_take(filler->mapping, REJECT_MISFIT, row->after, 1, error);
     }
     if (change->whole)
         row->kind = row->after ? DELTA_ADD : DELTA_REMOVE;
@@ -211,9 +217,10 @@ bool delta_append(Delta *delta, Spool *spool, const Mapping *mapping, const Valu
     Arena arena = {0};
     Value *fitted = memory_zeroed(mapping->layout.width, sizeof(Value));
     const bool ok =
-        mapping_fit(mapping, row, fitted, &arena, error) &&
-        delta_add(delta, spool, mapping,
-                  &(DeltaRow){.kind = DELTA_ADD, .key = {"", 0}, .copies = 1, .after = fitted}, error);
+        mapping_fit(mapping, row, fitted, &arena, error)
+            ? delta_add(delta, spool, mapping,
+                        &(DeltaRow){.kind = DELTA_ADD, .key = {"", 0}, .copies = 1, .after = fitted}, error)
+            : rejects_take(mapping, REJECT_MISFIT, row, 1, error);
     free(fitted);
     arena_free(&arena);
     return ok;

@@ -35,7 +35,7 @@ typedef enum RowSpace {
     IN_TARGET_SPACE
 } RowSpace;
 
-/* Drains the net. Two rows left under one key are MSG_DUPLICATE_KEY. */
+/* Drains the net. Two rows left under one key are MSG_DUPLICATE_KEY. A key that is held is not deleted. */
 MUST_CHECK bool delta_fill(Delta *delta, Spool *spool, const Mapping *mapping, Net *net, RowSpace space,
                            Error *error);
 /* The same for any other supply of changes, which ends as net_next() does. */

@@ -1,5 +1,7 @@
 #include "engine/load/job.h"
 
+#include "engine/load/rejects.h"
+
 Job job_make(const Workspace *workspace, Session *target, Arena *arena)
 {
     return (Job){.workspace = workspace,
@@ -11,6 +13,18 @@ Job job_make(const Workspace *workspace, Session *target, Arena *arena)
 void job_free(Job *job)
 {
     spool_free(&job->spool);
+    for (size_t i = 0; i < job->transfers.count; i++) {
+        rejects_forget(job->transfers.items[i]->mapping.rejects, REJECT_MISFIT);
+        rejects_forget(job->transfers.items[i]->mapping.rejects, REJECT_REFUSED);
+    }
+}
+
+void job_allow_rejects(const Job *job)
+{
+    for (size_t i = 0; i < job->transfers.count; i++) {
+        Mapping *mapping = &job->transfers.items[i]->mapping;
+        mapping->rejects = mapping->skips ? rejects_new(job->arena) : NULL;
+    }
 }
 
 Transfer *job_find_target(const Job *job, const Name *target)
@@ -45,8 +59,10 @@ void job_summarise(const Job *job, Summary *summary)
     for (size_t i = 0; i < job->transfers.count; i++) {
         const Transfer *transfer = job->transfers.items[i];
         const Mapping *mapping = &transfer->mapping;
-        summary_add(summary, session_show(mapping->source, &mapping->from->name, job->arena), mapping->label,
-                    transfer->load, &transfer->tally);
+        summary_add(summary,
+                    mapping->is_query ? "(query)"
+                                      : session_show(mapping->source, &mapping->from->name, job->arena),
+                    mapping->label, transfer->load, &transfer->tally);
         for (size_t n = 0; n < transfer->notes.count; n++)
             summary_note(summary, transfer->notes.items[n]);
     }

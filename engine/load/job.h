@@ -13,11 +13,20 @@ typedef enum Creation {
     CREATION_FULL  /* also indexes, defaults, checks, foreign keys and identities */
 } Creation;
 
+/* What a load does about the rows that the target has. */
+typedef enum Loading {
+    LOADING_REPLACE,
+    LOADING_APPEND, /* they stay as they are, and no key may come again */
+    LOADING_UPSERT  /* they stay, and those whose key comes again are updated */
+} Loading;
+
 typedef struct Transfer {
     Mapping mapping; /* bound where the target table exists */
     Creation creation;
     bool lower_names;
     bool load; /* the target is to get all rows of the source */
+    Loading loading;
+    ForeignKeyList parents; /* see orphans.h */
 
     Delta delta;    /* the captured changes, unless `load` */
     bool truncated; /* the source was emptied first, so the delta is all that the table holds */
@@ -72,6 +81,8 @@ typedef struct Job {
 
 Job job_make(const Workspace *workspace, Session *target, Arena *arena);
 void job_free(Job *job);
+/* From now on, the transfers that are to skip bad rows do. The caller must keep those before it commits. */
+void job_allow_rejects(const Job *job);
 Transfer *job_find_target(const Job *job, const Name *target);
 const Transfer *job_find_source(const Job *job, const Name *source);
 

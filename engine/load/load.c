@@ -3,7 +3,10 @@
 #include "engine/load/builder.h"
 #include "engine/load/merge.h"
 #include "engine/load/order.h"
+#include "engine/load/orphans.h"
+#include "engine/load/overlay.h"
 #include "engine/load/reader.h"
+#include "engine/load/rejects.h"
 #include "engine/load/routes.h"
 #include "engine/load/survey.h"
 #include "engine/load/writer.h"
@@ -46,15 +49,27 @@ bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error
     return ok;
 }
 
+static bool skip_misfit(const Flow *flow, const Value *row, Arena *arena, Error *error)
+{
+    const Mapping *mapping = &flow->transfer->mapping;
+    return rejects_take(mapping, REJECT_MISFIT, row, 1, error) &&
+           (!flow->net || !mapping->keyed || !mapping_fit_key(mapping, row, flow->fitted, arena) ||
+            net_add(flow->net, flow->fitted, mapping->to_types, HELD, error));
+}
+
+/* On the reader's thread, unless it may skip rows. */
 static bool fit_batch(void *context, Batch *batch, Error *error)
 {
     const Flow *flow = context;
+    size_t kept = 0;
     for (size_t r = 0; r < batch->rows.count; r++) {
-        Value *row = rows_at(&batch->rows, r);
-        if (!mapping_fit(&flow->transfer->mapping, row, flow->fitted, &batch->arena, error))
+        const Value *row = rows_at(&batch->rows, r);
+        if (mapping_fit(&flow->transfer->mapping, row, flow->fitted, &batch->arena, error))
+            memcpy(rows_at(&batch->rows, kept++), flow->fitted, batch->rows.width * sizeof(Value));
+        else if (!skip_misfit(flow, row, &batch->arena, error))
             return false;
-        memcpy(row, flow->fitted, batch->rows.width * sizeof(Value));
     }
+    batch->rows.count = kept;
     return true;
 }
 
@@ -70,11 +85,14 @@ static bool take_source_batch(void *context, Batch *batch, Error *error)
 {
     Flow *flow = context;
     const Mapping *mapping = &flow->transfer->mapping;
-    if (flow->net ? !add_batch(flow, batch, PLUS, error)
-                  : !writer_write(&flow->writer, flow->transfer, &mapping->layout, WRITE_INSERT, &batch->rows,
-                                  NULL, error))
-        return false;
     flow->progress.done += (int64_t)batch->rows.count;
+    if (mapping->rejects && !fit_batch(flow, batch, error))
+        return false;
+    if (flow->net ? !add_batch(flow, batch, PLUS, error)
+                  : !orphans_drop(&flow->writer, flow->transfer, &batch->rows, error) ||
+                        !writer_write(&flow->writer, flow->transfer, &mapping->layout, WRITE_INSERT,
+                                      &batch->rows, NULL, error))
+        return false;
     log_progress(mapping->target->log, flow->progress);
     return true;
 }
@@ -91,7 +109,7 @@ static bool read_source(Job *job, Flow *flow, Error *error)
     const Reading reading = {.session = job->reader,
                              .selection = &selection,
                              .limits = job->workspace->limits.batch,
-                             .prepare = fit_batch,
+                             .prepare = mapping->rejects ? NULL : fit_batch,
                              .consume = take_source_batch,
                              .context = flow,
                              .consumer_needs_session = !flow->net && job->reader == job->target};
@@ -130,24 +148,26 @@ bool load_compare(Job *job, Transfer *transfer, Error *error)
     transfer->delta = (Delta){0};
     transfer->upserts = false;
 
+    const bool replaces = transfer->loading == LOADING_REPLACE;
     const bool ok = (transfer->load ? read_source(job, &flow, error)
                                     : delta_each(&kept, &job->spool, mapping->layout.width, ALL_KINDS,
                                                  add_kept_row, &flow, error)) &&
-                    (job->workspace->rehearsal || reader_run(&present, error)) &&
+                    (job->workspace->rehearsal || !replaces || reader_run(&present, error)) &&
                     delta_fill(&transfer->delta, &job->spool, mapping, flow.net, IN_TARGET_SPACE, error);
     net_free(flow.net);
-    return ok;
+    return ok && (replaces || overlay_match(job, transfer, error));
 }
 
 static bool fill(Job *job, Transfer *transfer, Error *error)
 {
     /* A table that dpr has just made has no constraint yet that a fitted row could break. */
-    Flow flow = {
-        .transfer = transfer,
-        .writer = {.job = job,
-                   .name_rows = !transfer->blueprint || job->target->dialect->schema->finishes_first}};
+    Flow flow = {.transfer = transfer,
+                 .writer = {.job = job,
+                            .name_rows = !transfer->blueprint || transfer->mapping.rejects ||
+                                         job->target->dialect->schema->finishes_first,
+                            .tolerance = TOLERATE_REPEATS}};
     const bool ok = read_source(job, &flow, error);
-    transfer->tally = (Tally){.inserted = flow.progress.done};
+    transfer->tally = (Tally){.inserted = flow.progress.done - rejects_count(transfer->mapping.rejects)};
     return ok;
 }
 
@@ -206,11 +226,15 @@ static bool adopt(Job *job, Transfer *transfer, Error *error)
         return false;
     if (!table)
         return true;
+    mapping->creates = false;
     transfer->blueprint = NULL;
     transfer->steps = (StepList){0};
     transfer->notes = (TextList){0};
     return mapping_bind(mapping, table, job->arena, error) &&
-           route_check_target(mapping, (TargetRules){.options = "Give each source a tag of its own."}, error);
+           route_check_target(mapping,
+                              (TargetRules){.may_have_rows = transfer->loading != LOADING_REPLACE,
+                                            .options = "Give each source a tag of its own."},
+                              error);
 }
 
 /* Of several sources that create one table at once, the server makes all but the first wait, and then fail.
@@ -249,8 +273,10 @@ static bool can_fill_in_bulk(Job *job, const TransferList *family, bool *bulk, E
     for (size_t i = 0; i < groups.count; i++)
         *bulk = *bulk && !(groups.items[i].cyclic && job->target->dialect->rows->stage);
     for (size_t i = 0; *bulk && i < family->count; i++) {
-        *bulk = family->items[i]->load;
-        if (*bulk && !load_is_empty(&family->items[i]->mapping, bulk, error))
+        /* An upsert must find the keys that the source repeats, whatever the table holds. */
+        *bulk = family->items[i]->load && family->items[i]->loading != LOADING_UPSERT;
+        if (*bulk && family->items[i]->loading != LOADING_APPEND &&
+            !load_is_empty(&family->items[i]->mapping, bulk, error))
             return false;
     }
     return true;
@@ -376,7 +402,10 @@ bool load_run(Job *job, Error *error)
     const char *defer = job->target->dialect->rows->defer_constraints;
     if ((defer && !session_execute(job->target, error, "%s", defer)) || !create_all(job, error) ||
         (job->target->dialect->schema->finishes_first && !finish_while_empty(job, error)) ||
-        !sort_out(job, &in_bulk, &merged, error) || !merge_all(job, &merged, error))
+        !sort_out(job, &in_bulk, &merged, error))
+        return false;
+    orphans_prepare(job);
+    if (!merge_all(job, &merged, error))
         return false;
 
     const GroupList groups = order_groups(&in_bulk, job->arena);

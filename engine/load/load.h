@@ -6,6 +6,8 @@
  * merged: a key that stays is updated, never deleted and inserted again, which would cascade and lose the
  * target's own columns.
  *
+ * An append or an upsert deletes nothing. A row that is skipped leaves the target's row of its key as it is.
+ *
  * A table with a tag is shared. Only the tag's slice counts as its rows, and it is not locked.
  */
 #ifndef DPR_ENGINE_LOAD_LOAD_H

@@ -1,6 +1,7 @@
 #include "engine/load/mapping.h"
 
 #include "base/convert.h"
+#include "engine/load/remedy.h"
 #include "engine/naming.h"
 
 #include <inttypes.h>
@@ -69,6 +70,27 @@ size_t mapping_find(const Mapping *mapping, const char *source_column)
     return NOT_FOUND;
 }
 
+bool mapped_is_cast(const Mapped *mapped)
+{
+    return mapped->cast.kind != TYPE_ANY;
+}
+
+/* A cast checks a document, and leaves its text as it is. */
+Type mapped_type(const Mapped *mapped)
+{
+    Type type = mapped->cast;
+    type.normalised = false;
+    return mapped_is_cast(mapped) ? type : mapped->from->type;
+}
+
+bool mapping_nulls_zero_dates(const Mapping *mapping, size_t index)
+{
+    const Mapped *mapped = &mapping->columns.items[index];
+    const Type type = mapped_type(mapped);
+    return mapping->zero_dates && mapped->fill <= FILL_LATE &&
+           (type_has_date(&type) || (mapping->to && type_has_date(&mapping->to_types[index])));
+}
+
 bool mapping_has_stamps(const Mapping *mapping)
 {
     for (size_t i = 0; i < mapping->columns.count; i++)
@@ -110,14 +132,15 @@ static void judge_key(Mapping *mapping, Arena *arena)
 {
     TextList source_key = {0};
     mapping->loose_key = false;
-    mapping->distinct_key = true;
+    mapping->distinct_key = !mapping->key_is_asked;
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const Slot *slot = &mapping->layout.slots[i];
         if (!slot->is_key)
             continue;
         texts_add(arena, &source_key, mapping->columns.items[i].from->name);
         mapping->loose_key = mapping->loose_key || slot->column->loose;
-        mapping->distinct_key = mapping->distinct_key && keeps_values_apart(slot, &mapping->from_types[i]);
+        mapping->distinct_key = mapping->distinct_key && !mapped_is_cast(&mapping->columns.items[i]) &&
+                                keeps_values_apart(slot, &mapping->from_types[i]);
     }
     mapping->keyed = source_key.count > 0;
     mapping->distinct_key = mapping->distinct_key &&
@@ -144,8 +167,11 @@ static bool match_columns(Mapping *mapping, Arena *arena, TextList *missing, Err
         const Column *column = &to->columns.items[index];
         texts_add(arena, &used, column->name);
         mapped->target_name = column->name;
-        mapping->layout.slots[i] = (Slot){column, mapped->is_key, !same_type(mapping, mapped->from, column)};
-        mapping->from_types[i] = mapped->from->type;
+        /* A query's column need not hold what its type says, as where it is a union of two. */
+        const bool converted = mapped_is_cast(mapped) || (mapping->is_query && mapped->from->type.is_hint) ||
+                               !same_type(mapping, mapped->from, column);
+        mapping->layout.slots[i] = (Slot){column, mapped->is_key, converted};
+        mapping->from_types[i] = mapped_type(mapped);
         mapping->to_types[i] = column->type;
     }
     return true;
@@ -258,6 +284,14 @@ void mapping_blame(const Mapping *mapping, const Value *row, const Type *types, 
     arena_free(&arena);
 }
 
+/* A value that its cast could do nothing with is still as the source has it. */
+static const char *check_cast(const Mapping *mapping, size_t index, Value value, Arena *arena)
+{
+    const Mapped *mapped = &mapping->columns.items[index];
+    return mapped_is_cast(mapped) ? convert_value(&mapping->from_types[index], &mapped->cast, &value, arena)
+                                  : NULL;
+}
+
 static const char *fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
 {
     const Slot *slot = &mapping->layout.slots[index];
@@ -266,7 +300,32 @@ static const char *fit_value(const Mapping *mapping, size_t index, Value *value,
         *value = tag_value(mapping->tag);
     if (value->class == VALUE_NULL || !slot->converted)
         return NULL;
-    return mapping->target->dialect->rows->fit(slot->column, &mapping->from_types[index], value, arena);
+    const char *why = check_cast(mapping, index, *value, arena);
+    return why ? why
+               : mapping->target->dialect->rows->fit(slot->column, &mapping->from_types[index], value, arena);
+}
+
+const char *mapping_fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
+{
+    const Column *column = mapping->layout.slots[index].column;
+    const char *why = fit_value(mapping, index, value, arena);
+    /* Not left to the server, which may put a generated key in the place of the NULL. */
+    return value->class == VALUE_NULL && column->not_null && !column->generated ? "is not allowed" : why;
+}
+
+const char *mapping_show_goal(const Mapping *mapping, size_t index, const Value *value, Arena *arena)
+{
+    const Mapped *mapped = &mapping->columns.items[index];
+    const char *declared = mapping->layout.slots[index].column->declared;
+    if (check_cast(mapping, index, *value, arena))
+        return arena_format(arena, "and it is to be cast to %s", cast_show_type(&mapped->cast, arena));
+    if (value->class != VALUE_NULL)
+        return arena_format(arena, "and the target's column is %s", declared);
+    return arena_format(arena, "and the target's column is %s NOT NULL%s", declared,
+                        mapping_nulls_zero_dates(mapping, index)
+                            ? " (--zero-dates makes a NULL of a zero date)"
+                        : mapped_is_cast(mapped) ? " (a cast may make a NULL of an empty text)"
+                                                 : "");
 }
 
 static bool refuse(const Mapping *mapping, const Value *row, size_t index, const char *why, Arena *arena,
@@ -275,25 +334,21 @@ static bool refuse(const Mapping *mapping, const Value *row, size_t index, const
     const Column *column = mapping->layout.slots[index].column;
     Buffer value = {0};
     value_show(&value, &row[index]);
-    error_set(error, MSG_REFUSED_VALUE,
-              "table %s, column %s, row %s: the value %s %s, and the target's column is %s%s", mapping->label,
+    error_set(error, MSG_REFUSED_VALUE, "table %s, column %s, row %s: the value %s %s, %s", mapping->label,
               column->name, mapping_show_key(mapping, row, arena), buffer_finish(&value, arena), why,
-              column->declared, row[index].class == VALUE_NULL ? " NOT NULL" : "");
+              mapping_show_goal(mapping, index, &row[index], arena));
     error->kind = ERROR_VALUE;
     mapping_blame(mapping, row, mapping->from_types, error);
-    return FAIL_ADVISING(error,
-                         "Mend the value at the source, or give the target a column that can hold it.");
+    remedy_advise(mapping, "Mend the value at the source, or give the target a column that can hold it.",
+                  remedy_find(mapping, index, &row[index], arena), error);
+    return false;
 }
 
 bool mapping_fit(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena, Error *error)
 {
     for (size_t i = 0; i < mapping->layout.width; i++) {
-        const Column *column = mapping->layout.slots[i].column;
         Value value = row[i];
-        const char *why = fit_value(mapping, i, &value, arena);
-        /* Not left to the server, which may put a generated key in the place of the NULL. */
-        if (value.class == VALUE_NULL && column->not_null && !column->generated)
-            why = "is not allowed";
+        const char *why = mapping_fit_value(mapping, i, &value, arena);
         if (why)
             return refuse(mapping, row, i, why, arena, error);
         fitted[i] = value;
@@ -343,6 +398,7 @@ Selection mapping_select_source(const Mapping *mapping, Arena *arena)
                       : bare      ? session_format(source, arena, "%I", mapped->from->name)
                                   : session_format(source, arena, "%I.%I", alias, mapped->from->name),
                       mapped->from->type);
+        selection.fields.items[i].cast = (Cast){mapped->cast, mapping_nulls_zero_dates(mapping, i)};
     }
     Sql sql = session_sql(source);
     sql_add(&sql, bare ? "%s" : "%s %I",

@@ -30,7 +30,10 @@ typedef struct Mapped {
     bool identifies; /* part of the key, or of what would be the key if the target had one */
     const char *sql; /* the source's; NULL for the column `from` as it is */
     Fill fill;
+    Type cast; /* which the source's values take as they are read; TYPE_ANY for none */
 } Mapped;
+
+typedef struct Rejects Rejects;
 
 typedef struct Mapping {
     Session *source;
@@ -45,6 +48,13 @@ typedef struct Mapping {
     Keeping keeps;
     bool keeps_stamps;         /* a merge leaves a row alone that differs only in its stamps */
     bool source_key_is_unique; /* although no index says so */
+    bool is_query;             /* the frame is the user's, and the source table is made up for it */
+    bool key_is_asked;         /* the user has named it, so it may not be one */
+    bool creates;              /* the target table is this job's own work */
+    bool zero_dates;           /* become NULL */
+    bool skips;                /* bad rows are to be left out */
+    Rejects *rejects;          /* where they go; until this is set, they are refused */
+    const char *command;       /* that has the options for these, for advice; or NULL */
     struct {
         Mapped *items;
         size_t count;
@@ -86,6 +96,11 @@ TextList mapping_key(const Mapping *mapping, Arena *arena);
 /* NOT_FOUND where that source column is not written. */
 size_t mapping_find(const Mapping *mapping, const char *source_column);
 
+bool mapped_is_cast(const Mapped *mapped);
+/* The type of its values once they are read. */
+Type mapped_type(const Mapped *mapped);
+bool mapping_nulls_zero_dates(const Mapping *mapping, size_t index);
+
 bool mapping_has_stamps(const Mapping *mapping);
 /* Sets the row's column of this kind, if there is one. */
 void mapping_stamp(const Mapping *mapping, Value *row, Fill fill, Value value);
@@ -100,6 +115,10 @@ NetRules mapping_rules(const Mapping *mapping, NetPurpose purpose, Arena *arena)
  * ERROR_VALUE. */
 MUST_CHECK bool mapping_fit(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena,
                             Error *error);
+/* One value of that. Returns NULL, or how "the value ..." does not fit. */
+const char *mapping_fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena);
+/* "and the target's column is bigint", or the same of the cast that a refused value did not get past. */
+const char *mapping_show_goal(const Mapping *mapping, size_t index, const Value *value, Arena *arena);
 /* For a row that is only looked for. False where the target can hold no such key; other misfits become NULL.
  */
 bool mapping_fit_key(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena);

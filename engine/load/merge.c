@@ -4,6 +4,7 @@
 #include "engine/load/order.h"
 #include "engine/load/park.h"
 #include "engine/load/pass.h"
+#include "engine/load/rejects.h"
 
 #define UPSERT_KINDS (KIND_BIT(DELTA_INSERT) | KIND_BIT(DELTA_UPDATE))
 
@@ -14,10 +15,20 @@ static bool write_kind(Writer *writer, Transfer *transfer, DeltaKind kind, Batch
     const BatchForm form = write == writer_change   ? FORM_PAIRS
                            : write == writer_remove ? FORM_COUNTED
                                                     : FORM_ROWS;
-    return pass_run(
-        &(DeltaPass){
-            .writer = writer, .transfer = transfer, .kinds = KIND_BIT(kind), .form = form, .write = write},
+    const bool updates = kind == DELTA_UPDATE || kind == DELTA_RESPELL;
+    Rejects *rejects = transfer->mapping.rejects;
+    const int64_t rejected = rejects_count(rejects);
+    const bool ok = pass_run(
+        &(DeltaPass){.writer = writer,
+                     .transfer = transfer,
+                     .kinds = KIND_BIT(kind),
+                     .form = form,
+                     .drops_orphans = updates ? !writer->parks : kind == DELTA_INSERT || kind == DELTA_ADD,
+                     .write = write},
         error);
+    if (rejects && updates)
+        rejects->refused_updates += rejects_count(rejects) - rejected;
+    return ok;
 }
 
 static bool add_rows(Writer *writer, Transfer *transfer, const Rows *rows, Error *error)
@@ -152,11 +163,27 @@ static bool write_replayed(Writer *writer, const TransferList *transfers, Error 
     return write_net(writer, transfers, false, error);
 }
 
-static bool attempt(Job *job, const TransferList *transfers, WriteMethod method, Error *error)
+/* They were counted with the delta, and look like reworked ones. */
+static void discount_refused(Transfer *transfer)
+{
+    const Rejects *rejects = transfer->mapping.rejects;
+    if (!rejects || rejects->counts[REJECT_REFUSED] == 0)
+        return;
+    Tally *tally = &transfer->tally;
+    const int64_t inserts = rejects->counts[REJECT_REFUSED] - rejects->refused_updates;
+    tally->inserted -= inserts < tally->inserted ? inserts : tally->inserted;
+    tally->updated -= rejects->refused_updates < tally->updated ? rejects->refused_updates : tally->updated;
+    tally->reworked = 0;
+}
+
+static bool attempt(Job *job, const TransferList *transfers, WriteMethod method, Tolerance tolerance,
+                    Error *error)
 {
     Writer writer = {.job = job,
                      .rework = method != METHOD_NET,
-                     .name_rows = method == METHOD_REWORK || method == METHOD_PARK};
+                     .name_rows = method == METHOD_REWORK || method == METHOD_PARK,
+                     .parks = method == METHOD_PARK,
+                     .tolerance = tolerance};
     if (!session_begin(job->target, ACCESS_WRITE, error))
         return false;
     const bool ok = session_end(job->target,
@@ -170,6 +197,9 @@ static bool attempt(Job *job, const TransferList *transfers, WriteMethod method,
     for (size_t i = 0; i < transfers->count; i++) {
         Transfer *transfer = transfers->items[i];
         transfer->settled = (Delta){0};
+        if (!ok)
+            rejects_forget(transfer->mapping.rejects, REJECT_REFUSED);
+        discount_refused(transfer);
         /* After a replay every row is found as it will be, which is no rework. A view may count no rows. */
         if (!ok || method == METHOD_REPLAY || transfer->upserts || transfer->mapping.to->kind == TABLE_VIEW)
             transfer->tally.reworked = 0;
@@ -189,6 +219,14 @@ static bool any_moves_references(const TransferList *transfers)
     return false;
 }
 
+static bool any_skips(const TransferList *transfers)
+{
+    for (size_t i = 0; i < transfers->count; i++)
+        if (transfers->items[i]->mapping.rejects)
+            return true;
+    return false;
+}
+
 static bool can_replay(const Job *job, const TransferList *transfers)
 {
     for (size_t i = 0; i < transfers->count; i++)
@@ -204,21 +242,23 @@ static bool can_replay(const Job *job, const TransferList *transfers)
 static bool merge_family(Job *job, const TransferList *family, Error *error)
 {
     if (!any_moves_references(family)) {
-        if (attempt(job, family, METHOD_NET, error))
+        if (attempt(job, family, METHOD_NET, TOLERATE_NOTHING, error))
             return true;
         if ((error->kind == ERROR_UNIQUE || error->kind == ERROR_VALUE) &&
-            attempt(job, family, METHOD_REWORK, error))
+            attempt(job, family, METHOD_REWORK, TOLERATE_VALUES, error))
             return true;
         if (error->kind != ERROR_UNIQUE && error->kind != ERROR_FOREIGN_KEY)
             return false;
     }
     if (can_replay(job, family)) {
-        if (attempt(job, family, METHOD_REPLAY, error))
+        if (attempt(job, family, METHOD_REPLAY, TOLERATE_NOTHING, error))
             return true;
         if (!error_blames_rows(error))
             return false;
     }
-    return attempt(job, family, METHOD_PARK, error);
+    return attempt(job, family, METHOD_PARK, TOLERATE_NOTHING, error) ||
+           (error_blames_rows(error) && any_skips(family) &&
+            attempt(job, family, METHOD_REWORK, TOLERATE_REPEATS, error));
 }
 
 static bool report_present(void *context, size_t index, const Value *found, bool same_key, Error *error)
@@ -232,9 +272,9 @@ static bool report_present(void *context, size_t index, const Value *found, bool
     return FAIL(error, MSG_GAP, "table %s: %s", transfer->mapping.label, transfer->gap);
 }
 
-static bool check_absent(Writer *writer, Transfer *transfer, const Rows *rows, Error *error)
+static bool check_absent(const DeltaPass *pass, const Rows *rows, Error *error)
 {
-    return writer_look_up(writer, transfer, rows, true, report_present, transfer, error);
+    return writer_look_up(pass->writer, pass->transfer, rows, true, report_present, pass->transfer, error);
 }
 
 /* Reworking an insert into an update would lose a row, where the source can have two under one target key. */
@@ -242,7 +282,11 @@ static bool check_new_keys(Job *job, Transfer *transfer, Error *error)
 {
     Writer writer = {.job = job};
     return transfer->load || transfer->truncated || transfer->upserts || transfer->mapping.distinct_key ||
-           write_kind(&writer, transfer, DELTA_INSERT, check_absent, error);
+           pass_run(&(DeltaPass){.writer = &writer,
+                                 .transfer = transfer,
+                                 .kinds = KIND_BIT(DELTA_INSERT),
+                                 .take = check_absent},
+                    error);
 }
 
 static void count_changes(Transfer *transfer)

@@ -7,6 +7,9 @@
  *   rework  the same, but an insert may find its key present; also finds the row that the server refuses
  *   replay  change by change in the source's order, then the net images over the result
  *   park    unique values moved aside first, and the tables of a cycle written in one statement
+ *
+ * Where bad rows are to be skipped, a rework leaves out those whose values the server refuses. After all else
+ * has failed, a second one also leaves out those that repeat a unique value.
  */
 #ifndef DPR_ENGINE_LOAD_MERGE_H
 #define DPR_ENGINE_LOAD_MERGE_H

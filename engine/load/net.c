@@ -103,7 +103,7 @@ bool net_add(Net *net, const Value *row, const Type *types, Sign sign, Error *er
     const bool trimmed = keyed && sign == MINUS;
 
     buffer_truncate(&net->payload, 0);
-    buffer_add_char(&net->payload, sign == PLUS ? '+' : '-');
+    buffer_add_char(&net->payload, "-=+"[sign - MINUS]);
     for (size_t i = 0; i < net->rules.width; i++)
         value_pack(&net->payload,
                    !trimmed || columns[i].is_key || columns[i].watched ? &row[i] : &(Value){0});
@@ -145,9 +145,10 @@ static bool sum_image(Net *net, NetChange *change, Error *error)
     int64_t sum = 0;
     keep(&net->key, net->next_key);
     while (next_agrees(net, net->key.size)) {
-        const bool plus = net->next_payload.data[0] == '+';
-        sum += plus ? 1 : -1;
-        keep(&net->kept[plus ? KEPT_PLUS : KEPT_MINUS], net->next_payload);
+        const char sign = net->next_payload.data[0];
+        sum += (sign == '+') - (sign == '-');
+        change->held = change->held || sign == '=';
+        keep(&net->kept[sign == '-' ? KEPT_MINUS : KEPT_PLUS], net->next_payload);
         if (!advance(net, error))
             return false;
     }

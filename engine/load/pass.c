@@ -1,5 +1,7 @@
 #include "engine/load/pass.h"
 
+#include "engine/load/orphans.h"
+
 typedef struct Gatherer {
     const DeltaPass *pass;
     size_t width;
@@ -9,9 +11,10 @@ typedef struct Gatherer {
 static bool flush(Gatherer *gatherer, Error *error)
 {
     const DeltaPass *pass = gatherer->pass;
-    const Rows *rows = &gatherer->batch.rows;
-    const bool ok = rows->count == 0 || (pass->write ? pass->write(pass->writer, pass->transfer, rows, error)
-                                                     : pass->take(pass, rows, error));
+    Rows *rows = &gatherer->batch.rows;
+    const bool ok = (!pass->drops_orphans || orphans_drop(pass->writer, pass->transfer, rows, error)) &&
+                    (rows->count == 0 || (pass->write ? pass->write(pass->writer, pass->transfer, rows, error)
+                                                      : pass->take(pass, rows, error)));
     batch_clear(&gatherer->batch);
     return ok;
 }

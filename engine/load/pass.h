@@ -17,6 +17,7 @@ struct DeltaPass {
     unsigned kinds;
     BatchForm form;
     bool (*wants)(const DeltaPass *pass, const DeltaRow *row); /* NULL for every row */
+    bool drops_orphans;
     /* One of these two. */
     bool (*write)(Writer *writer, Transfer *transfer, const Rows *rows, Error *error);
     bool (*take)(const DeltaPass *pass, const Rows *rows, Error *error);

@@ -2,7 +2,9 @@
 
 #include "engine/expression.h"
 #include "engine/load/blueprint.h"
+#include "engine/load/casts.h"
 #include "engine/load/load.h"
+#include "engine/load/query.h"
 #include "engine/naming.h"
 
 #include <fnmatch.h>
@@ -20,22 +22,22 @@ typedef struct Chooser {
     RouteList routes;
 } Chooser;
 
-static bool glob_matches(const Chooser *c, const char *glob, const Name *name)
+bool routes_glob_matches(const Session *source, const char *glob, const Name *name, Arena *arena)
 {
-    const TypedName typed = naming_parse(glob, c->arena);
-    const char *table = text_lower(c->arena, name->name);
-    if (text_equal_fold(glob, name->name) || fnmatch(text_lower(c->arena, glob), table, 0) == 0)
+    const TypedName typed = naming_parse(glob, arena);
+    const char *table = text_lower(arena, name->name);
+    if (text_equal_fold(glob, name->name) || fnmatch(text_lower(arena, glob), table, 0) == 0)
         return true;
     const bool schema_fits =
-        !typed.name.schema || !c->source->dialect->syntax.has_schemas ||
-        fnmatch(text_lower(c->arena, typed.name.schema), text_lower(c->arena, name->schema), 0) == 0;
-    return schema_fits && fnmatch(text_lower(c->arena, typed.name.name), table, 0) == 0;
+        !typed.name.schema || !source->dialect->syntax.has_schemas ||
+        fnmatch(text_lower(arena, typed.name.schema), text_lower(arena, name->schema), 0) == 0;
+    return schema_fits && fnmatch(text_lower(arena, typed.name.name), table, 0) == 0;
 }
 
 static bool is_excluded(const Chooser *c, const Name *name)
 {
     for (size_t i = 0; i < c->choice->excluded.count; i++)
-        if (glob_matches(c, c->choice->excluded.items[i], name))
+        if (routes_glob_matches(c->source, c->choice->excluded.items[i], name, c->arena))
             return true;
     return false;
 }
@@ -69,14 +71,41 @@ static bool has_route(const Chooser *c, const Name *from, const Name *target)
     return false;
 }
 
+/* The user vouches for the key, and a new table gets it as a constraint. */
+static bool give_key(const Chooser *c, const TextList *names, Route *route, Error *error)
+{
+    const Table *from = route->from;
+    if (!naming_find_columns(from->name.name, route->columns.count > 0 ? &route->columns : names,
+                             &c->choice->key, c->arena, &route->key, error))
+        return false;
+    if (route->key.count == 0 || table_is_unique_on(from, &route->key))
+        return true;
+    Table *table = ARENA_NEW(c->arena, Table);
+    *table = *from;
+    table->indexes.items = NULL;
+    table->indexes.count = 0;
+    for (size_t i = 0; i < from->indexes.count; i++)
+        *LIST_PUSH(c->arena, table->indexes) = from->indexes.items[i];
+    Index *index = LIST_PUSH(c->arena, table->indexes);
+    *index = index_on(&route->key, c->arena);
+    index->unique = index->is_constraint = true;
+    index->primary = table_key(from) == NULL;
+    route->from = table;
+    return true;
+}
+
 static bool choose_part(const Chooser *c, Route *route, Error *error)
 {
     const Table *table = route->from;
     TextList names = {0};
     for (size_t i = 0; i < table->columns.count; i++)
         texts_add(c->arena, &names, table->columns.items[i].name);
-    if (!naming_find_columns(table->name.name, &names, &c->choice->columns, c->arena, &route->columns, error))
+    if (!naming_find_columns(table->name.name, &names, &c->choice->columns, c->arena, &route->columns,
+                             error) ||
+        !give_key(c, &names, route, error))
         return false;
+    route->zero_dates = c->choice->zero_dates == SETTING_ON;
+    route->skips = c->choice->skips == SETTING_ON;
 
     const Probe probe = {.frame =
                              session_format(c->source, c->arena, "(SELECT %N FROM %T)", &names, &table->name),
@@ -143,7 +172,8 @@ static bool add_matching(Chooser *c, const char *glob, TextList *left_out, Error
         const Listed *listed = &c->listing.items[i];
         if (stays_home && !text_equal(listed->name.schema, c->source->default_schema))
             continue;
-        if (listed->kind == TABLE_PARTITION || !glob_matches(c, glob, &listed->name) ||
+        if (listed->kind == TABLE_PARTITION ||
+            !routes_glob_matches(c->source, glob, &listed->name, c->arena) ||
             is_earlier_copy(c, &listed->name))
             continue;
         if (listed->kind == TABLE_VIEW || listed->kind == TABLE_EXTERNAL) {
@@ -198,9 +228,20 @@ static bool check_route(const Chooser *c, size_t index, Error *error)
     return true;
 }
 
+static bool add_query(Chooser *c, Error *error)
+{
+    Route *route = LIST_PUSH(c->arena, c->routes);
+    *route = (Route){.tag = c->tag, .named = true};
+    return place(c, &(Name){c->source->default_schema, ""}, c->choice->query_target, &route->target, error) &&
+           query_describe(c->source, c->choice->query, c->arena, route, error) &&
+           tag_check_source(c->tag, route->from, error) && choose_part(c, route, error);
+}
+
 static bool add_all(Chooser *c, TextList *left_out, Error *error)
 {
     const TextList *tables = &c->choice->tables;
+    if (c->choice->query)
+        return add_query(c, error);
     /* Names first, so that a glob does not take a table that is being renamed. */
     for (size_t i = 0; i < tables->count; i++)
         if (!is_glob(c, tables->items[i]) && !add_named(c, tables->items[i], error))
@@ -230,6 +271,8 @@ bool routes_choose(Session *source, Session *target, const Choice *choice, Arena
         if (!check_route(&c, i, error))
             return false;
 
+    if (!casts_assign(source, &choice->casts, &c.routes, arena, error))
+        return false;
     if (summary && left_out.count > 0)
         summary_note(summary,
                      arena_format(arena, "%s Views, virtual tables and foreign tables are not carried: %s.",
@@ -276,12 +319,23 @@ bool route_plan(Session *source, Session *target, const Route *route, bool lower
                            .lower_names = lower_names,
                            .load = true};
     mapping->where = route->where;
+    mapping->frame = route->frame;
+    mapping->is_query = route->frame != NULL;
+    mapping->zero_dates = route->zero_dates;
+    mapping->skips = route->skips;
+    mapping->key_is_asked = route->key.count > 0;
     mapping_add_tag(mapping, route->tag, arena);
     mapping_add_columns(mapping, &route->columns, lower_names, arena);
+    for (size_t i = route->tag.column ? 1 : 0; route->casts && i < mapping->columns.count; i++)
+        mapping->columns.items[i].cast =
+            route->casts[table_column_index(route->from, mapping->columns.items[i].from->name)];
     if (!target->dialect->schema->describe(target, &route->target, arena, &to, error) ||
         (to && !mapping_bind(mapping, to, arena, error)))
         return false;
-    choose_key(mapping, by_target_key, arena);
+    if (route->key.count > 0)
+        mapping_set_key(mapping, &route->key);
+    else
+        choose_key(mapping, by_target_key, arena);
     return !to || mapping_bind(mapping, to, arena, error);
 }
 

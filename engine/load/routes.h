@@ -4,6 +4,13 @@
 
 #include "engine/load/job.h"
 
+/* An option that a replication keeps as it is, unless it is given. */
+typedef enum Setting {
+    SETTING_UNSAID,
+    SETTING_OFF,
+    SETTING_ON
+} Setting;
+
 typedef struct Choice {
     const char *source;
     const char *target;
@@ -14,6 +21,13 @@ typedef struct Choice {
     const char *where; /* the source's SQL, for each of the tables; or NULL */
     TextList columns;  /* of each of the tables; empty for all */
     const char *tag;   /* COLUMN=VALUE, or NULL */
+    const char *query; /* the source's SQL, in the place of tables; or NULL */
+    const char *query_target;
+    TextList key;   /* by the source's names; empty for each table's own */
+    TextList casts; /* as typed */
+    Setting zero_dates;
+    Setting skips;
+    const char *skipped_file; /* see skipfile.h; or NULL */
 } Choice;
 
 typedef struct Route {
@@ -22,13 +36,21 @@ typedef struct Route {
     const char *where;
     TextList columns; /* as the source spells them; empty for all */
     Tag tag;
-    bool named; /* by the user, as opposed to matched */
+    bool named;        /* by the user, as opposed to matched */
+    const char *frame; /* of a query, for which `from` is made up; else NULL */
+    TextList key;      /* as the source spells it; empty where it is dpr's choice */
+    const Type *casts; /* for each column of `from`; NULL without --cast */
+    bool zero_dates;
+    bool skips;
 } Route;
 
 typedef struct RouteList {
     Route *items;
     size_t count;
 } RouteList;
+
+/* Of a table, with or without its schema, and in any letter case. */
+bool routes_glob_matches(const Session *source, const char *glob, const Name *name, Arena *arena);
 
 /* Refuses two tables that would get one name. `summary`, which may be NULL, gets a note of what "all" leaves
  * out. */

@@ -26,7 +26,8 @@ Type *survey_declared(const Mapping *mapping, Arena *arena)
 {
     Type *types = ARENA_ARRAY(arena, Type, mapping->columns.count);
     for (size_t i = 0; i < mapping->columns.count; i++)
-        types[i] = mapping->columns.items[i].from->type;
+        types[i] = mapped_is_cast(&mapping->columns.items[i]) ? mapping->columns.items[i].cast
+                                                              : mapping->columns.items[i].from->type;
     return types;
 }
 
@@ -34,8 +35,9 @@ bool survey_may_help(const Mapping *mapping, bool certain)
 {
     bool untyped = false;
     for (size_t i = 0; i < mapping->columns.count; i++)
-        untyped = untyped || mapping->columns.items[i].from->type.kind == TYPE_ANY;
-    return mapping->source->dialect != mapping->target->dialect && (untyped || !certain);
+        untyped = untyped || mapped_type(&mapping->columns.items[i]).kind == TYPE_ANY;
+    /* A row is not skipped for want of a type that dpr could have chosen. */
+    return mapping->source->dialect != mapping->target->dialect && (untyped || mapping->skips || !certain);
 }
 
 static bool holds(TypeKind kind, const Type *from, Value value, Arena *arena)
@@ -109,7 +111,7 @@ bool survey_run(const Job *job, const Mapping *mapping, Type *types, bool *widen
     *widened = false;
     for (size_t i = 0; ok && i < mapping->columns.count; i++) {
         const TypeKind kind = choose(&survey.findings[i], &mapping->columns.items[i].from->type);
-        if (kind != types[i].kind) {
+        if (kind != types[i].kind && !mapped_is_cast(&mapping->columns.items[i])) {
             types[i] = (Type){.kind = kind};
             *widened = true;
         }

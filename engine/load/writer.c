@@ -2,6 +2,8 @@
 
 #include "dialects/statements.h"
 #include "engine/load/casualties.h"
+#include "engine/load/rejects.h"
+#include "engine/load/remedy.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +29,14 @@ static bool write_once(const Writer *writer, const Layout *layout, WriteKind kin
     return ok;
 }
 
+static bool may_skip(const Writer *writer, const Transfer *transfer, WriteKind kind, const Error *error)
+{
+    const Tolerance needed = error->kind == ERROR_VALUE ? TOLERATE_VALUES : TOLERATE_REPEATS;
+    return transfer->mapping.rejects && writer->tolerance >= needed && error->kind != ERROR_FOREIGN_KEY &&
+           (kind == WRITE_INSERT || kind == WRITE_INSERT_MISSING || kind == WRITE_UPDATE) &&
+           !writer->job->target->connection.failed;
+}
+
 /* No driver says which row of a statement failed, so a failed statement is halved until it is one row. */
 static bool write_halving(const Writer *writer, const Transfer *transfer, const Layout *layout,
                           WriteKind kind, const Rows *rows, int64_t *changed, Error *error)
@@ -40,6 +50,10 @@ static bool write_halving(const Writer *writer, const Transfer *transfer, const 
         error_prefix(error, "row %s", mapping_show_key(&transfer->mapping, rows->values, &arena));
         mapping_blame(&transfer->mapping, rows->values, transfer->mapping.to_types, error);
         arena_free(&arena);
+        if (may_skip(writer, transfer, kind, error)) {
+            error_prefix(error, "table %s", transfer->mapping.label);
+            return rejects_take(&transfer->mapping, REJECT_REFUSED, rows->values, 1, error);
+        }
     }
     if (rows->count == 1 || !writer->name_rows || writer->job->target->connection.failed)
         return false;
@@ -61,7 +75,11 @@ bool writer_write(Writer *writer, const Transfer *transfer, const Layout *layout
         if (!write_halving(writer, transfer, layout, kind, &slice, &count, error)) {
             writer->job->culprit = transfer;
             if (error_blames_rows(error))
-                error_advise(error, "Mend the row at the source, or what the target has against it.");
+                remedy_advise(&transfer->mapping,
+                              error->kind == ERROR_UNIQUE && transfer->loading == LOADING_APPEND
+                                  ? "Use --upsert to update the rows whose keys the target has."
+                                  : "Mend the row at the source, or what the target has against it.",
+                              NULL, error);
             return FAIL_IN(error, "table %s", transfer->mapping.label);
         }
         first += slice.count;

@@ -5,14 +5,23 @@
 #include "base/sorter.h"
 #include "engine/load/job.h"
 
+/* Which of the server's refusals cost only their row, where its mapping has rejects. */
+typedef enum Tolerance {
+    TOLERATE_NOTHING,
+    TOLERATE_VALUES,
+    TOLERATE_REPEATS /* of a unique value, too */
+} Tolerance;
+
 struct Writer {
     Job *job;
     bool rework;    /* an insert may find its key present */
     bool name_rows; /* find the row that the server refuses; costs a savepoint for each statement */
     bool replaying; /* every key that the deltas hold will be written again afterwards */
     bool replayed;
-    const char *filter; /* ends the query of writer_look_up(); or NULL */
-    Sorter *casualties; /* see casualties.h */
+    const char *filter;  /* ends the query of writer_look_up(); or NULL */
+    bool parks;          /* so an update that is left out would leave a made-up value behind */
+    Tolerance tolerance; /* needs `name_rows` */
+    Sorter *casualties;  /* see casualties.h */
 };
 
 void writer_free(Writer *writer);

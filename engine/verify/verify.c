@@ -3,6 +3,7 @@
 #include "engine/load/load.h"
 #include "engine/load/reader.h"
 #include "engine/load/snapshot.h"
+#include "engine/verify/excuses.h"
 
 typedef struct Side {
     Net *net;
@@ -34,12 +35,16 @@ static bool read_side(const Workspace *workspace, Session *session, const Select
                       error);
 }
 
-static bool report_differences(const Mapping *mapping, Net *net, const Verifier *verifier,
-                               Comparison *comparison, Error *error)
+static bool report_differences(const Mapping *mapping, Net *net, const Excuses *excuses,
+                               const Verifier *verifier, Comparison *comparison, Error *error)
 {
     Arena arena = {0};
     bool ok = true;
     for (NetChange change; ok && (ok = net_next(net, &change, error)) && change.key.data;) {
+        if (change.after && excuses_cover(excuses, mapping, change.after)) {
+            comparison->skipped += change.pluses;
+            continue;
+        }
         const int64_t changed = change.pluses < change.minuses ? change.pluses : change.minuses;
         const int64_t rows[DIFFERENCE_KINDS] = {change.pluses - changed, change.minuses - changed, changed};
         for (size_t kind = 0; kind < DIFFERENCE_KINDS; kind++) {
@@ -55,8 +60,8 @@ static bool report_differences(const Mapping *mapping, Net *net, const Verifier 
     return ok;
 }
 
-static bool compare(const Workspace *workspace, const Mapping *mapping, const Verifier *verifier,
-                    Comparison *comparison, Error *error)
+static bool compare(const Workspace *workspace, const Mapping *mapping, const Excuses *excuses,
+                    const Verifier *verifier, Comparison *comparison, Error *error)
 {
     Arena arena = {0};
     const Selection from = mapping_select_source(mapping, &arena);
@@ -74,19 +79,19 @@ static bool compare(const Workspace *workspace, const Mapping *mapping, const Ve
     side.types = mapping->to_types;
     side.sign = MINUS;
     ok = ok && read_side(workspace, mapping->target, &to, &side, error) &&
-         report_differences(mapping, side.net, verifier, comparison, error);
+         report_differences(mapping, side.net, excuses, verifier, comparison, error);
     net_free(side.net);
     arena_free(&arena);
     return ok;
 }
 
-static bool compare_all(const Workspace *workspace, const TransferList *transfers, const Verifier *verifier,
-                        Error *error)
+static bool compare_all(const Workspace *workspace, const TransferList *transfers, const Excuses *excuses,
+                        const Verifier *verifier, Error *error)
 {
     for (size_t i = 0; i < transfers->count; i++) {
         const Mapping *mapping = &transfers->items[i]->mapping;
         Comparison comparison = {.table = mapping->label, .table_missing = !mapping->to};
-        if (mapping->to && !compare(workspace, mapping, verifier, &comparison, error))
+        if (mapping->to && !compare(workspace, mapping, excuses, verifier, &comparison, error))
             return FAIL_IN(error, "table %s", mapping->label);
         verifier->compared(verifier->context, &comparison);
     }
@@ -109,10 +114,12 @@ bool verify_run(Workspace *workspace, const Choice *choice, const Verifier *veri
                         LIST_PUSH(arena, transfers), error))
             return false;
 
-    if (!snapshot_begin(source, &transfers, error))
+    Excuses excuses;
+    if (!excuses_read(target, choice, &transfers, arena, &excuses, error) ||
+        !snapshot_begin(source, &transfers, error))
         return false;
     const bool ok = session_begin(target, ACCESS_READ, error) &&
-                    session_end(target, compare_all(workspace, &transfers, verifier, error), error);
+                    session_end(target, compare_all(workspace, &transfers, &excuses, verifier, error), error);
     session_rollback(source);
     return ok;
 }

@@ -16,6 +16,7 @@ typedef struct Comparison {
     const char *table;
     bool table_missing;
     int64_t source_rows;
+    int64_t skipped; /* of these, how many differ because --skip-bad-rows has left them out */
     int64_t counts[DIFFERENCE_KINDS];
 } Comparison;
 

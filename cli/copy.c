@@ -1,0 +1,91 @@
+/* dpr copy, and what its --check has found. */
+#include "cli/grid.h"
+#include "cli/handlers.h"
+#include "engine/load/check.h"
+
+#include <inttypes.h>
+
+static void print_rows(Terminal *terminal, const CheckReport *report)
+{
+    static const char *const titles[] = {"FINDING", "TABLE", "COLUMN", "KEY", "VALUE"};
+    Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
+    for (size_t i = 0; i < report->misfits.count; i++) {
+        const Misfit *misfit = &report->misfits.items[i];
+        for (size_t r = 0; r < misfit->first.count; r++) {
+            grid_number(&grid, (int64_t)i + 1);
+            grid_text(&grid, misfit->table);
+            grid_text(&grid, misfit->column);
+            grid_text(&grid, misfit->first.items[r].key);
+            grid_text(&grid, misfit->first.items[r].value);
+        }
+    }
+    grid_finish(&grid);
+}
+
+static void print_misfits(Terminal *terminal, const CheckReport *report)
+{
+    static const char *const titles[] = {"FINDING", "TABLE", "COLUMN", "ROWS", "CAUSE", "REMEDY"};
+    bool any_rows = false;
+    for (size_t i = 0; i < report->misfits.count; i++)
+        any_rows = any_rows || report->misfits.items[i].rows > 0;
+    if (any_rows) {
+        print_rows(terminal, report);
+        terminal_write(terminal, "\n");
+    }
+    Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
+    for (size_t i = 0; i < report->misfits.count; i++) {
+        const Misfit *misfit = &report->misfits.items[i];
+        grid_number(&grid, (int64_t)i + 1);
+        grid_text(&grid, misfit->table);
+        grid_text(&grid, misfit->column);
+        grid_number(&grid, misfit->rows > 0 ? misfit->rows : NO_NUMBER);
+        grid_text(&grid, misfit->cause);
+        grid_text(&grid, misfit->remedy);
+    }
+    grid_finish(&grid);
+}
+
+static bool check(Invocation *call, const CopyRequest *request, Error *error)
+{
+    Terminal *terminal = call->terminal;
+    CheckReport report;
+    Summary summary = {0};
+    const bool ok = check_run(call->workspace, request, &report, &summary, error);
+    call->found = ok && report.misfits.count > 0;
+    if (call->found)
+        print_misfits(terminal, &report);
+    for (size_t i = 0; ok && i < summary.notes.count; i++)
+        terminal->log.message(terminal, SEVERITY_WARNING, summary.notes.items[i]);
+    if (ok)
+        log_notice(&terminal->log, MSG_CHECKED,
+                   "%zu finding%s in %" PRId64 " row%s of %zu table%s. Nothing was written.",
+                   report.misfits.count, text_plural((int64_t)report.misfits.count), report.rows,
+                   text_plural(report.rows), report.tables, text_plural((int64_t)report.tables));
+    summary_free(&summary);
+    return ok;
+}
+
+bool run_copy(Invocation *call, Error *error)
+{
+    const Arguments *arguments = call->arguments;
+    const bool append = argument_flag(arguments, P_APPEND);
+    const bool upsert = argument_flag(arguments, P_UPSERT);
+    const int ways = argument_flag(arguments, P_REPLACE) + append + upsert;
+    const CopyRequest request = {.choice = chosen_tables(arguments),
+                                 .may_have_rows = ways > 0,
+                                 .loading = append   ? LOADING_APPEND
+                                            : upsert ? LOADING_UPSERT
+                                                     : LOADING_REPLACE,
+                                 .data_only = argument_flag(arguments, P_DATA_ONLY)};
+    const bool checks = argument_flag(arguments, P_CHECK);
+    if (ways > 1 || (checks && call->workspace->rehearsal)) {
+        error_set(error, MSG_USAGE, "%s exclude each other",
+                  ways > 1 ? "--replace, --append and --upsert" : "--check and --dry-run");
+        return FAIL_ADVISING(error, "Give only one of them.");
+    }
+    if (!check_choice(&request.choice, error))
+        return false;
+    Summary summary = {0};
+    return checks ? check(call, &request, error)
+                  : close_with(call, &summary, copy_run(call->workspace, &request, &summary, error));
+}
