@@ -266,6 +266,14 @@ bool member_delete(Session *control, const Member *member, Error *error)
             store_blame(&column_table, error));
 }
 
+bool member_write_skipping(Session *control, const Member *member, Error *error)
+{
+    return session_execute(control, error, "UPDATE %C SET SKIP_BAD_ROWS = %L WHERE " FOR_MEMBER, MEMBER_TABLE,
+                           member->skips, member->qualifier, member->set_name, member->whos_on_first,
+                           member->target.schema, member->target.name) ||
+           store_blame(&member_table, error);
+}
+
 bool member_write_state(Session *control, const Member *member, const char *state, Error *error)
 {
     return session_execute(control, error, "UPDATE %C SET MEMBER_STATE = %L, TICKET = NULL WHERE " FOR_MEMBER,

@@ -80,3 +80,23 @@ bool skipped_read(Session *target, const SetKey *set, Arena *arena, SkipList *li
     *list = (SkipList){found.items, found.count};
     return ok;
 }
+
+bool skipped_find(Session *target, const SetKey *set, const char *id, Arena *arena, SkipList *list,
+                  Error *error)
+{
+    Found found;
+    const bool ok = store_select(target, &skipped_table, arena, &found, error, "WHERE %s AND SKIP_ID = %L",
+                                 set_key_condition(target, set, arena), id);
+    *list = (SkipList){found.items, found.count};
+    return ok;
+}
+
+bool skipped_count(Session *target, const SetKey *set, int64_t *count, Error *error)
+{
+    Arena arena = {0};
+    const bool ok =
+        session_query_integer(target, count, error, "SELECT count(*) FROM %C WHERE %s AND COPIES IS NOT NULL",
+                              SKIPPED_TABLE, set_key_condition(target, set, &arena));
+    arena_free(&arena);
+    return ok;
+}

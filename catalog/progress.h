@@ -27,4 +27,10 @@ typedef struct SkipList {
 
 MUST_CHECK bool skipped_read(Session *target, const SetKey *set, Arena *arena, SkipList *list, Error *error);
 
+/* Those with this id, of which there is hardly ever more than one. */
+MUST_CHECK bool skipped_find(Session *target, const SetKey *set, const char *id, Arena *arena, SkipList *list,
+                             Error *error);
+/* Without the orders that Apply has yet to obey. */
+MUST_CHECK bool skipped_count(Session *target, const SetKey *set, int64_t *count, Error *error);
+
 #endif

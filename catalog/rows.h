@@ -303,6 +303,8 @@ typedef struct Member {
     const char *all_columns; /* YES where 'dpr replicate' is to keep it to all columns of its source */
     const char *create_target;
     const char *lower_names;
+    const char *zero_dates; /* YES where they become NULL */
+    const char *skips;      /* YES where bad rows are left out, and kept as skipped changes */
     const char *ticket; /* of a new or loaded member, from when Apply first sees it so until it is in step */
 } Member;
 
@@ -317,6 +319,7 @@ typedef struct MemberColumn {
     const char *is_key;
     int64_t number;
     const char *expression; /* SQL for a calculated column; else the source column's name as it is */
+    const char *cast;       /* a type as base/cast.h reads it; or NULL */
 } MemberColumn;
 
 /* COL_TYPE */
@@ -373,11 +376,11 @@ typedef struct ProgressRow {
     int64_t settled; /* at a replica: up to where its own units have been answered by the master's values */
 } ProgressRow;
 
-/* IBMSNAP_SKIPPED: the changes that an operator has had Apply pass over. It commits with the progress row. */
+/* IBMSNAP_SKIPPED: the changes that Apply has passed over. It commits with the progress row. */
 typedef struct Skipped {
     SetKey set;
     Name target;
-    const char *row; /* as mapping_identify() gives it */
+    const char *row; /* as mapping_identify() gives it; the id, where no operator has asked for the skip */
     const char *id;  /* short and random, for commands */
     int64_t time;
     const char *message; /* what the set had stopped with */

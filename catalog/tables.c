@@ -163,6 +163,8 @@ static const ControlColumn member_columns[] = {
     COLUMN(Member, "ALL_COLUMNS", TEXT, REQUIRED, all_columns),
     COLUMN(Member, "CREATE_TARGET", TEXT, REQUIRED, create_target),
     COLUMN(Member, "LOWER_NAMES", TEXT, REQUIRED, lower_names),
+    COLUMN(Member, "ZERO_DATES", TEXT, OPTIONAL, zero_dates),
+    COLUMN(Member, "SKIP_BAD_ROWS", TEXT, OPTIONAL, skips),
     COLUMN(Member, "TICKET", TEXT, OPTIONAL, ticket),
 };
 const ControlTable member_table = TABLE(MEMBER_TABLE, member_columns, sizeof(Member));
@@ -178,6 +180,7 @@ static const ControlColumn column_columns[] = {
     COLUMN(MemberColumn, "IS_KEY", TEXT, REQUIRED, is_key),
     COLUMN(MemberColumn, "COLNO", NUMBER, REQUIRED, number),
     COLUMN(MemberColumn, "EXPRESSION", TEXT, REQUIRED, expression),
+    COLUMN(MemberColumn, "CAST_TYPE", TEXT, OPTIONAL, cast),
 };
 const ControlTable column_table = TABLE(COLUMN_TABLE, column_columns, sizeof(MemberColumn));
 

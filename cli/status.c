@@ -71,7 +71,8 @@ static void print_troubles(Terminal *terminal, const SetReport *report, const ch
 {
     const SetRow *set = report->set;
     const Remedies remedies = remedies_for(report, control, arena);
-    if (report->error || report->source_error || report->unsent > 0 || report->conflicts > 0)
+    if (report->error || report->source_error || report->unsent > 0 || report->conflicts > 0 ||
+        report->skipped > 0)
         terminal_write(terminal, "\n");
     if (report->unsent > 0)
         terminal_line(terminal, "%s %s has %" PRId64 " change%s of the replica to send.", set->qualifier,
@@ -79,6 +80,10 @@ static void print_troubles(Terminal *terminal, const SetReport *report, const ch
     if (report->conflicts > 0)
         terminal_line(terminal, "%s %s keeps %" PRId64 " conflict%s: dpr conflicts %s", set->qualifier,
                       set->name, report->conflicts, text_plural(report->conflicts),
+                      text_shell_word(arena, control));
+    if (report->skipped > 0)
+        terminal_line(terminal, "%s %s keeps %" PRId64 " skipped row%s: dpr conflicts %s", set->qualifier,
+                      set->name, report->skipped, text_plural(report->skipped),
                       text_shell_word(arena, control));
     if (report->error)
         terminal_line(terminal, "%s %s failed: %s", set->qualifier, set->name, report->error);
@@ -127,6 +132,7 @@ static json_t *set_json(const SetReport *report, const char *control, int64_t mo
         {"backlog", number_json(report->backlog)},
         {"unsent", number_json(report->unsent)},
         {"conflicts", number_json(report->conflicts)},
+        {"skipped", number_json(report->skipped)},
         {"lag_seconds",
          report->lag == NO_NUMBER ? json_null() : json_real((double)report->lag / (double)SECOND)},
         {"error", text_json(report->error)},

@@ -5,6 +5,7 @@
 #include "engine/admin/cascade.h"
 #include "engine/admin/format.h"
 #include "engine/expression.h"
+#include "engine/member/leniency.h"
 
 typedef struct Alteration {
     Draft draft;
@@ -141,6 +142,15 @@ static bool restore_tag(Draft *draft, Tag tag, Error *error)
         if (text_equal(column->is_key, YES))
             draft->rows.columns.items[0].is_key = YES;
     }
+    return true;
+}
+
+static bool restore(Alteration *alteration, Error *error)
+{
+    Draft *draft = &alteration->draft;
+    if (!restore_tag(draft, alteration->tag, error))
+        return false;
+    leniency_carry_over(&alteration->old, &draft->rows);
     return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan, error);
 }
 
@@ -187,7 +197,7 @@ bool admin_alter_member(Workspace *workspace, const SetName *set, const MemberRe
     const MemberRequest merged = merge(&alteration, request, given);
     draft->request = &merged;
     if (!request_check(&merged, error) || !definition_draw(draft, &old->target, error) ||
-        !restore_tag(draft, alteration.tag, error) || !cascade_settle(draft, &others, error))
+        !restore(&alteration, error) || !cascade_settle(draft, &others, error))
         return false;
 
     Member *member = &draft->rows.member;

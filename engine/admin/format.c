@@ -70,8 +70,8 @@ static bool check_format(const Mapping *mapping, const Table *to, Arena *arena, 
         }
         const Column *column = &to->columns.items[index];
         written[index] = true;
-        if (kinds_clash(&mapped->from->type, &column->type) ||
-            is_narrower(&mapped->from->type, &column->type))
+        if (!mapped_is_cast(mapped) && (kinds_clash(&mapped->from->type, &column->type) ||
+                                        is_narrower(&mapped->from->type, &column->type)))
             texts_add(arena, &faults,
                       arena_format(arena, "%s is %s, and is to hold %s", column->name, column->declared,
                                    mapped->from->declared));

@@ -13,7 +13,7 @@
 #include "engine/capture/registration.h"
 #include "engine/expression.h"
 #include "engine/load/builder.h"
-#include "engine/member/plan.h"
+#include "engine/member/leniency.h"
 
 typedef struct Entry {
     MemberRows rows;
@@ -38,6 +38,7 @@ typedef struct Setup {
     MemberColumns columns;
     Entries added;       /* the members to add */
     Entries altered;     /* those that are to have other columns or rows now */
+    Members switched;    /* those that only start or cease to skip bad rows */
     NameList registered; /* by this run */
     bool stored;
     int64_t version; /* of the progress row, before the cycle */
@@ -191,6 +192,15 @@ static bool may_stay(const Member *member, const MemberColumns *columns, const R
     return may;
 }
 
+/* The rows that the target has are right either way, so the member needs no load. */
+static bool switch_skipping(Setup *setup, const Member *member, bool skips)
+{
+    Member *switched = LIST_PUSH(setup->arena, setup->switched);
+    *switched = *member;
+    switched->skips = skips ? YES : NO;
+    return true;
+}
+
 static bool plan_route(Setup *setup, const Route *asked, Error *error)
 {
     const ReplicateRequest *request = setup->request;
@@ -203,8 +213,12 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
         (member && !check_member(setup, member, &route, error)) ||
         !check_same_tag(setup, &stored, route.target.name, error))
         return false;
-    if (member && is_as_asked(member, &columns, &route))
-        return true;
+    const MemberRows old = {member ? *member : (Member){0}, columns};
+    leniency_inherit(&old, &request->choice, setup->arena, &route);
+    const bool same_values = member && leniency_keeps_values(&old, &route);
+    const bool same_skips = route.skips == text_equal(old.member.skips, YES);
+    if (same_values && is_as_asked(member, &columns, &route))
+        return same_skips || switch_skipping(setup, member, route.skips);
     if (member && !route.where)
         route.where = member->predicates;
     for (size_t i = 0;
@@ -227,10 +241,10 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     Entry entry = {0};
     if (!route_plan(subscription->source, subscription->target, &route, lower_names, false, setup->arena,
                     &entry.transfer, error)) {
-        if (!may_stay(member, &columns, asked, error))
+        if (!same_values || !may_stay(member, &columns, asked, error))
             return false;
         error_clear(error);
-        return true;
+        return same_skips || switch_skipping(setup, member, route.skips);
     }
     if ((!member && !tags_check_free(&setup->taken, &entry.transfer->mapping, setup->arena, error)) ||
         (entry.transfer->mapping.to && request->structure > 0 && request->structure != STRUCTURE_USER_COPY &&
@@ -255,6 +269,11 @@ static bool check_two_way(Setup *setup, Error *error)
     const ReplicateRequest *request = setup->request;
     setup->two_way = request->structure == STRUCTURE_REPLICA ||
                      (setup->set_existed && text_equal(setup->subscription.set.type, TWO_WAY_SET));
+    if (setup->two_way && *leniency_show(&request->choice, setup->arena)) {
+        error_set(error, MSG_USAGE, "a replica sends its rows back, so it cannot have%s",
+                  leniency_show(&request->choice, setup->arena));
+        return FAIL_ADVISING(error, "Mend such values at the master, or replicate one way.");
+    }
     if (setup->two_way)
         return two_way_check_units(setup->subscription.target, request->units, error);
     if (!request->gives_level && !request->resolve && request->units == UNITS_AS_THEY_ARE)
@@ -397,6 +416,9 @@ static bool store_rows(Subscription *subscription, void *context, Error *error)
                              : subscription_store(subscription, error)) ||
         (setup->two_way && !store_policy(setup, error)))
         return false;
+    for (size_t i = 0; i < setup->switched.count; i++)
+        if (!member_write_skipping(subscription->control, &setup->switched.items[i], error))
+            return false;
     for (size_t l = 0; l < COUNT_OF(lists); l++)
         for (size_t i = 0; i < lists[l]->count; i++)
             if (!store_member(subscription, &lists[l]->items[i], &members, error))
@@ -428,7 +450,7 @@ static bool set_up(Setup *setup, Error *error)
     const bool has_policy =
         setup->request->gives_level || setup->request->resolve || setup->request->units != UNITS_AS_THEY_ARE;
     if (setup->set_existed && !renamed && !has_policy &&
-        setup->added.count + setup->altered.count + setup->registered.count == 0)
+        setup->added.count + setup->altered.count + setup->switched.count + setup->registered.count == 0)
         return true;
     setup->stored = subscription_change(subscription, store_rows, setup, error);
     return setup->stored;
@@ -477,6 +499,7 @@ static void announce(const Setup *setup)
     if (request->choice.tag)
         buffer_format(&choice, " --tag %s", text_shell_word(arena, request->choice.tag));
     buffer_add(&choice, request->choice.lower_names ? " --names lower" : "");
+    buffer_add(&choice, leniency_show(&request->choice, arena));
 
     if (setup->registered.count > 0)
         admin_announce_triggers(subscription->source, setup->registered.count);
@@ -529,8 +552,12 @@ bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summ
 
     workspace_keep(workspace);
     for (size_t i = 0; i < setup.altered.count; i++)
-        log_notice(workspace->log, MSG_MEMBER_CHANGED, "%s has other columns or rows from now on.",
+        log_notice(workspace->log, MSG_MEMBER_CHANGED, "%s has other columns, rows or values from now on.",
                    setup.altered.items[i].transfer->mapping.label);
+    for (size_t i = 0; i < setup.switched.count; i++)
+        log_notice(workspace->log, MSG_MEMBER_CHANGED, "%s %s from now on.",
+                   setup.switched.items[i].target.name,
+                   text_equal(setup.switched.items[i].skips, YES) ? "skips bad rows" : "stops at a bad row");
     if (setup.added.count > 0 || setup.registered.count > 0)
         announce(&setup);
     *follow = (ApplyRequest){.control = arena_text(setup.arena, setup.subscription.control->address.name),

@@ -128,12 +128,12 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Tra
     Session *target = subscription->target;
     SkipList now;
     if (!progress_claim(target, &subscription->key, error) ||
-        !skipped_read(target, &subscription->key, arena, &now, error))
+        !skipped_find(target, &subscription->key, id, arena, &now, error))
         return false;
     Job job = job_make(subscription->workspace, target, arena);
     bool ok = true;
     for (size_t i = 0; i < now.count; i++)
-        if (text_equal(now.items[i].id, id) && now.items[i].image)
+        if (now.items[i].image)
             ok = (!transfer || write_change(&job, transfer, &now.items[i], error)) &&
                  store_delete(target, &skipped_table, &now.items[i], error);
     job_free(&job);

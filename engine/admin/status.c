@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "catalog/conflicts.h"
+#include "catalog/progress.h"
 #include "engine/admin/backlog.h"
 #include "engine/lease.h"
 
@@ -12,7 +13,7 @@ typedef struct Inspection {
     Workspace *workspace;
     Session *control;
     const char *control_id;
-    /* Sources that could not be opened, and why. Many sets may share one, and each try may take long. */
+    /* Servers that could not be opened, and why. Many sets may share one, and each try may take long. */
     TextList unreachable;
     TextList reasons;
 } Inspection;
@@ -63,6 +64,25 @@ static void measure_two_way(Inspection *inspection, SetReport *report)
     error_clear(&error);
 }
 
+static int64_t count_skipped(Inspection *inspection, const SetRow *set)
+{
+    Arena *arena = &inspection->workspace->arena;
+    Session *target = NULL;
+    Error error = {0};
+    int64_t count = NO_NUMBER;
+    if (texts_find(&inspection->unreachable, set->target_server) != NOT_FOUND)
+        return NO_NUMBER;
+    if (!workspace_open(inspection->workspace, set->target_server, OPEN_EXISTING, &target, &error)) {
+        texts_add(arena, &inspection->unreachable, set->target_server);
+        texts_add(arena, &inspection->reasons, error_describe(&error, arena));
+    } else if (!skipped_count(target, &(SetKey){inspection->control_id, set->qualifier, set->name}, &count,
+                              &error)) {
+        count = NO_NUMBER;
+    }
+    error_clear(&error);
+    return count;
+}
+
 static bool has_work_waiting(const SetRow *set, const Members *members)
 {
     bool waiting = set->status == STATUS_MORE_BLOCKS || set->order_kind || set_was_edited(set);
@@ -110,6 +130,7 @@ static bool inspect(Inspection *inspection, const SetRow *set, SetReport *report
     }
     if (text_equal(set->type, TWO_WAY_SET))
         measure_two_way(inspection, report);
+    report->skipped = count_skipped(inspection, set);
     report->state = judge(set, &members, report->unsent > 0 ? report->unsent : report->backlog);
     return true;
 }

@@ -22,8 +22,9 @@ typedef struct SetReport {
     int64_t lag;     /* the age of the oldest of them, in microseconds */
     int64_t
         unsent; /* the changes that wait at a replica; NO_NUMBER where there is none, or it is out of reach */
-    int64_t conflicts;        /* that its master keeps; likewise */
-    const char *error;        /* of the last cycle, as a whole message; or NULL */
+    int64_t conflicts; /* that its master keeps; likewise */
+    int64_t skipped;   /* rows that its target keeps as skipped; NO_NUMBER where that is out of reach */
+    const char *error; /* of the last cycle, as a whole message; or NULL */
     const char *source_error; /* why backlog and lag are NO_NUMBER; or NULL */
     const LeaseRow *apply;    /* the process that runs its qualifier; NULL where none does */
     int64_t last_seen;        /* when an Apply last ran it, or said that it was alive; or NO_NUMBER */

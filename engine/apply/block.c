@@ -1,6 +1,7 @@
 #include "engine/apply/block.h"
 
 #include "catalog/progress.h"
+#include "engine/apply/keeper.h"
 #include "engine/apply/replay.h"
 #include "engine/apply/report.h"
 #include "engine/apply/sieve.h"
@@ -22,6 +23,7 @@ void block_start(Block *block, Cycle *cycle)
         lane->feed = lane->plan->ccd.table ? &lane->plan->ccd : &lane->plan->member.source;
         *LIST_PUSH(&block->arena, block->job.transfers) = lane->transfer;
     }
+    job_allow_rejects(&block->job);
 }
 
 bool block_aim(Block *block, const Pass *pass, int64_t through, Error *error)
@@ -65,7 +67,7 @@ bool block_write(Block *block, Error *error)
                     statements_run(block->job.target, &block->cycle->statements, BEFORE_CHANGES, error) &&
                     stage_prepare(block, error) &&
                     (method ? method->write(method->context, block, error) : load_run(&block->job, error)) &&
-                    sieve_write(block, error) &&
+                    sieve_write(block, error) && keeper_write(block, error) &&
                     statements_run(block->job.target, &block->cycle->statements, AFTER_CHANGES, error) &&
                     stage_publish(block->cycle, &block->progress, error) &&
                     tenure_confirm(block->cycle->runner, error);
@@ -80,6 +82,7 @@ bool block_accept(Block *block, Error *error)
     cycle->progress.version++;
     cycle->uneven = cycle->must_write = false;
     sieve_report(block);
+    keeper_report(block);
     cycle->runner->owes_pruning = true;
     if (cycle->runner->summary)
         job_summarise(&block->job, cycle->runner->summary);

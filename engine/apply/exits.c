@@ -60,11 +60,12 @@ void exits_call_done(Cycle *cycle, const Error *failure)
     error_clear(&error);
 }
 
-/* The others have no changes that could bring a load of unknown age up to date. */
+/* The others have no changes that could bring a load of unknown age up to date, or need dpr to read their
+ * values. */
 static bool is_for_exit(const Lane *lane)
 {
     const Mapping *mapping = &lane->plan->member.transfer.mapping;
-    return lane->refresh && mapping->to && mapping->keeps == KEEP_CURRENT &&
+    return lane->refresh && mapping->to && mapping->keeps == KEEP_CURRENT && mapping_is_exact(mapping) &&
            lane->plan->member.source.kind == SOURCE_CAPTURED && !lane->plan->ccd.table &&
            !lane->origin.registration->disable_refresh;
 }

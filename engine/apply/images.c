@@ -55,8 +55,11 @@ static Selection select_images(const Fetch *fetch, const Side *sides, size_t cou
     selection_add(&selection, arena, FRAME_UNIT, (Type){.kind = TYPE_INTEGER});
     selection_add(&selection, arena, FRAME_SEQUENCE, (Type){.kind = TYPE_INTEGER});
     selection_add(&selection, arena, FRAME_OPERATION, (Type){.kind = TYPE_TEXT});
-    for (size_t i = 0; i < mapped.fields.count; i++)
-        selection_add(&selection, arena, arena_format(arena, "f%zu", i), mapped.fields.items[i].type);
+    for (size_t i = 0; i < mapped.fields.count; i++) {
+        Field *field = LIST_PUSH(arena, selection.fields);
+        *field = mapped.fields.items[i];
+        field->sql = arena_format(arena, "f%zu", i);
+    }
 
     Sql sql = session_sql(fetch->session);
     sql_add(&sql, "(");

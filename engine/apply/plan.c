@@ -16,6 +16,8 @@ static void sign_lane(Buffer *signature, const Lane *lane)
                                  member->predicates,
                                  member->create_target,
                                  member->lower_names,
+                                 member->zero_dates,
+                                 member->skips,
                                  member->condensed,
                                  member->reads_ccd,
                                  lane->origin.registration->ccd.name,
@@ -32,6 +34,7 @@ static void sign_lane(Buffer *signature, const Lane *lane)
         sign(signature, column->type);
         sign(signature, column->is_key);
         sign(signature, column->expression);
+        sign(signature, column->cast);
     }
 }
 

@@ -3,9 +3,12 @@
 #include "engine/apply/orders.h"
 #include "engine/row_image.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 typedef struct Entry {
     Skipped row;
-    const char *identity; /* of the kept row; NULL where there is none, or it cannot be read */
+    const char *identity; /* of the kept row; empty where there is none, or it cannot be read */
     bool obeyed;
     bool changed;
     bool taken; /* in this block */
@@ -17,7 +20,7 @@ struct Sieve {
     struct {
         Entry *items;
         size_t count;
-    } entries;
+    } entries; /* in order of identity */
 };
 
 static bool is_obeyed(const Cycle *cycle, const Skipped *skipped)
@@ -62,18 +65,51 @@ static int64_t supersede(const Mapping *mapping, Entry *entry, int64_t copies)
     return mapping->keyed ? copies : outweighs ? sum : 0;
 }
 
+static const char *identify_fitted(const Mapping *mapping, const Value *row, Arena *arena)
+{
+    Error misfit = {0};
+    Value *fitted = ARENA_ARRAY(arena, Value, mapping->layout.width);
+    const bool fits = mapping_fit(mapping, row, fitted, arena, &misfit);
+    error_clear(&misfit);
+    return mapping_identify(mapping, fits ? fitted : row, fits ? mapping->to_types : mapping->from_types,
+                            arena);
+}
+
+/* A row that the server has refused is kept as it was fitted. Only a key is the same before and after that.
+ */
+static const char *identify(const Mapping *mapping, const Value *row, Arena *arena)
+{
+    return mapping->keyed ? mapping_identify(mapping, row, mapping->from_types, arena)
+                          : identify_fitted(mapping, row, arena);
+}
+
+static int by_identity(const void *left, const void *right)
+{
+    return strcmp(((const Entry *)left)->identity, ((const Entry *)right)->identity);
+}
+
+/* The place of the first entry with this identity, if there is one. */
+static size_t seek(const Sieve *sieve, const char *identity)
+{
+    size_t low = 0;
+    for (size_t high = sieve->entries.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (strcmp(sieve->entries.items[middle].identity, identity) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* The row that stopped the set was named as the source has it, or as the target would. */
-static Entry *find_order(const Sieve *sieve, const Value *row, const char *identity, Arena *arena)
+static Entry *find_order(const Sieve *sieve, const Value *row, Arena *arena)
 {
     const Mapping *mapping = &sieve->lane->transfer->mapping;
     if (sieve->block->cycle->obeyed.count == 0)
         return NULL;
-    Error misfit = {0};
-    Value *fitted = ARENA_ARRAY(arena, Value, mapping->layout.width);
-    const char *as_fitted = mapping_fit(mapping, row, fitted, arena, &misfit)
-                                ? mapping_identify(mapping, fitted, mapping->to_types, arena)
-                                : identity;
-    error_clear(&misfit);
+    const char *identity = mapping_identify(mapping, row, mapping->from_types, arena);
+    const char *as_fitted = identify_fitted(mapping, row, arena);
     for (size_t i = 0; i < sieve->entries.count; i++) {
         Entry *entry = &sieve->entries.items[i];
         if (entry->obeyed && (text_equal(entry->row.row, identity) || text_equal(entry->row.row, as_fitted)))
@@ -87,11 +123,13 @@ static int64_t sift(void *context, const Value *row, int64_t copies)
     const Sieve *sieve = context;
     const Mapping *mapping = &sieve->lane->transfer->mapping;
     Arena arena = {0};
-    const char *identity = mapping_identify(mapping, row, mapping->from_types, &arena);
-    Entry *order = find_order(sieve, row, identity, &arena);
-    for (size_t i = 0; copies != 0 && i < sieve->entries.count; i++) {
+    const char *identity = identify(mapping, row, &arena);
+    Entry *order = find_order(sieve, row, &arena);
+    for (size_t i = seek(sieve, identity); copies != 0 && i < sieve->entries.count; i++) {
         Entry *entry = &sieve->entries.items[i];
-        if (entry != order && entry->row.copies != 0 && text_equal(entry->identity, identity))
+        if (!text_equal(entry->identity, identity))
+            break;
+        if (entry != order && entry->row.copies != 0)
             copies = supersede(mapping, entry, copies);
     }
     if (order && copies != 0)
@@ -112,15 +150,19 @@ void sieve_install(Block *block)
             const Skipped *skipped = &cycle->skips.items[i];
             if (!name_equal(&skipped->target, &mapping->target_name))
                 continue;
+            Arena scratch = {0};
             const Value *row =
-                skipped->image && mapping->to ? row_image_read(mapping, skipped->image, &block->arena) : NULL;
-            *LIST_PUSH(&block->arena, sieve->entries) = (Entry){
-                .row = *skipped,
-                .obeyed = is_obeyed(cycle, skipped),
-                .identity = row ? mapping_identify(mapping, row, mapping->from_types, &block->arena) : NULL};
+                skipped->image && mapping->to ? row_image_read(mapping, skipped->image, &scratch) : NULL;
+            *LIST_PUSH(&block->arena, sieve->entries) =
+                (Entry){.row = *skipped,
+                        .obeyed = is_obeyed(cycle, skipped),
+                        .identity = row ? arena_text(&block->arena, identify(mapping, row, &scratch)) : ""};
             mapping->sift = sift;
             mapping->sieve = sieve;
+            arena_free(&scratch);
         }
+        if (sieve->entries.count > 1)
+            qsort(sieve->entries.items, sieve->entries.count, sizeof(Entry), by_identity);
     }
 }
 

@@ -1,5 +1,6 @@
 /*
- * Keeps the changes that an operator has skipped out of a block, and keeps their record true.
+ * Keeps the changes that an operator has skipped out of a block, and keeps the record of all skipped ones
+ * true.
  *
  * A kept change is always the newest state of its row that the target lacks: it is dropped once a later
  * change of that row arrives, or the table is loaded. So retrying it can never undo anything.

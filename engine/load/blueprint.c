@@ -141,8 +141,8 @@ static void carry_behaviour(const Drawing *d, const Mapped *mapped, Column *colu
     if (column->identity != from->identity && d->same_engine)
         NOT_CARRIED(d, "%s is an identity BY DEFAULT, not ALWAYS, so that a changed key can be written",
                     column->name);
-    column->follows_updates = from->follows_updates && d->same_engine;
-    if (from->follows_updates && !d->same_engine)
+    column->follows_updates = from->follows_updates && keeps_own_type(d, mapped);
+    if (from->follows_updates && !column->follows_updates)
         NOT_CARRIED(d, "the ON UPDATE CURRENT_TIMESTAMP of %s is not carried", column->name);
     if (from->odd_sequence)
         NOT_CARRIED(d, "%s has a counter of its own that counts by one, in the place of the sequence %s",
@@ -358,14 +358,6 @@ static void draw_family(const Drawing *d)
         NOT_CARRIED(d, "it is one plain table, with the rows of all partitions");
 }
 
-static bool has_casts(const Mapping *mapping)
-{
-    for (size_t i = 0; i < mapping->columns.count; i++)
-        if (mapped_is_cast(&mapping->columns.items[i]))
-            return true;
-    return false;
-}
-
 static bool draw_the_rest(const Drawing *d, Error *error)
 {
     const Table *from = d->from;
@@ -389,8 +381,9 @@ static bool draw_the_rest(const Drawing *d, Error *error)
     if (from->resolves_conflicts)
         NOT_CARRIED(d, "its ON CONFLICT clauses are not carried");
     d->table->referenced_by = from->referenced_by;
-    d->table->options =
-        d->same_engine && table_key(d->table) && !(d->plain && has_casts(d->mapping)) ? from->options : NULL;
+    d->table->options = d->same_engine && table_key(d->table) && !(d->plain && mapping_has_casts(d->mapping))
+                            ? from->options
+                            : NULL;
     return true;
 }
 

@@ -87,13 +87,19 @@ typedef struct Filler {
     Arena arena;
 } Filler;
 
+static bool source_repeats_key(const Filler *filler, const NetChange *change)
+{
+    return (filler->space == IN_MERGE ? change->all_pluses : change->pluses) > 1;
+}
+
 static bool refuse_duplicate(Filler *filler, const NetChange *change, Error *error)
 {
     const Mapping *mapping = filler->mapping;
+    const bool at_source = source_repeats_key(filler, change);
     error_set(error, MSG_DUPLICATE_KEY,
               "table %s: two rows of the %s have the key %s, as the target compares keys", mapping->label,
-              change->pluses > 1 ? "source" : "target",
-              mapping_show_key(mapping, change->pluses > 1 ? change->after : change->before, &filler->arena));
+              at_source ? "source" : "target",
+              mapping_show_key(mapping, at_source ? change->any : change->before, &filler->arena));
     return FAIL_ADVISING(error, "Change one of them, or choose a key that tells them apart.");
 }
 
@@ -131,7 +137,7 @@ static bool is_respelled(const Mapping *mapping, const DeltaRow *row)
 static const Value *fit_before(Filler *filler, const NetChange *change)
 {
     Error refusal = {0};
-    if (!change->before || filler->space == IN_TARGET_SPACE)
+    if (!change->before || filler->space != IN_SOURCE_SPACE)
         return change->before;
     const bool fits =
         change->whole ? mapping_fit(filler->mapping, change->before, filler->before, &filler->arena, &refusal)
@@ -153,7 +159,7 @@ static bool sift(const Mapping *mapping, NetChange *change)
 /* Leaves `copies` at 0 where there is nothing to write. */
 static bool make_row(Filler *filler, NetChange *change, DeltaRow *row, Error *error)
 {
-    if (!change->whole && (change->pluses > 1 || change->minuses > 1))
+    if (!change->whole && (source_repeats_key(filler, change) || change->minuses > 1))
         return refuse_duplicate(filler, change, error);
     if ((change->held && !change->after) ||
         (filler->space == IN_SOURCE_SPACE && !sift(filler->mapping, change)))

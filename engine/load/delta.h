@@ -32,7 +32,8 @@ typedef struct Delta {
 /* Where a net's rows are from. Those of the source still have to be fitted. */
 typedef enum RowSpace {
     IN_SOURCE_SPACE,
-    IN_TARGET_SPACE
+    IN_TARGET_SPACE,
+    IN_MERGE /* likewise, and each plus is a row that the source has, also where it has cancelled */
 } RowSpace;
 
 /* Drains the net. Two rows left under one key are MSG_DUPLICATE_KEY. A key that is held is not deleted. */

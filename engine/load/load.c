@@ -153,7 +153,7 @@ bool load_compare(Job *job, Transfer *transfer, Error *error)
                                     : delta_each(&kept, &job->spool, mapping->layout.width, ALL_KINDS,
                                                  add_kept_row, &flow, error)) &&
                     (job->workspace->rehearsal || !replaces || reader_run(&present, error)) &&
-                    delta_fill(&transfer->delta, &job->spool, mapping, flow.net, IN_TARGET_SPACE, error);
+                    delta_fill(&transfer->delta, &job->spool, mapping, flow.net, IN_MERGE, error);
     net_free(flow.net);
     return ok && (replaces || overlay_match(job, transfer, error));
 }

@@ -83,6 +83,19 @@ Type mapped_type(const Mapped *mapped)
     return mapped_is_cast(mapped) ? type : mapped->from->type;
 }
 
+bool mapping_has_casts(const Mapping *mapping)
+{
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapped_is_cast(&mapping->columns.items[i]))
+            return true;
+    return false;
+}
+
+bool mapping_is_exact(const Mapping *mapping)
+{
+    return !mapping->zero_dates && !mapping->skips && !mapping_has_casts(mapping);
+}
+
 bool mapping_nulls_zero_dates(const Mapping *mapping, size_t index)
 {
     const Mapped *mapped = &mapping->columns.items[index];

@@ -99,6 +99,9 @@ size_t mapping_find(const Mapping *mapping, const char *source_column);
 bool mapped_is_cast(const Mapped *mapped);
 /* The type of its values once they are read. */
 Type mapped_type(const Mapped *mapped);
+bool mapping_has_casts(const Mapping *mapping);
+/* Whether every row is to arrive, and unchanged. */
+bool mapping_is_exact(const Mapping *mapping);
 bool mapping_nulls_zero_dates(const Mapping *mapping, size_t index);
 
 bool mapping_has_stamps(const Mapping *mapping);

@@ -147,6 +147,7 @@ static bool sum_image(Net *net, NetChange *change, Error *error)
     while (next_agrees(net, net->key.size)) {
         const char sign = net->next_payload.data[0];
         sum += (sign == '+') - (sign == '-');
+        change->all_pluses += sign == '+';
         change->held = change->held || sign == '=';
         keep(&net->kept[sign == '-' ? KEPT_MINUS : KEPT_PLUS], net->next_payload);
         if (!advance(net, error))

@@ -37,6 +37,7 @@ typedef struct NetChange {
     bool whole;      /* there is no key, or it has a NULL: the row is its own key, and may have copies */
     int64_t minuses; /* how many rows are left on each side. More than one under a key is a contradiction. */
     int64_t pluses;
+    int64_t all_pluses; /* with those that have cancelled */
     bool held;
     const Value *before; /* one of the minus rows, or NULL */
     const Value *after;  /* one of the plus rows, or NULL */

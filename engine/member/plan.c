@@ -22,7 +22,9 @@ MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *t
                                    .reads_ccd = NO,
                                    .all_columns = NO,
                                    .create_target = creation_codes[creation],
-                                   .lower_names = NO}};
+                                   .lower_names = NO,
+                                   .zero_dates = NO,
+                                   .skips = NO}};
 }
 
 MemberColumn *member_rows_add(MemberRows *rows, const char *type, const char *expression,
@@ -48,6 +50,8 @@ MemberRows member_rows_of_transfer(const SetRow *set, const Transfer *transfer, 
     MemberRows rows = member_rows_make(set, &mapping->from->name, &mapping->target_name, transfer->creation);
     rows.member.predicates = mapping->where;
     rows.member.lower_names = transfer->lower_names ? YES : NO;
+    rows.member.zero_dates = mapping->zero_dates ? YES : NO;
+    rows.member.skips = mapping->skips ? YES : NO;
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const Mapped *mapped = &mapping->columns.items[i];
         const bool is_tag = i == 0 && mapping->tag.column;
@@ -55,6 +59,7 @@ MemberRows member_rows_of_transfer(const SetRow *set, const Transfer *transfer, 
             member_rows_add(&rows, is_tag ? COLUMN_TAG : COLUMN_AFTER,
                             is_tag ? mapping->tag.value : mapped->from->name, mapped->target_name, arena);
         row->is_key = mapped->is_key ? YES : NO;
+        row->cast = cast_show_type(&mapped->cast, arena);
     }
     return rows;
 }
@@ -137,6 +142,11 @@ static bool map_column(const Planner *planner, const MemberColumn *row, Error *e
     if (mapped->is_key && planner->mapping->tag.column)
         planner->mapping->columns.items[0].is_key = true;
 
+    if (row->cast && !cast_parse_type(row->cast, &mapped->cast)) {
+        error_set(error, MSG_DAMAGED_CONTROL, "the column %s has the CAST_TYPE '%s'", row->target_name,
+                  row->cast);
+        return FAIL_ADVISING(error, "Mend its row in %s.", COLUMN_TABLE);
+    }
     const bool before = text_equal(row->type, COLUMN_BEFORE);
     if (before || text_equal(row->type, COLUMN_AFTER) || text_equal(row->type, COLUMN_RECORD_NUMBER))
         return map_source_column(planner, row, before, mapped, error);
@@ -260,6 +270,11 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
     mapping->where = predicates.where;
     mapping->group_by = predicates.group_by;
     mapping->keeps = member_keeping(member);
+    mapping->zero_dates = text_equal(member->zero_dates, YES);
+    mapping->skips = text_equal(member->skips, YES);
+    if (text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) &&
+        !text_equal(subscription->set.type, TWO_WAY_SET))
+        mapping->command = "dpr replicate";
     plan->framed = plan->framed || mapping->where;
 
     mapping_add_tag(mapping, tags_find(&rows->columns), arena);

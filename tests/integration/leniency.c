@@ -166,3 +166,133 @@ SCENARIO(skipping_takes_only_the_rows_that_no_type_holds, SQLITE, POSTGRESQL)
     assert_rows(target, "SELECT n, bolt.id FROM box FULL JOIN bolt ON box = box.id", "n/a|10");
     assert_rejects(target, "DELETE FROM box", "foreign key");
 }
+
+static const char kept[] = "SELECT count(*) FROM {asn}ibmsnap_skipped";
+
+SCENARIO(a_replication_keeps_its_casts, ANY, ANY)
+{
+    create_castable();
+    assert_mentions(replicate_with(CASTS)->err, "dpr verify", "--cast smallint=boolean");
+    sql(source,
+        "UPDATE t SET flag = 3, price = 0.05 WHERE id = 2; INSERT INTO t VALUES (3, 0, 3, 9.99, 'wxyz')");
+    replicate_with("t");
+    assert_cast_rows("1|y|7|2.3|abc;2|y|0|0.1|;3|n|3|10|wxy");
+    assert_int_equal(refreshes(), 1);
+
+    /* An alteration loads it again. */
+    dpr(DONE, "member", "alter", "t", "Q", "MAIN", "--control", target->name, "--where", "id < 3");
+    apply_once(DONE);
+    verify_with(DONE, CASTS, "--where", "id < 3");
+    replicate_with(CASTS);
+    assert_int_equal(refreshes(), 2);
+    replicate_with(CASTS, "--cast", "t.word=varchar(1)");
+    assert_cast_rows("1|y|7|2.3|a;2|y|0|0.1|");
+    assert_mentions(malformed("replicate", source->name, "new.db", "--two-way", "--once", CASTS)->err,
+                    "replica");
+}
+
+SCENARIO(changes_find_their_rows_by_a_key_that_is_cast, ANY, ANY)
+{
+    sql(source,
+        "CREATE TABLE t (k varchar(9) PRIMARY KEY, n integer); INSERT INTO t VALUES ('007', 1), ('08', 2);"
+        "CREATE TABLE bag (k varchar(9)); INSERT INTO bag VALUES ('01'), ('1.2')");
+    replicate_with("--cast", "*.k=integer");
+    sql(source, "UPDATE t SET k = '7', n = 5 WHERE n = 1; DELETE FROM t WHERE n = 2; DELETE FROM bag WHERE k "
+                "= '1.2'");
+    apply_once(DONE);
+    assert_rows(target, "SELECT k + 1, n FROM t UNION ALL SELECT k + 1, 0 FROM bag ORDER BY 1", "2|0;8|5");
+    sql(source, "INSERT INTO t VALUES ('7.2', 6)");
+    assert_mentions(apply_once(FAILED)->err, "two rows", "k=7");
+    assert_rows(target, "SELECT n FROM t", "5");
+}
+
+SCENARIO(the_option_that_a_stopped_set_names_frees_it, SQLITE, POSTGRESQL)
+{
+    sql(source, "CREATE TABLE t (id integer PRIMARY KEY, d date, n integer); INSERT INTO t VALUES (1, "
+                "'2030-01-01', 1)");
+    replicate();
+    sql(source, "UPDATE t SET d = '2030-01-00'");
+    assert_mentions(cycle_stops()->err, "'dpr replicate' with --zero-dates null");
+    replicate_with("--zero-dates", "null");
+    sql(source, "INSERT INTO t VALUES (2, '0000-00-00', 2), (3, NULL, 'n/a')");
+    assert_mentions(cycle_stops()->err, "--skip-bad-rows");
+    const long long loads = refreshes();
+    replicate_with("--skip-bad-rows");
+    assert_int_equal(refreshes(), loads);
+    assert_rows(target, "SELECT * FROM t ORDER BY id", "1|<null>|1;2|<null>|2");
+    assert_mentions(verify_with(DONE, "--zero-dates", "null", "--skip-bad-rows")->out,
+                    "equal\t3\t0\t0\t0\t1");
+
+    replicate_with("--no-skip-bad-rows");
+    sql(source, "INSERT INTO t VALUES (4, NULL, 'n/a')");
+    cycle_stops();
+}
+
+SCENARIO(a_replication_skips_bad_rows_and_keeps_them, ANY, ANY)
+{
+    create_picky_target();
+    assert_mentions(replicate_with("--skip-bad-rows")->err, "box: 2 rows were skipped", "dpr conflicts");
+    assert_mentions(dpr(DONE, "status", target->name)->out, "keeps 6 skipped rows");
+    assert_mentions(dpr(DONE, "status", target->name, "--json")->out, "\"skipped\": 6");
+    assert_mentions(dpr(FOUND, "conflicts", target->name)->out, "id=2", "NOT NULL", "id=3", "id=20",
+                    "refers to a row");
+    verify_with(DONE, "--skip-bad-rows");
+
+    /* A later change of a kept row takes its place, whether it is mended, deleted or bad again. */
+    sql(source, "UPDATE box SET n = 2 WHERE id = 2; UPDATE box SET n = -33 WHERE id = 3; UPDATE box SET n = "
+                "NULL WHERE id = 4;"
+                "INSERT INTO box VALUES (5, 5, 'a'), (6, 6, 'f'); INSERT INTO bolt VALUES (50, 5), (60, 6);"
+                "DELETE FROM log WHERE n < 0 OR n IS NULL; INSERT INTO log VALUES (NULL), (2)");
+    apply_once(DONE);
+    assert_rows(target, "SELECT id, n FROM box ORDER BY id", "1|1;2|2;4|4;6|6");
+    assert_rows(target, "SELECT row_key FROM {asn}ibmsnap_skipped ORDER BY 1",
+                "id=20;id=3;id=4;id=5;id=50;n=NULL");
+    verify_with(DONE, "--skip-bad-rows");
+    assert_int_equal(refreshes(), 1);
+
+    sql(target, "UPDATE box SET code = 'z' WHERE id = 1");
+    assert_mentions(dpr(FAILED, "conflicts", target->name, "--retry", "all")->err, "id=20, is applied",
+                    "id=50, is applied");
+    assert_rows(target, kept, "3");
+    sql(source, "UPDATE box SET code = 'z' WHERE id = 1");
+    order_refresh();
+    apply_once(DONE);
+    assert_rows(target, "SELECT row_key FROM {asn}ibmsnap_skipped ORDER BY 1", "id=3;id=4;n=NULL");
+    assert_rows(target, "SELECT id, n FROM box ORDER BY id", "1|1;2|2;4|4;5|5;6|6");
+}
+
+/* Whatever happens at the source, each of its rows is at the target or is kept, and nothing else is. */
+SCENARIO(no_row_is_lost_among_random_bad_ones, SQLITE, ANY)
+{
+    static const char *const tables[] = {"keyed", "bag"};
+    static const char *const values[] = {"1", "2", "3", "-1", "-2", "NULL"};
+    Dice dice = dice_seeded(1);
+    sql(source,
+        "CREATE TABLE keyed (id integer PRIMARY KEY, n integer); CREATE TABLE bag (id integer, n integer)");
+    sql(target, "CREATE TABLE keyed (id integer PRIMARY KEY, n integer NOT NULL CHECK (n > 0));"
+                "CREATE TABLE bag (id varchar(9), n integer NOT NULL CHECK (n > 0))");
+    replicate_with("--skip-bad-rows");
+    for (int round = 0; round < 6; round++) {
+        for (int step = 0; step < 20; step++) {
+            const char *table = tables[roll(&dice, LENGTH(tables))];
+            const char *value = values[roll(&dice, LENGTH(values))];
+            const int id = roll(&dice, 5);
+            const int kind = roll(&dice, 4);
+            const char *one = text("rowid = (SELECT min(rowid) FROM %s WHERE id = %d)", table, id);
+            sql(source, kind < 2    ? text("INSERT OR IGNORE INTO %s VALUES (%d, %s)", table, id, value)
+                        : kind == 2 ? text("UPDATE %s SET n = %s WHERE %s", table, value, one)
+                                    : text("DELETE FROM %s WHERE %s", table, one));
+        }
+        apply_once(DONE);
+        verify_with(DONE, "--skip-bad-rows");
+        assert_same_rows(source, "SELECT CAST(id AS varchar(9)), n FROM bag WHERE n > 0", target,
+                         "SELECT id, n FROM bag");
+        for (size_t i = 0; i < LENGTH(tables); i++)
+            assert_int_equal(
+                number(source, text("SELECT count(*) FROM %s WHERE n < 0 OR n IS NULL", tables[i])),
+                number(target, text("SELECT coalesce(sum(copies), 0) FROM {asn}ibmsnap_skipped"
+                                    " WHERE target_table = '%s'",
+                                    tables[i])));
+    }
+    assert_int_equal(refreshes(), 1);
+}
