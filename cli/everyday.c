@@ -1,6 +1,8 @@
 /* The commands that move rows, and the summary with which they close. */
+#include "base/clock.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
+#include "engine/admin/cutover.h"
 #include "engine/admin/replicate.h"
 
 static void add_tally(Grid *grid, const Tally *tally, bool with_reworked)
@@ -144,13 +146,35 @@ bool run_replicate(Invocation *call, Error *error)
     return !follows || close_with(call, &summary, apply_run(call->workspace, &follow, &summary, error));
 }
 
+static UnreplicateRequest named_replication(const Arguments *arguments)
+{
+    return (UnreplicateRequest){.source = argument_text(arguments, P_FROM),
+                                .target = argument_text(arguments, P_TO),
+                                .control = argument_text(arguments, P_CTLSVR),
+                                .qualifier = argument_text(arguments, P_APYQUAL),
+                                .discard = argument_flag(arguments, P_DISCARD)};
+}
+
 bool run_unreplicate(Invocation *call, Error *error)
 {
-    const UnreplicateRequest request = {.source = argument_text(call->arguments, P_FROM),
-                                        .target = argument_text(call->arguments, P_TO),
-                                        .control = argument_text(call->arguments, P_CTLSVR),
-                                        .qualifier = argument_text(call->arguments, P_APYQUAL),
-                                        .discard = argument_flag(call->arguments, P_DISCARD)};
+    const UnreplicateRequest request = named_replication(call->arguments);
     Summary summary = {0};
     return close_with(call, &summary, admin_unreplicate(call->workspace, &request, &summary, error));
+}
+
+/* A signal ends the command well only once the cutover itself is through. */
+bool run_cutover(Invocation *call, Error *error)
+{
+    const Arguments *arguments = call->arguments;
+    const CutoverRequest request = {.replication = named_replication(arguments),
+                                    .rest = argument_number(arguments, P_REST, SECOND),
+                                    .reverse = argument_flag(arguments, P_REVERSE)};
+    const bool follows = request.reverse && !argument_flag(arguments, P_ONCE) && !call->workspace->rehearsal;
+    Summary summary = {0};
+    ApplyRequest follow = {0};
+    if (!close_with(call, &summary, admin_cutover(call->workspace, &request, &summary, &follow, error)) ||
+        !start_logging(call, follows, error))
+        return false;
+    follow.log_cycles = logs_cycles(call);
+    return !follows || close_with(call, &summary, apply_run(call->workspace, &follow, &summary, error));
 }

@@ -17,7 +17,7 @@ struct Invocation {
 };
 
 /* everyday.c */
-Handler run_replicate, run_unreplicate;
+Handler run_replicate, run_unreplicate, run_cutover;
 Choice chosen_tables(const Arguments *arguments);
 /* Fails for options that do not go together. */
 MUST_CHECK bool check_choice(const Choice *choice, Error *error);

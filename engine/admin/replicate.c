@@ -18,6 +18,7 @@
 typedef struct Entry {
     MemberRows rows;
     Transfer *transfer;
+    bool spares_index;
 } Entry;
 
 typedef struct Entries {
@@ -260,6 +261,7 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     entry.rows.member.all_columns = route.columns.count == 0 ? YES : NO;
     if (!give_type(setup, member, &entry, error))
         return false;
+    entry.spares_index = request->routes && !entry.transfer->mapping.keyed;
     *LIST_PUSH(setup->arena, *list) = entry;
     return true;
 }
@@ -286,9 +288,12 @@ static bool plan(Setup *setup, Summary *summary, Error *error)
 {
     const Subscription *subscription = &setup->subscription;
     if (!open_servers(setup, error) || !read_set(setup, error) || !check_two_way(setup, error) ||
-        !routes_choose(subscription->source, subscription->target, &setup->request->choice, setup->arena,
-                       &setup->routes, setup->set_existed ? NULL : summary, error))
+        (!setup->request->routes &&
+         !routes_choose(subscription->source, subscription->target, &setup->request->choice, setup->arena,
+                        &setup->routes, setup->set_existed ? NULL : summary, error)))
         return false;
+    if (setup->request->routes)
+        setup->routes = *setup->request->routes;
     for (size_t i = 0; i < setup->routes.count; i++)
         if (!plan_route(setup, &setup->routes.items[i], error))
             return false;
@@ -323,7 +328,8 @@ static bool store_member(Subscription *subscription, const Entry *entry, Members
 {
     Arena *arena = &subscription->workspace->arena;
     const Member *member = &entry->rows.member;
-    const bool needs_index = text_equal(member->state, MEMBER_LOADED) && member_keeping(member) != KEEP_ALL;
+    const bool needs_index = text_equal(member->state, MEMBER_LOADED) && member_keeping(member) != KEEP_ALL &&
+                             !entry->spares_index;
     Job job = job_make(subscription->workspace, subscription->target, arena);
     *LIST_PUSH(arena, *members) = *member;
     const bool ok = member_rows_store(subscription->control, &entry->rows, error) &&
@@ -532,6 +538,13 @@ static bool run_first_cycle(const Setup *setup, Summary *summary, Error *error)
     /* Where nothing is new, a follower runs the cycle itself, and outlasts a failure. */
     return (!setup->request->once && setup->added.count == 0) ||
            cycle_run_once(subscription, NULL, setup->added.count > 0, summary, error);
+}
+
+bool admin_check_replicate(Workspace *workspace, const ReplicateRequest *request, Error *error)
+{
+    return plan(
+        &(Setup){.request = request, .subscription = {.workspace = workspace}, .arena = &workspace->arena},
+        NULL, error);
 }
 
 bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summary *summary,

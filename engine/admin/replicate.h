@@ -8,8 +8,10 @@
 
 typedef struct ReplicateRequest {
     Choice choice;
-    const char *control;   /* NULL for the target */
-    const char *qualifier; /* NULL to take the one that these two databases have, or to make one up */
+    const RouteList *routes; /* in the place of the choice's tables, and then no index is built that could be
+                                done without */
+    const char *control;     /* NULL for the target */
+    const char *qualifier;   /* NULL to take the one that these two databases have, or to make one up */
     Structure structure; /* of the members; 0 for user copies, and for those that exist to stay as they are */
     bool history;        /* a CCD is not condensed */
     bool once;
@@ -37,6 +39,9 @@ typedef struct UnreplicateRequest {
  * there. */
 MUST_CHECK bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summary *summary,
                                 ApplyRequest *follow, Error *error);
+/* Only its checks. */
+MUST_CHECK bool admin_check_replicate(Workspace *workspace, const ReplicateRequest *request, Error *error);
+
 MUST_CHECK bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, Summary *summary,
                                   Error *error);
 

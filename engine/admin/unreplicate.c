@@ -1,146 +1,17 @@
-#include "engine/admin/replicate.h"
-
-#include "engine/admin/pairing.h"
+#include "engine/admin/departure.h"
 #include "engine/admin/removal.h"
 #include "engine/admin/two_way.h"
 #include "engine/apply/cycle.h"
-#include "engine/load/builder.h"
-#include "engine/member/plan.h"
 
-enum {
-    TIDYING_TRIES = 4
-};
-
-/* With --discard the source may be gone for good. Its set is then found by the name that it had. */
-static bool open_source(Subscription *subscription, const UnreplicateRequest *request, const char **name,
-                        Error *error)
-{
-    Address address;
-    if (!address_resolve(request->source, &subscription->workspace->arena, &address, error))
-        return false;
-    *name = address.name;
-    if (workspace_open(subscription->workspace, request->source, OPEN_EXISTING, &subscription->source, error))
-        return true;
-    subscription->source = NULL;
-    if (request->discard)
-        error_clear(error);
-    return request->discard;
-}
-
-static bool find_set(Subscription *subscription, const UnreplicateRequest *request, Error *error)
-{
-    Workspace *workspace = subscription->workspace;
-    const char *source_name = NULL;
-    bool found = false;
-    if (!open_source(subscription, request, &source_name, error) ||
-        !workspace_open(workspace, request->target, OPEN_EXISTING, &subscription->target, error) ||
-        !workspace_open(workspace, request->control ? request->control : request->target, OPEN_EXISTING,
-                        &subscription->control, error) ||
-        !pairing_find(subscription, source_name, request->qualifier, (Tag){0}, &found, error))
-        return false;
-    if (found)
-        return true;
-    error_set(error, MSG_NO_SET, "%s knows no replication of these two databases",
-              subscription->control->address.label);
-    return FAIL_ADVISING(
-        error, "If it was set up with --control, give that here too. 'dpr status' shows a server's sets.");
-}
-
-/* A run that was killed may have taken the set off the source already. */
 static bool apply_pending(Subscription *subscription, Summary *summary, Error *error)
 {
-    Subscribers own;
-    if (!subscription_reach_source(subscription, error) ||
-        !subscribers_read(subscription->source, &subscription->key, &subscription->workspace->arena, &own,
-                          error) ||
-        (own.count > 0 && !cycle_run_once(subscription, NULL, false, summary, error))) {
-        buffer_truncate(&error->advice, 0);
-        return FAIL_ADVISING(
-            error, "Mend that, or add --discard to remove the replication and leave the target as it is.");
-    }
-    return true;
-}
-
-static bool advance_counters(const Subscription *subscription, const Members *members, Summary *summary,
-                             Error *error)
-{
-    Arena *arena = &subscription->workspace->arena;
-    Job job = job_make(subscription->workspace, subscription->target, arena);
-    MemberColumns all;
-    bool ok = member_columns_read(subscription->control, &subscription->set, arena, &all, error);
-    for (size_t i = 0; ok && i < members->count; i++) {
-        const MemberRows rows = {members->items[i], member_columns_of(&all, &members->items[i])};
-        MemberPlan plan = {0};
-        if (member_plan_stored(subscription, &rows, arena, &plan, error)) {
-            ok = !plan.transfer.mapping.to || builder_advance_counters(&job, &plan.transfer, error);
-        } else if (error->id == MSG_NOT_REGISTERED || error->id == MSG_NO_TABLE ||
-                   error->id == MSG_NO_COLUMN || error->id == MSG_TARGET_COLUMNS) {
-            summary_note(summary, arena_format(arena, "%s The counters of %s are not set: %s.",
-                                               message_code(MSG_NOT_CARRIED), members->items[i].target.name,
-                                               buffer_text(&error->text)));
-            error_clear(error);
-        } else {
-            ok = false;
-        }
-        for (size_t n = 0; n < plan.transfer.notes.count; n++)
-            summary_note(summary, plan.transfer.notes.items[n]);
-    }
-    job_free(&job);
-    return ok;
-}
-
-/* The source goes first, while the control server still says which tables are concerned. */
-static bool leave_source(const Subscription *subscription, const Members *members, Error *error)
-{
-    Session *source = subscription->source;
-    NameList tables = {0};
-    for (size_t i = 0; i < members->count; i++)
-        *LIST_PUSH(&subscription->workspace->arena, tables) = members->items[i].source;
-    return session_begin(source, ACCESS_WRITE, error) &&
-           session_end(source, subscriber_delete(source, &subscription->key, error), error) &&
-           removal_release_sources(source, &tables, error);
-}
-
-/* Other sources may have control servers of their own, so only the target can tell that this was the last. */
-static bool drop_shared_indexes(Session *target, const Members *members, Arena *arena, Error *error)
-{
-    const ServerRow *server = NULL;
-    bool used = !target;
-    if (target &&
-        (!catalog_find(target, arena, &server, error) || (server && !catalog_is_used(target, &used, error))))
-        return false;
-    for (size_t i = 0; !used && i < members->count; i++) {
-        Table *table = NULL;
-        if (!target->dialect->schema->describe(target, &members->items[i].target, arena, &table, error) ||
-            (table && !builder_drop_shared_index(target, table, error)))
-            return false;
-    }
-    return true;
-}
-
-static bool drop_control_tables(Session *session, Arena *arena, Error *error)
-{
-    const ServerRow *server = NULL;
-    return !session || (catalog_find(session, arena, &server, error) &&
-                        (!server || !text_equal(server->added_by, ADDED_BY_REPLICATE) ||
-                         workspace_unprepare(session, error)));
-}
-
-/* Several sources that leave one target at once may each find themselves the last, and get in each other's
- * way. */
-static bool tidy_servers(const Subscription *subscription, const Members *members, Error *error)
-{
-    Arena *arena = &subscription->workspace->arena;
-    for (int tries = 1;; tries++) {
-        if (drop_control_tables(subscription->source, arena, error) &&
-            drop_control_tables(subscription->target, arena, error) &&
-            drop_control_tables(subscription->control, arena, error) &&
-            drop_shared_indexes(subscription->target, members, arena, error))
-            return true;
-        if (tries == TIDYING_TRIES || (error->kind != ERROR_BUSY && error->kind != ERROR_NO_TABLE))
-            return false;
-        error_clear(error);
-    }
+    bool attached = false;
+    if (departure_is_attached(subscription, &attached, error) &&
+        (!attached || cycle_run_once(subscription, NULL, false, summary, error)))
+        return true;
+    buffer_truncate(&error->advice, 0);
+    return FAIL_ADVISING(
+        error, "Mend that, or add --discard to remove the replication and leave the target as it is.");
 }
 
 bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, Summary *summary,
@@ -150,7 +21,7 @@ bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, 
     const Removal removal = {.members = true};
     Arena *arena = &workspace->arena;
     Members members;
-    if (!find_set(&subscription, request, error) ||
+    if (!departure_find(&subscription, request, NULL, error) ||
         (!request->discard && !apply_pending(&subscription, summary, error)) ||
         !members_read(subscription.control, &subscription.set, arena, &members, error) ||
         !removal_reach(&subscription, &removal, error) ||
@@ -159,11 +30,10 @@ bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, 
     /* Both sides of a two-way set have been numbering their own rows all along. */
     const bool sets_counters = subscription.target && !text_equal(subscription.set.type, TWO_WAY_SET);
     if (subscription.source &&
-        ((sets_counters && !advance_counters(&subscription, &members, summary, error)) ||
-         !leave_source(&subscription, &members, error)))
+        ((sets_counters && !departure_set_counters(&subscription, &members, summary, error)) ||
+         !departure_leave_source(&subscription, &members, error)))
         return false;
-    if (!removal_run(&subscription, &members, true, &removal, error) ||
-        !tidy_servers(&subscription, &members, error))
+    if (!departure_finish(&subscription, &members, error))
         return false;
     log_notice(workspace->log, MSG_REMOVED, "The replication %s is removed. The target keeps its tables.",
                subscription.key.qualifier);

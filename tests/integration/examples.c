@@ -63,3 +63,8 @@ SCENARIO(the_page_on_replicas, SQLITE, NONE)
 {
     run_page(project_file("docs/replicas.md"));
 }
+
+SCENARIO(the_page_on_migration, SQLITE, NONE)
+{
+    run_page(project_file("docs/migration.md"));
+}

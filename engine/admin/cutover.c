@@ -1,0 +1,258 @@
+#include "engine/admin/cutover.h"
+
+#include "base/clock.h"
+#include "catalog/progress.h"
+#include "engine/admin/departure.h"
+#include "engine/admin/removal.h"
+#include "engine/apply/cycle.h"
+#include "engine/capture/sequencer.h"
+#include "engine/member/plan.h"
+#include "engine/naming.h"
+
+#define STOP_THE_WRITERS                                                                                     \
+    "Nothing has changed over. Stop whatever writes to the source, and run the command again."
+
+typedef struct Cutover {
+    const CutoverRequest *request;
+    Subscription subscription;
+    Arena *arena;
+    Members members;
+    RouteList way_back;
+    int64_t rested_since; /* a synchpoint */
+} Cutover;
+
+static bool refuse(const Member *member, const char *why, const char *advice, Error *error)
+{
+    error_set(error, MSG_CUTOVER_REFUSED, "%s %s", member->target.name, why);
+    return FAIL_ADVISING(error, "%s", advice);
+}
+
+/* Columns that only the target has stay there. */
+static bool add_way_back(Cutover *cutover, const Member *member, const MemberColumns *columns, Error *error)
+{
+    static const char advice[] = "Leave --reverse out, or remove that member first.";
+    Route route = {.target = member->source, .named = true};
+    Table *table = NULL;
+    TextList names = {0};
+    if (member->structure != STRUCTURE_USER_COPY)
+        return refuse(member, "is no plain copy, so it has no way back", advice, error);
+    if (!session_describe(cutover->subscription.target, &member->target, cutover->arena, &table, error))
+        return false;
+    for (size_t i = 0; i < table->columns.count; i++)
+        texts_add(cutover->arena, &names, table->columns.items[i].name);
+    for (size_t i = 0; i < columns->count; i++) {
+        const MemberColumn *column = &columns->items[i];
+        size_t index = NOT_FOUND;
+        if (!naming_match(&names, column->target_name, &index, error))
+            return false;
+        if (index >= names.count || !text_equal(column->type, COLUMN_AFTER) ||
+            !text_equal_fold(column->target_name, column->expression))
+            return refuse(
+                member,
+                "has a tag, or a column that is missing, renamed or calculated, so it has no way back",
+                advice, error);
+        texts_add(cutover->arena, &route.columns, names.items[index]);
+    }
+    route.from = table;
+    route.columns.count = route.columns.count == names.count ? 0 : route.columns.count;
+    *LIST_PUSH(cutover->arena, cutover->way_back) = route;
+    return true;
+}
+
+static ReplicateRequest ask_way_back(const Cutover *cutover)
+{
+    const UnreplicateRequest *forward = &cutover->request->replication;
+    return (ReplicateRequest){.choice = {.source = forward->target, .target = forward->source},
+                              .routes = &cutover->way_back,
+                              .control = forward->control,
+                              .once = true,
+                              .no_load = true,
+                              .data_only = true};
+}
+
+static bool plan(Cutover *cutover, Error *error)
+{
+    Subscription *subscription = &cutover->subscription;
+    MemberColumns all;
+    if (!subscription_reach_source(subscription, error) || !subscription_reach_target(subscription, error) ||
+        !members_read(subscription->control, &subscription->set, cutover->arena, &cutover->members, error) ||
+        !member_columns_read(subscription->control, &subscription->set, cutover->arena, &all, error))
+        return false;
+    for (size_t i = 0; i < cutover->members.count; i++) {
+        const Member *member = &cutover->members.items[i];
+        const MemberColumns columns = member_columns_of(&all, member);
+        if (member->structure == STRUCTURE_REPLICA)
+            return refuse(member, "is a replica, which may be written already",
+                          "Move the application, and then run 'dpr unreplicate'.", error);
+        if (text_equal(member->state, MEMBER_DISABLED))
+            return refuse(member, "is disabled, and so is not up to date",
+                          "Load it again with 'dpr set refresh --table', or remove the member.", error);
+        if (cutover->request->reverse && !add_way_back(cutover, member, &columns, error))
+            return false;
+    }
+    const ReplicateRequest back = ask_way_back(cutover);
+    return !cutover->request->reverse || admin_check_replicate(subscription->workspace, &back, error) ||
+           FAIL_IN(error, "the way back");
+}
+
+static bool check_nothing_skipped(Cutover *cutover, Error *error)
+{
+    const Subscription *subscription = &cutover->subscription;
+    SkipList skipped;
+    if (!skipped_read(subscription->target, &subscription->key, cutover->arena, &skipped, error))
+        return false;
+    for (size_t i = 0; i < skipped.count; i++) {
+        if (!skipped.items[i].image)
+            continue;
+        error_set(error, MSG_CUTOVER_REFUSED, "%s lacks a change that was skipped, of its row %s",
+                  skipped.items[i].target.name, skipped.items[i].key);
+        return FAIL_ADVISING(error, "Retry or dismiss what this shows first: dpr conflicts %s",
+                             text_shell_word(cutover->arena, subscription->control->address.label));
+    }
+    return true;
+}
+
+/* The rest comes first, so that the cycle's look at the triggers is the last thing before the locks. */
+static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
+{
+    Subscription *subscription = &cutover->subscription;
+    const Log *log = subscription->workspace->log;
+    const Pass *head = NULL;
+    if (!sequencer_pass(subscription->source, cutover->arena, &head, error))
+        return false;
+    cutover->rested_since = head ? head->synchpoint : 0;
+    log_pause(log, subscription->workspace->rehearsal ? 0 : cutover->request->rest);
+
+    /* An Apply that is still running may get there first. */
+    bool ok = log_may_continue(log, error) && cycle_run_once(subscription, NULL, false, summary, error);
+    if (!ok && error->id == MSG_OVERTAKEN) {
+        error_clear(error);
+        ok = cycle_run_once(subscription, NULL, false, summary, error);
+    }
+    return ok && check_nothing_skipped(cutover, error);
+}
+
+static bool lock_sources(Cutover *cutover, Error *error)
+{
+    Session *source = cutover->subscription.source;
+    for (size_t i = 0; i < cutover->members.count; i++) {
+        Table *table = NULL;
+        if (!session_describe(source, &cutover->members.items[i].source, cutover->arena, &table, error))
+            return false;
+        if (!session_lock(source, table, LOCK_TO_CAPTURE, error))
+            return FAIL_IN(error, "table %s", table->name.name);
+    }
+    return true;
+}
+
+static bool check_at_rest(Cutover *cutover, Error *error)
+{
+    const Subscription *subscription = &cutover->subscription;
+    const Pass *head = NULL;
+    Registrations all;
+    TextList written = {0};
+    if (!sequencer_pass_for(subscription->source, subscription->source, cutover->arena, &head, error) ||
+        !registrations_read(subscription->source, cutover->arena, &all, error))
+        return false;
+    for (size_t i = 0; i < cutover->members.count; i++) {
+        const Registration *registration = registrations_find(&all, &cutover->members.items[i].source);
+        if (registration && registration->new_synchpoint > cutover->rested_since)
+            texts_add(cutover->arena, &written, registration->source.name);
+    }
+    if (written.count == 0)
+        return true;
+    error_set(error, MSG_STILL_WRITTEN, "%s is still being written: %s changed while this command ran",
+              subscription->source->address.label, texts_join(cutover->arena, &written, ", "));
+    return FAIL_ADVISING(error, STOP_THE_WRITERS);
+}
+
+/* One transaction finds that nothing is pending and takes the triggers off, so no change falls between the
+ * two. */
+static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
+{
+    const Subscription *subscription = &cutover->subscription;
+    Session *source = subscription->source;
+    if (sequencer_begin(source, error) &&
+        session_end(source,
+                    lock_sources(cutover, error) && check_at_rest(cutover, error) &&
+                        departure_set_counters(subscription, &cutover->members, summary, error) &&
+                        departure_leave_source(subscription, &cutover->members, error),
+                    error))
+        return true;
+    if (error->kind != ERROR_BUSY)
+        return false;
+    error->id = MSG_STILL_WRITTEN;
+    buffer_truncate(&error->advice, 0);
+    error_prefix(error, "a transaction is still open on %s", source->address.label);
+    return FAIL_ADVISING(error, STOP_THE_WRITERS);
+}
+
+static bool warn_of_other_tables(const Cutover *cutover, Error *error)
+{
+    Session *source = cutover->subscription.source;
+    Listing tables;
+    NameList carried = {0};
+    TextList others = {0};
+    if (!source->dialect->schema->list(source, cutover->arena, &tables, error))
+        return false;
+    for (size_t i = 0; i < cutover->members.count; i++)
+        *LIST_PUSH(cutover->arena, carried) = cutover->members.items[i].source;
+    for (size_t i = 0; i < tables.count; i++)
+        if ((tables.items[i].kind == TABLE_PLAIN || tables.items[i].kind == TABLE_PARTITIONED) &&
+            names_find(&carried, &tables.items[i].name) == NOT_FOUND)
+            texts_add(cutover->arena, &others, session_show(source, &tables.items[i].name, cutover->arena));
+    if (others.count > 0)
+        log_warning(source->log, MSG_NOT_CARRIED, "These tables of %s are not part of the replication: %s.",
+                    source->address.label, texts_join(cutover->arena, &others, ", "));
+    return true;
+}
+
+/* After a cutover that went through, the same command goes on with the way back. */
+static bool resume_way_back(Cutover *cutover, Summary *summary, ApplyRequest *follow, Error *error)
+{
+    const UnreplicateRequest *forward = &cutover->request->replication;
+    Subscription back = {.workspace = cutover->subscription.workspace};
+    if (!departure_find(&back,
+                        &(UnreplicateRequest){.source = forward->target,
+                                              .target = forward->source,
+                                              .control = forward->control},
+                        NULL, error))
+        return false;
+    *follow = (ApplyRequest){.control = arena_text(cutover->arena, back.control->address.name),
+                             .qualifier = back.key.qualifier};
+    return cycle_run_once(&back, NULL, false, summary, error);
+}
+
+/* The old set's rows go last. Until then they say what the way back is made of, should the command be killed.
+ */
+bool admin_cutover(Workspace *workspace, const CutoverRequest *request, Summary *summary,
+                   ApplyRequest *follow, Error *error)
+{
+    Cutover cutover = {
+        .request = request, .subscription = {.workspace = workspace}, .arena = &workspace->arena};
+    Subscription *subscription = &cutover.subscription;
+    bool found = true;
+    bool attached = false;
+    if (!departure_find(subscription, &request->replication, request->reverse ? &found : NULL, error))
+        return false;
+    if (!found)
+        return resume_way_back(&cutover, summary, follow, error);
+    if (!plan(&cutover, error) || !departure_is_attached(subscription, &attached, error) ||
+        (attached && !(warn_of_other_tables(&cutover, error) && catch_up(&cutover, summary, error) &&
+                       leave_source(&cutover, summary, error))))
+        return false;
+
+    const ReplicateRequest back = ask_way_back(&cutover);
+    if ((request->reverse && !admin_replicate(workspace, &back, summary, follow, error)) ||
+        !departure_finish(subscription, &cutover.members, error)) {
+        buffer_truncate(&error->advice, 0);
+        return FAIL_ADVISING(error, "The target is complete, and the source is no longer captured. Mend "
+                                    "that, and run the command again before anything writes.");
+    }
+    log_notice(workspace->log, MSG_CUT_OVER,
+               "%s has all of the source's changes, and is ready for the application. %s",
+               subscription->target->address.label,
+               request->reverse ? "Its changes go back to the old source for as long as Apply runs."
+                                : "What is written to the old source from now on stays there.");
+    return true;
+}

@@ -1,0 +1,127 @@
+/* Moving an application to another database, and back. */
+#include "tests/support/route.h"
+#include "tests/support/scenario.h"
+
+#define cut_over(status, from, to, ...)                                                                      \
+    dpr(status, "cutover", (from)->name, (to)->name, "--rest", "0", __VA_ARGS__)
+
+static const char people[] = "SELECT id, name, role FROM person ORDER BY id";
+
+static void create_application(void)
+{
+    sql(source,
+        "CREATE TABLE person (id {serial key}, name varchar(20) NOT NULL UNIQUE, role varchar(9) DEFAULT "
+        "'guest');"
+        "CREATE TABLE visit (person integer NOT NULL, page varchar(9), FOREIGN KEY (person) REFERENCES "
+        "person (id));"
+        "CREATE INDEX by_page ON visit (page);"
+        "INSERT INTO person (name) VALUES ('Ada'); INSERT INTO visit VALUES (1, 'home'), (1, 'home')");
+}
+
+SCENARIO(the_application_moves_over_and_back, ANY, ANY)
+{
+    create_application();
+    const char *original = objects(source);
+    sql(source, "{readers beside writers}");
+    sql(target, "{readers beside writers}");
+    Process *forward = follow();
+    sql(source, "INSERT INTO person (name) VALUES ('Bob'); INSERT INTO person (name) VALUES ('gone'); DELETE "
+                "FROM person WHERE name = 'gone'");
+    await_in_step(forward);
+    stop_with(forward, SIGTERM, DONE);
+    sql(source, "UPDATE person SET role = 'admin' WHERE id = 1");
+    assert_mentions(cut_over(DONE, source, target, "--reverse", "--once")->err, "DPR0822");
+    assert_string_equal(triggers_on(source, "person"), "");
+
+    /* Keys, defaults, constraints and counters serve at once, and no number is given out twice. */
+    sql(target,
+        "INSERT INTO person (name) VALUES ('Cy'); DELETE FROM visit; INSERT INTO visit VALUES (2, 'cart')");
+    assert_rows(target, people, "1|Ada|admin;2|Bob|guest;4|Cy|guest");
+    assert_non_null(try_sql(target, "INSERT INTO person (name) VALUES ('Cy')"));
+    assert_non_null(try_sql(target, "INSERT INTO visit VALUES (99, 'lost')"));
+    assert_mentions(query(target, "{index names}"), "by_page");
+
+    Process *back = dpr_in_background("cutover", source->name, target->name, "--reverse");
+    await_in_step(back);
+    stop_with(back, SIGTERM, DONE);
+    assert_rows(source, "SELECT count(*) FROM {asn}ibmsnap_applytrail WHERE full_refresh = 'Y'", "0");
+    cut_over(DONE, target, source, NULL);
+    assert_unchanged(original, objects(source));
+    assert_omits(objects(target), "ibmsnap");
+    sql(source, "INSERT INTO person (name) VALUES ('Di')");
+    assert_true(number(source, "SELECT id FROM person WHERE name = 'Di'") > 4);
+}
+
+SCENARIO(a_source_that_is_still_written_is_not_cut_over, ANY, ANY)
+{
+    create_items(source, 1);
+    sql(source, "{readers beside writers}");
+    replicate();
+    Process *cutover =
+        dpr_in_background("cutover", source->name, target->name, "--rest", "0.3s", "--reverse", "--once");
+    for (int id = 2; !has_ended(cutover); id++) {
+        const double pause = seconds_now() + 0.02;
+        sql(source, text("INSERT INTO item VALUES (%d, 'late')", id));
+        eventually(seconds_now() > pause);
+    }
+    assert_int_equal(cutover->status, FAILED);
+    assert_mentions(cutover->err, "DPR0820", "item");
+    assert_string_equal(triggers_on(target, "item"), "");
+    cycle();
+}
+
+SCENARIO(an_open_transaction_or_a_skipped_change_holds_a_cutover_up, POSTGRESQL, SQLITE)
+{
+    create_items(source, 1);
+    sql(target, "CREATE TABLE item (id integer PRIMARY KEY, label text CHECK (label <> 'bad'))");
+    replicate();
+    Db *slow = connect_as(source, NULL);
+    sql(slow, "BEGIN; INSERT INTO item VALUES (2, 'bad')");
+    assert_mentions(cut_over(FAILED, source, target, NULL)->err, "DPR0820", "open");
+    sql(slow, "COMMIT");
+    cut_over(FAILED, source, target, NULL);
+    dpr(DONE, "set", "skip", "Q", "MAIN", "--control", target->name);
+    assert_mentions(cut_over(FAILED, source, target, NULL)->err, "DPR0821", "id=2");
+    sql(source, "UPDATE item SET label = 'good' WHERE id = 2; CREATE TABLE forgotten (a integer)");
+
+    const char *before = everything();
+    cut_over(DONE, source, target, "--reverse", "--dry-run");
+    assert_unchanged(before, everything());
+    assert_mentions(cut_over(DONE, source, target, NULL)->err, "forgotten");
+    assert_same_rows(source, "SELECT * FROM item", target, "SELECT * FROM item");
+}
+
+SCENARIO(a_way_back_that_cannot_work_is_refused_first, ANY, ANY)
+{
+    create_items(source, 1);
+    replicate_with("--type", "history");
+    assert_mentions(refused("cutover", source->name, target->name, "--reverse")->err, "DPR0821", "item");
+}
+
+/* As a framework's migrations leave it: with rows of its own, real booleans, more columns, and other letter
+ * case. */
+SCENARIO(a_schema_that_the_application_made_takes_the_rows, SQLITE, ANY)
+{
+    sql(source, "CREATE TABLE Role (Id INTEGER PRIMARY KEY, Name TEXT, Admin INTEGER);"
+                "CREATE TABLE Person (Id INTEGER PRIMARY KEY, Role INTEGER REFERENCES Role, Active BOOLEAN);"
+                "INSERT INTO Role VALUES (1, 'guest', 0), (2, 'root', 1), (7, 'clerk', 0); INSERT INTO "
+                "Person VALUES (1, 7, 1), (5, 2, 0)");
+    sql(target, "CREATE TABLE migrations (version integer); INSERT INTO migrations VALUES (42);"
+                "CREATE TABLE role (id {serial key}, name varchar(9) UNIQUE, admin boolean NOT NULL);"
+                "CREATE TABLE person (id {serial key}, role integer NOT NULL, active boolean, theme "
+                "varchar(9) NOT NULL DEFAULT 'light', FOREIGN KEY (role) REFERENCES role (id));"
+                "INSERT INTO role (name, admin) VALUES ('root', true), ('guest', false), ('unused', false); "
+                "INSERT INTO person (role, active) VALUES (1, true)");
+    assert_mentions(refused("replicate", source->name, target->name, "--data-only", "--once")->err,
+                    "--replace");
+    replicate_with("--data-only", "--replace");
+    sql(source, "UPDATE Person SET Active = 1 - Active");
+    cut_over(DONE, source, target, "--reverse", "--once");
+    sql(target, "INSERT INTO person (role, active) VALUES (1, true)");
+    assert_rows(target,
+                "SELECT p.id, name, theme FROM person p JOIN role r ON r.id = p.role WHERE active ORDER BY 1",
+                "5|root|light;6|guest|light");
+    assert_rows(target, "SELECT version FROM migrations", "42");
+    cut_over(DONE, target, source, NULL);
+    assert_rows(source, "SELECT * FROM Person ORDER BY 1", "1|7|0;5|2|1;6|1|1");
+}
