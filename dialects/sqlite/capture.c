@@ -170,8 +170,9 @@ const CaptureOps sqlite_capture = {
                  " THEN c.IBMSNAP_INTENTSEQ END",
     .set_origin = set_origin,
     .own_changes = "c.IBMSNAP_UOWID = (SELECT UOWID FROM " COUNTER_TABLE ")",
-    .join_units = "CROSS JOIN %T AS c ON c.IBMSNAP_INTENTSEQ BETWEEN u.IBMSNAP_FIRST_INTENTSEQ AND "
-                  "u.IBMSNAP_LAST_INTENTSEQ",
+    /* Given a test of the operation, the planner would index that and scan all changes for each unit. */
+    .join_units = "CROSS JOIN %T AS c NOT INDEXED"
+                  " ON c.IBMSNAP_INTENTSEQ BETWEEN u.IBMSNAP_FIRST_INTENTSEQ AND u.IBMSNAP_LAST_INTENTSEQ",
     .prune = prune,
     .image = image,
 };
