@@ -10,7 +10,10 @@ install_packages() {
             wanted+=(gcc libc6-dev make autoconf automake pkg-config unixodbc-dev libsqliteodbc
                 odbc-postgresql odbc-mariadb libjansson-dev libinih-dev libxxhash-dev)
             ;;
-        test) wanted+=(libcmocka-dev libpq-dev libsqlite3-dev libmariadb-dev postgresql mariadb-server sqlite3 time) ;;
+        test)
+            wanted+=(libcmocka-dev libpq-dev libsqlite3-dev libmariadb-dev postgresql mariadb-server sqlite3 time
+                virtuoso-opensource-7-bin libvirtodbc0)
+            ;;
         lint) wanted+=(clang-format clang-tidy shellcheck) ;;
         esac
     done
