@@ -41,8 +41,13 @@ json_t *object_json(const DocumentField *fields, size_t count)
 
 bool document_print(Terminal *terminal, const char *key, json_t *value, Error *error)
 {
-    json_t *document = object_json(&(DocumentField){key, value}, 1);
-    char *text = json_dumps(document, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    return document_write(terminal, object_json(&(DocumentField){key, value}, 1), false, error);
+}
+
+bool document_write(Terminal *terminal, json_t *document, bool stream, Error *error)
+{
+    const size_t layout = stream ? JSON_COMPACT : JSON_INDENT(2);
+    char *text = json_dumps(document, layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     json_decref(document);
     if (!text)
         return FAIL(error, MSG_SYSTEM, "there is no memory for the JSON document");

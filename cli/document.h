@@ -18,5 +18,7 @@ json_t *time_json(int64_t time, Arena *arena);
 json_t *object_json(const DocumentField *fields, size_t count);
 /* An object of one member, on standard output. */
 MUST_CHECK bool document_print(Terminal *terminal, const char *key, json_t *value, Error *error);
+/* Any document, which it takes over. In a `stream` of them, each is one line. */
+MUST_CHECK bool document_write(Terminal *terminal, json_t *document, bool stream, Error *error);
 
 #endif

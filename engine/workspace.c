@@ -108,7 +108,7 @@ void workspace_disconnect(Workspace *workspace)
     workspace->servers.count = 0;
 }
 
-static bool find_address(Workspace *workspace, const char *server, Address *address, Error *error)
+bool workspace_resolve(Workspace *workspace, const char *server, Address *address, Error *error)
 {
     for (size_t i = 0; server && i < workspace->addresses.count; i++) {
         *address = workspace->addresses.items[i];
@@ -168,7 +168,7 @@ static bool start_session(const Workspace *workspace, const OpenServer *server, 
 bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Session **session, Error *error)
 {
     Address address;
-    if (!find_address(workspace, server, &address, error))
+    if (!workspace_resolve(workspace, server, &address, error))
         return false;
     for (size_t i = 0; i < workspace->servers.count; i++) {
         *session = workspace->servers.items[i].session;

@@ -43,6 +43,8 @@ void workspace_finish(Workspace *workspace, bool succeeded);
 /* Keeps them, whatever happens next. */
 void workspace_keep(Workspace *workspace);
 
+/* NULL means *LOCAL. Nothing is opened. */
+MUST_CHECK bool workspace_resolve(Workspace *workspace, const char *server, Address *address, Error *error);
 /* NULL means *LOCAL. Two names of one database get one session, where that changes nobody's rights. */
 MUST_CHECK bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Session **session,
                                Error *error);
