@@ -56,7 +56,10 @@ const char *asked_resolution(const Arguments *arguments);
 Handler run_register_list, run_set_list, run_member_list, run_subscriber_list;
 
 /* help.c */
-Handler run_help, run_explain;
+Handler run_help;
+
+/* explain.c */
+Handler run_explain;
 
 /* Each in the file of its name. */
 Handler run_copy, run_verify, run_status, run_conflicts, run_sql;
