@@ -16,6 +16,17 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 AC_SEARCH_LIBS([floor], [m])
 
+dnl The monitor loads the library when it starts, so only the header is used here.
+AC_ARG_WITH([monitor],
+    [AS_HELP_STRING([--without-monitor], [leave out dpr monitor, which is built where libmicrohttpd is found])])
+AS_IF([test "$with_monitor" != no],
+    [PKG_CHECK_MODULES([HTTP], [libmicrohttpd >= 0.9.71],
+        [AC_DEFINE([HAVE_MICROHTTPD], [1])
+         DEPS_CFLAGS="$DEPS_CFLAGS $HTTP_CFLAGS"],
+        [AS_IF([test "$with_monitor" = yes],
+            [AC_MSG_ERROR([dpr monitor needs libmicrohttpd])],
+            [AC_MSG_WARN([libmicrohttpd is missing, so dpr monitor is left out])])])])
+
 dnl Tests reach the databases without dpr's code, so only they need the engines' own libraries.
 PKG_CHECK_MODULES([TEST_DEPS], [cmocka libpq sqlite3 libmariadb], [have_test_deps=yes], [have_test_deps=no])
 AM_CONDITIONAL([HAVE_TEST_DEPS], [test "$have_test_deps" = yes])

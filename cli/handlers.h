@@ -61,6 +61,9 @@ Handler run_help;
 /* explain.c */
 Handler run_explain;
 
+/* monitor/monitor.c */
+Handler run_monitor;
+
 /* Each in the file of its name. */
 Handler run_copy, run_verify, run_status, run_conflicts, run_sql;
 

@@ -1,203 +1,278 @@
-/* dpr status, as a table or as JSON. */
-#include "engine/admin/status.h"
-
-#include "cli/document.h"
+/* dpr status, as a table or as JSON, once or again and again. */
+#include "cli/display.h"
 #include "cli/duration.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
+#include "cli/signals.h"
+#include "cli/standing.h"
 #include "cli/timetable.h"
+#include "engine/monitor/lookout.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
-static const char *const state_words[] = {[SET_STOPPED] = "stopped",
-                                          [SET_BEHIND] = "behind",
-                                          [SET_NEW] = "new",
-                                          [SET_CURRENT] = "current",
-                                          [SET_INACTIVE] = "inactive"};
+#define USUAL_INTERVAL (2 * SECOND)
+#define CLEAR_SCREEN "\033[H\033[J"
 
-static const char *const health_words[] = {
-    [HEALTH_GOOD] = "good", [HEALTH_STOPPED] = "stopped", [HEALTH_LATE] = "late", [HEALTH_SILENT] = "silent"};
+enum {
+    USUAL_ROWS = 24,
+    USUAL_COLUMNS = 80,
+    /* Of a screen: the heading and a gap, the titles, two lines that say what was left out, and the cursor's.
+     */
+    FIXED_ROWS = 6
+};
 
-typedef struct Remedy {
-    const char *purpose;
-    const char *command;
-} Remedy;
-
-typedef struct Remedies {
-    Remedy *items;
-    size_t count;
-} Remedies;
-
-static Remedies remedies_for(const SetReport *report, const char *control, Arena *arena)
+static void add_kept(TextList *lines, const SetRow *set, int64_t count, const char *noun, const char *control,
+                     Arena *arena)
 {
-    const char *qualifier = text_shell_word(arena, report->set->qualifier);
-    const char *server = text_shell_word(arena, control);
-    const char *set = arena_format(arena, "%s %s --control %s", qualifier,
-                                   text_shell_word(arena, report->set->name), server);
-    Remedies remedies = {0};
-    if (!report->error)
-        return remedies;
-    if (report->state == SET_INACTIVE)
-        *LIST_PUSH(arena, remedies) =
-            (Remedy){"To let it run again", arena_format(arena, "dpr set activate %s", set)};
-    *LIST_PUSH(arena, remedies) =
-        (Remedy){"Once the cause is mended, a running Apply goes on by itself; else",
-                 arena_format(arena, "dpr apply %s --control %s --once", qualifier, server)};
-    if (report->set->blocked_row)
-        *LIST_PUSH(arena, remedies) = (Remedy){"To pass over that change, and keep it for 'dpr conflicts'",
-                                               arena_format(arena, "dpr set skip %s", set)};
-    *LIST_PUSH(arena, remedies) =
-        (Remedy){"To have its targets loaded again", arena_format(arena, "dpr set refresh %s", set)};
-    return remedies;
+    if (count > 0)
+        texts_add(arena, lines,
+                  arena_format(arena, "%s %s keeps %" PRId64 " %s%s: dpr conflicts %s", set->qualifier,
+                               set->name, count, noun, text_plural(count), text_shell_word(arena, control)));
 }
 
-static const char *seen_text(const SetReport *report, Arena *arena)
+static void add_troubles(TextList *all, const SetReport *report, const char *control, Arena *arena)
 {
-    const int64_t now = clock_now();
-    if (report->last_seen == NO_NUMBER)
-        return "never";
-    return arena_format(arena, "%s ago",
-                        duration_rough(report->last_seen < now ? now - report->last_seen : 0, arena));
-}
-
-static const char *apply_text(const LeaseRow *apply, Arena *arena)
-{
-    return apply ? arena_format(arena, "process %" PRId64 " on %s", apply->process,
-                                apply->host ? apply->host : "?")
-                 : "not running";
-}
-
-static void print_troubles(Terminal *terminal, const SetReport *report, const char *control, Arena *arena)
-{
-    const SetRow *set = report->set;
     const Remedies remedies = remedies_for(report, control, arena);
-    if (report->error || report->source_error || report->unsent > 0 || report->conflicts > 0 ||
-        report->skipped > 0)
-        terminal_write(terminal, "\n");
-    if (report->unsent > 0)
-        terminal_line(terminal, "%s %s has %" PRId64 " change%s of the replica to send.", set->qualifier,
-                      set->name, report->unsent, text_plural(report->unsent));
-    if (report->conflicts > 0)
-        terminal_line(terminal, "%s %s keeps %" PRId64 " conflict%s: dpr conflicts %s", set->qualifier,
-                      set->name, report->conflicts, text_plural(report->conflicts),
-                      text_shell_word(arena, control));
-    if (report->skipped > 0)
-        terminal_line(terminal, "%s %s keeps %" PRId64 " skipped row%s: dpr conflicts %s", set->qualifier,
-                      set->name, report->skipped, text_plural(report->skipped),
-                      text_shell_word(arena, control));
+    const char *name = arena_format(arena, "%s %s", report->set->qualifier, report->set->name);
+    const int64_t unsent = report->target.waiting;
+    TextList lines = {0};
+    if (unsent > 0)
+        texts_add(arena, &lines,
+                  arena_format(arena, "%s has %" PRId64 " change%s of the replica to send.", name, unsent,
+                               text_plural(unsent)));
+    add_kept(&lines, report->set, report->source.kept, "conflict", control, arena);
+    add_kept(&lines, report->set, report->target.kept, "skipped row", control, arena);
     if (report->error)
-        terminal_line(terminal, "%s %s failed: %s", set->qualifier, set->name, report->error);
+        texts_add(arena, &lines, arena_format(arena, "%s failed: %s", name, report->error));
     for (size_t i = 0; i < remedies.count; i++)
-        terminal_line(terminal, "  %s: %s", remedies.items[i].purpose, remedies.items[i].command);
-    if (report->source_error)
-        terminal_line(terminal, "%s %s has an unknown backlog: %s", set->qualifier, set->name,
-                      report->source_error);
+        texts_add(arena, &lines,
+                  arena_format(arena, "  %s: %s", remedies.items[i].purpose, remedies.items[i].command));
+    if (report->source.error)
+        texts_add(arena, &lines,
+                  arena_format(arena, "%s has an unknown backlog: %s", name, report->source.error));
+    if (report->target.error)
+        texts_add(
+            arena, &lines,
+            arena_format(arena, "%s has a target that cannot be asked: %s", name, report->target.error));
+
+    if (lines.count > 0)
+        texts_add(arena, all, "");
+    for (size_t i = 0; i < lines.count; i++)
+        texts_add(arena, all, lines.items[i]);
 }
 
-static void print_text(Terminal *terminal, const StatusReport *status, Arena *arena)
+/* The lines below the table. They tell of poor health unless `most_lag` is NO_NUMBER. */
+static TextList list_troubles(const StatusReport *status, int64_t most_lag, Arena *arena)
+{
+    TextList lines = {0};
+    for (size_t i = 0; i < status->sets.count; i++) {
+        const SetReport *report = &status->sets.items[i];
+        const Health health = most_lag == NO_NUMBER ? HEALTH_GOOD : status_health(report, most_lag);
+        const size_t before = lines.count;
+        add_troubles(&lines, report, status->control, arena);
+        if (health != HEALTH_LATE && health != HEALTH_SILENT)
+            continue;
+        if (lines.count == before)
+            texts_add(arena, &lines, "");
+        texts_add(arena, &lines, health_text(report, health, arena));
+    }
+    return lines;
+}
+
+static void add_first_cells(Grid *grid, const SetReport *report, Arena *arena)
+{
+    grid_text(grid, report->set->qualifier);
+    grid_text(grid, report->set->name);
+    grid_text(grid, state_word(report->state));
+    grid_number(grid, report->source.waiting);
+    grid_text(grid, duration_rough(report->lag, arena));
+}
+
+static void print_table(Terminal *terminal, const StatusReport *status, Arena *arena)
 {
     static const char *const titles[] = {"QUALIFIER",  "SET",          "STATE",     "BACKLOG", "LAG",
                                          "SYNCHPOINT", "LAST SUCCESS", "LAST SEEN", "APPLY",   "TIMING"};
     Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
     for (size_t i = 0; i < status->sets.count; i++) {
         const SetReport *report = &status->sets.items[i];
-        grid_text(&grid, report->set->qualifier);
-        grid_text(&grid, report->set->name);
-        grid_text(&grid, state_words[report->state]);
-        grid_number(&grid, report->backlog);
-        grid_text(&grid, duration_rough(report->lag, arena));
+        add_first_cells(&grid, report, arena);
         grid_number(&grid, report->set->position.synchpoint);
         grid_time(&grid, report->set->position.last_success);
-        grid_text(&grid, seen_text(report, arena));
+        grid_text(&grid, ago_text(report->last_seen, arena));
         grid_text(&grid, apply_text(report->apply, arena));
         grid_text(&grid, timing_text(&report->set->timing, arena));
     }
     grid_finish(&grid);
-    for (size_t i = 0; i < status->sets.count; i++)
-        print_troubles(terminal, &status->sets.items[i], status->control, arena);
 }
 
-static json_t *set_json(const SetReport *report, const char *control, int64_t most_lag, Arena *arena)
+static void print_text(Terminal *terminal, const StatusReport *status, int64_t most_lag, Arena *arena)
 {
-    const SetRow *set = report->set;
-    const Remedies remedies = remedies_for(report, control, arena);
-    json_t *freeing = json_array();
-    for (size_t i = 0; i < remedies.count; i++)
-        json_array_append_new(freeing, text_json(remedies.items[i].command));
+    const TextList troubles = list_troubles(status, most_lag, arena);
+    print_table(terminal, status, arena);
+    for (size_t i = 0; i < troubles.count; i++)
+        terminal_line(terminal, "%s", troubles.items[i]);
+}
+
+/* ---- Again and again ---- */
+
+static struct winsize screen_size(void)
+{
+    struct winsize size = {0};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_row == 0 || size.ws_col == 0)
+        size = (struct winsize){.ws_row = USUAL_ROWS, .ws_col = USUAL_COLUMNS};
+    return size;
+}
+
+static size_t rows_taken(const char *line, size_t columns)
+{
+    Buffer shown = {0};
+    display_escape(&shown, line, strlen(line), ESCAPE_LINE);
+    const size_t width = display_width(buffer_text(&shown));
+    buffer_free(&shown);
+    return width > columns ? (width + columns - 1) / columns : 1;
+}
+
+/* How many of the lines fit. The rows that they take are subtracted. */
+static size_t fit_lines(const TextList *lines, size_t columns, size_t *rows)
+{
+    size_t count = 0;
+    for (; count < lines->count && rows_taken(lines->items[count], columns) <= *rows; count++)
+        *rows -= rows_taken(lines->items[count], columns);
+    return count;
+}
+
+/* Nothing may scroll, as the worst set stands at the top. Where both want more, table and troubles get half
+ * each. */
+static void print_screen(Terminal *terminal, const char *heading, const StatusReport *status,
+                         int64_t most_lag, Arena *arena)
+{
+    static const char *const titles[] = {"QUALIFIER", "SET", "STATE", "BACKLOG", "LAG", "APPLY SEEN"};
+    const struct winsize size = screen_size();
+    const TextList troubles = list_troubles(status, most_lag, arena);
+    const size_t fixed = FIXED_ROWS + rows_taken(heading, size.ws_col) - 1;
+    const size_t room = size.ws_row > fixed ? size.ws_row - fixed : 1;
+    const size_t owed = status->sets.count < (room + 1) / 2 ? status->sets.count : (room + 1) / 2;
+    size_t spare = room - owed;
+    const size_t lines = fit_lines(&troubles, size.ws_col, &spare);
+    const size_t sets = status->sets.count < owed + spare ? status->sets.count : owed + spare;
+
+    Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
+    for (size_t i = 0; i < sets; i++) {
+        const SetReport *report = &status->sets.items[i];
+        add_first_cells(&grid, report, arena);
+        grid_text(&grid, report->apply ? ago_text(report->last_seen, arena) : "not running");
+    }
+    grid_finish(&grid);
+    if (sets < status->sets.count)
+        terminal_line(terminal, "... and %zu more", status->sets.count - sets);
+    for (size_t i = 0; i < lines; i++)
+        terminal_line(terminal, "%s", troubles.items[i]);
+    if (lines < troubles.count)
+        terminal_line(terminal, "... 'dpr status' tells the rest");
+}
+
+/* `failure` is NULL after a look that has succeeded. */
+static void print_look(Terminal *terminal, const Lookout *lookout, const char *failure, int64_t most_lag,
+                       Arena *arena)
+{
+    const bool redraws = terminal->out.is_terminal && !text_equal(getenv("TERM"), "dumb");
+    const char *heading = arena_format(arena, "%s at %s", lookout->control, time_text(clock_now(), arena));
+    terminal_write(terminal, redraws ? CLEAR_SCREEN : "");
+    terminal_line(terminal, "%s", heading);
+    terminal_write(terminal, redraws ? "\n" : "");
+    if (failure)
+        terminal_line(terminal, "%s", failure);
+    else if (lookout->status.sets.count == 0)
+        terminal_line(terminal, "It has no subscription sets.");
+    else if (redraws)
+        print_screen(terminal, heading, &lookout->status, most_lag, arena);
+    else
+        print_text(terminal, &lookout->status, most_lag, arena);
+    terminal_write(terminal, redraws ? "" : "\n");
+}
+
+static bool print_look_as_json(Terminal *terminal, const Lookout *lookout, const char *failure,
+                               int64_t most_lag, Arena *arena, Error *error)
+{
     const DocumentField fields[] = {
-        {"qualifier", text_json(set->qualifier)},
-        {"set", text_json(set->name)},
-        {"state", text_json(state_words[report->state])},
-        {"synchpoint", number_json(set->position.synchpoint)},
-        {"backlog", number_json(report->backlog)},
-        {"unsent", number_json(report->unsent)},
-        {"conflicts", number_json(report->conflicts)},
-        {"skipped", number_json(report->skipped)},
-        {"lag_seconds",
-         report->lag == NO_NUMBER ? json_null() : json_real((double)report->lag / (double)SECOND)},
-        {"error", text_json(report->error)},
-        {"remedies", freeing},
-        {"members", number_json(report->members)},
-        {"source", text_json(set->source_server)},
-        {"source_error", text_json(report->source_error)},
-        {"target", text_json(set->target_server)},
-        {"last_run", time_json(set->last_run, arena)},
-        {"last_success", time_json(set->position.last_success, arena)},
-        {"last_seen", time_json(report->last_seen, arena)},
-        {"running", json_boolean(report->apply)},
-        {"host", text_json(report->apply ? report->apply->host : NULL)},
-        {"process", number_json(report->apply ? report->apply->process : NO_NUMBER)},
-        {"timing", text_json(timing_text(&set->timing, arena))},
-        {"health", text_json(most_lag == NO_NUMBER ? NULL : health_words[status_health(report, most_lag)])},
+        {"time", time_json(clock_now(), arena)},
+        {"error", text_json(failure)},
+        {"sets", failure ? json_null() : sets_json(&lookout->status, most_lag, arena)},
     };
-    return object_json(fields, COUNT_OF(fields));
+    return document_write(terminal, object_json(fields, COUNT_OF(fields)), true, error);
 }
 
-static bool print_json(Terminal *terminal, const StatusReport *status, int64_t most_lag, Arena *arena,
-                       Error *error)
+static bool watch(const Invocation *call, Lookout *lookout, int64_t most_lag, Error *error)
 {
-    json_t *sets = json_array();
-    for (size_t i = 0; i < status->sets.count; i++)
-        json_array_append_new(sets, set_json(&status->sets.items[i], status->control, most_lag, arena));
-    return document_print(terminal, "sets", sets, error);
+    Terminal *terminal = call->terminal;
+    Arena arena = {0};
+    bool ok = true;
+    signals_expect_stop();
+    while (ok) {
+        const char *failure = lookout_look(lookout, error) ? NULL : error_describe(error, &arena);
+        error_clear(error);
+        if (log_stop_requested(&terminal->log))
+            break;
+        if (argument_flag(call->arguments, P_JSON))
+            ok = print_look_as_json(terminal, lookout, failure, most_lag, &arena, error);
+        else
+            print_look(terminal, lookout, failure, most_lag, &arena);
+        terminal_flush(terminal);
+        arena_reset(&arena);
+        ok = ok && terminal_check(terminal, error);
+        if (ok)
+            log_pause(&terminal->log, argument_number(call->arguments, P_LOOK_INTERVAL, USUAL_INTERVAL));
+    }
+    arena_free(&arena);
+    return ok;
 }
 
-static void check_health(Invocation *call, const StatusReport *status, int64_t most_lag)
+/* ---- Once ---- */
+
+static bool report_once(Invocation *call, Lookout *lookout, int64_t most_lag, Error *error)
 {
     Arena *arena = call->arguments->arena;
-    for (size_t i = 0; i < status->sets.count; i++) {
-        const SetReport *report = &status->sets.items[i];
-        const Health health = status_health(report, most_lag);
+    const StatusReport *status = &lookout->status;
+    if (!lookout_look(lookout, error))
+        return false;
+    if (argument_flag(call->arguments, P_JSON)) {
+        if (!document_print(call->terminal, "sets", sets_json(status, most_lag, arena), error))
+            return false;
+    } else if (status->sets.count > 0) {
+        print_text(call->terminal, status, NO_NUMBER, arena);
+    } else {
+        log_notice(&call->terminal->log, MSG_NO_SETS, "%s has no subscription sets.", status->control);
+    }
+    for (size_t i = 0; most_lag != NO_NUMBER && i < status->sets.count; i++) {
+        const Health health = status_health(&status->sets.items[i], most_lag);
         if (health == HEALTH_GOOD)
             continue;
         call->found = true;
-        const char *why = health == HEALTH_STOPPED ? "its last cycle failed"
-                          : health == HEALTH_LATE  ? arena_format(arena, "a change has waited for %s",
-                                                                  duration_rough(report->lag, arena))
-                          : report->last_seen == NO_NUMBER
-                              ? "no Apply has ever run it"
-                              : arena_format(arena, "its Apply was last seen %s", seen_text(report, arena));
-        log_warning(&call->terminal->log, MSG_UNHEALTHY, "The set %s/%s is %s: %s.", report->set->qualifier,
-                    report->set->name, health_words[health], why);
+        log_warning(&call->terminal->log, MSG_UNHEALTHY, "%s",
+                    health_text(&status->sets.items[i], health, arena));
     }
+    return true;
 }
 
 bool run_status(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
     const int64_t most_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER);
-    StatusReport status;
-    if (!admin_status(call->workspace, argument_text(arguments, P_CTLSVR), &status, error))
-        return false;
-    if (argument_flag(arguments, P_JSON)) {
-        if (!print_json(call->terminal, &status, most_lag, arguments->arena, error))
-            return false;
-    } else if (status.sets.count > 0) {
-        print_text(call->terminal, &status, arguments->arena);
-    } else {
-        log_notice(&call->terminal->log, MSG_NO_SETS, "%s has no subscription sets.", status.control);
+    const bool watches = argument_flag(arguments, P_WATCH);
+    Lookout lookout;
+    if (arguments->given[P_LOOK_INTERVAL] && !watches) {
+        error_set(error, MSG_USAGE, "--interval needs --watch");
+        return arguments_refuse(arguments, error);
     }
-    if (most_lag != NO_NUMBER)
-        check_health(call, &status, most_lag);
-    return true;
+    if (!lookout_open(&lookout, call->workspace, argument_text(arguments, P_CTLSVR),
+                      argument_number(arguments, P_PATIENCE, USUAL_PATIENCE), error))
+        return false;
+    const bool ok =
+        watches ? watch(call, &lookout, most_lag, error) : report_once(call, &lookout, most_lag, error);
+    lookout_close(&lookout);
+    return ok;
 }

@@ -1,4 +1,4 @@
-/* dpr status: how each set of a control server stands. It writes nothing, and needs only that server. */
+/* How each set of a control server stands, in steps that each need one server. None of them writes. */
 #ifndef DPR_ENGINE_ADMIN_STATUS_H
 #define DPR_ENGINE_ADMIN_STATUS_H
 
@@ -8,46 +8,68 @@
 /* From the worst. */
 typedef enum SetState {
     SET_STOPPED, /* its last cycle failed */
+    SET_UNKNOWN, /* changes may be waiting at a server that could not be asked */
     SET_BEHIND,  /* changes or a load are waiting */
     SET_NEW,     /* it has never run */
-    SET_CURRENT, /* nothing is known to be waiting */
-    SET_INACTIVE
+    SET_CURRENT,
+    SET_INACTIVE,
+    SET_STATES
 } SetState;
+
+typedef enum Side {
+    SIDE_SOURCE,
+    SIDE_TARGET,
+    SIDES
+} Side;
+
+/* What one of a set's servers says of it. The numbers are NO_NUMBER where it has failed, or has no such
+ * thing. */
+typedef struct Reading {
+    const char *error; /* why it could not be asked, as a whole message; or NULL */
+    int64_t waiting;   /* changes that are captured there and not applied; a target has them as a replica */
+    int64_t lag;       /* the age of the oldest of them, in microseconds */
+    int64_t kept;      /* a master's conflicts, or a target's skipped rows */
+} Reading;
 
 typedef struct SetReport {
     const SetRow *set;
+    Members members;
+    const char *error;     /* of the last cycle, as a whole message; or NULL */
+    const LeaseRow *apply; /* the process that runs its qualifier; NULL where none does */
+    int64_t last_seen;     /* when an Apply last ran it, or said that it was alive; or NO_NUMBER */
+    Reading source;
+    Reading target;
     SetState state;
-    int64_t members;
-    int64_t backlog; /* changes that are captured and not applied */
-    int64_t lag;     /* the age of the oldest of them, in microseconds */
-    int64_t
-        unsent; /* the changes that wait at a replica; NO_NUMBER where there is none, or it is out of reach */
-    int64_t conflicts; /* that its master keeps; likewise */
-    int64_t skipped;   /* rows that its target keeps as skipped; NO_NUMBER where that is out of reach */
-    const char *error; /* of the last cycle, as a whole message; or NULL */
-    const char *source_error; /* why backlog and lag are NO_NUMBER; or NULL */
-    const LeaseRow *apply;    /* the process that runs its qualifier; NULL where none does */
-    int64_t last_seen;        /* when an Apply last ran it, or said that it was alive; or NO_NUMBER */
+    int64_t lag; /* the greater of the two */
 } SetReport;
 
 /* It lives in the workspace. */
 typedef struct StatusReport {
     const char *control; /* as it may be shown and typed */
+    const char *control_id;
     struct {
         SetReport *items;
         size_t count;
-    } sets; /* worst first */
+    } sets;
 } StatusReport;
 
-MUST_CHECK bool admin_status(Workspace *workspace, const char *control, StatusReport *status, Error *error);
+/* What the control server knows. The readings, the states and the lags are still to come. */
+MUST_CHECK bool status_read(Workspace *workspace, const char *control, StatusReport *status, Error *error);
+Reading status_ask(Session *server, Side side, const char *control_id, const SetReport *report, Arena *arena);
+Reading reading_failed(const char *message);
+/* Once the readings are in: gives each set its state and lag, and puts the worst first. */
+void status_conclude(StatusReport *status);
 
+/* From the worst. */
 typedef enum Health {
-    HEALTH_GOOD, /* or inactive, which somebody chose */
     HEALTH_STOPPED,
     HEALTH_LATE,
-    HEALTH_SILENT
+    HEALTH_SILENT,
+    HEALTH_GOOD /* or inactive, which somebody chose */
 } Health;
 
+/* With NO_NUMBER for `most_lag`, the limit is five minutes more than the set's interval, and a set that only
+ * events start is never late. */
 Health status_health(const SetReport *report, int64_t most_lag);
 
 #endif

@@ -1,0 +1,89 @@
+/* dpr monitor: looks at the sets at intervals, and publishes what it has seen. */
+#include "cli/handlers.h"
+#include "cli/monitor/http.h"
+#include "cli/monitor/view.h"
+
+#define USUAL_INTERVAL (5 * SECOND)
+
+enum {
+    NONCE_DIGITS = 32
+};
+
+static void publish(Http *http, const View *view, Arena *arena)
+{
+    Edition edition = {.nonce = text_random(arena, NONCE_DIGITS)};
+    page_write(&edition.page, view, edition.nonce, arena);
+    metrics_write(&edition.metrics, view);
+    edition.healthy = health_write(&edition.health, view, arena);
+    http_publish(http, &edition);
+    buffer_free(&edition.page);
+    buffer_free(&edition.metrics);
+    buffer_free(&edition.health);
+}
+
+static void keep_looking(const Invocation *call, Lookout *lookout, Http *http)
+{
+    const Log *log = &call->terminal->log;
+    View view = {.lookout = lookout,
+                 .interval = argument_number(call->arguments, P_LOOK_INTERVAL, USUAL_INTERVAL),
+                 .most_lag = argument_number(call->arguments, P_MAX_LAG, NO_NUMBER)};
+    Arena arena = {0};
+    for (bool was_seen = true; !log_stop_requested(log); log_pause(log, view.interval)) {
+        Error error = {0};
+        const int64_t began = clock_ticks();
+        const bool seen = lookout_look(lookout, &error);
+        view.failure = seen ? NULL : error_describe(&error, &arena);
+        view.took = clock_ticks() - began;
+        view.time = clock_now();
+        if (seen && !was_seen)
+            log_notice(log, MSG_MONITORING, "The control server %s can be read again.", lookout->control);
+        if (!seen && was_seen && !log_stop_requested(log))
+            log_error(log, SEVERITY_WARNING, &error);
+        error_clear(&error);
+        was_seen = seen;
+        trends_add(&view.trends, &lookout->status, seen, view.time);
+        if (!log_stop_requested(log))
+            publish(http, &view, &arena);
+        arena_reset(&arena);
+    }
+    trends_free(&view.trends);
+    arena_free(&arena);
+}
+
+static void announce(Terminal *terminal, const Lookout *lookout, const Listener *listener)
+{
+    log_notice(&terminal->log, MSG_MONITORING, "The monitor of %s runs until SIGINT or SIGTERM.",
+               lookout->control);
+    if (!listener->on_loopback)
+        log_warning(
+            &terminal->log, MSG_MONITOR_EXPOSED,
+            "The monitor has no login and no TLS. Whoever reaches %s can read the servers' names, and errors "
+            "that may quote rows.",
+            listener->url);
+    terminal_line(terminal, "%s", listener->url);
+    terminal_flush(terminal);
+}
+
+bool run_monitor(Invocation *call, Error *error)
+{
+    const Arguments *arguments = call->arguments;
+    const char *wanted = argument_text(arguments, P_LISTEN);
+    Endpoint endpoint;
+    Listener listener;
+    Lookout lookout;
+    Http *http = NULL;
+    if (!endpoint_parse(wanted ? wanted : USUAL_ENDPOINT, arguments->arena, &endpoint, error))
+        return arguments_refuse(arguments, error);
+    if (!lookout_open(&lookout, call->workspace, argument_text(arguments, P_CTLSVR),
+                      argument_number(arguments, P_PATIENCE, USUAL_PATIENCE), error) ||
+        !listener_open(&endpoint, arguments->arena, &listener, error) || !http_start(&listener, &http, error))
+        return false;
+    const bool ok = start_logging(call, true, error);
+    if (ok) {
+        announce(call->terminal, &lookout, &listener);
+        keep_looking(call, &lookout, http);
+    }
+    http_stop(http);
+    lookout_close(&lookout);
+    return ok;
+}
