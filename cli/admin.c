@@ -6,7 +6,7 @@
 #include "engine/admin/skips.h"
 #include "engine/admin/subscribers.h"
 
-static SetName named_set(const Arguments *arguments)
+SetName named_set(const Arguments *arguments)
 {
     return (SetName){.control = argument_text(arguments, P_CTLSVR),
                      .qualifier = argument_text(arguments, P_APYQUAL),
@@ -68,6 +68,7 @@ static MemberRequest asked_member(const Arguments *arguments)
                            .check_format = argument_flag(arguments, P_CHKFMT),
                            .no_columns = argument_is(arguments, P_COLUMN, "*NONE"),
                            .columns = argument_list(arguments, P_COLUMN),
+                           .omitted = argument_list(arguments, P_OMITCOL),
                            .unique = argument_flag(arguments, P_UNIQUE),
                            .complete = argument_flag(arguments, P_COMPLETE),
                            .renamed = argument_pairs(arguments, P_TGTCOL),
@@ -90,18 +91,42 @@ static bool asked_set(const Arguments *arguments, SetRequest *request, Error *er
     return asked_timetable(arguments, &request->timetable, error);
 }
 
+static bool check_first_member(const Arguments *arguments, Error *error)
+{
+    if (!argument_text(arguments, P_SRCTBL) == !argument_text(arguments, P_TGTTBL))
+        return true;
+    error_set(error, MSG_USAGE, "a first member needs both %s and %s", argument_name(arguments, P_SRCTBL),
+              argument_name(arguments, P_TGTTBL));
+    return arguments_refuse(arguments, error);
+}
+
+bool check_member_add(const Arguments *arguments, Error *error)
+{
+    const MemberRequest member = asked_member(arguments);
+    return request_check(&member, error);
+}
+
+bool check_set_alter(const Arguments *arguments, Error *error)
+{
+    return asked_set(arguments, &(SetRequest){0}, error);
+}
+
+bool check_set_add(const Arguments *arguments, Error *error)
+{
+    SetRequest request;
+    Timing timing = timing_default();
+    return check_first_member(arguments, error) && asked_set(arguments, &request, error) &&
+           timetable_settle(&request.timetable, arguments->arena, &timing, error) &&
+           (!argument_text(arguments, P_SRCTBL) || check_member_add(arguments, error));
+}
+
 bool run_set_add(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
     const SetName set = named_set(arguments);
     const MemberRequest member = asked_member(arguments);
-    if (!member.source_table != !member.target_table) {
-        error_set(error, MSG_USAGE, "a first member needs both %s and %s", argument_name(arguments, P_SRCTBL),
-                  argument_name(arguments, P_TGTTBL));
-        return arguments_refuse(arguments, error);
-    }
     SetRequest request;
-    if (!asked_set(arguments, &request, error))
+    if (!check_first_member(arguments, error) || !asked_set(arguments, &request, error))
         return false;
     request.first_member = member.source_table ? &member : NULL;
     return admin_add_set(call->workspace, &set, &request, error);
@@ -165,9 +190,9 @@ bool run_member_add(Invocation *call, Error *error)
 bool run_member_alter(Invocation *call, Error *error)
 {
     static const unsigned parts[PARAMETER_COUNT] = {
-        [P_KEYCOL] = PART_KEY,          [P_COLUMN] = PART_COLUMNS, [P_TGTCOL] = PART_RENAMED,
-        [P_CALCCOL] = PART_CALCULATED,  [P_ROWSLT] = PART_WHERE,   [P_GROUPBY] = PART_GROUP_BY,
-        [P_TGTKEYCHG] = PART_KEY_CHANGE};
+        [P_KEYCOL] = PART_KEY,           [P_COLUMN] = PART_COLUMNS, [P_TGTCOL] = PART_RENAMED,
+        [P_CALCCOL] = PART_CALCULATED,   [P_ROWSLT] = PART_WHERE,   [P_GROUPBY] = PART_GROUP_BY,
+        [P_TGTKEYCHG] = PART_KEY_CHANGE, [P_ADDING] = PART_ADDED};
     const SetName set = named_set(call->arguments);
     const MemberRequest member = asked_member(call->arguments);
     return admin_alter_member(call->workspace, &set, &member, arguments_given(call->arguments, parts), error);

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "cli/duration.h"
+#include "cli/suggest.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -112,13 +113,18 @@ static bool settle(const Arguments *arguments, const Parameter *parameter, ClIte
         return settle_duration(arguments, parameter, value, error);
     const TextList allowed = parameter_specials(parameter, arguments->in_cl, arena);
     const char *typed = argument_excerpt(value->text, arena);
-    if (closed)
-        return FAIL(error, MSG_USAGE, "%s takes %s, not '%s'", name, texts_join(arena, &allowed, " or "),
-                    typed);
+    if (closed) {
+        const TextList spellings = parameter_spellings(parameter, arguments->in_cl, arena);
+        error_set(error, MSG_USAGE, "%s takes %s, not '%s'", name, texts_join(arena, &allowed, " or "),
+                  typed);
+        return suggest_instead(typed, &spellings, error);
+    }
     /* In words there are no apostrophes to tell a glob from a special value. */
-    if (cl_is_special(value) && value->place.line > 0)
-        return FAIL(error, MSG_USAGE, "%s has no special value %s%s%s", name, typed,
-                    allowed.count > 0 ? ", only " : "", texts_join(arena, &allowed, ", "));
+    if (cl_is_special(value) && value->place.line > 0) {
+        error_set(error, MSG_USAGE, "%s has no special value %s%s%s", name, typed,
+                  allowed.count > 0 ? ", only " : "", texts_join(arena, &allowed, ", "));
+        return suggest_instead(typed, &allowed, error);
+    }
     if (!*value->text && parameter->kind != KIND_TEXT)
         return FAIL(error, MSG_USAGE, "%s is empty", name);
     if (parameter->kind == KIND_NUMBER && !is_number_up_to(value->text, parameter->highest))
@@ -192,11 +198,15 @@ bool arguments_add(Arguments *arguments, const Parameter *parameter, const ClIte
 static const Parameter *find_keyword(const Arguments *arguments, const char *keyword, Error *error)
 {
     const Command *command = arguments->command;
-    for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each))
+    TextList known = {0};
+    for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each)) {
         if (text_equal(each->keyword, keyword) || text_equal(each->other_keyword, keyword))
             return each;
+        texts_add(arguments->arena, &known, each->keyword);
+    }
     error_set(error, MSG_USAGE, "%s has no keyword %s", command->cl,
               argument_excerpt(keyword, arguments->arena));
+    suggest_instead(keyword, &known, error);
     return NULL;
 }
 

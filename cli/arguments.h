@@ -6,14 +6,14 @@
 #include "cli/grammar.h"
 #include "engine/admin/request.h"
 
-typedef struct Arguments {
+struct Arguments {
     Arena *arena;
     const Command *command;
     bool in_cl;
     ClList values[PARAMETER_COUNT]; /* special values are spelled as in the grammar */
     bool given[PARAMETER_COUNT];
     ClList *last_statement; /* that an option gave, and that --accept is for */
-} Arguments;
+};
 
 /* Every failure is MSG_USAGE. A list may be given in several parts. */
 MUST_CHECK bool arguments_add(Arguments *arguments, const Parameter *parameter, const ClItem *value,

@@ -13,6 +13,9 @@ typedef struct Reader {
     Place place;
     Arena *arena;
     Error *error;
+    const char *text;
+    Seams seams;     /* those that are still ahead */
+    bool takes_exec; /* whose parameter is a command */
 } Reader;
 
 bool cl_is_special(const ClItem *item)
@@ -20,12 +23,44 @@ bool cl_is_special(const ClItem *item)
     return item->text && !item->quoted && item->text[0] == '*';
 }
 
+const char *cl_quote(const char *text, char quote, Arena *arena)
+{
+    Buffer quoted = {0};
+    buffer_add_char(&quoted, quote);
+    for (const char *c = text; *c; c++) {
+        buffer_add_char(&quoted, *c);
+        if (*c == quote)
+            buffer_add_char(&quoted, quote);
+    }
+    buffer_add_char(&quoted, quote);
+    return buffer_finish(&quoted, arena);
+}
+
+void place_advance(Place *place, const char *text, size_t size)
+{
+    for (const char *at = text; at < text + size; at++) {
+        place->line += *at == '\n';
+        place->column = *at == '\n' ? 1 : place->column + utf8_length(at, 1);
+    }
+}
+
+const char *place_show(Place place, Arena *arena)
+{
+    return arena_format(arena, "%s, line %zu, column %zu", place.file, place.line, place.column);
+}
+
 bool cl_fail_at(Place place, Error *error)
 {
-    if (place.line > 1)
+    Arena arena = {0};
+    if (place.file) {
+        if (!text_starts(buffer_text(&error->text), arena_format(&arena, "%s, line ", place.file)))
+            error_prefix(error, "%s", place_show(place, &arena));
+    } else if (place.line > 1) {
         error_prefix(error, "line %zu, column %zu", place.line, place.column);
-    else if (place.line == 1)
+    } else if (place.line == 1) {
         error_prefix(error, "column %zu", place.column);
+    }
+    arena_free(&arena);
     return false;
 }
 
@@ -37,12 +72,13 @@ static bool refuse(const Reader *reader, Place place, const char *why)
 
 static void advance_to(Reader *reader, const char *end)
 {
-    for (; reader->at < end; reader->at++) {
-        if (*reader->at == '\n')
-            reader->place = (Place){reader->place.line + 1, 1};
-        else
-            reader->place.column += utf8_length(reader->at, 1);
+    Seams *seams = &reader->seams;
+    for (; seams->count > 0 && reader->text + seams->items->offset <= end; seams->items++, seams->count--) {
+        reader->at = reader->text + seams->items->offset;
+        reader->place = seams->items->place;
     }
+    place_advance(&reader->place, reader->at, (size_t)(end - reader->at));
+    reader->at = end;
 }
 
 static bool skip_blanks(Reader *reader)
@@ -93,6 +129,20 @@ static bool read_string(Reader *reader, ClItem *item)
                   "text follows a closing apostrophe; within a string, write '' for one");
 }
 
+/* X'0A' */
+static bool read_hexadecimal(Reader *reader, ClItem *item)
+{
+    advance_to(reader, reader->at + 1);
+    if (!read_string(reader, item))
+        return false;
+    const size_t size = strlen(item->text);
+    char *bytes = arena_array(reader->arena, size / 2 + 1, 1);
+    if (size % 2 != 0 || !hex_decode(item->text, size, bytes) || strlen(bytes) != size / 2)
+        return refuse(reader, item->place, "X'...' takes pairs of hexadecimal digits, other than 00");
+    item->text = bytes;
+    return true;
+}
+
 static bool read_word(Reader *reader, ClItem *item)
 {
     const char *start = reader->at;
@@ -112,13 +162,14 @@ static bool read_word(Reader *reader, ClItem *item)
 
 static bool read_items(Reader *reader, size_t depth, ClList *list);
 
+/* `depth` is that of its items. */
 static bool read_list(Reader *reader, size_t depth, ClList *list)
 {
     const Place opened = reader->place;
-    if (depth == DEEPEST_LIST)
+    if (depth > DEEPEST_LIST)
         return refuse(reader, opened, "lists are nested more than three deep");
     advance_to(reader, reader->at + 1);
-    if (!read_items(reader, depth + 1, list))
+    if (!read_items(reader, depth, list))
         return false;
     if (*reader->at != ')')
         return refuse(reader, opened, "this parenthesis is never closed");
@@ -131,8 +182,10 @@ static bool read_item(Reader *reader, size_t depth, ClItem *item)
     item->place = reader->place;
     if (*reader->at == '\'')
         return read_string(reader, item);
+    if (text_starts_fold(reader->at, "X'"))
+        return read_hexadecimal(reader, item);
     if (*reader->at == '(')
-        return read_list(reader, depth, &item->list);
+        return read_list(reader, depth + 1, &item->list);
     if (!read_word(reader, item))
         return false;
     if (*reader->at != '(')
@@ -142,7 +195,9 @@ static bool read_item(Reader *reader, size_t depth, ClItem *item)
                       "a keyword stands inside parentheses; close them, or put the value in apostrophes");
     item->keyword = text_upper(reader->arena, item->text);
     item->text = NULL;
-    return read_list(reader, depth, &item->list);
+    const bool holds_command = reader->takes_exec && text_equal(item->keyword, "EXEC");
+    reader->takes_exec = reader->takes_exec && !holds_command;
+    return read_list(reader, holds_command ? 0 : 1, &item->list);
 }
 
 static bool read_items(Reader *reader, size_t depth, ClList *list)
@@ -156,10 +211,22 @@ static bool read_items(Reader *reader, size_t depth, ClList *list)
     return false;
 }
 
+static bool read_all(Reader *reader, ClList *items)
+{
+    *items = (ClList){0};
+    advance_to(reader, reader->at);
+    return read_items(reader, 0, items) &&
+           (!*reader->at || refuse(reader, reader->place, "this parenthesis closes nothing"));
+}
+
 bool cl_read(const char *text, Place start, Arena *arena, ClList *parameters, Error *error)
 {
-    Reader reader = {text, start, arena, error};
-    *parameters = (ClList){0};
-    return read_items(&reader, 0, parameters) &&
-           (!*reader.at || refuse(&reader, reader.place, "this parenthesis closes nothing"));
+    return read_all(&(Reader){.at = text, .place = start, .arena = arena, .error = error}, parameters);
+}
+
+bool cl_read_command(const char *text, const Seams *seams, Arena *arena, ClList *items, Error *error)
+{
+    Reader reader = {
+        .at = text, .arena = arena, .error = error, .text = text, .seams = *seams, .takes_exec = true};
+    return read_all(&reader, items);
 }

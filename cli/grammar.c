@@ -138,3 +138,29 @@ TextList parameter_specials(const Parameter *parameter, bool in_cl, Arena *arena
         specials.items[i] = text_lower(arena, specials.items[i] + (*specials.items[i] == '*'));
     return specials;
 }
+
+TextList parameter_spellings(const Parameter *parameter, bool in_cl, Arena *arena)
+{
+    TextList spellings = parameter_specials(parameter, in_cl, arena);
+    const TextList synonyms = split_at_blanks(parameter->synonyms, arena);
+    for (size_t i = 0; !in_cl && parameter->kind == KIND_CHOICE && i < synonyms.count; i++) {
+        const size_t size = strcspn(synonyms.items[i], "=");
+        if (strstr(parameter->specials, synonyms.items[i] + size + 1))
+            texts_add(arena, &spellings, arena_copy(arena, synonyms.items[i], size));
+    }
+    return spellings;
+}
+
+TextList command_options(const Command *command, Arena *arena)
+{
+    TextList options = {0};
+    for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each)) {
+        const bool is_on = each->kind == KIND_FLAG && parameter_is_on(each);
+        const bool both = each->kind == KIND_FLAG && parameter_is_altered(command, each);
+        if (each->option && (both || !is_on))
+            texts_add(arena, &options, arena_format(arena, "--%s", each->option));
+        if (each->option && (both || is_on))
+            texts_add(arena, &options, arena_format(arena, "--no-%s", each->option));
+    }
+    return options;
+}

@@ -69,11 +69,15 @@ enum {
 
 typedef struct Invocation Invocation;
 typedef bool Handler(Invocation *call, Error *error);
+/* What else can be found wrong with a command of a script before any server is asked. */
+typedef struct Arguments Arguments;
+typedef bool Check(const Arguments *arguments, Error *error);
 
 typedef struct Command {
     const char *words;
     const char *cl; /* or NULL */
     Handler *run;
+    Check *check; /* or NULL */
     /* Each ends with NO_PARAMETER. In words, a list that comes last takes all the arguments that are left. */
     ParameterId positions[MOST_POSITIONS + 1];
     ParameterId cl_positions[MOST_POSITIONS + 1]; /* where CL has another order */
@@ -106,5 +110,9 @@ bool parameter_is_altered(const Command *command, const Parameter *parameter);
 const char *parameter_synonym(const Parameter *parameter, const char *spelling, Arena *arena);
 /* As they are written in that spelling. */
 TextList parameter_specials(const Parameter *parameter, bool in_cl, Arena *arena);
+/* Those, and in words their synonyms too. */
+TextList parameter_spellings(const Parameter *parameter, bool in_cl, Arena *arena);
+/* With their dashes; a flag has its --no- form too where that changes something. */
+TextList command_options(const Command *command, Arena *arena);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "cli/arguments.h"
 #include "cli/terminal.h"
+#include "engine/admin/subscription.h"
 #include "engine/admin/two_way.h"
 #include "engine/load/routes.h"
 #include "engine/summary.h"
@@ -39,7 +40,8 @@ MUST_CHECK bool asked_qualifier(const Arguments *arguments, const char **qualifi
 Handler run_grant, run_revoke;
 
 /* register.c */
-Handler run_init, run_register_add, run_register_alter, run_register_remove;
+Handler run_init, run_uninit, run_register_add, run_register_alter, run_register_remove;
+Check check_register_add;
 ConflictLevel asked_level(const Arguments *arguments);
 UnitChoice asked_units(const Arguments *arguments);
 
@@ -47,6 +49,8 @@ UnitChoice asked_units(const Arguments *arguments);
 Handler run_set_add, run_set_alter, run_set_remove, run_set_activate, run_set_deactivate, run_set_refresh;
 Handler run_member_add, run_member_alter, run_member_remove, run_load_begin, run_load_end;
 Handler run_set_skip, run_subscriber_remove;
+Check check_set_add, check_set_alter, check_member_add;
+SetName named_set(const Arguments *arguments);
 /* 0 where the parameter has no value. */
 Structure asked_structure(const Arguments *arguments, ParameterId id);
 /* A RESOLVE_ code, or NULL. */
@@ -54,6 +58,16 @@ const char *asked_resolution(const Arguments *arguments);
 
 /* lists.c */
 Handler run_register_list, run_set_list, run_member_list, run_subscriber_list;
+
+/* statements.c */
+Handler run_statement_add, run_statement_remove, run_statement_list;
+Check check_statement_add;
+/* As --when and 'dpr statement add' take them. */
+const char *statement_place(const SetStatement *statement);
+const char *statement_as_typed(const SetStatement *statement, Arena *arena);
+
+/* run.c */
+Handler run_script;
 
 /* help.c */
 Handler run_help;

@@ -62,7 +62,7 @@ static ExitStatus report(Terminal *terminal, const Error *error)
     /* A reader such as head(1) has left on purpose, and needs no message. */
     if (terminal->failure != EPIPE || error->id != MSG_SYSTEM)
         print_failure(terminal, error);
-    return error->id == MSG_USAGE ? EXIT_MALFORMED : EXIT_FAILED;
+    return error->id == MSG_USAGE || error->id == MSG_SCRIPT ? EXIT_MALFORMED : EXIT_FAILED;
 }
 
 ExitStatus program_run(const TextList *words)

@@ -22,6 +22,11 @@ bool run_init(Invocation *call, Error *error)
                       error);
 }
 
+bool run_uninit(Invocation *call, Error *error)
+{
+    return admin_uninit(call->workspace, argument_text(call->arguments, P_SERVER), error);
+}
+
 static RegisterRequest asked_registration(const Arguments *arguments)
 {
     return (RegisterRequest){
@@ -45,6 +50,12 @@ static RegisterRequest asked_registration(const Arguments *arguments)
         .description = argument_text(arguments, P_TEXT)};
 }
 
+bool check_register_add(const Arguments *arguments, Error *error)
+{
+    const RegisterRequest request = asked_registration(arguments);
+    return admin_check_register(&request, error);
+}
+
 bool run_register_add(Invocation *call, Error *error)
 {
     const RegisterRequest request = asked_registration(call->arguments);
@@ -61,7 +72,8 @@ bool run_register_alter(Invocation *call, Error *error)
                                                     [P_CAPRRN] = REGISTER_RECORD_NUMBERS,
                                                     [P_UPDDELINS] = REGISTER_UPDATE_AS_PAIR,
                                                     [P_GENCDROW] = REGISTER_CHANGES_ONLY,
-                                                    [P_CONFLICT] = REGISTER_CONFLICT};
+                                                    [P_CONFLICT] = REGISTER_CONFLICT,
+                                                    [P_ADDING] = REGISTER_ADDED};
     const RegisterRequest request = asked_registration(call->arguments);
     return admin_alter_registration(call->workspace, &request, arguments_given(call->arguments, parts),
                                     error);

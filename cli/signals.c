@@ -67,3 +67,9 @@ void signals_choose_last_words(bool as_json)
 {
     atomic_store(&ends_in_json, as_json);
 }
+
+void signals_reset(void)
+{
+    atomic_store(&stop_expected, false);
+    atomic_store(&ends_in_json, false);
+}

@@ -15,5 +15,7 @@ void signals_expect_stop(void);
 /* Keeps the message of the abrupt end readable in a JSON log. A signal handler cannot put the time into
  * words. */
 void signals_choose_last_words(bool as_json);
+/* Undoes both, for a script's next command. */
+void signals_reset(void);
 
 #endif

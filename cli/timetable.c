@@ -20,7 +20,7 @@ static bool is_state(const char *text)
            strspn(text, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == STATE_SIZE;
 }
 
-static bool read_states(const ClItem *element, Arena *arena, const char **accepted, Error *error)
+bool asked_states(const ClItem *element, Arena *arena, const char **accepted, Error *error)
 {
     const ClItem *items = element->text ? element : element->list.items;
     const size_t count = element->text ? 1 : element->list.count;
@@ -54,7 +54,7 @@ static bool read_statement(const Arguments *arguments, ParameterId id, const ClL
                       : at_source || id == P_SQLSOURCE ? AT_SOURCE
                                                        : BEFORE_CHANGES;
     statement->sql = parts->items[0].text;
-    return parts->count < 3 || read_states(&parts->items[2], arguments->arena, &statement->accepted, error);
+    return parts->count < 3 || asked_states(&parts->items[2], arguments->arena, &statement->accepted, error);
 }
 
 static bool read_statements(const Arguments *arguments, SetStatements *statements, Error *error)

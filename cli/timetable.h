@@ -9,5 +9,7 @@
 MUST_CHECK bool asked_timetable(const Arguments *arguments, Timetable *timetable, Error *error);
 /* Such as "every 5m, and at event NIGHT". */
 const char *timing_text(const Timing *timing, Arena *arena);
+/* From one SQLSTATE or a list of them, run together. `accepted` stays as it is where there are none. */
+MUST_CHECK bool asked_states(const ClItem *element, Arena *arena, const char **accepted, Error *error);
 
 #endif

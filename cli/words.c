@@ -1,6 +1,7 @@
 #include "cli/words.h"
 
 #include "base/token.h"
+#include "cli/suggest.h"
 
 #include <string.h>
 
@@ -82,9 +83,12 @@ static bool add_option(Arguments *arguments, const TextList *words, size_t *at, 
     const char *name = equals ? arena_copy(arguments->arena, word, (size_t)(equals - word)) : word;
     bool negated = false;
     const Parameter *parameter = find_option(arguments->command, name, &negated);
-    if (!parameter)
-        return FAIL(error, MSG_USAGE, "%s has no option %s", arguments_command_name(arguments),
-                    argument_excerpt(name, arguments->arena));
+    if (!parameter) {
+        const TextList known = command_options(arguments->command, arguments->arena);
+        error_set(error, MSG_USAGE, "%s has no option %s", arguments_command_name(arguments),
+                  argument_excerpt(name, arguments->arena));
+        return suggest_instead(name, &known, error);
+    }
     if (parameter->kind == KIND_FLAG)
         return equals ? FAIL(error, MSG_USAGE, "%s takes no value", name)
                       : add_text(arguments, parameter, negated ? "*NO" : "*YES", error);
@@ -129,9 +133,28 @@ static bool add_positions(Arguments *arguments, const TextList *words, Error *er
 static bool add_cl(Arguments *arguments, const TextList *words, Error *error)
 {
     ClList parameters;
-    return cl_read(texts_join(arguments->arena, words, " "), (Place){1, 1}, arguments->arena, &parameters,
-                   error) &&
+    return cl_read(texts_join(arguments->arena, words, " "), (Place){.line = 1, .column = 1},
+                   arguments->arena, &parameters, error) &&
            arguments_add_cl(arguments, &parameters, error);
+}
+
+/* Two words may also have been swapped, as in "add member". */
+static void suggest_command(const TextList *words, Arena *arena, Error *error)
+{
+    TextList single = {0};
+    TextList double_worded = {0};
+    for (const Command *command = commands; command < commands + COMMAND_COUNT; command++) {
+        texts_add(arena, &single, arena_copy(arena, command->words, strcspn(command->words, " ")));
+        texts_add(arena, &single, command->cl);
+        if (strchr(command->words, ' '))
+            texts_add(arena, &double_worded, command->words);
+    }
+    texts_add(arena, &single, "--version");
+    for (size_t first = 0; words->count > 1 && first < 2; first++)
+        suggest_instead(arena_format(arena, "%s %s", words->items[first], words->items[1 - first]),
+                        &double_worded, error);
+    if (command_verbs(words->items[0], arena).count == 0)
+        suggest_instead(words->items[0], &single, error);
 }
 
 bool words_refuse_command(const TextList *words, Arena *arena, Error *error)
@@ -147,6 +170,8 @@ bool words_refuse_command(const TextList *words, Arena *arena, Error *error)
                   argument_excerpt(words->items[1], arena));
     else
         error_set(error, MSG_USAGE, "'%s' is only the first word of a command", first);
+    if (first)
+        suggest_command(words, arena, error);
     if (verbs.count > 0)
         error_advise(error, "Follow '%s' with one of: %s.", first, texts_join(arena, &verbs, ", "));
     return FAIL_ADVISING(error, "'dpr --help' lists the commands.");

@@ -132,6 +132,28 @@ bool workspace_resolve(Workspace *workspace, const char *server, Address *addres
     return true;
 }
 
+bool workspace_log_in(Workspace *workspace, const char *server, const char *user, const char *password,
+                      Error *error)
+{
+    Arena *arena = &workspace->arena;
+    Address address;
+    if (!workspace_resolve(workspace, server, &address, error))
+        return false;
+    for (size_t i = 0; !address.file && i < workspace->addresses.count; i++) {
+        Address *known = &workspace->addresses.items[i];
+        if (!text_equal(known->name, address.name))
+            continue;
+        if (user)
+            attributes_set(&known->attributes, arena,
+                           attributes_get(&known->attributes, "Username") ? "Username" : "UID",
+                           arena_text(arena, user));
+        if (password)
+            attributes_set_password(&known->attributes, arena, arena_text(arena, password));
+        known->password_dropped = known->password_dropped || password;
+    }
+    return true;
+}
+
 static Session *find_twin(const Workspace *workspace, const Session *session)
 {
     for (size_t i = 0; i < workspace->servers.count; i++) {

@@ -48,6 +48,9 @@ MUST_CHECK bool workspace_resolve(Workspace *workspace, const char *server, Addr
 /* NULL means *LOCAL. Two names of one database get one session, where that changes nobody's rights. */
 MUST_CHECK bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Session **session,
                                Error *error);
+/* Has this command log in to the server so, whatever its name says. Either may be NULL. */
+MUST_CHECK bool workspace_log_in(Workspace *workspace, const char *server, const char *user,
+                                 const char *password, Error *error);
 /* Closes every session, so that the next workspace_open() connects again. */
 void workspace_disconnect(Workspace *workspace);
 

@@ -90,6 +90,17 @@ static void follow_renaming(const Alteration *alteration, unsigned given, Member
             *LIST_PUSH(draft->arena, request->renamed) = renamed.items[i];
 }
 
+static void add_columns(const MemberRequest *asked, Arena *arena, MemberRequest *request)
+{
+    for (size_t i = 0; i < asked->columns.count; i++)
+        texts_add(arena, &request->columns, asked->columns.items[i]);
+    for (size_t i = 0; i < asked->renamed.count; i++)
+        *LIST_PUSH(arena, request->renamed) = asked->renamed.items[i];
+    for (size_t i = 0; i < asked->calculated.count; i++)
+        *LIST_PUSH(arena, request->calculated) = asked->calculated.items[i];
+    request->no_columns = request->no_columns && request->columns.count == 0;
+}
+
 static MemberRequest merge(const Alteration *alteration, const MemberRequest *asked, unsigned given)
 {
     Arena *arena = alteration->draft.arena;
@@ -97,6 +108,10 @@ static MemberRequest merge(const Alteration *alteration, const MemberRequest *as
     MemberRequest request = recall(alteration);
     Predicates predicates = predicates_split(request.where, rules, arena);
     request.check_format = asked->check_format;
+    if (given & PART_ADDED) {
+        add_columns(asked, arena, &request);
+        given &= ~(unsigned)(PART_COLUMNS | PART_RENAMED | PART_CALCULATED);
+    }
     if (given & PART_KEY) {
         request.key = asked->key;
         request.key_columns = asked->key_columns;

@@ -86,19 +86,26 @@ static bool choose_columns(Draft *draft, const TargetType *type, Error *error)
     const TextList offered = offered_names(draft, type->structure != STRUCTURE_BASE_AGGREGATE);
     const CapturedColumn *number = NULL;
     TextList chosen = {0};
+    TextList omitted = {0};
     if ((request->key == KEY_RECORD_NUMBER || mentions_record_number(&request->key_columns) ||
          mentions_record_number(&request->columns)) &&
         !definition_find_record_number(draft, &number, error))
         return false;
     if (!naming_find_columns(source->table->name.name, &offered, &request->columns, draft->arena, &chosen,
+                             error) ||
+        !naming_find_columns(source->table->name.name, &offered, &request->omitted, draft->arena, &omitted,
                              error))
         return false;
     for (size_t i = 0; i < source->columns.count && request->columns.count == 0 && !request->no_columns;
          i++) {
         const char *name = source->columns.items[i].column->name;
-        if (table_column(source->table, name) && !is_overhead(draft, type, name))
+        if (table_column(source->table, name) && !is_overhead(draft, type, name) &&
+            texts_find(&omitted, name) == NOT_FOUND)
             texts_add(draft->arena, &chosen, name);
     }
+    if (omitted.count > 0 && chosen.count + request->calculated.count == 0)
+        return FAIL(error, MSG_NO_COLUMNS, "the member leaves out every column of %s",
+                    source->table->name.name);
     if (number && texts_find(&chosen, number->column->name) == NOT_FOUND)
         texts_add(draft->arena, &chosen, number->column->name);
     for (size_t i = 0; i < chosen.count; i++)

@@ -20,6 +20,24 @@ bool admin_init(Workspace *workspace, const char *server, UnitChoice units, Erro
     return true;
 }
 
+bool admin_uninit(Workspace *workspace, const char *server, Error *error)
+{
+    Session *session = NULL;
+    const ServerRow *row = NULL;
+    if (!workspace_open(workspace, server, OPEN_EXISTING, &session, error) ||
+        !catalog_find(session, &workspace->arena, &row, error) ||
+        (row &&
+         !(workspace_unprepare(session, error) && catalog_find(session, &workspace->arena, &row, error))))
+        return false;
+    if (row) {
+        error_set(error, MSG_CONTROL_IN_USE, "the control tables of %s are in use", session->address.label);
+        return FAIL_ADVISING(error, "First remove its registrations, and the sets that it controls, feeds or "
+                                    "is written by.");
+    }
+    log_notice(workspace->log, MSG_REMOVED, "%s has no control tables now.", session->address.label);
+    return true;
+}
+
 void admin_announce_triggers(const Session *source, size_t tables)
 {
     const char *caveats = source->dialect->capture->caveats(source);
@@ -145,6 +163,12 @@ static bool announce_since(Session *source, size_t before, Arena *arena, Error *
     return true;
 }
 
+bool admin_check_register(const RegisterRequest *request, Error *error)
+{
+    return check_attributes(request, error) &&
+           take_parts(request, ~0U, &(RegistrationOptions){.structure = request->structure}, error);
+}
+
 bool admin_register(Workspace *workspace, const RegisterRequest *request, Error *error)
 {
     Arena *arena = &workspace->arena;
@@ -188,6 +212,19 @@ static bool offers_less(const RegistrationOptions *old, const RegistrationOption
     for (size_t i = 0; now->columns.count > 0 && i < old->columns.count; i++)
         less = less || texts_find(&now->columns, old->columns.items[i]) == NOT_FOUND;
     return less;
+}
+
+/* A registration of all columns has them all already. */
+static void keep_columns(const RegistrationOptions *old, Arena *arena, TextList *columns)
+{
+    TextList all = {0};
+    for (size_t i = 0; i < old->columns.count; i++)
+        texts_add(arena, &all, old->columns.items[i]);
+    for (size_t i = 0; (old->columns.count > 0 || old->refresh_only) && i < columns->count; i++)
+        if (texts_find(&all, columns->items[i]) == NOT_FOUND)
+            texts_add(arena, &all, columns->items[i]);
+    if (columns->count > 0)
+        *columns = all;
 }
 
 static bool is_read(const Interests *interests, const Name *table)
@@ -237,9 +274,11 @@ bool admin_alter_registration(Workspace *workspace, const RegisterRequest *reque
     RegistrationOptions options = old;
     bool restarted = false;
     if (!take_parts(request, given, &options, error) ||
-        (given & REGISTER_COLUMNS &&
-         !find_columns(table, &request->columns, arena, &options.columns, error)) ||
-        !registration_alter(source, &table->name, &options, &restarted, error))
+        (given & REGISTER_COLUMNS && !find_columns(table, &request->columns, arena, &options.columns, error)))
+        return false;
+    if (given & REGISTER_ADDED)
+        keep_columns(&old, arena, &options.columns);
+    if (!registration_alter(source, &table->name, &options, &restarted, error))
         return false;
 
     log_notice(workspace->log, MSG_REGISTRATION_CHANGED, "The registration of %s on %s is altered.", shown,

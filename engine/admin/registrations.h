@@ -37,10 +37,15 @@ typedef enum RegisterPart {
     REGISTER_RECORD_NUMBERS = 1 << 5,
     REGISTER_UPDATE_AS_PAIR = 1 << 6,
     REGISTER_CHANGES_ONLY = 1 << 7,
-    REGISTER_CONFLICT = 1 << 8
+    REGISTER_CONFLICT = 1 << 8,
+    REGISTER_ADDED = 1 << 9 /* the columns join those that are captured */
 } RegisterPart;
 
 MUST_CHECK bool admin_init(Workspace *workspace, const char *server, UnitChoice units, Error *error);
+/* Drops the control tables, and fails while anything uses them. */
+MUST_CHECK bool admin_uninit(Workspace *workspace, const char *server, Error *error);
+/* The checks of admin_register() that need no server. */
+MUST_CHECK bool admin_check_register(const RegisterRequest *request, Error *error);
 MUST_CHECK bool admin_register(Workspace *workspace, const RegisterRequest *request, Error *error);
 /* Takes only the `given` parts of the request. */
 MUST_CHECK bool admin_alter_registration(Workspace *workspace, const RegisterRequest *request, unsigned given,

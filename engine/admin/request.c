@@ -16,7 +16,7 @@ static bool refuse(Error *error, MessageId id, const TargetType *type, const cha
 static bool check_replica(const MemberRequest *request, const TargetType *type, Error *error)
 {
     static const char advice[] = "It has its source's columns as they are.";
-    if (request->no_columns || request->columns.count > 0)
+    if (request->no_columns || request->columns.count + request->omitted.count > 0)
         return refuse(error, MSG_REPLICA_COLUMNS, type, "another COLUMN than *ALL", advice);
     if (request->calculated.count > 0)
         return refuse(error, MSG_REPLICA_CALCULATED, type, "CALCCOL", advice);
@@ -83,6 +83,8 @@ static bool is_grouped(const MemberRequest *request)
 
 static bool check_columns(const MemberRequest *request, const TargetType *type, Error *error)
 {
+    if (request->omitted.count > 0 && (request->no_columns || request->columns.count > 0))
+        return FAIL(error, MSG_USAGE, "a member either lists its columns, or lists those that it leaves out");
     if (request->no_columns && request->renamed.count > 0) {
         error_set(error, MSG_CANNOT_RENAME, "with COLUMN(*NONE) there is no column %s to rename",
                   request->renamed.items[0].name);

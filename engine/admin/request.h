@@ -34,6 +34,7 @@ typedef struct MemberRequest {
     bool check_format;
     bool no_columns;  /* COLUMN(*NONE) */
     TextList columns; /* empty for all */
+    TextList omitted; /* of all */
     bool unique;
     bool complete;
     NamedTexts renamed;    /* TGTCOL: a column and its new name */
@@ -53,7 +54,8 @@ typedef enum MemberPart {
     PART_CALCULATED = 1 << 3,
     PART_WHERE = 1 << 4,
     PART_GROUP_BY = 1 << 5,
-    PART_KEY_CHANGE = 1 << 6
+    PART_KEY_CHANGE = 1 << 6,
+    PART_ADDED = 1 << 7 /* the columns, new names and calculated columns join those that it has */
 } MemberPart;
 
 /* The checks that need no server. */

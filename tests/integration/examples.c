@@ -68,3 +68,8 @@ SCENARIO(the_page_on_migration, SQLITE, NONE)
 {
     run_page(project_file("docs/migration.md"));
 }
+
+SCENARIO(the_page_on_scripts, SQLITE, NONE)
+{
+    run_page(project_file("docs/scripts.md"));
+}

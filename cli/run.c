@@ -1,0 +1,146 @@
+/* dpr run: reads a script's file, has it checked, and runs each of its commands as if it had been typed. */
+#include "cli/handlers.h"
+#include "cli/script/script.h"
+#include "cli/signals.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct Runner {
+    Invocation *call;
+    pid_t process;
+    /* The commands of a dry run share their transactions, so that each finds what those before it have made.
+     */
+    Workspace rehearsal;
+    bool is_rehearsing;
+    bool has_rehearsed;
+} Runner;
+
+static bool read_script(const char *path, Arena *arena, ScriptText *script, Error *error)
+{
+    const bool is_input = text_equal(path, "-");
+    const char *name = is_input ? "standard input" : path;
+    FILE *file = is_input ? stdin : fopen(path, "re");
+    Buffer bytes = {0};
+    while (file && bytes.size <= LARGEST_SCRIPT && !feof(file) && !ferror(file))
+        buffer_advance(&bytes, fread(buffer_reserve(&bytes, BUFSIZ), 1, BUFSIZ, file));
+    const bool ok = file && !ferror(file)
+                        ? script_text_decode(name, buffer_text(&bytes), bytes.size, arena, script, error)
+                        : FAIL(error, MSG_SCRIPT_FILE, "cannot read %s: %s", argument_excerpt(name, arena),
+                               strerror(errno));
+    if (file && !is_input)
+        fclose(file);
+    buffer_free(&bytes);
+    return ok;
+}
+
+static void end_rehearsal(Runner *runner)
+{
+    if (runner->is_rehearsing)
+        workspace_finish(&runner->rehearsal, true);
+    runner->is_rehearsing = false;
+}
+
+static bool invoke(const Runner *runner, const ScriptCommand *command, Workspace *workspace, Error *error)
+{
+    Invocation call = {
+        .arguments = command->arguments, .terminal = runner->call->terminal, .workspace = workspace};
+    for (const Login *login = command->logins; login < command->logins + command->login_count; login++)
+        if (!workspace_log_in(workspace, login->server, login->user, login->password, error))
+            return false;
+    const bool ok = command->arguments->command->run(&call, error);
+    if (ok && !call.terminal->following)
+        note_ignored(&call);
+    runner->call->found = runner->call->found || call.found;
+    return ok;
+}
+
+static bool rehearse(Runner *runner, const ScriptCommand *command, Error *error)
+{
+    const Log *log = &runner->call->terminal->log;
+    const Arguments *arguments = command->arguments;
+    if (!parameter_of(arguments->command, P_DRY_RUN)) {
+        log_notice(log, MSG_SCRIPT_LEFT_OUT, "%s: %s has no dry run, and is left out.",
+                   place_show(command->place, arguments->arena), arguments_command_name(arguments));
+        return true;
+    }
+    const bool is_ready = runner->is_rehearsing || workspace_start(&runner->rehearsal, log, true, error);
+    runner->is_rehearsing = runner->has_rehearsed = true;
+    return is_ready && invoke(runner, command, &runner->rehearsal, error);
+}
+
+static bool execute(Runner *runner, const ScriptCommand *command, Error *error)
+{
+    Workspace workspace;
+    end_rehearsal(runner);
+    const bool ok = workspace_start(&workspace, &runner->call->terminal->log, false, error) &&
+                    invoke(runner, command, &workspace, error);
+    workspace_finish(&workspace, ok);
+    return ok;
+}
+
+/* What one command has made of the log ends with it. */
+static void restore_terminal(Terminal *terminal)
+{
+    if (terminal->journal.descriptor != STDERR_FILENO)
+        close(terminal->journal.descriptor);
+    terminal->journal = (Journal){.descriptor = STDERR_FILENO};
+    terminal->following = terminal->started = false;
+    terminal->log.started = NULL;
+    signals_reset();
+}
+
+static bool perform(Performer *performer, const ScriptCommand *command, Error *error)
+{
+    Runner *runner = performer->context;
+    Terminal *terminal = runner->call->terminal;
+    const bool was_quiet = terminal->quiet;
+    const bool is_dry = runner->call->workspace->rehearsal || command->rehearsed ||
+                        argument_flag(command->arguments, P_DRY_RUN);
+    terminal->quiet = was_quiet || argument_flag(command->arguments, P_QUIET);
+    const bool ok = log_may_continue(&terminal->log, error) &&
+                    (is_dry ? rehearse(runner, command, error) : execute(runner, command, error));
+    /* A process that has gone into the background was only for this command. */
+    performer->ended = getpid() != runner->process || (!ok && error->id == MSG_INTERRUPTED);
+    if (!performer->ended)
+        restore_terminal(terminal);
+    terminal->quiet = was_quiet;
+    terminal_flush(terminal);
+    return ok;
+}
+
+static bool run_checked(Invocation *call, const ScriptText *script, Error *error)
+{
+    Runner runner = {.call = call, .process = getpid()};
+    Performer performer = {.perform = perform, .context = &runner, .log = &call->terminal->log};
+    const bool ok = script_text_perform(script, &performer, error);
+    end_rehearsal(&runner);
+    call->found = call->found || performer.tolerated > 0;
+    if (ok && runner.has_rehearsed && !call->workspace->rehearsal)
+        log_warning(performer.log, MSG_DRY_RUN,
+                    "The SQL that is printed was not run, as SET RUN SCRIPT LATER or --dry-run asked.");
+    /* The status for a malformed script promises that none of it has run. */
+    if (!ok && error->id == MSG_USAGE)
+        error->id = MSG_SCRIPT_STOPPED;
+    return ok;
+}
+
+bool run_script(Invocation *call, Error *error)
+{
+    const Arguments *arguments = call->arguments;
+    const Log *log = &call->terminal->log;
+    const bool only_checks = argument_flag(arguments, P_CHECK);
+    ScriptText script;
+    size_t count = 0;
+    if (!read_script(argument_text(arguments, P_SCRIPT), arguments->arena, &script, error))
+        return false;
+    script.arguments = argument_list(arguments, P_SCRIPT_ARGUMENTS);
+    if (!script_text_check(&script, only_checks ? log : &(Log){0}, &count, error))
+        return false;
+    if (only_checks || count == 0)
+        log_notice(log, MSG_SCRIPT_SOUND, "%s has %zu command%s for dpr, and no mistake.", script.name, count,
+                   text_plural((int64_t)count));
+    return only_checks || run_checked(call, &script, error);
+}

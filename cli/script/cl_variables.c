@@ -1,0 +1,231 @@
+#include "cli/script/cl_variables.h"
+
+#include "base/number.h"
+#include "cli/suggest.h"
+
+#include <string.h>
+
+typedef enum Joint {
+    JOINT_NONE,
+    JOINT_PLAIN,
+    JOINT_BLANK,  /* exactly one blank stands between the two */
+    JOINT_TRIMMED /* the first loses the blanks at its end */
+} Joint;
+
+typedef struct Expander {
+    const Variables *variables;
+    Arena *arena;
+    size_t size; /* of all values so far */
+    Error *error;
+} Expander;
+
+/* With its ampersand; 0 where none starts here. */
+static size_t name_size(const char *text)
+{
+    size_t size = 1;
+    while (*text == '&' && text[size] && (char_is_word(text[size]) || strchr("$#@", text[size])))
+        size++;
+    return size > 1 ? size : 0;
+}
+
+static bool check_name(const ClItem *name, Error *error)
+{
+    return (name->text && !name->quoted && *name->text && !name->text[name_size(name->text)]) ||
+           FAIL_AT(error, name->place, "a variable, such as &NAME, must stand here");
+}
+
+static Variable *look_up(const Variables *variables, const char *name)
+{
+    for (size_t i = 0; i < variables->count; i++)
+        if (text_equal_fold(variables->items[i].name, name))
+            return &variables->items[i];
+    return NULL;
+}
+
+Variable *variables_find(const Variables *variables, const ClItem *name, Error *error)
+{
+    if (!check_name(name, error))
+        return NULL;
+    Variable *variable = look_up(variables, name->text);
+    if (variable)
+        return variable;
+    Arena arena = {0};
+    TextList known = {0};
+    for (size_t i = 0; i < variables->count; i++)
+        texts_add(&arena, &known, variables->items[i].name);
+    script_error(error, name->place, "the variable %s is not declared", argument_excerpt(name->text, &arena));
+    suggest_instead(name->text, &known, error);
+    error_advise(error, "Declare it with DCL, or put the text in apostrophes.");
+    arena_free(&arena);
+    return NULL;
+}
+
+static bool read_type(const ClItem *item, VariableType *type, Error *error)
+{
+    static const char *names[] = {"*CHAR", "*DEC", "*INT", "*UINT", "*LGL"};
+    static const VariableType types[] = {VARIABLE_TEXT, VARIABLE_DECIMAL, VARIABLE_INTEGER, VARIABLE_INTEGER,
+                                         VARIABLE_LOGICAL};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        *type = types[i];
+        if (text_equal_fold(item->text, names[i]))
+            return true;
+    }
+    script_error(error, item->place, "TYPE takes *CHAR, *DEC, *INT, *UINT or *LGL");
+    return item->text && suggest_instead(item->text, &(TextList){names, COUNT_OF(names)}, error);
+}
+
+bool variables_declare(Variables *variables, const ClItem *name, const ClItem *type, const ClItem *length,
+                       Error *error)
+{
+    Variable variable = {.longest = LONGEST_VALUE};
+    int64_t longest = LONGEST_VALUE;
+    if (!check_name(name, error) || !read_type(type, &variable.type, error))
+        return false;
+    if (look_up(variables, name->text))
+        return FAIL_AT(error, name->place, "this variable is declared twice");
+    if (variables->count == MOST_VARIABLES)
+        return FAIL_AT(error, name->place, "a script has at most %d variables", MOST_VARIABLES);
+    if (length && !(length->text && integer_parse(length->text, strlen(length->text), &longest) &&
+                    longest > 0 && longest <= LONGEST_VALUE))
+        return FAIL_AT(error, length->place, "LEN takes a number from 1 to %d", LONGEST_VALUE);
+    variable.name = text_upper(&variables->arena, name->text);
+    if (variable.type == VARIABLE_TEXT)
+        variable.longest = (size_t)longest;
+    else
+        buffer_add(&variable.value, "0");
+    *LIST_PUSH(&variables->arena, *variables) = variable;
+    return true;
+}
+
+static bool is_number(const char *text, bool has_fraction)
+{
+    static const char digits[] = "0123456789";
+    const char *whole = text + (*text == '-' || *text == '+');
+    const char *end = whole + strspn(whole, digits);
+    if (has_fraction && *end == '.')
+        end += 1 + strspn(end + 1, digits);
+    return !*end && strpbrk(text, digits);
+}
+
+bool variable_check(const Variable *variable, const char *value, Place place, Error *error)
+{
+    const VariableType type = variable->type;
+    if (type == VARIABLE_LOGICAL && !text_equal(value, "0") && !text_equal(value, "1"))
+        return FAIL_AT(error, place, "%s takes '0' or '1'", variable->name);
+    if (type != VARIABLE_TEXT && !is_number(value, type == VARIABLE_DECIMAL))
+        return FAIL_AT(error, place, "%s takes a %snumber", variable->name,
+                       type == VARIABLE_DECIMAL ? "" : "whole ");
+    const size_t length = utf8_length(value, strlen(value));
+    if (length <= variable->longest)
+        return true;
+    script_error(error, place, "%s holds %zu character%s, and this value has %zu", variable->name,
+                 variable->longest, text_plural((int64_t)variable->longest), length);
+    return variable->longest < LONGEST_VALUE && FAIL_ADVISING(error, "Raise its LEN, or leave LEN out.");
+}
+
+bool variable_assign(Variable *variable, const char *value, Place place, Error *error)
+{
+    if (!variable_check(variable, value, place, error))
+        return false;
+    buffer_truncate(&variable->value, 0);
+    buffer_add(&variable->value, value);
+    variable->has_value = true;
+    return true;
+}
+
+static bool add_counted(Expander *expander, Buffer *text, const char *part, size_t size, Place place)
+{
+    expander->size += size;
+    buffer_append(text, part, size);
+    return expander->size <= LONGEST_STATEMENT ||
+           FAIL_AT(expander->error, place, "with its variables' values, the command is longer than %d KiB",
+                   LONGEST_STATEMENT / 1024);
+}
+
+/* A variable is the whole word, or a part of it as in &LIB/&TABLE, and is never read for further ones. */
+static bool add_word(Expander *expander, const ClItem *item, Buffer *text)
+{
+    bool in_quotes = false;
+    for (const char *at = item->text; *at;) {
+        const bool may_start = !item->quoted && !in_quotes && (at == item->text || strchr("/.=", at[-1]));
+        const size_t size = may_start ? name_size(at) : 0;
+        in_quotes = in_quotes != (*at == '"');
+        if (size == 0) {
+            if (!add_counted(expander, text, at++, 1, item->place))
+                return false;
+            continue;
+        }
+        const ClItem name = {.text = arena_copy(expander->arena, at, size), .place = item->place};
+        const Variable *variable = variables_find(expander->variables, &name, expander->error);
+        if (!variable ||
+            !add_counted(expander, text, buffer_text(&variable->value), variable->value.size, item->place))
+            return false;
+        at += size;
+    }
+    return true;
+}
+
+static Joint joint_of(const ClItem *item)
+{
+    static const char *const spellings[][2] = {
+        [JOINT_PLAIN] = {"*CAT", "||"}, [JOINT_BLANK] = {"*BCAT", "|>"}, [JOINT_TRIMMED] = {"*TCAT", "|<"}};
+    for (size_t joint = JOINT_PLAIN; !item->quoted && joint < COUNT_OF(spellings); joint++)
+        if (text_equal_fold(item->text, spellings[joint][0]) || text_equal(item->text, spellings[joint][1]))
+            return (Joint)joint;
+    return JOINT_NONE;
+}
+
+static bool refuse_joint(const Expander *expander, const ClItem *joint)
+{
+    return FAIL_AT(expander->error, joint->place, "%s needs a text or a variable on each side", joint->text);
+}
+
+/* Takes the value at `*at` and all that is joined to it, and leaves `*at` on the last of them. */
+static bool join_values(Expander *expander, const ClList *items, size_t *at, Buffer *text)
+{
+    for (;; *at += 2) {
+        if (joint_of(&items->items[*at]) != JOINT_NONE)
+            return refuse_joint(expander, &items->items[*at]);
+        if (!add_word(expander, &items->items[*at], text))
+            return false;
+        const Joint joint = *at + 1 < items->count ? joint_of(&items->items[*at + 1]) : JOINT_NONE;
+        if (joint == JOINT_NONE)
+            return true;
+        if (*at + 2 == items->count || !items->items[*at + 2].text)
+            return refuse_joint(expander, &items->items[*at + 1]);
+        while (joint != JOINT_PLAIN && text->size > 0 && text->data[text->size - 1] == ' ')
+            buffer_truncate(text, text->size - 1);
+        buffer_add(text, joint == JOINT_BLANK ? " " : "");
+    }
+}
+
+static bool expand_list(Expander *expander, const ClList *items, ClList *expanded)
+{
+    *expanded = (ClList){0};
+    for (size_t i = 0; i < items->count; i++) {
+        const size_t first = i;
+        ClItem item = items->items[i];
+        Buffer text = {0};
+        const bool ok = item.text ? join_values(expander, items, &i, &text)
+                                  : expand_list(expander, &items->items[i].list, &item.list);
+        item.text = item.text ? buffer_finish(&text, expander->arena) : NULL;
+        item.quoted = item.quoted || i > first;
+        if (!ok)
+            return false;
+        *LIST_PUSH(expander->arena, *expanded) = item;
+    }
+    return true;
+}
+
+bool variables_expand(const Variables *variables, const ClList *items, Arena *arena, ClList *expanded,
+                      Error *error)
+{
+    return expand_list(&(Expander){.variables = variables, .arena = arena, .error = error}, items, expanded);
+}
+
+void variables_free(Variables *variables)
+{
+    for (size_t i = 0; i < variables->count; i++)
+        buffer_free(&variables->items[i].value);
+    arena_free(&variables->arena);
+}

@@ -1,0 +1,150 @@
+#include "cli/script/script.h"
+
+#include "engine/naming.h"
+
+#include <string.h>
+
+#define UTF8_MARK "\xEF\xBB\xBF"
+/* What DOS and some transfers from IBM i put at the end of a file. */
+#define END_OF_FILE '\x1A'
+
+void script_error(Error *error, Place place, const char *format, ...)
+{
+    Arena arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    error_set(error, MSG_USAGE, "%s", arena_vformat(&arena, format, arguments));
+    va_end(arguments);
+    cl_fail_at(place, error);
+    arena_free(&arena);
+}
+
+/* The id of the cause stays in the text, for 'dpr explain'. */
+static bool refuse_script(Error *error)
+{
+    if (error->id != MSG_USAGE)
+        buffer_format(&error->text, " (%s)", message_code(error->id));
+    error->id = MSG_SCRIPT;
+    return false;
+}
+
+static bool starts_with(const char *bytes, size_t size, const char *mark)
+{
+    return size >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
+}
+
+static void unify_line_ends(Buffer *text)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < text->size; i++) {
+        if (text->data[i] != '\r')
+            text->data[size++] = text->data[i];
+        else if (text->data[i + 1] != '\n')
+            text->data[size++] = '\n';
+    }
+    buffer_truncate(text, size - (size > 0 && text->data[size - 1] == END_OF_FILE));
+}
+
+static bool check_characters(const char *name, const Buffer *text, Error *error)
+{
+    const char *start = buffer_text(text);
+    for (size_t at = 0, size = 0; at < text->size; at += size) {
+        for (size = 1; ((unsigned char)start[at + size] & 0xC0) == 0x80 && start[at] & 0x80;)
+            size++;
+        if (start[at] && utf8_is_valid(start + at, size))
+            continue;
+        Place place = {1, 1, name};
+        place_advance(&place, start, at);
+        script_error(error, place, "the byte 0x%02X is not text in UTF-8", (unsigned char)start[at]);
+        return FAIL_ADVISING(error, "Save the file as UTF-8, or as UTF-16 with a byte-order mark.");
+    }
+    return true;
+}
+
+bool script_text_decode(const char *name, const char *bytes, size_t size, Arena *arena, ScriptText *script,
+                        Error *error)
+{
+    const bool big_endian = starts_with(bytes, size, "\xFE\xFF");
+    const bool wide = big_endian || starts_with(bytes, size, "\xFF\xFE");
+    const size_t mark = wide ? 2 : starts_with(bytes, size, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+    if (size > LARGEST_SCRIPT) {
+        error_set(error, MSG_SCRIPT, "%s is larger than %d MiB", name, LARGEST_SCRIPT / 1024 / 1024);
+        return FAIL_ADVISING(error, "Split it into several scripts.");
+    }
+    if (wide && size % 2 != 0)
+        return FAIL(error, MSG_SCRIPT, "%s is in UTF-16, and ends in the middle of a character", name);
+
+    Buffer text = {0};
+    if (wide)
+        utf8_from_utf16(&text, bytes + mark, size - mark, big_endian);
+    else
+        buffer_append(&text, bytes + mark, size - mark);
+    unify_line_ends(&text);
+    const bool ok = check_characters(name, &text, error);
+    *script = (ScriptText){.name = name, .text = buffer_finish(&text, arena)};
+    /* A first line such as #!/usr/bin/env -S dpr run is for the shell. */
+    if (text_starts(script->text, "#!"))
+        script->text += strcspn(script->text, "\n");
+    return ok || refuse_script(error);
+}
+
+/* Where the first word is mistyped, the last semicolon still tells. */
+static bool is_asnclp(const char *text)
+{
+    static const char blanks[] = " \t\n\f\v";
+    const char *first = text + strspn(text, blanks);
+    const char *end = first + strlen(first);
+    while (end > first && char_is_space(end[-1]))
+        end--;
+    Arena arena = {0};
+    const bool known = asnclp_starts_statement(arena_copy(&arena, first, strcspn(first, " \t\n;")));
+    arena_free(&arena);
+    return known || *first == '#' || (end > first && end[-1] == ';' && !text_starts(first, "/*"));
+}
+
+bool script_text_perform(const ScriptText *script, Performer *performer, Error *error)
+{
+    return (is_asnclp(script->text) ? asnclp_perform : cl_perform)(script, performer, error);
+}
+
+bool script_text_check(const ScriptText *script, const Log *log, size_t *count, Error *error)
+{
+    Performer checker = {.log = log};
+    const bool ok = script_text_perform(script, &checker, error);
+    *count = checker.commands;
+    return ok || refuse_script(error);
+}
+
+static bool check_qualifier(const Arguments *arguments, ParameterId id, const char *what, Error *error)
+{
+    const char *typed = argument_plain(arguments, id);
+    const char *name = NULL;
+    return !typed || naming_qualifier(what, typed, arguments->arena, &name, error) ||
+           cl_fail_at(arguments->values[id].items[0].place, error);
+}
+
+static bool check_command(const Arguments *arguments, Error *error)
+{
+    if (arguments->command == &commands[COMMAND_RUN])
+        return FAIL(error, MSG_USAGE, "a script cannot run another");
+    return check_qualifier(arguments, P_APYQUAL, "Apply qualifier", error) &&
+           check_qualifier(arguments, P_SETNAME, "set name", error) &&
+           (!arguments->command->check || arguments->command->check(arguments, error));
+}
+
+/* A variable may have another value now than it had for the check. */
+bool performer_take(Performer *performer, const ScriptCommand *command, Error *error)
+{
+    performer->commands++;
+    return (check_command(command->arguments, error) &&
+            (!performer->perform || performer->perform(performer, command, error))) ||
+           cl_fail_at(command->place, error);
+}
+
+void performer_note_ignored(const Performer *performer, Place place, const char *what, const char *why)
+{
+    Arena arena = {0};
+    log_notice(performer->log, MSG_NO_EFFECT, "%s: %s has no effect: %s.", place_show(place, &arena), what,
+               why);
+    arena_free(&arena);
+}
