@@ -27,7 +27,23 @@ AS_IF([test "$with_monitor" != no],
             [AC_MSG_ERROR([dpr monitor needs libmicrohttpd])],
             [AC_MSG_WARN([libmicrohttpd is missing, so dpr monitor is left out])])])])
 
-dnl Tests reach the databases without dpr's code, so only they need the engines' own libraries.
+dnl DPR_NATIVE(OPTION, MODULE, SYMBOL): a transport that is built where its library is found.
+AC_DEFUN([DPR_NATIVE], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [use ODBC in the place of $1])])
+    AS_IF([test "$with_$1" != no], [
+        PKG_CHECK_MODULES([$3], [$2], [
+            AC_DEFINE([HAVE_$3], [1])
+            DEPS_CFLAGS="$DEPS_CFLAGS $$3_CFLAGS"
+            DEPS_LIBS="$DEPS_LIBS $$3_LIBS"
+        ], [
+            AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$1 was asked for, and pkg-config does not find it])])
+        ])
+    ])
+])
+DPR_NATIVE([libpq], [libpq >= 10], [LIBPQ])
+DPR_NATIVE([libsqlite3], [sqlite3 >= 3.37], [LIBSQLITE3])
+
+dnl Tests reach the databases without dpr's code, so they need all the engines' own libraries.
 PKG_CHECK_MODULES([TEST_DEPS], [cmocka libpq sqlite3 libmariadb], [have_test_deps=yes], [have_test_deps=no])
 AM_CONDITIONAL([HAVE_TEST_DEPS], [test "$have_test_deps" = yes])
 

@@ -8,10 +8,11 @@ install_packages() {
         case $job in
         build)
             wanted+=(gcc libc6-dev make autoconf automake pkg-config unixodbc-dev libsqliteodbc
-                odbc-postgresql odbc-mariadb libjansson-dev libinih-dev libxxhash-dev libmicrohttpd-dev)
+                odbc-postgresql odbc-mariadb libjansson-dev libinih-dev libxxhash-dev libmicrohttpd-dev
+                libpq-dev libsqlite3-dev)
             ;;
         test)
-            wanted+=(libcmocka-dev libpq-dev libsqlite3-dev libmariadb-dev postgresql mariadb-server sqlite3 time chromium
+            wanted+=(libcmocka-dev libmariadb-dev postgresql mariadb-server sqlite3 time chromium
                 virtuoso-opensource-7-bin libvirtodbc0)
             ;;
         lint) wanted+=(clang-format clang-tidy shellcheck) ;;

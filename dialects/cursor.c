@@ -56,3 +56,9 @@ void selection_add(Selection *selection, Arena *arena, const char *sql, Type typ
 {
     *LIST_PUSH(arena, selection->fields) = (Field){.sql = sql, .type = type};
 }
+
+void selection_add_fields(Sql *sql, const Selection *selection)
+{
+    for (size_t i = 0; i < selection->fields.count; i++)
+        sql_add_item(sql, i, ", ", "%s", selection->fields.items[i].sql);
+}

@@ -28,5 +28,7 @@ MUST_CHECK bool cursor_each(Session *session, const Selection *selection, BatchL
                             RowVisitor *visit, void *context, Error *error);
 
 void selection_add(Selection *selection, Arena *arena, const char *sql, Type type);
+/* Its fields, with commas. */
+void selection_add_fields(Sql *sql, const Selection *selection);
 
 #endif

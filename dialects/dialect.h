@@ -160,6 +160,8 @@ typedef struct Layout {
     const Table *table;
     Slot *slots;
     size_t width;
+    bool is_new; /* this transaction has made the table, so nobody can have altered it since it was described
+                  */
 } Layout;
 
 typedef enum WriteKind {
@@ -184,6 +186,16 @@ typedef struct Staged {
     const Layout *stage;
 } Staged;
 
+/* Rows that are to be inserted just as the source has them. */
+typedef struct Relay {
+    Session *source; /* in a transaction */
+    const Selection *selection;
+    const Layout *layout;
+    /* Hears now and then about how many rows have passed, and may fail in order to stop them. */
+    bool (*report)(void *context, int64_t rows, Error *error);
+    void *context;
+} Relay;
+
 typedef struct RowOps {
     /* Makes the value what this column would give back for it, or refuses it as convert_value() does. */
     const char *(*fit)(const Column *column, const Type *from, Value *value, Arena *arena);
@@ -196,6 +208,9 @@ typedef struct RowOps {
     size_t most_values; /* in one RowSource */
     bool (*write)(Session *session, const Layout *layout, WriteKind kind, const Rows *rows, int64_t *changed,
                   Error *error);
+    /* Optional: a shortcut between two servers of this engine, which passes the rows on undecoded. */
+    bool (*can_relay)(const Session *target, const Relay *relay);
+    bool (*relay)(Session *target, const Relay *relay, int64_t *changed, Error *error);
     /* Optional: puts off until the commit whatever constraints can be put off. */
     const char *defer_constraints;
     /* Optional: ends a query, and keeps others from changing the rows that it finds in the table called t. */

@@ -23,7 +23,7 @@ bool session_open(const Address *address, OpenMode mode, const Log *log, Session
     Session *session = memory_zeroed(1, sizeof *session);
     session->address = *address;
     session->log = log;
-    if (connection_open(&session->connection, address, mode, &session->arena, error) &&
+    if (connection_open(&session->connection, address, mode, log, &session->arena, error) &&
         start_dialect(session, error)) {
         *opened = session;
         return true;

@@ -78,7 +78,7 @@ MUST_CHECK bool session_open_result(Session *session, const Statement *statement
 MUST_CHECK bool session_fetch(Session *session, Result *result, Batch *batch, bool *done, Error *error);
 void session_finish(const Session *session, Result *result);
 
-/* For a dialect on the typed transport of drivers/driver.h. */
+/* For a transport that takes a Binding. */
 MUST_CHECK bool session_open_bound(Session *session, const Statement *statement, const Binding *binding,
                                    Result **result, Error *error);
 MUST_CHECK bool session_run_bound(Session *session, const Statement *statement, const Binding *binding,

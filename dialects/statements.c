@@ -49,12 +49,17 @@ static void add_key_match(Sql *sql, const Layout *layout, size_t offset)
             sql_add_item(sql, n++, " AND ", "t.%I = v.c%z", layout->slots[i].column->name, offset + i);
 }
 
-static void add_insert(Sql *sql, const Layout *layout, const char *source, Wording wording)
+void statement_add_columns(Sql *sql, const Layout *layout)
 {
-    sql_add(sql, "INSERT%s INTO %T (", wording.after_verb, &layout->table->name);
     for (size_t i = 0, n = 0; i < layout->width; i++)
         if (!layout->slots[i].column->generated)
             sql_add_item(sql, n++, ", ", "%I", layout->slots[i].column->name);
+}
+
+static void add_insert(Sql *sql, const Layout *layout, const char *source, Wording wording)
+{
+    sql_add(sql, "INSERT%s INTO %T (", wording.after_verb, &layout->table->name);
+    statement_add_columns(sql, layout);
     sql_add(sql, ")%s SELECT ", wording.after_columns);
     for (size_t i = 0, n = 0; i < layout->width; i++)
         if (!layout->slots[i].column->generated)

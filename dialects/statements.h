@@ -16,6 +16,8 @@ typedef struct Wording {
 /* The values of `rows` that a write of this kind needs, as SQL for a derived table. */
 const char *statement_source(const Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
                              Arena *arena, ValueList *parameters);
+/* The columns that an insert names, with commas. */
+void statement_add_columns(Sql *sql, const Layout *layout);
 /* Any kind but WRITE_REMOVE. */
 void statement_add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
                          const char *source, Wording wording);

@@ -1,6 +1,7 @@
 #include "drivers/address.h"
 
 #include "drivers/conf.h"
+#include "drivers/transport.h"
 #include "drivers/url.h"
 
 #include <errno.h>
@@ -37,15 +38,26 @@ static bool make_absolute(const char *path, Arena *arena, const char **absolute,
     return true;
 }
 
-static bool use_installed_driver(DriverFamily family, const char *product, Arena *arena, Address *address,
-                                 Error *error)
+/* For a URL or a file, which name no driver. */
+static bool choose_transport(DriverFamily family, const char *product, Arena *arena, Address *address,
+                             Error *error)
 {
+    const char *wanted = getenv("DPR_TRANSPORT");
+    const bool wants_odbc = text_equal_fold(wanted, "odbc");
+    if (wanted && *wanted && !wants_odbc && !text_equal_fold(wanted, "native")) {
+        error_set(error, MSG_BAD_TRANSPORT, "DPR_TRANSPORT is %s, which is no transport", wanted);
+        return FAIL_ADVISING(error, "Set it to odbc or native, or unset it.");
+    }
+    address->family = family;
+    address->native = !wants_odbc && !address->generic && transport_native(family);
+    if (address->native)
+        return true;
+
     const char *driver = odbc_ini_driver(family, arena);
     if (!driver) {
         error_set(error, MSG_NO_DRIVER, "odbcinst.ini lists no ODBC driver for %s", product);
         return FAIL_ADVISING(error, "Install one; Debian's package is %s.", odbc_ini_package(family));
     }
-    address->family = family;
     attributes_set(&address->attributes, arena, "Driver", driver);
     return true;
 }
@@ -58,7 +70,7 @@ static bool from_file(const char *path, Arena *arena, Address *address, Error *e
         return false;
     address->name = arena_format(arena, "%s//%s%s", FILE_SCHEME, this_host(arena), address->file);
     address->label = address->file;
-    return use_installed_driver(DRIVER_SQLITE, "SQLite", arena, address, error);
+    return choose_transport(DRIVER_SQLITE, "SQLite", arena, address, error);
 }
 
 /* sqlite:PATH, sqlite:///PATH, or sqlite://HOST/PATH as dpr stores it. The path is taken as it stands. */
@@ -92,39 +104,51 @@ static void add_libpq_option(Buffer *options, const char *key, const char *value
 }
 
 /* psqlODBC gives libpq its own default for each of these, so what libpq would have chosen is spelled out. */
-static bool from_postgresql_url(const char *text, Arena *arena, Address *address, Error *error)
+static Attributes psqlodbc_attributes(Attributes attributes, Attributes *settings, Arena *arena)
 {
-    Url url;
-    if (!url_parse(text, arena, &url, error))
-        return false;
-    const struct {
+    static const struct {
         const char *key;
-        const char *parameter;
-        const char *given;
+        const char *setting;
         const char *variable;
         const char *otherwise;
-    } settings[] = {
-        {"Servername", "host", url.host, "PGHOST", NULL},     {"Port", "port", url.port, "PGPORT", "5432"},
-        {"Database", "dbname", url.path, "PGDATABASE", NULL}, {"Username", "user", url.user, "PGUSER", NULL},
-        {"SSLmode", "sslmode", NULL, "PGSSLMODE", "prefer"},
+    } known[] = {
+        {"Servername", "host", "PGHOST", NULL},        {"Port", "port", "PGPORT", "5432"},
+        {"Database", "dbname", "PGDATABASE", NULL},    {"Username", "user", "PGUSER", NULL},
+        {"SSLmode", "sslmode", "PGSSLMODE", "prefer"},
     };
-
-    if (!use_installed_driver(DRIVER_POSTGRESQL, "PostgreSQL", arena, address, error))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        const char *choices[] = {attributes_get(&url.parameters, settings[i].parameter), settings[i].given,
-                                 getenv(settings[i].variable), settings[i].otherwise};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        const char *choices[] = {attributes_get(settings, known[i].setting), getenv(known[i].variable),
+                                 known[i].otherwise};
         for (size_t c = COUNT_OF(choices); c-- > 0;)
             if (choices[c] && *choices[c])
-                attributes_set(&address->attributes, arena, settings[i].key, choices[c]);
-        attributes_set(&url.parameters, arena, settings[i].parameter, "");
+                attributes_set(&attributes, arena, known[i].key, choices[c]);
+        attributes_set(settings, arena, known[i].setting, "");
     }
 
     Buffer options = {0};
-    for (size_t i = 0; i < url.parameters.count; i++)
-        add_libpq_option(&options, url.parameters.items[i].key, url.parameters.items[i].value);
+    for (size_t i = 0; i < settings->count; i++)
+        add_libpq_option(&options, settings->items[i].key, settings->items[i].value);
     if (options.size > 0)
-        attributes_set(&address->attributes, arena, "pqopt", buffer_finish(&options, arena))->braced = true;
+        attributes_set(&attributes, arena, "pqopt", buffer_finish(&options, arena))->braced = true;
+    return attributes;
+}
+
+static bool from_postgresql_url(const char *text, Arena *arena, Address *address, Error *error)
+{
+    Url url;
+    if (!url_parse(text, arena, &url, error) ||
+        !choose_transport(DRIVER_POSTGRESQL, "PostgreSQL", arena, address, error))
+        return false;
+    const Attribute parts[] = {{.key = "host", .value = url.host},
+                               {.key = "port", .value = url.port},
+                               {.key = "dbname", .value = url.path},
+                               {.key = "user", .value = url.user}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].value && !attributes_get(&url.parameters, parts[i].key))
+            attributes_set(&url.parameters, arena, parts[i].key, parts[i].value);
+
+    address->attributes =
+        address->native ? url.parameters : psqlodbc_attributes(address->attributes, &url.parameters, arena);
     if (url.password)
         attributes_set_password(&address->attributes, arena, url.password);
     address->name = address->label = url.shown;
@@ -137,7 +161,7 @@ static bool from_mariadb_url(const char *text, Arena *arena, Address *address, E
 {
     Url url;
     if (!url_parse(text, arena, &url, error) ||
-        !use_installed_driver(DRIVER_MARIADB, "MariaDB", arena, address, error))
+        !choose_transport(DRIVER_MARIADB, "MariaDB", arena, address, error))
         return false;
     const Attribute parts[] = {{.key = "SERVER", .value = url.host ? url.host : getenv("MYSQL_HOST")},
                                {.key = "PORT", .value = url.port ? url.port : getenv("MYSQL_TCP_PORT")},
@@ -256,7 +280,7 @@ static bool from_conf(const Conf *conf, const ConfServer *server, Arena *arena, 
 {
     const char *password = NULL;
     const bool generic = text_starts_fold(server->url, GENERIC_PREFIX);
-    address->generic = generic;
+    address->generic = address->generic || generic;
     if (!from_text(server->url + (generic ? strlen(GENERIC_PREFIX) : 0), arena, address, error))
         return FAIL_IN(error, "[server %s] of %s", server->name, conf->path);
     if (!conf_password(server, arena, &password, error))
@@ -284,11 +308,11 @@ bool address_resolve(const char *typed, Arena *arena, Address *address, Error *e
     }
     const bool generic = text_starts_fold(typed, GENERIC_PREFIX);
     typed += generic ? strlen(GENERIC_PREFIX) : 0;
+    address->generic = generic;
     const ConfServer *server = conf_server(&conf, typed);
     if (!(server ? from_conf(&conf, server, arena, address, error) : from_text(typed, arena, address, error)))
         return false;
     if (generic) {
-        address->generic = true;
         address->name = arena_format(arena, "%s%s", GENERIC_PREFIX, address->name);
         address->label = arena_format(arena, "%s%s", GENERIC_PREFIX, address->label);
     }

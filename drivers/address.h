@@ -11,7 +11,8 @@ typedef struct Address {
     const char *name;  /* what is stored: holds no password, and finds the server again from any folder */
     const char *label; /* what is shown: the same, but a file is just its path */
     DriverFamily family;
-    Attributes attributes;
+    bool native;            /* it is reached through the engine's own library, not through ODBC */
+    Attributes attributes;  /* ODBC's, or the library's own settings; UID and PWD serve both */
     const char *file;       /* of a SQLite database; absolute */
     bool generic;           /* the engine's own dialect is not to be used */
     bool password_dropped;  /* the typed name held a password, which `name` does not */

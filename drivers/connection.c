@@ -1,10 +1,26 @@
 #include "drivers/connection.h"
 
-bool connection_open(Connection *connection, const Address *address, OpenMode mode, Arena *arena,
-                     Error *error)
+const Transport *transport_native(DriverFamily family)
 {
-    *connection = (Connection){.transport = &odbc_transport};
-    return connection->transport->open(address, mode, arena, &connection->link, &connection->product, error);
+    static const Transport *const transports[DRIVER_MARIADB + 1] = {
+        [DRIVER_OTHER] = NULL,
+#ifdef HAVE_LIBPQ
+        [DRIVER_POSTGRESQL] = &libpq_transport,
+#endif
+#ifdef HAVE_LIBSQLITE3
+        [DRIVER_SQLITE] = &libsqlite_transport,
+#endif
+    };
+    return transports[family];
+}
+
+bool connection_open(Connection *connection, const Address *address, OpenMode mode, const Log *log,
+                     Arena *arena, Error *error)
+{
+    *connection =
+        (Connection){.transport = address->native ? transport_native(address->family) : &odbc_transport};
+    return connection->transport->open(address, mode, log, arena, &connection->link, &connection->product,
+                                       error);
 }
 
 void connection_close(Connection *connection)
@@ -23,6 +39,7 @@ bool connection_note(Connection *connection, bool ok, const Error *error)
 {
     if (!ok && connection->depth > 0) {
         connection->failed = true;
+        connection->interrupted = connection->interrupted || error->id == MSG_INTERRUPTED;
         buffer_truncate(&connection->cause, 0);
         buffer_add(&connection->cause, buffer_text(&error->text));
     }
@@ -33,6 +50,8 @@ bool connection_is_usable(const Connection *connection, Error *error)
 {
     if (connection->link && !connection->failed)
         return true;
+    if (connection->link && connection->interrupted)
+        return FAIL(error, MSG_INTERRUPTED, "%s", buffer_text(&connection->cause));
     if (connection->link)
         error_set(error, MSG_SQL, "the transaction has failed, and cannot be undone in part%s%s",
                   connection->cause.size > 0 ? ": " : "", buffer_text(&connection->cause));
@@ -57,6 +76,27 @@ bool connection_execute(Connection *connection, const Statement *statement, cons
 bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done, Error *error)
 {
     return connection_note(connection, connection->transport->fetch(result, batch, done, error), error);
+}
+
+bool connection_open_stream(Connection *connection, const char *sql, Result **result, Error *error)
+{
+    const Streams *streams = connection->transport->streams;
+    return connection_is_usable(connection, error) &&
+           connection_note(connection, streams->open(connection->link, sql, result, error), error);
+}
+
+bool connection_next(Connection *connection, Result *result, Value *row, Error *error)
+{
+    return connection_note(connection, connection->transport->streams->next(result, row, error), error);
+}
+
+bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context, int64_t *changed,
+                     Error *error)
+{
+    const Streams *streams = connection->transport->streams;
+    return connection_is_usable(connection, error) &&
+           connection_note(connection, streams->feed(connection->link, sql, feeder, context, changed, error),
+                           error);
 }
 
 static bool send(Connection *connection, const char *sql, Error *error)
@@ -115,13 +155,14 @@ void connection_rollback(Connection *connection)
     } else if (connection->depth > 1) {
         /* A savepoint that is gone took the whole transaction with it. */
         connection->failed =
+            connection->interrupted ||
             !send_for_level(connection, "ROLLBACK TO SAVEPOINT", connection->depth, &ignored) ||
             !send_for_level(connection, "RELEASE SAVEPOINT", connection->depth, &ignored);
         connection->depth--;
     } else if (connection->depth == 1) {
         /* It fails only where the transaction or the connection has ended already. */
         send(connection, "ROLLBACK", &ignored);
-        connection->failed = false;
+        connection->failed = connection->interrupted = false;
         connection->depth = 0;
     }
     if (!connection->failed)

@@ -16,11 +16,12 @@ typedef struct Connection {
     const char *product;
     size_t depth; /* 1 in a transaction, and 1 more for each savepoint */
     bool failed;
-    Buffer cause; /* of the last failure */
+    bool interrupted; /* a statement was broken off, so no part of the transaction may commit */
+    Buffer cause;     /* of the last failure */
 } Connection;
 
-MUST_CHECK bool connection_open(Connection *connection, const Address *address, OpenMode mode, Arena *arena,
-                                Error *error);
+MUST_CHECK bool connection_open(Connection *connection, const Address *address, OpenMode mode, const Log *log,
+                                Arena *arena, Error *error);
 /* Rolls back what is open. Accepts a connection that never opened. */
 void connection_close(Connection *connection);
 
@@ -29,6 +30,13 @@ MUST_CHECK bool connection_execute(Connection *connection, const Statement *stat
                                    Result **result, Error *error);
 MUST_CHECK bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done,
                                  Error *error);
+
+/* For a transport that has Streams. */
+MUST_CHECK bool connection_open_stream(Connection *connection, const char *sql, Result **result,
+                                       Error *error);
+MUST_CHECK bool connection_next(Connection *connection, Result *result, Value *row, Error *error);
+MUST_CHECK bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context,
+                                int64_t *changed, Error *error);
 
 /* Before and after any other call to the transport. The second returns `ok`. */
 MUST_CHECK bool connection_is_usable(const Connection *connection, Error *error);

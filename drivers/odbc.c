@@ -2,6 +2,7 @@
  * The ODBC transport. Autocommit stays on and transactions are sent as SQL: SQLEndTran reports success for
  * work that it did not commit, on every driver in its own way. odbc_typed.c serves the other drivers.
  */
+#include "drivers/failure.h"
 #include "drivers/odbc_link.h"
 #include "drivers/odbc_options.h"
 
@@ -13,72 +14,24 @@ enum {
     LONGEST_MESSAGE = 2048
 };
 
-/* Drops the "[unixODBC][driver]" prefixes and the drivers' stock endings, and makes one line of the rest. */
-static void add_tidied(Buffer *out, const char *message)
-{
-    static const char *const noise[] = {"ERROR: ", "FATAL: ", "DETAIL: ", "HINT: "};
-    while (*message == '[' && strchr(message, ']'))
-        message = strchr(message, ']') + 1;
-    const char *ending = strstr(message, ";\n");
-    const char *end = ending ? ending : message + strlen(message);
-
-    for (const char *line = message; line < end; line += strcspn(line, "\n"), line += *line == '\n') {
-        for (size_t i = 0; i < COUNT_OF(noise); i++)
-            if (text_starts(line, noise[i]))
-                line += strlen(noise[i]);
-        line += strspn(line, " \t");
-        size_t size = strcspn(line, "\n");
-        if (line + size > end)
-            size = line < end ? (size_t)(end - line) : 0;
-        if (size > 0) {
-            buffer_separate(out, out->size > 0 && out->data[out->size - 1] == '.' ? " " : "; ");
-            buffer_append(out, line, size);
-        }
-    }
-}
-
 bool odbc_fail(SQLSMALLINT kind, SQLHANDLE handle, MessageId id, Error *error)
 {
     SQLCHAR state[SQLSTATE_SIZE] = "";
     SQLCHAR message[LONGEST_MESSAGE] = "";
     SQLINTEGER native = 0;
     SQLSMALLINT length = 0;
-    Buffer text = {0};
-    if (SQL_SUCCEEDED(SQLGetDiagRec(kind, handle, 1, state, &native, message, sizeof message, &length)))
-        add_tidied(&text, (const char *)message);
-    error_set(error, id, "%s",
-              text.size > 0 ? buffer_text(&text) : "the ODBC driver failed and gave no reason");
-    buffer_free(&text);
-
-    memcpy(error->sqlstate, state, sizeof state);
-    error->native = native;
-    if (id == MSG_CONNECT || text_starts(error->sqlstate, "08"))
-        error->kind = ERROR_CONNECTION;
-    return false;
+    SQLGetDiagRec(kind, handle, 1, state, &native, message, sizeof message, &length);
+    return failure_set(error, id, (const char *)message, (const char *)state, native);
 }
 
 static bool fail_to_connect(const Link *link, const Address *address, Error *error)
 {
     odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
-    const char *text = buffer_text(&error->text);
-    if (text_starts(error->sqlstate, "IM00") || text_equal(error->sqlstate, "01000")) {
-        error_set(error, MSG_NO_DRIVER, "its ODBC driver cannot be loaded: %s", text);
-        error_advise(
-            error, "Install the driver, and check its entry in odbcinst.ini ('odbcinst -q -d' lists them).");
-    } else if (address->file && strstr(text, "not a database")) {
-        error_set(error, MSG_NO_FILE, "%s is not a SQLite database", address->file);
-        error_advise(error, "Check the path.");
-    } else if (address->file) {
-        error_advise(error, "Check that %s is a SQLite database, and that you may use it and its folder.",
-                     address->file);
-    } else if (text_contains_fold(text, "password")) {
-        error_advise(
-            error, "Check the user and the password, which come from odbc.ini, the URL, dpr.conf, ~/.pgpass "
-                   "or PGPASSWORD.");
-    } else {
-        error_advise(error, "Check the host, port, database and user, and that the server is running.");
-    }
-    return false;
+    if (!text_starts(error->sqlstate, "IM00") && !text_equal(error->sqlstate, "01000"))
+        return failure_to_connect(address, error);
+    error_set(error, MSG_NO_DRIVER, "its ODBC driver cannot be loaded: %s", buffer_text(&error->text));
+    return FAIL_ADVISING(
+        error, "Install the driver, and check its entry in odbcinst.ini ('odbcinst -q -d' lists them).");
 }
 
 void odbc_close(Link *link)
@@ -105,9 +58,10 @@ static bool connect_link(Link *link, const Address *address, const char *text, E
     return link->connected || fail_to_connect(link, address, error);
 }
 
-static bool odbc_open(const Address *address, OpenMode mode, Arena *arena, Link **opened,
+static bool odbc_open(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **opened,
                       const char **product, Error *error)
 {
+    (void)log;
     const char *text = NULL;
     if (!odbc_connection_string(address, mode, arena, &text, error))
         return false;

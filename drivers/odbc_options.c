@@ -1,10 +1,8 @@
 #include "drivers/odbc_options.h"
 
-#include <dlfcn.h>
-#include <errno.h>
-#include <pthread.h>
+#include "drivers/sqlite_file.h"
+
 #include <string.h>
-#include <sys/stat.h>
 
 /* The SQLite driver copies the path into a buffer of 512 bytes, and opens whatever fits. */
 enum {
@@ -38,48 +36,10 @@ static const Attribute mariadb_options[] = {
     {.key = "CHARSET", .value = "utf8mb4"},
 };
 
-/*
- * SQLite counts its allocations under one lock for the whole process, and a reading and a writing thread then
- * spend more time waiting for it than working. The driver has no option for this, so the library is told
- * before the driver starts it, and stays loaded. With a driver that has another copy, this does nothing.
- */
-static void stop_counting_sqlite_memory(void)
-{
-    enum {
-        CONFIG_MEMSTATUS = 9
-    };
-    void *library = dlopen("libsqlite3.so.0", RTLD_LAZY);
-    void *symbol = library ? dlsym(library, "sqlite3_config") : NULL;
-    int (*configure)(int option, ...) = NULL;
-    memcpy(&configure, &symbol, sizeof configure);
-    if (configure)
-        configure(CONFIG_MEMSTATUS, 0);
-}
-
 static void set_all(Attributes *attributes, Arena *arena, const Attribute *options, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         attributes_set(attributes, arena, options[i].key, options[i].value);
-}
-
-static bool check_file(const char *path, OpenMode mode, bool *exists, Error *error)
-{
-    struct stat status;
-    *exists = stat(path, &status) == 0;
-    if (!*exists && (mode == OPEN_EXISTING || errno != ENOENT)) {
-        error_set(error, MSG_NO_FILE, "cannot open %s: %s", path, strerror(errno));
-        return FAIL_ADVISING(error, "Check the path.");
-    }
-    if (*exists && !S_ISREG(status.st_mode)) {
-        error_set(error, MSG_NO_FILE, "%s is not a file", path);
-        return FAIL_ADVISING(error, "Name the SQLite database itself.");
-    }
-    if (strchr(path, ';') || strlen(path) > LONGEST_PATH) {
-        error_set(error, MSG_NO_FILE,
-                  "the SQLite ODBC driver cannot open %s, and would open another file instead", path);
-        return FAIL_ADVISING(error, "Use a path without a semicolon, of at most %d bytes.", LONGEST_PATH);
-    }
-    return true;
 }
 
 /*
@@ -90,11 +50,16 @@ static bool sqlite_attributes(const Address *address, OpenMode mode, Arena *aren
                               Error *error)
 {
     static const char *const kept[] = {"Driver", "LoadExt", "PWD"};
-    static pthread_once_t configured = PTHREAD_ONCE_INIT;
+    const char *path = NULL;
     bool exists = false;
-    if (!check_file(address->file, mode, &exists, error))
+    if (!sqlite_file_prepare(address->file, mode, &path, &exists, error))
         return false;
-    pthread_once(&configured, stop_counting_sqlite_memory);
+    if (strchr(address->file, ';') || strlen(address->file) > LONGEST_PATH) {
+        error_set(error, MSG_NO_FILE,
+                  "the SQLite ODBC driver cannot open %s, and would open another file instead",
+                  address->file);
+        return FAIL_ADVISING(error, "Use a path without a semicolon, of at most %d bytes.", LONGEST_PATH);
+    }
 
     const char *dsn = attributes_get(&address->attributes, "DSN");
     for (size_t i = 0; i < COUNT_OF(kept); i++) {
@@ -104,8 +69,7 @@ static bool sqlite_attributes(const Address *address, OpenMode mode, Arena *aren
         if (value)
             attributes_set(attributes, arena, kept[i], value);
     }
-    attributes_set(attributes, arena, "Database",
-                   exists || mode == OPEN_OR_CREATE ? address->file : ":memory:");
+    attributes_set(attributes, arena, "Database", path);
     attributes_set(attributes, arena, "NoCreat", exists ? "1" : "0");
     set_all(attributes, arena, sqlite_options, COUNT_OF(sqlite_options));
     return true;

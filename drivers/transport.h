@@ -1,8 +1,10 @@
-/* What a transport implements. Only connection.c calls it. */
+/* What a transport implements. It is called through connection.h. */
 #ifndef DPR_DRIVERS_TRANSPORT_H
 #define DPR_DRIVERS_TRANSPORT_H
 
 #include "base/batch.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "base/table.h"
 #include "drivers/address.h"
 
@@ -29,6 +31,7 @@ typedef struct Binding {
     bool one_row_each;   /* every run changes one row, so all may be sent at once */
     size_t most_rows;    /* of the result; 0 for all */
     const Type *results; /* of the result's columns */
+    bool classed;        /* values are to come in the class that they are stored in, not as text */
 } Binding;
 
 /* For a transport that keeps transactions itself. Levels count from 1. */
@@ -39,10 +42,29 @@ typedef struct Levels {
     bool (*rollback)(Link *link, size_t level);
 } Levels;
 
+/* Adds some more bytes to the empty `piece`, or none at the end. */
+typedef bool Feeder(void *context, Buffer *piece, Error *error);
+
+/* For an engine that has a protocol for rows in bulk. The bytes are in the format that the statement names.
+ */
+typedef struct Streams {
+    /* Needs a transaction. Until the result has ended or is finished, the link runs nothing else. */
+    bool (*open)(Link *link, const char *sql, Result **result, Error *error);
+    /* One row's bytes, which last until the next call; NULL at the end. */
+    bool (*next)(Result *result, Value *row, Error *error);
+    bool (*feed)(Link *link, const char *sql, Feeder *feeder, void *context, int64_t *changed, Error *error);
+} Streams;
+
+/*
+ * Once the log says to stop, a native transport breaks off any statement that has run this long. The short
+ * ones, with which dpr tidies up, still get through.
+ */
+#define TRANSPORT_PATIENCE SECOND
+
 typedef struct Transport {
-    /* `product` is the engine's name for itself. */
-    bool (*open)(const Address *address, OpenMode mode, Arena *arena, Link **link, const char **product,
-                 Error *error);
+    /* `product` is the engine's name for itself. The log must outlive the link. */
+    bool (*open)(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **link,
+                 const char **product, Error *error);
     void (*close)(Link *link);
     /* On success the caller must finish the result. */
     bool (*execute)(Link *link, const Statement *statement, Result **result, Error *error);
@@ -53,13 +75,20 @@ typedef struct Transport {
     bool (*fetch)(Result *result, Batch *batch, bool *done, Error *error);
     void (*finish)(Result *result);
 
-    /* Both optional. */
+    /* All optional. */
     bool (*execute_bound)(Link *link, const Statement *statement, const Binding *binding, Result **result,
                           Error *error);
     const Levels *levels;
+    const Streams *streams;
 } Transport;
 
 /* Gives every value as text, cut at its first NUL. The dialects' codecs select accordingly. */
 extern const Transport odbc_transport;
+/* The engines' own libraries, where dpr is built with them. A plain statement gives text, as over ODBC. */
+extern const Transport libpq_transport;
+extern const Transport libsqlite_transport;
+
+/* NULL where this build has none for the family. */
+const Transport *transport_native(DriverFamily family);
 
 #endif

@@ -105,7 +105,7 @@ static bool remove_copies(Session *session, const Layout *layout, const Value *r
     const Table *table = layout->table;
     const int64_t copies = row[layout->width].integer;
     Removal removal = {layout,
-                       {table, ARENA_ARRAY(&arena, Slot, table->columns.count), table->columns.count},
+                       {table, ARENA_ARRAY(&arena, Slot, table->columns.count), table->columns.count, false},
                        row,
                        copies,
                        spool_make(SPOOL_MEMORY)};

@@ -273,7 +273,7 @@ static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *
 {
     Table *table = ARENA_NEW(arena, Table);
     table->name = (Name){session->default_schema, arena_format(arena, "dpr_stage_%zu", ++session->serial)};
-    *staging = (Layout){table, ARENA_ARRAY(arena, Slot, layout->width), layout->width};
+    *staging = (Layout){table, ARENA_ARRAY(arena, Slot, layout->width), layout->width, false};
 
     Sql sql = session_sql(session);
     sql_add(&sql, "CREATE TEMPORARY TABLE %T (", &table->name);

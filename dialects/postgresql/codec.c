@@ -25,8 +25,7 @@ static bool open_cursor(Cursor *cursor, Error *error)
             "DECLARE dpr_%z NO SCROLL CURSOR FOR SELECT CASE WHEN piece = 0 THEN packed END FROM ("
             "SELECT packed, generate_series(0, octet_length(packed) / %d) AS piece FROM (SELECT ROW(",
             cursor->serial, PADDING_UNIT);
-    for (size_t i = 0; i < selection->fields.count; i++)
-        sql_add_item(&sql, i, ", ", "%s", selection->fields.items[i].sql);
+    selection_add_fields(&sql, selection);
     sql_add(&sql, ")::text AS packed FROM %s OFFSET 0) AS packing) AS padding", selection->from);
 
     const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};
@@ -80,6 +79,12 @@ static bool decode_row(const Selection *selection, const Value *packed, Batch *b
     return text_equal(at, ")");
 }
 
+bool postgresql_fail_to_decode(const Session *session, Error *error)
+{
+    return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
+                session->address.label);
+}
+
 static bool fetch_some(Cursor *cursor, size_t wanted, Batch *packed, Error *error)
 {
     Sql sql = session_sql(cursor->session);
@@ -108,8 +113,7 @@ static bool fetch(Cursor *cursor, Batch *batch, Error *error)
         for (size_t i = 0; ok && i < packed.rows.count; i++)
             ok = packed.rows.values[i].class == VALUE_NULL ||
                  decode_row(cursor->selection, &packed.rows.values[i], batch) ||
-                 FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
-                      cursor->session->address.label);
+                 postgresql_fail_to_decode(cursor->session, error);
     }
     batch_free(&packed);
     return ok;

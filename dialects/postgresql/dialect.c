@@ -95,7 +95,7 @@ static bool start(Session *session, Error *error)
     session->default_schema = rows_text(&facts, 0, 0);
     session->database = rows_text(&facts, 0, 1);
     session->login = rows_text(&facts, 0, 2);
-    session->codec = &postgresql_text_codec;
+    session->codec = session->address.native ? &postgresql_copy_codec : &postgresql_text_codec;
     return true;
 }
 

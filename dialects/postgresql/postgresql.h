@@ -27,6 +27,28 @@ void postgresql_encode(Buffer *out, const Value *value);
 void postgresql_set_type(Column *column, const char *base_name, int64_t modifier);
 bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error *error);
 
+/* binary.c */
+/* With the most significant byte first. */
+void postgresql_add_integer(Buffer *out, int64_t integer, size_t bytes);
+bool postgresql_has_binary(const Column *column);
+/* A field of COPY's binary format. False for a value that must go as text, such as an infinite date. */
+MUST_CHECK bool postgresql_add_binary(Buffer *out, const Type *type, const Value *value);
+
+/* codec.c */
+bool postgresql_fail_to_decode(const Session *session, Error *error);
+
+/* copy_in.c */
+/* Whether COPY can reach the table, and does there just what an INSERT would. */
+bool postgresql_can_copy(const Session *session, const Layout *layout);
+MUST_CHECK bool postgresql_copy_rows(Session *session, const Layout *layout, const Rows *rows,
+                                     int64_t *changed, Error *error);
+bool postgresql_can_relay(const Session *target, const Relay *relay);
+MUST_CHECK bool postgresql_relay(Session *target, const Relay *relay, int64_t *changed, Error *error);
+
+/* copy_out.c */
+MUST_CHECK bool postgresql_copy_out(Session *session, const Selection *selection, bool binary,
+                                    Result **result, Error *error);
+
 /* describe.c */
 bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *error);
 bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
@@ -72,5 +94,6 @@ extern const RowOps postgresql_rows;
 extern const CaptureOps postgresql_capture;
 extern const RightOps postgresql_rights;
 extern const Codec postgresql_text_codec;
+extern const Codec postgresql_copy_codec;
 
 #endif

@@ -179,7 +179,9 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
     ValueList parameters = {0};
     bool ok =
         kind == WRITE_DELETE || kind == WRITE_REMOVE || check_converted(session, layout, rows, &arena, error);
-    if (ok) {
+    if (ok && kind == WRITE_INSERT && postgresql_can_copy(session, layout)) {
+        ok = postgresql_copy_rows(session, layout, rows, changed, error);
+    } else if (ok) {
         Sql sql = session_sql(session);
         const char *source = statement_source(session, layout, kind, rows, &arena, &parameters);
         if (kind == WRITE_REMOVE)
@@ -197,7 +199,7 @@ static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *
 {
     Table *table = ARENA_NEW(arena, Table);
     table->name = (Name){"pg_temp", arena_format(arena, "dpr_stage_%zu", ++session->serial)};
-    *staging = (Layout){table, ARENA_ARRAY(arena, Slot, layout->width), layout->width};
+    *staging = (Layout){table, ARENA_ARRAY(arena, Slot, layout->width), layout->width, false};
 
     Sql sql = session_sql(session);
     sql_add(&sql, "CREATE TABLE %T (", &table->name);
@@ -247,6 +249,8 @@ const RowOps postgresql_rows = {
     .write = write_rows,
     .defer_constraints = "SET CONSTRAINTS ALL DEFERRED",
     .lock_rows = "FOR NO KEY UPDATE OF t",
+    .can_relay = postgresql_can_relay,
+    .relay = postgresql_relay,
     .stage = stage,
     .write_staged = write_staged,
 };

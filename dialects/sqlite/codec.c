@@ -1,6 +1,7 @@
 /*
- * Exact values through the SQLite ODBC driver, which gives reals 15 digits, cuts text at a NUL and cannot
- * tell text from a blob. So SQL turns each value into text that starts with its class:
+ * libsqlite3 gives each value as it is stored. The rest of this file gets exact values through the SQLite
+ * ODBC driver, which gives reals 15 digits, cuts text at a NUL and cannot tell text from a blob. So SQL turns
+ * each value into text that starts with its class:
  *
  *   digits or -  an integer      r  a real, in the one format that survives every bit pattern
  *   t            text            h  text with a NUL, as hexadecimal in the database's encoding
@@ -117,6 +118,26 @@ static void close_cursor(Cursor *cursor)
     session_finish(cursor->session, cursor->result);
 }
 
+static bool open_native(Cursor *cursor, Error *error)
+{
+    const Selection *selection = cursor->selection;
+    Sql sql = session_sql(cursor->session);
+    sql_add(&sql, "SELECT ");
+    selection_add_fields(&sql, selection);
+    sql_add(&sql, " FROM %s", selection->from);
+    const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};
+    const bool ok =
+        session_open_bound(cursor->session, &statement, &(Binding){.classed = true}, &cursor->result, error);
+    sql_free(&sql);
+    return ok;
+}
+
+static bool fetch_native(Cursor *cursor, Batch *batch, Error *error)
+{
+    return session_fetch(cursor->session, cursor->result, batch, &cursor->done, error);
+}
+
+const Codec sqlite_native_codec = {open_native, fetch_native, close_cursor};
 const Codec sqlite_utf8_codec = {open_cursor, fetch_utf8, close_cursor};
 const Codec sqlite_utf16le_codec = {open_cursor, fetch_utf16le, close_cursor};
 const Codec sqlite_utf16be_codec = {open_cursor, fetch_utf16be, close_cursor};

@@ -21,7 +21,7 @@ enum {
     CODE_NOTADB = 26
 };
 
-/* The driver says HY000 for everything. The first row that fits wins. */
+/* Both transports say HY000 for everything. The first row that fits wins. */
 static const struct {
     int code;
     ErrorKind kind;
@@ -105,7 +105,8 @@ static bool start(Session *session, Error *error)
                     OLDEST_MINOR_VERSION);
 
     const char *encoding = rows_text(&facts, 0, 1);
-    session->codec = text_equal(encoding, "UTF-16le")   ? &sqlite_utf16le_codec
+    session->codec = session->address.native            ? &sqlite_native_codec
+                     : text_equal(encoding, "UTF-16le") ? &sqlite_utf16le_codec
                      : text_equal(encoding, "UTF-16be") ? &sqlite_utf16be_codec
                                                         : &sqlite_utf8_codec;
     session->readers_block = !text_equal(rows_text(&facts, 0, 2), "wal");

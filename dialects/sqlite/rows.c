@@ -1,9 +1,10 @@
-/* Writes rows as lists of bound VALUES. Reals are never spelled in SQL: SQLite misreads some of them. */
+/* Writes rows as lists of bound VALUES, or one by one where statements stay prepared. Reals are never spelled
+ * in SQL: SQLite misreads some of them. */
 #include "dialects/sqlite/sqlite.h"
 
 #include "dialects/statements.h"
 
-/* The driver compiles a statement anew each time. Larger ones cost more for each value. */
+/* The ODBC driver compiles a statement anew each time. Larger ones cost more for each value. */
 enum {
     MOST_VALUES = 1000
 };
@@ -71,11 +72,67 @@ static void add_remove(Sql *sql, const Layout *layout, const char *source, Arena
     sql_add(sql, ") WHERE place <= copies)");
 }
 
+/* A foreign key that is not deferred is checked when a statement ends, which matters only within one table.
+ */
+static bool may_go_singly(const Session *session, const Table *table, WriteKind kind)
+{
+    bool may = session->address.native && !session->rehearsing && table->kind == TABLE_PLAIN &&
+               (kind == WRITE_INSERT || kind == WRITE_UPDATE || kind == WRITE_DELETE);
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        may = may && !text_equal_fold(table->foreign_keys.items[i].parent.name, table->name.name);
+    return may;
+}
+
+static void add_single_insert(Sql *sql, const Layout *layout, Wording wording)
+{
+    sql_add(sql, "INSERT%s INTO %T (", wording.after_verb, &layout->table->name);
+    statement_add_columns(sql, layout);
+    sql_add(sql, ") VALUES (");
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (!layout->slots[i].column->generated)
+            sql_add_item(sql, n++, ", ", "?%z", i + 1);
+    sql_add(sql, ")");
+}
+
+static void add_single_change(Sql *sql, const Layout *layout, WriteKind kind, Wording wording)
+{
+    if (kind == WRITE_DELETE)
+        sql_add(sql, "DELETE FROM %T AS t", &layout->table->name);
+    else
+        sql_add(sql, "UPDATE%s %T AS t SET ", wording.after_verb, &layout->table->name);
+    for (size_t i = 0, n = 0; kind == WRITE_UPDATE && i < layout->width; i++)
+        if (!layout->slots[i].is_key && column_is_updatable(layout->slots[i].column))
+            sql_add_item(sql, n++, ", ", "%I = ?%z", layout->slots[i].column->name, i + 1);
+    sql_add(sql, " WHERE ");
+    for (size_t i = 0, n = 0; i < layout->width; i++)
+        if (layout->slots[i].is_key)
+            sql_add_item(sql, n++, " AND ", "t.%I = ?%z", layout->slots[i].column->name, i + 1);
+}
+
+/* One prepared statement runs for each row. Its parameters are numbered, so the rows are bound as they lie.
+ */
+static bool write_singly(Session *session, const Layout *layout, WriteKind kind, Wording wording,
+                         const Rows *rows, int64_t *changed, Error *error)
+{
+    Sql sql = session_sql(session);
+    if (kind == WRITE_INSERT)
+        add_single_insert(&sql, layout, wording);
+    else
+        add_single_change(&sql, layout, kind, wording);
+    const bool ok = session_run_bound(session, &(Statement){sql_text(&sql), rows->values, rows->width},
+                                      &(Binding){.runs = rows->count}, changed, error);
+    sql_free(&sql);
+    return ok;
+}
+
 static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
     /* OR ABORT also overrides the OR clauses in the table's triggers, so it is used only where it must be. */
     const Wording wording = {layout->table->resolves_conflicts ? " OR ABORT" : "", ""};
+    if (rows->count > 0 && may_go_singly(session, layout->table, kind))
+        return write_singly(session, layout, kind, wording, rows, changed, error);
+
     Arena arena = {0};
     ValueList parameters = {0};
     Sql sql = session_sql(session);

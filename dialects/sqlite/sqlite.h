@@ -67,7 +67,8 @@ bool sqlite_describe_query(Session *session, const char **frame, Arena *arena, T
 extern const SchemaOps sqlite_schema;
 extern const RowOps sqlite_rows;
 extern const CaptureOps sqlite_capture;
-/* By the database's text encoding. */
+extern const Codec sqlite_native_codec;
+/* Over ODBC, by the database's text encoding. */
 extern const Codec sqlite_utf8_codec;
 extern const Codec sqlite_utf16le_codec;
 extern const Codec sqlite_utf16be_codec;

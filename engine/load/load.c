@@ -7,6 +7,7 @@
 #include "engine/load/overlay.h"
 #include "engine/load/reader.h"
 #include "engine/load/rejects.h"
+#include "engine/load/relay.h"
 #include "engine/load/routes.h"
 #include "engine/load/survey.h"
 #include "engine/load/writer.h"
@@ -158,7 +159,7 @@ bool load_compare(Job *job, Transfer *transfer, Error *error)
     return ok && (replaces || overlay_match(job, transfer, error));
 }
 
-static bool fill(Job *job, Transfer *transfer, Error *error)
+static bool fill_by_batches(Job *job, Transfer *transfer, Error *error)
 {
     /* A table that dpr has just made has no constraint yet that a fitted row could break. */
     Flow flow = {.transfer = transfer,
@@ -168,6 +169,16 @@ static bool fill(Job *job, Transfer *transfer, Error *error)
                             .tolerance = TOLERATE_REPEATS}};
     const bool ok = read_source(job, &flow, error);
     transfer->tally = (Tally){.inserted = flow.progress.done - rejects_count(transfer->mapping.rejects)};
+    return ok;
+}
+
+static bool fill(Job *job, Transfer *transfer, Error *error)
+{
+    bool relayed = false;
+    transfer->mapping.layout.is_new = transfer->blueprint && !job->target->dialect->ddl_commits;
+    const bool ok =
+        relay_try(job, transfer, &relayed, error) && (relayed || fill_by_batches(job, transfer, error));
+    transfer->mapping.layout.is_new = false;
     return ok;
 }
 

@@ -212,7 +212,7 @@ bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error)
     const size_t width = mapping->columns.count;
     TextList missing = {0};
     mapping->to = to;
-    mapping->layout = (Layout){to, ARENA_ARRAY(arena, Slot, width), width};
+    mapping->layout = (Layout){to, ARENA_ARRAY(arena, Slot, width), width, false};
     mapping->from_types = ARENA_ARRAY(arena, Type, width);
     mapping->to_types = ARENA_ARRAY(arena, Type, width);
     if (!match_columns(mapping, arena, &missing, error))

@@ -89,7 +89,7 @@ static Value unused_value(const Type *type, int64_t number, Arena *arena)
 /* The key, and then the parked column. */
 static Layout narrow_layout(const Layout *layout, size_t parked, Arena *arena)
 {
-    Layout narrow = {layout->table, ARENA_ARRAY(arena, Slot, layout->width), 0};
+    Layout narrow = {layout->table, ARENA_ARRAY(arena, Slot, layout->width), 0, false};
     for (size_t i = 0; i < layout->width; i++)
         if (layout->slots[i].is_key)
             narrow.slots[narrow.width++] = layout->slots[i];

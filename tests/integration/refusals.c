@@ -54,6 +54,7 @@ SCENARIO(a_file_that_is_no_database, SQLITE, NONE)
 
 SCENARIO(a_path_that_the_driver_would_cut, SQLITE, NONE)
 {
+    set_env("DPR_TRANSPORT", "odbc");
     assert_refused_at_either_end("./half;way.db", "half;way.db");
 }
 

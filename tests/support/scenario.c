@@ -16,6 +16,7 @@ typedef struct {
     void (*body)(void);
     const Engine *source_engine;
     const Engine *target_engine;
+    const char *transport;
     bool passed;
 } Case;
 
@@ -25,9 +26,10 @@ static size_t case_count;
 Db *source;
 Db *target;
 
-static void add_case(const char *name, void (*body)(void), const Engine *from, const Engine *to)
+static void add_case(const char *name, void (*body)(void), const Engine *from, const Engine *to,
+                     const char *transport)
 {
-    Case added = {.body = body, .source_engine = from, .target_engine = to};
+    Case added = {.body = body, .source_engine = from, .target_engine = to, .transport = transport};
     snprintf(added.name, sizeof added.name, "%s/%s%s%s", name, from->name, to ? "-" : "", to ? to->name : "");
     const char *filter = getenv("DPR_TEST");
     if (filter && !strstr(added.name, filter))
@@ -38,6 +40,14 @@ static void add_case(const char *name, void (*body)(void), const Engine *from, c
         abort();
     cases = grown;
     cases[case_count++] = added;
+}
+
+static void add_pair(const char *name, void (*body)(void), const Engine *from, const Engine *to)
+{
+    const char *asked = getenv("DPR_TRANSPORT");
+    const char *share = getenv("DPR_TEST_SHARE");
+    const bool odbc = asked && *asked ? strcmp(asked, "odbc") == 0 : share && strcmp(share, "2") == 0;
+    add_case(name, body, from, to, odbc ? "odbc" : "native");
 }
 
 static size_t choose(unsigned wanted, const Engine **chosen)
@@ -77,7 +87,7 @@ void add_scenario(const char *name, void (*body)(void), unsigned sources, unsign
     for (size_t i = 0; i < from_count && from[i]; i++)
         for (size_t j = 0; j < to_count; j++)
             if (is_in_share(name, i, from_count, j, to_count))
-                add_case(name, body, from[i], to[j]);
+                add_pair(name, body, from[i], to[j]);
 }
 
 static void run_case(void **state)
@@ -86,6 +96,7 @@ static void run_case(void **state)
     /* Ends the program if a scenario blocks outside eventually(), which has its own limit. */
     alarm(HUNG_SECONDS);
     scene_begin();
+    set_env("DPR_TRANSPORT", current->transport);
     for (size_t i = 0; i < LENGTH(engines); i++)
         append_file(scratch("../home/odbcinst.ini"), engines[i]->odbcinst_entry);
     source = new_database(current->source_engine, "origin");

@@ -1,0 +1,176 @@
+/* Values in the binary format of COPY, which saves printing numbers here and parsing them at the server. */
+#include "dialects/postgresql/postgresql.h"
+
+#include "base/moment.h"
+#include "base/number.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    LENGTH_BYTES = 4,
+    DAYS_FROM_1970_TO_2000 = 10957,
+    UUID_BYTES = 16,
+    JSONB_VERSION = 1,
+    GROUP_DIGITS = 4, /* a numeric is in base 10000 */
+    NUMERIC_NEGATIVE = 0x4000,
+    NUMERIC_MOST_DIGITS = 1000 /* that are worth taking this way */
+};
+
+void postgresql_add_integer(Buffer *out, int64_t integer, size_t bytes)
+{
+    char *to = buffer_reserve(out, bytes);
+    uint64_t bits = (uint64_t)integer;
+    for (size_t i = bytes; i-- > 0; bits >>= 8)
+        to[i] = (char)(bits & 0xFF);
+    buffer_advance(out, bytes);
+}
+
+static bool add_fixed(Buffer *out, int64_t integer, size_t bytes)
+{
+    postgresql_add_integer(out, (int64_t)bytes, LENGTH_BYTES);
+    postgresql_add_integer(out, integer, bytes);
+    return true;
+}
+
+static bool add_whole(Buffer *out, const Type *type, int64_t integer)
+{
+    if (type->kind == TYPE_BOOLEAN)
+        return (integer == 0 || integer == 1) && add_fixed(out, integer, 1);
+    const int64_t limit = type->bytes ? INT64_C(1) << (8 * type->bytes - 1) : 0;
+    return (!limit || (integer >= -limit && integer < limit)) &&
+           add_fixed(out, integer, type->bytes ? (size_t)type->bytes : sizeof integer);
+}
+
+static bool add_real(Buffer *out, const Type *type, double real)
+{
+    /* Text knows one NaN. */
+    real = isnan(real) ? NAN : real;
+    if (!type->bytes) {
+        int64_t bits = 0;
+        memcpy(&bits, &real, sizeof bits);
+        return add_fixed(out, bits, sizeof bits);
+    }
+    if (isfinite(real) && (fabs(real) > FLT_MAX || (double)(float)real != real))
+        return false;
+    const float single = (float)real;
+    int32_t bits = 0;
+    memcpy(&bits, &single, sizeof bits);
+    return add_fixed(out, bits, sizeof bits);
+}
+
+static bool add_data(Buffer *out, const Value *value, bool is_jsonb)
+{
+    if (value->size >= INT32_MAX)
+        return false;
+    postgresql_add_integer(out, (int64_t)value->size + is_jsonb, LENGTH_BYTES);
+    if (is_jsonb)
+        buffer_add_char(out, JSONB_VERSION);
+    buffer_append(out, value->data, value->size);
+    return true;
+}
+
+/* The groups of four digits start at the point, both ways. The server drops groups of zeros at either end. */
+static bool add_numeric(Buffer *out, const Value *value)
+{
+    static const char DIGITS[] = "0123456789";
+    const bool negative = value->data[0] == '-';
+    const char *whole = value->data + negative;
+    const size_t before = strspn(whole, DIGITS);
+    const char *fraction = whole + before + (whole[before] == '.');
+    const size_t after = strspn(fraction, DIGITS);
+    if (before == 0 || fraction + after != value->data + value->size || value->size > NUMERIC_MOST_DIGITS)
+        return false;
+
+    const size_t whole_groups = (before + GROUP_DIGITS - 1) / GROUP_DIGITS;
+    const size_t groups = whole_groups + (after + GROUP_DIGITS - 1) / GROUP_DIGITS;
+    const int64_t header[] = {(int64_t)groups, (int64_t)whole_groups - 1, negative ? NUMERIC_NEGATIVE : 0,
+                              (int64_t)after};
+    postgresql_add_integer(out, (int64_t)(2 * (COUNT_OF(header) + groups)), LENGTH_BYTES);
+    for (size_t i = 0; i < COUNT_OF(header); i++)
+        postgresql_add_integer(out, header[i], 2);
+
+    const size_t point = whole_groups * GROUP_DIGITS;
+    int64_t group = 0;
+    for (size_t i = point - before; i < groups * GROUP_DIGITS; i++) {
+        const int digit = i < point           ? whole[i + before - point]
+                          : i - point < after ? fraction[i - point]
+                                              : '0';
+        group = group * 10 + (digit - '0');
+        if (i % GROUP_DIGITS == GROUP_DIGITS - 1) {
+            postgresql_add_integer(out, group, 2);
+            group = 0;
+        }
+    }
+    return true;
+}
+
+/* Years beyond these are left to the server's own parser, which knows where its ranges end. */
+static bool is_ordinary(const Moment *moment)
+{
+    static const int64_t MOST_DAYS = 2000000;
+    return !moment->infinite && moment->days > -MOST_DAYS && moment->days < MOST_DAYS;
+}
+
+static bool add_moment(Buffer *out, TypeKind kind, const Value *value)
+{
+    Moment moment;
+    if (!moment_parse(value->data, value->size, &moment) || !is_ordinary(&moment) ||
+        moment.has_date == (kind == TYPE_TIME) || moment.has_time == (kind == TYPE_DATE) ||
+        moment.has_offset != (kind == TYPE_INSTANT))
+        return false;
+    const int64_t days = moment.has_date ? moment.days - DAYS_FROM_1970_TO_2000 : 0;
+    return kind == TYPE_DATE ? add_fixed(out, days, sizeof(int32_t))
+                             : add_fixed(out, days * DAY + moment.microseconds, sizeof(int64_t));
+}
+
+static bool add_uuid(Buffer *out, const Value *value)
+{
+    char digits[2 * UUID_BYTES];
+    size_t count = 0;
+    for (size_t i = 0; i < value->size && count < sizeof digits; i++)
+        if (value->data[i] != '-')
+            digits[count++] = value->data[i];
+    return value->size == sizeof digits + 4 && count == sizeof digits && hex_decode(digits, count, digits) &&
+           add_data(out, &(Value){.size = UUID_BYTES, .data = digits}, false);
+}
+
+bool postgresql_has_binary(const Column *column)
+{
+    return !column->user_defined && column->type.kind != TYPE_ANY && column->type.kind != TYPE_OTHER;
+}
+
+bool postgresql_add_binary(Buffer *out, const Type *type, const Value *value)
+{
+    const bool is_text = value->class == VALUE_TEXT;
+    if (value->class == VALUE_NULL) {
+        postgresql_add_integer(out, -1, LENGTH_BYTES);
+        return true;
+    }
+    switch (type->kind) {
+    case TYPE_BOOLEAN:
+    case TYPE_INTEGER:
+        return value->class == VALUE_INTEGER && add_whole(out, type, value->integer);
+    case TYPE_FLOAT:
+        return value->class == VALUE_REAL && add_real(out, type, value->real);
+    case TYPE_DECIMAL:
+        return is_text && add_numeric(out, value);
+    case TYPE_TEXT:
+    case TYPE_JSON:
+        return is_text && add_data(out, value, type->kind == TYPE_JSON && type->normalised);
+    case TYPE_BYTES:
+        return value->class == VALUE_BYTES && add_data(out, value, false);
+    case TYPE_DATE:
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP:
+    case TYPE_INSTANT:
+        return is_text && add_moment(out, type->kind, value);
+    case TYPE_UUID:
+        return is_text && add_uuid(out, value);
+    case TYPE_ANY:
+    case TYPE_OTHER:
+        break;
+    }
+    return false;
+}

@@ -1,0 +1,246 @@
+/*
+ * Inserts through COPY FROM. Its binary format is cheaper than its text, but the server would take the bytes
+ * of one type for those of another. So it is used only for a table that is new, and has none but known types.
+ */
+#include "dialects/postgresql/postgresql.h"
+
+#include "dialects/cursor.h"
+#include "dialects/statements.h"
+
+#include <string.h>
+
+/* The server works on one piece while the next is made. */
+enum {
+    PIECE_BYTES = 64 * 1024,
+    TRAILER_BYTES = 2
+};
+
+bool postgresql_can_copy(const Session *session, const Layout *layout)
+{
+    /* COPY passes over rules, which are among the triggers, and cannot write through a view. */
+    const Table *table = layout->table;
+    return session->address.native && !session->rehearsing && table->triggers.count == 0 &&
+           table->kind != TABLE_VIEW && table->kind != TABLE_EXTERNAL;
+}
+
+static bool copy_in(Session *session, const Layout *layout, bool binary, Feeder *feeder, void *context,
+                    int64_t *changed, Error *error)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "COPY %T (", &layout->table->name);
+    statement_add_columns(&sql, layout);
+    sql_add(&sql, ") FROM STDIN%s", binary ? " (FORMAT binary)" : "");
+    const bool ok = connection_feed(&session->connection, sql_text(&sql), feeder, context, changed, error);
+    sql_free(&sql);
+    return ok;
+}
+
+static bool has_binary(const Layout *layout)
+{
+    for (size_t i = 0; i < layout->width; i++)
+        if (!layout->slots[i].column->generated && !postgresql_has_binary(layout->slots[i].column))
+            return false;
+    return layout->is_new;
+}
+
+static void add_header(Buffer *out)
+{
+    /* The signature, no flags and no extension. */
+    static const char header[19] = "PGCOPY\n\377\r\n";
+    buffer_append(out, header, sizeof header);
+}
+
+static void add_trailer(Buffer *out)
+{
+    postgresql_add_integer(out, -1, TRAILER_BYTES);
+}
+
+/* ---- Rows of a batch ---- */
+
+static void add_text(Buffer *out, const Value *value)
+{
+    if (value->class != VALUE_TEXT) {
+        buffer_add(out, value->class == VALUE_NULL ? "\\N" : value->class == VALUE_BYTES ? "\\" : "");
+        if (value->class != VALUE_NULL)
+            postgresql_encode(out, value);
+        return;
+    }
+    for (const char *at = value->data; *at; at += *at != '\0') {
+        const size_t plain = strcspn(at, "\\\t\n\r");
+        buffer_append(out, at, plain);
+        at += plain;
+        buffer_add(out, !*at ? "" : *at == '\t' ? "\\t" : *at == '\n' ? "\\n" : *at == '\r' ? "\\r" : "\\\\");
+    }
+}
+
+typedef struct Lines {
+    const Layout *layout;
+    const Rows *rows;
+    size_t next;
+} Lines;
+
+static bool feed_lines(void *context, Buffer *piece, Error *error)
+{
+    (void)error;
+    Lines *lines = context;
+    for (; lines->next < lines->rows->count && piece->size < PIECE_BYTES; lines->next++) {
+        for (size_t i = 0, n = 0; i < lines->layout->width; i++) {
+            if (lines->layout->slots[i].column->generated)
+                continue;
+            if (n++ > 0)
+                buffer_add_char(piece, '\t');
+            add_text(piece, &rows_at(lines->rows, lines->next)[i]);
+        }
+        buffer_add_char(piece, '\n');
+    }
+    return true;
+}
+
+/* False where a value has no binary form. */
+static bool add_tuples(Buffer *out, const Layout *layout, const Rows *rows)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < layout->width; i++)
+        count += !layout->slots[i].column->generated;
+
+    add_header(out);
+    for (size_t r = 0; r < rows->count; r++) {
+        postgresql_add_integer(out, count, 2);
+        for (size_t i = 0; i < layout->width; i++) {
+            const Column *column = layout->slots[i].column;
+            if (!column->generated && !postgresql_add_binary(out, &column->type, &rows_at(rows, r)[i]))
+                return false;
+        }
+    }
+    add_trailer(out);
+    return true;
+}
+
+/* Hands the bytes over, and takes the empty piece in their place. */
+static bool feed_tuples(void *context, Buffer *piece, Error *error)
+{
+    (void)error;
+    Buffer *tuples = context;
+    const Buffer empty = *piece;
+    *piece = *tuples;
+    *tuples = empty;
+    return true;
+}
+
+bool postgresql_copy_rows(Session *session, const Layout *layout, const Rows *rows, int64_t *changed,
+                          Error *error)
+{
+    Buffer tuples = {0};
+    const bool binary = has_binary(layout) && add_tuples(&tuples, layout, rows);
+    const bool ok =
+        binary ? copy_in(session, layout, true, feed_tuples, &tuples, changed, error)
+               : copy_in(session, layout, false, feed_lines, &(Lines){layout, rows, 0}, changed, error);
+    buffer_free(&tuples);
+    return ok || session_blame(session, error);
+}
+
+/* ---- Rows of another server ---- */
+
+/* A server's refusal is heard only at the end of a COPY, so a large table takes several. */
+enum {
+    LEG_BYTES = 32 * 1024 * 1024
+};
+
+typedef struct Relaying {
+    const Relay *relay;
+    bool binary;
+    Result *result;
+    int64_t rows;
+    size_t leg_bytes;
+    bool leg_ended;
+    bool source_ended;
+    bool source_failed;
+} Relaying;
+
+/* The source's own header comes with its first row, and its trailer as one more row. */
+static bool feed_relayed(void *context, Buffer *piece, Error *error)
+{
+    Relaying *r = context;
+    if (r->leg_ended)
+        return true;
+    if (r->binary && r->leg_bytes == 0 && r->rows > 0)
+        add_header(piece);
+    Value row = {0};
+    while (piece->size < PIECE_BYTES) {
+        r->source_failed = !connection_next(&r->relay->source->connection, r->result, &row, error);
+        r->leg_ended = r->source_ended = row.class == VALUE_NULL;
+        if (r->source_failed || r->source_ended)
+            return !r->source_failed;
+        buffer_append(piece, row.data, row.size);
+        r->rows++;
+    }
+    r->leg_bytes += piece->size;
+    r->leg_ended = r->leg_bytes >= LEG_BYTES && !(r->binary && row.size == TRAILER_BYTES);
+    if (r->leg_ended && r->binary)
+        add_trailer(piece);
+    return r->relay->report(r->relay->context, r->rows, error);
+}
+
+bool postgresql_can_relay(const Session *target, const Relay *relay)
+{
+    const Session *source = relay->source;
+    bool can = source != target && source->dialect == target->dialect && source->address.native &&
+               relay->selection->parameters.count == 0 && postgresql_can_copy(target, relay->layout);
+    for (size_t i = 0; can && i < relay->layout->width; i++)
+        can = !relay->layout->slots[i].converted;
+    return can;
+}
+
+/* The source may have been altered since it was described. Asking takes a lock, which keeps it as it is now.
+ */
+static bool has_same_types(const Relay *relay, Arena *arena, bool *same, Error *error)
+{
+    const Layout *layout = relay->layout;
+    Sql sql = session_sql(relay->source);
+    Probe probe = {.alias = "q", .tail = ""};
+    sql_add(&sql, "(SELECT ");
+    for (size_t i = 0; i < layout->width; i++) {
+        sql_add_item(&sql, i, ", ", "%s AS c%z", relay->selection->fields.items[i].sql, i);
+        texts_add(arena, &probe.expressions, arena_format(arena, "q.c%zu", i));
+    }
+    sql_add(&sql, " FROM %s\n)", relay->selection->from);
+    probe.frame = sql_finish(&sql, arena);
+
+    Column *found = ARENA_ARRAY(arena, Column, layout->width);
+    if (!postgresql_type_expressions(relay->source, &probe, arena, found, error))
+        return false;
+    *same = true;
+    for (size_t i = 0; i < layout->width; i++)
+        *same = *same && text_equal(found[i].base_type, layout->slots[i].column->base_type);
+    return true;
+}
+
+static bool relay_legs(Session *target, Relaying *r, int64_t *changed, Error *error)
+{
+    for (*changed = 0; !r->source_ended;) {
+        int64_t count = 0;
+        r->leg_bytes = 0;
+        r->leg_ended = false;
+        if (!copy_in(target, r->relay->layout, r->binary, feed_relayed, r, &count, error))
+            return session_blame(r->source_failed ? r->relay->source : target, error);
+        *changed += count;
+    }
+    return true;
+}
+
+bool postgresql_relay(Session *target, const Relay *relay, int64_t *changed, Error *error)
+{
+    Arena arena = {0};
+    Selection written = {.from = relay->selection->from};
+    for (size_t i = 0; i < relay->layout->width; i++)
+        if (!relay->layout->slots[i].column->generated)
+            *LIST_PUSH(&arena, written.fields) = relay->selection->fields.items[i];
+
+    Relaying relaying = {.relay = relay};
+    const bool ok = (!has_binary(relay->layout) || has_same_types(relay, &arena, &relaying.binary, error)) &&
+                    postgresql_copy_out(relay->source, &written, relaying.binary, &relaying.result, error) &&
+                    relay_legs(target, &relaying, changed, error);
+    session_finish(relay->source, relaying.result);
+    arena_free(&arena);
+    return ok;
+}
