@@ -15,6 +15,11 @@ verdict() {
     awk "BEGIN { print \"$1: \" ($2 ? \"met\" : \"MISSED\") }"
 }
 
+# by_transport NATIVE ODBC: prints the one that applies to this run.
+by_transport() {
+    if [ "${DPR_TRANSPORT-}" = odbc ]; then echo "$2"; else echo "$1"; fi
+}
+
 declare -A ports
 lifelines=()
 keepers=()
@@ -49,12 +54,33 @@ start_servers() {
     unset DPR_BATCH_ROWS DPR_BLOCK_CHANGES DPR_SORT_BYTES
 }
 
+# MariaDB is only ever a source here, so it does not matter that the script's server never syncs.
+start_mariadb() {
+    local lifeline
+    mkfifo "$scratch/mariadb.ready"
+    exec {lifeline}> >("${BASH_SOURCE[0]%/*}/../support/mariadb.sh" --innodb-buffer-pool-size=512M \
+        --innodb-log-file-size=256M --max-recursive-iterations=4294967295 >"$scratch/mariadb.ready")
+    lifelines+=("$lifeline")
+    keepers+=($!)
+    read -r "ports[mariadb]" _ <"$scratch/mariadb.ready" || die 'MariaDB did not start'
+}
+
+# in_mariadb STATEMENTS: respelled as MariaDB needs them, with its rows as the other clients print theirs.
+in_mariadb() {
+    sed 's/AS double precision/AS double/g; s/AS bigint/AS integer/g; s/created timestamp/created datetime/' <<<"$1" |
+        mariadb --no-defaults -h 127.0.0.1 -P "${ports[mariadb]}" -u root -BN --quick \
+            --init-command="SET sql_mode = 'PIPES_AS_CONCAT,STRICT_ALL_TABLES'" | tr '\t' '|'
+}
+
 # new_database ENGINE SIDE: prints the name of an empty database, which replaces that side's last one.
 new_database() {
     local server=postgresql://postgres@127.0.0.1:${ports[$2]}
     if [ "$1" = sqlite ]; then
         rm -f "$scratch/$2.db"*
         echo "$scratch/$2.db"
+    elif [ "$1" = mariadb ]; then
+        in_mariadb 'CREATE OR REPLACE DATABASE bench CHARACTER SET utf8mb4'
+        echo "mariadb://root@127.0.0.1:${ports[mariadb]}/bench"
     else
         sql "$server/postgres" 'DROP DATABASE IF EXISTS bench WITH (FORCE); CREATE DATABASE bench'
         echo "$server/bench"
@@ -70,6 +96,7 @@ new_folder() {
 sql() {
     case $1 in
     postgresql:*) PGOPTIONS='-c client_min_messages=warning' psql -XqAt -v ON_ERROR_STOP=1 "$1" <<<"$2" ;;
+    mariadb:*) in_mariadb "USE bench; $2" ;;
     *) sqlite3 -init /dev/null -batch -bail -cmd '.timeout 30000' "$1" <<<"$2" ;;
     esac
 }

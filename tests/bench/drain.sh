@@ -47,7 +47,7 @@ drain_with_dpr() {
 }
 
 bench_drain() {
-    local source target logical ours ratio
+    local source target logical ours ratio goal
     source=$(new_pgbench source)
     target=$(new_pgbench target)
     sql "$source" 'CREATE PUBLICATION bench FOR ALL TABLES'
@@ -63,6 +63,7 @@ bench_drain() {
     ours=$(best_drain "$source" "$target" drain_with_dpr)
     require_refreshes "$target" 1
     ratio=$(awk "BEGIN { printf \"%.2f\", ${logical% *} / ${ours% *} }")
+    goal=$(by_transport 6 4)
     print_row 'drain (dpr)' "$1-$2" "$transactions" "${ours% *}" "${ours#* }" \
-        "$(verdict "${ratio}x logical, at least 2x" "$ratio >= 2")"
+        "$(verdict "${ratio}x logical, at least ${goal}x" "$ratio >= $goal")"
 }

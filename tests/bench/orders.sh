@@ -1,12 +1,12 @@
 # shellcheck shell=bash
-# Time and peak memory for one large table: copying it, and applying one transaction of as many changes.
+# One large table, and the time and peak memory for applying one transaction of as many changes.
 
 rows=${BENCH_ROWS:-1000000}
 
 orders_table='CREATE TABLE orders (id bigint PRIMARY KEY, customer integer, status varchar(12),
     amount numeric(12,2), ratio double precision, created timestamp, note varchar(100))'
 
-# Every column, in a form that both engines print alike. The double is compared bit for bit.
+# Every column, in a form that all engines print alike. The double is compared bit for bit.
 orders_query='SELECT id, customer, status, CAST(round(amount * 100) AS bigint), created, note,
     CAST(ratio = CAST(customer AS double precision) / 7 AS integer) FROM orders ORDER BY id'
 
@@ -29,15 +29,6 @@ new_orders() {
 # report_orders NAME PAIR 'SECONDS PEAK_MB'
 report_orders() {
     print_row "$1" "$2" "$rows" "${3% *}" "${3#* }" "$(verdict 'under 128 MB' "${3#* } < 128")"
-}
-
-bench_copy() {
-    local source target usage
-    source=$(new_orders "$1")
-    target=$(new_database "$2" target)
-    usage=$(measure "$DPR" copy "$source" "$target")
-    require_same "$source" "$target" "$orders_query"
-    report_orders copy "$1-$2" "$usage"
 }
 
 # Half of the changes are updates, a sixth deletes, and the rest inserts.
