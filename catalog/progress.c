@@ -66,6 +66,11 @@ bool progress_claim(Session *target, const SetKey *set, Error *error)
     return run_for_set(target, "UPDATE %C SET VERSION = VERSION + 1 WHERE %s", PROGRESS_TABLE, set, error);
 }
 
+bool progress_lock(Session *target, const SetKey *set, Error *error)
+{
+    return run_for_set(target, "UPDATE %C SET VERSION = VERSION WHERE %s", PROGRESS_TABLE, set, error);
+}
+
 bool progress_delete(Session *target, const SetKey *set, Error *error)
 {
     return run_for_set(target, "DELETE FROM %C WHERE %s", SKIPPED_TABLE, set, error) &&

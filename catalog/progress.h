@@ -17,6 +17,8 @@ MUST_CHECK bool progress_write(Session *target, const ProgressRow *row, Error *e
 MUST_CHECK bool progress_check(Session *target, const ProgressRow *row, Error *error);
 /* Moves the version on and nothing else, for work on the set's tables that a block must not overlap. */
 MUST_CHECK bool progress_claim(Session *target, const SetKey *set, Error *error);
+/* Keeps every block waiting until the transaction ends, and lets one that is fetched already go on then. */
+MUST_CHECK bool progress_lock(Session *target, const SetKey *set, Error *error);
 /* With the set's skipped changes. */
 MUST_CHECK bool progress_delete(Session *target, const SetKey *set, Error *error);
 

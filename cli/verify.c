@@ -1,112 +1,123 @@
-/* dpr verify: the keys that differ as they are found, then a line for each table. */
+/* dpr verify: its two forms, and the messages that follow its findings. */
 #include "engine/verify/verify.h"
 
-#include "cli/grid.h"
+#include "cli/findings.h"
 #include "cli/handlers.h"
 
 #include <inttypes.h>
 
 enum {
-    MOST_LISTED = 100 /* keys of one table */
+    USUALLY_LISTED = 100 /* differences of one table */
 };
 
-typedef struct Findings {
-    Invocation *call;
-    Grid keys;
-    int64_t keys_seen; /* of the table that is being compared */
-    struct {
-        Comparison *items;
-        size_t count;
-    } tables;
-} Findings;
-
-static void print_difference(void *context, const char *table, DifferenceKind kind, const char *key,
-                             int64_t rows)
+static bool check_form(const Arguments *arguments, Error *error)
 {
-    static const char *const titles[] = {"TABLE", "AT THE TARGET", "ROWS", "KEY"};
-    static const char *const kinds[] = {
-        [DIFFERENCE_MISSING] = "missing", [DIFFERENCE_EXTRA] = "extra", [DIFFERENCE_CHANGED] = "different"};
-    Findings *findings = context;
-    if (findings->keys_seen++ == 0)
-        findings->keys = grid_make(findings->call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
-    if (findings->keys_seen > MOST_LISTED)
-        return;
-    grid_text(&findings->keys, table);
-    grid_text(&findings->keys, kinds[kind]);
-    grid_number(&findings->keys, rows);
-    grid_text(&findings->keys, key);
+    static const ParameterId of_tables[] = {P_FROM,   P_EXCLUDE,      P_INTO,      P_NAMES, P_TAG,
+                                            P_QUERY,  P_QUERY_TARGET, P_MATCH_KEY, P_CAST,  P_ZERO_DATES,
+                                            P_COLUMN, P_SKIPPED_FILE, P_ROWSLT};
+    static const ParameterId of_sets[] = {P_CTLSVR, P_SETNAME, P_REFRESH_TABLES};
+    const bool by_sets = arguments->given[P_APYQUAL];
+    const ParameterId *foreign = by_sets ? of_tables : of_sets;
+    for (size_t i = 0; i < (by_sets ? COUNT_OF(of_tables) : COUNT_OF(of_sets)); i++) {
+        if (!arguments->given[foreign[i]])
+            continue;
+        error_set(error, MSG_USAGE,
+                  by_sets
+                      ? "%s does not go with --qual, which takes servers, tables and columns from the sets"
+                      : "%s goes only with --qual",
+                  argument_name(arguments, foreign[i]));
+        return arguments_refuse(arguments, error);
+    }
+    if (by_sets || arguments->given[P_TO])
+        return true;
+    error_set(error, MSG_USAGE, "%s needs %s", arguments_command_name(arguments),
+              arguments->given[P_FROM] ? "TGT" : "SRC and TGT, or --qual");
+    return arguments_refuse(arguments, error);
 }
 
-static bool differs(const Comparison *comparison)
+static bool run(Invocation *call, Findings *findings, Error *error)
 {
-    bool any = comparison->table_missing;
-    for (size_t kind = 0; kind < DIFFERENCE_KINDS; kind++)
-        any = any || comparison->counts[kind] > 0;
-    return any;
+    const Arguments *arguments = call->arguments;
+    const bool repair = argument_flag(arguments, P_REPAIR);
+    const Choice tables = chosen_tables(arguments);
+    const SetChoice sets = {.control = argument_text(arguments, P_CTLSVR),
+                            .qualifier = argument_text(arguments, P_APYQUAL),
+                            .set = argument_text(arguments, P_SETNAME),
+                            .tables = argument_list(arguments, P_REFRESH_TABLES),
+                            .skips = argument_flag(arguments, P_SKIP_BAD_ROWS)};
+    if (arguments->given[P_APYQUAL])
+        return verify_sets(call->workspace, &sets, repair, findings, error);
+    return check_choice(&tables, error) && verify_tables(call->workspace, &tables, repair, findings, error);
 }
 
-static void note_comparison(void *context, const Comparison *comparison)
+static void explain_table(const Log *log, const Comparison *table, int64_t most_listed)
 {
-    Findings *findings = context;
-    Invocation *call = findings->call;
-    Comparison *kept = LIST_PUSH(call->arguments->arena, findings->tables);
-    *kept = *comparison;
-    kept->table = arena_text(call->arguments->arena, comparison->table);
-    call->found = call->found || differs(comparison);
-
-    grid_finish(&findings->keys);
-    if (findings->keys_seen > MOST_LISTED)
-        log_warning(&call->terminal->log, MSG_DIFFERENT,
-                    "%s: only the first %d of %" PRId64 " differences are listed.", comparison->table,
-                    MOST_LISTED, findings->keys_seen);
-    if (findings->keys_seen > 0)
-        terminal_write(call->terminal, "\n");
-    findings->keys_seen = 0;
+    if (table->found > table->listed && most_listed > 0)
+        log_warning(log, MSG_DIFFERENT,
+                    "%s: only the first %" PRId64 " of %" PRId64
+                    " differences are listed. --limit all lists all.",
+                    table->table, table->listed, table->found);
+    if (table->outcome == OUTCOME_NOT_IN_STEP)
+        log_warning(log, MSG_NOT_IN_STEP, "%s is not in step with its source: %s.%s%s", table->table,
+                    table->reason, table->remedy ? " Run: " : "", table->remedy ? table->remedy : "");
+    else if (table->outcome == OUTCOME_PENDING)
+        log_warning(log, MSG_NOT_COMPARED, "%s was not compared: %s. Verify it after the next cycle.",
+                    table->table, table->reason);
+    else if (table->outcome == OUTCOME_INCOMPARABLE)
+        log_notice(log, MSG_NOT_COMPARED, "%s cannot be compared: %s.", table->table, table->reason);
+    else if (table->outcome == OUTCOME_DIFFERS && table->set && table->synchpoint == NO_NUMBER)
+        log_notice(log, MSG_DIFFERENT,
+                   "%s: its source captures no changes, so all that was written since its last load counts.",
+                   table->table);
 }
 
-/* Returns how many tables differ. With --quiet, only those are shown. */
-static size_t print_tables(const Findings *findings)
+static void explain(Invocation *call, const Findings *findings, bool ok)
 {
-    static const char *const titles[] = {"TABLE", "RESULT",    "SOURCE ROWS", "MISSING",
-                                         "EXTRA", "DIFFERENT", "SKIPPED"};
-    const bool with_skipped = argument_flag(findings->call->arguments, P_SKIP_BAD_ROWS);
-    Terminal *terminal = findings->call->terminal;
-    size_t differing = 0;
-    if (terminal->quiet && !findings->call->found)
-        return 0;
-    Grid grid = grid_make(terminal, titles, COUNT_OF(titles) - !with_skipped, TITLES_ALWAYS);
+    const Log *log = &call->terminal->log;
+    int64_t differing = 0;
+    int64_t repaired = 0;
     for (size_t i = 0; i < findings->tables.count; i++) {
         const Comparison *table = &findings->tables.items[i];
-        differing += differs(table);
-        if (terminal->quiet && !differs(table))
-            continue;
-        grid_text(&grid, table->table);
-        grid_text(&grid, table->table_missing ? "no target" : differs(table) ? "differs" : "equal");
-        grid_number(&grid, table->table_missing ? NO_NUMBER : table->source_rows);
-        for (size_t kind = 0; kind < DIFFERENCE_KINDS; kind++)
-            grid_number(&grid, table->table_missing ? NO_NUMBER : table->counts[kind]);
-        if (with_skipped)
-            grid_number(&grid, table->table_missing ? NO_NUMBER : table->skipped);
+        explain_table(log, table, findings->most_listed);
+        call->found = call->found || comparison_is_finding(table);
+        differing += table->outcome == OUTCOME_DIFFERS;
+        for (size_t kind = 0; table->outcome == OUTCOME_REPAIRED && kind < DIFFERENCE_KINDS; kind++)
+            repaired += table->counts[kind];
     }
-    grid_finish(&grid);
-    return differing;
+    if (repaired > 0)
+        log_notice(log, MSG_REPAIRED, "%" PRId64 " row%s repaired.", repaired,
+                   repaired == 1 ? " was" : "s were");
+    if (ok && differing > 0)
+        log_notice(log, MSG_DIFFERENT, "%" PRId64 " of %zu table%s differ%s. %s", differing,
+                   findings->tables.count, text_plural((int64_t)findings->tables.count),
+                   differing == 1 ? "s" : "",
+                   call->arguments->given[P_APYQUAL]
+                       ? "--repair mends those rows."
+                       : "--repair mends those rows. For a replication, --qual allows for pending changes.");
 }
 
+/* After a failure, what was found or repaired before it is still shown. */
 bool run_verify(Invocation *call, Error *error)
 {
-    const Choice choice = chosen_tables(call->arguments);
-    Findings findings = {.call = call};
-    const bool ok = check_choice(&choice, error) &&
-                    verify_run(call->workspace, &choice,
-                               &(Verifier){&findings, print_difference, note_comparison}, error);
-    grid_finish(&findings.keys);
-    if (!ok)
+    const Arguments *arguments = call->arguments;
+    if (!check_form(arguments, error))
         return false;
-    const size_t differing = print_tables(&findings);
-    if (differing > 0)
-        log_notice(&call->terminal->log, MSG_DIFFERENT,
-                   "%zu of %zu table%s differ%s. Where changes are pending, apply them and verify again.",
-                   differing, findings.tables.count, text_plural((int64_t)findings.tables.count),
-                   differing == 1 ? "s" : "");
-    return true;
+    Findings findings = findings_make(argument_is(arguments, P_LIMIT, "*ALL")
+                                          ? INT64_MAX
+                                          : argument_number(arguments, P_LIMIT, USUALLY_LISTED));
+    Error unprinted = {0};
+    bool ok = run(call, &findings, error);
+    if (ok || findings.tables.count > 0) {
+        Error *failure = ok ? error : &unprinted;
+        ok = (argument_flag(arguments, P_JSON)
+                  ? findings_print_json(call->terminal, &findings, failure)
+                  : findings_print(call->terminal, &findings, argument_flag(arguments, P_SKIP_BAD_ROWS),
+                                   failure)) &&
+             ok;
+        terminal_flush(call->terminal);
+        explain(call, &findings, ok);
+    }
+    error_clear(&unprinted);
+    findings_free(&findings);
+    return ok;
 }

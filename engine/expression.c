@@ -74,10 +74,23 @@ bool expression_has_subquery(const char *sql, TokenRules rules)
 
 bool expression_is_volatile(const char *sql, TokenRules rules)
 {
-    static const char *const words[] = {"CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_TIME", "LOCALTIMESTAMP",
-                                        "LOCALTIME"};
-    static const char *const functions[] = {"NOW", "CLOCK_TIMESTAMP", "RANDOM", "RANDOMBLOB",
-                                            "GEN_RANDOM_UUID"};
+    static const char *const words[] = {"CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_TIME",
+                                        "LOCALTIMESTAMP",    "LOCALTIME",    "UTC_TIMESTAMP",
+                                        "UTC_DATE",          "UTC_TIME"};
+    static const char *const functions[] = {"NOW",
+                                            "CLOCK_TIMESTAMP",
+                                            "RANDOM",
+                                            "RANDOMBLOB",
+                                            "GEN_RANDOM_UUID",
+                                            "STATEMENT_TIMESTAMP",
+                                            "TRANSACTION_TIMESTAMP",
+                                            "TIMEOFDAY",
+                                            "SYSDATE",
+                                            "CURDATE",
+                                            "CURTIME",
+                                            "RAND",
+                                            "UUID",
+                                            "UUID_SHORT"};
     for (Token token = token_first(sql, rules); token.kind != TOKEN_END; token = token_next(token))
         if (is_one_of(token, words, COUNT_OF(words)) ||
             (token.kind == TOKEN_STRING && text_starts_fold(token.start, "'now'")) ||

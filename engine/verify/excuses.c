@@ -1,97 +1,132 @@
 #include "engine/verify/excuses.h"
 
-#include "catalog/store.h"
+#include "base/convert.h"
+#include "catalog/source.h"
 #include "engine/load/skipfile.h"
 #include "engine/row_image.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
+
+enum {
+    SHARE_OF_SORT_BYTES = 4
+};
 
 typedef struct Collector {
-    const TransferList *transfers;
-    Arena *arena;
     Excuses *excuses;
+    const TransferList *transfers;
+    Error *error;
+    bool ok;
 } Collector;
 
-/* NULL where the row does not fit. */
-static const char *hash_fitted(const Mapping *mapping, const Value *row, Arena *arena)
+/* What a row is known by. A kept row may or may not have been fitted, so one of the source's always is. */
+typedef struct Mark {
+    Digest digest;
+    bool fits;
+    bool of_key;
+} Mark;
+
+Excuses excuses_make(const Workspace *workspace)
 {
-    Error misfit = {0};
-    Value *fitted = ARENA_ARRAY(arena, Value, mapping->layout.width);
-    const bool fits = mapping_fit(mapping, row, fitted, arena, &misfit);
-    error_clear(&misfit);
-    if (!fits)
-        return NULL;
-    Buffer packed = {0};
-    buffer_append(&packed, mapping->label, strlen(mapping->label) + 1);
-    values_pack(&packed, fitted, mapping->layout.width);
-    const XXH128_hash_t hash = XXH3_128bits(packed.data, packed.size);
-    buffer_free(&packed);
-    return arena_format(arena, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    return (Excuses){.copies = keymap_make(workspace->limits.sort_bytes / SHARE_OF_SORT_BYTES)};
 }
 
-static void collect(void *context, const char *table, const char *image)
+void excuses_free(Excuses *excuses)
 {
-    const Collector *c = context;
+    keymap_free(&excuses->copies);
+}
+
+/* `sign` is what the target was to do with the row. */
+static Mark mark_row(const Excuses *excuses, const Mapping *mapping, const Value *row, bool of_source,
+                     Sign sign)
+{
     Arena arena = {0};
-    for (size_t i = 0; i < c->transfers->count; i++) {
+    Buffer packed = {0};
+    const NetRules rules = mapping_rules(mapping, NET_VERIFY, &arena);
+    Mark mark = {.fits = true,
+                 .of_key = (excuses->by_key || sign == MINUS) &&
+                           net_key(rules, row, of_source ? mapping->from_types : mapping->to_types, &packed)};
+    if (!mark.of_key)
+        buffer_truncate(&packed, 0);
+    for (size_t i = 0; i < rules.width; i++) {
+        Value value = row[i];
+        if (mapping->columns.items[i].fill != FILL_VALUE)
+            continue;
+        if (of_source && mapping_fit_value(mapping, i, &value, &arena))
+            mark.fits = false;
+        convert_to_canonical(&mapping->to_types[i], &rules.columns[i].image_as, &value, &arena);
+        values_pack(&packed, &value, !mark.of_key);
+    }
+    buffer_add_char(&packed, (mark.of_key && excuses->by_key) || sign == PLUS ? '+' : '-');
+    mark.digest =
+        digest_of(packed.data, packed.size, digest_of(mapping->label, strlen(mapping->label), 0).low);
+    buffer_free(&packed);
+    arena_free(&arena);
+    return mark;
+}
+
+static void collect_copies(Collector *c, const char *table, const char *image, int64_t copies)
+{
+    Arena arena = {0};
+    for (size_t i = 0; c->ok && i < c->transfers->count; i++) {
         const Mapping *mapping = &c->transfers->items[i]->mapping;
         const Value *row =
             mapping->to && text_equal(mapping->label, table) ? row_image_read(mapping, image, &arena) : NULL;
-        const char *hash = row ? hash_fitted(mapping, row, &arena) : NULL;
-        if (hash)
-            texts_add(c->arena, &c->excuses->kept, arena_text(c->arena, hash));
+        if (!row)
+            continue;
+        const Digest digest = mark_row(c->excuses, mapping, row, true, copies > 0 ? PLUS : MINUS).digest;
+        uint64_t known = 0;
+        c->ok = keymap_get(&c->excuses->copies, digest, &known, c->error) &&
+                keymap_put(&c->excuses->copies, digest, known + (uint64_t)(copies > 0 ? copies : -copies),
+                           c->error);
     }
     arena_free(&arena);
 }
 
-static bool collect_at_target(Session *target, Collector *c, Error *error)
+bool excuses_read(Excuses *excuses, Session *target, const SetKey *set, const TransferList *transfers,
+                  Error *error)
 {
     Arena arena = {0};
     const ServerRow *server = NULL;
     Found found = {0};
-    const bool ok =
-        catalog_find(target, &arena, &server, error) &&
-        (!server || store_select(target, &skipped_table, &arena, &found, error, "WHERE COPIES > 0"));
+    Collector collector = {excuses, transfers, error, true};
+    excuses->by_key = set != NULL;
+    collector.ok = (set || catalog_find(target, &arena, &server, error)) &&
+                   ((!set && !server) ||
+                    store_select(target, &skipped_table, &arena, &found, error, "WHERE %s AND COPIES <> 0",
+                                 set_key_condition(target, set, &arena)));
     const Skipped *skipped = found.items;
-    for (size_t i = 0; ok && i < found.count; i++)
+    for (size_t i = 0; collector.ok && i < found.count; i++)
         if (skipped[i].image)
-            collect(c, session_show(target, &skipped[i].target, &arena), skipped[i].image);
+            collect_copies(&collector, session_show(target, &skipped[i].target, &arena), skipped[i].image,
+                           skipped[i].copies);
     arena_free(&arena);
-    return ok;
+    return collector.ok;
 }
 
-static int by_text(const void *left, const void *right)
+/* The file does not say how many equal rows a line stands for. */
+static void collect_line(void *collector, const char *table, const char *image)
 {
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
+    collect_copies(collector, table, image, INT32_MAX);
 }
 
-bool excuses_read(Session *target, const Choice *choice, const TransferList *transfers, Arena *arena,
-                  Excuses *excuses, Error *error)
+bool excuses_read_file(Excuses *excuses, const char *file, const TransferList *transfers, Error *error)
 {
-    Collector collector = {transfers, arena, excuses};
-    *excuses = (Excuses){0};
-    if (choice->skips != SETTING_ON)
+    Collector collector = {excuses, transfers, error, true};
+    return skipfile_read(file, collect_line, &collector, error) && collector.ok;
+}
+
+bool excuses_cover(const Excuses *excuses, const Mapping *mapping, const NetChange *change, int64_t *rows,
+                   Error *error)
+{
+    const int64_t all = change->after ? change->pluses : change->minuses;
+    uint64_t kept = 0;
+    *rows = 0;
+    if (excuses->copies.count == 0 && !mapping->skips)
         return true;
-    if (!collect_at_target(target, &collector, error) ||
-        (choice->skipped_file && !skipfile_read(choice->skipped_file, collect, &collector, error)))
+    const Mark mark = change->after ? mark_row(excuses, mapping, change->after, true, PLUS)
+                                    : mark_row(excuses, mapping, change->before, false, MINUS);
+    if (!keymap_get(&excuses->copies, mark.digest, &kept, error))
         return false;
-    if (excuses->kept.count > 1)
-        qsort((void *)excuses->kept.items, excuses->kept.count, sizeof(const char *), by_text);
+    *rows = (mapping->skips && !mark.fits) || kept > (uint64_t)all ? all : (int64_t)kept;
     return true;
-}
-
-bool excuses_cover(const Excuses *excuses, const Mapping *mapping, const Value *row)
-{
-    if (!mapping->skips)
-        return false;
-    Arena arena = {0};
-    const TextList *kept = &excuses->kept;
-    const char *hash = hash_fitted(mapping, row, &arena);
-    const bool covered = !hash || (kept->count > 0 && bsearch((const void *)&hash, (const void *)kept->items,
-                                                              kept->count, sizeof(const char *), by_text));
-    arena_free(&arena);
-    return covered;
 }

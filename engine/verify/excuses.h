@@ -1,18 +1,28 @@
-/* For verify --skip-bad-rows: the rows of the source that the target is known to lack. */
+/*
+ * The differences that are there on purpose: changes that Apply or a copy has skipped and kept, and rows that
+ * --skip-bad-rows leaves out. A repair must leave them alone, or retrying a kept change would double it.
+ */
 #ifndef DPR_ENGINE_VERIFY_EXCUSES_H
 #define DPR_ENGINE_VERIFY_EXCUSES_H
 
-#include "engine/load/routes.h"
+#include "base/keymap.h"
+#include "catalog/rows.h"
+#include "engine/load/job.h"
 
 typedef struct Excuses {
-    TextList kept; /* a hash of each row that is kept as skipped, in order */
+    KeyMap copies;
+    bool by_key; /* a set keeps the newest change of a key, so no value needs to be compared */
 } Excuses;
 
-/* Those that a replication keeps at the target, and those in the file of a copy. */
-MUST_CHECK bool excuses_read(Session *target, const Choice *choice, const TransferList *transfers,
-                             Arena *arena, Excuses *excuses, Error *error);
-/* Whether this row of the source does not fit the target's columns, or is kept as skipped with just these
- * values. */
-bool excuses_cover(const Excuses *excuses, const Mapping *mapping, const Value *row);
+Excuses excuses_make(const Workspace *workspace);
+/* Those that are kept at the target: by one set, or with NULL by any. */
+MUST_CHECK bool excuses_read(Excuses *excuses, Session *target, const SetKey *set,
+                             const TransferList *transfers, Error *error);
+MUST_CHECK bool excuses_read_file(Excuses *excuses, const char *file, const TransferList *transfers,
+                                  Error *error);
+/* For how many of the change's rows there is an excuse. */
+MUST_CHECK bool excuses_cover(const Excuses *excuses, const Mapping *mapping, const NetChange *change,
+                              int64_t *rows, Error *error);
+void excuses_free(Excuses *excuses);
 
 #endif

@@ -1,125 +1,118 @@
+/* The comparison of two servers' tables, outside any set. */
 #include "engine/verify/verify.h"
 
-#include "engine/load/load.h"
-#include "engine/load/reader.h"
+#include "engine/load/builder.h"
 #include "engine/load/snapshot.h"
-#include "engine/verify/excuses.h"
+#include "engine/verify/mend.h"
+#include "engine/verify/owner.h"
 
-typedef struct Side {
-    Net *net;
-    const Type *types;
-    Sign sign;
-    const Log *log;
-    Progress progress;
-} Side;
-
-static bool add_rows(void *context, Batch *batch, Error *error)
-{
-    Side *side = context;
-    for (size_t r = 0; r < batch->rows.count; r++)
-        if (!net_add(side->net, rows_at(&batch->rows, r), side->types, side->sign, error))
-            return false;
-    side->progress.done += (int64_t)batch->rows.count;
-    log_progress(side->log, side->progress);
-    return true;
-}
-
-static bool read_side(const Workspace *workspace, Session *session, const Selection *selection, Side *side,
-                      Error *error)
-{
-    return reader_run(&(Reading){.session = session,
-                                 .selection = selection,
-                                 .limits = workspace->limits.batch,
-                                 .consume = add_rows,
-                                 .context = side},
-                      error);
-}
-
-static bool report_differences(const Mapping *mapping, Net *net, const Excuses *excuses,
-                               const Verifier *verifier, Comparison *comparison, Error *error)
-{
-    Arena arena = {0};
-    bool ok = true;
-    for (NetChange change; ok && (ok = net_next(net, &change, error)) && change.key.data;) {
-        if (change.after && excuses_cover(excuses, mapping, change.after)) {
-            comparison->skipped += change.pluses;
-            continue;
-        }
-        const int64_t changed = change.pluses < change.minuses ? change.pluses : change.minuses;
-        const int64_t rows[DIFFERENCE_KINDS] = {change.pluses - changed, change.minuses - changed, changed};
-        for (size_t kind = 0; kind < DIFFERENCE_KINDS; kind++) {
-            comparison->counts[kind] += rows[kind];
-            if (rows[kind] > 0)
-                verifier->difference(verifier->context, mapping->label, (DifferenceKind)kind,
-                                     mapping_show_key(mapping, change.any, &arena), rows[kind]);
-        }
-        arena_reset(&arena);
-        ok = log_may_continue(mapping->target->log, error);
-    }
-    arena_free(&arena);
-    return ok;
-}
-
-static bool compare(const Workspace *workspace, const Mapping *mapping, const Excuses *excuses,
-                    const Verifier *verifier, Comparison *comparison, Error *error)
-{
-    Arena arena = {0};
-    const Selection from = mapping_select_source(mapping, &arena);
-    const Selection to = mapping_select_target(mapping, &arena);
-    Side side = {.net = net_new(mapping_rules(mapping, NET_VERIFY, &arena), workspace->limits.sort_bytes),
-                 .types = mapping->from_types,
-                 .sign = PLUS,
-                 .log = workspace->log,
-                 .progress = {.activity = "comparing", .table = mapping->label}};
-    bool ok = load_estimate(mapping->source, mapping, &side.progress.expected, error);
-    side.progress.expected *= 2;
-    ok = ok && read_side(workspace, mapping->source, &from, &side, error);
-
-    comparison->source_rows = side.progress.done;
-    side.types = mapping->to_types;
-    side.sign = MINUS;
-    ok = ok && read_side(workspace, mapping->target, &to, &side, error) &&
-         report_differences(mapping, side.net, excuses, verifier, comparison, error);
-    net_free(side.net);
-    arena_free(&arena);
-    return ok;
-}
-
-static bool compare_all(const Workspace *workspace, const TransferList *transfers, const Excuses *excuses,
-                        const Verifier *verifier, Error *error)
-{
-    for (size_t i = 0; i < transfers->count; i++) {
-        const Mapping *mapping = &transfers->items[i]->mapping;
-        Comparison comparison = {.table = mapping->label, .table_missing = !mapping->to};
-        if (mapping->to && !compare(workspace, mapping, excuses, verifier, &comparison, error))
-            return FAIL_IN(error, "table %s", mapping->label);
-        verifier->compared(verifier->context, &comparison);
-    }
-    return true;
-}
-
-bool verify_run(Workspace *workspace, const Choice *choice, const Verifier *verifier, Error *error)
+static bool plan(Workspace *workspace, const Choice *choice, Hearing *hearing, Subjects *all, Error *error)
 {
     Arena *arena = &workspace->arena;
-    Session *source = NULL;
-    Session *target = NULL;
     RouteList routes;
-    TransferList transfers = {0};
-    if (!workspace_open(workspace, choice->source, OPEN_EXISTING, &source, error) ||
-        !workspace_open(workspace, choice->target, OPEN_EXISTING, &target, error) ||
-        !routes_choose(source, target, choice, arena, &routes, NULL, error))
+    if (!workspace_open(workspace, choice->source, OPEN_EXISTING, &hearing->reader, error) ||
+        !workspace_open(workspace, choice->target, OPEN_EXISTING, &hearing->target, error) ||
+        !routes_choose(hearing->reader, hearing->target, choice, arena, &routes, NULL, error))
         return false;
-    for (size_t i = 0; i < routes.count; i++)
-        if (!route_plan(source, target, &routes.items[i], choice->lower_names, false, arena,
-                        LIST_PUSH(arena, transfers), error))
+    for (size_t i = 0; i < routes.count; i++) {
+        Subject *subject = ARENA_NEW(arena, Subject);
+        if (!route_plan(hearing->reader, hearing->target, &routes.items[i], choice->lower_names, false, arena,
+                        &subject->transfer, error))
             return false;
+        const Mapping *mapping = &subject->transfer->mapping;
+        subject->result = (Comparison){.table = mapping->label,
+                                       .outcome = mapping->to ? OUTCOME_EQUAL : OUTCOME_NO_TARGET,
+                                       .synchpoint = NO_NUMBER};
+        *LIST_PUSH(arena, *all) = subject;
+    }
+    return true;
+}
 
-    Excuses excuses;
-    if (!excuses_read(target, choice, &transfers, arena, &excuses, error) ||
-        !snapshot_begin(source, &transfers, error))
+static bool compare_all(const Hearing *hearing, const Subjects *subjects, Error *error)
+{
+    if (!session_begin(hearing->target, ACCESS_READ, error))
         return false;
-    const bool ok = session_begin(target, ACCESS_READ, error) &&
-                    session_end(target, compare_all(workspace, &transfers, &excuses, verifier, error), error);
-    session_rollback(source);
+    bool ok = true;
+    for (size_t i = 0; ok && i < subjects->count; i++)
+        ok = contest_run(hearing, subjects->items[i], error);
+    return session_end(hearing->target, ok, error);
+}
+
+/* A missing row may have a key above the counter. */
+static bool advance_counters(const Job *job, Error *error)
+{
+    const Log *log = job->workspace->log;
+    for (size_t i = 0; i < job->transfers.count; i++) {
+        Transfer *transfer = job->transfers.items[i];
+        if (!builder_advance_counters(job, transfer, error))
+            return false;
+        for (size_t n = 0; log->message && n < transfer->notes.count; n++)
+            log->message(log->context, SEVERITY_WARNING, transfer->notes.items[n]);
+    }
+    return true;
+}
+
+static bool repair_all(Workspace *workspace, const Hearing *hearing, const Subjects *subjects, Error *error)
+{
+    if (!session_begin(hearing->target, ACCESS_WRITE, error))
+        return false;
+    Job job = job_make(workspace, hearing->target, &workspace->arena);
+    const bool ok =
+        session_end(hearing->target,
+                    mend_plan(&job, hearing, subjects, error) && mend_write(&job, hearing, subjects, error) &&
+                        advance_counters(&job, error),
+                    error);
+    job_free(&job);
+    if (ok)
+        mend_accept(subjects);
+    return ok || FAIL_IN(error, "repairing");
+}
+
+/* In one database, the second session lets both sides be read at once, and keeps the snapshot apart from the
+ * writes. Where there can be none, the target's transaction serves both. */
+static bool hear(Workspace *workspace, Hearing *hearing, const Subjects *subjects, bool repair, Error *error)
+{
+    Session *source = hearing->reader;
+    const TransferList transfers = subjects_transfers(subjects, &workspace->arena);
+    if (source == hearing->target && !workspace_open_reader(workspace, source, &hearing->reader, error))
+        return false;
+    const bool apart = hearing->reader != hearing->target;
+    bool ok = !apart || snapshot_begin(hearing->reader, &transfers, error);
+    if (ok) {
+        ok = repair ? repair_all(workspace, hearing, subjects, error) : compare_all(hearing, subjects, error);
+        if (apart)
+            session_rollback(hearing->reader);
+    }
+    workspace_close_reader(source, hearing->reader);
+    return ok;
+}
+
+static bool read_excuses(const Choice *choice, Hearing *hearing, const TransferList *transfers, Error *error)
+{
+    return choice->skips != SETTING_ON ||
+           (excuses_read(&hearing->excuses, hearing->target, NULL, transfers, error) &&
+            (!choice->skipped_file ||
+             excuses_read_file(&hearing->excuses, choice->skipped_file, transfers, error)));
+}
+
+bool verify_tables(Workspace *workspace, const Choice *choice, bool repair, Findings *findings, Error *error)
+{
+    Arena *arena = &workspace->arena;
+    Hearing hearing = {.workspace = workspace, .findings = findings, .excuses = excuses_make(workspace)};
+    Subjects all = {0};
+    Subjects present = {0};
+    if (!plan(workspace, choice, &hearing, &all, error))
+        return false;
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i]->transfer->mapping.to)
+            *LIST_PUSH(arena, present) = all.items[i];
+
+    const TransferList transfers = subjects_transfers(&present, arena);
+    const bool ok = (!repair || owner_check_none(hearing.reader, hearing.target, &transfers, arena, error)) &&
+                    read_excuses(choice, &hearing, &transfers, error) &&
+                    hear(workspace, &hearing, &present, repair, error);
+    excuses_free(&hearing.excuses);
+    for (size_t i = 0; ok && i < all.count; i++)
+        findings_put(findings, &all.items[i]->result);
     return ok;
 }

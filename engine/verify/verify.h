@@ -1,33 +1,25 @@
-/* dpr verify: compares tables row by row, in bounded memory. Equal data on two engines is equal; no collation
- * decides. */
+/* dpr verify: compares tables row by row, and mends the rows that differ. */
 #ifndef DPR_ENGINE_VERIFY_VERIFY_H
 #define DPR_ENGINE_VERIFY_VERIFY_H
 
 #include "engine/load/routes.h"
+#include "engine/verify/findings.h"
 
-typedef enum DifferenceKind {
-    DIFFERENCE_MISSING, /* only the source has the row */
-    DIFFERENCE_EXTRA,
-    DIFFERENCE_CHANGED,
-    DIFFERENCE_KINDS
-} DifferenceKind;
+typedef struct SetChoice {
+    const char *control; /* NULL for *LOCAL */
+    const char *qualifier;
+    const char *set; /* NULL for all */
+    TextList tables; /* the members' targets; empty for all */
+    bool skips;      /* a row that does not fit is no difference, whatever its member says */
+} SetChoice;
 
-typedef struct Comparison {
-    const char *table;
-    bool table_missing;
-    int64_t source_rows;
-    int64_t skipped; /* of these, how many differ because --skip-bad-rows has left them out */
-    int64_t counts[DIFFERENCE_KINDS];
-} Comparison;
+/* The findings hold what was found before a failure too. They point into the workspace. */
 
-/* What they are given lasts until they return. */
-typedef struct Verifier {
-    void *context;
-    void (*difference)(void *context, const char *table, DifferenceKind kind, const char *key, int64_t rows);
-    void (*compared)(void *context, const Comparison *comparison);
-} Verifier;
-
-MUST_CHECK bool verify_run(Workspace *workspace, const Choice *choice, const Verifier *verifier,
-                           Error *error);
+/* The tables as they are now. A repair is one transaction, and is refused for a table that a set writes. */
+MUST_CHECK bool verify_tables(Workspace *workspace, const Choice *choice, bool repair, Findings *findings,
+                              Error *error);
+/* The members of sets, each as of its set's synchpoint. A set that fails does not hold up the others. */
+MUST_CHECK bool verify_sets(Workspace *workspace, const SetChoice *choice, bool repair, Findings *findings,
+                            Error *error);
 
 #endif

@@ -1,0 +1,67 @@
+/* The comparison of one table, in bounded memory. Equal data on two engines is equal; no collation decides.
+ */
+#ifndef DPR_ENGINE_VERIFY_CONTEST_H
+#define DPR_ENGINE_VERIFY_CONTEST_H
+
+#include "engine/verify/excuses.h"
+#include "engine/verify/findings.h"
+#include "engine/verify/sheet.h"
+
+/* A table to compare. */
+typedef struct Subject {
+    Transfer *transfer; /* bound, unless the result is settled already */
+    Comparison result;
+    void *context; /* for the hearing's `adjust` */
+} Subject;
+
+typedef struct Subjects {
+    Subject **items;
+    size_t count;
+} Subjects;
+
+typedef struct Hearing Hearing;
+
+typedef struct Contest {
+    const Hearing *hearing;
+    Subject *subject;
+    const Mapping *mapping;
+    Arena arena;
+    NetRules rules;
+    Sheet source;
+    Sheet target;
+    KeyMap held;    /* the keys whose differences do not count */
+    KeyMap crowded; /* those under which a side has several rows left */
+    bool by_rows;   /* the keys are through, and the net now holds the rows of the crowded ones */
+    Net *net;
+    Buffer key;
+} Contest;
+
+/* What the tables of one comparison share. Both sessions are in a transaction, and may be one. */
+struct Hearing {
+    const Workspace *workspace;
+    Findings *findings;
+    Session *reader;
+    Session *target;
+    Excuses excuses;
+    /* Optional: runs once both sides are read. It may add to the source's sheet, hold keys, or give the
+     * result an outcome, which then stands. */
+    bool (*adjust)(Contest *contest, Error *error);
+};
+
+/* Reads both sides at once. The contest must be closed even where this fails, and may not be moved. */
+MUST_CHECK bool contest_open(Contest *contest, const Hearing *hearing, Subject *subject, Error *error);
+/* `types` are the row's. */
+MUST_CHECK bool contest_hold(Contest *contest, const Value *row, const Type *types, Error *error);
+/*
+ * The next difference, which is also added to the findings. Its `after` is the source's row and its `before`
+ * the target's, whole. Unless it is `whole`, it has at most one of each. It ends as net_next() does.
+ */
+MUST_CHECK bool contest_next(Contest *contest, NetChange *change, Error *error);
+void contest_close(Contest *contest);
+
+/* All of that, for the findings alone. */
+MUST_CHECK bool contest_run(const Hearing *hearing, Subject *subject, Error *error);
+
+TransferList subjects_transfers(const Subjects *subjects, Arena *arena);
+
+#endif

@@ -1,0 +1,82 @@
+/* What a verification has found: a result for each table, and its differing rows in a spool. */
+#ifndef DPR_ENGINE_VERIFY_FINDINGS_H
+#define DPR_ENGINE_VERIFY_FINDINGS_H
+
+#include "engine/load/mapping.h"
+
+typedef enum DifferenceKind {
+    DIFFERENCE_MISSING, /* only the source has the row */
+    DIFFERENCE_EXTRA,
+    DIFFERENCE_CHANGED,
+    DIFFERENCE_KINDS
+} DifferenceKind;
+
+typedef enum Outcome {
+    OUTCOME_EQUAL,
+    OUTCOME_DIFFERS,
+    OUTCOME_REPAIRED,
+    OUTCOME_NO_TARGET,
+    OUTCOME_NOT_IN_STEP, /* the member needs a load, so nothing says which rows it should have */
+    OUTCOME_PENDING,     /* a change of the source's is waiting that has all its rows written anew */
+    OUTCOME_INCOMPARABLE /* it is no copy of the source's rows */
+} Outcome;
+
+typedef struct Comparison {
+    const char *set; /* QUALIFIER/SET; NULL outside one */
+    const char *table;
+    const Mapping *mapping; /* where the rows were compared */
+    Outcome outcome;
+    const char *reason; /* why they were not; or NULL */
+    const char *remedy; /* a command; or NULL */
+    int64_t synchpoint; /* at which they were; or NO_NUMBER */
+    int64_t backlog;    /* the source's changes after that */
+    int64_t source_rows;
+    int64_t counts[DIFFERENCE_KINDS];
+    int64_t skipped;   /* rows that differ because they were left out on purpose */
+    int64_t unsettled; /* rows that differ, and that the next cycle writes anyway */
+    int64_t found;     /* differences, each of which may stand for several equal rows */
+    int64_t listed;    /* of these, in the spool */
+    SpoolRange range;
+} Comparison;
+
+typedef struct Difference {
+    DifferenceKind kind;
+    int64_t rows;
+    const Value *source; /* NULL for an extra row */
+    const Value *target; /* NULL for a missing one */
+    const bool *differs; /* for each column of a changed row; filled in by findings_each() */
+} Difference;
+
+typedef struct Findings {
+    Arena arena;
+    int64_t most_listed; /* for each table */
+    struct {
+        Comparison *items;
+        size_t count;
+    } tables;
+    Spool spool;
+} Findings;
+
+Findings findings_make(int64_t most_listed);
+void findings_free(Findings *findings);
+
+/* Counts the difference, and lists it if there is room. Only the newest comparison can grow. */
+MUST_CHECK bool findings_add(Findings *findings, Comparison *comparison, const Difference *difference,
+                             Error *error);
+/* NULL where that table has no result yet. */
+Comparison *findings_find(const Findings *findings, const char *set, const char *table);
+/* In the place of the table's earlier result. */
+void findings_put(Findings *findings, const Comparison *comparison);
+
+/* The difference lasts until the visitor returns. */
+typedef bool DifferenceVisitor(void *context, const Comparison *comparison, const Difference *difference,
+                               Error *error);
+MUST_CHECK bool findings_each(const Findings *findings, const Comparison *comparison,
+                              DifferenceVisitor *visit, void *context, Error *error);
+
+/* Whether the target is known, or must be feared, not to hold what it should. */
+bool comparison_is_finding(const Comparison *comparison);
+/* How two rows of this mapping are compared. Stamps are not. */
+NetRules comparison_rules(const Mapping *mapping, Arena *arena);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * Takes a source table back to the synchpoint of its target, so that the two can be compared while the source
+ * is written and however far Apply is behind.
+ *
+ * The target's rows commit with its progress row, so one snapshot there shows rows that must be the source's
+ * as of that row's synchpoint p. The source's snapshot is taken afterwards, and so holds every change up to
+ * p. A change commits with its row in the change table, so the same snapshot also shows exactly the later
+ * changes that it holds: those of the units after p, and those that have no unit yet. As a sum of rows,
+ *
+ *     the table at p = the table now - their after images + their before images
+ *
+ * in any order, with or without a key, and through any filter or expression of the row. That is Apply's own
+ * sum, backwards. No row is passed over for being busy, so damage to a busy row is found like any other.
+ * footing.h sees that none of these changes was pruned or went unrecorded.
+ *
+ * A CCD has no before images, and a replica has changes of its own. There the keys that have changed since
+ * are held: the next cycle writes each of them whole, whatever the target has, and all others are as at p.
+ *
+ * A repair holds the progress row, so p cannot move, and makes the target the source as of p. That is the
+ * state which Apply's next block expects, also one that it has fetched already. So nothing is doubled or
+ * lost.
+ */
+#ifndef DPR_ENGINE_VERIFY_REWIND_H
+#define DPR_ENGINE_VERIFY_REWIND_H
+
+#include "engine/verify/inquest.h"
+
+/* The `adjust` of a hearing whose subjects are witnesses. */
+MUST_CHECK bool rewind_contest(Contest *contest, Error *error);
+
+/* After a repair has written a replica's rows: fails as ERROR_BUSY where its application has changed one of
+ * them since it was compared. */
+MUST_CHECK bool rewind_check_unraced(Witness *witness, const Job *job, Error *error);
+
+#endif
