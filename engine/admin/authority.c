@@ -138,9 +138,16 @@ static bool find_sources(Office *office, const char *qualifier, Error *error)
         const Registration *registration = &office->registrations.items[r];
         const Extension *extension = extensions_find(&extensions, &registration->source);
         bool is_read = !qualifier;
-        for (size_t i = 0; i < interests.count && !is_read; i++)
-            is_read = text_equal(interests.items[i].set.qualifier, qualifier) &&
-                      name_equal(&interests.items[i].source, &registration->source);
+        for (size_t i = 0; i < interests.count; i++) {
+            const Interest *interest = &interests.items[i];
+            if (!name_equal(&interest->source, &registration->source) ||
+                (qualifier && !text_equal(interest->set.qualifier, qualifier)))
+                continue;
+            is_read = true;
+            /* A master takes its replicas' changes. */
+            if (interest->target_structure == STRUCTURE_REPLICA)
+                add_once(office->arena, &office->targets, &registration->source);
+        }
         if (!is_read)
             continue;
         const NameList behind = extension ? offer_base_tables(extension, office->arena) : (NameList){0};

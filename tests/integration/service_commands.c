@@ -330,3 +330,22 @@ SCENARIO(each_authority_is_enough_for_its_work, POSTGRESQL, POSTGRESQL)
     assert_omits(dpr(DONE, "status", to)->out, "unknown");
     dpr(DONE, "set", "remove", "V", "S", "--members", "--control", to);
 }
+
+SCENARIO(the_apply_authority_is_enough_for_a_replica, POSTGRESQL, POSTGRESQL)
+{
+    const char *from = as_anyone(source);
+    const char *to = as_anyone(target);
+    create_items(source, 3);
+    set_env("PGUSER", "app");
+    dpr(DONE, "replicate", from, to, "--two-way", "--once", "--name", "Q");
+    dpr(DONE, "grant", "visitor", "apply", "--server", from, "--qual", "Q");
+    dpr(DONE, "grant", "visitor", "apply", "--server", to);
+    sql(target, "UPDATE item SET label = 'sent' WHERE id = 1");
+    sql(target, "UPDATE item SET label = 'lost' WHERE id = 2");
+    sql(source, "UPDATE item SET label = 'kept' WHERE id = 2");
+
+    set_env("PGUSER", "visitor");
+    dpr(FOUND, "apply", "Q", "--control", to, "--once");
+    assert_rows(source, "SELECT label FROM item WHERE id < 3 ORDER BY id", "sent;kept");
+    assert_same_tables(source, target);
+}
