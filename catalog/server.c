@@ -55,7 +55,8 @@ static Table describe(const Session *session, const ControlTable *control, Arena
         Column *column = LIST_PUSH(arena, table.columns);
         column->name = session_fold(session, control->columns[i].name, arena);
         column->not_null = control->columns[i].role != ROLE_OPTIONAL;
-        session->dialect->schema->declare(column, &(Type){.kind = kinds[control->columns[i].type]}, arena);
+        session->dialect->schema->declare(session, column, &(Type){.kind = kinds[control->columns[i].type]},
+                                          arena);
         if (control->columns[i].role == ROLE_KEY)
             texts_add(arena, &key, column->name);
     }

@@ -89,7 +89,7 @@ typedef struct SchemaOps {
      */
     bool (*describe_query)(Session *session, const char **frame, Arena *arena, Table *table, Error *error);
     /* Gives the column this engine's nearest type that holds every value of `wanted`. */
-    void (*declare)(Column *column, const Type *wanted, Arena *arena);
+    void (*declare)(const Session *session, Column *column, const Type *wanted, Arena *arena);
     /* The statements that create the table as described. */
     void (*create)(const Session *session, const Table *table, Arena *arena, StepList *steps);
     const char *(*create_index)(const Session *session, const Table *table, const Index *index, Arena *arena);

@@ -161,7 +161,7 @@ static bool read_value(Result *result, size_t column, Arena *arena, Value *value
         return read_float(result, column, type.bytes > 0, value);
 
     const bool is_bytes = type.kind == TYPE_BYTES;
-    const bool wide = !is_bytes && result->link->use.wide_values;
+    const bool wide = !is_bytes && type.kind != TYPE_BOOLEAN && result->link->use.wide_values;
     const Buffer *raw = &result->value;
     bool is_null = false;
     const SQLSMALLINT c_type = (SQLSMALLINT)(is_bytes ? SQL_C_BINARY : wide ? SQL_C_WCHAR : SQL_C_CHAR);

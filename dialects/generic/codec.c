@@ -73,7 +73,10 @@ static void respell(const Type *type, Value *value, Arena *arena)
 
 static void decode(const Type *type, Value *value, Arena *arena)
 {
-    if (type->kind == TYPE_INTEGER || type->kind == TYPE_BOOLEAN)
+    /* A driver may give a bit as the byte that holds it. */
+    if (type->kind == TYPE_BOOLEAN && value->size == 1 && (unsigned char)*value->data <= 1)
+        *value = value_integer(*value->data);
+    else if (type->kind == TYPE_INTEGER || type->kind == TYPE_BOOLEAN)
         decode_integer(value);
     else if (type->kind == TYPE_DECIMAL)
         decode_decimal(value, arena);

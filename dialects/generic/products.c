@@ -10,14 +10,16 @@
             "RELEASE SAVEPOINT"                                                                              \
         }                                                                                                    \
     }
+/* No arrays of parameters: MariaDB's driver 3.1 crashes on some. */
 #define MYSQL_FAMILY(name)                                                                                   \
     {                                                                                                        \
         .prefix = (name),                                                                                    \
         .settings = {"SET SESSION sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'",         \
-                     "SET SESSION time_zone = '+00:00'", "SET SESSION lock_wait_timeout = 60", "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"},                                                    \
-        .savepoints = STANDARD_SAVEPOINTS, .snapshot = ISOLATION_REPEATABLE_READ, .arrays = true,            \
-        .long_text = "LONGTEXT", .indexes_in_tables = true, .long_bytes = "LONGBLOB",                        \
-        .timestamp = "DATETIME(6)", .long_text_compares = true                                               \
+                     "SET SESSION time_zone = '+00:00'", "SET SESSION lock_wait_timeout = 60",               \
+                     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"},                              \
+        .savepoints = STANDARD_SAVEPOINTS, .snapshot = ISOLATION_REPEATABLE_READ, .long_text = "LONGTEXT",   \
+        .indexes_in_tables = true, .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)",                     \
+        .long_text_compares = true                                                                           \
     }
 
 static const Product products[] = {

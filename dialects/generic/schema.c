@@ -11,12 +11,14 @@ enum {
     ROW_INDEX_COLUMNS = 4
 };
 
-/* The server's own type is chosen when the table is created. */
-static void declare_later(Column *column, const Type *wanted, Arena *arena)
+/* The wanted type is kept for create(), which chooses again when it knows the table's keys. */
+static void declare(const Session *session, Column *column, const Type *wanted, Arena *arena)
 {
-    (void)arena;
+    Column chosen = *column;
+    generic_declare(session, &chosen, wanted, arena);
     column->type = *wanted;
-    column->declared = column->base_type = "";
+    column->declared = chosen.declared;
+    column->base_type = "";
 }
 
 static bool stamp(Session *session, const NameList *names, Arena *arena, const char **stamped, Error *error)
@@ -251,7 +253,7 @@ const SchemaOps generic_schema = {
     .exists = generic_exists,
     .stamp = stamp,
     .type_expressions = type_expressions,
-    .declare = declare_later,
+    .declare = declare,
     .create = create,
     .create_index = create_index,
     .drop_index = drop_index,

@@ -140,8 +140,8 @@ static bool offers(const Product *product, const DriverType *type, DriverKind ki
            !text_contains_fold(type->name, "serial");
 }
 
-/* Drivers list the closest of a kind first. One for all scripts goes before it, and so does the finest time.
- */
+/* Drivers list the closest of a kind first. One for all scripts goes before it, and so do the finest time
+ * and the widest float: what ODBC calls FLOAT is a single on some servers. */
 static const DriverType *find(const Session *session, DriverKind kind)
 {
     const Generic *generic = generic_of(session);
@@ -150,7 +150,8 @@ static const DriverType *find(const Session *session, DriverKind kind)
         const DriverType *type = &generic->types.items[i];
         if (offers(generic->product, type, kind) &&
             (!best || (driver_is_national(type->code) && !driver_is_national(best->code)) ||
-             (kind == KIND_TIMESTAMP && type->digits > best->digits)))
+             (kind == KIND_TIMESTAMP && type->digits > best->digits) ||
+             (kind == KIND_DOUBLE && type->size > best->size)))
             best = type;
     }
     return best;

@@ -14,6 +14,8 @@
 
 #include <string.h>
 
+#define ER_INDEX_NEEDED "1553"
+
 typedef struct Ddl {
     Session *session;
     const char *sql;
@@ -269,6 +271,17 @@ static bool commits(Token verb)
            !token_is(noun, "PREPARE");
 }
 
+/* InnoDB drops the index that it made for a foreign key when one of dpr's can serve, and then needs that one.
+ * It stays, under a name that is not dpr's. */
+static const char *drop_own_index(const Ddl *d, const Name *table, const char *index)
+{
+    return session_format(d->session, d->arena,
+                          "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR " ER_INDEX_NEEDED
+                          " ALTER TABLE %T RENAME INDEX %I TO %I; DROP INDEX IF EXISTS %I ON %T; END",
+                          table, index, arena_format(d->arena, "fk_%s", index + strlen(MARIADB_OWN_PREFIX)),
+                          index, table);
+}
+
 /* Elsewhere an index is named without its table. */
 static bool complete_drop_index(Ddl *d, Token at)
 {
@@ -282,7 +295,9 @@ static bool complete_drop_index(Ddl *d, Token at)
             " AND INDEX_NAME = BINARY %L HAVING count(DISTINCT BINARY TABLE_NAME) = 1",
             index.schema, index.name))
         return false;
-    if (table)
+    if (table && text_starts(index.name, MARIADB_OWN_PREFIX))
+        d->sql = drop_own_index(d, &(Name){index.schema, table}, index.name);
+    else if (table)
         d->sql = session_format(d->session, d->arena, "DROP INDEX IF EXISTS %I ON %T", index.name,
                                 &(Name){index.schema, table});
     return true;
@@ -297,7 +312,7 @@ bool mariadb_execute(Session *session, const Statement *statement, Result **resu
     if (token_is(first, "DROP") && token_is(token_next(first), "INDEX"))
         ok = complete_drop_index(&ddl, token_next(token_next(first)));
     if (ok && session_in_transaction(session) && !session->connection.failed && commits(first)) {
-        ok = run_in_transaction(&ddl, token_first(ddl.sql, TOKENS_BACKTICKS));
+        ok = run_in_transaction(&ddl, first);
         session->connection.failed = session->connection.failed || !ok;
         ddl.sql = "DO NULL";
     }

@@ -93,7 +93,7 @@ const char *mariadb_unescape(const char *sql, Arena *arena);
 /* Fills in all that follows from the type as the catalog spells it. `collation` and `comment` may be NULL. */
 void mariadb_read_type(Column *column, const char *type, const char *collation, const char *comment,
                        Arena *arena);
-void mariadb_declare(Column *column, const Type *wanted, Arena *arena);
+void mariadb_declare(const Session *session, Column *column, const Type *wanted, Arena *arena);
 bool mariadb_is_type(const Column *column, const char *name);
 /* Whether it is a text or blob type, which an index can hold only the start of. */
 bool mariadb_is_long(const Column *column);

@@ -7,7 +7,8 @@
 
 /* The server's sizes are those of today's operands. A column for an expression gets the widest type of its
  * kind. */
-static void widen(Column *column, const char *type, const char *collation, Arena *arena)
+static void widen(const Session *session, Column *column, const char *type, const char *collation,
+                  Arena *arena)
 {
     Column found = {0};
     mariadb_read_type(&found, type, collation, NULL, arena);
@@ -16,7 +17,7 @@ static void widen(Column *column, const char *type, const char *collation, Arena
         wanted.precision = 65;
     if (text_equal(type, "binary(0)"))
         wanted.kind = TYPE_TEXT;
-    mariadb_declare(&found, &wanted, arena);
+    mariadb_declare(session, &found, &wanted, arena);
     probe_copy_type(column, &found);
 }
 
@@ -56,6 +57,6 @@ bool mariadb_type_expressions(Session *session, const Probe *probe, Arena *arena
                     expressions->count);
     for (size_t i = 0; i < rows.count; i++)
         if (!probe_plain_column(session, probe, expressions->items[i], arena))
-            widen(&columns[i], rows_text(&rows, i, 1), rows_text(&rows, i, 2), arena);
+            widen(session, &columns[i], rows_text(&rows, i, 1), rows_text(&rows, i, 2), arena);
     return true;
 }

@@ -132,8 +132,9 @@ static const char *name_for(const Type *wanted, Arena *arena)
 }
 
 /* The collation stands in the type, so that a column that is added to any table gets it. */
-void mariadb_declare(Column *column, const Type *wanted, Arena *arena)
+void mariadb_declare(const Session *session, Column *column, const Type *wanted, Arena *arena)
 {
+    (void)session;
     mariadb_read_type(column, name_for(wanted, arena), NULL,
                       wanted->kind == TYPE_INSTANT ? MARIADB_UTC : NULL, arena);
     if (column->type.kind == TYPE_TEXT)

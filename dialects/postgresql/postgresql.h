@@ -7,7 +7,7 @@
 /* types.c */
 /* `name` is pg_type's name of the base type, and `modifier` the length or scale that applies to it. */
 Type postgresql_type(const char *name, int64_t modifier);
-void postgresql_declare(Column *column, const Type *wanted, Arena *arena);
+void postgresql_declare(const Session *session, Column *column, const Type *wanted, Arena *arena);
 const char *postgresql_fit(const Column *column, const Type *from, Value *value, Arena *arena);
 /* From a type's output text, which is overwritten, to a value. False where the text is not of that type. */
 MUST_CHECK bool postgresql_decode(const Type *type, char *text, size_t size, Value *value, Arena *arena);

@@ -65,8 +65,9 @@ Type postgresql_type(const char *name, int64_t modifier)
     return type;
 }
 
-void postgresql_declare(Column *column, const Type *wanted, Arena *arena)
+void postgresql_declare(const Session *session, Column *column, const Type *wanted, Arena *arena)
 {
+    (void)session;
     const Type unsigned_integer = {.kind = TYPE_DECIMAL, .precision = wanted->precision};
     if (wanted->kind == TYPE_INTEGER && wanted->precision > 0)
         wanted = &unsigned_integer;

@@ -69,8 +69,9 @@ static const char *declare_decimal(const Type *wanted, Arena *arena)
                         wanted->scale);
 }
 
-void sqlite_declare(Column *column, const Type *wanted, Arena *arena)
+void sqlite_declare(const Session *session, Column *column, const Type *wanted, Arena *arena)
 {
+    (void)session;
     static const char *const names[TYPE_OTHER + 1] = {
         [TYPE_ANY] = "",       [TYPE_BOOLEAN] = "BOOLEAN",     [TYPE_INTEGER] = "INTEGER",
         [TYPE_FLOAT] = "REAL", [TYPE_BYTES] = "BLOB",          [TYPE_DATE] = "DATE",

@@ -200,7 +200,7 @@ static bool extend(Draft *draft, const Job *job, const Table *to, const MemberCo
         if (!types && !choose_types(job, mapping, &types, error))
             return false;
         if (mapping->source->dialect != job->target->dialect)
-            job->target->dialect->schema->declare(&column, &types[i], draft->arena);
+            job->target->dialect->schema->declare(job->target, &column, &types[i], draft->arena);
         if (!naming_check_length(job->target, "column", mapped->target_name, error) ||
             !session_execute(job->target, error, "ALTER TABLE %T ADD %I %s", &to->name, mapped->target_name,
                              column.declared))

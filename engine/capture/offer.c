@@ -68,7 +68,7 @@ CapturedColumns offer_columns(const Session *source, const Table *table, const R
     if (origin) {
         Column *number = ARENA_NEW(arena, Column);
         *number = (Column){.name = session_fold(source, RRN_COLUMN, arena), .not_null = true};
-        source->dialect->schema->declare(number, &(Type){.kind = TYPE_INTEGER}, arena);
+        source->dialect->schema->declare(source, number, &(Type){.kind = TYPE_INTEGER}, arena);
         CapturedColumn *captured = LIST_PUSH(arena, offered);
         *captured = changes_name_column(source, table, number, prefix, arena);
         captured->origin = origin;

@@ -177,7 +177,7 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
         column->base_type = from->base_type;
         column->collation = from->collation;
     } else {
-        d->job->target->dialect->schema->declare(column, type, d->arena);
+        d->job->target->dialect->schema->declare(d->job->target, column, type, d->arena);
     }
     if (type->kind != from->type.kind && !mapped_is_cast(mapped) &&
         !(d->mapping->is_query && !*from->declared))

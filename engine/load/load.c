@@ -182,6 +182,21 @@ static bool fill(Job *job, Transfer *transfer, Error *error)
     return ok;
 }
 
+static bool has_hints(const Mapping *mapping)
+{
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].from->type.is_hint)
+            return true;
+    return false;
+}
+
+/* Where a table cannot be made anew after its first row, its types must be right at once. */
+static bool is_surveyed_first(const Job *job, const Mapping *mapping)
+{
+    return survey_may_help(mapping, true) || (job->target->dialect->schema->finishes_first &&
+                                              survey_may_help(mapping, false) && has_hints(mapping));
+}
+
 /* Declared types nearly always hold, so the source is read twice only once a value has shown that they do
  * not. */
 static bool fill_new(Job *job, Transfer *transfer, Error *error)
@@ -191,7 +206,7 @@ static bool fill_new(Job *job, Transfer *transfer, Error *error)
         return false;
     if (session_end(job->target, fill(job, transfer, error), error))
         return true;
-    if (error->id != MSG_REFUSED_VALUE || !survey_may_help(mapping, false) || survey_may_help(mapping, true))
+    if (error->id != MSG_REFUSED_VALUE || !survey_may_help(mapping, false) || is_surveyed_first(job, mapping))
         return false;
 
     Type *types = survey_declared(mapping, job->arena);
@@ -207,23 +222,12 @@ static bool fill_new(Job *job, Transfer *transfer, Error *error)
            builder_create(job, transfer, types, error) && fill(job, transfer, error);
 }
 
-static bool has_hints(const Mapping *mapping)
-{
-    for (size_t i = 0; i < mapping->columns.count; i++)
-        if (mapping->columns.items[i].from->type.is_hint)
-            return true;
-    return false;
-}
-
 static bool create_missing(Job *job, Transfer *transfer, Error *error)
 {
     const Mapping *mapping = &transfer->mapping;
     Type *types = survey_declared(mapping, job->arena);
     bool widened = false;
-    const bool needed =
-        survey_may_help(mapping, true) || (job->target->dialect->schema->finishes_first &&
-                                           survey_may_help(mapping, false) && has_hints(mapping));
-    return (!needed || survey_run(job, mapping, types, &widened, error)) &&
+    return (!is_surveyed_first(job, mapping) || survey_run(job, mapping, types, &widened, error)) &&
            builder_create(job, transfer, types, error);
 }
 

@@ -206,9 +206,11 @@ static bool attempt(Job *job, const TransferList *transfers, WriteMethod method,
         if (transfer->tally.reworked > 0 && job->method < METHOD_REWORK)
             job->method = METHOD_REWORK;
     }
-    if (ok && method > job->method)
-        job->method = method;
-    return ok;
+    if (!ok)
+        return false;
+    job->method = method > job->method ? method : job->method;
+    error_clear(error); /* of the attempts before */
+    return true;
 }
 
 static bool any_moves_references(const TransferList *transfers)

@@ -7,7 +7,7 @@ static bool would_fit(const Mapping *mapping, size_t index, const Type *type, Va
     const Type *from = &mapping->columns.items[index].from->type;
     Column column = *mapping->layout.slots[index].column;
     if (mapping->creates)
-        mapping->target->dialect->schema->declare(&column, type, arena);
+        mapping->target->dialect->schema->declare(mapping->target, &column, type, arena);
     cast_value(&(Cast){.type = *type}, from, &value, arena);
     if (value.class == VALUE_NULL)
         return !column.not_null;

@@ -100,7 +100,7 @@ bool survey_run(const Job *job, const Mapping *mapping, Type *types, bool *widen
     Survey survey = {.mapping = mapping,
                      .findings = ARENA_ARRAY(job->arena, Finding, mapping->columns.count)};
     for (size_t i = 0; i < mapping->columns.count; i++)
-        job->target->dialect->schema->declare(&survey.findings[i].declared,
+        job->target->dialect->schema->declare(job->target, &survey.findings[i].declared,
                                               &mapping->columns.items[i].from->type, job->arena);
 
     const Selection selection = mapping_select_source(mapping, job->arena);

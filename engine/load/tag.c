@@ -51,7 +51,7 @@ const Column *tag_column(const Session *source, Tag tag, Arena *arena)
     const Type type = type_of(tag);
     Column *column = ARENA_NEW(arena, Column);
     *column = (Column){.name = tag.column, .not_null = true};
-    source->dialect->schema->declare(column, &type, arena);
+    source->dialect->schema->declare(source, column, &type, arena);
     return column;
 }
 

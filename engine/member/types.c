@@ -45,7 +45,7 @@ Column overhead_column(const Session *session, const char *name, Fill fill, Aren
                       : fill == FILL_OPERATION ? (Type){.kind = TYPE_TEXT, .length = 1}
                                                : (Type){.kind = TYPE_INTEGER};
     Column column = {.name = name};
-    session->dialect->schema->declare(&column, &type, arena);
+    session->dialect->schema->declare(session, &column, &type, arena);
     return column;
 }
 
