@@ -137,6 +137,8 @@ SCENARIO(a_cycle_of_foreign_keys_in_the_applications_own_schema, ANY, ANY)
 SCENARIO(a_table_that_refers_to_itself, ANY, ANY)
 {
     create_on_both("CREATE TABLE node (id integer PRIMARY KEY, parent integer REFERENCES node (id))");
+    if (source->engine == &mariadb_engine)
+        sql(source, "SET foreign_key_checks = 0");
     fill(source, "node", 10, "n, nullif(n + 1, 11)");
     replicate();
     fill(source, "node", 10, "20 + n, CASE WHEN n < 10 THEN 21 + n ELSE 10 END");
@@ -252,7 +254,7 @@ SCENARIO(a_refused_row_holds_back_its_whole_transaction, ANY, ANY)
     cycle();
 }
 
-SCENARIO(a_constraint_that_fails_at_commit_is_a_failure, ANY, ANY)
+SCENARIO(a_constraint_that_fails_at_commit_is_a_failure, ANY, NOT_MARIADB)
 {
     create_items(source, 2);
     replicate();

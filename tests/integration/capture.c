@@ -1,7 +1,7 @@
 /* Capture sees every change, on any engine, and does not disturb the source. */
 #include "tests/support/scenario.h"
 
-SCENARIO(a_mix_of_changes_arrives_without_a_refresh, ANY | MARIADB, ANY | MARIADB)
+SCENARIO(a_mix_of_changes_arrives_without_a_refresh, ANY, ANY)
 {
     create_shop(source);
     replicate();
@@ -24,7 +24,9 @@ SCENARIO(a_rolled_back_change_never_arrives, ANY, ANY)
 
 SCENARIO(equal_rows_without_a_key_change_one_at_a_time, ANY, ANY)
 {
-    const char *first = "{row id} = (SELECT {row id} FROM mark WHERE a = 5 LIMIT 1)";
+    const char *first = source->engine == &mariadb_engine
+                            ? "a = 5 LIMIT 1"
+                            : "{row id} = (SELECT {row id} FROM mark WHERE a = 5 LIMIT 1)";
     sql(source, "CREATE TABLE mark (a integer, b text)");
     fill(source, "mark", 4, "5, NULL");
     replicate();
@@ -73,9 +75,13 @@ SCENARIO(upserts_and_ignored_inserts, ANY, ANY)
 {
     create_items(source, 3);
     replicate();
-    sql(source, "INSERT INTO item VALUES (1, 'ignored'), (4, 'new') ON CONFLICT DO NOTHING;"
-                "INSERT INTO item VALUES (2, 'upserted'), (5, 'new') ON CONFLICT (id) DO UPDATE"
-                "  SET label = excluded.label");
+    sql(source, source->engine == &mariadb_engine
+                    ? "INSERT IGNORE INTO item VALUES (1, 'ignored'), (4, 'new');"
+                      "INSERT INTO item VALUES (2, 'upserted'), (5, 'new') ON DUPLICATE KEY UPDATE label = "
+                      "VALUES(label)"
+                    : "INSERT INTO item VALUES (1, 'ignored'), (4, 'new') ON CONFLICT DO NOTHING;"
+                      "INSERT INTO item VALUES (2, 'upserted'), (5, 'new') ON CONFLICT (id) DO UPDATE"
+                      "  SET label = excluded.label");
     cycle();
     assert_rows(target, "SELECT label FROM item ORDER BY id", "item 1;upserted;item 3;new;new");
 }

@@ -72,8 +72,8 @@ static void cascade_through(const char *ccd)
     route_cycle(lower);
     assert_copies_in_step(lower);
     assert_int_equal(position_of(lower), position_of(upper));
-    assert_same_rows(target, "SELECT max(ibmsnap_logmarker) FROM staged WHERE id = 3", lower->to,
-                     "SELECT ibmsnap_logmarker FROM narrow WHERE id = 3");
+    assert_same_rows(target, "SELECT ibmsnap_logmarker FROM staged WHERE id = 3 ORDER BY 1 DESC LIMIT 1",
+                     lower->to, "SELECT ibmsnap_logmarker FROM narrow WHERE id = 3");
 
     /* A load from the CCD passes over its deleted and outdated rows. */
     route_add(lower, "staged", "late", "");

@@ -91,7 +91,7 @@ SCENARIO(unreplicate_applies_what_is_pending_and_leaves_only_data, ANY, ANY)
     const char *before = objects(source);
     replicate();
     change_shop(source);
-    fill(source, "ticket (v)", 6, "n");
+    sql(source, "INSERT INTO ticket (v) VALUES (1), (2), (3), (4), (5), (6)");
     dpr(DONE, "unreplicate", source->name, target->name);
 
     assert_same_tables(source, target);
@@ -156,7 +156,8 @@ SCENARIO(status_follows_the_life_of_a_set, ANY, ANY)
     const char *error = json_string_value(json_object_get(assert_state("stopped"), "error"));
     assert_mentions(error ? error : "", "item");
 
-    sql(target, "DROP INDEX in_the_way");
+    sql(target,
+        target->engine == &mariadb_engine ? "DROP INDEX in_the_way ON item" : "DROP INDEX in_the_way");
     cycle();
     assert_state("current");
     sql(target, "UPDATE {asn}ibmsnap_subs_set SET activate = 0");

@@ -181,7 +181,7 @@ SCENARIO(two_applies_at_once_never_double, ANY, ANY)
     assert_int_equal(refreshes(), 1);
 }
 
-SCENARIO(a_transaction_held_open_across_cycles_arrives_whole, POSTGRESQL, ANY)
+SCENARIO(a_transaction_held_open_across_cycles_arrives_whole, SERVERS, ANY)
 {
     create_items(source, 1);
     replicate();
@@ -197,7 +197,7 @@ SCENARIO(a_transaction_held_open_across_cycles_arrives_whole, POSTGRESQL, ANY)
     assert_rows(target, "SELECT id FROM item WHERE label <> 'quick' ORDER BY 1", "1;101;102;103;201");
 }
 
-SCENARIO(a_transaction_held_open_across_a_refresh_arrives_once, POSTGRESQL, ANY)
+SCENARIO(a_transaction_held_open_across_a_refresh_arrives_once, SERVERS, ANY)
 {
     sql(source, "CREATE TABLE heap (a integer)");
     replicate();

@@ -1,7 +1,7 @@
 /* dpr copy: which tables go where, and what happens to a target that exists. */
 #include "tests/support/scenario.h"
 
-SCENARIO(all_tables_are_copied_and_the_source_is_not_written, ANY | MARIADB, ANY | MARIADB)
+SCENARIO(all_tables_are_copied_and_the_source_is_not_written, ANY, ANY)
 {
     create_shop(source);
     create_items(source, 0);

@@ -108,12 +108,12 @@ static void load_by_exit(void)
     cycle();
 }
 
-SCENARIO(the_load_exit_loads_declines_or_fails, SQLITE, POSTGRESQL)
+SCENARIO(the_load_exit_loads_declines_or_fails, SQLITE, SERVERS)
 {
     load_by_exit();
 }
 
-SCENARIO(the_load_exit_does_so_the_other_way_round, POSTGRESQL, SQLITE)
+SCENARIO(the_load_exit_does_so_the_other_way_round, SERVERS, SQLITE)
 {
     load_by_exit();
 }

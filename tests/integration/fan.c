@@ -81,8 +81,10 @@ SCENARIO(a_copy_replaces_only_its_slice_and_a_tag_is_never_sql, ANY, ANY)
     const char *hostile = "shop=o'x\\'); DROP TABLE part; -- ?";
     sql(source, "CREATE TABLE part (id integer PRIMARY KEY, code text, spare integer REFERENCES part (id) ON "
                 "DELETE SET NULL);"
-                "CREATE UNIQUE INDEX part_code ON part (lower(code)) WHERE code <> '';"
                 "INSERT INTO part VALUES (1, 'a', NULL), (2, 'b', 1), (3, 'c', 2)");
+    sql(source, source->engine == &mariadb_engine
+                    ? "ALTER TABLE part MODIFY code varchar(9) COLLATE utf8mb4_general_ci UNIQUE"
+                    : "CREATE UNIQUE INDEX part_code ON part (lower(code)) WHERE code <> ''");
     tagged(DONE, "copy", source, "shop=007", NULL);
     tagged(DONE, "copy", source, hostile, NULL);
     assert_mentions(refused("copy", source->name, target->name, "--tag", hostile)->err, "has rows",

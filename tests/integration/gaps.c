@@ -1,19 +1,10 @@
 /* Where changes cannot be trusted to be complete, Apply refreshes or stops. */
-#include "tests/support/scenario.h"
+#include "tests/support/route.h"
 
 static void replicate_items(void)
 {
     create_items(source, 5);
     replicate();
-}
-
-static void drop_triggers(void)
-{
-    sql(source, query(source, source->engine == &sqlite_engine
-                                  ? "SELECT 'DROP TRIGGER \"' || name || '\"' FROM sqlite_schema"
-                                    " WHERE type = 'trigger' AND tbl_name = 'item'"
-                                  : "SELECT format('DROP TRIGGER %I ON item', tgname) FROM pg_trigger"
-                                    " WHERE tgrelid = 'item'::regclass"));
 }
 
 static void assert_capture_works_again(void)
@@ -26,7 +17,7 @@ static void assert_capture_works_again(void)
 SCENARIO(dropped_triggers, ANY, ANY)
 {
     replicate_items();
-    drop_triggers();
+    drop_triggers_on(source, "item");
     sql(source, "DELETE FROM item WHERE id = 1");
     cycle_with_refresh();
     assert_capture_works_again();
@@ -75,7 +66,7 @@ SCENARIO(a_gap_that_one_set_mended_is_still_a_gap_for_another, ANY, SQLITE)
     Db *second = new_database(target->engine, "second");
     replicate_items();
     dpr(DONE, "replicate", source->name, second->name, "--once", "--name", "R");
-    drop_triggers();
+    drop_triggers_on(source, "item");
     sql(source, "DELETE FROM item WHERE id = 1");
     cycle_with_refresh();
     dpr(DONE, "apply", "R", "--control", second->name, "--once");
@@ -168,7 +159,7 @@ SCENARIO(a_gap_stops_the_set_where_refresh_is_disabled, ANY, ANY)
 {
     replicate_items();
     sql(source, "UPDATE {asn}ibmsnap_register SET disable_refresh = 1 WHERE source_table = 'item'");
-    drop_triggers();
+    drop_triggers_on(source, "item");
     sql(source, "DELETE FROM item WHERE id = 1");
     assert_mentions(cycle_stops()->err, "ASN1016", "item");
     assert_mentions(cycle_stops()->err, "ASN1016");

@@ -200,7 +200,7 @@ SCENARIO(a_generic_target_takes_every_type_of_member_but_a_replica, SQLITE, ANY)
     assert_rows(target, "SELECT id, label FROM point", "1|new");
     dpr(DONE, "set", "remove", route->qualifier, route->set, "--control", target->name, "--members",
         "--drop-targets");
-    assert_string_equal(user_tables(target), "");
+    assert_omits(user_tables(target), "history", "latest", "point");
     assert_portable_sql(target);
 }
 

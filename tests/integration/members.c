@@ -56,8 +56,10 @@ static void assert_key(const char *table, const char *expected)
 
 static long long indexes_of(const char *table)
 {
-    return number(target, text(target->engine->id == SQLITE
-                                   ? "SELECT count(*) FROM pragma_index_list('%s')"
+    return number(target, text(target->engine->id == SQLITE ? "SELECT count(*) FROM pragma_index_list('%s')"
+                               : target->engine->id == MARIADB
+                                   ? "SELECT count(DISTINCT index_name) FROM information_schema.statistics"
+                                     " WHERE table_schema = database() AND table_name = '%s'"
                                    : "SELECT count(*) FROM pg_indexes WHERE tablename = '%s'",
                                table));
 }
@@ -72,7 +74,7 @@ SCENARIO(columns_are_chosen_renamed_and_calculated, ANY, ANY)
     create_stock("");
     add_set("stock report COLUMN(ID code) TGTCOL((id number) (code \"Short Name\"))"
             " CALCCOL((big 'qty * 3000000000') (tag 'code || ''/'' || id') (twice 'price * 2')"
-            " (half 'qty / 2 -- rounded down') (amount 'CASE WHEN qty > 4 THEN ''many'' END'))");
+            " (half '(qty - qty % 2) / 2 -- rounded down') (amount 'CASE WHEN qty > 4 THEN ''many'' END'))");
     apply_with_refreshes(1);
     assert_same_rows(source, expected, target, found);
     assert_key("report", "number");
@@ -191,8 +193,8 @@ SCENARIO(a_member_may_be_as_wide_as_its_limits, POSTGRESQL, ANY)
         fprintf(words[1]->out, "(c%d t%d)", i, i);
         if (i < 100)
             fprintf(words[2]->out, "(e%d 'c%d + 1')", i, i);
-        /* No index of PostgreSQL has more columns. */
-        if (i < (target->engine->id == POSTGRESQL ? 32 : 120))
+        /* No index of the servers has more columns. */
+        if (i < (target->engine->id == SQLITE ? 120 : 32))
             fprintf(words[3]->out, " c%d", i);
     }
     create_stock("");

@@ -22,11 +22,11 @@ static void assert_smaller_than_the_table(const Process *process)
 #endif
 }
 
-static void load_and_change_a_large_table(void)
+static void load_and_change_a_large_table(const char *key)
 {
     set_env("DPR_BATCH_ROWS", "200");
     set_env("DPR_SORT_BYTES", "2000000");
-    create_items(source, 0);
+    sql(source, text("CREATE TABLE item (id integer %s, label text)", key));
     fill(source, "item", ROWS, text("n, n || '%0*d'", WIDTH, 0));
     assert_smaller_than_the_table(replicate_with(NULL));
     sql(source, "UPDATE item SET label = '!' || label");
@@ -36,10 +36,16 @@ static void load_and_change_a_large_table(void)
 
 SCENARIO(rows_stream_from_sqlite_to_postgresql, SQLITE, POSTGRESQL)
 {
-    load_and_change_a_large_table();
+    load_and_change_a_large_table("PRIMARY KEY");
 }
 
 SCENARIO(rows_stream_from_postgresql_to_sqlite, POSTGRESQL, SQLITE)
 {
-    load_and_change_a_large_table();
+    load_and_change_a_large_table("PRIMARY KEY");
+}
+
+/* Its driver would hold a whole result, and without a key there is nothing to page by. */
+SCENARIO(rows_stream_from_mariadb_even_without_a_key, MARIADB, SQLITE)
+{
+    load_and_change_a_large_table("");
 }

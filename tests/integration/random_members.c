@@ -49,7 +49,9 @@ typedef struct {
 static const Write writes[] = {
     {ANY, "INSERT INTO stock VALUES (#, #, #, 'n#')"},
     {ANY, "INSERT INTO stock VALUES (#, #, NULL, NULL)"},
-    {ANY, "INSERT INTO stock VALUES (#, #, #, 'n#') ON CONFLICT (id) DO UPDATE SET qty = excluded.qty"},
+    {NOT_MARIADB,
+     "INSERT INTO stock VALUES (#, #, #, 'n#') ON CONFLICT (id) DO UPDATE SET qty = excluded.qty"},
+    {MARIADB, "INSERT INTO stock VALUES (#, #, #, 'n#') ON DUPLICATE KEY UPDATE qty = VALUES(qty)"},
     {ANY, "INSERT INTO stock VALUES (1@, #, #, 'brief'); DELETE FROM stock WHERE id = 1@"},
     {ANY, "UPDATE stock SET qty = # WHERE id = #"},
     {ANY, "UPDATE stock SET qty = 9 - qty WHERE id > #"},

@@ -287,8 +287,10 @@ static void add_rows(Sample *sample)
         rows = text("%s%s(%d", rows, *rows ? ", " : "", id);
         for (size_t i = 0; i < sample->width; i++) {
             Literal value = literal(sample->from[i]);
-            const bool doubtful =
-                generic_target ? value.holders != ANY : !(value.holders & target->engine->id);
+            /* A generic target gives SQLite's decimals ten places. */
+            const bool doubtful = generic_target
+                                      ? value.holders != ANY || (from(SQLITE) && sample->from[i]->scale > 10)
+                                      : !(value.holders & target->engine->id);
             if (doubtful && doubts++ >= MOST_DOUBTS)
                 value.sql = "NULL";
             else if (doubtful || (sample->to[i] && sample->to[i] != sample->from[i]) ||
@@ -381,7 +383,9 @@ static bool same_value(const Sample *sample, size_t column, const char *a, const
 static char *read_column(Db *db, const Sample *sample, size_t column, const Sort *sort)
 {
     const bool widened = db->engine->id == MARIADB && sort->kind == FLOAT;
-    return text("%s", query(db, text(widened ? "SELECT CAST(c%zu AS DOUBLE) FROM %s ORDER BY id" : "SELECT c%zu FROM %s ORDER BY id", column, sample->name)));
+    return text("%s", query(db, text(widened ? "SELECT CAST(c%zu AS DOUBLE) FROM %s ORDER BY id"
+                                             : "SELECT c%zu FROM %s ORDER BY id",
+                                     column, sample->name)));
 }
 
 static void assert_exact(const Sample *sample)

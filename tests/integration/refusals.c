@@ -30,15 +30,15 @@ SCENARIO(a_connection_string_whose_driver_is_missing, SQLITE, NONE)
     assert_refused_at_either_end("Driver=Unheard Of;Database=x", "Unheard Of");
 }
 
-SCENARIO(a_wrong_password, POSTGRESQL, NONE)
+SCENARIO(a_wrong_password, SERVERS, NONE)
 {
-    const char *url = text("postgresql://guarded:Not-the-one@127.0.0.1:%s/origin", postgresql_port());
+    const char *url = text("%s://guarded:Not-the-one%s", source->engine->name, strchr(source->name, '@'));
     const char *message = assert_refused_at_either_end(url, "password");
     assert_mentions(message, "guarded");
     assert_omits(message, "Not-the-one");
 }
 
-SCENARIO(a_missing_database, POSTGRESQL, NONE)
+SCENARIO(a_missing_database, SERVERS, NONE)
 {
     assert_refused_at_either_end(text("%s_absent", source->name), "origin_absent");
 }

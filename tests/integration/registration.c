@@ -96,6 +96,10 @@ SCENARIO(only_changed_bytes_of_captured_columns_are_recorded_as_pairs, ANY, NONE
     sql(source,
         sqlite
             ? "CREATE TABLE t (id integer PRIMARY KEY, name text COLLATE NOCASE, amount, noise text UNIQUE)"
+        : source->engine->id == MARIADB
+            ? "CREATE TABLE t (id integer PRIMARY KEY, name varchar(9) COLLATE utf8mb4_general_ci, amount "
+              "text, "
+              "noise text UNIQUE)"
             : "CREATE EXTENSION citext; CREATE TABLE t (id integer PRIMARY KEY, name citext, amount numeric, "
               "noise text UNIQUE)");
     sql(source, "INSERT INTO t VALUES (1, 'bob', 1, 'a'), (2, NULL, NULL, 'b')");
@@ -110,10 +114,11 @@ SCENARIO(only_changed_bytes_of_captured_columns_are_recorded_as_pairs, ANY, NONE
 
     /* The update itself is not recorded, and the row that it evicts is. */
     sql(source, "DELETE FROM {asn}ibmsnap_cd_t");
-    sql(source, sqlite ? "UPDATE OR REPLACE t SET noise = 'b!' WHERE id = 1"
-                       : "ALTER TABLE t RENAME noise TO din; UPDATE t SET din = NULL; ALTER TABLE t DROP "
-                         "din, ADD more json;"
-                         "UPDATE t SET more = '{}'; DELETE FROM t WHERE id = 2");
+    sql(source, sqlite
+                    ? "UPDATE OR REPLACE t SET noise = 'b!' WHERE id = 1"
+                    : "ALTER TABLE t RENAME COLUMN noise TO din; UPDATE t SET din = NULL; ALTER TABLE t DROP "
+                      "din, ADD more json;"
+                      "UPDATE t SET more = '{}'; DELETE FROM t WHERE id = 2");
     assert_changes("t", "id", "D|2");
 }
 
@@ -145,19 +150,21 @@ SCENARIO(record_numbers_are_rowids_until_a_vacuum, SQLITE, SQLITE)
 
 SCENARIO(a_change_table_under_a_chosen_name_is_no_user_table, ANY, SQLITE)
 {
-    const bool sqlite = source->engine->id == SQLITE;
+    const bool mariadb = source->engine->id == MARIADB;
+    const char *schema = mariadb ? source->location : "PUBLIC";
+    const char *name = mariadb ? "audit" : "Audit";
     create_items(source, 2);
     sql(source, "CREATE TABLE other (id integer PRIMARY KEY, IBMQSQ_RRN bigint)");
     dpr(DONE, "init", source->name);
     const char *before = objects(source);
-    add("item", "--cd-schema", "PUBLIC", "--cd-name", "Audit", "--dry-run");
-    add("item", "--cd-schema", "PUBLIC", "--cd-name", "Audit");
-    assert_refused("DPR0203", "add", "other", "--cd-schema", "public", "--cd-name", "audit");
-    assert_refused("DPR0203", "add", "other", "--cd-schema", "public", "--cd-name", "item");
+    add("item", "--cd-schema", schema, "--cd-name", name, "--dry-run");
+    add("item", "--cd-schema", schema, "--cd-name", name);
+    assert_refused("DPR0203", "add", "other", "--cd-schema", schema, "--cd-name", "audit");
+    assert_refused("DPR0203", "add", "other", "--cd-schema", schema, "--cd-name", "item");
     assert_refused("DPR0203", "add", "other", "--cd-name", "audit$evicted");
     assert_refused("DPR0201", "add", "audit");
     add("other", "--rrn", "--cd-name", "\"B 2\"");
-    if (!sqlite)
+    if (source->engine->id == POSTGRESQL)
         assert_rows(source, "SELECT count(*) FROM pg_trigger WHERE tgname < 'RI_'", "0");
 
     assert_omits(all_output(replicate_with(NULL)), "audit", "DPR0208");
@@ -176,14 +183,18 @@ SCENARIO(a_change_table_under_a_chosen_name_is_no_user_table, ANY, SQLITE)
 
 SCENARIO(a_view_holds_the_registrations_of_its_tables, ANY, NONE)
 {
-    sql(source,
-        "CREATE TABLE a (id integer, d integer); CREATE TABLE b (id integer); CREATE TABLE c (id integer);"
-        "CREATE TABLE d (id integer); CREATE TABLE e (id integer);"
-        "CREATE VIEW inner_view AS SELECT x.id, d FROM (a AS x JOIN \"b\" ON x.id = b.id), (SELECT 1 AS one "
-        "FROM e) AS y;"
-        "CREATE VIEW v AS SELECT id, d FROM inner_view WHERE id IN (SELECT id FROM C) AND id IS DISTINCT "
-        "FROM d;"
-        "CREATE VIEW w AS SELECT * FROM b");
+    const char *condition = source->engine->id == MARIADB
+                                ? "id IN (SELECT id FROM c) AND NOT id <=> d"
+                                : "id IN (SELECT id FROM C) AND id IS DISTINCT FROM d";
+    sql(source, text("CREATE TABLE a (id integer, d integer); CREATE TABLE b (id integer); CREATE TABLE c "
+                     "(id integer);"
+                     "CREATE TABLE d (id integer); CREATE TABLE e (id integer);"
+                     "CREATE VIEW inner_view AS SELECT x.id, d FROM (a AS x JOIN \"b\" ON x.id = b.id), "
+                     "(SELECT 1 AS one "
+                     "FROM e) AS y;"
+                     "CREATE VIEW v AS SELECT id, d FROM inner_view WHERE %s;"
+                     "CREATE VIEW w AS SELECT * FROM b",
+                     condition));
     dpr(DONE, "init", source->name);
     const char *before = objects(source);
     add("c", "--columns", "id", "--changes-only");
@@ -318,8 +329,9 @@ SCENARIO(calculated_columns_are_typed_without_any_row, ANY, POSTGRESQL)
     assert_rows(target,
                 "SELECT atttypid::regtype FROM pg_attribute WHERE attrelid = 't'::regclass"
                 " AND attname ~ '^.$' ORDER BY attnum",
-                sqlite ? "bigint;double precision;date;text;double precision;date"
-                       : "bigint;numeric;date;text;numeric;date");
+                sqlite                          ? "bigint;double precision;date;text;double precision;date"
+                : source->engine->id == MARIADB ? "numeric;numeric;date;text;numeric;date"
+                                                : "bigint;numeric;date;text;numeric;date");
     assert_mentions(refused("member", "add", "t", "u", "Q", "MAIN", "--control", target->name, "--where",
                             "\"nmae\" = 'a'")
                         ->err,

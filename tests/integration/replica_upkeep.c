@@ -113,7 +113,7 @@ SCENARIO(a_refresh_after_a_gap_keeps_what_was_not_recorded, ANY, ANY)
     make_replica(target, NULL);
     transact(target, "UPDATE account SET balance = 1 WHERE id = 1");
     drop_triggers_on(target, "account");
-    transact(target, "UPDATE account SET balance = 2 WHERE id = 2; DELETE FROM account WHERE id = 3");
+    sql(target, "UPDATE account SET balance = 2 WHERE id = 2; DELETE FROM account WHERE id = 3");
     transact(source, "UPDATE account SET balance = 4 WHERE id = 4; INSERT INTO account VALUES (5, 5, NULL)");
     assert_stops_at_a_gap("triggers");
     order_refresh();
@@ -132,7 +132,7 @@ SCENARIO(an_altered_or_dropped_replica_table_loses_no_change, ANY, ANY)
     make_replica(target, NULL);
     transact(target, "UPDATE account SET balance = 1 WHERE id = 1");
     sql(target, "ALTER TABLE account ADD COLUMN own integer");
-    transact(target, "UPDATE account SET balance = 2 WHERE id = 2");
+    sql(target, "UPDATE account SET balance = 2 WHERE id = 2");
     assert_stops_at_a_gap("altered");
     order_refresh();
     apply_once(DONE);

@@ -14,7 +14,7 @@ SCENARIO(keys_and_constraints_hold_at_the_target, ANY, ANY)
 SCENARIO(foreign_key_actions_are_carried, ANY, ANY)
 {
     create_items(source, 2);
-    sql(source, "CREATE TABLE gone (item integer REFERENCES item ON DELETE CASCADE);"
+    sql(source, "CREATE TABLE gone (item integer REFERENCES item (id) ON DELETE CASCADE);"
                 "CREATE TABLE freed (item integer REFERENCES item (id) ON DELETE SET NULL);"
                 "INSERT INTO gone VALUES (1), (2); INSERT INTO freed VALUES (1)");
     copy();
@@ -34,6 +34,8 @@ SCENARIO(a_foreign_key_that_the_rows_break_is_listed, SQLITE, ANY)
 SCENARIO(indexes_are_carried, ANY, ANY)
 {
     create_shop(source);
+    if (source->engine == &mariadb_engine)
+        sql(source, "ALTER TABLE customers MODIFY city varchar(40)");
     sql(source, "CREATE INDEX by_city ON customers (city DESC, name);"
                 "CREATE UNIQUE INDEX one_total ON orders (total)");
     copy();
@@ -41,7 +43,8 @@ SCENARIO(indexes_are_carried, ANY, ANY)
     assert_rejects(target, "UPDATE orders SET total = 1", "unique");
 }
 
-SCENARIO(a_clashing_index_name_gets_its_tables_prefix, ANY, ANY)
+/* On MariaDB each table has index names of its own. */
+SCENARIO(a_clashing_index_name_gets_its_tables_prefix, ANY, NOT_MARIADB)
 {
     create_items(source, 2);
     sql(source, "CREATE INDEX lookup ON item (label)");
@@ -50,7 +53,7 @@ SCENARIO(a_clashing_index_name_gets_its_tables_prefix, ANY, ANY)
     assert_mentions(query(target, "{index names}"), "item_lookup");
 }
 
-SCENARIO(a_partial_index_never_becomes_total, ANY, ANY)
+SCENARIO(a_partial_index_never_becomes_total, NOT_MARIADB, ANY)
 {
     sql(source,
         "CREATE TABLE badge (id integer PRIMARY KEY, code integer, valid integer);"
@@ -84,7 +87,9 @@ SCENARIO(identity_counters_end_above_all_that_was_used, ANY, ANY)
     sql(source,
         "CREATE TABLE unused (id {serial key}, v integer); CREATE TABLE worn (id {serial key}, v integer);"
         "INSERT INTO worn VALUES (0, 0)");
-    fill(source, "worn (v)", 40, "n");
+    fill(source, "worn (v)", 5, "n");
+    for (int n = (int)number(source, "INSERT INTO worn (v) VALUES (6) RETURNING id"); n < 40; n++)
+        sql(source, "INSERT INTO worn (v) VALUES (7)");
     sql(source, "DELETE FROM worn WHERE id > 5");
     copy();
     assert_rows(target, "INSERT INTO unused (v) VALUES (1) RETURNING id", "1");

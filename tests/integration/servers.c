@@ -15,7 +15,7 @@ static void assert_reaches_items(const char *server)
 
 static const char *guarded_url(const Db *db, const char *password)
 {
-    return text("postgresql://guarded%s@127.0.0.1:%s/%s", password, postgresql_port(), db->location);
+    return text("%s://guarded%s%s", db->engine->name, password, strchr(db->name, '@'));
 }
 
 static void replicate_between(const char *from, const char *to)
@@ -128,7 +128,7 @@ SCENARIO(a_password_comes_from_each_place, POSTGRESQL, NONE)
     assert_reaches_items(url);
 }
 
-SCENARIO(a_password_is_neither_stored_nor_shown, POSTGRESQL, ANY)
+SCENARIO(a_password_is_neither_stored_nor_shown, SERVERS, NOT_MARIADB)
 {
     create_items(source, 4);
     Process *setup = dpr(DONE, "replicate", guarded_url(source, ":" GUARDED_PASSWORD), target->name, "--once",
@@ -140,7 +140,7 @@ SCENARIO(a_password_is_neither_stored_nor_shown, POSTGRESQL, ANY)
 
     sql(source, "DELETE FROM item WHERE id = 1");
     apply_once(FAILED);
-    set_env("PGPASSWORD", GUARDED_PASSWORD);
+    set_env(source->engine == &mariadb_engine ? "MYSQL_PWD" : "PGPASSWORD", GUARDED_PASSWORD);
     cycle();
     assert_omits(all_output(dpr(DONE, "set", "list", "--control", target->name)), GUARDED_PASSWORD);
     assert_omits(everything(), GUARDED_PASSWORD);

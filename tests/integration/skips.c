@@ -30,11 +30,16 @@ static void start_with_a_strict_target(void)
 {
     create_items(source, 2);
     sql(target, "CREATE TABLE banned (label text); INSERT INTO banned VALUES ('bad'), ('worse');"
-                "CREATE TABLE item (id integer PRIMARY KEY, label text UNIQUE CHECK (label <> 'never'))");
+                "CREATE TABLE item (id integer PRIMARY KEY, label text UNIQUE,"
+                "  CONSTRAINT checked CHECK (label <> 'never'))");
     sql(target,
         target->engine == &sqlite_engine
             ? "CREATE TRIGGER ban BEFORE INSERT ON item WHEN new.label IN (SELECT label FROM banned)"
               " BEGIN SELECT RAISE(ABORT, 'banned'); END"
+        : target->engine == &mariadb_engine
+            ? "CREATE TRIGGER ban BEFORE INSERT ON item FOR EACH ROW IF new.label IN (SELECT label FROM "
+              "banned)"
+              " THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'banned'; END IF"
             : "CREATE FUNCTION ban() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN"
               " IF new.label IN (SELECT label FROM banned) THEN RAISE 'banned'; END IF; RETURN new; END$$;"
               "CREATE TRIGGER ban BEFORE INSERT ON item FOR EACH ROW EXECUTE FUNCTION ban()");
@@ -51,7 +56,7 @@ SCENARIO(refused_rows_are_skipped_one_by_one_and_kept, POSTGRESQL, ANY)
                 "UPDATE item SET label = 'changed' WHERE id = 2; COMMIT");
     stop_and_skip("banned");
     stop_and_skip("check");
-    stop_and_skip("unique");
+    stop_and_skip(target->engine == &mariadb_engine ? "duplicate" : "unique");
     apply_once(DONE);
     assert_rows(target, items, "1|item 1;2|changed;4|good");
     assert_rows(target, kept, "3");
@@ -68,7 +73,7 @@ SCENARIO(refused_rows_are_skipped_one_by_one_and_kept, POSTGRESQL, ANY)
     assert_rows(target, kept, "0");
 }
 
-SCENARIO(a_row_that_is_mended_in_time_is_not_skipped, SQLITE, POSTGRESQL)
+SCENARIO(a_row_that_is_mended_in_time_is_not_skipped, SQLITE, SERVERS)
 {
     start_with_a_strict_target();
     sql(source, "INSERT INTO item VALUES (3, 'bad'), (4, 'worse')");
@@ -85,12 +90,11 @@ SCENARIO(a_row_that_is_mended_in_time_is_not_skipped, SQLITE, POSTGRESQL)
     assert_rows(target, kept, "0");
 }
 
-SCENARIO(a_delete_can_be_skipped_and_a_load_by_hand_drops_it, SQLITE, POSTGRESQL)
+SCENARIO(a_delete_can_be_skipped_and_a_load_by_hand_drops_it, SQLITE, SERVERS)
 {
     create_items(source, 3);
     replicate();
-    sql(target,
-        "CREATE TABLE remark (item integer REFERENCES item (id)); INSERT INTO remark VALUES (1), (2)");
+    sql(target, "CREATE TABLE remark (item bigint REFERENCES item (id)); INSERT INTO remark VALUES (1), (2)");
     sql(source, "DELETE FROM item; INSERT INTO item VALUES (4, 'new')");
     stop_and_skip("foreign key");
     stop_and_skip("foreign key");
@@ -110,7 +114,7 @@ SCENARIO(a_delete_can_be_skipped_and_a_load_by_hand_drops_it, SQLITE, POSTGRESQL
 }
 
 /* The swap has the block replayed, and the view has it written together with a snapshot. */
-SCENARIO(a_skip_holds_however_the_block_is_written, SQLITE, POSTGRESQL)
+SCENARIO(a_skip_holds_however_the_block_is_written, SQLITE, SERVERS)
 {
     start_with_a_strict_target();
     sql(source, "UPDATE item SET label = 'item ' || (3 - id); INSERT INTO item VALUES (3, 'bad')");
@@ -133,21 +137,22 @@ SCENARIO(a_skip_holds_however_the_block_is_written, SQLITE, POSTGRESQL)
     assert_rows(target, kept, "2");
 }
 
-SCENARIO(a_value_that_does_not_fit_is_kept_exactly, SQLITE, POSTGRESQL)
+SCENARIO(a_value_that_does_not_fit_is_kept_exactly, SQLITE, SERVERS)
 {
     sql(source, "CREATE TABLE sample (id integer PRIMARY KEY, code text, big integer, ratio real, raw blob,"
                 " absent text)");
     sql(target, "CREATE TABLE sample (id integer PRIMARY KEY, code varchar(3), big bigint, ratio float8,"
-                " raw bytea, absent text)");
+                " raw {bytes}, absent text)");
     Process *apply = follow();
     sql(source, "INSERT INTO sample VALUES (1, 'Zü\"r\\ich' || char(10), -9223372036854775807, 0.1 + 0.2,"
                 " x'00ff00', NULL), (2, 'ok', 0, 0, x'', '')");
-    while_running(apply, yields(target, "SELECT status FROM asn.ibmsnap_subs_set", "-1"));
+    while_running(apply, yields(target, "SELECT status FROM {asn}ibmsnap_subs_set", "-1"));
     skip_change(DONE);
     while_running(apply, yields(target, "SELECT id FROM sample", "2"));
     assert_mentions(dpr(FOUND, "conflicts", "--control", target->name)->out, "sample", id_of_kept("ich"));
 
-    sql(target, "ALTER TABLE sample ALTER code TYPE text");
+    sql(target, target->engine == &mariadb_engine ? "ALTER TABLE sample MODIFY code text"
+                                                  : "ALTER TABLE sample ALTER code TYPE text");
     resolve(DONE, "--retry", "all");
     assert_same_tables(source, target);
     sql(source, "DELETE FROM sample WHERE id = 2");
@@ -155,10 +160,10 @@ SCENARIO(a_value_that_does_not_fit_is_kept_exactly, SQLITE, POSTGRESQL)
     stop_with(apply, SIGTERM, DONE);
 }
 
-SCENARIO(copies_of_a_row_without_a_key_are_counted, SQLITE, POSTGRESQL)
+SCENARIO(copies_of_a_row_without_a_key_are_counted, SQLITE, SERVERS)
 {
     sql(source, "CREATE TABLE tally (mark text)");
-    sql(target, "CREATE TABLE tally (mark text CONSTRAINT strict CHECK (mark <> 'bad'))");
+    sql(target, "CREATE TABLE tally (mark text, CONSTRAINT strict CHECK (mark <> 'bad'))");
     replicate();
     sql(source, "INSERT INTO tally VALUES ('bad'), ('bad'), ('good'), ('bad')");
     stop_and_skip("strict");
@@ -175,7 +180,7 @@ SCENARIO(copies_of_a_row_without_a_key_are_counted, SQLITE, POSTGRESQL)
     assert_same_tables(source, target);
 }
 
-SCENARIO(a_history_keeps_a_skipped_change_beyond_later_ones, SQLITE, POSTGRESQL)
+SCENARIO(a_history_keeps_a_skipped_change_beyond_later_ones, SQLITE, SERVERS)
 {
     static const char history[] = "SELECT label FROM item ORDER BY ibmsnap_commitseq, ibmsnap_intentseq";
     create_items(source, 0);

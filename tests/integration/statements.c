@@ -73,12 +73,12 @@ static void run_in_order_and_all_or_nothing(void)
     assert_rows(target, diary, "");
 }
 
-SCENARIO(statements_run_in_order_and_all_or_nothing, SQLITE, POSTGRESQL)
+SCENARIO(statements_run_in_order_and_all_or_nothing, SQLITE, SERVERS)
 {
     run_in_order_and_all_or_nothing();
 }
 
-SCENARIO(statements_do_so_the_other_way_round, POSTGRESQL, SQLITE)
+SCENARIO(statements_do_so_the_other_way_round, SERVERS, SQLITE)
 {
     run_in_order_and_all_or_nothing();
 }
@@ -100,7 +100,7 @@ SCENARIO(procedures_are_called_at_both_ends, POSTGRESQL, POSTGRESQL)
 }
 
 /* The polls that carry the position past the other table's change are the idle ones. */
-SCENARIO(an_after_statement_chains_a_set_and_an_idle_poll_runs_none, SQLITE, POSTGRESQL)
+SCENARIO(an_after_statement_chains_a_set_and_an_idle_poll_runs_none, SQLITE, SERVERS)
 {
     start_with_a_diary();
     sql(source, "CREATE TABLE other (id integer PRIMARY KEY); INSERT INTO other VALUES (1)");
@@ -109,7 +109,7 @@ SCENARIO(an_after_statement_chains_a_set_and_an_idle_poll_runs_none, SQLITE, POS
         source->name, "--target", target->name);
     apply_once(DONE);
     sql(target,
-        "UPDATE asn.ibmsnap_subs_set SET refresh_type = 'E', event_name = 'LOADED' WHERE set_name = 'NEXT'");
+        "UPDATE {asn}ibmsnap_subs_set SET refresh_type = 'E', event_name = 'LOADED' WHERE set_name = 'NEXT'");
     add_sql("B", 1, diary_entry(1));
     add_sql(
         "A", 1,

@@ -42,8 +42,7 @@ static const char *time_at(Db *db, const char *select)
 
 static const char *source_time(void)
 {
-    return time_at(source, source->engine == &sqlite_engine ? "SELECT datetime('now')"
-                                                            : "SELECT now() AT TIME ZONE 'UTC'");
+    return time_at(source, "SELECT {utc now}");
 }
 
 static void assert_markers_since(const char *since, const char *column, const char *rows)
@@ -205,7 +204,8 @@ static void round_quantities_before_capture(void)
                          rounding));
 }
 
-SCENARIO(a_trigger_that_updates_the_row_again_comes_second, ANY, SQLITE)
+/* A trigger of MariaDB's cannot write its own table. */
+SCENARIO(a_trigger_that_updates_the_row_again_comes_second, NOT_MARIADB, SQLITE)
 {
     const Route *route = open_stock("IMAGE(*BOTH)");
     route_add(route, "stock", "audit", HISTORY " COMPLETE(*NO)");

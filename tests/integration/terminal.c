@@ -26,7 +26,7 @@ static void interrupt_a_replace(int signal_number, int status)
     Db *blocker = connect_as(target, NULL);
     sql(blocker, "BEGIN; INSERT INTO item VALUES (10, 'in the way')");
     Process *copier = dpr_in_background("copy", source->name, target->name, "--replace");
-    while_running(copier, yields(target, "SELECT count(*) > 0 FROM pg_locks WHERE NOT granted", "1"));
+    while_running(copier, yields(target, "{waiting for a lock}", "1"));
 
     kill(copier->pid, signal_number);
     sql(blocker, "ROLLBACK");
@@ -38,12 +38,12 @@ static void interrupt_a_replace(int signal_number, int status)
     assert_same_tables(source, target);
 }
 
-SCENARIO(an_interrupted_copy_fails_and_keeps_the_old_rows, ANY, POSTGRESQL)
+SCENARIO(an_interrupted_copy_fails_and_keeps_the_old_rows, ANY, SERVERS)
 {
     interrupt_a_replace(SIGINT, FAILED);
 }
 
-SCENARIO(a_killed_copy_keeps_the_old_rows, ANY, POSTGRESQL)
+SCENARIO(a_killed_copy_keeps_the_old_rows, ANY, SERVERS)
 {
     interrupt_a_replace(SIGKILL, KILLED);
 }

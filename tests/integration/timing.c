@@ -147,12 +147,12 @@ static void run_once_for_each_event(void)
     assert_rows(target, cycles, "1;2;0;1");
 }
 
-SCENARIO(each_event_is_one_cycle_up_to_its_end, SQLITE, POSTGRESQL)
+SCENARIO(each_event_is_one_cycle_up_to_its_end, SQLITE, SERVERS)
 {
     run_once_for_each_event();
 }
 
-SCENARIO(events_work_the_other_way_round, POSTGRESQL, SQLITE)
+SCENARIO(events_work_the_other_way_round, SERVERS, SQLITE)
 {
     run_once_for_each_event();
 }
@@ -201,13 +201,13 @@ SCENARIO(the_trail_is_pruned_by_age_and_by_length, SQLITE, ANY)
 {
     create_items(source, 1);
     replicate();
-    sql(target,
-        "WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 10100)"
-        " INSERT INTO {asn}ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh,"
-        " set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, "
-        "source_server,"
-        " target_server, endtime) SELECT apply_qual, set_name, whos_on_first, 'N', n, 0, 0, 0, 0, 0, lastrun,"
-        " source_server, target_server, endtime FROM c, {asn}ibmsnap_applytrail");
+    sql(target, "INSERT INTO {asn}ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh,"
+                " set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, "
+                "source_server,"
+                " target_server, endtime)"
+                " WITH RECURSIVE c (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 10100)"
+                " SELECT apply_qual, set_name, whos_on_first, 'N', n, 0, 0, 0, 0, 0, lastrun,"
+                " source_server, target_server, endtime FROM c, {asn}ibmsnap_applytrail");
     cycle();
     assert_in_range(cycles_of("MAIN"), 2, 10001);
     assert_int_equal(refreshes(), 1);

@@ -80,7 +80,8 @@ SCENARIO(booleans_dates_and_times, ANY, ANY)
                  "(2, FALSE, '0001-01-01', '00:00:00', '9999-12-31 23:59:59'), (3, NULL, NULL, NULL, NULL)");
     if (target->engine == &postgresql_engine)
         assert_rows(target, "SELECT DISTINCT pg_typeof(b), pg_typeof(d), pg_typeof(s) FROM sample",
-                    "boolean|date|timestamp without time zone");
+                    text("%s|date|timestamp without time zone",
+                         source->engine == &mariadb_engine ? "smallint" : "boolean"));
 }
 
 SCENARIO(keys_that_differ_in_case_or_padding_stay_apart, ANY, ANY)
@@ -93,7 +94,7 @@ SCENARIO(keys_that_differ_in_case_or_padding_stay_apart, ANY, ANY)
     cycle();
 }
 
-SCENARIO(long_decimals_keep_every_digit, POSTGRESQL, ANY)
+SCENARIO(long_decimals_keep_every_digit, SERVERS, ANY)
 {
     assert_exact("n numeric(38,19), free numeric",
                  "(1, 9876543210987654321.0000000000000000007, 18446744073709551615), (2, NULL, 0.1)");
@@ -101,7 +102,7 @@ SCENARIO(long_decimals_keep_every_digit, POSTGRESQL, ANY)
         assert_arrived("typeof(n), typeof(free)", "text|text;null|text");
 }
 
-SCENARIO(nan_and_infinities_never_become_null, POSTGRESQL, ANY)
+SCENARIO(nan_and_infinities_never_become_null, POSTGRESQL, NOT_MARIADB)
 {
     assert_exact(
         "f float8, n numeric, t timestamp, d date",
@@ -242,12 +243,12 @@ SCENARIO(a_zone_is_not_dropped, SQLITE, POSTGRESQL)
     assert_value_refused("datetime", "timestamp", "'2031-01-02 03:04:05+02:00'");
 }
 
-SCENARIO(an_integer_is_not_squeezed, ANY, POSTGRESQL)
+SCENARIO(an_integer_is_not_squeezed, ANY, SERVERS)
 {
     assert_value_refused("integer", "smallint", "40000");
 }
 
-SCENARIO(a_decimal_is_not_rounded, ANY, POSTGRESQL)
+SCENARIO(a_decimal_is_not_rounded, ANY, SERVERS)
 {
     assert_value_refused("numeric(9,3)", "numeric(9,2)", "1.125");
 }
@@ -257,13 +258,13 @@ SCENARIO(a_double_is_not_narrowed, ANY, POSTGRESQL)
     assert_value_refused("double precision", "real", "0.30000000000000004");
 }
 
-SCENARIO(a_timestamp_is_not_rounded, ANY, POSTGRESQL)
+SCENARIO(a_timestamp_is_not_rounded, ANY, SERVERS)
 {
     assert_value_refused("timestamp", "timestamp(0)", "'2031-01-02 03:04:05.75'");
 }
 
 /* PostgreSQL cuts trailing blanks to fit, without an error. */
-SCENARIO(text_is_not_cut, ANY, POSTGRESQL)
+SCENARIO(text_is_not_cut, ANY, SERVERS)
 {
     assert_value_refused("text", "varchar(3)", "'abc  '");
 }

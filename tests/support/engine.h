@@ -9,8 +9,9 @@ enum {
     SQLITE = 1,
     POSTGRESQL = 2,
     MARIADB = 4,
+    SERVERS = POSTGRESQL | MARIADB,
     NOT_MARIADB = SQLITE | POSTGRESQL,
-    ANY = SQLITE | POSTGRESQL
+    ANY = SQLITE | POSTGRESQL | MARIADB
 };
 
 typedef struct Engine Engine;

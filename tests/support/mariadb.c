@@ -7,7 +7,9 @@
 #include <string.h>
 
 enum {
-    BINARY_CHARSET = 63
+    BINARY_CHARSET = 63,
+    DUPLICATE_ENTRY = 1062,
+    NO_DEFAULT = 1364
 };
 
 static const char keeper_program[] = SUPPORT_DIR "/mariadb.sh";
@@ -77,7 +79,6 @@ static void write_value(FILE *rows, const char *value, size_t size, const MYSQL_
     case MYSQL_TYPE_DATETIME:
     case MYSQL_TYPE_TIMESTAMP:
         write_trimmed(rows, value, size);
-        fputs(field->type == MYSQL_TYPE_TIMESTAMP ? "+00:00" : "", rows);
         break;
     default:
         if (field->charsetnr == BINARY_CHARSET && field->type != MYSQL_TYPE_DATE && !IS_NUM(field->type))
@@ -87,9 +88,27 @@ static void write_value(FILE *rows, const char *value, size_t size, const MYSQL_
     }
 }
 
+/* dpr marks the columns in which it keeps instants. */
+static bool is_instant(const MYSQL_FIELD *field)
+{
+    if (field->type != MYSQL_TYPE_DATETIME || !*field->org_table)
+        return field->type == MYSQL_TYPE_TIMESTAMP;
+    MYSQL *handle = open_connection(field->db, "root");
+    mysql_query(handle, text("SHOW FULL COLUMNS FROM \"%s\" WHERE Field = '%s' AND Comment = 'UTC'",
+                             field->org_table, field->org_name));
+    MYSQL_RES *marked = mysql_store_result(handle);
+    const bool found = marked && mysql_num_rows(marked) > 0;
+    mysql_free_result(marked);
+    mysql_close(handle);
+    return found;
+}
+
 static void write_rows(FILE *rows, MYSQL_RES *result)
 {
     const unsigned count = mysql_num_fields(result);
+    bool *zoned = allocate(count * sizeof *zoned);
+    for (unsigned i = 0; i < count && mysql_num_rows(result) > 0; i++)
+        zoned[i] = is_instant(mysql_fetch_field_direct(result, i));
     for (MYSQL_ROW row; (row = mysql_fetch_row(result));) {
         for (unsigned i = 0; i < count; i++) {
             if (row[i])
@@ -97,6 +116,7 @@ static void write_rows(FILE *rows, MYSQL_RES *result)
                             mysql_fetch_field_direct(result, i));
             else
                 write_null(rows);
+            fputs(row[i] && zoned[i] ? "+00:00" : "", rows);
             putc(i + 1 < count ? '|' : ';', rows);
         }
     }
@@ -112,7 +132,13 @@ static const char *run(MYSQL *handle, const char *sql, FILE *rows)
         mysql_free_result(result);
         status = mysql_errno(handle) ? 1 : mysql_next_result(handle);
     }
-    return status < 0 ? NULL : text("%s", mysql_error(handle));
+    /* With the word that the other engines have for it. */
+    const unsigned code = mysql_errno(handle);
+    return status < 0 ? NULL
+                      : text("%s%s", mysql_error(handle),
+                             code == DUPLICATE_ENTRY ? " (unique constraint)"
+                             : code == NO_DEFAULT    ? " (not null constraint)"
+                                                     : "");
 }
 
 static void administer(const char *sql)
@@ -243,6 +269,12 @@ const Engine mariadb_engine = {
             {"{readers beside writers}", "DO 0"},
             {"{index names}", "SELECT DISTINCT index_name AS name FROM information_schema.statistics WHERE "
                               "table_schema = database()"},
+            {"{triggers}", "SELECT trigger_name AS name, event_object_table AS owner"
+                           " FROM information_schema.triggers WHERE trigger_schema = database()"},
+            {"{waiting for a lock}",
+             "SELECT count(*) FROM information_schema.global_status WHERE"
+             " variable_name = 'INNODB_ROW_LOCK_CURRENT_WAITS' AND variable_value > 0"},
+            {"{utc now}", "utc_timestamp()"},
             {NULL, NULL},
         },
     .tables_query =

@@ -39,6 +39,12 @@ static const char *own_word(Word previous, Word word)
     const char *rest = word.start + word.size;
     if (is(word, "text"))
         return is(previous, "AS") ? "char" : is_indexed(previous, rest) ? "varchar(190)" : "longtext";
+    if (is(word, "longblob") && is_indexed(previous, rest))
+        return "varbinary(190)";
+    if (is(word, "RELEASE"))
+        return "RELEASE SAVEPOINT";
+    if (is(word, "precision") && is(previous, "double"))
+        return "";
     if (is(word, "timestamp"))
         return *rest == '(' ? "datetime" : "datetime(6)";
     if (is(word, "numeric") && *rest != '(')
@@ -50,7 +56,10 @@ static const char *own_word(Word previous, Word word)
     if (strncmp(word.start, "ibmsnap_", strlen("ibmsnap_")) != 0)
         return NULL;
     char *upper = text("%.*s", (int)word.size, word.start);
-    for (char *c = upper; *c; c++)
+    /* A change table is named after its source, in that one's spelling. */
+    const size_t own =
+        strncmp(upper, "ibmsnap_cd_", strlen("ibmsnap_cd_")) ? word.size : strlen("ibmsnap_cd_");
+    for (char *c = upper; c < upper + own; c++)
         *c = (char)toupper((unsigned char)*c);
     return upper;
 }

@@ -224,6 +224,10 @@ const Engine postgresql_engine = {
             {"{row version}", "xmin, ctid"},
             {"{readers beside writers}", "SELECT"},
             {"{index names}", "SELECT indexname AS name FROM pg_indexes WHERE schemaname = 'public'"},
+            {"{triggers}", "SELECT tgname AS name, tgrelid::regclass::text AS owner FROM pg_trigger WHERE "
+                           "NOT tgisinternal"},
+            {"{waiting for a lock}", "SELECT count(*) > 0 FROM pg_locks WHERE NOT granted"},
+            {"{utc now}", "now() AT TIME ZONE 'UTC'"},
             {NULL, NULL},
         },
     .tables_query = "SELECT oid::regclass::text, relnamespace::regnamespace::text = 'asn' FROM pg_class"

@@ -61,16 +61,12 @@ void route_cycle_with_refresh(const Route *route)
 
 const char *triggers_on(Db *db, const char *table)
 {
-    if (db->engine == &sqlite_engine)
-        return query(
-            db, text("SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = '%s'", table));
-    return query(
-        db, text("SELECT tgname FROM pg_trigger WHERE tgrelid = '%s'::regclass AND NOT tgisinternal", table));
+    return query(db, text("SELECT name FROM ({triggers}) AS t WHERE owner = '%s'", table));
 }
 
 void drop_triggers_on(Db *db, const char *table)
 {
-    const char *place = db->engine == &sqlite_engine ? "" : text(" ON %s", table);
+    const char *place = db->engine == &postgresql_engine ? text(" ON %s", table) : "";
     for (char *names = text("%s", triggers_on(db, table)); names;)
         sql(db, text("DROP TRIGGER \"%s\"%s", strsep(&names, ";"), place));
 }

@@ -8,7 +8,7 @@ void create_accounts(int count)
 
 const char *end_of_transaction(const Db *db)
 {
-    return db->engine == &postgresql_engine || db == source
+    return db->engine != &sqlite_engine || db == source
                ? "COMMIT"
                : "UPDATE IBMSNAP_COUNTER SET UOWID = UOWID + 1; COMMIT";
 }
@@ -26,6 +26,9 @@ void transact(Db *db, const char *statements)
     const char *error = try_to_transact(db, statements);
     if (error)
         give_up("%s failed: %s", statements, error);
+    /* There, only a pass ends a unit of work. */
+    if (db->engine == &mariadb_engine && db != source)
+        dpr(DONE, "capture", db->name, "--once");
 }
 
 Process *exchange(Db *replica, int status)

@@ -88,6 +88,8 @@ const Engine sqlite_engine = {
             {"{row version}", "(SELECT data_version FROM pragma_data_version)"},
             {"{readers beside writers}", "PRAGMA journal_mode = WAL"},
             {"{index names}", "SELECT name FROM sqlite_schema WHERE type = 'index'"},
+            {"{triggers}", "SELECT name, tbl_name AS owner FROM sqlite_schema WHERE type = 'trigger'"},
+            {"{utc now}", "datetime('now')"},
             {NULL, NULL},
         },
     .tables_query = "SELECT printf('\"%w\"', name), name LIKE 'IBMSNAP%' FROM sqlite_schema"
