@@ -74,6 +74,10 @@ static void write_value(FILE *rows, const char *value, size_t size, const MYSQL_
     case MYSQL_TYPE_DOUBLE:
         write_double(rows, strtod(value, NULL));
         break;
+    case MYSQL_TYPE_BIT:
+        fprintf(rows, "%d",
+                (unsigned char)value[size - 1] + (size > 1 ? 256 * (unsigned char)value[size - 2] : 0));
+        break;
     case MYSQL_TYPE_NEWDECIMAL:
     case MYSQL_TYPE_TIME:
     case MYSQL_TYPE_DATETIME:
