@@ -52,9 +52,8 @@ bool failure_to_connect(const Address *address, Error *error)
         error_advise(error, "Check that %s is a SQLite database, and that you may use it and its folder.",
                      address->file);
     } else if (text_contains_fold(text, "password")) {
-        error_advise(
-            error, "Check the user and the password, which come from odbc.ini, the URL, dpr.conf, ~/.pgpass "
-                   "or PGPASSWORD.");
+        error_advise(error, "Check the user and the password, which come from odbc.ini, the URL, dpr.conf, "
+                            "~/.pgpass, ~/.my.cnf, PGPASSWORD or MYSQL_PWD.");
     } else {
         error_advise(error, "Check the host, port, database and user, and that the server is running.");
     }
