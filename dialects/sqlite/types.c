@@ -60,8 +60,10 @@ void sqlite_read_type(Column *column, bool strict)
 
 static const char *declare_decimal(const Type *wanted, Arena *arena)
 {
+    /* Most values of a decimal without a limit are short. With no affinity they can be numbers, and the rest
+     * text. */
     if (wanted->precision == 0)
-        return "DECIMAL_TEXT";
+        return "DECIMAL_BLOB";
     /* A name with TEXT in it gives the affinity that keeps every digit, and still tells what the column
      * means. */
     const bool fits_a_double = wanted->precision <= DBL_DIG && wanted->scale >= 0 && wanted->scale <= DBL_DIG;
@@ -132,8 +134,15 @@ const char *sqlite_fit(const Column *column, const Type *from, Value *value, Are
     if (value->class == VALUE_REAL && isnan(value->real))
         *value = value_string("NaN");
 
-    if (value->class == VALUE_NULL || text_equal(column->base_type, affinity_names[AFFINITY_NONE]))
+    if (value->class == VALUE_NULL)
         return NULL;
+    if (text_equal(column->base_type, affinity_names[AFFINITY_NONE])) {
+        Value number = *value;
+        if (column->type.kind == TYPE_DECIMAL && from->kind == TYPE_DECIMAL && !from->is_hint &&
+            !fit_number(from, false, &number, arena))
+            *value = number;
+        return NULL;
+    }
     if (text_equal(column->base_type, affinity_names[AFFINITY_TEXT]))
         return value_has_data(value) ? NULL : convert_value(from, &text, value, arena);
     return fit_number(from, text_equal(column->base_type, affinity_names[AFFINITY_REAL]), value, arena);

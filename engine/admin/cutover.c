@@ -199,6 +199,7 @@ static bool warn_of_other_tables(const Cutover *cutover, Error *error)
         *LIST_PUSH(cutover->arena, carried) = cutover->members.items[i].source;
     for (size_t i = 0; i < tables.count; i++)
         if ((tables.items[i].kind == TABLE_PLAIN || tables.items[i].kind == TABLE_PARTITIONED) &&
+            (!tables.spans_databases || text_equal(tables.items[i].name.schema, source->default_schema)) &&
             names_find(&carried, &tables.items[i].name) == NOT_FOUND)
             texts_add(cutover->arena, &others, session_show(source, &tables.items[i].name, cutover->arena));
     if (others.count > 0)

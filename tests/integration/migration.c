@@ -21,6 +21,7 @@ static void create_application(void)
 SCENARIO(the_application_moves_over_and_back, ANY, ANY)
 {
     create_application();
+    create_items(new_database(source->engine, "neighbour"), 0);
     const char *original = objects(source);
     sql(source, "{readers beside writers}");
     sql(target, "{readers beside writers}");
@@ -30,7 +31,9 @@ SCENARIO(the_application_moves_over_and_back, ANY, ANY)
     await_in_step(forward);
     stop_with(forward, SIGTERM, DONE);
     sql(source, "UPDATE person SET role = 'admin' WHERE id = 1");
-    assert_mentions(cut_over(DONE, source, target, "--reverse", "--once")->err, "DPR0822");
+    const char *said = cut_over(DONE, source, target, "--reverse", "--once")->err;
+    assert_mentions(said, "DPR0822");
+    assert_omits(said, "neighbour");
     assert_string_equal(triggers_on(source, "person"), "");
 
     /* Keys, defaults, constraints and counters serve at once, and no number is given out twice. */

@@ -99,7 +99,7 @@ SCENARIO(long_decimals_keep_every_digit, SERVERS, ANY)
     assert_exact("n numeric(38,19), free numeric",
                  "(1, 9876543210987654321.0000000000000000007, 18446744073709551615), (2, NULL, 0.1)");
     if (target->engine == &sqlite_engine)
-        assert_arrived("typeof(n), typeof(free)", "text|text;null|text");
+        assert_arrived("typeof(n), typeof(free)", "text|text;null|real");
 }
 
 SCENARIO(nan_and_infinities_never_become_null, POSTGRESQL, NOT_MARIADB)
@@ -272,4 +272,25 @@ SCENARIO(text_is_not_cut, ANY, SERVERS)
 SCENARIO(a_long_decimal_is_not_shortened_by_affinity, POSTGRESQL, SQLITE)
 {
     assert_value_refused("numeric(30,10)", "NUMERIC", "12345678901234567890.0123456789");
+}
+
+SCENARIO(rows_go_round_all_engines_unchanged, SQLITE, SQLITE)
+{
+    Db *first = new_database(&mariadb_engine, "first");
+    Db *second = new_database(&postgresql_engine, "second");
+    create_shop(source);
+    change_shop(source);
+    dpr(DONE, "copy", source->name, first->name);
+    dpr(DONE, "copy", first->name, second->name);
+    dpr(DONE, "copy", second->name, target->name);
+    assert_same_tables(source, target);
+    dpr(DONE, "verify", source->name, target->name);
+}
+
+SCENARIO(a_decimal_without_a_limit_is_a_number_where_it_can_be, POSTGRESQL, SQLITE)
+{
+    assert_exact("n numeric",
+                 "(1, 0.99), (2, 12), (3, 0.1000000000000000000001), (4, 9223372036854775808), (5, 9.5)");
+    assert_rows(target, "SELECT typeof(n) FROM sample WHERE id < 4 ORDER BY id", "real;integer;text");
+    assert_rows(target, "SELECT count(*) FROM sample WHERE id IN (2, 5) AND n > 10", "1");
 }
