@@ -268,3 +268,79 @@ void convert_to_canonical(const Type *from, const Type *common, Value *value, Ar
     }
     buffer_free(&text);
 }
+
+/* These follow the classes of packed values. */
+enum {
+    PACKED_DECIMAL = VALUE_BYTES + 1,
+    PACKED_MOMENT
+};
+
+static bool is_canonical(const Type *common, const Value *value)
+{
+    return common->kind == TYPE_ANY || value->class == VALUE_NULL ||
+           (common->kind == TYPE_INTEGER && value->class == VALUE_INTEGER) ||
+           (common->kind == TYPE_FLOAT && value->class == VALUE_REAL && !isnan(value->real)) ||
+           (common->kind == TYPE_TEXT && value->class == VALUE_TEXT && !common->padded);
+}
+
+/* A number is spelled out at the end of the buffer, and its digits then move up in place. */
+static bool pack_decimal(Buffer *out, const Type *from, const Value *value)
+{
+    const size_t start = out->size;
+    const size_t head_size = 2 + 2 * sizeof(int64_t);
+    Decimal decimal;
+    if (value->class == VALUE_BYTES || is_negative_zero(value))
+        return false;
+    buffer_reserve(out, head_size);
+    buffer_advance(out, head_size);
+    if (value->class == VALUE_TEXT)
+        buffer_append(out, value->data, value->size);
+    else
+        value_show(out, value);
+    const Value text = value_text(out->data + start + head_size, out->size - start - head_size);
+    if (!read_decimal(value->class == VALUE_TEXT ? from : &(Type){.kind = TYPE_DECIMAL}, &text, &decimal)) {
+        buffer_truncate(out, start);
+        return false;
+    }
+
+    char *at = out->data + start;
+    const int64_t head[] = {decimal.point, (int64_t)decimal.count};
+    *at++ = PACKED_DECIMAL;
+    *at++ = (char)(decimal.negative && decimal.count > 0);
+    at = (char *)memcpy(at, head, sizeof head) + sizeof head;
+    const char *digit = decimal.digits;
+    for (size_t i = 0; i < decimal.count; i++) {
+        digit += *digit == '.';
+        *at++ = *digit++;
+    }
+    buffer_truncate(out, start + head_size + decimal.count);
+    return true;
+}
+
+static bool pack_moment(Buffer *out, const Type *common, const Value *value)
+{
+    Moment moment;
+    if (value->class != VALUE_TEXT || !moment_parse(value->data, value->size, &moment) ||
+        check_moment(common, &moment))
+        return false;
+    const int64_t parts[] = {moment.infinite, moment.days, moment.microseconds};
+    buffer_add_char(out, PACKED_MOMENT);
+    buffer_append(out, parts, sizeof parts);
+    return true;
+}
+
+void convert_pack_canonical(Buffer *out, const Type *from, const Type *common, const Value *value,
+                            Arena *arena)
+{
+    const TypeKind kind = common->kind;
+    const bool is_moment =
+        kind == TYPE_DATE || kind == TYPE_TIME || kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT;
+    if (is_canonical(common, value)) {
+        value_pack(out, value);
+    } else if (!(kind == TYPE_DECIMAL ? pack_decimal(out, from, value)
+                                      : is_moment && pack_moment(out, common, value))) {
+        Value canonical = *value;
+        convert_to_canonical(from, common, &canonical, arena);
+        value_pack(out, &canonical);
+    }
+}

@@ -20,5 +20,9 @@ Type convert_common_type(const Type *source, const Type *target);
  * no collation does. A value that is none of that type stays as it is.
  */
 void convert_to_canonical(const Type *from, const Type *common, Value *value, Arena *arena);
+/* Appends bytes that two values share only if they have one canonical spelling, without the cost of spelling
+ * it. They are for hashes, and cannot be unpacked. */
+void convert_pack_canonical(Buffer *out, const Type *from, const Type *common, const Value *value,
+                            Arena *arena);
 
 #endif

@@ -1,6 +1,6 @@
 #include "engine/verify/findings.h"
 
-#include "engine/verify/sheet.h"
+#include "base/convert.h"
 
 enum {
     SPOOL_BYTES = 1024 * 1024
@@ -75,9 +75,11 @@ static Difference unpack(const Mapping *mapping, Record record, Arena *arena)
 
     const NetRules rules = comparison_rules(mapping, arena);
     for (size_t i = 0; kind == DIFFERENCE_CHANGED && i < width; i++) {
-        const Value wanted = sheet_canonical(rules, i, source, mapping->from_types, arena);
-        const Value found = sheet_canonical(rules, i, target, mapping->to_types, arena);
-        differs[i] = !value_identical(&wanted, &found);
+        Value wanted = source[i];
+        Value found = target[i];
+        convert_to_canonical(&mapping->from_types[i], &rules.columns[i].image_as, &wanted, arena);
+        convert_to_canonical(&mapping->to_types[i], &rules.columns[i].image_as, &found, arena);
+        differs[i] = !rules.columns[i].passive && !value_identical(&wanted, &found);
     }
     return (Difference){kind, head[HEAD_ROWS].integer, kind == DIFFERENCE_EXTRA ? NULL : source,
                         kind == DIFFERENCE_MISSING ? NULL : target, differs};

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    BUCKETS = 1 << 14
+    BUCKETS = 1 << 12 /* more would leave fewer rows to sort, but their sums would not stay in the cache */
 };
 
 /* A record is this, and then the packed row. */
@@ -27,20 +27,13 @@ Sheet sheet_make(NetRules rules, const Type *types, size_t memory_limit)
     return sheet;
 }
 
-Value sheet_canonical(NetRules rules, size_t column, const Value *row, const Type *types, Arena *arena)
-{
-    Value value = rules.columns[column].passive ? (Value){0} : row[column];
-    convert_to_canonical(&types[column], &rules.columns[column].image_as, &value, arena);
-    return value;
-}
-
 static Digest hash_canonical(Sheet *sheet, const Value *row)
 {
     buffer_truncate(&sheet->image, 0);
-    for (size_t i = 0; i < sheet->rules.width; i++) {
-        const Value value = sheet_canonical(sheet->rules, i, row, sheet->types, &sheet->arena);
-        value_pack(&sheet->image, &value);
-    }
+    for (size_t i = 0; i < sheet->rules.width; i++)
+        if (!sheet->rules.columns[i].passive)
+            convert_pack_canonical(&sheet->image, &sheet->types[i], &sheet->rules.columns[i].image_as,
+                                   &row[i], &sheet->arena);
     arena_reset(&sheet->arena);
     return digest_of(sheet->image.data, sheet->image.size, 0);
 }

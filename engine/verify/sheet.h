@@ -12,10 +12,14 @@
 #include "base/keymap.h"
 #include "engine/load/net.h"
 
+enum {
+    CACHE_LINE = 64
+};
+
 typedef struct Sheet {
-    NetRules rules;
-    const Type *types; /* of its rows */
-    bool exact;        /* a row's bytes are what is compared */
+    _Alignas(CACHE_LINE) NetRules rules; /* two threads fill two sheets that lie side by side */
+    const Type *types;                   /* of its rows */
+    bool exact;                          /* a row's bytes are what is compared */
     Digest *sums;
     Spool spool;
     int64_t rows; /* with their signs */
@@ -34,8 +38,5 @@ typedef bool SheetVisitor(void *context, const Sheet *sheet, const Value *row, S
 MUST_CHECK bool sheet_each_unmatched(const Sheet *sheet, const Sheet *other, SheetVisitor *visit,
                                      void *context, Error *error);
 void sheet_free(Sheet *sheet);
-
-/* The one spelling of a column's value that all its equals share. */
-Value sheet_canonical(NetRules rules, size_t column, const Value *row, const Type *types, Arena *arena);
 
 #endif

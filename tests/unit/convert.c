@@ -113,3 +113,71 @@ UNIT_TEST(the_common_type_decides_what_is_equal)
     assert_false(compare_equal((Type){.kind = TYPE_ANY}, value_integer(1), value_real(1)));
     assert_false(compare_equal((Type){.kind = TYPE_JSON}, value_string("[1, 2]"), value_string("[1,2]")));
 }
+
+static Value packed_and_spelled(const Type *from, const Type *common, Value value, Value *spelled)
+{
+    Buffer packed = {0};
+    convert_pack_canonical(&packed, from, common, &value, unit_arena);
+    convert_to_canonical(from, common, &value, unit_arena);
+    *spelled = value;
+    const size_t size = packed.size;
+    return value_bytes(buffer_finish(&packed, unit_arena), size);
+}
+
+UNIT_TEST(values_pack_alike_just_where_they_are_spelled_alike)
+{
+    static const char *const texts[] = {"1.5",
+                                        "1.50",
+                                        "-1.5",
+                                        "15",
+                                        "150",
+                                        "0.15",
+                                        "0.015",
+                                        "0",
+                                        "0.0",
+                                        "-0",
+                                        "007",
+                                        "7",
+                                        "1e3",
+                                        "1000",
+                                        "",
+                                        "a",
+                                        "a ",
+                                        "NaN",
+                                        "2031-01-02",
+                                        "2031-01-02 00:00",
+                                        "2031-01-02T00:00:00.000001",
+                                        "2031-01-02 02:00+02",
+                                        "2031-01-02 00:00Z",
+                                        "00:00",
+                                        "00:00:00",
+                                        "1970-01-01",
+                                        "infinity",
+                                        "-infinity"};
+    Value values[COUNT_OF(texts) + 11] = {{0},
+                                          value_integer(0),
+                                          value_integer(7),
+                                          value_integer(1000),
+                                          value_real(1.5),
+                                          value_real(0.0),
+                                          value_real(-0.0),
+                                          value_real(1e300),
+                                          value_real(NAN),
+                                          value_real(-NAN),
+                                          value_bytes("7", 1)};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        values[COUNT_OF(values) - 1 - i] = value_string(texts[i]);
+
+    for (TypeKind kind = TYPE_ANY; kind <= TYPE_OTHER; kind++) {
+        const Type common = {.kind = kind, .padded = kind == TYPE_TEXT};
+        for (size_t a = 0; a < COUNT_OF(values); a++) {
+            for (size_t b = 0; b < COUNT_OF(values); b++) {
+                Value left;
+                Value right;
+                const Value one = packed_and_spelled(&untyped, &common, values[a], &left);
+                const Value other = packed_and_spelled(&common, &common, values[b], &right);
+                assert_int_equal(value_identical(&one, &other), value_identical(&left, &right));
+            }
+        }
+    }
+}
