@@ -96,7 +96,7 @@ SCENARIO(a_repair_that_would_do_harm_writes_nothing, SQLITE, ANY)
     create_items(source, 2);
     sql(source, "CREATE TABLE early (id integer PRIMARY KEY); INSERT INTO early VALUES (1)");
     copy();
-    sql(target, "CREATE TABLE note (item integer, FOREIGN KEY (item) REFERENCES item (id) ON DELETE CASCADE);"
+    sql(target, "CREATE TABLE note (item bigint, FOREIGN KEY (item) REFERENCES item (id) ON DELETE CASCADE);"
                 "INSERT INTO item VALUES (3, 'stray'); INSERT INTO note VALUES (3); DELETE FROM early");
     assert_mentions(refused("verify", source->name, target->name, "--repair")->err, "note");
 
