@@ -2,7 +2,7 @@
 #ifndef DPR_BASE_CLOCK_H
 #define DPR_BASE_CLOCK_H
 
-#include <stdint.h>
+#include "base/arena.h"
 
 #define MILLISECOND INT64_C(1000)
 #define SECOND (1000 * MILLISECOND)
@@ -16,5 +16,7 @@ int64_t clock_now(void);
 int64_t clock_ticks(void);
 /* A signal cuts it short. */
 void clock_sleep(int64_t microseconds);
+/* A length of time in its two largest units, for people. */
+const char *clock_rough(int64_t length, Arena *arena);
 
 #endif

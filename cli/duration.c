@@ -87,13 +87,5 @@ const char *duration_exact(int64_t length, Arena *arena)
 
 const char *duration_rough(int64_t length, Arena *arena)
 {
-    if (length == NO_NUMBER)
-        return NULL;
-    if (length < MINUTE)
-        return arena_format(arena, "%" PRId64 "s", length / SECOND);
-    if (length < HOUR)
-        return arena_format(arena, "%" PRId64 "m%02" PRId64 "s", length / MINUTE, length % MINUTE / SECOND);
-    if (length < DAY)
-        return arena_format(arena, "%" PRId64 "h%02" PRId64 "m", length / HOUR, length % HOUR / MINUTE);
-    return arena_format(arena, "%" PRId64 "d%02" PRId64 "h", length / DAY, length % DAY / HOUR);
+    return length == NO_NUMBER ? NULL : clock_rough(length, arena);
 }

@@ -1,17 +1,88 @@
-/* dpr explain. */
+/* dpr explain: one message with its advice, or a list of them. */
+#include "cli/advice.h"
+#include "cli/grid.h"
 #include "cli/handlers.h"
+#include "cli/suggest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PREFIX_SIZE = 3 /* ASN or DPR */
+};
+
+/* As it may be pasted: with IBM's letter for the severity, or with a colon or a stop. */
+static bool is_id(const char *typed, const char *code)
+{
+    if (!text_starts_fold(typed, code))
+        return false;
+    const char *rest = typed + strlen(code);
+    rest += *rest && strchr("EWIewi", *rest);
+    return !rest[strspn(rest, ":.,")];
+}
+
+static void print_message(Terminal *terminal, MessageId id)
+{
+    const Advice *advice = advice_for(id);
+    terminal_line(terminal, "%s %s", message_code(id), message_meaning(id));
+    if (advice && advice->text)
+        terminal_line(terminal, "What to do: %s", advice->text);
+    if (advice)
+        terminal_line(terminal, "Manual: docs/%s", advice->page);
+}
+
+static int by_code(const void *left, const void *right)
+{
+    return strcmp(message_code(*(const MessageId *)left), message_code(*(const MessageId *)right));
+}
+
+static void print_list(Terminal *terminal, MessageId *ids, size_t count)
+{
+    static const char *const titles[] = {"ID", "MEANING"};
+    Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
+    qsort(ids, count, sizeof *ids, by_code);
+    for (size_t i = 0; i < count; i++) {
+        grid_text(&grid, message_code(ids[i]));
+        grid_text(&grid, message_meaning(ids[i]));
+    }
+    grid_finish(&grid);
+}
+
+/* The same number under the other prefix is likelier than a neighbour. */
+static bool refuse(const char *typed, Arena *arena, Error *error)
+{
+    TextList codes = {0};
+    const char *near = NULL;
+    for (MessageId id = 0; id < MESSAGE_COUNT; id++) {
+        texts_add(arena, &codes, message_code(id));
+        if (text_ends_fold(typed, message_code(id) + PREFIX_SIZE))
+            near = message_code(id);
+    }
+    near = near ? near : suggest_closest(typed, &codes);
+    error_set(error, MSG_UNKNOWN_MESSAGE, "dpr has no message %s", argument_excerpt(typed, arena));
+    return FAIL_ADVISING(error, "%s'dpr explain' alone lists all.",
+                         near ? arena_format(arena, "Did you mean %s? ", near) : "");
+}
 
 bool run_explain(Invocation *call, Error *error)
 {
-    const char *code = argument_text(call->arguments, P_MESSAGE_ID);
-    for (int id = 0; id < MESSAGE_COUNT; id++) {
-        if (text_equal_fold(message_code((MessageId)id), code)) {
-            terminal_line(call->terminal, "%s %s", message_code((MessageId)id),
-                          message_meaning((MessageId)id));
+    const char *typed = argument_text(call->arguments, P_MESSAGE_ID);
+    MessageId found[MESSAGE_COUNT];
+    size_t count = 0;
+    for (MessageId id = 0; id < MESSAGE_COUNT; id++) {
+        if (typed && is_id(typed, message_code(id))) {
+            print_message(call->terminal, id);
             return true;
         }
+        if (!typed || text_contains_fold(message_code(id), typed) ||
+            text_contains_fold(message_meaning(id), typed))
+            found[count++] = id;
     }
-    error_set(error, MSG_UNKNOWN_MESSAGE, "dpr has no message %s",
-              argument_excerpt(code, call->arguments->arena));
-    return FAIL_ADVISING(error, "An id is the first word of a message, such as %s.", message_code(MSG_GAP));
+    if (typed && count == 0)
+        return refuse(typed, call->arguments->arena, error);
+    if (count == 1)
+        print_message(call->terminal, found[0]);
+    else
+        print_list(call->terminal, found, count);
+    return true;
 }

@@ -72,8 +72,8 @@ Handler run_script;
 /* help.c */
 Handler run_help;
 
-/* explain.c */
-Handler run_explain;
+/* doctor.c, explain.c */
+Handler run_doctor, run_explain;
 
 /* monitor/monitor.c */
 Handler run_monitor;

@@ -17,6 +17,7 @@
 typedef struct Session Session;
 typedef struct Cursor Cursor;
 typedef struct RightOps RightOps;
+typedef struct CheckupOps CheckupOps;
 typedef struct SessionState SessionState;
 
 /* ---- Schema ---- */
@@ -382,7 +383,8 @@ typedef struct Dialect {
     const SchemaOps *schema;
     const RowOps *rows;
     const CaptureOps *capture;
-    const RightOps *rights; /* optional; see rights.h */
+    const RightOps *rights;    /* optional; see rights.h */
+    const CheckupOps *checkup; /* optional; see checkup.h */
 } Dialect;
 
 extern const Dialect sqlite_dialect;

@@ -52,6 +52,11 @@ TextList odbc_ini_dsns(Arena *arena)
     return sections(DSN_FILE, arena);
 }
 
+const char *odbc_ini_driver_setting(const char *section, const char *key, Arena *arena)
+{
+    return setting(DRIVER_FILE, section, key, arena);
+}
+
 static bool uses_library(const char *driver, const char *library, Arena *arena)
 {
     const char *file = setting(DRIVER_FILE, driver, "Driver", arena);

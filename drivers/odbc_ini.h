@@ -15,6 +15,8 @@ typedef enum DriverFamily {
 /* NULL where the DSN or the key is absent or empty. */
 const char *odbc_ini_setting(const char *dsn, const char *key, Arena *arena);
 TextList odbc_ini_dsns(Arena *arena);
+/* Likewise, of odbcinst.ini. */
+const char *odbc_ini_driver_setting(const char *section, const char *key, Arena *arena);
 
 /* `driver` is an entry of odbcinst.ini, or a library. */
 DriverFamily odbc_ini_family(const char *driver, Arena *arena);

@@ -1,3 +1,4 @@
+#include "dialects/checkup.h"
 #include "dialects/mariadb/mariadb.h"
 
 #include <stdlib.h>
@@ -190,5 +191,6 @@ const Dialect mariadb_dialect = {
     .schema = &mariadb_schema,
     .rows = &mariadb_rows,
     .capture = &mariadb_capture,
+    .checkup = &mariadb_checkup,
     .rights = &mariadb_rights,
 };

@@ -1,3 +1,4 @@
+#include "dialects/checkup.h"
 #include "dialects/postgresql/postgresql.h"
 
 /* 13 brought pg_current_snapshot() and row triggers of every kind on partitioned tables. */
@@ -129,5 +130,6 @@ const Dialect postgresql_dialect = {
     .schema = &postgresql_schema,
     .rows = &postgresql_rows,
     .capture = &postgresql_capture,
+    .checkup = &postgresql_checkup,
     .rights = &postgresql_rights,
 };

@@ -8,13 +8,8 @@
 #include "dialects/rights.h"
 
 #include "dialects/changes.h"
+#include "dialects/checkup.h"
 #include "dialects/postgresql/postgresql.h"
-
-static const struct {
-    Right right;
-    const char *word;
-} privileges[] = {
-    {RIGHT_READ, "SELECT"}, {RIGHT_INSERT, "INSERT"}, {RIGHT_UPDATE, "UPDATE"}, {RIGHT_DELETE, "DELETE"}};
 
 #define TABLE_NAMED                                                                                          \
     " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace WHERE n.nspname = %L AND "         \
@@ -115,15 +110,12 @@ static bool give_table(Session *session, const char *user, const Name *name, uns
                            rows_text(&found, 0, 1)};
     const bool is_control = text_equal(name->schema, session->dialect->syntax.control_schema);
     TextList on_schema = {0};
-    TextList on_table = {0};
+    const TextList on_table = rights_words(rights, arena);
     /* A right that comes through PUBLIC may be taken away again. */
     if (!rows_flag(&found, 0, 2) || (is_control && text_equal_fold(name->name, COUNTER_TABLE)))
         texts_add(arena, &on_schema, "USAGE");
     if (rights & RIGHT_CREATE_BESIDE)
         texts_add(arena, &on_schema, "CREATE");
-    for (size_t i = 0; i < COUNT_OF(privileges); i++)
-        if (rights & privileges[i].right)
-            texts_add(arena, &on_table, privileges[i].word);
     return give(session, user, &schema, &on_schema, arena, error) &&
            give(session, user, &table, &on_table, arena, error) &&
            (is_control || !(rights & RIGHT_UPDATE) || give_sequences(session, user, &table, arena, error));

@@ -1,3 +1,4 @@
+#include "dialects/checkup.h"
 #include "dialects/sqlite/sqlite.h"
 
 #include <stdlib.h>
@@ -147,4 +148,5 @@ const Dialect sqlite_dialect = {
     .schema = &sqlite_schema,
     .rows = &sqlite_rows,
     .capture = &sqlite_capture,
+    .checkup = &sqlite_checkup,
 };

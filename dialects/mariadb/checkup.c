@@ -1,0 +1,180 @@
+/*
+ * No function tells what a login may do, and information_schema leaves out what it has through roles. SHOW
+ * GRANTS has it all, as lines of GRANT words ON database.table TO grantee.
+ */
+#include "dialects/checkup.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static const char *const keeping[] = {"SELECT", "INSERT", "UPDATE", "DELETE",      "CREATE",
+                                      "ALTER",  "DROP",   "INDEX",  "LOCK TABLES", "CREATE TEMPORARY TABLES"};
+
+typedef struct Grant {
+    const char *words; /* each between ", " and "," */
+    Name on;           /* a part is NULL for *. The database of a grant on all its tables is a pattern. */
+} Grant;
+
+typedef struct Login {
+    const Session *session;
+    Remarks *remarks;
+    const char *grantee; /* as SQL */
+    struct {
+        Grant *items;
+        size_t count;
+    } grants;
+} Login;
+
+/* Moves past a * or a quoted name. False for anything else, such as FUNCTION. */
+static bool read_part(const char **text, Arena *arena, const char **name)
+{
+    const char quote = *(*text)++;
+    Buffer part = {0};
+    *name = NULL;
+    if (quote != '"' && quote != '`')
+        return quote == '*';
+    for (; **text && !(**text == quote && *++*text != quote); ++*text)
+        buffer_add_char(&part, **text);
+    *name = buffer_finish(&part, arena);
+    return true;
+}
+
+static bool parse_grant(const char *line, Arena *arena, Grant *grant)
+{
+    static const char verb[] = "GRANT ";
+    static const char on[] = " ON ";
+    const char *rest = strstr(line, on);
+    if (!text_starts(line, verb) || !rest)
+        return false;
+    grant->words =
+        arena_format(arena, ", %.*s,", (int)(rest - line) - (int)strlen(verb), line + strlen(verb));
+    rest += strlen(on);
+    return read_part(&rest, arena, &grant->on.schema) && *rest++ == '.' &&
+           read_part(&rest, arena, &grant->on.name);
+}
+
+static bool read_login(Session *session, Remarks *remarks, Login *login, Error *error)
+{
+    Arena *arena = remarks->arena;
+    const char *account = NULL;
+    Rows lines;
+    *login = (Login){.session = session, .remarks = remarks};
+    if (!session_query_text(session, arena, &account, error, "SELECT current_user()") ||
+        !session_query(session, arena, &lines, error, "SHOW GRANTS"))
+        return false;
+    const char *at = strrchr(account, '@');
+    login->grantee = session_format(session, arena, "%L@%L",
+                                    arena_copy(arena, account, at ? (size_t)(at - account) : strlen(account)),
+                                    at ? at + 1 : "%");
+    for (size_t i = 0; i < lines.count; i++) {
+        Grant grant;
+        if (parse_grant(rows_text(&lines, i, 0), arena, &grant))
+            *LIST_PUSH(arena, login->grants) = grant;
+    }
+    return true;
+}
+
+static bool is_like(const char *name, const char *pattern)
+{
+    Buffer glob = {0};
+    for (const char *c = pattern; *c; c++) {
+        if (*c == '%' || *c == '_') {
+            buffer_add_char(&glob, *c == '%' ? '*' : '?');
+            continue;
+        }
+        c += *c == '\\' && c[1];
+        buffer_format(&glob, "\\%c", *c);
+    }
+    const bool matches = fnmatch(buffer_text(&glob), name, 0) == 0;
+    buffer_free(&glob);
+    return matches;
+}
+
+/* A part of `object` is NULL for all. A right on some columns counts for nothing. */
+static bool may(const Login *login, const char *word, const Name *object)
+{
+    const char *listed = arena_format(login->remarks->arena, ", %s,", word);
+    for (size_t i = 0; i < login->grants.count; i++) {
+        const Grant *grant = &login->grants.items[i];
+        const bool covers = !grant->on.schema ||
+                            (grant->on.name ? name_equal(&grant->on, object)
+                                            : object->schema && is_like(object->schema, grant->on.schema));
+        if (covers && (strstr(grant->words, listed) || strstr(grant->words, ", ALL PRIVILEGES,")))
+            return true;
+    }
+    return false;
+}
+
+/* In backticks, because the administrator's session will not have ANSI_QUOTES. */
+static void require(const Login *login, const TextList *words, const Name *object)
+{
+    static const SqlSyntax usual = {.backticks = true, .has_schemas = true};
+    Arena *arena = login->remarks->arena;
+    TextList lacking = {0};
+    for (size_t i = 0; i < words->count; i++)
+        if (!may(login, words->items[i], object))
+            texts_add(arena, &lacking, words->items[i]);
+    const char *sql = object->name     ? sql_format(arena, &usual, "%T", object)
+                      : object->schema ? sql_format(arena, &usual, "%I.*", object->schema)
+                                       : "*.*";
+    checkup_lack(login->session, &lacking, object->name ? session_show(login->session, object, arena) : sql,
+                 sql, login->grantee, login->remarks);
+}
+
+static bool check_server(Session *session, unsigned duties, Remarks *remarks, Error *error)
+{
+    enum {
+        READ_ONLY,
+        DISTRUSTS,
+        LOGS_STATEMENTS
+    };
+    const char *label = session->address.label;
+    const Name everything = {0};
+    TextList words = {0};
+    Login login;
+    Rows facts;
+    if (!read_login(session, remarks, &login, error) ||
+        !session_query(
+            session, remarks->arena, &facts, error,
+            "SELECT @@read_only NOT IN ('0', 'OFF'), @@log_bin AND NOT @@log_bin_trust_function_creators,"
+            " @@log_bin AND @@binlog_format = 'STATEMENT'"))
+        return false;
+    if (rows_flag(&facts, 0, READ_ONLY) && !may(&login, "READ_ONLY ADMIN", &everything))
+        remarks_problem(remarks, MSG_READ_ONLY, "Name the primary, or turn read_only off.",
+                        "%s is read-only, and replication writes to every server", label);
+    if (rows_flag(&facts, 0, LOGS_STATEMENTS))
+        remarks_problem(remarks, MSG_SETTING, "Set binlog_format to MIXED or ROW.",
+                        "%s has binlog_format STATEMENT, which refuses dpr's transactions", label);
+    for (size_t i = 0; duties && i < COUNT_OF(keeping); i++)
+        texts_add(remarks->arena, &words, keeping[i]);
+    if (duties & DUTY_CAPTURE) {
+        texts_add(remarks->arena, &words, "TRIGGER");
+        require(&login, &(TextList){(const char *[]){"PROCESS"}, 1}, &everything);
+        if (rows_flag(&facts, 0, DISTRUSTS) && !may(&login, "SUPER", &everything))
+            remarks_problem(remarks, MSG_SETTING,
+                            "Set log_bin_trust_function_creators = 1, or use a login with SUPER.",
+                            "the binary log of %s is on, so this login may not create triggers", label);
+    }
+    require(&login, &words, &(Name){session->default_schema, NULL});
+    return true;
+}
+
+static bool check_table(Session *session, const Name *table, unsigned rights, bool triggers, Remarks *remarks,
+                        Error *error)
+{
+    TextList words = rights_words(rights, remarks->arena);
+    Login login;
+    if (!read_login(session, remarks, &login, error))
+        return false;
+    /* For its own database, check_server() has said so. */
+    if (triggers && !text_equal(table->schema, session->default_schema))
+        texts_add(remarks->arena, &words, "TRIGGER");
+    require(&login, &words, table);
+    return true;
+}
+
+const CheckupOps mariadb_checkup = {
+    .identify = "SELECT substring_index(version(), '-', 1), current_user()",
+    .check_server = check_server,
+    .check_table = check_table,
+};

@@ -1,0 +1,26 @@
+/* The file's permissions decide. A write also makes a journal beside the file. */
+#include "dialects/checkup.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static void check_writable(const char *path, Remarks *remarks)
+{
+    if (access(path, W_OK) != 0 && errno != ENOENT)
+        remarks_problem(remarks, MSG_READ_ONLY,
+                        "Run dpr as a user who may write to the file and to its folder.",
+                        "this user cannot write to %s: %s", path, strerror(errno));
+}
+
+static bool check_server(Session *session, unsigned duties, Remarks *remarks, Error *error)
+{
+    const char *file = session->address.file;
+    (void)duties;
+    (void)error;
+    check_writable(file, remarks);
+    check_writable(arena_copy(remarks->arena, file, (size_t)(strrchr(file, '/') - file) + 1), remarks);
+    return true;
+}
+
+const CheckupOps sqlite_checkup = {.identify = "SELECT sqlite_version(), ''", .check_server = check_server};

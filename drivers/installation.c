@@ -1,0 +1,177 @@
+#include "drivers/installation.h"
+
+#include "drivers/address.h"
+#include "drivers/conf.h"
+#include "drivers/transport.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct {
+    DriverFamily family;
+    const char *product;
+} families[] = {{DRIVER_SQLITE, "SQLite"}, {DRIVER_POSTGRESQL, "PostgreSQL"}, {DRIVER_MARIADB, "MariaDB"}};
+
+/* unixODBC also looks for a bare name in a folder that is chosen when it is built, and has no call that tells
+ * which. */
+static const char *locate(const char *library, Arena *arena)
+{
+    static const char *const folders[] = {"/usr/lib/*/odbc", "/usr/lib*/odbc", "/usr/lib*/unixODBC",
+                                          "/usr/local/lib"};
+    const char *path = library;
+    for (size_t i = 0; i < COUNT_OF(folders) && !strchr(path, '/'); i++) {
+        glob_t found;
+        if (glob(arena_format(arena, "%s/%s", folders[i], library), 0, NULL, &found) == 0)
+            path = arena_text(arena, found.gl_pathv[0]);
+        globfree(&found);
+    }
+    return path;
+}
+
+/* Returns its library, or NULL once it has added the problem. */
+static const char *load_driver(Remarks *remarks, const char *driver)
+{
+    Arena *arena = remarks->arena;
+    const char *listed = odbc_ini_driver_setting(driver, "Driver", arena);
+    const char *library = locate(listed ? listed : driver, arena);
+    if (dlopen(library, RTLD_LAZY))
+        return library;
+    if (listed || strchr(driver, '/'))
+        remarks_problem(remarks, MSG_NO_DRIVER,
+                        arena_format(arena, "Install %s, or correct the path after Driver=.",
+                                     odbc_ini_package(odbc_ini_family(driver, arena))),
+                        "the driver %s cannot be loaded: %s", driver, dlerror());
+    else
+        remarks_problem(remarks, MSG_NO_DRIVER,
+                        "Install it, or name one of those that 'odbcinst -q -d' lists.",
+                        "odbcinst.ini lists no driver %s", driver);
+    return NULL;
+}
+
+static void check_drivers(Remarks *remarks)
+{
+    Arena *arena = remarks->arena;
+    const char *trace = odbc_ini_driver_setting("ODBC", "Trace", arena);
+    size_t listed = 0;
+    remarks->subject = "Drivers";
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        const char *driver = odbc_ini_driver(families[i].family, arena);
+        const char *library = driver ? load_driver(remarks, driver) : NULL;
+        const bool built_in = transport_native(families[i].family) != NULL;
+        listed += driver || built_in;
+        if (library)
+            remarks_pass(remarks, "%s: %s%s", families[i].product, built_in ? "built in, and for ODBC " : "",
+                         library);
+        else if (built_in)
+            remarks_pass(remarks, "%s: built in, with no driver for ODBC", families[i].product);
+        else if (!driver)
+            remarks_note(
+                remarks, MSG_NO_DRIVER,
+                arena_format(arena, "If you need it, install %s.", odbc_ini_package(families[i].family)),
+                "odbcinst.ini lists no driver for %s", families[i].product);
+    }
+    if (listed == 0)
+        remarks_problem(remarks, MSG_NO_DRIVER,
+                        "Install one, or see with 'odbcinst -j' that the right odbcinst.ini is read.",
+                        "there is no driver for any engine whose changes dpr can capture");
+    if (text_equal(trace, "1") || text_equal_fold(trace, "yes") || text_equal_fold(trace, "on"))
+        remarks_note(remarks, MSG_SETTING, "Set Trace=No under [ODBC] in odbcinst.ini.",
+                     "ODBC tracing is on, which is slow and writes statements to a file");
+}
+
+/* `where` is its place in a file. */
+static void check_name(Remarks *remarks, const char *name, const char *where)
+{
+    Address address;
+    Error error = {0};
+    if (!address_resolve(name, remarks->arena, &address, &error)) {
+        if (error.id != MSG_CONF && !text_starts(buffer_text(&error.text), "[server "))
+            error_prefix(&error, "%s", where);
+        remarks_take_error(remarks, GRADE_PROBLEM, &error);
+    } else if (address.file && access(address.file, F_OK) != 0) {
+        remarks_note(remarks, MSG_NO_FILE,
+                     "That will do only for a target or a control server, which dpr creates.",
+                     "%s names the file %s, which does not exist", where, address.file);
+    }
+}
+
+static void check_variable(Remarks *remarks, const char *variable)
+{
+    const char *path = getenv(variable);
+    if (path && *path && access(path, F_OK) != 0)
+        remarks_note(remarks, MSG_SETTING, "Correct the variable, or unset it.",
+                     "%s names the file %s, which does not exist", variable, path);
+}
+
+static void check_secrecy(Remarks *remarks, const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) == 0 && (file.st_mode & S_IROTH))
+        remarks_problem(
+            remarks, MSG_PASSWORD_EXPOSED,
+            arena_format(remarks->arena, "Run: chmod o-r %s", text_shell_word(remarks->arena, path)),
+            "every user of this machine may read %s, which holds a password", path);
+}
+
+static void check_conf(Remarks *remarks)
+{
+    Conf conf;
+    Error error = {0};
+    const size_t problems = remarks_count(remarks, GRADE_PROBLEM);
+    check_variable(remarks, "DPR_CONF");
+    if (!conf_load(remarks->arena, &conf, &error)) {
+        remarks_take_error(remarks, GRADE_PROBLEM, &error);
+        return;
+    }
+    if (conf.local)
+        check_name(remarks, conf.local, arena_format(remarks->arena, "local in %s", conf.path));
+    for (size_t i = 0; i < conf.servers.count; i++) {
+        const ConfServer *server = &conf.servers.items[i];
+        check_name(remarks, server->name, arena_format(remarks->arena, "[server %s]", server->name));
+        if (server->password)
+            check_secrecy(remarks, conf.path);
+        if (server->password_file)
+            check_secrecy(remarks, server->password_file);
+    }
+    if (access(conf.path, F_OK) != 0)
+        remarks_pass(remarks, "there is no dpr.conf, and none is needed");
+    else if (remarks_count(remarks, GRADE_PROBLEM) == problems)
+        remarks_pass(remarks, "%s names %zu server%s", conf.path, conf.servers.count,
+                     text_plural((int64_t)conf.servers.count));
+}
+
+static void check_dsns(Remarks *remarks)
+{
+    Arena *arena = remarks->arena;
+    const TextList dsns = odbc_ini_dsns(arena);
+    size_t usable = 0;
+    check_variable(remarks, "ODBCINI");
+    for (size_t i = 0; i < dsns.count; i++) {
+        const size_t problems = remarks_count(remarks, GRADE_PROBLEM);
+        const char *where = arena_format(arena, "the DSN %s", dsns.items[i]);
+        const char *driver = odbc_ini_setting(dsns.items[i], "Driver", arena);
+        const bool loads = load_driver(remarks, driver) != NULL;
+        if (loads)
+            check_name(remarks, dsns.items[i], where);
+        else
+            remarks_note(remarks, MSG_NO_DRIVER, NULL, "%s cannot be used without the driver %s", where,
+                         driver);
+        usable += loads && remarks_count(remarks, GRADE_PROBLEM) == problems;
+    }
+    if (dsns.count == 0)
+        remarks_pass(remarks, "odbc.ini has no DSN, and none is needed");
+    else if (usable > 0)
+        remarks_pass(remarks, "odbc.ini has %zu usable DSN%s", usable, text_plural((int64_t)usable));
+}
+
+void installation_check(Remarks *remarks)
+{
+    check_drivers(remarks);
+    remarks->subject = "Configuration";
+    check_conf(remarks);
+    check_dsns(remarks);
+}

@@ -1,0 +1,213 @@
+/* A source: its triggers, the changes that it keeps, and for whom. */
+#include "engine/admin/subscribers.h"
+#include "engine/capture/registration.h"
+#include "engine/capture/shape.h"
+#include "engine/doctor/checks.h"
+#include "engine/lease.h"
+
+#include <inttypes.h>
+
+/* Longer than a daily set keeps changes waiting, and well within the usual retention limit. */
+#define USUAL_ABSENCE (2 * DAY)
+
+typedef struct Ward {
+    Session *source;
+    const char *server; /* as a word of a command */
+    Remarks *remarks;
+    Arena *arena;
+    Registrations registrations;
+    Extensions extensions;
+    size_t sound; /* tables whose triggers are in order */
+    int64_t kept; /* changes */
+} Ward;
+
+static void note_caveats(const Session *source, Remarks *remarks)
+{
+    const char *caveats = source->dialect->capture->caveats(source);
+    if (caveats)
+        remarks_note(remarks, MSG_SOURCE_CAVEAT, NULL, "%s", caveats);
+}
+
+static bool count_changes(Ward *ward, const Name *changes, Error *error)
+{
+    const size_t before = ward->remarks->raised;
+    int64_t count = 0;
+    if (!check_table_rights(ward->source, changes, RIGHT_READ | RIGHT_DELETE, false, ward->remarks, error) ||
+        (ward->remarks->raised == before &&
+         !session_query_integer(ward->source, &count, error, "SELECT count(*) FROM %T", changes)))
+        return false;
+    ward->kept += count;
+    return true;
+}
+
+static bool check_registration(Ward *ward, const Capture *capture, const char *shape, Error *error)
+{
+    Session *source = ward->source;
+    const Extension *stored = extensions_find(&ward->extensions, &capture->source);
+    const char *table = session_show(source, &capture->source, ward->arena);
+    const char *removal = arena_format(ward->arena, "dpr register remove %s --source %s",
+                                       text_shell_word(ward->arena, table), ward->server);
+    if (!shape) {
+        remarks_problem(
+            ward->remarks, MSG_NO_TABLE,
+            arena_format(ward->arena, "Bring it back, or remove its members and run: %s", removal),
+            "the registered table %s of %s was dropped or renamed", table, source->address.label);
+        return true;
+    }
+    if (!stored) {
+        remarks_problem(ward->remarks, MSG_DAMAGED_CONTROL,
+                        arena_format(ward->arena, "Register it anew, after: %s", removal),
+                        "%s has no row in " EXTENSION_TABLE " on %s", table, source->address.label);
+        return true;
+    }
+    const char *gap = capture->changes.name ? shape_find_gap(stored->shape, shape) : NULL;
+    if (gap)
+        remarks_problem(
+            ward->remarks, MSG_CAPTURE_STALE,
+            arena_format(ward->arena,
+                         "Apply's next cycle renews the triggers, and loads its copies again if it must. "
+                         "Where Apply's login may not, run as the table's owner: dpr capture %s --once",
+                         ward->server),
+            "changes of %s on %s may not all be captured: %s", table, source->address.label, gap);
+    ward->sound += capture->changes.name && !gap;
+    return check_table_rights(source, &capture->source, RIGHT_READ, false, ward->remarks, error) &&
+           (gap || !capture->changes.name || count_changes(ward, &capture->changes, error));
+}
+
+static bool check_registrations(Ward *ward, Error *error)
+{
+    const size_t count = ward->registrations.count;
+    Capture *captures = ARENA_ARRAY(ward->arena, Capture, count);
+    const char **shapes = ARENA_ARRAY(ward->arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        captures[i] = (Capture){ward->registrations.items[i].source, ward->registrations.items[i].changes};
+    if (!shapes_read(ward->source, captures, count, ward->arena, shapes, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!check_registration(ward, &captures[i], shapes[i], error))
+            return false;
+    if (ward->sound == 0)
+        return true;
+    remarks_pass(ward->remarks, "the triggers of %zu table%s are in order, and %" PRId64 " change%s kept",
+                 ward->sound, text_plural((int64_t)ward->sound), ward->kept,
+                 ward->kept == 1 ? " is" : "s are");
+    note_caveats(ward->source, ward->remarks);
+    return true;
+}
+
+/* An active set of a control server that is being examined gets a check of its own. */
+static void check_subscriber(const Ward *ward, const ServerCase *server, const ListedSubscriber *listed)
+{
+    Arena *arena = ward->arena;
+    const SetKey *set = &listed->subscriber->set;
+    const char *identity = set_key_identity(set, arena);
+    const char *control = listed->subscriber->control_server;
+    const char *removal = arena_format(
+        arena, "dpr subscriber remove %s %s --source %s --control %s", text_shell_word(arena, set->qualifier),
+        text_shell_word(arena, set->name), ward->server, text_shell_word(arena, set->control_id));
+    if (texts_find(&server->roster->control_ids, set->control_id) != NOT_FOUND &&
+        texts_find(&server->roster->sets, identity) == NOT_FOUND)
+        remarks_problem(ward->remarks, MSG_DEAD_SUBSCRIBER, arena_format(arena, "Run: %s", removal),
+                        "%s keeps changes for the set %s/%s, which %s no longer has", server->label,
+                        set->qualifier, set->name, control);
+    else if (texts_find(&server->roster->active, identity) == NOT_FOUND && listed->backlog > 0 &&
+             listed->lag > (server->most_lag == NO_NUMBER ? USUAL_ABSENCE : server->most_lag))
+        remarks_problem(
+            ward->remarks, MSG_DEAD_SUBSCRIBER,
+            arena_format(arena, "Have its Apply run it. If it is gone for good, run: %s", removal),
+            "%s has kept %" PRId64 " change%s for the set %s/%s of %s, the oldest for %s", server->label,
+            listed->backlog, text_plural(listed->backlog), set->qualifier, set->name, control,
+            clock_rough(listed->lag, arena));
+}
+
+static bool check_readers(Workspace *workspace, const Ward *ward, const ServerCase *server, Error *error)
+{
+    ListedSubscribers subscribers;
+    const LeaseRow *capture = NULL;
+    if (!admin_list_subscribers(workspace, server->name, &subscribers, error) ||
+        !lease_read(ward->source, CAPTURE_QUALIFIER, ward->arena, &capture, error))
+        return false;
+    for (size_t i = 0; i < subscribers.count; i++)
+        check_subscriber(ward, server, &subscribers.items[i]);
+    if (subscribers.count == 0 && ward->kept > 0 && !lease_may_be_held(capture))
+        remarks_problem(ward->remarks, MSG_UNREAD,
+                        arena_format(ward->arena,
+                                     "Add a set, or take the triggers off with 'dpr register remove', or "
+                                     "prune with: dpr capture %s --once",
+                                     ward->server),
+                        "no set reads %s, and nothing prunes the changes that pile up there", server->label);
+    return true;
+}
+
+bool check_capture(Workspace *workspace, Session *session, const ServerCase *server, Remarks *remarks,
+                   Error *error)
+{
+    Ward ward = {.source = session,
+                 .server = text_shell_word(remarks->arena, server->label),
+                 .remarks = remarks,
+                 .arena = remarks->arena};
+    return !session->dialect->capture ||
+           (registrations_read(session, ward.arena, &ward.registrations, error) &&
+            extensions_read(session, ward.arena, &ward.extensions, error) &&
+            check_registrations(&ward, error) && check_readers(workspace, &ward, server, error));
+}
+
+/* ---- Before set-up ---- */
+
+static bool check_candidate(Session *source, const Name *name, Remarks *remarks, TextList *keyless,
+                            Error *error)
+{
+    const size_t before = remarks->raised;
+    Table *table = NULL;
+    if (!check_table_rights(source, name, RIGHT_READ, true, remarks, error))
+        return false;
+    if (remarks->raised > before)
+        return true;
+    if (!session_describe(source, name, remarks->arena, &table, error) ||
+        !registration_check(source, table, error))
+        remarks_take_error(remarks, GRADE_PROBLEM, error);
+    else if (!table_key(table))
+        texts_add(remarks->arena, keyless, session_show(source, name, remarks->arena));
+    return true;
+}
+
+bool check_capturable(Session *session, const Registrations *registered, Remarks *remarks, Error *error)
+{
+    Listing listing = {0};
+    TextList keyless = {0};
+    size_t all = 0;
+    size_t fit = 0;
+    if (!session->dialect->capture) {
+        remarks_note(remarks, MSG_CANNOT_CAPTURE,
+                     "Use 'dpr copy', or members that are loaded in full at each cycle.",
+                     "dpr cannot capture the changes of a generic server");
+        return true;
+    }
+    if (!session->dialect->schema->list(session, remarks->arena, &listing, error))
+        return false;
+    for (size_t i = 0; i < listing.count; i++) {
+        const Listed *each = &listing.items[i];
+        const size_t before = remarks->raised;
+        if (each->kind == TABLE_VIEW || each->kind == TABLE_PARTITION ||
+            (listing.spans_databases && !text_equal(each->name.schema, session->default_schema)))
+            continue;
+        if (!registrations_find(registered, &each->name) &&
+            !check_candidate(session, &each->name, remarks, &keyless, error))
+            return false;
+        all++;
+        fit += remarks->raised == before;
+    }
+    if (all == 0)
+        remarks_note(remarks, MSG_NO_TABLE, "Check that it is the right database.",
+                     "this login sees no tables there");
+    else if (fit > 0)
+        remarks_pass(remarks, "the changes of %zu of its %zu table%s can be captured", fit, all,
+                     text_plural((int64_t)all));
+    if (keyless.count > 0)
+        remarks_note(remarks, MSG_NO_TABLE_KEY,
+                     "Their rows are matched by all columns, which is slower, and they cannot have replicas.",
+                     "these tables have no key: %s", texts_join(remarks->arena, &keyless, ", "));
+    if (registered->count == 0)
+        note_caveats(session, remarks);
+    return true;
+}
