@@ -9,6 +9,20 @@ bin_PROGRAMS = dpr
 dpr_SOURCES = cli/main.c
 dpr_LDADD = libdpr.a $(DEPS_LIBS)
 
+# The program writes these itself, so a cross build goes without them.
+completiondir = $(datadir)/bash-completion/completions
+if !CROSS_COMPILING
+nodist_man1_MANS = dpr.1
+nodist_completion_DATA = dpr.bash
+endif
+CLEANFILES = dpr.1 dpr.bash
+
+dpr.1: dpr$(EXEEXT)
+	$(AM_V_GEN)./dpr$(EXEEXT) help --man >$@.tmp && mv $@.tmp $@
+
+dpr.bash: dpr$(EXEEXT)
+	$(AM_V_GEN)./dpr$(EXEEXT) help --bash >$@.tmp && mv $@.tmp $@
+
 EXTRA_DIST = bootstrap README.md conf docs .ci .clang-format .clang-tidy
 
 include base/sources.am

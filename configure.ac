@@ -10,6 +10,7 @@ AC_PROG_CC
 AC_SUBST([ARFLAGS], [$AR_FLAGS])
 AM_PROG_AR
 AC_PROG_RANLIB
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 PKG_CHECK_MODULES([DEPS], [odbc odbcinst jansson inih libxxhash])
 AC_SEARCH_LIBS([dlopen], [dl])

@@ -20,19 +20,28 @@ static Removal asked_removal(const Arguments *arguments)
                      .unregister_targets = argument_flag(arguments, P_RMVREG)};
 }
 
+static const struct {
+    const char *special;
+    Structure structure;
+} types[] = {{"*USERTABLE", STRUCTURE_USER_TABLE},
+             {"*USERCOPY", STRUCTURE_USER_COPY},
+             {"*POINTINTIME", STRUCTURE_POINT_IN_TIME},
+             {"*CCD", STRUCTURE_CCD},
+             {"*HISTORY", STRUCTURE_CCD},
+             {"*BASEAGR", STRUCTURE_BASE_AGGREGATE},
+             {"*CHANGEAGR", STRUCTURE_CHANGE_AGGREGATE},
+             {"*REPLICA", STRUCTURE_REPLICA}};
+
+const char *structure_special(Structure structure)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i].structure == structure)
+            return types[i].special;
+    return NULL;
+}
+
 Structure asked_structure(const Arguments *arguments, ParameterId id)
 {
-    static const struct {
-        const char *special;
-        Structure structure;
-    } types[] = {{"*USERTABLE", STRUCTURE_USER_TABLE},
-                 {"*USERCOPY", STRUCTURE_USER_COPY},
-                 {"*POINTINTIME", STRUCTURE_POINT_IN_TIME},
-                 {"*CCD", STRUCTURE_CCD},
-                 {"*HISTORY", STRUCTURE_CCD},
-                 {"*BASEAGR", STRUCTURE_BASE_AGGREGATE},
-                 {"*CHANGEAGR", STRUCTURE_CHANGE_AGGREGATE},
-                 {"*REPLICA", STRUCTURE_REPLICA}};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (argument_is(arguments, id, types[i].special))
             return types[i].structure;

@@ -53,6 +53,8 @@ Check check_set_add, check_set_alter, check_member_add;
 SetName named_set(const Arguments *arguments);
 /* 0 where the parameter has no value. */
 Structure asked_structure(const Arguments *arguments, ParameterId id);
+/* The other way round; NULL for a code that means nothing. */
+const char *structure_special(Structure structure);
 /* A RESOLVE_ code, or NULL. */
 const char *asked_resolution(const Arguments *arguments);
 
@@ -66,8 +68,8 @@ Check check_statement_add;
 const char *statement_place(const SetStatement *statement);
 const char *statement_as_typed(const SetStatement *statement, Arena *arena);
 
-/* run.c */
-Handler run_script;
+/* run.c and export.c */
+Handler run_script, run_export;
 
 /* help.c */
 Handler run_help;

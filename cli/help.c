@@ -1,4 +1,5 @@
-/* Help, all of it from the grammar and the table of messages. */
+#include "cli/help.h"
+
 #include "cli/handlers.h"
 #include "cli/words.h"
 
@@ -13,13 +14,12 @@ static const char introduction[] = "dpr copies databases and keeps the copies in
                                    "\n"
                                    "Usage: dpr COMMAND [ARGUMENT...]\n";
 
-static const char conclusion[] =
-    "\n"
+const char help_servers[] =
     "A server is a DSN, an ODBC connection string, a URL such as postgresql://app@db1/shop, a SQLite\n"
-    "file, or a [server NAME] of dpr.conf.\n"
-    "\n"
-    "Exit status: 0 done, 1 failed, 2 malformed command line, 3 found something, such as differences.\n"
-    "'dpr help COMMAND' shows a command's parameters, and 'dpr --version' the version.\n";
+    "file, or a [server NAME] of dpr.conf.";
+
+const char help_statuses[] =
+    "0 done, 1 failed, 2 malformed command or script, 3 found something, such as differences.";
 
 /* A term, and beside it a description that is wrapped at its blanks. */
 static void add_entry(Buffer *page, const char *term, const char *description)
@@ -57,7 +57,10 @@ static void add_overview(Buffer *page, Arena *arena)
             buffer_format(page, "\n%s:\n", commands[i].heading);
         add_command(page, &commands[i], arena);
     }
-    buffer_add(page, conclusion);
+    buffer_format(page,
+                  "\n%s\n\nExit status: %s\n'dpr help COMMAND' shows a command's parameters, and 'dpr "
+                  "--version' the version.\n",
+                  help_servers, help_statuses);
 }
 
 static void add_family(Buffer *page, const char *noun, Arena *arena)
@@ -138,45 +141,56 @@ static const char *describe(const Command *command, const Parameter *parameter, 
     return buffer_finish(&text, arena);
 }
 
-static void add_usage(Buffer *page, const Command *command, bool in_cl)
+const char *help_usage(const Command *command, bool in_cl, Arena *arena)
 {
-    if (in_cl) {
-        buffer_format(page, "Usage: dpr %s 'KEYWORD(value)...' [OPTION...]\n", command->cl);
-        return;
-    }
-    buffer_format(page, "Usage: dpr %s", command->words);
+    if (in_cl)
+        return arena_format(arena, "dpr %s 'KEYWORD(value)...' [OPTION...]", command->cl);
+    Buffer usage = {0};
+    buffer_format(&usage, "dpr %s", command->words);
     for (size_t i = 0; command->positions[i] != NO_PARAMETER; i++) {
         const Parameter *parameter = parameter_of(command, command->positions[i]);
-        buffer_format(page, i < command->required ? " %s%s" : " [%s%s]", parameter->value,
+        buffer_format(&usage, i < command->required ? " %s%s" : " [%s%s]", parameter->value,
                       parameter->commas ? ",..."
                       : parameter->most ? "..."
                                         : "");
     }
-    buffer_add(page, " [OPTION...]\n");
+    buffer_add(&usage, " [OPTION...]");
+    return buffer_finish(&usage, arena);
 }
 
-static void add_details(Buffer *page, const Command *command, bool in_cl, Arena *arena)
+NamedTexts help_entries(const Command *command, bool in_cl, Arena *arena)
 {
-    add_usage(page, command, in_cl);
-    buffer_format(page, "\n%s.\n\n", command->summary);
+    NamedTexts entries = {0};
     for (const ParameterId *id = command_positions(command, in_cl); *id != NO_PARAMETER; id++) {
         const Parameter *parameter = parameter_of(command, *id);
-        add_entry(page, in_cl ? keyword_term(parameter, arena) : parameter->value,
-                  describe(command, parameter, in_cl, arena));
+        *LIST_PUSH(arena, entries) = (NamedText){in_cl ? keyword_term(parameter, arena) : parameter->value,
+                                                 describe(command, parameter, in_cl, arena)};
     }
     for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each)) {
         const bool as_keyword = in_cl && each->keyword;
         if (as_keyword ? command_position_of(command, each->id, true) == NOT_FOUND : each->option != NULL)
-            add_entry(page, as_keyword ? keyword_term(each, arena) : option_term(each, arena),
-                      describe(command, each, as_keyword, arena));
+            *LIST_PUSH(arena, entries) =
+                (NamedText){as_keyword ? keyword_term(each, arena) : option_term(each, arena),
+                            describe(command, each, as_keyword, arena)};
     }
-    if (in_cl)
-        buffer_format(page, "\nExample: dpr %s '%s'\nIn words: dpr help %s\n", command->cl,
-                      command->cl_example, command->words);
-    else
-        buffer_format(page, "\nExample: %s\n", command->example);
-    if (!in_cl && command->cl)
-        buffer_format(page, "In CL: dpr help %s\n", command->cl);
+    return entries;
+}
+
+const char *help_example(const Command *command, bool in_cl, Arena *arena)
+{
+    return in_cl ? arena_format(arena, "dpr %s '%s'", command->cl, command->cl_example) : command->example;
+}
+
+static void add_details(Buffer *page, const Command *command, bool in_cl, Arena *arena)
+{
+    const NamedTexts entries = help_entries(command, in_cl, arena);
+    buffer_format(page, "Usage: %s\n\n%s.\n\n", help_usage(command, in_cl, arena), command->summary);
+    for (size_t i = 0; i < entries.count; i++)
+        add_entry(page, entries.items[i].name, entries.items[i].text);
+    buffer_format(page, "\nExample: %s\n", help_example(command, in_cl, arena));
+    if (command->cl)
+        buffer_format(page, "In %s: dpr help %s\n", in_cl ? "words" : "CL",
+                      in_cl ? command->words : command->cl);
 }
 
 bool run_help(Invocation *call, Error *error)
@@ -187,7 +201,11 @@ bool run_help(Invocation *call, Error *error)
     bool in_cl = false;
     const Command *command = command_find(&topic, &used, &in_cl);
     Buffer page = {0};
-    if (command)
+    if (argument_flag(call->arguments, P_AS_MANUAL))
+        help_add_manual(&page, arena);
+    else if (argument_flag(call->arguments, P_AS_COMPLETION))
+        help_add_completion(&page, arena);
+    else if (command)
         add_details(&page, command, in_cl, arena);
     else if (topic.count == 0)
         add_overview(&page, arena);

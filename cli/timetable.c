@@ -40,6 +40,14 @@ bool asked_states(const ClItem *element, Arena *arena, const char **accepted, Er
     return true;
 }
 
+TextList statement_states(const char *accepted, Arena *arena)
+{
+    TextList states = {0};
+    for (const char *at = accepted; at && *(at += strspn(at, " ,")); at += strnlen(at, STATE_SIZE))
+        texts_add(arena, &states, arena_copy(arena, at, strnlen(at, STATE_SIZE)));
+    return states;
+}
+
 /* ('sql' server (states)), of which only the first is needed. */
 static bool read_statement(const Arguments *arguments, ParameterId id, const ClList *parts,
                            SetStatement *statement, Error *error)

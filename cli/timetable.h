@@ -11,5 +11,7 @@ MUST_CHECK bool asked_timetable(const Arguments *arguments, Timetable *timetable
 const char *timing_text(const Timing *timing, Arena *arena);
 /* From one SQLSTATE or a list of them, run together. `accepted` stays as it is where there are none. */
 MUST_CHECK bool asked_states(const ClItem *element, Arena *arena, const char **accepted, Error *error);
+/* The other way round. They may also have blanks or commas between them, and be NULL. */
+TextList statement_states(const char *accepted, Arena *arena);
 
 #endif

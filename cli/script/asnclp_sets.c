@@ -1,11 +1,7 @@
 /* ASNCLP's statements for subscription sets, and for the statements that those run. */
 #include "cli/script/asnclp_reader.h"
 
-#include <string.h>
-
-enum {
-    STATE_SIZE = SQLSTATE_SIZE - 1
-};
+#include "cli/timetable.h"
 
 static void read_set_type(Asnclp *reader)
 {
@@ -95,14 +91,11 @@ void asnclp_drop_set(Asnclp *reader)
     asnclp_give_flag(reader, arguments, P_DLTTGTTBL, reader->drops_targets);
 }
 
-/* They are run together, or have blanks or commas between them. */
-static void give_states(Asnclp *reader, Arguments *arguments, const Word *states)
+static void give_states(Asnclp *reader, Arguments *arguments, const Word *typed)
 {
-    for (const char *at = states->text; !reader->failed && *(at += strspn(at, " ,"));) {
-        const size_t size = strnlen(at, STATE_SIZE);
-        asnclp_give(reader, arguments, P_STATES, &(Word){arena_copy(reader->arena, at, size), states->place});
-        at += size;
-    }
+    const TextList states = statement_states(typed->text, reader->arena);
+    for (size_t i = 0; i < states.count; i++)
+        asnclp_give(reader, arguments, P_STATES, &(Word){states.items[i], typed->place});
 }
 
 void asnclp_create_statement(Asnclp *reader)

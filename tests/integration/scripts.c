@@ -173,3 +173,28 @@ SCENARIO(asnclp_logs_in_and_keeps_no_password, POSTGRESQL, SQLITE)
     }
     assert_omits(fingerprint(target), GUARDED_PASSWORD);
 }
+
+SCENARIO(bash_completes_commands_options_and_choices, SQLITE, NONE)
+{
+    static const char *const cases[][2] = {
+        {"repl", "replicate"},
+        {"rmvdprs", "RMVDPRSUB RMVDPRSUBM"},
+        {"load ''", "begin end"},
+        {"help member re", "remove"},
+        {"-q member add a --no-c", "--no-create-target --no-check-format --no-complete"},
+        {"register add t --image ''", "after both"},
+        {"copy a b --names = l", "lower"},
+        {"ADDDPRREG capc", "CAPCOL\\( CAPCTLLIB\\("},
+        {"ADDDPRREG --source ''", ""},
+        {"copy ''", ""},
+        {"'*' '$(x)'", ""}};
+    append_file("dpr.bash", dpr(DONE, "help", "--bash")->out);
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        const char *probe =
+            text(". ./dpr.bash; COMP_WORDS=(dpr %s); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _dpr; "
+                 "printf %%s \"${COMPREPLY[*]}\"",
+                 cases[i][0]);
+        assert_string_equal(all_output(finish(start_program(WORDS("/bin/bash", "-c", probe), ""), DONE)),
+                            cases[i][1]);
+    }
+}
