@@ -24,7 +24,8 @@ bool sets_read(Session *control, const char *qualifier, const char *name, Arena 
 
 bool set_delete(Session *control, const SetRow *set, Error *error)
 {
-    static const char *const tables[] = {TRAIL_TABLE, STATEMENT_TABLE, COLUMN_TABLE, MEMBER_TABLE, SET_TABLE};
+    static const char *const tables[] = {TRAIL_TABLE,  STATEMENT_TABLE, CHOICE_TABLE,
+                                         COLUMN_TABLE, MEMBER_TABLE,    SET_TABLE};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (!session_execute(control, error, "DELETE FROM %C WHERE " FOR_BOTH_WAYS, tables[i], set->qualifier,
                              set->name))
@@ -278,6 +279,13 @@ bool member_write_state(Session *control, const Member *member, const char *stat
 {
     return session_execute(control, error, "UPDATE %C SET MEMBER_STATE = %L, TICKET = NULL WHERE " FOR_MEMBER,
                            MEMBER_TABLE, state, member->qualifier, member->set_name, member->whos_on_first,
+                           member->target.schema, member->target.name);
+}
+
+bool member_write_lineage(Session *control, const Member *member, const char *lineage, Error *error)
+{
+    return session_execute(control, error, "UPDATE %C SET LINEAGE = %L WHERE " FOR_MEMBER, MEMBER_TABLE,
+                           lineage, member->qualifier, member->set_name, member->whos_on_first,
                            member->target.schema, member->target.name);
 }
 

@@ -79,6 +79,8 @@ MUST_CHECK bool member_delete(Session *control, const Member *member, Error *err
 /* Takes its ticket away too, so that the state counts as a new order. */
 MUST_CHECK bool member_write_state(Session *control, const Member *member, const char *state, Error *error);
 MUST_CHECK bool member_write_skipping(Session *control, const Member *member, Error *error);
+MUST_CHECK bool member_write_lineage(Session *control, const Member *member, const char *lineage,
+                                     Error *error);
 /* Gives the ticket to the set's new and loaded members that have none. */
 MUST_CHECK bool members_issue_ticket(Session *control, const SetRow *set, const char *ticket, Error *error);
 /* Those that hold the ticket are in step. */

@@ -91,7 +91,8 @@ typedef struct Registration {
 /* IBMSNAP_REG_EXT: what dpr keeps beside IBM's columns. */
 typedef struct Extension {
     Name source;
-    const char *shape; /* see engine/capture/shape.h */
+    const char *shape;   /* see engine/capture/shape.h */
+    const char *lineage; /* see engine/capture/lineage.h; NULL without triggers */
     const char *added_by;
     const char *capture;
     /* Lists of names in double quotes. */
@@ -305,7 +306,8 @@ typedef struct Member {
     const char *lower_names;
     const char *zero_dates; /* YES where they become NULL */
     const char *skips;      /* YES where bad rows are left out, and kept as skipped changes */
-    const char *ticket; /* of a new or loaded member, from when Apply first sees it so until it is in step */
+    const char *ticket;  /* of a new or loaded member, from when Apply first sees it so until it is in step */
+    const char *lineage; /* that of its source when Apply last found that it fits; or NULL */
 } Member;
 
 /* IBMSNAP_SUBS_COLS. A member without a key column is matched by whole rows. */
@@ -329,6 +331,16 @@ typedef struct MemberColumn {
 #define COLUMN_FUNCTION "F" /* calculated with a column function */
 #define COLUMN_OLD_KEY "P"  /* a before image that only finds the row, and is no column of the target */
 #define COLUMN_RECORD_NUMBER "R"
+
+/* IBMSNAP_SUBS_CHOICE: an option that 'dpr replicate' was given, or a note on one of the set's tables. */
+typedef struct ChoiceRow {
+    const char *qualifier;
+    const char *set_name;
+    const char *whos_on_first;
+    int64_t number;
+    const char *kind;
+    Name value; /* only a table has a schema */
+} ChoiceRow;
 
 /* IBMSNAP_APPLYTRAIL */
 typedef struct TrailRow {

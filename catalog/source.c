@@ -69,6 +69,19 @@ bool extension_set_shape(Session *source, const Extension *old, const char *shap
                            EXTENSION_TABLE, shape, old->source.schema, old->source.name, old->shape);
 }
 
+bool extension_set_lineage(Session *source, const Extension *old, const char *lineage, Error *error)
+{
+    return session_execute(source, error, "UPDATE %C SET LINEAGE = %L WHERE " FOR_TABLE " AND SHAPE = %L",
+                           EXTENSION_TABLE, lineage, old->source.schema, old->source.name, old->shape);
+}
+
+bool interests_move(Session *source, const Name *from, const Name *to, Error *error)
+{
+    return session_execute(source, error,
+                           "UPDATE %C SET SOURCE_OWNER = %L, SOURCE_TABLE = %L WHERE " FOR_TABLE,
+                           INTEREST_TABLE, to->schema, to->name, from->schema, from->name);
+}
+
 bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error)
 {
     return session_execute(source, error,

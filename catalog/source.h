@@ -30,6 +30,8 @@ const Registration *registrations_find(const Registrations *all, const Name *tab
 MUST_CHECK bool extensions_read(Session *source, Arena *arena, Extensions *all, Error *error);
 const Extension *extensions_find(const Extensions *all, const Name *table);
 MUST_CHECK bool extension_set_shape(Session *source, const Extension *old, const char *shape, Error *error);
+MUST_CHECK bool extension_set_lineage(Session *source, const Extension *old, const char *lineage,
+                                      Error *error);
 /* Only ever raises it. */
 MUST_CHECK bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error);
 ConflictLevel registration_level(const Registration *registration);
@@ -75,6 +77,8 @@ MUST_CHECK bool interests_read(Session *source, const SetKey *set, Arena *arena,
 const Interest *interests_find(const Interests *all, const Name *target);
 MUST_CHECK bool interest_set_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
                                    Error *error);
+/* Those of all sets, after their source was renamed. */
+MUST_CHECK bool interests_move(Session *source, const Name *from, const Name *to, Error *error);
 /* Only where it has none. */
 MUST_CHECK bool interest_ensure_start(Session *source, const SetKey *set, const Name *target,
                                       int64_t synchpoint, Error *error);

@@ -56,6 +56,7 @@ static const ControlColumn extension_columns[] = {
     COLUMN(Extension, "SOURCE_OWNER", TEXT, KEY, source.schema),
     COLUMN(Extension, "SOURCE_TABLE", TEXT, KEY, source.name),
     COLUMN(Extension, "SHAPE", TEXT, REQUIRED, shape),
+    COLUMN(Extension, "LINEAGE", TEXT, OPTIONAL, lineage),
     COLUMN(Extension, "ADDED_BY", TEXT, REQUIRED, added_by),
     COLUMN(Extension, "CAPTURE", TEXT, REQUIRED, capture),
     COLUMN(Extension, "CAPTURED_COLUMNS", TEXT, OPTIONAL, columns),
@@ -166,6 +167,7 @@ static const ControlColumn member_columns[] = {
     COLUMN(Member, "ZERO_DATES", TEXT, OPTIONAL, zero_dates),
     COLUMN(Member, "SKIP_BAD_ROWS", TEXT, OPTIONAL, skips),
     COLUMN(Member, "TICKET", TEXT, OPTIONAL, ticket),
+    COLUMN(Member, "LINEAGE", TEXT, OPTIONAL, lineage),
 };
 const ControlTable member_table = TABLE(MEMBER_TABLE, member_columns, sizeof(Member));
 
@@ -183,6 +185,17 @@ static const ControlColumn column_columns[] = {
     COLUMN(MemberColumn, "CAST_TYPE", TEXT, OPTIONAL, cast),
 };
 const ControlTable column_table = TABLE(COLUMN_TABLE, column_columns, sizeof(MemberColumn));
+
+static const ControlColumn choice_columns[] = {
+    COLUMN(ChoiceRow, "APPLY_QUAL", TEXT, KEY, qualifier),
+    COLUMN(ChoiceRow, "SET_NAME", TEXT, KEY, set_name),
+    COLUMN(ChoiceRow, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
+    COLUMN(ChoiceRow, "ITEM_NO", NUMBER, KEY, number),
+    COLUMN(ChoiceRow, "ITEM_KIND", TEXT, REQUIRED, kind),
+    COLUMN(ChoiceRow, "ITEM_OWNER", TEXT, OPTIONAL, value.schema),
+    COLUMN(ChoiceRow, "ITEM_VALUE", TEXT, OPTIONAL, value.name),
+};
+const ControlTable choice_table = TABLE(CHOICE_TABLE, choice_columns, sizeof(ChoiceRow));
 
 static const ControlColumn trail_columns[] = {
     COLUMN(TrailRow, "APPLY_QUAL", TEXT, REQUIRED, qualifier),
@@ -342,15 +355,27 @@ static const ControlColumn units_columns[] = {
 static const ControlTable units_table = TABLE(UNITS_TABLE, units_columns, 0);
 
 const ControlTable *const control_tables[] = {
-    &server_table,    &register_table,
-    &extension_table, &pass_table,
-    &interest_table,  &subscriber_table,
-    &set_table,       &member_table,
-    &column_table,    &statement_table,
-    &event_table,     &lease_table,
-    &parameter_table, &skipped_table,
-    &trail_table,     &progress_table,
-    &conflict_table,  &conflict_row_table,
-    &lock_table,      &counter_table,
-    &units_table,     NULL,
+    &server_table,
+    &register_table,
+    &extension_table,
+    &pass_table,
+    &interest_table,
+    &subscriber_table,
+    &set_table,
+    &member_table,
+    &column_table,
+    &statement_table,
+    &event_table,
+    &lease_table,
+    &parameter_table,
+    &skipped_table,
+    &trail_table,
+    &progress_table,
+    &conflict_table,
+    &conflict_row_table,
+    &lock_table,
+    &counter_table,
+    &units_table,
+    &choice_table,
+    NULL,
 };

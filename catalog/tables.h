@@ -14,6 +14,7 @@
 #define SET_TABLE "IBMSNAP_SUBS_SET"
 #define MEMBER_TABLE "IBMSNAP_SUBS_MEMBR"
 #define COLUMN_TABLE "IBMSNAP_SUBS_COLS"
+#define CHOICE_TABLE "IBMSNAP_SUBS_CHOICE"
 #define STATEMENT_TABLE "IBMSNAP_SUBS_STMTS"
 #define EVENT_TABLE "IBMSNAP_SUBS_EVENT"
 #define LEASE_TABLE "IBMSNAP_APPENQ"
@@ -58,6 +59,7 @@ extern const ControlTable subscriber_table;
 extern const ControlTable set_table;
 extern const ControlTable member_table;
 extern const ControlTable column_table;
+extern const ControlTable choice_table;
 extern const ControlTable statement_table;
 extern const ControlTable event_table;
 extern const ControlTable lease_table;

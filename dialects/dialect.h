@@ -51,6 +51,13 @@ typedef struct StepList {
     size_t count;
 } StepList;
 
+/* The statements that alter a table. */
+typedef struct Revision {
+    TextList before; /* outside any transaction */
+    StepList steps;  /* all or none of them */
+    TextList after;  /* likewise outside, and whatever has failed */
+} Revision;
+
 typedef enum LockPurpose {
     LOCK_TO_READ,     /* keeps the table from being truncated or altered; takes no snapshot */
     LOCK_TO_LOAD,     /* keeps other writers out, and lets readers in */
@@ -93,6 +100,11 @@ typedef struct SchemaOps {
     void (*declare)(const Session *session, Column *column, const Type *wanted, Arena *arena);
     /* The statements that create the table as described. */
     void (*create)(const Session *session, const Table *table, Arena *arena, StepList *steps);
+    /* Optional, both: gives a table the definition `revised` (see revision.h) or a new name, and keeps its
+     * rows. */
+    bool (*revise)(Session *session, const Table *table, const Table *revised, Arena *arena,
+                   Revision *revision, Error *error);
+    const char *(*rename_table)(const Session *session, const Name *table, const char *name, Arena *arena);
     const char *(*create_index)(const Session *session, const Table *table, const Index *index, Arena *arena);
     /* Optional, for an engine that lacks DROP INDEX IF EXISTS. */
     const char *(*drop_index)(const Session *session, const Table *table, const Index *index, Arena *arena);
@@ -253,6 +265,13 @@ typedef struct Recording {
     bool changes_only;   /* nothing for an update that leaves the bytes of these columns as they were */
 } Recording;
 
+/* The table that has a capture's triggers, as it is called now. */
+typedef struct Bearer {
+    Name table;
+    TextList columns; /* those that the engine can follow through a rename */
+    TextList marks;   /* for each, a text that stays the same while these triggers stand */
+} Bearer;
+
 typedef struct ViewSources {
     NameList tables;    /* through other views too */
     const char *hidden; /* why the view may read more than these; NULL where it cannot */
@@ -267,6 +286,7 @@ typedef enum ShapePart {
     SHAPE_KEYS,      /* no danger to capture, but descriptions must be read again */
     SHAPE_QUERY,     /* of a view: the views and tables that it is made of */
     SHAPE_NUMBERING, /* changes where captured record numbers may have */
+    SHAPE_ALTERED,   /* changes with every ALTER, where one could empty a column and show in no other part */
     SHAPE_PARTS
 } ShapePart;
 
@@ -296,6 +316,8 @@ typedef struct CaptureOps {
     bool (*remove)(Session *session, const Name *changes, Error *error);
     bool (*read_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error);
+    /* Leaves `bearer` as it is where no table has the triggers. */
+    bool (*locate)(Session *session, const Name *changes, Arena *arena, Bearer *bearer, Error *error);
     /* Optional: the table whose triggers would make this statement of the user's fail, or NULL. */
     const char *(*hinders)(const char *statement, Arena *arena);
 

@@ -13,6 +13,14 @@ const char *subscription_command(const Subscription *subscription, const char *w
                         text_shell_word(arena, subscription->control->address.label));
 }
 
+const char *subscription_member_command(const Subscription *subscription, const char *verb,
+                                        const Member *member, Arena *arena)
+{
+    const char *table = session_show(subscription->target, &member->target, arena);
+    return subscription_command(
+        subscription, arena_format(arena, "member %s %s", verb, text_shell_word(arena, table)), arena);
+}
+
 const char *subscription_identity(const Subscription *subscription, Arena *arena)
 {
     return set_key_identity(&subscription->key, arena);

@@ -21,6 +21,9 @@ const char *subscription_label(const Subscription *subscription, Arena *arena);
 const char *subscription_identity(const Subscription *subscription, Arena *arena);
 /* A command of dpr's for this set, as in "set refresh". */
 const char *subscription_command(const Subscription *subscription, const char *words, Arena *arena);
+/* Likewise, of "member" and this verb. */
+const char *subscription_member_command(const Subscription *subscription, const char *verb,
+                                        const Member *member, Arena *arena);
 
 /* Each opens the server unless it is open, and fails where that is another database than the set was made
  * for. */

@@ -36,6 +36,23 @@ static const char *caveats(const Session *session)
                  "log_bin_trust_function_creators (error 1419).";
 }
 
+/* The server keeps nothing of a column through a rename. Triggers stay in their table's database, and a copy
+ * of that has its own of the same names. */
+static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *bearer, Error *error)
+{
+    Rows rows;
+    if (!session_query(session, arena, &rows, error,
+                       "SELECT TRIGGER_SCHEMA, EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS"
+                       " WHERE TRIGGER_NAME = concat(%L, 'insert')"
+                       " AND (BINARY TRIGGER_SCHEMA = %L OR locate(BINARY %L, ACTION_STATEMENT))",
+                       mariadb_trigger_prefix(changes, arena), changes->schema,
+                       session_format(session, arena, "%T", changes)))
+        return false;
+    if (rows.count > 0)
+        bearer->table = (Name){rows_text(&rows, 0, 0), rows_text(&rows, 0, 1)};
+    return true;
+}
+
 static void add_between(Sql *sql, const char *from, const char *to)
 {
     (void)from;
@@ -156,6 +173,7 @@ const CaptureOps mariadb_capture = {
     .alter = mariadb_alter,
     .remove = mariadb_remove,
     .read_shapes = mariadb_read_shapes,
+    .locate = locate,
     /* Reading the table takes the reader's snapshot. No two horizons are equal, for changes may have come
        between any. */
     .horizon = "SELECT concat(count(*), ' ', uuid_short()) FROM " COUNTER_TABLE " HAVING count(*) > 0",

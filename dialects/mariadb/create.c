@@ -5,6 +5,7 @@
 #include "dialects/mariadb/mariadb.h"
 
 #include "dialects/definitions.h"
+#include "dialects/revision.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -218,6 +219,22 @@ static void add_terms(Sql *sql, const Table *table, const Index *index, Arena *a
     sql_add(sql, ")");
 }
 
+const char *mariadb_index_terms(const Session *session, const Table *table, const Index *index, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    add_terms(&sql, table, index, arena);
+    return sql_finish(&sql, arena);
+}
+
+const char *mariadb_define_column(const Session *session, const Table *table, size_t index, Arena *arena)
+{
+    const Creator c = {session, revision_start(table, arena), arena, NULL};
+    Sql sql = session_sql(session);
+    settle_columns(&c);
+    add_column(&sql, c.table, &c.table->columns.items[index]);
+    return sql_finish(&sql, arena);
+}
+
 const char *mariadb_create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
 {
     if (!index_is_plain(index) && !index->special)
@@ -296,10 +313,7 @@ static void add_definition(Sql *sql, const Creator *c)
 
 void mariadb_create(const Session *session, const Table *table, Arena *arena, StepList *steps)
 {
-    const Creator c = {session, ARENA_NEW(arena, Table), arena, steps};
-    *c.table = *table;
-    c.table->columns.items = ARENA_ARRAY(arena, Column, table->columns.count);
-    memcpy(c.table->columns.items, table->columns.items, table->columns.count * sizeof(Column));
+    const Creator c = {session, revision_start(table, arena), arena, steps};
     settle_columns(&c);
 
     Sql sql = session_sql(session);

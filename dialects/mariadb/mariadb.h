@@ -126,6 +126,16 @@ void mariadb_create(const Session *session, const Table *table, Arena *arena, St
 const char *mariadb_create_index(const Session *session, const Table *table, const Index *index,
                                  Arena *arena);
 
+/* As they stand in a definition. The column gets the type that it would have in a new table. */
+const char *mariadb_index_terms(const Session *session, const Table *table, const Index *index, Arena *arena);
+const char *mariadb_define_column(const Session *session, const Table *table, size_t index, Arena *arena);
+
+/* ---- revise.c ---- */
+
+bool mariadb_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
+                    Revision *revision, Error *error);
+const char *mariadb_rename_table(const Session *session, const Name *table, const char *name, Arena *arena);
+
 /* ---- schema.c ---- */
 
 /* Refuses a table that has no transactions. */

@@ -2,7 +2,8 @@
  * What must stay as it is for a capture to be trusted.
  *
  * TRUNCATE fires no trigger, and neither does dropping or exchanging a partition. All give InnoDB's table a
- * new number, as every ALTER that rewrites the rows does.
+ * new number, as every ALTER that rewrites the rows does. Dropping a column and adding it again rewrites
+ * none, and shows only in the time of the table's definition.
  */
 #include "dialects/mariadb/capture.h"
 
@@ -84,6 +85,16 @@ static bool add_triggers(Inspector *in, const Name *table, const char *prefix, b
     return true;
 }
 
+/* The triggers name the tables that a cascade passes through. The one that it starts at takes them along when
+ * it is renamed. */
+static const char *name_parent(const Inspector *in, const HopList *hops, const ForeignKey *key)
+{
+    for (size_t i = 0; i < hops->count; i++)
+        if (name_equal(&hops->items[i].key.child, &key->parent))
+            return session_format(in->session, in->arena, "%T", &key->parent);
+    return "";
+}
+
 static bool read_capture(Inspector *in, const Capture *capture, Shape *shape)
 {
     const char *prefix = mariadb_trigger_prefix(&capture->changes, in->arena);
@@ -97,8 +108,8 @@ static bool read_capture(Inspector *in, const Capture *capture, Shape *shape)
               add_triggers(in, &capture->source, prefix, false, &text);
     for (size_t i = 0; ok && i < hops.count; i++) {
         const ForeignKey *key = &hops.items[i].key;
-        buffer_add(&text, session_format(in->session, in->arena, "%T (%N) %T (%N) %d %d;", &key->child,
-                                         &key->columns, &key->parent, &key->parent_columns,
+        buffer_add(&text, session_format(in->session, in->arena, "%T (%N) %s (%N) %d %d;", &key->child,
+                                         &key->columns, name_parent(in, &hops, key), &key->parent_columns,
                                          hops.items[i].on_delete, (int)mariadb_hop_action(&hops.items[i])));
         ok = add_triggers(in, &key->parent, prefix, true, &text);
     }
@@ -113,19 +124,26 @@ static bool read_shape(Inspector *in, const Capture *capture, Shape *shape)
     const Name *name = &capture->source;
     Rows rows;
     *shape = (Shape){0};
+    const char *here = session_format(in->session, in->arena, "TABLE_SCHEMA = %L AND TABLE_NAME = %L",
+                                      name->schema, name->name);
     if (!session_query(
             in->session, in->arena, &rows, in->error,
-            "SELECT (SELECT group_concat(concat_ws(' ', COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, "
+            "SELECT group_concat(concat_ws(' ', COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, "
             "GENERATION_EXPRESSION)"
-            "  ORDER BY ORDINAL_POSITION) FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = %L AND "
-            "TABLE_NAME = %L),"
-            " (SELECT group_concat(concat_ws(' ', INDEX_NAME, COLUMN_NAME) ORDER BY INDEX_NAME, SEQ_IN_INDEX)"
-            "  FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L AND NON_UNIQUE "
-            "= 0)",
-            name->schema, name->name, name->schema, name->name))
+            "  ORDER BY ORDINAL_POSITION),"
+            " concat_ws(';', group_concat(concat_ws(' ', IS_NULLABLE, COLUMN_DEFAULT, EXTRA, COLUMN_COMMENT)"
+            "  ORDER BY ORDINAL_POSITION),"
+            "  (SELECT group_concat(concat_ws(' ', INDEX_NAME, NON_UNIQUE, COLUMN_NAME)"
+            "   ORDER BY INDEX_NAME, SEQ_IN_INDEX) FROM information_schema.STATISTICS WHERE %s),"
+            "  (SELECT group_concat(CONSTRAINT_NAME ORDER BY CONSTRAINT_NAME)"
+            "   FROM information_schema.TABLE_CONSTRAINTS WHERE %s)),"
+            " (SELECT CAST(CREATE_TIME AS char) FROM information_schema.TABLES WHERE %s)"
+            " FROM information_schema.COLUMNS WHERE %s",
+            here, here, here, here))
         return false;
     shape->parts[SHAPE_COLUMNS] = rows_text(&rows, 0, 0);
     shape->parts[SHAPE_KEYS] = rows_text(&rows, 0, 1);
+    shape->parts[SHAPE_ALTERED] = capture->changes.name ? rows_text(&rows, 0, 2) : NULL;
     return capture->changes.name
                ? read_capture(in, capture, shape)
                : mariadb_view_shape(in->session, name, in->arena, &shape->parts[SHAPE_QUERY], in->error);

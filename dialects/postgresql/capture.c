@@ -76,9 +76,10 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         "AND attnum > 0),"
         " (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) FROM pg_class WHERE oid = ANY "
         "(family.ids)),"
-        " (SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
-        "  WHERE indrelid = c.oid AND indisunique AND indisvalid),"
-        " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text"
+        " concat((SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
+        "  WHERE indrelid = c.oid AND indisunique AND indisvalid), ' ',"
+        "  (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_constraint WHERE conrelid = c.oid)),"
+        " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text, NULL::text"
         " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes, capture)"
         " LEFT JOIN pg_class AS c ON c.relname = w.name"
         "  AND (c.relkind IN ('r', 'p') OR w.changes IS NULL AND c.relkind IN ('v', 'm', 'f'))"
@@ -99,6 +100,26 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         for (size_t part = 0; part < SHAPE_PARTS; part++)
             shapes[i].parts[part] =
                 captures[i].changes.name || !concerns_triggers(part) ? rows_text(&rows, i, part) : NULL;
+    return true;
+}
+
+/* A dump numbers tables and columns anew, so a mark holds both numbers. */
+static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *bearer, Error *error)
+{
+    Rows rows;
+    if (!session_query(
+            session, arena, &rows, error,
+            "SELECT n.nspname, c.relname, a.attname, concat(c.oid, '.', a.attnum) FROM pg_trigger AS g"
+            " JOIN pg_class AS c ON c.oid = g.tgrelid JOIN pg_namespace AS n ON n.oid = c.relnamespace"
+            " JOIN pg_attribute AS a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped"
+            " WHERE g.tgname = %L AND g.tgparentid = 0",
+            postgresql_capture_object(changes, POSTGRESQL_ROWS_SUFFIX, arena).name))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        bearer->table = (Name){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
+        texts_add(arena, &bearer->columns, rows_text(&rows, i, 2));
+        texts_add(arena, &bearer->marks, rows_text(&rows, i, 3));
+    }
     return true;
 }
 
@@ -138,6 +159,7 @@ const CaptureOps postgresql_capture = {
     .install = postgresql_install,
     .remove = postgresql_remove,
     .read_shapes = read_shapes,
+    .locate = locate,
     .horizon = "SELECT pg_current_snapshot()::text",
     /* A dump carries the control tables along, and numbers transactions anew. */
     .incarnation = "SELECT concat(system_identifier, ' ', 'asn." UNITS_TABLE

@@ -53,6 +53,15 @@ MUST_CHECK bool postgresql_copy_out(Session *session, const Selection *selection
 bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *error);
 bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
 
+/* schema.c */
+void postgresql_add_column(Sql *sql, const Column *column);
+/* The steps are passed over where the type exists. */
+void postgresql_create_type(const Session *session, const Definition *type, Arena *arena, StepList *steps);
+
+/* revise.c */
+bool postgresql_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
+                       Revision *revision, Error *error);
+
 /* prepared.c */
 MUST_CHECK bool postgresql_query_often(Session *session, const char *sql, Arena *arena, Rows *rows,
                                        Error *error);
@@ -68,6 +77,7 @@ bool postgresql_remove(Session *session, const Name *changes, Error *error);
 /* A function, trigger or index of a capture. Its name starts with ibmsnap_, and a function is in dpr's
  * schema. */
 Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *arena);
+#define POSTGRESQL_ROWS_SUFFIX "$rows"
 #define POSTGRESQL_FUNCTION_SUFFIX "$capture"
 #define POSTGRESQL_INDEX_SUFFIX "$units"
 

@@ -3,6 +3,7 @@
 #include "dialects/postgresql/postgresql.h"
 
 #include "dialects/definitions.h"
+#include "dialects/revision.h"
 
 typedef struct Creator {
     const Session *session;
@@ -71,7 +72,7 @@ static void add_literal_default(Sql *sql, const Column *column)
     buffer_free(&text);
 }
 
-static void add_column(Sql *sql, const Column *column)
+void postgresql_add_column(Sql *sql, const Column *column)
 {
     sql_add(sql, "%I %s", column->name, column->declared);
     if (column->collation)
@@ -196,6 +197,13 @@ static const char *hide_operators(const Creator *c, const char *statement)
     return statement;
 }
 
+void postgresql_create_type(const Session *session, const Definition *type, Arena *arena, StepList *steps)
+{
+    const Creator creator = {.session = session, .arena = arena, .steps = steps};
+    create_type(&creator, type);
+    steps->items[steps->count - 1].sql = hide_operators(&creator, type->sql);
+}
+
 static void create(const Session *session, const Table *table, Arena *arena, StepList *steps)
 {
     const Creator creator = {session, table, arena, steps};
@@ -207,7 +215,7 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
     sql_add(&sql, "CREATE TABLE %T (", &table->name);
     for (size_t i = 0; i < table->columns.count; i++) {
         sql_add_item(&sql, i, ",", "\n    ");
-        add_column(&sql, &table->columns.items[i]);
+        postgresql_add_column(&sql, &table->columns.items[i]);
     }
     sql_add(&sql, "\n)");
     steps_add(steps, PHASE_TABLE, &sql, arena);
@@ -271,6 +279,8 @@ const SchemaOps postgresql_schema = {
     .type_expressions = postgresql_type_expressions,
     .declare = postgresql_declare,
     .create = create,
+    .revise = postgresql_revise,
+    .rename_table = revision_rename_table,
     .create_index = create_index,
     .row_index = row_index,
     .advance_counter = advance_counter,

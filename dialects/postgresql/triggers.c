@@ -186,7 +186,7 @@ static bool create_function(const Builder *b, const Name *function, Error *error
  */
 static bool create_triggers(const Builder *b, const Name *function, Error *error)
 {
-    const char *rows = postgresql_capture_object(b->changes, "$rows", b->arena).name;
+    const char *rows = postgresql_capture_object(b->changes, POSTGRESQL_ROWS_SUFFIX, b->arena).name;
     const char *truncate = postgresql_capture_object(b->changes, "$truncate", b->arena).name;
     const NameList *partitions = &b->table->partitions;
     bool ok = session_execute_intrusive(

@@ -28,6 +28,25 @@ static bool is_unique_index(const char *sql)
     return sql && token_is(token_next(token_first(sql, TOKENS_BRACKETS)), "UNIQUE");
 }
 
+/* SQLite rewrites what a foreign key refers to when that is renamed, which is no change of this table. */
+static const char *without_parents(const char *sql, Arena *arena)
+{
+    Buffer text = {0};
+    const char *rest = sql;
+    for (Token token = token_first(sql, TOKENS_BRACKETS); token.kind != TOKEN_END;
+         token = token_next(token)) {
+        if (!token_is(token, "REFERENCES"))
+            continue;
+        buffer_append(&text, rest, (size_t)(token.end - rest));
+        token = token_next(token);
+        if (token_is(token_next(token), "("))
+            token = token_closing(token_next(token));
+        rest = token.end;
+    }
+    buffer_add(&text, rest);
+    return buffer_finish(&text, arena);
+}
+
 /*
  * The catalog is in order of creation, which VACUUM and dumps keep among triggers. The seal was created after
  * the other triggers, so one that follows it was dropped and put back, and may have missed changes in
@@ -55,7 +74,7 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
                 buffer_add(&triggers, sql);
             sealed = sealed || text_equal(name, seal);
         } else if (!ours && text_equal(type, "table")) {
-            columns = sql;
+            columns = without_parents(sql, arena);
         } else if (text_equal(type, "table") || is_unique_index(sql)) {
             buffer_add(&tables, sql);
         }
@@ -89,6 +108,34 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         if (capture->changes.name &&
             !read_canary(session, &catalog, &capture->changes, arena, &shapes[i], error))
             return false;
+    }
+    return true;
+}
+
+/*
+ * A rename rewrites the triggers. The delete trigger ends in INSERT INTO changes (columns) SELECT values, so
+ * each column of the change table shows what the source's is called now.
+ */
+static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *bearer, Error *error)
+{
+    Rows rows;
+    if (!session_query(session, arena, &rows, error,
+                       "SELECT tbl_name, sql FROM sqlite_master WHERE type = 'trigger' AND name = %L",
+                       sqlite_capture_object(changes, SQLITE_DELETE_SUFFIX, arena)))
+        return false;
+    if (rows.count == 0)
+        return true;
+    bearer->table = (Name){session->default_schema, rows_text(&rows, 0, 0)};
+    Token mark = token_first(rows_text(&rows, 0, 1), TOKENS_BRACKETS);
+    while (mark.kind != TOKEN_END && !token_is(mark, "IBMSNAP_ORIGIN"))
+        mark = token_next(mark);
+    for (Token token = mark; token.kind != TOKEN_END; token = token_next(token)) {
+        if (!token_is(token, "OLD") || !token_is(token_next(token), "."))
+            continue;
+        token = token_next(token_next(token));
+        mark = token_next(token_next(mark));
+        texts_add(arena, &bearer->columns, token_value(token, arena));
+        texts_add(arena, &bearer->marks, token_value(mark, arena));
     }
     return true;
 }
@@ -161,6 +208,7 @@ const CaptureOps sqlite_capture = {
     .install = sqlite_install,
     .remove = sqlite_remove,
     .read_shapes = read_shapes,
+    .locate = locate,
     .hinders = hinders,
     .horizon = "SELECT INTENTSEQ FROM " COUNTER_TABLE,
     .incarnation = "SELECT 'file'",

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "dialects/definitions.h"
+#include "dialects/revision.h"
 
 #include <math.h>
 #include <string.h>
@@ -62,7 +63,7 @@ static void add_default(Sql *sql, const Column *column)
         sql_add(sql, column->default_kind == DEFAULT_CURRENT_DATE ? "CURRENT_DATE" : "CURRENT_TIME");
 }
 
-static void add_column(Sql *sql, const Column *column)
+void sqlite_add_column(Sql *sql, const Column *column)
 {
     sql_add(sql, "%I%s%s", column->name, *column->declared ? " " : "", column->declared);
     if (column->not_null)
@@ -104,7 +105,7 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
     sql_add(&sql, "CREATE TABLE %T (", &table->name);
     for (size_t i = 0; i < table->columns.count; i++) {
         sql_add_item(&sql, i, ",", "\n    ");
-        add_column(&sql, &table->columns.items[i]);
+        sqlite_add_column(&sql, &table->columns.items[i]);
     }
     for (size_t i = 0; i < table->indexes.count; i++)
         if (is_inline(&table->indexes.items[i]))
@@ -189,6 +190,8 @@ const SchemaOps sqlite_schema = {
     .describe_query = sqlite_describe_query,
     .declare = sqlite_declare,
     .create = create,
+    .revise = sqlite_revise,
+    .rename_table = revision_rename_table,
     .create_index = create_index,
     .row_index = row_index,
     .advance_counter = advance_counter,

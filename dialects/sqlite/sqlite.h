@@ -32,6 +32,13 @@ bool sqlite_has_rowid(const Table *table);
  * none. */
 TextList sqlite_row_identity(const Table *table, Arena *arena);
 
+/* schema.c */
+void sqlite_add_column(Sql *sql, const Column *column);
+
+/* revise.c */
+bool sqlite_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
+                   Revision *revision, Error *error);
+
 /* triggers.c */
 bool sqlite_install(Session *session, const Table *table, const Recording *recording, Error *error);
 bool sqlite_remove(Session *session, const Name *changes, Error *error);
@@ -40,6 +47,7 @@ bool sqlite_remove(Session *session, const Name *changes, Error *error);
 const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena *arena);
 #define SQLITE_OBJECT_PREFIX "IBMSNAP_$"
 #define SQLITE_NOTES_SUFFIX "$evicted"
+#define SQLITE_DELETE_SUFFIX "$delete"
 #define SQLITE_SEAL_SUFFIX "$confirm"
 #define SQLITE_CANARY_SUFFIX "$numbering"
 

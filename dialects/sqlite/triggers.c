@@ -331,7 +331,7 @@ static bool create_triggers(const Builder *b, Error *error)
 
     sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->notes, same_row(b, SIDE_NOTE, SIDE_OLD));
     add_log(&body, b, OPERATION_DELETE, SIDE_OLD, "");
-    if (!create_trigger(b, "$delete", "AFTER DELETE", &body, error))
+    if (!create_trigger(b, SQLITE_DELETE_SUFFIX, "AFTER DELETE", &body, error))
         return false;
 
     /* Created last: it is also the seal by which capture.c knows that the others were never put back by hand.

@@ -6,6 +6,8 @@
 #include "engine/admin/format.h"
 #include "engine/expression.h"
 #include "engine/member/leniency.h"
+#include "engine/schema/mend.h"
+#include "engine/schema/tables.h"
 
 typedef struct Alteration {
     Draft draft;
@@ -186,6 +188,9 @@ static bool read_member(Subscription *subscription, const char *typed, Alteratio
     if (!subscription_reach_source(subscription, error) || !subscription_reach_target(subscription, error) ||
         !members_read(subscription->control, &subscription->set, draft->arena, &all, error) ||
         !subscription_find_member(subscription, &all, typed, &member, error) ||
+        !departures_pursue(subscription, &member->target, error) ||
+        !members_read(subscription->control, &subscription->set, draft->arena, &all, error) ||
+        !subscription_find_member(subscription, &all, typed, &member, error) ||
         !member_columns_read(subscription->control, &subscription->set, draft->arena, &columns, error))
         return false;
     columns = member_columns_of(&columns, member);
@@ -223,7 +228,8 @@ bool admin_alter_member(Workspace *workspace, const SetName *set, const MemberRe
     member->all_columns = given & ~(unsigned)PART_WHERE ? NO : old->all_columns;
     member->state = reloads ? MEMBER_NEW : old->state;
     member->ticket = reloads ? NULL : old->ticket;
-    if (!subscription_change(&subscription, store, &alteration, error))
+    if (!mend_retire(&subscription, &alteration.old, &draft->rows, &draft->source, error) ||
+        !subscription_change(&subscription, store, &alteration, error))
         return false;
     log_notice(workspace->log, MSG_MEMBER_CHANGED, "The member %s is altered.%s",
                draft->plan.transfer.mapping.label,

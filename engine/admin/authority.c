@@ -31,6 +31,7 @@ static const struct {
     {SET_TABLE, {0, WRITE, 0, EDIT}},
     {MEMBER_TABLE, {0, WRITE, 0, EDIT}},
     {COLUMN_TABLE, {0, WRITE, 0, READ}},
+    {CHOICE_TABLE, {0, WRITE, 0, READ}},
     {STATEMENT_TABLE, {0, WRITE, 0, READ}},
     {EVENT_TABLE, {0, WRITE, 0, POST}},
     {TRAIL_TABLE, {0, PRUNE, 0, KEEP}},

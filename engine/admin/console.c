@@ -1,6 +1,7 @@
 #include "engine/admin/console.h"
 
 #include "engine/admin/console_rows.h"
+#include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
 #include "engine/naming.h"
 #include "engine/script.h"
@@ -68,6 +69,16 @@ static bool find_hindering(Console *console, const char *sql, const Name **table
     for (size_t i = 0; i < all.count; i++)
         if (naming_clash(session, all.items[i].source.name, typed))
             *table = &all.items[i].source;
+    /* No cycle may have noticed yet that the table was renamed. */
+    for (size_t i = 0; !*table && i < all.count; i++) {
+        Bearer *bearer = ARENA_NEW(&console->arena, Bearer);
+        if (!lineage_locate(session, &all.items[i].changes, &console->arena, bearer, error))
+            return false;
+        if (!bearer->table.name || !naming_clash(session, bearer->table.name, typed))
+            continue;
+        *table = &bearer->table;
+        return registration_move(session, &all.items[i].source, *table, error);
+    }
     return true;
 }
 

@@ -117,6 +117,7 @@ static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
 {
     Subscription *subscription = &cutover->subscription;
     const Log *log = subscription->workspace->log;
+    const ApplyRequest as_planned = {.once = true, .same_tables = true};
     const Pass *head = NULL;
     if (!sequencer_pass(subscription->source, cutover->arena, &head, error))
         return false;
@@ -124,10 +125,11 @@ static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
     log_pause(log, subscription->workspace->rehearsal ? 0 : cutover->request->rest);
 
     /* An Apply that is still running may get there first. */
-    bool ok = log_may_continue(log, error) && cycle_run_once(subscription, NULL, false, summary, error);
+    bool ok =
+        log_may_continue(log, error) && cycle_run_once(subscription, &as_planned, false, summary, error);
     if (!ok && error->id == MSG_OVERTAKEN) {
         error_clear(error);
-        ok = cycle_run_once(subscription, NULL, false, summary, error);
+        ok = cycle_run_once(subscription, &as_planned, false, summary, error);
     }
     return ok && check_nothing_skipped(cutover, error);
 }

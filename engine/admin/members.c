@@ -162,7 +162,9 @@ bool admin_remove_member(Workspace *workspace, const SetName *set, const char *t
         !subscription_find_member(&subscription, &members, target_table, &found, error))
         return false;
     Member member = *found;
-    if (!removal_run(&subscription, &(Members){&member, 1}, false, removal, error))
+    Removal for_good = *removal;
+    for_good.withholds = true;
+    if (!removal_run(&subscription, &(Members){&member, 1}, false, &for_good, error))
         return false;
     log_notice(workspace->log, MSG_REMOVED, "%s is no longer a member of the set %s.", member.target.name,
                subscription_label(&subscription, &workspace->arena));

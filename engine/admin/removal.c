@@ -8,6 +8,7 @@
 #include "engine/capture/views.h"
 #include "engine/load/builder.h"
 #include "engine/member/tags.h"
+#include "engine/schema/remit.h"
 
 static bool do_without(const Subscription *subscription, Session **session, bool needed, Error *error)
 {
@@ -141,6 +142,7 @@ static bool remove_rows(Subscription *subscription, void *context, Error *error)
         if ((source &&
              !store_delete(source, &interest_table,
                            &(Interest){.set = subscription->key, .target = member->target}, error)) ||
+            (work->removal->withholds && !remit_withhold(subscription, member, error)) ||
             !member_delete(subscription->control, member, error))
             return false;
     }

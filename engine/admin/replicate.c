@@ -5,300 +5,16 @@
 #include "engine/admin/replicate.h"
 
 #include "catalog/progress.h"
-#include "catalog/server.h"
 #include "engine/admin/pairing.h"
 #include "engine/admin/registrations.h"
 #include "engine/admin/removal.h"
+#include "engine/admin/replicate_plan.h"
 #include "engine/apply/cycle.h"
 #include "engine/capture/registration.h"
 #include "engine/expression.h"
 #include "engine/load/builder.h"
 #include "engine/member/leniency.h"
-
-typedef struct Entry {
-    MemberRows rows;
-    Transfer *transfer;
-    bool spares_index;
-} Entry;
-
-typedef struct Entries {
-    Entry *items;
-    size_t count;
-} Entries;
-
-typedef struct Setup {
-    const ReplicateRequest *request;
-    Subscription subscription;
-    Arena *arena;
-    Tag tag;
-    MemberColumns taken; /* the tags of all sets that write to the target */
-    bool set_existed;
-    bool two_way;
-    RouteList routes;
-    Members members; /* as found */
-    MemberColumns columns;
-    Entries added;       /* the members to add */
-    Entries altered;     /* those that are to have other columns or rows now */
-    Members switched;    /* those that only start or cease to skip bad rows */
-    NameList registered; /* by this run */
-    bool stored;
-    int64_t version; /* of the progress row, before the cycle */
-} Setup;
-
-static bool open_servers(Setup *setup, Error *error)
-{
-    const ReplicateRequest *request = setup->request;
-    Subscription *subscription = &setup->subscription;
-    Workspace *workspace = subscription->workspace;
-    const OpenMode mode = request->data_only || request->no_load ? OPEN_EXISTING : OPEN_OR_CREATE;
-    if (!workspace_open(workspace, request->choice.source, OPEN_EXISTING, &subscription->source, error) ||
-        !workspace_open(workspace, request->choice.target, mode, &subscription->target, error))
-        return false;
-    subscription->control = subscription->target;
-    return !request->control ||
-           workspace_open(workspace, request->control, OPEN_OR_CREATE, &subscription->control, error);
-}
-
-static bool check_same_tag(const Setup *setup, const MemberColumns *columns, const char *holder, Error *error)
-{
-    const Tag stored = tags_find(columns);
-    if (columns->count == 0 || tag_equal(stored, setup->tag))
-        return true;
-    error_set(error, MSG_OTHER_TAG, "%s was set up with %s, and this command has %s", holder,
-              tag_show(stored, setup->arena), tag_show(setup->tag, setup->arena));
-    return FAIL_ADVISING(error, "Run it as it was set up, or remove it first with 'dpr unreplicate'.");
-}
-
-static bool read_set(Setup *setup, Error *error)
-{
-    Subscription *subscription = &setup->subscription;
-    ProgressRow progress;
-    if (!tag_parse(subscription->target, setup->request->choice.tag, setup->arena, &setup->tag, error) ||
-        !pairing_find(subscription, subscription->source->address.name, setup->request->qualifier, setup->tag,
-                      &setup->set_existed, error) ||
-        !pairing_read_tags(subscription, &setup->taken, error))
-        return false;
-    if (!setup->set_existed)
-        return true;
-    if (!subscription_reach_source(subscription, error) || !subscription_reach_target(subscription, error) ||
-        !progress_read(subscription->target, &subscription->key, setup->arena, &progress, error))
-        return false;
-    setup->version = progress.version;
-    return members_read(subscription->control, &subscription->set, setup->arena, &setup->members, error) &&
-           member_columns_read(subscription->control, &subscription->set, setup->arena, &setup->columns,
-                               error) &&
-           check_same_tag(setup, &setup->columns,
-                          arena_format(setup->arena, "the replication %s", subscription->key.qualifier),
-                          error);
-}
-
-/* A member that was given some of the columns keeps to those. */
-static bool is_as_asked(const Member *member, const MemberColumns *columns, const Route *route)
-{
-    const bool takes_all = route->columns.count == 0;
-    bool same = !route->where || text_equal(route->where, member->predicates);
-    if (takes_all && !text_equal(member->all_columns, YES))
-        return same;
-    same = same && columns->count == (takes_all ? route->from->columns.count : route->columns.count);
-    for (size_t i = 0; same && i < columns->count; i++)
-        same = takes_all ? table_column(route->from, columns->items[i].expression) != NULL
-                         : texts_find(&route->columns, columns->items[i].expression) != NOT_FOUND;
-    return same;
-}
-
-static bool check_member(const Setup *setup, const Member *member, const Route *route, Error *error)
-{
-    const ReplicateRequest *request = setup->request;
-    if (!name_equal(&member->source, &route->from->name)) {
-        error_set(error, MSG_MEMBER_EXISTS, "%s is a copy of %s already", route->target.name,
-                  member->source.name);
-        return FAIL_ADVISING(error, "Choose another name for the copy of %s, as in TABLE=NEWNAME.",
-                             route->from->name.name);
-    }
-    if (!request->structure ||
-        (request->structure == member->structure && request->history == text_equal(member->condensed, NO)))
-        return true;
-    error_set(error, MSG_MEMBER_EXISTS, "%s is kept as another type of target already", route->target.name);
-    return FAIL_ADVISING(error, "Choose another name for this one, as in TABLE=NEWNAME.");
-}
-
-static bool check_replica(const Setup *setup, const Entry *entry, Error *error)
-{
-    const Mapping *mapping = &entry->transfer->mapping;
-    const ServerRow *server = NULL;
-    Registrations registrations = {0};
-    Extensions extensions = {0};
-    for (size_t i = 0; i < setup->added.count; i++)
-        if (!two_way_check_company(&entry->rows.member, &(Members){&setup->added.items[i].rows.member, 1},
-                                   error))
-            return false;
-    if (setup->request->choice.columns.count > 0) {
-        error_set(error, MSG_REPLICA_COLUMNS, "a replica has all the columns of its master");
-        return FAIL_ADVISING(error, "Leave --columns out.");
-    }
-    return catalog_find(mapping->source, setup->arena, &server, error) &&
-           (!server || (registrations_read(mapping->source, setup->arena, &registrations, error) &&
-                        extensions_read(mapping->source, setup->arena, &extensions, error))) &&
-           two_way_check_member(mapping, registrations_find(&registrations, &mapping->from->name),
-                                extensions_find(&extensions, &mapping->from->name), error);
-}
-
-static bool give_type(const Setup *setup, const Member *old, Entry *entry, Error *error)
-{
-    const ReplicateRequest *request = setup->request;
-    const Mapping *mapping = &entry->transfer->mapping;
-    Member *member = &entry->rows.member;
-    member->structure = old                  ? old->structure
-                        : request->structure ? request->structure
-                        : setup->two_way     ? STRUCTURE_REPLICA
-                                             : STRUCTURE_USER_COPY;
-    member->condensed = old ? old->condensed : request->history ? NO : YES;
-    member->state = !old && request->no_load         ? MEMBER_LOADED
-                    : old && member_has_history(old) ? old->state
-                                                     : MEMBER_NEW;
-    member->ticket = old && member_has_history(old) ? old->ticket : NULL;
-    if (member->structure == STRUCTURE_CCD && !request->data_only)
-        member->create_target = CREATE_BARE;
-
-    const TargetType *type = target_type(member->structure);
-    for (size_t i = 0; i < mapping->columns.count; i++) {
-        if (!target_type_reserves(type, mapping->columns.items[i].target_name))
-            continue;
-        error_set(error, MSG_RESERVED_COLUMN, "%s has a column %s, and a %s keeps that name for dpr",
-                  mapping->from->name.name, mapping->columns.items[i].from->name, type->noun);
-        return FAIL_ADVISING(error, "Leave it out with --columns.");
-    }
-    if (!two_way_check_company(member, &setup->members, error))
-        return false;
-    if (member->structure == STRUCTURE_REPLICA)
-        return check_replica(setup, entry, error);
-    if (member->structure == STRUCTURE_USER_COPY || text_equal(member->condensed, NO) ||
-        mapping_key(mapping, setup->arena).count > 0)
-        return true;
-    error_set(error, MSG_KEY_REQUIRED,
-              "%s has no key among the chosen columns, and this type of target needs one",
-              mapping->from->name.name);
-    return FAIL_ADVISING(error, "Leave it out with --exclude, or choose --type usercopy or history.");
-}
-
-/* Where the source has only gained columns that the target lacks, the member can go on as it is. Apply warns
- * of them. */
-static bool may_stay(const Member *member, const MemberColumns *columns, const Route *asked,
-                     const Error *error)
-{
-    bool may = member && error->id == MSG_TARGET_COLUMNS && asked->columns.count == 0 &&
-               (!asked->where || text_equal(asked->where, member->predicates));
-    for (size_t i = 0; may && i < columns->count; i++)
-        may = table_column(asked->from, columns->items[i].expression) != NULL;
-    return may;
-}
-
-/* The rows that the target has are right either way, so the member needs no load. */
-static bool switch_skipping(Setup *setup, const Member *member, bool skips)
-{
-    Member *switched = LIST_PUSH(setup->arena, setup->switched);
-    *switched = *member;
-    switched->skips = skips ? YES : NO;
-    return true;
-}
-
-static bool plan_route(Setup *setup, const Route *asked, Error *error)
-{
-    const ReplicateRequest *request = setup->request;
-    const Subscription *subscription = &setup->subscription;
-    const Member *member = members_find(&setup->members, &asked->target);
-    const MemberColumns stored = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
-    const MemberColumns columns = tags_leave_out(&stored, setup->arena);
-    Route route = *asked;
-    if (!registration_check(subscription->source, route.from, error) ||
-        (member && !check_member(setup, member, &route, error)) ||
-        !check_same_tag(setup, &stored, route.target.name, error))
-        return false;
-    const MemberRows old = {member ? *member : (Member){0}, columns};
-    leniency_inherit(&old, &request->choice, setup->arena, &route);
-    const bool same_values = member && leniency_keeps_values(&old, &route);
-    const bool same_skips = route.skips == text_equal(old.member.skips, YES);
-    if (same_values && is_as_asked(member, &columns, &route))
-        return same_skips || switch_skipping(setup, member, route.skips);
-    if (member && !route.where)
-        route.where = member->predicates;
-    for (size_t i = 0;
-         member && asked->columns.count == 0 && !text_equal(member->all_columns, YES) && i < columns.count;
-         i++) {
-        if (!table_column(route.from, columns.items[i].expression) ||
-            !text_equal(columns.items[i].type, COLUMN_AFTER)) {
-            error_set(error, MSG_MEMBER_EXISTS, "%s has columns that 'dpr replicate' did not choose",
-                      route.target.name);
-            return FAIL_ADVISING(error, "Give --columns too, or use 'dpr member alter'.");
-        }
-        texts_add(setup->arena, &route.columns, columns.items[i].expression);
-    }
-
-    const TargetRules rules = {
-        member || request->replace || request->no_load, request->data_only || request->no_load,
-        "Add --replace to swap its rows for the source's, or --no-load if they are equal already."};
-    const bool lower_names = member ? text_equal(member->lower_names, YES) : request->choice.lower_names;
-    Entries *list = member ? &setup->altered : &setup->added;
-    Entry entry = {0};
-    if (!route_plan(subscription->source, subscription->target, &route, lower_names, false, setup->arena,
-                    &entry.transfer, error)) {
-        if (!same_values || !may_stay(member, &columns, asked, error))
-            return false;
-        error_clear(error);
-        return same_skips || switch_skipping(setup, member, route.skips);
-    }
-    if ((!member && !tags_check_free(&setup->taken, &entry.transfer->mapping, setup->arena, error)) ||
-        (entry.transfer->mapping.to && request->structure > 0 && request->structure != STRUCTURE_USER_COPY &&
-                 !setup->two_way
-             ? !route_check_rows(&entry.transfer->mapping, rules, error)
-             : !route_check_target(&entry.transfer->mapping, rules, error)))
-        return false;
-    entry.transfer->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
-    entry.rows = member_rows_of_transfer(&(SetRow){.qualifier = subscription->key.qualifier,
-                                                   .name = subscription->key.name,
-                                                   .whos_on_first = SOURCE_FIRST},
-                                         entry.transfer, setup->arena);
-    entry.rows.member.all_columns = route.columns.count == 0 ? YES : NO;
-    if (!give_type(setup, member, &entry, error))
-        return false;
-    entry.spares_index = request->routes && !entry.transfer->mapping.keyed;
-    *LIST_PUSH(setup->arena, *list) = entry;
-    return true;
-}
-
-static bool check_two_way(Setup *setup, Error *error)
-{
-    const ReplicateRequest *request = setup->request;
-    setup->two_way = request->structure == STRUCTURE_REPLICA ||
-                     (setup->set_existed && text_equal(setup->subscription.set.type, TWO_WAY_SET));
-    if (setup->two_way && *leniency_show(&request->choice, setup->arena)) {
-        error_set(error, MSG_USAGE, "a replica sends its rows back, so it cannot have%s",
-                  leniency_show(&request->choice, setup->arena));
-        return FAIL_ADVISING(error, "Mend such values at the master, or replicate one way.");
-    }
-    if (setup->two_way)
-        return two_way_check_units(setup->subscription.target, request->units, error);
-    if (!request->gives_level && !request->resolve && request->units == UNITS_AS_THEY_ARE)
-        return true;
-    error_set(error, MSG_USAGE, "--conflict, --resolve and --units are for replicas");
-    return FAIL_ADVISING(error, "Add --two-way.");
-}
-
-static bool plan(Setup *setup, Summary *summary, Error *error)
-{
-    const Subscription *subscription = &setup->subscription;
-    if (!open_servers(setup, error) || !read_set(setup, error) || !check_two_way(setup, error) ||
-        (!setup->request->routes &&
-         !routes_choose(subscription->source, subscription->target, &setup->request->choice, setup->arena,
-                        &setup->routes, setup->set_existed ? NULL : summary, error)))
-        return false;
-    if (setup->request->routes)
-        setup->routes = *setup->request->routes;
-    for (size_t i = 0; i < setup->routes.count; i++)
-        if (!plan_route(setup, &setup->routes.items[i], error))
-            return false;
-    return true;
-}
+#include "engine/schema/tables.h"
 
 static bool register_sources(Setup *setup, Error *error)
 {
@@ -411,6 +127,31 @@ static bool store_policy(Setup *setup, Error *error)
            two_way_set_units(subscription->target, request->units, error);
 }
 
+/* Returns whether this command changes what the set is to take from now on. */
+static bool amend_remit(const Setup *setup, Remit *remit)
+{
+    const ReplicateRequest *request = setup->request;
+    const Mandate mandate = {request->choice, setup->two_way ? 0 : request->structure, request->history,
+                             request->data_only};
+    *remit = setup->remit;
+    return !request->routes && text_equal(setup->subscription.set.added_by, ADDED_BY_REPLICATE) &&
+           remit_amend(remit, &mandate, setup->arena);
+}
+
+static bool store_remit(Setup *setup, Error *error)
+{
+    const Subscription *subscription = &setup->subscription;
+    Remit remit;
+    for (size_t i = 0; i < setup->added.count; i++) {
+        const Name *table = &setup->added.items[i].rows.member.source;
+        if (remit_has_note(&setup->remit, NOTE_WITHHELD, table) &&
+            !remit_note(subscription, NOTE_WITHHELD, table, false, error))
+            return false;
+    }
+    setup->amended = amend_remit(setup, &remit);
+    return !setup->amended || remit_store(subscription, remit.items, remit.count, error);
+}
+
 static bool store_rows(Subscription *subscription, void *context, Error *error)
 {
     Setup *setup = context;
@@ -420,7 +161,7 @@ static bool store_rows(Subscription *subscription, void *context, Error *error)
         return false;
     if (!(setup->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
                              : subscription_store(subscription, error)) ||
-        (setup->two_way && !store_policy(setup, error)))
+        (setup->two_way && !store_policy(setup, error)) || !store_remit(setup, error))
         return false;
     for (size_t i = 0; i < setup->switched.count; i++)
         if (!member_write_skipping(subscription->control, &setup->switched.items[i], error))
@@ -440,9 +181,9 @@ static bool set_up(Setup *setup, Error *error)
     SetRow *set = &subscription->set;
     const bool converts = setup->request->wal && source->readers_block && source->dialect->unblock_readers &&
                           !subscription->workspace->rehearsal;
-    Session *replica = setup->two_way ? subscription->target : NULL;
-    const bool converts_replica =
-        setup->request->wal && replica && replica->readers_block && !subscription->workspace->rehearsal;
+    Session *replica = subscription->target;
+    const bool converts_replica = setup->request->wal && setup->two_way && replica->readers_block &&
+                                  !subscription->workspace->rehearsal;
     if ((converts && !source->dialect->unblock_readers(source, error)) ||
         (converts_replica && !replica->dialect->unblock_readers(replica, error)) ||
         (!setup->set_existed && !subscription_draft(subscription, ADDED_BY_REPLICATE, error)) ||
@@ -455,7 +196,8 @@ static bool set_up(Setup *setup, Error *error)
     set->target_server = subscription->target->address.name;
     const bool has_policy =
         setup->request->gives_level || setup->request->resolve || setup->request->units != UNITS_AS_THEY_ARE;
-    if (setup->set_existed && !renamed && !has_policy &&
+    Remit remit;
+    if (setup->set_existed && !renamed && !has_policy && !amend_remit(setup, &remit) &&
         setup->added.count + setup->altered.count + setup->switched.count + setup->registered.count == 0)
         return true;
     setup->stored = subscription_change(subscription, store_rows, setup, error);
@@ -475,7 +217,8 @@ static bool take_back(Setup *setup, Error *error)
             return false;
         if (progress.version != setup->version)
             return true;
-        if (!removal_run(subscription, &added, !setup->set_existed, &(Removal){0}, error))
+        if ((setup->amended && !remit_store(subscription, setup->remit.items, setup->remit.count, error)) ||
+            !removal_run(subscription, &added, !setup->set_existed, &(Removal){0}, error))
             return false;
     }
     return setup->registered.count == 0 ||
@@ -540,28 +283,61 @@ static bool run_first_cycle(const Setup *setup, Summary *summary, Error *error)
            cycle_run_once(subscription, NULL, setup->added.count > 0, summary, error);
 }
 
+static bool give_up(Setup *setup)
+{
+    const Workspace *workspace = setup->subscription.workspace;
+    Error stuck = {0};
+    if (!workspace->rehearsal && !take_back(setup, &stuck))
+        log_warning(workspace->log, MSG_LEFT_BEHIND,
+                    "The set-up could not be taken back: %s. 'dpr unreplicate --discard' removes it.",
+                    buffer_text(&stuck.text));
+    error_clear(&stuck);
+    return false;
+}
+
 bool admin_check_replicate(Workspace *workspace, const ReplicateRequest *request, Error *error)
 {
-    return plan(
-        &(Setup){.request = request, .subscription = {.workspace = workspace}, .arena = &workspace->arena},
-        NULL, error);
+    Setup setup = {.request = request, .subscription = {.workspace = workspace}, .arena = &workspace->arena};
+    return replicate_read(&setup, error) && replicate_plan(&setup, NULL, error);
+}
+
+bool admin_extend(const Subscription *subscription, const ReplicateRequest *request, Error *error)
+{
+    ReplicateRequest own = *request;
+    Setup setup = {.request = &own, .subscription = *subscription, .arena = &subscription->workspace->arena};
+    own.qualifier = subscription->key.qualifier;
+    if (!replicate_read(&setup, error) || !replicate_plan(&setup, NULL, error))
+        return false;
+    return (setup.set_existed || FAIL(error, MSG_NO_SET, "the set has been removed")) &&
+           (set_up(&setup, error) || give_up(&setup));
+}
+
+/* A table that was renamed would be taken for a new one. A dry run has moved nothing, and has to end here. */
+static bool follow_departures(Setup *setup, bool *ends, Error *error)
+{
+    Census census;
+    if (!setup->set_existed || setup->request->routes)
+        return true;
+    if (!census_take(&setup->subscription, setup->arena, &census, error) ||
+        !departures_follow(&census, error))
+        return false;
+    *ends = census.departures.count > 0 && setup->subscription.workspace->rehearsal;
+    return census.departures.count == 0 || replicate_read(setup, error);
 }
 
 bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summary *summary,
                      ApplyRequest *follow, Error *error)
 {
     Setup setup = {.request = request, .subscription = {.workspace = workspace}, .arena = &workspace->arena};
-    if (!plan(&setup, summary, error))
+    bool ends = false;
+    if (!replicate_read(&setup, error) || !follow_departures(&setup, &ends, error))
         return false;
-    if (!set_up(&setup, error) || !run_first_cycle(&setup, summary, error)) {
-        Error stuck = {0};
-        if (!workspace->rehearsal && !take_back(&setup, &stuck))
-            log_warning(workspace->log, MSG_LEFT_BEHIND,
-                        "The set-up could not be taken back: %s. 'dpr unreplicate --discard' removes it.",
-                        buffer_text(&stuck.text));
-        error_clear(&stuck);
+    if (ends)
+        return true;
+    if (!replicate_plan(&setup, summary, error))
         return false;
-    }
+    if (!set_up(&setup, error) || !run_first_cycle(&setup, summary, error))
+        return give_up(&setup);
 
     workspace_keep(workspace);
     for (size_t i = 0; i < setup.altered.count; i++)

@@ -39,7 +39,9 @@ typedef struct UnreplicateRequest {
  * there. */
 MUST_CHECK bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summary *summary,
                                 ApplyRequest *follow, Error *error);
-/* Only its checks. */
+/* Adds the request's routes to a set that 'dpr replicate' has made, for its next cycle to load. */
+MUST_CHECK bool admin_extend(const Subscription *subscription, const ReplicateRequest *request, Error *error);
+/* Only the checks of admin_replicate(). */
 MUST_CHECK bool admin_check_replicate(Workspace *workspace, const ReplicateRequest *request, Error *error);
 
 MUST_CHECK bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, Summary *summary,

@@ -16,6 +16,7 @@ typedef struct Removal {
     bool members;            /* a set goes together with its members */
     bool drop_targets;       /* DLTTGTTBL */
     bool unregister_targets; /* RMVREG */
+    bool withholds;          /* Apply is not to take their sources for new tables */
 } Removal;
 
 /* Opens the control server, and fails with MSG_NO_SET where it has no such set. */

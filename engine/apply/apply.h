@@ -11,6 +11,7 @@ typedef struct ApplyRequest {
     bool once;             /* one cycle of each active set, one set after the other */
     bool until_idle;       /* ALWINACT(*NO): ends as soon as no set is due */
     bool clear_trail;      /* TRLREUSE(*YES) */
+    bool same_tables;      /* tables that the source has gained, lost or renamed are not followed */
     bool log_cycles;       /* a notice for each cycle that wrote something */
     int64_t retry_wait;    /* the longest pause before a failed set is tried again; 0 for the default */
     const char *done_exit; /* programs, or NULL */

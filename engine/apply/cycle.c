@@ -199,6 +199,7 @@ static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
 bool cycle_run(Runner *runner, Error *error)
 {
     const SetRow given = runner->subscription.set;
+    runner->owes_cycle = false;
     Cycle cycle = {.runner = runner, .subscription = &runner->subscription, .started = clock_now()};
     const bool ok = run(&cycle, error);
     runner->has_run = ok && cycle.counts && !cycle.waiting;
@@ -240,6 +241,7 @@ bool cycle_run_once(const Subscription *subscription, const ApplyRequest *reques
         log_pause(subscription->workspace->log, attempt * RETRY_PAUSE);
         ok = cycle_run(&runner, error);
     }
+    ok = ok && (!runner.owes_cycle || cycle_run(&runner, error));
     plan_forget(&runner.plan);
     return ok;
 }

@@ -208,9 +208,10 @@ static bool run_cycle(Follower *follower, bool due, const Event *event, Error *e
 static bool wants_look(const Follower *follower)
 {
     const int64_t since = clock_ticks() - follower->looked_at;
-    if (follower->ordered || follower->backoff.pause > 0 || follower->crew->request->until_idle)
+    if (follower->ordered || follower->runner.owes_cycle || follower->backoff.pause > 0 ||
+        follower->crew->request->until_idle)
         return true;
-    if (follower->has_news || follower->runner.owes_pruning)
+    if (follower->has_news || follower->runner.owes_pruning || follower->runner.vigil.unsettled)
         return since >= BUSY_SHARE * follower->idle_cost + (follower->has_news ? 0 : SHORTEST_LOOK);
     return since >= SHORTEST_LOOK && since >= IDLE_SHARE * follower->idle_cost;
 }

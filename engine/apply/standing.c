@@ -1,5 +1,6 @@
 #include "engine/apply/standing.h"
 
+#include "engine/apply/evolution.h"
 #include "engine/apply/goal.h"
 #include "engine/apply/orders.h"
 #include "engine/apply/plan.h"
@@ -7,6 +8,10 @@
 #include "engine/capture/sequencer.h"
 
 #include <inttypes.h>
+
+enum {
+    MOST_EVOLUTIONS = 10 /* in one cycle */
+};
 
 typedef struct Inquiry {
     Cycle *cycle;
@@ -17,6 +22,7 @@ typedef struct Inquiry {
     Extensions extensions;
     Interests interests;
     Renewals renewals;
+    bool lacks_table;   /* a member's source is not where it was */
     bool target_behind; /* of where it has been */
 } Inquiry;
 
@@ -86,7 +92,8 @@ static bool add_lane(Inquiry *inquiry, const Member *member, Error *error)
     const bool registered = lane.origin.registration && lane.origin.extension && cycle->head;
     const char *table = session_show(inquiry->source, &member->source, &cycle->arena);
     cycle->culprit = member;
-    if (!registered || !lane.interest) {
+    if (!registered || !lane.interest || !name_equal(&lane.interest->source, &member->source)) {
+        inquiry->lacks_table = true;
         error_set(error, MSG_NO_SUBSCRIPTION,
                   registered ? "%s has no row in " INTEREST_TABLE " on %s" : "%s is not registered on %s",
                   table, inquiry->source->address.label);
@@ -255,28 +262,84 @@ static bool hold_changes(const Cycle *cycle, Error *error)
     return true;
 }
 
-bool standing_find(Cycle *cycle, Error *error)
+static bool find_lanes(Inquiry *inquiry, Error *error)
 {
-    Inquiry inquiry = {.cycle = cycle};
-    if (!subscription_reach_target(cycle->subscription, error) ||
-        !orders_read(cycle, &inquiry.members, &inquiry.columns, error))
-        return false;
-    if (inquiry.members.count == 0)
-        return true;
-    if (!check_two_way(&inquiry, error) || !subscription_reach_source(cycle->subscription, error))
-        return false;
-
-    inquiry.source = cycle->subscription->source;
-    for (size_t renewed = SIZE_MAX; renewed != inquiry.renewals.count;) {
-        renewed = inquiry.renewals.count;
-        if (!log_may_continue(inquiry.source->log, error) || !read_source(&inquiry, error) ||
-            !add_lanes(&inquiry, error))
+    Cycle *cycle = inquiry->cycle;
+    Renewals *renewals = &inquiry->renewals;
+    for (size_t renewed = SIZE_MAX; renewed != renewals->count || renewals->retraced;) {
+        renewed = renewals->count;
+        renewals->retraced = false;
+        if (!log_may_continue(inquiry->source->log, error) || !read_source(inquiry, error) ||
+            !add_lanes(inquiry, error))
             return false;
         if (cycle->lanes.count == 0)
             return true;
-        if (!check_history(&inquiry, error) ||
-            !watch_sources(cycle, &inquiry.registrations, &inquiry.extensions, &inquiry.renewals, error))
+        if (!check_history(inquiry, error))
+            return false;
+        if (!watch_sources(cycle, &inquiry->registrations, &inquiry->extensions, renewals, error)) {
+            inquiry->lacks_table = error->id == MSG_NO_TABLE;
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The failure stands unless following the tables does away with it. */
+static bool explain_by_tables(Inquiry *inquiry, bool *changed, Error *error)
+{
+    Cycle *cycle = inquiry->cycle;
+    Error other = {0};
+    if (!inquiry->lacks_table)
+        return false;
+    if (!evolution_follow_tables(cycle, true, changed, &other)) {
+        error_move(error, &other);
+        return false;
+    }
+    if (!*changed && !cycle->waiting)
+        return false;
+    error_clear(error);
+    cycle->culprit = NULL;
+    return true;
+}
+
+/* Tables are looked at only once the source has shown that it is the one that the target was made from. */
+static bool inquire(Inquiry *inquiry, bool *changed, Error *error)
+{
+    Cycle *cycle = inquiry->cycle;
+    Subscription *subscription = cycle->subscription;
+    cycle->lanes.count = 0;
+    inquiry->lacks_table = false;
+    if (!orders_read(cycle, &inquiry->members, &inquiry->columns, error))
+        return false;
+    if (inquiry->members.count == 0)
+        return evolution_follow_tables(cycle, false, changed, error);
+    if (!check_two_way(inquiry, error) || !subscription_reach_source(subscription, error))
+        return false;
+    inquiry->source = subscription->source;
+    if (!find_lanes(inquiry, error))
+        return explain_by_tables(inquiry, changed, error);
+    return evolution_follow_columns(cycle, changed, error) &&
+           (*changed || cycle->waiting || evolution_follow_tables(cycle, false, changed, error));
+}
+
+bool standing_find(Cycle *cycle, Error *error)
+{
+    Inquiry inquiry = {.cycle = cycle};
+    bool changed = true;
+    if (!subscription_reach_target(cycle->subscription, error))
+        return false;
+    for (int round = 0; changed; round++) {
+        changed = false;
+        if (round == MOST_EVOLUTIONS) {
+            error_set(error, MSG_SQL, "the source's tables keep being altered");
+            error->kind = ERROR_BUSY;
+            return false;
+        }
+        if (!inquire(&inquiry, &changed, error))
             return false;
     }
-    return plan_draw(cycle, error) && hold_changes(cycle, error) && find_starts(&inquiry, error);
+    if (cycle->waiting)
+        cycle->lanes.count = 0;
+    return cycle->lanes.count == 0 ||
+           (plan_draw(cycle, error) && hold_changes(cycle, error) && find_starts(&inquiry, error));
 }

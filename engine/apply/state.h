@@ -30,11 +30,21 @@ typedef struct Tenure {
     atomic_llong confirmed_at; /* by clock_ticks() */
 } Tenure;
 
+/* What a follower has seen of the tables that came and went at its source. */
+typedef struct Vigil {
+    uint64_t findings;   /* a hash */
+    int64_t since;       /* by clock_ticks() */
+    int64_t next_census; /* likewise */
+    bool unsettled;      /* it waits to see whether they last */
+    bool tried;
+} Vigil;
+
 typedef struct Runner {
     Subscription subscription; /* its row is that of the current cycle */
     const ApplyRequest *request;
     const Tenure *tenure; /* NULL for a single run */
     Plan plan;
+    Vigil vigil;
     Summary *summary;
     bool protect_outside; /* as in job.h */
 
@@ -45,6 +55,7 @@ typedef struct Runner {
     /* From the last one. */
     bool has_run;
     bool needs_timing; /* the set has none, and is not one to be polled */
+    bool owes_cycle;   /* to finish following a change of the schema */
     bool owes_pruning;
     int64_t pruned_at; /* by clock_ticks() */
     int64_t trail_pruned_at;

@@ -1,5 +1,6 @@
 #include "engine/apply/watch.h"
 
+#include "engine/capture/lineage.h"
 #include "engine/capture/offer.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/shape.h"
@@ -52,6 +53,28 @@ static size_t find_watched(const WatchList *list, const Name *table)
     return NOT_FOUND;
 }
 
+/* No change was missed, but a constraint may have gone. The lineage comes first, as the shape says that it is
+ * done.
+ */
+static bool accept_shape(Cycle *cycle, Origin origin, const char *shape, Renewals *renewals, Error *error)
+{
+    Session *source = cycle->subscription->source;
+    const Extension *stored = origin.extension;
+    Table *table = NULL;
+    Lineage lineage;
+    if (stored->lineage) {
+        if (!session_describe(source, &stored->source, &cycle->arena, &table, error) ||
+            !lineage_trace(source, &origin.registration->changes, table, stored->lineage, &cycle->arena,
+                           &lineage, error))
+            return false;
+        const char *packed = lineage_pack(&lineage, &cycle->arena);
+        if (!text_equal(packed, stored->lineage) && !extension_set_lineage(source, stored, packed, error))
+            return false;
+        renewals->retraced = renewals->retraced || !text_equal(packed, stored->lineage);
+    }
+    return extension_set_shape(source, stored, shape, error);
+}
+
 static bool check_shape(Cycle *cycle, const Watched *watched, const char *shape, Renewals *renewals,
                         Error *error)
 {
@@ -60,13 +83,17 @@ static bool check_shape(Cycle *cycle, const Watched *watched, const char *shape,
     if (!shape) {
         error_set(error, MSG_NO_TABLE, "the source table %s was dropped or renamed",
                   session_show(source, &stored->source, &cycle->arena));
-        return FAIL_ADVISING(error, "Bring it back, or remove the member with 'dpr member remove'.");
+        return FAIL_ADVISING(
+            error, "Bring it back, or run: %s",
+            subscription_member_command(cycle->subscription, "remove", watched->member, &cycle->arena));
     }
     if (text_equal(stored->shape, shape))
         return true;
     const char *cause = shape_find_gap(stored->shape, shape);
+    if (!cause && shape_hides_alteration(stored->shape, shape))
+        cause = "the table was altered in a way that its definition does not show";
     return cause ? renew(cycle, stored, cause, renewals, error)
-                 : extension_set_shape(source, stored, shape, error);
+                 : accept_shape(cycle, watched->origin, shape, renewals, error);
 }
 
 /* A view that has lost the registration of one of its tables gets it back by being renewed. */

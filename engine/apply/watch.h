@@ -12,6 +12,7 @@ typedef struct Renewal {
 typedef struct Renewals {
     Renewal *items;
     size_t count;
+    bool retraced; /* a lineage has changed without a renewal, so the source must be read again too */
 } Renewals;
 
 /*

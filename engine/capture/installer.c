@@ -149,6 +149,22 @@ static bool save(const Site *site, const Entry *entry, Error *error)
                : store_insert(source, &extension_table, &entry->extension, 1, error);
 }
 
+bool installer_trace(const Site *site, const Table *table, Lineage *lineage, Error *error)
+{
+    const Name changes = site->registration ? site->registration->changes : (Name){0};
+    return lineage_trace(site->source, &changes, table, site->extension ? site->extension->lineage : NULL,
+                         site->arena, lineage, error);
+}
+
+static bool note_lineage(const Site *site, const Table *table, Lineage *lineage, Entry *entry, Error *error)
+{
+    const Name *changes = &entry->registration.changes;
+    if (!lineage_mark(site->source, changes, table, site->arena, lineage, error))
+        return false;
+    entry->extension.lineage = changes->name ? lineage_pack(lineage, site->arena) : NULL;
+    return true;
+}
+
 static bool install(const Site *site, const Table *table, Entry *entry, Error *error)
 {
     Session *source = site->source;
@@ -171,9 +187,11 @@ bool installer_start(const Site *site, const RegistrationOptions *options, const
 {
     Table *table = NULL;
     Entry entry;
+    Lineage lineage;
     const Pass *mark = NULL;
-    if (!lock_and_describe(site, options, &table, error) ||
+    if (!lock_and_describe(site, options, &table, error) || !installer_trace(site, table, &lineage, error) ||
         !draft(site, table, options, base_tables, &entry, error) || !install(site, table, &entry, error) ||
+        !note_lineage(site, table, &lineage, &entry, error) ||
         !sequencer_mark(site->source, site->arena, &mark, error))
         return false;
     entry.registration.old_synchpoint = mark->synchpoint;
@@ -257,8 +275,9 @@ bool installer_alter(const Site *site, const RegistrationOptions *options, const
     const Extension *stored = site->extension;
     Table *table = NULL;
     Entry entry;
+    Lineage lineage;
     const char *shape = NULL;
-    if (!lock_and_describe(site, options, &table, error) ||
+    if (!lock_and_describe(site, options, &table, error) || !installer_trace(site, table, &lineage, error) ||
         !draft(site, table, options, base_tables, &entry, error) ||
         !read_shape(site, site->registration, &shape, error))
         return false;
@@ -272,7 +291,19 @@ bool installer_alter(const Site *site, const RegistrationOptions *options, const
              !reinstall(site, table, &old, &now, &entry, error)))
             return false;
     }
-    return *restarted ? installer_start(site, options, base_tables, error) : save(site, &entry, error);
+    return *restarted ? installer_start(site, options, base_tables, error)
+                      : note_lineage(site, table, &lineage, &entry, error) && save(site, &entry, error);
+}
+
+bool installer_move(const Site *site, const Name *name, Error *error)
+{
+    Session *source = site->source;
+    Entry entry = {*site->registration, *site->extension};
+    entry.registration.source = entry.extension.source = *name;
+    return store_delete(source, &register_table, site->registration, error) &&
+           store_delete(source, &extension_table, site->extension, error) &&
+           save(&(Site){.source = source}, &entry, error) &&
+           interests_move(source, &site->table, name, error);
 }
 
 bool installer_take_off(const Site *site, Error *error)

@@ -16,6 +16,7 @@ struct Task {
     const RegistrationOptions *options;
     const Extension *stale;
     const char *statement;
+    const Name *new_name;
     int64_t start;
     bool restarted;
 };
@@ -147,17 +148,50 @@ static bool alter(Task *task, const Site *site, Error *error)
            establish(task, site, task->options, true, error);
 }
 
+/* A list of captured columns goes on under their new names, and what the old triggers tell of renames is put
+ * on record while they stand. */
+static bool follow_renames(const Site *site, Extension *traced, Error *error)
+{
+    const Lineage earlier = lineage_unpack(traced->lineage, site->arena);
+    const TextList chosen = offer_unpack_names(traced->columns, site->arena);
+    Table *table = NULL;
+    Lineage now;
+    if (!session_describe(site->source, &site->table, site->arena, &table, error) ||
+        !installer_trace(site, table, &now, error))
+        return false;
+    for (size_t i = 0; i < chosen.count; i++) {
+        const Strand *strand = lineage_follow(&earlier, &now, chosen.items[i]);
+        chosen.items[i] = strand ? strand->name : chosen.items[i];
+    }
+    traced->columns = offer_pack_names(site->source, &chosen, site->arena);
+    traced->lineage = lineage_pack(&now, site->arena);
+    return true;
+}
+
 static bool renew(Task *task, const Site *site, Error *error)
 {
     if (task->stale && site->extension && !text_equal(site->extension->shape, task->stale->shape))
         return true;
     if (!require_registration(site, error))
         return false;
-    const RegistrationOptions options = options_read(site->registration, site->extension, site->arena);
+    Site traced = *site;
+    Extension extension = site->extension ? *site->extension : (Extension){0};
+    if (extension.lineage && (extension.columns || task->statement)) {
+        if (!follow_renames(site, &extension, error))
+            return false;
+        traced.extension = &extension;
+    }
+    const RegistrationOptions options = options_read(site->registration, traced.extension, site->arena);
     if (task->statement &&
         (!installer_take_off(site, error) || !session_execute(task->source, error, "%s", task->statement)))
         return false;
-    return establish(task, site, &options, false, error);
+    return establish(task, &traced, &options, false, error);
+}
+
+static bool move(Task *task, const Site *site, Error *error)
+{
+    return !site->registration || !site->extension || registrations_find(&site->all, task->new_name) ||
+           installer_move(site, task->new_name, error);
 }
 
 static bool remove_all(Task *task, const Site *site, Error *error)
@@ -202,6 +236,11 @@ bool registration_run_without(Session *source, const Name *table, const char *st
 {
     return run_patiently(&(Task){.run = renew, .source = source, .table = table, .statement = statement},
                          error);
+}
+
+bool registration_move(Session *source, const Name *table, const Name *new_name, Error *error)
+{
+    return run_patiently(&(Task){.run = move, .source = source, .table = table, .new_name = new_name}, error);
 }
 
 bool registration_remove(Session *source, const Name *table, Error *error)

@@ -50,6 +50,8 @@ MUST_CHECK bool registration_renew(Session *source, const Extension *stale, Erro
  */
 MUST_CHECK bool registration_run_without(Session *source, const Name *table, const char *statement,
                                          Error *error);
+/* After the table was renamed. Does nothing where someone else was first. */
+MUST_CHECK bool registration_move(Session *source, const Name *table, const Name *new_name, Error *error);
 /* A table that a registered view reads stays registered, as ADDED_BY_VIEW. */
 MUST_CHECK bool registration_remove(Session *source, const Name *table, Error *error);
 

@@ -51,3 +51,8 @@ const char *shape_find_gap(const char *stored, const char *current)
         return "a VACUUM or a restore may have renumbered its rows";
     return NULL;
 }
+
+bool shape_hides_alteration(const char *stored, const char *current)
+{
+    return differs(stored, current, SHAPE_ALTERED) && !differs(stored, current, SHAPE_KEYS);
+}

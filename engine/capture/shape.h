@@ -15,5 +15,8 @@ MUST_CHECK bool shapes_read(Session *source, const Capture *captures, size_t cou
 
 /* Why changes may have been missed between two shapes; NULL where none can have been. */
 const char *shape_find_gap(const char *stored, const char *current);
+/* Whether there was an ALTER that nothing else accounts for. It may have emptied a column, or done no harm.
+ */
+bool shape_hides_alteration(const char *stored, const char *current);
 
 #endif

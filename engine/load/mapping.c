@@ -221,9 +221,7 @@ bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error)
         error_set(error, MSG_TARGET_COLUMNS, "the table %s on %s lacks the column%s %s", mapping->label,
                   mapping->target->address.label, text_plural((int64_t)missing.count),
                   texts_join(arena, &missing, ", "));
-        return FAIL_ADVISING(
-            error,
-            "dpr never alters a table that exists: add what is missing, or choose another target table.");
+        return FAIL_ADVISING(error, "Add what is missing, or choose another target table.");
     }
     judge_key(mapping, arena);
     return !mapping->tag.column || bind_tag(mapping, arena, error);

@@ -112,26 +112,10 @@ SCENARIO(a_dropped_table_can_still_be_unregistered, ANY, NONE)
     assert_unchanged(before, objects(source));
 }
 
-SCENARIO(an_added_column_costs_one_refresh, ANY, ANY)
-{
-    const char *known = "SELECT id, label FROM item";
-    create_items(source, 3);
-    replicate();
-    sql(source,
-        "ALTER TABLE item ADD weight integer; UPDATE item SET weight = 9, label = 'weighed' WHERE id = 1");
-    apply_once(DONE);
-    assert_same_rows(source, known, target, known);
-
-    sql(source, "INSERT INTO item VALUES (4, 'later', 1)");
-    apply_once(DONE);
-    assert_same_rows(source, known, target, known);
-    assert_int_equal(refreshes(), 2);
-}
-
 static void assert_writers_work_and_the_set_stops(const char *alteration)
 {
     create_items(source, 3);
-    replicate();
+    replicate_with("--columns", "id,label");
     sql(source, "INSERT INTO item VALUES (4, 'warms the cached plans'); UPDATE item SET id = 5 WHERE id = 4");
     sql(source, alteration);
     sql(source, "INSERT INTO item (id) VALUES (6); UPDATE item SET id = 7 WHERE id = 6; DELETE FROM item "
@@ -139,12 +123,12 @@ static void assert_writers_work_and_the_set_stops(const char *alteration)
     assert_mentions(cycle_stops()->err, "item", "label");
 }
 
-SCENARIO(a_renamed_column_stops_the_set_not_the_writers, ANY, ANY)
+SCENARIO(a_renamed_column_stops_the_set_not_the_writers, ANY, SQLITE)
 {
     assert_writers_work_and_the_set_stops("ALTER TABLE item RENAME COLUMN label TO caption");
 }
 
-SCENARIO(a_dropped_column_stops_the_set_not_the_writers, POSTGRESQL, ANY)
+SCENARIO(a_dropped_column_stops_the_set_not_the_writers, SERVERS, SQLITE)
 {
     assert_writers_work_and_the_set_stops("ALTER TABLE item DROP COLUMN label");
 }
@@ -153,7 +137,10 @@ SCENARIO(dpr_sql_drops_a_column_that_triggers_name, SQLITE, SQLITE)
 {
     create_items(source, 3);
     replicate();
-    dpr(DONE, "sql", source->name, "ALTER TABLE item DROP COLUMN label");
-    sql(source, "INSERT INTO item (id) VALUES (4)");
-    assert_mentions(cycle_stops()->err, "item", "label");
+    sql(source, "ALTER TABLE item RENAME TO goods");
+    dpr(DONE, "sql", source->name, "ALTER TABLE goods DROP COLUMN label");
+    sql(source, "INSERT INTO goods (id) VALUES (4)");
+    assert_int_equal(captured("goods"), 1);
+    apply_once(DONE);
+    assert_rows(target, "SELECT * FROM goods WHERE id > 2", "3|item 3;4|<null>");
 }

@@ -34,10 +34,11 @@ SCENARIO(replicate_again_adds_a_new_table, ANY, ANY)
     cycle();
 }
 
-SCENARIO(a_new_column_is_named_until_the_target_has_it_too, ANY, SQLITE)
+SCENARIO(with_data_only_a_new_column_is_named_until_the_target_has_it_too, ANY, SQLITE)
 {
     create_items(source, 3);
-    replicate();
+    sql(target, "CREATE TABLE item (id integer PRIMARY KEY, label text)");
+    replicate_with("--data-only");
     sql(source, "ALTER TABLE item ADD COLUMN colour text; UPDATE item SET colour = 'red', label = 'new'");
     assert_mentions(replicate_with(NULL)->err, "DPR0208", "colour");
     assert_same_rows(source, "SELECT id, label FROM item", target, "SELECT * FROM item");

@@ -64,6 +64,11 @@ SCENARIO(the_page_on_replicas, SQLITE, NONE)
     run_page(project_file("docs/replicas.md"));
 }
 
+SCENARIO(the_page_on_schema_changes, SQLITE, NONE)
+{
+    run_page(project_file("docs/schema-changes.md"));
+}
+
 SCENARIO(the_page_on_migration, SQLITE, NONE)
 {
     run_page(project_file("docs/migration.md"));

@@ -18,7 +18,7 @@ SCENARIO(cascades_reach_a_child_that_is_replicated_alone, ANY, ANY)
 SCENARIO(an_added_column_is_reported_and_one_command_brings_it, ANY, ANY)
 {
     create_items(source, 2);
-    replicate();
+    replicate_with("--columns", "id,label");
     sql(source, "ALTER TABLE item ADD weight integer; UPDATE item SET weight = 9");
     assert_mentions(apply_once(DONE)->err, "item", "altered");
     dpr(DONE, "member", "alter", "item", "Q", "MAIN", "--control", target->name, "--columns", "*ALL");
@@ -26,10 +26,10 @@ SCENARIO(an_added_column_is_reported_and_one_command_brings_it, ANY, ANY)
     assert_same_tables(source, target);
 }
 
-SCENARIO(a_renamed_table_stops_the_set_and_loses_nothing, ANY, ANY)
+SCENARIO(a_renamed_table_stops_the_set_and_loses_nothing, ANY, SQLITE)
 {
     create_items(source, 3);
-    replicate();
+    replicate_with("--columns", "id,label");
     sql(source,
         "ALTER TABLE item RENAME TO away; DELETE FROM away WHERE id = 1; INSERT INTO away VALUES (4, 'x')");
     assert_mentions(cycle_stops()->err, "item");

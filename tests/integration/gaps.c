@@ -44,13 +44,6 @@ SCENARIO(a_rebuilt_table, ANY, ANY)
     assert_capture_works_again();
 }
 
-SCENARIO(a_dropped_table_stops_the_set, ANY, ANY)
-{
-    replicate_items();
-    sql(source, "DROP TABLE item");
-    assert_mentions(cycle_stops()->err, "item");
-}
-
 SCENARIO(a_registration_removed_and_added_again, ANY, ANY)
 {
     replicate_items();

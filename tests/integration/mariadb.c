@@ -202,8 +202,8 @@ SCENARIO(rows_that_refer_to_each_other_arrive_and_are_checked, POSTGRESQL, MARIA
     replicate();
     sql(source, "INSERT INTO partner VALUES (3, 4), (4, 3); DELETE FROM partner WHERE id < 3");
     cycle();
-    sql(source, "ALTER TABLE partner DROP CONSTRAINT partner_other_fkey;"
-                "INSERT INTO partner VALUES (5, 6), (6, 5), (7, 99)");
+    sql(source, "INSERT INTO partner VALUES (5, 6), (6, 5), (7, 4)");
+    sql(target, "SET STATEMENT foreign_key_checks = 0 FOR DELETE FROM partner WHERE id IN (3, 4)");
     cycle_stops();
 }
 

@@ -1,0 +1,147 @@
+/* Alters a table in one transaction, which does not queue the table's readers behind it for long. */
+#include "dialects/postgresql/postgresql.h"
+
+#include "dialects/revision.h"
+
+#define WAIT_A_WHILE "SET LOCAL lock_timeout = '3s'"
+
+typedef struct Reviser {
+    Session *session;
+    const Table *table;
+    const Table *revised;
+    Arena *arena;
+    Revision *revision;
+} Reviser;
+
+static void add_step(const Reviser *r, const char *sql)
+{
+    if (r->revision->steps.count == 0)
+        revision_add_step(r->revision, WAIT_A_WHILE, r->arena);
+    revision_add_step(r->revision, sql, r->arena);
+}
+
+static void alter(const Reviser *r, const char *format, ...)
+{
+    Sql sql = session_sql(r->session);
+    va_list arguments;
+    sql_add(&sql, "ALTER TABLE %T ", &r->table->name);
+    va_start(arguments, format);
+    sql_vadd(&sql, format, arguments);
+    va_end(arguments);
+    add_step(r, sql_finish(&sql, r->arena));
+}
+
+/* A new label must be committed before anything uses it. */
+static bool add_labels(const Reviser *r, const Definition *type, Error *error)
+{
+    TextList present = {0};
+    Rows rows;
+    if (!session_query(
+            r->session, r->arena, &rows, error,
+            "SELECT enumlabel FROM pg_enum WHERE enumtypid = to_regtype(%L) ORDER BY enumsortorder",
+            type->name))
+        return false;
+    for (size_t i = 0; i < rows.count; i++)
+        texts_add(r->arena, &present, rows_text(&rows, i, 0));
+    const char *previous = NULL;
+    bool listing = false;
+    for (Token token = token_first(type->sql, TOKENS_DOLLARS); present.count > 0 && token.kind != TOKEN_END;
+         token = token_next(token)) {
+        listing = listing || token_is(token, "ENUM");
+        if (!listing || token.kind != TOKEN_STRING)
+            continue;
+        const char *label = token_value(token, r->arena);
+        if (texts_find(&present, label) == NOT_FOUND)
+            texts_add(r->arena, &r->revision->before,
+                      session_format(r->session, r->arena, "ALTER TYPE %s ADD VALUE IF NOT EXISTS %L %s %L",
+                                     type->name, label, previous ? "AFTER" : "BEFORE",
+                                     previous ? previous : present.items[0]));
+        previous = label;
+    }
+    return true;
+}
+
+static bool bring_types(const Reviser *r, Error *error)
+{
+    for (size_t i = 0; i < r->revised->types.count; i++) {
+        const Definition *type = &r->revised->types.items[i];
+        if (!add_labels(r, type, error))
+            return false;
+        for (size_t c = 0; c < r->revised->columns.count; c++) {
+            if (c < r->table->columns.count &&
+                !revision_retypes(&r->table->columns.items[c], &r->revised->columns.items[c]))
+                continue;
+            postgresql_create_type(r->session, type, r->arena, &r->revision->steps);
+            break;
+        }
+    }
+    return true;
+}
+
+static void drop_constraints(const Reviser *r)
+{
+    const Table *table = r->table;
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        if (!revision_keeps_foreign_key(r->revised, &table->foreign_keys.items[i]))
+            alter(r, "DROP CONSTRAINT %I", table->foreign_keys.items[i].name);
+    for (size_t i = 0; i < table->checks.count; i++)
+        if (!revision_keeps_check(r->revised, &table->checks.items[i]))
+            alter(r, "DROP CONSTRAINT %I", table->checks.items[i].name);
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &table->indexes.items[i];
+        if (revision_keeps_index(r->revised, index))
+            continue;
+        if (index->is_constraint)
+            alter(r, "DROP CONSTRAINT %I", index->name);
+        else
+            add_step(r, session_format(r->session, r->arena, "DROP INDEX %T",
+                                       &(Name){table->name.schema, index->name}));
+    }
+}
+
+/* An explicit cast would cut a text that is too long, so it goes to the base type, and the rest is
+ * assignment.
+ */
+static void retype(const Reviser *r, const Column *old, const Column *now)
+{
+    const bool through_text = old->user_defined || now->user_defined;
+    alter(r, "ALTER %I TYPE %s%s%s USING %I%s::%s", now->name, now->declared,
+          now->collation ? " COLLATE " : "", now->collation ? now->collation : "", now->name,
+          through_text ? "::text" : "", now->base_type);
+}
+
+/* A serial column has an identity, and yet only a default. */
+static void change_column(const Reviser *r, const Column *old, const Column *now)
+{
+    const bool loses_identity = old->identity != IDENTITY_NONE && now->identity == IDENTITY_NONE;
+    if (old->generated && !now->generated)
+        alter(r, "ALTER %I DROP EXPRESSION", now->name);
+    if (loses_identity)
+        alter(r, "ALTER %I DROP IDENTITY IF EXISTS", now->name);
+    if (loses_identity || (old->default_kind != DEFAULT_NONE && now->default_kind == DEFAULT_NONE))
+        alter(r, "ALTER %I DROP DEFAULT", now->name);
+    if (old->not_null && !now->not_null)
+        alter(r, "ALTER %I DROP NOT NULL", now->name);
+    if (revision_retypes(old, now))
+        retype(r, old, now);
+}
+
+bool postgresql_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
+                       Revision *revision, Error *error)
+{
+    const Reviser reviser = {session, table, revised, arena, revision};
+    drop_constraints(&reviser);
+    const size_t untyped = revision->steps.count;
+    if (!bring_types(&reviser, error))
+        return false;
+    if (untyped == 0 && revision->steps.count > 0)
+        revision_add_step(revision, WAIT_A_WHILE, arena);
+    for (size_t i = 0; i < table->columns.count; i++)
+        change_column(&reviser, &table->columns.items[i], &revised->columns.items[i]);
+    for (size_t i = table->columns.count; i < revised->columns.count; i++) {
+        Sql sql = session_sql(session);
+        postgresql_add_column(&sql, &revised->columns.items[i]);
+        alter(&reviser, "ADD COLUMN %s", sql_finish(&sql, arena));
+    }
+    return true;
+}

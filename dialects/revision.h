@@ -1,0 +1,27 @@
+/*
+ * What differs between a table and its revision. The revision starts as a copy of the description: its
+ * columns keep their places, new ones follow them, and it may lack indexes, foreign keys and checks.
+ */
+#ifndef DPR_DIALECTS_REVISION_H
+#define DPR_DIALECTS_REVISION_H
+
+#include "dialects/session.h"
+
+NEVER_NULL Table *revision_start(const Table *table, Arena *arena);
+void revision_drop_index(Table *revised, size_t position);
+void revision_drop_foreign_key(Table *revised, size_t position);
+void revision_drop_check(Table *revised, size_t position);
+
+bool revision_keeps_index(const Table *revised, const Index *index);
+bool revision_keeps_foreign_key(const Table *revised, const ForeignKey *key);
+bool revision_keeps_check(const Table *revised, const Definition *check);
+bool revision_retypes(const Column *old, const Column *now);
+bool revision_changes(const Column *old, const Column *now);
+/* Whether new columns are all that there is to it. */
+bool revision_only_adds(const Table *table, const Table *revised);
+
+void revision_add_step(Revision *revision, const char *sql, Arena *arena);
+/* For the engines that take the new name without its schema. */
+const char *revision_rename_table(const Session *session, const Name *table, const char *name, Arena *arena);
+
+#endif

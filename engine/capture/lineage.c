@@ -1,0 +1,183 @@
+#include "engine/capture/lineage.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+enum {
+    ID_DIGITS = 8
+};
+
+/* id 'name' 'type' 'mark' [?], for each column; and then a semicolon and the rules. */
+static const SqlSyntax packing = {0};
+
+const char *lineage_pack(const Lineage *lineage, Arena *arena)
+{
+    Sql text = sql_make(&packing);
+    for (size_t i = 0; i < lineage->count; i++) {
+        const Strand *strand = &lineage->items[i];
+        sql_add(&text, "%s %L %L %L%s, ", strand->id, strand->name, strand->declared, strand->mark,
+                strand->doubtful ? "?" : "");
+    }
+    sql_add(&text, "; %s", texts_join(arena, &lineage->rules, " "));
+    return sql_finish(&text, arena);
+}
+
+Lineage lineage_unpack(const char *packed, Arena *arena)
+{
+    Lineage lineage = {0};
+    Token token = token_first(packed ? packed : "", TOKENS_BRACKETS);
+    for (; token.kind == TOKEN_WORD; token = token_next(token)) {
+        Strand *strand = LIST_PUSH(arena, lineage);
+        const char **const fields[] = {&strand->id, &strand->name, &strand->declared, &strand->mark};
+        for (size_t i = 0; i < COUNT_OF(fields); i++, token = token_next(token)) {
+            if (i > 0 && token.kind != TOKEN_STRING)
+                return (Lineage){0};
+            *fields[i] = token_value(token, arena);
+        }
+        strand->doubtful = token_is(token, "?");
+        token = strand->doubtful ? token_next(token) : token;
+    }
+    for (token = token_next(token); token.kind == TOKEN_WORD; token = token_next(token))
+        texts_add(arena, &lineage.rules, token_value(token, arena));
+    return lineage;
+}
+
+const Strand *lineage_find(const Lineage *lineage, const char *name)
+{
+    for (size_t i = 0; i < lineage->count; i++)
+        if (text_equal(lineage->items[i].name, name))
+            return &lineage->items[i];
+    return NULL;
+}
+
+static const Strand *find_id(const Lineage *lineage, const char *id)
+{
+    for (size_t i = 0; i < lineage->count; i++)
+        if (text_equal(lineage->items[i].id, id))
+            return &lineage->items[i];
+    return NULL;
+}
+
+/* A new column of the same name takes the place of one that is gone. */
+const Strand *lineage_follow(const Lineage *earlier, const Lineage *now, const char *name)
+{
+    const Strand *was = lineage_find(earlier, name);
+    const Strand *same = was ? find_id(now, was->id) : NULL;
+    const Strand *namesake = lineage_find(now, name);
+    return same ? same : namesake && !(was && find_id(earlier, namesake->id)) ? namesake : NULL;
+}
+
+static const char *hash_rule(Rule rule, const TextList *subject, Arena *arena)
+{
+    const Value text = value_string(texts_join(arena, subject, "\n"));
+    return arena_format(arena, "%c%08" PRIx32, (char)rule, (uint32_t)XXH3_64bits(text.data, text.size));
+}
+
+bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *subject)
+{
+    Arena arena = {0};
+    const bool found = texts_find(&lineage->rules, hash_rule(rule, subject, &arena)) != NOT_FOUND;
+    arena_free(&arena);
+    return found;
+}
+
+static void add_rule(TextList *rules, Rule rule, const char *subject, Arena *arena)
+{
+    texts_add(arena, rules, hash_rule(rule, &(TextList){&subject, 1}, arena));
+}
+
+static TextList list_rules(const Table *table, Arena *arena)
+{
+    TextList rules = {0};
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const Column *column = &table->columns.items[i];
+        if (column->not_null)
+            add_rule(&rules, RULE_NOT_NULL, column->name, arena);
+        if (column->generated)
+            add_rule(&rules, RULE_GENERATED, column->name, arena);
+    }
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &table->indexes.items[i];
+        const TextList columns = index_columns(index, arena);
+        if (index->unique && index_is_plain(index))
+            texts_add(arena, &rules, hash_rule(RULE_UNIQUE, &columns, arena));
+        else if (index->unique && index->name)
+            add_rule(&rules, RULE_UNIQUE_INDEX, text_lower(arena, index->name), arena);
+    }
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        texts_add(arena, &rules, hash_rule(RULE_FOREIGN_KEY, &table->foreign_keys.items[i].columns, arena));
+    for (size_t i = 0; i < table->checks.count; i++)
+        add_rule(&rules, RULE_CHECK, table->checks.items[i].sql, arena);
+    for (size_t i = 0; i < table->types.count; i++)
+        add_rule(&rules, RULE_TYPE, table->types.items[i].sql, arena);
+    return rules;
+}
+
+bool lineage_locate(Session *source, const Name *changes, Arena *arena, Bearer *bearer, Error *error)
+{
+    const CaptureOps *capture = source->dialect->capture;
+    *bearer = (Bearer){0};
+    return !changes->name || !capture || !capture->locate ||
+           capture->locate(source, changes, arena, bearer, error);
+}
+
+bool lineage_mark(Session *source, const Name *changes, const Table *table, Arena *arena, Lineage *lineage,
+                  Error *error)
+{
+    Bearer bearer;
+    if (!lineage_locate(source, changes, arena, &bearer, error))
+        return false;
+    for (size_t i = 0; i < lineage->count; i++) {
+        const size_t at = texts_find(&bearer.columns, lineage->items[i].name);
+        lineage->items[i].mark =
+            at < bearer.marks.count && name_equal(&bearer.table, &table->name) ? bearer.marks.items[at] : "";
+    }
+    return true;
+}
+
+static void inherit(Strand *strand, const Strand *was)
+{
+    strand->id = was->id;
+    strand->doubtful = was->doubtful;
+}
+
+/* Returns whether the marks have said anything. */
+static bool match_marks(const Lineage *earlier, Lineage *lineage)
+{
+    bool any = false;
+    for (size_t i = 0; i < lineage->count; i++) {
+        for (size_t e = 0; *lineage->items[i].mark && e < earlier->count; e++) {
+            if (!text_equal(earlier->items[e].mark, lineage->items[i].mark))
+                continue;
+            inherit(&lineage->items[i], &earlier->items[e]);
+            any = true;
+        }
+    }
+    return any;
+}
+
+bool lineage_trace(Session *source, const Name *changes, const Table *table, const char *packed, Arena *arena,
+                   Lineage *lineage, Error *error)
+{
+    const Lineage earlier = lineage_unpack(packed, arena);
+    *lineage = (Lineage){.rules = list_rules(table, arena)};
+    for (size_t i = 0; i < table->columns.count; i++)
+        *LIST_PUSH(arena, *lineage) =
+            (Strand){.name = table->columns.items[i].name, .declared = table->columns.items[i].declared};
+    if (!lineage_mark(source, changes, table, arena, lineage, error))
+        return false;
+    const bool traced = match_marks(&earlier, lineage);
+    for (size_t i = 0; i < lineage->count; i++) {
+        Strand *strand = &lineage->items[i];
+        const Strand *namesake = lineage_find(&earlier, strand->name);
+        if (strand->id)
+            continue;
+        if (namesake && !find_id(lineage, namesake->id)) {
+            inherit(strand, namesake);
+        } else {
+            strand->id = text_random(arena, ID_DIGITS);
+            strand->doubtful = !traced;
+        }
+    }
+    return true;
+}

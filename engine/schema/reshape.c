@@ -1,0 +1,178 @@
+#include "engine/schema/reshape.h"
+
+#include "engine/load/blueprint.h"
+#include "engine/load/survey.h"
+#include "engine/schema/loosening.h"
+#include "engine/schema/widening.h"
+
+static bool describe_again(Drift *drift, const Surgeon *surgeon, Error *error)
+{
+    return surgeon->only_asks || surgeon->target->rehearsing || drift_describe_target(drift, error);
+}
+
+/* One rename may make room for another. */
+bool reshape_rename(Drift *drift, Surgeon *surgeon, Error *error)
+{
+    bool any = false;
+    for (size_t i = 0; i < drift->shifts.count;) {
+        Shift *shift = &drift->shifts.items[i++];
+        Column *old = shift->from ? drift_target_column(drift, drift->to, shift->old_name) : NULL;
+        if (!shift->was || !shift->from || (old && drift_target_column(drift, drift->to, shift->name)))
+            continue;
+        shift->old_name = shift->name;
+        if (!old)
+            continue;
+        if (!surgeon_run(surgeon, &drift->to->name,
+                         session_format(surgeon->target, drift->arena,
+                                        "ALTER TABLE %T RENAME COLUMN %I TO %I", &drift->to->name, old->name,
+                                        shift->name),
+                         error))
+            return false;
+        old->name = shift->name;
+        any = true;
+        i = 0;
+    }
+    return !any || describe_again(drift, surgeon, error);
+}
+
+/* As the column would stand in a new table. */
+static bool design(const Drift *drift, const Shift *shift, Column *column, Error *error)
+{
+    const Subscription *subscription = drift->subscription;
+    const Table *table = drift->source.table;
+    const Table bare = {.name = table->name, .kind = table->kind, .id = table->id, .columns = table->columns};
+    Transfer transfer = {.mapping = mapping_make(subscription->source, &bare, subscription->target,
+                                                 drift->to->name, drift->arena),
+                         .creation = CREATION_FULL};
+    Mapping *mapping = &transfer.mapping;
+    Mapped *mapped = LIST_PUSH(drift->arena, mapping->columns);
+    *mapped = (Mapped){.from = shift->from, .target_name = shift->name};
+    if (shift->cast && !cast_parse_type(shift->cast, &mapped->cast))
+        mapped->cast = (Type){.kind = TYPE_ANY};
+    mapping->zero_dates = text_equal(drift->rows.member.zero_dates, YES);
+
+    Job job = job_make(subscription->workspace, subscription->target, drift->arena);
+    Type *types = survey_declared(mapping, drift->arena);
+    bool widened = false;
+    job.reader = subscription->source;
+    const bool ok = (!survey_may_help(mapping, false) ||
+                     (session_begin(job.reader, ACCESS_READ, error) &&
+                      session_end(job.reader, survey_run(&job, mapping, types, &widened, error), error))) &&
+                    blueprint_draw(&job, &transfer, types, true, error);
+    job_free(&job);
+    if (ok)
+        *column = transfer.blueprint->columns.items[0];
+    return ok;
+}
+
+/* A default fills the rows that the table has. That is right only where all of them are loaded again. */
+static bool add_column(Drift *drift, const Shift *shift, Table *revised, Error *error)
+{
+    Column *column = LIST_PUSH(drift->arena, revised->columns);
+    if (!design(drift, shift, column, error))
+        return false;
+    column->identity = IDENTITY_NONE;
+    column->follows_updates = false;
+    if (column->default_kind != DEFAULT_LITERAL || shift->is_key || tags_find(&drift->rows.columns).column ||
+        member_keeping(&drift->rows.member) != KEEP_CURRENT) {
+        column->default_kind = DEFAULT_NONE;
+        column->default_sql = NULL;
+        column->not_null = false;
+    }
+    return true;
+}
+
+static bool untie_children(Drift *drift, Surgeon *surgeon, Table *revised, Error *error)
+{
+    const Table *table = drift->to;
+    for (size_t i = 0; i < table->referenced_by.count; i++) {
+        const ForeignKey *key = &table->referenced_by.items[i];
+        if (!name_equal(&key->child, &table->name) && table_is_unique_on(table, &key->parent_columns) &&
+            !table_is_unique_on(revised, &key->parent_columns) &&
+            !surgeon_untie(surgeon, &key->child, &table->name, &key->parent_columns, error))
+            return false;
+    }
+    for (size_t i = revised->foreign_keys.count; i-- > 0;)
+        if (name_equal(&revised->foreign_keys.items[i].parent, &table->name) &&
+            !table_is_unique_on(revised, &revised->foreign_keys.items[i].parent_columns))
+            revision_drop_foreign_key(revised, i);
+    return true;
+}
+
+static Table *start_revision(const Drift *drift)
+{
+    Table *revised = revision_start(drift->to, drift->arena);
+    if (drift->subscription->source->dialect == drift->subscription->target->dialect)
+        revised->types = drift->source.table->types;
+    return revised;
+}
+
+bool reshape_fit(Drift *drift, Surgeon *surgeon, Error *error)
+{
+    Table *revised = start_revision(drift);
+    const size_t done = surgeon->statements.count;
+    loosening_draw(drift, revised);
+    for (size_t i = 0; i < drift->shifts.count; i++) {
+        const Shift *shift = &drift->shifts.items[i];
+        if (shift->from && (!shift->was || shift_is_renamed(shift)) &&
+            !drift_target_column(drift, drift->to, shift->name) && !add_column(drift, shift, revised, error))
+            return false;
+    }
+    return untie_children(drift, surgeon, revised, error) &&
+           surgeon_revise(surgeon, drift->to, revised, error) &&
+           (surgeon->statements.count == done || describe_again(drift, surgeon, error));
+}
+
+/* A narrower column than the source's may be on purpose, so only a change at the source counts. */
+static bool widen_column(Drift *drift, const Shift *shift, Column *column, Error *error)
+{
+    const Strand *was = shift->was ? lineage_find(&drift->earlier, shift->was) : NULL;
+    const bool moves_in = !shift->was || !text_equal_fold(shift->old_name, shift->name);
+    Column wanted;
+    Type both;
+    if (!moves_in && (shift->cast || !was || text_equal(was->declared, shift->from->declared)))
+        return true;
+    if (!design(drift, shift, &wanted, error))
+        return false;
+    const bool mirrors = was && drift->source.session->dialect == drift->subscription->target->dialect &&
+                         text_equal(was->declared, column->declared);
+    const Widening widening = widening_judge(column, &wanted, &both);
+    if (widening == WIDENING_NONE || (widening == WIDENING_EQUAL && !mirrors))
+        return true;
+    if (widening == WIDENING_BOTH)
+        drift->subscription->target->dialect->schema->declare(drift->subscription->target, &wanted, &both,
+                                                              drift->arena);
+    if (wanted.type.kind != column->type.kind && column->default_kind != DEFAULT_NONE) {
+        column->default_kind = DEFAULT_NONE;
+        column->default_sql = NULL;
+    }
+    if (wanted.type.kind != TYPE_INTEGER)
+        column->identity = IDENTITY_NONE;
+    column->type = wanted.type;
+    column->declared = wanted.declared;
+    column->base_type = wanted.base_type;
+    column->collation = wanted.collation;
+    column->user_defined = shift->from->user_defined;
+    drift_tell(drift, "%s is %s", column->name, *column->declared ? column->declared : "untyped");
+    return true;
+}
+
+bool reshape_widen(Drift *drift, Surgeon *surgeon, Error *error)
+{
+    Table *revised = start_revision(drift);
+    const size_t told = drift->news.count;
+    for (size_t i = 0; i < drift->shifts.count; i++) {
+        const Shift *shift = &drift->shifts.items[i];
+        Column *column = shift->from ? drift_target_column(drift, revised, shift->name) : NULL;
+        if (column && !widen_column(drift, shift, column, error))
+            return false;
+    }
+    if (drift->news.count == told || surgeon_revise(surgeon, drift->to, revised, error))
+        return true;
+    if (error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
+        return false;
+    log_error(surgeon->target->log, SEVERITY_WARNING, error);
+    error_clear(error);
+    drift->news.count = told;
+    return true;
+}
