@@ -8,12 +8,17 @@
  *
  * A page is limited in bytes too: a row that is larger than its share comes with its size in the place of its
  * long values, and starts a shorter page.
+ *
+ * The driver spends more on a value than on its bytes. So a row's size, numbers and times come as one list.
  */
 #include "dialects/mariadb/mariadb.h"
 
 #include "dialects/cursor.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#define LISTED_NULL "~"
 
 enum {
     PAGE_BYTES = 4 * 1024 * 1024,
@@ -41,6 +46,12 @@ struct Pager {
     size_t taken;
     bool last;
 };
+
+static bool fail_retyped(const Pager *p, Error *error)
+{
+    return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
+                p->session->address.label);
+}
 
 static bool is_long(const Pager *p, size_t i)
 {
@@ -70,19 +81,86 @@ static size_t most_rows(const Pager *p)
     return PAGE_BYTES / (VALUE_OVERHEAD * (p->values.count + 1)) + 1;
 }
 
+/* Whether its text can hold no comma. The size follows the values. */
+static bool is_listed(const Pager *p, size_t i)
+{
+    const size_t fields = p->selection->fields.count;
+    if (i == p->values.count)
+        return true;
+    const TypeKind kind = (i < fields ? p->selection->fields.items[i] : p->key.items[i - fields]).type.kind;
+    return (kind >= TYPE_BOOLEAN && kind <= TYPE_FLOAT) || (kind >= TYPE_DATE && kind <= TYPE_INSTANT);
+}
+
+/* The list, and then the other values. Returns how many columns that makes. */
+static size_t add_values(const Pager *p, Sql *sql, size_t share)
+{
+    size_t count = 1;
+    sql_add(sql, "concat_ws(',', ");
+    for (size_t i = 0; i < p->values.count; i++)
+        if (is_listed(p, i))
+            sql_add(sql, "ifnull(%s, '" LISTED_NULL "'), ", p->values.items[i]);
+    sql_add(sql, "%s)", p->size);
+    for (size_t i = 0; i < p->values.count; i++) {
+        count += !is_listed(p, i);
+        if (share > 0 && is_long(p, i))
+            sql_add(sql, ", if(length(%s) > %z, NULL, %s)", p->values.items[i], share, p->values.items[i]);
+        else if (!is_listed(p, i))
+            sql_add(sql, ", %s", p->values.items[i]);
+    }
+    return count;
+}
+
+/* The list is the page's own, so it is cut up in place. */
+static bool spread_row(Pager *p, const Value *given)
+{
+    if (given->class == VALUE_NULL)
+        return false;
+    char *at = (char *)given->data;
+    const char *const end = at + given->size;
+    Value *row = batch_add(&p->page);
+    for (size_t i = 0; i <= p->values.count; i++) {
+        if (!is_listed(p, i)) {
+            row[i] = *++given;
+            continue;
+        }
+        const char *comma = memchr(at, ',', (size_t)(end - at));
+        if ((comma == NULL) != (i == p->values.count))
+            return false;
+        const size_t size = (size_t)((comma ? comma : end) - at);
+        at[size] = '\0';
+        row[i] = size == 1 && *at == *LISTED_NULL ? (Value){0} : value_text(at, size);
+        at += size + 1;
+    }
+    return true;
+}
+
+static bool fetch_page(Pager *p, const Statement *statement, size_t width, Error *error)
+{
+    const BatchLimits unlimited = {SIZE_MAX, SIZE_MAX};
+    Batch given = batch_make(width, unlimited);
+    Result *result = NULL;
+    bool all = false;
+    batch_free(&p->page);
+    p->page = batch_make(p->values.count + 1, unlimited);
+    bool ok = session_open_result(p->session, statement, &result, error) &&
+              session_fetch(p->session, result, &given, &all, error);
+    session_finish(p->session, result);
+    for (size_t r = 0; ok && r < given.rows.count; r++)
+        ok = spread_row(p, rows_at(&given.rows, r)) || fail_retyped(p, error);
+    p->page.arena = given.arena;
+    given.arena = (Arena){0};
+    batch_free(&given);
+    return ok;
+}
+
 /* No value is longer than `share`, unless that is 0. The page is usable up to the first row that has lost
  * one. */
 static bool read_page(Pager *p, size_t rows, size_t share, Error *error)
 {
     Sql sql = session_sql(p->session);
     sql_add(&sql, "SELECT ");
-    for (size_t i = 0; i < p->values.count; i++) {
-        if (share > 0 && is_long(p, i))
-            sql_add(&sql, "if(length(%s) > %z, NULL, %s), ", p->values.items[i], share, p->values.items[i]);
-        else
-            sql_add(&sql, "%s, ", p->values.items[i]);
-    }
-    sql_add(&sql, "concat(%s) FROM %s", p->size, p->from);
+    const size_t width = add_values(p, &sql, share);
+    sql_add(&sql, " FROM %s", p->from);
     if (p->after.size > 0)
         sql_add(&sql, " AND (%s)", buffer_text(&p->after));
     for (size_t i = 0; i < p->key.count; i++)
@@ -91,13 +169,7 @@ static bool read_page(Pager *p, size_t rows, size_t share, Error *error)
 
     const ValueList *parameters = &p->selection->parameters;
     const Statement statement = {sql_text(&sql), parameters->items, p->spill ? 0 : parameters->count};
-    Result *result = NULL;
-    bool all = false;
-    batch_free(&p->page);
-    p->page = batch_make(p->values.count + 1, (BatchLimits){SIZE_MAX, SIZE_MAX});
-    const bool ok = session_open_result(p->session, &statement, &result, error) &&
-                    session_fetch(p->session, result, &p->page, &all, error);
-    session_finish(p->session, result);
+    const bool ok = fetch_page(p, &statement, width, error);
     sql_free(&sql);
 
     p->taken = p->usable = 0;
@@ -239,12 +311,6 @@ static bool spill(Pager *p, Error *error)
                                         &result, error);
     session_finish(session, result);
     return ok;
-}
-
-static bool fail_retyped(const Pager *p, Error *error)
-{
-    return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
-                p->session->address.label);
 }
 
 /* a > 1 OR a = 1 AND (b > 2 ...): the server would read a comparison of rows from the start of the index. */
