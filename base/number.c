@@ -13,6 +13,11 @@ enum {
     INTEGER_DIGITS = 19
 };
 
+/* Doubles hold these exactly. So does any number of DBL_DIG digits, and the quotient of the two is rounded
+ * just once, as strtod() would round it. */
+static const double POWERS_OF_TEN[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+
 bool integer_parse(const char *text, size_t size, int64_t *integer)
 {
     const bool negative = size > 0 && text[0] == '-';
@@ -44,12 +49,40 @@ void integer_format(Buffer *out, int64_t integer)
     buffer_append(out, text + start, sizeof text - start);
 }
 
+bool real_format_short(Buffer *out, double real)
+{
+    const double size = fabs(real);
+    if (FLT_EVAL_METHOD != 0 || !(size >= 1e-4 && size < POWERS_OF_TEN[DBL_DIG]))
+        return false;
+    size_t scale = COUNT_OF(POWERS_OF_TEN) - 1;
+    while (size * POWERS_OF_TEN[scale] >= POWERS_OF_TEN[DBL_DIG])
+        scale--;
+    int64_t digits = llround(size * POWERS_OF_TEN[scale]);
+    if ((double)digits / POWERS_OF_TEN[scale] != size)
+        return false;
+    for (; scale > 0 && digits % 10 == 0; scale--)
+        digits /= 10;
+
+    const int64_t unit = (int64_t)POWERS_OF_TEN[scale];
+    buffer_add(out, real < 0 ? "-" : "");
+    integer_format(out, digits / unit);
+    if (scale > 0) {
+        /* A leading 1 keeps the fraction's zeros, and then makes way for the point. */
+        const size_t point = out->size;
+        integer_format(out, unit + digits % unit);
+        out->data[point] = '.';
+    }
+    return true;
+}
+
 void real_format(Buffer *out, double real)
 {
     if (!isfinite(real)) {
         buffer_add(out, isnan(real) ? "NaN" : real < 0 ? "-Infinity" : "Infinity");
         return;
     }
+    if (real_format_short(out, real))
+        return;
     const size_t start = out->size;
     /* %g drops trailing zeros, so 15 digits also finds every shorter form of a normal number. */
     for (int digits = fabs(real) < DBL_MIN ? 1 : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
@@ -149,8 +182,26 @@ bool decimal_to_integer(const Decimal *decimal, int64_t *integer)
     return fits;
 }
 
+static bool short_decimal_to_real(const Decimal *decimal, double *real)
+{
+    const int64_t scale = decimal_scale(decimal);
+    if (FLT_EVAL_METHOD != 0 || decimal->count == 0 || decimal->count > DBL_DIG || scale < 0 ||
+        scale >= (int64_t)COUNT_OF(POWERS_OF_TEN))
+        return false;
+    int64_t digits = 0;
+    const char *digit = decimal->digits;
+    for (size_t i = 0; i < decimal->count; i++) {
+        digit += *digit == '.';
+        digits = digits * 10 + (*digit++ - '0');
+    }
+    *real = (double)(decimal->negative ? -digits : digits) / POWERS_OF_TEN[scale];
+    return true;
+}
+
 bool decimal_to_real(const Decimal *decimal, double *real)
 {
+    if (short_decimal_to_real(decimal, real))
+        return true;
     if (decimal->count > DBL_DECIMAL_DIG)
         return false;
     Buffer text = {0};

@@ -10,6 +10,8 @@ void integer_format(Buffer *out, int64_t integer);
 
 /* The fewest digits that read back as the same bits; NaN, Infinity or -Infinity otherwise. */
 void real_format(Buffer *out, double real);
+/* The same, and quickly, for most numbers of up to 15 digits. For any other it adds nothing. */
+MUST_CHECK bool real_format_short(Buffer *out, double real);
 
 /* A decimal of any length, as 0.DIGITS times ten to the power of `point`. It points into the parsed text. */
 typedef struct Decimal {

@@ -152,7 +152,8 @@ void postgresql_encode(Buffer *out, const Value *value)
     if (value->class == VALUE_INTEGER) {
         integer_format(out, value->integer);
     } else if (value->class == VALUE_REAL && isfinite(value->real)) {
-        buffer_format(out, "%.17g", value->real);
+        if (!real_format_short(out, value->real))
+            buffer_format(out, "%.17g", value->real);
     } else if (value->class == VALUE_REAL) {
         real_format(out, value->real);
     } else if (value->class == VALUE_BYTES) {

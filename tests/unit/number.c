@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 static const char *real_text(double real)
 {
@@ -109,4 +110,30 @@ UNIT_TEST(a_decimal_becomes_another_number_only_where_nothing_is_lost)
         assert_false(decimal_to_integer(&decimal, &integer));
         assert_false(decimal_to_real(&decimal, &real));
     }
+}
+
+UNIT_TEST(short_numbers_are_printed_and_read_as_the_c_library_would)
+{
+    size_t quick = 0;
+    for (size_t i = 0; i < 20000; i++) {
+        uint64_t limit = 10;
+        for (size_t digits = unit_random_below(17); digits > 0; digits--)
+            limit *= 10;
+        const uint64_t digits = i % 7 ? unit_random() % limit + 1 : limit - i % 2;
+        const char *text =
+            arena_format(unit_arena, "%s%" PRIu64 "e-%zu", i % 3 ? "" : "-", digits, unit_random_below(24));
+        const double real = strtod(text, NULL);
+        const char *expected = arena_format(unit_arena, "%.15g", real);
+
+        Buffer out = {0};
+        const bool printed = real_format_short(&out, real);
+        assert_string_equal(buffer_finish(&out, unit_arena), printed ? expected : "");
+        assert_true(!printed || strtod(expected, NULL) == real);
+        quick += printed;
+
+        const Decimal decimal = decimal_of(text);
+        double read = 0;
+        assert_true(decimal_to_real(&decimal, &read) ? read == real : decimal.count > 15);
+    }
+    assert_in_range(quick, 5000, 19000);
 }
