@@ -18,6 +18,12 @@ typedef struct Header {
     uint16_t is_reference;
 } Header;
 
+/* Most comparisons are settled by the key's first bytes, and then need not visit the entry. */
+typedef struct Item {
+    uint64_t start[2];
+    const char *entry;
+} Item;
+
 typedef struct Run {
     SpoolReader reader;
     Record entry;
@@ -28,7 +34,7 @@ struct Sorter {
     bool reading;
 
     Arena arena; /* the entries that are in no run yet */
-    const char **entries;
+    Item *items;
     size_t count;
     size_t capacity;
     size_t next;
@@ -63,15 +69,54 @@ static Record key_of(const char *entry)
     return (Record){entry + sizeof(Header), header_of(entry).key_size};
 }
 
-static int compare_entries(const void *a, const void *b)
+static int compare_runs(const Run *a, const Run *b)
 {
-    return record_compare(key_of(*(const char *const *)a), key_of(*(const char *const *)b));
+    return record_compare(key_of(a->entry.data), key_of(b->entry.data));
+}
+
+/* Zeros fill up a short key, which may make two starts equal but never puts them out of order. */
+static Item item_of(const char *entry)
+{
+    const Record key = key_of(entry);
+    Item item = {.entry = entry};
+    for (size_t i = 0; i < sizeof item.start; i++) {
+        uint64_t *word = &item.start[i / sizeof *word];
+        *word = *word << 8 | (i < key.size ? (unsigned char)key.data[i] : 0U);
+    }
+    return item;
+}
+
+static bool is_before(const Item *a, const Item *b)
+{
+    if (a->start[0] != b->start[0])
+        return a->start[0] < b->start[0];
+    if (a->start[1] != b->start[1])
+        return a->start[1] < b->start[1];
+    return record_compare(key_of(a->entry), key_of(b->entry)) < 0;
+}
+
+/* A merge sort, which passes quickly over what is in order already. `spare` has room for half of the items.
+ */
+static void sort_items(Item *items, size_t count, Item *spare)
+{
+    const size_t half = count / 2;
+    if (half == 0)
+        return;
+    sort_items(items, half, spare);
+    sort_items(items + half, count - half, spare);
+    if (!is_before(&items[half], &items[half - 1]))
+        return;
+    memcpy(spare, items, half * sizeof *items);
+    for (size_t left = 0, right = half, out = 0; left < half;)
+        items[out++] =
+            right < count && is_before(&items[right], &spare[left]) ? items[right++] : spare[left++];
 }
 
 static void sort_entries(Sorter *sorter)
 {
-    if (sorter->count > 1)
-        qsort((void *)sorter->entries, sorter->count, sizeof(const char *), compare_entries);
+    Item *spare = memory_resize(NULL, sorter->count / 2 + 1, sizeof *spare);
+    sort_items(sorter->items, sorter->count, spare);
+    free(spare);
 }
 
 static void end_run(Sorter *sorter, uint64_t start)
@@ -85,8 +130,8 @@ static bool spill(Sorter *sorter, Error *error)
     const uint64_t start = spool_size(&sorter->runs);
     sort_entries(sorter);
     for (size_t i = 0; i < sorter->count; i++) {
-        const Header header = header_of(sorter->entries[i]);
-        const Record entry = {sorter->entries[i], sizeof header + header.key_size + header.rest_size};
+        const Header header = header_of(sorter->items[i].entry);
+        const Record entry = {sorter->items[i].entry, sizeof header + header.key_size + header.rest_size};
         if (!spool_add(&sorter->runs, entry, error))
             return false;
     }
@@ -125,10 +170,10 @@ bool sorter_add(Sorter *sorter, Record key, Record payload, Error *error)
 
     if (sorter->count == sorter->capacity) {
         sorter->capacity = sorter->capacity * 2 + 64;
-        sorter->entries = memory_resize((void *)sorter->entries, sorter->capacity, sizeof(const char *));
+        sorter->items = memory_resize(sorter->items, sorter->capacity, sizeof(Item));
     }
-    sorter->entries[sorter->count++] = entry;
-    return sorter->arena.used + sorter->count * 2 * sizeof(const char *) < sorter->memory_limit ||
+    sorter->items[sorter->count++] = item_of(entry);
+    return sorter->arena.used + sorter->count * 2 * sizeof(Item) < sorter->memory_limit ||
            spill(sorter, error);
 }
 
@@ -136,10 +181,9 @@ static void sift_down(Sorter *sorter, size_t at)
 {
     Run *heap = sorter->heap;
     for (size_t child = 2 * at + 1; child < sorter->open_runs; at = child, child = 2 * at + 1) {
-        if (child + 1 < sorter->open_runs &&
-            compare_entries(&heap[child + 1].entry.data, &heap[child].entry.data) < 0)
+        if (child + 1 < sorter->open_runs && compare_runs(&heap[child + 1], &heap[child]) < 0)
             child++;
-        if (compare_entries(&heap[at].entry.data, &heap[child].entry.data) <= 0)
+        if (compare_runs(&heap[at], &heap[child]) <= 0)
             return;
         const Run larger = heap[at];
         heap[at] = heap[child];
@@ -216,7 +260,7 @@ bool sorter_next(Sorter *sorter, Record *key, Record *payload, Error *error)
     if (!sorter->reading && !start_reading(sorter, error))
         return false;
     if (sorter->next < sorter->count)
-        entry.data = sorter->entries[sorter->next++];
+        entry.data = sorter->items[sorter->next++].entry;
     else if (!next_merged(sorter, &entry, error))
         return false;
     if (!entry.data)
@@ -245,7 +289,7 @@ void sorter_free(Sorter *sorter)
     spool_free(&sorter->runs);
     spool_free(&sorter->large);
     arena_free(&sorter->arena);
-    free((void *)sorter->entries);
+    free(sorter->items);
     free(sorter->ranges);
     free(sorter);
 }
