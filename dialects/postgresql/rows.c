@@ -74,7 +74,11 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
     }
     if (source->numbered)
         sql_add(sql, ", generate_series(0, %z) AS n", source->rows->count - 1);
-    sql_add(sql, ")");
+    /*
+     * The planner prices each look-up as a random read, though keys come in order, and would rather hash half
+     * a million rows for every batch. It takes a limit that it cannot see for a tenth of the rows.
+     */
+    sql_add(sql, " LIMIT (SELECT %z))", source->rows->count);
 }
 
 /* Only the server can read its arrays, intervals and the like. Such a value fits if it reads back the same.
