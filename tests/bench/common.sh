@@ -7,12 +7,21 @@ die() {
 }
 
 print_row() {
-    printf '%-16s %-22s %9s %8s %8s  %s\n' "$@"
+    printf '%-18s %-22s %9s %8s %8s  %s\n' "$@"
 }
 
 # verdict GOAL AWK_CONDITION
 verdict() {
     awk "BEGIN { print \"$1: \" ($2 ? \"met\" : \"MISSED\") }"
+}
+
+# report_race NAME PAIR SIZE PEER PEER_USAGE OUR_USAGE GOAL: the goal is a ratio, or empty.
+report_race() {
+    local ratio
+    ratio=$(awk "BEGIN { printf \"%.2f\", ${5% *} / (${6% *} > 0 ? ${6% *} : 0.01) }")
+    print_row "$1 ($4)" "$2" "$3" "${5% *}" "${5#* }" -
+    print_row "$1 (dpr)" "$2" "$3" "${6% *}" "${6#* }" \
+        "$(verdict "${ratio}x $4${7:+, at least $7x}; under 128 MB" "$ratio >= ${7:-0} && ${6#* } < 128")"
 }
 
 # by_transport NATIVE ODBC: prints the one that applies to this run.

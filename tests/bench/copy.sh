@@ -55,15 +55,6 @@ load_logically() {
     sql "$2" 'DROP SUBSCRIPTION bench'
 }
 
-# report_race NAME PAIR PEER PEER_USAGE OUR_USAGE GOAL: the goal is a ratio, or empty.
-report_race() {
-    local ratio
-    ratio=$(awk "BEGIN { printf \"%.2f\", ${4% *} / (${5% *} > 0 ? ${5% *} : 0.01) }")
-    print_row "$1 ($3)" "$2" "$rows" "${4% *}" "${4#* }" -
-    print_row "$1 (dpr)" "$2" "$rows" "${5% *}" "${5#* }" \
-        "$(verdict "${ratio}x $3${6:+, at least $6x}; under 128 MB" "$ratio >= ${6:-0} && ${5#* } < 128")"
-}
-
 bench_copy() {
     local source ours theirs peer native='' odbc=''
     case $1-$2 in
@@ -84,7 +75,7 @@ bench_copy() {
         return
     fi
     theirs=$(best_copy "$source" "$2" "copy_with_$peer")
-    report_race copy "$1-$2" "$peer" "$theirs" "$ours" "$(by_transport "$native" "$odbc")"
+    report_race copy "$1-$2" "$rows" "$peer" "$theirs" "$ours" "$(by_transport "$native" "$odbc")"
 }
 
 bench_load() {
@@ -93,5 +84,5 @@ bench_load() {
     ours=$(best_copy "$source" "$2" load_with_dpr)
     sql "$source" 'CREATE PUBLICATION bench FOR TABLE orders'
     theirs=$(best_copy "$source" "$2" load_logically)
-    report_race load "$1-$2" logical "$theirs" "$ours" "$(by_transport 1.7 '')"
+    report_race load "$1-$2" "$rows" logical "${theirs% *} -" "$ours" "$(by_transport 1.7 '')"
 }

@@ -1,5 +1,6 @@
-# shellcheck shell=bash
-# Draining a pgbench backlog: dpr against PostgreSQL's logical replication.
+# shellcheck shell=bash disable=SC2154
+# Draining a backlog, of pgbench transactions or of changes scattered over the table of orders.sh: dpr
+# against PostgreSQL's logical replication.
 #
 # Each starts from new, equal tables with their keys, and a warm target. Logical replication's backlog is
 # written without dpr's triggers, and its time runs from ENABLE to the last transaction's arrival. dpr's time
@@ -7,9 +8,10 @@
 
 scale=${BENCH_SCALE:-10}
 transactions=$((${BENCH_TRANSACTIONS:-30000} / 2 * 2))
+scattered=$((${BENCH_CHANGES:-300000} / 100 * 100))
 
-pgbench_query='SELECT * FROM pgbench_accounts ORDER BY aid; SELECT * FROM pgbench_tellers ORDER BY tid;
-    SELECT * FROM pgbench_branches ORDER BY bid; SELECT * FROM pgbench_history ORDER BY hid'
+# A workload has four functions: new_ SIDE, backlog_ SOURCE ROUND, arrived_ ROUND, which prints a condition that
+# holds at the target once the round's last transaction is there, and query_.
 
 new_pgbench() {
     local database
@@ -19,24 +21,66 @@ new_pgbench() {
     echo "$database"
 }
 
-# best_drain SOURCE TARGET FUNCTION: prints the best "SECONDS PEAK_MB" of several backlogs.
+backlog_pgbench() {
+    PGOPTIONS='-c synchronous_commit=off' measure pgbench --no-vacuum --protocol prepared --client 2 \
+        --transactions $((transactions / 2)) --random-seed "$2" "$1" >/dev/null
+}
+
+# Two clients commit out of order, so the highest number is not enough. It is much cheaper than the count.
+arrived_pgbench() {
+    echo "CASE WHEN (SELECT max(hid) FROM pgbench_history) >= $(($1 * transactions))
+        THEN (SELECT count(*) FROM pgbench_history) >= $(($1 * transactions)) ELSE false END"
+}
+
+query_pgbench() {
+    echo 'SELECT * FROM pgbench_accounts ORDER BY aid; SELECT * FROM pgbench_tellers ORDER BY tid;
+        SELECT * FROM pgbench_branches ORDER BY bid; SELECT * FROM pgbench_history ORDER BY hid'
+}
+
+new_scattered() {
+    local database
+    database=$(new_database postgresql "$1")
+    sql "$database" "$orders_table; $(insert_orders 1 "$rows"); CREATE EXTENSION pg_prewarm; VACUUM ANALYZE"
+    echo "$database"
+}
+
+# Each transaction updates 50 rows, deletes 17 and inserts 33. A few of the random keys are gone already.
+backlog_scattered() {
+    local keys="ARRAY(SELECT 1 + floor(random() * $rows)::bigint FROM generate_series" units=$((scattered / 100))
+    sql "$1" "SET synchronous_commit = off; SET seed = 0.$2; DO \$\$ BEGIN
+        FOR unit IN $((($2 - 1) * units))..$(($2 * units - 1)) LOOP
+            UPDATE orders SET status = 'paid', amount = amount + 1 WHERE id = ANY ($keys(1, 50)));
+            DELETE FROM orders WHERE id = ANY ($keys(1, 17)));
+            $(insert_orders "$rows + 1 + unit * 33" 33);
+            COMMIT;
+        END LOOP; END \$\$"
+}
+
+arrived_scattered() {
+    echo "(SELECT max(id) FROM orders) >= $((rows + $1 * 33 * scattered / 100))"
+}
+
+query_scattered() {
+    echo "$orders_query"
+}
+
+# best_drain WORKLOAD SOURCE TARGET FUNCTION: prints the best "SECONDS PEAK_MB" of several backlogs.
 best_drain() {
     local round
     for ((round = 1; round <= ${BENCH_ROUNDS:-3}; round++)); do
-        PGOPTIONS='-c synchronous_commit=off' measure pgbench --no-vacuum --protocol prepared --client 2 \
-            --transactions $((transactions / 2)) --random-seed "$round" "$1" >/dev/null
-        sql "$1" CHECKPOINT
-        sql "$2" "SELECT pg_prewarm(oid) FROM pg_class WHERE relname LIKE 'pgbench%'; CHECKPOINT" >/dev/null
-        "$3" "$2" $((round * transactions))
-        require_same "$1" "$2" "$pgbench_query"
+        "backlog_$1" "$2" "$round"
+        sql "$2" CHECKPOINT
+        sql "$3" "SELECT pg_prewarm(oid) FROM pg_class WHERE relname ~ '^(pgbench|orders)' AND relkind IN ('r', 'i');
+            CHECKPOINT" >/dev/null
+        "$4" "$3" "$("arrived_$1" "$round")"
+        require_same "$2" "$3" "$("query_$1")"
     done | sort -n | sed -n 1p
 }
 
 drain_logically() {
     measure psql -X -v ON_ERROR_STOP=1 "$1" -c "SET statement_timeout = '10min'" \
-        -c 'ALTER SUBSCRIPTION bench ENABLE' -c "DO \$\$ BEGIN
-            WHILE (SELECT coalesce(max(hid), 0) FROM pgbench_history) < $2 LOOP PERFORM pg_sleep(0.01); END LOOP;
-            WHILE (SELECT count(*) FROM pgbench_history) < $2 LOOP END LOOP; END \$\$"
+        -c 'ALTER SUBSCRIPTION bench ENABLE' \
+        -c "DO \$\$ BEGIN WHILE NOT ($2) LOOP PERFORM pg_sleep(0.01); END LOOP; END \$\$"
     sql "$1" "ALTER SUBSCRIPTION bench DISABLE; DO \$\$ BEGIN
         WHILE EXISTS (SELECT FROM pg_stat_subscription WHERE pid IS NOT NULL) LOOP PERFORM pg_sleep(0.01); END LOOP;
         END \$\$"
@@ -46,24 +90,29 @@ drain_with_dpr() {
     measure "$DPR" apply Q --control "$1" --once
 }
 
-bench_drain() {
-    local source target logical ours ratio goal
-    source=$(new_pgbench source)
-    target=$(new_pgbench target)
+# race_drain NAME WORKLOAD SIZE GOAL
+race_drain() {
+    local source target logical ours
+    source=$("new_$2" source)
+    target=$("new_$2" target)
     sql "$source" 'CREATE PUBLICATION bench FOR ALL TABLES'
     sql "$target" "CREATE SUBSCRIPTION bench CONNECTION '$source' PUBLICATION bench
         WITH (enabled = false, copy_data = false)"
-    logical=$(best_drain "$source" "$target" drain_logically)
+    logical=$(best_drain "$2" "$source" "$target" drain_logically)
     sql "$target" 'DROP SUBSCRIPTION bench'
-    print_row 'drain (logical)' "$1-$2" "$transactions" "${logical% *}" - -
 
-    source=$(new_pgbench source)
-    target=$(new_pgbench target)
+    source=$("new_$2" source)
+    target=$("new_$2" target)
     measure "$DPR" replicate "$source" "$target" --once --name Q --replace >/dev/null
-    ours=$(best_drain "$source" "$target" drain_with_dpr)
+    ours=$(best_drain "$2" "$source" "$target" drain_with_dpr)
     require_refreshes "$target" 1
-    ratio=$(awk "BEGIN { printf \"%.2f\", ${logical% *} / ${ours% *} }")
-    goal=$(by_transport 6 4)
-    print_row 'drain (dpr)' "$1-$2" "$transactions" "${ours% *}" "${ours#* }" \
-        "$(verdict "${ratio}x logical, at least ${goal}x" "$ratio >= $goal")"
+    report_race "$1" postgresql-postgresql "$3" logical "${logical% *} -" "$ours" "$4"
+}
+
+bench_drain() {
+    race_drain drain pgbench "$transactions" "$(by_transport 6 4)"
+}
+
+bench_scatter() {
+    race_drain scatter scattered "$scattered" "$(by_transport 1.8 1.2)"
 }
