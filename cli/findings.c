@@ -28,6 +28,15 @@ static int64_t if_compared(const Comparison *table, int64_t number)
     return table->mapping ? number : NO_NUMBER;
 }
 
+/* An 8.0 must not look like the 8 that it differs from. */
+static void show_value(Buffer *text, const Value *value, const Value *other)
+{
+    const size_t start = text->size;
+    value_show(text, value);
+    if (value->class == VALUE_REAL && other->class == VALUE_INTEGER && !strpbrk(text->data + start, ".eIN"))
+        buffer_add(text, ".0");
+}
+
 static const char *show_columns(const Mapping *mapping, const Difference *difference, Arena *arena)
 {
     Buffer text = {0};
@@ -36,9 +45,9 @@ static const char *show_columns(const Mapping *mapping, const Difference *differ
             continue;
         buffer_separate(&text, ", ");
         buffer_format(&text, "%s=", mapping->columns.items[i].target_name);
-        value_show(&text, &difference->target[i]);
+        show_value(&text, &difference->target[i], &difference->source[i]);
         buffer_add(&text, " (source ");
-        value_show(&text, &difference->source[i]);
+        show_value(&text, &difference->source[i], &difference->target[i]);
         buffer_add(&text, ")");
     }
     return text.size > 0 ? buffer_finish(&text, arena) : NULL;

@@ -21,12 +21,30 @@ typedef struct Race {
 typedef struct Runner {
     Race *race;
     Reading reading;
-    Sheet *sheet;
-    const Log *log; /* or NULL */
+    Contest *contest;
+    bool of_source;
     bool ok;
     bool called_off; /* for the other's failure */
     Error error;
 } Runner;
+
+/* The result lasts until the next call. */
+static const Value *coerce(Contest *contest, const Value *row)
+{
+    if (!contest->coerced)
+        return row;
+    arena_reset(&contest->row_arena);
+    for (size_t i = 0; i < contest->rules.width; i++) {
+        contest->coerced[i] = row[i];
+        comparison_coerce(contest->mapping, i, &contest->coerced[i], &contest->row_arena);
+    }
+    return contest->coerced;
+}
+
+bool contest_add(Contest *contest, const Value *row, Sign sign, Error *error)
+{
+    return sheet_add(&contest->source, coerce(contest, row), sign, error);
+}
 
 static bool add_batch(void *context, Batch *batch, Error *error)
 {
@@ -36,12 +54,13 @@ static bool add_batch(void *context, Batch *batch, Error *error)
     if (runner->called_off)
         return FAIL(error, MSG_INTERRUPTED, "the other side could not be read");
     for (size_t r = 0; r < batch->rows.count; r++)
-        if (!sheet_add(runner->sheet, rows_at(&batch->rows, r), PLUS, error))
+        if (!(runner->of_source ? contest_add(runner->contest, rows_at(&batch->rows, r), PLUS, error)
+                                : sheet_add(&runner->contest->target, rows_at(&batch->rows, r), PLUS, error)))
             return false;
     atomic_fetch_add(&race->done, (long long)batch->rows.count);
-    if (runner->log) {
+    if (runner->of_source) {
         race->progress.done = atomic_load(&race->done);
-        log_progress(runner->log, race->progress);
+        log_progress(runner->contest->hearing->workspace->log, race->progress);
     }
     return true;
 }
@@ -66,11 +85,11 @@ static bool read_sides(Contest *contest, Error *error)
     Race race = {.progress = {.activity = "comparing", .table = contest->mapping->label}};
     Runner source = {.race = &race,
                      .reading = {.session = hearing->reader, .selection = &from, .limits = limits},
-                     .sheet = &contest->source,
-                     .log = hearing->workspace->log};
+                     .contest = contest,
+                     .of_source = true};
     Runner target = {.race = &race,
                      .reading = {.session = hearing->target, .selection = &to, .limits = limits},
-                     .sheet = &contest->target};
+                     .contest = contest};
     if (!load_estimate(hearing->reader, contest->mapping, &race.progress.expected, error))
         return false;
     race.progress.expected *= 2;
@@ -100,10 +119,12 @@ static bool digest_key(Contest *contest, const Value *row, const Type *types, Di
     return keyed;
 }
 
-bool contest_hold(Contest *contest, const Value *row, const Type *types, Error *error)
+bool contest_hold(Contest *contest, const Value *row, bool of_source, Error *error)
 {
+    const Type *types = of_source ? contest->source.types : contest->target.types;
     Digest key;
-    return !digest_key(contest, row, types, &key) || keymap_put(&contest->held, key, 1, error);
+    return !digest_key(contest, of_source ? coerce(contest, row) : row, types, &key) ||
+           keymap_put(&contest->held, key, 1, error);
 }
 
 static bool add_unmatched(void *context, const Sheet *sheet, const Value *row, Sign sign, Error *error)
@@ -136,6 +157,9 @@ bool contest_open(Contest *contest, const Hearing *hearing, Subject *subject, Er
     contest->source = sheet_make(contest->rules, mapping->from_types, memory);
     contest->target = sheet_make(contest->rules, mapping->to_types, memory);
     contest->held = contest->crowded = keymap_make(memory);
+    for (size_t i = 0; !contest->coerced && i < contest->rules.width; i++)
+        if (comparison_coerces(mapping, i))
+            contest->coerced = ARENA_ARRAY(&contest->arena, Value, contest->rules.width);
     if (!read_sides(contest, error) || (hearing->adjust && !hearing->adjust(contest, error)))
         return false;
     if (subject->result.outcome != OUTCOME_EQUAL)
@@ -216,6 +240,7 @@ void contest_close(Contest *contest)
     keymap_free(&contest->held);
     keymap_free(&contest->crowded);
     buffer_free(&contest->key);
+    arena_free(&contest->row_arena);
     arena_free(&contest->arena);
 }
 

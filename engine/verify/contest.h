@@ -34,6 +34,8 @@ typedef struct Contest {
     bool by_rows;   /* the keys are through, and the net now holds the rows of the crowded ones */
     Net *net;
     Buffer key;
+    Value *coerced; /* room for a row of the source; NULL where none needs it */
+    Arena row_arena;
 } Contest;
 
 /* What the tables of one comparison share. Both sessions are in a transaction, and may be one. */
@@ -43,15 +45,16 @@ struct Hearing {
     Session *reader;
     Session *target;
     Excuses excuses;
-    /* Optional: runs once both sides are read. It may add to the source's sheet, hold keys, or give the
+    /* Optional: runs once both sides are read. It may add rows, hold keys, or give the
      * result an outcome, which then stands. */
     bool (*adjust)(Contest *contest, Error *error);
 };
 
 /* Reads both sides at once. The contest must be closed even where this fails, and may not be moved. */
 MUST_CHECK bool contest_open(Contest *contest, const Hearing *hearing, Subject *subject, Error *error);
-/* `types` are the row's. */
-MUST_CHECK bool contest_hold(Contest *contest, const Value *row, const Type *types, Error *error);
+/* A row that the source is to count as having, or as not having. */
+MUST_CHECK bool contest_add(Contest *contest, const Value *row, Sign sign, Error *error);
+MUST_CHECK bool contest_hold(Contest *contest, const Value *row, bool of_source, Error *error);
 /*
  * The next difference, which is also added to the findings. Its `after` is the source's row and its `before`
  * the target's, whole. Unless it is `whole`, it has at most one of each. It ends as net_next() does.

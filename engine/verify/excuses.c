@@ -4,6 +4,7 @@
 #include "catalog/source.h"
 #include "engine/load/skipfile.h"
 #include "engine/row_image.h"
+#include "engine/verify/findings.h"
 
 #include <string.h>
 
@@ -51,6 +52,8 @@ static Mark mark_row(const Excuses *excuses, const Mapping *mapping, const Value
         Value value = row[i];
         if (mapping->columns.items[i].fill != FILL_VALUE)
             continue;
+        if (of_source)
+            comparison_coerce(mapping, i, &value, &arena);
         if (of_source && mapping_fit_value(mapping, i, &value, &arena))
             mark.fits = false;
         convert_to_canonical(&mapping->to_types[i], &rules.columns[i].image_as, &value, &arena);

@@ -118,3 +118,19 @@ NetRules comparison_rules(const Mapping *mapping, Arena *arena)
     }
     return (NetRules){columns, plain.width};
 }
+
+bool comparison_coerces(const Mapping *mapping, size_t column)
+{
+    return mapping->from_types[column].is_hint && mapping->to_types[column].is_hint &&
+           (mapping->layout.slots[column].converted || mapping->columns.items[column].sql ||
+            mapping->from->kind == TABLE_VIEW);
+}
+
+void comparison_coerce(const Mapping *mapping, size_t column, Value *value, Arena *arena)
+{
+    Value stored = *value;
+    if (value->class != VALUE_NULL && comparison_coerces(mapping, column) &&
+        !mapping->target->dialect->rows->fit(mapping->layout.slots[column].column,
+                                             &mapping->from_types[column], &stored, arena))
+        *value = stored;
+}

@@ -78,5 +78,10 @@ MUST_CHECK bool findings_each(const Findings *findings, const Comparison *compar
 bool comparison_is_finding(const Comparison *comparison);
 /* How two rows of this mapping are compared. Stamps are not. */
 NetRules comparison_rules(const Mapping *mapping, Arena *arena);
+/* Whether the target may store this column's values in another class than they are read in, and no type of
+ * either side says how the two compare: a computed 8.0 becomes 8 where types are only hints. */
+bool comparison_coerces(const Mapping *mapping, size_t column);
+/* Makes such a value of the source what the target stores for it. */
+void comparison_coerce(const Mapping *mapping, size_t column, Value *value, Arena *arena);
 
 #endif

@@ -29,21 +29,20 @@ static bool take_back(void *context, const Image *image, Error *error)
 {
     Contest *contest = context;
     return !note_change(contest, image) ||
-           sheet_add(&contest->source, image->row, image->sign == PLUS ? MINUS : PLUS, error);
+           contest_add(contest, image->row, image->sign == PLUS ? MINUS : PLUS, error);
 }
 
 static bool hold_staged(void *context, const Image *image, Error *error)
 {
     Contest *contest = context;
-    return !note_change(contest, image) ||
-           contest_hold(contest, image->row, contest->mapping->from_types, error);
+    return !note_change(contest, image) || contest_hold(contest, image->row, true, error);
 }
 
 static bool hold_own(void *context, const Image *image, Error *error)
 {
     Contest *contest = context;
     if (!image_is_marker(image))
-        return contest_hold(contest, image->row, contest->mapping->to_types, error);
+        return contest_hold(contest, image->row, false, error);
     witness_dismiss(contest->subject->context, OUTCOME_PENDING,
                     "the replica's table was truncated or altered, which the next cycle must answer");
     return true;

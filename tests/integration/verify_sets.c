@@ -37,9 +37,9 @@ SCENARIO(a_backlog_is_no_difference_and_hides_none, ANY, ANY)
     sql(target,
         "UPDATE orders SET total = 7 WHERE id = 2; DELETE FROM lines WHERE order_id = 5;"
         "DELETE FROM orders WHERE id = 5; INSERT INTO heap VALUES (1, 'x'); DELETE FROM heap WHERE a = 2");
-    assert_mentions(verify_with(FOUND, NULL)->out, "orders\tdifferent\t1\tid=2\ttotal=", "2.5", "orders\tmissing\t1\tid=5",
-                    "heap\textra\t1\ta=1", "heap\tmissing\t1\ta=2, b=NULL", "lines\tdiffers\t22\t2\t0\t0",
-                    "customers\tequal");
+    assert_mentions(verify_with(FOUND, NULL)->out, "orders\tdifferent\t1\tid=2\ttotal=", "2.5",
+                    "orders\tmissing\t1\tid=5", "heap\textra\t1\ta=1", "heap\tmissing\t1\ta=2, b=NULL",
+                    "lines\tdiffers\t22\t2\t0\t0", "customers\tequal");
     assert_omits(verify_with(DONE, "--table", "customers", "--set", "main")->out, "orders");
 
     const long long position = synchpoint();
@@ -133,6 +133,19 @@ SCENARIO(each_type_of_target_is_compared_or_said_not_to_be, ANY, ANY)
     apply_once(DONE);
     assert_rows(target, "SELECT id, units, short FROM low ORDER BY id", "1|11|34;3|30|15;5|5|40");
     verify_with(DONE, NULL);
+}
+
+SCENARIO(a_computed_value_is_compared_as_the_target_stores_it, SQLITE, SQLITE)
+{
+    sql(source, "CREATE TABLE stock (id integer PRIMARY KEY, price numeric(6,2), any); INSERT INTO stock "
+                "VALUES (1, 0.5, 1)");
+    start_set("stock", "after");
+    add_member("stock", "report", "--calc", "twice=price * 2");
+    apply_once(DONE);
+    sql(source, "UPDATE stock SET price = 1.5");
+    verify_with(DONE, NULL);
+    sql(target, "UPDATE report SET any = 1.0");
+    assert_mentions(verify_with(FOUND, NULL)->out, "id=1\tany=1.0 (source 1)\n");
 }
 
 SCENARIO(tags_casts_and_skipped_rows_are_allowed_for, SQLITE, ANY)
