@@ -13,7 +13,6 @@
 #include "engine/capture/registration.h"
 #include "engine/expression.h"
 #include "engine/load/builder.h"
-#include "engine/member/leniency.h"
 #include "engine/schema/tables.h"
 
 static bool register_sources(Setup *setup, Error *error)
@@ -234,21 +233,6 @@ static void announce(const Setup *setup)
     const char *both =
         arena_format(arena, "%s %s", text_shell_word(arena, subscription->source->address.label),
                      text_shell_word(arena, subscription->target->address.label));
-    Buffer choice = {0};
-    for (size_t i = 0; i < request->choice.tables.count; i++)
-        buffer_format(&choice, " %s", text_shell_word(arena, request->choice.tables.items[i]));
-    for (size_t i = 0; i < request->choice.excluded.count; i++)
-        buffer_format(&choice, " --exclude %s", text_shell_word(arena, request->choice.excluded.items[i]));
-    for (size_t i = 0; i < request->choice.columns.count; i++)
-        buffer_format(&choice, " --columns %s", text_shell_word(arena, request->choice.columns.items[i]));
-    if (request->choice.where)
-        buffer_format(&choice, " --where %s", text_shell_word(arena, request->choice.where));
-    if (request->choice.into)
-        buffer_format(&choice, " --into %s", text_shell_word(arena, request->choice.into));
-    if (request->choice.tag)
-        buffer_format(&choice, " --tag %s", text_shell_word(arena, request->choice.tag));
-    buffer_add(&choice, request->choice.lower_names ? " --names lower" : "");
-    buffer_add(&choice, leniency_show(&request->choice, arena));
 
     if (setup->registered.count > 0)
         admin_announce_triggers(subscription->source, setup->registered.count);
@@ -258,10 +242,11 @@ static void announce(const Setup *setup)
     if (setup->two_way && setup->added.count > 0)
         two_way_announce(subscription, tables, setup->added.count);
     log_notice(subscription->workspace->log, MSG_REPLICATING,
-               "The Apply qualifier is %s.\n  status:  dpr status %s\n  verify:  dpr verify %s%s\n  removal: "
+               "The Apply qualifier is %s.\n  status:  dpr status %s\n  verify:  dpr verify --qual %s "
+               "--control %s\n  removal: "
                "dpr unreplicate %s%s%s",
-               subscription->key.qualifier, control, both, buffer_finish(&choice, arena), both,
-               request->control ? " --control " : "", request->control ? control : "");
+               subscription->key.qualifier, control, text_shell_word(arena, subscription->key.qualifier),
+               control, both, request->control ? " --control " : "", request->control ? control : "");
     if (request->choice.where &&
         expression_has_subquery(request->choice.where, subscription->source->dialect->token_rules))
         log_warning(subscription->workspace->log, MSG_SUBQUERY,

@@ -22,13 +22,13 @@ typedef struct Subjects {
 typedef struct Hearing Hearing;
 
 typedef struct Contest {
+    Sheet source;
+    Sheet target;
     const Hearing *hearing;
     Subject *subject;
     const Mapping *mapping;
     Arena arena;
     NetRules rules;
-    Sheet source;
-    Sheet target;
     KeyMap held;    /* the keys whose differences do not count */
     KeyMap crowded; /* those under which a side has several rows left */
     bool by_rows;   /* the keys are through, and the net now holds the rows of the crowded ones */

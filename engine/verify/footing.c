@@ -40,7 +40,9 @@ static bool check_history(Inquest *inquest, bool *holds, Error *error)
     return true;
 }
 
-static bool find_shape_gap(Session *session, Origin origin, Arena *arena, const char **gap, Error *error)
+/* An ALTER that may have done no harm costs a source a refresh, and is let pass at a replica. */
+static bool find_shape_gap(Session *session, Origin origin, bool is_source, Arena *arena, const char **gap,
+                           Error *error)
 {
     const char *shape = NULL;
     *gap = "its changes are no longer captured";
@@ -50,6 +52,8 @@ static bool find_shape_gap(Session *session, Origin origin, Arena *arena, const 
                      &shape, error))
         return false;
     *gap = shape ? shape_find_gap(origin.extension->shape, shape) : "the table was dropped or renamed";
+    if (is_source && shape && !*gap && shape_hides_alteration(origin.extension->shape, shape))
+        *gap = "the table was altered";
     return true;
 }
 
@@ -71,7 +75,7 @@ static bool judge_view(Witness *witness, Error *error)
     for (size_t i = 0; i < bases.count; i++) {
         const Origin base = find_origin(inquest, &bases.items[i]);
         const char *gap = NULL;
-        if (!find_shape_gap(source, base, inquest->arena, &gap, error))
+        if (!find_shape_gap(source, base, true, inquest->arena, &gap, error))
             return false;
         if (gap || !base.registration) {
             dismiss_for(witness, gap, false);
@@ -142,7 +146,7 @@ static bool judge_replica(Witness *witness, Outpost *outpost, Error *error)
     const Interest *interest = interests_find(&outpost->interests, &member->source);
     const Origin origin = {registrations_find(&outpost->registrations, &member->target),
                            extensions_find(&outpost->extensions, &member->target)};
-    if (!find_shape_gap(replica, origin, inquest->arena, &gap, error))
+    if (!find_shape_gap(replica, origin, false, inquest->arena, &gap, error))
         return false;
     if (!gap && interest && origin.registration && origin_kind(origin) == SOURCE_CAPTURED) {
         const int64_t settled = inquest->progress.settled;
@@ -188,7 +192,8 @@ static bool judge(Witness *witness, bool history_holds, Outpost *outpost, Error 
     if (interests_find(&inquest->interests, &lane->member->target)->synchpoint > lane->from) {
         inquest->outrun = true;
         gap = "it has not been loaded up to the set's position";
-    } else if (!find_shape_gap(inquest->subscription.source, lane->origin, inquest->arena, &gap, error)) {
+    } else if (!find_shape_gap(inquest->subscription.source, lane->origin, true, inquest->arena, &gap,
+                               error)) {
         return false;
     }
     if (gap) {

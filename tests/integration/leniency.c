@@ -172,7 +172,8 @@ static const char kept[] = "SELECT count(*) FROM {asn}ibmsnap_skipped";
 SCENARIO(a_replication_keeps_its_casts, ANY, ANY)
 {
     create_castable();
-    assert_mentions(replicate_with(CASTS)->err, "dpr verify", "--cast smallint=boolean");
+    assert_mentions(replicate_with(CASTS)->err, "dpr verify --qual Q --control");
+    dpr(DONE, "verify", "--qual", "Q", "--control", target->name);
     sql(source,
         "UPDATE t SET flag = 3, price = 0.05 WHERE id = 2; INSERT INTO t VALUES (3, 0, 3, 9.99, 'wxyz')");
     replicate_with("t");

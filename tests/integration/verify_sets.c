@@ -100,6 +100,48 @@ SCENARIO(busy_tables_are_verified_and_repaired_beside_apply, ANY, ANY)
     stop_with(follower, SIGTERM, DONE);
 }
 
+static bool waits_in(Db *db, const char *statement)
+{
+    return yields(db,
+                  text("SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+                       " AND datname = current_database() AND query ILIKE '%%%s%%'",
+                       statement),
+                  "1");
+}
+
+SCENARIO(a_block_that_was_fetched_during_a_repair_follows_it, SQLITE, POSTGRESQL)
+{
+    Db *blocker = connect_as(target, NULL);
+    sql(source, "{readers beside writers}");
+    create_heap();
+    replicate();
+    sql(source, "INSERT INTO heap VALUES (1, 'x'); DELETE FROM heap WHERE a = 2");
+    sql(target, "DELETE FROM heap");
+    sql(blocker, "BEGIN; LOCK heap IN SHARE MODE");
+    Process *repair = dpr_in_background(VERIFY, "--repair");
+    while_running(repair, waits_in(target, "heap"));
+    Process *apply = dpr_in_background("apply", "Q", "--control", target->name, "--once");
+    while_running(apply, waits_in(target, "ibmsnap_progress"));
+    sql(blocker, "COMMIT");
+    assert_mentions(finish(repair, DONE)->out, "repaired\t3\t3\t0\t0\t2");
+    finish(apply, DONE);
+    assert_rows(target, "SELECT * FROM heap", "1|x;1|x;1|x");
+}
+
+SCENARIO(a_repair_yields_to_a_replicas_application, SQLITE, POSTGRESQL)
+{
+    Db *application = connect_as(target, NULL);
+    create_items(source, 2);
+    make_replica(target, NULL);
+    sql(target, "UPDATE item SET label = 'lost'; DELETE FROM asn.ibmsnap_cd_item");
+    sql(application, "BEGIN; UPDATE item SET label = 'mine' WHERE id = 1");
+    Process *repair = dpr_in_background(VERIFY, "--repair");
+    while_running(repair, waits_in(target, "item"));
+    sql(application, "COMMIT");
+    assert_mentions(finish(repair, DONE)->out, "repaired\t2\t0\t0\t1\t1");
+    assert_rows(target, "SELECT label FROM item ORDER BY id", "mine;item 2");
+}
+
 SCENARIO(each_type_of_target_is_compared_or_said_not_to_be, ANY, ANY)
 {
     sql(source, "CREATE TABLE stock (id integer PRIMARY KEY, qty integer, note text)");
