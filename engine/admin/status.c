@@ -12,16 +12,31 @@
 
 #define USUAL_LAG (5 * MINUTE)
 
-static bool read_set(Workspace *workspace, Session *control, const SetRow *set, SetReport *report,
-                     Error *error)
+/* dpr stores no password, but an operator may have edited one in. The workspace keeps it for the name
+ * without. */
+static const char *without_password(Workspace *workspace, const char *server)
+{
+    Address address;
+    Error unusable = {0};
+    if (!strpbrk(server, "@="))
+        return server;
+    const bool resolved = workspace_resolve(workspace, server, &address, &unusable);
+    error_clear(&unusable);
+    return resolved && address.password_dropped ? address.name : server;
+}
+
+static bool read_set(Workspace *workspace, Session *control, SetRow *set, SetReport *report, Error *error)
 {
     const LeaseRow *lease = NULL;
     *report = (SetReport){.set = set, .error = set->status == STATUS_FAILED ? set->last_error : NULL};
+    set->source_server = without_password(workspace, set->source_server);
+    set->target_server = without_password(workspace, set->target_server);
     log_progress(workspace->log, (Progress){0});
     if (!log_may_continue(workspace->log, error) ||
         !lease_read(control, set->qualifier, &workspace->arena, &lease, error) ||
         !members_read(control, set, &workspace->arena, &report->members, error))
         return false;
+    report->read_at = clock_now();
     report->apply = lease_may_be_held(lease) ? lease : NULL;
     report->last_seen = lease && lease->heartbeat > set->last_run ? lease->heartbeat : set->last_run;
     return true;
@@ -143,5 +158,5 @@ Health status_health(const SetReport *report, int64_t most_lag)
         return HEALTH_STOPPED;
     if (report->lag > limit && (most_lag != NO_NUMBER || !text_equal(timing->type, TIMING_EVENT)))
         return HEALTH_LATE;
-    return report->last_seen < clock_now() - allowance ? HEALTH_SILENT : HEALTH_GOOD;
+    return report->last_seen < report->read_at - allowance ? HEALTH_SILENT : HEALTH_GOOD;
 }

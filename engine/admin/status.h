@@ -37,6 +37,7 @@ typedef struct SetReport {
     const char *error;     /* of the last cycle, as a whole message; or NULL */
     const LeaseRow *apply; /* the process that runs its qualifier; NULL where none does */
     int64_t last_seen;     /* when an Apply last ran it, or said that it was alive; or NO_NUMBER */
+    int64_t read_at;       /* when the control server said so */
     Reading source;
     Reading target;
     SetState state;

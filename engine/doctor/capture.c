@@ -50,7 +50,11 @@ static bool check_registration(Ward *ward, const Capture *capture, const char *s
     if (!shape) {
         remarks_problem(
             ward->remarks, MSG_NO_TABLE,
-            arena_format(ward->arena, "Bring it back, or remove its members and run: %s", removal),
+            arena_format(ward->arena, "%s back, or remove its members and run: %s",
+                         stored && text_equal(stored->added_by, ADDED_BY_REPLICATE)
+                             ? "The next cycle of a replication follows that by itself. Else bring it"
+                             : "Bring it",
+                         removal),
             "the registered table %s of %s was dropped or renamed", table, source->address.label);
         return true;
     }
@@ -177,7 +181,7 @@ bool check_capturable(Session *session, const Registrations *registered, Remarks
     TextList keyless = {0};
     size_t all = 0;
     size_t fit = 0;
-    if (!session->dialect->capture) {
+    if (!session->dialect->capture || !session->dialect->capture->install) {
         remarks_note(remarks, MSG_CANNOT_CAPTURE,
                      "Use 'dpr copy', or members that are loaded in full at each cycle.",
                      "dpr cannot capture the changes of a generic server");

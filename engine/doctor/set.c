@@ -109,11 +109,21 @@ static bool check_missing_target(const SetCase *set, Session *target, const Memb
     return true;
 }
 
+/* Adds a note in the place of a problem, for a member that follows its source's schema. */
+static bool will_follow(const SetCase *set, const Member *member, Remarks *remarks)
+{
+    if (!text_equal(set->report.set->added_by, ADDED_BY_REPLICATE) || !text_equal(member->all_columns, YES))
+        return false;
+    remarks_note(remarks, MSG_NOT_CHECKED,
+                 "Run the doctor again after the set's next cycle, which follows that.",
+                 "the member %s was not checked, as its source was altered or dropped", member->target.name);
+    return true;
+}
+
 static bool check_member(const SetCase *set, const Subscription *subscription, const MemberRows *rows,
                          Remarks *remarks, Error *error)
 {
     const Member *member = &rows->member;
-    const Mapping *mapping = NULL;
     MemberPlan plan;
     bool has_source = false;
     if (text_equal(member->state, MEMBER_DISABLED)) {
@@ -123,6 +133,8 @@ static bool check_member(const SetCase *set, const Subscription *subscription, c
     if (!subscription->source->dialect->schema->exists(subscription->source, &member->source, &has_source,
                                                        error))
         return false;
+    if (!has_source && will_follow(set, member, remarks))
+        return true;
     if (!has_source) {
         remarks_problem(remarks, MSG_NO_TABLE,
                         "Bring it back, or remove the member with 'dpr member remove'.",
@@ -130,9 +142,13 @@ static bool check_member(const SetCase *set, const Subscription *subscription, c
                         member->qualifier, member->set_name, member->source.name);
         return true;
     }
-    if (!member_plan_stored(subscription, rows, remarks->arena, &plan, error))
-        return false;
-    mapping = &plan.transfer.mapping;
+    if (!member_plan_stored(subscription, rows, remarks->arena, &plan, error)) {
+        if (error->id != MSG_NO_COLUMN || !will_follow(set, member, remarks))
+            return false;
+        error_clear(error);
+        return true;
+    }
+    const Mapping *mapping = &plan.transfer.mapping;
     if (!mapping->to)
         return check_missing_target(set, subscription->target, member, remarks, error);
     return check_table_rights(subscription->target, &member->target, RIGHT_WRITE, false, remarks, error) &&

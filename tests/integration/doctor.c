@@ -47,6 +47,8 @@ SCENARIO(before_any_set_up_the_doctor_checks_the_installation, SQLITE, NONE)
     sql(source, "CREATE TABLE loose (a INT)");
     assert_mentions(examine(DONE, "--source", source->name, "--target", "new.db"), "2 of its 2 tables",
                     "no key: loose", "yet to be created");
+    assert_mentions(examine(DONE, "--source", text("generic:%s", source->name)), "cannot capture",
+                    "cannot check");
     sql(source, "CREATE VIRTUAL TABLE words USING fts5(w)");
     assert_mentions(examine(FOUND, "--source", source->name, "--target", "nowhere/new.db", "typo.db"),
                     "ASN3055", "nowhere", "typo.db");
@@ -87,6 +89,19 @@ SCENARIO(the_doctor_finds_lost_triggers_tables_and_columns, EVERY_ENGINE, SQLITE
     assert_same_tables(source, target);
     assert_mentions(dpr(DONE, "ANZDPR", text("RDB('%s') APYQUAL(q) ANZLVL(*SIMPLE)", target->name))->out,
                     "No problems");
+}
+
+SCENARIO(the_doctor_leaves_a_rename_to_the_next_cycle, SQLITE, SQLITE)
+{
+    create_items(source, 1);
+    create_shop(source);
+    replicate();
+    sql(source, "ALTER TABLE item RENAME label TO name; ALTER TABLE lines RENAME TO entries");
+    const char *report = examine(FOUND, target->name);
+    assert_mentions(report, "member item was not checked", "member lines was not checked", "by itself");
+    assert_omits(report, "member remove", "ASN3036");
+    apply_once(DONE);
+    dpr(DONE, "doctor", target->name);
 }
 
 SCENARIO(the_doctor_finds_stopped_sets_and_dead_subscribers, SQLITE, SQLITE)

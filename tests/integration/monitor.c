@@ -6,17 +6,32 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static const char *printed(const Process *process)
+{
+    return read_file(text("%s.out", process->files));
+}
+
+static void refuse_item(const char *message)
+{
+    sql(target,
+        text("CREATE TRIGGER no BEFORE INSERT ON item BEGIN SELECT raise(ABORT, '%s'); END", message));
+    sql(source, "INSERT INTO item VALUES (99, 'x')");
+    apply_once(FAILED);
+}
+
+static void move_file(const char *from, const char *to)
+{
+    assert_int_equal(rename(from, to), 0);
+}
+
+#ifdef HAVE_MICROHTTPD
+
 #define LABELS "{qualifier=\"Q\",set=\"MAIN\"}"
 
 typedef struct {
     Process *process;
     int port;
 } Monitor;
-
-static const char *printed(const Process *process)
-{
-    return read_file(text("%s.out", process->files));
-}
 
 static struct sockaddr_in loopback(int port)
 {
@@ -72,26 +87,17 @@ static const char *sample(const char *name, const char *value)
     return text("\ndpr_set_%s" LABELS " %s\n", name, value);
 }
 
-static void refuse_item(const char *message)
+static const char *guarded(const Db *db)
 {
-    sql(target,
-        text("CREATE TRIGGER no BEFORE INSERT ON item BEGIN SELECT raise(ABORT, '%s'); END", message));
-    sql(source, "INSERT INTO item VALUES (99, 'x')");
-    apply_once(FAILED);
-}
-
-static void move_file(const char *from, const char *to)
-{
-    assert_int_equal(rename(from, to), 0);
+    return text("postgresql://guarded:%s@127.0.0.1:%s/%s", GUARDED_PASSWORD, postgresql_port(), db->location);
 }
 
 SCENARIO(the_monitor_follows_a_set_and_shows_no_password, POSTGRESQL, POSTGRESQL)
 {
     create_items(source, 2);
     replicate();
-    const Monitor monitor = start_monitor(text("postgresql://guarded:%s@127.0.0.1:%s/%s", GUARDED_PASSWORD,
-                                               postgresql_port(), target->location),
-                                          "1h");
+    sql(target, text("UPDATE {asn}ibmsnap_subs_set SET source_server = '%s'", guarded(source)));
+    const Monitor monitor = start_monitor(guarded(target), "1h");
     assert_mentions(await(&monitor, "/healthz", " 200 OK"), "\r\n\r\nok\n");
     assert_mentions(get(&monitor, "/metrics"), "version=0.0.4", "# TYPE dpr_set_lag_seconds gauge\n",
                     "\ndpr_control_up 1\n", "\ndpr_sets 1\n", "state=\"current\"} 1\n",
@@ -219,6 +225,8 @@ SCENARIO(a_browser_gets_the_worst_set_first_and_names_as_text, SQLITE, SQLITE)
     assert_true(worst && strstr(worst, "<tbody class=\"current\" data-set=\"AQUAL/ASUB\""));
     stop_with(monitor.process, SIGINT, DONE);
 }
+
+#endif
 
 /* Waits for a new look that holds the text. */
 static void await_look(Process *watcher, const char *wanted)

@@ -55,7 +55,8 @@ UNIT_TEST(a_trend_keeps_the_last_looks_of_each_set)
 UNIT_TEST(without_a_limit_health_allows_for_the_timing)
 {
     SetRow set = {.timing = {.type = TIMING_INTERVAL, .interval = span_make(0)}};
-    const SetReport report = {.set = &set, .state = SET_BEHIND, .lag = 30 * MINUTE, .last_seen = clock_now()};
+    const SetReport report = {
+        .set = &set, .state = SET_BEHIND, .lag = 30 * MINUTE, .last_seen = DAY, .read_at = DAY};
     assert_int_equal(status_health(&report, NO_NUMBER), HEALTH_LATE);
     set.timing.interval = span_make(HOUR);
     assert_int_equal(status_health(&report, NO_NUMBER), HEALTH_GOOD);
