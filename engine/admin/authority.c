@@ -66,6 +66,14 @@ typedef struct Office {
     NameList targets;
 } Office;
 
+unsigned authority_needs(Authority authority, const char *table)
+{
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (text_equal(needs[i].table, table))
+            return needs[i].rights[authority];
+    return 0;
+}
+
 static bool find_users(Office *office, const TextList *typed, Error *error)
 {
     TextList known = {0};

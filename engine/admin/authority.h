@@ -28,5 +28,7 @@ typedef struct GrantRequest {
 MUST_CHECK bool admin_grant(Workspace *workspace, const GrantRequest *request, Error *error);
 /* Rights on sources and targets stay: nothing tells them from those that a user has for other reasons. */
 MUST_CHECK bool admin_revoke(Workspace *workspace, const Grantees *grantees, Error *error);
+/* The Rights that it takes on one of the control tables. */
+unsigned authority_needs(Authority authority, const char *table);
 
 #endif

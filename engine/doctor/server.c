@@ -1,4 +1,5 @@
 /* One server: its version, its control tables, and what the login may do there. */
+#include "engine/admin/authority.h"
 #include "engine/doctor/checks.h"
 
 #include <unistd.h>
@@ -62,7 +63,8 @@ static bool check_control_tables(Session *session, const char *login, Remarks *r
         const Name name = session_control_name(session, (*table)->name, arena);
         bool exists = false;
         if (!session->dialect->schema->exists(session, &name, &exists, error) ||
-            (exists && !check_table_rights(session, &name, RIGHT_READ, false, &lacks, error)))
+            (exists && !check_table_rights(session, &name, authority_needs(AUTHORITY_APPLY, (*table)->name),
+                                           false, &lacks, error)))
             return false;
         if (!exists)
             texts_add(arena, &missing, (*table)->name);

@@ -157,10 +157,10 @@ SCENARIO(the_doctor_finds_disabled_triggers_and_revoked_rights, POSTGRESQL, POST
     create_items(source, 1);
     replicate();
     sql(source, "ALTER TABLE item DISABLE TRIGGER USER");
-    sql(target, "REVOKE DELETE ON item FROM app; REVOKE SELECT ON asn.ibmsnap_applytrail FROM app");
+    sql(target, "REVOKE DELETE ON item FROM app; REVOKE INSERT ON asn.ibmsnap_applytrail FROM app");
     const char *server = text("postgresql://guarded:%s@127.0.0.1:%s/%s", GUARDED_PASSWORD, postgresql_port(),
                               target->location);
-    const char *report = dpr(FOUND, "doctor", server)->out;
+    const char *report = examine(FOUND, server);
     assert_mentions(report, "DPR1116", "disabled", "lacks DELETE on item", "dpr grant app apply");
     assert_omits(report, GUARDED_PASSWORD);
 
