@@ -186,6 +186,8 @@ static bool run_cycle(Follower *follower, bool due, const Event *event, Error *e
 {
     Runner *runner = &follower->runner;
     const int64_t began = clock_ticks();
+    /* Drawing the plan costs far more than the next look will. */
+    const bool is_typical = runner->plan.signature != NULL;
     runner->due = due;
     runner->event = event;
     follower->ran_at = due ? clock_now() : follower->ran_at;
@@ -196,7 +198,7 @@ static bool run_cycle(Follower *follower, bool due, const Event *event, Error *e
     }
     follower->has_joiners = follower->has_joiners && !runner->has_run;
     follower->looked_at = clock_ticks();
-    follower->idle_cost = runner->has_run ? 0 : follower->looked_at - began;
+    follower->idle_cost = runner->has_run || !is_typical ? 0 : follower->looked_at - began;
     follower->poll = runner->has_run ? SHORTEST_POLL : follower->poll;
     follower->read_at = due ? 0 : follower->read_at;
     /* A poll of a set that turns out to be daily has tried nothing. */

@@ -1,5 +1,7 @@
 #include "engine/apply/plan.h"
 
+#include "engine/capture/offer.h"
+
 static void sign(Buffer *signature, const char *text)
 {
     const Value value = value_string(text);
@@ -103,7 +105,9 @@ static void warn_of_new_columns(const Lane *lane, const Mapping *mapping)
 {
     for (size_t i = 0; text_equal(lane->member->all_columns, YES) && i < mapping->from->columns.count; i++) {
         const char *name = mapping->from->columns.items[i].name;
-        if (mapping_find(mapping, name) == NOT_FOUND)
+        const bool joins_later = lane->member->structure == STRUCTURE_REPLICA && mapping->to &&
+                                 offer_find_overhead(mapping->to, name);
+        if (mapping_find(mapping, name) == NOT_FOUND && !joins_later)
             log_warning(mapping->source->log, MSG_NOT_CARRIED,
                         "%s: the source's new column %s is not carried. Add it to the target table, and run "
                         "'dpr replicate' again.",

@@ -4,6 +4,7 @@
 #include "engine/load/builder.h"
 #include "engine/naming.h"
 #include "engine/schema/mend.h"
+#include "engine/schema/outpost.h"
 #include "engine/schema/remit.h"
 #include "engine/schema/reshape.h"
 
@@ -51,7 +52,7 @@ static void name_renamed(Drift *drift)
         if (!shift->name)
             shift->name = is_name_free(drift, shift, wanted) ? wanted : shift->old_name;
         if (shift_is_renamed(shift) && text_equal(shift->name, wanted))
-            drift_tell(drift, "%s is now called %s", shift->old_name, shift->name);
+            drift_tell(drift, "%s is now called %s", drift_spell(drift, shift->was), shift->name);
         else if (shift_is_renamed(shift))
             drift_tell(drift, "%s keeps its name, and is %s at the source", shift->name, shift->from->name);
     }
@@ -85,7 +86,6 @@ static bool keeps_key(const Drift *drift)
 {
     TextList was = {0};
     TextList now = {0};
-    const Index *index = NULL;
     for (size_t i = 0; i < drift->shifts.count; i++) {
         const Shift *shift = &drift->shifts.items[i];
         if (shift->is_key && !shift->from)
@@ -96,7 +96,7 @@ static bool keeps_key(const Drift *drift)
     if (now.count == 0 || table_is_unique_on(drift->source.table, &now))
         return true;
     /* The rule has the columns in the order of the index, which the target's has too. */
-    index = drift->to ? table_key(drift->to) : NULL;
+    const Index *index = drift->to ? table_key(drift->to) : NULL;
     for (size_t t = 0; t < (index ? index->terms.count : 1); t++)
         for (size_t i = 0; i < drift->shifts.count; i++)
             if (drift->shifts.items[i].is_key &&
@@ -130,68 +130,21 @@ static bool choose_key(Drift *drift, Error *error)
                          subscription_member_command(drift->subscription, "remove", member, drift->arena));
 }
 
-static bool reshape(Drift *drift, Surgeon *surgeon, Error *error)
-{
-    return !drift_may_alter(drift) ||
-           (reshape_rename(drift, surgeon, error) && reshape_fit(drift, surgeon, error) &&
-            reshape_widen(drift, surgeon, error));
-}
-
-/* Altering a replica's table outdates its triggers, and what they may have missed is for a refresh to settle.
- */
-static bool check_replica(const Fitting *fitting, const Drift *drift, Error *error)
-{
-    Drift trial = *drift;
-    Surgeon asker = {.target = drift->subscription->target, .arena = drift->arena, .only_asks = true};
-    trial.news = (TextList){0};
-    if (fitting->refresh_ordered)
-        return true;
-    if (!reshape(&trial, &asker, error))
-        return false;
-    for (size_t i = 0; i < drift->shifts.count; i++)
-        if (!drift->shifts.items[i].was)
-            drift_tell(&trial, "%s is new", drift->shifts.items[i].name);
-        else if (!drift->shifts.items[i].from)
-            drift_tell(&trial, "%s is gone", drift->shifts.items[i].was);
-    if (asker.statements.count == 0)
-        return true;
-    error_set(error, MSG_REPLICA_OUTDATED,
-              "the master's table %s was altered, and its replica must be too%s%s",
-              drift->rows.member.source.name, trial.news.count > 0 ? ": " : "",
-              texts_join(drift->arena, &trial.news, "; "));
-    return FAIL_ADVISING(error, "To alter it, send its changes and load it anew, run: %s",
-                         subscription_command(drift->subscription, "set refresh", drift->arena));
-}
-
-/* A replica's unsent changes lack the new columns, so those wait until its triggers have been renewed. */
-static void hold_back_columns(Fitting *fitting, Drift *drift, const Lineage *captured)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < drift->shifts.count; i++) {
-        const Shift *shift = &drift->shifts.items[i];
-        const Column *column = drift_target_column(drift, drift->to, shift->name);
-        if (shift->was || (column && lineage_find(captured, column->name)))
-            drift->shifts.items[kept++] = *shift;
-    }
-    fitting->unfinished = fitting->unfinished || kept < drift->shifts.count;
-    drift->shifts.count = kept;
-}
-
 static bool alter_target(Fitting *fitting, Drift *drift, Error *error)
 {
     Session *target = drift->subscription->target;
     Surgeon surgeon = {.target = target, .arena = drift->arena};
-    Extensions outpost = {0};
-    if (is_replica(drift) && !extensions_read(target, drift->arena, &outpost, error))
+    Extensions own = {0};
+    bool held = false;
+    if (is_replica(drift) && !extensions_read(target, drift->arena, &own, error))
         return false;
-    const Extension *captured = extensions_find(&outpost, &drift->rows.member.target);
-    if ((captured && !check_replica(fitting, drift, error)) || !reshape(drift, &surgeon, error))
+    const Extension *captured = drift->to ? extensions_find(&own, &drift->rows.member.target) : NULL;
+    if ((captured && !fitting->refresh_ordered && !outpost_check(drift, error)) ||
+        !reshape_all(drift, &surgeon, error) ||
+        (captured && !outpost_hold_back(drift, captured, &held, error)))
         return false;
     fitting->shown = fitting->shown || (target->rehearsing && surgeon.statements.count > 0);
-    if (captured) {
-        const Lineage lineage = lineage_unpack(captured->lineage, drift->arena);
-        hold_back_columns(fitting, drift, &lineage);
-    }
+    fitting->unfinished = fitting->unfinished || held;
     return true;
 }
 
@@ -296,6 +249,19 @@ static bool commit(Fitting *fitting, Drift *drift, const char *lineage, bool rek
     return ok && fits;
 }
 
+static bool break_ring(Fitting *fitting, Drift *drift, bool *broken, Error *error)
+{
+    Session *control = drift->subscription->control;
+    Surgeon surgeon = {.target = drift->subscription->target, .arena = drift->arena};
+    if (!drift_may_alter(drift) || surgeon.target->rehearsing)
+        return true;
+    if (!reshape_break_ring(drift, &surgeon, broken, error))
+        return false;
+    fitting->changed = fitting->changed || *broken;
+    return !*broken || (session_begin(control, ACCESS_WRITE, error) &&
+                        session_end(control, store_rows(drift, &drift->rows, false, error), error));
+}
+
 static bool follow(Fitting *fitting, const MemberRows *rows, Origin origin, Arena *arena, Error *error)
 {
     const char *lineage = origin.extension->lineage;
@@ -305,7 +271,12 @@ static bool follow(Fitting *fitting, const MemberRows *rows, Origin origin, Aren
     if (!text_equal(rows->member.all_columns, YES))
         return mend_check_member(&drift, error) &&
                member_write_lineage(fitting->subscription->control, &rows->member, lineage, error);
+    bool broken = false;
     name_renamed(&drift);
+    if (!break_ring(fitting, &drift, &broken, error))
+        return false;
+    if (broken)
+        return true;
     if (!add_new_columns(&drift, error))
         return false;
     const bool rekeys = !keeps_key(&drift);

@@ -28,14 +28,12 @@ static void add_key(const Drift *drift, Mapping *mapping)
     }
 }
 
-/* A NULL, or the default, is what a column that was just added holds too. */
-static const char *telling_rows(const Drift *drift, const Column *column)
+const char *likeness_telling_rows(const Session *session, const Column *column, Arena *arena)
 {
-    const Session *source = drift->source.session;
-    return column->default_kind == DEFAULT_LITERAL && column->default_sql && column->type.kind != TYPE_JSON &&
-                   column->type.kind != TYPE_OTHER
-               ? session_format(source, drift->arena, "%I <> %s", column->name, column->default_sql)
-               : session_format(source, drift->arena, "%I IS NOT NULL", column->name);
+    const bool comparable = column->type.kind != TYPE_JSON && column->type.kind != TYPE_OTHER;
+    return column->default_kind == DEFAULT_LITERAL && column->default_sql && comparable
+               ? session_format(session, arena, "%I <> %s", column->name, column->default_sql)
+               : session_format(session, arena, "%I IS NOT NULL", column->name);
 }
 
 static bool compare(const Drift *drift, Transfer *transfer, bool *alike, Error *error)
@@ -63,7 +61,7 @@ static bool agrees(const Drift *drift, const Shift *gone, const Column *candidat
                                                  subscription->target, drift->to->name, drift->arena),
                          .load = true};
     Mapping *mapping = &transfer.mapping;
-    mapping->where = telling_rows(drift, candidate);
+    mapping->where = likeness_telling_rows(subscription->source, candidate, drift->arena);
     mapping->zero_dates = text_equal(drift->rows.member.zero_dates, YES);
     mapping_add_tag(mapping, tags_find(&drift->rows.columns), drift->arena);
     add_key(drift, mapping);

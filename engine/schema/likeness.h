@@ -10,5 +10,7 @@
 /* Whether the source's new column is the one that is gone. Reads that column of both tables. */
 MUST_CHECK bool likeness_judge(const Drift *drift, const Shift *gone, const Column *candidate, bool *alike,
                                Error *error);
+/* A condition for the rows whose value is neither NULL nor the default, as that of a new column would be. */
+const char *likeness_telling_rows(const Session *session, const Column *column, Arena *arena);
 
 #endif

@@ -2,16 +2,69 @@
 
 #include "engine/load/blueprint.h"
 #include "engine/load/survey.h"
+#include "engine/naming.h"
 #include "engine/schema/loosening.h"
 #include "engine/schema/widening.h"
+
+#define PARKED_PREFIX "dpr_renaming_"
 
 static bool describe_again(Drift *drift, const Surgeon *surgeon, Error *error)
 {
     return surgeon->only_asks || surgeon->target->rehearsing || drift_describe_target(drift, error);
 }
 
-/* One rename may make room for another. */
-bool reshape_rename(Drift *drift, Surgeon *surgeon, Error *error)
+static bool rename_column(const Drift *drift, Surgeon *surgeon, const char *from, const char *to,
+                          Error *error)
+{
+    const Name *table = &drift->to->name;
+    return surgeon_run(surgeon, table,
+                       session_format(surgeon->target, drift->arena, "ALTER TABLE %T RENAME COLUMN %I TO %I",
+                                      table, from, to),
+                       error);
+}
+
+static const Shift *find_holder(const Drift *drift, const char *name)
+{
+    for (size_t i = 0; i < drift->shifts.count; i++) {
+        const Shift *shift = &drift->shifts.items[i];
+        if (shift_is_renamed(shift) && naming_clash(drift->subscription->target, shift->old_name, name))
+            return shift;
+    }
+    return NULL;
+}
+
+static bool is_in_ring(const Drift *drift, const Shift *shift)
+{
+    const Shift *next = shift_is_renamed(shift) ? find_holder(drift, shift->name) : NULL;
+    for (size_t steps = 0; next && next != shift && steps < drift->shifts.count; steps++) {
+        next = find_holder(drift, next->name);
+        if (next == shift)
+            return true;
+    }
+    return false;
+}
+
+bool reshape_break_ring(Drift *drift, Surgeon *surgeon, bool *broken, Error *error)
+{
+    *broken = false;
+    for (size_t i = 0; !*broken && i < drift->rows.columns.count; i++) {
+        MemberColumn *row = &drift->rows.columns.items[i];
+        const Shift *shift = find_holder(drift, row->target_name);
+        if (!shift || !is_in_ring(drift, shift))
+            continue;
+        const char *parked = arena_format(drift->arena, PARKED_PREFIX "%zu", i);
+        const Column *old = drift_target_column(drift, drift->to, shift->old_name);
+        if (old && !drift_target_column(drift, drift->to, parked) &&
+            !rename_column(drift, surgeon, old->name, parked, error))
+            return false;
+        row->target_name = parked;
+        *broken = true;
+    }
+    return true;
+}
+
+/* One rename may make room for another. Where a new name stays taken, that column gets the values. */
+static bool rename_columns(Drift *drift, Surgeon *surgeon, Error *error)
 {
     bool any = false;
     for (size_t i = 0; i < drift->shifts.count;) {
@@ -22,11 +75,7 @@ bool reshape_rename(Drift *drift, Surgeon *surgeon, Error *error)
         shift->old_name = shift->name;
         if (!old)
             continue;
-        if (!surgeon_run(surgeon, &drift->to->name,
-                         session_format(surgeon->target, drift->arena,
-                                        "ALTER TABLE %T RENAME COLUMN %I TO %I", &drift->to->name, old->name,
-                                        shift->name),
-                         error))
+        if (!rename_column(drift, surgeon, old->name, shift->name, error))
             return false;
         old->name = shift->name;
         any = true;
@@ -175,4 +224,11 @@ bool reshape_widen(Drift *drift, Surgeon *surgeon, Error *error)
     error_clear(error);
     drift->news.count = told;
     return true;
+}
+
+bool reshape_all(Drift *drift, Surgeon *surgeon, Error *error)
+{
+    return !drift_may_alter(drift) ||
+           (rename_columns(drift, surgeon, error) && reshape_fit(drift, surgeon, error) &&
+            reshape_widen(drift, surgeon, error));
 }

@@ -10,8 +10,13 @@
 #include "engine/schema/drift.h"
 #include "engine/schema/surgeon.h"
 
-/* Where a shift's new name is taken, that column gets the values, and the old one stays behind. */
-MUST_CHECK bool reshape_rename(Drift *drift, Surgeon *surgeon, Error *error);
+/*
+ * A table whose columns have traded names looks as it did before. So one of them is first put under another
+ * name, in the table and in the drift's rows. The caller stores those if `broken`, and finds the drift again.
+ */
+MUST_CHECK bool reshape_break_ring(Drift *drift, Surgeon *surgeon, bool *broken, Error *error);
+/* Renames the columns, and then takes the two steps below; unless the table is not dpr's to alter. */
+MUST_CHECK bool reshape_all(Drift *drift, Surgeon *surgeon, Error *error);
 /* Adds the missing columns, and loosens what would refuse the source's rows. */
 MUST_CHECK bool reshape_fit(Drift *drift, Surgeon *surgeon, Error *error);
 /* A type that the target will not change is a warning: the values may fit anyway. */

@@ -183,6 +183,31 @@ SCENARIO(a_table_may_get_another_key, POSTGRESQL, ANY)
     assert_int_equal(refreshes(), 2);
 }
 
+SCENARIO(two_columns_may_trade_their_names, NOT_MARIADB, POSTGRESQL)
+{
+    create_items(source, 2);
+    replicate();
+    sql(source, "ALTER TABLE item RENAME id TO spare; ALTER TABLE item RENAME label TO id;"
+                "ALTER TABLE item RENAME spare TO label; INSERT INTO item VALUES (3, 'third')");
+    cycle_with_refresh();
+    assert_same("SELECT label + 1, id FROM item");
+}
+
+SCENARIO(a_history_is_altered_and_never_loses_a_change_unasked, POSTGRESQL, SQLITE)
+{
+    create_items(source, 1);
+    replicate_with("--type", "history");
+    sql(source, "ALTER TABLE item ADD n integer DEFAULT 5");
+    run_advice(apply_once(FAILED));
+    apply_once(DONE);
+    sql(source, "INSERT INTO item VALUES (2, 'x', 6)");
+    apply_once(DONE);
+    assert_rows(target, "SELECT n FROM item WHERE id = 2", "6");
+    assert_rows(target, "SELECT n FROM item ORDER BY ibmsnap_commitseq LIMIT 1", "<null>");
+    sql(source, "DELETE FROM item; DROP TABLE item");
+    assert_mentions(cycle_stops()->err, "DPR1004", "last changes", "member remove");
+}
+
 SCENARIO(new_types_and_labels_come_along, POSTGRESQL, POSTGRESQL)
 {
     sql(source,
@@ -309,6 +334,11 @@ SCENARIO(a_member_of_chosen_columns_stops_with_the_command_that_mends_it, ANY, P
     apply_once(DONE);
     sql(source, "ALTER TABLE part RENAME COLUMN spare TO unused");
     apply_once(DONE);
+    if (!is(source, &sqlite_engine)) {
+        retype("part", "code", "varchar(20)");
+        run_advice(apply_once(DONE));
+        sql(target, "INSERT INTO part VALUES (9, 'longer than nine', 0, '')");
+    }
 
     sql(source,
         "ALTER TABLE part RENAME COLUMN code TO \"Mark\"; ALTER TABLE part RENAME COLUMN id TO number");
@@ -327,6 +357,20 @@ SCENARIO(a_member_of_chosen_columns_stops_with_the_command_that_mends_it, ANY, P
     sql(source, "DROP TABLE piece");
     run_advice(cycle_stops());
     apply_once(DONE);
+}
+
+SCENARIO(what_a_replica_wrote_into_a_new_column_is_kept, SQLITE, SQLITE)
+{
+    create_items(source, 1);
+    replicate_with("--two-way");
+    sql(source, "ALTER TABLE item ADD n integer");
+    sql(target, "ALTER TABLE item ADD n integer; INSERT INTO item VALUES (2, 'local', 55)");
+    run_advice(apply_once(FAILED));
+    run_advice(apply_once(FAILED));
+    apply_once(FOUND);
+    dpr(DONE, "conflicts", target->name, "--retry", "all");
+    cycle();
+    assert_rows(source, "SELECT n FROM item ORDER BY id", "<null>;55");
 }
 
 SCENARIO(a_replica_stops_until_a_refresh_alters_it, ANY, ANY)
