@@ -28,6 +28,11 @@ static void load_and_change_a_large_table(const char *key)
     set_env("DPR_SORT_BYTES", "2000000");
     sql(source, text("CREATE TABLE item (id integer %s, label text)", key));
     fill(source, "item", ROWS, text("n, n || '%0*d'", WIDTH, 0));
+}
+
+static void load_and_change_a_large_table(void)
+{
+    create_a_large_table();
     assert_smaller_than_the_table(replicate_with(NULL));
     sql(source, "UPDATE item SET label = '!' || label");
     assert_smaller_than_the_table(apply_once(DONE));
@@ -48,4 +53,13 @@ SCENARIO(rows_stream_from_postgresql_to_sqlite, POSTGRESQL, SQLITE)
 SCENARIO(rows_stream_from_mariadb_even_without_a_key, MARIADB, SQLITE)
 {
     load_and_change_a_large_table("");
+}
+
+SCENARIO(a_repair_of_every_row_streams, SQLITE, SQLITE)
+{
+    create_a_large_table();
+    copy_with(NULL);
+    sql(target, "UPDATE item SET label = '?' || label");
+    assert_smaller_than_the_table(
+        dpr(DONE, "verify", source->name, target->name, "--repair", "--limit", "all"));
 }
