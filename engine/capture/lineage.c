@@ -86,7 +86,16 @@ static void add_rule(TextList *rules, Rule rule, const char *subject, Arena *are
     texts_add(arena, rules, hash_rule(rule, &(TextList){&subject, 1}, arena));
 }
 
-static TextList list_rules(const Table *table, Arena *arena)
+const char *lineage_plain_sql(const Session *session, const char *sql, Arena *arena)
+{
+    Buffer text = {0};
+    for (Token token = token_first(sql ? sql : "", session->dialect->token_rules); token.kind != TOKEN_END;
+         token = token_next(token))
+        buffer_format(&text, token.kind == TOKEN_STRING ? "'%s' " : "%s ", token_value(token, arena));
+    return buffer_finish(&text, arena);
+}
+
+static TextList list_rules(const Session *source, const Table *table, Arena *arena)
 {
     TextList rules = {0};
     for (size_t i = 0; i < table->columns.count; i++) {
@@ -107,7 +116,7 @@ static TextList list_rules(const Table *table, Arena *arena)
     for (size_t i = 0; i < table->foreign_keys.count; i++)
         texts_add(arena, &rules, hash_rule(RULE_FOREIGN_KEY, &table->foreign_keys.items[i].columns, arena));
     for (size_t i = 0; i < table->checks.count; i++)
-        add_rule(&rules, RULE_CHECK, table->checks.items[i].sql, arena);
+        add_rule(&rules, RULE_CHECK, lineage_plain_sql(source, table->checks.items[i].sql, arena), arena);
     for (size_t i = 0; i < table->types.count; i++)
         add_rule(&rules, RULE_TYPE, table->types.items[i].sql, arena);
     return rules;
@@ -160,7 +169,7 @@ bool lineage_trace(Session *source, const Name *changes, const Table *table, con
                    Lineage *lineage, Error *error)
 {
     const Lineage earlier = lineage_unpack(packed, arena);
-    *lineage = (Lineage){.rules = list_rules(table, arena)};
+    *lineage = (Lineage){.rules = list_rules(source, table, arena)};
     for (size_t i = 0; i < table->columns.count; i++)
         *LIST_PUSH(arena, *lineage) =
             (Strand){.name = table->columns.items[i].name, .declared = table->columns.items[i].declared};

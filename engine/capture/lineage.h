@@ -31,7 +31,7 @@ typedef enum Rule {
     RULE_UNIQUE = 'U',
     RULE_UNIQUE_INDEX = 'I', /* its name in lower case, where it is partial or on expressions */
     RULE_FOREIGN_KEY = 'F',
-    RULE_CHECK = 'C', /* its SQL */
+    RULE_CHECK = 'C', /* its plain SQL */
     RULE_TYPE = 'T'   /* the definition of one of the user's */
 } Rule;
 
@@ -41,6 +41,8 @@ const char *lineage_pack(const Lineage *lineage, Arena *arena);
 const Strand *lineage_find(const Lineage *lineage, const char *name);
 /* What has become of an earlier lineage's column; NULL where it is gone. */
 const Strand *lineage_follow(const Lineage *earlier, const Lineage *now, const char *name);
+/* Without its layout and the quotes around names, which a rename may change. */
+const char *lineage_plain_sql(const Session *session, const char *sql, Arena *arena);
 bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *subject);
 
 /* The lineage of the table as it is now, after `packed`. Call it while the old triggers still stand. */

@@ -29,6 +29,11 @@ static bool had(const Drift *drift, Rule rule, const char *subject)
     return lineage_has_rule(&drift->earlier, rule, &(TextList){&subject, 1});
 }
 
+static const char *plain(const Drift *drift, const char *sql)
+{
+    return lineage_plain_sql(drift->subscription->target, sql, drift->arena);
+}
+
 static void retire(Column *column)
 {
     column->not_null = column->follows_updates = false;
@@ -40,7 +45,7 @@ static void retire(Column *column)
 static void loosen_column(Drift *drift, Feed feed, Column *column)
 {
     if (column->generated && had(drift, RULE_GENERATED, feed.was) &&
-        !text_equal(column->generated, feed.from->generated)) {
+        !text_equal(plain(drift, column->generated), plain(drift, feed.from->generated))) {
         column->generated = NULL;
         drift_tell(drift, "%s is no longer generated", column->name);
     }
@@ -134,10 +139,10 @@ static bool is_outlived_check(const Drift *drift, const Definition *check, const
 {
     if (mentions_any(drift, check->sql, retired))
         return true;
-    if (!had(drift, RULE_CHECK, check->sql))
+    if (!had(drift, RULE_CHECK, plain(drift, check->sql)))
         return false;
     for (size_t i = 0; i < drift->source.table->checks.count; i++)
-        if (text_equal(drift->source.table->checks.items[i].sql, check->sql))
+        if (text_equal(plain(drift, drift->source.table->checks.items[i].sql), plain(drift, check->sql)))
             return false;
     return true;
 }

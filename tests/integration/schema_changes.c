@@ -165,6 +165,19 @@ SCENARIO(a_rebuild_may_rename_retype_and_drop_constraints, SQLITE, ANY)
     assert_never_reloaded("fitting");
 }
 
+SCENARIO(expressions_outlast_the_rename_of_their_column, SQLITE, SQLITE)
+{
+    sql(source, "CREATE TABLE box (a integer CHECK (a < 9), twice AS (a * 2)); INSERT INTO box VALUES (1)");
+    replicate();
+    sql(source, "ALTER TABLE box RENAME a TO b");
+    cycle_with_refresh();
+    assert_rejects(target, "UPDATE box SET twice = 1", "generated");
+    assert_rejects(target, "UPDATE box SET b = 9", "check");
+    sql(source,
+        "DROP TABLE box; CREATE TABLE box (b integer, twice AS (b * 3)); INSERT INTO box VALUES (10)");
+    cycle_with_refresh();
+}
+
 SCENARIO(a_table_may_get_another_key, POSTGRESQL, ANY)
 {
     sql(source, "CREATE TABLE tag (id serial PRIMARY KEY, name varchar(9) NOT NULL); CREATE TABLE heap (a "
