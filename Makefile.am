@@ -40,4 +40,4 @@ lint:
 	cd $(top_srcdir) && CC='$(CC)' WARNINGS='$(WARNING_CFLAGS)' \
 		.ci/lint -std=c11 -I. $(DEFS) $(AM_CPPFLAGS) $(harness_paths) $(CPPFLAGS)
 
-.PHONY: format lint bench
+.PHONY: format lint bench fuzz

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The Debian packages that each job needs, for ./bootstrap and .ci/run.
 
-# install_packages JOB...: build, test or lint.
+# install_packages JOB...: build, test, lint or fuzz.
 install_packages() {
     local job package wanted=() missing=() sudo=()
     for job; do
@@ -15,6 +15,7 @@ install_packages() {
             wanted+=(libcmocka-dev libmariadb-dev postgresql mariadb-server sqlite3 time chromium
                 virtuoso-opensource-7-bin libvirtodbc0)
             ;;
+        fuzz) wanted+=(clang libclang-rt-14-dev) ;;
         lint) wanted+=(clang-format clang-tidy shellcheck) ;;
         esac
     done

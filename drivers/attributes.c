@@ -63,7 +63,7 @@ Attribute *attributes_set(Attributes *attributes, Arena *arena, const char *key,
     Attribute *attribute = find(attributes, key);
     if (!attribute)
         attribute = LIST_PUSH(arena, *attributes);
-    *attribute = (Attribute){key, value, strchr(value, ';') != NULL};
+    *attribute = (Attribute){key, value, *value == '{' || strchr(value, ';')};
     return attribute;
 }
 

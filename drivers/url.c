@@ -74,6 +74,10 @@ static bool parse_query(Span query, Arena *arena, Url *url, Buffer *shown, Error
         const Span given = cut(&name, '=');
         const char *key = NULL;
         const char *value = NULL;
+        if (memchr(name.start, '@', (size_t)(name.end - name.start))) {
+            error_set(error, MSG_SERVER_NAME, "the URL has an @ in the name of a parameter");
+            return FAIL_ADVISING(error, "In a password, write ? as %%3F.");
+        }
         if (!decode(name, arena, &key, error) || !decode(given, arena, &value, error))
             return false;
 
@@ -108,8 +112,10 @@ bool url_parse(const char *text, Arena *arena, Url *url, Error *error)
     Span user = {authority.start, host.start > authority.start ? host.start - 1 : host.start};
     const Span password = cut(&user, ':');
 
+    /* Without its @, a URL that has no user could look like one with a cut password. */
+    const bool needs_at = user.end > user.start || has_cut_password(host);
     Buffer shown = {0};
-    buffer_format(&shown, "%.*s%s%.*s", (int)(user.end - text), text, user.end > user.start ? "@" : "",
+    buffer_format(&shown, "%.*s%s%.*s", (int)(user.end - text), text, needs_at ? "@" : "",
                   (int)(before_query - host.start), host.start);
     const bool ok = decode(user, arena, &url->user, error) &&
                     decode(password, arena, &url->password, error) && parse_host(host, arena, url, error) &&

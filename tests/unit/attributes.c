@@ -51,3 +51,12 @@ UNIT_TEST(a_malformed_connection_string_is_refused_without_its_password)
         assert_null(strstr(error_describe(unit_error, unit_arena), "secret"));
     }
 }
+
+UNIT_TEST(a_value_that_starts_with_a_brace_is_read_back)
+{
+    Attributes attributes = {0};
+    attributes_set(&attributes, unit_arena, "UID", "{me");
+    assert_true(
+        attributes_parse(attributes_text(&attributes, unit_arena), unit_arena, &attributes, unit_error));
+    assert_string_equal(attributes_get(&attributes, "UID"), "{me");
+}

@@ -54,3 +54,19 @@ UNIT_TEST(an_at_sign_may_follow_the_host)
     const Url url = parsed("postgresql://db:5432/shop?user=app@corp");
     assert_string_equal(attributes_get(&url.parameters, "user"), "app@corp");
 }
+
+UNIT_TEST(a_url_with_a_password_and_no_user_is_stored_so_that_it_can_be_read)
+{
+    Url url;
+    assert_true(url_parse("postgresql://:secret@host:5432/a@b", unit_arena, &url, unit_error));
+    assert_string_equal(url.shown, "postgresql://@host:5432/a@b");
+    assert_true(url_parse(url.shown, unit_arena, &url, unit_error));
+    assert_string_equal(url.path, "a@b");
+}
+
+UNIT_TEST(a_password_that_would_pass_for_parameters_is_refused)
+{
+    Url url;
+    assert_false(url_parse("postgresql://me:12?a=b&c@host/db", unit_arena, &url, unit_error));
+    assert_true(url_parse("postgresql://host:12/db?user=me@home", unit_arena, &url, unit_error));
+}

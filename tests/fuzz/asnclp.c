@@ -1,0 +1,7 @@
+#include "tests/fuzz/script.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_script(asnclp_perform, data, size);
+    return 0;
+}

@@ -1,0 +1,35 @@
+/* What the targets for CL and ASNCLP share. */
+#ifndef TESTS_FUZZ_SCRIPT_H
+#define TESTS_FUZZ_SCRIPT_H
+
+#include "tests/fuzz/fuzz.h"
+
+#include "cli/script/script.h"
+
+typedef bool Language(const ScriptText *script, Performer *performer, Error *error);
+
+static inline bool fail_every_third(Performer *performer, const ScriptCommand *command, Error *error)
+{
+    assert(command->arguments->command && command->place.line > 0);
+    return performer->commands % 3 != 0 || FAIL(error, MSG_ALREADY_REGISTERED, "as arranged");
+}
+
+/* Every refusal has its place, and a run does no more than a check has seen, but for its handlers. */
+static inline void fuzz_script(Language *language, const uint8_t *data, size_t size)
+{
+    Arena arena = {0};
+    Error error = {0};
+    ScriptText script;
+    const Log log = {0};
+    Performer checker = {.log = &log};
+    Performer runner = {.perform = fail_every_third, .log = &log};
+    if (script_text_decode("f", (const char *)data, size, &arena, &script, &error)) {
+        const bool ok = language(&script, &checker, &error) && language(&script, &runner, &error);
+        assert(ok || text_starts(buffer_text(&error.text), "f, line "));
+        assert(runner.commands <= 2 * checker.commands);
+    }
+    error_clear(&error);
+    arena_free(&arena);
+}
+
+#endif
