@@ -1,10 +1,10 @@
 /* dpr run: reads a script's file, has it checked, and runs each of its commands as if it had been typed. */
+#include "base/text_file.h"
 #include "cli/handlers.h"
 #include "cli/script/script.h"
 #include "cli/signals.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,16 +22,11 @@ static bool read_script(const char *path, Arena *arena, ScriptText *script, Erro
 {
     const bool is_input = text_equal(path, "-");
     const char *name = is_input ? "standard input" : path;
-    FILE *file = is_input ? stdin : fopen(path, "re");
     Buffer bytes = {0};
-    while (file && bytes.size <= LARGEST_SCRIPT && !feof(file) && !ferror(file))
-        buffer_advance(&bytes, fread(buffer_reserve(&bytes, BUFSIZ), 1, BUFSIZ, file));
-    const bool ok = file && !ferror(file)
+    const bool ok = text_file_read(is_input ? NULL : path, LARGEST_SCRIPT, &bytes)
                         ? script_text_decode(name, buffer_text(&bytes), bytes.size, arena, script, error)
                         : FAIL(error, MSG_SCRIPT_FILE, "cannot read %s: %s", argument_excerpt(name, arena),
                                strerror(errno));
-    if (file && !is_input)
-        fclose(file);
     buffer_free(&bytes);
     return ok;
 }

@@ -1,16 +1,19 @@
 #include "drivers/conf.h"
 
 #include "base/text.h"
+#include "base/text_file.h"
 
 #include <errno.h>
 #include <ini.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    LONGEST_LINE = 8192
+    LARGEST_FILE = 1024 * 1024,
+    /* inih needs room for the line feed and a NUL, and would take the rest of a longer line for another. */
+    LONGEST_LINE = 8000,
+    LINE_ROOM = LONGEST_LINE + 8
 };
 
 static const char SERVER_SECTION[] = "server ";
@@ -53,6 +56,14 @@ static const char **server_setting(Parser *parser, const char *name, const char 
     return text_equal_fold(key, "password_file") ? &server->password_file : NULL;
 }
 
+/* Not for a password, whose quotes may be part of it. */
+static const char *unquote(const char *value, Arena *arena)
+{
+    const size_t size = strlen(value);
+    const bool is_quoted = size > 2 && strchr("\"'", *value) && strchr(value + 1, *value) == value + size - 1;
+    return is_quoted ? arena_copy(arena, value + 1, size - 2) : arena_text(arena, value);
+}
+
 static int take_setting(void *context, const char *section, const char *key, const char *value)
 {
     Parser *parser = context;
@@ -66,8 +77,13 @@ static int take_setting(void *context, const char *section, const char *key, con
         setting = text_equal_fold(key, "local") ? &parser->conf->local : NULL;
         problem = "the only setting outside [server NAME] is local";
     }
+    if (setting && !*value && !text_equal_fold(key, "password")) {
+        setting = NULL;
+        problem = "the setting has no value";
+    }
     if (setting)
-        *setting = arena_text(parser->arena, value);
+        *setting = text_equal_fold(key, "password") ? arena_text(parser->arena, value)
+                                                    : unquote(value, parser->arena);
     else if (!parser->problem)
         parser->problem = problem;
     return setting != NULL;
@@ -77,23 +93,50 @@ static int take_setting(void *context, const char *section, const char *key, con
 static void configure_inih(void)
 {
 #if defined(HAVE_DECL_INI_MAX_LINE) && HAVE_DECL_INI_MAX_LINE
-    ini_max_line = LONGEST_LINE;
+    ini_max_line = LINE_ROOM;
     ini_allow_inline_comments = false;
     ini_allow_multiline = false;
 #endif
 }
 
-bool conf_load(Arena *arena, Conf *conf, Error *error)
+static bool decode(const char *path, const char *bytes, size_t size, Arena *arena, const char **text,
+                   Error *error)
 {
-    *conf = (Conf){.path = find_file(arena)};
-    FILE *file = fopen(conf->path, "re");
-    if (!file)
-        return errno == ENOENT || FAIL(error, MSG_CONF, "cannot read %s: %s", conf->path, strerror(errno));
+    if (size > LARGEST_FILE)
+        return FAIL(error, MSG_CONF, "%s is larger than 1 MiB", path);
+    if (text_file_is_wide(bytes, size) || memchr(bytes, '\0', size)) {
+        error_set(error, MSG_CONF, "%s %s", path,
+                  text_file_is_wide(bytes, size) ? "is in UTF-16" : "holds a NUL byte, as UTF-16 does");
+        return FAIL_ADVISING(error, "Save it as UTF-8.");
+    }
+    Buffer decoded = {0};
+    text_file_decode(&decoded, bytes, size);
+    *text = buffer_finish(&decoded, arena);
+    return true;
+}
+
+static bool check_lines(const char *path, const char *text, Error *error)
+{
+    for (size_t line = 1; *text; line++) {
+        const size_t size = strcspn(text, "\n");
+        if (size > LONGEST_LINE)
+            return FAIL(error, MSG_CONF, "%s, line %zu: a line has at most %d bytes", path, line,
+                        LONGEST_LINE);
+        text += size + (text[size] == '\n');
+    }
+    return true;
+}
+
+bool conf_parse(const char *path, const char *bytes, size_t size, Arena *arena, Conf *conf, Error *error)
+{
+    const char *text = NULL;
+    *conf = (Conf){.path = path};
+    if (!decode(path, bytes, size, arena, &text, error) || !check_lines(path, text, error))
+        return false;
 
     Parser parser = {conf, arena, NULL};
     configure_inih();
-    const int bad_line = ini_parse_file(file, take_setting, &parser);
-    fclose(file);
+    const int bad_line = ini_parse_string(text, take_setting, &parser);
     if (bad_line != 0)
         return FAIL(error, MSG_CONF, "%s, line %d: %s", conf->path, bad_line,
                     parser.problem ? parser.problem : "expected [section] or key = value");
@@ -103,6 +146,18 @@ bool conf_load(Arena *arena, Conf *conf, Error *error)
             return FAIL(error, MSG_CONF, "%s: [server %s] has no url", conf->path,
                         conf->servers.items[i].name);
     return true;
+}
+
+bool conf_load(Arena *arena, Conf *conf, Error *error)
+{
+    Buffer bytes = {0};
+    *conf = (Conf){.path = find_file(arena)};
+    const bool ok =
+        text_file_read(conf->path, LARGEST_FILE, &bytes)
+            ? conf_parse(conf->path, buffer_text(&bytes), bytes.size, arena, conf, error)
+            : errno == ENOENT || FAIL(error, MSG_CONF, "cannot read %s: %s", conf->path, strerror(errno));
+    buffer_free(&bytes);
+    return ok;
 }
 
 const ConfServer *conf_server(const Conf *conf, const char *name)
@@ -115,15 +170,13 @@ bool conf_password(const ConfServer *server, Arena *arena, const char **password
     *password = server->password;
     if (!server->password_file)
         return true;
-    FILE *file = fopen(server->password_file, "re");
-    if (!file)
-        return FAIL(error, MSG_CONF, "cannot read %s, the password_file of [server %s]: %s",
-                    server->password_file, server->name, strerror(errno));
-
-    char *line = NULL;
-    size_t capacity = 0;
-    *password = getline(&line, &capacity, file) > 0 ? arena_copy(arena, line, strcspn(line, "\r\n")) : "";
-    free(line);
-    fclose(file);
-    return true;
+    Buffer bytes = {0};
+    const char *text = "";
+    const bool ok = text_file_read(server->password_file, LARGEST_FILE, &bytes)
+                        ? decode(server->password_file, buffer_text(&bytes), bytes.size, arena, &text, error)
+                        : FAIL(error, MSG_CONF, "cannot read %s, the password_file of [server %s]: %s",
+                               server->password_file, server->name, strerror(errno));
+    *password = arena_copy(arena, text, strcspn(text, "\n"));
+    buffer_free(&bytes);
+    return ok;
 }

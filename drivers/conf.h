@@ -21,6 +21,9 @@ typedef struct Conf {
 } Conf;
 
 MUST_CHECK bool conf_load(Arena *arena, Conf *conf, Error *error);
+/* From the bytes of the file, which `path` only names. */
+MUST_CHECK bool conf_parse(const char *path, const char *bytes, size_t size, Arena *arena, Conf *conf,
+                           Error *error);
 const ConfServer *conf_server(const Conf *conf, const char *name);
 /* NULL where the server has none. */
 MUST_CHECK bool conf_password(const ConfServer *server, Arena *arena, const char **password, Error *error);

@@ -10,10 +10,10 @@
 /* A comment takes a line of its own. */
 static const char *skip_blanks(const char *at, bool starts_line)
 {
-    for (;; at++) {
+    for (;; at += script_blank_size(at)) {
         if (starts_line && *at == '#')
             at += strcspn(at, "\n");
-        if (!char_is_space(*at))
+        if (script_blank_size(at) == 0)
             return at;
         starts_line = starts_line || *at == '\n';
     }
@@ -24,7 +24,7 @@ static const char *end_of_word(const char *at)
 {
     if (strchr(PUNCTUATION, *at))
         return at + 1;
-    for (; *at && !char_is_space(*at) && !strchr(PUNCTUATION, *at); at++)
+    for (; *at && script_blank_size(at) == 0 && !strchr(PUNCTUATION, *at); at++)
         if (*at == '"' && !(at = strchr(at + 1, '"')))
             return NULL;
     return at;

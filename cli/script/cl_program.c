@@ -129,8 +129,11 @@ static bool read_monitor(Walk *walk, size_t line, Monitor *monitor, Error *error
     for (size_t i = 0; i < monitor->ids.count; i++)
         if (!is_message_id(monitor->ids.items[i].text))
             return FAIL_AT(error, monitor->ids.items[i].place, "MSGID takes ids such as ASN3254 or CPF0000");
-    if (values[1].count > 0 && !text_equal_fold(values[1].items[0].text, "*NONE"))
-        return FAIL_AT(error, values[1].items[0].place, "dpr's messages have no data for CMPDTA to compare");
+    if (values[1].count > 0 && !text_equal_fold(values[1].items[0].text, "*NONE")) {
+        script_error(error, values[1].items[0].place,
+                     "this is CMPDTA, and dpr's messages have no data to compare");
+        return FAIL_ADVISING(error, "Several ids stand in parentheses, and a command in EXEC().");
+    }
     return values[2].count == 0 || cl_command_make(values[2], &walk->scratch, &monitor->exec, error);
 }
 

@@ -73,6 +73,11 @@ static bool join_next(Joiner *joiner, Error *error)
     const char c = *source->at;
     if (opens_comment(joiner))
         return skip_comment(joiner, error);
+    if (!joiner->quote && script_blank_size(source->at) > 1) {
+        buffer_add_char(&joiner->text, ' ');
+        skip_to(joiner, source->at + script_blank_size(source->at));
+        return true;
+    }
     if (c == '+' || c == '-') {
         const char *after = source->at + 1 + strspn(source->at + 1, BLANKS);
         if (!*after || *after == '\n')

@@ -1,12 +1,14 @@
 #include "cli/script/script.h"
 
+#include "base/text_file.h"
 #include "engine/naming.h"
 
 #include <string.h>
 
-#define UTF8_MARK "\xEF\xBB\xBF"
-/* What DOS and some transfers from IBM i put at the end of a file. */
-#define END_OF_FILE '\x1A'
+size_t script_blank_size(const char *text)
+{
+    return text_starts(text, "\xC2\xA0") ? 2 : char_is_space(*text);
+}
 
 void script_error(Error *error, Place place, const char *format, ...)
 {
@@ -28,23 +30,6 @@ static bool refuse_script(Error *error)
     return false;
 }
 
-static bool starts_with(const char *bytes, size_t size, const char *mark)
-{
-    return size >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
-}
-
-static void unify_line_ends(Buffer *text)
-{
-    size_t size = 0;
-    for (size_t i = 0; i < text->size; i++) {
-        if (text->data[i] != '\r')
-            text->data[size++] = text->data[i];
-        else if (text->data[i + 1] != '\n')
-            text->data[size++] = '\n';
-    }
-    buffer_truncate(text, size - (size > 0 && text->data[size - 1] == END_OF_FILE));
-}
-
 static bool check_characters(const char *name, const Buffer *text, Error *error)
 {
     const char *start = buffer_text(text);
@@ -64,22 +49,15 @@ static bool check_characters(const char *name, const Buffer *text, Error *error)
 bool script_text_decode(const char *name, const char *bytes, size_t size, Arena *arena, ScriptText *script,
                         Error *error)
 {
-    const bool big_endian = starts_with(bytes, size, "\xFE\xFF");
-    const bool wide = big_endian || starts_with(bytes, size, "\xFF\xFE");
-    const size_t mark = wide ? 2 : starts_with(bytes, size, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
     if (size > LARGEST_SCRIPT) {
         error_set(error, MSG_SCRIPT, "%s is larger than %d MiB", name, LARGEST_SCRIPT / 1024 / 1024);
         return FAIL_ADVISING(error, "Split it into several scripts.");
     }
-    if (wide && size % 2 != 0)
+    if (text_file_is_wide(bytes, size) && size % 2 != 0)
         return FAIL(error, MSG_SCRIPT, "%s is in UTF-16, and ends in the middle of a character", name);
 
     Buffer text = {0};
-    if (wide)
-        utf8_from_utf16(&text, bytes + mark, size - mark, big_endian);
-    else
-        buffer_append(&text, bytes + mark, size - mark);
-    unify_line_ends(&text);
+    text_file_decode(&text, bytes, size);
     const bool ok = check_characters(name, &text, error);
     *script = (ScriptText){.name = name, .text = buffer_finish(&text, arena)};
     /* A first line such as #!/usr/bin/env -S dpr run is for the shell. */
@@ -91,8 +69,9 @@ bool script_text_decode(const char *name, const char *bytes, size_t size, Arena 
 /* Where the first word is mistyped, the last semicolon still tells. */
 static bool is_asnclp(const char *text)
 {
-    static const char blanks[] = " \t\n\f\v";
-    const char *first = text + strspn(text, blanks);
+    const char *first = text;
+    while (script_blank_size(first) > 0)
+        first += script_blank_size(first);
     const char *end = first + strlen(first);
     while (end > first && char_is_space(end[-1]))
         end--;

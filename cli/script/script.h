@@ -64,6 +64,8 @@ bool asnclp_starts_statement(const char *word);
 MUST_CHECK bool performer_take(Performer *performer, const ScriptCommand *command, Error *error);
 void performer_note_ignored(const Performer *performer, Place place, const char *what, const char *why);
 
+/* 0 where the text starts with no blank. What is pasted from a manual has no-break spaces too. */
+size_t script_blank_size(const char *text);
 /* Sets MSG_USAGE, with the place. */
 void script_error(Error *error, Place place, const char *format, ...) PRINTF_LIKE(3, 4);
 #define FAIL_AT(error, ...) (script_error((error), __VA_ARGS__), false)

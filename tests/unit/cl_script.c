@@ -120,6 +120,8 @@ UNIT_TEST(scripts_are_read_as_people_save_them)
                    "adddprreg\té +\r\n\ttext('😀 +\r\n x')\r\n\r\ncrtdprtbl\r\n\x1A",
                    expected);
     assert_recites("ADDDPRREG é TEXT('😀 x')\rCRTDPRTBL", expected);
+    assert_recites("\u00A0ADDDPRREG\u00A0a\u00A0TEXT('\u00A0')", "register add a text=\u00A0");
+    assert_recites("\u00A0# x\nDROP\u00A0REGISTRATION (\"\u00A0\")\u00A0;", "register remove \"\u00A0\"");
     assert_string_equal(recite_bytes(little, sizeof little - 1, NULL), "register add é");
     assert_string_equal(recite_bytes(big, sizeof big - 1, NULL), "init 😀");
     assert_non_null(strstr(recite_bytes(little, sizeof little - 2, NULL), "middle of a character"));

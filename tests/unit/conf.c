@@ -43,6 +43,7 @@ UNIT_TEST(a_mistake_in_conf_is_located)
         {"[server a]\nurl = x\nuser = y\n", "line 3"},
         {"\n[sever a]\nurl = x\n", "line 3"},
         {"local\n", "line 1"},
+        {"\nlocal =\n", "line 2: the setting has no value"},
         {"[server a]\npassword = x\n", "[server a] has no url"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -52,9 +53,46 @@ UNIT_TEST(a_mistake_in_conf_is_located)
     }
 }
 
+UNIT_TEST(conf_is_read_as_people_save_it)
+{
+    static const char *const files[] = {
+        "\xEF\xBB\xBF[dpr]\r\nlocal = hq\r\n\r\n[server hq]\r\nurl = a b\r\npassword = \"p\"\r\n",
+        "# old\r[DPR]\r\tLOCAL\t=\thq\t\r[Server hq]\r  URL=a b\r  Password=\"p\"",
+        "local = 'hq'\n[server hq]\nurl = \"a b\"\npassword = \"p\""};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        Conf conf;
+        assert_true(load(files[i], &conf));
+        assert_string_equal(conf.local, "hq");
+        assert_string_equal(conf_server(&conf, "hq")->url, "a b");
+        assert_string_equal(conf_server(&conf, "hq")->password, "\"p\"");
+    }
+}
+
+static void assert_conf_refused(const char *bytes, size_t size, const char *part)
+{
+    Conf conf;
+    assert_false(conf_parse("f", bytes, size, unit_arena, &conf, unit_error));
+    assert_non_null(strstr(error_describe(unit_error, unit_arena), part));
+}
+
+UNIT_TEST(conf_in_utf16_or_beyond_a_limit_is_refused)
+{
+    const size_t size = 1024 * 1024 + 1;
+    char *bytes = memset(arena_bytes(unit_arena, size), '#', size);
+    Conf conf;
+    assert_conf_refused("\xFF\xFE#\0", 4, "f is in UTF-16. Save it as UTF-8.");
+    assert_conf_refused("#\0\n\0", 4, "NUL byte");
+    assert_conf_refused(bytes, size, "larger than 1 MiB");
+    assert_conf_refused(bytes, 8001, "line 1: a line has at most 8000 bytes");
+    const char *longest = arena_format(unit_arena, "local=%.7994s\n", bytes);
+    assert_true(conf_parse("f", longest, strlen(longest), unit_arena, &conf, unit_error));
+    assert_int_equal(strlen(conf.local), 7994);
+}
+
 UNIT_TEST(a_password_file_gives_its_first_line)
 {
-    const ConfServer server = {.name = "hq", .password_file = temporary_file(" top secret\r\nmore\n")};
+    const ConfServer server = {.name = "hq",
+                               .password_file = temporary_file("\xEF\xBB\xBF top secret\r\nmore\n")};
     const char *password = NULL;
     const bool read = conf_password(&server, unit_arena, &password, unit_error);
     unlink(server.password_file);
