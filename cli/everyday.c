@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
+#include "engine/admin/choosing.h"
 #include "engine/admin/cutover.h"
 #include "engine/admin/replicate.h"
 
@@ -134,6 +135,8 @@ bool run_replicate(Invocation *call, Error *error)
         error_set(error, MSG_USAGE, "--replace loads the target, and --no-load says not to");
         return FAIL_ADVISING(error, "Give only one of them.");
     }
+    if (argument_flag(arguments, P_CHOOSE_ONLY))
+        return admin_choose(call->workspace, &request, error);
     const bool follows = !request.once;
     if (!start_logging(call, follows, error))
         return false;

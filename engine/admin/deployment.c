@@ -3,6 +3,8 @@
 #include "engine/capture/options.h"
 #include "engine/naming.h"
 
+#include <string.h>
+
 typedef struct Survey {
     Workspace *workspace;
     Arena *arena;
@@ -50,6 +52,29 @@ static bool read_members(const Survey *survey, Session *control, DeployedSet *se
     return true;
 }
 
+/* Whether it is also for tables or columns that are yet to come. */
+static bool looks_ahead(const Choice *choice)
+{
+    bool does = choice->tables.count == 0;
+    for (size_t i = 0; i < choice->tables.count; i++)
+        does = does || (*choice->tables.items[i] != '"' && strpbrk(choice->tables.items[i], "*?["));
+    for (size_t i = 0; i < choice->casts.count; i++)
+        does = does || !strchr(choice->casts.items[i], '.') || strpbrk(choice->casts.items[i], "*?[");
+    return does;
+}
+
+static bool read_remit(const Subscription *subscription, Arena *arena, Remit *remit, Error *error)
+{
+    if (!remit_read(subscription, arena, remit, error))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < remit->count; i++)
+        if (looks_ahead(&remit->items[i].choice))
+            remit->items[kept++] = remit->items[i];
+    remit->count = kept;
+    return true;
+}
+
 static bool read_set(const Survey *survey, const SetRow *row, Error *error)
 {
     const DeployedServer *control = survey->deployment->servers.items[0];
@@ -74,6 +99,7 @@ static bool read_set(const Survey *survey, const SetRow *row, Error *error)
                                      .id = row->target_id,
                                      .session = subscription.target},
                     &set->target, error) ||
+        !read_remit(&subscription, survey->arena, &set->remit, error) ||
         !statements_read(control->session, row, survey->arena, &set->statements, error))
         return false;
     if (row->statements == 0 && set->statements.count > 0) {

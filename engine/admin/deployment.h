@@ -6,6 +6,7 @@
 #include "catalog/schedule.h"
 #include "engine/capture/registration.h"
 #include "engine/member/plan.h"
+#include "engine/schema/remit.h"
 
 /* A server under one of its names. */
 typedef struct DeployedServer {
@@ -30,6 +31,7 @@ typedef struct DeployedSource {
 typedef struct DeployedSet {
     SetRow row;
     SetStatements statements;
+    Remit remit; /* only the mandates that say more than its members do */
     const DeployedServer *source;
     const DeployedServer *target;
     bool is_implied; /* 'dpr replicate' brings it along */

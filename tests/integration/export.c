@@ -157,6 +157,26 @@ SCENARIO(what_replicate_has_made_is_made_again, SQLITE, SQLITE | POSTGRESQL)
     refused("export", target->name, "--qual", "none");
 }
 
+SCENARIO(the_choice_of_tables_to_come_is_made_again, SQLITE, SQLITE)
+{
+    Db *from = new_database(&sqlite_engine, "source2");
+    Db *to = new_database(&sqlite_engine, "target2");
+    const char *tables = "CREATE TABLE a (id integer PRIMARY KEY); CREATE TABLE b (id integer PRIMARY KEY)";
+    sql(source, tables);
+    sql(from, tables);
+    replicate_with("--exclude", "log*", "--names", "lower");
+    dpr(DONE, "member", "remove", "b", "Q", "MAIN", "--control", target->name);
+    const char *script = dpr(DONE, "export", target->name)->out;
+    dpr_with_input(DONE, script, "run", "-", to->name, from->name);
+    assert_string_equal(without_servers(dpr(DONE, "export", to->name)->out), without_servers(script));
+
+    sql(from, "CREATE TABLE Fresh (id integer PRIMARY KEY); CREATE TABLE log2 (id integer PRIMARY KEY)");
+    dpr(DONE, "apply", "Q", "--control", to->name, "--once");
+    assert_rows(to, "SELECT target_table FROM ibmsnap_subs_membr ORDER BY 1", "a;fresh");
+    malformed("replicate", from->name, to->name, "--choose-only", "--cast", "x=nothing");
+    refused("replicate", source->name, to->name, "--choose-only");
+}
+
 SCENARIO(an_export_has_no_password_and_needs_its_servers, POSTGRESQL, SQLITE)
 {
     const char *url = text("postgresql://guarded:" GUARDED_PASSWORD "@127.0.0.1:%s/%s", postgresql_port(),
