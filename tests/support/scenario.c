@@ -30,7 +30,8 @@ static void add_case(const char *name, void (*body)(void), const Engine *from, c
                      const char *transport)
 {
     Case added = {.body = body, .source_engine = from, .target_engine = to, .transport = transport};
-    snprintf(added.name, sizeof added.name, "%s/%s%s%s", name, from->name, to ? "-" : "", to ? to->name : "");
+    snprintf(added.name, sizeof added.name, "%s/%s%s%s/%s", name, from->name, to ? "-" : "",
+             to ? to->name : "", transport);
     const char *filter = getenv("DPR_TEST");
     if (filter && !strstr(added.name, filter))
         return;
@@ -42,12 +43,21 @@ static void add_case(const char *name, void (*body)(void), const Engine *from, c
     cases[case_count++] = added;
 }
 
+/* MariaDB has no native transport, so a scenario on it alone runs once. */
 static void add_pair(const char *name, void (*body)(void), const Engine *from, const Engine *to)
 {
     const char *asked = getenv("DPR_TRANSPORT");
     const char *share = getenv("DPR_TEST_SHARE");
-    const bool odbc = asked && *asked ? strcmp(asked, "odbc") == 0 : share && strcmp(share, "2") == 0;
-    add_case(name, body, from, to, odbc ? "odbc" : "native");
+    const bool has_choice = (from->id | (to ? to->id : NONE)) != MARIADB;
+    if (asked && *asked) {
+        add_case(name, body, from, to, strcmp(asked, "odbc") == 0 ? "odbc" : "native");
+    } else if (share && *share) {
+        add_case(name, body, from, to, strcmp(share, "2") == 0 ? "odbc" : "native");
+    } else {
+        if (has_choice)
+            add_case(name, body, from, to, "native");
+        add_case(name, body, from, to, "odbc");
+    }
 }
 
 static size_t choose(unsigned wanted, const Engine **chosen)
