@@ -78,8 +78,10 @@ static const char *assert_round_trip(const char *setup, const char *work, const 
         change_shop(each->from);
         run_on(each, text("%s%s", header, work));
     }
-    for (size_t p = 0; p < LENGTH(pairs); p++)
-        assert_unchanged(objects(pairs[p][0]), objects(pairs[p][1]));
+    /* MariaDB's triggers are named after their database, so the sources' objects differ. */
+    assert_string_equal(user_tables(a.from), user_tables(b.from));
+    assert_unchanged(objects(a.to), objects(b.to));
+    assert_unchanged(objects(a.further), objects(b.further));
     for (; *checks; checks++) {
         assert_string_not_equal(query(a.to, *checks), "");
         assert_same_rows(a.to, *checks, b.to, *checks);
@@ -88,7 +90,7 @@ static const char *assert_round_trip(const char *setup, const char *work, const 
     return script;
 }
 
-SCENARIO(what_was_defined_by_hand_is_made_again, SQLITE | POSTGRESQL, SQLITE)
+SCENARIO(what_was_defined_by_hand_is_made_again, ANY, SQLITE)
 {
     assert_round_trip(
         "ADDDPRREG orders SRCSVR(&FROM) IMAGE(*BOTH) PREFIX(@) CDNAME(order_changes) TEXT('it''s /* +' || "
@@ -130,7 +132,7 @@ SCENARIO(what_was_defined_by_hand_is_made_again, SQLITE | POSTGRESQL, SQLITE)
               "SELECT * FROM notes", "SELECT * FROM \"Odd -\"", "SELECT * FROM later"));
 }
 
-SCENARIO(what_replicate_has_made_is_made_again, SQLITE, SQLITE | POSTGRESQL)
+SCENARIO(what_replicate_has_made_is_made_again, SQLITE, ANY)
 {
     const char *script = assert_round_trip(
         "DPR replicate &FROM &TO customers orders '\"Odd, ''name''\"' --once --name Q --names "
