@@ -65,25 +65,32 @@ static bool check(Invocation *call, const CopyRequest *request, Error *error)
     return ok;
 }
 
+bool check_copy(const Arguments *arguments, Error *error)
+{
+    const Choice choice = chosen_tables(arguments);
+    const int ways = argument_flag(arguments, P_REPLACE) + argument_flag(arguments, P_APPEND) +
+                     argument_flag(arguments, P_UPSERT);
+    if (ways > 1 || (argument_flag(arguments, P_CHECK) && argument_flag(arguments, P_DRY_RUN))) {
+        error_set(error, MSG_USAGE, "%s exclude each other",
+                  ways > 1 ? "--replace, --append and --upsert" : "--check and --dry-run");
+        return FAIL_ADVISING(error, "Give only one of them.");
+    }
+    return check_choice(&choice, error);
+}
+
 bool run_copy(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
     const bool append = argument_flag(arguments, P_APPEND);
     const bool upsert = argument_flag(arguments, P_UPSERT);
-    const int ways = argument_flag(arguments, P_REPLACE) + append + upsert;
     const CopyRequest request = {.choice = chosen_tables(arguments),
-                                 .may_have_rows = ways > 0,
+                                 .may_have_rows = append || upsert || argument_flag(arguments, P_REPLACE),
                                  .loading = append   ? LOADING_APPEND
                                             : upsert ? LOADING_UPSERT
                                                      : LOADING_REPLACE,
                                  .data_only = argument_flag(arguments, P_DATA_ONLY)};
     const bool checks = argument_flag(arguments, P_CHECK);
-    if (ways > 1 || (checks && call->workspace->rehearsal)) {
-        error_set(error, MSG_USAGE, "%s exclude each other",
-                  ways > 1 ? "--replace, --append and --upsert" : "--check and --dry-run");
-        return FAIL_ADVISING(error, "Give only one of them.");
-    }
-    if (!check_choice(&request.choice, error))
+    if (!check_copy(arguments, error))
         return false;
     Summary summary = {0};
     return checks ? check(call, &request, error)

@@ -108,6 +108,19 @@ bool check_choice(const Choice *choice, Error *error)
     return !flaw || FAIL(error, MSG_USAGE, "%s", flaw);
 }
 
+bool check_replicate(const Arguments *arguments, Error *error)
+{
+    if (argument_flag(arguments, P_TWO_WAY) && arguments->given[P_TGTTYPE]) {
+        error_set(error, MSG_USAGE, "--two-way makes replicas, and --type asks for read-only targets");
+        return FAIL_ADVISING(error, "Give only one of them.");
+    }
+    if (argument_flag(arguments, P_REPLACE) && !argument_flag(arguments, P_LOAD)) {
+        error_set(error, MSG_USAGE, "--replace loads the target, and --no-load says not to");
+        return FAIL_ADVISING(error, "Give only one of them.");
+    }
+    return true;
+}
+
 bool run_replicate(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
@@ -127,14 +140,8 @@ bool run_replicate(Invocation *call, Error *error)
                                       .level = asked_level(arguments),
                                       .resolve = asked_resolution(arguments),
                                       .units = asked_units(arguments)};
-    if (argument_flag(arguments, P_TWO_WAY) && arguments->given[P_TGTTYPE]) {
-        error_set(error, MSG_USAGE, "--two-way makes replicas, and --type asks for read-only targets");
-        return FAIL_ADVISING(error, "Give only one of them.");
-    }
-    if (request.replace && request.no_load) {
-        error_set(error, MSG_USAGE, "--replace loads the target, and --no-load says not to");
-        return FAIL_ADVISING(error, "Give only one of them.");
-    }
+    if (!check_replicate(arguments, error))
+        return false;
     if (argument_flag(arguments, P_CHOOSE_ONLY))
         return admin_choose(call->workspace, &request, error);
     const bool follows = !request.once;

@@ -19,6 +19,7 @@ struct Invocation {
 
 /* everyday.c */
 Handler run_replicate, run_unreplicate, run_cutover;
+Check check_replicate;
 Choice chosen_tables(const Arguments *arguments);
 /* Fails for options that do not go together. */
 MUST_CHECK bool check_choice(const Choice *choice, Error *error);
@@ -82,5 +83,6 @@ Handler run_monitor;
 
 /* Each in the file of its name. */
 Handler run_copy, run_verify, run_status, run_conflicts, run_sql;
+Check check_copy;
 
 #endif

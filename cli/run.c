@@ -56,7 +56,7 @@ static bool rehearse(Runner *runner, const ScriptCommand *command, Error *error)
 {
     const Log *log = &runner->call->terminal->log;
     const Arguments *arguments = command->arguments;
-    if (!parameter_of(arguments->command, P_DRY_RUN)) {
+    if (!parameter_of(arguments->command, P_DRY_RUN) || argument_flag(arguments, P_CHECK)) {
         log_notice(log, MSG_SCRIPT_LEFT_OUT, "%s: %s has no dry run, and is left out.",
                    place_show(command->place, arguments->arena), arguments_command_name(arguments));
         return true;

@@ -27,7 +27,10 @@ static void advance(ClSource *source, size_t size)
 static void skip_to(Joiner *joiner, const char *next)
 {
     advance(joiner->source, (size_t)(next - joiner->source->at));
-    *LIST_PUSH(joiner->arena, joiner->seams) = (Seam){joiner->text.size, joiner->source->place};
+    Seams *seams = &joiner->seams;
+    const bool repeats = seams->count > 0 && seams->items[seams->count - 1].offset == joiner->text.size;
+    Seam *seam = repeats ? &seams->items[seams->count - 1] : LIST_PUSH(joiner->arena, *seams);
+    *seam = (Seam){joiner->text.size, joiner->source->place};
 }
 
 /* As in cl.c: within a word, only before a blank or a second star. */

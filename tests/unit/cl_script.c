@@ -40,6 +40,8 @@ UNIT_TEST(the_check_finds_what_needs_no_server)
     assert_script_refused("ADDDPRSUB Q S SQLAFTER(('x' *TGTSVR (123)))", "no SQLSTATE");
     assert_script_refused("ADDDPRSUB Q 'a b'", "column 13: the set name");
     assert_script_refused("ADDDPRREG a PREFIX(B)", "IMAGE(*BOTH)");
+    assert_script_refused("DPR copy a b --append --upsert", "exclude each other");
+    assert_script_refused("DPR replicate a b --replace --no-load", "only one of them");
     assert_script_refused("DPR run other", "cannot run another");
     assert_script_refused("RETURN\nDPR status --jsno", "line 2, column 1: 'dpr status' has no option --jsno");
 }
