@@ -14,6 +14,6 @@ bench_verify() {
     sql "$target" "UPDATE orders SET status = 'lost' WHERE id % 10000 = 1"
     repaired=$(measure "$DPR" verify "$source" "$target" --repair)
     require_same "$source" "$target" "$orders_query"
-    report_race verify "$1-$2" copy "$copied" "$verified" 1
+    report_race verify "$1-$2" "$rows" copy "$copied" "$verified" 1
     report_orders repair "$1-$2" "$repaired"
 }

@@ -22,7 +22,7 @@ static void assert_smaller_than_the_table(const Process *process)
 #endif
 }
 
-static void load_and_change_a_large_table(const char *key)
+static void create_a_large_table(const char *key)
 {
     set_env("DPR_BATCH_ROWS", "200");
     set_env("DPR_SORT_BYTES", "2000000");
@@ -30,9 +30,9 @@ static void load_and_change_a_large_table(const char *key)
     fill(source, "item", ROWS, text("n, n || '%0*d'", WIDTH, 0));
 }
 
-static void load_and_change_a_large_table(void)
+static void load_and_change_a_large_table(const char *key)
 {
-    create_a_large_table();
+    create_a_large_table(key);
     assert_smaller_than_the_table(replicate_with(NULL));
     sql(source, "UPDATE item SET label = '!' || label");
     assert_smaller_than_the_table(apply_once(DONE));
@@ -57,7 +57,7 @@ SCENARIO(rows_stream_from_mariadb_even_without_a_key, MARIADB, SQLITE)
 
 SCENARIO(a_repair_of_every_row_streams, SQLITE, SQLITE)
 {
-    create_a_large_table();
+    create_a_large_table("PRIMARY KEY");
     copy_with(NULL);
     sql(target, "UPDATE item SET label = '?' || label");
     assert_smaller_than_the_table(
