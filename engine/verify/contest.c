@@ -4,7 +4,6 @@
 #include "engine/load/reader.h"
 
 #include <pthread.h>
-#include <string.h>
 
 /* A contest has two spools and two maps beside its sorter. */
 enum {
