@@ -61,6 +61,34 @@ const Mandate *census_find_mandate(const Census *census, const Name *table)
     return remit_find(&census->remit, census->subscription, table, elsewhere, census->arena);
 }
 
+/* A table that another set brings to the same server has been seen to, and two sets must not share a target.
+ */
+static bool leave_to_other_sets(Census *census, Error *error)
+{
+    const Subscription *subscription = census->subscription;
+    NameList theirs = {0};
+    Sets sets;
+    if (!sets_read(subscription->control, NULL, NULL, census->arena, &sets, error))
+        return false;
+    for (size_t s = 0; s < sets.count; s++) {
+        Members members = {0};
+        const bool is_own = text_equal(sets.items[s].qualifier, subscription->key.qualifier) &&
+                            text_equal(sets.items[s].name, subscription->set.name);
+        if (!is_own && text_equal(sets.items[s].source_id, subscription->set.source_id) &&
+            text_equal(sets.items[s].target_id, subscription->set.target_id) &&
+            !members_read(subscription->control, &sets.items[s], census->arena, &members, error))
+            return false;
+        for (size_t i = 0; i < members.count; i++)
+            *LIST_PUSH(census->arena, theirs) = members.items[i].source;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < census->arrivals.count; i++)
+        if (names_find(&theirs, &census->arrivals.items[i]) == NOT_FOUND)
+            census->arrivals.items[kept++] = census->arrivals.items[i];
+    census->arrivals.count = kept;
+    return true;
+}
+
 bool census_take(Subscription *subscription, Arena *arena, Census *census, Error *error)
 {
     Session *source = subscription->source;
@@ -88,7 +116,7 @@ bool census_take(Subscription *subscription, Arena *arena, Census *census, Error
             census_find_mandate(census, &listed->name))
             *LIST_PUSH(arena, census->arrivals) = listed->name;
     }
-    return true;
+    return census->arrivals.count == 0 || leave_to_other_sets(census, error);
 }
 
 const char *census_sign(const Census *census)
