@@ -303,6 +303,24 @@ static bool complete_drop_index(Ddl *d, Token at)
     return true;
 }
 
+/*
+ * The client library takes the server's complaint about a query for a printf format, and the complaint quotes
+ * the query. So one with a percent sign is first judged by a statement that returns no rows, whose errors
+ * come another way.
+ */
+static bool check_query(const Ddl *d, Token verb)
+{
+    static const char *const verbs[] = {"SELECT", "WITH", "SHOW", "("};
+    if (!is_one_of(verb, verbs, COUNT_OF(verbs)) || !strchr(d->sql, '%'))
+        return true;
+    const char *check = session_format(d->session, d->arena, "PREPARE dpr_query FROM %L", d->sql);
+    Result *result = NULL;
+    if (!session_send(d->session, &(Statement){.sql = mariadb_respell(check, d->arena)}, &result, d->error))
+        return false;
+    session_finish(d->session, result);
+    return true;
+}
+
 bool mariadb_execute(Session *session, const Statement *statement, Result **result, Error *error)
 {
     Arena arena = {0};
@@ -316,8 +334,9 @@ bool mariadb_execute(Session *session, const Statement *statement, Result **resu
         session->connection.failed = session->connection.failed || !ok;
         ddl.sql = "DO NULL";
     }
-    ok = ok && session_send(session, &(Statement){ddl.sql, statement->parameters, statement->parameter_count},
-                            result, error);
+    ok = ok && check_query(&ddl, first) &&
+         session_send(session, &(Statement){ddl.sql, statement->parameters, statement->parameter_count},
+                      result, error);
     arena_free(&arena);
     return ok;
 }

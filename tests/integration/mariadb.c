@@ -217,3 +217,13 @@ SCENARIO(a_library_is_another_database, MARIADB, MARIADB)
     assert_rows(target, "SELECT * FROM cellar.item ORDER BY id", "1|moved;2|moved");
     assert_int_equal(refreshes(), 1);
 }
+
+SCENARIO(a_percent_sign_in_a_bad_query_stays_text, MARIADB, NONE)
+{
+    create_items(source, 1);
+    assert_mentions(refused("sql", source->name, "SELECT 1 FROM item WHERE ) '%s%s%s%s%s%n'")->err, "%s%s%n");
+    assert_mentions(refused("sql", source->name, "SELECT \"%s%s%s%s%s%n\" FROM item")->err, "%s%s%n");
+    assert_string_equal(
+        dpr(DONE, "sql", source->name, "SELECT id FROM item WHERE label LIKE 'i%' OR label = '\\''?'")->out,
+        "1\n");
+}
