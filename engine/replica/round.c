@@ -17,11 +17,16 @@
 #define PATIENCE (30 * SECOND)
 #define RETRY_PAUSE (20 * MILLISECOND)
 
+enum {
+    MOST_LOOSE_HOLDS = 5
+};
+
 typedef struct Round {
     Cycle *cycle;
     Exchange exchange;
     Dispatch dispatch;
     bool must_hold;
+    int loose_holds;   /* attempts that failed under a hold which keeps no later writer out */
     bool tried_beside; /* the last attempt at the way down did not hold the replica */
 } Round;
 
@@ -186,7 +191,9 @@ static bool may_try_again(Round *round, int64_t deadline, const Error *error)
     const bool escalates =
         round->tried_beside && (busy || error_blames_rows(error) || error->id == MSG_REPLICA_TRIGGER);
     round->must_hold = round->must_hold || escalates;
-    return escalates || (busy && clock_ticks() < deadline);
+    const bool overtaken = round->cycle->subscription->target->dialect->ddl_commits &&
+                           error_blames_rows(error) && round->loose_holds++ < MOST_LOOSE_HOLDS;
+    return escalates || overtaken || (busy && clock_ticks() < deadline);
 }
 
 static bool run_attempts(Round *round, Error *error)
