@@ -43,7 +43,16 @@ static void add_case(const char *name, void (*body)(void), const Engine *from, c
     cases[case_count++] = added;
 }
 
-/* MariaDB has no native transport, so a scenario on it alone runs once. */
+static size_t lot_of(const char *name)
+{
+    uint32_t hash = 2166136261U;
+    for (const char *c = name; *c; c++)
+        hash = (hash ^ (unsigned char)*c) * 16777619U;
+    return hash >> 8;
+}
+
+/* Each share has one transport, and the other share the other. MariaDB has no native one, so a scenario on it
+ * alone runs once. */
 static void add_pair(const char *name, void (*body)(void), const Engine *from, const Engine *to)
 {
     const char *asked = getenv("DPR_TRANSPORT");
@@ -52,7 +61,8 @@ static void add_pair(const char *name, void (*body)(void), const Engine *from, c
     if (asked && *asked) {
         add_case(name, body, from, to, strcmp(asked, "odbc") == 0 ? "odbc" : "native");
     } else if (share && *share) {
-        add_case(name, body, from, to, strcmp(share, "2") == 0 ? "odbc" : "native");
+        add_case(name, body, from, to,
+                 (strcmp(share, "2") == 0) == (lot_of(name) / 64 % 2 == 0) ? "odbc" : "native");
     } else {
         if (has_choice)
             add_case(name, body, from, to, "native");
@@ -71,21 +81,18 @@ static size_t choose(unsigned wanted, const Engine **chosen)
     return count;
 }
 
-/* Of several engines on both sides, a share has one diagonal. Of several on one side, share 2 has one engine
- * and share 1 the others. The scenario's name decides which. */
+/* The two shares together have one diagonal of the pairs, with each engine once as source and once as target.
+ * Share 2 has one pair of it, and share 1 the others. The scenario's name decides which. */
 static bool is_in_share(const char *name, size_t from, size_t sources, size_t to, size_t targets)
 {
     const char *share = getenv("DPR_TEST_SHARE");
     if (!share || !*share || sources * targets == 1)
         return true;
-    const bool second = strcmp(share, "2") == 0;
-    uint32_t hash = 2166136261U;
-    for (const char *c = name; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 16777619U;
-    const size_t turn = hash >> 8;
-    if (sources > 1 && targets > 1)
-        return (from + turn + second) % targets == to;
-    return (turn % (sources * targets) == from + to) == second;
+    const size_t turn = lot_of(name);
+    if (sources > 1 && targets > 1 && (from + turn) % targets != to)
+        return false;
+    const bool is_drawn = sources > 1 ? turn / targets % sources == from : turn % targets == to;
+    return is_drawn == (strcmp(share, "2") == 0);
 }
 
 void add_scenario(const char *name, void (*body)(void), unsigned sources, unsigned targets)

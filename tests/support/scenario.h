@@ -3,7 +3,7 @@
  * SCENARIO(name, source engines, target engines) runs on each such pair, with `source` and `target` as new,
  * empty databases. Its test is named name/sqlite-postgresql/odbc; DPR_TEST runs those whose name holds its
  * text. With DPR_TEST_SHARE set to 1 or 2, it runs on only some of its pairs, and on others in each share.
- * Share 1 uses the native transports, share 2 ODBC, and no share both, unless DPR_TRANSPORT names one.
+ * One share uses the native transports, the other ODBC, and no share both, unless DPR_TRANSPORT names one.
  */
 #ifndef TESTS_SUPPORT_SCENARIO_H
 #define TESTS_SUPPORT_SCENARIO_H
