@@ -83,9 +83,10 @@ static bool grow(KeyMap *map, Error *error)
         for (size_t i = 0; ok && i < SLOTS_PER_READ; i++)
             ok = slots[i].key.high == 0 || store(&larger, slots[i].key, slots[i].value, &old, error);
     }
-    keymap_free(ok ? map : &larger);
+    KeyMap spent = ok ? *map : larger;
     if (ok)
         *map = larger;
+    keymap_free(&spent);
     return ok;
 }
 

@@ -31,6 +31,7 @@ void connection_close(Connection *connection)
         connection->depth = 1;
         connection_rollback(connection);
     }
+    buffer_free(&connection->cause);
     connection->transport->close(connection->link);
     connection->link = NULL;
 }

@@ -1,9 +1,9 @@
 /*
- * For an engine on which a definition commits. Committing half a transaction could keep a progress row without
- * its rows, so once the transaction has written, no definition is sent in it:
+ * For an engine on which a definition commits. Committing half a transaction could keep a progress row
+ * without its rows, so once the transaction has written, no definition is sent in it:
  *
- *   - Indexes and drops are put off until after the commit. So are all foreign keys, for nothing can defer them
- *     while the rows of a cycle arrive.
+ *   - Indexes and drops are put off until after the commit. So are all foreign keys, for nothing can defer
+ * them while the rows of a cycle arrive.
  *   - All else goes through a second connection. New tables are dropped again if the transaction fails.
  */
 #include "dialects/generic/generic.h"
@@ -97,7 +97,8 @@ static bool after_end(Session *session, bool committed, Error *error)
         return true;
     for (size_t i = 0; committed && i < pending->later.count; i++)
         if (!session_execute(session, &failure, "%s", pending->later.items[i]))
-            log_warning(session->log, MSG_NOT_CARRIED, "The rows are committed, but this failed afterwards: %s. %s.",
+            log_warning(session->log, MSG_NOT_CARRIED,
+                        "The rows are committed, but this failed afterwards: %s. %s.",
                         pending->later.items[i], buffer_text(&failure.text));
     for (size_t i = pending->created.count; !committed && i-- > 0;)
         if (!session_execute(session, &failure, "DROP TABLE %s", pending->created.items[i]))

@@ -15,11 +15,11 @@ typedef struct Product {
     const char *schema_query;   /* gives the default schema */
     const char *system_schemas; /* with a blank on each side of each */
     Savepoints savepoints;
-    Isolation snapshot;
-    const char *snapshot_query; /* gives 1 where this database allows one */
+    const char *snapshot_query; /* gives 1 where this database allows a snapshot */
     const char *long_text;      /* in the place of the driver's first choice */
     const char *long_bytes;
     const char *timestamp; /* one that keeps microseconds, where the driver lists none */
+    Isolation snapshot;
     bool long_text_compares;
     bool arrays;            /* of parameters are read rightly, which not every driver does that claims so */
     bool ddl_commits;       /* though its driver denies it */

@@ -10,7 +10,7 @@
 
 size_t writer_slice(const Writer *writer, const Rows *rows, size_t first)
 {
-    const size_t most = writer->job->target->dialect->rows->most_values / rows->width;
+    const size_t most = writer->job->target->dialect->rows->most_values / (rows->width > 0 ? rows->width : 1);
     const size_t left = rows->count - first;
     return most == 0 ? 1 : most < left ? most : left;
 }

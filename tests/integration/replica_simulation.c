@@ -197,8 +197,8 @@ static void run_round(World *world, int round, int first)
 
 SCENARIO(replicas_converge_and_lose_nothing, ANY, ANY)
 {
-    const int rounds =
-        getenv("DPR_TEST_ROUNDS") ? (int)strtol(getenv("DPR_TEST_ROUNDS"), NULL, 10) : DEFAULT_ROUNDS;
+    const char *asked = getenv("DPR_TEST_ROUNDS");
+    const int rounds = asked ? (int)strtol(asked, NULL, 10) : DEFAULT_ROUNDS;
     World world = {
         .dice = dice_seeded(source->engine->id * 16 + target->engine->id),
         .replicas = {target, new_database(source->engine, "second"), new_database(target->engine, "third")},
