@@ -39,9 +39,9 @@ SCENARIO(each_source_keeps_to_its_slice, ANY, ANY)
     Db *other = new_database(source->engine, "other");
     stock(source);
     stock(other);
-    assert_mentions(tagged(DONE, "replicate", source, "shop=1", "--once", "--name", "Q")->err,
-                    "--tag shop=1");
+    tagged(DONE, "replicate", source, "shop=1", "--once", "--name", "Q");
     tagged(DONE, "replicate", other, "shop=2", "--once", "--name", "R");
+    dpr(DONE, "verify", "--qual", "Q", "--control", target->name);
     assert_rejects(target, "INSERT INTO visits (what) VALUES ('untagged')", "null");
     assert_rejects(target, "INSERT INTO customers VALUES (2, 99, 'customer 1', NULL)", "unique");
     assert_rejects(target, "INSERT INTO orders (shop, id, customer) VALUES (3, 1, 1)", "foreign key");
