@@ -226,9 +226,10 @@ bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **d
     };
     Rows found;
     *described = NULL;
+    /* In the other order, the pragma would go through all tables once for each of them. */
     if (!session_query(session, arena, &found, error,
                        "SELECT l.name, l.type, l.wr, l.strict, m.sql FROM pragma_table_list(%L) AS l"
-                       " JOIN sqlite_master AS m ON m.name = l.name AND m.type IN ('table', 'view')"
+                       " CROSS JOIN sqlite_master AS m ON m.name = l.name AND m.type IN ('table', 'view')"
                        " WHERE l.schema = 'main'",
                        name->name))
         return false;
