@@ -134,8 +134,9 @@ SCENARIO(replace_never_changes_a_table_outside_the_job, ANY, ANY)
 {
     create_items(source, 4);
     copy();
-    sql(target, "CREATE TABLE review (item integer REFERENCES item (id) ON DELETE CASCADE);"
-                "INSERT INTO review VALUES (2)");
+    sql(target, text("CREATE TABLE review (item %s REFERENCES item (id) ON DELETE CASCADE);"
+                     "INSERT INTO review VALUES (2)",
+                     source->engine == &sqlite_engine ? "bigint" : "integer"));
     sql(source, "UPDATE item SET label = 'new'; DELETE FROM item WHERE id = 1");
     copy_with("--replace");
     assert_same_tables(source, target);
