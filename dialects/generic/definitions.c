@@ -3,7 +3,7 @@
  * without its rows, so once the transaction has written, no definition is sent in it:
  *
  *   - Indexes and drops are put off until after the commit. So are all foreign keys, for nothing can defer
- * them while the rows of a cycle arrive.
+ *     them while the rows of a cycle arrive.
  *   - All else goes through a second connection. New tables are dropped again if the transaction fails.
  */
 #include "dialects/generic/generic.h"

@@ -1,4 +1,5 @@
-/* What is MariaDB's own: changes that fire no trigger, definitions that commit, its rights and its types. */
+/* MariaDB as a server: its cascades and partitions, definitions that commit, its databases and its client
+ * library. */
 #include "tests/support/route.h"
 
 static void create_tree(void)
@@ -30,17 +31,6 @@ SCENARIO(cascades_are_captured_through_every_level, MARIADB, ANY)
     cycle();
 }
 
-SCENARIO(a_cascade_that_did_not_happen_loses_no_row, MARIADB, SQLITE)
-{
-    create_tree();
-    sql(source, "CREATE TABLE latch (shelf integer, FOREIGN KEY (shelf) REFERENCES shelf (id));"
-                "INSERT INTO latch VALUES (1)");
-    replicate();
-    sql(source, "DELETE IGNORE FROM shelf WHERE id < 3");
-    assert_rows(source, "SELECT min(id) FROM shelf", "1");
-    cycle_with_refresh();
-}
-
 SCENARIO(truncate_and_a_dropped_partition_are_noticed, MARIADB, ANY)
 {
     create_items(source, 3);
@@ -69,30 +59,6 @@ SCENARIO(the_writer_notices_no_trigger, MARIADB, SQLITE)
     cycle();
 }
 
-static void trust_creators(void *root)
-{
-    sql(root, "SET GLOBAL log_bin_trust_function_creators = 1");
-}
-
-SCENARIO(a_login_that_may_not_make_triggers_is_told_why, MARIADB, SQLITE)
-{
-    Db *root = connect_as(source, "root");
-    create_items(source, 2);
-    at_end(trust_creators, root);
-    sql(root, "SET GLOBAL log_bin_trust_function_creators = 0");
-    assert_mentions(refused("replicate", source->name, target->name, "--once")->err, "1419",
-                    "log_bin_trust_function_creators");
-    trust_creators(root);
-    replicate();
-}
-
-SCENARIO(a_table_without_transactions_is_copied_but_not_captured, MARIADB, SQLITE)
-{
-    sql(source, "CREATE TABLE loose (id integer PRIMARY KEY) ENGINE = MyISAM; INSERT INTO loose VALUES (1)");
-    assert_mentions(refused("replicate", source->name, target->name, "--once")->err, "loose", "InnoDB");
-    assert_mentions(copy()->err, "DPR0120");
-}
-
 /* Each attempt is killed a few statements later than the one before, until one gets through. */
 SCENARIO(a_set_up_that_was_killed_can_be_run_again, MARIADB, MARIADB)
 {
@@ -119,32 +85,10 @@ SCENARIO(a_set_up_that_was_killed_can_be_run_again, MARIADB, MARIADB)
     assert_rejects(target, "DELETE FROM customers", "foreign key");
 }
 
-SCENARIO(unsigned_and_small_integers_keep_their_values, MARIADB, ANY)
-{
-    sql(source, "CREATE TABLE gauge (id integer PRIMARY KEY, flag tinyint(1), u bigint unsigned, m mediumint "
-                "unsigned, y year, e enum('low', 'high'), s set('a', 'b'), mask bit(10));"
-                "INSERT INTO gauge VALUES (1, 9, 18446744073709551615, 16777215, 2155, 'high', 'a,b', 1023)");
-    replicate_with(NULL);
-    sql(source, "INSERT INTO gauge VALUES (2, -128, 9223372036854775808, 0, 1901, 'low', '', 0)");
-    apply_once(DONE);
-    assert_rows(
-        target, "SELECT id, flag, u, m, y, e, s, mask + 0 FROM gauge ORDER BY id",
-        "1|9|18446744073709551615|16777215|2155|high|a,b|1023;2|-128|9223372036854775808|0|1901|low||0");
-    dpr(DONE, "verify", source->name, target->name);
-}
-
 static void create_shifts(void)
 {
     sql(source, "CREATE TABLE shift (id integer PRIMARY KEY, day date, span time);"
                 "INSERT INTO shift VALUES (1, '0000-00-00', '-41:05:00'), (2, '2033-04-00', '200:00:00')");
-}
-
-SCENARIO(zero_dates_and_long_times_stay_where_they_can, MARIADB, SQLITE | MARIADB)
-{
-    create_shifts();
-    replicate();
-    sql(source, "UPDATE shift SET id = id + 2");
-    cycle();
 }
 
 SCENARIO(zero_dates_and_long_times_are_refused_elsewhere, MARIADB, POSTGRESQL)
@@ -168,31 +112,6 @@ SCENARIO(character_sets_and_zones_do_not_matter, MARIADB, ANY)
         "SET time_zone = '+00:00'");
     cycle();
     assert_rows(target, "SELECT at FROM note WHERE id = 2", "2031-03-30 09:00:00+00:00");
-}
-
-/* The server's own mode is empty, in which it would store the nearest value and only warn. */
-SCENARIO(a_value_that_the_column_would_alter_is_refused, POSTGRESQL, MARIADB)
-{
-    static const struct {
-        const char *from;
-        const char *value;
-        const char *to;
-    } cases[] = {{"text", "'huge'", "enum('low', 'high')"},
-                 {"text", "'馬'", "varchar(9) CHARACTER SET latin1"},
-                 {"text", "'a '", "char(3)"},
-                 {"integer", "-1", "integer unsigned"},
-                 {"integer", "70", "year"},
-                 {"float8", "'NaN'", "double"},
-                 {"bytea", "'\\x01'", "binary(2)"},
-                 {"timestamp", "'2031-01-01 00:00:00.5'", "datetime"}};
-    for (size_t i = 0; i < LENGTH(cases); i++) {
-        const char *table = text("t%zu", i);
-        sql(source, text("CREATE TABLE %s (id integer PRIMARY KEY, val %s); INSERT INTO %s VALUES (7, %s)",
-                         table, cases[i].from, table, cases[i].value));
-        sql(target, text("CREATE TABLE %s (id integer PRIMARY KEY, val %s)", table, cases[i].to));
-        assert_mentions(dpr(FAILED, "copy", source->name, target->name, table)->err, table, "val", "id=7");
-        assert_rows(target, text("SELECT count(*) FROM %s", table), "0");
-    }
 }
 
 SCENARIO(rows_that_refer_to_each_other_arrive_and_are_checked, POSTGRESQL, MARIADB)

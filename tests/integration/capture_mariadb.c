@@ -1,0 +1,170 @@
+/* What MariaDB does behind its triggers' backs, and what its triggers must never do to an application. */
+#include "tests/support/route.h"
+
+static void create_boxes(void)
+{
+    sql(source, "CREATE TABLE box (id int PRIMARY KEY);"
+                "CREATE TABLE bolt (id int PRIMARY KEY, box int,"
+                "  FOREIGN KEY (box) REFERENCES box (id) ON DELETE CASCADE ON UPDATE CASCADE);"
+                "INSERT INTO box VALUES (1), (2), (4); INSERT INTO bolt VALUES (10, 1), (20, 2), (40, 4)");
+}
+
+SCENARIO(a_cascade_is_captured_though_its_parent_is_not, MARIADB, ANY)
+{
+    create_boxes();
+    replicate_with("bolt");
+    sql(source,
+        "DELETE FROM box WHERE id = 1; UPDATE box SET id = 3 WHERE id = 2; REPLACE INTO box VALUES (4)");
+    sql(source, "INSERT INTO box VALUES (5); INSERT INTO bolt VALUES (50, 5);"
+                "SET foreign_key_checks = 0; DELETE FROM box WHERE id = 5; SET foreign_key_checks = 1");
+    apply_once(DONE);
+    assert_rows(target, "SELECT * FROM bolt ORDER BY id", "20|3;50|5");
+    assert_int_equal(refreshes(), 1);
+
+    dpr(DONE, "unreplicate", source->name, target->name);
+    assert_omits(objects(source), "ibmsnap");
+}
+
+static const char *const random_writes[] = {
+    "INSERT INTO site VALUES (#, 'k#')",
+    "INSERT INTO hall VALUES (#, #, 'k#')",
+    "INSERT INTO hall VALUES (#, #, NULL)",
+    "INSERT INTO node VALUES (#, NULL, NULL, #)",
+    "INSERT INTO node SELECT #, id, #, NULL FROM node ORDER BY id DESC LIMIT 1",
+    "INSERT INTO node SELECT (id + 1) % 6, id, NULL, NULL FROM node WHERE id = #",
+    "INSERT INTO mark SELECT site, id, # FROM hall WHERE id = #",
+    "INSERT INTO mark SELECT site, id, NULL FROM hall",
+    "UPDATE site SET id = # WHERE id = #",
+    "UPDATE site SET code = upper(code) WHERE id = #",
+    "UPDATE site SET id = #, code = 'k#' WHERE id = #",
+    "UPDATE hall SET id = # WHERE id = #",
+    "UPDATE node SET up = #, boss = # WHERE id = #",
+    "INSERT INTO site VALUES (#, 'k#') ON DUPLICATE KEY UPDATE id = #",
+    "REPLACE INTO site VALUES (#, 'k#')",
+    "DELETE FROM site WHERE id = #",
+    "DELETE FROM hall WHERE id = #",
+    "DELETE FROM node WHERE id IN (#, #)",
+};
+
+/* Two levels, two ways to one row, a key that moves, a tree, and a table without a key. The target has no
+ * foreign keys, which would do the work for dpr. */
+SCENARIO(random_cascades_need_no_refresh, MARIADB, SQLITE)
+{
+    Dice dice = dice_seeded(0);
+    sql(source, "CREATE TABLE site (id int PRIMARY KEY, code varchar(9) COLLATE utf8mb4_general_ci UNIQUE);"
+                "CREATE TABLE hall (site int, id int, owner varchar(9) COLLATE utf8mb4_general_ci, PRIMARY "
+                "KEY (site, id),"
+                "  FOREIGN KEY (site) REFERENCES site (id) ON DELETE CASCADE ON UPDATE CASCADE,"
+                "  FOREIGN KEY (owner) REFERENCES site (code) ON DELETE SET NULL ON UPDATE CASCADE);"
+                "CREATE TABLE node (id int PRIMARY KEY, up int, boss int, site int,"
+                "  FOREIGN KEY (up) REFERENCES node (id) ON DELETE CASCADE, FOREIGN KEY (boss) REFERENCES "
+                "node (id) ON DELETE SET NULL,"
+                "  FOREIGN KEY (site) REFERENCES site (id) ON DELETE CASCADE ON UPDATE SET NULL);"
+                "CREATE TABLE mark (site int, hall int, node int,"
+                "  FOREIGN KEY (site, hall) REFERENCES hall (site, id) ON DELETE CASCADE ON UPDATE CASCADE,"
+                "  FOREIGN KEY (node) REFERENCES node (id) ON DELETE SET NULL)");
+    sql(target,
+        "CREATE TABLE site (id int PRIMARY KEY, code text); CREATE TABLE mark (site int, hall int, node int);"
+        "CREATE TABLE hall (site int, id int, owner text, PRIMARY KEY (site, id));"
+        "CREATE TABLE node (id int PRIMARY KEY, up int, boss int, site int)");
+    replicate();
+    int kept = 0;
+    for (int round = 0; round < 10; round++) {
+        for (int i = 0; i < 120; i++) {
+            char *write =
+                text("%s", random_writes[roll(&dice, roll(&dice, 2) ? 8 : (int)LENGTH(random_writes))]);
+            for (char *c = write; (c = strchr(c, '#'));)
+                *c = (char)('0' + roll(&dice, 6));
+            const char *error = try_sql(source, write);
+            if (error && !mentions(error, "constraint"))
+                give_up("%s: %s", write, error);
+            kept += !error;
+        }
+        cycle();
+    }
+    assert_true(kept > 300);
+}
+
+SCENARIO(a_cascade_that_cannot_be_followed_is_a_gap, MARIADB, SQLITE)
+{
+    create_boxes();
+    sql(source, "CREATE TABLE seal (box int REFERENCES box (id)); INSERT INTO seal VALUES (1)");
+    replicate();
+    sql(source, "DELETE IGNORE FROM box WHERE id < 3");
+    cycle_with_refresh();
+
+    /* The new key is noticed, and closes a circle. */
+    sql(source, "CREATE TABLE lid (id int PRIMARY KEY); INSERT INTO lid VALUES (10), (40); SET "
+                "foreign_key_checks = 0;"
+                "ALTER TABLE bolt ADD FOREIGN KEY (id) REFERENCES lid (id) ON DELETE CASCADE;"
+                "ALTER TABLE box ADD FOREIGN KEY (id) REFERENCES bolt (id) ON DELETE CASCADE;"
+                "SET foreign_key_checks = 1");
+    sql(target, "CREATE TABLE lid (id int)");
+    apply_once(DONE);
+    assert_int_equal(refreshes(), 3);
+    sql(source, "DELETE FROM box WHERE id = 4");
+    apply_once(DONE);
+    assert_rows(target, "SELECT id FROM bolt", "10");
+    assert_int_equal(refreshes(), 4);
+}
+
+SCENARIO(a_late_commit_is_not_lost_and_holds_nobody_up, MARIADB, ANY)
+{
+    create_items(source, 2);
+    replicate();
+    Db *slow = connect_as(source, NULL);
+    sql(slow, "BEGIN; INSERT INTO item SELECT seq, 'late' FROM seq_10_to_12");
+    sql(source, "SET innodb_lock_wait_timeout = 0; INSERT INTO item SELECT seq, 'early' FROM seq_20_to_22");
+    cycle();
+    order_refresh();
+    cycle_with_refresh();
+    sql(slow, "COMMIT");
+    cycle();
+    assert_rows(target, "SELECT count(*) FROM item", "8");
+}
+
+SCENARIO(only_innodb_is_captured_or_written, MARIADB, MARIADB)
+{
+    create_items(source, 2);
+    sql(source, "CREATE TABLE old (id int PRIMARY KEY) ENGINE = MyISAM; INSERT INTO old VALUES (1)");
+    sql(target, "CREATE TABLE item (id int PRIMARY KEY, label text) ENGINE = Aria");
+    assert_mentions(refused("replicate", source->name, target->name, "old", "--once")->err, "old", "MyISAM",
+                    "InnoDB");
+    assert_mentions(refused("copy", source->name, target->name, "item")->err, "item", "Aria", "InnoDB");
+    assert_mentions(copy_with("old")->err, "snapshot");
+    assert_rows(
+        target,
+        "SELECT engine FROM information_schema.tables WHERE table_schema = 'mirror' AND table_name = 'old'",
+        "InnoDB");
+}
+
+static void trust_creators_again(void *root)
+{
+    sql(root, "SET GLOBAL log_bin_trust_function_creators = 1");
+}
+
+SCENARIO(a_missing_right_is_named_and_leaves_nothing, MARIADB, SQLITE)
+{
+    create_items(source, 2);
+    Db *root = connect_as(source, "root");
+    sql(root, "CREATE OR REPLACE USER owner; GRANT ALL ON origin.* TO owner");
+    const char *url = text("mariadb://owner@127.0.0.1:%s/origin", mariadb_port());
+    assert_mentions(refused("replicate", url, target->name, "--once")->err, "PROCESS", "TRUNCATE");
+
+    at_end(trust_creators_again, root);
+    sql(root, "GRANT PROCESS ON *.* TO owner; SET GLOBAL log_bin_trust_function_creators = 0");
+    assert_mentions(refused("replicate", url, target->name, "--once")->err, "1419",
+                    "log_bin_trust_function_creators");
+    trust_creators_again(root);
+    dpr(DONE, "replicate", url, target->name, "--once");
+    assert_same_tables(source, target);
+    assert_mentions(refused("grant", "owner", "apply", "--server", source->name)->err, "GRANT");
+}
+
+SCENARIO(a_copy_of_the_database_never_logs_into_the_original, MARIADB, SQLITE)
+{
+    create_boxes();
+    replicate();
+    sql(back_up(source), "DELETE FROM box; INSERT INTO box VALUES (9)");
+    assert_int_equal(captured("box") + captured("bolt"), 0);
+}
