@@ -112,13 +112,16 @@ SCENARIO(nan_and_infinities_never_become_null, POSTGRESQL, NOT_MARIADB)
 
 SCENARIO(postgresqls_own_types_travel_as_their_text, POSTGRESQL, ANY)
 {
+    /* MariaDB prints a single with six digits, so the harness could not tell this one from its neighbours. */
+    const char *single = target->engine == &mariadb_engine ? "65535" : "16777215";
     assert_exact(
         "f real, c char(5), z timestamptz, u uuid, j json, jb jsonb, i interval, a integer[], n inet,"
         " p point, x xml",
-        "(1, 0.1, 'ab', '2031-10-26 02:30:00.5+02', 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11',"
-        " '{\"b\": 1,  \"b\": 2}', '{\"k\": [1.50, null]}', '1 mon -2 days 03:00', '{{1,NULL},{3,4}}',"
-        " '10.1.0.0/16', '(1.5,2)', '<a/>'),"
-        "(2, 65535, '', '1999-12-31 23:00:00-08', NULL, '12', '\"s\"', '0', '{}', '::1', NULL, NULL)");
+        text("(1, 0.1, 'ab', '2031-10-26 02:30:00.5+02', 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11',"
+             " '{\"b\": 1,  \"b\": 2}', '{\"k\": [1.50, null]}', '1 mon -2 days 03:00', '{{1,NULL},{3,4}}',"
+             " '10.1.0.0/16', '(1.5,2)', '<a/>'),"
+             "(2, %s, '', '1999-12-31 23:00:00-08', NULL, '12', '\"s\"', '0', '{}', '::1', NULL, NULL)",
+             single));
     assert_arrived("z", "2031-10-26 00:30:00.5+00:00;2000-01-01 07:00:00+00:00");
 }
 
