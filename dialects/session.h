@@ -8,7 +8,7 @@
 #include "drivers/connection.h"
 
 enum {
-    PREPARED_SLOTS = 8
+    PREPARED_SLOTS = 24
 };
 
 struct Session {
