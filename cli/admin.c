@@ -112,7 +112,7 @@ static bool check_first_member(const Arguments *arguments, Error *error)
 bool check_member_add(const Arguments *arguments, Error *error)
 {
     const MemberRequest member = asked_member(arguments);
-    return request_check(&member, error);
+    return member_request_check(&member, error);
 }
 
 bool check_set_alter(const Arguments *arguments, Error *error)

@@ -89,15 +89,15 @@ bool run_doctor(Invocation *call, Error *error)
     const Arguments *arguments = call->arguments;
     Arena *arena = arguments->arena;
     Remarks remarks = {.arena = arena};
-    Consultation consultation = {.servers = argument_list(arguments, P_CTLSVR),
-                                 .qualifier = argument_plain(arguments, P_APYQUAL),
-                                 .source = argument_text(arguments, P_SRCSVR),
-                                 .target = argument_text(arguments, P_TGTSVR),
-                                 .most_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER),
-                                 .patience = argument_number(arguments, P_PATIENCE, USUAL_PATIENCE)};
+    DoctorRequest request = {.servers = argument_list(arguments, P_CTLSVR),
+                             .qualifier = argument_plain(arguments, P_APYQUAL),
+                             .source = argument_text(arguments, P_SRCSVR),
+                             .target = argument_text(arguments, P_TGTSVR),
+                             .most_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER),
+                             .patience = argument_number(arguments, P_PATIENCE, USUAL_PATIENCE)};
     if (argument_is(arguments, P_CTLSVR, LOCAL_SERVER))
-        texts_add(arena, &consultation.servers, LOCAL_SERVER);
-    if (!doctor_examine(call->workspace, &consultation, &remarks, error))
+        texts_add(arena, &request.servers, LOCAL_SERVER);
+    if (!doctor_examine(call->workspace, &request, &remarks, error))
         return false;
     call->found = remarks_count(&remarks, GRADE_PROBLEM) > 0;
     if (!argument_flag(arguments, P_JSON)) {

@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
-#include "engine/admin/choosing.h"
 #include "engine/admin/cutover.h"
 #include "engine/admin/replicate.h"
+#include "engine/admin/replicate_choice.h"
 
 static void add_tally(Grid *grid, const Tally *tally, bool with_reworked)
 {

@@ -54,7 +54,7 @@ static const struct {
                          "its triggers after an ALTER TABLE, with 'dpr capture --once'."},
 };
 
-typedef struct Office {
+typedef struct Grantor {
     Workspace *workspace;
     Arena *arena;
     Session *session;
@@ -64,7 +64,7 @@ typedef struct Office {
     Registrations registrations;
     NameList sources;
     NameList targets;
-} Office;
+} Grantor;
 
 unsigned authority_needs(Authority authority, const char *table)
 {
@@ -74,47 +74,47 @@ unsigned authority_needs(Authority authority, const char *table)
     return 0;
 }
 
-static bool find_users(Office *office, const TextList *typed, Error *error)
+static bool find_users(Grantor *grantor, const TextList *typed, Error *error)
 {
     TextList known = {0};
     if (typed->count == 0)
-        texts_add(office->arena, &office->users, NULL);
-    if (!office->rights->list_users(office->session, office->arena, &known, error))
+        texts_add(grantor->arena, &grantor->users, NULL);
+    if (!grantor->rights->list_users(grantor->session, grantor->arena, &known, error))
         return false;
     for (size_t i = 0; i < typed->count; i++) {
         size_t index = NOT_FOUND;
         if (!naming_match_column(&known, typed->items[i], &index, error))
             return false;
         if (index == NOT_FOUND) {
-            error_set(error, MSG_NO_USER, "%s has no user %s", office->session->address.label,
+            error_set(error, MSG_NO_USER, "%s has no user %s", grantor->session->address.label,
                       typed->items[i]);
             return FAIL_ADVISING(error, "Create the role first; *PUBLIC stands for everybody.");
         }
-        texts_add(office->arena, &office->users, known.items[index]);
+        texts_add(grantor->arena, &grantor->users, known.items[index]);
     }
     return true;
 }
 
-static bool open_office(Workspace *workspace, const Grantees *grantees, Office *office, Error *error)
+static bool open_grantor(Workspace *workspace, const Grantees *grantees, Grantor *grantor, Error *error)
 {
-    *office = (Office){.workspace = workspace, .arena = &workspace->arena};
-    if (!workspace_open(workspace, grantees->server, OPEN_EXISTING, &office->session, error))
+    *grantor = (Grantor){.workspace = workspace, .arena = &workspace->arena};
+    if (!workspace_open(workspace, grantees->server, OPEN_EXISTING, &grantor->session, error))
         return false;
-    const char *label = office->session->address.label;
-    office->rights = office->session->dialect->rights;
-    if (!office->rights) {
+    const char *label = grantor->session->address.label;
+    grantor->rights = grantor->session->dialect->rights;
+    if (!grantor->rights) {
         log_notice(workspace->log, MSG_NO_EFFECT,
                    "%s has no users: its file permissions decide who may use it.", label);
         return true;
     }
-    if (!catalog_find(office->session, office->arena, &office->server, error))
+    if (!catalog_find(grantor->session, grantor->arena, &grantor->server, error))
         return false;
-    if (!office->server) {
+    if (!grantor->server) {
         error_set(error, MSG_NO_REGISTER_TABLE, "%s has no control tables", label);
         return FAIL_ADVISING(error, "Create them with 'dpr init'.");
     }
-    return find_users(office, &grantees->users, error) &&
-           registrations_read(office->session, office->arena, &office->registrations, error);
+    return find_users(grantor, &grantees->users, error) &&
+           registrations_read(grantor->session, grantor->arena, &grantor->registrations, error);
 }
 
 static bool blame_login(MessageId id, Error *error)
@@ -125,9 +125,9 @@ static bool blame_login(MessageId id, Error *error)
     return FAIL_ADVISING(error, "Run the command as the owner.");
 }
 
-static const char *users_text(const Office *office)
+static const char *users_text(const Grantor *grantor)
 {
-    return office->users.items[0] ? texts_join(office->arena, &office->users, ", ") : "*PUBLIC";
+    return grantor->users.items[0] ? texts_join(grantor->arena, &grantor->users, ", ") : "*PUBLIC";
 }
 
 static void add_once(Arena *arena, NameList *names, const Name *name)
@@ -136,15 +136,15 @@ static void add_once(Arena *arena, NameList *names, const Name *name)
         *LIST_PUSH(arena, *names) = *name;
 }
 
-static bool find_sources(Office *office, const char *qualifier, Error *error)
+static bool find_sources(Grantor *grantor, const char *qualifier, Error *error)
 {
     Interests interests;
     Extensions extensions;
-    if (!interests_read(office->session, NULL, office->arena, &interests, error) ||
-        !extensions_read(office->session, office->arena, &extensions, error))
+    if (!interests_read(grantor->session, NULL, grantor->arena, &interests, error) ||
+        !extensions_read(grantor->session, grantor->arena, &extensions, error))
         return false;
-    for (size_t r = 0; r < office->registrations.count; r++) {
-        const Registration *registration = &office->registrations.items[r];
+    for (size_t r = 0; r < grantor->registrations.count; r++) {
+        const Registration *registration = &grantor->registrations.items[r];
         const Extension *extension = extensions_find(&extensions, &registration->source);
         bool is_read = !qualifier;
         for (size_t i = 0; i < interests.count; i++) {
@@ -155,95 +155,95 @@ static bool find_sources(Office *office, const char *qualifier, Error *error)
             is_read = true;
             /* A master takes its replicas' changes. */
             if (interest->target_structure == STRUCTURE_REPLICA)
-                add_once(office->arena, &office->targets, &registration->source);
+                add_once(grantor->arena, &grantor->targets, &registration->source);
         }
         if (!is_read)
             continue;
-        const NameList behind = extension ? offer_base_tables(extension, office->arena) : (NameList){0};
-        add_once(office->arena, &office->sources, &registration->source);
-        add_once(office->arena, &office->sources, &registration->ccd);
+        const NameList behind = extension ? offer_base_tables(extension, grantor->arena) : (NameList){0};
+        add_once(grantor->arena, &grantor->sources, &registration->source);
+        add_once(grantor->arena, &grantor->sources, &registration->ccd);
         for (size_t i = 0; i < behind.count; i++)
-            add_once(office->arena, &office->sources, &behind.items[i]);
+            add_once(grantor->arena, &grantor->sources, &behind.items[i]);
     }
     return true;
 }
 
-static bool find_targets(Office *office, const char *typed, const char *qualifier, Error *error)
+static bool find_targets(Grantor *grantor, const char *typed, const char *qualifier, Error *error)
 {
-    Session *control = office->session;
+    Session *control = grantor->session;
     const ServerRow *server = NULL;
     Sets sets;
-    if ((typed && !workspace_open(office->workspace, typed, OPEN_EXISTING, &control, error)) ||
-        !catalog_find(control, office->arena, &server, error))
+    if ((typed && !workspace_open(grantor->workspace, typed, OPEN_EXISTING, &control, error)) ||
+        !catalog_find(control, grantor->arena, &server, error))
         return false;
     if (!server)
         return FAIL(error, MSG_NO_SET_TABLE, "%s has no table %s, and so no sets", control->address.label,
                     SET_TABLE);
-    if (!sets_read(control, qualifier, NULL, office->arena, &sets, error))
+    if (!sets_read(control, qualifier, NULL, grantor->arena, &sets, error))
         return false;
     for (size_t s = 0; s < sets.count; s++) {
         Members members = {0};
-        if (text_equal(sets.items[s].target_id, office->server->id) &&
-            !members_read(control, &sets.items[s], office->arena, &members, error))
+        if (text_equal(sets.items[s].target_id, grantor->server->id) &&
+            !members_read(control, &sets.items[s], grantor->arena, &members, error))
             return false;
         for (size_t i = 0; i < members.count; i++)
-            add_once(office->arena, &office->targets, &members.items[i].target);
+            add_once(grantor->arena, &grantor->targets, &members.items[i].target);
     }
     return true;
 }
 
-static bool grant_each(const Office *office, const char *user, const NameList *tables, unsigned rights,
+static bool grant_each(const Grantor *grantor, const char *user, const NameList *tables, unsigned rights,
                        Error *error)
 {
     for (size_t i = 0; i < tables->count; i++)
-        if (!office->rights->grant(office->session, user, &tables->items[i], rights, error))
+        if (!grantor->rights->grant(grantor->session, user, &tables->items[i], rights, error))
             return blame_login(MSG_TABLE_NOT_GRANTABLE, error);
     return true;
 }
 
-static NameList change_tables(const Office *office)
+static NameList change_tables(const Grantor *grantor)
 {
     NameList tables = {0};
-    for (size_t i = 0; i < office->registrations.count; i++)
-        add_once(office->arena, &tables, &office->registrations.items[i].changes);
+    for (size_t i = 0; i < grantor->registrations.count; i++)
+        add_once(grantor->arena, &tables, &grantor->registrations.items[i].changes);
     return tables;
 }
 
-static bool grant_to(const Office *office, const char *user, Authority authority, Error *error)
+static bool grant_to(const Grantor *grantor, const char *user, Authority authority, Error *error)
 {
-    const NameList changes = change_tables(office);
-    bool ok = office->rights->grant_later_changes(office->session, user, error);
+    const NameList changes = change_tables(grantor);
+    bool ok = grantor->rights->grant_later_changes(grantor->session, user, error);
     for (size_t i = 0; ok && i < COUNT_OF(needs); i++) {
-        const Name table = session_control_name(office->session, needs[i].table, office->arena);
+        const Name table = session_control_name(grantor->session, needs[i].table, grantor->arena);
         const unsigned rights = needs[i].rights[authority];
-        ok = !rights || office->rights->grant(office->session, user, &table, rights, error);
+        ok = !rights || grantor->rights->grant(grantor->session, user, &table, rights, error);
     }
     return (ok || blame_login(MSG_CONTROL_NOT_GRANTABLE, error)) &&
-           grant_each(office, user, &changes, PRUNE, error) &&
-           grant_each(office, user, &office->sources, READ, error) &&
-           grant_each(office, user, &office->targets, WRITE, error);
+           grant_each(grantor, user, &changes, PRUNE, error) &&
+           grant_each(grantor, user, &grantor->sources, READ, error) &&
+           grant_each(grantor, user, &grantor->targets, WRITE, error);
 }
 
-static void announce_grant(const Office *office, const GrantRequest *request)
+static void announce_grant(const Grantor *grantor, const GrantRequest *request)
 {
-    const size_t sources = office->sources.count;
-    const size_t targets = office->targets.count;
+    const size_t sources = grantor->sources.count;
+    const size_t targets = grantor->targets.count;
     const char *tables =
         request->authority != AUTHORITY_APPLY
             ? ""
             : arena_format(
-                  office->arena, ", to read %zu source%s and write %zu target%s%s", sources,
+                  grantor->arena, ", to read %zu source%s and write %zu target%s%s", sources,
                   text_plural((int64_t)sources), targets, text_plural((int64_t)targets),
                   targets > 0 || request->control ? "" : " (--control finds those of another server's sets)");
-    log_notice(office->workspace->log, MSG_RIGHTS, "The authority %s on %s is granted to %s%s. %s",
-               authorities[request->authority].name, office->session->address.label, users_text(office),
+    log_notice(grantor->workspace->log, MSG_RIGHTS, "The authority %s on %s is granted to %s%s. %s",
+               authorities[request->authority].name, grantor->session->address.label, users_text(grantor),
                tables, authorities[request->authority].limit);
 }
 
 bool admin_grant(Workspace *workspace, const GrantRequest *request, Error *error)
 {
     const char *qualifier = NULL;
-    Office office;
+    Grantor grantor;
     if (request->qualifier && request->authority != AUTHORITY_APPLY) {
         error_set(error, MSG_QUALIFIER_NOT_ALLOWED, "the authority %s holds for every Apply qualifier",
                   authorities[request->authority].name);
@@ -252,54 +252,55 @@ bool admin_grant(Workspace *workspace, const GrantRequest *request, Error *error
     if (request->qualifier &&
         !naming_qualifier("Apply qualifier", request->qualifier, &workspace->arena, &qualifier, error))
         return false;
-    if (!open_office(workspace, &request->grantees, &office, error))
+    if (!open_grantor(workspace, &request->grantees, &grantor, error))
         return blame_login(MSG_CONTROL_NOT_GRANTABLE, error);
-    if (!office.rights)
+    if (!grantor.rights)
         return true;
-    if (request->authority == AUTHORITY_APPLY && !(find_sources(&office, qualifier, error) &&
-                                                   find_targets(&office, request->control, qualifier, error)))
+    if (request->authority == AUTHORITY_APPLY &&
+        !(find_sources(&grantor, qualifier, error) &&
+          find_targets(&grantor, request->control, qualifier, error)))
         return blame_login(MSG_CONTROL_NOT_GRANTABLE, error);
 
-    if (!session_begin(office.session, ACCESS_WRITE, error))
+    if (!session_begin(grantor.session, ACCESS_WRITE, error))
         return false;
     bool ok = true;
-    for (size_t i = 0; ok && i < office.users.count; i++)
-        ok = grant_to(&office, office.users.items[i], request->authority, error);
-    if (!session_end(office.session, ok, error))
+    for (size_t i = 0; ok && i < grantor.users.count; i++)
+        ok = grant_to(&grantor, grantor.users.items[i], request->authority, error);
+    if (!session_end(grantor.session, ok, error))
         return false;
-    announce_grant(&office, request);
+    announce_grant(&grantor, request);
     return true;
 }
 
-static bool revoke_from(const Office *office, const char *user, Error *error)
+static bool revoke_from(const Grantor *grantor, const char *user, Error *error)
 {
-    Session *session = office->session;
-    const Name first = session_control_name(session, SERVER_TABLE, office->arena);
-    const NameList changes = change_tables(office);
+    Session *session = grantor->session;
+    const Name first = session_control_name(session, SERVER_TABLE, grantor->arena);
+    const NameList changes = change_tables(grantor);
     const char *owner = NULL;
-    if (!office->rights->read_owner(session, &first, office->arena, &owner, error))
+    if (!grantor->rights->read_owner(session, &first, grantor->arena, &owner, error))
         return false;
     if (user && text_equal(owner, user))
         return FAIL(error, MSG_CONTROL_NOT_REVOCABLE,
                     "%s owns the control tables on %s, and keeps every right", user, session->address.label);
 
-    bool ok = office->rights->revoke_control_schema(session, user, error);
+    bool ok = grantor->rights->revoke_control_schema(session, user, error);
     for (size_t i = 0; ok && i < COUNT_OF(needs); i++) {
-        const Name table = session_control_name(session, needs[i].table, office->arena);
-        ok = office->rights->revoke(session, user, &table, error);
+        const Name table = session_control_name(session, needs[i].table, grantor->arena);
+        ok = grantor->rights->revoke(session, user, &table, error);
     }
     if (!ok)
         return blame_login(MSG_CONTROL_NOT_REVOCABLE, error);
 
     /* One of a registrar's must not keep the owner from shutting a user out. */
     for (size_t i = 0; i < changes.count; i++) {
-        if (office->rights->revoke(session, user, &changes.items[i], error))
+        if (grantor->rights->revoke(session, user, &changes.items[i], error))
             continue;
         if (error->kind != ERROR_PERMISSION)
             return false;
         error->id = MSG_TABLE_NOT_REVOCABLE;
         error_advise(error, "Its owner can revoke the rights that remain on it.");
-        log_error(office->workspace->log, SEVERITY_WARNING, error);
+        log_error(grantor->workspace->log, SEVERITY_WARNING, error);
         error_clear(error);
     }
     return true;
@@ -307,21 +308,21 @@ static bool revoke_from(const Office *office, const char *user, Error *error)
 
 bool admin_revoke(Workspace *workspace, const Grantees *grantees, Error *error)
 {
-    Office office;
-    if (!open_office(workspace, grantees, &office, error))
+    Grantor grantor;
+    if (!open_grantor(workspace, grantees, &grantor, error))
         return blame_login(MSG_CONTROL_NOT_REVOCABLE, error);
-    if (!office.rights)
+    if (!grantor.rights)
         return true;
-    if (!session_begin(office.session, ACCESS_WRITE, error))
+    if (!session_begin(grantor.session, ACCESS_WRITE, error))
         return false;
     bool ok = true;
-    for (size_t i = 0; ok && i < office.users.count; i++)
-        ok = revoke_from(&office, office.users.items[i], error);
-    if (!session_end(office.session, ok, error))
+    for (size_t i = 0; ok && i < grantor.users.count; i++)
+        ok = revoke_from(&grantor, grantor.users.items[i], error);
+    if (!session_end(grantor.session, ok, error))
         return false;
     log_notice(workspace->log, MSG_RIGHTS,
                "The rights of %s on the control tables and change tables of %s are revoked. Those on sources "
                "and targets stay.",
-               users_text(&office), office.session->address.label);
+               users_text(&grantor), grantor.session->address.label);
     return true;
 }

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "catalog/progress.h"
-#include "engine/admin/departure.h"
 #include "engine/admin/removal.h"
+#include "engine/admin/teardown.h"
 #include "engine/apply/cycle.h"
 #include "engine/capture/sequencer.h"
 #include "engine/member/plan.h"
@@ -177,8 +177,8 @@ static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
     if (sequencer_begin(source, error) &&
         session_end(source,
                     lock_sources(cutover, error) && check_at_rest(cutover, error) &&
-                        departure_set_counters(subscription, &cutover->members, summary, error) &&
-                        departure_leave_source(subscription, &cutover->members, error),
+                        teardown_set_counters(subscription, &cutover->members, summary, error) &&
+                        teardown_leave_source(subscription, &cutover->members, error),
                     error))
         return true;
     if (error->kind != ERROR_BUSY)
@@ -215,11 +215,10 @@ static bool resume_way_back(Cutover *cutover, Summary *summary, ApplyRequest *fo
 {
     const UnreplicateRequest *forward = &cutover->request->replication;
     Subscription back = {.workspace = cutover->subscription.workspace};
-    if (!departure_find(&back,
-                        &(UnreplicateRequest){.source = forward->target,
-                                              .target = forward->source,
-                                              .control = forward->control},
-                        NULL, error))
+    if (!teardown_find(&back,
+                       &(UnreplicateRequest){
+                           .source = forward->target, .target = forward->source, .control = forward->control},
+                       NULL, error))
         return false;
     *follow = (ApplyRequest){.control = arena_text(cutover->arena, back.control->address.name),
                              .qualifier = back.key.qualifier};
@@ -236,18 +235,18 @@ bool admin_cutover(Workspace *workspace, const CutoverRequest *request, Summary 
     Subscription *subscription = &cutover.subscription;
     bool found = true;
     bool attached = false;
-    if (!departure_find(subscription, &request->replication, request->reverse ? &found : NULL, error))
+    if (!teardown_find(subscription, &request->replication, request->reverse ? &found : NULL, error))
         return false;
     if (!found)
         return resume_way_back(&cutover, summary, follow, error);
-    if (!plan(&cutover, error) || !departure_is_attached(subscription, &attached, error) ||
+    if (!plan(&cutover, error) || !teardown_is_attached(subscription, &attached, error) ||
         (attached && !(warn_of_other_tables(&cutover, error) && catch_up(&cutover, summary, error) &&
                        leave_source(&cutover, summary, error))))
         return false;
 
     const ReplicateRequest back = ask_way_back(&cutover);
     if ((request->reverse && !admin_replicate(workspace, &back, summary, follow, error)) ||
-        !departure_finish(subscription, &cutover.members, error)) {
+        !teardown_finish(subscription, &cutover.members, error)) {
         buffer_truncate(&error->advice, 0);
         return FAIL_ADVISING(error, "The target is complete, and the source is no longer captured. Mend "
                                     "that, and run the command again before anything writes.");

@@ -3,7 +3,7 @@
 #ifndef DPR_ENGINE_ADMIN_DEFINITION_H
 #define DPR_ENGINE_ADMIN_DEFINITION_H
 
-#include "engine/admin/request.h"
+#include "engine/admin/member_request.h"
 #include "engine/member/plan.h"
 
 /* A member while it is being defined. It lives in the workspace's arena. */

@@ -2,9 +2,9 @@
 
 #include "catalog/schedule.h"
 #include "engine/admin/cascade.h"
-#include "engine/admin/format.h"
 #include "engine/admin/registrations.h"
 #include "engine/admin/removal.h"
+#include "engine/admin/target_table.h"
 #include "engine/admin/two_way.h"
 #include "engine/capture/sequencer.h"
 #include "engine/naming.h"
@@ -74,7 +74,7 @@ bool admin_store_member(Subscription *subscription, void *context, Error *error)
     Draft *draft = context;
     return member_rows_store(subscription->control, &draft->rows, error) &&
            subscription_announce(subscription, &(Members){&draft->rows.member, 1}, error) &&
-           format_prepare(draft, error) &&
+           target_table_prepare(draft, error) &&
            two_way_store(subscription, &draft->rows.member, draft->plan.transfer.mapping.to != NULL, error) &&
            cascade_register(draft, &draft->registered, error);
 }
@@ -140,7 +140,7 @@ bool admin_add_member(Workspace *workspace, const SetName *set, const MemberRequ
 {
     Subscription subscription;
     Draft draft;
-    if (!request_check(request, error) || !subscription_find(workspace, set, &subscription, error) ||
+    if (!member_request_check(request, error) || !subscription_find(workspace, set, &subscription, error) ||
         !subscription_reach_source(&subscription, error) ||
         !subscription_reach_target(&subscription, error) ||
         !admin_draft_member(&subscription, request, &draft, error) ||

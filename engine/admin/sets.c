@@ -38,7 +38,7 @@ bool admin_add_set(Workspace *workspace, const SetName *set, const SetRequest *r
     Subscription subscription = {.workspace = workspace};
     Addition addition = {.request = request};
     Timing timing = timing_default();
-    if ((request->first_member && !request_check(request->first_member, error)) ||
+    if ((request->first_member && !member_request_check(request->first_member, error)) ||
         !timetable_settle(&request->timetable, &workspace->arena, &timing, error) ||
         !naming_qualifier("Apply qualifier", set->qualifier, &workspace->arena, &subscription.key.qualifier,
                           error) ||

@@ -1,12 +1,12 @@
-#include "engine/admin/departure.h"
 #include "engine/admin/removal.h"
+#include "engine/admin/teardown.h"
 #include "engine/admin/two_way.h"
 #include "engine/apply/cycle.h"
 
 static bool apply_pending(Subscription *subscription, Summary *summary, Error *error)
 {
     bool attached = false;
-    if (departure_is_attached(subscription, &attached, error) &&
+    if (teardown_is_attached(subscription, &attached, error) &&
         (!attached || cycle_run_once(subscription, NULL, false, summary, error)))
         return true;
     buffer_truncate(&error->advice, 0);
@@ -21,7 +21,7 @@ bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, 
     const Removal removal = {.members = true};
     Arena *arena = &workspace->arena;
     Members members;
-    if (!departure_find(&subscription, request, NULL, error) ||
+    if (!teardown_find(&subscription, request, NULL, error) ||
         (!request->discard && !apply_pending(&subscription, summary, error)) ||
         !members_read(subscription.control, &subscription.set, arena, &members, error) ||
         !removal_reach(&subscription, &removal, error) ||
@@ -30,10 +30,10 @@ bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, 
     /* Both sides of a two-way set have been numbering their own rows all along. */
     const bool sets_counters = subscription.target && !text_equal(subscription.set.type, TWO_WAY_SET);
     if (subscription.source &&
-        ((sets_counters && !departure_set_counters(&subscription, &members, summary, error)) ||
-         !departure_leave_source(&subscription, &members, error)))
+        ((sets_counters && !teardown_set_counters(&subscription, &members, summary, error)) ||
+         !teardown_leave_source(&subscription, &members, error)))
         return false;
-    if (!departure_finish(&subscription, &members, error))
+    if (!teardown_finish(&subscription, &members, error))
         return false;
     log_notice(workspace->log, MSG_REMOVED, "The replication %s is removed. The target keeps its tables.",
                subscription.key.qualifier);

@@ -10,7 +10,7 @@
 /* Longer than a daily set keeps changes waiting, and well within the usual retention limit. */
 #define USUAL_ABSENCE (2 * DAY)
 
-typedef struct Ward {
+typedef struct SourceCheck {
     Session *source;
     const char *server; /* as a word of a command */
     Remarks *remarks;
@@ -19,7 +19,7 @@ typedef struct Ward {
     Extensions extensions;
     size_t sound; /* tables whose triggers are in order */
     int64_t kept; /* changes */
-} Ward;
+} SourceCheck;
 
 static void note_caveats(const Session *source, Remarks *remarks)
 {
@@ -28,29 +28,30 @@ static void note_caveats(const Session *source, Remarks *remarks)
         remarks_note(remarks, MSG_SOURCE_CAVEAT, NULL, "%s", caveats);
 }
 
-static bool count_changes(Ward *ward, const Name *changes, Error *error)
+static bool count_changes(SourceCheck *check, const Name *changes, Error *error)
 {
-    const size_t before = ward->remarks->raised;
+    const size_t before = check->remarks->raised;
     int64_t count = 0;
-    if (!check_table_rights(ward->source, changes, RIGHT_READ | RIGHT_DELETE, false, ward->remarks, error) ||
-        (ward->remarks->raised == before &&
-         !session_query_integer(ward->source, &count, error, "SELECT count(*) FROM %T", changes)))
+    if (!check_table_rights(check->source, changes, RIGHT_READ | RIGHT_DELETE, false, check->remarks,
+                            error) ||
+        (check->remarks->raised == before &&
+         !session_query_integer(check->source, &count, error, "SELECT count(*) FROM %T", changes)))
         return false;
-    ward->kept += count;
+    check->kept += count;
     return true;
 }
 
-static bool check_registration(Ward *ward, const Capture *capture, const char *shape, Error *error)
+static bool check_registration(SourceCheck *check, const Capture *capture, const char *shape, Error *error)
 {
-    Session *source = ward->source;
-    const Extension *stored = extensions_find(&ward->extensions, &capture->source);
-    const char *table = session_show(source, &capture->source, ward->arena);
-    const char *removal = arena_format(ward->arena, "dpr register remove %s --source %s",
-                                       text_shell_word(ward->arena, table), ward->server);
+    Session *source = check->source;
+    const Extension *stored = extensions_find(&check->extensions, &capture->source);
+    const char *table = session_show(source, &capture->source, check->arena);
+    const char *removal = arena_format(check->arena, "dpr register remove %s --source %s",
+                                       text_shell_word(check->arena, table), check->server);
     if (!shape) {
         remarks_problem(
-            ward->remarks, MSG_NO_TABLE,
-            arena_format(ward->arena, "%s back, or remove its members and run: %s",
+            check->remarks, MSG_NO_TABLE,
+            arena_format(check->arena, "%s back, or remove its members and run: %s",
                          stored && text_equal(stored->added_by, ADDED_BY_REPLICATE)
                              ? "The next cycle of a replication follows that by itself. Else bring it"
                              : "Bring it",
@@ -59,86 +60,88 @@ static bool check_registration(Ward *ward, const Capture *capture, const char *s
         return true;
     }
     if (!stored) {
-        remarks_problem(ward->remarks, MSG_DAMAGED_CONTROL,
-                        arena_format(ward->arena, "Register it anew, after: %s", removal),
+        remarks_problem(check->remarks, MSG_DAMAGED_CONTROL,
+                        arena_format(check->arena, "Register it anew, after: %s", removal),
                         "%s has no row in " EXTENSION_TABLE " on %s", table, source->address.label);
         return true;
     }
     const char *gap = capture->changes.name ? shape_find_gap(stored->shape, shape) : NULL;
     if (gap)
         remarks_problem(
-            ward->remarks, MSG_CAPTURE_STALE,
-            arena_format(ward->arena,
+            check->remarks, MSG_CAPTURE_STALE,
+            arena_format(check->arena,
                          "Apply's next cycle renews the triggers, and loads its copies again if it must. "
                          "Where Apply's login may not, run as the table's owner: dpr capture %s --once",
-                         ward->server),
+                         check->server),
             "changes of %s on %s may not all be captured: %s", table, source->address.label, gap);
-    ward->sound += capture->changes.name && !gap;
-    return check_table_rights(source, &capture->source, RIGHT_READ, false, ward->remarks, error) &&
-           (gap || !capture->changes.name || count_changes(ward, &capture->changes, error));
+    check->sound += capture->changes.name && !gap;
+    return check_table_rights(source, &capture->source, RIGHT_READ, false, check->remarks, error) &&
+           (gap || !capture->changes.name || count_changes(check, &capture->changes, error));
 }
 
-static bool check_registrations(Ward *ward, Error *error)
+static bool check_registrations(SourceCheck *check, Error *error)
 {
-    const size_t count = ward->registrations.count;
-    Capture *captures = ARENA_ARRAY(ward->arena, Capture, count);
-    const char **shapes = ARENA_ARRAY(ward->arena, const char *, count);
+    const size_t count = check->registrations.count;
+    Capture *captures = ARENA_ARRAY(check->arena, Capture, count);
+    const char **shapes = ARENA_ARRAY(check->arena, const char *, count);
     for (size_t i = 0; i < count; i++)
-        captures[i] = (Capture){ward->registrations.items[i].source, ward->registrations.items[i].changes};
-    if (!shapes_read(ward->source, captures, count, ward->arena, shapes, error))
+        captures[i] = (Capture){check->registrations.items[i].source, check->registrations.items[i].changes};
+    if (!shapes_read(check->source, captures, count, check->arena, shapes, error))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!check_registration(ward, &captures[i], shapes[i], error))
+        if (!check_registration(check, &captures[i], shapes[i], error))
             return false;
-    if (ward->sound == 0)
+    if (check->sound == 0)
         return true;
-    remarks_pass(ward->remarks, "the triggers of %zu table%s are in order, and %" PRId64 " change%s kept",
-                 ward->sound, text_plural((int64_t)ward->sound), ward->kept,
-                 ward->kept == 1 ? " is" : "s are");
-    note_caveats(ward->source, ward->remarks);
+    remarks_pass(check->remarks, "the triggers of %zu table%s are in order, and %" PRId64 " change%s kept",
+                 check->sound, text_plural((int64_t)check->sound), check->kept,
+                 check->kept == 1 ? " is" : "s are");
+    note_caveats(check->source, check->remarks);
     return true;
 }
 
 /* An active set of a control server that is being examined gets a check of its own. */
-static void check_subscriber(const Ward *ward, const ServerCase *server, const ListedSubscriber *listed)
+static void check_subscriber(const SourceCheck *check, const ServerCase *server,
+                             const ListedSubscriber *listed)
 {
-    Arena *arena = ward->arena;
+    Arena *arena = check->arena;
     const SetKey *set = &listed->subscriber->set;
     const char *identity = set_key_identity(set, arena);
     const char *control = listed->subscriber->control_server;
     const char *removal = arena_format(
         arena, "dpr subscriber remove %s %s --source %s --control %s", text_shell_word(arena, set->qualifier),
-        text_shell_word(arena, set->name), ward->server, text_shell_word(arena, set->control_id));
+        text_shell_word(arena, set->name), check->server, text_shell_word(arena, set->control_id));
     if (texts_find(&server->roster->control_ids, set->control_id) != NOT_FOUND &&
         texts_find(&server->roster->sets, identity) == NOT_FOUND)
-        remarks_problem(ward->remarks, MSG_DEAD_SUBSCRIBER, arena_format(arena, "Run: %s", removal),
+        remarks_problem(check->remarks, MSG_DEAD_SUBSCRIBER, arena_format(arena, "Run: %s", removal),
                         "%s keeps changes for the set %s/%s, which %s no longer has", server->label,
                         set->qualifier, set->name, control);
     else if (texts_find(&server->roster->active, identity) == NOT_FOUND && listed->backlog > 0 &&
              listed->lag > (server->most_lag == NO_NUMBER ? USUAL_ABSENCE : server->most_lag))
         remarks_problem(
-            ward->remarks, MSG_DEAD_SUBSCRIBER,
+            check->remarks, MSG_DEAD_SUBSCRIBER,
             arena_format(arena, "Have its Apply run it. If it is gone for good, run: %s", removal),
             "%s has kept %" PRId64 " change%s for the set %s/%s of %s, the oldest for %s", server->label,
             listed->backlog, text_plural(listed->backlog), set->qualifier, set->name, control,
             clock_rough(listed->lag, arena));
 }
 
-static bool check_readers(Workspace *workspace, const Ward *ward, const ServerCase *server, Error *error)
+static bool check_readers(Workspace *workspace, const SourceCheck *check, const ServerCase *server,
+                          Error *error)
 {
     ListedSubscribers subscribers;
     const LeaseRow *capture = NULL;
     if (!admin_list_subscribers(workspace, server->name, &subscribers, error) ||
-        !lease_read(ward->source, CAPTURE_QUALIFIER, ward->arena, &capture, error))
+        !lease_read(check->source, CAPTURE_QUALIFIER, check->arena, &capture, error))
         return false;
     for (size_t i = 0; i < subscribers.count; i++)
-        check_subscriber(ward, server, &subscribers.items[i]);
-    if (subscribers.count == 0 && ward->kept > 0 && !lease_may_be_held(capture))
-        remarks_problem(ward->remarks, MSG_UNREAD,
-                        arena_format(ward->arena,
+        check_subscriber(check, server, &subscribers.items[i]);
+    if (subscribers.count == 0 && check->kept > 0 && !lease_may_be_held(capture))
+        remarks_problem(check->remarks, MSG_UNREAD,
+                        arena_format(check->arena,
                                      "Add a set, or take the triggers off with 'dpr register remove', or "
                                      "prune with: dpr capture %s --once",
-                                     ward->server),
+                                     check->server),
                         "no set reads %s, and nothing prunes the changes that pile up there", server->label);
     return true;
 }
@@ -146,14 +149,14 @@ static bool check_readers(Workspace *workspace, const Ward *ward, const ServerCa
 bool check_capture(Workspace *workspace, Session *session, const ServerCase *server, Remarks *remarks,
                    Error *error)
 {
-    Ward ward = {.source = session,
-                 .server = text_shell_word(remarks->arena, server->label),
-                 .remarks = remarks,
-                 .arena = remarks->arena};
+    SourceCheck check = {.source = session,
+                         .server = text_shell_word(remarks->arena, server->label),
+                         .remarks = remarks,
+                         .arena = remarks->arena};
     return !session->dialect->capture ||
-           (registrations_read(session, ward.arena, &ward.registrations, error) &&
-            extensions_read(session, ward.arena, &ward.extensions, error) &&
-            check_registrations(&ward, error) && check_readers(workspace, &ward, server, error));
+           (registrations_read(session, check.arena, &check.registrations, error) &&
+            extensions_read(session, check.arena, &check.extensions, error) &&
+            check_registrations(&check, error) && check_readers(workspace, &check, server, error));
 }
 
 /* ---- Before set-up ---- */

@@ -16,7 +16,7 @@ typedef struct Control {
 } Control;
 
 typedef struct Doctor {
-    const Consultation *consultation;
+    const DoctorRequest *request;
     const char *qualifier;
     const Log *log;
     Remarks *remarks;
@@ -54,7 +54,7 @@ static ServerCase *add_server(Doctor *doctor, const char *name, const char *labe
     ServerCase *server = LIST_PUSH(doctor->arena, doctor->servers);
     *server = (ServerCase){.name = arena_text(doctor->arena, name),
                            .label = arena_text(doctor->arena, label),
-                           .most_lag = doctor->consultation->most_lag,
+                           .most_lag = doctor->request->most_lag,
                            .roster = doctor->roster};
     return server;
 }
@@ -133,7 +133,7 @@ static void add_control(Doctor *doctor, const char *typed)
     *control = (Control){.name = server->name,
                          .errand = errand_make(doctor->root, errand_workspace(doctor->root)->limits)};
     errand_start(control->errand, read_control, control);
-    if (errand_await(control->errand, server->label, doctor->consultation->patience, doctor->log, &error)) {
+    if (errand_await(control->errand, server->label, doctor->request->patience, doctor->log, &error)) {
         *LIST_PUSH(doctor->arena, doctor->controls) = control;
         enrol_sets(doctor, &control->status);
         return;
@@ -165,7 +165,7 @@ static bool send_check(Doctor *doctor, Errand *parent, const Check *given, const
     check->remarks =
         (Remarks){.arena = &errand_workspace(errand)->arena, .subject = doctor->remarks->subject};
     errand_start(errand, run_check, check);
-    const bool ok = errand_await(errand, label, doctor->consultation->patience, doctor->log, &error);
+    const bool ok = errand_await(errand, label, doctor->request->patience, doctor->log, &error);
     const size_t count = errand_is_over(errand) ? check->remarks.count : 0;
     for (size_t i = 0; i < count; i++)
         remarks_add(doctor->remarks, &check->remarks.items[i]);
@@ -199,7 +199,7 @@ static size_t check_sets(Doctor *doctor, const Control *control)
     size_t count = 0;
     for (size_t i = 0; i < status->sets.count && !log_stop_requested(doctor->log); i++) {
         const SetCase set = {control->name, status->control, status->control_id, status->sets.items[i],
-                             doctor->consultation->most_lag};
+                             doctor->request->most_lag};
         const SetRow *row = set.report.set;
         if (!is_asked_for(doctor, &set.report))
             continue;
@@ -221,25 +221,25 @@ static size_t check_sets(Doctor *doctor, const Control *control)
 
 static void add_servers(Doctor *doctor)
 {
-    const Consultation *consultation = doctor->consultation;
-    ServerCase *source = consultation->source ? add_typed(doctor, consultation->source) : NULL;
+    const DoctorRequest *request = doctor->request;
+    ServerCase *source = request->source ? add_typed(doctor, request->source) : NULL;
     if (source)
         source->is_future_source = true;
-    ServerCase *target = consultation->target ? add_typed(doctor, consultation->target) : NULL;
+    ServerCase *target = request->target ? add_typed(doctor, request->target) : NULL;
     if (target)
         target->is_future_target = true;
-    for (size_t i = 0; i < consultation->servers.count; i++)
-        add_control(doctor, consultation->servers.items[i]);
-    if (consultation->servers.count == 0 && !consultation->source && !consultation->target)
+    for (size_t i = 0; i < request->servers.count; i++)
+        add_control(doctor, request->servers.items[i]);
+    if (request->servers.count == 0 && !request->source && !request->target)
         add_control(doctor, NULL);
 }
 
-bool doctor_examine(Workspace *workspace, const Consultation *consultation, Remarks *remarks, Error *error)
+bool doctor_examine(Workspace *workspace, const DoctorRequest *request, Remarks *remarks, Error *error)
 {
-    Doctor doctor = {.consultation = consultation, .log = workspace->log, .remarks = remarks};
+    Doctor doctor = {.request = request, .log = workspace->log, .remarks = remarks};
     size_t sets = 0;
-    if (consultation->qualifier && !naming_qualifier("Apply qualifier", consultation->qualifier,
-                                                     remarks->arena, &doctor.qualifier, error))
+    if (request->qualifier &&
+        !naming_qualifier("Apply qualifier", request->qualifier, remarks->arena, &doctor.qualifier, error))
         return false;
     installation_check(remarks);
     doctor.root = errand_make(NULL, workspace->limits);

@@ -7,17 +7,17 @@
 #include "engine/workspace.h"
 
 /* With no server at all, it is about *LOCAL, if that exists. */
-typedef struct Consultation {
+typedef struct DoctorRequest {
     TextList servers;      /* each with its sets and their servers, and with its registrations */
     const char *qualifier; /* NULL for all sets */
     const char *source;    /* of a replication that is yet to be set up; or NULL */
     const char *target;
     int64_t most_lag; /* or NO_NUMBER */
     int64_t patience;
-} Consultation;
+} DoctorRequest;
 
 /* Fails only for a malformed qualifier, or on a request to stop. Anything else is among the remarks. */
-MUST_CHECK bool doctor_examine(Workspace *workspace, const Consultation *consultation, Remarks *remarks,
+MUST_CHECK bool doctor_examine(Workspace *workspace, const DoctorRequest *request, Remarks *remarks,
                                Error *error);
 
 #endif

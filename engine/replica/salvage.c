@@ -3,8 +3,8 @@
 #include "base/convert.h"
 #include "catalog/conflicts.h"
 #include "engine/apply/orders.h"
+#include "engine/replica/conflict_writer.h"
 #include "engine/replica/feed.h"
-#include "engine/replica/ledger.h"
 
 #include <string.h>
 
@@ -63,7 +63,7 @@ static bool add_replicas(void *context, Value *row, Error *error)
     return net_add(salvage->net, row, salvage->pair->down->to_types, PLUS, error);
 }
 
-static bool keep_differences(Salvage *salvage, Ledger *ledger, Error *error)
+static bool keep_differences(Salvage *salvage, ConflictWriter *writer, Error *error)
 {
     for (NetChange net;;) {
         if (!net_next(salvage->net, &net, error))
@@ -78,12 +78,13 @@ static bool keep_differences(Salvage *salvage, Ledger *ledger, Error *error)
         pair_identify(salvage->pair, SIDE_REPLICA, net.any, &change.identity);
         if (!keymap_get(&salvage->outdated, digest_row(salvage, change.identity, net.after), &outdated,
                         error) ||
-            (!outdated && !ledger_add(ledger, salvage->pair, &change, true, error)))
+            (!outdated && !conflict_writer_add(writer, salvage->pair, &change, true, error)))
             return false;
     }
 }
 
-static bool salvage_pair(Exchange *exchange, const Pair *pair, Session *reader, Ledger *ledger, Error *error)
+static bool salvage_pair(Exchange *exchange, const Pair *pair, Session *reader, ConflictWriter *writer,
+                         Error *error)
 {
     const Cycle *cycle = exchange->cycle;
     const Limits *limits = &cycle->subscription->workspace->limits;
@@ -106,7 +107,7 @@ static bool salvage_pair(Exchange *exchange, const Pair *pair, Session *reader, 
                      feed_read(&feed, (Range){pair->lane->from, cycle->goal}, error)) &&
                     cursor_each(reader, &masters, limits->batch, add_masters, &salvage, error) &&
                     cursor_each(exchange->replica, &replicas, limits->batch, add_replicas, &salvage, error) &&
-                    keep_differences(&salvage, ledger, error);
+                    keep_differences(&salvage, writer, error);
     net_free(salvage.net);
     keymap_free(&salvage.outdated);
     arena_free(&salvage.arena);
@@ -120,26 +121,26 @@ static bool keep_all(Exchange *exchange, Session *reader, ProgressRow *moved, in
                                  error) ||
         (!exchange->numbers_hold && !conflicts_forget_synchpoints(exchange->master, key, error)))
         return false;
-    Ledger ledger =
-        ledger_open(exchange->master,
-                    (Conflict){.set = *key,
-                               .id = text_random(&exchange->arena, CONFLICT_ID_DIGITS),
-                               .sequence = moved->version,
-                               .synchpoint = NO_NUMBER,
-                               .code = REJECTION_CONFLICT,
-                               .made = NO_NUMBER,
-                               .message = arena_format(&exchange->arena,
-                                                       "a refresh has replaced these rows after a gap (%s)",
-                                                       exchange->gap)});
+    ConflictWriter writer = conflict_writer_open(
+        exchange->master,
+        (Conflict){.set = *key,
+                   .id = text_random(&exchange->arena, CONFLICT_ID_DIGITS),
+                   .sequence = moved->version,
+                   .synchpoint = NO_NUMBER,
+                   .code = REJECTION_CONFLICT,
+                   .made = NO_NUMBER,
+                   .message =
+                       arena_format(&exchange->arena, "a refresh has replaced these rows after a gap (%s)",
+                                    exchange->gap)});
     bool ok = true;
     for (size_t i = 0; ok && i < exchange->pairs.count; i++) {
         const Pair *pair = &exchange->pairs.items[i];
         const bool never_loaded = orders_member_waits(exchange->cycle, pair->lane->member) &&
                                   !text_equal(pair->lane->interest->joined, YES);
-        ok = never_loaded || salvage_pair(exchange, pair, reader, &ledger, error);
+        ok = never_loaded || salvage_pair(exchange, pair, reader, &writer, error);
     }
-    *rows = ledger.count;
-    return ledger_close(&ledger, ok, error);
+    *rows = writer.count;
+    return conflict_writer_close(&writer, ok, error);
 }
 
 bool salvage_run(Exchange *exchange, Session *reader, Error *error)

@@ -4,43 +4,42 @@
 #include "engine/replica/verdict.h"
 
 /* One table's part in a trial. */
-typedef struct Hearing {
+typedef struct Part {
     Trial *trial;
-    Ledger *ledger;
-    Docket docket;
+    ConflictWriter *writer;
+    ChangeCursor cursor;
     Arena arena; /* of the current change */
     NetRules rules;
     Buffer key;
-} Hearing;
+} Part;
 
-static bool hear_next(Hearing *hearing, const Change **change, Verdict *verdict, Error *error)
+static bool judge_next(Part *part, const Change **change, Verdict *verdict, Error *error)
 {
-    const Trial *trial = hearing->trial;
-    const Pair *pair = hearing->docket.pair;
-    arena_reset(&hearing->arena);
-    if (!docket_next(&hearing->docket, change, error))
+    const Trial *trial = part->trial;
+    const Pair *pair = part->cursor.pair;
+    arena_reset(&part->arena);
+    if (!change_cursor_next(&part->cursor, change, error))
         return false;
     return !*change ||
-           (trial->shown ? verdict_review(pair, *change, trial->shown, &hearing->arena, verdict, error)
-                         : verdict_reach(trial->exchange, pair, *change, &hearing->arena, verdict, error));
+           (trial->shown ? verdict_review(pair, *change, trial->shown, &part->arena, verdict, error)
+                         : verdict_reach(trial->exchange, pair, *change, &part->arena, verdict, error));
 }
 
-static void note_cause(Hearing *hearing, const Change *change, const Verdict *verdict)
+static void note_cause(Part *part, const Change *change, const Verdict *verdict)
 {
-    const Mapping *up = &hearing->docket.pair->up;
-    Trial *trial = hearing->trial;
+    const Mapping *up = &part->cursor.pair->up;
+    Trial *trial = part->trial;
     trial->code = verdict->code;
-    trial->cause =
-        arena_format(&trial->arena, "table %s, row %s: %s", up->label,
-                     mapping_show_key(up, change->after ? change->after : change->before, &hearing->arena),
-                     verdict->cause);
+    trial->cause = arena_format(
+        &trial->arena, "table %s, row %s: %s", up->label,
+        mapping_show_key(up, change->after ? change->after : change->before, &part->arena), verdict->cause);
 }
 
-static void hearing_close(Hearing *hearing)
+static void part_close(Part *part)
 {
-    docket_close(&hearing->docket);
-    arena_free(&hearing->arena);
-    buffer_free(&hearing->key);
+    change_cursor_close(&part->cursor);
+    arena_free(&part->arena);
+    buffer_free(&part->key);
 }
 
 static bool lose(Error *error)
@@ -59,20 +58,20 @@ static bool rows_are_identical(const Value *a, const Value *b, size_t width)
 }
 
 /* Leaves `net` without a key where the master has nothing to do. */
-static bool take(Hearing *hearing, const Change *change, const Verdict *verdict, NetChange *net, Error *error)
+static bool take(Part *part, const Change *change, const Verdict *verdict, NetChange *net, Error *error)
 {
-    const Pair *pair = hearing->docket.pair;
-    Value *row = change->after ? ARENA_ARRAY(&hearing->arena, Value, pair->width) : NULL;
-    if (verdict->overrules && !hearing->trial->cause)
-        note_cause(hearing, change, verdict);
-    if ((verdict->overrules && !ledger_add(hearing->ledger, pair, change, true, error)) ||
-        (row && !verdict_make_row(pair, change, verdict, row, &hearing->arena, error)))
+    const Pair *pair = part->cursor.pair;
+    Value *row = change->after ? ARENA_ARRAY(&part->arena, Value, pair->width) : NULL;
+    if (verdict->overrules && !part->trial->cause)
+        note_cause(part, change, verdict);
+    if ((verdict->overrules && !conflict_writer_add(part->writer, pair, change, true, error)) ||
+        (row && !verdict_make_row(pair, change, verdict, row, &part->arena, error)))
         return false;
     if (rows_are_identical(change->master, row, pair->width))
         return true;
-    buffer_truncate(&hearing->key, 0);
-    net_key(hearing->rules, row ? row : change->master, pair->up.to_types, &hearing->key);
-    *net = (NetChange){.key = {hearing->key.data, hearing->key.size},
+    buffer_truncate(&part->key, 0);
+    net_key(part->rules, row ? row : change->master, pair->up.to_types, &part->key);
+    *net = (NetChange){.key = {part->key.data, part->key.size},
                        .minuses = change->master != NULL,
                        .pluses = row != NULL,
                        .before = change->master,
@@ -83,44 +82,44 @@ static bool take(Hearing *hearing, const Change *change, const Verdict *verdict,
 /* Of several units, changes that cancel may each have met a conflict. */
 static bool supply(void *context, NetChange *net, Error *error)
 {
-    Hearing *hearing = context;
-    const bool several = hearing->trial->several;
+    Part *part = context;
+    const bool several = part->trial->several;
     for (*net = (NetChange){0}; !net->key.data;) {
         const Change *change = NULL;
         Verdict verdict = {0};
-        if (!hear_next(hearing, &change, &verdict, error))
+        if (!judge_next(part, &change, &verdict, error))
             return false;
-        if (several && (verdict.diverged || hearing->docket.cancelled))
+        if (several && (verdict.diverged || part->cursor.cancelled))
             return lose(error);
         if (!change)
             return true;
         if (verdict.code) {
-            note_cause(hearing, change, &verdict);
+            note_cause(part, change, &verdict);
             return lose(error);
         }
-        if (!take(hearing, change, &verdict, net, error))
+        if (!take(part, change, &verdict, net, error))
             return false;
     }
     return true;
 }
 
 /* A new key is written as a delete and an insert, and that delete must not cascade to other tables. */
-static bool prepare_pair(Trial *trial, Job *job, Ledger *ledger, size_t index, Error *error)
+static bool prepare_pair(Trial *trial, Job *job, ConflictWriter *writer, size_t index, Error *error)
 {
     Transfer *transfer = ARENA_NEW(job->arena, Transfer);
     *transfer = (Transfer){.mapping = trial->exchange->pairs.items[index].up, .strict = true};
     *LIST_PUSH(job->arena, job->transfers) = transfer;
     if (!parcel_has_images(trial->parcel, index, trial->run))
         return true;
-    Hearing hearing = {.trial = trial,
-                       .ledger = ledger,
-                       .rules = mapping_rules(&transfer->mapping, NET_CHANGES, job->arena)};
+    Part part = {.trial = trial,
+                 .writer = writer,
+                 .rules = mapping_rules(&transfer->mapping, NET_CHANGES, job->arena)};
     const bool ok =
-        docket_open(&hearing.docket, trial->exchange, trial->parcel, index, trial->run, true, error) &&
-        delta_fill_from(&transfer->delta, &job->spool, &transfer->mapping, supply, &hearing, IN_TARGET_SPACE,
+        change_cursor_open(&part.cursor, trial->exchange, trial->parcel, index, trial->run, true, error) &&
+        delta_fill_from(&transfer->delta, &job->spool, &transfer->mapping, supply, &part, IN_TARGET_SPACE,
                         error);
-    job->protect_outside = job->protect_outside || hearing.docket.moved_keys != 0 || trial->shown;
-    hearing_close(&hearing);
+    job->protect_outside = job->protect_outside || part.cursor.moved_keys != 0 || trial->shown;
+    part_close(&part);
     return ok;
 }
 
@@ -128,20 +127,20 @@ bool trial_write(Trial *trial, Error *error)
 {
     const Exchange *exchange = trial->exchange;
     Job job = job_make(exchange->subscription->workspace, exchange->master, &trial->arena);
-    Ledger ledger = ledger_open(exchange->master, trial->conflict);
+    ConflictWriter writer = conflict_writer_open(exchange->master, trial->conflict);
     bool ok =
         session_execute(exchange->master, error, "%s", exchange->master->dialect->rows->defer_constraints);
     for (size_t i = 0; ok && i < exchange->pairs.count; i++)
-        ok = prepare_pair(trial, &job, &ledger, i, error);
+        ok = prepare_pair(trial, &job, &writer, i, error);
     ok = ok && merge_deltas(&job, &job.transfers, error);
 
     trial->tallies = ARENA_ARRAY(&trial->arena, Tally, exchange->pairs.count);
     for (size_t i = 0; ok && i < exchange->pairs.count; i++)
         trial->tallies[i] = job.transfers.items[i]->tally;
     job_free(&job);
-    ledger.conflict.code = REJECTION_NONE;
-    ledger.conflict.message = trial->cause;
-    return ledger_close(&ledger, ok, error);
+    writer.conflict.code = REJECTION_NONE;
+    writer.conflict.message = trial->cause;
+    return conflict_writer_close(&writer, ok, error);
 }
 
 bool trial_was_lost(Trial *trial, Error *error)
@@ -162,30 +161,31 @@ static int weight_of(Rejection code)
     return code == REJECTION_CONFLICT ? 2 : code == REJECTION_REFUSED ? 1 : code == REJECTION_NONE ? 0 : 3;
 }
 
-static bool record_pair(Trial *trial, Ledger *ledger, size_t index, Error *error)
+static bool record_pair(Trial *trial, ConflictWriter *writer, size_t index, Error *error)
 {
-    Hearing hearing = {.trial = trial};
+    Part part = {.trial = trial};
     const Change *change = NULL;
     Verdict verdict = {0};
-    bool ok = docket_open(&hearing.docket, trial->exchange, trial->parcel, index, trial->run, false, error);
-    while (ok && (ok = hear_next(&hearing, &change, &verdict, error)) && change) {
+    bool ok =
+        change_cursor_open(&part.cursor, trial->exchange, trial->parcel, index, trial->run, false, error);
+    while (ok && (ok = judge_next(&part, &change, &verdict, error)) && change) {
         if (!trial->shown && weight_of(verdict.code) > weight_of(trial->code))
-            note_cause(&hearing, change, &verdict);
-        ok = ledger_add(ledger, hearing.docket.pair, change, verdict.cause != NULL, error);
+            note_cause(&part, change, &verdict);
+        ok = conflict_writer_add(writer, part.cursor.pair, change, verdict.cause != NULL, error);
     }
-    hearing_close(&hearing);
+    part_close(&part);
     return ok;
 }
 
 bool trial_record(Trial *trial, Error *error)
 {
-    Ledger ledger = ledger_open(trial->exchange->master, trial->conflict);
+    ConflictWriter writer = conflict_writer_open(trial->exchange->master, trial->conflict);
     bool ok = true;
     for (size_t i = 0; ok && i < trial->exchange->pairs.count; i++)
-        ok = !parcel_has_images(trial->parcel, i, trial->run) || record_pair(trial, &ledger, i, error);
-    ledger.conflict.code = trial->shown ? trial->conflict.code : trial->code;
-    ledger.conflict.message = trial->cause;
-    return ledger_close(&ledger, ok, error);
+        ok = !parcel_has_images(trial->parcel, i, trial->run) || record_pair(trial, &writer, i, error);
+    writer.conflict.code = trial->shown ? trial->conflict.code : trial->code;
+    writer.conflict.message = trial->cause;
+    return conflict_writer_close(&writer, ok, error);
 }
 
 void trial_free(Trial *trial)

@@ -2,7 +2,7 @@
 #ifndef DPR_ENGINE_REPLICA_TRIAL_H
 #define DPR_ENGINE_REPLICA_TRIAL_H
 
-#include "engine/replica/ledger.h"
+#include "engine/replica/conflict_writer.h"
 
 typedef struct Trial {
     Exchange *exchange;

@@ -1,8 +1,8 @@
 #include "engine/replica/verdict.h"
 
 #include "catalog/conflicts.h"
+#include "engine/replica/conflict_writer.h"
 #include "engine/replica/feed.h"
-#include "engine/replica/ledger.h"
 #include "engine/row_image.h"
 
 /* A taint is the code that a dependent unit gets, and this bit where the rejected unit made the row. */
@@ -21,7 +21,7 @@ static bool taint_row(void *context, const ConflictRow *row, Error *error)
     const Noting *noting = context;
     Digest identity;
     uint64_t taint = 0;
-    return !ledger_read_identity(row, &identity) ||
+    return !conflict_row_identity(row, &identity) ||
            (keymap_get(&noting->exchange->taints, identity, &taint, error) &&
             keymap_put(&noting->exchange->taints, identity,
                        (taint ? taint : noting->code) | (row->before ? 0 : TAINT_NEW_ROW), error));

@@ -2,7 +2,7 @@
 #ifndef DPR_ENGINE_REPLICA_VERDICT_H
 #define DPR_ENGINE_REPLICA_VERDICT_H
 
-#include "engine/replica/docket.h"
+#include "engine/replica/change_cursor.h"
 
 typedef struct Verdict {
     Rejection code;

@@ -3,9 +3,9 @@
 #include "engine/expression.h"
 #include "engine/load/builder.h"
 #include "engine/naming.h"
-#include "engine/schema/mend.h"
-#include "engine/schema/outpost.h"
+#include "engine/schema/outdated.h"
 #include "engine/schema/remit.h"
+#include "engine/schema/replica_table.h"
 #include "engine/schema/reshape.h"
 
 #include <string.h>
@@ -133,17 +133,17 @@ static bool choose_key(Drift *drift, Error *error)
 static bool alter_target(Fitting *fitting, Drift *drift, Error *error)
 {
     Session *target = drift->subscription->target;
-    Surgeon surgeon = {.target = target, .arena = drift->arena};
+    Ddl ddl = {.target = target, .arena = drift->arena};
     Extensions own = {0};
     bool held = false;
     if (is_replica(drift) && !extensions_read(target, drift->arena, &own, error))
         return false;
     const Extension *captured = drift->to ? extensions_find(&own, &drift->rows.member.target) : NULL;
-    if ((captured && !fitting->refresh_ordered && !outpost_check(drift, error)) ||
-        !reshape_all(drift, &surgeon, error) ||
-        (captured && !outpost_hold_back(drift, captured, &held, error)))
+    if ((captured && !fitting->refresh_ordered && !replica_table_check(drift, error)) ||
+        !reshape_all(drift, &ddl, error) ||
+        (captured && !replica_table_hold_back(drift, captured, &held, error)))
         return false;
-    fitting->shown = fitting->shown || (target->rehearsing && surgeon.statements.count > 0);
+    fitting->shown = fitting->shown || (target->rehearsing && ddl.statements.count > 0);
     fitting->unfinished = fitting->unfinished || held;
     return true;
 }
@@ -208,7 +208,7 @@ static const char *follow_predicate(const Drift *drift)
     const char *where = drift->rows.member.predicates;
     const char *renamed =
         where && !expression_has_subquery(where, drift->source.session->dialect->token_rules)
-            ? mend_rename(drift, where)
+            ? outdated_rename_in(drift, where)
             : NULL;
     return renamed ? renamed : where;
 }
@@ -252,10 +252,10 @@ static bool commit(Fitting *fitting, Drift *drift, const char *lineage, bool rek
 static bool break_ring(Fitting *fitting, Drift *drift, bool *broken, Error *error)
 {
     Session *control = drift->subscription->control;
-    Surgeon surgeon = {.target = drift->subscription->target, .arena = drift->arena};
-    if (!drift_may_alter(drift) || surgeon.target->rehearsing)
+    Ddl ddl = {.target = drift->subscription->target, .arena = drift->arena};
+    if (!drift_may_alter(drift) || ddl.target->rehearsing)
         return true;
-    if (!reshape_break_ring(drift, &surgeon, broken, error))
+    if (!reshape_break_ring(drift, &ddl, broken, error))
         return false;
     fitting->changed = fitting->changed || *broken;
     return !*broken || (session_begin(control, ACCESS_WRITE, error) &&
@@ -269,7 +269,7 @@ static bool follow(Fitting *fitting, const MemberRows *rows, Origin origin, Aren
     if (!drift_start(fitting->subscription, rows, arena, &drift, error) || !drift_find(&drift, origin, error))
         return false;
     if (!text_equal(rows->member.all_columns, YES))
-        return mend_check_member(&drift, error) &&
+        return outdated_check_member(&drift, error) &&
                member_write_lineage(fitting->subscription->control, &rows->member, lineage, error);
     bool broken = false;
     name_renamed(&drift);

@@ -6,7 +6,7 @@
 #include "engine/capture/sequencer.h"
 #include "engine/member/plan.h"
 #include "engine/naming.h"
-#include "engine/schema/surgeon.h"
+#include "engine/schema/ddl.h"
 
 static bool is_followed(const Member *member)
 {
@@ -111,7 +111,7 @@ static bool rename_target(const Census *census, const Departure *departure, Name
     const Name wanted = {member->target.schema, text_equal(member->lower_names, YES)
                                                     ? text_lower(census->arena, departure->now.name)
                                                     : departure->now.name};
-    Surgeon surgeon = {.target = target, .arena = census->arena};
+    Ddl ddl = {.target = target, .arena = census->arena};
     bool keeps = false;
     bool has_old = false;
     bool has_new = false;
@@ -126,8 +126,8 @@ static bool rename_target(const Census *census, const Departure *departure, Name
         return true;
     *name = wanted;
     return (!has_old ||
-            surgeon_run(&surgeon, &member->target,
-                        schema->rename_table(target, &member->target, wanted.name, census->arena), error)) &&
+            ddl_run(&ddl, &member->target,
+                    schema->rename_table(target, &member->target, wanted.name, census->arena), error)) &&
            session_execute(
                target, error,
                "UPDATE %C SET TARGET_TABLE = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
@@ -166,7 +166,7 @@ static bool is_live(const Census *census, const Name *target)
 static bool untie(const Census *census, const Member *member, Error *error)
 {
     Session *target = census->subscription->target;
-    Surgeon surgeon = {.target = target, .arena = census->arena};
+    Ddl ddl = {.target = target, .arena = census->arena};
     Table *table = NULL;
     if (!target->dialect->schema->revise || text_equal(member->create_target, CREATE_NEVER))
         return true;
@@ -175,13 +175,13 @@ static bool untie(const Census *census, const Member *member, Error *error)
     for (size_t i = 0; table && i < table->foreign_keys.count; i++) {
         const Name *parent = &table->foreign_keys.items[i].parent;
         if (!name_equal(parent, &table->name) && is_live(census, parent) &&
-            !surgeon_untie(&surgeon, &table->name, parent, NULL, error))
+            !ddl_untie(&ddl, &table->name, parent, NULL, error))
             return false;
     }
     for (size_t i = 0; table && i < table->referenced_by.count; i++) {
         const Name *child = &table->referenced_by.items[i].child;
         if (!name_equal(child, &table->name) && is_live(census, child) &&
-            !surgeon_untie(&surgeon, child, &table->name, NULL, error))
+            !ddl_untie(&ddl, child, &table->name, NULL, error))
             return false;
     }
     return true;

@@ -1,7 +1,7 @@
 #include "engine/schema/drift.h"
 
 #include "engine/naming.h"
-#include "engine/schema/likeness.h"
+#include "engine/schema/renames.h"
 
 bool drift_describe_target(Drift *drift, Error *error)
 {
@@ -97,7 +97,7 @@ static bool guess_rename(Drift *drift, Shift *shift, Error *error)
         if (!drift->now.items[i].doubtful || lineage_find(&drift->earlier, column->name) ||
             drift_carries(drift, column))
             continue;
-        if (!likeness_judge(drift, shift, column, &alike, error))
+        if (!renames_judge(drift, shift, column, &alike, error))
             return false;
         shift->from = alike ? column : NULL;
     }

@@ -40,10 +40,10 @@ static const struct {
 static const char *const note_kinds[NOTES] = {
     [NOTE_FORMER] = "FORMER", [NOTE_MOVED] = "MOVED", [NOTE_LEFT] = "LEFT", [NOTE_WITHHELD] = "WITHHELD"};
 
-typedef struct ChoiceRows {
+typedef struct OptionRows {
     ChoiceRow *items;
     size_t count;
-} ChoiceRows;
+} OptionRows;
 
 static void read_option(Mandate *mandate, const ChoiceRow *row, Arena *arena)
 {
@@ -87,14 +87,14 @@ bool remit_read(const Subscription *subscription, Arena *arena, Remit *remit, Er
     return true;
 }
 
-static void add_row(ChoiceRows *rows, const char *kind, Name value, Arena *arena)
+static void add_row(OptionRows *rows, const char *kind, Name value, Arena *arena)
 {
     ChoiceRow *row = LIST_PUSH(arena, *rows);
     *row = (ChoiceRow){
         .whos_on_first = SOURCE_FIRST, .number = (int64_t)rows->count, .kind = kind, .value = value};
 }
 
-static void add_mandate(ChoiceRows *rows, const Mandate *mandate, Arena *arena)
+static void add_mandate(OptionRows *rows, const Mandate *mandate, Arena *arena)
 {
     add_row(rows, MANDATE_KIND, (Name){NULL, arena_format(arena, "%d", (int)mandate->structure)}, arena);
     for (size_t i = 0; i < COUNT_OF(options); i++) {
@@ -113,7 +113,7 @@ static void add_mandate(ChoiceRows *rows, const Mandate *mandate, Arena *arena)
 static bool write_rows(const Subscription *subscription, const Remit *remit, Arena *arena, Error *error)
 {
     const SetKey *key = &subscription->key;
-    ChoiceRows rows = {0};
+    OptionRows rows = {0};
     for (size_t i = 0; i < remit->count; i++)
         add_mandate(&rows, &remit->items[i], arena);
     for (size_t note = 0; note < NOTES; note++)
@@ -176,7 +176,7 @@ bool remit_withhold(const Subscription *subscription, const Member *member, Erro
 
 static const char *show_mandate(const Mandate *mandate, Arena *arena)
 {
-    ChoiceRows rows = {0};
+    OptionRows rows = {0};
     Buffer text = {0};
     add_mandate(&rows, mandate, arena);
     for (size_t i = 0; i < rows.count; i++)

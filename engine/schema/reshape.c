@@ -8,19 +8,18 @@
 
 #define PARKED_PREFIX "dpr_renaming_"
 
-static bool describe_again(Drift *drift, const Surgeon *surgeon, Error *error)
+static bool describe_again(Drift *drift, const Ddl *ddl, Error *error)
 {
-    return surgeon->only_asks || surgeon->target->rehearsing || drift_describe_target(drift, error);
+    return ddl->only_asks || ddl->target->rehearsing || drift_describe_target(drift, error);
 }
 
-static bool rename_column(const Drift *drift, Surgeon *surgeon, const char *from, const char *to,
-                          Error *error)
+static bool rename_column(const Drift *drift, Ddl *ddl, const char *from, const char *to, Error *error)
 {
     const Name *table = &drift->to->name;
-    return surgeon_run(surgeon, table,
-                       session_format(surgeon->target, drift->arena, "ALTER TABLE %T RENAME COLUMN %I TO %I",
-                                      table, from, to),
-                       error);
+    return ddl_run(
+        ddl, table,
+        session_format(ddl->target, drift->arena, "ALTER TABLE %T RENAME COLUMN %I TO %I", table, from, to),
+        error);
 }
 
 static const Shift *find_holder(const Drift *drift, const char *name)
@@ -44,7 +43,7 @@ static bool is_in_ring(const Drift *drift, const Shift *shift)
     return false;
 }
 
-bool reshape_break_ring(Drift *drift, Surgeon *surgeon, bool *broken, Error *error)
+bool reshape_break_ring(Drift *drift, Ddl *ddl, bool *broken, Error *error)
 {
     *broken = false;
     for (size_t i = 0; !*broken && i < drift->rows.columns.count; i++) {
@@ -55,7 +54,7 @@ bool reshape_break_ring(Drift *drift, Surgeon *surgeon, bool *broken, Error *err
         const char *parked = arena_format(drift->arena, PARKED_PREFIX "%zu", i);
         const Column *old = drift_target_column(drift, drift->to, shift->old_name);
         if (old && !drift_target_column(drift, drift->to, parked) &&
-            !rename_column(drift, surgeon, old->name, parked, error))
+            !rename_column(drift, ddl, old->name, parked, error))
             return false;
         row->target_name = parked;
         *broken = true;
@@ -64,7 +63,7 @@ bool reshape_break_ring(Drift *drift, Surgeon *surgeon, bool *broken, Error *err
 }
 
 /* One rename may make room for another. Where a new name stays taken, that column gets the values. */
-static bool rename_columns(Drift *drift, Surgeon *surgeon, Error *error)
+static bool rename_columns(Drift *drift, Ddl *ddl, Error *error)
 {
     bool any = false;
     for (size_t i = 0; i < drift->shifts.count;) {
@@ -75,13 +74,13 @@ static bool rename_columns(Drift *drift, Surgeon *surgeon, Error *error)
         shift->old_name = shift->name;
         if (!old)
             continue;
-        if (!rename_column(drift, surgeon, old->name, shift->name, error))
+        if (!rename_column(drift, ddl, old->name, shift->name, error))
             return false;
         old->name = shift->name;
         any = true;
         i = 0;
     }
-    return !any || describe_again(drift, surgeon, error);
+    return !any || describe_again(drift, ddl, error);
 }
 
 /* As the column would stand in a new table. */
@@ -131,14 +130,14 @@ static bool add_column(Drift *drift, const Shift *shift, Table *revised, Error *
     return true;
 }
 
-static bool untie_children(Drift *drift, Surgeon *surgeon, Table *revised, Error *error)
+static bool untie_children(Drift *drift, Ddl *ddl, Table *revised, Error *error)
 {
     const Table *table = drift->to;
     for (size_t i = 0; i < table->referenced_by.count; i++) {
         const ForeignKey *key = &table->referenced_by.items[i];
         if (!name_equal(&key->child, &table->name) && table_is_unique_on(table, &key->parent_columns) &&
             !table_is_unique_on(revised, &key->parent_columns) &&
-            !surgeon_untie(surgeon, &key->child, &table->name, &key->parent_columns, error))
+            !ddl_untie(ddl, &key->child, &table->name, &key->parent_columns, error))
             return false;
     }
     for (size_t i = revised->foreign_keys.count; i-- > 0;)
@@ -156,10 +155,10 @@ static Table *start_revision(const Drift *drift)
     return revised;
 }
 
-bool reshape_fit(Drift *drift, Surgeon *surgeon, Error *error)
+bool reshape_fit(Drift *drift, Ddl *ddl, Error *error)
 {
     Table *revised = start_revision(drift);
-    const size_t done = surgeon->statements.count;
+    const size_t done = ddl->statements.count;
     loosening_draw(drift, revised);
     for (size_t i = 0; i < drift->shifts.count; i++) {
         const Shift *shift = &drift->shifts.items[i];
@@ -167,9 +166,8 @@ bool reshape_fit(Drift *drift, Surgeon *surgeon, Error *error)
             !drift_target_column(drift, drift->to, shift->name) && !add_column(drift, shift, revised, error))
             return false;
     }
-    return untie_children(drift, surgeon, revised, error) &&
-           surgeon_revise(surgeon, drift->to, revised, error) &&
-           (surgeon->statements.count == done || describe_again(drift, surgeon, error));
+    return untie_children(drift, ddl, revised, error) && ddl_revise(ddl, drift->to, revised, error) &&
+           (ddl->statements.count == done || describe_again(drift, ddl, error));
 }
 
 /* A narrower column than the source's may be on purpose, so only a change at the source counts. */
@@ -206,7 +204,7 @@ static bool widen_column(Drift *drift, const Shift *shift, Column *column, Error
     return true;
 }
 
-bool reshape_widen(Drift *drift, Surgeon *surgeon, Error *error)
+bool reshape_widen(Drift *drift, Ddl *ddl, Error *error)
 {
     Table *revised = start_revision(drift);
     const size_t told = drift->news.count;
@@ -216,19 +214,18 @@ bool reshape_widen(Drift *drift, Surgeon *surgeon, Error *error)
         if (column && !widen_column(drift, shift, column, error))
             return false;
     }
-    if (drift->news.count == told || surgeon_revise(surgeon, drift->to, revised, error))
+    if (drift->news.count == told || ddl_revise(ddl, drift->to, revised, error))
         return true;
     if (error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
         return false;
-    log_error(surgeon->target->log, SEVERITY_WARNING, error);
+    log_error(ddl->target->log, SEVERITY_WARNING, error);
     error_clear(error);
     drift->news.count = told;
     return true;
 }
 
-bool reshape_all(Drift *drift, Surgeon *surgeon, Error *error)
+bool reshape_all(Drift *drift, Ddl *ddl, Error *error)
 {
-    return !drift_may_alter(drift) ||
-           (rename_columns(drift, surgeon, error) && reshape_fit(drift, surgeon, error) &&
-            reshape_widen(drift, surgeon, error));
+    return !drift_may_alter(drift) || (rename_columns(drift, ddl, error) && reshape_fit(drift, ddl, error) &&
+                                       reshape_widen(drift, ddl, error));
 }

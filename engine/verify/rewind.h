@@ -11,7 +11,7 @@
  *
  * in any order, with or without a key, and through any filter or expression of the row. That is Apply's own
  * sum, backwards. No row is passed over for being busy, so damage to a busy row is found like any other.
- * footing.h sees that none of these changes was pruned or went unrecorded.
+ * gaps.h sees that none of these changes was pruned or went unrecorded.
  *
  * A CCD has no before images, and a replica has changes of its own. There the keys that have changed since
  * are held: the next cycle writes each of them whole, whatever the target has, and all others are as at p.
@@ -23,13 +23,13 @@
 #ifndef DPR_ENGINE_VERIFY_REWIND_H
 #define DPR_ENGINE_VERIFY_REWIND_H
 
-#include "engine/verify/inquest.h"
+#include "engine/verify/attempt.h"
 
-/* The `adjust` of a hearing whose subjects are witnesses. */
-MUST_CHECK bool rewind_contest(Contest *contest, Error *error);
+/* The `adjust` of a setup whose subjects are candidates. */
+MUST_CHECK bool rewind_diff(Diff *diff, Error *error);
 
 /* After a repair has written a replica's rows: fails as ERROR_BUSY where its application has changed one of
  * them since it was compared. */
-MUST_CHECK bool rewind_check_unraced(Witness *witness, const Job *job, Error *error);
+MUST_CHECK bool rewind_check_unraced(Candidate *candidate, const Job *job, Error *error);
 
 #endif

@@ -9,10 +9,10 @@
 #include "engine/apply/service.h"
 #include "engine/load/snapshot.h"
 #include "engine/naming.h"
-#include "engine/verify/footing.h"
-#include "engine/verify/mend.h"
+#include "engine/verify/gaps.h"
+#include "engine/verify/members.h"
+#include "engine/verify/repair.h"
 #include "engine/verify/rewind.h"
-#include "engine/verify/summons.h"
 #include "engine/verify/verify.h"
 
 #include <string.h>
@@ -23,7 +23,7 @@ enum {
     MOST_ATTEMPTS = 10
 };
 
-typedef struct Audit {
+typedef struct SetRun {
     Subscription subscription;
     const SetChoice *choice;
     bool *named; /* for each of the chosen tables: some set has it */
@@ -31,7 +31,7 @@ typedef struct Audit {
     bool mending;
     bool holding;       /* the progress row is locked */
     int64_t outrun_for; /* the version of that row in the last attempt that was outrun */
-} Audit;
+} SetRun;
 
 static bool fail_moved(Error *error)
 {
@@ -40,16 +40,16 @@ static bool fail_moved(Error *error)
     return FAIL_ADVISING(error, "Run the command again.");
 }
 
-static bool choose(const Audit *audit, Inquest *inquest, bool *chosen, Error *error)
+static bool choose(const SetRun *run, Attempt *attempt, bool *chosen, Error *error)
 {
-    const TextList *tables = &audit->choice->tables;
-    for (size_t i = 0; i < inquest->members.count; i++)
+    const TextList *tables = &run->choice->tables;
+    for (size_t i = 0; i < attempt->members.count; i++)
         chosen[i] = tables->count == 0;
     for (size_t i = 0; i < tables->count; i++) {
         const Member *member = NULL;
-        if (subscription_find_member(&inquest->subscription, &inquest->members, tables->items[i], &member,
+        if (subscription_find_member(&attempt->subscription, &attempt->members, tables->items[i], &member,
                                      error))
-            chosen[member - inquest->members.items] = audit->named[i] = true;
+            chosen[member - attempt->members.items] = run->named[i] = true;
         else if (error->id != MSG_NO_MEMBER)
             return false;
         error_clear(error);
@@ -57,46 +57,45 @@ static bool choose(const Audit *audit, Inquest *inquest, bool *chosen, Error *er
     return true;
 }
 
-static bool summon(const Audit *audit, Inquest *inquest, Error *error)
+static bool add_members(const SetRun *run, Attempt *attempt, Error *error)
 {
-    const char *set = subscription_label(&inquest->subscription, inquest->arena);
-    bool *chosen = ARENA_ARRAY(inquest->arena, bool, inquest->members.count);
-    if (!choose(audit, inquest, chosen, error))
+    const char *set = subscription_label(&attempt->subscription, attempt->arena);
+    bool *chosen = ARENA_ARRAY(attempt->arena, bool, attempt->members.count);
+    if (!choose(run, attempt, chosen, error))
         return false;
-    for (size_t i = 0; i < inquest->members.count; i++) {
-        const Member *member = &inquest->members.items[i];
-        const Comparison *earlier =
-            findings_find(audit->findings, set,
-                          session_show(inquest->subscription.target, &member->target, inquest->arena));
-        if ((audit->mending ? earlier && earlier->outcome == OUTCOME_DIFFERS : chosen[i]) &&
-            !summons_serve(inquest, member, error))
+    for (size_t i = 0; i < attempt->members.count; i++) {
+        const Member *member = &attempt->members.items[i];
+        const Comparison *earlier = findings_find(
+            run->findings, set, session_show(attempt->subscription.target, &member->target, attempt->arena));
+        if ((run->mending ? earlier && earlier->outcome == OUTCOME_DIFFERS : chosen[i]) &&
+            !attempt_add_member(attempt, member, error))
             return false;
     }
     return true;
 }
 
-static Subjects open_subjects(const Audit *audit, const Inquest *inquest)
+static Subjects open_subjects(const SetRun *run, const Attempt *attempt)
 {
     Subjects subjects = {0};
-    for (size_t i = 0; i < inquest->witnesses.count; i++) {
-        Subject *subject = &inquest->witnesses.items[i]->subject;
-        subject->transfer->mapping.skips = subject->transfer->mapping.skips || audit->choice->skips;
-        if (witness_is_open(inquest->witnesses.items[i]))
-            *LIST_PUSH(inquest->arena, subjects) = subject;
+    for (size_t i = 0; i < attempt->candidates.count; i++) {
+        Subject *subject = &attempt->candidates.items[i]->subject;
+        subject->transfer->mapping.skips = subject->transfer->mapping.skips || run->choice->skips;
+        if (candidate_is_open(attempt->candidates.items[i]))
+            *LIST_PUSH(attempt->arena, subjects) = subject;
     }
     return subjects;
 }
 
 /* What is written under the set's origin is never sent to the master. */
-static bool write_repairs(Inquest *inquest, Job *job, const Hearing *hearing, const Subjects *subjects,
+static bool write_repairs(Attempt *attempt, Job *job, const DiffSetup *setup, const Subjects *subjects,
                           Error *error)
 {
     Session *target = job->target;
     const CaptureOps *capture = target->dialect->capture;
-    const bool two_way = ((const Witness *)subjects->items[0]->context)->own.table != NULL;
+    const bool two_way = ((const Candidate *)subjects->items[0]->context)->own.table != NULL;
     if ((two_way &&
-         !capture->set_origin(target, set_key_identity(&inquest->subscription.key, job->arena), error)) ||
-        !mend_write(job, hearing, subjects, error))
+         !capture->set_origin(target, set_key_identity(&attempt->subscription.key, job->arena), error)) ||
+        !repair_write(job, setup, subjects, error))
         return false;
     for (size_t i = 0; i < subjects->count; i++)
         if (!rewind_check_unraced(subjects->items[i]->context, job, error))
@@ -104,112 +103,112 @@ static bool write_repairs(Inquest *inquest, Job *job, const Hearing *hearing, co
     return !two_way || capture->set_origin(target, NULL, error);
 }
 
-static bool hear(const Audit *audit, Inquest *inquest, Error *error)
+static bool compare_or_repair(const SetRun *run, Attempt *attempt, Error *error)
 {
-    const Subscription *subscription = &inquest->subscription;
-    const Subjects subjects = open_subjects(audit, inquest);
-    const TransferList transfers = subjects_transfers(&subjects, inquest->arena);
+    const Subscription *subscription = &attempt->subscription;
+    const Subjects subjects = open_subjects(run, attempt);
+    const TransferList transfers = subjects_transfers(&subjects, attempt->arena);
     if (subjects.count == 0)
         return true;
-    Hearing hearing = {.workspace = subscription->workspace,
-                       .findings = audit->findings,
+    DiffSetup setup = {.workspace = subscription->workspace,
+                       .findings = run->findings,
                        .reader = subscription->source,
                        .target = subscription->target,
-                       .excuses = excuses_make(subscription->workspace),
-                       .adjust = rewind_contest};
-    Job job = job_make(subscription->workspace, subscription->target, inquest->arena);
-    bool ok = excuses_read(&hearing.excuses, hearing.target, &subscription->key, &transfers, error);
-    if (audit->mending)
-        ok = ok && mend_plan(&job, &hearing, &subjects, error) &&
-             write_repairs(inquest, &job, &hearing, &subjects, error);
-    for (size_t i = 0; ok && !audit->mending && i < subjects.count; i++)
-        ok = contest_run(&hearing, subjects.items[i], error);
+                       .omissions = omissions_make(subscription->workspace),
+                       .adjust = rewind_diff};
+    Job job = job_make(subscription->workspace, subscription->target, attempt->arena);
+    bool ok = omissions_read(&setup.omissions, setup.target, &subscription->key, &transfers, error);
+    if (run->mending)
+        ok = ok && repair_plan(&job, &setup, &subjects, error) &&
+             write_repairs(attempt, &job, &setup, &subjects, error);
+    for (size_t i = 0; ok && !run->mending && i < subjects.count; i++)
+        ok = diff_run(&setup, subjects.items[i], error);
     job_free(&job);
-    excuses_free(&hearing.excuses);
+    omissions_free(&setup.omissions);
     return ok;
 }
 
 /* Changes that are gone were pruned by an Apply that came between the snapshots, if it has moved the progress
  * row by the next attempt. Otherwise they are a gap. */
-static bool take_footing(Audit *audit, Inquest *inquest, Digest planned, Error *error)
+static bool look_for_gaps(SetRun *run, Attempt *attempt, Digest planned, Error *error)
 {
     Digest now;
-    if (!summons_read(inquest, &now, error))
+    if (!attempt_read(attempt, &now, error))
         return false;
     if (memcmp(&now, &planned, sizeof now) != 0)
         return fail_moved(error);
-    if (!footing_find(inquest, error))
+    if (!gaps_find(attempt, error))
         return false;
-    if (!inquest->outrun || audit->holding || audit->outrun_for == inquest->progress.version)
+    if (!attempt->outrun || run->holding || run->outrun_for == attempt->progress.version)
         return true;
-    audit->outrun_for = inquest->progress.version;
+    run->outrun_for = attempt->progress.version;
     return fail_moved(error);
 }
 
 /* The target's snapshot comes first. Where one session serves both, so does its transaction. */
-static bool sit(Audit *audit, Inquest *inquest, Digest planned, Error *error)
+static bool run_in_snapshots(SetRun *run, Attempt *attempt, Digest planned, Error *error)
 {
-    const Subscription *subscription = &inquest->subscription;
-    const Subjects subjects = open_subjects(audit, inquest);
-    const TransferList transfers = subjects_transfers(&subjects, inquest->arena);
+    const Subscription *subscription = &attempt->subscription;
+    const Subjects subjects = open_subjects(run, attempt);
+    const TransferList transfers = subjects_transfers(&subjects, attempt->arena);
     const bool apart = subscription->source != subscription->target;
-    if ((audit->holding && !progress_lock(subscription->target, &subscription->key, error)) ||
-        !progress_read(subscription->target, &subscription->key, inquest->arena, &inquest->progress, error) ||
+    if ((run->holding && !progress_lock(subscription->target, &subscription->key, error)) ||
+        !progress_read(subscription->target, &subscription->key, attempt->arena, &attempt->progress, error) ||
         (apart && !snapshot_begin(subscription->source, &transfers, error)))
         return false;
-    const bool ok = take_footing(audit, inquest, planned, error) && hear(audit, inquest, error);
+    const bool ok = look_for_gaps(run, attempt, planned, error) && compare_or_repair(run, attempt, error);
     if (apart)
         session_rollback(subscription->source);
     return ok;
 }
 
-static bool attempt(Audit *audit, Error *error)
+static bool run_attempt(SetRun *run, Error *error)
 {
-    Workspace *workspace = audit->subscription.workspace;
-    Session *source = audit->subscription.source;
-    Session *target = audit->subscription.target;
-    Inquest inquest = {.subscription = audit->subscription, .arena = &workspace->arena};
+    Workspace *workspace = run->subscription.workspace;
+    Session *source = run->subscription.source;
+    Session *target = run->subscription.target;
+    Attempt attempt = {.subscription = run->subscription, .arena = &workspace->arena};
     Digest planned;
-    if (!summons_read(&inquest, &planned, error) || !summon(audit, &inquest, error) ||
-        (source == target && !workspace_open_reader(workspace, source, &inquest.subscription.source, error)))
+    if (!attempt_read(&attempt, &planned, error) || !add_members(run, &attempt, error) ||
+        (source == target && !workspace_open_reader(workspace, source, &attempt.subscription.source, error)))
         return false;
-    const Subjects subjects = open_subjects(audit, &inquest);
+    const Subjects subjects = open_subjects(run, &attempt);
     const bool ok =
-        subjects.count == 0 || (session_begin(target, audit->holding ? ACCESS_WRITE : ACCESS_READ, error) &&
-                                session_end(target, sit(audit, &inquest, planned, error), error));
-    workspace_close_reader(source, inquest.subscription.source);
-    if (ok && audit->mending)
-        mend_accept(&subjects);
-    for (size_t i = 0; ok && i < inquest.witnesses.count; i++)
-        findings_put(audit->findings, &inquest.witnesses.items[i]->subject.result);
+        subjects.count == 0 || (session_begin(target, run->holding ? ACCESS_WRITE : ACCESS_READ, error) &&
+                                session_end(target, run_in_snapshots(run, &attempt, planned, error), error));
+    workspace_close_reader(source, attempt.subscription.source);
+    if (ok && run->mending)
+        repair_accept(&subjects);
+    for (size_t i = 0; ok && i < attempt.candidates.count; i++)
+        findings_put(run->findings, &attempt.candidates.items[i]->subject.result);
     return ok;
 }
 
 /* A target whose progress row moves within a read has no snapshots, so Apply must wait for the next attempt.
  */
-static bool run_attempts(Audit *audit, Error *error)
+static bool run_attempts(SetRun *run, Error *error)
 {
-    for (int count = 1; !attempt(audit, error); count++) {
+    for (int count = 1; !run_attempt(run, error); count++) {
         if (error->kind != ERROR_BUSY || count == MOST_ATTEMPTS)
             return false;
-        audit->holding = audit->holding || error->id == MSG_OVERTAKEN;
+        run->holding = run->holding || error->id == MSG_OVERTAKEN;
         error_clear(error);
-        log_pause(audit->subscription.workspace->log, count * RETRY_PAUSE);
+        log_pause(run->subscription.workspace->log, count * RETRY_PAUSE);
     }
     return true;
 }
 
-static bool verify_set(Audit *audit, bool repair, Error *error)
+static bool verify_set(SetRun *run, bool repair, Error *error)
 {
-    const Findings *findings = audit->findings;
+    const Findings *findings = run->findings;
     const size_t first = findings->tables.count;
-    if (!subscription_reach_target(&audit->subscription, error) ||
-        !subscription_reach_source(&audit->subscription, error) || !run_attempts(audit, error))
+    if (!subscription_reach_target(&run->subscription, error) ||
+        !subscription_reach_source(&run->subscription, error) || !run_attempts(run, error))
         return false;
     for (size_t i = first; repair && i < findings->tables.count; i++)
-        audit->mending = audit->mending || findings->tables.items[i].outcome == OUTCOME_DIFFERS;
-    audit->holding = true;
-    return !audit->mending || run_attempts(audit, error) || FAIL_IN(error, "repairing");
+        run->mending = run->mending || findings->tables.items[i].outcome == OUTCOME_DIFFERS;
+    run->holding = true;
+    return !run->mending || run_attempts(run, error) || FAIL_IN(error, "repairing");
 }
 
 static bool list_sets(Workspace *workspace, const SetChoice *choice, TextList *names, Error *error)
@@ -246,12 +245,12 @@ bool verify_sets(Workspace *workspace, const SetChoice *choice, bool repair, Fin
     TextList names = {0};
     bool ok = list_sets(workspace, choice, &names, error);
     for (size_t i = 0; i < names.count && error->id != MSG_INTERRUPTED; i++) {
-        Audit audit = {.choice = choice, .named = named, .findings = findings, .outrun_for = NO_NUMBER};
+        SetRun run = {.choice = choice, .named = named, .findings = findings, .outrun_for = NO_NUMBER};
         const SetName name = {choice->control, choice->qualifier, names.items[i]};
         Error failure = {0};
-        if (subscription_find(workspace, &name, &audit.subscription, &failure) &&
-            (verify_set(&audit, repair, &failure) ||
-             FAIL_IN(&failure, "set %s", subscription_label(&audit.subscription, &workspace->arena))))
+        if (subscription_find(workspace, &name, &run.subscription, &failure) &&
+            (verify_set(&run, repair, &failure) ||
+             FAIL_IN(&failure, "set %s", subscription_label(&run.subscription, &workspace->arena))))
             continue;
         if (!ok)
             log_error(workspace->log, SEVERITY_ERROR, error);

@@ -3,20 +3,20 @@
 
 #include "engine/load/builder.h"
 #include "engine/load/snapshot.h"
-#include "engine/verify/mend.h"
 #include "engine/verify/owner.h"
+#include "engine/verify/repair.h"
 
-static bool plan(Workspace *workspace, const Choice *choice, Hearing *hearing, Subjects *all, Error *error)
+static bool plan(Workspace *workspace, const Choice *choice, DiffSetup *setup, Subjects *all, Error *error)
 {
     Arena *arena = &workspace->arena;
     RouteList routes;
-    if (!workspace_open(workspace, choice->source, OPEN_EXISTING, &hearing->reader, error) ||
-        !workspace_open(workspace, choice->target, OPEN_EXISTING, &hearing->target, error) ||
-        !routes_choose(hearing->reader, hearing->target, choice, arena, &routes, NULL, error))
+    if (!workspace_open(workspace, choice->source, OPEN_EXISTING, &setup->reader, error) ||
+        !workspace_open(workspace, choice->target, OPEN_EXISTING, &setup->target, error) ||
+        !routes_choose(setup->reader, setup->target, choice, arena, &routes, NULL, error))
         return false;
     for (size_t i = 0; i < routes.count; i++) {
         Subject *subject = ARENA_NEW(arena, Subject);
-        if (!route_plan(hearing->reader, hearing->target, &routes.items[i], choice->lower_names, false, arena,
+        if (!route_plan(setup->reader, setup->target, &routes.items[i], choice->lower_names, false, arena,
                         &subject->transfer, error))
             return false;
         const Mapping *mapping = &subject->transfer->mapping;
@@ -28,14 +28,14 @@ static bool plan(Workspace *workspace, const Choice *choice, Hearing *hearing, S
     return true;
 }
 
-static bool compare_all(const Hearing *hearing, const Subjects *subjects, Error *error)
+static bool compare_all(const DiffSetup *setup, const Subjects *subjects, Error *error)
 {
-    if (!session_begin(hearing->target, ACCESS_READ, error))
+    if (!session_begin(setup->target, ACCESS_READ, error))
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < subjects->count; i++)
-        ok = contest_run(hearing, subjects->items[i], error);
-    return session_end(hearing->target, ok, error);
+        ok = diff_run(setup, subjects->items[i], error);
+    return session_end(setup->target, ok, error);
 }
 
 /* A missing row may have a key above the counter. */
@@ -52,66 +52,68 @@ static bool advance_counters(const Job *job, Error *error)
     return true;
 }
 
-static bool repair_all(Workspace *workspace, const Hearing *hearing, const Subjects *subjects, Error *error)
+static bool repair_all(Workspace *workspace, const DiffSetup *setup, const Subjects *subjects, Error *error)
 {
-    if (!session_begin(hearing->target, ACCESS_WRITE, error))
+    if (!session_begin(setup->target, ACCESS_WRITE, error))
         return false;
-    Job job = job_make(workspace, hearing->target, &workspace->arena);
+    Job job = job_make(workspace, setup->target, &workspace->arena);
     const bool ok =
-        session_end(hearing->target,
-                    mend_plan(&job, hearing, subjects, error) && mend_write(&job, hearing, subjects, error) &&
+        session_end(setup->target,
+                    repair_plan(&job, setup, subjects, error) && repair_write(&job, setup, subjects, error) &&
                         advance_counters(&job, error),
                     error);
     job_free(&job);
     if (ok)
-        mend_accept(subjects);
+        repair_accept(subjects);
     return ok || FAIL_IN(error, "repairing");
 }
 
 /* In one database, the second session lets both sides be read at once, and keeps the snapshot apart from the
  * writes. Where there can be none, the target's transaction serves both. */
-static bool hear(Workspace *workspace, Hearing *hearing, const Subjects *subjects, bool repair, Error *error)
+static bool compare_or_repair(Workspace *workspace, DiffSetup *setup, const Subjects *subjects, bool repair,
+                              Error *error)
 {
-    Session *source = hearing->reader;
+    Session *source = setup->reader;
     const TransferList transfers = subjects_transfers(subjects, &workspace->arena);
-    if (source == hearing->target && !workspace_open_reader(workspace, source, &hearing->reader, error))
+    if (source == setup->target && !workspace_open_reader(workspace, source, &setup->reader, error))
         return false;
-    const bool apart = hearing->reader != hearing->target;
-    bool ok = !apart || snapshot_begin(hearing->reader, &transfers, error);
+    const bool apart = setup->reader != setup->target;
+    bool ok = !apart || snapshot_begin(setup->reader, &transfers, error);
     if (ok) {
-        ok = repair ? repair_all(workspace, hearing, subjects, error) : compare_all(hearing, subjects, error);
+        ok = repair ? repair_all(workspace, setup, subjects, error) : compare_all(setup, subjects, error);
         if (apart)
-            session_rollback(hearing->reader);
+            session_rollback(setup->reader);
     }
-    workspace_close_reader(source, hearing->reader);
+    workspace_close_reader(source, setup->reader);
     return ok;
 }
 
-static bool read_excuses(const Choice *choice, Hearing *hearing, const TransferList *transfers, Error *error)
+static bool read_omissions(const Choice *choice, DiffSetup *setup, const TransferList *transfers,
+                           Error *error)
 {
     return choice->skips != SETTING_ON ||
-           (excuses_read(&hearing->excuses, hearing->target, NULL, transfers, error) &&
+           (omissions_read(&setup->omissions, setup->target, NULL, transfers, error) &&
             (!choice->skipped_file ||
-             excuses_read_file(&hearing->excuses, choice->skipped_file, transfers, error)));
+             omissions_read_file(&setup->omissions, choice->skipped_file, transfers, error)));
 }
 
 bool verify_tables(Workspace *workspace, const Choice *choice, bool repair, Findings *findings, Error *error)
 {
     Arena *arena = &workspace->arena;
-    Hearing hearing = {.workspace = workspace, .findings = findings, .excuses = excuses_make(workspace)};
+    DiffSetup setup = {.workspace = workspace, .findings = findings, .omissions = omissions_make(workspace)};
     Subjects all = {0};
     Subjects present = {0};
-    if (!plan(workspace, choice, &hearing, &all, error))
+    if (!plan(workspace, choice, &setup, &all, error))
         return false;
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i]->transfer->mapping.to)
             *LIST_PUSH(arena, present) = all.items[i];
 
     const TransferList transfers = subjects_transfers(&present, arena);
-    const bool ok = (!repair || owner_check_none(hearing.reader, hearing.target, &transfers, arena, error)) &&
-                    read_excuses(choice, &hearing, &transfers, error) &&
-                    hear(workspace, &hearing, &present, repair, error);
-    excuses_free(&hearing.excuses);
+    const bool ok = (!repair || owner_check_none(setup.reader, setup.target, &transfers, arena, error)) &&
+                    read_omissions(choice, &setup, &transfers, error) &&
+                    compare_or_repair(workspace, &setup, &present, repair, error);
+    omissions_free(&setup.omissions);
     for (size_t i = 0; ok && i < all.count; i++)
         findings_put(findings, &all.items[i]->result);
     return ok;

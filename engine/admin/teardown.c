@@ -1,0 +1,144 @@
+#include "engine/admin/teardown.h"
+
+#include "engine/admin/pairing.h"
+#include "engine/admin/removal.h"
+#include "engine/load/builder.h"
+#include "engine/member/plan.h"
+
+enum {
+    TIDYING_TRIES = 4
+};
+
+/* With --discard the source may be gone for good. Its set is then found by the name that it had. */
+static bool open_source(Subscription *subscription, const UnreplicateRequest *request, const char **name,
+                        Error *error)
+{
+    Address address;
+    if (!address_resolve(request->source, &subscription->workspace->arena, &address, error))
+        return false;
+    *name = address.name;
+    if (workspace_open(subscription->workspace, request->source, OPEN_EXISTING, &subscription->source, error))
+        return true;
+    subscription->source = NULL;
+    if (request->discard)
+        error_clear(error);
+    return request->discard;
+}
+
+bool teardown_find(Subscription *subscription, const UnreplicateRequest *request, bool *found, Error *error)
+{
+    Workspace *workspace = subscription->workspace;
+    const char *source_name = NULL;
+    bool exists = false;
+    if (!open_source(subscription, request, &source_name, error) ||
+        !workspace_open(workspace, request->target, OPEN_EXISTING, &subscription->target, error) ||
+        !workspace_open(workspace, request->control ? request->control : request->target, OPEN_EXISTING,
+                        &subscription->control, error) ||
+        !pairing_find(subscription, source_name, request->qualifier, (Tag){0}, &exists, error))
+        return false;
+    if (found)
+        *found = exists;
+    if (found || exists)
+        return true;
+    error_set(error, MSG_NO_SET, "%s knows no replication of these two databases",
+              subscription->control->address.label);
+    return FAIL_ADVISING(
+        error, "If it was set up with --control, give that here too. 'dpr status' shows a server's sets.");
+}
+
+bool teardown_is_attached(Subscription *subscription, bool *attached, Error *error)
+{
+    Subscribers own = {0};
+    const bool ok = subscription_reach_source(subscription, error) &&
+                    subscribers_read(subscription->source, &subscription->key,
+                                     &subscription->workspace->arena, &own, error);
+    *attached = own.count > 0;
+    return ok;
+}
+
+bool teardown_set_counters(const Subscription *subscription, const Members *members, Summary *summary,
+                           Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    Job job = job_make(subscription->workspace, subscription->target, arena);
+    MemberColumns all;
+    bool ok = member_columns_read(subscription->control, &subscription->set, arena, &all, error);
+    for (size_t i = 0; ok && i < members->count; i++) {
+        const MemberRows rows = {members->items[i], member_columns_of(&all, &members->items[i])};
+        MemberPlan plan = {0};
+        if (member_plan_stored(subscription, &rows, arena, &plan, error)) {
+            ok = !plan.transfer.mapping.to || builder_advance_counters(&job, &plan.transfer, error);
+        } else if (error->id == MSG_NOT_REGISTERED || error->id == MSG_NO_TABLE ||
+                   error->id == MSG_NO_COLUMN || error->id == MSG_TARGET_COLUMNS) {
+            summary_note(summary, arena_format(arena, "%s The counters of %s are not set: %s.",
+                                               message_code(MSG_NOT_CARRIED), members->items[i].target.name,
+                                               buffer_text(&error->text)));
+            error_clear(error);
+        } else {
+            ok = false;
+        }
+        for (size_t n = 0; n < plan.transfer.notes.count; n++)
+            summary_note(summary, plan.transfer.notes.items[n]);
+    }
+    job_free(&job);
+    return ok;
+}
+
+bool teardown_leave_source(const Subscription *subscription, const Members *members, Error *error)
+{
+    Session *source = subscription->source;
+    NameList tables = {0};
+    for (size_t i = 0; i < members->count; i++)
+        *LIST_PUSH(&subscription->workspace->arena, tables) = members->items[i].source;
+    return session_begin(source, ACCESS_WRITE, error) &&
+           session_end(source, subscriber_delete(source, &subscription->key, error), error) &&
+           removal_release_sources(source, &tables, error);
+}
+
+/* Other sources may have control servers of their own, so only the target can tell that this was the last. */
+static bool drop_shared_indexes(Session *target, const Members *members, Arena *arena, Error *error)
+{
+    const ServerRow *server = NULL;
+    bool used = !target;
+    if (target &&
+        (!catalog_find(target, arena, &server, error) || (server && !catalog_is_used(target, &used, error))))
+        return false;
+    for (size_t i = 0; !used && i < members->count; i++) {
+        Table *table = NULL;
+        if (!target->dialect->schema->describe(target, &members->items[i].target, arena, &table, error) ||
+            (table && !builder_drop_shared_index(target, table, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool drop_control_tables(Session *session, Arena *arena, Error *error)
+{
+    const ServerRow *server = NULL;
+    return !session || (catalog_find(session, arena, &server, error) &&
+                        (!server || !text_equal(server->added_by, ADDED_BY_REPLICATE) ||
+                         workspace_unprepare(session, error)));
+}
+
+/* Several sources that leave one target at once may each find themselves the last, and get in each other's
+ * way. */
+static bool tidy_servers(const Subscription *subscription, const Members *members, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    for (int tries = 1;; tries++) {
+        if (drop_control_tables(subscription->source, arena, error) &&
+            drop_control_tables(subscription->target, arena, error) &&
+            drop_control_tables(subscription->control, arena, error) &&
+            drop_shared_indexes(subscription->target, members, arena, error))
+            return true;
+        if (tries == TIDYING_TRIES || (error->kind != ERROR_BUSY && error->kind != ERROR_NO_TABLE))
+            return false;
+        error_clear(error);
+    }
+}
+
+bool teardown_finish(Subscription *subscription, const Members *members, Error *error)
+{
+    return removal_run(subscription, members, true, &(Removal){.members = true}, error) &&
+           tidy_servers(subscription, members, error);
+}

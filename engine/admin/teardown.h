@@ -1,0 +1,20 @@
+/* The steps by which a replication that 'dpr replicate' made comes to its end. Each can be taken again after
+ * a kill. */
+#ifndef DPR_ENGINE_ADMIN_TEARDOWN_H
+#define DPR_ENGINE_ADMIN_TEARDOWN_H
+
+#include "engine/admin/replicate.h"
+
+/* Opens the servers. Without `found` it fails where they have no such set. */
+MUST_CHECK bool teardown_find(Subscription *subscription, const UnreplicateRequest *request, bool *found,
+                              Error *error);
+/* False once teardown_leave_source() has committed. */
+MUST_CHECK bool teardown_is_attached(Subscription *subscription, bool *attached, Error *error);
+MUST_CHECK bool teardown_set_counters(const Subscription *subscription, const Members *members,
+                                      Summary *summary, Error *error);
+/* The source goes first, while the control server still says which tables are concerned. */
+MUST_CHECK bool teardown_leave_source(const Subscription *subscription, const Members *members, Error *error);
+/* Removes the set, and the control tables that nothing else uses. */
+MUST_CHECK bool teardown_finish(Subscription *subscription, const Members *members, Error *error);
+
+#endif

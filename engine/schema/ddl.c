@@ -1,0 +1,135 @@
+#include "engine/schema/ddl.h"
+
+#include "dialects/definitions.h"
+
+static const char *command_for(const Ddl *ddl, const TextList *statements)
+{
+    Arena *arena = ddl->arena;
+    return arena_format(arena, "dpr sql %s %s", text_shell_word(arena, ddl->target->address.label),
+                        text_shell_word(arena, texts_join(arena, statements, "; ")));
+}
+
+const char *ddl_command(const Ddl *ddl)
+{
+    return command_for(ddl, &ddl->statements);
+}
+
+static TextList list_statements(const Ddl *ddl, const Revision *revision)
+{
+    Arena *arena = ddl->arena;
+    const bool as_one = revision->steps.count > 1 && !ddl->target->dialect->ddl_commits;
+    TextList all = {0};
+    for (size_t i = 0; i < revision->before.count; i++)
+        texts_add(arena, &all, revision->before.items[i]);
+    if (as_one)
+        texts_add(arena, &all, "BEGIN");
+    for (size_t i = 0; i < revision->steps.count; i++)
+        if (!revision->steps.items[i].unless)
+            texts_add(arena, &all, revision->steps.items[i].sql);
+    if (as_one)
+        texts_add(arena, &all, "COMMIT");
+    return all;
+}
+
+/* Steps that build a table anew would undo what a rival has done since it was described. */
+static bool check_unaltered(const Ddl *ddl, const Table *table, Error *error)
+{
+    Table *now = NULL;
+    if (!session_describe(ddl->target, &table->name, ddl->arena, &now, error))
+        return false;
+    bool same = now->columns.count == table->columns.count;
+    for (size_t i = 0; same && i < now->columns.count; i++)
+        same = text_equal(now->columns.items[i].name, table->columns.items[i].name) &&
+               !revision_changes(&table->columns.items[i], &now->columns.items[i]);
+    if (!same) {
+        error_set(error, MSG_SQL, "someone else has just altered it");
+        error->kind = ERROR_BUSY;
+    }
+    return same;
+}
+
+static bool take_steps(const Ddl *ddl, const Table *table, const StepList *steps, Error *error)
+{
+    Session *target = ddl->target;
+    const bool in_transaction = !target->dialect->ddl_commits;
+    if (in_transaction && !session_begin(target, ACCESS_WRITE, error))
+        return false;
+    bool ok = !table || check_unaltered(ddl, table, error);
+    for (size_t i = 0; ok && i < steps->count; i++)
+        ok = session_take_step(target, &steps->items[i], error);
+    return in_transaction ? session_end(target, ok, error) : ok;
+}
+
+static bool run_each(Session *target, const TextList *statements, Error *error)
+{
+    for (size_t i = 0; i < statements->count; i++)
+        if (!session_execute_intrusive(target, error, "%s", statements->items[i]))
+            return false;
+    return true;
+}
+
+static bool run_revision(Ddl *ddl, const Name *name, const Table *table, const Revision *revision,
+                         Error *error)
+{
+    Session *target = ddl->target;
+    const TextList statements = list_statements(ddl, revision);
+    for (size_t i = 0; i < statements.count; i++)
+        texts_add(ddl->arena, &ddl->statements, statements.items[i]);
+    if (ddl->only_asks || statements.count == 0)
+        return true;
+    if (target->rehearsing)
+        return run_each(target, &statements, error);
+
+    Error later = {0};
+    bool ok = run_each(target, &revision->before, error) && take_steps(ddl, table, &revision->steps, error);
+    ok = run_each(target, &revision->after, ok ? error : &later) && ok;
+    error_clear(&later);
+    if (ok || error->kind == ERROR_CONNECTION || error->id == MSG_INTERRUPTED)
+        return ok;
+    error->id = MSG_TARGET_NOT_ALTERED;
+    error_prefix(error, "the table %s could not be altered to follow its source",
+                 session_show(target, name, ddl->arena));
+    return error->kind != ERROR_BUSY &&
+           FAIL_ADVISING(error, "Mend that, and as its owner run: %s", command_for(ddl, &statements));
+}
+
+bool ddl_revise(Ddl *ddl, const Table *table, const Table *revised, Error *error)
+{
+    Session *target = ddl->target;
+    Revision revision = {0};
+    return target->dialect->schema->revise(target, table, revised, ddl->arena, &revision, error) &&
+           run_revision(ddl, &table->name, table, &revision, error);
+}
+
+bool ddl_run(Ddl *ddl, const Name *table, const char *sql, Error *error)
+{
+    Revision revision = {0};
+    revision_add_step(&revision, sql, ddl->arena);
+    return run_revision(ddl, table, NULL, &revision, error);
+}
+
+bool ddl_untie(Ddl *ddl, const Name *child, const Name *parent, const TextList *columns, Error *error)
+{
+    Session *target = ddl->target;
+    Arena *arena = ddl->arena;
+    Table *table = NULL;
+    TextList dropped = {0};
+    if (!session_describe(target, child, arena, &table, error))
+        return false;
+    Table *revised = revision_start(table, arena);
+    for (size_t i = revised->foreign_keys.count; i-- > 0;) {
+        const ForeignKey *key = &revised->foreign_keys.items[i];
+        if (!name_equal(&key->parent, parent) ||
+            (columns &&
+             !text_equal(texts_join(arena, columns, "\n"), texts_join(arena, &key->parent_columns, "\n"))))
+            continue;
+        texts_add(arena, &dropped, definition_show_foreign_key(key, arena));
+        revision_drop_foreign_key(revised, i);
+    }
+    if (!ddl_revise(ddl, table, revised, error))
+        return false;
+    for (size_t i = 0; !ddl->only_asks && !target->rehearsing && i < dropped.count; i++)
+        log_notice(target->log, MSG_SCHEMA_FOLLOWED, "%s no longer has %s, which could not be kept true.",
+                   session_show(target, child, arena), dropped.items[i]);
+    return true;
+}
