@@ -28,7 +28,9 @@ Db *connect_as(const Db *db, const char *role)
     *connection = *db;
     connection->handle = NULL;
     at_end(disconnect, connection);
-    db->engine->connect(connection, role);
+    const char *error = db->engine->connect(connection, role);
+    if (error)
+        give_up("%s: %s", db->name, error);
     return connection;
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     const char *location;   /* the file or the database, as the engine calls it */
     const char *name;       /* what to type on dpr's command line */
     const char *attributes; /* the same as an ODBC connection string */
+    const char *port;       /* of its server; NULL for a file */
     void *handle;
 } Db;
 
@@ -43,7 +44,8 @@ struct Engine {
     void (*stop)(void);
 
     void (*create)(Db *db, const char *label);
-    void (*connect)(Db *db, const char *role);
+    /* Returns NULL, or the error. Either way `disconnect` follows. */
+    const char *(*connect)(Db *db, const char *role);
     void (*disconnect)(Db *db);
     /* Replaces all that `to` holds, as restoring a physical backup does. */
     void (*overwrite)(Db *to, Db *from);

@@ -14,6 +14,11 @@ void keeper_remember_environment(void)
     snprintf(temporary, sizeof temporary, "%s", folder ? folder : "/tmp");
 }
 
+static bool read_answer(Keeper *keeper)
+{
+    return keeper->answers && fscanf(keeper->answers, "%7s %1023[^\n]", keeper->port, keeper->programs) == 2;
+}
+
 bool keeper_start(Keeper *keeper, const char *const *command)
 {
     int lifeline[2];
@@ -21,6 +26,7 @@ bool keeper_start(Keeper *keeper, const char *const *command)
     if (pipe(lifeline) != 0 || pipe(answer) != 0)
         abort();
     fcntl(lifeline[1], F_SETFD, FD_CLOEXEC);
+    fcntl(answer[0], F_SETFD, FD_CLOEXEC);
     keeper->process = fork();
     if (keeper->process == 0) {
         /* It must outlive a signal to our process group, to stop the server. */
@@ -34,12 +40,13 @@ bool keeper_start(Keeper *keeper, const char *const *command)
     close(lifeline[0]);
     close(answer[1]);
     keeper->lifeline = lifeline[1];
+    keeper->answers = fdopen(answer[0], "r");
+    return read_answer(keeper);
+}
 
-    FILE *reply = fdopen(answer[0], "r");
-    const bool started = reply && fscanf(reply, "%7s %1023[^\n]", keeper->port, keeper->programs) == 2;
-    if (reply)
-        fclose(reply);
-    return started;
+bool keeper_order(Keeper *keeper, const char *order)
+{
+    return dprintf(keeper->lifeline, "%s\n", order) > 0 && read_answer(keeper);
 }
 
 void keeper_stop(Keeper *keeper)
@@ -48,5 +55,7 @@ void keeper_stop(Keeper *keeper)
         return;
     close(keeper->lifeline);
     waitpid(keeper->process, NULL, 0);
+    if (keeper->answers)
+        fclose(keeper->answers);
     keeper->process = 0;
 }

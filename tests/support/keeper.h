@@ -4,11 +4,13 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 typedef struct {
     pid_t process; /* 0 until it is started */
     int lifeline;  /* the script stops the server when this closes */
+    FILE *answers;
     char port[8];
     char programs[PATH_MAX];
 } Keeper;
@@ -17,6 +19,9 @@ typedef struct {
 void keeper_remember_environment(void);
 /* Returns when the server answers. */
 bool keeper_start(Keeper *keeper, const char *const *command);
+/* KILL, STOP or CONT signals all of the server's processes. `start` starts it again, on another port, unless
+ * it runs. */
+bool keeper_order(Keeper *keeper, const char *order);
 void keeper_stop(Keeper *keeper);
 
 #endif

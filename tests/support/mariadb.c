@@ -33,9 +33,10 @@ static const char *const keeper_command[] = {
 static Keeper server;
 static MYSQL *admin;
 
-static MYSQL *open_connection(const char *database, const char *user)
+static const char *connect_to(Db *db, const char *role)
 {
-    MYSQL *handle = mysql_init(NULL);
+    const char *user = role ? role : "app";
+    MYSQL *handle = db->handle = mysql_init(NULL);
     if (!handle)
         abort();
     mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
@@ -45,14 +46,22 @@ static MYSQL *open_connection(const char *database, const char *user)
         "'ANSI_QUOTES,PIPES_AS_CONCAT,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,SIMULTANEOUS_ASSIGNMENT,"
         "NO_AUTO_VALUE_ON_ZERO', time_zone = '+00:00', collation_connection = utf8mb4_nopad_bin,"
         " max_recursive_iterations = 10000000, lock_wait_timeout = 30, innodb_lock_wait_timeout = 30");
-    if (!mysql_real_connect(handle, "127.0.0.1", user, strcmp(user, "guarded") == 0 ? GUARDED_PASSWORD : "",
-                            database, (unsigned)strtoul(server.port, NULL, 10), NULL,
-                            CLIENT_MULTI_STATEMENTS)) {
-        const char *message = text("%s", mysql_error(handle));
-        mysql_close(handle);
-        give_up("%s", message);
+    return mysql_real_connect(handle, "127.0.0.1", user, strcmp(user, "guarded") == 0 ? GUARDED_PASSWORD : "",
+                              db->location, (unsigned)strtoul(db->port, NULL, 10), NULL,
+                              CLIENT_MULTI_STATEMENTS)
+               ? NULL
+               : text("%s", mysql_error(handle));
+}
+
+static MYSQL *connect_as_root(const char *database)
+{
+    Db db = {.location = database, .port = server.port};
+    const char *error = connect_to(&db, "root");
+    if (error) {
+        mysql_close(db.handle);
+        give_up("%s", error);
     }
-    return handle;
+    return db.handle;
 }
 
 static void write_trimmed(FILE *rows, const char *value, size_t size)
@@ -97,7 +106,7 @@ static bool is_instant(const MYSQL_FIELD *field)
 {
     if (field->type != MYSQL_TYPE_DATETIME || !*field->org_table)
         return field->type == MYSQL_TYPE_TIMESTAMP;
-    MYSQL *handle = open_connection(field->db, "root");
+    MYSQL *handle = connect_as_root(field->db);
     mysql_query(handle, text("SHOW FULL COLUMNS FROM \"%s\" WHERE Field = '%s' AND Comment = 'UTC'",
                              field->org_table, field->org_name));
     MYSQL_RES *marked = mysql_store_result(handle);
@@ -160,7 +169,7 @@ static void start(void)
         fputs("The MariaDB server did not start.\n", stderr);
         exit(EXIT_FAILURE);
     }
-    admin = open_connection(NULL, "root");
+    admin = connect_as_root(NULL);
     administer("CREATE USER app, visitor, guarded IDENTIFIED BY '" GUARDED_PASSWORD "';"
                "GRANT ALL ON `%`.* TO app, guarded; GRANT PROCESS ON *.* TO app, guarded");
 }
@@ -211,17 +220,13 @@ static void forget(void *unused)
 static void create(Db *db, const char *label)
 {
     db->location = label;
-    db->name = text("mariadb://app@127.0.0.1:%s/%s", mariadb_port(), label);
+    db->port = mariadb_port();
+    db->name = text("mariadb://app@127.0.0.1:%s/%s", db->port, label);
     db->attributes =
         text("Driver=MariaDB Unicode;Server=127.0.0.1;Port=%s;Database=%s;User=app", server.port, label);
     administer(text("CREATE DATABASE `%s` COLLATE utf8mb4_nopad_bin", label));
     databases++;
     at_end(forget, NULL);
-}
-
-static void connect_to(Db *db, const char *role)
-{
-    db->handle = open_connection(db->location, role ? role : "app");
 }
 
 static void disconnect(Db *db)
@@ -247,7 +252,7 @@ static void overwrite(Db *to, Db *from)
                                "--user=root", to->location),
                          dump->out),
            DONE);
-    connect_to(to, NULL);
+    assert_null(connect_to(to, NULL));
 }
 
 static const char *execute(Db *db, const char *sql, bool exact, FILE *rows)

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # mariadb.sh [OPTION...]: a throwaway MariaDB server with those options.
 #
-# Prints "PORT BINDIR" once the server answers, and runs until standard input closes, as postgres.sh does. The user
-# root has no password.
+# Prints "PORT BINDIR" once the server answers, and obeys orders until standard input closes, as postgres.sh does. The
+# user root has no password.
 #
 # Servers that are given the same folder in DPR_TEST_CACHE share one run of mariadb-install-db.
 set -euo pipefail
@@ -18,8 +18,19 @@ cd "$home"
 mkdir tmp
 server=
 
+is_running() {
+    [ -n "$server" ] && kill -0 "$server" 2>/dev/null && return
+    server=
+    return 1
+}
+
+kill_server() {
+    ! is_running || { kill -KILL "$server" && wait "$server"; } 2>/dev/null || true
+    server=
+}
+
 clean_up() {
-    [ -z "$server" ] || { kill -KILL "$server" && wait "$server"; } 2>/dev/null || true
+    kill_server
     rm -rf "$home"
 }
 trap clean_up EXIT
@@ -49,22 +60,30 @@ else
 fi
 
 # Only binding a port shows that it is free. These lie below the range that clients are given.
-for _ in {1..20}; do
-    port=$((20000 + RANDOM % 12000))
-    : >log
-    mariadbd --no-defaults "${small[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$home/socket" "$@" \
-        >>log 2>&1 </dev/null &
-    server=$!
-    while kill -0 "$server" 2>/dev/null && ! grep -q 'ready for connections' log; do
-        sleep 0.02
+start_server() {
+    for _ in {1..20}; do
+        port=$((20000 + RANDOM % 12000))
+        : >log
+        mariadbd --no-defaults "${small[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$home/socket" "$@" \
+            >>log 2>&1 </dev/null &
+        server=$!
+        while is_running && ! grep -q 'ready for connections' log; do
+            sleep 0.02
+        done
+        ! is_running || return 0
     done
-    kill -0 "$server" 2>/dev/null && break
-    server=
-done
-if [ -z "$server" ]; then
     cat log >&2
     exit 1
-fi
+}
 
-echo "$port $(dirname "$(command -v mariadb-install-db)")"
-while read -r _; do :; done
+start_server "$@"
+bin=$(dirname "$(command -v mariadb-install-db)")
+echo "$port $bin"
+while read -r order; do
+    case $order in
+    start) is_running || start_server "$@" ;;
+    KILL) kill_server ;;
+    STOP | CONT) ! is_running || kill "-$order" "$server" ;;
+    esac
+    echo "$port $bin"
+done

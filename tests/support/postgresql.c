@@ -34,12 +34,12 @@ static const char *const keeper_command[] = {
 static Keeper server;
 static PGconn *admin;
 
-static PGconn *open_connection(const char *database, const char *role)
+static PGconn *open_connection(const char *port, const char *database, const char *role)
 {
     const char *options = "-c DateStyle=ISO -c TimeZone=UTC -c IntervalStyle=postgres -c bytea_output=hex"
                           " -c extra_float_digits=3 -c client_min_messages=error -c lock_timeout=30s";
     return PQconnectdbParams(WORDS("host", "port", "dbname", "user", "client_encoding", "options"),
-                             WORDS("127.0.0.1", server.port, database, role, "UTF8", options), 0);
+                             WORDS("127.0.0.1", port, database, role, "UTF8", options), 0);
 }
 
 static bool administer(const char *sql)
@@ -58,7 +58,7 @@ static void start(void)
         return;
     const bool started = keeper_start(&server, keeper_command);
     if (started)
-        admin = open_connection("postgres", "postgres");
+        admin = open_connection(server.port, "postgres", "postgres");
     /* What guarded creates belongs to app, so that scenarios can inspect it. */
     if (!started || !administer("CREATE ROLE app LOGIN; CREATE ROLE visitor LOGIN;"
                                 "CREATE ROLE guarded LOGIN IN ROLE app PASSWORD '" GUARDED_PASSWORD "';"
@@ -118,6 +118,7 @@ static void create(Db *db, const char *label)
 {
     start();
     db->location = label;
+    db->port = server.port;
     db->name = text("postgresql://app@127.0.0.1:%s/%s", server.port, label);
     db->attributes = text("Driver=PostgreSQL Unicode;Servername=127.0.0.1;Port=%s;Database=%s;Username=app",
                           server.port, label);
@@ -125,11 +126,10 @@ static void create(Db *db, const char *label)
     at_end(drop, text("%s", label));
 }
 
-static void connect(Db *db, const char *role)
+static const char *connect(Db *db, const char *role)
 {
-    db->handle = open_connection(db->location, role ? role : "app");
-    if (PQstatus(db->handle) != CONNECTION_OK)
-        give_up("%s", PQerrorMessage(db->handle));
+    db->handle = open_connection(db->port, db->location, role ? role : "app");
+    return PQstatus(db->handle) == CONNECTION_OK ? NULL : text("%s", PQerrorMessage(db->handle));
 }
 
 static void disconnect(Db *db)
@@ -144,8 +144,8 @@ static void overwrite(Db *to, Db *from)
     disconnect(from);
     drop(text("%s", to->location));
     create_from(to->location, from->location);
-    connect(to, NULL);
-    connect(from, NULL);
+    assert_null(connect(to, NULL));
+    assert_null(connect(from, NULL));
 }
 
 static void write_decimal(FILE *rows, const char *value)

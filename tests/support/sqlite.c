@@ -9,16 +9,16 @@ static void create(Db *db, const char *label)
     db->attributes = text("Driver=SQLite3;Database=%s", db->location);
 }
 
-static void connect(Db *db, const char *role)
+static const char *connect(Db *db, const char *role)
 {
     sqlite3 *handle = NULL;
     (void)role;
-    assert_int_equal(sqlite3_open(db->location, &handle), SQLITE_OK);
+    const bool ok = sqlite3_open(db->location, &handle) == SQLITE_OK &&
+                    sqlite3_busy_timeout(handle, 30000) == SQLITE_OK &&
+                    sqlite3_exec(handle, "PRAGMA foreign_keys = ON; PRAGMA synchronous = OFF", NULL, NULL,
+                                 NULL) == SQLITE_OK;
     db->handle = handle;
-    sqlite3_busy_timeout(handle, 30000);
-    assert_int_equal(
-        sqlite3_exec(handle, "PRAGMA foreign_keys = ON; PRAGMA synchronous = OFF", NULL, NULL, NULL),
-        SQLITE_OK);
+    return ok ? NULL : text("%s", sqlite3_errmsg(handle));
 }
 
 static void disconnect(Db *db)
