@@ -327,3 +327,31 @@ MemberColumns member_columns_of(const MemberColumns *all, const Member *member)
     }
     return own;
 }
+
+bool member_columns_read_by_type(Session *control, const char *type, const char *target_id, Arena *arena,
+                                 MemberColumns *columns, Error *error)
+{
+    Found found = {0};
+    const bool ok = store_select(control, &column_table, arena, &found, error,
+                                 "WHERE COL_TYPE = %L AND (APPLY_QUAL, SET_NAME) IN"
+                                 " (SELECT APPLY_QUAL, SET_NAME FROM %C WHERE TARGET_ID = %L)",
+                                 type, SET_TABLE, target_id);
+    *columns = (MemberColumns){found.items, found.count};
+    return ok;
+}
+
+bool choices_read(Session *control, const SetKey *set, Arena *arena, ChoiceRows *rows, Error *error)
+{
+    Found found = {0};
+    const bool ok = store_select(control, &choice_table, arena, &found, error,
+                                 "WHERE " FOR_BOTH_WAYS " ORDER BY ITEM_NO", set->qualifier, set->name);
+    *rows = (ChoiceRows){found.items, found.count};
+    return ok;
+}
+
+bool choices_write(Session *control, const SetKey *set, const ChoiceRows *rows, Error *error)
+{
+    return session_execute(control, error, "DELETE FROM %C WHERE " FOR_BOTH_WAYS, CHOICE_TABLE,
+                           set->qualifier, set->name) &&
+           store_insert(control, &choice_table, rows->items, rows->count, error);
+}

@@ -91,4 +91,19 @@ MUST_CHECK bool member_columns_read(Session *control, const SetRow *set, Arena *
                                     Error *error);
 MemberColumns member_columns_of(const MemberColumns *all, const Member *member);
 
+/* The columns with this COL_TYPE, of all sets that write to the database with this identity. */
+MUST_CHECK bool member_columns_read_by_type(Session *control, const char *type, const char *target_id,
+                                            Arena *arena, MemberColumns *columns, Error *error);
+
+typedef struct ChoiceRows {
+    ChoiceRow *items;
+    size_t count;
+} ChoiceRows;
+
+/* In order. */
+MUST_CHECK bool choices_read(Session *control, const SetKey *set, Arena *arena, ChoiceRows *rows,
+                             Error *error);
+/* In the place of all that the set has. */
+MUST_CHECK bool choices_write(Session *control, const SetKey *set, const ChoiceRows *rows, Error *error);
+
 #endif

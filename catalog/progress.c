@@ -105,3 +105,13 @@ bool skipped_count(Session *target, const SetKey *set, int64_t *count, Error *er
     arena_free(&arena);
     return ok;
 }
+
+bool skipped_move(Session *target, const SetKey *set, const Name *table, const char *name, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = session_execute(
+        target, error, "UPDATE %C SET TARGET_TABLE = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
+        SKIPPED_TABLE, name, set_key_condition(target, set, &arena), table->schema, table->name);
+    arena_free(&arena);
+    return ok;
+}

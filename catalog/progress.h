@@ -35,4 +35,8 @@ MUST_CHECK bool skipped_find(Session *target, const SetKey *set, const char *id,
 /* Without the orders that Apply has yet to obey. */
 MUST_CHECK bool skipped_count(Session *target, const SetKey *set, int64_t *count, Error *error);
 
+/* After a target table has got another name in its schema. */
+MUST_CHECK bool skipped_move(Session *target, const SetKey *set, const Name *table, const char *name,
+                             Error *error);
+
 #endif

@@ -399,3 +399,20 @@ bool subscriber_delete(Session *source, const SetKey *set, Error *error)
     arena_free(&arena);
     return ok || store_blame(&interest_table, error);
 }
+
+bool retention_read(Session *source, int64_t *minutes, Error *error)
+{
+    Arena arena = {0};
+    Found found = {0};
+    const bool ok = store_select(source, &parameter_table, &arena, &found, error, "");
+    const CaptureParameters *parameters = found.items;
+    *minutes = ok && found.count > 0 ? parameters->retention_minutes : DEFAULT_RETENTION_MINUTES;
+    arena_free(&arena);
+    return ok;
+}
+
+bool retention_write(Session *source, int64_t minutes, Error *error)
+{
+    return session_execute(source, error, "DELETE FROM %C", PARAMETER_TABLE) &&
+           store_insert(source, &parameter_table, &(CaptureParameters){minutes}, 1, error);
+}

@@ -105,4 +105,9 @@ const char *set_key_identity(const SetKey *set, Arena *arena);
 /* An SQL condition for the changes, called c, that are not the set's own. */
 const char *set_key_other_origin(const Session *session, const SetKey *set, Arena *arena);
 
+/* DEFAULT_RETENTION_MINUTES where none is stored. */
+MUST_CHECK bool retention_read(Session *source, int64_t *minutes, Error *error);
+/* Call it in a transaction. */
+MUST_CHECK bool retention_write(Session *source, int64_t minutes, Error *error);
+
 #endif
