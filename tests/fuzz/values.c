@@ -3,9 +3,14 @@
 
 #include "base/cast.h"
 #include "base/convert.h"
+#include "base/json.h"
+#include "base/moment.h"
+#include "base/number.h"
+#include "base/token.h"
 
 enum {
-    HEADER = 3
+    HEADER = 3,
+    LONGEST_DECIMAL = 4096
 };
 
 static const Type types[] = {
@@ -45,6 +50,58 @@ static Value make_value(uint8_t choice, const uint8_t *data, size_t size, Arena 
     return value;
 }
 
+/* What is written of a moment is read back as that moment. */
+static void try_moment(const char *text, size_t size)
+{
+    Buffer written = {0};
+    Moment first;
+    Moment second;
+    if (!moment_parse(text, size, &first))
+        return;
+    moment_format(&written, &first);
+    assert(moment_parse(written.data, written.size, &second));
+    assert(first.infinite == second.infinite && first.microseconds == second.microseconds &&
+           (!first.has_date || first.days == second.days));
+    buffer_free(&written);
+}
+
+/* Likewise, of a decimal that is not too long to write out. */
+static void try_decimal(const char *text, size_t size)
+{
+    Buffer written = {0};
+    Decimal first;
+    Decimal second;
+    if (!decimal_parse(text, size, &first) || first.point > LONGEST_DECIMAL || first.point < -LONGEST_DECIMAL)
+        return;
+    decimal_format(&written, &first);
+    assert(decimal_parse(written.data, written.size, &second));
+    assert(first.count == second.count && (first.count == 0 || first.point == second.point));
+    buffer_free(&written);
+}
+
+static void try_json(const char *text, size_t size)
+{
+    Buffer canonical = {0};
+    const bool is_document = !json_check(text, size, true);
+    assert(!is_document || !json_check(text, size, false));
+    assert(json_canonical(&canonical, text, size) || !is_document);
+    buffer_free(&canonical);
+}
+
+/* Tokens follow each other, and stay within the text. */
+static void try_tokens(const char *text, TokenRules rules, Arena *arena)
+{
+    const char *at = text;
+    const char *end = text + strlen(text);
+    const Token first = token_first(text, rules);
+    for (Token token = first; token.kind != TOKEN_END; token = token_next(token)) {
+        assert(token.start >= at && token.end > token.start && token.end <= end);
+        assert(strlen(token_value(token, arena)) <= (size_t)(token.end - token.start));
+        at = token.end;
+    }
+    assert(strlen(token_span(first, token_closing(first), arena)) <= (size_t)(end - text));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size < HEADER)
@@ -73,6 +130,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert(value_identical(&unpacked, &original));
     value_show(&packed, &original);
     buffer_free(&packed);
+
+    if (original.class == VALUE_TEXT) {
+        try_moment(original.data, original.size);
+        try_decimal(original.data, original.size);
+        try_json(original.data, original.size);
+        try_tokens(original.data, (TokenRules)(data[0] % (TOKENS_BACKTICKS + 1)), &arena);
+    }
     arena_free(&arena);
     return 0;
 }
