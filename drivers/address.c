@@ -126,8 +126,13 @@ static Attributes psqlodbc_attributes(Attributes attributes, Attributes *setting
     }
 
     Buffer options = {0};
-    for (size_t i = 0; i < settings->count; i++)
-        add_libpq_option(&options, settings->items[i].key, settings->items[i].value);
+    for (size_t i = 0; i < settings->count; i++) {
+        const Attribute *setting = &settings->items[i];
+        if (timeouts_has_setting(setting->key))
+            attributes_set(&attributes, arena, setting->key, setting->value);
+        else
+            add_libpq_option(&options, setting->key, setting->value);
+    }
     if (options.size > 0)
         attributes_set(&attributes, arena, "pqopt", buffer_finish(&options, arena))->braced = true;
     return attributes;
@@ -213,14 +218,13 @@ static bool look_behind(Arena *arena, Address *address, Error *error)
     if (address->family != DRIVER_SQLITE)
         return true;
 
-    const char *given = attributes_get(attributes, "Database");
-    const char *path = given || !dsn ? given : odbc_ini_setting(dsn, "Database", arena);
+    const char *path = odbc_ini_effective(attributes, "Database", arena);
     if (!path)
         return FAIL(error, MSG_SERVER_NAME,
                     "%s names no file with Database=", dsn ? dsn : "the connection string");
     if (!make_absolute(path, arena, &address->file, error))
         return false;
-    if (given)
+    if (attributes_get(attributes, "Database"))
         attributes_set(attributes, arena, "Database", address->file);
     return true;
 }
@@ -316,5 +320,6 @@ bool address_resolve(const char *typed, Arena *arena, Address *address, Error *e
         address->name = arena_format(arena, "%s%s", GENERIC_PREFIX, address->name);
         address->label = arena_format(arena, "%s%s", GENERIC_PREFIX, address->label);
     }
-    return true;
+    return timeouts_read(address->family, &address->attributes, arena, &address->timeouts, error) ||
+           FAIL_IN(error, "%s", address->label);
 }

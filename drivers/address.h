@@ -2,8 +2,7 @@
 #ifndef DPR_DRIVERS_ADDRESS_H
 #define DPR_DRIVERS_ADDRESS_H
 
-#include "drivers/attributes.h"
-#include "drivers/odbc_ini.h"
+#include "drivers/timeouts.h"
 
 #define LOCAL_SERVER "*LOCAL"
 
@@ -11,8 +10,9 @@ typedef struct Address {
     const char *name;  /* what is stored: holds no password, and finds the server again from any folder */
     const char *label; /* what is shown: the same, but a file is just its path */
     DriverFamily family;
-    bool native;            /* it is reached through the engine's own library, not through ODBC */
-    Attributes attributes;  /* ODBC's, or the library's own settings; UID and PWD serve both */
+    bool native;           /* it is reached through the engine's own library, not through ODBC */
+    Attributes attributes; /* ODBC's, or the library's own settings; UID and PWD serve both */
+    Timeouts timeouts;
     const char *file;       /* of a SQLite database; absolute */
     bool generic;           /* the engine's own dialect is not to be used */
     bool password_dropped;  /* the typed name held a password, which `name` does not */

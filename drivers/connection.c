@@ -14,41 +14,69 @@ const Transport *transport_native(DriverFamily family)
     return transports[family];
 }
 
+static void set_waiting(const Connection *connection, bool waiting)
+{
+    sockets_listen(waiting ? connection->sockets : NULL);
+    watchdog_set(connection->watchdog, waiting);
+}
+
+static bool fail_on_silence(const Connection *connection, Error *error)
+{
+    error_set(error, MSG_SILENT, "%s gave no answer within %g s", connection->link ? connection->label : "it",
+              (double)connection->answer_limit / SECOND);
+    error->kind = ERROR_CONNECTION;
+    return FAIL_ADVISING(error, "Look for a frozen server, a lost network or a long lock, or raise "
+                                "answer_timeout or DPR_ANSWER_TIMEOUT.");
+}
+
+/* Returns `ok`. */
+static bool stop_waiting(Connection *connection, bool ok, Error *error)
+{
+    set_waiting(connection, false);
+    if (!ok && watchdog_has_cut(connection->watchdog))
+        fail_on_silence(connection, error);
+    connection->lost = connection->lost || (!ok && error->kind == ERROR_CONNECTION);
+    return ok;
+}
+
 bool connection_open(Connection *connection, const Address *address, OpenMode mode, const Log *log,
                      Arena *arena, Error *error)
 {
-    *connection =
-        (Connection){.transport = address->native ? transport_native(address->family) : &odbc_transport};
-    return connection->transport->open(address, mode, log, arena, &connection->link, &connection->product,
-                                       error);
+    const Transport *transport = address->native ? transport_native(address->family) : &odbc_transport;
+    *connection = (Connection){.transport = transport,
+                               .label = address->label,
+                               .answer_limit = address->timeouts.answer,
+                               .sockets = sockets_make(&address->timeouts)};
+    if (connection->answer_limit > 0 &&
+        !watchdog_start(connection->sockets, connection->answer_limit, &connection->watchdog, error))
+        return false;
+    set_waiting(connection, true);
+    return stop_waiting(
+        connection,
+        transport->open(address, mode, log, arena, &connection->link, &connection->product, error), error);
 }
 
 void connection_close(Connection *connection)
 {
-    if (!connection->link)
-        return;
     if (connection->depth > 0) {
         connection->depth = 1;
         connection_rollback(connection);
     }
-    buffer_free(&connection->cause);
-    connection->transport->close(connection->link);
-    connection->link = NULL;
-}
-
-bool connection_note(Connection *connection, bool ok, const Error *error)
-{
-    if (!ok && connection->depth > 0) {
-        connection->failed = true;
-        connection->interrupted = connection->interrupted || error->id == MSG_INTERRUPTED;
-        buffer_truncate(&connection->cause, 0);
-        buffer_add(&connection->cause, buffer_text(&error->text));
+    if (connection->link) {
+        set_waiting(connection, true);
+        connection->transport->close(connection->link);
+        set_waiting(connection, false);
     }
-    return ok;
+    buffer_free(&connection->cause);
+    watchdog_stop(connection->watchdog);
+    sockets_free(connection->sockets);
+    *connection = (Connection){.lost = connection->lost};
 }
 
-bool connection_is_usable(const Connection *connection, Error *error)
+static bool is_usable(const Connection *connection, Error *error)
 {
+    if (watchdog_has_cut(connection->watchdog))
+        return fail_on_silence(connection, error);
     if (connection->link && !connection->failed)
         return true;
     if (connection->link && connection->interrupted)
@@ -58,46 +86,94 @@ bool connection_is_usable(const Connection *connection, Error *error)
                   connection->cause.size > 0 ? ": " : "", buffer_text(&connection->cause));
     else
         error_set(error, MSG_SQL, "the connection is closed");
-    error->kind = connection->link ? ERROR_OTHER : ERROR_CONNECTION;
+    error->kind = connection->link && !connection->lost ? ERROR_OTHER : ERROR_CONNECTION;
     return false;
+}
+
+bool connection_enter(const Connection *connection, Error *error)
+{
+    if (!is_usable(connection, error))
+        return false;
+    set_waiting(connection, true);
+    return true;
+}
+
+bool connection_leave(Connection *connection, bool ok, Error *error)
+{
+    if (!stop_waiting(connection, ok, error) && connection->depth > 0) {
+        connection->failed = true;
+        connection->interrupted = connection->interrupted || error->id == MSG_INTERRUPTED;
+        buffer_truncate(&connection->cause, 0);
+        buffer_add(&connection->cause, buffer_text(&error->text));
+    }
+    return ok;
 }
 
 bool connection_execute(Connection *connection, const Statement *statement, const Binding *binding,
                         Result **result, Error *error)
 {
     const Transport *transport = connection->transport;
-    return connection_is_usable(connection, error) &&
-           connection_note(connection,
-                           binding
-                               ? transport->execute_bound(connection->link, statement, binding, result, error)
-                               : transport->execute(connection->link, statement, result, error),
-                           error);
+    return connection_enter(connection, error) &&
+           connection_leave(
+               connection,
+               binding ? transport->execute_bound(connection->link, statement, binding, result, error)
+                       : transport->execute(connection->link, statement, result, error),
+               error);
 }
 
 bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done, Error *error)
 {
-    return connection_note(connection, connection->transport->fetch(result, batch, done, error), error);
+    set_waiting(connection, true);
+    return connection_leave(connection, connection->transport->fetch(result, batch, done, error), error);
+}
+
+void connection_finish(const Connection *connection, Result *result)
+{
+    set_waiting(connection, true);
+    connection->transport->finish(result);
+    set_waiting(connection, false);
 }
 
 bool connection_open_stream(Connection *connection, const char *sql, Result **result, Error *error)
 {
     const Streams *streams = connection->transport->streams;
-    return connection_is_usable(connection, error) &&
-           connection_note(connection, streams->open(connection->link, sql, result, error), error);
+    return connection_enter(connection, error) &&
+           connection_leave(connection, streams->open(connection->link, sql, result, error), error);
 }
 
 bool connection_next(Connection *connection, Result *result, Value *row, Error *error)
 {
-    return connection_note(connection, connection->transport->streams->next(result, row, error), error);
+    set_waiting(connection, true);
+    return connection_leave(connection, connection->transport->streams->next(result, row, error), error);
+}
+
+typedef struct Feed {
+    const Connection *connection;
+    Feeder *feeder;
+    void *context;
+} Feed;
+
+/* While the rows are being fetched, it is not this server that keeps dpr waiting. */
+static bool feed_unwatched(void *context, Buffer *piece, Error *error)
+{
+    const Feed *feed = context;
+    set_waiting(feed->connection, false);
+    const bool ok = feed->feeder(feed->context, piece, error);
+    set_waiting(feed->connection, true);
+    return ok;
 }
 
 bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context, int64_t *changed,
                      Error *error)
 {
     const Streams *streams = connection->transport->streams;
-    return connection_is_usable(connection, error) &&
-           connection_note(connection, streams->feed(connection->link, sql, feeder, context, changed, error),
-                           error);
+    Feed feed = {connection, feeder, context};
+    if (!connection_enter(connection, error))
+        return false;
+    sockets_allow_stall(connection->sockets, true);
+    const bool ok = streams->feed(connection->link, sql, feed_unwatched, &feed, changed, error);
+    sockets_allow_stall(connection->sockets, false);
+    return connection_leave(connection, ok, error);
 }
 
 static bool send(Connection *connection, const char *sql, Error *error)
@@ -119,53 +195,64 @@ static bool send_for_level(Connection *connection, const char *verb, size_t leve
     return ok;
 }
 
-bool connection_begin(Connection *connection, const char *begin, Error *error)
+static bool begin_level(Connection *connection, size_t level, const char *begin, Error *error)
 {
     const Levels *levels = connection->transport->levels;
-    if (!connection_is_usable(connection, error) ||
-        !connection_note(connection,
-                         levels ? levels->begin(connection->link, connection->depth + 1, begin, error)
-                         : connection->depth
-                             ? send_for_level(connection, "SAVEPOINT", connection->depth + 1, error)
-                             : send(connection, begin, error),
-                         error))
+    if (levels)
+        return levels->begin(connection->link, level, begin, error);
+    return level > 1 ? send_for_level(connection, "SAVEPOINT", level, error) : send(connection, begin, error);
+}
+
+bool connection_begin(Connection *connection, const char *begin, Error *error)
+{
+    if (!connection_enter(connection, error) ||
+        !connection_leave(connection, begin_level(connection, connection->depth + 1, begin, error), error))
         return false;
     connection->depth++;
     return true;
 }
 
-bool connection_commit(Connection *connection, Error *error)
+static bool commit_level(Connection *connection, size_t level, Error *error)
 {
     const Levels *levels = connection->transport->levels;
-    if (!connection_is_usable(connection, error) ||
-        !(levels                  ? levels->commit(connection->link, connection->depth, error)
-          : connection->depth > 1 ? send_for_level(connection, "RELEASE SAVEPOINT", connection->depth, error)
-                                  : send(connection, "COMMIT", error)))
+    if (levels)
+        return levels->commit(connection->link, level, error);
+    return level > 1 ? send_for_level(connection, "RELEASE SAVEPOINT", level, error)
+                     : send(connection, "COMMIT", error);
+}
+
+bool connection_commit(Connection *connection, Error *error)
+{
+    if (!connection_enter(connection, error) ||
+        !stop_waiting(connection, commit_level(connection, connection->depth, error), error))
         return false;
     connection->depth--;
     return true;
 }
 
+/* False where the levels around it are lost too, as a savepoint that is gone took the transaction with it. */
+static bool undo_level(Connection *connection, size_t level, Error *error)
+{
+    const Levels *levels = connection->transport->levels;
+    if (levels)
+        return levels->rollback(connection->link, level);
+    if (level == 1)
+        return send(connection, "ROLLBACK", error);
+    return !connection->interrupted && send_for_level(connection, "ROLLBACK TO SAVEPOINT", level, error) &&
+           send_for_level(connection, "RELEASE SAVEPOINT", level, error);
+}
+
 void connection_rollback(Connection *connection)
 {
     Error ignored = {0};
-    const Levels *levels = connection->transport->levels;
-    if (levels && connection->depth > 0) {
-        connection->failed = !levels->rollback(connection->link, connection->depth) && connection->depth > 1;
-        connection->depth--;
-    } else if (connection->depth > 1) {
-        /* A savepoint that is gone took the whole transaction with it. */
-        connection->failed =
-            connection->interrupted ||
-            !send_for_level(connection, "ROLLBACK TO SAVEPOINT", connection->depth, &ignored) ||
-            !send_for_level(connection, "RELEASE SAVEPOINT", connection->depth, &ignored);
-        connection->depth--;
-    } else if (connection->depth == 1) {
-        /* It fails only where the transaction or the connection has ended already. */
-        send(connection, "ROLLBACK", &ignored);
-        connection->failed = connection->interrupted = false;
-        connection->depth = 0;
-    }
+    if (connection->depth == 0)
+        return;
+    set_waiting(connection, true);
+    const bool undone =
+        stop_waiting(connection, undo_level(connection, connection->depth, &ignored), &ignored);
+    /* The outermost level fails only where the transaction or the connection has ended already. */
+    connection->failed = --connection->depth > 0 && !undone;
+    connection->interrupted = connection->interrupted && connection->depth > 0;
     if (!connection->failed)
         buffer_free(&connection->cause);
     error_clear(&ignored);

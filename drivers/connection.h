@@ -4,11 +4,14 @@
  * After a statement has failed inside a transaction, every further statement and the commit are refused until
  * that level is rolled back. Left to themselves, some drivers report success for committing an aborted
  * transaction, and some engines end the transaction and commit the later statements one by one.
+ *
+ * No call lasts longer than the address's limit for an answer.
  */
 #ifndef DPR_DRIVERS_CONNECTION_H
 #define DPR_DRIVERS_CONNECTION_H
 
 #include "drivers/transport.h"
+#include "drivers/watchdog.h"
 
 typedef struct Connection {
     const Transport *transport;
@@ -18,6 +21,11 @@ typedef struct Connection {
     bool failed;
     bool interrupted; /* a statement was broken off, so no part of the transaction may commit */
     Buffer cause;     /* of the last failure */
+    bool lost;        /* it broke, so the server may not know that it has ended */
+    const char *label;
+    int64_t answer_limit;
+    Sockets *sockets;
+    Watchdog *watchdog; /* NULL without a limit */
 } Connection;
 
 MUST_CHECK bool connection_open(Connection *connection, const Address *address, OpenMode mode, const Log *log,
@@ -25,11 +33,12 @@ MUST_CHECK bool connection_open(Connection *connection, const Address *address, 
 /* Rolls back what is open. Accepts a connection that never opened. */
 void connection_close(Connection *connection);
 
-/* The caller finishes the result through the connection's transport. `binding` may be NULL. */
+/* The caller finishes the result. `binding` may be NULL. */
 MUST_CHECK bool connection_execute(Connection *connection, const Statement *statement, const Binding *binding,
                                    Result **result, Error *error);
 MUST_CHECK bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done,
                                  Error *error);
+void connection_finish(const Connection *connection, Result *result);
 
 /* For a transport that has Streams. */
 MUST_CHECK bool connection_open_stream(Connection *connection, const char *sql, Result **result,
@@ -39,8 +48,8 @@ MUST_CHECK bool connection_feed(Connection *connection, const char *sql, Feeder 
                                 int64_t *changed, Error *error);
 
 /* Before and after any other call to the transport. The second returns `ok`. */
-MUST_CHECK bool connection_is_usable(const Connection *connection, Error *error);
-bool connection_note(Connection *connection, bool ok, const Error *error);
+MUST_CHECK bool connection_enter(const Connection *connection, Error *error);
+bool connection_leave(Connection *connection, bool ok, Error *error);
 
 /* Runs `begin`, or sets a savepoint where a transaction is open already. */
 MUST_CHECK bool connection_begin(Connection *connection, const char *begin, Error *error);

@@ -1,4 +1,4 @@
-/* The transport over libpq. Time-outs, keep-alives and TLS are libpq's own, as they are through psqlODBC. */
+/* The transport over libpq. */
 #include "drivers/transport.h"
 
 #ifdef HAVE_LIBPQ
@@ -25,17 +25,26 @@ static const char *keyword(const char *key)
     return text_equal_fold(key, "UID") ? "user" : text_equal_fold(key, "PWD") ? "password" : key;
 }
 
-static PGconn *connect_with(const Attributes *settings)
+static PGconn *connect_with(const Address *address)
 {
     Arena arena = {0};
-    const char **keys = ARENA_ARRAY(&arena, const char *, settings->count + 2);
-    const char **values = ARENA_ARRAY(&arena, const char *, settings->count + 2);
-    for (size_t i = 0; i < settings->count; i++) {
-        keys[i] = keyword(settings->items[i].key);
-        values[i] = settings->items[i].value;
+    Attributes settings = {0};
+    if (address->timeouts.connect_seconds > 0)
+        attributes_set(&settings, &arena, "connect_timeout",
+                       arena_format(&arena, "%d", address->timeouts.connect_seconds));
+    for (size_t i = 0; i < address->attributes.count; i++) {
+        const Attribute *given = &address->attributes.items[i];
+        if (!text_equal_fold(given->key, ANSWER_TIMEOUT))
+            attributes_set(&settings, &arena, keyword(given->key), given->value);
     }
-    keys[settings->count] = "client_encoding";
-    values[settings->count] = "UTF8";
+    attributes_set(&settings, &arena, "client_encoding", "UTF8");
+
+    const char **keys = ARENA_ARRAY(&arena, const char *, settings.count + 1);
+    const char **values = ARENA_ARRAY(&arena, const char *, settings.count + 1);
+    for (size_t i = 0; i < settings.count; i++) {
+        keys[i] = settings.items[i].key;
+        values[i] = settings.items[i].value;
+    }
     PGconn *connection = PQconnectdbParams(keys, values, false);
     arena_free(&arena);
     return connection;
@@ -46,7 +55,7 @@ static bool open_wire(const Address *address, OpenMode mode, const Log *log, Are
 {
     (void)mode;
     (void)arena;
-    PGconn *connection = connect_with(&address->attributes);
+    PGconn *connection = connect_with(address);
     if (PQstatus(connection) != CONNECTION_OK || PQsetnonblocking(connection, true) != 0) {
         failure_set(error, MSG_CONNECT, PQerrorMessage(connection), "08001", 0);
         PQfinish(connection);

@@ -53,6 +53,9 @@ static bool connect_link(Link *link, const Address *address, const char *text, E
         !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, link->environment, &link->connection)))
         return FAIL(error, MSG_NO_DRIVER, "the ODBC driver manager did not start");
 
+    if (address->timeouts.connect_seconds > 0)
+        SQLSetConnectAttr(link->connection, SQL_ATTR_LOGIN_TIMEOUT,
+                          (SQLPOINTER)(intptr_t)address->timeouts.connect_seconds, 0);
     link->connected = SQL_SUCCEEDED(SQLDriverConnect(link->connection, NULL, (SQLCHAR *)text, SQL_NTS, NULL,
                                                      0, NULL, SQL_DRIVER_NOPROMPT));
     return link->connected || fail_to_connect(link, address, error);

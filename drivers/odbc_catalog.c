@@ -214,16 +214,19 @@ static bool gives_utf16(Link *link, const Rows *narrow, Arena *arena)
 bool driver_adopt(Connection *connection, Arena *arena, DriverFacts *facts, DriverTypes *types, Error *error)
 {
     Link *link = connection->link;
-    Rows rows;
+    Rows rows = {0};
     connection->transport = &odbc_typed_transport;
+    if (!connection_enter(connection, error))
+        return false;
     link->facts = read_facts(link, arena);
-    if (!list_types(link, arena, &rows, error))
+    const bool listed = list_types(link, arena, &rows, error);
+    link->facts.wide = listed && gives_utf16(link, &rows, arena);
+    if (!connection_leave(connection, listed, error))
         return false;
     *types = (DriverTypes){0};
     for (size_t r = 0; r < rows.count; r++)
         if (rows_text(&rows, r, 0))
             *LIST_PUSH(arena, *types) = read_type(&rows, r);
-    link->facts.wide = gives_utf16(link, &rows, arena);
     link->use = (DriverUse){.wide_values = link->facts.wide};
     *facts = link->facts;
     return true;
@@ -282,14 +285,14 @@ bool driver_inquire(Connection *connection, Inquiry inquiry, const char *catalog
     const bool wide =
         odbc_needs_wide(link, parts[0]) || odbc_needs_wide(link, parts[1]) || odbc_needs_wide(link, parts[2]);
     *rows = (Rows){0};
-    return connection_is_usable(connection, error) &&
-           connection_note(connection,
-                           odbc_start(link, &result, error) &&
-                               collect(result,
-                                       (SQLRETURN)(wide ? call_wide(result, inquiry, parts)
-                                                        : call_narrow(result, inquiry, parts)),
-                                       arena, rows, error),
-                           error);
+    return connection_enter(connection, error) &&
+           connection_leave(connection,
+                            odbc_start(link, &result, error) &&
+                                collect(result,
+                                        (SQLRETURN)(wide ? call_wide(result, inquiry, parts)
+                                                         : call_narrow(result, inquiry, parts)),
+                                        arena, rows, error),
+                            error);
 }
 
 static SQLLEN attribute(const Result *result, size_t column, SQLUSMALLINT what)

@@ -47,6 +47,13 @@ const char *odbc_ini_setting(const char *dsn, const char *key, Arena *arena)
     return setting(DSN_FILE, dsn, key, arena);
 }
 
+const char *odbc_ini_effective(const Attributes *attributes, const char *key, Arena *arena)
+{
+    const char *given = attributes_get(attributes, key);
+    const char *dsn = attributes_get(attributes, "DSN");
+    return given || !dsn ? given : odbc_ini_setting(dsn, key, arena);
+}
+
 TextList odbc_ini_dsns(Arena *arena)
 {
     return sections(DSN_FILE, arena);

@@ -3,6 +3,7 @@
 #define DPR_DRIVERS_ODBC_INI_H
 
 #include "base/text.h"
+#include "drivers/attributes.h"
 
 /* The drivers whose options dpr knows. */
 typedef enum DriverFamily {
@@ -14,6 +15,8 @@ typedef enum DriverFamily {
 
 /* NULL where the DSN or the key is absent or empty. */
 const char *odbc_ini_setting(const char *dsn, const char *key, Arena *arena);
+/* Of a connection string, else of the DSN that it names. */
+const char *odbc_ini_effective(const Attributes *attributes, const char *key, Arena *arena);
 TextList odbc_ini_dsns(Arena *arena);
 /* Likewise, of odbcinst.ini. */
 const char *odbc_ini_driver_setting(const char *section, const char *key, Arena *arena);

@@ -61,11 +61,8 @@ static bool sqlite_attributes(const Address *address, OpenMode mode, Arena *aren
         return FAIL_ADVISING(error, "Use a path without a semicolon, of at most %d bytes.", LONGEST_PATH);
     }
 
-    const char *dsn = attributes_get(&address->attributes, "DSN");
     for (size_t i = 0; i < COUNT_OF(kept); i++) {
-        const char *value = attributes_get(&address->attributes, kept[i]);
-        if (!value && dsn)
-            value = odbc_ini_setting(dsn, kept[i], arena);
+        const char *value = odbc_ini_effective(&address->attributes, kept[i], arena);
         if (value)
             attributes_set(attributes, arena, kept[i], value);
     }
@@ -90,6 +87,9 @@ bool odbc_connection_string(const Address *address, OpenMode mode, Arena *arena,
         set_all(&attributes, arena, postgresql_options, COUNT_OF(postgresql_options));
     if (address->family == DRIVER_MARIADB)
         set_all(&attributes, arena, mariadb_options, COUNT_OF(mariadb_options));
+    if (address->family == DRIVER_MARIADB && address->timeouts.connect_seconds > 0)
+        attributes_set(&attributes, arena, "CONN_TIMEOUT",
+                       arena_format(arena, "%d", address->timeouts.connect_seconds));
     *text = attributes_text(&attributes, arena);
     return true;
 }

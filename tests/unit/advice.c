@@ -12,6 +12,13 @@ static bool has_option(const char *option)
     return text_equal(option, "version");
 }
 
+UNIT_TEST(each_message_has_a_row_of_advice)
+{
+    for (MessageId id = 0; id < MESSAGE_COUNT; id++)
+        if (!advice_for(id))
+            fail_msg("%s has no row in cli/advice.def", message_code(id));
+}
+
 UNIT_TEST(each_id_is_one_message_and_its_advice_names_options_that_exist)
 {
     for (MessageId id = 0; id < MESSAGE_COUNT; id++) {

@@ -1,0 +1,103 @@
+/* Servers that fall silent, and waits that must be left alone. */
+#include "tests/support/scenario.h"
+
+#include <arpa/inet.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static bool is_postgresql(const Db *db)
+{
+    return db->engine == &postgresql_engine;
+}
+
+static const char *sleep_for(const Db *db, const char *seconds)
+{
+    return text("SELECT count(*) FROM (SELECT %s(%s) AS s) AS nap", is_postgresql(db) ? "pg_sleep" : "sleep",
+                seconds);
+}
+
+static void close_file(void *number)
+{
+    close(*(int *)number);
+}
+
+/* A port at which the system accepts connections, and nobody ever speaks. */
+static int mute_port(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof address;
+    int *listener = allocate(sizeof *listener);
+    *listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    at_end(close_file, listener);
+    assert_int_equal(bind(*listener, (struct sockaddr *)&address, size), 0);
+    assert_int_equal(listen(*listener, 8), 0);
+    assert_int_equal(getsockname(*listener, (struct sockaddr *)&address, &size), 0);
+    return ntohs(address.sin_port);
+}
+
+SCENARIO(a_server_that_never_greets_is_given_up, SERVERS, NONE)
+{
+    const char *url = text("%s://app@127.0.0.1:%d/origin", source->engine->name, mute_port());
+    assert_mentions(dpr(FAILED, "sql", text("%s?answer_timeout=0.1", url), "SELECT 1")->err, "DPR0110",
+                    "cannot connect");
+    assert_mentions(dpr(FAILED, "sql", text("%s?connect_timeout=1", url), "SELECT 1")->err, "ASN1003");
+}
+
+SCENARIO(the_limit_for_an_answer_comes_from_each_place, SERVERS, NONE)
+{
+    const char *for_ever = sleep_for(source, "1000");
+    const char *const *names =
+        WORDS(text("%s?answer_timeout=0.2", source->name), text("%s;Answer_Timeout=0.2", source->attributes),
+              add_dsn(source, "SALES", "answer_timeout=0.2"));
+    for (; *names; names++)
+        assert_mentions(dpr(FAILED, "sql", *names, for_ever)->err, "DPR0110", "0.2 s");
+
+    set_env("DPR_ANSWER_TIMEOUT", "0.05");
+    assert_mentions(dpr(FAILED, "sql", source->name, for_ever)->err, "DPR0110", "0.05 s");
+    dpr(DONE, "sql", text("%s?answer_timeout=0", source->name), sleep_for(source, "0.2"));
+}
+
+SCENARIO(a_time_out_that_is_no_number_is_refused, SERVERS, NONE)
+{
+    const char *const *settings =
+        WORDS("answer_timeout=1s", "answer_timeout=-1", "answer_timeout=0.001", "answer_timeout=31536001",
+              "keepalives_count=128", "connect_timeout=x");
+    for (; *settings; settings++)
+        assert_mentions(dpr(FAILED, "sql", text("%s?%s", source->name, *settings), "SELECT 1")->err,
+                        "DPR0111");
+    dpr(DONE, "sql", text("%s?answer_timeout=31536000&keepalives_count=127", source->name), "SELECT 1");
+}
+
+SCENARIO(apply_outlasts_a_target_that_keeps_it_waiting, SQLITE, SERVERS)
+{
+    create_items(source, 4);
+    replicate();
+    Db *blocker = connect_as(target, NULL);
+    sql(blocker, "{begin}; UPDATE item SET label = 'held' WHERE id = 1");
+    sql(source, "UPDATE item SET label = 'new'");
+
+    set_env("DPR_ANSWER_TIMEOUT", "1");
+    Process *apply = dpr_in_background("apply", "Q", "--control", target->name);
+    while_running(apply, mentions(read_file(text("%s.err", apply->files)), "DPR0110"));
+    sql(blocker, "ROLLBACK");
+    await_in_step(apply);
+    stop_with(apply, SIGTERM, DONE);
+}
+
+/* The server stops reading, and the rows that are still to come fill every buffer on their way. */
+SCENARIO(a_lock_wait_in_the_middle_of_a_load_is_left_alone, SQLITE, POSTGRESQL)
+{
+    const char *table = "CREATE TABLE page (id integer PRIMARY KEY, body text)";
+    sql(source, table);
+    fill(source, "page", 600, "n, printf('%.20000c', 'x')");
+    sql(target, table);
+    Db *blocker = connect_as(target, NULL);
+    sql(blocker, "{begin}; INSERT INTO page VALUES (1, '')");
+
+    Process *load =
+        dpr_in_background("copy", source->name, text("%s?tcp_user_timeout=200", target->name), "--append");
+    while_running(load, yields(target, "{waiting for a lock}", "1"));
+    sql(blocker, "SELECT pg_sleep(1); ROLLBACK");
+    finish(load, DONE);
+    assert_rows(target, "SELECT count(*) FROM page", "600");
+}
