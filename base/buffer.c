@@ -4,41 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-char *buffer_reserve(Buffer *buffer, size_t size)
+void buffer_grow(Buffer *buffer, size_t size)
 {
     const size_t needed = buffer->size + size + 1;
-    if (!buffer->data || needed > buffer->capacity) {
-        const size_t grown = buffer->capacity + buffer->capacity / 2 + 64;
-        buffer->capacity = needed > grown ? needed : grown;
-        buffer->data = memory_resize(buffer->data, buffer->capacity, 1);
-        buffer->data[buffer->size] = '\0';
-    }
-    return buffer->data + buffer->size;
-}
-
-void buffer_advance(Buffer *buffer, size_t size)
-{
-    buffer->size += size;
+    const size_t grown = buffer->capacity + buffer->capacity / 2 + 64;
+    buffer->capacity = needed > grown ? needed : grown;
+    buffer->data = memory_resize(buffer->data, buffer->capacity, 1);
     buffer->data[buffer->size] = '\0';
-}
-
-void buffer_append(Buffer *buffer, const void *data, size_t size)
-{
-    char *end = buffer_reserve(buffer, size);
-    if (size > 0)
-        memcpy(end, data, size);
-    buffer_advance(buffer, size);
 }
 
 void buffer_add(Buffer *buffer, const char *text)
 {
     buffer_append(buffer, text, strlen(text));
-}
-
-void buffer_add_char(Buffer *buffer, char c)
-{
-    *buffer_reserve(buffer, 1) = c;
-    buffer_advance(buffer, 1);
 }
 
 void buffer_vformat(Buffer *buffer, const char *format, va_list arguments)

@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#include <string.h>
+
 /* A zeroed Buffer is empty and ready. */
 typedef struct Buffer {
     char *data;
@@ -11,13 +13,38 @@ typedef struct Buffer {
     size_t capacity;
 } Buffer;
 
-/* Makes room for `size` more bytes and returns where they go. buffer_advance() then takes them in. */
-NEVER_NULL char *buffer_reserve(Buffer *buffer, size_t size);
-void buffer_advance(Buffer *buffer, size_t size);
+/* For buffer_reserve(). The functions that every value goes through are inline. */
+void buffer_grow(Buffer *buffer, size_t size);
 
-void buffer_append(Buffer *buffer, const void *data, size_t size);
+/* Makes room for `size` more bytes and returns where they go. buffer_advance() then takes them in. */
+static inline NEVER_NULL char *buffer_reserve(Buffer *buffer, size_t size)
+{
+    if (!buffer->data || size >= buffer->capacity - buffer->size)
+        buffer_grow(buffer, size);
+    return buffer->data + buffer->size;
+}
+
+static inline void buffer_advance(Buffer *buffer, size_t size)
+{
+    buffer->size += size;
+    buffer->data[buffer->size] = '\0';
+}
+
+static inline void buffer_append(Buffer *buffer, const void *data, size_t size)
+{
+    char *end = buffer_reserve(buffer, size);
+    if (size > 0)
+        memcpy(end, data, size);
+    buffer_advance(buffer, size);
+}
+
+static inline void buffer_add_char(Buffer *buffer, char c)
+{
+    *buffer_reserve(buffer, 1) = c;
+    buffer_advance(buffer, 1);
+}
+
 void buffer_add(Buffer *buffer, const char *text);
-void buffer_add_char(Buffer *buffer, char c);
 void buffer_format(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vformat(Buffer *buffer, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 /* Adds the separator unless the buffer is empty. */

@@ -102,12 +102,23 @@ bool changes_number(Session *session, const NameList *changed, Horizons horizons
            (!capture->close_units || capture->close_units(session, changed, error));
 }
 
-const char *changes_from(const Session *session, const Name *changes, Range range, Arena *arena)
+void changes_add_joined(Sql *sql, const char *join, const Name *changes, Range range, const char *condition)
+{
+    sql_add(sql, "%C AS u ", UNITS_TABLE);
+    sql_add(sql, join, changes);
+    sql_add(sql, " WHERE u.IBMSNAP_COMMITSEQ > %q AND u.IBMSNAP_COMMITSEQ <= %q AND %s", range.after,
+            range.through, condition);
+}
+
+const char *changes_where(const Session *session, const Name *changes, Range range, const char *condition,
+                          Arena *arena)
 {
     Sql sql = session_sql(session);
-    sql_add(&sql, "%C AS u ", UNITS_TABLE);
-    sql_add(&sql, session->dialect->capture->join_units, changes);
-    sql_add(&sql, " WHERE u.IBMSNAP_COMMITSEQ > %q AND u.IBMSNAP_COMMITSEQ <= %q", range.after,
-            range.through);
+    session->dialect->capture->add_range(&sql, changes, range, condition);
     return sql_finish(&sql, arena);
+}
+
+const char *changes_from(const Session *session, const Name *changes, Range range, Arena *arena)
+{
+    return changes_where(session, changes, range, "1 = 1", arena);
 }

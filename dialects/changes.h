@@ -28,12 +28,6 @@ typedef enum Operation {
     OPERATION_GAP = 'G'       /* something happened that the trigger could not record */
 } Operation;
 
-/* The synchpoints after `after`, up to and with `through`. */
-typedef struct Range {
-    int64_t after;
-    int64_t through;
-} Range;
-
 typedef struct Horizons {
     const char *from;
     const char *to;
@@ -54,5 +48,10 @@ MUST_CHECK bool changes_number(Session *session, const NameList *changed, Horizo
                                int64_t *units, Error *error);
 /* What follows FROM in order to read a range, ending in a WHERE clause. The changes are c, their units u. */
 const char *changes_from(const Session *session, const Name *changes, Range range, Arena *arena);
+/* The same for those that meet a condition on c alone. */
+const char *changes_where(const Session *session, const Name *changes, Range range, const char *condition,
+                          Arena *arena);
+/* An `add_range` for an engine that can be told how to join. `join` is a format for the change table. */
+void changes_add_joined(Sql *sql, const char *join, const Name *changes, Range range, const char *condition);
 
 #endif

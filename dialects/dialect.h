@@ -192,6 +192,7 @@ typedef struct RowSource {
     const Column *const *columns; /* for each value of a row; NULL to leave it out */
     bool numbered;                /* adds a column n: the row's position, from 0 */
     const Table *table;           /* that the columns belong to */
+    bool native;                  /* the statement goes through the engine's own library */
 } RowSource;
 
 typedef struct Staged {
@@ -238,6 +239,12 @@ typedef struct RowOps {
 } RowOps;
 
 /* ---- Capture ---- */
+
+/* The synchpoints after `after`, up to and with `through`. */
+typedef struct Range {
+    int64_t after;
+    int64_t through;
+} Range;
 
 /* A source table and its change table. Every other object of the capture is named after the change table. */
 typedef struct Capture {
@@ -344,9 +351,11 @@ typedef struct CaptureOps {
     bool (*set_origin)(Session *session, const char *origin, Error *error);
     /* A condition for the changes that this transaction has made since set_origin(). */
     const char *own_changes;
-    /* Joins a change table, which is the format's %T, to u. */
-    const char *join_units;
-    bool (*prune)(Session *session, const Name *changes, int64_t synchpoint, Error *error);
+    /* Writes what changes_where() returns. Its cost must follow the range, whatever the planner believes. */
+    void (*add_range)(Sql *sql, const Name *changes, Range range, const char *condition);
+    /* Under the sequencing lock. `horizon` is that of the last pass. */
+    bool (*prune)(Session *session, const Name *changes, int64_t synchpoint, const char *horizon,
+                  Error *error);
     /* The stored image `c.<name>` as a value of the source column's type. */
     const char *(*image)(const Session *session, const Column *column, const char *name, Arena *arena);
 } CaptureOps;

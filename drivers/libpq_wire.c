@@ -100,27 +100,30 @@ static const char *number_markers(const char *sql, Arena *arena)
 static const char *parameter_text(const Value *value, Arena *arena)
 {
     Buffer text = {0};
-    if (value->class == VALUE_NULL || value->class == VALUE_TEXT)
-        return value->class == VALUE_TEXT ? value->data : NULL;
-    if (value->class == VALUE_INTEGER) {
+    if (value->class == VALUE_NULL || value_has_data(value))
+        return value->class == VALUE_NULL ? NULL : value->data;
+    if (value->class == VALUE_INTEGER)
         integer_format(&text, value->integer);
-    } else if (value->class == VALUE_REAL) {
+    else
         real_format(&text, value->real);
-    } else {
-        buffer_add(&text, "\\x");
-        hex_encode(&text, value->data, value->size);
-    }
     return buffer_finish(&text, arena);
 }
 
+/* Bytes are the binary form of the type that the statement gives their parameter. */
 static bool send_with_parameters(const Wire *wire, const Statement *statement)
 {
     Arena arena = {0};
     const char **texts = ARENA_ARRAY(&arena, const char *, statement->parameter_count);
-    for (size_t i = 0; i < statement->parameter_count; i++)
-        texts[i] = parameter_text(&statement->parameters[i], &arena);
+    int *sizes = ARENA_ARRAY(&arena, int, statement->parameter_count);
+    int *binary = ARENA_ARRAY(&arena, int, statement->parameter_count);
+    for (size_t i = 0; i < statement->parameter_count; i++) {
+        const Value *value = &statement->parameters[i];
+        texts[i] = parameter_text(value, &arena);
+        binary[i] = value->class == VALUE_BYTES;
+        sizes[i] = binary[i] ? (int)value->size : 0;
+    }
     const bool sent = PQsendQueryParams(wire->connection, number_markers(statement->sql, &arena),
-                                        (int)statement->parameter_count, NULL, texts, NULL, NULL, 0);
+                                        (int)statement->parameter_count, NULL, texts, sizes, binary, 0);
     arena_free(&arena);
     return sent;
 }

@@ -152,8 +152,18 @@ static bool set_origin(Session *session, const char *origin, Error *error)
 }
 
 /* A scan of the table would wait at the changes that are not committed. */
-static bool prune(Session *session, const Name *changes, int64_t synchpoint, Error *error)
+static void add_range(Sql *sql, const Name *changes, Range range, const char *condition)
 {
+    changes_add_joined(sql,
+                       "STRAIGHT_JOIN %T AS c FORCE INDEX (" MARIADB_UNITS_INDEX
+                       ") ON c.IBMSNAP_UOWID = u.IBMSNAP_UOWID",
+                       changes, range, condition);
+}
+
+static bool prune(Session *session, const Name *changes, int64_t synchpoint, const char *horizon,
+                  Error *error)
+{
+    (void)horizon;
     return session_execute(session, error,
                            "DELETE c FROM %T AS c FORCE INDEX (" MARIADB_UNITS_INDEX
                            ") WHERE c.IBMSNAP_UOWID BETWEEN 1 AND %q",
@@ -182,8 +192,7 @@ const CaptureOps mariadb_capture = {
     .gather_unit = gather_unit,
     .set_origin = set_origin,
     .own_changes = "c.IBMSNAP_INTENTSEQ > @dpr_since AND c.IBMSNAP_ORIGIN = @dpr_origin",
-    .join_units =
-        "STRAIGHT_JOIN %T AS c FORCE INDEX (" MARIADB_UNITS_INDEX ") ON c.IBMSNAP_UOWID = u.IBMSNAP_UOWID",
+    .add_range = add_range,
     .prune = prune,
     .image = image,
 };

@@ -1,4 +1,5 @@
-/* Values in the binary format of COPY, which saves printing numbers here and parsing them at the server. */
+/* Values in the binary format of COPY and of arrays, which saves printing numbers here and parsing them at
+ * the server. */
 #include "dialects/postgresql/postgresql.h"
 
 #include "base/moment.h"
@@ -173,4 +174,55 @@ bool postgresql_add_binary(Buffer *out, const Type *type, const Value *value)
         break;
     }
     return false;
+}
+
+typedef struct ElementType {
+    const char *name;
+    int64_t oid;
+    Type type;
+} ElementType;
+
+static const ElementType element_types[] = {
+    {"bool", 16, {.kind = TYPE_BOOLEAN}},
+    {"int8", 20, {.kind = TYPE_INTEGER}},
+    {"int4", 23, {.kind = TYPE_INTEGER, .bytes = 4}},
+    {"int2", 21, {.kind = TYPE_INTEGER, .bytes = 2}},
+    {"numeric", 1700, {.kind = TYPE_DECIMAL}},
+    {"float8", 701, {.kind = TYPE_FLOAT}},
+    {"float4", 700, {.kind = TYPE_FLOAT, .bytes = 4}},
+    {"text", 25, {.kind = TYPE_TEXT}},
+    {"bytea", 17, {.kind = TYPE_BYTES}},
+    {"date", 1082, {.kind = TYPE_DATE}},
+    {"time", 1083, {.kind = TYPE_TIME}},
+    {"timestamp", 1114, {.kind = TYPE_TIMESTAMP}},
+    {"timestamptz", 1184, {.kind = TYPE_INSTANT}},
+    {"uuid", 2950, {.kind = TYPE_UUID}},
+    {"json", 114, {.kind = TYPE_JSON}},
+    {"jsonb", 3802, {.kind = TYPE_JSON, .normalised = true}},
+};
+
+static const ElementType *find_element_type(const Column *column)
+{
+    for (size_t i = 0; postgresql_has_binary(column) && i < COUNT_OF(element_types); i++) {
+        const Type *type = &element_types[i].type;
+        if (type->kind == column->type.kind && type->bytes == column->type.bytes &&
+            type->normalised == column->type.normalised)
+            return &element_types[i];
+    }
+    return NULL;
+}
+
+const char *postgresql_add_binary_array(Buffer *out, const Column *column, const Rows *rows, size_t index)
+{
+    const ElementType *element = find_element_type(column);
+    if (!element)
+        return NULL;
+    /* One dimension, which may hold NULLs and counts from 1. */
+    const int64_t header[] = {1, 1, element->oid, (int64_t)rows->count, 1};
+    for (size_t i = 0; i < COUNT_OF(header); i++)
+        postgresql_add_integer(out, header[i], LENGTH_BYTES);
+    for (size_t r = 0; r < rows->count; r++)
+        if (!postgresql_add_binary(out, &element->type, &rows_at(rows, r)[index]))
+            return NULL;
+    return out->size < INT32_MAX ? element->name : NULL;
 }

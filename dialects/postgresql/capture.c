@@ -130,12 +130,48 @@ static bool set_origin(Session *session, const char *origin, Error *error)
                            origin ? origin : "", POSTGRESQL_BRIEF_WAIT);
 }
 
-static bool prune(Session *session, const Name *changes, int64_t synchpoint, Error *error)
+/*
+ * The statistics of these tables are from a moment when they were empty, more often than not. The planner
+ * then expects one row of each, and compares every change with every unit. A full join cannot be run that
+ * way, and OFFSET keeps it one. The bounds keep a block from reading the whole backlog.
+ */
+static void add_range(Sql *sql, const Name *changes, Range range, const char *condition)
 {
-    return session_execute(session, error,
-                           "DELETE FROM %T AS c USING %C AS u"
-                           " WHERE c.IBMSNAP_UOWID = u.IBMSNAP_UOWID AND u.IBMSNAP_COMMITSEQ <= %q",
-                           changes, UNITS_TABLE, synchpoint);
+    Arena arena = {0};
+    const char *units = sql_format(&arena, &postgresql_dialect.syntax,
+                                   "%C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q", UNITS_TABLE,
+                                   range.after, range.through);
+    sql_add(sql,
+            "(SELECT c.*, u.IBMSNAP_COMMITSEQ, u.IBMSNAP_LOGMARKER AS IBMSNAP_UNIT_TIME"
+            " FROM (SELECT * FROM %T AS c WHERE %s AND c.IBMSNAP_UOWID"
+            "  BETWEEN (SELECT min(IBMSNAP_UOWID) FROM %s) AND (SELECT max(IBMSNAP_UOWID) FROM %s)) AS c"
+            " FULL JOIN (SELECT * FROM %s) AS u ON c.IBMSNAP_UOWID = u.IBMSNAP_UOWID OFFSET 0) AS c"
+            " CROSS JOIN LATERAL (SELECT c.IBMSNAP_COMMITSEQ, c.IBMSNAP_UNIT_TIME AS IBMSNAP_LOGMARKER) AS u"
+            " WHERE c.IBMSNAP_UOWID IS NOT NULL AND u.IBMSNAP_COMMITSEQ IS NOT NULL",
+            changes, condition, units, units, units);
+    arena_free(&arena);
+}
+
+/*
+ * Without a join, for the same reason. A transaction that is numbered below one of these units, and is none
+ * of them, was running when that unit began. So there are few: it has a later unit, or still ran at the last
+ * pass.
+ */
+static bool prune(Session *session, const Name *changes, int64_t synchpoint, const char *horizon,
+                  Error *error)
+{
+    Arena arena = {0};
+    const Snapshot last = read_snapshot(horizon, &arena);
+    const bool ok = session_execute(
+        session, error,
+        "WITH done AS (SELECT min(IBMSNAP_UOWID) AS first, max(IBMSNAP_UOWID) AS last FROM %C"
+        " WHERE IBMSNAP_COMMITSEQ <= %q)"
+        " DELETE FROM %T WHERE IBMSNAP_UOWID BETWEEN (SELECT first FROM done) AND (SELECT last FROM done)"
+        " AND IBMSNAP_UOWID <> ALL ('{%s}'::bigint[]) AND IBMSNAP_UOWID <> ALL (ARRAY(SELECT IBMSNAP_UOWID"
+        " FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_UOWID < (SELECT last FROM done)))",
+        UNITS_TABLE, synchpoint, changes, last.running, UNITS_TABLE, synchpoint);
+    arena_free(&arena);
+    return ok;
 }
 
 static const char *image(const Session *session, const Column *column, const char *name, Arena *arena)
@@ -167,7 +203,7 @@ const CaptureOps postgresql_capture = {
     .add_between = add_between,
     .set_origin = set_origin,
     .own_changes = "c.IBMSNAP_UOWID = pg_current_xact_id()::text::bigint",
-    .join_units = "JOIN %T AS c ON c.IBMSNAP_UOWID = u.IBMSNAP_UOWID",
+    .add_range = add_range,
     .prune = prune,
     .image = image,
 };

@@ -33,6 +33,9 @@ void postgresql_add_integer(Buffer *out, int64_t integer, size_t bytes);
 bool postgresql_has_binary(const Column *column);
 /* A field of COPY's binary format. False for a value that must go as text, such as an infinite date. */
 MUST_CHECK bool postgresql_add_binary(Buffer *out, const Type *type, const Value *value);
+/* One column of the rows as an array. Returns the type of its elements, or NULL where it must go as text. The
+ * array names that type, so the server cannot take its bytes for those of another. */
+const char *postgresql_add_binary_array(Buffer *out, const Column *column, const Rows *rows, size_t index);
 
 /* codec.c */
 bool postgresql_fail_to_decode(const Session *session, Error *error);

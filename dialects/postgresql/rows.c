@@ -58,6 +58,19 @@ static Value array_of(const Rows *rows, size_t column, Arena *arena)
     return value_text(buffer_finish(&array, arena), size);
 }
 
+static bool add_binary_column(Sql *sql, const RowSource *source, size_t index, Arena *arena, Value *parameter)
+{
+    Buffer array = {0};
+    const Column *column = source->columns[index];
+    const char *element = postgresql_add_binary_array(&array, column, source->rows, index);
+    if (element) {
+        sql_add(sql, "unnest(?::pg_catalog.%s[])::%s", element, column->base_type);
+        *parameter = value_bytes(arena_copy(arena, array.data, array.size), array.size);
+    }
+    buffer_free(&array);
+    return element != NULL;
+}
+
 static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters)
 {
     sql_add(sql, "(SELECT ");
@@ -65,12 +78,15 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
         const Column *column = source->columns[i];
         if (!column)
             continue;
-        /* There are no arrays of arrays, and some types have another delimiter. */
-        sql_add_item(sql, n++, ", ",
-                     column->type.kind == TYPE_OTHER ? "unnest(?::text[])::%s AS c%z"
-                                                     : "unnest(?::%s[]) AS c%z",
-                     column->base_type, i);
-        *LIST_PUSH(arena, *parameters) = array_of(source->rows, i, arena);
+        Value *parameter = LIST_PUSH(arena, *parameters);
+        sql_add(sql, n++ > 0 ? ", " : "");
+        if (!source->native || !add_binary_column(sql, source, i, arena, parameter)) {
+            /* There are no arrays of arrays, and some types have another delimiter. */
+            sql_add(sql, column->type.kind == TYPE_OTHER ? "unnest(?::text[])::%s" : "unnest(?::%s[])",
+                    column->base_type);
+            *parameter = array_of(source->rows, i, arena);
+        }
+        sql_add(sql, " AS c%z", i);
     }
     if (source->numbered)
         sql_add(sql, ", generate_series(0, %z) AS n", source->rows->count - 1);

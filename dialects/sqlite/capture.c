@@ -187,8 +187,20 @@ static bool set_origin(Session *session, const char *origin, Error *error)
                            origin);
 }
 
-static bool prune(Session *session, const Name *changes, int64_t synchpoint, Error *error)
+/* Given a test of the operation, the planner would index that and scan all changes for each unit. */
+static void add_range(Sql *sql, const Name *changes, Range range, const char *condition)
 {
+    changes_add_joined(
+        sql,
+        "CROSS JOIN %T AS c NOT INDEXED"
+        " ON c.IBMSNAP_INTENTSEQ BETWEEN u.IBMSNAP_FIRST_INTENTSEQ AND u.IBMSNAP_LAST_INTENTSEQ",
+        changes, range, condition);
+}
+
+static bool prune(Session *session, const Name *changes, int64_t synchpoint, const char *horizon,
+                  Error *error)
+{
+    (void)horizon;
     return session_execute(session, error,
                            "DELETE FROM %T WHERE IBMSNAP_INTENTSEQ <= (SELECT IBMSNAP_LAST_INTENTSEQ FROM %C"
                            " WHERE IBMSNAP_COMMITSEQ <= %q ORDER BY IBMSNAP_COMMITSEQ DESC LIMIT 1)",
@@ -218,9 +230,7 @@ const CaptureOps sqlite_capture = {
                  " THEN c.IBMSNAP_INTENTSEQ END",
     .set_origin = set_origin,
     .own_changes = "c.IBMSNAP_UOWID = (SELECT UOWID FROM " COUNTER_TABLE ")",
-    /* Given a test of the operation, the planner would index that and scan all changes for each unit. */
-    .join_units = "CROSS JOIN %T AS c NOT INDEXED"
-                  " ON c.IBMSNAP_INTENTSEQ BETWEEN u.IBMSNAP_FIRST_INTENTSEQ AND u.IBMSNAP_LAST_INTENTSEQ",
+    .add_range = add_range,
     .prune = prune,
     .image = image,
 };

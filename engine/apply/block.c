@@ -87,12 +87,8 @@ bool block_accept(Block *block, Error *error)
     if (cycle->runner->summary)
         job_summarise(&block->job, cycle->runner->summary);
     const bool ok = report_success(cycle, &block->job, error) && report_loads(cycle, error);
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        Lane *lane = &cycle->lanes.items[i];
-        lane->from = cycle->progress.synchpoint;
-        lane->refresh = lane->loaded_by_exit = NULL;
-        lane->inexact = lane->ordered = lane->recompute = false;
-    }
+    for (size_t i = 0; i < cycle->lanes.count; i++)
+        lane_move_on(&cycle->lanes.items[i], cycle->progress.synchpoint);
     return ok;
 }
 

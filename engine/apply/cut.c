@@ -59,7 +59,7 @@ static bool cut_by_time(Session *source, Range range, int64_t span, int64_t *thr
            end_before_time(source, (Range){first, range.through}, time + span, through, error);
 }
 
-bool cut_block(Cycle *cycle, int64_t *through, Error *error)
+bool cut_block(Cycle *cycle, int64_t changes, int64_t *through, Error *error)
 {
     const Subscription *subscription = cycle->subscription;
     const Timing *timing = &subscription->set.timing;
@@ -71,8 +71,7 @@ bool cut_block(Cycle *cycle, int64_t *through, Error *error)
     if (!may_be_cut(cycle))
         return true;
     if (timing->commit_count < 0 &&
-        !units_find_block_end(source, (Range){after, *through}, subscription->workspace->limits.block_changes,
-                              through, error))
+        !units_find_block_end(source, (Range){after, *through}, changes, through, error))
         return false;
     if (timing->commit_count > 0 &&
         !units_find_nth(source, (Range){after, *through}, timing->commit_count, &counted, error))

@@ -24,9 +24,8 @@ static bool fetch_lane(const Fetch *fetch, Error *error)
     return condense_changes(fetch, error);
 }
 
-static bool fetch_lanes(Block *block, Session *session, Error *error)
+static bool fetch_lanes(Block *block, Session *session, int64_t through, Error *error)
 {
-    const int64_t through = block->progress.synchpoint;
     if (block->method)
         return block->method->fetch(block->method->context, block, error);
     for (size_t i = 0; i < block->cycle->lanes.count; i++) {
@@ -42,7 +41,7 @@ static bool fetch_lanes(Block *block, Session *session, Error *error)
 
 /* Pruning and renewal both raise the oldest synchpoint as they discard changes, so one look afterwards sees
  * either. */
-static bool confirm(Block *block, Error *error)
+bool fetch_confirm(Block *block, Error *error)
 {
     const Cycle *cycle = block->cycle;
     Registrations registrations;
@@ -71,10 +70,15 @@ static bool confirm(Block *block, Error *error)
     return ok;
 }
 
-bool fetch_block(Block *block, Session *session, Error *error)
+bool fetch_deltas(Block *block, Session *session, int64_t through, Error *error)
 {
     return session_begin(session, ACCESS_READ, error) &&
-           session_end(session, fetch_lanes(block, session, error), error) && confirm(block, error);
+           session_end(session, fetch_lanes(block, session, through, error), error);
+}
+
+bool fetch_block(Block *block, Session *session, Error *error)
+{
+    return fetch_deltas(block, session, block->progress.synchpoint, error) && fetch_confirm(block, error);
 }
 
 static bool aim_and_fetch(Block *block, Error *error)
@@ -83,12 +87,12 @@ static bool aim_and_fetch(Block *block, Error *error)
     Session *source = cycle->subscription->source;
     const Pass *pass = NULL;
     return goal_update(cycle, source, error) && goal_find_pass(cycle, cycle->goal, &pass, error) &&
-           block_aim(block, pass, cycle->goal, error) && fetch_lanes(block, source, error);
+           block_aim(block, pass, cycle->goal, error) && fetch_lanes(block, source, cycle->goal, error);
 }
 
 bool fetch_staged(Block *block, Error *error)
 {
     Session *source = block->cycle->subscription->source;
     return session_begin(source, ACCESS_READ, error) &&
-           session_end(source, aim_and_fetch(block, error), error) && confirm(block, error);
+           session_end(source, aim_and_fetch(block, error), error) && fetch_confirm(block, error);
 }

@@ -9,8 +9,11 @@
  * Fails with MSG_GAP, and marks a lane, where changes will not do for it.
  */
 MUST_CHECK bool fetch_block(Block *block, Session *session, Error *error);
-/* The same for a set that reads CCDs. It aims the block itself: a condensed CCD is whole only at its own
- * synchpoint. */
+/* Its two steps. The second fails where changes may have been discarded before the first had read them. */
+MUST_CHECK bool fetch_deltas(Block *block, Session *session, int64_t through, Error *error);
+MUST_CHECK bool fetch_confirm(Block *block, Error *error);
+/* As fetch_block(), for a set that reads CCDs. It aims the block itself: a condensed CCD is whole only at its
+ * own synchpoint. */
 MUST_CHECK bool fetch_staged(Block *block, Error *error);
 
 #endif

@@ -88,6 +88,14 @@ static inline bool lane_needs_snapshot(const Lane *lane)
     return lane->refresh || lane->recompute;
 }
 
+/* For when a block that ends there has committed. */
+static inline void lane_move_on(Lane *lane, int64_t synchpoint)
+{
+    lane->from = synchpoint;
+    lane->refresh = lane->loaded_by_exit = NULL;
+    lane->inexact = lane->ordered = lane->recompute = false;
+}
+
 typedef struct Cycle {
     Runner *runner;
     Subscription *subscription;

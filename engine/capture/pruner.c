@@ -105,11 +105,13 @@ static int64_t oldest_needed_pass(const Needs *needs)
     return oldest;
 }
 
-static bool prune_table(Session *source, const Registration *registration, int64_t through, Error *error)
+static bool prune_table(Session *source, const Needs *needs, const Registration *registration,
+                        int64_t through, Error *error)
 {
     bool exists = false;
     return source->dialect->schema->exists(source, &registration->changes, &exists, error) &&
-           (!exists || source->dialect->capture->prune(source, &registration->changes, through, error)) &&
+           (!exists || source->dialect->capture->prune(source, &registration->changes, through,
+                                                       needs->head->horizon, error)) &&
            registration_set_oldest(source, &registration->source, through, error);
 }
 
@@ -120,7 +122,7 @@ static bool prune(Session *source, const Needs *needs, Error *error)
     for (size_t i = 0; i < needs->registrations.count; i++) {
         const Registration *registration = &needs->registrations.items[i];
         const int64_t through = prunable(needs, registration);
-        if (through > 0 && !prune_table(source, registration, through, error))
+        if (through > 0 && !prune_table(source, needs, registration, through, error))
             return false;
         const int64_t floor = needed_after(needs, registration);
         if (floor < registration->new_synchpoint)

@@ -128,9 +128,10 @@ static void add_captured_changes(Sql *sql, const Source *source, const Range *ra
                    before ? old : capture->image(session, captured->column, captured->after, arena),
                    before ? NULL : old);
     }
-    sql_add(sql, before ? " FROM %s AND c." OPERATION_COLUMN " = 'U'" : " FROM %s",
-            range ? changes_from(session, &source->changes, *range, arena)
-                  : session_format(session, arena, "%T AS c WHERE 1 = 1", &source->changes));
+    const char *wanted = before ? "c." OPERATION_COLUMN " = 'U'" : "1 = 1";
+    sql_add(sql, " FROM %s",
+            range ? changes_where(session, &source->changes, *range, wanted, arena)
+                  : session_format(session, arena, "%T AS c WHERE %s", &source->changes, wanted));
     if (source->only)
         sql_add(sql, " AND %s", source->only);
 }
