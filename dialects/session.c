@@ -1,5 +1,7 @@
 #include "dialects/session.h"
 
+#include "dialects/strays.h"
+
 #include <stdlib.h>
 
 static const Dialect *const dialects[] = {&sqlite_dialect, &postgresql_dialect, &mariadb_dialect};
@@ -15,7 +17,7 @@ static const Dialect *choose_dialect(const Session *session)
 static bool start_dialect(Session *session, Error *error)
 {
     session->dialect = choose_dialect(session);
-    return session->dialect->start(session, error);
+    return session->dialect->start(session, error) && strays_end(session, error);
 }
 
 bool session_open(const Address *address, OpenMode mode, const Log *log, Session **opened, Error *error)
@@ -44,6 +46,7 @@ void session_close(Session *session)
     if (ops)
         ops->stop(session);
     connection_close(&session->connection);
+    strays_note(session);
     arena_free(&session->arena);
     free(session);
 }
@@ -136,7 +139,7 @@ bool session_fetch(Session *session, Result *result, Batch *batch, bool *done, E
 void session_finish(const Session *session, Result *result)
 {
     if (result)
-        session->connection.transport->finish(result);
+        connection_finish(&session->connection, result);
 }
 
 bool session_run(Session *session, const Statement *statement, int64_t *changed, Error *error)

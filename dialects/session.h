@@ -19,6 +19,7 @@ struct Session {
     const Log *log;
     bool rehearsing;   /* a dry run: statements that write are shown */
     bool only_showing; /* in a dry run: they are not even tried */
+    int64_t mark;      /* its own, for strays.h; or 0 */
     size_t serial;     /* for the names of cursors and stages */
 
     uint64_t

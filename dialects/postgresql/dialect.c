@@ -80,6 +80,21 @@ static bool apply_settings(Session *session, Error *error)
     return session_execute_sql(session, &sql, NULL, error);
 }
 
+/*
+ * So that the server ends the session, with its locks, about a minute after dpr's host has gone, and notices
+ * a closed connection even while it waits for a lock. Whatever the user has set stays. There is no
+ * tcp_user_timeout: it would also end a dpr that pauses in reading because its target is slow.
+ */
+static bool have_server_watch(Session *session, Error *error)
+{
+    return session_execute(
+        session, error,
+        "SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES ('tcp_keepalives_idle', '30'),"
+        " ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'),"
+        " ('client_connection_check_interval', CASE WHEN version() ~ 'linux' THEN '5000' ELSE '0' END))"
+        " AS ours (name, wanted) USING (name) WHERE source = 'default'");
+}
+
 static bool start(Session *session, Error *error)
 {
     Rows facts;
@@ -88,6 +103,7 @@ static bool start(Session *session, Error *error)
                     "dpr does not know how to make this PostgreSQL driver keep values exact");
     /* Clones share a system identifier, but not the moment at which they started. */
     if (!check_version(session, error) || !apply_settings(session, error) ||
+        !have_server_watch(session, error) ||
         !session_query(session, &session->arena, &facts, error,
                        "SELECT coalesce(current_schema(), 'public'),"
                        " concat_ws(' ', system_identifier, pg_postmaster_start_time(), current_database()),"
