@@ -23,7 +23,33 @@ dpr.1: dpr$(EXEEXT)
 dpr.bash: dpr$(EXEEXT)
 	$(AM_V_GEN)./dpr$(EXEEXT) help --bash >$@.tmp && mv $@.tmp $@
 
-EXTRA_DIST = bootstrap README.md conf docs .ci .clang-format .clang-tidy
+systemdunitdir = $(prefix)/lib/systemd/system
+systemdunit_DATA = conf/dpr-apply@.service
+
+# The manual is installed in the shape of the source tree, so that its links hold.
+manual_files = README.md LICENSE docs/*.md docs/*.png conf/*.*
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)/conf'
+	for file in $$(cd '$(srcdir)' && echo $(manual_files)); do \
+		$(INSTALL_DATA) '$(srcdir)'/$$file '$(DESTDIR)$(docdir)'/$$file || exit; \
+	done
+
+uninstall-local:
+	for file in $$(cd '$(srcdir)' && echo $(manual_files)); do rm -f '$(DESTDIR)$(docdir)'/$$file; done
+	-rmdir '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)/conf' '$(DESTDIR)$(docdir)'
+
+installcheck-local:
+	'$(DESTDIR)$(bindir)/dpr$(EXEEXT)' --version
+
+EXTRA_DIST = bootstrap LICENSE README.md conf docs .ci .clang-format .clang-tidy
+
+deb: dist
+	$(top_srcdir)/.ci/deb $(distdir).tar.gz
+
+clean-local:
+	rm -rf deb demo fuzz
+	rm -f tests/*/*.log
 
 include base/sources.am
 include drivers/sources.am
@@ -40,4 +66,4 @@ lint:
 	cd $(top_srcdir) && CC='$(CC)' WARNINGS='$(WARNING_CFLAGS)' \
 		.ci/lint -std=c11 -I. $(DEFS) $(AM_CPPFLAGS) $(harness_paths) $(CPPFLAGS)
 
-.PHONY: format lint bench fuzz
+.PHONY: deb reference format lint bench fuzz

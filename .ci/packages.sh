@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# The Debian packages that each job needs, for ./bootstrap and .ci/run.
+# The Debian packages that each job needs, for ./bootstrap, .ci/run and make.
 
-# install_packages JOB...: build, test, lint or fuzz.
+# install_packages JOB...: build, test, lint, fuzz, bench or deb.
 install_packages() {
     local job package wanted=() missing=() sudo=()
+    local servers=(postgresql mariadb-server-core mariadb-client sqlite3 time)
     for job; do
         case $job in
         build)
@@ -12,10 +13,12 @@ install_packages() {
                 libpq-dev libsqlite3-dev)
             ;;
         test)
-            wanted+=(libcmocka-dev libmariadb-dev postgresql mariadb-server sqlite3 time chromium
+            wanted+=(libcmocka-dev libmariadb-dev "${servers[@]}" chromium chromium-sandbox
                 virtuoso-opensource-7-bin libvirtodbc0)
             ;;
         fuzz) wanted+=(clang libclang-rt-14-dev) ;;
+        bench) wanted+=("${servers[@]}" pgloader) ;;
+        deb) wanted+=(build-essential debhelper libcmocka-dev libmariadb-dev) ;;
         lint) wanted+=(clang-format clang-tidy shellcheck) ;;
         esac
     done

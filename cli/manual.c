@@ -20,7 +20,8 @@ static const char closing[] =
     ".TP\n.B DPR_LOCAL\nthe server that *LOCAL stands for\n"
     ".TP\n.B NO_COLOR\nturns colour off\n"
     ".SH SEE ALSO\n.BR odbc.ini (5),\n.BR odbcinst.ini (5),\n"
-    "and the manual in the docs folder of dpr's source, which has the other variables too.\n";
+    "and the manual, which has the other variables too. It starts at share/doc/dpr/README.md, below the"
+    " prefix that dpr is installed under.\n";
 
 /* As text that is no request, and whose dashes and apostrophes can be copied into a shell. */
 static void add_line(Buffer *page, const char *font, const char *text)
