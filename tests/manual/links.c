@@ -44,6 +44,30 @@ UNIT_TEST(each_link_of_the_manual_arrives)
     assert_no_complaint();
 }
 
+static bool is_source_path(const char *code)
+{
+    static const char *const folders[] = {".ci/",     "base/",     "catalog/", "cli/",  "conf/",
+                                          "drivers/", "dialects/", "engine/",  "tests/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (text_starts(code, folders[i]))
+            return !strpbrk(code, " *");
+    return false;
+}
+
+UNIT_TEST(each_source_file_that_the_manual_names_exists)
+{
+    const TextList pages = list_pages();
+    for (size_t i = 0; i < pages.count; i++) {
+        for (const char *at = read_page(pages.items[i]); (at = strchr(at, '`'));) {
+            at++;
+            const char *code = arena_copy(unit_arena, at, strcspn(at, "`"));
+            if (is_source_path(code) && access(project_path(code), F_OK) != 0)
+                complain("%s names %s, which does not exist", pages.items[i], code);
+        }
+    }
+    assert_no_complaint();
+}
+
 UNIT_TEST(the_index_of_the_manual_has_each_page)
 {
     const char *index = strstr(read_page("README.md"), "\n## Manual\n");
