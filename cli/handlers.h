@@ -17,23 +17,31 @@ struct Invocation {
     bool found; /* set by a command that ran to its end and found something */
 };
 
-/* everyday.c */
+/* replicate.c */
 Handler run_replicate, run_unreplicate, run_cutover;
 Check check_replicate;
+
+/* choice.c */
 Choice chosen_tables(const Arguments *arguments);
 /* Fails for options that do not go together. */
 MUST_CHECK bool check_choice(const Choice *choice, Error *error);
-/* A command that failed may still have committed something, and says so. Frees the summary; returns `ok`. */
+
+/* summary.c: a command that failed may still have committed something, and says so. Frees the summary;
+ * returns `ok`. */
 bool close_with(Invocation *call, Summary *summary, bool ok);
 
-/* service.c */
-Handler run_apply, run_stop, run_capture, run_stop_capture;
+/* logging.c */
 /* Where and how the options ask for it. If the command `follows`, a signal is now the way in which it ends
  * well. */
 MUST_CHECK bool start_logging(const Invocation *call, bool follows, Error *error);
+/* The same, where the terminal's journal has its file already. */
+void begin_logging(const Invocation *call, bool follows);
 bool logs_cycles(const Invocation *call);
 /* A notice for each parameter that was given and has no effect. */
 void note_ignored(const Invocation *call);
+
+/* service.c */
+Handler run_apply, run_stop, run_capture, run_stop_capture;
 /* In upper case, with the login name for *USER or no value; NULL for any other special value. */
 MUST_CHECK bool asked_qualifier(const Arguments *arguments, const char **qualifier, Error *error);
 
@@ -46,7 +54,7 @@ Check check_register_add;
 ConflictLevel asked_level(const Arguments *arguments);
 UnitChoice asked_units(const Arguments *arguments);
 
-/* admin.c */
+/* sets.c */
 Handler run_set_add, run_set_alter, run_set_remove, run_set_activate, run_set_deactivate, run_set_refresh;
 Handler run_member_add, run_member_alter, run_member_remove, run_load_begin, run_load_end;
 Handler run_set_skip, run_subscriber_remove;

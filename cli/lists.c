@@ -12,12 +12,6 @@ static void add_name(Grid *grid, const Name *name, Arena *arena)
     grid_text(grid, name->name ? arena_format(arena, "%s.%s", name->schema, name->name) : NULL);
 }
 
-static SetName set_pattern(const Arguments *arguments)
-{
-    return (SetName){argument_text(arguments, P_CTLSVR), argument_text(arguments, P_APYQUAL),
-                     argument_text(arguments, P_SETNAME)};
-}
-
 bool run_register_list(Invocation *call, Error *error)
 {
     static const char *const titles[] = {"TABLE",   "KIND",    "CHANGE TABLE", "REFRESH",
@@ -44,7 +38,7 @@ bool run_set_list(Invocation *call, Error *error)
 {
     static const char *const titles[] = {"QUALIFIER", "SET",    "ACTIVE", "MEMBERS",
                                          "SOURCE",    "TARGET", "TIMING", "STATEMENTS"};
-    const SetName pattern = set_pattern(call->arguments);
+    const SetName pattern = named_set(call->arguments);
     ListedSets listed;
     if (!admin_list_sets(call->workspace, &pattern, &listed, error))
         return false;
@@ -66,7 +60,7 @@ bool run_set_list(Invocation *call, Error *error)
     return true;
 }
 
-static const char *state_word(const char *state)
+static const char *member_state_word(const char *state)
 {
     static const struct {
         const char *code;
@@ -86,7 +80,7 @@ bool run_member_list(Invocation *call, Error *error)
     static const char *const titles[] = {"QUALIFIER", "SET",   "SOURCE TABLE", "TARGET TABLE",
                                          "TYPE",      "STATE", "KEY"};
     Arena *arena = call->arguments->arena;
-    const SetName pattern = set_pattern(call->arguments);
+    const SetName pattern = named_set(call->arguments);
     ListedMembers listed;
     if (!admin_list_members(call->workspace, &pattern, &listed, error))
         return false;
@@ -99,7 +93,7 @@ bool run_member_list(Invocation *call, Error *error)
         add_name(&grid, &member->source, arena);
         add_name(&grid, &member->target, arena);
         grid_text(&grid, listed.items[i].type);
-        grid_text(&grid, state_word(member->state));
+        grid_text(&grid, member_state_word(member->state));
         grid_text(&grid, key->count > 0 ? texts_join(arena, key, ",") : "*ROW");
     }
     grid_finish(&grid);

@@ -1,5 +1,6 @@
-/* The commands that work on a source alone: its control tables, its registrations and its Capture. */
+/* The commands that work on a source alone: its control tables and its registrations. */
 #include "cli/handlers.h"
+#include "engine/admin/control_tables.h"
 #include "engine/admin/registrations.h"
 
 ConflictLevel asked_level(const Arguments *arguments)

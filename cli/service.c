@@ -1,8 +1,7 @@
-/* Starting and stopping Apply and Capture, and how a command that follows keeps its log. */
+/* Starting and stopping Apply and Capture. */
 #include "cli/background.h"
 #include "cli/duration.h"
 #include "cli/handlers.h"
-#include "cli/signals.h"
 #include "engine/admin/capture.h"
 #include "engine/admin/stop.h"
 #include "engine/apply/apply.h"
@@ -23,66 +22,6 @@ typedef struct Launch {
     bool is_parent; /* set where another process does the work */
 } Launch;
 
-void note_ignored(const Invocation *call)
-{
-    const Arguments *arguments = call->arguments;
-    for (const Parameter *each = parameter_next(arguments->command, NULL); each;
-         each = parameter_next(arguments->command, each))
-        if (each->ignored && arguments->given[each->id])
-            log_notice(&call->terminal->log, MSG_NO_EFFECT, "%s has no effect: %s.",
-                       argument_name(arguments, each->id), each->help);
-}
-
-static void note_started(void *context)
-{
-    Terminal *terminal = context;
-    terminal->started = true;
-    background_answer(terminal, NULL);
-}
-
-static void choose_format(const Invocation *call, bool follows)
-{
-    const Arguments *arguments = call->arguments;
-    Terminal *terminal = call->terminal;
-    if (argument_flag(arguments, P_JSON) || argument_is(arguments, P_LOG_FORMAT, "*JSON"))
-        terminal->journal.format = JOURNAL_JSON;
-    else if (arguments->given[P_LOG_FORMAT] || arguments->given[P_LOG] ||
-             (follows && !terminal->err.is_terminal))
-        terminal->journal.format = JOURNAL_TEXT;
-    signals_choose_last_words(terminal->journal.format == JOURNAL_JSON);
-}
-
-static void begin(const Invocation *call, bool follows)
-{
-    choose_format(call, follows);
-    if (!follows)
-        return;
-    call->terminal->following = true;
-    call->terminal->log.started = note_started;
-    signals_expect_stop();
-    note_ignored(call);
-}
-
-bool start_logging(const Invocation *call, bool follows, Error *error)
-{
-    const char *path = argument_text(call->arguments, P_LOG);
-    bool created = false;
-    int descriptor = STDERR_FILENO;
-    if (path && !journal_open(path, &descriptor, &created, error))
-        return false;
-    call->terminal->journal.descriptor = descriptor;
-    begin(call, follows);
-    return true;
-}
-
-bool logs_cycles(const Invocation *call)
-{
-    const Terminal *terminal = call->terminal;
-    return argument_flag(call->arguments, P_VERBOSE) ||
-           (terminal->following &&
-            (!terminal->err.is_terminal || terminal->journal.descriptor != STDERR_FILENO));
-}
-
 static bool start_in_background(const Invocation *call, Launch *launch, Error *error)
 {
     Terminal *terminal = call->terminal;
@@ -96,7 +35,7 @@ static bool start_in_background(const Invocation *call, Launch *launch, Error *e
     terminal->journal.descriptor = descriptor;
     const bool ok = background_start(terminal, &child, error);
     if (child == 0) {
-        begin(call, true);
+        begin_logging(call, true);
         return ok;
     }
 

@@ -3,6 +3,7 @@
 #include "base/moment.h"
 #include "cli/duration.h"
 #include "cli/timetable.h"
+#include "engine/subscription.h"
 
 #include <inttypes.h>
 
@@ -51,24 +52,21 @@ const char *health_text(const SetReport *report, Health health, Arena *arena)
 
 Remedies remedies_for(const SetReport *report, const char *control, Arena *arena)
 {
-    const char *qualifier = text_shell_word(arena, report->set->qualifier);
-    const char *server = text_shell_word(arena, control);
-    const char *set = arena_format(arena, "%s %s --control %s", qualifier,
-                                   text_shell_word(arena, report->set->name), server);
+    const SetRow *set = report->set;
     Remedies remedies = {0};
     if (!report->error)
         return remedies;
     if (report->state == SET_INACTIVE)
         *LIST_PUSH(arena, remedies) =
-            (Remedy){"To let it run again", arena_format(arena, "dpr set activate %s", set)};
+            (Remedy){"To let it run again", command_for_set("set activate", set, control, arena)};
     *LIST_PUSH(arena, remedies) =
         (Remedy){"Once the cause is mended, a running Apply goes on by itself; else",
-                 arena_format(arena, "dpr apply %s --control %s --once", qualifier, server)};
-    if (report->set->blocked_row)
+                 arena_format(arena, "%s --once", command_to_apply(set, control, arena))};
+    if (set->blocked_row)
         *LIST_PUSH(arena, remedies) = (Remedy){"To pass over that change, and keep it for 'dpr conflicts'",
-                                               arena_format(arena, "dpr set skip %s", set)};
+                                               command_for_set("set skip", set, control, arena)};
     *LIST_PUSH(arena, remedies) =
-        (Remedy){"To have its targets loaded again", arena_format(arena, "dpr set refresh %s", set)};
+        (Remedy){"To have its targets loaded again", command_for_set("set refresh", set, control, arena)};
     return remedies;
 }
 

@@ -144,19 +144,6 @@ const char *predicates_join(Predicates predicates, Arena *arena)
                         predicates.group_by);
 }
 
-TextList expression_split_list(const char *sql, TokenRules rules, Arena *arena)
-{
-    TextList items = {0};
-    Token first = token_first(sql, rules);
-    for (Token token = first; first.kind != TOKEN_END; token = token_next(token_closing(token))) {
-        if (token.kind != TOKEN_END && !token_is(token, ","))
-            continue;
-        texts_add(arena, &items, token_span(first, token, arena));
-        first = token_next(token);
-    }
-    return items;
-}
-
 bool expression_blame(MessageId id, const char *what, const char *sql, Error *error)
 {
     if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)

@@ -25,8 +25,6 @@ typedef struct Predicates {
 
 Predicates predicates_split(const char *sql, TokenRules rules, Arena *arena);
 const char *predicates_join(Predicates predicates, Arena *arena);
-/* At the commas outside parentheses. */
-TextList expression_split_list(const char *sql, TokenRules rules, Arena *arena);
 
 /* Fails with MSG_BAD_PREDICATE where the server will not have it as the WHERE clause of the probe's frame. */
 MUST_CHECK bool expression_check_predicate(Session *source, Probe probe, const char *where, Error *error);

@@ -50,6 +50,14 @@ bool naming_match(const TextList *names, const char *typed, size_t *index, Error
     return count <= 1;
 }
 
+TextList naming_columns_of(const Table *table, Arena *arena)
+{
+    TextList names = {0};
+    for (size_t i = 0; i < table->columns.count; i++)
+        texts_add(arena, &names, table->columns.items[i].name);
+    return names;
+}
+
 const char *naming_column(const Session *session, const char *typed, Arena *arena)
 {
     const char *name = NULL;

@@ -16,6 +16,8 @@ TypedName naming_parse(const char *text, Arena *arena);
 
 /* The one of exactly that spelling, else the only one that differs in letter case, else NOT_FOUND. */
 MUST_CHECK bool naming_match(const TextList *names, const char *typed, size_t *index, Error *error);
+/* Their names, to match against. */
+TextList naming_columns_of(const Table *table, Arena *arena);
 /* A column's name without its quotes, and folded as the server folds unless it had them. */
 const char *naming_column(const Session *session, const char *typed, Arena *arena);
 /* By the same rule as naming_match(), for a name that may stand in double quotes. */

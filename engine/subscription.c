@@ -5,12 +5,22 @@ const char *subscription_label(const Subscription *subscription, Arena *arena)
     return arena_format(arena, "%s/%s", subscription->key.qualifier, subscription->key.name);
 }
 
+const char *command_for_set(const char *words, const SetRow *set, const char *control, Arena *arena)
+{
+    return arena_format(arena, "dpr %s %s %s --control %s", words, text_shell_word(arena, set->qualifier),
+                        text_shell_word(arena, set->name), text_shell_word(arena, control));
+}
+
+const char *command_to_apply(const SetRow *set, const char *control, Arena *arena)
+{
+    return arena_format(arena, "dpr apply %s --control %s", text_shell_word(arena, set->qualifier),
+                        text_shell_word(arena, control));
+}
+
 const char *subscription_command(const Subscription *subscription, const char *words, Arena *arena)
 {
-    return arena_format(arena, "dpr %s %s %s --control %s", words,
-                        text_shell_word(arena, subscription->key.qualifier),
-                        text_shell_word(arena, subscription->key.name),
-                        text_shell_word(arena, subscription->control->address.label));
+    const SetRow named = {.qualifier = subscription->key.qualifier, .name = subscription->key.name};
+    return command_for_set(words, &named, subscription->control->address.label, arena);
 }
 
 const char *subscription_member_command(const Subscription *subscription, const char *verb,

@@ -19,6 +19,9 @@ typedef struct Subscription {
 const char *subscription_label(const Subscription *subscription, Arena *arena);
 /* The same, in a form that no other control server's set has. */
 const char *subscription_identity(const Subscription *subscription, Arena *arena);
+/* Commands for messages to advise, as a shell takes them. `control` is a server's label. */
+const char *command_for_set(const char *words, const SetRow *set, const char *control, Arena *arena);
+const char *command_to_apply(const SetRow *set, const char *control, Arena *arena);
 /* A command of dpr's for this set, as in "set refresh". */
 const char *subscription_command(const Subscription *subscription, const char *words, Arena *arena);
 /* Likewise, of "member" and this verb. */

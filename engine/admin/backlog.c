@@ -1,38 +1,38 @@
 #include "engine/admin/backlog.h"
 
+#include "base/clock.h"
 #include "base/moment.h"
 #include "catalog/progress.h"
 #include "catalog/server.h"
 #include "engine/capture/offer.h"
+#include "engine/member/source.h"
 
-typedef struct Census {
+typedef struct Counter {
     Session *source;
     const SetRow *set;
     Arena arena;
     const Pass *head;
     Horizons unsequenced;
-    Registrations registrations;
-    Extensions extensions;
-    Interests interests;
+    Registry registry;
     const char *counted; /* a condition on the changes */
     Backlog *backlog;
-} Census;
+} Counter;
 
-static bool fail_as_replaced(const Census *census, Error *error)
+static bool fail_as_replaced(const Counter *counter, Error *error)
 {
     return FAIL(error, MSG_SOURCE_REPLACED, "%s has been restored or replaced since the set last read it",
-                census->source->address.label);
+                counter->source->address.label);
 }
 
 /* `from` names the change table c. */
-static bool count(Census *census, const char *from, Error *error)
+static bool count(Counter *counter, const char *from, Error *error)
 {
     Rows rows;
     int64_t oldest = 0;
-    Backlog *backlog = census->backlog;
-    if (!session_query(census->source, &census->arena, &rows, error,
+    Backlog *backlog = counter->backlog;
+    if (!session_query(counter->source, &counter->arena, &rows, error,
                        "SELECT count(*), CAST(min(c.IBMSNAP_LOGMARKER) AS TEXT) FROM %s AND %s", from,
-                       census->counted))
+                       counter->counted))
         return false;
     backlog->changes += rows_integer(&rows, 0, 0);
     const char *time = rows_text(&rows, 0, 1);
@@ -41,99 +41,97 @@ static bool count(Census *census, const char *from, Error *error)
     return true;
 }
 
-static bool count_unsequenced(Census *census, const Name *changes, Error *error)
+static bool count_unsequenced(Counter *counter, const Name *changes, Error *error)
 {
-    if (text_equal(census->unsequenced.from, census->unsequenced.to))
+    if (text_equal(counter->unsequenced.from, counter->unsequenced.to))
         return true;
-    Sql from = session_sql(census->source);
+    Sql from = session_sql(counter->source);
     sql_add(&from, "%T AS c WHERE ", changes);
-    census->source->dialect->capture->add_between(&from, census->unsequenced.from, census->unsequenced.to);
-    return count(census, sql_finish(&from, &census->arena), error);
+    counter->source->dialect->capture->add_between(&from, counter->unsequenced.from, counter->unsequenced.to);
+    return count(counter, sql_finish(&from, &counter->arena), error);
 }
 
-static bool count_captured(Census *census, const Registration *registration, int64_t after, Error *error)
+static bool count_captured(Counter *counter, const Registration *registration, int64_t after, Error *error)
 {
-    const Range range = {after, census->head->synchpoint};
+    const Range range = {after, counter->head->synchpoint};
     if (!registration || !registration->changes.name)
         return true;
     return (registration->new_synchpoint <= after ||
-            count(census, changes_from(census->source, &registration->changes, range, &census->arena),
+            count(counter, changes_from(counter->source, &registration->changes, range, &counter->arena),
                   error)) &&
-           count_unsequenced(census, &registration->changes, error);
+           count_unsequenced(counter, &registration->changes, error);
 }
 
-static bool count_staged(Census *census, const Name *ccd, int64_t after, Error *error)
+static bool count_staged(Counter *counter, const Name *ccd, int64_t after, Error *error)
 {
-    return count(
-        census,
-        session_format(census->source, &census->arena, "%T AS c WHERE c.IBMSNAP_COMMITSEQ > %q", ccd, after),
-        error);
+    return count(counter,
+                 session_format(counter->source, &counter->arena, "%T AS c WHERE c.IBMSNAP_COMMITSEQ > %q",
+                                ccd, after),
+                 error);
 }
 
 /* A view holds no changes back, so some that it has not seen may be pruned. It is still behind by at least
  * one. */
-static bool count_view(Census *census, const Extension *view, int64_t after, Error *error)
+static bool count_view(Counter *counter, const Extension *view, int64_t after, Error *error)
 {
-    const NameList tables = offer_base_tables(view, &census->arena);
+    const NameList tables = offer_base_tables(view, &counter->arena);
     for (size_t i = 0; i < tables.count; i++) {
-        const Registration *table = registrations_find(&census->registrations, &tables.items[i]);
-        const int64_t before = census->backlog->changes;
-        if (!count_captured(census, table, after, error))
+        const Registration *table = registrations_find(&counter->registry.registrations, &tables.items[i]);
+        const int64_t before = counter->backlog->changes;
+        if (!count_captured(counter, table, after, error))
             return false;
-        census->backlog->changes +=
-            census->backlog->changes == before && table && table->new_synchpoint > after;
+        counter->backlog->changes +=
+            counter->backlog->changes == before && table && table->new_synchpoint > after;
     }
     return true;
 }
 
-static bool count_member(Census *census, const Member *member, Error *error)
+static bool count_member(Counter *counter, const Member *member, Error *error)
 {
-    const Registration *registration = registrations_find(&census->registrations, &member->source);
-    const Extension *extension = extensions_find(&census->extensions, &member->source);
-    const Interest *interest = interests_find(&census->interests, &member->target);
+    const Registration *registration = registrations_find(&counter->registry.registrations, &member->source);
+    const Extension *extension = extensions_find(&counter->registry.extensions, &member->source);
+    const Interest *interest = interests_find(&counter->registry.interests, &member->target);
     if (text_equal(member->state, MEMBER_DISABLED) || member->structure == STRUCTURE_BASE_AGGREGATE)
         return true;
     if (!registration || !extension || !interest)
         return FAIL(error, MSG_NO_SUBSCRIPTION, "%s no longer captures %s for this set",
-                    census->source->address.label, member->source.name);
+                    counter->source->address.label, member->source.name);
     if (interest->synchpoint == NO_NUMBER)
         return true;
 
-    const int64_t applied = census->set->position.synchpoint;
+    const int64_t applied = counter->set->position.synchpoint;
     const int64_t after = applied > interest->synchpoint ? applied : interest->synchpoint;
     if (text_equal(extension->capture, CAPTURE_STAGED))
-        return count_staged(census, &member->source, after, error);
-    if (census->head->synchpoint < census->set->reported.synchpoint)
-        return fail_as_replaced(census, error);
+        return count_staged(counter, &member->source, after, error);
+    if (counter->head->synchpoint < counter->set->reported.synchpoint)
+        return fail_as_replaced(counter, error);
     if (text_equal(extension->capture, CAPTURE_VIEW))
-        return count_view(census, extension, after, error);
+        return count_view(counter, extension, after, error);
     if (!text_equal(member->reads_ccd, YES) || !registration->ccd.name || registration->synchpoint <= after)
-        return count_captured(census, registration, after, error);
-    return count_staged(census, &registration->ccd, after, error) &&
-           count_captured(census, registration, registration->synchpoint, error);
+        return count_captured(counter, registration, after, error);
+    return count_staged(counter, &registration->ccd, after, error) &&
+           count_captured(counter, registration, registration->synchpoint, error);
 }
 
-static bool read_source(Census *census, const SetKey *key, Error *error)
+static bool read_source(Counter *counter, const SetKey *key, Error *error)
 {
-    Session *source = census->source;
+    Session *source = counter->source;
     const CaptureOps *capture = source->dialect->capture;
     const ServerRow *server = NULL;
     Rows now;
-    if (!catalog_find(source, &census->arena, &server, error))
+    if (!catalog_find(source, &counter->arena, &server, error))
         return false;
-    if (!capture || !server || !text_equal(server->id, census->set->source_id))
-        return fail_as_replaced(census, error);
-    if (!pass_read_head(source, &census->arena, &census->head, error) ||
-        !session_query(source, &census->arena, &now, error, "SELECT (%s), (%s) FROM %C", capture->horizon,
+    if (!capture || !server || !text_equal(server->id, counter->set->source_id))
+        return fail_as_replaced(counter, error);
+    if (!pass_read_head(source, &counter->arena, &counter->head, error) ||
+        !session_query(source, &counter->arena, &now, error, "SELECT (%s), (%s) FROM %C", capture->horizon,
                        capture->incarnation, SERVER_TABLE))
         return false;
-    if (!census->head || !rows_text(&now, 0, 0) ||
-        !text_equal(census->head->incarnation, rows_text(&now, 0, 1)))
-        return fail_as_replaced(census, error);
-    census->unsequenced = (Horizons){census->head->horizon, rows_text(&now, 0, 0)};
-    return registrations_read(source, &census->arena, &census->registrations, error) &&
-           extensions_read(source, &census->arena, &census->extensions, error) &&
-           interests_read(source, key, &census->arena, &census->interests, error);
+    if (!counter->head || !rows_text(&now, 0, 0) ||
+        !text_equal(counter->head->incarnation, rows_text(&now, 0, 1)))
+        return fail_as_replaced(counter, error);
+    counter->unsequenced = (Horizons){counter->head->horizon, rows_text(&now, 0, 0)};
+    return registry_read(source, key, &counter->arena, &counter->registry, error);
 }
 
 bool backlog_measure(Session *source, const char *control_id, const SetRow *set, const Members *members,
@@ -144,17 +142,39 @@ bool backlog_measure(Session *source, const char *control_id, const SetRow *set,
         return true;
     if (!session_begin(source, ACCESS_READ, error))
         return false;
-    Census census = {.source = source, .set = set, .backlog = backlog};
+    Counter counter = {.source = source, .set = set, .backlog = backlog};
     const SetKey key = {control_id, set->qualifier, set->name};
     /* On the way up, what Apply has written at the replica is no change. */
-    census.counted = members->items[0].structure == STRUCTURE_USER_TABLE
-                         ? set_key_other_origin(source, &key, &census.arena)
-                         : "1 = 1";
-    bool ok = read_source(&census, &key, error);
+    counter.counted = members->items[0].structure == STRUCTURE_USER_TABLE
+                          ? set_key_other_origin(source, &key, &counter.arena)
+                          : "1 = 1";
+    bool ok = read_source(&counter, &key, error);
     for (size_t i = 0; ok && i < members->count; i++)
-        ok = count_member(&census, &members->items[i], error);
+        ok = count_member(&counter, &members->items[i], error);
     session_rollback(source);
-    arena_free(&census.arena);
+    arena_free(&counter.arena);
+    return ok;
+}
+
+bool backlog_measure_subscriber(Session *source, const char *source_id, const SetKey *key, int64_t position,
+                                Backlog *backlog, Error *error)
+{
+    const SetRow set = {.qualifier = key->qualifier,
+                        .name = key->name,
+                        .position.synchpoint = position,
+                        .reported.synchpoint = NO_NUMBER,
+                        .source_id = source_id};
+    Arena arena = {0};
+    Interests interests = {0};
+    Members members = {0};
+    bool ok = interests_read(source, key, &arena, &interests, error);
+    for (size_t i = 0; ok && i < interests.count; i++)
+        *LIST_PUSH(&arena, members) = (Member){.source = interests.items[i].source,
+                                               .target = interests.items[i].target,
+                                               .structure = interests.items[i].target_structure,
+                                               .reads_ccd = interests.items[i].reads_ccd};
+    ok = ok && backlog_measure(source, key->control_id, &set, &members, backlog, error);
+    arena_free(&arena);
     return ok;
 }
 
@@ -163,21 +183,16 @@ bool backlog_measure_replica(Session *replica, const char *control_id, const Set
 {
     const SetKey key = {control_id, set->qualifier, set->name};
     Arena arena = {0};
-    ProgressRow down = {0};
-    Interests interests = {0};
-    Members members = {0};
-    bool ok = progress_read(replica, &key, &arena, &down, error) &&
-              interests_read(replica, &key, &arena, &interests, error);
-    for (size_t i = 0; i < interests.count; i++)
-        *LIST_PUSH(&arena, members) = (Member){.source = interests.items[i].source,
-                                               .target = interests.items[i].target,
-                                               .structure = STRUCTURE_USER_TABLE};
-    const SetRow up = {.qualifier = set->qualifier,
-                       .name = set->name,
-                       .position.synchpoint = down.settled,
-                       .reported.synchpoint = NO_NUMBER,
-                       .source_id = set->target_id};
-    ok = ok && backlog_measure(replica, control_id, &up, &members, backlog, error);
+    ProgressRow down;
+    const bool ok = progress_read(replica, &key, &arena, &down, error) &&
+                    backlog_measure_subscriber(replica, set->target_id, &key, down.settled, backlog, error);
     arena_free(&arena);
     return ok;
+}
+
+/* The server's clock may be ahead of this one. */
+int64_t backlog_lag(const Backlog *backlog)
+{
+    const int64_t now = clock_now();
+    return backlog->oldest != NO_NUMBER && backlog->oldest < now ? now - backlog->oldest : 0;
 }

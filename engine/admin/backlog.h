@@ -17,4 +17,10 @@ MUST_CHECK bool backlog_measure(Session *source, const char *control_id, const S
 MUST_CHECK bool backlog_measure_replica(Session *replica, const char *control_id, const SetRow *set,
                                         Backlog *backlog, Error *error);
 
+/* The same from the source's own rows alone, for a set that stands at `position`. */
+MUST_CHECK bool backlog_measure_subscriber(Session *source, const char *source_id, const SetKey *key,
+                                           int64_t position, Backlog *backlog, Error *error);
+/* The age of its oldest change; 0 where it has none. */
+int64_t backlog_lag(const Backlog *backlog);
+
 #endif

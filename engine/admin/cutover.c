@@ -33,13 +33,11 @@ static bool add_way_back(Cutover *cutover, const Member *member, const MemberCol
     static const char advice[] = "Leave --reverse out, or remove that member first.";
     Route route = {.target = member->source, .named = true};
     Table *table = NULL;
-    TextList names = {0};
     if (member->structure != STRUCTURE_USER_COPY)
         return refuse(member, "is no plain copy, so it has no way back", advice, error);
     if (!session_describe(cutover->subscription.target, &member->target, cutover->arena, &table, error))
         return false;
-    for (size_t i = 0; i < table->columns.count; i++)
-        texts_add(cutover->arena, &names, table->columns.items[i].name);
+    const TextList names = naming_columns_of(table, cutover->arena);
     for (size_t i = 0; i < columns->count; i++) {
         const MemberColumn *column = &columns->items[i];
         size_t index = NOT_FOUND;

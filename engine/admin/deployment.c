@@ -165,23 +165,20 @@ static bool link_members(const Deployment *deployment, DeployedSource *source)
 static bool read_sources(const Survey *survey, const DeployedServer *server, Error *error)
 {
     Arena *arena = survey->arena;
-    Registrations all;
-    Extensions extensions;
-    Interests interests;
-    if (!registrations_read(server->session, arena, &all, error) ||
-        !extensions_read(server->session, arena, &extensions, error) ||
-        !interests_read(server->session, NULL, arena, &interests, error))
+    Registry registry;
+    if (!registry_read(server->session, NULL, arena, &registry, error))
         return false;
-    for (size_t i = 0; i < all.count; i++) {
-        const Registration *row = &all.items[i];
+    for (size_t i = 0; i < registry.registrations.count; i++) {
+        const Registration *row = &registry.registrations.items[i];
         DeployedSource *source = ARENA_NEW(arena, DeployedSource);
-        *source =
-            (DeployedSource){server, row, extensions_find(&extensions, &row->source), {0}, false, false};
+        *source = (DeployedSource){.server = server,
+                                   .registration = row,
+                                   .extension = extensions_find(&registry.extensions, &row->source)};
         source->options = options_read(row, source->extension, arena);
         source->options.changes = chosen_change_table(server->session, &row->changes, arena);
         source->is_implied = text_equal(source->options.added_by, ADDED_BY_VIEW);
         if (link_members(survey->deployment, source) ||
-            !is_read_only_by_others(survey->deployment, &interests, &row->source))
+            !is_read_only_by_others(survey->deployment, &registry.interests, &row->source))
             *LIST_PUSH(arena, survey->deployment->sources) = source;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "engine/admin/lists.h"
 
 #include "engine/capture/options.h"
+#include "engine/member/source.h"
 #include "engine/member/types.h"
 #include "engine/naming.h"
 
@@ -63,23 +64,21 @@ bool admin_list_registrations(Workspace *workspace, const char *source, ListedRe
 {
     Arena *arena = &workspace->arena;
     Session *session = NULL;
-    Registrations all = {0};
-    Extensions extensions = {0};
-    Interests interests = {0};
+    Registry registry = {0};
     *listed = (ListedRegistrations){0};
     if (!open_catalog(workspace, source, MSG_NO_REGISTER_TABLE, &session, error) ||
-        (session && (!registrations_read(session, arena, &all, error) ||
-                     !extensions_read(session, arena, &extensions, error) ||
-                     !interests_read(session, NULL, arena, &interests, error))))
+        (session && !registry_read(session, NULL, arena, &registry, error)))
         return false;
-    for (size_t i = 0; i < all.count; i++) {
+    for (size_t i = 0; i < registry.registrations.count; i++) {
         ListedRegistration *line = LIST_PUSH(arena, *listed);
-        const Extension *extension = extensions_find(&extensions, &all.items[i].source);
-        line->registration = &all.items[i];
+        const Extension *extension =
+            extensions_find(&registry.extensions, &registry.registrations.items[i].source);
+        line->registration = &registry.registrations.items[i];
         line->kind = kind_of(line->registration, extension);
         line->options = options_of(line->registration, extension, arena);
-        for (size_t n = 0; n < interests.count; n++)
-            line->members += name_equal(&interests.items[n].source, &all.items[i].source);
+        for (size_t n = 0; n < registry.interests.count; n++)
+            line->members +=
+                name_equal(&registry.interests.items[n].source, &registry.registrations.items[i].source);
     }
     return true;
 }

@@ -3,41 +3,6 @@
 #include "engine/capture/views.h"
 #include "engine/naming.h"
 
-bool admin_init(Workspace *workspace, const char *server, UnitChoice units, Error *error)
-{
-    Session *session = NULL;
-    const ServerRow *row = NULL;
-    if (!workspace_open(workspace, server, OPEN_OR_CREATE, &session, error) ||
-        !two_way_check_units(session, units, error) ||
-        !workspace_prepare(workspace, session, ADDED_BY_ADMIN, &row, error) ||
-        !session_begin(session, ACCESS_WRITE, error) ||
-        !session_end(session,
-                     catalog_create(session, ADDED_BY_ADMIN, error) &&
-                         two_way_set_units(session, units, error),
-                     error))
-        return false;
-    log_notice(workspace->log, MSG_CONTROL_READY, "%s has its control tables.", session->address.label);
-    return true;
-}
-
-bool admin_uninit(Workspace *workspace, const char *server, Error *error)
-{
-    Session *session = NULL;
-    const ServerRow *row = NULL;
-    if (!workspace_open(workspace, server, OPEN_EXISTING, &session, error) ||
-        !catalog_find(session, &workspace->arena, &row, error) ||
-        (row &&
-         !(workspace_unprepare(session, error) && catalog_find(session, &workspace->arena, &row, error))))
-        return false;
-    if (row) {
-        error_set(error, MSG_CONTROL_IN_USE, "the control tables of %s are in use", session->address.label);
-        return FAIL_ADVISING(error, "First remove its registrations, and the sets that it controls, feeds or "
-                                    "is written by.");
-    }
-    log_notice(workspace->log, MSG_REMOVED, "%s has no control tables now.", session->address.label);
-    return true;
-}
-
 void admin_announce_triggers(const Session *source, size_t tables)
 {
     const char *caveats = source->dialect->capture->caveats(source);
@@ -99,47 +64,20 @@ static bool take_parts(const RegisterRequest *request, unsigned given, Registrat
     return take_images(request, given, options, error) && options_check_alone(options, error);
 }
 
-/* The name without its double quotes, if it has them. */
-static const char *unquote(const char *typed, Arena *arena)
-{
-    const Token token = token_first(typed, TOKENS_DOLLARS);
-    return *typed == '"' && !*token.end && token.end[-1] == '"' ? token_value(token, arena) : typed;
-}
-
 static bool find_columns(const Table *table, const TextList *typed, Arena *arena, TextList *columns,
                          Error *error)
 {
-    TextList names = {0};
+    const TextList names = naming_columns_of(table, arena);
     *columns = (TextList){0};
-    for (size_t i = 0; i < table->columns.count; i++)
-        texts_add(arena, &names, table->columns.items[i].name);
-    for (size_t i = 0; i < typed->count; i++) {
-        size_t index = NOT_FOUND;
-        if (!naming_match(&names, unquote(typed->items[i], arena), &index, error))
-            return false;
-        if (index >= names.count) {
-            error_set(error, MSG_NO_COLUMN, "%s has no column %s", table->name.name, typed->items[i]);
-            return FAIL_ADVISING(error, "Its columns are %s.", texts_join(arena, &names, ", "));
-        }
-        if (texts_find(columns, names.items[index]) != NOT_FOUND)
-            return FAIL(error, MSG_DUPLICATE_COLUMN, "CAPCOL names %s twice", names.items[index]);
-        texts_add(arena, columns, names.items[index]);
-    }
-    return true;
-}
-
-static const char *spell(const Session *source, const char *typed, Arena *arena)
-{
-    const char *name = typed ? unquote(typed, arena) : NULL;
-    return name && name == typed ? session_fold(source, name, arena) : name;
+    return naming_find_columns(table->name.name, &names, typed, arena, columns, error);
 }
 
 /* As in every name, the library means nothing to an engine without schemas. */
 static Name spell_change_table(const Session *source, const RegisterRequest *request, Arena *arena)
 {
-    const bool has_schemas = source->dialect->syntax.has_schemas;
-    return (Name){has_schemas ? spell(source, request->changes_schema, arena) : NULL,
-                  spell(source, request->changes_table, arena)};
+    const char *schema = source->dialect->syntax.has_schemas ? request->changes_schema : NULL;
+    return (Name){schema ? naming_column(source, schema, arena) : NULL,
+                  request->changes_table ? naming_column(source, request->changes_table, arena) : NULL};
 }
 
 static bool count_triggered(Session *source, Arena *arena, size_t *count, Error *error)

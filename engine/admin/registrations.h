@@ -1,4 +1,4 @@
-/* CRTDPRTBL, ADDDPRREG and RMVDPRREG. Names are as the user typed them, and a NULL server is *LOCAL. */
+/* ADDDPRREG and RMVDPRREG. Names are as the user typed them, and a NULL server is *LOCAL. */
 #ifndef DPR_ENGINE_ADMIN_REGISTRATIONS_H
 #define DPR_ENGINE_ADMIN_REGISTRATIONS_H
 
@@ -41,9 +41,6 @@ typedef enum RegisterPart {
     REGISTER_ADDED = 1 << 9 /* the columns join those that are captured */
 } RegisterPart;
 
-MUST_CHECK bool admin_init(Workspace *workspace, const char *server, UnitChoice units, Error *error);
-/* Drops the control tables, and fails while anything uses them. */
-MUST_CHECK bool admin_uninit(Workspace *workspace, const char *server, Error *error);
 /* The checks of admin_register() that need no server. */
 MUST_CHECK bool admin_check_register(const RegisterRequest *request, Error *error);
 MUST_CHECK bool admin_register(Workspace *workspace, const RegisterRequest *request, Error *error);

@@ -144,12 +144,11 @@ static bool give_type(const Setup *setup, const Member *old, Entry *entry, Error
 }
 
 /* The rows that the target has are right either way, so the member needs no load. */
-static bool switch_skipping(Setup *setup, const Member *member, bool skips)
+static void switch_skipping(Setup *setup, const Member *member, bool skips)
 {
     Member *switched = LIST_PUSH(setup->arena, setup->switched);
     *switched = *member;
     switched->skips = skips ? YES : NO;
-    return true;
 }
 
 /* A table that comes back starts with the columns that its copy has. Its first cycle finds how it has
@@ -198,62 +197,73 @@ static bool check_target(const Setup *setup, const Mapping *mapping, bool was_fi
                                                        : route_check_target(mapping, rules, error);
 }
 
-static bool plan_route(Setup *setup, const Route *asked, Error *error)
+/* What the command does not say of a member that it alters stays as it is. */
+static bool keep_unsaid(const Setup *setup, const MemberRows *old, Route *route, Error *error)
+{
+    if (!route->where)
+        route->where = old->member.predicates;
+    if (route->columns.count > 0 || text_equal(old->member.all_columns, YES))
+        return true;
+    for (size_t i = 0; i < old->columns.count; i++) {
+        const MemberColumn *column = &old->columns.items[i];
+        if (!table_column(route->from, column->expression) || !text_equal(column->type, COLUMN_AFTER)) {
+            error_set(error, MSG_MEMBER_EXISTS, "%s has columns that 'dpr replicate' did not choose",
+                      route->target.name);
+            return FAIL_ADVISING(error, "Give --columns too, or use 'dpr member alter'.");
+        }
+        texts_add(setup->arena, &route->columns, column->expression);
+    }
+    return true;
+}
+
+/* For a new member, or in the place of `member`. */
+static bool add_entry(Setup *setup, const Member *member, Route *route, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     const Subscription *subscription = &setup->subscription;
+    const SetRow set = {.qualifier = subscription->key.qualifier,
+                        .name = subscription->key.name,
+                        .whos_on_first = SOURCE_FIRST};
+    const bool returns =
+        !member && !request->history && remit_has_note(&setup->remit, NOTE_LEFT, &route->target);
+    const bool lower_names = member ? text_equal(member->lower_names, YES) : request->choice.lower_names;
+    const Table *left = NULL;
+    Entry entry = {0};
+    if ((returns && route->columns.count == 0 && !choose_left_columns(setup, route, &left, error)) ||
+        !route_plan(subscription->source, subscription->target, route, lower_names, false, setup->arena,
+                    &entry.transfer, error) ||
+        (!member && !tags_check_free(&setup->taken, &entry.transfer->mapping, setup->arena, error)) ||
+        !check_target(setup, &entry.transfer->mapping, member || returns, left != NULL, error))
+        return false;
+
+    entry.transfer->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
+    entry.rows = member_rows_of_transfer(&set, entry.transfer, setup->arena);
+    entry.rows.member.all_columns = route->columns.count == 0 ? YES : NO;
+    entry.spares_index = request->routes && !entry.transfer->mapping.keyed;
+    if (!give_type(setup, member, &entry, error) || (left && !recall_left_table(setup, left, &entry, error)))
+        return false;
+    Entries *list = member ? &setup->altered : &setup->added;
+    *LIST_PUSH(setup->arena, *list) = entry;
+    return true;
+}
+
+static bool plan_route(Setup *setup, const Route *asked, Error *error)
+{
     const Member *member = members_find(&setup->members, &asked->target);
     const MemberColumns stored = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
-    const MemberColumns columns = tags_leave_out(&stored, setup->arena);
+    const MemberRows old = {member ? *member : (Member){0}, tags_leave_out(&stored, setup->arena)};
     Route route = *asked;
-    if (!registration_check(subscription->source, route.from, error) ||
+    if (!registration_check(setup->subscription.source, route.from, error) ||
         (member && !check_member(setup, member, &route, error)) ||
         !check_same_tag(setup, &stored, route.target.name, error))
         return false;
-    const MemberRows old = {member ? *member : (Member){0}, columns};
-    leniency_inherit(&old, &request->choice, setup->arena, &route);
-    const bool same_values = member && leniency_keeps_values(&old, &route);
-    const bool same_skips = route.skips == text_equal(old.member.skips, YES);
-    if (same_values && is_as_asked(member, &columns, &route))
-        return same_skips || switch_skipping(setup, member, route.skips);
-    if (member && !route.where)
-        route.where = member->predicates;
-    for (size_t i = 0;
-         member && asked->columns.count == 0 && !text_equal(member->all_columns, YES) && i < columns.count;
-         i++) {
-        if (!table_column(route.from, columns.items[i].expression) ||
-            !text_equal(columns.items[i].type, COLUMN_AFTER)) {
-            error_set(error, MSG_MEMBER_EXISTS, "%s has columns that 'dpr replicate' did not choose",
-                      route.target.name);
-            return FAIL_ADVISING(error, "Give --columns too, or use 'dpr member alter'.");
-        }
-        texts_add(setup->arena, &route.columns, columns.items[i].expression);
-    }
-
-    const bool returns =
-        !member && !request->history && remit_has_note(&setup->remit, NOTE_LEFT, &route.target);
-    const Table *left = NULL;
-    if (returns && route.columns.count == 0 && !choose_left_columns(setup, &route, &left, error))
-        return false;
-    const bool lower_names = member ? text_equal(member->lower_names, YES) : request->choice.lower_names;
-    Entries *list = member ? &setup->altered : &setup->added;
-    Entry entry = {0};
-    if (!route_plan(subscription->source, subscription->target, &route, lower_names, false, setup->arena,
-                    &entry.transfer, error))
-        return false;
-    if ((!member && !tags_check_free(&setup->taken, &entry.transfer->mapping, setup->arena, error)) ||
-        !check_target(setup, &entry.transfer->mapping, member || returns, left != NULL, error))
-        return false;
-    entry.transfer->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
-    entry.rows = member_rows_of_transfer(&(SetRow){.qualifier = subscription->key.qualifier,
-                                                   .name = subscription->key.name,
-                                                   .whos_on_first = SOURCE_FIRST},
-                                         entry.transfer, setup->arena);
-    entry.rows.member.all_columns = route.columns.count == 0 ? YES : NO;
-    if (!give_type(setup, member, &entry, error) || (left && !recall_left_table(setup, left, &entry, error)))
-        return false;
-    entry.spares_index = request->routes && !entry.transfer->mapping.keyed;
-    *LIST_PUSH(setup->arena, *list) = entry;
+    leniency_inherit(&old, &setup->request->choice, setup->arena, &route);
+    if (!member)
+        return add_entry(setup, NULL, &route, error);
+    if (!leniency_keeps_values(&old, &route) || !is_as_asked(member, &old.columns, &route))
+        return keep_unsaid(setup, &old, &route, error) && add_entry(setup, member, &route, error);
+    if (route.skips != text_equal(member->skips, YES))
+        switch_skipping(setup, member, route.skips);
     return true;
 }
 

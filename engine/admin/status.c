@@ -86,10 +86,8 @@ Reading status_ask(Session *server, Side side, const char *control_id, const Set
     if (!ok) {
         reading = reading_failed(error_describe(&error, arena));
     } else if (backlog.changes != NO_NUMBER) {
-        /* The server's clock may be ahead of this one. */
-        const int64_t now = clock_now();
         reading.waiting = backlog.changes;
-        reading.lag = backlog.oldest != NO_NUMBER && backlog.oldest < now ? now - backlog.oldest : 0;
+        reading.lag = backlog_lag(&backlog);
     }
     error_clear(&error);
     return reading;

@@ -36,30 +36,14 @@ static bool read_roll(Workspace *workspace, const char *source, Roll *roll, Erro
     return true;
 }
 
-/* The source's rows say all about a set and its members that a count needs. */
-static bool measure(const Roll *roll, ListedSubscriber *line, Arena *arena, Error *error)
+static bool measure(const Roll *roll, ListedSubscriber *line, Error *error)
 {
-    const SetKey *key = &line->subscriber->set;
-    const SetRow set = {.qualifier = key->qualifier,
-                        .name = key->name,
-                        .position.synchpoint = line->subscriber->synchpoint,
-                        .reported.synchpoint = NO_NUMBER,
-                        .source_id = roll->server->id};
-    Interests interests;
-    Members members = {0};
     Backlog backlog;
-    if (!interests_read(roll->source, key, arena, &interests, error))
+    if (!backlog_measure_subscriber(roll->source, roll->server->id, &line->subscriber->set,
+                                    line->subscriber->synchpoint, &backlog, error))
         return false;
-    for (size_t i = 0; i < interests.count; i++)
-        *LIST_PUSH(arena, members) = (Member){.source = interests.items[i].source,
-                                              .target = interests.items[i].target,
-                                              .structure = interests.items[i].target_structure,
-                                              .reads_ccd = interests.items[i].reads_ccd};
-    if (!backlog_measure(roll->source, key->control_id, &set, &members, &backlog, error))
-        return false;
-    const int64_t now = clock_now();
     line->backlog = backlog.changes;
-    line->lag = backlog.oldest != NO_NUMBER && backlog.oldest < now ? now - backlog.oldest : 0;
+    line->lag = backlog_lag(&backlog);
     return true;
 }
 
@@ -69,14 +53,16 @@ bool admin_list_subscribers(Workspace *workspace, const char *source, ListedSubs
     *listed = (ListedSubscribers){0};
     if (!read_roll(workspace, source, &roll, error))
         return false;
-    if (!roll.server)
+    if (!roll.server) {
         log_notice(workspace->log, MSG_NO_REGISTER_TABLE,
                    "%s has no control tables, so there is nothing to list.", roll.source->address.label);
+        return true;
+    }
     for (size_t i = 0; i < roll.all.count; i++) {
         const Subscriber *subscriber = &roll.all.items[i];
         ListedSubscriber *line = LIST_PUSH(&workspace->arena, *listed);
         *line = (ListedSubscriber){subscriber, NO_NUMBER, NO_NUMBER};
-        if (measure(&roll, line, &workspace->arena, error))
+        if (measure(&roll, line, error))
             continue;
         error_prefix(error, "set %s/%s", subscriber->set.qualifier, subscriber->set.name);
         log_error(workspace->log, SEVERITY_WARNING, error);

@@ -47,9 +47,7 @@ static bool needs_value(const Table *table, const Column *column)
 
 static bool find_column(const Table *table, const char *name, Arena *arena, size_t *index, Error *error)
 {
-    TextList names = {0};
-    for (size_t i = 0; i < table->columns.count; i++)
-        texts_add(arena, &names, table->columns.items[i].name);
+    const TextList names = naming_columns_of(table, arena);
     return naming_match(&names, name, index, error);
 }
 

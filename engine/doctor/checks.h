@@ -38,9 +38,12 @@ MUST_CHECK bool check_server(Workspace *workspace, const ServerCase *server, Rem
 MUST_CHECK bool check_table_rights(Session *session, const Name *table, unsigned rights, bool triggers,
                                    Remarks *remarks, Error *error);
 
-/* capture.c: of a server that has control tables, and of the tables that are not registered yet. */
+/* capture.c: of a server that has control tables. */
 MUST_CHECK bool check_capture(Workspace *workspace, Session *session, const ServerCase *server,
                               Remarks *remarks, Error *error);
+void note_caveats(const Session *source, Remarks *remarks);
+
+/* candidates.c: of the tables that are not registered yet. */
 MUST_CHECK bool check_capturable(Session *session, const Registrations *registered, Remarks *remarks,
                                  Error *error);
 

@@ -7,16 +7,12 @@
 
 static const char *set_command(const SetCase *set, const char *words, Arena *arena)
 {
-    return arena_format(
-        arena, "dpr %s %s %s --control %s", words, text_shell_word(arena, set->report.set->qualifier),
-        text_shell_word(arena, set->report.set->name), text_shell_word(arena, set->control_label));
+    return command_for_set(words, set->report.set, set->control_label, arena);
 }
 
 static const char *apply_command(const SetCase *set, Arena *arena)
 {
-    return arena_format(arena, "dpr apply %s --control %s",
-                        text_shell_word(arena, set->report.set->qualifier),
-                        text_shell_word(arena, set->control_label));
+    return command_to_apply(set->report.set, set->control_label, arena);
 }
 
 void check_set_record(const SetCase *set, Remarks *remarks)

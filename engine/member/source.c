@@ -3,6 +3,19 @@
 #include "engine/capture/offer.h"
 #include "engine/member/types.h"
 
+bool registry_read(Session *session, const SetKey *set, Arena *arena, Registry *registry, Error *error)
+{
+    return registrations_read(session, arena, &registry->registrations, error) &&
+           extensions_read(session, arena, &registry->extensions, error) &&
+           interests_read(session, set, arena, &registry->interests, error);
+}
+
+Origin registry_find(const Registry *registry, const Name *table)
+{
+    return (Origin){registrations_find(&registry->registrations, table),
+                    extensions_find(&registry->extensions, table)};
+}
+
 SourceKind origin_kind(Origin origin)
 {
     const char *capture = origin.extension->capture;

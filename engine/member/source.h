@@ -17,6 +17,13 @@ typedef struct Origin {
     const Extension *extension;
 } Origin;
 
+/* What a server's control tables say of it as a source. */
+typedef struct Registry {
+    Registrations registrations;
+    Extensions extensions;
+    Interests interests;
+} Registry;
+
 typedef struct Source {
     Session *session;
     SourceKind kind;
@@ -28,6 +35,12 @@ typedef struct Source {
     TextList key;     /* of a CCD, where it is known */
     const char *only; /* a further condition on its captured changes, which are called c; or NULL */
 } Source;
+
+/* With the interests of one set, or of all where `set` is NULL. */
+MUST_CHECK bool registry_read(Session *session, const SetKey *set, Arena *arena, Registry *registry,
+                              Error *error);
+/* A row that is missing is NULL. */
+Origin registry_find(const Registry *registry, const Name *table);
 
 SourceKind origin_kind(Origin origin);
 /* Fails with MSG_NOT_REGISTERED. */

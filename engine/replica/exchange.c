@@ -55,13 +55,6 @@ void exchange_free(Exchange *exchange)
     arena_free(&exchange->arena);
 }
 
-/* The replica as a source. */
-typedef struct Outpost {
-    Registrations registrations;
-    Extensions extensions;
-    Interests interests;
-} Outpost;
-
 static void note_gap(Exchange *exchange, const Name *table, const char *cause, bool numbers_hold)
 {
     if (!exchange->gap)
@@ -108,12 +101,11 @@ static bool describe_changes(Exchange *exchange, Pair *pair, Origin origin)
     return origin_kind(origin) == SOURCE_CAPTURED;
 }
 
-static void check_capture(Exchange *exchange, const Outpost *outpost, const Lane *lane, Pair *pair)
+static void check_capture(Exchange *exchange, const Registry *registry, const Lane *lane, Pair *pair)
 {
     const Name *table = &lane->member->target;
-    const Interest *interest = interests_find(&outpost->interests, &lane->member->source);
-    const Origin origin = {registrations_find(&outpost->registrations, table),
-                           extensions_find(&outpost->extensions, table)};
+    const Interest *interest = interests_find(&registry->interests, &lane->member->source);
+    const Origin origin = registry_find(registry, table);
     if (!interest && orders_member_waits(exchange->cycle, lane->member))
         return;
     if (!pair || !interest || interest->synchpoint <= 0 || !origin.registration || !origin.extension ||
@@ -129,7 +121,7 @@ static void check_capture(Exchange *exchange, const Outpost *outpost, const Lane
 }
 
 /* Renewing the triggers would discard the changes that are not sent yet, so that is left to a refresh. */
-static bool check_shapes(Exchange *exchange, const Outpost *outpost, Error *error)
+static bool check_shapes(Exchange *exchange, const Registry *registry, Error *error)
 {
     Capture *captures = ARENA_ARRAY(&exchange->arena, Capture, exchange->pairs.count);
     const char **shapes = ARENA_ARRAY(&exchange->arena, const char *, exchange->pairs.count);
@@ -142,7 +134,7 @@ static bool check_shapes(Exchange *exchange, const Outpost *outpost, Error *erro
     if (!shapes_read(exchange->replica, captures, count, &exchange->arena, shapes, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        const Extension *stored = extensions_find(&outpost->extensions, &captures[i].source);
+        const Extension *stored = extensions_find(&registry->extensions, &captures[i].source);
         const char *cause = shapes[i] ? shape_find_gap(stored->shape, shapes[i]) : "the table is missing";
         if (cause)
             note_gap(exchange, &captures[i].source, cause, shapes[i] != NULL);
@@ -160,15 +152,12 @@ bool exchange_look(Exchange *exchange, Error *error)
     const Cycle *cycle = exchange->cycle;
     const SetKey *key = &exchange->subscription->key;
     Arena *arena = &exchange->arena;
-    Outpost outpost;
+    Registry registry;
     exchange->gap = NULL;
     exchange->numbers_hold = true;
     if (!progress_read(exchange->master, key, arena, &exchange->up, error) ||
         !pass_read_head(exchange->replica, arena, &exchange->head, error) ||
-        !registrations_read(exchange->replica, arena, &outpost.registrations, error) ||
-        !extensions_read(exchange->replica, arena, &outpost.extensions, error) ||
-        !interests_read(exchange->replica, key, arena, &outpost.interests, error) ||
-        !check_history(exchange, error))
+        !registry_read(exchange->replica, key, arena, &registry, error) || !check_history(exchange, error))
         return false;
     for (size_t i = 0, p = 0; i < cycle->lanes.count; i++) {
         const Lane *lane = &cycle->lanes.items[i];
@@ -177,9 +166,9 @@ bool exchange_look(Exchange *exchange, Error *error)
                          : NULL;
         if (pair)
             pair->start = pair->newest = NO_NUMBER;
-        check_capture(exchange, &outpost, lane, pair);
+        check_capture(exchange, &registry, lane, pair);
     }
-    return check_shapes(exchange, &outpost, error) &&
+    return check_shapes(exchange, &registry, error) &&
            progress_check(exchange->replica, &cycle->progress, error);
 }
 

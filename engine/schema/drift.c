@@ -22,12 +22,12 @@ bool drift_start(const Subscription *subscription, const MemberRows *rows, Arena
 
 Column *drift_target_column(const Drift *drift, const Table *table, const char *name)
 {
-    TextList names = {0};
+    if (!table || !name)
+        return NULL;
+    const TextList names = naming_columns_of(table, drift->arena);
     Error ambiguous = {0};
     size_t index = NOT_FOUND;
-    for (size_t i = 0; table && i < table->columns.count; i++)
-        texts_add(drift->arena, &names, table->columns.items[i].name);
-    const bool found = table && name && naming_match(&names, name, &index, &ambiguous) && index != NOT_FOUND;
+    const bool found = naming_match(&names, name, &index, &ambiguous) && index != NOT_FOUND;
     error_clear(&ambiguous);
     return found ? &table->columns.items[index] : NULL;
 }

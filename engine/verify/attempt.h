@@ -23,9 +23,7 @@ struct Attempt {
     ProgressRow progress; /* as the target's rows stand */
     Members members;
     MemberColumns columns;
-    Registrations registrations;
-    Extensions extensions;
-    Interests interests;
+    Registry registry; /* the source's */
     const Pass *head;
     struct {
         Candidate **items;

@@ -11,10 +11,10 @@ static void set_aside_for(Candidate *candidate, const char *gap, bool needs_orde
     Arena *arena = candidate->attempt->arena;
     candidate_set_aside(candidate, OUTCOME_NOT_IN_STEP, gap);
     candidate->subject.result.remedy =
-        needs_order ? subscription_command(subscription, "set refresh", arena)
-                    : arena_format(arena, "dpr apply %s --control %s --once",
-                                   text_shell_word(arena, subscription->key.qualifier),
-                                   text_shell_word(arena, subscription->control->address.label));
+        needs_order
+            ? subscription_command(subscription, "set refresh", arena)
+            : arena_format(arena, "%s --once",
+                           command_to_apply(&subscription->set, subscription->control->address.label, arena));
 }
 
 /* Whether the source still has the pass that the target has reached. A repair from a restored source would
@@ -57,12 +57,6 @@ static bool find_shape_gap(Session *session, Origin origin, bool is_source, Aren
     return true;
 }
 
-static Origin find_origin(const Attempt *attempt, const Name *table)
-{
-    return (Origin){registrations_find(&attempt->registrations, table),
-                    extensions_find(&attempt->extensions, table)};
-}
-
 /* A view has no changes of its own to take back. */
 static bool judge_view(Candidate *candidate, Error *error)
 {
@@ -73,7 +67,7 @@ static bool judge_view(Candidate *candidate, Error *error)
     NameList changed = {0};
     const char *horizon = NULL;
     for (size_t i = 0; i < bases.count; i++) {
-        const Origin base = find_origin(attempt, &bases.items[i]);
+        const Origin base = registry_find(&attempt->registry, &bases.items[i]);
         const char *gap = NULL;
         if (!find_shape_gap(source, base, true, attempt->arena, &gap, error))
             return false;
@@ -88,7 +82,7 @@ static bool judge_view(Candidate *candidate, Error *error)
                            changes_find(source, &tables, (Horizons){attempt->head->horizon, horizon},
                                         attempt->arena, &changed, error)))
         return false;
-    if (changed.count > 0 || goal_view_has_changed(&candidate->lane, &attempt->registrations))
+    if (changed.count > 0 || goal_view_has_changed(&candidate->lane, &attempt->registry.registrations))
         candidate_set_aside(candidate, OUTCOME_PENDING, "a table of its view has changed");
     return true;
 }
@@ -115,37 +109,16 @@ static bool judge_changes(Candidate *candidate, Error *error)
     return true;
 }
 
-/* The replica as a source. */
-typedef struct Outpost {
-    bool is_read;
-    Registrations registrations;
-    Extensions extensions;
-    Interests interests;
-} Outpost;
-
-static bool read_outpost(const Attempt *attempt, Outpost *outpost, Error *error)
-{
-    Session *replica = attempt->subscription.target;
-    const bool was_read = outpost->is_read;
-    outpost->is_read = true;
-    return was_read ||
-           (registrations_read(replica, attempt->arena, &outpost->registrations, error) &&
-            extensions_read(replica, attempt->arena, &outpost->extensions, error) &&
-            interests_read(replica, &attempt->subscription.key, attempt->arena, &outpost->interests, error));
-}
-
 /* After a gap of its own, a row that differs may be the application's work. Only a refresh saves that. */
-static bool judge_replica(Candidate *candidate, Outpost *outpost, Error *error)
+static bool judge_replica(Candidate *candidate, const Registry *replicas, Error *error)
 {
     const Attempt *attempt = candidate->attempt;
     const Member *member = candidate->lane.member;
     Session *replica = attempt->subscription.target;
     const char *gap = NULL;
-    if (!read_outpost(attempt, outpost, error))
-        return false;
-    const Interest *interest = interests_find(&outpost->interests, &member->source);
-    const Origin origin = {registrations_find(&outpost->registrations, &member->target),
-                           extensions_find(&outpost->extensions, &member->target)};
+
+    const Interest *interest = interests_find(&replicas->interests, &member->source);
+    const Origin origin = registry_find(replicas, &member->target);
     if (!find_shape_gap(replica, origin, false, attempt->arena, &gap, error))
         return false;
     if (!gap && interest && origin.registration && origin_kind(origin) == SOURCE_CAPTURED) {
@@ -164,19 +137,19 @@ static bool judge_replica(Candidate *candidate, Outpost *outpost, Error *error)
 static bool waits_for_load(Attempt *attempt, const Member *member)
 {
     const Cycle cycle = {.subscription = &attempt->subscription, .progress = attempt->progress};
-    const Interest *interest = interests_find(&attempt->interests, &member->target);
+    const Interest *interest = interests_find(&attempt->registry.interests, &member->target);
     return attempt->progress.synchpoint == NO_NUMBER || set_was_edited(&attempt->subscription.set) ||
            orders_pending(&cycle) || orders_member_waits(&cycle, member) || !interest ||
            interest->synchpoint == NO_NUMBER;
 }
 
-static bool judge(Candidate *candidate, bool history_holds, Outpost *outpost, Error *error)
+static bool judge(Candidate *candidate, bool history_holds, const Registry *replicas, Error *error)
 {
     Attempt *attempt = candidate->attempt;
     Lane *lane = &candidate->lane;
     const SourceKind kind = candidate->plan.member.source.kind;
     const char *gap = NULL;
-    lane->origin = find_origin(attempt, &lane->member->source);
+    lane->origin = registry_find(&attempt->registry, &lane->member->source);
     lane->from = attempt->progress.synchpoint;
     if (waits_for_load(attempt, lane->member)) {
         set_aside_for(candidate, "it waits for a load, or for its first cycle after one", false);
@@ -189,7 +162,7 @@ static bool judge(Candidate *candidate, bool history_holds, Outpost *outpost, Er
     }
     if (kind == SOURCE_STATIC)
         return true;
-    if (interests_find(&attempt->interests, &lane->member->target)->synchpoint > lane->from) {
+    if (interests_find(&attempt->registry.interests, &lane->member->target)->synchpoint > lane->from) {
         attempt->outrun = true;
         gap = "it has not been loaded up to the set's position";
     } else if (!find_shape_gap(attempt->subscription.source, lane->origin, true, attempt->arena, &gap,
@@ -204,18 +177,21 @@ static bool judge(Candidate *candidate, bool history_holds, Outpost *outpost, Er
         return judge_view(candidate, error);
     return judge_changes(candidate, error) &&
            (!candidate_is_open(candidate) || lane->member->structure != STRUCTURE_REPLICA ||
-            judge_replica(candidate, outpost, error));
+            judge_replica(candidate, replicas, error));
 }
 
 bool gaps_find(Attempt *attempt, Error *error)
 {
-    Outpost outpost = {0};
+    const Subscription *subscription = &attempt->subscription;
+    Registry replicas = {0};
     bool history_holds = false;
-    if (!check_history(attempt, &history_holds, error))
+    if (!check_history(attempt, &history_holds, error) ||
+        (text_equal(subscription->set.type, TWO_WAY_SET) &&
+         !registry_read(subscription->target, &subscription->key, attempt->arena, &replicas, error)))
         return false;
     for (size_t i = 0; i < attempt->candidates.count; i++) {
         Candidate *candidate = attempt->candidates.items[i];
-        if (candidate_is_open(candidate) && !judge(candidate, history_holds, &outpost, error))
+        if (candidate_is_open(candidate) && !judge(candidate, history_holds, &replicas, error))
             return FAIL_IN(error, "table %s", candidate->subject.result.table);
     }
     return true;

@@ -15,7 +15,7 @@ static Digest digest_rows(const Attempt *attempt)
     Buffer all = {0};
     for (size_t i = 0; i < attempt->members.count; i++) {
         const Member *member = &attempt->members.items[i];
-        const Extension *extension = extensions_find(&attempt->extensions, &member->source);
+        const Extension *extension = extensions_find(&attempt->registry.extensions, &member->source);
         const char *const parts[] = {member->target.name, member->source.name,
                                      member->predicates,  member->state,
                                      member->zero_dates,  extension ? extension->shape : NULL};
@@ -37,9 +37,7 @@ bool attempt_read(Attempt *attempt, Digest *version, Error *error)
     const SetKey *key = &subscription->key;
     Arena *arena = attempt->arena;
     Sets sets;
-    if (!registrations_read(subscription->source, arena, &attempt->registrations, error) ||
-        !extensions_read(subscription->source, arena, &attempt->extensions, error) ||
-        !interests_read(subscription->source, key, arena, &attempt->interests, error) ||
+    if (!registry_read(subscription->source, key, arena, &attempt->registry, error) ||
         !sets_read(subscription->control, key->qualifier, key->name, arena, &sets, error))
         return false;
     if (sets.count == 0)
@@ -83,8 +81,7 @@ static bool plan_member(Candidate *candidate, Error *error)
 {
     const Attempt *attempt = candidate->attempt;
     const Member *member = candidate->lane.member;
-    const Origin origin = {registrations_find(&attempt->registrations, &member->source),
-                           extensions_find(&attempt->extensions, &member->source)};
+    const Origin origin = registry_find(&attempt->registry, &member->source);
     const MemberRows rows = {*member, member_columns_of(&attempt->columns, member)};
     MemberPlan *plan = &candidate->plan.member;
     Source source;

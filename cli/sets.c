@@ -1,8 +1,8 @@
 /* The commands that change sets and members. */
+#include "engine/admin/sets.h"
 #include "cli/handlers.h"
 #include "cli/timetable.h"
 #include "engine/admin/manual_load.h"
-#include "engine/admin/sets.h"
 #include "engine/admin/skips.h"
 #include "engine/admin/subscribers.h"
 
