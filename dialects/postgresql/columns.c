@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* The OID of the table, as postgresql_describe() has set it. */
+#define DESCRIBED "(SELECT current_setting('dpr.described')::oid)"
+
 /* The sequence of an identity column, or the one that the default is nothing but a call of. */
 #define SEQUENCE                                                                                             \
     "LATERAL (SELECT s.*, (SELECT count(*) FROM pg_depend AS o"                                              \
@@ -31,7 +34,8 @@ enum {
     IDENTITY,
     SEQUENCE_NAME,
     ODD_SEQUENCE,
-    COUNTER
+    COUNTER,
+    OWN_TYPE
 };
 
 static DefaultKind current_kind(const char *sql, const Type *type)
@@ -109,70 +113,67 @@ static void read_column(const Rows *rows, size_t i, Column *column, Arena *arena
     }
 }
 
+static const char types_query[] =
+    "WITH RECURSIVE needed (id, depth) AS (SELECT atttypid, 0 FROM pg_attribute"
+    "   WHERE attrelid = " DESCRIBED " AND attnum > 0 AND NOT attisdropped"
+    "  UNION SELECT part.id, depth + 1 FROM needed JOIN pg_type AS t ON t.oid = needed.id,"
+    "  LATERAL (SELECT t.typelem UNION SELECT t.typbasetype UNION SELECT atttypid FROM pg_attribute"
+    "   WHERE attrelid = t.typrelid AND attnum > 0) AS part (id) WHERE part.id <> 0)"
+    " SELECT format_type(t.oid, NULL), CASE t.typtype"
+    "  WHEN 'e' THEN format('CREATE TYPE %s AS ENUM (%s)', format_type(t.oid, NULL),"
+    "   (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum"
+    "    WHERE enumtypid = t.oid))"
+    "  WHEN 'c' THEN format('CREATE TYPE %s AS (%s)', format_type(t.oid, NULL),"
+    "   (SELECT string_agg(quote_ident(attname) || ' ' || format_type(atttypid, atttypmod), ', '"
+    "    ORDER BY attnum) FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped))"
+    "  ELSE concat('CREATE DOMAIN ', format_type(t.oid, NULL), ' AS ',"
+    "   format_type(t.typbasetype, t.typtypmod), ' DEFAULT ' || t.typdefault,"
+    "   CASE WHEN t.typnotnull THEN ' NOT NULL' END,"
+    "   (SELECT string_agg(format(' CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)), '')"
+    "    FROM pg_constraint WHERE contypid = t.oid AND contype = 'c' AND convalidated)) END"
+    " FROM (SELECT id, max(depth) AS depth FROM needed GROUP BY id) AS n JOIN pg_type AS t ON t.oid = n.id"
+    " WHERE t.typtype IN ('e', 'c', 'd') AND t.oid >= 16384 AND NOT EXISTS (SELECT 1 FROM pg_depend"
+    "  WHERE classid = 'pg_type'::regclass AND objid = t.oid AND deptype = 'e')"
+    " ORDER BY n.depth DESC, t.oid";
+
 /* Enums, domains and composite types, through arrays and each other. An extension's types are its own
  * business. */
 static bool read_types(Session *session, Table *table, Arena *arena, Error *error)
 {
     Rows rows;
-    if (!session_query(
-            session, arena, &rows, error,
-            "WITH RECURSIVE needed (id, depth) AS ("
-            "  SELECT atttypid, 0 FROM pg_attribute WHERE attrelid = %q AND attnum > 0 AND NOT attisdropped"
-            "  UNION SELECT part.id, depth + 1 FROM needed JOIN pg_type AS t ON t.oid = needed.id,"
-            "  LATERAL (SELECT t.typelem UNION SELECT t.typbasetype UNION SELECT atttypid FROM pg_attribute"
-            "   WHERE attrelid = t.typrelid AND attnum > 0) AS part (id) WHERE part.id <> 0)"
-            " SELECT format_type(t.oid, NULL), CASE t.typtype"
-            "  WHEN 'e' THEN format('CREATE TYPE %%s AS ENUM (%%s)', format_type(t.oid, NULL),"
-            "   (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum"
-            "    WHERE enumtypid = t.oid))"
-            "  WHEN 'c' THEN format('CREATE TYPE %%s AS (%%s)', format_type(t.oid, NULL),"
-            "   (SELECT string_agg(quote_ident(attname) || ' ' || format_type(atttypid, atttypmod), ', ' "
-            "ORDER BY attnum)"
-            "    FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped))"
-            "  ELSE concat('CREATE DOMAIN ', format_type(t.oid, NULL), ' AS ', format_type(t.typbasetype, "
-            "t.typtypmod),"
-            "   ' DEFAULT ' || t.typdefault, CASE WHEN t.typnotnull THEN ' NOT NULL' END,"
-            "   (SELECT string_agg(format(' CONSTRAINT %%I %%s', conname, pg_get_constraintdef(oid)), '')"
-            "    FROM pg_constraint WHERE contypid = t.oid AND contype = 'c' AND convalidated)) END"
-            " FROM (SELECT id, max(depth) AS depth FROM needed GROUP BY id) AS n JOIN pg_type AS t ON t.oid "
-            "= n.id"
-            " WHERE t.typtype IN ('e', 'c', 'd') AND t.oid >= 16384 AND NOT EXISTS (SELECT 1 FROM pg_depend"
-            "  WHERE classid = 'pg_type'::regclass AND objid = t.oid AND deptype = 'e')"
-            " ORDER BY n.depth DESC, t.oid",
-            table->id))
+    if (!postgresql_query_often(session, types_query, arena, &rows, error))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         *LIST_PUSH(arena, table->types) = (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
     return true;
 }
 
+static const char columns_query[] =
+    "SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.typname, format_type(b.oid, -1),"
+    " b.modifier, b.oid >= 16384, b.typtype = 'e',"
+    " CASE WHEN a.attcollation <> b.typcollation THEN a.attcollation::regcollation::text END,"
+    " NOT k.collisdeterministic, a.attnotnull, pg_get_expr(f.adbin, f.adrelid),"
+    " a.attgenerated::text, a.attidentity::text, q.seqrelid::regclass::text,"
+    " q.users > 1 OR q.seqincrement <> 1,"
+    " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"
+    "  THEN coalesce(pg_sequence_last_value(q.seqrelid), q.seqstart - 1) END, a.atttypid >= 16384"
+    " FROM pg_attribute AS a CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b"
+    " LEFT JOIN pg_collation AS k ON k.oid = a.attcollation"
+    " LEFT JOIN pg_attrdef AS f ON f.adrelid = a.attrelid AND f.adnum = a.attnum"
+    " LEFT JOIN " SEQUENCE " AS q ON true"
+    " WHERE a.attrelid = " DESCRIBED " AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
+
 bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error *error)
 {
     Rows rows;
-    if (!session_query(
-            session, arena, &rows, error,
-            "SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.typname, format_type(b.oid, -1),"
-            " b.modifier, b.oid >= 16384, b.typtype = 'e',"
-            " CASE WHEN a.attcollation <> b.typcollation THEN a.attcollation::regcollation::text END,"
-            " NOT k.collisdeterministic, a.attnotnull, pg_get_expr(f.adbin, f.adrelid),"
-            " a.attgenerated::text, a.attidentity::text, q.seqrelid::regclass::text,"
-            " q.users > 1 OR q.seqincrement <> 1,"
-            " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"
-            "  THEN coalesce(pg_sequence_last_value(q.seqrelid), q.seqstart - 1) END"
-            " FROM pg_attribute AS a CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b"
-            " LEFT JOIN pg_collation AS k ON k.oid = a.attcollation"
-            " LEFT JOIN pg_attrdef AS f ON f.adrelid = a.attrelid AND f.adnum = a.attnum"
-            " LEFT JOIN " SEQUENCE " AS q ON true"
-            " WHERE a.attrelid = %q AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum",
-            table->id))
+    if (!postgresql_query_often(session, columns_query, arena, &rows, error))
         return false;
 
     bool any_own_type = false;
     for (size_t i = 0; i < rows.count; i++) {
         Column *column = LIST_PUSH(arena, table->columns);
         read_column(&rows, i, column, arena);
-        any_own_type =
-            any_own_type || column->user_defined || !text_equal(column->declared, column->base_type);
+        any_own_type = any_own_type || rows_flag(&rows, i, OWN_TYPE);
     }
     return !any_own_type || read_types(session, table, arena, error);
 }

@@ -4,11 +4,19 @@
 
 #include <string.h>
 
+/* These queries take far longer to plan than to run. The server keeps the plan of a prepared statement from
+ * its first run only where that has no parameters, so they find the table's OID in a setting. */
+#define DESCRIBED "(SELECT current_setting('dpr.described')::oid)"
 #define RELATIONS "pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace"
 /* Its schema and its name. Subqueries are planned several times faster than joins. */
 #define NAME_OF(id)                                                                                          \
     "(SELECT nspname FROM pg_namespace WHERE oid = (SELECT relnamespace FROM pg_class WHERE oid = " id       \
     ")), (SELECT relname FROM pg_class WHERE oid = " id ")"
+#define CHILD_NAME NAME_OF("k.conrelid")
+#define PARENT_NAME NAME_OF("k.confrelid")
+#define CHILD_ATTRIBUTE "(SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = u.child)"
+#define PARENT_ATTRIBUTE                                                                                     \
+    "(SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = u.parent)"
 #define KIND "CASE WHEN c.relispartition THEN 'P' ELSE c.relkind::text END"
 
 typedef struct Describer {
@@ -68,6 +76,18 @@ static const char *after_table_name(const char *create_index)
     return token.start;
 }
 
+static const char indexes_query[] =
+    "SELECT c.relname, i.indisprimary, i.indisunique OR i.indisexclusion, i.indimmediate,"
+    " i.indisexclusion OR m.amname NOT IN ('btree', 'hash'), pg_get_constraintdef(k.oid),"
+    " pg_get_indexdef(c.oid), pg_get_expr(i.indpred, i.indrelid), p, a.attname,"
+    " pg_get_indexdef(c.oid, p + 1, true), i.indoption[p] & 1"
+    " FROM pg_index AS i JOIN pg_class AS c ON c.oid = i.indexrelid JOIN pg_am AS m ON m.oid = c.relam"
+    " LEFT JOIN pg_constraint AS k ON k.conindid = c.oid AND k.conrelid = i.indrelid"
+    "  AND k.contype IN ('p', 'u', 'x')"
+    " CROSS JOIN generate_series(0, i.indnkeyatts - 1) AS p"
+    " LEFT JOIN pg_attribute AS a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[p]"
+    " WHERE i.indrelid = " DESCRIBED " AND i.indisvalid ORDER BY NOT i.indisprimary, c.relname, p";
+
 static bool read_indexes(const Describer *d)
 {
     enum {
@@ -85,19 +105,7 @@ static bool read_indexes(const Describer *d)
         DESCENDING
     };
     Rows rows;
-    if (!session_query(d->session, d->arena, &rows, d->error,
-                       "SELECT c.relname, i.indisprimary, i.indisunique OR i.indisexclusion, i.indimmediate,"
-                       " i.indisexclusion OR m.amname NOT IN ('btree', 'hash'), pg_get_constraintdef(k.oid),"
-                       " pg_get_indexdef(c.oid), pg_get_expr(i.indpred, i.indrelid), p, a.attname,"
-                       " pg_get_indexdef(c.oid, p + 1, true), i.indoption[p] & 1"
-                       " FROM pg_index AS i JOIN pg_class AS c ON c.oid = i.indexrelid JOIN pg_am AS m ON "
-                       "m.oid = c.relam"
-                       " LEFT JOIN pg_constraint AS k ON k.conindid = c.oid AND k.conrelid = i.indrelid"
-                       "  AND k.contype IN ('p', 'u', 'x')"
-                       " CROSS JOIN generate_series(0, i.indnkeyatts - 1) AS p"
-                       " LEFT JOIN pg_attribute AS a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[p]"
-                       " WHERE i.indrelid = %q AND i.indisvalid ORDER BY NOT i.indisprimary, c.relname, p",
-                       d->table->id))
+    if (!postgresql_query_often(d->session, indexes_query, d->arena, &rows, d->error))
         return false;
 
     for (size_t i = 0; i < rows.count; i++) {
@@ -129,7 +137,15 @@ static Action action_of(const char *code)
     return found && *found ? (Action)(found - codes) : ACTION_NONE;
 }
 
-static bool read_foreign_keys(const Describer *d, const char *side, ForeignKeyList *keys)
+/* A row for each column of the keys that lead from the table or to it. */
+static const char foreign_keys_query[] =
+    "SELECT k.conname, " CHILD_NAME ", " PARENT_NAME ", k.confdeltype::text, k.confupdtype::text,"
+    " k.condeferrable, k.condeferred, " CHILD_ATTRIBUTE ", " PARENT_ATTRIBUTE ", u.position"
+    " FROM pg_constraint AS k, unnest(k.conkey, k.confkey) WITH ORDINALITY AS u (child, parent, position)"
+    " WHERE k.contype = 'f' AND k.conparentid = 0 AND " DESCRIBED " IN (k.conrelid, k.confrelid)"
+    " ORDER BY k.oid, u.position";
+
+static bool read_foreign_keys(const Describer *d)
 {
     enum {
         NAME,
@@ -139,57 +155,49 @@ static bool read_foreign_keys(const Describer *d, const char *side, ForeignKeyLi
         ON_UPDATE,
         DEFERRABLE,
         DEFERRED,
-        POSITION,
         COLUMN,
-        PARENT_COLUMN
+        PARENT_COLUMN,
+        POSITION
     };
     Rows rows;
-    if (!session_query(d->session, d->arena, &rows, d->error,
-                       "SELECT k.conname, " NAME_OF("k.conrelid") ", " NAME_OF(
-                           "k.confrelid") ", k.confdeltype::text,"
-                                          " k.confupdtype::text, k.condeferrable, k.condeferred, u.position,"
-                                          " (SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid "
-                                          "AND attnum = u.child),"
-                                          " (SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid "
-                                          "AND attnum = u.parent)"
-                                          " FROM pg_constraint AS k, unnest(k.conkey, k.confkey) WITH "
-                                          "ORDINALITY AS u (child, parent, position)"
-                                          " WHERE k.contype = 'f' AND k.conparentid = 0 AND k.%s = %q ORDER "
-                                          "BY k.oid, u.position",
-                       side, d->table->id))
+    if (!postgresql_query_often(d->session, foreign_keys_query, d->arena, &rows, d->error))
         return false;
-
-    for (size_t i = 0; i < rows.count; i++) {
-        if (rows_integer(&rows, i, POSITION) == 1)
-            *LIST_PUSH(d->arena, *keys) = (ForeignKey){
-                .name = rows_text(&rows, i, NAME),
-                .child = name_at(&rows, i, CHILD),
-                .parent = name_at(&rows, i, PARENT),
-                .on_delete = action_of(rows_text(&rows, i, ON_DELETE)),
-                .on_update = action_of(rows_text(&rows, i, ON_UPDATE)),
-                .deferrable = rows_flag(&rows, i, DEFERRABLE),
-                .deferred = rows_flag(&rows, i, DEFERRED),
-            };
-        ForeignKey *key = &keys->items[keys->count - 1];
-        texts_add(d->arena, &key->columns, rows_text(&rows, i, COLUMN));
-        texts_add(d->arena, &key->parent_columns, rows_text(&rows, i, PARENT_COLUMN));
+    for (size_t i = 0; i < rows.count;) {
+        ForeignKey key = {
+            .name = rows_text(&rows, i, NAME),
+            .child = name_at(&rows, i, CHILD),
+            .parent = name_at(&rows, i, PARENT),
+            .on_delete = action_of(rows_text(&rows, i, ON_DELETE)),
+            .on_update = action_of(rows_text(&rows, i, ON_UPDATE)),
+            .deferrable = rows_flag(&rows, i, DEFERRABLE),
+            .deferred = rows_flag(&rows, i, DEFERRED),
+        };
+        do {
+            texts_add(d->arena, &key.columns, rows_text(&rows, i, COLUMN));
+            texts_add(d->arena, &key.parent_columns, rows_text(&rows, i, PARENT_COLUMN));
+        } while (++i < rows.count && rows_integer(&rows, i, POSITION) > 1);
+        if (name_equal(&key.child, &d->table->name))
+            *LIST_PUSH(d->arena, d->table->foreign_keys) = key;
+        if (name_equal(&key.parent, &d->table->name))
+            *LIST_PUSH(d->arena, d->table->referenced_by) = key;
     }
     return true;
 }
 
+static const char checks_and_triggers_query[] =
+    "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint"
+    "  WHERE conrelid = " DESCRIBED " AND contype = 'c'"
+    " UNION ALL SELECT tgname, NULL FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid"
+    "  WHERE tgrelid = " DESCRIBED " AND NOT tgisinternal AND f.pronamespace::regnamespace::text <> %L"
+    " UNION ALL SELECT rulename, NULL FROM pg_rewrite WHERE ev_class = " DESCRIBED " AND ev_type <> '1'"
+    " ORDER BY 1";
+
 static bool read_checks_and_triggers(const Describer *d)
 {
     Rows rows;
-    const int64_t id = d->table->id;
-    if (!session_query(
-            d->session, d->arena, &rows, d->error,
-            "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = %q AND contype = "
-            "'c'"
-            " UNION ALL SELECT tgname, NULL FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid"
-            "  WHERE tgrelid = %q AND NOT tgisinternal AND f.pronamespace::regnamespace::text <> %L"
-            " UNION ALL SELECT rulename, NULL FROM pg_rewrite WHERE ev_class = %q AND ev_type <> '1' ORDER "
-            "BY 1",
-            id, id, d->session->dialect->syntax.control_schema, id))
+    const char *sql = session_format(d->session, d->arena, checks_and_triggers_query,
+                                     d->session->dialect->syntax.control_schema);
+    if (!postgresql_query_often(d->session, sql, d->arena, &rows, d->error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         if (rows_text(&rows, i, 1))
@@ -210,6 +218,15 @@ static void check_storage(Table *table, const char *kind, const char *persistenc
             "it is unlogged, or has an unlogged partition: a crash empties it and fires no trigger";
 }
 
+static const char family_query[] =
+    "WITH RECURSIVE below (id) AS (SELECT inhrelid FROM pg_inherits WHERE inhparent = " DESCRIBED
+    "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = id)"
+    " SELECT CASE WHEN c.relispartition THEN 'partition' ELSE 'child' END, n.nspname, c.relname,"
+    "  c.relkind::text, c.relpersistence::text, 0 FROM " RELATIONS " JOIN below ON id = c.oid"
+    " UNION ALL SELECT 'parent', n.nspname, c.relname, '', '', inhseqno FROM " RELATIONS
+    "  JOIN pg_inherits ON inhparent = c.oid WHERE inhrelid = " DESCRIBED " AND c.relkind <> 'p'"
+    " ORDER BY 6, 2, 3";
+
 static bool read_family(const Describer *d)
 {
     enum {
@@ -220,16 +237,7 @@ static bool read_family(const Describer *d)
     };
     Table *table = d->table;
     Rows rows;
-    if (!session_query(
-            d->session, d->arena, &rows, d->error,
-            "WITH RECURSIVE below (id) AS (SELECT inhrelid FROM pg_inherits WHERE inhparent = %q"
-            "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = id)"
-            " SELECT CASE WHEN c.relispartition THEN 'partition' ELSE 'child' END, n.nspname, c.relname,"
-            "  c.relkind::text, c.relpersistence::text, 0 FROM " RELATIONS " JOIN below ON id = c.oid"
-            " UNION ALL SELECT 'parent', n.nspname, c.relname, '', '', inhseqno FROM " RELATIONS
-            "  JOIN pg_inherits ON inhparent = c.oid WHERE inhrelid = %q AND c.relkind <> 'p' ORDER BY 6, 2, "
-            "3",
-            table->id, table->id))
+    if (!postgresql_query_often(d->session, family_query, d->arena, &rows, d->error))
         return false;
 
     for (size_t i = 0; i < rows.count; i++) {
@@ -244,6 +252,16 @@ static bool read_family(const Describer *d)
     return true;
 }
 
+/* Also tells which of the other queries can find anything. Foreign keys have triggers at both ends, but not
+ * on a partitioned table. */
+static const char table_query[] =
+    "SELECT set_config('dpr.described', c.oid::text, false), n.nspname, c.relname,"
+    " c.relkind::text, c.relpersistence::text, c.relispartition, greatest(c.reltuples, 0)::bigint,"
+    " c.relhasindex, c.relhastriggers OR c.relkind = 'p', c.relchecks > 0 OR c.relhastriggers OR "
+    "c.relhasrules,"
+    " c.relhassubclass OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid) FROM " RELATIONS
+    " WHERE n.nspname = %L AND c.relname = %L AND c.relkind IN ('r', 'p', 'v', 'm', 'f')";
+
 bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
 {
     enum {
@@ -252,15 +270,15 @@ bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table
         RELKIND = 3,
         PERSISTENCE,
         IS_PARTITION,
-        ROWS
+        ROWS,
+        HAS_INDEXES,
+        HAS_FOREIGN_KEYS,
+        HAS_CHECKS_OR_TRIGGERS,
+        HAS_FAMILY
     };
     Rows found;
     *described = NULL;
-    if (!session_query(session, arena, &found, error,
-                       "SELECT c.oid::bigint, n.nspname, c.relname, c.relkind::text, c.relpersistence::text,"
-                       " c.relispartition, greatest(c.reltuples, 0)::bigint FROM " RELATIONS
-                       " WHERE n.nspname = %L AND c.relname = %L AND c.relkind IN ('r', 'p', 'v', 'm', 'f')",
-                       name->schema, name->name))
+    if (!session_query(session, arena, &found, error, table_query, name->schema, name->name))
         return false;
     if (found.count == 0)
         return true;
@@ -275,10 +293,11 @@ bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table
     table->estimated_rows = rows_integer(&found, 0, ROWS);
     check_storage(table, rows_text(&found, 0, RELKIND), rows_text(&found, 0, PERSISTENCE));
 
-    if (!postgresql_read_columns(session, table, arena, error) || !read_indexes(&describer) ||
-        !read_foreign_keys(&describer, "conrelid", &table->foreign_keys) ||
-        !read_foreign_keys(&describer, "confrelid", &table->referenced_by) ||
-        !read_checks_and_triggers(&describer) || !read_family(&describer))
+    if (!postgresql_read_columns(session, table, arena, error) ||
+        (rows_flag(&found, 0, HAS_INDEXES) && !read_indexes(&describer)) ||
+        (rows_flag(&found, 0, HAS_FOREIGN_KEYS) && !read_foreign_keys(&describer)) ||
+        (rows_flag(&found, 0, HAS_CHECKS_OR_TRIGGERS) && !read_checks_and_triggers(&describer)) ||
+        (rows_flag(&found, 0, HAS_FAMILY) && !read_family(&describer)))
         return false;
     *described = table;
     return true;
