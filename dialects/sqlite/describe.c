@@ -11,6 +11,9 @@ typedef struct Describer {
     Arena *arena;
     Table *table;
     Error *error;
+    const char *sql; /* that made the table */
+    DefinitionList indexes;
+    TextList referring; /* the tables whose foreign keys may lead from it or to it */
 } Describer;
 
 static TableKind kind_of(const char *type)
@@ -32,6 +35,42 @@ bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error)
     for (size_t i = 0; i < rows.count; i++)
         *LIST_PUSH(arena, *listing) =
             (Listed){{session->default_schema, rows_text(&rows, i, 0)}, kind_of(rows_text(&rows, i, 1))};
+    return true;
+}
+
+/*
+ * sqlite_master has no index, and capture adds ten rows to it for each table, so it is read only once.
+ * Asking every table for its foreign keys would be slower still, so their text is searched.
+ */
+static bool read_master(Describer *d, const char *name)
+{
+    enum {
+        TYPE,
+        NAME,
+        SQL,
+        IS_OWN,
+        REFERS
+    };
+    const char *pattern = arena_format(d->arena, "%%REFERENCES%%%.*s%%", (int)strcspn(name, "\"'`"), name);
+    Rows rows;
+    if (!session_query(d->session, d->arena, &rows, d->error,
+                       "SELECT type, name, sql, tbl_name = %L COLLATE NOCASE, sql LIKE '%%REFERENCES%%'"
+                       " FROM sqlite_master WHERE tbl_name = %L COLLATE NOCASE"
+                       " OR type = 'table' AND name NOT GLOB 'IBMSNAP_*' AND sql LIKE %L ORDER BY name",
+                       name, name, pattern))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *type = rows_text(&rows, i, TYPE);
+        const Definition object = {rows_text(&rows, i, NAME), rows_text(&rows, i, SQL)};
+        if (text_equal(type, "table") && rows_flag(&rows, i, REFERS))
+            texts_add(d->arena, &d->referring, object.name);
+        if (text_equal(type, "index"))
+            *LIST_PUSH(d->arena, d->indexes) = object;
+        else if (text_equal(type, "trigger") && !text_starts_fold(object.name, "IBMSNAP_"))
+            texts_add(d->arena, &d->table->triggers, object.name);
+        else if (!text_equal(type, "trigger") && rows_flag(&rows, i, IS_OWN))
+            d->sql = object.sql;
+    }
     return true;
 }
 
@@ -78,47 +117,58 @@ static bool read_columns(const Describer *d, bool strict)
     return true;
 }
 
+/* NULL for that of a constraint. */
+static const char *index_text(const Describer *d, const char *name)
+{
+    for (size_t i = 0; i < d->indexes.count; i++)
+        if (text_equal(d->indexes.items[i].name, name))
+            return d->indexes.items[i].sql;
+    return NULL;
+}
+
+/* NULL where it is the column's own. */
+static const char *term_collation(const Describer *d, const char *name, const char *collation)
+{
+    const Column *column = name ? table_column(d->table, name) : NULL;
+    const char *quoted = session_format(d->session, d->arena, "%I", collation);
+    return text_equal_fold(quoted, column && column->collation ? column->collation : "\"BINARY\"") ? NULL
+                                                                                                   : quoted;
+}
+
 static bool read_indexes(const Describer *d)
 {
     enum {
         NAME,
         UNIQUE,
         ORIGIN,
-        SQL,
-        POSITION,
         COLUMN,
         DESCENDING,
         COLLATION,
-        TERMS
+        POSITION
     };
     Rows rows;
     if (!session_query(d->session, d->arena, &rows, d->error,
-                       "SELECT l.name, l.\"unique\", l.origin,"
-                       " (SELECT sql FROM sqlite_master WHERE type = 'index' AND name = l.name),"
-                       " x.seqno, x.name, x.\"desc\", x.coll, count(*) OVER (PARTITION BY l.seq)"
+                       "SELECT l.name, l.\"unique\", l.origin, x.name, x.\"desc\", x.coll, x.seqno"
                        " FROM pragma_index_list(%L) AS l, pragma_index_xinfo(l.name) AS x"
                        " WHERE x.\"key\" ORDER BY l.seq DESC, x.seqno",
                        d->table->name.name))
         return false;
 
     for (size_t i = 0; i < rows.count;) {
-        const char *sql = rows_text(&rows, i, SQL);
+        const char *sql = index_text(d, rows_text(&rows, i, NAME));
         Index *index = LIST_PUSH(d->arena, d->table->indexes);
         index->name = sql ? rows_text(&rows, i, NAME) : NULL;
         index->unique = rows_flag(&rows, i, UNIQUE);
         index->primary = text_equal(rows_text(&rows, i, ORIGIN), "pk");
         index->is_constraint = !sql;
 
-        for (const size_t end = i + (size_t)rows_integer(&rows, i, TERMS); i < end; i++) {
-            IndexTerm *term = LIST_PUSH(d->arena, index->terms);
-            term->column = rows_text(&rows, i, COLUMN);
-            term->descending = rows_flag(&rows, i, DESCENDING);
-            const Column *column = term->column ? table_column(d->table, term->column) : NULL;
-            const char *collation =
-                session_format(d->session, d->arena, "%I", rows_text(&rows, i, COLLATION));
-            if (!text_equal_fold(collation, column && column->collation ? column->collation : "\"BINARY\""))
-                term->collation = collation;
-        }
+        do {
+            const char *column = rows_text(&rows, i, COLUMN);
+            *LIST_PUSH(d->arena, index->terms) =
+                (IndexTerm){.column = column,
+                            .collation = term_collation(d, column, rows_text(&rows, i, COLLATION)),
+                            .descending = rows_flag(&rows, i, DESCENDING)};
+        } while (++i < rows.count && rows_integer(&rows, i, POSITION) > 0);
         if (sql)
             sqlite_read_index_text(sql, index, d->arena);
     }
@@ -135,7 +185,25 @@ static Action action_of(const char *text)
 }
 
 /* A REFERENCES clause keeps its names as they were typed, and may leave the parent's columns out. */
-static bool read_foreign_keys(const Describer *d, const char *condition, ForeignKeyList *keys)
+static bool query_foreign_keys(const Describer *d, Rows *rows)
+{
+    const char *name = d->table->name.name;
+    Sql children = session_sql(d->session);
+    for (size_t i = 0; i < d->referring.count; i++)
+        sql_add_item(&children, i, ", ", "(%L)", d->referring.items[i]);
+    return session_query(
+        d->session, d->arena, rows, d->error,
+        "SELECT m.column1, coalesce((SELECT name FROM pragma_table_list(f.\"table\")), f.\"table\"),"
+        " f.seq, f.\"from\","
+        " coalesce((SELECT name FROM pragma_table_xinfo(f.\"table\")"
+        "  WHERE coalesce(name = f.\"to\" COLLATE NOCASE, pk = f.seq + 1)), f.\"to\", ''),"
+        " f.on_delete, f.on_update"
+        " FROM (VALUES %s) AS m, pragma_foreign_key_list(m.column1) AS f"
+        " WHERE m.column1 = %L OR f.\"table\" = %L COLLATE NOCASE ORDER BY m.column1, f.id DESC, f.seq",
+        sql_finish(&children, d->arena), name, name);
+}
+
+static bool read_foreign_keys(const Describer *d)
 {
     enum {
         CHILD,
@@ -146,60 +214,24 @@ static bool read_foreign_keys(const Describer *d, const char *condition, Foreign
         ON_DELETE,
         ON_UPDATE
     };
-    Rows rows;
-    if (!session_query(
-            d->session, d->arena, &rows, d->error,
-            "SELECT m.name, coalesce((SELECT name FROM pragma_table_list(f.\"table\")), f.\"table\"),"
-            " f.seq, f.\"from\","
-            " coalesce((SELECT name FROM pragma_table_xinfo(f.\"table\")"
-            "  WHERE coalesce(name = f.\"to\" COLLATE NOCASE, pk = f.seq + 1)), f.\"to\", ''),"
-            " f.on_delete, f.on_update"
-            " FROM sqlite_master AS m, pragma_foreign_key_list(m.name) AS f"
-            " WHERE m.type = 'table' AND %s ORDER BY m.name, f.id DESC, f.seq",
-            condition))
+    Table *table = d->table;
+    Rows rows = {0};
+    if (d->referring.count > 0 && !query_foreign_keys(d, &rows))
         return false;
-
-    for (size_t i = 0; i < rows.count; i++) {
-        if (rows_integer(&rows, i, POSITION) == 0)
-            *LIST_PUSH(d->arena, *keys) = (ForeignKey){
-                .child = {d->table->name.schema, rows_text(&rows, i, CHILD)},
-                .parent = {d->table->name.schema, rows_text(&rows, i, PARENT)},
-                .on_delete = action_of(rows_text(&rows, i, ON_DELETE)),
-                .on_update = action_of(rows_text(&rows, i, ON_UPDATE)),
-            };
-        ForeignKey *key = &keys->items[keys->count - 1];
-        texts_add(d->arena, &key->columns, rows_text(&rows, i, COLUMN));
-        texts_add(d->arena, &key->parent_columns, rows_text(&rows, i, PARENT_COLUMN));
+    for (size_t i = 0; i < rows.count;) {
+        ForeignKey key = {.child = {table->name.schema, rows_text(&rows, i, CHILD)},
+                          .parent = {table->name.schema, rows_text(&rows, i, PARENT)},
+                          .on_delete = action_of(rows_text(&rows, i, ON_DELETE)),
+                          .on_update = action_of(rows_text(&rows, i, ON_UPDATE))};
+        do {
+            texts_add(d->arena, &key.columns, rows_text(&rows, i, COLUMN));
+            texts_add(d->arena, &key.parent_columns, rows_text(&rows, i, PARENT_COLUMN));
+        } while (++i < rows.count && rows_integer(&rows, i, POSITION) > 0);
+        if (name_equal(&key.child, &table->name))
+            *LIST_PUSH(d->arena, table->foreign_keys) = key;
+        if (name_equal(&key.parent, &table->name))
+            *LIST_PUSH(d->arena, table->referenced_by) = key;
     }
-    return true;
-}
-
-static bool read_references(const Describer *d)
-{
-    const char *name = d->table->name.name;
-    /* Asking every table for its keys is slow where there are hundreds, so their text is searched first. */
-    const char *unquoted_start = arena_copy(d->arena, name, strcspn(name, "\"'`"));
-    return read_foreign_keys(d, session_format(d->session, d->arena, "m.name = %L", name),
-                             &d->table->foreign_keys) &&
-           read_foreign_keys(d,
-                             session_format(d->session, d->arena,
-                                            "m.sql LIKE '%%REFERENCES%%' AND instr(lower(m.sql), lower(%L))"
-                                            " AND f.\"table\" = %L COLLATE NOCASE",
-                                            unquoted_start, name),
-                             &d->table->referenced_by);
-}
-
-static bool read_triggers(const Describer *d)
-{
-    Rows rows;
-    if (!session_query(
-            d->session, d->arena, &rows, d->error,
-            "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %L COLLATE NOCASE"
-            " AND upper(name) NOT GLOB 'IBMSNAP_*' ORDER BY name",
-            d->table->name.name))
-        return false;
-    for (size_t i = 0; i < rows.count; i++)
-        texts_add(d->arena, &d->table->triggers, rows_text(&rows, i, 0));
     return true;
 }
 
@@ -215,29 +247,45 @@ static bool read_counter(const Describer *d)
     return true;
 }
 
+static bool read_parts(const Describer *d, bool strict)
+{
+    Table *table = d->table;
+    if (!read_columns(d, strict) || !read_foreign_keys(d))
+        return false;
+    if (table->kind == TABLE_PLAIN)
+        sqlite_read_table_text(d->sql, table, d->arena);
+    if (table->kind == TABLE_EXTERNAL)
+        table->uncapturable = "it is a virtual table, which can have no triggers";
+    /* The key of a table without a rowid has no row in sqlite_master. */
+    if (((d->indexes.count > 0 || !sqlite_has_rowid(table)) && !read_indexes(d)) || !read_counter(d))
+        return false;
+    if (!table->uncapturable && sqlite_row_identity(table, d->arena).count == 0)
+        table->uncapturable = "its columns hide all three names of the rowid";
+    return true;
+}
+
 bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
 {
     enum {
         NAME,
         TYPE,
         NO_ROWID,
-        STRICT,
-        SQL
+        STRICT
     };
-    Rows found;
+    Table *table = ARENA_NEW(arena, Table);
+    Describer describer = {.session = session, .arena = arena, .table = table, .error = error};
+    Rows found = {0};
     *described = NULL;
-    /* In the other order, the pragma would go through all tables once for each of them. */
-    if (!session_query(session, arena, &found, error,
-                       "SELECT l.name, l.type, l.wr, l.strict, m.sql FROM pragma_table_list(%L) AS l"
-                       " CROSS JOIN sqlite_master AS m ON m.name = l.name AND m.type IN ('table', 'view')"
-                       " WHERE l.schema = 'main'",
+    if (!read_master(&describer, name->name))
+        return false;
+    if (describer.sql &&
+        !session_query(session, arena, &found, error,
+                       "SELECT name, type, wr, strict FROM pragma_table_list(%L) WHERE schema = 'main'",
                        name->name))
         return false;
     if (found.count == 0)
         return true;
 
-    Table *table = ARENA_NEW(arena, Table);
-    const Describer describer = {session, arena, table, error};
     const bool strict = rows_flag(&found, 0, STRICT);
     table->name = (Name){session->default_schema, rows_text(&found, 0, NAME)};
     table->kind = kind_of(rows_text(&found, 0, TYPE));
@@ -245,18 +293,8 @@ bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **d
         table->options = strict ? arena_format(arena, "%s, STRICT", WITHOUT_ROWID) : WITHOUT_ROWID;
     else if (strict)
         table->options = "STRICT";
-
-    if (!read_columns(&describer, strict) || !read_references(&describer))
+    if (!read_parts(&describer, strict))
         return false;
-    if (table->kind == TABLE_PLAIN)
-        sqlite_read_table_text(rows_text(&found, 0, SQL), table, arena);
-    if (!read_indexes(&describer) || !read_triggers(&describer) || !read_counter(&describer))
-        return false;
-
-    if (table->kind == TABLE_EXTERNAL)
-        table->uncapturable = "it is a virtual table, which can have no triggers";
-    else if (sqlite_row_identity(table, arena).count == 0)
-        table->uncapturable = "its columns hide all three names of the rowid";
     *described = table;
     return true;
 }
