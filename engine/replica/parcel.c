@@ -33,6 +33,7 @@ static void start(Parcel *parcel, const Exchange *exchange, Range range)
     *parcel = (Parcel){.range = range, .pairs = exchange->pairs.count, .spool = exchange_new_spool(exchange)};
     parcel->ends = ARENA_ARRAY(&parcel->arena, uint64_t *, parcel->pairs);
     parcel->occupied = ARENA_ARRAY(&parcel->arena, bool, place_of(parcel, range.through) + 1);
+    parcel->alone = ARENA_ARRAY(&parcel->arena, bool, place_of(parcel, range.through) + 1);
 }
 
 static bool add_image(void *context, const Image *image, Error *error)
@@ -183,16 +184,49 @@ void parcel_free(Parcel *parcel)
     arena_free(&parcel->arena);
 }
 
+typedef struct Singling {
+    Parcel *parcel;
+    const Pair *pair;
+    KeyMap *rows;
+} Singling;
+
+static bool single_out(void *context, const Image *image, Error *error)
+{
+    const Singling *singling = context;
+    Digest identity;
+    uint64_t solitude = SOLITUDE_NONE;
+    pair_identify(singling->pair, SIDE_REPLICA, image->row, &identity);
+    if (!keymap_get(singling->rows, identity, &solitude, error))
+        return false;
+    if (solitude != SOLITUDE_NONE)
+        singling->parcel->alone[place_of(singling->parcel, image->spot.unit)] = true;
+    return solitude != SOLITUDE_FIRST || keymap_put(singling->rows, identity, SOLITUDE_NONE, error);
+}
+
+bool parcel_single_out(Parcel *parcel, const Pairs *pairs, Range run, KeyMap *rows, Error *error)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        if (!parcel_each(parcel, i, pairs->items[i].width, run, single_out,
+                         &(Singling){parcel, &pairs->items[i], rows}, error))
+            return false;
+    return true;
+}
+
 /* A run of one unit ends with it, for its synchpoint is the unit's name. */
 Range parcel_run(const Parcel *parcel, int64_t position, size_t most, size_t *count)
 {
     Range run = {position, parcel->range.through};
     *count = 0;
     for (int64_t unit = position + 1; *count < most && unit <= parcel->range.through; unit++) {
-        if (parcel->occupied[place_of(parcel, unit)]) {
-            run.through = unit;
-            ++*count;
-        }
+        const size_t place = place_of(parcel, unit);
+        if (!parcel->occupied[place])
+            continue;
+        if (parcel->alone[place] && *count > 0)
+            break;
+        run.through = unit;
+        ++*count;
+        if (parcel->alone[place])
+            break;
     }
     return run;
 }

@@ -15,6 +15,7 @@ typedef struct Parcel {
     uint64_t **ends; /* for each pair, where in the spool each synchpoint of the range ends; NULL where it has
                         no images */
     bool *occupied;  /* for each synchpoint: the application has changed something */
+    bool *alone;     /* likewise: it would be lost in any run with others */
 } Parcel;
 
 /* The application's next units after the progress of the way up. Free it also after a failure. */
@@ -25,7 +26,16 @@ MUST_CHECK bool parcel_recall(Parcel *parcel, Exchange *exchange, const char *id
                               Error *error);
 void parcel_free(Parcel *parcel);
 
-/* The run after `position` that has `most` units, or all that are left. `count` is how many it has. */
+/* Which of the units that change a row must go alone. */
+typedef enum Solitude {
+    SOLITUDE_NONE,
+    SOLITUDE_FIRST,
+    SOLITUDE_ALL
+} Solitude;
+
+/* `rows` has a Solitude for the identities of some rows, and is used up. */
+MUST_CHECK bool parcel_single_out(Parcel *parcel, const Pairs *pairs, Range run, KeyMap *rows, Error *error);
+/* The run after `position`: one unit that goes alone, or up to `most` others. `count` is how many it has. */
 Range parcel_run(const Parcel *parcel, int64_t position, size_t most, size_t *count);
 bool parcel_has_images(const Parcel *parcel, size_t pair, Range run);
 MUST_CHECK bool parcel_each(const Parcel *parcel, size_t pair, size_t width, Range run, ImageVisitor *visit,

@@ -93,8 +93,12 @@ bool conflict_retry(Subscription *subscription, const Conflict *conflict, Error 
     Exchange exchange = exchange_make(subscription);
     KeyMap shown = exchange_new_map(&exchange);
     Parcel parcel = {.spool = spool_make(0)};
-    Trial trial = {
-        .exchange = &exchange, .parcel = &parcel, .run = {0, 1}, .shown = &shown, .conflict = *conflict};
+    Trial trial = {.exchange = &exchange,
+                   .parcel = &parcel,
+                   .run = {0, 1},
+                   .shown = &shown,
+                   .obstacles = exchange_new_map(&exchange),
+                   .conflict = *conflict};
     const bool ok = find_pairs(&exchange, conflict, error) &&
                     parcel_recall(&parcel, &exchange, conflict->id, &shown, error) &&
                     try_again(&trial, error);

@@ -79,6 +79,21 @@ static bool take(Part *part, const Change *change, const Verdict *verdict, NetCh
     return true;
 }
 
+/* The table's other changes are judged too, so that one lost run shows all the units that must go alone. */
+static bool lose_together(Part *part, const Change *change, Verdict verdict, Error *error)
+{
+    Trial *trial = part->trial;
+
+    while (change) {
+        if (((verdict.diverged || verdict.code) &&
+             !keymap_put(&trial->obstacles, change->identity,
+                         verdict.overrules ? SOLITUDE_FIRST : SOLITUDE_ALL, error)) ||
+            !judge_next(part, &change, &verdict, error))
+            return false;
+    }
+    return lose(error);
+}
+
 /* Of several units, changes that cancel may each have met a conflict. */
 static bool supply(void *context, NetChange *net, Error *error)
 {
@@ -89,8 +104,8 @@ static bool supply(void *context, NetChange *net, Error *error)
         Verdict verdict = {0};
         if (!judge_next(part, &change, &verdict, error))
             return false;
-        if (several && (verdict.diverged || part->cursor.cancelled))
-            return lose(error);
+        if (several && (verdict.diverged || verdict.code || part->cursor.cancelled))
+            return lose_together(part, change, verdict, error);
         if (!change)
             return true;
         if (verdict.code) {
@@ -190,5 +205,6 @@ bool trial_record(Trial *trial, Error *error)
 
 void trial_free(Trial *trial)
 {
+    keymap_free(&trial->obstacles);
     arena_free(&trial->arena);
 }

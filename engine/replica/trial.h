@@ -17,6 +17,8 @@ typedef struct Trial {
     Tally *tallies; /* for each pair */
     Rejection code;
     const char *cause; /* of the rejection, or of the overruling */
+    KeyMap obstacles;  /* for parcel_single_out(): rows for which several units were lost, as far as they are
+                          known */
 } Trial;
 
 /*

@@ -4,10 +4,13 @@
 #include "engine/replica/trial.h"
 #include "engine/replica/verdict.h"
 
-enum {
-    GROWTH = 2,
-    SHRINKAGE = 4
-};
+/* How many units the next run takes. A wrong guess costs time and nothing else. */
+typedef struct Stride {
+    size_t limit;
+    size_t most;
+    size_t doubtful; /* so many units are left of a lost run, whose cause is sought by halving it */
+    size_t streak;   /* units since the last such search */
+} Stride;
 
 typedef bool TrialStep(Trial *trial, Error *error);
 
@@ -70,32 +73,70 @@ static bool try_run(Trial *trial, Dispatch *dispatch, bool *passed, Error *error
                                                                verdict_note_rejections(exchange, error)));
 }
 
-static bool send_parcel(Exchange *exchange, const Parcel *parcel, Dispatch *dispatch, Error *error)
+static size_t half_of(size_t count)
+{
+    return count > 1 ? count / 2 : 1;
+}
+
+/* With `explained`, the units that are to blame have been singled out. */
+static void stride_lost(Stride *stride, size_t count, bool explained)
+{
+    stride->doubtful = explained ? 0 : count;
+    stride->most = half_of(count);
+}
+
+/* After a search, the next cause is expected as far off as the last one was. */
+static void stride_done(Stride *stride, size_t count, bool passed)
+{
+    stride->streak += count;
+    if (stride->doubtful > count && passed) {
+        stride->doubtful -= count;
+        stride->most = half_of(stride->doubtful);
+    } else if (stride->doubtful > 0) {
+        *stride = (Stride){.limit = stride->limit, .most = stride->streak};
+    } else if (passed && stride->most < 2 * count) {
+        stride->most = 2 * count;
+    }
+    stride->most = stride->most < 1 ? 1 : stride->most < stride->limit ? stride->most : stride->limit;
+}
+
+/* Moves `position` on, unless several units are lost together. */
+static bool send_run(Trial *trial, Parcel *parcel, Stride *stride, int64_t *position, Dispatch *dispatch,
+                     Error *error)
+{
+    Exchange *exchange = trial->exchange;
+    size_t count = 0;
+    bool passed = true;
+    trial->run = parcel_run(parcel, *position, stride->most, &count);
+    trial->several = count > 1;
+    if (!(count == 0 ? commit_step(trial, NULL, error) : try_run(trial, dispatch, &passed, error)))
+        return false;
+    if (!passed && trial->several) {
+        const bool explained = trial->obstacles.count > 0;
+        stride_lost(stride, count, explained);
+        return !explained ||
+               parcel_single_out(parcel, &exchange->pairs, trial->run, &trial->obstacles, error);
+    }
+    stride_done(stride, count, passed);
+    *position = trial->run.through;
+    dispatch->units += (int64_t)count;
+    dispatch->position = (Position){*position, exchange->up.synchtime, exchange->cycle->started};
+    return true;
+}
+
+static bool send_parcel(Exchange *exchange, Parcel *parcel, Dispatch *dispatch, Error *error)
 {
     const int64_t commit_count = exchange->subscription->set.timing.commit_count;
-    const size_t limit = commit_count > 0 ? (size_t)commit_count : SIZE_MAX / GROWTH;
-    size_t most = limit;
-    for (int64_t position = parcel->range.after; position < parcel->range.through;) {
-        size_t count = 0;
-        bool passed = true;
-        Trial trial = {
-            .exchange = exchange, .parcel = parcel, .run = parcel_run(parcel, position, most, &count)};
-        trial.several = count > 1;
-        const bool ok =
-            log_may_continue(exchange->master->log, error) &&
-            (count == 0 ? commit_step(&trial, NULL, error) : try_run(&trial, dispatch, &passed, error));
+    const size_t limit = commit_count > 0 ? (size_t)commit_count : SIZE_MAX;
+    Stride stride = {.limit = limit, .most = limit};
+    bool ok = true;
+    for (int64_t position = parcel->range.after; ok && position < parcel->range.through;) {
+        Trial trial = {.exchange = exchange, .parcel = parcel, .obstacles = exchange_new_map(exchange)};
+        ok = log_may_continue(exchange->master->log, error) &&
+             send_run(&trial, parcel, &stride, &position, dispatch, error);
         trial_free(&trial);
-        if (!ok)
-            return false;
-        most = passed ? count * GROWTH : count / SHRINKAGE;
-        most = most < 1 ? 1 : most < limit ? most : limit;
-        if (passed || !trial.several) {
-            position = trial.run.through;
-            dispatch->units += (int64_t)count;
-            dispatch->position = (Position){position, exchange->up.synchtime, exchange->cycle->started};
-        }
     }
-    return true;
+    return ok;
 }
 
 bool up_run(Exchange *exchange, Dispatch *dispatch, Error *error)

@@ -2,8 +2,8 @@
  * The way up: a replica's own units go to the master in their order, each exactly once.
  *
  * Every transaction at the master moves the progress row there, and holds either the rows of some units or
- * the record of one that is rejected. The commit is thus what checks deferred constraints. While units go
- * through, each transaction takes more of them than the last.
+ * the record of one that is rejected. The commit is thus what checks deferred constraints. Units that are
+ * lost together are tried again in shorter runs, and those that have met a conflict each alone.
  */
 #ifndef DPR_ENGINE_REPLICA_UP_H
 #define DPR_ENGINE_REPLICA_UP_H

@@ -305,3 +305,21 @@ SCENARIO(a_backlog_and_a_unit_may_be_of_any_size, ANY, ANY)
     assert_rows(source, "SELECT balance, count(*) FROM account GROUP BY 1 ORDER BY 1",
                 "2|100;3|299;4|200;5|1");
 }
+
+SCENARIO(conflicts_in_a_backlog_cost_a_few_transactions_each, SQLITE, SQLITE)
+{
+    create_accounts(120);
+    make_replica(target, NULL);
+    transact(source, "UPDATE account SET note = 'master' WHERE id % 30 = 0");
+    Builder *backlog = builder_open();
+    for (int id = 1; id <= 120; id++)
+        fprintf(backlog->out,
+                "UPDATE account SET balance = 1 WHERE id = %d; UPDATE ibmsnap_counter SET uowid = uowid + 1;",
+                id);
+    transact(target, text("%s UPDATE account SET balance = 2 WHERE id = 30", builder_close(backlog)));
+    exchange(target, FOUND);
+    assert_string_equal(rejection_codes(target), "1;1;1;1;2");
+    assert_rows(source, "SELECT count(*) FROM account WHERE balance = 1", "116");
+    /* One commit for each of the four runs that go through, and one for each rejection. */
+    assert_rows(source, "SELECT version FROM ibmsnap_progress", "9");
+}
