@@ -8,7 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FOR_LEASE " WHERE APPLY_QUAL = %L"
 #define CHALLENGE_INTERVAL SECOND
 #define ANSWER_LIMIT (3 * SECOND)
 #define STOP_POLL (50 * MILLISECOND)
@@ -49,14 +48,6 @@ int64_t lease_mark(const Lease *lease)
     return mark_of(lease->token);
 }
 
-bool lease_read(Session *server, const char *qualifier, Arena *arena, const LeaseRow **row, Error *error)
-{
-    Found found;
-    const bool ok = store_select(server, &lease_table, arena, &found, error, FOR_LEASE, qualifier);
-    *row = found.items;
-    return ok;
-}
-
 bool lease_may_be_held(const LeaseRow *row)
 {
     char host[HOST_SIZE];
@@ -69,34 +60,22 @@ bool lease_may_be_held(const LeaseRow *row)
 
 bool lease_confirm(Session *server, const char *qualifier, const char *token, Error *error)
 {
-    int64_t held = 0;
-    return session_query_integer(server, &held, error, "SELECT count(*) FROM %C" FOR_LEASE " AND HOLDER = %L",
-                                 LEASE_TABLE, qualifier, token) &&
-           (held > 0 || FAIL(error, MSG_DEPOSED,
-                             "another process has taken the qualifier over, so the cycle was rolled back"));
+    bool held = false;
+    return lease_row_is_held_by(server, qualifier, token, &held, error) &&
+           (held || FAIL(error, MSG_DEPOSED,
+                         "another process has taken the qualifier over, so the cycle was rolled back"));
 }
 
 /* From the holder, and the challenge, that `row` shows. Whoever else tries at the same moment, only one
  * succeeds. */
-static bool take(Lease *lease, Session *server, const LeaseRow *row, Arena *arena, Error *error)
+static bool take(Lease *lease, Session *server, const LeaseRow *row, Error *error)
 {
     char host[HOST_SIZE];
     read_host(host);
     const LeaseRow mine = {lease->qualifier, lease->token, host, getpid(), clock_now(), NULL, lease->stops};
     bool taken = false;
-    if (!row)
-        taken = store_insert(server, &lease_table, &mine, 1, error);
-    else if (!store_update(
-                 server, &lease_table, &mine,
-                 session_format(
-                     server, arena,
-                     "coalesce(HOLDER, '') = %L AND coalesce(CHALLENGE, '') = %L AND STOP_COUNT = %q",
-                     row->holder ? row->holder : "", row->challenge ? row->challenge : "", row->stops),
-                 &taken, error))
+    if (!lease_row_replace(server, row, &mine, &taken, error))
         return false;
-    if (!taken && !row && error->kind != ERROR_UNIQUE)
-        return false;
-    error_clear(error);
     if (!taken)
         return true;
 
@@ -109,13 +88,11 @@ static bool take(Lease *lease, Session *server, const LeaseRow *row, Arena *aren
     return true;
 }
 
-static bool keep(Lease *lease, Session *server, const LeaseRow *row, Arena *arena, Error *error)
+static bool keep(Lease *lease, Session *server, const LeaseRow *row, Error *error)
 {
     if (!row->challenge && clock_ticks() - lease->beaten_at < HEARTBEAT_INTERVAL)
         return true;
-    if (!session_execute(server, error,
-                         "UPDATE %C SET HEARTBEAT = %s, CHALLENGE = NULL" FOR_LEASE " AND HOLDER = %L",
-                         LEASE_TABLE, store_time(arena, clock_now()), lease->qualifier, lease->token))
+    if (!lease_row_write_heartbeat(server, lease->qualifier, lease->token, error))
         return false;
     lease->beaten_at = clock_ticks();
     return true;
@@ -134,15 +111,14 @@ static bool question(Lease *lease, Session *server, const LeaseRow *row, bool *s
         memcpy(lease->challenge, row->challenge, strnlen(row->challenge, LEASE_TOKEN_SIZE - 1));
     } else {
         draw_token(lease->challenge);
-        if (!session_execute(server, error, "UPDATE %C SET CHALLENGE = %L" FOR_LEASE " AND CHALLENGE IS NULL",
-                             LEASE_TABLE, lease->challenge, lease->qualifier))
+        if (!lease_row_write_challenge(server, lease->qualifier, lease->challenge, error))
             return false;
     }
     lease->challenged_at = clock_ticks();
     return true;
 }
 
-static bool wait_for(Lease *lease, Session *server, const LeaseRow *row, Arena *arena, Error *error)
+static bool wait_for(Lease *lease, Session *server, const LeaseRow *row, Error *error)
 {
     bool silent = false;
     if (lease->state == LEASE_HELD)
@@ -154,8 +130,7 @@ static bool wait_for(Lease *lease, Session *server, const LeaseRow *row, Arena *
                    "%s runs as process %" PRId64 " on %s. This one waits as a standby.", lease->title,
                    row->process, row->host ? row->host : "?");
     lease->state = LEASE_STANDBY;
-    return question(lease, server, row, &silent, error) &&
-           (!silent || take(lease, server, row, arena, error));
+    return question(lease, server, row, &silent, error) && (!silent || take(lease, server, row, error));
 }
 
 /*
@@ -165,7 +140,7 @@ static bool wait_for(Lease *lease, Session *server, const LeaseRow *row, Arena *
 static bool tend(Lease *lease, Session *server, Arena *arena, Error *error)
 {
     const LeaseRow *row = NULL;
-    if (!lease_read(server, lease->qualifier, arena, &row, error))
+    if (!lease_row_read(server, lease->qualifier, arena, &row, error))
         return false;
     if (lease->state == LEASE_NEW)
         lease->stops = row ? row->stops : 0;
@@ -173,13 +148,13 @@ static bool tend(Lease *lease, Session *server, Arena *arena, Error *error)
         lease->state = LEASE_STOPPED;
     if (row && text_equal(row->holder, lease->token)) {
         lease->state = lease->state == LEASE_STOPPED ? LEASE_STOPPED : LEASE_HELD;
-        return keep(lease, server, row, arena, error);
+        return keep(lease, server, row, error);
     }
     if (lease->state == LEASE_STOPPED)
         return true;
     if (!row || !row->holder || (lease->state == LEASE_NEW && !lease_may_be_held(row)))
-        return take(lease, server, row, arena, error);
-    return wait_for(lease, server, row, arena, error);
+        return take(lease, server, row, error);
+    return wait_for(lease, server, row, error);
 }
 
 bool lease_tend(Lease *lease, Session *server, Error *error)
@@ -192,16 +167,11 @@ bool lease_tend(Lease *lease, Session *server, Error *error)
 
 void lease_release(Lease *lease, Session *server)
 {
-    Arena arena = {0};
     Error ignored = {0};
     if (server && lease->beaten_at != 0 &&
-        !session_execute(server, &ignored,
-                         "UPDATE %C SET HOLDER = NULL, CHALLENGE = NULL, HEARTBEAT = %s" FOR_LEASE
-                         " AND HOLDER = %L",
-                         LEASE_TABLE, store_time(&arena, clock_now()), lease->qualifier, lease->token))
+        !lease_row_write_release(server, lease->qualifier, lease->token, &ignored))
         error_clear(&ignored);
     lease->state = LEASE_STOPPED;
-    arena_free(&arena);
 }
 
 /* The holder may take long over its last cycle, and is waited for as long as it answers. */
@@ -212,7 +182,7 @@ static bool await_end(Session *server, const LeaseRow *stopped, const char *titl
     const LeaseRow *row = NULL;
     bool silent = false;
     bool ok = true;
-    while (ok && !silent && (ok = lease_read(server, stopped->qualifier, &arena, &row, error)) &&
+    while (ok && !silent && (ok = lease_row_read(server, stopped->qualifier, &arena, &row, error)) &&
            lease_may_be_held(row) && text_equal(row->holder, stopped->holder)) {
         ok = question(&watcher, server, row, &silent, error) && log_may_continue(server->log, error);
         log_pause(server->log, STOP_POLL);
@@ -230,14 +200,12 @@ bool lease_stop(Session *server, const char *qualifier, const char *title, bool 
 {
     Arena arena = {0};
     const LeaseRow *row = NULL;
-    bool ok = lease_read(server, qualifier, &arena, &row, error);
+    bool ok = lease_row_read(server, qualifier, &arena, &row, error);
     if (ok && !lease_may_be_held(row)) {
         error_set(error, MSG_NOT_RUNNING, "%s is not running on %s", title, server->address.label);
         ok = FAIL_ADVISING(error, "'dpr status' shows what is.");
     }
-    ok = ok &&
-         session_execute(server, error, "UPDATE %C SET STOP_COUNT = STOP_COUNT + 1" FOR_LEASE, LEASE_TABLE,
-                         qualifier) &&
+    ok = ok && lease_row_write_stop(server, qualifier, error) &&
          (!wait || await_end(server, row, title, error));
     arena_free(&arena);
     return ok;

@@ -10,7 +10,7 @@
 #define DPR_ENGINE_LEASE_H
 
 #include "base/clock.h"
-#include "catalog/store.h"
+#include "catalog/lease.h"
 
 #define HEARTBEAT_INTERVAL MINUTE
 /* How often lease_tend() should be called. */
@@ -49,9 +49,6 @@ int64_t lease_mark(const Lease *lease);
 /* Fails with MSG_DEPOSED where the row names another holder. */
 MUST_CHECK bool lease_confirm(Session *server, const char *qualifier, const char *token, Error *error);
 
-/* `row` becomes NULL where nobody has ever run the qualifier. */
-MUST_CHECK bool lease_read(Session *server, const char *qualifier, Arena *arena, const LeaseRow **row,
-                           Error *error);
 /* False also where the holder was a process of this machine that has gone. */
 bool lease_may_be_held(const LeaseRow *row);
 /* Tells the holder and its standbys to end, and with `wait` waits until the holder has. Fails with

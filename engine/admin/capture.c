@@ -35,12 +35,8 @@ static bool open_source(Workspace *workspace, const char *server, Session **sour
 
 static bool store_retention(Session *source, int64_t minutes, Error *error)
 {
-    return minutes == 0 ||
-           (session_begin(source, ACCESS_WRITE, error) &&
-            session_end(source,
-                        session_execute(source, error, "DELETE FROM %C", PARAMETER_TABLE) &&
-                            store_insert(source, &parameter_table, &(CaptureParameters){minutes}, 1, error),
-                        error));
+    return minutes == 0 || (session_begin(source, ACCESS_WRITE, error) &&
+                            session_end(source, retention_write(source, minutes, error), error));
 }
 
 static bool pass(Session *source, int64_t *synchpoint, Error *error)

@@ -190,16 +190,15 @@ static bool read_server(const Survey *survey, size_t index, Error *error)
     DeployedServer *const *servers = survey->deployment->servers.items;
     DeployedServer *server = servers[index];
     const CaptureOps *capture = server->session->dialect->capture;
-    Found found;
+    int64_t minutes = 0;
     for (size_t i = 0; i < index; i++)
         if (text_equal(servers[i]->id, server->id))
             return true;
-    if (!store_select(server->session, &parameter_table, survey->arena, &found, error, "") ||
+    if (!retention_read(server->session, &minutes, error) ||
         (capture && capture->unit_part && !units_are_rows(server->session, &server->has_row_units, error)))
         return false;
-    const CaptureParameters *parameters = found.items;
-    if (found.count > 0 && parameters->retention_minutes != DEFAULT_RETENTION_MINUTES)
-        server->retention_minutes = parameters->retention_minutes;
+    if (minutes != DEFAULT_RETENTION_MINUTES)
+        server->retention_minutes = minutes;
     return read_sources(survey, server, error);
 }
 

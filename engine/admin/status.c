@@ -33,7 +33,7 @@ static bool read_set(Workspace *workspace, Session *control, SetRow *set, SetRep
     set->target_server = without_password(workspace, set->target_server);
     log_progress(workspace->log, (Progress){0});
     if (!log_may_continue(workspace->log, error) ||
-        !lease_read(control, set->qualifier, &workspace->arena, &lease, error) ||
+        !lease_row_read(control, set->qualifier, &workspace->arena, &lease, error) ||
         !members_read(control, set, &workspace->arena, &report->members, error))
         return false;
     report->read_at = clock_now();

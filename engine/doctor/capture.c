@@ -131,7 +131,7 @@ static bool check_readers(Workspace *workspace, const SourceCheck *check, const 
     ListedSubscribers subscribers;
     const LeaseRow *capture = NULL;
     if (!admin_list_subscribers(workspace, server->name, &subscribers, error) ||
-        !lease_read(check->source, CAPTURE_QUALIFIER, check->arena, &capture, error))
+        !lease_row_read(check->source, CAPTURE_QUALIFIER, check->arena, &capture, error))
         return false;
     for (size_t i = 0; i < subscribers.count; i++)
         check_subscriber(check, server, &subscribers.items[i]);

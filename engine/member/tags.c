@@ -24,13 +24,7 @@ MemberColumns tags_leave_out(const MemberColumns *columns, Arena *arena)
 
 bool tags_read(Session *control, const char *target_id, Arena *arena, MemberColumns *tags, Error *error)
 {
-    Found found = {0};
-    const bool ok = store_select(control, &column_table, arena, &found, error,
-                                 "WHERE COL_TYPE = %L AND (APPLY_QUAL, SET_NAME) IN"
-                                 " (SELECT APPLY_QUAL, SET_NAME FROM %C WHERE TARGET_ID = %L)",
-                                 COLUMN_TAG, SET_TABLE, target_id);
-    *tags = (MemberColumns){found.items, found.count};
-    return ok;
+    return member_columns_read_by_type(control, COLUMN_TAG, target_id, arena, tags, error);
 }
 
 Tag tags_of_set(const MemberColumns *tags, const SetRow *set)

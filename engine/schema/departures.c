@@ -128,12 +128,7 @@ static bool rename_target(const Census *census, const Departure *departure, Name
     return (!has_old ||
             ddl_run(&ddl, &member->target,
                     schema->rename_table(target, &member->target, wanted.name, census->arena), error)) &&
-           session_execute(
-               target, error,
-               "UPDATE %C SET TARGET_TABLE = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
-               SKIPPED_TABLE, wanted.name,
-               set_key_condition(target, &census->subscription->key, census->arena), member->target.schema,
-               member->target.name);
+           skipped_move(target, &census->subscription->key, &member->target, wanted.name, error);
 }
 
 static bool follow_rename(const Census *census, const Departure *departure, Error *error)

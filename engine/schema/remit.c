@@ -40,11 +40,6 @@ static const struct {
 static const char *const note_kinds[NOTES] = {
     [NOTE_FORMER] = "FORMER", [NOTE_MOVED] = "MOVED", [NOTE_LEFT] = "LEFT", [NOTE_WITHHELD] = "WITHHELD"};
 
-typedef struct OptionRows {
-    ChoiceRow *items;
-    size_t count;
-} OptionRows;
-
 static void read_option(Mandate *mandate, const ChoiceRow *row, Arena *arena)
 {
     for (size_t i = 0; i < COUNT_OF(options); i++) {
@@ -64,14 +59,12 @@ static void read_option(Mandate *mandate, const ChoiceRow *row, Arena *arena)
 
 bool remit_read(const Subscription *subscription, Arena *arena, Remit *remit, Error *error)
 {
-    Found found;
+    ChoiceRows found;
     *remit = (Remit){0};
-    if (!store_select(subscription->control, &choice_table, arena, &found, error,
-                      "WHERE APPLY_QUAL = %L AND SET_NAME = %L ORDER BY ITEM_NO", subscription->key.qualifier,
-                      subscription->key.name))
+    if (!choices_read(subscription->control, &subscription->key, arena, &found, error))
         return false;
     for (size_t i = 0; i < found.count; i++) {
-        const ChoiceRow *row = (const ChoiceRow *)found.items + i;
+        const ChoiceRow *row = &found.items[i];
         if (!row->value.name)
             continue;
         for (size_t note = 0; note < NOTES; note++)
@@ -87,14 +80,14 @@ bool remit_read(const Subscription *subscription, Arena *arena, Remit *remit, Er
     return true;
 }
 
-static void add_row(OptionRows *rows, const char *kind, Name value, Arena *arena)
+static void add_row(ChoiceRows *rows, const char *kind, Name value, Arena *arena)
 {
     ChoiceRow *row = LIST_PUSH(arena, *rows);
     *row = (ChoiceRow){
         .whos_on_first = SOURCE_FIRST, .number = (int64_t)rows->count, .kind = kind, .value = value};
 }
 
-static void add_mandate(OptionRows *rows, const Mandate *mandate, Arena *arena)
+static void add_mandate(ChoiceRows *rows, const Mandate *mandate, Arena *arena)
 {
     add_row(rows, MANDATE_KIND, (Name){NULL, arena_format(arena, "%d", (int)mandate->structure)}, arena);
     for (size_t i = 0; i < COUNT_OF(options); i++) {
@@ -113,7 +106,7 @@ static void add_mandate(OptionRows *rows, const Mandate *mandate, Arena *arena)
 static bool write_rows(const Subscription *subscription, const Remit *remit, Arena *arena, Error *error)
 {
     const SetKey *key = &subscription->key;
-    OptionRows rows = {0};
+    ChoiceRows rows = {0};
     for (size_t i = 0; i < remit->count; i++)
         add_mandate(&rows, &remit->items[i], arena);
     for (size_t note = 0; note < NOTES; note++)
@@ -123,10 +116,7 @@ static bool write_rows(const Subscription *subscription, const Remit *remit, Are
         rows.items[i].qualifier = key->qualifier;
         rows.items[i].set_name = key->name;
     }
-    return session_execute(subscription->control, error,
-                           "DELETE FROM %C WHERE APPLY_QUAL = %L AND SET_NAME = %L", CHOICE_TABLE,
-                           key->qualifier, key->name) &&
-           store_insert(subscription->control, &choice_table, rows.items, rows.count, error);
+    return choices_write(subscription->control, key, &rows, error);
 }
 
 bool remit_store(const Subscription *subscription, const Mandate *mandates, size_t count, Error *error)
@@ -176,7 +166,7 @@ bool remit_withhold(const Subscription *subscription, const Member *member, Erro
 
 static const char *show_mandate(const Mandate *mandate, Arena *arena)
 {
-    OptionRows rows = {0};
+    ChoiceRows rows = {0};
     Buffer text = {0};
     add_mandate(&rows, mandate, arena);
     for (size_t i = 0; i < rows.count; i++)

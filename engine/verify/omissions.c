@@ -1,6 +1,7 @@
 #include "engine/verify/omissions.h"
 
 #include "base/convert.h"
+#include "catalog/progress.h"
 #include "catalog/source.h"
 #include "engine/load/skipfile.h"
 #include "engine/row_image.h"
@@ -90,16 +91,14 @@ bool omissions_read(Omissions *omissions, Session *target, const SetKey *set, co
 {
     Arena arena = {0};
     const ServerRow *server = NULL;
-    Found found = {0};
+    SkipList found = {0};
     Collector collector = {omissions, transfers, error, true};
     omissions->by_key = set != NULL;
     collector.ok = (set || catalog_find(target, &arena, &server, error)) &&
-                   ((!set && !server) ||
-                    store_select(target, &skipped_table, &arena, &found, error, "WHERE %s AND COPIES <> 0",
-                                 set_key_condition(target, set, &arena)));
+                   ((!set && !server) || skipped_read(target, set, &arena, &found, error));
     const Skipped *skipped = found.items;
     for (size_t i = 0; collector.ok && i < found.count; i++)
-        if (skipped[i].image)
+        if (skipped[i].image && skipped[i].copies != NO_NUMBER)
             collect_copies(&collector, session_show(target, &skipped[i].target, &arena), skipped[i].image,
                            skipped[i].copies);
     arena_free(&arena);
