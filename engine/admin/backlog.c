@@ -157,7 +157,7 @@ bool backlog_measure(Session *source, const char *control_id, const SetRow *set,
 }
 
 bool backlog_measure_subscriber(Session *source, const char *source_id, const SetKey *key, int64_t position,
-                                Backlog *backlog, Error *error)
+                                const Name *table, Backlog *backlog, Error *error)
 {
     const SetRow set = {.qualifier = key->qualifier,
                         .name = key->name,
@@ -169,23 +169,25 @@ bool backlog_measure_subscriber(Session *source, const char *source_id, const Se
     Members members = {0};
     bool ok = interests_read(source, key, &arena, &interests, error);
     for (size_t i = 0; ok && i < interests.count; i++)
-        *LIST_PUSH(&arena, members) = (Member){.source = interests.items[i].source,
-                                               .target = interests.items[i].target,
-                                               .structure = interests.items[i].target_structure,
-                                               .reads_ccd = interests.items[i].reads_ccd};
+        if (!table || name_equal(&interests.items[i].source, table))
+            *LIST_PUSH(&arena, members) = (Member){.source = interests.items[i].source,
+                                                   .target = interests.items[i].target,
+                                                   .structure = interests.items[i].target_structure,
+                                                   .reads_ccd = interests.items[i].reads_ccd};
     ok = ok && backlog_measure(source, key->control_id, &set, &members, backlog, error);
     arena_free(&arena);
     return ok;
 }
 
-bool backlog_measure_replica(Session *replica, const char *control_id, const SetRow *set, Backlog *backlog,
-                             Error *error)
+bool backlog_measure_replica(Session *replica, const char *control_id, const SetRow *set, const Name *table,
+                             Backlog *backlog, Error *error)
 {
     const SetKey key = {control_id, set->qualifier, set->name};
     Arena arena = {0};
     ProgressRow down;
-    const bool ok = progress_read(replica, &key, &arena, &down, error) &&
-                    backlog_measure_subscriber(replica, set->target_id, &key, down.settled, backlog, error);
+    const bool ok =
+        progress_read(replica, &key, &arena, &down, error) &&
+        backlog_measure_subscriber(replica, set->target_id, &key, down.settled, table, backlog, error);
     arena_free(&arena);
     return ok;
 }

@@ -15,11 +15,13 @@ MUST_CHECK bool backlog_measure(Session *source, const char *control_id, const S
 
 /* The same for what the application has changed at the replica of a two-way set. */
 MUST_CHECK bool backlog_measure_replica(Session *replica, const char *control_id, const SetRow *set,
-                                        Backlog *backlog, Error *error);
+                                        const Name *table, Backlog *backlog, Error *error);
 
-/* The same from the source's own rows alone, for a set that stands at `position`. */
+/* The same from the source's own rows alone, for a set that stands at `position`. Of one table, or with NULL
+ * of all. */
 MUST_CHECK bool backlog_measure_subscriber(Session *source, const char *source_id, const SetKey *key,
-                                           int64_t position, Backlog *backlog, Error *error);
+                                           int64_t position, const Name *table, Backlog *backlog,
+                                           Error *error);
 /* The age of its oldest change; 0 where it has none. */
 int64_t backlog_lag(const Backlog *backlog);
 

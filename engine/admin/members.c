@@ -159,7 +159,8 @@ bool admin_remove_member(Workspace *workspace, const SetName *set, const char *t
     if (!subscription_find(workspace, set, &subscription, error) ||
         !members_read(subscription.control, &subscription.set, &workspace->arena, &members, error) ||
         !removal_reach(&subscription, removal, error) || !two_way_check_removal(&subscription, error) ||
-        !subscription_find_member(&subscription, &members, target_table, &found, error))
+        !subscription_find_member(&subscription, &members, target_table, &found, error) ||
+        !two_way_check_unsent(&subscription, &found->target, removal->drop_targets, error))
         return false;
     Member member = *found;
     Removal for_good = *removal;

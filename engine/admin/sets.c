@@ -78,6 +78,7 @@ bool admin_remove_set(Workspace *workspace, const SetName *set, const Removal *r
         return FAIL_ADVISING(error, "Add --members, or RMVMBRS(*YES), to remove the members with it.");
     }
     if (!removal_reach(&subscription, removal, error) || !two_way_check_removal(&subscription, error) ||
+        !two_way_check_unsent(&subscription, NULL, removal->drop_targets, error) ||
         !removal_run(&subscription, &members, true, removal, error))
         return false;
     log_notice(workspace->log, MSG_REMOVED, "The set %s is removed.", label);

@@ -82,7 +82,7 @@ Reading status_ask(Session *server, Side side, const char *control_id, const Set
             ? backlog_measure(server, control_id, set, &report->members, &backlog, &error) &&
                   (!two_way || conflicts_count(server, &key, &reading.kept, &error))
             : skipped_count(server, &key, &reading.kept, &error) &&
-                  (!two_way || backlog_measure_replica(server, control_id, set, &backlog, &error));
+                  (!two_way || backlog_measure_replica(server, control_id, set, NULL, &backlog, &error));
     if (!ok) {
         reading = reading_failed(error_describe(&error, arena));
     } else if (backlog.changes != NO_NUMBER) {

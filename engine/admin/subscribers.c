@@ -40,7 +40,7 @@ static bool measure(const Roll *roll, ListedSubscriber *line, Error *error)
 {
     Backlog backlog;
     if (!backlog_measure_subscriber(roll->source, roll->server->id, &line->subscriber->set,
-                                    line->subscriber->synchpoint, &backlog, error))
+                                    line->subscriber->synchpoint, NULL, &backlog, error))
         return false;
     line->backlog = backlog.changes;
     line->lag = backlog_lag(&backlog);

@@ -2,6 +2,7 @@
 
 #include "catalog/conflicts.h"
 #include "catalog/progress.h"
+#include "engine/admin/backlog.h"
 #include "engine/admin/registrations.h"
 #include "engine/admin/removal.h"
 #include "engine/replica/enrol.h"
@@ -117,6 +118,29 @@ bool two_way_check_removal(const Subscription *subscription, Error *error)
               subscription_label(subscription, arena), kept, text_plural(kept));
     return FAIL_ADVISING(error, "Retry or dismiss what this shows first: dpr conflicts %s",
                          text_shell_word(arena, subscription->control->address.label));
+}
+
+/* A set whose capture is broken must still be removable, so a count that fails stops nothing. */
+bool two_way_check_unsent(const Subscription *subscription, const Name *table, bool drops, Error *error)
+{
+    Session *replica = subscription->target;
+    Arena *arena = &subscription->workspace->arena;
+    Backlog unsent = {0};
+    if (replica && text_equal(subscription->set.type, TWO_WAY_SET) &&
+        !backlog_measure_replica(replica, subscription->key.control_id, &subscription->set, table, &unsent,
+                                 error))
+        error_clear(error);
+    if (!replica || unsent.changes == 0)
+        return true;
+    const char *fact = arena_format(arena, "%s has %" PRId64 " change%s that the master has not got",
+                                    replica->address.label, unsent.changes, text_plural(unsent.changes));
+    if (!drops) {
+        log_warning(replica->log, MSG_CONFLICTS_KEPT, "%s, and now never will.", fact);
+        return true;
+    }
+    error_set(error, MSG_CONFLICTS_KEPT, "%s", fact);
+    return FAIL_ADVISING(error, "Keep the target, or send them first: %s --once",
+                         command_to_apply(&subscription->set, subscription->control->address.label, arena));
 }
 
 bool two_way_check_units(const Session *session, UnitChoice units, Error *error)

@@ -21,6 +21,11 @@ MUST_CHECK bool two_way_remove(Subscription *subscription, const Members *member
 /* Fails with MSG_CONFLICTS_KEPT. A master that was not reached passes. */
 MUST_CHECK bool two_way_check_removal(const Subscription *subscription, Error *error);
 
+/* Warns of a replica's changes that the master would never get, and fails where they would be dropped too.
+ * `table` is the replica's; NULL for all. */
+MUST_CHECK bool two_way_check_unsent(const Subscription *subscription, const Name *table, bool drops,
+                                     Error *error);
+
 typedef enum UnitChoice {
     UNITS_AS_THEY_ARE,
     UNITS_MARKED, /* all between two marks, or passes */

@@ -244,3 +244,21 @@ SCENARIO(a_follower_carries_changes_of_either_side, ANY, ANY)
     stop_with(upper, SIGTERM, DONE);
     stop_with(lower, SIGTERM, DONE);
 }
+
+SCENARIO(a_replica_is_not_dropped_with_changes_that_it_has_not_sent, SQLITE | POSTGRESQL, SQLITE | POSTGRESQL)
+{
+    create_accounts(2);
+    create_items(source, 1);
+    make_replica(target, NULL);
+    transact(target, "UPDATE account SET balance = 1");
+    assert_mentions(
+        refused("member", "remove", "account", "Q", "MAIN", "--control", target->name, "--drop-target")->err,
+        "DPR0808", "2 changes");
+    assert_mentions(
+        refused("set", "remove", "Q", "MAIN", "--control", target->name, "--members", "--drop-target")->err,
+        "DPR0808");
+    dpr(DONE, "member", "remove", "item", "Q", "MAIN", "--control", target->name, "--drop-target");
+    assert_mentions(dpr(DONE, "set", "remove", "Q", "MAIN", "--control", target->name, "--members")->err,
+                    "DPR0808", "2 changes");
+    assert_rows(target, "SELECT sum(balance) FROM account", "2");
+}
