@@ -5,6 +5,7 @@
 #include "engine/admin/removal.h"
 #include "engine/admin/teardown.h"
 #include "engine/apply/cycle.h"
+#include "engine/capture/offer.h"
 #include "engine/capture/sequencer.h"
 #include "engine/member/plan.h"
 #include "engine/naming.h"
@@ -17,6 +18,7 @@ typedef struct Cutover {
     Subscription subscription;
     Arena *arena;
     Members members;
+    NameList sources; /* the tables that must be at rest */
     RouteList way_back;
     int64_t rested_since; /* a synchpoint */
 } Cutover;
@@ -132,12 +134,31 @@ static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
     return ok && check_nothing_skipped(cutover, error);
 }
 
+/* A view has no changes of its own, so its tables stand for it. */
+static bool list_sources(Cutover *cutover, Error *error)
+{
+    Extensions extensions;
+    if (!extensions_read(cutover->subscription.source, cutover->arena, &extensions, error))
+        return false;
+    for (size_t i = 0; i < cutover->members.count; i++) {
+        const Name *source = &cutover->members.items[i].source;
+        const Extension *extension = extensions_find(&extensions, source);
+        const NameList behind = extension ? offer_base_tables(extension, cutover->arena) : (NameList){0};
+        for (size_t t = 0; t < (behind.count > 0 ? behind.count : 1); t++) {
+            const Name *table = behind.count > 0 ? &behind.items[t] : source;
+            if (names_find(&cutover->sources, table) == NOT_FOUND)
+                *LIST_PUSH(cutover->arena, cutover->sources) = *table;
+        }
+    }
+    return true;
+}
+
 static bool lock_sources(Cutover *cutover, Error *error)
 {
     Session *source = cutover->subscription.source;
-    for (size_t i = 0; i < cutover->members.count; i++) {
+    for (size_t i = 0; i < cutover->sources.count; i++) {
         Table *table = NULL;
-        if (!session_describe(source, &cutover->members.items[i].source, cutover->arena, &table, error))
+        if (!session_describe(source, &cutover->sources.items[i], cutover->arena, &table, error))
             return false;
         if (!session_lock(source, table, LOCK_TO_CAPTURE, error))
             return FAIL_IN(error, "table %s", table->name.name);
@@ -154,8 +175,8 @@ static bool check_at_rest(Cutover *cutover, Error *error)
     if (!sequencer_pass_for(subscription->source, subscription->source, cutover->arena, &head, error) ||
         !registrations_read(subscription->source, cutover->arena, &all, error))
         return false;
-    for (size_t i = 0; i < cutover->members.count; i++) {
-        const Registration *registration = registrations_find(&all, &cutover->members.items[i].source);
+    for (size_t i = 0; i < cutover->sources.count; i++) {
+        const Registration *registration = registrations_find(&all, &cutover->sources.items[i]);
         if (registration && registration->new_synchpoint > cutover->rested_since)
             texts_add(cutover->arena, &written, registration->source.name);
     }
@@ -238,8 +259,8 @@ bool admin_cutover(Workspace *workspace, const CutoverRequest *request, Summary 
     if (!found)
         return resume_way_back(&cutover, summary, follow, error);
     if (!plan(&cutover, error) || !teardown_is_attached(subscription, &attached, error) ||
-        (attached && !(warn_of_other_tables(&cutover, error) && catch_up(&cutover, summary, error) &&
-                       leave_source(&cutover, summary, error))))
+        (attached && !(list_sources(&cutover, error) && warn_of_other_tables(&cutover, error) &&
+                       catch_up(&cutover, summary, error) && leave_source(&cutover, summary, error))))
         return false;
 
     const ReplicateRequest back = ask_way_back(&cutover);

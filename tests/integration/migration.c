@@ -55,13 +55,8 @@ SCENARIO(the_application_moves_over_and_back, ANY, ANY)
     assert_true(number(source, "SELECT id FROM person WHERE name = 'Di'") > 4);
 }
 
-SCENARIO(a_source_that_is_still_written_is_not_cut_over, ANY, ANY)
+static void write_until_it_fails(Process *cutover)
 {
-    create_items(source, 1);
-    sql(source, "{readers beside writers}");
-    replicate();
-    Process *cutover =
-        dpr_in_background("cutover", source->name, target->name, "--rest", "0.3s", "--reverse", "--once");
     for (int id = 2; !has_ended(cutover); id++) {
         const double pause = seconds_now() + 0.02;
         sql(source, text("INSERT INTO item VALUES (%d, 'late')", id));
@@ -69,6 +64,29 @@ SCENARIO(a_source_that_is_still_written_is_not_cut_over, ANY, ANY)
     }
     assert_int_equal(cutover->status, FAILED);
     assert_mentions(cutover->err, "DPR0820", "item");
+}
+
+SCENARIO(a_view_whose_table_is_still_written_is_not_cut_over, SQLITE | POSTGRESQL, SQLITE)
+{
+    create_items(source, 1);
+    sql(source, "{readers beside writers}");
+    sql(source, "CREATE VIEW labels AS SELECT id, label FROM item");
+    sql(source, "CREATE TABLE other (id integer)");
+    replicate_with("other");
+    dpr(DONE, "register", "add", "labels", "--source", source->name);
+    dpr(DONE, "member", "add", "labels", "labels", "Q", "MAIN", "--control", target->name, "--key", "id");
+    write_until_it_fails(dpr_in_background("cutover", source->name, target->name, "--rest", "0.3s"));
+    cut_over(DONE, source, target, NULL);
+    assert_same_rows(source, "SELECT * FROM labels", target, "SELECT * FROM labels");
+}
+
+SCENARIO(a_source_that_is_still_written_is_not_cut_over, ANY, ANY)
+{
+    create_items(source, 1);
+    sql(source, "{readers beside writers}");
+    replicate();
+    write_until_it_fails(
+        dpr_in_background("cutover", source->name, target->name, "--rest", "0.3s", "--reverse", "--once"));
     assert_string_equal(triggers_on(target, "item"), "");
     cycle();
 }

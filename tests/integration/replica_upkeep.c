@@ -255,7 +255,7 @@ SCENARIO(a_replica_is_not_dropped_with_changes_that_it_has_not_sent, SQLITE | PO
         refused("member", "remove", "account", "Q", "MAIN", "--control", target->name, "--drop-target")->err,
         "DPR0808", "2 changes");
     assert_mentions(
-        refused("set", "remove", "Q", "MAIN", "--control", target->name, "--members", "--drop-target")->err,
+        refused("set", "remove", "Q", "MAIN", "--control", target->name, "--members", "--drop-targets")->err,
         "DPR0808");
     dpr(DONE, "member", "remove", "item", "Q", "MAIN", "--control", target->name, "--drop-target");
     assert_mentions(dpr(DONE, "set", "remove", "Q", "MAIN", "--control", target->name, "--members")->err,
