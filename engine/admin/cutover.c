@@ -187,25 +187,44 @@ static bool check_at_rest(Cutover *cutover, Error *error)
     return FAIL_ADVISING(error, STOP_THE_WRITERS);
 }
 
-/* One transaction finds that nothing is pending and takes the triggers off, so no change falls between the
- * two. */
-static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
+static bool blame_writers(const Session *source, Error *error)
 {
-    const Subscription *subscription = &cutover->subscription;
-    Session *source = subscription->source;
-    if (sequencer_begin(source, error) &&
-        session_end(source,
-                    lock_sources(cutover, error) && check_at_rest(cutover, error) &&
-                        teardown_set_counters(subscription, &cutover->members, summary, error) &&
-                        teardown_leave_source(subscription, &cutover->members, error),
-                    error))
-        return true;
     if (error->kind != ERROR_BUSY)
         return false;
     error->id = MSG_STILL_WRITTEN;
     buffer_truncate(&error->advice, 0);
     error_prefix(error, "a transaction is still open on %s", source->address.label);
     return FAIL_ADVISING(error, STOP_THE_WRITERS);
+}
+
+/* A cutover that is refused should leave Apply running, so the source is looked at first. */
+static bool stop_follower(Cutover *cutover, Error *error)
+{
+    Session *source = cutover->subscription.source;
+    bool followed = false;
+    if (!teardown_has_follower(&cutover->subscription, &followed, error))
+        return false;
+    if (!followed)
+        return true;
+    if (!sequencer_begin(source, error) ||
+        !session_end(source, lock_sources(cutover, error) && check_at_rest(cutover, error), error))
+        return blame_writers(source, error);
+    return teardown_stop_follower(&cutover->subscription, error);
+}
+
+/* One transaction finds that nothing is pending and takes the triggers off, so no change falls between the
+ * two. */
+static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
+{
+    const Subscription *subscription = &cutover->subscription;
+    Session *source = subscription->source;
+    return (sequencer_begin(source, error) &&
+            session_end(source,
+                        lock_sources(cutover, error) && check_at_rest(cutover, error) &&
+                            teardown_set_counters(subscription, &cutover->members, summary, error) &&
+                            teardown_leave_source(subscription, &cutover->members, error),
+                        error)) ||
+           blame_writers(source, error);
 }
 
 static bool warn_of_other_tables(const Cutover *cutover, Error *error)
@@ -260,7 +279,8 @@ bool admin_cutover(Workspace *workspace, const CutoverRequest *request, Summary 
         return resume_way_back(&cutover, summary, follow, error);
     if (!plan(&cutover, error) || !teardown_is_attached(subscription, &attached, error) ||
         (attached && !(list_sources(&cutover, error) && warn_of_other_tables(&cutover, error) &&
-                       catch_up(&cutover, summary, error) && leave_source(&cutover, summary, error))))
+                       catch_up(&cutover, summary, error) && stop_follower(&cutover, error) &&
+                       leave_source(&cutover, summary, error))))
         return false;
 
     const ReplicateRequest back = ask_way_back(&cutover);

@@ -2,6 +2,7 @@
 
 #include "engine/admin/pairing.h"
 #include "engine/admin/removal.h"
+#include "engine/lease.h"
 #include "engine/load/builder.h"
 #include "engine/member/plan.h"
 
@@ -54,6 +55,30 @@ bool teardown_is_attached(Subscription *subscription, bool *attached, Error *err
                                      &subscription->workspace->arena, &own, error);
     *attached = own.count > 0;
     return ok;
+}
+
+bool teardown_has_follower(const Subscription *subscription, bool *has, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    const LeaseRow *lease = NULL;
+    Sets sets = {0};
+    const bool ok =
+        lease_row_read(subscription->control, subscription->key.qualifier, arena, &lease, error) &&
+        sets_read(subscription->control, subscription->key.qualifier, NULL, arena, &sets, error);
+    *has = ok && sets.count == 1 && lease_may_be_held(lease) && !subscription->workspace->rehearsal;
+    return ok;
+}
+
+bool teardown_stop_follower(const Subscription *subscription, Error *error)
+{
+    const char *title =
+        arena_format(&subscription->workspace->arena, "Apply %s", subscription->key.qualifier);
+    if (lease_stop(subscription->control, subscription->key.qualifier, title, true, error))
+        log_notice(subscription->workspace->log, MSG_APPLY_STOPPED, "%s has stopped.", title);
+    else if (error->id != MSG_NOT_RUNNING)
+        return false;
+    error_clear(error);
+    return true;
 }
 
 bool teardown_set_counters(const Subscription *subscription, const Members *members, Summary *summary,

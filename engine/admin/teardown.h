@@ -17,4 +17,9 @@ MUST_CHECK bool teardown_leave_source(const Subscription *subscription, const Me
 /* Removes the set, and the control tables that nothing else uses. */
 MUST_CHECK bool teardown_finish(Subscription *subscription, const Members *members, Error *error);
 
+/* Whether an Apply runs the qualifier, and would have no set left. */
+MUST_CHECK bool teardown_has_follower(const Subscription *subscription, bool *has, Error *error);
+/* Waits for that to end. It would otherwise take the removal for a fault. */
+MUST_CHECK bool teardown_stop_follower(const Subscription *subscription, Error *error);
+
 #endif

@@ -21,11 +21,14 @@ bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, 
     const Removal removal = {.members = true};
     Arena *arena = &workspace->arena;
     Members members;
+    bool followed = false;
     if (!teardown_find(&subscription, request, NULL, error) ||
         (!request->discard && !apply_pending(&subscription, summary, error)) ||
         !members_read(subscription.control, &subscription.set, arena, &members, error) ||
         !removal_reach(&subscription, &removal, error) ||
-        (!request->discard && !two_way_check_removal(&subscription, error)))
+        (!request->discard && !two_way_check_removal(&subscription, error)) ||
+        !teardown_has_follower(&subscription, &followed, error) ||
+        (followed && !teardown_stop_follower(&subscription, error)))
         return false;
     /* Both sides of a two-way set have been numbering their own rows all along. */
     const bool sets_counters = subscription.target && !text_equal(subscription.set.type, TWO_WAY_SET);

@@ -146,3 +146,20 @@ SCENARIO(a_schema_that_the_application_made_takes_the_rows, SQLITE, ANY)
     cut_over(DONE, target, source, NULL);
     assert_rows(source, "SELECT * FROM Person ORDER BY 1", "1|7|0;5|2|1;6|1|1");
 }
+
+SCENARIO(the_end_of_a_replication_stops_its_follower, SQLITE | POSTGRESQL, SQLITE)
+{
+    create_items(source, 1);
+    sql(source, "{readers beside writers}");
+    sql(target, "{readers beside writers}");
+    for (int cuts_over = 0; cuts_over <= 1; cuts_over++) {
+        Process *follower = follow();
+        while_running(follower, yields(target, "SELECT count(holder) FROM ibmsnap_appenq", "1"));
+        if (cuts_over)
+            cut_over(DONE, source, target, NULL);
+        else
+            dpr(DONE, "unreplicate", source->name, target->name);
+        assert_omits(finish(follower, DONE)->err, "ERROR");
+        sql(target, "DROP TABLE item");
+    }
+}
