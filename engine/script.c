@@ -17,6 +17,11 @@ bool token_is_among(Token token, const char *words)
     return false;
 }
 
+bool script_is_block(Token first)
+{
+    return token_is(first, "BEGIN") && token_is(token_next(first), "NOT");
+}
+
 void script_add(Script *script, const char *lines)
 {
     if (script->lines == 0 && script->text.size == 0 && text_starts(lines, BYTE_ORDER_MARK))
@@ -37,24 +42,46 @@ Token script_peek(const Script *script)
     return token_first(buffer_text(&script->text) + script->taken, script->rules);
 }
 
+/* Whether a BEGIN before this token opens a block. Only the engine that has backticks nests them. */
+static bool starts_block(const Scan *scan, Token token)
+{
+    const bool is_plain = token_is_among(token, "ATOMIC SELECT VALUES WITH INSERT REPLACE UPDATE DELETE");
+    if (token.rules != TOKENS_BACKTICKS)
+        return is_plain && scan->blocks == 0;
+    return scan->depth == 0 &&
+           (is_plain || token_is(token_next(token), ":") ||
+            token_is_among(
+                token, "BEGIN END DECLARE SET IF CASE LOOP WHILE REPEAT FOR CALL DO RETURN SIGNAL RESIGNAL"
+                       " GET OPEN CLOSE FETCH LEAVE EXECUTE PREPARE START COMMIT ROLLBACK CREATE ALTER DROP "
+                       "TRUNCATE"));
+}
+
 /*
- * A body opens at a BEGIN that a statement follows, and closes at an END that follows a semicolon. So neither
- * the END of a CASE nor a column that is called "begin" or "end" can be mistaken for them.
+ * A block opens at a BEGIN that a statement follows, and closes at an END that follows a semicolon. So
+ * neither the END of a CASE nor a column that is called "begin" or "end" can be mistaken for them.
  */
+static void follow_blocks(Scan *scan, Token previous, Token token)
+{
+    const bool ends_other = scan->has_closed && token_is_among(token, "IF CASE LOOP WHILE FOR");
+    const bool opens = token_is(previous, "BEGIN") && starts_block(scan, token);
+    scan->blocks += ends_other || opens;
+    scan->has_closed =
+        scan->blocks > 0 && token_is(token, "END") && (opens || token_is_among(previous, "; ATOMIC"));
+    scan->blocks -= scan->has_closed;
+    scan->depth += token_is(token, "(");
+    scan->depth -= scan->depth > 0 && token_is(token, ")");
+}
+
 static void take_in(Scan *scan, const char *text, Token token)
 {
     if (scan->tokens++ == 0) {
         scan->first = (size_t)(token.start - text);
         scan->is_create = token_is(token, "CREATE");
     } else if (scan->is_create) {
-        const Token previous = token_first(text + scan->last, token.rules);
-        if (token_is(previous, "BEGIN") &&
-            token_is_among(token, "ATOMIC SELECT VALUES WITH INSERT REPLACE UPDATE DELETE"))
-            scan->in_body = true;
-        else if (token_is(token, "END") && token_is_among(previous, "; ATOMIC"))
-            scan->in_body = false;
-        scan->depth += token_is(token, "(");
-        scan->depth -= scan->depth > 0 && token_is(token, ")");
+        follow_blocks(scan, token_first(text + scan->last, token.rules), token);
+    } else if (scan->tokens == 2 && script_is_block(token_first(text + scan->first, token.rules))) {
+        scan->is_create = true;
+        scan->blocks = 1;
     }
     scan->last = (size_t)(token.start - text);
     scan->end = (size_t)(token.end - text);
@@ -89,7 +116,7 @@ bool script_next(Script *script, bool ended, Arena *arena, ScriptStatement *stat
         return false;
     for (Token token = token_first(text + scan->end, script->rules); token.kind != TOKEN_END;
          token = token_next(token)) {
-        if (token_is(token, ";") && !scan->in_body && scan->depth == 0) {
+        if (token_is(token, ";") && scan->blocks == 0 && scan->depth == 0) {
             if (cut(script, (size_t)(token.end - text), arena, statement))
                 return true;
         } else if (*token.end || ended) {

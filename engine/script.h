@@ -7,12 +7,13 @@
 /* How far the unfinished statement has been read. Positions are offsets into the script's text. */
 typedef struct Scan {
     size_t tokens;
-    size_t first; /* the start of its first token */
-    size_t last;  /* the start of its latest */
-    size_t end;   /* the end of its latest */
-    size_t depth; /* of parentheses */
-    bool is_create;
-    bool in_body; /* of a trigger or routine, where semicolons end nothing */
+    size_t first;    /* the start of its first token */
+    size_t last;     /* the start of its latest */
+    size_t end;      /* the end of its latest */
+    size_t depth;    /* of parentheses */
+    size_t blocks;   /* that are open in the body of a trigger or routine, where semicolons end nothing */
+    bool is_create;  /* or a block by itself */
+    bool has_closed; /* the latest token has ended a block */
 } Scan;
 
 /* A zeroed Script is empty. Set `rules` before the first script_next(). */
@@ -40,5 +41,8 @@ void script_free(Script *script);
 
 /* Whether the token is one of these words, which have blanks between them. */
 bool token_is_among(Token token, const char *words);
+
+/* BEGIN NOT ATOMIC, which starts no transaction. */
+bool script_is_block(Token first);
 
 #endif

@@ -116,7 +116,8 @@ static bool run_statement(Console *console, const char *sql, int64_t *changed, E
     const Token verb = token_first(sql, session->dialect->token_rules);
     const Token rest = after_verb(verb);
     const Name *hindering = NULL;
-    if (token_is(verb, "BEGIN") || (token_is(verb, "START") && token_is(token_next(verb), "TRANSACTION")))
+    if ((token_is(verb, "BEGIN") && !script_is_block(verb)) ||
+        (token_is(verb, "START") && token_is(token_next(verb), "TRANSACTION")))
         return begin(session, rest, error);
     if (token_is_among(verb, "COMMIT END") && rest.kind == TOKEN_END)
         return commit(session, error);

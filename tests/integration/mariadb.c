@@ -146,3 +146,19 @@ SCENARIO(a_percent_sign_in_a_bad_query_stays_text, MARIADB, NONE)
         dpr(DONE, "sql", source->name, "SELECT id FROM item WHERE label LIKE 'i%' OR label = '\\''?'")->out,
         "1\n");
 }
+
+SCENARIO(sql_keeps_the_blocks_of_a_body_together, MARIADB, NONE)
+{
+    dpr_with_input(
+        DONE,
+        "CREATE TABLE t (id integer, begin SET('a'), end integer);\n"
+        "CREATE TRIGGER twice BEFORE INSERT ON t FOR EACH ROW BEGIN\n"
+        "  DECLARE n integer DEFAULT 0; DECLARE CONTINUE HANDLER FOR SQLWARNING BEGIN END;\n"
+        "  IF new.id > 0 THEN BEGIN SET n = CASE WHEN new.id > 9 THEN 9 ELSE new.id END; END; END\n"
+        "  IF; REPEAT SET n = 2 * n; UNTIL true END REPEAT; SET new.end = n;\n"
+        "END;\n"
+        "BEGIN NOT ATOMIC INSERT INTO t (id) VALUES (1); INSERT INTO t (id) VALUES (2); END;\n"
+        "BEGIN; INSERT INTO t (id) VALUES (3); ROLLBACK; INSERT INTO t (id) VALUES (10)",
+        "sql", source->name);
+    assert_rows(source, "SELECT id, end FROM t ORDER BY id", "1|2;2|4;10|18");
+}
