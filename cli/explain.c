@@ -48,15 +48,23 @@ static void print_list(Terminal *terminal, MessageId *ids, size_t count)
     grid_finish(&grid);
 }
 
-/* The same number under the other prefix is likelier than a neighbour. */
+static const char *number_of(const char *code)
+{
+    code += strcspn(code, "0123456789");
+    return code + strspn(code, "0");
+}
+
+/* The same number, without its zeros or under the other prefix, is likelier than a neighbour. */
 static bool refuse(const char *typed, Arena *arena, Error *error)
 {
     TextList codes = {0};
     const char *near = NULL;
     for (MessageId id = 0; id < MESSAGE_COUNT; id++) {
-        texts_add(arena, &codes, message_code(id));
-        if (text_ends_fold(typed, message_code(id) + PREFIX_SIZE))
-            near = message_code(id);
+        const char *code = message_code(id);
+        texts_add(arena, &codes, code);
+        if (*number_of(typed) && text_equal(number_of(typed), number_of(code)) &&
+            (!near || text_starts_fold(typed, arena_copy(arena, code, PREFIX_SIZE))))
+            near = code;
     }
     near = near ? near : suggest_closest(typed, &codes);
     error_set(error, MSG_UNKNOWN_MESSAGE, "dpr has no message %s", argument_excerpt(typed, arena));

@@ -177,6 +177,7 @@ SCENARIO(explain_takes_ids_as_they_are_pasted_and_lists_them, SQLITE, NONE)
     assert_string_equal(dpr(DONE, "explain", "1051")->out, gap);
     assert_mentions(dpr(DONE, "explain", "asn303a")->out, "row selection");
     assert_mentions(refused("explain", "DPR1051")->err, "Did you mean ASN1051?");
+    assert_mentions(refused("explain", "dpr205")->err, "Did you mean DPR0205?");
     assert_mentions(refused("explain", "ASN3286")->err, "Did you mean ASN32");
     const char *some = dpr(DONE, "explain", "PASSWORD")->out;
     assert_mentions(some, "DPR0106\t", "DPR1113\t");
