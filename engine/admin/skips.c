@@ -132,7 +132,7 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Tra
         return false;
     Job job = job_make(subscription->workspace, target, arena);
     bool ok = true;
-    for (size_t i = 0; i < now.count; i++)
+    for (size_t i = 0; ok && i < now.count; i++)
         if (now.items[i].image)
             ok = (!transfer || write_change(&job, transfer, &now.items[i], error)) &&
                  store_delete(target, &skipped_table, &now.items[i], error);

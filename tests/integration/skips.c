@@ -198,3 +198,21 @@ SCENARIO(a_history_keeps_a_skipped_change_beyond_later_ones, SQLITE, SERVERS)
     resolve(DONE, "--retry", "all");
     assert_rows(target, history, "first;bad;third;fourth");
 }
+
+SCENARIO(changes_that_share_an_id_are_retried_all_or_none, SQLITE, SQLITE)
+{
+    start_with_a_strict_target();
+    sql(source, "INSERT INTO item VALUES (3, 'bad'), (4, 'worse')");
+    stop_and_skip("banned");
+    stop_and_skip("banned");
+    apply_once(DONE);
+    sql(target, "DELETE FROM banned; UPDATE ibmsnap_skipped SET skip_id = 'abcd1234'");
+    for (int id = 3; id <= 4; id++) {
+        sql(target,
+            text("UPDATE ibmsnap_skipped SET row_image = CASE WHEN row_image LIKE '%%: %d,%%'"
+                 " THEN replace(row_image, 'label', 'lost') ELSE replace(row_image, 'lost', 'label') END",
+                 id));
+        assert_omits(resolve(FAILED, "--retry", "abcd1234")->err, "is applied");
+        assert_rows(target, kept, "2");
+    }
+}
