@@ -80,6 +80,13 @@ static void announce(const Program *program)
         log->started(log->context);
 }
 
+/* Once it runs, it also outlasts a server's other failures, such as a full disk. */
+static bool may_pass(const Error *error, bool is_running)
+{
+    return error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION ||
+           (is_running && error->kind == ERROR_OTHER && (error->id == MSG_SQL || error->id == MSG_SYSTEM));
+}
+
 static bool follow(Program *program, Error *error)
 {
     const Log *log = program->workspace->log;
@@ -88,7 +95,7 @@ static bool follow(Program *program, Error *error)
         const bool ok = step(program, error);
         if (program->lease.state == LEASE_STOPPED || (!ok && error->id == MSG_INTERRUPTED))
             break;
-        if (!ok && error->kind != ERROR_BUSY && error->kind != ERROR_CONNECTION)
+        if (!ok && !may_pass(error, announced))
             return false;
         if (ok && !announced)
             announce(program);
