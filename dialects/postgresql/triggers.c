@@ -11,6 +11,10 @@
  * after any DDL on either table. It asks the parser, because pg_attribute is stale for a REPEATABLE READ
  * writer.
  *
+ * Inserts are recorded once for each statement, which takes less than half the time in bulk. Updates and
+ * deletes cannot be: a statement on a parent by inheritance would hide a child's rows, or pass them off as
+ * its own.
+ *
  * They are enabled ALWAYS, so session_replication_role does not pass them by. Their names sort after the RI_
  * of foreign keys' triggers.
  */
@@ -26,6 +30,13 @@
 
 /* The transaction may be the caller's, with more to do. */
 #define WAIT_AS_USUAL "SET LOCAL lock_timeout = 0"
+
+#define INSERTED_ROWS "dpr_inserted"
+
+/* Where a row may come with no statement on this table: through a partitioned one, or from a subscription. */
+#define MAY_BE_ROUTED                                                                                        \
+    "(pg_catalog.pg_partition_root('%q'::regclass) IS NOT NULL"                                              \
+    " OR pg_catalog.current_setting('session_replication_role') = 'replica')"
 
 #define CHANGE_VALUES(operation)                                                                             \
     "pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), " operation \
@@ -124,6 +135,22 @@ static const char *logging(const Builder *b, const char *operation, const char *
                           b->changes, operation, after, before);
 }
 
+static bool takes_inserts_in_bulk(const Builder *b)
+{
+    return b->table->kind == TABLE_PLAIN;
+}
+
+/* No bare name may stand in it: the table could have a column called as one of the function's variables. */
+static const char *bulk_logging(const Builder *b)
+{
+    return session_format(b->session, b->arena,
+                          "INSERT INTO %T SELECT pg_current_wal_insert_lsn() - '0/0',"
+                          " (SELECT pg_current_xact_id()::text::bigint), clock_timestamp(), 'I',"
+                          " (SELECT nullif(current_setting('dpr.origin', true), ''))%s FROM " INSERTED_ROWS
+                          ";",
+                          b->changes, images(b, INSERTED_ROWS));
+}
+
 /*
  * OLD is a row of NULLs in an insert. A truncated partition has lost only some of the table's rows. The
  * delete of a pair moves the WAL position on, so the insert gets a higher number. A partition that is not in
@@ -144,6 +171,8 @@ static const char *function_body(const Builder *b, const Name *guard, const char
     sql_add(&sql, family ? " OR TG_RELID <> ALL (%L::oid[]) THEN\n" : " THEN\n", family);
     sql_add(&sql, "    IF to_regclass(%L) IS NOT NULL THEN\n      %s\n    END IF;\n",
             session_format(b->session, b->arena, "%T", b->changes), logging(b, marker, "", ""));
+    if (takes_inserts_in_bulk(b))
+        sql_add(&sql, "  ELSIF TG_LEVEL = 'STATEMENT' THEN\n    %s\n", bulk_logging(b));
     sql_add(&sql, "  ELSIF TG_OP = 'DELETE' THEN\n    %s\n", deleted);
     if (b->recording->changes_only)
         sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' AND record_image_eq(ROW(0%s), ROW(0%s)) THEN\n    NULL;\n",
@@ -180,6 +209,26 @@ static bool create_function(const Builder *b, const Name *function, Error *error
                            function_body(b, &guard, changes_id, family));
 }
 
+/* Just one of the two fires for any row. */
+static bool create_insert_triggers(const Builder *b, const Name *function, Error *error)
+{
+    const char *bulk = postgresql_capture_object(b->changes, "$inserts", b->arena).name;
+    const char *routed = postgresql_capture_object(b->changes, "$routed", b->arena).name;
+    const Table *table = b->table;
+    return session_execute_intrusive(
+               b->session, error,
+               "CREATE TRIGGER %I AFTER INSERT ON %T REFERENCING NEW TABLE AS " INSERTED_ROWS
+               " WHEN (NOT " MAY_BE_ROUTED ") EXECUTE FUNCTION %T()",
+               bulk, &table->name, table->id, function) &&
+           session_execute_intrusive(b->session, error,
+                                     "CREATE TRIGGER %I AFTER INSERT ON %T FOR EACH ROW WHEN " MAY_BE_ROUTED
+                                     " EXECUTE FUNCTION %T()",
+                                     routed, &table->name, table->id, function) &&
+           session_execute_intrusive(b->session, error,
+                                     "ALTER TABLE %T ENABLE ALWAYS TRIGGER %I, ENABLE ALWAYS TRIGGER %I",
+                                     &table->name, bulk, routed);
+}
+
 /*
  * Partitions inherit the row trigger, but no statement trigger. Their markers are written BEFORE the
  * truncation and the table's own AFTER it, so that a TRUNCATE of the whole table supersedes them.
@@ -189,10 +238,12 @@ static bool create_triggers(const Builder *b, const Name *function, Error *error
     const char *rows = postgresql_capture_object(b->changes, POSTGRESQL_ROWS_SUFFIX, b->arena).name;
     const char *truncate = postgresql_capture_object(b->changes, "$truncate", b->arena).name;
     const NameList *partitions = &b->table->partitions;
+    const bool in_bulk = takes_inserts_in_bulk(b);
     bool ok = session_execute_intrusive(
-        b->session, error,
-        "CREATE TRIGGER %I AFTER INSERT OR UPDATE OR DELETE ON %T FOR EACH ROW EXECUTE FUNCTION %T()", rows,
-        &b->table->name, function);
+                  b->session, error,
+                  "CREATE TRIGGER %I AFTER %sUPDATE OR DELETE ON %T FOR EACH ROW EXECUTE FUNCTION %T()", rows,
+                  in_bulk ? "" : "INSERT OR ", &b->table->name, function) &&
+              (!in_bulk || create_insert_triggers(b, function, error));
 
     for (size_t i = 0; ok && i <= partitions->count; i++) {
         const Name *name = i == 0 ? &b->table->name : &partitions->items[i - 1];

@@ -63,6 +63,22 @@ SCENARIO(attached_and_detached_partitions_refresh_their_member, POSTGRESQL, ANY)
     assert_int_equal(refreshes(), 3);
 }
 
+SCENARIO(a_table_that_becomes_a_partition_records_each_insert_once, POSTGRESQL, SQLITE)
+{
+    sql(source, "CREATE TABLE hit (tg_op integer, dpr_inserted text, new text)");
+    replicate();
+    sql(source,
+        "INSERT INTO hit SELECT n, 'alone', 'x' FROM generate_series(1, 3) AS n;"
+        "CREATE SCHEMA other; CREATE TABLE other.hits (LIKE hit) PARTITION BY RANGE (tg_op);"
+        "ALTER TABLE other.hits ATTACH PARTITION hit DEFAULT;"
+        "INSERT INTO other.hits VALUES (4, 'routed'), (5, 'routed'); INSERT INTO hit VALUES (6, 'direct');"
+        "ALTER TABLE other.hits DETACH PARTITION hit; DROP SCHEMA other CASCADE;"
+        "INSERT INTO hit VALUES (7, 'alone again'); INSERT INTO hit SELECT * FROM hit WHERE false");
+    assert_int_equal(captured("hit"), 7);
+    assert_rows(source, "SELECT count(DISTINCT ibmsnap_intentseq) FROM asn.ibmsnap_cd_hit", "7");
+    cycle();
+}
+
 SCENARIO(each_table_of_a_hierarchy_holds_its_own_rows, POSTGRESQL, ANY)
 {
     bool inherits = target->engine == source->engine;
