@@ -53,6 +53,13 @@ static Date date_of(int64_t days)
                   day_of_year - (153 * from_march + 2) / 5 + 1};
 }
 
+static int64_t days_in_month(Date date)
+{
+    static const int64_t lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    const bool leap = date.year % 4 == 0 && (date.year % 100 != 0 || date.year % 400 == 0);
+    return lengths[date.month - 1] + (leap && date.month == 2);
+}
+
 static bool take(Scanner *in, char c)
 {
     if (in->at == in->end || *in->at != c)
@@ -85,8 +92,7 @@ static bool take_date(Scanner *in, bool before_christ, Moment *moment)
         date.year = 1 - date.year;
     moment->has_date = true;
     moment->days = days_of(date);
-    const Date real = date_of(moment->days);
-    return real.year == date.year && real.month == date.month && real.day == date.day;
+    return date.month >= 1 && date.month <= 12 && date.day >= 1 && date.day <= days_in_month(date);
 }
 
 static bool take_fraction(Scanner *in, int64_t *microseconds)

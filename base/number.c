@@ -75,6 +75,32 @@ bool real_format_short(Buffer *out, double real)
     return true;
 }
 
+/*
+ * printf() works in numbers of any length. Between these bounds the mantissa times a power of ten fits into
+ * 128 bits, and the product is cut to about 18 digits: an error far below the half unit that would change a
+ * bit.
+ */
+void real_format_scientific(Buffer *out, double real)
+{
+#ifdef __SIZEOF_INT128__
+    __extension__ typedef unsigned __int128 Wide;
+    const double size = fabs(real);
+    if (size >= 1e-4 && size < POWERS_OF_TEN[DBL_DIG]) {
+        int exponent = 0;
+        Wide product = (uint64_t)ldexp(frexp(size, &exponent), DBL_MANT_DIG);
+        int64_t scale = 0;
+        for (double scaled = size; scaled < 1e17; scaled *= 10, scale++)
+            product *= 10;
+        buffer_add(out, real < 0 ? "-" : "");
+        integer_format(out, (int64_t)(product >> (DBL_MANT_DIG - exponent)));
+        buffer_add(out, "e-");
+        integer_format(out, scale);
+        return;
+    }
+#endif
+    buffer_format(out, "%.16e", real);
+}
+
 void real_format(Buffer *out, double real)
 {
     if (!isfinite(real)) {

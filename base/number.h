@@ -12,6 +12,8 @@ void integer_format(Buffer *out, int64_t integer);
 void real_format(Buffer *out, double real);
 /* The same, and quickly, for most numbers of up to 15 digits. For any other it adds nothing. */
 MUST_CHECK bool real_format_short(Buffer *out, double real);
+/* A finite number in at least 17 digits and with an exponent, which reads back as the same bits. */
+void real_format_scientific(Buffer *out, double real);
 
 /* A decimal of any length, as 0.DIGITS times ten to the power of `point`. It points into the parsed text. */
 typedef struct Decimal {

@@ -77,11 +77,6 @@ char *text_trim(Arena *arena, const char *text, size_t size)
     return arena_copy(arena, text, size);
 }
 
-bool char_is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 bool char_is_space(char c)
 {
     return c == ' ' || (c >= '\t' && c <= '\r');
@@ -118,10 +113,22 @@ static bool is_continuation(char c)
     return (c & 0xC0) == 0x80;
 }
 
+/* In whole words, so up to seven more bytes may be ASCII too. */
+static size_t ascii_prefix(const char *data, size_t size)
+{
+    size_t length = 0;
+    for (uint64_t word = 0; size - length >= sizeof word; length += sizeof word) {
+        memcpy(&word, data + length, sizeof word);
+        if (word & UINT64_C(0x8080808080808080))
+            break;
+    }
+    return length;
+}
+
 bool utf8_is_valid(const char *data, size_t size)
 {
     static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    for (size_t i = 0; i < size;) {
+    for (size_t i = ascii_prefix(data, size); i < size;) {
         const unsigned char lead = (unsigned char)data[i++];
         if (lead < 0x80)
             continue;

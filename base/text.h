@@ -22,7 +22,11 @@ char *text_lower(Arena *arena, const char *text);
 char *text_upper(Arena *arena, const char *text);
 char *text_trim(Arena *arena, const char *text, size_t size);
 
-bool char_is_digit(char c);
+static inline bool char_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 bool char_is_space(char c);
 /* A letter, digit or underscore, or part of a character beyond ASCII. */
 bool char_is_word(char c);

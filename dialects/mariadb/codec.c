@@ -23,7 +23,8 @@
 enum {
     PAGE_BYTES = 4 * 1024 * 1024,
     FIRST_ROWS = 2048,
-    VALUE_OVERHEAD = 64
+    VALUE_OVERHEAD = 64,
+    LONGEST_SHORT = 255 /* characters of a text that is not worth measuring */
 };
 
 struct Pager {
@@ -57,8 +58,10 @@ static bool is_long(const Pager *p, size_t i)
 {
     if (i >= p->selection->fields.count)
         return false;
-    const TypeKind kind = p->selection->fields.items[i].type.kind;
-    return kind == TYPE_ANY || kind == TYPE_TEXT || kind == TYPE_BYTES || kind == TYPE_JSON;
+    const Type *type = &p->selection->fields.items[i].type;
+    return type->kind == TYPE_TEXT
+               ? type->length == 0 || type->length > LONGEST_SHORT
+               : type->kind == TYPE_ANY || type->kind == TYPE_BYTES || type->kind == TYPE_JSON;
 }
 
 static void measure(Pager *p)
@@ -78,7 +81,12 @@ static size_t size_at(const Pager *p, size_t row)
 
 static size_t most_rows(const Pager *p)
 {
-    return PAGE_BYTES / (VALUE_OVERHEAD * (p->values.count + 1)) + 1;
+    size_t row_bytes = VALUE_OVERHEAD * (p->values.count + 1);
+    for (size_t i = 0; i < p->selection->fields.count; i++) {
+        const Type *type = &p->selection->fields.items[i].type;
+        row_bytes += type->kind == TYPE_TEXT && !is_long(p, i) ? (size_t)type->length : 0;
+    }
+    return PAGE_BYTES / row_bytes + 1;
 }
 
 /* Whether its text can hold no comma. The size follows the values. */

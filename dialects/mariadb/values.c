@@ -260,7 +260,7 @@ void mariadb_add_literal(Sql *sql, const Type *type, const Value *value)
     } else if (value->class == VALUE_INTEGER) {
         integer_format(&sql->text, value->integer);
     } else if (value->class == VALUE_REAL) {
-        buffer_format(&sql->text, "%.16e", value->real);
+        real_format_scientific(&sql->text, value->real);
     } else if (is_number && decimal_parse(value->data, value->size, &decimal)) {
         decimal_format(&sql->text, &decimal);
     } else {
@@ -280,7 +280,7 @@ const char *mariadb_select(const Field *field, Arena *arena)
     case TYPE_BOOLEAN:
     case TYPE_INTEGER:
     case TYPE_DECIMAL:
-        return arena_format(arena, "concat((%s) + 0)", field->sql);
+        return arena_format(arena, "((%s) + 0)", field->sql);
     case TYPE_FLOAT:
         return arena_format(arena, "CAST(CAST((%s) AS DOUBLE) AS CHAR(400))", field->sql);
     default:

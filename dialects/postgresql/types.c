@@ -153,7 +153,7 @@ void postgresql_encode(Buffer *out, const Value *value)
         integer_format(out, value->integer);
     } else if (value->class == VALUE_REAL && isfinite(value->real)) {
         if (!real_format_short(out, value->real))
-            buffer_format(out, "%.17g", value->real);
+            real_format_scientific(out, value->real);
     } else if (value->class == VALUE_REAL) {
         real_format(out, value->real);
     } else if (value->class == VALUE_BYTES) {

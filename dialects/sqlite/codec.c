@@ -6,6 +6,7 @@
  *   digits or -  an integer      r  a real, in the one format that survives every bit pattern
  *   t            text            h  text with a NUL, as hexadecimal in the database's encoding
  *   b            a blob, as hexadecimal
+ *   f            a real of ordinary size, more cheaply: its whole part, and its fraction times 2^62
  *
  * The driver streams a SELECT only where it has no parameters. Large selections have none.
  */
@@ -29,13 +30,16 @@ static bool open_cursor(Cursor *cursor, Error *error)
     sql_add(&sql, "SELECT ");
     for (size_t i = 0; i < selection->fields.count; i++) {
         const char *c = selection->fields.items[i].sql;
-        sql_add_item(&sql, i, ", ",
-                     "CASE typeof(%s) WHEN 'integer' THEN %s"
-                     " WHEN 'text' THEN CASE WHEN instr(%s, char(0)) THEN 'h' || hex(%s) ELSE 't' || %s END"
-                     " WHEN 'real' THEN CASE WHEN %s = 0 AND atan2(%s, -1) < 0 THEN 'r-0' ELSE "
-                     "printf('r%%!.20e', %s) END"
-                     " WHEN 'blob' THEN 'b' || hex(%s) END",
-                     c, c, c, c, c, c, c, c, c);
+        sql_add_item(
+            &sql, i, ", ",
+            "CASE typeof(%s) WHEN 'integer' THEN %s"
+            " WHEN 'text' THEN CASE WHEN instr(%s, char(0)) THEN 'h' || hex(%s) ELSE 't' || %s END"
+            " WHEN 'real' THEN CASE WHEN abs(%s) BETWEEN 0.001 AND 1e18 THEN 'f' || CAST(%s AS INTEGER)"
+            " || ' ' || CAST((%s - CAST(%s AS INTEGER)) * (1 << 62) AS INTEGER)"
+            " WHEN %s = 0 AND atan2(%s, -1) < 0 THEN 'r-0' ELSE "
+            "printf('r%%!.20e', %s) END"
+            " WHEN 'blob' THEN 'b' || hex(%s) END",
+            c, c, c, c, c, c, c, c, c, c, c, c, c);
     }
     sql_add(&sql, " FROM %s", selection->from);
     const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};
@@ -56,6 +60,19 @@ static bool decode_hex(Value *value, ValueClass class)
     return true;
 }
 
+/* From 2^-10 on, the last bit of a double is worth at least 2^-62. So both parts and their sum are exact. */
+static bool decode_parts(Value *value)
+{
+    const char *space = memchr(value->data, ' ', value->size);
+    int64_t whole = 0;
+    int64_t fraction = 0;
+    if (!space || !integer_parse(value->data + 1, (size_t)(space - value->data - 1), &whole) ||
+        !integer_parse(space + 1, (size_t)(value->data + value->size - space - 1), &fraction))
+        return false;
+    *value = value_real((double)whole + (double)fraction * 0x1p-62);
+    return true;
+}
+
 static bool decode(Value *value, Encoding encoding, Arena *arena)
 {
     int64_t integer = 0;
@@ -63,6 +80,8 @@ static bool decode(Value *value, Encoding encoding, Arena *arena)
     case 't':
         *value = value_text(value->data + 1, value->size - 1);
         return true;
+    case 'f':
+        return decode_parts(value);
     case 'r':
         *value = value_real(strtod(value->data + 1, NULL));
         return true;

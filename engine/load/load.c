@@ -20,7 +20,6 @@ typedef struct Flow {
     Transfer *transfer;
     Writer writer;
     Net *net;
-    Value *fitted; /* the reader's room for one row */
     Progress progress;
 } Flow;
 
@@ -50,24 +49,25 @@ bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error
     return ok;
 }
 
-static bool skip_misfit(const Flow *flow, const Value *row, Arena *arena, Error *error)
+static bool skip_misfit(const Flow *flow, const Value *row, Value *fitted, Arena *arena, Error *error)
 {
     const Mapping *mapping = &flow->transfer->mapping;
     return rejects_take(mapping, REJECT_MISFIT, row, 1, error) &&
-           (!flow->net || !mapping->keyed || !mapping_fit_key(mapping, row, flow->fitted, arena) ||
-            net_add(flow->net, flow->fitted, mapping->to_types, HELD, error));
+           (!flow->net || !mapping->keyed || !mapping_fit_key(mapping, row, fitted, arena) ||
+            net_add(flow->net, fitted, mapping->to_types, HELD, error));
 }
 
-/* On the reader's thread, unless it may skip rows. */
+/* On any thread, unless it may skip rows. */
 static bool fit_batch(void *context, Batch *batch, Error *error)
 {
     const Flow *flow = context;
+    Value *fitted = ARENA_ARRAY(&batch->arena, Value, batch->rows.width);
     size_t kept = 0;
     for (size_t r = 0; r < batch->rows.count; r++) {
         const Value *row = rows_at(&batch->rows, r);
-        if (mapping_fit(&flow->transfer->mapping, row, flow->fitted, &batch->arena, error))
-            memcpy(rows_at(&batch->rows, kept++), flow->fitted, batch->rows.width * sizeof(Value));
-        else if (!skip_misfit(flow, row, &batch->arena, error))
+        if (mapping_fit(&flow->transfer->mapping, row, fitted, &batch->arena, error))
+            memcpy(rows_at(&batch->rows, kept++), fitted, batch->rows.width * sizeof(Value));
+        else if (!skip_misfit(flow, row, fitted, &batch->arena, error))
             return false;
     }
     batch->rows.count = kept;
@@ -114,7 +114,6 @@ static bool read_source(Job *job, Flow *flow, Error *error)
                              .consume = take_source_batch,
                              .context = flow,
                              .consumer_needs_session = !flow->net && job->reader == job->target};
-    flow->fitted = ARENA_ARRAY(job->arena, Value, mapping->layout.width);
     flow->progress = (Progress){.activity = flow->net ? "comparing" : "loading", .table = mapping->label};
     if (job->workspace->rehearsal)
         return true;

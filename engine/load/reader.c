@@ -14,6 +14,7 @@ typedef struct Ring {
     const Reading *reading;
     Cursor cursor;
     Batch batches[RING_SIZE];
+    bool prepared[RING_SIZE];
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -26,11 +27,26 @@ typedef struct Ring {
     Error error; /* the reader's */
 } Ring;
 
+static bool prepare(const Reading *reading, Batch *batch, Error *error)
+{
+    return !reading->prepare || reading->prepare(reading->context, batch, error);
+}
+
 static bool read_batch(Ring *ring, Batch *batch, Error *error)
 {
-    const Reading *reading = ring->reading;
-    return cursor_fetch(&ring->cursor, batch, error) &&
-           (!reading->prepare || reading->prepare(reading->context, batch, error));
+    return cursor_fetch(&ring->cursor, batch, error) && prepare(ring->reading, batch, error);
+}
+
+/* The slower of the two sides is spared the preparing. */
+static bool read_next(Ring *ring, size_t place)
+{
+    Batch *batch = &ring->batches[place];
+    if (!cursor_fetch(&ring->cursor, batch, &ring->error))
+        return false;
+    pthread_mutex_lock(&ring->lock);
+    ring->prepared[place] = ring->emptied < ring->filled;
+    pthread_mutex_unlock(&ring->lock);
+    return !ring->prepared[place] || prepare(ring->reading, batch, &ring->error);
 }
 
 /* Behind a batch with a very large value, the reader does not run ahead. */
@@ -49,13 +65,13 @@ static void *read_ahead(void *argument)
             pthread_cond_wait(&ring->changed, &ring->lock);
             continue;
         }
-        Batch *batch = &ring->batches[ring->filled % RING_SIZE];
+        const size_t place = ring->filled % RING_SIZE;
         pthread_mutex_unlock(&ring->lock);
-        const bool ok = read_batch(ring, batch, &ring->error);
+        const bool ok = read_next(ring, place);
         pthread_mutex_lock(&ring->lock);
         ring->failed = !ok;
         ring->filled += ok;
-        ring->bytes_waiting += batch->arena.used;
+        ring->bytes_waiting += ring->batches[place].arena.used;
         pthread_cond_signal(&ring->changed);
     }
     ring->reader_ended = true;
@@ -71,19 +87,21 @@ static bool consume(const Reading *reading, Batch *batch, Error *error)
     return ok;
 }
 
+/* Also after the reader has failed, so that the first bad row is the one that gets named. */
 static bool consume_all(Ring *ring, Error *error)
 {
     bool ok = true;
     pthread_mutex_lock(&ring->lock);
-    while (ok && !ring->failed && (ring->emptied < ring->filled || !ring->reader_ended)) {
+    while (ok && (ring->emptied < ring->filled || !ring->reader_ended)) {
         if (ring->emptied == ring->filled) {
             pthread_cond_wait(&ring->changed, &ring->lock);
             continue;
         }
         Batch *batch = &ring->batches[ring->emptied % RING_SIZE];
+        const bool prepared = ring->prepared[ring->emptied % RING_SIZE];
         const size_t bytes = batch->arena.used;
         pthread_mutex_unlock(&ring->lock);
-        ok = consume(ring->reading, batch, error);
+        ok = (prepared || prepare(ring->reading, batch, error)) && consume(ring->reading, batch, error);
         pthread_mutex_lock(&ring->lock);
         ring->emptied++;
         ring->bytes_waiting -= bytes;
@@ -105,6 +123,7 @@ static bool run_overlapped(Ring *ring, Error *error)
 
     pthread_t thread;
     ring->filled = 1;
+    ring->prepared[0] = true;
     ring->bytes_waiting = ring->batches[0].arena.used;
     const int problem = pthread_create(&thread, NULL, read_ahead, ring);
     if (problem)

@@ -10,7 +10,7 @@ typedef struct Reading {
     Session *session; /* in a transaction */
     const Selection *selection;
     BatchLimits limits;
-    BatchStep *prepare; /* runs on the reader's thread; may be NULL */
+    BatchStep *prepare; /* runs on either thread, and on both at once; may be NULL */
     BatchStep *consume; /* runs on the caller's */
     void *context;
     bool consumer_needs_session; /* then all rows are spooled first */

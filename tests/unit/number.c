@@ -137,3 +137,19 @@ UNIT_TEST(short_numbers_are_printed_and_read_as_the_c_library_would)
     }
     assert_in_range(quick, 5000, 19000);
 }
+
+UNIT_TEST(the_scientific_form_of_a_real_reads_back_as_its_bits)
+{
+    for (size_t i = 0; i < 50000; i++) {
+        const double mantissa = 1 + ldexp((double)(unit_random() >> 12), -52);
+        const double round = pow(10, (double)unit_random_below(23) - 6);
+        const double edge = i % 2 ? nextafter(round, 0) : nextafter(round, INFINITY);
+        const double size = i % 5 ? ldexp(mantissa, (int)unit_random_below(80) - 20) : i % 3 ? edge : round;
+        const double real = i % 7 ? size : -size;
+        Buffer out = {0};
+        real_format_scientific(&out, real);
+        assert_non_null(strchr(out.data, 'e'));
+        assert_true(strtod(out.data, NULL) == real);
+        buffer_free(&out);
+    }
+}
