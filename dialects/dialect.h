@@ -18,6 +18,7 @@ typedef struct Session Session;
 typedef struct Cursor Cursor;
 typedef struct RightOps RightOps;
 typedef struct CheckupOps CheckupOps;
+typedef struct ParallelOps ParallelOps;
 typedef struct SessionState SessionState;
 
 /* ---- Schema ---- */
@@ -414,8 +415,9 @@ typedef struct Dialect {
     const SchemaOps *schema;
     const RowOps *rows;
     const CaptureOps *capture;
-    const RightOps *rights;    /* optional; see rights.h */
-    const CheckupOps *checkup; /* optional; see checkup.h */
+    const RightOps *rights;      /* optional; see rights.h */
+    const CheckupOps *checkup;   /* optional; see checkup.h */
+    const ParallelOps *parallel; /* optional; see parallel.h */
 } Dialect;
 
 extern const Dialect sqlite_dialect;

@@ -12,6 +12,8 @@ enum {
     BATCH_BYTES = 4 * 1024 * 1024,
     SORT_BYTES = 16 * 1024 * 1024,
     BLOCK_CHANGES = 250000,
+    LOAD_CONNECTIONS = 4,
+    PARALLEL_BYTES = 4 * 1024 * 1024,
 };
 
 static bool read_limit(const char *variable, size_t otherwise, size_t *limit, Error *error)
@@ -29,9 +31,14 @@ bool workspace_start(Workspace *workspace, const Log *log, bool rehearsal, Error
 {
     *workspace = (Workspace){.log = log, .rehearsal = rehearsal, .limits.batch.bytes = BATCH_BYTES};
     size_t block_changes = 0;
-    const bool ok = read_limit("DPR_BATCH_ROWS", BATCH_ROWS, &workspace->limits.batch.rows, error) &&
-                    read_limit("DPR_SORT_BYTES", SORT_BYTES, &workspace->limits.sort_bytes, error) &&
-                    read_limit("DPR_BLOCK_CHANGES", BLOCK_CHANGES, &block_changes, error);
+    size_t parallel_bytes = 0;
+    const bool ok =
+        read_limit("DPR_BATCH_ROWS", BATCH_ROWS, &workspace->limits.batch.rows, error) &&
+        read_limit("DPR_SORT_BYTES", SORT_BYTES, &workspace->limits.sort_bytes, error) &&
+        read_limit("DPR_BLOCK_CHANGES", BLOCK_CHANGES, &block_changes, error) &&
+        read_limit("DPR_LOAD_CONNECTIONS", LOAD_CONNECTIONS, &workspace->limits.load_connections, error) &&
+        read_limit("DPR_PARALLEL_BYTES", PARALLEL_BYTES, &parallel_bytes, error);
+    workspace->limits.parallel_bytes = (int64_t)parallel_bytes;
     workspace->limits.block_changes = (int64_t)block_changes;
     return ok;
 }
@@ -214,17 +221,35 @@ bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Ses
     return start_session(workspace, kept, error) && mark_session(workspace, opened, error);
 }
 
+/* After a failover, or behind a balancer, the name may lead to a server with other rows. */
+static bool check_same(const Session *first, const Session *second, Error *error)
+{
+    if (same_database(first, second))
+        return true;
+    error_set(error, MSG_CONNECT, "%s: a second connection reached another server than the first",
+              first->address.label);
+    error->kind = ERROR_CONNECTION;
+    return FAIL_ADVISING(error, "Run the command again. If that name stands for several servers, name one.");
+}
+
+bool workspace_open_second(const Workspace *workspace, const Session *session, Session **second, Error *error)
+{
+    Session *opened = NULL;
+    if (!session_open(&session->address, OPEN_EXISTING, workspace->log, &opened, error))
+        return false;
+    if (!check_same(session, opened, error) || !mark_session(workspace, opened, error)) {
+        session_close(opened);
+        return false;
+    }
+    *second = opened;
+    return true;
+}
+
 bool workspace_open_reader(const Workspace *workspace, Session *session, Session **reader, Error *error)
 {
     *reader = session;
-    if (session->readers_block || workspace->rehearsal)
-        return true;
-    if (!session_open(&session->address, OPEN_EXISTING, workspace->log, reader, error))
-        return false;
-    if (mark_session(workspace, *reader, error))
-        return true;
-    session_close(*reader);
-    return false;
+    return session->readers_block || workspace->rehearsal ||
+           workspace_open_second(workspace, session, reader, error);
 }
 
 void workspace_close_reader(const Session *session, Session *reader)

@@ -4,11 +4,13 @@
 
 #include "catalog/server.h"
 
-/* DPR_BATCH_ROWS, DPR_SORT_BYTES and DPR_BLOCK_CHANGES in the environment override the defaults. */
+/* Variables in the environment override the defaults. */
 typedef struct Limits {
     BatchLimits batch;
     size_t sort_bytes; /* for each sorter; no more than three are open at once */
     int64_t block_changes;
+    size_t load_connections;
+    int64_t parallel_bytes; /* that a load must have beside its largest table, to use more than one */
 } Limits;
 
 typedef struct OpenServer {
@@ -54,6 +56,9 @@ MUST_CHECK bool workspace_log_in(Workspace *workspace, const char *server, const
 /* Closes every session, so that the next workspace_open() connects again. */
 void workspace_disconnect(Workspace *workspace);
 
+/* One more session of that very database, which the caller closes. Any thread may ask. */
+MUST_CHECK bool workspace_open_second(const Workspace *workspace, const Session *session, Session **second,
+                                      Error *error);
 /* A second session, for a long read beside other work; the same one where such a read would block that work.
  */
 MUST_CHECK bool workspace_open_reader(const Workspace *workspace, Session *session, Session **reader,

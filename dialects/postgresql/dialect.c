@@ -147,5 +147,6 @@ const Dialect postgresql_dialect = {
     .rows = &postgresql_rows,
     .capture = &postgresql_capture,
     .checkup = &postgresql_checkup,
+    .parallel = &postgresql_parallel,
     .rights = &postgresql_rights,
 };

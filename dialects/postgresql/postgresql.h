@@ -98,6 +98,10 @@ extern const char postgresql_view_shape[];
 bool postgresql_type_expressions(Session *session, const Probe *probe, Arena *arena, Column *columns,
                                  Error *error);
 
+/* The schemas of parallel.c, which hold no table of the user's. */
+#define POSTGRESQL_LOAD_PREFIX "ibmsnap_load_"
+#define POSTGRESQL_LOAD_SCHEMAS "^" POSTGRESQL_LOAD_PREFIX "([0-9a-f]{15})_[0-9]+$"
+
 /* Waiting DDL queues every writer behind it, so it gives up soon and is tried again. */
 #define POSTGRESQL_BRIEF_WAIT "150ms"
 #define POSTGRESQL_WAIT_BRIEFLY "SET LOCAL lock_timeout = '" POSTGRESQL_BRIEF_WAIT "'"
@@ -105,6 +109,7 @@ bool postgresql_type_expressions(Session *session, const Probe *probe, Arena *ar
 extern const SchemaOps postgresql_schema;
 extern const RowOps postgresql_rows;
 extern const CaptureOps postgresql_capture;
+extern const ParallelOps postgresql_parallel;
 extern const RightOps postgresql_rights;
 extern const Codec postgresql_text_codec;
 extern const Codec postgresql_copy_codec;

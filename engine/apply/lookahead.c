@@ -58,15 +58,13 @@ int64_t lookahead_next_size(Lookahead *ahead)
     return ahead->size;
 }
 
-/* After a failover the name may lead to a server with other changes under the same numbers. */
 static bool connect_reader(Lookahead *ahead, Error *error)
 {
-    Session *source = ahead->subscription.source;
-    Session *reader = ahead->reader;
-    if (!reader && !workspace_open_reader(ahead->subscription.workspace, source, &reader, error))
-        return false;
-    ahead->reader = ahead->subscription.source = reader;
-    return same_database(source, reader);
+    Subscription *subscription = &ahead->subscription;
+    const bool ok = ahead->reader || workspace_open_second(subscription->workspace, subscription->source,
+                                                           &ahead->reader, error);
+    subscription->source = ahead->reader;
+    return ok;
 }
 
 static void *fetch_ahead(void *argument)

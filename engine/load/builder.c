@@ -45,21 +45,30 @@ static bool take_steps(const Job *job, Transfer *transfer, Phase phase, Error *e
     return true;
 }
 
-static bool try_creating(const Job *job, Transfer *transfer, const Type *types, bool plain, Error *error)
+static bool create_as_drawn(const Job *job, Transfer *transfer, Error *error)
 {
     transfer->steps = (StepList){0};
-    if (!blueprint_draw(job, transfer, types, plain, error) ||
-        !session_begin(job->target, ACCESS_WRITE, error))
-        return false;
     job->target->dialect->schema->create(job->target, transfer->blueprint, job->arena, &transfer->steps);
-    return session_end(job->target, take_steps(job, transfer, PHASE_TABLE, error), error);
+    return take_steps(job, transfer, PHASE_TABLE, error);
 }
 
-static bool bind_again(const Job *job, Transfer *transfer, Error *error)
+static bool try_creating(const Job *job, Transfer *transfer, const Type *types, bool plain, Error *error)
+{
+    return blueprint_draw(job, transfer, types, plain, error) &&
+           session_begin(job->target, ACCESS_WRITE, error) &&
+           session_end(job->target, create_as_drawn(job, transfer, error), error);
+}
+
+bool builder_bind_again(const Job *job, Transfer *transfer, Error *error)
 {
     Table *table = NULL;
     return session_describe(job->target, &transfer->mapping.target_name, job->arena, &table, error) &&
            mapping_bind(&transfer->mapping, table, job->arena, error);
+}
+
+bool builder_create_as_drawn(const Job *job, Transfer *transfer, Error *error)
+{
+    return create_as_drawn(job, transfer, error) && builder_bind_again(job, transfer, error);
 }
 
 bool builder_create(const Job *job, Transfer *transfer, const Type *types, Error *error)
@@ -73,7 +82,7 @@ bool builder_create(const Job *job, Transfer *transfer, const Type *types, Error
                 error, "Create what it needs on the target, or the table itself, and run the command again.");
         return FAIL_IN(error, "cannot create the table %s", mapping->label);
     }
-    if (!bind_again(job, transfer, error))
+    if (!builder_bind_again(job, transfer, error))
         return false;
     for (size_t i = 0; i < mapping->layout.width; i++) {
         const Column *column = mapping->layout.slots[i].column;
@@ -162,7 +171,7 @@ bool builder_ensure_index(const Job *job, Transfer *transfer, Error *error)
     const Mapping *mapping = &transfer->mapping;
     Index index;
     const char *name = NULL;
-    if (transfer->blueprint && !bind_again(job, transfer, error))
+    if (transfer->blueprint && !builder_bind_again(job, transfer, error))
         return false;
     if (mapping->to->kind != TABLE_VIEW && !ensure_range_index(job, transfer, error))
         return false;
@@ -202,9 +211,10 @@ bool builder_ensure_shared_index(const Job *job, Transfer *transfer, Error *erro
         return true;
     if (!session_begin(job->target, ACCESS_WRITE, error))
         return false;
-    bool ok = session_lock(job->target, mapping->to, LOCK_TO_LOAD, error) && bind_again(job, transfer, error);
+    bool ok = session_lock(job->target, mapping->to, LOCK_TO_LOAD, error) &&
+              builder_bind_again(job, transfer, error);
     const size_t found = mapping->to->indexes.count;
-    ok = ok && builder_ensure_index(job, transfer, error) && bind_again(job, transfer, error);
+    ok = ok && builder_ensure_index(job, transfer, error) && builder_bind_again(job, transfer, error);
     if (ok && mapping->to->indexes.count > found)
         return session_end(job->target, true, error);
     session_rollback(job->target);

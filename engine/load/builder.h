@@ -7,6 +7,10 @@
 
 /* Creates the table without what can wait for its rows, and binds the mapping to it. */
 MUST_CHECK bool builder_create(const Job *job, Transfer *transfer, const Type *types, Error *error);
+/* The same from the blueprint that the transfer has. */
+MUST_CHECK bool builder_create_as_drawn(const Job *job, Transfer *transfer, Error *error);
+/* To the table as it is now. */
+MUST_CHECK bool builder_bind_again(const Job *job, Transfer *transfer, Error *error);
 /* Takes the steps of a later phase. One that the table can do without becomes a note when it fails. */
 MUST_CHECK bool builder_finish(const Job *job, Transfer *transfer, Phase phase, Error *error);
 

@@ -1,5 +1,6 @@
 #include "engine/load/job.h"
 
+#include "engine/load/parallel.h"
 #include "engine/load/rejects.h"
 
 Job job_make(const Workspace *workspace, Session *target, Arena *arena)
@@ -12,6 +13,8 @@ Job job_make(const Workspace *workspace, Session *target, Arena *arena)
 
 void job_free(Job *job)
 {
+    if (job->has_stand_ins)
+        parallel_sweep(job->target);
     spool_free(&job->spool);
     for (size_t i = 0; i < job->transfers.count; i++) {
         rejects_forget(job->transfers.items[i]->mapping.rejects, REJECT_MISFIT);

@@ -75,11 +75,13 @@ typedef struct Job {
     void *replay_context;
 
     Spool spool;
+    bool has_stand_ins;      /* see parallel.h */
     WriteMethod method;      /* the furthest that was needed */
     const Transfer *culprit; /* of a failure, where known */
 } Job;
 
 Job job_make(const Workspace *workspace, Session *target, Arena *arena);
+/* Once its transaction has ended. */
 void job_free(Job *job);
 /* From now on, the transfers that are to skip bad rows do. The caller must keep those before it commits. */
 void job_allow_rejects(const Job *job);

@@ -13,17 +13,9 @@
 #ifndef DPR_ENGINE_LOAD_LOAD_H
 #define DPR_ENGINE_LOAD_LOAD_H
 
-#include "engine/load/job.h"
+#include "engine/load/flow.h"
 
 MUST_CHECK bool load_run(Job *job, Error *error);
-
-/* Makes the delta the difference between what the table holds and what it is to hold: the source's rows for a
- * load, else those of the delta. */
-MUST_CHECK bool load_compare(Job *job, Transfer *transfer, Error *error);
-
-MUST_CHECK bool load_is_empty(const Mapping *mapping, bool *empty, Error *error);
-/* For a progress bar: 0 where nobody is looking. */
-MUST_CHECK bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error);
 
 /* Where the target finishes tables first: creates the missing ones ahead of load_run(). */
 MUST_CHECK bool load_create(Job *job, Error *error);

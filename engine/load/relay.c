@@ -1,6 +1,6 @@
 #include "engine/load/relay.h"
 
-#include "engine/load/load.h"
+#include "engine/load/flow.h"
 
 typedef struct Watch {
     const Log *log;

@@ -111,3 +111,28 @@ SCENARIO(an_idle_follower_within_one_database_writes_nothing, POSTGRESQL, NONE)
     while_running(follower, yields(source, "SELECT count(*) FROM twin", "2"));
     assert_polls_write_nothing(follower, source);
 }
+
+/* Its number lies between those of two that are pruned, and it commits while they are being applied. */
+SCENARIO(a_transaction_that_commits_late_is_not_pruned_with_its_neighbours, POSTGRESQL, POSTGRESQL)
+{
+    create_items(source, 1);
+    replicate();
+    Db *late = connect_as(source, NULL);
+    Db *gate = connect_as(target, NULL);
+    for (int sequenced = 0; sequenced < 2; sequenced++) {
+        const int id = 10 * (sequenced + 1);
+        sql(source, text("INSERT INTO item VALUES (%d, 'before')", id));
+        sql(late, text("BEGIN; INSERT INTO item VALUES (%d, 'late')", id + 1));
+        sql(source, text("INSERT INTO item VALUES (%d, 'after')", id + 2));
+        sql(gate, "BEGIN; LOCK item IN SHARE MODE");
+        Process *apply = dpr_in_background("apply", "Q", "--control", target->name, "--once");
+        while_running(apply, yields(target, "SELECT count(*) FROM pg_locks WHERE NOT granted", "1"));
+        sql(late, "COMMIT");
+        if (sequenced)
+            dpr(DONE, "capture", source->name, "--once");
+        sql(gate, "COMMIT");
+        finish(apply, DONE);
+        assert_rows(source, "SELECT label FROM asn.ibmsnap_cd_item", "late");
+        cycle();
+    }
+}
