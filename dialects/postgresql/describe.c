@@ -56,12 +56,13 @@ bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *er
     if (!session_query(
             session, arena, &rows, error,
             "SELECT n.nspname, c.relname, " KIND " FROM " RELATIONS
-            " WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_'"
+            " WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname !~ %L"
             " AND n.nspname NOT IN ('information_schema', %L) AND NOT EXISTS (SELECT 1 FROM pg_depend"
             "  WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')"
             " AND c.oid NOT IN (SELECT indrelid FROM pg_index JOIN pg_class AS i ON i.oid = indexrelid"
             "  WHERE i.relname LIKE %L) ORDER BY 1, 2",
-            session->dialect->syntax.control_schema, "ibmsnap_%" POSTGRESQL_INDEX_SUFFIX))
+            POSTGRESQL_LOAD_SCHEMAS, session->dialect->syntax.control_schema,
+            "ibmsnap_%" POSTGRESQL_INDEX_SUFFIX))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         *LIST_PUSH(arena, *listing) = (Listed){name_at(&rows, i, 0), kind_of(rows_text(&rows, i, 2))};

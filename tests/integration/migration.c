@@ -163,3 +163,12 @@ SCENARIO(the_end_of_a_replication_stops_its_follower, SQLITE | POSTGRESQL, SQLIT
         sql(target, "DROP TABLE item");
     }
 }
+
+SCENARIO(what_an_unfinished_load_left_is_not_replicated, POSTGRESQL, SQLITE)
+{
+    create_items(source, 1);
+    sql(source, "CREATE SCHEMA ibmsnap_load_0123456789abcde_1");
+    sql(source, "CREATE TABLE ibmsnap_load_0123456789abcde_1.half (id integer PRIMARY KEY)");
+    dpr(DONE, "replicate", source->name, target->name, "--once");
+    assert_rows(target, "SELECT source_table FROM ibmsnap_subs_membr", "item");
+}
