@@ -17,7 +17,7 @@ install_packages() {
                 virtuoso-opensource-7-bin libvirtodbc0)
             ;;
         fuzz) wanted+=(clang libclang-rt-14-dev) ;;
-        bench) wanted+=("${servers[@]}" pgloader) ;;
+        bench) wanted+=("${servers[@]}" libmariadb-dev pgloader) ;;
         deb) wanted+=(build-essential debhelper libcmocka-dev libmariadb-dev) ;;
         lint) wanted+=(clang-format clang-tidy shellcheck) ;;
         esac
