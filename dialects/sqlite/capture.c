@@ -95,11 +95,24 @@ static bool read_canary(Session *session, const Rows *catalog, const Name *chang
     return true;
 }
 
+/* A set-up asks for one shape at a time, and the whole catalog grows with every table it has registered. */
+static bool read_catalog(Session *session, const Capture *captures, size_t count, Arena *arena, Rows *catalog,
+                         Error *error)
+{
+    if (count != 1 || !captures->changes.name)
+        return session_query(session, arena, catalog, error, SQLITE_CATALOG);
+    return session_query(
+        session, arena, catalog, error,
+        SQLITE_CATALOG_WHERE("tbl_name = %L COLLATE NOCASE OR name = %L OR name BETWEEN %L AND %L"),
+        captures->source.name, captures->changes.name, sqlite_capture_object(&captures->changes, "$", arena),
+        sqlite_capture_object(&captures->changes, "%", arena));
+}
+
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
 {
     Rows catalog;
-    if (!session_query(session, arena, &catalog, error, SQLITE_CATALOG))
+    if (!read_catalog(session, captures, count, arena, &catalog, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         const Capture *capture = &captures[i];

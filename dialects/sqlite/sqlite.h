@@ -53,9 +53,10 @@ const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena
 
 /* views.c */
 /* The rows of SQLITE_CATALOG are in order of creation among triggers, and otherwise by type and name. */
-#define SQLITE_CATALOG                                                                                       \
-    "SELECT type, name, tbl_name, sql FROM sqlite_master ORDER BY type, CASE type WHEN 'trigger' THEN "      \
-    "rowid ELSE name END"
+#define SQLITE_CATALOG_WHERE(condition)                                                                      \
+    "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE " condition                                   \
+    " ORDER BY type, CASE type WHEN 'trigger' THEN rowid ELSE name END"
+#define SQLITE_CATALOG SQLITE_CATALOG_WHERE("1")
 typedef enum CatalogColumn {
     CATALOG_TYPE,
     CATALOG_NAME,

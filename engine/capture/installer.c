@@ -33,7 +33,8 @@ bool site_read(Session *source, const Name *table, Arena *arena, Site *site, Err
     return true;
 }
 
-/* The second description is read under the lock, where nobody can alter the table any more. */
+/* The second description is read under the lock, where nobody can alter the table any more. A dialect without
+ * locks has kept others out since the transaction began. */
 static bool lock_and_describe(const Site *site, const RegistrationOptions *options, Table **table,
                               Error *error)
 {
@@ -42,9 +43,11 @@ static bool lock_and_describe(const Site *site, const RegistrationOptions *optio
         return false;
     if (!text_equal(options_capture(options, *table), CAPTURE_TRIGGERS))
         return true;
-    return options_check(source, *table, &(RegistrationOptions){0}, error) &&
-           session_lock(source, *table, LOCK_TO_CAPTURE, error) &&
-           session_describe(source, &site->table, site->arena, table, error);
+    if (!options_check(source, *table, &(RegistrationOptions){0}, error))
+        return false;
+    return !source->dialect->schema->lock ||
+           (session_lock(source, *table, LOCK_TO_CAPTURE, error) &&
+            session_describe(source, &site->table, site->arena, table, error));
 }
 
 /* The dollar sign joins a change table's name to those of its companions. */
