@@ -43,11 +43,30 @@ const char *statement_source(const Session *session, const Layout *layout, Write
     return source_of(session, layout, kind, (RowSource){.rows = rows}, arena, parameters);
 }
 
-static void add_key_match(Sql *sql, const Layout *layout, size_t offset)
+void statement_add_key_match(Sql *sql, const Layout *layout, size_t offset)
 {
     for (size_t i = 0, n = 0; i < layout->width; i++)
         if (layout->slots[i].is_key)
             sql_add_item(sql, n++, " AND ", "t.%I = v.c%z", layout->slots[i].column->name, offset + i);
+}
+
+Layout statement_add_stage(Sql *sql, Session *session, const char *schema, const Layout *layout, Arena *arena)
+{
+    Table *table = ARENA_NEW(arena, Table);
+    table->name = (Name){schema, arena_format(arena, "dpr_stage_%zu", ++session->serial)};
+    const Layout staging = {table, ARENA_ARRAY(arena, Slot, layout->width), layout->width, false};
+
+    sql_add(sql, "%T (", &table->name);
+    for (size_t i = 0; i < layout->width; i++) {
+        Column *column = ARENA_NEW(arena, Column);
+        *column = *layout->slots[i].column;
+        column->name = arena_format(arena, "c%zu", i);
+        column->generated = NULL;
+        staging.slots[i] = (Slot){column, false, layout->slots[i].converted};
+        sql_add_item(sql, i, ", ", "%I %s", column->name, column->base_type);
+    }
+    sql_add(sql, ")");
+    return staging;
 }
 
 void statement_add_columns(Sql *sql, const Layout *layout)
@@ -102,13 +121,13 @@ void statement_add_write(Sql *sql, const Session *session, const Layout *layout,
         sql_add(sql, "UPDATE%s %s AS t SET ", wording.after_verb, table);
         add_assignments(sql, layout, kind == WRITE_REKEY);
         sql_add(sql, " FROM %s AS v WHERE ", source);
-        add_key_match(sql, layout, kind == WRITE_REKEY ? layout->width : 0);
+        statement_add_key_match(sql, layout, kind == WRITE_REKEY ? layout->width : 0);
     } else {
         add_insert(sql, layout, source, wording);
     }
     if (kind == WRITE_INSERT_MISSING) {
         sql_add(sql, " WHERE NOT EXISTS (SELECT 1 FROM %s AS t WHERE ", table);
-        add_key_match(sql, layout, 0);
+        statement_add_key_match(sql, layout, 0);
         sql_add(sql, ")");
     }
     arena_free(&arena);
@@ -131,7 +150,7 @@ void statement_match(const Session *session, const Layout *layout, const Rows *r
     sql_add(&sql, "%s v JOIN %s t ON ",
             source_of(session, layout, WRITE_DELETE, keys, arena, &selection->parameters),
             ops->own_rows(session, layout->table, arena));
-    add_key_match(&sql, layout, 0);
+    statement_add_key_match(&sql, layout, 0);
     if (via) {
         sql_add(&sql, " JOIN %s r ON ", ops->own_rows(session, child, arena));
         for (size_t i = 0; i < via->columns.count; i++)

@@ -18,6 +18,11 @@ const char *statement_source(const Session *session, const Layout *layout, Write
                              Arena *arena, ValueList *parameters);
 /* The columns that an insert names, with commas. */
 void statement_add_columns(Sql *sql, const Layout *layout);
+/* The condition that t has the key of v, whose columns are counted from `offset`. */
+void statement_add_key_match(Sql *sql, const Layout *layout, size_t offset);
+/* The name and the columns of a new table in `schema` to stage rows in. Returns that table's layout. */
+Layout statement_add_stage(Sql *sql, Session *session, const char *schema, const Layout *layout,
+                           Arena *arena);
 /* Any kind but WRITE_REMOVE. */
 void statement_add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
                          const char *source, Wording wording);

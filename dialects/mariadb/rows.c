@@ -111,13 +111,6 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
     add_rows(sql, NULL, source, NULL, arena);
 }
 
-static void add_key_match(Sql *sql, const Layout *layout, size_t offset)
-{
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (layout->slots[i].is_key)
-            sql_add_item(sql, n++, " AND ", "t.%I = v.c%z", layout->slots[i].column->name, offset + i);
-}
-
 static void add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
                       const char *source)
 {
@@ -127,7 +120,7 @@ static void add_write(Sql *sql, const Session *session, const Layout *layout, Wr
     }
     sql_add(sql, "%s %s AS v STRAIGHT_JOIN %T AS t ON ", kind == WRITE_DELETE ? "DELETE t FROM" : "UPDATE",
             source, &layout->table->name);
-    add_key_match(sql, layout, kind == WRITE_REKEY ? layout->width : 0);
+    statement_add_key_match(sql, layout, kind == WRITE_REKEY ? layout->width : 0);
     for (size_t i = 0, n = 0; kind != WRITE_DELETE && i < layout->width; i++) {
         const Slot *slot = &layout->slots[i];
         if (!slot->column->generated && (kind == WRITE_REKEY || !slot->is_key))
@@ -271,23 +264,13 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
 /* Its columns are named as a RowSource's are, so it can stand in for one. */
 static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *staging, Error *error)
 {
-    Table *table = ARENA_NEW(arena, Table);
-    table->name = (Name){session->default_schema, arena_format(arena, "dpr_stage_%zu", ++session->serial)};
-    *staging = (Layout){table, ARENA_ARRAY(arena, Slot, layout->width), layout->width, false};
-
     Sql sql = session_sql(session);
-    sql_add(&sql, "CREATE TEMPORARY TABLE %T (", &table->name);
-    for (size_t i = 0; i < layout->width; i++) {
-        Column *column = ARENA_NEW(arena, Column);
-        *column = *layout->slots[i].column;
-        column->name = arena_format(arena, "c%zu", i);
-        column->generated = NULL;
-        staging->slots[i] = (Slot){column, false, layout->slots[i].converted};
-        sql_add_item(&sql, i, ", ", "%I %s", column->name, column->base_type);
-    }
-    sql_add(&sql, ") ENGINE = MyISAM");
-    mariadb_add_chore(session, CHORE_UNLOCK, NULL,
-                      session_format(session, arena, "DROP TEMPORARY TABLE IF EXISTS %T", &table->name));
+    sql_add(&sql, "CREATE TEMPORARY TABLE ");
+    *staging = statement_add_stage(&sql, session, session->default_schema, layout, arena);
+    sql_add(&sql, " ENGINE = MyISAM");
+    mariadb_add_chore(
+        session, CHORE_UNLOCK, NULL,
+        session_format(session, arena, "DROP TEMPORARY TABLE IF EXISTS %T", &staging->table->name));
     return session_execute_sql(session, &sql, NULL, error);
 }
 
@@ -317,7 +300,7 @@ static bool check_staged(Session *session, const Staged *staged, const ForeignKe
     } else {
         sql_add(&sql, "SELECT 1 FROM %T AS v STRAIGHT_JOIN %T AS t ON ", &staged->stage->table->name,
                 &key->child);
-        add_key_match(&sql, layout, 0);
+        statement_add_key_match(&sql, layout, 0);
     }
     sql_add(&sql, " WHERE ");
     for (size_t k = 0; k < key->columns.count; k++)

@@ -217,21 +217,10 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
 /* Its columns are named as a RowSource's are, so it can stand in for one. */
 static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *staging, Error *error)
 {
-    Table *table = ARENA_NEW(arena, Table);
-    table->name = (Name){"pg_temp", arena_format(arena, "dpr_stage_%zu", ++session->serial)};
-    *staging = (Layout){table, ARENA_ARRAY(arena, Slot, layout->width), layout->width, false};
-
     Sql sql = session_sql(session);
-    sql_add(&sql, "CREATE TABLE %T (", &table->name);
-    for (size_t i = 0; i < layout->width; i++) {
-        Column *column = ARENA_NEW(arena, Column);
-        *column = *layout->slots[i].column;
-        column->name = arena_format(arena, "c%zu", i);
-        column->generated = NULL;
-        staging->slots[i] = (Slot){column, false, layout->slots[i].converted};
-        sql_add_item(&sql, i, ", ", "%I %s", column->name, column->base_type);
-    }
-    sql_add(&sql, ") ON COMMIT DROP");
+    sql_add(&sql, "CREATE TABLE ");
+    *staging = statement_add_stage(&sql, session, "pg_temp", layout, arena);
+    sql_add(&sql, " ON COMMIT DROP");
     return session_execute_sql(session, &sql, NULL, error);
 }
 

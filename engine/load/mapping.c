@@ -96,7 +96,7 @@ bool mapping_is_exact(const Mapping *mapping)
     return !mapping->zero_dates && !mapping->skips && !mapping_has_casts(mapping);
 }
 
-bool mapping_nulls_zero_dates(const Mapping *mapping, size_t index)
+static bool nulls_zero_dates(const Mapping *mapping, size_t index)
 {
     const Mapped *mapped = &mapping->columns.items[index];
     const Type type = mapped_type(mapped);
@@ -333,10 +333,9 @@ const char *mapping_show_goal(const Mapping *mapping, size_t index, const Value 
     if (value->class != VALUE_NULL)
         return arena_format(arena, "and the target's column is %s", declared);
     return arena_format(arena, "and the target's column is %s NOT NULL%s", declared,
-                        mapping_nulls_zero_dates(mapping, index)
-                            ? " (--zero-dates makes a NULL of a zero date)"
-                        : mapped_is_cast(mapped) ? " (a cast may make a NULL of an empty text)"
-                                                 : "");
+                        nulls_zero_dates(mapping, index) ? " (--zero-dates makes a NULL of a zero date)"
+                        : mapped_is_cast(mapped)         ? " (a cast may make a NULL of an empty text)"
+                                                         : "");
 }
 
 static bool refuse(const Mapping *mapping, const Value *row, size_t index, const char *why, Arena *arena,
@@ -409,7 +408,7 @@ Selection mapping_select_source(const Mapping *mapping, Arena *arena)
                       : bare      ? session_format(source, arena, "%I", mapped->from->name)
                                   : session_format(source, arena, "%I.%I", alias, mapped->from->name),
                       mapped->from->type);
-        selection.fields.items[i].cast = (Cast){mapped->cast, mapping_nulls_zero_dates(mapping, i)};
+        selection.fields.items[i].cast = (Cast){mapped->cast, nulls_zero_dates(mapping, i)};
     }
     Sql sql = session_sql(source);
     sql_add(&sql, bare ? "%s" : "%s %I",

@@ -102,7 +102,6 @@ Type mapped_type(const Mapped *mapped);
 bool mapping_has_casts(const Mapping *mapping);
 /* Whether every row is to arrive, and unchanged. */
 bool mapping_is_exact(const Mapping *mapping);
-bool mapping_nulls_zero_dates(const Mapping *mapping, size_t index);
 
 bool mapping_has_stamps(const Mapping *mapping);
 /* Sets the row's column of this kind, if there is one. */
