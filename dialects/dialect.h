@@ -211,6 +211,9 @@ typedef struct Relay {
     void *context;
 } Relay;
 
+/* Gives the next rows, which last until the next call, or none at the end. It may not use the session. */
+typedef bool RowSupply(void *context, Rows *rows, Error *error);
+
 typedef struct RowOps {
     /* Makes the value what this column would give back for it, or refuses it as convert_value() does. */
     const char *(*fit)(const Column *column, const Type *from, Value *value, Arena *arena);
@@ -223,6 +226,11 @@ typedef struct RowOps {
     size_t most_values; /* in one RowSource */
     bool (*write)(Session *session, const Layout *layout, WriteKind kind, const Rows *rows, int64_t *changed,
                   Error *error);
+    /* Optional: as `write` for each batch in turn, in a number of round trips that does not depend on theirs.
+     */
+    bool (*can_write_all)(const Session *session, const Layout *layout);
+    bool (*write_all)(Session *session, const Layout *layout, WriteKind kind, RowSupply *supply,
+                      void *context, int64_t *changed, Error *error);
     /* Optional: a shortcut between two servers of this engine, which passes the rows on undecoded. */
     bool (*can_relay)(const Session *target, const Relay *relay);
     bool (*relay)(Session *target, const Relay *relay, int64_t *changed, Error *error);

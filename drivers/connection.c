@@ -176,6 +176,34 @@ bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, vo
     return connection_leave(connection, ok, error);
 }
 
+typedef struct Series {
+    const Connection *connection;
+    StatementSupply *supply;
+    void *context;
+} Series;
+
+static bool supply_unwatched(void *context, Statement *next, Error *error)
+{
+    const Series *series = context;
+    set_waiting(series->connection, false);
+    const bool ok = series->supply(series->context, next, error);
+    set_waiting(series->connection, true);
+    return ok;
+}
+
+bool connection_run_series(Connection *connection, StatementSupply *supply, void *context, int64_t *changed,
+                           Error *error)
+{
+    const Streams *streams = connection->transport->streams;
+    Series series = {connection, supply, context};
+    if (!connection_enter(connection, error))
+        return false;
+    sockets_allow_stall(connection->sockets, true);
+    const bool ok = streams->run_series(connection->link, supply_unwatched, &series, changed, error);
+    sockets_allow_stall(connection->sockets, false);
+    return connection_leave(connection, ok, error);
+}
+
 static bool send(Connection *connection, const char *sql, Error *error)
 {
     Result *result = NULL;

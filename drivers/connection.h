@@ -46,6 +46,8 @@ MUST_CHECK bool connection_open_stream(Connection *connection, const char *sql, 
 MUST_CHECK bool connection_next(Connection *connection, Result *result, Value *row, Error *error);
 MUST_CHECK bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context,
                                 int64_t *changed, Error *error);
+MUST_CHECK bool connection_run_series(Connection *connection, StatementSupply *supply, void *context,
+                                      int64_t *changed, Error *error);
 
 /* Before and after any other call to the transport. The second returns `ok`. */
 MUST_CHECK bool connection_enter(const Connection *connection, Error *error);

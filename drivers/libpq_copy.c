@@ -160,6 +160,6 @@ static bool feed(Link *link, const char *sql, Feeder *feeder, void *context, int
     return end_copy(wire, changed, error);
 }
 
-const Streams libpq_streams = {open_stream, next_row, feed};
+const Streams libpq_streams = {open_stream, next_row, feed, libpq_run_series};
 
 #endif

@@ -39,6 +39,10 @@ MUST_CHECK bool wire_send(Wire *wire, const Statement *statement, Error *error);
 MUST_CHECK bool wire_collect(Wire *wire, PGresult **kept, Error *error);
 int64_t wire_count(PGresult *result);
 
+/* libpq_series.c */
+MUST_CHECK bool libpq_run_series(Link *link, StatementSupply *supply, void *context, int64_t *changed,
+                                 Error *error);
+
 /* libpq_copy.c */
 extern const Streams libpq_streams;
 /* Ends the COPY that a result has announced, without its rows. */

@@ -45,6 +45,9 @@ typedef struct Levels {
 /* Adds some more bytes to the empty `piece`, or none at the end. */
 typedef bool Feeder(void *context, Buffer *piece, Error *error);
 
+/* Gives the next statement, which lasts until the next call, or one without SQL at the end. */
+typedef bool StatementSupply(void *context, Statement *next, Error *error);
+
 /* For an engine that has a protocol for rows in bulk. The bytes are in the format that the statement names.
  */
 typedef struct Streams {
@@ -53,6 +56,9 @@ typedef struct Streams {
     /* One row's bytes, which last until the next call; NULL at the end. */
     bool (*next)(Result *result, Value *row, Error *error);
     bool (*feed)(Link *link, const char *sql, Feeder *feeder, void *context, int64_t *changed, Error *error);
+    /* Needs a transaction. Sends each statement without waiting for the one before, and adds up their counts.
+     */
+    bool (*run_series)(Link *link, StatementSupply *supply, void *context, int64_t *changed, Error *error);
 } Streams;
 
 /*

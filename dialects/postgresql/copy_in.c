@@ -75,21 +75,27 @@ static void add_text(Buffer *out, const Value *value)
 
 typedef struct Lines {
     const Layout *layout;
-    const Rows *rows;
+    Rows rows;
     size_t next;
+    RowSupply *supply; /* of those that follow; or NULL */
+    void *context;
 } Lines;
 
 static bool feed_lines(void *context, Buffer *piece, Error *error)
 {
-    (void)error;
     Lines *lines = context;
-    for (; lines->next < lines->rows->count && piece->size < PIECE_BYTES; lines->next++) {
+    if (lines->supply && lines->next == lines->rows.count) {
+        lines->next = 0;
+        if (!lines->supply(lines->context, &lines->rows, error))
+            return false;
+    }
+    for (; lines->next < lines->rows.count && piece->size < PIECE_BYTES; lines->next++) {
         for (size_t i = 0, n = 0; i < lines->layout->width; i++) {
             if (lines->layout->slots[i].column->generated)
                 continue;
             if (n++ > 0)
                 buffer_add_char(piece, '\t');
-            add_text(piece, &rows_at(lines->rows, lines->next)[i]);
+            add_text(piece, &rows_at(&lines->rows, lines->next)[i]);
         }
         buffer_add_char(piece, '\n');
     }
@@ -132,11 +138,19 @@ bool postgresql_copy_rows(Session *session, const Layout *layout, const Rows *ro
 {
     Buffer tuples = {0};
     const bool binary = has_binary(layout) && add_tuples(&tuples, layout, rows);
-    const bool ok =
-        binary ? copy_in(session, layout, true, feed_tuples, &tuples, changed, error)
-               : copy_in(session, layout, false, feed_lines, &(Lines){layout, rows, 0}, changed, error);
+    const bool ok = binary ? copy_in(session, layout, true, feed_tuples, &tuples, changed, error)
+                           : copy_in(session, layout, false, feed_lines,
+                                     &(Lines){.layout = layout, .rows = *rows}, changed, error);
     buffer_free(&tuples);
     return ok || session_blame(session, error);
+}
+
+bool postgresql_copy_all(Session *session, const Layout *layout, RowSupply *supply, void *context,
+                         int64_t *changed, Error *error)
+{
+    Lines lines = {.layout = layout, .supply = supply, .context = context};
+    return copy_in(session, layout, false, feed_lines, &lines, changed, error) ||
+           session_blame(session, error);
 }
 
 /* ---- Rows of another server ---- */

@@ -120,13 +120,17 @@ static bool check_round_trip(Session *session, const Column *column, Value texts
     return (ok && !altered) || FAIL_IN(error, "column %s", column->name);
 }
 
+static bool needs_check(const Slot *slot)
+{
+    return slot->converted && slot->column->type.kind == TYPE_OTHER;
+}
+
 static bool check_converted(Session *session, const Layout *layout, const Rows *rows, Arena *arena,
                             Error *error)
 {
     for (size_t i = 0; i < layout->width; i++) {
         const Slot *slot = &layout->slots[i];
-        if (slot->converted && slot->column->type.kind == TYPE_OTHER &&
-            !check_round_trip(session, slot->column, array_of(rows, i, arena), error))
+        if (needs_check(slot) && !check_round_trip(session, slot->column, array_of(rows, i, arena), error))
             return false;
     }
     return true;
@@ -192,6 +196,16 @@ static void add_remove(Sql *sql, const Session *session, const Layout *layout, c
     sql_add(sql, " = w.image) AS d WHERE d.place <= d.copies AND t.ctid = d.address AND t.tableoid = d.part");
 }
 
+static void add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+                      const Rows *rows, Arena *arena, ValueList *parameters)
+{
+    const char *source = statement_source(session, layout, kind, rows, arena, parameters);
+    if (kind == WRITE_REMOVE)
+        add_remove(sql, session, layout, source, arena);
+    else
+        statement_add_write(sql, session, layout, kind, source, wording);
+}
+
 static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
@@ -203,15 +217,57 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
         ok = postgresql_copy_rows(session, layout, rows, changed, error);
     } else if (ok) {
         Sql sql = session_sql(session);
-        const char *source = statement_source(session, layout, kind, rows, &arena, &parameters);
-        if (kind == WRITE_REMOVE)
-            add_remove(&sql, session, layout, source, &arena);
-        else
-            statement_add_write(&sql, session, layout, kind, source, wording);
+        add_write(&sql, session, layout, kind, rows, &arena, &parameters);
         ok = statement_run(session, &sql, &parameters, changed, error);
     }
     arena_free(&arena);
     return ok;
+}
+
+typedef struct Series {
+    const Session *session;
+    const Layout *layout;
+    WriteKind kind;
+    RowSupply *supply;
+    void *context;
+    Arena arena; /* of the last statement */
+} Series;
+
+static bool supply_statement(void *context, Statement *next, Error *error)
+{
+    Series *series = context;
+    Rows rows;
+    *next = (Statement){0};
+    arena_reset(&series->arena);
+    if (!series->supply(series->context, &rows, error))
+        return false;
+    if (rows.count == 0)
+        return true;
+    Sql sql = session_sql(series->session);
+    ValueList parameters = {0};
+    add_write(&sql, series->session, series->layout, series->kind, &rows, &series->arena, &parameters);
+    *next = (Statement){sql_finish(&sql, &series->arena), parameters.items, parameters.count};
+    return true;
+}
+
+static bool can_write_all(const Session *session, const Layout *layout)
+{
+    bool can = session->address.native && !session->rehearsing;
+    for (size_t i = 0; can && i < layout->width; i++)
+        can = !needs_check(&layout->slots[i]);
+    return can;
+}
+
+static bool write_all(Session *session, const Layout *layout, WriteKind kind, RowSupply *supply,
+                      void *context, int64_t *changed, Error *error)
+{
+    if (kind == WRITE_INSERT && postgresql_can_copy(session, layout))
+        return postgresql_copy_all(session, layout, supply, context, changed, error);
+    Series series = {
+        .session = session, .layout = layout, .kind = kind, .supply = supply, .context = context};
+    const bool ok = connection_run_series(&session->connection, supply_statement, &series, changed, error);
+    arena_free(&series.arena);
+    return ok || session_blame(session, error);
 }
 
 /* Its columns are named as a RowSource's are, so it can stand in for one. */
@@ -256,6 +312,8 @@ const RowOps postgresql_rows = {
     .add_source = add_source,
     .most_values = SIZE_MAX,
     .write = write_rows,
+    .can_write_all = can_write_all,
+    .write_all = write_all,
     .defer_constraints = "SET CONSTRAINTS ALL DEFERRED",
     .lock_rows = "FOR NO KEY UPDATE OF t",
     .can_relay = postgresql_can_relay,

@@ -232,37 +232,58 @@ bool delta_append(Delta *delta, Spool *spool, const Mapping *mapping, const Valu
     return ok;
 }
 
-bool delta_each(const Delta *delta, const Spool *spool, size_t width, unsigned kinds, DeltaVisitor *visit,
-                void *context, Error *error)
+DeltaReader delta_read(const Delta *delta, const Spool *spool, size_t width, unsigned kinds)
 {
     bool any = false;
     for (unsigned kind = 0; kind < DELTA_KINDS; kind++)
         any = any || ((kinds & KIND_BIT(kind)) && delta->counts[kind] > 0);
-    if (!any)
-        return true;
+    return (DeltaReader){.records = spool_read(spool, any ? delta->range : (SpoolRange){0}),
+                         .width = width,
+                         .kinds = kinds,
+                         .images = any ? memory_zeroed(2 * width, sizeof(Value)) : NULL};
+}
 
-    Value *images = memory_zeroed(2 * width, sizeof(Value));
-    SpoolReader reader = spool_read(spool, delta->range);
-    bool ok = true;
-    for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
-        Value head[HEAD_SIZE];
-        const char *at = values_unpack(record.data, head, HEAD_SIZE);
-        DeltaRow row = {.kind = (DeltaKind)head[HEAD_KIND].integer,
-                        .key = {head[HEAD_KEY].data, head[HEAD_KEY].size},
-                        .copies = head[HEAD_COPIES].integer};
-        if (!(kinds & KIND_BIT(row.kind)))
-            continue;
-        if (has_after(row.kind)) {
-            at = values_unpack(at, images, width);
-            row.after = images;
-        }
-        if (has_before(row.kind)) {
-            values_unpack(at, images + width, width);
-            row.before = images + width;
-        }
-        ok = visit(context, &row, error);
+bool delta_next(DeltaReader *reader, DeltaRow *row, Error *error)
+{
+    Value head[HEAD_SIZE];
+    const char *at = NULL;
+    *row = (DeltaRow){0};
+    do {
+        Record record;
+        if (!spool_next(&reader->records, &record, error))
+            return false;
+        if (!record.data)
+            return true;
+        at = values_unpack(record.data, head, HEAD_SIZE);
+    } while (!(reader->kinds & KIND_BIT(head[HEAD_KIND].integer)));
+
+    *row = (DeltaRow){.kind = (DeltaKind)head[HEAD_KIND].integer,
+                      .key = {head[HEAD_KEY].data, head[HEAD_KEY].size},
+                      .copies = head[HEAD_COPIES].integer};
+    if (has_after(row->kind)) {
+        at = values_unpack(at, reader->images, reader->width);
+        row->after = reader->images;
     }
-    spool_reader_free(&reader);
-    free(images);
+    if (has_before(row->kind)) {
+        values_unpack(at, reader->images + reader->width, reader->width);
+        row->before = reader->images + reader->width;
+    }
+    return true;
+}
+
+void delta_reader_free(DeltaReader *reader)
+{
+    spool_reader_free(&reader->records);
+    free(reader->images);
+}
+
+bool delta_each(const Delta *delta, const Spool *spool, size_t width, unsigned kinds, DeltaVisitor *visit,
+                void *context, Error *error)
+{
+    DeltaReader reader = delta_read(delta, spool, width, kinds);
+    bool ok = true;
+    for (DeltaRow row; ok && (ok = delta_next(&reader, &row, error)) && (row.after || row.before);)
+        ok = visit(context, &row, error);
+    delta_reader_free(&reader);
     return ok;
 }

@@ -53,6 +53,18 @@ int64_t delta_size(const Delta *delta);
 #define KIND_BIT(kind) (1U << (kind))
 #define ALL_KINDS (KIND_BIT(DELTA_KINDS) - 1)
 
+typedef struct DeltaReader {
+    SpoolReader records;
+    size_t width;
+    unsigned kinds;
+    Value *images;
+} DeltaReader;
+
+DeltaReader delta_read(const Delta *delta, const Spool *spool, size_t width, unsigned kinds);
+/* The row lasts until the next call. At the end it has neither image. */
+MUST_CHECK bool delta_next(DeltaReader *reader, DeltaRow *row, Error *error);
+void delta_reader_free(DeltaReader *reader);
+
 /* The row lasts until the visitor returns. */
 typedef bool DeltaVisitor(void *context, const DeltaRow *row, Error *error);
 MUST_CHECK bool delta_each(const Delta *delta, const Spool *spool, size_t width, unsigned kinds,

@@ -1,6 +1,7 @@
 #include "engine/load/merge.h"
 
 #include "engine/load/casualties.h"
+#include "engine/load/express.h"
 #include "engine/load/order.h"
 #include "engine/load/park.h"
 #include "engine/load/pass.h"
@@ -12,6 +13,8 @@ typedef bool BatchWrite(Writer *writer, Transfer *transfer, const Rows *rows, Er
 
 static bool write_kind(Writer *writer, Transfer *transfer, DeltaKind kind, BatchWrite *write, Error *error)
 {
+    if (express_suits(writer, transfer, kind))
+        return express_write(writer, transfer, kind, error);
     const BatchForm form = write == writer_change   ? FORM_PAIRS
                            : write == writer_remove ? FORM_COUNTED
                                                     : FORM_ROWS;

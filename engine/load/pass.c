@@ -5,18 +5,47 @@
 typedef struct Gatherer {
     const DeltaPass *pass;
     size_t width;
+    DeltaReader readers[2]; /* of the delta, and of what a replay has settled */
+    size_t current;
+    DeltaRow row;
+    int64_t copies_left; /* of that row */
     Batch batch;
 } Gatherer;
 
-static bool flush(Gatherer *gatherer, Error *error)
+static Gatherer gatherer_make(const DeltaPass *pass)
+{
+    const Job *job = pass->writer->job;
+    const Transfer *transfer = pass->transfer;
+    const size_t width = transfer->mapping.layout.width;
+    const size_t extra = pass->form == FORM_PAIRS ? width : pass->form == FORM_COUNTED;
+    return (Gatherer){.pass = pass,
+                      .width = width,
+                      .readers = {delta_read(&transfer->delta, &job->spool, width, pass->kinds),
+                                  delta_read(&transfer->settled, &job->spool, width, pass->kinds)},
+                      .batch = batch_make(width + extra, job->workspace->limits.batch)};
+}
+
+static void gatherer_free(Gatherer *gatherer)
+{
+    for (size_t i = 0; i < COUNT_OF(gatherer->readers); i++)
+        delta_reader_free(&gatherer->readers[i]);
+    batch_free(&gatherer->batch);
+}
+
+/* Leaves no copies at the end. */
+static bool find_row(Gatherer *gatherer, Error *error)
 {
     const DeltaPass *pass = gatherer->pass;
-    Rows *rows = &gatherer->batch.rows;
-    const bool ok = (!pass->drops_orphans || orphans_drop(pass->writer, pass->transfer, rows, error)) &&
-                    (rows->count == 0 || (pass->write ? pass->write(pass->writer, pass->transfer, rows, error)
-                                                      : pass->take(pass, rows, error)));
-    batch_clear(&gatherer->batch);
-    return ok;
+    DeltaRow *row = &gatherer->row;
+    while (gatherer->copies_left == 0 && gatherer->current < COUNT_OF(gatherer->readers)) {
+        if (!delta_next(&gatherer->readers[gatherer->current], row, error))
+            return false;
+        if (!row->after && !row->before)
+            gatherer->current++;
+        else if (!pass->wants || pass->wants(pass, row))
+            gatherer->copies_left = pass->form == FORM_COUNTED ? 1 : row->copies;
+    }
+    return true;
 }
 
 static void copy_row(Gatherer *gatherer, Value *to, const Value *from)
@@ -25,36 +54,56 @@ static void copy_row(Gatherer *gatherer, Value *to, const Value *from)
         to[i] = value_copy(&gatherer->batch.arena, &from[i]);
 }
 
-static bool gather(void *context, const DeltaRow *row, Error *error)
+static void add_row(Gatherer *gatherer)
+{
+    const DeltaRow *row = &gatherer->row;
+    Value *values = batch_add(&gatherer->batch);
+    copy_row(gatherer, values, row->after ? row->after : row->before);
+    if (gatherer->pass->form == FORM_PAIRS)
+        copy_row(gatherer, values + gatherer->width, row->before);
+    if (gatherer->pass->form == FORM_COUNTED)
+        values[gatherer->width] = value_integer(row->copies);
+    gatherer->copies_left--;
+}
+
+static bool gather(void *context, Rows *rows, Error *error)
 {
     Gatherer *gatherer = context;
-    const DeltaPass *pass = gatherer->pass;
-    if (pass->wants && !pass->wants(pass, row))
-        return true;
-
-    for (int64_t left = pass->form == FORM_COUNTED ? 1 : row->copies; left > 0; left--) {
-        Value *values = batch_add(&gatherer->batch);
-        copy_row(gatherer, values, row->after ? row->after : row->before);
-        if (pass->form == FORM_PAIRS)
-            copy_row(gatherer, values + gatherer->width, row->before);
-        if (pass->form == FORM_COUNTED)
-            values[gatherer->width] = value_integer(row->copies);
-        if (batch_is_full(&gatherer->batch) && !flush(gatherer, error))
+    batch_clear(&gatherer->batch);
+    while (gatherer->batch.rows.count == 0 || !batch_is_full(&gatherer->batch)) {
+        if (!find_row(gatherer, error))
             return false;
+        if (gatherer->copies_left == 0)
+            break;
+        add_row(gatherer);
     }
-    return true;
+    *rows = gatherer->batch.rows;
+    return rows->count == 0 || log_may_continue(gatherer->pass->writer->job->target->log, error);
+}
+
+static bool hand_on(const DeltaPass *pass, Rows *rows, Error *error)
+{
+    return (!pass->drops_orphans || orphans_drop(pass->writer, pass->transfer, rows, error)) &&
+           (rows->count == 0 || (pass->write ? pass->write(pass->writer, pass->transfer, rows, error)
+                                             : pass->take(pass, rows, error)));
 }
 
 bool pass_run(const DeltaPass *pass, Error *error)
 {
-    const Job *job = pass->writer->job;
-    const size_t width = pass->transfer->mapping.layout.width;
-    const size_t extra = pass->form == FORM_PAIRS ? width : pass->form == FORM_COUNTED;
-    Gatherer gatherer = {pass, width, batch_make(width + extra, job->workspace->limits.batch)};
-    const bool ok =
-        delta_each(&pass->transfer->delta, &job->spool, width, pass->kinds, gather, &gatherer, error) &&
-        delta_each(&pass->transfer->settled, &job->spool, width, pass->kinds, gather, &gatherer, error) &&
-        flush(&gatherer, error);
-    batch_free(&gatherer.batch);
+    Gatherer gatherer = gatherer_make(pass);
+    bool ok = true;
+    for (Rows rows; ok && (ok = gather(&gatherer, &rows, error)) && rows.count > 0;)
+        ok = hand_on(pass, &rows, error);
+    gatherer_free(&gatherer);
     return ok;
+}
+
+bool pass_write_all(const DeltaPass *pass, WriteKind kind, int64_t *changed, Error *error)
+{
+    Session *target = pass->writer->job->target;
+    Gatherer gatherer = gatherer_make(pass);
+    const bool ok = target->dialect->rows->write_all(target, &pass->transfer->mapping.layout, kind, gather,
+                                                     &gatherer, changed, error);
+    gatherer_free(&gatherer);
+    return ok || writer_fail(pass->writer, pass->transfer, error);
 }

@@ -25,5 +25,7 @@ struct DeltaPass {
 };
 
 MUST_CHECK bool pass_run(const DeltaPass *pass, Error *error);
+/* Gives the batches to the dialect's `write_all` instead. */
+MUST_CHECK bool pass_write_all(const DeltaPass *pass, WriteKind kind, int64_t *changed, Error *error);
 
 #endif

@@ -64,6 +64,20 @@ static bool write_halving(const Writer *writer, const Transfer *transfer, const 
            write_halving(writer, transfer, layout, kind, &second, changed, error);
 }
 
+bool writer_fail(const Writer *writer, const Transfer *transfer, Error *error)
+{
+    if (error->id == MSG_INTERRUPTED)
+        return false;
+    writer->job->culprit = transfer;
+    if (error_blames_rows(error))
+        remedy_advise(&transfer->mapping,
+                      error->kind == ERROR_UNIQUE && transfer->loading == LOADING_APPEND
+                          ? "Use --upsert to update the rows whose keys the target has."
+                          : "Mend the row at the source, or what the target has against it.",
+                      NULL, error);
+    return FAIL_IN(error, "table %s", transfer->mapping.label);
+}
+
 bool writer_write(Writer *writer, const Transfer *transfer, const Layout *layout, WriteKind kind,
                   const Rows *rows, int64_t *changed, Error *error)
 {
@@ -72,16 +86,8 @@ bool writer_write(Writer *writer, const Transfer *transfer, const Layout *layout
         const Rows slice = rows_slice(rows, first, writer_slice(writer, rows, first));
         if (!log_may_continue(writer->job->target->log, error))
             return false;
-        if (!write_halving(writer, transfer, layout, kind, &slice, &count, error)) {
-            writer->job->culprit = transfer;
-            if (error_blames_rows(error))
-                remedy_advise(&transfer->mapping,
-                              error->kind == ERROR_UNIQUE && transfer->loading == LOADING_APPEND
-                                  ? "Use --upsert to update the rows whose keys the target has."
-                                  : "Mend the row at the source, or what the target has against it.",
-                              NULL, error);
-            return FAIL_IN(error, "table %s", transfer->mapping.label);
-        }
+        if (!write_halving(writer, transfer, layout, kind, &slice, &count, error))
+            return writer_fail(writer, transfer, error);
         first += slice.count;
     }
     if (changed)

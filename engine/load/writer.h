@@ -26,6 +26,9 @@ struct Writer {
 
 void writer_free(Writer *writer);
 
+/* Adds the table, and advice, to the error of a write. Returns false. */
+bool writer_fail(const Writer *writer, const Transfer *transfer, Error *error);
+
 /* The plain statement. `changed` may be NULL. */
 MUST_CHECK bool writer_write(Writer *writer, const Transfer *transfer, const Layout *layout, WriteKind kind,
                              const Rows *rows, int64_t *changed, Error *error);
