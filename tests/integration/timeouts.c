@@ -68,22 +68,6 @@ SCENARIO(a_time_out_that_is_no_number_is_refused, SERVERS, NONE)
     dpr(DONE, "sql", text("%s?answer_timeout=31536000&keepalives_count=127", source->name), "SELECT 1");
 }
 
-SCENARIO(apply_outlasts_a_target_that_keeps_it_waiting, SQLITE, SERVERS)
-{
-    create_items(source, 4);
-    replicate();
-    Db *blocker = connect_as(target, NULL);
-    sql(blocker, "{begin}; UPDATE item SET label = 'held' WHERE id = 1");
-    sql(source, "UPDATE item SET label = 'new'");
-
-    set_env("DPR_ANSWER_TIMEOUT", "1");
-    Process *apply = dpr_in_background("apply", "Q", "--control", target->name);
-    while_running(apply, mentions(read_file(text("%s.err", apply->files)), "DPR0110"));
-    sql(blocker, "ROLLBACK");
-    await_in_step(apply);
-    stop_with(apply, SIGTERM, DONE);
-}
-
 /* The server stops reading, and the rows that are still to come fill every buffer on their way. */
 SCENARIO(a_lock_wait_in_the_middle_of_a_load_is_left_alone, SQLITE, POSTGRESQL)
 {
@@ -100,4 +84,39 @@ SCENARIO(a_lock_wait_in_the_middle_of_a_load_is_left_alone, SQLITE, POSTGRESQL)
     sql(blocker, "SELECT pg_sleep(1); ROLLBACK");
     finish(load, DONE);
     assert_rows(target, "SELECT count(*) FROM page", "600");
+}
+
+SCENARIO(the_server_watches_dpr_unless_the_user_has_chosen_how, POSTGRESQL, NONE)
+{
+    const char *ask =
+        "SELECT current_setting('tcp_keepalives_idle') || ' ' || current_setting('tcp_keepalives_count')";
+    assert_string_equal(dpr(DONE, "sql", source->name, ask)->out, "30 3\n");
+    sql(source, "ALTER DATABASE origin SET tcp_keepalives_idle = 99");
+    assert_string_equal(dpr(DONE, "sql", source->name, ask)->out, "99 3\n");
+}
+
+/* The server does not look at the connection of a session that waits for a row, so only dpr can end it. */
+SCENARIO(apply_ends_the_session_that_it_has_lost, SQLITE, SERVERS)
+{
+    const char *waiting = is_postgresql(target)
+                              ? "SELECT coalesce(min(pid), 0) FROM pg_locks WHERE NOT granted"
+                              : "SELECT coalesce(min(id), 0) FROM information_schema.processlist WHERE "
+                                "time_ms > 500 AND info LIKE '%item%'";
+    create_items(source, 4);
+    replicate();
+    if (is_postgresql(target))
+        set_env("PGOPTIONS", "-c client_connection_check_interval=0");
+    Db *blocker = connect_as(target, NULL);
+    sql(blocker, "{begin}; UPDATE item SET label = 'held' WHERE id = 1");
+    sql(source, "UPDATE item SET label = 'new'");
+
+    set_env("DPR_ANSWER_TIMEOUT", "1");
+    Process *apply = dpr_in_background("apply", "Q", "--control", target->name);
+    long long first = 0;
+    while_running(apply, (first = number(target, waiting)) != 0);
+    while_running(apply, mentions(read_file(text("%s.err", apply->files)), "DPR0110"));
+    while_running(apply, number(target, waiting) != first);
+    sql(blocker, "ROLLBACK");
+    await_in_step(apply);
+    stop_with(apply, SIGTERM, DONE);
 }
