@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 void error_set(Error *error, MessageId id, const char *format, ...)
@@ -59,10 +61,45 @@ bool error_blames_rows(const Error *error)
     return error->kind == ERROR_UNIQUE || error->kind == ERROR_FOREIGN_KEY || error->kind == ERROR_VALUE;
 }
 
+/* The size of what stands before a password that starts here, or 0. `size` becomes the password's. */
+static size_t find_password(const char *at, size_t *size)
+{
+    static const char *const keys[] = {"password=", "pwd="};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (text_starts_fold(at, keys[i])) {
+            *size = strcspn(at + strlen(keys[i]), ";& ");
+            return *size > 0 ? strlen(keys[i]) : 0;
+        }
+    }
+    if (!text_starts(at, "://"))
+        return 0;
+    const char *user = at + strlen("://");
+    const char *colon = user + strcspn(user, ":/ ");
+    const char *end = user + strcspn(user, "/ ");
+    while (end > colon && *end != '@')
+        end--;
+    *size = end > colon ? (size_t)(end - colon) - 1 : 0;
+    return *size > 0 ? (size_t)(colon - at) + 1 : 0;
+}
+
+/* Whoever reads a server's name leaves its password out. This is for one that was typed in another place, and
+ * is quoted as a table's or a file's. */
+static void add_without_passwords(Buffer *line, const char *text)
+{
+    while (*text) {
+        size_t size = 0;
+        const size_t before = find_password(text, &size);
+        buffer_append(line, text, before > 0 ? before : 1);
+        buffer_add(line, before > 0 ? "***" : "");
+        text += before > 0 ? before + size : 1;
+    }
+}
+
 const char *error_describe(const Error *error, Arena *arena)
 {
     Buffer line = {0};
-    buffer_format(&line, "%s %s", message_code(error->id), buffer_text(&error->text));
+    buffer_format(&line, "%s ", message_code(error->id));
+    add_without_passwords(&line, buffer_text(&error->text));
     if (strchr(".?", line.data[line.size - 1]))
         buffer_truncate(&line, line.size - 1);
     if (error->sqlstate[0])

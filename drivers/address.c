@@ -1,6 +1,8 @@
 #include "drivers/address.h"
 
 #include "drivers/conf.h"
+#include "drivers/pqopt.h"
+#include "drivers/secrets.h"
 #include "drivers/transport.h"
 #include "drivers/url.h"
 
@@ -8,6 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_SERVER_NAME = 8000
+};
 
 static const char FALLBACK_FILE[] = "dpr.db";
 static const char FILE_SCHEME[] = "sqlite:";
@@ -39,8 +46,7 @@ static bool make_absolute(const char *path, Arena *arena, const char **absolute,
 }
 
 /* For a URL or a file, which name no driver. */
-static bool choose_transport(DriverFamily family, const char *product, Arena *arena, Address *address,
-                             Error *error)
+static bool choose_transport(DriverFamily family, Arena *arena, Address *address, Error *error)
 {
     const char *wanted = getenv("DPR_TRANSPORT");
     const bool wants_odbc = text_equal_fold(wanted, "odbc");
@@ -55,7 +61,7 @@ static bool choose_transport(DriverFamily family, const char *product, Arena *ar
 
     const char *driver = odbc_ini_driver(family, arena);
     if (!driver) {
-        error_set(error, MSG_NO_DRIVER, "odbcinst.ini lists no ODBC driver for %s", product);
+        error_set(error, MSG_NO_DRIVER, "odbcinst.ini lists no ODBC driver for %s", odbc_ini_product(family));
         return FAIL_ADVISING(error, "Install one; Debian's package is %s.", odbc_ini_package(family));
     }
     attributes_set(&address->attributes, arena, "Driver", driver);
@@ -70,7 +76,7 @@ static bool from_file(const char *path, Arena *arena, Address *address, Error *e
         return false;
     address->name = arena_format(arena, "%s//%s%s", FILE_SCHEME, this_host(arena), address->file);
     address->label = address->file;
-    return choose_transport(DRIVER_SQLITE, "SQLite", arena, address, error);
+    return choose_transport(DRIVER_SQLITE, arena, address, error);
 }
 
 /* sqlite:PATH, sqlite:///PATH, or sqlite://HOST/PATH as dpr stores it. The path is taken as it stands. */
@@ -92,19 +98,8 @@ static bool from_file_url(const char *rest, Arena *arena, Address *address, Erro
                          "Run dpr there. If the file has moved, run 'dpr replicate' with its new name.");
 }
 
-static void add_libpq_option(Buffer *options, const char *key, const char *value)
-{
-    if (!value || !*value)
-        return;
-    buffer_separate(options, " ");
-    buffer_format(options, "%s='", key);
-    for (const char *c = value; *c; c++)
-        buffer_format(options, *c == '\'' || *c == '\\' ? "\\%c" : "%c", *c);
-    buffer_add_char(options, '\'');
-}
-
 /* psqlODBC gives libpq its own default for each of these, so what libpq would have chosen is spelled out. */
-static Attributes psqlodbc_attributes(Attributes attributes, Attributes *settings, Arena *arena)
+static void put_for_psqlodbc(Attributes *settings, Arena *arena, Attributes *attributes)
 {
     static const struct {
         const char *key;
@@ -112,86 +107,96 @@ static Attributes psqlodbc_attributes(Attributes attributes, Attributes *setting
         const char *variable;
         const char *otherwise;
     } known[] = {
-        {"Servername", "host", "PGHOST", NULL},        {"Port", "port", "PGPORT", "5432"},
-        {"Database", "dbname", "PGDATABASE", NULL},    {"Username", "user", "PGUSER", NULL},
-        {"SSLmode", "sslmode", "PGSSLMODE", "prefer"},
+        {"Servername", "host", "PGHOST", NULL},
+        {"Port", "port", "PGPORT", "5432"},
+        {"Database", "dbname", "PGDATABASE", NULL},
+        {"Username", "user", "PGUSER", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         const char *choices[] = {attributes_get(settings, known[i].setting), getenv(known[i].variable),
                                  known[i].otherwise};
         for (size_t c = COUNT_OF(choices); c-- > 0;)
             if (choices[c] && *choices[c])
-                attributes_set(&attributes, arena, known[i].key, choices[c]);
+                attributes_set(attributes, arena, known[i].key, choices[c]);
         attributes_set(settings, arena, known[i].setting, "");
     }
 
-    Buffer options = {0};
+    Attributes options = {0};
     for (size_t i = 0; i < settings->count; i++) {
         const Attribute *setting = &settings->items[i];
-        if (timeouts_has_setting(setting->key))
-            attributes_set(&attributes, arena, setting->key, setting->value);
-        else
-            add_libpq_option(&options, setting->key, setting->value);
+        attributes_set(timeouts_has_setting(setting->key) ? attributes : &options, arena, setting->key,
+                       setting->value);
     }
-    if (options.size > 0)
-        attributes_set(&attributes, arena, "pqopt", buffer_finish(&options, arena))->braced = true;
-    return attributes;
+    pqopt_put(attributes, &options, arena);
 }
 
-static bool from_postgresql_url(const char *text, Arena *arena, Address *address, Error *error)
+static void put_for_postgresql(Url *url, Arena *arena, Address *address)
 {
-    Url url;
-    if (!url_parse(text, arena, &url, error) ||
-        !choose_transport(DRIVER_POSTGRESQL, "PostgreSQL", arena, address, error))
-        return false;
-    const Attribute parts[] = {{.key = "host", .value = url.host},
-                               {.key = "port", .value = url.port},
-                               {.key = "dbname", .value = url.path},
-                               {.key = "user", .value = url.user}};
+    const Attribute parts[] = {{.key = "host", .value = url->host},
+                               {.key = "port", .value = url->port},
+                               {.key = "dbname", .value = url->path},
+                               {.key = "user", .value = url->user}};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].value && !attributes_get(&url.parameters, parts[i].key))
-            attributes_set(&url.parameters, arena, parts[i].key, parts[i].value);
-
-    address->attributes =
-        address->native ? url.parameters : psqlodbc_attributes(address->attributes, &url.parameters, arena);
-    if (url.password)
-        attributes_set_password(&address->attributes, arena, url.password);
-    address->name = address->label = url.shown;
-    address->password_dropped = url.password != NULL;
-    return true;
+        if (parts[i].value && !attributes_get(&url->parameters, parts[i].key))
+            attributes_set(&url->parameters, arena, parts[i].key, parts[i].value);
+    if (address->native)
+        address->attributes = url->parameters;
+    else
+        put_for_psqlodbc(&url->parameters, arena, &address->attributes);
 }
 
 /* The parameters are the driver's own options. What is left out comes from my.cnf, which the driver reads. */
-static bool from_mariadb_url(const char *text, Arena *arena, Address *address, Error *error)
+static bool put_for_mariadb(const Url *url, Arena *arena, Attributes *attributes, Error *error)
 {
-    Url url;
-    if (!url_parse(text, arena, &url, error) ||
-        !choose_transport(DRIVER_MARIADB, "MariaDB", arena, address, error))
-        return false;
-    const Attribute parts[] = {{.key = "SERVER", .value = url.host ? url.host : getenv("MYSQL_HOST")},
-                               {.key = "PORT", .value = url.port ? url.port : getenv("MYSQL_TCP_PORT")},
-                               {.key = "DATABASE", .value = url.path},
-                               {.key = "UID", .value = url.user}};
+    const Attribute parts[] = {{.key = "SERVER", .value = url->host ? url->host : getenv("MYSQL_HOST")},
+                               {.key = "PORT", .value = url->port ? url->port : getenv("MYSQL_TCP_PORT")},
+                               {.key = "DATABASE", .value = url->path},
+                               {.key = "UID", .value = url->user}};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].value && *parts[i].value)
-            attributes_set(&address->attributes, arena, parts[i].key, parts[i].value)->braced =
+            attributes_set(attributes, arena, parts[i].key, parts[i].value)->braced =
                 strpbrk(parts[i].value, ";{} ") != NULL;
-    for (size_t i = 0; i < url.parameters.count; i++) {
-        const Attribute *option = &url.parameters.items[i];
+    for (size_t i = 0; i < url->parameters.count; i++) {
+        const Attribute *option = &url->parameters.items[i];
         bool plain = !text_equal_fold(option->key, "Driver") && !text_equal_fold(option->key, "DSN") &&
-                     !text_contains_fold(option->key, "pwd");
+                     !text_equal_fold(option->key, "PWD");
         for (const char *c = option->key; *c; c++)
             plain = plain && char_is_word(*c);
         if (!plain) {
             error_set(error, MSG_SERVER_NAME, "a MariaDB URL cannot have the parameter %s", option->key);
-            return FAIL_ADVISING(error, "Write a password as password=, or use a DSN.");
+            return FAIL_ADVISING(
+                error,
+                "Write a password as password= and an option such as sslca without a hyphen, or use a DSN.");
         }
-        attributes_set(&address->attributes, arena, option->key, option->value);
+        attributes_set(attributes, arena, option->key, option->value);
     }
+    return true;
+}
+
+/* Before anything can quote the name. */
+static bool take_name(const char *name, Address *address, Error *error)
+{
+    address->name = address->label = name;
+    if (!secrets_appear_in(name))
+        return true;
+    error_set(error, MSG_SERVER_NAME, "the server's name has a password where none can stand");
+    return FAIL_ADVISING(
+        error, "Semicolons part a connection string. A URL's parameters follow a ?, with & between them.");
+}
+
+static bool from_url(const char *text, DriverFamily family, Arena *arena, Address *address, Error *error)
+{
+    Url url;
+    if (!url_parse(text, arena, &url, error) || !take_name(url.shown, address, error) ||
+        !choose_transport(family, arena, address, error))
+        return false;
+    if (family == DRIVER_POSTGRESQL)
+        put_for_postgresql(&url, arena, address);
+    else if (!put_for_mariadb(&url, arena, &address->attributes, error))
+        return false;
     if (url.password)
         attributes_set_password(&address->attributes, arena, url.password);
-    address->name = address->label = url.shown;
-    address->password_dropped = url.password != NULL;
+    address->password_dropped = url.has_secret;
     return true;
 }
 
@@ -208,7 +213,7 @@ static bool fail_unknown_dsn(const char *dsn, Arena *arena, Error *error)
 /* Finds the driver, and for SQLite the file, behind a DSN or a connection string. */
 static bool look_behind(Arena *arena, Address *address, Error *error)
 {
-    Attributes *attributes = &address->attributes;
+    const Attributes *attributes = &address->attributes;
     const char *dsn = attributes_get(attributes, "DSN");
     const char *driver = dsn ? odbc_ini_setting(dsn, "Driver", arena) : attributes_get(attributes, "Driver");
     if (!driver)
@@ -222,29 +227,36 @@ static bool look_behind(Arena *arena, Address *address, Error *error)
     if (!path)
         return FAIL(error, MSG_SERVER_NAME,
                     "%s names no file with Database=", dsn ? dsn : "the connection string");
-    if (!make_absolute(path, arena, &address->file, error))
-        return false;
-    if (attributes_get(attributes, "Database"))
-        attributes_set(attributes, arena, "Database", address->file);
-    return true;
+    return make_absolute(path, arena, &address->file, error);
 }
 
 static bool from_connection_string(const char *text, Arena *arena, Address *address, Error *error)
 {
-    if (!attributes_parse(text, arena, &address->attributes, error) || !look_behind(arena, address, error))
+    Attributes shown;
+    /* The name is made twice: first to be checked, and then with a file's absolute path. */
+    if (!attributes_parse(text, arena, &address->attributes, error) ||
+        !secrets_remove(&address->attributes, arena, &shown, &address->password_dropped, error) ||
+        !take_name(attributes_text(&shown, arena), address, error) || !look_behind(arena, address, error))
         return false;
-    const Attributes shown = attributes_public(&address->attributes, arena);
+    if (address->file && attributes_get(&shown, "Database"))
+        attributes_set(&shown, arena, "Database", address->file);
     address->name = address->label = attributes_text(&shown, arena);
-    address->password_dropped = shown.count < address->attributes.count;
     return true;
 }
 
 static bool is_connection_string(const char *text)
 {
     const size_t key_size = strcspn(text, "=/:");
-    return text[key_size] == '=' &&
-           (strchr(text, ';') || text_starts_fold(text, "DSN") || text_starts_fold(text, "Driver") ||
-            text_contains_fold(text, "password="));
+    return text[key_size] == '=' && (strchr(text, ';') || text_starts_fold(text, "DSN") ||
+                                     text_starts_fold(text, "Driver") || secrets_appear_in(text));
+}
+
+/* user:password@host, after a scheme that is mistyped or missing. */
+static bool is_broken_url(const char *text)
+{
+    const char *colon = strchr(text, ':');
+    return !strchr("/.", *text) && access(text, F_OK) != 0 &&
+           ((colon && strchr(colon, '@')) || secrets_appear_in(text));
 }
 
 static bool is_file_name(const char *text)
@@ -255,19 +267,27 @@ static bool is_file_name(const char *text)
 
 static bool from_text(const char *text, Arena *arena, Address *address, Error *error)
 {
+    if (strlen(text) > LONGEST_SERVER_NAME)
+        return FAIL(error, MSG_SERVER_NAME, "a server's name has at most %d bytes", LONGEST_SERVER_NAME);
     if (text_starts_fold(text, FILE_SCHEME))
-        return from_file_url(text + strlen(FILE_SCHEME), arena, address, error);
+        return take_name(text, address, error) &&
+               from_file_url(text + strlen(FILE_SCHEME), arena, address, error);
     if (text_starts_fold(text, "postgresql://") || text_starts_fold(text, "postgres://"))
-        return from_postgresql_url(text, arena, address, error);
+        return from_url(text, DRIVER_POSTGRESQL, arena, address, error);
     if (text_starts_fold(text, "mariadb://") || text_starts_fold(text, "mysql://"))
-        return from_mariadb_url(text, arena, address, error);
+        return from_url(text, DRIVER_MARIADB, arena, address, error);
     if (is_connection_string(text))
         return from_connection_string(text, arena, address, error);
     if (strstr(text, "://")) {
-        error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr cannot open %.*s:// servers", (int)strcspn(text, ":"),
+        error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr cannot open %.*s:// servers", (int)strcspn(text, ":= "),
                   text);
         return FAIL_ADVISING(error,
                              "It knows postgresql://, postgres://, mariadb://, mysql:// and sqlite: URLs.");
+    }
+    if (is_broken_url(text)) {
+        error_set(error, MSG_SERVER_NAME, "the server's name seems to hold a password, and is no URL");
+        return FAIL_ADVISING(error,
+                             "Write postgresql://USER:PASSWORD@HOST/DATABASE, or ./ before a file's name.");
     }
     if (is_file_name(text))
         return from_file(text, arena, address, error);
@@ -292,6 +312,7 @@ static bool from_conf(const Conf *conf, const ConfServer *server, Arena *arena, 
     if (password)
         attributes_set_password(&address->attributes, arena, password);
     address->name = address->label = server->name;
+    address->password_in_conf = address->password_dropped || server->password;
     address->password_dropped = false;
     return true;
 }

@@ -16,6 +16,7 @@ typedef struct Address {
     const char *file;       /* of a SQLite database; absolute */
     bool generic;           /* the engine's own dialect is not to be used */
     bool password_dropped;  /* the typed name held a password, which `name` does not */
+    bool password_in_conf;  /* its section of dpr.conf holds one */
     bool is_fallback_local; /* *LOCAL, and nothing said where that is */
 } Address;
 

@@ -73,21 +73,6 @@ void attributes_set_password(Attributes *attributes, Arena *arena, const char *p
         true;
 }
 
-static bool is_secret(const Attribute *attribute)
-{
-    return text_equal_fold(attribute->key, "PWD") || text_contains_fold(attribute->key, "password") ||
-           (text_equal_fold(attribute->key, "pqopt") && text_contains_fold(attribute->value, "password"));
-}
-
-Attributes attributes_public(const Attributes *attributes, Arena *arena)
-{
-    Attributes shown = {0};
-    for (size_t i = 0; i < attributes->count; i++)
-        if (!is_secret(&attributes->items[i]))
-            *LIST_PUSH(arena, shown) = attributes->items[i];
-    return shown;
-}
-
 const char *attributes_text(const Attributes *attributes, Arena *arena)
 {
     Buffer text = {0};

@@ -23,8 +23,6 @@ const char *attributes_get(const Attributes *attributes, const char *key);
 NEVER_NULL Attribute *attributes_set(Attributes *attributes, Arena *arena, const char *key,
                                      const char *value);
 void attributes_set_password(Attributes *attributes, Arena *arena, const char *password);
-/* A copy without any password. */
-Attributes attributes_public(const Attributes *attributes, Arena *arena);
 const char *attributes_text(const Attributes *attributes, Arena *arena);
 
 #endif

@@ -11,11 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct {
-    DriverFamily family;
-    const char *product;
-} families[] = {{DRIVER_SQLITE, "SQLite"}, {DRIVER_POSTGRESQL, "PostgreSQL"}, {DRIVER_MARIADB, "MariaDB"}};
-
 /* unixODBC also looks for a bare name in a folder that is chosen when it is built, and has no call that tells
  * which. */
 static const char *locate(const char *library, Arena *arena)
@@ -58,21 +53,20 @@ static void check_drivers(Remarks *remarks)
     const char *trace = odbc_ini_driver_setting("ODBC", "Trace", arena);
     size_t listed = 0;
     remarks->subject = "Drivers";
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        const char *driver = odbc_ini_driver(families[i].family, arena);
+    for (DriverFamily family = DRIVER_SQLITE; family <= DRIVER_MARIADB; family++) {
+        const char *product = odbc_ini_product(family);
+        const char *driver = odbc_ini_driver(family, arena);
         const char *library = driver ? load_driver(remarks, driver) : NULL;
-        const bool built_in = transport_native(families[i].family) != NULL;
+        const bool built_in = transport_native(family) != NULL;
         listed += driver || built_in;
         if (library)
-            remarks_pass(remarks, "%s: %s%s", families[i].product, built_in ? "built in, and for ODBC " : "",
-                         library);
+            remarks_pass(remarks, "%s: %s%s", product, built_in ? "built in, and for ODBC " : "", library);
         else if (built_in)
-            remarks_pass(remarks, "%s: built in, with no driver for ODBC", families[i].product);
+            remarks_pass(remarks, "%s: built in, with no driver for ODBC", product);
         else if (!driver)
-            remarks_note(
-                remarks, MSG_NO_DRIVER,
-                arena_format(arena, "If you need it, install %s.", odbc_ini_package(families[i].family)),
-                "odbcinst.ini lists no driver for %s", families[i].product);
+            remarks_note(remarks, MSG_NO_DRIVER,
+                         arena_format(arena, "If you need it, install %s.", odbc_ini_package(family)),
+                         "odbcinst.ini lists no driver for %s", product);
     }
     if (listed == 0)
         remarks_problem(remarks, MSG_NO_DRIVER,
@@ -84,7 +78,7 @@ static void check_drivers(Remarks *remarks)
 }
 
 /* `where` is its place in a file. */
-static void check_name(Remarks *remarks, const char *name, const char *where)
+static Address check_name(Remarks *remarks, const char *name, const char *where)
 {
     Address address;
     Error error = {0};
@@ -97,6 +91,7 @@ static void check_name(Remarks *remarks, const char *name, const char *where)
                      "That will do only for a target or a control server, which dpr creates.",
                      "%s names the file %s, which does not exist", where, address.file);
     }
+    return address;
 }
 
 static void check_variable(Remarks *remarks, const char *variable)
@@ -127,16 +122,19 @@ static void check_conf(Remarks *remarks)
         remarks_take_error(remarks, GRADE_PROBLEM, &error);
         return;
     }
-    if (conf.local)
-        check_name(remarks, conf.local, arena_format(remarks->arena, "local in %s", conf.path));
+    bool has_password =
+        conf.local && check_name(remarks, conf.local, arena_format(remarks->arena, "local in %s", conf.path))
+                          .password_dropped;
     for (size_t i = 0; i < conf.servers.count; i++) {
         const ConfServer *server = &conf.servers.items[i];
-        check_name(remarks, server->name, arena_format(remarks->arena, "[server %s]", server->name));
-        if (server->password)
-            check_secrecy(remarks, conf.path);
+        const Address address =
+            check_name(remarks, server->name, arena_format(remarks->arena, "[server %s]", server->name));
+        has_password = has_password || server->password || address.password_in_conf;
         if (server->password_file)
             check_secrecy(remarks, server->password_file);
     }
+    if (has_password)
+        check_secrecy(remarks, conf.path);
     if (access(conf.path, F_OK) != 0)
         remarks_pass(remarks, "there is no dpr.conf, and none is needed");
     else if (remarks_count(remarks, GRADE_PROBLEM) == problems)

@@ -5,6 +5,7 @@
 
 #include "drivers/failure.h"
 #include "drivers/libpq_link.h"
+#include "drivers/tls.h"
 
 #include <stdlib.h>
 
@@ -55,6 +56,8 @@ static bool open_wire(const Address *address, OpenMode mode, const Log *log, Are
 {
     (void)mode;
     (void)arena;
+    if (!tls_check_libpq(&address->attributes, error))
+        return false;
     PGconn *connection = connect_with(address);
     if (PQstatus(connection) != CONNECTION_OK || PQsetnonblocking(connection, true) != 0) {
         failure_set(error, MSG_CONNECT, PQerrorMessage(connection), "08001", 0);

@@ -5,6 +5,7 @@
 #include "drivers/failure.h"
 #include "drivers/odbc_link.h"
 #include "drivers/odbc_options.h"
+#include "drivers/tls.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,27 +60,6 @@ static bool connect_link(Link *link, const Address *address, const char *text, E
     link->connected = SQL_SUCCEEDED(SQLDriverConnect(link->connection, NULL, (SQLCHAR *)text, SQL_NTS, NULL,
                                                      0, NULL, SQL_DRIVER_NOPROMPT));
     return link->connected || fail_to_connect(link, address, error);
-}
-
-static bool odbc_open(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **opened,
-                      const char **product, Error *error)
-{
-    (void)log;
-    const char *text = NULL;
-    if (!odbc_connection_string(address, mode, arena, &text, error))
-        return false;
-
-    Link *link = memory_zeroed(1, sizeof *link);
-    char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
-    if (!connect_link(link, address, text, error) ||
-        (!SQL_SUCCEEDED(SQLGetInfo(link->connection, SQL_DBMS_NAME, name, LONGEST_NAME, NULL)) &&
-         !odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error))) {
-        odbc_close(link);
-        return false;
-    }
-    *opened = link;
-    *product = name;
-    return true;
 }
 
 void odbc_finish(Result *result)
@@ -235,6 +215,46 @@ bool odbc_fetch_with(ValueReader *read, Result *result, Batch *batch, bool *done
 static bool odbc_fetch(Result *result, Batch *batch, bool *done, Error *error)
 {
     return odbc_fetch_with(read_value, result, batch, done, error);
+}
+
+/* With a server that has no TLS, MariaDB's driver goes on without, even under FORCETLS. */
+static bool check_encrypted(Link *link, Error *error)
+{
+    Result *result = NULL;
+    if (!odbc_execute(link, &(Statement){.sql = "SHOW SESSION STATUS LIKE 'Ssl_cipher'"}, &result, error))
+        return false;
+    Batch status = batch_make(result->width, (BatchLimits){1, SIZE_MAX});
+    bool done = false;
+    bool ok = odbc_fetch(result, &status, &done, error);
+    const char *cipher = ok && status.rows.count > 0 ? rows_text(&status.rows, 0, 1) : NULL;
+    if (ok && !(cipher && *cipher))
+        ok = FAIL(error, MSG_TLS, "TLS was asked for, and the server does not offer it");
+    batch_free(&status);
+    odbc_finish(result);
+    return ok;
+}
+
+static bool odbc_open(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **opened,
+                      const char **product, Error *error)
+{
+    (void)log;
+    Attributes attributes;
+    if (!odbc_options(address, mode, arena, &attributes, error))
+        return false;
+
+    Link *link = memory_zeroed(1, sizeof *link);
+    char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
+    if (!connect_link(link, address, attributes_text(&attributes, arena), error) ||
+        !(SQL_SUCCEEDED(SQLGetInfo(link->connection, SQL_DBMS_NAME, name, LONGEST_NAME, NULL)) ||
+          odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error)) ||
+        (address->family == DRIVER_MARIADB && tls_is_demanded(&attributes) &&
+         !check_encrypted(link, error))) {
+        odbc_close(link);
+        return false;
+    }
+    *opened = link;
+    *product = name;
+    return true;
 }
 
 const Transport odbc_transport = {

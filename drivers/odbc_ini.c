@@ -12,16 +12,25 @@ enum {
 static const char DSN_FILE[] = "odbc.ini";
 static const char DRIVER_FILE[] = "odbcinst.ini";
 
+static const struct {
+    const char *product;
+    const char *package;
+} families[] = {
+    [DRIVER_OTHER] = {"this database", "the driver's package"},
+    [DRIVER_SQLITE] = {"SQLite", "libsqliteodbc"},
+    [DRIVER_POSTGRESQL] = {"PostgreSQL", "odbc-postgresql"},
+    [DRIVER_MARIADB] = {"MariaDB", "odbc-mariadb"},
+};
+
 /* The better driver of a family comes first. */
 static const struct {
     const char *library;
     DriverFamily family;
-    const char *package;
 } known_drivers[] = {
-    {"sqlite3odbc", DRIVER_SQLITE, "libsqliteodbc"},
-    {"psqlodbcw", DRIVER_POSTGRESQL, "odbc-postgresql"},
-    {"psqlodbc", DRIVER_POSTGRESQL, "odbc-postgresql"},
-    {"maodbc", DRIVER_MARIADB, "odbc-mariadb"},
+    {"sqlite3odbc", DRIVER_SQLITE},
+    {"psqlodbcw", DRIVER_POSTGRESQL},
+    {"psqlodbc", DRIVER_POSTGRESQL},
+    {"maodbc", DRIVER_MARIADB},
 };
 
 static const char *setting(const char *file, const char *section, const char *key, Arena *arena)
@@ -31,14 +40,24 @@ static const char *setting(const char *file, const char *section, const char *ke
     return *value ? value : NULL;
 }
 
-static TextList sections(const char *file, Arena *arena)
+/* The keys of a section, or for NULL the sections. */
+static TextList names_in(const char *file, const char *section, Arena *arena)
 {
     char *names = ARENA_ARRAY(arena, char, LONGEST_LIST);
-    SQLGetPrivateProfileString(NULL, NULL, "", names, LONGEST_LIST - 2, file);
+    SQLGetPrivateProfileString(section, NULL, "", names, LONGEST_LIST - 2, file);
     TextList list = {0};
     for (const char *name = names; *name; name += strlen(name) + 1)
-        if (setting(file, name, "Driver", arena))
-            texts_add(arena, &list, name);
+        texts_add(arena, &list, name);
+    return list;
+}
+
+static TextList sections(const char *file, Arena *arena)
+{
+    const TextList names = names_in(file, NULL, arena);
+    TextList list = {0};
+    for (size_t i = 0; i < names.count; i++)
+        if (setting(file, names.items[i], "Driver", arena))
+            texts_add(arena, &list, names.items[i]);
     return list;
 }
 
@@ -52,6 +71,15 @@ const char *odbc_ini_effective(const Attributes *attributes, const char *key, Ar
     const char *given = attributes_get(attributes, key);
     const char *dsn = attributes_get(attributes, "DSN");
     return given || !dsn ? given : odbc_ini_setting(dsn, key, arena);
+}
+
+TextList odbc_ini_keys(const Attributes *attributes, Arena *arena)
+{
+    const char *dsn = attributes_get(attributes, "DSN");
+    TextList keys = dsn ? names_in(DSN_FILE, dsn, arena) : (TextList){0};
+    for (size_t i = 0; i < attributes->count; i++)
+        texts_add(arena, &keys, attributes->items[i].key);
+    return keys;
 }
 
 TextList odbc_ini_dsns(Arena *arena)
@@ -88,10 +116,12 @@ const char *odbc_ini_driver(DriverFamily family, Arena *arena)
     return NULL;
 }
 
+const char *odbc_ini_product(DriverFamily family)
+{
+    return families[family].product;
+}
+
 const char *odbc_ini_package(DriverFamily family)
 {
-    for (size_t i = 0; i < COUNT_OF(known_drivers); i++)
-        if (known_drivers[i].family == family)
-            return known_drivers[i].package;
-    return "the driver's package";
+    return families[family].package;
 }

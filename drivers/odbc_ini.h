@@ -17,6 +17,8 @@ typedef enum DriverFamily {
 const char *odbc_ini_setting(const char *dsn, const char *key, Arena *arena);
 /* Of a connection string, else of the DSN that it names. */
 const char *odbc_ini_effective(const Attributes *attributes, const char *key, Arena *arena);
+/* The keys of both. One may come twice. */
+TextList odbc_ini_keys(const Attributes *attributes, Arena *arena);
 TextList odbc_ini_dsns(Arena *arena);
 /* Likewise, of odbcinst.ini. */
 const char *odbc_ini_driver_setting(const char *section, const char *key, Arena *arena);
@@ -25,6 +27,7 @@ const char *odbc_ini_driver_setting(const char *section, const char *key, Arena 
 DriverFamily odbc_ini_family(const char *driver, Arena *arena);
 /* The installed driver of a family, or NULL. */
 const char *odbc_ini_driver(DriverFamily family, Arena *arena);
+const char *odbc_ini_product(DriverFamily family);
 const char *odbc_ini_package(DriverFamily family);
 
 #endif

@@ -1,6 +1,7 @@
 #include "drivers/odbc_options.h"
 
 #include "drivers/sqlite_file.h"
+#include "drivers/tls.h"
 
 #include <string.h>
 
@@ -72,24 +73,22 @@ static bool sqlite_attributes(const Address *address, OpenMode mode, Arena *aren
     return true;
 }
 
-bool odbc_connection_string(const Address *address, OpenMode mode, Arena *arena, const char **text,
-                            Error *error)
+bool odbc_options(const Address *address, OpenMode mode, Arena *arena, Attributes *attributes, Error *error)
 {
-    Attributes attributes = {0};
-    if (address->family == DRIVER_SQLITE) {
-        if (!sqlite_attributes(address, mode, arena, &attributes, error))
-            return false;
-    } else {
-        for (size_t i = 0; i < address->attributes.count; i++)
-            *LIST_PUSH(arena, attributes) = address->attributes.items[i];
+    *attributes = (Attributes){0};
+    if (address->family == DRIVER_SQLITE)
+        return sqlite_attributes(address, mode, arena, attributes, error);
+    for (size_t i = 0; i < address->attributes.count; i++)
+        *LIST_PUSH(arena, *attributes) = address->attributes.items[i];
+    if (address->family == DRIVER_POSTGRESQL) {
+        set_all(attributes, arena, postgresql_options, COUNT_OF(postgresql_options));
+        return tls_settle_psqlodbc(attributes, arena, error);
     }
-    if (address->family == DRIVER_POSTGRESQL)
-        set_all(&attributes, arena, postgresql_options, COUNT_OF(postgresql_options));
-    if (address->family == DRIVER_MARIADB)
-        set_all(&attributes, arena, mariadb_options, COUNT_OF(mariadb_options));
-    if (address->family == DRIVER_MARIADB && address->timeouts.connect_seconds > 0)
-        attributes_set(&attributes, arena, "CONN_TIMEOUT",
+    if (address->family != DRIVER_MARIADB)
+        return true;
+    set_all(attributes, arena, mariadb_options, COUNT_OF(mariadb_options));
+    if (address->timeouts.connect_seconds > 0)
+        attributes_set(attributes, arena, "CONN_TIMEOUT",
                        arena_format(arena, "%d", address->timeouts.connect_seconds));
-    *text = attributes_text(&attributes, arena);
-    return true;
+    return tls_settle_mariadb(attributes, arena, error);
 }

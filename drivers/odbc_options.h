@@ -6,7 +6,7 @@
 #include "drivers/transport.h"
 
 /* The result holds the password. */
-MUST_CHECK bool odbc_connection_string(const Address *address, OpenMode mode, Arena *arena, const char **text,
-                                       Error *error);
+MUST_CHECK bool odbc_options(const Address *address, OpenMode mode, Arena *arena, Attributes *attributes,
+                             Error *error);
 
 #endif

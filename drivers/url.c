@@ -1,6 +1,7 @@
 #include "drivers/url.h"
 
 #include "base/text.h"
+#include "drivers/secrets.h"
 
 #include <string.h>
 
@@ -50,6 +51,15 @@ static bool has_cut_password(Span authority)
            authority.end[strcspn(authority.end, "@=")] == '@';
 }
 
+/* In user:12@34/56@host/shop the end of the password would pass for a host and a path. */
+static bool has_second_host(Span authority, Span path)
+{
+    const Span after_at = cut(&path, '@');
+    const size_t size = (size_t)(after_at.end - after_at.start);
+    return memchr(authority.start, ':', (size_t)(authority.end - authority.start)) &&
+           (memchr(after_at.start, '/', size) || memchr(after_at.start, ':', size));
+}
+
 static bool parse_host(Span host, Arena *arena, Url *url, Error *error)
 {
     Span port = host;
@@ -81,11 +91,18 @@ static bool parse_query(Span query, Arena *arena, Url *url, Buffer *shown, Error
         if (!decode(name, arena, &key, error) || !decode(given, arena, &value, error))
             return false;
 
-        if (text_equal(key, "password"))
+        if (key && !value && (name.end == query.end || text_equal_fold(key, "sslmode"))) {
+            error_set(error, MSG_SERVER_NAME, "a parameter of the URL has no value");
+            return FAIL_ADVISING(error, "Write each as key=value. In a password, write & as %%26.");
+        }
+
+        if (text_equal_fold(key, "password"))
             url->password = value;
         else if (key && value)
             attributes_set(&url->parameters, arena, key, value);
-        if (key && !text_contains_fold(key, "password")) {
+        if (key && secrets_include_key(key)) {
+            url->has_secret = url->has_secret || value;
+        } else if (key) {
             buffer_format(shown, "%c%.*s", separator, (int)(query.end - query.start), query.start);
             separator = '&';
         }
@@ -102,7 +119,7 @@ bool url_parse(const char *text, Arena *arena, Url *url, Error *error)
     const Span query = cut(&authority, '?');
     const char *before_query = authority.end;
     const Span path = cut(&authority, '/');
-    if (has_cut_password(authority))
+    if (has_cut_password(authority) || has_second_host(authority, path))
         return fail_on_port(error);
 
     Span host = authority;
@@ -121,5 +138,6 @@ bool url_parse(const char *text, Arena *arena, Url *url, Error *error)
                     decode(password, arena, &url->password, error) && parse_host(host, arena, url, error) &&
                     decode(path, arena, &url->path, error) && parse_query(query, arena, url, &shown, error);
     url->shown = buffer_finish(&shown, arena);
+    url->has_secret = url->has_secret || url->password;
     return ok;
 }

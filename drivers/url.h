@@ -13,6 +13,7 @@ typedef struct Url {
     const char *path; /* without the leading slash */
     Attributes parameters;
     const char *shown; /* as it was typed, less its passwords */
+    bool has_secret;   /* that `shown` lacks */
 } Url;
 
 /* `text` must hold "://". The error never quotes it. */

@@ -1,8 +1,12 @@
-/* URLs, connection strings and dpr.conf. They are only parsed: nothing is opened. */
+/* URLs, connection strings and dpr.conf. They are only parsed: no server is opened. */
 #include "tests/fuzz/fuzz.h"
 
 #include "drivers/conf.h"
+#include "drivers/odbc_options.h"
+#include "drivers/secrets.h"
 #include "drivers/url.h"
+
+#include <stdlib.h>
 
 /* What is stored of a URL finds the same server again, and has no password. */
 static void try_url(const char *text, Arena *arena, Error *error)
@@ -20,15 +24,33 @@ static void try_url(const char *text, Arena *arena, Error *error)
 static void try_connection_string(const char *text, Arena *arena, Error *error)
 {
     Attributes typed = {0};
+    Attributes shown = {0};
     Attributes stored = {0};
-    if (!attributes_parse(text, arena, &typed, error))
+    bool dropped = false;
+    if (!attributes_parse(text, arena, &typed, error) ||
+        !secrets_remove(&typed, arena, &shown, &dropped, error))
         return;
-    const Attributes shown = attributes_public(&typed, arena);
     assert(attributes_parse(attributes_text(&shown, arena), arena, &stored, error));
     assert(stored.count == shown.count && !attributes_get(&stored, "PWD") &&
            !attributes_get(&stored, "Password"));
     for (size_t i = 0; i < shown.count; i++)
         assert(text_equal(stored.items[i].value, shown.items[i].value));
+    assert(secrets_remove(&stored, arena, &shown, &dropped, error) && !dropped);
+}
+
+/* Whatever the form, a name that is accepted leads to itself, and has no password left to drop. */
+static void try_address(const char *text, Arena *arena, Error *error)
+{
+    Address typed;
+    Address stored;
+    Attributes options;
+    if (!address_resolve(text, arena, &typed, error) || typed.file)
+        return;
+    assert(!secrets_appear_in(typed.name));
+    if (address_resolve(typed.name, arena, &stored, error))
+        assert(!stored.password_dropped);
+    if (!typed.native && !odbc_options(&typed, OPEN_EXISTING, arena, &options, error))
+        assert(error->id == MSG_TLS || error->id == MSG_SERVER_NAME);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -39,6 +61,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *text = arena_copy(&arena, data, size);
     try_url(text, &arena, &error);
     try_connection_string(text, &arena, &error);
+    setenv("DPR_CONF", "/dev/null", 1);
+    setenv("DPR_TRANSPORT", size % 2 ? "odbc" : "native", 1);
+    try_address(text, &arena, &error);
+    assert(!secrets_appear_in(secrets_hide(text, &arena)));
     assert(conf_parse("f", (const char *)data, size, &arena, &conf, &error) || error.id == MSG_CONF);
     error_clear(&error);
     arena_free(&arena);

@@ -88,3 +88,64 @@ SCENARIO(an_old_server_is_refused, POSTGRESQL, SQLITE)
     sql(source, text("ALTER DATABASE \"%s\" SET search_path = public, pg_catalog", source->location));
     assert_mentions(refused(ADD_MEMBER)->err, "ASN3115", "PostgreSQL 12");
 }
+
+/* ---- The least rights, as docs/security.md and docs/mariadb.md state them ---- */
+
+static const char *as_visitor(const Db *db)
+{
+    return text("%s://visitor%s", db->engine->name, strchr(db->name, '@'));
+}
+
+static void visitor_replicates(Db *writer)
+{
+    const char *from = as_visitor(source);
+    const char *to = as_visitor(target);
+    dpr(DONE, "replicate", from, to, "--name", "Q", "--once");
+    change_shop(writer);
+    dpr(DONE, "apply", "Q", "--control", to, "--once");
+    dpr(DONE, "verify", "--qual", "Q", "--control", to);
+    sql(writer, "ALTER TABLE customers ADD COLUMN note text; UPDATE customers SET note = 'n'");
+    dpr(DONE, "apply", "Q", "--control", to, "--once");
+    dpr(DONE, "doctor", to);
+    dpr(DONE, "unreplicate", from, to);
+    dpr(DONE, "verify", from, to);
+}
+
+SCENARIO(the_least_rights_on_postgresql_are_enough, POSTGRESQL, POSTGRESQL)
+{
+    for (Db *const *db = (Db *const[]){source, target, NULL}; *db; db++)
+        sql(*db, text("REVOKE ALL ON DATABASE %s FROM PUBLIC; GRANT CONNECT ON DATABASE %s TO visitor",
+                      (*db)->location, (*db)->location));
+    create_shop(source);
+    sql(source, "GRANT SELECT ON ALL TABLES IN SCHEMA public TO visitor");
+    dpr(DONE, "copy", as_visitor(source), "copy.db");
+    dpr(DONE, "verify", as_visitor(source), "copy.db");
+
+    sql(connect_as(source, "postgres"),
+        "ALTER TABLE customers OWNER TO visitor; ALTER TABLE orders OWNER TO visitor;"
+        "ALTER TABLE lines OWNER TO visitor; GRANT CREATE ON DATABASE origin TO visitor");
+    sql(target, "GRANT CREATE ON DATABASE mirror TO visitor; GRANT CREATE ON SCHEMA public TO visitor");
+    visitor_replicates(connect_as(source, "visitor"));
+}
+
+static void revoke_from_visitor(void *root)
+{
+    sql(root, "REVOKE ALL PRIVILEGES, GRANT OPTION FROM visitor");
+}
+
+SCENARIO(the_least_rights_on_mariadb_are_enough, MARIADB, MARIADB)
+{
+    const char *writing =
+        "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, INDEX, LOCK TABLES, CREATE TEMPORARY TABLES";
+    Db *root = connect_as(source, "root");
+    at_end(revoke_from_visitor, root);
+    create_shop(source);
+    sql(root, "GRANT SELECT ON origin.* TO visitor");
+    dpr(DONE, "copy", as_visitor(source), "copy.db");
+    dpr(DONE, "verify", as_visitor(source), "copy.db");
+
+    sql(root, text("GRANT %s, TRIGGER ON origin.* TO visitor; GRANT PROCESS ON *.* TO visitor; GRANT %s ON "
+                   "mirror.* TO visitor",
+                   writing, writing));
+    visitor_replicates(source);
+}

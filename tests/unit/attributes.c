@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "drivers/attributes.h"
+#include "drivers/secrets.h"
 
 static Attributes parsed(const char *text)
 {
@@ -37,9 +37,13 @@ UNIT_TEST(any_password_survives_a_connection_string)
 UNIT_TEST(public_attributes_hold_no_password)
 {
     const Attributes attributes =
-        parsed("DSN=x;pwd=secret;Password=secret;pqopt={sslpassword=secret};UID=app");
-    const Attributes shown = attributes_public(&attributes, unit_arena);
-    assert_string_equal(attributes_text(&shown, unit_arena), "DSN=x;UID=app");
+        parsed("DSN=x;pwd=secret;Password=secret;TlsKeyPwd=secret;Auth_AccessToken=secret;TokenUrl=t;"
+               "pqopt={sslpassword = 'se\\' cret' sslmode=require};UID=app");
+    Attributes shown;
+    bool dropped = false;
+    assert_true(secrets_remove(&attributes, unit_arena, &shown, &dropped, unit_error) && dropped);
+    assert_string_equal(attributes_text(&shown, unit_arena),
+                        "DSN=x;TokenUrl=t;pqopt={sslmode='require'};UID=app");
 }
 
 UNIT_TEST(a_malformed_connection_string_is_refused_without_its_password)
