@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <inttypes.h>
+
 #define FOR_BOTH_WAYS "APPLY_QUAL = %L AND SET_NAME = %L"
 #define FOR_SET FOR_BOTH_WAYS " AND WHOS_ON_FIRST = '" SOURCE_FIRST "'"
 #define FOR_WAY_UP FOR_BOTH_WAYS " AND WHOS_ON_FIRST = '" REPLICA_FIRST "'"
@@ -326,6 +328,51 @@ MemberColumns member_columns_of(const MemberColumns *all, const Member *member)
             own.items = &all->items[i];
     }
     return own;
+}
+
+/* The member may have been added since the members were read, so the server is asked once more. */
+static bool check_orphan(Session *control, const MemberColumn *column, Error *error)
+{
+    int64_t orphans = 0;
+    const Name *target = &column->target;
+    if (!session_query_integer(control, &orphans, error,
+                               "SELECT count(*) FROM %C WHERE " FOR_MEMBER
+                               " AND NOT EXISTS (SELECT 1 FROM %C WHERE " FOR_MEMBER ")",
+                               COLUMN_TABLE, column->qualifier, column->set_name, SOURCE_FIRST,
+                               target->schema, target->name, MEMBER_TABLE, column->qualifier,
+                               column->set_name, SOURCE_FIRST, target->schema, target->name))
+        return false;
+    if (orphans == 0)
+        return true;
+    error_set(error, MSG_DAMAGED_CONTROL, "%s: %s has rows for %s, and %s has none", control->address.label,
+              COLUMN_TABLE, target->name, MEMBER_TABLE);
+    return FAIL_ADVISING(error, "Put the member's row back, or delete those of its columns too.");
+}
+
+static bool check_numbers(const Session *control, const MemberColumns *own, Error *error)
+{
+    const MemberColumn *last = &own->items[own->count - 1];
+    if (last->number <= (int64_t)own->count)
+        return true;
+    error_set(error, MSG_DAMAGED_CONTROL, "%s: %s has %zu row%s for %s, and one with the COLNO %" PRId64,
+              control->address.label, COLUMN_TABLE, own->count, text_plural((int64_t)own->count),
+              last->target.name, last->number);
+    return FAIL_ADVISING(error, "Put the missing row back, or number the others anew from 1.");
+}
+
+bool member_columns_check(Session *control, const Members *members, const MemberColumns *all, Error *error)
+{
+    for (MemberColumns own = {all->items, 0}; own.items && own.items < all->items + all->count;
+         own.items += own.count) {
+        const Name *target = &own.items->target;
+        for (own.count = 1; own.items + own.count < all->items + all->count &&
+                            name_equal(&own.items[own.count].target, target);)
+            own.count++;
+        if (!(members_find(members, target) ? check_numbers(control, &own, error)
+                                            : check_orphan(control, own.items, error)))
+            return false;
+    }
+    return true;
 }
 
 bool member_columns_read_by_type(Session *control, const char *type, const char *target_id, Arena *arena,

@@ -90,6 +90,9 @@ MUST_CHECK bool members_redeem_ticket(Session *control, const SetRow *set, const
 MUST_CHECK bool member_columns_read(Session *control, const SetRow *set, Arena *arena, MemberColumns *all,
                                     Error *error);
 MemberColumns member_columns_of(const MemberColumns *all, const Member *member);
+/* Fails where a lost row would leave a column or a whole table of the target behind, without a word. */
+MUST_CHECK bool member_columns_check(Session *control, const Members *members, const MemberColumns *all,
+                                     Error *error);
 
 /* The columns with this COL_TYPE, of all sets that write to the database with this identity. */
 MUST_CHECK bool member_columns_read_by_type(Session *control, const char *type, const char *target_id,

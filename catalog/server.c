@@ -85,7 +85,7 @@ static bool add_first_rows(Session *session, const ControlTable *control, const 
                                  .global_record = YES,
                                  .condensed = "",
                                  .complete = "",
-                                 .old_synchpoint = NO_NUMBER,
+                                 .old_synchpoint = 0,
                                  .new_synchpoint = NO_NUMBER,
                                  .ccd_old_synchpoint = NO_NUMBER,
                                  .synchpoint = NO_NUMBER,

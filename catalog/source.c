@@ -1,7 +1,6 @@
 #include "catalog/source.h"
 
 #include "base/clock.h"
-#include "base/moment.h"
 
 #define FOR_TABLE "SOURCE_OWNER = %L AND SOURCE_TABLE = %L"
 
@@ -183,107 +182,6 @@ bool passes_thin_before(Session *source, int64_t synchpoint, Error *error)
         "DELETE FROM %C WHERE SYNCHPOINT < %q AND SYNCHPOINT NOT IN (SELECT coalesce((SELECT"
         " min(p.SYNCHPOINT) FROM %C p WHERE p.SYNCHPOINT >= s.SYNCHPOINT), 0) FROM %C s)",
         PASS_TABLE, synchpoint, PASS_TABLE, SUBSCRIBER_TABLE);
-}
-
-bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error)
-{
-    Arena arena = {0};
-    const bool ok = session_query_first(source, synchpoint, error,
-                                        "SELECT IBMSNAP_COMMITSEQ FROM %C WHERE IBMSNAP_LOGMARKER >= %s"
-                                        " ORDER BY IBMSNAP_COMMITSEQ",
-                                        UNITS_TABLE, store_time(&arena, time));
-    arena_free(&arena);
-    return ok;
-}
-
-#define UNITS_IN_RANGE                                                                                       \
-    "SELECT IBMSNAP_COMMITSEQ FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q"
-
-bool units_find_first_after(Session *source, Range range, int64_t time, int64_t *synchpoint, Error *error)
-{
-    Arena arena = {0};
-    const bool ok = session_query_first(
-        source, synchpoint, error, UNITS_IN_RANGE " AND IBMSNAP_LOGMARKER > %s ORDER BY IBMSNAP_COMMITSEQ",
-        UNITS_TABLE, range.after, range.through, store_time(&arena, time));
-    arena_free(&arena);
-    return ok;
-}
-
-bool units_find_nth(Session *source, Range range, int64_t n, int64_t *synchpoint, Error *error)
-{
-    Arena arena = {0};
-    Rows rows;
-    const char *units = session_format(source, &arena, UNITS_IN_RANGE " ORDER BY IBMSNAP_COMMITSEQ",
-                                       UNITS_TABLE, range.after, range.through);
-    const bool ok = session_query_row(source, units, n - 1, &arena, &rows, error);
-    *synchpoint = rows.count > 0 ? rows_integer(&rows, 0, 0) : 0;
-    arena_free(&arena);
-    return ok;
-}
-
-bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t *end, Error *error)
-{
-    /* Every unit has a change, so no block has more units than changes. */
-    const int64_t last = range.through - range.after > changes ? range.after + changes : range.through;
-    if (!session_query_integer(
-            source, end, error,
-            "SELECT min(IBMSNAP_COMMITSEQ) FROM (SELECT IBMSNAP_COMMITSEQ,"
-            " sum(IBMSNAP_CHANGES) OVER (ORDER BY IBMSNAP_COMMITSEQ ROWS UNBOUNDED PRECEDING) AS so_far"
-            " FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q) units"
-            " WHERE so_far >= %q",
-            UNITS_TABLE, range.after, last, changes))
-        return false;
-    if (*end == 0)
-        *end = last;
-    return true;
-}
-
-bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *error)
-{
-    Arena arena = {0};
-    const char *text = NULL;
-    const bool ok =
-        session_query_text(source, &arena, &text, error, "SELECT %s FROM %C WHERE IBMSNAP_COMMITSEQ = %q",
-                           store_as_text(source, "IBMSNAP_LOGMARKER", &arena), UNITS_TABLE, synchpoint);
-    if (!text || !instant_parse(text, time))
-        *time = NO_NUMBER;
-    arena_free(&arena);
-    return ok;
-}
-
-bool units_delete_through(Session *source, int64_t synchpoint, Error *error)
-{
-    return session_execute(source, error,
-                           "DELETE FROM %C WHERE IBMSNAP_COMMITSEQ <= %q AND IBMSNAP_REJ_CODE = '0'",
-                           UNITS_TABLE, synchpoint);
-}
-
-bool unit_set_rejection(Session *source, int64_t synchpoint, Rejection code, Error *error)
-{
-    return session_execute(source, error,
-                           "UPDATE %C SET IBMSNAP_REJ_CODE = '%d' WHERE IBMSNAP_COMMITSEQ = %q", UNITS_TABLE,
-                           (int)code, synchpoint);
-}
-
-bool units_clear_rejections(Session *source, Error *error)
-{
-    return session_execute(source, error,
-                           "UPDATE %C SET IBMSNAP_REJ_CODE = '0' WHERE IBMSNAP_REJ_CODE <> '0'", UNITS_TABLE);
-}
-
-bool units_are_rows(Session *source, bool *rows, Error *error)
-{
-    int64_t count = 0;
-    const bool ok = !source->dialect->capture->unit_part ||
-                    session_query_integer(source, &count, error,
-                                          "SELECT count(*) FROM %C WHERE ROW_UNITS = %L", COUNTER_TABLE, YES);
-    *rows = count > 0;
-    return ok;
-}
-
-bool units_make_rows(Session *source, bool rows, Error *error)
-{
-    return session_execute(source, error, "UPDATE %C SET ROW_UNITS = %L", COUNTER_TABLE, rows ? YES : NO);
 }
 
 bool interests_read(Session *source, const SetKey *set, Arena *arena, Interests *all, Error *error)

@@ -1,9 +1,8 @@
-/* The control tables of a source server: registrations, passes, units, and who still needs which changes. */
+/* The control tables of a source server: registrations, passes, and who still needs which changes. */
 #ifndef DPR_CATALOG_SOURCE_H
 #define DPR_CATALOG_SOURCE_H
 
-#include "catalog/store.h"
-#include "dialects/changes.h"
+#include "catalog/units.h"
 
 typedef struct Registrations {
     Registration *items;
@@ -50,26 +49,6 @@ MUST_CHECK bool pass_add(Session *source, const Pass *pass, const NameList *chan
 MUST_CHECK bool passes_delete_before(Session *source, int64_t synchpoint, Error *error);
 /* The same, but each subscriber keeps the pass that it has reported. */
 MUST_CHECK bool passes_thin_before(Session *source, int64_t synchpoint, Error *error);
-
-/* The end of the first block of a range: the unit with which it has `changes` changes, else the range's own
- * end. */
-MUST_CHECK bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t *end,
-                                     Error *error);
-MUST_CHECK bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *error);
-/* The first unit whose last change was made at `time` or later; 0 where there is none. */
-MUST_CHECK bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error);
-/* These give 0 where the range has no such unit. */
-MUST_CHECK bool units_find_first_after(Session *source, Range range, int64_t time, int64_t *synchpoint,
-                                       Error *error);
-MUST_CHECK bool units_find_nth(Session *source, Range range, int64_t n, int64_t *synchpoint, Error *error);
-/* A rejected unit stays until its code is taken away. */
-MUST_CHECK bool units_delete_through(Session *source, int64_t synchpoint, Error *error);
-MUST_CHECK bool unit_set_rejection(Session *source, int64_t synchpoint, Rejection code, Error *error);
-MUST_CHECK bool units_clear_rejections(Session *source, Error *error);
-/* Whether each change of the application's is a unit of its own. Only a dialect with `unit_part` can do that.
- */
-MUST_CHECK bool units_are_rows(Session *source, bool *rows, Error *error);
-MUST_CHECK bool units_make_rows(Session *source, bool rows, Error *error);
 
 /* Of one set, or of all where `set` is NULL. */
 MUST_CHECK bool interests_read(Session *source, const SetKey *set, Arena *arena, Interests *all,

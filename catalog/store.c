@@ -1,7 +1,8 @@
 #include "catalog/store.h"
 
 #include "base/moment.h"
-#include "base/number.h"
+#include "catalog/fields.h"
+#include "drivers/secrets.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -59,39 +60,6 @@ static const char *name_of(const Session *session, const ControlColumn *column, 
     return session_format(session, arena, "%I", session_fold(session, column->name, arena));
 }
 
-static bool read_field(const ControlColumn *column, const char *text, char *row)
-{
-    int64_t number = NO_NUMBER;
-    if (column->type == CONTROL_TEXT) {
-        memcpy(row + column->offset, (const void *)&text, sizeof text);
-    } else {
-        if (text && !(column->type == CONTROL_TIME ? instant_parse(text, &number)
-                                                   : integer_parse(text, strlen(text), &number)))
-            return false;
-        memcpy(row + column->offset, &number, sizeof number);
-    }
-    return text || column->role == ROLE_OPTIONAL;
-}
-
-static bool read_rows(const Session *session, const ControlTable *table, const Rows *rows, char *items,
-                      Error *error)
-{
-    for (size_t r = 0; r < rows->count; r++) {
-        for (size_t c = 0; c < table->count; c++) {
-            const char *text = rows_text(rows, r, c);
-            if (session->dialect->syntax.empty_is_null && text_equal(text, " "))
-                text = "";
-            if (read_field(&table->columns[c], text, items + r * table->row_size))
-                continue;
-            error_set(error, MSG_DAMAGED_CONTROL, "%s: %s.%s holds '%s', which is not a %s",
-                      session->address.label, table->name, table->columns[c].name, text ? text : "NULL",
-                      table->columns[c].type == CONTROL_TIME ? "timestamp" : "valid value");
-            return FAIL_ADVISING(error, "Mend the row with 'dpr sql'.");
-        }
-    }
-    return true;
-}
-
 bool store_select(Session *session, const ControlTable *table, Arena *arena, Found *found, Error *error,
                   const char *condition, ...)
 {
@@ -112,7 +80,7 @@ bool store_select(Session *session, const ControlTable *table, Arena *arena, Fou
         return store_blame(table, error);
     if (rows.count > 0)
         *found = (Found){arena_array(arena, rows.count, table->row_size), rows.count};
-    return read_rows(session, table, &rows, found->items, error);
+    return fields_read(session, table, &rows, found->items, error);
 }
 
 static void add_field(Sql *sql, const ControlColumn *column, const char *row, Arena *arena)
@@ -121,7 +89,7 @@ static void add_field(Sql *sql, const ControlColumn *column, const char *row, Ar
     int64_t number = 0;
     if (column->type == CONTROL_TEXT) {
         memcpy((void *)&text, row + column->offset, sizeof text);
-        sql_add(sql, "%L", text);
+        sql_add(sql, "%L", text && column->domain.is_copied_name ? secrets_hide(text, arena) : text);
     } else {
         memcpy(&number, row + column->offset, sizeof number);
         sql_add(sql, "%s",

@@ -1,25 +1,38 @@
-/* This is format 1. Any change here needs a new FORMAT_VERSION, and a migration from every released one. */
+/* This is format 1. Any change of a table or a column needs a new FORMAT_VERSION, and a migration from every
+ * released one. */
 #include "catalog/tables.h"
 
 #include "dialects/changes.h"
 
-#define COLUMN(row, name, type, role, field)                                                                 \
+#define COLUMN_WITH(row, name, type, role, field, domain)                                                    \
     {                                                                                                        \
-        name, CONTROL_##type, ROLE_##role, offsetof(row, field)                                              \
+        name, CONTROL_##type, ROLE_##role, offsetof(row, field),                                             \
+        {                                                                                                    \
+            domain                                                                                           \
+        }                                                                                                    \
     }
+#define COLUMN(row, name, type, role, field) COLUMN_WITH(row, name, type, role, field, 0)
+#define CODED(row, name, type, role, field, list) COLUMN_WITH(row, name, type, role, field, .codes = (list))
+#define FLAG(row, name, role, field) CODED(row, name, TEXT, role, field, "Y N")
 #define SQL_COLUMN(name, type, role)                                                                         \
     {                                                                                                        \
-        name, CONTROL_##type, ROLE_##role, 0                                                                 \
+        name, CONTROL_##type, ROLE_##role, 0,                                                                \
+        {                                                                                                    \
+            0                                                                                                \
+        }                                                                                                    \
     }
 #define TABLE(name, columns, row_size)                                                                       \
     {                                                                                                        \
         name, columns, COUNT_OF(columns), row_size                                                           \
     }
 
+#define STRUCTURES "1 3 4 5 6 7 8"
+#define ADDERS ADDED_BY_ADMIN " " ADDED_BY_REPLICATE " " ADDED_BY_VIEW
+
 static const ControlColumn server_columns[] = {
     COLUMN(ServerRow, "FORMAT_VERSION", NUMBER, REQUIRED, format_version),
     COLUMN(ServerRow, "SERVER_ID", TEXT, KEY, id),
-    COLUMN(ServerRow, "ADDED_BY", TEXT, REQUIRED, added_by),
+    CODED(ServerRow, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
 };
 const ControlTable server_table = TABLE(SERVER_TABLE, server_columns, sizeof(ServerRow));
 
@@ -27,27 +40,27 @@ static const ControlColumn register_columns[] = {
     COLUMN(Registration, "SOURCE_OWNER", TEXT, KEY, source.schema),
     COLUMN(Registration, "SOURCE_TABLE", TEXT, KEY, source.name),
     COLUMN(Registration, "SOURCE_VIEW_QUAL", NUMBER, KEY, view_qualifier),
-    COLUMN(Registration, "GLOBAL_RECORD", TEXT, REQUIRED, global_record),
+    FLAG(Registration, "GLOBAL_RECORD", REQUIRED, global_record),
     COLUMN(Registration, "SOURCE_STRUCTURE", NUMBER, REQUIRED, structure),
-    COLUMN(Registration, "SOURCE_CONDENSED", TEXT, REQUIRED, condensed),
-    COLUMN(Registration, "SOURCE_COMPLETE", TEXT, REQUIRED, complete),
+    CODED(Registration, "SOURCE_CONDENSED", TEXT, REQUIRED, condensed, "Y N A"),
+    FLAG(Registration, "SOURCE_COMPLETE", REQUIRED, complete),
     COLUMN(Registration, "CD_OWNER", TEXT, OPTIONAL, changes.schema),
     COLUMN(Registration, "CD_TABLE", TEXT, OPTIONAL, changes.name),
     COLUMN(Registration, "CD_OLD_SYNCHPOINT", NUMBER, OPTIONAL, old_synchpoint),
     COLUMN(Registration, "CD_NEW_SYNCHPOINT", NUMBER, OPTIONAL, new_synchpoint),
-    COLUMN(Registration, "DISABLE_REFRESH", NUMBER, REQUIRED, disable_refresh),
+    CODED(Registration, "DISABLE_REFRESH", NUMBER, REQUIRED, disable_refresh, "0 1"),
     COLUMN(Registration, "CCD_OWNER", TEXT, OPTIONAL, ccd.schema),
     COLUMN(Registration, "CCD_TABLE", TEXT, OPTIONAL, ccd.name),
     COLUMN(Registration, "CCD_OLD_SYNCHPOINT", NUMBER, OPTIONAL, ccd_old_synchpoint),
     COLUMN(Registration, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
     COLUMN(Registration, "SYNCHTIME", TIME, OPTIONAL, synchtime),
-    COLUMN(Registration, "CCD_CONDENSED", TEXT, OPTIONAL, ccd_condensed),
-    COLUMN(Registration, "CCD_COMPLETE", TEXT, OPTIONAL, ccd_complete),
+    FLAG(Registration, "CCD_CONDENSED", OPTIONAL, ccd_condensed),
+    FLAG(Registration, "CCD_COMPLETE", OPTIONAL, ccd_complete),
     COLUMN(Registration, "DESCRIPTION", TEXT, OPTIONAL, description),
     COLUMN(Registration, "BEFORE_IMG_PREFIX", TEXT, OPTIONAL, before_prefix),
-    COLUMN(Registration, "CHG_UPD_TO_DEL_INS", TEXT, OPTIONAL, update_as_pair),
-    COLUMN(Registration, "CHGONLY", TEXT, OPTIONAL, changes_only),
-    COLUMN(Registration, "CONFLICT_LEVEL", TEXT, OPTIONAL, conflict_level),
+    FLAG(Registration, "CHG_UPD_TO_DEL_INS", OPTIONAL, update_as_pair),
+    FLAG(Registration, "CHGONLY", OPTIONAL, changes_only),
+    CODED(Registration, "CONFLICT_LEVEL", TEXT, OPTIONAL, conflict_level, "0 1 2"),
     COLUMN(Registration, "STATE", TEXT, REQUIRED, state),
 };
 const ControlTable register_table = TABLE(REGISTER_TABLE, register_columns, sizeof(Registration));
@@ -57,13 +70,13 @@ static const ControlColumn extension_columns[] = {
     COLUMN(Extension, "SOURCE_TABLE", TEXT, KEY, source.name),
     COLUMN(Extension, "SHAPE", TEXT, REQUIRED, shape),
     COLUMN(Extension, "LINEAGE", TEXT, OPTIONAL, lineage),
-    COLUMN(Extension, "ADDED_BY", TEXT, REQUIRED, added_by),
-    COLUMN(Extension, "CAPTURE", TEXT, REQUIRED, capture),
+    CODED(Extension, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
+    CODED(Extension, "CAPTURE", TEXT, REQUIRED, capture, "T V C N"),
     COLUMN(Extension, "CAPTURED_COLUMNS", TEXT, OPTIONAL, columns),
     COLUMN(Extension, "BASE_TABLES", TEXT, OPTIONAL, base_tables),
     COLUMN(Extension, "KEY_COLUMNS", TEXT, OPTIONAL, key_columns),
     COLUMN(Extension, "WITHDRAWN_COLUMNS", TEXT, OPTIONAL, withdrawn),
-    COLUMN(Extension, "CAPTURE_RRN", TEXT, OPTIONAL, record_numbers),
+    FLAG(Extension, "CAPTURE_RRN", OPTIONAL, record_numbers),
     COLUMN(Extension, "FED_BY", TEXT, OPTIONAL, fed_by),
 };
 const ControlTable extension_table = TABLE(EXTENSION_TABLE, extension_columns, sizeof(Extension));
@@ -85,13 +98,13 @@ static const ControlColumn interest_columns[] = {
     COLUMN(Interest, "TARGET_TABLE", TEXT, KEY, target.name),
     COLUMN(Interest, "SOURCE_OWNER", TEXT, REQUIRED, source.schema),
     COLUMN(Interest, "SOURCE_TABLE", TEXT, REQUIRED, source.name),
-    COLUMN(Interest, "CNTL_SERVER", TEXT, REQUIRED, control_server),
-    COLUMN(Interest, "TARGET_SERVER", TEXT, REQUIRED, target_server),
-    COLUMN(Interest, "TARGET_STRUCTURE", NUMBER, REQUIRED, target_structure),
+    COLUMN_WITH(Interest, "CNTL_SERVER", TEXT, REQUIRED, control_server, .is_copied_name = true),
+    COLUMN_WITH(Interest, "TARGET_SERVER", TEXT, REQUIRED, target_server, .is_copied_name = true),
+    CODED(Interest, "TARGET_STRUCTURE", NUMBER, REQUIRED, target_structure, STRUCTURES),
     COLUMN(Interest, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
     COLUMN(Interest, "SYNCHTIME", TIME, OPTIONAL, synchtime),
-    COLUMN(Interest, "JOINED", TEXT, REQUIRED, joined),
-    COLUMN(Interest, "READS_CCD", TEXT, REQUIRED, reads_ccd),
+    FLAG(Interest, "JOINED", REQUIRED, joined),
+    FLAG(Interest, "READS_CCD", REQUIRED, reads_ccd),
 };
 const ControlTable interest_table = TABLE(INTEREST_TABLE, interest_columns, sizeof(Interest));
 
@@ -99,8 +112,8 @@ static const ControlColumn subscriber_columns[] = {
     COLUMN(Subscriber, "CNTL_ID", TEXT, KEY, set.control_id),
     COLUMN(Subscriber, "APPLY_QUAL", TEXT, KEY, set.qualifier),
     COLUMN(Subscriber, "SET_NAME", TEXT, KEY, set.name),
-    COLUMN(Subscriber, "CNTL_SERVER", TEXT, REQUIRED, control_server),
-    COLUMN(Subscriber, "TARGET_SERVER", TEXT, REQUIRED, target_server),
+    COLUMN_WITH(Subscriber, "CNTL_SERVER", TEXT, REQUIRED, control_server, .is_copied_name = true),
+    COLUMN_WITH(Subscriber, "TARGET_SERVER", TEXT, REQUIRED, target_server, .is_copied_name = true),
     COLUMN(Subscriber, "SYNCHPOINT", NUMBER, REQUIRED, synchpoint),
     COLUMN(Subscriber, "SYNCHTIME", TIME, OPTIONAL, synchtime),
 };
@@ -109,12 +122,12 @@ const ControlTable subscriber_table = TABLE(SUBSCRIBER_TABLE, subscriber_columns
 static const ControlColumn set_columns[] = {
     COLUMN(SetRow, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(SetRow, "SET_NAME", TEXT, KEY, name),
-    COLUMN(SetRow, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
-    COLUMN(SetRow, "SET_TYPE", TEXT, REQUIRED, type),
-    COLUMN(SetRow, "ACTIVATE", NUMBER, REQUIRED, activate),
+    CODED(SetRow, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
+    CODED(SetRow, "SET_TYPE", TEXT, REQUIRED, type, "R U"),
+    CODED(SetRow, "ACTIVATE", NUMBER, REQUIRED, activate, "0 1 2"),
     COLUMN(SetRow, "SOURCE_SERVER", TEXT, REQUIRED, source_server),
     COLUMN(SetRow, "TARGET_SERVER", TEXT, REQUIRED, target_server),
-    COLUMN(SetRow, "STATUS", NUMBER, REQUIRED, status),
+    CODED(SetRow, "STATUS", NUMBER, REQUIRED, status, "-1 0 1 2"),
     COLUMN(SetRow, "LASTRUN", TIME, OPTIONAL, last_run),
     COLUMN(SetRow, "LASTSUCCESS", TIME, OPTIONAL, position.last_success),
     COLUMN(SetRow, "SYNCHPOINT", NUMBER, OPTIONAL, position.synchpoint),
@@ -123,49 +136,51 @@ static const ControlColumn set_columns[] = {
     COLUMN(SetRow, "REPORTED_SYNCHPOINT", NUMBER, OPTIONAL, reported.synchpoint),
     COLUMN(SetRow, "REPORTED_SYNCHTIME", TIME, OPTIONAL, reported.synchtime),
     COLUMN(SetRow, "ORDER_NUMBER", NUMBER, REQUIRED, order_number),
-    COLUMN(SetRow, "ORDER_KIND", TEXT, OPTIONAL, order_kind),
+    CODED(SetRow, "ORDER_KIND", TEXT, OPTIONAL, order_kind, "R S"),
     COLUMN(SetRow, "ORDER_SYNCHPOINT", NUMBER, OPTIONAL, order_synchpoint),
     COLUMN(SetRow, "SOURCE_ID", TEXT, REQUIRED, source_id),
     COLUMN(SetRow, "TARGET_ID", TEXT, REQUIRED, target_id),
-    COLUMN(SetRow, "REFRESH_TYPE", TEXT, REQUIRED, timing.type),
-    COLUMN(SetRow, "SLEEP_MINUTES", NUMBER, OPTIONAL, timing.interval.minutes),
-    COLUMN(SetRow, "SLEEP_MILLISECONDS", NUMBER, OPTIONAL, timing.interval.milliseconds),
+    CODED(SetRow, "REFRESH_TYPE", TEXT, REQUIRED, timing.type, "R E B"),
+    COLUMN_WITH(SetRow, "SLEEP_MINUTES", NUMBER, OPTIONAL, timing.interval.minutes, .is_clamped = true),
+    COLUMN_WITH(SetRow, "SLEEP_MILLISECONDS", NUMBER, OPTIONAL, timing.interval.milliseconds,
+                .is_clamped = true),
     COLUMN(SetRow, "EVENT_NAME", TEXT, OPTIONAL, timing.event),
     COLUMN(SetRow, "LAST_EVENT_TIME", TIME, OPTIONAL, last_event),
-    COLUMN(SetRow, "COMMIT_COUNT", NUMBER, OPTIONAL, timing.commit_count),
-    COLUMN(SetRow, "MAX_SYNCH_MINUTES", NUMBER, OPTIONAL, timing.block_span.minutes),
-    COLUMN(SetRow, "MAX_SYNCH_MILLISECONDS", NUMBER, OPTIONAL, timing.block_span.milliseconds),
+    COLUMN_WITH(SetRow, "COMMIT_COUNT", NUMBER, OPTIONAL, timing.commit_count, .is_clamped = true),
+    COLUMN_WITH(SetRow, "MAX_SYNCH_MINUTES", NUMBER, OPTIONAL, timing.block_span.minutes, .is_clamped = true),
+    COLUMN_WITH(SetRow, "MAX_SYNCH_MILLISECONDS", NUMBER, OPTIONAL, timing.block_span.milliseconds,
+                .is_clamped = true),
     COLUMN(SetRow, "AUX_STMTS", NUMBER, REQUIRED, statements),
     COLUMN(SetRow, "LAST_ERROR", TEXT, OPTIONAL, last_error),
     COLUMN(SetRow, "BLOCKED_OWNER", TEXT, OPTIONAL, blocked_table.schema),
     COLUMN(SetRow, "BLOCKED_TABLE", TEXT, OPTIONAL, blocked_table.name),
     COLUMN(SetRow, "BLOCKED_ROW", TEXT, OPTIONAL, blocked_row),
-    COLUMN(SetRow, "RESOLVE", TEXT, OPTIONAL, resolve),
-    COLUMN(SetRow, "ADDED_BY", TEXT, REQUIRED, added_by),
+    CODED(SetRow, "RESOLVE", TEXT, OPTIONAL, resolve, "MASTER REPLICA MERGE"),
+    CODED(SetRow, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
 };
 const ControlTable set_table = TABLE(SET_TABLE, set_columns, sizeof(SetRow));
 
 static const ControlColumn member_columns[] = {
     COLUMN(Member, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(Member, "SET_NAME", TEXT, KEY, set_name),
-    COLUMN(Member, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
+    CODED(Member, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
     COLUMN(Member, "TARGET_OWNER", TEXT, KEY, target.schema),
     COLUMN(Member, "TARGET_TABLE", TEXT, KEY, target.name),
     COLUMN(Member, "SOURCE_OWNER", TEXT, REQUIRED, source.schema),
     COLUMN(Member, "SOURCE_TABLE", TEXT, REQUIRED, source.name),
     COLUMN(Member, "SOURCE_VIEW_QUAL", NUMBER, REQUIRED, view_qualifier),
-    COLUMN(Member, "TARGET_CONDENSED", TEXT, REQUIRED, condensed),
-    COLUMN(Member, "TARGET_COMPLETE", TEXT, REQUIRED, complete),
-    COLUMN(Member, "TARGET_STRUCTURE", NUMBER, REQUIRED, structure),
+    CODED(Member, "TARGET_CONDENSED", TEXT, REQUIRED, condensed, "Y N A"),
+    FLAG(Member, "TARGET_COMPLETE", REQUIRED, complete),
+    CODED(Member, "TARGET_STRUCTURE", NUMBER, REQUIRED, structure, STRUCTURES),
     COLUMN(Member, "PREDICATES", TEXT, OPTIONAL, predicates),
-    COLUMN(Member, "MEMBER_STATE", TEXT, REQUIRED, state),
-    COLUMN(Member, "TARGET_KEY_CHG", TEXT, REQUIRED, key_change),
-    COLUMN(Member, "READS_CCD", TEXT, REQUIRED, reads_ccd),
-    COLUMN(Member, "ALL_COLUMNS", TEXT, REQUIRED, all_columns),
-    COLUMN(Member, "CREATE_TARGET", TEXT, REQUIRED, create_target),
-    COLUMN(Member, "LOWER_NAMES", TEXT, REQUIRED, lower_names),
-    COLUMN(Member, "ZERO_DATES", TEXT, OPTIONAL, zero_dates),
-    COLUMN(Member, "SKIP_BAD_ROWS", TEXT, OPTIONAL, skips),
+    CODED(Member, "MEMBER_STATE", TEXT, REQUIRED, state, "N L S D"),
+    FLAG(Member, "TARGET_KEY_CHG", REQUIRED, key_change),
+    FLAG(Member, "READS_CCD", REQUIRED, reads_ccd),
+    FLAG(Member, "ALL_COLUMNS", REQUIRED, all_columns),
+    CODED(Member, "CREATE_TARGET", TEXT, REQUIRED, create_target, "Y K N"),
+    FLAG(Member, "LOWER_NAMES", REQUIRED, lower_names),
+    FLAG(Member, "ZERO_DATES", OPTIONAL, zero_dates),
+    FLAG(Member, "SKIP_BAD_ROWS", OPTIONAL, skips),
     COLUMN(Member, "TICKET", TEXT, OPTIONAL, ticket),
     COLUMN(Member, "LINEAGE", TEXT, OPTIONAL, lineage),
 };
@@ -174,12 +189,12 @@ const ControlTable member_table = TABLE(MEMBER_TABLE, member_columns, sizeof(Mem
 static const ControlColumn column_columns[] = {
     COLUMN(MemberColumn, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(MemberColumn, "SET_NAME", TEXT, KEY, set_name),
-    COLUMN(MemberColumn, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
+    CODED(MemberColumn, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
     COLUMN(MemberColumn, "TARGET_OWNER", TEXT, KEY, target.schema),
     COLUMN(MemberColumn, "TARGET_TABLE", TEXT, KEY, target.name),
     COLUMN(MemberColumn, "TARGET_NAME", TEXT, KEY, target_name),
     COLUMN(MemberColumn, "COL_TYPE", TEXT, REQUIRED, type),
-    COLUMN(MemberColumn, "IS_KEY", TEXT, REQUIRED, is_key),
+    FLAG(MemberColumn, "IS_KEY", REQUIRED, is_key),
     COLUMN(MemberColumn, "COLNO", NUMBER, REQUIRED, number),
     COLUMN(MemberColumn, "EXPRESSION", TEXT, REQUIRED, expression),
     COLUMN(MemberColumn, "CAST_TYPE", TEXT, OPTIONAL, cast),
@@ -189,7 +204,7 @@ const ControlTable column_table = TABLE(COLUMN_TABLE, column_columns, sizeof(Mem
 static const ControlColumn choice_columns[] = {
     COLUMN(ChoiceRow, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(ChoiceRow, "SET_NAME", TEXT, KEY, set_name),
-    COLUMN(ChoiceRow, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
+    CODED(ChoiceRow, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
     COLUMN(ChoiceRow, "ITEM_NO", NUMBER, KEY, number),
     COLUMN(ChoiceRow, "ITEM_KIND", TEXT, REQUIRED, kind),
     COLUMN(ChoiceRow, "ITEM_OWNER", TEXT, OPTIONAL, value.schema),
@@ -208,15 +223,15 @@ static const ControlColumn trail_columns[] = {
     COLUMN(TrailRow, "SET_UPDATED", NUMBER, REQUIRED, updated),
     COLUMN(TrailRow, "SET_REWORKED", NUMBER, REQUIRED, reworked),
     COLUMN(TrailRow, "SET_REJECTED_TRXS", NUMBER, REQUIRED, rejected),
-    COLUMN(TrailRow, "STATUS", NUMBER, REQUIRED, status),
+    CODED(TrailRow, "STATUS", NUMBER, REQUIRED, status, "-1 0 1 2"),
     COLUMN(TrailRow, "LASTRUN", TIME, REQUIRED, last_run),
     COLUMN(TrailRow, "LASTSUCCESS", TIME, OPTIONAL, position.last_success),
     COLUMN(TrailRow, "SYNCHPOINT", NUMBER, OPTIONAL, position.synchpoint),
     COLUMN(TrailRow, "SYNCHTIME", TIME, OPTIONAL, position.synchtime),
-    COLUMN(TrailRow, "SOURCE_SERVER", TEXT, REQUIRED, source_server),
+    COLUMN_WITH(TrailRow, "SOURCE_SERVER", TEXT, REQUIRED, source_server, .is_copied_name = true),
     COLUMN(TrailRow, "SOURCE_OWNER", TEXT, OPTIONAL, source.schema),
     COLUMN(TrailRow, "SOURCE_TABLE", TEXT, OPTIONAL, source.name),
-    COLUMN(TrailRow, "TARGET_SERVER", TEXT, REQUIRED, target_server),
+    COLUMN_WITH(TrailRow, "TARGET_SERVER", TEXT, REQUIRED, target_server, .is_copied_name = true),
     COLUMN(TrailRow, "TARGET_OWNER", TEXT, OPTIONAL, target.schema),
     COLUMN(TrailRow, "TARGET_TABLE", TEXT, OPTIONAL, target.name),
     COLUMN(TrailRow, "ENDTIME", TIME, REQUIRED, end_time),
@@ -232,10 +247,10 @@ const ControlTable trail_table = TABLE(TRAIL_TABLE, trail_columns, sizeof(TrailR
 static const ControlColumn statement_columns[] = {
     COLUMN(SetStatement, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(SetStatement, "SET_NAME", TEXT, KEY, set_name),
-    COLUMN(SetStatement, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first),
-    COLUMN(SetStatement, "BEFORE_OR_AFTER", TEXT, KEY, when),
-    COLUMN(SetStatement, "STMT_NUMBER", NUMBER, KEY, number),
-    COLUMN(SetStatement, "EI_OR_CALL", TEXT, REQUIRED, how),
+    CODED(SetStatement, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
+    CODED(SetStatement, "BEFORE_OR_AFTER", TEXT, KEY, when, "S B A"),
+    COLUMN_WITH(SetStatement, "STMT_NUMBER", NUMBER, KEY, number, .is_signed = true),
+    CODED(SetStatement, "EI_OR_CALL", TEXT, REQUIRED, how, "E C"),
     COLUMN(SetStatement, "SQL_STMT", TEXT, REQUIRED, sql),
     COLUMN(SetStatement, "ACCEPT_SQLSTATES", TEXT, OPTIONAL, accepted),
 };
@@ -253,7 +268,7 @@ static const ControlColumn lease_columns[] = {
     COLUMN(LeaseRow, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(LeaseRow, "HOLDER", TEXT, OPTIONAL, holder),
     COLUMN(LeaseRow, "HOST_NAME", TEXT, OPTIONAL, host),
-    COLUMN(LeaseRow, "PROCESS_ID", NUMBER, OPTIONAL, process),
+    COLUMN_WITH(LeaseRow, "PROCESS_ID", NUMBER, OPTIONAL, process, .is_clamped = true),
     COLUMN(LeaseRow, "HEARTBEAT", TIME, OPTIONAL, heartbeat),
     COLUMN(LeaseRow, "CHALLENGE", TEXT, OPTIONAL, challenge),
     COLUMN(LeaseRow, "STOP_COUNT", NUMBER, REQUIRED, stops),
@@ -261,7 +276,8 @@ static const ControlColumn lease_columns[] = {
 const ControlTable lease_table = TABLE(LEASE_TABLE, lease_columns, sizeof(LeaseRow));
 
 static const ControlColumn parameter_columns[] = {
-    COLUMN(CaptureParameters, "RETENTION_LIMIT", NUMBER, OPTIONAL, retention_minutes),
+    COLUMN_WITH(CaptureParameters, "RETENTION_LIMIT", NUMBER, OPTIONAL, retention_minutes,
+                .is_clamped = true),
 };
 const ControlTable parameter_table = TABLE(PARAMETER_TABLE, parameter_columns, sizeof(CaptureParameters));
 
@@ -276,7 +292,7 @@ static const ControlColumn skipped_columns[] = {
     COLUMN(Skipped, "SKIP_TIME", TIME, REQUIRED, time),
     COLUMN(Skipped, "APPERRM", TEXT, OPTIONAL, message),
     COLUMN(Skipped, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
-    COLUMN(Skipped, "COPIES", NUMBER, OPTIONAL, copies),
+    COLUMN_WITH(Skipped, "COPIES", NUMBER, OPTIONAL, copies, .is_signed = true),
     COLUMN(Skipped, "ROW_KEY", TEXT, OPTIONAL, key),
     COLUMN(Skipped, "ROW_IMAGE", TEXT, OPTIONAL, image),
 };
@@ -307,7 +323,7 @@ static const ControlColumn conflict_columns[] = {
     COLUMN(Conflict, "CONFLICT_NUMBER", NUMBER, KEY, sequence),
     COLUMN(Conflict, "CONFLICT_ID", TEXT, KEY, id),
     COLUMN(Conflict, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
-    COLUMN(Conflict, "REJ_CODE", NUMBER, REQUIRED, code),
+    CODED(Conflict, "REJ_CODE", NUMBER, REQUIRED, code, "0 1 2 3 4"),
     COLUMN(Conflict, "LOGMARKER", TIME, OPTIONAL, made),
     COLUMN(Conflict, "FOUND_TIME", TIME, REQUIRED, found),
     COLUMN(Conflict, "APPERRM", TEXT, REQUIRED, message),
@@ -321,7 +337,7 @@ static const ControlColumn conflict_row_columns[] = {
     COLUMN(ConflictRow, "SOURCE_TABLE", TEXT, REQUIRED, table.name),
     COLUMN(ConflictRow, "ROW_HASH", TEXT, REQUIRED, row),
     COLUMN(ConflictRow, "ROW_KEY", TEXT, REQUIRED, key),
-    COLUMN(ConflictRow, "CLASHES", TEXT, REQUIRED, clash),
+    FLAG(ConflictRow, "CLASHES", REQUIRED, clash),
     COLUMN(ConflictRow, "BEFORE_IMAGE", TEXT, OPTIONAL, before),
     COLUMN(ConflictRow, "REPLICA_IMAGE", TEXT, OPTIONAL, replica),
     COLUMN(ConflictRow, "MASTER_IMAGE", TEXT, OPTIONAL, master),

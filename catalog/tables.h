@@ -36,11 +36,21 @@ typedef enum ControlRole {
     ROLE_KEY
 } ControlRole;
 
+/* What a column may hold. A number with none of these is a count or a synchpoint, and so not negative. */
+typedef struct Domain {
+    const char *codes;   /* with a blank between them; or NULL for any */
+    bool is_copied_name; /* of a server, taken from a set's row, into which someone may have edited a password
+                          */
+    bool is_signed;
+    bool is_clamped; /* its readers make sense of any number */
+} Domain;
+
 typedef struct ControlColumn {
     const char *name;
     ControlType type;
     ControlRole role;
     size_t offset; /* in the row's struct */
+    Domain domain;
 } ControlColumn;
 
 typedef struct ControlTable {
