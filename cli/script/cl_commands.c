@@ -177,6 +177,8 @@ static bool do_in_words(Program *program, const ClCommand *command, Arena *arena
     ClList items;
     TextList words = {0};
     Arguments arguments;
+    if (command->parameters.count == 0)
+        return FAIL(error, MSG_USAGE, "DPR needs a command, as in DPR status");
     if (!variables_expand(&program->variables, &command->parameters, arena, &items, error))
         return false;
     for (size_t i = 0; i < items.count; i++) {

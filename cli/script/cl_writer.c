@@ -1,5 +1,7 @@
 #include "cli/script/cl_writer.h"
 
+#include "cli/script/script.h"
+
 #include <string.h>
 
 enum {
@@ -12,7 +14,7 @@ static bool is_plain(const char *text)
 {
     bool in_quotes = false;
     for (const char *c = text; *c; c++) {
-        if (!char_is_word(*c) && !strchr("\"./=", *c))
+        if (script_blank_size(c) > 0 || (!char_is_word(*c) && !strchr("\"./=", *c)))
             return false;
         in_quotes = in_quotes != (*c == '"');
     }

@@ -27,6 +27,12 @@ static inline void fuzz_script(Language *language, const uint8_t *data, size_t s
         const bool ok = language(&script, &checker, &error) && language(&script, &runner, &error);
         assert(ok || text_starts(buffer_text(&error.text), "f, line "));
         assert(runner.commands <= 2 * checker.commands);
+
+        /* Once more as 'dpr run' does it, which tells the language by itself, and with an argument. */
+        size_t count = 0;
+        texts_add(&arena, &script.arguments, "1");
+        script.arguments.count = size % 2;
+        assert(script_text_check(&script, &log, &count, &error) || error.id == MSG_SCRIPT);
     }
     error_clear(&error);
     arena_free(&arena);

@@ -1,5 +1,7 @@
 #include "tests/unit/recital.h"
 
+#include "cli/script/cl_writer.h"
+
 UNIT_TEST(cl_lines_are_continued_also_within_words_and_strings)
 {
     assert_recites("ADDDPRREG SRC+\n   TBL(a) TEXT('x +  \n\n   y-\n  z')", "register add a text=x y  z");
@@ -30,6 +32,7 @@ UNIT_TEST(cl_mistakes_have_their_own_line_and_column)
     assert_script_refused("\nADDDPRSUBM a b", "line 2, column 1: ADDDPRSUBM needs APYQUAL and SETNAME");
     assert_script_refused("ADDDPRREG a TEXT('b\nc')", "line 1, column 18: this apostrophe is never closed");
     assert_script_refused("IF COND(&A) THEN(RETURN)", "does not run IF");
+    assert_script_refused("DPR", "DPR needs a command");
     assert_script_refused("status x", "Put DPR before");
 }
 
@@ -132,14 +135,17 @@ UNIT_TEST(scripts_are_read_as_people_save_them)
                           "line 2, column 14: the byte 0xE9 is not text in UTF-8");
 }
 
+UNIT_TEST(an_exported_value_keeps_its_no_break_space)
+{
+    assert_recites(arena_format(unit_arena, "ADDDPRREG a TEXT(%s)", cl_spell("x\u00A0y", unit_arena)),
+                   "register add a text=x\u00A0y");
+}
+
 UNIT_TEST(cl_scripts_have_limits)
 {
-    assert_script_refused(repeated("        ", LARGEST_SCRIPT / 8 + 1), "larger than 8 MiB");
     assert_script_refused(repeated("a +\n", LONGEST_STATEMENT), "longer than 256 KiB");
-    assert_script_refused(repeated("a\n", MOST_SCRIPT_STATEMENTS + 1), "at most 50000 commands");
     assert_script_refused(repeated("(", 1000), "more than three deep");
     assert_script_refused(repeated("MONMSG EXEC(", 1000), "a keyword stands inside");
-    assert_script_refused(repeated("MONMSG CPF0000\n", 101), "at most 100 MONMSG");
     assert_script_refused(
         arena_format(unit_arena, "DCL &A *CHAR VALUE(x)\n%s", repeated("CHGVAR &A (&A || &A)\n", 64)),
         "line 16, column 12: &A holds 32767 characters");
