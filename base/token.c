@@ -111,6 +111,18 @@ Token token_closing(Token token)
     return token;
 }
 
+size_t token_depth(const char *sql, TokenRules rules)
+{
+    size_t deepest = 0;
+    size_t depth = 0;
+    for (Token token = token_first(sql, rules); token.kind != TOKEN_END; token = token_next(token)) {
+        depth += token_is(token, "(");
+        depth -= depth > 0 && token_is(token, ")");
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return deepest;
+}
+
 const char *token_value(Token token, Arena *arena)
 {
     const char quote = *token.start;

@@ -33,6 +33,8 @@ Token token_next(Token token);
 bool token_is(Token token, const char *text);
 /* For "(": its ")", or the end. Any other token is its own result. */
 Token token_closing(Token token);
+/* How deep its parentheses go. */
+size_t token_depth(const char *sql, TokenRules rules);
 /* Without its quotes. */
 const char *token_value(Token token, Arena *arena);
 /* The tokens from `first` up to, and without, `end`. Comments become blanks. */

@@ -136,7 +136,8 @@ SCENARIO(the_monitor_outlives_its_control_server_and_only_reads, SQLITE, SQLITE)
     assert_mentions(exchange(&monitor, "POST / HTTP/1.0\r\n\r\n"), " 405 ", "Allow: GET, HEAD");
     assert_omits(exchange(&monitor, "HEAD / HTTP/1.0\r\n\r\n"), "<html", " 405 ");
     assert_mentions(exchange(&monitor, "GET / HTTP/1.1\r\nHost: other.example\r\n\r\n"), " 403 ");
-    assert_omits(get(&monitor, text("/?%040000d", 0)), " 200 OK");
+    assert_mentions(get(&monitor, text("/?%016000d", 0)), " 200 OK");
+    assert_omits(get(&monitor, text("/?%033000d", 0)), " 200 OK");
     assert_mentions(get(&monitor, "/metrics?x=1"), " 200 OK");
     close(idler);
 

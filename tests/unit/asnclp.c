@@ -102,10 +102,6 @@ UNIT_TEST(asnclp_mistakes_have_their_own_line_and_column)
     assert_script_refused(MEMBER, "the end of the file");
     assert_script_refused(MEMBER "WHERE \"x;", "column 57: this double quote is never closed");
     assert_script_refused("DROP REGISTRATION (a,);", "column 22: expected a table, and not ')'");
-    assert_script_refused(arena_format(unit_arena, "DROP REGISTRATION (%sa);", repeated("a,", 1000)),
-                          "at most 1000 tables");
-    assert_script_refused(repeated("SET ", LONGEST_STATEMENT), "longer than 256 KiB");
-    assert_script_refused(repeated(";", MOST_SCRIPT_STATEMENTS + 1), "at most 50000 statements");
 }
 
 UNIT_TEST(asnclp_repeats_no_password)

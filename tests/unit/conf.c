@@ -87,6 +87,7 @@ UNIT_TEST(conf_in_utf16_or_beyond_a_limit_is_refused)
     const char *longest = arena_format(unit_arena, "local=%.7994s\n", bytes);
     assert_true(conf_parse("f", longest, strlen(longest), unit_arena, &conf, unit_error));
     assert_int_equal(strlen(conf.local), 7994);
+    assert_true(conf_parse("f", memset(bytes, '\n', size), size - 1, unit_arena, &conf, unit_error));
 }
 
 UNIT_TEST(a_password_file_gives_its_first_line)
