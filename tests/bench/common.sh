@@ -7,7 +7,7 @@ die() {
 }
 
 print_row() {
-    printf '%-18s %-22s %9s %8s %8s  %s\n' "$@"
+    printf '%-26s %-27s %9s %8s %8s  %s\n' "$@"
 }
 
 # verdict GOAL AWK_CONDITION
@@ -15,18 +15,37 @@ verdict() {
     awk "BEGIN { print \"$1: \" ($2 ? \"met\" : \"MISSED\") }"
 }
 
-# report_race NAME PAIR SIZE PEER PEER_USAGE OUR_USAGE GOAL: the goal is a ratio, or empty.
-report_race() {
-    local ratio
-    ratio=$(awk "BEGIN { printf \"%.2f\", ${5% *} / (${6% *} > 0 ? ${6% *} : 0.01) }")
-    print_row "$1 ($4)" "$2" "$3" "${5% *}" "${5#* }" -
-    print_row "$1 (dpr)" "$2" "$3" "${6% *}" "${6#* }" \
-        "$(verdict "${ratio}x $4${7:+, at least $7x}; under 128 MB" "$ratio >= ${7:-0} && ${6#* } < 128")"
+# ratio A B
+ratio() {
+    awk "BEGIN { printf \"%.2f\", $1 / ($2 > 0 ? $2 : 0.01) }"
 }
 
-# by_transport NATIVE ODBC: prints the one that applies to this run.
+# A race is run over each of these.
+read -ra transports <<<"${DPR_TRANSPORT:-native odbc}"
+
+# report_peer NAME PAIR SIZE PEER USAGE
+report_peer() {
+    print_row "$1 ($4)" "$2" "$3" "${5% *}" "${5#* }" -
+}
+
+# report_race NAME PAIR SIZE PEER PEER_USAGE OUR_USAGE GOAL: the goal is a ratio, or empty.
+report_race() {
+    local speed
+    speed=$(ratio "${5% *}" "${6% *}")
+    print_row "$1" "$2/${DPR_TRANSPORT:-native}" "$3" "${6% *}" "${6#* }" \
+        "$(verdict "${speed}x $4${7:+, at least $7x}; under 128 MB" "$speed >= ${7:-0} && ${6#* } < 128")"
+}
+
+# by_transport NATIVE ODBC: prints the one that applies now.
 by_transport() {
     if [ "${DPR_TRANSPORT-}" = odbc ]; then echo "$2"; else echo "$1"; fi
+}
+
+# build_tool NAME PACKAGE...: compiles NAME.c of this folder to $scratch/NAME.
+build_tool() {
+    local flags=()
+    [ $# = 1 ] || read -ra flags <<<"$(pkg-config --cflags --libs "${@:2}")"
+    [ -x "$scratch/$1" ] || cc -O2 -pthread -o "$scratch/$1" "${BASH_SOURCE[0]%/*}/$1.c" "${flags[@]}"
 }
 
 declare -A ports
@@ -44,39 +63,41 @@ stop_servers() {
     rm -rf "$scratch"
 }
 
+# start_keeper NAME COMMAND...: for a command that prints its port, and runs until its input closes.
+start_keeper() {
+    local lifeline
+    mkfifo "$scratch/$1.ready"
+    exec {lifeline}> >("${@:2}" >"$scratch/$1.ready")
+    lifelines+=("$lifeline")
+    keepers+=($!)
+    read -r "ports[$1]" programs <"$scratch/$1.ready" || die "$2 did not start"
+}
+
 # One cluster for sources and one for targets, with the same settings. The short retry interval keeps the
 # launcher's pause out of logical replication's time. Each shop of a fan-in needs connections of its own.
 start_servers() {
-    local side lifeline programs
+    local side programs
     scratch=$(mktemp -d)
     trap stop_servers EXIT
     for side in source target; do
-        mkfifo "$scratch/$side.ready"
-        exec {lifeline}> >("${BASH_SOURCE[0]%/*}/../support/postgres.sh" shared_buffers=512MB max_wal_size=4GB \
+        start_keeper $side "${BASH_SOURCE[0]%/*}/../support/postgres.sh" shared_buffers=512MB max_wal_size=4GB \
             wal_level=logical autovacuum=off wal_retrieve_retry_interval=20ms \
-            max_connections=$((100 + 3 * ${BENCH_SHOPS:-50})) >"$scratch/$side.ready")
-        lifelines+=("$lifeline")
-        keepers+=($!)
-        read -r "ports[$side]" programs <"$scratch/$side.ready" || die 'PostgreSQL did not start'
+            max_connections=$((100 + 3 * ${BENCH_SHOPS:-50}))
     done
     PATH=$programs:$PATH
-    unset DPR_BATCH_ROWS DPR_BLOCK_CHANGES DPR_SORT_BYTES
+    unset DPR_BATCH_ROWS DPR_BLOCK_CHANGES DPR_SORT_BYTES DPR_LOAD_CONNECTIONS DPR_PARALLEL_BYTES
 }
 
-# MariaDB is only ever a source here, so it does not matter that the script's server never syncs.
+# The script's server never syncs, for dpr and its peers alike.
 start_mariadb() {
-    local lifeline
-    mkfifo "$scratch/mariadb.ready"
-    exec {lifeline}> >("${BASH_SOURCE[0]%/*}/../support/mariadb.sh" --innodb-buffer-pool-size=512M \
-        --innodb-log-file-size=256M --max-recursive-iterations=4294967295 >"$scratch/mariadb.ready")
-    lifelines+=("$lifeline")
-    keepers+=($!)
-    read -r "ports[mariadb]" _ <"$scratch/mariadb.ready" || die 'MariaDB did not start'
+    start_keeper mariadb "${BASH_SOURCE[0]%/*}/../support/mariadb.sh" --innodb-buffer-pool-size=512M \
+        --innodb-log-file-size=256M --max-recursive-iterations=4294967295
 }
 
 # in_mariadb STATEMENTS: respelled as MariaDB needs them, with its rows as the other clients print theirs.
 in_mariadb() {
-    sed 's/AS double precision/AS double/g; s/AS bigint/AS integer/g; s/created timestamp/created datetime/' <<<"$1" |
+    sed 's/AS double precision/AS double/g; s/AS bigint/AS integer/g; s/created timestamp/created datetime/;
+        s/created, note/CAST(created AS datetime), note/' <<<"$1" |
         mariadb --no-defaults -h 127.0.0.1 -P "${ports[mariadb]}" -u root -BN --quick \
             --init-command="SET sql_mode = 'PIPES_AS_CONCAT,STRICT_ALL_TABLES'" | tr '\t' '|'
 }
@@ -153,5 +174,6 @@ await_same() {
 require_refreshes() {
     local trail=ibmsnap_applytrail
     [[ $1 != postgresql:* ]] || trail=asn.$trail
+    [[ $1 != mariadb:* ]] || trail=${trail^^}
     [ "$(sql "$1" "SELECT count(*) FROM $trail WHERE full_refresh = 'Y'")" = "$2" ] || die "$1 was refreshed again"
 }

@@ -1,17 +1,21 @@
 # shellcheck shell=bash disable=SC2154
-# Copying one large table, beside the tool that people would otherwise use. The table is that of orders.sh.
+# Copying, beside the tool that people would otherwise use. The tables are like that of orders.sh.
 #
 # Every contender starts from a new target, and its time includes the primary key. All but logical replication,
 # which needs the key first, build it after the rows.
 
+copied=(orders)
+
 # best_copy SOURCE TARGET_ENGINE FUNCTION: prints the best "SECONDS PEAK_MB" of several copies.
 best_copy() {
-    local round target
+    local round target table
     for ((round = 1; round <= ${BENCH_ROUNDS:-3}; round++)); do
         target=$(new_database "$2" target)
         [ "$2" != postgresql ] || sql "$target" CHECKPOINT
         "$3" "$1" "$target"
-        require_same "$1" "$target" "$orders_query"
+        for table in "${copied[@]}"; do
+            require_same "$1" "$target" "${orders_query/orders/$table}"
+        done
     done | sort -n | sed -n 1p
 }
 
@@ -29,11 +33,14 @@ copy_with_pgloader() {
     measure pgloader --root-dir "$scratch/pgloader" "$scratch/orders.load"
 }
 
+# One table after another.
 copy_with_pipe() {
     # shellcheck disable=SC2016
-    measure bash -o pipefail -c 'psql -X "$1" -c "COPY orders TO STDOUT (FORMAT binary)" |
-        psql -X -1 -v ON_ERROR_STOP=1 "$2" -c "$3" -c "COPY orders FROM STDIN (FORMAT binary)" \
-            -c "ALTER TABLE orders ADD PRIMARY KEY (id)"' - "$1" "$2" "${orders_table/ PRIMARY KEY/}"
+    measure bash -e -o pipefail -c 'for table in "${@:4}"; do
+        psql -X "$1" -c "COPY $table TO STDOUT (FORMAT binary)" |
+            psql -X -1 -v ON_ERROR_STOP=1 "$2" -c "${3/orders/$table}" -c "COPY $table FROM STDIN (FORMAT binary)" \
+                -c "ALTER TABLE $table ADD PRIMARY KEY (id)"
+        done' - "$1" "$2" "${orders_table/ PRIMARY KEY/}" "${copied[@]}"
 }
 
 copy_with_attach() {
@@ -55,8 +62,19 @@ load_logically() {
     sql "$2" 'DROP SUBSCRIPTION bench'
 }
 
+# race_copy NAME SOURCE_ENGINE TARGET_ENGINE SOURCE PEER PEER_USAGE FUNCTION NATIVE_GOAL ODBC_GOAL
+race_copy() {
+    local ours
+    local -x DPR_TRANSPORT
+    report_peer "$1" "$2-$3" "$rows" "$5" "$6"
+    for DPR_TRANSPORT in "${transports[@]}"; do
+        ours=$(best_copy "$4" "$3" "$7")
+        report_race "$1" "$2-$3" "$rows" "$5" "$6" "$ours" "$(by_transport "$8" "$9")"
+    done
+}
+
 bench_copy() {
-    local source ours theirs peer native='' odbc=''
+    local source usage peer native='' odbc=''
     case $1-$2 in
     sqlite-postgresql) peer=pgloader native=4 odbc=2.3 ;;
     mariadb-postgresql) peer=pgloader native=3.3 odbc=2.3 ;;
@@ -64,25 +82,33 @@ bench_copy() {
     sqlite-sqlite) peer=attach ;;
     *) peer= ;;
     esac
-    if [ "$peer" = pgloader ] && ! command -v pgloader >/dev/null; then
-        echo "bench: pgloader is not installed, so dpr runs alone" >&2
-        peer=
-    fi
+    [ "$peer" != pgloader ] || command -v pgloader >/dev/null || die 'pgloader is not installed'
     source=$(new_orders "$1")
-    ours=$(best_copy "$source" "$2" copy_with_dpr)
-    if [ -z "$peer" ]; then
-        report_orders copy "$1-$2" "$ours"
-        return
+    usage=$(best_copy "$source" "$2" "copy_with_${peer:-dpr}")
+    if [ -n "$peer" ]; then
+        race_copy copy "$1" "$2" "$source" "$peer" "$usage" copy_with_dpr "$native" "$odbc"
+    else
+        report_orders copy "$1-$2" "$usage"
     fi
-    theirs=$(best_copy "$source" "$2" "copy_with_$peer")
-    report_race copy "$1-$2" "$rows" "$peer" "$theirs" "$ours" "$(by_transport "$native" "$odbc")"
+}
+
+# The same number of rows, in twenty tables.
+bench_many() {
+    local source usage table copied=(orders_{01..20})
+    source=$(new_database "$1" source)
+    for table in "${copied[@]}"; do
+        usage=$(insert_orders 1 $((rows / ${#copied[@]})))
+        sql "$source" "${orders_table/orders/$table}; ${usage/orders/$table}"
+    done
+    usage=$(best_copy "$source" "$2" copy_with_pipe)
+    race_copy many "$1" "$2" "$source" pipe "$usage" copy_with_dpr 1 ''
 }
 
 bench_load() {
-    local source ours theirs
+    local source usage
     source=$(new_orders "$1")
-    ours=$(best_copy "$source" "$2" load_with_dpr)
     sql "$source" 'CREATE PUBLICATION bench FOR TABLE orders'
-    theirs=$(best_copy "$source" "$2" load_logically)
-    report_race load "$1-$2" "$rows" logical "${theirs% *} -" "$ours" "$(by_transport 1.7 '')"
+    usage=$(best_copy "$source" "$2" load_logically)
+    sql "$source" 'DROP PUBLICATION bench'
+    race_copy load "$1" "$2" "$source" logical "${usage% *} -" load_with_dpr 1.7 ''
 }

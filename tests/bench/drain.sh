@@ -3,8 +3,8 @@
 # against PostgreSQL's logical replication.
 #
 # Each starts from new, equal tables with their keys, and a warm target. Logical replication's backlog is
-# written without dpr's triggers, and its time runs from ENABLE to the last transaction's arrival. dpr's time
-# is the whole process, pruning included.
+# written without dpr's triggers. The time of both runs from their start until a query at the target finds the
+# last transaction. dpr then goes on to prune its change tables, and a second row shows the whole process.
 
 scale=${BENCH_SCALE:-10}
 transactions=$((${BENCH_TRANSACTIONS:-30000} / 2 * 2))
@@ -64,10 +64,12 @@ query_scattered() {
     echo "$orders_query"
 }
 
-# best_drain WORKLOAD SOURCE TARGET FUNCTION: prints the best "SECONDS PEAK_MB" of several backlogs.
+# best_drain WORKLOAD SOURCE TARGET FUNCTION: prints the best of several backlogs, by its first figure.
+# The vacuum leaves what autovacuum would: statistics of change tables that are empty.
 best_drain() {
     local round
     for ((round = 1; round <= ${BENCH_ROUNDS:-3}; round++)); do
+        sql "$2" "SELECT format('VACUUM ANALYZE asn.%I', tablename) FROM pg_tables WHERE schemaname = 'asn' \gexec"
         "backlog_$1" "$2" "$round"
         sql "$2" CHECKPOINT
         sql "$3" "SELECT pg_prewarm(oid) FROM pg_class WHERE relname ~ '^(pgbench|orders)' AND relkind IN ('r', 'i');
@@ -77,42 +79,57 @@ best_drain() {
     done | sort -n | sed -n 1p
 }
 
+# await_arrival TARGET CONDITION FIRST_STATEMENT: prints the seconds.
+await_arrival() {
+    measure psql -X -v ON_ERROR_STOP=1 "$1" -c "SET statement_timeout = '10min'" -c "$3" \
+        -c "DO \$\$ BEGIN WHILE NOT ($2) LOOP PERFORM pg_sleep(0.01); END LOOP; END \$\$" | cut -d ' ' -f 1
+}
+
 drain_logically() {
-    measure psql -X -v ON_ERROR_STOP=1 "$1" -c "SET statement_timeout = '10min'" \
-        -c 'ALTER SUBSCRIPTION bench ENABLE' \
-        -c "DO \$\$ BEGIN WHILE NOT ($2) LOOP PERFORM pg_sleep(0.01); END LOOP; END \$\$"
+    await_arrival "$1" "$2" 'ALTER SUBSCRIPTION bench ENABLE'
     sql "$1" "ALTER SUBSCRIPTION bench DISABLE; DO \$\$ BEGIN
         WHILE EXISTS (SELECT FROM pg_stat_subscription WHERE pid IS NOT NULL) LOOP PERFORM pg_sleep(0.01); END LOOP;
         END \$\$"
 }
 
+# Prints "ARRIVAL_SECONDS PROCESS_SECONDS PEAK_MB".
 drain_with_dpr() {
-    measure "$DPR" apply Q --control "$1" --once
+    local folder arrival
+    folder=$(new_folder drain)
+    scratch=$folder measure "$DPR" apply Q --control "$1" --once >"$folder/whole" &
+    arrival=$(await_arrival "$1" "$2" SELECT)
+    wait $!
+    echo "$arrival $(cat "$folder/whole")"
 }
 
-# race_drain NAME WORKLOAD SIZE GOAL
+# race_drain NAME WORKLOAD SIZE NATIVE_GOAL ODBC_GOAL
 race_drain() {
-    local source target logical ours
+    local source target logical ours pair=postgresql-postgresql
+    local -x DPR_TRANSPORT
     source=$("new_$2" source)
     target=$("new_$2" target)
     sql "$source" 'CREATE PUBLICATION bench FOR ALL TABLES'
     sql "$target" "CREATE SUBSCRIPTION bench CONNECTION '$source' PUBLICATION bench
         WITH (enabled = false, copy_data = false)"
-    logical=$(best_drain "$2" "$source" "$target" drain_logically)
+    logical="$(best_drain "$2" "$source" "$target" drain_logically) -"
     sql "$target" 'DROP SUBSCRIPTION bench'
+    report_peer "$1" $pair "$3" logical "$logical"
 
-    source=$("new_$2" source)
-    target=$("new_$2" target)
-    measure "$DPR" replicate "$source" "$target" --once --name Q --replace >/dev/null
-    ours=$(best_drain "$2" "$source" "$target" drain_with_dpr)
-    require_refreshes "$target" 1
-    report_race "$1" postgresql-postgresql "$3" logical "${logical% *} -" "$ours" "$4"
+    for DPR_TRANSPORT in "${transports[@]}"; do
+        source=$("new_$2" source)
+        target=$("new_$2" target)
+        measure "$DPR" replicate "$source" "$target" --once --name Q --replace >/dev/null
+        ours=$(best_drain "$2" "$source" "$target" drain_with_dpr)
+        require_refreshes "$target" 1
+        report_race "$1" $pair "$3" logical "$logical" "${ours%% *} ${ours##* }" "$(by_transport "$4" "$5")"
+        report_race "$1, and pruning" $pair "$3" logical "$logical" "${ours#* }" ''
+    done
 }
 
 bench_drain() {
-    race_drain drain pgbench "$transactions" "$(by_transport 6 4)"
+    race_drain drain pgbench "$transactions" 6 4
 }
 
 bench_scatter() {
-    race_drain scatter scattered "$scattered" "$(by_transport 1.8 1.2)"
+    race_drain scatter scattered "$scattered" 1.8 1.2
 }

@@ -7,12 +7,6 @@
 rate=${BENCH_RATE:-200}
 ticks=$((rate * ${BENCH_SECONDS:-30}))
 
-build_probe() {
-    local flags
-    read -ra flags <<<"$(pkg-config --cflags --libs libpq sqlite3)"
-    [ -x "$1" ] || cc -O2 -o "$1" "${BASH_SOURCE[0]%/*}/probe.c" "${flags[@]}"
-}
-
 # report_latency NAME PAIR FILE PERCENTILE GOAL_MS
 report_latency() {
     local found
@@ -23,7 +17,7 @@ report_latency() {
 bench_latency() {
     local source target watcher reached folder
     folder=$(new_folder latency)
-    build_probe "$folder/probe"
+    build_tool probe libpq sqlite3
     source=$(new_database "$1" source)
     target=$(new_database "$2" target)
     sql "$source" 'CREATE TABLE ticks (id bigint PRIMARY KEY, note text)'
@@ -32,9 +26,9 @@ bench_latency() {
     sql "$source" "INSERT INTO ticks VALUES (0, 'Apply is following')"
     await_same "$source" "$target" 'SELECT * FROM ticks'
 
-    "$folder/probe" watch "$target" "$ticks" >"$folder/seen" &
+    "$scratch/probe" watch "$target" "$ticks" >"$folder/seen" &
     watcher=$!
-    "$folder/probe" write "$source" "$ticks" "$rate" >"$folder/committed"
+    "$scratch/probe" write "$source" "$ticks" "$rate" >"$folder/committed"
     wait "$watcher"
     stop_follower
     require_same "$source" "$target" 'SELECT * FROM ticks ORDER BY id'

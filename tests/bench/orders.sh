@@ -19,6 +19,16 @@ insert_orders() {
             'order ' || n || ', to be left with the neighbour if nobody answers' FROM series"
 }
 
+# change_orders ROWS COUNT EARLIER: one transaction of about COUNT changes all over a table that had ROWS rows, after
+# EARLIER others. Half are updates, a sixth deletes, and the rest inserts.
+change_orders() {
+    local series="WITH RECURSIVE series (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM series WHERE n + 1 <"
+    echo "BEGIN; UPDATE orders SET status = 'paid', amount = round(amount + 1, 2)
+            WHERE id IN ($series $2 / 2) SELECT 2 + n * $(($1 / $2 * 2)) FROM series);
+        DELETE FROM orders WHERE id IN ($series $2 / 6) SELECT 1 + 2 * ($3 % 3) + n * $(($1 / $2 * 6)) FROM series);
+        $(insert_orders $(($1 + $3 + 1)) $(($2 - $2 / 2 - $2 / 6))); COMMIT"
+}
+
 new_orders() {
     local database
     database=$(new_database "$1" source)
@@ -31,15 +41,12 @@ report_orders() {
     print_row "$1" "$2" "$rows" "${3% *}" "${3#* }" "$(verdict 'under 128 MB' "${3#* } < 128")"
 }
 
-# Half of the changes are updates, a sixth deletes, and the rest inserts.
 bench_apply() {
     local source target usage
     source=$(new_orders "$1")
     target=$(new_database "$2" target)
     measure "$DPR" replicate "$source" "$target" --once --name Q >/dev/null
-    sql "$source" "BEGIN; UPDATE orders SET status = 'paid', amount = round(amount + 1, 2) WHERE id % 2 = 0;
-        DELETE FROM orders WHERE id % 6 = 5; $(insert_orders $((rows + 1)) $((rows - rows / 2 - (rows + 1) / 6)));
-        COMMIT"
+    sql "$source" "$(change_orders "$rows" "$rows" 0)"
     usage=$(measure "$DPR" apply Q --control "$target" --once)
     require_same "$source" "$target" "$orders_query"
     require_refreshes "$target" 1
