@@ -21,6 +21,7 @@ ratio() {
 }
 
 # A race is run over each of these.
+# shellcheck disable=SC2034 # the benchmarks read it
 read -ra transports <<<"${DPR_TRANSPORT:-native odbc}"
 
 # report_peer NAME PAIR SIZE PEER USAGE

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
 # From commit to visibility while Apply follows, at a steady rate of one-row transactions.
 #
 # A row's time runs from the return of its commit to the return of the first query at the target that shows

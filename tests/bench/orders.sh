@@ -22,10 +22,10 @@ insert_orders() {
 # change_orders ROWS COUNT EARLIER: one transaction of about COUNT changes all over a table that had ROWS rows, after
 # EARLIER others. Half are updates, a sixth deletes, and the rest inserts.
 change_orders() {
-    local series="WITH RECURSIVE series (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM series WHERE n + 1 <"
+    local stride=$(($1 / $2)) series="WITH RECURSIVE series (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM series WHERE n + 1 <"
     echo "BEGIN; UPDATE orders SET status = 'paid', amount = round(amount + 1, 2)
-            WHERE id IN ($series $2 / 2) SELECT 2 + n * $(($1 / $2 * 2)) FROM series);
-        DELETE FROM orders WHERE id IN ($series $2 / 6) SELECT 1 + 2 * ($3 % 3) + n * $(($1 / $2 * 6)) FROM series);
+            WHERE id IN ($series $2 / 2) SELECT 2 + n * $((stride * 2)) FROM series);
+        DELETE FROM orders WHERE id IN ($series $2 / 6) SELECT 1 + 2 * ($3 % 3) + n * $((stride * 6)) FROM series);
         $(insert_orders $(($1 + $3 + 1)) $(($2 - $2 / 2 - $2 / 6))); COMMIT"
 }
 
