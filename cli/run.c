@@ -42,9 +42,11 @@ static bool invoke(const Runner *runner, const ScriptCommand *command, Workspace
 {
     Invocation call = {
         .arguments = command->arguments, .terminal = runner->call->terminal, .workspace = workspace};
-    for (const Login *login = command->logins; login < command->logins + command->login_count; login++)
+    for (size_t i = 0; i < command->login_count; i++) {
+        const Login *login = &command->logins[i];
         if (!workspace_log_in(workspace, login->server, login->user, login->password, error))
             return false;
+    }
     const bool ok = command->arguments->command->run(&call, error);
     if (ok && !call.terminal->following)
         note_ignored(&call);

@@ -14,8 +14,7 @@ mkdir -p fuzz
 cd fuzz
 [ -f Makefile ] || "$top/configure" -q CC=clang CFLAGS="${flags[*]} -fsanitize=fuzzer-no-link"
 make -s V=0 libdpr.a >build.log 2>&1 || { cat build.log >&2 && exit 1; }
-# shellcheck disable=SC2016 # make expands it
-read -ra libraries < <(sed -n 's/^dpr_LDADD = libdpr.a/libraries: ; @echo $(LIBS)/p' Makefile | make -s -f Makefile -f - libraries)
+read -ra libraries < <(sed -nE 's/^(DEPS_)?LIBS = //p' Makefile | xargs)
 
 # words TARGET: its dictionary. Those of the two languages come from their sources, and so cannot fall behind.
 words() {
