@@ -5,6 +5,7 @@
 #include "cli/grid.h"
 #include "cli/handlers.h"
 #include "cli/timetable.h"
+#include "drivers/secrets.h"
 #include "engine/admin/subscribers.h"
 
 static void add_name(Grid *grid, const Name *name, Arena *arena)
@@ -51,8 +52,8 @@ bool run_set_list(Invocation *call, Error *error)
                          : set->activate == ACTIVATE_ONCE ? "once"
                                                           : "yes");
         grid_number(&grid, (int64_t)listed.items[i].members.count);
-        grid_text(&grid, set->source_server);
-        grid_text(&grid, set->target_server);
+        grid_text(&grid, secrets_hide(set->source_server, call->arguments->arena));
+        grid_text(&grid, secrets_hide(set->target_server, call->arguments->arena));
         grid_text(&grid, timing_text(&set->timing, call->arguments->arena));
         grid_number(&grid, set->statements);
     }

@@ -159,4 +159,5 @@ SCENARIO(a_password_that_was_edited_into_a_set_goes_no_further, POSTGRESQL, SQLI
     cycle();
     assert_keeps_secret(query(target, "SELECT * FROM ibmsnap_applytrail"));
     assert_keeps_secret(all_output(dpr(DONE, "export", target->name)));
+    assert_keeps_secret(all_output(dpr(DONE, "set", "list", "--control", target->name)));
 }
