@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "base/token.h"
 #include "cli/duration.h"
 #include "cli/suggest.h"
 
@@ -8,7 +9,8 @@
 #include <string.h>
 
 enum {
-    LONGEST_EXCERPT = 60
+    LONGEST_EXCERPT = 60,
+    DEEPEST_SQL = 200 /* reading an expression takes as long as its depth times its length */
 };
 
 const char *arguments_command_name(const Arguments *arguments)
@@ -162,6 +164,15 @@ static bool accept_state(Arguments *arguments, const ClItem *state, Error *error
     return true;
 }
 
+static bool check_depth(const Parameter *parameter, const ClItem *value, const char *name, Error *error)
+{
+    const char *sql = parameter->kind == KIND_SQL                              ? value->text
+                      : parameter->kind == KIND_PAIR && value->list.count == 2 ? value->list.items[1].text
+                                                                               : NULL;
+    return !sql || token_depth(sql, TOKENS_DOLLARS) <= DEEPEST_SQL ||
+           FAIL(error, MSG_USAGE, "%s has parentheses that are nested more than %d deep", name, DEEPEST_SQL);
+}
+
 static bool append(Arguments *arguments, const Parameter *parameter, ClItem value, Error *error)
 {
     const char *name = argument_name(arguments, parameter->id);
@@ -169,7 +180,8 @@ static bool append(Arguments *arguments, const Parameter *parameter, ClItem valu
     if (parameter->id == P_ACCEPT)
         return accept_state(arguments, &value, error);
     if (!(value.text ? settle(arguments, parameter, &value, error)
-                     : check_list(arguments, parameter, &value, error)))
+                     : check_list(arguments, parameter, &value, error)) ||
+        !check_depth(parameter, &value, name, error))
         return false;
     if (values->count > 0) {
         const ClItem *first = &values->items[0];

@@ -47,6 +47,12 @@
     " SET DateStyle = 'ISO, YMD' SET IntervalStyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary " \
     "= 'C'"
 
+/* A value that is not moved out of its row takes up to 32 bytes there, and a page has room for 8160. */
+enum {
+    MOST_NARROW_COLUMNS = 120,
+    SURELY_FITS = 7000
+};
+
 typedef struct Builder {
     Session *session;
     Arena *arena;
@@ -152,6 +158,19 @@ static const char *bulk_logging(const Builder *b)
 }
 
 /*
+ * A row of many short values can fit a page where its two images do not. Catching that takes a
+ * subtransaction, so it is done only for a large change of a wide table.
+ */
+static void add_wide_case(const Builder *b, Sql *sql, const char *usual)
+{
+    if (b->columns->count > MOST_NARROW_COLUMNS)
+        sql_add(sql,
+                "  ELSIF coalesce(pg_column_size(NEW), 0) + coalesce(pg_column_size(OLD), 0) > %d THEN\n"
+                "    BEGIN\n      %s\n    EXCEPTION WHEN program_limit_exceeded THEN\n      %s\n    END;\n",
+                SURELY_FITS, usual, logging(b, "'G'", "", ""));
+}
+
+/*
  * OLD is a row of NULLs in an insert. A truncated partition has lost only some of the table's rows. The
  * delete of a pair moves the WAL position on, so the insert gets a higher number. A partition that is not in
  * the `family` may be gone again, with its rows, before a cycle has seen it.
@@ -180,8 +199,9 @@ static const char *function_body(const Builder *b, const Name *guard, const char
     if (b->recording->update_as_pair)
         sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' THEN\n    %s\n    %s\n", deleted,
                 logging(b, "'I'", new_row, ""));
-    sql_add(&sql, "  ELSE\n    %s\n  END IF;\n  RETURN NULL;\nEND\n",
-            logging(b, "left(TG_OP, 1)", new_row, old_row));
+    const char *usual = logging(b, "left(TG_OP, 1)", new_row, old_row);
+    add_wide_case(b, &sql, usual);
+    sql_add(&sql, "  ELSE\n    %s\n  END IF;\n  RETURN NULL;\nEND\n", usual);
     return sql_finish(&sql, b->arena);
 }
 

@@ -172,10 +172,17 @@ static const char *hinders(const char *statement, Arena *arena)
     return token_is(token_next(table), "DROP") ? token_value(table, arena) : NULL;
 }
 
+/* There is none where an edit has garbled the counter, or set it back behind the last pass. */
+#define HORIZON                                                                                              \
+    "SELECT INTENTSEQ FROM " COUNTER_TABLE                                                                   \
+    " WHERE INTENTSEQ < 4e18 AND INTENTSEQ >= coalesce((SELECT CASE WHEN"                                    \
+    " HORIZON GLOB '[0-9]*' THEN CAST(HORIZON AS INTEGER) ELSE 4e18 END FROM IBMSNAP_PASS ORDER BY "         \
+    "SYNCHPOINT DESC LIMIT 1), 0)"
+
 static int64_t counter_of(const char *horizon)
 {
     int64_t counter = 0;
-    return integer_parse(horizon, strlen(horizon), &counter) ? counter : 0;
+    return horizon && integer_parse(horizon, strlen(horizon), &counter) ? counter : 0;
 }
 
 static void add_between(Sql *sql, const char *from, const char *to)
@@ -235,7 +242,7 @@ const CaptureOps sqlite_capture = {
     .read_shapes = read_shapes,
     .locate = locate,
     .hinders = hinders,
-    .horizon = "SELECT INTENTSEQ FROM " COUNTER_TABLE,
+    .horizon = HORIZON,
     .incarnation = "SELECT 'file'",
     .add_between = add_between,
     .close_units = close_units,

@@ -23,7 +23,7 @@ bool goal_view_has_changed(const Lane *lane, const Registrations *all)
 {
     Arena arena = {0};
     const NameList tables = offer_base_tables(lane->origin.extension, &arena);
-    bool changed = lane->origin.registration->old_synchpoint > lane->from;
+    bool changed = tables.count == 0 || lane->origin.registration->old_synchpoint > lane->from;
     for (size_t i = 0; i < tables.count; i++) {
         const Registration *table = registrations_find(all, &tables.items[i]);
         changed =

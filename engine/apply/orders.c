@@ -85,7 +85,8 @@ bool orders_read(Cycle *cycle, Members *members, MemberColumns *columns, Error *
                                                 session_end(control, number_order(cycle, error), error)))
         return false;
     return read_members(cycle, members, error) &&
-           member_columns_read(control, &subscription->set, &cycle->arena, columns, error);
+           member_columns_read(control, &subscription->set, &cycle->arena, columns, error) &&
+           member_columns_check(control, members, columns, error);
 }
 
 /* An order that was reported as obeyed, and that the target does not know, went with a restore of the target.

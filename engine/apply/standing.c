@@ -24,6 +24,7 @@ typedef struct Inquiry {
     Renewals renewals;
     bool lacks_table;   /* a member's source is not where it was */
     bool target_behind; /* of where it has been */
+    bool lacks_units;   /* of those that are still to be applied */
 } Inquiry;
 
 static bool read_source(Inquiry *inquiry, Error *error)
@@ -181,8 +182,10 @@ static const char *find_gap(const Inquiry *inquiry, Lane *lane)
 
     if (cycle->external || lane->plan->ccd.table)
         return lane->from < registration->ccd_old_synchpoint ? "the CCD that it reads was loaded anew" : NULL;
-    if (origin_kind(lane->origin) == SOURCE_VIEW || lane->from >= registration->old_synchpoint)
+    if (origin_kind(lane->origin) == SOURCE_VIEW)
         return NULL;
+    if (lane->from >= registration->old_synchpoint)
+        return inquiry->lacks_units ? "rows of " UNITS_TABLE " are missing or damaged" : NULL;
     const char *cause = renewals_find(&inquiry->renewals, &member->source);
     return cause ? cause : CHANGES_DISCARDED;
 }
@@ -233,7 +236,18 @@ static bool check_starts(Cycle *cycle, Error *error)
     return true;
 }
 
-static bool find_starts(const Inquiry *inquiry, Error *error)
+static bool check_units(Inquiry *inquiry, Error *error)
+{
+    const Cycle *cycle = inquiry->cycle;
+    const Range range = {cycle->progress.synchpoint, cycle->goal};
+    bool whole = true;
+    const bool ok = cycle->external || range.after == NO_NUMBER || range.after >= range.through ||
+                    units_are_whole(inquiry->source, range, &whole, error);
+    inquiry->lacks_units = !whole;
+    return ok;
+}
+
+static bool find_starts(Inquiry *inquiry, Error *error)
 {
     Cycle *cycle = inquiry->cycle;
     goal_set(cycle);
@@ -245,6 +259,8 @@ static bool find_starts(const Inquiry *inquiry, Error *error)
         cycle->waiting = true;
         return true;
     }
+    if (!check_units(inquiry, error))
+        return false;
     for (size_t i = 0; i < cycle->lanes.count; i++)
         decide(inquiry, &cycle->lanes.items[i]);
     return check_starts(cycle, error);

@@ -40,8 +40,16 @@ static bool look(Session *source, Session *reader, Arena *arena, Outlook *outloo
         return false;
     outlook->horizon = now.count > 0 ? rows_text(&now, 0, 0) : NULL;
     outlook->incarnation = now.count > 0 ? rows_text(&now, 0, 1) : NULL;
-    return outlook->horizon || FAIL(error, MSG_DAMAGED_CONTROL, "%s: %s has lost its row",
-                                    source->address.label, now.count > 0 ? COUNTER_TABLE : SERVER_TABLE);
+    if (outlook->horizon)
+        return true;
+    if (now.count == 0)
+        return FAIL(error, MSG_DAMAGED_CONTROL, "%s: %s has lost its row", source->address.label,
+                    SERVER_TABLE);
+    error_set(error, MSG_DAMAGED_CONTROL,
+              "%s: %s has lost its row, or its INTENTSEQ does not follow the last HORIZON of %s",
+              source->address.label, COUNTER_TABLE, PASS_TABLE);
+    return FAIL_ADVISING(
+        error, "Mend it with 'dpr sql', and then run 'dpr set refresh' for each set of this source.");
 }
 
 static bool is_reborn(const Outlook *outlook)

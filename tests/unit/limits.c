@@ -56,6 +56,14 @@ UNIT_TEST(a_script_may_reach_each_limit_and_go_no_further)
         assert_accepted(script_of(&limits[i], limits[i].most));
         assert_script_refused(script_of(&limits[i], limits[i].most + 1), limits[i].refusal);
     }
+    for (size_t depth = 200; depth <= 201; depth++) {
+        const char *sql = arena_format(unit_arena, "%s1%s", repeated("(", depth), repeated(")", depth));
+        const char *script = arena_format(unit_arena, "ADDDPRSUBM a b Q S CALCCOL((c '%s'))", sql);
+        if (depth == 200)
+            assert_accepted(script);
+        else
+            assert_script_refused(script, "more than 200 deep");
+    }
     assert_accepted("SNDPGMMSG MSG((('x')))");
     assert_script_refused("SNDPGMMSG MSG(((('x'))))", "more than three deep");
 }
