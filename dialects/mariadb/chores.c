@@ -57,6 +57,34 @@ static bool check_key(Session *session, const ForeignKey *key, Arena *arena, Err
     return false;
 }
 
+/*
+ * Sends the commit and the DDL that waits for it as one statement, which the server finishes even if dpr is
+ * killed. DDL that fails here, or would have to wait, is left to catch_up().
+ */
+static bool commit_with_ddl(Session *session, Arena *arena, Error *error)
+{
+    SessionState *state = session->state;
+    Sql sql = session_sql(session);
+    for (size_t i = 0; i < state->chores.count; i++)
+        if (state->chores.items[i].kind == CHORE_LATER)
+            sql_add(&sql, " EXECUTE IMMEDIATE %L; SET @dpr_done = %z;", state->chores.items[i].sql, i + 1);
+    if (sql.text.size == 0)
+        return true;
+    int64_t done = 0;
+    if (!session_execute(session, error,
+                         "BEGIN NOT ATOMIC DECLARE patience bigint DEFAULT @@lock_wait_timeout; COMMIT;"
+                         " SET @dpr_done = 0, @@lock_wait_timeout = 1;"
+                         " BEGIN DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN END;%s END;"
+                         " SET @@lock_wait_timeout = patience; END",
+                         sql_finish(&sql, arena)) ||
+        !session_query_integer(session, &done, error, "SELECT @dpr_done"))
+        return false;
+    for (size_t i = 0; i < state->chores.count && (int64_t)i < done; i++)
+        if (state->chores.items[i].kind == CHORE_LATER)
+            state->chores.items[i].kind = CHORE_DONE;
+    return true;
+}
+
 bool mariadb_before_commit(Session *session, Error *error)
 {
     Arena arena = {0};
@@ -69,6 +97,7 @@ bool mariadb_before_commit(Session *session, Error *error)
         for (size_t k = 0; ok && k < keys.count; k++)
             ok = check_key(session, &keys.items[k], &arena, error);
     }
+    ok = ok && commit_with_ddl(session, &arena, error);
     arena_free(&arena);
     return ok;
 }

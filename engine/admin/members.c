@@ -136,15 +136,31 @@ void admin_announce_member(const Draft *draft)
     admin_warn_of_member(draft);
 }
 
+void admin_start_waiting_members(Session *source)
+{
+    Arena arena = {0};
+    Error ignored = {0};
+    const Pass *head = NULL;
+    int64_t waiting = 0;
+    if (!interests_count_waiting(source, &waiting, &ignored) ||
+        (waiting > 0 && !sequencer_pass(source, &arena, &head, &ignored)))
+        error_clear(&ignored);
+    arena_free(&arena);
+}
+
 bool admin_add_member(Workspace *workspace, const SetName *set, const MemberRequest *request, Error *error)
 {
     Subscription subscription;
     Draft draft;
     if (!member_request_check(request, error) || !subscription_find(workspace, set, &subscription, error) ||
-        !subscription_reach_source(&subscription, error) ||
-        !subscription_reach_target(&subscription, error) ||
-        !admin_draft_member(&subscription, request, &draft, error) ||
-        !subscription_change(&subscription, admin_store_member, &draft, error))
+        !subscription_reach_source(&subscription, error) || !subscription_reach_target(&subscription, error))
+        return false;
+    if (!admin_draft_member(&subscription, request, &draft, error)) {
+        if (error->id == MSG_MEMBER_EXISTS)
+            admin_start_waiting_members(subscription.source);
+        return false;
+    }
+    if (!subscription_change(&subscription, admin_store_member, &draft, error))
         return false;
     admin_announce_member(&draft);
     return true;

@@ -19,6 +19,11 @@ MUST_CHECK bool admin_draft_member(const Subscription *subscription, const Membe
 /* A SubscriptionWork, whose context is the draft. */
 MUST_CHECK bool admin_store_member(Subscription *subscription, void *context, Error *error);
 void admin_announce_member(const Draft *draft);
+/*
+ * For a command that finds its member there already. An earlier run may have been killed before the pass from
+ * which such a member takes changes, and those made from now on must not be left out.
+ */
+void admin_start_waiting_members(Session *source);
 void admin_warn_of_member(const Draft *draft);
 
 #endif

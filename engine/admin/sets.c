@@ -52,8 +52,11 @@ bool admin_add_set(Workspace *workspace, const SetName *set, const SetRequest *r
     subscription.set.activate = request->activation;
     subscription.set.timing = timing;
     subscription.set.resolve = request->resolve;
-    if (!subscription_change(&subscription, add_set, &addition, error))
+    if (!subscription_change(&subscription, add_set, &addition, error)) {
+        if (error->id == MSG_SET_EXISTS && request->first_member)
+            admin_start_waiting_members(subscription.source);
         return false;
+    }
 
     log_notice(workspace->log, MSG_SET_CHANGED, "The set %s copies from %s to %s.",
                subscription_label(&subscription, &workspace->arena), subscription.source->address.label,

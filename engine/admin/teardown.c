@@ -26,6 +26,22 @@ static bool open_source(Subscription *subscription, const UnreplicateRequest *re
     return request->discard;
 }
 
+static bool drop_control_tables(Session *session, Arena *arena, Error *error)
+{
+    const ServerRow *server = NULL;
+    return !session || (catalog_find(session, arena, &server, error) &&
+                        (!server || !text_equal(server->added_by, ADDED_BY_REPLICATE) ||
+                         workspace_unprepare(session, error)));
+}
+
+static bool drop_all_control_tables(const Subscription *subscription, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    return drop_control_tables(subscription->source, arena, error) &&
+           drop_control_tables(subscription->target, arena, error) &&
+           drop_control_tables(subscription->control, arena, error);
+}
+
 bool teardown_find(Subscription *subscription, const UnreplicateRequest *request, bool *found, Error *error)
 {
     Workspace *workspace = subscription->workspace;
@@ -41,6 +57,9 @@ bool teardown_find(Subscription *subscription, const UnreplicateRequest *request
         *found = exists;
     if (found || exists)
         return true;
+    /* A removal that was killed may have left control tables that nothing uses. */
+    if (!drop_all_control_tables(subscription, error))
+        return false;
     error_set(error, MSG_NO_SET, "%s knows no replication of these two databases",
               subscription->control->address.label);
     return FAIL_ADVISING(
@@ -137,23 +156,13 @@ static bool drop_shared_indexes(Session *target, const Members *members, Arena *
     return true;
 }
 
-static bool drop_control_tables(Session *session, Arena *arena, Error *error)
-{
-    const ServerRow *server = NULL;
-    return !session || (catalog_find(session, arena, &server, error) &&
-                        (!server || !text_equal(server->added_by, ADDED_BY_REPLICATE) ||
-                         workspace_unprepare(session, error)));
-}
-
 /* Several sources that leave one target at once may each find themselves the last, and get in each other's
  * way. */
 static bool tidy_servers(const Subscription *subscription, const Members *members, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
     for (int tries = 1;; tries++) {
-        if (drop_control_tables(subscription->source, arena, error) &&
-            drop_control_tables(subscription->target, arena, error) &&
-            drop_control_tables(subscription->control, arena, error) &&
+        if (drop_all_control_tables(subscription, error) &&
             drop_shared_indexes(subscription->target, members, arena, error))
             return true;
         if (tries == TIDYING_TRIES || (error->kind != ERROR_BUSY && error->kind != ERROR_NO_TABLE))
