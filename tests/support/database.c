@@ -136,6 +136,14 @@ const char *query(Db *db, const char *select)
     return without_last_semicolon(result_of(db, select, false));
 }
 
+const char *try_query(Db *db, const char *select, const char **rows)
+{
+    char *result = NULL;
+    const char *error = execute(db, select, false, &result);
+    *rows = without_last_semicolon(result);
+    return error;
+}
+
 long long number(Db *db, const char *select)
 {
     const char *result = query(db, select);
@@ -192,7 +200,7 @@ static Rows sorted(char *result)
     return rows;
 }
 
-static const char *rows_difference(Db *a, const char *select_a, Db *b, const char *select_b)
+const char *rows_difference(Db *a, const char *select_a, Db *b, const char *select_b)
 {
     bool exact = a->engine == b->engine;
     char *result = NULL;

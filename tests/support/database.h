@@ -23,6 +23,8 @@ const char *try_sql(Db *db, const char *statements);
 void fill(Db *db, const char *table, int count, const char *select_list);
 
 const char *query(Db *db, const char *select);
+/* Returns the error, or NULL. */
+const char *try_query(Db *db, const char *select, const char **rows);
 long long number(Db *db, const char *select);
 /* False also where the query fails, as it does before its table exists. */
 bool yields(Db *db, const char *select, const char *expected);
@@ -30,6 +32,8 @@ void assert_rows(Db *db, const char *select, const char *expected);
 /* The statement fails, with an error that mentions `cause`. */
 void assert_rejects(Db *db, const char *statement, const char *cause);
 
+/* How the rows of two queries differ, in any order; or NULL. */
+const char *rows_difference(Db *a, const char *select_a, Db *b, const char *select_b);
 /* The two queries give the same rows, in any order. */
 void assert_same_rows(Db *a, const char *select_a, Db *b, const char *select_b);
 /* How the first of a's user tables that differs in b does so, or NULL. */

@@ -53,9 +53,9 @@ static const char *connect_to(Db *db, const char *role)
                : text("%s", mysql_error(handle));
 }
 
-static MYSQL *connect_as_root(const char *database)
+static MYSQL *connect_as_root(const char *port, const char *database)
 {
-    Db db = {.location = database, .port = server.port};
+    Db db = {.location = database, .port = port};
     const char *error = connect_to(&db, "root");
     if (error) {
         mysql_close(db.handle);
@@ -102,11 +102,11 @@ static void write_value(FILE *rows, const char *value, size_t size, const MYSQL_
 }
 
 /* dpr marks the columns in which it keeps instants. */
-static bool is_instant(const MYSQL_FIELD *field)
+static bool is_instant(const MYSQL *asker, const MYSQL_FIELD *field)
 {
     if (field->type != MYSQL_TYPE_DATETIME || !*field->org_table)
         return field->type == MYSQL_TYPE_TIMESTAMP;
-    MYSQL *handle = connect_as_root(field->db);
+    MYSQL *handle = connect_as_root(text("%u", asker->port), field->db);
     mysql_query(handle, text("SHOW FULL COLUMNS FROM \"%s\" WHERE Field = '%s' AND Comment = 'UTC'",
                              field->org_table, field->org_name));
     MYSQL_RES *marked = mysql_store_result(handle);
@@ -116,12 +116,12 @@ static bool is_instant(const MYSQL_FIELD *field)
     return found;
 }
 
-static void write_rows(FILE *rows, MYSQL_RES *result)
+static void write_rows(FILE *rows, const MYSQL *handle, MYSQL_RES *result)
 {
     const unsigned count = mysql_num_fields(result);
     bool *zoned = allocate(count * sizeof *zoned);
     for (unsigned i = 0; i < count && mysql_num_rows(result) > 0; i++)
-        zoned[i] = is_instant(mysql_fetch_field_direct(result, i));
+        zoned[i] = is_instant(handle, mysql_fetch_field_direct(result, i));
     for (MYSQL_ROW row; (row = mysql_fetch_row(result));) {
         for (unsigned i = 0; i < count; i++) {
             if (row[i])
@@ -141,17 +141,17 @@ static const char *run(MYSQL *handle, const char *sql, FILE *rows)
     while (status == 0) {
         MYSQL_RES *result = mysql_store_result(handle);
         if (result && rows)
-            write_rows(rows, result);
+            write_rows(rows, handle, result);
         mysql_free_result(result);
         status = mysql_errno(handle) ? 1 : mysql_next_result(handle);
     }
     /* With the word that the other engines have for it. */
     const unsigned code = mysql_errno(handle);
-    return status < 0 ? NULL
-                      : text("%s%s", mysql_error(handle),
-                             code == DUPLICATE_ENTRY ? " (unique constraint)"
-                             : code == NO_DEFAULT    ? " (not null constraint)"
-                                                     : "");
+    return status < 0 && code == 0 ? NULL
+                                   : text("%s%s", mysql_error(handle),
+                                          code == DUPLICATE_ENTRY ? " (unique constraint)"
+                                          : code == NO_DEFAULT    ? " (not null constraint)"
+                                                                  : "");
 }
 
 static void administer(const char *sql)
@@ -169,7 +169,7 @@ static void start(void)
         fputs("The MariaDB server did not start.\n", stderr);
         exit(EXIT_FAILURE);
     }
-    admin = connect_as_root(NULL);
+    admin = connect_as_root(server.port, NULL);
     administer("CREATE USER app, visitor, guarded IDENTIFIED BY '" GUARDED_PASSWORD "';"
                "GRANT ALL ON `%`.* TO app, guarded; GRANT PROCESS ON *.* TO app, guarded");
 }

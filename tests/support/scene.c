@@ -35,14 +35,24 @@ void at_end(void (*undo)(void *), void *argument)
     undos = entry;
 }
 
-void scene_end(void)
+const void *scene_mark(void)
 {
-    while (undos) {
+    return undos;
+}
+
+void scene_release(const void *mark)
+{
+    while (undos != mark) {
         Undo *entry = undos;
         undos = entry->next;
         entry->run(entry->argument);
         free(entry);
     }
+}
+
+void scene_end(void)
+{
+    scene_release(NULL);
 }
 
 void give_up(const char *format, ...)

@@ -23,6 +23,10 @@ void scene_end(void);
  * so one that a scenario starts must call scene_end itself. */
 void at_end(void (*undo)(void *), void *argument);
 
+/* For a long scenario: undoes what has been added since the mark, memory included. */
+const void *scene_mark(void);
+void scene_release(const void *mark);
+
 _Noreturn void give_up(const char *format, ...) PRINTF_LIKE;
 
 /* Zeroed memory and strings that last until the scenario ends. */

@@ -1,0 +1,213 @@
+#include "tests/chaos/oracle.h"
+
+#include "tests/chaos/workload.h"
+
+#include <string.h>
+
+/* One statement reads one snapshot on every engine. It returns the rows that break the promise. */
+typedef struct {
+    unsigned needs;
+    Role role;
+    const char *promise;
+    const char *offenders;
+} Rule;
+
+#define SUM_IS_ZERO(column, table)                                                                           \
+    "SELECT * FROM (SELECT sum(" column ") AS s FROM " table ") AS t WHERE s <> 0"
+#define ACCOUNTS_AGREE_WITH(summary, condition)                                                              \
+    "SELECT a.*, s.* FROM account AS a LEFT JOIN (" summary ") AS s ON s.account = a.id WHERE " condition
+#define PURSES_AGREE(condition)                                                                              \
+    "SELECT * FROM purse AS p WHERE " condition " AND coins <> (SELECT coalesce(sum(CASE WHEN payee = p.id"  \
+    " THEN amount ELSE -amount END), 0) FROM receipt WHERE p.id IN (payer, payee))"
+
+static const Rule rules[] = {
+    {HAS_HISTORY, TARGET, "exactly once: a history has each version once, and in order",
+     "SELECT * FROM (SELECT id, version, ibmsnap_operation AS op, lag(version) OVER"
+     " (PARTITION BY id ORDER BY ibmsnap_commitseq, ibmsnap_intentseq) AS previous FROM account_log) AS h"
+     " WHERE op <> CASE WHEN previous IS NULL THEN 'I' ELSE 'U' END OR version <> previous + 1"},
+    {HAS_SUMS, TARGET, "exactly once: a change aggregate counts each entry once",
+     "SELECT * FROM (SELECT account, n, low, high, lag(high) OVER (PARTITION BY account ORDER BY low) AS "
+     "previous"
+     " FROM turnover) AS t WHERE n <> high - low + 1 OR low <> previous + 1"},
+    {HAS_COPIES, TARGET, "exactly once: a table with no key has the rows that its accounts say",
+     ACCOUNTS_AGREE_WITH("SELECT account, sum(colour) AS total FROM token GROUP BY account",
+                         "a.colours <> coalesce(total, 0)")},
+    {HAS_COPIES, TARGET, "consistent: the balances add up", SUM_IS_ZERO("balance", "account")},
+    {HAS_COPIES, TARGET, "consistent: accounts have their entries",
+     ACCOUNTS_AGREE_WITH(
+         "SELECT account, count(*) AS n, max(version) AS high, sum(amount) AS total FROM entry"
+         " GROUP BY account",
+         "a.version <> coalesce(n, 0) OR a.version <> coalesce(high, 0) OR a.balance <> coalesce(total, 0)")},
+    {HAS_COPIES, TARGET, "consistent: accounts have their parcels",
+     ACCOUNTS_AGREE_WITH("SELECT account, sum(weight) AS total FROM parcel GROUP BY account",
+                         "a.weight <> coalesce(total, 0)")},
+    {HAS_HISTORY, TARGET, "consistent: a history ends where the copy stands",
+     ACCOUNTS_AGREE_WITH("SELECT id AS account, max(version) AS high FROM account_log GROUP BY id",
+                         "a.version <> coalesce(high, -1)")},
+    {HAS_SUMS, TARGET, "consistent: the balances beside the aggregates add up",
+     SUM_IS_ZERO("balance", "summed")},
+    {HAS_SUMS, TARGET, "consistent: a change aggregate ends where the copy stands",
+     "SELECT * FROM summed WHERE version <> (SELECT max(high) FROM turnover WHERE account = summed.id)"},
+    {HAS_TOTALS, TARGET, "consistent: a base aggregate sums up one state",
+     "SELECT total, versions FROM totals WHERE total <> 0"},
+    {HAS_TOTALS, TARGET, "consistent: a base aggregate ends where the copy stands",
+     "SELECT * FROM (SELECT max(versions) AS high FROM totals) AS t WHERE high <> (SELECT sum(version) FROM "
+     "summed)"},
+    {HAS_REPLICAS, SOURCE, "consistent: the master takes a replica's transactions whole",
+     PURSES_AGREE("id > 0")},
+    {HAS_REPLICAS, TARGET, "consistent: a replica gets the master's transactions whole",
+     PURSES_AGREE("id <= 3")},
+};
+
+static bool judge(Rig *rig, const char *promise, const char *evidence)
+{
+    if (evidence && *evidence && !rig->broken)
+        rig->broken = text("%s: %.1000s", promise, evidence);
+    return !rig->broken;
+}
+
+static void forget_unless_broken(const Rig *rig, const void *mark)
+{
+    if (!rig->broken)
+        scene_release(mark);
+}
+
+static void check_rule(Rig *rig, const Rule *rule)
+{
+    const void *mark = scene_mark();
+    const char *rows = NULL;
+    const char *error = site_try(rig->sites[rule->role], rule->offenders, &rows);
+    if (error && !rig->is_loading)
+        give_up("cannot check '%s': %s", rule->promise, error);
+    judge(rig, rule->promise, rows);
+    forget_unless_broken(rig, mark);
+}
+
+bool check_consistent(Rig *rig)
+{
+    for (size_t i = 0; i < LENGTH(rules) && !rig->broken; i++)
+        if (rig->has & rules[i].needs)
+            check_rule(rig, &rules[i]);
+    if (!(rig->has & HAS_COPIES) || rig->is_loading)
+        return !rig->broken;
+    const long long before = rig->versions;
+    rig->versions = site_number(rig->sites[TARGET], "SELECT sum(version) FROM account");
+    return judge(rig, "consistent: a target never goes back",
+                 rig->versions < before ? text("from %lld to %lld", before, rig->versions) : NULL);
+}
+
+bool check_no_set_stopped(Rig *rig)
+{
+    return judge(
+        rig, "exactly once: no set stops at its own rows, or for a gap",
+        site_sql(
+            rig->sites[CONTROL],
+            "SELECT DISTINCT set_name, apperrm FROM {asn}ibmsnap_applytrail WHERE apply_qual = 'Q' AND"
+            " (sqlstate LIKE '23%' OR substr(apperrm, 1, 7) IN"
+            " ('ASN1051', 'ASN3047', 'DPR0108', 'DPR0206', 'DPR0501', 'DPR0502', 'DPR0803', 'DPR0804'))"));
+}
+
+static void compare(Rig *rig, const char *promise, const char *at_source, const char *at_target)
+{
+    if (!rig->broken)
+        judge(
+            rig, promise,
+            rows_difference(site_db(rig->sites[SOURCE]), at_source, site_db(rig->sites[TARGET]), at_target));
+}
+
+static void compare_tables(Rig *rig, const char *promise, const char *const *tables)
+{
+    for (; *tables; tables++)
+        compare(rig, promise, text("SELECT * FROM %s", *tables), text("SELECT * FROM %s", *tables));
+}
+
+/* A condition for the source's entries from those on that a target starts with. `starts` gives account and
+ * low. */
+static const char *entries_from(Rig *rig, const char *starts)
+{
+    char *rows = text("%s", site_sql(rig->sites[TARGET], starts));
+    const char *condition = "1 = 0";
+    for (char *row = NULL; (row = strsep(&rows, ";")) && *row;) {
+        const char *account = strsep(&row, "|");
+        condition = text("%s OR account = %s AND version >= %s", condition, account, row);
+    }
+    return condition;
+}
+
+static void compare_history(Rig *rig)
+{
+    compare(rig, "exactly once: a history has the source's versions",
+            text("SELECT account, version, balance FROM entry WHERE %s",
+                 entries_from(rig, "SELECT id, min(version) FROM account_log GROUP BY id")),
+            "SELECT id, version, balance FROM account_log WHERE version > 0");
+}
+
+static void compare_sums(Rig *rig)
+{
+    const char *promise = "exactly once: a change aggregate has the source's sums";
+    const char *counted = entries_from(rig, "SELECT account, min(low) FROM turnover GROUP BY account");
+    const long long left_out =
+        site_number(rig->sites[SOURCE], text("SELECT count(*) FROM entry WHERE NOT (%s)", counted));
+    compare(rig, promise, "SELECT * FROM account", "SELECT * FROM summed");
+    compare(rig, promise,
+            text("SELECT account, CAST(count(*) AS integer), CAST(sum(amount) AS integer) FROM entry WHERE "
+                 "%s GROUP BY account",
+                 counted),
+            "SELECT account, CAST(sum(n) AS integer), CAST(sum(total) AS integer) FROM turnover GROUP BY "
+            "account");
+    judge(rig, promise, left_out > rig->uncounted ? text("%lld early entries are missing", left_out) : NULL);
+}
+
+/* A unit that was sent twice would be taken, and then rejected. On MariaDB a unit holds several transactions.
+ */
+static void compare_replicas(Rig *rig)
+{
+    const int first_key = WRITERS * KEYS_OF_A_WRITER;
+    Db *master = site_db(rig->sites[SOURCE]);
+    compare_tables(rig, "replicas converge", WORDS("purse", "receipt", "flag"));
+    judge(rig, "exactly once: the master keeps its own transactions",
+          rows_difference(master, "SELECT id FROM diary", master,
+                          text("SELECT id FROM receipt WHERE id < %d", first_key)));
+    compare(rig, "exactly once: each transaction of a replica is either at the master or kept as a conflict",
+            text("SELECT id FROM receipt WHERE id >= %d UNION ALL SELECT CAST(substr(row_key, 4) AS integer)"
+                 " FROM {asn}ibmsnap_conflict_rows WHERE source_table = 'receipt'",
+                 first_key),
+            "SELECT id FROM diary");
+    if (rig->layout.engines[TARGET]->id != MARIADB)
+        compare(rig, "exactly once: a transaction that can have no conflict is not rejected",
+                "SELECT id FROM receipt WHERE payer BETWEEN 4 AND 6",
+                "SELECT id FROM diary WHERE shared = 0");
+}
+
+bool check_exact(Rig *rig)
+{
+    const void *mark = scene_mark();
+    check_consistent(rig);
+    if (rig->has & HAS_COPIES)
+        compare_tables(rig, "exactly once: a copy has the source's rows",
+                       WORDS("account", "entry", "token", "parcel", "beacon"));
+    if (rig->has & HAS_HISTORY)
+        compare_history(rig);
+    if (rig->has & HAS_SUMS)
+        compare_sums(rig);
+    if (rig->has & HAS_REPLICAS)
+        compare_replicas(rig);
+    forget_unless_broken(rig, mark);
+    return !rig->broken;
+}
+
+#define REFRESHES " FROM {asn}ibmsnap_applytrail WHERE apply_qual = 'Q' AND full_refresh = 'Y'"
+
+long long count_refreshes(Rig *rig)
+{
+    return site_number(rig->sites[CONTROL], "SELECT count(*)" REFRESHES);
+}
+
+bool check_refreshes(Rig *rig, long long most)
+{
+    return judge(rig, "no needless refresh",
+                 count_refreshes(rig) > most
+                     ? site_sql(rig->sites[CONTROL],
+                                "SELECT set_name, refresh_reason" REFRESHES " ORDER BY endtime DESC LIMIT 3")
+                     : NULL);
+}

@@ -1,0 +1,122 @@
+/* Makes a test build of dpr: one that counts its steps in the connection layer, and stops at its trap's. */
+#include "drivers/connection.h"
+#include "tests/chaos/board.h"
+#include "tests/chaos/wrap.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+WRAPPED(connection_execute);
+WRAPPED(connection_fetch);
+WRAPPED(connection_open_stream);
+WRAPPED(connection_feed);
+WRAPPED(connection_run_series);
+WRAPPED(connection_begin);
+WRAPPED(connection_commit);
+
+static Trap *trap;
+
+__attribute__((constructor)) static void find_trap(void)
+{
+    const char *path = getenv(BOARD_VARIABLE);
+    const char *actor = getenv(TRAP_VARIABLE);
+    if (path && actor)
+        trap = &board_open(path)->traps[strtoul(actor, NULL, 10) % ACTORS];
+}
+
+static void count(StepKind kind, const Connection *connection, const char *when, const char *what)
+{
+    trap->passed[kind]++;
+    if (trap->kind != (int)kind || count_down(&trap->countdown) != 1)
+        return;
+    snprintf(trap->place, sizeof trap->place, "on %s %s %s", connection->product, when, what);
+    raise(SIGSTOP);
+}
+
+static void before(const Connection *connection, const char *what, bool commits)
+{
+    if (!trap)
+        return;
+    count(STEP_ANY, connection, "before", what);
+    if (connection->depth > 0)
+        count(STEP_INSIDE, connection, "before", what);
+    if (commits)
+        count(STEP_COMMITTING, connection, "before", what);
+}
+
+static bool after(const Connection *connection, const char *what, bool commits, bool ok)
+{
+    if (trap && commits && ok) {
+        count(STEP_ANY, connection, "after", what);
+        count(STEP_COMMITTED, connection, "after", what);
+    }
+    return ok;
+}
+
+static bool commits_itself(const Connection *connection, const char *sql)
+{
+    static const char *const verbs[] = {"INSERT", "UPDATE", "DELETE", "REPLACE", "TRUNCATE", "CREATE",
+                                        "ALTER",  "DROP",   "RENAME", "GRANT",   "REVOKE"};
+    static const char options_end[] = " FOR ";
+    if (connection->depth > 0)
+        return false;
+    if (strncmp(sql, "SET STATEMENT", strlen("SET STATEMENT")) == 0 && strstr(sql, options_end))
+        sql = strstr(sql, options_end) + strlen(options_end);
+    for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++)
+        if (strncmp(sql, verbs[i], strlen(verbs[i])) == 0)
+            return true;
+    return false;
+}
+
+bool __wrap_connection_execute(Connection *connection, const Statement *statement, const Binding *binding,
+                               Result **result, Error *error)
+{
+    const bool commits = commits_itself(connection, statement->sql);
+    before(connection, statement->sql, commits);
+    return after(connection, statement->sql, commits,
+                 __real_connection_execute(connection, statement, binding, result, error));
+}
+
+/* The first batch comes with its statement, and needs no step of its own. */
+bool __wrap_connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done, Error *error)
+{
+    const bool ok = __real_connection_fetch(connection, result, batch, done, error);
+    if (ok && !*done)
+        before(connection, "more rows", false);
+    return ok;
+}
+
+bool __wrap_connection_open_stream(Connection *connection, const char *sql, Result **result, Error *error)
+{
+    before(connection, sql, false);
+    return __real_connection_open_stream(connection, sql, result, error);
+}
+
+bool __wrap_connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context,
+                            int64_t *changed, Error *error)
+{
+    before(connection, sql, false);
+    return __real_connection_feed(connection, sql, feeder, context, changed, error);
+}
+
+bool __wrap_connection_run_series(Connection *connection, StatementSupply *supply, void *context,
+                                  int64_t *changed, Error *error)
+{
+    before(connection, "a series of statements", false);
+    return __real_connection_run_series(connection, supply, context, changed, error);
+}
+
+bool __wrap_connection_begin(Connection *connection, const char *begin, Error *error)
+{
+    before(connection, connection->depth > 0 ? "SAVEPOINT" : begin, false);
+    return __real_connection_begin(connection, begin, error);
+}
+
+bool __wrap_connection_commit(Connection *connection, Error *error)
+{
+    const bool commits = connection->depth == 1;
+    before(connection, commits ? "COMMIT" : "RELEASE", commits);
+    return after(connection, "COMMIT", commits, __real_connection_commit(connection, error));
+}
