@@ -11,6 +11,9 @@
  *   - Notes of survivors do no harm: each write first drops those that it collides with, so it confirms only
  * fresh ones. The next sequencing pass clears the rest.
  *
+ * Most writes collide with nothing and find no notes. The triggers for notes are therefore apart from those
+ * that log, and behind a WHEN, which halves what a bulk write costs. The newer trigger fires first.
+ *
  * Notes are found by the same indexes as rows, so a long INSERT OR IGNORE stays linear. No statement here can
  * meet a conflict, because the writer's OR clause would override ours.
  */
@@ -300,42 +303,55 @@ static void add_confirming(Sql *sql, const Builder *b, bool updating)
             other_than_old(b, SIDE_NOTE, updating));
 }
 
-static bool create_trigger(const Builder *b, const char *suffix, const char *event, Sql *body, Error *error)
+/* `when` is a condition, or NULL. */
+static bool create_trigger(const Builder *b, const char *suffix, const char *event, const char *when,
+                           Sql *body, Error *error)
 {
-    return session_execute_intrusive(b->session, error, "CREATE TRIGGER %I %s ON %T BEGIN\n%sEND",
-                                     object(b, suffix), event, &b->table->name, sql_finish(body, b->arena));
+    return session_execute_intrusive(b->session, error, "CREATE TRIGGER %I %s ON %T%s%s BEGIN\n%sEND",
+                                     object(b, suffix), event, &b->table->name, when ? " WHEN " : "",
+                                     when ? when : "", sql_finish(body, b->arena));
 }
 
-static bool create_triggers(const Builder *b, Error *error)
+static bool create_logging_triggers(const Builder *b, Error *error)
 {
     Sql body = session_sql(b->session);
-    add_noting(&body, b, false);
-    if (!create_trigger(b, "$before_insert", "BEFORE INSERT", &body, error))
-        return false;
-
-    add_noting(&body, b, true);
-    if (!create_trigger(b, "$before_update", "BEFORE UPDATE", &body, error))
-        return false;
-
-    add_confirming(&body, b, false);
     add_log(&body, b, OPERATION_INSERT, SIDE_NEW, "");
-    if (!create_trigger(b, "$insert", "AFTER INSERT", &body, error))
+    if (!create_trigger(b, "$insert", "AFTER INSERT", NULL, &body, error))
         return false;
 
-    add_confirming(&body, b, true);
-    sql_add(&body, "  DELETE FROM %I WHERE %s AND NOT (%s);\n", b->notes, same_row(b, SIDE_NOTE, SIDE_OLD),
-            same_row(b, SIDE_NEW, SIDE_OLD));
     add_update_log(&body, b);
-    if (!create_trigger(b, "$update", "AFTER UPDATE", &body, error))
+    if (!create_trigger(b, "$update", "AFTER UPDATE", NULL, &body, error))
         return false;
 
     sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->notes, same_row(b, SIDE_NOTE, SIDE_OLD));
     add_log(&body, b, OPERATION_DELETE, SIDE_OLD, "");
-    if (!create_trigger(b, SQLITE_DELETE_SUFFIX, "AFTER DELETE", &body, error))
+    return create_trigger(b, SQLITE_DELETE_SUFFIX, "AFTER DELETE", NULL, &body, error);
+}
+
+static bool create_noting_triggers(const Builder *b, bool updating, Error *error)
+{
+    const char *has_notes = session_format(b->session, b->arena, "EXISTS (SELECT 1 FROM %I)", b->notes);
+    const char *has_work = session_format(
+        b->session, b->arena, "%s OR EXISTS (SELECT 1 FROM %T AS %I WHERE (%s)%s)", has_notes,
+        &b->table->name, b->alias, collision(b, CANDIDATE_ROW), other_than_old(b, SIDE_TABLE, updating));
+    Sql body = session_sql(b->session);
+    add_noting(&body, b, updating);
+    if (!create_trigger(b, updating ? "$before_update" : "$before_insert",
+                        updating ? "BEFORE UPDATE" : "BEFORE INSERT", has_work, &body, error))
         return false;
 
-    /* Created last: it is also the seal by which capture.c knows that the others were never put back by hand.
-     */
+    add_confirming(&body, b, updating);
+    if (updating)
+        sql_add(&body, "  DELETE FROM %I WHERE %s AND NOT (%s);\n", b->notes,
+                same_row(b, SIDE_NOTE, SIDE_OLD), same_row(b, SIDE_NEW, SIDE_OLD));
+    return create_trigger(b, updating ? "$after_update" : "$after_insert",
+                          updating ? "AFTER UPDATE" : "AFTER INSERT", has_notes, &body, error);
+}
+
+/* Created last: it is also the seal by which capture.c knows that the others were never put back by hand. */
+static bool create_seal(const Builder *b, Error *error)
+{
+    Sql body = session_sql(b->session);
     add_log(&body, b, OPERATION_DELETE, SIDE_NOTE, "");
     sql_add(&body, "  DELETE FROM %I WHERE %s;\n", b->notes,
             b->rowid ? "IBMSNAP_ROWID = OLD.IBMSNAP_ROWID" : same_row(b, SIDE_NOTE, SIDE_OLD));
@@ -359,7 +375,9 @@ bool sqlite_install(Session *session, const Table *table, const Recording *recor
     builder.identity = sqlite_row_identity(table, &arena);
     builder.rowid = sqlite_has_rowid(table) ? builder.identity.items[0] : NULL;
     const bool ok = create_change_table(&builder, error) && create_notes(&builder, error) &&
-                    create_canary(&builder, error) && create_triggers(&builder, error);
+                    create_canary(&builder, error) && create_logging_triggers(&builder, error) &&
+                    create_noting_triggers(&builder, false, error) &&
+                    create_noting_triggers(&builder, true, error) && create_seal(&builder, error);
     arena_free(&arena);
     return ok;
 }
