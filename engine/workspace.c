@@ -51,9 +51,10 @@ void workspace_fork(const Workspace *original, const Log *log, Workspace *worksp
         *LIST_PUSH(&workspace->arena, workspace->addresses) = original->addresses.items[i];
 }
 
+/* By product, as each generic session has a dialect of its own. */
 bool same_database(const Session *a, const Session *b)
 {
-    return a->dialect == b->dialect && text_equal(a->database, b->database);
+    return text_equal(a->dialect->product, b->dialect->product) && text_equal(a->database, b->database);
 }
 
 bool workspace_unprepare(Session *session, Error *error)
