@@ -48,11 +48,17 @@ static bool may_mean(const TypedName *typed, const Name *name, bool fold, bool c
 bool subscription_find_member(Subscription *subscription, const Members *members, const char *typed,
                               const Member **member, Error *error)
 {
+    static const struct {
+        bool fold;
+        bool check_schema;
+    } ways[] = {{false, true}, {true, true}, {false, false}, {true, false}};
     Arena *arena = &subscription->workspace->arena;
     const TypedName name = naming_parse(typed, arena);
     const Session *target = subscription->target;
-    const bool check_schema = target && target->dialect->syntax.has_schemas;
-    for (int fold = 0; fold <= 1; fold++) {
+    const bool has_schemas = target && target->dialect->syntax.has_schemas;
+    for (size_t way = 0; way < COUNT_OF(ways); way++) {
+        const bool fold = ways[way].fold;
+        const bool check_schema = ways[way].check_schema || has_schemas;
         TextList found = {0};
         for (size_t i = 0; i < members->count; i++) {
             const Name *candidate = &members->items[i].target;

@@ -347,6 +347,20 @@ SCENARIO(an_altered_member_keeps_what_was_not_named, SQLITE, SQLITE)
     assert_same_rows(source, "SELECT id, price FROM stock", target, "SELECT number, price FROM part");
 }
 
+SCENARIO(a_schema_tells_members_of_one_name_apart, SQLITE, POSTGRESQL)
+{
+    create_stock("");
+    sql(target, "CREATE SCHEMA a; CREATE SCHEMA b");
+    add_set("stock a/part");
+    add_member("stock b/part");
+    assert_mentions(refused("member", "remove", "part", "Q", "MAIN", "--control", "TGT")->err,
+                    "a.part, b.part");
+    /* Also where the target cannot be asked whether it has schemas. */
+    sql(target, text("UPDATE {asn}ibmsnap_subs_set SET target_server = '%s'", scratch("gone.db")));
+    dpr(DONE, "member", "remove", "b.part", "Q", "MAIN", "--control", "TGT");
+    assert_rows(target, "SELECT target_owner FROM {asn}ibmsnap_subs_membr", "a");
+}
+
 SCENARIO(a_set_follows_its_servers_to_new_names, ANY, SQLITE)
 {
     const char *servers = "SELECT source_server, target_server, activate FROM ibmsnap_subs_set";
