@@ -147,12 +147,6 @@ bool value_is_zero_date(const Value *value)
     return is_date && (text_starts(value->data + 5, "00") || text_starts(value->data + 8, "00"));
 }
 
-static Value finish_text(Buffer *text, Arena *arena)
-{
-    const size_t size = text->size;
-    return value_text(buffer_finish(text, arena), size);
-}
-
 static Value trimmed(Value text, Arena *arena)
 {
     if (text.size == 0 || !(char_is_space(text.data[0]) || char_is_space(text.data[text.size - 1])))
@@ -173,7 +167,7 @@ static bool read_number(Value value, Arena *arena, Decimal *decimal)
     else if (value.class == VALUE_REAL)
         real_format(&text, value.real);
     if (text.size > 0)
-        value = finish_text(&text, arena);
+        value = value_finish_text(&text, arena);
     return value.class == VALUE_TEXT && decimal_parse(value.data, value.size, decimal);
 }
 
@@ -213,7 +207,7 @@ static Value decimal_as_text(const Decimal *decimal, Arena *arena)
 {
     Buffer text = {0};
     decimal_format(&text, decimal);
-    return finish_text(&text, arena);
+    return value_finish_text(&text, arena);
 }
 
 static Value near_boolean(Value value, Arena *arena)
@@ -280,7 +274,7 @@ static Value near_text(const Type *from, const Type *to, Value value, Arena *are
         length += value.data[at] != '\0';
         at += size > 0 ? size : 1;
     }
-    return finish_text(&text, arena);
+    return value_finish_text(&text, arena);
 }
 
 static bool read_seconds(Value value, Arena *arena, Moment *moment)
@@ -326,7 +320,7 @@ static Value near_moment(const Type *to, Value value, Arena *arena)
     moment.has_offset = false;
     Buffer text = {0};
     moment_format(&text, &moment);
-    return finish_text(&text, arena);
+    return value_finish_text(&text, arena);
 }
 
 static Value near_uuid(Value value, Arena *arena)

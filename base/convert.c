@@ -13,12 +13,6 @@
 
 static const char NOT_A_NUMBER[] = "is not a number in its plain spelling";
 
-static Value finish_text(Buffer *text, Arena *arena)
-{
-    const size_t size = text->size;
-    return value_text(buffer_finish(text, arena), size);
-}
-
 /* Text is taken for a number only where the number spells the same again: '007' and '1e3' are not 7 and 1000.
  */
 static bool read_decimal(const Type *from, const Value *value, Decimal *decimal)
@@ -88,7 +82,7 @@ static Value number_as_decimal(const Value *number, Arena *arena)
     Buffer text = {0};
     if (number->class == VALUE_INTEGER) {
         integer_format(&text, number->integer);
-        return finish_text(&text, arena);
+        return value_finish_text(&text, arena);
     }
     real_format(&text, number->real);
     Decimal decimal;
@@ -98,7 +92,7 @@ static Value number_as_decimal(const Value *number, Arena *arena)
         buffer_free(&text);
         text = plain;
     }
-    return finish_text(&text, arena);
+    return value_finish_text(&text, arena);
 }
 
 static const char *to_decimal(const Type *from, const Type *to, Value *value, Arena *arena)
@@ -130,7 +124,7 @@ static Value number_as_text(const Value *number, Arena *arena)
     value_show(&text, number);
     if (number->class == VALUE_REAL && isfinite(number->real) && !strpbrk(text.data, ".e"))
         buffer_add(&text, ".0");
-    return finish_text(&text, arena);
+    return value_finish_text(&text, arena);
 }
 
 static const char *to_text(const Type *to, Value *value, Arena *arena)
@@ -170,7 +164,7 @@ static const char *to_moment(const Type *to, Value *value, Arena *arena)
     moment.has_offset = to->kind == TYPE_INSTANT;
     Buffer text = {0};
     moment_format(&text, &moment);
-    *value = finish_text(&text, arena);
+    *value = value_finish_text(&text, arena);
     return NULL;
 }
 
@@ -256,7 +250,7 @@ void convert_to_canonical(const Type *from, const Type *common, Value *value, Ar
         value->real = NAN;
     } else if (common->kind == TYPE_DECIMAL && decimal_parse(value->data, value->size, &decimal)) {
         decimal_format(&text, &decimal);
-        *value = finish_text(&text, arena);
+        *value = value_finish_text(&text, arena);
     } else if (common->kind == TYPE_TEXT && common->padded) {
         size_t size = value->size;
         while (size > 0 && value->data[size - 1] == ' ')
@@ -264,7 +258,7 @@ void convert_to_canonical(const Type *from, const Type *common, Value *value, Ar
         *value = value_text(arena_copy(arena, value->data, size), size);
     } else if (common->kind == TYPE_JSON && common->normalised &&
                json_canonical(&text, value->data, value->size)) {
-        *value = finish_text(&text, arena);
+        *value = value_finish_text(&text, arena);
     }
     buffer_free(&text);
 }

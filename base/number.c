@@ -89,8 +89,12 @@ void real_format_scientific(Buffer *out, double real)
         int exponent = 0;
         Wide product = (uint64_t)ldexp(frexp(size, &exponent), DBL_MANT_DIG);
         int64_t scale = 0;
-        for (double scaled = size; scaled < 1e17; scaled *= 10, scale++)
+        double scaled = size;
+        while (scaled < 1e17) {
+            scaled *= 10;
             product *= 10;
+            scale++;
+        }
         buffer_add(out, real < 0 ? "-" : "");
         integer_format(out, (int64_t)(product >> (DBL_MANT_DIG - exponent)));
         buffer_add(out, "e-");

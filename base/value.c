@@ -18,6 +18,12 @@ Value value_string(const char *text)
     return text ? value_text(text, strlen(text)) : (Value){0};
 }
 
+Value value_finish_text(Buffer *text, Arena *arena)
+{
+    const size_t size = text->size;
+    return value_text(buffer_finish(text, arena), size);
+}
+
 Value value_copy(Arena *arena, const Value *value)
 {
     Value copy = *value;

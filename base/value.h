@@ -53,6 +53,8 @@ static inline bool value_has_data(const Value *value)
 
 /* NULL gives the NULL value. */
 Value value_string(const char *text);
+/* Moves the buffer's text into the arena. */
+Value value_finish_text(Buffer *text, Arena *arena);
 Value value_copy(Arena *arena, const Value *value);
 /* The same class and the same bits. */
 bool value_identical(const Value *a, const Value *b);

@@ -19,6 +19,14 @@ static bool is_free(const Session *session, const Table *table, const char *name
     return strlen(name) <= session->dialect->longest_name && !text_starts_fold(name, "IBMSNAP_");
 }
 
+const CapturedColumn *changes_column(const CapturedColumns *columns, const char *name)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (text_equal(columns->items[i].column->name, name))
+            return &columns->items[i];
+    return NULL;
+}
+
 const char *changes_before_name(const char *prefix, const char *column, Arena *arena)
 {
     const bool lower = text_equal(column, text_lower(arena, column));

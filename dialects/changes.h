@@ -39,6 +39,8 @@ const char *changes_before_name(const char *prefix, const char *column, Arena *a
  * private one. `prefix` is NULL for the default. */
 CapturedColumn changes_name_column(const Session *session, const Table *table, const Column *column,
                                    const char *prefix, Arena *arena);
+/* By the source's name for it. NULL if it is not captured. */
+const CapturedColumn *changes_column(const CapturedColumns *columns, const char *name);
 
 /* Which of the change tables have rows between two horizons. */
 MUST_CHECK bool changes_find(Session *session, const NameList *tables, Horizons horizons, Arena *arena,

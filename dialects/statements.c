@@ -2,6 +2,24 @@
 
 static const Column copies_column = {.type = {.kind = TYPE_INTEGER}, .base_type = "bigint"};
 
+bool statement_find_orphan(Session *session, const ForeignKey *key, const char *equals, bool *found,
+                           Error *error)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "SELECT 1 FROM %T AS c WHERE ", &key->child);
+    for (size_t i = 0; i < key->columns.count; i++)
+        sql_add(&sql, "c.%I IS NOT NULL AND ", key->columns.items[i]);
+    sql_add(&sql, "NOT EXISTS (SELECT 1 FROM %T AS p WHERE ", &key->parent);
+    for (size_t i = 0; i < key->columns.count; i++)
+        sql_add_item(&sql, i, " AND ", "p.%I %s c.%I", key->parent_columns.items[i], equals,
+                     key->columns.items[i]);
+    int64_t any = 0;
+    const bool ok = session_query_integer(session, &any, error, "%s) LIMIT 1", sql_text(&sql));
+    sql_free(&sql);
+    *found = any != 0;
+    return ok;
+}
+
 bool column_is_updatable(const Column *column)
 {
     return !column->generated && column->identity != IDENTITY_ALWAYS;

@@ -37,6 +37,10 @@ MUST_CHECK bool statement_run(Session *session, Sql *sql, const ValueList *param
 void statement_match(const Session *session, const Layout *layout, const Rows *rows, const ForeignKey *via,
                      const Table *child, Arena *arena, Selection *selection);
 
+/* Whether a row of the key's child lacks its parent. `equals` compares a parent's column with a child's. */
+MUST_CHECK bool statement_find_orphan(Session *session, const ForeignKey *key, const char *equals,
+                                      bool *found, Error *error);
+
 /* Whether an UPDATE may name the column. */
 bool column_is_updatable(const Column *column);
 /* Whether WRITE_UPDATE has any column to set. It may not be used otherwise. */

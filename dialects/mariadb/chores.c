@@ -2,6 +2,7 @@
 #include "dialects/mariadb/mariadb.h"
 
 #include "dialects/definitions.h"
+#include "dialects/statements.h"
 
 /* DDL that waits queues the table's other users behind it, so it does not wait for ever. */
 enum {
@@ -47,7 +48,7 @@ Chore *mariadb_find_chore(const Session *session, ChoreKind kind, const Name *ta
 static bool check_key(Session *session, const ForeignKey *key, Arena *arena, Error *error)
 {
     bool broken = false;
-    if (!mariadb_has_orphans(session, key, &broken, error))
+    if (!statement_find_orphan(session, key, "=", &broken, error))
         return false;
     if (!broken)
         return true;

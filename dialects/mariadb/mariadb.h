@@ -140,7 +140,6 @@ const char *mariadb_rename_table(const Session *session, const Name *table, cons
 
 /* Refuses a table that has no transactions. */
 MUST_CHECK bool mariadb_check_target(const Table *table, Error *error);
-MUST_CHECK bool mariadb_has_orphans(Session *session, const ForeignKey *key, bool *found, Error *error);
 
 /* ---- probe.c ---- */
 

@@ -2,6 +2,7 @@
 #include "dialects/mariadb/mariadb.h"
 
 #include "dialects/changes.h"
+#include "dialects/statements.h"
 
 #include <string.h>
 
@@ -91,27 +92,11 @@ static bool advance_counter(Session *session, const Table *table, const Column *
     return ok;
 }
 
-bool mariadb_has_orphans(Session *session, const ForeignKey *key, bool *found, Error *error)
-{
-    Sql sql = session_sql(session);
-    sql_add(&sql, "SELECT 1 FROM %T AS c WHERE ", &key->child);
-    for (size_t i = 0; i < key->columns.count; i++)
-        sql_add(&sql, "c.%I IS NOT NULL AND ", key->columns.items[i]);
-    sql_add(&sql, "NOT EXISTS (SELECT 1 FROM %T AS p WHERE ", &key->parent);
-    for (size_t i = 0; i < key->columns.count; i++)
-        sql_add_item(&sql, i, " AND ", "p.%I = c.%I", key->parent_columns.items[i], key->columns.items[i]);
-    int64_t any = 0;
-    const bool ok = session_query_integer(session, &any, error, "%s) LIMIT 1", sql_text(&sql));
-    sql_free(&sql);
-    *found = any != 0;
-    return ok;
-}
-
 /* Any writer may switch foreign keys off, and every dump does. */
 static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
 {
     bool broken = false;
-    const bool ok = mariadb_has_orphans(session, key, &broken, error);
+    const bool ok = statement_find_orphan(session, key, "=", &broken, error);
     *why = broken ? "rows of the source break it" : NULL;
     return ok;
 }

@@ -8,6 +8,7 @@
  * All of it is DDL, so it runs aside, and under LOCK TABLES: no write falls between two triggers. What a
  * killed run has left is replaced.
  */
+#include "dialects/changes.h"
 #include "dialects/mariadb/capture.h"
 
 #include <inttypes.h>
@@ -315,14 +316,6 @@ bool mariadb_install(Session *session, const Table *table, const Recording *reco
     return ok;
 }
 
-static const CapturedColumn *find_captured(const CapturedColumns *columns, const char *name)
-{
-    for (size_t i = 0; i < columns->count; i++)
-        if (text_equal(columns->items[i].column->name, name))
-            return &columns->items[i];
-    return NULL;
-}
-
 /* One ALTER TABLE reads all its old names at once, so two columns may trade theirs. */
 static bool alter_change_table(const Installer *in, const Recording *old, Error *error)
 {
@@ -331,12 +324,12 @@ static bool alter_change_table(const Installer *in, const Recording *old, Error 
     sql_add(&sql, "SET STATEMENT innodb_strict_mode = 0 FOR ALTER TABLE %T COMMENT = %L", &old->changes,
             comment_for(in));
     for (size_t i = 0; i < old->columns.count; i++)
-        if (!find_captured(&now->columns, old->columns.items[i].column->name))
+        if (!changes_column(&now->columns, old->columns.items[i].column->name))
             sql_add(&sql, ", DROP COLUMN %I, DROP COLUMN %I", old->columns.items[i].after,
                     old->columns.items[i].before);
     for (size_t i = 0; i < now->columns.count; i++) {
         const CapturedColumn *column = &now->columns.items[i];
-        const CapturedColumn *was = find_captured(&old->columns, column->column->name);
+        const CapturedColumn *was = changes_column(&old->columns, column->column->name);
         if (!was)
             sql_add(&sql, ", ADD COLUMN %I %s, ADD COLUMN %I %s", column->after, column->column->base_type,
                     column->before, column->column->base_type);

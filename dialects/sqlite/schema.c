@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
+#include "dialects/statements.h"
 
 #include <math.h>
 #include <string.h>
@@ -163,20 +164,14 @@ static bool advance_counter(Session *session, const Table *table, const Column *
                            name, used, name);
 }
 
-/* Applications run with foreign keys off unless they ask, so a declared key says nothing about the rows. */
+/*
+ * Applications run with foreign keys off unless they ask, so a declared key says nothing about the rows. The
+ * plus sign takes the child's affinity away, as a foreign key goes by the parent's.
+ */
 static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
 {
-    Sql sql = session_sql(session);
-    sql_add(&sql, "SELECT 1 FROM %T AS c WHERE ", &key->child);
-    for (size_t i = 0; i < key->columns.count; i++)
-        sql_add(&sql, "c.%I IS NOT NULL AND ", key->columns.items[i]);
-    sql_add(&sql, "NOT EXISTS (SELECT 1 FROM %T AS p WHERE ", &key->parent);
-    for (size_t i = 0; i < key->columns.count; i++)
-        sql_add_item(&sql, i, " AND ", "p.%I = +c.%I", key->parent_columns.items[i], key->columns.items[i]);
-
-    int64_t broken = 0;
-    const bool ok = session_query_integer(session, &broken, error, "%s) LIMIT 1", sql_text(&sql));
-    sql_free(&sql);
+    bool broken = false;
+    const bool ok = statement_find_orphan(session, key, "= +", &broken, error);
     *why = broken ? "rows of the source break it" : NULL;
     return ok;
 }

@@ -1,5 +1,6 @@
 #include "engine/capture/installer.h"
 
+#include "dialects/changes.h"
 #include "engine/capture/offer.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
@@ -203,14 +204,6 @@ bool installer_start(const Site *site, const RegistrationOptions *options, const
     return save(site, &entry, error);
 }
 
-static const CapturedColumn *find_captured(const CapturedColumns *columns, const char *name)
-{
-    for (size_t i = 0; i < columns->count; i++)
-        if (text_equal(columns->items[i].column->name, name))
-            return &columns->items[i];
-    return NULL;
-}
-
 static bool same_recording(const Recording *a, const Recording *b)
 {
     bool same = name_equal(&a->changes, &b->changes) && a->update_as_pair == b->update_as_pair &&
@@ -236,9 +229,9 @@ static bool note_withdrawn(const Site *site, const Recording *old, const Recordi
     for (size_t i = 0; i < interests.count; i++)
         read = read || name_equal(&interests.items[i].source, &site->table);
     for (size_t i = 0; i < withdrawn.count; i++)
-        *lost = *lost || find_captured(&now->columns, withdrawn.items[i]);
+        *lost = *lost || changes_column(&now->columns, withdrawn.items[i]);
     for (size_t i = 0; read && i < old->columns.count; i++)
-        if (!find_captured(&now->columns, old->columns.items[i].column->name))
+        if (!changes_column(&now->columns, old->columns.items[i].column->name))
             texts_add(site->arena, &withdrawn, old->columns.items[i].column->name);
     entry->extension.withdrawn = offer_pack_names(site->source, &withdrawn, site->arena);
     return true;
@@ -256,7 +249,7 @@ static bool reinstall(const Site *site, const Table *table, const Recording *old
     Sql to = session_sql(source);
     for (size_t i = 0; i < now->columns.count; i++) {
         const CapturedColumn *column = &now->columns.items[i];
-        const CapturedColumn *was = find_captured(&old->columns, column->column->name);
+        const CapturedColumn *was = changes_column(&old->columns, column->column->name);
         if (was) {
             sql_add(&from, ", %I, %I", was->after, was->before);
             sql_add(&to, ", %I, %I", column->after, column->before);
