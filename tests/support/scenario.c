@@ -95,8 +95,18 @@ static bool is_in_share(const char *name, size_t from, size_t sources, size_t to
     return is_drawn == (strcmp(share, "2") == 0);
 }
 
+static bool is_in_sample(void)
+{
+    static long seen;
+    const char *sample = getenv("DPR_TEST_SAMPLE");
+    const long step = sample ? strtol(sample, NULL, 10) : 1;
+    return step < 2 || seen++ % step == 0;
+}
+
 void add_scenario(const char *name, void (*body)(void), unsigned sources, unsigned targets)
 {
+    if (!is_in_sample())
+        return;
     const Engine *from[LENGTH(engines)];
     const Engine *to[LENGTH(engines)];
     const size_t from_count = choose(sources, from);
