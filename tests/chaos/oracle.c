@@ -50,9 +50,10 @@ static const Rule rules[] = {
      "SELECT * FROM summed WHERE version <> (SELECT max(high) FROM turnover WHERE account = summed.id)"},
     {HAS_TOTALS, TARGET, "consistent: a base aggregate sums up one state",
      "SELECT total, versions FROM totals WHERE total <> 0"},
+    /* MariaDB's sum has 32 digits, which SQLite holds as text. */
     {HAS_TOTALS, TARGET, "consistent: a base aggregate ends where the copy stands",
-     "SELECT * FROM (SELECT max(versions) AS high FROM totals) AS t WHERE high <> (SELECT sum(version) FROM "
-     "summed)"},
+     "SELECT * FROM (SELECT max(CAST(versions AS integer)) AS high FROM totals) AS t"
+     " WHERE high <> (SELECT sum(version) FROM summed)"},
     {HAS_REPLICAS, SOURCE, "consistent: the master takes a replica's transactions whole",
      PURSES_AGREE("id > 0")},
     {HAS_REPLICAS, TARGET, "consistent: a replica gets the master's transactions whole",
