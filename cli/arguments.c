@@ -48,10 +48,11 @@ static const char *without_star(const char *text)
     return text + (*text == '*');
 }
 
-static bool is_number_up_to(const char *text, int64_t highest)
+static bool is_in_range(const char *text, const Parameter *parameter)
 {
     char *end = NULL;
-    return strtoll(text, &end, 10) <= highest && end != text && !*end;
+    const int64_t number = strtoll(text, &end, 10);
+    return (number >= 0 || parameter->any_sign) && number <= parameter->highest && end != text && !*end;
 }
 
 static bool is_plain(const ClItem *item)
@@ -129,8 +130,8 @@ static bool settle(const Arguments *arguments, const Parameter *parameter, ClIte
     }
     if (!*value->text && parameter->kind != KIND_TEXT)
         return FAIL(error, MSG_USAGE, "%s is empty", name);
-    if (parameter->kind == KIND_NUMBER && !is_number_up_to(value->text, parameter->highest))
-        return FAIL(error, MSG_USAGE, "%s takes a whole number up to %" PRId64 ", not '%s'", name,
+    if (parameter->kind == KIND_NUMBER && !is_in_range(value->text, parameter))
+        return FAIL(error, MSG_USAGE, "%s takes a whole number from 0 up to %" PRId64 ", not '%s'", name,
                     parameter->highest, typed);
     if (parameter->longest && utf8_length(value->text, strlen(value->text)) > parameter->longest)
         return FAIL(error, MSG_USAGE, "%s '%s' is longer than %zu character%s", name, typed,

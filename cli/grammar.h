@@ -29,7 +29,7 @@ typedef enum ParameterKind {
     KIND_NAME,      /* anything but an empty text */
     KIND_TEXT,      /* anything */
     KIND_SQL,       /* as a name, but a comma within its parentheses or strings does not end it */
-    KIND_NUMBER,    /* a whole one, up to `highest` */
+    KIND_NUMBER,    /* a whole one, from 0 to `highest` */
     KIND_PAIR,      /* (name text) in CL, and name=text in words */
     KIND_DURATION,  /* see duration.h; its value is a number of microseconds */
     KIND_STATEMENT, /* ('sql' server (states)) in CL; its handler reads the list */
@@ -58,6 +58,7 @@ typedef struct Parameter {
     int64_t highest;
     int64_t unit; /* of a duration that is a bare number; in words only seconds may go without their letter */
     bool positive; /* of a duration: it cannot be 0 */
+    bool any_sign; /* of a number: the command refuses a negative one with a message of its own */
     bool ignored;  /* it is accepted with a notice, for which `help` gives the reason */
     bool commas;   /* in words, one argument may hold several values */
     char letter;   /* of a flag's short option */

@@ -159,6 +159,8 @@ UNIT_TEST(limits_are_checked)
     assert_limit("CALCCOL", "(c '1')", 100);
     assert_malformed(LINE("ADDDPRSUB", "Q S CMTCNT(32768)"), "up to 32767");
     assert_malformed(LINE("ADDDPRSUB", "Q S CMTCNT(1x)"), "whole number");
+    assert_malformed(LINE("verify", "a", "b", "--limit", "-3"), "from 0 up to");
+    assert_malformed(LINE("statement", "add", "Q", "S", "SELECT 1", "--number=-1"), "from 0 up to");
     assert_malformed(LINE("ADDDPRREG", "t PREFIX(ab)"), "longer than 1 character");
     assert_malformed(LINE("apply", "Q234567890123456789"), "18 characters");
     assert_malformed(LINE("CRTDPRTBL", "CAPCTLLIB(OTHER)"), "takes ASN");
