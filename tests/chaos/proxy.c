@@ -6,7 +6,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <linux/filter.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -255,14 +254,19 @@ int proxy_port(const Proxy *proxy)
     return proxy->port;
 }
 
-/* A filter on one's own socket needs no privilege, and discards packets before TCP sees them. */
+/*
+ * A socket that demands a longer time to live than this machine gives its packets discards them all, and
+ * acknowledges none. Unlike a socket filter, that needs no privilege.
+ */
 static bool deafen(const Wire *wire)
 {
-    struct sock_filter discard = BPF_STMT(BPF_RET | BPF_K, 0);
-    const struct sock_fprog program = {1, &discard};
-    for (int i = 0; i < ENDS; i++)
-        if (setsockopt(wire->ends[i].socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) != 0)
+    for (int i = 0; i < ENDS; i++) {
+        const int socket = wire->ends[i].socket;
+        int given = 0;
+        if (getsockopt(socket, IPPROTO_IP, IP_TTL, &given, &(socklen_t){sizeof given}) != 0 ||
+            setsockopt(socket, IPPROTO_IP, IP_MINTTL, &(int){given + 1}, sizeof(int)) != 0)
             return false;
+    }
     return true;
 }
 
