@@ -117,6 +117,22 @@ typedef struct DefinitionList {
     size_t count;
 } DefinitionList;
 
+/*
+ * Something that the catalog holds for a table and that no other field of Table describes: a comment, a
+ * policy, a storage option. A new table on the same engine gets it from the statement `head`, the table's
+ * name, `tail`. Where that cannot be done it is listed as not carried.
+ */
+typedef struct Property {
+    const char *label; /* for messages, as in "the policy own_rows" */
+    const char *head;  /* own; NULL where it is only ever listed */
+    const char *tail;  /* own; it may name columns, by the source's names */
+} Property;
+
+typedef struct PropertyList {
+    Property *items;
+    size_t count;
+} PropertyList;
+
 typedef enum TableKind {
     TABLE_PLAIN,
     TABLE_PARTITIONED,
@@ -145,10 +161,11 @@ typedef struct Table {
     ForeignKeyList referenced_by;
     DefinitionList checks;
     DefinitionList types; /* each after those that it needs */
-    TextList triggers;    /* the user's triggers and rules */
-    NameList parents;     /* by inheritance */
-    NameList children;    /* by inheritance */
-    NameList partitions;  /* at every level */
+    PropertyList properties;
+    TextList triggers;   /* the user's triggers and rules */
+    NameList parents;    /* by inheritance */
+    NameList children;   /* by inheritance */
+    NameList partitions; /* at every level */
 } Table;
 
 bool name_equal(const Name *a, const Name *b);

@@ -75,3 +75,13 @@ Step *steps_add(StepList *steps, Phase phase, Sql *sql, Arena *arena)
     *step = (Step){.phase = phase, .sql = sql_finish(sql, arena)};
     return step;
 }
+
+void steps_add_properties(StepList *steps, const Session *session, const Table *table, Arena *arena)
+{
+    for (size_t i = 0; i < table->properties.count; i++) {
+        const Property *property = &table->properties.items[i];
+        Sql sql = session_sql(session);
+        sql_add(&sql, "%s%T%s", property->head, &table->name, property->tail);
+        steps_add(steps, PHASE_REFERENCES, &sql, arena)->optional = property->label;
+    }
+}

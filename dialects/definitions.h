@@ -17,5 +17,7 @@ const char *definition_show_foreign_key(const ForeignKey *key, Arena *arena);
 
 /* Finishes the builder into a new step. */
 NEVER_NULL Step *steps_add(StepList *steps, Phase phase, Sql *sql, Arena *arena);
+/* An optional step of the last phase for each of the table's properties. */
+void steps_add_properties(StepList *steps, const Session *session, const Table *table, Arena *arena);
 
 #endif

@@ -79,6 +79,13 @@ typedef struct Probe {
 typedef struct SchemaOps {
     /* The user's tables and views, in order of name. Never the engine's or dpr's own. */
     bool (*list)(Session *session, Arena *arena, Listing *listing, Error *error);
+    /*
+     * Optional: what else the database holds for the user, each as a phrase such as "the function f". That is
+     * all but what `list` and `describe` give, the sequences, and what dpr has made. Unless the `whole`
+     * database is chosen, only what these tables use or what is attached to them.
+     */
+    bool (*list_other_objects)(Session *session, const NameList *tables, bool whole, Arena *arena,
+                               TextList *objects, Error *error);
     /* `table` becomes NULL where there is none of that name. */
     bool (*describe)(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
     /* Whether anything in the namespace of tables and indexes has this name. */

@@ -358,6 +358,17 @@ static void draw_family(const Drawing *d)
         NOT_CARRIED(d, "it is one plain table, with the rows of all partitions");
 }
 
+static void draw_properties(const Drawing *d)
+{
+    for (size_t i = 0; i < d->from->properties.count; i++) {
+        const Property *property = &d->from->properties.items[i];
+        if (property->head && d->expressions && !reads_cast(d, property->tail))
+            *LIST_PUSH(d->arena, d->table->properties) = *property;
+        else
+            NOT_CARRIED(d, "%s is not carried", property->label);
+    }
+}
+
 static bool draw_the_rest(const Drawing *d, Error *error)
 {
     const Table *from = d->from;
@@ -368,6 +379,7 @@ static bool draw_the_rest(const Drawing *d, Error *error)
         if (!draw_foreign_key(d, &from->foreign_keys.items[i], error))
             return false;
     draw_family(d);
+    draw_properties(d);
 
     for (size_t i = 0; i < from->checks.count; i++) {
         if (d->expressions && !reads_cast(d, from->checks.items[i].sql))

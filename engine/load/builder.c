@@ -1,5 +1,6 @@
 #include "engine/load/builder.h"
 
+#include "dialects/definitions.h"
 #include "engine/load/blueprint.h"
 #include "engine/naming.h"
 
@@ -49,6 +50,7 @@ static bool create_as_drawn(const Job *job, Transfer *transfer, Error *error)
 {
     transfer->steps = (StepList){0};
     job->target->dialect->schema->create(job->target, transfer->blueprint, job->arena, &transfer->steps);
+    steps_add_properties(&transfer->steps, job->target, transfer->blueprint, job->arena);
     return take_steps(job, transfer, PHASE_TABLE, error);
 }
 

@@ -252,6 +252,25 @@ static bool add_all(Chooser *c, TextList *left_out, Error *error)
     return (tables->count > 0 || add_matching(c, "*", left_out, error)) && add_children(c, error);
 }
 
+static bool note_other_objects(const Chooser *c, Summary *summary, Error *error)
+{
+    const SchemaOps *schema = c->source->dialect->schema;
+    NameList tables = {0};
+    TextList objects = {0};
+    if (!schema->list_other_objects || c->choice->query)
+        return true;
+    for (size_t i = 0; i < c->routes.count; i++)
+        *LIST_PUSH(c->arena, tables) = c->routes.items[i].from->name;
+    if (!schema->list_other_objects(c->source, &tables, c->choice->tables.count == 0, c->arena, &objects,
+                                    error))
+        return false;
+    if (objects.count > 0)
+        summary_note(summary,
+                     arena_format(c->arena, "%s These objects of the source are not carried: %s.",
+                                  message_code(MSG_NOT_CARRIED), texts_join(c->arena, &objects, ", ")));
+    return true;
+}
+
 bool routes_choose(Session *source, Session *target, const Choice *choice, Arena *arena, RouteList *routes,
                    Summary *summary, Error *error)
 {
@@ -278,7 +297,7 @@ bool routes_choose(Session *source, Session *target, const Choice *choice, Arena
                      arena_format(arena, "%s Views, virtual tables and foreign tables are not carried: %s.",
                                   message_code(MSG_NOT_CARRIED), texts_join(arena, &left_out, ", ")));
     *routes = c.routes;
-    return true;
+    return !summary || note_other_objects(&c, summary, error);
 }
 
 /* The source's names for the columns of the target's key; empty where not all of them are written. */
