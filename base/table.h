@@ -33,10 +33,31 @@ typedef enum Identity {
     IDENTITY_ALWAYS        /* likewise, and an UPDATE may not name the column */
 } Identity;
 
+/*
+ * Which values a column's type takes, where that is fewer than its neutral type does. All zeros is no limit.
+ * A new column on another engine gets them as a check, so that what it takes can be written to the source.
+ */
+typedef struct ValueLimits {
+    const char *least;          /* numbers, dates and times: inclusive, as text; or NULL */
+    const char *most;           /* likewise */
+    bool or_zero;               /* 0 is taken too, though it is below `least` */
+    bool finite;                /* no NaN and no infinity */
+    int whole_digits;           /* decimal without a precision: the most digits before the point */
+    int fraction_digits;        /* and after it; counts only with `whole_digits` */
+    int64_t most_bytes;         /* bytes, or text in UTF-8 */
+    int64_t most_characters;    /* text */
+    bool fixed_size;            /* every value has `most_bytes` */
+    uint32_t highest_character; /* text: a code point */
+    bool no_nul;                /* text: no NUL character */
+    TextList labels;            /* of an enum, in order */
+    bool many_labels;           /* a value is any number of the labels, in their order, with commas between */
+} ValueLimits;
+
 /* Fields marked "own" hold SQL in the words of the table's own engine. */
 typedef struct Column {
     const char *name;
     Type type;
+    ValueLimits limits;
     const char *declared;  /* own: the type in full */
     const char *base_type; /* own: with no length, scale or domain */
     bool user_defined;     /* the base type is one that the user could drop */
@@ -46,6 +67,8 @@ typedef struct Column {
     DefaultKind default_kind;
     const char *default_sql; /* own */
     Value default_value;     /* of DEFAULT_LITERAL */
+    bool default_is_local;   /* of a clock: it gives wall-clock time in the session's zone, and not UTC */
+    int default_coarseness;  /* of a clock: how many of the microsecond's six digits it does not give */
     Identity identity;
     const char *sequence;  /* own: what numbers the identity, where that is an object of its own */
     bool odd_sequence;     /* it serves other columns too, or does not count up by one */

@@ -106,6 +106,11 @@ typedef struct SchemaOps {
     bool (*describe_query)(Session *session, const char **frame, Arena *arena, Table *table, Error *error);
     /* Gives the column this engine's nearest type that holds every value of `wanted`. */
     void (*declare)(const Session *session, Column *column, const Type *wanted, Arena *arena);
+    /*
+     * Optional: the condition of a check that keeps the column, as `declare` made it, within its `limits`.
+     * NULL where its type does that already.
+     */
+    const char *(*limit_condition)(const Session *session, const Column *column, Arena *arena);
     /* The statements that create the table as described. */
     void (*create)(const Session *session, const Table *table, Arena *arena, StepList *steps);
     /* Optional, both: gives a table the definition `revised` (see revision.h) or a new name, and keeps its
