@@ -62,6 +62,8 @@ extern const Engine mariadb_engine;
  * has no rights; postgres is the superuser. */
 #define GUARDED_PASSWORD "Xyzzy-plugh-42"
 const char *postgresql_port(void);
+/* The major version, as in 15. It starts no server. */
+int postgresql_version(void);
 const char *postgresql_program(const char *name);
 
 /* The MariaDB server has the users app, guarded and visitor too, and root. Its binary log is on. */

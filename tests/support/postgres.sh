@@ -7,14 +7,21 @@
 # Each line of input is an order, and is answered likewise. KILL, STOP or CONT signals all of the server's processes,
 # and "start" starts it again, on another port, unless it runs.
 #
+# DPR_TEST_POSTGRESQL names the folder of the server's programs, where they are not to be the system's newest.
+# With --version alone it prints that server's version, and starts nothing.
+#
 # The superuser is postgres. The role guarded must give a password; all others are trusted.
 #
 # initdb takes ten times as long as a copy of its result, so servers that are given the same folder in
 # DPR_TEST_CACHE share one run of it.
 set -euo pipefail
 
-bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
-[ -x "$bin/initdb" ] || bin=$(pg_config --bindir)
+bin=${DPR_TEST_POSTGRESQL-}
+if [ -z "$bin" ]; then
+    bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+    [ -x "$bin/initdb" ] || bin=$(pg_config --bindir)
+fi
+[ "${1-}" != --version ] || exec "$bin/postgres" --version
 if [ ! -x "$bin/initdb" ]; then
     echo 'No PostgreSQL server is installed; ./bootstrap test installs one.' >&2
     exit 1
@@ -55,14 +62,15 @@ trap clean_up EXIT
 trap exit HUP INT TERM PIPE
 
 cache=${DPR_TEST_CACHE-}
-if [ -n "$cache" ] && [ -d "$cache/cluster" ]; then
-    cp -a "$cache/cluster" data
+cluster=$cache/cluster${bin//\//-}
+if [ -n "$cache" ] && [ -d "$cluster" ]; then
+    cp -a "$cluster" data
 else
     "${as_owner[@]}" "$bin/initdb" -D data -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
     if [ -n "$cache" ]; then
         # Renaming keeps others from seeing half a copy. It fails if one of them was first.
         cp -a data "$cache/$$"
-        mv -T "$cache/$$" "$cache/cluster" 2>/dev/null || rm -rf "${cache:?}/$$"
+        mv -T "$cache/$$" "$cluster" 2>/dev/null || rm -rf "${cache:?}/$$"
     fi
 fi
 printf 'host all %s 127.0.0.1/32 %s\n' guarded scram-sha-256 all trust >data/pg_hba.conf

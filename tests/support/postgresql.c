@@ -80,6 +80,22 @@ const char *postgresql_port(void)
     return server.port;
 }
 
+int postgresql_version(void)
+{
+    static int version;
+    if (version > 0)
+        return version;
+    char line[128] = "";
+    /* NOLINTNEXTLINE(cert-env33-c): the command is a constant. */
+    FILE *output = popen("'" SUPPORT_DIR "/postgres.sh' --version", "r");
+    if (!output || !fgets(line, sizeof line, output) || pclose(output) != 0) {
+        fputs("No PostgreSQL server is installed.\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    version = (int)strtol(line + strcspn(line, "123456789"), NULL, 10);
+    return version;
+}
+
 const char *postgresql_program(const char *name)
 {
     start();

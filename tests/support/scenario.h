@@ -21,6 +21,16 @@
     }                                                                                                        \
     static void name(void)
 
+/* For what older PostgreSQL servers lack. With one of those, the scenario does not exist. */
+#define SCENARIO_SINCE(name, sources, targets, version)                                                      \
+    static void name(void);                                                                                  \
+    __attribute__((constructor)) static void add_##name(void)                                                \
+    {                                                                                                        \
+        if (postgresql_version() >= (version))                                                               \
+            add_scenario(#name, name, sources, targets);                                                     \
+    }                                                                                                        \
+    static void name(void)
+
 void add_scenario(const char *name, void (*body)(void), unsigned sources, unsigned targets);
 
 extern Db *source;
