@@ -20,6 +20,7 @@ bool catalog_find(Session *session, Arena *arena, const ServerRow **server, Erro
     int64_t version = 0;
     Found found;
     *server = NULL;
+    session->control_format = 0;
     if (!has_table(session, SERVER_TABLE, arena, &exists, error))
         return false;
     if (!exists)
@@ -34,6 +35,7 @@ bool catalog_find(Session *session, Arena *arena, const ServerRow **server, Erro
                   session->address.label, version, FORMAT_VERSION);
         return FAIL_ADVISING(error, "Use a newer dpr.");
     }
+    session->control_format = version;
     if (!store_select(session, &server_table, arena, &found, error, ""))
         return false;
     if (found.count != 1 || version < 1) {
@@ -120,6 +122,45 @@ bool catalog_create(Session *session, const char *added_by, Error *error)
         ok = create_table(session, *control, added_by, &arena, error);
     arena_free(&arena);
     return ok || FAIL_IN(error, "cannot create the control tables");
+}
+
+static bool add_newer_columns(Session *session, const ControlTable *control, Arena *arena, Error *error)
+{
+    const Table wanted = describe(session, control, arena);
+    Table *present = NULL;
+    for (size_t i = 0; i < control->count; i++) {
+        const Column *column = &wanted.columns.items[i];
+        if (store_has(session, control->columns[i].since))
+            continue;
+        if ((!present && !session_describe(session, &wanted.name, arena, &present, error)) ||
+            (!table_column(present, column->name) &&
+             !session_execute(session, error, "ALTER TABLE %T ADD %I %s", &wanted.name, column->name,
+                              column->declared)))
+            return false;
+    }
+    return true;
+}
+
+/* The version is written last, because on some engines each definition commits by itself. */
+bool catalog_upgrade(Session *session, Error *error)
+{
+    if (store_has(session, FORMAT_VERSION))
+        return true;
+    if (!session_begin(session, ACCESS_WRITE, error))
+        return false;
+    Arena arena = {0};
+    bool ok = true;
+    for (const ControlTable *const *control = control_tables; ok && *control; control++)
+        ok = store_has(session, (*control)->since) ? add_newer_columns(session, *control, &arena, error)
+                                                   : create_table(session, *control, NULL, &arena, error);
+    arena_free(&arena);
+    ok = ok &&
+         session_execute(session, error, "UPDATE %C SET FORMAT_VERSION = %d", SERVER_TABLE, FORMAT_VERSION);
+    if (!session_end(session, ok, error))
+        return FAIL_IN(error, "cannot upgrade the control tables of %s to format %d", session->address.label,
+                       FORMAT_VERSION);
+    session->control_format = FORMAT_VERSION;
+    return true;
 }
 
 bool catalog_is_used(Session *session, bool *used, Error *error)

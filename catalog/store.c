@@ -60,14 +60,54 @@ static const char *name_of(const Session *session, const ControlColumn *column, 
     return session_format(session, arena, "%I", session_fold(session, column->name, arena));
 }
 
+bool store_has(const Session *session, int64_t format)
+{
+    return session->control_format == 0 || session->control_format >= format;
+}
+
+static bool is_null(const ControlColumn *column, const char *row)
+{
+    const char *text = NULL;
+    int64_t number = NO_NUMBER;
+    if (column->type == CONTROL_TEXT)
+        memcpy((void *)&text, row + column->offset, sizeof text);
+    else
+        memcpy(&number, row + column->offset, sizeof number);
+    return !text && number == NO_NUMBER;
+}
+
+/* Fails where control tables of an older format have no place for one of the values. */
+static bool check_format(const Session *session, const ControlTable *table, const char *rows, size_t count,
+                         Error *error)
+{
+    bool fits = count == 0 || store_has(session, table->since);
+    for (size_t i = 0; i < table->count; i++)
+        for (size_t r = 0; r < count && !store_has(session, table->columns[i].since); r++)
+            fits = fits && is_null(&table->columns[i], rows + r * table->row_size);
+    if (fits)
+        return true;
+    error_set(error, MSG_OLDER_FORMAT,
+              "the control tables on %s have format %" PRId64 ", which cannot hold this row of %s",
+              session->address.label, session->control_format, table->name);
+    return FAIL_ADVISING(error, "Upgrade them by running 'dpr init' on that server, as their owner.");
+}
+
 bool store_select(Session *session, const ControlTable *table, Arena *arena, Found *found, Error *error,
                   const char *condition, ...)
 {
+    *found = (Found){0};
+    if (!store_has(session, table->since))
+        return true;
     Sql sql = session_sql(session);
     sql_add(&sql, "SELECT ");
     for (size_t i = 0; i < table->count; i++)
         sql_add_item(&sql, i, ", ", "%s AS c%z",
-                     store_as_text(session, name_of(session, &table->columns[i], arena), arena), i);
+                     store_as_text(session,
+                                   store_has(session, table->columns[i].since)
+                                       ? name_of(session, &table->columns[i], arena)
+                                       : "NULL",
+                                   arena),
+                     i);
     sql_add(&sql, " FROM %C ", table->name);
     va_list arguments;
     va_start(arguments, condition);
@@ -75,7 +115,6 @@ bool store_select(Session *session, const ControlTable *table, Arena *arena, Fou
     va_end(arguments);
 
     Rows rows;
-    *found = (Found){0};
     if (!session_query(session, arena, &rows, error, "%s", sql_finish(&sql, arena)))
         return store_blame(table, error);
     if (rows.count > 0)
@@ -103,7 +142,7 @@ static void add_pairs(Sql *sql, const Session *session, const ControlTable *tabl
 {
     Arena arena = {0};
     for (size_t i = 0, n = 0; i < table->count; i++) {
-        if ((table->columns[i].role == ROLE_KEY) == of_key) {
+        if ((table->columns[i].role == ROLE_KEY) == of_key && store_has(session, table->columns[i].since)) {
             sql_add_item(sql, n++, separator, "%s = ", name_of(session, &table->columns[i], &arena));
             add_field(sql, &table->columns[i], row, &arena);
         }
@@ -113,6 +152,8 @@ static void add_pairs(Sql *sql, const Session *session, const ControlTable *tabl
 
 bool store_insert(Session *session, const ControlTable *table, const void *rows, size_t count, Error *error)
 {
+    if (!check_format(session, table, rows, count, error))
+        return false;
     Arena arena = {0};
     const size_t at_once = session->dialect->basic_sql ? 1 : ROWS_PER_INSERT;
     bool ok = true;
@@ -120,11 +161,14 @@ bool store_insert(Session *session, const ControlTable *table, const void *rows,
         Sql sql = session_sql(session);
         sql_add(&sql, "INSERT INTO %C (", table->name);
         for (size_t i = 0; i < table->count; i++)
-            sql_add_item(&sql, i, ", ", "%s", name_of(session, &table->columns[i], &arena));
+            if (store_has(session, table->columns[i].since))
+                sql_add_item(&sql, i, ", ", "%s", name_of(session, &table->columns[i], &arena));
         sql_add(&sql, ") VALUES");
         for (size_t r = first; r < count && r < first + at_once; r++) {
             sql_add_item(&sql, r - first, ",", "\n    (");
             for (size_t i = 0; i < table->count; i++) {
+                if (!store_has(session, table->columns[i].since))
+                    continue;
                 sql_add_item(&sql, i, ", ", "");
                 add_field(&sql, &table->columns[i], (const char *)rows + r * table->row_size, &arena);
             }
@@ -138,6 +182,8 @@ bool store_insert(Session *session, const ControlTable *table, const void *rows,
 
 bool store_delete(Session *session, const ControlTable *table, const void *row, Error *error)
 {
+    if (!store_has(session, table->since))
+        return true;
     Sql sql = session_sql(session);
     sql_add(&sql, "DELETE FROM %C WHERE ", table->name);
     add_pairs(&sql, session, table, row, true, " AND ");
@@ -152,6 +198,8 @@ bool store_replace(Session *session, const ControlTable *table, const void *row,
 bool store_update(Session *session, const ControlTable *table, const void *row, const char *condition,
                   bool *updated, Error *error)
 {
+    if (!check_format(session, table, row, 1, error))
+        return false;
     Sql sql = session_sql(session);
     int64_t changed = 0;
     sql_add(&sql, "UPDATE %C SET ", table->name);

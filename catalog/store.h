@@ -11,6 +11,9 @@ typedef struct Found {
     size_t count;
 } Found;
 
+/* Whether the server's control tables have what this format added. */
+bool store_has(const Session *session, int64_t format);
+
 /* A value that makes no sense for its column is MSG_DAMAGED_CONTROL. */
 MUST_CHECK bool store_select(Session *session, const ControlTable *table, Arena *arena, Found *found,
                              Error *error, const char *condition, ...);

@@ -1,30 +1,33 @@
-/* This is format 1. Any change of a table or a column needs a new FORMAT_VERSION, and a migration from every
- * released one. */
+/*
+ * This is format 2. A column or table that a later format adds is written with COLUMN_SINCE or TABLE_SINCE,
+ * and catalog_upgrade() then adds it. Any other change needs a migration of its own from every released
+ * format.
+ */
 #include "catalog/tables.h"
 
 #include "dialects/changes.h"
 
 #define COLUMN_WITH(row, name, type, role, field, domain)                                                    \
     {                                                                                                        \
-        name, CONTROL_##type, ROLE_##role, offsetof(row, field),                                             \
-        {                                                                                                    \
-            domain                                                                                           \
-        }                                                                                                    \
+        name, CONTROL_##type, ROLE_##role, offsetof(row, field), {domain}, 0                                 \
     }
 #define COLUMN(row, name, type, role, field) COLUMN_WITH(row, name, type, role, field, 0)
 #define CODED(row, name, type, role, field, list) COLUMN_WITH(row, name, type, role, field, .codes = (list))
 #define FLAG(row, name, role, field) CODED(row, name, TEXT, role, field, "Y N")
 #define SQL_COLUMN(name, type, role)                                                                         \
     {                                                                                                        \
-        name, CONTROL_##type, ROLE_##role, 0,                                                                \
-        {                                                                                                    \
-            0                                                                                                \
-        }                                                                                                    \
+        name, CONTROL_##type, ROLE_##role, 0, {0}, 0                                                         \
     }
-#define TABLE(name, columns, row_size)                                                                       \
+/* It is optional, as rows of older formats have no value for it. `list` may be NULL. */
+#define COLUMN_SINCE(format, row, name, type, field, list)                                                   \
     {                                                                                                        \
-        name, columns, COUNT_OF(columns), row_size                                                           \
+        name, CONTROL_##type, ROLE_OPTIONAL, offsetof(row, field), {.codes = (list)}, format                 \
     }
+#define TABLE_SINCE(format, name, columns, row_size)                                                         \
+    {                                                                                                        \
+        name, columns, COUNT_OF(columns), row_size, format                                                   \
+    }
+#define TABLE(name, columns, row_size) TABLE_SINCE(0, name, columns, row_size)
 
 #define STRUCTURES "1 3 4 5 6 7 8"
 #define ADDERS ADDED_BY_ADMIN " " ADDED_BY_REPLICATE " " ADDED_BY_VIEW

@@ -51,6 +51,7 @@ typedef struct ControlColumn {
     ControlRole role;
     size_t offset; /* in the row's struct */
     Domain domain;
+    int64_t since; /* the format that added it; 0 for the first */
 } ControlColumn;
 
 typedef struct ControlTable {
@@ -58,6 +59,7 @@ typedef struct ControlTable {
     const ControlColumn *columns;
     size_t count;
     size_t row_size; /* 0 for a table that is never read as structs */
+    int64_t since;   /* the format that added it; 0 for the first */
 } ControlTable;
 
 extern const ControlTable server_table;

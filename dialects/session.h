@@ -17,10 +17,11 @@ struct Session {
     Connection connection;
     const Dialect *dialect;
     const Log *log;
-    bool rehearsing;   /* a dry run: statements that write are shown */
-    bool only_showing; /* in a dry run: they are not even tried */
-    int64_t mark;      /* its own, for strays.h; or 0 */
-    size_t serial;     /* for the names of cursors and stages */
+    bool rehearsing;        /* a dry run: statements that write are shown */
+    bool only_showing;      /* in a dry run: they are not even tried */
+    int64_t mark;           /* its own, for strays.h; or 0 */
+    int64_t control_format; /* of the server's control tables, as last read; 0 before that */
+    size_t serial;          /* for the names of cursors and stages */
 
     uint64_t
         prepared[PREPARED_SLOTS]; /* for the dialect: hashes of the queries that the server keeps plans of */

@@ -270,13 +270,22 @@ static bool create_control_tables(Workspace *workspace, Session *session, const 
     return true;
 }
 
+/* A login that does not own the control tables goes on with them as they are. */
+static bool upgrade_if_allowed(Session *session, Error *error)
+{
+    if (!catalog_upgrade(session, error) && error->kind != ERROR_PERMISSION)
+        return false;
+    error_clear(error);
+    return true;
+}
+
 bool workspace_prepare(Workspace *workspace, Session *session, const char *added_by, const ServerRow **server,
                        Error *error)
 {
     if (!catalog_find(session, &workspace->arena, server, error))
         return false;
     if (*server)
-        return true;
+        return upgrade_if_allowed(session, error);
 
     /* Another command may be creating them at this very moment. Then its tables will do. */
     Error failure = {0};

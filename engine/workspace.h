@@ -65,7 +65,7 @@ MUST_CHECK bool workspace_open_reader(const Workspace *workspace, Session *sessi
                                       Error *error);
 void workspace_close_reader(const Session *session, Session *reader);
 
-/* Creates the server's control tables where it has none. */
+/* Creates the server's control tables where it has none, and upgrades those of an older format. */
 MUST_CHECK bool workspace_prepare(Workspace *workspace, Session *session, const char *added_by,
                                   const ServerRow **server, Error *error);
 /* Drops them if nothing uses them. */

@@ -9,7 +9,7 @@ bool admin_init(Workspace *workspace, const char *server, UnitChoice units, Erro
     if (!workspace_open(workspace, server, OPEN_OR_CREATE, &session, error) ||
         !two_way_check_units(session, units, error) ||
         !workspace_prepare(workspace, session, ADDED_BY_ADMIN, &row, error) ||
-        !session_begin(session, ACCESS_WRITE, error) ||
+        !catalog_upgrade(session, error) || !session_begin(session, ACCESS_WRITE, error) ||
         !session_end(session,
                      catalog_create(session, ADDED_BY_ADMIN, error) &&
                          two_way_set_units(session, units, error),

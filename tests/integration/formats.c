@@ -139,6 +139,33 @@ SCENARIO(a_deployment_of_format_1_goes_on_without_a_refresh, ANY, NONE)
     go_on_from(1);
 }
 
+SCENARIO(a_deployment_of_format_2_goes_on_without_a_refresh, ANY, NONE)
+{
+    go_on_from(2);
+}
+
+SCENARIO(init_upgrades_format_1_and_status_does_not, ANY, NONE)
+{
+    const char *version = "SELECT format_version FROM {asn}ibmsnap_server";
+    load_deployment(1);
+    const char *before = fingerprint(target);
+    dpr(DONE, "status");
+    assert_unchanged(before, fingerprint(target));
+
+    for (int run = 0; run < 2; run++) {
+        /* The second run finds what a kill before the last step leaves. */
+        sql(target, "UPDATE {asn}ibmsnap_server SET format_version = 1");
+        dpr(DONE, "init", "hq");
+        dpr(DONE, "init", "branch");
+        assert_rows(source, version, "2");
+        assert_rows(target, version, "2");
+    }
+    apply_pending_changes();
+    write_through_old_triggers();
+    assert_int_equal(refreshes(), 0);
+    take_down();
+}
+
 /* Fails once the format has a new number, until its dumps are recorded and have a scenario above. */
 SCENARIO(the_format_of_today_is_recorded, SQLITE, NONE)
 {

@@ -1,0 +1,277 @@
+CREATE TABLE `IBMSNAP_APPENQ` ( `APPLY_QUAL` varchar(768) NOT NULL, `HOLDER` longtext DEFAULT NULL, `HOST_NAME` longtext DEFAULT NULL, `PROCESS_ID` bigint(20) DEFAULT NULL, `HEARTBEAT` varchar(40) DEFAULT NULL, `CHALLENGE` longtext DEFAULT NULL, `STOP_COUNT` bigint(20) NOT NULL, PRIMARY KEY (`APPLY_QUAL`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_APPLYTRAIL` ( `APPLY_QUAL` longtext NOT NULL, `SET_NAME` longtext NOT NULL, `WHOS_ON_FIRST` longtext NOT NULL, `FULL_REFRESH` longtext DEFAULT NULL, `EFFECTIVE_MEMBERS` bigint(20) DEFAULT NULL, `SET_INSERTED` bigint(20) NOT NULL, `SET_DELETED` bigint(20) NOT NULL, `SET_UPDATED` bigint(20) NOT NULL, `SET_REWORKED` bigint(20) NOT NULL, `SET_REJECTED_TRXS` bigint(20) NOT NULL, `STATUS` bigint(20) NOT NULL, `LASTRUN` varchar(40) NOT NULL, `LASTSUCCESS` varchar(40) DEFAULT NULL, `SYNCHPOINT` bigint(20) DEFAULT NULL, `SYNCHTIME` varchar(40) DEFAULT NULL, `SOURCE_SERVER` longtext NOT NULL, `SOURCE_OWNER` longtext DEFAULT NULL, `SOURCE_TABLE` longtext DEFAULT NULL, `TARGET_SERVER` longtext NOT NULL, `TARGET_OWNER` longtext DEFAULT NULL, `TARGET_TABLE` longtext DEFAULT NULL, `ENDTIME` varchar(40) NOT NULL, `SQLSTATE` longtext DEFAULT NULL, `APPERRM` longtext DEFAULT NULL, `WRITE_METHOD` longtext DEFAULT NULL, `REFRESH_REASON` longtext DEFAULT NULL, `ASNLOAD` longtext DEFAULT NULL, `EVENT_NAME` longtext DEFAULT NULL ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_CAPENQ` ( `LOCK_NAME` longtext DEFAULT NULL ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_CAPPARMS` ( `RETENTION_LIMIT` bigint(20) DEFAULT NULL ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_CAPPARMS` VALUES
+(52560000);
+CREATE TABLE `IBMSNAP_CD_item` ( `IBMSNAP_INTENTSEQ` bigint(20) NOT NULL, `IBMSNAP_UOWID` bigint(20) DEFAULT NULL, `IBMSNAP_LOGMARKER` datetime(6) DEFAULT NULL, `IBMSNAP_OPERATION` varchar(1) DEFAULT NULL, `IBMSNAP_ORIGIN` text DEFAULT NULL, `id` int(11) DEFAULT NULL, `label` longtext DEFAULT NULL, `qty` int(11) DEFAULT NULL, `xid` int(11) DEFAULT NULL, `xlabel` longtext DEFAULT NULL, `xqty` int(11) DEFAULT NULL, PRIMARY KEY (`IBMSNAP_INTENTSEQ`), KEY `units` (`IBMSNAP_UOWID`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC COMMENT='changes that dpr has captured';
+INSERT INTO `IBMSNAP_CD_item` VALUES
+(30175767774101530,8,'2026-12-30 07:32:00.359098','I',NULL,4,'nib',40,NULL,NULL,NULL),
+(30175767774101537,NULL,'2026-12-30 07:32:00.452073','D',NULL,2,'pen',20,NULL,NULL,NULL);
+CREATE TABLE `IBMSNAP_CD_reading` ( `IBMSNAP_INTENTSEQ` bigint(20) NOT NULL, `IBMSNAP_UOWID` bigint(20) DEFAULT NULL, `IBMSNAP_LOGMARKER` datetime(6) DEFAULT NULL, `IBMSNAP_OPERATION` varchar(1) DEFAULT NULL, `IBMSNAP_ORIGIN` text DEFAULT NULL, `sensor` longtext DEFAULT NULL, `degrees` int(11) DEFAULT NULL, `xsensor` longtext DEFAULT NULL, `xdegrees` int(11) DEFAULT NULL, PRIMARY KEY (`IBMSNAP_INTENTSEQ`), KEY `units` (`IBMSNAP_UOWID`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC COMMENT='changes that dpr has captured';
+INSERT INTO `IBMSNAP_CD_reading` VALUES
+(30175767774101531,8,'2026-12-30 07:32:00.359435','D',NULL,'yard',7,NULL,NULL),
+(30175767774101538,NULL,'2026-12-30 07:32:00.452546','I',NULL,'roof',5,NULL,NULL);
+CREATE TABLE `IBMSNAP_CD_stock` ( `IBMSNAP_INTENTSEQ` bigint(20) NOT NULL, `IBMSNAP_UOWID` bigint(20) DEFAULT NULL, `IBMSNAP_LOGMARKER` datetime(6) DEFAULT NULL, `IBMSNAP_OPERATION` varchar(1) DEFAULT NULL, `IBMSNAP_ORIGIN` text DEFAULT NULL, `id` int(11) DEFAULT NULL, `qty` int(11) DEFAULT NULL, `xid` int(11) DEFAULT NULL, `xqty` int(11) DEFAULT NULL, PRIMARY KEY (`IBMSNAP_INTENTSEQ`), KEY `units` (`IBMSNAP_UOWID`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC COMMENT='changes that dpr has captured';
+INSERT INTO `IBMSNAP_CD_stock` VALUES
+(30175767774101539,NULL,'2026-12-30 07:32:00.452876','U',NULL,2,80,2,100);
+CREATE TABLE `IBMSNAP_CONFLICTS` ( `CNTL_ID` varchar(191) NOT NULL, `APPLY_QUAL` varchar(191) NOT NULL, `SET_NAME` varchar(191) NOT NULL, `CONFLICT_NUMBER` bigint(20) NOT NULL, `CONFLICT_ID` varchar(191) NOT NULL, `SYNCHPOINT` bigint(20) DEFAULT NULL, `REJ_CODE` bigint(20) NOT NULL, `LOGMARKER` varchar(40) DEFAULT NULL, `FOUND_TIME` varchar(40) NOT NULL, `APPERRM` longtext NOT NULL, PRIMARY KEY (`CNTL_ID`,`APPLY_QUAL`,`SET_NAME`,`CONFLICT_NUMBER`,`CONFLICT_ID`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_CONFLICT_ROWS` ( `CONFLICT_ID` varchar(766) NOT NULL, `ROW_NO` bigint(20) NOT NULL, `SOURCE_OWNER` longtext NOT NULL, `SOURCE_TABLE` longtext NOT NULL, `ROW_HASH` longtext NOT NULL, `ROW_KEY` longtext NOT NULL, `CLASHES` longtext NOT NULL, `BEFORE_IMAGE` longtext DEFAULT NULL, `REPLICA_IMAGE` longtext DEFAULT NULL, `MASTER_IMAGE` longtext DEFAULT NULL, PRIMARY KEY (`CONFLICT_ID`,`ROW_NO`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_COUNTER` ( `INTENTSEQ` bigint(20) NOT NULL, `UOWID` bigint(20) NOT NULL, `ORIGIN` longtext DEFAULT NULL, `ROW_UNITS` longtext DEFAULT NULL ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_COUNTER` VALUES
+(0,1,NULL,NULL);
+CREATE TABLE `IBMSNAP_PASS` ( `SYNCHPOINT` bigint(20) NOT NULL, `SYNCHTIME` varchar(40) NOT NULL, `TOKEN` longtext NOT NULL, `HORIZON` longtext NOT NULL, `INCARNATION` longtext NOT NULL, PRIMARY KEY (`SYNCHPOINT`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_PASS` VALUES
+(5,'2026-12-30 07:32:00.037444+00:00','3a78c89b646fb250','1 102233361812029440','database'),
+(6,'2026-12-30 07:32:00.18351+00:00','0c2f1a59d88d47e9','1 102233361812029440','database'),
+(7,'2026-12-30 07:32:00.286449+00:00','43ff700e0fd19990','1 102233361812029465','database'),
+(8,'2026-12-30 07:32:00.402004+00:00','500a6e3519c85ee1','1 102233361812029470','database');
+CREATE TABLE `IBMSNAP_PROGRESS` ( `CNTL_ID` varchar(256) NOT NULL, `APPLY_QUAL` varchar(256) NOT NULL, `SET_NAME` varchar(256) NOT NULL, `VERSION` bigint(20) NOT NULL, `SYNCHPOINT` bigint(20) DEFAULT NULL, `SYNCHTIME` varchar(40) DEFAULT NULL, `SOURCE_ID` longtext DEFAULT NULL, `INCARNATION` longtext DEFAULT NULL, `PASS_SYNCHPOINT` bigint(20) DEFAULT NULL, `PASS_TOKEN` longtext DEFAULT NULL, `ORDER_NUMBER` bigint(20) NOT NULL, `TICKETS` longtext DEFAULT NULL, `LAST_EVENT_TIME` varchar(40) DEFAULT NULL, `SETTLED_SYNCHPOINT` bigint(20) DEFAULT NULL, PRIMARY KEY (`CNTL_ID`,`APPLY_QUAL`,`SET_NAME`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_PRUNCNTL` ( `CNTL_ID` varchar(153) NOT NULL, `APPLY_QUAL` varchar(153) NOT NULL, `SET_NAME` varchar(153) NOT NULL, `TARGET_OWNER` varchar(153) NOT NULL, `TARGET_TABLE` varchar(153) NOT NULL, `SOURCE_OWNER` longtext NOT NULL, `SOURCE_TABLE` longtext NOT NULL, `CNTL_SERVER` longtext NOT NULL, `TARGET_SERVER` longtext NOT NULL, `TARGET_STRUCTURE` bigint(20) NOT NULL, `SYNCHPOINT` bigint(20) DEFAULT NULL, `SYNCHTIME` varchar(40) DEFAULT NULL, `JOINED` longtext NOT NULL, `READS_CCD` longtext NOT NULL, PRIMARY KEY (`CNTL_ID`,`APPLY_QUAL`,`SET_NAME`,`TARGET_OWNER`,`TARGET_TABLE`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_PRUNCNTL` VALUES
+('e1b9ea7eb99d96af6924832829caf4c2','Q','MAIN','mirror','item','origin','item','branch','branch',8,3,'2026-12-30 07:31:59.848802+00:00','Y','N'),
+('e1b9ea7eb99d96af6924832829caf4c2','Q','MAIN','mirror','item_history','origin','item','branch','branch',3,6,'2026-12-30 07:32:00.191526+00:00','Y','N'),
+('e1b9ea7eb99d96af6924832829caf4c2','Q','MAIN','mirror','item_sums','origin','item','branch','branch',6,3,NULL,'Y','N'),
+('e1b9ea7eb99d96af6924832829caf4c2','Q','MAIN','mirror','reading','origin','reading','branch','branch',8,3,'2026-12-30 07:31:59.848993+00:00','Y','N'),
+('e1b9ea7eb99d96af6924832829caf4c2','R','MAIN','mirror','stock','origin','stock','branch','branch',7,5,'2026-12-30 07:32:00.041265+00:00','Y','N');
+CREATE TABLE `IBMSNAP_PRUNE_SET` ( `CNTL_ID` varchar(256) NOT NULL, `APPLY_QUAL` varchar(256) NOT NULL, `SET_NAME` varchar(256) NOT NULL, `CNTL_SERVER` longtext NOT NULL, `TARGET_SERVER` longtext NOT NULL, `SYNCHPOINT` bigint(20) NOT NULL, `SYNCHTIME` varchar(40) DEFAULT NULL, PRIMARY KEY (`CNTL_ID`,`APPLY_QUAL`,`SET_NAME`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_PRUNE_SET` VALUES
+('e1b9ea7eb99d96af6924832829caf4c2','Q','MAIN','branch','branch',7,'2026-12-30 07:32:00.286449+00:00'),
+('e1b9ea7eb99d96af6924832829caf4c2','R','MAIN','branch','branch',5,'2026-12-30 07:32:00.037444+00:00');
+CREATE TABLE `IBMSNAP_REGISTER` ( `SOURCE_OWNER` varchar(383) NOT NULL, `SOURCE_TABLE` varchar(383) NOT NULL, `SOURCE_VIEW_QUAL` bigint(20) NOT NULL, `GLOBAL_RECORD` longtext NOT NULL, `SOURCE_STRUCTURE` bigint(20) NOT NULL, `SOURCE_CONDENSED` longtext NOT NULL, `SOURCE_COMPLETE` longtext NOT NULL, `CD_OWNER` longtext DEFAULT NULL, `CD_TABLE` longtext DEFAULT NULL, `CD_OLD_SYNCHPOINT` bigint(20) DEFAULT NULL, `CD_NEW_SYNCHPOINT` bigint(20) DEFAULT NULL, `DISABLE_REFRESH` bigint(20) NOT NULL, `CCD_OWNER` longtext DEFAULT NULL, `CCD_TABLE` longtext DEFAULT NULL, `CCD_OLD_SYNCHPOINT` bigint(20) DEFAULT NULL, `SYNCHPOINT` bigint(20) DEFAULT NULL, `SYNCHTIME` varchar(40) DEFAULT NULL, `CCD_CONDENSED` longtext DEFAULT NULL, `CCD_COMPLETE` longtext DEFAULT NULL, `DESCRIPTION` longtext DEFAULT NULL, `BEFORE_IMG_PREFIX` longtext DEFAULT NULL, `CHG_UPD_TO_DEL_INS` longtext DEFAULT NULL, `CHGONLY` longtext DEFAULT NULL, `CONFLICT_LEVEL` longtext DEFAULT NULL, `STATE` longtext NOT NULL, PRIMARY KEY (`SOURCE_OWNER`,`SOURCE_TABLE`,`SOURCE_VIEW_QUAL`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_REGISTER` VALUES
+('','',0,'Y',0,'','',NULL,NULL,7,8,0,NULL,NULL,NULL,8,'2026-12-30 07:32:00.402004+00:00',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'A'),
+('origin','item',0,'N',1,'Y','Y','origin','IBMSNAP_CD_item',7,8,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'N','N','0','A'),
+('origin','reading',0,'N',1,'Y','Y','origin','IBMSNAP_CD_reading',7,8,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'N','N','0','A'),
+('origin','stock',0,'N',1,'Y','Y','origin','IBMSNAP_CD_stock',4,NULL,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'N','N','1','A');
+CREATE TABLE `IBMSNAP_REG_EXT` ( `SOURCE_OWNER` varchar(384) NOT NULL, `SOURCE_TABLE` varchar(384) NOT NULL, `SHAPE` longtext NOT NULL, `LINEAGE` longtext DEFAULT NULL, `ADDED_BY` longtext NOT NULL, `CAPTURE` longtext NOT NULL, `CAPTURED_COLUMNS` longtext DEFAULT NULL, `BASE_TABLES` longtext DEFAULT NULL, `KEY_COLUMNS` longtext DEFAULT NULL, `WITHDRAWN_COLUMNS` longtext DEFAULT NULL, `CAPTURE_RRN` longtext DEFAULT NULL, `FED_BY` longtext DEFAULT NULL, PRIMARY KEY (`SOURCE_OWNER`,`SOURCE_TABLE`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_REG_EXT` VALUES
+('origin','item','a317fad0a1efa8bd 30b9c68b46e02d9c 0000000000000000 7b7265f3c6196653 7b7265f3c6196653 70b57ea901df8f52 0000000000000000 0000000000000000 3cacee65b98cb3c1','172e45cb \'id\' \'int(11)\' \'\'?, 98779ef4 \'label\' \'varchar(20)\' \'\'?, 2174df15 \'qty\' \'int(11)\' \'\'?, ; N8653ba83 Nb8df6a6e U8653ba83','REPLICATE','T',NULL,NULL,NULL,NULL,'N',NULL),
+('origin','reading','b954819c527b767b 1d50b3e0cec6e841 0000000000000000 8f2c84c43a4bb670 8f2c84c43a4bb670 22f1e575580bc9b5 0000000000000000 0000000000000000 3cacee65b98cb3c1','66dcaef8 \'sensor\' \'varchar(20)\' \'\'?, c2cbc9fb \'degrees\' \'int(11)\' \'\'?, ; ','REPLICATE','T',NULL,NULL,NULL,NULL,'N',NULL),
+('origin','stock','ba01cf7ca3c987b0 3f2f31f567a5f24a 0000000000000000 e4f7ce4c0f09ecfd e4f7ce4c0f09ecfd 3cebcff2b576884b 0000000000000000 0000000000000000 3cacee65b98cb3c1','ed00c465 \'id\' \'int(11)\' \'\'?, 1f86ef40 \'qty\' \'int(11)\' \'\'?, ; N8653ba83 N9dc73231 U8653ba83','REPLICATE','T',NULL,NULL,NULL,NULL,'N',NULL);
+CREATE TABLE `IBMSNAP_SERVER` ( `FORMAT_VERSION` bigint(20) NOT NULL, `SERVER_ID` varchar(768) NOT NULL, `ADDED_BY` longtext NOT NULL, PRIMARY KEY (`SERVER_ID`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_SERVER` VALUES
+(2,'ed6d46cf4208589963adf518f3c5ee49','REPLICATE');
+CREATE TABLE `IBMSNAP_SKIPPED` ( `CNTL_ID` varchar(128) NOT NULL, `APPLY_QUAL` varchar(128) NOT NULL, `SET_NAME` varchar(128) NOT NULL, `TARGET_OWNER` varchar(128) NOT NULL, `TARGET_TABLE` varchar(128) NOT NULL, `ROW_HASH` varchar(128) NOT NULL, `SKIP_ID` longtext NOT NULL, `SKIP_TIME` varchar(40) NOT NULL, `APPERRM` longtext DEFAULT NULL, `SYNCHPOINT` bigint(20) DEFAULT NULL, `COPIES` bigint(20) DEFAULT NULL, `ROW_KEY` longtext DEFAULT NULL, `ROW_IMAGE` longtext DEFAULT NULL, PRIMARY KEY (`CNTL_ID`,`APPLY_QUAL`,`SET_NAME`,`TARGET_OWNER`,`TARGET_TABLE`,`ROW_HASH`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_SUBS_CHOICE` ( `APPLY_QUAL` varchar(255) NOT NULL, `SET_NAME` varchar(255) NOT NULL, `WHOS_ON_FIRST` varchar(255) NOT NULL, `ITEM_NO` bigint(20) NOT NULL, `ITEM_KIND` longtext NOT NULL, `ITEM_OWNER` longtext DEFAULT NULL, `ITEM_VALUE` longtext DEFAULT NULL, PRIMARY KEY (`APPLY_QUAL`,`SET_NAME`,`WHOS_ON_FIRST`,`ITEM_NO`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_SUBS_COLS` ( `APPLY_QUAL` varchar(128) NOT NULL, `SET_NAME` varchar(128) NOT NULL, `WHOS_ON_FIRST` varchar(128) NOT NULL, `TARGET_OWNER` varchar(128) NOT NULL, `TARGET_TABLE` varchar(128) NOT NULL, `TARGET_NAME` varchar(128) NOT NULL, `COL_TYPE` longtext NOT NULL, `IS_KEY` longtext NOT NULL, `COLNO` bigint(20) NOT NULL, `EXPRESSION` longtext NOT NULL, `CAST_TYPE` longtext DEFAULT NULL, PRIMARY KEY (`APPLY_QUAL`,`SET_NAME`,`WHOS_ON_FIRST`,`TARGET_OWNER`,`TARGET_TABLE`,`TARGET_NAME`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_SUBS_EVENT` ( `EVENT_NAME` varchar(728) NOT NULL, `EVENT_TIME` varchar(40) NOT NULL, `END_SYNCHPOINT` bigint(20) DEFAULT NULL, `END_OF_PERIOD` varchar(40) DEFAULT NULL, PRIMARY KEY (`EVENT_NAME`,`EVENT_TIME`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_SUBS_MEMBR` ( `APPLY_QUAL` varchar(153) NOT NULL, `SET_NAME` varchar(153) NOT NULL, `WHOS_ON_FIRST` varchar(153) NOT NULL, `TARGET_OWNER` varchar(153) NOT NULL, `TARGET_TABLE` varchar(153) NOT NULL, `SOURCE_OWNER` longtext NOT NULL, `SOURCE_TABLE` longtext NOT NULL, `SOURCE_VIEW_QUAL` bigint(20) NOT NULL, `TARGET_CONDENSED` longtext NOT NULL, `TARGET_COMPLETE` longtext NOT NULL, `TARGET_STRUCTURE` bigint(20) NOT NULL, `PREDICATES` longtext DEFAULT NULL, `MEMBER_STATE` longtext NOT NULL, `TARGET_KEY_CHG` longtext NOT NULL, `READS_CCD` longtext NOT NULL, `ALL_COLUMNS` longtext NOT NULL, `CREATE_TARGET` longtext NOT NULL, `LOWER_NAMES` longtext NOT NULL, `ZERO_DATES` longtext DEFAULT NULL, `SKIP_BAD_ROWS` longtext DEFAULT NULL, `TICKET` longtext DEFAULT NULL, `LINEAGE` longtext DEFAULT NULL, PRIMARY KEY (`APPLY_QUAL`,`SET_NAME`,`WHOS_ON_FIRST`,`TARGET_OWNER`,`TARGET_TABLE`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_SUBS_SET` ( `APPLY_QUAL` varchar(256) NOT NULL, `SET_NAME` varchar(256) NOT NULL, `WHOS_ON_FIRST` varchar(256) NOT NULL, `SET_TYPE` longtext NOT NULL, `ACTIVATE` bigint(20) NOT NULL, `SOURCE_SERVER` longtext NOT NULL, `TARGET_SERVER` longtext NOT NULL, `STATUS` bigint(20) NOT NULL, `LASTRUN` varchar(40) DEFAULT NULL, `LASTSUCCESS` varchar(40) DEFAULT NULL, `SYNCHPOINT` bigint(20) DEFAULT NULL, `SYNCHTIME` varchar(40) DEFAULT NULL, `REPORTED_LASTSUCCESS` varchar(40) DEFAULT NULL, `REPORTED_SYNCHPOINT` bigint(20) DEFAULT NULL, `REPORTED_SYNCHTIME` varchar(40) DEFAULT NULL, `ORDER_NUMBER` bigint(20) NOT NULL, `ORDER_KIND` longtext DEFAULT NULL, `ORDER_SYNCHPOINT` bigint(20) DEFAULT NULL, `SOURCE_ID` longtext NOT NULL, `TARGET_ID` longtext NOT NULL, `REFRESH_TYPE` longtext NOT NULL, `SLEEP_MINUTES` bigint(20) DEFAULT NULL, `SLEEP_MILLISECONDS` bigint(20) DEFAULT NULL, `EVENT_NAME` longtext DEFAULT NULL, `LAST_EVENT_TIME` varchar(40) DEFAULT NULL, `COMMIT_COUNT` bigint(20) DEFAULT NULL, `MAX_SYNCH_MINUTES` bigint(20) DEFAULT NULL, `MAX_SYNCH_MILLISECONDS` bigint(20) DEFAULT NULL, `AUX_STMTS` bigint(20) NOT NULL, `LAST_ERROR` longtext DEFAULT NULL, `BLOCKED_OWNER` longtext DEFAULT NULL, `BLOCKED_TABLE` longtext DEFAULT NULL, `BLOCKED_ROW` longtext DEFAULT NULL, `RESOLVE` longtext DEFAULT NULL, `ADDED_BY` longtext NOT NULL, PRIMARY KEY (`APPLY_QUAL`,`SET_NAME`,`WHOS_ON_FIRST`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_SUBS_STMTS` ( `APPLY_QUAL` varchar(191) NOT NULL, `SET_NAME` varchar(191) NOT NULL, `WHOS_ON_FIRST` varchar(191) NOT NULL, `BEFORE_OR_AFTER` varchar(191) NOT NULL, `STMT_NUMBER` bigint(20) NOT NULL, `EI_OR_CALL` longtext NOT NULL, `SQL_STMT` longtext NOT NULL, `ACCEPT_SQLSTATES` longtext DEFAULT NULL, PRIMARY KEY (`APPLY_QUAL`,`SET_NAME`,`WHOS_ON_FIRST`,`BEFORE_OR_AFTER`,`STMT_NUMBER`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+CREATE TABLE `IBMSNAP_UOW` ( `IBMSNAP_COMMITSEQ` bigint(20) NOT NULL, `IBMSNAP_UOWID` bigint(20) NOT NULL, `IBMSNAP_LOGMARKER` varchar(40) NOT NULL, `IBMSNAP_FIRST_INTENTSEQ` bigint(20) NOT NULL, `IBMSNAP_LAST_INTENTSEQ` bigint(20) NOT NULL, `IBMSNAP_CHANGES` bigint(20) NOT NULL, `IBMSNAP_REJ_CODE` longtext NOT NULL, PRIMARY KEY (`IBMSNAP_COMMITSEQ`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin ROW_FORMAT=DYNAMIC;
+INSERT INTO `IBMSNAP_UOW` VALUES
+(8,8,'2026-12-30 07:32:00.359435+00:00',30175767774101530,30175767774101531,2,'0');
+CREATE TABLE `item` ( `id` int(11) NOT NULL, `label` varchar(20) NOT NULL, `qty` int(11) DEFAULT NULL, PRIMARY KEY (`id`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin;
+INSERT INTO `item` VALUES
+(1,'ink',11),
+(3,'pad',NULL),
+(4,'nib',40);
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_45bc0544c2b4637e_insert" AFTER INSERT ON "item" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "label", "qty")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'I', @dpr_origin, NEW."id", NEW."label", NEW."qty";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_45bc0544c2b4637e_update" AFTER UPDATE ON "item" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "xid", "label", "xlabel", "qty", "xqty")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'U', @dpr_origin, NEW."id", OLD."id", NEW."label", OLD."label", NEW."qty", OLD."qty";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_45bc0544c2b4637e_delete" AFTER DELETE ON "item" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_item" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "label", "qty")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'D', @dpr_origin, OLD."id", OLD."label", OLD."qty";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+CREATE TABLE `reading` ( `sensor` varchar(20) DEFAULT NULL, `degrees` int(11) DEFAULT NULL ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin;
+INSERT INTO `reading` VALUES
+('roof',5),
+('roof',5),
+('roof',5);
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_bea20be196341eae_insert" AFTER INSERT ON "reading" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "sensor", "degrees")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'I', @dpr_origin, NEW."sensor", NEW."degrees";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_bea20be196341eae_update" AFTER UPDATE ON "reading" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "sensor", "xsensor", "degrees", "xdegrees")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'U', @dpr_origin, NEW."sensor", OLD."sensor", NEW."degrees", OLD."degrees";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_bea20be196341eae_delete" AFTER DELETE ON "reading" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_reading" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "sensor", "degrees")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'D', @dpr_origin, OLD."sensor", OLD."degrees";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+CREATE TABLE `stock` ( `id` int(11) NOT NULL, `qty` int(11) NOT NULL, PRIMARY KEY (`id`) ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_nopad_bin;
+INSERT INTO `stock` VALUES
+(1,100),
+(2,80),
+(3,100);
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_673b9a6b7015c067_insert" AFTER INSERT ON "stock" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "qty")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'I', @dpr_origin, NEW."id", NEW."qty";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_673b9a6b7015c067_update" AFTER UPDATE ON "stock" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "xid", "qty", "xqty")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'U', @dpr_origin, NEW."id", OLD."id", NEW."qty", OLD."qty";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
+/*!50003 SET @saved_cs_client      = @@character_set_client */ ;
+/*!50003 SET @saved_cs_results     = @@character_set_results */ ;
+/*!50003 SET @saved_col_connection = @@collation_connection */ ;
+/*!50003 SET character_set_client  = utf8mb4 */ ;
+/*!50003 SET character_set_results = utf8mb4 */ ;
+/*!50003 SET collation_connection  = utf8mb4_nopad_bin */ ;
+/*!50003 SET @saved_sql_mode       = @@sql_mode */ ;
+/*!50003 SET sql_mode              = 'PIPES_AS_CONCAT,ANSI_QUOTES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_CREATE_USER,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT' */ ;
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER="app"@"%"*/ /*!50003 TRIGGER "IBMSNAP_673b9a6b7015c067_delete" AFTER DELETE ON "stock" FOR EACH ROW BEGIN
+  DECLARE EXIT HANDLER FOR 1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078 BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;
+    INSERT INTO "IBMSNAP_CD_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN) VALUES ((uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'G', @dpr_origin);
+  END;
+  INSERT INTO "IBMSNAP_CD_stock" (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN, "id", "qty")
+    SELECT (uuid_short() & 0xFFFFFFFFFFFFFF), NULL, utc_timestamp(6), 'D', @dpr_origin, OLD."id", OLD."qty";
+END 
+*/;;
+DELIMITER ;
+/*!50003 SET sql_mode              = @saved_sql_mode */ ;
+/*!50003 SET character_set_client  = @saved_cs_client */ ;
+/*!50003 SET character_set_results = @saved_cs_results */ ;
+/*!50003 SET collation_connection  = @saved_col_connection */ ;
