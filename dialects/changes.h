@@ -12,6 +12,10 @@
 #define CHANGE_COLUMNS                                                                                       \
     "IBMSNAP_INTENTSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_OPERATION, IBMSNAP_ORIGIN"
 
+/* A condition that leaves out the placeholder row, which keeps a change table from being empty where the
+ * engine needs that. */
+#define IS_CHANGE "IBMSNAP_OPERATION IS NOT NULL"
+
 /* The control tables that dialects use. catalog/ creates them. */
 #define SOURCES_TABLE "IBMSNAP_REGISTER"
 #define IDENTITY_TABLE "IBMSNAP_SERVER"

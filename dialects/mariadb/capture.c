@@ -160,11 +160,13 @@ static void add_range(Sql *sql, const Name *changes, Range range, const char *co
                        changes, range, condition);
 }
 
+/* The placeholder is put back first, in case someone has deleted it. */
 static bool prune(Session *session, const Name *changes, int64_t synchpoint, const char *horizon,
                   Error *error)
 {
     (void)horizon;
-    return session_execute(session, error,
+    return session_execute(session, error, MARIADB_ADD_PLACEHOLDER, changes) &&
+           session_execute(session, error,
                            "DELETE c FROM %T AS c FORCE INDEX (" MARIADB_UNITS_INDEX
                            ") WHERE c.IBMSNAP_UOWID BETWEEN 1 AND %q",
                            changes, synchpoint);

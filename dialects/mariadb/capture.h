@@ -9,6 +9,12 @@
  * server's id. */
 #define MARIADB_NEXT_NUMBER "(uuid_short() & 0xFFFFFFFFFFFFFF)"
 #define MARIADB_UNITS_INDEX "units"
+/*
+ * A format for the change table. With unique_checks and foreign_key_checks off, InnoDB takes an insert into
+ * an empty table for a bulk load: it locks the table, and any later error rolls back the writer's whole
+ * transaction. So every change table keeps one row, which belongs to no unit.
+ */
+#define MARIADB_ADD_PLACEHOLDER "INSERT IGNORE INTO %T (IBMSNAP_INTENTSEQ, IBMSNAP_UOWID) VALUES (0, 0)"
 
 /* ---- ancestry.c ---- */
 

@@ -281,7 +281,8 @@ static bool create_change_table(const Installer *in, Error *error)
             ", INDEX " MARIADB_UNITS_INDEX " (IBMSNAP_UOWID)) ENGINE = InnoDB ROW_FORMAT = DYNAMIC"
             " COLLATE = " MARIADB_EXACT_COLLATION " COMMENT = %L",
             comment_for(in));
-    return session_execute_intrusive(in->aside, error, "%s", sql_finish(&sql, in->arena));
+    return session_execute_intrusive(in->aside, error, "%s", sql_finish(&sql, in->arena)) &&
+           session_execute_intrusive(in->aside, error, MARIADB_ADD_PLACEHOLDER, &in->recording->changes);
 }
 
 /* A table of the user's may have taken the name. */

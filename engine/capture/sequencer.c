@@ -1,6 +1,7 @@
 #include "engine/capture/sequencer.h"
 
 #include "base/clock.h"
+#include "dialects/changes.h"
 
 enum {
     TOKEN_DIGITS = 16
@@ -118,7 +119,7 @@ static bool start_cold(Session *source, Outlook *outlook, Arena *arena, Error *e
         !add_pass(source, outlook, 1, outlook->horizon, arena, error))
         return false;
     for (size_t i = 0; i < tables.count; i++)
-        if (!session_execute(source, error, "DELETE FROM %T", &tables.items[i]))
+        if (!session_execute(source, error, "DELETE FROM %T WHERE " IS_CHANGE, &tables.items[i]))
             return false;
     for (size_t i = 0; i < all.count; i++)
         if (!registration_set_oldest(source, &all.items[i].source, outlook->head->synchpoint, error))

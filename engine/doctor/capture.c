@@ -1,4 +1,5 @@
 /* A source: its triggers, the changes that it keeps, and for whom. */
+#include "dialects/changes.h"
 #include "engine/admin/subscribers.h"
 #include "engine/capture/shape.h"
 #include "engine/doctor/checks.h"
@@ -34,7 +35,8 @@ static bool count_changes(SourceCheck *check, const Name *changes, Error *error)
     if (!check_table_rights(check->source, changes, RIGHT_READ | RIGHT_DELETE, false, check->remarks,
                             error) ||
         (check->remarks->raised == before &&
-         !session_query_integer(check->source, &count, error, "SELECT count(*) FROM %T", changes)))
+         !session_query_integer(check->source, &count, error, "SELECT count(*) FROM %T WHERE " IS_CHANGE,
+                                changes)))
         return false;
     check->kept += count;
     return true;

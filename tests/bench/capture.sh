@@ -16,7 +16,7 @@ set_capture() {
 require_captured() {
     local changes=IBMSNAP_CD_$2
     [[ $1 != postgresql:* ]] || changes=asn.$changes
-    [ "$(sql "$1" "SELECT count(*) FROM $changes")" = "$3" ] || die "$changes does not hold $3 changes"
+    [ "$(sql "$1" "SELECT count(IBMSNAP_OPERATION) FROM $changes")" = "$3" ] || die "$changes does not hold $3 changes"
 }
 
 pgbench_rate() {

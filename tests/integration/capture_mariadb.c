@@ -168,3 +168,53 @@ SCENARIO(a_copy_of_the_database_never_logs_into_the_original, MARIADB, SQLITE)
     sql(back_up(source), "DELETE FROM box; INSERT INTO box VALUES (9)");
     assert_int_equal(captured("box") + captured("bolt"), 0);
 }
+
+/* A duplicate undoes its own statement, and the open transaction keeps no other writer out. */
+static void import_with_a_duplicate(int id)
+{
+    Db *import = connect_as(source, NULL);
+    /* Waits until InnoDB has purged the pruned rows. */
+    sql(connect_as(source, "root"), "SET GLOBAL innodb_max_purge_lag_wait = 0");
+    sql(import,
+        text("SET unique_checks = 0, foreign_key_checks = 0; BEGIN; INSERT INTO item VALUES (%d, 'a')", id));
+    sql(source,
+        text("SET STATEMENT innodb_lock_wait_timeout = 0 FOR INSERT INTO item VALUES (%d, 'b')", id + 1));
+    assert_rejects(import, "INSERT INTO item VALUES (1, 'twice')", "Duplicate");
+    sql(import, text("INSERT INTO item VALUES (%d, 'c'); COMMIT", id + 2));
+    assert_rows(source, text("SELECT label FROM item WHERE id >= %d ORDER BY id", id), "a;b;c");
+}
+
+SCENARIO(an_import_without_checks_loses_only_its_duplicate, MARIADB, SQLITE)
+{
+    create_items(source, 1);
+    replicate();
+    import_with_a_duplicate(10);
+    cycle();
+    assert_int_equal(captured("item"), 0);
+    import_with_a_duplicate(20);
+    cycle();
+    sql(source, "ALTER TABLE item FORCE");
+    cycle_with_refresh();
+    import_with_a_duplicate(30);
+    cycle();
+}
+
+static void turn_checks_on(void *root)
+{
+    sql(root, "SET GLOBAL unique_checks = 1, GLOBAL foreign_key_checks = 1");
+}
+
+SCENARIO(checks_that_are_off_for_the_server_are_on_for_dpr, MARIADB, MARIADB)
+{
+    Db *root = connect_as(source, "root");
+    at_end(turn_checks_on, root);
+    sql(root, "SET GLOBAL unique_checks = 0, GLOBAL foreign_key_checks = 0");
+    create_shop(source);
+    replicate();
+    change_shop(source);
+    cycle();
+    assert_mentions(dpr(DONE, "sql", source->name,
+                        "SELECT concat('checks ', @@unique_checks + 0, @@foreign_key_checks + 0)")
+                        ->out,
+                    "checks 11");
+}

@@ -17,7 +17,8 @@ static void add_set(void)
 static void assert_changes(const char *table, const char *columns, const char *expected)
 {
     assert_rows(source,
-                text("SELECT ibmsnap_operation, %s FROM {asn}ibmsnap_cd_%s ORDER BY ibmsnap_intentseq",
+                text("SELECT ibmsnap_operation, %s FROM {asn}ibmsnap_cd_%s WHERE ibmsnap_operation IS NOT "
+                     "NULL ORDER BY ibmsnap_intentseq",
                      columns, table),
                 expected);
 }
@@ -109,7 +110,10 @@ SCENARIO(only_changed_bytes_of_captured_columns_are_recorded_as_pairs, ANY, NONE
     sql(source, "UPDATE t SET name = 'Bob' WHERE id = 1; UPDATE t SET amount = 1.0 WHERE id = 1");
     assert_changes("t", "name, CAST(amount AS text), xname",
                    "D|bob|1|<null>;I|Bob|1|<null>;D|Bob|1|<null>;I|Bob|1.0|<null>");
-    assert_rows(source, "SELECT count(DISTINCT ibmsnap_intentseq) FROM {asn}ibmsnap_cd_t", "4");
+    assert_rows(
+        source,
+        "SELECT count(DISTINCT ibmsnap_intentseq) FROM {asn}ibmsnap_cd_t WHERE ibmsnap_operation IS NOT NULL",
+        "4");
     assert_rejects(source, "SELECT noise FROM {asn}ibmsnap_cd_t", "noise");
 
     /* The update itself is not recorded, and the row that it evicts is. */
@@ -169,7 +173,7 @@ SCENARIO(a_change_table_under_a_chosen_name_is_no_user_table, ANY, SQLITE)
 
     assert_omits(all_output(replicate_with(NULL)), "audit", "DPR0208");
     sql(source, "UPDATE item SET label = 'new' WHERE id = 1");
-    assert_rows(source, "SELECT label FROM audit", "new");
+    assert_rows(source, "SELECT label FROM audit WHERE ibmsnap_operation IS NOT NULL", "new");
     apply_once(DONE);
     assert_same_rows(source, "SELECT * FROM item", target, "SELECT * FROM item");
     assert_int_equal(refreshes(), 1);
@@ -213,7 +217,7 @@ SCENARIO(a_view_holds_the_registrations_of_its_tables, ANY, NONE)
     const long long start = oldest("a");
     sql(source, "INSERT INTO a VALUES (1, 2)");
     add("a", "--columns", "id", "--cd-name", "kept");
-    assert_rows(source, "SELECT id FROM {asn}kept", "1");
+    assert_rows(source, "SELECT id FROM {asn}kept WHERE ibmsnap_operation IS NOT NULL", "1");
     assert_int_equal(oldest("a"), start);
 
     unregister("v");
@@ -297,7 +301,7 @@ SCENARIO(an_alteration_keeps_the_pending_changes, ANY, SQLITE)
 
 SCENARIO(capture_runs_until_it_is_stopped, ANY, NONE)
 {
-    const char *pending = "SELECT count(*) FROM {asn}ibmsnap_cd_item";
+    const char *pending = "SELECT count(ibmsnap_operation) FROM {asn}ibmsnap_cd_item";
     sql(source, "{readers beside writers}");
     create_items(source, 3);
     add("item");

@@ -102,7 +102,7 @@ long long captured(const char *table)
 {
     const char *change_table =
         query(source, text("SELECT cd_table FROM {asn}ibmsnap_register WHERE source_table = '%s'", table));
-    return number(source, text("SELECT count(*) FROM {asn}\"%s\"", change_table));
+    return number(source, text("SELECT count(ibmsnap_operation) FROM {asn}\"%s\"", change_table));
 }
 
 static int count_messages(const char *output)
