@@ -82,13 +82,31 @@ static size_t find_password(const char *at, size_t *size)
     return *size > 0 ? (size_t)(colon - at) + 1 : 0;
 }
 
+/* Likewise for a word such as app/secret@host or app:secret@host, which is no URL. */
+static size_t find_login_password(const char *word, size_t *size)
+{
+    size_t user = 0;
+    while (char_is_word(word[user]) || word[user] == '-' || (user > 0 && word[user] == '.'))
+        user++;
+    size_t end = strcspn(word, " ");
+    const char *scheme = strstr(word, "://");
+    while (end > user && word[end] != '@')
+        end--;
+    if (user == 0 || end <= user + 1 || !strchr("/:;", word[user]) || (scheme && scheme < word + end))
+        return 0;
+    *size = end - user - 1;
+    return user + 1;
+}
+
 /* Whoever reads a server's name leaves its password out. This is for one that was typed in another place, and
  * is quoted as a table's or a file's. */
 static void add_without_passwords(Buffer *line, const char *text)
 {
-    while (*text) {
+    for (const char *start = text; *text;) {
         size_t size = 0;
-        const size_t before = find_password(text, &size);
+        size_t before = find_password(text, &size);
+        if (before == 0 && (text == start || text[-1] == ' '))
+            before = find_login_password(text, &size);
         buffer_append(line, text, before > 0 ? before : 1);
         buffer_add(line, before > 0 ? "***" : "");
         text += before > 0 ? before + size : 1;

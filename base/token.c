@@ -23,13 +23,13 @@ static bool starts_line_comment(const char *at, TokenRules rules)
     return rules == TOKENS_BACKTICKS ? *at == '#' || (dashes && (!at[2] || char_is_space(at[2]))) : dashes;
 }
 
-static const char *skip_blanks(const char *at, TokenRules rules)
+static const char *skip_blanks(const char *at, TokenRules rules, const char *line_ends)
 {
     for (;;) {
         if (char_is_space(*at))
             at++;
         else if (starts_line_comment(at, rules))
-            at += strcspn(at, "\n");
+            at += strcspn(at, line_ends);
         else if (text_starts(at, "/*"))
             at = skip_block_comment(at, rules == TOKENS_DOLLARS);
         else
@@ -65,7 +65,7 @@ static const char *skip_dollar_string(const char *at)
 
 Token token_first(const char *sql, TokenRules rules)
 {
-    const char *at = skip_blanks(sql, rules);
+    const char *at = skip_blanks(sql, rules, rules == TOKENS_DOLLARS ? "\r\n" : "\n");
     const bool dollars = rules == TOKENS_DOLLARS;
     const char *dollar_end = dollars && *at == '$' ? skip_dollar_string(at) : NULL;
 
@@ -88,6 +88,15 @@ Token token_first(const char *sql, TokenRules rules)
     while (char_is_word(*end) || *end == '$')
         end++;
     return (Token){TOKEN_WORD, at, end, rules};
+}
+
+Token token_first_in_file(char *sql, TokenRules rules)
+{
+    const char *end = skip_blanks(sql, rules, "\r\n");
+    for (char *at = sql; at < end; at++)
+        if (at[0] == '\r' && at[1] != '\n')
+            *at = '\n';
+    return token_first(end, rules);
 }
 
 Token token_next(Token token)

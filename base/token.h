@@ -28,6 +28,9 @@ typedef struct Token {
 /* Blanks and comments are skipped. A quote that is never closed runs to the end. */
 Token token_first(const char *sql, TokenRules rules);
 Token token_next(Token token);
+/* As token_first(), where a lone CR may end a line. Each before the token becomes the LF that engines want.
+ */
+Token token_first_in_file(char *sql, TokenRules rules);
 
 /* A word in any letter case, or a symbol. */
 bool token_is(Token token, const char *text);

@@ -3,6 +3,7 @@
 #include "base/token.h"
 #include "cli/duration.h"
 #include "cli/suggest.h"
+#include "drivers/secrets.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,9 +33,7 @@ const char *argument_name(const Arguments *arguments, ParameterId id)
 
 const char *argument_excerpt(const char *typed, Arena *arena)
 {
-    const size_t harmless = strcspn(typed, ":=");
-    const size_t size = utf8_prefix(typed, harmless < LONGEST_EXCERPT ? harmless + 1 : LONGEST_EXCERPT);
-    return arena_format(arena, "%.*s%s", (int)size, typed, typed[size] ? "..." : "");
+    return secrets_excerpt(typed, LONGEST_EXCERPT, arena);
 }
 
 bool arguments_refuse(const Arguments *arguments, Error *error)

@@ -2,6 +2,7 @@
 
 #include "base/token.h"
 #include "cli/suggest.h"
+#include "drivers/secrets.h"
 
 #include <string.h>
 
@@ -9,6 +10,15 @@
 static bool is_option(const char *word)
 {
     return word[0] == '-' && word[1] && !char_is_space(word[strcspn(word, "= \t\r\n")]);
+}
+
+#define PASSWORD_ADVICE "A password goes into the server's URL, dpr.conf or the engine's own password file."
+
+/* As other programs have them. */
+static bool is_password_option(const char *word)
+{
+    return text_equal_fold(word, "-p") || text_equal(word, "-W") || text_equal(word, "-w") ||
+           secrets_include_key(word + strspn(word, "-"));
 }
 
 static TextList words_from(const TextList *words, size_t first)
@@ -85,8 +95,11 @@ static bool add_option(Arguments *arguments, const TextList *words, size_t *at, 
     const Parameter *parameter = find_option(arguments->command, name, &negated);
     if (!parameter) {
         const TextList known = command_options(arguments->command, arguments->arena);
+        const bool lacks_dash = texts_find(&known, arena_format(arguments->arena, "-%s", name)) != NOT_FOUND;
         error_set(error, MSG_USAGE, "%s has no option %s", arguments_command_name(arguments),
-                  argument_excerpt(name, arguments->arena));
+                  lacks_dash ? name : argument_excerpt(name, arguments->arena));
+        if (is_password_option(name))
+            return FAIL_ADVISING(error, PASSWORD_ADVICE);
         return suggest_instead(name, &known, error);
     }
     if (parameter->kind == KIND_FLAG)
@@ -200,6 +213,12 @@ bool words_parse(const TextList *words, Arena *arena, Arguments *arguments, Erro
     if (wants_help(words))
         return ask_for_help(&named, arguments, error);
     arguments->command = command_find(&named, &used, &arguments->in_cl);
+    /* The word that is no command may be such an option's value. */
+    if (!arguments->command && leading > 0 && is_password_option(flags.items[leading - 1])) {
+        error_set(error, MSG_USAGE, "dpr has no option %s",
+                  argument_excerpt(flags.items[leading - 1], arena));
+        return FAIL_ADVISING(error, PASSWORD_ADVICE);
+    }
     if (!arguments->command)
         return words_refuse_command(named.count > 0 ? &named : words, arena, error);
 

@@ -2,6 +2,7 @@
 
 #include "drivers/conf.h"
 #include "drivers/pqopt.h"
+#include "drivers/pqurl.h"
 #include "drivers/secrets.h"
 #include "drivers/transport.h"
 #include "drivers/url.h"
@@ -26,6 +27,17 @@ static const char *this_host(Arena *arena)
     return uname(&system) == 0 ? arena_text(arena, system.nodename) : "localhost";
 }
 
+/* The first folder of the path that cannot be reached. What follows it may be a password, as in app/secret.
+ */
+static const char *first_missing_folder(const char *path, Arena *arena)
+{
+    const char *folder = ".";
+    for (const char *slash = strchr(path + 1, '/'); slash && access(folder, X_OK) == 0;
+         slash = strchr(slash + 1, '/'))
+        folder = arena_copy(arena, path, (size_t)(slash - path));
+    return strchr("/.", *folder) ? folder : secrets_excerpt(folder, SIZE_MAX, arena);
+}
+
 /* Links are followed, so that one file has one name. The file itself need not exist yet. */
 static bool make_absolute(const char *path, Arena *arena, const char **absolute, Error *error)
 {
@@ -37,7 +49,9 @@ static bool make_absolute(const char *path, Arena *arena, const char **absolute,
         real = realpath(slash ? arena_copy(arena, path, (size_t)(base - path)) : ".", NULL);
     }
     if (!real) {
-        error_set(error, MSG_NO_FILE, "cannot reach the folder of %s: %s", path, strerror(errno));
+        const int cause = errno;
+        error_set(error, MSG_NO_FILE, "cannot reach the folder %s: %s", first_missing_folder(path, arena),
+                  strerror(cause));
         return FAIL_ADVISING(error, "Check the path.");
     }
     *absolute = arena_format(arena, "%s%s%s", real, *base && real[1] ? "/" : "", base);
@@ -92,13 +106,20 @@ static bool from_file_url(const char *rest, Arena *arena, Address *address, Erro
     const char *host = arena_copy(arena, rest, (size_t)(path - rest));
     if (!*host || text_equal_fold(host, "localhost") || text_equal_fold(host, this_host(arena)))
         return from_file(path, arena, address, error);
+    if (strchr(rest, '@') && strpbrk(host, ":@"))
+        return FAIL(error, MSG_SERVER_NAME, "a sqlite: URL has no user or password");
+    if (strchr(path, '@'))
+        path = secrets_excerpt(path, SIZE_MAX, arena);
     error_set(error, MSG_NO_FILE, "the file %s is on the host %s, and this is %s", path, host,
               this_host(arena));
     return FAIL_ADVISING(error,
                          "Run dpr there. If the file has moved, run 'dpr replicate' with its new name.");
 }
 
-/* psqlODBC gives libpq its own default for each of these, so what libpq would have chosen is spelled out. */
+/*
+ * psqlODBC gives libpq its own default for each of these, so what libpq would have chosen is spelled out. It
+ * cuts a long value short, as a list of ports is, unless that stands among libpq's own options.
+ */
 static void put_for_psqlodbc(Attributes *settings, Arena *arena, Attributes *attributes)
 {
     static const struct {
@@ -112,13 +133,18 @@ static void put_for_psqlodbc(Attributes *settings, Arena *arena, Attributes *att
         {"Database", "dbname", "PGDATABASE", NULL},
         {"Username", "user", "PGUSER", NULL},
     };
+    const bool has_service = attributes_get(settings, "service") || getenv("PGSERVICE");
     for (size_t i = 0; i < COUNT_OF(known); i++) {
-        const char *choices[] = {attributes_get(settings, known[i].setting), getenv(known[i].variable),
-                                 known[i].otherwise};
+        const char *choices[] = {attributes_get(settings, known[i].setting),
+                                 has_service ? NULL : getenv(known[i].variable),
+                                 has_service ? NULL : known[i].otherwise};
+        const char *value = "";
         for (size_t c = COUNT_OF(choices); c-- > 0;)
-            if (choices[c] && *choices[c])
-                attributes_set(attributes, arena, known[i].key, choices[c]);
-        attributes_set(settings, arena, known[i].setting, "");
+            value = choices[c] && *choices[c] ? choices[c] : value;
+        const bool is_list = strchr(value, ',') && !text_equal(known[i].setting, "user");
+        if (*value && !is_list)
+            attributes_set(attributes, arena, known[i].key, value);
+        attributes_set(settings, arena, known[i].setting, is_list ? value : "");
     }
 
     Attributes options = {0};
@@ -130,19 +156,16 @@ static void put_for_psqlodbc(Attributes *settings, Arena *arena, Attributes *att
     pqopt_put(attributes, &options, arena);
 }
 
-static void put_for_postgresql(Url *url, Arena *arena, Address *address)
+static bool put_for_postgresql(const Url *url, Arena *arena, Address *address, Error *error)
 {
-    const Attribute parts[] = {{.key = "host", .value = url->host},
-                               {.key = "port", .value = url->port},
-                               {.key = "dbname", .value = url->path},
-                               {.key = "user", .value = url->user}};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].value && !attributes_get(&url->parameters, parts[i].key))
-            attributes_set(&url->parameters, arena, parts[i].key, parts[i].value);
+    Attributes settings;
+    if (!pqurl_read(url, arena, &settings, error))
+        return false;
     if (address->native)
-        address->attributes = url->parameters;
+        address->attributes = settings;
     else
-        put_for_psqlodbc(&url->parameters, arena, &address->attributes);
+        put_for_psqlodbc(&settings, arena, &address->attributes);
+    return true;
 }
 
 /* The parameters are the driver's own options. What is left out comes from my.cnf, which the driver reads. */
@@ -152,6 +175,10 @@ static bool put_for_mariadb(const Url *url, Arena *arena, Attributes *attributes
                                {.key = "PORT", .value = url->port ? url->port : getenv("MYSQL_TCP_PORT")},
                                {.key = "DATABASE", .value = url->path},
                                {.key = "UID", .value = url->user}};
+    if (url->has_host_list) {
+        error_set(error, MSG_SERVER_NAME, "a MariaDB URL names one host");
+        return FAIL_ADVISING(error, "Name the primary, or a proxy that leads to it.");
+    }
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].value && *parts[i].value)
             attributes_set(attributes, arena, parts[i].key, parts[i].value)->braced =
@@ -190,9 +217,8 @@ static bool from_url(const char *text, DriverFamily family, Arena *arena, Addres
     if (!url_parse(text, arena, &url, error) || !take_name(url.shown, address, error) ||
         !choose_transport(family, arena, address, error))
         return false;
-    if (family == DRIVER_POSTGRESQL)
-        put_for_postgresql(&url, arena, address);
-    else if (!put_for_mariadb(&url, arena, &address->attributes, error))
+    if (!(family == DRIVER_POSTGRESQL ? put_for_postgresql(&url, arena, address, error)
+                                      : put_for_mariadb(&url, arena, &address->attributes, error)))
         return false;
     if (url.password)
         attributes_set_password(&address->attributes, arena, url.password);
@@ -203,6 +229,7 @@ static bool from_url(const char *text, DriverFamily family, Arena *arena, Addres
 static bool fail_unknown_dsn(const char *dsn, Arena *arena, Error *error)
 {
     const TextList known = odbc_ini_dsns(arena);
+    dsn = secrets_excerpt(dsn, SIZE_MAX, arena);
     error_set(error, MSG_SERVER_NAME, "%s is no DSN in odbc.ini and no server in dpr.conf", dsn);
     return FAIL_ADVISING(error, "%s%s. A SQLite file is written with a slash, as ./%s.",
                          known.count ? "The DSNs are "
@@ -251,18 +278,32 @@ static bool is_connection_string(const char *text)
                                      text_starts_fold(text, "Driver") || secrets_appear_in(text));
 }
 
-/* user:password@host, after a scheme that is mistyped or missing. */
+static bool has_file_ending(const char *text)
+{
+    return text_ends_fold(text, ".db") || text_ends_fold(text, ".sqlite") || text_ends_fold(text, ".sqlite3");
+}
+
+/* user:password@host or user/password@host, after a scheme that is mistyped or missing. */
 static bool is_broken_url(const char *text)
 {
     const char *colon = strchr(text, ':');
-    return !strchr("/.", *text) && access(text, F_OK) != 0 &&
-           ((colon && strchr(colon, '@')) || secrets_appear_in(text));
+    const char *at = strrchr(text, '@');
+    if (strchr("/.", *text) || access(text, F_OK) == 0)
+        return false;
+    return secrets_appear_in(text) || (at && colon && colon < at) ||
+           (at && strchr(text, '/') && !has_file_ending(text));
 }
 
 static bool is_file_name(const char *text)
 {
-    return strchr(text, '/') || text_ends_fold(text, ".db") || text_ends_fold(text, ".sqlite") ||
-           text_ends_fold(text, ".sqlite3");
+    return strchr(text, '/') || has_file_ending(text);
+}
+
+static bool has_scheme(const char *text)
+{
+    while (char_is_word(*text) || (*text && strchr("+-.:", *text) && !text_starts(text, "://")))
+        text++;
+    return text_starts(text, "://");
 }
 
 static bool from_text(const char *text, Arena *arena, Address *address, Error *error)
@@ -278,13 +319,13 @@ static bool from_text(const char *text, Arena *arena, Address *address, Error *e
         return from_url(text, DRIVER_MARIADB, arena, address, error);
     if (is_connection_string(text))
         return from_connection_string(text, arena, address, error);
-    if (strstr(text, "://")) {
-        error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr cannot open %.*s:// servers", (int)strcspn(text, ":= "),
+    if (has_scheme(text)) {
+        error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr cannot open %.*s:// servers", (int)strcspn(text, ":"),
                   text);
         return FAIL_ADVISING(error,
                              "It knows postgresql://, postgres://, mariadb://, mysql:// and sqlite: URLs.");
     }
-    if (is_broken_url(text)) {
+    if (is_broken_url(text) || strstr(text, "://")) {
         error_set(error, MSG_SERVER_NAME, "the server's name seems to hold a password, and is no URL");
         return FAIL_ADVISING(error,
                              "Write postgresql://USER:PASSWORD@HOST/DATABASE, or ./ before a file's name.");

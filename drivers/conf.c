@@ -11,9 +11,9 @@
 
 enum {
     LARGEST_FILE = 1024 * 1024,
-    /* inih needs room for the line feed and a NUL, and would take the rest of a longer line for another. */
     LONGEST_LINE = 8000,
-    LINE_ROOM = LONGEST_LINE + 8
+    LINE_SPARE = 8, /* inih takes a buffer that is nearly full for part of a longer line */
+    LINE_ROOM = LONGEST_LINE + LINE_SPARE
 };
 
 static const char SERVER_SECTION[] = "server ";
@@ -21,7 +21,12 @@ static const char SERVER_SECTION[] = "server ";
 typedef struct Parser {
     Conf *conf;
     Arena *arena;
+    const char *unread;
+    const char *line;    /* that inih is working on, without blanks at its ends */
+    int line_number;     /* of that line */
+    const char *section; /* whole: inih keeps only the first 49 bytes */
     const char *problem; /* the first */
+    int problem_line;
 } Parser;
 
 static const char *find_file(Arena *arena)
@@ -64,9 +69,51 @@ static const char *unquote(const char *value, Arena *arena)
     return is_quoted ? arena_copy(arena, value + 1, size - 2) : arena_text(arena, value);
 }
 
-static int take_setting(void *context, const char *section, const char *key, const char *value)
+static void note_problem(Parser *parser, const char *problem)
+{
+    if (parser->problem)
+        return;
+    parser->problem = problem;
+    parser->problem_line = parser->line_number;
+}
+
+/* inih passes over whatever follows the first closing bracket. */
+static void take_section(Parser *parser)
+{
+    const char *end = strchr(parser->line, ']');
+    if (!end)
+        return;
+    const char *rest = end + 1 + strspn(end + 1, " \t");
+    parser->section = text_trim(parser->arena, parser->line + 1, (size_t)(end - parser->line) - 1);
+    if (*rest && *rest != '#' && *rest != ';')
+        note_problem(parser, "nothing but a comment may follow the ] of a section");
+}
+
+/* As fgets(), for inih. */
+static char *read_line(char *room, int room_size, void *context)
 {
     Parser *parser = context;
+    const size_t size = strcspn(parser->unread, "\n");
+    if (!*parser->unread)
+        return NULL;
+    parser->line = text_trim(parser->arena, parser->unread, size);
+    parser->line_number++;
+    parser->unread += size + (parser->unread[size] == '\n');
+    const size_t longest = room_size < LINE_ROOM ? (size_t)room_size - LINE_SPARE : LONGEST_LINE;
+    if (size > longest) {
+        note_problem(parser, arena_format(parser->arena, "a line has at most %zu bytes", longest));
+        return NULL;
+    }
+    if (*parser->line == '[')
+        take_section(parser);
+    return memcpy(room, parser->line, strlen(parser->line) + 1);
+}
+
+static int take_setting(void *context, const char *cut_section, const char *key, const char *value)
+{
+    (void)cut_section;
+    Parser *parser = context;
+    const char *section = parser->section;
     const char **setting = NULL;
     const char *problem = "the sections are [dpr] and [server NAME]";
     if (text_starts_fold(section, SERVER_SECTION)) {
@@ -77,16 +124,18 @@ static int take_setting(void *context, const char *section, const char *key, con
         setting = text_equal_fold(key, "local") ? &parser->conf->local : NULL;
         problem = "the only setting outside [server NAME] is local";
     }
-    if (setting && !*value && !text_equal_fold(key, "password")) {
-        setting = NULL;
-        problem = "the setting has no value";
-    }
-    if (setting)
+    if (!setting)
+        note_problem(parser, problem);
+    else if (!*value && !text_equal_fold(key, "password"))
+        note_problem(parser, "the setting has no value");
+    else if (*setting)
+        note_problem(parser, "the setting is given twice");
+    else if (!text_ends_fold(parser->line, value))
+        note_problem(parser, "this system's inih takes a ; after a blank for the start of a comment");
+    else
         *setting = text_equal_fold(key, "password") ? arena_text(parser->arena, value)
                                                     : unquote(value, parser->arena);
-    else if (!parser->problem)
-        parser->problem = problem;
-    return setting != NULL;
+    return true;
 }
 
 /* Debian's inih takes its options at run time. Elsewhere a line ends at " ;" and after 200 bytes. */
@@ -94,6 +143,7 @@ static void configure_inih(void)
 {
 #if defined(HAVE_DECL_INI_MAX_LINE) && HAVE_DECL_INI_MAX_LINE
     ini_max_line = LINE_ROOM;
+    ini_use_stack = true;
     ini_allow_inline_comments = false;
     ini_allow_multiline = false;
 #endif
@@ -115,31 +165,20 @@ static bool decode(const char *path, const char *bytes, size_t size, Arena *aren
     return true;
 }
 
-static bool check_lines(const char *path, const char *text, Error *error)
-{
-    for (size_t line = 1; *text; line++) {
-        const size_t size = strcspn(text, "\n");
-        if (size > LONGEST_LINE)
-            return FAIL(error, MSG_CONF, "%s, line %zu: a line has at most %d bytes", path, line,
-                        LONGEST_LINE);
-        text += size + (text[size] == '\n');
-    }
-    return true;
-}
-
 bool conf_parse(const char *path, const char *bytes, size_t size, Arena *arena, Conf *conf, Error *error)
 {
     const char *text = NULL;
     *conf = (Conf){.path = path};
-    if (!decode(path, bytes, size, arena, &text, error) || !check_lines(path, text, error))
+    if (!decode(path, bytes, size, arena, &text, error))
         return false;
 
-    Parser parser = {conf, arena, NULL};
+    Parser parser = {.conf = conf, .arena = arena, .unread = text, .section = ""};
     configure_inih();
-    const int bad_line = ini_parse_string(text, take_setting, &parser);
-    if (bad_line != 0)
-        return FAIL(error, MSG_CONF, "%s, line %d: %s", conf->path, bad_line,
-                    parser.problem ? parser.problem : "expected [section] or key = value");
+    const int bad_line = ini_parse_stream(read_line, &parser, take_setting, &parser);
+    if (bad_line != 0 && (!parser.problem || bad_line < parser.problem_line))
+        return FAIL(error, MSG_CONF, "%s, line %d: expected [section] or key = value", path, bad_line);
+    if (parser.problem)
+        return FAIL(error, MSG_CONF, "%s, line %d: %s", path, parser.problem_line, parser.problem);
 
     for (size_t i = 0; i < conf->servers.count; i++)
         if (!conf->servers.items[i].url)

@@ -8,7 +8,9 @@
 
 bool secrets_include_key(const char *key)
 {
-    static const char *const parts[] = {"password", "passwd", "passphrase", "pwd"};
+    /* With the usual misspellings: a driver ignores such a key, and the name would be shown with it. */
+    static const char *const parts[] = {"passw", "passphrase", "pwd",      "pasw",   "pssw",   "pswd",
+                                        "psasw", "passord",    "passowrd", "passsw", "assword"};
     static const char *const endings[] = {"secret", "secretkey", "secret_key", "token", "apikey", "api_key"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (text_contains_fold(key, parts[i]))
@@ -16,12 +18,12 @@ bool secrets_include_key(const char *key)
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (text_ends_fold(key, endings[i]))
             return true;
-    return text_equal_fold(key, "pass");
+    return text_equal_fold(key, "pass") || text_equal_fold(key, "pw") || text_equal_fold(key, "psw");
 }
 
 bool secrets_appear_in(const char *text)
 {
-    static const char *const words[] = {"password", "pwd"};
+    static const char *const words[] = {"password", "passwd", "pwd"};
     for (const char *at = text; *at; at++) {
         for (size_t i = 0; i < COUNT_OF(words); i++) {
             const char *rest = text_starts_fold(at, words[i]) ? at + strlen(words[i]) : "";
@@ -30,6 +32,34 @@ bool secrets_appear_in(const char *text)
         }
     }
     return false;
+}
+
+static size_t harmless_size(const char *typed)
+{
+    static const char *const options[] = {"--password", "--passwd", "--pass", "--pwd"};
+    const size_t first = strcspn(typed, ":=");
+    const char *at = strchr(typed, '@');
+    const char *option = strstr(typed, " -");
+    size_t size = first + (typed[first] != '\0');
+    if (typed[0] == '-' && typed[1] && typed[1] != '-' && !char_is_digit(typed[1]))
+        return strlen("-p");
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (text_starts_fold(typed, options[i]))
+            return strlen(options[i]);
+    if (option && (size_t)(option - typed) < size)
+        size = (size_t)(option - typed);
+    if (!at)
+        return size;
+    /* Without a mark that ends the user's name, any part of what precedes the @ may be the password. */
+    const size_t user = strcspn(typed, "/:=;,%\\| @");
+    return typed + user < at ? user + 1 : 0;
+}
+
+const char *secrets_excerpt(const char *typed, size_t longest, Arena *arena)
+{
+    const size_t harmless = harmless_size(typed);
+    const size_t size = utf8_prefix(typed, harmless < longest ? harmless : longest);
+    return arena_format(arena, "%.*s%s", (int)size, typed, typed[size] ? "..." : "");
 }
 
 static Attributes without_secrets(const Attributes *attributes, Arena *arena, bool *dropped)

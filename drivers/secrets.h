@@ -8,6 +8,9 @@
 bool secrets_include_key(const char *key);
 /* Whether it has something like password= in it, as where a wrong separator has joined two settings. */
 bool secrets_appear_in(const char *text);
+/* For a word that was not understood: as much of its start as can hold no password, and "..." for the rest.
+ */
+const char *secrets_excerpt(const char *typed, size_t longest, Arena *arena);
 /* A copy without them, also within psqlODBC's pqopt. `dropped` tells whether there were any. */
 MUST_CHECK bool secrets_remove(const Attributes *attributes, Arena *arena, Attributes *shown, bool *dropped,
                                Error *error);

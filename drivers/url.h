@@ -8,9 +8,11 @@
 typedef struct Url {
     const char *user;
     const char *password; /* also where it was given as a parameter */
-    const char *host;
-    const char *port;
-    const char *path; /* without the leading slash */
+    const char *host;     /* of several hosts: each, with commas */
+    const char *port;     /* likewise; a host without one has an empty place */
+    bool has_host_list;
+    const char *hosts; /* with their ports, as they were typed */
+    const char *path;  /* without the leading slash */
     Attributes parameters;
     const char *shown; /* as it was typed, less its passwords */
     bool has_secret;   /* that `shown` lacks */

@@ -1,5 +1,7 @@
 #include "engine/naming.h"
 
+#include "drivers/secrets.h"
+
 #include <string.h>
 
 enum {
@@ -257,7 +259,7 @@ bool naming_qualifier(const char *what, const char *typed, Arena *arena, const c
         plain = plain && (char_is_word(*c) || strchr("$#@.-", *c));
     if (!plain)
         return FAIL(error, MSG_USAGE, "the %s '%s' is not a name: use 1 to %d letters, digits or _ $ # @ . -",
-                    what, typed, LONGEST_QUALIFIER);
+                    what, secrets_excerpt(typed, SIZE_MAX, arena), LONGEST_QUALIFIER);
     *name = text_upper(arena, typed);
     return true;
 }

@@ -37,9 +37,15 @@ void script_add(Script *script, const char *lines)
     script->may_end = script->may_end || strchr(lines, ';');
 }
 
-Token script_peek(const Script *script)
+static Token token_from(Script *script, size_t offset)
 {
-    return token_first(buffer_text(&script->text) + script->taken, script->rules);
+    return script->text.data ? token_first_in_file(script->text.data + offset, script->rules)
+                             : token_first("", script->rules);
+}
+
+Token script_peek(Script *script)
+{
+    return token_from(script, script->taken);
 }
 
 /* Whether a BEGIN before this token opens a block. Only the engine that has backticks nests them. */
@@ -114,8 +120,8 @@ bool script_next(Script *script, bool ended, Arena *arena, ScriptStatement *stat
     Scan *scan = &script->scan;
     if (!script->may_end && !ended)
         return false;
-    for (Token token = token_first(text + scan->end, script->rules); token.kind != TOKEN_END;
-         token = token_next(token)) {
+    for (Token token = token_from(script, scan->end); token.kind != TOKEN_END;
+         token = token_from(script, (size_t)(token.end - text))) {
         if (token_is(token, ";") && scan->blocks == 0 && scan->depth == 0) {
             if (cut(script, (size_t)(token.end - text), arena, statement))
                 return true;

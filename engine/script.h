@@ -31,12 +31,12 @@ typedef struct ScriptStatement {
     size_t line;
 } ScriptStatement;
 
-/* Whole lines. Only the last of a script may lack its line feed. */
+/* Whole lines. Only the last of a script may lack its line feed. Outside quotes a lone CR ends a line too. */
 void script_add(Script *script, const char *lines);
 /* False where no further statement is complete. Once the script has `ended`, the last needs no semicolon. */
 MUST_CHECK bool script_next(Script *script, bool ended, Arena *arena, ScriptStatement *statement);
 /* The first token that has not been handed out. It lasts until the next script_add(). */
-Token script_peek(const Script *script);
+Token script_peek(Script *script);
 void script_free(Script *script);
 
 /* Whether the token is one of these words, which have blanks between them. */

@@ -131,6 +131,40 @@ SCENARIO(a_name_in_the_wrong_place_is_refused_without_its_password, SQLITE, SQLI
     assert_keeps_secret(all_output(dpr(MALFORMED, "apply", url)));
 }
 
+/* None of these is a URL, so no server is tried. */
+SCENARIO(a_login_as_other_programs_take_it_is_not_repeated, SQLITE, SQLITE)
+{
+    const char *const *logins =
+        WORDS("app/" SECRET "@host/db", "app/" SECRET "@host", "app/" SECRET "@//host/db",
+              "app/" SECRET "@host/shop.db", "app:" SECRET "@host", "app;" SECRET "@host");
+    create_items(source, 1);
+    assert_int_equal(mkdir("app", 0700), 0);
+    for (const char *const *login = logins; *login; login++) {
+        assert_keeps_secret(all_output(refused("sql", *login, "SELECT 1")));
+        assert_keeps_secret(all_output(refused("copy", source->name, *login)));
+        assert_keeps_secret(all_output(dpr(FAILED, "copy", source->name, target->name, *login)));
+        assert_keeps_secret(all_output(dpr(FAILED, "run", *login)));
+        assert_keeps_secret(all_output(dpr(MALFORMED, "apply", *login)));
+        assert_keeps_secret(all_output(dpr(MALFORMED, *login)));
+    }
+    for (const char *const *name = WORDS(
+             "scott/" SECRET, "scott/" SECRET "/host/db", "app:" SECRET, "app" SECRET "@host",
+             "host:5432:db:app:" SECRET, "user=app pass=" SECRET, "client -uapp -p" SECRET,
+             "DSN=app/" SECRET "@host", "sqlite:scott/" SECRET "@host", "sqlite://app:" SECRET "@host/db",
+             "app/" SECRET "@other://host", "generic:app/" SECRET "@host", "Driver=None;Pasword=" SECRET);
+         *name; name++)
+        assert_keeps_secret(all_output(dpr(FAILED, "sql", *name, "SELECT 1")));
+    for (const char *const *option =
+             WORDS("-p" SECRET, "-Uapp%" SECRET, "--password" SECRET, "--pwd=" SECRET);
+         *option; option++) {
+        assert_keeps_secret(all_output(dpr(MALFORMED, "status", *option)));
+        assert_keeps_secret(all_output(dpr(MALFORMED, *option)));
+    }
+    assert_keeps_secret(all_output(dpr(MALFORMED, "-p", SECRET, "status")));
+    assert_keeps_secret(all_output(dpr(MALFORMED, "--password", SECRET, "status")));
+    dpr(DONE, "copy", source->name, "app/me@home.db");
+}
+
 SCENARIO(a_password_in_a_script_stays_secret, POSTGRESQL, NONE)
 {
     const char *login = text("SET SERVER ALL TO DB \"postgresql://%s\" ID guarded PASSWORD", place(source));

@@ -145,3 +145,38 @@ SCENARIO(a_password_is_neither_stored_nor_shown, SERVERS, NOT_MARIADB)
     assert_omits(all_output(dpr(DONE, "set", "list", "--control", target->name)), GUARDED_PASSWORD);
     assert_omits(everything(), GUARDED_PASSWORD);
 }
+
+/* Both hosts are the scenario's own server, which is no standby. */
+SCENARIO(a_url_may_name_several_hosts, POSTGRESQL, SQLITE)
+{
+    const char *host = text("127.0.0.1:%s", postgresql_port());
+    const char *url = text("postgresql://app@%s,%s,%s/origin?target_session_attrs=", host, host, host);
+    create_items(source, 4);
+    dpr(DONE, "replicate", text("%sread-write", url), target->name, "--once", "--name", "Q");
+    sql(source, "UPDATE item SET label = 'new'");
+    cycle();
+    const char *said = dpr(FAILED, "sql", text("%sread-only", url), "SELECT 1")->err;
+    int attempts = 0;
+    for (const char *at = said; (at = strstr(at, "session is not read-only")); at++)
+        attempts++;
+    assert_int_equal(attempts, 3);
+}
+
+SCENARIO(a_url_may_leave_the_login_to_a_service, POSTGRESQL, NONE)
+{
+    create_items(source, 4);
+    append_file("../home/.pg_service.conf",
+                text("[shop]\nhost=127.0.0.1\nport=%s\ndbname=origin\nuser=app\n", postgresql_port()));
+    set_env("PGSERVICEFILE", scratch("../home/.pg_service.conf"));
+    assert_reaches_items(text("postgresql://127.0.0.1:%s?service=shop&sslmode=prefer", postgresql_port()));
+}
+
+SCENARIO(sql_with_cr_line_ends_runs_whole, ANY, NONE)
+{
+    create_items(source, 4);
+    dpr_with_input(DONE,
+                   "-- first\rDELETE FROM item -- it's all\rWHERE id > 1;\r-- then\r"
+                   "UPDATE item SET label = 'a\rb';\r",
+                   "sql", source->name);
+    assert_rows(source, "SELECT id FROM item WHERE label = 'a\rb'", "1");
+}

@@ -95,7 +95,8 @@ static void assert_needs_tls(Form form)
     assert_refuses(as_app(form, "sslmode=require"), "does not support SSL");
     assert_refuses(as_app(form, "sslmode=Require"), "cannot connect");
     assert_refuses(as_app(form, "sslmode=on"), "cannot connect");
-    assert_refuses(as_app(form, "ssl=true"), "\"ssl\"");
+    assert_refuses(as_app(form, "ssl=true"), form == AS_URL ? "does not support SSL" : "\"ssl\"");
+    assert_refuses(as_app(form, "ssl=yes"), "\"ssl\"");
     set_env("PGSSLMODE", "require");
     assert_refuses(as_app(form, ""), "does not support SSL");
     set_env("PGSSLMODE", NULL);

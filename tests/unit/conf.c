@@ -37,12 +37,26 @@ UNIT_TEST(conf_names_servers_in_any_case)
     assert_string_equal(server->password, "a#b");
 }
 
+UNIT_TEST(long_server_names_are_kept_apart)
+{
+    const char *stem = arena_format(unit_arena, "%0300d", 7);
+    Conf conf;
+    assert_true(
+        load(arena_format(unit_arena, "[server %sa] ; first\nurl = x\n[server %sb]\nurl = y\n", stem, stem),
+             &conf));
+    assert_string_equal(conf_server(&conf, arena_format(unit_arena, "%sa", stem))->url, "x");
+    assert_string_equal(conf_server(&conf, arena_format(unit_arena, "%sb", stem))->url, "y");
+    assert_null(conf_server(&conf, stem + 258));
+}
+
 UNIT_TEST(a_mistake_in_conf_is_located)
 {
     const char *const cases[][2] = {
         {"[server a]\nurl = x\nuser = y\n", "line 3"},
         {"\n[sever a]\nurl = x\n", "line 3"},
         {"local\n", "line 1"},
+        {"[server a]\nurl = x\n[server A]\nurl = y\n", "line 4: the setting is given twice"},
+        {"[server a]b]\nurl = x\n", "line 1: nothing but a comment"},
         {"\nlocal =\n", "line 2: the setting has no value"},
         {"[server a]\npassword = x\n", "[server a] has no url"},
     };

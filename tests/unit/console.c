@@ -40,6 +40,14 @@ UNIT_TEST(statements_end_at_semicolons_outside_quotes_and_comments)
     assert_string_equal(split("DO $x$ a;\n$$; $x$; b", TOKENS_DOLLARS), "1<DO $x$ a;\n$$; $x$>2<b>");
 }
 
+UNIT_TEST(a_lone_cr_ends_a_line_but_stays_within_quotes)
+{
+    for (TokenRules rules = TOKENS_BRACKETS; rules <= TOKENS_BACKTICKS; rules++)
+        assert_string_equal(split("-- it's\ra -- b;\r'c\r--d';\r/* e\r*/ f;\r\ng --\r\nh\r", rules),
+                            "2<a -- b;\n'c\r--d'>5<f>6<g --\r\nh>");
+    assert_string_equal(split("# a\rb;\rc", TOKENS_BACKTICKS), "2<b>3<c>");
+}
+
 UNIT_TEST(a_body_is_part_of_its_statement)
 {
     const char *trigger = "CREATE TRIGGER t AFTER UPDATE OF begin ON a BEGIN\n"

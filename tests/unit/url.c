@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "drivers/url.h"
+#include "drivers/pqurl.h"
 
 static Url parsed(const char *text)
 {
@@ -39,7 +39,9 @@ UNIT_TEST(passwords_among_the_parameters_are_not_shown)
 UNIT_TEST(a_malformed_url_is_refused_without_its_password)
 {
     const char *const bad[] = {"postgresql://app:secret%@db",        "postgresql://app:secret%00@db",
-                               "postgresql://app:secret/x@db",       "postgresql://app:secret?x@db",
+                               "postgresql://app:secret/x@db",       "postgresql://app:12?secret@db",
+                               "postgresql://app/secret@db/shop",    "postgresql://app/secret@db",
+                               "postgresql://app;secret@db/shop",    "postgresql://db:1,app:secret/shop",
                                "postgresql://app:12/secret@db/shop", "postgresql://app:?secret@db/shop"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         Url url;
@@ -69,4 +71,26 @@ UNIT_TEST(a_password_that_would_pass_for_parameters_is_refused)
     Url url;
     assert_false(url_parse("postgresql://me:12?a=b&c@host/db", unit_arena, &url, unit_error));
     assert_true(url_parse("postgresql://host:12/db?user=me@home", unit_arena, &url, unit_error));
+}
+
+UNIT_TEST(a_password_may_hold_a_question_mark)
+{
+    const Url url = parsed("postgresql://app:secret?x@db/shop?sslmode=require");
+    assert_string_equal(url.password, "secret?x");
+    assert_string_equal(url.shown, "postgresql://app@db/shop?sslmode=require");
+}
+
+UNIT_TEST(a_url_gives_the_settings_that_libpq_finds_in_it)
+{
+    const Url url = parsed("postgresql://app:secret@a:1,[::1],%2Frun:3/shop?ssl=true&options=-c%20x=y"
+                           "&dbname=other&answer_timeout=5&sslpassword=hush");
+    static const char *const expected[][2] = {
+        {"host", "a,::1,/run"}, {"port", "1,,3"},      {"user", "app"},         {"dbname", "other"},
+        {"sslmode", "require"}, {"options", "-c x=y"}, {"answer_timeout", "5"}, {"sslpassword", "hush"}};
+    Attributes settings;
+    assert_true(pqurl_read(&url, unit_arena, &settings, unit_error));
+    assert_int_equal(settings.count, COUNT_OF(expected));
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_string_equal(attributes_get(&settings, expected[i][0]), expected[i][1]);
+    assert_string_equal(url.password, "secret");
 }
