@@ -95,6 +95,8 @@ typedef struct Index {
     bool deferrable;
     bool nulls_equal;
     bool special; /* of a kind that other engines lack */
+    /* Of a new table: it comes from another engine, and must take values of any length, as it did there. */
+    bool any_length;
     struct {
         IndexTerm *items;
         size_t count;
@@ -122,6 +124,12 @@ typedef struct ForeignKey {
     Action on_update;
     bool deferrable;
     bool deferred;
+    /* Clauses that few engines have. */
+    bool match_full;
+    bool temporal;        /* the last column is a period, which those of the parent's rows must cover */
+    bool not_valid;       /* rows that are older than the key may break it */
+    bool not_enforced;    /* any row may; only SchemaOps.describe_for_copy reports such a key */
+    TextList set_columns; /* those that a delete sets to NULL or their default; empty for all */
 } ForeignKey;
 
 typedef struct ForeignKeyList {
@@ -149,12 +157,32 @@ typedef struct Property {
     const char *label; /* for messages, as in "the policy own_rows" */
     const char *head;  /* own; NULL where it is only ever listed */
     const char *tail;  /* own; it may name columns, by the source's names */
+    const char *reads; /* own: SQL that names just the columns that it needs; NULL where it needs all */
+    /* The index that it belongs to, or NULL. Its name replaces the table's, or with `ends_in_index` ends the
+     * statement. */
+    const char *index;
+    bool ends_in_index;
+    bool before_rows; /* it decides how rows are stored */
+    bool all_or_none; /* of the properties that have this: some of them alone would allow more than all do */
+    const char *type_of; /* a column whose type includes it, so that it is listed only if that is replaced */
 } Property;
 
 typedef struct PropertyList {
     Property *items;
     size_t count;
 } PropertyList;
+
+/* A statement that makes something which a new table uses: a type, a function, an extension. */
+typedef struct Prerequisite {
+    const char *sql;      /* own */
+    const char *unless;   /* own: a query that returns a row where the target has it */
+    const char *optional; /* what the table lacks if it fails; NULL where it must not fail */
+} Prerequisite;
+
+typedef struct PrerequisiteList {
+    Prerequisite *items;
+    size_t count;
+} PrerequisiteList;
 
 typedef enum TableKind {
     TABLE_PLAIN,
@@ -183,12 +211,14 @@ typedef struct Table {
     ForeignKeyList foreign_keys;
     ForeignKeyList referenced_by;
     DefinitionList checks;
-    DefinitionList types; /* each after those that it needs */
+    DefinitionList types;           /* each after those that it needs */
+    PrerequisiteList prerequisites; /* in order, and with the types; from SchemaOps.describe_for_copy */
     PropertyList properties;
-    TextList triggers;   /* the user's triggers and rules */
-    NameList parents;    /* by inheritance */
-    NameList children;   /* by inheritance */
-    NameList partitions; /* at every level */
+    TextList triggers;             /* the user's triggers and rules */
+    NameList partition_references; /* other tables that foreign keys refer to from or through partitions */
+    NameList parents;              /* by inheritance */
+    NameList children;             /* by inheritance */
+    NameList partitions;           /* at every level */
 } Table;
 
 bool name_equal(const Name *a, const Name *b);

@@ -28,6 +28,15 @@ void definition_add_index(Sql *sql, const Index *index)
         sql_add(sql, " WHERE %s", index->where);
 }
 
+static void add_key_columns(Sql *sql, const TextList *columns, bool temporal)
+{
+    sql_add(sql, "(");
+    for (size_t i = 0; i < columns->count; i++)
+        sql_add_item(sql, i, ", ", temporal && i + 1 == columns->count ? "PERIOD %I" : "%I",
+                     columns->items[i]);
+    sql_add(sql, ")");
+}
+
 void definition_add_foreign_key(Sql *sql, const ForeignKey *key)
 {
     static const char *const actions[] = {
@@ -38,13 +47,22 @@ void definition_add_foreign_key(Sql *sql, const ForeignKey *key)
     };
     if (key->name)
         sql_add(sql, "CONSTRAINT %I ", key->name);
-    sql_add(sql, "FOREIGN KEY (%N) REFERENCES %T (%N)", &key->columns, &key->parent, &key->parent_columns);
+    sql_add(sql, "FOREIGN KEY ");
+    add_key_columns(sql, &key->columns, key->temporal);
+    sql_add(sql, " REFERENCES %T ", &key->parent);
+    add_key_columns(sql, &key->parent_columns, key->temporal);
+    if (key->match_full)
+        sql_add(sql, " MATCH FULL");
     if (key->on_delete != ACTION_NONE)
         sql_add(sql, " ON DELETE %s", actions[key->on_delete]);
+    if (key->set_columns.count > 0)
+        sql_add(sql, " (%N)", &key->set_columns);
     if (key->on_update != ACTION_NONE)
         sql_add(sql, " ON UPDATE %s", actions[key->on_update]);
     if (key->deferrable)
         sql_add(sql, key->deferred ? " DEFERRABLE INITIALLY DEFERRED" : " DEFERRABLE");
+    if (key->not_enforced || key->not_valid)
+        sql_add(sql, key->not_enforced ? " NOT ENFORCED" : " NOT VALID");
 }
 
 void definition_add_check(Sql *sql, const Definition *check)

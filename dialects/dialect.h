@@ -88,6 +88,12 @@ typedef struct SchemaOps {
                                TextList *objects, Error *error);
     /* `table` becomes NULL where there is none of that name. */
     bool (*describe)(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+    /*
+     * Optional: makes a description into that of a copy at `target`, which may be of any engine. It adds what
+     * is too slow for `describe` to read: the properties, and all that the table needs. It replaces what the
+     * target's version lacks, and lists that. The lists that `table` had are not written to.
+     */
+    bool (*describe_for_copy)(Session *session, Session *target, Table *table, Arena *arena, Error *error);
     /* Whether anything in the namespace of tables and indexes has this name. */
     bool (*exists)(Session *session, const Name *name, bool *exists, Error *error);
     /* A cheap text that changes whenever the description of one of these tables would. */
@@ -113,6 +119,8 @@ typedef struct SchemaOps {
     const char *(*limit_condition)(const Session *session, const Column *column, Arena *arena);
     /* The statements that create the table as described. */
     void (*create)(const Session *session, const Table *table, Arena *arena, StepList *steps);
+    /* Optional: in the place of steps_add_properties(). */
+    void (*add_properties)(StepList *steps, const Session *session, const Table *table, Arena *arena);
     /* Optional, both: gives a table the definition `revised` (see revision.h) or a new name, and keeps its
      * rows. */
     bool (*revise)(Session *session, const Table *table, const Table *revised, Arena *arena,
@@ -141,6 +149,8 @@ typedef struct SchemaOps {
     /* No definition can follow the first row in a transaction. A new table gets its final types, and the
      * steps of every phase, while it is empty. */
     bool finishes_first;
+    /* Optional: the names that no column of the user's can have, and then NULL. */
+    const char *const *system_columns;
 } SchemaOps;
 
 /* ---- Rows ---- */

@@ -17,7 +17,8 @@ typedef struct Drawing {
     const char *tag; /* its column, or NULL */
     bool same_engine;
     bool plain;
-    bool expressions; /* the source's own expressions mean the same at the target */
+    TextList index_names; /* the source's, for each of the new table's indexes */
+    bool expressions;     /* the source's own expressions mean the same at the target */
 } Drawing;
 
 #define NOT_CARRIED(d, ...) transfer_note((d)->job, (d)->transfer, MSG_NOT_CARRIED, __VA_ARGS__)
@@ -260,7 +261,21 @@ static void tag_index(const Drawing *d, Index *index)
             arena_copy(d->arena, plain.definition, (size_t)(terms - plain.definition)), d->tag, terms + 1);
 }
 
-static bool draw_index(const Drawing *d, const Index *from, Error *error)
+/* A foreign key needs an ordinary index on the columns that it refers to. */
+static bool is_referred_to(const Table *table, const Index *index)
+{
+    for (size_t i = 0; index->unique && i < table->referenced_by.count; i++) {
+        const TextList *columns = &table->referenced_by.items[i].parent_columns;
+        bool same = columns->count == index->terms.count;
+        for (size_t c = 0; same && c < columns->count; c++)
+            same = index_has_column(index, columns->items[c]);
+        if (same)
+            return true;
+    }
+    return false;
+}
+
+static bool draw_index(Drawing *d, const Index *from, Error *error)
 {
     Index index;
     if (from->name && text_starts_fold(from->name, "IBMSNAP_"))
@@ -276,7 +291,11 @@ static bool draw_index(const Drawing *d, const Index *from, Error *error)
         NOT_CARRIED(d, "%s allows any number of NULLs", definition_show_index(from, d->arena));
     if (from->name && !name_index(d, spell(d, from->name), &index.name, error))
         return false;
+    /* A primary key has a definition where it covers only the start of its values. */
+    index.any_length =
+        !d->same_engine && !is_referred_to(d->from, from) && (!from->primary || from->definition);
     *LIST_PUSH(d->arena, d->table->indexes) = index;
+    texts_add(d->arena, &d->index_names, from->name);
     return true;
 }
 
@@ -300,11 +319,36 @@ static void spare_tag(const Drawing *d, const ForeignKey *from, ForeignKey *key)
         if (*actions[i] != ACTION_SET_NULL && *actions[i] != ACTION_SET_DEFAULT)
             continue;
         *actions[i] = ACTION_NONE;
+        key->set_columns = (TextList){0};
         key->deferrable = dropped = true;
     }
     if (dropped)
         NOT_CARRIED(d, "%s sets no NULL or default, which would overwrite the tag",
                     definition_show_foreign_key(from, d->arena));
+}
+
+/* What the action does at the source arrives as changes of its own. */
+static void drop_own_clauses(const Drawing *d, const ForeignKey *from, ForeignKey *key)
+{
+    const char *shown = definition_show_foreign_key(from, d->arena);
+    if (from->match_full && from->columns.count > 1)
+        NOT_CARRIED(d, "the MATCH FULL of %s is not carried", shown);
+    if (from->set_columns.count > 0) {
+        NOT_CARRIED(d, "the ON DELETE SET %s (%s) of %s is not carried",
+                    from->on_delete == ACTION_SET_NULL ? "NULL" : "DEFAULT",
+                    texts_join(d->arena, &from->set_columns, ", "), shown);
+        key->on_delete = ACTION_NONE;
+        key->deferrable = true;
+    }
+    key->match_full = key->not_valid = false;
+    key->set_columns = (TextList){0};
+}
+
+/* Without a key, an update arrives as a delete and an insert, which an old row could not pass either. */
+static bool may_stay_broken(const Drawing *d, const ForeignKey *key)
+{
+    return d->same_engine &&
+           (key->not_enforced || (key->not_valid && (!d->job->kept_in_step || table_key(d->from) != NULL)));
 }
 
 static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *error)
@@ -316,6 +360,7 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     if (!parent)
         why = "that table is not part of this job";
     else if (!translate_reference(d, d->mapping, &from->columns, &key.columns) ||
+             !translate(d->mapping, &from->set_columns, d->arena, &key.set_columns) ||
              !translate_reference(d, &parent->mapping, &from->parent_columns, &key.parent_columns))
         why = "not all of its columns are";
     else if (!tag_equal(d->mapping->tag, parent->mapping.tag))
@@ -324,17 +369,22 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
         why = "only some rows of that table are";
     else if (parent->mapping.keeps != KEEP_CURRENT)
         why = "that table is no plain copy";
-    else if (!table_is_unique_on(parent->mapping.from, &from->parent_columns) ||
-             (parent->mapping.to && !parent->blueprint &&
-              !table_is_unique_on(parent->mapping.to, &key.parent_columns)))
+    else if ((from->not_enforced || from->temporal) && !d->same_engine)
+        why = from->temporal ? "it is on a PERIOD" : "it is NOT ENFORCED";
+    else if (!from->temporal && (!table_is_unique_on(parent->mapping.from, &from->parent_columns) ||
+                                 (parent->mapping.to && !parent->blueprint &&
+                                  !table_is_unique_on(parent->mapping.to, &key.parent_columns))))
         why = "the columns that it refers to are not unique";
-    else if (source->check_foreign_key && !source->check_foreign_key(d->job->reader, from, &why, error))
+    else if (source->check_foreign_key && !may_stay_broken(d, from) &&
+             !source->check_foreign_key(d->job->reader, from, &why, error))
         return false;
 
     if (why || !parent) {
         NOT_CARRIED(d, "%s is not carried: %s", definition_show_foreign_key(from, d->arena), why);
         return true;
     }
+    if (!d->same_engine || d->tag)
+        drop_own_clauses(d, from, &key);
     if (d->tag)
         spare_tag(d, from, &key);
     key.name = spell(d, from->name);
@@ -358,18 +408,59 @@ static void draw_family(const Drawing *d)
         NOT_CARRIED(d, "it is one plain table, with the rows of all partitions");
 }
 
-static void draw_properties(const Drawing *d)
+/* Whether each column that the SQL names is at the target, with its name and its values. */
+static bool finds_its_columns(const Drawing *d, const char *sql)
 {
-    for (size_t i = 0; i < d->from->properties.count; i++) {
-        const Property *property = &d->from->properties.items[i];
-        if (property->head && d->expressions && !reads_cast(d, property->tail))
-            *LIST_PUSH(d->arena, d->table->properties) = *property;
-        else
-            NOT_CARRIED(d, "%s is not carried", property->label);
+    for (size_t i = 0; i < d->from->columns.count; i++) {
+        const char *name = d->from->columns.items[i].name;
+        const size_t index = mapping_find(d->mapping, name);
+        if ((index == NOT_FOUND ||
+             !naming_clash(d->job->target, d->mapping->columns.items[index].target_name, name)) &&
+            expression_mentions(sql, d->mapping->source->dialect->token_rules, name))
+            return false;
     }
+    return !reads_cast(d, sql);
 }
 
-static bool draw_the_rest(const Drawing *d, Error *error)
+static bool can_carry(const Drawing *d, const Property *property)
+{
+    if (!property->head || !d->same_engine ||
+        (property->index && texts_find(&d->index_names, property->index) == NOT_FOUND))
+        return false;
+    return property->reads ? finds_its_columns(d, property->reads)
+                           : d->expressions && !reads_cast(d, property->tail);
+}
+
+static bool is_lost(const Drawing *d, const Property *property)
+{
+    const size_t index = property->type_of ? mapping_find(d->mapping, property->type_of) : NOT_FOUND;
+    return !property->type_of ||
+           (index != NOT_FOUND && !keeps_own_type(d, &d->mapping->columns.items[index]));
+}
+
+static void draw_properties(const Drawing *d)
+{
+    const PropertyList *all = &d->from->properties;
+    TextList lost = {0};
+    bool whole = true;
+    for (size_t i = 0; i < all->count; i++)
+        whole = whole && (!all->items[i].all_or_none || can_carry(d, &all->items[i]));
+    for (size_t i = 0; i < all->count; i++) {
+        Property property = all->items[i];
+        if (can_carry(d, &property) && (whole || !property.all_or_none)) {
+            if (property.index)
+                property.index = d->table->indexes.items[texts_find(&d->index_names, property.index)].name;
+            *LIST_PUSH(d->arena, d->table->properties) = property;
+        } else if (is_lost(d, &property)) {
+            texts_add(d->arena, &lost, property.label);
+        }
+    }
+    if (lost.count > 0)
+        NOT_CARRIED(d, lost.count == 1 ? "%s is not carried" : "these are not carried: %s",
+                    texts_join(d->arena, &lost, "; "));
+}
+
+static bool draw_the_rest(Drawing *d, Error *error)
 {
     const Table *from = d->from;
     for (size_t i = 0; i < from->indexes.count; i++)
@@ -435,6 +526,26 @@ static bool keeps_all_columns(const Mapping *mapping)
     return same;
 }
 
+/* From here on, `from` is the source as it can be copied to this target. */
+static bool describe_for_copy(Drawing *d, Error *error)
+{
+    Session *source = d->job->reader;
+    if (!source->dialect->schema->describe_for_copy)
+        return true;
+    Table *table = ARENA_NEW(d->arena, Table);
+    *table = *d->from;
+    d->from = table;
+    return source->dialect->schema->describe_for_copy(source, d->job->target, table, d->arena, error);
+}
+
+static Mapped as_described(const Drawing *d, Mapped mapped)
+{
+    const size_t index = table_column_index(d->mapping->from, mapped.from->name);
+    if (index != NOT_FOUND && mapped.from == &d->mapping->from->columns.items[index])
+        mapped.from = &d->from->columns.items[index];
+    return mapped;
+}
+
 bool blueprint_draw(const Job *job, Transfer *transfer, const Type *types, bool plain, Error *error)
 {
     const Mapping *mapping = &transfer->mapping;
@@ -450,11 +561,17 @@ bool blueprint_draw(const Job *job, Transfer *transfer, const Type *types, bool 
     d.expressions = d.same_engine && !plain && keeps_all_columns(mapping);
     d.table->name = mapping->target_name;
     transfer->notes = (TextList){0};
-    if (d.same_engine)
-        d.table->types = mapping->from->types;
+    if (!describe_for_copy(&d, error))
+        return false;
+    if (d.same_engine) {
+        d.table->types = d.from->types;
+        d.table->prerequisites = d.from->prerequisites;
+    }
 
-    for (size_t i = 0; i < mapping->columns.count; i++)
-        draw_column(&d, &mapping->columns.items[i], &types[i]);
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        const Mapped mapped = as_described(&d, mapping->columns.items[i]);
+        draw_column(&d, &mapped, &types[i]);
+    }
     if (transfer->creation != CREATION_FULL)
         draw_key(&d);
     else if (!draw_the_rest(&d, error))

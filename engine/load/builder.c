@@ -49,8 +49,12 @@ static bool take_steps(const Job *job, Transfer *transfer, Phase phase, Error *e
 static bool create_as_drawn(const Job *job, Transfer *transfer, Error *error)
 {
     transfer->steps = (StepList){0};
-    job->target->dialect->schema->create(job->target, transfer->blueprint, job->arena, &transfer->steps);
-    steps_add_properties(&transfer->steps, job->target, transfer->blueprint, job->arena);
+    const SchemaOps *schema = job->target->dialect->schema;
+    schema->create(job->target, transfer->blueprint, job->arena, &transfer->steps);
+    if (schema->add_properties)
+        schema->add_properties(&transfer->steps, job->target, transfer->blueprint, job->arena);
+    else
+        steps_add_properties(&transfer->steps, job->target, transfer->blueprint, job->arena);
     return take_steps(job, transfer, PHASE_TABLE, error);
 }
 

@@ -17,15 +17,22 @@ typedef struct Search {
     GroupList groups;
 } Search;
 
-static const ForeignKeyList *keys_of(const Transfer *transfer)
+/* The tables that its rows refer to. */
+static NameList parents_of(const Transfer *transfer, Arena *arena)
 {
-    return transfer->blueprint ? &transfer->blueprint->foreign_keys : &transfer->mapping.to->foreign_keys;
+    const Table *table = transfer->blueprint ? transfer->blueprint : transfer->mapping.to;
+    NameList parents = {0};
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        *LIST_PUSH(arena, parents) = table->foreign_keys.items[i].parent;
+    for (size_t i = 0; i < table->partition_references.count; i++)
+        *LIST_PUSH(arena, parents) = table->partition_references.items[i];
+    return parents;
 }
 
-static size_t find_parent(const TransferList *transfers, const ForeignKey *key)
+static size_t find_parent(const TransferList *transfers, const Name *parent)
 {
     for (size_t i = 0; i < transfers->count; i++)
-        if (name_equal(&transfers->items[i]->mapping.target_name, &key->parent))
+        if (name_equal(&transfers->items[i]->mapping.target_name, parent))
             return i;
     return NOT_FOUND;
 }
@@ -33,14 +40,14 @@ static size_t find_parent(const TransferList *transfers, const ForeignKey *key)
 static void visit(Search *search, size_t index)
 {
     Node *node = &search->nodes[index];
-    const ForeignKeyList *keys = keys_of(search->transfers->items[index]);
+    const NameList parents = parents_of(search->transfers->items[index], search->arena);
     bool refers_to_itself = false;
     *node = (Node){search->visits + 1, search->visits + 1, true};
     search->visits++;
     search->stack[search->depth++] = index;
 
-    for (size_t k = 0; k < keys->count; k++) {
-        const size_t parent = find_parent(search->transfers, &keys->items[k]);
+    for (size_t k = 0; k < parents.count; k++) {
+        const size_t parent = find_parent(search->transfers, &parents.items[k]);
         if (parent == NOT_FOUND)
             continue;
         refers_to_itself = refers_to_itself || parent == index;
@@ -86,9 +93,9 @@ FamilyList order_families(const TransferList *transfers, Arena *arena)
     for (size_t i = 0; i < transfers->count; i++)
         elder[i] = i;
     for (size_t i = 0; i < transfers->count; i++) {
-        const ForeignKeyList *keys = keys_of(transfers->items[i]);
-        for (size_t k = 0; k < keys->count; k++) {
-            const size_t parent = find_parent(transfers, &keys->items[k]);
+        const NameList parents = parents_of(transfers->items[i], arena);
+        for (size_t k = 0; k < parents.count; k++) {
+            const size_t parent = find_parent(transfers, &parents.items[k]);
             if (parent != NOT_FOUND)
                 elder[eldest(elder, i)] = eldest(elder, parent);
         }

@@ -111,11 +111,13 @@ static void *work(void *argument)
 
 /* ---- The job's side ---- */
 
-/* The user's own types may have been made by the job's transaction, which no other can see into. */
+/* The types and functions that a table needs may have been made by the job's transaction, which no other can
+ * see into. */
 static bool can_stand_in(const Transfer *transfer)
 {
     return transfer->blueprint && transfer->load && transfer->blueprint->types.count == 0 &&
-           !transfer->mapping.is_query && !transfer->mapping.tag.column;
+           transfer->blueprint->prerequisites.count == 0 && !transfer->mapping.is_query &&
+           !transfer->mapping.tag.column;
 }
 
 /* A row that is skipped makes orphans of rows in other tables. */
