@@ -20,6 +20,18 @@ ratio() {
     awk "BEGIN { printf \"%.2f\", $1 / ($2 > 0 ? $2 : 0.01) }"
 }
 
+# Prints the line whose first figure is the median, and shows all those figures on standard error.
+median() {
+    sort -n | awk '{ line[NR] = $0; all = all " " $1 }
+        END { print line[int(NR / 2) + 1]; print "  rounds:" all >"/dev/stderr" }'
+}
+
+# poll_until CONDITION: prints a PostgreSQL statement that waits for it. Each poll is a transaction of its own. One
+# that stayed open would keep old row versions from being pruned, which slows whoever updates the same rows often.
+poll_until() {
+    echo "DO \$\$ BEGIN WHILE NOT ($1) LOOP COMMIT; PERFORM pg_sleep(0.01); COMMIT; END LOOP; END \$\$"
+}
+
 # A race is run over each of these.
 # shellcheck disable=SC2034 # the benchmarks read it
 read -ra transports <<<"${DPR_TRANSPORT:-native odbc}"

@@ -6,8 +6,8 @@
 
 copied=(orders)
 
-# best_copy SOURCE TARGET_ENGINE FUNCTION: prints the best "SECONDS PEAK_MB" of several copies.
-best_copy() {
+# median_copy SOURCE TARGET_ENGINE FUNCTION: prints the median "SECONDS PEAK_MB" of several copies.
+median_copy() {
     local round target table
     for ((round = 1; round <= ${BENCH_ROUNDS:-3}; round++)); do
         target=$(new_database "$2" target)
@@ -16,7 +16,7 @@ best_copy() {
         for table in "${copied[@]}"; do
             require_same "$1" "$target" "${orders_query/orders/$table}"
         done
-    done | sort -n | sed -n 1p
+    done | median
 }
 
 copy_with_dpr() {
@@ -33,14 +33,13 @@ copy_with_pgloader() {
     measure pgloader --root-dir "$scratch/pgloader" "$scratch/orders.load"
 }
 
-# One table after another.
+# Four tables at a time, which is as many as dpr loads.
 copy_with_pipe() {
     # shellcheck disable=SC2016
-    measure bash -e -o pipefail -c 'for table in "${@:4}"; do
-        psql -X "$1" -c "COPY $table TO STDOUT (FORMAT binary)" |
-            psql -X -1 -v ON_ERROR_STOP=1 "$2" -c "${3/orders/$table}" -c "COPY $table FROM STDIN (FORMAT binary)" \
-                -c "ALTER TABLE $table ADD PRIMARY KEY (id)"
-        done' - "$1" "$2" "${orders_table/ PRIMARY KEY/}" "${copied[@]}"
+    printf '%s\n' "${copied[@]}" | measure xargs -P 4 -n 1 bash -e -o pipefail -c '
+        psql -X "$1" -c "COPY $4 TO STDOUT (FORMAT binary)" |
+            psql -X -1 -v ON_ERROR_STOP=1 "$2" -c "${3/orders/$4}" -c "COPY $4 FROM STDIN (FORMAT binary, FREEZE)" \
+                -c "ALTER TABLE $4 ADD PRIMARY KEY (id)"' - "$1" "$2" "${orders_table/ PRIMARY KEY/}"
 }
 
 copy_with_attach() {
@@ -56,9 +55,8 @@ load_with_dpr() {
 load_logically() {
     sql "$2" "$orders_table; CREATE SUBSCRIPTION bench CONNECTION '$1' PUBLICATION bench WITH (enabled = false)"
     measure psql -X -v ON_ERROR_STOP=1 "$2" -c "SET statement_timeout = '10min'" \
-        -c 'ALTER SUBSCRIPTION bench ENABLE' -c "DO \$\$ BEGIN
-            WHILE EXISTS (SELECT FROM pg_subscription_rel WHERE srsubstate IN ('i', 'd')) LOOP
-            PERFORM pg_sleep(0.01); END LOOP; END \$\$"
+        -c 'ALTER SUBSCRIPTION bench ENABLE' \
+        -c "$(poll_until "NOT EXISTS (SELECT FROM pg_subscription_rel WHERE srsubstate IN ('i', 'd'))")"
     sql "$2" 'DROP SUBSCRIPTION bench'
 }
 
@@ -68,7 +66,7 @@ race_copy() {
     local -x DPR_TRANSPORT
     report_peer "$1" "$2-$3" "$rows" "$5" "$6"
     for DPR_TRANSPORT in "${transports[@]}"; do
-        ours=$(best_copy "$4" "$3" "$7")
+        ours=$(median_copy "$4" "$3" "$7")
         report_race "$1" "$2-$3" "$rows" "$5" "$6" "$ours" "$(by_transport "$8" "$9")"
     done
 }
@@ -84,7 +82,7 @@ bench_copy() {
     esac
     [ "$peer" != pgloader ] || command -v pgloader >/dev/null || die 'pgloader is not installed'
     source=$(new_orders "$1")
-    usage=$(best_copy "$source" "$2" "copy_with_${peer:-dpr}")
+    usage=$(median_copy "$source" "$2" "copy_with_${peer:-dpr}")
     if [ -n "$peer" ]; then
         race_copy copy "$1" "$2" "$source" "$peer" "$usage" copy_with_dpr "$native" "$odbc"
     else
@@ -100,7 +98,7 @@ bench_many() {
         usage=$(insert_orders 1 $((rows / ${#copied[@]})))
         sql "$source" "${orders_table/orders/$table}; ${usage/orders/$table}"
     done
-    usage=$(best_copy "$source" "$2" copy_with_pipe)
+    usage=$(median_copy "$source" "$2" copy_with_pipe)
     race_copy many "$1" "$2" "$source" pipe "$usage" copy_with_dpr 1 ''
 }
 
@@ -108,7 +106,7 @@ bench_load() {
     local source usage
     source=$(new_orders "$1")
     sql "$source" 'CREATE PUBLICATION bench FOR TABLE orders'
-    usage=$(best_copy "$source" "$2" load_logically)
+    usage=$(median_copy "$source" "$2" load_logically)
     sql "$source" 'DROP PUBLICATION bench'
     race_copy load "$1" "$2" "$source" logical "${usage% *} -" load_with_dpr 1.7 ''
 }

@@ -64,9 +64,9 @@ query_scattered() {
     echo "$orders_query"
 }
 
-# best_drain WORKLOAD SOURCE TARGET FUNCTION: prints the best of several backlogs, by its first figure.
+# median_drain WORKLOAD SOURCE TARGET FUNCTION: prints the median of several backlogs, by its first figure.
 # The vacuum leaves what autovacuum would: statistics of change tables that are empty.
-best_drain() {
+median_drain() {
     local round
     for ((round = 1; round <= ${BENCH_ROUNDS:-3}; round++)); do
         sql "$2" "SELECT format('VACUUM ANALYZE asn.%I', tablename) FROM pg_tables WHERE schemaname = 'asn' \gexec"
@@ -76,20 +76,19 @@ best_drain() {
             CHECKPOINT" >/dev/null
         "$4" "$3" "$("arrived_$1" "$round")"
         require_same "$2" "$3" "$("query_$1")"
-    done | sort -n | sed -n 1p
+    done | median
 }
 
 # await_arrival TARGET CONDITION FIRST_STATEMENT: prints the seconds.
 await_arrival() {
     measure psql -X -v ON_ERROR_STOP=1 "$1" -c "SET statement_timeout = '10min'" -c "$3" \
-        -c "DO \$\$ BEGIN WHILE NOT ($2) LOOP PERFORM pg_sleep(0.01); END LOOP; END \$\$" | cut -d ' ' -f 1
+        -c "$(poll_until "$2")" | cut -d ' ' -f 1
 }
 
 drain_logically() {
     await_arrival "$1" "$2" 'ALTER SUBSCRIPTION bench ENABLE'
-    sql "$1" "ALTER SUBSCRIPTION bench DISABLE; DO \$\$ BEGIN
-        WHILE EXISTS (SELECT FROM pg_stat_subscription WHERE pid IS NOT NULL) LOOP PERFORM pg_sleep(0.01); END LOOP;
-        END \$\$"
+    sql "$1" "ALTER SUBSCRIPTION bench DISABLE;
+        $(poll_until 'NOT EXISTS (SELECT FROM pg_stat_subscription WHERE pid IS NOT NULL)')"
 }
 
 # Prints "ARRIVAL_SECONDS PROCESS_SECONDS PEAK_MB".
@@ -110,8 +109,8 @@ race_drain() {
     target=$("new_$2" target)
     sql "$source" 'CREATE PUBLICATION bench FOR ALL TABLES'
     sql "$target" "CREATE SUBSCRIPTION bench CONNECTION '$source' PUBLICATION bench
-        WITH (enabled = false, copy_data = false)"
-    logical="$(best_drain "$2" "$source" "$target" drain_logically) -"
+        WITH (enabled = false, copy_data = false, binary = true)"
+    logical="$(median_drain "$2" "$source" "$target" drain_logically) -"
     sql "$target" 'DROP SUBSCRIPTION bench'
     report_peer "$1" $pair "$3" logical "$logical"
 
@@ -119,7 +118,7 @@ race_drain() {
         source=$("new_$2" source)
         target=$("new_$2" target)
         measure "$DPR" replicate "$source" "$target" --once --name Q --replace >/dev/null
-        ours=$(best_drain "$2" "$source" "$target" drain_with_dpr)
+        ours=$(median_drain "$2" "$source" "$target" drain_with_dpr)
         require_refreshes "$target" 1
         report_race "$1" $pair "$3" logical "$logical" "${ours%% *} ${ours##* }" "$(by_transport "$4" "$5")"
         report_race "$1, and pruning" $pair "$3" logical "$logical" "${ours#* }" ''
@@ -127,9 +126,9 @@ race_drain() {
 }
 
 bench_drain() {
-    race_drain drain pgbench "$transactions" 6 4
+    race_drain drain pgbench "$transactions" 3 2
 }
 
 bench_scatter() {
-    race_drain scatter scattered "$scattered" 1.8 1.2
+    race_drain scatter scattered "$scattered" 1.6 1.2
 }

@@ -1,5 +1,5 @@
 /*
- * The peer of a drain: runs a prepared statement for each change to `orders`, all in one transaction, and
+ * The peer of a drain: applies the changes to `orders` through prepared statements, in one transaction, and
  * prints the seconds that this took. It reads the changes beforehand, one on a line: the operation and then
  * the columns, with | between them.
  *
@@ -16,7 +16,8 @@
 enum {
     COLUMNS = 7,
     RATIO = 3, /* among the parameters, which end with the key */
-    KINDS = 3
+    KINDS = 3,
+    ARRAY_ROWS = 1000
 };
 
 static const char OPERATIONS[] = "IUD";
@@ -87,17 +88,31 @@ static void write_sqlite(const char *file)
         die(sqlite3_errmsg(db));
 }
 
-static void run_mariadb(MYSQL_STMT *statement, Change *change)
+/* Sends the changes of one kind that follow each other as one array, and returns how many those were. */
+static size_t run_mariadb(MYSQL_STMT *statement, const Change *first)
 {
+    static char *texts[COLUMNS][ARRAY_ROWS];
+    static unsigned long lengths[COLUMNS][ARRAY_ROWS];
+    static double ratios[ARRAY_ROWS];
+    static long long ids[ARRAY_ROWS];
     MYSQL_BIND binds[COLUMNS];
+    unsigned rows = 0;
+    for (; rows < ARRAY_ROWS && first + rows < changes + count && first[rows].kind == first->kind; rows++) {
+        for (size_t i = 0; i < COLUMNS; i++) {
+            texts[i][rows] = first[rows].parameters[i];
+            lengths[i][rows] = strlen(texts[i][rows]);
+        }
+        ratios[rows] = first[rows].ratio;
+        ids[rows] = first[rows].id;
+    }
     for (size_t i = 0; i < COLUMNS; i++)
-        binds[i] = (MYSQL_BIND){.buffer_type = MYSQL_TYPE_STRING,
-                                .buffer = change->parameters[i],
-                                .buffer_length = strlen(change->parameters[i])};
-    binds[RATIO] = (MYSQL_BIND){.buffer_type = MYSQL_TYPE_DOUBLE, .buffer = &change->ratio};
-    binds[COLUMNS - 1] = (MYSQL_BIND){.buffer_type = MYSQL_TYPE_LONGLONG, .buffer = &change->id};
-    if (mysql_stmt_bind_param(statement, binds + change->first) || mysql_stmt_execute(statement))
+        binds[i] = (MYSQL_BIND){.buffer_type = MYSQL_TYPE_STRING, .buffer = texts[i], .length = lengths[i]};
+    binds[RATIO] = (MYSQL_BIND){.buffer_type = MYSQL_TYPE_DOUBLE, .buffer = ratios};
+    binds[COLUMNS - 1] = (MYSQL_BIND){.buffer_type = MYSQL_TYPE_LONGLONG, .buffer = ids};
+    if (mysql_stmt_attr_set(statement, STMT_ATTR_ARRAY_SIZE, &rows) ||
+        mysql_stmt_bind_param(statement, binds + first->first) || mysql_stmt_execute(statement))
         die(mysql_stmt_error(statement));
+    return rows;
 }
 
 static void write_mariadb(const char *port)
@@ -113,8 +128,8 @@ static void write_mariadb(const char *port)
         if (mysql_stmt_prepare(prepared[kind], statements[kind], strlen(statements[kind])))
             die(mysql_stmt_error(prepared[kind]));
     }
-    for (size_t i = 0; i < count; i++)
-        run_mariadb(prepared[changes[i].kind], &changes[i]);
+    for (size_t i = 0; i < count;)
+        i += run_mariadb(prepared[changes[i].kind], &changes[i]);
     if (mysql_commit(db))
         die(mysql_error(db));
     mysql_close(db);

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # The scattered changes of drain.sh, into SQLite or MariaDB: dpr against a program that has them in memory, and
-# runs a prepared statement for each in one transaction. dpr's time is its whole process.
+# runs prepared statements for them in one transaction. dpr's time is its whole process.
 
 bench_prepared() {
     local source target peer ours

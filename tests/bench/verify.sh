@@ -4,13 +4,13 @@
 bench_verify() {
     local source target round copied verified repaired
     source=$(new_orders "$1")
-    copied=$(best_copy "$source" "$2" copy_with_dpr)
+    copied=$(median_copy "$source" "$2" copy_with_dpr)
     target=$(new_database "$2" target)
     copy_with_dpr "$source" "$target" >/dev/null
     [ "$2" != postgresql ] || sql "$target" CHECKPOINT
     verified=$(for ((round = 1; round <= ${BENCH_ROUNDS:-3}; round++)); do
         measure "$DPR" verify "$source" "$target"
-    done | sort -n | sed -n 1p)
+    done | median)
     sql "$target" "UPDATE orders SET status = 'lost' WHERE id % 10000 = 1"
     repaired=$(measure "$DPR" verify "$source" "$target" --repair)
     require_same "$source" "$target" "$orders_query"
