@@ -328,9 +328,22 @@ typedef enum ShapePart {
     SHAPE_PARTS
 } ShapePart;
 
+/* What changes rows without a trigger, where an engine counts it only for the whole server. Each text changes
+ * when it happens again, and is NULL where the server knows of none. */
+typedef struct ServerActivity {
+    bool is_replica;
+    const char *replicated;     /* transactions that it applied as a replica */
+    const char *replayed;       /* a log that a client replayed since the server started */
+    const char *foreign;        /* other servers' transactions in its own log */
+    const char *instant_alters; /* columns added, dropped or moved in place; changes with a restart too */
+    int64_t alters;             /* ALTER TABLE statements since the server started */
+} ServerActivity;
+
 /* Texts that stay the same for as long as a capture can be trusted. */
 typedef struct Shape {
     const char *parts[SHAPE_PARTS];
+    const ServerActivity *activity; /* optional */
+    bool needs_upgrade;             /* an earlier release made the triggers, and `alter` replaces them */
 } Shape;
 
 /*
@@ -345,6 +358,9 @@ typedef struct CaptureOps {
     const char *(*record_number)(const Table *table, Arena *arena);
     bool (*view_sources)(Session *session, const Table *view, Arena *arena, ViewSources *sources,
                          Error *error);
+    /* Optional: fails with MSG_CANNOT_CAPTURE where triggers would miss changes for a reason that the table's
+     * description does not show. */
+    bool (*check)(Session *session, const Table *table, Error *error);
     bool (*install)(Session *session, const Table *table, const Recording *recording, Error *error);
     /* Optional, where the table cannot stay locked while its changes are carried over to a new installation:
      * records in another way from now on, and keeps the changes that there are. */

@@ -81,7 +81,7 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
     }
     buffer_add(&triggers, buffer_text(&tables));
     buffer_free(&tables);
-    return (Shape){{[SHAPE_COLUMNS] = columns, [SHAPE_TRIGGERS] = buffer_finish(&triggers, arena)}};
+    return (Shape){.parts = {[SHAPE_COLUMNS] = columns, [SHAPE_TRIGGERS] = buffer_finish(&triggers, arena)}};
 }
 
 static bool read_canary(Session *session, const Rows *catalog, const Name *changes, Arena *arena,

@@ -93,6 +93,6 @@ Shape sqlite_plain_shape(const Rows *catalog, const char *name, Arena *arena)
         return (Shape){0};
     for (size_t i = 0; is_of_type(catalog, parts.items[0], "view") && i < parts.count; i++)
         buffer_add(&query, rows_text(catalog, parts.items[i], CATALOG_SQL));
-    return (Shape){{[SHAPE_COLUMNS] = rows_text(catalog, parts.items[0], CATALOG_SQL),
-                    [SHAPE_QUERY] = buffer_finish(&query, arena)}};
+    return (Shape){.parts = {[SHAPE_COLUMNS] = rows_text(catalog, parts.items[0], CATALOG_SQL),
+                             [SHAPE_QUERY] = buffer_finish(&query, arena)}};
 }
