@@ -88,6 +88,12 @@ bool set_write_resolution(Session *control, const SetRow *set, Error *error)
                            set->resolve, set->qualifier, set->name);
 }
 
+bool set_write_target_triggers(Session *control, const SetRow *set, Error *error)
+{
+    return session_execute(control, error, "UPDATE %C SET TARGET_TRIGGERS = %L WHERE " FOR_SET, SET_TABLE,
+                           set->target_triggers, set->qualifier, set->name);
+}
+
 bool set_write_way_up(Session *control, const TrailRow *row, Error *error)
 {
     Arena arena = {0};

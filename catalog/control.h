@@ -30,6 +30,7 @@ MUST_CHECK bool set_write_activation(Session *control, const SetRow *set, Activa
 MUST_CHECK bool set_write_servers(Session *control, const SetRow *set, Error *error);
 /* A two-way set also gets the row for its way up, and any other loses it. */
 MUST_CHECK bool set_write_type(Session *control, const SetRow *set, Error *error);
+MUST_CHECK bool set_write_target_triggers(Session *control, const SetRow *set, Error *error);
 MUST_CHECK bool set_write_resolution(Session *control, const SetRow *set, Error *error);
 /* Adds the row to the trail, and has the set's row for the way up say the same. */
 MUST_CHECK bool set_write_way_up(Session *control, const TrailRow *row, Error *error);

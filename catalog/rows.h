@@ -157,6 +157,11 @@ enum {
 #define SOURCE_FIRST "S"
 #define REPLICA_FIRST "F"
 
+/* TARGET_TRIGGERS: which of the target's own triggers fire. NULL is AUTO. */
+#define TARGET_TRIGGERS_AUTO "AUTO"
+#define TARGET_TRIGGERS_FIRE "FIRE"
+#define TARGET_TRIGGERS_SKIP "SKIP"
+
 /* RESOLVE: who wins a conflict. NULL is the master. */
 #define RESOLVE_MASTER "MASTER"
 #define RESOLVE_REPLICA "REPLICA"
@@ -231,6 +236,7 @@ typedef struct SetRow {
     Name blocked_table;      /* the target of the row that the last cycle stopped at, where that is known */
     const char *blocked_row; /* as mapping_identify() gives it */
     const char *resolve;
+    const char *target_triggers;
     const char *added_by;
 } SetRow;
 

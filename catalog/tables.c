@@ -160,6 +160,7 @@ static const ControlColumn set_columns[] = {
     COLUMN(SetRow, "BLOCKED_ROW", TEXT, OPTIONAL, blocked_row),
     CODED(SetRow, "RESOLVE", TEXT, OPTIONAL, resolve, "MASTER REPLICA MERGE"),
     CODED(SetRow, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
+    COLUMN_SINCE(2, SetRow, "TARGET_TRIGGERS", TEXT, target_triggers, "AUTO FIRE SKIP"),
 };
 const ControlTable set_table = TABLE(SET_TABLE, set_columns, sizeof(SetRow));
 

@@ -6,6 +6,14 @@ static Setting setting_of(const Arguments *arguments, ParameterId id, const char
     return !arguments->given[id] ? SETTING_UNSAID : argument_is(arguments, id, on) ? SETTING_ON : SETTING_OFF;
 }
 
+const char *asked_target_triggers(const Arguments *arguments)
+{
+    return !arguments->given[P_TGTTRG]                 ? NULL
+           : argument_is(arguments, P_TGTTRG, "*FIRE") ? TARGET_TRIGGERS_FIRE
+           : argument_is(arguments, P_TGTTRG, "*SKIP") ? TARGET_TRIGGERS_SKIP
+                                                       : TARGET_TRIGGERS_AUTO;
+}
+
 Choice chosen_tables(const Arguments *arguments)
 {
     return (Choice){.source = argument_text(arguments, P_FROM),
@@ -23,6 +31,7 @@ Choice chosen_tables(const Arguments *arguments)
                     .casts = argument_list(arguments, P_CAST),
                     .zero_dates = setting_of(arguments, P_ZERO_DATES, "*NULL"),
                     .skips = setting_of(arguments, P_SKIP_BAD_ROWS, "*YES"),
+                    .target_triggers = asked_target_triggers(arguments),
                     .skipped_file = argument_text(arguments, P_SKIPPED_FILE)};
 }
 

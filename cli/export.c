@@ -170,6 +170,8 @@ static void write_set(const Export *export, const DeployedSet *set)
     put_number(export, P_CMTCNT, row->timing.commit_count);
     put_span(export, P_MAXSYNCH, row->timing.block_span);
     cl_put_special(writer, P_RESOLVE, row->resolve ? arena_format(export->arena, "*%s", row->resolve) : NULL);
+    cl_put_special(writer, P_TGTTRG,
+                   row->target_triggers ? arena_format(export->arena, "*%s", row->target_triggers) : NULL);
     for (size_t i = 0; i < set->statements.count; i++)
         write_statement(export, set, &set->statements.items[i]);
     for (size_t i = 0; set->is_implied && i < set->remit.count; i++)

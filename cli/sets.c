@@ -94,6 +94,7 @@ static bool asked_set(const Arguments *arguments, SetRequest *request, Error *er
     *request = (SetRequest){.source = argument_text(arguments, P_SRCSVR),
                             .target = argument_text(arguments, P_TGTSVR),
                             .resolve = asked_resolution(arguments),
+                            .target_triggers = asked_target_triggers(arguments),
                             .activation = argument_is(arguments, P_ACTIVATE, "*ONCE") ? ACTIVATE_ONCE
                                           : argument_flag(arguments, P_ACTIVATE)      ? ACTIVATE_ON
                                                                                       : ACTIVATE_OFF};

@@ -44,6 +44,7 @@ static bool run(Invocation *call, Findings *findings, Error *error)
                             .qualifier = argument_text(arguments, P_APYQUAL),
                             .set = argument_text(arguments, P_SETNAME),
                             .tables = argument_list(arguments, P_REFRESH_TABLES),
+                            .target_triggers = tables.target_triggers,
                             .skips = argument_flag(arguments, P_SKIP_BAD_ROWS)};
     if (arguments->given[P_APYQUAL])
         return verify_sets(call->workspace, &sets, repair, findings, error);

@@ -19,6 +19,7 @@ typedef struct Cursor Cursor;
 typedef struct RightOps RightOps;
 typedef struct CheckupOps CheckupOps;
 typedef struct ParallelOps ParallelOps;
+typedef struct TriggerOps TriggerOps;
 typedef struct SessionState SessionState;
 
 /* ---- Schema ---- */
@@ -464,6 +465,7 @@ typedef struct Dialect {
     const RightOps *rights;      /* optional; see rights.h */
     const CheckupOps *checkup;   /* optional; see checkup.h */
     const ParallelOps *parallel; /* optional; see parallel.h */
+    const TriggerOps *triggers;  /* optional; see user_triggers.h */
 } Dialect;
 
 extern const Dialect sqlite_dialect;

@@ -21,6 +21,7 @@ struct Session {
     bool only_showing;      /* in a dry run: they are not even tried */
     int64_t mark;           /* its own, for strays.h; or 0 */
     int64_t control_format; /* of the server's control tables, as last read; 0 before that */
+    bool marks_writes;      /* for a dialect whose mark on replicated writes outlasts the transaction */
     size_t serial;          /* for the names of cursors and stages */
 
     uint64_t

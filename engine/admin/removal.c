@@ -7,6 +7,7 @@
 #include "engine/capture/sequencer.h"
 #include "engine/capture/views.h"
 #include "engine/load/builder.h"
+#include "engine/load/target_triggers.h"
 #include "engine/member/tags.h"
 #include "engine/schema/remit.h"
 
@@ -149,10 +150,26 @@ static bool remove_rows(Subscription *subscription, void *context, Error *error)
     return true;
 }
 
+bool removal_restore_triggers(const Subscription *subscription, const Members *members, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    NameList targets = {0};
+    NameList masters = {0};
+    for (size_t i = 0; i < members->count; i++) {
+        *LIST_PUSH(arena, targets) = members->items[i].target;
+        if (members->items[i].structure == STRUCTURE_REPLICA)
+            *LIST_PUSH(arena, masters) = members->items[i].source;
+    }
+    return (!subscription->target || target_triggers_restore(subscription->target, &targets, error)) &&
+           (!subscription->source || target_triggers_restore(subscription->source, &masters, error));
+}
+
 bool removal_run(Subscription *subscription, const Members *members, bool whole_set, const Removal *removal,
                  Error *error)
 {
-    return subscription_change(subscription, remove_rows, &(Work){members, whole_set, removal}, error);
+    /* The triggers come first, so that a command that is killed finds the set again and finishes. */
+    return removal_restore_triggers(subscription, members, error) &&
+           subscription_change(subscription, remove_rows, &(Work){members, whole_set, removal}, error);
 }
 
 /* A table that was registered for a view stays for as long as a member reads it. */

@@ -14,4 +14,9 @@ MUST_CHECK bool removal_run(Subscription *subscription, const Members *members, 
 /* Removes those of these registrations that 'dpr replicate' added, and that no member reads. */
 MUST_CHECK bool removal_release_sources(Session *source, const NameList *tables, Error *error);
 
+/* Gives the user's triggers on the members' targets their own definitions back, where Apply has had to alter
+ * them. removal_run() does this too. */
+MUST_CHECK bool removal_restore_triggers(const Subscription *subscription, const Members *members,
+                                         Error *error);
+
 #endif

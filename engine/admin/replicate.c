@@ -160,6 +160,8 @@ static bool store_rows(Subscription *subscription, void *context, Error *error)
         return false;
     if (!(setup->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
                              : subscription_store(subscription, error)) ||
+        (setup->request->choice.target_triggers &&
+         !set_write_target_triggers(subscription->control, &subscription->set, error)) ||
         (setup->two_way && !store_policy(setup, error)) || !store_remit(setup, error))
         return false;
     for (size_t i = 0; i < setup->switched.count; i++)
@@ -193,8 +195,11 @@ static bool set_up(Setup *setup, Error *error)
                          !text_equal(set->target_server, subscription->target->address.name);
     set->source_server = source->address.name;
     set->target_server = subscription->target->address.name;
-    const bool has_policy =
-        setup->request->gives_level || setup->request->resolve || setup->request->units != UNITS_AS_THEY_ARE;
+    const char *triggers = setup->request->choice.target_triggers;
+    const bool switches_triggers = triggers && !text_equal(triggers, set->target_triggers);
+    set->target_triggers = triggers ? triggers : set->target_triggers;
+    const bool has_policy = switches_triggers || setup->request->gives_level || setup->request->resolve ||
+                            setup->request->units != UNITS_AS_THEY_ARE;
     Remit remit;
     if (setup->set_existed && !renamed && !has_policy && !amend_remit(setup, &remit) &&
         setup->added.count + setup->altered.count + setup->switched.count + setup->registered.count == 0)

@@ -1,5 +1,6 @@
 #include "engine/admin/sets.h"
 
+#include "catalog/server.h"
 #include "engine/admin/registrations.h"
 #include "engine/admin/removal.h"
 #include "engine/admin/two_way.h"
@@ -52,6 +53,7 @@ bool admin_add_set(Workspace *workspace, const SetName *set, const SetRequest *r
     subscription.set.activate = request->activation;
     subscription.set.timing = timing;
     subscription.set.resolve = request->resolve;
+    subscription.set.target_triggers = request->target_triggers;
     if (!subscription_change(&subscription, add_set, &addition, error)) {
         if (error->id == MSG_SET_EXISTS && request->first_member)
             admin_start_waiting_members(subscription.source);
@@ -130,6 +132,7 @@ static bool write_alteration(const Subscription *subscription, const SetRequest 
            (!timetable_has_statements(&request->timetable) ||
             statements_write(control, row, statements, error)) &&
            (!request->resolve || set_write_resolution(control, row, error)) &&
+           (!request->target_triggers || set_write_target_triggers(control, row, error)) &&
            (!activates || set_write_activation(control, row, request->activation, error));
 }
 
@@ -144,7 +147,7 @@ static void announce_alteration(const Subscription *subscription, const SetReque
         texts_add(arena, &news,
                   arena_format(arena, "copies from %s to %s", subscription->set.source_server,
                                subscription->set.target_server));
-    if (changes_timetable(&request->timetable) || request->resolve)
+    if (changes_timetable(&request->timetable) || request->resolve || request->target_triggers)
         texts_add(arena, &news, "runs as altered from its next cycle on");
     if (activates)
         texts_add(arena, &news, activations[request->activation]);
@@ -166,7 +169,9 @@ bool admin_alter_set(Workspace *workspace, const SetName *set, const SetRequest 
            timetable_define(timetable, &subscription, &statements, error))))
         return false;
     subscription.set.resolve = request->resolve;
-    if (!session_begin(subscription.control, ACCESS_WRITE, error) ||
+    subscription.set.target_triggers = request->target_triggers;
+    if ((request->target_triggers && !catalog_upgrade(subscription.control, error)) ||
+        !session_begin(subscription.control, ACCESS_WRITE, error) ||
         !session_end(subscription.control,
                      write_alteration(&subscription, request, activates, &statements, error), error))
         return false;

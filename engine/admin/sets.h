@@ -11,6 +11,7 @@ typedef struct SetRequest {
     Activation activation;
     Timetable timetable;
     const char *resolve;               /* a RESOLVE_ code, or NULL */
+    const char *target_triggers;       /* a TARGET_TRIGGERS_ code, or NULL */
     const MemberRequest *first_member; /* or NULL */
 } SetRequest;
 

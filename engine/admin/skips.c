@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "catalog/staging.h"
 #include "engine/load/merge.h"
+#include "engine/load/target_triggers.h"
 #include "engine/member/plan.h"
 #include "engine/row_image.h"
 
@@ -70,7 +71,28 @@ bool admin_skip(Workspace *workspace, const SetName *set, Error *error)
     return true;
 }
 
-static bool plan_member(Subscription *subscription, const Name *target, MemberPlan *plan, Error *error)
+/* The member whose change is retried, and the others, which its table's triggers may not change. */
+typedef struct RetryPlan {
+    MemberPlan member;
+    TransferList others;
+} RetryPlan;
+
+static bool plan_others(const Subscription *subscription, const Members *members,
+                        const MemberColumns *columns, RetryPlan *plan, Error *error)
+{
+    Arena *arena = &subscription->workspace->arena;
+    for (size_t i = 0; plan->member.transfer.mapping.to->triggers.count > 0 && i < members->count; i++) {
+        const Member *member = &members->items[i];
+        MemberPlan *other = ARENA_NEW(arena, MemberPlan);
+        if (!member_plan_stored(subscription, &(MemberRows){*member, member_columns_of(columns, member)},
+                                arena, other, error))
+            return false;
+        *LIST_PUSH(arena, plan->others) = &other->transfer;
+    }
+    return true;
+}
+
+static bool plan_member(Subscription *subscription, const Name *target, RetryPlan *plan, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
     Members members;
@@ -83,8 +105,13 @@ static bool plan_member(Subscription *subscription, const Name *target, MemberPl
     if (!member)
         return FAIL(error, MSG_NO_MEMBER, "the set no longer has the member %s", target->name);
     return member_plan_stored(subscription, &(MemberRows){*member, member_columns_of(&columns, member)},
-                              arena, plan, error) &&
-           (plan->transfer.mapping.to || FAIL(error, MSG_NO_TABLE, "the table %s is missing", target->name));
+                              arena, &plan->member, error) &&
+           (plan->member.transfer.mapping.to ||
+            FAIL(error, MSG_NO_TABLE, "the table %s is missing", target->name)) &&
+           plan_others(subscription, &members, &columns, plan, error) &&
+           target_triggers_prepare(subscription->target,
+                                   &(TransferList){&(Transfer *){&plan->member.transfer}, 1},
+                                   trigger_mode_of(subscription->set.target_triggers), error);
 }
 
 static bool write_change(Job *job, Transfer *transfer, const Skipped *change, Error *error)
@@ -113,16 +140,17 @@ static bool write_change(Job *job, Transfer *transfer, const Skipped *change, Er
                             .after = adds ? fitted : NULL,
                             .before = adds ? NULL : fitted};
     transfer->upserts = true;
+    job->transfers = (TransferList){0};
     *LIST_PUSH(job->arena, job->transfers) = transfer;
     const bool ok = delta_add(&transfer->delta, &job->spool, mapping, &delta, error) &&
-                    merge_deltas(job, &job->transfers, error);
+                    target_triggers_write(job, merge_job, error);
     buffer_free(&key);
     return ok;
 }
 
 /* Moving the progress row keeps a block that is under way from committing on top of this, with its older
  * record. */
-static bool resolve_locked(const Subscription *subscription, const char *id, Transfer *transfer, Error *error)
+static bool resolve_locked(const Subscription *subscription, const char *id, RetryPlan *plan, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
     Session *target = subscription->target;
@@ -131,10 +159,12 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Tra
         !skipped_find(target, &subscription->key, id, arena, &now, error))
         return false;
     Job job = job_make(subscription->workspace, target, arena);
+    job.trigger_mode = trigger_mode_of(subscription->set.target_triggers);
+    job.other_members = plan ? plan->others : (TransferList){0};
     bool ok = true;
     for (size_t i = 0; ok && i < now.count; i++)
         if (now.items[i].image)
-            ok = (!transfer || write_change(&job, transfer, &now.items[i], error)) &&
+            ok = (!plan || write_change(&job, &plan->member.transfer, &now.items[i], error)) &&
                  store_delete(target, &skipped_table, &now.items[i], error);
     job_free(&job);
     return ok;
@@ -143,11 +173,10 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Tra
 bool admin_resolve_skipped(Subscription *subscription, const Skipped *change, bool dismiss, Error *error)
 {
     Session *target = subscription->target;
-    MemberPlan plan;
+    RetryPlan plan = {0};
     if ((!dismiss && !plan_member(subscription, &change->target, &plan, error)) ||
         !session_begin(target, ACCESS_WRITE, error) ||
-        !session_end(target, resolve_locked(subscription, change->id, dismiss ? NULL : &plan.transfer, error),
-                     error))
+        !session_end(target, resolve_locked(subscription, change->id, dismiss ? NULL : &plan, error), error))
         return FAIL_IN(error, "the change %s", change->id);
     log_notice(target->log, MSG_SKIPPED, "The change %s of %s, row %s, is %s.", change->id,
                change->target.name, change->key, dismiss ? "dismissed" : "applied");

@@ -8,6 +8,7 @@
 #include "engine/apply/stage.h"
 #include "engine/apply/tenure.h"
 #include "engine/load/load.h"
+#include "engine/load/target_triggers.h"
 
 void block_start(Block *block, Cycle *cycle)
 {
@@ -15,6 +16,7 @@ void block_start(Block *block, Cycle *cycle)
     *block = (Block){.cycle = cycle, .settled = cycle->progress.settled};
     block->job = job_make(subscription->workspace, subscription->target, &block->arena);
     block->job.kept_in_step = true;
+    block->job.trigger_mode = trigger_mode_of(subscription->set.target_triggers);
     block->job.protect_outside = cycle->runner->protect_outside;
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         Lane *lane = &cycle->lanes.items[i];

@@ -1,6 +1,7 @@
 #include "engine/apply/plan.h"
 
 #include "engine/capture/offer.h"
+#include "engine/load/target_triggers.h"
 
 static void sign(Buffer *signature, const char *text)
 {
@@ -54,6 +55,7 @@ static bool read_signature(Cycle *cycle, const char **signature, Error *error)
     NameList sources = {0};
     NameList targets = {0};
     Buffer text = {0};
+    sign(&text, cycle->subscription->set.target_triggers);
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         const Lane *lane = &cycle->lanes.items[i];
         *LIST_PUSH(&cycle->arena, sources) = lane->member->source;
@@ -118,6 +120,7 @@ static void warn_of_new_columns(const Lane *lane, const Mapping *mapping)
 static bool draw_lanes(Cycle *cycle, Plan *plan, Error *error)
 {
     const bool may_read_ccd = may_read_ccds(cycle);
+    TransferList transfers = {0};
     plan->lanes = ARENA_ARRAY(&plan->arena, LanePlan, cycle->lanes.count);
     for (size_t i = 0; i < cycle->lanes.count; i++) {
         LanePlan *drawn = &plan->lanes[i];
@@ -125,11 +128,13 @@ static bool draw_lanes(Cycle *cycle, Plan *plan, Error *error)
         if (!draw_lane(cycle, &cycle->lanes.items[i], may_read_ccd, &plan->arena, drawn, error))
             return false;
         warn_of_new_columns(&cycle->lanes.items[i], &drawn->member.transfer.mapping);
+        *LIST_PUSH(&cycle->arena, transfers) = &drawn->member.transfer;
         plan->whole_passes = plan->whole_passes || defers_constraints(drawn->member.source.table);
         plan->staged = plan->staged || drawn->ccd.table || drawn->member.source.kind == SOURCE_STAGED;
     }
     cycle->culprit = NULL;
-    return true;
+    return target_triggers_prepare(cycle->subscription->target, &transfers,
+                                   trigger_mode_of(cycle->subscription->set.target_triggers), error);
 }
 
 bool plan_draw(Cycle *cycle, Error *error)

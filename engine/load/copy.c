@@ -4,6 +4,7 @@
 #include "engine/load/rejects.h"
 #include "engine/load/skipfile.h"
 #include "engine/load/snapshot.h"
+#include "engine/load/target_triggers.h"
 #include "engine/load/turns.h"
 
 #include <inttypes.h>
@@ -62,12 +63,17 @@ static bool plan(Job *job, Session *source, const CopyRequest *request, const Ro
         Transfer *transfer = NULL;
         if (!copy_plan(job, source, request, &routes->items[i], &transfer, error))
             return false;
+        *LIST_PUSH(job->arena, job->transfers) = transfer;
+    }
+    if (!target_triggers_prepare(job->target, &job->transfers, job->trigger_mode, error))
+        return false;
+    for (size_t i = 0; i < job->transfers.count; i++) {
+        const Transfer *transfer = job->transfers.items[i];
         const Mapping *mapping = &transfer->mapping;
         if ((mapping->to && !mapping->slice &&
              !session_lock(job->target, mapping->to, LOCK_TO_LOAD, error)) ||
             !copy_check_target(request, transfer, error))
             return false;
-        *LIST_PUSH(job->arena, job->transfers) = transfer;
     }
     job_allow_rejects(job);
     return true;
@@ -138,7 +144,8 @@ bool copy_run(Workspace *workspace, const CopyRequest *request, Summary *summary
         return false;
 
     Job job = job_make(workspace, target, &workspace->arena);
-    job.protect_outside = true;
+    job.protect_outside = job.is_copy = true;
+    job.trigger_mode = trigger_mode_of(request->choice.target_triggers);
     const char *file = NULL;
     const bool ok = session_end(target,
                                 plan(&job, source, request, &routes, error) &&
@@ -152,5 +159,5 @@ bool copy_run(Workspace *workspace, const CopyRequest *request, Summary *summary
         unlink(file);
     }
     job_free(&job);
-    return ok;
+    return target_triggers_restore_after(target, &job.transfers, ok, error);
 }

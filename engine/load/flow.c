@@ -5,6 +5,7 @@
 #include "engine/load/reader.h"
 #include "engine/load/rejects.h"
 #include "engine/load/relay.h"
+#include "engine/load/trigger_check.h"
 #include "engine/load/writer.h"
 
 #include <string.h>
@@ -84,7 +85,8 @@ static bool take_source_batch(void *context, Batch *batch, Error *error)
     if (mapping->rejects && !fit_batch(flow, batch, error))
         return false;
     if (flow->net ? !add_batch(flow, batch, PLUS, error)
-                  : !orphans_drop(&flow->writer, flow->transfer, &batch->rows, error) ||
+                  : !trigger_check_expect_rows(flow->transfer, &batch->rows, error) ||
+                        !orphans_drop(&flow->writer, flow->transfer, &batch->rows, error) ||
                         !writer_write(&flow->writer, flow->transfer, &mapping->layout, WRITE_INSERT,
                                       &batch->rows, NULL, error))
         return false;

@@ -20,6 +20,22 @@ typedef enum Loading {
     LOADING_UPSERT  /* they stay, and those whose key comes again are updated */
 } Loading;
 
+/* Which of the target's own triggers fire. See target_triggers.h. */
+typedef enum TriggerMode {
+    TRIGGERS_AUTO, /* those that the source lacks, and they may change no replicated value */
+    TRIGGERS_FIRE, /* all, whatever they change */
+    TRIGGERS_SKIP  /* only those that a view is written through */
+} TriggerMode;
+
+/* The rows that a firing trigger may not change. */
+typedef enum TriggerScope {
+    CHECK_ALL_ROWS,
+    CHECK_WRITTEN_ROWS, /* others write the tables too */
+    CHECK_NO_ROWS
+} TriggerScope;
+
+typedef struct TriggerCheck TriggerCheck;
+
 typedef struct Transfer {
     Mapping mapping; /* bound where the target table exists */
     Creation creation;
@@ -37,6 +53,7 @@ typedef struct Transfer {
     bool keeps_counters; /* a load leaves the identities of the target as they are */
     Delta settled;       /* after a replay: the keys whose changes cancelled, as they were before it */
     const char *gap;     /* set on a failure that a load of this table would cure or explain */
+    TriggerCheck *check; /* see trigger_check.h; or NULL */
     Tally tally;
 
     /* While it is being created. */
@@ -69,6 +86,11 @@ typedef struct Job {
     bool kept_in_step; /* changes will follow, so rows must be quick to find and open to updates */
     bool
         protect_outside; /* refuse where a foreign key's action would change a table that is not in the job */
+
+    bool is_copy; /* its writes are not marked as those of a replication */
+    TriggerMode trigger_mode;
+    TriggerScope trigger_scope;
+    TransferList other_members; /* bound; they are not written, and no trigger may change them either */
 
     /* Optional: writes the changes of these transfers one by one, in the source's order. */
     bool (*replay)(void *context, Writer *writer, const TransferList *transfers, Error *error);

@@ -7,6 +7,7 @@
 #include "engine/load/parallel.h"
 #include "engine/load/routes.h"
 #include "engine/load/survey.h"
+#include "engine/load/target_triggers.h"
 
 static bool has_hints(const Mapping *mapping)
 {
@@ -97,10 +98,6 @@ static bool create_shared(Job *job, Transfer *transfer, Error *error)
 static bool lock_existing(Job *job, Transfer *transfer, Error *error)
 {
     const Table *table = transfer->mapping.to;
-    if (table->triggers.count > 0)
-        transfer_note(job, transfer, MSG_NOT_CARRIED,
-                      "the target's own triggers fire for the rows that dpr writes: %s",
-                      texts_join(job->arena, &table->triggers, ", "));
     if (transfer->mapping.slice)
         return !job->kept_in_step || builder_ensure_shared_index(job, transfer, error);
     return session_lock(job->target, table, LOCK_TO_LOAD, error);
@@ -256,15 +253,19 @@ static bool finish_loaded(Job *job, Error *error)
     return true;
 }
 
-bool load_run(Job *job, Error *error)
+static bool write_tables(Job *job, Error *error)
 {
     TransferList in_bulk = {0};
     TransferList merged = {0};
-    const char *defer = job->target->dialect->rows->defer_constraints;
-    if ((defer && !session_execute(job->target, error, "%s", defer)) || !create_all(job, error) ||
+    if (!create_all(job, error) ||
         (job->target->dialect->schema->finishes_first && !finish_while_empty(job, error)) ||
         !sort_out(job, &in_bulk, &merged, error))
         return false;
     orphans_prepare(job);
     return merge_all(job, &merged, error) && fill_all(job, &in_bulk, error) && finish_loaded(job, error);
+}
+
+bool load_run(Job *job, Error *error)
+{
+    return target_triggers_write(job, write_tables, error);
 }

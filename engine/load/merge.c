@@ -6,6 +6,7 @@
 #include "engine/load/park.h"
 #include "engine/load/pass.h"
 #include "engine/load/rejects.h"
+#include "engine/load/trigger_check.h"
 
 #define UPSERT_KINDS (KIND_BIT(DELTA_INSERT) | KIND_BIT(DELTA_UPDATE))
 
@@ -315,7 +316,8 @@ bool merge_deltas(Job *job, const TransferList *transfers, Error *error)
     for (size_t i = 0; i < transfers->count; i++) {
         if (!transfers->items[i]->upserts)
             count_changes(transfers->items[i]);
-        if (!check_new_keys(job, transfers->items[i], error))
+        if (!check_new_keys(job, transfers->items[i], error) ||
+            !trigger_check_expect_delta(job, transfers->items[i], error))
             return false;
     }
     const FamilyList families = order_families(transfers, job->arena);
@@ -324,4 +326,9 @@ bool merge_deltas(Job *job, const TransferList *transfers, Error *error)
             return false;
     job->culprit = NULL;
     return true;
+}
+
+bool merge_job(Job *job, Error *error)
+{
+    return merge_deltas(job, &job->transfers, error);
 }

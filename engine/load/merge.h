@@ -1,5 +1,5 @@
 /*
- * Writes the deltas of a job, with the target's constraints and triggers left on.
+ * Writes the deltas of a job, with the target's constraints left on.
  *
  * Each way of writing is tried under a savepoint, and a constraint that it breaks leads to the next:
  *
@@ -19,5 +19,7 @@
 /* All must be bound. Fails with MSG_GAP, and sets a transfer's `gap`, where only a refresh can tell what is
  * right. */
 MUST_CHECK bool merge_deltas(Job *job, const TransferList *transfers, Error *error);
+/* The same for all transfers of the job, as target_triggers_write() takes it. */
+MUST_CHECK bool merge_job(Job *job, Error *error);
 
 #endif

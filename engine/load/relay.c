@@ -22,7 +22,7 @@ bool relay_try(Job *job, Transfer *transfer, bool *relayed, Error *error)
     const RowOps *ops = target->dialect->rows;
     *relayed = false;
     if (!ops->relay || job->workspace->rehearsal || !mapping_is_exact(mapping) || mapping->rejects ||
-        mapping->tag.column)
+        mapping->tag.column || transfer->check)
         return true;
 
     const Selection selection = mapping_select_source(mapping, job->arena);

@@ -27,7 +27,8 @@ typedef struct Choice {
     TextList casts; /* as typed */
     Setting zero_dates;
     Setting skips;
-    const char *skipped_file; /* see skipfile.h; or NULL */
+    const char *target_triggers; /* a TARGET_TRIGGERS_ code, or NULL */
+    const char *skipped_file;    /* see skipfile.h; or NULL */
 } Choice;
 
 typedef struct Route {

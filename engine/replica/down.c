@@ -68,6 +68,19 @@ static bool enrol_loaded(const Exchange *exchange, Error *error)
     return true;
 }
 
+/* A replica may never differ from its master, so the choice of letting triggers change it is not offered. */
+static bool load_replica(Job *job, Error *error)
+{
+    job->trigger_scope = CHECK_WRITTEN_ROWS;
+    if (load_run(job, error))
+        return true;
+    if (error->id != MSG_TARGET_TRIGGER)
+        return false;
+    error->id = MSG_REPLICA_TRIGGER;
+    buffer_truncate(&error->advice, 0);
+    return FAIL_ADVISING(error, "Give --target-triggers skip, or drop that trigger at the replica.");
+}
+
 static bool write_rows(void *context, Block *block, Error *error)
 {
     Down *down = context;
@@ -81,7 +94,7 @@ static bool write_rows(void *context, Block *block, Error *error)
         (exchange->gap && !salvage_run(exchange, block->job.reader, error)))
         return false;
     return capture->set_origin(replica, exchange->origin, error) && compare(down, block, error) &&
-           load_run(&block->job, error) && (!may_race || audit_races(&down->settlement, block, error)) &&
+           load_replica(&block->job, error) && (!may_race || audit_races(&down->settlement, block, error)) &&
            (replica->rehearsing ||
             (audit_triggers(&down->settlement, block, error) && audit_loaded_keys(block, error))) &&
            capture->set_origin(replica, NULL, error) && (enrols_first || enrol_loaded(exchange, error)) &&

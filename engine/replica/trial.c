@@ -1,6 +1,7 @@
 #include "engine/replica/trial.h"
 
 #include "engine/load/merge.h"
+#include "engine/load/target_triggers.h"
 #include "engine/replica/verdict.h"
 
 /* One table's part in a trial. */
@@ -121,9 +122,7 @@ static bool supply(void *context, NetChange *net, Error *error)
 /* A new key is written as a delete and an insert, and that delete must not cascade to other tables. */
 static bool prepare_pair(Trial *trial, Job *job, ConflictWriter *writer, size_t index, Error *error)
 {
-    Transfer *transfer = ARENA_NEW(job->arena, Transfer);
-    *transfer = (Transfer){.mapping = trial->exchange->pairs.items[index].up, .strict = true};
-    *LIST_PUSH(job->arena, job->transfers) = transfer;
+    Transfer *transfer = job->transfers.items[index];
     if (!parcel_has_images(trial->parcel, index, trial->run))
         return true;
     Part part = {.trial = trial,
@@ -143,11 +142,20 @@ bool trial_write(Trial *trial, Error *error)
     const Exchange *exchange = trial->exchange;
     Job job = job_make(exchange->subscription->workspace, exchange->master, &trial->arena);
     ConflictWriter writer = conflict_writer_open(exchange->master, trial->conflict);
-    bool ok =
-        session_execute(exchange->master, error, "%s", exchange->master->dialect->rows->defer_constraints);
+    /* What the master's own triggers do goes down to the replica. */
+    job.trigger_scope = CHECK_NO_ROWS;
+    job.trigger_mode = trigger_mode_of(exchange->subscription->set.target_triggers) == TRIGGERS_FIRE
+                           ? TRIGGERS_FIRE
+                           : TRIGGERS_AUTO;
+    for (size_t i = 0; i < exchange->pairs.count; i++) {
+        Transfer *transfer = ARENA_NEW(job.arena, Transfer);
+        *transfer = (Transfer){.mapping = exchange->pairs.items[i].up, .strict = true};
+        *LIST_PUSH(job.arena, job.transfers) = transfer;
+    }
+    bool ok = target_triggers_prepare(job.target, &job.transfers, job.trigger_mode, error);
     for (size_t i = 0; ok && i < exchange->pairs.count; i++)
         ok = prepare_pair(trial, &job, &writer, i, error);
-    ok = ok && merge_deltas(&job, &job.transfers, error);
+    ok = ok && target_triggers_write(&job, merge_job, error);
 
     trial->tallies = ARENA_ARRAY(&trial->arena, Tally, exchange->pairs.count);
     for (size_t i = 0; ok && i < exchange->pairs.count; i++)

@@ -182,11 +182,18 @@ bool verdict_reach(const Exchange *exchange, const Pair *pair, const Change *cha
     *verdict = (Verdict){.code = change->flaw ? REJECTION_REFUSED : REJECTION_NONE, .cause = change->flaw};
     if (!change->flaw && !find_taint(exchange, pair, change, arena, verdict, error))
         return false;
-    if (verdict->code || pair->level == CONFLICT_NONE)
+    if (verdict->code)
         return true;
 
     uint64_t theirs = 0;
     const bool same_values = pair_rows_agree(pair, change->master, change->before, arena);
+    /* At this level nothing is rejected, but a row that the replica has not seen is still kept. */
+    if (pair->level == CONFLICT_NONE) {
+        verdict->overrules = !same_values && !pair_rows_agree(pair, change->master, change->after, arena);
+        verdict->diverged = verdict->overrules;
+        verdict->cause = verdict->overrules ? describe_divergence(change, false) : NULL;
+        return true;
+    }
     if (!keymap_get(&exchange->others, change->identity, &theirs, error))
         return false;
     verdict->diverged = !same_values || theirs;

@@ -130,6 +130,7 @@ static bool plan_table(Job *job, const DiffSetup *setup, Subject *subject, Error
 bool repair_plan(Job *job, const DiffSetup *setup, const Subjects *subjects, Error *error)
 {
     job->protect_outside = true;
+    job->other_members = subjects_transfers(subjects, job->arena);
     for (size_t i = 0; i < subjects->count; i++)
         if (!plan_table(job, setup, subjects->items[i], error))
             return false;
@@ -158,12 +159,14 @@ static bool check_mended(const DiffSetup *setup, const Subject *subject, Error *
         return ok;
     error_set(error, MSG_NOT_MENDED, "table %s: the target's triggers make it differ again as it is repaired",
               subject->result.table);
-    return FAIL_ADVISING(error, "Disable them for the repair, or leave that table out.");
+    return FAIL_ADVISING(error, "Give --target-triggers skip, or leave that table out.");
 }
 
 /* Their own advice is for a copy or a cycle. */
 static bool advise(Error *error)
 {
+    if (error->id == MSG_TARGET_TRIGGER)
+        error->id = MSG_NOT_MENDED;
     if (error->id == MSG_CASCADE || error->id == MSG_GAP) {
         buffer_truncate(&error->advice, 0);
         error_advise(error, error->id == MSG_GAP

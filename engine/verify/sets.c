@@ -8,6 +8,7 @@
 #include "engine/admin/subscription.h"
 #include "engine/apply/service.h"
 #include "engine/load/snapshot.h"
+#include "engine/load/target_triggers.h"
 #include "engine/naming.h"
 #include "engine/verify/gaps.h"
 #include "engine/verify/members.h"
@@ -103,6 +104,13 @@ static bool write_repairs(Attempt *attempt, Job *job, const DiffSetup *setup, co
     return !two_way || capture->set_origin(target, NULL, error);
 }
 
+/* The option of the command goes before that of the set. */
+static TriggerMode run_trigger_mode(const SetRun *run)
+{
+    const char *asked = run->choice->target_triggers;
+    return trigger_mode_of(asked ? asked : run->subscription.set.target_triggers);
+}
+
 static bool compare_or_repair(const SetRun *run, Attempt *attempt, Error *error)
 {
     const Subscription *subscription = &attempt->subscription;
@@ -117,6 +125,7 @@ static bool compare_or_repair(const SetRun *run, Attempt *attempt, Error *error)
                        .omissions = omissions_make(subscription->workspace),
                        .adjust = rewind_diff};
     Job job = job_make(subscription->workspace, subscription->target, attempt->arena);
+    job.trigger_mode = run_trigger_mode(run);
     bool ok = omissions_read(&setup.omissions, setup.target, &subscription->key, &transfers, error);
     if (run->mending)
         ok = ok && repair_plan(&job, &setup, &subjects, error) &&
@@ -173,9 +182,12 @@ static bool run_attempt(SetRun *run, Error *error)
         (source == target && !workspace_open_reader(workspace, source, &attempt.subscription.source, error)))
         return false;
     const Subjects subjects = open_subjects(run, &attempt);
+    const TransferList transfers = subjects_transfers(&subjects, attempt.arena);
     const bool ok =
-        subjects.count == 0 || (session_begin(target, run->holding ? ACCESS_WRITE : ACCESS_READ, error) &&
-                                session_end(target, run_in_snapshots(run, &attempt, planned, error), error));
+        subjects.count == 0 ||
+        ((!run->mending || target_triggers_prepare(target, &transfers, run_trigger_mode(run), error)) &&
+         session_begin(target, run->holding ? ACCESS_WRITE : ACCESS_READ, error) &&
+         session_end(target, run_in_snapshots(run, &attempt, planned, error), error));
     workspace_close_reader(source, attempt.subscription.source);
     if (ok && run->mending)
         repair_accept(&subjects);

@@ -3,6 +3,7 @@
 
 #include "engine/load/builder.h"
 #include "engine/load/snapshot.h"
+#include "engine/load/target_triggers.h"
 #include "engine/verify/owner.h"
 #include "engine/verify/repair.h"
 
@@ -52,11 +53,13 @@ static bool advance_counters(const Job *job, Error *error)
     return true;
 }
 
-static bool repair_all(Workspace *workspace, const DiffSetup *setup, const Subjects *subjects, Error *error)
+static bool repair_all(Workspace *workspace, const DiffSetup *setup, const Subjects *subjects,
+                       TriggerMode triggers, Error *error)
 {
     if (!session_begin(setup->target, ACCESS_WRITE, error))
         return false;
     Job job = job_make(workspace, setup->target, &workspace->arena);
+    job.trigger_mode = triggers;
     const bool ok =
         session_end(setup->target,
                     repair_plan(&job, setup, subjects, error) && repair_write(&job, setup, subjects, error) &&
@@ -71,7 +74,7 @@ static bool repair_all(Workspace *workspace, const DiffSetup *setup, const Subje
 /* In one database, the second session lets both sides be read at once, and keeps the snapshot apart from the
  * writes. Where there can be none, the target's transaction serves both. */
 static bool compare_or_repair(Workspace *workspace, DiffSetup *setup, const Subjects *subjects, bool repair,
-                              Error *error)
+                              TriggerMode triggers, Error *error)
 {
     Session *source = setup->reader;
     const TransferList transfers = subjects_transfers(subjects, &workspace->arena);
@@ -80,7 +83,8 @@ static bool compare_or_repair(Workspace *workspace, DiffSetup *setup, const Subj
     const bool apart = setup->reader != setup->target;
     bool ok = !apart || snapshot_begin(setup->reader, &transfers, error);
     if (ok) {
-        ok = repair ? repair_all(workspace, setup, subjects, error) : compare_all(setup, subjects, error);
+        ok = repair ? repair_all(workspace, setup, subjects, triggers, error)
+                    : compare_all(setup, subjects, error);
         if (apart)
             session_rollback(setup->reader);
     }
@@ -110,9 +114,12 @@ bool verify_tables(Workspace *workspace, const Choice *choice, bool repair, Find
             *LIST_PUSH(arena, present) = all.items[i];
 
     const TransferList transfers = subjects_transfers(&present, arena);
-    const bool ok = (!repair || owner_check_none(setup.reader, setup.target, &transfers, arena, error)) &&
-                    read_omissions(choice, &setup, &transfers, error) &&
-                    compare_or_repair(workspace, &setup, &present, repair, error);
+    const TriggerMode triggers = trigger_mode_of(choice->target_triggers);
+    bool ok = (!repair || (owner_check_none(setup.reader, setup.target, &transfers, arena, error) &&
+                           target_triggers_prepare(setup.target, &transfers, triggers, error))) &&
+              read_omissions(choice, &setup, &transfers, error) &&
+              compare_or_repair(workspace, &setup, &present, repair, triggers, error);
+    ok = repair ? target_triggers_restore_after(setup.target, &transfers, ok, error) : ok;
     omissions_free(&setup.omissions);
     for (size_t i = 0; ok && i < all.count; i++)
         findings_put(findings, &all.items[i]->result);

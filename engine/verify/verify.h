@@ -8,9 +8,10 @@
 typedef struct SetChoice {
     const char *control; /* NULL for *LOCAL */
     const char *qualifier;
-    const char *set; /* NULL for all */
-    TextList tables; /* the members' targets; empty for all */
-    bool skips;      /* a row that does not fit is no difference, whatever its member says */
+    const char *set;             /* NULL for all */
+    TextList tables;             /* the members' targets; empty for all */
+    bool skips;                  /* a row that does not fit is no difference, whatever its member says */
+    const char *target_triggers; /* a TARGET_TRIGGERS_ code for a repair; NULL for each set's own */
 } SetChoice;
 
 /* The findings hold what was found before a failure too. They point into the workspace. */

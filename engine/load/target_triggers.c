@@ -1,0 +1,427 @@
+#include "engine/load/target_triggers.h"
+
+#include "catalog/rows.h"
+#include "dialects/definitions.h"
+#include "dialects/statements.h"
+#include "engine/load/trigger_check.h"
+#include "engine/load/trigger_writes.h"
+
+#include <string.h>
+
+/* The triggers of some transfers' tables. A view also stands for the tables behind it. */
+typedef struct Survey {
+    Session *target;
+    Arena *arena;
+    NameList tables;
+    TransferList owners; /* for each of the tables */
+    UserTriggers all;
+    UserTriggers skipped;
+    UserTriggers firing;
+} Survey;
+
+TriggerMode trigger_mode_of(const char *word)
+{
+    return text_equal(word, TARGET_TRIGGERS_FIRE)   ? TRIGGERS_FIRE
+           : text_equal(word, TARGET_TRIGGERS_SKIP) ? TRIGGERS_SKIP
+                                                    : TRIGGERS_AUTO;
+}
+
+static bool may_have_triggers(const Table *table)
+{
+    return table && (table->triggers.count > 0 || table->kind == TABLE_VIEW);
+}
+
+static bool add_tables(Survey *survey, Transfer *transfer, Error *error)
+{
+    const Table *table = transfer->mapping.to;
+    ViewSources sources = {0};
+    if (table->kind == TABLE_VIEW && !survey->target->dialect->capture->view_sources(
+                                         survey->target, table, survey->arena, &sources, error))
+        return false;
+    *LIST_PUSH(survey->arena, sources.tables) = table->name;
+    for (size_t i = 0; i < sources.tables.count; i++) {
+        *LIST_PUSH(survey->arena, survey->tables) = sources.tables.items[i];
+        *LIST_PUSH(survey->arena, survey->owners) = transfer;
+    }
+    return true;
+}
+
+/* Blanks and comments do not count, as a dump may drop them. */
+static bool same_text(const char *a, const char *b, TokenRules rules)
+{
+    if (!a || !b)
+        return false;
+    for (Token x = token_first(a, rules), y = token_first(b, rules);; x = token_next(x), y = token_next(y)) {
+        if (x.kind == TOKEN_END || y.kind == TOKEN_END)
+            return x.kind == y.kind;
+        if (x.end - x.start != y.end - y.start || memcmp(x.start, y.start, (size_t)(x.end - x.start)) != 0)
+            return false;
+    }
+}
+
+static bool mentions(const char *text, const char *name, TokenRules rules, Arena *arena)
+{
+    for (Token token = token_first(text, rules); token.kind != TOKEN_END; token = token_next(token))
+        if (token.kind != TOKEN_SYMBOL && text_equal_fold(token_value(token, arena), name))
+            return true;
+    return false;
+}
+
+/* What the source's trigger has put into a column that is not replicated does not arrive. */
+static bool names_unreplicated_column(const Survey *survey, const Mapping *mapping,
+                                      const UserTrigger *trigger)
+{
+    const TokenRules rules = survey->target->dialect->token_rules;
+    for (size_t c = 0; c < mapping->to->columns.count; c++) {
+        const Column *column = &mapping->to->columns.items[c];
+        bool arrives = column->generated || !table_column(mapping->from, column->name);
+        for (size_t i = 0; !arrives && i < mapping->layout.width; i++)
+            arrives = mapping->layout.slots[i].column == column;
+        if (!arrives && (mentions(trigger->body, column->name, rules, survey->arena) ||
+                         mentions(trigger->event, column->name, rules, survey->arena)))
+            return true;
+    }
+    return false;
+}
+
+static bool has_run_at_source(const Survey *survey, const UserTrigger *trigger, const UserTriggers *at_source)
+{
+    const TokenRules rules = survey->target->dialect->token_rules;
+    for (size_t i = 0; i < at_source->count; i++) {
+        const UserTrigger *other = &at_source->items[i];
+        if (other->asked == trigger->asked && same_text(other->event, trigger->event, rules) &&
+            (trigger->opaque ? text_equal(other->body, trigger->body)
+                             : same_text(other->body, trigger->body, rules)))
+            return !names_unreplicated_column(survey, &survey->owners.items[trigger->asked]->mapping,
+                                              trigger);
+    }
+    return false;
+}
+
+static bool read_source_triggers(const Survey *survey, UserTriggers *triggers, Error *error)
+{
+    Session *source = survey->owners.items[0]->mapping.source;
+    NameList tables = {0};
+    for (size_t i = 0; i < survey->owners.count; i++) {
+        const Mapping *mapping = &survey->owners.items[i]->mapping;
+        if (mapping->is_query)
+            return true;
+        *LIST_PUSH(survey->arena, tables) = mapping->from->name;
+    }
+    return source->dialect->triggers != survey->target->dialect->triggers ||
+           source->dialect->triggers->read(source, &tables, survey->arena, triggers, error);
+}
+
+static bool survey_triggers(Survey *survey, TriggerMode mode, Error *error)
+{
+    UserTriggers at_source = {0};
+    if (survey->tables.count == 0)
+        return true;
+    if (!survey->target->dialect->triggers->read(survey->target, &survey->tables, survey->arena, &survey->all,
+                                                 error) ||
+        (mode == TRIGGERS_AUTO && survey->all.count > 0 && !read_source_triggers(survey, &at_source, error)))
+        return false;
+    for (size_t i = 0; i < survey->all.count; i++) {
+        const UserTrigger *trigger = &survey->all.items[i];
+        const bool skipped = !trigger->writes_view &&
+                             (mode == TRIGGERS_SKIP || has_run_at_source(survey, trigger, &at_source));
+        UserTriggers *list = skipped ? &survey->skipped : &survey->firing;
+        *LIST_PUSH(survey->arena, *list) = *trigger;
+    }
+    return true;
+}
+
+bool target_triggers_prepare(Session *target, const TransferList *transfers, TriggerMode mode, Error *error)
+{
+    const TriggerOps *ops = target->dialect->triggers;
+    if (!ops || !ops->make_skippable || mode == TRIGGERS_FIRE || target->rehearsing)
+        return true;
+    Arena arena = {0};
+    Survey survey = {.target = target, .arena = &arena};
+    bool ok = true;
+    for (size_t i = 0; ok && i < transfers->count; i++)
+        ok = !may_have_triggers(transfers->items[i]->mapping.to) ||
+             add_tables(&survey, transfers->items[i], error);
+    ok = ok && survey_triggers(&survey, mode, error) &&
+         ops->make_skippable(target, &survey.skipped, &arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool target_triggers_restore(Session *target, const NameList *tables, Error *error)
+{
+    const TriggerOps *ops = target->dialect->triggers;
+    return !ops || !ops->restore || target->rehearsing || tables->count == 0 ||
+           ops->restore(target, tables, error);
+}
+
+bool target_triggers_restore_after(Session *target, const TransferList *transfers, bool ok, Error *error)
+{
+    Arena arena = {0};
+    Error later = {0};
+    Error *own = ok ? error : &later;
+    const TriggerOps *ops = target->dialect->triggers;
+    Survey survey = {.target = target, .arena = &arena};
+    bool restored = true;
+    for (size_t i = 0; ops && ops->restore && restored && i < transfers->count; i++)
+        restored = !may_have_triggers(transfers->items[i]->mapping.to) ||
+                   add_tables(&survey, transfers->items[i], own);
+    restored = restored && target_triggers_restore(target, &survey.tables, own);
+    error_clear(&later);
+    arena_free(&arena);
+    return ok && restored;
+}
+
+static bool has_work(const Transfer *transfer)
+{
+    return transfer->load || transfer->truncated || transfer->rekeys || delta_size(&transfer->delta) > 0;
+}
+
+static bool follows_parent(const ForeignKey *key)
+{
+    return action_changes_rows(key->on_delete) || action_changes_rows(key->on_update);
+}
+
+/* By the job itself, or by a foreign key's action. */
+static bool may_be_written(const Job *job, const Transfer *transfer)
+{
+    const ForeignKeyList *keys = &transfer->mapping.to->foreign_keys;
+    bool written = has_work(transfer);
+    for (size_t i = 0; !written && i < keys->count; i++) {
+        const Transfer *parent = job_find_target(job, &keys->items[i].parent);
+        written = follows_parent(&keys->items[i]) && parent && has_work(parent);
+    }
+    return written;
+}
+
+/* Whether the writes can change a replicated value of the table, also through a partition, a view or a
+ * foreign key's action. */
+static bool reaches(const Survey *survey, const TriggerWrites *writes, const Transfer *transfer)
+{
+    const Mapping *mapping = &transfer->mapping;
+    const Table *table = mapping->to;
+    TextList columns = {0};
+    for (size_t i = 0; i < mapping->layout.width; i++)
+        texts_add(survey->arena, &columns, mapping->layout.slots[i].column->name);
+    bool reached = trigger_writes_reach(writes, table->name.name, &columns);
+    for (size_t i = 0; i < table->partitions.count; i++)
+        reached = reached || trigger_writes_reach(writes, table->partitions.items[i].name, &columns);
+    for (size_t i = 0; i < table->parents.count; i++)
+        reached = reached || trigger_writes_reach(writes, table->parents.items[i].name, &columns);
+    for (size_t i = 0; i < table->foreign_keys.count; i++) {
+        const ForeignKey *key = &table->foreign_keys.items[i];
+        reached = reached || (follows_parent(key) &&
+                              trigger_writes_reach(writes, key->parent.name, &key->parent_columns));
+    }
+    return reached || (table->kind == TABLE_VIEW && writes->count > 0);
+}
+
+static const char *show_trigger(const Survey *survey, const UserTrigger *trigger, const Transfer *transfer)
+{
+    return transfer && name_equal(&trigger->table, &transfer->mapping.to->name)
+               ? trigger->name
+               : arena_format(survey->arena, "%s of %s", trigger->name,
+                              session_show(survey->target, &trigger->table, survey->arena));
+}
+
+static bool start_check(Job *job, const Survey *survey, const TriggerWrites *writes, Transfer *transfer,
+                        Error *error)
+{
+    TextList suspects = {0};
+    bool all_rows = false;
+    for (size_t i = 0; transfer->mapping.to && i < survey->firing.count; i++) {
+        const UserTrigger *trigger = &survey->firing.items[i];
+        const bool reached = reaches(survey, &writes[i], transfer);
+        if (reached || (trigger->precedes_write && survey->owners.items[trigger->asked] == transfer))
+            texts_add(job->arena, &suspects, show_trigger(survey, trigger, transfer));
+        all_rows = all_rows || (reached && job->trigger_scope == CHECK_ALL_ROWS);
+    }
+    return suspects.count == 0 || trigger_check_start(job, transfer, &suspects, all_rows, error);
+}
+
+static bool start_checks(Job *job, const Survey *survey, const TransferList *members, Error *error)
+{
+    TriggerWrites *writes = ARENA_ARRAY(job->arena, TriggerWrites, survey->firing.count);
+    for (size_t i = 0; i < survey->firing.count; i++)
+        if (!trigger_writes_find(job->target, &survey->firing.items[i], job->arena, &writes[i], error))
+            return false;
+    for (size_t i = 0; i < members->count; i++)
+        if (!start_check(job, survey, writes, members->items[i], error))
+            return false;
+    return true;
+}
+
+static bool finish_checks(Job *job, const TransferList *members, Error *error)
+{
+    const TriggerOps *ops = job->target->dialect->triggers;
+    bool deferred_ran = !ops->run_deferred;
+    for (size_t i = 0; i < members->count; i++) {
+        if (!members->items[i]->check)
+            continue;
+        job->culprit = members->items[i];
+        if ((!deferred_ran && !ops->run_deferred(job->target, error)) ||
+            !trigger_check_finish(job, members->items[i], error))
+            return false;
+        deferred_ran = true;
+    }
+    job->culprit = NULL;
+    return true;
+}
+
+static bool check_keys(Session *target, const ForeignKeyList *keys, Arena *arena, Error *error)
+{
+    for (size_t i = 0; i < keys->count; i++) {
+        bool broken = false;
+        if (!statement_find_orphan(target, &keys->items[i], "=", &broken, error))
+            return false;
+        if (broken) {
+            error_set(error, MSG_SQL, "rows of %s would break %s", keys->items[i].child.name,
+                      definition_show_foreign_key(&keys->items[i], arena));
+            error->kind = ERROR_FOREIGN_KEY;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_foreign_keys(const Job *job, Error *error)
+{
+    for (size_t i = 0; i < job->transfers.count; i++) {
+        const Table *table = job->transfers.items[i]->mapping.to;
+        if (has_work(job->transfers.items[i]) &&
+            !(check_keys(job->target, &table->foreign_keys, job->arena, error) &&
+              check_keys(job->target, &table->referenced_by, job->arena, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool write_skipping(Job *job, TriggerSkip *skip, JobWrite *write, Error *error)
+{
+    Session *target = job->target;
+    const TriggerOps *ops = target->dialect->triggers;
+    if (skip->triggers.count == 0)
+        return write(job, error);
+    if (!session_begin(target, ACCESS_WRITE, error))
+        return false;
+    if (session_end(target,
+                    ops->skip(target, skip, job->arena, error) && write(job, error) &&
+                        ops->resume(target, skip, error),
+                    error))
+        return !skip->skips_foreign_keys || check_foreign_keys(job, error);
+    if (ops->forget_skip)
+        ops->forget_skip(target, skip);
+    return false;
+}
+
+static bool fail_as_changed(const Session *target, const UserTrigger *trigger, Error *error)
+{
+    error_set(error, MSG_SQL, "%s: the triggers of %s were changed while it was written",
+              target->address.label, trigger->table.name);
+    error->kind = ERROR_BUSY;
+    return FAIL_ADVISING(error, "Run the command again.");
+}
+
+/* The written tables are locked by now, so a trigger that has fired is still there. */
+static bool check_unchanged(Session *target, const NameList *tables, const UserTriggers *known, Arena *arena,
+                            Error *error)
+{
+    UserTriggers now = {0};
+    if (tables->count > 0 && !target->dialect->triggers->read(target, tables, arena, &now, error))
+        return false;
+    for (size_t i = 0; i < now.count; i++) {
+        const UserTrigger *a = &now.items[i];
+        const UserTrigger *b = i < known->count ? &known->items[i] : NULL;
+        if (!b || !text_equal(a->name, b->name) || !text_equal(a->event, b->event) ||
+            !text_equal(a->body, b->body) || !text_equal(a->state, b->state))
+            return fail_as_changed(target, a, error);
+    }
+    return true;
+}
+
+/* A row that the server refuses may be one that a trigger has written, to this table or to another. */
+static void name_firing_triggers(const Survey *survey, Error *error)
+{
+    TextList names = {0};
+    for (size_t i = 0; error->id == MSG_SQL && error_blames_rows(error) && i < survey->firing.count; i++)
+        texts_add(survey->arena, &names, show_trigger(survey, &survey->firing.items[i], NULL));
+    if (names.count > 0)
+        buffer_format(&error->text, " (the target's triggers that fire: %s)",
+                      texts_join(survey->arena, &names, ", "));
+}
+
+static void note_loaded_tables(Job *job, const Survey *survey, const UserTriggers *triggers, const char *fate)
+{
+    for (size_t t = 0; t < job->transfers.count; t++) {
+        Transfer *transfer = job->transfers.items[t];
+        TextList names = {0};
+        for (size_t i = 0; transfer->load && i < triggers->count; i++)
+            if (survey->owners.items[triggers->items[i].asked] == transfer &&
+                texts_find(&names, triggers->items[i].name) == NOT_FOUND)
+                texts_add(job->arena, &names, triggers->items[i].name);
+        if (names.count > 0)
+            transfer_note(job, transfer, MSG_NOT_CARRIED,
+                          "the target's own triggers %s for the rows that dpr writes: %s", fate,
+                          texts_join(job->arena, &names, ", "));
+    }
+}
+
+static bool write_surveyed(Job *job, const Survey *survey, const NameList *plain, JobWrite *write,
+                           Error *error)
+{
+    const TriggerOps *ops = job->target->dialect->triggers;
+    TriggerSkip skip = {.triggers = survey->skipped};
+    TransferList members = {0};
+    for (size_t i = 0; ops->make_skippable && i < skip.triggers.count; i++)
+        if (!skip.triggers.items[i].state)
+            return fail_as_changed(job->target, &skip.triggers.items[i], error);
+    for (size_t i = 0; i < survey->tables.count; i++)
+        *LIST_PUSH(job->arena, skip.tables) = survey->tables.items[i];
+    for (size_t i = 0; i < plain->count; i++)
+        *LIST_PUSH(job->arena, skip.tables) = plain->items[i];
+    for (size_t i = 0; i < job->transfers.count; i++)
+        *LIST_PUSH(job->arena, members) = job->transfers.items[i];
+    for (size_t i = 0; i < job->other_members.count; i++)
+        if (!job_find_target(job, &job->other_members.items[i]->mapping.target_name))
+            *LIST_PUSH(job->arena, members) = job->other_members.items[i];
+
+    const bool checks = job->trigger_mode != TRIGGERS_FIRE && job->trigger_scope != CHECK_NO_ROWS;
+    const bool ok = (!checks || start_checks(job, survey, &members, error)) &&
+                    write_skipping(job, &skip, write, error) && finish_checks(job, &members, error);
+    for (size_t i = 0; i < members.count; i++)
+        trigger_check_free(members.items[i]);
+    if (!ok)
+        name_firing_triggers(survey, error);
+    return ok;
+}
+
+bool target_triggers_write(Job *job, JobWrite *write, Error *error)
+{
+    Session *target = job->target;
+    const TriggerOps *ops = target->dialect->triggers;
+    const char *defer = target->dialect->rows->defer_constraints;
+    Survey survey = {.target = target, .arena = job->arena};
+    NameList plain = {0};
+    for (size_t i = 0; ops && i < job->transfers.count; i++) {
+        Transfer *transfer = job->transfers.items[i];
+        if (!transfer->mapping.to || !may_be_written(job, transfer))
+            continue;
+        if (!may_have_triggers(transfer->mapping.to))
+            *LIST_PUSH(job->arena, plain) = transfer->mapping.to->name;
+        else if (!add_tables(&survey, transfer, error))
+            return false;
+    }
+    if (!survey_triggers(&survey, job->trigger_mode, error))
+        return false;
+    note_loaded_tables(job, &survey, &survey.firing, "fire");
+    note_loaded_tables(job, &survey, &survey.skipped, "are skipped");
+    if (!ops || target->rehearsing)
+        return (!defer || session_execute(target, error, "%s", defer)) && write(job, error);
+
+    return ops->begin_writes(target, !job->is_copy, &plain, error) &&
+           (survey.all.count > 0 ? write_surveyed(job, &survey, &plain, write, error) : write(job, error)) &&
+           check_unchanged(target, &survey.tables, &survey.all, job->arena, error) &&
+           (ops->checks_plain_tables ||
+            check_unchanged(target, &plain, &(UserTriggers){0}, job->arena, error)) &&
+           (!ops->end_writes || ops->end_writes(target, error));
+}

@@ -1,0 +1,33 @@
+/*
+ * Decides which of the target's own triggers fire for a job's writes, and sees that those which do change no
+ * replicated value.
+ *
+ * By default a trigger is skipped where the source's table has one with the same definition, for the rows
+ * arrive with its work done. The others fire, and the tables that they can change are checked.
+ */
+#ifndef DPR_ENGINE_LOAD_TARGET_TRIGGERS_H
+#define DPR_ENGINE_LOAD_TARGET_TRIGGERS_H
+
+#include "engine/load/job.h"
+
+/* From a TARGET_TRIGGERS_ code, or NULL for the default. */
+TriggerMode trigger_mode_of(const char *word);
+
+/*
+ * Gets these bound transfers' triggers ready to be skipped, where the engine must alter them for that. Call
+ * it before the target's transaction uses their tables.
+ */
+MUST_CHECK bool target_triggers_prepare(Session *target, const TransferList *transfers, TriggerMode mode,
+                                        Error *error);
+/* Gives the triggers of these tables their own definitions back. Likewise before a transaction uses them. */
+MUST_CHECK bool target_triggers_restore(Session *target, const NameList *tables, Error *error);
+
+/* The same for a command that has ended with `ok` and `error`, which stands if it is one. */
+MUST_CHECK bool target_triggers_restore_after(Session *target, const TransferList *transfers, bool ok,
+                                              Error *error);
+
+typedef bool JobWrite(Job *job, Error *error);
+/* Defers constraints and calls `write`. After a failure the caller must roll back. */
+MUST_CHECK bool target_triggers_write(Job *job, JobWrite *write, Error *error);
+
+#endif
