@@ -188,8 +188,11 @@ static bool read_foreign_keys(const Describer *d)
 static const char checks_and_triggers_query[] =
     "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint"
     "  WHERE conrelid = " DESCRIBED " AND contype = 'c'"
-    " UNION ALL SELECT tgname, NULL FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid"
-    "  WHERE tgrelid = " DESCRIBED " AND NOT tgisinternal AND f.pronamespace::regnamespace::text <> %L"
+    " UNION SELECT tgname, NULL FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid"
+    "  WHERE tgrelid IN (SELECT " DESCRIBED " UNION SELECT relid::oid FROM pg_partition_tree(" DESCRIBED "))"
+    "  AND (NOT tgisinternal OR tgparentid <> 0 AND tgconstraint = 0) AND f.pronamespace::regnamespace::text "
+    "<> %L"
+    "  AND NOT starts_with(upper(tgname), 'IBMSNAP_FENCE')"
     " UNION ALL SELECT rulename, NULL FROM pg_rewrite WHERE ev_class = " DESCRIBED " AND ev_type <> '1'"
     " ORDER BY 1";
 
@@ -259,7 +262,7 @@ static const char table_query[] =
     "SELECT set_config('dpr.described', c.oid::text, false), n.nspname, c.relname,"
     " c.relkind::text, c.relpersistence::text, c.relispartition, greatest(c.reltuples, 0)::bigint,"
     " c.relhasindex, c.relhastriggers OR c.relkind = 'p', c.relchecks > 0 OR c.relhastriggers OR "
-    "c.relhasrules,"
+    "c.relhasrules OR c.relkind = 'p',"
     " c.relhassubclass OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid) FROM " RELATIONS
     " WHERE n.nspname = %L AND c.relname = %L AND c.relkind IN ('r', 'p', 'v', 'm', 'f')";
 

@@ -25,7 +25,7 @@ static bool exists(Session *session, const Name *name, bool *found, Error *error
 }
 
 /* A catalog row's xmin changes with every change to it. Foreign keys show as triggers on both of their
- * tables. */
+ * tables. The user's triggers count only by being there, since dpr disables and enables them as it writes. */
 static bool stamp(Session *session, const NameList *names, Arena *arena, const char **text, Error *error)
 {
     Sql list = session_sql(session);
@@ -38,7 +38,9 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
         " FROM unnest(ARRAY[%s]::oid[]) AS t (id), LATERAL ("
         "  SELECT concat(id, 'a', attnum, ':', xmin) FROM pg_attribute WHERE attrelid = id"
         "  UNION ALL SELECT concat('i', indexrelid, indisvalid) FROM pg_index WHERE indrelid = id"
-        "  UNION ALL SELECT concat('g', oid, ':', xmin) FROM pg_trigger WHERE tgrelid = id"
+        "  UNION ALL SELECT concat('g', oid, ':', CASE WHEN tgisinternal AND tgconstraint <> 0 THEN xmin END)"
+        "   FROM pg_trigger WHERE tgrelid = ANY (id || ARRAY(SELECT relid::oid FROM pg_partition_tree(id)))"
+        "  UNION ALL SELECT concat('r', oid) FROM pg_rewrite WHERE ev_class = id"
         ") AS parts (part)",
         sql_finish(&list, arena));
     Rows rows;

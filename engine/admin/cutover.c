@@ -62,7 +62,9 @@ static bool add_way_back(Cutover *cutover, const Member *member, const MemberCol
 static ReplicateRequest ask_way_back(const Cutover *cutover)
 {
     const UnreplicateRequest *forward = &cutover->request->replication;
-    return (ReplicateRequest){.choice = {.source = forward->target, .target = forward->source},
+    return (ReplicateRequest){.choice = {.source = forward->target,
+                                         .target = forward->source,
+                                         .target_triggers = TARGET_TRIGGERS_SKIP},
                               .routes = &cutover->way_back,
                               .control = forward->control,
                               .once = true,
@@ -284,7 +286,8 @@ bool admin_cutover(Workspace *workspace, const CutoverRequest *request, Summary 
         return false;
 
     const ReplicateRequest back = ask_way_back(&cutover);
-    if ((request->reverse && !admin_replicate(workspace, &back, summary, follow, error)) ||
+    if (!removal_restore_triggers(subscription, &cutover.members, error) ||
+        (request->reverse && !admin_replicate(workspace, &back, summary, follow, error)) ||
         !teardown_finish(subscription, &cutover.members, error)) {
         buffer_truncate(&error->advice, 0);
         return FAIL_ADVISING(error, "The target is complete, and the source is no longer captured. Mend "
