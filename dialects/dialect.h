@@ -16,7 +16,9 @@
 
 typedef struct Session Session;
 typedef struct Cursor Cursor;
+typedef struct FenceOps FenceOps;
 typedef struct RightOps RightOps;
+typedef struct SequenceOps SequenceOps;
 typedef struct CheckupOps CheckupOps;
 typedef struct ParallelOps ParallelOps;
 typedef struct TriggerOps TriggerOps;
@@ -462,10 +464,12 @@ typedef struct Dialect {
     const SchemaOps *schema;
     const RowOps *rows;
     const CaptureOps *capture;
-    const RightOps *rights;      /* optional; see rights.h */
-    const CheckupOps *checkup;   /* optional; see checkup.h */
-    const ParallelOps *parallel; /* optional; see parallel.h */
-    const TriggerOps *triggers;  /* optional; see user_triggers.h */
+    const RightOps *rights;       /* optional; see rights.h */
+    const CheckupOps *checkup;    /* optional; see checkup.h */
+    const ParallelOps *parallel;  /* optional; see parallel.h */
+    const TriggerOps *triggers;   /* optional; see user_triggers.h */
+    const SequenceOps *sequences; /* optional; see sequences.h */
+    const FenceOps *fence;        /* wherever there is `capture`; see fence.h */
 } Dialect;
 
 extern const Dialect sqlite_dialect;
