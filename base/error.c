@@ -113,6 +113,12 @@ static void add_without_passwords(Buffer *line, const char *text)
     }
 }
 
+bool error_is_objection(const Error *error)
+{
+    return error->id == MSG_SQL && error->kind != ERROR_BUSY && error->kind != ERROR_CONNECTION &&
+           !text_starts(error->sqlstate, "53") && !text_starts(error->sqlstate, "57");
+}
+
 const char *error_describe(const Error *error, Arena *arena)
 {
     Buffer line = {0};

@@ -45,6 +45,8 @@ void error_clear(Error *error);
 
 /* Whether the rows, rather than the server or the link, are at fault. */
 bool error_blames_rows(const Error *error);
+/* Whether the server objects to the statement, rather than being unable to answer. */
+bool error_is_objection(const Error *error);
 /* "ID text. Advice", as users see it. */
 const char *error_describe(const Error *error, Arena *arena);
 

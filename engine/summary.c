@@ -35,6 +35,12 @@ void summary_note(Summary *summary, const char *note)
         texts_add(&summary->arena, &summary->notes, arena_text(&summary->arena, note));
 }
 
+void summary_note_all(Summary *summary, const TextList *notes)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        summary_note(summary, notes->items[i]);
+}
+
 void summary_merge(Summary *summary, const Summary *more)
 {
     summary->rejected += more->rejected;

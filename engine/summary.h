@@ -35,6 +35,7 @@ int64_t tally_changes(const Tally *tally);
 /* Adds to the line of that pair of tables, where it has one. */
 void summary_add(Summary *summary, const char *source, const char *target, bool loaded, const Tally *tally);
 void summary_note(Summary *summary, const char *note);
+void summary_note_all(Summary *summary, const TextList *notes);
 void summary_merge(Summary *summary, const Summary *more);
 void summary_free(Summary *summary);
 

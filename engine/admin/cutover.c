@@ -223,7 +223,7 @@ static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
     return (sequencer_begin(source, error) &&
             session_end(source,
                         lock_sources(cutover, error) && check_at_rest(cutover, error) &&
-                            teardown_set_counters(subscription, &cutover->members, summary, error) &&
+                            teardown_set_counters(subscription, &cutover->members, true, summary, error) &&
                             teardown_leave_source(subscription, &cutover->members, error),
                         error)) ||
            blame_writers(source, error);

@@ -315,6 +315,20 @@ static bool follow_departures(Setup *setup, bool *ends, Error *error)
     return census.departures.count == 0 || replicate_read(setup, error);
 }
 
+/* A table's own sequences come with its load. A cutover brings all of them up to date. */
+static bool carry_sequences(const Setup *setup, Summary *summary, Error *error)
+{
+    const ReplicateRequest *request = setup->request;
+    TextList notes = {0};
+    if (setup->added.count == 0 || request->routes || setup->two_way)
+        return true;
+    const bool ok =
+        routes_carry_sequences(setup->subscription.source, setup->subscription.target, &request->choice,
+                               &setup->routes, request->data_only, setup->arena, &notes, error);
+    summary_note_all(summary, &notes);
+    return ok;
+}
+
 bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summary *summary,
                      ApplyRequest *follow, Error *error)
 {
@@ -330,6 +344,8 @@ bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summ
         return give_up(&setup);
 
     workspace_keep(workspace);
+    if (!carry_sequences(&setup, summary, error))
+        return false;
     for (size_t i = 0; i < setup.altered.count; i++)
         log_notice(workspace->log, MSG_MEMBER_CHANGED, "%s has other columns, rows or values from now on.",
                    setup.altered.items[i].transfer->mapping.label);

@@ -100,32 +100,101 @@ bool teardown_stop_follower(const Subscription *subscription, Error *error)
     return true;
 }
 
-bool teardown_set_counters(const Subscription *subscription, const Members *members, Summary *summary,
-                           Error *error)
+typedef struct Counters {
+    const Subscription *subscription;
+    Arena *arena;
+    bool is_cutover;
+    TableMoves moves;
+    SequencePairs sequences;
+    TextList notes;
+} Counters;
+
+/* Without the source's table, the target's own rows are all there is to go by. */
+static bool advance_by_rows(Counters *counters, const Member *member, Error *error)
+{
+    Session *target = counters->subscription->target;
+    Table *table = NULL;
+    if (!target->dialect->schema->describe(target, &member->target, counters->arena, &table, error))
+        return false;
+    for (size_t i = 0; table && i < table->columns.count; i++)
+        if (!builder_advance_counter(target, table, &table->columns.items[i], 0, counters->arena,
+                                     counters->is_cutover ? NULL : &counters->notes, error))
+            return false;
+    return true;
+}
+
+static bool advance_member(Counters *counters, const MemberRows *rows, Error *error)
+{
+    Arena *arena = counters->arena;
+    const Member *member = &rows->member;
+    const bool lower_names = text_equal(member->lower_names, YES);
+    MemberPlan plan = {0};
+    const Mapping *mapping = &plan.transfer.mapping;
+    if (!counters->subscription->source)
+        return advance_by_rows(counters, member, error);
+    *LIST_PUSH(arena, counters->moves) = (TableMove){member->source, member->target, lower_names};
+    if (!member_plan_stored(counters->subscription, rows, arena, &plan, error)) {
+        if (error->id != MSG_NOT_REGISTERED && error->id != MSG_NO_TABLE && error->id != MSG_NO_COLUMN &&
+            error->id != MSG_TARGET_COLUMNS)
+            return false;
+        error_clear(error);
+        return advance_by_rows(counters, member, error);
+    }
+    return !mapping->to ||
+           (builder_advance_counters(mapping, arena, counters->is_cutover ? NULL : &counters->notes, error) &&
+            sequences_of_table(mapping, lower_names,
+                               counters->is_cutover ? CREATE_UNOWNED_SEQUENCES : CREATE_NO_SEQUENCE, arena,
+                               &counters->sequences, error));
+}
+
+/* No row shows how far such a sequence had come at the source. */
+static bool note_stale_sequences(Counters *counters, const Members *members, Error *error)
+{
+    Session *target = counters->subscription->target;
+    Arena *arena = counters->arena;
+    TextList names = {0};
+    const NameList tables = teardown_targets(members, arena);
+    if (!sequences_beyond_rows(target, &tables, arena, &names, error))
+        return false;
+    if (names.count > 0)
+        texts_add(arena, &counters->notes,
+                  arena_format(arena,
+                               "%s The source cannot be reached, so these sequences may be behind the "
+                               "numbers that it gave out: %s. Set them before the application starts.",
+                               message_code(MSG_NOT_CARRIED), texts_join(arena, &names, ", ")));
+    return true;
+}
+
+bool teardown_set_counters(const Subscription *subscription, const Members *members, bool is_cutover,
+                           Summary *summary, Error *error)
 {
     Arena *arena = &subscription->workspace->arena;
-    Job job = job_make(subscription->workspace, subscription->target, arena);
+    Session *source = subscription->source;
+    Counters counters = {.subscription = subscription, .arena = arena, .is_cutover = is_cutover};
     MemberColumns all;
     bool ok = member_columns_read(subscription->control, &subscription->set, arena, &all, error);
-    for (size_t i = 0; ok && i < members->count; i++) {
-        const MemberRows rows = {members->items[i], member_columns_of(&all, &members->items[i])};
-        MemberPlan plan = {0};
-        if (member_plan_stored(subscription, &rows, arena, &plan, error)) {
-            ok = !plan.transfer.mapping.to || builder_advance_counters(&job, &plan.transfer, error);
-        } else if (error->id == MSG_NOT_REGISTERED || error->id == MSG_NO_TABLE ||
-                   error->id == MSG_NO_COLUMN || error->id == MSG_TARGET_COLUMNS) {
-            summary_note(summary, arena_format(arena, "%s The counters of %s are not set: %s.",
-                                               message_code(MSG_NOT_CARRIED), members->items[i].target.name,
-                                               buffer_text(&error->text)));
-            error_clear(error);
-        } else {
-            ok = false;
-        }
-        for (size_t n = 0; n < plan.transfer.notes.count; n++)
-            summary_note(summary, plan.transfer.notes.items[n]);
-    }
-    job_free(&job);
+    for (size_t i = 0; ok && i < members->count; i++)
+        ok = advance_member(
+            &counters, &(MemberRows){members->items[i], member_columns_of(&all, &members->items[i])}, error);
+    if (source)
+        ok = ok &&
+             sequences_of_no_table(source, subscription->target, &counters.moves,
+                                   is_cutover ? CREATE_ALL_SEQUENCES : CREATE_NO_SEQUENCE, arena,
+                                   &counters.sequences, error) &&
+             sequences_carry(source, subscription->target, &counters.sequences, is_cutover, arena,
+                             &counters.notes, error);
+    else
+        ok = ok && note_stale_sequences(&counters, members, error);
+    summary_note_all(summary, &counters.notes);
     return ok;
+}
+
+NameList teardown_targets(const Members *members, Arena *arena)
+{
+    NameList tables = {0};
+    for (size_t i = 0; i < members->count; i++)
+        *LIST_PUSH(arena, tables) = members->items[i].target;
+    return tables;
 }
 
 bool teardown_leave_source(const Subscription *subscription, const Members *members, Error *error)

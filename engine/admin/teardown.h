@@ -10,8 +10,11 @@ MUST_CHECK bool teardown_find(Subscription *subscription, const UnreplicateReque
                               Error *error);
 /* False once teardown_leave_source() has committed. */
 MUST_CHECK bool teardown_is_attached(Subscription *subscription, bool *attached, Error *error);
+NameList teardown_targets(const Members *members, Arena *arena);
+/* Moves the target's identities and sequences past all that either side has used. The source may be gone. At
+ * a cutover it also creates missing sequences, and fails for one that it cannot set. */
 MUST_CHECK bool teardown_set_counters(const Subscription *subscription, const Members *members,
-                                      Summary *summary, Error *error);
+                                      bool is_cutover, Summary *summary, Error *error);
 /* The source goes first, while the control server still says which tables are concerned. */
 MUST_CHECK bool teardown_leave_source(const Subscription *subscription, const Members *members, Error *error);
 /* Removes the set, and the control tables that nothing else uses. */

@@ -1,3 +1,4 @@
+#include "engine/admin/fence.h"
 #include "engine/admin/removal.h"
 #include "engine/admin/teardown.h"
 #include "engine/admin/two_way.h"
@@ -32,12 +33,17 @@ bool admin_unreplicate(Workspace *workspace, const UnreplicateRequest *request, 
         return false;
     /* Both sides of a two-way set have been numbering their own rows all along. */
     const bool sets_counters = subscription.target && !text_equal(subscription.set.type, TWO_WAY_SET);
-    if (subscription.source &&
-        ((sets_counters && !teardown_set_counters(&subscription, &members, summary, error)) ||
-         !teardown_leave_source(&subscription, &members, error)))
+    const NameList targets = teardown_targets(&members, arena);
+    NameList fenced = {0};
+    if ((sets_counters && !teardown_set_counters(&subscription, &members, false, summary, error)) ||
+        (subscription.source && !teardown_leave_source(&subscription, &members, error)) ||
+        !teardown_finish(&subscription, &members, error) ||
+        (subscription.target && !fence_find(subscription.target, &targets, arena, &fenced, error)))
         return false;
-    if (!teardown_finish(&subscription, &members, error))
-        return false;
+    if (fenced.count > 0)
+        log_notice(workspace->log, MSG_FENCED,
+                   "The target still refuses writes, since its cutover. To use it again, run: dpr unfence %s",
+                   text_shell_word(arena, subscription.target->address.label));
     log_notice(workspace->log, MSG_REMOVED, "The replication %s is removed. The target keeps its tables.",
                subscription.key.qualifier);
     return true;

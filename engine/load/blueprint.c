@@ -124,6 +124,36 @@ static void carry_default(const Drawing *d, const Mapped *mapped, Column *column
     column->default_sql = own ? from->default_sql : NULL;
 }
 
+/* False where the column draws from no sequence that the target gets. */
+static bool carry_sequence_default(const Drawing *d, const Mapped *mapped, const Column *column)
+{
+    Session *target = d->job->target;
+    const SequencePairs *pairs = &d->transfer->sequences;
+    const char *sql = target->dialect->sequences && !mapped_is_cast(mapped)
+                          ? sequences_translate_default(pairs, mapped->from, d->same_engine, d->arena)
+                          : NULL;
+    if (!sql)
+        return false;
+    *LIST_PUSH(d->arena, d->table->properties) =
+        (Property){.label = arena_format(d->arena, "the default of %s", column->name),
+                   .head = "ALTER TABLE ",
+                   .tail = session_format(target, d->arena, " ALTER %I SET DEFAULT (%s)", column->name, sql)};
+    return true;
+}
+
+static void draw_sequence_owners(const Drawing *d)
+{
+    const SequenceOps *ops = d->job->target->dialect->sequences;
+    const bool is_shared = same_database(d->mapping->source, d->job->target);
+    for (size_t i = 0; ops && ops->ownership && !is_shared && i < d->transfer->sequences.count; i++) {
+        const SequencePair *pair = &d->transfer->sequences.items[i];
+        const size_t owner = pair->from.owner ? mapping_find(d->mapping, pair->from.owner) : NOT_FOUND;
+        if (owner != NOT_FOUND)
+            *LIST_PUSH(d->arena, d->table->properties) = ops->ownership(
+                d->job->target, &pair->to, d->mapping->columns.items[owner].target_name, d->arena);
+    }
+}
+
 static void carry_behaviour(const Drawing *d, const Mapped *mapped, Column *column)
 {
     const Column *from = mapped->from;
@@ -136,6 +166,8 @@ static void carry_behaviour(const Drawing *d, const Mapped *mapped, Column *colu
                     column->name);
         return;
     }
+    if (carry_sequence_default(d, mapped, column))
+        return;
     carry_default(d, mapped, column);
     column->identity =
         from->identity == IDENTITY_ALWAYS && d->job->kept_in_step ? IDENTITY_NEVER_REUSED : from->identity;
@@ -471,6 +503,7 @@ static bool draw_the_rest(Drawing *d, Error *error)
             return false;
     draw_family(d);
     draw_properties(d);
+    draw_sequence_owners(d);
 
     for (size_t i = 0; i < from->checks.count; i++) {
         if (d->expressions && !reads_cast(d, from->checks.items[i].sql))
@@ -561,7 +594,11 @@ bool blueprint_draw(const Job *job, Transfer *transfer, const Type *types, bool 
     d.expressions = d.same_engine && !plain && keeps_all_columns(mapping);
     d.table->name = mapping->target_name;
     transfer->notes = (TextList){0};
-    if (!describe_for_copy(&d, error))
+    transfer->sequences = (SequencePairs){0};
+    if (!describe_for_copy(&d, error) ||
+        (transfer->creation == CREATION_FULL && !plain &&
+         !sequences_of_table(mapping, transfer->lower_names, CREATE_ALL_SEQUENCES, d.arena,
+                             &transfer->sequences, error)))
         return false;
     if (d.same_engine) {
         d.table->types = d.from->types;

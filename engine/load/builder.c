@@ -7,13 +7,6 @@
 static const char ROW_INDEX_PREFIX[] = "IBMSNAP_ROWS_";
 static const char SHARED_INDEX_PREFIX[] = "IBMSNAP_SLICES_";
 
-/* Whether the server objects to the statement, rather than being unable to answer. */
-static bool is_objection(const Error *error)
-{
-    return error->id == MSG_SQL && error->kind != ERROR_BUSY && error->kind != ERROR_CONNECTION &&
-           !text_starts(error->sqlstate, "53") && !text_starts(error->sqlstate, "57");
-}
-
 static bool take_optional_step(const Job *job, Transfer *transfer, const Step *step, Error *error)
 {
     if (!step->sql) {
@@ -24,7 +17,7 @@ static bool take_optional_step(const Job *job, Transfer *transfer, const Step *s
         return false;
     if (session_end(job->target, session_take_step(job->target, step, error), error))
         return true;
-    if (!is_objection(error))
+    if (!error_is_objection(error))
         return false;
     transfer_note(job, transfer, MSG_NOT_CARRIED, "%s is not carried: %s", step->optional,
                   buffer_text(&error->text));
@@ -62,7 +55,11 @@ static bool try_creating(const Job *job, Transfer *transfer, const Type *types, 
 {
     return blueprint_draw(job, transfer, types, plain, error) &&
            session_begin(job->target, ACCESS_WRITE, error) &&
-           session_end(job->target, create_as_drawn(job, transfer, error), error);
+           session_end(job->target,
+                       sequences_carry(transfer->mapping.source, job->target, &transfer->sequences, false,
+                                       job->arena, &transfer->notes, error) &&
+                           create_as_drawn(job, transfer, error),
+                       error);
 }
 
 bool builder_bind_again(const Job *job, Transfer *transfer, Error *error)
@@ -82,8 +79,8 @@ bool builder_create(const Job *job, Transfer *transfer, const Type *types, Error
     Mapping *mapping = &transfer->mapping;
     mapping->creates = true;
     if (!try_creating(job, transfer, types, false, error) &&
-        !(is_objection(error) && try_creating(job, transfer, types, true, error))) {
-        if (is_objection(error))
+        !(error_is_objection(error) && try_creating(job, transfer, types, true, error))) {
+        if (error_is_objection(error))
             error_advise(
                 error, "Create what it needs on the target, or the table itself, and run the command again.");
         return FAIL_IN(error, "cannot create the table %s", mapping->label);
@@ -252,26 +249,43 @@ bool builder_drop_shared_index(Session *target, const Table *table, Error *error
     return drop_row_index(target, table, SHARED_INDEX_PREFIX, error);
 }
 
-bool builder_advance_counters(const Job *job, Transfer *transfer, Error *error)
+bool builder_advance_counter(Session *target, const Table *table, const Column *column, int64_t used,
+                             Arena *arena, TextList *notes, Error *error)
+{
+    if (column->identity == IDENTITY_NONE ||
+        (session_begin(target, ACCESS_WRITE, error) &&
+         session_end(target, target->dialect->schema->advance_counter(target, table, column, used, error),
+                     error)))
+        return true;
+    error_prefix(error, "%s: the counter of %s could not be set", session_show(target, &table->name, arena),
+                 column->name);
+    if (!notes || !error_is_objection(error))
+        return false;
+    texts_add(arena, notes,
+              arena_format(arena, "%s %s.", message_code(MSG_NOT_CARRIED), buffer_text(&error->text)));
+    error_clear(error);
+    return true;
+}
+
+bool builder_advance_counters(const Mapping *mapping, Arena *arena, TextList *notes, Error *error)
+{
+    for (size_t i = 0; i < mapping->layout.width; i++)
+        if (!builder_advance_counter(mapping->target, mapping->to, mapping->layout.slots[i].column,
+                                     mapping->columns.items[i].from->counter, arena, notes, error))
+            return false;
+    return true;
+}
+
+/* A new table has its sequences already, but got the defaults that name them after it was described. */
+bool builder_finish_counters(const Job *job, Transfer *transfer, Error *error)
 {
     const Mapping *mapping = &transfer->mapping;
-    Session *target = job->target;
-    for (size_t i = 0; i < mapping->layout.width; i++) {
-        const Column *column = mapping->layout.slots[i].column;
-        if (column->identity == IDENTITY_NONE)
-            continue;
-        if (!session_begin(target, ACCESS_WRITE, error))
-            return false;
-        const int64_t used = mapping->columns.items[i].from->counter;
-        if (session_end(target,
-                        target->dialect->schema->advance_counter(target, mapping->to, column, used, error),
-                        error))
-            continue;
-        if (!is_objection(error))
-            return false;
-        transfer_note(job, transfer, MSG_NOT_CARRIED, "the counter of %s could not be set: %s", column->name,
-                      buffer_text(&error->text));
-        error_clear(error);
-    }
-    return true;
+    SequencePairs sequences = {0};
+    const bool ok = transfer->blueprint
+                        ? transfer->sequences.count == 0 || builder_bind_again(job, transfer, error)
+                        : sequences_of_table(mapping, transfer->lower_names, CREATE_NO_SEQUENCE, job->arena,
+                                             &sequences, error) &&
+                              sequences_carry(mapping->source, job->target, &sequences, false, job->arena,
+                                              &transfer->notes, error);
+    return ok && builder_advance_counters(mapping, job->arena, &transfer->notes, error);
 }

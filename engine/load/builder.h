@@ -23,7 +23,14 @@ MUST_CHECK bool builder_ensure_shared_index(const Job *job, Transfer *transfer, 
 MUST_CHECK bool builder_drop_row_index(Session *target, const Table *table, Error *error);
 /* Drops the one that was made for a tag. It serves every source of the table. */
 MUST_CHECK bool builder_drop_shared_index(Session *target, const Table *table, Error *error);
-/* So that the application's next insert gets a key that neither side has used. A failure becomes a note. */
-MUST_CHECK bool builder_advance_counters(const Job *job, Transfer *transfer, Error *error);
+
+/* So that the application's next insert gets a key above the rows and above `used`. Where the server refuses,
+ * that is a message in `notes`, or with NULL an error. */
+MUST_CHECK bool builder_advance_counter(Session *target, const Table *table, const Column *column,
+                                        int64_t used, Arena *arena, TextList *notes, Error *error);
+/* The same for each identity of the target, past what the source has used. */
+MUST_CHECK bool builder_advance_counters(const Mapping *mapping, Arena *arena, TextList *notes, Error *error);
+/* After a load: the identities and the table's sequences. */
+MUST_CHECK bool builder_finish_counters(const Job *job, Transfer *transfer, Error *error);
 
 #endif

@@ -147,14 +147,18 @@ bool copy_run(Workspace *workspace, const CopyRequest *request, Summary *summary
     job.protect_outside = job.is_copy = true;
     job.trigger_mode = trigger_mode_of(request->choice.target_triggers);
     const char *file = NULL;
+    TextList notes = {0};
     const bool ok = session_end(target,
                                 plan(&job, source, request, &routes, error) &&
                                     read_and_write(&job, source, &routes, error) &&
+                                    routes_carry_sequences(source, target, &request->choice, &routes,
+                                                           request->data_only, job.arena, &notes, error) &&
                                     skipfile_write(&job, request->choice.skipped_file, &file, error),
                                 error);
     if (ok) {
         note_skipped(&job, file);
         job_summarise(&job, summary);
+        summary_note_all(summary, &notes);
     } else if (file && error->kind != ERROR_CONNECTION) {
         unlink(file);
     }

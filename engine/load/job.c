@@ -66,7 +66,6 @@ void job_summarise(const Job *job, Summary *summary)
                     mapping->is_query ? "(query)"
                                       : session_show(mapping->source, &mapping->from->name, job->arena),
                     mapping->label, transfer->load, &transfer->tally);
-        for (size_t n = 0; n < transfer->notes.count; n++)
-            summary_note(summary, transfer->notes.items[n]);
+        summary_note_all(summary, &transfer->notes);
     }
 }

@@ -4,6 +4,7 @@
 #define DPR_ENGINE_LOAD_JOB_H
 
 #include "engine/load/delta.h"
+#include "engine/load/sequences.h"
 #include "engine/summary.h"
 #include "engine/workspace.h"
 
@@ -58,6 +59,7 @@ typedef struct Transfer {
 
     /* While it is being created. */
     Table *blueprint;
+    SequencePairs sequences;
     StepList steps;
     TextList notes;
 } Transfer;

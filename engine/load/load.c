@@ -243,10 +243,9 @@ static bool finish_loaded(Job *job, Error *error)
         Transfer *transfer = job->transfers.items[i];
         const bool needs_index = job->kept_in_step && (transfer->blueprint || !transfer->mapping.slice);
         job->culprit = transfer;
-        if (transfer->load &&
-            (!builder_finish(job, transfer, PHASE_REFERENCES, error) ||
-             (needs_index && !builder_ensure_index(job, transfer, error)) ||
-             (!transfer->keeps_counters && !builder_advance_counters(job, transfer, error))))
+        if (transfer->load && (!builder_finish(job, transfer, PHASE_REFERENCES, error) ||
+                               (needs_index && !builder_ensure_index(job, transfer, error)) ||
+                               (!transfer->keeps_counters && !builder_finish_counters(job, transfer, error))))
             return false;
     }
     job->culprit = NULL;

@@ -300,6 +300,22 @@ bool routes_choose(Session *source, Session *target, const Choice *choice, Arena
     return !summary || note_other_objects(&c, summary, error);
 }
 
+bool routes_carry_sequences(Session *source, Session *target, const Choice *choice, const RouteList *routes,
+                            bool data_only, Arena *arena, TextList *notes, Error *error)
+{
+    TableMoves moves = {0};
+    SequencePairs pairs = {0};
+    if (choice->tables.count > 0 || choice->query || choice->tag)
+        return true;
+    for (size_t i = 0; i < routes->count; i++)
+        *LIST_PUSH(arena, moves) =
+            (TableMove){routes->items[i].from->name, routes->items[i].target, choice->lower_names};
+    return sequences_of_no_table(source, target, &moves,
+                                 data_only ? CREATE_NO_SEQUENCE : CREATE_ALL_SEQUENCES, arena, &pairs,
+                                 error) &&
+           sequences_carry(source, target, &pairs, false, arena, notes, error);
+}
+
 /* The source's names for the columns of the target's key; empty where not all of them are written. */
 static TextList target_key(const Mapping *mapping, Arena *arena)
 {

@@ -58,6 +58,11 @@ bool routes_glob_matches(const Session *source, const char *glob, const Name *na
 MUST_CHECK bool routes_choose(Session *source, Session *target, const Choice *choice, Arena *arena,
                               RouteList *routes, Summary *summary, Error *error);
 
+/* Where all tables are chosen, carries the sequences that belong to none. `notes` gets whole messages. */
+MUST_CHECK bool routes_carry_sequences(Session *source, Session *target, const Choice *choice,
+                                       const RouteList *routes, bool data_only, Arena *arena, TextList *notes,
+                                       Error *error);
+
 /*
  * A transfer of all columns, bound to the target table where that exists. Its key is the source's, else the
  * target's; `by_target_key` turns that round, and takes the source's only where the target enforces it too.

@@ -45,7 +45,7 @@ static bool advance_counters(const Job *job, Error *error)
     const Log *log = job->workspace->log;
     for (size_t i = 0; i < job->transfers.count; i++) {
         Transfer *transfer = job->transfers.items[i];
-        if (!builder_advance_counters(job, transfer, error))
+        if (!builder_advance_counters(&transfer->mapping, job->arena, &transfer->notes, error))
             return false;
         for (size_t n = 0; log->message && n < transfer->notes.count; n++)
             log->message(log->context, SEVERITY_WARNING, transfer->notes.items[n]);
