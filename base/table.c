@@ -27,6 +27,14 @@ const Column *table_column(const Table *table, const char *name)
     return index == NOT_FOUND ? NULL : &table->columns.items[index];
 }
 
+const Property *table_property(const Table *table, const char *label)
+{
+    for (size_t i = 0; i < table->properties.count; i++)
+        if (text_equal(table->properties.items[i].label, label))
+            return &table->properties.items[i];
+    return NULL;
+}
+
 bool index_is_plain(const Index *index)
 {
     return !index->where && !index->special && !index_has_column(index, NULL);

@@ -38,19 +38,22 @@ typedef enum Identity {
  * A new column on another engine gets them as a check, so that what it takes can be written to the source.
  */
 typedef struct ValueLimits {
-    const char *least;          /* numbers, dates and times: inclusive, as text; or NULL */
-    const char *most;           /* likewise */
-    bool or_zero;               /* 0 is taken too, though it is below `least` */
-    bool finite;                /* no NaN and no infinity */
-    int whole_digits;           /* decimal without a precision: the most digits before the point */
-    int fraction_digits;        /* and after it; counts only with `whole_digits` */
-    int64_t most_bytes;         /* bytes, or text in UTF-8 */
-    int64_t most_characters;    /* text */
-    bool fixed_size;            /* every value has `most_bytes` */
-    uint32_t highest_character; /* text: a code point */
-    bool no_nul;                /* text: no NUL character */
-    TextList labels;            /* of an enum, in order */
-    bool many_labels;           /* a value is any number of the labels, in their order, with commas between */
+    const char *least;            /* numbers, dates and times: inclusive, as text; or NULL */
+    const char *most;             /* likewise */
+    bool or_zero;                 /* 0 is taken too, though it is below `least` */
+    bool finite;                  /* no NaN and no infinity */
+    int whole_digits;             /* decimal without a precision: the most digits before the point */
+    int fraction_digits;          /* and after it; counts only with `whole_digits` */
+    int64_t most_bytes;           /* bytes, or text in UTF-8 */
+    int64_t most_characters;      /* text */
+    bool fixed_size;              /* every value has `most_bytes` */
+    uint32_t highest_character;   /* text: a code point */
+    const char *other_characters; /* text: those above `highest_character` that it takes too; or NULL */
+    bool no_trailing_blank;       /* text */
+    bool no_nul;                  /* text: no NUL character */
+    TextList labels;              /* of an enum, in order */
+    bool many_labels; /* a value is any number of the labels, in their order, with commas between */
+    Type source_type; /* of a new column: its source's, for an engine whose own type takes more */
 } ValueLimits;
 
 /* Fields marked "own" hold SQL in the words of the table's own engine. */
@@ -75,9 +78,11 @@ typedef struct Column {
     int64_t counter;       /* the last number that the identity gave out, where that is known; else 0 */
     const char *generated; /* own: the expression */
     bool stored;
-    bool follows_updates; /* an update that does not name it sets it to the current time */
-    int driver_type;      /* own: the driver's number for the type, where the dialect goes by that */
-    unsigned traits;      /* own */
+    bool follows_updates;   /* an update that does not name it sets it to the current time */
+    const char *attributes; /* own: further clauses of its definition, such as a comment */
+    const char *check;      /* own: that of the table's checks which stands in its definition */
+    int driver_type;        /* own: the driver's number for the type, where the dialect goes by that */
+    unsigned traits;        /* own */
 } Column;
 
 typedef struct IndexTerm {
@@ -101,7 +106,8 @@ typedef struct Index {
         IndexTerm *items;
         size_t count;
     } terms;
-    const char *where; /* own */
+    const char *where;      /* own */
+    const char *attributes; /* own: clauses that follow the terms, such as a comment */
     const char
         *definition; /* own: all that follows the table's name, where the parts above do not say it all */
 } Index;
@@ -165,6 +171,9 @@ typedef struct Property {
     bool before_rows; /* it decides how rows are stored */
     bool all_or_none; /* of the properties that have this: some of them alone would allow more than all do */
     const char *type_of; /* a column whose type includes it, so that it is listed only if that is replaced */
+    bool implied;        /* its own engine has it from other fields of Table, so only other engines list it */
+    bool restricts;      /* it may make the table refuse rows */
+    const char *undo;    /* own: in the place of `tail`, removes it; NULL where a target does not follow it */
 } Property;
 
 typedef struct PropertyList {
@@ -226,6 +235,7 @@ size_t names_find(const NameList *list, const Name *name);
 
 size_t table_column_index(const Table *table, const char *name);
 const Column *table_column(const Table *table, const char *name);
+const Property *table_property(const Table *table, const char *label);
 
 /* Whether it indexes all rows, and by columns alone. */
 bool index_is_plain(const Index *index);

@@ -72,6 +72,16 @@ void definition_add_check(Sql *sql, const Definition *check)
     sql_add(sql, "%s", check->sql);
 }
 
+const char *definition_label_condition(const Session *session, const Column *column, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "%I IN (", column->name);
+    for (size_t i = 0; i < column->limits.labels.count; i++)
+        sql_add_item(&sql, i, ", ", "%L", column->limits.labels.items[i]);
+    sql_add(&sql, ")");
+    return sql_finish(&sql, arena);
+}
+
 const char *definition_show_index(const Index *index, Arena *arena)
 {
     const TextList columns = index_columns(index, arena);
