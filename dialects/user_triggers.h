@@ -12,7 +12,7 @@ typedef struct UserTrigger {
     const char *name;
     const char *event; /* when it fires, without its own name or its table's */
     const char *body;  /* NULL where the login may not read it */
-    const char *state; /* the dialect's own: what skipping it depends on */
+    const char *state; /* the dialect's own; NULL until `make_skippable`, where there is that */
     bool is_rule;
     bool precedes_write; /* so it can alter the row or leave it out */
     bool writes_view;    /* the view cannot be written without it */

@@ -131,19 +131,36 @@ static bool survey_triggers(Survey *survey, TriggerMode mode, Error *error)
     return true;
 }
 
+static bool are_skippable(const TriggerOps *ops, const UserTriggers *triggers, const UserTrigger **unready)
+{
+    for (size_t i = 0; ops->make_skippable && i < triggers->count; i++) {
+        *unready = &triggers->items[i];
+        if (!triggers->items[i].state)
+            return false;
+    }
+    return true;
+}
+
+/* The second look finds the triggers that were created again from what a killed command had saved. */
 bool target_triggers_prepare(Session *target, const TransferList *transfers, TriggerMode mode, Error *error)
 {
     const TriggerOps *ops = target->dialect->triggers;
     if (!ops || !ops->make_skippable || mode == TRIGGERS_FIRE || target->rehearsing)
         return true;
     Arena arena = {0};
-    Survey survey = {.target = target, .arena = &arena};
+    Survey tables = {.target = target, .arena = &arena};
+    const UserTrigger *unready = NULL;
     bool ok = true;
     for (size_t i = 0; ok && i < transfers->count; i++)
         ok = !may_have_triggers(transfers->items[i]->mapping.to) ||
-             add_tables(&survey, transfers->items[i], error);
-    ok = ok && survey_triggers(&survey, mode, error) &&
-         ops->make_skippable(target, &survey.skipped, &arena, error);
+             add_tables(&tables, transfers->items[i], error);
+    for (int look = 0; ok && look < 2; look++) {
+        Survey survey = tables;
+        ok = survey_triggers(&survey, mode, error);
+        if (!ok || are_skippable(ops, &survey.skipped, &unready))
+            break;
+        ok = ops->make_skippable(target, &survey.skipped, &arena, error);
+    }
     arena_free(&arena);
     return ok;
 }
@@ -151,8 +168,7 @@ bool target_triggers_prepare(Session *target, const TransferList *transfers, Tri
 bool target_triggers_restore(Session *target, const NameList *tables, Error *error)
 {
     const TriggerOps *ops = target->dialect->triggers;
-    return !ops || !ops->restore || target->rehearsing || tables->count == 0 ||
-           ops->restore(target, tables, error);
+    return !ops || !ops->restore || target->rehearsing || ops->restore(target, tables, error);
 }
 
 bool target_triggers_restore_after(Session *target, const TransferList *transfers, bool ok, Error *error)
@@ -372,9 +388,9 @@ static bool write_surveyed(Job *job, const Survey *survey, const NameList *plain
     const TriggerOps *ops = job->target->dialect->triggers;
     TriggerSkip skip = {.triggers = survey->skipped};
     TransferList members = {0};
-    for (size_t i = 0; ops->make_skippable && i < skip.triggers.count; i++)
-        if (!skip.triggers.items[i].state)
-            return fail_as_changed(job->target, &skip.triggers.items[i], error);
+    const UserTrigger *unready = NULL;
+    if (!are_skippable(ops, &skip.triggers, &unready))
+        return fail_as_changed(job->target, unready, error);
     for (size_t i = 0; i < survey->tables.count; i++)
         *LIST_PUSH(job->arena, skip.tables) = survey->tables.items[i];
     for (size_t i = 0; i < plain->count; i++)
