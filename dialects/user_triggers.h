@@ -57,12 +57,12 @@ struct TriggerOps {
     const char *is_marked;
     /*
      * Comes before a transaction's writes of replicated rows, in the place of RowOps' defer_constraints. The
-     * mark lasts until `end_writes`, or else at least for the transaction. Where `checks_plain_tables`, it
-     * fails as ERROR_BUSY if one of `plain` has a trigger, and keeps them from getting any.
+     * mark lasts until `end_writes`, or else at least for the transaction. It may also see to it that the
+     * tables `plain` have no triggers and get none. It then fails as ERROR_BUSY if one has, and else empties
+     * the list.
      */
-    bool (*begin_writes)(Session *session, bool mark, const NameList *plain, Error *error);
+    bool (*begin_writes)(Session *session, bool mark, NameList *plain, Error *error);
     bool (*end_writes)(Session *session, Error *error); /* optional */
-    bool checks_plain_tables;
     /* Optional: runs the triggers that wait for the commit. */
     bool (*run_deferred)(Session *session, Error *error);
 
@@ -74,6 +74,8 @@ struct TriggerOps {
      */
     bool (*make_skippable)(Session *session, UserTriggers *triggers, Arena *arena, Error *error);
     bool (*restore)(Session *session, const NameList *tables, Error *error);
+    /* Fails where the login lacks a right that `make_skippable` needs for a trigger of these tables. */
+    bool (*check_rights)(Session *session, const NameList *tables, Error *error);
 
     /*
      * Both belong to one level of a transaction, and no other session sees a difference. Where the writes in

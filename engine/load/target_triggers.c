@@ -165,6 +165,13 @@ bool target_triggers_prepare(Session *target, const TransferList *transfers, Tri
     return ok;
 }
 
+bool target_triggers_check_rights(Session *target, const NameList *tables, Error *error)
+{
+    const TriggerOps *ops = target->dialect->triggers;
+    return !ops || !ops->check_rights || target->rehearsing || tables->count == 0 ||
+           ops->check_rights(target, tables, error);
+}
+
 bool target_triggers_restore(Session *target, const NameList *tables, Error *error)
 {
     const TriggerOps *ops = target->dialect->triggers;
@@ -240,12 +247,31 @@ static const char *show_trigger(const Survey *survey, const UserTrigger *trigger
                               session_show(survey->target, &trigger->table, survey->arena));
 }
 
+/* A table that is about to be created cannot be checked, as it may be filled on another connection. */
+static bool check_not_written(const Survey *survey, const TriggerWrites *writes, const Mapping *missing,
+                              Error *error)
+{
+    for (size_t i = 0; i < survey->firing.count; i++) {
+        TriggerWrites named = writes[i];
+        named.anything = false;
+        if (!trigger_writes_reach(&named, missing->target_name.name, &(TextList){0}))
+            continue;
+        error_set(error, MSG_TARGET_TRIGGER,
+                  "table %s is still to be created, and the target's trigger %s writes it", missing->label,
+                  show_trigger(survey, &survey->firing.items[i], NULL));
+        return FAIL_ADVISING(error, "Create the table first, or give --target-triggers skip or fire.");
+    }
+    return true;
+}
+
 static bool start_check(Job *job, const Survey *survey, const TriggerWrites *writes, Transfer *transfer,
                         Error *error)
 {
     TextList suspects = {0};
     bool all_rows = false;
-    for (size_t i = 0; transfer->mapping.to && i < survey->firing.count; i++) {
+    if (!transfer->mapping.to)
+        return check_not_written(survey, writes, &transfer->mapping, error);
+    for (size_t i = 0; i < survey->firing.count; i++) {
         const UserTrigger *trigger = &survey->firing.items[i];
         const bool reached = reaches(survey, &writes[i], transfer);
         if (reached || (trigger->precedes_write && survey->owners.items[trigger->asked] == transfer))
@@ -434,10 +460,10 @@ bool target_triggers_write(Job *job, JobWrite *write, Error *error)
     if (!ops || target->rehearsing)
         return (!defer || session_execute(target, error, "%s", defer)) && write(job, error);
 
-    return ops->begin_writes(target, !job->is_copy, &plain, error) &&
+    NameList unchecked = plain;
+    return ops->begin_writes(target, !job->is_copy, &unchecked, error) &&
            (survey.all.count > 0 ? write_surveyed(job, &survey, &plain, write, error) : write(job, error)) &&
            check_unchanged(target, &survey.tables, &survey.all, job->arena, error) &&
-           (ops->checks_plain_tables ||
-            check_unchanged(target, &plain, &(UserTriggers){0}, job->arena, error)) &&
+           check_unchanged(target, &unchecked, &(UserTriggers){0}, job->arena, error) &&
            (!ops->end_writes || ops->end_writes(target, error));
 }

@@ -19,6 +19,8 @@ TriggerMode trigger_mode_of(const char *word);
  */
 MUST_CHECK bool target_triggers_prepare(Session *target, const TransferList *transfers, TriggerMode mode,
                                         Error *error);
+/* Fails where that would, for all triggers of these tables, for want of a right. Changes none of them. */
+MUST_CHECK bool target_triggers_check_rights(Session *target, const NameList *tables, Error *error);
 /* Gives the triggers of these tables their own definitions back. Likewise before a transaction uses them. */
 MUST_CHECK bool target_triggers_restore(Session *target, const NameList *tables, Error *error);
 
