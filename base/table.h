@@ -67,6 +67,7 @@ typedef struct Column {
     const char *collation; /* own; NULL for the default */
     bool loose;            /* values with different bytes may be equal, as under a case-blind collation */
     bool not_null;
+    const char *not_null_sql; /* own: the constraint, where it says more than NOT NULL */
     DefaultKind default_kind;
     const char *default_sql; /* own */
     Value default_value;     /* of DEFAULT_LITERAL */
@@ -97,6 +98,8 @@ typedef struct Index {
     bool primary;
     bool unique;
     bool is_constraint;
+    const char
+        *constraint_tail; /* own: what follows the constraint's columns; NULL where that is not known */
     bool deferrable;
     bool nulls_equal;
     bool special; /* of a kind that other engines lack */
