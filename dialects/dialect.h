@@ -79,6 +79,10 @@ typedef struct Probe {
     const char *tail; /* WHERE and GROUP BY clauses, or an empty text */
 } Probe;
 
+/* Gives `target`, which may be of any engine, settings of the source's database. It adds the others to
+ * `lost`. */
+typedef bool SettingsCopier(Session *source, Session *target, Arena *arena, TextList *lost, Error *error);
+
 typedef struct SchemaOps {
     /* The user's tables and views, in order of name. Never the engine's or dpr's own. */
     bool (*list)(Session *session, Arena *arena, Listing *listing, Error *error);
@@ -89,6 +93,10 @@ typedef struct SchemaOps {
      */
     bool (*list_other_objects)(Session *session, const NameList *tables, bool whole, Arena *arena,
                                TextList *objects, Error *error);
+    /* Optional, both. The first is for what only an empty database can take, and runs outside a transaction.
+     * The second is for the application's own marks, such as the version of its schema. */
+    SettingsCopier *prepare_target;
+    SettingsCopier *copy_version;
     /* `table` becomes NULL where there is none of that name. */
     bool (*describe)(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
     /*
@@ -374,6 +382,9 @@ typedef struct CaptureOps {
                   Error *error);
     /* Whatever is left of it. Waits for the table's users only briefly, as LOCK_TO_CAPTURE does. */
     bool (*remove)(Session *session, const Name *changes, Error *error);
+    /* Optional, where DDL can change rows and leave the catalog as it was: looks for that, so that the next
+     * shapes show it. It may write. */
+    bool (*compare_rows)(Session *session, const Capture *captures, size_t count, Arena *arena, Error *error);
     bool (*read_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error);
     /* Leaves `bearer` as it is where no table has the triggers. */
