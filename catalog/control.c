@@ -103,7 +103,8 @@ bool set_write_way_up(Session *control, const TrailRow *row, Error *error)
         "SYNCHTIME = %s, LAST_ERROR = %L WHERE " FOR_WAY_UP,
         SET_TABLE, row->status, store_time(&arena, row->last_run),
         store_time(&arena, row->position.last_success), store_number(&arena, row->position.synchpoint),
-        store_time(&arena, row->position.synchtime), row->message, row->qualifier, row->set_name);
+        store_time(&arena, row->position.synchtime),
+        encoding_escape(control->connection.encoding, row->message, &arena), row->qualifier, row->set_name);
     arena_free(&arena);
     return ok && store_insert(control, &trail_table, row, 1, error);
 }
@@ -182,7 +183,8 @@ bool set_write_failure(Session *control, const SetRow *set, int64_t started, con
     Arena arena = {0};
     const bool ok = session_execute(
         control, error, "UPDATE %C SET STATUS = %d, LASTRUN = %s, LAST_ERROR = %L WHERE " FOR_SET, SET_TABLE,
-        (int)STATUS_FAILED, store_time(&arena, started), message, set->qualifier, set->name);
+        (int)STATUS_FAILED, store_time(&arena, started),
+        encoding_escape(control->connection.encoding, message, &arena), set->qualifier, set->name);
     arena_free(&arena);
     return ok;
 }

@@ -122,12 +122,15 @@ bool store_select(Session *session, const ControlTable *table, Arena *arena, Fou
     return fields_read(session, table, &rows, found->items, error);
 }
 
-static void add_field(Sql *sql, const ControlColumn *column, const char *row, Arena *arena)
+static void add_field(Sql *sql, const Session *session, const ControlColumn *column, const char *row,
+                      Arena *arena)
 {
     const char *text = NULL;
     int64_t number = 0;
     if (column->type == CONTROL_TEXT) {
         memcpy((void *)&text, row + column->offset, sizeof text);
+        if (text && column->domain.is_report)
+            text = encoding_escape(session->connection.encoding, text, arena);
         sql_add(sql, "%L", text && column->domain.is_copied_name ? secrets_hide(text, arena) : text);
     } else {
         memcpy(&number, row + column->offset, sizeof number);
@@ -144,7 +147,7 @@ static void add_pairs(Sql *sql, const Session *session, const ControlTable *tabl
     for (size_t i = 0, n = 0; i < table->count; i++) {
         if ((table->columns[i].role == ROLE_KEY) == of_key && store_has(session, table->columns[i].since)) {
             sql_add_item(sql, n++, separator, "%s = ", name_of(session, &table->columns[i], &arena));
-            add_field(sql, &table->columns[i], row, &arena);
+            add_field(sql, session, &table->columns[i], row, &arena);
         }
     }
     arena_free(&arena);
@@ -170,7 +173,8 @@ bool store_insert(Session *session, const ControlTable *table, const void *rows,
                 if (!store_has(session, table->columns[i].since))
                     continue;
                 sql_add_item(&sql, i, ", ", "");
-                add_field(&sql, &table->columns[i], (const char *)rows + r * table->row_size, &arena);
+                add_field(&sql, session, &table->columns[i], (const char *)rows + r * table->row_size,
+                          &arena);
             }
             sql_add(&sql, ")");
         }

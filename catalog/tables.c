@@ -154,7 +154,7 @@ static const ControlColumn set_columns[] = {
     COLUMN_WITH(SetRow, "MAX_SYNCH_MILLISECONDS", NUMBER, OPTIONAL, timing.block_span.milliseconds,
                 .is_clamped = true),
     COLUMN(SetRow, "AUX_STMTS", NUMBER, REQUIRED, statements),
-    COLUMN(SetRow, "LAST_ERROR", TEXT, OPTIONAL, last_error),
+    COLUMN_WITH(SetRow, "LAST_ERROR", TEXT, OPTIONAL, last_error, .is_report = true),
     COLUMN(SetRow, "BLOCKED_OWNER", TEXT, OPTIONAL, blocked_table.schema),
     COLUMN(SetRow, "BLOCKED_TABLE", TEXT, OPTIONAL, blocked_table.name),
     COLUMN(SetRow, "BLOCKED_ROW", TEXT, OPTIONAL, blocked_row),
@@ -240,9 +240,9 @@ static const ControlColumn trail_columns[] = {
     COLUMN(TrailRow, "TARGET_TABLE", TEXT, OPTIONAL, target.name),
     COLUMN(TrailRow, "ENDTIME", TIME, REQUIRED, end_time),
     COLUMN(TrailRow, "SQLSTATE", TEXT, OPTIONAL, sqlstate),
-    COLUMN(TrailRow, "APPERRM", TEXT, OPTIONAL, message),
+    COLUMN_WITH(TrailRow, "APPERRM", TEXT, OPTIONAL, message, .is_report = true),
     COLUMN(TrailRow, "WRITE_METHOD", TEXT, OPTIONAL, write_method),
-    COLUMN(TrailRow, "REFRESH_REASON", TEXT, OPTIONAL, refresh_reason),
+    COLUMN_WITH(TrailRow, "REFRESH_REASON", TEXT, OPTIONAL, refresh_reason, .is_report = true),
     COLUMN(TrailRow, "ASNLOAD", TEXT, OPTIONAL, load_exit),
     COLUMN(TrailRow, "EVENT_NAME", TEXT, OPTIONAL, event),
 };
@@ -294,11 +294,11 @@ static const ControlColumn skipped_columns[] = {
     COLUMN(Skipped, "ROW_HASH", TEXT, KEY, row),
     COLUMN(Skipped, "SKIP_ID", TEXT, REQUIRED, id),
     COLUMN(Skipped, "SKIP_TIME", TIME, REQUIRED, time),
-    COLUMN(Skipped, "APPERRM", TEXT, OPTIONAL, message),
+    COLUMN_WITH(Skipped, "APPERRM", TEXT, OPTIONAL, message, .is_report = true),
     COLUMN(Skipped, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
     COLUMN_WITH(Skipped, "COPIES", NUMBER, OPTIONAL, copies, .is_signed = true),
-    COLUMN(Skipped, "ROW_KEY", TEXT, OPTIONAL, key),
-    COLUMN(Skipped, "ROW_IMAGE", TEXT, OPTIONAL, image),
+    COLUMN_WITH(Skipped, "ROW_KEY", TEXT, OPTIONAL, key, .is_report = true),
+    COLUMN_WITH(Skipped, "ROW_IMAGE", TEXT, OPTIONAL, image, .is_report = true),
 };
 const ControlTable skipped_table = TABLE(SKIPPED_TABLE, skipped_columns, sizeof(Skipped));
 
@@ -330,7 +330,7 @@ static const ControlColumn conflict_columns[] = {
     CODED(Conflict, "REJ_CODE", NUMBER, REQUIRED, code, "0 1 2 3 4"),
     COLUMN(Conflict, "LOGMARKER", TIME, OPTIONAL, made),
     COLUMN(Conflict, "FOUND_TIME", TIME, REQUIRED, found),
-    COLUMN(Conflict, "APPERRM", TEXT, REQUIRED, message),
+    COLUMN_WITH(Conflict, "APPERRM", TEXT, REQUIRED, message, .is_report = true),
 };
 const ControlTable conflict_table = TABLE(CONFLICT_TABLE, conflict_columns, sizeof(Conflict));
 
@@ -340,11 +340,11 @@ static const ControlColumn conflict_row_columns[] = {
     COLUMN(ConflictRow, "SOURCE_OWNER", TEXT, REQUIRED, table.schema),
     COLUMN(ConflictRow, "SOURCE_TABLE", TEXT, REQUIRED, table.name),
     COLUMN(ConflictRow, "ROW_HASH", TEXT, REQUIRED, row),
-    COLUMN(ConflictRow, "ROW_KEY", TEXT, REQUIRED, key),
+    COLUMN_WITH(ConflictRow, "ROW_KEY", TEXT, REQUIRED, key, .is_report = true),
     FLAG(ConflictRow, "CLASHES", REQUIRED, clash),
-    COLUMN(ConflictRow, "BEFORE_IMAGE", TEXT, OPTIONAL, before),
-    COLUMN(ConflictRow, "REPLICA_IMAGE", TEXT, OPTIONAL, replica),
-    COLUMN(ConflictRow, "MASTER_IMAGE", TEXT, OPTIONAL, master),
+    COLUMN_WITH(ConflictRow, "BEFORE_IMAGE", TEXT, OPTIONAL, before, .is_report = true),
+    COLUMN_WITH(ConflictRow, "REPLICA_IMAGE", TEXT, OPTIONAL, replica, .is_report = true),
+    COLUMN_WITH(ConflictRow, "MASTER_IMAGE", TEXT, OPTIONAL, master, .is_report = true),
 };
 const ControlTable conflict_row_table = TABLE(CONFLICT_ROW_TABLE, conflict_row_columns, sizeof(ConflictRow));
 

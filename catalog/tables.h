@@ -41,6 +41,7 @@ typedef struct Domain {
     const char *codes;   /* with a blank between them; or NULL for any */
     bool is_copied_name; /* of a server, taken from a set's row, into which someone may have edited a password
                           */
+    bool is_report; /* a message or a JSON document, which may quote what the database's encoding lacks */
     bool is_signed;
     bool is_clamped; /* its readers make sense of any number */
 } Domain;

@@ -47,6 +47,11 @@ CapturedColumn changes_name_column(const Session *session, const Table *table, c
     return (CapturedColumn){column, after, before, column->name};
 }
 
+const char *changes_incarnation(const Session *session)
+{
+    return session->incarnation ? session->incarnation : session->dialect->capture->incarnation;
+}
+
 /* Starts part `index` of a UNION ALL of any length. end_union() closes it. */
 static void start_part(Sql *sql, size_t index)
 {

@@ -19,6 +19,7 @@
 /* The control tables that dialects use. catalog/ creates them. */
 #define SOURCES_TABLE "IBMSNAP_REGISTER"
 #define IDENTITY_TABLE "IBMSNAP_SERVER"
+#define PASSES_TABLE "IBMSNAP_PASS"
 #define UNITS_TABLE "IBMSNAP_UOW"
 #define COUNTER_TABLE "IBMSNAP_COUNTER"
 
@@ -59,5 +60,8 @@ const char *changes_where(const Session *session, const Name *changes, Range ran
                           Arena *arena);
 /* An `add_range` for an engine that can be told how to join. `join` is a format for the change table. */
 void changes_add_joined(Sql *sql, const char *join, const Name *changes, Range range, const char *condition);
+
+/* The query for the source's incarnation that this login may run. */
+const char *changes_incarnation(const Session *session);
 
 #endif

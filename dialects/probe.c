@@ -60,7 +60,7 @@ static bool name_columns(Session *session, const char *frame, Arena *arena, Tabl
     Result *result = NULL;
     bool ok = session_open_result(session, &statement, &result, error);
     for (size_t i = 0; ok && i < transport->width(result); i++) {
-        const char *name = transport->column_name(result, i, arena);
+        const char *name = connection_column_name(&session->connection, result, i, arena);
         ok = probe_check_new_name(table, name, error);
         LIST_PUSH(arena, table->columns)->name = name;
     }

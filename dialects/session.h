@@ -32,9 +32,10 @@ struct Session {
     SessionState *state;
     const Codec *codec;
     const char *default_schema;
-    const char *database; /* equal for two sessions exactly where they reach one database */
-    const char *login;    /* equal where they have the same rights and defaults there */
-    bool readers_block;   /* an open read keeps writers from committing */
+    const char *database;    /* equal for two sessions exactly where they reach one database */
+    const char *login;       /* equal where they have the same rights and defaults there */
+    const char *incarnation; /* a query in the place of CaptureOps' own, for a login that may not run that */
+    bool readers_block;      /* an open read keeps writers from committing */
 };
 
 /* The address must outlive the session. */

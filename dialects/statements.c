@@ -50,7 +50,7 @@ static const char *source_of(const Session *session, const Layout *layout, Write
     Sql sql = session_sql(session);
     source.columns = columns;
     source.table = layout->table;
-    source.native = session->address.native;
+    source.native = session->address.native && !encoding_converts(session->connection.encoding);
     session->dialect->rows->add_source(&sql, &source, arena, parameters);
     return sql_finish(&sql, arena);
 }

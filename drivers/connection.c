@@ -109,22 +109,97 @@ bool connection_leave(Connection *connection, bool ok, Error *error)
     return ok;
 }
 
+static bool encode_text(const Connection *connection, Value *text, Arena *arena, Error *error)
+{
+    const char *why = encoding_encode(connection->encoding, text, arena);
+    if (!why)
+        return true;
+    error_set(error, MSG_REFUSED_VALUE, "a text for %s %s", connection->label, why);
+    error->kind = ERROR_VALUE;
+    return false;
+}
+
+static bool encode_statement(const Connection *connection, Statement *statement, Arena *arena, Error *error)
+{
+    if (!encoding_converts(connection->encoding) || !statement->sql)
+        return true;
+    Value sql = value_string(statement->sql);
+    Value *parameters = ARENA_ARRAY(arena, Value, statement->parameter_count);
+    bool ok = encode_text(connection, &sql, arena, error);
+    for (size_t i = 0; ok && i < statement->parameter_count; i++) {
+        parameters[i] = statement->parameters[i];
+        ok = parameters[i].class != VALUE_TEXT || encode_text(connection, &parameters[i], arena, error);
+    }
+    statement->sql = sql.data;
+    statement->parameters = parameters;
+    return ok;
+}
+
+static void replace_text(Buffer *buffer, Value text)
+{
+    if (text.data == buffer->data)
+        return;
+    buffer_truncate(buffer, 0);
+    buffer_append(buffer, text.data, text.size);
+}
+
+bool connection_encode(const Connection *connection, Buffer *piece, Error *error)
+{
+    Arena arena = {0};
+    Value text = value_text(piece->data, piece->size);
+    const bool ok = encode_text(connection, &text, &arena, error);
+    replace_text(piece, text);
+    arena_free(&arena);
+    return ok;
+}
+
+/* Returns `ok`. */
+static bool decode_error(const Connection *connection, bool ok, Error *error)
+{
+    if (ok)
+        return true;
+    Arena arena = {0};
+    replace_text(&error->text, encoding_decode(connection->encoding,
+                                               value_text(error->text.data, error->text.size), &arena));
+    arena_free(&arena);
+    return false;
+}
+
 bool connection_execute(Connection *connection, const Statement *statement, const Binding *binding,
                         Result **result, Error *error)
 {
     const Transport *transport = connection->transport;
-    return connection_enter(connection, error) &&
-           connection_leave(
-               connection,
-               binding ? transport->execute_bound(connection->link, statement, binding, result, error)
-                       : transport->execute(connection->link, statement, result, error),
-               error);
+    if (!connection_enter(connection, error))
+        return false;
+    Arena arena = {0};
+    Statement sent = *statement;
+    const bool ok =
+        encode_statement(connection, &sent, &arena, error) &&
+        decode_error(connection,
+                     binding ? transport->execute_bound(connection->link, &sent, binding, result, error)
+                             : transport->execute(connection->link, &sent, result, error),
+                     error);
+    arena_free(&arena);
+    return connection_leave(connection, ok, error);
 }
 
 bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done, Error *error)
 {
+    const Rows *rows = &batch->rows;
+    const size_t first = rows->count * rows->width;
     set_waiting(connection, true);
-    return connection_leave(connection, connection->transport->fetch(result, batch, done, error), error);
+    const bool ok = connection->transport->fetch(result, batch, done, error);
+    for (size_t i = first; ok && connection->encoding && i < rows->count * rows->width; i++)
+        if (rows->values[i].class == VALUE_TEXT)
+            rows->values[i] = encoding_decode(connection->encoding, rows->values[i], &batch->arena);
+    return connection_leave(connection, decode_error(connection, ok, error), error);
+}
+
+const char *connection_column_name(const Connection *connection, const Result *result, size_t column,
+                                   Arena *arena)
+{
+    const char *name = connection->transport->column_name(result, column, arena);
+    return encoding_decode(connection->encoding, value_string(name), arena).data;
 }
 
 void connection_finish(const Connection *connection, Result *result)
@@ -137,42 +212,57 @@ void connection_finish(const Connection *connection, Result *result)
 bool connection_open_stream(Connection *connection, const char *sql, Result **result, Error *error)
 {
     const Streams *streams = connection->transport->streams;
-    return connection_enter(connection, error) &&
-           connection_leave(connection, streams->open(connection->link, sql, result, error), error);
+    if (!connection_enter(connection, error))
+        return false;
+    Arena arena = {0};
+    Statement sent = {.sql = sql};
+    const bool ok = encode_statement(connection, &sent, &arena, error) &&
+                    decode_error(connection, streams->open(connection->link, sent.sql, result, error), error);
+    arena_free(&arena);
+    return connection_leave(connection, ok, error);
 }
 
 bool connection_next(Connection *connection, Result *result, Value *row, Error *error)
 {
     set_waiting(connection, true);
-    return connection_leave(connection, connection->transport->streams->next(result, row, error), error);
+    const bool ok = connection->transport->streams->next(result, row, error);
+    return connection_leave(connection, decode_error(connection, ok, error), error);
 }
 
 typedef struct Feed {
     const Connection *connection;
     Feeder *feeder;
     void *context;
+    bool failed; /* so the error is not this server's */
 } Feed;
 
 /* While the rows are being fetched, it is not this server that keeps dpr waiting. */
 static bool feed_unwatched(void *context, Buffer *piece, Error *error)
 {
-    const Feed *feed = context;
+    Feed *feed = context;
     set_waiting(feed->connection, false);
-    const bool ok = feed->feeder(feed->context, piece, error);
+    feed->failed = !feed->feeder(feed->context, piece, error);
     set_waiting(feed->connection, true);
-    return ok;
+    return !feed->failed;
 }
 
 bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context, int64_t *changed,
                      Error *error)
 {
     const Streams *streams = connection->transport->streams;
-    Feed feed = {connection, feeder, context};
+    Feed feed = {connection, feeder, context, false};
     if (!connection_enter(connection, error))
         return false;
+    Arena arena = {0};
+    Statement sent = {.sql = sql};
     sockets_allow_stall(connection->sockets, true);
-    const bool ok = streams->feed(connection->link, sql, feed_unwatched, &feed, changed, error);
+    bool ok = encode_statement(connection, &sent, &arena, error);
+    if (ok) {
+        ok = streams->feed(connection->link, sent.sql, feed_unwatched, &feed, changed, error);
+        decode_error(connection, ok || feed.failed, error);
+    }
     sockets_allow_stall(connection->sockets, false);
+    arena_free(&arena);
     return connection_leave(connection, ok, error);
 }
 
@@ -180,27 +270,33 @@ typedef struct Series {
     const Connection *connection;
     StatementSupply *supply;
     void *context;
+    Arena arena; /* of the last statement */
+    bool failed; /* so the error is not this server's */
 } Series;
 
 static bool supply_unwatched(void *context, Statement *next, Error *error)
 {
-    const Series *series = context;
+    Series *series = context;
     set_waiting(series->connection, false);
-    const bool ok = series->supply(series->context, next, error);
+    arena_reset(&series->arena);
+    series->failed = !series->supply(series->context, next, error) ||
+                     !encode_statement(series->connection, next, &series->arena, error);
     set_waiting(series->connection, true);
-    return ok;
+    return !series->failed;
 }
 
 bool connection_run_series(Connection *connection, StatementSupply *supply, void *context, int64_t *changed,
                            Error *error)
 {
     const Streams *streams = connection->transport->streams;
-    Series series = {connection, supply, context};
+    Series series = {.connection = connection, .supply = supply, .context = context};
     if (!connection_enter(connection, error))
         return false;
     sockets_allow_stall(connection->sockets, true);
     const bool ok = streams->run_series(connection->link, supply_unwatched, &series, changed, error);
+    decode_error(connection, ok || series.failed, error);
     sockets_allow_stall(connection->sockets, false);
+    arena_free(&series.arena);
     return connection_leave(connection, ok, error);
 }
 
@@ -252,7 +348,9 @@ static bool commit_level(Connection *connection, size_t level, Error *error)
 bool connection_commit(Connection *connection, Error *error)
 {
     if (!connection_enter(connection, error) ||
-        !stop_waiting(connection, commit_level(connection, connection->depth, error), error))
+        !stop_waiting(connection,
+                      decode_error(connection, commit_level(connection, connection->depth, error), error),
+                      error))
         return false;
     connection->depth--;
     return true;

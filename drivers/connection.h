@@ -5,11 +5,15 @@
  * that level is rolled back. Left to themselves, some drivers report success for committing an aborted
  * transaction, and some engines end the transaction and commit the later statements one by one.
  *
+ * Where it has an encoding, it converts statements, parameters, results and the server's messages. The rows
+ * of a stream pass as they are.
+ *
  * No call lasts longer than the address's limit for an answer.
  */
 #ifndef DPR_DRIVERS_CONNECTION_H
 #define DPR_DRIVERS_CONNECTION_H
 
+#include "base/encoding.h"
 #include "drivers/transport.h"
 #include "drivers/watchdog.h"
 
@@ -23,6 +27,7 @@ typedef struct Connection {
     Buffer cause;     /* of the last failure */
     bool lost;        /* it broke, so the server may not know that it has ended */
     const char *label;
+    const ServerEncoding *encoding; /* that the dialect has told the server to speak; NULL for UTF-8 */
     int64_t answer_limit;
     Sockets *sockets;
     Watchdog *watchdog; /* NULL without a limit */
@@ -38,12 +43,16 @@ MUST_CHECK bool connection_execute(Connection *connection, const Statement *stat
                                    Result **result, Error *error);
 MUST_CHECK bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done,
                                  Error *error);
+const char *connection_column_name(const Connection *connection, const Result *result, size_t column,
+                                   Arena *arena);
 void connection_finish(const Connection *connection, Result *result);
 
 /* For a transport that has Streams. */
 MUST_CHECK bool connection_open_stream(Connection *connection, const char *sql, Result **result,
                                        Error *error);
 MUST_CHECK bool connection_next(Connection *connection, Result *result, Value *row, Error *error);
+/* For a Feeder: converts its piece of text in place. */
+MUST_CHECK bool connection_encode(const Connection *connection, Buffer *piece, Error *error);
 MUST_CHECK bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context,
                                 int64_t *changed, Error *error);
 MUST_CHECK bool connection_run_series(Connection *connection, StatementSupply *supply, void *context,

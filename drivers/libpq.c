@@ -38,7 +38,8 @@ static PGconn *connect_with(const Address *address)
         if (!text_equal_fold(given->key, ANSWER_TIMEOUT))
             attributes_set(&settings, &arena, keyword(given->key), given->value);
     }
-    attributes_set(&settings, &arena, "client_encoding", "UTF8");
+    /* Every database accepts this one. The dialect then sets the database's own. */
+    attributes_set(&settings, &arena, "client_encoding", "SQL_ASCII");
 
     const char **keys = ARENA_ARRAY(&arena, const char *, settings.count + 1);
     const char **values = ARENA_ARRAY(&arena, const char *, settings.count + 1);

@@ -177,7 +177,11 @@ static bool prune(Session *session, const Name *changes, int64_t synchpoint, con
 static const char *image(const Session *session, const Column *column, const char *name, Arena *arena)
 {
     Sql sql = session_sql(session);
-    sql_add(&sql, column->user_defined ? "c.%I::%s" : "c.%I", name, column->base_type);
+    const char *stored = session_format(session, arena, "c.%I", name);
+    if (column->user_defined)
+        postgresql_add_input(&sql, stored, column->base_type);
+    else
+        sql_add(&sql, "%s", stored);
     if (column->collation)
         sql_add(&sql, " COLLATE %s", column->collation);
     return sql_finish(&sql, arena);
@@ -189,6 +193,22 @@ static const char *caveats(const Session *session)
     return NULL;
 }
 
+/*
+ * A dump carries the control tables along, and numbers transactions anew. So an incarnation is the cluster's
+ * identifier and the OID of a control table. Where the login may not read the identifier, a time marked with
+ * a tilde stands in for it. That lasts while the OID does, and while the last pass's row was not written
+ * before its own horizon, as it would be by a restore into a younger cluster.
+ */
+#define UNITS_OID "'asn." UNITS_TABLE "'::regclass::oid"
+#define KEPT_INCARNATION                                                                                     \
+    "SELECT incarnation FROM (SELECT xmin, horizon, incarnation FROM asn." PASSES_TABLE                      \
+    " ORDER BY synchpoint DESC LIMIT 1) AS head WHERE split_part(incarnation, ' ', 2) = concat(" UNITS_OID   \
+    ")"                                                                                                      \
+    " AND age(xmin) <= age(xid(substring(horizon, '^[0-9]{1,18}')::xid8))"
+
+const char postgresql_unprivileged_incarnation[] =
+    "SELECT coalesce((" KEPT_INCARNATION "), concat('~', extract(epoch FROM now()), ' ', " UNITS_OID "))";
+
 const CaptureOps postgresql_capture = {
     .caveats = caveats,
     .view_sources = postgresql_view_sources,
@@ -197,9 +217,8 @@ const CaptureOps postgresql_capture = {
     .read_shapes = read_shapes,
     .locate = locate,
     .horizon = "SELECT pg_current_snapshot()::text",
-    /* A dump carries the control tables along, and numbers transactions anew. */
-    .incarnation = "SELECT concat(system_identifier, ' ', 'asn." UNITS_TABLE
-                   "'::regclass::oid) FROM pg_control_system()",
+    .incarnation = "SELECT coalesce((" KEPT_INCARNATION " AND incarnation LIKE '~%'),"
+                   " concat(system_identifier, ' ', " UNITS_OID ")) FROM pg_control_system()",
     .add_between = add_between,
     .set_origin = set_origin,
     .own_changes = "c.IBMSNAP_UOWID = pg_current_xact_id()::text::bigint",

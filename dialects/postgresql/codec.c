@@ -21,10 +21,11 @@ static bool open_cursor(Cursor *cursor, Error *error)
     const Selection *selection = cursor->selection;
     Sql sql = session_sql(cursor->session);
     cursor->serial = ++cursor->session->serial;
-    sql_add(&sql,
-            "DECLARE dpr_%z NO SCROLL CURSOR FOR SELECT CASE WHEN piece = 0 THEN packed END FROM ("
-            "SELECT packed, generate_series(0, octet_length(packed) / %d) AS piece FROM (SELECT ROW(",
-            cursor->serial, PADDING_UNIT);
+    sql_add(
+        &sql,
+        "DECLARE dpr_%z NO SCROLL CURSOR FOR SELECT CASE WHEN piece = 0 THEN packed END FROM ("
+        "SELECT packed, pg_catalog.generate_series(0, octet_length(packed) / %d) AS piece FROM (SELECT ROW(",
+        cursor->serial, PADDING_UNIT);
     selection_add_fields(&sql, selection);
     sql_add(&sql, ")::text AS packed FROM %s OFFSET 0) AS packing) AS padding", selection->from);
 
@@ -77,6 +78,25 @@ static bool decode_row(const Selection *selection, const Value *packed, Batch *b
         text += size + 1;
     }
     return text_equal(at, ")");
+}
+
+/*
+ * A cast from text calls the type's input function, unless someone has created such a cast. Then the function
+ * is reached through a JSON string, which is slower.
+ */
+void postgresql_add_input(Sql *sql, const char *text, const char *type)
+{
+    sql_add(sql,
+            "CASE WHEN EXISTS (SELECT FROM pg_cast WHERE castsource = 'text'::regtype AND casttarget ="
+            " %L::regtype AND oid >= 16384) THEN (SELECT parsed FROM pg_catalog.jsonb_to_record("
+            "pg_catalog.jsonb_build_object('parsed', %s)) AS input (parsed %s)) ELSE %s::%s END",
+            type, text, type, text, type);
+}
+
+/* A row whose fields are all NULL is NULL to the IS operator, but not to num_nulls(). */
+void postgresql_add_output(Sql *sql, const char *value)
+{
+    sql_add(sql, "CASE WHEN pg_catalog.num_nulls(%s) = 0 THEN pg_catalog.concat(%s) END", value, value);
 }
 
 bool postgresql_fail_to_decode(const Session *session, Error *error)

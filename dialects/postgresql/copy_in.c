@@ -23,13 +23,15 @@ bool postgresql_can_copy(const Session *session, const Layout *layout)
            table->kind != TABLE_VIEW && table->kind != TABLE_EXTERNAL;
 }
 
-static bool copy_in(Session *session, const Layout *layout, bool binary, Feeder *feeder, void *context,
-                    int64_t *changed, Error *error)
+#define BINARY " (FORMAT binary)"
+
+static bool copy_in(Session *session, const Layout *layout, const char *options, Feeder *feeder,
+                    void *context, int64_t *changed, Error *error)
 {
     Sql sql = session_sql(session);
     sql_add(&sql, "COPY %T (", &layout->table->name);
     statement_add_columns(&sql, layout);
-    sql_add(&sql, ") FROM STDIN%s", binary ? " (FORMAT binary)" : "");
+    sql_add(&sql, ") FROM STDIN%s", options);
     const bool ok = connection_feed(&session->connection, sql_text(&sql), feeder, context, changed, error);
     sql_free(&sql);
     return ok;
@@ -74,6 +76,7 @@ static void add_text(Buffer *out, const Value *value)
 }
 
 typedef struct Lines {
+    const Connection *connection;
     const Layout *layout;
     Rows rows;
     size_t next;
@@ -99,7 +102,7 @@ static bool feed_lines(void *context, Buffer *piece, Error *error)
         }
         buffer_add_char(piece, '\n');
     }
-    return true;
+    return connection_encode(lines->connection, piece, error);
 }
 
 /* False where a value has no binary form. */
@@ -137,10 +140,13 @@ bool postgresql_copy_rows(Session *session, const Layout *layout, const Rows *ro
                           Error *error)
 {
     Buffer tuples = {0};
-    const bool binary = has_binary(layout) && add_tuples(&tuples, layout, rows);
-    const bool ok = binary ? copy_in(session, layout, true, feed_tuples, &tuples, changed, error)
-                           : copy_in(session, layout, false, feed_lines,
-                                     &(Lines){.layout = layout, .rows = *rows}, changed, error);
+    const bool binary = has_binary(layout) && !encoding_converts(session->connection.encoding) &&
+                        add_tuples(&tuples, layout, rows);
+    const bool ok =
+        binary ? copy_in(session, layout, BINARY, feed_tuples, &tuples, changed, error)
+               : copy_in(session, layout, "", feed_lines,
+                         &(Lines){.connection = &session->connection, .layout = layout, .rows = *rows},
+                         changed, error);
     buffer_free(&tuples);
     return ok || session_blame(session, error);
 }
@@ -148,9 +154,9 @@ bool postgresql_copy_rows(Session *session, const Layout *layout, const Rows *ro
 bool postgresql_copy_all(Session *session, const Layout *layout, RowSupply *supply, void *context,
                          int64_t *changed, Error *error)
 {
-    Lines lines = {.layout = layout, .supply = supply, .context = context};
-    return copy_in(session, layout, false, feed_lines, &lines, changed, error) ||
-           session_blame(session, error);
+    Lines lines = {
+        .connection = &session->connection, .layout = layout, .supply = supply, .context = context};
+    return copy_in(session, layout, "", feed_lines, &lines, changed, error) || session_blame(session, error);
 }
 
 /* ---- Rows of another server ---- */
@@ -163,6 +169,7 @@ enum {
 typedef struct Relaying {
     const Relay *relay;
     bool binary;
+    const char *options; /* of the target's COPY */
     Result *result;
     int64_t rows;
     size_t leg_bytes;
@@ -195,11 +202,20 @@ static bool feed_relayed(void *context, Buffer *piece, Error *error)
     return r->relay->report(r->relay->context, r->rows, error);
 }
 
+/* The target's server may convert where it can neither fail nor substitute. */
+static bool can_take_encoding(const Session *target, const Session *source)
+{
+    const ServerEncoding *from = source->connection.encoding;
+    const ServerEncoding *to = target->connection.encoding;
+    return encoding_equal(from, to) || (!to && from->is_exact);
+}
+
 bool postgresql_can_relay(const Session *target, const Relay *relay)
 {
     const Session *source = relay->source;
     bool can = source != target && source->dialect == target->dialect && source->address.native &&
-               relay->selection->parameters.count == 0 && postgresql_can_copy(target, relay->layout);
+               relay->selection->parameters.count == 0 && can_take_encoding(target, source) &&
+               postgresql_can_copy(target, relay->layout);
     for (size_t i = 0; can && i < relay->layout->width; i++)
         can = !relay->layout->slots[i].converted;
     return can;
@@ -235,7 +251,7 @@ static bool relay_legs(Session *target, Relaying *r, int64_t *changed, Error *er
         int64_t count = 0;
         r->leg_bytes = 0;
         r->leg_ended = false;
-        if (!copy_in(target, r->relay->layout, r->binary, feed_relayed, r, &count, error))
+        if (!copy_in(target, r->relay->layout, r->options, feed_relayed, r, &count, error))
             return session_blame(r->source_failed ? r->relay->source : target, error);
         *changed += count;
     }
@@ -250,10 +266,16 @@ bool postgresql_relay(Session *target, const Relay *relay, int64_t *changed, Err
         if (!relay->layout->slots[i].column->generated)
             *LIST_PUSH(&arena, written.fields) = relay->selection->fields.items[i];
 
+    const ServerEncoding *encoding = relay->source->connection.encoding;
+    const bool converts = encoding && !target->connection.encoding;
     Relaying relaying = {.relay = relay};
-    const bool ok = (!has_binary(relay->layout) || has_same_types(relay, &arena, &relaying.binary, error)) &&
-                    postgresql_copy_out(relay->source, &written, relaying.binary, &relaying.result, error) &&
-                    relay_legs(target, &relaying, changed, error);
+    bool ok =
+        converts || !has_binary(relay->layout) || has_same_types(relay, &arena, &relaying.binary, error);
+    relaying.options = converts          ? session_format(target, &arena, " (ENCODING %L)", encoding->name)
+                       : relaying.binary ? BINARY
+                                         : "";
+    ok = ok && postgresql_copy_out(relay->source, &written, relaying.binary, &relaying.result, error) &&
+         relay_legs(target, &relaying, changed, error);
     session_finish(relay->source, relaying.result);
     arena_free(&arena);
     return ok;

@@ -47,11 +47,13 @@ static size_t unescape(char *text, size_t size)
     return kept;
 }
 
-static bool decode_row(const Selection *selection, const Value *line, Batch *batch)
+static bool decode_row(const Cursor *cursor, Value stored, Batch *batch)
 {
-    char *at = arena_copy(&batch->arena, line->data, line->size);
-    const char *const end = at + line->size;
-    const bool has_escapes = memchr(at, '\\', line->size) != NULL;
+    const Selection *selection = cursor->selection;
+    const Value line = encoding_decode(cursor->session->connection.encoding, stored, &batch->arena);
+    char *at = arena_copy(&batch->arena, line.data, line.size);
+    const char *const end = at + line.size;
+    const bool has_escapes = memchr(at, '\\', line.size) != NULL;
     Value *row = batch_add(batch);
     for (size_t i = 0; i < selection->fields.count; i++) {
         char *text = at;
@@ -81,7 +83,7 @@ static bool fetch(Cursor *cursor, Batch *batch, Error *error)
         if (!connection_next(&session->connection, cursor->result, &line, error))
             return session_blame(session, error);
         cursor->done = line.class == VALUE_NULL;
-        if (!cursor->done && !decode_row(cursor->selection, &line, batch))
+        if (!cursor->done && !decode_row(cursor, line, batch))
             return postgresql_fail_to_decode(session, error);
     }
     return true;

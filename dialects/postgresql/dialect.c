@@ -7,12 +7,23 @@ enum {
     VERSION_DIVISOR = 10000
 };
 
-/* So that no value's text depends on the server's, the role's or the environment's settings. */
+/*
+ * These come first, and by SET, which takes no snapshot: a standby refuses a serializable one, and a
+ * deferrable one waits for other transactions.
+ */
+static const char first_settings[] = "SET statement_timeout = 0; SET exit_on_error = off;"
+                                     " SET default_transaction_isolation = 'read committed'";
+
+/* So that no result depends on the settings of the server, the database, the role or the environment. One
+ * that the server's version lacks is passed over. */
 static const struct {
     const char *name;
     const char *value;
 } settings[] = {
-    {"client_encoding", "UTF8"},
+    {"transaction_timeout", "0"},
+    {"idle_session_timeout", "0"},
+    {"idle_in_transaction_session_timeout", "0"},
+    {"lock_timeout", "0"},
     {"DateStyle", "ISO, YMD"},
     {"IntervalStyle", "postgres"},
     {"TimeZone", "UTC"},
@@ -20,14 +31,15 @@ static const struct {
     {"bytea_output", "hex"},
     {"lc_monetary", "C"},
     {"xmloption", "content"},
+    {"xmlbinary", "base64"},
     {"array_nulls", "on"},
     {"standard_conforming_strings", "on"},
+    {"backslash_quote", "safe_encoding"},
     {"quote_all_identifiers", "off"},
-    {"row_security", "off"}, /* an error, rather than some of the rows */
-    {"default_transaction_isolation", "read committed"},
-    {"statement_timeout", "0"},
-    {"lock_timeout", "0"},
-    {"idle_in_transaction_session_timeout", "0"},
+    {"transform_null_equals", "off"},
+    {"row_security", "off"},         /* an error, rather than some of the rows */
+    {"gin_fuzzy_search_limit", "0"}, /* or an index scan returns a random part of its rows */
+    {"restrict_nonsystem_relation_kind", ""},
     {"client_min_messages", "error"},
     {"cursor_tuple_fraction", "1"},
     {"jit", "off"},
@@ -56,28 +68,46 @@ static void classify(Error *error)
     }
 }
 
-static bool check_version(Session *session, Error *error)
-{
-    int64_t version = 0;
-    if (!session_query_integer(session, &version, error, "SELECT current_setting('server_version_num')"))
-        return false;
-    return version >= OLDEST_VERSION ||
-           FAIL(error, MSG_OLD_SERVER, "it runs PostgreSQL %d, and dpr needs %d or later",
-                (int)(version / VERSION_DIVISOR), OLDEST_VERSION / VERSION_DIVISOR);
-}
-
+/*
+ * The client's encoding is the database's, so the server converts nothing. Where the search path does not
+ * name pg_catalog, it is searched first, so that no function or type of the user's stands in for a built-in
+ * one.
+ */
 static bool apply_settings(Session *session, Error *error)
 {
+    enum {
+        VERSION_NUMBER,
+        ENCODING,
+        ENCODING_NUMBER
+    };
+    Arena *arena = &session->arena;
     Sql sql = session_sql(session);
-    sql_add(&sql, "SELECT ");
+    Rows facts;
     for (size_t i = 0; i < COUNT_OF(settings); i++)
-        sql_add(&sql, "set_config(%L, %L, false), ", settings[i].name, settings[i].value);
-    /* A commit that one server could forget must not be reported to another. */
-    sql_add(&sql, "set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', "
-                  "'on'), false),"
-                  " set_config('application_name', coalesce(nullif(current_setting('application_name'), ''), "
-                  "'dpr'), false)");
-    return session_execute_sql(session, &sql, NULL, error);
+        sql_add(&sql,
+                ", CASE WHEN pg_catalog.current_setting(%L, true) IS NOT NULL"
+                " THEN pg_catalog.set_config(%L, %L, false) END",
+                settings[i].name, settings[i].name, settings[i].value);
+    const bool ok =
+        session_execute(session, error, first_settings) &&
+        session_query(
+            session, arena, &facts, error,
+            "SELECT pg_catalog.current_setting('server_version_num'),"
+            " pg_catalog.set_config('client_encoding', pg_catalog.current_setting('server_encoding'),"
+            " false), pg_catalog.pg_char_to_encoding(pg_catalog.getdatabaseencoding()),"
+            " pg_catalog.set_config('search_path', pg_catalog.btrim(pg_catalog.regexp_replace("
+            "pg_catalog.current_setting('search_path'), '(^|,) *\"?pg_catalog\"? *(?=,|$)', '', 'gi'),"
+            " ', '), false)%s",
+            sql_text(&sql));
+    sql_free(&sql);
+    if (!ok)
+        return false;
+    const int64_t version = rows_integer(&facts, 0, VERSION_NUMBER);
+    if (version < OLDEST_VERSION)
+        return FAIL(error, MSG_OLD_SERVER, "it runs PostgreSQL %d, and dpr needs %d or later",
+                    (int)(version / VERSION_DIVISOR), OLDEST_VERSION / VERSION_DIVISOR);
+    return postgresql_use_encoding(session, rows_text(&facts, 0, ENCODING),
+                                   (int)rows_integer(&facts, 0, ENCODING_NUMBER), version, error);
 }
 
 /*
@@ -95,23 +125,37 @@ static bool have_server_watch(Session *session, Error *error)
         " AS ours (name, wanted) USING (name) WHERE source = 'default'");
 }
 
+/* A commit that one server could forget must not be reported to another. No two servers start in the same
+ * microsecond on the same port, not even clones. */
+static const char facts_query[] =
+    "SELECT coalesce(current_schema(), 'public'),"
+    " concat_ws(' ', pg_postmaster_start_time(), current_setting('port'), current_database()),"
+    " concat_ws(' ', current_user, current_schemas(false)),"
+    " has_function_privilege('pg_control_system()', 'EXECUTE'),"
+    " set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false),"
+    " set_config('application_name', coalesce(nullif(current_setting('application_name'), ''), 'dpr'), "
+    "false)";
+
 static bool start(Session *session, Error *error)
 {
+    enum {
+        SCHEMA,
+        DATABASE,
+        LOGIN,
+        READS_CONTROL_FILE
+    };
     Rows facts;
     if (session->address.family != DRIVER_POSTGRESQL)
         return FAIL(error, MSG_NO_DRIVER,
                     "dpr does not know how to make this PostgreSQL driver keep values exact");
-    /* Clones share a system identifier, but not the moment at which they started. */
-    if (!check_version(session, error) || !apply_settings(session, error) ||
-        !have_server_watch(session, error) ||
-        !session_query(session, &session->arena, &facts, error,
-                       "SELECT coalesce(current_schema(), 'public'),"
-                       " concat_ws(' ', system_identifier, pg_postmaster_start_time(), current_database()),"
-                       " concat_ws(' ', current_user, current_schemas(false)) FROM pg_control_system()"))
+    if (!apply_settings(session, error) || !have_server_watch(session, error) ||
+        !session_query(session, &session->arena, &facts, error, facts_query))
         return false;
-    session->default_schema = rows_text(&facts, 0, 0);
-    session->database = rows_text(&facts, 0, 1);
-    session->login = rows_text(&facts, 0, 2);
+    session->default_schema = rows_text(&facts, 0, SCHEMA);
+    session->database = rows_text(&facts, 0, DATABASE);
+    session->login = rows_text(&facts, 0, LOGIN);
+    session->incarnation =
+        rows_flag(&facts, 0, READS_CONTROL_FILE) ? NULL : postgresql_unprivileged_incarnation;
     session->codec = session->address.native ? &postgresql_copy_codec : &postgresql_text_codec;
     return true;
 }

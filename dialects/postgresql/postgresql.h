@@ -38,6 +38,9 @@ MUST_CHECK bool postgresql_add_binary(Buffer *out, const Type *type, const Value
 const char *postgresql_add_binary_array(Buffer *out, const Column *column, const Rows *rows, size_t index);
 
 /* codec.c */
+/* Between a value and its text, by the type's own functions, whatever casts have been created. */
+void postgresql_add_input(Sql *sql, const char *text, const char *type);
+void postgresql_add_output(Sql *sql, const char *value);
 bool postgresql_fail_to_decode(const Session *session, Error *error);
 
 /* copy_in.c */
@@ -53,6 +56,15 @@ MUST_CHECK bool postgresql_relay(Session *target, const Relay *relay, int64_t *c
 /* copy_out.c */
 MUST_CHECK bool postgresql_copy_out(Session *session, const Selection *selection, bool binary,
                                     Result **result, Error *error);
+
+/* capture.c */
+/* For a login that may not call pg_control_system(). */
+extern const char postgresql_unprivileged_incarnation[];
+
+/* encodings.c */
+/* Has the connection convert from now on. `number` is the server's for the encoding. */
+MUST_CHECK bool postgresql_use_encoding(Session *session, const char *name, int number, int64_t version,
+                                        Error *error);
 
 /* describe.c */
 bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *error);

@@ -64,16 +64,38 @@ static bool add_binary_column(Sql *sql, const RowSource *source, size_t index, A
     const Column *column = source->columns[index];
     const char *element = postgresql_add_binary_array(&array, column, source->rows, index);
     if (element) {
-        sql_add(sql, "unnest(?::pg_catalog.%s[])::%s", element, column->base_type);
+        sql_add(sql, "pg_catalog.unnest(?::pg_catalog.%s[])::%s", element, column->base_type);
         *parameter = value_bytes(arena_copy(arena, array.data, array.size), array.size);
     }
     buffer_free(&array);
     return element != NULL;
 }
 
+/* There are no arrays of arrays, and some types have another delimiter. So such values go as arrays of text.
+ */
+static void add_parsed_columns(Sql *sql, const RowSource *source, Arena *arena)
+{
+    for (size_t i = 0, n = 0; i < source->rows->width; i++) {
+        const Column *column = source->columns[i];
+        if (!column)
+            continue;
+        const char *given = arena_format(arena, "given.c%zu", i);
+        sql_add(sql, n++ > 0 ? ", " : "");
+        if (column->type.kind == TYPE_OTHER)
+            postgresql_add_input(sql, given, column->base_type);
+        else
+            sql_add(sql, "%s", given);
+        sql_add(sql, " AS c%z", i);
+    }
+    if (source->numbered)
+        sql_add(sql, ", given.n");
+}
+
 static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters)
 {
     sql_add(sql, "(SELECT ");
+    add_parsed_columns(sql, source, arena);
+    sql_add(sql, " FROM (SELECT ");
     for (size_t i = 0, n = 0; i < source->rows->width; i++) {
         const Column *column = source->columns[i];
         if (!column)
@@ -81,20 +103,19 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
         Value *parameter = LIST_PUSH(arena, *parameters);
         sql_add(sql, n++ > 0 ? ", " : "");
         if (!source->native || !add_binary_column(sql, source, i, arena, parameter)) {
-            /* There are no arrays of arrays, and some types have another delimiter. */
-            sql_add(sql, column->type.kind == TYPE_OTHER ? "unnest(?::text[])::%s" : "unnest(?::%s[])",
-                    column->base_type);
+            sql_add(sql, "pg_catalog.unnest(?::%s[])",
+                    column->type.kind == TYPE_OTHER ? "text" : column->base_type);
             *parameter = array_of(source->rows, i, arena);
         }
         sql_add(sql, " AS c%z", i);
     }
     if (source->numbered)
-        sql_add(sql, ", generate_series(0, %z) AS n", source->rows->count - 1);
+        sql_add(sql, ", pg_catalog.generate_series(0, %z) AS n", source->rows->count - 1);
     /*
      * The planner prices each look-up as a random read, though keys come in order, and would rather hash half
      * a million rows for every batch. It takes a limit that it cannot see for a tenth of the rows.
      */
-    sql_add(sql, " LIMIT (SELECT %z))", source->rows->count);
+    sql_add(sql, " LIMIT (SELECT %z)) AS given)", source->rows->count);
 }
 
 /* Only the server can read its arrays, intervals and the like. Such a value fits if it reads back the same.
@@ -102,8 +123,9 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
 static bool check_round_trip(Session *session, const Column *column, Value texts, Error *error)
 {
     Sql sql = session_sql(session);
-    sql_add(&sql, "SELECT 1 FROM unnest(?::text[]) AS v WHERE ROW(v::%s)::text <> ROW(v)::text",
-            column->declared);
+    sql_add(&sql, "SELECT 1 FROM pg_catalog.unnest(?::text[]) AS v WHERE ROW((");
+    postgresql_add_input(&sql, "v", column->base_type);
+    sql_add(&sql, ")::%s)::text <> ROW(v)::text", column->declared);
     Result *result = NULL;
     Batch first = batch_make(1, (BatchLimits){1, SIZE_MAX});
     bool done = false;
@@ -145,7 +167,7 @@ const char *postgresql_row_hash(const Session *session, const Table *table, cons
         const Column *column = table_column(table, columns->items[i]);
         if (column->generated || column->loose || column->type.kind >= TYPE_JSON)
             continue;
-        sql_add_item(&sql, count, " + ", "hash_array(ARRAY[%s])::bigint * %z",
+        sql_add_item(&sql, count, " + ", "pg_catalog.hash_array(ARRAY[%s])::bigint * %z",
                      values ? values->items[i] : session_format(session, arena, "%I", column->name),
                      2 * count + 1);
         count++;
@@ -188,10 +210,10 @@ static void add_remove(Sql *sql, const Session *session, const Layout *layout, c
             " row_number() OVER (PARTITION BY w.image) AS place FROM (SELECT %s AS hash, ",
             table, given_hash ? given_hash : "0");
     add_image(sql, layout, &given);
-    sql_add(
-        sql,
-        " AS image, sum(v.c%z) AS copies FROM %s AS v GROUP BY 1, 2) AS w JOIN %s AS t ON %s = w.hash AND ",
-        layout->width, source, table, stored_hash ? stored_hash : "0");
+    sql_add(sql,
+            " AS image, pg_catalog.sum(v.c%z) AS copies FROM %s AS v GROUP BY 1, 2) AS w JOIN %s AS t ON %s "
+            "= w.hash AND ",
+            layout->width, source, table, stored_hash ? stored_hash : "0");
     add_image(sql, layout, &stored);
     sql_add(sql, " = w.image) AS d WHERE d.place <= d.copies AND t.ctid = d.address AND t.tableoid = d.part");
 }

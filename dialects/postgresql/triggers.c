@@ -11,6 +11,8 @@
  * after any DDL on either table. It asks the parser, because pg_attribute is stale for a REPEATABLE READ
  * writer.
  *
+ * A trigger sees a virtual generated column as NULL, so the function computes it.
+ *
  * Inserts are recorded once for each statement, which takes less than half the time in bulk. Updates and
  * deletes cannot be: a statement on a parent by inheritance would hide a child's rows, or pass them off as
  * its own.
@@ -47,6 +49,13 @@
     " SET DateStyle = 'ISO, YMD' SET IntervalStyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary " \
     "= 'C'"
 
+/* What the meaning of a generated column's expression can depend on, besides those. */
+#define EXPRESSION_SETTINGS                                                                                  \
+    " SET standard_conforming_strings = on SET array_nulls = on SET xmloption = content"
+
+/* With exit_on_error, even an exception that is caught would end the writer's session. */
+#define CATCHING_SETTINGS " SET exit_on_error = off"
+
 /* A value that is not moved out of its row takes up to 32 bytes there, and a page has room for 8160. */
 enum {
     MOST_NARROW_COLUMNS = 120,
@@ -60,6 +69,8 @@ typedef struct Builder {
     const Recording *recording;
     const Name *changes;
     const CapturedColumns *columns;
+    TextList virtual_columns; /* among those */
+    TextList expressions;     /* one for each of them */
 } Builder;
 
 Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *arena)
@@ -119,10 +130,10 @@ static bool create_guard(const Builder *b, const Name *guard, Error *error)
         "  RETURN types = %L;\n"
         "EXCEPTION WHEN syntax_error_or_access_rule_violation THEN\n  RETURN false;\nEND\n",
         probe, expected);
-    return session_execute(
-        b->session, error,
-        "CREATE FUNCTION %T(regclass, regclass) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS %L", guard,
-        body);
+    return session_execute(b->session, error,
+                           "CREATE FUNCTION %T(regclass, regclass) RETURNS boolean LANGUAGE plpgsql IMMUTABLE"
+                           " SET search_path = pg_catalog, pg_temp" CATCHING_SETTINGS " AS %L",
+                           guard, body);
 }
 
 static const char *images(const Builder *b, const char *row)
@@ -130,7 +141,12 @@ static const char *images(const Builder *b, const char *row)
     Sql sql = session_sql(b->session);
     for (size_t i = 0; i < b->columns->count; i++) {
         const Column *column = b->columns->items[i].column;
-        sql_add(&sql, column->user_defined ? ", %s.%I::text" : ", %s.%I", row, column->name);
+        const char *value = session_format(b->session, b->arena, "%s.%I", row, column->name);
+        sql_add(&sql, ", ");
+        if (column->user_defined)
+            postgresql_add_output(&sql, value);
+        else
+            sql_add(&sql, "%s", value);
     }
     return sql_finish(&sql, b->arena);
 }
@@ -143,7 +159,7 @@ static const char *logging(const Builder *b, const char *operation, const char *
 
 static bool takes_inserts_in_bulk(const Builder *b)
 {
-    return b->table->kind == TABLE_PLAIN;
+    return b->table->kind == TABLE_PLAIN && b->virtual_columns.count == 0;
 }
 
 /* No bare name may stand in it: the table could have a column called as one of the function's variables. */
@@ -170,6 +186,51 @@ static void add_wide_case(const Builder *b, Sql *sql, const char *usual)
                 SURELY_FITS, usual, logging(b, "'G'", "", ""));
 }
 
+/* The expressions must name their collations as the function's own search path would. */
+static bool read_virtual_columns(Builder *b, Error *error)
+{
+    for (size_t i = 0; i < b->columns->count; i++) {
+        const Column *column = b->columns->items[i].column;
+        if (column->generated && !column->stored)
+            texts_add(b->arena, &b->virtual_columns, column->name);
+    }
+    if (b->virtual_columns.count == 0)
+        return true;
+    const char *path = NULL;
+    bool ok =
+        session_query_text(b->session, b->arena, &path, error, "SELECT current_setting('search_path')") &&
+        session_execute(b->session, error, "SET LOCAL search_path = pg_catalog");
+    for (size_t i = 0; ok && i < b->virtual_columns.count; i++)
+        ok = session_query_text(
+            b->session, b->arena, LIST_PUSH(b->arena, b->expressions), error,
+            "SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef JOIN pg_attribute"
+            " ON attrelid = adrelid AND attnum = adnum WHERE adrelid = %q AND attname = %L",
+            b->table->id, b->virtual_columns.items[i]);
+    return ok && session_execute(b->session, error, "SELECT set_config('search_path', %L, true)", path);
+}
+
+static void add_computation(const Builder *b, Sql *sql, const char *row, const char *operations)
+{
+    sql_add(sql, "    IF TG_OP IN (%s) THEN\n      SELECT %s INTO ", operations,
+            texts_join(b->arena, &b->expressions, ", "));
+    for (size_t i = 0; i < b->virtual_columns.count; i++)
+        sql_add_item(sql, i, ", ", "%s.%I", row, b->virtual_columns.items[i]);
+    sql_add(sql, " FROM (SELECT %s.*, TG_RELID AS tableoid) AS dpr_row;\n    END IF;\n", row);
+}
+
+/* The server accepts a row whose expression fails, and so must the trigger. The change is then a gap. */
+static void add_opening(const Builder *b, Sql *sql)
+{
+    if (b->virtual_columns.count == 0) {
+        sql_add(sql, "\nBEGIN\n  IF ");
+        return;
+    }
+    sql_add(sql, "\n#variable_conflict use_column\nDECLARE\n  failed boolean := false;\nBEGIN\n  BEGIN\n");
+    add_computation(b, sql, "NEW", "'INSERT', 'UPDATE'");
+    add_computation(b, sql, "OLD", "'UPDATE', 'DELETE'");
+    sql_add(sql, "  EXCEPTION WHEN OTHERS THEN\n    failed := true;\n  END;\n  IF failed OR ");
+}
+
 /*
  * OLD is a row of NULLs in an insert. A truncated partition has lost only some of the table's rows. The
  * delete of a pair moves the WAL position on, so the insert gets a higher number. A partition that is not in
@@ -185,8 +246,9 @@ static const char *function_body(const Builder *b, const Name *guard, const char
         session_format(b->session, b->arena,
                        "CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = %q THEN 'T' ELSE 'G' END", b->table->id);
     Sql sql = session_sql(b->session);
-    sql_add(&sql, "\nBEGIN\n  IF TG_OP = 'TRUNCATE' OR NOT %T('%q'::regclass, %L::regclass)", guard,
-            b->table->id, changes_id);
+    add_opening(b, &sql);
+    sql_add(&sql, "TG_OP = 'TRUNCATE' OR NOT %T('%q'::regclass, %L::regclass)", guard, b->table->id,
+            changes_id);
     sql_add(&sql, family ? " OR TG_RELID <> ALL (%L::oid[]) THEN\n" : " THEN\n", family);
     sql_add(&sql, "    IF to_regclass(%L) IS NOT NULL THEN\n      %s\n    END IF;\n",
             session_format(b->session, b->arena, "%T", b->changes), logging(b, marker, "", ""));
@@ -210,6 +272,8 @@ static bool create_function(const Builder *b, const Name *function, Error *error
     const Name guard = postgresql_capture_object(b->changes, GUARD_SUFFIX, b->arena);
     const char *changes_id = NULL;
     const char *family = NULL;
+    const bool computes = b->virtual_columns.count > 0;
+    const bool catches = computes || b->columns->count > MOST_NARROW_COLUMNS;
     bool stores_text = false;
     for (size_t i = 0; i < b->columns->count; i++)
         stores_text = stores_text || b->columns->items[i].column->user_defined;
@@ -224,8 +288,9 @@ static bool create_function(const Builder *b, const Name *function, Error *error
                               session_format(b->session, b->arena, "%T", b->changes)) &&
            session_execute(b->session, error,
                            "CREATE FUNCTION %T() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER"
-                           " SET search_path = pg_catalog, pg_temp%s AS %L",
-                           function, stores_text ? TEXT_SETTINGS : "",
+                           " SET search_path = pg_catalog, pg_temp%s%s%s AS %L",
+                           function, stores_text || computes ? TEXT_SETTINGS : "",
+                           computes ? EXPRESSION_SETTINGS : "", catches ? CATCHING_SETTINGS : "",
                            function_body(b, &guard, changes_id, family));
 }
 
@@ -285,12 +350,17 @@ bool postgresql_install(Session *session, const Table *table, const Recording *r
                     "the schema %s is the server's own, and cannot hold a change table", changes->schema);
 
     Arena arena = {0};
-    const Builder builder = {session, &arena, table, recording, changes, &recording->columns};
+    Builder builder = {.session = session,
+                       .arena = &arena,
+                       .table = table,
+                       .recording = recording,
+                       .changes = changes,
+                       .columns = &recording->columns};
     const Name function = postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
     const bool ok =
-        create_change_table(&builder, error) && postgresql_share_changes(session, changes, error) &&
-        create_function(&builder, &function, error) && create_triggers(&builder, &function, error) &&
-        session_execute(session, error, WAIT_AS_USUAL);
+        read_virtual_columns(&builder, error) && create_change_table(&builder, error) &&
+        postgresql_share_changes(session, changes, error) && create_function(&builder, &function, error) &&
+        create_triggers(&builder, &function, error) && session_execute(session, error, WAIT_AS_USUAL);
     arena_free(&arena);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "base/moment.h"
 #include "catalog/progress.h"
 #include "catalog/server.h"
+#include "dialects/changes.h"
 #include "engine/capture/offer.h"
 #include "engine/member/source.h"
 
@@ -125,7 +126,7 @@ static bool read_source(Counter *counter, const SetKey *key, Error *error)
         return fail_as_replaced(counter, error);
     if (!pass_read_head(source, &counter->arena, &counter->head, error) ||
         !session_query(source, &counter->arena, &now, error, "SELECT (%s), (%s) FROM %C", capture->horizon,
-                       capture->incarnation, SERVER_TABLE))
+                       changes_incarnation(source), SERVER_TABLE))
         return false;
     if (!counter->head || !rows_text(&now, 0, 0) ||
         !text_equal(counter->head->incarnation, rows_text(&now, 0, 1)))

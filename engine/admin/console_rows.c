@@ -14,10 +14,10 @@ typedef struct Execution {
 
 static TextList column_names(const Execution *execution, const Result *result)
 {
-    const Transport *transport = execution->session->connection.transport;
+    const Connection *connection = &execution->session->connection;
     TextList names = {0};
-    for (size_t i = 0; i < transport->width(result); i++)
-        texts_add(execution->arena, &names, transport->column_name(result, i, execution->arena));
+    for (size_t i = 0; i < connection->transport->width(result); i++)
+        texts_add(execution->arena, &names, connection_column_name(connection, result, i, execution->arena));
     return names;
 }
 

@@ -37,7 +37,7 @@ static bool look(Session *source, Session *reader, Arena *arena, Outlook *outloo
     *outlook = (Outlook){0};
     if (!pass_read_head(source, arena, &outlook->head, error) ||
         !session_query(reader, arena, &now, error, "SELECT (%s), (%s) FROM %C", capture->horizon,
-                       capture->incarnation, SERVER_TABLE))
+                       changes_incarnation(reader), SERVER_TABLE))
         return false;
     outlook->horizon = now.count > 0 ? rows_text(&now, 0, 0) : NULL;
     outlook->incarnation = now.count > 0 ? rows_text(&now, 0, 1) : NULL;

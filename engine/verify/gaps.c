@@ -1,5 +1,6 @@
 #include "engine/verify/gaps.h"
 
+#include "dialects/changes.h"
 #include "engine/apply/goal.h"
 #include "engine/apply/orders.h"
 #include "engine/capture/offer.h"
@@ -33,7 +34,7 @@ static bool check_history(Attempt *attempt, bool *holds, Error *error)
     if (!pass_read_head(source, attempt->arena, &attempt->head, error) ||
         !pass_read_containing(source, progress->pass, attempt->arena, &pass, error) ||
         !session_query_text(source, attempt->arena, &incarnation, error, "SELECT (%s) FROM %C",
-                            source->dialect->capture->incarnation, SERVER_TABLE))
+                            changes_incarnation(source), SERVER_TABLE))
         return false;
     *holds = pass && text_equal(pass->token, progress->pass_token) &&
              text_equal(incarnation, progress->incarnation);

@@ -83,9 +83,10 @@ SCENARIO(a_missing_table_is_named_on_postgresql, POSTGRESQL, POSTGRESQL)
 SCENARIO(an_old_server_is_refused, POSTGRESQL, SQLITE)
 {
     prepare();
-    sql(source,
-        "CREATE FUNCTION public.current_setting(text) RETURNS text LANGUAGE sql AS 'SELECT ''120022'''");
-    sql(source, text("ALTER DATABASE \"%s\" SET search_path = public, pg_catalog", source->location));
+    sql(connect_as(source, "postgres"),
+        "ALTER FUNCTION pg_catalog.current_setting(text) RENAME TO real_setting;"
+        "CREATE FUNCTION pg_catalog.current_setting(text) RETURNS text LANGUAGE sql AS"
+        " $$SELECT CASE $1 WHEN 'server_version_num' THEN '120022' ELSE real_setting($1) END$$");
     assert_mentions(refused(ADD_MEMBER)->err, "ASN3115", "PostgreSQL 12");
 }
 
