@@ -49,8 +49,6 @@ static bool add_tables(Survey *survey, Transfer *transfer, Error *error)
 /* Blanks and comments do not count, as a dump may drop them. */
 static bool same_text(const char *a, const char *b, TokenRules rules)
 {
-    if (!a || !b)
-        return false;
     for (Token x = token_first(a, rules), y = token_first(b, rules);; x = token_next(x), y = token_next(y)) {
         if (x.kind == TOKEN_END || y.kind == TOKEN_END)
             return x.kind == y.kind;
@@ -61,7 +59,8 @@ static bool same_text(const char *a, const char *b, TokenRules rules)
 
 static bool mentions(const char *text, const char *name, TokenRules rules, Arena *arena)
 {
-    for (Token token = token_first(text, rules); token.kind != TOKEN_END; token = token_next(token))
+    for (Token token = token_first(text ? text : "", rules); token.kind != TOKEN_END;
+         token = token_next(token))
         if (token.kind != TOKEN_SYMBOL && text_equal_fold(token_value(token, arena), name))
             return true;
     return false;
@@ -84,17 +83,21 @@ static bool names_unreplicated_column(const Survey *survey, const Mapping *mappi
     return false;
 }
 
+/* Where the login may not read a body, the names must do. */
+static bool same_trigger(const UserTrigger *a, const UserTrigger *b, TokenRules rules)
+{
+    return same_text(a->event, b->event, rules) && (!a->body || !b->body ? text_equal(a->name, b->name)
+                                                    : a->opaque          ? text_equal(a->body, b->body)
+                                                                : same_text(a->body, b->body, rules));
+}
+
 static bool has_run_at_source(const Survey *survey, const UserTrigger *trigger, const UserTriggers *at_source)
 {
-    const TokenRules rules = survey->target->dialect->token_rules;
-    for (size_t i = 0; i < at_source->count; i++) {
-        const UserTrigger *other = &at_source->items[i];
-        if (other->asked == trigger->asked && same_text(other->event, trigger->event, rules) &&
-            (trigger->opaque ? text_equal(other->body, trigger->body)
-                             : same_text(other->body, trigger->body, rules)))
+    for (size_t i = 0; i < at_source->count; i++)
+        if (at_source->items[i].asked == trigger->asked &&
+            same_trigger(trigger, &at_source->items[i], survey->target->dialect->token_rules))
             return !names_unreplicated_column(survey, &survey->owners.items[trigger->asked]->mapping,
                                               trigger);
-    }
     return false;
 }
 
