@@ -363,6 +363,16 @@ static const ControlColumn counter_columns[] = {
 };
 static const ControlTable counter_table = TABLE(COUNTER_TABLE, counter_columns, 0);
 
+static const ControlColumn checksum_columns[] = {
+    SQL_COLUMN("CD_TABLE", TEXT, KEY),
+    SQL_COLUMN("SCHEMA_VERSION", NUMBER, REQUIRED),
+    SQL_COLUMN("SCHEMA_OBJECTS", NUMBER, REQUIRED),
+    SQL_COLUMN("INTENTSEQ", NUMBER, REQUIRED),
+    SQL_COLUMN("CHANGES_SUM", NUMBER, REQUIRED),
+    SQL_COLUMN("BASE_SUM", NUMBER, OPTIONAL),
+};
+static const ControlTable checksum_table = TABLE_SINCE(2, CHECKSUM_TABLE, checksum_columns, 0);
+
 static const ControlColumn units_columns[] = {
     SQL_COLUMN("IBMSNAP_COMMITSEQ", NUMBER, KEY),
     SQL_COLUMN("IBMSNAP_UOWID", NUMBER, REQUIRED),
@@ -375,27 +385,9 @@ static const ControlColumn units_columns[] = {
 static const ControlTable units_table = TABLE(UNITS_TABLE, units_columns, 0);
 
 const ControlTable *const control_tables[] = {
-    &server_table,
-    &register_table,
-    &extension_table,
-    &pass_table,
-    &interest_table,
-    &subscriber_table,
-    &set_table,
-    &member_table,
-    &column_table,
-    &statement_table,
-    &event_table,
-    &lease_table,
-    &parameter_table,
-    &skipped_table,
-    &trail_table,
-    &progress_table,
-    &conflict_table,
-    &conflict_row_table,
-    &lock_table,
-    &counter_table,
-    &units_table,
-    &choice_table,
-    NULL,
+    &server_table,     &register_table, &extension_table,    &pass_table,    &interest_table,
+    &subscriber_table, &set_table,      &member_table,       &column_table,  &statement_table,
+    &event_table,      &lease_table,    &parameter_table,    &skipped_table, &trail_table,
+    &progress_table,   &conflict_table, &conflict_row_table, &lock_table,    &counter_table,
+    &checksum_table,   &units_table,    &choice_table,       NULL,
 };
