@@ -35,6 +35,7 @@ struct Session {
     const char *database;    /* equal for two sessions exactly where they reach one database */
     const char *login;       /* equal where they have the same rights and defaults there */
     const char *incarnation; /* a query in the place of CaptureOps' own, for a login that may not run that */
+    bool lacks_blocks;       /* the login may not run a block of procedural code */
     bool readers_block;      /* an open read keeps writers from committing */
 };
 

@@ -132,6 +132,8 @@ static const char facts_query[] =
     " concat_ws(' ', pg_postmaster_start_time(), current_setting('port'), current_database()),"
     " concat_ws(' ', current_user, current_schemas(false)),"
     " has_function_privilege('pg_control_system()', 'EXECUTE'),"
+    " NOT EXISTS (SELECT FROM pg_language WHERE lanname = 'plpgsql' AND has_language_privilege(oid, "
+    "'USAGE')),"
     " set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false),"
     " set_config('application_name', coalesce(nullif(current_setting('application_name'), ''), 'dpr'), "
     "false)";
@@ -142,7 +144,8 @@ static bool start(Session *session, Error *error)
         SCHEMA,
         DATABASE,
         LOGIN,
-        READS_CONTROL_FILE
+        READS_CONTROL_FILE,
+        LACKS_PLPGSQL
     };
     Rows facts;
     if (session->address.family != DRIVER_POSTGRESQL)
@@ -156,6 +159,7 @@ static bool start(Session *session, Error *error)
     session->login = rows_text(&facts, 0, LOGIN);
     session->incarnation =
         rows_flag(&facts, 0, READS_CONTROL_FILE) ? NULL : postgresql_unprivileged_incarnation;
+    session->lacks_blocks = rows_flag(&facts, 0, LACKS_PLPGSQL);
     session->codec = session->address.native ? &postgresql_copy_codec : &postgresql_text_codec;
     return true;
 }
