@@ -342,7 +342,7 @@ static Value nearest(const Type *from, const Type *to, Value value, Arena *arena
 {
     if (to->kind == TYPE_TEXT)
         return near_text(from, to, value, arena);
-    if (to->kind == TYPE_BYTES)
+    if (to->kind == TYPE_BYTES || value_is_unconverted(from, &value))
         return value;
     if (value.class == VALUE_TEXT) {
         const Value bare = trimmed(value, arena);

@@ -241,10 +241,18 @@ void convert_to_canonical(const Type *from, const Type *common, Value *value, Ar
 {
     const bool plain_json = common->kind == TYPE_JSON && !common->normalised;
     const Type text_type = {.kind = TYPE_TEXT};
+    Buffer text = {0};
+    /* The same bytes mean something else in another encoding. */
+    if (from->encoding && common->kind != TYPE_ANY && value_is_unconverted(from, value)) {
+        buffer_format(&text, "%s:", from->encoding);
+        buffer_append(&text, value->data, value->size);
+        *value = value_finish_text(&text, arena);
+        value->class = VALUE_BYTES;
+        return;
+    }
     if (value->class == VALUE_NULL || convert_value(from, plain_json ? &text_type : common, value, arena))
         return;
 
-    Buffer text = {0};
     Decimal decimal;
     if (common->kind == TYPE_FLOAT && isnan(value->real)) {
         value->real = NAN;

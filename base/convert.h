@@ -5,6 +5,18 @@
 #include "base/type.h"
 #include "base/value.h"
 
+#define UNCONVERTED_TEXT "does not convert exactly from its character set to Unicode"
+
+/*
+ * Text that has no exact form in Unicode travels as bytes: those that the source has stored, in the type's
+ * encoding or else in UTF-8. Only a column of that engine and encoding can take them.
+ */
+static inline bool value_is_unconverted(const Type *type, const Value *value)
+{
+    return value->class == VALUE_BYTES && (type->kind == TYPE_TEXT || type->kind == TYPE_JSON) &&
+           !type->is_hint;
+}
+
 /*
  * Turns a value of a column of type `from` into one of type `to`. Returns NULL where nothing was lost.
  * Otherwise the value is untouched, and the result completes the sentence "the value ...". NULL always

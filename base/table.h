@@ -66,6 +66,7 @@ typedef struct Column {
     bool user_defined;     /* the base type is one that the user could drop */
     const char *collation; /* own; NULL for the default */
     bool loose;            /* values with different bytes may be equal, as under a case-blind collation */
+    const unsigned char *repertoire; /* own: which characters it holds; NULL where its type says that */
     bool not_null;
     const char *not_null_sql; /* own: the constraint, where it says more than NOT NULL */
     DefaultKind default_kind;

@@ -33,6 +33,8 @@ typedef struct Type {
     bool padded;     /* text: filled with blanks, which do not count */
     bool normalised; /* json: kept as a document, not as text */
     bool is_hint;    /* the engine does not enforce the type: the column may hold anything */
+    /* text: the engine's name for its character set, where some stored values may not convert to Unicode */
+    const char *encoding;
 } Type;
 
 #endif

@@ -54,6 +54,16 @@ static bool fail_retyped(const Pager *p, Error *error)
                 p->session->address.label);
 }
 
+/* Text fails to decode only where the server could not send its bytes. */
+static bool fail_to_decode(const Pager *p, const Field *field, Error *error)
+{
+    if (field->type.kind != TYPE_TEXT)
+        return fail_retyped(p, error);
+    error_set(error, MSG_SQL, "%s: a value of %s is larger than the server's max_allowed_packet",
+              p->session->address.label, field->sql);
+    return FAIL_ADVISING(error, "Raise max_allowed_packet on %s.", p->session->address.label);
+}
+
 static bool is_long(const Pager *p, size_t i)
 {
     if (i >= p->selection->fields.count)
@@ -300,8 +310,9 @@ static bool spill(Pager *p, Error *error)
                        sql_finish(&selected, arena), p->from, p->locking, name, sql_finish(&copied, arena));
     Rows none;
     if (!session_query(session, arena, &none, error,
-                       "CREATE TEMPORARY TABLE %I (n bigint unsigned PRIMARY KEY%s) ENGINE = MyISAM", name,
-                       sql_finish(&columns, arena))) {
+                       MARIADB_ANY_ENGINE
+                       "CREATE TEMPORARY TABLE %I (n bigint unsigned PRIMARY KEY%s) ENGINE = MyISAM",
+                       name, sql_finish(&columns, arena))) {
         if (error->kind == ERROR_PERMISSION)
             error_prefix(error,
                          "a large result that has no primary key needs the right CREATE TEMPORARY TABLES");
@@ -409,7 +420,7 @@ static bool fetch(Cursor *cursor, Batch *batch, Error *error)
         Value *row = batch_add(batch);
         for (size_t i = 0; i < batch->rows.width; i++)
             if (!mariadb_decode(&fields[i].type, &given[i], &row[i], &batch->arena))
-                return fail_retyped(p, error);
+                return fail_to_decode(p, &fields[i], error);
     }
     cursor->done = p->last && p->taken == p->usable;
     return true;

@@ -263,7 +263,8 @@ bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **
     if (engine && !text_equal(engine, "InnoDB"))
         table->uncapturable = arena_format(
             arena, "its engine is %s, and only InnoDB has the transactions that dpr needs", engine);
-    if (!mariadb_read_columns(session, table, arena, error))
+    if (!mariadb_read_columns(session, table, arena, error) ||
+        !mariadb_read_repertoires(session, table, arena, error))
         return false;
     if (table->columns.count == 0)
         return FAIL(error, MSG_SQL, "%s: the columns of %s cannot be read: %s", session->address.label,

@@ -10,25 +10,41 @@ enum {
     OLDEST_MINOR = 11
 };
 
+#define NO_LIMIT "18446744073709551615"
+
 /*
- * So that SQL means what the standard says, and no value depends on the server's settings. Writes are READ
- * COMMITTED, which locks no gaps and so holds up no trigger. exists_to_in would read a whole table to find a
- * few keys in it.
+ * So that SQL means what the standard says, and neither a result nor the success of a statement depends on
+ * the server's settings or on init_connect. DEFAULT would be the server's value, except for the two that have
+ * none of their own. Writes are READ COMMITTED, which locks no gaps and so holds up no trigger. exists_to_in
+ * would read a whole table to find a few keys in it.
  */
 static const char settings[] =
+    /* How statements are read, and what they mean. */
     "SET character_set_client = utf8mb4, character_set_results = utf8mb4, collation_connection "
     "= " MARIADB_EXACT_COLLATION ","
-    " sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT,NO_BACKSLASH_ESCAPES,STRICT_ALL_TABLES,ALLOW_INVALID_DATES,"
-    "NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION,SIMULTANEOUS_ASSIGNMENT,NO_AUTO_CREATE_USER',"
-    " time_zone = '+00:00', tx_isolation = 'READ-COMMITTED', autocommit = 1, completion_type = 'NO_CHAIN',"
-    " foreign_key_checks = 1, unique_checks = 1, check_constraint_checks = 1, sql_safe_updates = 0,"
-    " sql_auto_is_null = 0, sql_select_limit = DEFAULT, sql_big_selects = 1, sql_quote_show_create = 1,"
-    " explicit_defaults_for_timestamp = 1, max_statement_time = 0, innodb_lock_wait_timeout "
-    "= " MARIADB_FOR_EVER ","
-    " lock_wait_timeout = 31536000, wait_timeout = 31536000, idle_transaction_timeout = 0,"
-    " idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0, lc_messages = 'en_US',"
-    " group_concat_max_len = 16777216, system_versioning_alter_history = 'KEEP',"
-    " optimizer_switch = 'exists_to_in=off'";
+    " sql_mode = '" MARIADB_SQL_MODE ",STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',"
+    " old_mode = 'UTF8_IS_UTF8MB3', time_zone = '+00:00', timestamp = DEFAULT, system_versioning_asof = "
+    "DEFAULT,"
+    " lc_messages = 'en_US', lc_time_names = 'en_US', default_week_format = 0, default_regex_flags = 0,"
+    " div_precision_increment = 4, max_sort_length = 4096, sql_auto_is_null = 0, sql_quote_show_create = 1,"
+    " standard_compliant_cte = 1, query_cache_type = 0, optimizer_switch = 'exists_to_in=off',"
+    /* Transactions and constraints. */
+    " tx_isolation = 'READ-COMMITTED', tx_read_only = 0, autocommit = 1, completion_type = 'NO_CHAIN',"
+    " foreign_key_checks = 1, unique_checks = 1, check_constraint_checks = 1, innodb_table_locks = 1,"
+    /* Definitions. */
+    " explicit_defaults_for_timestamp = 1, system_versioning_alter_history = 'KEEP', sql_if_exists = 0,"
+    " alter_algorithm = 'DEFAULT', default_storage_engine = InnoDB, innodb_strict_mode = 1,"
+    /* Limits. */
+    " sql_select_limit = " NO_LIMIT ", max_join_size = " NO_LIMIT
+    ", sql_big_selects = 1, sql_safe_updates = 0,"
+    " group_concat_max_len = 16777216, max_error_count = 65535, max_recursive_iterations = 4294967295,"
+    " max_session_mem_used = 9223372036854775807, tmp_disk_table_size = " NO_LIMIT ","
+    " sort_buffer_size = greatest(@@sort_buffer_size, 2097152),"
+    /* Timeouts. */
+    " max_statement_time = 0, innodb_lock_wait_timeout = " MARIADB_FOR_EVER ", lock_wait_timeout = 31536000,"
+    " wait_timeout = 31536000, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,"
+    " idle_write_transaction_timeout = 0, net_read_timeout = greatest(@@net_read_timeout, 30),"
+    " net_write_timeout = greatest(@@net_write_timeout, 60)";
 
 static const struct {
     int code;
@@ -124,19 +140,21 @@ static bool start(Session *session, Error *error)
         LOGIN,
         PACKET,
         LOGS_BINARY,
+        IN_TRANSACTION,
         BYTES
     };
     static const char bytes[] = {'\0', '\xff', 'A'};
     const char *version = NULL;
     Rows facts;
     session->state = ARENA_NEW(&session->arena, SessionState);
-    if (!session_query_text(session, &session->arena, &version, error, "SELECT version()") ||
+    if (!session_query_text(session, &session->arena, &version, error,
+                            "SELECT CAST(version() AS BINARY) LIMIT 1") ||
         !check_version(version ? version : "", error) || !session_execute(session, error, "%s", settings) ||
-        !session_query(
-            session, &session->arena, &facts, error,
-            "SELECT database(), concat_ws(' ', @@hostname, @@port, hex(@@datadir), @@server_id, "
-            "hex(database())),"
-            " concat_ws(' ', current_user(), current_role()), @@max_allowed_packet, @@log_bin, x'00ff41'"))
+        !session_query(session, &session->arena, &facts, error,
+                       "SELECT database(), concat_ws(' ', @@hostname, @@port, hex(@@datadir), @@server_id, "
+                       "hex(database())),"
+                       " concat_ws(' ', current_user(), current_role()), @@max_allowed_packet, @@log_bin, "
+                       "@@in_transaction, x'00ff41'"))
         return false;
     const Value sample = value_text(bytes, sizeof bytes);
     if (session->address.family != DRIVER_MARIADB || facts.count != 1 ||
@@ -153,7 +171,8 @@ static bool start(Session *session, Error *error)
     session->codec = &mariadb_codec;
     session->state->packet = (size_t)rows_integer(&facts, 0, PACKET);
     session->state->logs_binary = rows_flag(&facts, 0, LOGS_BINARY);
-    return true;
+    /* init_connect may have begun one. */
+    return !rows_flag(&facts, 0, IN_TRANSACTION) || session_execute(session, error, "COMMIT");
 }
 
 static void stop(Session *session)

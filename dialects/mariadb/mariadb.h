@@ -6,6 +6,13 @@
 
 #define MARIADB_OWN_PREFIX "IBMSNAP_"
 #define MARIADB_EXACT_COLLATION "utf8mb4_nopad_bin"
+/* The session's, but for STRICT_ALL_TABLES and NO_ENGINE_SUBSTITUTION. */
+#define MARIADB_SQL_MODE                                                                                     \
+    "ANSI_QUOTES,PIPES_AS_CONCAT,NO_BACKSLASH_ESCAPES,ALLOW_INVALID_DATES,"                                  \
+    "NO_AUTO_VALUE_ON_ZERO,SIMULTANEOUS_ASSIGNMENT,NO_AUTO_CREATE_USER"
+/* Before CREATE TEMPORARY TABLE: lets enforce_storage_engine choose its engine. */
+#define MARIADB_ANY_ENGINE                                                                                   \
+    "SET STATEMENT sql_mode = '" MARIADB_SQL_MODE ",STRICT_ALL_TABLES', innodb_strict_mode = 0 FOR "
 /* A waiting LOCK TABLES queues every writer behind it, so it gives up soon and is tried again. */
 #define MARIADB_BRIEFLY "SET STATEMENT max_statement_time = 0.15 FOR "
 /* The value of innodb_lock_wait_timeout that means no limit. */
@@ -16,6 +23,11 @@
 #define MARIADB_CHANGES "changes that dpr has captured"
 /* The comment of a table that still lacks some of its indexes or foreign keys. */
 #define MARIADB_UNFINISHED "dpr is creating this table"
+
+/* How many warnings of a statement the session keeps. */
+enum {
+    MARIADB_MOST_WARNINGS = 65535
+};
 
 /* The server's code that the dialect reacts to. */
 enum {
@@ -42,6 +54,12 @@ typedef struct Chore {
     const char *sql;
 } Chore;
 
+/* A bit for each code point below U+10000: whether the character set has it. */
+typedef struct Repertoire {
+    const char *charset;
+    const unsigned char *bits;
+} Repertoire;
+
 struct SessionState {
     size_t packet; /* the most bytes in one statement */
     bool logs_binary;
@@ -51,6 +69,10 @@ struct SessionState {
         Chore *items;
         size_t count;
     } chores;
+    struct {
+        Repertoire *items;
+        size_t count;
+    } repertoires;
 };
 
 /* As session_query(), but a failure that leaves the server's transaction as it was leaves the session's too.
@@ -98,8 +120,25 @@ bool mariadb_is_type(const Column *column, const char *name);
 /* Whether it is a text or blob type, which an index can hold only the start of. */
 bool mariadb_is_long(const Column *column);
 
+/* ---- charsets.c ---- */
+
+/* What Type.encoding is for a column of this collation. */
+const char *mariadb_encoding(const char *collation, Arena *arena);
+/* As mariadb_select(), for text that has an encoding; and as mariadb_decode(), for any text. */
+const char *mariadb_select_encoded(const Field *field, Arena *arena);
+MUST_CHECK bool mariadb_decode_text(const Type *type, const Value *given, Value *value, Arena *arena);
+/* Gives each column of a set that is not Unicode its repertoire. */
+MUST_CHECK bool mariadb_read_repertoires(Session *session, Table *table, Arena *arena, Error *error);
+/* How the value would not be stored as it is, or NULL: for text, and for what value_is_unconverted() finds.
+ */
+const char *mariadb_check_characters(const Column *column, const Value *value, size_t most_bytes);
+const char *mariadb_check_stored_bytes(const Column *column, const Type *from, const Value *value,
+                                       size_t most_bytes);
+
 /* ---- values.c ---- */
 
+/* Whether it is the empty text that an enum holds in the place of a value that was not among its members. */
+bool mariadb_is_error_value(const Column *column, const Value *value);
 const char *mariadb_fit(const Column *column, const Type *from, Value *value, Arena *arena);
 void mariadb_add_literal(Sql *sql, const Type *type, const Value *value);
 /* The expression in a form that the driver does not round or cut. */

@@ -17,7 +17,13 @@ static void widen(const Session *session, Column *column, const char *type, cons
         wanted.precision = 65;
     if (text_equal(type, "binary(0)"))
         wanted.kind = TYPE_TEXT;
+    const char *encoding = found.type.encoding;
     mariadb_declare(session, &found, &wanted, arena);
+    /* Its values may be ones that no other character set holds. */
+    if (encoding && !text_equal(encoding, "binary")) {
+        mariadb_read_type(&found, "longtext", arena_format(arena, "%s_nopad_bin", encoding), NULL, arena);
+        found.declared = found.base_type;
+    }
     probe_copy_type(column, &found);
 }
 
@@ -48,8 +54,11 @@ bool mariadb_type_expressions(Session *session, const Probe *probe, Arena *arena
 
     Rows none;
     if (!session_query(session, arena, &none, error,
-                       "CREATE OR REPLACE TEMPORARY TABLE " PROBE_TABLE " ENGINE = MyISAM %s", query) ||
-        !session_query(session, arena, &rows, error, "SHOW FULL COLUMNS FROM " PROBE_TABLE) ||
+                       MARIADB_ANY_ENGINE "CREATE OR REPLACE TEMPORARY TABLE " PROBE_TABLE
+                                          " (dpr_key int AUTO_INCREMENT PRIMARY KEY) ENGINE = MyISAM %s",
+                       query) ||
+        !session_query(session, arena, &rows, error,
+                       "SHOW FULL COLUMNS FROM " PROBE_TABLE " WHERE Field <> 'dpr_key'") ||
         !session_query(session, arena, &none, error, "DROP TEMPORARY TABLE " PROBE_TABLE))
         return false;
     if (rows.count != expressions->count)

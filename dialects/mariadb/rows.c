@@ -4,21 +4,27 @@
  *
  * InnoDB checks a foreign key at each row, and can put off none. Where no order of rows will do, they are
  * written with the checks off, and the keys are checked by a query afterwards.
+ *
+ * An enum takes its error value only outside strict mode. A statement that writes one runs so, and then fails
+ * if it has had a warning of anything else.
  */
 #include "dialects/mariadb/mariadb.h"
 
+#include "base/convert.h"
 #include "dialects/definitions.h"
 #include "dialects/statements.h"
 
 #include <string.h>
 
-#define UNCHECKED "SET STATEMENT foreign_key_checks = 0 FOR "
+#define UNCHECKED "foreign_key_checks = 0"
+#define NOT_STRICT "sql_mode = '" MARIADB_SQL_MODE "', sql_notes = 0"
 
 enum {
     MOST_VALUES = 8000,
     STATEMENT_BYTES = 1024 * 1024,
     PACKET_SLACK = 1024,
-    LITERAL_BYTES = 80 /* the most for a number, and for what surrounds a string */
+    DATA_TRUNCATED = 1265, /* the server's code */
+    LITERAL_BYTES = 80     /* the most for a number, and for what surrounds a string */
 };
 
 typedef struct Writing {
@@ -48,10 +54,13 @@ static bool send_ahead(Writing *w, const Column *column, const Value *value)
         return FAIL_ADVISING(w->error, "Raise max_allowed_packet on %s.", session->address.label);
     }
     const Value bytes = value_bytes(value->data, value->size);
+    const char *charset = value->class == VALUE_TEXT                    ? "utf8mb4"
+                          : !value_is_unconverted(&column->type, value) ? NULL
+                          : column->type.encoding                       ? column->type.encoding
+                                                                        : "utf8mb4";
     const char *sql = session_format(
-        session, &w->arena,
-        value->class == VALUE_TEXT ? "SET @dpr_value_%z = CONVERT(? USING utf8mb4)" : "SET @dpr_value_%z = ?",
-        w->variables);
+        session, &w->arena, charset ? "SET @dpr_value_%z = CONVERT(? USING %s)" : "SET @dpr_value_%z = ?",
+        w->variables, charset);
     return session_run(session, &(Statement){sql, &bytes, 1}, NULL, w->error);
 }
 
@@ -64,6 +73,18 @@ static void add_value(Sql *sql, Writing *w, const Column *column, const Value *v
     }
     w->ok = w->ok && send_ahead(w, column, value);
     sql_add(sql, "@dpr_value_%z", w->variables++);
+}
+
+/* The values of a list all get one character set. It must be the column's, or stored bytes would be
+ * converted. */
+static void add_listed_value(Sql *sql, Writing *w, const Column *column, const Value *value)
+{
+    const bool converts = column->type.encoding && value_has_data(value);
+    if (converts)
+        sql_add(sql, "CONVERT(");
+    add_value(sql, w, column, value);
+    if (converts)
+        sql_add(sql, " USING %s)", column->type.encoding);
 }
 
 /* A text is compared in the column's own collation, or the column's index would be of no use. */
@@ -94,7 +115,7 @@ static void add_rows(Sql *sql, Writing *w, const RowSource *source, const bool *
             if (!source->columns[i])
                 continue;
             sql_add_item(sql, n++, ",", "");
-            add_value(sql, w, source->columns[i], &rows_at(rows, r)[i]);
+            add_listed_value(sql, w, source->columns[i], &rows_at(rows, r)[i]);
             if (r == 0)
                 sql_add(sql, " AS c%z", i);
         }
@@ -184,7 +205,10 @@ static void add_remove(Sql *sql, Writing *w, const Value *row)
         add_value(&given, w, column, &row[i]);
         sql_add(&given, ")");
         sql_add(sql, " AND %I <=> %s", column->name, as_compared(column, sql_text(&given), &w->arena));
-        if (column->loose || column->type.kind == TYPE_JSON)
+        if (column->type.encoding)
+            sql_add(sql, " AND CONVERT(%I USING binary) <=> CONVERT(CONVERT(%s USING %s) USING binary)",
+                    column->name, sql_text(&given), column->type.encoding);
+        else if (column->loose || column->type.kind == TYPE_JSON)
             sql_add(sql, " AND CONVERT(%I USING utf8mb4) COLLATE " MARIADB_EXACT_COLLATION " <=> %s",
                     column->name, sql_text(&given));
         sql_free(&given);
@@ -192,13 +216,81 @@ static void add_remove(Sql *sql, Writing *w, const Value *row)
     sql_add(sql, " LIMIT %q", row[layout->width].integer);
 }
 
+static bool is_about_an_enum(const Layout *layout, const char *warning, Arena *arena)
+{
+    for (size_t i = 0; i < layout->width; i++) {
+        const Column *column = layout->slots[i].column;
+        if (mariadb_is_type(column, "enum") &&
+            text_starts(warning, arena_format(arena, "Data truncated for column '%s' at row ", column->name)))
+            return true;
+    }
+    return false;
+}
+
+static bool check_warnings(Session *session, const Layout *layout, Arena *arena, Error *error)
+{
+    enum {
+        CODE = 1,
+        MESSAGE
+    };
+    Rows warnings;
+    if (!session_query(session, arena, &warnings, error, "SHOW WARNINGS"))
+        return false;
+    const char *fault = warnings.count >= MARIADB_MOST_WARNINGS ? "too many warnings to check" : NULL;
+    for (size_t i = 0; !fault && i < warnings.count; i++)
+        if (rows_integer(&warnings, i, CODE) != DATA_TRUNCATED ||
+            !is_about_an_enum(layout, rows_text(&warnings, i, MESSAGE), arena))
+            fault = rows_text(&warnings, i, MESSAGE);
+    if (!fault)
+        return true;
+    error_set(error, MSG_SQL, "%s: %s", session->address.label, fault);
+    error->kind = ERROR_VALUE;
+    session->connection.failed = true;
+    return false;
+}
+
+/* How a statement departs from the session's settings. */
+typedef struct Exceptions {
+    bool unchecked;
+    bool error_values;
+} Exceptions;
+
+static bool run_with(Session *session, const Layout *layout, Exceptions exceptions, const char *sql,
+                     int64_t *changed, Error *error)
+{
+    Arena arena = {0};
+    if (exceptions.unchecked || exceptions.error_values)
+        sql = arena_format(&arena, "SET STATEMENT %s FOR %s",
+                           !exceptions.error_values ? UNCHECKED
+                           : exceptions.unchecked   ? UNCHECKED ", " NOT_STRICT
+                                                    : NOT_STRICT,
+                           sql);
+    const bool ok = session_run(session, &(Statement){.sql = sql}, changed, error) &&
+                    (!exceptions.error_values || check_warnings(session, layout, &arena, error));
+    arena_free(&arena);
+    return ok;
+}
+
+static bool has_error_values(const Writing *w, const Rows *rows)
+{
+    for (size_t i = 0; w->kind != WRITE_DELETE && w->kind != WRITE_REMOVE && i < w->layout->width; i++) {
+        const Column *column = w->layout->slots[i].column;
+        const bool is_enum = mariadb_is_type(column, "enum");
+        for (size_t r = 0; is_enum && r < rows->count; r++)
+            if (mariadb_is_error_value(column, &rows_at(rows, r)[i]))
+                return true;
+    }
+    return false;
+}
+
 /* A table that this transaction has made has its foreign keys already, and its rows come in any order. */
-static bool run(Writing *w, const char *sql, int64_t *changed)
+static bool run(Writing *w, const Rows *rows, const char *sql, int64_t *changed)
 {
     Session *session = w->session;
     const Name *table = &w->layout->table->name;
+    Exceptions exceptions = {.error_values = has_error_values(w, rows)};
     if (!mariadb_find_chore(session, CHORE_CHECK, table)) {
-        if (session_run(session, &(Statement){.sql = sql}, changed, w->error))
+        if (run_with(session, w->layout, exceptions, sql, changed, w->error))
             return true;
         if (w->error->native != MARIADB_NO_PARENT_ROW || w->kind != WRITE_INSERT ||
             !mariadb_find_chore(session, CHORE_UNMAKE, table))
@@ -207,10 +299,8 @@ static bool run(Writing *w, const char *sql, int64_t *changed)
         session->connection.failed = false;
         mariadb_add_chore(session, CHORE_CHECK, table, NULL);
     }
-    return session_run(
-        session,
-        &(Statement){.sql = w->kind == WRITE_INSERT ? arena_format(&w->arena, UNCHECKED "%s", sql) : sql},
-        changed, w->error);
+    exceptions.unchecked = w->kind == WRITE_INSERT;
+    return run_with(session, w->layout, exceptions, sql, changed, w->error);
 }
 
 static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
@@ -222,7 +312,7 @@ static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
         add_remove(&sql, w, rows->values);
     else
         add_joined(&sql, w, rows);
-    bool ok = w->ok && run(w, sql_text(&sql), changed);
+    bool ok = w->ok && run(w, rows, sql_text(&sql), changed);
     sql_free(&sql);
     for (; ok && w->variables > 0; w->variables--)
         ok = session_execute(w->session, w->error, "SET @dpr_value_%z = NULL", w->variables - 1);
@@ -265,9 +355,11 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
 static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *staging, Error *error)
 {
     Sql sql = session_sql(session);
-    sql_add(&sql, "CREATE TEMPORARY TABLE ");
+    sql_add(&sql, MARIADB_ANY_ENGINE "CREATE TEMPORARY TABLE ");
     *staging = statement_add_stage(&sql, session, session->default_schema, layout, arena);
-    sql_add(&sql, " ENGINE = MyISAM");
+    /* The key goes inside the list of columns. A server may demand one. */
+    buffer_truncate(&sql.text, sql.text.size - 1);
+    sql_add(&sql, ", n bigint AUTO_INCREMENT PRIMARY KEY) ENGINE = MyISAM");
     mariadb_add_chore(
         session, CHORE_UNLOCK, NULL,
         session_format(session, arena, "DROP TEMPORARY TABLE IF EXISTS %T", &staging->table->name));
@@ -320,16 +412,34 @@ static bool check_staged(Session *session, const Staged *staged, const ForeignKe
     return ok;
 }
 
-static bool write_stage(Session *session, const Staged *staged, WriteKind kind, const char *prefix,
-                        Error *error)
+static bool find_staged_error_values(Session *session, const Staged *staged, bool *found, Error *error)
 {
+    const Value empty = value_string("");
+    Sql sql = session_sql(session);
+    size_t count = 0;
+    for (size_t i = 0; i < staged->layout->width; i++)
+        if (mariadb_is_error_value(staged->layout->slots[i].column, &empty))
+            sql_add_item(&sql, count++, " OR ", "length(c%z) = 0", i);
+    int64_t any = 0;
+    const bool ok = count == 0 || session_query_first(session, &any, error, "SELECT 1 FROM %T WHERE %s",
+                                                      &staged->stage->table->name, sql_text(&sql));
+    sql_free(&sql);
+    *found = any != 0;
+    return ok;
+}
+
+static bool write_stage(Session *session, const Staged *staged, WriteKind kind, bool unchecked, Error *error)
+{
+    Exceptions exceptions = {.unchecked = unchecked};
+    if (kind != WRITE_DELETE && !find_staged_error_values(session, staged, &exceptions.error_values, error))
+        return false;
     Arena arena = {0};
     Sql sql = session_sql(session);
-    sql_add(&sql, "%s", prefix);
     add_write(&sql, session, staged->layout, kind,
               session_format(session, &arena, "%T", &staged->stage->table->name));
+    const bool ok = run_with(session, staged->layout, exceptions, sql_finish(&sql, &arena), NULL, error);
     arena_free(&arena);
-    return session_execute_sql(session, &sql, NULL, error);
+    return ok;
 }
 
 /* With the checks off no action follows a delete, so it is tried with them first. */
@@ -339,7 +449,7 @@ static bool delete_checked(Session *session, const Staged *staged, size_t count,
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = write_stage(session, &staged[i], WRITE_DELETE, "", error);
+        ok = write_stage(session, &staged[i], WRITE_DELETE, false, error);
     *done = session_end(session, ok, error);
     if (!*done && error->kind != ERROR_FOREIGN_KEY)
         return false;
@@ -352,11 +462,10 @@ static bool write_staged(Session *session, const Staged *staged, size_t count, W
     bool done = false;
     bool ok = kind != WRITE_DELETE || delete_checked(session, staged, count, &done, error);
     for (size_t i = 0; ok && !done && i < count; i++)
-        ok = kind == WRITE_DELETE
-                 ? write_stage(session, &staged[i], kind, UNCHECKED, error)
-                 : (!layout_is_updatable(staged[i].layout) ||
-                    write_stage(session, &staged[i], kind, UNCHECKED, error)) &&
-                       write_stage(session, &staged[i], WRITE_INSERT_MISSING, UNCHECKED, error);
+        ok = kind == WRITE_DELETE ? write_stage(session, &staged[i], kind, true, error)
+                                  : (!layout_is_updatable(staged[i].layout) ||
+                                     write_stage(session, &staged[i], kind, true, error)) &&
+                                        write_stage(session, &staged[i], WRITE_INSERT_MISSING, true, error);
     for (size_t i = 0; ok && !done && i < count; i++) {
         const Table *table = staged[i].layout->table;
         const ForeignKeyList *keys = kind == WRITE_DELETE ? &table->referenced_by : &table->foreign_keys;

@@ -87,6 +87,7 @@ void mariadb_read_type(Column *column, const char *type, const char *collation, 
     const bool listed = mariadb_is_type(column, "enum") || mariadb_is_type(column, "set");
     if (column->type.kind == TYPE_TEXT) {
         column->collation = collation ? collation : MARIADB_EXACT_COLLATION;
+        column->type.encoding = mariadb_encoding(column->collation, arena);
         column->base_type = arena_format(arena, "longtext COLLATE %s", column->collation);
         column->loose = !listed && !text_ends_fold(column->collation, "_nopad_bin");
     } else if (column->type.kind == TYPE_JSON) {

@@ -112,7 +112,17 @@ static bool is_listed(const Column *column, const Value *value, Arena *arena)
         if (member && many && text_starts(rest, member) && rest[strlen(member)] == ',')
             rest += strlen(member) + 1;
     }
-    return many && value->size == 0;
+    return false;
+}
+
+bool mariadb_is_error_value(const Column *column, const Value *value)
+{
+    if (value->class != VALUE_TEXT || value->size > 0 || !mariadb_is_type(column, "enum"))
+        return false;
+    Arena arena = {0};
+    const bool listed = is_listed(column, value, &arena);
+    arena_free(&arena);
+    return !listed;
 }
 
 static size_t most_bytes(const Column *column)
@@ -126,33 +136,19 @@ static size_t most_bytes(const Column *column)
     return text_starts(column->declared, "tiny") ? UINT8_MAX : SIZE_MAX;
 }
 
-/* Other character sets are left to the server, which refuses what they lack. */
-static const char *check_characters(const Column *column, const Value *value)
-{
-    const char *collation = column->collation ? column->collation : MARIADB_EXACT_COLLATION;
-    const unsigned beyond = text_starts(collation, "utf8mb3") ? 0xF0
-                            : text_starts(collation, "ascii") ? 0x80
-                                                              : 0;
-    if (!utf8_is_valid(value->data, value->size))
-        return "is not valid UTF-8";
-    for (size_t i = 0; beyond && i < value->size; i++)
-        if ((unsigned char)value->data[i] >= beyond)
-            return "has a character that the column's character set lacks";
-    const size_t size = text_starts(collation, "utf8") ? value->size : utf8_length(value->data, value->size);
-    return size > most_bytes(column) ? "is too long" : NULL;
-}
-
+/* An empty text is the empty set, and an enum's error value. */
 static const char *fit_text(const Column *column, const Type *from, Value *value, Arena *arena)
 {
     const char *refusal = convert_value(from, &column->type, value, arena);
     if (refusal)
         return refusal;
     if (mariadb_is_type(column, "enum") || mariadb_is_type(column, "set"))
-        return is_listed(column, value, arena) ? NULL
-                                               : "is not among the type's members, as they are spelled there";
+        return value->size == 0 || is_listed(column, value, arena)
+                   ? NULL
+                   : "is not among the type's members, as they are spelled there";
     if (column->type.padded && !from->padded && value->size > 0 && value->data[value->size - 1] == ' ')
         return "would lose its trailing blanks";
-    return check_characters(column, value);
+    return mariadb_check_characters(column, value, most_bytes(column));
 }
 
 static const char *fit_bytes(const Column *column, const Type *from, Value *value, Arena *arena)
@@ -174,7 +170,15 @@ static const char *match(const char *text, const char *pattern)
     return text;
 }
 
-/* The forms that only MariaDB has: dates with a zero month or day, and times beyond a day or below zero. */
+static bool has_month_and_day(const char *date)
+{
+    return match(date, "9999-99-99") && strncmp(date + 5, "12", 2) <= 0 && strncmp(date + 8, "31", 2) <= 0;
+}
+
+/*
+ * The forms that only MariaDB has: dates with a zero month or day, or with a day that their month lacks, and
+ * times beyond a day or below zero.
+ */
 static bool is_own_moment(const Type *type, const Value *value)
 {
     if (value->class != VALUE_TEXT)
@@ -183,7 +187,7 @@ static bool is_own_moment(const Type *type, const Value *value)
     if (type->kind == TYPE_TIME) {
         const char *hours = value->data + (*value->data == '-');
         end = match(hours + (match(hours, "999") != NULL), "99:99:99");
-    } else if (match(value->data, "9999-00-99") || match(value->data, "9999-99-00")) {
+    } else if (has_month_and_day(value->data)) {
         end = type->kind == TYPE_DATE ? value->data + DATE_SIZE : match(value->data + DATE_SIZE, " 99:99:99");
     }
     if (end && *end == '.' && type->kind != TYPE_DATE) {
@@ -205,6 +209,8 @@ static const char *fit_moment(const Column *column, const Type *from, Value *val
 
 static const char *fit_any(const Column *column, const Type *from, Value *value, Arena *arena)
 {
+    if (value_is_unconverted(from, value))
+        return mariadb_check_stored_bytes(column, from, value, most_bytes(column));
     switch (column->type.kind) {
     case TYPE_INTEGER:
         return fit_integer(column, from, value, arena);
@@ -265,6 +271,8 @@ void mariadb_add_literal(Sql *sql, const Type *type, const Value *value)
         decimal_format(&sql->text, &decimal);
     } else {
         const bool has_offset = type->kind == TYPE_INSTANT && text_ends_fold(value->data, UTC_OFFSET);
+        if (value_is_unconverted(type, value))
+            sql_add(sql, "_%s ", type->encoding ? type->encoding : "utf8mb4");
         add_string(sql, value->data, value->size - (has_offset ? strlen(UTC_OFFSET) : 0),
                    value->class == VALUE_BYTES);
     }
@@ -284,7 +292,8 @@ const char *mariadb_select(const Field *field, Arena *arena)
     case TYPE_FLOAT:
         return arena_format(arena, "CAST(CAST((%s) AS DOUBLE) AS CHAR(400))", field->sql);
     default:
-        return arena_format(arena, "CONVERT((%s) USING utf8mb4)", field->sql);
+        return field->type.encoding ? mariadb_select_encoded(field, arena)
+                                    : arena_format(arena, "CONVERT((%s) USING utf8mb4)", field->sql);
     }
 }
 
@@ -328,6 +337,9 @@ bool mariadb_decode(const Type *type, const Value *given, Value *value, Arena *a
     case TYPE_FLOAT:
         *value = value_real(strtod(given->data, &end));
         return size > 0 && end == given->data + size;
+    case TYPE_TEXT:
+    case TYPE_JSON:
+        return mariadb_decode_text(type, given, value, arena);
     case TYPE_INSTANT:
         *value = decode_instant(given, arena);
         return true;

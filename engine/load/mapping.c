@@ -312,6 +312,9 @@ static const char *fit_value(const Mapping *mapping, size_t index, Value *value,
     if (value->class == VALUE_NULL || !slot->converted)
         return NULL;
     const char *why = check_cast(mapping, index, *value, arena);
+    if (!why && mapping->source->dialect != mapping->target->dialect &&
+        value_is_unconverted(&mapping->from_types[index], value))
+        return UNCONVERTED_TEXT;
     return why ? why
                : mapping->target->dialect->rows->fit(slot->column, &mapping->from_types[index], value, arena);
 }

@@ -1,0 +1,255 @@
+/*
+ * Character sets. The server puts '?' or U+FFFD for what it cannot convert, and gives some different bytes
+ * one character, with at most a warning. So a text counts as converted only if converting it back gives what
+ * it was. One that does not is read as its stored bytes, which only a column of the same set can take.
+ */
+#include "dialects/mariadb/mariadb.h"
+
+#include "base/convert.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define REPLACEMENT_CHARACTER "_utf8mb4 x'efbfbd'"
+
+enum {
+    BASIC_PLANE = 0x10000, /* no set but Unicode's own has a character beyond it */
+    FIRST_SURROGATE = 0xD800,
+    LAST_SURROGATE = 0xDFFF,
+    REPLACEMENT = 0xFFFD,
+    REPERTOIRE_BYTES = BASIC_PLANE / CHAR_BIT
+};
+
+static const char LACKING[] = "has a character that the column's character set lacks";
+
+static bool is_unicode(const char *charset)
+{
+    return text_starts(charset, "utf") || text_starts(charset, "ucs");
+}
+
+static const char *charset_of(const char *collation, Arena *arena)
+{
+    return arena_copy(arena, collation, strcspn(collation, "_"));
+}
+
+/* All of latin1 and UTF-16 converts exactly. Surrogates in UTF-8 stay as they are, and show in the result. */
+const char *mariadb_encoding(const char *collation, Arena *arena)
+{
+    const bool exact = text_starts(collation, "utf8") || text_starts(collation, "utf16") ||
+                       text_starts(collation, "latin1_");
+    return exact ? NULL : charset_of(collation, arena);
+}
+
+/* ---- Reading ---- */
+
+/* With U+FFFD where the server puts '?'. The text's own question marks are escaped meanwhile. */
+static const char *nearest_text(const char *sql, Arena *arena)
+{
+    return arena_format(arena,
+                        "replace(replace(replace(CONVERT(replace(replace((%s), 'Q', 'Qq'), '?', 'Qm')"
+                        " USING utf8mb4), '?', " REPLACEMENT_CHARACTER "), 'Qm', '?'), 'Qq', 'Q')",
+                        sql);
+}
+
+/* A function whose result would pass max_allowed_packet gives NULL. The mark alone then stands for it. */
+const char *mariadb_select_encoded(const Field *field, Arena *arena)
+{
+    const char *charset = field->type.encoding;
+    const char *stored = arena_format(arena, "CONVERT((%s) USING binary)", field->sql);
+    if (field->cast.type.kind == TYPE_BYTES)
+        return arena_format(arena, "IF(%s IS NULL, NULL, ifnull(concat(x'ff00', %s), x'ff'))", stored,
+                            stored);
+
+    /* UTF-16 is the one Unicode set that has no room for a surrogate. */
+    const char *text = arena_format(arena, "CONVERT((%s) USING utf8mb4)", field->sql);
+    const char *exact =
+        is_unicode(charset)
+            ? arena_format(arena, "CONVERT(CONVERT(CONVERT((%s) USING utf16) USING %s) USING binary) <=> %s",
+                           field->sql, charset, stored)
+            : arena_format(arena,
+                           "CONVERT(CONVERT(%s USING %s) USING binary) <=> %s"
+                           " AND ifnull(locate(x'efbfbd', CONVERT(%s USING binary)), 0) = 0",
+                           text, charset, stored, text);
+    const char *otherwise =
+        field->cast.type.kind == TYPE_TEXT
+            ? arena_format(arena, "CONVERT(%s USING binary)", nearest_text(field->sql, arena))
+            : arena_format(arena, "concat(x'ff00', %s)", stored);
+    return arena_format(arena, "IF(%s, CONVERT(%s USING binary), ifnull(%s, x'ff'))", exact, text, otherwise);
+}
+
+bool mariadb_decode_text(const Type *type, const Value *given, Value *value, Arena *arena)
+{
+    const size_t mark = type->encoding && given->size > 0 && *given->data == '\xff' ? 2 : 0;
+    if (given->size < mark)
+        return false;
+    *value = value_text(arena_copy(arena, given->data + mark, given->size - mark), given->size - mark);
+    if (mark > 0 || !utf8_is_valid(value->data, value->size))
+        value->class = VALUE_BYTES;
+    return true;
+}
+
+/* ---- Writing ---- */
+
+static unsigned unit_at(const char *utf16, size_t at)
+{
+    return (unsigned)(unsigned char)utf16[at] << CHAR_BIT | (unsigned char)utf16[at + 1];
+}
+
+/* Adds those of the candidates, which are in UTF-16, that the set gives back unchanged. */
+static bool try_characters(Session *session, const char *charset, const char *candidates, size_t size,
+                           unsigned char *repertoire, Error *error)
+{
+    Arena arena = {0};
+    Buffer hex = {0};
+    Rows rows;
+    hex_encode(&hex, candidates, size);
+    const bool ok =
+        session_query(session, &arena, &rows, error,
+                      "SELECT CONVERT(CONVERT(CONVERT(_utf16 x'%s' USING %s) USING utf16) USING binary)",
+                      buffer_finish(&hex, &arena), charset) &&
+        ((rows.count == 1 && rows.values->size == size) ||
+         FAIL(error, MSG_SQL, "%s: the characters of %s cannot be read", session->address.label, charset));
+    for (size_t at = 0; ok && at < size; at += 2) {
+        const unsigned code = unit_at(candidates, at);
+        if (code != REPLACEMENT && code == unit_at(rows.values->data, at))
+            repertoire[code / CHAR_BIT] |= (unsigned char)(1U << code % CHAR_BIT);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+/* A set of single bytes can only have what those bytes stand for. Any other is tried with every character. */
+static bool list_candidates(Session *session, const char *charset, Buffer *candidates, Error *error)
+{
+    Arena arena = {0};
+    Buffer hex = {0};
+    Rows rows;
+    for (unsigned byte = 0; byte <= UCHAR_MAX; byte++)
+        buffer_format(&hex, "%02x", byte);
+    const bool ok = session_query(session, &arena, &rows, error,
+                                  "SELECT CONVERT(CONVERT(CONVERT(x'%s' USING %s) USING utf16) USING binary)"
+                                  " FROM information_schema.CHARACTER_SETS"
+                                  " WHERE CHARACTER_SET_NAME = %L AND MAXLEN = 1",
+                                  buffer_finish(&hex, &arena), charset, charset);
+    if (ok && rows.count == 1)
+        buffer_append(candidates, rows.values->data, rows.values->size);
+    for (unsigned code = 0; ok && rows.count == 0 && code < BASIC_PLANE; code++)
+        if (code < FIRST_SURROGATE || code > LAST_SURROGATE)
+            buffer_append(candidates, (const char[]){(char)(code >> CHAR_BIT), (char)code}, 2);
+    arena_free(&arena);
+    return ok;
+}
+
+/* The server is asked once in a session. */
+static bool find_repertoire(Session *session, const char *charset, const unsigned char **found, Error *error)
+{
+    SessionState *state = session->state;
+    for (size_t i = 0; i < state->repertoires.count; i++) {
+        *found = state->repertoires.items[i].bits;
+        if (text_equal(state->repertoires.items[i].charset, charset))
+            return true;
+    }
+    unsigned char *bits = ARENA_ARRAY(&session->arena, unsigned char, REPERTOIRE_BYTES);
+    const size_t step = state->packet / 8 * 2;
+    Buffer candidates = {0};
+    bool ok = list_candidates(session, charset, &candidates, error);
+    for (size_t at = 0; ok && at < candidates.size; at += step)
+        ok = try_characters(session, charset, candidates.data + at,
+                            candidates.size - at < step ? candidates.size - at : step, bits, error);
+    buffer_free(&candidates);
+    if (ok)
+        *LIST_PUSH(&session->arena, state->repertoires) =
+            (Repertoire){arena_text(&session->arena, charset), bits};
+    *found = bits;
+    return ok;
+}
+
+bool mariadb_read_repertoires(Session *session, Table *table, Arena *arena, Error *error)
+{
+    const unsigned char *last = NULL;
+    const unsigned char *copy = NULL;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        Column *column = &table->columns.items[i];
+        const unsigned char *found = NULL;
+        if (!column->collation || is_unicode(column->collation) || text_equal(column->collation, "binary"))
+            continue;
+        if (!find_repertoire(session, charset_of(column->collation, arena), &found, error))
+            return false;
+        if (found != last)
+            copy = memcpy(arena_bytes(arena, REPERTOIRE_BYTES), found, REPERTOIRE_BYTES);
+        last = found;
+        column->repertoire = copy;
+    }
+    return true;
+}
+
+/* Of valid UTF-8. */
+static uint32_t next_character(const char **at)
+{
+    const unsigned char lead = (unsigned char)*(*at)++;
+    const unsigned more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : lead >= 0xC0;
+    uint32_t code = more ? lead & (0x3FU >> more) : lead;
+    for (unsigned i = 0; i < more; i++)
+        code = code << 6 | ((unsigned char)*(*at)++ & 0x3FU);
+    return code;
+}
+
+/* The sets in which a character beyond ASCII has several bytes, and how many at most. */
+static size_t widest_character(const char *collation)
+{
+    static const struct {
+        const char *prefix;
+        size_t bytes;
+    } sets[] = {{"big5_", 2}, {"cp932_", 2}, {"eucjpms_", 3}, {"euckr_", 2},
+                {"gb", 2},    {"sjis_", 2},  {"ujis_", 3}};
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        if (text_starts(collation, sets[i].prefix))
+            return sets[i].bytes;
+    return 1;
+}
+
+/*
+ * The server refuses a text that has too many bytes, unless cutting off blanks makes it fit. So where the
+ * number of bytes is not certain, a text that ends in a blank is judged by the most that it can have.
+ */
+const char *mariadb_check_characters(const Column *column, const Value *value, size_t most_bytes)
+{
+    const char *collation = column->collation ? column->collation : MARIADB_EXACT_COLLATION;
+    if (!utf8_is_valid(value->data, value->size))
+        return "is not valid UTF-8";
+    if (text_starts(collation, "utf8mb4") || text_equal(collation, "binary"))
+        return value->size > most_bytes ? "is too long" : NULL;
+
+    const bool all_planes = text_starts(collation, "utf16") || text_starts(collation, "utf32");
+    const size_t unit = text_starts(collation, "utf32") ? 4 : is_unicode(collation) ? 2 : 1;
+    const bool ends_in_blank = value->size > 0 && value->data[value->size - 1] == ' ';
+    const size_t wide = unit == 1 && ends_in_blank ? widest_character(collation) : unit;
+    size_t size = 0;
+    for (const char *at = value->data; at < value->data + value->size;) {
+        const uint32_t code = next_character(&at);
+        if (code >= BASIC_PLANE
+                ? !all_planes
+                : column->repertoire && !(column->repertoire[code / CHAR_BIT] >> code % CHAR_BIT & 1))
+            return LACKING;
+        size += code >= BASIC_PLANE ? 4 : code > SCHAR_MAX || code == '\\' ? wide : unit;
+    }
+    return (text_starts(collation, "utf8") ? value->size : size) > most_bytes ? "is too long" : NULL;
+}
+
+const char *mariadb_check_stored_bytes(const Column *column, const Type *from, const Value *value,
+                                       size_t most_bytes)
+{
+    const char *collation = column->collation ? column->collation : MARIADB_EXACT_COLLATION;
+    const bool is_text = column->type.kind == TYPE_TEXT || column->type.kind == TYPE_JSON;
+    if (!is_text || !(from->encoding ? text_equal(from->encoding, column->type.encoding)
+                                     : text_starts(collation, "utf8")))
+        return UNCONVERTED_TEXT;
+    if (value->size > most_bytes)
+        return "is too long";
+    /* Whether it has too many characters is left to the server, which would cut off blanks without a word. */
+    const bool may_be_cut =
+        column->type.padded || (column->type.length && value->size > (size_t)column->type.length);
+    return may_be_cut && value->size > 0 && value->data[value->size - 1] == ' '
+               ? "would lose its trailing blanks"
+               : NULL;
+}
