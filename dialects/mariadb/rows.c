@@ -147,6 +147,10 @@ static void add_write(Sql *sql, const Session *session, const Layout *layout, Wr
         if (!slot->column->generated && (kind == WRITE_REKEY || !slot->is_key))
             sql_add(sql, n++ == 0 ? " SET t.%I = v.c%z" : ", t.%I = v.c%z", slot->column->name, i);
     }
+    /* ON UPDATE CURRENT_TIMESTAMP would move a key that the statement does not name. */
+    for (size_t i = 0; kind == WRITE_UPDATE && i < layout->width; i++)
+        if (layout->slots[i].is_key && layout->slots[i].column->follows_updates)
+            sql_add(sql, ", t.%I = v.c%z", layout->slots[i].column->name, i);
 }
 
 static void add_joined(Sql *sql, Writing *w, const Rows *rows)
