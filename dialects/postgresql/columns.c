@@ -1,17 +1,22 @@
 /* Reads a table's columns, with their defaults, their counters and the user's types that they need. */
-#include "dialects/postgresql/postgresql.h"
+#include "dialects/postgresql/copying.h"
 
 #include "base/number.h"
 
 #include <string.h>
 
-/* The OID of the table, as postgresql_describe() has set it. */
-#define DESCRIBED "(SELECT current_setting('dpr.described')::oid)"
+enum {
+    MICROSECOND_DIGITS = 6,
+    MILLISECOND_DIGITS = 3
+};
 
 /* The sequence of an identity column, or the one that the default is nothing but a call of. */
 #define SEQUENCE                                                                                             \
     "LATERAL (SELECT s.*, (SELECT count(*) FROM pg_depend AS o"                                              \
-    "   WHERE o.refobjid = s.seqrelid AND o.classid = 'pg_attrdef'::regclass) AS users"                      \
+    "   WHERE o.refobjid = s.seqrelid AND o.classid = 'pg_attrdef'::regclass) AS users,"                     \
+    " EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = s.seqrelid"             \
+    "  AND deptype IN ('a', 'i')) OR (SELECT relname FROM pg_class WHERE oid = s.seqrelid)"                  \
+    "  = (SELECT concat(relname, '_', a.attname, '_seq') FROM pg_class WHERE oid = a.attrelid) AS owned"     \
     " FROM pg_sequence AS s WHERE s.seqrelid IN ("                                                           \
     "  SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = classid"            \
     "   AND refobjid = a.attrelid AND refobjsubid = a.attnum AND deptype = 'i'"                              \
@@ -35,8 +40,23 @@ enum {
     SEQUENCE_NAME,
     ODD_SEQUENCE,
     COUNTER,
+    UNCALLED_STEP,
     OWN_TYPE
 };
+
+/* As dpr writes the default of a column that has fewer digits. */
+#define CUT_TO_SECONDS "date_trunc('second'::text, "
+#define CUT_TO_MILLISECONDS "date_trunc('milliseconds'::text, "
+
+static const char *skip_cut(const char *sql, int *coarseness)
+{
+    const char *start = sql + strspn(sql, "(");
+    const bool to_seconds = text_starts(start, CUT_TO_SECONDS);
+    if (!to_seconds && !text_starts(start, CUT_TO_MILLISECONDS))
+        return sql;
+    *coarseness = to_seconds ? MICROSECOND_DIGITS : MICROSECOND_DIGITS - MILLISECOND_DIGITS;
+    return start + strlen(to_seconds ? CUT_TO_SECONDS : CUT_TO_MILLISECONDS);
+}
 
 static DefaultKind current_kind(const char *sql, const Type *type)
 {
@@ -65,6 +85,16 @@ static const char *literal_of(const char *sql, Arena *arena)
     return *sql == '\'' && (!*first.end || text_starts(first.end, "::")) ? token_value(first, arena) : NULL;
 }
 
+static void read_clock(const char *sql, Column *column)
+{
+    const char *clock = skip_cut(sql, &column->default_coarseness);
+    const char *digits = strchr(clock + strspn(clock, "("), '(');
+    column->default_kind = current_kind(clock, &column->type);
+    column->default_is_local = column->type.kind != TYPE_INSTANT && !text_contains_fold(clock, "'utc'");
+    if (clock == sql && digits && char_is_digit(digits[1]) && digits[1] - '0' < MICROSECOND_DIGITS)
+        column->default_coarseness = MICROSECOND_DIGITS - (digits[1] - '0');
+}
+
 static void read_default(const char *sql, Column *column, Arena *arena)
 {
     if (!sql || text_starts(sql, "NULL::"))
@@ -75,7 +105,7 @@ static void read_default(const char *sql, Column *column, Arena *arena)
                                      &column->default_value, arena))
         column->default_kind = DEFAULT_LITERAL;
     else
-        column->default_kind = current_kind(sql, &column->type);
+        read_clock(sql, column);
 }
 
 void postgresql_set_type(Column *column, const char *base_name, int64_t modifier)
@@ -108,6 +138,7 @@ static void read_column(const Rows *rows, size_t i, Column *column, Arena *arena
         column->sequence = rows_text(rows, i, SEQUENCE_NAME);
         column->odd_sequence = rows_flag(rows, i, ODD_SEQUENCE);
         column->counter = rows_integer(rows, i, COUNTER);
+        column->traits = *rows_text(rows, i, IDENTITY) ? POSTGRESQL_IDENTITY : 0;
     } else {
         read_default(rows_text(rows, i, EXPRESSION), column, arena);
     }
@@ -117,7 +148,10 @@ static const char types_query[] =
     "WITH RECURSIVE needed (id, depth) AS (SELECT atttypid, 0 FROM pg_attribute"
     "   WHERE attrelid = " DESCRIBED " AND attnum > 0 AND NOT attisdropped"
     "  UNION SELECT part.id, depth + 1 FROM needed JOIN pg_type AS t ON t.oid = needed.id,"
-    "  LATERAL (SELECT t.typelem UNION SELECT t.typbasetype UNION SELECT atttypid FROM pg_attribute"
+    "  LATERAL (SELECT t.typelem UNION SELECT t.typbasetype"
+    "   UNION SELECT rngsubtype FROM pg_range AS r WHERE t.typtype IN ('r', 'm')"
+    "    AND t.oid IN (rngtypid, (to_jsonb(r) ->> 'rngmultitypid')::oid)"
+    "   UNION SELECT atttypid FROM pg_attribute"
     "   WHERE attrelid = t.typrelid AND attnum > 0) AS part (id) WHERE part.id <> 0)"
     " SELECT format_type(t.oid, NULL), CASE t.typtype"
     "  WHEN 'e' THEN format('CREATE TYPE %s AS ENUM (%s)', format_type(t.oid, NULL),"
@@ -152,11 +186,15 @@ static const char columns_query[] =
     "SELECT a.attname, format_type(a.atttypid, a.atttypmod), b.typname, format_type(b.oid, -1),"
     " b.modifier, b.oid >= 16384, b.typtype = 'e',"
     " CASE WHEN a.attcollation <> b.typcollation THEN a.attcollation::regcollation::text END,"
-    " NOT k.collisdeterministic, a.attnotnull, pg_get_expr(f.adbin, f.adrelid),"
+    " NOT k.collisdeterministic, a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = "
+    "a.attrelid"
+    "  AND contype = 'n' AND NOT convalidated AND conkey[1] = a.attnum), pg_get_expr(f.adbin, f.adrelid),"
     " a.attgenerated::text, a.attidentity::text, q.seqrelid::regclass::text,"
-    " q.users > 1 OR q.seqincrement <> 1,"
+    " q.users > 1 OR q.seqincrement <> 1 OR q.seqcycle OR NOT q.owned,"
     " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"
-    "  THEN coalesce(pg_sequence_last_value(q.seqrelid), q.seqstart - 1) END, a.atttypid >= 16384"
+    "  THEN coalesce(pg_sequence_last_value(q.seqrelid), q.seqstart - 1) END,"
+    " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT') THEN CASE"
+    "  WHEN pg_sequence_last_value(q.seqrelid) IS NULL THEN q.seqincrement END END, a.atttypid >= 16384"
     " FROM pg_attribute AS a CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b"
     " LEFT JOIN pg_collation AS k ON k.oid = a.attcollation"
     " LEFT JOIN pg_attrdef AS f ON f.adrelid = a.attrelid AND f.adnum = a.attnum"
@@ -173,7 +211,66 @@ bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error
     for (size_t i = 0; i < rows.count; i++) {
         Column *column = LIST_PUSH(arena, table->columns);
         read_column(&rows, i, column, arena);
+        /* Only the sequence itself has the number that it was restarted with. */
+        if (column->sequence && rows_text(&rows, i, UNCALLED_STEP) &&
+            !session_query_integer(session, &column->counter, error,
+                                   "SELECT last_value - CASE WHEN is_called THEN 0 ELSE %q END FROM %s",
+                                   rows_integer(&rows, i, UNCALLED_STEP), column->sequence))
+            return false;
         any_own_type = any_own_type || rows_flag(&rows, i, OWN_TYPE);
     }
     return !any_own_type || read_types(session, table, arena, error);
+}
+
+/* A row for each label of a column's enum. A domain inherits its base's default, and not its NOT NULL. */
+static const char resolved_query[] =
+    "SELECT a.attname, format_type(a.atttypid, NULL), pg_get_expr(t.typdefaultbin, 0), NOT a.attnotnull AND"
+    " (WITH RECURSIVE chain AS (SELECT t.typbasetype, t.typnotnull UNION ALL SELECT d.typbasetype, "
+    "d.typnotnull"
+    "  FROM chain JOIN pg_type AS d ON d.oid = chain.typbasetype) SELECT bool_or(typnotnull) FROM chain), "
+    "enumlabel"
+    " FROM pg_attribute AS a JOIN pg_type AS t ON t.oid = a.atttypid CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b"
+    " LEFT JOIN pg_enum ON enumtypid = b.oid WHERE a.attrelid = " DESCRIBED " AND a.attnum > 0"
+    " AND t.typtype IN ('d', 'e') ORDER BY a.attnum, enumsortorder";
+
+static void limit_to_type(Column *column)
+{
+    const Type *type = &column->type;
+    column->limits.no_nul = type->kind == TYPE_TEXT;
+    if (type->kind == TYPE_INTEGER && type->bytes > 0) {
+        column->limits.least = type->bytes == sizeof(int16_t) ? "-32768" : "-2147483648";
+        column->limits.most = type->bytes == sizeof(int16_t) ? "32767" : "2147483647";
+    }
+}
+
+/* A column of a NOT NULL domain can come to hold NULLs, as from an outer join, so that is only listed. */
+bool postgresql_resolve_types(const Copying *c)
+{
+    enum {
+        COLUMN,
+        TYPE,
+        DEFAULT,
+        FORBIDS_NULL,
+        LABEL
+    };
+    Table *table = c->table;
+    Rows rows = {0};
+    for (size_t i = 0; i < table->columns.count; i++)
+        limit_to_type(&table->columns.items[i]);
+    if (!postgresql_query_often(c->source, resolved_query, c->arena, &rows, c->error))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const size_t index = table_column_index(table, rows_text(&rows, i, COLUMN));
+        if (index == NOT_FOUND)
+            continue;
+        Column *column = &table->columns.items[index];
+        if (column->default_kind == DEFAULT_NONE && !column->generated && column->identity == IDENTITY_NONE)
+            read_default(rows_text(&rows, i, DEFAULT), column, c->arena);
+        if (rows_flag(&rows, i, FORBIDS_NULL) && column->limits.labels.count == 0)
+            postgresql_list_lost(c, arena_format(c->arena, "the NOT NULL that %s has from the domain %s",
+                                                 column->name, rows_text(&rows, i, TYPE)));
+        if (rows_text(&rows, i, LABEL))
+            texts_add(c->arena, &column->limits.labels, rows_text(&rows, i, LABEL));
+    }
+    return true;
 }

@@ -1,12 +1,9 @@
 /* Reads tables from PostgreSQL's own catalog. The ODBC catalog functions take partial indexes for total, and
  * more. */
-#include "dialects/postgresql/postgresql.h"
+#include "dialects/postgresql/copying.h"
 
 #include <string.h>
 
-/* These queries take far longer to plan than to run. The server keeps the plan of a prepared statement from
- * its first run only where that has no parameters, so they find the table's OID in a setting. */
-#define DESCRIBED "(SELECT current_setting('dpr.described')::oid)"
 #define RELATIONS "pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace"
 /* Its schema and its name. Subqueries are planned several times faster than joins. */
 #define NAME_OF(id)                                                                                          \
@@ -57,7 +54,8 @@ bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *er
             session, arena, &rows, error,
             "SELECT n.nspname, c.relname, " KIND " FROM " RELATIONS
             " WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname !~ %L"
-            " AND n.nspname NOT IN ('information_schema', %L) AND NOT EXISTS (SELECT 1 FROM pg_depend"
+            " AND n.nspname <> 'information_schema' AND (n.nspname <> %L OR c.relname !~ '^ibmsnap_')"
+            " AND NOT EXISTS (SELECT 1 FROM pg_depend"
             "  WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')"
             " AND c.oid NOT IN (SELECT indrelid FROM pg_index JOIN pg_class AS i ON i.oid = indexrelid"
             "  WHERE i.relname LIKE %L) ORDER BY 1, 2",
@@ -124,7 +122,10 @@ static bool read_indexes(const Describer *d)
                 .definition = constraint ? constraint : after_table_name(rows_text(&rows, i, CREATE)),
             };
         Index *index = &d->table->indexes.items[d->table->indexes.count - 1];
-        *LIST_PUSH(d->arena, index->terms) = (IndexTerm){.column = rows_text(&rows, i, COLUMN),
+        const char *column = rows_text(&rows, i, COLUMN);
+        if (!column && index->unique)
+            column = postgresql_digested_column(rows_text(&rows, i, EXPRESSION), d->arena);
+        *LIST_PUSH(d->arena, index->terms) = (IndexTerm){.column = column,
                                                          .expression = rows_text(&rows, i, EXPRESSION),
                                                          .descending = rows_flag(&rows, i, DESCENDING)};
     }
@@ -141,12 +142,33 @@ static Action action_of(const char *code)
 /* A row for each column of the keys that lead from the table or to it. */
 static const char foreign_keys_query[] =
     "SELECT k.conname, " CHILD_NAME ", " PARENT_NAME ", k.confdeltype::text, k.confupdtype::text,"
-    " k.condeferrable, k.condeferred, " CHILD_ATTRIBUTE ", " PARENT_ATTRIBUTE ", u.position"
-    " FROM pg_constraint AS k, unnest(k.conkey, k.confkey) WITH ORDINALITY AS u (child, parent, position)"
+    " k.condeferrable, k.condeferred, " CHILD_ATTRIBUTE ", " PARENT_ATTRIBUTE ", u.position,"
+    " k.confmatchtype = 'f', NOT k.convalidated, j ->> 'conenforced' = 'false', j ->> 'conperiod' = 'true',"
+    " j -> 'confdelsetcols' @> to_jsonb(u.child), (SELECT relispartition FROM pg_class WHERE oid = "
+    "k.confrelid)"
+    " FROM pg_constraint AS k, to_jsonb(k) AS j, unnest(k.conkey, k.confkey) WITH ORDINALITY AS u (child, "
+    "parent, position)"
     " WHERE k.contype = 'f' AND k.conparentid = 0 AND " DESCRIBED " IN (k.conrelid, k.confrelid)"
     " ORDER BY k.oid, u.position";
 
-static bool read_foreign_keys(const Describer *d)
+/* A key that is declared on a partition, or refers to one, orders the rows of their partitioned tables. */
+static const char partition_references_query[] = "SELECT DISTINCT " NAME_OF(
+    "parent") " FROM pg_constraint,"
+              " LATERAL (SELECT confrelid UNION SELECT pg_partition_ancestors(confrelid)) AS above (parent)"
+              " WHERE contype = 'f' AND conrelid = ANY (ARRAY(SELECT " DESCRIBED
+              "  UNION SELECT relid FROM pg_partition_tree(" DESCRIBED ")))";
+
+static bool read_partition_references(const Describer *d)
+{
+    Rows rows;
+    if (!postgresql_query_often(d->session, partition_references_query, d->arena, &rows, d->error))
+        return false;
+    for (size_t i = 0; i < rows.count; i++)
+        *LIST_PUSH(d->arena, d->table->partition_references) = name_at(&rows, i, 0);
+    return true;
+}
+
+bool postgresql_read_foreign_keys(Session *session, Table *table, bool enforced, Arena *arena, Error *error)
 {
     enum {
         NAME,
@@ -158,8 +180,16 @@ static bool read_foreign_keys(const Describer *d)
         DEFERRED,
         COLUMN,
         PARENT_COLUMN,
-        POSITION
+        POSITION,
+        MATCH_FULL,
+        NOT_VALID,
+        NOT_ENFORCED,
+        TEMPORAL,
+        IS_SET,
+        TO_PARTITION
     };
+    const Describer *d = &(Describer){session, arena, table, error};
+    bool has_partitions = table->kind == TABLE_PARTITIONED || table->kind == TABLE_PARTITION;
     Rows rows;
     if (!postgresql_query_often(d->session, foreign_keys_query, d->arena, &rows, d->error))
         return false;
@@ -172,26 +202,35 @@ static bool read_foreign_keys(const Describer *d)
             .on_update = action_of(rows_text(&rows, i, ON_UPDATE)),
             .deferrable = rows_flag(&rows, i, DEFERRABLE),
             .deferred = rows_flag(&rows, i, DEFERRED),
+            .match_full = rows_flag(&rows, i, MATCH_FULL),
+            .temporal = rows_flag(&rows, i, TEMPORAL),
+            .not_valid = rows_flag(&rows, i, NOT_VALID),
+            .not_enforced = rows_flag(&rows, i, NOT_ENFORCED),
         };
+        has_partitions = has_partitions || rows_flag(&rows, i, TO_PARTITION);
         do {
+            if (rows_flag(&rows, i, IS_SET))
+                texts_add(d->arena, &key.set_columns, rows_text(&rows, i, COLUMN));
             texts_add(d->arena, &key.columns, rows_text(&rows, i, COLUMN));
             texts_add(d->arena, &key.parent_columns, rows_text(&rows, i, PARENT_COLUMN));
         } while (++i < rows.count && rows_integer(&rows, i, POSITION) > 1);
+        if (key.not_enforced == enforced)
+            continue;
         if (name_equal(&key.child, &d->table->name))
             *LIST_PUSH(d->arena, d->table->foreign_keys) = key;
-        if (name_equal(&key.parent, &d->table->name))
+        if (enforced && name_equal(&key.parent, &d->table->name))
             *LIST_PUSH(d->arena, d->table->referenced_by) = key;
     }
-    return true;
+    return !enforced || !has_partitions || read_partition_references(d);
 }
 
 static const char checks_and_triggers_query[] =
     "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint"
-    "  WHERE conrelid = " DESCRIBED " AND contype = 'c'"
+    "  WHERE conrelid = " DESCRIBED " AND contype = 'c' AND pg_get_constraintdef(oid) !~ ' NOT ENFORCED$'"
     " UNION SELECT tgname, NULL FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid"
     "  WHERE tgrelid IN (SELECT " DESCRIBED " UNION SELECT relid::oid FROM pg_partition_tree(" DESCRIBED "))"
-    "  AND (NOT tgisinternal OR tgparentid <> 0 AND tgconstraint = 0) AND f.pronamespace::regnamespace::text "
-    "<> %L"
+    "  AND (NOT tgisinternal OR tgparentid <> 0 AND tgconstraint = 0)"
+    "  AND (f.pronamespace::regnamespace::text <> %L OR f.proname !~ '^ibmsnap_')"
     "  AND NOT starts_with(upper(tgname), 'IBMSNAP_FENCE')"
     " UNION ALL SELECT rulename, NULL FROM pg_rewrite WHERE ev_class = " DESCRIBED " AND ev_type <> '1'"
     " ORDER BY 1";
@@ -299,7 +338,8 @@ bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table
 
     if (!postgresql_read_columns(session, table, arena, error) ||
         (rows_flag(&found, 0, HAS_INDEXES) && !read_indexes(&describer)) ||
-        (rows_flag(&found, 0, HAS_FOREIGN_KEYS) && !read_foreign_keys(&describer)) ||
+        (rows_flag(&found, 0, HAS_FOREIGN_KEYS) &&
+         !postgresql_read_foreign_keys(session, table, true, arena, error)) ||
         (rows_flag(&found, 0, HAS_CHECKS_OR_TRIGGERS) && !read_checks_and_triggers(&describer)) ||
         (rows_flag(&found, 0, HAS_FAMILY) && !read_family(&describer)))
         return false;

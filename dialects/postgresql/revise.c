@@ -1,6 +1,7 @@
 /* Alters a table in one transaction, which does not queue the table's readers behind it for long. */
-#include "dialects/postgresql/postgresql.h"
+#include "dialects/postgresql/copying.h"
 
+#include "dialects/definitions.h"
 #include "dialects/revision.h"
 
 #define WAIT_A_WHILE "SET LOCAL lock_timeout = '3s'"
@@ -61,8 +62,25 @@ static bool add_labels(const Reviser *r, const Definition *type, Error *error)
     return true;
 }
 
+/* What a new table could do without must not stop the alteration either. */
+static void bring_prerequisites(const Reviser *r)
+{
+    StepList steps = {0};
+    postgresql_add_prerequisites(r->session, r->revised, r->arena, &steps);
+    for (size_t i = 0; i < steps.count; i++) {
+        Step step = steps.items[i];
+        if (step.optional)
+            step.sql = session_format(r->session, r->arena, "DO %L",
+                                      session_format(r->session, r->arena,
+                                                     "BEGIN EXECUTE %L; EXCEPTION WHEN OTHERS THEN NULL; END",
+                                                     step.sql));
+        *LIST_PUSH(r->arena, r->revision->steps) = step;
+    }
+}
+
 static bool bring_types(const Reviser *r, Error *error)
 {
+    bring_prerequisites(r);
     for (size_t i = 0; i < r->revised->types.count; i++) {
         const Definition *type = &r->revised->types.items[i];
         if (!add_labels(r, type, error))
@@ -78,6 +96,15 @@ static bool bring_types(const Reviser *r, Error *error)
     return true;
 }
 
+static void drop_index(const Reviser *r, const Index *index)
+{
+    if (index->is_constraint)
+        alter(r, "DROP CONSTRAINT %I", index->name);
+    else
+        add_step(r, session_format(r->session, r->arena, "DROP INDEX %T",
+                                   &(Name){r->table->name.schema, index->name}));
+}
+
 static void drop_constraints(const Reviser *r)
 {
     const Table *table = r->table;
@@ -89,13 +116,8 @@ static void drop_constraints(const Reviser *r)
             alter(r, "DROP CONSTRAINT %I", table->checks.items[i].name);
     for (size_t i = 0; i < table->indexes.count; i++) {
         const Index *index = &table->indexes.items[i];
-        if (revision_keeps_index(r->revised, index))
-            continue;
-        if (index->is_constraint)
-            alter(r, "DROP CONSTRAINT %I", index->name);
-        else
-            add_step(r, session_format(r->session, r->arena, "DROP INDEX %T",
-                                       &(Name){table->name.schema, index->name}));
+        if (!revision_keeps_index(r->revised, index))
+            drop_index(r, index);
     }
 }
 
@@ -126,6 +148,45 @@ static void change_column(const Reviser *r, const Column *old, const Column *now
         retype(r, old, now);
 }
 
+/* The rows are not read for them: they come from a source that has the same limits. */
+static void add_checks(const Reviser *r)
+{
+    for (size_t i = 0; i < r->revised->checks.count; i++) {
+        if (revision_keeps_check(r->table, &r->revised->checks.items[i]))
+            continue;
+        Sql sql = session_sql(r->session);
+        definition_add_check(&sql, &r->revised->checks.items[i]);
+        alter(r, "ADD %s NOT VALID", sql_finish(&sql, r->arena));
+    }
+}
+
+static bool lengthens(const Reviser *r, const Index *index)
+{
+    for (size_t i = 0; i < r->table->columns.count; i++) {
+        const Column *old = &r->table->columns.items[i];
+        const Column *now = &r->revised->columns.items[i];
+        if (index_has_column(index, old->name) && revision_retypes(old, now) &&
+            (now->type.kind == TYPE_TEXT || now->type.kind == TYPE_BYTES))
+            return true;
+    }
+    return false;
+}
+
+/* A B-tree would refuse the longer values that its column takes from now on. */
+static void replace_outgrown_indexes(const Reviser *r)
+{
+    for (size_t i = 0; i < r->revised->indexes.count; i++) {
+        const Index *index = &r->revised->indexes.items[i];
+        if (!index_is_plain(index) || !lengthens(r, index) || !postgresql_outgrows_btree(r->revised, index))
+            continue;
+        const char *lookup = postgresql_create_lookup_index(r->session, r->revised, index, r->arena);
+        drop_index(r, index);
+        add_step(r, postgresql_create_long_index(r->session, r->revised, index, r->arena));
+        if (lookup)
+            add_step(r, lookup);
+    }
+}
+
 bool postgresql_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                        Revision *revision, Error *error)
 {
@@ -143,5 +204,7 @@ bool postgresql_revise(Session *session, const Table *table, const Table *revise
         postgresql_add_column(&sql, &revised->columns.items[i]);
         alter(&reviser, "ADD COLUMN %s", sql_finish(&sql, arena));
     }
+    add_checks(&reviser);
+    replace_outgrown_indexes(&reviser);
     return true;
 }

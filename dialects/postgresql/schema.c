@@ -1,9 +1,14 @@
 /* Creates tables. Keys, indexes and constraints come after the rows, where they are cheaper, and can fail
  * alone. */
-#include "dialects/postgresql/postgresql.h"
+#include "dialects/postgresql/copying.h"
 
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
+
+enum {
+    MILLISECOND_COARSENESS = 3,
+    SECOND_COARSENESS = 6
+};
 
 typedef struct Creator {
     const Session *session;
@@ -50,17 +55,23 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
     return true;
 }
 
-/* Other engines' clocks are in UTC, and count whole seconds. */
-static const char *clock_default(const Column *column)
+/* Other engines cut the digits that a clock or a column lacks, and this one would round them. */
+static const char *clock_default(const Column *column, Arena *arena)
 {
-    if (column->type.kind == TYPE_INSTANT)
-        return "CURRENT_TIMESTAMP";
+    const TypeKind kind = column->type.kind;
+    const bool local = column->default_is_local;
+    const char *clock = kind == TYPE_INSTANT ? "CURRENT_TIMESTAMP"
+                        : local              ? "LOCALTIMESTAMP"
+                                             : "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')";
     if (column->default_kind == DEFAULT_CURRENT_DATE)
-        return "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::date";
-    if (column->default_kind == DEFAULT_CURRENT_TIME)
-        return "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::time(0)";
-    return column->type.kind == TYPE_TIMESTAMP ? "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')"
-                                               : "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::timestamp(0)";
+        return local ? "CURRENT_DATE" : "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::date";
+    const int coarseness = column->default_coarseness > column->type.coarseness ? column->default_coarseness
+                                                                                : column->type.coarseness;
+    if (coarseness == SECOND_COARSENESS || (kind == TYPE_TEXT && !local))
+        clock = arena_format(arena, "date_trunc('second', %s)", clock);
+    else if (coarseness >= MILLISECOND_COARSENESS)
+        clock = arena_format(arena, "date_trunc('milliseconds', %s)", clock);
+    return column->default_kind == DEFAULT_CURRENT_TIME ? arena_format(arena, "%s::time", clock) : clock;
 }
 
 static void add_literal_default(Sql *sql, const Column *column)
@@ -115,6 +126,8 @@ static void create_type(const Creator *c, const Definition *type)
 
 static const char *create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
 {
+    if (postgresql_outgrows_btree(table, index))
+        return postgresql_create_long_index(session, table, index, arena);
     Sql sql = session_sql(session);
     if (!index->is_constraint) {
         sql_add(&sql, "CREATE %sINDEX %I ON %T ", index->unique ? "UNIQUE " : "", index->name, &table->name);
@@ -150,10 +163,56 @@ static void add_computed_defaults(const Creator *c)
             continue;
         Sql sql = alter(c);
         sql_add(&sql, "ALTER %I SET DEFAULT %s", column->name,
-                column->default_sql ? column->default_sql : clock_default(column));
+                column->default_sql ? column->default_sql : clock_default(column, c->arena));
         steps_add(c->steps, PHASE_INDEXES, &sql, c->arena)->optional =
             arena_format(c->arena, "the default of %s", column->name);
     }
+}
+
+/* After the other indexes, so that the names which the server chooses take none of theirs. */
+static void add_lookup_indexes(const Creator *c)
+{
+    for (size_t i = 0; i < c->table->indexes.count; i++) {
+        const Index *index = &c->table->indexes.items[i];
+        if (!index->unique || !postgresql_outgrows_btree(c->table, index))
+            continue;
+        const char *shown = definition_show_index(index, c->arena);
+        const char *lookup = postgresql_create_lookup_index(c->session, c->table, index, c->arena);
+        *LIST_PUSH(c->arena, *c->steps) =
+            (Step){.phase = PHASE_INDEXES,
+                   .optional = arena_format(
+                       c->arena,
+                       "%s is on digests, as its values may be too long for a B-tree, so its use in"
+                       " ON CONFLICT and REFERENCES",
+                       shown)};
+        if (lookup)
+            *LIST_PUSH(c->arena, *c->steps) =
+                (Step){.phase = PHASE_INDEXES,
+                       .sql = lookup,
+                       .optional = arena_format(c->arena, "the search by %s", shown)};
+    }
+}
+
+static bool is_limit(const Definition *check)
+{
+    return check->name && text_starts(check->name, "dpr_limit_");
+}
+
+/* In one statement, which reads the rows once. */
+static void add_limits(const Creator *c)
+{
+    Sql sql = alter(c);
+    size_t count = 0;
+    for (size_t i = 0; i < c->table->checks.count; i++) {
+        if (!is_limit(&c->table->checks.items[i]))
+            continue;
+        sql_add_item(&sql, count++, ", ", "ADD ");
+        definition_add_check(&sql, &c->table->checks.items[i]);
+    }
+    if (count > 0)
+        steps_add(c->steps, PHASE_INDEXES, &sql, c->arena)->optional = "the range of the source's types";
+    else
+        sql_free(&sql);
 }
 
 static void add_constraints(const Creator *c)
@@ -166,7 +225,11 @@ static void add_constraints(const Creator *c)
                    .sql = create_index(c->session, table, index, c->arena),
                    .optional = index->primary ? NULL : definition_show_index(index, c->arena)};
     }
+    add_lookup_indexes(c);
+    add_limits(c);
     for (size_t i = 0; i < table->checks.count; i++) {
+        if (is_limit(&table->checks.items[i]))
+            continue;
         Sql sql = alter(c);
         sql_add(&sql, "ADD ");
         definition_add_check(&sql, &table->checks.items[i]);
@@ -191,7 +254,7 @@ static void add_constraints(const Creator *c)
  * alone. */
 static const char *hide_operators(const Creator *c, const char *statement)
 {
-    for (Token token = token_first(statement, TOKENS_DOLLARS); token.kind != TOKEN_END;
+    for (Token token = token_first(statement ? statement : "", TOKENS_DOLLARS); token.kind != TOKEN_END;
          token = token_next(token))
         if (token_is(token, "?"))
             return session_format(c->session, c->arena, "DO %L",
@@ -206,12 +269,79 @@ void postgresql_create_type(const Session *session, const Definition *type, Aren
     steps->items[steps->count - 1].sql = hide_operators(&creator, type->sql);
 }
 
+void postgresql_add_prerequisites(const Session *session, const Table *table, Arena *arena, StepList *steps)
+{
+    const Creator creator = {session, table, arena, steps};
+    for (size_t i = 0; i < table->prerequisites.count; i++) {
+        const Prerequisite *needed = &table->prerequisites.items[i];
+        *LIST_PUSH(arena, *steps) =
+            (Step){PHASE_TABLE, hide_operators(&creator, needed->sql), needed->unless, needed->optional};
+    }
+}
+
+static const char *statement_of(const Creator *c, const Property *property)
+{
+    const Name *table = &c->table->name;
+    if (property->ends_in_index)
+        return session_format(c->session, c->arena, "%s%T%s%I", property->head, table, property->tail,
+                              property->index);
+    return session_format(c->session, c->arena, "%s%T%s", property->head,
+                          property->index ? &(Name){table->schema, property->index} : table, property->tail);
+}
+
+static void add_properties(StepList *steps, const Session *session, const Table *table, Arena *arena)
+{
+    const Creator creator = {session, table, arena, steps};
+    TextList labels = {0};
+    TextList statements = {0};
+    for (size_t i = 0; i < table->properties.count; i++) {
+        const Property *property = &table->properties.items[i];
+        const char *sql = statement_of(&creator, property);
+        if (!property->all_or_none) {
+            *LIST_PUSH(arena, *steps) =
+                (Step){.phase = property->before_rows ? PHASE_TABLE : PHASE_REFERENCES,
+                       .sql = hide_operators(&creator, sql),
+                       .optional = property->label};
+            continue;
+        }
+        texts_add(arena, &labels, property->label);
+        texts_add(arena, &statements, session_format(session, arena, "EXECUTE %L;", sql));
+        if (i + 1 == table->properties.count || !table->properties.items[i + 1].all_or_none)
+            *LIST_PUSH(arena, *steps) =
+                (Step){.phase = PHASE_REFERENCES,
+                       .sql = session_format(
+                           session, arena, "DO %L",
+                           arena_format(arena, "BEGIN %s END", texts_join(arena, &statements, " "))),
+                       .optional = texts_join(arena, &labels, " with ")};
+    }
+}
+
+/* A key that is NOT VALID may have rows that break it. */
+static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
+{
+    int64_t broken = 0;
+    *why = NULL;
+    if (!key->not_valid)
+        return true;
+    Arena arena = {0};
+    Sql sql = session_sql(session);
+    for (size_t i = 0; i < key->columns.count; i++)
+        sql_add(&sql, "c.%I IS NOT NULL AND ", key->columns.items[i]);
+    sql_add(&sql, "NOT EXISTS (SELECT FROM %T AS p WHERE ", &key->parent);
+    for (size_t i = 0; i < key->columns.count; i++)
+        sql_add_item(&sql, i, " AND ", "p.%I = c.%I", key->parent_columns.items[i], key->columns.items[i]);
+    const bool ok = session_query_first(session, &broken, error, "SELECT 1 FROM %T AS c WHERE %s)",
+                                        &key->child, sql_finish(&sql, &arena));
+    arena_free(&arena);
+    *why = broken ? "it is NOT VALID, and rows of the source break it" : NULL;
+    return ok;
+}
+
 static void create(const Session *session, const Table *table, Arena *arena, StepList *steps)
 {
     const Creator creator = {session, table, arena, steps};
     create_schema(&creator, table->name.schema);
-    for (size_t i = 0; i < table->types.count; i++)
-        create_type(&creator, &table->types.items[i]);
+    postgresql_add_prerequisites(session, table, arena, steps);
 
     Sql sql = session_sql(session);
     sql_add(&sql, "CREATE TABLE %T (", &table->name);
@@ -276,11 +406,16 @@ static bool claim(Session *session, int64_t number, bool shared, bool *granted, 
 const SchemaOps postgresql_schema = {
     .list = postgresql_list,
     .describe = postgresql_describe,
+    .describe_for_copy = postgresql_describe_for_copy,
+    .list_other_objects = postgresql_list_other_objects,
     .exists = exists,
     .stamp = stamp,
     .type_expressions = postgresql_type_expressions,
     .declare = postgresql_declare,
+    .limit_condition = postgresql_limit_condition,
     .create = create,
+    .add_properties = add_properties,
+    .check_foreign_key = check_foreign_key,
     .revise = postgresql_revise,
     .rename_table = revision_rename_table,
     .create_index = create_index,
@@ -288,4 +423,5 @@ const SchemaOps postgresql_schema = {
     .advance_counter = advance_counter,
     .lock = lock,
     .claim = claim,
+    .system_columns = (const char *const[]){"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL},
 };

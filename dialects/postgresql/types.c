@@ -88,6 +88,10 @@ void postgresql_declare(const Session *session, Column *column, const Type *want
     } else if (wanted->kind == TYPE_DECIMAL && wanted->precision > 0) {
         column->type = *wanted;
         column->declared = arena_format(arena, "numeric(%d,%d)", wanted->precision, wanted->scale);
+    } else if (wanted->kind >= TYPE_TIME && wanted->kind <= TYPE_INSTANT && wanted->coarseness > 0) {
+        column->type.coarseness = wanted->coarseness;
+        column->declared =
+            arena_format(arena, "%s(%d)", column->base_type, MICROSECOND_DIGITS - wanted->coarseness);
     }
 }
 

@@ -1,0 +1,150 @@
+/* The checks that keep a new column to the values which its source on another engine can hold. */
+#include "base/number.h"
+#include "dialects/postgresql/copying.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum {
+    LONGEST_VALUE = 1 << 30,
+    LONGEST_CHARACTER = 4,
+    HIGHEST_CHARACTER = 0x10FFFF
+};
+
+/* Sizes and code points are those of UTF-8, and in another encoding could refuse what the source has. */
+#define UNLESS_OTHER_ENCODING " OR getdatabaseencoding() <> 'UTF8')"
+
+typedef struct Limiter {
+    const Session *session;
+    const Column *column;
+    const ValueLimits *limits;
+    Arena *arena;
+    TextList conditions;
+} Limiter;
+
+static void require(Limiter *l, const char *format, ...)
+{
+    Sql sql = session_sql(l->session);
+    va_list arguments;
+    va_start(arguments, format);
+    sql_vadd(&sql, format, arguments);
+    va_end(arguments);
+    texts_add(l->arena, &l->conditions, sql_finish(&sql, l->arena));
+}
+
+/* Whether the type has values beyond the bound, and can read it. */
+static bool narrows(const Type *type, const char *bound)
+{
+    int64_t number = 0;
+    if (!bound)
+        return false;
+    if (type->kind == TYPE_INTEGER) {
+        const int64_t most = type->bytes ? (INT64_C(1) << (type->bytes * CHAR_BIT - 1)) - 1 : INT64_MAX;
+        return integer_parse(bound, strlen(bound), &number) && number < most && number > -most - 1;
+    }
+    if (type->kind == TYPE_TIME)
+        return strlen(bound) > 2 && bound[2] == ':' && *bound != '-' && strcmp(bound, "24") < 0;
+    return type->kind == TYPE_DECIMAL || type->kind == TYPE_FLOAT ||
+           (type->kind >= TYPE_DATE && type->kind <= TYPE_INSTANT && !text_starts(bound, "0000"));
+}
+
+static void limit_range(Limiter *l)
+{
+    const ValueLimits *limits = l->limits;
+    const Type *type = &l->column->type;
+    const char *name = l->column->name;
+    const bool has_date = type->kind >= TYPE_DATE && type->kind <= TYPE_INSTANT && type->kind != TYPE_TIME;
+    const char *least =
+        has_date && limits->least && text_starts(limits->least, "0000") ? "0001-01-01" : limits->least;
+    const bool from_below = narrows(type, least);
+    const bool from_above = narrows(type, limits->most);
+    if (from_below && limits->or_zero && !has_date)
+        require(l, "(%I >= %L OR %I = 0)", name, least, name);
+    else if (from_below)
+        require(l, "%I >= %L", name, least);
+    if (from_above)
+        require(l, "%I <= %L", name, limits->most);
+
+    /* NaN sorts above every other number. */
+    if (type->kind == TYPE_DECIMAL && limits->whole_digits > 0)
+        require(l, "abs(%I) < 1e%d AND %I = round(%I, %d)", name, limits->whole_digits, name, name,
+                limits->fraction_digits);
+    else if (!limits->finite || (from_below && from_above))
+        return;
+    else if (type->kind == TYPE_FLOAT)
+        require(l, "abs(%I) < 'Infinity'", name);
+    else if (type->kind == TYPE_DECIMAL)
+        require(l, type->precision > 0 ? "%I <> 'NaN'" : "%I * 0 = 0", name);
+    else if (has_date)
+        require(l, "isfinite(%I)", name);
+}
+
+/* A pattern for a character beyond the limits. It is in ASCII, which every encoding has. */
+static const char *other_than(const ValueLimits *limits, Arena *arena)
+{
+    Buffer pattern = {0};
+    buffer_format(&pattern, "[^\\u0001-\\U%08X", (unsigned)limits->highest_character);
+    for (const char *at = limits->other_characters; at && *at;) {
+        const unsigned char first = (unsigned char)*at++;
+        unsigned code = first & (first >= 0xF0   ? 0x07U
+                                 : first >= 0xE0 ? 0x0FU
+                                 : first >= 0xC0 ? 0x1FU
+                                                 : 0x7FU);
+        for (; (*at & 0xC0) == 0x80; at++)
+            code = code << 6 | ((unsigned)*at & 0x3FU);
+        buffer_format(&pattern, code > 0xFFFF ? "\\U%08X" : "\\u%04X", code);
+    }
+    buffer_add_char(&pattern, ']');
+    return buffer_finish(&pattern, arena);
+}
+
+static void limit_size(Limiter *l)
+{
+    const ValueLimits *limits = l->limits;
+    const Type *type = &l->column->type;
+    const char *name = l->column->name;
+    const bool by_bytes = limits->most_bytes > 0 && limits->most_bytes < LONGEST_VALUE;
+    if (type->kind == TYPE_BYTES && by_bytes)
+        require(l, "octet_length(%I) %s %q", name, limits->fixed_size ? "=" : "<=", limits->most_bytes);
+    if (type->kind != TYPE_TEXT)
+        return;
+    if (by_bytes && (type->length == 0 || (int64_t)type->length * LONGEST_CHARACTER > limits->most_bytes))
+        require(l, "(octet_length(%I) <= %q" UNLESS_OTHER_ENCODING, name, limits->most_bytes);
+    if (limits->most_characters > 0 && limits->most_characters < LONGEST_VALUE &&
+        (type->length == 0 || type->length > limits->most_characters))
+        require(l, "char_length(%I) <= %q", name, limits->most_characters);
+    if (limits->highest_character > 0 && limits->highest_character < HIGHEST_CHARACTER)
+        require(l, "(octet_length(%I) = char_length(%I) OR %I !~ %L" UNLESS_OTHER_ENCODING, name, name, name,
+                other_than(limits, l->arena));
+    if (limits->no_trailing_blank)
+        require(l, "%I NOT LIKE '%% '", name);
+}
+
+/* A set is spelled just as the labels that it holds would be joined. */
+static void limit_to_labels(Limiter *l)
+{
+    const TextList *labels = &l->limits->labels;
+    const char *name = l->column->name;
+    Sql list = session_sql(l->session);
+    for (size_t i = 0; i < labels->count; i++) {
+        if (l->limits->many_labels)
+            sql_add_item(&list, i, ", ", "CASE WHEN %L = ANY (string_to_array(%I, ',')) THEN %L END",
+                         labels->items[i], name, labels->items[i]);
+        else
+            sql_add_item(&list, i, ", ", "%L", labels->items[i]);
+    }
+    require(l, l->limits->many_labels ? "%I = concat_ws(',', %s)" : "%I IN (%s)", name,
+            sql_finish(&list, l->arena));
+}
+
+const char *postgresql_limit_condition(const Session *session, const Column *column, Arena *arena)
+{
+    Limiter limiter = {.session = session, .column = column, .limits = &column->limits, .arena = arena};
+    if (column->limits.labels.count > 0 && column->type.kind == TYPE_TEXT) {
+        limit_to_labels(&limiter);
+    } else {
+        limit_range(&limiter);
+        limit_size(&limiter);
+    }
+    return limiter.conditions.count > 0 ? texts_join(arena, &limiter.conditions, " AND ") : NULL;
+}

@@ -1,0 +1,158 @@
+/*
+ * Indexes that take values of any length, as those of other engines do. An entry of a B-tree must fit into a
+ * third of a page. SP-GiST and hash indexes have no such limit, but have one column and cannot be unique.
+ */
+#include "dialects/postgresql/copying.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_ENTRY = 2600, /* the server's 2704, less the headers */
+    LONGEST_CHARACTER = 4,
+    FIXED_SIZE = 48 /* what any other value is taken to need */
+};
+
+/* The cast of text to bytea is not immutable, and decode() is. */
+#define TEXT_DIGEST "sha256(decode(replace("
+#define BYTES_DIGEST "sha256("
+
+static int64_t size_of(const Column *column)
+{
+    if (column->type.kind != TYPE_TEXT && column->type.kind != TYPE_BYTES)
+        return FIXED_SIZE;
+    const ValueLimits *limits = &column->limits;
+    int64_t size = column->type.length > 0 ? (int64_t)column->type.length * LONGEST_CHARACTER : INT32_MAX;
+    if (limits->most_bytes > 0 && limits->most_bytes < size)
+        size = limits->most_bytes;
+    int64_t all_labels = 0;
+    for (size_t i = 0; i < limits->labels.count; i++)
+        all_labels += (int64_t)strlen(limits->labels.items[i]) + 1;
+    return all_labels > 0 && all_labels < size ? all_labels : size;
+}
+
+/* The column of a term, or the longest that its expression names. */
+static const Column *column_of(const Table *table, const IndexTerm *term)
+{
+    if (term->column)
+        return table_column(table, term->column);
+    const Column *longest = NULL;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const Column *column = &table->columns.items[i];
+        if (text_contains_fold(term->expression, column->name) &&
+            (!longest || size_of(column) > size_of(longest)))
+            longest = column;
+    }
+    return longest;
+}
+
+static int64_t term_size(const Table *table, const IndexTerm *term)
+{
+    const Column *column = column_of(table, term);
+    return column ? size_of(column) : FIXED_SIZE;
+}
+
+bool postgresql_outgrows_btree(const Table *table, const Index *index)
+{
+    int64_t size = 0;
+    for (size_t i = 0; index->any_length && i < index->terms.count; i++)
+        size += term_size(table, &index->terms.items[i]);
+    return size > LONGEST_ENTRY;
+}
+
+static int64_t share_of(const Index *index)
+{
+    return LONGEST_ENTRY / (int64_t)index->terms.count;
+}
+
+static bool is_long(const Table *table, const Index *index, size_t position)
+{
+    return term_size(table, &index->terms.items[position]) > share_of(index);
+}
+
+static bool is_bytes(const Table *table, const IndexTerm *term)
+{
+    return term->column && column_of(table, term)->type.kind == TYPE_BYTES;
+}
+
+static const char *value_of(const Session *session, const IndexTerm *term, Arena *arena)
+{
+    return term->column ? session_format(session, arena, "%I", term->column)
+                        : arena_format(arena, "((%s)::text)", term->expression);
+}
+
+static Sql begin(const Session *session, const Table *table, const char *name, bool unique)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "CREATE %sINDEX ", unique ? "UNIQUE " : "");
+    if (name)
+        sql_add(&sql, "%I ", name);
+    sql_add(&sql, "ON %T ", &table->name);
+    return sql;
+}
+
+static const char *finish(Sql *sql, const Index *index, Arena *arena)
+{
+    if (index->where)
+        sql_add(sql, " WHERE %s", index->where);
+    return sql_finish(sql, arena);
+}
+
+/* A hash index is slow to write where a value repeats, and SP-GiST also finds ranges and prefixes. */
+static const char *on_first_term(const Session *session, const Table *table, const Index *index,
+                                 const char *name, Arena *arena)
+{
+    const IndexTerm *first = &index->terms.items[0];
+    const bool hashes = is_bytes(table, first) || (index->unique && index->terms.count == 1);
+    Sql sql = begin(session, table, name, false);
+    sql_add(&sql, "USING %s (%s)", hashes ? "hash" : "spgist", value_of(session, first, arena));
+    return finish(&sql, index, arena);
+}
+
+static void add_term(Sql *sql, const Table *table, const Index *index, size_t position, const char *value)
+{
+    const IndexTerm *term = &index->terms.items[position];
+    if (!is_long(table, index, position))
+        sql_add(sql, term->column ? "%I" : "(%s)", term->column ? term->column : term->expression);
+    else if (is_bytes(table, term))
+        sql_add(sql, BYTES_DIGEST "%s)", value);
+    else if (index->unique)
+        sql_add(sql, TEXT_DIGEST "%s, chr(92), repeat(chr(92), 2)), 'escape'))", value);
+    else
+        sql_add(sql, "left(%s, %q)", value, share_of(index) / LONGEST_CHARACTER);
+    if (term->descending)
+        sql_add(sql, " DESC");
+}
+
+const char *postgresql_create_long_index(const Session *session, const Table *table, const Index *index,
+                                         Arena *arena)
+{
+    if (!index->unique && is_long(table, index, 0))
+        return on_first_term(session, table, index, index->name, arena);
+    Sql sql = begin(session, table, index->name, index->unique);
+    for (size_t i = 0; i < index->terms.count; i++) {
+        sql_add(&sql, i > 0 ? ", " : "(");
+        add_term(&sql, table, index, i, value_of(session, &index->terms.items[i], arena));
+    }
+    sql_add(&sql, ")");
+    return finish(&sql, index, arena);
+}
+
+const char *postgresql_create_lookup_index(const Session *session, const Table *table, const Index *index,
+                                           Arena *arena)
+{
+    return index->unique && is_long(table, index, 0) ? on_first_term(session, table, index, NULL, arena)
+                                                     : NULL;
+}
+
+const char *postgresql_digested_column(const char *expression, Arena *arena)
+{
+    const bool of_text = text_starts(expression, TEXT_DIGEST);
+    if (!text_starts(expression, BYTES_DIGEST))
+        return NULL;
+    const Token name = token_first(expression + strlen(of_text ? TEXT_DIGEST : BYTES_DIGEST), TOKENS_DOLLARS);
+    const char *rest = name.end + (text_starts(name.end, "::text") ? strlen("::text") : 0);
+    return (name.kind == TOKEN_WORD || name.kind == TOKEN_QUOTED_NAME) &&
+                   text_equal(rest, of_text ? ", chr(92), repeat(chr(92), 2)), 'escape'::text))" : ")")
+               ? token_value(name, arena)
+               : NULL;
+}
