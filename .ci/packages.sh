@@ -13,7 +13,7 @@ install_packages() {
                 libpq-dev libsqlite3-dev)
             ;;
         test)
-            wanted+=(libcmocka-dev libmariadb-dev "${servers[@]}" chromium chromium-sandbox
+            wanted+=(libcmocka-dev libmariadb-dev "${servers[@]}" chromium chromium-sandbox faketime
                 virtuoso-opensource-7-bin libvirtodbc0)
             ;;
         fuzz) wanted+=(clang libclang-rt-14-dev) ;;

@@ -145,10 +145,13 @@ static bool set_origin(Session *session, const char *origin, Error *error)
         return session_execute(session, error, "SET @dpr_origin = NULL");
     mariadb_add_chore(session, CHORE_UNLOCK, NULL,
                       "SET @dpr_origin = NULL, innodb_lock_wait_timeout = " MARIADB_FOR_EVER);
-    return session_execute(session, error,
-                           "SET @dpr_origin = %L, @dpr_since = CAST(" MARIADB_NEXT_NUMBER
-                           " AS SIGNED), innodb_lock_wait_timeout = 1",
-                           origin);
+    const Name sequence = mariadb_sequence(session);
+    /* The sequence is missing where no cycle has upgraded or renewed the triggers yet. */
+    return session_execute(
+        session, error,
+        "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR 1146, 4091 SET @dpr_since = 0;"
+        " SET @dpr_origin = %L, innodb_lock_wait_timeout = 1; SET @dpr_since = nextval(%T); END",
+        origin, &sequence);
 }
 
 /* A scan of the table would wait at the changes that are not committed. */
@@ -181,6 +184,7 @@ static const char *image(const Session *session, const Column *column, const cha
 const CaptureOps mariadb_capture = {
     .caveats = caveats,
     .view_sources = mariadb_view_sources,
+    .check = mariadb_check_capture,
     .install = mariadb_install,
     .alter = mariadb_alter,
     .remove = mariadb_remove,
@@ -188,7 +192,7 @@ const CaptureOps mariadb_capture = {
     .locate = locate,
     /* Reading the table takes the reader's snapshot. No two horizons are equal, for changes may have come
        between any. */
-    .horizon = "SELECT concat(count(*), ' ', uuid_short()) FROM " COUNTER_TABLE " HAVING count(*) > 0",
+    .horizon = "SELECT concat(count(*), ' ', uuid()) FROM " COUNTER_TABLE " HAVING count(*) > 0",
     .incarnation = "SELECT 'database'",
     .add_between = add_between,
     .gather_unit = gather_unit,

@@ -5,9 +5,9 @@
 #include "dialects/changes.h"
 #include "dialects/mariadb/mariadb.h"
 
-/* Ascends over the whole server, takes no lock, and leaves last_insert_id() alone. Its top byte is the
- * server's id. */
-#define MARIADB_NEXT_NUMBER "(uuid_short() & 0xFFFFFFFFFFFFFF)"
+/* For a gap marker, which needs no order and must be written even if the sequence is gone. The top byte of
+ * uuid_short() is the server's id. */
+#define MARIADB_CLOCK_NUMBER "(uuid_short() & 0xFFFFFFFFFFFFFF)"
 #define MARIADB_UNITS_INDEX "units"
 /*
  * A format for the change table. With unique_checks and foreign_key_checks off, InnoDB takes an insert into
@@ -42,6 +42,24 @@ MUST_CHECK bool mariadb_find_hops(Session *session, const Name *table, KeyCache 
 bool mariadb_hop_leads_to(const Hop *first, const Hop *second);
 Action mariadb_hop_action(const Hop *hop);
 
+/* ---- sequence.c ---- */
+
+Name mariadb_sequence(const Session *session);
+/* An expression for the next change's number, as a trigger in this database writes it; NULL for any other. */
+const char *mariadb_next_number(const Session *session, const char *schema, Arena *arena);
+MUST_CHECK bool mariadb_create_sequence(Session *session, Session *aside, Error *error);
+/* Drops it unless the triggers of another change table use it. */
+MUST_CHECK bool mariadb_release_sequence(Session *session, const Name *changes, Arena *arena, Error *error);
+/* For changes that the triggers of release 1 have numbered. The change table must be locked. */
+MUST_CHECK bool mariadb_reorder_clock_numbers(Session *session, const Name *changes, Error *error);
+
+/* ---- replication.c ---- */
+
+/* `time` is the server's, in microseconds, from before the counters were read. */
+MUST_CHECK bool mariadb_read_activity(Session *session, Arena *arena, ServerActivity *activity, int64_t *time,
+                                      Error *error);
+MUST_CHECK bool mariadb_check_not_replica(Session *session, const Name *table, Arena *arena, Error *error);
+
 /* ---- triggers.c ---- */
 
 /* One trigger's body in the making. */
@@ -65,6 +83,9 @@ const char *mariadb_body_differs(const Body *body, const char *a, const char *b,
 
 /* What the names of a capture's triggers start with. */
 const char *mariadb_trigger_prefix(const Name *changes, Arena *arena);
+/* At once outside a transaction. One inside may have read the object, and then holds it until it ends. */
+MUST_CHECK bool mariadb_drop_at_commit(Session *session, const Name *name, const char *drop, Error *error);
+bool mariadb_check_capture(Session *session, const Table *table, Error *error);
 bool mariadb_install(Session *session, const Table *table, const Recording *recording, Error *error);
 bool mariadb_alter(Session *session, const Table *table, const Recording *old, const Recording *now,
                    Error *error);

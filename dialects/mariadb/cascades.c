@@ -263,9 +263,10 @@ void mariadb_body_cascades(Body *body, const HopList *hops, bool on_delete, cons
     sql_add(&body->sql, "  SET %s = NULL;\n  IF @@foreign_key_checks AND (%s) THEN\n", variable,
             texts_join(body->arena, &acts, "\n    OR "));
     if (search.inexact) {
-        mariadb_body_gap(body, MARIADB_NEXT_NUMBER);
+        mariadb_body_gap(body, MARIADB_CLOCK_NUMBER);
     } else {
-        sql_add(&body->sql, "  SET %s = " MARIADB_NEXT_NUMBER ";\n", variable);
+        sql_add(&body->sql, "  SET %s = %s;\n", variable,
+                mariadb_next_number(body->session, body->host->schema, body->arena));
         mariadb_body_gap(body, variable);
         for (size_t i = 0; i < search.paths.count; i++)
             log_path(&search, i);

@@ -3,16 +3,27 @@
  *
  * TRUNCATE fires no trigger, and neither does dropping or exchanging a partition. All give InnoDB's table a
  * new number, as every ALTER that rewrites the rows does. Dropping a column and adding it again rewrites
- * none, and shows only in the time of the table's definition.
+ * none, and shows only in the time of the table's definition. That time is in whole seconds, so a shape is
+ * read only once its second is over.
  */
 #include "dialects/mariadb/capture.h"
+
+#include "base/clock.h"
+
+/* A file's time may lag behind the clock by a tick of the kernel. */
+#define FILE_TIME_LAG (20 * MILLISECOND)
+
+enum {
+    MOST_WAITS = 3
+};
 
 enum {
     TRIGGER_SCHEMA,
     TRIGGER_TABLE,
     TRIGGER_NAME,
     TRIGGER_IS_BEFORE,
-    TRIGGER_VERSION
+    TRIGGER_VERSION,
+    TRIGGER_USES_SEQUENCE
 };
 
 typedef struct Inspector {
@@ -24,6 +35,10 @@ typedef struct Inspector {
         Rows *items;
         size_t count;
     } triggers;
+    const char *sequence; /* its storage; NULL until it is read, and empty where it is gone */
+    ServerActivity *activity;
+    int64_t began; /* by the server's clock, when the activity was read */
+    int64_t wait;  /* until the newest definition's second is over; 0 where it was when reading began */
     Error *error;
 } Inspector;
 
@@ -58,7 +73,8 @@ static bool triggers_of(Inspector *in, const char *schema, Rows *rows)
             in->session, in->arena, rows, in->error,
             "SELECT TRIGGER_SCHEMA, EVENT_OBJECT_TABLE, TRIGGER_NAME, ACTION_TIMING = 'BEFORE' AND "
             "EVENT_MANIPULATION <> 'INSERT',"
-            " concat_ws(' ', TRIGGER_NAME, CREATED, crc32(ACTION_STATEMENT)) FROM information_schema.TRIGGERS"
+            " concat_ws(' ', TRIGGER_NAME, CREATED, crc32(ACTION_STATEMENT)), locate('nextval(', "
+            "ACTION_STATEMENT) > 0 FROM information_schema.TRIGGERS"
             " WHERE EVENT_OBJECT_SCHEMA = %L ORDER BY BINARY TRIGGER_NAME",
             schema))
         return false;
@@ -95,6 +111,38 @@ static const char *name_parent(const Inspector *in, const HopList *hops, const F
     return "";
 }
 
+/* Release 1's triggers use no sequence, and their stored shapes do not mention one. */
+static bool add_sequence(Inspector *in, const Name *table, const char *prefix, Shape *shape, Buffer *text)
+{
+    const Name sequence = mariadb_sequence(in->session);
+    Rows rows;
+    if (!triggers_of(in, table->schema, &rows))
+        return false;
+    shape->needs_upgrade = true;
+    for (size_t i = 0; i < rows.count; i++)
+        if (text_starts(rows_text(&rows, i, TRIGGER_NAME), prefix) &&
+            rows_flag(&rows, i, TRIGGER_USES_SEQUENCE))
+            shape->needs_upgrade = false;
+    if (shape->needs_upgrade)
+        return true;
+    if (!in->sequence && !mariadb_read_storage(in->session, &sequence, in->arena, &in->sequence, in->error))
+        return false;
+    in->sequence = in->sequence ? in->sequence : "";
+    buffer_format(text, ";%s", in->sequence);
+    return true;
+}
+
+/* Another ALTER within the same second would leave the time as it is. And one since the server's counters
+ * were read is missing from those. */
+static void wait_for_definition(Inspector *in, int64_t time, int64_t now)
+{
+    const int64_t over = time + SECOND + FILE_TIME_LAG;
+    if (over <= in->began || time > now || in->session->rehearsing)
+        return;
+    const int64_t wait = over > now ? over - now : 1;
+    in->wait = wait > in->wait ? wait : in->wait;
+}
+
 static bool read_capture(Inspector *in, const Capture *capture, Shape *shape)
 {
     const char *prefix = mariadb_trigger_prefix(&capture->changes, in->arena);
@@ -114,6 +162,8 @@ static bool read_capture(Inspector *in, const Capture *capture, Shape *shape)
         ok = add_triggers(in, &key->parent, prefix, true, &text);
     }
     buffer_add(&text, changes ? changes : "");
+    ok = ok && add_sequence(in, &capture->source, prefix, shape, &text);
+    shape->activity = in->activity;
     shape->parts[SHAPE_TRIGGERS] = buffer_finish(&text, in->arena);
     shape->parts[SHAPE_DEFINITION] = shape->parts[SHAPE_STORAGE];
     return ok;
@@ -137,24 +187,47 @@ static bool read_shape(Inspector *in, const Capture *capture, Shape *shape)
             "   ORDER BY INDEX_NAME, SEQ_IN_INDEX) FROM information_schema.STATISTICS WHERE %s),"
             "  (SELECT group_concat(CONSTRAINT_NAME ORDER BY CONSTRAINT_NAME)"
             "   FROM information_schema.TABLE_CONSTRAINTS WHERE %s)),"
-            " (SELECT CAST(CREATE_TIME AS char) FROM information_schema.TABLES WHERE %s)"
+            " (SELECT CAST(CREATE_TIME AS char) FROM information_schema.TABLES WHERE %s), "
+            "CAST(unix_timestamp(sysdate(6)) * 1000000 AS SIGNED),"
+            " (SELECT floor(unix_timestamp(CREATE_TIME)) FROM information_schema.TABLES WHERE %s)"
             " FROM information_schema.COLUMNS WHERE %s",
-            here, here, here, here))
+            here, here, here, here, here))
         return false;
     shape->parts[SHAPE_COLUMNS] = rows_text(&rows, 0, 0);
     shape->parts[SHAPE_KEYS] = rows_text(&rows, 0, 1);
     shape->parts[SHAPE_ALTERED] = capture->changes.name ? rows_text(&rows, 0, 2) : NULL;
+    if (shape->parts[SHAPE_ALTERED])
+        wait_for_definition(in, rows_integer(&rows, 0, 4) * SECOND, rows_integer(&rows, 0, 3));
     return capture->changes.name
                ? read_capture(in, capture, shape)
                : mariadb_view_shape(in->session, name, in->arena, &shape->parts[SHAPE_QUERY], in->error);
 }
 
+static bool read_all(Inspector *in, const Capture *captures, size_t count, Shape *shapes)
+{
+    in->activity = ARENA_NEW(in->arena, ServerActivity);
+    if (!mariadb_read_activity(in->session, in->arena, in->activity, &in->began, in->error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!read_shape(in, &captures[i], &shapes[i]))
+            return false;
+    return true;
+}
+
 bool mariadb_read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                          Error *error)
 {
-    Inspector inspector = {.session = session, .arena = arena, .error = error};
-    for (size_t i = 0; i < count; i++)
-        if (!read_shape(&inspector, &captures[i], &shapes[i]))
+    for (int waits = 0; waits <= MOST_WAITS; waits++) {
+        Inspector inspector = {.session = session, .arena = arena, .error = error};
+        if (!read_all(&inspector, captures, count, shapes))
             return false;
-    return true;
+        if (inspector.wait == 0)
+            return true;
+        log_pause(session->log, inspector.wait);
+        if (!log_may_continue(session->log, error))
+            return false;
+    }
+    error_set(error, MSG_SQL, "%s: a captured table keeps being altered", session->address.label);
+    error->kind = ERROR_BUSY;
+    return false;
 }

@@ -15,8 +15,11 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* A missing column or table, and each way in which a value may no longer fit. */
-#define MISFITS "1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078"
+/* A missing column or table, each way in which a value may no longer fit, and a sequence that is gone, used
+ * up or set back. */
+#define MISFITS "1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078, 1062, 4084, 4089, 4091"
+/* The end of a current row of a system-versioned table, before and since MariaDB 11.5. */
+#define CURRENT_ROW_ENDS "2147483647.999999, 4294967295.999999"
 
 typedef struct Installer {
     Session *session;
@@ -25,6 +28,7 @@ typedef struct Installer {
     const Table *table;
     const Recording *recording;
     HopList hops;
+    bool versioned; /* WITH SYSTEM VERSIONING */
     const char *prefix;
     NameList triggers; /* to drop */
 } Installer;
@@ -55,7 +59,8 @@ void mariadb_body_log(Body *body, Operation operation, const TextList *after, co
             mariadb_body_table(body, &body->recording->changes));
     for (size_t i = 0; i < columns->count; i++)
         sql_add(&body->sql, before ? ", %I, %I" : ", %I", columns->items[i].after, columns->items[i].before);
-    sql_add(&body->sql, ")\n    SELECT " MARIADB_NEXT_NUMBER ", NULL, utc_timestamp(6), %L, @dpr_origin",
+    sql_add(&body->sql, ")\n    SELECT %s, NULL, utc_timestamp(6), %L, @dpr_origin",
+            mariadb_next_number(body->session, body->host->schema, body->arena),
             (const char[]){(char)operation, '\0'});
     for (size_t i = 0; i < after->count; i++)
         sql_add(&body->sql, before ? ", %s, %s" : ", %s", after->items[i],
@@ -74,7 +79,7 @@ static Body begin_body(const Installer *in, const Name *host)
     Body body = {in->session, in->arena, in->table, in->recording, host, session_sql(in->session)};
     sql_add(&body.sql,
             "  DECLARE EXIT HANDLER FOR " MISFITS " BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;\n  ");
-    mariadb_body_gap(&body, MARIADB_NEXT_NUMBER);
+    mariadb_body_gap(&body, MARIADB_CLOCK_NUMBER);
     sql_add(&body.sql, "  END;\n");
     return body;
 }
@@ -110,7 +115,11 @@ static bool create_own_triggers(const Installer *in, Error *error)
                   session_format(in->session, in->arena, "OLD.%I", recording->columns.items[i].origin));
     }
     Body body = begin_body(in, &in->table->name);
+    /* With system_versioning_insert_history, as in a dump, rows of the past fire the trigger too. */
+    sql_add(&body.sql,
+            in->versioned ? "  IF unix_timestamp(NEW.row_end) IN (" CURRENT_ROW_ENDS ") THEN\n" : "");
     log_row(&body, OPERATION_INSERT, &new, NULL);
+    sql_add(&body.sql, in->versioned ? "  END IF;\n" : "");
     if (!create_trigger(in, &body, "insert", "AFTER INSERT", error))
         return false;
 
@@ -241,14 +250,45 @@ static bool create_triggers(const Installer *in, Error *error)
     return ok;
 }
 
+/* A delete trigger sees the ROW END that the delete gives the row, and not the one that was replicated. */
+bool mariadb_check_capture(Session *session, const Table *table, Error *error)
+{
+    Arena arena = {0};
+    const char *column = NULL;
+    const bool ok =
+        mariadb_check_not_replica(session, &table->name, &arena, error) &&
+        session_query_text(
+            session, &arena, &column, error,
+            "SELECT COLUMN_NAME FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L"
+            " AND GENERATION_EXPRESSION = 'ROW END'",
+            table->name.schema, table->name.name);
+    if (ok && column) {
+        error_set(error, MSG_CANNOT_CAPTURE,
+                  "the changes of %s cannot be captured: it is system-versioned, and triggers do not see the "
+                  "stored values of its ROW END column %s",
+                  table->name.name, column);
+        error_advise(
+            error,
+            "Use 'dpr copy', or register it with CAPCOL(*NONE) to have it copied in full at each cycle.");
+    }
+    arena_free(&arena);
+    return ok && !column;
+}
+
 static bool prepare(Installer *in, NameList *hosts, Error *error)
 {
     const char *storage = NULL;
     KeyCache cache = {0};
+    int64_t versioned = 0;
     in->prefix = mariadb_trigger_prefix(&in->recording->changes, in->arena);
     if (!mariadb_read_storage(in->session, &in->table->name, in->arena, &storage, error) ||
-        !mariadb_find_hops(in->session, &in->table->name, &cache, in->arena, &in->hops, error))
+        !mariadb_find_hops(in->session, &in->table->name, &cache, in->arena, &in->hops, error) ||
+        !session_query_integer(in->session, &versioned, error,
+                               "SELECT TABLE_TYPE = 'SYSTEM VERSIONED' FROM information_schema.TABLES WHERE "
+                               "TABLE_SCHEMA = %L AND TABLE_NAME = %L",
+                               in->table->name.schema, in->table->name.name))
         return false;
+    in->versioned = versioned != 0;
     add_once(in->arena, hosts, in->table->name);
     for (size_t i = 0; i < in->hops.count; i++)
         add_once(in->arena, hosts, in->hops.items[i].key.parent);
@@ -311,7 +351,7 @@ bool mariadb_install(Session *session, const Table *table, const Recording *reco
         drop->kind = CHORE_DONE;
     if (ok && !session->rehearsing)
         mariadb_add_chore(session, CHORE_UNCAPTURE, changes, NULL);
-    ok = ok && create_change_table(&in, error) &&
+    ok = ok && mariadb_create_sequence(session, in.aside, error) && create_change_table(&in, error) &&
          unlock(&in, lock_and_drop_triggers(&in, &hosts, error) && create_triggers(&in, error), error);
     arena_free(&arena);
     return ok;
@@ -339,7 +379,10 @@ static bool alter_change_table(const Installer *in, const Recording *old, Error 
     }
     if (!name_equal(&old->changes, &now->changes))
         sql_add(&sql, ", RENAME TO %T", &now->changes);
-    return session_execute_intrusive(in->aside, error, "%s", sql_finish(&sql, in->arena));
+    const char *alter = sql_finish(&sql, in->arena);
+    return session_execute_intrusive(in->aside, error, MARIADB_ADD_PLACEHOLDER, &old->changes) &&
+           mariadb_reorder_clock_numbers(in->aside, &old->changes, error) &&
+           session_execute_intrusive(in->aside, error, "%s", alter);
 }
 
 /* Whatever fails halfway leaves other triggers than the registration knows, which is a gap. */
@@ -351,6 +394,7 @@ bool mariadb_alter(Session *session, const Table *table, const Recording *old, c
     NameList tables = {0};
     add_once(&arena, &tables, old->changes);
     const bool ok = prepare(&in, &tables, error) && find_triggers(&in, &old->changes, &tables, error) &&
+                    mariadb_create_sequence(session, in.aside, error) &&
                     unlock(&in,
                            lock_and_drop_triggers(&in, &tables, error) &&
                                alter_change_table(&in, old, error) && create_triggers(&in, error),
@@ -359,7 +403,15 @@ bool mariadb_alter(Session *session, const Table *table, const Recording *old, c
     return ok;
 }
 
-/* The transaction may have read the change table, and then holds it until it ends. */
+bool mariadb_drop_at_commit(Session *session, const Name *name, const char *drop, Error *error)
+{
+    if (!session_in_transaction(session) || session->rehearsing)
+        return session_execute_intrusive(session, error, "%s", drop);
+    if (!mariadb_find_chore(session, CHORE_LATER, name))
+        mariadb_add_chore(session, CHORE_LATER, name, drop);
+    return true;
+}
+
 bool mariadb_remove(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
@@ -370,12 +422,9 @@ bool mariadb_remove(Session *session, const Name *changes, Error *error)
               unlock(&in, lock_and_drop_triggers(&in, &hosts, error), error) &&
               read_comment(session, changes, &arena, &comment, error);
     const char *drop = session_format(session, &arena, "DROP TABLE IF EXISTS %T", changes);
-    if (ok && comment && text_starts(comment, MARIADB_CHANGES)) {
-        if (session_in_transaction(session) && !session->rehearsing)
-            mariadb_add_chore(session, CHORE_LATER, changes, drop);
-        else
-            ok = session_execute_intrusive(session, error, "%s", drop);
-    }
+    if (ok && comment && text_starts(comment, MARIADB_CHANGES))
+        ok = mariadb_drop_at_commit(session, changes, drop, error);
+    ok = ok && mariadb_release_sequence(session, changes, &arena, error);
     arena_free(&arena);
     return ok;
 }

@@ -10,6 +10,7 @@
 #include "engine/apply/stage.h"
 #include "engine/apply/standing.h"
 #include "engine/apply/tenure.h"
+#include "engine/capture/upkeep.h"
 #include "engine/replica/round.h"
 
 #include <inttypes.h>
@@ -145,6 +146,21 @@ static bool run(Cycle *cycle, Error *error)
            ((!cycle->counts && report_is_current(cycle)) || report_success(cycle, NULL, error));
 }
 
+/* The target may be on the source's server, where the ALTERs of a load are counted with the application's. */
+static bool discount_own_alters(Cycle *cycle, Error *error)
+{
+    Session *source = cycle->subscription->source;
+    if (!cycle->refreshed || !source->dialect->ddl_commits ||
+        source->dialect != cycle->subscription->target->dialect || !source->dialect->capture)
+        return true;
+    Capture *captures = ARENA_ARRAY(&cycle->arena, Capture, cycle->lanes.count);
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Registration *registration = cycle->lanes.items[i].origin.registration;
+        captures[i] = (Capture){registration->source, registration->changes};
+    }
+    return upkeep_note_activity(source, captures, cycle->lanes.count, &cycle->arena, error);
+}
+
 /* The changes have arrived whatever happens here, and a later cycle makes up for it. */
 static void tidy(Cycle *cycle)
 {
@@ -156,6 +172,8 @@ static void tidy(Cycle *cycle)
     runner->owes_pruning = runner->owes_pruning || cycle->announced != cycle->progress.synchpoint;
     if ((runner->due || (runner->owes_pruning && clock_ticks() - runner->pruned_at >= PRUNING_INTERVAL)) &&
         !report_to_source(cycle, &error))
+        log_error(log, SEVERITY_WARNING, &error);
+    if (!discount_own_alters(cycle, &error))
         log_error(log, SEVERITY_WARNING, &error);
     if (cycle->counts && !report_prune_trail(cycle, &error))
         log_error(log, SEVERITY_WARNING, &error);

@@ -62,7 +62,7 @@ static bool accept_shape(Cycle *cycle, Origin origin, const char *shape, Renewal
     const Extension *stored = origin.extension;
     Table *table = NULL;
     Lineage lineage;
-    if (stored->lineage) {
+    if (stored->lineage && !shape_same_table(stored->shape, shape)) {
         if (!session_describe(source, &stored->source, &cycle->arena, &table, error) ||
             !lineage_trace(source, &origin.registration->changes, table, stored->lineage, &cycle->arena,
                            &lineage, error))
@@ -87,13 +87,17 @@ static bool check_shape(Cycle *cycle, const Watched *watched, const char *shape,
             error, "Bring it back, or run: %s",
             subscription_member_command(cycle->subscription, "remove", watched->member, &cycle->arena));
     }
-    if (text_equal(stored->shape, shape))
-        return true;
     const char *cause = shape_find_gap(stored->shape, shape);
     if (!cause && shape_hides_alteration(stored->shape, shape))
-        cause = "the table was altered in a way that its definition does not show";
-    return cause ? renew(cycle, stored, cause, renewals, error)
-                 : accept_shape(cycle, watched->origin, shape, renewals, error);
+        cause = "the table was altered, and may have changed in a way that its definition does not show";
+    if (cause)
+        return renew(cycle, stored, cause, renewals, error);
+    if (!text_equal(stored->shape, shape) && !accept_shape(cycle, watched->origin, shape, renewals, error))
+        return false;
+    if (!shape_needs_upgrade(shape) || source->rehearsing)
+        return true;
+    renewals->retraced = true;
+    return registration_upgrade(source, &stored->source, error);
 }
 
 /* A view that has lost the registration of one of its tables gets it back by being renewed. */

@@ -12,7 +12,8 @@ typedef struct Renewal {
 typedef struct Renewals {
     Renewal *items;
     size_t count;
-    bool retraced; /* a lineage has changed without a renewal, so the source must be read again too */
+    bool retraced; /* a lineage or a shape has changed without a renewal, so the source must be read again too
+                    */
 } Renewals;
 
 /*

@@ -44,7 +44,8 @@ static bool lock_and_describe(const Site *site, const RegistrationOptions *optio
         return false;
     if (!text_equal(options_capture(options, *table), CAPTURE_TRIGGERS))
         return true;
-    if (!options_check(source, *table, &(RegistrationOptions){0}, error))
+    if (!options_check(source, *table, &(RegistrationOptions){0}, error) ||
+        !options_check_server(source, *table, error))
         return false;
     return !source->dialect->schema->lock ||
            (session_lock(source, *table, LOCK_TO_CAPTURE, error) &&
@@ -169,11 +170,29 @@ static bool note_lineage(const Site *site, const Table *table, Lineage *lineage,
     return true;
 }
 
+/*
+ * Where DDL commits, the table's lock is gone by the time that its shape is read. The shape must not take in
+ * an ALTER that came after the triggers, nor count a replayed transaction that the load's snapshot will not
+ * see.
+ */
+static bool confirm_shape(const Site *site, const Table *table, const char *before, const char *after,
+                          Error *error)
+{
+    if (shape_same_columns(before, after))
+        return !shape_shows_replay(after) || session_lock(site->source, table, LOCK_TO_CAPTURE, error);
+    error_set(error, MSG_SQL, "%s was altered while it got its triggers", table->name.name);
+    error->kind = ERROR_BUSY;
+    return false;
+}
+
 static bool install(const Site *site, const Table *table, Entry *entry, Error *error)
 {
     Session *source = site->source;
     const Recording recording = recording_of(site, table, &entry->registration, &entry->extension);
-    if (!installer_take_off(site, error))
+    const char *before = NULL;
+    if ((source->dialect->ddl_commits && recording.changes.name &&
+         !read_shape(site, &(Registration){.source = table->name}, &before, error)) ||
+        !installer_take_off(site, error))
         return false;
     /* A dry run has dropped nothing, so the old objects still have the names. */
     source->only_showing = source->rehearsing && site->registration &&
@@ -181,7 +200,8 @@ static bool install(const Site *site, const Table *table, Entry *entry, Error *e
     const bool ok =
         !recording.changes.name || source->dialect->capture->install(source, table, &recording, error);
     source->only_showing = false;
-    return ok && read_shape(site, &entry->registration, &entry->extension.shape, error);
+    return ok && read_shape(site, &entry->registration, &entry->extension.shape, error) &&
+           (!before || confirm_shape(site, table, before, entry->extension.shape, error));
 }
 
 /* The table's lock has waited for its writers, so every later change is captured, and comes after the mark.
@@ -242,9 +262,14 @@ static bool reinstall(const Site *site, const Table *table, const Recording *old
                       Entry *entry, Error *error)
 {
     Session *source = site->source;
-    if (source->dialect->capture->alter)
-        return source->dialect->capture->alter(source, table, old, now, error) &&
-               read_shape(site, &entry->registration, &entry->extension.shape, error);
+    if (source->dialect->capture->alter) {
+        const char *shape = NULL;
+        if (!source->dialect->capture->alter(source, table, old, now, error) ||
+            !read_shape(site, &entry->registration, &shape, error))
+            return false;
+        entry->extension.shape = shape_with_triggers(entry->extension.shape, shape, site->arena);
+        return true;
+    }
     Sql from = session_sql(source);
     Sql to = session_sql(source);
     for (size_t i = 0; i < now->columns.count; i++) {
@@ -289,6 +314,21 @@ bool installer_alter(const Site *site, const RegistrationOptions *options, const
     }
     return *restarted ? installer_start(site, options, base_tables, error)
                       : note_lineage(site, table, &lineage, &entry, error) && save(site, &entry, error);
+}
+
+bool installer_upgrade(const Site *site, Error *error)
+{
+    Entry entry = {*site->registration, *site->extension};
+    const RegistrationOptions options = options_read(site->registration, site->extension, site->arena);
+    Table *table = NULL;
+    const char *shape = NULL;
+    if (!lock_and_describe(site, &options, &table, error) ||
+        !read_shape(site, site->registration, &shape, error))
+        return false;
+    if (!shape_needs_upgrade(shape) || shape_find_gap(site->extension->shape, shape))
+        return true;
+    const Recording recording = recording_of(site, table, site->registration, site->extension);
+    return reinstall(site, table, &recording, &recording, &entry, error) && save(site, &entry, error);
 }
 
 bool installer_move(const Site *site, const Name *name, Error *error)

@@ -28,6 +28,9 @@ MUST_CHECK bool installer_start(const Site *site, const RegistrationOptions *opt
  */
 MUST_CHECK bool installer_alter(const Site *site, const RegistrationOptions *options,
                                 const NameList *base_tables, bool *restarted, Error *error);
+/* Replaces an earlier release's triggers, and keeps the changes. Leaves a table that has a gap to its
+ * renewal. */
+MUST_CHECK bool installer_upgrade(const Site *site, Error *error);
 /* Files the rows, and those of the members that read it, under the table's new name. */
 MUST_CHECK bool installer_move(const Site *site, const Name *name, Error *error);
 /* Drops the triggers and the change table, and leaves the rows. */

@@ -27,6 +27,12 @@ const char *options_find_obstacle(const Session *source, const Table *table)
                                        : table->uncapturable;
 }
 
+bool options_check_server(Session *source, const Table *table, Error *error)
+{
+    const CaptureOps *capture = source->dialect->capture;
+    return !capture || !capture->check || capture->check(source, table, error);
+}
+
 static bool is_one_character(const char *text)
 {
     const size_t size = strlen(text);

@@ -16,6 +16,8 @@ const char *options_capture(const RegistrationOptions *options, const Table *tab
 bool options_see_everything(const RegistrationOptions *options);
 /* Why triggers would miss some of the table's changes; NULL where they would not. */
 const char *options_find_obstacle(const Session *source, const Table *table);
+/* Asks the server for the obstacles that the table's description does not show. */
+MUST_CHECK bool options_check_server(Session *source, const Table *table, Error *error);
 
 /* The checks that need no server. */
 MUST_CHECK bool options_check_alone(const RegistrationOptions *options, Error *error);

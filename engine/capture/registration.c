@@ -21,11 +21,11 @@ struct Task {
     bool restarted;
 };
 
-bool registration_check(const Session *source, const Table *table, Error *error)
+bool registration_check(Session *source, const Table *table, Error *error)
 {
     const char *why = options_find_obstacle(source, table);
     if (!why)
-        return true;
+        return options_check_server(source, table, error);
     error_set(error, MSG_CANNOT_CAPTURE, "the changes of %s cannot be captured: %s", table->name.name, why);
     return FAIL_ADVISING(error, "Leave it out, or use 'dpr copy'. Registered with CAPCOL(*NONE), it can be a "
                                 "member that is copied in full at each cycle.");
@@ -45,6 +45,8 @@ bool registration_check_options(Session *source, const Table *table, const Regis
     Arena arena = {0};
     NameList tables;
     const bool ok = options_check(source, table, options, error) &&
+                    (!text_equal(options_capture(options, table), CAPTURE_TRIGGERS) ||
+                     options_check_server(source, table, error)) &&
                     find_base_tables(source, table, options, &arena, &tables, error);
     arena_free(&arena);
     return ok;
@@ -188,6 +190,12 @@ static bool renew(Task *task, const Site *site, Error *error)
     return establish(task, &traced, &options, false, error);
 }
 
+static bool upgrade(Task *task, const Site *site, Error *error)
+{
+    (void)task;
+    return !site->registration || !site->extension || installer_upgrade(site, error);
+}
+
 static bool move(Task *task, const Site *site, Error *error)
 {
     return !site->registration || !site->extension || registrations_find(&site->all, task->new_name) ||
@@ -230,6 +238,15 @@ bool registration_renew(Session *source, const Extension *stale, Error *error)
 {
     return run_patiently(&(Task){.run = renew, .source = source, .table = &stale->source, .stale = stale},
                          error);
+}
+
+bool registration_upgrade(Session *source, const Name *table, Error *error)
+{
+    if (source->rehearsing || run_patiently(&(Task){.run = upgrade, .source = source, .table = table}, error))
+        return true;
+    error_prefix(error, "the triggers that an earlier release put on %s must be replaced", table->name);
+    return error->kind == ERROR_PERMISSION &&
+           FAIL_ADVISING(error, "Run 'dpr capture SERVER --once' as the table's owner.");
 }
 
 bool registration_run_without(Session *source, const Name *table, const char *statement, Error *error)

@@ -31,7 +31,7 @@ typedef struct RegistrationOptions {
 } RegistrationOptions;
 
 /* Fails with MSG_CANNOT_CAPTURE where triggers would miss some of the table's changes. */
-MUST_CHECK bool registration_check(const Session *source, const Table *table, Error *error);
+MUST_CHECK bool registration_check(Session *source, const Table *table, Error *error);
 /* What registration_add() checks without the control tables. Changes nothing. */
 MUST_CHECK bool registration_check_options(Session *source, const Table *table,
                                            const RegistrationOptions *options, Error *error);
@@ -46,6 +46,8 @@ MUST_CHECK bool registration_alter(Session *source, const Name *table, const Reg
                                    bool *restarted, Error *error);
 /* Installs capture anew, unless someone else has since `stale` was read. Every reader then finds a gap. */
 MUST_CHECK bool registration_renew(Session *source, const Extension *stale, Error *error);
+/* Replaces an earlier release's triggers. The pending changes stay, and no reader finds a gap. */
+MUST_CHECK bool registration_upgrade(Session *source, const Name *table, Error *error);
 /* Runs a statement that the table's triggers would be in the way of, and renews them in the same transaction.
  */
 MUST_CHECK bool registration_run_without(Session *source, const Name *table, const char *statement,

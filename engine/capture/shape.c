@@ -1,6 +1,7 @@
 #include "engine/capture/shape.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -8,6 +9,64 @@
 enum {
     PART_SIZE = 17
 };
+
+#define ACTIVITY_MARK " +"
+
+typedef enum ActivityField {
+    ACTIVITY_IS_REPLICA,
+    ACTIVITY_REPLICATED,
+    ACTIVITY_REPLAYED,
+    ACTIVITY_FOREIGN,
+    ACTIVITY_INSTANT_ALTERS,
+    ACTIVITY_ALTERS,
+    ACTIVITY_NEEDS_UPGRADE,
+    ACTIVITY_FIELDS
+} ActivityField;
+
+/* All zeros where a shape has none, as one that release 1 stored. */
+typedef struct Activity {
+    bool known;
+    uint64_t fields[ACTIVITY_FIELDS];
+} Activity;
+
+static uint64_t hash(const char *text)
+{
+    return text ? XXH3_64bits(text, strlen(text)) : 0;
+}
+
+static void add_activity(Buffer *text, const Shape *shape)
+{
+    const ServerActivity *activity = shape->activity;
+    const uint64_t fields[ACTIVITY_FIELDS] = {[ACTIVITY_IS_REPLICA] = activity->is_replica,
+                                              [ACTIVITY_REPLICATED] = hash(activity->replicated),
+                                              [ACTIVITY_REPLAYED] = hash(activity->replayed),
+                                              [ACTIVITY_FOREIGN] = hash(activity->foreign),
+                                              [ACTIVITY_INSTANT_ALTERS] = hash(activity->instant_alters),
+                                              [ACTIVITY_ALTERS] = (uint64_t)activity->alters,
+                                              [ACTIVITY_NEEDS_UPGRADE] = shape->needs_upgrade};
+    buffer_add(text, ACTIVITY_MARK);
+    for (size_t i = 0; i < ACTIVITY_FIELDS; i++)
+        buffer_format(text, " %" PRIx64, fields[i]);
+}
+
+static Activity activity_of(const char *shape)
+{
+    const char *mark = strstr(shape, ACTIVITY_MARK);
+    Activity activity = {.known = mark != NULL};
+    const char *at = mark ? mark + strlen(ACTIVITY_MARK) : "";
+    for (size_t i = 0; i < ACTIVITY_FIELDS; i++) {
+        char *end = NULL;
+        activity.fields[i] = strtoull(at, &end, 16);
+        at = end;
+    }
+    return activity;
+}
+
+static size_t size_of_parts(const char *shape)
+{
+    const char *mark = strstr(shape, ACTIVITY_MARK);
+    return mark ? (size_t)(mark - shape) : strlen(shape);
+}
 
 bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *arena, const char **texts,
                  Error *error)
@@ -17,10 +76,10 @@ bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *
         return false;
     for (size_t i = 0; i < count; i++) {
         Buffer text = {0};
-        for (size_t p = 0; p < SHAPE_PARTS; p++) {
-            const char *part = shapes[i].parts[p];
-            buffer_format(&text, "%s%016" PRIx64, p ? " " : "", part ? XXH3_64bits(part, strlen(part)) : 0);
-        }
+        for (size_t p = 0; p < SHAPE_PARTS; p++)
+            buffer_format(&text, "%s%016" PRIx64, p ? " " : "", hash(shapes[i].parts[p]));
+        if (shapes[i].activity)
+            add_activity(&text, &shapes[i]);
         texts[i] = buffer_finish(&text, arena);
         if (!shapes[i].parts[SHAPE_COLUMNS])
             texts[i] = NULL;
@@ -33,9 +92,26 @@ static bool differs(const char *a, const char *b, ShapePart part)
     return memcmp(a + (size_t)part * PART_SIZE, b + (size_t)part * PART_SIZE, PART_SIZE - 1) != 0;
 }
 
+/* A restart or a reset takes a counter back to nothing, and changes no row. */
+static bool has_recurred(const Activity *stored, const Activity *current, ActivityField field)
+{
+    return stored->known && current->fields[field] != 0 && current->fields[field] != stored->fields[field];
+}
+
+static const char *find_bypass(const Activity *stored, const Activity *current)
+{
+    if (current->fields[ACTIVITY_IS_REPLICA])
+        return "the server is a replica or a cluster node, and the rows that it applies fire no trigger";
+    if (has_recurred(stored, current, ACTIVITY_REPLICATED))
+        return "the server has applied transactions as a replica, which fire no trigger";
+    if (has_recurred(stored, current, ACTIVITY_REPLAYED) || has_recurred(stored, current, ACTIVITY_FOREIGN))
+        return "a binary log was replayed into the server, and its rows fire no trigger";
+    return NULL;
+}
+
 const char *shape_find_gap(const char *stored, const char *current)
 {
-    if (strlen(stored) != strlen(current))
+    if (size_of_parts(stored) != size_of_parts(current))
         return "its stored shape is damaged";
     if (differs(stored, current, SHAPE_QUERY))
         return "the view, or something that it reads, was redefined";
@@ -49,10 +125,47 @@ const char *shape_find_gap(const char *stored, const char *current)
         return "an ALTER rewrote its rows, or they were truncated";
     if (differs(stored, current, SHAPE_NUMBERING))
         return "a VACUUM or a restore may have renumbered its rows";
-    return NULL;
+    const Activity then = activity_of(stored);
+    const Activity now = activity_of(current);
+    return find_bypass(&then, &now);
 }
 
+/* To change values and leave the same columns in the same storage takes an instant ALTER, or else two that
+ * swap names and swap them back. */
 bool shape_hides_alteration(const char *stored, const char *current)
 {
-    return differs(stored, current, SHAPE_ALTERED) && !differs(stored, current, SHAPE_KEYS);
+    const Activity then = activity_of(stored);
+    const Activity now = activity_of(current);
+    const bool harmless = then.known && now.known &&
+                          now.fields[ACTIVITY_INSTANT_ALTERS] == then.fields[ACTIVITY_INSTANT_ALTERS] &&
+                          now.fields[ACTIVITY_ALTERS] - then.fields[ACTIVITY_ALTERS] <= 1;
+    return differs(stored, current, SHAPE_ALTERED) && !harmless;
+}
+
+bool shape_same_table(const char *a, const char *b)
+{
+    return size_of_parts(a) == size_of_parts(b) && memcmp(a, b, size_of_parts(a)) == 0;
+}
+
+bool shape_same_columns(const char *a, const char *b)
+{
+    return !differs(a, b, SHAPE_COLUMNS);
+}
+
+bool shape_shows_replay(const char *shape)
+{
+    return activity_of(shape).fields[ACTIVITY_REPLAYED] != 0;
+}
+
+bool shape_needs_upgrade(const char *shape)
+{
+    return activity_of(shape).fields[ACTIVITY_NEEDS_UPGRADE] != 0;
+}
+
+const char *shape_with_triggers(const char *stored, const char *current, Arena *arena)
+{
+    const size_t at = (size_t)SHAPE_TRIGGERS * PART_SIZE;
+    char *shape = arena_copy(arena, stored, strlen(stored));
+    memcpy(shape + at, current + at, PART_SIZE - 1);
+    return shape;
 }

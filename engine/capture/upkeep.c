@@ -31,12 +31,32 @@ bool upkeep_renew(Session *source, const NameList *tables, Arena *arena, Error *
     for (size_t i = 0; i < count; i++) {
         const Extension *stored = extensions_find(&extensions, &captures[i].source);
         const char *cause = stored && shapes[i] ? shape_find_gap(stored->shape, shapes[i]) : NULL;
+        if (!cause && shapes[i] && shape_needs_upgrade(shapes[i]) &&
+            !registration_upgrade(source, &captures[i].source, error))
+            return false;
         if (!cause)
             continue;
         if (!registration_renew(source, stored, error))
             return false;
         log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.",
                     session_show(source, &stored->source, arena), cause);
+    }
+    return true;
+}
+
+bool upkeep_note_activity(Session *source, const Capture *captures, size_t count, Arena *arena, Error *error)
+{
+    Extensions extensions;
+    const char **shapes = ARENA_ARRAY(arena, const char *, count);
+    if (!extensions_read(source, arena, &extensions, error) ||
+        !shapes_read(source, captures, count, arena, shapes, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const Extension *stored = extensions_find(&extensions, &captures[i].source);
+        if (stored && shapes[i] && !text_equal(stored->shape, shapes[i]) &&
+            shape_same_table(stored->shape, shapes[i]) && !shape_find_gap(stored->shape, shapes[i]) &&
+            !extension_set_shape(source, stored, shapes[i], error))
+            return false;
     }
     return true;
 }

@@ -1,6 +1,7 @@
 /* A source: its triggers, the changes that it keeps, and for whom. */
 #include "dialects/changes.h"
 #include "engine/admin/subscribers.h"
+#include "engine/capture/options.h"
 #include "engine/capture/shape.h"
 #include "engine/doctor/checks.h"
 #include "engine/lease.h"
@@ -66,7 +67,22 @@ static bool check_registration(SourceCheck *check, const Capture *capture, const
                         "%s has no row in " EXTENSION_TABLE " on %s", table, source->address.label);
         return true;
     }
+    /* No renewal would help where the server or the table can have no triggers. */
+    if (capture->changes.name && !options_check_server(source, &(Table){.name = capture->source}, error)) {
+        if (error->id != MSG_CANNOT_CAPTURE)
+            return false;
+        remarks_take_error(check->remarks, GRADE_PROBLEM, error);
+        return true;
+    }
     const char *gap = capture->changes.name ? shape_find_gap(stored->shape, shape) : NULL;
+    if (!gap && shape_needs_upgrade(shape))
+        remarks_note(
+            check->remarks, MSG_CAPTURE_STALE,
+            arena_format(
+                check->arena,
+                "Apply's next cycle replaces them without a refresh, and so does: dpr capture %s --once",
+                check->server),
+            "%s on %s has the triggers of an earlier release", table, source->address.label);
     if (gap)
         remarks_problem(
             check->remarks, MSG_CAPTURE_STALE,

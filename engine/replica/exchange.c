@@ -3,6 +3,7 @@
 #include "catalog/progress.h"
 #include "engine/apply/orders.h"
 #include "engine/capture/offer.h"
+#include "engine/capture/registration.h"
 #include "engine/capture/shape.h"
 
 /* A cycle has several maps and spools beside its sorters. */
@@ -140,6 +141,9 @@ static bool check_shapes(Exchange *exchange, const Registry *registry, Error *er
             note_gap(exchange, &captures[i].source, cause, shapes[i] != NULL);
         else if (!text_equal(stored->shape, shapes[i]) &&
                  !extension_set_shape(exchange->replica, stored, shapes[i], error))
+            return false;
+        if (!cause && shape_needs_upgrade(shapes[i]) &&
+            !registration_upgrade(exchange->replica, &captures[i].source, error))
             return false;
     }
     return true;

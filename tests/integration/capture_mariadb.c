@@ -218,3 +218,116 @@ SCENARIO(checks_that_are_off_for_the_server_are_on_for_dpr, MARIADB, MARIADB)
                         ->out,
                     "checks 11");
 }
+
+/* Each series follows the cycle before it at once, and so often falls into the second of the last ALTER. */
+SCENARIO(alters_that_leave_the_same_columns_are_compared, MARIADB, SQLITE)
+{
+    static const char *const series[] = {
+        "ALTER TABLE t DROP w; ALTER TABLE t ADD w int; CREATE INDEX i ON t (v)",
+        "ALTER TABLE t CHANGE w v int AFTER id, CHANGE v w int, DROP INDEX i",
+        "ALTER TABLE t RENAME COLUMN v TO w, RENAME COLUMN w TO v; UPDATE t SET v = 5, w = 6;"
+        "ALTER TABLE t RENAME COLUMN v TO w, RENAME COLUMN w TO v, ADD INDEX j (id, v)",
+        "ALTER TABLE t MODIFY d decimal(5,0); ALTER TABLE t MODIFY d decimal(5,2)",
+        "ALTER IGNORE TABLE t ADD UNIQUE u (v); ALTER TABLE t DROP INDEX u",
+    };
+    sql(source, "CREATE TABLE t (id int PRIMARY KEY, d decimal(5,2), v int, w int); ALTER TABLE t MODIFY d "
+                "decimal(5,2) FIRST;"
+                "INSERT INTO t VALUES (1.25, 1, 10, 11), (2.75, 2, 20, 21)");
+    replicate();
+    for (size_t i = 0; i < LENGTH(series); i++) {
+        const char *before = query(source, "SELECT * FROM t");
+        sql(source, series[i]);
+        assert_string_not_equal(before, query(source, "SELECT * FROM t"));
+        cycle_with_refresh();
+    }
+    assert_rows(target, "SELECT id, v, w FROM t", "1|6|5");
+}
+
+SCENARIO(partitions_that_lose_or_trade_rows_are_compared, MARIADB, SQLITE)
+{
+    static const char *const series[] = {
+        "ALTER TABLE t DROP v, ADD v int", "ALTER TABLE t TRUNCATE PARTITION low",
+        "CREATE TABLE spare (id int PRIMARY KEY, v int); INSERT INTO spare VALUES (2, 2); ALTER TABLE t "
+        "FORCE;"
+        "ALTER TABLE t EXCHANGE PARTITION low WITH TABLE spare; DROP TABLE spare",
+        "ALTER TABLE t DROP PARTITION high; ALTER TABLE t ADD PARTITION (PARTITION high VALUES LESS THAN "
+        "(20))"};
+    sql(source, "CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY RANGE (id) (PARTITION low VALUES "
+                "LESS THAN (10), PARTITION high VALUES LESS THAN (20));"
+                "INSERT INTO t VALUES (1, 1), (11, 11)");
+    replicate();
+    for (size_t i = 0; i < LENGTH(series); i++) {
+        sql(source, series[i]);
+        cycle_with_refresh();
+    }
+    assert_rows(target, "SELECT * FROM t", "2|2");
+}
+
+SCENARIO(a_new_index_or_comment_needs_no_refresh, MARIADB, ANY)
+{
+    create_shop(source);
+    create_items(source, 2);
+    replicate();
+    sql(source, "CREATE INDEX i ON item (id); ALTER TABLE item COMMENT 'x'; DELETE FROM item WHERE id = 1");
+    cycle();
+    sql(source,
+        "CREATE TABLE scratch (id int PRIMARY KEY); ALTER TABLE scratch ADD v int; DROP TABLE scratch");
+    cycle();
+}
+
+SCENARIO(a_dropped_sequence_is_a_gap_and_fails_no_write, MARIADB, SQLITE)
+{
+    create_items(source, 2);
+    replicate();
+    sql(source, "DROP SEQUENCE IBMSNAP_SEQUENCE; DELETE FROM item WHERE id = 1");
+    cycle_with_refresh();
+    sql(source, "DELETE FROM item");
+    cycle();
+}
+
+SCENARIO(numbering_leaves_the_writers_own_numbers_alone, MARIADB, SQLITE)
+{
+    sql(source,
+        "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, n bigint); CREATE SEQUENCE mine START WITH 70");
+    replicate_with("t");
+    sql(source, "INSERT INTO t (n) VALUES (nextval(mine))");
+    assert_rows(source, "SELECT last_insert_id(), lastval(mine)", "1|70");
+}
+
+SCENARIO(the_writers_settings_change_no_captured_value, MARIADB, SQLITE)
+{
+    static const char *const settings[] = {
+        "sql_mode = 'EMPTY_STRING_IS_NULL,PAD_CHAR_TO_FULL_LENGTH'", "sql_mode = 'ORACLE'",
+        "sql_mode = 'TRADITIONAL,TIME_ROUND_FRACTIONAL', time_zone = '-09:30'", "NAMES latin1",
+        "sql_select_limit = 0, sql_safe_updates = 1, max_join_size = 1000, div_precision_increment = 0, "
+        "TIMESTAMP = 1"};
+    sql(source, "CREATE TABLE t (id int PRIMARY KEY, empty varchar(3) DEFAULT '', pad char(4) DEFAULT 'a', "
+                "wide varchar(3) DEFAULT 'ж',"
+                " at TIMESTAMP(6) NULL DEFAULT '2021-10-31 00:30:00.999999', day date DEFAULT '2020-02-29', "
+                "f double DEFAULT 0.1, n int)");
+    replicate();
+    for (size_t i = 0; i < LENGTH(settings); i++)
+        sql(connect_as(source, NULL), text("SET %s; INSERT INTO t (id) VALUES (%zu), (9); UPDATE t SET n = 1 "
+                                           "WHERE id = %zu; DELETE FROM t WHERE id = 9",
+                                           settings[i], i, i));
+    cycle();
+    assert_rows(target, "SELECT DISTINCT empty, pad, wide, n FROM t", "|a|ж|1");
+}
+
+SCENARIO(a_system_versioned_table_is_captured_without_its_history, MARIADB, SQLITE)
+{
+    sql(source, "CREATE TABLE t (id int PRIMARY KEY, v int) WITH SYSTEM VERSIONING; INSERT INTO t VALUES (1, "
+                "1), (2, 2); UPDATE t SET v = 0;"
+                "CREATE TABLE dated (id int PRIMARY KEY, since TIMESTAMP(6) AS ROW START, till TIMESTAMP(6) "
+                "AS ROW END, PERIOD FOR SYSTEM_TIME (since, till)) WITH SYSTEM VERSIONING");
+    assert_mentions(refused("replicate", source->name, target->name, "dated", "--once")->err, "dated",
+                    "system-versioned", "till");
+    replicate_with("t");
+    sql(source, "DELETE FROM t WHERE id = 1; REPLACE INTO t VALUES (2, 7), (3, 3); UPDATE t SET v = v + 1; "
+                "DELETE HISTORY FROM t;"
+                "SET system_versioning_insert_history = 1; INSERT INTO t (id, v, row_start, row_end) VALUES "
+                "(9, 9, '2020-01-01', '2021-01-01')");
+    apply_once(DONE);
+    assert_rows(target, "SELECT * FROM t ORDER BY id", "2|8;3|4");
+    assert_int_equal(refreshes(), 1);
+}

@@ -2,7 +2,7 @@
 # mariadb.sh [OPTION...]: a throwaway MariaDB server with those options.
 #
 # Prints "PORT BINDIR" once the server answers, and obeys orders until standard input closes, as postgres.sh does. The
-# user root has no password.
+# user root has no password. The order start-earlier starts it with its clock a minute further back each time.
 #
 # Servers that are given the same folder in DPR_TEST_CACHE share one run of mariadb-install-db.
 set -euo pipefail
@@ -82,6 +82,11 @@ echo "$port $bin"
 while read -r order; do
     case $order in
     start) is_running || start_server "$@" ;;
+    start-earlier)
+        behind=$((${behind-0} + 60))
+        is_running || LD_PRELOAD=$(faketime -m -f +0 printenv LD_PRELOAD) FAKETIME=-$behind NO_FAKE_STAT=1 \
+            DONT_FAKE_MONOTONIC=1 start_server "$@"
+        ;;
     KILL) kill_server ;;
     STOP | CONT) ! is_running || kill "-$order" "$server" ;;
     esac

@@ -17,7 +17,8 @@ WITH registered AS (
     group_concat(concat_ws(' ', TRIGGER_NAME, CREATED, crc32(ACTION_STATEMENT)), ';' ORDER BY BINARY TRIGGER_NAME SEPARATOR '')
       AS triggers
   FROM information_schema.TRIGGERS GROUP BY 1, 2)
-SELECT db, r.name, 1, concat(triggers, TABLE_ID)
+SELECT db, r.name, 1, concat_ws(';', concat(triggers, TABLE_ID),
+  (SELECT TABLE_ID FROM information_schema.INNODB_SYS_TABLES WHERE NAME = concat(db, '/IBMSNAP_SEQUENCE')))
 FROM registered AS r JOIN information_schema.INNODB_SYS_TABLES AS t ON t.NAME = concat(db, '/IBMSNAP_CD_', r.name)
 UNION ALL
 SELECT db, r.name, part, TABLE_ID

@@ -1,0 +1,78 @@
+/*
+ * The sequence that numbers the changes of all captured tables. It stands among the control tables for as
+ * long as a trigger uses it.
+ *
+ * Drawing from it takes no row lock, leaves last_insert_id() alone, and never goes back at a restart. Release
+ * 1 drew from uuid_short(), which starts from the clock. Those numbers are below 2^56, and the sequence
+ * starts at 2^57, so changes of both kinds can wait in one change table.
+ */
+#include "dialects/mariadb/capture.h"
+
+#define SEQUENCE_NAME MARIADB_OWN_PREFIX "SEQUENCE"
+#define ABOVE_CLOCK_NUMBERS "72057594037927936"
+#define FIRST_NUMBER "144115188075855872"
+
+Name mariadb_sequence(const Session *session)
+{
+    return (Name){session->default_schema, SEQUENCE_NAME};
+}
+
+const char *mariadb_next_number(const Session *session, const char *schema, Arena *arena)
+{
+    const Name sequence = mariadb_sequence(session);
+    return text_equal(schema, sequence.schema) ? session_format(session, arena, "nextval(%I)", sequence.name)
+                                               : session_format(session, arena, "nextval(%T)", &sequence);
+}
+
+bool mariadb_create_sequence(Session *session, Session *aside, Error *error)
+{
+    const Name sequence = mariadb_sequence(session);
+    Chore *drop = mariadb_find_chore(session, CHORE_LATER, &sequence);
+    int64_t exists = 0;
+    if (drop)
+        drop->kind = CHORE_DONE;
+    return session_query_integer(
+               session, &exists, error,
+               "SELECT count(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L",
+               sequence.schema, sequence.name) &&
+           (exists || session_execute_intrusive(aside, error,
+                                                "CREATE SEQUENCE IF NOT EXISTS %T START WITH " FIRST_NUMBER
+                                                " CACHE 100000 ENGINE = InnoDB",
+                                                &sequence));
+}
+
+bool mariadb_release_sequence(Session *session, const Name *changes, Arena *arena, Error *error)
+{
+    const Name sequence = mariadb_sequence(session);
+    int64_t users = 0;
+    if (!session_query_integer(
+            session, &users, error,
+            "SELECT count(*) FROM information_schema.TRIGGERS WHERE locate(%L, TRIGGER_NAME) <> 1"
+            " AND locate(BINARY if(BINARY TRIGGER_SCHEMA = %L, %L, %L), ACTION_STATEMENT)",
+            mariadb_trigger_prefix(changes, arena), sequence.schema,
+            mariadb_next_number(session, sequence.schema, arena), mariadb_next_number(session, NULL, arena)))
+        return false;
+    return users > 0 || mariadb_drop_at_commit(
+                            session, &sequence,
+                            session_format(session, arena, "DROP SEQUENCE IF EXISTS %T", &sequence), error);
+}
+
+/* A number that uuid_short() has not reached yet is from before a restart with an earlier clock. The changes
+ * since that restart are moved behind it. */
+bool mariadb_reorder_clock_numbers(Session *session, const Name *changes, Error *error)
+{
+    int64_t ahead = 0;
+    if (!session_query_integer(session, &ahead, error,
+                               "SELECT max(IBMSNAP_INTENTSEQ) > " MARIADB_CLOCK_NUMBER
+                               " FROM %T WHERE IBMSNAP_INTENTSEQ < " ABOVE_CLOCK_NUMBERS,
+                               changes))
+        return false;
+    return !ahead || session_execute_intrusive(
+                         session, error,
+                         "UPDATE %T SET IBMSNAP_INTENTSEQ = IBMSNAP_INTENTSEQ + " ABOVE_CLOCK_NUMBERS
+                         " WHERE IBMSNAP_INTENTSEQ <= " MARIADB_CLOCK_NUMBER
+                         " AND IBMSNAP_INTENTSEQ >> 24 >= unix_timestamp() -"
+                         " (SELECT VARIABLE_VALUE FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME "
+                         "= 'UPTIME')",
+                         changes);
+}
