@@ -166,6 +166,38 @@ SCENARIO(init_upgrades_format_1_and_status_does_not, ANY, NONE)
     take_down();
 }
 
+/* The changes that wait were numbered before a restart with an earlier clock, and one more follows it. */
+SCENARIO(mariadb_triggers_of_format_1_are_replaced_and_keep_their_order, MARIADB, NONE)
+{
+    const char *old_triggers = "SELECT count(*) FROM information_schema.triggers WHERE trigger_schema = "
+                               "database() AND NOT locate('nextval', action_statement)";
+    load_deployment(1);
+    sql(source, "UPDATE ibmsnap_cd_item SET ibmsnap_intentseq = ibmsnap_intentseq + (255 << 48); INSERT INTO "
+                "item VALUES (2, 'pen', 21)");
+    assert_mentions(dpr(FOUND, "doctor")->out, "earlier release");
+    run_both_sets();
+    assert_rows(target, history_query, "U|1|11;I|4|40;D|2|20;I|2|21");
+    assert_rows(source, old_triggers, "0");
+    assert_rows(target, old_triggers, "0");
+    assert_rows(target, "SELECT count(*) FROM ibmsnap_cd_stock WHERE ibmsnap_operation IS NULL", "1");
+
+    sql(source, "DELETE FROM item WHERE id = 2");
+    run_both_sets();
+    assert_rows(target, history_query, "U|1|11;I|4|40;D|2|20;I|2|21;D|2|21");
+    assert_int_equal(refreshes(), 0);
+}
+
+SCENARIO(capture_replaces_mariadb_triggers_of_format_1, MARIADB, NONE)
+{
+    load_deployment(1);
+    dpr(DONE, "capture", "hq", "--once");
+    assert_rows(source, "SELECT count(*) FROM ibmsnap_cd_stock WHERE ibmsnap_operation IS NULL", "1");
+    sql(source, "INSERT INTO item VALUES (2, 'pen', 21)");
+    run_both_sets();
+    assert_rows(target, history_query, "U|1|11;I|4|40;D|2|20;I|2|21");
+    assert_int_equal(refreshes(), 0);
+}
+
 /* Fails once the format has a new number, until its dumps are recorded and have a scenario above. */
 SCENARIO(the_format_of_today_is_recorded, SQLITE, NONE)
 {
