@@ -37,6 +37,7 @@ struct Session {
     const char *incarnation; /* a query in the place of CaptureOps' own, for a login that may not run that */
     bool lacks_blocks;       /* the login may not run a block of procedural code */
     bool readers_block;      /* an open read keeps writers from committing */
+    bool lowers_table_names; /* it keeps the names of tables and schemas in lower case, even quoted ones */
 };
 
 /* The address must outlive the session. */

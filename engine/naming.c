@@ -211,6 +211,8 @@ bool naming_place(const Session *session, const NameList *existing, const TypedN
         name->schema =
             typed->schema_quoted ? typed->name.schema : session_fold(session, typed->name.schema, arena);
     name->name = typed->name_quoted ? typed->name.name : session_fold(session, typed->name.name, arena);
+    if (session->lowers_table_names)
+        *name = (Name){text_lower(arena, name->schema), text_lower(arena, name->name)};
 
     const char *own_schema = session->dialect->syntax.control_schema;
     if (own_schema ? text_equal(name->schema, own_schema) : text_starts_fold(name->name, "IBMSNAP_")) {

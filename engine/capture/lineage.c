@@ -117,6 +117,10 @@ static TextList list_rules(const Session *source, const Table *table, Arena *are
         texts_add(arena, &rules, hash_rule(RULE_FOREIGN_KEY, &table->foreign_keys.items[i].columns, arena));
     for (size_t i = 0; i < table->checks.count; i++)
         add_rule(&rules, RULE_CHECK, lineage_plain_sql(source, table->checks.items[i].sql, arena), arena);
+    for (size_t i = 0; i < table->properties.count; i++)
+        if (table->properties.items[i].undo && table->properties.items[i].restricts)
+            add_rule(&rules, RULE_PROPERTY, lineage_plain_sql(source, table->properties.items[i].tail, arena),
+                     arena);
     for (size_t i = 0; i < table->types.count; i++)
         add_rule(&rules, RULE_TYPE, table->types.items[i].sql, arena);
     return rules;

@@ -31,8 +31,9 @@ typedef enum Rule {
     RULE_UNIQUE = 'U',
     RULE_UNIQUE_INDEX = 'I', /* its name in lower case, where it is partial or on expressions */
     RULE_FOREIGN_KEY = 'F',
-    RULE_CHECK = 'C', /* its plain SQL */
-    RULE_TYPE = 'T'   /* the definition of one of the user's */
+    RULE_CHECK = 'C',    /* its plain SQL */
+    RULE_PROPERTY = 'P', /* the plain SQL of one that can be undone */
+    RULE_TYPE = 'T'      /* the definition of one of the user's */
 } Rule;
 
 /* NULL, or a damaged text, is the empty lineage. */

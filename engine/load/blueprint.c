@@ -3,6 +3,8 @@
 #include "base/convert.h"
 #include "dialects/definitions.h"
 #include "engine/expression.h"
+#include "engine/load/key_types.h"
+#include "engine/load/limit_checks.h"
 #include "engine/naming.h"
 
 #include <string.h>
@@ -121,6 +123,8 @@ static void carry_default(const Drawing *d, const Mapped *mapped, Column *column
     }
     column->default_kind = from->default_kind;
     column->default_value = value;
+    column->default_is_local = from->default_is_local;
+    column->default_coarseness = from->default_coarseness;
     column->default_sql = own ? from->default_sql : NULL;
 }
 
@@ -193,6 +197,34 @@ static void carry_behaviour(const Drawing *d, const Mapped *mapped, Column *colu
                     from->collation ? from->collation : from->declared);
 }
 
+static void carry_attributes(const Drawing *d, const Mapped *mapped, Column *column)
+{
+    const char *attributes = mapped->from->attributes;
+    column->check = mapped->from->check;
+    if (keeps_own_type(d, mapped) && !d->plain)
+        column->attributes = attributes;
+    else if (attributes)
+        NOT_CARRIED(d, "%s does not have %s", column->name, attributes);
+}
+
+/* Labels are part of a column's meaning. The other limits matter only where its values may be written back. A
+ * table that several sources share has none, for theirs may differ. */
+static void carry_limits(const Drawing *d, const Mapped *mapped, const Type *type, Column *column)
+{
+    const Column *from = mapped->from;
+    Definition check;
+    if (keeps_own_type(d, mapped))
+        return;
+    if (!mapped_is_cast(mapped) && type->kind == from->type.kind && !d->tag)
+        column->limits = d->job->kept_in_step ? limits_of_source(from, column)
+                                              : (ValueLimits){.labels = from->limits.labels,
+                                                              .many_labels = from->limits.many_labels};
+    if (!d->plain && limit_check_make(d->job->target, column, d->arena, &check))
+        *LIST_PUSH(d->arena, d->table->checks) = check;
+    else if (from->limits.labels.count > 0)
+        NOT_CARRIED(d, "%s takes any text, and not only the labels of %s", column->name, from->declared);
+}
+
 static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type)
 {
     const Column *from = mapped->from;
@@ -210,7 +242,12 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
         column->base_type = from->base_type;
         column->collation = from->collation;
     } else {
-        d->job->target->dialect->schema->declare(d->job->target, column, type, d->arena);
+        const SchemaOps *schema = d->job->target->dialect->schema;
+        const Type wanted = schema->joins_equal_types_only && d->transfer->creation == CREATION_FULL &&
+                                    !mapped_is_cast(mapped)
+                                ? key_types_common(d->job, d->mapping, from->name, *type)
+                                : *type;
+        schema->declare(d->job->target, column, &wanted, d->arena);
     }
     if (type->kind != from->type.kind && !mapped_is_cast(mapped) &&
         !(d->mapping->is_query && !*from->declared))
@@ -218,8 +255,11 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
                       "%s is %s%s at the source, and %s%s here, which holds all its values", column->name,
                       *from->declared ? "declared " : "untyped", from->declared,
                       *column->declared ? "" : "untyped", column->declared);
-    if (d->transfer->creation == CREATION_FULL && mapped->fill == FILL_VALUE && !mapped->sql)
+    if (d->transfer->creation == CREATION_FULL && mapped->fill == FILL_VALUE && !mapped->sql) {
         carry_behaviour(d, mapped, column);
+        carry_attributes(d, mapped, column);
+        carry_limits(d, mapped, type, column);
+    }
 }
 
 /* The names that this job is about to take in the namespace of tables and indexes. */
@@ -321,7 +361,12 @@ static bool draw_index(Drawing *d, const Index *from, Error *error)
         tag_index(d, &index);
     if (from->nulls_equal && !d->same_engine)
         NOT_CARRIED(d, "%s allows any number of NULLs", definition_show_index(from, d->arena));
-    if (from->name && !name_index(d, spell(d, from->name), &index.name, error))
+    if (from->attributes && (!d->same_engine || d->plain)) {
+        NOT_CARRIED(d, "%s does not have %s", definition_show_index(from, d->arena), from->attributes);
+        index.attributes = NULL;
+    }
+    const bool keeps_name = d->same_engine && d->job->target->dialect->schema->names_indexes_per_table;
+    if (from->name && !keeps_name && !name_index(d, spell(d, from->name), &index.name, error))
         return false;
     /* A primary key has a definition where it covers only the start of its values. */
     index.any_length =
@@ -388,6 +433,7 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     const SchemaOps *source = d->job->reader->dialect->schema;
     const Transfer *parent = job_find_source(d->job, &from->parent);
     ForeignKey key = *from;
+    const char *objection = parent ? key_types_objection(d->mapping, &parent->mapping, from, d->arena) : NULL;
     const char *why = NULL;
     if (!parent)
         why = "that table is not part of this job";
@@ -407,6 +453,8 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
                                  (parent->mapping.to && !parent->blueprint &&
                                   !table_is_unique_on(parent->mapping.to, &key.parent_columns))))
         why = "the columns that it refers to are not unique";
+    else if (objection)
+        why = objection;
     else if (source->check_foreign_key && !may_stay_broken(d, from) &&
              !source->check_foreign_key(d->job->reader, from, &why, error))
         return false;
@@ -456,7 +504,7 @@ static bool finds_its_columns(const Drawing *d, const char *sql)
 
 static bool can_carry(const Drawing *d, const Property *property)
 {
-    if (!property->head || !d->same_engine ||
+    if (!property->head || !d->same_engine || (property->restricts && d->tag) ||
         (property->index && texts_find(&d->index_names, property->index) == NOT_FOUND))
         return false;
     return property->reads ? finds_its_columns(d, property->reads)
@@ -465,6 +513,8 @@ static bool can_carry(const Drawing *d, const Property *property)
 
 static bool is_lost(const Drawing *d, const Property *property)
 {
+    if (property->implied)
+        return !d->expressions;
     const size_t index = property->type_of ? mapping_find(d->mapping, property->type_of) : NOT_FOUND;
     return !property->type_of ||
            (index != NOT_FOUND && !keeps_own_type(d, &d->mapping->columns.items[index]));
@@ -517,7 +567,8 @@ static bool draw_the_rest(Drawing *d, Error *error)
     if (from->resolves_conflicts)
         NOT_CARRIED(d, "its ON CONFLICT clauses are not carried");
     d->table->referenced_by = from->referenced_by;
-    d->table->options = d->same_engine && table_key(d->table) && !(d->plain && mapping_has_casts(d->mapping))
+    d->table->options = d->same_engine && (table_key(d->table) || !table_key(from)) &&
+                                !(d->plain && mapping_has_casts(d->mapping))
                             ? from->options
                             : NULL;
     return true;

@@ -170,6 +170,24 @@ static void drop_constraints(Drift *drift, const TextList *retired, Table *revis
     }
 }
 
+/* Partitions that stayed as they were would have no place for the rows of the source's new ones. */
+static void follow_properties(Drift *drift, Table *revised)
+{
+    revised->properties = (PropertyList){0};
+    for (size_t i = 0; i < drift->to->properties.count; i++) {
+        const Property *own = &drift->to->properties.items[i];
+        const Property *now = own->undo && own->tail && had(drift, RULE_PROPERTY, plain(drift, own->tail))
+                                  ? table_property(drift->source.table, own->label)
+                                  : own;
+        if (now && !text_equal(now->tail, own->tail))
+            drift_tell(drift, "%s is changed, or dropped if the rows do not allow that", own->label);
+        else if (!now)
+            drift_tell(drift, "%s is dropped", own->label);
+        if (now)
+            *LIST_PUSH(drift->arena, revised->properties) = *now;
+    }
+}
+
 /* A key cannot let its columns be NULL, so the constraints go first. */
 void loosening_draw(Drift *drift, Table *revised)
 {
@@ -180,6 +198,7 @@ void loosening_draw(Drift *drift, Table *revised)
             texts_add(drift->arena, &retired, revised->columns.items[i].name);
     }
     drop_constraints(drift, &retired, revised);
+    follow_properties(drift, revised);
     const Index *key = table_key(revised);
     for (size_t i = 0; i < drift->to->columns.count; i++) {
         Column *column = &revised->columns.items[i];

@@ -1,6 +1,7 @@
 #include "engine/schema/reshape.h"
 
 #include "engine/load/blueprint.h"
+#include "engine/load/limit_checks.h"
 #include "engine/load/survey.h"
 #include "engine/naming.h"
 #include "engine/schema/loosening.h"
@@ -103,6 +104,7 @@ static bool design(const Drift *drift, const Shift *shift, Column *column, Error
     Type *types = survey_declared(mapping, drift->arena);
     bool widened = false;
     job.reader = subscription->source;
+    job.kept_in_step = true;
     const bool ok = (!survey_may_help(mapping, false) ||
                      (session_begin(job.reader, ACCESS_READ, error) &&
                       session_end(job.reader, survey_run(&job, mapping, types, &widened, error), error))) &&
@@ -204,17 +206,85 @@ static bool widen_column(Drift *drift, const Shift *shift, Column *column, Error
     return true;
 }
 
+/* The position of the column's check among the table's; and whether the table has any such check. */
+static size_t find_limit_check(const Drift *drift, const Table *table, const Column *column, bool *any)
+{
+    const TokenRules rules = drift->subscription->target->dialect->token_rules;
+    for (size_t i = 0; i < table->checks.count; i++) {
+        const Definition *check = &table->checks.items[i];
+        *any = *any || limit_check_is_one(check);
+        if (limit_check_is_one(check) && limit_check_is_on(check, table, column->name, rules))
+            return i;
+    }
+    return NOT_FOUND;
+}
+
+/*
+ * Drops the column's limit check where the source's type has changed, and adds the new one to `wanted`. A
+ * column that has become narrower gets none, for changes that are older than that may still arrive.
+ */
+static bool follow_limits(Drift *drift, const Shift *shift, const Column *column, Table *revised,
+                          DefinitionList *wanted, Error *error)
+{
+    const Session *target = drift->subscription->target;
+    const Strand *was = shift->was ? lineage_find(&drift->earlier, shift->was) : NULL;
+    bool any = false;
+    const size_t present = find_limit_check(drift, revised, column, &any);
+    const bool retyped = !was || !text_equal(was->declared, shift->from->declared);
+    if (drift->source.session->dialect == target->dialect || shift->from->type.is_hint ||
+        tags_find(&drift->rows.columns).column || member_keeping(&drift->rows.member) != KEEP_CURRENT ||
+        !(retyped ? any || !shift->was : present != NOT_FOUND && shift->from->type.kind == TYPE_OTHER))
+        return true;
+    Column designed;
+    Definition check;
+    Type both;
+    if (!design(drift, shift, &designed, error))
+        return false;
+    const bool needed = limit_check_make(target, &designed, drift->arena, &check);
+    if (present != NOT_FOUND && needed && limit_checks_agree(&revised->checks.items[present], &check))
+        return true;
+    if (present != NOT_FOUND) {
+        revision_drop_check(revised, present);
+        drift_tell(drift, "the check on %s follows its type at the source, %s", column->name,
+                   shift->from->declared);
+    }
+    if (needed && widening_judge(column, &designed, &both) == WIDENING_EQUAL)
+        *LIST_PUSH(drift->arena, *wanted) = check;
+    return true;
+}
+
+/* Rows that the source no longer has may break a new check. The table then goes without. */
+static bool revise_with_checks(Drift *drift, Ddl *ddl, const Table *revised, const DefinitionList *checks,
+                               bool changed, Error *error)
+{
+    Table *checked = revision_start(revised, drift->arena);
+    for (size_t i = 0; i < checks->count; i++)
+        *LIST_PUSH(drift->arena, checked->checks) = checks->items[i];
+    if (checks->count > 0) {
+        if (ddl_revise(ddl, drift->to, checked, error))
+            return true;
+        if (error->id != MSG_TARGET_NOT_ALTERED || error->kind != ERROR_VALUE)
+            return false;
+        error_clear(error);
+        drift_tell(drift,
+                   "it has rows that the new types of the source do not take, and gets no check for those");
+    }
+    return !changed || ddl_revise(ddl, drift->to, revised, error);
+}
+
 bool reshape_widen(Drift *drift, Ddl *ddl, Error *error)
 {
     Table *revised = start_revision(drift);
+    DefinitionList checks = {0};
     const size_t told = drift->news.count;
     for (size_t i = 0; i < drift->shifts.count; i++) {
         const Shift *shift = &drift->shifts.items[i];
         Column *column = shift->from ? drift_target_column(drift, revised, shift->name) : NULL;
-        if (column && !widen_column(drift, shift, column, error))
+        if (column && !(widen_column(drift, shift, column, error) &&
+                        follow_limits(drift, shift, column, revised, &checks, error)))
             return false;
     }
-    if (drift->news.count == told || ddl_revise(ddl, drift->to, revised, error))
+    if (revise_with_checks(drift, ddl, revised, &checks, drift->news.count > told, error))
         return true;
     if (error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
         return false;
