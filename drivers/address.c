@@ -4,6 +4,7 @@
 #include "drivers/pqopt.h"
 #include "drivers/pqurl.h"
 #include "drivers/secrets.h"
+#include "drivers/sqlite_file.h"
 #include "drivers/transport.h"
 #include "drivers/url.h"
 
@@ -384,4 +385,9 @@ bool address_resolve(const char *typed, Arena *arena, Address *address, Error *e
     }
     return timeouts_read(address->family, &address->attributes, arena, &address->timeouts, error) ||
            FAIL_IN(error, "%s", address->label);
+}
+
+bool address_create_file(const Address *address, const TextList *sources, Error *error)
+{
+    return sqlite_file_create(address->file, sources, error);
 }

@@ -23,4 +23,8 @@ typedef struct Address {
 /* NULL means *LOCAL. Nothing is opened or created. */
 MUST_CHECK bool address_resolve(const char *typed, Arena *arena, Address *address, Error *error);
 
+/* Makes the address's file, empty, with no permission that one of the `sources` lacks. One that exists stays.
+ */
+MUST_CHECK bool address_create_file(const Address *address, const TextList *sources, Error *error);
+
 #endif

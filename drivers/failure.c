@@ -1,6 +1,7 @@
 #include "drivers/failure.h"
 
 #include "base/text.h"
+#include "drivers/sqlite_file.h"
 
 #include <string.h>
 
@@ -49,6 +50,7 @@ bool failure_to_connect(const Address *address, Error *error)
         error_set(error, MSG_NO_FILE, "%s is not a SQLite database", address->file);
         error_advise(error, "Check the path.");
     } else if (address->file) {
+        sqlite_file_explain_schema(error);
         error_advise(error, "Check that %s is a SQLite database, and that you may use it and its folder.",
                      address->file);
     } else if (text_contains_fold(text, "password")) {

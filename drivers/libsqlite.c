@@ -6,6 +6,7 @@
 
 #include "base/token.h"
 #include "drivers/failure.h"
+#include "drivers/sqlite_extension.h"
 #include "drivers/sqlite_file.h"
 
 #include <sqlite3.h>
@@ -181,7 +182,8 @@ static bool step(Query *query, Error *error)
 {
     const int outcome = sqlite3_step(query->statement);
     query->has_row = outcome == SQLITE_ROW;
-    return query->has_row || outcome == SQLITE_DONE || fail(query->file, MSG_SQL, error);
+    return sqlite_extension_check(error) &&
+           (query->has_row || outcome == SQLITE_DONE || fail(query->file, MSG_SQL, error));
 }
 
 /*

@@ -5,6 +5,7 @@
 #include "drivers/failure.h"
 #include "drivers/odbc_link.h"
 #include "drivers/odbc_options.h"
+#include "drivers/sqlite_extension.h"
 #include "drivers/tls.h"
 
 #include <stdlib.h>
@@ -131,7 +132,8 @@ static bool odbc_execute(Link *link, const Statement *statement, Result **opened
     Result *result = NULL;
     if (!odbc_start(link, &result, error))
         return false;
-    const bool ok = run(result, statement) || odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
+    const bool ran = run(result, statement) || odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
+    const bool ok = sqlite_extension_check(error) && ran;
     if (ok)
         *opened = result;
     else
@@ -214,7 +216,8 @@ bool odbc_fetch_with(ValueReader *read, Result *result, Batch *batch, bool *done
 
 static bool odbc_fetch(Result *result, Batch *batch, bool *done, Error *error)
 {
-    return odbc_fetch_with(read_value, result, batch, done, error);
+    const bool fetched = odbc_fetch_with(read_value, result, batch, done, error);
+    return sqlite_extension_check(error) && fetched;
 }
 
 /* With a server that has no TLS, MariaDB's driver goes on without, even under FORCETLS. */

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -195,6 +196,23 @@ static bool start_session(const Workspace *workspace, const OpenServer *server, 
            session->dialect->unblock_readers(session, error);
 }
 
+/* It may get rows of any file that the command has opened, so it is no more open than they are. */
+static bool create_file(Workspace *workspace, const Address *address, Error *error)
+{
+    TextList others = {0};
+    for (size_t i = 0; i < workspace->servers.count; i++)
+        if (workspace->servers.items[i].session->address.file)
+            texts_add(&workspace->arena, &others, workspace->servers.items[i].session->address.file);
+    return address_create_file(address, &others, error);
+}
+
+static void remove_if_empty(const char *file)
+{
+    struct stat status;
+    if (file && stat(file, &status) == 0 && status.st_size == 0)
+        unlink(file);
+}
+
 bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Session **session, Error *error)
 {
     Address address;
@@ -208,9 +226,13 @@ bool workspace_open(Workspace *workspace, const char *server, OpenMode mode, Ses
 
     const bool creates = mode == OPEN_OR_CREATE && address.file && access(address.file, F_OK) != 0;
     Session *opened = NULL;
-    if (!session_open(&address, creates && workspace->rehearsal ? OPEN_OR_PRETEND : mode, workspace->log,
-                      &opened, error))
+    if (creates && !workspace->rehearsal && !create_file(workspace, &address, error))
         return false;
+    if (!session_open(&address, creates && workspace->rehearsal ? OPEN_OR_PRETEND : mode, workspace->log,
+                      &opened, error)) {
+        remove_if_empty(creates ? address.file : NULL);
+        return false;
+    }
     *session = find_twin(workspace, opened);
     if (*session) {
         session_close(opened);

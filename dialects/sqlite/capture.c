@@ -57,7 +57,9 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
 {
     const char *prefix = sqlite_capture_object(&capture->changes, "$", arena);
     const char *seal = sqlite_capture_object(&capture->changes, SQLITE_SEAL_SUFFIX, arena);
+    const char *gap = sqlite_capture_object(&capture->changes, SQLITE_GAP_SUFFIX, arena);
     const char *columns = NULL;
+    const char *rewritten = NULL;
     Buffer tables = {0};
     Buffer triggers = {0};
     bool sealed = false;
@@ -73,6 +75,8 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
             if (ours ? !sealed : sealed && sqlite_trigger_may_cut_short(sql))
                 buffer_add(&triggers, sql);
             sealed = sealed || text_equal(name, seal);
+        } else if (text_equal(name, gap)) {
+            rewritten = name;
         } else if (!ours && text_equal(type, "table")) {
             columns = without_parents(sql, arena);
         } else if (text_equal(type, "table") || is_unique_index(sql)) {
@@ -81,7 +85,10 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
     }
     buffer_add(&triggers, buffer_text(&tables));
     buffer_free(&tables);
-    return (Shape){.parts = {[SHAPE_COLUMNS] = columns, [SHAPE_TRIGGERS] = buffer_finish(&triggers, arena)}};
+    return (Shape){.parts = {[SHAPE_COLUMNS] = columns,
+                             [SHAPE_TRIGGERS] = buffer_finish(&triggers, arena),
+                             [SHAPE_DEFINITION] = rewritten,
+                             [SHAPE_STORAGE] = rewritten}};
 }
 
 static bool read_canary(Session *session, const Rows *catalog, const Name *changes, Arena *arena,
@@ -221,7 +228,8 @@ static bool prune(Session *session, const Name *changes, int64_t synchpoint, con
                   Error *error)
 {
     (void)horizon;
-    return session_execute(session, error,
+    return sqlite_checksum_add_changes(session, changes, error) &&
+           session_execute(session, error,
                            "DELETE FROM %T WHERE IBMSNAP_INTENTSEQ <= (SELECT IBMSNAP_LAST_INTENTSEQ FROM %C"
                            " WHERE IBMSNAP_COMMITSEQ <= %q ORDER BY IBMSNAP_COMMITSEQ DESC LIMIT 1)",
                            changes, UNITS_TABLE, synchpoint);
@@ -239,6 +247,7 @@ const CaptureOps sqlite_capture = {
     .view_sources = sqlite_view_sources,
     .install = sqlite_install,
     .remove = sqlite_remove,
+    .compare_rows = sqlite_checksum_compare,
     .read_shapes = read_shapes,
     .locate = locate,
     .hinders = hinders,

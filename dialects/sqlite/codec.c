@@ -8,6 +8,9 @@
  *   b            a blob, as hexadecimal
  *   f            a real of ordinary size, more cheaply: its whole part, and its fraction times 2^62
  *
+ * Text in UTF-16 always comes as hexadecimal, also natively: SQLite's conversion joins a lone surrogate to
+ * the character that follows it.
+ *
  * The driver streams a SELECT only where it has no parameters. Large selections have none.
  */
 #include "dialects/sqlite/sqlite.h"
@@ -26,6 +29,7 @@ typedef enum Encoding {
 static bool open_cursor(Cursor *cursor, Error *error)
 {
     const Selection *selection = cursor->selection;
+    const int is_utf16 = sqlite_encoding_traits(cursor->session) != 0;
     Sql sql = session_sql(cursor->session);
     sql_add(&sql, "SELECT ");
     for (size_t i = 0; i < selection->fields.count; i++) {
@@ -33,13 +37,13 @@ static bool open_cursor(Cursor *cursor, Error *error)
         sql_add_item(
             &sql, i, ", ",
             "CASE typeof(%s) WHEN 'integer' THEN %s"
-            " WHEN 'text' THEN CASE WHEN instr(%s, char(0)) THEN 'h' || hex(%s) ELSE 't' || %s END"
+            " WHEN 'text' THEN CASE WHEN %d OR instr(%s, char(0)) THEN 'h' || hex(%s) ELSE 't' || %s END"
             " WHEN 'real' THEN CASE WHEN abs(%s) BETWEEN 0.001 AND 1e18 THEN 'f' || CAST(%s AS INTEGER)"
             " || ' ' || CAST((%s - CAST(%s AS INTEGER)) * (1 << 62) AS INTEGER)"
             " WHEN %s = 0 AND atan2(%s, -1) < 0 THEN 'r-0' ELSE "
             "printf('r%%!.20e', %s) END"
             " WHEN 'blob' THEN 'b' || hex(%s) END",
-            c, c, c, c, c, c, c, c, c, c, c, c, c);
+            c, c, is_utf16, c, c, c, c, c, c, c, c, c, c, c);
     }
     sql_add(&sql, " FROM %s", selection->from);
     const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};

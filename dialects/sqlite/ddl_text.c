@@ -51,6 +51,22 @@ static void read_collation(Token name, Column *column, Arena *arena)
     column->loose = true;
 }
 
+/* The constraint's ON CONFLICT clause, with a blank before it; or an empty text. `token` follows its
+ * keywords. */
+static const char *conflict_clause(Token token, Arena *arena)
+{
+    if (token_is(token, "(") || token_is(token, "ASC") || token_is(token, "DESC"))
+        token = skip(token);
+    if (!token_is(token, "ON") || !token_is(token_next(token), "CONFLICT"))
+        return "";
+    return arena_format(arena, " ON CONFLICT %s", token_value(token_next(token_next(token)), arena));
+}
+
+static void list_property(Table *table, const char *label, Arena *arena)
+{
+    LIST_PUSH(arena, table->properties)->label = label;
+}
+
 /* `keys` counts the foreign keys so far: the table has them in the order of its text. */
 static void read_item(Item item, Column *column, Table *table, size_t *keys, Arena *arena)
 {
@@ -68,7 +84,23 @@ static void read_item(Item item, Column *column, Table *table, size_t *keys, Are
         if (token_is(token, "CHECK")) {
             *LIST_PUSH(arena, table->checks) = (Definition){name, token_span(token, skip(next), arena)};
         } else if (token_is(token, "REFERENCES")) {
+            if (*keys < table->foreign_keys.count)
+                table->foreign_keys.items[*keys].name = name;
             ++*keys;
+        } else if (token_is(token, "FOREIGN") || (token_is(token, "KEY") && token_is(last, "FOREIGN")) ||
+                   (token_is(token, "(") && token_is(last, "KEY"))) {
+            continue;
+        } else if (column && token_is(token, "NOT") && token_is(next, "NULL")) {
+            const char *clause = conflict_clause(token_next(next), arena);
+            if (name || *clause)
+                column->not_null_sql = sql_format(arena, &sqlite_dialect.syntax,
+                                                  name ? "CONSTRAINT %I NOT NULL" : "NOT NULL", name);
+            if (*clause)
+                column->not_null_sql = arena_format(arena, "%s%s", column->not_null_sql, clause);
+        } else if (key && token_is(token, "MATCH") && !token_is(next, "SIMPLE") && !token_is(next, "NONE")) {
+            list_property(table,
+                          arena_format(arena, "MATCH %s, which SQLite ignores", token_value(next, arena)),
+                          arena);
         } else if (key && token_is(token, "DEFERRABLE") && !token_is(last, "NOT")) {
             key->deferrable = true;
             key->deferred = token_is(next, "INITIALLY") && token_is(token_next(next), "DEFERRED");
@@ -79,6 +111,9 @@ static void read_item(Item item, Column *column, Table *table, size_t *keys, Are
         } else if (column && token_is(token, "AS") && token_is(next, "(")) {
             column->generated = inside(next, arena);
         }
+        if (name && !token_is(token, "CHECK") && !token_is(token, "REFERENCES") && !token_is(token, "NOT") &&
+            !token_is(token, "PRIMARY") && !token_is(token, "UNIQUE"))
+            list_property(table, arena_format(arena, "the constraint name %s", name), arena);
         name = NULL;
     }
 }
@@ -88,6 +123,14 @@ static bool has_words(const char *sql, const char *first, const char *second, co
     for (Token token = token_first(sql, TOKENS_BRACKETS); token.kind != TOKEN_END; token = token_next(token))
         if (token_is(token, first) && (!second || (token_is(token_next(token), second) &&
                                                    token_is(token_next(token_next(token)), third))))
+            return true;
+    return false;
+}
+
+static bool has_comment(const char *sql)
+{
+    for (Token token = token_first(sql, TOKENS_BRACKETS); token.kind != TOKEN_END; token = token_next(token))
+        if (token.end + strspn(token.end, " \t\n\v\f\r") != token_next(token).start)
             return true;
     return false;
 }
@@ -102,6 +145,56 @@ void sqlite_read_table_text(const char *sql, Table *table, Arena *arena)
     for (size_t i = 0; i < table->columns.count; i++)
         if (table->columns.items[i].identity != IDENTITY_NONE && has_words(sql, "AUTOINCREMENT", NULL, NULL))
             table->columns.items[i].identity = IDENTITY_NEVER_REUSED;
+    if (has_comment(sql))
+        list_property(table, "the comment text in its CREATE TABLE", arena);
+}
+
+/* `opening` starts the constraint's columns, unless it stands in the definition of `column`. */
+static bool is_key_on(const Index *index, const Column *column, Token opening, Arena *arena)
+{
+    size_t count = 0;
+    if (column)
+        return index->terms.count == 1 && text_equal(index->terms.items[0].column, column->name);
+    for (Item item = {.end = opening}; next_item(&item); count++)
+        if (count == index->terms.count ||
+            !text_equal_fold(index->terms.items[count].column, token_value(item.first, arena)))
+            return false;
+    return count == index->terms.count;
+}
+
+/* SQLite makes one index of two constraints on the same columns. */
+static void read_key(Token keyword, const char *name, const Column *column, Table *table, Arena *arena)
+{
+    const bool primary = token_is(keyword, "PRIMARY");
+    const Token rest = primary ? token_next(token_next(keyword)) : token_next(keyword);
+    const char *clause = conflict_clause(rest, arena);
+    Index *found = NULL;
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        Index *index = &table->indexes.items[i];
+        if (index->is_constraint && (primary ? index->primary : is_key_on(index, column, rest, arena)) &&
+            (!found || (found->constraint_tail && !index->constraint_tail)))
+            found = index;
+    }
+    if (!found)
+        return;
+    found->name = found->name ? found->name : name;
+    if (!found->constraint_tail || *clause)
+        found->constraint_tail = clause;
+}
+
+void sqlite_read_key_text(const char *sql, Table *table, Arena *arena)
+{
+    Item item = {.end = find_opening(sql)};
+    for (size_t i = 0; next_item(&item); i++) {
+        const char *name = NULL;
+        for (Token token = item.first; token.start < item.end.start; token = skip(token)) {
+            if (token_is(token, "PRIMARY") || token_is(token, "UNIQUE"))
+                read_key(token, name, i < table->columns.count ? &table->columns.items[i] : NULL, table,
+                         arena);
+            name = token_is(token, "CONSTRAINT") ? token_value(token_next(token), arena) : NULL;
+            token = name ? token_next(token) : token;
+        }
+    }
 }
 
 void sqlite_read_index_text(const char *sql, Index *index, Arena *arena)

@@ -103,6 +103,7 @@ static bool read_columns(const Describer *d, bool strict)
         column->not_null = rows_flag(&rows, i, NOT_NULL) || rows_flag(&rows, i, IS_ROWID);
         column->stored = rows_integer(&rows, i, HIDDEN) == GENERATED_STORED;
         sqlite_read_type(column, strict);
+        column->traits = sqlite_encoding_traits(d->session);
         if (rows_text(&rows, i, DEFAULT))
             sqlite_read_default(rows_text(&rows, i, DEFAULT), column, d->arena);
         if (!rows_flag(&rows, i, IS_ROWID))
@@ -259,12 +260,14 @@ static bool read_parts(const Describer *d, bool strict)
     /* The key of a table without a rowid has no row in sqlite_master. */
     if (((d->indexes.count > 0 || !sqlite_has_rowid(table)) && !read_indexes(d)) || !read_counter(d))
         return false;
+    if (table->kind == TABLE_PLAIN)
+        sqlite_read_key_text(d->sql, table, d->arena);
     if (!table->uncapturable && sqlite_row_identity(table, d->arena).count == 0)
         table->uncapturable = "its columns hide all three names of the rowid";
     return true;
 }
 
-bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
+static bool describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
 {
     enum {
         NAME,
@@ -297,6 +300,18 @@ bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **d
         return false;
     *described = table;
     return true;
+}
+
+bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error)
+{
+    return describe(session, name, arena, table, error) &&
+           (!*table || sqlite_drop_unreadable_columns(session, *table, arena, error));
+}
+
+bool sqlite_describe_whole(Session *session, const Name *name, Arena *arena, Table **table, Error *error)
+{
+    return describe(session, name, arena, table, error) &&
+           (*table || FAIL(error, MSG_NO_TABLE, "%s has no table %s", session->address.label, name->name));
 }
 
 bool sqlite_has_rowid(const Table *table)

@@ -1,5 +1,6 @@
 #include "dialects/checkup.h"
 #include "dialects/sqlite/sqlite.h"
+#include "drivers/sqlite_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +12,10 @@ enum {
 };
 
 enum {
-    CODE_ERROR = 1,
     CODE_BUSY = 5,
     CODE_LOCKED = 6,
     CODE_READONLY = 8,
+    CODE_CORRUPT = 11,
     CODE_FULL = 13,
     CODE_TOOBIG = 18,
     CODE_CONSTRAINT = 19,
@@ -52,6 +53,10 @@ static void classify(Error *error)
     const char *code = strrchr(text, '(');
     if (code && code > text && strtol(code + 1, NULL, 10) == error->native)
         buffer_truncate(&error->text, (size_t)(code - text) - 1);
+    if (error->native == CODE_CORRUPT) {
+        sqlite_file_explain_schema(error);
+        return;
+    }
 
     for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
         if (known_errors[i].code == error->native && strstr(text, known_errors[i].words)) {
@@ -92,12 +97,9 @@ static bool read_facts(Session *session, Rows *facts, Error *error)
     return false;
 }
 
-static bool start(Session *session, Error *error)
+bool sqlite_read_file_facts(Session *session, Error *error)
 {
     Rows facts;
-    if (!session->address.file)
-        return FAIL(error, MSG_NO_DRIVER,
-                    "dpr does not know how to make this SQLite driver keep values exact");
     if (!read_facts(session, &facts, error))
         return false;
     const char *version = rows_text(&facts, 0, 0);
@@ -106,11 +108,21 @@ static bool start(Session *session, Error *error)
                     OLDEST_MINOR_VERSION);
 
     const char *encoding = rows_text(&facts, 0, 1);
-    session->codec = session->address.native            ? &sqlite_native_codec
-                     : text_equal(encoding, "UTF-16le") ? &sqlite_utf16le_codec
+    session->codec = text_equal(encoding, "UTF-16le")   ? &sqlite_utf16le_codec
                      : text_equal(encoding, "UTF-16be") ? &sqlite_utf16be_codec
+                     : session->address.native          ? &sqlite_native_codec
                                                         : &sqlite_utf8_codec;
     session->readers_block = !text_equal(rows_text(&facts, 0, 2), "wal");
+    return true;
+}
+
+static bool start(Session *session, Error *error)
+{
+    if (!session->address.file)
+        return FAIL(error, MSG_NO_DRIVER,
+                    "dpr does not know how to make this SQLite driver keep values exact");
+    if (!sqlite_read_file_facts(session, error))
+        return false;
     session->default_schema = "main";
     session->login = "";
 

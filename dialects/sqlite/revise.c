@@ -15,7 +15,7 @@ static void add_columns(const Session *session, const Table *table, const Table 
     for (size_t i = table->columns.count; i < revised->columns.count; i++) {
         Sql sql = session_sql(session);
         sql_add(&sql, "ALTER TABLE %T ADD COLUMN ", &table->name);
-        sqlite_add_column(&sql, &revised->columns.items[i]);
+        sqlite_add_column(&sql, table, &revised->columns.items[i]);
         revision_add_step(revision, sql_finish(&sql, arena), arena);
     }
 }
@@ -28,8 +28,6 @@ static bool settle(Table *table)
     const Index *key = table_key(table);
     const bool has_primary = key && key->primary;
     bool counts = false;
-    if (!has_primary && !sqlite_has_rowid(table))
-        table->options = text_contains_fold(table->options, "STRICT") ? "STRICT" : NULL;
     for (size_t i = 0; i < table->columns.count; i++) {
         Column *column = &table->columns.items[i];
         if (!has_primary || !text_equal_fold(column->declared, "INTEGER"))
@@ -42,7 +40,7 @@ static bool settle(Table *table)
 static void add_phase(Revision *revision, const StepList *steps, Phase phase, Arena *arena)
 {
     for (size_t i = 0; i < steps->count; i++)
-        if (steps->items[i].phase == phase)
+        if (steps->items[i].phase == phase && steps->items[i].sql)
             revision_add_step(revision, steps->items[i].sql, arena);
 }
 
@@ -61,7 +59,7 @@ static void rebuild(const Session *session, const Table *table, const Table *rev
 
     revision_add_step(revision, revision_rename_table(session, name, FORMER, arena), arena);
     for (size_t i = 0; i < table->indexes.count; i++)
-        if (table->indexes.items[i].name)
+        if (!table->indexes.items[i].is_constraint)
             revision_add_step(revision,
                               session_format(session, arena, "DROP INDEX %I", table->indexes.items[i].name),
                               arena);
@@ -72,12 +70,27 @@ static void rebuild(const Session *session, const Table *table, const Table *rev
                                          "UPDATE sqlite_sequence SET name = %L WHERE name = %L", name->name,
                                          FORMER),
                           arena);
-    revision_add_step(
-        revision,
-        session_format(session, arena, "INSERT INTO %T (%N) SELECT %N FROM " FORMER, name, &kept, &kept),
-        arena);
+    revision_add_step(revision,
+                      session_format(session, arena, "INSERT OR ABORT INTO %T (%N) SELECT %N FROM " FORMER,
+                                     name, &kept, &kept),
+                      arena);
     revision_add_step(revision, "DROP TABLE " FORMER, arena);
     add_phase(revision, &creation, PHASE_INDEXES, arena);
+}
+
+static bool check_rebuildable(Session *session, const Table *table, Arena *arena, Error *error)
+{
+    Table *whole = NULL;
+    Table *readable = NULL;
+    if (!sqlite_describe_whole(session, &table->name, arena, &whole, error) ||
+        !session_describe(session, &table->name, arena, &readable, error))
+        return false;
+    if (whole->columns.count == readable->columns.count)
+        return true;
+    error_set(error, MSG_SQL,
+              "%s has a column that only its application can compute, so dpr cannot rebuild it",
+              table->name.name);
+    return FAIL_ADVISING(error, "Alter it through the application.");
 }
 
 /* The legacy rename leaves the views and foreign keys that name the table as they are. Triggers that capture
@@ -90,7 +103,8 @@ bool sqlite_revise(Session *session, const Table *table, const Table *revised, A
         add_columns(session, table, revised, arena, revision);
         return true;
     }
-    if (!session_query(session, arena, &triggers, error,
+    if (!check_rebuildable(session, table, arena, error) ||
+        !session_query(session, arena, &triggers, error,
                        "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %L COLLATE NOCASE"
                        " AND upper(name) NOT GLOB 'IBMSNAP_*' ORDER BY rowid",
                        table->name.name))

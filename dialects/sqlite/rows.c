@@ -30,13 +30,17 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
 
     sql_add(sql, " FROM (VALUES ");
     for (size_t r = 0; r < rows->count; r++) {
-        const char *marker = r ? ",(?" : "(?";
+        const char *separator = r ? ",(" : "(";
         for (size_t i = 0; i < rows->width; i++) {
-            if (source->columns[i]) {
-                buffer_add(&sql->text, marker);
-                marker = ",?";
-                *LIST_PUSH(arena, *parameters) = rows_at(rows, r)[i];
-            }
+            const Column *column = source->columns[i];
+            const Value *value = &rows_at(rows, r)[i];
+            if (!column)
+                continue;
+            const bool as_bytes = column->traits && sqlite_utf16_needs_bytes(column, value);
+            buffer_add(&sql->text, separator);
+            buffer_add(&sql->text, as_bytes ? "?||''" : "?");
+            separator = ",";
+            *LIST_PUSH(arena, *parameters) = as_bytes ? sqlite_utf16_bytes(column, value, arena) : *value;
         }
         sql_add(sql, source->numbered ? ",%z)" : ")", r);
     }
@@ -77,6 +81,7 @@ static void add_remove(Sql *sql, const Layout *layout, const char *source, Arena
 static bool may_go_singly(const Session *session, const Table *table, WriteKind kind)
 {
     bool may = session->address.native && !session->rehearsing && table->kind == TABLE_PLAIN &&
+               !sqlite_encoding_traits(session) &&
                (kind == WRITE_INSERT || kind == WRITE_UPDATE || kind == WRITE_DELETE);
     for (size_t i = 0; i < table->foreign_keys.count; i++)
         may = may && !text_equal_fold(table->foreign_keys.items[i].parent.name, table->name.name);
@@ -125,6 +130,25 @@ static bool write_singly(Session *session, const Layout *layout, WriteKind kind,
     return ok;
 }
 
+/* Values that come from a column of the same type have not been through sqlite_fit(). */
+static bool check_encodable(const Layout *layout, const Rows *rows, Error *error)
+{
+    for (size_t i = 0; i < layout->width; i++) {
+        const Column *column = layout->slots[i].column;
+        for (size_t r = 0; column->traits && r < rows->count; r++) {
+            const Value *value = &rows_at(rows, r)[i];
+            if (!sqlite_utf16_needs_bytes(column, value) || sqlite_utf16_holds(value))
+                continue;
+            error_set(error, MSG_SQL,
+                      "the text for the column %s is not valid UTF-8, and the file is in UTF-16",
+                      column->name);
+            error->kind = ERROR_VALUE;
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
@@ -132,6 +156,9 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
     const Wording wording = {layout->table->resolves_conflicts ? " OR ABORT" : "", ""};
     if (rows->count > 0 && may_go_singly(session, layout->table, kind))
         return write_singly(session, layout, kind, wording, rows, changed, error);
+
+    if (!check_encodable(layout, rows, error))
+        return false;
 
     Arena arena = {0};
     ValueList parameters = {0};

@@ -33,9 +33,16 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
                               "SELECT schema_version FROM pragma_schema_version");
 }
 
-static void add_literal(Sql *sql, const Value *value)
+static void add_literal(Sql *sql, const Column *column, const Value *value)
 {
-    if (value->class == VALUE_TEXT) {
+    if (sqlite_utf16_needs_bytes(column, value)) {
+        Arena arena = {0};
+        const Value bytes = sqlite_utf16_bytes(column, value, &arena);
+        sql_add(sql, "(");
+        add_literal(sql, column, &bytes);
+        sql_add(sql, " || '')");
+        arena_free(&arena);
+    } else if (value->class == VALUE_TEXT) {
         sql_add(sql, "%L", value->data);
     } else if (value->class == VALUE_BYTES) {
         sql_add(sql, "x'");
@@ -56,7 +63,7 @@ static void add_default(Sql *sql, const Column *column)
     if (column->default_sql)
         sql_add(sql, "%s", column->default_sql);
     else if (column->default_kind == DEFAULT_LITERAL)
-        add_literal(sql, &column->default_value);
+        add_literal(sql, column, &column->default_value);
     else if (column->default_kind == DEFAULT_CURRENT_TIMESTAMP)
         sql_add(sql,
                 column->type.kind == TYPE_INSTANT ? "(datetime('now') || '+00:00')" : "CURRENT_TIMESTAMP");
@@ -64,11 +71,57 @@ static void add_default(Sql *sql, const Column *column)
         sql_add(sql, column->default_kind == DEFAULT_CURRENT_DATE ? "CURRENT_DATE" : "CURRENT_TIME");
 }
 
-void sqlite_add_column(Sql *sql, const Column *column)
+/* A column whose type was changed may have one that a STRICT table cannot. */
+static bool is_strict(const Table *table)
 {
-    sql_add(sql, "%I%s%s", column->name, *column->declared ? " " : "", column->declared);
+    static const char *const types[] = {"INT", "INTEGER", "REAL", "TEXT", "BLOB", "ANY"};
+    bool strict = table->options && text_contains_fold(table->options, "STRICT");
+    for (size_t i = 0; strict && i < table->columns.count; i++) {
+        strict = false;
+        for (size_t t = 0; t < COUNT_OF(types); t++)
+            strict = strict || text_equal_fold(table->columns.items[i].declared, types[t]);
+    }
+    return strict;
+}
+
+static bool lacks_rowid(const Table *table)
+{
+    const Index *key = table_key(table);
+    return !sqlite_has_rowid(table) && key && key->primary;
+}
+
+/* An INTEGER PRIMARY KEY is the rowid, and takes only integers, unless its column's definition says DESC. */
+static const Index *descending_key(const Table *table, const Column *column)
+{
+    const Index *key = table_key(table);
+    return key && key->primary && key->constraint_tail && key->terms.count == 1 &&
+                   key->terms.items[0].descending && text_equal(key->terms.items[0].column, column->name) &&
+                   text_equal_fold(column->declared, "INTEGER") && !lacks_rowid(table)
+               ? key
+               : NULL;
+}
+
+static void add_constraint_name(Sql *sql, const Index *key)
+{
+    if (key->constraint_tail && key->name)
+        sql_add(sql, "CONSTRAINT %I ", key->name);
+}
+
+/* Outside a STRICT table the type ANY would turn text into numbers. */
+void sqlite_add_column(Sql *sql, const Table *table, const Column *column)
+{
+    const Index *key = descending_key(table, column);
+    const bool is_untyped =
+        !*column->declared || (text_equal_fold(column->declared, "ANY") &&
+                               text_equal(column->base_type, "BLOB") && !is_strict(table));
+    sql_add(sql, is_untyped ? "%I" : "%I %s", column->name, column->declared);
+    if (key) {
+        sql_add(sql, " ");
+        add_constraint_name(sql, key);
+        sql_add(sql, "PRIMARY KEY DESC%s", key->constraint_tail);
+    }
     if (column->not_null)
-        sql_add(sql, " NOT NULL");
+        sql_add(sql, " %s", column->not_null_sql ? column->not_null_sql : "NOT NULL");
     if (column->collation)
         sql_add(sql, " COLLATE %s", column->collation);
     if (column->generated)
@@ -79,7 +132,7 @@ void sqlite_add_column(Sql *sql, const Column *column)
 
 static bool is_inline(const Index *index)
 {
-    return index->primary || (index->is_constraint && !index->name);
+    return index->primary || index->constraint_tail || (index->is_constraint && !index->name);
 }
 
 static void add_key(Sql *sql, const Table *table, const Index *index)
@@ -87,9 +140,14 @@ static void add_key(Sql *sql, const Table *table, const Index *index)
     const Column *first = table_column(table, index->terms.items[0].column);
     const bool counted =
         index->primary && index->terms.count == 1 && first && first->identity >= IDENTITY_NEVER_REUSED;
-    sql_add(sql, ",\n    %s (", index->primary ? "PRIMARY KEY" : "UNIQUE");
+    if (first && descending_key(table, first) == index)
+        return;
+    sql_add(sql, ",\n    ");
+    add_constraint_name(sql, index);
+    sql_add(sql, "%s (", index->primary ? "PRIMARY KEY" : "UNIQUE");
     definition_add_terms(sql, index);
-    sql_add(sql, counted ? " AUTOINCREMENT)" : ")");
+    sql_add(sql, "%s)%s", counted ? " AUTOINCREMENT" : "",
+            index->constraint_tail ? index->constraint_tail : "");
 }
 
 static const char *create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
@@ -106,7 +164,7 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
     sql_add(&sql, "CREATE TABLE %T (", &table->name);
     for (size_t i = 0; i < table->columns.count; i++) {
         sql_add_item(&sql, i, ",", "\n    ");
-        sqlite_add_column(&sql, &table->columns.items[i]);
+        sqlite_add_column(&sql, table, &table->columns.items[i]);
     }
     for (size_t i = 0; i < table->indexes.count; i++)
         if (is_inline(&table->indexes.items[i]))
@@ -119,8 +177,13 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
         sql_add(&sql, ",\n    ");
         definition_add_foreign_key(&sql, &table->foreign_keys.items[i]);
     }
-    sql_add(&sql, "\n)%s%s", table->options ? " " : "", table->options ? table->options : "");
+    const char *options = lacks_rowid(table) ? (is_strict(table) ? "WITHOUT ROWID, STRICT" : "WITHOUT ROWID")
+                                             : (is_strict(table) ? "STRICT" : NULL);
+    sql_add(&sql, options ? "\n) %s" : "\n)", options);
     steps_add(steps, PHASE_TABLE, &sql, arena);
+    if (!text_equal(options, table->options))
+        *LIST_PUSH(arena, *steps) =
+            (Step){.phase = PHASE_TABLE, .optional = arena_format(arena, "the option %s", table->options)};
 
     for (size_t i = 0; i < table->indexes.count; i++) {
         const Index *index = &table->indexes.items[i];
@@ -170,15 +233,27 @@ static bool advance_counter(Session *session, const Table *table, const Column *
  */
 static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
 {
+    Arena arena = {0};
+    Table *parent = NULL;
+    bool is_unknown = false;
     bool broken = false;
-    const bool ok = statement_find_orphan(session, key, "= +", &broken, error);
-    *why = broken ? "rows of the source break it" : NULL;
+    const bool ok = sqlite_describe_whole(session, &key->parent, &arena, &parent, error) &&
+                    sqlite_has_own_collation(session, parent, &key->parent_columns, &is_unknown, error) &&
+                    (is_unknown || statement_find_orphan(session, key, "= +", &broken, error));
+    arena_free(&arena);
+    *why = is_unknown ? "it compares by a collation that only the application has"
+           : broken   ? "rows of the source break it"
+                      : NULL;
     return ok;
 }
 
 const SchemaOps sqlite_schema = {
     .list = sqlite_list,
+    .list_other_objects = sqlite_list_other_objects,
+    .prepare_target = sqlite_prepare_target,
+    .copy_version = sqlite_copy_version,
     .describe = sqlite_describe,
+    .describe_for_copy = sqlite_describe_for_copy,
     .exists = exists,
     .stamp = stamp,
     .type_expressions = sqlite_type_expressions,

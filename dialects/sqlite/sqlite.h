@@ -4,6 +4,28 @@
 
 #include "dialects/session.h"
 
+/* SQLite's code for any objection to a statement. */
+enum {
+    CODE_ERROR = 1
+};
+
+/* dialect.c */
+/* Sets the session's facts from the file's encoding and journal mode. */
+bool sqlite_read_file_facts(Session *session, Error *error);
+
+/* utf16.c */
+/* Column.traits: the encoding of the column's file. */
+enum {
+    TRAIT_UTF16LE = 1,
+    TRAIT_UTF16BE = 2
+};
+unsigned sqlite_encoding_traits(const Session *session);
+/* Whether the value is text that SQLite would change on its way into the column. */
+bool sqlite_utf16_needs_bytes(const Column *column, const Value *value);
+bool sqlite_utf16_holds(const Value *text);
+/* The text in the column's encoding. Joined to an empty text, such a blob becomes text unchanged. */
+Value sqlite_utf16_bytes(const Column *column, const Value *text, Arena *arena);
+
 /* types.c */
 typedef enum Affinity {
     AFFINITY_NONE,
@@ -19,6 +41,8 @@ const char *sqlite_fit(const Column *column, const Type *from, Value *value, Are
 
 /* ddl_text.c: what only the text of a CREATE statement tells */
 void sqlite_read_table_text(const char *sql, Table *table, Arena *arena);
+/* Once the table has its indexes: the names and conflict clauses of its keys. */
+void sqlite_read_key_text(const char *sql, Table *table, Arena *arena);
 void sqlite_read_index_text(const char *sql, Index *index, Arena *arena);
 void sqlite_read_default(const char *sql, Column *column, Arena *arena);
 /* Whether a trigger can end its statement, keeping the row's change, before older triggers have fired. */
@@ -27,13 +51,35 @@ bool sqlite_trigger_may_cut_short(const char *sql);
 /* describe.c */
 bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error);
 bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+/* Also with the columns that only the application can compute. The table must exist. */
+bool sqlite_describe_whole(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
 bool sqlite_has_rowid(const Table *table);
 /* The columns that tell any two rows apart: a name of the rowid, else the primary key. Empty if there are
  * none. */
 TextList sqlite_row_identity(const Table *table, Arena *arena);
 
+/* portable.c */
+/* Virtual columns that need the application's own functions, and whatever needs those columns. */
+bool sqlite_drop_unreadable_columns(Session *session, Table *table, Arena *arena, Error *error);
+bool sqlite_has_own_collation(Session *session, const Table *table, const TextList *columns, bool *has,
+                              Error *error);
+bool sqlite_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena, Error *error);
+
+/* settings.c */
+bool sqlite_prepare_target(Session *source, Session *target, Arena *arena, TextList *lost, Error *error);
+bool sqlite_copy_version(Session *source, Session *target, Arena *arena, TextList *lost, Error *error);
+bool sqlite_list_other_objects(Session *session, const NameList *tables, bool whole, Arena *arena,
+                               TextList *objects, Error *error);
+
+/* checksum.c */
+bool sqlite_checksum_compare(Session *session, const Capture *captures, size_t count, Arena *arena,
+                             Error *error);
+/* Before changes are deleted. */
+bool sqlite_checksum_add_changes(Session *session, const Name *changes, Error *error);
+bool sqlite_checksum_forget(Session *session, const Name *changes, Error *error);
+
 /* schema.c */
-void sqlite_add_column(Sql *sql, const Column *column);
+void sqlite_add_column(Sql *sql, const Table *table, const Column *column);
 
 /* revise.c */
 bool sqlite_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
@@ -50,6 +96,7 @@ const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena
 #define SQLITE_DELETE_SUFFIX "$delete"
 #define SQLITE_SEAL_SUFFIX "$confirm"
 #define SQLITE_CANARY_SUFFIX "$numbering"
+#define SQLITE_GAP_SUFFIX "$gap" /* an empty table, which says that the checksum has found a gap */
 
 /* views.c */
 /* The rows of SQLITE_CATALOG are in order of creation among triggers, and otherwise by type and name. */
@@ -77,7 +124,7 @@ extern const SchemaOps sqlite_schema;
 extern const RowOps sqlite_rows;
 extern const CaptureOps sqlite_capture;
 extern const Codec sqlite_native_codec;
-/* Over ODBC, by the database's text encoding. */
+/* By the database's text encoding: over ODBC, and for UTF-16 over either transport. */
 extern const Codec sqlite_utf8_codec;
 extern const Codec sqlite_utf16le_codec;
 extern const Codec sqlite_utf16be_codec;

@@ -77,9 +77,17 @@ static bool create_change_table(const Builder *b, Error *error)
     return session_execute_sql(b->session, &sql, NULL, error);
 }
 
-static void add_term(Sql *sql, const IndexTerm *term)
+/* A note holds the value of each expression, which dpr could not index if it calls the application's
+ * function. */
+static void add_term(Sql *sql, const Builder *b, size_t index, size_t position, bool of_note)
 {
-    sql_add(sql, term->column ? "%I" : "(%s)", term->column ? term->column : term->expression);
+    const IndexTerm *term = &b->table->indexes.items[index].terms.items[position];
+    if (term->column)
+        sql_add(sql, "%I", term->column);
+    else if (of_note)
+        sql_add(sql, "IBMSNAP_TERM_%z_%z", index, position);
+    else
+        sql_add(sql, "(%s)", term->expression);
     if (term->collation)
         sql_add(sql, " COLLATE %s", term->collation);
 }
@@ -92,6 +100,20 @@ static bool can_collide(const Builder *b, const Index *index)
            !(index->primary && first && table_column(b->table, first)->identity != IDENTITY_NONE);
 }
 
+/* Each after a comma: as the columns of a note, or as the values for them. */
+static void add_expression_terms(Sql *sql, const Builder *b, bool of_note)
+{
+    for (size_t i = 0; i < b->table->indexes.count; i++) {
+        const Index *index = &b->table->indexes.items[i];
+        for (size_t t = 0; index->unique && t < index->terms.count; t++) {
+            if (index->terms.items[t].column)
+                continue;
+            sql_add(sql, ", ");
+            add_term(sql, b, i, t, of_note);
+        }
+    }
+}
+
 /* IBMSNAP_WANTED is the rowid that the colliding write asked for: -1 where SQLite was left to choose. */
 static bool create_notes(const Builder *b, Error *error)
 {
@@ -100,6 +122,7 @@ static bool create_notes(const Builder *b, Error *error)
             b->notes);
     for (size_t i = 0; i < b->table->columns.count; i++)
         add_stored_column(&sql, b->table->columns.items[i].name, &b->table->columns.items[i]);
+    add_expression_terms(&sql, b, true);
     sql_add(&sql, ")");
     bool ok = session_execute_sql(b->session, &sql, NULL, error) &&
               (!b->rowid || session_execute(b->session, error, "CREATE INDEX %I ON %I (IBMSNAP_ROWID)",
@@ -112,7 +135,7 @@ static bool create_notes(const Builder *b, Error *error)
         sql_add(&sql, "CREATE INDEX %I ON %I (", object(b, arena_format(b->arena, "$index%zu", i)), b->notes);
         for (size_t t = 0; t < index->terms.count; t++) {
             sql_add_item(&sql, t, ", ", "");
-            add_term(&sql, &index->terms.items[t]);
+            add_term(&sql, b, i, t, true);
         }
         sql_add(&sql, ")");
         ok = session_execute_sql(b->session, &sql, NULL, error);
@@ -188,7 +211,7 @@ static const char *collision(const Builder *b, Candidate candidate)
         sql_add_item(&sql, count++, " OR ", "(");
         for (size_t t = 0; t < index->terms.count; t++) {
             sql_add_item(&sql, t, " AND ", "");
-            add_term(&sql, &index->terms.items[t]);
+            add_term(&sql, b, i, t, of_note);
             sql_add(&sql, " = ");
             add_from_new(&sql, b, &index->terms.items[t]);
         }
@@ -291,6 +314,7 @@ static void add_noting(Sql *sql, const Builder *b, bool updating)
     sql_add(sql, b->rowid ? "%I, NEW.%I, 0" : "NULL, NULL, 0", b->rowid, b->rowid);
     for (size_t i = 0; i < b->table->columns.count; i++)
         sql_add(sql, ", %I.%I", b->alias, b->table->columns.items[i].name);
+    add_expression_terms(sql, b, false);
     sql_add(sql, " FROM %T AS %I WHERE (%s)%s;\n", &b->table->name, b->alias, collision(b, CANDIDATE_ROW),
             other_than_old(b, SIDE_TABLE, updating));
 }
@@ -328,6 +352,31 @@ static bool create_logging_triggers(const Builder *b, Error *error)
     return create_trigger(b, SQLITE_DELETE_SUFFIX, "AFTER DELETE", NULL, &body, error);
 }
 
+/*
+ * A writer that lacks the application's functions and collations may still update the columns that no unique
+ * index has. So only an update of the others, which alone can collide, compiles the triggers for notes.
+ */
+static const char *update_event(const Builder *b, const char *time)
+{
+    const Table *table = b->table;
+    Sql sql = session_sql(b->session);
+    bool follows_others = false;
+    sql_add(&sql, "%s UPDATE OF rowid, _rowid_, oid", time);
+    for (size_t c = 0; c < table->columns.count; c++) {
+        const Column *column = &table->columns.items[c];
+        /* An expression spells a name with a quote in it otherwise. */
+        bool matters = strpbrk(column->name, "\"'`") != NULL;
+        for (size_t i = 0; i < table->indexes.count; i++)
+            matters = matters || (table->indexes.items[i].unique &&
+                                  index_involves(&table->indexes.items[i], column->name));
+        follows_others = follows_others || (matters && column->generated);
+        if (matters)
+            sql_add(&sql, ", %I", column->name);
+    }
+    const char *event = sql_finish(&sql, b->arena);
+    return follows_others ? arena_format(b->arena, "%s UPDATE", time) : event;
+}
+
 static bool create_noting_triggers(const Builder *b, bool updating, Error *error)
 {
     const char *has_notes = session_format(b->session, b->arena, "EXISTS (SELECT 1 FROM %I)", b->notes);
@@ -337,7 +386,7 @@ static bool create_noting_triggers(const Builder *b, bool updating, Error *error
     Sql body = session_sql(b->session);
     add_noting(&body, b, updating);
     if (!create_trigger(b, updating ? "$before_update" : "$before_insert",
-                        updating ? "BEFORE UPDATE" : "BEFORE INSERT", has_work, &body, error))
+                        updating ? update_event(b, "BEFORE") : "BEFORE INSERT", has_work, &body, error))
         return false;
 
     add_confirming(&body, b, updating);
@@ -345,7 +394,7 @@ static bool create_noting_triggers(const Builder *b, bool updating, Error *error
         sql_add(&body, "  DELETE FROM %I WHERE %s AND NOT (%s);\n", b->notes,
                 same_row(b, SIDE_NOTE, SIDE_OLD), same_row(b, SIDE_NEW, SIDE_OLD));
     return create_trigger(b, updating ? "$after_update" : "$after_insert",
-                          updating ? "AFTER UPDATE" : "AFTER INSERT", has_notes, &body, error);
+                          updating ? update_event(b, "AFTER") : "AFTER INSERT", has_notes, &body, error);
 }
 
 /* Created last: it is also the seal by which capture.c knows that the others were never put back by hand. */
@@ -360,11 +409,11 @@ static bool create_seal(const Builder *b, Error *error)
                                      object(b, SQLITE_SEAL_SUFFIX), b->notes, sql_finish(&body, b->arena));
 }
 
-bool sqlite_install(Session *session, const Table *table, const Recording *recording, Error *error)
+static bool install(Session *session, const Table *table, const Recording *recording, Arena *arena,
+                    Error *error)
 {
-    Arena arena = {0};
     Builder builder = {.session = session,
-                       .arena = &arena,
+                       .arena = arena,
                        .table = table,
                        .recording = recording,
                        .changes = &recording->changes,
@@ -372,12 +421,22 @@ bool sqlite_install(Session *session, const Table *table, const Recording *recor
     builder.notes = object(&builder, SQLITE_NOTES_SUFFIX);
     const bool hides = text_equal_fold(table->name.name, "NEW") || text_equal_fold(table->name.name, "OLD");
     builder.alias = hides ? "IBMSNAP_ROW" : table->name.name;
-    builder.identity = sqlite_row_identity(table, &arena);
+    builder.identity = sqlite_row_identity(table, arena);
     builder.rowid = sqlite_has_rowid(table) ? builder.identity.items[0] : NULL;
-    const bool ok = create_change_table(&builder, error) && create_notes(&builder, error) &&
-                    create_canary(&builder, error) && create_logging_triggers(&builder, error) &&
-                    create_noting_triggers(&builder, false, error) &&
-                    create_noting_triggers(&builder, true, error) && create_seal(&builder, error);
+    return create_change_table(&builder, error) && create_notes(&builder, error) &&
+           create_canary(&builder, error) && create_logging_triggers(&builder, error) &&
+           create_noting_triggers(&builder, false, error) && create_noting_triggers(&builder, true, error) &&
+           create_seal(&builder, error);
+}
+
+/* A column that dpr cannot read may be unique, and so evict rows. */
+bool sqlite_install(Session *session, const Table *table, const Recording *recording, Error *error)
+{
+    Arena arena = {0};
+    Table *whole = NULL;
+    const bool ok = (table->properties.count == 0 ||
+                     sqlite_describe_whole(session, &table->name, &arena, &whole, error)) &&
+                    install(session, whole ? whole : table, recording, &arena, error);
     arena_free(&arena);
     return ok;
 }
@@ -398,5 +457,5 @@ bool sqlite_remove(Session *session, const Name *changes, Error *error)
         ok = session_execute_intrusive(session, error, "DROP %s %I", rows_text(&objects, i, 0),
                                        rows_text(&objects, i, 1));
     arena_free(&arena);
-    return ok;
+    return ok && sqlite_checksum_forget(session, changes, error);
 }

@@ -73,7 +73,6 @@ static const char *declare_decimal(const Type *wanted, Arena *arena)
 
 void sqlite_declare(const Session *session, Column *column, const Type *wanted, Arena *arena)
 {
-    (void)session;
     static const char *const names[TYPE_OTHER + 1] = {
         [TYPE_ANY] = "",       [TYPE_BOOLEAN] = "BOOLEAN",     [TYPE_INTEGER] = "INTEGER",
         [TYPE_FLOAT] = "REAL", [TYPE_BYTES] = "BLOB",          [TYPE_DATE] = "DATE",
@@ -86,6 +85,7 @@ void sqlite_declare(const Session *session, Column *column, const Type *wanted, 
     else
         column->declared = names[wanted->kind] ? names[wanted->kind] : "TEXT";
     sqlite_read_type(column, false);
+    column->traits = sqlite_encoding_traits(session);
 }
 
 static bool looks_numeric(const Value *value)
@@ -136,6 +136,8 @@ const char *sqlite_fit(const Column *column, const Type *from, Value *value, Are
 
     if (value->class == VALUE_NULL)
         return NULL;
+    if (sqlite_utf16_needs_bytes(column, value) && !sqlite_utf16_holds(value))
+        return "is not valid UTF-8, and the file is in UTF-16";
     if (text_equal(column->base_type, affinity_names[AFFINITY_NONE])) {
         Value number = *value;
         if (column->type.kind == TYPE_DECIMAL && from->kind == TYPE_DECIMAL && !from->is_hint &&

@@ -13,6 +13,7 @@
 #include "engine/capture/registration.h"
 #include "engine/expression.h"
 #include "engine/load/builder.h"
+#include "engine/load/database_settings.h"
 #include "engine/schema/tables.h"
 
 static bool register_sources(Setup *setup, Error *error)
@@ -338,13 +339,17 @@ bool admin_replicate(Workspace *workspace, const ReplicateRequest *request, Summ
         return false;
     if (ends)
         return true;
-    if (!replicate_plan(&setup, summary, error))
+    Session *source = setup.subscription.source;
+    Session *target = setup.subscription.target;
+    if (!replicate_plan(&setup, summary, error) ||
+        (!setup.set_existed && !database_settings_prepare(source, target, summary, error)))
         return false;
     if (!set_up(&setup, error) || !run_first_cycle(&setup, summary, error))
         return give_up(&setup);
 
     workspace_keep(workspace);
-    if (!carry_sequences(&setup, summary, error))
+    if (!carry_sequences(&setup, summary, error) ||
+        !database_settings_copy_version(source, target, setup.set_existed ? NULL : summary, error))
         return false;
     for (size_t i = 0; i < setup.altered.count; i++)
         log_notice(workspace->log, MSG_MEMBER_CHANGED, "%s has other columns, rows or values from now on.",

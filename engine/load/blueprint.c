@@ -232,6 +232,8 @@ static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type
     const bool always_filled =
         d->mapping->keeps == KEEP_CURRENT || mapped->is_key || text_equal(mapped->target_name, d->tag);
     *column = (Column){.name = mapped->target_name, .not_null = from->not_null && always_filled};
+    if (d->same_engine && d->transfer->creation == CREATION_FULL)
+        column->not_null_sql = from->not_null_sql;
     if (column->not_null && cast_of(d, mapped).zero_dates && !mapped->is_key) {
         column->not_null = false;
         NOT_CARRIED(d, "%s may be NULL, which its zero dates become", column->name);
@@ -567,10 +569,12 @@ static bool draw_the_rest(Drawing *d, Error *error)
     if (from->resolves_conflicts)
         NOT_CARRIED(d, "its ON CONFLICT clauses are not carried");
     d->table->referenced_by = from->referenced_by;
-    d->table->options = d->same_engine && (table_key(d->table) || !table_key(from)) &&
-                                !(d->plain && mapping_has_casts(d->mapping))
-                            ? from->options
-                            : NULL;
+    /* An option may need the key, and the source's own types. */
+    if (d->same_engine && (table_key(d->table) || !table_key(from)) &&
+        !(d->plain && mapping_has_casts(d->mapping)))
+        d->table->options = from->options;
+    else if (d->same_engine && from->options)
+        NOT_CARRIED(d, "the option %s is not carried", from->options);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "engine/load/copy.h"
 
+#include "engine/load/database_settings.h"
 #include "engine/load/load.h"
 #include "engine/load/rejects.h"
 #include "engine/load/skipfile.h"
@@ -140,6 +141,7 @@ bool copy_run(Workspace *workspace, const CopyRequest *request, Summary *summary
         !workspace_open(workspace, request->choice.target,
                         request->data_only ? OPEN_EXISTING : OPEN_OR_CREATE, &target, error) ||
         !routes_choose(source, target, &request->choice, &workspace->arena, &routes, summary, error) ||
+        !database_settings_prepare(source, target, summary, error) ||
         !turns_begin(target, &routes, &workspace->arena, error))
         return false;
 
@@ -151,6 +153,7 @@ bool copy_run(Workspace *workspace, const CopyRequest *request, Summary *summary
     const bool ok = session_end(target,
                                 plan(&job, source, request, &routes, error) &&
                                     read_and_write(&job, source, &routes, error) &&
+                                    database_settings_copy_version(source, target, summary, error) &&
                                     routes_carry_sequences(source, target, &request->choice, &routes,
                                                            request->data_only, job.arena, &notes, error) &&
                                     skipfile_write(&job, request->choice.skipped_file, &file, error),
