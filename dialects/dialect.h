@@ -357,7 +357,8 @@ typedef struct ServerActivity {
 typedef struct Shape {
     const char *parts[SHAPE_PARTS];
     const ServerActivity *activity; /* optional */
-    bool needs_upgrade;             /* an earlier release made the triggers, and `alter` replaces them */
+    bool exchangeable;  /* ALTER TABLE can take its storage away and bring it back, and leave no trace */
+    bool needs_upgrade; /* an earlier release made the triggers, and `alter` replaces them */
 } Shape;
 
 /*

@@ -171,6 +171,14 @@ static bool read_capture(Inspector *in, const Capture *capture, Shape *shape)
 
 static bool read_shape(Inspector *in, const Capture *capture, Shape *shape)
 {
+    enum {
+        COLUMNS,
+        KEYS,
+        DEFINED,
+        DEFINED_SECOND,
+        NOW,
+        PARTITIONED
+    };
     const Name *name = &capture->source;
     Rows rows;
     *shape = (Shape){0};
@@ -187,17 +195,19 @@ static bool read_shape(Inspector *in, const Capture *capture, Shape *shape)
             "   ORDER BY INDEX_NAME, SEQ_IN_INDEX) FROM information_schema.STATISTICS WHERE %s),"
             "  (SELECT group_concat(CONSTRAINT_NAME ORDER BY CONSTRAINT_NAME)"
             "   FROM information_schema.TABLE_CONSTRAINTS WHERE %s)),"
-            " (SELECT CAST(CREATE_TIME AS char) FROM information_schema.TABLES WHERE %s), "
-            "CAST(unix_timestamp(sysdate(6)) * 1000000 AS SIGNED),"
-            " (SELECT floor(unix_timestamp(CREATE_TIME)) FROM information_schema.TABLES WHERE %s)"
-            " FROM information_schema.COLUMNS WHERE %s",
-            here, here, here, here, here))
+            " CAST(max(t.defined) AS char), floor(unix_timestamp(max(t.defined))), "
+            "CAST(unix_timestamp(sysdate(6)) * 1000000 AS SIGNED), max(t.partitioned)"
+            " FROM (SELECT CREATE_TIME AS defined, locate('partitioned', CREATE_OPTIONS) > 0 AS partitioned "
+            "FROM information_schema.TABLES WHERE %s LIMIT 1) AS t"
+            " STRAIGHT_JOIN information_schema.COLUMNS WHERE %s",
+            here, here, here, here))
         return false;
-    shape->parts[SHAPE_COLUMNS] = rows_text(&rows, 0, 0);
-    shape->parts[SHAPE_KEYS] = rows_text(&rows, 0, 1);
-    shape->parts[SHAPE_ALTERED] = capture->changes.name ? rows_text(&rows, 0, 2) : NULL;
+    shape->parts[SHAPE_COLUMNS] = rows_text(&rows, 0, COLUMNS);
+    shape->parts[SHAPE_KEYS] = rows_text(&rows, 0, KEYS);
+    shape->parts[SHAPE_ALTERED] = capture->changes.name ? rows_text(&rows, 0, DEFINED) : NULL;
+    shape->exchangeable = rows_integer(&rows, 0, PARTITIONED) != 0;
     if (shape->parts[SHAPE_ALTERED])
-        wait_for_definition(in, rows_integer(&rows, 0, 4) * SECOND, rows_integer(&rows, 0, 3));
+        wait_for_definition(in, rows_integer(&rows, 0, DEFINED_SECOND) * SECOND, rows_integer(&rows, 0, NOW));
     return capture->changes.name
                ? read_capture(in, capture, shape)
                : mariadb_view_shape(in->session, name, in->arena, &shape->parts[SHAPE_QUERY], in->error);

@@ -364,6 +364,7 @@ static bool alter_change_table(const Installer *in, const Recording *old, Error 
     Sql sql = session_sql(in->session);
     sql_add(&sql, "SET STATEMENT innodb_strict_mode = 0 FOR ALTER TABLE %T COMMENT = %L", &old->changes,
             comment_for(in));
+    const size_t unchanged = sql.text.size;
     for (size_t i = 0; i < old->columns.count; i++)
         if (!changes_column(&now->columns, old->columns.items[i].column->name))
             sql_add(&sql, ", DROP COLUMN %I, DROP COLUMN %I", old->columns.items[i].after,
@@ -379,10 +380,11 @@ static bool alter_change_table(const Installer *in, const Recording *old, Error 
     }
     if (!name_equal(&old->changes, &now->changes))
         sql_add(&sql, ", RENAME TO %T", &now->changes);
+    const bool changes = sql.text.size > unchanged;
     const char *alter = sql_finish(&sql, in->arena);
     return session_execute_intrusive(in->aside, error, MARIADB_ADD_PLACEHOLDER, &old->changes) &&
            mariadb_reorder_clock_numbers(in->aside, &old->changes, error) &&
-           session_execute_intrusive(in->aside, error, "%s", alter);
+           (!changes || session_execute_intrusive(in->aside, error, "%s", alter));
 }
 
 /* Whatever fails halfway leaves other triggers than the registration knows, which is a gap. */

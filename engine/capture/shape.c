@@ -20,6 +20,7 @@ typedef enum ActivityField {
     ACTIVITY_INSTANT_ALTERS,
     ACTIVITY_ALTERS,
     ACTIVITY_NEEDS_UPGRADE,
+    ACTIVITY_EXCHANGEABLE,
     ACTIVITY_FIELDS
 } ActivityField;
 
@@ -43,7 +44,8 @@ static void add_activity(Buffer *text, const Shape *shape)
                                               [ACTIVITY_FOREIGN] = hash(activity->foreign),
                                               [ACTIVITY_INSTANT_ALTERS] = hash(activity->instant_alters),
                                               [ACTIVITY_ALTERS] = (uint64_t)activity->alters,
-                                              [ACTIVITY_NEEDS_UPGRADE] = shape->needs_upgrade};
+                                              [ACTIVITY_NEEDS_UPGRADE] = shape->needs_upgrade,
+                                              [ACTIVITY_EXCHANGEABLE] = shape->exchangeable};
     buffer_add(text, ACTIVITY_MARK);
     for (size_t i = 0; i < ACTIVITY_FIELDS; i++)
         buffer_format(text, " %" PRIx64, fields[i]);
@@ -139,7 +141,12 @@ bool shape_hides_alteration(const char *stored, const char *current)
     const bool harmless = then.known && now.known &&
                           now.fields[ACTIVITY_INSTANT_ALTERS] == then.fields[ACTIVITY_INSTANT_ALTERS] &&
                           now.fields[ACTIVITY_ALTERS] - then.fields[ACTIVITY_ALTERS] <= 1;
-    return differs(stored, current, SHAPE_ALTERED) && !harmless;
+    /* Likewise two to exchange a partition and exchange it back. After a restart the count begins again. */
+    const uint64_t alters =
+        now.fields[ACTIVITY_ALTERS] -
+        (now.fields[ACTIVITY_ALTERS] >= then.fields[ACTIVITY_ALTERS] ? then.fields[ACTIVITY_ALTERS] : 0);
+    return (differs(stored, current, SHAPE_ALTERED) && !harmless) ||
+           (then.known && now.fields[ACTIVITY_EXCHANGEABLE] && alters > 1);
 }
 
 bool shape_same_table(const char *a, const char *b)

@@ -11,11 +11,24 @@ static bool is_among(const NameList *tables, const Name *table)
     return !tables;
 }
 
+/* A replica's own changes would be lost with its change table, so it lets an ALTER pass that may have done no
+ * harm. */
+static bool is_replica(const Interests *interests, const Name *table)
+{
+    for (size_t i = 0; i < interests->count; i++)
+        if (interests->items[i].target_structure == STRUCTURE_USER_TABLE &&
+            name_equal(&interests->items[i].source, table))
+            return true;
+    return false;
+}
+
 bool upkeep_renew(Session *source, const NameList *tables, Arena *arena, Error *error)
 {
     Registrations registrations;
     Extensions extensions;
+    Interests interests;
     if (!registrations_read(source, arena, &registrations, error) ||
+        !interests_read(source, NULL, arena, &interests, error) ||
         !extensions_read(source, arena, &extensions, error))
         return false;
     Capture *captures = ARENA_ARRAY(arena, Capture, registrations.count);
@@ -31,6 +44,9 @@ bool upkeep_renew(Session *source, const NameList *tables, Arena *arena, Error *
     for (size_t i = 0; i < count; i++) {
         const Extension *stored = extensions_find(&extensions, &captures[i].source);
         const char *cause = stored && shapes[i] ? shape_find_gap(stored->shape, shapes[i]) : NULL;
+        if (!cause && !tables && stored && shapes[i] && !is_replica(&interests, &stored->source) &&
+            shape_hides_alteration(stored->shape, shapes[i]))
+            cause = "the table may have been altered in a way that its definition does not show";
         if (!cause && shapes[i] && shape_needs_upgrade(shapes[i]) &&
             !registration_upgrade(source, &captures[i].source, error))
             return false;

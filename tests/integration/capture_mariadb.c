@@ -250,6 +250,9 @@ SCENARIO(partitions_that_lose_or_trade_rows_are_compared, MARIADB, SQLITE)
         "CREATE TABLE spare (id int PRIMARY KEY, v int); INSERT INTO spare VALUES (2, 2); ALTER TABLE t "
         "FORCE;"
         "ALTER TABLE t EXCHANGE PARTITION low WITH TABLE spare; DROP TABLE spare",
+        "CREATE TABLE spare (id int PRIMARY KEY, v int); ALTER TABLE t EXCHANGE PARTITION low WITH TABLE "
+        "spare; UPDATE spare SET v = 3;"
+        "ALTER TABLE t EXCHANGE PARTITION low WITH TABLE spare; DROP TABLE spare",
         "ALTER TABLE t DROP PARTITION high; ALTER TABLE t ADD PARTITION (PARTITION high VALUES LESS THAN "
         "(20))"};
     sql(source, "CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY RANGE (id) (PARTITION low VALUES "
@@ -260,7 +263,7 @@ SCENARIO(partitions_that_lose_or_trade_rows_are_compared, MARIADB, SQLITE)
         sql(source, series[i]);
         cycle_with_refresh();
     }
-    assert_rows(target, "SELECT * FROM t", "2|2");
+    assert_rows(target, "SELECT * FROM t", "2|3");
 }
 
 SCENARIO(a_new_index_or_comment_needs_no_refresh, MARIADB, ANY)
