@@ -83,6 +83,8 @@ bool revision_only_adds(const Table *table, const Table *revised)
     bool same = table->indexes.count == revised->indexes.count &&
                 table->foreign_keys.count == revised->foreign_keys.count &&
                 table->checks.count == revised->checks.count;
+    for (size_t i = 0; same && i < table->checks.count; i++)
+        same = revision_keeps_check(revised, &table->checks.items[i]);
     for (size_t i = 0; same && i < table->columns.count; i++)
         same = !revision_changes(&table->columns.items[i], &revised->columns.items[i]);
     return same;

@@ -1,8 +1,9 @@
 /* Reads a table's columns and checks. A json column is a longtext with a check of its own. */
-#include "dialects/mariadb/mariadb.h"
+#include "dialects/mariadb/show_create.h"
 
 #include "base/number.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -14,6 +15,10 @@ enum {
     EXTRA,
     GENERATED,
     COMMENT
+};
+
+enum {
+    MICROSECOND_DIGITS = 6
 };
 
 static DefaultKind clock_kind(const char *sql, const Type *type)
@@ -69,6 +74,11 @@ static void read_default(const char *sql, Column *column, Arena *arena)
         column->default_kind = DEFAULT_LITERAL;
     else
         column->default_kind = clock_kind(sql, &column->type);
+    if (column->default_kind == DEFAULT_LITERAL || column->default_kind == DEFAULT_EXPRESSION)
+        return;
+    const char *digits = strchr(sql, '(');
+    column->default_is_local = !text_starts(sql, "utc_") && column->type.kind != TYPE_INSTANT;
+    column->default_coarseness = MICROSECOND_DIGITS - (digits ? (int)strtol(digits + 1, NULL, 10) : 0);
 }
 
 static const char *checked_json(const char *clause, Arena *arena)
@@ -80,36 +90,109 @@ static const char *checked_json(const char *clause, Arena *arena)
                : NULL;
 }
 
-static bool read_checks(Session *session, Table *table, Arena *arena, Error *error)
+/* `check` has no name where it stands in the definition of its column. */
+static void add_check(Table *table, Definition check, const char *clause, Arena *arena)
 {
-    Rows rows;
-    if (!session_query(
-            session, arena, &rows, error,
-            "SELECT CONSTRAINT_NAME, CHECK_CLAUSE, LEVEL = 'Column' FROM information_schema.CHECK_CONSTRAINTS"
-            " WHERE CONSTRAINT_SCHEMA = %L AND TABLE_NAME = %L",
-            table->name.schema, table->name.name))
-        return false;
-    for (size_t i = 0; i < rows.count; i++) {
-        const char *clause = mariadb_unescape(rows_text(&rows, i, 1), arena);
-        const char *json = checked_json(clause, arena);
-        const size_t index = json ? table_column_index(table, json) : NOT_FOUND;
-        Column *column = index == NOT_FOUND ? NULL : &table->columns.items[index];
-        if (column && mariadb_is_type(column, "longtext") && text_equal(column->collation, "utf8mb4_bin")) {
-            mariadb_read_type(column, "json", NULL, NULL, arena);
-            column->collation = NULL;
-            column->loose = false;
-        } else {
-            *LIST_PUSH(arena, table->checks) =
-                (Definition){rows_flag(&rows, i, 2) ? NULL : rows_text(&rows, i, 0),
-                             arena_format(arena, "CHECK (%s)", clause)};
-        }
+    const char *json = checked_json(clause, arena);
+    const size_t index = json ? table_column_index(table, json) : NOT_FOUND;
+    Column *column = index == NOT_FOUND ? NULL : &table->columns.items[index];
+    if (column && mariadb_is_type(column, "longtext") && text_equal(column->collation, "utf8mb4_bin")) {
+        mariadb_read_type(column, "json", NULL, NULL, arena);
+        column->collation = NULL;
+        column->loose = false;
+        return;
     }
+    check.sql = arena_format(arena, "CHECK (%s)", clause);
+    *LIST_PUSH(arena, table->checks) = check;
+}
+
+static const char *inside(const char *enclosed, Arena *arena)
+{
+    return arena_copy(arena, enclosed + 1, strlen(enclosed) - strlen("()"));
+}
+
+static void read_table_checks(const CreateText *text, Table *table, Arena *arena)
+{
+    for (size_t i = 0; i < text->constraints.count; i++) {
+        const Token first = token_first(text->constraints.items[i], TOKENS_BACKTICKS);
+        const Token name = token_next(first);
+        if (token_is(first, "CONSTRAINT") && token_is(token_next(name), "CHECK"))
+            add_check(table, (Definition){.name = token_value(name, arena)},
+                      inside(token_next(token_next(name)).start, arena), arena);
+    }
+}
+
+/* information_schema has question marks for the characters that utf8mb3 lacks, so it serves only a login that
+ * cannot read the table's definition. */
+static ColumnText find_text(const ColumnText *texts, size_t count, const Rows *rows, size_t row, Arena *arena)
+{
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(texts[i].name, rows_text(rows, row, NAME)))
+            return texts[i];
+    return (ColumnText){.default_sql = mariadb_unescape(rows_text(rows, row, DEFAULT), arena),
+                        .generated = mariadb_unescape(rows_text(rows, row, GENERATED), arena)};
+}
+
+/* SHOW CREATE TABLE leaves out the reference system of a geometry. */
+static bool read_reference_system(Session *session, const Table *table, const Column *column,
+                                  TextList *attributes, Arena *arena, Error *error)
+{
+    int64_t id = 0;
+    if (column->type.kind != TYPE_BYTES || mariadb_is_long(column) || strstr(column->declared, "binary"))
+        return true;
+    if (!session_query_integer(session, &id, error,
+                               "SELECT SRID FROM information_schema.GEOMETRY_COLUMNS"
+                               " WHERE G_TABLE_SCHEMA = BINARY %L AND G_TABLE_NAME = BINARY %L"
+                               " AND G_GEOMETRY_COLUMN = %L",
+                               table->name.schema, table->name.name, column->name))
+        return false;
+    if (id != 0)
+        texts_add(arena, attributes, session_format(session, arena, MARIADB_REFERENCE_SYSTEM "%q", id));
     return true;
 }
 
-bool mariadb_read_columns(Session *session, Table *table, Arena *arena, Error *error)
+/* The comment that marks instants is part of the type. */
+static bool read_attributes(Session *session, const Table *table, const ColumnText *text, Column *column,
+                            Arena *arena, Error *error)
+{
+    TextList attributes = {0};
+    if (!read_reference_system(session, table, column, &attributes, arena, error))
+        return false;
+    for (size_t i = 0; i < text->attributes.count; i++)
+        if (!text_ends_fold(column->declared, text->attributes.items[i]))
+            texts_add(arena, &attributes, text->attributes.items[i]);
+    column->attributes = attributes.count > 0 ? texts_join(arena, &attributes, " ") : NULL;
+    return true;
+}
+
+static bool read_behaviour(Session *session, Table *table, const ColumnText *text, const char *extra,
+                           Column *column, Arena *arena, Error *error)
+{
+    const char *default_sql = text->default_sql;
+    column->generated = text->generated;
+    column->check = text->check ? arena_format(arena, "CHECK %s", text->check) : NULL;
+    column->stored = strstr(extra, "STORED") != NULL;
+    column->follows_updates = text_contains_fold(extra, "on update");
+    if (strstr(extra, "auto_increment") && column->type.kind == TYPE_INTEGER) {
+        column->identity = IDENTITY_NEVER_REUSED;
+    } else if (strstr(extra, "auto_increment")) {
+        *LIST_PUSH(arena, table->properties) =
+            (Property){.label = arena_format(arena, "the AUTO_INCREMENT of %s", column->name)};
+    } else if (!column->generated && default_sql) {
+        if (!mariadb_read_exact_default(session, table, column, &default_sql, arena, error))
+            return false;
+        read_default(default_sql, column, arena);
+    }
+    return read_attributes(session, table, text, column, arena, error);
+}
+
+static bool read_columns(Session *session, const CreateText *text, bool in_full, Table *table, Arena *arena,
+                         Error *error)
 {
     Rows rows;
+    ColumnText *texts = ARENA_ARRAY(arena, ColumnText, text->columns.count);
+    for (size_t i = 0; i < text->columns.count; i++)
+        texts[i] = mariadb_split_column(text->columns.items[i], arena);
     if (!session_query(session, arena, &rows, error,
                        "SELECT COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE, COLUMN_DEFAULT, EXTRA,"
                        " GENERATION_EXPRESSION, COLUMN_COMMENT FROM information_schema.COLUMNS"
@@ -117,21 +200,38 @@ bool mariadb_read_columns(Session *session, Table *table, Arena *arena, Error *e
                        table->name.schema, table->name.name))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
+        if (text_equal(rows_text(&rows, i, NAME), MARIADB_ROW_COLUMN))
+            continue;
         Column *column = LIST_PUSH(arena, table->columns);
-        const char *extra = rows_text(&rows, i, EXTRA);
         column->name = rows_text(&rows, i, NAME);
         mariadb_read_type(column, rows_text(&rows, i, TYPE), rows_text(&rows, i, COLLATION),
                           rows_text(&rows, i, COMMENT), arena);
+        if (!mariadb_read_labels(session, table, column, arena, error))
+            return false;
         if (table->kind == TABLE_VIEW)
             continue;
+        const ColumnText own = find_text(texts, text->columns.count, &rows, i, arena);
         column->not_null = text_equal(rows_text(&rows, i, NULLABLE), "NO");
-        column->generated = mariadb_unescape(rows_text(&rows, i, GENERATED), arena);
-        column->stored = strstr(extra, "STORED") != NULL;
-        column->follows_updates = text_contains_fold(extra, "on update");
-        if (strstr(extra, "auto_increment") && column->type.kind == TYPE_INTEGER)
-            column->identity = IDENTITY_NEVER_REUSED;
-        else if (!column->generated)
-            read_default(mariadb_unescape(rows_text(&rows, i, DEFAULT), arena), column, arena);
+        if (in_full &&
+            !read_behaviour(session, table, &own, rows_text(&rows, i, EXTRA), column, arena, error))
+            return false;
     }
-    return table->kind == TABLE_VIEW || read_checks(session, table, arena, error);
+    for (size_t i = 0; i < text->columns.count; i++)
+        if (texts[i].check)
+            add_check(table, (Definition){0}, inside(texts[i].check, arena), arena);
+    read_table_checks(text, table, arena);
+    return true;
+}
+
+bool mariadb_describe_columns(Session *session, const CreateText *text, Table *table, Arena *arena,
+                              Error *error)
+{
+    return read_columns(session, text, true, table, arena, error);
+}
+
+bool mariadb_read_columns(Session *session, Table *table, Arena *arena, Error *error)
+{
+    CreateText text;
+    return mariadb_show_create(session, &table->name, arena, &text, error) &&
+           read_columns(session, &text, false, table, arena, error);
 }

@@ -17,7 +17,8 @@ enum {
     CHARACTER_BYTES = 4,
     FIXED_BYTES = 32, /* no number or time takes more */
     LONGEST_INLINE = 255,
-    LONGEST_PREFIX = 64
+    LONGEST_PREFIX = 64,
+    MICROSECOND_DIGITS = 6
 };
 
 typedef struct Creator {
@@ -76,7 +77,10 @@ static size_t share_of(const Table *table, const TextList *names)
 static void retype(const Creator *c, Column *column, const char *type)
 {
     const char *collation = column->collation;
+    const bool names_collation = text_ends_fold(column->declared, MARIADB_EXACT_COLLATION);
     mariadb_read_type(column, type, collation, NULL, c->arena);
+    if (names_collation)
+        column->declared = arena_format(c->arena, "%s COLLATE " MARIADB_EXACT_COLLATION, column->declared);
     column->collation = collation;
 }
 
@@ -148,14 +152,18 @@ static void settle_columns(const Creator *c)
     make_room(c, LONGEST_INLINE, PAGE_ROW_BYTES);
 }
 
-/* Other engines' clocks are in UTC. */
-static const char *clock_default(const Column *column)
+static void add_clock_default(Sql *sql, const Column *column)
 {
+    const bool local = column->default_is_local && column->type.kind != TYPE_INSTANT;
+    const int coarseness = column->default_coarseness > column->type.coarseness ? column->default_coarseness
+                                                                                : column->type.coarseness;
+    const int digits = column->type.kind == TYPE_TEXT ? 0 : MICROSECOND_DIGITS - coarseness;
     if (column->default_kind == DEFAULT_CURRENT_DATE || column->type.kind == TYPE_DATE)
-        return "utc_date()";
-    if (column->default_kind == DEFAULT_CURRENT_TIME)
-        return "utc_time()";
-    return column->type.kind == TYPE_TEXT ? "utc_timestamp()" : "utc_timestamp(6)";
+        sql_add(sql, local ? "curdate()" : "utc_date()");
+    else if (column->default_kind == DEFAULT_CURRENT_TIME)
+        sql_add(sql, local ? "curtime(%d)" : "utc_time(%d)", digits);
+    else
+        sql_add(sql, local ? "current_timestamp(%d)" : "utc_timestamp(%d)", digits);
 }
 
 /* Only one column can count, and an index must start with it. */
@@ -168,17 +176,8 @@ static const Column *counting_column(const Table *table)
     return NULL;
 }
 
-static void add_column(Sql *sql, const Table *table, const Column *column)
+static void add_default(Sql *sql, const Table *table, const Column *column)
 {
-    sql_add(sql, "%I %s", column->name, column->declared);
-    if (column->collation)
-        sql_add(sql, " COLLATE %s", column->collation);
-    if (column->generated) {
-        sql_add(sql, " GENERATED ALWAYS AS (%s) %s", column->generated,
-                column->stored ? "STORED" : "VIRTUAL");
-        return;
-    }
-    sql_add(sql, column->not_null ? " NOT NULL" : "");
     if (column == counting_column(table)) {
         sql_add(sql, " AUTO_INCREMENT");
     } else if (column->default_sql) {
@@ -191,9 +190,81 @@ static void add_column(Sql *sql, const Table *table, const Column *column)
         sql_add(sql, " DEFAULT ");
         mariadb_add_literal(sql, &column->type, &column->default_value);
     } else if (column->default_kind != DEFAULT_NONE) {
-        sql_add(sql, " DEFAULT %s", clock_default(column));
+        sql_add(sql, " DEFAULT ");
+        add_clock_default(sql, column);
     }
     sql_add(sql, column->follows_updates ? " ON UPDATE CURRENT_TIMESTAMP" : "");
+}
+
+/* The period of a versioned table holds the source's values here. A new row begins now and has no end. */
+static const char *period_default(const Column *column)
+{
+    if (column->type.kind != TYPE_INSTANT)
+        return text_equal(column->generated, "ROW START") ? "0" : "18446744073709551615";
+    return text_equal(column->generated, "ROW START") ? "current_timestamp(6)"
+                                                      : "'2038-01-19 03:14:07.999999'";
+}
+
+static bool is_check_of(const Definition *check, const Column *column)
+{
+    return !check->name && text_equal(check->sql, column->check);
+}
+
+static bool stands_in_a_column(const Table *table, const Definition *check)
+{
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (is_check_of(check, &table->columns.items[i]))
+            return true;
+    return false;
+}
+
+/* A reference system must follow the type, and a check must come last. */
+static void add_column(Sql *sql, const Table *table, const Column *column)
+{
+    const char *attributes = column->attributes ? column->attributes : "";
+    sql_add(sql, "%I %s", column->name, column->declared);
+    if (text_starts(attributes, MARIADB_REFERENCE_SYSTEM)) {
+        const size_t size = strcspn(attributes, " ");
+        buffer_format(&sql->text, " %.*s", (int)size, attributes);
+        attributes += size;
+    }
+    if (column->collation)
+        sql_add(sql, " COLLATE %s", column->collation);
+    if (mariadb_is_system_period(column)) {
+        sql_add(sql, " NOT NULL DEFAULT %s", period_default(column));
+    } else if (column->generated) {
+        sql_add(sql, " GENERATED ALWAYS AS (%s) %s", column->generated,
+                column->stored ? "STORED" : "VIRTUAL");
+    } else {
+        sql_add(sql, column->not_null ? " NOT NULL" : "");
+        add_default(sql, table, column);
+    }
+    sql_add(sql, *attributes ? " %s" : "", attributes);
+    for (size_t i = 0; i < table->checks.count; i++) {
+        if (is_check_of(&table->checks.items[i], column)) {
+            sql_add(sql, " %s", column->check);
+            break;
+        }
+    }
+}
+
+static bool fits_one_index(const Table *table, const TextList *names)
+{
+    size_t left = KEY_BYTES;
+    for (size_t i = 0; i < names->count; i++) {
+        const Column *column = table_column(table, names->items[i]);
+        const size_t bytes = column ? bytes_of(column) : 0;
+        if (bytes > left)
+            return false;
+        left -= bytes;
+    }
+    return true;
+}
+
+bool mariadb_needs_hash(const Table *table, const Index *index, Arena *arena)
+{
+    const TextList names = index_columns(index, arena);
+    return index->unique && !index->primary && !index->definition && !fits_one_index(table, &names);
 }
 
 /* An ordinary index takes the starts of long columns. The server makes a unique one on them a hash. */
@@ -250,7 +321,27 @@ const char *mariadb_create_index(const Session *session, const Table *table, con
     else
         sql_add(&sql, "ALTER TABLE %T ADD %sINDEX ", &table->name, kind);
     add_terms(&sql, table, index, arena);
+    sql_add(&sql, index->attributes ? " %s" : "", index->attributes);
     return sql_finish(&sql, arena);
+}
+
+bool mariadb_has_only_a_hash(const Table *table, const ForeignKey *key, const char *except, Arena *arena)
+{
+    bool found = false;
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &table->indexes.items[i];
+        bool leads = index_is_plain(index) && index->terms.count >= key->columns.count &&
+                     !(except && text_equal(index->name, except));
+        for (size_t c = 0; leads && c < key->columns.count; c++)
+            leads = text_equal(index->terms.items[c].column, key->columns.items[c]);
+        const bool hashed =
+            mariadb_needs_hash(table, index, arena) ||
+            (index->unique && index->attributes && text_starts(index->attributes, "USING HASH"));
+        if (leads && !hashed)
+            return false;
+        found = found || leads;
+    }
+    return found;
 }
 
 static Step *add_foreign_key(const Creator *c, ForeignKey key)
@@ -272,6 +363,13 @@ static void add_foreign_keys(const Creator *c)
 {
     for (size_t i = 0; i < c->table->foreign_keys.count; i++) {
         const ForeignKey *key = &c->table->foreign_keys.items[i];
+        if (mariadb_has_only_a_hash(c->table, key, NULL, c->arena)) {
+            const Index index = index_on(&key->columns, c->arena);
+            *LIST_PUSH(c->arena, *c->steps) =
+                (Step){.phase = PHASE_INDEXES,
+                       .sql = mariadb_create_index(c->session, c->table, &index, c->arena),
+                       .optional = definition_show_index(&index, c->arena)};
+        }
         ForeignKey nameless = *key;
         nameless.name = NULL;
         Step *step = add_foreign_key(c, nameless);
@@ -286,29 +384,117 @@ static void add_foreign_keys(const Creator *c)
     }
 }
 
+static bool starts_with(const Index *index, const Column *column)
+{
+    return column && index_is_plain(index) && text_equal(index->terms.items[0].column, column->name);
+}
+
+static const Index *counting_index(const Table *table)
+{
+    const Index *found = NULL;
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (starts_with(&table->indexes.items[i], counting_column(table)) &&
+            (!found || table->indexes.items[i].primary))
+            found = &table->indexes.items[i];
+    return found;
+}
+
+/* Whether the table cannot be created without the index. */
+static bool is_inline(const Creator *c, const Index *index)
+{
+    return index->primary || index == counting_index(c->table) ||
+           (c->session->state->needs_keys && index == table_key(c->table));
+}
+
+const char *mariadb_define_row_column(const Session *session, const Table *table)
+{
+    if (!session->state->needs_keys || table_key(table))
+        return NULL;
+    return counting_column(table) ? MARIADB_ROW_COLUMN " uuid INVISIBLE DEFAULT uuid() PRIMARY KEY"
+                                  : MARIADB_ROW_COLUMN " bigint INVISIBLE AUTO_INCREMENT PRIMARY KEY";
+}
+
 static void add_definition(Sql *sql, const Creator *c)
 {
     const Table *table = c->table;
-    const Column *counting = counting_column(table);
     for (size_t i = 0; i < table->columns.count; i++) {
         sql_add_item(sql, i, ",", "\n    ");
         add_column(sql, table, &table->columns.items[i]);
     }
+    if (mariadb_define_row_column(c->session, table))
+        sql_add(sql, ",\n    %s", mariadb_define_row_column(c->session, table));
     for (size_t i = 0; i < table->indexes.count; i++) {
         const Index *index = &table->indexes.items[i];
-        if (!index->primary)
+        if (!is_inline(c, index))
             continue;
-        sql_add(sql, ",\n    PRIMARY KEY ");
+        sql_add(sql, ",\n    %s KEY ", index->primary ? "PRIMARY" : index->unique ? "UNIQUE" : "");
+        sql_add(sql, index->name && !index->primary ? "%I " : "", index->name);
         add_terms(sql, table, index, c->arena);
-        if (counting && text_equal(index->terms.items[0].column, counting->name))
-            counting = NULL;
+        sql_add(sql, index->attributes ? " %s" : "", index->attributes);
     }
-    if (counting)
-        sql_add(sql, ",\n    INDEX %I (%I)", "auto_increment", counting->name);
+    if (counting_column(table) && !counting_index(table))
+        sql_add(sql, ",\n    INDEX %I (%I)", "auto_increment", counting_column(table)->name);
     for (size_t i = 0; i < table->checks.count; i++) {
+        if (stands_in_a_column(table, &table->checks.items[i]))
+            continue;
         sql_add(sql, ",\n    ");
         definition_add_check(sql, &table->checks.items[i]);
     }
+}
+
+static bool draws_from_sequence(const Column *column)
+{
+    for (Token at = token_first(column->default_sql ? column->default_sql : "", TOKENS_BACKTICKS);
+         at.kind != TOKEN_END; at = token_next(at))
+        if (token_is(at, "nextval") || token_is(at, "lastval") || token_is(at, "setval"))
+            return true;
+    return false;
+}
+
+/* The catalog names each sequence with its database. */
+static bool names_other_database(const Creator *c, const char *sql)
+{
+    for (Token at = token_first(sql, TOKENS_BACKTICKS); at.kind != TOKEN_END; at = token_next(at))
+        if (at.kind == TOKEN_QUOTED_NAME && token_is(token_next(at), ".") &&
+            !text_equal(token_value(at, c->arena), c->table->name.schema) &&
+            !text_equal(token_value(at, c->arena), c->session->default_schema))
+            return true;
+    return false;
+}
+
+/* The sequence may be missing, so such a default is a step that may fail. It never draws from another
+ * database, which on a shared server would be the source. */
+static void postpone_sequence_defaults(const Creator *c)
+{
+    for (size_t i = 0; i < c->table->columns.count; i++) {
+        Column *column = &c->table->columns.items[i];
+        if (!draws_from_sequence(column))
+            continue;
+        *LIST_PUSH(c->arena, *c->steps) = (Step){
+            .phase = PHASE_INDEXES,
+            .sql = names_other_database(c, column->default_sql)
+                       ? NULL
+                       : session_format(c->session, c->arena, "ALTER TABLE %T ALTER %I SET DEFAULT (%s)",
+                                        &c->table->name, column->name, column->default_sql),
+            .optional = arena_format(c->arena, "the default %s of %s", column->default_sql, column->name)};
+        column->default_sql = NULL;
+        column->default_kind = DEFAULT_NONE;
+    }
+}
+
+static void mark_finished(const Session *session, const Table *table, Arena *arena, StepList *steps)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "ALTER TABLE %T COMMENT = ''", &table->name);
+    steps_add(steps, PHASE_REFERENCES, &sql, arena);
+}
+
+/* The older row formats allow shorter keys. */
+static void add_options(Sql *sql, const Creator *c)
+{
+    const char *options = c->table->options ? c->table->options : "COLLATE = " MARIADB_EXACT_COLLATION;
+    sql_add(sql, "ENGINE = InnoDB%s %s", c->session->state->rows_are_dynamic ? "" : " ROW_FORMAT = DYNAMIC",
+            options);
 }
 
 void mariadb_create(const Session *session, const Table *table, Arena *arena, StepList *steps)
@@ -323,24 +509,34 @@ void mariadb_create(const Session *session, const Table *table, Arena *arena, St
             session_format(session, arena, "SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = %L",
                            table->name.schema);
     }
-    bool finished = table->foreign_keys.count == 0;
-    for (size_t i = 0; i < table->indexes.count; i++)
-        finished = finished && table->indexes.items[i].primary;
+    const size_t creation = steps->count;
+    steps_add(steps, PHASE_TABLE, &sql, arena);
+    postpone_sequence_defaults(&c);
+    for (size_t i = 0; i < table->indexes.count; i++) {
+        const Index *index = &c.table->indexes.items[i];
+        if (!is_inline(&c, index))
+            *LIST_PUSH(arena, *steps) = (Step){.phase = PHASE_INDEXES,
+                                               .sql = mariadb_create_index(session, c.table, index, arena),
+                                               .optional = definition_show_index(index, arena)};
+    }
+    add_foreign_keys(&c);
+
+    const bool finished = steps->count == creation + 1 && table->properties.count == 0;
     sql_add(&sql, "CREATE TABLE %T (", &table->name);
     add_definition(&sql, &c);
-    sql_add(&sql, "\n) ENGINE = InnoDB ROW_FORMAT = DYNAMIC COLLATE = " MARIADB_EXACT_COLLATION "%s",
-            finished ? "" : " COMMENT = '" MARIADB_UNFINISHED "'");
-    steps_add(steps, PHASE_TABLE, &sql, arena);
+    sql_add(&sql, "\n) ");
+    add_options(&sql, &c);
+    sql_add(&sql, finished ? "" : " COMMENT = '" MARIADB_UNFINISHED "'");
+    steps->items[creation].sql = sql_finish(&sql, arena);
+    if (!finished && table->properties.count == 0)
+        mark_finished(session, table, arena, steps);
+}
 
-    for (size_t i = 0; i < table->indexes.count; i++)
-        if (!table->indexes.items[i].primary)
-            *LIST_PUSH(arena, *steps) =
-                (Step){.phase = PHASE_INDEXES,
-                       .sql = mariadb_create_index(session, c.table, &table->indexes.items[i], arena),
-                       .optional = definition_show_index(&table->indexes.items[i], arena)};
-    add_foreign_keys(&c);
-    if (!finished) {
-        sql_add(&sql, "ALTER TABLE %T COMMENT = ''", &table->name);
-        steps_add(steps, PHASE_REFERENCES, &sql, arena);
-    }
+/* A comment of the table's own is the last property, and takes the place of the mark. */
+void mariadb_add_properties(StepList *steps, const Session *session, const Table *table, Arena *arena)
+{
+    const PropertyList *properties = &table->properties;
+    steps_add_properties(steps, session, table, arena);
+    if (properties->count > 0 && !text_starts(properties->items[properties->count - 1].tail, " COMMENT="))
+        mark_finished(session, table, arena, steps);
 }

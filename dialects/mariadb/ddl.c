@@ -16,6 +16,10 @@
 
 #define ER_INDEX_NEEDED "1553"
 
+enum {
+    ER_EQUAL_LABELS = 1291
+};
+
 typedef struct Ddl {
     Session *session;
     const char *sql;
@@ -43,6 +47,16 @@ static Name read_name(const Ddl *d, Token *at)
         *at = token_next(token_next(*at));
     }
     return name;
+}
+
+/*
+ * Outside strict mode an enum may have labels that its collation takes for equal, as most do all emoji. A
+ * table that has such labels can be created and altered only in that mode.
+ */
+static const char *without_strict_mode(const Ddl *d)
+{
+    return arena_format(
+        d->arena, "SET STATEMENT sql_mode = replace(@@sql_mode, 'STRICT_ALL_TABLES', '') FOR %s", d->sql);
 }
 
 static bool run_aside(const Ddl *d, const char *prefix)
@@ -272,14 +286,23 @@ static bool commits(Token verb)
 }
 
 /* InnoDB drops the index that it made for a foreign key when one of dpr's can serve, and then needs that one.
- * It stays, under a name that is not dpr's. */
-static const char *drop_own_index(const Ddl *d, const Name *table, const char *index)
+ * It stays, under a name that is not dpr's. Beside a hash the server would not notice the need in time. */
+static bool drop_own_index(Ddl *d, const Name *name, const char *index)
 {
-    return session_format(d->session, d->arena,
-                          "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR " ER_INDEX_NEEDED
-                          " ALTER TABLE %T RENAME INDEX %I TO %I; DROP INDEX IF EXISTS %I ON %T; END",
-                          table, index, arena_format(d->arena, "fk_%s", index + strlen(MARIADB_OWN_PREFIX)),
-                          index, table);
+    Table *table = NULL;
+    if (!session_describe(d->session, name, d->arena, &table, d->error))
+        return false;
+    Sql replacements = session_sql(d->session);
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        if (mariadb_has_only_a_hash(table, &table->foreign_keys.items[i], index, d->arena))
+            sql_add(&replacements, "ALTER TABLE %T ADD INDEX (%N); ", name,
+                    &table->foreign_keys.items[i].columns);
+    d->sql = session_format(d->session, d->arena,
+                            "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR " ER_INDEX_NEEDED
+                            " ALTER TABLE %T RENAME INDEX %I TO %I; %sDROP INDEX IF EXISTS %I ON %T; END",
+                            name, index, arena_format(d->arena, "fk_%s", index + strlen(MARIADB_OWN_PREFIX)),
+                            sql_finish(&replacements, d->arena), index, name);
+    return true;
 }
 
 /* Elsewhere an index is named without its table. */
@@ -296,8 +319,8 @@ static bool complete_drop_index(Ddl *d, Token at)
             index.schema, index.name))
         return false;
     if (table && text_starts(index.name, MARIADB_OWN_PREFIX))
-        d->sql = drop_own_index(d, &(Name){index.schema, table}, index.name);
-    else if (table)
+        return drop_own_index(d, &(Name){index.schema, table}, index.name);
+    if (table)
         d->sql = session_format(d->session, d->arena, "DROP INDEX IF EXISTS %I ON %T", index.name,
                                 &(Name){index.schema, table});
     return true;
@@ -334,9 +357,13 @@ bool mariadb_execute(Session *session, const Statement *statement, Result **resu
         session->connection.failed = session->connection.failed || !ok;
         ddl.sql = "DO NULL";
     }
-    ok = ok && check_query(&ddl, first) &&
-         session_send(session, &(Statement){ddl.sql, statement->parameters, statement->parameter_count},
-                      result, error);
+    Statement sent = {ddl.sql, statement->parameters, statement->parameter_count};
+    ok = ok && check_query(&ddl, first) && session_send(session, &sent, result, error);
+    if (!ok && error->native == ER_EQUAL_LABELS && !session_in_transaction(session)) {
+        error_clear(error);
+        sent.sql = without_strict_mode(&ddl);
+        ok = session_send(session, &sent, result, error);
+    }
     arena_free(&arena);
     return ok;
 }

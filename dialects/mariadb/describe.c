@@ -2,7 +2,7 @@
  * Reads tables from information_schema. Given a database and a table as constants, it opens that table alone
  * and tells letter case apart. So its tables are never joined, which would open all.
  */
-#include "dialects/mariadb/mariadb.h"
+#include "dialects/mariadb/show_create.h"
 
 #include <string.h>
 
@@ -123,7 +123,7 @@ static bool read_indexes(Session *session, Table *table, Arena *arena, Error *er
         }
         const char *list = sql_finish(&terms, arena);
         index.definition = partly || index.special ? arena_format(arena, "(%s)", list) : NULL;
-        if (index.terms.count > 0)
+        if (index.terms.count > 0 && !text_equal(kind, "VECTOR"))
             *LIST_PUSH(arena, table->indexes) = index;
     }
     return true;
@@ -137,8 +137,10 @@ static Action action_of(const char *rule)
                                           : ACTION_NONE;
 }
 
-static bool read_actions(Session *session, const char *condition, Arena *arena, ForeignKey *keys,
-                         size_t count, Error *error)
+/* REFERENTIAL_CONSTRAINTS hides its rows from a login that may only read. Of the keys that it hides, those
+ * that touch the table `about` are read from their children's definitions; all of them where that is NULL. */
+static bool read_actions(Session *session, const char *condition, const Name *about, Arena *arena,
+                         ForeignKey *keys, size_t count, Error *error)
 {
     Rows rows;
     if (!session_query(session, arena, &rows, error,
@@ -146,20 +148,26 @@ static bool read_actions(Session *session, const char *condition, Arena *arena, 
                        " FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE CONSTRAINT_SCHEMA = %s",
                        condition))
         return false;
-    for (size_t i = 0; i < rows.count; i++) {
-        for (size_t k = 0; k < count; k++) {
-            if (!text_equal(keys[k].name, rows_text(&rows, i, 1)) ||
-                !text_equal(keys[k].child.name, rows_text(&rows, i, 0)))
-                continue;
-            keys[k].on_delete = action_of(rows_text(&rows, i, 2));
-            keys[k].on_update = action_of(rows_text(&rows, i, 3));
+    for (ForeignKey *key = keys; key < keys + count; key++) {
+        size_t i = 0;
+        while (i < rows.count && !(text_equal(key->name, rows_text(&rows, i, 1)) &&
+                                   text_equal(key->child.name, rows_text(&rows, i, 0))))
+            i++;
+        CreateText child;
+        if (i < rows.count) {
+            key->on_delete = action_of(rows_text(&rows, i, 2));
+            key->on_update = action_of(rows_text(&rows, i, 3));
+        } else if (!about || name_equal(about, &key->child) || name_equal(about, &key->parent)) {
+            if (!mariadb_show_create(session, &key->child, arena, &child, error))
+                return false;
+            mariadb_read_actions(&child, key, arena);
         }
     }
     return true;
 }
 
-bool mariadb_read_foreign_keys(Session *session, const Name *children, Arena *arena, ForeignKeyList *keys,
-                               Error *error)
+static bool read_keys(Session *session, const Name *children, const Name *about, Arena *arena,
+                      ForeignKeyList *keys, Error *error)
 {
     enum {
         NAME,
@@ -193,7 +201,13 @@ bool mariadb_read_foreign_keys(Session *session, const Name *children, Arena *ar
         texts_add(arena, &key->parent_columns, rows_text(&rows, i, PARENT_COLUMN));
     }
     return keys->count == before ||
-           read_actions(session, condition, arena, keys->items + before, keys->count - before, error);
+           read_actions(session, condition, about, arena, keys->items + before, keys->count - before, error);
+}
+
+bool mariadb_read_foreign_keys(Session *session, const Name *children, Arena *arena, ForeignKeyList *keys,
+                               Error *error)
+{
+    return read_keys(session, children, NULL, arena, keys, error);
 }
 
 /* An unsigned 64-bit integer becomes a decimal elsewhere, which could neither count nor refer to a bigint. */
@@ -211,9 +225,9 @@ static void keep_integers(Table *table, const TextList *columns)
 static bool read_references(Session *session, Table *table, Arena *arena, Error *error)
 {
     ForeignKeyList all = {0};
-    if (!mariadb_read_foreign_keys(session, &(Name){table->name.schema, NULL}, arena, &all, error) ||
+    if (!read_keys(session, &(Name){table->name.schema, NULL}, &table->name, arena, &all, error) ||
         (!text_equal(table->name.schema, session->default_schema) &&
-         !mariadb_read_foreign_keys(session, &(Name){session->default_schema, NULL}, arena, &all, error)))
+         !read_keys(session, &(Name){session->default_schema, NULL}, &table->name, arena, &all, error)))
         return false;
     keep_integers(table, &(TextList){0});
     for (size_t i = 0; i < all.count; i++) {
@@ -263,7 +277,9 @@ bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **
     if (engine && !text_equal(engine, "InnoDB"))
         table->uncapturable = arena_format(
             arena, "its engine is %s, and only InnoDB has the transactions that dpr needs", engine);
-    if (!mariadb_read_columns(session, table, arena, error) ||
+    CreateText text = {0};
+    if ((table->kind != TABLE_VIEW && !mariadb_show_create(session, &table->name, arena, &text, error)) ||
+        !mariadb_describe_columns(session, &text, table, arena, error) ||
         !mariadb_read_repertoires(session, table, arena, error))
         return false;
     if (table->columns.count == 0)
@@ -277,6 +293,8 @@ bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **
         !(read_indexes(session, table, arena, error) && read_references(session, table, arena, error) &&
           read_triggers(session, table, arena, error)))
         return false;
+    if (table->kind != TABLE_VIEW)
+        mariadb_read_properties(session, &text, table, arena);
     *described = table;
     return true;
 }

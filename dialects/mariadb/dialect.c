@@ -140,6 +140,10 @@ static bool start(Session *session, Error *error)
         LOGIN,
         PACKET,
         LOGS_BINARY,
+        NEEDS_KEYS,
+        DYNAMIC_ROWS,
+        WIDE_TIMESTAMPS,
+        LOWER_NAMES,
         IN_TRANSACTION,
         BYTES
     };
@@ -153,7 +157,9 @@ static bool start(Session *session, Error *error)
         !session_query(session, &session->arena, &facts, error,
                        "SELECT database(), concat_ws(' ', @@hostname, @@port, hex(@@datadir), @@server_id, "
                        "hex(database())),"
-                       " concat_ws(' ', current_user(), current_role()), @@max_allowed_packet, @@log_bin, "
+                       " concat_ws(' ', current_user(), current_role()), @@max_allowed_packet, @@log_bin,"
+                       " @@innodb_force_primary_key, @@innodb_default_row_format = 'dynamic',"
+                       " from_unixtime(4294967295) IS NOT NULL, @@lower_case_table_names = 1, "
                        "@@in_transaction, x'00ff41'"))
         return false;
     const Value sample = value_text(bytes, sizeof bytes);
@@ -171,6 +177,10 @@ static bool start(Session *session, Error *error)
     session->codec = &mariadb_codec;
     session->state->packet = (size_t)rows_integer(&facts, 0, PACKET);
     session->state->logs_binary = rows_flag(&facts, 0, LOGS_BINARY);
+    session->state->needs_keys = rows_flag(&facts, 0, NEEDS_KEYS);
+    session->state->rows_are_dynamic = rows_flag(&facts, 0, DYNAMIC_ROWS);
+    session->state->timestamps_pass_2038 = rows_flag(&facts, 0, WIDE_TIMESTAMPS);
+    session->lowers_table_names = rows_flag(&facts, 0, LOWER_NAMES);
     /* init_connect may have begun one. */
     return !rows_flag(&facts, 0, IN_TRANSACTION) || session_execute(session, error, "COMMIT");
 }

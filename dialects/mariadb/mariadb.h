@@ -23,6 +23,9 @@
 #define MARIADB_CHANGES "changes that dpr has captured"
 /* The comment of a table that still lacks some of its indexes or foreign keys. */
 #define MARIADB_UNFINISHED "dpr is creating this table"
+/* The invisible primary key of a table that has none, on a server that demands one. No description has it. */
+#define MARIADB_ROW_COLUMN MARIADB_OWN_PREFIX "ROW"
+#define MARIADB_REFERENCE_SYSTEM "REF_SYSTEM_ID="
 
 /* How many warnings of a statement the session keeps. */
 enum {
@@ -63,6 +66,9 @@ typedef struct Repertoire {
 struct SessionState {
     size_t packet; /* the most bytes in one statement */
     bool logs_binary;
+    bool needs_keys;       /* innodb_force_primary_key is on */
+    bool rows_are_dynamic; /* by default */
+    bool timestamps_pass_2038;
     Session *aside; /* opened when it is first needed */
     Arena arena;    /* of the transaction */
     struct {
@@ -119,6 +125,8 @@ void mariadb_declare(const Session *session, Column *column, const Type *wanted,
 bool mariadb_is_type(const Column *column, const char *name);
 /* Whether it is a text or blob type, which an index can hold only the start of. */
 bool mariadb_is_long(const Column *column);
+/* Whether it is the start or the end of the rows of a system-versioned table. */
+bool mariadb_is_system_period(const Column *column);
 
 /* ---- charsets.c ---- */
 
@@ -157,17 +165,46 @@ MUST_CHECK bool mariadb_read_foreign_keys(Session *session, const Name *children
 
 /* ---- columns.c ---- */
 
+/* Only their names and types, and the checks. */
 MUST_CHECK bool mariadb_read_columns(Session *session, Table *table, Arena *arena, Error *error);
+
+/* ---- objects.c ---- */
+
+bool mariadb_list_other_objects(Session *session, const NameList *tables, bool whole, Arena *arena,
+                                TextList *objects, Error *error);
+
+/* ---- literals.c ---- */
+
+/* Puts the true labels into the declared type of an enum or a set. */
+MUST_CHECK bool mariadb_read_labels(Session *session, const Table *table, Column *column, Arena *arena,
+                                    Error *error);
+/* Replaces the default that the catalog has printed, where that may not be exact. */
+MUST_CHECK bool mariadb_read_exact_default(Session *session, const Table *table, const Column *column,
+                                           const char **sql, Arena *arena, Error *error);
+
+/* ---- limits.c ---- */
+
+/* Gives the columns their limits, where the target is of another engine. */
+bool mariadb_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena, Error *error);
+const char *mariadb_limit_condition(const Session *session, const Column *column, Arena *arena);
 
 /* ---- create.c ---- */
 
 void mariadb_create(const Session *session, const Table *table, Arena *arena, StepList *steps);
+void mariadb_add_properties(StepList *steps, const Session *session, const Table *table, Arena *arena);
 const char *mariadb_create_index(const Session *session, const Table *table, const Index *index,
                                  Arena *arena);
 
 /* As they stand in a definition. The column gets the type that it would have in a new table. */
 const char *mariadb_index_terms(const Session *session, const Table *table, const Index *index, Arena *arena);
 const char *mariadb_define_column(const Session *session, const Table *table, size_t index, Arena *arena);
+/* Whether the index is unique and too long for a tree, so that the server makes it a hash. */
+bool mariadb_needs_hash(const Table *table, const Index *index, Arena *arena);
+/* The server takes a hash for the index of a foreign key, and InnoDB then cannot use it. The index called
+ * `except`, which may be NULL, does not count. */
+bool mariadb_has_only_a_hash(const Table *table, const ForeignKey *key, const char *except, Arena *arena);
+/* NULL where the table needs no MARIADB_ROW_COLUMN. */
+const char *mariadb_define_row_column(const Session *session, const Table *table);
 
 /* ---- revise.c ---- */
 

@@ -59,7 +59,7 @@ const char *mariadb_respell(const char *sql, Arena *arena)
     return buffer_finish(&out, arena);
 }
 
-/* Returns what follows the string. One that holds a NUL becomes hexadecimal, for SQL is a C string. */
+/* Returns what follows the string. One that holds a NUL, or is not UTF-8, becomes hexadecimal. */
 static const char *unescape_string(const char *at, Buffer *out)
 {
     static const char escapes[] = "0\0n\nr\rt\tb\bZ\032";
@@ -75,8 +75,8 @@ static const char *unescape_string(const char *at, Buffer *out)
         }
         buffer_add_char(&text, c);
     }
-    if (strlen(buffer_text(&text)) < text.size) {
-        buffer_add(out, "x'");
+    if (strlen(buffer_text(&text)) < text.size || !utf8_is_valid(text.data, text.size)) {
+        buffer_add(out, out->size > 0 && char_is_word(out->data[out->size - 1]) ? " x'" : "x'");
         hex_encode(out, text.data, text.size);
         buffer_add_char(out, '\'');
     } else {
@@ -91,7 +91,7 @@ static const char *unescape_string(const char *at, Buffer *out)
 
 const char *mariadb_unescape(const char *sql, Arena *arena)
 {
-    if (!sql || !strchr(sql, '\\'))
+    if (!sql || (!strchr(sql, '\\') && utf8_is_valid(sql, strlen(sql))))
         return sql;
     Buffer out = {0};
     for (const char *at = sql; *at;) {

@@ -124,13 +124,46 @@ static bool widen_partners(Reviser *r, const Name *table, const char *name, cons
 /* A check that stands in a column's definition has no name, and goes when the column is defined anew. */
 static bool loses_own_check(const Reviser *r, const Column *column)
 {
-    const char *name = session_format(r->session, r->arena, "%I", column->name);
     for (size_t i = 0; i < r->table->checks.count; i++) {
         const Definition *check = &r->table->checks.items[i];
-        if (!check->name && !revision_keeps_check(r->revised, check) && text_contains_fold(check->sql, name))
+        if (!check->name && text_equal(check->sql, column->check) && !revision_keeps_check(r->revised, check))
             return true;
     }
     return false;
+}
+
+static void add_checks(Reviser *r)
+{
+    for (size_t i = 0; i < r->revised->checks.count; i++) {
+        const Definition *check = &r->revised->checks.items[i];
+        if (!revision_keeps_check(r->table, check))
+            add_clause(r, "ADD CONSTRAINT %I %s", check->name, check->sql);
+    }
+}
+
+/* The partitioning takes a statement of its own. Where the rows do not fit the new one, the table has none.
+ */
+static void change_properties(Reviser *r, Revision *revision)
+{
+    const Name *name = &r->table->name;
+    for (size_t i = 0; i < r->table->properties.count; i++) {
+        const Property *old = &r->table->properties.items[i];
+        const Property *now = table_property(r->revised, old->label);
+        if (!old->undo || (now && text_equal(now->tail, old->tail)))
+            continue;
+        const char *undo = session_format(r->session, r->arena, ALTER_TABLE "%s", name, old->undo);
+        if (text_starts(old->undo, " DROP"))
+            add_clause(r, "%s", old->undo);
+        else
+            revision_add_step(
+                revision,
+                now ? session_format(r->session, r->arena,
+                                     "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR SQLEXCEPTION %s; " ALTER_TABLE
+                                     "%s; END",
+                                     undo, name, now->tail)
+                    : undo,
+                r->arena);
+    }
 }
 
 static bool change_columns(Reviser *r, Error *error)
@@ -179,8 +212,12 @@ bool mariadb_revise(Session *session, const Table *table, const Table *revised, 
     if (!mariadb_read_foreign_keys(session, &(Name){table->name.schema, NULL}, arena, &r.keys, error))
         return false;
     drop_constraints(&r);
+    change_properties(&r, revision);
     if (!change_columns(&r, error))
         return false;
+    add_checks(&r);
+    if (table_key(table) && mariadb_define_row_column(session, revised))
+        add_clause(&r, "ADD COLUMN %s", mariadb_define_row_column(session, revised));
     if (r.clauses.count == 0)
         return true;
     const char *alteration =

@@ -142,12 +142,16 @@ static bool lock(Session *session, const Table *table, LockPurpose purpose, Erro
 
 const SchemaOps mariadb_schema = {
     .list = mariadb_list,
+    .list_other_objects = mariadb_list_other_objects,
     .describe = mariadb_describe,
+    .describe_for_copy = mariadb_describe_for_copy,
     .exists = mariadb_exists,
     .stamp = stamp,
     .type_expressions = mariadb_type_expressions,
     .declare = mariadb_declare,
+    .limit_condition = mariadb_limit_condition,
     .create = mariadb_create,
+    .add_properties = mariadb_add_properties,
     .revise = mariadb_revise,
     .rename_table = mariadb_rename_table,
     .create_index = mariadb_create_index,
@@ -157,4 +161,8 @@ const SchemaOps mariadb_schema = {
     .lock = lock,
     .claim = mariadb_claim,
     .finishes_first = true,
+    .names_indexes_per_table = true,
+    .joins_equal_types_only = true,
+    .system_columns =
+        (const char *const[]){"DB_ROW_ID", "DB_TRX_ID", "DB_ROLL_PTR", MARIADB_ROW_COLUMN, NULL},
 };

@@ -46,6 +46,11 @@ bool mariadb_is_long(const Column *column)
     return false;
 }
 
+bool mariadb_is_system_period(const Column *column)
+{
+    return text_equal(column->generated, "ROW START") || text_equal(column->generated, "ROW END");
+}
+
 static void read_sizes(Column *column, int first, int second)
 {
     Type *type = &column->type;
@@ -102,9 +107,6 @@ static const char *name_for(const Type *wanted, Arena *arena)
     static const char *const names[TYPE_OTHER + 1] = {[TYPE_BOOLEAN] = "tinyint(1)",
                                                       [TYPE_BYTES] = "longblob",
                                                       [TYPE_DATE] = "date",
-                                                      [TYPE_TIME] = "time(6)",
-                                                      [TYPE_TIMESTAMP] = "datetime(6)",
-                                                      [TYPE_INSTANT] = "datetime(6)",
                                                       [TYPE_UUID] = "uuid",
                                                       [TYPE_JSON] = "json"};
     const int scale = wanted->scale > 0 ? wanted->scale : 0;
@@ -115,6 +117,11 @@ static const char *name_for(const Type *wanted, Arena *arena)
                : wanted->bytes == 0 ? "bigint"
                : wanted->bytes > 2  ? "int"
                                     : "smallint";
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP:
+    case TYPE_INSTANT:
+        return arena_format(arena, "%s(%d)", wanted->kind == TYPE_TIME ? "time" : "datetime",
+                            MICROSECOND_DIGITS - wanted->coarseness);
     case TYPE_FLOAT:
         return wanted->bytes ? "float" : "double";
     case TYPE_DECIMAL:

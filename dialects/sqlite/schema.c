@@ -64,6 +64,11 @@ static void add_default(Sql *sql, const Column *column)
         sql_add(sql, "%s", column->default_sql);
     else if (column->default_kind == DEFAULT_LITERAL)
         add_literal(sql, column, &column->default_value);
+    else if (column->default_is_local && column->type.kind != TYPE_INSTANT)
+        sql_add(sql, "(%s('now', 'localtime'))",
+                column->default_kind == DEFAULT_CURRENT_TIMESTAMP ? "datetime"
+                : column->default_kind == DEFAULT_CURRENT_DATE    ? "date"
+                                                                  : "time");
     else if (column->default_kind == DEFAULT_CURRENT_TIMESTAMP)
         sql_add(sql,
                 column->type.kind == TYPE_INSTANT ? "(datetime('now') || '+00:00')" : "CURRENT_TIMESTAMP");
@@ -259,6 +264,7 @@ const SchemaOps sqlite_schema = {
     .type_expressions = sqlite_type_expressions,
     .describe_query = sqlite_describe_query,
     .declare = sqlite_declare,
+    .limit_condition = sqlite_limit_condition,
     .create = create,
     .revise = sqlite_revise,
     .rename_table = revision_rename_table,

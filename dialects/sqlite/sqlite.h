@@ -37,6 +37,8 @@ typedef enum Affinity {
 /* Sets the type and the base type, which is the affinity's name, from the declared type. */
 void sqlite_read_type(Column *column, bool strict);
 void sqlite_declare(const Session *session, Column *column, const Type *wanted, Arena *arena);
+/* In limits.c. */
+const char *sqlite_limit_condition(const Session *session, const Column *column, Arena *arena);
 const char *sqlite_fit(const Column *column, const Type *from, Value *value, Arena *arena);
 
 /* ddl_text.c: what only the text of a CREATE statement tells */

@@ -1,0 +1,86 @@
+/*
+ * The catalog prints labels and constant defaults in utf8mb3, with a question mark for whatever that lacks,
+ * and a float with six digits. Where it may have done so, the server is asked for the values themselves.
+ */
+#include "dialects/mariadb/mariadb.h"
+
+#include <string.h>
+
+/* A format for an expression, given twice. The result is "bytes/UTF-8", both in hexadecimal. */
+#define BOTH_FORMS "concat(hex(%s), '/', hex(CONVERT(%s USING utf8mb4)))"
+
+static size_t count_marks(const char *text, size_t size)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += text[i] == '?';
+    return count;
+}
+
+/* A quoted string where the conversion to UTF-8 has substituted nothing, else the bytes. */
+static const char *spell(const Session *session, const char *forms, bool is_text, Arena *arena)
+{
+    const size_t digits = strcspn(forms, "/");
+    const char *second = forms + digits + (forms[digits] == '/');
+    const size_t size = strcspn(second, ",") / 2;
+    char *bytes = arena_copy(arena, forms, digits);
+    char *text = arena_copy(arena, second, 2 * size);
+    const bool decoded = hex_decode(bytes, digits, bytes) && hex_decode(text, 2 * size, text);
+    text[size] = '\0';
+    if (is_text && decoded && strlen(text) == size && utf8_is_valid(text, size) &&
+        count_marks(text, size) <= count_marks(bytes, digits / 2))
+        return session_format(session, arena, "%L", text);
+    return arena_format(arena, "x'%.*s'", (int)digits, forms);
+}
+
+/* A variable of the column's type takes each label by its number. */
+bool mariadb_read_labels(Session *session, const Table *table, Column *column, Arena *arena, Error *error)
+{
+    const bool many = mariadb_is_type(column, "set");
+    if ((!many && !mariadb_is_type(column, "enum")) || !strchr(column->declared, '?'))
+        return true;
+    size_t count = 0;
+    for (Token at = token_first(column->declared, TOKENS_BACKTICKS); at.kind != TOKEN_END;
+         at = token_next(at))
+        count += at.kind == TOKEN_STRING;
+    const char *labels = NULL;
+    Rows none;
+    if (!session_query(session, arena, &none, error,
+                       "BEGIN NOT ATOMIC DECLARE label TYPE OF %T.%I; SET @dpr_labels = '';"
+                       " FOR n IN 1 .. %z DO SET label = %s;"
+                       " SET @dpr_labels = concat(@dpr_labels, " BOTH_FORMS ", ','); END FOR; END",
+                       &table->name, column->name, count, many ? "1 << (n - 1)" : "n", "label", "label") ||
+        !session_query_text(session, arena, &labels, error, "SELECT @dpr_labels"))
+        return false;
+    TextList spelled = {0};
+    for (const char *at = labels; at && strchr(at, ','); at = strchr(at, ',') + 1)
+        texts_add(arena, &spelled, spell(session, at, true, arena));
+    column->declared = arena_format(arena, "%s(%s)", many ? "set" : "enum", texts_join(arena, &spelled, ","));
+    return true;
+}
+
+/* The outer join gives DEFAULT() a row to be asked in, whatever the table holds. */
+bool mariadb_read_exact_default(Session *session, const Table *table, const Column *column, const char **sql,
+                                Arena *arena, Error *error)
+{
+    const Token first = token_first(*sql, TOKENS_BACKTICKS);
+    const bool is_float = mariadb_is_type(column, "float") && char_is_digit((*sql)[**sql == '-']) &&
+                          !strchr(column->declared, ',');
+    const bool is_doubtful = first.kind == TOKEN_STRING && !*first.end && strchr(*sql, '?');
+    if (!is_float && !is_doubtful)
+        return true;
+    const char *value = session_format(session, arena, "DEFAULT(t.%I)", column->name);
+    const char *exact = NULL;
+    if (!session_query_text(
+            session, arena, &exact, error,
+            "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %I FROM %T LIMIT 0) AS t ON false",
+            is_float ? arena_format(arena, "CAST(CAST(%s AS DOUBLE) AS CHAR)", value)
+                     : arena_format(arena, BOTH_FORMS, value, value),
+            column->name, &table->name))
+        return false;
+    if (!exact)
+        return FAIL(error, MSG_SQL, "%s: the default of %s.%s cannot be read exactly", session->address.label,
+                    table->name.name, column->name);
+    *sql = is_float ? exact : spell(session, exact, column->type.kind != TYPE_BYTES, arena);
+    return true;
+}
