@@ -1,5 +1,6 @@
 #include "dialects/checkup.h"
 #include "dialects/postgresql/postgresql.h"
+#include "dialects/user_triggers.h"
 
 /* 13 brought pg_current_snapshot() and row triggers of every kind on partitioned tables. */
 enum {
@@ -195,6 +196,7 @@ const Dialect postgresql_dialect = {
     .rows = &postgresql_rows,
     .capture = &postgresql_capture,
     .checkup = &postgresql_checkup,
+    .triggers = &postgresql_triggers,
     .parallel = &postgresql_parallel,
     .rights = &postgresql_rights,
 };

@@ -1,5 +1,6 @@
 #include "dialects/checkup.h"
 #include "dialects/sqlite/sqlite.h"
+#include "dialects/user_triggers.h"
 #include "drivers/sqlite_file.h"
 
 #include <stdlib.h>
@@ -161,4 +162,5 @@ const Dialect sqlite_dialect = {
     .rows = &sqlite_rows,
     .capture = &sqlite_capture,
     .checkup = &sqlite_checkup,
+    .triggers = &sqlite_triggers,
 };
