@@ -377,3 +377,16 @@ void cast_value(const Cast *cast, const Type *from, Value *value, Arena *arena)
     if (!convert_value(from, &cast->type, &near, arena))
         *value = near;
 }
+
+void cast_between(const Cast *cast, const Type *from, const ServerEncoding *source,
+                  const ServerEncoding *target, Value *value, Arena *arena)
+{
+    const bool to_text = cast->type.kind == TYPE_TEXT;
+    if (value->class == VALUE_TEXT && to_text)
+        *value = encoding_approximate(source, *value, arena);
+    else if (cast->type.kind == TYPE_BYTES)
+        *value = encoding_show(source, *value, arena);
+    cast_value(cast, from, value, arena);
+    if (value->class == VALUE_TEXT && to_text)
+        *value = encoding_substitute(target, *value, arena);
+}

@@ -2,8 +2,7 @@
 #ifndef DPR_BASE_CAST_H
 #define DPR_BASE_CAST_H
 
-#include "base/type.h"
-#include "base/value.h"
+#include "base/encoding.h"
 
 /* A zeroed Cast leaves every value as it is. */
 typedef struct Cast {
@@ -31,5 +30,8 @@ bool value_is_zero_date(const Value *value);
  * then refuses it.
  */
 void cast_value(const Cast *cast, const Type *from, Value *value, Arena *arena);
+/* As cast_value(), between databases in these encodings. Text gets the nearest characters that both have. */
+void cast_between(const Cast *cast, const Type *from, const ServerEncoding *source,
+                  const ServerEncoding *target, Value *value, Arena *arena);
 
 #endif

@@ -225,8 +225,9 @@ const char *encoding_encode(const ServerEncoding *encoding, Value *text, Arena *
     const Piece lacking = rewrite(encoding, add_stored, text, arena);
     if (lacking.size == 0)
         return NULL;
-    return arena_format(arena, "has %s that the encoding %s cannot hold",
-                        lacking.code ? "a character" : "bytes", encoding->name);
+    return lacking.code ? arena_format(arena, "has the character U+%04X, which %s cannot hold", lacking.code,
+                                       encoding->name)
+                        : arena_format(arena, "has bytes that are no character of %s", encoding->name);
 }
 
 static bool read_escape(const char *at, char *unit)
@@ -280,7 +281,10 @@ const char *encoding_check(const ServerEncoding *from, const ServerEncoding *to,
                    ? arena_format(arena, "is too long where %s counts bytes", to->name)
                    : NULL;
     Value stored = column->normalised ? unescape_json(text, arena) : *text;
-    return encoding_encode(to, &stored, arena);
+    /* The character is not named, so that all such values have one cause. */
+    return rewrite(to, add_stored, &stored, arena).size > 0
+               ? arena_format(arena, "has a character that %s cannot hold", to->name)
+               : NULL;
 }
 
 Value encoding_show(const ServerEncoding *encoding, Value text, Arena *arena)

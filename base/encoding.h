@@ -57,7 +57,7 @@ MUST_CHECK const char *encoding_encode(const ServerEncoding *encoding, Value *te
 MUST_CHECK const char *encoding_check(const ServerEncoding *from, const ServerEncoding *to,
                                       const Type *column, const Value *text, Arena *arena);
 
-/* For messages: a text with raw characters becomes its stored bytes. */
+/* A text that has raw characters becomes its stored bytes. Any other value stays as it is. */
 Value encoding_show(const ServerEncoding *encoding, Value text, Arena *arena);
 /* Raw characters become their nearest Unicode, or U+FFFD. */
 Value encoding_approximate(const ServerEncoding *encoding, Value text, Arena *arena);

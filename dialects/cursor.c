@@ -9,13 +9,15 @@ bool cursor_open(Cursor *cursor, Session *session, const Selection *selection, E
     return false;
 }
 
-static void cast_batch(const Selection *selection, Batch *batch)
+static void cast_batch(const Cursor *cursor, Batch *batch)
 {
+    const Selection *selection = cursor->selection;
     for (size_t i = 0; i < selection->fields.count; i++) {
         const Field *field = &selection->fields.items[i];
         const bool is_cast = cast_changes_type(&field->cast) || field->cast.zero_dates;
         for (size_t r = 0; is_cast && r < batch->rows.count; r++)
-            cast_value(&field->cast, &field->type, &rows_at(&batch->rows, r)[i], &batch->arena);
+            cast_between(&field->cast, &field->type, cursor->session->connection.encoding,
+                         selection->target_encoding, &rows_at(&batch->rows, r)[i], &batch->arena);
     }
 }
 
@@ -25,7 +27,7 @@ bool cursor_fetch(Cursor *cursor, Batch *batch, Error *error)
     if (!log_may_continue(cursor->session->log, error) ||
         !(cursor->done || cursor->session->codec->fetch(cursor, batch, error)))
         return false;
-    cast_batch(cursor->selection, batch);
+    cast_batch(cursor, batch);
     return true;
 }
 

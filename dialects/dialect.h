@@ -189,6 +189,7 @@ typedef struct Selection {
     } fields;
     const char *from; /* all that follows FROM */
     ValueList parameters;
+    const ServerEncoding *target_encoding; /* that a cast to text must fit */
 } Selection;
 
 /* How values are selected and decoded, which depends on the transport as well as on the engine. */

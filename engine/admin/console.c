@@ -109,6 +109,15 @@ static bool check_sendable(Token verb, Error *error)
     return true;
 }
 
+/* As a dump does. The input is UTF-8 all the same, and the connection converts it. */
+static bool sets_client_encoding(Token verb)
+{
+    const Token next = token_next(verb);
+    return token_is_among(verb, "SET RESET") &&
+           token_is_among(token_is_among(next, "SESSION LOCAL") ? token_next(next) : next,
+                          "CLIENT_ENCODING NAMES");
+}
+
 /* The session must know of every transaction, or it could not refuse to commit one that has failed. */
 static bool run_statement(Console *console, const char *sql, int64_t *changed, Error *error)
 {
@@ -129,6 +138,8 @@ static bool run_statement(Console *console, const char *sql, int64_t *changed, E
         error_set(error, MSG_TRANSACTION, "SAVEPOINT needs a transaction");
         return FAIL_ADVISING(error, "Put BEGIN before it.");
     }
+    if (session->connection.encoding && sets_client_encoding(verb))
+        return true;
     if (!check_sendable(verb, error) || !find_hindering(console, sql, &hindering, error))
         return false;
     return hindering ? run_without_triggers(console, hindering, sql, error)

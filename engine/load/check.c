@@ -60,7 +60,7 @@ static struct MisfitRow *note_row(const Checker *c, const Value *row, size_t ind
         return NULL;
     Buffer value = {0};
     if (!whole)
-        value_show(&value, &row[index]);
+        mapping_show_value(c->mapping, &value, row[index], arena);
     *LIST_PUSH(arena, misfit->first) = (struct MisfitRow){mapping_show_key(c->mapping, row, arena),
                                                           whole ? NULL : buffer_finish(&value, arena)};
     return &misfit->first.items[misfit->first.count - 1];

@@ -119,13 +119,19 @@ void mapping_stamp(const Mapping *mapping, Value *row, Fill fill, Value value)
             row[i] = value;
 }
 
+static bool counts_bytes(const Session *session)
+{
+    return session->connection.encoding && session->connection.encoding->is_bytes;
+}
+
 static bool same_type(const Mapping *mapping, const Column *from, const Column *to)
 {
     const Type *a = &from->type;
     const Type *b = &to->type;
     return mapping->source->dialect == mapping->target->dialect && text_equal(from->declared, to->declared) &&
            text_equal(from->base_type, to->base_type) && a->length == b->length &&
-           a->precision == b->precision && a->scale == b->scale && a->coarseness == b->coarseness;
+           a->precision == b->precision && a->scale == b->scale && a->coarseness == b->coarseness &&
+           (!a->padded || counts_bytes(mapping->source) == counts_bytes(mapping->target));
 }
 
 /* Conversion can make one key of two: '2026-01-01T10:00' and '2026-01-01 10:00', or 7 and '7'. */
@@ -303,20 +309,48 @@ static const char *check_cast(const Mapping *mapping, size_t index, Value value,
                                   : NULL;
 }
 
-static const char *fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
+/* Text that is not Unicode is on its way to the same encoding. It fits where a text of its length would. */
+static const char *fit_raw_text(const Mapping *mapping, size_t index, Value text, Arena *arena)
+{
+    const Type *from = &mapping->from_types[index];
+    cast_between(&(Cast){.type = {.kind = TYPE_TEXT}}, from, mapping->source->connection.encoding, NULL,
+                 &text, arena);
+    return mapping->target->dialect->rows->fit(mapping->layout.slots[index].column, from, &text, arena);
+}
+
+static const char *fit_type(const Mapping *mapping, size_t index, Value *value, Arena *arena)
 {
     const Slot *slot = &mapping->layout.slots[index];
-    /* A row that marks a truncation has no values, and still belongs to one slice. */
-    if (index == 0 && mapping->tag.column)
-        *value = tag_value(mapping->tag);
     if (value->class == VALUE_NULL || !slot->converted)
         return NULL;
     const char *why = check_cast(mapping, index, *value, arena);
+    if (!why && mapping->source->connection.encoding && value->class == VALUE_TEXT &&
+        !utf8_is_valid(value->data, value->size))
+        return fit_raw_text(mapping, index, *value, arena);
     if (!why && mapping->source->dialect != mapping->target->dialect &&
         value_is_unconverted(&mapping->from_types[index], value))
         return UNCONVERTED_TEXT;
     return why ? why
                : mapping->target->dialect->rows->fit(slot->column, &mapping->from_types[index], value, arena);
+}
+
+static const char *fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
+{
+    const ServerEncoding *from = mapping->source->connection.encoding;
+    const ServerEncoding *to = mapping->target->connection.encoding;
+    /* A row that marks a truncation has no values, and still belongs to one slice. */
+    if (index == 0 && mapping->tag.column)
+        *value = tag_value(mapping->tag);
+    const char *why = (from || to) && value->class == VALUE_TEXT
+                          ? encoding_check(from, to, &mapping->to_types[index], value, arena)
+                          : NULL;
+    return why ? why : fit_type(mapping, index, value, arena);
+}
+
+void mapping_show_value(const Mapping *mapping, Buffer *out, Value value, Arena *arena)
+{
+    value = encoding_show(mapping->source->connection.encoding, value, arena);
+    value_show(out, &value);
 }
 
 const char *mapping_fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
@@ -346,7 +380,7 @@ static bool refuse(const Mapping *mapping, const Value *row, size_t index, const
 {
     const Column *column = mapping->layout.slots[index].column;
     Buffer value = {0};
-    value_show(&value, &row[index]);
+    mapping_show_value(mapping, &value, row[index], arena);
     error_set(error, MSG_REFUSED_VALUE, "table %s, column %s, row %s: the value %s %s, %s", mapping->label,
               column->name, mapping_show_key(mapping, row, arena), buffer_finish(&value, arena), why,
               mapping_show_goal(mapping, index, &row[index], arena));
@@ -390,7 +424,7 @@ const char *mapping_show_key(const Mapping *mapping, const Value *row, Arena *ar
             continue;
         buffer_separate(&text, ", ");
         buffer_format(&text, "%s=", mapping->columns.items[i].target_name);
-        value_show(&text, &row[i]);
+        mapping_show_value(mapping, &text, row[i], arena);
     }
     if (!mapping->keyed && mapping->columns.count > SHOWN_COLUMNS)
         buffer_add(&text, ", ...");
@@ -403,7 +437,7 @@ Selection mapping_select_source(const Mapping *mapping, Arena *arena)
     const Session *source = mapping->source;
     const char *alias = mapping->from->name.name;
     const bool bare = source->dialect->lacks_aliases;
-    Selection selection = {0};
+    Selection selection = {.target_encoding = mapping->target->connection.encoding};
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const Mapped *mapped = &mapping->columns.items[i];
         selection_add(&selection, arena,

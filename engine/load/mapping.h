@@ -141,4 +141,7 @@ Selection mapping_select_target(const Mapping *mapping, Arena *arena);
 void mapping_add_target_fields(const Mapping *mapping, const char *alias, bool key_only, Arena *arena,
                                Selection *selection);
 
+/* As value_show(), with text that is not Unicode as the source stores it. */
+void mapping_show_value(const Mapping *mapping, Buffer *out, Value value, Arena *arena);
+
 #endif

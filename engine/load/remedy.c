@@ -8,9 +8,13 @@ static bool would_fit(const Mapping *mapping, size_t index, const Type *type, Va
     Column column = *mapping->layout.slots[index].column;
     if (mapping->creates)
         mapping->target->dialect->schema->declare(mapping->target, &column, type, arena);
-    cast_value(&(Cast){.type = *type}, from, &value, arena);
+    const ServerEncoding *source = mapping->source->connection.encoding;
+    const ServerEncoding *target = mapping->target->connection.encoding;
+    cast_between(&(Cast){.type = *type}, from, source, target, &value, arena);
     if (value.class == VALUE_NULL)
         return !column.not_null;
+    if (value.class == VALUE_TEXT && encoding_check(source, target, &column.type, &value, arena))
+        return false;
     return !convert_value(type, type, &value, arena) &&
            !mapping->target->dialect->rows->fit(&column, type, &value, arena);
 }
