@@ -1,5 +1,6 @@
 #include "dialects/checkup.h"
 #include "dialects/mariadb/mariadb.h"
+#include "dialects/user_triggers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -221,5 +222,6 @@ const Dialect mariadb_dialect = {
     .rows = &mariadb_rows,
     .capture = &mariadb_capture,
     .checkup = &mariadb_checkup,
+    .triggers = &mariadb_triggers,
     .rights = &mariadb_rights,
 };
