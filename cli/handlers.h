@@ -18,7 +18,7 @@ struct Invocation {
 };
 
 /* replicate.c */
-Handler run_replicate, run_unreplicate, run_cutover;
+Handler run_replicate, run_unreplicate, run_cutover, run_unfence;
 Check check_replicate;
 
 /* choice.c */

@@ -1,8 +1,9 @@
-/* dpr replicate, unreplicate and cutover. */
+/* dpr replicate, unreplicate, cutover and unfence. */
 #include "engine/admin/replicate.h"
 #include "base/clock.h"
 #include "cli/handlers.h"
 #include "engine/admin/cutover.h"
+#include "engine/admin/fence.h"
 #include "engine/admin/replicate_choice.h"
 
 bool check_replicate(const Arguments *arguments, Error *error)
@@ -75,6 +76,9 @@ bool run_cutover(Invocation *call, Error *error)
     const Arguments *arguments = call->arguments;
     const CutoverRequest request = {.replication = named_replication(arguments),
                                     .rest = argument_number(arguments, P_REST, SECOND),
+                                    .wait = argument_number(arguments, P_WAIT_FOR_REST, 0),
+                                    .verify = argument_flag(arguments, P_COMPARE_FIRST),
+                                    .fence = argument_flag(arguments, P_FENCE),
                                     .reverse = argument_flag(arguments, P_REVERSE)};
     const bool follows = request.reverse && !argument_flag(arguments, P_ONCE) && !call->workspace->rehearsal;
     Summary summary = {0};
@@ -84,4 +88,9 @@ bool run_cutover(Invocation *call, Error *error)
         return false;
     follow.log_cycles = logs_cycles(call);
     return !follows || close_with(call, &summary, apply_run(call->workspace, &follow, &summary, error));
+}
+
+bool run_unfence(Invocation *call, Error *error)
+{
+    return admin_unfence(call->workspace, argument_text(call->arguments, P_SERVER), error);
 }

@@ -222,6 +222,8 @@ const Dialect mariadb_dialect = {
     .rows = &mariadb_rows,
     .capture = &mariadb_capture,
     .checkup = &mariadb_checkup,
+    .fence = &mariadb_fence,
+    .sequences = &mariadb_sequences,
     .triggers = &mariadb_triggers,
     .rights = &mariadb_rights,
 };

@@ -233,6 +233,8 @@ MUST_CHECK bool mariadb_view_shape(Session *session, const Name *view, Arena *ar
 extern const SchemaOps mariadb_schema;
 extern const RowOps mariadb_rows;
 extern const CaptureOps mariadb_capture;
+extern const FenceOps mariadb_fence;
+extern const SequenceOps mariadb_sequences;
 extern const RightOps mariadb_rights;
 extern const Codec mariadb_codec;
 

@@ -75,6 +75,10 @@ void postgresql_add_column(Sql *sql, const Column *column);
 /* The steps are passed over where the type exists. */
 void postgresql_create_type(const Session *session, const Definition *type, Arena *arena, StepList *steps);
 
+/* sequences.c */
+bool postgresql_advance_counter(Session *session, const Table *table, const Column *column, int64_t used,
+                                Error *error);
+
 /* revise.c */
 bool postgresql_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                        Revision *revision, Error *error);
@@ -123,6 +127,8 @@ bool postgresql_type_expressions(Session *session, const Probe *probe, Arena *ar
 extern const SchemaOps postgresql_schema;
 extern const RowOps postgresql_rows;
 extern const CaptureOps postgresql_capture;
+extern const FenceOps postgresql_fence;
+extern const SequenceOps postgresql_sequences;
 extern const ParallelOps postgresql_parallel;
 extern const RightOps postgresql_rights;
 extern const Codec postgresql_text_codec;

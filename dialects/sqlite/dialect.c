@@ -162,5 +162,6 @@ const Dialect sqlite_dialect = {
     .rows = &sqlite_rows,
     .capture = &sqlite_capture,
     .checkup = &sqlite_checkup,
+    .fence = &sqlite_fence,
     .triggers = &sqlite_triggers,
 };

@@ -125,6 +125,7 @@ bool sqlite_describe_query(Session *session, const char **frame, Arena *arena, T
 extern const SchemaOps sqlite_schema;
 extern const RowOps sqlite_rows;
 extern const CaptureOps sqlite_capture;
+extern const FenceOps sqlite_fence;
 extern const Codec sqlite_native_codec;
 /* By the database's text encoding: over ODBC, and for UTF-16 over either transport. */
 extern const Codec sqlite_utf8_codec;

@@ -2,16 +2,28 @@
 
 #include "base/clock.h"
 #include "catalog/progress.h"
+#include "engine/admin/fence.h"
 #include "engine/admin/removal.h"
 #include "engine/admin/teardown.h"
 #include "engine/apply/cycle.h"
 #include "engine/capture/offer.h"
 #include "engine/capture/sequencer.h"
+#include "engine/load/database_settings.h"
+#include "engine/load/target_triggers.h"
 #include "engine/member/plan.h"
 #include "engine/naming.h"
+#include "engine/verify/verify.h"
+
+#include <inttypes.h>
 
 #define STOP_THE_WRITERS                                                                                     \
     "Nothing has changed over. Stop whatever writes to the source, and run the command again."
+
+#define WAIT_PAUSE (100 * MILLISECOND)
+
+enum {
+    CYCLE_ATTEMPTS = 5
+};
 
 typedef struct Cutover {
     const CutoverRequest *request;
@@ -76,6 +88,7 @@ static bool plan(Cutover *cutover, Error *error)
 {
     Subscription *subscription = &cutover->subscription;
     MemberColumns all;
+    cutover->way_back = (RouteList){0};
     if (!subscription_reach_source(subscription, error) || !subscription_reach_target(subscription, error) ||
         !members_read(subscription->control, &subscription->set, cutover->arena, &cutover->members, error) ||
         !member_columns_read(subscription->control, &subscription->set, cutover->arena, &all, error))
@@ -93,7 +106,12 @@ static bool plan(Cutover *cutover, Error *error)
             return false;
     }
     const ReplicateRequest back = ask_way_back(cutover);
-    return !cutover->request->reverse || admin_check_replicate(subscription->workspace, &back, error) ||
+    NameList old_tables = {0};
+    for (size_t i = 0; i < cutover->way_back.count; i++)
+        *LIST_PUSH(cutover->arena, old_tables) = cutover->way_back.items[i].target;
+    return !cutover->request->reverse ||
+           (target_triggers_check_rights(subscription->source, &old_tables, error) &&
+            admin_check_replicate(subscription->workspace, &back, error)) ||
            FAIL_IN(error, "the way back");
 }
 
@@ -114,26 +132,72 @@ static bool check_nothing_skipped(Cutover *cutover, Error *error)
     return true;
 }
 
+/* An Apply that is still running may get there first. */
+static bool run_cycle(Cutover *cutover, bool same_tables, Summary *summary, Error *error)
+{
+    const ApplyRequest request = {.once = true, .same_tables = same_tables};
+    for (int attempt = 1; !cycle_run_once(&cutover->subscription, &request, false, summary, error);
+         attempt++) {
+        if (error->id != MSG_OVERTAKEN || attempt == CYCLE_ATTEMPTS)
+            return false;
+        error_clear(error);
+    }
+    return check_nothing_skipped(cutover, error);
+}
+
+static const char *describe_finding(const Comparison *table, Arena *arena)
+{
+    if (table->outcome != OUTCOME_DIFFERS)
+        return arena_format(arena, "%s (%s)", table->table, table->reason ? table->reason : "it is missing");
+    return arena_format(arena, "%s (%" PRId64 " missing, %" PRId64 " extra, %" PRId64 " different)",
+                        table->table, table->counts[DIFFERENCE_MISSING], table->counts[DIFFERENCE_EXTRA],
+                        table->counts[DIFFERENCE_CHANGED]);
+}
+
+/* It holds no writer up, and compares as of the target's synchpoint, so the application may still be running.
+ */
+static bool compare(const Cutover *cutover, Error *error)
+{
+    const Subscription *subscription = &cutover->subscription;
+    const SetChoice choice = {.control = subscription->control->address.name,
+                              .qualifier = subscription->key.qualifier,
+                              .set = subscription->key.name};
+    Arena *arena = cutover->arena;
+    Findings findings = findings_make(0);
+    TextList differing = {0};
+    const bool ok = verify_sets(subscription->workspace, &choice, false, &findings, error);
+    for (size_t i = 0; ok && i < findings.tables.count; i++) {
+        const Comparison *table = &findings.tables.items[i];
+        if (comparison_is_finding(table))
+            texts_add(arena, &differing, describe_finding(table, arena));
+        else if (table->outcome == OUTCOME_INCOMPARABLE)
+            log_notice(subscription->workspace->log, MSG_NOT_COMPARED, "%s cannot be compared: %s.",
+                       table->table, table->reason);
+    }
+    findings_free(&findings);
+    if (!ok || differing.count == 0)
+        return ok;
+    error_set(error, MSG_CUTOVER_DIFFERS, "%s differs from its source in %s",
+              subscription->target->address.label, texts_join(arena, &differing, ", "));
+    return FAIL_ADVISING(error,
+                         "Nothing has changed over. --no-verify cuts over with these differences. To repair "
+                         "them first, run: dpr verify --repair --qual %s --control %s",
+                         text_shell_word(arena, choice.qualifier),
+                         text_shell_word(arena, subscription->control->address.label));
+}
+
 /* The rest comes first, so that the cycle's look at the triggers is the last thing before the locks. */
 static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
 {
     Subscription *subscription = &cutover->subscription;
     const Log *log = subscription->workspace->log;
-    const ApplyRequest as_planned = {.once = true, .same_tables = true};
     const Pass *head = NULL;
     if (!sequencer_pass(subscription->source, cutover->arena, &head, error))
         return false;
     cutover->rested_since = head ? head->synchpoint : 0;
     log_pause(log, subscription->workspace->rehearsal ? 0 : cutover->request->rest);
 
-    /* An Apply that is still running may get there first. */
-    bool ok =
-        log_may_continue(log, error) && cycle_run_once(subscription, &as_planned, false, summary, error);
-    if (!ok && error->id == MSG_OVERTAKEN) {
-        error_clear(error);
-        ok = cycle_run_once(subscription, &as_planned, false, summary, error);
-    }
-    return ok && check_nothing_skipped(cutover, error);
+    return log_may_continue(log, error) && run_cycle(cutover, true, summary, error);
 }
 
 /* A view has no changes of its own, so its tables stand for it. */
@@ -199,34 +263,78 @@ static bool blame_writers(const Session *source, Error *error)
     return FAIL_ADVISING(error, STOP_THE_WRITERS);
 }
 
+/* Without `locks` it cannot see a transaction that is still open, but holds nobody up. */
+static bool look_at_source(Cutover *cutover, bool locks, Error *error)
+{
+    Session *source = cutover->subscription.source;
+    return (sequencer_begin(source, error) &&
+            session_end(source, (!locks || lock_sources(cutover, error)) && check_at_rest(cutover, error),
+                        error)) ||
+           blame_writers(source, error);
+}
+
 /* A cutover that is refused should leave Apply running, so the source is looked at first. */
 static bool stop_follower(Cutover *cutover, Error *error)
 {
-    Session *source = cutover->subscription.source;
     bool followed = false;
-    if (!teardown_has_follower(&cutover->subscription, &followed, error))
-        return false;
-    if (!followed)
-        return true;
-    if (!sequencer_begin(source, error) ||
-        !session_end(source, lock_sources(cutover, error) && check_at_rest(cutover, error), error))
-        return blame_writers(source, error);
-    return teardown_stop_follower(&cutover->subscription, error);
+    return teardown_has_follower(&cutover->subscription, &followed, error) &&
+           (!followed ||
+            (look_at_source(cutover, true, error) && teardown_stop_follower(&cutover->subscription, error)));
 }
 
-/* One transaction finds that nothing is pending and takes the triggers off, so no change falls between the
- * two. */
+/* On some engines the locks do not last, so only the fence keeps writers out, and the source is looked at
+ * again behind it. */
+static bool close_source(Cutover *cutover, Error *error)
+{
+    const Subscription *subscription = &cutover->subscription;
+    return lock_sources(cutover, error) && check_at_rest(cutover, error) &&
+           (!cutover->request->fence ||
+            (fence_install(subscription->source, &cutover->sources, subscription->target, error) &&
+             check_at_rest(cutover, error)));
+}
+
+/* One transaction finds that nothing is pending, fences the tables and takes the capture off, so no change
+ * falls in between. */
 static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
 {
     const Subscription *subscription = &cutover->subscription;
     Session *source = subscription->source;
     return (sequencer_begin(source, error) &&
             session_end(source,
-                        lock_sources(cutover, error) && check_at_rest(cutover, error) &&
+                        close_source(cutover, error) &&
                             teardown_set_counters(subscription, &cutover->members, true, summary, error) &&
+                            database_settings_copy_version(source, subscription->target, summary, error) &&
                             teardown_leave_source(subscription, &cutover->members, error),
                         error)) ||
            blame_writers(source, error);
+}
+
+static bool leave_source_at_rest(Cutover *cutover, Summary *summary, Error *error)
+{
+    const Log *log = cutover->subscription.workspace->log;
+    const int64_t started = clock_ticks();
+    if (cutover->request->wait > 0)
+        log_notice(log, MSG_AWAITING_REST,
+                   "Stop the application now. The cutover goes on once %s is no longer written.",
+                   cutover->subscription.source->address.label);
+    while (!(catch_up(cutover, summary, error) && look_at_source(cutover, false, error) &&
+             stop_follower(cutover, error) && leave_source(cutover, summary, error))) {
+        if (error->id != MSG_STILL_WRITTEN || clock_ticks() - started >= cutover->request->wait ||
+            cutover->subscription.workspace->rehearsal)
+            return false;
+        error_clear(error);
+        log_pause(log, WAIT_PAUSE);
+    }
+    return true;
+}
+
+/* The target is fenced where this cutover goes back to an old database. */
+static bool open_target(const Cutover *cutover, Error *error)
+{
+    Session *target = cutover->subscription.target;
+    const NameList tables = teardown_targets(&cutover->members, cutover->arena);
+    NameList fenced;
+    return fence_find(target, &tables, cutover->arena, &fenced, error) && fence_lift(target, &fenced, error);
 }
 
 static bool warn_of_other_tables(const Cutover *cutover, Error *error)
@@ -248,6 +356,15 @@ static bool warn_of_other_tables(const Cutover *cutover, Error *error)
         log_warning(source->log, MSG_NOT_CARRIED, "These tables of %s are not part of the replication: %s.",
                     source->address.label, texts_join(cutover->arena, &others, ", "));
     return true;
+}
+
+/* The first cycle may add tables that are new at the source, so the plan is made again after it. */
+static bool end_replication(Cutover *cutover, Summary *summary, Error *error)
+{
+    return run_cycle(cutover, false, summary, error) && plan(cutover, error) &&
+           list_sources(cutover, error) && warn_of_other_tables(cutover, error) &&
+           (!cutover->request->verify || compare(cutover, error)) &&
+           leave_source_at_rest(cutover, summary, error);
 }
 
 /* After a cutover that went through, the same command goes on with the way back. */
@@ -280,23 +397,23 @@ bool admin_cutover(Workspace *workspace, const CutoverRequest *request, Summary 
     if (!found)
         return resume_way_back(&cutover, summary, follow, error);
     if (!plan(&cutover, error) || !teardown_is_attached(subscription, &attached, error) ||
-        (attached && !(list_sources(&cutover, error) && warn_of_other_tables(&cutover, error) &&
-                       catch_up(&cutover, summary, error) && stop_follower(&cutover, error) &&
-                       leave_source(&cutover, summary, error))))
+        (attached && !end_replication(&cutover, summary, error)))
         return false;
 
     const ReplicateRequest back = ask_way_back(&cutover);
-    if (!removal_restore_triggers(subscription, &cutover.members, error) ||
+    if (!removal_restore_triggers(subscription, &cutover.members, error) || !open_target(&cutover, error) ||
         (request->reverse && !admin_replicate(workspace, &back, summary, follow, error)) ||
         !teardown_finish(subscription, &cutover.members, error)) {
         buffer_truncate(&error->advice, 0);
-        return FAIL_ADVISING(error, "The target is complete, and the source is no longer captured. Mend "
-                                    "that, and run the command again before anything writes.");
+        return FAIL_ADVISING(error, "The target is complete, and the source is no longer captured. Fix that, "
+                                    "and run the command again before anything writes.");
     }
     log_notice(workspace->log, MSG_CUT_OVER,
-               "%s has all of the source's changes, and is ready for the application. %s",
+               "%s has all of the source's changes, and is ready for the application. %s%s",
                subscription->target->address.label,
-               request->reverse ? "Its changes go back to the old source for as long as Apply runs."
-                                : "What is written to the old source from now on stays there.");
+               request->fence ? "The old source's tables refuse writes until 'dpr unfence'."
+                              : "What is written to the old source from now on stays there.",
+               request->reverse ? " The new database's changes go back to it for as long as Apply runs."
+                                : "");
     return true;
 }

@@ -1,5 +1,5 @@
-/* dpr cutover: ends a replication once its source has come to rest, and may start one the other way. It reads
- * no table whole. */
+/* dpr cutover: compares source and target, ends the replication once the source has come to rest, fences the
+ * source, and may start a replication the other way. */
 #ifndef DPR_ENGINE_ADMIN_CUTOVER_H
 #define DPR_ENGINE_ADMIN_CUTOVER_H
 
@@ -8,6 +8,9 @@
 typedef struct CutoverRequest {
     UnreplicateRequest replication;
     int64_t rest; /* for how long nothing may have been written */
+    int64_t wait; /* how long it waits for such a rest */
+    bool verify;
+    bool fence;
     bool reverse;
 } CutoverRequest;
 
