@@ -123,6 +123,8 @@ static const char check_plain_tables[] =
     " FOR name IN SELECT c.oid::regclass::text FROM pg_class AS c WHERE c.oid = ANY (%s)"
     "  AND c.relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE') LOOP"
     "  EXECUTE 'LOCK TABLE ' || name || ' IN ROW EXCLUSIVE MODE'; END LOOP;"
+    " IF NOT EXISTS (SELECT FROM pg_class WHERE oid = ANY (%s)"
+    "  AND (relhastriggers OR relhasrules OR relkind = 'p')) THEN RETURN; END IF;"
     " SELECT f.root::regclass::text INTO name FROM " FAMILIES " WHERE EXISTS (SELECT FROM " TRIGGERS
     "  WHERE g.tgrelid = f.id AND " IS_USERS ")"
     "  OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = f.root AND ev_type <> '1');"
@@ -142,7 +144,7 @@ static bool begin_writes(Session *session, bool mark, NameList *plain, Error *er
     if (mark)
         sql_add(&block, " " SET_MARK ";");
     if (plain->count > 0)
-        sql_add(&block, check_plain_tables, tables, tables);
+        sql_add(&block, check_plain_tables, tables, tables, tables);
     sql_add(&block, " END");
     plain->count = 0;
     const bool ok = session_execute(session, error, "DO %L", sql_finish(&block, &arena));

@@ -3,14 +3,9 @@
 #include "engine/load/writer.h"
 #include "engine/replica/verdict.h"
 
-/* The two images of an update cancel in `moved_keys` unless their keys differ. */
 static bool add_image(void *context, const Image *image, Error *error)
 {
     ChangeCursor *cursor = context;
-    Digest identity;
-    if (image->operation == OPERATION_UPDATE &&
-        pair_identify(cursor->pair, SIDE_REPLICA, image->row, &identity))
-        cursor->moved_keys ^= digest_vary(identity, (uint64_t)image->logged).low;
     return net_add(cursor->net, image->row, cursor->pair->up.from_types, image->sign, error);
 }
 

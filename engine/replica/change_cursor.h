@@ -16,9 +16,8 @@ typedef struct Change {
 typedef struct ChangeCursor {
     Exchange *exchange;
     Pair *pair;
-    bool to_write;       /* the master's rows are locked, and one key's spellings count as one */
-    bool cancelled;      /* the changes of some key add up to nothing, and are left out */
-    uint64_t moved_keys; /* 0 unless an update has changed a key */
+    bool to_write;  /* the master's rows are locked, and one key's spellings count as one */
+    bool cancelled; /* the changes of some key add up to nothing, and are left out */
 
     Arena arena;
     Net *net;

@@ -119,7 +119,6 @@ static bool supply(void *context, NetChange *net, Error *error)
     return true;
 }
 
-/* A new key is written as a delete and an insert, and that delete must not cascade to other tables. */
 static bool prepare_pair(Trial *trial, Job *job, ConflictWriter *writer, size_t index, Error *error)
 {
     Transfer *transfer = job->transfers.items[index];
@@ -132,7 +131,6 @@ static bool prepare_pair(Trial *trial, Job *job, ConflictWriter *writer, size_t 
         change_cursor_open(&part.cursor, trial->exchange, trial->parcel, index, trial->run, true, error) &&
         delta_fill_from(&transfer->delta, &job->spool, &transfer->mapping, supply, &part, IN_TARGET_SPACE,
                         error);
-    job->protect_outside = job->protect_outside || part.cursor.moved_keys != 0 || trial->shown;
     part_close(&part);
     return ok;
 }
@@ -142,6 +140,8 @@ bool trial_write(Trial *trial, Error *error)
     const Exchange *exchange = trial->exchange;
     Job job = job_make(exchange->subscription->workspace, exchange->master, &trial->arena);
     ConflictWriter writer = conflict_writer_open(exchange->master, trial->conflict);
+    /* The replica has seen no row of a table that it lacks, so its changes may not cascade to one. */
+    job.protect_outside = true;
     /* What the master's own triggers do goes down to the replica. */
     job.trigger_scope = CHECK_NO_ROWS;
     job.trigger_mode = trigger_mode_of(exchange->subscription->set.target_triggers) == TRIGGERS_FIRE

@@ -323,3 +323,39 @@ SCENARIO(conflicts_in_a_backlog_cost_a_few_transactions_each, SQLITE, SQLITE)
     /* One commit for each of the four runs that go through, and one for each rejection. */
     assert_rows(source, "SELECT version FROM ibmsnap_progress", "9");
 }
+
+SCENARIO(a_replica_that_wins_leaves_the_masters_row, ANY, SQLITE)
+{
+    create_items(source, 2);
+    dpr(DONE, "register", "add", "item", "--source", source->name);
+    dpr(DONE, "set", "add", "Q", "MAIN", "--source", source->name, "--target", target->name, "--control",
+        target->name);
+    dpr(DONE, "member", "add", "item", "item", "Q", "MAIN", "--control", target->name, "--type", "replica");
+    apply_once(DONE);
+    sql(target, "UPDATE item SET label = 'alone'");
+    apply_once(DONE);
+    assert_rows(source, "SELECT count(*) FROM {asn}ibmsnap_conflicts", "0");
+
+    sql(source, "INSERT INTO item VALUES (3, 'first'); UPDATE item SET label = 'second' WHERE id = 1;"
+                "UPDATE item SET label = 'third' WHERE id = 2");
+    sql(target, "INSERT INTO item VALUES (3, 'replica'); UPDATE item SET label = 'replica' WHERE id = 1;"
+                "DELETE FROM item WHERE id = 2");
+    assert_mentions(apply_once(DONE)->err, "DPR0802");
+    assert_rows(source, "SELECT id, label FROM item ORDER BY id", "1|replica;3|replica");
+    assert_same_tables(source, target);
+    assert_mentions(all_output(dpr(FOUND, "conflicts", target->name, "--json")), "first", "second", "third");
+}
+
+SCENARIO(a_replicas_delete_takes_no_unreplicated_row_along, ANY, SQLITE)
+{
+    create_items(source, 2);
+    sql(source, "CREATE TABLE note (item integer, FOREIGN KEY (item) REFERENCES item (id) ON DELETE CASCADE);"
+                "INSERT INTO note VALUES (1)");
+    replicate_with("--two-way", "--conflict", "none", "item");
+    transact(target, "DELETE FROM item WHERE id = 1");
+    transact(target, "DELETE FROM item WHERE id = 2");
+    apply_once(FOUND);
+    assert_rows(source, "SELECT id FROM item", "1");
+    assert_rows(source, "SELECT item FROM note", "1");
+    assert_mentions(all_output(dpr(FOUND, "conflicts", target->name)), "note");
+}
