@@ -206,7 +206,7 @@ static bool read_columns(Session *session, const CreateText *text, bool in_full,
         column->name = rows_text(&rows, i, NAME);
         mariadb_read_type(column, rows_text(&rows, i, TYPE), rows_text(&rows, i, COLLATION),
                           rows_text(&rows, i, COMMENT), arena);
-        if (!mariadb_read_labels(session, table, column, arena, error))
+        if (in_full && !mariadb_read_labels(session, table, column, arena, error))
             return false;
         if (table->kind == TABLE_VIEW)
             continue;

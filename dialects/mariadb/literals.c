@@ -33,6 +33,12 @@ static const char *spell(const Session *session, const char *forms, bool is_text
     return arena_format(arena, "x'%.*s'", (int)digits, forms);
 }
 
+/* These queries open the table, and a transaction would then hold it against its own DDL. */
+static bool choose_session(Session **session, Error *error)
+{
+    return !session_in_transaction(*session) || mariadb_aside(*session, session, error);
+}
+
 /* A variable of the column's type takes each label by its number. */
 bool mariadb_read_labels(Session *session, const Table *table, Column *column, Arena *arena, Error *error)
 {
@@ -45,11 +51,17 @@ bool mariadb_read_labels(Session *session, const Table *table, Column *column, A
         count += at.kind == TOKEN_STRING;
     const char *labels = NULL;
     Rows none;
-    if (!session_query(session, arena, &none, error,
+    const char *block =
+        session_format(session, arena,
                        "BEGIN NOT ATOMIC DECLARE label TYPE OF %T.%I; SET @dpr_labels = '';"
                        " FOR n IN 1 .. %z DO SET label = %s;"
                        " SET @dpr_labels = concat(@dpr_labels, " BOTH_FORMS ", ','); END FOR; END",
-                       &table->name, column->name, count, many ? "1 << (n - 1)" : "n", "label", "label") ||
+                       &table->name, column->name, count, many ? "1 << (n - 1)" : "n", "label", "label");
+    /* Strict mode would refuse the variable if its collation takes two labels for equal. */
+    if (!choose_session(&session, error) ||
+        !session_query(session, arena, &none, error,
+                       "SET STATEMENT sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES' FOR EXECUTE IMMEDIATE %L",
+                       block) ||
         !session_query_text(session, arena, &labels, error, "SELECT @dpr_labels"))
         return false;
     TextList spelled = {0};
@@ -71,7 +83,8 @@ bool mariadb_read_exact_default(Session *session, const Table *table, const Colu
         return true;
     const char *value = session_format(session, arena, "DEFAULT(t.%I)", column->name);
     const char *exact = NULL;
-    if (!session_query_text(
+    if (!choose_session(&session, error) ||
+        !session_query_text(
             session, arena, &exact, error,
             "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %I FROM %T LIMIT 0) AS t ON false",
             is_float ? arena_format(arena, "CAST(CAST(%s AS DOUBLE) AS CHAR)", value)

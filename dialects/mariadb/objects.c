@@ -25,7 +25,8 @@ static const char of_tables[] =
     " UNION SELECT concat('the grants on ', TABLE_NAME, ' to ', GRANTEE), BINARY TABLE_NAME"
     " FROM information_schema.COLUMN_PRIVILEGES WHERE TABLE_SCHEMA = BINARY %L ORDER BY 1";
 
-/* The catalog leaves out, without a word, the objects that the login has no right on. */
+/* The catalog leaves out, without a word, the objects that the login has no right on. Asking for an
+ * event that does not exist shows whether this login is such a one. */
 static bool list_of_database(Session *session, const char *schema, Arena *arena, TextList *objects,
                              Error *error)
 {
@@ -34,8 +35,9 @@ static bool list_of_database(Session *session, const char *schema, Arena *arena,
         return false;
     for (size_t i = 0; i < rows.count; i++)
         texts_add(arena, objects, rows_text(&rows, i, PHRASE));
-    if (mariadb_try(session, session_format(session, arena, "SHOW EVENTS FROM %I WHERE false", schema), arena,
-                    &rows, error))
+    if (mariadb_try(session,
+                    session_format(session, arena, "SHOW CREATE EVENT %I." MARIADB_OWN_PREFIX "NONE", schema),
+                    arena, &rows, error))
         return true;
     if (error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION)
         return false;

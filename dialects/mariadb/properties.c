@@ -72,10 +72,11 @@ static bool read_index(const Reader *r, const char *item)
     /* The server makes a unique index on long columns a hash by itself. */
     if (*rest && !(text_equal(rest, " USING HASH") && mariadb_needs_hash(r->table, index, r->arena)))
         index->attributes = text_trim(r->arena, rest, strlen(rest));
+    /* Without FORCE the server finds the columns unchanged, and keeps the index as it is. */
     if (mentions(item, "OVERLAPS"))
-        add_property(
-            r, arena_format(r->arena, "WITHOUT OVERLAPS in %s", shown),
-            session_format(r->session, r->arena, "DROP INDEX %I, ADD %s", primary ? "PRIMARY" : name, item))
+        add_property(r, arena_format(r->arena, "WITHOUT OVERLAPS in %s", shown),
+                     session_format(r->session, r->arena, "DROP INDEX %I, ADD %s, FORCE",
+                                    primary ? "PRIMARY" : name, item))
             ->restricts = true;
     else if (index->unique && index->definition)
         add_implied(r, arena_format(r->arena, "the uniqueness of column prefixes in %s", shown));

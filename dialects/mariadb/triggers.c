@@ -225,7 +225,7 @@ static bool unlock(const Installer *in, bool ok, Error *error)
     return ok && unlocked;
 }
 
-/* The description is older than the lock. */
+/* The description is older than the lock, which also keeps labels with a question mark from being read. */
 static bool check_unaltered(const Installer *in, Error *error)
 {
     Table now = {.name = in->table->name};
@@ -234,7 +234,8 @@ static bool check_unaltered(const Installer *in, Error *error)
     bool same = now.columns.count == in->table->columns.count;
     for (size_t i = 0; same && i < now.columns.count; i++)
         same = text_equal(now.columns.items[i].name, in->table->columns.items[i].name) &&
-               text_equal(now.columns.items[i].declared, in->table->columns.items[i].declared);
+               (text_equal(now.columns.items[i].declared, in->table->columns.items[i].declared) ||
+                strchr(now.columns.items[i].declared, '?'));
     if (!same) {
         error_set(error, MSG_SQL, "%s was altered while it got its triggers", now.name.name);
         error->kind = ERROR_BUSY;

@@ -27,8 +27,12 @@ static bool arrive_alike(const Mapping *mapping, const Type *a, const Type *b)
     Column second = {0};
     mapping->target->dialect->schema->declare(mapping->target, &first, a, &arena);
     mapping->target->dialect->schema->declare(mapping->target, &second, b, &arena);
-    const bool alike =
-        !first.type.is_hint || (a->scale == b->scale && text_equal(first.base_type, second.base_type));
+    /* A column that keeps a decimal as text tells 1.5 from 1.50. */
+    Value sample = value_string("1");
+    const bool as_number =
+        !mapping->target->dialect->rows->fit(&first, a, &sample, &arena) && sample.class != VALUE_TEXT;
+    const bool alike = !first.type.is_hint ||
+                       ((as_number || a->scale == b->scale) && text_equal(first.base_type, second.base_type));
     arena_free(&arena);
     return alike;
 }
