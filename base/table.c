@@ -56,6 +56,19 @@ bool index_involves(const Index *index, const char *column)
     return index_has_column(index, column) || (index->where && text_contains_fold(index->where, column));
 }
 
+bool index_is_referred_to(const Table *table, const Index *index)
+{
+    for (size_t i = 0; index->unique && i < table->referenced_by.count; i++) {
+        const TextList *columns = &table->referenced_by.items[i].parent_columns;
+        bool same = columns->count == index->terms.count;
+        for (size_t c = 0; same && c < columns->count; c++)
+            same = index_has_column(index, columns->items[c]);
+        if (same)
+            return true;
+    }
+    return false;
+}
+
 TextList index_columns(const Index *index, Arena *arena)
 {
     TextList columns = {0};

@@ -106,6 +106,8 @@ typedef struct Index {
     bool special; /* of a kind that other engines lack */
     /* Of a new table: it comes from another engine, and must take values of any length, as it did there. */
     bool any_length;
+    bool is_key; /* likewise: a primary key or one that is referred to, so an ordinary index while that will
+                    do */
     struct {
         IndexTerm *items;
         size_t count;
@@ -246,6 +248,8 @@ bool index_is_plain(const Index *index);
 bool index_has_column(const Index *index, const char *column);
 /* Also counts a column whose name stands in one of its expressions. */
 bool index_involves(const Index *index, const char *column);
+/* Whether a foreign key refers to its columns, and so needs it as an ordinary index. */
+bool index_is_referred_to(const Table *table, const Index *index);
 TextList index_columns(const Index *index, Arena *arena);
 Index index_on(const TextList *columns, Arena *arena);
 

@@ -29,6 +29,7 @@ Choice chosen_tables(const Arguments *arguments)
                     .query_target = argument_text(arguments, P_QUERY_TARGET),
                     .key = argument_list(arguments, P_MATCH_KEY),
                     .casts = argument_list(arguments, P_CAST),
+                    .renames = argument_list(arguments, P_RENAME),
                     .zero_dates = setting_of(arguments, P_ZERO_DATES, "*NULL"),
                     .skips = setting_of(arguments, P_SKIP_BAD_ROWS, "*YES"),
                     .target_triggers = asked_target_triggers(arguments),

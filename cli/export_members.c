@@ -90,6 +90,14 @@ static void put_table(const Export *export, const DeployedMember *member)
             cl_put(export->writer, P_CAST,
                    arena_format(arena, "%s.%s=%s", spell_as_glob(source, &row->source, arena),
                                 export_name(source, column->expression, arena), column->cast));
+        if (text_equal(column->type, COLUMN_AFTER) && row->structure != STRUCTURE_REPLICA &&
+            !text_equal(column->target_name, text_equal(row->lower_names, YES)
+                                                 ? text_lower(arena, column->expression)
+                                                 : column->expression))
+            cl_put(export->writer, P_RENAME,
+                   arena_format(arena, "%s.%s=%s", spell_as_glob(source, &row->source, arena),
+                                export_name(source, column->expression, arena),
+                                export_name(member->set->target, column->target_name, arena)));
     }
 }
 
@@ -152,6 +160,7 @@ void export_mandate(const Export *export, const DeployedSet *set, const Mandate 
     const NameList *withheld = &set->remit.notes[NOTE_WITHHELD];
     begin_replicate(export, set, P_CHOOSE_ONLY, mandate);
     cl_put_list(export->writer, P_CAST, &choice->casts);
+    cl_put_list(export->writer, P_RENAME, &choice->renames);
     cl_put_list(export->writer, P_EXCLUDE, &choice->excluded);
     for (size_t i = 0; i < withheld->count; i++) {
         const char *glob = spell_as_glob(set->source, &withheld->items[i], export->arena);

@@ -14,7 +14,7 @@ static bool check_form(const Arguments *arguments, Error *error)
 {
     static const ParameterId of_tables[] = {P_FROM,   P_EXCLUDE,      P_INTO,      P_NAMES, P_TAG,
                                             P_QUERY,  P_QUERY_TARGET, P_MATCH_KEY, P_CAST,  P_ZERO_DATES,
-                                            P_COLUMN, P_SKIPPED_FILE, P_ROWSLT};
+                                            P_COLUMN, P_SKIPPED_FILE, P_ROWSLT,    P_RENAME};
     static const ParameterId of_sets[] = {P_CTLSVR, P_SETNAME, P_REFRESH_TABLES};
     const bool by_sets = arguments->given[P_APYQUAL];
     const ParameterId *foreign = by_sets ? of_tables : of_sets;

@@ -17,6 +17,7 @@
 typedef struct Session Session;
 typedef struct Cursor Cursor;
 typedef struct FenceOps FenceOps;
+typedef struct Layout Layout;
 typedef struct RightOps RightOps;
 typedef struct SequenceOps SequenceOps;
 typedef struct CheckupOps CheckupOps;
@@ -143,6 +144,12 @@ typedef struct SchemaOps {
     /* An index by which WRITE_REMOVE finds rows that have no key; false where these columns allow none. */
     bool (*row_index)(const Session *session, const Table *table, const TextList *columns, Arena *arena,
                       Index *index);
+    /*
+     * Optional, for an engine whose indexes limit the length of a value. Where that is why the row was
+     * refused, replaces those indexes by others, and tells of each in `changes`.
+     */
+    bool (*replace_short_indexes)(Session *session, const Layout *layout, const Value *row,
+                                  const Error *refusal, Arena *arena, TextList *changes, Error *error);
     /* Makes the identity go on above `used` and above every value in the column. Never sets it back. */
     bool (*advance_counter)(Session *session, const Table *table, const Column *column, int64_t used,
                             Error *error);
@@ -207,13 +214,13 @@ typedef struct Slot {
 } Slot;
 
 /* Which column of a target table each value of a row belongs to. Generated columns are never written. */
-typedef struct Layout {
+struct Layout {
     const Table *table;
     Slot *slots;
     size_t width;
     bool is_new; /* this transaction has made the table, so nobody can have altered it since it was described
                   */
-} Layout;
+};
 
 typedef enum WriteKind {
     WRITE_INSERT,

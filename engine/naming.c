@@ -215,13 +215,36 @@ bool naming_place(const Session *session, const NameList *existing, const TypedN
         *name = (Name){text_lower(arena, name->schema), text_lower(arena, name->name)};
 
     const char *own_schema = session->dialect->syntax.control_schema;
-    if (own_schema ? text_equal(name->schema, own_schema) : text_starts_fold(name->name, "IBMSNAP_")) {
+    if ((!own_schema || text_equal(name->schema, own_schema)) && text_starts_fold(name->name, "IBMSNAP_")) {
         error_set(error, MSG_NAME_CLASH, "the name %s is kept for dpr's own tables",
                   session_show(session, name, arena));
         return FAIL_ADVISING(error, "Choose another, as in TABLE=NEWNAME.");
     }
     return naming_check_length(session, "schema", name->schema, error) &&
            naming_check_length(session, "table", name->name, error);
+}
+
+bool naming_is_system_column(const Session *session, const char *name)
+{
+    for (const char *const *taken = session->dialect->schema->system_columns; taken && *taken; taken++)
+        if (naming_clash(session, *taken, name))
+            return true;
+    return false;
+}
+
+bool naming_check_column(const Session *target, const Name *table, const char *column, const char *name,
+                         Error *error)
+{
+    if (!naming_is_system_column(target, name))
+        return true;
+    Arena arena = {0};
+    error_set(error, MSG_NAME_CLASH, "table %s, column %s: %s keeps the name %s for a system column",
+              table->name, column, target->dialect->product, name);
+    error_advise(error,
+                 "Give it another name at the target with --rename TABLE.COLUMN=NAME, as in --rename %s.",
+                 text_shell_word(&arena, arena_format(&arena, "%s.%s=%s_", table->name, column, name)));
+    arena_free(&arena);
+    return false;
 }
 
 bool naming_clash(const Session *session, const char *a, const char *b)

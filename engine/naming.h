@@ -49,4 +49,9 @@ MUST_CHECK bool naming_invent(Session *session, const char *schema, const char *
 MUST_CHECK bool naming_qualifier(const char *what, const char *typed, Arena *arena, const char **name,
                                  Error *error);
 
+bool naming_is_system_column(const Session *session, const char *name);
+/* Fails where the target cannot give `name` to the copy of this source column. */
+MUST_CHECK bool naming_check_column(const Session *target, const Name *table, const char *column,
+                                    const char *name, Error *error);
+
 #endif

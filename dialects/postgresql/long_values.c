@@ -2,6 +2,7 @@
  * Indexes that take values of any length, as those of other engines do. An entry of a B-tree must fit into a
  * third of a page. SP-GiST and hash indexes have no such limit, but have one column and cannot be unique.
  */
+#include "dialects/definitions.h"
 #include "dialects/postgresql/copying.h"
 
 #include <string.h>
@@ -11,6 +12,8 @@ enum {
     LONGEST_CHARACTER = 4,
     FIXED_SIZE = 48 /* what any other value is taken to need */
 };
+
+#define PROGRAM_LIMIT_EXCEEDED "54000"
 
 /* The cast of text to bytea is not immutable, and decode() is. */
 #define TEXT_DIGEST "sha256(decode(replace("
@@ -142,6 +145,68 @@ const char *postgresql_create_lookup_index(const Session *session, const Table *
 {
     return index->unique && is_long(table, index, 0) ? on_first_term(session, table, index, NULL, arena)
                                                      : NULL;
+}
+
+const char *postgresql_find_ordinary_index(const Session *session, const Table *table, const Index *index,
+                                           Arena *arena)
+{
+    Sql names = session_sql(session);
+    for (size_t i = 0; i < index->terms.count; i++)
+        sql_add_item(&names, i, ", ", "%L", index->terms.items[i].column);
+    return session_format(
+        session, arena,
+        "SELECT 1 FROM pg_index WHERE indrelid = to_regclass(%L) AND indisunique AND indpred IS NULL"
+        " AND indkey::int2[] <@ ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = indrelid"
+        " AND attname IN (%s))",
+        session_format(session, arena, "%T", &table->name), sql_finish(&names, arena));
+}
+
+static bool is_too_short(const Index *index, const Layout *layout, const Value *row)
+{
+    size_t size = 0;
+    if (index->special || index_has_column(index, NULL) || strstr(index->definition, BYTES_DIGEST) ||
+        text_starts(index->definition, "USING hash"))
+        return false;
+    for (size_t i = 0; i < layout->width; i++)
+        if (index_has_column(index, layout->slots[i].column->name))
+            size += row[i].class == VALUE_TEXT || row[i].class == VALUE_BYTES ? row[i].size : FIXED_SIZE;
+    return size > LONGEST_ENTRY;
+}
+
+static bool replace_index(Session *session, const Table *table, const Index *index, Arena *arena,
+                          TextList *changes, Error *error)
+{
+    const char *lookup = postgresql_create_lookup_index(session, table, index, arena);
+    texts_add(
+        arena, changes,
+        arena_format(
+            arena, "a value is too long for %s, which is now %s%s", definition_show_index(index, arena),
+            index->unique ? "a unique index on digests" : "of a kind that takes any length",
+            index_is_referred_to(table, index) ? ", without the foreign keys that referred to it" : ""));
+    return (index->is_constraint
+                ? session_execute(session, error, "ALTER TABLE %T DROP CONSTRAINT %I CASCADE", &table->name,
+                                  index->name)
+                : session_execute(session, error, "DROP INDEX %T CASCADE",
+                                  &(Name){table->name.schema, index->name})) &&
+           session_execute(session, error, "%s",
+                           postgresql_create_long_index(session, table, index, arena)) &&
+           (!lookup || session_execute(session, error, "%s", lookup));
+}
+
+/* The table is described again, since an earlier row may have had some of its indexes replaced. */
+bool postgresql_replace_short_indexes(Session *session, const Layout *layout, const Value *row,
+                                      const Error *refusal, Arena *arena, TextList *changes, Error *error)
+{
+    Table *table = NULL;
+    if (!text_equal(refusal->sqlstate, PROGRAM_LIMIT_EXCEEDED))
+        return true;
+    if (!session_describe(session, &layout->table->name, arena, &table, error))
+        return false;
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (is_too_short(&table->indexes.items[i], layout, row) &&
+            !replace_index(session, table, &table->indexes.items[i], arena, changes, error))
+            return false;
+    return true;
 }
 
 const char *postgresql_digested_column(const char *expression, Arena *arena)

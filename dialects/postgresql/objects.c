@@ -18,74 +18,74 @@ static const char catalogs_query[] =
 
 /* Of `found`. The server can name the objects of any catalog that takes part in dependencies. */
 static const char unanswered[] =
-    " SELECT CASE WHEN EXISTS (SELECT FROM pg_depend WHERE classid = class) OR class::regclass::text IN"
-    "  ('pg_namespace', 'pg_publication', 'pg_foreign_data_wrapper', 'pg_default_acl', 'pg_cast', 'pg_am', "
-    "'pg_transform', 'pg_language')"
-    " THEN (SELECT format('the %s %s', type, identity) FROM pg_identify_object(class, id, 0))"
-    " ELSE format('the entry %s of %s', id, class::regclass) END FROM found AS o"
-    " WHERE NOT EXISTS (SELECT FROM carried WHERE class = o.class AND id = o.id)"
-    " AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = class AND objid = id AND objsubid = 0"
-    "  AND (deptype IN ('i', 'e') OR deptype = 'a' AND refclassid::regclass::text IN ('pg_class', 'pg_type')"
-    "   OR refclassid = 'pg_namespace'::regclass AND refobjid IN (SELECT oid FROM pg_namespace WHERE nspname "
-    "~ '^pg_t')))"
-    " AND CASE class::regclass::text"
-    " WHEN 'pg_class' THEN (SELECT strpos('rpvmfiIStc', relkind::text) = 0 FROM pg_class WHERE oid = id)"
-    " WHEN 'pg_proc' THEN (SELECT proname NOT " OWN_NAME " FROM pg_proc WHERE oid = id)"
-    " WHEN 'pg_namespace' THEN (SELECT nspname !~ '^(pg_|" POSTGRESQL_LOAD_PREFIX
-    "|public$)' FROM pg_namespace WHERE oid = id)"
-    "  AND NOT EXISTS (SELECT FROM pg_depend WHERE refclassid = class AND refobjid = id)"
-    " ELSE true END";
+    " SELECT CASE WHEN EXISTS (SELECT FROM pg_depend"
+    " WHERE classid = class) OR class::regclass::text IN ('pg_namespace', 'pg_publication',"
+    " 'pg_foreign_data_wrapper', 'pg_default_acl', 'pg_cast', 'pg_am', 'pg_transform', 'pg_language')"
+    " THEN (SELECT format('the %s %s', type, identity)"
+    " FROM pg_identify_object(class, id, 0)) ELSE format('the entry %s of %s', id, class::regclass) END"
+    " FROM found AS o WHERE NOT EXISTS (SELECT FROM carried"
+    " WHERE class = o.class AND id = o.id) AND NOT EXISTS (SELECT FROM pg_depend"
+    " WHERE classid = class AND objid = id AND objsubid = 0 AND (deptype IN ('i', 'e') OR deptype = 'a'"
+    " AND refclassid::regclass::text IN ('pg_class', 'pg_type') OR refclassid = 'pg_namespace'::regclass"
+    " AND refobjid IN (SELECT oid FROM pg_namespace"
+    " WHERE nspname ~ '^pg_t'))) AND CASE class::regclass::text WHEN 'pg_class'"
+    " THEN (SELECT strpos('rpvmfiIStc', relkind::text) = 0 FROM pg_class"
+    " WHERE oid = id) WHEN 'pg_proc' THEN (SELECT proname NOT " OWN_NAME " FROM pg_proc"
+    " WHERE oid = id) WHEN 'pg_namespace' THEN (SELECT nspname !~ '^(pg_|" POSTGRESQL_LOAD_PREFIX
+    "|public$)' FROM pg_namespace WHERE oid = id) AND NOT EXISTS (SELECT FROM pg_depend"
+    " WHERE refclassid = class AND refobjid = id) ELSE true END";
 
 /* Of the database itself. */
 static const char *const of_database[] = {
-    "SELECT 'the subscription ' || subname FROM pg_subscription"
-    " WHERE subdbid = (SELECT oid FROM pg_database WHERE datname = current_database())",
+    "SELECT 'the subscription ' || subname FROM pg_subscription WHERE subdbid = (SELECT oid FROM pg_database"
+    " WHERE datname = current_database())",
 
-    "SELECT concat('the setting ', split_part(setting, '=', 1), ' of the database', ' for ' || "
-    "nullif(setrole, 0)::regrole)"
+    "SELECT concat('the setting ', split_part(setting, '=', 1), ' of the database',"
+    " ' for ' || nullif(setrole, 0)::regrole)"
     " FROM pg_db_role_setting JOIN pg_database AS d ON d.oid = setdatabase, unnest(setconfig) AS setting"
     " WHERE datname = current_database()",
 
-    "SELECT 'the comment on the database' FROM pg_database WHERE datname = current_database()"
-    " AND oid >= " FIRST_USER_OID " AND shobj_description(oid, 'pg_database') IS NOT NULL",
+    "SELECT 'the comment on the database' FROM pg_database WHERE datname = current_database() AND oid "
+    ">= " FIRST_USER_OID " AND shobj_description(oid, 'pg_database') IS NOT NULL",
 
-    "SELECT 'the grants on the database' FROM pg_database WHERE datname = current_database() AND datacl IS "
-    "NOT NULL",
+    "SELECT 'the grants on the database' FROM pg_database"
+    " WHERE datname = current_database() AND datacl IS NOT NULL",
 };
 
 static const char *const of_tables[] = {
     "SELECT format('%s large object%s', count(*), CASE WHEN count(*) > 1 THEN 's' END)"
-    " FROM pg_largeobject_metadata WHERE (SELECT whole FROM scope) OR EXISTS (SELECT FROM pg_attribute AS "
-    "a, " POSTGRESQL_BASE_TYPE " AS b WHERE attrelid IN " CHOSEN
-    " AND attnum > 0 AND 'oid'::regtype IN (b.oid, b.typelem))"
-    " HAVING count(*) > 0",
+    " FROM pg_largeobject_metadata WHERE (SELECT whole FROM scope) OR EXISTS (SELECT"
+    " FROM pg_attribute AS a, " POSTGRESQL_BASE_TYPE " AS b WHERE attrelid IN " CHOSEN
+    " AND attnum > 0 AND 'oid'::regtype IN (b.oid, b.typelem)) HAVING count(*) > 0",
 
     "SELECT format('the grants on the table%s %s', CASE WHEN count(*) > 1 THEN 's' END,"
-    " string_agg(oid::regclass::text, ' and ' ORDER BY relname)) FROM pg_class AS c"
-    " WHERE oid IN (SELECT id FROM chosen UNION SELECT (pg_partition_tree(id)).relid FROM chosen)"
-    " AND (relacl <> acldefault('r', relowner) OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid"
-    "  AND cardinality(attacl) > 0)) HAVING count(*) > 0",
+    " string_agg(oid::regclass::text, ' and ' ORDER BY relname)) FROM pg_class AS c WHERE oid IN (SELECT id"
+    " FROM chosen UNION SELECT (pg_partition_tree(id)).relid"
+    " FROM chosen) AND (relacl <> acldefault('r', relowner) OR EXISTS (SELECT FROM pg_attribute"
+    " WHERE attrelid = c.oid AND cardinality(attacl) > 0)) HAVING count(*) > 0",
 
     "SELECT format('the ownership of %s by %s', CASE count(*) WHEN 1 THEN min(oid::regclass::text)"
     " ELSE count(*) || ' tables' END, relowner::regrole) FROM pg_class WHERE oid IN " CHOSEN
     " AND pg_get_userbyid(relowner) <> current_user GROUP BY relowner",
 
-    "SELECT 'the grants on the function ' || id::regprocedure FROM carried JOIN pg_proc AS f"
-    " ON class = f.tableoid AND id = f.oid WHERE proacl <> acldefault('f', proowner)",
+    "SELECT 'the grants on the function ' || id::regprocedure"
+    " FROM carried JOIN pg_proc AS f ON class = f.tableoid AND id = f.oid"
+    " WHERE proacl <> acldefault('f', proowner)",
 
-    "SELECT 'the grants on the type ' || id::regtype FROM carried JOIN pg_type AS t"
-    " ON class = t.tableoid AND id = t.oid WHERE typacl <> acldefault('T', typowner)",
+    "SELECT 'the grants on the type ' || id::regtype"
+    " FROM carried JOIN pg_type AS t ON class = t.tableoid AND id = t.oid"
+    " WHERE typacl <> acldefault('T', typowner)",
 
-    "SELECT format('the %s on the schema %s', what, nspname) FROM pg_namespace AS n, LATERAL (VALUES"
-    " ('grants', nspacl <> acldefault('n', nspowner)), ('comment', obj_description(n.oid, 'pg_namespace') IS "
-    "NOT NULL))"
-    " AS s (what, present) WHERE present AND nspname <> 'public'"
-    " AND n.oid IN (SELECT relnamespace FROM pg_class WHERE oid IN " CHOSEN ")",
+    "SELECT format('the %s on the schema %s', what, nspname)"
+    " FROM pg_namespace AS n, LATERAL (VALUES ('grants', nspacl <> acldefault('n', nspowner)), ('comment',"
+    " obj_description(n.oid, 'pg_namespace') IS NOT NULL)) AS s (what, present)"
+    " WHERE present AND nspname <> 'public' AND n.oid IN (SELECT relnamespace FROM pg_class WHERE oid "
+    "IN " CHOSEN ")",
 
-    "SELECT 'the publication ' || quote_ident(pubname) FROM pg_publication AS p WHERE puballtables"
-    " OR EXISTS (SELECT FROM pg_depend AS a JOIN pg_depend AS b USING (classid, objid)"
-    "  WHERE a.refclassid = p.tableoid AND a.refobjid = p.oid AND b.refclassid = 'pg_namespace'::regclass"
-    "  AND b.refobjid IN (SELECT relnamespace FROM pg_class WHERE oid IN " CHOSEN "))",
+    "SELECT 'the publication ' || quote_ident(pubname) FROM pg_publication AS p"
+    " WHERE puballtables OR EXISTS (SELECT FROM pg_depend AS a JOIN pg_depend AS b USING (classid, objid)"
+    " WHERE a.refclassid = p.tableoid AND a.refobjid = p.oid AND b.refclassid = 'pg_namespace'::regclass"
+    " AND b.refobjid IN (SELECT relnamespace FROM pg_class WHERE oid IN " CHOSEN "))",
 };
 
 /* pg_depend also has the objects of the catalogs that this login may not read. */

@@ -1,8 +1,6 @@
 /* The types, collations, functions and extensions that a table uses, and the statements that make them. */
 #include "dialects/postgresql/copying.h"
 
-#define IS(catalog) "class = '" catalog "'::regclass"
-
 /*
  * `depth` orders the statements, so it starts again behind each edge that need not be followed first: a
  * constraint is added once all is made, and a function's body is not checked. The catalog does not say what a
@@ -12,148 +10,47 @@ static const char closure[] =
     "WITH RECURSIVE needed (class, id, required, in_domain, depth) AS ("
     " SELECT 'pg_class'::regclass::oid, id, true, false, 0 FROM (%s) AS chosen (id)"
     " UNION SELECT e.class, e.id, n.required AND e.first AND e.class <> 'pg_proc'::regclass,"
-    "  n.in_domain OR n." IS(
-        "pg_type") " AND NOT e.first, CASE WHEN e.first THEN depth + 1 ELSE 0 END"
-                   " FROM needed AS n LEFT JOIN pg_depend AS x ON x.classid = n.class AND x.objid = n.id "
-                   "AND x.deptype = 'e',"
-                   " LATERAL (SELECT x.refclassid, x.refobjid, true"
-                   "  UNION ALL SELECT refclassid, refobjid, true FROM pg_depend WHERE classid = n.class "
-                   "AND objid = n.id"
-                   "   AND (deptype = 'n' OR deptype = 'i' AND refclassid = 'pg_type'::regclass AND "
-                   "classid = refclassid)"
-                   "   AND refclassid::regclass::text NOT IN ('pg_class', 'pg_namespace', "
-                   "'pg_constraint')"
-                   "   AND (objsubid > 0 OR classid <> 'pg_class'::regclass"
-                   "    OR EXISTS (SELECT FROM pg_index WHERE indexrelid = n.id))"
-                   "  UNION ALL SELECT 'pg_class'::regclass, typrelid, true FROM pg_type WHERE " IS(
-                       "pg_type") " AND oid = n.id"
-                                  "  UNION ALL SELECT 'pg_class'::regclass, indexrelid, false FROM "
-                                  "pg_index"
-                                  "   WHERE " IS(
-                                      "pg_class") " AND indrelid = n.id"
-                                                  "  UNION ALL SELECT classid, objid, false FROM "
-                                                  "pg_depend WHERE refclassid = n.class AND refobjid = "
-                                                  "n.id"
-                                                  "   AND deptype IN ('a', 'i')"
-                                                  "   AND classid::regclass::text IN ('pg_attrdef', "
-                                                  "'pg_constraint', 'pg_policy', 'pg_statistic_ext')"
-                                                  "  UNION ALL SELECT u.* FROM pg_proc AS f, "
-                                                  "regexp_matches(prosrc, '(\\w+)[\"\\s]*([(]*)', 'g') "
-                                                  "AS word,"
-                                                  "   LATERAL (SELECT tableoid, oid, false FROM pg_proc"
-                                                  "    WHERE word[2] <> '' AND proname = ANY "
-                                                  "(ARRAY[word[1], lower(word[1])]::name[])"
-                                                  "    UNION ALL SELECT tableoid, oid, false FROM "
-                                                  "pg_type WHERE typtype IN ('e', 'd', 'r')"
-                                                  "     AND typname = ANY (ARRAY[word[1], "
-                                                  "lower(word[1])]::name[])) AS u"
-                                                  "   WHERE " IS(
-                                                      "pg_proc") " AND f.oid = n.id"
-                                                                 " ) AS e (class, id, first) WHERE e.id "
-                                                                 ">= " FIRST_USER_OID " AND depth < 32"
-                                                                 "  AND (x.objid IS NULL OR e.class = "
-                                                                 "'pg_extension'::regclass)),"
-                                                                 " used AS (SELECT class, id, "
-                                                                 "bool_or(required) AS required, "
-                                                                 "bool_or(in_domain) AS in_domain, "
-                                                                 "max(depth) AS depth"
-                                                                 "  FROM needed WHERE NOT EXISTS (SELECT "
-                                                                 "FROM pg_depend WHERE classid = class "
-                                                                 "AND objid = id AND deptype = 'e')"
-                                                                 "  GROUP BY class, id),"
-                                                                 /* A function that runs with its owner's
-                                                                    rights would get those of dpr's login.
-                                                                  */
-                                                                 " carried AS (SELECT * FROM used "
-                                                                 "WHERE " IS("pg_extension") " OR " IS(
-                                                                     "p"
-                                                                     "g"
-                                                                     "_"
-                                                                     "c"
-                                                                     "o"
-                                                                     "l"
-                                                                     "l"
-                                                                     "a"
-                                                                     "t"
-                                                                     "i"
-                                                                     "o"
-                                                                     "n") "  OR " IS("pg_type") " AND "
-                                                                                                "(SELECT "
-                                                                                                "typtype "
-                                                                                                "IN "
-                                                                                                "('e', "
-                                                                                                "'c', "
-                                                                                                "'d', "
-                                                                                                "'r') "
-                                                                                                "FROM "
-                                                                                                "pg_type "
-                                                                                                "WHERE "
-                                                                                                "oid "
-                                                                                                "= id)"
-                                                                                                "  "
-                                                                                                "OR " IS(
-                                                                                                    "pg_"
-                                                                                                    "pro"
-                                                                                                    "c") " AN"
-                                                                                                         "D "
-                                                                                                         "(SE"
-                                                                                                         "LEC"
-                                                                                                         "T "
-                                                                                                         "pro"
-                                                                                                         "kin"
-                                                                                                         "d "
-                                                                                                         "= "
-                                                                                                         "'f'"
-                                                                                                         " "
-                                                                                                         "AND"
-                                                                                                         " NO"
-                                                                                                         "T "
-                                                                                                         "pro"
-                                                                                                         "sec"
-                                                                                                         "def"
-                                                                                                         " AN"
-                                                                                                         "D "
-                                                                                                         "lan"
-                                                                                                         "nam"
-                                                                                                         "e "
-                                                                                                         "IN "
-                                                                                                         "('"
-                                                                                                         "sql"
-                                                                                                         "', "
-                                                                                                         "'pl"
-                                                                                                         "pgs"
-                                                                                                         "ql'"
-                                                                                                         ")"
-                                                                                                         "   "
-                                                                                                         "FRO"
-                                                                                                         "M "
-                                                                                                         "pg_"
-                                                                                                         "pro"
-                                                                                                         "c "
-                                                                                                         "AS "
-                                                                                                         "f "
-                                                                                                         "JOI"
-                                                                                                         "N "
-                                                                                                         "pg_"
-                                                                                                         "lan"
-                                                                                                         "gua"
-                                                                                                         "ge "
-                                                                                                         "AS "
-                                                                                                         "l "
-                                                                                                         "ON "
-                                                                                                         "l."
-                                                                                                         "oid"
-                                                                                                         " = "
-                                                                                                         "pro"
-                                                                                                         "lan"
-                                                                                                         "g "
-                                                                                                         "WHE"
-                                                                                                         "RE "
-                                                                                                         "f."
-                                                                                                         "oid"
-                                                                                                         " = "
-                                                                                                         "id)"
-                                                                                                         ")";
+    "  n.in_domain OR n.class = 'pg_type'::regclass AND NOT e.first,"
+    "  CASE WHEN e.first THEN depth + 1 ELSE 0 END"
+    " FROM needed AS n LEFT JOIN pg_depend AS x ON x.classid = n.class AND x.objid = n.id"
+    "  AND x.deptype = 'e', LATERAL ("
+    /* The extension that it is a member of. */
+    "  SELECT x.refclassid, x.refobjid, true"
+    /* What it depends on. */
+    "  UNION ALL SELECT refclassid, refobjid, true FROM pg_depend WHERE classid = n.class AND objid = n.id"
+    "   AND (deptype = 'n' OR deptype = 'i' AND refclassid = 'pg_type'::regclass AND classid = refclassid)"
+    "   AND refclassid::regclass::text NOT IN ('pg_class', 'pg_namespace', 'pg_constraint')"
+    "   AND (objsubid > 0 OR classid <> 'pg_class'::regclass"
+    "    OR EXISTS (SELECT FROM pg_index WHERE indexrelid = n.id))"
+    /* Its parts. */
+    "  UNION ALL SELECT 'pg_class'::regclass, typrelid, true FROM pg_type"
+    "   WHERE class = 'pg_type'::regclass AND oid = n.id"
+    "  UNION ALL SELECT 'pg_class'::regclass, indexrelid, false FROM pg_index"
+    "   WHERE class = 'pg_class'::regclass AND indrelid = n.id"
+    "  UNION ALL SELECT classid, objid, false FROM pg_depend"
+    "   WHERE refclassid = n.class AND refobjid = n.id AND deptype IN ('a', 'i')"
+    "   AND classid::regclass::text IN ('pg_attrdef', 'pg_constraint', 'pg_policy', 'pg_statistic_ext')"
+    /* What its body names. */
+    "  UNION ALL SELECT u.* FROM pg_proc AS f, regexp_matches(prosrc, '(\\w+)[\"\\s]*([(]*)', 'g') AS word,"
+    "   LATERAL (SELECT tableoid, oid, false FROM pg_proc"
+    "     WHERE word[2] <> '' AND proname = ANY (ARRAY[word[1], lower(word[1])]::name[])"
+    "    UNION ALL SELECT tableoid, oid, false FROM pg_type"
+    "     WHERE typtype IN ('e', 'd', 'r') AND typname = ANY (ARRAY[word[1], lower(word[1])]::name[])) AS u"
+    "   WHERE class = 'pg_proc'::regclass AND f.oid = n.id"
+    " ) AS e (class, id, first)"
+    " WHERE e.id >= " FIRST_USER_OID " AND depth < 32"
+    "  AND (x.objid IS NULL OR e.class = 'pg_extension'::regclass)),"
+    " used AS (SELECT class, id, bool_or(required) AS required, bool_or(in_domain) AS in_domain,"
+    "  max(depth) AS depth FROM needed"
+    "  WHERE NOT EXISTS (SELECT FROM pg_depend WHERE classid = class AND objid = id AND deptype = 'e')"
+    "  GROUP BY class, id),"
+    /* A function that runs with its owner's rights would get those of dpr's login. */
+    " carried AS (SELECT * FROM used WHERE class::regclass::text IN ('pg_extension', 'pg_collation')"
+    "  OR class = 'pg_type'::regclass"
+    "   AND (SELECT typtype IN ('e', 'c', 'd', 'r') FROM pg_type WHERE oid = id)"
+    "  OR class = 'pg_proc'::regclass"
+    "   AND (SELECT prokind = 'f' AND NOT prosecdef AND lanname IN ('sql', 'plpgsql')"
+    "    FROM pg_proc AS f JOIN pg_language AS l ON l.oid = prolang WHERE f.oid = id))";
 
 const char *postgresql_with_prerequisites(const char *tables, Arena *arena)
 {
@@ -169,139 +66,84 @@ enum {
     SCHEMA /* NULL where the search path finds the object, which is then made in the target's first schema */
 };
 
-#define SCHEMA_OF(namespace)                                                                                 \
-    "(SELECT nspname::text FROM pg_namespace WHERE oid = " namespace " AND nspname <> ALL "                  \
-                                                                     "(current_schemas(true)))"
-#define COLLATE(id, usual) "CASE WHEN " id " <> " usual " THEN ' COLLATE ' || " id "::regcollation END"
-#define TYPES                                                                                                \
-    " carried JOIN pg_type AS t ON " IS("pg_type") " AND t.oid = id, format_type(t.oid, NULL) AS name"
+#define UNLESS_ON_PATH " AND nspname <> ALL (current_schemas(true)))"
+#define TYPES " carried JOIN pg_type AS t ON class = t.tableoid AND t.oid = id, format_type(id, NULL) AS name"
 /* A domain that the target had before this transaction stays as it is. */
-#define OLD_DOMAIN_OR(condition)                                                                             \
-    "format('SELECT 1 FROM pg_type AS t WHERE oid = to_regtype(%L) AND (age(xmin) > 0 OR " condition         \
-    ")', name"
+#define OLD_DOMAIN_OR "format('SELECT 1 FROM pg_type AS t WHERE oid = to_regtype(%L) AND (age(xmin) > 0 OR "
 
 static const char *const queries[] = {
-    "SELECT 0, depth, 'the extension ' || extname, concat(format('CREATE EXTENSION %I', "
-    "extname),"
-    " ' SCHEMA ' || quote_ident(schema), ' CASCADE'), format('SELECT 1 FROM pg_extension "
-    "WHERE extname = %L',"
-    " extname), required, schema FROM carried JOIN pg_extension AS x ON " IS(
-        "pg_extension") " AND x.oid = id,"
-                        " LATERAL (SELECT " SCHEMA_OF("extnamespace") ") AS s (schema)",
+    "SELECT 0, depth, 'the extension ' || extname, concat(format('CREATE EXTENSION %I', extname),"
+    " ' SCHEMA ' || quote_ident(schema), ' CASCADE'), format('SELECT 1 FROM pg_extension"
+    " WHERE extname = %L', extname), required, schema"
+    " FROM carried JOIN pg_extension AS x ON class = 'pg_extension'::regclass AND x.oid = id,"
+    " LATERAL (SELECT (SELECT nspname::text FROM pg_namespace WHERE oid = extnamespace" UNLESS_ON_PATH
+    ") AS s (schema)",
 
-    "SELECT 1, depth, 'the collation ' || name, concat('CREATE COLLATION ', name, ' "
-    "(provider = ', CASE collprovider"
-    " WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END, CASE WHEN collprovider = "
-    "'c'"
-    " THEN format(', lc_collate = %L, lc_ctype = %L', collcollate, collctype) ELSE format(', "
-    "locale = %L',"
-    " coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate')) END,"
-    " ', rules = ' || quote_literal(j ->> 'collicurules'), ', deterministic = ', "
-    "collisdeterministic::text, ')'),"
-    " format('SELECT 1 WHERE to_regcollation(%L) IS NOT NULL', name), required, " SCHEMA_OF(
-        "collnamespace") " FROM carried JOIN pg_collation AS l ON " IS("pg_collation") " AND "
-                                                                                       "l."
-                                                                                       "oid "
-                                                                                       "= "
-                                                                                       "id, "
-                                                                                       "to_"
-                                                                                       "jsonb"
-                                                                                       "(l) "
-                                                                                       "AS j,"
-                                                                                       " CAST"
-                                                                                       "(id::"
-                                                                                       "regco"
-                                                                                       "llati"
-                                                                                       "on "
-                                                                                       "AS "
-                                                                                       "text)"
-                                                                                       " AS "
-                                                                                       "name",
+    "SELECT 1, depth, 'the collation ' || name, concat('CREATE COLLATION ', name, ' (provider = ',"
+    " CASE collprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END, CASE"
+    " WHEN collprovider = 'c' THEN format(', lc_collate = %L, lc_ctype = %L', collcollate, collctype)"
+    " ELSE format(', locale = %L', coalesce(j ->> 'colllocale', j ->> 'colliculocale',"
+    " j ->> 'collcollate')) END, ', rules = ' || quote_literal(j ->> 'collicurules'), ', deterministic = ',"
+    " collisdeterministic::text, ')'), format('SELECT 1"
+    " WHERE to_regcollation(%L) IS NOT NULL', name), required, (SELECT nspname::text FROM pg_namespace"
+    " WHERE oid = collnamespace" UNLESS_ON_PATH " FROM carried JOIN pg_collation AS l ON class ="
+    " 'pg_collation'::regclass AND l.oid = id, to_jsonb(l) AS j, CAST(id::regcollation AS text) AS name",
 
-    "SELECT 1, depth, 'the function ' || id::regprocedure, format('DO %L', format('BEGIN SET "
-    "LOCAL"
-    " check_function_bodies = off; EXECUTE %L; END', concat('CREATE FUNCTION ', "
-    "quote_ident(schema) || '.',"
-    " substr(pg_get_functiondef(id), length(format('CREATE OR REPLACE FUNCTION %s.', "
-    "pronamespace::regnamespace))"
-    " + 1)))), format('SELECT 1 FROM pg_proc WHERE proname = %L AND oid::regprocedure::text "
-    "= %L', proname,"
-    " id::regprocedure), false, schema FROM carried JOIN pg_proc AS f ON " IS(
-        "pg_proc") " AND f.oid = id,"
-                   " LATERAL (SELECT " SCHEMA_OF("pronamespace") ") AS s (schema)",
+    "SELECT 1, depth, 'the function ' || id::regprocedure, format('DO %L',"
+    " format('BEGIN SET LOCAL check_function_bodies = off; EXECUTE %L; END', concat('CREATE FUNCTION ',"
+    " quote_ident(schema) || '.', substr(pg_get_functiondef(id), length(format('CREATE"
+    " OR REPLACE FUNCTION %s.', pronamespace::regnamespace)) + 1)))), format('SELECT 1 FROM pg_proc"
+    " WHERE proname = %L AND oid::regprocedure::text = %L', proname, id::regprocedure), false, schema"
+    " FROM carried JOIN pg_proc AS f ON class = 'pg_proc'::regclass AND f.oid = id,"
+    " LATERAL (SELECT (SELECT nspname::text FROM pg_namespace WHERE oid = pronamespace" UNLESS_ON_PATH
+    ") AS s (schema)",
 
-    "SELECT 1, depth, CASE typtype WHEN 'd' THEN 'the domain ' WHEN 'e' THEN 'the enum ' "
-    "ELSE 'the type ' END || name,"
-    " CASE typtype WHEN 'e' THEN format('CREATE TYPE %s AS ENUM (%s)', name,"
-    "  (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM "
-    "pg_enum WHERE enumtypid = id))"
-    " WHEN 'c' THEN format('CREATE TYPE %s AS (%s)', name, (SELECT "
-    "string_agg(concat(quote_ident(attname), ' ',"
-    "  format_type(atttypid, atttypmod), " COLLATE(
-        "attcollation", "b.typcollation") "), ', ' ORDER BY attnum)"
-                                          "  FROM pg_attribute JOIN pg_type AS b ON b.oid = atttypid WHERE "
-                                          "attrelid = t.typrelid AND attnum > 0))"
-                                          " WHEN 'r' THEN (SELECT concat('CREATE TYPE ', name, ' AS RANGE "
-                                          "(subtype = ', format_type(rngsubtype, NULL),"
-                                          "  (SELECT format(', subtype_opclass = %s.%I', "
-                                          "opcnamespace::regnamespace, opcname) FROM pg_opclass"
-                                          "   WHERE oid = rngsubopc AND NOT opcdefault), ', collation = ' || "
-                                          "nullif(rngcollation, 0)::regcollation,"
-                                          "  ', subtype_diff = ' || nullif(rngsubdiff::oid, 0)::regproc, ', "
-                                          "multirange_type_name = '"
-                                          "  || format_type((to_jsonb(r) ->> 'rngmultitypid')::oid, NULL), "
-                                          "')') FROM pg_range AS r WHERE rngtypid = id)"
-                                          " ELSE concat('CREATE DOMAIN ', name, ' AS ', "
-                                          "format_type(typbasetype, typtypmod), (SELECT " COLLATE(
-                                              "t.typcollation",
-                                              "b.typcollation") " FROM pg_type AS b WHERE b.oid = "
-                                                                "t.typbasetype),"
-                                                                "  CASE WHEN typnotnull THEN ' NOT NULL' "
-                                                                "END) END,"
-                                                                " format('SELECT 1 WHERE to_regtype(%L) IS "
-                                                                "NOT NULL', name), required, " SCHEMA_OF(
-                                                                    "typnamespace") " FROM" TYPES,
+    "SELECT 1, depth, CASE typtype WHEN 'd' THEN 'the domain ' WHEN 'e' THEN 'the enum '"
+    " ELSE 'the type ' END || name, CASE typtype WHEN 'e' THEN format('CREATE TYPE %s AS ENUM (%s)', name,"
+    " (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder) FROM pg_enum"
+    " WHERE enumtypid = id)) WHEN 'c' THEN format('CREATE TYPE %s AS (%s)', name,"
+    " (SELECT string_agg(concat(quote_ident(attname), ' ', format_type(atttypid, atttypmod), CASE"
+    " WHEN attcollation <> b.typcollation THEN ' COLLATE ' || attcollation::regcollation END), ',"
+    " ' ORDER BY attnum) FROM pg_attribute JOIN pg_type AS b ON b.oid = atttypid"
+    " WHERE attrelid = t.typrelid AND attnum > 0)) WHEN 'r' THEN (SELECT concat('CREATE TYPE ', name,"
+    " ' AS RANGE (subtype = ', format_type(rngsubtype, NULL), (SELECT format(', subtype_opclass = %s.%I',"
+    " opcnamespace::regnamespace, opcname) FROM pg_opclass"
+    " WHERE oid = rngsubopc AND NOT opcdefault), ', collation = ' || nullif(rngcollation, 0)::regcollation,"
+    " ', subtype_diff = ' || nullif(rngsubdiff::oid, 0)::regproc, ',"
+    " multirange_type_name = ' || format_type((to_jsonb(r) ->> 'rngmultitypid')::oid, NULL), ')')"
+    " FROM pg_range AS r WHERE rngtypid = id) ELSE concat('CREATE DOMAIN ', name, ' AS ',"
+    " format_type(typbasetype, typtypmod), (SELECT CASE WHEN t.typcollation <> b.typcollation"
+    " THEN ' COLLATE ' || t.typcollation::regcollation END FROM pg_type AS b"
+    " WHERE b.oid = t.typbasetype), CASE WHEN typnotnull THEN ' NOT NULL' END) END, format('SELECT 1"
+    " WHERE to_regtype(%L) IS NOT NULL', name), required, (SELECT nspname::text FROM pg_namespace"
+    " WHERE oid = typnamespace" UNLESS_ON_PATH " FROM" TYPES,
 
-    "SELECT 2, 0, 'the default of the domain ' || name, format('ALTER DOMAIN %s SET DEFAULT "
-    "%s', name,"
-    " pg_get_expr(typdefaultbin, 0)), " OLD_DOMAIN_OR(
-        "typdefaultbin IS NOT NULL") "), false, NULL"
-                                     " FROM" TYPES " WHERE typdefaultbin IS NOT NULL",
+    "SELECT 2, 0, 'the default of the domain ' || name, format('ALTER DOMAIN %s SET DEFAULT %s', name,"
+    " pg_get_expr(typdefaultbin, 0)), " OLD_DOMAIN_OR
+    "typdefaultbin IS NOT NULL)', name), false, NULL FROM" TYPES " WHERE typdefaultbin IS NOT NULL",
 
-    /* It is tried on every row that is loaded, so it must hold for all, and not depend on
-       other tables. */
-    "SELECT 2, 0, format('the %s of the domain %s', sql, name), CASE WHEN convalidated AND "
-    "NOT (EXISTS (SELECT"
-    "  FROM pg_depend WHERE classid = k.tableoid AND objid = k.oid AND refclassid = "
-    "'pg_proc'::regclass)"
-    " AND EXISTS (SELECT FROM used AS u JOIN pg_proc AS f ON u." IS(
-        "pg_proc") " AND f.oid = u.id WHERE u.in_domain"
-                   "  AND (NOT EXISTS (SELECT FROM carried WHERE class = u.class AND id = "
-                   "u.id) OR EXISTS (SELECT FROM pg_class"
-                   "   WHERE oid >= " FIRST_USER_OID
-                   " AND relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(relname) IN (SELECT "
-                   "word[1]"
-                   "   FROM regexp_matches(lower(CASE WHEN prokind = 'f' THEN "
-                   "pg_get_functiondef(f.oid) END),"
-                   "    '(?:from|join|only|[.,])[\\s\"]*(\\w+)', 'g') AS word)))))"
-                   " THEN format('ALTER DOMAIN %s ADD CONSTRAINT %I %s', name, conname, sql) "
-                   "END, " OLD_DOMAIN_OR(
-                       "EXISTS (SELECT FROM pg_constraint WHERE contypid = t.oid AND conname "
-                       "= %L)") ", conname),"
-                                " false, NULL FROM" TYPES
-                                ", pg_constraint AS k, pg_get_constraintdef(k.oid) AS sql"
-                                " WHERE contypid = id AND contype <> 'n'",
+    /* It is tried on every row that is loaded, so it must hold for all, and read no table. */
+    "SELECT 2, 0, format('the %s of the domain %s', sql, name), CASE WHEN convalidated"
+    " AND NOT (EXISTS (SELECT FROM pg_depend"
+    " WHERE classid = k.tableoid AND objid = k.oid AND refclassid = 'pg_proc'::regclass) AND EXISTS (SELECT"
+    " FROM used AS u JOIN pg_proc AS f ON u.class = 'pg_proc'::regclass AND f.oid = u.id"
+    " WHERE u.in_domain AND (NOT EXISTS (SELECT FROM carried"
+    " WHERE class = u.class AND id = u.id) OR EXISTS (SELECT FROM pg_class WHERE oid >= " FIRST_USER_OID
+    " AND relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(relname) IN (SELECT word[1]"
+    " FROM regexp_matches(lower(CASE WHEN prokind = 'f' THEN pg_get_functiondef(f.oid) END),"
+    " '(?:from|join|only|[.,])[\\s\"]*(\\w+)', 'g') AS word)))))"
+    " THEN format('ALTER DOMAIN %s ADD CONSTRAINT %I %s', name, conname, sql) END, " OLD_DOMAIN_OR
+    "EXISTS (SELECT FROM pg_constraint WHERE contypid = t.oid AND conname = %L))', name, conname), false,"
+    " NULL FROM" TYPES ", pg_constraint AS k, pg_get_constraintdef(k.oid) AS sql"
+    " WHERE contypid = id AND contype <> 'n'",
 
-    "SELECT 2, 0, format('the comment on %s', name), format('COMMENT ON %s %s IS %L', what, "
-    "name, description),"
-    " format('SELECT 1 WHERE obj_description(to_reg%s(%L), %L) IS NOT NULL', finder, name, "
-    "class::regclass), false,"
-    " NULL FROM carried JOIN pg_description ON classoid = class AND objoid = id, LATERAL ("
-    "  SELECT 'TYPE', 'type', id::regtype::text WHERE " IS(
-        "pg_type") "  UNION ALL SELECT 'FUNCTION', 'procedure', id::regprocedure::text "
-                   "WHERE " IS("pg_proc") "  UNION ALL SELECT 'COLLATION', 'collation', "
-                                          "id::regcollation::text WHERE " IS(
-                                              "pg_collation") ") AS o (what, finder, name)",
+    "SELECT 2, 0, format('the comment on %s', name), format('COMMENT ON %s %s IS %L', what, name,"
+    " description), format('SELECT 1 WHERE obj_description(to_reg%s(%L), %L) IS NOT NULL', finder, name,"
+    " class::regclass), false, NULL FROM carried JOIN pg_description ON classoid = class AND objoid = id,"
+    " LATERAL ( SELECT 'TYPE', 'type', id::regtype::text WHERE class = 'pg_type'::regclass UNION ALL"
+    " SELECT 'FUNCTION', 'procedure', id::regprocedure::text WHERE class = 'pg_proc'::regclass UNION ALL"
+    " SELECT 'COLLATION', 'collation', id::regcollation::text"
+    " WHERE class = 'pg_collation'::regclass) AS o (what, finder, name)",
 };
 
 static const char *whole_query(Arena *arena)

@@ -40,36 +40,31 @@ enum {
 #define KEY_COLUMNS                                                                                          \
     "coalesce((SELECT string_agg(quote_ident(attname), ' ') FROM pg_attribute"                               \
     " WHERE attrelid = t.oid AND attnum = ANY (k.conkey)), '')"
-#define OPTIONS(array, prefix)                                                                               \
-    "(SELECT string_agg(format('" prefix "%I = %L', option_name, option_value), ', ')"                       \
-    " FROM pg_options_to_table(" array "))"
-#define UNKNOWN_FIELDS(row, known)                                                                           \
-    ", jsonb_each_text(to_jsonb(" row ") - string_to_array('" known "', ' ')) AS f"                          \
-    " WHERE f.value NOT IN ('', ' ', '0', '-1', 'false')"
+#define OPTIONS_OF                                                                                           \
+    "(SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table"
+#define FIELDS_THAT_ARE_SET " AS f WHERE f.value NOT IN ('', ' ', '0', '-1', 'false')"
 
 static const char *const queries[] = {
     /* The table. */
     "SELECT t.oid, 'the UNLOGGED setting', 'ALTER TABLE ', ' SET UNLOGGED', '', NULL, 'b', 0 FROM t"
     " WHERE relpersistence = 'u'",
 
-    "SELECT t.oid, 'the access method ' || amname, 'ALTER TABLE ', format(' SET ACCESS METHOD %I', amname), "
-    "'',"
-    " NULL, 'b', 15 FROM t JOIN pg_am AS m ON m.oid = relam WHERE amname <> 'heap'",
+    "SELECT t.oid, 'the access method ' || amname, 'ALTER TABLE ', format(' SET ACCESS METHOD %I', amname),"
+    " '', NULL, 'b', 15 FROM t JOIN pg_am AS m ON m.oid = relam WHERE amname <> 'heap'",
 
     "SELECT t.oid, 'the tablespace ' || spcname, 'ALTER TABLE ', format(' SET TABLESPACE %I', spcname), '',"
     " NULL, 'b', 0 FROM t JOIN pg_tablespace AS s ON s.oid = reltablespace",
 
-    "SELECT t.oid, format('the storage parameter %s=%s', prefix || option_name, option_value), 'ALTER TABLE "
-    "',"
-    " format(' SET (%s%I = %L)', prefix, option_name, option_value), '', NULL, 'b', 0 FROM t,"
-    " LATERAL (SELECT '', t.reloptions UNION ALL SELECT 'toast.', reloptions FROM pg_class"
-    "  WHERE oid = t.reltoastrelid) AS o (prefix, options), pg_options_to_table(options)",
+    "SELECT t.oid, format('the storage parameter %s=%s', prefix || option_name, option_value),"
+    " 'ALTER TABLE ', format(' SET (%s%I = %L)', prefix, option_name, option_value), '', NULL, 'b', 0"
+    " FROM t, LATERAL (SELECT '', t.reloptions UNION ALL SELECT 'toast.', reloptions FROM pg_class"
+    " WHERE oid = t.reltoastrelid) AS o (prefix, options), pg_options_to_table(options)",
 
-    "SELECT t.oid, 'the comment', 'COMMENT ON TABLE ', format(' IS %L', description), '', NULL, '', 0 FROM t"
-    " JOIN pg_description ON objoid = t.oid AND classoid = 'pg_class'::regclass AND objsubid = 0",
+    "SELECT t.oid, 'the comment', 'COMMENT ON TABLE ', format(' IS %L', description), '', NULL, '', 0"
+    " FROM t JOIN pg_description ON objoid = t.oid AND classoid = 'pg_class'::regclass AND objsubid = 0",
 
-    "SELECT t.oid, 'the replica identity', 'ALTER TABLE ', ' REPLICA IDENTITY '"
-    " || CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' END, '', NULL, '', 0 FROM t"
+    "SELECT t.oid, 'the replica identity', 'ALTER TABLE ', ' REPLICA IDENTITY ' || CASE relreplident"
+    " WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' END, '', NULL, '', 0 FROM t"
     " WHERE relkind IN ('r', 'p') AND relreplident NOT IN ('d', 'i')",
 
     "SELECT t.oid, 'the typed table''s OF ' || format_type(reloftype, NULL)" LISTED
@@ -78,87 +73,77 @@ static const char *const queries[] = {
     "SELECT t.oid, 'the partition bound ' || pg_get_expr(relpartbound, t.oid)" LISTED
     " FROM t WHERE own AND relispartition",
 
-    "SELECT t.oid, 'the security label of ' || provider" LISTED
-    " FROM t JOIN pg_seclabel ON objoid = t.oid AND classoid = 'pg_class'::regclass",
+    "SELECT t.oid, 'the security label of ' || provider" LISTED " FROM t JOIN pg_seclabel ON objoid = t.oid"
+    " AND classoid = 'pg_class'::regclass",
 
     /* Row-level security is switched on before any policy is tried, so that a failure leaves the copy closed.
      */
     "SELECT t.oid, 'the row-level security', 'ALTER TABLE ', ' ENABLE ROW LEVEL SECURITY', '', NULL, '', 0"
     " FROM t WHERE relrowsecurity",
 
-    "SELECT t.oid, 'the FORCE ROW LEVEL SECURITY', 'ALTER TABLE ', ' FORCE ROW LEVEL SECURITY', '', NULL, "
-    "'o', 0"
-    " FROM t WHERE relforcerowsecurity",
+    "SELECT t.oid, 'the FORCE ROW LEVEL SECURITY', 'ALTER TABLE ', ' FORCE ROW LEVEL SECURITY', '', NULL,"
+    " 'o', 0 FROM t WHERE relforcerowsecurity",
 
-    "SELECT t.oid, 'the policy ' || polname, format('CREATE POLICY %I ON ', polname),"
-    " concat(' AS ', CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END, ' FOR ', CASE polcmd"
-    "  WHEN '*' THEN 'ALL' WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'"
-    "  WHEN 'd' THEN 'DELETE' END, ' TO ', (SELECT string_agg(CASE WHEN r = 0 THEN 'PUBLIC'"
-    "  ELSE r::regrole::text END, ', ') FROM unnest(polroles) AS r), ' USING (' || visible || ')',"
-    "  ' WITH CHECK (' || writable || ')'), concat(visible, ' ', writable), NULL,"
-    " CASE WHEN EXISTS (SELECT FROM pg_policy WHERE polrelid = t.oid AND NOT polpermissive) THEN 'a' ELSE '' "
-    "END, 0"
+    "SELECT t.oid, 'the policy ' || polname, format('CREATE POLICY %I ON ', polname), concat(' AS ', CASE"
+    " WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END, ' FOR ', CASE polcmd WHEN '*' THEN 'ALL'"
+    " WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' END,"
+    " ' TO ', (SELECT string_agg(CASE WHEN r = 0 THEN 'PUBLIC' ELSE r::regrole::text END, ', ')"
+    " FROM unnest(polroles) AS r), ' USING (' || visible || ')', ' WITH CHECK (' || writable || ')'),"
+    " concat(visible, ' ', writable), NULL, CASE WHEN EXISTS (SELECT FROM pg_policy"
+    " WHERE polrelid = t.oid AND NOT polpermissive) THEN 'a' ELSE '' END, 0"
     " FROM t JOIN pg_policy ON polrelid = t.oid, pg_get_expr(polqual, polrelid) AS visible,"
     " pg_get_expr(polwithcheck, polrelid) AS writable",
 
-    "SELECT t.oid, 'the statistics ' || stxname, left(sql, -length(t.oid::regclass::text)), '', sql, NULL, "
-    "'', 0"
-    " FROM t JOIN pg_statistic_ext AS s ON stxrelid = t.oid, pg_get_statisticsobjdef(s.oid) AS sql",
+    "SELECT t.oid, 'the statistics ' || stxname, left(sql, -length(t.oid::regclass::text)), '', sql, NULL,"
+    " '', 0 FROM t JOIN pg_statistic_ext AS s ON stxrelid = t.oid, pg_get_statisticsobjdef(s.oid) AS sql",
 
-    "SELECT t.oid, 'the target of the statistics ' || stxname" LISTED
-    " FROM t JOIN pg_statistic_ext ON stxrelid = t.oid WHERE stxstattarget >= 0",
+    "SELECT t.oid, 'the target of the statistics ' || stxname" LISTED " FROM t JOIN pg_statistic_ext ON"
+    " stxrelid = t.oid WHERE stxstattarget >= 0",
 
     /* Its columns. */
-    "SELECT t.oid, 'the comment on ' || attname, 'COMMENT ON COLUMN ', format('.%I IS %L', attname, "
-    "description),"
-    " quote_ident(attname), NULL, '', 0 FROM" COLUMNS
-    " JOIN pg_description ON objoid = t.oid AND classoid = 'pg_class'::regclass AND objsubid = attnum",
+    "SELECT t.oid, 'the comment on ' || attname, 'COMMENT ON COLUMN ', format('.%I IS %L', attname,"
+    " description), quote_ident(attname), NULL, '', 0 FROM" COLUMNS " JOIN pg_description ON objoid = t.oid"
+    " AND classoid = 'pg_class'::regclass AND objsubid = attnum",
 
-    "SELECT t.oid, format('the %s of %s', what, attname), 'ALTER TABLE ', format(' ALTER %I SET %s', "
-    "attname, how),"
-    " quote_ident(attname), NULL, 'b', since FROM" COLUMNS " JOIN pg_type AS y ON y.oid = atttypid,"
-    " LATERAL (VALUES ('storage', 0, CASE WHEN attstorage <> typstorage THEN concat('STORAGE ', CASE "
-    "attstorage"
-    "  WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x' THEN 'EXTENDED' END) "
-    "END),"
-    " ('compression', 14, CASE WHEN to_jsonb(a) ->> 'attcompression' <> '' THEN concat('COMPRESSION ',"
-    "  CASE to_jsonb(a) ->> 'attcompression' WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END) END),"
-    " ('statistics target', 0, CASE WHEN attstattarget >= 0 THEN 'STATISTICS ' || attstattarget END),"
-    " ('n_distinct', 0, '(' || " OPTIONS("attoptions", "") " || ')')) AS s (what, since, how)"
-                                                           " WHERE how IS NOT NULL",
+    "SELECT t.oid, format('the %s of %s', what, attname), 'ALTER TABLE ', format(' ALTER %I SET %s',"
+    " attname, how), quote_ident(attname), NULL, 'b', since FROM" COLUMNS " JOIN pg_type AS y ON y.oid ="
+    " atttypid, LATERAL (VALUES ('storage', 0, CASE WHEN attstorage <> typstorage THEN concat('STORAGE ',"
+    " CASE attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' WHEN 'x'"
+    " THEN 'EXTENDED' END) END), ('compression', 14, CASE WHEN to_jsonb(a) ->> 'attcompression' <> ''"
+    " THEN concat('COMPRESSION ', CASE to_jsonb(a) ->> 'attcompression' WHEN 'p' THEN 'pglz' WHEN 'l'"
+    " THEN 'lz4' END) END), ('statistics target', 0, CASE WHEN attstattarget >= 0"
+    " THEN 'STATISTICS ' || attstattarget END), ('n_distinct', 0, '(' || " OPTIONS_OF
+    "(attoptions)) || ')')) AS s (what, since, how) WHERE how IS NOT NULL",
 
-    "SELECT t.oid, 'the sequence options of ' || attname, 'ALTER TABLE ', format(' ALTER %I SET INCREMENT BY "
-    "%s"
-    " SET MINVALUE %s SET MAXVALUE %s SET START WITH %s SET CACHE %s SET %sCYCLE RESTART', attname,"
-    " seqincrement, seqmin, seqmax, seqstart, seqcache, CASE WHEN NOT seqcycle THEN 'NO ' END),"
-    " quote_ident(attname), NULL, 'b', 0 FROM" COLUMNS
-    " AND own JOIN pg_depend ON classid = 'pg_class'::regclass"
-    " AND refclassid = classid AND refobjid = t.oid AND refobjsubid = attnum AND deptype = 'i'"
-    " JOIN pg_sequence ON seqrelid = objid WHERE (seqincrement, seqmin, seqstart, seqcache, seqcycle)"
-    " <> (1, 1, 1, 1, false) OR seqmax NOT IN (32767, 2147483647, 9223372036854775807)",
+    "SELECT t.oid, 'the sequence options of ' || attname, 'ALTER TABLE ',"
+    " format(' ALTER %I SET INCREMENT BY %s SET MINVALUE %s SET MAXVALUE %s SET START WITH %s SET CACHE %s"
+    " SET %sCYCLE RESTART', attname, seqincrement, seqmin, seqmax, seqstart, seqcache, CASE"
+    " WHEN NOT seqcycle THEN 'NO ' END), quote_ident(attname), NULL, 'b', 0 FROM" COLUMNS
+    " AND own JOIN pg_depend ON classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = t.oid"
+    " AND refobjsubid = attnum AND deptype = 'i' JOIN pg_sequence ON seqrelid = objid"
+    " WHERE (seqincrement, seqmin, seqstart, seqcache, seqcycle) <> (1, 1, 1, 1, false)"
+    " OR seqmax NOT IN (32767, 2147483647, 9223372036854775807)",
 
     "SELECT t.oid, format('the type %s of %s', format_type(atttypid, atttypmod), attname), NULL, NULL,"
     " attname::text, NULL, 't', 0 FROM" COLUMNS " AND own WHERE atttypid >= " FIRST_USER_OID,
 
-    "SELECT t.oid, format('the collation %s of %s', collname, attname), NULL, NULL, attname::text, NULL, "
-    "'t', 0"
-    " FROM" COLUMNS
-    " AND own JOIN pg_collation AS l ON l.oid = attcollation JOIN pg_type AS y ON y.oid = atttypid"
+    "SELECT t.oid, format('the collation %s of %s', collname, attname), NULL, NULL, attname::text, NULL,"
+    " 't', 0 FROM" COLUMNS " AND own JOIN pg_collation AS l ON l.oid = attcollation"
+    " JOIN pg_type AS y ON y.oid = atttypid"
     " WHERE collisdeterministic AND attcollation <> typcollation AND collname NOT IN ('C', 'POSIX')",
 
     "SELECT t.oid, format('the kind ''%s%s'' of generated column %s', attgenerated, attidentity, "
     "attname)" LISTED " FROM" COLUMNS
     " WHERE attgenerated NOT IN ('', 's', 'v') OR attidentity NOT IN ('', 'a', 'd')",
 
-    "SELECT t.oid, 'the NOT NULL of ' || attname" LISTED " FROM" COLUMNS " AND NOT own WHERE attnotnull"
-    " AND NOT EXISTS (SELECT FROM pg_attribute AS p WHERE p.attrelid = " DESCRIBED
-    "  AND p.attname = a.attname AND p.attnotnull)",
+    "SELECT t.oid, 'the NOT NULL of ' || attname" LISTED " FROM" COLUMNS " AND NOT own"
+    " WHERE attnotnull AND NOT EXISTS (SELECT FROM pg_attribute AS p WHERE p.attrelid = " DESCRIBED
+    " AND p.attname = a.attname AND p.attnotnull)",
 
     /* Its constraints. A NOT NULL that is validated is there already, under a name of the server's. */
-    "SELECT t.oid, format('the constraint %s (%s)', conname, sql), 'ALTER TABLE ', concat(' ', CASE WHEN"
-    " convalidated THEN format('ALTER %s DROP NOT NULL, ', columns) END, format('ADD CONSTRAINT %I %s', "
-    "conname,"
-    " sql)), columns, NULL, CASE WHEN convalidated THEN 'b' ELSE '' END, 18 FROM" CONSTRAINTS
+    "SELECT t.oid, format('the constraint %s (%s)', conname, sql), 'ALTER TABLE ', concat(' ', CASE"
+    " WHEN convalidated THEN format('ALTER %s DROP NOT NULL, ', columns) END, format('ADD CONSTRAINT %I %s',"
+    " conname, sql)), columns, NULL, CASE WHEN convalidated THEN 'b' ELSE '' END, 18 FROM" CONSTRAINTS
     ", pg_get_constraintdef(k.oid) AS sql, LATERAL (SELECT " KEY_COLUMNS ") AS c (columns)"
     " WHERE contype = 'n' AND (NOT convalidated OR connoinherit OR conname !~ '_not_null[0-9]*$')"
     " OR contype = 'c' AND to_jsonb(k) ->> 'conenforced' = 'false'",
@@ -166,99 +151,79 @@ static const char *const queries[] = {
     "SELECT t.oid, format('the DEFERRABLE of %s', conname)" IN_DEFINITION " FROM" CONSTRAINTS
     " WHERE contype IN ('p', 'u') AND condeferrable",
 
-    "SELECT t.oid, format('the comment on the %s %s', lower(what), name), format('COMMENT ON %s %I ON ', "
-    "what, name),"
-    " format(' IS %L', description), '', NULL, '', 0 FROM t, LATERAL (SELECT tableoid, oid, 'CONSTRAINT', "
-    "conname"
-    "  FROM pg_constraint WHERE conrelid = t.oid UNION ALL SELECT tableoid, oid, 'POLICY', polname FROM "
-    "pg_policy"
-    "  WHERE polrelid = t.oid) AS o (class, id, what, name) JOIN pg_description ON classoid = class AND "
-    "objoid = id",
+    "SELECT t.oid, format('the comment on the %s %s', lower(what), name), format('COMMENT ON %s %I ON ',"
+    " what, name), format(' IS %L', description), '', NULL, '', 0"
+    " FROM t, LATERAL (SELECT tableoid, oid, 'CONSTRAINT', conname FROM pg_constraint WHERE conrelid = t.oid"
+    " UNION ALL SELECT tableoid, oid, 'POLICY', polname FROM pg_policy"
+    " WHERE polrelid = t.oid) AS o (class, id, what, name) JOIN pg_description ON classoid = class"
+    " AND objoid = id",
 
     "SELECT t.oid, 'the comment on the statistics ' || stxname" LISTED " FROM t JOIN pg_statistic_ext AS s"
     " ON stxrelid = t.oid JOIN pg_description ON classoid = s.tableoid AND objoid = s.oid",
 
     /* Its indexes. The definition of a key lacks the parameters of its index. */
-    "SELECT t.oid, format('the %s of the index %s', what, x.relname), head, tail, '', x.relname::text, "
-    "flags, 0"
-    " FROM" INDEXES ", LATERAL (VALUES"
-    " ('comment', 'COMMENT ON INDEX ', ' IS ' || quote_literal(obj_description(x.oid, 'pg_class')), ''),"
-    " ('storage parameters', 'ALTER INDEX ', ' SET (' || " OPTIONS(
-        "x.reloptions",
-        "") " || ')', ''),"
-            " ('tablespace', 'ALTER INDEX ', (SELECT format(' SET TABLESPACE %I', spcname) FROM pg_tablespace"
-            "  WHERE oid = x.reltablespace), ''),"
-            " ('CLUSTER ON', 'ALTER TABLE ', CASE WHEN indisclustered THEN ' CLUSTER ON ' END, 'e'),"
-            " ('replica identity', 'ALTER TABLE ', CASE WHEN indisreplident THEN ' REPLICA IDENTITY USING "
-            "INDEX ' END, 'e')"
-            " UNION ALL SELECT 'statistics target', 'ALTER INDEX ', format(' ALTER %s SET STATISTICS %s', "
-            "attnum,"
-            "  attstattarget), '' FROM pg_attribute WHERE attrelid = x.oid AND attstattarget >= 0"
-            ") AS s (what, head, tail, flags) WHERE tail IS NOT NULL",
+    "SELECT t.oid, format('the %s of the index %s', what, x.relname), head, tail, '', x.relname::text,"
+    " flags, 0 FROM" INDEXES ", LATERAL (VALUES ('comment', 'COMMENT ON INDEX ',"
+    " ' IS ' || quote_literal(obj_description(x.oid, 'pg_class')), ''), ('storage parameters',"
+    " 'ALTER INDEX ', ' SET (' || " OPTIONS_OF "(x.reloptions)) || ')', ''), ('tablespace', 'ALTER INDEX ',"
+    " (SELECT format(' SET TABLESPACE %I', spcname) FROM pg_tablespace"
+    " WHERE oid = x.reltablespace), ''), ('CLUSTER ON', 'ALTER TABLE ', CASE WHEN indisclustered"
+    " THEN ' CLUSTER ON ' END, 'e'), ('replica identity', 'ALTER TABLE ', CASE WHEN indisreplident"
+    " THEN ' REPLICA IDENTITY USING INDEX ' END, 'e') UNION ALL"
+    " SELECT 'statistics target', 'ALTER INDEX ', format(' ALTER %s SET STATISTICS %s', attnum,"
+    " attstattarget), '' FROM pg_attribute"
+    " WHERE attrelid = x.oid AND attstattarget >= 0) AS s (what, head, tail, flags) WHERE tail IS NOT NULL",
 
     "SELECT t.oid, format('the %s of the index %s', what, x.relname)" IN_DEFINITION " FROM" INDEXES
-    " JOIN pg_am AS m ON m.oid = x.relam AND amname IN ('btree', 'hash'), LATERAL (VALUES"
-    " ('INCLUDE', indnatts > indnkeyatts), ('hash method', amname = 'hash'),"
-    " ('NULLS FIRST or LAST', indoption::int2[] && ARRAY[1, 2]::int2[]),"
-    " ('operator class', EXISTS (SELECT FROM pg_opclass WHERE oid = ANY (indclass) AND NOT opcdefault)),"
-    " ('collation', EXISTS (SELECT FROM generate_series(0, indnkeyatts - 1) AS p JOIN pg_attribute"
-    "  ON attrelid = t.oid AND attnum = indkey[p] WHERE attcollation <> indcollation[p]))"
-    ") AS s (what, present) WHERE present",
+    " JOIN pg_am AS m ON m.oid = x.relam AND amname IN ('btree', 'hash'), LATERAL (VALUES ('INCLUDE',"
+    " indnatts > indnkeyatts), ('hash method', amname = 'hash'), ('NULLS FIRST or LAST',"
+    " indoption::int2[] && ARRAY[1, 2]::int2[]), ('operator class', EXISTS (SELECT FROM pg_opclass"
+    " WHERE oid = ANY (indclass) AND NOT opcdefault)), ('collation', EXISTS (SELECT"
+    " FROM generate_series(0, indnkeyatts - 1) AS p JOIN pg_attribute ON attrelid = t.oid"
+    " AND attnum = indkey[p] WHERE attcollation <> indcollation[p]))) AS s (what, present) WHERE present",
 
     /* Whatever else is attached, less what a partition has only because its parent does. */
-    "SELECT DISTINCT t.oid, (SELECT format('the %s %s', type, identity) FROM pg_identify_object(classid, "
-    "objid, 0))" LISTED
-    " FROM t JOIN pg_depend AS d ON refclassid = 'pg_class'::regclass AND refobjid = t.oid"
-    " AND deptype = 'a' WHERE CASE classid::regclass::text"
-    " WHEN 'pg_class' THEN EXISTS (SELECT FROM pg_class AS x LEFT JOIN pg_index ON indexrelid = x.oid"
-    "  WHERE x.oid = objid AND x.oid <> t.oid AND x.relkind <> 'S' AND NOT (own AND coalesce(indisvalid, "
-    "false))"
-    "  AND NOT x.relispartition AND x.relname NOT ILIKE 'ibmsnap\\_%')"
-    " WHEN 'pg_constraint' THEN EXISTS (SELECT FROM pg_constraint AS k WHERE k.oid = objid AND conrelid = "
-    "t.oid"
-    "  AND contype NOT IN ('n', 't') AND CASE WHEN own THEN contype NOT IN ('c', 'f', 'p', 'u', 'x') OR "
-    "contype = 'f'"
-    "  AND EXISTS (SELECT FROM pg_constraint WHERE oid = k.conparentid AND conrelid <> t.oid)"
-    "  ELSE conparentid = 0 AND coninhcount = 0 END)"
-    " WHEN 'pg_attrdef' THEN NOT own AND NOT EXISTS (SELECT FROM pg_attrdef AS f, pg_attrdef AS p WHERE "
-    "f.oid = objid"
-    "  AND p.adrelid = " DESCRIBED " AND pg_get_expr(p.adbin, p.adrelid) = pg_get_expr(f.adbin, f.adrelid))"
-    " WHEN 'pg_trigger' THEN false"
-    " WHEN 'pg_rewrite' THEN NOT own WHEN 'pg_policy' THEN false WHEN 'pg_statistic_ext' THEN false"
-    " ELSE true END",
+    "SELECT DISTINCT t.oid, (SELECT format('the %s %s', type, identity)"
+    " FROM pg_identify_object(classid, objid, 0))" LISTED " FROM t JOIN pg_depend AS d ON refclassid ="
+    " 'pg_class'::regclass AND refobjid = t.oid AND deptype = 'a'"
+    " WHERE CASE classid::regclass::text WHEN 'pg_class' THEN EXISTS (SELECT"
+    " FROM pg_class AS x LEFT JOIN pg_index ON indexrelid = x.oid"
+    " WHERE x.oid = objid AND x.oid <> t.oid AND x.relkind <> 'S' AND NOT (own AND coalesce(indisvalid,"
+    " false)) AND NOT x.relispartition AND x.relname NOT ILIKE 'ibmsnap\\_%') WHEN 'pg_constraint'"
+    " THEN EXISTS (SELECT FROM pg_constraint AS k"
+    " WHERE k.oid = objid AND conrelid = t.oid AND contype NOT IN ('n', 't') AND CASE WHEN own"
+    " THEN contype NOT IN ('c', 'f', 'p', 'u', 'x') OR contype = 'f' AND EXISTS (SELECT FROM pg_constraint"
+    " WHERE oid = k.conparentid AND conrelid <> t.oid) ELSE conparentid = 0 AND coninhcount = 0 END)"
+    " WHEN 'pg_attrdef' THEN NOT own AND NOT EXISTS (SELECT FROM pg_attrdef AS f, pg_attrdef AS p"
+    " WHERE f.oid = objid AND p.adrelid = " DESCRIBED " AND pg_get_expr(p.adbin, p.adrelid) ="
+    " pg_get_expr(f.adbin, f.adrelid)) WHEN 'pg_trigger' THEN false WHEN 'pg_rewrite' THEN NOT own"
+    " WHEN 'pg_policy' THEN false WHEN 'pg_statistic_ext' THEN false ELSE true END",
 
     /* Catalog columns that are newer than dpr. */
-    "SELECT t.oid, format('the setting %s=%s', f.key, f.value)" LISTED " FROM t" UNKNOWN_FIELDS(
-        "t", "own oid relname relnamespace reltype reloftype relowner relam relfilenode reltablespace "
-             "relpages reltuples"
-             " relallvisible relallfrozen reltoastrelid relhasindex relisshared relpersistence relkind "
-             "relnatts relchecks"
-             " relhasrules relhastriggers relhassubclass relrowsecurity relforcerowsecurity relispopulated "
-             "relreplident"
-             " relispartition relrewrite relfrozenxid relminmxid relacl reloptions relpartbound"),
+    "SELECT t.oid, format('the setting %s=%s', f.key, f.value)" LISTED " FROM t, jsonb_each_text(to_jsonb(t)"
+    " - string_to_array('own oid relname relnamespace reltype reloftype relowner relam relfilenode"
+    " reltablespace relpages reltuples relallvisible relallfrozen reltoastrelid relhasindex relisshared"
+    " relpersistence relkind relnatts relchecks relhasrules relhastriggers relhassubclass relrowsecurity"
+    " relforcerowsecurity relispopulated relreplident relispartition relrewrite relfrozenxid relminmxid"
+    " relacl reloptions relpartbound', ' '))" FIELDS_THAT_ARE_SET,
 
-    "SELECT t.oid, format('the setting %s=%s of %s', f.key, f.value, attname)" LISTED
-    " FROM" COLUMNS UNKNOWN_FIELDS("a", "attrelid attname atttypid attstattarget attlen attnum attndims "
-                                        "attcacheoff atttypmod attbyval attstorage"
-                                        " attalign attcompression attnotnull atthasdef atthasmissing "
-                                        "attidentity attgenerated attisdropped attislocal"
-                                        " attinhcount attcollation attacl attoptions attmissingval"),
+    "SELECT t.oid, format('the setting %s=%s of %s', f.key, f.value, attname)" LISTED " FROM" COLUMNS
+    ", jsonb_each_text(to_jsonb(a) - string_to_array('attrelid attname atttypid attstattarget attlen attnum"
+    " attndims attcacheoff atttypmod attbyval attstorage attalign attcompression attnotnull atthasdef"
+    " atthasmissing attidentity attgenerated attisdropped attislocal attinhcount attcollation attacl"
+    " attoptions attmissingval', ' '))" FIELDS_THAT_ARE_SET,
 
-    "SELECT t.oid, format('the setting %s=%s of %s', f.key, f.value, conname)" LISTED
-    " FROM" CONSTRAINTS UNKNOWN_FIELDS(
-        "k", "oid conname connamespace contype condeferrable condeferred conenforced convalidated conrelid "
-             "contypid"
-             " conindid conparentid confrelid confupdtype confdeltype confmatchtype conislocal coninhcount "
-             "connoinherit"
-             " conperiod conkey confkey conpfeqop conppeqop conffeqop confdelsetcols conexclop conbin"),
+    "SELECT t.oid, format('the setting %s=%s of %s', f.key, f.value, conname)" LISTED " FROM" CONSTRAINTS
+    ", jsonb_each_text(to_jsonb(k) - string_to_array('oid conname connamespace contype condeferrable"
+    " condeferred conenforced convalidated conrelid contypid conindid conparentid confrelid confupdtype"
+    " confdeltype confmatchtype conislocal coninhcount connoinherit conperiod conkey confkey conpfeqop"
+    " conppeqop conffeqop confdelsetcols conexclop conbin', ' '))" FIELDS_THAT_ARE_SET,
 
-    "SELECT t.oid, format('the setting %s=%s of %s', f.key, f.value, x.relname)" LISTED
-    " FROM" INDEXES UNKNOWN_FIELDS(
-        "i",
-        "indexrelid indrelid indnatts indnkeyatts indisunique indnullsnotdistinct indisprimary indisexclusion"
-        " indimmediate indisclustered indisvalid indcheckxmin indisready indislive indisreplident indkey "
-        "indcollation"
-        " indclass indoption indexprs indpred"),
+    "SELECT t.oid, format('the setting %s=%s of %s', f.key, f.value, x.relname)" LISTED " FROM" INDEXES
+    ", jsonb_each_text(to_jsonb(i) - string_to_array('indexrelid indrelid indnatts indnkeyatts indisunique"
+    " indnullsnotdistinct indisprimary indisexclusion indimmediate indisclustered indisvalid indcheckxmin"
+    " indisready indislive indisreplident indkey indcollation indclass indoption indexprs indpred', ' "
+    "'))" FIELDS_THAT_ARE_SET,
 };
 
 /* A copy has no partitions, so all that they have is only listed. */

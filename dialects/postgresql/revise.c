@@ -177,7 +177,8 @@ static void replace_outgrown_indexes(const Reviser *r)
 {
     for (size_t i = 0; i < r->revised->indexes.count; i++) {
         const Index *index = &r->revised->indexes.items[i];
-        if (!index_is_plain(index) || !lengthens(r, index) || !postgresql_outgrows_btree(r->revised, index))
+        if (index->is_key || !index_is_plain(index) || !lengthens(r, index) ||
+            !postgresql_outgrows_btree(r->revised, index))
             continue;
         const char *lookup = postgresql_create_lookup_index(r->session, r->revised, index, r->arena);
         drop_index(r, index);

@@ -55,7 +55,8 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
     return true;
 }
 
-/* Other engines cut the digits that a clock or a column lacks, and this one would round them. */
+/* Other engines cut the digits that a clock or a column lacks, and this one would round them. A clock in UTC
+ * that says nothing of its digits counts whole seconds. */
 static const char *clock_default(const Column *column, Arena *arena)
 {
     const TypeKind kind = column->type.kind;
@@ -67,7 +68,7 @@ static const char *clock_default(const Column *column, Arena *arena)
         return local ? "CURRENT_DATE" : "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::date";
     const int coarseness = column->default_coarseness > column->type.coarseness ? column->default_coarseness
                                                                                 : column->type.coarseness;
-    if (coarseness == SECOND_COARSENESS || (kind == TYPE_TEXT && !local))
+    if (coarseness == SECOND_COARSENESS || (kind != TYPE_INSTANT && !local && coarseness == 0))
         clock = arena_format(arena, "date_trunc('second', %s)", clock);
     else if (coarseness >= MILLISECOND_COARSENESS)
         clock = arena_format(arena, "date_trunc('milliseconds', %s)", clock);
@@ -126,7 +127,7 @@ static void create_type(const Creator *c, const Definition *type)
 
 static const char *create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
 {
-    if (postgresql_outgrows_btree(table, index))
+    if (!index->is_key && postgresql_outgrows_btree(table, index))
         return postgresql_create_long_index(session, table, index, arena);
     Sql sql = session_sql(session);
     if (!index->is_constraint) {
@@ -169,6 +170,18 @@ static void add_computed_defaults(const Creator *c)
     }
 }
 
+/* For a key whose ordinary index could not hold the rows. This fails too where two of them are equal. */
+static void add_key_on_digests(const Creator *c, const Index *index)
+{
+    const char *unless = postgresql_find_ordinary_index(c->session, c->table, index, c->arena);
+    *LIST_PUSH(c->arena, *c->steps) =
+        (Step){PHASE_INDEXES, postgresql_create_long_index(c->session, c->table, index, c->arena), unless,
+               index->primary ? NULL : definition_show_index(index, c->arena)};
+    const char *lookup = postgresql_create_lookup_index(c->session, c->table, index, c->arena);
+    if (lookup)
+        *LIST_PUSH(c->arena, *c->steps) = (Step){PHASE_INDEXES, lookup, unless, NULL};
+}
+
 /* After the other indexes, so that the names which the server chooses take none of theirs. */
 static void add_lookup_indexes(const Creator *c)
 {
@@ -176,6 +189,10 @@ static void add_lookup_indexes(const Creator *c)
         const Index *index = &c->table->indexes.items[i];
         if (!index->unique || !postgresql_outgrows_btree(c->table, index))
             continue;
+        if (index->is_key) {
+            add_key_on_digests(c, index);
+            continue;
+        }
         const char *shown = definition_show_index(index, c->arena);
         const char *lookup = postgresql_create_lookup_index(c->session, c->table, index, c->arena);
         *LIST_PUSH(c->arena, *c->steps) =
@@ -223,7 +240,9 @@ static void add_constraints(const Creator *c)
         *LIST_PUSH(c->arena, *c->steps) =
             (Step){.phase = PHASE_INDEXES,
                    .sql = create_index(c->session, table, index, c->arena),
-                   .optional = index->primary ? NULL : definition_show_index(index, c->arena)};
+                   .optional = index->primary && !postgresql_outgrows_btree(table, index)
+                                   ? NULL
+                                   : definition_show_index(index, c->arena)};
     }
     add_lookup_indexes(c);
     add_limits(c);
@@ -367,17 +386,6 @@ static bool row_index(const Session *session, const Table *table, const TextList
     return index->terms.items[0].expression != NULL;
 }
 
-static bool advance_counter(Session *session, const Table *table, const Column *column, int64_t used,
-                            Error *error)
-{
-    return session_execute_intrusive(session, error,
-                                     "SELECT setval(seqrelid, top) FROM pg_sequence,"
-                                     " (SELECT greatest(max(%I), %q) AS top FROM %T) AS used"
-                                     " WHERE seqrelid = %L::regclass AND seqincrement > 0 AND top <= seqmax"
-                                     " AND top > coalesce(pg_sequence_last_value(seqrelid), seqstart - 1)",
-                                     column->name, used, &table->name, column->sequence);
-}
-
 static bool lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
 {
     static const char *const modes[] = {
@@ -420,7 +428,8 @@ const SchemaOps postgresql_schema = {
     .rename_table = revision_rename_table,
     .create_index = create_index,
     .row_index = row_index,
-    .advance_counter = advance_counter,
+    .replace_short_indexes = postgresql_replace_short_indexes,
+    .advance_counter = postgresql_advance_counter,
     .lock = lock,
     .claim = claim,
     .system_columns = (const char *const[]){"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL},

@@ -52,18 +52,18 @@ static bool add_way_back(Cutover *cutover, const Member *member, const MemberCol
     if (!session_describe(cutover->subscription.target, &member->target, cutover->arena, &table, error))
         return false;
     const TextList names = naming_columns_of(table, cutover->arena);
+    route.names = ARENA_ARRAY(cutover->arena, const char *, names.count);
     for (size_t i = 0; i < columns->count; i++) {
         const MemberColumn *column = &columns->items[i];
         size_t index = NOT_FOUND;
         if (!naming_match(&names, column->target_name, &index, error))
             return false;
-        if (index >= names.count || !text_equal(column->type, COLUMN_AFTER) ||
-            !text_equal_fold(column->target_name, column->expression))
-            return refuse(
-                member,
-                "has a tag, or a column that is missing, renamed or calculated, so it has no way back",
-                advice, error);
+        if (index >= names.count || !text_equal(column->type, COLUMN_AFTER))
+            return refuse(member,
+                          "has a tag, or a column that is missing or calculated, so it has no way back",
+                          advice, error);
         texts_add(cutover->arena, &route.columns, names.items[index]);
+        route.names[index] = column->expression;
     }
     route.from = table;
     route.columns.count = route.columns.count == names.count ? 0 : route.columns.count;

@@ -60,6 +60,8 @@ static bool looks_ahead(const Choice *choice)
         does = does || (*choice->tables.items[i] != '"' && strpbrk(choice->tables.items[i], "*?["));
     for (size_t i = 0; i < choice->casts.count; i++)
         does = does || !strchr(choice->casts.items[i], '.') || strpbrk(choice->casts.items[i], "*?[");
+    for (size_t i = 0; i < choice->renames.count; i++)
+        does = does || strpbrk(choice->renames.items[i], "*?[");
     return does;
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/admin/teardown.h"
 #include "engine/load/casts.h"
+#include "engine/load/column_names.h"
 #include "engine/schema/remit.h"
 
 /* The tables that they are for need not exist yet. */
@@ -36,7 +37,8 @@ bool admin_choose(Workspace *workspace, const ReplicateRequest *request, Error *
                              .data_only = request->data_only};
     Subscription subscription = {.workspace = workspace};
     if (!teardown_find(&subscription, &replication, NULL, error) ||
-        !check_casts(&subscription, choice, error))
+        !check_casts(&subscription, choice, error) ||
+        !column_names_check(subscription.source, &choice->renames, NULL, &workspace->arena, error))
         return false;
     const char *label = subscription_label(&subscription, &workspace->arena);
     if (!text_equal(subscription.set.added_by, ADDED_BY_REPLICATE)) {

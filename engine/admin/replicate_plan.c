@@ -247,6 +247,25 @@ static bool add_entry(Setup *setup, const Member *member, Route *route, Error *e
     return true;
 }
 
+/* A column keeps the name that it has at the target, unless it is given another. Returns whether none is. */
+static bool keep_names(const Setup *setup, const MemberColumns *columns, Route *route)
+{
+    const char **names = ARENA_ARRAY(setup->arena, const char *, route->from->columns.count);
+    bool same = true;
+    for (size_t i = 0; route->names && i < route->from->columns.count; i++)
+        names[i] = route->names[i];
+    for (size_t i = 0; i < columns->count; i++) {
+        const MemberColumn *column = &columns->items[i];
+        const size_t index = table_column_index(route->from, column->expression);
+        if (index == NOT_FOUND || !text_equal(column->type, COLUMN_AFTER))
+            continue;
+        same = same && (!names[index] || text_equal_fold(names[index], column->target_name));
+        names[index] = names[index] ? names[index] : column->target_name;
+    }
+    route->names = names;
+    return same;
+}
+
 static bool plan_route(Setup *setup, const Route *asked, Error *error)
 {
     const Member *member = members_find(&setup->members, &asked->target);
@@ -260,7 +279,8 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     leniency_inherit(&old, &setup->request->choice, setup->arena, &route);
     if (!member)
         return add_entry(setup, NULL, &route, error);
-    if (!leniency_keeps_values(&old, &route) || !is_as_asked(member, &old.columns, &route))
+    if (!keep_names(setup, &old.columns, &route) || !leniency_keeps_values(&old, &route) ||
+        !is_as_asked(member, &old.columns, &route))
         return keep_unsaid(setup, &old, &route, error) && add_entry(setup, member, &route, error);
     if (route.skips != text_equal(member->skips, YES))
         switch_skipping(setup, member, route.skips);
@@ -276,6 +296,10 @@ static bool check_two_way(Setup *setup, Error *error)
         error_set(error, MSG_USAGE, "a replica sends its rows back, so it cannot have%s",
                   leniency_show(&request->choice, setup->arena));
         return FAIL_ADVISING(error, "Mend such values at the master, or replicate one way.");
+    }
+    if (setup->two_way && request->choice.renames.count > 0) {
+        error_set(error, MSG_REPLICA_COLUMNS, "a replica has the column names of its master");
+        return FAIL_ADVISING(error, "Rename the columns at the master, or replicate one way.");
     }
     if (setup->two_way)
         return two_way_check_units(setup->subscription.target, request->units, error);

@@ -35,13 +35,17 @@ bool blueprint_check_names(const Mapping *mapping, Error *error)
         const Mapped *column = &mapping->columns.items[i];
         if (!naming_check_length(mapping->target, "column", column->target_name, error))
             return FAIL_IN(error, "table %s", mapping->label);
+        if (!naming_check_column(mapping->target, &mapping->from->name, column->from->name,
+                                 column->target_name, error))
+            return false;
         for (size_t j = 0; j < i; j++) {
             if (!naming_clash(mapping->target, column->target_name, mapping->columns.items[j].target_name))
                 continue;
             error_set(error, MSG_NAME_CLASH, "table %s: the columns %s and %s would get one name on %s",
                       mapping->label, mapping->columns.items[j].from->name, column->from->name,
                       mapping->target->address.label);
-            return FAIL_ADVISING(error, "Rename one of them, or leave the table out with --exclude.");
+            return FAIL_ADVISING(error, "Give one another name with --rename TABLE.COLUMN=NAME, or leave the "
+                                        "table out with --exclude.");
         }
     }
     return true;
@@ -223,6 +227,8 @@ static void carry_limits(const Drawing *d, const Mapped *mapped, const Type *typ
         *LIST_PUSH(d->arena, d->table->checks) = check;
     else if (from->limits.labels.count > 0)
         NOT_CARRIED(d, "%s takes any text, and not only the labels of %s", column->name, from->declared);
+    /* With or without a check, this decides which kind of index can hold the values. */
+    column->limits.most_bytes = from->limits.most_bytes;
 }
 
 static void draw_column(const Drawing *d, const Mapped *mapped, const Type *type)
@@ -335,20 +341,6 @@ static void tag_index(const Drawing *d, Index *index)
             arena_copy(d->arena, plain.definition, (size_t)(terms - plain.definition)), d->tag, terms + 1);
 }
 
-/* A foreign key needs an ordinary index on the columns that it refers to. */
-static bool is_referred_to(const Table *table, const Index *index)
-{
-    for (size_t i = 0; index->unique && i < table->referenced_by.count; i++) {
-        const TextList *columns = &table->referenced_by.items[i].parent_columns;
-        bool same = columns->count == index->terms.count;
-        for (size_t c = 0; same && c < columns->count; c++)
-            same = index_has_column(index, columns->items[c]);
-        if (same)
-            return true;
-    }
-    return false;
-}
-
 static bool draw_index(Drawing *d, const Index *from, Error *error)
 {
     Index index;
@@ -370,9 +362,8 @@ static bool draw_index(Drawing *d, const Index *from, Error *error)
     const bool keeps_name = d->same_engine && d->job->target->dialect->schema->names_indexes_per_table;
     if (from->name && !keeps_name && !name_index(d, spell(d, from->name), &index.name, error))
         return false;
-    /* A primary key has a definition where it covers only the start of its values. */
-    index.any_length =
-        !d->same_engine && !is_referred_to(d->from, from) && (!from->primary || from->definition);
+    index.any_length = !d->same_engine;
+    index.is_key = from->primary || index_is_referred_to(d->from, from);
     *LIST_PUSH(d->arena, d->table->indexes) = index;
     texts_add(d->arena, &d->index_names, from->name);
     return true;

@@ -29,26 +29,6 @@ static bool parse_rule(const char *typed, Arena *arena, Rule *rule, Error *error
                          cast_type_names);
 }
 
-static bool names_column(const char *glob, const char *name, Arena *arena)
-{
-    const Token token = token_first(glob, TOKENS_DOLLARS);
-    if (token.kind == TOKEN_QUOTED_NAME && !*token.end)
-        return text_equal(token_value(token, arena), name);
-    return text_equal_fold(glob, name) || fnmatch(text_lower(arena, glob), text_lower(arena, name), 0) == 0;
-}
-
-/* Names may hold dots too, so each one is tried as the one before the column. */
-static bool is_for_column(const Session *source, const Rule *rule, const Table *table, const Column *column,
-                          Arena *arena)
-{
-    for (const char *dot = strchr(rule->subject, '.'); dot; dot = strchr(dot + 1, '.'))
-        if (names_column(dot + 1, column->name, arena) &&
-            routes_glob_matches(source, arena_copy(arena, rule->subject, (size_t)(dot - rule->subject)),
-                                &table->name, arena))
-            return true;
-    return false;
-}
-
 /* In lower case and without blanks; unless `sized`, also without what stands in parentheses. */
 static const char *squeeze(const char *type, bool sized, Arena *arena)
 {
@@ -77,7 +57,7 @@ static Type choose(const Session *source, Rule *rules, size_t count, const Table
     const Rule *by_name = NULL;
     const Rule *by_type = NULL;
     for (Rule *rule = rules; rule < rules + count; rule++) {
-        if (is_for_column(source, rule, table, column, &arena))
+        if (routes_glob_matches_column(source, rule->subject, &table->name, column->name, &arena))
             by_name = rule;
         else if (is_for_type(rule, column, &arena))
             by_type = rule;

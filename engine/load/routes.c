@@ -3,6 +3,7 @@
 #include "engine/expression.h"
 #include "engine/load/blueprint.h"
 #include "engine/load/casts.h"
+#include "engine/load/column_names.h"
 #include "engine/load/load.h"
 #include "engine/load/query.h"
 #include "engine/naming.h"
@@ -32,6 +33,25 @@ bool routes_glob_matches(const Session *source, const char *glob, const Name *na
         !typed.name.schema || !source->dialect->syntax.has_schemas ||
         fnmatch(text_lower(arena, typed.name.schema), text_lower(arena, name->schema), 0) == 0;
     return schema_fits && fnmatch(text_lower(arena, typed.name.name), table, 0) == 0;
+}
+
+static bool names_column(const char *glob, const char *name, Arena *arena)
+{
+    const Token token = token_first(glob, TOKENS_DOLLARS);
+    if (token.kind == TOKEN_QUOTED_NAME && !*token.end)
+        return text_equal(token_value(token, arena), name);
+    return text_equal_fold(glob, name) || fnmatch(text_lower(arena, glob), text_lower(arena, name), 0) == 0;
+}
+
+/* Names may hold dots too, so each one is tried as the one before the column. */
+bool routes_glob_matches_column(const Session *source, const char *glob, const Name *table,
+                                const char *column, Arena *arena)
+{
+    for (const char *dot = strchr(glob, '.'); dot; dot = strchr(dot + 1, '.'))
+        if (names_column(dot + 1, column, arena) &&
+            routes_glob_matches(source, arena_copy(arena, glob, (size_t)(dot - glob)), table, arena))
+            return true;
+    return false;
 }
 
 static bool is_excluded(const Chooser *c, const Name *name)
@@ -290,8 +310,10 @@ bool routes_choose(Session *source, Session *target, const Choice *choice, Arena
         if (!check_route(&c, i, error))
             return false;
 
-    if (!casts_assign(source, &choice->casts, &c.routes, arena, error))
+    if (!casts_assign(source, &choice->casts, &c.routes, arena, error) ||
+        !column_names_check(source, &choice->renames, &c.routes, arena, error))
         return false;
+    column_names_assign(source, target, &choice->renames, &c.routes, arena);
     if (summary && left_out.count > 0)
         summary_note(summary,
                      arena_format(arena, "%s Views, virtual tables and foreign tables are not carried: %s.",
@@ -364,6 +386,11 @@ bool route_plan(Session *source, Session *target, const Route *route, bool lower
     for (size_t i = route->tag.column ? 1 : 0; route->casts && i < mapping->columns.count; i++)
         mapping->columns.items[i].cast =
             route->casts[table_column_index(route->from, mapping->columns.items[i].from->name)];
+    for (size_t i = route->tag.column ? 1 : 0; route->names && i < mapping->columns.count; i++) {
+        Mapped *mapped = &mapping->columns.items[i];
+        const char *name = route->names[table_column_index(route->from, mapped->from->name)];
+        mapped->target_name = name ? name : mapped->target_name;
+    }
     if (!target->dialect->schema->describe(target, &route->target, arena, &to, error) ||
         (to && !mapping_bind(mapping, to, arena, error)))
         return false;

@@ -23,8 +23,9 @@ typedef struct Choice {
     const char *tag;   /* COLUMN=VALUE, or NULL */
     const char *query; /* the source's SQL, in the place of tables; or NULL */
     const char *query_target;
-    TextList key;   /* by the source's names; empty for each table's own */
-    TextList casts; /* as typed */
+    TextList key;     /* by the source's names; empty for each table's own */
+    TextList casts;   /* as typed */
+    TextList renames; /* of columns, as typed */
     Setting zero_dates;
     Setting skips;
     const char *target_triggers; /* a TARGET_TRIGGERS_ code, or NULL */
@@ -37,10 +38,11 @@ typedef struct Route {
     const char *where;
     TextList columns; /* as the source spells them; empty for all */
     Tag tag;
-    bool named;        /* by the user, as opposed to matched */
-    const char *frame; /* of a query, for which `from` is made up; else NULL */
-    TextList key;      /* as the source spells it; empty where it is dpr's choice */
-    const Type *casts; /* for each column of `from`; NULL without --cast */
+    bool named;         /* by the user, as opposed to matched */
+    const char *frame;  /* of a query, for which `from` is made up; else NULL */
+    TextList key;       /* as the source spells it; empty where it is dpr's choice */
+    const Type *casts;  /* for each column of `from`; NULL without --cast */
+    const char **names; /* at the target, for each column of `from` that gets another; NULL where none does */
     bool zero_dates;
     bool skips;
 } Route;
@@ -52,6 +54,10 @@ typedef struct RouteList {
 
 /* Of a table, with or without its schema, and in any letter case. */
 bool routes_glob_matches(const Session *source, const char *glob, const Name *name, Arena *arena);
+
+/* Likewise for TABLE.COLUMN. */
+bool routes_glob_matches_column(const Session *source, const char *glob, const Name *table,
+                                const char *column, Arena *arena);
 
 /* Refuses two tables that would get one name. `summary`, which may be NULL, gets a note of what "all" leaves
  * out. */

@@ -37,6 +37,34 @@ static bool may_skip(const Writer *writer, const Transfer *transfer, WriteKind k
            !writer->job->target->connection.failed;
 }
 
+/* A replication may alter its tables, and one from another engine must take what that does. */
+static bool replace_short_indexes(const Writer *writer, const Transfer *transfer, const Value *row,
+                                  const Error *refusal)
+{
+    const Mapping *mapping = &transfer->mapping;
+    Session *target = writer->job->target;
+    const SchemaOps *schema = target->dialect->schema;
+    if (!schema->replace_short_indexes || !writer->job->kept_in_step || transfer->creation == CREATION_NONE ||
+        mapping->source->dialect == target->dialect || !writer->name_rows || target->connection.failed)
+        return false;
+    Arena arena = {0};
+    TextList changes = {0};
+    Error error = {0};
+    const bool ok = session_begin(target, ACCESS_WRITE, &error) &&
+                    session_end(target,
+                                schema->replace_short_indexes(target, &mapping->layout, row, refusal, &arena,
+                                                              &changes, &error),
+                                &error);
+    if (!ok)
+        log_error(target->log, SEVERITY_WARNING, &error);
+    else if (changes.count > 0)
+        log_warning(target->log, MSG_NOT_CARRIED, "%s: %s.", mapping->label,
+                    texts_join(&arena, &changes, "; "));
+    error_clear(&error);
+    arena_free(&arena);
+    return ok && changes.count > 0;
+}
+
 /* No driver says which row of a statement failed, so a failed statement is halved until it is one row. */
 static bool write_halving(const Writer *writer, const Transfer *transfer, const Layout *layout,
                           WriteKind kind, const Rows *rows, int64_t *changed, Error *error)
@@ -46,6 +74,10 @@ static bool write_halving(const Writer *writer, const Transfer *transfer, const 
     if (!error_blames_rows(error))
         return false;
     if (rows->count == 1 && layout == &transfer->mapping.layout) {
+        if (replace_short_indexes(writer, transfer, rows->values, error)) {
+            error_clear(error);
+            return write_halving(writer, transfer, layout, kind, rows, changed, error);
+        }
         Arena arena = {0};
         error_prefix(error, "row %s", mapping_show_key(&transfer->mapping, rows->values, &arena));
         mapping_blame(&transfer->mapping, rows->values, transfer->mapping.to_types, error);

@@ -24,7 +24,7 @@ static bool is_name_free(const Drift *drift, const Shift *asker, const char *nam
         if (shift != asker && shift->from && shift->name && naming_clash(target, shift->name, name))
             return false;
     }
-    return strlen(name) <= target->dialect->longest_name &&
+    return strlen(name) <= target->dialect->longest_name && !naming_is_system_column(target, name) &&
            !(tag.column && text_equal_fold(tag.column, name)) &&
            !target_type_reserves(target_type(drift->rows.member.structure), name);
 }
@@ -70,8 +70,11 @@ static bool add_new_columns(Drift *drift, Error *error)
     for (size_t i = 0; i < route.from->columns.count; i++) {
         const Column *from = &route.from->columns.items[i];
         const char *name = drift_spell(drift, from->name);
-        if (!drift_carries(drift, from) && source_column(&drift->source, from->name, false) &&
-            is_name_free(drift, NULL, name) &&
+        if (drift_carries(drift, from) || !source_column(&drift->source, from->name, false))
+            continue;
+        if (!naming_check_column(drift->subscription->target, &route.from->name, from->name, name, error))
+            return false;
+        if (is_name_free(drift, NULL, name) &&
             (!drift->to || drift_may_alter(drift) || drift_target_column(drift, drift->to, name)))
             *LIST_PUSH(drift->arena, drift->shifts) =
                 (Shift){.from = from,

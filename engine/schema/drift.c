@@ -1,6 +1,8 @@
 #include "engine/schema/drift.h"
 
+#include "engine/load/column_names.h"
 #include "engine/naming.h"
+#include "engine/schema/remit.h"
 #include "engine/schema/renames.h"
 
 bool drift_describe_target(Drift *drift, Error *error)
@@ -34,6 +36,10 @@ Column *drift_target_column(const Drift *drift, const Table *table, const char *
 
 const char *drift_spell(const Drift *drift, const char *name)
 {
+    const char *chosen = column_names_find(drift->subscription->source, drift->subscription->target,
+                                           &drift->renames, &drift->rows.member.source, name, drift->arena);
+    if (chosen)
+        return chosen;
     return text_equal(drift->rows.member.lower_names, YES) ? text_lower(drift->arena, name) : name;
 }
 
@@ -104,12 +110,23 @@ static bool guess_rename(Drift *drift, Shift *shift, Error *error)
     return true;
 }
 
+static bool read_renames(Drift *drift, Error *error)
+{
+    Remit remit;
+    if (!remit_read(drift->subscription, drift->arena, &remit, error))
+        return false;
+    const Mandate *mandate =
+        remit_find(&remit, drift->subscription, &drift->rows.member.source, false, drift->arena);
+    drift->renames = mandate ? mandate->choice.renames : (TextList){0};
+    return true;
+}
+
 bool drift_find(Drift *drift, Origin origin, Error *error)
 {
     drift->earlier = lineage_unpack(drift->rows.member.lineage, drift->arena);
     drift->now = lineage_unpack(origin.extension->lineage, drift->arena);
     if (!source_describe(drift->subscription->source, origin, drift->arena, &drift->source, error) ||
-        !check_current(drift, error))
+        !check_current(drift, error) || !read_renames(drift, error))
         return false;
     for (size_t i = 0; i < drift->rows.columns.count; i++) {
         const MemberColumn *row = &drift->rows.columns.items[i];

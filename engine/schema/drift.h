@@ -28,7 +28,8 @@ typedef struct Drift {
         Shift *items;
         size_t count;
     } shifts;
-    TextList news; /* for the user */
+    TextList renames; /* the rules of --rename that its table is under */
+    TextList news;    /* for the user */
 } Drift;
 
 /* With no source, and no shifts yet. */

@@ -1,6 +1,7 @@
 #include "engine/schema/remit.h"
 
 #include "engine/load/casts.h"
+#include "engine/load/column_names.h"
 #include "engine/member/types.h"
 #include "engine/naming.h"
 
@@ -27,6 +28,7 @@ static const struct {
     {"EXCLUDE", HOLDS_LIST, offsetof(Mandate, choice.excluded)},
     {"COLUMN", HOLDS_LIST, offsetof(Mandate, choice.columns)},
     {"CAST", HOLDS_LIST, offsetof(Mandate, choice.casts)},
+    {"RENAME", HOLDS_LIST, offsetof(Mandate, choice.renames)},
     {"INTO", HOLDS_TEXT, offsetof(Mandate, choice.into)},
     {"WHERE", HOLDS_TEXT, offsetof(Mandate, choice.where)},
     {"TAG", HOLDS_TEXT, offsetof(Mandate, choice.tag)},
@@ -266,9 +268,10 @@ bool remit_route(const Mandate *mandate, const Subscription *subscription, const
     const char *entry = remit_find_entry(subscription->source, &choice.tables, table, arena);
     entry = entry ? entry : sql_format(arena, &(SqlSyntax){0}, "%I.%I", table->schema, table->name);
     choice.tables = (TextList){&entry, 1};
-    choice.casts = (TextList){0};
+    choice.casts = choice.renames = (TextList){0};
     if (!routes_choose(subscription->source, subscription->target, &choice, arena, routes, NULL, error))
         return false;
     remit_cast(mandate, subscription->source, routes, arena);
+    column_names_assign(subscription->source, subscription->target, &mandate->choice.renames, routes, arena);
     return true;
 }

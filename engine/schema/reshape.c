@@ -84,8 +84,8 @@ static bool rename_columns(Drift *drift, Ddl *ddl, Error *error)
     return !any || describe_again(drift, ddl, error);
 }
 
-/* As the column would stand in a new table. */
-static bool design(const Drift *drift, const Shift *shift, Column *column, Error *error)
+/* As the column would stand in a new table. `revised` gets what that table would need. */
+static bool design(const Drift *drift, const Shift *shift, Table *revised, Column *column, Error *error)
 {
     const Subscription *subscription = drift->subscription;
     const Table *table = drift->source.table;
@@ -110,16 +110,18 @@ static bool design(const Drift *drift, const Shift *shift, Column *column, Error
                       session_end(job.reader, survey_run(&job, mapping, types, &widened, error), error))) &&
                     blueprint_draw(&job, &transfer, types, true, error);
     job_free(&job);
-    if (ok)
-        *column = transfer.blueprint->columns.items[0];
-    return ok;
+    if (!ok)
+        return false;
+    *column = transfer.blueprint->columns.items[0];
+    revised->prerequisites = transfer.blueprint->prerequisites;
+    return true;
 }
 
 /* A default fills the rows that the table has. That is right only where all of them are loaded again. */
 static bool add_column(Drift *drift, const Shift *shift, Table *revised, Error *error)
 {
     Column *column = LIST_PUSH(drift->arena, revised->columns);
-    if (!design(drift, shift, column, error))
+    if (!design(drift, shift, revised, column, error))
         return false;
     column->identity = IDENTITY_NONE;
     column->follows_updates = false;
@@ -152,8 +154,14 @@ static bool untie_children(Drift *drift, Ddl *ddl, Table *revised, Error *error)
 static Table *start_revision(const Drift *drift)
 {
     Table *revised = revision_start(drift->to, drift->arena);
-    if (drift->subscription->source->dialect == drift->subscription->target->dialect)
+    const bool same_engine = drift->subscription->source->dialect == drift->subscription->target->dialect;
+    if (same_engine)
         revised->types = drift->source.table->types;
+    for (size_t i = 0; !same_engine && i < revised->indexes.count; i++) {
+        Index *index = &revised->indexes.items[i];
+        index->any_length = true;
+        index->is_key = index->primary || index_is_referred_to(revised, index);
+    }
     return revised;
 }
 
@@ -173,7 +181,7 @@ bool reshape_fit(Drift *drift, Ddl *ddl, Error *error)
 }
 
 /* A narrower column than the source's may be on purpose, so only a change at the source counts. */
-static bool widen_column(Drift *drift, const Shift *shift, Column *column, Error *error)
+static bool widen_column(Drift *drift, const Shift *shift, Table *revised, Column *column, Error *error)
 {
     const Strand *was = shift->was ? lineage_find(&drift->earlier, shift->was) : NULL;
     const bool moves_in = !shift->was || !text_equal_fold(shift->old_name, shift->name);
@@ -181,7 +189,7 @@ static bool widen_column(Drift *drift, const Shift *shift, Column *column, Error
     Type both;
     if (!moves_in && (shift->cast || !was || text_equal(was->declared, shift->from->declared)))
         return true;
-    if (!design(drift, shift, &wanted, error))
+    if (!design(drift, shift, revised, &wanted, error))
         return false;
     const bool mirrors = was && drift->source.session->dialect == drift->subscription->target->dialect &&
                          text_equal(was->declared, column->declared);
@@ -238,7 +246,7 @@ static bool follow_limits(Drift *drift, const Shift *shift, const Column *column
     Column designed;
     Definition check;
     Type both;
-    if (!design(drift, shift, &designed, error))
+    if (!design(drift, shift, revised, &designed, error))
         return false;
     const bool needed = limit_check_make(target, &designed, drift->arena, &check);
     if (present != NOT_FOUND && needed && limit_checks_agree(&revised->checks.items[present], &check))
@@ -280,7 +288,7 @@ bool reshape_widen(Drift *drift, Ddl *ddl, Error *error)
     for (size_t i = 0; i < drift->shifts.count; i++) {
         const Shift *shift = &drift->shifts.items[i];
         Column *column = shift->from ? drift_target_column(drift, revised, shift->name) : NULL;
-        if (column && !(widen_column(drift, shift, column, error) &&
+        if (column && !(widen_column(drift, shift, revised, column, error) &&
                         follow_limits(drift, shift, column, revised, &checks, error)))
             return false;
     }

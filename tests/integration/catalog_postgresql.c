@@ -242,6 +242,20 @@ SCENARIO(every_other_kind_of_object_is_listed, POSTGRESQL, ANY)
     assert_omits(report, "part_id_idx", "the setting rel", "the setting att");
 }
 
+SCENARIO(dprs_own_objects_are_not_listed_and_the_users_in_asn_are_replicated, POSTGRESQL, POSTGRESQL)
+{
+    sql(source, "CREATE SCHEMA asn; CREATE TABLE asn.network (id integer PRIMARY KEY, holder text);"
+                "INSERT INTO asn.network VALUES (1, 'a'); COMMENT ON TABLE asn.network IS 'old'");
+    replicate_with("--quiet");
+    const long long loads = refreshes();
+    sql(source, "COMMENT ON TABLE asn.network IS 'new'; INSERT INTO asn.network VALUES (2, 'b')");
+    apply_once(DONE);
+    assert_rows(target, "SELECT * FROM asn.network ORDER BY id", "1|a;2|b");
+    assert_int_equal(refreshes(), loads);
+    Db *third = new_database(&postgresql_engine, "third");
+    assert_omits(all_output(dpr(DONE, "copy", source->name, third->name)), "DPR0208", "ibmsnap");
+}
+
 SCENARIO(row_security_leaves_the_copy_closed_and_dpr_able_to_write, POSTGRESQL, POSTGRESQL)
 {
     sql(source,
@@ -278,4 +292,17 @@ SCENARIO(a_domain_check_that_reads_a_table_is_listed, POSTGRESQL, POSTGRESQL)
                 "CREATE TABLE address (z zoned); INSERT INTO address VALUES ('n')");
     assert_mentions(all_output(copy_with("address")), "is_zone(VALUE)");
     assert_rows(target, "SELECT * FROM address", "n");
+}
+
+SCENARIO(a_new_column_brings_what_it_needs, POSTGRESQL, POSTGRESQL)
+{
+    create_items(source, 2);
+    replicate();
+    sql(source, "CREATE EXTENSION citext; CREATE FUNCTION fits(citext) RETURNS boolean LANGUAGE sql AS "
+                "'SELECT $1 <> ''no''';"
+                "CREATE DOMAIN word AS citext CHECK (fits(VALUE)); ALTER TABLE item ADD w word; UPDATE item "
+                "SET w = 'Yes'");
+    apply_once(DONE);
+    assert_rows(target, "SELECT count(*) FROM item WHERE w = 'YES'", "2");
+    assert_rejects(target, "UPDATE item SET w = 'NO'", "word");
 }
