@@ -121,6 +121,8 @@ static void begin_replicate(const Export *export, const DeployedSet *set, Parame
     cl_put_special(writer, P_ZERO_DATES, choice->zero_dates == SETTING_ON ? "*NULL" : NULL);
     cl_put_flag(writer, P_SKIP_BAD_ROWS, choice->skips == SETTING_ON);
     cl_put_flag(writer, P_DATA_ONLY, mandate->data_only);
+    if (set->row.target_triggers && how == P_ONCE)
+        cl_put_special(writer, P_TGTTRG, arena_format(export->arena, "*%s", set->row.target_triggers));
     cl_put(writer, P_INTO, choice->into);
     cl_put(writer, P_TAG, choice->tag);
     cl_put_list(writer, P_COLUMN, &choice->columns);
