@@ -167,14 +167,16 @@ bool postgresql_advance_counter(Session *session, const Table *table, const Colu
     return session_execute_intrusive(
         session, error,
         "SELECT setval(seqrelid, least(greatest(goal, seqmin), seqmax)::bigint) FROM pg_sequence,"
-        " LATERAL (SELECT coalesce(pg_sequence_last_value(seqrelid), seqstart::numeric - seqincrement)) AS "
+        " LATERAL (SELECT coalesce(pg_sequence_last_value(seqrelid), nullif(%q, 0), seqstart::numeric - "
+        "seqincrement)) AS "
         "now (last),"
         " LATERAL (SELECT CASE WHEN seqcycle THEN nullif(%q, 0)"
         "  WHEN seqincrement > 0 THEN greatest((SELECT max(%I) FROM %T), nullif(%q, 0))"
         "  ELSE least((SELECT min(%I) FROM %T), nullif(%q, 0)) END) AS used (top),"
         " LATERAL (SELECT last + seqincrement * ceil((top - last) / seqincrement)) AS rounded (goal)"
         " WHERE seqrelid = %L::regclass AND ((top - last) * seqincrement > 0 OR (seqcycle AND top <> last))",
-        used, column->name, &table->name, used, column->name, &table->name, used, column->sequence);
+        column->counter, used, column->name, &table->name, used, column->name, &table->name, used,
+        column->sequence);
 }
 
 const SequenceOps postgresql_sequences = {

@@ -166,6 +166,8 @@ static bool is_wanted(const Trial *trial)
 {
     const char *share = getenv("DPR_TEST_SHARE");
     const char *filter = getenv("DPR_TEST");
+    if (share && strcmp(share, "postgresql") == 0 && !strstr(trial->title, "postgresql"))
+        return false;
     return (!filter || strstr(trial->title, filter)) &&
            (trial->share == 0 || !share || !*share || (strcmp(share, "2") == 0) == (trial->share == 2));
 }

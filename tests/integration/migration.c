@@ -34,7 +34,8 @@ SCENARIO(the_application_moves_over_and_back, ANY, ANY)
     const char *said = cut_over(DONE, source, target, "--reverse", "--once")->err;
     assert_mentions(said, "DPR0822");
     assert_omits(said, "neighbour");
-    assert_string_equal(triggers_on(source, "person"), "");
+    assert_omits(objects(source), "ibmsnap_cd");
+    assert_rejects(source, "DELETE FROM visit", "cutover");
 
     /* Keys, defaults, constraints and counters serve at once, and no number is given out twice. */
     sql(target,
@@ -48,11 +49,109 @@ SCENARIO(the_application_moves_over_and_back, ANY, ANY)
     await_in_step(back);
     stop_with(back, SIGTERM, DONE);
     assert_rows(source, "SELECT count(*) FROM {asn}ibmsnap_applytrail WHERE full_refresh = 'Y'", "0");
-    cut_over(DONE, target, source, NULL);
+    cut_over(DONE, target, source, "--no-fence");
     assert_unchanged(original, objects(source));
     assert_omits(objects(target), "ibmsnap");
     sql(source, "INSERT INTO person (name) VALUES ('Di')");
     assert_true(number(source, "SELECT id FROM person WHERE name = 'Di'") > 4);
+}
+
+static void create_rental_store(void)
+{
+    sql(source,
+        "CREATE TABLE language (language_id tinyint unsigned AUTO_INCREMENT PRIMARY KEY, name char(20) NOT "
+        "NULL,"
+        " last_update timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP) CHARSET "
+        "utf8mb3;"
+        "CREATE TABLE film (film_id smallint unsigned AUTO_INCREMENT PRIMARY KEY, title varchar(128) NOT "
+        "NULL, description text,"
+        " release_year year, language_id tinyint unsigned NOT NULL, rate decimal(4,2) NOT NULL DEFAULT 4.99,"
+        " rating enum('G', 'PG', 'PG-13', 'R') DEFAULT 'G', features set('Trailers', 'Commentaries', "
+        "'Deleted Scenes'),"
+        " last_update timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP, KEY (title),"
+        " FOREIGN KEY (language_id) REFERENCES language (language_id) ON DELETE RESTRICT ON UPDATE CASCADE) "
+        "CHARSET utf8mb4;"
+        "CREATE TABLE film_text (film_id smallint unsigned PRIMARY KEY, title varchar(255) NOT NULL, "
+        "description text,"
+        " FULLTEXT KEY words (title, description)) CHARSET utf8mb4;"
+        "CREATE TABLE rental (rental_id int AUTO_INCREMENT PRIMARY KEY, rental_date datetime NOT NULL,"
+        " film_id smallint unsigned NOT NULL, paid boolean NOT NULL DEFAULT false, return_date datetime,"
+        " last_update timestamp NOT NULL DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP,"
+        " FOREIGN KEY (film_id) REFERENCES film (film_id) ON DELETE RESTRICT ON UPDATE CASCADE);"
+        "CREATE SEQUENCE invoice START WITH 1001 NOCACHE;"
+        "CREATE VIEW film_list AS SELECT title, rating FROM film;"
+        "CREATE TRIGGER rental_date BEFORE INSERT ON rental FOR EACH ROW SET NEW.rental_date = now();"
+        "CREATE TRIGGER film_added AFTER INSERT ON film FOR EACH ROW INSERT INTO film_text VALUES "
+        "(NEW.film_id, NEW.title, NEW.description);"
+        "CREATE TRIGGER film_changed AFTER UPDATE ON film FOR EACH ROW UPDATE film_text SET title = "
+        "NEW.title WHERE film_id = OLD.film_id;"
+        "CREATE TRIGGER film_removed AFTER DELETE ON film FOR EACH ROW DELETE FROM film_text WHERE film_id = "
+        "OLD.film_id;"
+        "INSERT INTO language (name) VALUES ('English'); DO nextval(invoice)");
+}
+
+/* One transaction of the store's application. Returns its error, or NULL. */
+static const char *rent_a_new_film(int round)
+{
+    const char *failure = try_sql(
+        source, text("BEGIN; INSERT INTO film (title, release_year, language_id, rating, features)"
+                     " VALUES ('Film %d', 2006, 1, 'PG-13', 'Trailers,Deleted Scenes');"
+                     "INSERT INTO rental (film_id, rental_date) VALUES (last_insert_id(), '2000-01-01');"
+                     "UPDATE film SET title = upper(title) WHERE film_id = %d; COMMIT",
+                     round, round / 2));
+    sql(source, "ROLLBACK");
+    return failure;
+}
+
+SCENARIO(a_store_with_triggers_moves_under_a_writer_and_comes_back, MARIADB, POSTGRESQL)
+{
+    create_rental_store();
+    const char *triggers = "SELECT trigger_name, action_statement, action_order, definer, sql_mode FROM "
+                           "information_schema.triggers"
+                           " WHERE trigger_schema = database() ORDER BY 1";
+    const char *original = query(source, triggers);
+    int round = 1;
+    assert_null(rent_a_new_film(round++));
+    Process *forward = dpr_in_background("replicate", source->name, target->name, "--name", "Q");
+    while_running(forward,
+                  !rent_a_new_film(round++) && yields(target, "SELECT count(*) > 5 FROM rental", "1"));
+
+    /* The writer goes on, with ever longer pauses, until the fence stops it. */
+    Process *back = dpr_in_background("cutover", source->name, target->name, "--reverse", "--rest", "0.1s",
+                                      "--wait", "60s");
+    const char *refusal = NULL;
+    for (int pauses = 1; !(refusal = rent_a_new_film(round++)); pauses++) {
+        const double pause = seconds_now() + 0.02 * pauses;
+        while_running(back, seconds_now() > pause);
+    }
+    assert_mentions(refusal, "cutover");
+    finish(forward, DONE);
+    while_running(back, mentions(all_output(back), "DPR0822"));
+    dpr(DONE, "verify", source->name, target->name);
+
+    assert_rows(target, "SELECT nextval('invoice')", "1002");
+    assert_rejects(target, "UPDATE film SET rating = 'XXX'", "film");
+    sql(target, "INSERT INTO film (title, language_id, rating) VALUES ('Made in PostgreSQL', 1, 'R');"
+                "INSERT INTO film_text SELECT film_id, title, 'its own text' FROM film WHERE rating = 'R';"
+                "INSERT INTO rental (film_id, rental_date) SELECT film_id, '2005-05-24 22:53:30' FROM film "
+                "WHERE rating = 'R';"
+                "UPDATE rental SET return_date = '2005-06-01', last_update = '2006-02-15 21:30:53+00' WHERE "
+                "rental_id = 1;"
+                "UPDATE film SET rate = 0.99 WHERE film_id = 1");
+    const char *rented = "SELECT rental_date, description FROM rental JOIN film_text USING (film_id) WHERE "
+                         "description IS NOT NULL";
+    while_running(back, yields(source, rented, "2005-05-24 22:53:30|its own text"));
+    dpr(DONE, "cutover", target->name, source->name, "--rest", "0");
+    finish(back, DONE);
+    dpr(DONE, "verify", source->name, target->name);
+    assert_rows(source, "SELECT unix_timestamp(last_update) FROM rental WHERE rental_id = 1", "1140039053");
+
+    assert_unchanged(original, query(source, triggers));
+    assert_null(rent_a_new_film(round));
+    assert_rows(source, "SELECT (SELECT count(*) FROM film) - count(*), nextval(invoice) FROM film_text",
+                "0|1003");
+    assert_rows(source, "SELECT count(*) FROM rental WHERE rental_date < '2001-01-01'", "0");
+    assert_rejects(target, "DELETE FROM rental", "cutover");
 }
 
 static void write_until_it_fails(Process *cutover)

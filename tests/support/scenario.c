@@ -95,6 +95,24 @@ static bool is_in_share(const char *name, size_t from, size_t sources, size_t to
     return is_drawn == (strcmp(share, "2") == 0);
 }
 
+static bool is_postgresql_share(void)
+{
+    const char *share = getenv("DPR_TEST_SHARE");
+    return share && strcmp(share, "postgresql") == 0;
+}
+
+/* For a run on another version of PostgreSQL: one pair, with that engine on each side that can have it. */
+static void add_postgresql_pair(const char *name, void (*body)(void), unsigned sources, unsigned targets)
+{
+    const Engine *from[LENGTH(engines)];
+    const Engine *to[LENGTH(engines)];
+    const size_t turn = lot_of(name) + (size_t)postgresql_version();
+    const size_t from_count = choose(sources & POSTGRESQL ? POSTGRESQL : sources, from);
+    const size_t to_count = choose(targets & POSTGRESQL ? POSTGRESQL : targets, to);
+    if ((sources | targets) & POSTGRESQL)
+        add_case(name, body, from[turn % from_count], to[turn % to_count], turn % 2 ? "odbc" : "native");
+}
+
 static bool is_in_sample(void)
 {
     static long seen;
@@ -107,6 +125,10 @@ void add_scenario(const char *name, void (*body)(void), unsigned sources, unsign
 {
     if (!is_in_sample())
         return;
+    if (is_postgresql_share()) {
+        add_postgresql_pair(name, body, sources, targets);
+        return;
+    }
     const Engine *from[LENGTH(engines)];
     const Engine *to[LENGTH(engines)];
     const size_t from_count = choose(sources, from);
