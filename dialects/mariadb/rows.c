@@ -58,9 +58,10 @@ static bool send_ahead(Writing *w, const Column *column, const Value *value)
                           : !value_is_unconverted(&column->type, value) ? NULL
                           : column->type.encoding                       ? column->type.encoding
                                                                         : "utf8mb4";
-    const char *sql = session_format(
-        session, &w->arena, charset ? "SET @dpr_value_%z = CONVERT(? USING %s)" : "SET @dpr_value_%z = ?",
-        w->variables, charset);
+    const char *sql = session_format(session, &w->arena,
+                                     charset ? "SET @dpr_value_%z = CONVERT(CONVERT(? USING binary) USING %s)"
+                                             : "SET @dpr_value_%z = ?",
+                                     w->variables, charset);
     return session_run(session, &(Statement){sql, &bytes, 1}, NULL, w->error);
 }
 
