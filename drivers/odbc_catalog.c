@@ -280,7 +280,8 @@ bool driver_inquire(Connection *connection, Inquiry inquiry, const char *catalog
     Link *link = connection->link;
     Result *result = NULL;
     const bool patterns = inquiry == INQUIRE_TABLES || inquiry == INQUIRE_COLUMNS;
-    const char *const parts[] = {catalog, patterns ? as_pattern(name->schema, arena) : name->schema,
+    const char *const parts[] = {inquiry == INQUIRE_TABLES ? as_pattern(catalog, arena) : catalog,
+                                 patterns ? as_pattern(name->schema, arena) : name->schema,
                                  patterns ? as_pattern(name->name, arena) : name->name};
     const bool wide =
         odbc_needs_wide(link, parts[0]) || odbc_needs_wide(link, parts[1]) || odbc_needs_wide(link, parts[2]);

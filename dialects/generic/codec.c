@@ -1,26 +1,81 @@
-/* Gives each value the one spelling that dpr has for its type. What cannot be read as its type stays text. */
+/*
+ * Selects each value in a form that the product's driver leaves alone, and gives it the one spelling that dpr
+ * has for its type. What cannot be read as its type stays text.
+ */
 #include "dialects/generic/generic.h"
 
 #include "base/convert.h"
 #include "base/number.h"
 #include "dialects/cursor.h"
+#include "dialects/mariadb/mariadb.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* A letter for the class, and the value. Text is in hexadecimal, and its letter says in which encoding. */
+static const char *select_by_class(const char *sql, Arena *arena)
+{
+    const char *real =
+        arena_format(arena, "CASE WHEN %s = 0 AND atan2(%s, -1) < 0 THEN '-0' ELSE printf('%%!.20e', %s) END",
+                     sql, sql, sql);
+    return arena_format(arena,
+                        "CASE typeof(%s) WHEN 'integer' THEN 'i' || (%s) WHEN 'real' THEN 'r' || %s"
+                        " WHEN 'blob' THEN 'x' || hex(%s) WHEN 'text' THEN"
+                        " CASE hex('a') WHEN '61' THEN 't' WHEN '6100' THEN 'l' ELSE 'b' END || hex(%s) END",
+                        sql, sql, real, sql, sql);
+}
+
+/* `read_as` is what the transport is to ask the driver for. */
+static const char *select_field(Reading reading, const Field *field, Type *read_as, Arena *arena)
+{
+    const TypeKind kind = field->type.kind;
+    *read_as = field->type;
+    if (reading == READING_MYSQL) {
+        *read_as = (Type){.kind = TYPE_BYTES};
+        return arena_format(arena, "CONVERT(%s USING binary)", mariadb_select(field, arena));
+    }
+    if (reading == READING_BY_CLASS) {
+        *read_as = (Type){.kind = TYPE_TEXT};
+        return select_by_class(field->sql, arena);
+    }
+    /* ODBC's timestamp has no zone, no infinity and no year beyond 9999. The server's own text has them. */
+    if (kind == TYPE_INSTANT || (reading == READING_CASTS && kind >= TYPE_DATE && kind <= TYPE_TIMESTAMP))
+        return arena_format(arena, "CAST(%s AS VARCHAR(64))", field->sql);
+    /* Money would come with its currency's sign. */
+    return reading == READING_CASTS && kind == TYPE_DECIMAL
+               ? arena_format(arena, "CAST(%s AS NUMERIC)", field->sql)
+               : field->sql;
+}
+
+static bool check_floats(const Session *session, const Selection *selection, Error *error)
+{
+    const Generic *generic = generic_of(session);
+    for (size_t i = 0; i < selection->fields.count; i++) {
+        const Field *field = &selection->fields.items[i];
+        if (field->type.kind == TYPE_FLOAT && !cast_changes_type(&field->cast) &&
+            (field->type.bytes ? generic->rounds_singles : generic->rounds_doubles)) {
+            error_set(error, MSG_NO_DRIVER, "the driver of %s rounds floats, so %s cannot be read exactly",
+                      session->address.label, field->sql);
+            return FAIL_ADVISING(
+                error, "Use another driver, or accept the rounding with --cast TABLE.COLUMN=double.");
+        }
+    }
+    return true;
+}
 
 static bool open_cursor(Cursor *cursor, Error *error)
 {
     const Selection *selection = cursor->selection;
+    const Reading reading = generic_of(cursor->session)->product->reading;
+    if (!check_floats(cursor->session, selection, error))
+        return false;
     Arena arena = {0};
     Type *types = ARENA_ARRAY(&arena, Type, selection->fields.count);
     Sql sql = session_sql(cursor->session);
     sql_add(&sql, "SELECT ");
-    for (size_t i = 0; i < selection->fields.count; i++) {
-        const Field *field = &selection->fields.items[i];
-        types[i] = field->type;
-        /* ODBC's timestamp has no zone, and drivers drop it. The server's own text keeps it. */
-        sql_add_item(&sql, i, ", ", field->type.kind == TYPE_INSTANT ? "CAST(%s AS VARCHAR(64))" : "%s",
-                     field->sql);
-    }
+    for (size_t i = 0; i < selection->fields.count; i++)
+        sql_add_item(&sql, i, ", ", "%s",
+                     select_field(reading, &selection->fields.items[i], &types[i], &arena));
     sql_add(&sql, " FROM %s", selection->from);
     const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};
     const Binding binding = {.columns = selection->parameters.columns, .runs = 1, .results = types};
@@ -84,14 +139,55 @@ static void decode(const Type *type, Value *value, Arena *arena)
         respell(type, value, arena);
 }
 
+static bool decode_by_class(Value *value, Arena *arena)
+{
+    const char class = *value->data;
+    const char *rest = value->data + 1;
+    if (value->size == 0)
+        return false;
+    const size_t size = value->size - 1;
+    if (class == 'i' || class == 'r') {
+        *value = class == 'i' ? value_integer(0) : value_real(strtod(rest, NULL));
+        return class == 'r' || integer_parse(rest, size, &value->integer);
+    }
+    char *bytes = ARENA_ARRAY(arena, char, size / 2 + 1);
+    if (!hex_decode(rest, size, bytes))
+        return false;
+    *value = class == 'x' ? value_bytes(bytes, size / 2) : value_text(bytes, size / 2);
+    if (class == 'l' || class == 'b') {
+        Buffer text = {0};
+        utf8_from_utf16(&text, bytes, size / 2, class == 'b');
+        *value = value_finish_text(&text, arena);
+    }
+    return true;
+}
+
+static bool decode_value(Reading reading, const Type *type, Value *value, Arena *arena)
+{
+    if (value->class == VALUE_NULL)
+        return true;
+    if (reading == READING_MYSQL) {
+        const Value given = value_text(value->data, value->size);
+        return mariadb_decode(type, &given, value, arena);
+    }
+    if (reading == READING_BY_CLASS)
+        return decode_by_class(value, arena);
+    if (value->class == VALUE_TEXT)
+        decode(type, value, arena);
+    return true;
+}
+
 static bool fetch(Cursor *cursor, Batch *batch, Error *error)
 {
+    const Reading reading = generic_of(cursor->session)->product->reading;
     if (!session_fetch(cursor->session, cursor->result, batch, &cursor->done, error))
         return false;
-    for (size_t i = 0; i < batch->rows.count * batch->rows.width; i++)
-        if (batch->rows.values[i].class == VALUE_TEXT)
-            decode(&cursor->selection->fields.items[i % batch->rows.width].type, &batch->rows.values[i],
-                   &batch->arena);
+    for (size_t i = 0; i < batch->rows.count * batch->rows.width; i++) {
+        const Field *field = &cursor->selection->fields.items[i % batch->rows.width];
+        if (!decode_value(reading, &field->type, &batch->rows.values[i], &batch->arena))
+            return FAIL(error, MSG_SQL, "%s: a value of %s cannot be read as its type",
+                        cursor->session->address.label, field->sql);
+    }
     return true;
 }
 

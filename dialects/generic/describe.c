@@ -18,14 +18,24 @@ static bool inquire(Session *session, Inquiry inquiry, const Name *name, Arena *
            session_blame(session, error);
 }
 
-/* The schema is at `column`, and the table follows it. */
+/* Drivers take the catalog's name for a pattern too, in any letter case, and so answer for its neighbours. */
+static bool is_in_other_catalog(const Session *session, const Rows *rows, size_t row, size_t column)
+{
+    const char *own = generic_of(session)->facts.catalog;
+    const char *catalog = rows_text(rows, row, column - 1);
+    return own && catalog && *catalog && !text_equal(catalog, own);
+}
+
+/* The schema is at `column`, between the catalog and the table. Another catalog stands as a schema. */
 static Name name_at(const Session *session, const Rows *rows, size_t row, size_t column)
 {
     const char *schema = rows_text(rows, row, column);
     const char *name = rows_text(rows, row, column + 1);
-    return (Name){generic_of(session)->facts.has_schemas && schema && *schema ? schema
-                                                                              : session->default_schema,
-                  name ? name : ""};
+    if (is_in_other_catalog(session, rows, row, column))
+        schema = rows_text(rows, row, column - 1);
+    else if (!generic_of(session)->facts.has_schemas || !schema || !*schema)
+        schema = session->default_schema;
+    return (Name){schema, name ? name : ""};
 }
 
 static bool is_about(const Session *session, const Rows *rows, size_t row, size_t column, const Name *name)
@@ -73,11 +83,22 @@ bool generic_list(Session *session, Arena *arena, Listing *listing, Error *error
         return false;
     for (size_t r = 0; r < rows.count; r++) {
         Listed listed = {.name = name_at(session, &rows, r, AT_SCHEMA)};
-        if (kind_at(&rows, r, &listed.kind) && !is_own(session, &listed.name))
+        if (kind_at(&rows, r, &listed.kind) && !is_own(session, &listed.name) &&
+            !is_in_other_catalog(session, &rows, r, AT_SCHEMA))
             *LIST_PUSH(arena, *listing) = listed;
     }
     if (listing->count > 0)
         qsort(listing->items, listing->count, sizeof *listing->items, compare_listed);
+    return true;
+}
+
+bool generic_list_other_objects(Session *session, const NameList *tables, bool whole, Arena *arena,
+                                TextList *objects, Error *error)
+{
+    (void)session, (void)tables, (void)whole, (void)error;
+    texts_add(arena, objects,
+              "any checks, triggers, collations, expressions of generated columns, sequences, routines and"
+              " rights, which the generic dialect cannot see");
     return true;
 }
 
@@ -132,24 +153,37 @@ static bool read_columns(Session *session, Table *table, Arena *arena, Error *er
             column->identity =
                 generic_of(session)->product->guards_identity ? IDENTITY_ALWAYS : IDENTITY_DEFAULT;
     }
-    return true;
+    const Product *product = generic_of(session)->product;
+    return !product->correct_columns || product->correct_columns(session, table, arena, error);
 }
 
-static bool read_primary_key(Session *session, Table *table, Arena *arena, Error *error)
+static bool list_key_columns(Session *session, const Table *table, Arena *arena, TextList *columns,
+                             Error *error)
 {
     enum {
         COLUMN = 3,
         PLACE
     };
+    const char *query = generic_of(session)->product->primary_key_query;
     Rows rows;
-    TextList columns = {0};
-    if (!inquire(session, INQUIRE_PRIMARY_KEY, &table->name, arena, &rows, error))
+    if (query ? !session_query(session, arena, &rows, error, query, table->name.name)
+              : !inquire(session, INQUIRE_PRIMARY_KEY, &table->name, arena, &rows, error))
         return false;
-    for (size_t place = 0; place <= rows.count; place++)
+    for (size_t r = 0; query && r < rows.count; r++)
+        texts_add(arena, columns, rows_text(&rows, r, 0));
+    for (size_t place = 0; !query && place <= rows.count; place++)
         for (size_t r = 0; r < rows.count; r++)
             if (rows_integer(&rows, r, PLACE) == (int64_t)place &&
                 is_about(session, &rows, r, AT_SCHEMA, &table->name))
-                texts_add(arena, &columns, rows_text(&rows, r, COLUMN));
+                texts_add(arena, columns, rows_text(&rows, r, COLUMN));
+    return true;
+}
+
+static bool read_primary_key(Session *session, Table *table, Arena *arena, Error *error)
+{
+    TextList columns = {0};
+    if (!list_key_columns(session, table, arena, &columns, error))
+        return false;
     for (size_t i = 0; i < columns.count; i++)
         if (!columns.items[i] || !table_column(table, columns.items[i]))
             return true;

@@ -45,6 +45,36 @@ static void choose_characters(Session *session, const char *one_row, DriverUse *
     }
 }
 
+/* Whether the driver gives another float than the one that the server has. False where that cannot be tried.
+ */
+static bool rounds(Session *session, const char *one_row, const char *sql, Type type, double expected)
+{
+    Error ignored = {0};
+    Result *result = NULL;
+    bool done = false;
+    Batch batch = batch_make(1, (BatchLimits){1, SIZE_MAX});
+    const Statement query = {.sql = arena_format(&session->arena, "SELECT %s%s", sql, one_row)};
+    const bool read =
+        session_open_bound(session, &query, &(Binding){.runs = 1, .results = &type}, &result, &ignored) &&
+        session_fetch(session, result, &batch, &done, &ignored) && batch.rows.count == 1;
+    const bool differs =
+        read && batch.rows.values->class == VALUE_REAL && batch.rows.values->real != expected;
+    session_finish(session, result);
+    batch_free(&batch);
+    error_clear(&ignored);
+    return differs;
+}
+
+/* These have more digits than the 15 and 6 that a driver keeps if it passes floats through text. */
+static void try_floats(Session *session, const char *one_row)
+{
+    Generic *generic = generic_of(session);
+    generic->rounds_doubles = rounds(session, one_row, "CAST(9007199254740991 AS DOUBLE PRECISION)",
+                                     (Type){.kind = TYPE_FLOAT}, 9007199254740991.0);
+    generic->rounds_singles = rounds(session, one_row, "CAST(16777215 AS REAL)",
+                                     (Type){.kind = TYPE_FLOAT, .bytes = 4}, 16777215.0);
+}
+
 static bool has_standard_savepoints(Session *session)
 {
     Error ignored = {0};
@@ -133,6 +163,8 @@ static bool start(Session *session, Error *error)
     }
     choose_characters(session, one_row, &use);
     driver_use(&session->connection, &use);
+    if (one_row && product->reading == READING_PLAIN)
+        try_floats(session, one_row);
     choose_transactions(session, &use);
     driver_use(&session->connection, &use);
 

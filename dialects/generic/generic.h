@@ -8,6 +8,14 @@
 #include "dialects/session.h"
 #include "drivers/driver.h"
 
+/* How values must be selected so that the driver changes none. */
+typedef enum Reading {
+    READING_PLAIN,   /* as they are, once a trial has shown that floats stay exact */
+    READING_CASTS,   /* dates and times as the server's own text */
+    READING_MYSQL,   /* as bytes, through the expressions of the MariaDB dialect */
+    READING_BY_CLASS /* each with its storage class, which its column's type does not tell */
+} Reading;
+
 /* products.c: what ODBC has no question for. Any part may be missing. */
 typedef struct Product {
     const char *prefix; /* of its name for itself */
@@ -19,7 +27,11 @@ typedef struct Product {
     const char *long_text;      /* in the place of the driver's first choice */
     const char *long_bytes;
     const char *timestamp; /* one that keeps microseconds, where the driver lists none */
+    /* Corrects what the driver has said of the columns, from the server's own catalog. */
+    bool (*correct_columns)(Session *session, Table *table, Arena *arena, Error *error);
+    const char *primary_key_query; /* gives its columns in order; the table's name is its %L */
     Isolation snapshot;
+    Reading reading;
     bool long_text_compares;
     bool arrays;            /* of parameters are read rightly, which not every driver does that claims so */
     bool ddl_commits;       /* though its driver denies it */
@@ -52,6 +64,8 @@ typedef struct Generic {
     DriverTypes types;
     bool has_snapshot;
     bool warned;
+    bool rounds_doubles; /* the driver does, as it reads them */
+    bool rounds_singles;
 } Generic;
 
 static inline Generic *generic_of(const Session *session)
@@ -69,7 +83,8 @@ typedef enum Trait {
     TRAIT_NO_EMPTY = 1, /* an empty value would be stored as NULL */
     TRAIT_TICKS = 2,
     TRAIT_MINUTES = 4,
-    TRAIT_LONG = 8 /* it cannot be compared */
+    TRAIT_LONG = 8,     /* it cannot be compared */
+    TRAIT_FLOATING = 16 /* a decimal is stored as a float, unless it is an integer */
 } Trait;
 void generic_read_type(const Session *session, const DriverType *type, Column *column, Arena *arena);
 void generic_declare(const Session *session, Column *column, const Type *wanted, Arena *arena);
@@ -85,6 +100,9 @@ bool generic_exists(Session *session, const Name *name, bool *exists, Error *err
 /* Texts that change with the table's columns, and with its keys. NULL where there is no such table. */
 bool generic_outline(Session *session, const Name *name, Arena *arena, const char **columns,
                      const char **keys, Error *error);
+
+bool generic_list_other_objects(Session *session, const NameList *tables, bool whole, Arena *arena,
+                                TextList *objects, Error *error);
 
 /* defaults.c */
 void generic_read_default(const char *sql, Column *column, Arena *arena);

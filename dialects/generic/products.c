@@ -1,7 +1,73 @@
 /* What some well-known products need beyond ODBC, and the SQLSTATEs of all. */
 #include "dialects/generic/generic.h"
 
+#include "dialects/mariadb/mariadb.h"
+
 #include <string.h>
+
+static Column *find_column(Table *table, const char *name)
+{
+    const size_t index = name ? table_column_index(table, name) : NOT_FOUND;
+    return index == NOT_FOUND ? NULL : &table->columns.items[index];
+}
+
+/* The driver gives a size to text and numbers that have none. */
+static bool correct_postgresql_columns(Session *session, Table *table, Arena *arena, Error *error)
+{
+    enum {
+        NAME,
+        LENGTH,
+        PRECISION
+    };
+    Rows rows;
+    if (!session_query(session, arena, &rows, error,
+                       "SELECT column_name, character_maximum_length, numeric_precision"
+                       " FROM information_schema.columns WHERE table_schema = %L AND table_name = %L",
+                       table->name.schema, table->name.name))
+        return false;
+    for (size_t r = 0; r < rows.count; r++) {
+        Column *column = find_column(table, rows_text(&rows, r, NAME));
+        const TypeKind kind = column ? column->type.kind : TYPE_ANY;
+        if ((kind == TYPE_TEXT && !rows_text(&rows, r, LENGTH)) ||
+            (kind == TYPE_DECIMAL && !rows_text(&rows, r, PRECISION)))
+            column->type = (Type){.kind = kind};
+    }
+    return true;
+}
+
+/*
+ * The driver takes JSON and UUIDs for bytes, and loses the digits of seconds and the character set. What it
+ * says of integers and bits stands, because parameters are bound by that.
+ */
+static bool correct_mysql_columns(Session *session, Table *table, Arena *arena, Error *error)
+{
+    enum {
+        NAME,
+        TYPE,
+        COLLATION,
+        EXTRA
+    };
+    Rows rows;
+    if (!session_query(session, arena, &rows, error,
+                       "SELECT COLUMN_NAME, CAST(COLUMN_TYPE AS CHAR), COLLATION_NAME, EXTRA"
+                       " FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = database() AND TABLE_NAME = %L",
+                       table->name.name))
+        return false;
+    for (size_t r = 0; r < rows.count; r++) {
+        Column *column = find_column(table, rows_text(&rows, r, NAME));
+        Column own = {0};
+        if (!column || !rows_text(&rows, r, TYPE))
+            continue;
+        mariadb_read_type(&own, rows_text(&rows, r, TYPE), rows_text(&rows, r, COLLATION), NULL, arena);
+        if (own.type.kind == TYPE_INSTANT)
+            own.type.kind = TYPE_TIMESTAMP;
+        if (own.type.kind != TYPE_INTEGER)
+            column->type = own.type;
+        if (text_equal(rows_text(&rows, r, EXTRA), "auto_increment") && column->type.kind == TYPE_INTEGER)
+            column->identity = IDENTITY_DEFAULT;
+    }
+    return true;
+}
 
 #define STANDARD_SAVEPOINTS                                                                                  \
     {                                                                                                        \
@@ -16,7 +82,15 @@
         .prefix = (name),                                                                                    \
         .settings = {"SET SESSION sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'",         \
                      "SET SESSION time_zone = '+00:00'", "SET SESSION lock_wait_timeout = 60",               \
-                     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"},                              \
+                     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED, READ WRITE",                   \
+                     "SET SESSION sql_select_limit = 18446744073709551615, sql_big_selects = 1,"             \
+                     " sql_safe_updates = 0, sql_auto_is_null = 0, foreign_key_checks = 1,"                  \
+                     " unique_checks = 1, completion_type = 'NO_CHAIN'"                                      \
+                     " /*!50708 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"},              \
+        .correct_columns = correct_mysql_columns, .reading = READING_MYSQL,                                  \
+        .primary_key_query = "SELECT COLUMN_NAME FROM information_schema.STATISTICS"                         \
+                             " WHERE TABLE_SCHEMA = database() AND TABLE_NAME = %L"                          \
+                             " AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX",                            \
         .savepoints = STANDARD_SAVEPOINTS, .snapshot = ISOLATION_REPEATABLE_READ, .long_text = "LONGTEXT",   \
         .indexes_in_tables = true, .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)",                     \
         .long_text_compares = true                                                                           \
@@ -63,7 +137,9 @@ static const Product products[] = {
      .exact_text = true,
      .decimal_floats = true},
     {.prefix = "PostgreSQL",
-     .settings = {"SET client_encoding = 'UTF8'"},
+     .settings = {"SET client_encoding = 'UTF8'", "SET DateStyle = 'ISO'", "SET extra_float_digits = 3"},
+     .correct_columns = correct_postgresql_columns,
+     .reading = READING_CASTS,
      .schema_query = "SELECT current_schema()",
      .system_schemas = " pg_catalog ",
      .timestamp = "timestamp",
@@ -72,6 +148,7 @@ static const Product products[] = {
      .snapshot = ISOLATION_REPEATABLE_READ,
      .long_text_compares = true,
      .exact_text = true},
+    {.prefix = "SQLite", .reading = READING_BY_CLASS},
     {.prefix = "OpenLink Virtuoso", .ddl_commits = true},
     MYSQL_FAMILY("MySQL"),
     MYSQL_FAMILY("MariaDB"),

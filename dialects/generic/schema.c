@@ -249,6 +249,7 @@ static bool lock(Session *session, const Table *table, LockPurpose purpose, Erro
 
 const SchemaOps generic_schema = {
     .list = generic_list,
+    .list_other_objects = generic_list_other_objects,
     .describe = generic_describe,
     .exists = generic_exists,
     .stamp = stamp,

@@ -3,6 +3,7 @@
 
 #include "base/convert.h"
 #include "base/moment.h"
+#include "base/number.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -101,6 +102,8 @@ static unsigned traits_of(const Session *session, const DriverType *type)
         traits |= TRAIT_TICKS;
     if (product->coarse_datetime && text_equal_fold(type->name, "smalldatetime"))
         traits |= TRAIT_MINUTES;
+    if (product->reading == READING_BY_CLASS)
+        traits |= TRAIT_FLOATING;
     return is_long ? traits | TRAIT_LONG : traits;
 }
 
@@ -125,6 +128,9 @@ void generic_read_type(const Session *session, const DriverType *type, Column *c
 {
     DriverType shown = *type;
     column->type = neutral_type(generic_of(session)->product, type);
+    column->type.is_hint = generic_of(session)->product->reading == READING_BY_CLASS;
+    if (column->type.is_hint && !*type->name)
+        column->type = (Type){.kind = TYPE_ANY, .is_hint = true};
     shown.parameters = driver_kind(type->code) == KIND_DECIMAL;
     column->declared = spell(&shown, &column->type, column->type.length, arena);
     column->base_type = type->name;
@@ -311,6 +317,15 @@ static const char *check_moment(const Column *column, const Value *value)
     return NULL;
 }
 
+static bool suits_a_float(const Value *value)
+{
+    Decimal decimal;
+    int64_t integer = 0;
+    double real = 0;
+    return decimal_parse(value->data, value->size, &decimal) &&
+           (integer_parse(value->data, value->size, &integer) || decimal_to_real(&decimal, &real));
+}
+
 /* What some driver or server is known to change without a word is refused for all. */
 static const char *check_fitted(const Column *column, const Value *value)
 {
@@ -329,13 +344,17 @@ static const char *check_fitted(const Column *column, const Value *value)
         return "is not valid UTF-8";
     if (kind == TYPE_DECIMAL && !char_is_digit(value->data[value->size - 1]))
         return "is no number that ODBC can carry";
+    if (kind == TYPE_DECIMAL && (column->traits & TRAIT_FLOATING) && !suits_a_float(value))
+        return "has more digits than a float holds";
     return kind >= TYPE_DATE && kind <= TYPE_INSTANT ? check_moment(column, value) : NULL;
 }
 
 const char *generic_fit(const Column *column, const Type *from, Value *value, Arena *arena)
 {
     Value fitted = *value;
-    const char *refusal = convert_value(from, &column->type, &fitted, arena);
+    /* A column without a type is given its parameters as text. */
+    const Type type = column->type.kind == TYPE_ANY ? (Type){.kind = TYPE_TEXT} : column->type;
+    const char *refusal = convert_value(from, &type, &fitted, arena);
     if (!refusal)
         refusal = check_fitted(column, &fitted);
     if (!refusal)

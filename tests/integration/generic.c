@@ -144,6 +144,89 @@ SCENARIO(a_generic_source_is_copied_exactly_with_its_keys, POSTGRESQL, ANY)
     assert_rows(target, "SELECT k2 FROM kinds WHERE id > 0", "7");
 }
 
+/* The copy is judged by the engine's own dialect. Then the source changes by what the driver would lose. */
+static void assert_exact_and_not_blind(const char *const *changes)
+{
+    const char *exact = source->name;
+    make_generic(source);
+    assert_mentions(copy_with(NULL)->err, "DPR0208", "checks, triggers", "cannot see");
+    dpr(DONE, "verify", exact, target->name);
+    for (; *changes; changes++) {
+        dpr(DONE, "verify", source->name, target->name);
+        sql(source, text("UPDATE fine SET %s", *changes));
+        dpr(FOUND, "verify", source->name, target->name);
+        copy_with("--replace");
+    }
+    dpr(DONE, "verify", exact, target->name);
+}
+
+SCENARIO(the_sqlite_driver_rounds_and_cuts_nothing_of_a_generic_source, SQLITE, SQLITE)
+{
+    sql(source,
+        "CREATE TABLE fine (f real, n numeric(38,10), i integer, t text, b blob, untyped, mixed real);"
+        "INSERT INTO fine VALUES (0.1 + 0.2, 0.1 + 0.2, 9223372036854775807, 'a' || char(0) || 'b',"
+        "  'X' || quote('41'), x'41', 'word'), (1e999, 7, 1.5, 'é🐎', x'', 0.1 + 0.2, "
+        "1.7976931348623157e308)");
+    assert_exact_and_not_blind(WORDS("f = 0.3 WHERE f < 1", "t = 'a' WHERE f < 1", "b = x'41' WHERE f < 1"));
+    assert_same_tables(source, target);
+}
+
+SCENARIO(the_postgresql_driver_changes_no_date_of_a_generic_source, POSTGRESQL, SQLITE | POSTGRESQL)
+{
+    sql(source,
+        "CREATE TABLE fine (f float8, n numeric, v varchar, d date, s timestamp, z timestamptz, t time);"
+        "INSERT INTO fine VALUES (0.1::float8 + 0.2, 1e40 + 1e-30, repeat('x', 300), 'infinity',"
+        "  '-infinity', 'infinity', '24:00'), ('Infinity', 0, '', '12345-01-01',"
+        "  '0044-03-15 01:02:03.000001 BC', '2031-01-01 00:00+02', '00:00:00.000001');"
+        "ALTER DATABASE origin SET extra_float_digits = 0");
+    assert_exact_and_not_blind(WORDS("f = 0.3 WHERE f < 1", "d = '12346-01-01' WHERE n = 0"));
+}
+
+SCENARIO(the_mariadb_driver_changes_no_value_of_a_generic_source, MARIADB, SQLITE)
+{
+    sql(source,
+        "CREATE TABLE fine (f float, d double, u bigint unsigned, n decimal(60,30), t TIME(6),"
+        "  s datetime(6), z date, x text, i uuid, e enum('a', 'b'), c varchar(3) CHARACTER SET cp1251);"
+        "INSERT INTO fine VALUES (16777215, 0.1e0 + 0.2e0, 18446744073709551615,"
+        "  123456789012345678901234567890.000000000000000000000000000001, '-838:59:58.000001',"
+        "  '2031-01-01 01:02:03.000001', '0000-00-00', concat('a', char(0), '🐎'),"
+        "  'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', 'b', '?')");
+    assert_exact_and_not_blind(WORDS("f = 16777214", "t = '-838:59:58'", "z = NULL"));
+    sql(source, "UPDATE fine SET c = x'98'");
+    dpr(FOUND, "verify", source->name, target->name);
+    assert_mentions(dpr(FAILED, "copy", source->name, target->name, "--replace")->err, "column c",
+                    "character set");
+}
+
+SCENARIO(a_generic_source_has_its_own_tables_with_their_keys_and_counters, MARIADB, POSTGRESQL)
+{
+    Db *own = new_database(source->engine, "app_1");
+    Db *neighbour = new_database(source->engine, "appx1");
+    sql(neighbour, "CREATE TABLE other (a int); CREATE TABLE p (stray int PRIMARY KEY)");
+    sql(own,
+        "CREATE TABLE p (id int AUTO_INCREMENT PRIMARY KEY, j json); INSERT INTO p VALUES (7, '{\"a\": 1}');"
+        "CREATE TABLE c_1 (a int, b int, p int REFERENCES p (id), PRIMARY KEY (b, a)); CREATE TABLE cx1 (z "
+        "int)");
+    make_generic(own);
+    dpr(DONE, "copy", own->name, target->name);
+    assert_omits(user_tables(target), "other");
+    sql(target, "INSERT INTO p (j) VALUES ('{}')");
+    assert_rows(target, "SELECT * FROM p ORDER BY id", "7|{\"a\": 1};8|{}");
+    assert_rows(target,
+                "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = 'c_1'::regclass"
+                " AND contype <> 'n' ORDER BY 1",
+                "FOREIGN KEY (p) REFERENCES p(id);PRIMARY KEY (b, a)");
+}
+
+SCENARIO(a_decimal_that_a_generic_target_would_round_is_refused, POSTGRESQL, SQLITE)
+{
+    sql(source, "CREATE TABLE price (id integer PRIMARY KEY, n numeric(38,10));"
+                "INSERT INTO price VALUES (1, 0.5), (4711, 1234567890123456789.0123456789)");
+    sql(target, "CREATE TABLE price (id integer PRIMARY KEY, n numeric(38,10))");
+    make_generic(target);
+    assert_mentions(dpr(FAILED, "copy", source->name, target->name)->err, "column n", "id=4711");
+}
+
 SCENARIO(refresh_only_members_of_a_generic_source, ANY, SQLITE)
 {
     sql(source, "CREATE TABLE stock (id integer PRIMARY KEY, qty integer); INSERT INTO stock VALUES (1, 10), "
