@@ -105,6 +105,7 @@ static bool open_file(const Address *address, OpenMode mode, const Log *log, Are
     if (!sqlite_file_prepare(address->file, mode, &path, &exists, error))
         return false;
 
+    sqlite_extension_install(true);
     File *file = memory_zeroed(1, sizeof *file);
     file->log = log;
     /* A session passes from thread to thread, and is never used by two at once. */

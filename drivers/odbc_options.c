@@ -1,5 +1,6 @@
 #include "drivers/odbc_options.h"
 
+#include "drivers/sqlite_extension.h"
 #include "drivers/sqlite_file.h"
 #include "drivers/tls.h"
 
@@ -67,6 +68,7 @@ static bool sqlite_attributes(const Address *address, OpenMode mode, Arena *aren
         if (value)
             attributes_set(attributes, arena, kept[i], value);
     }
+    sqlite_extension_install(!attributes_get(attributes, "LoadExt"));
     attributes_set(attributes, arena, "Database", path);
     attributes_set(attributes, arena, "NoCreat", exists ? "1" : "0");
     set_all(attributes, arena, sqlite_options, COUNT_OF(sqlite_options));

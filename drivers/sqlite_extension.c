@@ -2,6 +2,7 @@
 #include "drivers/sqlite_extension.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "drivers/failure.h"
 
 #include <dlfcn.h>
@@ -37,6 +38,9 @@ typedef void CollationRequest(void *context, Database *database, int encoding, c
 static struct {
     int (*config)(int option, ...);
     const char *(*libversion)(void);
+    int (*open)(const char *file, Database **database);
+    int (*exec)(Database *database, const char *sql, void *callback, void *context, char **message);
+    int (*close)(Database *database);
     int (*auto_extension)(int (*start)(Database *database, char **message, const void *routines));
     int (*collation_needed)(Database *database, void *context, CollationRequest *request);
     int (*create_collation_v2)(Database *database, const char *name, int encoding, void *context,
@@ -51,6 +55,7 @@ static struct {
     const void *(*value_blob)(Argument *argument);
     int (*value_bytes)(Argument *argument);
     void (*result_int64)(Call *call, long long result);
+    bool can_open;
 } library;
 
 typedef struct Stub {
@@ -60,6 +65,9 @@ typedef struct Stub {
 
 /* A comparison cannot return an error. SQLite makes it in the thread that runs the statement. */
 static _Thread_local const Stub *misused;
+
+/* For the next connection that this thread opens. */
+static _Thread_local bool wants_stubs;
 
 static bool is_text(const void *data, int size, const char *text)
 {
@@ -84,10 +92,13 @@ static int refuses_commit(void *context)
     return misused != NULL;
 }
 
+/* SQLite also asks for a collation that it has in another encoding than the file's. */
 static void add_stub(void *context, Database *database, int encoding, const char *name)
 {
     (void)context;
     (void)encoding;
+    if (text_equal_fold(name, "NOCASE") || text_equal_fold(name, "RTRIM"))
+        return;
     Stub *stub = memory_zeroed(1, sizeof *stub);
     stub->database = database;
     snprintf(stub->name, sizeof stub->name, "%s", name);
@@ -125,7 +136,8 @@ static int start_connection(Database *database, char **message, const void *rout
     (void)message;
     (void)routines;
     library.commit_hook(database, refuses_commit, NULL);
-    library.collation_needed(database, NULL, add_stub);
+    if (wants_stubs)
+        library.collation_needed(database, NULL, add_stub);
     return library.create_function(database, SQLITE_HASH_FUNCTION, -1, ENCODING_UTF8, NULL, hash_arguments,
                                    NULL, NULL);
 }
@@ -151,16 +163,18 @@ static void load(void)
     if (!handle || !FIND(libversion) || !FIND(config))
         return;
     library.config(CONFIG_MEMSTATUS, 0);
+    library.can_open = FIND(open) && FIND(exec) && FIND(close);
     if (FIND(auto_extension) && FIND(collation_needed) && FIND(create_collation_v2) && FIND(commit_hook) &&
         FIND(interrupt) && FIND(create_function) && FIND(value_type) && FIND(value_int64) &&
         FIND(value_double) && FIND(value_blob) && FIND(value_bytes) && FIND(result_int64))
         library.auto_extension(start_connection);
 }
 
-void sqlite_extension_install(void)
+void sqlite_extension_install(bool with_stubs)
 {
     static pthread_once_t loaded = PTHREAD_ONCE_INIT;
     pthread_once(&loaded, load);
+    wants_stubs = with_stubs;
 }
 
 bool sqlite_extension_check(Error *error)
@@ -179,4 +193,15 @@ bool sqlite_extension_check(Error *error)
 const char *sqlite_extension_library_version(void)
 {
     return library.libversion ? library.libversion() : NULL;
+}
+
+bool sqlite_extension_run(const char *file, const char *statements)
+{
+    Database *database = NULL;
+    if (!library.can_open)
+        return false;
+    const bool ok =
+        library.open(file, &database) == 0 && library.exec(database, statements, NULL, NULL, NULL) == 0;
+    library.close(database);
+    return ok;
 }

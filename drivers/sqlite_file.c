@@ -25,7 +25,6 @@ bool sqlite_file_prepare(const char *file, OpenMode mode, const char **path, boo
         error_set(error, MSG_NO_FILE, "%s is not a file", file);
         return FAIL_ADVISING(error, "Name the SQLite database itself.");
     }
-    sqlite_extension_install();
     *path = *exists || mode == OPEN_OR_CREATE ? file : ":memory:";
     return true;
 }

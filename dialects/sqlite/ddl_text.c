@@ -99,7 +99,7 @@ static void read_item(Item item, Column *column, Table *table, size_t *keys, Are
                 column->not_null_sql = arena_format(arena, "%s%s", column->not_null_sql, clause);
         } else if (key && token_is(token, "MATCH") && !token_is(next, "SIMPLE") && !token_is(next, "NONE")) {
             list_property(table,
-                          arena_format(arena, "MATCH %s, which SQLite ignores", token_value(next, arena)),
+                          arena_format(arena, "MATCH %s (which SQLite ignores)", token_value(next, arena)),
                           arena);
         } else if (key && token_is(token, "DEFERRABLE") && !token_is(last, "NOT")) {
             key->deferrable = true;

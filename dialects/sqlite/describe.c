@@ -111,6 +111,7 @@ static bool read_columns(const Describer *d, bool strict)
 
         /* The rowid under another name has no index of its own. */
         column->identity = IDENTITY_DEFAULT;
+        column->not_null_sql = rows_flag(&rows, i, NOT_NULL) ? NULL : "";
         Index *key = LIST_PUSH(d->arena, d->table->indexes);
         *key = index_on(&(TextList){&column->name, 1}, d->arena);
         key->primary = key->unique = key->is_constraint = true;

@@ -112,7 +112,7 @@ static bool filter_checks(const Filter *f)
             return false;
         if (!lost)
             continue;
-        LIST_AS_LOST(f, "%s, which only the application can compute", f->table->checks.items[i].sql);
+        LIST_AS_LOST(f, "%s (which only the application can compute)", f->table->checks.items[i].sql);
         revision_drop_check(f->table, i);
     }
     return true;
@@ -133,7 +133,8 @@ static bool filter_indexes(const Filter *f)
             return false;
         if (!lost)
             continue;
-        LIST_AS_LOST(f, "%s, which only the application can compute", definition_show_index(index, f->arena));
+        LIST_AS_LOST(f, "%s (which only the application can compute)",
+                     definition_show_index(index, f->arena));
         revision_drop_index(f->table, i);
     }
     return true;
@@ -160,9 +161,9 @@ static bool drop_virtual_columns(Filter *f)
             return false;
         if (!lost)
             continue;
-        LIST_AS_LOST(f,
-                     "the column %s, whose values are not in the file: only the application can compute %s",
-                     column->name, column->generated);
+        LIST_AS_LOST(
+            f, "the column %s (whose values are not in the file, as only the application can compute %s)",
+            column->name, column->generated);
         texts_add(f->arena, &f->lost_columns, column->name);
         memmove(column, column + 1, (table->columns.count-- - i) * sizeof *column);
         i = 0;
@@ -179,7 +180,7 @@ static bool filter_generated(const Filter *f)
             return false;
         if (!lost)
             continue;
-        LIST_AS_LOST(f, "the expression %s of %s, which has the source's values", column->generated,
+        LIST_AS_LOST(f, "the expression %s of %s (which has the source's values)", column->generated,
                      column->name);
         column->generated = NULL;
         column->stored = false;
@@ -251,7 +252,7 @@ static bool filter_collations(Filter *f)
             return false;
         if (!lacks)
             continue;
-        LIST_AS_LOST(f, "the collation %s of %s, which is compared byte by byte", column->collation,
+        LIST_AS_LOST(f, "the collation %s of %s (which is compared byte by byte)", column->collation,
                      column->name);
         texts_add(f->arena, &f->lost_columns, column->name);
         column->collation = NULL;
@@ -278,7 +279,7 @@ static bool drop_broken_checks(const Filter *f, Session *source)
     for (size_t i = table->checks.count; i-- > 0;) {
         if (!rows_flag(&broken, 0, i))
             continue;
-        LIST_AS_LOST(f, "%s, which rows of the source break", table->checks.items[i].sql);
+        LIST_AS_LOST(f, "%s (which rows of the source break)", table->checks.items[i].sql);
         revision_drop_check(table, i);
     }
     return true;
@@ -292,6 +293,8 @@ static void list_for_other_engine(const Filter *f)
         LIST_AS_LOST(f, "the option %s", table->options);
     for (size_t i = 0; i < table->columns.count; i++) {
         const Column *column = &table->columns.items[i];
+        if (column->not_null_sql && *column->not_null_sql)
+            LIST_AS_LOST(f, "all but the NOT NULL of %s %s", column->name, column->not_null_sql);
         if (column->collation && column->type.kind != TYPE_TEXT)
             LIST_AS_LOST(f, "the collation %s of %s", column->collation, column->name);
     }
@@ -308,10 +311,11 @@ bool sqlite_describe_for_copy(Session *session, Session *target, Table *table, A
 {
     if (table->kind != TABLE_PLAIN)
         return true;
-    Filter f = start_filter(target, table, arena, error);
-    if (target->dialect != session->dialect) {
+    const bool same_engine = target->dialect == session->dialect;
+    Filter f = start_filter(same_engine ? target : session, table, arena, error);
+    if (!same_engine) {
         list_for_other_engine(&f);
-        return true;
+        return filter_indexes(&f);
     }
     /* The clauses go with their constraints. Apply overrides them, so they act only on others' writes. */
     table->resolves_conflicts = false;

@@ -125,8 +125,10 @@ void sqlite_add_column(Sql *sql, const Table *table, const Column *column)
         add_constraint_name(sql, key);
         sql_add(sql, "PRIMARY KEY DESC%s", key->constraint_tail);
     }
-    if (column->not_null)
-        sql_add(sql, " %s", column->not_null_sql ? column->not_null_sql : "NOT NULL");
+    /* The rowid is never NULL, and need not say so. */
+    const bool is_implied = text_equal(column->not_null_sql, "");
+    if (column->not_null && !(is_implied && column->identity != IDENTITY_NONE))
+        sql_add(sql, " %s", column->not_null_sql && !is_implied ? column->not_null_sql : "NOT NULL");
     if (column->collation)
         sql_add(sql, " COLLATE %s", column->collation);
     if (column->generated)

@@ -1,6 +1,7 @@
 /* What a file holds beside its tables: the settings in its header, its mode, and the rest of its catalog. */
 #include "dialects/sqlite/sqlite.h"
 
+#include "drivers/sqlite_extension.h"
 #include "drivers/sqlite_file.h"
 
 typedef struct Setting {
@@ -15,6 +16,7 @@ static const Setting format_settings[] = {
 static const Setting version_settings[] = {{"user_version", "0"}, {"application_id", "0"}};
 
 enum {
+    ENCODING = 0,
     JOURNAL_MODE = COUNT_OF(format_settings) - 1
 };
 
@@ -47,22 +49,40 @@ static bool list_differences(Session *source, Session *target, const Setting *se
     return true;
 }
 
-/* A table fixes the encoding, and VACUUM the pages. Neither can change in WAL mode. */
+/*
+ * The first table fixes the encoding. The ODBC driver's connections are fixed from the start, so another one
+ * makes that table. Where that fails, the encoding is listed as not carried.
+ */
+static bool set_encoding(Session *target, const char *encoding, Arena *arena, Error *error)
+{
+    connection_close(&target->connection);
+    sqlite_extension_run(target->address.file,
+                         session_format(target, arena,
+                                        "PRAGMA encoding = %L; BEGIN; CREATE TABLE IBMSNAP_FORMAT (unused);"
+                                        " DROP TABLE IBMSNAP_FORMAT; COMMIT",
+                                        encoding));
+    return connection_open(&target->connection, &target->address, OPEN_EXISTING, target->log, &target->arena,
+                           error);
+}
+
+/* VACUUM changes the pages, though not in WAL mode. */
 static bool format_file(Session *source, Session *target, Arena *arena, Error *error)
 {
     const Setting *journal = &format_settings[JOURNAL_MODE];
-    if (!write_setting(target, journal, journal->usual, arena, error))
-        return false;
     for (size_t i = 0; i < JOURNAL_MODE; i++) {
+        const Setting *setting = &format_settings[i];
         const char *wanted = NULL;
-        if (!read_setting(source, &format_settings[i], arena, &wanted, error) ||
-            (!text_equal(wanted, format_settings[i].usual) &&
-             !write_setting(target, &format_settings[i], wanted, arena, error)))
+        if (!read_setting(source, setting, arena, &wanted, error))
+            return false;
+        if (text_equal(wanted, setting->usual))
+            continue;
+        if (!(i == ENCODING ? set_encoding(target, wanted, arena, error)
+                            : write_setting(target, journal, journal->usual, arena, error) &&
+                                  write_setting(target, setting, wanted, arena, error) &&
+                                  session_execute(target, error, "VACUUM")))
             return false;
     }
-    return session_execute(target, error, "CREATE TABLE IBMSNAP_FORMAT (unused)") &&
-           session_execute(target, error, "DROP TABLE IBMSNAP_FORMAT") &&
-           session_execute(target, error, "VACUUM");
+    return true;
 }
 
 static bool prepare_empty_file(Session *source, Session *target, Arena *arena, Error *error)

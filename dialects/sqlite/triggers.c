@@ -352,6 +352,23 @@ static bool create_logging_triggers(const Builder *b, Error *error)
     return create_trigger(b, SQLITE_DELETE_SUFFIX, "AFTER DELETE", NULL, &body, error);
 }
 
+static bool names_column(const char *sql, const char *column, Arena *arena)
+{
+    for (Token token = token_first(sql ? sql : "", TOKENS_BRACKETS); token.kind != TOKEN_END;
+         token = token_next(token))
+        if (text_equal_fold(token_value(token, arena), column))
+            return true;
+    return false;
+}
+
+static bool index_reads(const Index *index, const char *column, Arena *arena)
+{
+    for (size_t i = 0; i < index->terms.count; i++)
+        if (names_column(index->terms.items[i].expression, column, arena))
+            return true;
+    return index_has_column(index, column) || names_column(index->where, column, arena);
+}
+
 /*
  * A writer that lacks the application's functions and collations may still update the columns that no unique
  * index has. So only an update of the others, which alone can collide, compiles the triggers for notes.
@@ -364,11 +381,10 @@ static const char *update_event(const Builder *b, const char *time)
     sql_add(&sql, "%s UPDATE OF rowid, _rowid_, oid", time);
     for (size_t c = 0; c < table->columns.count; c++) {
         const Column *column = &table->columns.items[c];
-        /* An expression spells a name with a quote in it otherwise. */
-        bool matters = strpbrk(column->name, "\"'`") != NULL;
-        for (size_t i = 0; i < table->indexes.count; i++)
-            matters = matters || (table->indexes.items[i].unique &&
-                                  index_involves(&table->indexes.items[i], column->name));
+        bool matters = false;
+        for (size_t i = 0; !matters && i < table->indexes.count; i++)
+            matters = table->indexes.items[i].unique &&
+                      index_reads(&table->indexes.items[i], column->name, b->arena);
         follows_others = follows_others || (matters && column->generated);
         if (matters)
             sql_add(&sql, ", %I", column->name);

@@ -4,6 +4,7 @@
 #include "catalog/progress.h"
 #include "engine/apply/advance.h"
 #include "engine/apply/cut.h"
+#include "engine/apply/evolution.h"
 #include "engine/apply/exits.h"
 #include "engine/apply/plan.h"
 #include "engine/apply/report.h"
@@ -214,12 +215,35 @@ static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
            error->id != MSG_NO_SET;
 }
 
+/* The failure stands unless a key could be dropped. */
+static bool has_loosened_target(Cycle *cycle, Error *error)
+{
+    Error other = {0};
+    bool changed = false;
+    if (error->kind != ERROR_FOREIGN_KEY)
+        return false;
+    if (!evolution_drop_broken_keys(cycle, &changed, &other))
+        log_error(cycle->subscription->workspace->log, SEVERITY_WARNING, &other);
+    error_clear(&other);
+    if (changed)
+        error_clear(error);
+    return changed;
+}
+
 bool cycle_run(Runner *runner, Error *error)
 {
     const SetRow given = runner->subscription.set;
     runner->owes_cycle = false;
     Cycle cycle = {.runner = runner, .subscription = &runner->subscription, .started = clock_now()};
-    const bool ok = run(&cycle, error);
+    bool ok = run(&cycle, error);
+    while (!ok && has_loosened_target(&cycle, error)) {
+        plan_forget(&runner->plan);
+        runner->subscription.set = given;
+        error_clear(&cycle.rejection);
+        arena_free(&cycle.arena);
+        cycle = (Cycle){.runner = runner, .subscription = &runner->subscription, .started = cycle.started};
+        ok = run(&cycle, error);
+    }
     runner->has_run = ok && cycle.counts && !cycle.waiting;
     if (ok)
         tidy(&cycle);

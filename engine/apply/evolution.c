@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "engine/apply/orders.h"
 #include "engine/schema/columns.h"
+#include "engine/schema/loosening.h"
 #include "engine/schema/tables.h"
 
 #include <xxhash.h>
@@ -88,5 +89,22 @@ bool evolution_follow_columns(Cycle *cycle, bool *changed, Error *error)
     cycle->waiting = fitting.shown;
     runner->owes_cycle = runner->owes_cycle || (fitting.unfinished && fitting.refresh_ordered);
     *changed = fitting.changed && !fitting.shown;
+    return true;
+}
+
+bool evolution_drop_broken_keys(Cycle *cycle, bool *changed, Error *error)
+{
+    const Subscription *subscription = cycle->subscription;
+    *changed = false;
+    if (cycle->two_way || subscription->workspace->rehearsal)
+        return true;
+    for (size_t i = 0; i < cycle->lanes.count; i++) {
+        const Lane *lane = &cycle->lanes.items[i];
+        Drift drift;
+        if (!drift_start(subscription, &(MemberRows){*lane->member, lane->columns}, &cycle->arena, &drift,
+                         error) ||
+            !loosening_drop_broken_keys(&drift, changed, error))
+            return false;
+    }
     return true;
 }

@@ -10,5 +10,7 @@
 MUST_CHECK bool evolution_follow_tables(Cycle *cycle, bool missing, bool *changed, Error *error);
 /* Needs the lanes, with their triggers up to date. */
 MUST_CHECK bool evolution_follow_columns(Cycle *cycle, bool *changed, Error *error);
+/* After a foreign key of the target has refused the cycle's rows. */
+MUST_CHECK bool evolution_drop_broken_keys(Cycle *cycle, bool *changed, Error *error);
 
 #endif

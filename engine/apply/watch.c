@@ -137,7 +137,8 @@ bool watch_sources(Cycle *cycle, const Registrations *registrations, const Exten
     for (size_t i = 0; i < list.count; i++)
         captures[i] =
             (Capture){list.items[i].origin.registration->source, list.items[i].origin.registration->changes};
-    if (!shapes_read(cycle->subscription->source, captures, list.count, &cycle->arena, shapes, error))
+    if (!shapes_compare_rows(cycle->subscription->source, captures, list.count, &cycle->arena, error) ||
+        !shapes_read(cycle->subscription->source, captures, list.count, &cycle->arena, shapes, error))
         return false;
     /* A view that was just renewed may no longer read the tables that it did. */
     for (size_t i = 0; i < list.count && !(list.items[i].is_base && renewals->count > renewed); i++) {

@@ -124,7 +124,7 @@ const char *shape_find_gap(const char *stored, const char *current)
     if (differs(stored, current, SHAPE_TRIGGERS))
         return "its triggers are missing, disabled or outdated";
     if (differs(stored, current, SHAPE_DEFINITION) && differs(stored, current, SHAPE_STORAGE))
-        return "an ALTER rewrote its rows, or they were truncated";
+        return "DDL rewrote or removed its rows";
     if (differs(stored, current, SHAPE_NUMBERING))
         return "a VACUUM or a restore may have renumbered its rows";
     const Activity then = activity_of(stored);
@@ -175,4 +175,11 @@ const char *shape_with_triggers(const char *stored, const char *current, Arena *
     char *shape = arena_copy(arena, stored, strlen(stored));
     memcpy(shape + at, current + at, PART_SIZE - 1);
     return shape;
+}
+
+bool shapes_compare_rows(Session *source, const Capture *captures, size_t count, Arena *arena, Error *error)
+{
+    const CaptureOps *capture = source->dialect->capture;
+    return count == 0 || !capture->compare_rows ||
+           capture->compare_rows(source, captures, count, arena, error);
 }

@@ -12,6 +12,9 @@
  * shows only its columns and, for a view, what it is made of. */
 MUST_CHECK bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *arena,
                             const char **shapes, Error *error);
+/* Has the next shapes show the rows that DDL has changed unseen. It may read the tables, and write. */
+MUST_CHECK bool shapes_compare_rows(Session *source, const Capture *captures, size_t count, Arena *arena,
+                                    Error *error);
 
 /* Why changes may have been missed between two shapes; NULL where none can have been. */
 const char *shape_find_gap(const char *stored, const char *current);

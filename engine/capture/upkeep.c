@@ -39,7 +39,8 @@ bool upkeep_renew(Session *source, const NameList *tables, Arena *arena, Error *
         if (registration->changes.name && is_among(tables, &registration->source))
             captures[count++] = (Capture){registration->source, registration->changes};
     }
-    if (count > 0 && !shapes_read(source, captures, count, arena, shapes, error))
+    if (!shapes_compare_rows(source, captures, count, arena, error) ||
+        !shapes_read(source, captures, count, arena, shapes, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         const Extension *stored = extensions_find(&extensions, &captures[i].source);

@@ -7,6 +7,7 @@
 #include "engine/capture/pruner.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/sequencer.h"
+#include "engine/capture/shape.h"
 #include "engine/capture/upkeep.h"
 
 static bool capture_table(Session *replica, const Name *table, Arena *arena, int64_t *start, Error *error)
@@ -38,6 +39,19 @@ static bool capture_table(Session *replica, const Name *table, Arena *arena, int
     return true;
 }
 
+/* The replica's application may run DDL before the next cycle has looked at the table. */
+static bool take_checksum(Session *replica, const Name *table, Arena *arena, Error *error)
+{
+    Registrations all;
+    if (!replica->dialect->capture->compare_rows)
+        return true;
+    if (!registrations_read(replica, arena, &all, error))
+        return false;
+    const Registration *registration = registrations_find(&all, table);
+    return !registration ||
+           shapes_compare_rows(replica, &(Capture){*table, registration->changes}, 1, arena, error);
+}
+
 static bool enrol(const Subscription *subscription, const Member *member, bool anew, Arena *arena,
                   Error *error)
 {
@@ -64,6 +78,7 @@ static bool enrol(const Subscription *subscription, const Member *member, bool a
     if (!anew && present && name_equal(&present->source, &member->target))
         return true;
     return capture_table(replica, &member->target, arena, &interest.synchpoint, error) &&
+           take_checksum(replica, &member->target, arena, error) &&
            store_replace(replica, &interest_table, &interest, error) &&
            (subscribers.count > 0 || store_insert(replica, &subscriber_table, &subscriber, 1, error));
 }

@@ -132,7 +132,8 @@ static bool check_shapes(Exchange *exchange, const Registry *registry, Error *er
         if (pair->start != NO_NUMBER)
             captures[count++] = (Capture){pair->down->target_name, pair->changes.changes};
     }
-    if (!shapes_read(exchange->replica, captures, count, &exchange->arena, shapes, error))
+    if (!shapes_compare_rows(exchange->replica, captures, count, &exchange->arena, error) ||
+        !shapes_read(exchange->replica, captures, count, &exchange->arena, shapes, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         const Extension *stored = extensions_find(&registry->extensions, &captures[i].source);

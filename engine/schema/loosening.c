@@ -3,6 +3,7 @@
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
 #include "engine/expression.h"
+#include "engine/schema/ddl.h"
 
 /* What a column of the target was filled from, and will be. Neither, for one of its own. */
 typedef struct Feed {
@@ -208,4 +209,67 @@ void loosening_draw(Drift *drift, Table *revised)
         else if (feed.was && !(key && key->primary && index_has_column(key, column->name)))
             loosen_column(drift, feed, column);
     }
+}
+
+static bool is_filled_from(const Drift *drift, const char *target_column, const char *source_column)
+{
+    const Column *column = table_column(drift->to, target_column);
+    for (size_t i = 0; i < drift->rows.columns.count; i++) {
+        const MemberColumn *row = &drift->rows.columns.items[i];
+        if (text_equal(row->type, COLUMN_AFTER) && text_equal(row->expression, source_column) &&
+            drift_target_column(drift, drift->to, row->target_name) == column)
+            return true;
+    }
+    return false;
+}
+
+/* Under a tag, the target's key starts with the tag's column. */
+static bool is_copy_of(const Drift *drift, const ForeignKey *key, const ForeignKey *original)
+{
+    const size_t tags = tags_find(&drift->rows.columns).column != NULL;
+    bool same = key->columns.count == tags + original->columns.count;
+    for (size_t i = 0; same && i < original->columns.count; i++)
+        same = is_filled_from(drift, key->columns.items[tags + i], original->columns.items[i]);
+    return same;
+}
+
+static bool drop_broken_keys(Drift *drift, Table *revised, Error *error)
+{
+    Session *source = drift->subscription->source;
+    Table *from = NULL;
+    if (!session_describe(source, &drift->rows.member.source, drift->arena, &from, error))
+        return false;
+    for (size_t i = revised->foreign_keys.count; i-- > 0;) {
+        const ForeignKey *key = &revised->foreign_keys.items[i];
+        const char *why = NULL;
+        for (size_t k = 0; !why && k < from->foreign_keys.count; k++)
+            if (is_copy_of(drift, key, &from->foreign_keys.items[k]) &&
+                !source->dialect->schema->check_foreign_key(source, &from->foreign_keys.items[k], &why,
+                                                            error))
+                return false;
+        if (!why)
+            continue;
+        drift_tell(drift, "%s: %s", definition_show_foreign_key(key, drift->arena), why);
+        revision_drop_foreign_key(revised, i);
+    }
+    return true;
+}
+
+bool loosening_drop_broken_keys(Drift *drift, bool *dropped, Error *error)
+{
+    Session *source = drift->subscription->source;
+    Ddl ddl = {.target = drift->subscription->target, .arena = drift->arena};
+    if (!source->dialect->schema->check_foreign_key || !drift_may_alter(drift) ||
+        drift->to->foreign_keys.count == 0)
+        return true;
+    Table *revised = revision_start(drift->to, drift->arena);
+    if (!session_begin(source, ACCESS_READ, error) ||
+        !session_end(source, drop_broken_keys(drift, revised, error), error) ||
+        (drift->news.count > 0 && !ddl_revise(&ddl, drift->to, revised, error)))
+        return false;
+    for (size_t i = 0; i < drift->news.count; i++)
+        log_warning(ddl.target->log, MSG_SCHEMA_FOLLOWED, "%s no longer has %s.", drift->label,
+                    drift->news.items[i]);
+    *dropped = *dropped || drift->news.count > 0;
+    return true;
 }

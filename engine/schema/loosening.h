@@ -10,4 +10,10 @@
 /* `revised` is a revision of the drift's target table. */
 void loosening_draw(Drift *drift, Table *revised);
 
+/*
+ * Drops the target's foreign keys that the source declares and has not enforced, as its own rows show. The
+ * drift needs no source yet. Sets `dropped`, and never clears it.
+ */
+MUST_CHECK bool loosening_drop_broken_keys(Drift *drift, bool *dropped, Error *error);
+
 #endif

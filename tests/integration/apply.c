@@ -172,10 +172,25 @@ SCENARIO(cascades_at_the_source_happen_once_at_the_target, ANY, ANY)
     assert_rows(target, "SELECT * FROM bottle ORDER BY id", "3|9;4|9;5|4;7|4;8|4");
 }
 
-SCENARIO(a_cascade_that_the_source_did_not_have_stops_the_set, SQLITE, ANY)
+SCENARIO(a_foreign_key_that_the_source_does_not_enforce_is_dropped, SQLITE, ANY)
 {
     replicate_cascades();
     sql(source, "PRAGMA foreign_keys = OFF; DELETE FROM crate WHERE id = 1");
+    assert_mentions(apply_once(DONE)->err, "bottle no longer has the foreign key (crate) to crate");
+    assert_same_tables(source, target);
+    assert_rejects(target, "INSERT INTO cork VALUES (77, 1)", "foreign key");
+    sql(source, "INSERT INTO cork VALUES (77, 1)");
+    cycle();
+}
+
+SCENARIO(a_cascade_that_the_source_did_not_have_stops_a_target_of_the_users, SQLITE, ANY)
+{
+    for (Db *const *db = (Db *const[]){source, target, NULL}; *db; db++)
+        sql(*db, "CREATE TABLE crate (id integer PRIMARY KEY); CREATE TABLE bottle (id integer PRIMARY KEY,"
+                 " crate integer, FOREIGN KEY (crate) REFERENCES crate (id) ON DELETE CASCADE)");
+    sql(source, "INSERT INTO crate VALUES (1); INSERT INTO bottle VALUES (1, 1)");
+    replicate_with("--data-only");
+    sql(source, "PRAGMA foreign_keys = OFF; DELETE FROM crate");
     assert_mentions(cycle_stops()->err, "bottle");
 }
 
