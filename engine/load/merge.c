@@ -200,6 +200,8 @@ static bool attempt(Job *job, const TransferList *transfers, WriteMethod method,
 
     for (size_t i = 0; i < transfers->count; i++) {
         Transfer *transfer = transfers->items[i];
+        if (ok)
+            trigger_check_expect_settled(transfer);
         transfer->settled = (Delta){0};
         if (!ok)
             rejects_forget(transfer->mapping.rejects, REJECT_REFUSED);

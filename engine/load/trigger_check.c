@@ -11,6 +11,7 @@ struct TriggerCheck {
     const Mapping *mapping;
     TextList triggers;
     bool all_rows;
+    Delta settled;
     NetRules rules;
     Net *net;
 };
@@ -121,6 +122,22 @@ bool trigger_check_expect_rows(const Transfer *transfer, const Rows *inserted, E
     return true;
 }
 
+void trigger_check_expect_settled(const Transfer *transfer)
+{
+    if (transfer->check)
+        transfer->check->settled = transfer->settled;
+}
+
+static bool read_written_rows(Job *job, const Transfer *transfer, Error *error)
+{
+    TriggerCheck *check = transfer->check;
+    Transfer written = *transfer;
+    written.settled = check->settled;
+    return delta_each(&check->settled, &job->spool, check->rules.width, ALL_KINDS, expect_change, check,
+                      error) &&
+           read_delta_keys(job, &written, error);
+}
+
 static bool excuse_skipped(void *check, const Mapping *mapping, const Reject *reject, Error *error)
 {
     (void)mapping;
@@ -210,7 +227,7 @@ bool trigger_check_finish(Job *job, Transfer *transfer, Error *error)
     TriggerCheck *check = transfer->check;
     return !check ||
            ((check->all_rows ? read_table(job, check, MINUS, error)
-                             : read_delta_keys(job, transfer, error)) &&
+                             : read_written_rows(job, transfer, error)) &&
             rejects_each(check->mapping, excuse_skipped, check, error) && judge(job, transfer, error));
 }
 

@@ -14,9 +14,11 @@
 MUST_CHECK bool trigger_check_start(Job *job, Transfer *transfer, const TextList *triggers, bool all_rows,
                                     Error *error);
 
-/* These three do nothing for a transfer that is not being checked. The first two come before the writes. */
+/* These four do nothing for a transfer that is not being checked. The first two come before the writes. */
 MUST_CHECK bool trigger_check_expect_delta(Job *job, Transfer *transfer, Error *error);
 MUST_CHECK bool trigger_check_expect_rows(const Transfer *transfer, const Rows *inserted, Error *error);
+/* After a replay, which has also written the keys whose changes cancelled. */
+void trigger_check_expect_settled(const Transfer *transfer);
 /* Fails with MSG_TARGET_TRIGGER. */
 MUST_CHECK bool trigger_check_finish(Job *job, Transfer *transfer, Error *error);
 

@@ -226,6 +226,21 @@ SCENARIO(a_trigger_may_not_write_another_member, SQLITE, ANY)
                     "id=5");
 }
 
+/* An update that cascades has the changes written one by one, also those that cancel. */
+SCENARIO(a_replay_is_checked_in_full, SQLITE, ANY)
+{
+    create_both();
+    sql(source, "INSERT INTO film VALUES (1, 'a', 0), (2, 'b', 0)");
+    replicate_with("--data-only");
+    sql(target, "CREATE UNIQUE INDEX one_title ON film (title); CREATE TABLE poster (film varchar(40),"
+                " FOREIGN KEY (film) REFERENCES film (title) ON UPDATE CASCADE)");
+    add_setter(target, "film_version", "UPDATE", "version",
+               "CASE WHEN NEW.id = 2 THEN 7 ELSE NEW.version END");
+    sql(source, "UPDATE film SET title = 'z' WHERE id = 1; UPDATE film SET title = 'c' WHERE id = 2;"
+                "UPDATE film SET title = 'b' WHERE id = 2");
+    assert_mentions(cycle_stops()->err, "DPR0250", "column version", "id=2");
+}
+
 SCENARIO(a_trigger_may_fill_a_column_of_the_target, SQLITE, ANY)
 {
     create_both();
