@@ -144,13 +144,14 @@ static bool start(Session *session, Error *error)
     *generic = (Generic){.dialect = generic_dialect, .product = generic_product(session->connection.product)};
     generic->dialect.product = session->connection.product;
     session->dialect = &generic->dialect;
-    if (!driver_adopt(&session->connection, &session->arena, &generic->facts, &generic->types, error))
-        return false;
-    take_facts(generic);
+    /* These come first, because a driver may answer questions by queries, which the settings would limit. */
     const Product *product = generic->product;
     for (size_t i = 0; i < COUNT_OF(product->settings) && product->settings[i]; i++)
         if (!session_execute(session, error, "%s", product->settings[i]))
             return false;
+    if (!driver_adopt(&session->connection, &session->arena, &generic->facts, &generic->types, error))
+        return false;
+    take_facts(generic);
 
     /* Drivers for plain files know little SQL, and are never written to. */
     const char *one_row = generic->facts.has_transactions ? find_one_row(session) : NULL;

@@ -218,6 +218,23 @@ SCENARIO(a_generic_source_has_its_own_tables_with_their_keys_and_counters, MARIA
                 "FOREIGN KEY (p) REFERENCES p(id);PRIMARY KEY (b, a)");
 }
 
+static void lift_select_limit(void *root)
+{
+    sql(root, "SET GLOBAL sql_select_limit = DEFAULT");
+}
+
+SCENARIO(a_limit_on_results_hides_no_row_column_or_type_from_the_generic_dialect, MARIADB, MARIADB)
+{
+    create_items(source, 5);
+    Db *root = connect_as(source, "root");
+    at_end(lift_select_limit, root);
+    sql(root, "SET GLOBAL sql_select_limit = 1");
+    make_generic(source);
+    make_generic(target);
+    copy();
+    assert_mentions(query(target, "SHOW COLUMNS FROM item LIKE 'id'"), "int");
+}
+
 SCENARIO(a_decimal_that_a_generic_target_would_round_is_refused, POSTGRESQL, SQLITE)
 {
     sql(source, "CREATE TABLE price (id integer PRIMARY KEY, n numeric(38,10));"
