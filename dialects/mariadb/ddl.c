@@ -55,8 +55,8 @@ static Name read_name(const Ddl *d, Token *at)
  */
 static const char *without_strict_mode(const Ddl *d)
 {
-    return arena_format(
-        d->arena, "SET STATEMENT sql_mode = replace(@@sql_mode, 'STRICT_ALL_TABLES', '') FOR %s", d->sql);
+    return session_format(d->session, d->arena,
+                          "SET STATEMENT sql_mode = '" MARIADB_SQL_MODE "' FOR EXECUTE IMMEDIATE %L", d->sql);
 }
 
 static bool run_aside(const Ddl *d, const char *prefix)

@@ -1,10 +1,12 @@
 /*
  * The catalog prints labels and constant defaults in utf8mb3, with a question mark for whatever that lacks,
  * and a float with six digits. Where it may have done so, the server is asked for the values themselves.
+ * Labels that a collation cannot tell apart are written by their numbers.
  */
 #include "dialects/mariadb/mariadb.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* A format for an expression, given twice. The result is "bytes/UTF-8", both in hexadecimal. */
 #define BOTH_FORMS "concat(hex(%s), '/', hex(CONVERT(%s USING utf8mb4)))"
@@ -69,6 +71,49 @@ bool mariadb_read_labels(Session *session, const Table *table, Column *column, A
         texts_add(arena, &spelled, spell(session, at, true, arena));
     column->declared = arena_format(arena, "%s(%s)", many ? "set" : "enum", texts_join(arena, &spelled, ","));
     return true;
+}
+
+static bool has_twin(Token label)
+{
+    const size_t size = (size_t)(label.end - label.start);
+    for (Token other = token_next(label); other.kind != TOKEN_END; other = token_next(other))
+        if (other.kind == TOKEN_STRING && strncasecmp(label.start, other.start, size) == 0)
+            return true;
+    return false;
+}
+
+/* Only the server knows which characters beyond ASCII a collation takes for equal. */
+bool mariadb_may_confuse_labels(const Column *column)
+{
+    if (!column->collation || text_ends_fold(column->collation, "_bin") ||
+        (!mariadb_is_type(column, "enum") && !mariadb_is_type(column, "set")))
+        return false;
+    bool doubtful = utf8_length(column->declared, strlen(column->declared)) < strlen(column->declared);
+    for (Token at = token_first(column->declared, TOKENS_BACKTICKS); at.kind != TOKEN_END;
+         at = token_next(at)) {
+        if (token_is(at, "x"))
+            return false;
+        doubtful = doubtful || (at.kind == TOKEN_STRING && has_twin(at));
+    }
+    return doubtful;
+}
+
+const char *mariadb_label_number(const Session *session, const Column *column, const char *sql, Arena *arena)
+{
+    if (!mariadb_may_confuse_labels(column))
+        return sql;
+    const char *text = arena_format(arena, "CONVERT(%s USING utf8mb4) COLLATE " MARIADB_EXACT_COLLATION, sql);
+    const bool many = mariadb_is_type(column, "set");
+    Sql number = session_sql(session);
+    size_t count = 0;
+    sql_add(&number, many ? "IF(%s IS NULL, NULL, 0" : "IF(%s IS NULL, NULL, field(%s", sql, text);
+    for (Token at = token_first(column->declared, TOKENS_BACKTICKS); at.kind != TOKEN_END;
+         at = token_next(at))
+        if (at.kind == TOKEN_STRING)
+            sql_add(&number, many ? " | (find_in_set(%L, %s) > 0) << %z" : ", %L", token_value(at, arena),
+                    text, count++);
+    sql_add(&number, many ? ")" : "))");
+    return sql_finish(&number, arena);
 }
 
 /* The outer join gives DEFAULT() a row to be asked in, whatever the table holds. */

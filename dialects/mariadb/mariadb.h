@@ -178,6 +178,12 @@ bool mariadb_list_other_objects(Session *session, const NameList *tables, bool w
 /* Puts the true labels into the declared type of an enum or a set. */
 MUST_CHECK bool mariadb_read_labels(Session *session, const Table *table, Column *column, Arena *arena,
                                     Error *error);
+/* Whether its collation may take two of its labels for equal, so that the text of one would select the other.
+ */
+bool mariadb_may_confuse_labels(const Column *column);
+/* What to assign to such a column for the value of `sql`: the number of its label, or the bits of a set. For
+ * any other column it is `sql`. */
+const char *mariadb_label_number(const Session *session, const Column *column, const char *sql, Arena *arena);
 /* Replaces the default that the catalog has printed, where that may not be exact. */
 MUST_CHECK bool mariadb_read_exact_default(Session *session, const Table *table, const Column *column,
                                            const char **sql, Arena *arena, Error *error);

@@ -133,10 +133,36 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
     add_rows(sql, NULL, source, NULL, arena);
 }
 
-static void add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
-                      const char *source)
+/* A stage, whose table has no description, keeps labels as text. */
+static bool needs_label_numbers(const Layout *layout)
 {
-    if (kind == WRITE_INSERT_MISSING) {
+    for (size_t i = 0; i < layout->width && layout->table->columns.count > 0; i++)
+        if (mariadb_may_confuse_labels(layout->slots[i].column))
+            return true;
+    return false;
+}
+
+static const char *with_label_numbers(const Session *session, const Layout *layout, WriteKind kind,
+                                      const char *source, Arena *arena)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "(SELECT ");
+    for (size_t i = 0, n = 0; i < (kind == WRITE_REKEY ? 2 : 1) * layout->width; i++) {
+        const Slot *slot = &layout->slots[i % layout->width];
+        const char *name = arena_format(arena, "c%zu", i);
+        const bool is_written = i < layout->width && kind != WRITE_DELETE && !slot->column->generated;
+        if (slot->is_key || is_written)
+            sql_add_item(&sql, n++, ", ", "%s AS %s",
+                         mariadb_label_number(session, slot->column, name, arena), name);
+    }
+    sql_add(&sql, " FROM %s AS labelled)", source);
+    return sql_finish(&sql, arena);
+}
+
+static void add_statement(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+                          const char *source)
+{
+    if (kind == WRITE_INSERT || kind == WRITE_INSERT_MISSING) {
         statement_add_write(sql, session, layout, kind, source, (Wording){"", ""});
         return;
     }
@@ -152,6 +178,16 @@ static void add_write(Sql *sql, const Session *session, const Layout *layout, Wr
     for (size_t i = 0; kind == WRITE_UPDATE && i < layout->width; i++)
         if (layout->slots[i].is_key && layout->slots[i].column->follows_updates)
             sql_add(sql, ", t.%I = v.c%z", layout->slots[i].column->name, i);
+}
+
+static void add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+                      const char *source)
+{
+    Arena arena = {0};
+    if (needs_label_numbers(layout))
+        source = with_label_numbers(session, layout, kind, source, &arena);
+    add_statement(sql, session, layout, kind, source);
+    arena_free(&arena);
 }
 
 static void add_joined(Sql *sql, Writing *w, const Rows *rows)
@@ -209,7 +245,10 @@ static void add_remove(Sql *sql, Writing *w, const Value *row)
         sql_add(&given, column->type.padded ? "rtrim(" : "(");
         add_value(&given, w, column, &row[i]);
         sql_add(&given, ")");
-        sql_add(sql, " AND %I <=> %s", column->name, as_compared(column, sql_text(&given), &w->arena));
+        sql_add(sql, " AND %I <=> %s", column->name,
+                mariadb_may_confuse_labels(column)
+                    ? mariadb_label_number(w->session, column, sql_text(&given), &w->arena)
+                    : as_compared(column, sql_text(&given), &w->arena));
         if (column->type.encoding)
             sql_add(sql, " AND CONVERT(%I USING binary) <=> CONVERT(CONVERT(%s USING %s) USING binary)",
                     column->name, sql_text(&given), column->type.encoding);
@@ -311,7 +350,7 @@ static bool run(Writing *w, const Rows *rows, const char *sql, int64_t *changed)
 static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
 {
     Sql sql = session_sql(w->session);
-    if (w->kind == WRITE_INSERT)
+    if (w->kind == WRITE_INSERT && !needs_label_numbers(w->layout))
         add_insert(&sql, w, rows);
     else if (w->kind == WRITE_REMOVE)
         add_remove(&sql, w, rows->values);

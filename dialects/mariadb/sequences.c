@@ -67,7 +67,7 @@ static bool read_defaults(Session *session, const Name *table, Arena *arena, Row
     return session_query(
         session, arena, rows, error,
         "SELECT COLUMN_NAME, COLUMN_DEFAULT FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = %L%s"
-        " AND locate('val(`', COLUMN_DEFAULT) > 0",
+        " AND locate('val(\"', COLUMN_DEFAULT) > 0",
         table ? table->schema : session->default_schema,
         table ? session_format(session, arena, " AND TABLE_NAME = %L", table->name) : "");
 }

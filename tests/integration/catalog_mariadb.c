@@ -171,8 +171,8 @@ SCENARIO(a_default_never_draws_from_the_sources_sequence, MARIADB, MARIADB)
                 "CREATE TABLE bill (id bigint PRIMARY KEY DEFAULT NEXT VALUE FOR s, v int);"
                 "INSERT INTO bill (v) VALUES (1)");
     copy();
-    assert_omits(definition_of(target, "bill"), source->location);
-    try_sql(target, "INSERT INTO bill (v) VALUES (2)");
+    sql(target, "INSERT INTO bill (v) VALUES (2)");
+    assert_rows(target, "SELECT id FROM bill ORDER BY id", "100;101");
     assert_rows(source, "SELECT NEXT VALUE FOR s", "101");
 }
 
@@ -201,12 +201,21 @@ SCENARIO(defaults_and_labels_arrive_as_they_were, MARIADB, ANY)
 
 SCENARIO(bytes_that_are_no_text_stay_in_a_definition, MARIADB, MARIADB)
 {
-    sql(source, "CREATE TABLE t (id int PRIMARY KEY, odd varchar(3) CHARACTER SET cp1251 DEFAULT x'4198',"
-                " raw enum(x'ff', x'fe') CHARACTER SET binary DEFAULT x'fe');"
-                "SET STATEMENT sql_mode = '' FOR CREATE TABLE alike (id int PRIMARY KEY, n int,"
-                " vote enum('👍', '👎') COLLATE utf8mb4_general_ci);"
-                "INSERT INTO alike VALUES (1, 1, 1)");
+    sql(source,
+        "CREATE TABLE t (id int PRIMARY KEY, odd varchar(3) CHARACTER SET cp1251 DEFAULT x'4198',"
+        " raw enum(x'ff', x'fe') CHARACTER SET binary DEFAULT x'fe');"
+        "SET sql_mode = 'ANSI_QUOTES'; CREATE TABLE alike (id int PRIMARY KEY, n int, vote enum('👍', '👎'),"
+        " pets set('🦊', '🦉'), KEY (n)) COLLATE utf8mb4_general_ci;"
+        "CREATE TABLE loose (size enum('m', 'M')) COLLATE utf8mb4_general_ci; INSERT INTO loose VALUES (1), "
+        "(2), (2);"
+        "CREATE TABLE keyed (k enum('é', 'ü') PRIMARY KEY, n int) COLLATE utf8mb4_general_ci; INSERT INTO "
+        "keyed VALUES (1, 1);"
+        "INSERT INTO alike VALUES (1, 1, 1, 3), (2, 2, 2, 2), (3, 3, NULL, NULL), (4, 4, 0, 0)");
     replicate();
+    sql(source, "UPDATE alike SET vote = 2, pets = 2 WHERE id = 1; INSERT INTO alike VALUES (5, 5, 2, 1);"
+                "UPDATE alike SET id = 6 WHERE id = 2; DELETE FROM loose WHERE size = 2 LIMIT 1; UPDATE "
+                "keyed SET k = 2");
+    cycle();
     sql(target, "INSERT INTO t (id) VALUES (1)");
     assert_rows(target, "SELECT hex(odd), hex(raw) FROM t", "4198|FE");
     assert_same_definition("alike");
