@@ -2,6 +2,7 @@
  * The ODBC transport. Autocommit stays on and transactions are sent as SQL: SQLEndTran reports success for
  * work that it did not commit, on every driver in its own way. odbc_typed.c serves the other drivers.
  */
+#include "base/token.h"
 #include "drivers/failure.h"
 #include "drivers/odbc_link.h"
 #include "drivers/odbc_options.h"
@@ -132,6 +133,9 @@ static bool odbc_execute(Link *link, const Statement *statement, Result **opened
     Result *result = NULL;
     if (!odbc_start(link, &result, error))
         return false;
+    /* With its usual cursor, the SQLite driver never runs a PRAGMA that returns no columns. */
+    if (token_is(token_first(statement->sql, TOKENS_BRACKETS), "PRAGMA"))
+        SQLSetStmtAttr(result->statement, SQL_ATTR_CURSOR_TYPE, (SQLPOINTER)SQL_CURSOR_STATIC, 0);
     const bool ran = run(result, statement) || odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
     const bool ok = sqlite_extension_check(error) && ran;
     if (ok)

@@ -62,6 +62,8 @@ static bool check_control_tables(Session *session, const char *login, Remarks *r
     for (const ControlTable *const *table = control_tables; *table; table++) {
         const Name name = session_control_name(session, (*table)->name, arena);
         bool exists = false;
+        if (!store_has(session, (*table)->since))
+            continue;
         if (!session->dialect->schema->exists(session, &name, &exists, error) ||
             (exists && !check_table_rights(session, &name, authority_needs(AUTHORITY_APPLY, (*table)->name),
                                            false, &lacks, error)))

@@ -217,6 +217,13 @@ SCENARIO(the_header_is_carried_or_listed, SQLITE, ANY)
                     "auto_vacuum = 2", "encoding = UTF-16le", "journal_mode = wal");
 }
 
+SCENARIO(a_pragma_that_returns_nothing_is_run, SQLITE, NONE)
+{
+    create_items(source, 1);
+    dpr(DONE, "sql", source->name, "PRAGMA user_version = 7");
+    assert_rows(source, "PRAGMA user_version", "7");
+}
+
 SCENARIO(a_schema_in_newer_syntax_names_the_library, SQLITE, NONE)
 {
     create_items(source, 1);
