@@ -103,6 +103,86 @@ static void log_row(Body *body, Operation operation, const TextList *after, cons
     sql_add(&body->sql, ";\n");
 }
 
+typedef enum ColumnChoice {
+    EVERY_COLUMN,
+    CLOCK_COLUMNS,   /* those with ON UPDATE CURRENT_TIMESTAMP */
+    ORDINARY_COLUMNS /* the others that are not generated */
+} ColumnChoice;
+
+/* A condition that holds where one of those columns differs between NEW and OLD. NULL where there are none.
+ */
+static const char *any_differs(const Body *body, ColumnChoice choice, const TextList *new,
+                               const TextList *old)
+{
+    TextList terms = {0};
+    for (size_t i = 0; i < new->count; i++) {
+        const Column *column = body->recording->columns.items[i].column;
+        if (choice == EVERY_COLUMN ||
+            (choice == CLOCK_COLUMNS ? column->follows_updates
+                                     : !column->follows_updates && !column->generated))
+            texts_add(body->arena, &terms,
+                      mariadb_body_differs(body, new->items[i], old->items[i],
+                                           column->type.kind == TYPE_TEXT || column->type.kind == TYPE_JSON));
+    }
+    return terms.count > 0 ? texts_join(body->arena, &terms, " OR ") : NULL;
+}
+
+static void log_update(Body *body, const TextList *new, const TextList *old)
+{
+    if (body->recording->update_as_pair) {
+        log_row(body, OPERATION_DELETE, old, NULL);
+        log_row(body, OPERATION_INSERT, new, NULL);
+    } else {
+        log_row(body, OPERATION_UPDATE, new, old);
+    }
+}
+
+/*
+ * Where an update changes no value, the server leaves the row as it is, and still shows the trigger a new
+ * time in each column with ON UPDATE CURRENT_TIMESTAMP. Only the stored row tells that from an update that
+ * sets such a column. Without a key the row cannot be found cheaply, so the table is compared later.
+ */
+static void log_update_of_clock(Body *body, const TextList *new, const TextList *old)
+{
+    const Table *table = body->table;
+    const Index *key = table_key(table);
+    if (!key) {
+        mariadb_body_gap(body, mariadb_next_number(body->session, body->host->schema, body->arena));
+        return;
+    }
+    sql_add(&body->sql, "  IF NOT EXISTS (SELECT 1 FROM %s AS stored_row WHERE TRUE",
+            mariadb_body_table(body, &table->name));
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const Column *column = &table->columns.items[i];
+        if (column->follows_updates || index_has_column(key, column->name))
+            sql_add(&body->sql, " AND stored_row.%I <=> OLD.%I", column->name, column->name);
+    }
+    sql_add(&body->sql, " LOCK IN SHARE MODE) THEN\n");
+    log_update(body, new, old);
+    if (!body->recording->changes_only) {
+        sql_add(&body->sql, "  ELSE\n");
+        log_update(body, old, old);
+    }
+    sql_add(&body->sql, "  END IF;\n");
+}
+
+static bool create_update_trigger(const Installer *in, const TextList *new, const TextList *old, Error *error)
+{
+    Body body = begin_body(in, &in->table->name);
+    const char *clock = any_differs(&body, CLOCK_COLUMNS, new, old);
+    const char *ordinary = any_differs(&body, ORDINARY_COLUMNS, new, old);
+    const char *wanted = in->recording->changes_only ? any_differs(&body, EVERY_COLUMN, new, old) : NULL;
+    if (clock) {
+        sql_add(&body.sql, "  IF (%s) AND NOT (%s) THEN\n", clock, ordinary ? ordinary : "FALSE");
+        log_update_of_clock(&body, new, old);
+    }
+    if (clock || wanted)
+        sql_add(&body.sql, "  %s %s THEN\n", clock ? "ELSEIF" : "IF", wanted ? wanted : "TRUE");
+    log_update(&body, new, old);
+    sql_add(&body.sql, clock || wanted ? "  END IF;\n" : "");
+    return create_trigger(in, &body, "update", "AFTER UPDATE", error);
+}
+
 static bool create_own_triggers(const Installer *in, Error *error)
 {
     const Recording *recording = in->recording;
@@ -128,23 +208,7 @@ static bool create_own_triggers(const Installer *in, Error *error)
     if (!create_trigger(in, &body, "delete", "AFTER DELETE", error))
         return false;
 
-    body = begin_body(in, &in->table->name);
-    sql_add(&body.sql, recording->changes_only ? "  IF FALSE" : "");
-    for (size_t i = 0; recording->changes_only && i < new.count; i++) {
-        const TypeKind kind = recording->columns.items[i].column->type.kind;
-        sql_add(
-            &body.sql, " OR %s",
-            mariadb_body_differs(&body, new.items[i], old.items[i], kind == TYPE_TEXT || kind == TYPE_JSON));
-    }
-    sql_add(&body.sql, recording->changes_only ? " THEN\n" : "");
-    if (recording->update_as_pair) {
-        log_row(&body, OPERATION_DELETE, &old, NULL);
-        log_row(&body, OPERATION_INSERT, &new, NULL);
-    } else {
-        log_row(&body, OPERATION_UPDATE, &new, &old);
-    }
-    sql_add(&body.sql, recording->changes_only ? "  END IF;\n" : "");
-    return create_trigger(in, &body, "update", "AFTER UPDATE", error);
+    return create_update_trigger(in, &new, &old, error);
 }
 
 static bool create_cascade_triggers(const Installer *in, size_t index, Error *error)

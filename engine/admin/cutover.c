@@ -21,10 +21,6 @@
 
 #define WAIT_PAUSE (100 * MILLISECOND)
 
-enum {
-    CYCLE_ATTEMPTS = 5
-};
-
 typedef struct Cutover {
     const CutoverRequest *request;
     Subscription subscription;
@@ -132,17 +128,15 @@ static bool check_nothing_skipped(Cutover *cutover, Error *error)
     return true;
 }
 
-/* An Apply that is still running may get there first. */
-static bool run_cycle(Cutover *cutover, bool same_tables, Summary *summary, Error *error)
+/* An Apply that is still running may get there first, and then this cycle is `overtaken`. */
+static bool run_cycle(Cutover *cutover, bool same_tables, bool *overtaken, Summary *summary, Error *error)
 {
     const ApplyRequest request = {.once = true, .same_tables = same_tables};
-    for (int attempt = 1; !cycle_run_once(&cutover->subscription, &request, false, summary, error);
-         attempt++) {
-        if (error->id != MSG_OVERTAKEN || attempt == CYCLE_ATTEMPTS)
-            return false;
+    const bool ok = cycle_run_once(&cutover->subscription, &request, false, summary, error);
+    *overtaken = !ok && error->id == MSG_OVERTAKEN;
+    if (*overtaken)
         error_clear(error);
-    }
-    return check_nothing_skipped(cutover, error);
+    return (ok || *overtaken) && check_nothing_skipped(cutover, error);
 }
 
 static const char *describe_finding(const Comparison *table, Arena *arena)
@@ -184,20 +178,6 @@ static bool compare(const Cutover *cutover, Error *error)
                          "them first, run: dpr verify --repair --qual %s --control %s",
                          text_shell_word(arena, choice.qualifier),
                          text_shell_word(arena, subscription->control->address.label));
-}
-
-/* The rest comes first, so that the cycle's look at the triggers is the last thing before the locks. */
-static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
-{
-    Subscription *subscription = &cutover->subscription;
-    const Log *log = subscription->workspace->log;
-    const Pass *head = NULL;
-    if (!sequencer_pass(subscription->source, cutover->arena, &head, error))
-        return false;
-    cutover->rested_since = head ? head->synchpoint : 0;
-    log_pause(log, subscription->workspace->rehearsal ? 0 : cutover->request->rest);
-
-    return log_may_continue(log, error) && run_cycle(cutover, true, summary, error);
 }
 
 /* A view has no changes of its own, so its tables stand for it. */
@@ -273,6 +253,29 @@ static bool look_at_source(Cutover *cutover, bool locks, Error *error)
            blame_writers(source, error);
 }
 
+/* The rest comes first, so that the cycle's look at the triggers is the last thing before the locks. */
+static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
+{
+    Subscription *subscription = &cutover->subscription;
+    const Log *log = subscription->workspace->log;
+    const Pass *head = NULL;
+    if (!sequencer_pass(subscription->source, cutover->arena, &head, error))
+        return false;
+    cutover->rested_since = head ? head->synchpoint : 0;
+    log_pause(log, subscription->workspace->rehearsal ? 0 : cutover->request->rest);
+    /* While the source is written, a running Apply keeps up by itself, and a cycle would only compete with
+     * it. */
+    bool followed = false;
+    if (!teardown_has_follower(subscription, &followed, error) ||
+        (followed && !look_at_source(cutover, false, error)))
+        return false;
+    for (bool overtaken = true; overtaken;)
+        if (!log_may_continue(log, error) || !run_cycle(cutover, true, &overtaken, summary, error) ||
+            !look_at_source(cutover, false, error))
+            return false;
+    return true;
+}
+
 /* A cutover that is refused should leave Apply running, so the source is looked at first. */
 static bool stop_follower(Cutover *cutover, Error *error)
 {
@@ -317,8 +320,8 @@ static bool leave_source_at_rest(Cutover *cutover, Summary *summary, Error *erro
         log_notice(log, MSG_AWAITING_REST,
                    "Stop the application now. The cutover goes on once %s is no longer written.",
                    cutover->subscription.source->address.label);
-    while (!(catch_up(cutover, summary, error) && look_at_source(cutover, false, error) &&
-             stop_follower(cutover, error) && leave_source(cutover, summary, error))) {
+    while (!(catch_up(cutover, summary, error) && stop_follower(cutover, error) &&
+             leave_source(cutover, summary, error))) {
         if (error->id != MSG_STILL_WRITTEN || clock_ticks() - started >= cutover->request->wait ||
             cutover->subscription.workspace->rehearsal)
             return false;
@@ -361,7 +364,8 @@ static bool warn_of_other_tables(const Cutover *cutover, Error *error)
 /* The first cycle may add tables that are new at the source, so the plan is made again after it. */
 static bool end_replication(Cutover *cutover, Summary *summary, Error *error)
 {
-    return run_cycle(cutover, false, summary, error) && plan(cutover, error) &&
+    bool overtaken = false;
+    return run_cycle(cutover, false, &overtaken, summary, error) && plan(cutover, error) &&
            list_sources(cutover, error) && warn_of_other_tables(cutover, error) &&
            (!cutover->request->verify || compare(cutover, error)) &&
            leave_source_at_rest(cutover, summary, error);

@@ -334,3 +334,26 @@ SCENARIO(a_system_versioned_table_is_captured_without_its_history, MARIADB, SQLI
     assert_rows(target, "SELECT * FROM t ORDER BY id", "2|8;3|4");
     assert_int_equal(refreshes(), 1);
 }
+
+/* The server shows the trigger a new time even where it leaves the row alone. */
+SCENARIO(an_update_that_changes_nothing_keeps_its_on_update_timestamp, MARIADB, ANY)
+{
+    const char *columns = "n integer, changed datetime(6) NOT NULL ON UPDATE CURRENT_TIMESTAMP(6)";
+    sql(source, text("CREATE TABLE keyed (id integer PRIMARY KEY, %s); CREATE TABLE keyless (id integer, %s)",
+                     columns, columns));
+    sql(source, "INSERT INTO keyed VALUES (1, 1, '2001-01-01'), (2, 2, '2001-01-01'), (3, 3, '2001-01-01'), "
+                "(4, 4, '2001-01-01');"
+                "INSERT INTO keyless SELECT * FROM keyed");
+    replicate();
+    Db *slow = connect_as(source, NULL);
+    sql(slow, "BEGIN; SELECT * FROM keyed");
+    sql(source, "UPDATE keyed SET changed = '2002-02-02' WHERE id = 4");
+    sql(slow, "UPDATE keyed SET n = 4 WHERE id = 4; COMMIT");
+    sql(source, "UPDATE keyed SET n = 1 WHERE id < 3; UPDATE keyed SET changed = now(6) WHERE id = 3;"
+                "INSERT INTO keyed VALUES (1, 1, now()) ON DUPLICATE KEY UPDATE n = 1");
+    cycle();
+    assert_rows(target, "SELECT id FROM keyed WHERE changed < '2003-01-01' ORDER BY id", "1;4");
+    sql(source, "UPDATE keyless SET n = 1");
+    cycle_with_refresh();
+    assert_rows(target, "SELECT id FROM keyless WHERE changed < '2003-01-01'", "1");
+}

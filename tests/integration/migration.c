@@ -126,7 +126,7 @@ SCENARIO(a_store_with_triggers_moves_under_a_writer_and_comes_back, MARIADB, POS
     }
     assert_mentions(refusal, "cutover");
     finish(forward, DONE);
-    while_running(back, mentions(all_output(back), "DPR0822"));
+    while_running(back, yields(source, "SELECT count(holder) FROM ibmsnap_appenq", "1"));
     dpr(DONE, "verify", source->name, target->name);
 
     assert_rows(target, "SELECT nextval('invoice')", "1002");
