@@ -182,6 +182,8 @@ static const struct {
     {"HY000", "foreign key constraint", ERROR_FOREIGN_KEY},
     {"HY000", "unique constraint", ERROR_UNIQUE},
     {"HY000", "constraint", ERROR_VALUE},
+    {"HY000", "Incorrect string value", ERROR_VALUE},
+    {"HY000", "Conversion from collation", ERROR_VALUE},
     {"23", "", ERROR_VALUE},
     {"22", "", ERROR_VALUE},
     {"01004", "", ERROR_VALUE},

@@ -243,6 +243,22 @@ SCENARIO(the_same_bytes_in_another_character_set_are_another_value, MARIADB, MAR
     assert_same_bytes("hex(body)", WORDS("memo"));
 }
 
+SCENARIO(labels_and_defaults_keep_their_bytes, MARIADB, MARIADB)
+{
+    const char *const *tables = WORDS("pick");
+    const char *values = "e + 0, hex(e), s + 0, hex(s), hex(v)";
+    sql(source,
+        "CREATE TABLE pick (e enum(x'98', 'я') CHARACTER SET cp1251, s set(x'8790', 'あ') CHARACTER SET "
+        "cp932,"
+        "  v varchar(3) CHARACTER SET cp932 DEFAULT x'8790'); INSERT INTO pick (e, s) VALUES (1, 3), (2, 2)");
+    replicate_with(NULL);
+    assert_same_bytes(values, tables);
+    sql(source, "UPDATE pick SET e = 3 - e, s = s - 1");
+    apply_once(DONE);
+    assert_same_bytes(values, tables);
+    assert_rows(target, "SELECT DISTINCT hex(DEFAULT(v)) FROM pick", "8790");
+}
+
 SCENARIO(error_values_and_invalid_dates_are_kept_within_mariadb, MARIADB, MARIADB)
 {
     const char *const *tables = WORDS("odd", "keyless", "wider");
