@@ -65,6 +65,7 @@ typedef struct Column {
     const char *base_type; /* own: with no length, scale or domain */
     bool user_defined;     /* the base type is one that the user could drop */
     const char *collation; /* own; NULL for the default */
+    const char *equals;    /* own: the operator that its indexes go by, where a plain = may mean another */
     bool loose;            /* values with different bytes may be equal, as under a case-blind collation */
     const unsigned char *repertoire; /* own: which characters it holds; NULL where its type says that */
     bool not_null;
@@ -226,7 +227,10 @@ typedef struct Table {
     ForeignKeyList foreign_keys;
     ForeignKeyList referenced_by;
     DefinitionList checks;
-    DefinitionList types;           /* each after those that it needs */
+    DefinitionList types;      /* each after those that it needs */
+    DefinitionList type_marks; /* for each, a text that renaming its attributes or labels leaves as it is */
+    TextList changed_types;    /* in a revision: those that the source has altered */
+    TextList renamed_types;    /* those among them that have kept their marks */
     PrerequisiteList prerequisites; /* in order, and with the types; from SchemaOps.describe_for_copy */
     PropertyList properties;
     TextList triggers;             /* the user's triggers and rules */

@@ -347,6 +347,7 @@ typedef enum ShapePart {
     SHAPE_QUERY,     /* of a view: the views and tables that it is made of */
     SHAPE_NUMBERING, /* changes where captured record numbers may have */
     SHAPE_ALTERED,   /* changes with every ALTER, where one could empty a column and show in no other part */
+    SHAPE_TYPES,     /* all inside the user's types that the columns have; NULL where they have none */
     SHAPE_PARTS
 } ShapePart;
 

@@ -61,11 +61,17 @@ const char *statement_source(const Session *session, const Layout *layout, Write
     return source_of(session, layout, kind, (RowSource){.rows = rows}, arena, parameters);
 }
 
+static const char *equals_of(const Column *column)
+{
+    return column && column->equals ? column->equals : "=";
+}
+
 void statement_add_key_match(Sql *sql, const Layout *layout, size_t offset)
 {
     for (size_t i = 0, n = 0; i < layout->width; i++)
         if (layout->slots[i].is_key)
-            sql_add_item(sql, n++, " AND ", "t.%I = v.c%z", layout->slots[i].column->name, offset + i);
+            sql_add_item(sql, n++, " AND ", "t.%I %s v.c%z", layout->slots[i].column->name,
+                         equals_of(layout->slots[i].column), offset + i);
 }
 
 Layout statement_add_stage(Sql *sql, Session *session, const char *schema, const Layout *layout, Arena *arena)
@@ -114,9 +120,18 @@ static void add_assignments(Sql *sql, const Layout *layout, bool with_key)
     }
 }
 
-/* SQLite forgets the alias of a view that it deletes from. */
+/* IN compares by a plain =. It is used where that will do, as SQLite forgets the alias of a view that it
+ * deletes from. */
 static void add_delete(Sql *sql, const Layout *layout, const char *table, const char *source)
 {
+    for (size_t i = 0; i < layout->width; i++) {
+        if (!layout->slots[i].is_key || !layout->slots[i].column->equals)
+            continue;
+        sql_add(sql, "DELETE FROM %s AS t WHERE EXISTS (SELECT 1 FROM %s AS v WHERE ", table, source);
+        statement_add_key_match(sql, layout, 0);
+        sql_add(sql, ")");
+        return;
+    }
     sql_add(sql, "DELETE FROM %s WHERE (", table);
     for (size_t i = 0, n = 0; i < layout->width; i++)
         if (layout->slots[i].is_key)
@@ -172,7 +187,8 @@ void statement_match(const Session *session, const Layout *layout, const Rows *r
     if (via) {
         sql_add(&sql, " JOIN %s r ON ", ops->own_rows(session, child, arena));
         for (size_t i = 0; i < via->columns.count; i++)
-            sql_add_item(&sql, i, " AND ", "t.%I = r.%I", via->parent_columns.items[i],
+            sql_add_item(&sql, i, " AND ", "t.%I %s r.%I", via->parent_columns.items[i],
+                         equals_of(table_column(layout->table, via->parent_columns.items[i])),
                          via->columns.items[i]);
     }
     selection->from = sql_finish(&sql, arena);

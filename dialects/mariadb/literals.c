@@ -1,15 +1,29 @@
 /*
  * The catalog prints labels and constant defaults in utf8mb3, with a question mark for whatever that lacks,
- * and a float with six digits. Where it may have done so, the server is asked for the values themselves.
- * Labels that a collation cannot tell apart are written by their numbers.
+ * with one spelling for a character that has two in the column's set, and a float with six digits. Where it
+ * may have done so, the server is asked for the values themselves. Labels that a collation cannot tell apart
+ * are written by their numbers.
  */
 #include "dialects/mariadb/mariadb.h"
 
 #include <string.h>
 #include <strings.h>
 
-/* A format for an expression, given twice. The result is "bytes/UTF-8", both in hexadecimal. */
-#define BOTH_FORMS "concat(hex(%s), '/', hex(CONVERT(%s USING utf8mb4)))"
+/* The result is "bytes/UTF-8", both in hexadecimal. The second is no valid UTF-8 unless it is exact. */
+static const char *both_forms(const Column *column, const char *sql, Arena *arena)
+{
+    const Field text = {.sql = sql, .type = {.kind = TYPE_TEXT, .encoding = column->type.encoding}};
+    return arena_format(arena, "concat(hex(%s), '/', hex(%s))", sql, mariadb_select(&text, arena));
+}
+
+/* Of ASCII, only the backslash and the tilde have second spellings, and in armscii8 some punctuation. */
+static bool is_doubtful(const Column *column, const char *sql)
+{
+    for (const char *c = sql; column->type.encoding && *c; c++)
+        if ((*c & 0x80) || strchr("\\~", *c) || text_starts(column->collation, "armscii8"))
+            return true;
+    return strchr(sql, '?') != NULL;
+}
 
 static size_t count_marks(const char *text, size_t size)
 {
@@ -45,7 +59,7 @@ static bool choose_session(Session **session, Error *error)
 bool mariadb_read_labels(Session *session, const Table *table, Column *column, Arena *arena, Error *error)
 {
     const bool many = mariadb_is_type(column, "set");
-    if ((!many && !mariadb_is_type(column, "enum")) || !strchr(column->declared, '?'))
+    if ((!many && !mariadb_is_type(column, "enum")) || !is_doubtful(column, column->declared))
         return true;
     size_t count = 0;
     for (Token at = token_first(column->declared, TOKENS_BACKTICKS); at.kind != TOKEN_END;
@@ -53,12 +67,12 @@ bool mariadb_read_labels(Session *session, const Table *table, Column *column, A
         count += at.kind == TOKEN_STRING;
     const char *labels = NULL;
     Rows none;
-    const char *block =
-        session_format(session, arena,
-                       "BEGIN NOT ATOMIC DECLARE label TYPE OF %T.%I; SET @dpr_labels = '';"
-                       " FOR n IN 1 .. %z DO SET label = %s;"
-                       " SET @dpr_labels = concat(@dpr_labels, " BOTH_FORMS ", ','); END FOR; END",
-                       &table->name, column->name, count, many ? "1 << (n - 1)" : "n", "label", "label");
+    const char *block = session_format(session, arena,
+                                       "BEGIN NOT ATOMIC DECLARE label TYPE OF %T.%I; SET @dpr_labels = '';"
+                                       " FOR n IN 1 .. %z DO SET label = %s;"
+                                       " SET @dpr_labels = concat(@dpr_labels, %s, ','); END FOR; END",
+                                       &table->name, column->name, count, many ? "1 << (n - 1)" : "n",
+                                       both_forms(column, "label", arena));
     /* Strict mode would refuse the variable if its collation takes two labels for equal. */
     if (!choose_session(&session, error) ||
         !session_query(session, arena, &none, error,
@@ -123,8 +137,8 @@ bool mariadb_read_exact_default(Session *session, const Table *table, const Colu
     const Token first = token_first(*sql, TOKENS_BACKTICKS);
     const bool is_float = mariadb_is_type(column, "float") && char_is_digit((*sql)[**sql == '-']) &&
                           !strchr(column->declared, ',');
-    const bool is_doubtful = first.kind == TOKEN_STRING && !*first.end && strchr(*sql, '?');
-    if (!is_float && !is_doubtful)
+    const bool is_string = first.kind == TOKEN_STRING && !*first.end;
+    if (!is_float && !(is_string && is_doubtful(column, *sql)))
         return true;
     const char *value = session_format(session, arena, "DEFAULT(t.%I)", column->name);
     const char *exact = NULL;
@@ -133,7 +147,7 @@ bool mariadb_read_exact_default(Session *session, const Table *table, const Colu
             session, arena, &exact, error,
             "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %I FROM %T LIMIT 0) AS t ON false",
             is_float ? arena_format(arena, "CAST(CAST(%s AS DOUBLE) AS CHAR)", value)
-                     : arena_format(arena, BOTH_FORMS, value, value),
+                     : both_forms(column, value, arena),
             column->name, &table->name))
         return false;
     if (!exact)

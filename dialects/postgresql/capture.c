@@ -42,6 +42,28 @@ static bool concerns_triggers(size_t part)
     return part == SHAPE_TRIGGERS || part == SHAPE_PARTITIONS || part == SHAPE_STORAGE;
 }
 
+/*
+ * The user's types in the columns of the relation c, at any depth. An array, domain, range or multirange
+ * depends on the type that it is made of. `parts` is what the text of a value depends on: dropped attributes
+ * count, since changes may have been recorded while they were there. `rules` are names and constraints.
+ */
+static const char types_shape[] =
+    "WITH RECURSIVE used (id) AS (SELECT atttypid FROM pg_attribute WHERE attrelid = c.oid AND atttypid >= "
+    "16384"
+    " UNION SELECT part.id FROM used, LATERAL (SELECT refobjid FROM pg_depend WHERE objid = used.id"
+    "  AND classid = 'pg_type'::regclass AND refclassid = classid UNION ALL SELECT atttypid FROM pg_attribute"
+    "  WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = used.id)) AS part (id) WHERE part.id >= "
+    "16384)"
+    " SELECT string_agg(concat_ws(' ', id,"
+    "  ARRAY(SELECT concat(oid, ':', xmin) FROM pg_enum WHERE enumtypid = id ORDER BY oid),"
+    "  ARRAY(SELECT concat_ws(':', attname, atttypid, atttypmod, attcollation) FROM pg_attribute WHERE "
+    "attnum > 0"
+    "   AND attrelid = (SELECT typrelid FROM pg_type WHERE oid = id) ORDER BY attnum)), ',' ORDER BY id) AS "
+    "parts,"
+    " string_agg(concat_ws(' ', (SELECT xmin FROM pg_type WHERE oid = id),"
+    "  ARRAY(SELECT oid FROM pg_constraint WHERE contypid = id ORDER BY oid)), ',' ORDER BY id) AS rules "
+    "FROM used";
+
 /* A catalog row's xmin tells that it was changed, even where it has been changed back since. */
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
@@ -57,13 +79,13 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
     }
     const char *sql = session_format(
         session, arena,
-        "SELECT c.oid || c.relpersistence::text || coalesce((SELECT string_agg(concat_ws(' ', attnum, "
+        "SELECT c.oid::text || c.relpersistence::text || coalesce((SELECT string_agg(concat_ws(' ', attnum, "
         "attname,"
-        "  atttypid, atttypmod, attcollation, CASE WHEN atttypid >= 16384 THEN (SELECT "
-        "string_agg(e.enumlabel, ' '"
-        "   ORDER BY e.oid) FROM pg_type AS t JOIN pg_enum AS e ON e.enumtypid IN (t.oid, t.typelem, "
-        "t.typbasetype)"
-        "   WHERE t.oid = atttypid) END), ',' ORDER BY attnum)"
+        "  atttypid, atttypmod, attcollation, CASE WHEN atttypid >= 16384 THEN"
+        "   (SELECT string_agg(e.enumlabel, ' ' ORDER BY e.oid) FROM pg_type AS t JOIN pg_enum AS e"
+        "    ON e.enumtypid IN (t.oid, t.typelem, t.typbasetype) WHERE t.oid = atttypid) END,"
+        "  CASE WHEN attgenerated = 'v' THEN (SELECT oid FROM pg_attrdef WHERE adrelid = attrelid"
+        "   AND adnum = attnum) END), ',' ORDER BY attnum)"
         "  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), ''),"
         " concat((SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY "
         "g.oid)"
@@ -78,8 +100,9 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         "(family.ids)),"
         " concat((SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
         "  WHERE indrelid = c.oid AND indisunique AND indisvalid), ' ',"
-        "  (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_constraint WHERE conrelid = c.oid)),"
-        " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text, NULL::text"
+        "  (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_constraint WHERE conrelid = c.oid),"
+        "  types.rules),"
+        " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text, NULL::text, types.parts"
         " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes, capture)"
         " LEFT JOIN pg_class AS c ON c.relname = w.name"
         "  AND (c.relkind IN ('r', 'p') OR w.changes IS NULL AND c.relkind IN ('v', 'm', 'f'))"
@@ -89,8 +112,8 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         "= id"
         "  WHERE c.relkind = 'p')"
         "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links FROM below) AS family"
-        " ORDER BY w.position",
-        postgresql_view_shape, sql_finish(&wanted, arena));
+        " CROSS JOIN LATERAL (%s) AS types ORDER BY w.position",
+        postgresql_view_shape, sql_finish(&wanted, arena), types_shape);
     Rows rows;
     if (!postgresql_query_often(session, sql, arena, &rows, error))
         return false;

@@ -41,6 +41,7 @@ enum {
     ODD_SEQUENCE,
     COUNTER,
     UNCALLED_STEP,
+    EQUALS,
     OWN_TYPE
 };
 
@@ -123,6 +124,7 @@ static void read_column(const Rows *rows, size_t i, Column *column, Arena *arena
     column->user_defined = rows_flag(rows, i, USER_DEFINED);
     postgresql_set_type(column, base_name, rows_integer(rows, i, MODIFIER));
     column->collation = rows_text(rows, i, COLLATION);
+    column->equals = rows_text(rows, i, EQUALS);
     column->not_null = rows_flag(rows, i, NOT_NULL);
     /* 0 equals -0, and one day equals 24 hours. */
     column->loose = rows_flag(rows, i, NONDETERMINISTIC) || text_equal(base_name, "citext") ||
@@ -165,6 +167,9 @@ static const char types_query[] =
     "   CASE WHEN t.typnotnull THEN ' NOT NULL' END,"
     "   (SELECT string_agg(format(' CONSTRAINT %I %s', conname, pg_get_constraintdef(oid)), '')"
     "    FROM pg_constraint WHERE contypid = t.oid AND contype = 'c' AND convalidated)) END"
+    ", concat_ws(' ', t.oid, ARRAY(SELECT oid FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),"
+    "  ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = t.typrelid AND NOT attisdropped ORDER BY "
+    "attnum))"
     " FROM (SELECT id, max(depth) AS depth FROM needed GROUP BY id) AS n JOIN pg_type AS t ON t.oid = n.id"
     " WHERE t.typtype IN ('e', 'c', 'd') AND t.oid >= 16384 AND NOT EXISTS (SELECT 1 FROM pg_depend"
     "  WHERE classid = 'pg_type'::regclass AND objid = t.oid AND deptype = 'e')"
@@ -177,8 +182,10 @@ static bool read_types(Session *session, Table *table, Arena *arena, Error *erro
     Rows rows;
     if (!postgresql_query_often(session, types_query, arena, &rows, error))
         return false;
-    for (size_t i = 0; i < rows.count; i++)
+    for (size_t i = 0; i < rows.count; i++) {
         *LIST_PUSH(arena, table->types) = (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
+        *LIST_PUSH(arena, table->type_marks) = (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 2)};
+    }
     return true;
 }
 
@@ -194,7 +201,12 @@ static const char columns_query[] =
     " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"
     "  THEN coalesce(pg_sequence_last_value(q.seqrelid), q.seqstart - 1) END,"
     " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT') THEN CASE"
-    "  WHEN pg_sequence_last_value(q.seqrelid) IS NULL THEN q.seqincrement END END, a.atttypid >= 16384"
+    "  WHEN pg_sequence_last_value(q.seqrelid) IS NULL THEN q.seqincrement END END,"
+    " CASE WHEN EXISTS (SELECT FROM pg_operator WHERE oprname = '=' AND oprleft IN (a.atttypid, b.oid)"
+    "  AND oid >= 16384) THEN concat('OPERATOR(', coalesce((SELECT oprnamespace::regnamespace::text"
+    "   FROM pg_opclass JOIN pg_amop ON amopfamily = opcfamily JOIN pg_operator AS o ON o.oid = amopopr"
+    "   WHERE opcdefault AND opcintype = b.oid AND oprname = '=' AND oprleft = b.oid AND oprright = b.oid"
+    "   LIMIT 1), 'pg_catalog'), '.=)') END, a.atttypid >= 16384"
     " FROM pg_attribute AS a CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b"
     " LEFT JOIN pg_collation AS k ON k.oid = a.attcollation"
     " LEFT JOIN pg_attrdef AS f ON f.adrelid = a.attrelid AND f.adnum = a.attnum"

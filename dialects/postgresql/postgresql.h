@@ -106,6 +106,12 @@ Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *a
 /* Opens a new change table to those who were granted an authority. */
 bool postgresql_share_changes(Session *session, const Name *changes, Error *error);
 
+/* type_changes.c */
+/* Adds what gives the target's type the labels, attributes or looser constraints of one of `revised`'s types.
+ */
+MUST_CHECK bool postgresql_follow_type(Session *session, const Table *revised, const Definition *type,
+                                       Arena *arena, Revision *revision, Error *error);
+
 /* views.c */
 bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
                              Error *error);

@@ -32,36 +32,6 @@ static void alter(const Reviser *r, const char *format, ...)
     add_step(r, sql_finish(&sql, r->arena));
 }
 
-/* A new label must be committed before anything uses it. */
-static bool add_labels(const Reviser *r, const Definition *type, Error *error)
-{
-    TextList present = {0};
-    Rows rows;
-    if (!session_query(
-            r->session, r->arena, &rows, error,
-            "SELECT enumlabel FROM pg_enum WHERE enumtypid = to_regtype(%L) ORDER BY enumsortorder",
-            type->name))
-        return false;
-    for (size_t i = 0; i < rows.count; i++)
-        texts_add(r->arena, &present, rows_text(&rows, i, 0));
-    const char *previous = NULL;
-    bool listing = false;
-    for (Token token = token_first(type->sql, TOKENS_DOLLARS); present.count > 0 && token.kind != TOKEN_END;
-         token = token_next(token)) {
-        listing = listing || token_is(token, "ENUM");
-        if (!listing || token.kind != TOKEN_STRING)
-            continue;
-        const char *label = token_value(token, r->arena);
-        if (texts_find(&present, label) == NOT_FOUND)
-            texts_add(r->arena, &r->revision->before,
-                      session_format(r->session, r->arena, "ALTER TYPE %s ADD VALUE IF NOT EXISTS %L %s %L",
-                                     type->name, label, previous ? "AFTER" : "BEFORE",
-                                     previous ? previous : present.items[0]));
-        previous = label;
-    }
-    return true;
-}
-
 /* What a new table could do without must not stop the alteration either. */
 static void bring_prerequisites(const Reviser *r)
 {
@@ -78,20 +48,25 @@ static void bring_prerequisites(const Reviser *r)
     }
 }
 
+static bool brings_column(const Reviser *r)
+{
+    for (size_t c = 0; c < r->revised->columns.count; c++)
+        if (c >= r->table->columns.count ||
+            revision_retypes(&r->table->columns.items[c], &r->revised->columns.items[c]))
+            return true;
+    return false;
+}
+
+/* A new column or attribute may need a type that the target lacks. */
 static bool bring_types(const Reviser *r, Error *error)
 {
     bring_prerequisites(r);
     for (size_t i = 0; i < r->revised->types.count; i++) {
         const Definition *type = &r->revised->types.items[i];
-        if (!add_labels(r, type, error))
-            return false;
-        for (size_t c = 0; c < r->revised->columns.count; c++) {
-            if (c < r->table->columns.count &&
-                !revision_retypes(&r->table->columns.items[c], &r->revised->columns.items[c]))
-                continue;
+        if (brings_column(r) || texts_find(&r->revised->changed_types, type->name) != NOT_FOUND)
             postgresql_create_type(r->session, type, r->arena, &r->revision->steps);
-            break;
-        }
+        if (!postgresql_follow_type(r->session, r->revised, type, r->arena, r->revision, error))
+            return false;
     }
     return true;
 }
@@ -126,16 +101,37 @@ static void drop_constraints(const Reviser *r)
  */
 static void retype(const Reviser *r, const Column *old, const Column *now)
 {
-    const bool through_text = old->user_defined || now->user_defined;
-    alter(r, "ALTER %I TYPE %s%s%s USING %I%s::%s", now->name, now->declared,
-          now->collation ? " COLLATE " : "", now->collation ? now->collation : "", now->name,
-          through_text ? "::text" : "", now->base_type);
+    const char *value = session_format(r->session, r->arena, "%I", now->name);
+    if (old->user_defined || now->user_defined) {
+        Sql text = session_sql(r->session);
+        postgresql_add_output(&text, value);
+        /* USING allows no subquery. From varchar, it passes by a cast that a user has created from text. */
+        sql_add(&text, now->user_defined ? "::varchar" : "");
+        value = sql_finish(&text, r->arena);
+    }
+    alter(r, "ALTER %I TYPE %s%s%s USING %s::%s", now->name, now->declared, now->collation ? " COLLATE " : "",
+          now->collation ? now->collation : "", value, now->base_type);
+}
+
+/* A virtual column cannot drop its expression. A stored one can, and takes its place with its values. */
+static void store_virtual(const Reviser *r, const Column *old)
+{
+    Column stored = *old;
+    Sql sql = session_sql(r->session);
+    stored.name = "dpr_storing";
+    stored.stored = true;
+    postgresql_add_column(&sql, &stored);
+    alter(r, "ADD COLUMN %s", sql_finish(&sql, r->arena));
+    alter(r, "DROP COLUMN %I", old->name);
+    alter(r, "RENAME COLUMN %I TO %I", stored.name, old->name);
 }
 
 /* A serial column has an identity, and yet only a default. */
 static void change_column(const Reviser *r, const Column *old, const Column *now)
 {
     const bool loses_identity = old->identity != IDENTITY_NONE && now->identity == IDENTITY_NONE;
+    if (old->generated && !old->stored && !now->generated)
+        store_virtual(r, old);
     if (old->generated && !now->generated)
         alter(r, "ALTER %I DROP EXPRESSION", now->name);
     if (loses_identity)

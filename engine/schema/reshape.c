@@ -151,12 +151,36 @@ static bool untie_children(Drift *drift, Ddl *ddl, Table *revised, Error *error)
     return true;
 }
 
+static bool had_type(const Drift *drift, const Definition *type)
+{
+    const char *sql = type->sql;
+    return lineage_has_rule(&drift->earlier, RULE_TYPE, &(TextList){&sql, 1});
+}
+
+/* Under a tag, other sources still use the types as they are. */
+static void note_changed_types(const Drift *drift, Table *revised)
+{
+    const Table *table = drift->source.table;
+    if (drift->earlier.count == 0 || tags_find(&drift->rows.columns).column)
+        return;
+    for (size_t i = 0; i < table->types.count; i++)
+        if (!had_type(drift, &table->types.items[i]))
+            texts_add(drift->arena, &revised->changed_types, table->types.items[i].name);
+    for (size_t i = 0; i < table->type_marks.count; i++) {
+        const Definition *mark = &table->type_marks.items[i];
+        if (had_type(drift, mark) && texts_find(&revised->changed_types, mark->name) != NOT_FOUND)
+            texts_add(drift->arena, &revised->renamed_types, mark->name);
+    }
+}
+
 static Table *start_revision(const Drift *drift)
 {
     Table *revised = revision_start(drift->to, drift->arena);
     const bool same_engine = drift->subscription->source->dialect == drift->subscription->target->dialect;
-    if (same_engine)
+    if (same_engine) {
         revised->types = drift->source.table->types;
+        note_changed_types(drift, revised);
+    }
     for (size_t i = 0; !same_engine && i < revised->indexes.count; i++) {
         Index *index = &revised->indexes.items[i];
         index->any_length = true;

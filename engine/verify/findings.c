@@ -81,6 +81,10 @@ static Difference unpack(const Mapping *mapping, Record record, Arena *arena)
         convert_to_canonical(&mapping->to_types[i], &rules.columns[i].image_as, &found, arena);
         differs[i] = !rules.columns[i].passive && !value_identical(&wanted, &found);
     }
+    for (size_t i = 0; i < width; i++) {
+        source[i] = encoding_show(mapping->source->connection.encoding, source[i], arena);
+        target[i] = encoding_show(mapping->target->connection.encoding, target[i], arena);
+    }
     return (Difference){kind, head[HEAD_ROWS].integer, kind == DIFFERENCE_EXTRA ? NULL : source,
                         kind == DIFFERENCE_MISSING ? NULL : target, differs};
 }

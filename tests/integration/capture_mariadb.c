@@ -225,8 +225,8 @@ SCENARIO(alters_that_leave_the_same_columns_are_compared, MARIADB, SQLITE)
     static const char *const series[] = {
         "ALTER TABLE t DROP w; ALTER TABLE t ADD w int; CREATE INDEX i ON t (v)",
         "ALTER TABLE t CHANGE w v int AFTER id, CHANGE v w int, DROP INDEX i",
-        "ALTER TABLE t RENAME COLUMN v TO w, RENAME COLUMN w TO v; UPDATE t SET v = 5, w = 6;"
-        "ALTER TABLE t RENAME COLUMN v TO w, RENAME COLUMN w TO v, ADD INDEX j (id, v)",
+        ("ALTER TABLE t RENAME COLUMN v TO w, RENAME COLUMN w TO v; UPDATE t SET v = 5, w = 6;"
+         "ALTER TABLE t RENAME COLUMN v TO w, RENAME COLUMN w TO v, ADD INDEX j (id, v)"),
         "ALTER TABLE t MODIFY d decimal(5,0); ALTER TABLE t MODIFY d decimal(5,2)",
         "ALTER IGNORE TABLE t ADD UNIQUE u (v); ALTER TABLE t DROP INDEX u",
     };
@@ -300,10 +300,12 @@ SCENARIO(numbering_leaves_the_writers_own_numbers_alone, MARIADB, SQLITE)
 SCENARIO(the_writers_settings_change_no_captured_value, MARIADB, SQLITE)
 {
     static const char *const settings[] = {
-        "sql_mode = 'EMPTY_STRING_IS_NULL,PAD_CHAR_TO_FULL_LENGTH'", "sql_mode = 'ORACLE'",
-        "sql_mode = 'TRADITIONAL,TIME_ROUND_FRACTIONAL', time_zone = '-09:30'", "NAMES latin1",
-        "sql_select_limit = 0, sql_safe_updates = 1, max_join_size = 1000, div_precision_increment = 0, "
-        "TIMESTAMP = 1"};
+        "sql_mode = 'EMPTY_STRING_IS_NULL,PAD_CHAR_TO_FULL_LENGTH'",
+        "sql_mode = 'ORACLE'",
+        "sql_mode = 'TRADITIONAL,TIME_ROUND_FRACTIONAL', time_zone = '-09:30'",
+        "NAMES latin1",
+        "sql_select_limit = 0, sql_safe_updates = 1, max_join_size = 1000",
+        "div_precision_increment = 0, TIMESTAMP = 1"};
     sql(source, "CREATE TABLE t (id int PRIMARY KEY, empty varchar(3) DEFAULT '', pad char(4) DEFAULT 'a', "
                 "wide varchar(3) DEFAULT 'ж',"
                 " at TIMESTAMP(6) NULL DEFAULT '2021-10-31 00:30:00.999999', day date DEFAULT '2020-02-29', "

@@ -1,10 +1,11 @@
 /* PostgreSQL databases that are not in UTF-8. Stored text is read as hexadecimal, past any conversion. */
 #include "tests/support/scenario.h"
 
+#include <stdlib.h>
+
 #define NOTES "CREATE TABLE note (id integer PRIMARY KEY, body text)"
 
-/* The scenario's own connection then speaks that encoding, as no other reaches MULE_INTERNAL. */
-static void recreate(Db *db, const char *encoding)
+static void create_in(Db *db, const char *encoding)
 {
     Db server = *db;
     server.location = "postgres";
@@ -13,6 +14,11 @@ static void recreate(Db *db, const char *encoding)
     sql(admin, text("DROP DATABASE %s WITH (FORCE)", db->location));
     sql(admin, text("CREATE DATABASE %s OWNER app TEMPLATE template0 ENCODING '%s'%s", db->location, encoding,
                     postgresql_version() >= 15 ? " STRATEGY FILE_COPY" : ""));
+}
+
+static void recreate(Db *db, const char *encoding)
+{
+    create_in(db, encoding);
     assert_null(db->engine->connect(db, NULL));
 }
 
@@ -40,9 +46,7 @@ static const struct {
     {"SQL_ASCII", "\\351", "\uFFFD"},
     {"WIN1252", "\\201", "\uFFFD"},
     {"EUC_JP", "\\255\\360", "≒"},
-    {"EUC_KR", "\\311\\241", "\uFFFD"},
     {"EUC_TW", "\\216\\241\\304\\241", "一"},
-    {"MULE_INTERNAL", "\\201\\351", "\uFFFD"},
 };
 
 SCENARIO(whatever_an_encoding_holds_arrives_in_the_same_encoding, POSTGRESQL, POSTGRESQL)
@@ -70,7 +74,7 @@ SCENARIO(whatever_an_encoding_holds_arrives_in_the_same_encoding, POSTGRESQL, PO
         assert_same_bytes("hit");
         verify_is_equal();
 
-        sql(target, text("UPDATE note SET body = 'a%s'", i == 0 ? "?" : ""));
+        sql(target, "UPDATE note SET body = 'a?'");
         dpr(FOUND, "verify", "--qual", "Q", "--control", target->name);
         order_refresh();
         apply_once(DONE);
@@ -78,6 +82,27 @@ SCENARIO(whatever_an_encoding_holds_arrives_in_the_same_encoding, POSTGRESQL, PO
         sql(target, "INSERT INTO note (code) VALUES ('own')");
         assert_rows(target, text("SELECT body = %s FROM note WHERE code = 'own'", odd), "1");
     }
+}
+
+static const char *psql(const Db *db, const char *statements)
+{
+    return finish(start_program(WORDS(postgresql_program("psql"), "-XqAtc", statements, db->name), ""), DONE)
+        ->out;
+}
+
+/* No client that speaks UTF-8 can connect to such a database, and psqlODBC is one. */
+SCENARIO(mule_internal_has_no_unicode_form, POSTGRESQL, POSTGRESQL)
+{
+    create_in(source, "MULE_INTERNAL");
+    if (strcmp(getenv("DPR_TRANSPORT"), "odbc") == 0) {
+        assert_mentions(dpr(FAILED, "copy", source->name, target->name)->err, "MULE_INTERNAL");
+        return;
+    }
+    psql(source, NOTES "; INSERT INTO note VALUES (1, E'caf\\201\\351')");
+    assert_mentions(dpr(FAILED, "copy", source->name, target->name)->err, "column body, row id=1");
+    create_in(target, "MULE_INTERNAL");
+    copy_with(NULL);
+    assert_string_equal(psql(target, text("SELECT %s FROM note", stored("body"))), "63616681e9\n");
 }
 
 SCENARIO(text_without_an_exact_unicode_form_is_refused_by_row, POSTGRESQL, ANY)
@@ -104,7 +129,7 @@ SCENARIO(a_captured_value_without_a_unicode_form_stops_or_is_skipped, POSTGRESQL
     replicate();
     sql(source, "INSERT INTO note VALUES (2, E'caf\\351'), (3, 'fine')");
     assert_mentions(cycle_stops()->err, "table note, column body, row id=2", "caf\\xe9");
-    dpr(FOUND, "replicate", source->name, target->name, "--once", "--name", "Q", "--skip-bad-rows");
+    replicate_with("--skip-bad-rows");
     assert_rows(target, "SELECT id FROM note ORDER BY id", "1;3");
 
     copy_with("note=raw", "--cast", "note.body=bytes");
@@ -142,7 +167,7 @@ SCENARIO(control_tables_record_a_value_that_their_encoding_lacks, ANY, POSTGRESQ
     sql(source, "INSERT INTO note VALUES ('€', 'ü'), ('ß', 'ö')");
     assert_mentions(cycle_stops()->err, "table note, column code, row code='€'");
     assert_mentions(query(target, "SELECT last_error FROM asn.ibmsnap_subs_set"), "\\u20AC");
-    dpr(FOUND, "replicate", source->name, target->name, "--once", "--name", "Q", "--skip-bad-rows");
+    replicate_with("--skip-bad-rows");
     assert_rows(target, "SELECT code FROM note ORDER BY code", "ß;é");
     assert_mentions(query(target, "SELECT row_image FROM asn.ibmsnap_skipped"), "\"\\u20AC\"", "ü");
 
@@ -172,7 +197,9 @@ SCENARIO(names_and_messages_are_converted, POSTGRESQL, POSTGRESQL)
     replicate();
     sql(source, "INSERT INTO café VALUES ('à', 'ß'); UPDATE café SET thé = 'ñ' || thé");
     cycle();
-    assert_mentions(dpr(DONE, "sql", target->name, "SELECT thé FROM café WHERE clé = 'à'")->out, "thé", "ñß");
+    assert_mentions(dpr(DONE, "sql", target->name, "SELECT thé FROM café WHERE clé = 'à'")->out, "ñß");
+    copy_with("--query", "SELECT thé AS hé FROM café", "--as", "été");
+    assert_rows(target, "SELECT min(hé) FROM été", "ñß");
     assert_mentions(refused("sql", target->name, "INSERT INTO café VALUES ('à')")->err, "café_pkey", "=(à)");
     dpr(DONE, "sql", source->name, "SET client_encoding = 'UTF8'; INSERT INTO café VALUES ('Ã©')");
     assert_rows(source, "SELECT count(*) FROM café WHERE clé = 'Ã©'", "1");

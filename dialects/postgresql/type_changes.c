@@ -1,0 +1,238 @@
+/* Alters a target's enum, composite type or domain as the source's has been. The source's is given as the
+ * statement that would create it. */
+#include "dialects/postgresql/postgresql.h"
+
+#include "dialects/revision.h"
+
+#define PARKED_PREFIX "dpr_renaming_"
+
+typedef struct Follower {
+    Session *session;
+    const Definition *type;
+    bool changed;      /* at the source. Otherwise a difference is the target's own. */
+    bool only_renamed; /* the source's has the attributes or labels that it had, in the same places */
+    Arena *arena;
+    Revision *revision;
+    Error *error;
+} Follower;
+
+typedef struct AttributeList {
+    TextList names;
+    TextList types; /* the source's may have a collation after it */
+} AttributeList;
+
+static const char *alter_type(const Follower *f, const char *format, ...)
+{
+    Sql sql = session_sql(f->session);
+    va_list arguments;
+    sql_add(&sql, "ALTER TYPE %s ", f->type->name);
+    va_start(arguments, format);
+    sql_vadd(&sql, format, arguments);
+    va_end(arguments);
+    return sql_finish(&sql, f->arena);
+}
+
+static void add_step(const Follower *f, const char *sql)
+{
+    revision_add_step(f->revision, sql, f->arena);
+}
+
+static TextList column_of(const Rows *rows, size_t column, Arena *arena)
+{
+    TextList texts = {0};
+    for (size_t i = 0; i < rows->count; i++)
+        texts_add(arena, &texts, rows_text(rows, i, column));
+    return texts;
+}
+
+static bool has(const TextList *list, const char *text)
+{
+    return texts_find(list, text) != NOT_FOUND;
+}
+
+/* A new label must be committed before anything uses it. A label that the source has lost stays. */
+static bool follow_enum(const Follower *f, Token opening)
+{
+    TextList wanted = {0};
+    Rows rows;
+    if (!session_query(
+            f->session, f->arena, &rows, f->error,
+            "SELECT enumlabel FROM pg_enum WHERE enumtypid = to_regtype(%L) ORDER BY enumsortorder",
+            f->type->name))
+        return false;
+    TextList present = column_of(&rows, 0, f->arena);
+    for (Token token = opening; token.kind != TOKEN_END; token = token_next(token))
+        if (token.kind == TOKEN_STRING)
+            texts_add(f->arena, &wanted, token_value(token, f->arena));
+
+    for (size_t i = 0; f->only_renamed && present.count == wanted.count && i < wanted.count; i++) {
+        if (has(&wanted, present.items[i]) || has(&present, wanted.items[i]))
+            continue;
+        texts_add(f->arena, &f->revision->before,
+                  alter_type(f, "RENAME VALUE %L TO %L", present.items[i], wanted.items[i]));
+        present.items[i] = wanted.items[i];
+    }
+    for (size_t i = 0; present.count > 0 && i < wanted.count; i++)
+        if (!has(&present, wanted.items[i]))
+            texts_add(f->arena, &f->revision->before,
+                      alter_type(f, "ADD VALUE IF NOT EXISTS %L %s %L", wanted.items[i],
+                                 i > 0 ? "AFTER" : "BEFORE", i > 0 ? wanted.items[i - 1] : present.items[0]));
+    return true;
+}
+
+static AttributeList parse_attributes(Token opening, Arena *arena)
+{
+    AttributeList list = {0};
+    Token token = token_next(opening);
+    while (token.kind != TOKEN_END && !token_is(token, ")")) {
+        const Token type = token_next(token);
+        texts_add(arena, &list.names, token_value(token, arena));
+        for (token = type; token.kind != TOKEN_END && !token_is(token, ",") && !token_is(token, ")");)
+            token = token_next(token_is(token, "(") ? token_closing(token) : token);
+        texts_add(arena, &list.types, token_span(type, token, arena));
+        token = token_is(token, ",") ? token_next(token) : token;
+    }
+    return list;
+}
+
+static bool same_type(const char *present, const char *wanted)
+{
+    return text_starts(wanted, present) &&
+           (!wanted[strlen(present)] || text_starts(wanted + strlen(present), " COLLATE "));
+}
+
+/* By way of other names, since two may have swapped theirs. */
+static void rename_attributes(const Follower *f, const TextList *present, const TextList *wanted)
+{
+    for (size_t i = 0; i < present->count; i++) {
+        if (text_equal(present->items[i], wanted->items[i]) || !has(wanted, present->items[i]))
+            continue;
+        const char *parked = arena_format(f->arena, PARKED_PREFIX "%zu", i);
+        add_step(f, alter_type(f, "RENAME ATTRIBUTE %I TO %I", present->items[i], parked));
+        present->items[i] = parked;
+    }
+    for (size_t i = 0; i < present->count; i++)
+        if (!text_equal(present->items[i], wanted->items[i]))
+            add_step(f, alter_type(f, "RENAME ATTRIBUTE %I TO %I", present->items[i], wanted->items[i]));
+}
+
+/* A value's text gives its attributes by position, and a new one can only come last. */
+static void replace_attributes(const Follower *f, const AttributeList *present, const AttributeList *wanted)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < present->names.count; i++) {
+        if (kept < wanted->names.count && text_equal(present->names.items[i], wanted->names.items[kept]) &&
+            same_type(present->types.items[i], wanted->types.items[kept]))
+            kept++;
+        else
+            add_step(f, alter_type(f, "DROP ATTRIBUTE %I", present->names.items[i]));
+    }
+    for (size_t i = kept; i < wanted->names.count; i++)
+        add_step(f, alter_type(f, "ADD ATTRIBUTE %I %s", wanted->names.items[i], wanted->types.items[i]));
+}
+
+/* A table follows its own source, but keeps a dropped column. Its row type then cannot read the new values.
+ */
+static bool check_row_type(const Follower *f, const TextList *present, const TextList *wanted)
+{
+    for (size_t i = 0; present->count > wanted->count && i < present->count; i++) {
+        if (has(wanted, present->items[i]))
+            continue;
+        error_set(f->error, MSG_TARGET_NOT_ALTERED,
+                  "a column has the row type of the table %s, whose column %s is gone at the source, and dpr "
+                  "drops no column",
+                  f->type->name, present->items[i]);
+        return FAIL_ADVISING(
+            f->error, "As its owner, run: dpr sql %s %s",
+            text_shell_word(f->arena, f->session->address.label),
+            text_shell_word(f->arena, session_format(f->session, f->arena, "ALTER TABLE %s DROP COLUMN %I",
+                                                     f->type->name, present->items[i])));
+    }
+    return true;
+}
+
+static bool follow_composite(const Follower *f, Token opening)
+{
+    enum {
+        NAME,
+        TYPE,
+        IS_TABLE
+    };
+    Rows rows;
+    if (!session_query(f->session, f->arena, &rows, f->error,
+                       "SELECT attname, format_type(atttypid, atttypmod), relkind <> 'c' FROM pg_class AS c"
+                       " JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
+                       " WHERE reltype = to_regtype(%L) ORDER BY attnum",
+                       f->type->name))
+        return false;
+    if (rows.count == 0)
+        return true;
+    const AttributeList present = {column_of(&rows, NAME, f->arena), column_of(&rows, TYPE, f->arena)};
+    const AttributeList wanted = parse_attributes(opening, f->arena);
+    if (rows_flag(&rows, 0, IS_TABLE))
+        return check_row_type(f, &present.names, &wanted.names);
+    bool renames = f->only_renamed && present.names.count == wanted.names.count;
+    for (size_t i = 0; renames && i < present.names.count; i++)
+        renames = same_type(present.types.items[i], wanted.types.items[i]) ||
+                  text_equal(present.names.items[i], wanted.names.items[i]);
+    if (renames)
+        rename_attributes(f, &present.names, &wanted.names);
+    else
+        replace_attributes(f, &present, &wanted);
+    return true;
+}
+
+static bool declares_not_null(Token token)
+{
+    for (; token.kind != TOKEN_END; token = token_next(token_is(token, "(") ? token_closing(token) : token))
+        if (token_is(token, "NOT") && token_is(token_next(token), "NULL"))
+            return true;
+    return false;
+}
+
+/* As a table does, a domain loses the constraints that the source's has lost, and gains none. */
+static bool follow_domain(const Follower *f, Token base)
+{
+    enum {
+        NOT_NULL,
+        NAME,
+        CLAUSE
+    };
+    Rows rows;
+    if (!session_query(f->session, f->arena, &rows, f->error,
+                       "SELECT typnotnull, conname, format(' CONSTRAINT %%I %%s', coalesce(conname, ''), "
+                       "pg_get_constraintdef(k.oid))"
+                       " FROM pg_type AS t LEFT JOIN pg_constraint AS k ON contypid = t.oid AND contype = 'c'"
+                       " WHERE t.oid = to_regtype(%L) AND typtype = 'd' ORDER BY conname",
+                       f->type->name))
+        return false;
+    if (rows.count > 0 && rows_flag(&rows, 0, NOT_NULL) && !declares_not_null(base))
+        add_step(f, session_format(f->session, f->arena, "ALTER DOMAIN %s DROP NOT NULL", f->type->name));
+    for (size_t i = 0; i < rows.count; i++)
+        if (rows_text(&rows, i, NAME) && !strstr(f->type->sql, rows_text(&rows, i, CLAUSE)))
+            add_step(f, session_format(f->session, f->arena, "ALTER DOMAIN %s DROP CONSTRAINT %I",
+                                       f->type->name, rows_text(&rows, i, NAME)));
+    return true;
+}
+
+bool postgresql_follow_type(Session *session, const Table *revised, const Definition *type, Arena *arena,
+                            Revision *revision, Error *error)
+{
+    const Follower follower = {session,
+                               type,
+                               has(&revised->changed_types, type->name),
+                               has(&revised->renamed_types, type->name),
+                               arena,
+                               revision,
+                               error};
+    const Token kind = token_next(token_first(type->sql, TOKENS_DOLLARS));
+    Token token = kind;
+    while (token.kind != TOKEN_END && !token_is(token, "AS"))
+        token = token_next(token);
+    token = token_next(token);
+    if (token_is(kind, "DOMAIN"))
+        return !follower.changed || follow_domain(&follower, token);
+    if (token_is(token, "ENUM"))
+        return follow_enum(&follower, token);
+    return !follower.changed || !token_is(token, "(") || follow_composite(&follower, token);
+}
