@@ -208,7 +208,7 @@ static void stop_server(void *keeper)
 SCENARIO(a_standby_names_the_unlogged_table_that_it_cannot_read, POSTGRESQL, SQLITE)
 {
     Keeper *standby = allocate(sizeof *standby);
-    assert_true(keeper_start(standby, WORDS(SUPPORT_DIR "/postgres.sh", "fsync=off")));
+    assert_true(keeper_start(standby, WORDS(project_file("tests/support/postgres.sh"), "fsync=off")));
     at_end(stop_server, standby);
     Db server = *source;
     server.location = "postgres";
