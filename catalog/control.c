@@ -219,7 +219,7 @@ bool trail_prune(Session *control, const SetRow *set, int64_t oldest, int64_t mo
     return ok;
 }
 
-bool members_count(Session *control, const SetRow *set, MemberCensus *census, Error *error)
+bool members_count(Session *control, const SetRow *set, MemberCounts *census, Error *error)
 {
     Arena arena = {0};
     Rows rows;
@@ -230,7 +230,7 @@ bool members_count(Session *control, const SetRow *set, MemberCensus *census, Er
         MEMBER_DISABLED, MEMBER_NEW, MEMBER_LOADED, MEMBER_TABLE, set->qualifier, set->name);
     if (ok)
         *census =
-            (MemberCensus){rows_integer(&rows, 0, 0), rows_integer(&rows, 0, 1), rows_integer(&rows, 0, 2)};
+            (MemberCounts){rows_integer(&rows, 0, 0), rows_integer(&rows, 0, 1), rows_integer(&rows, 0, 2)};
     arena_free(&arena);
     return ok;
 }

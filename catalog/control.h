@@ -63,13 +63,13 @@ MUST_CHECK bool trail_clear(Session *control, const char *qualifier, Error *erro
  * `most`. */
 MUST_CHECK bool trail_prune(Session *control, const SetRow *set, int64_t oldest, int64_t most, Error *error);
 
-typedef struct MemberCensus {
+typedef struct MemberCounts {
     int64_t all;
     int64_t disabled;
     int64_t unseen; /* new or loaded, and without a ticket */
-} MemberCensus;
+} MemberCounts;
 
-MUST_CHECK bool members_count(Session *control, const SetRow *set, MemberCensus *census, Error *error);
+MUST_CHECK bool members_count(Session *control, const SetRow *set, MemberCounts *census, Error *error);
 MUST_CHECK bool members_read(Session *control, const SetRow *set, Arena *arena, Members *members,
                              Error *error);
 const Member *members_find(const Members *members, const Name *target);

@@ -89,7 +89,7 @@ typedef struct Registration {
 #define CAPTURE_NOTHING "N"
 
 /* IBMSNAP_REG_EXT: what dpr keeps beside IBM's columns. */
-typedef struct Extension {
+typedef struct RegistrationExt {
     Name source;
     const char *shape;   /* see engine/capture/shape.h */
     const char *lineage; /* see engine/capture/lineage.h; NULL without triggers */
@@ -103,7 +103,7 @@ typedef struct Extension {
         *withdrawn; /* columns that an alteration has stopped capturing, and that members may still name */
     const char *record_numbers; /* YES or NO: CAPRRN */
     const char *fed_by;         /* of either kind of CCD: the set that fills it, where that is known */
-} Extension;
+} RegistrationExt;
 
 /* IBMSNAP_PASS. The newest is the head. */
 typedef struct Pass {
@@ -115,7 +115,7 @@ typedef struct Pass {
 } Pass;
 
 /* IBMSNAP_PRUNCNTL, for each member. */
-typedef struct Interest {
+typedef struct PruneControl {
     SetKey set;
     Name target;
     Name source;
@@ -127,7 +127,7 @@ typedef struct Interest {
     int64_t synchtime;
     const char *joined;    /* YES once the set's position at the source counts for this member */
     const char *reads_ccd; /* as the member's */
-} Interest;
+} PruneControl;
 
 /* IBMSNAP_PRUNE_SET, for each set. */
 typedef struct Subscriber {

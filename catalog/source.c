@@ -46,15 +46,15 @@ const Registration *registrations_find(const Registrations *all, const Name *tab
     return NULL;
 }
 
-bool extensions_read(Session *source, Arena *arena, Extensions *all, Error *error)
+bool extensions_read(Session *source, Arena *arena, RegistrationExts *all, Error *error)
 {
     Found found;
     const bool ok = store_select(source, &extension_table, arena, &found, error, "");
-    *all = (Extensions){found.items, found.count};
+    *all = (RegistrationExts){found.items, found.count};
     return ok;
 }
 
-const Extension *extensions_find(const Extensions *all, const Name *table)
+const RegistrationExt *extensions_find(const RegistrationExts *all, const Name *table)
 {
     for (size_t i = 0; i < all->count; i++)
         if (name_equal(&all->items[i].source, table))
@@ -62,23 +62,23 @@ const Extension *extensions_find(const Extensions *all, const Name *table)
     return NULL;
 }
 
-bool extension_set_shape(Session *source, const Extension *old, const char *shape, Error *error)
+bool extension_set_shape(Session *source, const RegistrationExt *old, const char *shape, Error *error)
 {
     return session_execute(source, error, "UPDATE %C SET SHAPE = %L WHERE " FOR_TABLE " AND SHAPE = %L",
                            EXTENSION_TABLE, shape, old->source.schema, old->source.name, old->shape);
 }
 
-bool extension_set_lineage(Session *source, const Extension *old, const char *lineage, Error *error)
+bool extension_set_lineage(Session *source, const RegistrationExt *old, const char *lineage, Error *error)
 {
     return session_execute(source, error, "UPDATE %C SET LINEAGE = %L WHERE " FOR_TABLE " AND SHAPE = %L",
                            EXTENSION_TABLE, lineage, old->source.schema, old->source.name, old->shape);
 }
 
-bool interests_move(Session *source, const Name *from, const Name *to, Error *error)
+bool prune_controls_move(Session *source, const Name *from, const Name *to, Error *error)
 {
     return session_execute(source, error,
                            "UPDATE %C SET SOURCE_OWNER = %L, SOURCE_TABLE = %L WHERE " FOR_TABLE,
-                           INTEREST_TABLE, to->schema, to->name, from->schema, from->name);
+                           PRUNE_CONTROL_TABLE, to->schema, to->name, from->schema, from->name);
 }
 
 bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error)
@@ -123,7 +123,7 @@ static bool read_pulse_of_tables(Session *source, Arena *arena, const char **pul
                                                           : source->dialect->capture->horizon);
 }
 
-bool source_read_pulse(Session *source, bool staged, Arena *arena, const char **pulse, Error *error)
+bool source_read_change_marker(Session *source, bool staged, Arena *arena, const char **pulse, Error *error)
 {
     if (source->dialect->capture->gather_unit)
         return read_pulse_of_tables(source, arena, pulse, error);
@@ -184,16 +184,16 @@ bool passes_thin_before(Session *source, int64_t synchpoint, Error *error)
         PASS_TABLE, synchpoint, PASS_TABLE, SUBSCRIBER_TABLE);
 }
 
-bool interests_read(Session *source, const SetKey *set, Arena *arena, Interests *all, Error *error)
+bool prune_controls_read(Session *source, const SetKey *set, Arena *arena, PruneControls *all, Error *error)
 {
     Found found;
-    const bool ok = store_select(source, &interest_table, arena, &found, error, "WHERE %s",
+    const bool ok = store_select(source, &prune_control_table, arena, &found, error, "WHERE %s",
                                  set_key_condition(source, set, arena));
-    *all = (Interests){found.items, found.count};
+    *all = (PruneControls){found.items, found.count};
     return ok;
 }
 
-const Interest *interests_find(const Interests *all, const Name *target)
+const PruneControl *prune_controls_find(const PruneControls *all, const Name *target)
 {
     for (size_t i = 0; i < all->count; i++)
         if (name_equal(&all->items[i].target, target))
@@ -201,50 +201,50 @@ const Interest *interests_find(const Interests *all, const Name *target)
     return NULL;
 }
 
-static bool update_interest(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
-                            const char *condition, Error *error)
+static bool update_prune_control(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
+                                 const char *condition, Error *error)
 {
     Arena arena = {0};
-    const bool ok =
-        session_execute(source, error,
-                        "UPDATE %C SET SYNCHPOINT = %s, SYNCHTIME = %s WHERE %s AND TARGET_OWNER = %L AND "
-                        "TARGET_TABLE = %L%s",
-                        INTEREST_TABLE, store_number(&arena, synchpoint), store_time(&arena, clock_now()),
-                        set_key_condition(source, set, &arena), target->schema, target->name, condition);
+    const bool ok = session_execute(
+        source, error,
+        "UPDATE %C SET SYNCHPOINT = %s, SYNCHTIME = %s WHERE %s AND TARGET_OWNER = %L AND "
+        "TARGET_TABLE = %L%s",
+        PRUNE_CONTROL_TABLE, store_number(&arena, synchpoint), store_time(&arena, clock_now()),
+        set_key_condition(source, set, &arena), target->schema, target->name, condition);
     arena_free(&arena);
-    return ok || store_blame(&interest_table, error);
+    return ok || store_blame(&prune_control_table, error);
 }
 
-bool interest_set_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
-                        Error *error)
+bool prune_control_set_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
+                             Error *error)
 {
-    return update_interest(source, set, target, synchpoint, "", error);
+    return update_prune_control(source, set, target, synchpoint, "", error);
 }
 
-bool interest_ensure_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
-                           Error *error)
+bool prune_control_ensure_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
+                                Error *error)
 {
-    return update_interest(source, set, target, synchpoint, " AND coalesce(SYNCHPOINT, 0) = 0", error);
+    return update_prune_control(source, set, target, synchpoint, " AND coalesce(SYNCHPOINT, 0) = 0", error);
 }
 
-bool interest_set_joined(Session *source, const Interest *interest, Error *error)
+bool prune_control_set_joined(Session *source, const PruneControl *prune_control, Error *error)
 {
     Arena arena = {0};
     const bool ok = session_execute(
         source, error, "UPDATE %C SET JOINED = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
-        INTEREST_TABLE, YES, set_key_condition(source, &interest->set, &arena), interest->target.schema,
-        interest->target.name);
+        PRUNE_CONTROL_TABLE, YES, set_key_condition(source, &prune_control->set, &arena),
+        prune_control->target.schema, prune_control->target.name);
     arena_free(&arena);
     return ok;
 }
 
-bool interest_hold_changes(Session *source, const Interest *interest, Error *error)
+bool prune_control_hold_changes(Session *source, const PruneControl *prune_control, Error *error)
 {
     Arena arena = {0};
     const bool ok = session_execute(
         source, error, "UPDATE %C SET READS_CCD = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
-        INTEREST_TABLE, NO, set_key_condition(source, &interest->set, &arena), interest->target.schema,
-        interest->target.name);
+        PRUNE_CONTROL_TABLE, NO, set_key_condition(source, &prune_control->set, &arena),
+        prune_control->target.schema, prune_control->target.name);
     arena_free(&arena);
     return ok;
 }
@@ -252,20 +252,21 @@ bool interest_hold_changes(Session *source, const Interest *interest, Error *err
 /* A CCD has numbers of its own, and none before it has been filled. */
 #define START_OF_WAITING                                                                                     \
     "(SELECT CASE r.SOURCE_STRUCTURE WHEN %d THEN r.SYNCHPOINT ELSE %q END FROM %C r WHERE "                 \
-    "r.SOURCE_OWNER = " INTEREST_TABLE ".SOURCE_OWNER AND r.SOURCE_TABLE = " INTEREST_TABLE ".SOURCE_TABLE)"
+    "r.SOURCE_OWNER = " PRUNE_CONTROL_TABLE ".SOURCE_OWNER AND r.SOURCE_TABLE = " PRUNE_CONTROL_TABLE        \
+    ".SOURCE_TABLE)"
 
-bool interests_count_waiting(Session *source, int64_t *count, Error *error)
+bool prune_controls_count_waiting(Session *source, int64_t *count, Error *error)
 {
     return session_query_integer(source, count, error,
                                  "SELECT count(*) FROM %C WHERE SYNCHPOINT = 0 AND " START_OF_WAITING " > 0",
-                                 INTEREST_TABLE, (int)STRUCTURE_CCD, INT64_C(1), REGISTER_TABLE);
+                                 PRUNE_CONTROL_TABLE, (int)STRUCTURE_CCD, INT64_C(1), REGISTER_TABLE);
 }
 
-bool interests_start_waiting(Session *source, const Pass *head, Error *error)
+bool prune_controls_start_waiting(Session *source, const Pass *head, Error *error)
 {
     return session_execute(
         source, error, "UPDATE %C SET SYNCHPOINT = coalesce(" START_OF_WAITING ", 0) WHERE SYNCHPOINT = 0",
-        INTEREST_TABLE, (int)STRUCTURE_CCD, head->synchpoint, REGISTER_TABLE);
+        PRUNE_CONTROL_TABLE, (int)STRUCTURE_CCD, head->synchpoint, REGISTER_TABLE);
 }
 
 bool subscribers_read(Session *source, const SetKey *set, Arena *arena, Subscribers *all, Error *error)
@@ -292,10 +293,11 @@ bool subscriber_delete(Session *source, const SetKey *set, Error *error)
 {
     Arena arena = {0};
     const char *condition = set_key_condition(source, set, &arena);
-    const bool ok = session_execute(source, error, "DELETE FROM %C WHERE %s", INTEREST_TABLE, condition) &&
-                    session_execute(source, error, "DELETE FROM %C WHERE %s", SUBSCRIBER_TABLE, condition);
+    const bool ok =
+        session_execute(source, error, "DELETE FROM %C WHERE %s", PRUNE_CONTROL_TABLE, condition) &&
+        session_execute(source, error, "DELETE FROM %C WHERE %s", SUBSCRIBER_TABLE, condition);
     arena_free(&arena);
-    return ok || store_blame(&interest_table, error);
+    return ok || store_blame(&prune_control_table, error);
 }
 
 bool retention_read(Session *source, int64_t *minutes, Error *error)

@@ -14,17 +14,18 @@ const Registration *staging_find(const Registrations *all, const Name *ccd)
 }
 
 /* Readers that were waiting for a start get the one from which this filling has every change. */
-static bool tell_readers(Session *target, const Filling *filling, int64_t start, Error *error)
+static bool tell_readers(Session *target, const CcdProgress *filling, int64_t start, Error *error)
 {
     const Name *ccd = &filling->ccd;
     return (!filling->restarted ||
             session_execute(target, error, "UPDATE %C SET SYNCHPOINT = NULL" FOR_TABLE " AND SYNCHPOINT > 0",
-                            INTEREST_TABLE, ccd->schema, ccd->name)) &&
+                            PRUNE_CONTROL_TABLE, ccd->schema, ccd->name)) &&
            session_execute(target, error, "UPDATE %C SET SYNCHPOINT = %q" FOR_TABLE " AND SYNCHPOINT = 0",
-                           INTEREST_TABLE, start, ccd->schema, ccd->name);
+                           PRUNE_CONTROL_TABLE, start, ccd->schema, ccd->name);
 }
 
-bool staging_publish(Session *target, const Registration *registration, const Filling *filling, Error *error)
+bool staging_publish(Session *target, const Registration *registration, const CcdProgress *filling,
+                     Error *error)
 {
     Arena arena = {0};
     const Name *table = &registration->source;

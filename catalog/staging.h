@@ -5,7 +5,7 @@
 #include "catalog/source.h"
 
 /* How far a CCD has been filled. */
-typedef struct Filling {
+typedef struct CcdProgress {
     Name ccd;
     const char *fed_by;
     int64_t from; /* where this filling began */
@@ -13,12 +13,12 @@ typedef struct Filling {
     int64_t synchtime;
     bool broken;    /* it was loaded, or lacks changes before `synchpoint`, so its readers have a gap */
     bool restarted; /* and its numbers may have gone back */
-} Filling;
+} CcdProgress;
 
 /* The registration of which the table is the source itself, or the internal CCD; NULL where there is none. */
 const Registration *staging_find(const Registrations *all, const Name *ccd);
 /* Call it in the transaction that writes the rows. */
-MUST_CHECK bool staging_publish(Session *target, const Registration *registration, const Filling *filling,
+MUST_CHECK bool staging_publish(Session *target, const Registration *registration, const CcdProgress *filling,
                                 Error *error);
 
 /* Has the CCD count as not filled, so that its readers wait. */

@@ -19,7 +19,7 @@ static const struct {
 } blames[] = {
     {&extension_table, MSG_EXTENSION_DENIED, MSG_NO_EXTENSION_TABLE},
     {&register_table, MSG_REGISTER_DENIED, MSG_NO_REGISTER_TABLE},
-    {&interest_table, MSG_INTEREST_DENIED, MSG_NO_INTEREST_TABLE},
+    {&prune_control_table, MSG_PRUNE_CONTROL_DENIED, MSG_NO_PRUNE_CONTROL_TABLE},
     {&set_table, MSG_SET_DENIED, MSG_NO_SET_TABLE},
     {&member_table, MSG_MEMBER_DENIED, MSG_NO_MEMBER_TABLE},
     {&column_table, MSG_COLUMN_DENIED, MSG_NO_COLUMN_TABLE},

@@ -69,20 +69,20 @@ static const ControlColumn register_columns[] = {
 const ControlTable register_table = TABLE(REGISTER_TABLE, register_columns, sizeof(Registration));
 
 static const ControlColumn extension_columns[] = {
-    COLUMN(Extension, "SOURCE_OWNER", TEXT, KEY, source.schema),
-    COLUMN(Extension, "SOURCE_TABLE", TEXT, KEY, source.name),
-    COLUMN(Extension, "SHAPE", TEXT, REQUIRED, shape),
-    COLUMN(Extension, "LINEAGE", TEXT, OPTIONAL, lineage),
-    CODED(Extension, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
-    CODED(Extension, "CAPTURE", TEXT, REQUIRED, capture, "T V C N"),
-    COLUMN(Extension, "CAPTURED_COLUMNS", TEXT, OPTIONAL, columns),
-    COLUMN(Extension, "BASE_TABLES", TEXT, OPTIONAL, base_tables),
-    COLUMN(Extension, "KEY_COLUMNS", TEXT, OPTIONAL, key_columns),
-    COLUMN(Extension, "WITHDRAWN_COLUMNS", TEXT, OPTIONAL, withdrawn),
-    FLAG(Extension, "CAPTURE_RRN", OPTIONAL, record_numbers),
-    COLUMN(Extension, "FED_BY", TEXT, OPTIONAL, fed_by),
+    COLUMN(RegistrationExt, "SOURCE_OWNER", TEXT, KEY, source.schema),
+    COLUMN(RegistrationExt, "SOURCE_TABLE", TEXT, KEY, source.name),
+    COLUMN(RegistrationExt, "SHAPE", TEXT, REQUIRED, shape),
+    COLUMN(RegistrationExt, "LINEAGE", TEXT, OPTIONAL, lineage),
+    CODED(RegistrationExt, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
+    CODED(RegistrationExt, "CAPTURE", TEXT, REQUIRED, capture, "T V C N"),
+    COLUMN(RegistrationExt, "CAPTURED_COLUMNS", TEXT, OPTIONAL, columns),
+    COLUMN(RegistrationExt, "BASE_TABLES", TEXT, OPTIONAL, base_tables),
+    COLUMN(RegistrationExt, "KEY_COLUMNS", TEXT, OPTIONAL, key_columns),
+    COLUMN(RegistrationExt, "WITHDRAWN_COLUMNS", TEXT, OPTIONAL, withdrawn),
+    FLAG(RegistrationExt, "CAPTURE_RRN", OPTIONAL, record_numbers),
+    COLUMN(RegistrationExt, "FED_BY", TEXT, OPTIONAL, fed_by),
 };
-const ControlTable extension_table = TABLE(EXTENSION_TABLE, extension_columns, sizeof(Extension));
+const ControlTable extension_table = TABLE(EXTENSION_TABLE, extension_columns, sizeof(RegistrationExt));
 
 static const ControlColumn pass_columns[] = {
     COLUMN(Pass, "SYNCHPOINT", NUMBER, KEY, synchpoint),
@@ -93,23 +93,24 @@ static const ControlColumn pass_columns[] = {
 };
 const ControlTable pass_table = TABLE(PASS_TABLE, pass_columns, sizeof(Pass));
 
-static const ControlColumn interest_columns[] = {
-    COLUMN(Interest, "CNTL_ID", TEXT, KEY, set.control_id),
-    COLUMN(Interest, "APPLY_QUAL", TEXT, KEY, set.qualifier),
-    COLUMN(Interest, "SET_NAME", TEXT, KEY, set.name),
-    COLUMN(Interest, "TARGET_OWNER", TEXT, KEY, target.schema),
-    COLUMN(Interest, "TARGET_TABLE", TEXT, KEY, target.name),
-    COLUMN(Interest, "SOURCE_OWNER", TEXT, REQUIRED, source.schema),
-    COLUMN(Interest, "SOURCE_TABLE", TEXT, REQUIRED, source.name),
-    COLUMN_WITH(Interest, "CNTL_SERVER", TEXT, REQUIRED, control_server, .is_copied_name = true),
-    COLUMN_WITH(Interest, "TARGET_SERVER", TEXT, REQUIRED, target_server, .is_copied_name = true),
-    CODED(Interest, "TARGET_STRUCTURE", NUMBER, REQUIRED, target_structure, STRUCTURES),
-    COLUMN(Interest, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
-    COLUMN(Interest, "SYNCHTIME", TIME, OPTIONAL, synchtime),
-    FLAG(Interest, "JOINED", REQUIRED, joined),
-    FLAG(Interest, "READS_CCD", REQUIRED, reads_ccd),
+static const ControlColumn prune_control_columns[] = {
+    COLUMN(PruneControl, "CNTL_ID", TEXT, KEY, set.control_id),
+    COLUMN(PruneControl, "APPLY_QUAL", TEXT, KEY, set.qualifier),
+    COLUMN(PruneControl, "SET_NAME", TEXT, KEY, set.name),
+    COLUMN(PruneControl, "TARGET_OWNER", TEXT, KEY, target.schema),
+    COLUMN(PruneControl, "TARGET_TABLE", TEXT, KEY, target.name),
+    COLUMN(PruneControl, "SOURCE_OWNER", TEXT, REQUIRED, source.schema),
+    COLUMN(PruneControl, "SOURCE_TABLE", TEXT, REQUIRED, source.name),
+    COLUMN_WITH(PruneControl, "CNTL_SERVER", TEXT, REQUIRED, control_server, .is_copied_name = true),
+    COLUMN_WITH(PruneControl, "TARGET_SERVER", TEXT, REQUIRED, target_server, .is_copied_name = true),
+    CODED(PruneControl, "TARGET_STRUCTURE", NUMBER, REQUIRED, target_structure, STRUCTURES),
+    COLUMN(PruneControl, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
+    COLUMN(PruneControl, "SYNCHTIME", TIME, OPTIONAL, synchtime),
+    FLAG(PruneControl, "JOINED", REQUIRED, joined),
+    FLAG(PruneControl, "READS_CCD", REQUIRED, reads_ccd),
 };
-const ControlTable interest_table = TABLE(INTEREST_TABLE, interest_columns, sizeof(Interest));
+const ControlTable prune_control_table =
+    TABLE(PRUNE_CONTROL_TABLE, prune_control_columns, sizeof(PruneControl));
 
 static const ControlColumn subscriber_columns[] = {
     COLUMN(Subscriber, "CNTL_ID", TEXT, KEY, set.control_id),
@@ -385,7 +386,7 @@ static const ControlColumn units_columns[] = {
 static const ControlTable units_table = TABLE(UNITS_TABLE, units_columns, 0);
 
 const ControlTable *const control_tables[] = {
-    &server_table,     &register_table, &extension_table,    &pass_table,    &interest_table,
+    &server_table,     &register_table, &extension_table,    &pass_table,    &prune_control_table,
     &subscriber_table, &set_table,      &member_table,       &column_table,  &statement_table,
     &event_table,      &lease_table,    &parameter_table,    &skipped_table, &trail_table,
     &progress_table,   &conflict_table, &conflict_row_table, &lock_table,    &counter_table,

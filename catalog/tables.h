@@ -9,7 +9,7 @@
 #define REGISTER_TABLE "IBMSNAP_REGISTER"
 #define EXTENSION_TABLE "IBMSNAP_REG_EXT"
 #define PASS_TABLE "IBMSNAP_PASS"
-#define INTEREST_TABLE "IBMSNAP_PRUNCNTL"
+#define PRUNE_CONTROL_TABLE "IBMSNAP_PRUNCNTL"
 #define SUBSCRIBER_TABLE "IBMSNAP_PRUNE_SET"
 #define SET_TABLE "IBMSNAP_SUBS_SET"
 #define MEMBER_TABLE "IBMSNAP_SUBS_MEMBR"
@@ -67,7 +67,7 @@ extern const ControlTable server_table;
 extern const ControlTable register_table;
 extern const ControlTable extension_table;
 extern const ControlTable pass_table;
-extern const ControlTable interest_table;
+extern const ControlTable prune_control_table;
 extern const ControlTable subscriber_table;
 extern const ControlTable set_table;
 extern const ControlTable member_table;

@@ -4,7 +4,7 @@
 
 #include "cli/cl.h"
 #include "cli/grammar.h"
-#include "engine/admin/member_request.h"
+#include "engine/setup/member_request.h"
 
 struct Arguments {
     Arena *arena;

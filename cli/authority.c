@@ -1,5 +1,5 @@
 /* grant and revoke. */
-#include "engine/admin/authority.h"
+#include "engine/commands/grant.h"
 
 #include "cli/handlers.h"
 
@@ -17,12 +17,11 @@ bool run_grant(Invocation *call, Error *error)
                                          : argument_is(arguments, P_AUT, "*CAPTURE")    ? AUTHORITY_CAPTURE
                                                                                         : AUTHORITY_APPLY,
                             .control = argument_text(arguments, P_CTLSVR)};
-    return asked_qualifier(arguments, &request.qualifier, error) &&
-           admin_grant(call->workspace, &request, error);
+    return asked_qualifier(arguments, &request.qualifier, error) && admin_grant(call->ctx, &request, error);
 }
 
 bool run_revoke(Invocation *call, Error *error)
 {
     const Grantees grantees = asked_grantees(call->arguments);
-    return admin_revoke(call->workspace, &grantees, error);
+    return admin_revoke(call->ctx, &grantees, error);
 }

@@ -1,5 +1,5 @@
 /* dpr conflicts: the transactions that a master has rejected, and the changes that were passed over. */
-#include "engine/admin/conflicts.h"
+#include "engine/commands/conflicts.h"
 #include "base/clock.h"
 #include "base/moment.h"
 #include "cli/document.h"
@@ -57,7 +57,7 @@ static const char *kind_of(const Conflict *conflict)
     return conflict->code == REJECTION_NONE ? "overruled" : "rejected";
 }
 
-static bool add_conflict_json(json_t *all, const Kept *kept, Arena *arena, Error *error)
+static bool add_conflict_json(json_t *all, const KeptChange *kept, Arena *arena, Error *error)
 {
     const Conflict *conflict = kept->conflict;
     json_t *rows = json_array();
@@ -77,7 +77,7 @@ static bool add_conflict_json(json_t *all, const Kept *kept, Arena *arena, Error
     return admin_read_conflict(kept, add_row_json, rows, error);
 }
 
-static bool print_json(Terminal *terminal, const KeptList *list, Arena *arena, Error *error)
+static bool print_json(Terminal *terminal, const KeptChanges *list, Arena *arena, Error *error)
 {
     json_t *all = json_array();
     for (size_t i = 0; i < list->count; i++) {
@@ -91,7 +91,7 @@ static bool print_json(Terminal *terminal, const KeptList *list, Arena *arena, E
     return document_print(terminal, "conflicts", all, error);
 }
 
-static void print_changes(Terminal *terminal, const KeptList *list, Arena *arena)
+static void print_changes(Terminal *terminal, const KeptChanges *list, Arena *arena)
 {
     static const char *const titles[] = {"ID",  "QUALIFIER", "SET",     "TABLE",
                                          "KEY", "CHANGE",    "SKIPPED", "ERROR"};
@@ -125,7 +125,7 @@ static bool print_row(void *context, const ConflictRow *row, Error *error)
     return terminal_check(terminal, error);
 }
 
-static bool print_text(Terminal *terminal, const KeptList *list, Arena *arena, Error *error)
+static bool print_text(Terminal *terminal, const KeptChanges *list, Arena *arena, Error *error)
 {
     print_changes(terminal, list, arena);
     for (size_t i = 0; i < list->count; i++) {
@@ -153,16 +153,16 @@ static bool resolve(const Invocation *call, Error *error)
         error_set(error, MSG_USAGE, "--retry, --dismiss and --json exclude each other");
         return FAIL_ADVISING(error, "Give only one of them.");
     }
-    return admin_resolve_kept(call->workspace, argument_text(arguments, P_CTLSVR), &ids, dismiss, error);
+    return admin_resolve_kept(call->ctx, argument_text(arguments, P_CTLSVR), &ids, dismiss, error);
 }
 
 bool run_conflicts(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
-    KeptList list;
+    KeptChanges list;
     if (arguments->given[P_RETRY] || arguments->given[P_DISMISS])
         return resolve(call, error);
-    if (!admin_list_kept(call->workspace, argument_text(arguments, P_CTLSVR), &list, error))
+    if (!admin_list_kept(call->ctx, argument_text(arguments, P_CTLSVR), &list, error))
         return false;
     call->found = list.count > 0 || list.incomplete;
     if (argument_flag(arguments, P_JSON))

@@ -1,7 +1,7 @@
 /* dpr copy, and what its --check has found. */
 #include "cli/grid.h"
 #include "cli/handlers.h"
-#include "engine/load/check.h"
+#include "engine/commands/copy_check.h"
 
 #include <inttypes.h>
 
@@ -10,7 +10,7 @@ static void print_rows(Terminal *terminal, const CheckReport *report)
     static const char *const titles[] = {"FINDING", "TABLE", "COLUMN", "KEY", "VALUE"};
     Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
     for (size_t i = 0; i < report->misfits.count; i++) {
-        const Misfit *misfit = &report->misfits.items[i];
+        const CheckFinding *misfit = &report->misfits.items[i];
         for (size_t r = 0; r < misfit->first.count; r++) {
             grid_number(&grid, (int64_t)i + 1);
             grid_text(&grid, misfit->table);
@@ -34,7 +34,7 @@ static void print_misfits(Terminal *terminal, const CheckReport *report)
     }
     Grid grid = grid_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
     for (size_t i = 0; i < report->misfits.count; i++) {
-        const Misfit *misfit = &report->misfits.items[i];
+        const CheckFinding *misfit = &report->misfits.items[i];
         grid_number(&grid, (int64_t)i + 1);
         grid_text(&grid, misfit->table);
         grid_text(&grid, misfit->column);
@@ -50,7 +50,7 @@ static bool check(Invocation *call, const CopyRequest *request, Error *error)
     Terminal *terminal = call->terminal;
     CheckReport report;
     Summary summary = {0};
-    const bool ok = check_run(call->workspace, request, &report, &summary, error);
+    const bool ok = check_run(call->ctx, request, &report, &summary, error);
     call->found = ok && report.misfits.count > 0;
     if (call->found)
         print_misfits(terminal, &report);
@@ -94,5 +94,5 @@ bool run_copy(Invocation *call, Error *error)
         return false;
     Summary summary = {0};
     return checks ? check(call, &request, error)
-                  : close_with(call, &summary, copy_run(call->workspace, &request, &summary, error));
+                  : close_with(call, &summary, copy_run(call->ctx, &request, &summary, error));
 }

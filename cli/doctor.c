@@ -1,9 +1,9 @@
 /* dpr doctor, as a report or as JSON. */
-#include "engine/doctor/doctor.h"
+#include "engine/health/doctor.h"
 
 #include "cli/document.h"
 #include "cli/handlers.h"
-#include "engine/monitor/lookout.h"
+#include "engine/health/poller.h"
 
 #include <string.h>
 
@@ -94,10 +94,10 @@ bool run_doctor(Invocation *call, Error *error)
                              .source = argument_text(arguments, P_SRCSVR),
                              .target = argument_text(arguments, P_TGTSVR),
                              .most_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER),
-                             .patience = argument_number(arguments, P_PATIENCE, USUAL_PATIENCE)};
+                             .patience = argument_number(arguments, P_PATIENCE, DEFAULT_SERVER_TIMEOUT)};
     if (argument_is(arguments, P_CTLSVR, LOCAL_SERVER))
         texts_add(arena, &request.servers, LOCAL_SERVER);
-    if (!doctor_examine(call->workspace, &request, &remarks, error))
+    if (!doctor_examine(call->ctx, &request, &remarks, error))
         return false;
     call->found = remarks_count(&remarks, GRADE_PROBLEM) > 0;
     if (!argument_flag(arguments, P_JSON)) {

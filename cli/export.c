@@ -174,8 +174,8 @@ static void write_set(const Export *export, const DeployedSet *set)
                    row->target_triggers ? arena_format(export->arena, "*%s", row->target_triggers) : NULL);
     for (size_t i = 0; i < set->statements.count; i++)
         write_statement(export, set, &set->statements.items[i]);
-    for (size_t i = 0; set->is_implied && i < set->remit.count; i++)
-        export_mandate(export, set, &set->remit.items[i]);
+    for (size_t i = 0; set->is_implied && i < set->table_rules.count; i++)
+        export_table_rule(export, set, &set->table_rules.items[i]);
     if (!set->is_implied || row->activate != ACTIVATE_ONCE)
         return;
     cl_begin(writer, COMMAND_SET_ACTIVATE);
@@ -241,8 +241,8 @@ bool run_export(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
     Deployment deployment;
-    if (!deployment_read(call->workspace, argument_text(arguments, P_CTLSVR),
-                         argument_text(arguments, P_APYQUAL), &deployment, error))
+    if (!deployment_read(call->ctx, argument_text(arguments, P_CTLSVR), argument_text(arguments, P_APYQUAL),
+                         &deployment, error))
         return false;
     ClWriter writer = {.arena = arguments->arena};
     Export export = {.deployment = &deployment, .writer = &writer, .arena = arguments->arena};

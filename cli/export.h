@@ -3,7 +3,7 @@
 #define DPR_CLI_EXPORT_H
 
 #include "cli/script/cl_writer.h"
-#include "engine/admin/deployment.h"
+#include "engine/commands/export.h"
 
 typedef struct Export {
     const Deployment *deployment;
@@ -26,6 +26,6 @@ void export_put_set(const Export *export, const DeployedSet *set);
 /* export_members.c */
 void export_member(const Export *export, const DeployedMember *member);
 void export_replication(const Export *export, const DeployedMembers *members);
-void export_mandate(const Export *export, const DeployedSet *set, const Mandate *mandate);
+void export_table_rule(const Export *export, const DeployedSet *set, const TableRule *table_rule);
 
 #endif

@@ -103,24 +103,24 @@ static void put_table(const Export *export, const DeployedMember *member)
 
 /* All but the tables and their casts. */
 static void begin_replicate(const Export *export, const DeployedSet *set, ParameterId how,
-                            const Mandate *mandate)
+                            const TableRule *table_rule)
 {
     ClWriter *writer = export->writer;
-    const Choice *choice = &mandate->choice;
+    const Choice *choice = &table_rule->choice;
     cl_begin(writer, COMMAND_REPLICATE);
     export_put_server(export, P_FROM, set->source);
     export_put_server(export, P_TO, set->target);
     cl_put(writer, P_APYQUAL, set->row.qualifier);
     export_put_control(export);
     cl_put_flag(writer, how, true);
-    cl_put_flag(writer, P_TWO_WAY, mandate->structure == STRUCTURE_REPLICA);
-    if (mandate->structure != STRUCTURE_USER_COPY && mandate->structure != STRUCTURE_REPLICA)
+    cl_put_flag(writer, P_TWO_WAY, table_rule->structure == STRUCTURE_REPLICA);
+    if (table_rule->structure != STRUCTURE_USER_COPY && table_rule->structure != STRUCTURE_REPLICA)
         cl_put_special(writer, P_TGTTYPE,
-                       mandate->history ? "*HISTORY" : structure_special(mandate->structure));
+                       table_rule->history ? "*HISTORY" : structure_special(table_rule->structure));
     cl_put_special(writer, P_NAMES, choice->lower_names ? "*LOWER" : NULL);
     cl_put_special(writer, P_ZERO_DATES, choice->zero_dates == SETTING_ON ? "*NULL" : NULL);
     cl_put_flag(writer, P_SKIP_BAD_ROWS, choice->skips == SETTING_ON);
-    cl_put_flag(writer, P_DATA_ONLY, mandate->data_only);
+    cl_put_flag(writer, P_DATA_ONLY, table_rule->data_only);
     if (set->row.target_triggers && how == P_ONCE)
         cl_put_special(writer, P_TGTTRG, arena_format(export->arena, "*%s", set->row.target_triggers));
     cl_put(writer, P_INTO, choice->into);
@@ -135,7 +135,7 @@ void export_replication(const Export *export, const DeployedMembers *members)
     const DeployedMember *first = members->items[0];
     const Member *row = &first->rows.member;
     const TextList chosen = deployed_columns(first, arena);
-    Mandate mandate = {
+    TableRule table_rule = {
         .choice = {.lower_names = text_equal(row->lower_names, YES),
                    .where = row->predicates,
                    .zero_dates = text_equal(row->zero_dates, YES) ? SETTING_ON : SETTING_UNSAID,
@@ -144,11 +144,11 @@ void export_replication(const Export *export, const DeployedMembers *members)
         .history = text_equal(row->condensed, NO),
         .data_only = text_equal(row->create_target, CREATE_NEVER)};
     if (row->structure != STRUCTURE_REPLICA)
-        mandate.choice.columns = export_names(first->set->source, &chosen, arena);
+        table_rule.choice.columns = export_names(first->set->source, &chosen, arena);
     if (first->tag.column)
-        mandate.choice.tag = arena_format(
+        table_rule.choice.tag = arena_format(
             arena, "%s=%s", export_name(first->set->target, first->tag.column, arena), first->tag.value);
-    begin_replicate(export, first->set, P_ONCE, &mandate);
+    begin_replicate(export, first->set, P_ONCE, &table_rule);
     if (row->structure == STRUCTURE_REPLICA && first->source)
         cl_put_special(export->writer, P_CONFLICT, export_level(first->source->options.conflict));
     for (size_t i = 0; i < members->count; i++)
@@ -156,11 +156,11 @@ void export_replication(const Export *export, const DeployedMembers *members)
 }
 
 /* A table whose member was removed by hand must not be taken for a new one. */
-void export_mandate(const Export *export, const DeployedSet *set, const Mandate *mandate)
+void export_table_rule(const Export *export, const DeployedSet *set, const TableRule *table_rule)
 {
-    const Choice *choice = &mandate->choice;
-    const NameList *withheld = &set->remit.notes[NOTE_WITHHELD];
-    begin_replicate(export, set, P_CHOOSE_ONLY, mandate);
+    const Choice *choice = &table_rule->choice;
+    const NameList *withheld = &set->table_rules.notes[NOTE_WITHHELD];
+    begin_replicate(export, set, P_CHOOSE_ONLY, table_rule);
     cl_put_list(export->writer, P_CAST, &choice->casts);
     cl_put_list(export->writer, P_RENAME, &choice->renames);
     cl_put_list(export->writer, P_EXCLUDE, &choice->excluded);

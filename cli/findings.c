@@ -3,7 +3,7 @@
 #include "catalog/rows.h"
 #include "cli/document.h"
 #include "cli/grid.h"
-#include "engine/row_image.h"
+#include "engine/write/rejects.h"
 
 #include <stdlib.h>
 #include <string.h>

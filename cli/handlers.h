@@ -5,15 +5,15 @@
 
 #include "cli/arguments.h"
 #include "cli/terminal.h"
-#include "engine/admin/subscription.h"
-#include "engine/admin/two_way.h"
-#include "engine/load/routes.h"
+#include "engine/load/table_selection.h"
+#include "engine/setup/replica.h"
+#include "engine/setup/set.h"
 #include "engine/summary.h"
 
 struct Invocation {
     const Arguments *arguments;
     Terminal *terminal;
-    Workspace *workspace;
+    Context *ctx;
     bool found; /* set by a command that ran to its end and found something */
 };
 

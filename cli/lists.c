@@ -1,12 +1,11 @@
 /* register list, set list, member list and subscriber list. */
-#include "engine/admin/lists.h"
+#include "engine/commands/list.h"
 
 #include "cli/duration.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
 #include "cli/timetable.h"
 #include "drivers/secrets.h"
-#include "engine/admin/subscribers.h"
 
 static void add_name(Grid *grid, const Name *name, Arena *arena)
 {
@@ -18,7 +17,7 @@ bool run_register_list(Invocation *call, Error *error)
     static const char *const titles[] = {"TABLE",   "KIND",    "CHANGE TABLE", "REFRESH",
                                          "MEMBERS", "OPTIONS", "DESCRIPTION"};
     ListedRegistrations listed;
-    if (!admin_list_registrations(call->workspace, argument_text(call->arguments, P_SRCSVR), &listed, error))
+    if (!admin_list_registrations(call->ctx, argument_text(call->arguments, P_SRCSVR), &listed, error))
         return false;
     Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < listed.count; i++) {
@@ -41,7 +40,7 @@ bool run_set_list(Invocation *call, Error *error)
                                          "SOURCE",    "TARGET", "TIMING", "STATEMENTS"};
     const SetName pattern = named_set(call->arguments);
     ListedSets listed;
-    if (!admin_list_sets(call->workspace, &pattern, &listed, error))
+    if (!admin_list_sets(call->ctx, &pattern, &listed, error))
         return false;
     Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < listed.count; i++) {
@@ -83,7 +82,7 @@ bool run_member_list(Invocation *call, Error *error)
     Arena *arena = call->arguments->arena;
     const SetName pattern = named_set(call->arguments);
     ListedMembers listed;
-    if (!admin_list_members(call->workspace, &pattern, &listed, error))
+    if (!admin_list_members(call->ctx, &pattern, &listed, error))
         return false;
     Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < listed.count; i++) {
@@ -107,7 +106,7 @@ bool run_subscriber_list(Invocation *call, Error *error)
                                          "SYNCHPOINT", "BACKLOG", "LAG",     "LAST HEARD OF"};
     Arena *arena = call->arguments->arena;
     ListedSubscribers listed;
-    if (!admin_list_subscribers(call->workspace, argument_text(call->arguments, P_SRCSVR), &listed, error))
+    if (!admin_list_subscribers(call->ctx, argument_text(call->arguments, P_SRCSVR), &listed, error))
         return false;
     Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < listed.count; i++) {

@@ -10,16 +10,16 @@
 
 static bool run_command(const Arguments *arguments, Terminal *terminal, bool *found, Error *error)
 {
-    Workspace workspace;
-    Invocation call = {arguments, terminal, &workspace, false};
-    const bool rehearsal = argument_flag(arguments, P_DRY_RUN);
+    Context ctx;
+    Invocation call = {arguments, terminal, &ctx, false};
+    const bool dry_run = argument_flag(arguments, P_DRY_RUN);
     terminal->quiet = argument_flag(arguments, P_QUIET);
-    const bool ok = workspace_start(&workspace, &terminal->log, rehearsal, error) &&
-                    arguments->command->run(&call, error);
-    workspace_finish(&workspace, ok);
+    const bool ok =
+        context_start(&ctx, &terminal->log, dry_run, error) && arguments->command->run(&call, error);
+    context_finish(&ctx, ok);
     if (ok && !terminal->following)
         note_ignored(&call);
-    if (ok && rehearsal)
+    if (ok && dry_run)
         log_notice(&terminal->log, MSG_DRY_RUN, "That was a dry run: every server is as it was.");
     *found = call.found;
     return ok;

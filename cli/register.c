@@ -1,7 +1,6 @@
 /* The commands that work on a source alone: its control tables and its registrations. */
+#include "engine/commands/register.h"
 #include "cli/handlers.h"
-#include "engine/admin/control_tables.h"
-#include "engine/admin/registrations.h"
 
 ConflictLevel asked_level(const Arguments *arguments)
 {
@@ -19,13 +18,13 @@ UnitChoice asked_units(const Arguments *arguments)
 
 bool run_init(Invocation *call, Error *error)
 {
-    return admin_init(call->workspace, argument_text(call->arguments, P_SERVER), asked_units(call->arguments),
+    return admin_init(call->ctx, argument_text(call->arguments, P_SERVER), asked_units(call->arguments),
                       error);
 }
 
 bool run_uninit(Invocation *call, Error *error)
 {
-    return admin_uninit(call->workspace, argument_text(call->arguments, P_SERVER), error);
+    return admin_uninit(call->ctx, argument_text(call->arguments, P_SERVER), error);
 }
 
 static RegisterRequest asked_registration(const Arguments *arguments)
@@ -60,7 +59,7 @@ bool check_register_add(const Arguments *arguments, Error *error)
 bool run_register_add(Invocation *call, Error *error)
 {
     const RegisterRequest request = asked_registration(call->arguments);
-    return admin_register(call->workspace, &request, error);
+    return admin_register(call->ctx, &request, error);
 }
 
 bool run_register_alter(Invocation *call, Error *error)
@@ -76,12 +75,11 @@ bool run_register_alter(Invocation *call, Error *error)
                                                     [P_CONFLICT] = REGISTER_CONFLICT,
                                                     [P_ADDING] = REGISTER_ADDED};
     const RegisterRequest request = asked_registration(call->arguments);
-    return admin_alter_registration(call->workspace, &request, arguments_given(call->arguments, parts),
-                                    error);
+    return admin_alter_registration(call->ctx, &request, arguments_given(call->arguments, parts), error);
 }
 
 bool run_register_remove(Invocation *call, Error *error)
 {
-    return admin_unregister(call->workspace, argument_text(call->arguments, P_SRCSVR),
+    return admin_unregister(call->ctx, argument_text(call->arguments, P_SRCSVR),
                             argument_text(call->arguments, P_SRCTBL), error);
 }

@@ -1,10 +1,9 @@
 /* dpr replicate, unreplicate, cutover and unfence. */
-#include "engine/admin/replicate.h"
+#include "engine/commands/replicate.h"
 #include "base/clock.h"
 #include "cli/handlers.h"
-#include "engine/admin/cutover.h"
-#include "engine/admin/fence.h"
-#include "engine/admin/replicate_choice.h"
+#include "engine/commands/cutover.h"
+#include "engine/setup/fence.h"
 
 bool check_replicate(const Arguments *arguments, Error *error)
 {
@@ -30,7 +29,7 @@ bool run_replicate(Invocation *call, Error *error)
                                                        : asked_structure(arguments, P_TGTTYPE),
                                       .history = argument_is(arguments, P_TGTTYPE, "*HISTORY"),
                                       .replace = argument_flag(arguments, P_REPLACE),
-                                      .once = argument_flag(arguments, P_ONCE) || call->workspace->rehearsal,
+                                      .once = argument_flag(arguments, P_ONCE) || call->ctx->dry_run,
                                       .no_load = !argument_flag(arguments, P_LOAD),
                                       .data_only = argument_flag(arguments, P_DATA_ONLY),
                                       .wal = argument_flag(arguments, P_WAL),
@@ -41,17 +40,17 @@ bool run_replicate(Invocation *call, Error *error)
     if (!check_replicate(arguments, error))
         return false;
     if (argument_flag(arguments, P_CHOOSE_ONLY))
-        return admin_choose(call->workspace, &request, error);
+        return admin_choose(call->ctx, &request, error);
     const bool follows = !request.once;
     if (!start_logging(call, follows, error))
         return false;
 
     Summary summary = {0};
     ApplyRequest follow = {0};
-    if (!close_with(call, &summary, admin_replicate(call->workspace, &request, &summary, &follow, error)))
+    if (!close_with(call, &summary, admin_replicate(call->ctx, &request, &summary, &follow, error)))
         return false;
     follow.log_cycles = logs_cycles(call);
-    return !follows || close_with(call, &summary, apply_run(call->workspace, &follow, &summary, error));
+    return !follows || close_with(call, &summary, apply_run(call->ctx, &follow, &summary, error));
 }
 
 static UnreplicateRequest named_replication(const Arguments *arguments)
@@ -67,7 +66,7 @@ bool run_unreplicate(Invocation *call, Error *error)
 {
     const UnreplicateRequest request = named_replication(call->arguments);
     Summary summary = {0};
-    return close_with(call, &summary, admin_unreplicate(call->workspace, &request, &summary, error));
+    return close_with(call, &summary, admin_unreplicate(call->ctx, &request, &summary, error));
 }
 
 /* A signal ends the command well only once the cutover itself is through. */
@@ -80,17 +79,17 @@ bool run_cutover(Invocation *call, Error *error)
                                     .verify = argument_flag(arguments, P_COMPARE_FIRST),
                                     .fence = argument_flag(arguments, P_FENCE),
                                     .reverse = argument_flag(arguments, P_REVERSE)};
-    const bool follows = request.reverse && !argument_flag(arguments, P_ONCE) && !call->workspace->rehearsal;
+    const bool follows = request.reverse && !argument_flag(arguments, P_ONCE) && !call->ctx->dry_run;
     Summary summary = {0};
     ApplyRequest follow = {0};
-    if (!close_with(call, &summary, admin_cutover(call->workspace, &request, &summary, &follow, error)) ||
+    if (!close_with(call, &summary, admin_cutover(call->ctx, &request, &summary, &follow, error)) ||
         !start_logging(call, follows, error))
         return false;
     follow.log_cycles = logs_cycles(call);
-    return !follows || close_with(call, &summary, apply_run(call->workspace, &follow, &summary, error));
+    return !follows || close_with(call, &summary, apply_run(call->ctx, &follow, &summary, error));
 }
 
 bool run_unfence(Invocation *call, Error *error)
 {
-    return admin_unfence(call->workspace, argument_text(call->arguments, P_SERVER), error);
+    return admin_unfence(call->ctx, argument_text(call->arguments, P_SERVER), error);
 }

@@ -13,7 +13,7 @@ typedef struct Runner {
     pid_t process;
     /* The commands of a dry run share their transactions, so that each finds what those before it have made.
      */
-    Workspace rehearsal;
+    Context dry_run;
     bool is_rehearsing;
     bool has_rehearsed;
 } Runner;
@@ -34,17 +34,16 @@ static bool read_script(const char *path, Arena *arena, ScriptText *script, Erro
 static void end_rehearsal(Runner *runner)
 {
     if (runner->is_rehearsing)
-        workspace_finish(&runner->rehearsal, true);
+        context_finish(&runner->dry_run, true);
     runner->is_rehearsing = false;
 }
 
-static bool invoke(const Runner *runner, const ScriptCommand *command, Workspace *workspace, Error *error)
+static bool invoke(const Runner *runner, const ScriptCommand *command, Context *ctx, Error *error)
 {
-    Invocation call = {
-        .arguments = command->arguments, .terminal = runner->call->terminal, .workspace = workspace};
+    Invocation call = {.arguments = command->arguments, .terminal = runner->call->terminal, .ctx = ctx};
     for (size_t i = 0; i < command->login_count; i++) {
         const Login *login = &command->logins[i];
-        if (!workspace_log_in(workspace, login->server, login->user, login->password, error))
+        if (!context_log_in(ctx, login->server, login->user, login->password, error))
             return false;
     }
     const bool ok = command->arguments->command->run(&call, error);
@@ -63,18 +62,18 @@ static bool rehearse(Runner *runner, const ScriptCommand *command, Error *error)
                    place_show(command->place, arguments->arena), arguments_command_name(arguments));
         return true;
     }
-    const bool is_ready = runner->is_rehearsing || workspace_start(&runner->rehearsal, log, true, error);
+    const bool is_ready = runner->is_rehearsing || context_start(&runner->dry_run, log, true, error);
     runner->is_rehearsing = runner->has_rehearsed = true;
-    return is_ready && invoke(runner, command, &runner->rehearsal, error);
+    return is_ready && invoke(runner, command, &runner->dry_run, error);
 }
 
 static bool execute(Runner *runner, const ScriptCommand *command, Error *error)
 {
-    Workspace workspace;
+    Context ctx;
     end_rehearsal(runner);
-    const bool ok = workspace_start(&workspace, &runner->call->terminal->log, false, error) &&
-                    invoke(runner, command, &workspace, error);
-    workspace_finish(&workspace, ok);
+    const bool ok = context_start(&ctx, &runner->call->terminal->log, false, error) &&
+                    invoke(runner, command, &ctx, error);
+    context_finish(&ctx, ok);
     return ok;
 }
 
@@ -94,8 +93,8 @@ static bool perform(Performer *performer, const ScriptCommand *command, Error *e
     Runner *runner = performer->context;
     Terminal *terminal = runner->call->terminal;
     const bool was_quiet = terminal->quiet;
-    const bool is_dry = runner->call->workspace->rehearsal || command->rehearsed ||
-                        argument_flag(command->arguments, P_DRY_RUN);
+    const bool is_dry =
+        runner->call->ctx->dry_run || command->rehearsed || argument_flag(command->arguments, P_DRY_RUN);
     terminal->quiet = was_quiet || argument_flag(command->arguments, P_QUIET);
     const bool ok = log_may_continue(&terminal->log, error) &&
                     (is_dry ? rehearse(runner, command, error) : execute(runner, command, error));
@@ -115,7 +114,7 @@ static bool run_checked(Invocation *call, const ScriptText *script, Error *error
     const bool ok = script_text_perform(script, &performer, error);
     end_rehearsal(&runner);
     call->found = call->found || performer.tolerated > 0;
-    if (ok && runner.has_rehearsed && !call->workspace->rehearsal)
+    if (ok && runner.has_rehearsed && !call->ctx->dry_run)
         log_warning(performer.log, MSG_DRY_RUN,
                     "The SQL that is printed was not run, as SET RUN SCRIPT LATER or --dry-run asked.");
     /* The status for a malformed script promises that none of it has run. */

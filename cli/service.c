@@ -2,10 +2,9 @@
 #include "cli/background.h"
 #include "cli/duration.h"
 #include "cli/handlers.h"
-#include "engine/admin/capture.h"
-#include "engine/admin/stop.h"
-#include "engine/apply/apply.h"
-#include "engine/naming.h"
+#include "engine/commands/capture.h"
+#include "engine/service/launcher.h"
+#include "engine/sql/naming.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -120,8 +119,7 @@ bool run_apply(Invocation *call, Error *error)
         return false;
     request.log_cycles = logs_cycles(call);
     Summary summary = {0};
-    return launch.is_parent ||
-           close_with(call, &summary, apply_run(call->workspace, &request, &summary, error));
+    return launch.is_parent || close_with(call, &summary, apply_run(call->ctx, &request, &summary, error));
 }
 
 /* From the label, which unlike the typed name holds no password. */
@@ -153,13 +151,12 @@ bool run_capture(Invocation *call, Error *error)
         return false;
     Launch launch = {
         .title = "Capture", .name = capture_log_name(&address, arguments->arena), .once = request.once};
-    return start(call, &launch, error) &&
-           (launch.is_parent || admin_capture(call->workspace, &request, error));
+    return start(call, &launch, error) && (launch.is_parent || admin_capture(call->ctx, &request, error));
 }
 
 bool run_stop_capture(Invocation *call, Error *error)
 {
-    return admin_stop_capture(call->workspace, argument_text(call->arguments, P_STOPPED_SOURCE),
+    return admin_stop_capture(call->ctx, argument_text(call->arguments, P_STOPPED_SOURCE),
                               !argument_is(call->arguments, P_OPTION, "*IMMED"), error);
 }
 
@@ -178,6 +175,6 @@ bool run_stop(Invocation *call, Error *error)
     if (given[P_STOPPED_SOURCE])
         return run_stop_capture(call, error);
     return asked_qualifier(arguments, &qualifier, error) &&
-           admin_stop_apply(call->workspace, argument_text(arguments, P_CTLSVR), qualifier,
+           admin_stop_apply(call->ctx, argument_text(arguments, P_CTLSVR), qualifier,
                             !argument_is(arguments, P_OPTION, "*IMMED"), error);
 }

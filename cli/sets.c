@@ -1,10 +1,10 @@
 /* The commands that change sets and members. */
-#include "engine/admin/sets.h"
 #include "cli/handlers.h"
 #include "cli/timetable.h"
-#include "engine/admin/manual_load.h"
-#include "engine/admin/skips.h"
-#include "engine/admin/subscribers.h"
+#include "engine/commands/conflicts.h"
+#include "engine/commands/list.h"
+#include "engine/commands/manual_load.h"
+#include "engine/commands/set.h"
 
 SetName named_set(const Arguments *arguments)
 {
@@ -98,7 +98,7 @@ static bool asked_set(const Arguments *arguments, SetRequest *request, Error *er
                             .activation = argument_is(arguments, P_ACTIVATE, "*ONCE") ? ACTIVATE_ONCE
                                           : argument_flag(arguments, P_ACTIVATE)      ? ACTIVATE_ON
                                                                                       : ACTIVATE_OFF};
-    return asked_timetable(arguments, &request->timetable, error);
+    return asked_schedule(arguments, &request->schedule, error);
 }
 
 static bool check_first_member(const Arguments *arguments, Error *error)
@@ -126,7 +126,7 @@ bool check_set_add(const Arguments *arguments, Error *error)
     SetRequest request;
     Timing timing = timing_default();
     return check_first_member(arguments, error) && asked_set(arguments, &request, error) &&
-           timetable_settle(&request.timetable, arguments->arena, &timing, error) &&
+           schedule_settle(&request.schedule, arguments->arena, &timing, error) &&
            (!argument_text(arguments, P_SRCTBL) || check_member_add(arguments, error));
 }
 
@@ -139,7 +139,7 @@ bool run_set_add(Invocation *call, Error *error)
     if (!check_first_member(arguments, error) || !asked_set(arguments, &request, error))
         return false;
     request.first_member = member.source_table ? &member : NULL;
-    return admin_add_set(call->workspace, &set, &request, error);
+    return admin_add_set(call->ctx, &set, &request, error);
 }
 
 bool run_set_alter(Invocation *call, Error *error)
@@ -147,14 +147,14 @@ bool run_set_alter(Invocation *call, Error *error)
     const SetName set = named_set(call->arguments);
     SetRequest request;
     return asked_set(call->arguments, &request, error) &&
-           admin_alter_set(call->workspace, &set, &request, call->arguments->given[P_ACTIVATE], error);
+           admin_alter_set(call->ctx, &set, &request, call->arguments->given[P_ACTIVATE], error);
 }
 
 bool run_set_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const Removal removal = asked_removal(call->arguments);
-    return admin_remove_set(call->workspace, &set, &removal, error);
+    return admin_remove_set(call->ctx, &set, &removal, error);
 }
 
 bool run_set_activate(Invocation *call, Error *error)
@@ -162,39 +162,39 @@ bool run_set_activate(Invocation *call, Error *error)
     const SetName set = named_set(call->arguments);
     const SetRequest request = {.activation =
                                     argument_flag(call->arguments, P_ONCE) ? ACTIVATE_ONCE : ACTIVATE_ON};
-    return admin_alter_set(call->workspace, &set, &request, true, error);
+    return admin_alter_set(call->ctx, &set, &request, true, error);
 }
 
 bool run_set_deactivate(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_alter_set(call->workspace, &set, &(SetRequest){.activation = ACTIVATE_OFF}, true, error);
+    return admin_alter_set(call->ctx, &set, &(SetRequest){.activation = ACTIVATE_OFF}, true, error);
 }
 
 bool run_set_refresh(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const TextList tables = argument_list(call->arguments, P_REFRESH_TABLES);
-    return admin_refresh_set(call->workspace, &set, &tables, error);
+    return admin_refresh_set(call->ctx, &set, &tables, error);
 }
 
 bool run_set_skip(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_skip(call->workspace, &set, error);
+    return admin_skip(call->ctx, &set, error);
 }
 
 bool run_subscriber_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_remove_subscriber(call->workspace, argument_text(call->arguments, P_SRCSVR), &set, error);
+    return admin_remove_subscriber(call->ctx, argument_text(call->arguments, P_SRCSVR), &set, error);
 }
 
 bool run_member_add(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const MemberRequest member = asked_member(call->arguments);
-    return admin_add_member(call->workspace, &set, &member, error);
+    return admin_add_member(call->ctx, &set, &member, error);
 }
 
 bool run_member_alter(Invocation *call, Error *error)
@@ -205,25 +205,24 @@ bool run_member_alter(Invocation *call, Error *error)
         [P_TGTKEYCHG] = PART_KEY_CHANGE, [P_ADDING] = PART_ADDED};
     const SetName set = named_set(call->arguments);
     const MemberRequest member = asked_member(call->arguments);
-    return admin_alter_member(call->workspace, &set, &member, arguments_given(call->arguments, parts), error);
+    return admin_alter_member(call->ctx, &set, &member, arguments_given(call->arguments, parts), error);
 }
 
 bool run_member_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const Removal removal = asked_removal(call->arguments);
-    return admin_remove_member(call->workspace, &set, argument_text(call->arguments, P_TGTTBL), &removal,
-                               error);
+    return admin_remove_member(call->ctx, &set, argument_text(call->arguments, P_TGTTBL), &removal, error);
 }
 
 bool run_load_begin(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_begin_load(call->workspace, &set, error);
+    return admin_begin_load(call->ctx, &set, error);
 }
 
 bool run_load_end(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_end_load(call->workspace, &set, error);
+    return admin_end_load(call->ctx, &set, error);
 }

@@ -1,7 +1,7 @@
 /* dpr sql: feeds the console from the argument or standard input, and prints its rows. */
+#include "engine/commands/sql.h"
 #include "cli/grid.h"
 #include "cli/handlers.h"
-#include "engine/admin/console.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -83,7 +83,7 @@ bool run_sql(Invocation *call, Error *error)
                               .columns = start_rows,
                               .row = print_row,
                               .ended = end_statement};
-    const bool ok = console_run(call->workspace, argument_text(call->arguments, P_SERVER), &user, error);
+    const bool ok = console_run(call->ctx, argument_text(call->arguments, P_SERVER), &user, error);
     free(dialogue.line);
     return ok;
 }

@@ -3,7 +3,7 @@
 #define DPR_CLI_STANDING_H
 
 #include "cli/document.h"
-#include "engine/admin/status.h"
+#include "engine/health/status.h"
 
 typedef struct Remedy {
     const char *purpose;

@@ -2,7 +2,7 @@
 #include "cli/grid.h"
 #include "cli/handlers.h"
 #include "cli/timetable.h"
-#include "engine/admin/set_statements.h"
+#include "engine/commands/set.h"
 
 #include <stdlib.h>
 
@@ -50,7 +50,7 @@ bool run_statement_add(Invocation *call, Error *error)
     const SetName set = named_set(call->arguments);
     SetStatement statement;
     return asked_statement(call->arguments, &statement, error) &&
-           admin_add_statement(call->workspace, &set, &statement, error);
+           admin_add_statement(call->ctx, &set, &statement, error);
 }
 
 bool run_statement_remove(Invocation *call, Error *error)
@@ -60,7 +60,7 @@ bool run_statement_remove(Invocation *call, Error *error)
     int64_t *numbers = ARENA_ARRAY(call->arguments->arena, int64_t, typed.count);
     for (size_t i = 0; i < typed.count; i++)
         numbers[i] = strtoll(typed.items[i], NULL, 10);
-    return admin_remove_statements(call->workspace, &set, numbers, typed.count, error);
+    return admin_remove_statements(call->ctx, &set, numbers, typed.count, error);
 }
 
 bool run_statement_list(Invocation *call, Error *error)
@@ -68,7 +68,7 @@ bool run_statement_list(Invocation *call, Error *error)
     static const char *const titles[] = {"NUMBER", "WHEN", "ACCEPTS", "STATEMENT"};
     const SetName set = named_set(call->arguments);
     SetStatements statements;
-    if (!admin_list_statements(call->workspace, &set, &statements, error))
+    if (!admin_list_statements(call->ctx, &set, &statements, error))
         return false;
     Grid grid = grid_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < statements.count; i++) {

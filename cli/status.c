@@ -6,7 +6,7 @@
 #include "cli/signals.h"
 #include "cli/standing.h"
 #include "cli/timetable.h"
-#include "engine/monitor/lookout.h"
+#include "engine/health/poller.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -176,51 +176,51 @@ static void print_screen(Terminal *terminal, const char *heading, const StatusRe
 }
 
 /* `failure` is NULL after a look that has succeeded. */
-static void print_look(Terminal *terminal, const Lookout *lookout, const char *failure, int64_t most_lag,
+static void print_look(Terminal *terminal, const Poller *poller, const char *failure, int64_t most_lag,
                        Arena *arena)
 {
     const bool redraws = terminal->out.is_terminal && !text_equal(getenv("TERM"), "dumb");
-    const char *heading = arena_format(arena, "%s at %s", lookout->control, time_text(clock_now(), arena));
+    const char *heading = arena_format(arena, "%s at %s", poller->control, time_text(clock_now(), arena));
     terminal_write(terminal, redraws ? CLEAR_SCREEN : "");
     terminal_line(terminal, "%s", heading);
     terminal_write(terminal, redraws ? "\n" : "");
     if (failure)
         terminal_line(terminal, "%s", failure);
-    else if (lookout->status.sets.count == 0)
+    else if (poller->status.sets.count == 0)
         terminal_line(terminal, "It has no subscription sets.");
     else if (redraws)
-        print_screen(terminal, heading, &lookout->status, most_lag, arena);
+        print_screen(terminal, heading, &poller->status, most_lag, arena);
     else
-        print_text(terminal, &lookout->status, most_lag, arena);
+        print_text(terminal, &poller->status, most_lag, arena);
     terminal_write(terminal, redraws ? "" : "\n");
 }
 
-static bool print_look_as_json(Terminal *terminal, const Lookout *lookout, const char *failure,
+static bool print_look_as_json(Terminal *terminal, const Poller *poller, const char *failure,
                                int64_t most_lag, Arena *arena, Error *error)
 {
     const DocumentField fields[] = {
         {"time", time_json(clock_now(), arena)},
         {"error", text_json(failure)},
-        {"sets", failure ? json_null() : sets_json(&lookout->status, most_lag, arena)},
+        {"sets", failure ? json_null() : sets_json(&poller->status, most_lag, arena)},
     };
     return document_write(terminal, object_json(fields, COUNT_OF(fields)), true, error);
 }
 
-static bool watch(const Invocation *call, Lookout *lookout, int64_t most_lag, Error *error)
+static bool watch(const Invocation *call, Poller *poller, int64_t most_lag, Error *error)
 {
     Terminal *terminal = call->terminal;
     Arena arena = {0};
     bool ok = true;
     signals_expect_stop();
     while (ok) {
-        const char *failure = lookout_look(lookout, error) ? NULL : error_describe(error, &arena);
+        const char *failure = poller_poll(poller, error) ? NULL : error_describe(error, &arena);
         error_clear(error);
         if (log_stop_requested(&terminal->log))
             break;
         if (argument_flag(call->arguments, P_JSON))
-            ok = print_look_as_json(terminal, lookout, failure, most_lag, &arena, error);
+            ok = print_look_as_json(terminal, poller, failure, most_lag, &arena, error);
         else
-            print_look(terminal, lookout, failure, most_lag, &arena);
+            print_look(terminal, poller, failure, most_lag, &arena);
         terminal_flush(terminal);
         arena_reset(&arena);
         ok = ok && terminal_check(terminal, error);
@@ -233,11 +233,11 @@ static bool watch(const Invocation *call, Lookout *lookout, int64_t most_lag, Er
 
 /* ---- Once ---- */
 
-static bool report_once(Invocation *call, Lookout *lookout, int64_t most_lag, Error *error)
+static bool report_once(Invocation *call, Poller *poller, int64_t most_lag, Error *error)
 {
     Arena *arena = call->arguments->arena;
-    const StatusReport *status = &lookout->status;
-    if (!lookout_look(lookout, error))
+    const StatusReport *status = &poller->status;
+    if (!poller_poll(poller, error))
         return false;
     if (argument_flag(call->arguments, P_JSON)) {
         if (!document_print(call->terminal, "sets", sets_json(status, most_lag, arena), error))
@@ -263,16 +263,16 @@ bool run_status(Invocation *call, Error *error)
     const Arguments *arguments = call->arguments;
     const int64_t most_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER);
     const bool watches = argument_flag(arguments, P_WATCH);
-    Lookout lookout;
+    Poller poller;
     if (arguments->given[P_LOOK_INTERVAL] && !watches) {
         error_set(error, MSG_USAGE, "--interval needs --watch");
         return arguments_refuse(arguments, error);
     }
-    if (!lookout_open(&lookout, call->workspace, argument_text(arguments, P_CTLSVR),
-                      argument_number(arguments, P_PATIENCE, USUAL_PATIENCE), error))
+    if (!poller_open(&poller, call->ctx, argument_text(arguments, P_CTLSVR),
+                     argument_number(arguments, P_PATIENCE, DEFAULT_SERVER_TIMEOUT), error))
         return false;
     const bool ok =
-        watches ? watch(call, &lookout, most_lag, error) : report_once(call, &lookout, most_lag, error);
-    lookout_close(&lookout);
+        watches ? watch(call, &poller, most_lag, error) : report_once(call, &poller, most_lag, error);
+    poller_close(&poller);
     return ok;
 }

@@ -2,18 +2,18 @@
 #include "cli/grid.h"
 #include "cli/handlers.h"
 
-static void add_tally(Grid *grid, const Tally *tally, bool with_reworked)
+static void add_row_counts(Grid *grid, const RowCounts *row_counts, bool with_reworked)
 {
-    grid_number(grid, tally->inserted);
-    grid_number(grid, tally->updated);
-    grid_number(grid, tally->deleted);
+    grid_number(grid, row_counts->inserted);
+    grid_number(grid, row_counts->updated);
+    grid_number(grid, row_counts->deleted);
     if (with_reworked)
-        grid_number(grid, tally->reworked);
+        grid_number(grid, row_counts->reworked);
 }
 
 static bool was_written(const TableSummary *table)
 {
-    return table->loaded || tally_changes(&table->tally) > 0;
+    return table->loaded || row_counts_total(&table->row_counts) > 0;
 }
 
 /* Returns whether any table was written. */
@@ -21,10 +21,10 @@ static bool print_tables(Terminal *terminal, const Summary *summary)
 {
     static const char *const titles[] = {"SOURCE",  "TARGET",  "WORK",    "INSERTED",
                                          "UPDATED", "DELETED", "REWORKED"};
-    Tally total = {0};
+    RowCounts total = {0};
     size_t written = 0;
     for (size_t i = 0; i < summary->tables.count; i++) {
-        tally_add(&total, &summary->tables.items[i].tally);
+        row_counts_add(&total, &summary->tables.items[i].row_counts);
         written += was_written(&summary->tables.items[i]);
     }
     if (written == 0)
@@ -39,13 +39,13 @@ static bool print_tables(Terminal *terminal, const Summary *summary)
         grid_text(&grid, table->source);
         grid_text(&grid, table->target);
         grid_text(&grid, table->loaded ? "loaded" : "changed");
-        add_tally(&grid, &table->tally, with_reworked);
+        add_row_counts(&grid, &table->row_counts, with_reworked);
     }
     if (written > 1 && terminal->out.is_terminal) {
         grid_text(&grid, "");
         grid_text(&grid, "");
         grid_text(&grid, "in all");
-        add_tally(&grid, &total, with_reworked);
+        add_row_counts(&grid, &total, with_reworked);
     }
     grid_finish(&grid);
     return true;
@@ -56,7 +56,7 @@ bool close_with(Invocation *call, Summary *summary, bool ok)
     Terminal *terminal = call->terminal;
     call->found = call->found || (summary->rejected > 0 && !terminal->following);
     const bool with_tables =
-        !terminal->quiet && !call->workspace->rehearsal && terminal->journal.format != JOURNAL_JSON;
+        !terminal->quiet && !call->ctx->dry_run && terminal->journal.format != JOURNAL_JSON;
     if (with_tables && !print_tables(terminal, summary) && ok && !terminal->following)
         log_notice(&terminal->log, MSG_NOTHING_WRITTEN, "No rows had to be written.");
     for (size_t i = 0; (ok || summary->tables.count > 0) && i < summary->notes.count; i++)

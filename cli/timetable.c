@@ -78,7 +78,7 @@ static bool read_statements(const Arguments *arguments, SetStatements *statement
     return true;
 }
 
-static Pace asked_pace(const Arguments *arguments)
+static TimingKind asked_pace(const Arguments *arguments)
 {
     static const char *const specials[] = {[PACE_DEFAULT] = "*DEFAULT",
                                            [PACE_CONTINUOUS] = "*CONTINUOUS",
@@ -87,28 +87,28 @@ static Pace asked_pace(const Arguments *arguments)
                                            [PACE_BOTH] = "*BOTH"};
     for (size_t pace = PACE_DEFAULT; pace < COUNT_OF(specials); pace++)
         if (argument_is(arguments, P_TIMING, specials[pace]))
-            return (Pace)pace;
+            return (TimingKind)pace;
     return argument_flag(arguments, P_CONTINUOUS) ? PACE_CONTINUOUS : PACE_IMPLIED;
 }
 
-bool asked_timetable(const Arguments *arguments, Timetable *timetable, Error *error)
+bool asked_schedule(const Arguments *arguments, Schedule *schedule, Error *error)
 {
     static const unsigned parts[PARAMETER_COUNT] = {
-        [P_INTERVAL] = TIMETABLE_INTERVAL,   [P_EVENT] = TIMETABLE_EVENT,
-        [P_CMTCNT] = TIMETABLE_COMMIT_COUNT, [P_MAXSYNCH] = TIMETABLE_BLOCK_SPAN,
-        [P_SQLSOURCE] = TIMETABLE_AT_SOURCE, [P_SQLBEFORE] = TIMETABLE_BEFORE,
-        [P_SQLAFTER] = TIMETABLE_AFTER};
-    *timetable = (Timetable){.pace = asked_pace(arguments),
-                             .given = arguments_given(arguments, parts),
-                             .interval = argument_number(arguments, P_INTERVAL, 0),
-                             .event = argument_text(arguments, P_EVENT),
-                             .commit_count = argument_number(arguments, P_CMTCNT, NO_NUMBER),
-                             .block_span = argument_number(arguments, P_MAXSYNCH, 0)};
-    if (arguments->given[P_CONTINUOUS] && timetable->pace != PACE_CONTINUOUS) {
+        [P_INTERVAL] = SCHEDULE_INTERVAL,   [P_EVENT] = SCHEDULE_EVENT,
+        [P_CMTCNT] = SCHEDULE_COMMIT_COUNT, [P_MAXSYNCH] = SCHEDULE_BLOCK_SPAN,
+        [P_SQLSOURCE] = SCHEDULE_AT_SOURCE, [P_SQLBEFORE] = SCHEDULE_BEFORE,
+        [P_SQLAFTER] = SCHEDULE_AFTER};
+    *schedule = (Schedule){.pace = asked_pace(arguments),
+                           .given = arguments_given(arguments, parts),
+                           .interval = argument_number(arguments, P_INTERVAL, 0),
+                           .event = argument_text(arguments, P_EVENT),
+                           .commit_count = argument_number(arguments, P_CMTCNT, NO_NUMBER),
+                           .block_span = argument_number(arguments, P_MAXSYNCH, 0)};
+    if (arguments->given[P_CONTINUOUS] && schedule->pace != PACE_CONTINUOUS) {
         error_set(error, MSG_USAGE, "--continuous is a timing of its own, and is undone by giving another");
         return arguments_refuse(arguments, error);
     }
-    return read_statements(arguments, &timetable->statements, error) || arguments_refuse(arguments, error);
+    return read_statements(arguments, &schedule->statements, error) || arguments_refuse(arguments, error);
 }
 
 const char *timing_text(const Timing *timing, Arena *arena)

@@ -3,10 +3,10 @@
 #define DPR_CLI_TIMETABLE_H
 
 #include "cli/arguments.h"
-#include "engine/admin/timetable.h"
+#include "engine/setup/set.h"
 
 /* Fails with MSG_USAGE. */
-MUST_CHECK bool asked_timetable(const Arguments *arguments, Timetable *timetable, Error *error);
+MUST_CHECK bool asked_schedule(const Arguments *arguments, Schedule *schedule, Error *error);
 /* Such as "every 5m, and at event NIGHT". */
 const char *timing_text(const Timing *timing, Arena *arena);
 /* From one SQLSTATE or a list of them, run together. `accepted` stays as it is where there are none. */

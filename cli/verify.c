@@ -47,8 +47,8 @@ static bool run(Invocation *call, Findings *findings, Error *error)
                             .target_triggers = tables.target_triggers,
                             .skips = argument_flag(arguments, P_SKIP_BAD_ROWS)};
     if (arguments->given[P_APYQUAL])
-        return verify_sets(call->workspace, &sets, repair, findings, error);
-    return check_choice(&tables, error) && verify_tables(call->workspace, &tables, repair, findings, error);
+        return verify_sets(call->ctx, &sets, repair, findings, error);
+    return check_choice(&tables, error) && verify_tables(call->ctx, &tables, repair, findings, error);
 }
 
 static void explain_table(const Log *log, const Comparison *table, int64_t most_listed)

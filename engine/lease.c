@@ -82,19 +82,19 @@ static bool take(Lease *lease, Session *server, const LeaseRow *row, Error *erro
     if (row && (row->holder || lease->state == LEASE_STANDBY))
         log_notice(server->log, MSG_TAKEOVER, "%s takes over from process %" PRId64 " on %s.", lease->title,
                    row->process, row->host ? row->host : "?");
-    lease->deposed = row && row->holder ? mark_of(row->holder) : 0;
+    lease->previous_holder = row && row->holder ? mark_of(row->holder) : 0;
     lease->state = LEASE_HELD;
-    lease->beaten_at = clock_ticks();
+    lease->heartbeat_at = clock_ticks();
     return true;
 }
 
 static bool keep(Lease *lease, Session *server, const LeaseRow *row, Error *error)
 {
-    if (!row->challenge && clock_ticks() - lease->beaten_at < HEARTBEAT_INTERVAL)
+    if (!row->challenge && clock_ticks() - lease->heartbeat_at < HEARTBEAT_INTERVAL)
         return true;
     if (!lease_row_write_heartbeat(server, lease->qualifier, lease->token, error))
         return false;
-    lease->beaten_at = clock_ticks();
+    lease->heartbeat_at = clock_ticks();
     return true;
 }
 
@@ -157,7 +157,7 @@ static bool tend(Lease *lease, Session *server, Arena *arena, Error *error)
     return wait_for(lease, server, row, error);
 }
 
-bool lease_tend(Lease *lease, Session *server, Error *error)
+bool lease_maintain(Lease *lease, Session *server, Error *error)
 {
     Arena arena = {0};
     const bool ok = tend(lease, server, &arena, error);
@@ -168,7 +168,7 @@ bool lease_tend(Lease *lease, Session *server, Error *error)
 void lease_release(Lease *lease, Session *server)
 {
     Error ignored = {0};
-    if (server && lease->beaten_at != 0 &&
+    if (server && lease->heartbeat_at != 0 &&
         !lease_row_write_release(server, lease->qualifier, lease->token, &ignored))
         error_clear(&ignored);
     lease->state = LEASE_STOPPED;

@@ -13,7 +13,7 @@
 #include "catalog/lease.h"
 
 #define HEARTBEAT_INTERVAL MINUTE
-/* How often lease_tend() should be called. */
+/* How often lease_maintain() should be called. */
 #define LEASE_POLL (500 * MILLISECOND)
 
 enum {
@@ -32,16 +32,16 @@ typedef struct Lease {
     const char *title; /* "Apply Q", for messages */
     LeaseState state;
     char token[LEASE_TOKEN_SIZE];
-    int64_t deposed; /* the session mark of a holder that this one has taken over from; or 0 */
+    int64_t previous_holder; /* the session mark of a holder that this one has taken over from; or 0 */
     int64_t stops;
-    int64_t beaten_at; /* by clock_ticks() */
+    int64_t heartbeat_at; /* by clock_ticks() */
     int64_t challenged_at;
     char challenge[LEASE_TOKEN_SIZE];
 } Lease;
 
 Lease lease_make(const char *qualifier, const char *title);
 /* Takes the lease, keeps it or waits for it, and says what has changed. */
-MUST_CHECK bool lease_tend(Lease *lease, Session *server, Error *error);
+MUST_CHECK bool lease_maintain(Lease *lease, Session *server, Error *error);
 /* As far as the server can be reached. */
 void lease_release(Lease *lease, Session *server);
 /* What the holder's sessions are marked with. */

@@ -47,7 +47,7 @@ typedef struct End {
 static bool reach(const Subscription *subscription, End end, Error *error)
 {
     Session *session = *end.session;
-    if (!session && !workspace_open(subscription->workspace, end.name, OPEN_EXISTING, &session, error))
+    if (!session && !context_open(subscription->ctx, end.name, OPEN_EXISTING, &session, error))
         return false;
     *end.session = session;
 
@@ -64,7 +64,7 @@ static bool reach(const Subscription *subscription, End end, Error *error)
     return ok;
 }
 
-bool subscription_reach_source(Subscription *subscription, Error *error)
+bool subscription_open_source(Subscription *subscription, Error *error)
 {
     const SetRow *set = &subscription->set;
     return reach(subscription,
@@ -74,7 +74,7 @@ bool subscription_reach_source(Subscription *subscription, Error *error)
            store_blame(&register_table, error);
 }
 
-bool subscription_reach_target(Subscription *subscription, Error *error)
+bool subscription_open_target(Subscription *subscription, Error *error)
 {
     const SetRow *set = &subscription->set;
     return reach(
@@ -92,37 +92,37 @@ static bool add_missing_rows(const Subscription *subscription, const Members *me
                                    .target_server = subscription->set.target_server,
                                    .synchtime = NO_NUMBER};
     Subscribers subscribers;
-    Interests present;
-    Interests missing = {0};
+    PruneControls present;
+    PruneControls missing = {0};
     if (!subscribers_read(source, &subscription->key, arena, &subscribers, error) ||
-        !interests_read(source, &subscription->key, arena, &present, error) ||
+        !prune_controls_read(source, &subscription->key, arena, &present, error) ||
         (subscribers.count == 0 && !store_insert(source, &subscriber_table, &subscriber, 1, error)))
         return false;
 
     for (size_t i = 0; i < members->count; i++) {
         const Member *member = &members->items[i];
-        const Interest *old = interests_find(&present, &member->target);
+        const PruneControl *old = prune_controls_find(&present, &member->target);
         if (old && name_equal(&old->source, &member->source) && old->target_structure == member->structure &&
             text_equal(old->reads_ccd, member->reads_ccd))
             continue;
-        if (old && !store_delete(source, &interest_table, old, error))
+        if (old && !store_delete(source, &prune_control_table, old, error))
             return false;
         *LIST_PUSH(arena, missing) =
-            (Interest){.set = subscription->key,
-                       .target = member->target,
-                       .source = member->source,
-                       .control_server = subscriber.control_server,
-                       .target_server = subscriber.target_server,
-                       .target_structure = member->structure,
-                       .synchpoint = text_equal(member->state, MEMBER_LOADED) ? 0 : NO_NUMBER,
-                       .synchtime = NO_NUMBER,
-                       .joined = NO,
-                       .reads_ccd = member->reads_ccd};
+            (PruneControl){.set = subscription->key,
+                           .target = member->target,
+                           .source = member->source,
+                           .control_server = subscriber.control_server,
+                           .target_server = subscriber.target_server,
+                           .target_structure = member->structure,
+                           .synchpoint = text_equal(member->state, MEMBER_LOADED) ? 0 : NO_NUMBER,
+                           .synchtime = NO_NUMBER,
+                           .joined = NO,
+                           .reads_ccd = member->reads_ccd};
     }
-    return store_insert(source, &interest_table, missing.items, missing.count, error);
+    return store_insert(source, &prune_control_table, missing.items, missing.count, error);
 }
 
-bool subscription_announce(const Subscription *subscription, const Members *members, Error *error)
+bool subscription_store_at_source(const Subscription *subscription, const Members *members, Error *error)
 {
     Arena arena = {0};
     const bool ok = add_missing_rows(subscription, members, &arena, error);

@@ -4,10 +4,10 @@
 
 #include "catalog/control.h"
 #include "catalog/source.h"
-#include "engine/workspace.h"
+#include "engine/context.h"
 
 typedef struct Subscription {
-    Workspace *workspace;
+    Context *ctx;
     Session *control;
     Session *source; /* NULL until it is opened */
     Session *target;
@@ -30,10 +30,11 @@ const char *subscription_member_command(const Subscription *subscription, const 
 
 /* Each opens the server unless it is open, and fails where that is another database than the set was made
  * for. */
-MUST_CHECK bool subscription_reach_source(Subscription *subscription, Error *error);
-MUST_CHECK bool subscription_reach_target(Subscription *subscription, Error *error);
+MUST_CHECK bool subscription_open_source(Subscription *subscription, Error *error);
+MUST_CHECK bool subscription_open_target(Subscription *subscription, Error *error);
 
 /* Adds the set's row at the source, and a row for each of these members, where they are missing. */
-MUST_CHECK bool subscription_announce(const Subscription *subscription, const Members *members, Error *error);
+MUST_CHECK bool subscription_store_at_source(const Subscription *subscription, const Members *members,
+                                             Error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "engine/summary.h"
 
-void tally_add(Tally *sum, const Tally *more)
+void row_counts_add(RowCounts *sum, const RowCounts *more)
 {
     sum->inserted += more->inserted;
     sum->updated += more->updated;
@@ -8,12 +8,13 @@ void tally_add(Tally *sum, const Tally *more)
     sum->reworked += more->reworked;
 }
 
-int64_t tally_changes(const Tally *tally)
+int64_t row_counts_total(const RowCounts *row_counts)
 {
-    return tally->inserted + tally->updated + tally->deleted;
+    return row_counts->inserted + row_counts->updated + row_counts->deleted;
 }
 
-void summary_add(Summary *summary, const char *source, const char *target, bool loaded, const Tally *tally)
+void summary_add(Summary *summary, const char *source, const char *target, bool loaded,
+                 const RowCounts *row_counts)
 {
     TableSummary *line = NULL;
     for (size_t i = 0; i < summary->tables.count && !line; i++)
@@ -26,7 +27,7 @@ void summary_add(Summary *summary, const char *source, const char *target, bool 
         line->target = arena_text(&summary->arena, target);
     }
     line->loaded = line->loaded || loaded;
-    tally_add(&line->tally, tally);
+    row_counts_add(&line->row_counts, row_counts);
 }
 
 void summary_note(Summary *summary, const char *note)
@@ -46,7 +47,7 @@ void summary_merge(Summary *summary, const Summary *more)
     summary->rejected += more->rejected;
     for (size_t i = 0; i < more->tables.count; i++) {
         const TableSummary *line = &more->tables.items[i];
-        summary_add(summary, line->source, line->target, line->loaded, &line->tally);
+        summary_add(summary, line->source, line->target, line->loaded, &line->row_counts);
     }
     for (size_t i = 0; i < more->notes.count; i++)
         summary_note(summary, more->notes.items[i]);

@@ -4,18 +4,18 @@
 
 #include "base/text.h"
 
-typedef struct Tally {
+typedef struct RowCounts {
     int64_t inserted;
     int64_t updated;
     int64_t deleted;
     int64_t reworked; /* of these, how many met a target that was not as expected */
-} Tally;
+} RowCounts;
 
 typedef struct TableSummary {
     const char *source;
     const char *target;
     bool loaded;
-    Tally tally;
+    RowCounts row_counts;
 } TableSummary;
 
 /* A zeroed Summary is empty and ready. It copies what it is given. */
@@ -29,11 +29,12 @@ typedef struct Summary {
     int64_t rejected; /* transactions of replicas */
 } Summary;
 
-void tally_add(Tally *sum, const Tally *more);
-int64_t tally_changes(const Tally *tally);
+void row_counts_add(RowCounts *sum, const RowCounts *more);
+int64_t row_counts_total(const RowCounts *row_counts);
 
 /* Adds to the line of that pair of tables, where it has one. */
-void summary_add(Summary *summary, const char *source, const char *target, bool loaded, const Tally *tally);
+void summary_add(Summary *summary, const char *source, const char *target, bool loaded,
+                 const RowCounts *row_counts);
 void summary_note(Summary *summary, const char *note);
 void summary_note_all(Summary *summary, const TextList *notes);
 void summary_merge(Summary *summary, const Summary *more);

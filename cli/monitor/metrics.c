@@ -123,8 +123,8 @@ static void add_sets(Buffer *out, const View *view)
     static const Metric info = {"dpr_set_info", "Always 1; its labels name the set's servers."};
     static const Metric states = {"dpr_set_state",
                                   "1 for the state that the set is in, and 0 for the others."};
-    const SetReport *sets = view->lookout->status.sets.items;
-    const size_t count = view->lookout->status.sets.count;
+    const SetReport *sets = view->poller->status.sets.items;
+    const size_t count = view->poller->status.sets.count;
     add_single(out, (Metric){"dpr_sets", "Subscription sets of the control server."}, (Buffer){0},
                (int64_t)count);
     add_heading(out, &info);
@@ -171,7 +171,7 @@ static void add_line(Buffer *out, const char *line)
 
 bool health_write(Buffer *out, const View *view, Arena *arena)
 {
-    const StatusReport *status = &view->lookout->status;
+    const StatusReport *status = &view->poller->status;
     if (view->failure)
         add_line(out, arena_format(arena, "The control server cannot be read: %s", view->failure));
     for (size_t i = 0; !view->failure && i < status->sets.count; i++) {

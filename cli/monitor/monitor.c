@@ -21,27 +21,27 @@ static void publish(Http *http, const View *view, Arena *arena)
     buffer_free(&edition.health);
 }
 
-static void keep_looking(const Invocation *call, Lookout *lookout, Http *http)
+static void keep_looking(const Invocation *call, Poller *poller, Http *http)
 {
     const Log *log = &call->terminal->log;
-    View view = {.lookout = lookout,
+    View view = {.poller = poller,
                  .interval = argument_number(call->arguments, P_LOOK_INTERVAL, USUAL_INTERVAL),
                  .most_lag = argument_number(call->arguments, P_MAX_LAG, NO_NUMBER)};
     Arena arena = {0};
     for (bool was_seen = true; !log_stop_requested(log); log_pause(log, view.interval)) {
         Error error = {0};
         const int64_t began = clock_ticks();
-        const bool seen = lookout_look(lookout, &error);
+        const bool seen = poller_poll(poller, &error);
         view.failure = seen ? NULL : error_describe(&error, &arena);
         view.took = clock_ticks() - began;
         view.time = clock_now();
         if (seen && !was_seen)
-            log_notice(log, MSG_MONITORING, "The control server %s can be read again.", lookout->control);
+            log_notice(log, MSG_MONITORING, "The control server %s can be read again.", poller->control);
         if (!seen && was_seen && !log_stop_requested(log))
             log_error(log, SEVERITY_WARNING, &error);
         error_clear(&error);
         was_seen = seen;
-        trends_add(&view.trends, &lookout->status, seen, view.time);
+        trends_add(&view.trends, &poller->status, seen, view.time);
         if (!log_stop_requested(log))
             publish(http, &view, &arena);
         arena_reset(&arena);
@@ -50,10 +50,10 @@ static void keep_looking(const Invocation *call, Lookout *lookout, Http *http)
     arena_free(&arena);
 }
 
-static void announce(Terminal *terminal, const Lookout *lookout, const Listener *listener)
+static void announce(Terminal *terminal, const Poller *poller, const Listener *listener)
 {
     log_notice(&terminal->log, MSG_MONITORING, "The monitor of %s runs until SIGINT or SIGTERM.",
-               lookout->control);
+               poller->control);
     if (!listener->on_loopback)
         log_warning(
             &terminal->log, MSG_MONITOR_EXPOSED,
@@ -70,20 +70,20 @@ bool run_monitor(Invocation *call, Error *error)
     const char *wanted = argument_text(arguments, P_LISTEN);
     Endpoint endpoint;
     Listener listener;
-    Lookout lookout;
+    Poller poller;
     Http *http = NULL;
     if (!endpoint_parse(wanted ? wanted : USUAL_ENDPOINT, arguments->arena, &endpoint, error))
         return arguments_refuse(arguments, error);
-    if (!lookout_open(&lookout, call->workspace, argument_text(arguments, P_CTLSVR),
-                      argument_number(arguments, P_PATIENCE, USUAL_PATIENCE), error) ||
+    if (!poller_open(&poller, call->ctx, argument_text(arguments, P_CTLSVR),
+                     argument_number(arguments, P_PATIENCE, DEFAULT_SERVER_TIMEOUT), error) ||
         !listener_open(&endpoint, arguments->arena, &listener, error) || !http_start(&listener, &http, error))
         return false;
     const bool ok = start_logging(call, true, error);
     if (ok) {
-        announce(call->terminal, &lookout, &listener);
-        keep_looking(call, &lookout, http);
+        announce(call->terminal, &poller, &listener);
+        keep_looking(call, &poller, http);
     }
     http_stop(http);
-    lookout_close(&lookout);
+    poller_close(&poller);
     return ok;
 }

@@ -111,7 +111,7 @@ static void add_lag(const Page *page, const SetReport *report)
 }
 
 /* A file's stored name holds its host, which says nothing where the monitor has just read the file. */
-static void add_server(const Page *page, const char *mark, const char *name, const Reading *reading)
+static void add_server(const Page *page, const char *mark, const char *name, const ServerStatus *reading)
 {
     const char *path =
         text_starts(name, "sqlite://") && !reading->error ? strchr(name + strlen("sqlite://"), '/') : NULL;
@@ -212,7 +212,7 @@ static void add_table(const Page *page)
     buffer_add(page->out, "</table>\n<p id=nothing hidden>No set matches.</p>\n");
 }
 
-static void add_tally(const Page *page, const char *condition)
+static void add_row_counts(const Page *page, const char *condition)
 {
     size_t count = 0;
     for (size_t i = 0; i < page->status->sets.count; i++)
@@ -226,9 +226,9 @@ static void add_tallies(const Page *page)
 {
     buffer_add(page->out, "<nav>");
     for (Health health = HEALTH_STOPPED; health < HEALTH_GOOD; health++)
-        add_tally(page, health_word(health));
+        add_row_counts(page, health_word(health));
     for (SetState state = SET_UNKNOWN; state < SET_STATES; state++)
-        add_tally(page, state_word(state));
+        add_row_counts(page, state_word(state));
     buffer_add(page->out, "</nav>");
 }
 
@@ -264,7 +264,7 @@ static void add_main(const Page *page)
         buffer_format(page->out, "<p class=alarm>%s", html(page, view->failure));
         if (page->status->sets.count > 0)
             buffer_format(page->out, "<br><b>The sets below are as they were %s.</b>",
-                          ago_text(view->lookout->seen_at, page->arena));
+                          ago_text(view->poller->seen_at, page->arena));
         buffer_add(page->out, "</p>\n");
     }
     if (page->status->sets.count > 0)
@@ -286,7 +286,7 @@ static void add_asset(Buffer *out, const char *element, const char *nonce, const
 
 void page_write(Buffer *out, const View *view, const char *nonce, Arena *arena)
 {
-    const Page page = {out, view, &view->lookout->status, arena};
+    const Page page = {out, view, &view->poller->status, arena};
     buffer_format(
         out,
         "<!doctype html>\n<html lang=en><meta charset=utf-8>"
@@ -300,7 +300,7 @@ void page_write(Buffer *out, const View *view, const char *nonce, Arena *arena)
                   "aria-label=\"Filter the sets\" hidden></header>\n"
                   "<p class=alarm id=gone role=alert hidden>The monitor does not answer, so this page is out "
                   "of date.</p>\n",
-                  html(&page, view->lookout->control));
+                  html(&page, view->poller->control));
     add_main(&page);
     add_asset(out, "script", nonce, page_script);
 }

@@ -2,7 +2,7 @@
 #ifndef DPR_CLI_MONITOR_TRENDS_H
 #define DPR_CLI_MONITOR_TRENDS_H
 
-#include "engine/admin/status.h"
+#include "engine/health/status.h"
 
 enum {
     TREND_LOOKS = 120

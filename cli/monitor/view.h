@@ -3,11 +3,11 @@
 #define DPR_CLI_MONITOR_VIEW_H
 
 #include "cli/monitor/trends.h"
-#include "engine/monitor/lookout.h"
+#include "engine/health/poller.h"
 
 typedef struct View {
-    const Lookout *lookout;
-    const char *failure; /* of the last look, so that the lookout's status is an older one; or NULL */
+    const Poller *poller;
+    const char *failure; /* of the last look, so that the poller's status is an older one; or NULL */
     int64_t time;        /* when that look ended */
     int64_t took;
     int64_t interval;

@@ -1,9 +1,9 @@
 /* ASNCLP's statements for members. */
 #include "cli/script/asnclp_reader.h"
 
-#include "engine/expression.h"
-#include "engine/naming.h"
-#include "engine/script.h"
+#include "engine/sql/expression.h"
+#include "engine/sql/naming.h"
+#include "engine/sql/script.h"
 
 #include <string.h>
 

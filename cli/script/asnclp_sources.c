@@ -1,7 +1,7 @@
 /* ASNCLP's statements for control tables and registrations. */
 #include "cli/script/asnclp_reader.h"
 
-#include "engine/naming.h"
+#include "engine/sql/naming.h"
 
 enum {
     MOST_TABLES = 1000 /* in one statement */

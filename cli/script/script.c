@@ -1,7 +1,7 @@
 #include "cli/script/script.h"
 
 #include "base/text_file.h"
-#include "engine/naming.h"
+#include "engine/sql/naming.h"
 
 #include <string.h>
 

@@ -2,17 +2,20 @@
 
 #include "base/clock.h"
 #include "catalog/progress.h"
-#include "engine/apply/advance.h"
-#include "engine/apply/cut.h"
-#include "engine/apply/evolution.h"
+#include "engine/apply/block.h"
+#include "engine/apply/ccd_target.h"
 #include "engine/apply/exits.h"
+#include "engine/apply/follow_schema.h"
+#include "engine/apply/goal.h"
 #include "engine/apply/plan.h"
+#include "engine/apply/prefetch.h"
+#include "engine/apply/refresh.h"
 #include "engine/apply/report.h"
-#include "engine/apply/stage.h"
-#include "engine/apply/standing.h"
-#include "engine/apply/tenure.h"
-#include "engine/capture/upkeep.h"
-#include "engine/replica/round.h"
+#include "engine/apply/skip.h"
+#include "engine/apply/start_position.h"
+#include "engine/apply/state.h"
+#include "engine/capture/renewal.h"
+#include "engine/twoway/cycle.h"
 
 #include <inttypes.h>
 
@@ -23,29 +26,29 @@ enum {
     SINGLE_RUN_ATTEMPTS = 3
 };
 
-static bool is_base_aggregate(const Lane *lane)
+static bool is_base_aggregate(const MemberState *state)
 {
-    return lane->member->structure == STRUCTURE_BASE_AGGREGATE;
+    return state->member->structure == STRUCTURE_BASE_AGGREGATE;
 }
 
 /* Such a set would read whole tables, or add rows, at every poll. */
 static bool needs_timing(const Cycle *cycle)
 {
-    for (size_t i = 0; i < cycle->lanes.count; i++)
-        if (is_base_aggregate(&cycle->lanes.items[i]) ||
-            origin_kind(cycle->lanes.items[i].origin) == SOURCE_STATIC)
+    for (size_t i = 0; i < cycle->members.count; i++)
+        if (is_base_aggregate(&cycle->members.items[i]) ||
+            registered_kind(cycle->members.items[i].origin) == SOURCE_STATIC)
             return span_length(cycle->subscription->set.timing.interval) == NO_NUMBER;
     return false;
 }
 
-static bool has_work(const Cycle *cycle, const Lane *lane)
+static bool has_work(const Cycle *cycle, const MemberState *state)
 {
-    const Registration *registration = lane->origin.registration;
-    const SourceKind kind = origin_kind(lane->origin);
-    if (lane->refresh || lane->from == NO_NUMBER ||
-        (lane->recompute && (!is_base_aggregate(lane) || kind == SOURCE_VIEW || kind == SOURCE_STATIC)))
+    const Registration *registration = state->origin.registration;
+    const SourceKind kind = registered_kind(state->origin);
+    if (state->refresh || state->from == NO_NUMBER ||
+        (state->recompute && (!is_base_aggregate(state) || kind == SOURCE_VIEW || kind == SOURCE_STATIC)))
         return true;
-    return lane->from < cycle->goal && (kind == SOURCE_STAGED || registration->new_synchpoint > lane->from);
+    return state->from < cycle->goal && (kind == SOURCE_STAGED || registration->new_synchpoint > state->from);
 }
 
 /* A poll that finds nothing for the set's own members is no cycle. It only moves the position past other
@@ -53,10 +56,10 @@ static bool has_work(const Cycle *cycle, const Lane *lane)
 static bool judge_poll(Cycle *cycle)
 {
     bool counts = cycle->uneven || cycle->subscription->set.status == STATUS_FAILED;
-    for (size_t i = 0; i < cycle->lanes.count; i++)
-        counts = counts || has_work(cycle, &cycle->lanes.items[i]);
-    for (size_t i = 0; !counts && i < cycle->lanes.count; i++)
-        cycle->lanes.items[i].recompute = false;
+    for (size_t i = 0; i < cycle->members.count; i++)
+        counts = counts || has_work(cycle, &cycle->members.items[i]);
+    for (size_t i = 0; !counts && i < cycle->members.count; i++)
+        cycle->members.items[i].recompute = false;
     return counts;
 }
 
@@ -69,7 +72,7 @@ static bool run_together(const Cycle *cycle, bool at_source, Error *error)
     const bool ok = at_source ? statements_run(server, statements, AT_SOURCE, error)
                               : statements_run(server, statements, BEFORE_CHANGES, error) &&
                                     statements_run(server, statements, AFTER_CHANGES, error);
-    return session_end(server, ok && tenure_confirm(cycle->runner, error), error);
+    return session_end(server, ok && held_lease_confirm(cycle->runner, error), error);
 }
 
 /* What the source's statements change belongs to this very cycle, so the set's standing is found again after
@@ -85,8 +88,8 @@ static bool prepare(Cycle *cycle, Error *error)
     if (!statements_include(&cycle->statements, AT_SOURCE))
         return true;
     cycle->uneven = false;
-    return subscription_reach_source(subscription, error) && run_together(cycle, true, error) &&
-           standing_find(cycle, error);
+    return subscription_open_source(subscription, error) && run_together(cycle, true, error) &&
+           start_position_find(cycle, error);
 }
 
 /* A set without members may still be there for its statements. */
@@ -96,12 +99,12 @@ static bool run_bare(Cycle *cycle, Error *error)
     return run_together(cycle, false, error) && report_success(cycle, NULL, error);
 }
 
-/* A follower reads the set's row only now and then, and an operator counts on an edit from its commit on. */
+/* A worker reads the set's row only now and then, and an operator counts on an edit from its commit on. */
 static bool is_called_off(const Cycle *cycle)
 {
     const SetRow *set = &cycle->subscription->set;
     const bool polled = !text_equal(set->timing.type, TIMING_EVENT) && span_length(set->timing.interval) <= 0;
-    return cycle->runner->tenure && (set->activate == ACTIVATE_OFF || (!cycle->runner->due && !polled));
+    return cycle->runner->held_lease && (set->activate == ACTIVATE_OFF || (!cycle->runner->due && !polled));
 }
 
 /* After a crash, the target may have run for an event that the control server still shows as due. A report of
@@ -118,32 +121,32 @@ static bool acknowledge_event(Cycle *cycle, Error *error)
 
 static bool run(Cycle *cycle, Error *error)
 {
-    Runner *runner = cycle->runner;
-    if (!tenure_confirm(runner, error) || !standing_find(cycle, error))
+    SetRunner *runner = cycle->runner;
+    if (!held_lease_confirm(runner, error) || !start_position_find(cycle, error))
         return false;
     runner->needs_timing = needs_timing(cycle);
     cycle->waiting = cycle->waiting || is_called_off(cycle);
-    if (cycle->waiting || (!runner->due && (cycle->lanes.count == 0 || runner->needs_timing)))
+    if (cycle->waiting || (!runner->due && (cycle->members.count == 0 || runner->needs_timing)))
         return true;
     if (runner->event && runner->event->time <= cycle->progress.last_event)
         return acknowledge_event(cycle, error);
 
     cycle->counts = runner->due || judge_poll(cycle);
-    if ((cycle->two_way && !cycle->counts && !round_poll(cycle, error)) ||
+    if ((cycle->two_way && !cycle->counts && !twoway_poll(cycle, error)) ||
         (cycle->counts && !prepare(cycle, error)))
         return false;
     if (cycle->waiting)
         return true;
-    if (cycle->lanes.count == 0)
+    if (cycle->members.count == 0)
         return run_bare(cycle, error);
     const int64_t version = cycle->progress.version;
     if (!cut_at_event(cycle, error) ||
-        !(cycle->two_way && cycle->counts ? round_run : advance_run)(cycle, error))
+        !(cycle->two_way && cycle->counts ? twoway_run : advance_run)(cycle, error))
         return false;
     cycle->waiting = cycle->progress.version == version && cycle->uneven;
     if (cycle->progress.version != version || cycle->waiting)
         return true;
-    return stage_publish(cycle, &cycle->progress, error) &&
+    return ccd_target_publish(cycle, &cycle->progress, error) &&
            ((!cycle->counts && report_is_current(cycle)) || report_success(cycle, NULL, error));
 }
 
@@ -154,21 +157,21 @@ static bool discount_own_alters(Cycle *cycle, Error *error)
     if (!cycle->refreshed || !source->dialect->ddl_commits ||
         source->dialect != cycle->subscription->target->dialect || !source->dialect->capture)
         return true;
-    Capture *captures = ARENA_ARRAY(&cycle->arena, Capture, cycle->lanes.count);
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Registration *registration = cycle->lanes.items[i].origin.registration;
+    Capture *captures = ARENA_ARRAY(&cycle->arena, Capture, cycle->members.count);
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const Registration *registration = cycle->members.items[i].origin.registration;
         captures[i] = (Capture){registration->source, registration->changes};
     }
-    return upkeep_note_activity(source, captures, cycle->lanes.count, &cycle->arena, error);
+    return renewal_note_activity(source, captures, cycle->members.count, &cycle->arena, error);
 }
 
 /* The changes have arrived whatever happens here, and a later cycle makes up for it. */
 static void tidy(Cycle *cycle)
 {
-    Runner *runner = cycle->runner;
-    const Log *log = cycle->subscription->workspace->log;
+    SetRunner *runner = cycle->runner;
+    const Log *log = cycle->subscription->ctx->log;
     Error error = {0};
-    if (cycle->waiting || cycle->lanes.count == 0 || (runner->needs_timing && !cycle->counts))
+    if (cycle->waiting || cycle->members.count == 0 || (runner->needs_timing && !cycle->counts))
         return;
     runner->owes_pruning = runner->owes_pruning || cycle->announced != cycle->progress.synchpoint;
     if ((runner->due || (runner->owes_pruning && clock_ticks() - runner->pruned_at >= PRUNING_INTERVAL)) &&
@@ -183,18 +186,18 @@ static void tidy(Cycle *cycle)
 
 static void announce(Cycle *cycle)
 {
-    const Tally *tally = &cycle->tally;
-    if (cycle->runner->request->log_cycles && (cycle->refreshed || tally_changes(tally) > 0))
-        log_notice(cycle->subscription->workspace->log, MSG_CYCLE,
+    const RowCounts *row_counts = &cycle->row_counts;
+    if (cycle->runner->request->log_cycles && (cycle->refreshed || row_counts_total(row_counts) > 0))
+        log_notice(cycle->subscription->ctx->log, MSG_CYCLE,
                    "Set %s%s: %" PRId64 " inserted, %" PRId64 " updated, %" PRId64
                    " deleted, up to synchpoint %" PRId64 ".",
                    subscription_label(cycle->subscription, &cycle->arena),
-                   cycle->refreshed ? ", with a full refresh" : "", tally->inserted, tally->updated,
-                   tally->deleted, cycle->progress.synchpoint);
+                   cycle->refreshed ? ", with a full refresh" : "", row_counts->inserted, row_counts->updated,
+                   row_counts->deleted, cycle->progress.synchpoint);
     if (cycle->rejected == 0)
         return;
     error_prefix(&cycle->rejection, "set %s", subscription_label(cycle->subscription, &cycle->arena));
-    log_error(cycle->subscription->workspace->log, SEVERITY_WARNING, &cycle->rejection);
+    log_error(cycle->subscription->ctx->log, SEVERITY_WARNING, &cycle->rejection);
     if (cycle->runner->summary)
         cycle->runner->summary->rejected += cycle->rejected;
 }
@@ -208,7 +211,7 @@ static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
         !progress_check(cycle->subscription->target, &cycle->progress, &check) && check.id == MSG_OVERTAKEN)
         error_move(error, &check);
     error_clear(&check);
-    if (!tenure_confirm(cycle->runner, &check) && check.id == MSG_DEPOSED)
+    if (!held_lease_confirm(cycle->runner, &check) && check.id == MSG_DEPOSED)
         error_move(error, &check);
     error_clear(&check);
     return error->id != MSG_OVERTAKEN && error->id != MSG_DEPOSED && error->id != MSG_INTERRUPTED &&
@@ -222,15 +225,15 @@ static bool has_loosened_target(Cycle *cycle, Error *error)
     bool changed = false;
     if (error->kind != ERROR_FOREIGN_KEY)
         return false;
-    if (!evolution_drop_broken_keys(cycle, &changed, &other))
-        log_error(cycle->subscription->workspace->log, SEVERITY_WARNING, &other);
+    if (!follow_schema_drop_broken_keys(cycle, &changed, &other))
+        log_error(cycle->subscription->ctx->log, SEVERITY_WARNING, &other);
     error_clear(&other);
     if (changed)
         error_clear(error);
     return changed;
 }
 
-bool cycle_run(Runner *runner, Error *error)
+bool cycle_run(SetRunner *runner, Error *error)
 {
     const SetRow given = runner->subscription.set;
     runner->owes_cycle = false;
@@ -269,21 +272,120 @@ bool cycle_run_once(const Subscription *subscription, const ApplyRequest *reques
                     Summary *summary, Error *error)
 {
     static const ApplyRequest plain = {.once = true};
-    Runner runner = {.subscription = *subscription,
-                     .request = request ? request : &plain,
-                     .summary = summary,
-                     .due = true,
-                     .protect_outside = protect_outside};
+    SetRunner runner = {.subscription = *subscription,
+                        .request = request ? request : &plain,
+                        .summary = summary,
+                        .due = true,
+                        .protect_outside = protect_outside};
     bool ok = cycle_run(&runner, error);
     for (int attempt = 1;
          !ok && error->kind == ERROR_BUSY && error->id != MSG_OVERTAKEN && attempt < SINGLE_RUN_ATTEMPTS;
          attempt++) {
-        log_error(subscription->workspace->log, SEVERITY_WARNING, error);
+        log_error(subscription->ctx->log, SEVERITY_WARNING, error);
         error_clear(error);
-        log_pause(subscription->workspace->log, attempt * RETRY_PAUSE);
+        log_pause(subscription->ctx->log, attempt * RETRY_PAUSE);
         ok = cycle_run(&runner, error);
     }
     ok = ok && (!runner.owes_cycle || cycle_run(&runner, error));
     plan_forget(&runner.plan);
+    return ok;
+}
+
+size_t advance_count_snapshots(const Cycle *cycle)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cycle->members.count; i++)
+        count += member_needs_snapshot(&cycle->members.items[i]);
+    return count;
+}
+
+static bool aim(Block *block, int64_t through, Error *error)
+{
+    const Pass *pass = NULL;
+    return goal_find_pass(block->cycle, through, &pass, error) && block_aim(block, pass, through, error);
+}
+
+static bool fetch_through(Block *block, int64_t through, Error *error)
+{
+    const Cycle *cycle = block->cycle;
+    /* A poll must not pick up changes that have just come in: they are due their statements and a trail row.
+     */
+    if (cycle->runner->plan.staged && !cycle->held_back && cycle->counts)
+        return fetch_staged(block, error);
+    return aim(block, through, error) && fetch_block(block, cycle->subscription->source, error);
+}
+
+static bool fetch_next(Block *block, Prefetch *ahead, int64_t *through, Error *error)
+{
+    Cycle *cycle = block->cycle;
+    if (prefetch_take(ahead, block, through))
+        return aim(block, *through, error) && fetch_confirm(block, error);
+    return (cycle->runner->plan.staged || cycle->obeyed.count > 0 ||
+            cut_block(cycle, prefetch_next_size(ahead), through, error)) &&
+           fetch_through(block, *through, error);
+}
+
+/* Without `ahead`, the block is the whole backlog. */
+static bool apply_block(Cycle *cycle, Prefetch *ahead, int64_t *through, Error *error)
+{
+    Session *target = cycle->subscription->target;
+    Block block;
+    *through = cycle->goal;
+    block_start(&block, cycle);
+    skip_filter_install(&block);
+    bool ok = ahead ? fetch_next(&block, ahead, through, error) : fetch_through(&block, *through, error);
+    if (ok && ahead)
+        prefetch_start(ahead, *through);
+    ok = ok && session_begin(target, ACCESS_WRITE, error) &&
+         session_end(target, block_write(&block, error), error) && block_accept(&block, error);
+    block_finish(&block);
+    return ok;
+}
+
+/* A row that the target refuses may be mended further on, so the whole backlog gets a try. */
+static bool apply_next(Cycle *cycle, Prefetch *ahead, Error *error)
+{
+    int64_t through = 0;
+    if (apply_block(cycle, ahead, &through, error))
+        return true;
+    prefetch_drop(ahead);
+    if (through == cycle->goal || !error_blames_rows(error) || advance_count_snapshots(cycle) > 0)
+        return false;
+    error_clear(error);
+    cycle->failed_member = NULL;
+    return apply_block(cycle, NULL, &through, error);
+}
+
+static bool has_block_to_write(const Cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->members.count; i++)
+        if (cycle->members.items[i].from > cycle->goal)
+            return false;
+    return cycle->uneven || cycle->must_write || cycle->progress.synchpoint < cycle->goal;
+}
+
+/* A member becomes a load once, is offered to the exit once, and has each skip obeyed once, so this ends. */
+static bool advance(Cycle *cycle, Prefetch *ahead, Error *error)
+{
+    const Subscription *subscription = cycle->subscription;
+    while (advance_count_snapshots(cycle) > 0 || has_block_to_write(cycle)) {
+        if (!log_may_continue(subscription->ctx->log, error) || !exits_call_load(cycle, error) ||
+            !skipped_read(subscription->target, &subscription->key, &cycle->arena, &cycle->skips, error))
+            return false;
+        const size_t snapshots = advance_count_snapshots(cycle);
+        if (!(snapshots > 0 ? refresh_run(cycle, error) : apply_next(cycle, ahead, error)) &&
+            advance_count_snapshots(cycle) <= snapshots && !skip_filter_obey(cycle, error))
+            return false;
+        error_clear(error);
+        cycle->failed_member = NULL;
+    }
+    return true;
+}
+
+bool advance_run(Cycle *cycle, Error *error)
+{
+    Prefetch *ahead = prefetch_new(cycle);
+    const bool ok = advance(cycle, ahead, error);
+    prefetch_free(ahead);
     return ok;
 }

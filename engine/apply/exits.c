@@ -25,7 +25,7 @@ void exits_call_done(Cycle *cycle, const Error *failure)
 {
     const ApplyRequest *request = cycle->runner->request;
     const Subscription *subscription = cycle->subscription;
-    const Log *log = subscription->workspace->log;
+    const Log *log = subscription->ctx->log;
     Arena *arena = &cycle->arena;
     const char *arguments[] = {request->done_exit,
                                subscription->key.name,
@@ -38,10 +38,10 @@ void exits_call_done(Cycle *cycle, const Error *failure)
                    .limit = request->exit_limit > 0 ? request->exit_limit : DONE_LIMIT};
     if (!request->done_exit)
         return;
-    add_count(&child, "DPR_INSERTED", cycle->tally.inserted, arena);
-    add_count(&child, "DPR_UPDATED", cycle->tally.updated, arena);
-    add_count(&child, "DPR_DELETED", cycle->tally.deleted, arena);
-    add_count(&child, "DPR_REWORKED", cycle->tally.reworked, arena);
+    add_count(&child, "DPR_INSERTED", cycle->row_counts.inserted, arena);
+    add_count(&child, "DPR_UPDATED", cycle->row_counts.updated, arena);
+    add_count(&child, "DPR_DELETED", cycle->row_counts.deleted, arena);
+    add_count(&child, "DPR_REWORKED", cycle->row_counts.reworked, arena);
     add_count(&child, "DPR_REJECTED", cycle->rejected, arena);
     add_count(&child, "DPR_SYNCHPOINT", cycle->progress.synchpoint > 0 ? cycle->progress.synchpoint : 0,
               arena);
@@ -62,12 +62,12 @@ void exits_call_done(Cycle *cycle, const Error *failure)
 
 /* The others have no changes that could bring a load of unknown age up to date, or need dpr to read their
  * values. */
-static bool is_for_exit(const Lane *lane)
+static bool is_for_exit(const MemberState *state)
 {
-    const Mapping *mapping = &lane->plan->member.transfer.mapping;
-    return lane->refresh && mapping->to && mapping->keeps == KEEP_CURRENT && mapping_is_exact(mapping) &&
-           lane->plan->member.source.kind == SOURCE_CAPTURED && !lane->plan->ccd.table &&
-           !lane->origin.registration->disable_refresh;
+    const Mapping *mapping = &state->plan->member.table_write.mapping;
+    return state->refresh && mapping->to && mapping->keeps == KEEP_CURRENT && mapping_is_exact(mapping) &&
+           state->plan->member.source.kind == SOURCE_CAPTURED && !state->plan->ccd.table &&
+           !state->origin.registration->disable_refresh;
 }
 
 static const char *select_text(const Mapping *mapping, Arena *arena)
@@ -83,20 +83,21 @@ static const char *select_text(const Mapping *mapping, Arena *arena)
 
 /* Until the set has committed, this start is after its position, so after a crash the member is loaded again.
  */
-static bool fix_start(Cycle *cycle, const Lane *lane, const Pass **start, Error *error)
+static bool fix_start(Cycle *cycle, const MemberState *state, const Pass **start, Error *error)
 {
     const Subscription *subscription = cycle->subscription;
     Session *source = subscription->source;
     return sequencer_pass_for(source, source, &cycle->arena, start, error) &&
            sequencer_mark(source, &cycle->arena, start, error) &&
-           interest_set_start(source, &subscription->key, &lane->member->target, (*start)->synchpoint, error);
+           prune_control_set_start(source, &subscription->key, &state->member->target, (*start)->synchpoint,
+                                   error);
 }
 
-static bool load_lane(Cycle *cycle, Lane *lane, Error *error)
+static bool load_member(Cycle *cycle, MemberState *state, Error *error)
 {
     const ApplyRequest *request = cycle->runner->request;
     const Subscription *subscription = cycle->subscription;
-    const Member *member = lane->member;
+    const Member *member = state->member;
     const char *arguments[] = {request->load_exit,
                                subscription->target->address.label,
                                member->target.schema,
@@ -112,15 +113,15 @@ static bool load_lane(Cycle *cycle, Lane *lane, Error *error)
                                "0",
                                "-",
                                "0",
-                               select_text(&lane->plan->member.transfer.mapping, &cycle->arena)};
+                               select_text(&state->plan->member.table_write.mapping, &cycle->arena)};
     const Child child = {.arguments = {arguments, COUNT_OF(arguments)},
                          .limit = request->exit_limit > 0 ? request->exit_limit : LOAD_LIMIT};
     const Pass *start = NULL;
     int status = 0;
     if (!progress_check(subscription->target, &cycle->progress, error) ||
         !sequencer_begin(subscription->source, error) ||
-        !session_end(subscription->source, fix_start(cycle, lane, &start, error), error) ||
-        !child_run(&child, subscription->workspace->log, &status, error))
+        !session_end(subscription->source, fix_start(cycle, state, &start, error), error) ||
+        !child_run(&child, subscription->ctx->log, &status, error))
         return false;
     if (status == EXIT_DECLINED)
         return true;
@@ -129,10 +130,10 @@ static bool load_lane(Cycle *cycle, Lane *lane, Error *error)
         return FAIL_ADVISING(
             error, "It is to end with 0 once it has loaded the table, or with 1 to leave that to Apply.");
     }
-    lane->loaded_by_exit = lane->refresh;
-    lane->refresh = NULL;
-    lane->from = start->synchpoint;
-    lane->inexact = cycle->uneven = true;
+    state->loaded_by_exit = state->refresh;
+    state->refresh = NULL;
+    state->from = start->synchpoint;
+    state->inexact = cycle->uneven = true;
     return true;
 }
 
@@ -140,16 +141,16 @@ bool exits_call_load(Cycle *cycle, Error *error)
 {
     bool called = false;
     for (size_t i = 0;
-         cycle->runner->request->load_exit && !cycle->runner->plan.staged && i < cycle->lanes.count; i++) {
-        Lane *lane = &cycle->lanes.items[i];
-        if (!is_for_exit(lane) || lane->offered_to_exit)
+         cycle->runner->request->load_exit && !cycle->runner->plan.staged && i < cycle->members.count; i++) {
+        MemberState *state = &cycle->members.items[i];
+        if (!is_for_exit(state) || state->offered_to_exit)
             continue;
-        cycle->culprit = lane->member;
-        called = lane->offered_to_exit = true;
-        if (!load_lane(cycle, lane, error))
-            return FAIL_IN(error, "loading %s", lane->plan->member.transfer.mapping.label);
+        cycle->failed_member = state->member;
+        called = state->offered_to_exit = true;
+        if (!load_member(cycle, state, error))
+            return FAIL_IN(error, "loading %s", state->plan->member.table_write.mapping.label);
     }
-    cycle->culprit = NULL;
+    cycle->failed_member = NULL;
     return !called || (sequencer_pass(cycle->subscription->source, &cycle->arena, &cycle->head, error) &&
                        goal_update(cycle, cycle->subscription->source, error));
 }

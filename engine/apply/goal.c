@@ -1,15 +1,15 @@
 #include "engine/apply/goal.h"
 
-#include "engine/capture/offer.h"
+#include "engine/capture/registration_options.h"
 
 void goal_set(Cycle *cycle)
 {
     const Registration *slowest = NULL;
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        if ((cycle->external || lane->plan->ccd.table) &&
-            (!slowest || lane->origin.registration->synchpoint < slowest->synchpoint))
-            slowest = lane->origin.registration;
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        if ((cycle->external || state->plan->ccd.table) &&
+            (!slowest || state->origin.registration->synchpoint < slowest->synchpoint))
+            slowest = state->origin.registration;
     }
     cycle->goal = slowest ? slowest->synchpoint : cycle->head->synchpoint;
     if (cycle->external && slowest) {
@@ -19,15 +19,15 @@ void goal_set(Cycle *cycle)
     }
 }
 
-bool goal_view_has_changed(const Lane *lane, const Registrations *all)
+bool goal_view_has_changed(const MemberState *state, const Registrations *all)
 {
     Arena arena = {0};
-    const NameList tables = offer_base_tables(lane->origin.extension, &arena);
-    bool changed = tables.count == 0 || lane->origin.registration->old_synchpoint > lane->from;
+    const NameList tables = registration_base_tables(state->origin.extension, &arena);
+    bool changed = tables.count == 0 || state->origin.registration->old_synchpoint > state->from;
     for (size_t i = 0; i < tables.count; i++) {
         const Registration *table = registrations_find(all, &tables.items[i]);
         changed =
-            changed || !table || table->new_synchpoint > lane->from || table->old_synchpoint > lane->from;
+            changed || !table || table->new_synchpoint > state->from || table->old_synchpoint > state->from;
     }
     arena_free(&arena);
     return changed;
@@ -38,12 +38,13 @@ bool goal_read_registrations(Cycle *cycle, Session *session, Error *error)
     Registrations all;
     if (!registrations_read(session, &cycle->arena, &all, error))
         return false;
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        Lane *lane = &cycle->lanes.items[i];
-        const Registration *now = registrations_find(&all, &lane->member->source);
-        lane->origin.registration = now ? now : lane->origin.registration;
-        if (origin_kind(lane->origin) == SOURCE_VIEW && !lane->refresh && goal_view_has_changed(lane, &all))
-            lane->recompute = true;
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        MemberState *state = &cycle->members.items[i];
+        const Registration *now = registrations_find(&all, &state->member->source);
+        state->origin.registration = now ? now : state->origin.registration;
+        if (registered_kind(state->origin) == SOURCE_VIEW && !state->refresh &&
+            goal_view_has_changed(state, &all))
+            state->recompute = true;
     }
     return true;
 }

@@ -7,16 +7,16 @@
 
 #define CHANGES_DISCARDED "its changes were pruned, or its capture was started anew"
 
-/* From the lanes' registrations. It becomes NO_NUMBER where a CCD has never been filled. */
+/* From the members' registrations. It becomes NO_NUMBER where a CCD has never been filled. */
 void goal_set(Cycle *cycle);
-/* Gives the lanes their registrations as `session` sees them now. */
+/* Gives the members their registrations as `session` sees them now. */
 MUST_CHECK bool goal_read_registrations(Cycle *cycle, Session *session, Error *error);
 /* Both; and fails where a CCD has gone back meanwhile. */
 MUST_CHECK bool goal_update(Cycle *cycle, Session *session, Error *error);
 /* The pass that a synchpoint belongs to. */
 MUST_CHECK bool goal_find_pass(Cycle *cycle, int64_t synchpoint, const Pass **pass, Error *error);
 
-/* Whether one of the tables of a lane's view has changed since its start. */
-bool goal_view_has_changed(const Lane *lane, const Registrations *all);
+/* Whether one of the tables of a member's view has changed since its start. */
+bool goal_view_has_changed(const MemberState *state, const Registrations *all);
 
 #endif

@@ -7,9 +7,14 @@
 #ifndef DPR_ENGINE_APPLY_HISTORY_H
 #define DPR_ENGINE_APPLY_HISTORY_H
 
-#include "engine/apply/images.h"
+#include "engine/capture/change_reader.h"
 
-/* Fills the lane's delta. `is_source` tells that the history table is registered. */
+/* Fills the member's delta. `is_source` tells that the history table is registered. */
 MUST_CHECK bool history_changes(const Fetch *fetch, bool is_source, Error *error);
+
+/* A change aggregate's rows for one cycle. The source server computes them, on the frame of the changes. */
+
+/* Fills the member's delta. */
+MUST_CHECK bool aggregate_changes(const Fetch *fetch, Error *error);
 
 #endif

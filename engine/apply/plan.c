@@ -1,7 +1,7 @@
 #include "engine/apply/plan.h"
 
-#include "engine/capture/offer.h"
-#include "engine/load/target_triggers.h"
+#include "engine/capture/registration_options.h"
+#include "engine/write/target_triggers.h"
 
 static void sign(Buffer *signature, const char *text)
 {
@@ -9,9 +9,9 @@ static void sign(Buffer *signature, const char *text)
     buffer_format(signature, "%zu:%s", value.size, text ? text : "");
 }
 
-static void sign_lane(Buffer *signature, const Lane *lane)
+static void sign_member(Buffer *signature, const MemberState *state)
 {
-    const Member *member = lane->member;
+    const Member *member = state->member;
     const char *const parts[] = {member->target.schema,
                                  member->target.name,
                                  member->source.schema,
@@ -23,16 +23,16 @@ static void sign_lane(Buffer *signature, const Lane *lane)
                                  member->skips,
                                  member->condensed,
                                  member->reads_ccd,
-                                 lane->origin.registration->ccd.name,
-                                 lane->origin.registration->before_prefix,
-                                 lane->origin.extension->columns,
-                                 lane->origin.extension->key_columns,
-                                 lane->shape};
+                                 state->origin.registration->ccd.name,
+                                 state->origin.registration->before_prefix,
+                                 state->origin.extension->columns,
+                                 state->origin.extension->key_columns,
+                                 state->shape};
     buffer_format(signature, "%d", (int)member->structure);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         sign(signature, parts[i]);
-    for (size_t i = 0; i < lane->columns.count; i++) {
-        const MemberColumn *column = &lane->columns.items[i];
+    for (size_t i = 0; i < state->columns.count; i++) {
+        const MemberColumn *column = &state->columns.items[i];
         sign(signature, column->target_name);
         sign(signature, column->type);
         sign(signature, column->is_key);
@@ -56,11 +56,11 @@ static bool read_signature(Cycle *cycle, const char **signature, Error *error)
     NameList targets = {0};
     Buffer text = {0};
     sign(&text, cycle->subscription->set.target_triggers);
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        *LIST_PUSH(&cycle->arena, sources) = lane->member->source;
-        *LIST_PUSH(&cycle->arena, targets) = lane->member->target;
-        sign_lane(&text, lane);
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        *LIST_PUSH(&cycle->arena, sources) = state->member->source;
+        *LIST_PUSH(&cycle->arena, targets) = state->member->target;
+        sign_member(&text, state);
     }
     const bool ok = sign_tables(cycle->subscription->source, &sources, &cycle->arena, &text, error) &&
                     sign_tables(cycle->subscription->target, &targets, &cycle->arena, &text, error);
@@ -81,34 +81,34 @@ static bool defers_constraints(const Table *table)
 /* A set that takes a snapshot as a matter of course always runs to the head, where no CCD has got yet. */
 static bool may_read_ccds(const Cycle *cycle)
 {
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        if (origin_kind(lane->origin) != SOURCE_CAPTURED ||
-            lane->member->structure == STRUCTURE_BASE_AGGREGATE)
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        if (registered_kind(state->origin) != SOURCE_CAPTURED ||
+            state->member->structure == STRUCTURE_BASE_AGGREGATE)
             return false;
     }
     return true;
 }
 
-static bool draw_lane(const Cycle *cycle, const Lane *lane, bool may_read_ccd, Arena *arena, LanePlan *drawn,
-                      Error *error)
+static bool draw_member(const Cycle *cycle, const MemberState *state, bool may_read_ccd, Arena *arena,
+                        CachedMember *drawn, Error *error)
 {
     const bool reads_ccd =
-        may_read_ccd && text_equal(lane->member->reads_ccd, YES) && lane->origin.registration->ccd.name;
-    Source source;
-    return source_describe(cycle->subscription->source, lane->origin, arena, &source, error) &&
-           member_plan(cycle->subscription, &(MemberRows){*lane->member, lane->columns}, &source, arena,
+        may_read_ccd && text_equal(state->member->reads_ccd, YES) && state->origin.registration->ccd.name;
+    SourceTable source;
+    return source_describe(cycle->subscription->source, state->origin, arena, &source, error) &&
+           member_plan(cycle->subscription, &(MemberRows){*state->member, state->columns}, &source, arena,
                        &drawn->member, error) &&
            member_plan_bind(&drawn->member, arena, error) &&
-           (!reads_ccd || source_describe_ccd(&source, lane->origin, arena, &drawn->ccd, error));
+           (!reads_ccd || source_describe_ccd(&source, state->origin, arena, &drawn->ccd, error));
 }
 
-static void warn_of_new_columns(const Lane *lane, const Mapping *mapping)
+static void warn_of_new_columns(const MemberState *state, const Mapping *mapping)
 {
-    for (size_t i = 0; text_equal(lane->member->all_columns, YES) && i < mapping->from->columns.count; i++) {
+    for (size_t i = 0; text_equal(state->member->all_columns, YES) && i < mapping->from->columns.count; i++) {
         const char *name = mapping->from->columns.items[i].name;
-        const bool joins_later = lane->member->structure == STRUCTURE_REPLICA && mapping->to &&
-                                 offer_find_overhead(mapping->to, name);
+        const bool joins_later = state->member->structure == STRUCTURE_REPLICA && mapping->to &&
+                                 overhead_find_column(mapping->to, name);
         if (mapping_find(mapping, name) == NOT_FOUND && !joins_later)
             log_warning(mapping->source->log, MSG_NOT_CARRIED,
                         "%s: the source's new column %s is not carried. Add it to the target table, and run "
@@ -117,23 +117,23 @@ static void warn_of_new_columns(const Lane *lane, const Mapping *mapping)
     }
 }
 
-static bool draw_lanes(Cycle *cycle, Plan *plan, Error *error)
+static bool draw_members(Cycle *cycle, Plan *plan, Error *error)
 {
     const bool may_read_ccd = may_read_ccds(cycle);
-    TransferList transfers = {0};
-    plan->lanes = ARENA_ARRAY(&plan->arena, LanePlan, cycle->lanes.count);
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        LanePlan *drawn = &plan->lanes[i];
-        cycle->culprit = cycle->lanes.items[i].member;
-        if (!draw_lane(cycle, &cycle->lanes.items[i], may_read_ccd, &plan->arena, drawn, error))
+    TableWrites writes = {0};
+    plan->members = ARENA_ARRAY(&plan->arena, CachedMember, cycle->members.count);
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        CachedMember *drawn = &plan->members[i];
+        cycle->failed_member = cycle->members.items[i].member;
+        if (!draw_member(cycle, &cycle->members.items[i], may_read_ccd, &plan->arena, drawn, error))
             return false;
-        warn_of_new_columns(&cycle->lanes.items[i], &drawn->member.transfer.mapping);
-        *LIST_PUSH(&cycle->arena, transfers) = &drawn->member.transfer;
+        warn_of_new_columns(&cycle->members.items[i], &drawn->member.table_write.mapping);
+        *LIST_PUSH(&cycle->arena, writes) = &drawn->member.table_write;
         plan->whole_passes = plan->whole_passes || defers_constraints(drawn->member.source.table);
         plan->staged = plan->staged || drawn->ccd.table || drawn->member.source.kind == SOURCE_STAGED;
     }
-    cycle->culprit = NULL;
-    return target_triggers_prepare(cycle->subscription->target, &transfers,
+    cycle->failed_member = NULL;
+    return target_triggers_prepare(cycle->subscription->target, &writes,
                                    trigger_mode_of(cycle->subscription->set.target_triggers), error);
 }
 
@@ -145,12 +145,12 @@ bool plan_draw(Cycle *cycle, Error *error)
         return false;
     if (!text_equal(signature, plan->signature)) {
         plan_forget(plan);
-        if (!draw_lanes(cycle, plan, error))
+        if (!draw_members(cycle, plan, error))
             return false;
         plan->signature = arena_text(&plan->arena, signature);
     }
-    for (size_t i = 0; i < cycle->lanes.count; i++)
-        cycle->lanes.items[i].plan = &plan->lanes[i];
+    for (size_t i = 0; i < cycle->members.count; i++)
+        cycle->members.items[i].plan = &plan->members[i];
     return true;
 }
 

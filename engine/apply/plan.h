@@ -1,4 +1,4 @@
-/* Gives each lane its plan, and describes tables again only where something that the plans rest on has
+/* Gives each member its plan, and describes tables again only where something that the plans rest on has
  * changed. */
 #ifndef DPR_ENGINE_APPLY_PLAN_H
 #define DPR_ENGINE_APPLY_PLAN_H

@@ -1,7 +1,7 @@
 #include "engine/apply/replay.h"
 
-#include "engine/apply/images.h"
-#include "engine/load/writer.h"
+#include "engine/capture/change_reader.h"
+#include "engine/write/writer.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ enum {
 typedef enum StepField {
     STEP_UNIT,
     STEP_SEQUENCE,
-    STEP_LANE,
+    STEP_MEMBER,
     STEP_SIGN,
     STEP_SIZE
 } StepField;
@@ -32,9 +32,9 @@ typedef struct Replay {
     Buffer key;
     Buffer payload;
 
-    /* Of the lane that is being gathered. */
+    /* Of the member that is being gathered. */
     size_t index;
-    Transfer *transfer;
+    TableWrite *table_write;
     NetRules rules;
     Net *net;
     NetChange next; /* of the net, read ahead */
@@ -43,9 +43,9 @@ typedef struct Replay {
     bool *found;
 } Replay;
 
-static size_t survivor_bit(size_t lane, Record key)
+static size_t survivor_bit(size_t state, Record key)
 {
-    return XXH3_64bits_withSeed(key.data, key.size, lane) % ((size_t)FILTER_BYTES * CHAR_BIT);
+    return XXH3_64bits_withSeed(key.data, key.size, state) % ((size_t)FILTER_BYTES * CHAR_BIT);
 }
 
 static void add_survivor(Replay *replay, Record key)
@@ -54,17 +54,17 @@ static void add_survivor(Replay *replay, Record key)
     replay->survivors[bit / CHAR_BIT] |= (unsigned char)(1U << (bit % CHAR_BIT));
 }
 
-static bool may_survive(const Replay *replay, size_t lane, Record key)
+static bool may_survive(const Replay *replay, size_t state, Record key)
 {
-    const size_t bit = survivor_bit(lane, key);
+    const size_t bit = survivor_bit(state, key);
     return replay->survivors[bit / CHAR_BIT] & (1U << (bit % CHAR_BIT));
 }
 
 static bool gather_image(void *context, const Image *image, Error *error)
 {
     Replay *replay = context;
-    const Mapping *mapping = &replay->transfer->mapping;
-    const Value place[STEP_SIZE] = {value_integer(image->spot.unit), value_integer(image->spot.sequence),
+    const Mapping *mapping = &replay->table_write->mapping;
+    const Value place[STEP_SIZE] = {value_integer(image->pos.unit), value_integer(image->pos.sequence),
                                     value_integer((int64_t)replay->index), value_integer(image->sign)};
     buffer_truncate(&replay->key, 0);
     if (!net_key(replay->rules, image->row, mapping->from_types, &replay->key))
@@ -80,14 +80,15 @@ static bool gather_image(void *context, const Image *image, Error *error)
 
 static bool settle(Replay *replay, DeltaKind kind, const Value *row, Error *error)
 {
-    Transfer *transfer = replay->transfer;
+    TableWrite *table_write = replay->table_write;
     buffer_truncate(&replay->key, 0);
-    net_key(replay->rules, row, transfer->mapping.to_types, &replay->key);
+    net_key(replay->rules, row, table_write->mapping.to_types, &replay->key);
     const DeltaRow settled = {
         kind, {replay->key.data, replay->key.size}, 1, kind == DELTA_DELETE ? NULL : row, row};
     if (settled.after)
         add_survivor(replay, settled.key);
-    return delta_add(&transfer->settled, &replay->writer->job->spool, &transfer->mapping, &settled, error);
+    return delta_add(&table_write->settled, &replay->writer->write_set->spool, &table_write->mapping,
+                     &settled, error);
 }
 
 static bool settle_found(void *context, size_t index, const Value *found, bool same_key, Error *error)
@@ -101,7 +102,7 @@ static bool settle_cancelled(Replay *replay, Error *error)
 {
     const Rows *rows = &replay->cancelled.rows;
     replay->found = memory_zeroed(rows->count + 1, sizeof(bool));
-    bool ok = writer_look_up(replay->writer, replay->transfer, rows, false, settle_found, replay, error);
+    bool ok = writer_look_up(replay->writer, replay->table_write, rows, false, settle_found, replay, error);
     for (size_t i = 0; ok && i < rows->count; i++)
         ok = replay->found[i] || settle(replay, DELTA_DELETE, rows_at(rows, i), error);
     free(replay->found);
@@ -112,7 +113,7 @@ static bool settle_cancelled(Replay *replay, Error *error)
 /* Up to the key, or with NULL to the end: those before it are the ones that the delta does not hold. */
 static bool pass_keys(Replay *replay, const Record *key, Error *error)
 {
-    const Mapping *mapping = &replay->transfer->mapping;
+    const Mapping *mapping = &replay->table_write->mapping;
     while (replay->next.key.data) {
         const int order = key ? record_compare(replay->next.key, *key) : -1;
         if (order > 0)
@@ -136,26 +137,26 @@ static bool pass_delta_row(void *context, const DeltaRow *row, Error *error)
 /* The delta and the net are both in the order of their keys. */
 static bool sort_out_keys(Replay *replay, Error *error)
 {
-    const Job *job = replay->writer->job;
-    const size_t width = replay->transfer->mapping.layout.width;
-    replay->fitted = ARENA_ARRAY(job->arena, Value, width);
+    const WriteSet *write_set = replay->writer->write_set;
+    const size_t width = replay->table_write->mapping.layout.width;
+    replay->fitted = ARENA_ARRAY(write_set->arena, Value, width);
     return net_next(replay->net, &replay->next, error) &&
-           delta_each(&replay->transfer->delta, &job->spool, width, ALL_KINDS, pass_delta_row, replay,
-                      error) &&
+           delta_each(&replay->table_write->delta, &write_set->spool, width, ALL_KINDS, pass_delta_row,
+                      replay, error) &&
            pass_keys(replay, NULL, error) && settle_cancelled(replay, error);
 }
 
-static bool gather_lane(Replay *replay, size_t index, int64_t through, Error *error)
+static bool gather_member(Replay *replay, size_t index, int64_t through, Error *error)
 {
-    const Job *job = replay->writer->job;
-    const Lane *lane = &replay->cycle->lanes.items[index];
-    const Mapping *mapping = &lane->transfer->mapping;
-    const Fetch fetch = {replay->writer->job, mapping->source, lane, {lane->from, through}};
+    const WriteSet *write_set = replay->writer->write_set;
+    const MemberState *state = &replay->cycle->members.items[index];
+    const Mapping *mapping = &state->table_write->mapping;
+    const Fetch fetch = {replay->writer->write_set, mapping->source, state, {state->from, through}};
     replay->index = index;
-    replay->transfer = lane->transfer;
-    replay->rules = mapping_rules(mapping, NET_CHANGES, job->arena);
-    replay->net = net_new(replay->rules, job->workspace->limits.sort_bytes);
-    replay->cancelled = batch_make(mapping->layout.width, job->workspace->limits.batch);
+    replay->table_write = state->table_write;
+    replay->rules = mapping_rules(mapping, NET_CHANGES, write_set->arena);
+    replay->net = net_new(replay->rules, write_set->ctx->limits.sort_bytes);
+    replay->cancelled = batch_make(mapping->layout.width, write_set->ctx->limits.batch);
     const bool ok = session_begin(mapping->source, ACCESS_READ, error) &&
                     session_end(mapping->source, images_read(&fetch, gather_image, replay, error), error) &&
                     sort_out_keys(replay, error);
@@ -174,9 +175,9 @@ typedef struct Change {
 
 static bool write_change(Replay *replay, Change *change, Error *error)
 {
-    const size_t index = (size_t)change->place[STEP_LANE].integer;
-    Transfer *transfer = replay->cycle->lanes.items[index].transfer;
-    const Mapping *mapping = &transfer->mapping;
+    const size_t index = (size_t)change->place[STEP_MEMBER].integer;
+    TableWrite *table_write = replay->cycle->members.items[index].table_write;
+    const Mapping *mapping = &table_write->mapping;
     const size_t width = mapping->layout.width;
     Value *pair = ARENA_ARRAY(&change->arena, Value, 2 * width);
     Error misfit = {0};
@@ -187,8 +188,8 @@ static bool write_change(Replay *replay, Change *change, Error *error)
     error_clear(&misfit);
 
     if (has_after)
-        return has_before ? writer_change(replay->writer, transfer, &(Rows){pair, 2 * width, 1}, error)
-                          : writer_insert(replay->writer, transfer, &(Rows){pair, width, 1}, error);
+        return has_before ? writer_change(replay->writer, table_write, &(Rows){pair, 2 * width, 1}, error)
+                          : writer_insert(replay->writer, table_write, &(Rows){pair, width, 1}, error);
     if (!has_before || change->after)
         return true;
     /* Deleting a key that comes back would cascade, and lose the target's own columns. */
@@ -196,7 +197,7 @@ static bool write_change(Replay *replay, Change *change, Error *error)
     net_key(mapping_rules(mapping, NET_CHANGES, &change->arena), change->before, mapping->from_types,
             &replay->key);
     return may_survive(replay, index, (Record){replay->key.data, replay->key.size}) ||
-           writer_delete(replay->writer, transfer, &(Rows){pair + width, width, 1}, error);
+           writer_delete(replay->writer, table_write, &(Rows){pair + width, width, 1}, error);
 }
 
 static bool belongs(const Change *change, const Value *place)
@@ -225,7 +226,7 @@ static bool write_steps(Replay *replay, Change *change, Error *error)
             return true;
 
         const size_t width =
-            replay->cycle->lanes.items[place[STEP_LANE].integer].transfer->mapping.layout.width;
+            replay->cycle->members.items[place[STEP_MEMBER].integer].table_write->mapping.layout.width;
         Value *row = ARENA_ARRAY(&change->arena, Value, width);
         values_unpack(arena_copy(&change->arena, payload.data, payload.size), row, width);
         memcpy(change->place, place, sizeof place);
@@ -233,29 +234,29 @@ static bool write_steps(Replay *replay, Change *change, Error *error)
     }
 }
 
-static bool is_among(const TransferList *transfers, const Transfer *transfer)
+static bool is_among(const TableWrites *writes, const TableWrite *table_write)
 {
-    for (size_t i = 0; i < transfers->count; i++)
-        if (transfers->items[i] == transfer)
+    for (size_t i = 0; i < writes->count; i++)
+        if (writes->items[i] == table_write)
             return true;
     return false;
 }
 
-bool replay_block(void *context, Writer *writer, const TransferList *transfers, Error *error)
+bool replay_block(void *context, Writer *writer, const TableWrites *writes, Error *error)
 {
     const ReplayScope *scope = context;
     Replay replay = {.cycle = scope->cycle,
                      .writer = writer,
-                     .steps = sorter_new(writer->job->workspace->limits.sort_bytes),
+                     .steps = sorter_new(writer->write_set->ctx->limits.sort_bytes),
                      .survivors = memory_zeroed(FILTER_BYTES, 1)};
     Change change = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < scope->cycle->lanes.count; i++) {
-        const Lane *lane = &scope->cycle->lanes.items[i];
-        const Mapping *mapping = &lane->transfer->mapping;
-        if (is_among(transfers, lane->transfer) && mapping->keyed && mapping->keeps == KEEP_CURRENT &&
-            lane->feed->kind == SOURCE_CAPTURED && images_exist(lane, scope->through))
-            ok = gather_lane(&replay, i, scope->through, error);
+    for (size_t i = 0; ok && i < scope->cycle->members.count; i++) {
+        const MemberState *state = &scope->cycle->members.items[i];
+        const Mapping *mapping = &state->table_write->mapping;
+        if (is_among(writes, state->table_write) && mapping->keyed && mapping->keeps == KEEP_CURRENT &&
+            state->feed->kind == SOURCE_CAPTURED && images_exist(state, scope->through))
+            ok = gather_member(&replay, i, scope->through, error);
     }
     ok = ok && write_steps(&replay, &change, error);
 

@@ -3,8 +3,8 @@
  * target.
  *
  * A replay only has to get the target past its constraints: the net images are written over the result. So it
- * may skip what it cannot write. For the same reason it first notes, as the transfer's `settled` delta, how
- * the target holds the keys whose changes cancel out, since the net images do not mention those.
+ * may skip what it cannot write. For the same reason it first notes, as the table write's `settled` delta,
+ * how the target holds the keys whose changes cancel out, since the net images do not mention those.
  */
 #ifndef DPR_ENGINE_APPLY_REPLAY_H
 #define DPR_ENGINE_APPLY_REPLAY_H
@@ -16,7 +16,7 @@ typedef struct ReplayScope {
     int64_t through;
 } ReplayScope;
 
-/* A Job's `replay`. The context is a ReplayScope. */
-MUST_CHECK bool replay_block(void *context, Writer *writer, const TransferList *transfers, Error *error);
+/* A WriteSet's `replay`. The context is a ReplayScope. */
+MUST_CHECK bool replay_block(void *context, Writer *writer, const TableWrites *writes, Error *error);
 
 #endif

@@ -1,8 +1,8 @@
 #include "engine/apply/report.h"
 
 #include "base/clock.h"
-#include "engine/capture/pruner.h"
-#include "engine/replica/enrol.h"
+#include "engine/capture/prune.h"
+#include "engine/setup/replica.h"
 
 #define TRAIL_AGE (7 * DAY)
 #define TRAIL_PRUNING_INTERVAL MINUTE
@@ -27,30 +27,31 @@ static TrailRow trail_row(const Cycle *cycle, SetStatus status)
                       .event = cycle->runner->event ? cycle->runner->event->name : NULL};
 }
 
-static void count_work(Cycle *cycle, const Job *job, TrailRow *row)
+static void count_work(Cycle *cycle, const WriteSet *write_set, TrailRow *row)
 {
     static const char *const methods[] = {
         [METHOD_NET] = "NET", [METHOD_REWORK] = "REWORK", [METHOD_REPLAY] = "REPLAY", [METHOD_PARK] = "PARK"};
-    Tally sum = {0};
+    RowCounts sum = {0};
     Buffer reasons = {0};
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        tally_add(&sum, &lane->transfer->tally);
-        const char *reason = lane->refresh ? lane->refresh : lane->loaded_by_exit;
-        row->load_exit = lane->loaded_by_exit ? YES : row->load_exit;
-        row->effective_members += reason || lane->recompute || tally_changes(&lane->transfer->tally) > 0;
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        row_counts_add(&sum, &state->table_write->row_counts);
+        const char *reason = state->refresh ? state->refresh : state->loaded_by_exit;
+        row->load_exit = state->loaded_by_exit ? YES : row->load_exit;
+        row->effective_members +=
+            reason || state->recompute || row_counts_total(&state->table_write->row_counts) > 0;
         if (!reason)
             continue;
         buffer_separate(&reasons, "; ");
-        buffer_format(&reasons, "%s: %s", lane->transfer->mapping.label, reason);
+        buffer_format(&reasons, "%s: %s", state->table_write->mapping.label, reason);
     }
-    tally_add(&cycle->tally, &sum);
+    row_counts_add(&cycle->row_counts, &sum);
     cycle->refreshed = cycle->refreshed || reasons.size > 0;
     row->inserted = sum.inserted;
     row->updated = sum.updated;
     row->deleted = sum.deleted;
     row->reworked = sum.reworked;
-    row->write_method = methods[job->method];
+    row->write_method = methods[write_set->method];
     if (reasons.size > 0) {
         row->full_refresh = YES;
         row->refresh_reason = buffer_finish(&reasons, &cycle->arena);
@@ -85,7 +86,7 @@ static bool write_success(Cycle *cycle, const TrailRow *row, Error *error)
     return !cycle->counts || store_insert(control, &trail_table, &entry, 1, error);
 }
 
-bool report_success(Cycle *cycle, const Job *job, Error *error)
+bool report_success(Cycle *cycle, const WriteSet *write_set, Error *error)
 {
     Session *control = cycle->subscription->control;
     SetRow *set = &cycle->subscription->set;
@@ -94,8 +95,8 @@ bool report_success(Cycle *cycle, const Job *job, Error *error)
     row.position = (Position){progress->synchpoint, progress->synchtime, cycle->started};
     row.full_refresh = NO;
     row.effective_members = 0;
-    if (job)
-        count_work(cycle, job, &row);
+    if (write_set)
+        count_work(cycle, write_set, &row);
     if (!session_begin(control, ACCESS_WRITE, error) ||
         !session_end(control, write_success(cycle, &row, error), error))
         return false;
@@ -107,7 +108,7 @@ bool report_success(Cycle *cycle, const Job *job, Error *error)
     return true;
 }
 
-bool report_way_up(Cycle *cycle, const Tally *tally, Position position, Error *error)
+bool report_upload(Cycle *cycle, const RowCounts *row_counts, Position position, Error *error)
 {
     Session *control = cycle->subscription->control;
     const SetRow *set = &cycle->subscription->set;
@@ -117,9 +118,9 @@ bool report_way_up(Cycle *cycle, const Tally *tally, Position position, Error *e
     row.target_server = set->source_server;
     row.position = position;
     row.full_refresh = NO;
-    row.inserted = tally->inserted;
-    row.updated = tally->updated;
-    row.deleted = tally->deleted;
+    row.inserted = row_counts->inserted;
+    row.updated = row_counts->updated;
+    row.deleted = row_counts->deleted;
     row.rejected = cycle->rejected;
     return session_begin(control, ACCESS_WRITE, error) &&
            session_end(control, set_write_way_up(control, &row, error), error);
@@ -135,13 +136,13 @@ bool report_is_current(const Cycle *cycle)
 /* A row that stops a load is no change, and cannot be skipped. */
 static bool is_read_by_changes(const Cycle *cycle)
 {
-    for (size_t i = 0; i < cycle->lanes.count; i++)
-        if (cycle->lanes.items[i].member == cycle->culprit)
-            return !cycle->two_way && !lane_needs_snapshot(&cycle->lanes.items[i]);
+    for (size_t i = 0; i < cycle->members.count; i++)
+        if (cycle->members.items[i].member == cycle->failed_member)
+            return !cycle->two_way && !member_needs_snapshot(&cycle->members.items[i]);
     return false;
 }
 
-/* A follower that meets the same failure again and again records it once. */
+/* A worker that meets the same failure again and again records it once. */
 void report_failure(Cycle *cycle, const Error *failure)
 {
     Session *control = cycle->subscription->control;
@@ -150,10 +151,10 @@ void report_failure(Cycle *cycle, const Error *failure)
     row.message = error_describe(failure, &cycle->arena);
     row.sqlstate = *failure->sqlstate ? failure->sqlstate : NULL;
     const char *blocker =
-        cycle->culprit && failure->row.size > 0 && is_read_by_changes(cycle) ? failure->row.data : NULL;
-    if (cycle->culprit) {
-        row.source = cycle->culprit->source;
-        row.target = cycle->culprit->target;
+        cycle->failed_member && failure->row.size > 0 && is_read_by_changes(cycle) ? failure->row.data : NULL;
+    if (cycle->failed_member) {
+        row.source = cycle->failed_member->source;
+        row.target = cycle->failed_member->target;
     }
     const bool is_new = cycle->runner->request->once || set->status != STATUS_FAILED ||
                         !text_equal(set->last_error, row.message);
@@ -176,7 +177,7 @@ void report_failure(Cycle *cycle, const Error *failure)
 
 bool report_prune_trail(Cycle *cycle, Error *error)
 {
-    Runner *runner = cycle->runner;
+    SetRunner *runner = cycle->runner;
     if (runner->trail_pruned_at != 0 && clock_ticks() - runner->trail_pruned_at < TRAIL_PRUNING_INTERVAL)
         return true;
     runner->trail_pruned_at = clock_ticks();
@@ -187,11 +188,11 @@ bool report_prune_trail(Cycle *cycle, Error *error)
 bool report_loads(const Cycle *cycle, Error *error)
 {
     const Subscription *subscription = cycle->subscription;
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Lane *lane = &cycle->lanes.items[i];
-        if (lane->refresh && lane->interest->synchpoint != NO_NUMBER &&
-            !interest_set_start(subscription->source, &subscription->key, &lane->member->target,
-                                cycle->progress.synchpoint, error))
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        if (state->refresh && state->prune_control->synchpoint != NO_NUMBER &&
+            !prune_control_set_start(subscription->source, &subscription->key, &state->member->target,
+                                     cycle->progress.synchpoint, error))
             return false;
     }
     return true;
@@ -202,16 +203,17 @@ bool report_to_source(Cycle *cycle, Error *error)
     const Subscription *subscription = cycle->subscription;
     const ProgressRow *progress = &cycle->progress;
     cycle->runner->pruned_at = clock_ticks();
-    for (size_t i = 0; i < cycle->lanes.count; i++) {
-        const Interest *interest = cycle->lanes.items[i].interest;
-        if (!text_equal(interest->joined, YES) && !interest_set_joined(subscription->source, interest, error))
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const PruneControl *prune_control = cycle->members.items[i].prune_control;
+        if (!text_equal(prune_control->joined, YES) &&
+            !prune_control_set_joined(subscription->source, prune_control, error))
             return false;
     }
     if (cycle->announced != progress->synchpoint &&
         !subscriber_advance(subscription->source, &subscription->key, progress->synchpoint,
                             progress->synchtime, error))
         return false;
-    cycle->runner->owes_pruning = !pruner_run(subscription->source, error) ||
-                                  (cycle->two_way && !enrol_prune(subscription, progress->settled, error));
+    cycle->runner->owes_pruning = !prune_changes(subscription->source, error) ||
+                                  (cycle->two_way && !replica_prune(subscription, progress->settled, error));
     return !cycle->runner->owes_pruning;
 }

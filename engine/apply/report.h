@@ -5,10 +5,10 @@
 
 #include "engine/apply/state.h"
 
-/* The set's row, its members' states and the trail. `job` is NULL for a cycle that wrote nothing. */
-MUST_CHECK bool report_success(Cycle *cycle, const Job *job, Error *error);
+/* The set's row, its members' states and the trail. `write_set` is NULL for a cycle that wrote nothing. */
+MUST_CHECK bool report_success(Cycle *cycle, const WriteSet *write_set, Error *error);
 /* What a replica has sent in this cycle, in the trail and in the set's row for the way up. */
-MUST_CHECK bool report_way_up(Cycle *cycle, const Tally *tally, Position position, Error *error);
+MUST_CHECK bool report_upload(Cycle *cycle, const RowCounts *row_counts, Position position, Error *error);
 
 /* Whether the control server already says all that report_success() would. */
 bool report_is_current(const Cycle *cycle);
@@ -18,7 +18,7 @@ void report_failure(Cycle *cycle, const Error *failure);
 /* At most once a minute. */
 MUST_CHECK bool report_prune_trail(Cycle *cycle, Error *error);
 
-/* Records where the lanes that were just loaded begin, so that a target restored to before that is loaded
+/* Records where the members that were just loaded begin, so that a target restored to before that is loaded
  * again. */
 MUST_CHECK bool report_loads(const Cycle *cycle, Error *error);
 /* Lets the source prune what has been applied, and prunes. */

@@ -1,52 +1,52 @@
-/* What the parts of Apply share: a set between its cycles, one cycle, and each member's lane through that
+/* What the parts of Apply share: a set between its cycles, one cycle, and each member's member through that
  * cycle. */
 #ifndef DPR_ENGINE_APPLY_STATE_H
 #define DPR_ENGINE_APPLY_STATE_H
 
 #include "catalog/progress.h"
-#include "engine/apply/apply.h"
-#include "engine/member/plan.h"
-#include "engine/statement.h"
+#include "engine/mapping/member_plan.h"
+#include "engine/service/launcher.h"
+#include "engine/sql/set_statements.h"
 
 /* What is costly to find out about a member, and stays true until its rows or its tables change. */
-typedef struct LanePlan {
-    MemberPlan member; /* its transfer is the pattern of each block's */
-    Source ccd;        /* the internal CCD that it reads; has no table where it reads none */
-} LanePlan;
+typedef struct CachedMember {
+    MemberPlan member; /* its table write is the pattern of each block's */
+    SourceTable ccd;   /* the internal CCD that it reads; has no table where it reads none */
+} CachedMember;
 
 /* A zeroed Plan is empty, and will be drawn anew. */
 typedef struct Plan {
     Arena arena;
     const char *signature; /* of all that it was drawn from */
-    LanePlan *lanes;
+    CachedMember *members;
     bool whole_passes; /* the source can defer a constraint, so only a pass's end is surely a state that it
                           had */
-    bool staged;       /* some lane reads a CCD */
+    bool staged;       /* some member reads a CCD */
 } Plan;
 
 /* The lease under which a process runs its sets. */
-typedef struct Tenure {
+typedef struct HeldLease {
     const char *token;
     atomic_llong confirmed_at; /* by clock_ticks() */
-} Tenure;
+} HeldLease;
 
-/* What a follower has seen of the tables that came and went at its source. */
-typedef struct Vigil {
-    uint64_t findings;   /* a hash */
-    int64_t since;       /* by clock_ticks() */
-    int64_t next_census; /* likewise */
-    bool unsettled;      /* it waits to see whether they last */
+/* What a worker has seen of the tables that came and went at its source. */
+typedef struct TableWatch {
+    uint64_t findings;  /* a hash */
+    int64_t since;      /* by clock_ticks() */
+    int64_t next_check; /* likewise */
+    bool unsettled;     /* it waits to see whether they last */
     bool tried;
-} Vigil;
+} TableWatch;
 
-typedef struct Runner {
+typedef struct SetRunner {
     Subscription subscription; /* its row is that of the current cycle */
     const ApplyRequest *request;
-    const Tenure *tenure; /* NULL for a single run */
+    const HeldLease *held_lease; /* NULL for a single run */
     Plan plan;
-    Vigil vigil;
+    TableWatch table_watch;
     Summary *summary;
-    bool protect_outside; /* as in job.h */
+    bool protect_outside; /* as in write set.h */
 
     /* Of the next cycle. */
     bool due;           /* it counts as one even where it finds nothing; else it is a poll */
@@ -59,15 +59,15 @@ typedef struct Runner {
     bool owes_pruning;
     int64_t pruned_at; /* by clock_ticks() */
     int64_t trail_pruned_at;
-} Runner;
+} SetRunner;
 
-typedef struct Lane {
+typedef struct MemberState {
     const Member *member;
     MemberColumns columns;
-    Origin origin;
-    const Interest *interest;
+    Registered origin;
+    const PruneControl *prune_control;
     const char *shape; /* of its source table, now */
-    const LanePlan *plan;
+    const CachedMember *plan;
 
     int64_t from;        /* its changes come after this */
     bool inexact;        /* it was loaded by hand, at some moment since then */
@@ -79,25 +79,25 @@ typedef struct Lane {
     const char *loaded_by_exit; /* why, where the load exit has just done so */
 
     /* In the current block. */
-    const Source *feed;
-    Transfer *transfer;
-} Lane;
+    const SourceTable *feed;
+    TableWrite *table_write;
+} MemberState;
 
-static inline bool lane_needs_snapshot(const Lane *lane)
+static inline bool member_needs_snapshot(const MemberState *state)
 {
-    return lane->refresh || lane->recompute;
+    return state->refresh || state->recompute;
 }
 
 /* For when a block that ends there has committed. */
-static inline void lane_move_on(Lane *lane, int64_t synchpoint)
+static inline void member_move_on(MemberState *state, int64_t synchpoint)
 {
-    lane->from = synchpoint;
-    lane->refresh = lane->loaded_by_exit = NULL;
-    lane->inexact = lane->ordered = lane->recompute = false;
+    state->from = synchpoint;
+    state->refresh = state->loaded_by_exit = NULL;
+    state->inexact = state->ordered = state->recompute = false;
 }
 
 typedef struct Cycle {
-    Runner *runner;
+    SetRunner *runner;
     Subscription *subscription;
     Arena arena;
     int64_t started;
@@ -109,11 +109,12 @@ typedef struct Cycle {
     int64_t announced; /* the position that the source knows */
     TextList tickets;  /* of the members that are not reported in step */
     struct {
-        Lane *items;
+        MemberState *items;
         size_t count;
-    } lanes;
-    bool uneven; /* not all lanes start at the progress row, so no block but the whole would be consistent */
-    const Member *culprit; /* of a failure, where known */
+    } members;
+    bool
+        uneven; /* not all members start at the progress row, so no block but the whole would be consistent */
+    const Member *failed_member; /* of a failure, where known */
 
     bool counts;     /* it is a cycle, and not just a poll */
     bool waiting;    /* for a CCD that has not got far enough */
@@ -121,13 +122,18 @@ typedef struct Cycle {
     bool must_write; /* a block is due even without changes */
     SetStatements statements;
     SkipList skips;
-    TextList obeyed; /* the ids of the ordered skips whose rows the target still refuses */
-    Tally tally;     /* of its blocks so far */
+    TextList obeyed;      /* the ids of the ordered skips whose rows the target still refuses */
+    RowCounts row_counts; /* of its blocks so far */
     bool refreshed;
 
     bool two_way;     /* its members are replicas */
     int64_t rejected; /* how many of their transactions it has undone */
     Error rejection;  /* says so */
 } Cycle;
+
+/* A process that has been frozen learns here, before it writes, that a standby has taken its place. */
+
+/* Fails with MSG_DEPOSED. A single run holds no lease, and passes. */
+MUST_CHECK bool held_lease_confirm(const SetRunner *runner, Error *error);
 
 #endif

@@ -14,7 +14,7 @@ const char *lineage_pack(const Lineage *lineage, Arena *arena)
 {
     Sql text = sql_make(&packing);
     for (size_t i = 0; i < lineage->count; i++) {
-        const Strand *strand = &lineage->items[i];
+        const LineageColumn *strand = &lineage->items[i];
         sql_add(&text, "%s %L %L %L%s, ", strand->id, strand->name, strand->declared, strand->mark,
                 strand->doubtful ? "?" : "");
     }
@@ -27,7 +27,7 @@ Lineage lineage_unpack(const char *packed, Arena *arena)
     Lineage lineage = {0};
     Token token = token_first(packed ? packed : "", TOKENS_BRACKETS);
     for (; token.kind == TOKEN_WORD; token = token_next(token)) {
-        Strand *strand = LIST_PUSH(arena, lineage);
+        LineageColumn *strand = LIST_PUSH(arena, lineage);
         const char **const fields[] = {&strand->id, &strand->name, &strand->declared, &strand->mark};
         for (size_t i = 0; i < COUNT_OF(fields); i++, token = token_next(token)) {
             if (i > 0 && token.kind != TOKEN_STRING)
@@ -42,7 +42,7 @@ Lineage lineage_unpack(const char *packed, Arena *arena)
     return lineage;
 }
 
-const Strand *lineage_find(const Lineage *lineage, const char *name)
+const LineageColumn *lineage_find(const Lineage *lineage, const char *name)
 {
     for (size_t i = 0; i < lineage->count; i++)
         if (text_equal(lineage->items[i].name, name))
@@ -50,7 +50,7 @@ const Strand *lineage_find(const Lineage *lineage, const char *name)
     return NULL;
 }
 
-static const Strand *find_id(const Lineage *lineage, const char *id)
+static const LineageColumn *find_id(const Lineage *lineage, const char *id)
 {
     for (size_t i = 0; i < lineage->count; i++)
         if (text_equal(lineage->items[i].id, id))
@@ -59,11 +59,11 @@ static const Strand *find_id(const Lineage *lineage, const char *id)
 }
 
 /* A new column of the same name takes the place of one that is gone. */
-const Strand *lineage_follow(const Lineage *earlier, const Lineage *now, const char *name)
+const LineageColumn *lineage_follow(const Lineage *earlier, const Lineage *now, const char *name)
 {
-    const Strand *was = lineage_find(earlier, name);
-    const Strand *same = was ? find_id(now, was->id) : NULL;
-    const Strand *namesake = lineage_find(now, name);
+    const LineageColumn *was = lineage_find(earlier, name);
+    const LineageColumn *same = was ? find_id(now, was->id) : NULL;
+    const LineageColumn *namesake = lineage_find(now, name);
     return same ? same : namesake && !(was && find_id(earlier, namesake->id)) ? namesake : NULL;
 }
 
@@ -150,7 +150,7 @@ bool lineage_mark(Session *source, const Name *changes, const Table *table, Aren
     return true;
 }
 
-static void inherit(Strand *strand, const Strand *was)
+static void inherit(LineageColumn *strand, const LineageColumn *was)
 {
     strand->id = was->id;
     strand->doubtful = was->doubtful;
@@ -177,14 +177,14 @@ bool lineage_trace(Session *source, const Name *changes, const Table *table, con
     const Lineage earlier = lineage_unpack(packed, arena);
     *lineage = (Lineage){.rules = list_rules(source, table, arena)};
     for (size_t i = 0; i < table->columns.count; i++)
-        *LIST_PUSH(arena, *lineage) =
-            (Strand){.name = table->columns.items[i].name, .declared = table->columns.items[i].declared};
+        *LIST_PUSH(arena, *lineage) = (LineageColumn){.name = table->columns.items[i].name,
+                                                      .declared = table->columns.items[i].declared};
     if (!lineage_mark(source, changes, table, arena, lineage, error))
         return false;
     const bool traced = match_marks(&earlier, lineage);
     for (size_t i = 0; i < lineage->count; i++) {
-        Strand *strand = &lineage->items[i];
-        const Strand *namesake = lineage_find(&earlier, strand->name);
+        LineageColumn *strand = &lineage->items[i];
+        const LineageColumn *namesake = lineage_find(&earlier, strand->name);
         if (strand->id)
             continue;
         if (namesake && !find_id(lineage, namesake->id)) {

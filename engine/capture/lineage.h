@@ -10,16 +10,16 @@
 
 #include "catalog/source.h"
 
-typedef struct Strand {
+typedef struct LineageColumn {
     const char *id;
     const char *name;
     const char *declared;
     const char *mark; /* as in Bearer, or empty */
     bool doubtful;    /* it came when the engine could not tell a new column from a renamed one */
-} Strand;
+} LineageColumn;
 
 typedef struct Lineage {
-    Strand *items;
+    LineageColumn *items;
     size_t count;
     TextList rules; /* hashes */
 } Lineage;
@@ -39,9 +39,9 @@ typedef enum Rule {
 /* NULL, or a damaged text, is the empty lineage. */
 Lineage lineage_unpack(const char *packed, Arena *arena);
 const char *lineage_pack(const Lineage *lineage, Arena *arena);
-const Strand *lineage_find(const Lineage *lineage, const char *name);
+const LineageColumn *lineage_find(const Lineage *lineage, const char *name);
 /* What has become of an earlier lineage's column; NULL where it is gone. */
-const Strand *lineage_follow(const Lineage *earlier, const Lineage *now, const char *name);
+const LineageColumn *lineage_follow(const Lineage *earlier, const Lineage *now, const char *name);
 /* Without its layout and the quotes around names, which a rename may change. */
 const char *lineage_plain_sql(const Session *session, const char *sql, Arena *arena);
 bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *subject);

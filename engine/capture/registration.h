@@ -9,26 +9,8 @@
 #define DPR_ENGINE_CAPTURE_REGISTRATION_H
 
 #include "catalog/source.h"
-
-/* All zeros but `added_by` captures every column of a user table. Names are as the server spells them. */
-typedef struct RegistrationOptions {
-    Structure structure; /* 0 for a user table. A CCD gets no triggers. */
-    bool uncondensed;
-    bool incomplete;
-    bool refresh_only; /* CAPCOL(*NONE) */
-    TextList columns;  /* empty for all */
-    bool record_numbers;
-    const char *before_prefix; /* NULL for IMAGE(*AFTER) */
-    bool update_as_pair;
-    bool changes_only;
-    Name changes;         /* either part may be NULL, and is then chosen */
-    TextList key_columns; /* of a CCD */
-    const char *fed_by;
-    bool disable_refresh;
-    ConflictLevel conflict;
-    const char *description;
-    const char *added_by;
-} RegistrationOptions;
+#include "engine/capture/install.h"
+#include "engine/capture/registration_options.h"
 
 /* Fails with MSG_CANNOT_CAPTURE where triggers would miss some of the table's changes. */
 MUST_CHECK bool registration_check(Session *source, const Table *table, Error *error);
@@ -45,7 +27,7 @@ MUST_CHECK bool registration_add(Session *source, const Name *table, const Regis
 MUST_CHECK bool registration_alter(Session *source, const Name *table, const RegistrationOptions *options,
                                    bool *restarted, Error *error);
 /* Installs capture anew, unless someone else has since `stale` was read. Every reader then finds a gap. */
-MUST_CHECK bool registration_renew(Session *source, const Extension *stale, Error *error);
+MUST_CHECK bool registration_renew(Session *source, const RegistrationExt *stale, Error *error);
 /* Replaces an earlier release's triggers. The pending changes stay, and no reader finds a gap. */
 MUST_CHECK bool registration_upgrade(Session *source, const Name *table, Error *error);
 /* Runs a statement that the table's triggers would be in the way of, and renews them in the same transaction.
@@ -56,5 +38,19 @@ MUST_CHECK bool registration_run_without(Session *source, const Name *table, con
 MUST_CHECK bool registration_move(Session *source, const Name *table, const Name *new_name, Error *error);
 /* A table that a registered view reads stays registered, as ADDED_BY_VIEW. */
 MUST_CHECK bool registration_remove(Session *source, const Name *table, Error *error);
+
+/* A registered view has no triggers. It rests on the registrations of the tables that it reads. */
+
+/* Fails with MSG_CANNOT_CAPTURE where the view could change without a trigger seeing it. */
+MUST_CHECK bool views_find_tables(Session *source, const Table *view, Arena *arena, NameList *tables,
+                                  Error *error);
+/* A registered view that reads the table; NULL where none does. */
+const Name *views_find_reader(const RegistrationExts *all, const Name *table, Arena *arena);
+
+/* These need the sequencing lock. The first registers those that are not. */
+MUST_CHECK bool views_hold_tables(Session *source, const Name *view, const NameList *tables, Arena *arena,
+                                  Error *error);
+/* Removes those that were registered for views, and that no view or member reads any more. */
+MUST_CHECK bool views_release_tables(Session *source, const NameList *tables, Arena *arena, Error *error);
 
 #endif

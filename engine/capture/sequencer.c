@@ -152,14 +152,15 @@ bool sequencer_pass_for(Session *source, Session *reader, Arena *arena, const Pa
                               : number_units(source, reader, &outlook, arena, error)))
         return false;
     *head = outlook.head;
-    return !*head || interests_start_waiting(source, *head, error);
+    return !*head || prune_controls_start_waiting(source, *head, error);
 }
 
 bool sequencer_pass(Session *source, Arena *arena, const Pass **head, Error *error)
 {
     Outlook outlook;
     int64_t waiting = 0;
-    if (!look(source, source, arena, &outlook, error) || !interests_count_waiting(source, &waiting, error) ||
+    if (!look(source, source, arena, &outlook, error) ||
+        !prune_controls_count_waiting(source, &waiting, error) ||
         (!is_reborn(&outlook) && !find_changed(source, &outlook, arena, error)))
         return false;
     *head = outlook.head;

@@ -141,7 +141,8 @@ bool shape_hides_alteration(const char *stored, const char *current)
     const bool harmless = then.known && now.known &&
                           now.fields[ACTIVITY_INSTANT_ALTERS] == then.fields[ACTIVITY_INSTANT_ALTERS] &&
                           now.fields[ACTIVITY_ALTERS] - then.fields[ACTIVITY_ALTERS] <= 1;
-    /* Likewise two to exchange a partition and exchange it back. After a restart the count begins again. */
+    /* Likewise two to replica sync a partition and replica sync it back. After a restart the count begins
+     * again. */
     const uint64_t alters =
         now.fields[ACTIVITY_ALTERS] -
         (now.fields[ACTIVITY_ALTERS] >= then.fields[ACTIVITY_ALTERS] ? then.fields[ACTIVITY_ALTERS] : 0);

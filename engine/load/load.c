@@ -1,13 +1,12 @@
 #include "engine/load/load.h"
 
-#include "engine/load/builder.h"
-#include "engine/load/merge.h"
-#include "engine/load/order.h"
-#include "engine/load/orphans.h"
+#include "engine/load/column_types.h"
+#include "engine/load/create_table.h"
 #include "engine/load/parallel.h"
-#include "engine/load/routes.h"
-#include "engine/load/survey.h"
-#include "engine/load/target_triggers.h"
+#include "engine/load/table_selection.h"
+#include "engine/write/foreign_keys.h"
+#include "engine/write/merge.h"
+#include "engine/write/target_triggers.h"
 
 static bool has_hints(const Mapping *mapping)
 {
@@ -18,98 +17,103 @@ static bool has_hints(const Mapping *mapping)
 }
 
 /* Where a table cannot be made anew after its first row, its types must be right at once. */
-static bool is_surveyed_first(const Job *job, const Mapping *mapping)
+static bool is_surveyed_first(const WriteSet *write_set, const Mapping *mapping)
 {
-    return survey_may_help(mapping, true) || (job->target->dialect->schema->finishes_first &&
-                                              survey_may_help(mapping, false) && has_hints(mapping));
+    return column_types_need_scan(mapping, true) ||
+           (write_set->target->dialect->schema->finishes_first && column_types_need_scan(mapping, false) &&
+            has_hints(mapping));
 }
 
 /* Declared types nearly always hold, so the source is read twice only once a value has shown that they do
  * not. */
-static bool fill_new(Job *job, Transfer *transfer, Error *error)
+static bool fill_new(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &transfer->mapping;
-    if (!session_begin(job->target, ACCESS_WRITE, error))
+    const Mapping *mapping = &table_write->mapping;
+    if (!session_begin(write_set->target, ACCESS_WRITE, error))
         return false;
-    if (session_end(job->target, flow_fill(job, transfer, error), error))
+    if (session_end(write_set->target, load_insert_all(write_set, table_write, error), error))
         return true;
-    if (error->id != MSG_REFUSED_VALUE || !survey_may_help(mapping, false) || is_surveyed_first(job, mapping))
+    if (error->id != MSG_REFUSED_VALUE || !column_types_need_scan(mapping, false) ||
+        is_surveyed_first(write_set, mapping))
         return false;
 
-    Type *types = survey_declared(mapping, job->arena);
+    Type *types = column_types_declared(mapping, write_set->arena);
     bool widened = false;
     Error refusal = {0};
     error_move(&refusal, error);
-    const bool surveyed = survey_run(job, mapping, types, &widened, error);
+    const bool surveyed = column_types_scan(write_set, mapping, types, &widened, error);
     if (surveyed && !widened)
         error_move(error, &refusal);
     error_clear(&refusal);
     return surveyed && widened &&
-           session_execute(job->target, error, "DROP TABLE %T", &mapping->target_name) &&
-           builder_create(job, transfer, types, error) && flow_fill(job, transfer, error);
+           session_execute(write_set->target, error, "DROP TABLE %T", &mapping->target_name) &&
+           target_table_create(write_set, table_write, types, error) &&
+           load_insert_all(write_set, table_write, error);
 }
 
-static bool create_missing(Job *job, Transfer *transfer, Error *error)
+static bool create_missing(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &transfer->mapping;
-    Type *types = survey_declared(mapping, job->arena);
+    const Mapping *mapping = &table_write->mapping;
+    Type *types = column_types_declared(mapping, write_set->arena);
     bool widened = false;
-    return (!is_surveyed_first(job, mapping) || survey_run(job, mapping, types, &widened, error)) &&
-           builder_create(job, transfer, types, error);
+    return (!is_surveyed_first(write_set, mapping) ||
+            column_types_scan(write_set, mapping, types, &widened, error)) &&
+           target_table_create(write_set, table_write, types, error);
 }
 
-/* Binds the mapping where another source has created the table since the job was planned. */
-static bool adopt(Job *job, Transfer *transfer, Error *error)
+/* Binds the mapping where another source has created the table since the write set was planned. */
+static bool adopt(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    Mapping *mapping = &transfer->mapping;
+    Mapping *mapping = &table_write->mapping;
     Table *table = NULL;
-    if (!job->target->dialect->schema->describe(job->target, &mapping->target_name, job->arena, &table,
-                                                error))
+    if (!write_set->target->dialect->schema->describe(write_set->target, &mapping->target_name,
+                                                      write_set->arena, &table, error))
         return false;
     if (!table)
         return true;
     mapping->creates = false;
-    transfer->blueprint = NULL;
-    transfer->steps = (StepList){0};
-    transfer->notes = (TextList){0};
-    return mapping_bind(mapping, table, job->arena, error) &&
+    table_write->table_design = NULL;
+    table_write->steps = (StepList){0};
+    table_write->notes = (TextList){0};
+    return mapping_bind(mapping, table, write_set->arena, error) &&
            route_check_target(mapping,
-                              (TargetRules){.may_have_rows = transfer->loading != LOADING_REPLACE,
+                              (TargetRules){.may_have_rows = table_write->loading != LOADING_REPLACE,
                                             .options = "Give each source a tag of its own."},
                               error);
 }
 
 /* Of several sources that create one table at once, the server makes all but the first wait, and then fail.
  */
-static bool create_shared(Job *job, Transfer *transfer, Error *error)
+static bool create_shared(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     Error failure = {0};
-    if (!adopt(job, transfer, error))
+    if (!adopt(write_set, table_write, error))
         return false;
-    if (transfer->mapping.to || create_missing(job, transfer, &failure))
+    if (table_write->mapping.to || create_missing(write_set, table_write, &failure))
         return true;
-    const bool adopted = failure.id == MSG_SQL && adopt(job, transfer, error) && transfer->mapping.to;
-    if (!adopted && !transfer->mapping.to)
+    const bool adopted =
+        failure.id == MSG_SQL && adopt(write_set, table_write, error) && table_write->mapping.to;
+    if (!adopted && !table_write->mapping.to)
         error_move(error, &failure);
     error_clear(&failure);
     return adopted;
 }
 
-static bool lock_existing(Job *job, Transfer *transfer, Error *error)
+static bool lock_existing(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Table *table = transfer->mapping.to;
-    if (transfer->mapping.slice)
-        return !job->kept_in_step || builder_ensure_shared_index(job, transfer, error);
-    return session_lock(job->target, table, LOCK_TO_LOAD, error);
+    const Table *table = table_write->mapping.to;
+    if (table_write->mapping.slice)
+        return !write_set->kept_in_step || target_table_ensure_shared_index(write_set, table_write, error);
+    return session_lock(write_set->target, table, LOCK_TO_LOAD, error);
 }
 
 /* Rows can stream in as they are read where no foreign key could make the order matter. */
-static bool can_fill_in_bulk(Job *job, const TransferList *family, bool *bulk, Error *error)
+static bool can_fill_in_bulk(WriteSet *write_set, const TableWrites *family, bool *bulk, Error *error)
 {
-    const GroupList groups = order_groups(family, job->arena);
+    const GroupList groups = foreign_keys_order(family, write_set->arena);
     *bulk = true;
     for (size_t i = 0; i < groups.count; i++)
-        *bulk = *bulk && !(groups.items[i].cyclic && job->target->dialect->rows->stage);
+        *bulk = *bulk && !(groups.items[i].cyclic && write_set->target->dialect->rows->stage);
     for (size_t i = 0; *bulk && i < family->count; i++) {
         /* An upsert must find the keys that the source repeats, whatever the table holds. */
         *bulk = family->items[i]->load && family->items[i]->loading != LOADING_UPSERT;
@@ -121,150 +125,158 @@ static bool can_fill_in_bulk(Job *job, const TransferList *family, bool *bulk, E
 }
 
 /* Before any lock is taken, for this may wait for another source, which must then not wait for this one. */
-static bool create_all(Job *job, Error *error)
+static bool create_all(WriteSet *write_set, Error *error)
 {
-    for (size_t i = 0; i < job->transfers.count; i++) {
-        Transfer *transfer = job->transfers.items[i];
-        job->culprit = transfer;
-        if (!transfer->mapping.to && !(transfer->mapping.tag.column ? create_shared(job, transfer, error)
-                                                                    : create_missing(job, transfer, error)))
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        TableWrite *table_write = write_set->writes.items[i];
+        write_set->failed_table = table_write;
+        if (!table_write->mapping.to &&
+            !(table_write->mapping.tag.column ? create_shared(write_set, table_write, error)
+                                              : create_missing(write_set, table_write, error)))
             return false;
     }
     return true;
 }
 
 /* Foreign keys come last, for they need the indexes of their parents. */
-static bool finish_while_empty(Job *job, Error *error)
+static bool finish_while_empty(WriteSet *write_set, Error *error)
 {
     for (Phase phase = PHASE_INDEXES; phase <= PHASE_REFERENCES; phase++) {
-        for (size_t i = 0; i < job->transfers.count; i++) {
-            Transfer *transfer = job->transfers.items[i];
-            job->culprit = transfer;
-            if (!transfer->blueprint)
+        for (size_t i = 0; i < write_set->writes.count; i++) {
+            TableWrite *table_write = write_set->writes.items[i];
+            write_set->failed_table = table_write;
+            if (!table_write->table_design)
                 continue;
-            if (!builder_finish(job, transfer, phase, error) ||
-                (phase == PHASE_INDEXES && job->kept_in_step && !builder_ensure_index(job, transfer, error)))
+            if (!target_table_finish(write_set, table_write, phase, error) ||
+                (phase == PHASE_INDEXES && write_set->kept_in_step &&
+                 !target_table_ensure_index(write_set, table_write, error)))
                 return false;
-            transfer->steps.count = phase == PHASE_REFERENCES ? 0 : transfer->steps.count;
+            table_write->steps.count = phase == PHASE_REFERENCES ? 0 : table_write->steps.count;
         }
     }
     return true;
 }
 
-bool load_create(Job *job, Error *error)
+bool load_create(WriteSet *write_set, Error *error)
 {
-    return create_all(job, error) && finish_while_empty(job, error);
+    return create_all(write_set, error) && finish_while_empty(write_set, error);
 }
 
-static bool sort_out(Job *job, TransferList *in_bulk, TransferList *merged, Error *error)
+static bool sort_out(WriteSet *write_set, TableWrites *in_bulk, TableWrites *merged, Error *error)
 {
-    TransferList existing = {0};
-    for (size_t i = 0; i < job->transfers.count; i++) {
-        Transfer *transfer = job->transfers.items[i];
-        const bool missing = transfer->blueprint != NULL;
-        job->culprit = transfer;
-        if (!missing && transfer->load && !lock_existing(job, transfer, error))
+    TableWrites existing = {0};
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        TableWrite *table_write = write_set->writes.items[i];
+        const bool missing = table_write->table_design != NULL;
+        write_set->failed_table = table_write;
+        if (!missing && table_write->load && !lock_existing(write_set, table_write, error))
             return false;
-        TransferList *list =
-            missing || (transfer->load && transfer->mapping.keeps == KEEP_ALL) ? in_bulk : &existing;
-        *LIST_PUSH(job->arena, *list) = transfer;
+        TableWrites *list =
+            missing || (table_write->load && table_write->mapping.keeps == KEEP_ALL) ? in_bulk : &existing;
+        *LIST_PUSH(write_set->arena, *list) = table_write;
     }
 
-    const FamilyList families = order_families(&existing, job->arena);
+    const ConnectedTables families = foreign_keys_connected_tables(&existing, write_set->arena);
     for (size_t f = 0; f < families.count; f++) {
         bool bulk = false;
-        if (!can_fill_in_bulk(job, &families.items[f], &bulk, error))
+        if (!can_fill_in_bulk(write_set, &families.items[f], &bulk, error))
             return false;
-        TransferList *list = bulk ? in_bulk : merged;
+        TableWrites *list = bulk ? in_bulk : merged;
         for (size_t i = 0; i < families.items[f].count; i++)
-            *LIST_PUSH(job->arena, *list) = families.items[f].items[i];
+            *LIST_PUSH(write_set->arena, *list) = families.items[f].items[i];
     }
     return true;
 }
 
-static bool merge_all(Job *job, const TransferList *transfers, Error *error)
+static bool merge_all(WriteSet *write_set, const TableWrites *writes, Error *error)
 {
-    for (size_t i = 0; i < transfers->count; i++) {
-        Transfer *transfer = transfers->items[i];
-        job->culprit = transfer;
-        if ((transfer->load || transfer->truncated) && !transfer->compared &&
-            !load_compare(job, transfer, error))
+    for (size_t i = 0; i < writes->count; i++) {
+        TableWrite *table_write = writes->items[i];
+        write_set->failed_table = table_write;
+        if ((table_write->load || table_write->truncated) && !table_write->compared &&
+            !load_compare(write_set, table_write, error))
             return false;
     }
-    job->culprit = NULL;
-    return merge_deltas(job, transfers, error);
+    write_set->failed_table = NULL;
+    return merge_deltas(write_set, writes, error);
 }
 
 /*
  * Where foreign keys stand from the start, and a row comes before the one that it refers to, the server looks
  * for the referring rows at every insert. So the tables of a cycle get their indexes first there.
  */
-static bool fill_group(Job *job, const Group *group, Error *error)
+static bool fill_group(WriteSet *write_set, const Group *group, Error *error)
 {
-    const bool indexes_first = group->cyclic && !job->target->dialect->rows->stage;
-    for (size_t i = 0; i < group->transfers.count; i++) {
-        Transfer *transfer = group->transfers.items[i];
-        const Table *indexed = indexes_first ? transfer->blueprint : NULL;
-        job->culprit = transfer;
-        if ((indexed && !builder_finish(job, transfer, PHASE_INDEXES, error)) ||
-            !(transfer->blueprint ? fill_new(job, transfer, error) : flow_fill(job, transfer, error)))
+    const bool indexes_first = group->cyclic && !write_set->target->dialect->rows->stage;
+    for (size_t i = 0; i < group->writes.count; i++) {
+        TableWrite *table_write = group->writes.items[i];
+        const Table *indexed = indexes_first ? table_write->table_design : NULL;
+        write_set->failed_table = table_write;
+        if ((indexed && !target_table_finish(write_set, table_write, PHASE_INDEXES, error)) ||
+            !(table_write->table_design ? fill_new(write_set, table_write, error)
+                                        : load_insert_all(write_set, table_write, error)))
             return false;
-        log_progress(job->target->log, (Progress){"indexing", transfer->mapping.label,
-                                                  transfer->tally.inserted, transfer->tally.inserted});
-        if (transfer->blueprint != indexed && !builder_finish(job, transfer, PHASE_INDEXES, error))
+        log_progress(write_set->target->log,
+                     (Progress){"indexing", table_write->mapping.label, table_write->row_counts.inserted,
+                                table_write->row_counts.inserted});
+        if (table_write->table_design != indexed &&
+            !target_table_finish(write_set, table_write, PHASE_INDEXES, error))
             return false;
     }
     return true;
 }
 
-static bool fill_in_order(Job *job, const TransferList *transfers, Error *error)
+static bool fill_in_order(WriteSet *write_set, const TableWrites *writes, Error *error)
 {
-    const GroupList groups = order_groups(transfers, job->arena);
+    const GroupList groups = foreign_keys_order(writes, write_set->arena);
     for (size_t i = 0; i < groups.count; i++)
-        if (!fill_group(job, &groups.items[i], error))
+        if (!fill_group(write_set, &groups.items[i], error))
             return false;
     return true;
 }
 
-static bool fill_all(Job *job, const TransferList *transfers, Error *error)
+static bool fill_all(WriteSet *write_set, const TableWrites *writes, Error *error)
 {
-    Crew *crew = NULL;
-    TransferList kept = *transfers;
-    TransferList returned = {0};
-    const bool ok = parallel_start(job, &kept, &crew, error) && fill_in_order(job, &kept, error) &&
-                    parallel_collect(crew, &returned, error);
-    parallel_stop(crew);
-    return ok && fill_in_order(job, &returned, error);
+    ParallelLoad *parallel = NULL;
+    TableWrites kept = *writes;
+    TableWrites returned = {0};
+    const bool ok = parallel_start(write_set, &kept, &parallel, error) &&
+                    fill_in_order(write_set, &kept, error) && parallel_collect(parallel, &returned, error);
+    parallel_stop(parallel);
+    return ok && fill_in_order(write_set, &returned, error);
 }
 
-static bool finish_loaded(Job *job, Error *error)
+static bool finish_loaded(WriteSet *write_set, Error *error)
 {
-    for (size_t i = 0; i < job->transfers.count; i++) {
-        Transfer *transfer = job->transfers.items[i];
-        const bool needs_index = job->kept_in_step && (transfer->blueprint || !transfer->mapping.slice);
-        job->culprit = transfer;
-        if (transfer->load && (!builder_finish(job, transfer, PHASE_REFERENCES, error) ||
-                               (needs_index && !builder_ensure_index(job, transfer, error)) ||
-                               (!transfer->keeps_counters && !builder_finish_counters(job, transfer, error))))
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        TableWrite *table_write = write_set->writes.items[i];
+        const bool needs_index =
+            write_set->kept_in_step && (table_write->table_design || !table_write->mapping.slice);
+        write_set->failed_table = table_write;
+        if (table_write->load &&
+            (!target_table_finish(write_set, table_write, PHASE_REFERENCES, error) ||
+             (needs_index && !target_table_ensure_index(write_set, table_write, error)) ||
+             (!table_write->keeps_counters && !target_table_finish_counters(write_set, table_write, error))))
             return false;
     }
-    job->culprit = NULL;
+    write_set->failed_table = NULL;
     return true;
 }
 
-static bool write_tables(Job *job, Error *error)
+static bool write_tables(WriteSet *write_set, Error *error)
 {
-    TransferList in_bulk = {0};
-    TransferList merged = {0};
-    if (!create_all(job, error) ||
-        (job->target->dialect->schema->finishes_first && !finish_while_empty(job, error)) ||
-        !sort_out(job, &in_bulk, &merged, error))
+    TableWrites in_bulk = {0};
+    TableWrites merged = {0};
+    if (!create_all(write_set, error) ||
+        (write_set->target->dialect->schema->finishes_first && !finish_while_empty(write_set, error)) ||
+        !sort_out(write_set, &in_bulk, &merged, error))
         return false;
-    orphans_prepare(job);
-    return merge_all(job, &merged, error) && fill_all(job, &in_bulk, error) && finish_loaded(job, error);
+    orphans_prepare(write_set);
+    return merge_all(write_set, &merged, error) && fill_all(write_set, &in_bulk, error) &&
+           finish_loaded(write_set, error);
 }
 
-bool load_run(Job *job, Error *error)
+bool load_run(WriteSet *write_set, Error *error)
 {
-    return target_triggers_write(job, write_tables, error);
+    return target_triggers_write(write_set, write_tables, error);
 }

@@ -1,6 +1,6 @@
 /*
- * Carries out a job: loads the transfers that ask for it and writes the deltas of the others, all in the
- * caller's transaction at the target.
+ * Carries out a write set: loads the table writes that ask for it and writes the deltas of the others, all in
+ * the caller's transaction at the target.
  *
  * A missing table is created and an empty one is filled in bulk, as is one that only ever grows. Any other is
  * merged: a key that stays is updated, never deleted and inserted again, which would cascade and lose the
@@ -13,11 +13,11 @@
 #ifndef DPR_ENGINE_LOAD_LOAD_H
 #define DPR_ENGINE_LOAD_LOAD_H
 
-#include "engine/load/flow.h"
+#include "engine/load/table_load.h"
 
-MUST_CHECK bool load_run(Job *job, Error *error);
+MUST_CHECK bool load_run(WriteSet *write_set, Error *error);
 
 /* Where the target finishes tables first: creates the missing ones ahead of load_run(). */
-MUST_CHECK bool load_create(Job *job, Error *error);
+MUST_CHECK bool load_create(WriteSet *write_set, Error *error);
 
 #endif

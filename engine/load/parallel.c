@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "dialects/parallel.h"
-#include "engine/load/builder.h"
-#include "engine/load/flow.h"
+#include "engine/load/create_table.h"
+#include "engine/load/table_load.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -23,28 +23,28 @@ typedef enum Outcome {
 } Outcome;
 
 typedef struct Task {
-    Transfer *transfer;
+    TableWrite *table_write;
     int64_t bytes;
     atomic_llong rows_done;
     _Atomic Outcome outcome;
 
     /* Its worker's, while it is pending. */
     Arena arena;
-    Transfer stand_in;
+    TableWrite stand_in;
 } Task;
 
 typedef struct Worker {
-    Crew *crew;
+    ParallelLoad *parallel;
     pthread_t thread;
     Log log;
-    Workspace workspace;
+    Context ctx;
     Session *reader;
     Session *target;
     Task *task;
 } Worker;
 
-struct Crew {
-    Job *job;
+struct ParallelLoad {
+    WriteSet *write_set;
     const char *snapshot;
     Task *tasks; /* the largest first */
     size_t task_count;
@@ -65,69 +65,70 @@ static void note_progress(void *context, const Progress *progress)
 
 static bool load_task(Worker *worker, Task *task, Error *error)
 {
-    Transfer *transfer = &task->stand_in;
-    Job job = job_make(&worker->workspace, worker->target, &task->arena);
-    job.reader = transfer->mapping.source = worker->reader;
-    transfer->mapping.target = worker->target;
+    TableWrite *table_write = &task->stand_in;
+    WriteSet write_set = write_set_make(&worker->ctx, worker->target, &task->arena);
+    write_set.reader = table_write->mapping.source = worker->reader;
+    table_write->mapping.target = worker->target;
     worker->task = task;
-    if (!session_begin(job.target, ACCESS_WRITE, error))
+    if (!session_begin(write_set.target, ACCESS_WRITE, error))
         return false;
-    const bool ok = job.target->dialect->parallel->join(job.target, NULL, error) &&
-                    builder_create_as_drawn(&job, transfer, error) && flow_fill(&job, transfer, error) &&
-                    builder_finish(&job, transfer, PHASE_INDEXES, error);
-    job_free(&job);
-    return session_end(job.target, ok, error);
+    const bool ok = write_set.target->dialect->parallel->join(write_set.target, NULL, error) &&
+                    target_table_create_designed(&write_set, table_write, error) &&
+                    load_insert_all(&write_set, table_write, error) &&
+                    target_table_finish(&write_set, table_write, PHASE_INDEXES, error);
+    write_set_free(&write_set);
+    return session_end(write_set.target, ok, error);
 }
 
 static bool connect_worker(Worker *worker, Error *error)
 {
-    const Crew *crew = worker->crew;
-    const Job *job = crew->job;
-    return workspace_open_second(&worker->workspace, job->reader, &worker->reader, error) &&
-           workspace_open_second(&worker->workspace, job->target, &worker->target, error) &&
+    const ParallelLoad *parallel = worker->parallel;
+    const WriteSet *write_set = parallel->write_set;
+    return context_open_second(&worker->ctx, write_set->reader, &worker->reader, error) &&
+           context_open_second(&worker->ctx, write_set->target, &worker->target, error) &&
            session_begin(worker->reader, ACCESS_READ, error) &&
-           worker->reader->dialect->parallel->join(worker->reader, crew->snapshot, error);
+           worker->reader->dialect->parallel->join(worker->reader, parallel->snapshot, error);
 }
 
 /* One failure ends a worker, as its read of the snapshot may have failed with it. */
 static void *work(void *argument)
 {
     Worker *worker = argument;
-    Crew *crew = worker->crew;
+    ParallelLoad *parallel = worker->parallel;
     Error error = {0};
     for (bool ok = connect_worker(worker, &error); ok && log_may_continue(&worker->log, &error);) {
-        const size_t index = atomic_fetch_add(&crew->next_task, 1);
-        if (index >= crew->task_count)
+        const size_t index = atomic_fetch_add(&parallel->next_task, 1);
+        if (index >= parallel->task_count)
             break;
-        ok = load_task(worker, &crew->tasks[index], &error);
-        atomic_store(&crew->tasks[index].outcome, ok ? OUTCOME_LOADED : OUTCOME_FAILED);
+        ok = load_task(worker, &parallel->tasks[index], &error);
+        atomic_store(&parallel->tasks[index].outcome, ok ? OUTCOME_LOADED : OUTCOME_FAILED);
     }
     error_clear(&error);
     session_close(worker->reader);
     session_close(worker->target);
-    atomic_fetch_sub(&crew->working, 1);
+    atomic_fetch_sub(&parallel->working, 1);
     return NULL;
 }
 
-/* ---- The job's side ---- */
+/* ---- The write set's side ---- */
 
-/* The types and functions that a table needs may have been made by the job's transaction, which no other can
- * see into. */
-static bool can_stand_in(const Transfer *transfer)
+/* The types and functions that a table needs may have been made by the write set's transaction, which no
+ * other can see into. */
+static bool can_stand_in(const TableWrite *table_write)
 {
-    return transfer->blueprint && transfer->load && transfer->blueprint->types.count == 0 &&
-           transfer->blueprint->prerequisites.count == 0 && !transfer->mapping.is_query &&
-           !transfer->mapping.tag.column;
+    return table_write->table_design && table_write->load && table_write->table_design->types.count == 0 &&
+           table_write->table_design->prerequisites.count == 0 && !table_write->mapping.is_query &&
+           !table_write->mapping.tag.column;
 }
 
 /* A row that is skipped makes orphans of rows in other tables. */
-static bool can_work_apart(const Job *job, const TransferList *candidates)
+static bool can_work_apart(const WriteSet *write_set, const TableWrites *candidates)
 {
-    bool can = candidates->count > 1 && job->workspace->limits.load_connections > 1 &&
-               job->reader->dialect->parallel && job->reader != job->target &&
-               job->reader->connection.depth == 1;
-    for (size_t i = 0; can && i < job->transfers.count; i++)
-        can = !job->transfers.items[i]->mapping.rejects;
+    bool can = candidates->count > 1 && write_set->ctx->limits.load_connections > 1 &&
+               write_set->reader->dialect->parallel && write_set->reader != write_set->target &&
+               write_set->reader->connection.depth == 1;
+    for (size_t i = 0; can && i < write_set->writes.count; i++)
+        can = !write_set->writes.items[i]->mapping.rejects;
     return can;
 }
 
@@ -139,124 +140,126 @@ static int by_size(const void *left, const void *right)
 }
 
 /* Leaves no tasks unless there is enough to do beside the largest. */
-static bool choose_tasks(Crew *crew, const TransferList *candidates, Error *error)
+static bool choose_tasks(ParallelLoad *parallel, const TableWrites *candidates, Error *error)
 {
-    const Job *job = crew->job;
-    const int64_t enough = job->workspace->limits.parallel_bytes;
+    const WriteSet *write_set = parallel->write_set;
+    const int64_t enough = write_set->ctx->limits.parallel_bytes;
     NameList names = {0};
     for (size_t i = 0; i < candidates->count; i++)
-        *LIST_PUSH(job->arena, names) = candidates->items[i]->mapping.from->name;
-    int64_t *bytes = ARENA_ARRAY(job->arena, int64_t, names.count);
-    if (!job->reader->dialect->parallel->weigh(job->reader, &names, bytes, error))
+        *LIST_PUSH(write_set->arena, names) = candidates->items[i]->mapping.from->name;
+    int64_t *bytes = ARENA_ARRAY(write_set->arena, int64_t, names.count);
+    if (!write_set->reader->dialect->parallel->weigh(write_set->reader, &names, bytes, error))
         return false;
 
     int64_t total = 0;
-    crew->tasks = ARENA_ARRAY(job->arena, Task, names.count);
+    parallel->tasks = ARENA_ARRAY(write_set->arena, Task, names.count);
     for (size_t i = 0; i < names.count; i++) {
         if (bytes[i] < enough / SMALLEST_PART)
             continue;
-        Task *task = &crew->tasks[crew->task_count++];
-        task->transfer = candidates->items[i];
+        Task *task = &parallel->tasks[parallel->task_count++];
+        task->table_write = candidates->items[i];
         task->bytes = bytes[i];
         total += bytes[i];
     }
-    qsort(crew->tasks, crew->task_count, sizeof(Task), by_size);
-    if (total - crew->tasks[0].bytes < enough)
-        crew->task_count = 0;
+    qsort(parallel->tasks, parallel->task_count, sizeof(Task), by_size);
+    if (total - parallel->tasks[0].bytes < enough)
+        parallel->task_count = 0;
     return true;
 }
 
 static void draw_stand_in(Task *task, const char *schema)
 {
-    Transfer *copy = &task->stand_in;
-    const Mapping *mapping = &task->transfer->mapping;
-    *copy = *task->transfer;
+    TableWrite *copy = &task->stand_in;
+    const Mapping *mapping = &task->table_write->mapping;
+    *copy = *task->table_write;
     copy->notes = (TextList){0};
-    copy->blueprint = ARENA_NEW(&task->arena, Table);
-    *copy->blueprint = *task->transfer->blueprint;
-    copy->blueprint->name.schema = copy->mapping.target_name.schema = schema;
-    copy->mapping.columns.items = memcpy(ARENA_ARRAY(&task->arena, Mapped, mapping->columns.count),
-                                         mapping->columns.items, mapping->columns.count * sizeof(Mapped));
+    copy->table_design = ARENA_NEW(&task->arena, Table);
+    *copy->table_design = *task->table_write->table_design;
+    copy->table_design->name.schema = copy->mapping.target_name.schema = schema;
+    copy->mapping.columns.items =
+        memcpy(ARENA_ARRAY(&task->arena, MappedColumn, mapping->columns.count), mapping->columns.items,
+               mapping->columns.count * sizeof(MappedColumn));
 }
 
 /* The workers share the memory that one load may take. */
-static void start_workers(Crew *crew)
+static void start_workers(ParallelLoad *parallel)
 {
-    const Job *job = crew->job;
-    const Log *log = job->workspace->log;
-    const size_t most = job->workspace->limits.load_connections;
-    const size_t count = crew->task_count < most ? crew->task_count : most;
-    crew->workers = ARENA_ARRAY(job->arena, Worker, count);
-    for (; crew->worker_count < count; crew->worker_count++) {
-        Worker *worker = &crew->workers[crew->worker_count];
-        worker->crew = crew;
+    const WriteSet *write_set = parallel->write_set;
+    const Log *log = write_set->ctx->log;
+    const size_t most = write_set->ctx->limits.load_connections;
+    const size_t count = parallel->task_count < most ? parallel->task_count : most;
+    parallel->workers = ARENA_ARRAY(write_set->arena, Worker, count);
+    for (; parallel->worker_count < count; parallel->worker_count++) {
+        Worker *worker = &parallel->workers[parallel->worker_count];
+        worker->parallel = parallel;
         worker->log = (Log){.context = worker,
                             .progress = log->progress ? note_progress : NULL,
                             .stop = log->stop,
-                            .halt = &crew->halt};
-        worker->workspace =
-            (Workspace){.log = &worker->log, .limits = job->workspace->limits, .mark = job->workspace->mark};
-        worker->workspace.limits.batch.bytes /= count;
-        atomic_fetch_add(&crew->working, 1);
+                            .halt = &parallel->halt};
+        worker->ctx =
+            (Context){.log = &worker->log, .limits = write_set->ctx->limits, .mark = write_set->ctx->mark};
+        worker->ctx.limits.batch.bytes /= count;
+        atomic_fetch_add(&parallel->working, 1);
         if (pthread_create(&worker->thread, NULL, work, worker) != 0) {
-            atomic_fetch_sub(&crew->working, 1);
+            atomic_fetch_sub(&parallel->working, 1);
             return;
         }
     }
 }
 
-static TransferList without_tasks(const Crew *crew, const TransferList *transfers)
+static TableWrites without_tasks(const ParallelLoad *parallel, const TableWrites *writes)
 {
-    TransferList rest = {0};
-    for (size_t i = 0; i < transfers->count; i++) {
+    TableWrites rest = {0};
+    for (size_t i = 0; i < writes->count; i++) {
         bool taken = false;
-        for (size_t t = 0; !taken && t < crew->task_count; t++)
-            taken = crew->tasks[t].transfer == transfers->items[i];
+        for (size_t t = 0; !taken && t < parallel->task_count; t++)
+            taken = parallel->tasks[t].table_write == writes->items[i];
         if (!taken)
-            *LIST_PUSH(crew->job->arena, rest) = transfers->items[i];
+            *LIST_PUSH(parallel->write_set->arena, rest) = writes->items[i];
     }
     return rest;
 }
 
-bool parallel_start(Job *job, TransferList *transfers, Crew **started, Error *error)
+bool parallel_start(WriteSet *write_set, TableWrites *writes, ParallelLoad **started, Error *error)
 {
-    const ParallelOps *ops = job->target->dialect->parallel;
-    TransferList candidates = {0};
-    for (size_t i = 0; i < transfers->count; i++)
-        if (can_stand_in(transfers->items[i]))
-            *LIST_PUSH(job->arena, candidates) = transfers->items[i];
-    if (!ops || candidates.count == 0 || job->workspace->rehearsal)
+    const ParallelOps *ops = write_set->target->dialect->parallel;
+    TableWrites candidates = {0};
+    for (size_t i = 0; i < writes->count; i++)
+        if (can_stand_in(writes->items[i]))
+            *LIST_PUSH(write_set->arena, candidates) = writes->items[i];
+    if (!ops || candidates.count == 0 || write_set->ctx->dry_run)
         return true;
-    parallel_sweep(job->target);
-    if (!can_work_apart(job, &candidates))
+    parallel_sweep(write_set->target);
+    if (!can_work_apart(write_set, &candidates))
         return true;
 
-    Crew *crew = ARENA_NEW(job->arena, Crew);
+    ParallelLoad *parallel = ARENA_NEW(write_set->arena, ParallelLoad);
     const char *prefix = NULL;
-    crew->job = job;
-    if (!choose_tasks(crew, &candidates, error) ||
-        (crew->task_count > 0 && !ops->reserve(job->target, job->arena, &prefix, error)))
+    parallel->write_set = write_set;
+    if (!choose_tasks(parallel, &candidates, error) ||
+        (parallel->task_count > 0 && !ops->reserve(write_set->target, write_set->arena, &prefix, error)))
         return false;
     if (!prefix)
         return true;
-    if (!job->reader->dialect->parallel->share_snapshot(job->reader, job->arena, &crew->snapshot, error))
+    if (!write_set->reader->dialect->parallel->share_snapshot(write_set->reader, write_set->arena,
+                                                              &parallel->snapshot, error))
         return false;
-    for (size_t i = 0; i < crew->task_count; i++)
-        draw_stand_in(&crew->tasks[i], arena_format(job->arena, "%s%zu", prefix, i));
-    *transfers = without_tasks(crew, transfers);
-    job->has_stand_ins = true;
-    start_workers(crew);
-    *started = crew;
+    for (size_t i = 0; i < parallel->task_count; i++)
+        draw_stand_in(&parallel->tasks[i], arena_format(write_set->arena, "%s%zu", prefix, i));
+    *writes = without_tasks(parallel, writes);
+    write_set->has_stand_ins = true;
+    start_workers(parallel);
+    *started = parallel;
     return true;
 }
 
 /* A task stays pending where no worker is left to take it. */
-static bool await_task(const Crew *crew, const Task *task, Error *error)
+static bool await_task(const ParallelLoad *parallel, const Task *task, Error *error)
 {
-    const Log *log = crew->job->target->log;
-    const Mapping *mapping = &task->transfer->mapping;
-    for (size_t pauses = 0; atomic_load(&task->outcome) == OUTCOME_PENDING && atomic_load(&crew->working) > 0;
-         pauses++) {
+    const Log *log = parallel->write_set->target->log;
+    const Mapping *mapping = &task->table_write->mapping;
+    for (size_t pauses = 0;
+         atomic_load(&task->outcome) == OUTCOME_PENDING && atomic_load(&parallel->working) > 0; pauses++) {
         if (!log_may_continue(log, error))
             return false;
         if (pauses % PAUSES_BETWEEN_REPORTS == 0)
@@ -268,16 +271,16 @@ static bool await_task(const Crew *crew, const Task *task, Error *error)
 }
 
 /* The name that the server gave an index or a sequence may be taken in the table's real schema. */
-static bool move_in(Job *job, const Task *task, bool *moved, Error *error)
+static bool move_in(WriteSet *write_set, const Task *task, bool *moved, Error *error)
 {
-    Session *target = job->target;
-    Transfer *transfer = task->transfer;
-    const Transfer *loaded = &task->stand_in;
+    Session *target = write_set->target;
+    TableWrite *table_write = task->table_write;
+    const TableWrite *loaded = &task->stand_in;
     if (!session_begin(target, ACCESS_WRITE, error))
         return false;
     *moved = session_end(target,
                          target->dialect->parallel->move_in(target, loaded->mapping.target_name.schema,
-                                                            &transfer->mapping.to->name, error),
+                                                            &table_write->mapping.to->name, error),
                          error);
     if (!*moved) {
         if (target->connection.failed)
@@ -285,38 +288,39 @@ static bool move_in(Job *job, const Task *task, bool *moved, Error *error)
         error_clear(error);
         return true;
     }
-    transfer->tally = loaded->tally;
+    table_write->row_counts = loaded->row_counts;
     for (size_t i = 0; i < loaded->notes.count; i++)
-        texts_add(job->arena, &transfer->notes, arena_text(job->arena, loaded->notes.items[i]));
-    log_progress(target->log, (Progress){"indexing", transfer->mapping.label, loaded->tally.inserted,
-                                         loaded->tally.inserted});
-    return builder_bind_again(job, transfer, error);
+        texts_add(write_set->arena, &table_write->notes,
+                  arena_text(write_set->arena, loaded->notes.items[i]));
+    log_progress(target->log, (Progress){"indexing", table_write->mapping.label, loaded->row_counts.inserted,
+                                         loaded->row_counts.inserted});
+    return target_table_rebind(write_set, table_write, error);
 }
 
-bool parallel_collect(Crew *crew, TransferList *returned, Error *error)
+bool parallel_collect(ParallelLoad *parallel, TableWrites *returned, Error *error)
 {
-    for (size_t i = 0; crew && i < crew->task_count; i++) {
-        const Task *task = &crew->tasks[i];
+    for (size_t i = 0; parallel && i < parallel->task_count; i++) {
+        const Task *task = &parallel->tasks[i];
         bool moved = false;
-        crew->job->culprit = task->transfer;
-        if (!await_task(crew, task, error) ||
-            (atomic_load(&task->outcome) == OUTCOME_LOADED && !move_in(crew->job, task, &moved, error)))
+        parallel->write_set->failed_table = task->table_write;
+        if (!await_task(parallel, task, error) || (atomic_load(&task->outcome) == OUTCOME_LOADED &&
+                                                   !move_in(parallel->write_set, task, &moved, error)))
             return false;
         if (!moved)
-            *LIST_PUSH(crew->job->arena, *returned) = task->transfer;
+            *LIST_PUSH(parallel->write_set->arena, *returned) = task->table_write;
     }
     return true;
 }
 
-void parallel_stop(Crew *crew)
+void parallel_stop(ParallelLoad *parallel)
 {
-    if (!crew)
+    if (!parallel)
         return;
-    atomic_store(&crew->halt, true);
-    for (size_t i = 0; i < crew->worker_count; i++)
-        pthread_join(crew->workers[i].thread, NULL);
-    for (size_t i = 0; i < crew->task_count; i++)
-        arena_free(&crew->tasks[i].arena);
+    atomic_store(&parallel->halt, true);
+    for (size_t i = 0; i < parallel->worker_count; i++)
+        pthread_join(parallel->workers[i].thread, NULL);
+    for (size_t i = 0; i < parallel->task_count; i++)
+        arena_free(&parallel->tasks[i].arena);
 }
 
 void parallel_sweep(Session *target)

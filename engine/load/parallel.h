@@ -1,23 +1,25 @@
 /*
- * Loads and indexes the large new tables of a job side by side, on connections of their own.
+ * Loads and indexes the large new tables of a write set side by side, on connections of their own.
  *
- * All read the job's snapshot. Each table is committed out of sight, and the job's transaction then moves it
- * into place, so they still appear at once or not at all. It only ever saves time: a table that fails here,
- * for any reason, is given back, and the job loads it in the ordinary way or says what is wrong with it.
+ * All read the write set's snapshot. Each table is committed out of sight, and the write set's transaction
+ * then moves it into place, so they still appear at once or not at all. It only ever saves time: a table that
+ * fails here, for any reason, is given back, and the write set loads it in the ordinary way or says what is
+ * wrong with it.
  */
 #ifndef DPR_ENGINE_LOAD_PARALLEL_H
 #define DPR_ENGINE_LOAD_PARALLEL_H
 
-#include "engine/load/job.h"
+#include "engine/write/write_set.h"
 
-typedef struct Crew Crew;
+typedef struct ParallelLoad ParallelLoad;
 
-/* Takes the tables that it starts on out of the list. `crew` stays NULL where there are none, and the
+/* Takes the tables that it starts on out of the list. `parallel` stays NULL where there are none, and the
  * functions below accept that. */
-MUST_CHECK bool parallel_start(Job *job, TransferList *transfers, Crew **crew, Error *error);
+MUST_CHECK bool parallel_start(WriteSet *write_set, TableWrites *writes, ParallelLoad **parallel,
+                               Error *error);
 /* Waits for each table, and moves it in or adds it to `returned`. */
-MUST_CHECK bool parallel_collect(Crew *crew, TransferList *returned, Error *error);
-void parallel_stop(Crew *crew);
+MUST_CHECK bool parallel_collect(ParallelLoad *parallel, TableWrites *returned, Error *error);
+void parallel_stop(ParallelLoad *parallel);
 
 /* Drops the tables that ended jobs have left out of sight, as far as it can. */
 void parallel_sweep(Session *target);

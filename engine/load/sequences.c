@@ -1,6 +1,6 @@
 #include "engine/load/sequences.h"
 
-#include "engine/workspace.h"
+#include "engine/context.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #define DPR_ENGINE_LOAD_SEQUENCES_H
 
 #include "dialects/sequences.h"
-#include "engine/load/mapping.h"
+#include "engine/mapping/mapping.h"
 
 typedef struct SequencePair {
     Sequence from;

@@ -108,7 +108,8 @@ bool ddl_run(Ddl *ddl, const Name *table, const char *sql, Error *error)
     return run_revision(ddl, table, NULL, &revision, error);
 }
 
-bool ddl_untie(Ddl *ddl, const Name *child, const Name *parent, const TextList *columns, Error *error)
+bool ddl_drop_foreign_keys(Ddl *ddl, const Name *child, const Name *parent, const TextList *columns,
+                           Error *error)
 {
     Session *target = ddl->target;
     Arena *arena = ddl->arena;

@@ -17,8 +17,8 @@ MUST_CHECK bool ddl_revise(Ddl *ddl, const Table *table, const Table *revised, E
 MUST_CHECK bool ddl_run(Ddl *ddl, const Name *table, const char *sql, Error *error);
 /* Drops the foreign keys by which `child` refers to `parent`; with `columns`, only those that refer to these.
  */
-MUST_CHECK bool ddl_untie(Ddl *ddl, const Name *child, const Name *parent, const TextList *columns,
-                          Error *error);
+MUST_CHECK bool ddl_drop_foreign_keys(Ddl *ddl, const Name *child, const Name *parent,
+                                      const TextList *columns, Error *error);
 /* The statements so far, as one 'dpr sql'. */
 const char *ddl_command(const Ddl *ddl);
 

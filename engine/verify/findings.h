@@ -2,7 +2,7 @@
 #ifndef DPR_ENGINE_VERIFY_FINDINGS_H
 #define DPR_ENGINE_VERIFY_FINDINGS_H
 
-#include "engine/load/mapping.h"
+#include "engine/mapping/mapping.h"
 
 typedef enum DifferenceKind {
     DIFFERENCE_MISSING, /* only the source has the row */

@@ -2,13 +2,15 @@
 
 #include "base/clock.h"
 #include "base/moment.h"
+#include "catalog/progress.h"
 #include "engine/load/load.h"
+#include "engine/mapping/member_plan.h"
 
 #include <string.h>
 
 typedef struct Repairer {
     Diff diff;
-    Transfer *transfer;
+    TableWrite *table_write;
     bool unique; /* a key finds at most one row at the target */
     const char *now;
     Arena arena;       /* of the current change */
@@ -18,16 +20,17 @@ typedef struct Repairer {
 /* A point-in-time row gets no time, as in a refresh. A CCD's gets the position at which the set stands. */
 static void stamp(const Repairer *repairer, Value *row, const char *operation)
 {
-    const Mapping *mapping = &repairer->transfer->mapping;
-    mapping_stamp(mapping, row, FILL_OPERATION, value_string(operation));
-    mapping_stamp(mapping, row, FILL_UNIT, value_integer(repairer->diff.subject->result.synchpoint));
-    mapping_stamp(mapping, row, FILL_SEQUENCE, value_integer(0));
-    mapping_stamp(mapping, row, FILL_TIME, value_string(mapping->keeps == KEEP_LAST ? repairer->now : NULL));
+    const Mapping *mapping = &repairer->table_write->mapping;
+    mapping_set_metadata(mapping, row, FILL_OPERATION, value_string(operation));
+    mapping_set_metadata(mapping, row, FILL_UNIT, value_integer(repairer->diff.subject->result.synchpoint));
+    mapping_set_metadata(mapping, row, FILL_SEQUENCE, value_integer(0));
+    mapping_set_metadata(mapping, row, FILL_TIME,
+                         value_string(mapping->keeps == KEEP_LAST ? repairer->now : NULL));
 }
 
 static Value *copy_row(Repairer *repairer, const Value *row)
 {
-    const size_t width = repairer->transfer->mapping.layout.width;
+    const size_t width = repairer->table_write->mapping.layout.width;
     return memcpy(ARENA_ARRAY(&repairer->arena, Value, width), row, width * sizeof *row);
 }
 
@@ -37,17 +40,17 @@ static bool fit(Repairer *repairer, NetChange *change, Error *error)
     Value *fitted = copy_row(repairer, row);
     stamp(repairer, row, change->before ? "U" : "I");
     change->after = fitted;
-    return mapping_fit(&repairer->transfer->mapping, row, fitted, &repairer->arena, error);
+    return mapping_fit(&repairer->table_write->mapping, row, fitted, &repairer->arena, error);
 }
 
 /* A CCD keeps the row, as a delete. */
 static void mark_deleted(Repairer *repairer, NetChange *change)
 {
-    const Mapping *mapping = &repairer->transfer->mapping;
+    const Mapping *mapping = &repairer->table_write->mapping;
     Value *row = copy_row(repairer, change->before);
     stamp(repairer, row, "D");
     for (size_t i = 0; i < mapping->layout.width; i++)
-        if (mapping->columns.items[i].fill > FILL_LATE &&
+        if (mapping->columns.items[i].fill > FILL_BEFORE_IMAGE &&
             mapping_fit_value(mapping, i, &row[i], &repairer->arena))
             row[i] = change->before[i];
     change->after = row;
@@ -59,7 +62,7 @@ static void mark_deleted(Repairer *repairer, NetChange *change)
 static void split(Repairer *repairer, NetChange *change)
 {
     const bool both = change->before && change->after;
-    if (change->whole || repairer->unique || (both && repairer->transfer->mapping.distinct_key))
+    if (change->whole || repairer->unique || (both && repairer->table_write->mapping.distinct_key))
         return;
     change->whole = true;
     if (!both)
@@ -80,7 +83,7 @@ static bool supply(void *context, NetChange *change, Error *error)
     if (!diff_next(&repairer->diff, change, error) || (change->after && !fit(repairer, change, error)))
         return false;
     if (change->key.data && !change->whole && !change->after &&
-        repairer->transfer->mapping.keeps == KEEP_LAST)
+        repairer->table_write->mapping.keeps == KEEP_LAST)
         mark_deleted(repairer, change);
     if (change->key.data)
         split(repairer, change);
@@ -88,70 +91,72 @@ static bool supply(void *context, NetChange *change, Error *error)
 }
 
 /* The writer watches what a delete by key sets off, but cannot tell which rows a removal will take. */
-static bool check_removals(const Transfer *transfer, Error *error)
+static bool check_removals(const TableWrite *table_write, Error *error)
 {
-    const ForeignKeyList *keys = &transfer->mapping.to->referenced_by;
-    for (size_t i = 0; transfer->delta.counts[DELTA_REMOVE] > 0 && i < keys->count; i++) {
+    const ForeignKeyList *keys = &table_write->mapping.to->referenced_by;
+    for (size_t i = 0; table_write->delta.counts[DELTA_REMOVE] > 0 && i < keys->count; i++) {
         if (!action_changes_rows(keys->items[i].on_delete))
             continue;
         error_set(error, MSG_CASCADE,
                   "table %s: a row without a key must go, and a foreign key could then change rows of %s",
-                  transfer->mapping.label, keys->items[i].child.name);
+                  table_write->mapping.label, keys->items[i].child.name);
         return FAIL_ADVISING(error, "Mend that row by hand, or give the table a key.");
     }
     return true;
 }
 
-static bool plan_table(Job *job, const DiffSetup *setup, Subject *subject, Error *error)
+static bool plan_table(WriteSet *write_set, const DiffSetup *setup, ComparedTable *subject, Error *error)
 {
-    Transfer *transfer = subject->transfer;
-    const Mapping *mapping = &transfer->mapping;
-    const TextList key = mapping_key(mapping, job->arena);
-    if (!mapping->slice && !session_lock(job->target, mapping->to, LOCK_TO_LOAD, error))
+    TableWrite *table_write = subject->table_write;
+    const Mapping *mapping = &table_write->mapping;
+    const TextList key = mapping_key(mapping, write_set->arena);
+    if (!mapping->slice && !session_lock(write_set->target, mapping->to, LOCK_TO_LOAD, error))
         return false;
-    Repairer repairer = {.transfer = transfer,
+    Repairer repairer = {.table_write = table_write,
                          .unique = mapping->keeps == KEEP_LAST || table_is_unique_on(mapping->to, &key),
-                         .now = instant_text(job->arena, clock_now())};
-    transfer->load = false;
+                         .now = instant_text(write_set->arena, clock_now())};
+    table_write->load = false;
     /* A CCD may have a missing key as a delete. Anywhere else, a key that is taken must not be overwritten.
      */
-    transfer->upserts = mapping->keeps == KEEP_LAST;
-    transfer->strict = !transfer->upserts;
+    table_write->upserts = mapping->keeps == KEEP_LAST;
+    table_write->strict = !table_write->upserts;
     const bool ok =
         (diff_open(&repairer.diff, setup, subject, error) || FAIL_IN(error, "table %s", mapping->label)) &&
-        delta_fill_from(&transfer->delta, &job->spool, mapping, supply, &repairer, IN_TARGET_SPACE, error);
+        delta_fill_from(&table_write->delta, &write_set->spool, mapping, supply, &repairer, IN_TARGET_SPACE,
+                        error);
     diff_close(&repairer.diff);
     arena_free(&repairer.arena);
-    if (ok && delta_size(&transfer->delta) > 0)
-        *LIST_PUSH(job->arena, job->transfers) = transfer;
-    return ok && check_removals(transfer, error);
+    if (ok && delta_size(&table_write->delta) > 0)
+        *LIST_PUSH(write_set->arena, write_set->writes) = table_write;
+    return ok && check_removals(table_write, error);
 }
 
-bool repair_plan(Job *job, const DiffSetup *setup, const Subjects *subjects, Error *error)
+bool repair_plan(WriteSet *write_set, const DiffSetup *setup, const ComparedTables *subjects, Error *error)
 {
-    job->protect_outside = true;
-    job->other_members = subjects_transfers(subjects, job->arena);
+    write_set->protect_outside = true;
+    write_set->other_members = subjects_table_writes(subjects, write_set->arena);
     for (size_t i = 0; i < subjects->count; i++)
-        if (!plan_table(job, setup, subjects->items[i], error))
+        if (!plan_table(write_set, setup, subjects->items[i], error))
             return false;
     return true;
 }
 
-static bool has_triggers(const Job *job)
+static bool has_triggers(const WriteSet *write_set)
 {
-    for (size_t i = 0; i < job->transfers.count; i++)
-        if (job->transfers.items[i]->mapping.to->triggers.count > 0)
+    for (size_t i = 0; i < write_set->writes.count; i++)
+        if (write_set->writes.items[i]->mapping.to->triggers.count > 0)
             return true;
     return false;
 }
 
-static bool check_mended(const DiffSetup *setup, const Subject *subject, Error *error)
+static bool check_mended(const DiffSetup *setup, const ComparedTable *subject, Error *error)
 {
     Findings unlisted = findings_make(0);
     DiffSetup again = *setup;
-    Subject after = {.transfer = subject->transfer,
-                     .result = {.table = subject->result.table, .synchpoint = subject->result.synchpoint},
-                     .context = subject->context};
+    ComparedTable after = {
+        .table_write = subject->table_write,
+        .result = {.table = subject->result.table, .synchpoint = subject->result.synchpoint},
+        .context = subject->context};
     again.findings = &unlisted;
     const bool ok = diff_run(&again, &after, error);
     findings_free(&unlisted);
@@ -176,20 +181,94 @@ static bool advise(Error *error)
     return false;
 }
 
-bool repair_write(Job *job, const DiffSetup *setup, const Subjects *subjects, Error *error)
+bool repair_write(WriteSet *write_set, const DiffSetup *setup, const ComparedTables *subjects, Error *error)
 {
-    if (job->transfers.count > 0 && !load_run(job, error))
+    if (write_set->writes.count > 0 && !load_run(write_set, error))
         return advise(error);
-    const bool fired = has_triggers(job);
+    const bool fired = has_triggers(write_set);
     for (size_t i = 0; fired && i < subjects->count; i++)
         if (!check_mended(setup, subjects->items[i], error))
             return false;
     return true;
 }
 
-void repair_accept(const Subjects *subjects)
+void repair_accept(const ComparedTables *subjects)
 {
     for (size_t i = 0; i < subjects->count; i++)
         if (subjects->items[i]->result.outcome == OUTCOME_DIFFERS)
             subjects->items[i]->result.outcome = OUTCOME_REPAIRED;
+}
+
+static bool refuse(const Mapping *mapping, const SetKey *set, const char *control, Arena *arena, Error *error)
+{
+    error_set(error, MSG_REPLICATED,
+              "%s is written by the set %s/%s, and a repair must keep in step with that", mapping->label,
+              set->qualifier, set->name);
+    return FAIL_ADVISING(error, "Run: dpr verify --qual %s --control %s --repair",
+                         text_shell_word(arena, set->qualifier), text_shell_word(arena, control));
+}
+
+/* The source knows its sets wherever their control server is, and a progress row shows that one leads here.
+ */
+static bool check_subscribers(Session *source, Session *target, const TableWrites *writes, Arena *arena,
+                              Error *error)
+{
+    PruneControls prune_controls;
+    if (!prune_controls_read(source, NULL, arena, &prune_controls, error))
+        return false;
+    for (size_t t = 0; t < writes->count; t++) {
+        const Mapping *mapping = &writes->items[t]->mapping;
+        for (size_t i = 0; i < prune_controls.count; i++) {
+            const PruneControl *prune_control = &prune_controls.items[i];
+            ProgressRow progress = {0};
+            if (name_equal(&prune_control->target, &mapping->target_name) &&
+                !progress_read(target, &prune_control->set, arena, &progress, error))
+                return false;
+            if (progress.version > 0)
+                return refuse(mapping, &prune_control->set, prune_control->control_server, arena, error);
+        }
+    }
+    return true;
+}
+
+/* A set from another source may share the table, under another tag. */
+static bool check_members(Session *target, const SetRow *set, const TableWrites *writes, Arena *arena,
+                          Error *error)
+{
+    Members members;
+    MemberColumns columns;
+    if (!members_read(target, set, arena, &members, error) ||
+        !member_columns_read(target, set, arena, &columns, error))
+        return false;
+    for (size_t i = 0; i < writes->count; i++) {
+        const Mapping *mapping = &writes->items[i]->mapping;
+        const Member *member = members_find(&members, &mapping->target_name);
+        if (!member)
+            continue;
+        const MemberColumns own = member_columns_of(&columns, member);
+        const Tag tag = tags_find(&own);
+        if (!tag.column || !mapping->tag.column || text_equal(tag.value, mapping->tag.value))
+            return refuse(mapping, &(SetKey){NULL, set->qualifier, set->name}, target->address.label, arena,
+                          error);
+    }
+    return true;
+}
+
+bool owner_check_none(Session *source, Session *target, const TableWrites *writes, Arena *arena, Error *error)
+{
+    const ServerRow *here = NULL;
+    const ServerRow *there = NULL;
+    Sets sets;
+    if (!catalog_find(target, arena, &here, error))
+        return false;
+    if (!here)
+        return true;
+    if (!sets_read(target, NULL, NULL, arena, &sets, error))
+        return false;
+    for (size_t i = 0; i < sets.count; i++)
+        if (text_equal(sets.items[i].target_id, here->id) &&
+            !check_members(target, &sets.items[i], writes, arena, error))
+            return false;
+    return catalog_find(source, arena, &there, error) &&
+           (!there || check_subscribers(source, target, writes, arena, error));
 }

@@ -23,13 +23,62 @@
 #ifndef DPR_ENGINE_VERIFY_REWIND_H
 #define DPR_ENGINE_VERIFY_REWIND_H
 
-#include "engine/verify/attempt.h"
+#include "engine/apply/state.h"
+#include "engine/verify/compare.h"
+
+/* One attempt to compare the members of a set: what its parts share. */
+
+typedef struct SetComparison SetComparison;
+
+/* A member, whose subject's context it is. */
+typedef struct ComparedMember {
+    SetComparison *attempt;
+    ComparedTable subject;
+    MemberState state; /* `from` is where the change table is read from */
+    CachedMember plan; /* with a `ccd` only where that has changes which the change table has lost */
+    SourceTable own;   /* of a replica: its table as a source; else it has no table */
+    int64_t own_from;
+} ComparedMember;
+
+struct SetComparison {
+    Subscription subscription; /* its source becomes the session that has the snapshot */
+    Arena *arena;
+    ProgressRow progress; /* as the target's rows stand */
+    Members members;
+    MemberColumns columns;
+    Registry registry; /* the source's */
+    const Pass *head;
+    struct {
+        ComparedMember **items;
+        size_t count;
+    } candidates;
+    bool outrun; /* something is gone that an Apply may have pruned between the two snapshots */
+};
+
+static inline bool candidate_is_open(const ComparedMember *candidate)
+{
+    return candidate->subject.result.outcome == OUTCOME_EQUAL;
+}
+
+static inline void candidate_set_aside(ComparedMember *candidate, Outcome outcome, const char *reason)
+{
+    candidate->subject.result.outcome = outcome;
+    candidate->subject.result.reason = reason;
+}
 
 /* The `adjust` of a setup whose subjects are candidates. */
 MUST_CHECK bool rewind_diff(Diff *diff, Error *error);
 
 /* After a repair has written a replica's rows: fails as ERROR_BUSY where its application has changed one of
  * them since it was compared. */
-MUST_CHECK bool rewind_check_unraced(Candidate *candidate, const Job *job, Error *error);
+MUST_CHECK bool rewind_check_unraced(ComparedMember *candidate, const WriteSet *write_set, Error *error);
+
+/*
+ * Decides for each member whether the source's snapshot has every change since the target's synchpoint. These
+ * are the gaps that a cycle looks for, but nothing is sequenced, renewed or written.
+ */
+
+/* In both snapshots, after attempt_read(). Sets aside the candidates that cannot be compared. */
+MUST_CHECK bool gaps_find(SetComparison *attempt, Error *error);
 
 #endif

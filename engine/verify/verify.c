@@ -1,26 +1,34 @@
-/* The comparison of two servers' tables, outside any set. */
 #include "engine/verify/verify.h"
 
-#include "engine/load/builder.h"
-#include "engine/load/snapshot.h"
-#include "engine/load/target_triggers.h"
-#include "engine/verify/owner.h"
+#include "base/clock.h"
+#include "engine/load/create_table.h"
+#include "engine/load/table_load.h"
+#include "engine/service/launcher.h"
+#include "engine/setup/set.h"
+#include "engine/sql/expression.h"
+#include "engine/sql/naming.h"
 #include "engine/verify/repair.h"
+#include "engine/verify/rewind.h"
+#include "engine/write/target_triggers.h"
 
-static bool plan(Workspace *workspace, const Choice *choice, DiffSetup *setup, Subjects *all, Error *error)
+#include <string.h>
+
+/* The comparison of two servers' tables, outside any set. */
+
+static bool plan(Context *ctx, const Choice *choice, DiffSetup *setup, ComparedTables *all, Error *error)
 {
-    Arena *arena = &workspace->arena;
+    Arena *arena = &ctx->arena;
     RouteList routes;
-    if (!workspace_open(workspace, choice->source, OPEN_EXISTING, &setup->reader, error) ||
-        !workspace_open(workspace, choice->target, OPEN_EXISTING, &setup->target, error) ||
+    if (!context_open(ctx, choice->source, OPEN_EXISTING, &setup->reader, error) ||
+        !context_open(ctx, choice->target, OPEN_EXISTING, &setup->target, error) ||
         !routes_choose(setup->reader, setup->target, choice, arena, &routes, NULL, error))
         return false;
     for (size_t i = 0; i < routes.count; i++) {
-        Subject *subject = ARENA_NEW(arena, Subject);
+        ComparedTable *subject = ARENA_NEW(arena, ComparedTable);
         if (!route_plan(setup->reader, setup->target, &routes.items[i], choice->lower_names, false, arena,
-                        &subject->transfer, error))
+                        &subject->table_write, error))
             return false;
-        const Mapping *mapping = &subject->transfer->mapping;
+        const Mapping *mapping = &subject->table_write->mapping;
         subject->result = (Comparison){.table = mapping->label,
                                        .outcome = mapping->to ? OUTCOME_EQUAL : OUTCOME_NO_TARGET,
                                        .synchpoint = NO_NUMBER};
@@ -29,7 +37,7 @@ static bool plan(Workspace *workspace, const Choice *choice, DiffSetup *setup, S
     return true;
 }
 
-static bool compare_all(const DiffSetup *setup, const Subjects *subjects, Error *error)
+static bool compare_all(const DiffSetup *setup, const ComparedTables *subjects, Error *error)
 {
     if (!session_begin(setup->target, ACCESS_READ, error))
         return false;
@@ -40,32 +48,33 @@ static bool compare_all(const DiffSetup *setup, const Subjects *subjects, Error 
 }
 
 /* A missing row may have a key above the counter. */
-static bool advance_counters(const Job *job, Error *error)
+static bool advance_counters(const WriteSet *write_set, Error *error)
 {
-    const Log *log = job->workspace->log;
-    for (size_t i = 0; i < job->transfers.count; i++) {
-        Transfer *transfer = job->transfers.items[i];
-        if (!builder_advance_counters(&transfer->mapping, job->arena, &transfer->notes, error))
+    const Log *log = write_set->ctx->log;
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        TableWrite *table_write = write_set->writes.items[i];
+        if (!target_table_advance_counters(&table_write->mapping, write_set->arena, &table_write->notes,
+                                           error))
             return false;
-        for (size_t n = 0; log->message && n < transfer->notes.count; n++)
-            log->message(log->context, SEVERITY_WARNING, transfer->notes.items[n]);
+        for (size_t n = 0; log->message && n < table_write->notes.count; n++)
+            log->message(log->context, SEVERITY_WARNING, table_write->notes.items[n]);
     }
     return true;
 }
 
-static bool repair_all(Workspace *workspace, const DiffSetup *setup, const Subjects *subjects,
+static bool repair_all(Context *ctx, const DiffSetup *setup, const ComparedTables *subjects,
                        TriggerMode triggers, Error *error)
 {
     if (!session_begin(setup->target, ACCESS_WRITE, error))
         return false;
-    Job job = job_make(workspace, setup->target, &workspace->arena);
-    job.trigger_mode = triggers;
-    const bool ok =
-        session_end(setup->target,
-                    repair_plan(&job, setup, subjects, error) && repair_write(&job, setup, subjects, error) &&
-                        advance_counters(&job, error),
-                    error);
-    job_free(&job);
+    WriteSet write_set = write_set_make(ctx, setup->target, &ctx->arena);
+    write_set.trigger_mode = triggers;
+    const bool ok = session_end(setup->target,
+                                repair_plan(&write_set, setup, subjects, error) &&
+                                    repair_write(&write_set, setup, subjects, error) &&
+                                    advance_counters(&write_set, error),
+                                error);
+    write_set_free(&write_set);
     if (ok)
         repair_accept(subjects);
     return ok || FAIL_IN(error, "repairing");
@@ -73,55 +82,439 @@ static bool repair_all(Workspace *workspace, const DiffSetup *setup, const Subje
 
 /* In one database, the second session lets both sides be read at once, and keeps the snapshot apart from the
  * writes. Where there can be none, the target's transaction serves both. */
-static bool compare_or_repair(Workspace *workspace, DiffSetup *setup, const Subjects *subjects, bool repair,
+static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTables *subjects, bool repair,
                               TriggerMode triggers, Error *error)
 {
     Session *source = setup->reader;
-    const TransferList transfers = subjects_transfers(subjects, &workspace->arena);
-    if (source == setup->target && !workspace_open_reader(workspace, source, &setup->reader, error))
+    const TableWrites writes = subjects_table_writes(subjects, &ctx->arena);
+    if (source == setup->target && !context_open_reader(ctx, source, &setup->reader, error))
         return false;
     const bool apart = setup->reader != setup->target;
-    bool ok = !apart || snapshot_begin(setup->reader, &transfers, error);
+    bool ok = !apart || snapshot_begin(setup->reader, &writes, error);
     if (ok) {
-        ok = repair ? repair_all(workspace, setup, subjects, triggers, error)
-                    : compare_all(setup, subjects, error);
+        ok = repair ? repair_all(ctx, setup, subjects, triggers, error) : compare_all(setup, subjects, error);
         if (apart)
             session_rollback(setup->reader);
     }
-    workspace_close_reader(source, setup->reader);
+    context_close_reader(source, setup->reader);
     return ok;
 }
 
-static bool read_omissions(const Choice *choice, DiffSetup *setup, const TransferList *transfers,
-                           Error *error)
+static bool read_omissions(const Choice *choice, DiffSetup *setup, const TableWrites *writes, Error *error)
 {
     return choice->skips != SETTING_ON ||
-           (omissions_read(&setup->omissions, setup->target, NULL, transfers, error) &&
+           (omissions_read(&setup->omissions, setup->target, NULL, writes, error) &&
             (!choice->skipped_file ||
-             omissions_read_file(&setup->omissions, choice->skipped_file, transfers, error)));
+             omissions_read_file(&setup->omissions, choice->skipped_file, writes, error)));
 }
 
-bool verify_tables(Workspace *workspace, const Choice *choice, bool repair, Findings *findings, Error *error)
+bool verify_tables(Context *ctx, const Choice *choice, bool repair, Findings *findings, Error *error)
 {
-    Arena *arena = &workspace->arena;
-    DiffSetup setup = {.workspace = workspace, .findings = findings, .omissions = omissions_make(workspace)};
-    Subjects all = {0};
-    Subjects present = {0};
-    if (!plan(workspace, choice, &setup, &all, error))
+    Arena *arena = &ctx->arena;
+    DiffSetup setup = {.ctx = ctx, .findings = findings, .omissions = omissions_make(ctx)};
+    ComparedTables all = {0};
+    ComparedTables present = {0};
+    if (!plan(ctx, choice, &setup, &all, error))
         return false;
     for (size_t i = 0; i < all.count; i++)
-        if (all.items[i]->transfer->mapping.to)
+        if (all.items[i]->table_write->mapping.to)
             *LIST_PUSH(arena, present) = all.items[i];
 
-    const TransferList transfers = subjects_transfers(&present, arena);
+    const TableWrites writes = subjects_table_writes(&present, arena);
     const TriggerMode triggers = trigger_mode_of(choice->target_triggers);
-    bool ok = (!repair || (owner_check_none(setup.reader, setup.target, &transfers, arena, error) &&
-                           target_triggers_prepare(setup.target, &transfers, triggers, error))) &&
-              read_omissions(choice, &setup, &transfers, error) &&
-              compare_or_repair(workspace, &setup, &present, repair, triggers, error);
-    ok = repair ? target_triggers_restore_after(setup.target, &transfers, ok, error) : ok;
+    bool ok = (!repair || (owner_check_none(setup.reader, setup.target, &writes, arena, error) &&
+                           target_triggers_prepare(setup.target, &writes, triggers, error))) &&
+              read_omissions(choice, &setup, &writes, error) &&
+              compare_or_repair(ctx, &setup, &present, repair, triggers, error);
+    ok = repair ? target_triggers_restore_after(setup.target, &writes, ok, error) : ok;
     omissions_free(&setup.omissions);
     for (size_t i = 0; ok && i < all.count; i++)
         findings_put(findings, &all.items[i]->result);
     return ok;
+}
+
+/*
+ * The comparison of a qualifier's sets: the transactions, and the attempts. rewind.h has the argument.
+ *
+ * A set is first compared in two snapshots, and nobody waits. Only if a table differs does a repair take the
+ * progress row, and compare that table again under it.
+ */
+
+#define RETRY_PAUSE (50 * MILLISECOND)
+
+enum {
+    MOST_ATTEMPTS = 10
+};
+
+typedef struct SetRun {
+    Subscription subscription;
+    const SetChoice *choice;
+    bool *named; /* for each of the chosen tables: some set has it */
+    Findings *findings;
+    bool mending;
+    bool holding;       /* the progress row is locked */
+    int64_t outrun_for; /* the version of that row in the last attempt that was outrun */
+} SetRun;
+
+static bool fail_moved(Error *error)
+{
+    error_set(error, MSG_SQL, "the set kept changing as the comparison started");
+    error->kind = ERROR_BUSY;
+    return FAIL_ADVISING(error, "Run the command again.");
+}
+
+static bool choose(const SetRun *run, SetComparison *attempt, bool *chosen, Error *error)
+{
+    const TextList *tables = &run->choice->tables;
+    for (size_t i = 0; i < attempt->members.count; i++)
+        chosen[i] = tables->count == 0;
+    for (size_t i = 0; i < tables->count; i++) {
+        const Member *member = NULL;
+        if (subscription_find_member(&attempt->subscription, &attempt->members, tables->items[i], &member,
+                                     error))
+            chosen[member - attempt->members.items] = run->named[i] = true;
+        else if (error->id != MSG_NO_MEMBER)
+            return false;
+        error_clear(error);
+    }
+    return true;
+}
+
+static bool add_members(const SetRun *run, SetComparison *attempt, Error *error)
+{
+    const char *set = subscription_label(&attempt->subscription, attempt->arena);
+    bool *chosen = ARENA_ARRAY(attempt->arena, bool, attempt->members.count);
+    if (!choose(run, attempt, chosen, error))
+        return false;
+    for (size_t i = 0; i < attempt->members.count; i++) {
+        const Member *member = &attempt->members.items[i];
+        const Comparison *earlier = findings_find(
+            run->findings, set, session_show(attempt->subscription.target, &member->target, attempt->arena));
+        if ((run->mending ? earlier && earlier->outcome == OUTCOME_DIFFERS : chosen[i]) &&
+            !attempt_add_member(attempt, member, error))
+            return false;
+    }
+    return true;
+}
+
+static ComparedTables open_subjects(const SetRun *run, const SetComparison *attempt)
+{
+    ComparedTables subjects = {0};
+    for (size_t i = 0; i < attempt->candidates.count; i++) {
+        ComparedTable *subject = &attempt->candidates.items[i]->subject;
+        subject->table_write->mapping.skips = subject->table_write->mapping.skips || run->choice->skips;
+        if (candidate_is_open(attempt->candidates.items[i]))
+            *LIST_PUSH(attempt->arena, subjects) = subject;
+    }
+    return subjects;
+}
+
+/* What is written under the set's origin is never sent to the master. */
+static bool write_repairs(SetComparison *attempt, WriteSet *write_set, const DiffSetup *setup,
+                          const ComparedTables *subjects, Error *error)
+{
+    Session *target = write_set->target;
+    const CaptureOps *capture = target->dialect->capture;
+    const bool two_way = ((const ComparedMember *)subjects->items[0]->context)->own.table != NULL;
+    if ((two_way && !capture->set_origin(
+                        target, set_key_identity(&attempt->subscription.key, write_set->arena), error)) ||
+        !repair_write(write_set, setup, subjects, error))
+        return false;
+    for (size_t i = 0; i < subjects->count; i++)
+        if (!rewind_check_unraced(subjects->items[i]->context, write_set, error))
+            return false;
+    return !two_way || capture->set_origin(target, NULL, error);
+}
+
+/* The option of the command goes before that of the set. */
+static TriggerMode run_trigger_mode(const SetRun *run)
+{
+    const char *asked = run->choice->target_triggers;
+    return trigger_mode_of(asked ? asked : run->subscription.set.target_triggers);
+}
+
+static bool compare_or_repair_sets(const SetRun *run, SetComparison *attempt, Error *error)
+{
+    const Subscription *subscription = &attempt->subscription;
+    const ComparedTables subjects = open_subjects(run, attempt);
+    const TableWrites writes = subjects_table_writes(&subjects, attempt->arena);
+    if (subjects.count == 0)
+        return true;
+    DiffSetup setup = {.ctx = subscription->ctx,
+                       .findings = run->findings,
+                       .reader = subscription->source,
+                       .target = subscription->target,
+                       .omissions = omissions_make(subscription->ctx),
+                       .adjust = rewind_diff};
+    WriteSet write_set = write_set_make(subscription->ctx, subscription->target, attempt->arena);
+    write_set.trigger_mode = run_trigger_mode(run);
+    bool ok = omissions_read(&setup.omissions, setup.target, &subscription->key, &writes, error);
+    if (run->mending)
+        ok = ok && repair_plan(&write_set, &setup, &subjects, error) &&
+             write_repairs(attempt, &write_set, &setup, &subjects, error);
+    for (size_t i = 0; ok && !run->mending && i < subjects.count; i++)
+        ok = diff_run(&setup, subjects.items[i], error);
+    write_set_free(&write_set);
+    omissions_free(&setup.omissions);
+    return ok;
+}
+
+/* Changes that are gone were pruned by an Apply that came between the snapshots, if it has moved the progress
+ * row by the next attempt. Otherwise they are a gap. */
+static bool look_for_gaps(SetRun *run, SetComparison *attempt, Digest planned, Error *error)
+{
+    Digest now;
+    if (!attempt_read(attempt, &now, error))
+        return false;
+    if (memcmp(&now, &planned, sizeof now) != 0)
+        return fail_moved(error);
+    if (!gaps_find(attempt, error))
+        return false;
+    if (!attempt->outrun || run->holding || run->outrun_for == attempt->progress.version)
+        return true;
+    run->outrun_for = attempt->progress.version;
+    return fail_moved(error);
+}
+
+/* The target's snapshot comes first. Where one session serves both, so does its transaction. */
+static bool run_in_snapshots(SetRun *run, SetComparison *attempt, Digest planned, Error *error)
+{
+    const Subscription *subscription = &attempt->subscription;
+    const ComparedTables subjects = open_subjects(run, attempt);
+    const TableWrites writes = subjects_table_writes(&subjects, attempt->arena);
+    const bool apart = subscription->source != subscription->target;
+    if ((run->holding && !progress_lock(subscription->target, &subscription->key, error)) ||
+        !progress_read(subscription->target, &subscription->key, attempt->arena, &attempt->progress, error) ||
+        (apart && !snapshot_begin(subscription->source, &writes, error)))
+        return false;
+    const bool ok =
+        look_for_gaps(run, attempt, planned, error) && compare_or_repair_sets(run, attempt, error);
+    if (apart)
+        session_rollback(subscription->source);
+    return ok;
+}
+
+static bool run_attempt(SetRun *run, Error *error)
+{
+    Context *ctx = run->subscription.ctx;
+    Session *source = run->subscription.source;
+    Session *target = run->subscription.target;
+    SetComparison attempt = {.subscription = run->subscription, .arena = &ctx->arena};
+    Digest planned;
+    if (!attempt_read(&attempt, &planned, error) || !add_members(run, &attempt, error) ||
+        (source == target && !context_open_reader(ctx, source, &attempt.subscription.source, error)))
+        return false;
+    const ComparedTables subjects = open_subjects(run, &attempt);
+    const TableWrites writes = subjects_table_writes(&subjects, attempt.arena);
+    const bool ok =
+        subjects.count == 0 ||
+        ((!run->mending || target_triggers_prepare(target, &writes, run_trigger_mode(run), error)) &&
+         session_begin(target, run->holding ? ACCESS_WRITE : ACCESS_READ, error) &&
+         session_end(target, run_in_snapshots(run, &attempt, planned, error), error));
+    context_close_reader(source, attempt.subscription.source);
+    if (ok && run->mending)
+        repair_accept(&subjects);
+    for (size_t i = 0; ok && i < attempt.candidates.count; i++)
+        findings_put(run->findings, &attempt.candidates.items[i]->subject.result);
+    return ok;
+}
+
+/* A target whose progress row moves within a read has no snapshots, so Apply must wait for the next attempt.
+ */
+static bool run_attempts(SetRun *run, Error *error)
+{
+    for (int count = 1; !run_attempt(run, error); count++) {
+        if (error->kind != ERROR_BUSY || count == MOST_ATTEMPTS)
+            return false;
+        run->holding = run->holding || error->id == MSG_OVERTAKEN;
+        error_clear(error);
+        log_pause(run->subscription.ctx->log, count * RETRY_PAUSE);
+    }
+    return true;
+}
+
+static bool verify_set(SetRun *run, bool repair, Error *error)
+{
+    const Findings *findings = run->findings;
+    const size_t first = findings->tables.count;
+    if (!subscription_open_target(&run->subscription, error) ||
+        !subscription_open_source(&run->subscription, error) || !run_attempts(run, error))
+        return false;
+    for (size_t i = first; repair && i < findings->tables.count; i++)
+        run->mending = run->mending || findings->tables.items[i].outcome == OUTCOME_DIFFERS;
+    run->holding = true;
+    return !run->mending || run_attempts(run, error) || FAIL_IN(error, "repairing");
+}
+
+static bool list_sets(Context *ctx, const SetChoice *choice, TextList *names, Error *error)
+{
+    QualifierSets qualifier_sets = {.ctx = ctx, .server = choice->control};
+    if (choice->set) {
+        texts_add(&ctx->arena, names, choice->set);
+        return true;
+    }
+    const bool ok = naming_qualifier("Apply qualifier", choice->qualifier, &ctx->arena,
+                                     &qualifier_sets.qualifier, error) &&
+                    qualifier_sets_read(&qualifier_sets, error);
+    for (size_t i = 0; ok && i < qualifier_sets.sets.count; i++)
+        texts_add(&ctx->arena, names, arena_text(&ctx->arena, qualifier_sets.sets.items[i].name));
+    arena_free(&qualifier_sets.arena);
+    return ok;
+}
+
+static bool check_named(const SetChoice *choice, const bool *named, Error *error)
+{
+    for (size_t i = 0; i < choice->tables.count; i++) {
+        if (named[i])
+            continue;
+        error_set(error, MSG_NO_MEMBER, "none of these sets has a member with the target table %s",
+                  choice->tables.items[i]);
+        return FAIL_ADVISING(error, "'dpr member list' shows their members.");
+    }
+    return true;
+}
+
+bool verify_sets(Context *ctx, const SetChoice *choice, bool repair, Findings *findings, Error *error)
+{
+    bool *named = ARENA_ARRAY(&ctx->arena, bool, choice->tables.count);
+    TextList names = {0};
+    bool ok = list_sets(ctx, choice, &names, error);
+    for (size_t i = 0; i < names.count && error->id != MSG_INTERRUPTED; i++) {
+        SetRun run = {.choice = choice, .named = named, .findings = findings, .outrun_for = NO_NUMBER};
+        const SetName name = {choice->control, choice->qualifier, names.items[i]};
+        Error failure = {0};
+        if (subscription_find(ctx, &name, &run.subscription, &failure) &&
+            (verify_set(&run, repair, &failure) ||
+             FAIL_IN(&failure, "set %s", subscription_label(&run.subscription, &ctx->arena))))
+            continue;
+        if (!ok)
+            log_error(ctx->log, SEVERITY_ERROR, error);
+        error_move(error, &failure);
+        ok = false;
+    }
+    return ok && check_named(choice, named, error);
+}
+
+static void sign(Buffer *out, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Value value = value_string(texts[i]);
+        value_pack(out, &value);
+    }
+}
+
+static Digest digest_rows(const SetComparison *attempt)
+{
+    Buffer all = {0};
+    for (size_t i = 0; i < attempt->members.count; i++) {
+        const Member *member = &attempt->members.items[i];
+        const RegistrationExt *extension = extensions_find(&attempt->registry.extensions, &member->source);
+        const char *const parts[] = {member->target.name, member->source.name,
+                                     member->predicates,  member->state,
+                                     member->zero_dates,  extension ? extension->shape : NULL};
+        sign(&all, parts, COUNT_OF(parts));
+    }
+    for (size_t i = 0; i < attempt->columns.count; i++) {
+        const MemberColumn *column = &attempt->columns.items[i];
+        const char *const parts[] = {column->target_name, column->is_key, column->expression, column->cast};
+        sign(&all, parts, COUNT_OF(parts));
+    }
+    const Digest digest = digest_of(buffer_text(&all), all.size, 0);
+    buffer_free(&all);
+    return digest;
+}
+
+bool attempt_read(SetComparison *attempt, Digest *version, Error *error)
+{
+    Subscription *subscription = &attempt->subscription;
+    const SetKey *key = &subscription->key;
+    Arena *arena = attempt->arena;
+    Sets sets;
+    if (!registry_read(subscription->source, key, arena, &attempt->registry, error) ||
+        !sets_read(subscription->control, key->qualifier, key->name, arena, &sets, error))
+        return false;
+    if (sets.count == 0)
+        return FAIL(error, MSG_NO_SET, "the set has been removed");
+    subscription->set = sets.items[0];
+    if (!members_read(subscription->control, &subscription->set, arena, &attempt->members, error) ||
+        !member_columns_read(subscription->control, &subscription->set, arena, &attempt->columns, error))
+        return false;
+    *version = digest_rows(attempt);
+    return true;
+}
+
+static const char *why_no_copy(const Member *member, TokenRules rules)
+{
+    const TargetType *type = target_type(member->structure);
+    if (text_equal(member->state, MEMBER_DISABLED))
+        return "the member is disabled";
+    if (type && type->aggregate)
+        return "an aggregate keeps the sums of past cycles";
+    if (member_retention(member) == KEEP_ALL)
+        return "a history keeps past changes, which the source no longer has";
+    if (!text_equal(member->complete, YES))
+        return "a noncomplete CCD has only the rows that have changed";
+    if (member->predicates && expression_is_volatile(member->predicates, rules))
+        return "its filter reads a clock or draws a random number";
+    return NULL;
+}
+
+/* Such a value belongs to the cycle that wrote it, as a stamp does. */
+static void exempt_volatile(Mapping *mapping)
+{
+    for (size_t i = mapping->tag.column ? 1 : 0; i < mapping->columns.count; i++) {
+        MappedColumn *mapped = &mapping->columns.items[i];
+        if (mapped->fill == FILL_VALUE && mapped->sql && !mapped->is_key &&
+            expression_is_volatile(mapped->sql, mapping->source->dialect->token_rules))
+            mapped->fill = FILL_BEFORE_IMAGE;
+    }
+}
+
+static bool plan_member(ComparedMember *candidate, Error *error)
+{
+    const SetComparison *attempt = candidate->attempt;
+    const Member *member = candidate->state.member;
+    const Registered origin = registry_find(&attempt->registry, &member->source);
+    const MemberRows rows = {*member, member_columns_of(&attempt->columns, member)};
+    MemberPlan *plan = &candidate->plan.member;
+    SourceTable source;
+    if (!origin.registration || !origin.extension)
+        return FAIL(error, MSG_NOT_REGISTERED, "%s is not registered", member->source.name);
+    if (!source_describe(attempt->subscription.source, origin, attempt->arena, &source, error) ||
+        !member_plan(&attempt->subscription, &rows, &source, attempt->arena, plan, error) ||
+        !member_plan_bind(plan, attempt->arena, error))
+        return false;
+    exempt_volatile(&plan->table_write.mapping);
+    if (!plan->table_write.mapping.to)
+        candidate_set_aside(candidate, OUTCOME_NO_TARGET, NULL);
+    return true;
+}
+
+/* What would stop Apply at this member is a finding about it, and leaves the others to be compared. */
+bool attempt_add_member(SetComparison *attempt, const Member *member, Error *error)
+{
+    const Subscription *subscription = &attempt->subscription;
+    ComparedMember *candidate = ARENA_NEW(attempt->arena, ComparedMember);
+    candidate->attempt = attempt;
+    candidate->state = (MemberState){.member = member, .plan = &candidate->plan};
+    candidate->subject = (ComparedTable){
+        .table_write = &candidate->plan.member.table_write,
+        .result = {.set = subscription_label(subscription, attempt->arena),
+                   .table = session_show(subscription->target, &member->target, attempt->arena),
+                   .synchpoint = NO_NUMBER},
+        .context = candidate};
+    *LIST_PUSH(attempt->arena, attempt->candidates) = candidate;
+
+    const char *why = why_no_copy(member, subscription->source->dialect->token_rules);
+    if (why)
+        candidate_set_aside(candidate, OUTCOME_INCOMPARABLE, why);
+    if (why || plan_member(candidate, error))
+        return true;
+    if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->kind == ERROR_PERMISSION ||
+        error->id == MSG_INTERRUPTED)
+        return false;
+    candidate_set_aside(candidate, OUTCOME_NOT_IN_STEP,
+                        arena_text(attempt->arena, buffer_text(&error->text)));
+    error_clear(error);
+    return true;
 }

@@ -1,7 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "engine/script.h"
-#include "engine/spelling.h"
+#include "engine/sql/script.h"
 
 static void take_all(Script *script, bool ended, Buffer *out)
 {
@@ -74,7 +73,7 @@ UNIT_TEST(any_script_splits_alike_whole_and_by_lines)
 static const char *translate(const Dialect *dialect, const char *statement)
 {
     const char *sql = NULL;
-    return spelling_translate(dialect, statement, unit_arena, &sql, unit_error) ? sql : NULL;
+    return script_translate_ibm_syntax(dialect, statement, unit_arena, &sql, unit_error) ? sql : NULL;
 }
 
 UNIT_TEST(ibms_spellings_are_translated)

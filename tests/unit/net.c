@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "engine/load/net.h"
+#include "engine/write/net.h"
 
 enum {
     KEY,

@@ -1,0 +1,112 @@
+#include "engine/apply/follow_schema.h"
+
+#include "base/clock.h"
+#include "engine/apply/start_position.h"
+#include "engine/schema/constraints.h"
+#include "engine/schema/follow_columns.h"
+#include "engine/schema/follow_tables.h"
+
+#include <xxhash.h>
+
+#define TABLE_CHANGES_INTERVAL SECOND
+/* A rebuild makes a table, drops another and renames the first, and not always in one transaction. */
+#define SETTLING_TIME (2 * SECOND)
+
+/* A table changes takes at most this share of a worker's time. */
+enum {
+    TABLE_CHANGES_SHARE = 100
+};
+
+/* Whether a poll is to act on these findings. Tables that could not be taken are not tried again until they
+ * change. */
+static bool has_settled(SetRunner *runner, const TableChanges *found)
+{
+    TableWatch *table_watch = &runner->table_watch;
+    const Value sign = value_string(table_changes_signature(found));
+    const uint64_t findings = XXH3_64bits(sign.data, sign.size);
+    if (findings != table_watch->findings) {
+        table_watch->findings = findings;
+        table_watch->since = clock_ticks();
+        table_watch->tried = false;
+    }
+    const bool patient = !runner->due && !runner->request->until_idle;
+    table_watch->unsettled = sign.size > 0 && patient && clock_ticks() - table_watch->since < SETTLING_TIME;
+    return sign.size > 0 && !table_watch->unsettled && !(table_watch->tried && patient);
+}
+
+bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *error)
+{
+    SetRunner *runner = cycle->runner;
+    Subscription *subscription = cycle->subscription;
+    TableWatch *table_watch = &runner->table_watch;
+    const int64_t began = clock_ticks();
+    const bool is_due = text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) &&
+                        (runner->due || began >= table_watch->next_check);
+    TableChanges found;
+    size_t taken = 0;
+    if (runner->request->same_tables || !(missing || is_due))
+        return true;
+    if (!subscription_open_source(subscription, error) ||
+        !table_changes_find(subscription, &cycle->arena, &found, error))
+        return false;
+    const int64_t rest = TABLE_CHANGES_SHARE * (clock_ticks() - began);
+    const bool acts = has_settled(runner, &found);
+    table_watch->next_check = began + (table_watch->unsettled          ? 0
+                                       : rest > TABLE_CHANGES_INTERVAL ? rest
+                                                                       : TABLE_CHANGES_INTERVAL);
+    if (found.missing_tables.count > 0) {
+        /* A dry run has altered no table. */
+        cycle->waiting = !acts || subscription->ctx->dry_run;
+        *changed = !cycle->waiting;
+        table_watch->next_check = 0;
+        return !acts || missing_tables_follow(&found, error);
+    }
+    if (acts && !new_tables_add(&found, &taken, error))
+        return false;
+    table_watch->tried = table_watch->tried || (acts && taken == 0);
+    *changed = taken > 0;
+    return true;
+}
+
+bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
+{
+    SetRunner *runner = cycle->runner;
+    FollowColumns fitting = {.subscription = cycle->subscription,
+                             .refresh_ordered = text_equal(orders_pending(cycle), ORDER_REFRESH),
+                             .thorough = !runner->plan.signature};
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        const MemberRows rows = {*state->member, state->columns};
+        cycle->failed_member = state->member;
+        if (columns_follow(&fitting, &rows, state->origin, error))
+            continue;
+        /* A rival may have altered the table just before. */
+        if (error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
+            return false;
+        error_clear(error);
+        if (!columns_follow(&fitting, &rows, state->origin, error))
+            return false;
+    }
+    cycle->failed_member = NULL;
+    cycle->waiting = fitting.shown;
+    runner->owes_cycle = runner->owes_cycle || (fitting.unfinished && fitting.refresh_ordered);
+    *changed = fitting.changed && !fitting.shown;
+    return true;
+}
+
+bool follow_schema_drop_broken_keys(Cycle *cycle, bool *changed, Error *error)
+{
+    const Subscription *subscription = cycle->subscription;
+    *changed = false;
+    if (cycle->two_way || subscription->ctx->dry_run)
+        return true;
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        SchemaDiff diff;
+        if (!schema_diff_start(subscription, &(MemberRows){*state->member, state->columns}, &cycle->arena,
+                               &diff, error) ||
+            !constraints_drop_broken_keys(&diff, changed, error))
+            return false;
+    }
+    return true;
+}

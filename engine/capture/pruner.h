@@ -1,9 +1,0 @@
-/* Removes the changes, units and passes that no set needs any more. Writes nothing where there are none. */
-#ifndef DPR_ENGINE_CAPTURE_PRUNER_H
-#define DPR_ENGINE_CAPTURE_PRUNER_H
-
-#include "dialects/session.h"
-
-MUST_CHECK bool pruner_run(Session *source, Error *error);
-
-#endif

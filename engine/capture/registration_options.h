@@ -1,0 +1,76 @@
+/* The options of a registration: whether they suit a table, and how the control tables hold them. */
+#ifndef DPR_ENGINE_CAPTURE_REGISTRATION_OPTIONS_H
+#define DPR_ENGINE_CAPTURE_REGISTRATION_OPTIONS_H
+
+#include "catalog/source.h"
+
+/* All zeros but `added_by` captures every column of a user table. Names are as the server spells them. */
+typedef struct RegistrationOptions {
+    Structure structure; /* 0 for a user table. A CCD gets no triggers. */
+    bool uncondensed;
+    bool incomplete;
+    bool refresh_only; /* CAPCOL(*NONE) */
+    TextList columns;  /* empty for all */
+    bool record_numbers;
+    const char *before_prefix; /* NULL for IMAGE(*AFTER) */
+    bool update_as_pair;
+    bool changes_only;
+    Name changes;         /* either part may be NULL, and is then chosen */
+    TextList key_columns; /* of a CCD */
+    const char *fed_by;
+    bool disable_refresh;
+    ConflictLevel conflict;
+    const char *description;
+    const char *added_by;
+} RegistrationOptions;
+
+/* A registration's two rows. */
+typedef struct RegistrationRows {
+    Registration registration;
+    RegistrationExt extension;
+} RegistrationRows;
+
+/* One of the CAPTURE_ codes. */
+const char *options_capture(const RegistrationOptions *options, const Table *table);
+/* Whether the change table gets a row for every change of the table, which a view needs. */
+bool options_see_everything(const RegistrationOptions *options);
+/* Why triggers would miss some of the table's changes; NULL where they would not. */
+const char *options_find_obstacle(const Session *source, const Table *table);
+/* Asks the server for the obstacles that the table's description does not show. */
+MUST_CHECK bool options_check_server(Session *source, const Table *table, Error *error);
+
+/* The checks that need no server. */
+MUST_CHECK bool options_check_alone(const RegistrationOptions *options, Error *error);
+/* All the checks that need no control table, but for those of a view's tables. */
+MUST_CHECK bool options_check(const Session *source, const Table *table, const RegistrationOptions *options,
+                              Error *error);
+
+RegistrationRows options_blank_rows(const Name *table);
+/* Leaves the rest of the entry as it is: positions, the change table's name and the internal CCD. */
+void options_write(const Session *source, const Table *table, const RegistrationOptions *options,
+                   Arena *arena, RegistrationRows *entry);
+/* `extension` may be NULL, where someone has deleted that row. */
+RegistrationOptions options_read(const Registration *registration, const RegistrationExt *extension,
+                                 Arena *arena);
+
+/* What a registration offers to members: which columns, under which names, and the tables behind a view. */
+
+/*
+ * The captured columns that the table still has, in the table's order, and then the record number where the
+ * engine's own is captured. A source without triggers offers its columns under their own names, and `before`
+ * is NULL.
+ */
+CapturedColumns registration_columns(const Session *source, const Table *table,
+                                     const Registration *registration, const RegistrationExt *extension,
+                                     Arena *arena);
+/* Every table that a registered view reads, through other views too. Each is registered with triggers. */
+NameList registration_base_tables(const RegistrationExt *extension, Arena *arena);
+/* One of IBM's own columns, in any letter case; NULL where the table lacks it. */
+const Column *overhead_find_column(const Table *table, const char *name);
+
+/* The lists of IBMSNAP_REG_EXT. NULL is the empty list. */
+const char *name_list_pack(const Session *source, const TextList *names, Arena *arena);
+TextList name_list_unpack(const char *packed, Arena *arena);
+const char *table_list_pack(const Session *source, const NameList *tables, Arena *arena);
+
+#endif

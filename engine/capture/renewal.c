@@ -1,0 +1,229 @@
+#include "engine/capture/renewal.h"
+
+#include "engine/capture/lineage.h"
+#include "engine/capture/registration.h"
+#include "engine/capture/registration_options.h"
+#include "engine/capture/shape.h"
+
+static bool is_among(const NameList *tables, const Name *table)
+{
+    for (size_t i = 0; tables && i < tables->count; i++)
+        if (name_equal(&tables->items[i], table))
+            return true;
+    return !tables;
+}
+
+/* A replica's own changes would be lost with its change table, so it lets an ALTER pass that may have done no
+ * harm. */
+static bool is_replica(const PruneControls *prune_controls, const Name *table)
+{
+    for (size_t i = 0; i < prune_controls->count; i++)
+        if (prune_controls->items[i].target_structure == STRUCTURE_USER_TABLE &&
+            name_equal(&prune_controls->items[i].source, table))
+            return true;
+    return false;
+}
+
+bool renewal_renew_stale(Session *source, const NameList *tables, Arena *arena, Error *error)
+{
+    Registrations registrations;
+    RegistrationExts extensions;
+    PruneControls prune_controls;
+    if (!registrations_read(source, arena, &registrations, error) ||
+        !prune_controls_read(source, NULL, arena, &prune_controls, error) ||
+        !extensions_read(source, arena, &extensions, error))
+        return false;
+    Capture *captures = ARENA_ARRAY(arena, Capture, registrations.count);
+    const char **shapes = ARENA_ARRAY(arena, const char *, registrations.count);
+    size_t count = 0;
+    for (size_t i = 0; i < registrations.count; i++) {
+        const Registration *registration = &registrations.items[i];
+        if (registration->changes.name && is_among(tables, &registration->source))
+            captures[count++] = (Capture){registration->source, registration->changes};
+    }
+    if (!shapes_compare_rows(source, captures, count, arena, error) ||
+        !shapes_read(source, captures, count, arena, shapes, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const RegistrationExt *stored = extensions_find(&extensions, &captures[i].source);
+        const char *cause = stored && shapes[i] ? shape_find_gap(stored->shape, shapes[i]) : NULL;
+        if (!cause && !tables && stored && shapes[i] && !is_replica(&prune_controls, &stored->source) &&
+            shape_hides_alteration(stored->shape, shapes[i]))
+            cause = "the table may have been altered in a way that its definition does not show";
+        if (!cause && shapes[i] && shape_needs_upgrade(shapes[i]) &&
+            !registration_upgrade(source, &captures[i].source, error))
+            return false;
+        if (!cause)
+            continue;
+        if (!registration_renew(source, stored, error))
+            return false;
+        log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.",
+                    session_show(source, &stored->source, arena), cause);
+    }
+    return true;
+}
+
+bool renewal_note_activity(Session *source, const Capture *captures, size_t count, Arena *arena, Error *error)
+{
+    RegistrationExts extensions;
+    const char **shapes = ARENA_ARRAY(arena, const char *, count);
+    if (!extensions_read(source, arena, &extensions, error) ||
+        !shapes_read(source, captures, count, arena, shapes, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const RegistrationExt *stored = extensions_find(&extensions, &captures[i].source);
+        if (stored && shapes[i] && !text_equal(stored->shape, shapes[i]) &&
+            shape_same_table(stored->shape, shapes[i]) && !shape_find_gap(stored->shape, shapes[i]) &&
+            !extension_set_shape(source, stored, shapes[i], error))
+            return false;
+    }
+    return true;
+}
+
+typedef struct Watched {
+    Registered origin;
+    const Member *member; /* the first that needs it */
+    bool is_base;         /* of a view */
+} Watched;
+
+typedef struct WatchList {
+    Watched *items;
+    size_t count;
+} WatchList;
+
+const char *renewals_find(const Renewals *renewals, const Name *table)
+{
+    for (size_t i = 0; i < renewals->count; i++)
+        if (name_equal(&renewals->items[i].table, table))
+            return renewals->items[i].cause;
+    return NULL;
+}
+
+static bool renew(Cycle *cycle, const RegistrationExt *stale, const char *cause, Renewals *renewals,
+                  Error *error)
+{
+    Session *source = cycle->subscription->source;
+    const char *table = session_show(source, &stale->source, &cycle->arena);
+    if (renewals->count > 2 * cycle->members.count && renewals_find(renewals, &stale->source)) {
+        error_set(error, MSG_SQL, "%s keeps being altered", table);
+        error->kind = ERROR_BUSY;
+        return false;
+    }
+    if (!registration_renew(source, stale, error)) {
+        if (error->kind != ERROR_PERMISSION)
+            return false;
+        buffer_truncate(&error->advice, 0);
+        error_prefix(error, "the triggers of %s must be renewed, because %s", table, cause);
+        return FAIL_ADVISING(error, "Run 'dpr capture SERVER --once' as the table's owner.");
+    }
+    *LIST_PUSH(&cycle->arena, *renewals) = (Renewal){stale->source, cause};
+    log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.", table, cause);
+    return true;
+}
+
+static size_t find_watched(const WatchList *list, const Name *table)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (name_equal(&list->items[i].origin.extension->source, table))
+            return i;
+    return NOT_FOUND;
+}
+
+/* No change was missed, but a constraint may have gone. The lineage comes first, as the shape says that it is
+ * done.
+ */
+static bool accept_shape(Cycle *cycle, Registered origin, const char *shape, Renewals *renewals, Error *error)
+{
+    Session *source = cycle->subscription->source;
+    const RegistrationExt *stored = origin.extension;
+    Table *table = NULL;
+    Lineage lineage;
+    if (stored->lineage && !shape_same_table(stored->shape, shape)) {
+        if (!session_describe(source, &stored->source, &cycle->arena, &table, error) ||
+            !lineage_trace(source, &origin.registration->changes, table, stored->lineage, &cycle->arena,
+                           &lineage, error))
+            return false;
+        const char *packed = lineage_pack(&lineage, &cycle->arena);
+        if (!text_equal(packed, stored->lineage) && !extension_set_lineage(source, stored, packed, error))
+            return false;
+        renewals->retraced = renewals->retraced || !text_equal(packed, stored->lineage);
+    }
+    return extension_set_shape(source, stored, shape, error);
+}
+
+static bool check_shape(Cycle *cycle, const Watched *watched, const char *shape, Renewals *renewals,
+                        Error *error)
+{
+    Session *source = cycle->subscription->source;
+    const RegistrationExt *stored = watched->origin.extension;
+    if (!shape) {
+        error_set(error, MSG_NO_TABLE, "the source table %s was dropped or renamed",
+                  session_show(source, &stored->source, &cycle->arena));
+        return FAIL_ADVISING(
+            error, "Bring it back, or run: %s",
+            subscription_member_command(cycle->subscription, "remove", watched->member, &cycle->arena));
+    }
+    const char *cause = shape_find_gap(stored->shape, shape);
+    if (!cause && shape_hides_alteration(stored->shape, shape))
+        cause = "the table was altered, and may have changed in a way that its definition does not show";
+    if (cause)
+        return renew(cycle, stored, cause, renewals, error);
+    if (!text_equal(stored->shape, shape) && !accept_shape(cycle, watched->origin, shape, renewals, error))
+        return false;
+    if (!shape_needs_upgrade(shape) || source->rehearsing)
+        return true;
+    renewals->retraced = true;
+    return registration_upgrade(source, &stored->source, error);
+}
+
+/* A view that has lost the registration of one of its tables gets it back by being renewed. */
+static bool add_bases(Cycle *cycle, const MemberState *state, const Registrations *registrations,
+                      const RegistrationExts *extensions, WatchList *list, Renewals *renewals, Error *error)
+{
+    const NameList tables = registration_base_tables(state->origin.extension, &cycle->arena);
+    for (size_t i = 0; i < tables.count; i++) {
+        const Registered base = {registrations_find(registrations, &tables.items[i]),
+                                 extensions_find(extensions, &tables.items[i])};
+        if (!base.registration || !base.extension)
+            return renew(cycle, state->origin.extension, "one of its tables was not registered", renewals,
+                         error);
+        if (find_watched(list, &tables.items[i]) == NOT_FOUND)
+            *LIST_PUSH(&cycle->arena, *list) = (Watched){base, state->member, true};
+    }
+    return true;
+}
+
+bool watch_sources(Cycle *cycle, const Registrations *registrations, const RegistrationExts *extensions,
+                   Renewals *renewals, Error *error)
+{
+    const size_t renewed = renewals->count;
+    WatchList list = {0};
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        if (find_watched(&list, &state->member->source) == NOT_FOUND)
+            *LIST_PUSH(&cycle->arena, list) = (Watched){state->origin, state->member, false};
+    }
+    for (size_t i = 0; i < cycle->members.count; i++)
+        if (registered_kind(cycle->members.items[i].origin) == SOURCE_VIEW &&
+            !add_bases(cycle, &cycle->members.items[i], registrations, extensions, &list, renewals, error))
+            return false;
+
+    Capture *captures = ARENA_ARRAY(&cycle->arena, Capture, list.count);
+    const char **shapes = ARENA_ARRAY(&cycle->arena, const char *, list.count);
+    for (size_t i = 0; i < list.count; i++)
+        captures[i] =
+            (Capture){list.items[i].origin.registration->source, list.items[i].origin.registration->changes};
+    if (!shapes_compare_rows(cycle->subscription->source, captures, list.count, &cycle->arena, error) ||
+        !shapes_read(cycle->subscription->source, captures, list.count, &cycle->arena, shapes, error))
+        return false;
+    /* A view that was just renewed may no longer read the tables that it did. */
+    for (size_t i = 0; i < list.count && !(list.items[i].is_base && renewals->count > renewed); i++) {
+        cycle->failed_member = list.items[i].member;
+        if (!check_shape(cycle, &list.items[i], shapes[i], renewals, error))
+            return false;
+    }
+    cycle->failed_member = NULL;
+    for (size_t i = 0; i < cycle->members.count; i++)
+        cycle->members.items[i].shape = shapes[find_watched(&list, &cycle->members.items[i].member->source)];
+    return true;
+}

@@ -1,0 +1,119 @@
+#include "engine/capture/source_table.h"
+
+#include "engine/capture/registration_options.h"
+#include "engine/mapping/target_types.h"
+
+bool registry_read(Session *session, const SetKey *set, Arena *arena, Registry *registry, Error *error)
+{
+    return registrations_read(session, arena, &registry->registrations, error) &&
+           extensions_read(session, arena, &registry->extensions, error) &&
+           prune_controls_read(session, set, arena, &registry->prune_controls, error);
+}
+
+Registered registry_find(const Registry *registry, const Name *table)
+{
+    return (Registered){registrations_find(&registry->registrations, table),
+                        extensions_find(&registry->extensions, table)};
+}
+
+SourceKind registered_kind(Registered origin)
+{
+    const char *capture = origin.extension->capture;
+    return text_equal(capture, CAPTURE_VIEW)     ? SOURCE_VIEW
+           : text_equal(capture, CAPTURE_STAGED) ? SOURCE_STAGED
+           : origin.registration->changes.name   ? SOURCE_CAPTURED
+                                                 : SOURCE_STATIC;
+}
+
+bool registered_read(Session *session, const Name *table, Arena *arena, Registered *origin, Error *error)
+{
+    Registrations registrations;
+    RegistrationExts extensions;
+    if (!registrations_read(session, arena, &registrations, error) ||
+        !extensions_read(session, arena, &extensions, error))
+        return false;
+    *origin = (Registered){registrations_find(&registrations, table), extensions_find(&extensions, table)};
+    return (origin->registration && origin->extension) ||
+           FAIL(error, MSG_NOT_REGISTERED, "%s is not registered on %s", table->name, session->address.label);
+}
+
+static Name copy_name(const Name *name, Arena *arena)
+{
+    return (Name){arena_text(arena, name->schema), arena_text(arena, name->name)};
+}
+
+/* A unique index on the overhead columns tells changes apart, not rows. */
+static TextList find_staged_key(const Table *table, const RegistrationExt *extension, Arena *arena)
+{
+    if (extension->key_columns)
+        return name_list_unpack(extension->key_columns, arena);
+    const Index *index = table_key(table);
+    const TextList key = index ? index_columns(index, arena) : (TextList){0};
+    for (size_t i = 0; i < key.count; i++)
+        if (target_type_reserves(target_type(STRUCTURE_CCD), key.items[i]))
+            return (TextList){0};
+    return key;
+}
+
+bool source_describe(Session *session, Registered origin, Arena *arena, SourceTable *source, Error *error)
+{
+    const Registration *registration = origin.registration;
+    Table *table = NULL;
+    if (registration->structure != STRUCTURE_USER_TABLE && !target_type(registration->structure)) {
+        error_set(error, MSG_INTERNAL, "the registration of %s has a SOURCE_STRUCTURE that dpr does not know",
+                  registration->source.name);
+        return FAIL_ADVISING(error, "Mend the row in %s, or register the table again.", REGISTER_TABLE);
+    }
+    if (!session_describe(session, &registration->source, arena, &table, error))
+        return false;
+
+    *source =
+        (SourceTable){.session = session,
+                      .kind = registered_kind(origin),
+                      .table = table,
+                      .columns = registration_columns(session, table, registration, origin.extension, arena),
+                      .condensed = text_equal(registration->condensed, YES),
+                      .changes = copy_name(&registration->changes, arena)};
+    source->before_images = source->kind == SOURCE_CAPTURED && registration->before_prefix;
+    if (source->kind == SOURCE_STAGED) {
+        source->changes = table->name;
+        source->key = find_staged_key(table, origin.extension, arena);
+    }
+    return true;
+}
+
+bool source_describe_ccd(const SourceTable *source, Registered origin, Arena *arena, SourceTable *ccd,
+                         Error *error)
+{
+    Table *table = NULL;
+    if (!session_describe(source->session, &origin.registration->ccd, arena, &table, error))
+        return FAIL_IN(error, "the internal CCD of %s", source->table->name.name);
+    *ccd = (SourceTable){.session = source->session,
+                         .kind = SOURCE_STAGED,
+                         .table = source->table,
+                         .condensed = text_equal(origin.registration->ccd_condensed, YES),
+                         .changes = table->name,
+                         .key = name_list_unpack(origin.extension->key_columns, arena)};
+    for (size_t i = 0; i < source->columns.count; i++) {
+        const Column *column = source->columns.items[i].column;
+        for (size_t c = 0; c < table->columns.count; c++) {
+            const char *name = table->columns.items[c].name;
+            if (text_equal(name, column->name) ||
+                (!table_column(table, column->name) && text_equal_fold(name, column->name)))
+                *LIST_PUSH(arena, ccd->columns) =
+                    (CapturedColumn){.column = column, .after = name, .origin = name};
+        }
+    }
+    return true;
+}
+
+const CapturedColumn *source_column(const SourceTable *source, const char *name, bool before)
+{
+    for (size_t i = 0; i < source->columns.count; i++) {
+        const CapturedColumn *captured = &source->columns.items[i];
+        if (before ? source->before_images && text_equal(captured->before, name)
+                   : text_equal(captured->column->name, name))
+            return captured;
+    }
+    return NULL;
+}

@@ -1,0 +1,189 @@
+#include "engine/commands/capture.h"
+
+#include "engine/capture/prune.h"
+#include "engine/capture/renewal.h"
+#include "engine/capture/sequencer.h"
+#include "engine/lease.h"
+#include "engine/sql/naming.h"
+
+#include <inttypes.h>
+
+#define PASS_INTERVAL (500 * MILLISECOND)
+#define LONGEST_RETRY (10 * SECOND)
+
+typedef struct Program {
+    Context *ctx;
+    const char *server;
+    Session *source; /* NULL while the connection is lost */
+    Lease lease;
+    int64_t pause;
+    int64_t due; /* of the next pass, by clock_ticks() */
+} Program;
+
+static bool open_source(Context *ctx, const char *server, Session **source, Error *error)
+{
+    Arena arena = {0};
+    const ServerRow *row = NULL;
+    const bool ok = context_open(ctx, server, OPEN_EXISTING, source, error) &&
+                    (catalog_find(*source, &arena, &row, error) || store_blame(&register_table, error));
+    arena_free(&arena);
+    if (!ok || row)
+        return ok;
+    error_set(error, MSG_NO_REGISTER_TABLE, "%s has no table %s, so there is nothing to capture",
+              (*source)->address.label, REGISTER_TABLE);
+    return FAIL_ADVISING(error, "Check the server's name; 'dpr register add' registers a table.");
+}
+
+static bool store_retention(Session *source, int64_t minutes, Error *error)
+{
+    return minutes == 0 || (session_begin(source, ACCESS_WRITE, error) &&
+                            session_end(source, retention_write(source, minutes, error), error));
+}
+
+static bool pass(Session *source, int64_t *synchpoint, Error *error)
+{
+    Arena arena = {0};
+    const Pass *head = NULL;
+    const bool ok = renewal_renew_stale(source, NULL, &arena, error) &&
+                    sequencer_pass(source, &arena, &head, error) && prune_changes(source, error);
+    *synchpoint = head ? head->synchpoint : 0;
+    arena_free(&arena);
+    return ok;
+}
+
+static bool step(Program *program, Error *error)
+{
+    int64_t synchpoint = 0;
+    if ((!program->source && !open_source(program->ctx, program->server, &program->source, error)) ||
+        !lease_maintain(&program->lease, program->source, error))
+        return false;
+    if (program->lease.state != LEASE_HELD || clock_ticks() < program->due)
+        return true;
+    if (!pass(program->source, &synchpoint, error))
+        return false;
+    program->due = clock_ticks() + program->pause;
+    return true;
+}
+
+static int64_t rest_after_step(const Program *program)
+{
+    const int64_t left = program->due - clock_ticks();
+    return program->lease.state == LEASE_HELD && left < LEASE_POLL ? left : LEASE_POLL;
+}
+
+static void announce(const Program *program)
+{
+    const Log *log = program->ctx->log;
+    log_notice(log, MSG_CAPTURE_RUN,
+               "Capture is following %s. 'dpr stop --capture', Ctrl-C or SIGTERM stops it.",
+               program->source->address.label);
+    if (log->started)
+        log->started(log->context);
+}
+
+/* Once it runs, it also outlasts a server's other failures, such as a full disk. */
+static bool may_pass(const Error *error, bool is_running)
+{
+    return error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION ||
+           (is_running && error->kind == ERROR_OTHER && (error->id == MSG_SQL || error->id == MSG_SYSTEM));
+}
+
+static bool follow(Program *program, Error *error)
+{
+    const Log *log = program->ctx->log;
+    bool announced = false;
+    for (int64_t retry = 0; !log_stop_requested(log);) {
+        const bool ok = step(program, error);
+        if (program->lease.state == LEASE_STOPPED || (!ok && error->id == MSG_INTERRUPTED))
+            break;
+        if (!ok && !may_pass(error, announced))
+            return false;
+        if (ok && !announced)
+            announce(program);
+        announced = announced || ok;
+        if (!ok && retry == 0)
+            log_error(log, SEVERITY_WARNING, error);
+        if (error->kind == ERROR_CONNECTION) {
+            context_disconnect(program->ctx);
+            program->source = NULL;
+        }
+        error_clear(error);
+        retry = ok ? 0 : retry == 0 ? PASS_INTERVAL : 2 * retry < LONGEST_RETRY ? 2 * retry : LONGEST_RETRY;
+        log_pause(log, ok ? rest_after_step(program) : retry);
+    }
+    error_clear(error);
+    log_notice(log, MSG_CAPTURE_RUN, "Capture has stopped.");
+    return true;
+}
+
+/* A server that was never reached is more likely misspelt than down, so that ends the command. */
+bool admin_capture(Context *ctx, const CaptureRequest *request, Error *error)
+{
+    Session *source = NULL;
+    int64_t synchpoint = 0;
+    if (!open_source(ctx, request->source, &source, error) ||
+        !store_retention(source, request->retention_minutes, error))
+        return false;
+    if (request->once) {
+        if (!pass(source, &synchpoint, error))
+            return false;
+        log_notice(ctx->log, MSG_CAPTURE_RUN, "Capture of %s has reached synchpoint %" PRId64 ".",
+                   source->address.label, synchpoint);
+        return true;
+    }
+
+    Program program = {.ctx = ctx,
+                       .server = source->address.name,
+                       .source = source,
+                       .lease = lease_make(CAPTURE_QUALIFIER, "Capture"),
+                       .pause = request->pause > 0 ? request->pause : PASS_INTERVAL};
+    const bool ok = follow(&program, error);
+    lease_release(&program.lease, program.source);
+    return ok;
+}
+
+static bool stop(Context *ctx, const char *server, const char *qualifier, const char *title, bool wait,
+                 Error *error)
+{
+    Session *session = NULL;
+    const ServerRow *row = NULL;
+    if (!context_open(ctx, server, OPEN_EXISTING, &session, error) ||
+        !catalog_find(session, &ctx->arena, &row, error))
+        return false;
+    if (row)
+        return lease_stop(session, qualifier, title, wait, error);
+    error_set(error, MSG_NOT_RUNNING, "%s is not running on %s, which has no control tables", title,
+              session->address.label);
+    return FAIL_ADVISING(error, "Check the server's name.");
+}
+
+static const char *outcome(bool waited)
+{
+    return waited ? "has stopped" : "has been told to stop";
+}
+
+bool admin_stop_apply(Context *ctx, const char *control, const char *qualifier, bool wait, Error *error)
+{
+    const char *name = NULL;
+    if (!naming_qualifier("Apply qualifier", qualifier, &ctx->arena, &name, error))
+        return false;
+    const char *title = arena_format(&ctx->arena, "Apply %s", name);
+    if (!stop(ctx, control, name, title, wait, error))
+        return false;
+    log_notice(ctx->log, MSG_APPLY_STOPPED, "%s %s.", title, outcome(wait));
+    return true;
+}
+
+bool admin_stop_capture(Context *ctx, const char *source, bool wait, Error *error)
+{
+    if (stop(ctx, source, CAPTURE_QUALIFIER, "Capture", wait, error)) {
+        log_notice(ctx->log, MSG_CAPTURE_ENDING, "Capture %s.", outcome(wait));
+        return true;
+    }
+    if (error->id == MSG_NOT_RUNNING) {
+        error->id = MSG_CAPTURE_NOT_RUNNING;
+        buffer_truncate(&error->advice, 0);
+        error_advise(error, "Apply captures for itself, and 'dpr stop QUAL' ends that.");
+    }
+    return false;
+}

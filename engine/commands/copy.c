@@ -1,0 +1,270 @@
+#include "engine/commands/copy.h"
+
+#include "base/clock.h"
+#include "engine/load/create_table.h"
+#include "engine/load/load.h"
+#include "engine/load/skip_file.h"
+#include "engine/load/table_load.h"
+#include "engine/write/rejects.h"
+#include "engine/write/target_triggers.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+bool copy_plan(const WriteSet *write_set, Session *source, const CopyRequest *request, const Route *route,
+               TableWrite **table_write, Error *error)
+{
+    const bool ok = route_plan(source, write_set->target, route, request->choice.lower_names, true,
+                               write_set->arena, table_write, error);
+    (*table_write)->loading = request->loading;
+    (*table_write)->mapping.command = "dpr copy";
+    return ok;
+}
+
+/* Without a key that the target enforces, a second upsert would add every row again. */
+static bool check_key(const TableWrite *table_write, Error *error)
+{
+    const Mapping *mapping = &table_write->mapping;
+    if (table_write->loading != LOADING_UPSERT && !mapping->key_is_asked)
+        return true;
+    Arena arena = {0};
+    const TextList key = mapping_key(mapping, &arena);
+    const bool ok = key.count > 0 && (!mapping->to || table_is_unique_on(mapping->to, &key));
+    if (!ok && key.count > 0) {
+        error_set(error, MSG_NO_KEY, "the table %s has no unique index on %s", mapping->label,
+                  texts_join(&arena, &key, ", "));
+        error_advise(error, "Create one, or name another key.");
+    } else if (!ok) {
+        error_set(error, MSG_NO_KEY,
+                  "--upsert needs a key to match rows by, and %s has none among the copied columns",
+                  mapping->label);
+        error_advise(error,
+                     mapping->to
+                         ? "Name the columns of a unique index with --key, or use --append or --replace."
+                         : "Name one with --key, or use --append or --replace.");
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool copy_check_target(const CopyRequest *request, const TableWrite *table_write, Error *error)
+{
+    const TargetRules rules = {
+        request->may_have_rows, request->data_only,
+        "Add --replace to swap its rows for the source's, --append to add them, or --upsert to "
+        "add and update."};
+    return route_check_target(&table_write->mapping, rules, error) && check_key(table_write, error);
+}
+
+/* The tables are locked before they are found empty, so that nobody can fill them in between. One that
+ * other sources share stays open to them. */
+static bool plan(WriteSet *write_set, Session *source, const CopyRequest *request, const RouteList *routes,
+                 Error *error)
+{
+    for (size_t i = 0; i < routes->count; i++) {
+        TableWrite *table_write = NULL;
+        if (!copy_plan(write_set, source, request, &routes->items[i], &table_write, error))
+            return false;
+        *LIST_PUSH(write_set->arena, write_set->writes) = table_write;
+    }
+    if (!target_triggers_prepare(write_set->target, &write_set->writes, write_set->trigger_mode, error))
+        return false;
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        const TableWrite *table_write = write_set->writes.items[i];
+        const Mapping *mapping = &table_write->mapping;
+        if ((mapping->to && !mapping->slice &&
+             !session_lock(write_set->target, mapping->to, LOCK_TO_LOAD, error)) ||
+            !copy_check_target(request, table_write, error))
+            return false;
+    }
+    write_set_allow_rejects(write_set);
+    return true;
+}
+
+/* The descriptions are older than the locks. ReadRequest by an outdated one could leave a column out. */
+static bool check_unaltered(WriteSet *write_set, const RouteList *routes, Error *error)
+{
+    for (size_t i = 0; i < routes->count; i++) {
+        const Table *planned = routes->items[i].from;
+        Table *now = NULL;
+        if (routes->items[i].frame)
+            continue;
+        if (!session_describe(write_set->reader, &planned->name, write_set->arena, &now, error))
+            return false;
+        bool same = now->columns.count == planned->columns.count;
+        for (size_t c = 0; same && c < now->columns.count; c++) {
+            same = text_equal(now->columns.items[c].name, planned->columns.items[c].name) &&
+                   text_equal(now->columns.items[c].declared, planned->columns.items[c].declared);
+            planned->columns.items[c].counter = now->columns.items[c].counter;
+        }
+        if (!same) {
+            error_set(error, MSG_SQL, "%s on %s was altered while the copy started", planned->name.name,
+                      write_set->reader->address.label);
+            return FAIL_ADVISING(error, "Run the command again.");
+        }
+    }
+    return true;
+}
+
+static bool read_and_write(WriteSet *write_set, Session *source, const RouteList *routes, Error *error)
+{
+    write_set->reader = source;
+    if (source == write_set->target &&
+        !context_open_reader(write_set->ctx, source, &write_set->reader, error))
+        return false;
+    bool ok = snapshot_begin(write_set->reader, &write_set->writes, error);
+    if (ok) {
+        ok = check_unaltered(write_set, routes, error) && load_run(write_set, error);
+        ok = session_end(write_set->reader, ok, error);
+    }
+    context_close_reader(source, write_set->reader);
+    return ok;
+}
+
+static void note_skipped(const WriteSet *write_set, const char *file)
+{
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        const int64_t count = rejects_count(write_set->writes.items[i]->mapping.rejects);
+        if (count > 0)
+            table_write_note(write_set, write_set->writes.items[i], MSG_ROWS_SKIPPED,
+                             "%" PRId64 " row%s skipped. Each is in %s, with its reason", count,
+                             count == 1 ? " was" : "s were", file);
+    }
+}
+
+/* The skipped rows are on the disk before the others commit. Where the connection is lost, they may have. */
+bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error *error)
+{
+    Session *source = NULL;
+    Session *target = NULL;
+    RouteList routes;
+    if (!skip_file_check_name(request->choice.skipped_file, error) ||
+        !context_open(ctx, request->choice.source, OPEN_EXISTING, &source, error) ||
+        !context_open(ctx, request->choice.target, request->data_only ? OPEN_EXISTING : OPEN_OR_CREATE,
+                      &target, error) ||
+        !routes_choose(source, target, &request->choice, &ctx->arena, &routes, summary, error) ||
+        !database_settings_prepare(source, target, summary, error) ||
+        !copy_lock_tables(target, &routes, &ctx->arena, error))
+        return false;
+
+    WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
+    write_set.protect_outside = write_set.is_copy = true;
+    write_set.trigger_mode = trigger_mode_of(request->choice.target_triggers);
+    const char *file = NULL;
+    TextList notes = {0};
+    const bool ok =
+        session_end(target,
+                    plan(&write_set, source, request, &routes, error) &&
+                        read_and_write(&write_set, source, &routes, error) &&
+                        database_settings_copy_version(source, target, summary, error) &&
+                        routes_carry_sequences(source, target, &request->choice, &routes, request->data_only,
+                                               write_set.arena, &notes, error) &&
+                        skip_file_write(&write_set, request->choice.skipped_file, &file, error),
+                    error);
+    if (ok) {
+        note_skipped(&write_set, file);
+        write_set_summarize(&write_set, summary);
+        summary_note_all(summary, &notes);
+    } else if (file && error->kind != ERROR_CONNECTION) {
+        unlink(file);
+    }
+    write_set_free(&write_set);
+    return target_triggers_restore_after(target, &write_set.writes, ok, error);
+}
+
+#define PAUSE (50 * MILLISECOND)
+
+typedef struct Claim {
+    int64_t number;
+    bool shared;
+    const char *table;
+} Claim;
+
+typedef struct Claims {
+    Claim *items;
+    size_t count;
+} Claims;
+
+/* Names that differ in letter case may be one, and needless waiting does no harm. */
+static int64_t number_of(const Route *route, const char *slice, Arena *arena)
+{
+    const char *text =
+        text_lower(arena, arena_format(arena, "%s\n%s\n%s", route->target.schema, route->target.name, slice));
+    return (int64_t)(XXH3_64bits(text, strlen(text)) >> 1);
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const Claim *a = left;
+    const Claim *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+/* In an order that all copies agree on, so that no two wait for each other. */
+static Claims list_claims(const Session *target, const RouteList *routes, Arena *arena)
+{
+    Claims claims = {0};
+    for (size_t i = 0; i < routes->count; i++) {
+        const Route *route = &routes->items[i];
+        const char *table = session_show(target, &route->target, arena);
+        *LIST_PUSH(arena, claims) = (Claim){number_of(route, "", arena), route->tag.column != NULL, table};
+        if (route->tag.column)
+            *LIST_PUSH(arena, claims) =
+                (Claim){number_of(route, tag_show(route->tag, arena), arena), false, table};
+    }
+    if (claims.count > 1)
+        qsort(claims.items, claims.count, sizeof(Claim), by_number);
+    return claims;
+}
+
+static bool await_claim(Session *target, const Claim *claim, Error *error)
+{
+    for (bool said = false;; said = true) {
+        bool granted = false;
+        if (!log_may_continue(target->log, error) ||
+            !target->dialect->schema->claim(target, claim->number, claim->shared, &granted, error))
+            return false;
+        if (granted)
+            return true;
+        if (!said)
+            log_notice(target->log, MSG_WAITING, "Another copy is writing %s, so this one waits for it.",
+                       claim->table);
+        log_pause(target->log, PAUSE);
+    }
+}
+
+/* Where there is a single writer, beginning is all that it takes. */
+static bool await_begin(Session *target, Error *error)
+{
+    for (bool said = false; !session_begin(target, ACCESS_WRITE, error); said = true) {
+        if (error->kind != ERROR_BUSY || target->rehearsing)
+            return false;
+        error_clear(error);
+        if (!said)
+            log_notice(target->log, MSG_WAITING, "Another program is writing %s, so this copy waits for it.",
+                       target->address.label);
+        log_pause(target->log, PAUSE);
+        if (!log_may_continue(target->log, error))
+            return false;
+    }
+    return true;
+}
+
+bool copy_lock_tables(Session *target, const RouteList *routes, Arena *arena, Error *error)
+{
+    if (!await_begin(target, error))
+        return false;
+    const Claims claims = target->dialect->schema->claim && !target->rehearsing
+                              ? list_claims(target, routes, arena)
+                              : (Claims){0};
+    for (size_t i = 0; i < claims.count; i++) {
+        if (!await_claim(target, &claims.items[i], error)) {
+            session_rollback(target);
+            return false;
+        }
+    }
+    return true;
+}

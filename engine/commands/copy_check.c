@@ -1,0 +1,361 @@
+#include "engine/commands/copy_check.h"
+
+#include "engine/load/column_types.h"
+#include "engine/load/load.h"
+#include "engine/load/table_design.h"
+#include "engine/load/table_load.h"
+#include "engine/mapping/mapping.h"
+#include "engine/reader.h"
+#include "engine/sql/expression.h"
+#include "engine/write/writer.h"
+
+#include <string.h>
+
+enum {
+    MOST_SHOWN = 20
+};
+
+static const char SKIPPING[] = "--skip-bad-rows";
+
+typedef struct Checker {
+    WriteSet *write_set;
+    CheckReport *report;
+    TableWrite *table_write;
+    const Mapping *mapping;
+    size_t first_misfit; /* of this table */
+    Net *keys;           /* NULL without a key */
+    Value *fitted;
+    const Rows *rows;  /* that are being looked up */
+    const char *cause; /* of the rows that a query finds */
+    Progress progress;
+} Checker;
+
+static CheckFinding *find_misfit(const Checker *c, const char *column, const char *cause, const char *remedy)
+{
+    Arena *arena = c->write_set->arena;
+    CheckReport *report = c->report;
+    for (size_t i = c->first_misfit; i < report->misfits.count; i++) {
+        CheckFinding *misfit = &report->misfits.items[i];
+        if (text_equal(misfit->column, column) && text_equal(misfit->cause, cause) &&
+            text_equal(misfit->remedy, remedy))
+            return misfit;
+    }
+    CheckFinding *misfit = LIST_PUSH(arena, report->misfits);
+    *misfit = (CheckFinding){.table = c->mapping->label,
+                             .column = column,
+                             .cause = arena_text(arena, cause),
+                             .remedy = arena_text(arena, remedy)};
+    return misfit;
+}
+
+/* `index` is that of the column, or NOT_FOUND. Returns NULL where the row is only counted. */
+static struct CheckFindingRow *note_row(const Checker *c, const Value *row, size_t index, const char *cause,
+                                        const char *remedy)
+{
+    Arena *arena = c->write_set->arena;
+    const bool whole = index == NOT_FOUND;
+    CheckFinding *misfit =
+        find_misfit(c, whole ? NULL : c->mapping->layout.slots[index].column->name, cause, remedy);
+    if (misfit->rows++ >= MOST_SHOWN)
+        return NULL;
+    Buffer value = {0};
+    if (!whole)
+        mapping_show_value(c->mapping, &value, row[index], arena);
+    *LIST_PUSH(arena, misfit->first) = (struct CheckFindingRow){mapping_show_key(c->mapping, row, arena),
+                                                                whole ? NULL : buffer_finish(&value, arena)};
+    return &misfit->first.items[misfit->first.count - 1];
+}
+
+/* Trouble with a server is no finding, and ends the check. */
+static bool note_table(const Checker *c, Error *error)
+{
+    if (error->sqlstate[0] || error->kind != ERROR_OTHER || error->id == MSG_INTERRUPTED ||
+        error->id == MSG_SYSTEM)
+        return false;
+    find_misfit(c, NULL, buffer_text(&error->text), error->advice.size > 0 ? error->advice.data : NULL);
+    error_clear(error);
+    return true;
+}
+
+static bool fit_row(const Checker *c, const Value *row, Arena *arena)
+{
+    const Mapping *mapping = c->mapping;
+    bool fits = true;
+    for (size_t i = 0; i < mapping->layout.width; i++) {
+        c->fitted[i] = row[i];
+        const char *why = mapping_fit_value(mapping, i, &c->fitted[i], arena);
+        if (!why)
+            continue;
+        const char *remedy = remedy_find(mapping, i, &row[i], arena);
+        note_row(c, row, i,
+                 arena_format(arena, "the value %s, %s", why,
+                              mapping_show_target_type(mapping, i, &row[i], arena)),
+                 remedy ? remedy : SKIPPING);
+        fits = false;
+    }
+    return fits;
+}
+
+/* As in a write, the server does not say which row it minds, so the rows are halved until it is one. */
+static bool vet(const Checker *c, const Rows *rows, Error *error)
+{
+    Session *target = c->write_set->target;
+    Arena arena = {0};
+    if (!session_begin(target, ACCESS_READ, error))
+        return false;
+    const bool fits = session_end(
+        target, target->dialect->rows->vet(target, &c->mapping->layout, rows, &arena, error), error);
+    arena_free(&arena);
+    if (fits || !error_blames_rows(error) || !log_may_continue(target->log, error))
+        return fits;
+    struct CheckFindingRow *shown =
+        rows->count == 1 ? note_row(c, rows->values, NOT_FOUND,
+                                    "the target's server cannot read a value as its column's type", SKIPPING)
+                         : NULL;
+    if (shown)
+        shown->value = arena_text(c->write_set->arena, buffer_text(&error->text));
+    error_clear(error);
+    const Rows first = rows_slice(rows, 0, rows->count / 2);
+    const Rows second = rows_slice(rows, first.count, rows->count - first.count);
+    return rows->count == 1 || (vet(c, &first, error) && vet(c, &second, error));
+}
+
+static bool note_present(void *context, size_t index, const Value *found, bool same_key, Error *error)
+{
+    (void)found;
+    (void)error;
+    const Checker *c = context;
+    if (!same_key)
+        note_row(c, rows_at(c->rows, index), NOT_FOUND, "the target has the key in another spelling",
+                 SKIPPING);
+    else if (c->table_write->loading == LOADING_APPEND)
+        note_row(c, rows_at(c->rows, index), NOT_FOUND, "the target has a row with this key already",
+                 "--upsert");
+    return true;
+}
+
+static bool note_broken(void *context, Value *row, Error *error)
+{
+    (void)error;
+    const Checker *c = context;
+    note_row(c, rows_at(c->rows, (size_t)row[0].integer), NOT_FOUND, c->cause, SKIPPING);
+    return true;
+}
+
+/* The rows stand in for the table, under its name. */
+static Selection select_breakers(const Mapping *mapping, const char *condition, const Rows *rows,
+                                 Arena *arena)
+{
+    const Column **columns = ARENA_ARRAY(arena, const Column *, rows->width);
+    Selection selection = {0};
+    Sql sql = session_sql(mapping->target);
+    selection_add(&selection, arena, session_format(mapping->target, arena, "%I", "dpr$row"),
+                  (Type){.kind = TYPE_INTEGER});
+    sql_add(&sql, "(SELECT v.n AS %I", "dpr$row");
+    for (size_t i = 0; i < rows->width; i++) {
+        if (!expression_mentions(condition, mapping->target->dialect->token_rules,
+                                 mapping->layout.slots[i].column->name))
+            continue;
+        columns[i] = mapping->layout.slots[i].column;
+        sql_add(&sql, ", v.c%z AS %I", i, columns[i]->name);
+    }
+    sql_add(&sql, " FROM ");
+    mapping->target->dialect->rows->add_source(
+        &sql, &(RowSource){.rows = rows, .columns = columns, .numbered = true, .table = mapping->to}, arena,
+        &selection.parameters);
+    sql_add(&sql, " v) %I WHERE NOT %s", mapping->to->name.name, condition);
+    selection.from = sql_finish(&sql, arena);
+    return selection;
+}
+
+/* The condition of a check constraint; NULL where it names a column that the copy does not fill, or one whose
+ * collation the rows would lack. */
+static const char *condition_of(const Mapping *mapping, const Definition *check, Arena *arena)
+{
+    const TokenRules rules = mapping->target->dialect->token_rules;
+    const Token opening = token_next(token_first(check->sql, rules));
+    for (size_t c = 0; c < mapping->to->columns.count; c++) {
+        const Column *column = &mapping->to->columns.items[c];
+        bool filled = false;
+        for (size_t i = 0; i < mapping->layout.width; i++)
+            filled = filled || mapping->layout.slots[i].column == column;
+        if ((!filled || column->collation) && expression_mentions(check->sql, rules, column->name))
+            return NULL;
+    }
+    return token_is(opening, "(") ? token_span(opening, token_next(token_closing(opening)), arena) : NULL;
+}
+
+/* A condition that the server will not evaluate on these rows is left to the copy. */
+static bool try_condition(Checker *c, const char *condition, const Rows *rows, Arena *arena, Error *error)
+{
+    Session *target = c->write_set->target;
+    const Selection selection = select_breakers(c->mapping, condition, rows, arena);
+    c->rows = rows;
+    if (!session_begin(target, ACCESS_READ, error))
+        return false;
+    if (session_end(target,
+                    cursor_each(target, &selection, c->write_set->ctx->limits.batch, note_broken, c, error),
+                    error))
+        return true;
+    if (error->id != MSG_SQL || error->kind == ERROR_CONNECTION)
+        return false;
+    error_clear(error);
+    return true;
+}
+
+static bool ask_target(Checker *c, const Rows *rows, Error *error)
+{
+    const Mapping *mapping = c->mapping;
+    Arena arena = {0};
+    Writer writer = {.write_set = c->write_set};
+    c->rows = rows;
+    bool ok = (!mapping->target->dialect->rows->vet || vet(c, rows, error)) &&
+              (!mapping->keyed || c->table_write->loading == LOADING_REPLACE ||
+               writer_look_up(&writer, c->table_write, rows, true, note_present, c, error));
+    for (size_t i = 0; ok && i < mapping->to->checks.count; i++) {
+        const char *condition = condition_of(mapping, &mapping->to->checks.items[i], &arena);
+        c->cause = arena_format(&arena, "the row breaks the target's %s", mapping->to->checks.items[i].sql);
+        for (size_t first = 0; ok && condition && first < rows->count;) {
+            const Rows slice = rows_slice(rows, first, writer_slice(&writer, rows, first));
+            ok = try_condition(c, condition, &slice, &arena, error);
+            first += slice.count;
+        }
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static bool check_batch(void *context, Batch *batch, Error *error)
+{
+    Checker *c = context;
+    const Mapping *mapping = c->mapping;
+    Rows fitting = rows_slice(&batch->rows, 0, 0);
+    for (size_t r = 0; r < batch->rows.count; r++) {
+        if (!fit_row(c, rows_at(&batch->rows, r), &batch->arena))
+            continue;
+        memcpy(rows_at(&fitting, fitting.count++), c->fitted, fitting.width * sizeof(Value));
+        /* A minus row keeps only its key, which is all that the sort needs. */
+        if (c->keys && !net_add(c->keys, c->fitted, mapping->to_types, MINUS, error))
+            return false;
+    }
+    c->progress.done += (int64_t)batch->rows.count;
+    log_progress(mapping->target->log, c->progress);
+    return mapping->creates || fitting.count == 0 || ask_target(c, &fitting, error);
+}
+
+static bool find_repeated_keys(const Checker *c, Error *error)
+{
+    for (NetChange change;
+         net_next(c->keys, &change, error) && log_may_continue(c->write_set->target->log, error);) {
+        if (!change.key.data)
+            return true;
+        for (int64_t more = 1; !change.whole && more < change.minuses; more++)
+            note_row(c, change.before, NOT_FOUND,
+                     "another row of the source has this key, as the target compares keys", NULL);
+    }
+    return false;
+}
+
+static bool read_rows(Checker *c, Error *error)
+{
+    WriteSet *write_set = c->write_set;
+    const Mapping *mapping = c->mapping;
+    const Limits *limits = &write_set->ctx->limits;
+    const Selection selection = mapping_select_source(mapping, write_set->arena);
+    const ReadRequest reading = {.session = write_set->reader,
+                                 .selection = &selection,
+                                 .limits = limits->batch,
+                                 .consume = check_batch,
+                                 .context = c,
+                                 .consumer_needs_session = write_set->reader == write_set->target};
+    c->fitted = ARENA_ARRAY(write_set->arena, Value, mapping->layout.width);
+    c->progress = (Progress){.activity = "checking", .table = mapping->label};
+    if (mapping->keyed && !mapping->distinct_key)
+        c->keys = net_new(mapping_rules(mapping, NET_VERIFY, write_set->arena), limits->sort_bytes);
+    const bool ok = load_estimate(write_set->reader, mapping, &c->progress.expected, error) &&
+                    reader_run(&reading, error) && (!c->keys || find_repeated_keys(c, error));
+    net_free(c->keys);
+    c->report->rows += c->progress.done;
+    return ok;
+}
+
+/* A missing table is drawn as the copy would create it, and the rows are fitted to the drawing. */
+static bool imagine_table(const WriteSet *write_set, TableWrite *table_write, Error *error)
+{
+    Mapping *mapping = &table_write->mapping;
+    Type *types = column_types_declared(mapping, write_set->arena);
+    bool widened = false;
+    mapping->creates = true;
+    return (!column_types_need_scan(mapping, false) ||
+            column_types_scan(write_set, mapping, types, &widened, error)) &&
+           table_design_make(write_set, table_write, types, false, error) &&
+           mapping_bind(mapping, table_write->table_design, write_set->arena, error);
+}
+
+static Checker checker_for(WriteSet *write_set, TableWrite *table_write, CheckReport *report)
+{
+    return (Checker){.write_set = write_set,
+                     .report = report,
+                     .table_write = table_write,
+                     .mapping = &table_write->mapping,
+                     .first_misfit = report->misfits.count};
+}
+
+/* A table that has rows can still be checked. One whose columns do not match cannot. */
+static bool plan(WriteSet *write_set, Session *source, const CopyRequest *request, const RouteList *routes,
+                 CheckReport *report, Error *error)
+{
+    for (size_t i = 0; i < routes->count; i++) {
+        TableWrite *table_write = NULL;
+        const bool planned = copy_plan(write_set, source, request, &routes->items[i], &table_write, error);
+        const bool suits = planned && copy_check_target(request, table_write, error);
+        const Checker checker = checker_for(write_set, table_write, report);
+        if (!suits && !note_table(&checker, error))
+            return false;
+        if (suits || (planned && table_write->mapping.to))
+            *LIST_PUSH(write_set->arena, write_set->writes) = table_write;
+    }
+    return true;
+}
+
+static bool check_all(WriteSet *write_set, CheckReport *report, Summary *summary, Error *error)
+{
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        TableWrite *table_write = write_set->writes.items[i];
+        Checker checker = checker_for(write_set, table_write, report);
+        const bool ok = (table_write->mapping.to || imagine_table(write_set, table_write, error))
+                            ? read_rows(&checker, error)
+                            : note_table(&checker, error);
+        if (!ok)
+            return FAIL_IN(error, "table %s", table_write->mapping.label);
+        for (size_t n = 0; n < table_write->notes.count; n++)
+            summary_note(summary, table_write->notes.items[n]);
+    }
+    return true;
+}
+
+bool check_run(Context *ctx, const CopyRequest *request, CheckReport *report, Summary *summary, Error *error)
+{
+    Session *source = NULL;
+    Session *target = NULL;
+    RouteList routes;
+    *report = (CheckReport){0};
+    if (!context_open(ctx, request->choice.source, OPEN_EXISTING, &source, error) ||
+        !context_open(ctx, request->choice.target, request->data_only ? OPEN_EXISTING : OPEN_OR_PRETEND,
+                      &target, error) ||
+        !routes_choose(source, target, &request->choice, &ctx->arena, &routes, summary, error))
+        return false;
+
+    WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
+    write_set.reader = source;
+    report->tables = routes.count;
+    bool ok = plan(&write_set, source, request, &routes, report, error) &&
+              snapshot_begin(source, &write_set.writes, error);
+    if (ok) {
+        ok = session_begin(target, ACCESS_READ, error) &&
+             session_end(target, check_all(&write_set, report, summary, error), error);
+        session_rollback(source);
+    }
+    write_set_free(&write_set);
+    return ok;
+}

@@ -1,0 +1,37 @@
+/* dpr copy --check: reads the source, and finds what a copy would stop at. It creates and changes nothing. */
+#ifndef DPR_ENGINE_COMMANDS_COPY_CHECK_H
+#define DPR_ENGINE_COMMANDS_COPY_CHECK_H
+
+#include "engine/commands/copy.h"
+
+/* The rows of a table that do not fit for one cause, or what is wrong with the table as a whole. */
+typedef struct CheckFinding {
+    const char *table;
+    const char *column; /* NULL unless the cause lies in one */
+    const char *cause;
+    const char *remedy; /* NULL where no option helps */
+    int64_t rows;       /* 0 for the table as a whole */
+    struct {
+        struct CheckFindingRow {
+            const char *key;
+            const char *value; /* or the server's words about it; or NULL */
+        } * items;
+        size_t count;
+    } first; /* a few of them */
+} CheckFinding;
+
+/* It lives in the context. */
+typedef struct CheckReport {
+    struct {
+        CheckFinding *items;
+        size_t count;
+    } misfits;
+    size_t tables;
+    int64_t rows; /* that were read */
+} CheckReport;
+
+/* `summary` gets the notes with which the copy would end. */
+MUST_CHECK bool check_run(Context *ctx, const CopyRequest *request, CheckReport *report, Summary *summary,
+                          Error *error);
+
+#endif

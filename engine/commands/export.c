@@ -1,0 +1,579 @@
+#include "engine/commands/export.h"
+
+#include "engine/capture/registration_options.h"
+#include "engine/setup/replication_plan.h"
+#include "engine/sql/naming.h"
+
+#include <string.h>
+
+typedef struct Survey {
+    Context *ctx;
+    Arena *arena;
+    Deployment *deployment;
+} Survey;
+
+static bool add_server(const Survey *survey, DeployedServer wanted, const DeployedServer **server,
+                       Error *error)
+{
+    Address address;
+    for (size_t i = 0; i < survey->deployment->servers.count; i++) {
+        *server = survey->deployment->servers.items[i];
+        if (text_equal((*server)->name, wanted.name))
+            return true;
+    }
+    if (!context_resolve(survey->ctx, wanted.name, &address, error))
+        return false;
+    DeployedServer *added = ARENA_NEW(survey->arena, DeployedServer);
+    *added = wanted;
+    added->label = address.label;
+    added->retention_minutes = NO_NUMBER;
+    *server = *LIST_PUSH(survey->arena, survey->deployment->servers) = added;
+    return true;
+}
+
+static bool read_members(const Survey *survey, Session *control, DeployedSet *set, Error *error)
+{
+    Members members;
+    MemberColumns all;
+    if (!members_read(control, &set->row, survey->arena, &members, error) ||
+        !member_columns_read(control, &set->row, survey->arena, &all, error))
+        return false;
+    for (size_t i = 0; i < members.count; i++) {
+        const MemberColumns columns = member_columns_of(&all, &members.items[i]);
+        DeployedMember *member = ARENA_NEW(survey->arena, DeployedMember);
+        *member = (DeployedMember){.rows = {members.items[i], tags_leave_out(&columns, survey->arena)},
+                                   .tag = tags_find(&columns),
+                                   .set = set};
+        *LIST_PUSH(survey->arena, survey->deployment->members) = member;
+        if (text_equal(members.items[i].state, MEMBER_DISABLED))
+            log_warning(survey->ctx->log, MSG_NOT_EXPORTED,
+                        "The member %s of %s/%s is disabled, and the script adds it as an active one.",
+                        members.items[i].target.name, set->row.qualifier, set->row.name);
+    }
+    return true;
+}
+
+/* Whether it is also for tables or columns that are yet to come. */
+static bool looks_ahead(const Choice *choice)
+{
+    bool does = choice->tables.count == 0;
+    for (size_t i = 0; i < choice->tables.count; i++)
+        does = does || (*choice->tables.items[i] != '"' && strpbrk(choice->tables.items[i], "*?["));
+    for (size_t i = 0; i < choice->casts.count; i++)
+        does = does || !strchr(choice->casts.items[i], '.') || strpbrk(choice->casts.items[i], "*?[");
+    for (size_t i = 0; i < choice->renames.count; i++)
+        does = does || strpbrk(choice->renames.items[i], "*?[");
+    return does;
+}
+
+static bool read_table_rules(const Subscription *subscription, Arena *arena, TableRules *table_rules,
+                             Error *error)
+{
+    if (!table_rules_read(subscription, arena, table_rules, error))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < table_rules->count; i++)
+        if (looks_ahead(&table_rules->items[i].choice))
+            table_rules->items[kept++] = table_rules->items[i];
+    table_rules->count = kept;
+    return true;
+}
+
+static bool read_set(const Survey *survey, const SetRow *row, Error *error)
+{
+    const DeployedServer *control = survey->deployment->servers.items[0];
+    Subscription subscription = {.ctx = survey->ctx,
+                                 .control = control->session,
+                                 .key = {control->id, row->qualifier, row->name},
+                                 .set = *row};
+    DeployedSet *set = ARENA_NEW(survey->arena, DeployedSet);
+    set->row = *row;
+    *LIST_PUSH(survey->arena, survey->deployment->sets) = set;
+    if (!subscription_open_source(&subscription, error) || !subscription_open_target(&subscription, error) ||
+        !add_server(survey,
+                    (DeployedServer){.name = row->source_server,
+                                     .role = "SOURCE",
+                                     .id = row->source_id,
+                                     .session = subscription.source},
+                    &set->source, error) ||
+        !add_server(survey,
+                    (DeployedServer){.name = row->target_server,
+                                     .role = "TARGET",
+                                     .id = row->target_id,
+                                     .session = subscription.target},
+                    &set->target, error) ||
+        !read_table_rules(&subscription, survey->arena, &set->table_rules, error) ||
+        !statements_read(control->session, row, survey->arena, &set->statements, error))
+        return false;
+    if (row->statements == 0 && set->statements.count > 0) {
+        log_warning(survey->ctx->log, MSG_NOT_EXPORTED,
+                    "The statements of %s/%s are left out, because its AUX_STMTS is 0.", row->qualifier,
+                    row->name);
+        set->statements.count = 0;
+    }
+    return read_members(survey, control->session, set, error);
+}
+
+static bool is_exported(const Deployment *deployment, const SetKey *key)
+{
+    for (size_t i = 0; i < deployment->sets.count; i++) {
+        const SetRow *row = &deployment->sets.items[i]->row;
+        if (set_key_equal(key, &(SetKey){deployment->servers.items[0]->id, row->qualifier, row->name}))
+            return true;
+    }
+    return false;
+}
+
+static bool is_read_only_by_others(const Deployment *deployment, const PruneControls *prune_controls,
+                                   const Name *table)
+{
+    bool is_read = false;
+    for (size_t i = 0; i < prune_controls->count; i++) {
+        if (!name_equal(&prune_controls->items[i].source, table))
+            continue;
+        if (is_exported(deployment, &prune_controls->items[i].set))
+            return false;
+        is_read = true;
+    }
+    return is_read;
+}
+
+static Name chosen_change_table(Session *session, const Name *changes, Arena *arena)
+{
+    if (!changes->name)
+        return (Name){0};
+    const Name usual = session_control_name(session, changes->name, arena);
+    return (Name){text_equal(usual.schema, changes->schema) ? NULL : changes->schema,
+                  text_starts_fold(changes->name, "IBMSNAP_CD_") ? NULL : changes->name};
+}
+
+/* Returns whether any member reads it or writes to it. */
+static bool link_members(const Deployment *deployment, DeployedSource *source)
+{
+    const Name *table = &source->registration->source;
+    bool is_linked = false;
+    for (size_t i = 0; i < deployment->members.count; i++) {
+        DeployedMember *member = deployment->members.items[i];
+        if (name_equal(&member->rows.member.source, table) &&
+            text_equal(member->set->source->id, source->server->id))
+            member->source = source;
+        if (name_equal(&member->rows.member.target, table) &&
+            text_equal(member->set->target->id, source->server->id))
+            member->registered = source;
+        is_linked = is_linked || member->source == source || member->registered == source;
+    }
+    return is_linked;
+}
+
+static bool read_sources(const Survey *survey, const DeployedServer *server, Error *error)
+{
+    Arena *arena = survey->arena;
+    Registry registry;
+    if (!registry_read(server->session, NULL, arena, &registry, error))
+        return false;
+    for (size_t i = 0; i < registry.registrations.count; i++) {
+        const Registration *row = &registry.registrations.items[i];
+        DeployedSource *source = ARENA_NEW(arena, DeployedSource);
+        *source = (DeployedSource){.server = server,
+                                   .registration = row,
+                                   .extension = extensions_find(&registry.extensions, &row->source)};
+        source->options = options_read(row, source->extension, arena);
+        source->options.changes = chosen_change_table(server->session, &row->changes, arena);
+        source->is_implied = text_equal(source->options.added_by, ADDED_BY_VIEW);
+        if (link_members(survey->deployment, source) ||
+            !is_read_only_by_others(survey->deployment, &registry.prune_controls, &row->source))
+            *LIST_PUSH(arena, survey->deployment->sources) = source;
+    }
+    return true;
+}
+
+/* Only under its first name. */
+static bool read_server(const Survey *survey, size_t index, Error *error)
+{
+    DeployedServer *const *servers = survey->deployment->servers.items;
+    DeployedServer *server = servers[index];
+    const CaptureOps *capture = server->session->dialect->capture;
+    int64_t minutes = 0;
+    for (size_t i = 0; i < index; i++)
+        if (text_equal(servers[i]->id, server->id))
+            return true;
+    if (!retention_read(server->session, &minutes, error) ||
+        (capture && capture->unit_part && !units_are_rows(server->session, &server->has_row_units, error)))
+        return false;
+    if (minutes != DEFAULT_RETENTION_MINUTES)
+        server->retention_minutes = minutes;
+    return read_sources(survey, server, error);
+}
+
+static bool open_control(const Survey *survey, const char *name, Error *error)
+{
+    Session *session = NULL;
+    const ServerRow *row = NULL;
+    const DeployedServer *server = NULL;
+    if (!context_open(survey->ctx, name, OPEN_EXISTING, &session, error) ||
+        !catalog_find(session, survey->arena, &row, error))
+        return false;
+    if (!row) {
+        error_set(error, MSG_NO_SET_TABLE, "%s has no control tables, so there is nothing to export",
+                  session->address.label);
+        return FAIL_ADVISING(error, "Name the control server; after 'dpr replicate' that is the target.");
+    }
+    return add_server(
+        survey,
+        (DeployedServer){.name = session->address.name, .role = "CONTROL", .id = row->id, .session = session},
+        &server, error);
+}
+
+bool deployment_read(Context *ctx, const char *control, const char *qualifier, Deployment *deployment,
+                     Error *error)
+{
+    const Survey survey = {ctx, &ctx->arena, deployment};
+    Sets sets;
+    *deployment = (Deployment){0};
+    if ((qualifier && !naming_qualifier("Apply qualifier", qualifier, survey.arena, &qualifier, error)) ||
+        !open_control(&survey, control, error) ||
+        !sets_read(deployment->servers.items[0]->session, qualifier, NULL, survey.arena, &sets, error))
+        return false;
+    if (qualifier && sets.count == 0) {
+        error_set(error, MSG_NO_SET, "%s has no set with the qualifier %s",
+                  deployment->servers.items[0]->label, qualifier);
+        return FAIL_ADVISING(error, "'dpr set list' shows its sets.");
+    }
+    for (size_t i = 0; i < sets.count; i++)
+        if (!read_set(&survey, &sets.items[i], error))
+            return FAIL_IN(error, "set %s/%s", sets.items[i].qualifier, sets.items[i].name);
+    for (size_t i = 0; i < deployment->servers.count; i++)
+        if (!read_server(&survey, i, error))
+            return false;
+    if (!deployment_trace(deployment, survey.arena, error))
+        return false;
+    deployment_order(deployment, survey.arena);
+    return true;
+}
+
+/* The order in which a deployment can be made again. */
+
+enum {
+    MOST_TOGETHER =
+        2000 /* tables of one command, which keeps that far below the longest that a script may have */
+};
+
+typedef struct Planner {
+    Deployment *deployment;
+    Arena *arena;
+} Planner;
+
+TextList deployed_columns(const DeployedMember *member, Arena *arena)
+{
+    const MemberColumns *columns = &member->rows.columns;
+    TextList names = {0};
+    for (size_t i = 0; !text_equal(member->rows.member.all_columns, YES) && i < columns->count; i++)
+        if (text_equal(columns->items[i].type, COLUMN_AFTER))
+            texts_add(arena, &names, columns->items[i].expression);
+    return names;
+}
+
+static void add_step(const Planner *planner, DeploymentStep step)
+{
+    *LIST_PUSH(planner->arena, planner->deployment->steps) = step;
+}
+
+static void settle_source(const Planner *planner, DeployedSource *source, bool implied)
+{
+    if (!source || source->is_done || source->is_implied != implied)
+        return;
+    source->is_done = true;
+    add_step(planner, (DeploymentStep){.kind = STEP_SOURCE, .source = source});
+}
+
+static void settle_set(const Planner *planner, DeployedSet *set)
+{
+    if (!set->is_done && !set->is_implied)
+        add_step(planner, (DeploymentStep){.kind = STEP_SET, .set = set});
+    set->is_done = true;
+}
+
+/* Whether its table, or one that its view reads, is a target that is yet to be made. */
+static bool awaits_table(const Planner *planner, const DeployedSource *source)
+{
+    const NameList below =
+        source->extension ? registration_base_tables(source->extension, planner->arena) : (NameList){0};
+    for (size_t i = 0; i < planner->deployment->members.count; i++) {
+        const DeployedMember *member = planner->deployment->members.items[i];
+        if (!member->is_done &&
+            (member->registered == source || (names_find(&below, &member->rows.member.target) != NOT_FOUND &&
+                                              text_equal(member->set->target->id, source->server->id))))
+            return true;
+    }
+    return false;
+}
+
+/* Members read an internal CCD if they are added after it, and 'dpr replicate' registers only what is not
+ * yet. */
+static bool goes_before(const DeployedMember *first, const DeployedMember *second)
+{
+    if (second->is_internal)
+        return !text_equal(first->rows.member.reads_ccd, YES);
+    if (text_equal(second->rows.member.reads_ccd, YES))
+        return first->is_internal;
+    return first->by_replicate && !second->by_replicate && second->source->is_implied;
+}
+
+static bool is_ready(const Planner *planner, const DeployedMember *member)
+{
+    if (member->is_done || (member->set->is_implied && !member->set->is_done && !member->by_replicate))
+        return false;
+    for (size_t i = 0; member->source && i < planner->deployment->members.count; i++) {
+        const DeployedMember *other = planner->deployment->members.items[i];
+        if (other != member && !other->is_done && other->source == member->source &&
+            goes_before(other, member))
+            return false;
+    }
+    return !member->source || !awaits_table(planner, member->source);
+}
+
+static const char *options_of(const DeployedMember *member, Arena *arena)
+{
+    const Member *row = &member->rows.member;
+    const TextList columns = deployed_columns(member, arena);
+    const bool has_level = member->source && row->structure == STRUCTURE_REPLICA;
+    return arena_format(arena, "%d %d %d %s %s %s %s %s", (int)row->structure,
+                        has_level ? (int)member->source->options.conflict : 0,
+                        text_equal(row->create_target, CREATE_NEVER), row->condensed, row->lower_names,
+                        row->zero_dates, row->skips, texts_join(arena, &columns, "\n"));
+}
+
+/* A cast names its table in any letter case, and in any schema. */
+static bool may_join(const DeployedMembers *group, const DeployedMember *member)
+{
+    Arena arena = {0};
+    const DeployedMember *first = group->items[0];
+    bool may = member->by_replicate && member->set == first->set && group->count < MOST_TOGETHER &&
+               text_equal(member->rows.member.predicates, first->rows.member.predicates) &&
+               text_equal(options_of(member, &arena), options_of(first, &arena));
+    for (size_t i = 0; may && i < group->count; i++)
+        may = !text_equal_fold(group->items[i]->rows.member.source.name, member->rows.member.source.name);
+    arena_free(&arena);
+    return may;
+}
+
+static bool lacks_parent(const Planner *planner, const DeployedMember *member)
+{
+    const DeployedMembers *all = &planner->deployment->members;
+    for (size_t k = 0; member->by_replicate && member->table && k < member->table->foreign_keys.count; k++)
+        for (size_t i = 0; i < all->count; i++)
+            if (!all->items[i]->is_done && !all->items[i]->is_gathered && all->items[i]->by_replicate &&
+                all->items[i]->set == member->set &&
+                name_equal(&all->items[i]->rows.member.source, &member->table->foreign_keys.items[k].parent))
+                return true;
+    return false;
+}
+
+/* A new table gets its foreign keys only to those that are loaded with it or before it, so the others wait.
+ */
+static DeployedMembers gather(const Planner *planner, DeployedMember *first, bool forced)
+{
+    const DeployedMembers *all = &planner->deployment->members;
+    DeployedMembers group = {0};
+    *LIST_PUSH(planner->arena, group) = first;
+    for (size_t i = 0; first->by_replicate && i < all->count; i++)
+        if (!all->items[i]->is_done && may_join(&group, all->items[i]) && is_ready(planner, all->items[i]))
+            *LIST_PUSH(planner->arena, group) = all->items[i];
+    for (size_t i = 0; i < group.count; i++)
+        group.items[i]->is_gathered = group.items[i]->is_tried = true;
+    for (size_t before = 0; !forced && before != group.count;) {
+        before = group.count;
+        group.count = 0;
+        for (size_t i = 0; i < before; i++) {
+            group.items[i]->is_gathered = !lacks_parent(planner, group.items[i]);
+            if (group.items[i]->is_gathered)
+                group.items[group.count++] = group.items[i];
+        }
+    }
+    return group;
+}
+
+static bool add_group(const Planner *planner, DeployedMembers group)
+{
+    if (group.count == 0)
+        return false;
+    const DeployedMember *first = group.items[0];
+    for (size_t i = 0; i < group.count; i++)
+        settle_source(planner, group.items[i]->source, false);
+    settle_set(planner, first->set);
+    add_step(planner, (DeploymentStep){.kind = first->by_replicate ? STEP_REPLICATE : STEP_MEMBER,
+                                       .set = first->set,
+                                       .members = group});
+    for (size_t i = 0; i < group.count; i++) {
+        DeployedMember *member = group.items[i];
+        member->is_done = true;
+        if (member->by_replicate)
+            settle_source(planner, member->source, true);
+        if (member->registers_target || member->rows.member.structure == STRUCTURE_REPLICA)
+            settle_source(planner, member->registered, true);
+        if (member->is_reshaped)
+            add_step(planner, (DeploymentStep){.kind = STEP_MEMBER, .members = {&group.items[i], 1}});
+    }
+    return true;
+}
+
+/* Where members feed each other in a circle, one of their tables was there before any of them. */
+static bool add_ready_members(const Planner *planner)
+{
+    const DeployedMembers *all = &planner->deployment->members;
+    DeployedMember *waiting = NULL;
+    bool added = false;
+    for (size_t i = 0; i < all->count; i++)
+        if (!all->items[i]->is_tried && is_ready(planner, all->items[i]))
+            added = add_group(planner, gather(planner, all->items[i], false)) || added;
+    for (size_t i = 0; i < all->count; i++) {
+        DeployedMember *member = all->items[i];
+        if (!member->is_done && (!waiting || (member->by_replicate && !waiting->by_replicate)))
+            waiting = member;
+        member->is_tried = false;
+    }
+    return waiting && (added || add_group(planner, gather(planner, waiting, true)));
+}
+
+void deployment_order(Deployment *deployment, Arena *arena)
+{
+    const Planner planner = {deployment, arena};
+    for (size_t i = 0; i < deployment->sources.count; i++)
+        if (!awaits_table(&planner, deployment->sources.items[i]))
+            settle_source(&planner, deployment->sources.items[i], false);
+    while (add_ready_members(&planner))
+        continue;
+    for (size_t i = 0; i < deployment->sources.count; i++)
+        settle_source(&planner, deployment->sources.items[i], false);
+    for (size_t i = 0; i < deployment->sources.count; i++)
+        settle_source(&planner, deployment->sources.items[i], true);
+    for (size_t i = 0; i < deployment->sets.count; i++) {
+        DeployedSet *set = deployment->sets.items[i];
+        settle_set(&planner, set);
+        if (set->is_implied)
+            add_step(&planner, (DeploymentStep){.kind = STEP_SET, .set = set});
+    }
+}
+
+/* The control tables do not say which command made a member, so that is told from what the member is like. */
+
+static bool has_all_columns(const DeployedMember *member, const Table *table, Arena *arena)
+{
+    const DeployedSource *source = member->source;
+    const MemberColumns *columns = &member->rows.columns;
+    const CapturedColumns offered =
+        registration_columns(source->server->session, table, source->registration, source->extension, arena);
+    size_t count = 0;
+    while (count < columns->count && text_equal(columns->items[count].type, COLUMN_AFTER))
+        count++;
+    bool same = count == offered.count &&
+                (count == columns->count || !(text_equal(columns->items[count].type, COLUMN_BEFORE) ||
+                                              text_equal(columns->items[count].type, COLUMN_RECORD_NUMBER)));
+    for (size_t i = 0; same && i < count; i++)
+        same = text_equal(offered.items[i].column->name, columns->items[i].expression) &&
+               !text_starts_fold(columns->items[i].expression, "IBMSNAP_");
+    return same;
+}
+
+/* Whether it has anything that only 'dpr replicate' gives a member. */
+static bool bears_its_mark(const DeployedMember *member)
+{
+    const Member *row = &member->rows.member;
+    bool does = member->tag.column || text_equal(row->create_target, CREATE_FULL) ||
+                text_equal(row->all_columns, YES) || text_equal(row->lower_names, YES) ||
+                text_equal(row->zero_dates, YES) || text_equal(row->skips, YES);
+    for (size_t i = 0; i < member->rows.columns.count; i++)
+        does = does || member->rows.columns.items[i].cast;
+    return does && text_equal(member->set->row.name, REPLICATE_SET);
+}
+
+/* Either command can make such a member. It is replicate's where nothing else accounts for its set or source.
+ */
+static bool may_be_replicates(const DeployedMember *member)
+{
+    const Member *row = &member->rows.member;
+    const DeployedSource *source = member->source;
+    return text_equal(member->set->row.added_by, ADDED_BY_REPLICATE) && text_equal(row->complete, YES) &&
+           (row->structure == STRUCTURE_CCD || text_equal(row->create_target, CREATE_NEVER)) &&
+           !member->registers_target &&
+           (!member->set->is_implied ||
+            (source && !source->is_implied && text_equal(source->options.added_by, ADDED_BY_REPLICATE)));
+}
+
+static void credit_to_replicate(DeployedMember *member)
+{
+    member->by_replicate = true;
+    member->set->is_implied = text_equal(member->set->row.added_by, ADDED_BY_REPLICATE);
+    if (member->source && text_equal(member->source->options.added_by, ADDED_BY_REPLICATE))
+        member->source->is_implied = true;
+}
+
+static bool is_reshaped(const DeployedMember *member, const Table *table, Arena *arena)
+{
+    const Member *row = &member->rows.member;
+    const Index *index = table ? table_key(table) : NULL;
+    const TextList chosen = deployed_columns(member, arena);
+    TextList key = index ? index_columns(index, arena) : (TextList){0};
+    for (size_t i = 0; i < key.count; i++)
+        if (texts_find(&chosen, key.items[i]) == NOT_FOUND)
+            key.count = 0;
+    bool is = text_equal(row->key_change, YES);
+    for (size_t i = 0; !is && i < member->rows.columns.count; i++) {
+        const MemberColumn *column = &member->rows.columns.items[i];
+        const char *name = column->expression;
+        is = !text_equal(column->type, COLUMN_AFTER) ||
+             !text_equal(column->target_name,
+                         text_equal(row->lower_names, YES) ? text_lower(arena, name) : name) ||
+             text_equal(column->is_key, YES) != (texts_find(&key, name) != NOT_FOUND);
+    }
+    return is && !text_equal(row->all_columns, YES);
+}
+
+static void trace_registrations(DeployedMember *member)
+{
+    const Member *row = &member->rows.member;
+    DeployedSource *registered = member->registered;
+    member->is_internal = member->source && text_equal(member->set->source->id, member->set->target->id) &&
+                          name_equal(&member->source->registration->ccd, &row->target);
+    member->registers_target = registered && registered->options.structure == STRUCTURE_CCD &&
+                               registered->extension && registered->extension->fed_by;
+    if (member->registers_target || (registered && row->structure == STRUCTURE_REPLICA &&
+                                     text_equal(registered->options.added_by, ADDED_BY_REPLICATE)))
+        registered->is_implied = true;
+}
+
+static bool compare_with_source(DeployedMember *member, Arena *arena, Error *error)
+{
+    const Member *row = &member->rows.member;
+    const DeployedSource *source = member->source;
+    Session *session = member->set->source->session;
+    Table *table = NULL;
+    if (!log_may_continue(session->log, error) ||
+        !session->dialect->schema->describe(session, &row->source, arena, &table, error))
+        return false;
+    member->table = table;
+    member->has_all_columns = table && source && source->extension && has_all_columns(member, table, arena);
+    member->is_reshaped = member->by_replicate && is_reshaped(member, table, arena);
+    if (!source || !table)
+        log_warning(session->log, MSG_NOT_EXPORTED,
+                    "The source %s of the set %s/%s is %s, so the script may stop at its member.",
+                    row->source.name, row->qualifier, row->set_name, table ? "not registered" : "gone");
+    return true;
+}
+
+bool deployment_trace(const Deployment *deployment, Arena *arena, Error *error)
+{
+    const DeployedMembers *members = &deployment->members;
+    for (size_t i = 0; i < members->count; i++) {
+        trace_registrations(members->items[i]);
+        if (bears_its_mark(members->items[i]))
+            credit_to_replicate(members->items[i]);
+    }
+    for (size_t i = 0; i < members->count; i++) {
+        if (may_be_replicates(members->items[i]))
+            credit_to_replicate(members->items[i]);
+        if (!compare_with_source(members->items[i], arena, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,241 @@
+/* dpr member alter: the stored member is turned back into a request, changed, and defined anew with every
+ * check. */
+#include "engine/setup/member.h"
+
+#include "engine/schema/follow_tables.h"
+#include "engine/schema/outdated_member.h"
+#include "engine/setup/replication_plan.h"
+#include "engine/sql/expression.h"
+
+typedef struct Alteration {
+    MemberDraft draft;
+    MemberRows old; /* without its tag */
+    Tag tag;
+} Alteration;
+
+static void recall_column(const Session *source, const MemberColumn *column, Arena *arena,
+                          MemberRequest *request)
+{
+    const char *target = session_format(source, arena, "%I", column->target_name);
+    const char *name = session_format(source, arena, "%I", column->expression);
+    if (text_equal(column->type, COLUMN_OLD_KEY))
+        return;
+    if (text_equal(column->is_key, YES))
+        texts_add(arena, &request->key_columns, target);
+    if (text_equal(column->type, COLUMN_CALCULATED) || text_equal(column->type, COLUMN_FUNCTION)) {
+        *LIST_PUSH(arena, request->calculated) = (NamedText){target, column->expression};
+        return;
+    }
+    texts_add(arena, &request->columns, name);
+    if (!text_equal(column->target_name, column->expression))
+        *LIST_PUSH(arena, request->renamed) = (NamedText){name, target};
+}
+
+static MemberRequest recall(const Alteration *alteration)
+{
+    const MemberDraft *draft = &alteration->draft;
+    const Member *member = &alteration->old.member;
+    MemberRequest request = {.structure = (Structure)member->structure,
+                             .create_target = !text_equal(member->create_target, CREATE_NEVER),
+                             .unique = !text_equal(member->condensed, NO),
+                             .complete = text_equal(member->complete, YES),
+                             .where = member->predicates,
+                             .key_change = text_equal(member->key_change, YES),
+                             .internal =
+                                 same_database(draft->subscription->source, draft->subscription->target) &&
+                                 name_equal(&draft->origin.registration->ccd, &member->target)};
+    for (size_t i = 0; i < alteration->old.columns.count; i++)
+        recall_column(draft->source.session, &alteration->old.columns.items[i], draft->arena, &request);
+    request.no_columns = request.columns.count == 0;
+    if (member->structure == STRUCTURE_REPLICA) {
+        request.columns = (TextList){0};
+        request.renamed = (NamedTexts){0};
+    }
+    request.key = request.key_columns.count > 0              ? KEY_LISTED
+                  : member->structure == STRUCTURE_USER_COPY ? KEY_WHOLE_ROW
+                                                             : KEY_NONE;
+    return request;
+}
+
+static const char *new_name_of(const MemberDraft *draft, const MemberColumn *column,
+                               const NamedTexts *renamed)
+{
+    const Session *source = draft->source.session;
+    for (size_t i = 0; i < renamed->count; i++)
+        if (expression_mentions(renamed->items[i].name, source->dialect->token_rules, column->expression))
+            return renamed->items[i].text;
+    return session_format(source, draft->arena, "%I", column->expression);
+}
+
+/* What is kept of the old definition must not name a column by a name that the new parts take away. */
+static void follow_renaming(const Alteration *alteration, unsigned given, MemberRequest *request)
+{
+    const MemberDraft *draft = &alteration->draft;
+    const TokenRules rules = draft->source.session->dialect->token_rules;
+    for (size_t i = 0, k = 0;
+         (given & PART_RENAMED) && !(given & PART_KEY) && i < alteration->old.columns.count; i++) {
+        const MemberColumn *column = &alteration->old.columns.items[i];
+        if (text_equal(column->is_key, YES) && k++ < request->key_columns.count &&
+            !text_equal(column->type, COLUMN_CALCULATED))
+            request->key_columns.items[k - 1] = new_name_of(draft, column, &request->renamed);
+    }
+    if (!(given & PART_COLUMNS) || (given & PART_RENAMED) ||
+        (request->columns.count == 0 && !request->no_columns))
+        return;
+    const NamedTexts renamed = request->renamed;
+    const char *chosen = texts_join(draft->arena, &request->columns, " ");
+    request->renamed = (NamedTexts){0};
+    for (size_t i = 0; i < renamed.count; i++)
+        if (expression_mentions(chosen, rules,
+                                expression_as_name(renamed.items[i].name, rules, draft->arena)))
+            *LIST_PUSH(draft->arena, request->renamed) = renamed.items[i];
+}
+
+static void add_columns(const MemberRequest *asked, Arena *arena, MemberRequest *request)
+{
+    for (size_t i = 0; i < asked->columns.count; i++)
+        texts_add(arena, &request->columns, asked->columns.items[i]);
+    for (size_t i = 0; i < asked->renamed.count; i++)
+        *LIST_PUSH(arena, request->renamed) = asked->renamed.items[i];
+    for (size_t i = 0; i < asked->calculated.count; i++)
+        *LIST_PUSH(arena, request->calculated) = asked->calculated.items[i];
+    request->no_columns = request->no_columns && request->columns.count == 0;
+}
+
+static MemberRequest merge(const Alteration *alteration, const MemberRequest *asked, unsigned given)
+{
+    Arena *arena = alteration->draft.arena;
+    const TokenRules rules = alteration->draft.source.session->dialect->token_rules;
+    MemberRequest request = recall(alteration);
+    Predicates predicates = predicates_split(request.where, rules, arena);
+    request.check_format = asked->check_format;
+    if (given & PART_ADDED) {
+        add_columns(asked, arena, &request);
+        given &= ~(unsigned)(PART_COLUMNS | PART_RENAMED | PART_CALCULATED);
+    }
+    if (given & PART_KEY) {
+        request.key = asked->key;
+        request.key_columns = asked->key_columns;
+    }
+    if (given & PART_GROUP_BY) {
+        request.group_by = asked->group_by;
+        request.columns = predicates.group_by ? (TextList){0} : request.columns;
+        request.no_columns = request.columns.count == 0;
+        predicates.group_by = NULL;
+    }
+    if (given & PART_COLUMNS) {
+        request.no_columns = asked->no_columns;
+        request.columns = asked->columns;
+    }
+    if (given & PART_WHERE) {
+        const Predicates now = predicates_split(asked->where, rules, arena);
+        predicates = (Predicates){now.where, now.group_by ? now.group_by : predicates.group_by};
+    }
+    request.where = predicates_join(predicates, arena);
+    request.renamed = given & PART_RENAMED ? asked->renamed : request.renamed;
+    request.calculated = given & PART_CALCULATED ? asked->calculated : request.calculated;
+    request.key_change = given & PART_KEY_CHANGE ? asked->key_change : request.key_change;
+    follow_renaming(alteration, given, &request);
+    return request;
+}
+
+/* A request knows no tag, so the member gets its own back after it has been defined. */
+static bool restore_tag(MemberDraft *draft, Tag tag, Error *error)
+{
+    const MemberColumns drawn = draft->rows.columns;
+    if (!tag.column)
+        return true;
+    draft->rows.columns = (MemberColumns){0};
+    member_rows_add(&draft->rows, COLUMN_TAG, tag.value, tag.column, draft->arena);
+    for (size_t i = 0; i < drawn.count; i++) {
+        const MemberColumn *column = &drawn.items[i];
+        if (text_equal_fold(column->target_name, tag.column)) {
+            error_set(error, MSG_BAD_TAG, "the column %s holds the member's tag", tag.column);
+            return FAIL_ADVISING(error, "Give the other column another name.");
+        }
+        member_rows_add(&draft->rows, column->type, column->expression, column->target_name, draft->arena)
+            ->is_key = column->is_key;
+        if (text_equal(column->is_key, YES))
+            draft->rows.columns.items[0].is_key = YES;
+    }
+    return true;
+}
+
+static bool restore(Alteration *alteration, Error *error)
+{
+    MemberDraft *draft = &alteration->draft;
+    if (!restore_tag(draft, alteration->tag, error))
+        return false;
+    conversion_options_carry_over(&alteration->old, &draft->rows);
+    return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan, error);
+}
+
+static bool store(Subscription *subscription, void *context, Error *error)
+{
+    Alteration *alteration = context;
+    return member_extend_target(&alteration->draft, &alteration->old.columns, error) &&
+           admin_store_member(subscription, &alteration->draft, error);
+}
+
+static bool read_member(Subscription *subscription, const char *typed, Alteration *alteration,
+                        Members *others, Error *error)
+{
+    MemberDraft *draft = &alteration->draft;
+    const Member *member = NULL;
+    Members all;
+    MemberColumns columns;
+    if (!subscription_open_source(subscription, error) || !subscription_open_target(subscription, error) ||
+        !members_read(subscription->control, &subscription->set, draft->arena, &all, error) ||
+        !subscription_find_member(subscription, &all, typed, &member, error) ||
+        !missing_table_follow_rename(subscription, &member->target, error) ||
+        !members_read(subscription->control, &subscription->set, draft->arena, &all, error) ||
+        !subscription_find_member(subscription, &all, typed, &member, error) ||
+        !member_columns_read(subscription->control, &subscription->set, draft->arena, &columns, error))
+        return false;
+    columns = member_columns_of(&columns, member);
+    alteration->old = (MemberRows){*member, tags_leave_out(&columns, draft->arena)};
+    alteration->tag = tags_find(&columns);
+    for (size_t i = 0; i < all.count; i++)
+        if (&all.items[i] != member)
+            *LIST_PUSH(draft->arena, *others) = all.items[i];
+    return registered_read(subscription->source, &member->source, draft->arena, &draft->origin, error) &&
+           source_describe(subscription->source, draft->origin, draft->arena, &draft->source, error);
+}
+
+bool admin_alter_member(Context *ctx, const SetName *set, const MemberRequest *request, unsigned given,
+                        Error *error)
+{
+    Subscription subscription;
+    Alteration alteration = {.draft = {.subscription = &subscription, .arena = &ctx->arena}};
+    MemberDraft *draft = &alteration.draft;
+    const Member *old = &alteration.old.member;
+    Members others = {0};
+    if (!subscription_find(ctx, set, &subscription, error) ||
+        !read_member(&subscription, request->target_table, &alteration, &others, error))
+        return false;
+    const MemberRequest merged = merge(&alteration, request, given);
+    draft->request = &merged;
+    if (!member_request_check(&merged, error) || !definition_draw(draft, &old->target, error) ||
+        !restore(&alteration, error) || !cascade_settle(draft, &others, error))
+        return false;
+
+    Member *member = &draft->rows.member;
+    const bool reloads =
+        given != PART_KEY_CHANGE && !member_has_history(old) && !text_equal(old->state, MEMBER_DISABLED);
+    member->create_target = old->create_target;
+    member->lower_names = old->lower_names;
+    member->all_columns = given & ~(unsigned)PART_WHERE ? NO : old->all_columns;
+    member->state = reloads ? MEMBER_NEW : old->state;
+    member->ticket = reloads ? NULL : old->ticket;
+    if (!outdated_retire_columns(&subscription, &alteration.old, &draft->rows, &draft->source, error) ||
+        !subscription_change(&subscription, store, &alteration, error))
+        return false;
+    log_notice(ctx->log, MSG_MEMBER_CHANGED, "The member %s is altered.%s",
+               draft->plan.table_write.mapping.label,
+               member_retention(member) == KEEP_ALL || member_has_history(member)
+                   ? " The rows that it has stay as they are."
+               : reloads ? " Apply loads it again in its next cycle."
+                         : "");
+    admin_warn_of_member(draft);
+    return true;
+}

@@ -1,0 +1,262 @@
+/* Which servers and sets are checked, and in which order. Each check is an timed task, so none can hang the
+ * doctor. */
+#include "engine/health/doctor.h"
+
+#include "drivers/installation.h"
+#include "engine/health/checks.h"
+#include "engine/health/timed_task.h"
+#include "engine/sql/naming.h"
+
+#include <unistd.h>
+
+typedef struct Control {
+    const char *name;
+    TimedTask *timed_task; /* keeps the status */
+    StatusReport status;
+} Control;
+
+typedef struct Doctor {
+    const DoctorRequest *request;
+    const char *qualifier;
+    const Log *log;
+    Remarks *remarks;
+    TimedTask *root; /* never runs; it keeps the addresses, and all that errands share */
+    Arena *arena;    /* the root's */
+    KnownSets *known;
+    struct {
+        ServerCase *items;
+        size_t count;
+    } servers;
+    struct {
+        Control **items;
+        size_t count;
+    } controls;
+    TextList unreachable;
+} Doctor;
+
+/* Of one server or of one set. */
+typedef struct Check {
+    ServerCase server;
+    SetCase set;
+    Remarks remarks;
+} Check;
+
+static const char *server_subject(const Doctor *doctor, const char *label)
+{
+    return arena_format(doctor->arena, "Server %s", label);
+}
+
+static ServerCase *add_server(Doctor *doctor, const char *name, const char *label)
+{
+    for (size_t i = 0; i < doctor->servers.count; i++)
+        if (text_equal(doctor->servers.items[i].name, name))
+            return &doctor->servers.items[i];
+    ServerCase *server = LIST_PUSH(doctor->arena, doctor->servers);
+    *server = (ServerCase){.name = arena_text(doctor->arena, name),
+                           .label = arena_text(doctor->arena, label),
+                           .most_lag = doctor->request->most_lag,
+                           .known = doctor->known};
+    return server;
+}
+
+/* NULL where there is nothing to check. What was typed may hold a password, so it is never shown. */
+static ServerCase *add_typed(Doctor *doctor, const char *typed)
+{
+    Address address;
+    Error error = {0};
+    doctor->remarks->subject = "Servers";
+    if (!context_resolve(timed_task_context(doctor->root), typed, &address, &error)) {
+        remarks_take_error(doctor->remarks, GRADE_PROBLEM, &error);
+        return NULL;
+    }
+    if (!typed && address.is_fallback_local && access(address.file, F_OK) != 0) {
+        remarks_note(doctor->remarks, MSG_NOT_SET_UP,
+                     "Name a control server, or check two servers beforehand with --source and --target.",
+                     "no server was named, and there is no %s", address.label);
+        return NULL;
+    }
+    ServerCase *server = add_server(doctor, address.name, address.label);
+    server->is_needed = true;
+    return server;
+}
+
+/* One that fails to resolve does so again in its check, which reports it. */
+static void add_stored(Doctor *doctor, const char *name, const SetReport *report)
+{
+    Address address;
+    Error ignored = {0};
+    const bool resolved = context_resolve(timed_task_context(doctor->root), name, &address, &ignored);
+    ServerCase *server = add_server(doctor, name, resolved ? address.label : name);
+    const bool rests = report->set->activate == ACTIVATE_OFF;
+    server->is_needed = server->is_needed || !(rests || (report->apply && !report->error));
+    error_clear(&ignored);
+}
+
+static bool is_asked_for(const Doctor *doctor, const SetReport *report)
+{
+    return !doctor->qualifier || text_equal(report->set->qualifier, doctor->qualifier);
+}
+
+static void enrol_sets(Doctor *doctor, const StatusReport *status)
+{
+    Arena *arena = doctor->arena;
+    texts_add(arena, &doctor->known->control_ids, arena_text(arena, status->control_id));
+    for (size_t i = 0; i < status->sets.count; i++) {
+        const SetReport *report = &status->sets.items[i];
+        const SetRow *set = report->set;
+        const char *identity =
+            set_key_identity(&(SetKey){status->control_id, set->qualifier, set->name}, arena);
+        texts_add(arena, &doctor->known->sets, identity);
+        if (set->activate != ACTIVATE_OFF)
+            texts_add(arena, &doctor->known->active, identity);
+        if (is_asked_for(doctor, report)) {
+            add_stored(doctor, set->source_server, report);
+            add_stored(doctor, set->target_server, report);
+        }
+    }
+}
+
+static bool read_control(Context *ctx, void *task, Error *error)
+{
+    Control *control = task;
+    return status_read(ctx, control->name, &control->status, error);
+}
+
+static void add_control(Doctor *doctor, const char *typed)
+{
+    ServerCase *server = add_typed(doctor, typed);
+    Error error = {0};
+    if (!server || server->is_named)
+        return;
+    server->is_named = true;
+    Control *control = ARENA_NEW(doctor->arena, Control);
+    *control =
+        (Control){.name = server->name,
+                  .timed_task = timed_task_make(doctor->root, timed_task_context(doctor->root)->limits)};
+    timed_task_start(control->timed_task, read_control, control);
+    if (timed_task_await(control->timed_task, server->label, doctor->request->patience, doctor->log,
+                         &error)) {
+        *LIST_PUSH(doctor->arena, doctor->controls) = control;
+        enrol_sets(doctor, &control->status);
+        return;
+    }
+    timed_task_abandon(control->timed_task);
+    if (error.id == MSG_NO_ANSWER || error.kind == ERROR_CONNECTION)
+        texts_add(doctor->arena, &doctor->unreachable, server->name);
+    /* The server's own check tells what is missing. */
+    doctor->remarks->subject = server_subject(doctor, server->label);
+    if (error.id != MSG_NO_SET_TABLE && !(error.id == MSG_NO_FILE && server->is_future_target))
+        remarks_take_error(doctor->remarks, GRADE_PROBLEM, &error);
+    error_clear(&error);
+}
+
+static bool run_check(Context *ctx, void *task, Error *error)
+{
+    Check *check = task;
+    return check->server.name ? check_server(ctx, &check->server, &check->remarks, error)
+                              : check_set(ctx, &check->set, &check->remarks, error);
+}
+
+/* Returns whether it ran to its end. `grade` is that of a failure. */
+static bool send_check(Doctor *doctor, TimedTask *parent, const Check *given, const char *label, Grade grade)
+{
+    TimedTask *timed_task = timed_task_make(parent, timed_task_context(parent)->limits);
+    Check *check = ARENA_NEW(doctor->arena, Check);
+    Error error = {0};
+    *check = *given;
+    check->remarks =
+        (Remarks){.arena = &timed_task_context(timed_task)->arena, .subject = doctor->remarks->subject};
+    timed_task_start(timed_task, run_check, check);
+    const bool ok = timed_task_await(timed_task, label, doctor->request->patience, doctor->log, &error);
+    const size_t count = timed_task_is_done(timed_task) ? check->remarks.count : 0;
+    for (size_t i = 0; i < count; i++)
+        remarks_add(doctor->remarks, &check->remarks.items[i]);
+    if (!ok)
+        remarks_take_error(doctor->remarks, count > 0 ? GRADE_PROBLEM : grade, &error);
+    timed_task_abandon(timed_task);
+    return ok;
+}
+
+static bool is_reachable(const Doctor *doctor, const char *name)
+{
+    return texts_find(&doctor->unreachable, name) == NOT_FOUND;
+}
+
+static void check_servers(Doctor *doctor)
+{
+    for (size_t i = 0; i < doctor->servers.count && !log_stop_requested(doctor->log); i++) {
+        const ServerCase *server = &doctor->servers.items[i];
+        doctor->remarks->subject = server_subject(doctor, server->label);
+        if (is_reachable(doctor, server->name) &&
+            !send_check(doctor, doctor->root, &(Check){.server = *server}, server->label,
+                        server->is_needed ? GRADE_PROBLEM : GRADE_NOTE))
+            texts_add(doctor->arena, &doctor->unreachable, server->name);
+    }
+}
+
+/* Returns how many there were. */
+static size_t check_sets(Doctor *doctor, const Control *control)
+{
+    const StatusReport *status = &control->status;
+    size_t count = 0;
+    for (size_t i = 0; i < status->sets.count && !log_stop_requested(doctor->log); i++) {
+        const SetCase set = {control->name, status->control, status->control_id, status->sets.items[i],
+                             doctor->request->most_lag};
+        const SetRow *row = set.report.set;
+        if (!is_asked_for(doctor, &set.report))
+            continue;
+        const char *name = arena_format(doctor->arena, "%s/%s", row->qualifier, row->name);
+        count++;
+        doctor->remarks->subject =
+            arena_format(doctor->arena, "Set %s%s%s", name, doctor->controls.count > 1 ? " of " : "",
+                         doctor->controls.count > 1 ? status->control : "");
+        check_set_record(&set, doctor->remarks);
+        if (is_reachable(doctor, row->source_server) && is_reachable(doctor, row->target_server))
+            send_check(doctor, control->timed_task, &(Check){.set = set},
+                       arena_format(doctor->arena, "a server of the set %s", name), GRADE_PROBLEM);
+        else
+            remarks_note(doctor->remarks, MSG_NOT_CHECKED, NULL,
+                         "its members were not checked, for want of one of its servers");
+    }
+    return count;
+}
+
+static void add_servers(Doctor *doctor)
+{
+    const DoctorRequest *request = doctor->request;
+    ServerCase *source = request->source ? add_typed(doctor, request->source) : NULL;
+    if (source)
+        source->is_future_source = true;
+    ServerCase *target = request->target ? add_typed(doctor, request->target) : NULL;
+    if (target)
+        target->is_future_target = true;
+    for (size_t i = 0; i < request->servers.count; i++)
+        add_control(doctor, request->servers.items[i]);
+    if (request->servers.count == 0 && !request->source && !request->target)
+        add_control(doctor, NULL);
+}
+
+bool doctor_examine(Context *ctx, const DoctorRequest *request, Remarks *remarks, Error *error)
+{
+    Doctor doctor = {.request = request, .log = ctx->log, .remarks = remarks};
+    size_t sets = 0;
+    if (request->qualifier &&
+        !naming_qualifier("Apply qualifier", request->qualifier, remarks->arena, &doctor.qualifier, error))
+        return false;
+    installation_check(remarks);
+    doctor.root = timed_task_make(NULL, ctx->limits);
+    doctor.arena = &timed_task_context(doctor.root)->arena;
+    doctor.known = ARENA_NEW(doctor.arena, KnownSets);
+    add_servers(&doctor);
+    check_servers(&doctor);
+    for (size_t i = 0; i < doctor.controls.count; i++) {
+        sets += check_sets(&doctor, doctor.controls.items[i]);
+        timed_task_abandon(doctor.controls.items[i]->timed_task);
+    }
+    remarks->subject = "Sets";
+    if (doctor.qualifier && sets == 0)
+        remarks_problem(remarks, MSG_NO_SETS, "'dpr set list' shows those of a control server.",
+                        "no set with the qualifier %s was found", doctor.qualifier);
+    timed_task_abandon(doctor.root);
+    return log_may_continue(ctx->log, error);
+}

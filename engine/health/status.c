@@ -1,0 +1,161 @@
+#include "engine/health/status.h"
+
+#include "base/clock.h"
+#include "catalog/conflicts.h"
+#include "catalog/progress.h"
+#include "catalog/schedule.h"
+#include "engine/capture/backlog.h"
+#include "engine/lease.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define USUAL_LAG (5 * MINUTE)
+
+/* dpr stores no password, but an operator may have edited one in. The context keeps it for the name
+ * without. */
+static const char *without_password(Context *ctx, const char *server)
+{
+    Address address;
+    Error unusable = {0};
+    if (!strpbrk(server, "@="))
+        return server;
+    const bool resolved = context_resolve(ctx, server, &address, &unusable);
+    error_clear(&unusable);
+    return resolved && address.password_dropped ? address.name : server;
+}
+
+static bool read_set(Context *ctx, Session *control, SetRow *set, SetReport *report, Error *error)
+{
+    const LeaseRow *lease = NULL;
+    *report = (SetReport){.set = set, .error = set->status == STATUS_FAILED ? set->last_error : NULL};
+    set->source_server = without_password(ctx, set->source_server);
+    set->target_server = without_password(ctx, set->target_server);
+    log_progress(ctx->log, (Progress){0});
+    if (!log_may_continue(ctx->log, error) ||
+        !lease_row_read(control, set->qualifier, &ctx->arena, &lease, error) ||
+        !members_read(control, set, &ctx->arena, &report->members, error))
+        return false;
+    report->read_at = clock_now();
+    report->apply = lease_may_be_held(lease) ? lease : NULL;
+    report->last_seen = lease && lease->heartbeat > set->last_run ? lease->heartbeat : set->last_run;
+    return true;
+}
+
+bool status_read(Context *ctx, const char *control, StatusReport *status, Error *error)
+{
+    Session *session = NULL;
+    const ServerRow *server = NULL;
+    Sets sets;
+    if (!context_open(ctx, control, OPEN_EXISTING, &session, error) ||
+        !catalog_find(session, &ctx->arena, &server, error))
+        return false;
+    *status = (StatusReport){.control = session->address.label};
+    if (!server) {
+        error_set(error, MSG_NO_SET_TABLE, "%s has no control tables", status->control);
+        return FAIL_ADVISING(error, "Name the control server, which for 'dpr replicate' is the target.");
+    }
+    status->control_id = server->id;
+    if (!sets_read(session, NULL, NULL, &ctx->arena, &sets, error))
+        return false;
+    for (size_t i = 0; i < sets.count; i++)
+        if (!read_set(ctx, session, &sets.items[i], LIST_PUSH(&ctx->arena, status->sets), error))
+            return false;
+    return true;
+}
+
+ServerStatus server_status_failed(const char *message)
+{
+    return (ServerStatus){message, NO_NUMBER, NO_NUMBER, NO_NUMBER};
+}
+
+ServerStatus status_ask(Session *server, ServerRole side, const char *control_id, const SetReport *report,
+                        Arena *arena)
+{
+    const SetRow *set = report->set;
+    const SetKey key = {control_id, set->qualifier, set->name};
+    const bool two_way = text_equal(set->type, TWO_WAY_SET);
+    ServerStatus reading = server_status_failed(NULL);
+    Backlog backlog = {NO_NUMBER, NO_NUMBER};
+    Error error = {0};
+    const bool ok =
+        side == SERVER_SOURCE
+            ? backlog_measure(server, control_id, set, &report->members, &backlog, &error) &&
+                  (!two_way || conflicts_count(server, &key, &reading.kept, &error))
+            : skipped_count(server, &key, &reading.kept, &error) &&
+                  (!two_way || backlog_measure_replica(server, control_id, set, NULL, &backlog, &error));
+    if (!ok) {
+        reading = server_status_failed(error_describe(&error, arena));
+    } else if (backlog.changes != NO_NUMBER) {
+        reading.waiting = backlog.changes;
+        reading.lag = backlog_lag(&backlog);
+    }
+    error_clear(&error);
+    return reading;
+}
+
+static bool has_work_waiting(const SetRow *set, const Members *members)
+{
+    bool waiting = set->status == STATUS_MORE_BLOCKS || set->order_kind || set_was_edited(set);
+    for (size_t i = 0; i < members->count; i++)
+        waiting = waiting || text_equal(members->items[i].state, MEMBER_NEW);
+    return waiting;
+}
+
+static SetState judge(const SetReport *report)
+{
+    const SetRow *set = report->set;
+    if (set->activate == ACTIVATE_OFF)
+        return SET_INACTIVE;
+    if (set->status == STATUS_FAILED)
+        return SET_STOPPED;
+    if (set->last_run == NO_NUMBER && set->position.last_success == NO_NUMBER)
+        return SET_NEW;
+    if (report->source.waiting > 0 || report->target.waiting > 0 || has_work_waiting(set, &report->members))
+        return SET_BEHIND;
+    return report->source.error || (report->target.error && text_equal(set->type, TWO_WAY_SET)) ? SET_UNKNOWN
+                                                                                                : SET_CURRENT;
+}
+
+static int worse_first(const void *left, const void *right)
+{
+    const SetReport *a = left;
+    const SetReport *b = right;
+    if (a->state != b->state)
+        return a->state < b->state ? -1 : 1;
+    if (!a->source.error != !b->source.error)
+        return a->source.error ? -1 : 1;
+    if (a->lag != b->lag)
+        return a->lag > b->lag ? -1 : 1;
+    const int by_qualifier = strcmp(a->set->qualifier, b->set->qualifier);
+    return by_qualifier ? by_qualifier : strcmp(a->set->name, b->set->name);
+}
+
+void status_conclude(StatusReport *status)
+{
+    for (size_t i = 0; i < status->sets.count; i++) {
+        SetReport *report = &status->sets.items[i];
+        const int64_t up = report->target.lag;
+        report->lag = up > 0 && up > report->source.lag ? up : report->source.lag;
+        report->state = judge(report);
+    }
+    if (status->sets.count > 1)
+        qsort(status->sets.items, status->sets.count, sizeof(SetReport), worse_first);
+}
+
+/* An idle Apply writes only its heartbeat, so it is given time for two of them. */
+Health status_health(const SetReport *report, int64_t most_lag)
+{
+    const Timing *timing = &report->set->timing;
+    const int64_t interval = span_length(timing->interval);
+    const int64_t limit = most_lag != NO_NUMBER ? most_lag : USUAL_LAG + (interval > 0 ? interval : 0);
+    const int64_t allowance =
+        report->apply && limit < 2 * HEARTBEAT_INTERVAL ? 2 * HEARTBEAT_INTERVAL : limit;
+    if (report->state == SET_INACTIVE)
+        return HEALTH_GOOD;
+    if (report->state == SET_STOPPED)
+        return HEALTH_STOPPED;
+    if (report->lag > limit && (most_lag != NO_NUMBER || !text_equal(timing->type, TIMING_EVENT)))
+        return HEALTH_LATE;
+    return report->last_seen < report->read_at - allowance ? HEALTH_SILENT : HEALTH_GOOD;
+}

@@ -1,0 +1,345 @@
+#include "engine/load/column_types.h"
+
+#include "base/convert.h"
+#include "base/moment.h"
+#include "engine/sql/expression.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
+
+/* From the narrowest. Each holds a value only as what it is: '12' is no number, and no time gets a zone that
+ * it lacks. */
+static const TypeKind candidates[] = {TYPE_TIMESTAMP, TYPE_INSTANT, TYPE_INTEGER, TYPE_FLOAT,
+                                      TYPE_DECIMAL,   TYPE_TEXT,    TYPE_BYTES};
+
+typedef struct Finding {
+    Column declared; /* at the target */
+    bool declared_fails;
+    bool fails[COUNT_OF(candidates)];
+    bool any_value;
+    bool any_bytes;
+} Finding;
+
+typedef struct Survey {
+    const Mapping *mapping;
+    Finding *findings;
+    Arena arena;
+} Survey;
+
+Type *column_types_declared(const Mapping *mapping, Arena *arena)
+{
+    Type *types = ARENA_ARRAY(arena, Type, mapping->columns.count);
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        types[i] = mapped_is_cast(&mapping->columns.items[i]) ? mapping->columns.items[i].cast
+                                                              : mapping->columns.items[i].from->type;
+    return types;
+}
+
+bool column_types_need_scan(const Mapping *mapping, bool certain)
+{
+    bool untyped = false;
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        untyped = untyped || mapped_type(&mapping->columns.items[i]).kind == TYPE_ANY;
+    /* A row is not skipped for want of a type that dpr could have chosen. */
+    return mapping->source->dialect != mapping->target->dialect && (untyped || mapping->skips || !certain);
+}
+
+static bool holds(TypeKind kind, const Type *from, Value value, Arena *arena)
+{
+    Moment moment;
+    switch (kind) {
+    case TYPE_TIMESTAMP:
+    case TYPE_INSTANT:
+        return from->kind >= TYPE_DATE && from->kind <= TYPE_INSTANT && value.class == VALUE_TEXT &&
+               moment_parse(value.data, value.size, &moment) && moment.has_date &&
+               moment.has_offset == (kind == TYPE_INSTANT);
+    case TYPE_INTEGER:
+        return value.class == VALUE_INTEGER;
+    case TYPE_FLOAT:
+    case TYPE_DECIMAL:
+        return !value_has_data(&value) && !convert_value(from, &(Type){.kind = kind}, &value, arena);
+    default:
+        return kind == TYPE_BYTES || value.class != VALUE_BYTES;
+    }
+}
+
+static bool examine(void *context, Value *row, Error *error)
+{
+    (void)error;
+    Survey *survey = context;
+    const Mapping *mapping = survey->mapping;
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        const Type *from = &mapping->columns.items[i].from->type;
+        Finding *finding = &survey->findings[i];
+        Value value = row[i];
+        if (value.class == VALUE_NULL)
+            continue;
+        finding->any_value = true;
+        finding->any_bytes = finding->any_bytes || value.class == VALUE_BYTES;
+        for (size_t c = 0; from->is_hint && c < COUNT_OF(candidates); c++)
+            finding->fails[c] = finding->fails[c] || !holds(candidates[c], from, value, &survey->arena);
+        finding->declared_fails =
+            finding->declared_fails ||
+            mapping->target->dialect->rows->fit(&finding->declared, from, &value, &survey->arena);
+    }
+    arena_reset(&survey->arena);
+    return true;
+}
+
+/* Text is never made bytes for its own sake: text that the target cannot hold is refused. */
+static TypeKind choose(const Finding *finding, const Type *from)
+{
+    if (!finding->any_value || (!finding->declared_fails && from->kind != TYPE_ANY))
+        return from->kind;
+    if (!from->is_hint)
+        return finding->declared.type.is_hint ? TYPE_ANY : from->kind;
+    for (size_t c = 0; c < COUNT_OF(candidates); c++)
+        if (!finding->fails[c] && (candidates[c] != TYPE_BYTES || finding->any_bytes))
+            return candidates[c];
+    return from->kind;
+}
+
+bool column_types_scan(const WriteSet *write_set, const Mapping *mapping, Type *types, bool *widened,
+                       Error *error)
+{
+    Survey survey = {.mapping = mapping,
+                     .findings = ARENA_ARRAY(write_set->arena, Finding, mapping->columns.count)};
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        write_set->target->dialect->schema->declare(write_set->target, &survey.findings[i].declared,
+                                                    &mapping->columns.items[i].from->type, write_set->arena);
+
+    const Selection selection = mapping_select_source(mapping, write_set->arena);
+    const bool ok =
+        cursor_each(write_set->reader, &selection, write_set->ctx->limits.batch, examine, &survey, error);
+    arena_free(&survey.arena);
+
+    *widened = false;
+    for (size_t i = 0; ok && i < mapping->columns.count; i++) {
+        const TypeKind kind = choose(&survey.findings[i], &mapping->columns.items[i].from->type);
+        if (kind != types[i].kind && !mapped_is_cast(&mapping->columns.items[i])) {
+            types[i] = (Type){.kind = kind};
+            *widened = true;
+        }
+    }
+    return ok;
+}
+
+static const MappedColumn *find_mapped(const Mapping *mapping, const char *column)
+{
+    const size_t index = mapping_find(mapping, column);
+    return index == NOT_FOUND ? NULL : &mapping->columns.items[index];
+}
+
+/* Numbers that are spelled differently are equal on every engine. Texts are so only by their collation. */
+static bool has_own_equality(const Column *column)
+{
+    const TypeKind kind = column->type.kind;
+    return column->loose && (kind == TYPE_TEXT || kind == TYPE_JSON || kind == TYPE_OTHER);
+}
+
+/* Whether two values that are equal at the source arrive as the same value. A hint says nothing of that. */
+static bool arrive_alike(const Mapping *mapping, const Type *a, const Type *b)
+{
+    if (a->is_hint || b->is_hint)
+        return true;
+    if (a->kind != b->kind || a->padded != b->padded || (a->padded && a->length != b->length))
+        return false;
+    if (a->kind != TYPE_DECIMAL)
+        return true;
+    Arena arena = {0};
+    Column first = {0};
+    Column second = {0};
+    mapping->target->dialect->schema->declare(mapping->target, &first, a, &arena);
+    mapping->target->dialect->schema->declare(mapping->target, &second, b, &arena);
+    /* A column that keeps a decimal as text tells 1.5 from 1.50. */
+    Value sample = value_string("1");
+    const bool as_number =
+        !mapping->target->dialect->rows->fit(&first, a, &sample, &arena) && sample.class != VALUE_TEXT;
+    const bool alike = !first.type.is_hint ||
+                       ((as_number || a->scale == b->scale) && text_equal(first.base_type, second.base_type));
+    arena_free(&arena);
+    return alike;
+}
+
+const char *key_types_objection(const Mapping *child, const Mapping *parent, const ForeignKey *key,
+                                Arena *arena)
+{
+    for (size_t i = 0; i < key->columns.count && i < key->parent_columns.count; i++) {
+        const MappedColumn *near = find_mapped(child, key->columns.items[i]);
+        const MappedColumn *far = find_mapped(parent, key->parent_columns.items[i]);
+        if (!near || !far ||
+            (child->source->dialect == child->target->dialect && !mapped_is_cast(near) &&
+             !mapped_is_cast(far)))
+            continue;
+        const Type near_type = mapped_type(near);
+        const Type far_type = mapped_type(far);
+        if (has_own_equality(far->from))
+            return arena_format(arena, "the source compares %s as %s, and the target byte by byte",
+                                far->from->name,
+                                far->from->collation ? far->from->collation : far->from->declared);
+        if (!arrive_alike(child, &near_type, &far_type))
+            return arena_format(arena, "the target would not compare %s (%s) with %s (%s) as the source does",
+                                near->from->name, near->from->declared, far->from->name, far->from->declared);
+    }
+    return NULL;
+}
+
+typedef struct Group {
+    const MappedColumn **items;
+    size_t count;
+} Group;
+
+static bool is_member(const Group *group, const MappedColumn *mapped)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (group->items[i] == mapped)
+            return true;
+    return false;
+}
+
+static void add_partners(const WriteSet *write_set, const Mapping *child, const ForeignKey *key, Group *group,
+                         Arena *arena)
+{
+    const TableWrite *parent = write_set_find_source(write_set, &key->parent);
+    for (size_t i = 0; parent && i < key->columns.count && i < key->parent_columns.count; i++) {
+        const MappedColumn *near = find_mapped(child, key->columns.items[i]);
+        const MappedColumn *far = find_mapped(&parent->mapping, key->parent_columns.items[i]);
+        if (near && far && is_member(group, near) != is_member(group, far)) {
+            const MappedColumn *joining = is_member(group, near) ? far : near;
+            *LIST_PUSH(arena, *group) = joining;
+        }
+    }
+}
+
+static int larger(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+static void widen(Type *type, const Type *other)
+{
+    if (type->kind != other->kind)
+        return;
+    type->bytes = type->bytes && other->bytes ? larger(type->bytes, other->bytes) : 0;
+    type->coarseness = type->coarseness < other->coarseness ? type->coarseness : other->coarseness;
+    if (type->kind != TYPE_DECIMAL)
+        return;
+    const bool sized = type->precision > 0 && other->precision > 0;
+    const int whole = larger(type->precision - type->scale, other->precision - other->scale);
+    type->scale = sized ? larger(type->scale, other->scale) : 0;
+    type->precision = sized ? whole + type->scale : 0;
+}
+
+static bool is_in_foreign_key(const Table *table, const char *column)
+{
+    bool found = false;
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        found = found || texts_find(&table->foreign_keys.items[i].columns, column) != NOT_FOUND;
+    for (size_t i = 0; i < table->referenced_by.count; i++)
+        found = found || texts_find(&table->referenced_by.items[i].parent_columns, column) != NOT_FOUND;
+    return found;
+}
+
+Type key_types_common(const WriteSet *write_set, const Mapping *mapping, const char *column, Type type)
+{
+    Arena arena = {0};
+    Group group = {0};
+    if (!is_in_foreign_key(mapping->from, column) || !find_mapped(mapping, column))
+        return type;
+    *LIST_PUSH(&arena, group) = find_mapped(mapping, column);
+    for (size_t known = 0; known < group.count;) {
+        known = group.count;
+        for (size_t t = 0; t < write_set->writes.count; t++) {
+            const Mapping *child = &write_set->writes.items[t]->mapping;
+            for (size_t k = 0; k < child->from->foreign_keys.count; k++)
+                add_partners(write_set, child, &child->from->foreign_keys.items[k], &group, &arena);
+        }
+    }
+    for (size_t i = 1; i < group.count; i++) {
+        const Type other = mapped_type(group.items[i]);
+        widen(&type, &other);
+    }
+    arena_free(&arena);
+    return type;
+}
+
+/* A name is the prefix, the column's name or its start, and a hash each of that name and of the limits. */
+#define PREFIX "dpr_limit_"
+
+enum {
+    SUFFIX_SIZE = sizeof "_nnnnllllllll" - 1,
+    LIMITS_HASH_DIGITS = 8
+};
+
+ValueLimits limits_of_source(const Column *from, const Column *to)
+{
+    const Type *type = &from->type;
+    ValueLimits limits = from->limits;
+    if (type->is_hint)
+        return limits;
+    limits.source_type = *type;
+    if (type->kind == TYPE_TEXT && type->length > 0)
+        limits.most_characters = type->length;
+    if (type->kind == TYPE_BOOLEAN && (to->type.kind != TYPE_BOOLEAN || to->type.is_hint)) {
+        limits.least = "0";
+        limits.most = "1";
+    } else if (type->kind == TYPE_INTEGER && !limits.least && type->bytes > 0 &&
+               type->bytes != to->type.bytes) {
+        limits.least = type->bytes > 2 ? "-2147483648" : "-32768";
+        limits.most = type->bytes > 2 ? "2147483647" : "32767";
+    }
+    return limits;
+}
+
+static uint32_t hash_of(const char *text)
+{
+    return (uint32_t)XXH3_64bits(text, strlen(text));
+}
+
+bool limit_check_make(const Session *target, const Column *column, Arena *arena, Definition *check)
+{
+    const SchemaOps *schema = target->dialect->schema;
+    const char *condition = schema->limit_condition ? schema->limit_condition(target, column, arena) : NULL;
+    if (!condition)
+        return false;
+    Column nameless = *column;
+    nameless.name = "c";
+    const size_t room = target->dialect->longest_name - strlen(PREFIX) - SUFFIX_SIZE;
+    *check = (Definition){.name = arena_format(arena, PREFIX "%.*s_%04" PRIx32 "%08" PRIx32,
+                                               (int)utf8_prefix(column->name, room), column->name,
+                                               hash_of(column->name) & UINT16_MAX,
+                                               hash_of(schema->limit_condition(target, &nameless, arena))),
+                          .sql = arena_format(arena, "CHECK (%s)", condition)};
+    return true;
+}
+
+bool limit_check_is_one(const Definition *check)
+{
+    return check->name && text_starts(check->name, PREFIX) &&
+           strlen(check->name) > strlen(PREFIX) + SUFFIX_SIZE;
+}
+
+static bool is_named_after(const Definition *check, const char *column)
+{
+    char hash[sizeof "_nnnn"];
+    snprintf(hash, sizeof hash, "_%04" PRIx32, hash_of(column) & UINT16_MAX);
+    return text_starts(check->name + strlen(check->name) - SUFFIX_SIZE, hash);
+}
+
+/* A word of the condition may be the name of another column, so only a renamed column goes by that alone. */
+bool limit_check_is_on(const Definition *check, const Table *table, const char *column, TokenRules rules)
+{
+    bool renamed = true;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const char *name = table->columns.items[i].name;
+        renamed = renamed && !(is_named_after(check, name) && expression_mentions(check->sql, rules, name));
+    }
+    return (renamed || is_named_after(check, column)) && expression_mentions(check->sql, rules, column);
+}
+
+bool limit_checks_agree(const Definition *a, const Definition *b)
+{
+    return text_ends_fold(a->name, b->name + strlen(b->name) - LIMITS_HASH_DIGITS);
+}

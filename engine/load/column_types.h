@@ -1,0 +1,43 @@
+/* Chooses types for a new table by looking at what the source's columns really hold. */
+#ifndef DPR_ENGINE_LOAD_COLUMN_TYPES_H
+#define DPR_ENGINE_LOAD_COLUMN_TYPES_H
+
+#include "dialects/session.h"
+#include "engine/write/write_set.h"
+
+/* The declared types, one for each mapped column. */
+Type *column_types_declared(const Mapping *mapping, Arena *arena);
+/* Whether a survey could come to other types. With `certain`, whether it must be made before anything is
+ * created. */
+bool column_types_need_scan(const Mapping *mapping, bool certain);
+
+/*
+ * Reads the whole table, and widens each type that does not hold every value. Where no type does, it stays,
+ * and the load then refuses the value by name. `widened` tells whether any changed.
+ */
+MUST_CHECK bool column_types_scan(const WriteSet *write_set, const Mapping *mapping, Type *types,
+                                  bool *widened, Error *error);
+
+/* The types and collations at the two ends of a foreign key, which the target may judge otherwise. */
+
+/* Why the target would refuse rows that the source's key allows; NULL where it would not. */
+const char *key_types_objection(const Mapping *child, const Mapping *parent, const ForeignKey *key,
+                                Arena *arena);
+/* `type`, widened to hold the values of every column that the write set's foreign keys tie to this one. */
+Type key_types_common(const WriteSet *write_set, const Mapping *mapping, const char *column, Type type);
+
+/*
+ * Checks that keep a column on another engine to the values of its source's type, so that whatever the new
+ * database takes can be written back to the old one.
+ */
+
+/* All the limits of the source's type, for the column `to` that holds its values. */
+ValueLimits limits_of_source(const Column *from, const Column *to);
+/* False where the column needs no check, or the target can have none. The name changes with the limits. */
+bool limit_check_make(const Session *target, const Column *column, Arena *arena, Definition *check);
+bool limit_check_is_one(const Definition *check);
+bool limit_check_is_on(const Definition *check, const Table *table, const char *column, TokenRules rules);
+/* Whether two such checks allow the same values, whatever their columns were called. */
+bool limit_checks_agree(const Definition *a, const Definition *b);
+
+#endif

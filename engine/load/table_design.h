@@ -1,0 +1,18 @@
+/* Designs a target table after its source. Whatever is not carried, or will behave otherwise, becomes a note.
+ */
+#ifndef DPR_ENGINE_LOAD_TABLE_DESIGN_H
+#define DPR_ENGINE_LOAD_TABLE_DESIGN_H
+
+#include "engine/write/write_set.h"
+
+/* Fails where the target could not tell two columns apart, or a name is too long for it. Asks no server. */
+MUST_CHECK bool table_design_check_names(const Mapping *mapping, Error *error);
+
+/*
+ * Sets the table write's table design and notes. `types` has one for each mapped column. A `plain` table has
+ * no checks and no generated columns, for a target that could not read their expressions.
+ */
+MUST_CHECK bool table_design_make(const WriteSet *write_set, TableWrite *table_write, const Type *types,
+                                  bool plain, Error *error);
+
+#endif

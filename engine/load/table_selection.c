@@ -1,0 +1,656 @@
+#include "engine/load/table_selection.h"
+
+#include "dialects/probe.h"
+#include "engine/load/load.h"
+#include "engine/load/table_design.h"
+#include "engine/sql/expression.h"
+#include "engine/sql/naming.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+typedef struct Chooser {
+    Session *source;
+    Session *target;
+    const Choice *choice;
+    Arena *arena;
+    Tag tag;
+    Listing listing;
+    NameList names;    /* of the listing */
+    NameList existing; /* at the target */
+    RouteList routes;
+} Chooser;
+
+bool routes_glob_matches(const Session *source, const char *glob, const Name *name, Arena *arena)
+{
+    const TypedName typed = naming_parse(glob, arena);
+    const char *table = text_lower(arena, name->name);
+    if (text_equal_fold(glob, name->name) || fnmatch(text_lower(arena, glob), table, 0) == 0)
+        return true;
+    const bool schema_fits =
+        !typed.name.schema || !source->dialect->syntax.has_schemas ||
+        fnmatch(text_lower(arena, typed.name.schema), text_lower(arena, name->schema), 0) == 0;
+    return schema_fits && fnmatch(text_lower(arena, typed.name.name), table, 0) == 0;
+}
+
+static bool names_column(const char *glob, const char *name, Arena *arena)
+{
+    const Token token = token_first(glob, TOKENS_DOLLARS);
+    if (token.kind == TOKEN_QUOTED_NAME && !*token.end)
+        return text_equal(token_value(token, arena), name);
+    return text_equal_fold(glob, name) || fnmatch(text_lower(arena, glob), text_lower(arena, name), 0) == 0;
+}
+
+/* Names may hold dots too, so each one is tried as the one before the column. */
+bool routes_glob_matches_column(const Session *source, const char *glob, const Name *table,
+                                const char *column, Arena *arena)
+{
+    for (const char *dot = strchr(glob, '.'); dot; dot = strchr(dot + 1, '.'))
+        if (names_column(dot + 1, column, arena) &&
+            routes_glob_matches(source, arena_copy(arena, glob, (size_t)(dot - glob)), table, arena))
+            return true;
+    return false;
+}
+
+static bool is_excluded(const Chooser *c, const Name *name)
+{
+    for (size_t i = 0; i < c->choice->excluded.count; i++)
+        if (routes_glob_matches(c->source, c->choice->excluded.items[i], name, c->arena))
+            return true;
+    return false;
+}
+
+/* A name that is taken from the source keeps its spelling, as if it had been typed in quotes. */
+static bool place(const Chooser *c, const Name *from, const char *new_name, Name *target, Error *error)
+{
+    const bool lower = c->choice->lower_names;
+    TypedName typed = {.name = {NULL, lower ? text_lower(c->arena, from->name) : from->name},
+                       .name_quoted = true};
+    if (new_name)
+        typed = naming_parse(new_name, c->arena);
+    if (!typed.name.schema && c->choice->into) {
+        const TypedName into = naming_parse(c->choice->into, c->arena);
+        typed.name.schema = into.name.schema ? c->choice->into : into.name.name;
+        typed.schema_quoted = into.name_quoted;
+    } else if (!typed.name.schema && !text_equal(from->schema, c->source->default_schema)) {
+        typed.name.schema = lower ? text_lower(c->arena, from->schema) : from->schema;
+        typed.schema_quoted = true;
+    }
+    typed.text = NULL;
+    return naming_place(c->target, &c->existing, &typed, c->arena, target, error);
+}
+
+static bool has_route(const Chooser *c, const Name *from, const Name *target)
+{
+    for (size_t i = 0; i < c->routes.count; i++)
+        if (name_equal(&c->routes.items[i].from->name, from) &&
+            (!target || name_equal(&c->routes.items[i].target, target)))
+            return true;
+    return false;
+}
+
+/* The user vouches for the key, and a new table gets it as a constraint. */
+static bool give_key(const Chooser *c, const TextList *names, Route *route, Error *error)
+{
+    const Table *from = route->from;
+    if (!naming_find_columns(from->name.name, route->columns.count > 0 ? &route->columns : names,
+                             &c->choice->key, c->arena, &route->key, error))
+        return false;
+    if (route->key.count == 0 || table_is_unique_on(from, &route->key))
+        return true;
+    Table *table = ARENA_NEW(c->arena, Table);
+    *table = *from;
+    table->indexes.items = NULL;
+    table->indexes.count = 0;
+    for (size_t i = 0; i < from->indexes.count; i++)
+        *LIST_PUSH(c->arena, table->indexes) = from->indexes.items[i];
+    Index *index = LIST_PUSH(c->arena, table->indexes);
+    *index = index_on(&route->key, c->arena);
+    index->unique = index->is_constraint = true;
+    index->primary = table_key(from) == NULL;
+    route->from = table;
+    return true;
+}
+
+static bool choose_part(const Chooser *c, Route *route, Error *error)
+{
+    const Table *table = route->from;
+    TextList names = {0};
+    for (size_t i = 0; i < table->columns.count; i++)
+        texts_add(c->arena, &names, table->columns.items[i].name);
+    if (!naming_find_columns(table->name.name, &names, &c->choice->columns, c->arena, &route->columns,
+                             error) ||
+        !give_key(c, &names, route, error))
+        return false;
+    route->zero_dates = c->choice->zero_dates == SETTING_ON;
+    route->skips = c->choice->skips == SETTING_ON;
+
+    const Probe probe = {.frame =
+                             session_format(c->source, c->arena, "(SELECT %N FROM %T)", &names, &table->name),
+                         .alias = table->name.name,
+                         .frame_columns = table->columns.items,
+                         .frame_width = table->columns.count};
+    route->where = c->choice->where;
+    return !route->where || expression_check_predicate(c->source, probe, route->where, error) ||
+           FAIL_IN(error, "table %s", table->name.name);
+}
+
+static bool add_route(Chooser *c, const Name *from, const char *new_name, bool named, Error *error)
+{
+    Route route = {.tag = c->tag, .named = named};
+    Table *table = NULL;
+    if (is_excluded(c, from) || (!named && has_route(c, from, NULL)))
+        return true;
+    if (!place(c, from, new_name, &route.target, error))
+        return false;
+    if (has_route(c, from, &route.target))
+        return true;
+    if (!session_describe(c->source, from, c->arena, &table, error))
+        return false;
+    route.from = table;
+    if (!tag_check_source(c->tag, table, error) || !choose_part(c, &route, error))
+        return false;
+    *LIST_PUSH(c->arena, c->routes) = route;
+    return true;
+}
+
+static bool is_glob(const Chooser *c, const char *text)
+{
+    return strpbrk(text, "*?[") && *text != '"' &&
+           names_find(&c->names, &(Name){c->source->default_schema, text}) == NOT_FOUND;
+}
+
+static bool add_named(Chooser *c, const char *text, Error *error)
+{
+    const char *equals = NULL;
+    for (const char *at = text_find_unquoted(text, '='); *at; at = text_find_unquoted(at + 1, '='))
+        equals = at;
+    if (equals && names_find(&c->names, &(Name){c->source->default_schema, text}) != NOT_FOUND)
+        equals = NULL;
+    const TypedName typed =
+        naming_parse(equals ? arena_copy(c->arena, text, (size_t)(equals - text)) : text, c->arena);
+    size_t index = NOT_FOUND;
+    return naming_require(c->source, &c->names, &typed, &index, error) &&
+           add_route(c, &c->names.items[index], equals ? equals + 1 : NULL, true, error);
+}
+
+/* In one database, the schema that tables go into holds earlier copies, not sources. */
+static bool is_earlier_copy(const Chooser *c, const Name *name)
+{
+    return c->choice->into && same_database(c->source, c->target) &&
+           text_equal_fold(name->schema, c->choice->into);
+}
+
+/* Partitions are read through their parent. */
+static bool add_matching(Chooser *c, const char *glob, TextList *left_out, Error *error)
+{
+    const bool stays_home = c->listing.spans_databases && !naming_parse(glob, c->arena).name.schema;
+    bool any = false;
+    for (size_t i = 0; i < c->listing.count; i++) {
+        const Listed *listed = &c->listing.items[i];
+        if (stays_home && !text_equal(listed->name.schema, c->source->default_schema))
+            continue;
+        if (listed->kind == TABLE_PARTITION ||
+            !routes_glob_matches(c->source, glob, &listed->name, c->arena) ||
+            is_earlier_copy(c, &listed->name))
+            continue;
+        if (listed->kind == TABLE_VIEW || listed->kind == TABLE_EXTERNAL) {
+            if (!is_excluded(c, &listed->name) && !has_route(c, &listed->name, NULL))
+                texts_add(c->arena, left_out, session_show(c->source, &listed->name, c->arena));
+            continue;
+        }
+        any = true;
+        if (!add_route(c, &listed->name, NULL, false, error))
+            return false;
+    }
+    if (any)
+        return true;
+    error_set(error, MSG_NO_TABLE,
+              text_equal(glob, "*") ? "%s has no tables" : "%s has no table that matches %s",
+              c->source->address.label, glob);
+    return FAIL_ADVISING(error, "Check the server's name and the tables' names.");
+}
+
+/* A parent holds only its own rows, so its children by inheritance go along. */
+static bool add_children(Chooser *c, Error *error)
+{
+    for (size_t i = 0; i < c->routes.count; i++) {
+        const NameList *children = &c->routes.items[i].from->children;
+        for (size_t n = 0; n < children->count; n++)
+            if (!add_route(c, &children->items[n], NULL, false, error))
+                return false;
+    }
+    return true;
+}
+
+static bool check_route(const Chooser *c, size_t index, Error *error)
+{
+    const Route *route = &c->routes.items[index];
+    const char *from = session_show(c->source, &route->from->name, c->arena);
+    for (size_t i = 0; i < c->routes.count; i++) {
+        const Route *other = &c->routes.items[i];
+        if (same_database(c->source, c->target) && name_equal(&route->target, &other->from->name)) {
+            error_set(error, MSG_SAME_TABLE,
+                      "%s would be both read and written, because source and target are one database",
+                      session_show(c->target, &route->target, c->arena));
+            return FAIL_ADVISING(error, "Give the copy another name with TABLE=NEWNAME or --into SCHEMA.");
+        }
+        if (i < index && text_equal(route->target.schema, other->target.schema) &&
+            naming_clash(c->target, route->target.name, other->target.name)) {
+            error_set(error, MSG_NAME_CLASH, "%s and %s would both become %s",
+                      session_show(c->source, &other->from->name, c->arena), from,
+                      session_show(c->target, &route->target, c->arena));
+            return FAIL_ADVISING(error, "Rename one with TABLE=NEWNAME, or leave it out with --exclude.");
+        }
+    }
+    return true;
+}
+
+static bool add_query(Chooser *c, Error *error)
+{
+    Route *route = LIST_PUSH(c->arena, c->routes);
+    *route = (Route){.tag = c->tag, .named = true};
+    return place(c, &(Name){c->source->default_schema, ""}, c->choice->query_target, &route->target, error) &&
+           query_describe(c->source, c->choice->query, c->arena, route, error) &&
+           tag_check_source(c->tag, route->from, error) && choose_part(c, route, error);
+}
+
+static bool add_all(Chooser *c, TextList *left_out, Error *error)
+{
+    const TextList *tables = &c->choice->tables;
+    if (c->choice->query)
+        return add_query(c, error);
+    /* Names first, so that a glob does not take a table that is being renamed. */
+    for (size_t i = 0; i < tables->count; i++)
+        if (!is_glob(c, tables->items[i]) && !add_named(c, tables->items[i], error))
+            return false;
+    for (size_t i = 0; i < tables->count; i++)
+        if (is_glob(c, tables->items[i]) && !add_matching(c, tables->items[i], left_out, error))
+            return false;
+    return (tables->count > 0 || add_matching(c, "*", left_out, error)) && add_children(c, error);
+}
+
+static bool note_other_objects(const Chooser *c, Summary *summary, Error *error)
+{
+    const SchemaOps *schema = c->source->dialect->schema;
+    NameList tables = {0};
+    TextList objects = {0};
+    if (!schema->list_other_objects || c->choice->query)
+        return true;
+    for (size_t i = 0; i < c->routes.count; i++)
+        *LIST_PUSH(c->arena, tables) = c->routes.items[i].from->name;
+    if (!schema->list_other_objects(c->source, &tables, c->choice->tables.count == 0, c->arena, &objects,
+                                    error))
+        return false;
+    if (objects.count > 0)
+        summary_note(summary,
+                     arena_format(c->arena, "%s These objects of the source are not carried: %s.",
+                                  message_code(MSG_NOT_CARRIED), texts_join(c->arena, &objects, ", ")));
+    return true;
+}
+
+bool routes_choose(Session *source, Session *target, const Choice *choice, Arena *arena, RouteList *routes,
+                   Summary *summary, Error *error)
+{
+    Chooser c = {.source = source, .target = target, .choice = choice, .arena = arena};
+    TextList left_out = {0};
+    if (!tag_parse(target, choice->tag, arena, &c.tag, error) ||
+        !source->dialect->schema->list(source, arena, &c.listing, error) ||
+        !naming_list(target, arena, &c.existing, error))
+        return false;
+    for (size_t i = 0; i < c.listing.count; i++)
+        *LIST_PUSH(arena, c.names) = c.listing.items[i].name;
+    if (!add_all(&c, &left_out, error))
+        return false;
+    if (c.routes.count == 0)
+        return FAIL(error, MSG_NO_TABLE, "--exclude leaves no table of %s", source->address.label);
+    for (size_t i = 0; i < c.routes.count; i++)
+        if (!check_route(&c, i, error))
+            return false;
+
+    if (!casts_assign(source, &choice->casts, &c.routes, arena, error) ||
+        !column_names_check(source, &choice->renames, &c.routes, arena, error))
+        return false;
+    column_names_assign(source, target, &choice->renames, &c.routes, arena);
+    if (summary && left_out.count > 0)
+        summary_note(summary,
+                     arena_format(arena, "%s Views, virtual tables and foreign tables are not carried: %s.",
+                                  message_code(MSG_NOT_CARRIED), texts_join(arena, &left_out, ", ")));
+    *routes = c.routes;
+    return !summary || note_other_objects(&c, summary, error);
+}
+
+bool routes_carry_sequences(Session *source, Session *target, const Choice *choice, const RouteList *routes,
+                            bool data_only, Arena *arena, TextList *notes, Error *error)
+{
+    TableMoves moves = {0};
+    SequencePairs pairs = {0};
+    if (choice->tables.count > 0 || choice->query || choice->tag)
+        return true;
+    for (size_t i = 0; i < routes->count; i++)
+        *LIST_PUSH(arena, moves) =
+            (TableMove){routes->items[i].from->name, routes->items[i].target, choice->lower_names};
+    return sequences_of_no_table(source, target, &moves,
+                                 data_only ? CREATE_NO_SEQUENCE : CREATE_ALL_SEQUENCES, arena, &pairs,
+                                 error) &&
+           sequences_carry(source, target, &pairs, false, arena, notes, error);
+}
+
+/* The source's names for the columns of the target's key; empty where not all of them are written. */
+static TextList target_key(const Mapping *mapping, Arena *arena)
+{
+    const Index *index = mapping->to ? table_key(mapping->to) : NULL;
+    TextList key = {0};
+    for (size_t i = 0; index && i < mapping->columns.count; i++)
+        if (index_has_column(index, mapping->columns.items[i].target_name))
+            texts_add(arena, &key, mapping->columns.items[i].from->name);
+    return index && key.count == index_columns(index, arena).count ? key : (TextList){0};
+}
+
+static void choose_key(Mapping *mapping, bool by_target_key, Arena *arena)
+{
+    const Index *index = table_key(mapping->from);
+    TextList own = index ? index_columns(index, arena) : (TextList){0};
+    for (size_t i = 0; i < own.count; i++)
+        if (mapping_find(mapping, own.items[i]) == NOT_FOUND)
+            own.count = 0;
+    const TextList other = target_key(mapping, arena);
+    mapping_set_key(mapping, &own);
+    const TextList at_target = mapping_key(mapping, arena);
+    const bool enforced = !mapping->to || table_is_unique_on(mapping->to, &at_target);
+    if (own.count == 0 || (by_target_key && !enforced))
+        mapping_set_key(mapping, &other);
+}
+
+bool route_plan(Session *source, Session *target, const Route *route, bool lower_names, bool by_target_key,
+                Arena *arena, TableWrite **planned, Error *error)
+{
+    TableWrite *table_write = ARENA_NEW(arena, TableWrite);
+    Mapping *mapping = &table_write->mapping;
+    Table *to = NULL;
+    *planned = table_write;
+    *table_write = (TableWrite){.mapping = mapping_make(source, route->from, target, route->target, arena),
+                                .creation = CREATION_FULL,
+                                .lower_names = lower_names,
+                                .load = true};
+    mapping->where = route->where;
+    mapping->frame = route->frame;
+    mapping->is_query = route->frame != NULL;
+    mapping->zero_dates = route->zero_dates;
+    mapping->skips = route->skips;
+    mapping->key_is_asked = route->key.count > 0;
+    mapping_add_tag(mapping, route->tag, arena);
+    mapping_add_columns(mapping, &route->columns, lower_names, arena);
+    for (size_t i = route->tag.column ? 1 : 0; route->casts && i < mapping->columns.count; i++)
+        mapping->columns.items[i].cast =
+            route->casts[table_column_index(route->from, mapping->columns.items[i].from->name)];
+    for (size_t i = route->tag.column ? 1 : 0; route->names && i < mapping->columns.count; i++) {
+        MappedColumn *mapped = &mapping->columns.items[i];
+        const char *name = route->names[table_column_index(route->from, mapped->from->name)];
+        mapped->target_name = name ? name : mapped->target_name;
+    }
+    if (!target->dialect->schema->describe(target, &route->target, arena, &to, error) ||
+        (to && !mapping_bind(mapping, to, arena, error)))
+        return false;
+    if (route->key.count > 0)
+        mapping_set_key(mapping, &route->key);
+    else
+        choose_key(mapping, by_target_key, arena);
+    return !to || mapping_bind(mapping, to, arena, error);
+}
+
+bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error)
+{
+    if (!mapping->to && !rules.data_only)
+        return table_design_check_names(mapping, error);
+    if (!mapping->to) {
+        error_set(error, MSG_NO_TABLE, "%s has no table %s, and dpr was told to create none",
+                  mapping->target->address.label, mapping->label);
+        return FAIL_ADVISING(error, "Create it, or leave it out with --exclude.");
+    }
+    return mapping_check_own_columns(mapping, error) && route_check_rows(mapping, rules, error);
+}
+
+bool route_check_rows(const Mapping *mapping, TargetRules rules, Error *error)
+{
+    bool empty = true;
+    if (mapping->tag.column && !tag_check_target(&mapping->layout, mapping->label, error))
+        return false;
+    if (!rules.may_have_rows && !load_is_empty(mapping, &empty, error))
+        return false;
+    if (empty)
+        return true;
+    if (mapping->tag.column)
+        error_set(error, MSG_OCCUPIED, "the table %s on %s has rows with %s=%s already", mapping->label,
+                  mapping->target->address.label, mapping->tag.column, mapping->tag.value);
+    else
+        error_set(error, MSG_OCCUPIED, "the table %s on %s has rows already", mapping->label,
+                  mapping->target->address.label);
+    return FAIL_ADVISING(error, "%s", rules.options);
+}
+
+/* In the place of a type: the column is not cast. */
+static const char NO_CAST[] = "keep";
+
+typedef struct Rule {
+    const char *subject;
+    Type type;
+    bool used;
+} Rule;
+
+static bool parse_rule(const char *typed, Arena *arena, Rule *rule, Error *error)
+{
+    const char *equals = strrchr(typed, '=');
+    if (!equals || equals == typed) {
+        error_set(error, MSG_USAGE, "--cast %s needs what to cast, an equals sign and a type", typed);
+        return FAIL_ADVISING(error,
+                             "Write it as in --cast orders.paid=boolean or --cast 'tinyint(1)=boolean'.");
+    }
+    const char *type = text_trim(arena, equals + 1, strlen(equals + 1));
+    *rule = (Rule){.subject = text_trim(arena, typed, (size_t)(equals - typed))};
+    if (text_equal_fold(type, NO_CAST) || cast_parse_type(type, &rule->type))
+        return true;
+    error_set(error, MSG_USAGE, "--cast %s: '%s' is no type that dpr can cast to", typed, type);
+    return FAIL_ADVISING(error, "The types are %s. For any other, create the target table yourself.",
+                         cast_type_names);
+}
+
+/* In lower case and without blanks; unless `sized`, also without what stands in parentheses. */
+static const char *squeeze(const char *type, bool sized, Arena *arena)
+{
+    Buffer text = {0};
+    bool inside = false;
+    for (const char *at = text_lower(arena, type); *at; at++) {
+        inside = inside || *at == '(';
+        if (!char_is_space(*at) && (sized || !inside))
+            buffer_add_char(&text, *at);
+        inside = inside && *at != ')';
+    }
+    return buffer_finish(&text, arena);
+}
+
+static bool is_for_type(const Rule *rule, const Column *column, Arena *arena)
+{
+    const char *glob = squeeze(rule->subject, true, arena);
+    const char *declared = squeeze(column->declared, true, arena);
+    return text_equal(glob, declared) || fnmatch(glob, declared, 0) == 0 ||
+           text_equal(glob, squeeze(column->declared, false, arena));
+}
+
+static Type choose(const Session *source, Rule *rules, size_t count, const Table *table, const Column *column)
+{
+    Arena arena = {0};
+    const Rule *by_name = NULL;
+    const Rule *by_type = NULL;
+    for (Rule *rule = rules; rule < rules + count; rule++) {
+        if (routes_glob_matches_column(source, rule->subject, &table->name, column->name, &arena))
+            by_name = rule;
+        else if (is_for_type(rule, column, &arena))
+            by_type = rule;
+        rule->used = rule->used || rule == by_name || rule == by_type;
+    }
+    arena_free(&arena);
+    return by_name ? by_name->type : by_type ? by_type->type : (Type){.kind = TYPE_ANY};
+}
+
+static bool refuse_unused(const Rule *rule, const RouteList *routes, Arena *arena, Error *error)
+{
+    TextList types = {0};
+    for (size_t r = 0; r < routes->count; r++) {
+        const Table *table = routes->items[r].from;
+        for (size_t c = 0; c < table->columns.count; c++) {
+            const char *declared = squeeze(table->columns.items[c].declared, false, arena);
+            bool known = !*declared;
+            for (size_t i = 0; !known && i < types.count; i++)
+                known = text_equal(squeeze(types.items[i], false, arena), declared);
+            if (!known)
+                texts_add(arena, &types, table->columns.items[c].declared);
+        }
+    }
+    error_set(error, MSG_NO_COLUMN, "--cast: %s is neither a column of the chosen tables nor the type of one",
+              rule->subject);
+    if (strchr(rule->subject, '.') || types.count == 0)
+        return FAIL_ADVISING(error, "Write TABLE.COLUMN with the source's names.");
+    return FAIL_ADVISING(error, "Write TABLE.COLUMN, or a type as the source spells it: %s.",
+                         texts_join(arena, &types, ", "));
+}
+
+bool casts_assign(const Session *source, const TextList *typed, const RouteList *routes, Arena *arena,
+                  Error *error)
+{
+    Rule *rules = ARENA_ARRAY(arena, Rule, typed->count);
+    for (size_t i = 0; i < typed->count; i++)
+        if (!parse_rule(typed->items[i], arena, &rules[i], error))
+            return false;
+    for (size_t r = 0; typed->count > 0 && r < routes->count; r++) {
+        Route *route = &routes->items[r];
+        const Table *table = route->from;
+        Type *casts = ARENA_ARRAY(arena, Type, table->columns.count);
+        for (size_t c = 0; c < table->columns.count; c++)
+            if (route->columns.count == 0 ||
+                texts_find(&route->columns, table->columns.items[c].name) != NOT_FOUND)
+                casts[c] = choose(source, rules, typed->count, table, &table->columns.items[c]);
+        route->casts = casts;
+    }
+    for (size_t i = 0; i < typed->count; i++)
+        if (!rules[i].used)
+            return refuse_unused(&rules[i], routes, arena, error);
+    return true;
+}
+
+typedef struct RenameRule {
+    const char *subject; /* NULL where the rule is malformed */
+    const char *name;
+    bool quoted;
+} RenameRule;
+
+static RenameRule parse_rename_rule(const char *typed, Arena *arena)
+{
+    const char *equals = NULL;
+    for (const char *at = text_find_unquoted(typed, '='); *at; at = text_find_unquoted(at + 1, '='))
+        equals = at;
+    if (!equals)
+        return (RenameRule){0};
+    RenameRule rule = {.subject = text_trim(arena, typed, (size_t)(equals - typed)),
+                       .name = text_trim(arena, equals + 1, strlen(equals + 1))};
+    const Token token = token_first(rule.name, TOKENS_DOLLARS);
+    rule.quoted = token.kind == TOKEN_QUOTED_NAME && !*token.end;
+    if (rule.quoted)
+        rule.name = token_value(token, arena);
+    return *rule.name && strchr(rule.subject, '.') ? rule : (RenameRule){0};
+}
+
+static bool is_used(const Session *source, const RenameRule *rule, const RouteList *routes, Arena *arena)
+{
+    for (size_t r = 0; r < routes->count; r++) {
+        const Table *table = routes->items[r].from;
+        for (size_t c = 0; c < table->columns.count; c++)
+            if (routes_glob_matches_column(source, rule->subject, &table->name, table->columns.items[c].name,
+                                           arena))
+                return true;
+    }
+    return false;
+}
+
+bool column_names_check(const Session *source, const TextList *rules, const RouteList *routes, Arena *arena,
+                        Error *error)
+{
+    for (size_t i = 0; i < rules->count; i++) {
+        const RenameRule rule = parse_rename_rule(rules->items[i], arena);
+        if (!rule.subject) {
+            error_set(error, MSG_USAGE,
+                      "--rename %s needs a table, a dot, a column, an equals sign and a name",
+                      rules->items[i]);
+            return FAIL_ADVISING(error, "Write it as in --rename boxes.xmin=x_min.");
+        }
+        if (routes && !is_used(source, &rule, routes, arena)) {
+            error_set(error, MSG_NO_COLUMN, "--rename: %s is no column of the chosen tables", rule.subject);
+            return FAIL_ADVISING(error, "Write TABLE.COLUMN with the source's names.");
+        }
+    }
+    return true;
+}
+
+const char *column_names_find(const Session *source, const Session *target, const TextList *rules,
+                              const Name *table, const char *column, Arena *arena)
+{
+    for (size_t i = rules->count; i-- > 0;) {
+        const RenameRule rule = parse_rename_rule(rules->items[i], arena);
+        if (rule.subject && routes_glob_matches_column(source, rule.subject, table, column, arena))
+            return rule.quoted ? rule.name : session_fold(target, rule.name, arena);
+    }
+    return NULL;
+}
+
+void column_names_assign(const Session *source, const Session *target, const TextList *rules,
+                         const RouteList *routes, Arena *arena)
+{
+    for (size_t r = 0; rules->count > 0 && r < routes->count; r++) {
+        Route *route = &routes->items[r];
+        const Table *table = route->from;
+        route->names = ARENA_ARRAY(arena, const char *, table->columns.count);
+        for (size_t c = 0; c < table->columns.count; c++)
+            route->names[c] =
+                column_names_find(source, target, rules, &table->name, table->columns.items[c].name, arena);
+    }
+}
+
+/* Without the semicolons at its end. */
+static const char *trim_query(const char *sql, TokenRules rules, Arena *arena)
+{
+    const char *end = sql;
+    for (Token token = token_first(sql, rules); token.kind != TOKEN_END; token = token_next(token))
+        if (!token_is(token, ";"))
+            end = token.end;
+    return arena_copy(arena, sql, (size_t)(end - sql));
+}
+
+/* One driver takes a question mark or a semicolon in a comment for real. Other engines read hints there. */
+static const char *spell_query(const char *sql, TokenRules rules, Arena *arena)
+{
+    return strpbrk(sql, "?;'\"")
+               ? token_span(token_first(sql, rules), token_first(sql + strlen(sql), rules), arena)
+               : sql;
+}
+
+bool query_describe(Session *source, const char *sql, Arena *arena, Route *route, Error *error)
+{
+    const TokenRules rules = source->dialect->token_rules;
+    const char *query = trim_query(sql, rules, arena);
+    const char *flaw = expression_find_problem(query, rules);
+    Table *table = ARENA_NEW(arena, Table);
+    /* No table has this schema. */
+    *table = (Table){.name = {"", route->target.name}, .kind = TABLE_VIEW};
+    route->from = table;
+    route->frame = arena_format(arena, "(%s\n)", spell_query(query, rules, arena));
+    if (flaw)
+        error_set(error, MSG_BAD_QUERY, "%s", flaw);
+    else if (session_begin(source, ACCESS_READ, error) &&
+             session_end(source, probe_describe_query(source, &route->frame, arena, table, error), error))
+        return true;
+    if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)
+        return false;
+    error->id = MSG_BAD_QUERY;
+    error_prefix(error, "the query is not valid");
+    return FAIL_ADVISING(error, "Give one SELECT in the source server's SQL.");
+}

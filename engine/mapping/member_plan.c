@@ -1,0 +1,395 @@
+#include "engine/mapping/member_plan.h"
+
+#include "engine/sql/expression.h"
+
+#include <string.h>
+
+static const char *const creation_codes[] = {
+    [CREATION_NONE] = CREATE_NEVER, [CREATION_BARE] = CREATE_BARE, [CREATION_FULL] = CREATE_FULL};
+
+MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *target, Creation creation)
+{
+    return (MemberRows){.member = {.qualifier = set->qualifier,
+                                   .set_name = set->name,
+                                   .whos_on_first = set->whos_on_first,
+                                   .target = *target,
+                                   .source = *source,
+                                   .condensed = YES,
+                                   .complete = YES,
+                                   .structure = STRUCTURE_USER_COPY,
+                                   .state = MEMBER_NEW,
+                                   .key_change = NO,
+                                   .reads_ccd = NO,
+                                   .all_columns = NO,
+                                   .create_target = creation_codes[creation],
+                                   .lower_names = NO,
+                                   .zero_dates = NO,
+                                   .skips = NO}};
+}
+
+MemberColumn *member_rows_add(MemberRows *rows, const char *type, const char *expression,
+                              const char *target_name, Arena *arena)
+{
+    const Member *member = &rows->member;
+    MemberColumn *column = LIST_PUSH(arena, rows->columns);
+    *column = (MemberColumn){.qualifier = member->qualifier,
+                             .set_name = member->set_name,
+                             .whos_on_first = member->whos_on_first,
+                             .target = member->target,
+                             .target_name = target_name,
+                             .type = type,
+                             .is_key = NO,
+                             .number = (int64_t)rows->columns.count,
+                             .expression = expression};
+    return column;
+}
+
+MemberRows member_rows_of_table_write(const SetRow *set, const TableWrite *table_write, Arena *arena)
+{
+    const Mapping *mapping = &table_write->mapping;
+    MemberRows rows =
+        member_rows_make(set, &mapping->from->name, &mapping->target_name, table_write->creation);
+    rows.member.predicates = mapping->where;
+    rows.member.lower_names = table_write->lower_names ? YES : NO;
+    rows.member.zero_dates = mapping->zero_dates ? YES : NO;
+    rows.member.skips = mapping->skips ? YES : NO;
+    for (size_t i = 0; i < mapping->columns.count; i++) {
+        const MappedColumn *mapped = &mapping->columns.items[i];
+        const bool is_tag = i == 0 && mapping->tag.column;
+        MemberColumn *row =
+            member_rows_add(&rows, is_tag ? COLUMN_TAG : COLUMN_AFTER,
+                            is_tag ? mapping->tag.value : mapped->from->name, mapped->target_name, arena);
+        row->is_key = mapped->is_key ? YES : NO;
+        row->cast = cast_show_type(&mapped->cast, arena);
+    }
+    return rows;
+}
+
+static bool insert_rows(Session *control, const MemberRows *rows, Error *error)
+{
+    return store_insert(control, &member_table, &rows->member, 1, error) &&
+           store_insert(control, &column_table, rows->columns.items, rows->columns.count, error);
+}
+
+static bool insert_way_up(Session *control, const MemberRows *rows, Error *error)
+{
+    Arena arena = {0};
+    MemberRows up = {.member = member_reverse(&rows->member)};
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        const MemberColumn *column = &rows->columns.items[i];
+        member_rows_add(&up, column->type, column->target_name, column->expression, &arena)->is_key =
+            column->is_key;
+    }
+    const bool ok = insert_rows(control, &up, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool member_rows_store(Session *control, const MemberRows *rows, Error *error)
+{
+    return member_delete(control, &rows->member, error) && insert_rows(control, rows, error) &&
+           (rows->member.structure != STRUCTURE_REPLICA || insert_way_up(control, rows, error));
+}
+
+typedef struct Planner {
+    const Subscription *subscription;
+    MemberPlan *plan;
+    Mapping *mapping;
+    Arena *arena;
+} Planner;
+
+static bool map_source_column(const Planner *planner, const MemberColumn *row, bool before,
+                              MappedColumn *mapped, Error *error)
+{
+    const SourceTable *source = &planner->plan->source;
+    const CapturedColumn *captured = source_column(source, row->expression, before);
+    if (!captured) {
+        error_set(error, MSG_NO_COLUMN,
+                  "the source table %s no longer has the column %s, or it is not captured",
+                  session_show(source->session, &source->table->name, planner->arena), row->expression);
+        return FAIL_ADVISING(
+            error, text_equal(planner->subscription->set.added_by, ADDED_BY_REPLICATE)
+                       ? "Give the target table the source's columns, and run 'dpr replicate' again."
+                       : "Bring the column back, or change the member with 'dpr member alter'.");
+    }
+    mapped->from = captured->column;
+    planner->plan->framed =
+        planner->plan->framed || before || !table_column(source->table, captured->column->name);
+    if (before) {
+        const Column *own = captured->column;
+        Column *image = ARENA_NEW(planner->arena, Column);
+        *image = (Column){.name = captured->before,
+                          .type = own->type,
+                          .declared = own->declared,
+                          .base_type = own->base_type,
+                          .user_defined = own->user_defined,
+                          .collation = own->collation,
+                          .loose = own->loose};
+        mapped->from = image;
+        mapped->fill = FILL_BEFORE_IMAGE;
+    }
+    return true;
+}
+
+static bool map_column(const Planner *planner, const MemberColumn *row, Error *error)
+{
+    MemberPlan *plan = planner->plan;
+    if (text_equal(row->type, COLUMN_OLD_KEY) || text_equal(row->type, COLUMN_TAG))
+        return true;
+    MappedColumn *mapped = LIST_PUSH(planner->arena, planner->mapping->columns);
+    mapped->target_name = arena_text(planner->arena, row->target_name);
+    mapped->identifies = text_equal(row->is_key, YES);
+    mapped->is_key = mapped->identifies && planner->mapping->keeps != KEEP_ALL;
+    if (mapped->is_key && planner->mapping->tag.column)
+        planner->mapping->columns.items[0].is_key = true;
+
+    if (row->cast && !cast_parse_type(row->cast, &mapped->cast)) {
+        error_set(error, MSG_DAMAGED_CONTROL, "the column %s has the CAST_TYPE '%s'", row->target_name,
+                  row->cast);
+        return FAIL_ADVISING(error, "Mend its row in %s.", COLUMN_TABLE);
+    }
+    const bool before = text_equal(row->type, COLUMN_BEFORE);
+    if (before || text_equal(row->type, COLUMN_AFTER) || text_equal(row->type, COLUMN_RECORD_NUMBER))
+        return map_source_column(planner, row, before, mapped, error);
+    if (!text_equal(row->type, COLUMN_CALCULATED) && !text_equal(row->type, COLUMN_FUNCTION)) {
+        error_set(error, MSG_BAD_COLUMN_TYPE, "the column %s has the COL_TYPE '%s'", row->target_name,
+                  row->type);
+        return FAIL_ADVISING(error, "Mend its row in %s.", COLUMN_TABLE);
+    }
+    mapped->sql = arena_format(planner->arena, "(%s\n)", row->expression);
+    mapped->fill = row_query_names_change(&plan->source, row->expression) ? FILL_BEFORE_IMAGE : FILL_VALUE;
+    plan->grouped = plan->grouped || text_equal(row->type, COLUMN_FUNCTION);
+    plan->framed = true;
+    return true;
+}
+
+/* Such a column is named by its SQL, which no column of the source can be mistaken for. */
+static bool type_calculated(const Planner *planner, Error *error)
+{
+    const Mapping *mapping = planner->mapping;
+    Session *session = mapping->source;
+    const size_t first = mapping->tag.column ? 1 : 0;
+    TextList expressions = {0};
+    for (size_t i = first; i < mapping->columns.count; i++)
+        if (mapping->columns.items[i].sql)
+            texts_add(planner->arena, &expressions, mapping->columns.items[i].sql);
+    if (expressions.count == 0)
+        return true;
+
+    Probe probe = row_query_probe(&planner->plan->source, true, planner->arena);
+    Column *columns = ARENA_ARRAY(planner->arena, Column, expressions.count);
+    probe.expressions = expressions;
+    if (mapping->group_by)
+        probe.tail = arena_format(planner->arena, "GROUP BY %s\n", mapping->group_by);
+    if (!session->dialect->schema->type_expressions(session, &probe, planner->arena, columns, error))
+        return FAIL_IN(error, "the calculated columns of %s", mapping->label);
+    for (size_t i = first; i < mapping->columns.count; i++) {
+        MappedColumn *mapped = &mapping->columns.items[i];
+        if (!mapped->sql)
+            continue;
+        *columns = (Column){.name = mapped->sql,
+                            .type = columns->type,
+                            .declared = columns->declared,
+                            .base_type = columns->base_type,
+                            .user_defined = columns->user_defined};
+        mapped->from = columns++;
+    }
+    return true;
+}
+
+static void add_overhead(const Planner *planner)
+{
+    static const char *const frame_fields[] = {[FILL_OPERATION] = FIELD_OPERATION,
+                                               [FILL_UNIT] = FIELD_UNIT,
+                                               [FILL_SEQUENCE] = FIELD_SEQUENCE,
+                                               [FILL_TIME] = FIELD_TIME};
+    Mapping *mapping = planner->mapping;
+    for (const Overhead *overhead = planner->plan->type->overhead; overhead->name; overhead++) {
+        const char *field = frame_fields[overhead->fill];
+        const char *sql =
+            planner->plan->grouped ? arena_format(planner->arena, "%s(%s)", overhead->gather, field) : field;
+        Column *column = ARENA_NEW(planner->arena, Column);
+        *column = overhead_column(mapping->source, sql, overhead->fill, planner->arena);
+        *LIST_PUSH(planner->arena, mapping->columns) =
+            (MappedColumn){.from = column,
+                           .target_name = session_fold(mapping->target, overhead->name, planner->arena),
+                           .sql = sql,
+                           .fill = overhead->fill};
+        planner->plan->framed = true;
+    }
+}
+
+/* Where a CCD's key is not on record, the member's says which of its rows belong together. */
+static void settle_key(const Planner *planner)
+{
+    SourceTable *source = &planner->plan->source;
+    TextList key = {0};
+    for (size_t i = 0; i < planner->mapping->columns.count; i++) {
+        const MappedColumn *mapped = &planner->mapping->columns.items[i];
+        if (!mapped->identifies || mapped->sql)
+            continue;
+        texts_add(planner->arena, &key, mapped->from->name);
+        if (text_equal_fold(mapped->from->name, RRN_COLUMN))
+            planner->mapping->source_key_is_unique = true;
+    }
+    if (source->kind == SOURCE_STAGED && source->key.count == 0)
+        source->key = key;
+}
+
+static bool check_codes(const MemberRows *rows, const TargetType *type, Error *error)
+{
+    if (type && rows->columns.count > 0)
+        return true;
+    error_set(error, MSG_DAMAGED_CONTROL,
+              type ? "the member %s has no rows in " COLUMN_TABLE
+                   : "the member %s has a TARGET_STRUCTURE that dpr cannot run",
+              rows->member.target.name);
+    return FAIL_ADVISING(error, "Remove the member, and add it again.");
+}
+
+bool member_plan(const Subscription *subscription, const MemberRows *rows, const SourceTable *source,
+                 Arena *arena, MemberPlan *plan, Error *error)
+{
+    const Member *member = &rows->member;
+    const Name target = {arena_text(arena, member->target.schema), arena_text(arena, member->target.name)};
+    const Predicates predicates =
+        predicates_split(member->predicates, source->session->dialect->token_rules, arena);
+    *plan = (MemberPlan){.type = target_type(member->structure),
+                         .source = *source,
+                         .table_write = {.mapping = mapping_make(source->session, source->table,
+                                                                 subscription->target, target, arena),
+                                         .lower_names = text_equal(member->lower_names, YES)},
+                         .framed = source->kind == SOURCE_STAGED,
+                         .grouped = predicates.group_by != NULL};
+    Mapping *mapping = &plan->table_write.mapping;
+    const Planner planner = {subscription, plan, mapping, arena};
+    if (!check_codes(rows, plan->type, error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(creation_codes); i++)
+        if (text_equal(member->create_target, creation_codes[i]))
+            plan->table_write.creation = (Creation)i;
+    mapping->where = predicates.where;
+    mapping->group_by = predicates.group_by;
+    mapping->keeps = member_retention(member);
+    mapping->zero_dates = text_equal(member->zero_dates, YES);
+    mapping->skips = text_equal(member->skips, YES);
+    if (text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) &&
+        !text_equal(subscription->set.type, TWO_WAY_SET))
+        mapping->command = "dpr replicate";
+    plan->framed = plan->framed || mapping->where;
+
+    mapping_add_tag(mapping, tags_find(&rows->columns), arena);
+    for (size_t i = 0; i < rows->columns.count; i++)
+        if (!map_column(&planner, &rows->columns.items[i], error))
+            return false;
+    plan->grouped = plan->grouped && plan->type->aggregate;
+    settle_key(&planner);
+    if (!type_calculated(&planner, error))
+        return false;
+    add_overhead(&planner);
+    if (plan->framed)
+        mapping->frame = row_query_of_table(&plan->source, (LoadMetadata){0, NO_NUMBER}, arena);
+    return true;
+}
+
+bool member_plan_bind(MemberPlan *plan, Arena *arena, Error *error)
+{
+    Mapping *mapping = &plan->table_write.mapping;
+    Table *to = NULL;
+    return mapping->target->dialect->schema->describe(mapping->target, &mapping->target_name, arena, &to,
+                                                      error) &&
+           (!to || mapping_bind(mapping, to, arena, error));
+}
+
+bool member_plan_stored(const Subscription *subscription, const MemberRows *rows, Arena *arena,
+                        MemberPlan *plan, Error *error)
+{
+    Registered origin;
+    SourceTable source;
+    return registered_read(subscription->source, &rows->member.source, arena, &origin, error) &&
+           source_describe(subscription->source, origin, arena, &source, error) &&
+           member_plan(subscription, rows, &source, arena, plan, error) &&
+           member_plan_bind(plan, arena, error);
+}
+
+/* An aggregate of no rows is still a row, and has no time but the one that it is given. */
+void member_plan_set_metadata(const MemberPlan *plan, LoadMetadata stamp, Arena *arena, Mapping *mapping)
+{
+    const MappedColumn *planned = mapping->columns.items;
+    if (plan->framed)
+        mapping->frame = row_query_of_table(&plan->source, stamp, arena);
+    mapping->columns.items = memcpy(ARENA_ARRAY(arena, MappedColumn, mapping->columns.count), planned,
+                                    mapping->columns.count * sizeof *planned);
+    for (size_t i = 0; i < mapping->columns.count; i++)
+        if (planned[i].fill == FILL_TIME)
+            mapping->columns.items[i].sql = row_query_time(mapping->source, stamp.time, arena);
+}
+
+static Tag tag_of(const MemberColumn *row)
+{
+    return (Tag){row->target_name, row->expression};
+}
+
+Tag tags_find(const MemberColumns *columns)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (text_equal(columns->items[i].type, COLUMN_TAG))
+            return tag_of(&columns->items[i]);
+    return (Tag){0};
+}
+
+MemberColumns tags_leave_out(const MemberColumns *columns, Arena *arena)
+{
+    MemberColumns others = {0};
+    for (size_t i = 0; i < columns->count; i++)
+        if (!text_equal(columns->items[i].type, COLUMN_TAG))
+            *LIST_PUSH(arena, others) = columns->items[i];
+    return others;
+}
+
+bool tags_read(Session *control, const char *target_id, Arena *arena, MemberColumns *tags, Error *error)
+{
+    return member_columns_read_by_type(control, COLUMN_TAG, target_id, arena, tags, error);
+}
+
+Tag tags_of_set(const MemberColumns *tags, const SetRow *set)
+{
+    for (size_t i = 0; i < tags->count; i++)
+        if (text_equal(tags->items[i].qualifier, set->qualifier) &&
+            text_equal(tags->items[i].set_name, set->name))
+            return tag_of(&tags->items[i]);
+    return (Tag){0};
+}
+
+/* The target's column may make one value of two, as of 7 and 007. */
+static bool overlaps(const Mapping *mapping, Tag other, Arena *arena)
+{
+    const Tag own = mapping->tag;
+    if (!own.column || !text_equal_fold(own.column, other.column) || text_equal(own.value, other.value))
+        return true;
+    if (!mapping->to)
+        return false;
+    const Column *column = mapping->layout.slots[0].column;
+    Value a;
+    Value b;
+    if (tag_fit(mapping->target, column, own, arena, &a) ||
+        tag_fit(mapping->target, column, other, arena, &b))
+        return false;
+    return value_identical(&a, &b) ||
+           (column->loose && column->type.kind == TYPE_TEXT && text_equal_fold(own.value, other.value));
+}
+
+bool tags_check_free(const MemberColumns *tags, const Mapping *mapping, Arena *arena, Error *error)
+{
+    for (size_t i = 0; i < tags->count; i++) {
+        const MemberColumn *row = &tags->items[i];
+        if (!name_equal(&row->target, &mapping->target_name) || !overlaps(mapping, tag_of(row), arena))
+            continue;
+        error_set(error, MSG_TAG_TAKEN, "the rows of %s with %s belong to the set %s/%s already",
+                  mapping->label, tag_show(tag_of(row), arena), row->qualifier, row->set_name);
+        return FAIL_ADVISING(
+            error, "Give --tag %s= a value of this source's own, or remove that set with 'dpr unreplicate'.",
+            row->target_name);
+    }
+    return true;
+}

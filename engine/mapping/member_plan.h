@@ -1,0 +1,61 @@
+/* From a member's control rows to the mapping that they stand for, and back. */
+#ifndef DPR_ENGINE_MAPPING_MEMBER_PLAN_H
+#define DPR_ENGINE_MAPPING_MEMBER_PLAN_H
+
+#include "engine/mapping/mapping.h"
+#include "engine/mapping/row_query.h"
+#include "engine/mapping/target_types.h"
+#include "engine/subscription.h"
+#include "engine/write/write_set.h"
+
+/* Members' tags in the control tables, and which slices of a target table are taken. */
+
+/* The COL_TYPE of a tag, whose EXPRESSION is the value itself and never SQL. */
+#define COLUMN_TAG "T"
+
+/* The first among these rows, or none. */
+Tag tags_find(const MemberColumns *columns);
+MemberColumns tags_leave_out(const MemberColumns *columns, Arena *arena);
+
+/* The tags of all sets on the control server that write to the database with this identity. */
+MUST_CHECK bool tags_read(Session *control, const char *target_id, Arena *arena, MemberColumns *tags,
+                          Error *error);
+Tag tags_of_set(const MemberColumns *tags, const SetRow *set);
+/* Fails where the mapping would reach rows that belong to one of these tags. */
+MUST_CHECK bool tags_check_free(const MemberColumns *tags, const Mapping *mapping, Arena *arena,
+                                Error *error);
+
+/* A member's rows in the control tables. */
+typedef struct MemberRows {
+    Member member;
+    MemberColumns columns;
+} MemberRows;
+
+typedef struct MemberPlan {
+    const TargetType *type;
+    SourceTable source;
+    TableWrite table_write;
+    bool framed;  /* a load reads a frame, and not the table itself */
+    bool grouped; /* its columns are those of groups of rows */
+} MemberPlan;
+
+/* A user copy without columns, which waits for its first load. */
+MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *target, Creation creation);
+MemberColumn *member_rows_add(MemberRows *rows, const char *type, const char *expression,
+                              const char *target_name, Arena *arena);
+MemberRows member_rows_of_table_write(const SetRow *set, const TableWrite *table_write, Arena *arena);
+/* In the place of any earlier rows for that target table. */
+MUST_CHECK bool member_rows_store(Session *control, const MemberRows *rows, Error *error);
+
+/* The mapping is not bound yet, and takes nothing from `rows` but copies. */
+MUST_CHECK bool member_plan(const Subscription *subscription, const MemberRows *rows,
+                            const SourceTable *source, Arena *arena, MemberPlan *plan, Error *error);
+/* Binds it where the target table exists. */
+MUST_CHECK bool member_plan_bind(MemberPlan *plan, Arena *arena, Error *error);
+/* Both, from the source's registration as it is now. */
+MUST_CHECK bool member_plan_stored(const Subscription *subscription, const MemberRows *rows, Arena *arena,
+                                   MemberPlan *plan, Error *error);
+/* Has a copy of the plan's mapping load its rows with this stamp. */
+void member_plan_set_metadata(const MemberPlan *plan, LoadMetadata stamp, Arena *arena, Mapping *mapping);
+
+#endif

@@ -1,0 +1,202 @@
+#include "engine/mapping/row_query.h"
+
+#include "engine/mapping/target_types.h"
+#include "engine/sql/expression.h"
+
+enum {
+    FIELDS = 4
+};
+
+static const struct {
+    const char *field;
+    const char *alias;
+    Fill fill;
+} fields[FIELDS] = {{FIELD_UNIT, UNIT_COLUMN, FILL_UNIT},
+                    {FIELD_SEQUENCE, SEQUENCE_COLUMN, FILL_SEQUENCE},
+                    {FIELD_OPERATION, OPERATION_COLUMN, FILL_OPERATION},
+                    {FIELD_TIME, TIME_COLUMN, FILL_TIME}};
+
+static bool has_own(const SourceTable *source, const char *name)
+{
+    for (size_t i = 0; i < source->columns.count; i++)
+        if (text_equal_fold(source->columns.items[i].column->name, name))
+            return true;
+    return false;
+}
+
+static void add_fields(Sql *sql, const SourceTable *source, const char *const values[FIELDS])
+{
+    for (size_t i = 0; i < FIELDS; i++) {
+        sql_add_item(sql, i, ", ", "%s AS %s", values[i], fields[i].field);
+        if (!has_own(source, fields[i].alias))
+            sql_add(sql, ", %s AS %s", values[i], fields[i].alias);
+    }
+}
+
+/* Without a before image, a NULL of the column's type stands in. */
+static void add_column(Sql *sql, const SourceTable *source, const CapturedColumn *captured, const char *value,
+                       const char *before)
+{
+    sql_add(sql, ", %s AS %I", value, captured->column->name);
+    if (source->before_images)
+        sql_add(sql, before ? ", %s AS %I" : ", CASE WHEN 1 = 0 THEN %s END AS %I", before ? before : value,
+                captured->before);
+}
+
+/* A cast would do on one engine, and make a number of the text on another. */
+const char *row_query_time(const Session *session, int64_t time, Arena *arena)
+{
+    return session_format(session, arena, "coalesce((SELECT IBMSNAP_LOGMARKER FROM %C WHERE 1 = 0), %s)",
+                          UNITS_TABLE, store_time(arena, time));
+}
+
+static void add_live_rows(Sql *sql, const SourceTable *source, const char *rows)
+{
+    if (source->condensed) {
+        sql_add(sql, "%s AS c WHERE c." OPERATION_COLUMN " <> 'D'", rows);
+        return;
+    }
+    if (source->key.count == 0) {
+        sql_add(sql, "%s AS c", rows);
+        return;
+    }
+    sql_add(sql,
+            "(SELECT *, row_number() OVER (PARTITION BY %N ORDER BY " UNIT_COLUMN " DESC, " SEQUENCE_COLUMN
+            " DESC) AS dpr$place"
+            " FROM %s WHERE (" UNIT_COLUMN ", " SEQUENCE_COLUMN ") > (",
+            &source->key, rows);
+    for (size_t i = 0; i < 2; i++)
+        sql_add_item(sql, i, ", ",
+                     "coalesce((SELECT %s FROM %s WHERE " OPERATION_COLUMN " = 'T' ORDER BY " UNIT_COLUMN
+                     " DESC, " SEQUENCE_COLUMN " DESC LIMIT 1), -1)",
+                     fields[i].alias, rows);
+    sql_add(sql, ")) AS c WHERE dpr$place = 1 AND c." OPERATION_COLUMN " <> 'D'");
+}
+
+const char *row_query_of_table(const SourceTable *source, LoadMetadata stamp, Arena *arena)
+{
+    const Session *session = source->session;
+    const char *rows = session->dialect->rows->own_rows(session, source->table, arena);
+    const char *number = session->dialect->basic_sql ? "%q" : "CAST(%q AS BIGINT)";
+    const char *const values[FIELDS] = {session_format(session, arena, number, stamp.unit),
+                                        session_format(session, arena, number, (int64_t)LOADED_SEQUENCE),
+                                        "'I'", row_query_time(session, stamp.time, arena)};
+    Sql sql = session_sql(session);
+    sql_add(&sql, "(SELECT ");
+    add_fields(&sql, source, values);
+    for (size_t i = 0; i < source->columns.count; i++) {
+        const CapturedColumn *captured = &source->columns.items[i];
+        add_column(&sql, source, captured, session_format(session, arena, "c.%I", captured->origin), NULL);
+    }
+    sql_add(&sql, " FROM ");
+    if (source->kind == SOURCE_STAGED)
+        add_live_rows(&sql, source, rows);
+    else
+        sql_add(&sql, "%s c", rows);
+    sql_add(&sql, ")");
+    return sql_finish(&sql, arena);
+}
+
+static void add_staged_changes(Sql *sql, const SourceTable *source, Range range, Arena *arena)
+{
+    static const char *const values[FIELDS] = {"c." UNIT_COLUMN, "c." SEQUENCE_COLUMN, "c." OPERATION_COLUMN,
+                                               "c." TIME_COLUMN};
+    add_fields(sql, source, values);
+    for (size_t i = 0; i < source->columns.count; i++) {
+        const CapturedColumn *captured = &source->columns.items[i];
+        add_column(sql, source, captured, session_format(source->session, arena, "c.%I", captured->after),
+                   NULL);
+    }
+    sql_add(sql, " FROM %T AS c WHERE c." UNIT_COLUMN " > %q AND c." UNIT_COLUMN " <= %q", &source->changes,
+            range.after, range.through);
+}
+
+/* With no range, all of them. */
+static void add_captured_changes(Sql *sql, const SourceTable *source, const Range *range, bool before,
+                                 Arena *arena)
+{
+    const Session *session = source->session;
+    const CaptureOps *capture = session->dialect->capture;
+    const char *const values[FIELDS] = {range ? "u." UNIT_COLUMN : "CAST(0 AS BIGINT)", "c." SEQUENCE_COLUMN,
+                                        before ? "'" BEFORE_IMAGE "'" : "c." OPERATION_COLUMN,
+                                        range ? "u." TIME_COLUMN : row_query_time(session, NO_NUMBER, arena)};
+    add_fields(sql, source, values);
+    for (size_t i = 0; i < source->columns.count; i++) {
+        const CapturedColumn *captured = &source->columns.items[i];
+        const char *old = capture->image(session, captured->column, captured->before, arena);
+        add_column(sql, source, captured,
+                   before ? old : capture->image(session, captured->column, captured->after, arena),
+                   before ? NULL : old);
+    }
+    const char *wanted = before ? "c." OPERATION_COLUMN " = 'U'" : "1 = 1";
+    sql_add(sql, " FROM %s",
+            range ? changes_where(session, &source->changes, *range, wanted, arena)
+                  : session_format(session, arena, "%T AS c WHERE %s", &source->changes, wanted));
+    if (source->only)
+        sql_add(sql, " AND %s", source->only);
+}
+
+const char *frame_of_changes(const SourceTable *source, Range range, bool before, Arena *arena)
+{
+    Sql sql = session_sql(source->session);
+    sql_add(&sql, "(SELECT ");
+    if (source->kind == SOURCE_STAGED)
+        add_staged_changes(&sql, source, range, arena);
+    else
+        add_captured_changes(&sql, source, &range, before, arena);
+    sql_add(&sql, ")");
+    return sql_finish(&sql, arena);
+}
+
+const char *frame_of_kept_changes(const SourceTable *source, bool before, Arena *arena)
+{
+    Sql sql = session_sql(source->session);
+    sql_add(&sql, "(SELECT ");
+    add_captured_changes(&sql, source, NULL, before, arena);
+    sql_add(&sql, ")");
+    return sql_finish(&sql, arena);
+}
+
+Probe row_query_probe(const SourceTable *source, bool of_changes, Arena *arena)
+{
+    const Session *session = source->session;
+    struct {
+        Column *items;
+        size_t count;
+    } columns = {0};
+    for (size_t i = 0; i < source->columns.count; i++) {
+        const CapturedColumn *captured = &source->columns.items[i];
+        *LIST_PUSH(arena, columns) = *captured->column;
+        if (!of_changes || !source->before_images)
+            continue;
+        Column *before = LIST_PUSH(arena, columns);
+        *before = *captured->column;
+        before->name = captured->before;
+    }
+    for (size_t i = 0; of_changes && i < FIELDS; i++)
+        if (!has_own(source, fields[i].alias))
+            *LIST_PUSH(arena, columns) = overhead_column(
+                session, session_fold(session, fields[i].alias, arena), fields[i].fill, arena);
+
+    TextList names = {0};
+    for (size_t i = 0; i < columns.count; i++)
+        texts_add(arena, &names, columns.items[i].name);
+    return (Probe){.frame = session_format(session, arena, "(SELECT %N FROM %s f)", &names,
+                                           row_query_of_table(source, (LoadMetadata){0, 0}, arena)),
+                   .alias = source->table->name.name,
+                   .frame_columns = columns.items,
+                   .frame_width = columns.count,
+                   .tail = ""};
+}
+
+bool row_query_names_change(const SourceTable *source, const char *sql)
+{
+    const TokenRules rules = source->session->dialect->token_rules;
+    bool late = false;
+    for (size_t i = 0; i < FIELDS; i++)
+        late =
+            late || (!has_own(source, fields[i].alias) && expression_mentions(sql, rules, fields[i].alias));
+    for (size_t i = 0; source->before_images && i < source->columns.count; i++)
+        late = late || expression_mentions(sql, rules, source->columns.items[i].before);
+    return late;
+}

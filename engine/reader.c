@@ -1,0 +1,189 @@
+#include "engine/reader.h"
+
+#include "base/spool.h"
+
+#include <pthread.h>
+#include <string.h>
+
+enum {
+    RING_SIZE = 3
+};
+
+/* The reader fills batches `filled` and on, and the consumer empties those from `emptied` up to there. */
+typedef struct Ring {
+    const ReadRequest *reading;
+    Cursor cursor;
+    Batch batches[RING_SIZE];
+    bool prepared[RING_SIZE];
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    size_t filled;
+    size_t emptied;
+    size_t bytes_waiting;
+    bool reader_ended;
+    bool consumer_ended;
+    bool failed;
+    Error error; /* the reader's */
+} Ring;
+
+static bool prepare(const ReadRequest *reading, Batch *batch, Error *error)
+{
+    return !reading->prepare || reading->prepare(reading->context, batch, error);
+}
+
+static bool read_batch(Ring *ring, Batch *batch, Error *error)
+{
+    return cursor_fetch(&ring->cursor, batch, error) && prepare(ring->reading, batch, error);
+}
+
+/* The slower of the two sides is spared the preparing. */
+static bool read_next(Ring *ring, size_t place)
+{
+    Batch *batch = &ring->batches[place];
+    if (!cursor_fetch(&ring->cursor, batch, &ring->error))
+        return false;
+    pthread_mutex_lock(&ring->lock);
+    ring->prepared[place] = ring->emptied < ring->filled;
+    pthread_mutex_unlock(&ring->lock);
+    return !ring->prepared[place] || prepare(ring->reading, batch, &ring->error);
+}
+
+/* Behind a batch with a very large value, the reader does not run ahead. */
+static bool has_room(const Ring *ring)
+{
+    return ring->filled - ring->emptied < RING_SIZE &&
+           ring->bytes_waiting <= RING_SIZE * ring->reading->limits.bytes;
+}
+
+static void *read_ahead(void *argument)
+{
+    Ring *ring = argument;
+    pthread_mutex_lock(&ring->lock);
+    while (!ring->cursor.done && !ring->consumer_ended && !ring->failed) {
+        if (!has_room(ring)) {
+            pthread_cond_wait(&ring->changed, &ring->lock);
+            continue;
+        }
+        const size_t place = ring->filled % RING_SIZE;
+        pthread_mutex_unlock(&ring->lock);
+        const bool ok = read_next(ring, place);
+        pthread_mutex_lock(&ring->lock);
+        ring->failed = !ok;
+        ring->filled += ok;
+        ring->bytes_waiting += ring->batches[place].arena.used;
+        pthread_cond_signal(&ring->changed);
+    }
+    ring->reader_ended = true;
+    pthread_cond_signal(&ring->changed);
+    pthread_mutex_unlock(&ring->lock);
+    return NULL;
+}
+
+static bool consume(const ReadRequest *reading, Batch *batch, Error *error)
+{
+    const bool ok = batch->rows.count == 0 || reading->consume(reading->context, batch, error);
+    batch_clear(batch);
+    return ok;
+}
+
+/* Also after the reader has failed, so that the first bad row is the one that gets named. */
+static bool consume_all(Ring *ring, Error *error)
+{
+    bool ok = true;
+    pthread_mutex_lock(&ring->lock);
+    while (ok && (ring->emptied < ring->filled || !ring->reader_ended)) {
+        if (ring->emptied == ring->filled) {
+            pthread_cond_wait(&ring->changed, &ring->lock);
+            continue;
+        }
+        Batch *batch = &ring->batches[ring->emptied % RING_SIZE];
+        const bool prepared = ring->prepared[ring->emptied % RING_SIZE];
+        const size_t bytes = batch->arena.used;
+        pthread_mutex_unlock(&ring->lock);
+        ok = (prepared || prepare(ring->reading, batch, error)) && consume(ring->reading, batch, error);
+        pthread_mutex_lock(&ring->lock);
+        ring->emptied++;
+        ring->bytes_waiting -= bytes;
+        pthread_cond_signal(&ring->changed);
+    }
+    ring->consumer_ended = true;
+    pthread_cond_signal(&ring->changed);
+    pthread_mutex_unlock(&ring->lock);
+    return ok;
+}
+
+/* Most reads of changes end with their first batch, and get no thread. */
+static bool run_overlapped(Ring *ring, Error *error)
+{
+    if (!read_batch(ring, &ring->batches[0], error))
+        return false;
+    if (ring->cursor.done)
+        return consume(ring->reading, &ring->batches[0], error);
+
+    pthread_t thread;
+    ring->filled = 1;
+    ring->prepared[0] = true;
+    ring->bytes_waiting = ring->batches[0].arena.used;
+    const int problem = pthread_create(&thread, NULL, read_ahead, ring);
+    if (problem)
+        return FAIL(error, MSG_SYSTEM, "cannot start a thread: %s", strerror(problem));
+    const bool ok = consume_all(ring, error);
+    pthread_join(thread, NULL);
+    if (ok && ring->failed)
+        error_move(error, &ring->error);
+    return ok && !ring->failed;
+}
+
+static bool spool_all(Ring *ring, Spool *spool, Error *error)
+{
+    Batch *batch = &ring->batches[0];
+    Buffer packed = {0};
+    bool ok = true;
+    while (ok && !ring->cursor.done) {
+        ok = read_batch(ring, batch, error);
+        buffer_truncate(&packed, 0);
+        if (ok)
+            values_pack(&packed, batch->rows.values, batch->rows.count * batch->rows.width);
+        ok = ok && spool_add(spool, (Record){buffer_text(&packed), packed.size}, error);
+    }
+    buffer_free(&packed);
+    cursor_close(&ring->cursor);
+    batch_clear(batch);
+    return ok;
+}
+
+static bool run_spooled(Ring *ring, Error *error)
+{
+    Spool spool = spool_make(ring->reading->limits.bytes);
+    bool ok = spool_all(ring, &spool, error);
+    SpoolReader reader = spool_read(&spool, (SpoolRange){0, spool_size(&spool)});
+    Batch *batch = &ring->batches[0];
+    for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
+        for (const char *at = record.data; at < record.data + record.size;)
+            at = values_unpack(at, batch_add(batch), batch->rows.width);
+        ok = log_may_continue(ring->reading->session->log, error) && consume(ring->reading, batch, error);
+    }
+    spool_reader_free(&reader);
+    spool_free(&spool);
+    return ok;
+}
+
+bool reader_run(const ReadRequest *reading, Error *error)
+{
+    Ring ring = {.reading = reading, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    for (size_t i = 0; i < RING_SIZE; i++)
+        ring.batches[i] = batch_make(reading->selection->fields.count, reading->limits);
+
+    const bool ok =
+        cursor_open(&ring.cursor, reading->session, reading->selection, error) &&
+        (reading->consumer_needs_session ? run_spooled(&ring, error) : run_overlapped(&ring, error));
+
+    cursor_close(&ring.cursor);
+    for (size_t i = 0; i < RING_SIZE; i++)
+        batch_free(&ring.batches[i]);
+    error_clear(&ring.error);
+    pthread_cond_destroy(&ring.changed);
+    pthread_mutex_destroy(&ring.lock);
+    return ok;
+}

@@ -1,0 +1,338 @@
+#include "engine/schema/alter_target.h"
+
+#include "engine/load/column_types.h"
+#include "engine/load/table_design.h"
+#include "engine/schema/constraints.h"
+#include "engine/schema/schema_diff.h"
+#include "engine/sql/naming.h"
+
+#define PARKED_PREFIX "dpr_renaming_"
+
+static bool describe_again(SchemaDiff *diff, const Ddl *ddl, Error *error)
+{
+    return ddl->only_asks || ddl->target->rehearsing || schema_diff_describe_target(diff, error);
+}
+
+static bool rename_column(const SchemaDiff *diff, Ddl *ddl, const char *from, const char *to, Error *error)
+{
+    const Name *table = &diff->to->name;
+    return ddl_run(
+        ddl, table,
+        session_format(ddl->target, diff->arena, "ALTER TABLE %T RENAME COLUMN %I TO %I", table, from, to),
+        error);
+}
+
+static const ColumnChange *find_holder(const SchemaDiff *diff, const char *name)
+{
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        const ColumnChange *change = &diff->changes.items[i];
+        if (column_change_is_renamed(change) &&
+            naming_clash(diff->subscription->target, change->old_name, name))
+            return change;
+    }
+    return NULL;
+}
+
+static bool is_in_ring(const SchemaDiff *diff, const ColumnChange *change)
+{
+    const ColumnChange *next = column_change_is_renamed(change) ? find_holder(diff, change->name) : NULL;
+    for (size_t steps = 0; next && next != change && steps < diff->changes.count; steps++) {
+        next = find_holder(diff, next->name);
+        if (next == change)
+            return true;
+    }
+    return false;
+}
+
+bool alter_target_break_rename_cycle(SchemaDiff *diff, Ddl *ddl, bool *broken, Error *error)
+{
+    *broken = false;
+    for (size_t i = 0; !*broken && i < diff->rows.columns.count; i++) {
+        MemberColumn *row = &diff->rows.columns.items[i];
+        const ColumnChange *change = find_holder(diff, row->target_name);
+        if (!change || !is_in_ring(diff, change))
+            continue;
+        const char *parked = arena_format(diff->arena, PARKED_PREFIX "%zu", i);
+        const Column *old = schema_diff_target_column(diff, diff->to, change->old_name);
+        if (old && !schema_diff_target_column(diff, diff->to, parked) &&
+            !rename_column(diff, ddl, old->name, parked, error))
+            return false;
+        row->target_name = parked;
+        *broken = true;
+    }
+    return true;
+}
+
+/* One rename may make room for another. Where a new name stays taken, that column gets the values. */
+static bool rename_columns(SchemaDiff *diff, Ddl *ddl, Error *error)
+{
+    bool any = false;
+    for (size_t i = 0; i < diff->changes.count;) {
+        ColumnChange *change = &diff->changes.items[i++];
+        Column *old = change->from ? schema_diff_target_column(diff, diff->to, change->old_name) : NULL;
+        if (!change->was || !change->from || (old && schema_diff_target_column(diff, diff->to, change->name)))
+            continue;
+        change->old_name = change->name;
+        if (!old)
+            continue;
+        if (!rename_column(diff, ddl, old->name, change->name, error))
+            return false;
+        old->name = change->name;
+        any = true;
+        i = 0;
+    }
+    return !any || describe_again(diff, ddl, error);
+}
+
+/* As the column would stand in a new table. `revised` gets what that table would need. */
+static bool design(const SchemaDiff *diff, const ColumnChange *change, Table *revised, Column *column,
+                   Error *error)
+{
+    const Subscription *subscription = diff->subscription;
+    const Table *table = diff->source.table;
+    const Table bare = {.name = table->name, .kind = table->kind, .id = table->id, .columns = table->columns};
+    TableWrite table_write = {.mapping = mapping_make(subscription->source, &bare, subscription->target,
+                                                      diff->to->name, diff->arena),
+                              .creation = CREATION_FULL};
+    Mapping *mapping = &table_write.mapping;
+    MappedColumn *mapped = LIST_PUSH(diff->arena, mapping->columns);
+    *mapped = (MappedColumn){.from = change->from, .target_name = change->name};
+    if (change->cast && !cast_parse_type(change->cast, &mapped->cast))
+        mapped->cast = (Type){.kind = TYPE_ANY};
+    mapping->zero_dates = text_equal(diff->rows.member.zero_dates, YES);
+
+    WriteSet write_set = write_set_make(subscription->ctx, subscription->target, diff->arena);
+    Type *types = column_types_declared(mapping, diff->arena);
+    bool widened = false;
+    write_set.reader = subscription->source;
+    write_set.kept_in_step = true;
+    const bool ok = (!column_types_need_scan(mapping, false) ||
+                     (session_begin(write_set.reader, ACCESS_READ, error) &&
+                      session_end(write_set.reader,
+                                  column_types_scan(&write_set, mapping, types, &widened, error), error))) &&
+                    table_design_make(&write_set, &table_write, types, true, error);
+    write_set_free(&write_set);
+    if (!ok)
+        return false;
+    *column = table_write.table_design->columns.items[0];
+    revised->prerequisites = table_write.table_design->prerequisites;
+    return true;
+}
+
+/* A default fills the rows that the table has. That is right only where all of them are loaded again. */
+static bool add_column(SchemaDiff *diff, const ColumnChange *change, Table *revised, Error *error)
+{
+    Column *column = LIST_PUSH(diff->arena, revised->columns);
+    if (!design(diff, change, revised, column, error))
+        return false;
+    column->identity = IDENTITY_NONE;
+    column->follows_updates = false;
+    if (column->default_kind != DEFAULT_LITERAL || change->is_key || tags_find(&diff->rows.columns).column ||
+        member_retention(&diff->rows.member) != KEEP_CURRENT) {
+        column->default_kind = DEFAULT_NONE;
+        column->default_sql = NULL;
+        column->not_null = false;
+    }
+    return true;
+}
+
+static bool untie_children(SchemaDiff *diff, Ddl *ddl, Table *revised, Error *error)
+{
+    const Table *table = diff->to;
+    for (size_t i = 0; i < table->referenced_by.count; i++) {
+        const ForeignKey *key = &table->referenced_by.items[i];
+        if (!name_equal(&key->child, &table->name) && table_is_unique_on(table, &key->parent_columns) &&
+            !table_is_unique_on(revised, &key->parent_columns) &&
+            !ddl_drop_foreign_keys(ddl, &key->child, &table->name, &key->parent_columns, error))
+            return false;
+    }
+    for (size_t i = revised->foreign_keys.count; i-- > 0;)
+        if (name_equal(&revised->foreign_keys.items[i].parent, &table->name) &&
+            !table_is_unique_on(revised, &revised->foreign_keys.items[i].parent_columns))
+            revision_drop_foreign_key(revised, i);
+    return true;
+}
+
+static bool had_type(const SchemaDiff *diff, const Definition *type)
+{
+    const char *sql = type->sql;
+    return lineage_has_rule(&diff->earlier, RULE_TYPE, &(TextList){&sql, 1});
+}
+
+/* Under a tag, other sources still use the types as they are. */
+static void note_changed_types(const SchemaDiff *diff, Table *revised)
+{
+    const Table *table = diff->source.table;
+    if (diff->earlier.count == 0 || tags_find(&diff->rows.columns).column)
+        return;
+    for (size_t i = 0; i < table->types.count; i++)
+        if (!had_type(diff, &table->types.items[i]))
+            texts_add(diff->arena, &revised->changed_types, table->types.items[i].name);
+    for (size_t i = 0; i < table->type_marks.count; i++) {
+        const Definition *mark = &table->type_marks.items[i];
+        if (had_type(diff, mark) && texts_find(&revised->changed_types, mark->name) != NOT_FOUND)
+            texts_add(diff->arena, &revised->renamed_types, mark->name);
+    }
+}
+
+static Table *start_revision(const SchemaDiff *diff)
+{
+    Table *revised = revision_start(diff->to, diff->arena);
+    const bool same_engine = diff->subscription->source->dialect == diff->subscription->target->dialect;
+    if (same_engine) {
+        revised->types = diff->source.table->types;
+        note_changed_types(diff, revised);
+    }
+    for (size_t i = 0; !same_engine && i < revised->indexes.count; i++) {
+        Index *index = &revised->indexes.items[i];
+        index->any_length = true;
+        index->is_key = index->primary || index_is_referred_to(revised, index);
+    }
+    return revised;
+}
+
+bool alter_target_add_columns(SchemaDiff *diff, Ddl *ddl, Error *error)
+{
+    Table *revised = start_revision(diff);
+    const size_t done = ddl->statements.count;
+    constraints_relax(diff, revised);
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        const ColumnChange *change = &diff->changes.items[i];
+        if (change->from && (!change->was || column_change_is_renamed(change)) &&
+            !schema_diff_target_column(diff, diff->to, change->name) &&
+            !add_column(diff, change, revised, error))
+            return false;
+    }
+    return untie_children(diff, ddl, revised, error) && ddl_revise(ddl, diff->to, revised, error) &&
+           (ddl->statements.count == done || describe_again(diff, ddl, error));
+}
+
+/* A narrower column than the source's may be on purpose, so only a change at the source counts. */
+static bool widen_column(SchemaDiff *diff, const ColumnChange *change, Table *revised, Column *column,
+                         Error *error)
+{
+    const LineageColumn *was = change->was ? lineage_find(&diff->earlier, change->was) : NULL;
+    const bool moves_in = !change->was || !text_equal_fold(change->old_name, change->name);
+    Column wanted;
+    Type both;
+    if (!moves_in && (change->cast || !was || text_equal(was->declared, change->from->declared)))
+        return true;
+    if (!design(diff, change, revised, &wanted, error))
+        return false;
+    const bool mirrors = was && diff->source.session->dialect == diff->subscription->target->dialect &&
+                         text_equal(was->declared, column->declared);
+    const Widening widening = widening_needed(column, &wanted, &both);
+    if (widening == WIDENING_NONE || (widening == WIDENING_EQUAL && !mirrors))
+        return true;
+    if (widening == WIDENING_BOTH)
+        diff->subscription->target->dialect->schema->declare(diff->subscription->target, &wanted, &both,
+                                                             diff->arena);
+    if (wanted.type.kind != column->type.kind && column->default_kind != DEFAULT_NONE) {
+        column->default_kind = DEFAULT_NONE;
+        column->default_sql = NULL;
+    }
+    if (wanted.type.kind != TYPE_INTEGER)
+        column->identity = IDENTITY_NONE;
+    column->type = wanted.type;
+    column->declared = wanted.declared;
+    column->base_type = wanted.base_type;
+    column->collation = wanted.collation;
+    column->user_defined = change->from->user_defined;
+    schema_diff_add_notice(diff, "%s is %s", column->name, *column->declared ? column->declared : "untyped");
+    return true;
+}
+
+/* The position of the column's check among the table's; and whether the table has any such check. */
+static size_t find_limit_check(const SchemaDiff *diff, const Table *table, const Column *column, bool *any)
+{
+    const TokenRules rules = diff->subscription->target->dialect->token_rules;
+    for (size_t i = 0; i < table->checks.count; i++) {
+        const Definition *check = &table->checks.items[i];
+        *any = *any || limit_check_is_one(check);
+        if (limit_check_is_one(check) && limit_check_is_on(check, table, column->name, rules))
+            return i;
+    }
+    return NOT_FOUND;
+}
+
+/*
+ * Drops the column's limit check where the source's type has changed, and adds the new one to `wanted`. A
+ * column that has become narrower gets none, for changes that are older than that may still arrive.
+ */
+static bool follow_limits(SchemaDiff *diff, const ColumnChange *change, const Column *column, Table *revised,
+                          DefinitionList *wanted, Error *error)
+{
+    const Session *target = diff->subscription->target;
+    const LineageColumn *was = change->was ? lineage_find(&diff->earlier, change->was) : NULL;
+    bool any = false;
+    const size_t present = find_limit_check(diff, revised, column, &any);
+    const bool retyped = !was || !text_equal(was->declared, change->from->declared);
+    if (diff->source.session->dialect == target->dialect || change->from->type.is_hint ||
+        tags_find(&diff->rows.columns).column || member_retention(&diff->rows.member) != KEEP_CURRENT ||
+        !(retyped ? any || !change->was : present != NOT_FOUND && change->from->type.kind == TYPE_OTHER))
+        return true;
+    Column designed;
+    Definition check;
+    Type both;
+    if (!design(diff, change, revised, &designed, error))
+        return false;
+    const bool needed = limit_check_make(target, &designed, diff->arena, &check);
+    if (present != NOT_FOUND && needed && limit_checks_agree(&revised->checks.items[present], &check))
+        return true;
+    if (present != NOT_FOUND) {
+        revision_drop_check(revised, present);
+        schema_diff_add_notice(diff, "the check on %s follows its type at the source, %s", column->name,
+                               change->from->declared);
+    }
+    if (needed && widening_needed(column, &designed, &both) == WIDENING_EQUAL)
+        *LIST_PUSH(diff->arena, *wanted) = check;
+    return true;
+}
+
+/* Rows that the source no longer has may break a new check. The table then goes without. */
+static bool revise_with_checks(SchemaDiff *diff, Ddl *ddl, const Table *revised, const DefinitionList *checks,
+                               bool changed, Error *error)
+{
+    Table *checked = revision_start(revised, diff->arena);
+    for (size_t i = 0; i < checks->count; i++)
+        *LIST_PUSH(diff->arena, checked->checks) = checks->items[i];
+    if (checks->count > 0) {
+        if (ddl_revise(ddl, diff->to, checked, error))
+            return true;
+        if (error->id != MSG_TARGET_NOT_ALTERED || error->kind != ERROR_VALUE)
+            return false;
+        error_clear(error);
+        schema_diff_add_notice(
+            diff, "it has rows that the new types of the source do not take, and gets no check for those");
+    }
+    return !changed || ddl_revise(ddl, diff->to, revised, error);
+}
+
+bool alter_target_widen(SchemaDiff *diff, Ddl *ddl, Error *error)
+{
+    Table *revised = start_revision(diff);
+    DefinitionList checks = {0};
+    const size_t told = diff->notices.count;
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        const ColumnChange *change = &diff->changes.items[i];
+        Column *column = change->from ? schema_diff_target_column(diff, revised, change->name) : NULL;
+        if (column && !(widen_column(diff, change, revised, column, error) &&
+                        follow_limits(diff, change, column, revised, &checks, error)))
+            return false;
+    }
+    if (revise_with_checks(diff, ddl, revised, &checks, diff->notices.count > told, error))
+        return true;
+    if (error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
+        return false;
+    log_error(ddl->target->log, SEVERITY_WARNING, error);
+    error_clear(error);
+    diff->notices.count = told;
+    return true;
+}
+
+bool alter_target_all(SchemaDiff *diff, Ddl *ddl, Error *error)
+{
+    return !schema_diff_may_alter(diff) ||
+           (rename_columns(diff, ddl, error) && alter_target_add_columns(diff, ddl, error) &&
+            alter_target_widen(diff, ddl, error));
+}

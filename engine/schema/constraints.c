@@ -1,0 +1,276 @@
+#include "engine/schema/constraints.h"
+
+#include "dialects/definitions.h"
+#include "dialects/revision.h"
+#include "engine/schema/ddl.h"
+#include "engine/sql/expression.h"
+
+/* What a column of the target was filled from, and will be. Neither, for one of its own. */
+typedef struct Feed {
+    const char *was;
+    const Column *from;
+} Feed;
+
+static Feed feed_of(const SchemaDiff *diff, const char *name)
+{
+    const Column *column = table_column(diff->to, name);
+    Feed feed = {0};
+    for (size_t i = 0; column && i < diff->changes.count; i++) {
+        const ColumnChange *change = &diff->changes.items[i];
+        if (change->was && schema_diff_target_column(diff, diff->to, change->old_name) == column)
+            feed.was = change->was;
+        if (change->from && schema_diff_target_column(diff, diff->to, change->name) == column)
+            feed.from = change->from;
+    }
+    return feed;
+}
+
+static bool had(const SchemaDiff *diff, Rule rule, const char *subject)
+{
+    return lineage_has_rule(&diff->earlier, rule, &(TextList){&subject, 1});
+}
+
+static const char *plain(const SchemaDiff *diff, const char *sql)
+{
+    return lineage_plain_sql(diff->subscription->target, sql, diff->arena);
+}
+
+static void retire(Column *column)
+{
+    column->not_null = column->follows_updates = false;
+    column->identity = IDENTITY_NONE;
+    column->default_kind = DEFAULT_NONE;
+    column->default_sql = NULL;
+}
+
+static void loosen_column(SchemaDiff *diff, Feed feed, Column *column)
+{
+    if (column->generated && had(diff, RULE_GENERATED, feed.was) &&
+        !text_equal(plain(diff, column->generated), plain(diff, feed.from->generated))) {
+        column->generated = NULL;
+        schema_diff_add_notice(diff, "%s is no longer generated", column->name);
+    }
+    if (column->not_null && !feed.from->not_null && had(diff, RULE_NOT_NULL, feed.was) &&
+        column->identity == IDENTITY_NONE) {
+        column->not_null = false;
+        schema_diff_add_notice(diff, "%s may be NULL", column->name);
+    }
+}
+
+/* The source's names for these columns of the target, then and now. False where one is the target's own. */
+static bool translate(const SchemaDiff *diff, const TextList *columns, TextList *was, TextList *now)
+{
+    const Tag tag = tags_find(&diff->rows.columns);
+    for (size_t i = 0; i < columns->count; i++) {
+        const Feed feed = feed_of(diff, columns->items[i]);
+        if (tag.column && text_equal_fold(tag.column, columns->items[i]))
+            continue;
+        if (!feed.was || !feed.from)
+            return false;
+        texts_add(diff->arena, was, feed.was);
+        texts_add(diff->arena, now, feed.from->name);
+    }
+    return true;
+}
+
+static bool names_any(const TextList *columns, const TextList *retired)
+{
+    for (size_t i = 0; i < retired->count; i++)
+        if (texts_find(columns, retired->items[i]) != NOT_FOUND)
+            return true;
+    return false;
+}
+
+static bool mentions_any(const SchemaDiff *diff, const char *sql, const TextList *retired)
+{
+    for (size_t i = 0; sql && i < retired->count; i++)
+        if (expression_mentions(sql, diff->subscription->target->dialect->token_rules, retired->items[i]))
+            return true;
+    return false;
+}
+
+static bool has_unique_index(const Table *table, const char *name)
+{
+    for (size_t i = 0; i < table->indexes.count; i++)
+        if (table->indexes.items[i].unique && table->indexes.items[i].name &&
+            text_equal_fold(table->indexes.items[i].name, name))
+            return true;
+    return false;
+}
+
+/* A unique column by itself can take any number of NULLs. */
+static bool is_outlived_index(const SchemaDiff *diff, const Index *index, const TextList *retired)
+{
+    const TextList columns = index_columns(index, diff->arena);
+    TextList was = {0};
+    TextList now = {0};
+    if (!index->unique)
+        return false;
+    if (names_any(&columns, retired))
+        return index->primary || index->nulls_equal || index->terms.count > 1;
+    if (index_is_plain(index))
+        return translate(diff, &columns, &was, &now) && lineage_has_rule(&diff->earlier, RULE_UNIQUE, &was) &&
+               !table_is_unique_on(diff->source.table, &now);
+    bool outlived = mentions_any(diff, index->where, retired);
+    for (size_t i = 0; i < index->terms.count; i++)
+        outlived = outlived || mentions_any(diff, index->terms.items[i].expression, retired);
+    return outlived || (index->name && had(diff, RULE_UNIQUE_INDEX, text_lower(diff->arena, index->name)) &&
+                        !has_unique_index(diff->source.table, index->name));
+}
+
+static bool is_outlived_foreign_key(const SchemaDiff *diff, const ForeignKey *key, const TextList *retired)
+{
+    TextList was = {0};
+    TextList now = {0};
+    if (names_any(&key->columns, retired))
+        return true;
+    if (!translate(diff, &key->columns, &was, &now) ||
+        !lineage_has_rule(&diff->earlier, RULE_FOREIGN_KEY, &was))
+        return false;
+    const ForeignKeyList *kept = &diff->source.table->foreign_keys;
+    for (size_t i = 0; i < kept->count; i++)
+        if (text_equal(texts_join(diff->arena, &kept->items[i].columns, "\n"),
+                       texts_join(diff->arena, &now, "\n")))
+            return false;
+    return true;
+}
+
+static bool is_outlived_check(const SchemaDiff *diff, const Definition *check, const TextList *retired)
+{
+    if (mentions_any(diff, check->sql, retired))
+        return true;
+    if (!had(diff, RULE_CHECK, plain(diff, check->sql)))
+        return false;
+    for (size_t i = 0; i < diff->source.table->checks.count; i++)
+        if (text_equal(plain(diff, diff->source.table->checks.items[i].sql), plain(diff, check->sql)))
+            return false;
+    return true;
+}
+
+static void drop_constraints(SchemaDiff *diff, const TextList *retired, Table *revised)
+{
+    for (size_t i = revised->indexes.count; i-- > 0;) {
+        if (!is_outlived_index(diff, &revised->indexes.items[i], retired))
+            continue;
+        schema_diff_add_notice(diff, "%s is dropped",
+                               definition_show_index(&revised->indexes.items[i], diff->arena));
+        revision_drop_index(revised, i);
+    }
+    for (size_t i = revised->foreign_keys.count; i-- > 0;) {
+        if (!is_outlived_foreign_key(diff, &revised->foreign_keys.items[i], retired))
+            continue;
+        schema_diff_add_notice(diff, "%s is dropped",
+                               definition_show_foreign_key(&revised->foreign_keys.items[i], diff->arena));
+        revision_drop_foreign_key(revised, i);
+    }
+    for (size_t i = revised->checks.count; i-- > 0;) {
+        if (!is_outlived_check(diff, &revised->checks.items[i], retired))
+            continue;
+        schema_diff_add_notice(diff, "%s is dropped", revised->checks.items[i].sql);
+        revision_drop_check(revised, i);
+    }
+}
+
+/* Partitions that stayed as they were would have no place for the rows of the source's new ones. */
+static void follow_properties(SchemaDiff *diff, Table *revised)
+{
+    revised->properties = (PropertyList){0};
+    for (size_t i = 0; i < diff->to->properties.count; i++) {
+        const Property *own = &diff->to->properties.items[i];
+        const Property *now = own->undo && own->tail && had(diff, RULE_PROPERTY, plain(diff, own->tail))
+                                  ? table_property(diff->source.table, own->label)
+                                  : own;
+        if (now && !text_equal(now->tail, own->tail))
+            schema_diff_add_notice(diff, "%s is changed, or dropped if the rows do not allow that",
+                                   own->label);
+        else if (!now)
+            schema_diff_add_notice(diff, "%s is dropped", own->label);
+        if (now)
+            *LIST_PUSH(diff->arena, revised->properties) = *now;
+    }
+}
+
+/* A key cannot let its columns be NULL, so the constraints go first. */
+void constraints_relax(SchemaDiff *diff, Table *revised)
+{
+    TextList retired = {0};
+    for (size_t i = 0; i < diff->to->columns.count; i++) {
+        const Feed feed = feed_of(diff, revised->columns.items[i].name);
+        if (feed.was && !feed.from)
+            texts_add(diff->arena, &retired, revised->columns.items[i].name);
+    }
+    drop_constraints(diff, &retired, revised);
+    follow_properties(diff, revised);
+    const Index *key = table_key(revised);
+    for (size_t i = 0; i < diff->to->columns.count; i++) {
+        Column *column = &revised->columns.items[i];
+        const Feed feed = feed_of(diff, column->name);
+        if (feed.was && !feed.from)
+            retire(column);
+        else if (feed.was && !(key && key->primary && index_has_column(key, column->name)))
+            loosen_column(diff, feed, column);
+    }
+}
+
+static bool is_filled_from(const SchemaDiff *diff, const char *target_column, const char *source_column)
+{
+    const Column *column = table_column(diff->to, target_column);
+    for (size_t i = 0; i < diff->rows.columns.count; i++) {
+        const MemberColumn *row = &diff->rows.columns.items[i];
+        if (text_equal(row->type, COLUMN_AFTER) && text_equal(row->expression, source_column) &&
+            schema_diff_target_column(diff, diff->to, row->target_name) == column)
+            return true;
+    }
+    return false;
+}
+
+/* Under a tag, the target's key starts with the tag's column. */
+static bool is_copy_of(const SchemaDiff *diff, const ForeignKey *key, const ForeignKey *original)
+{
+    const size_t tags = tags_find(&diff->rows.columns).column != NULL;
+    bool same = key->columns.count == tags + original->columns.count;
+    for (size_t i = 0; same && i < original->columns.count; i++)
+        same = is_filled_from(diff, key->columns.items[tags + i], original->columns.items[i]);
+    return same;
+}
+
+static bool drop_broken_keys(SchemaDiff *diff, Table *revised, Error *error)
+{
+    Session *source = diff->subscription->source;
+    Table *from = NULL;
+    if (!session_describe(source, &diff->rows.member.source, diff->arena, &from, error))
+        return false;
+    for (size_t i = revised->foreign_keys.count; i-- > 0;) {
+        const ForeignKey *key = &revised->foreign_keys.items[i];
+        const char *why = NULL;
+        for (size_t k = 0; !why && k < from->foreign_keys.count; k++)
+            if (is_copy_of(diff, key, &from->foreign_keys.items[k]) &&
+                !source->dialect->schema->check_foreign_key(source, &from->foreign_keys.items[k], &why,
+                                                            error))
+                return false;
+        if (!why)
+            continue;
+        schema_diff_add_notice(diff, "%s: %s", definition_show_foreign_key(key, diff->arena), why);
+        revision_drop_foreign_key(revised, i);
+    }
+    return true;
+}
+
+bool constraints_drop_broken_keys(SchemaDiff *diff, bool *dropped, Error *error)
+{
+    Session *source = diff->subscription->source;
+    Ddl ddl = {.target = diff->subscription->target, .arena = diff->arena};
+    if (!source->dialect->schema->check_foreign_key || !schema_diff_may_alter(diff) ||
+        diff->to->foreign_keys.count == 0)
+        return true;
+    Table *revised = revision_start(diff->to, diff->arena);
+    if (!session_begin(source, ACCESS_READ, error) ||
+        !session_end(source, drop_broken_keys(diff, revised, error), error) ||
+        (diff->notices.count > 0 && !ddl_revise(&ddl, diff->to, revised, error)))
+        return false;
+    for (size_t i = 0; i < diff->notices.count; i++)
+        log_warning(ddl.target->log, MSG_SCHEMA_FOLLOWED, "%s no longer has %s.", diff->label,
+                    diff->notices.items[i]);
+    *dropped = *dropped || diff->notices.count > 0;
+    return true;
+}

@@ -1,0 +1,470 @@
+#include "engine/schema/follow_tables.h"
+
+#include "catalog/progress.h"
+#include "engine/capture/lineage.h"
+#include "engine/capture/registration.h"
+#include "engine/capture/sequencer.h"
+#include "engine/commands/replicate.h"
+#include "engine/mapping/member_plan.h"
+#include "engine/schema/ddl.h"
+#include "engine/setup/removal.h"
+#include "engine/sql/naming.h"
+
+/* An engine may find a table under another spelling than it lists. */
+static bool find_table(const TableChanges *found, const Name *table, NameList *spoken_for, bool *exists,
+                       Error *error)
+{
+    Session *source = found->subscription->source;
+    const Name *alike = NULL;
+    for (size_t i = 0; i < found->listing.count; i++) {
+        const Name *listed = &found->listing.items[i].name;
+        if (name_equal(listed, table)) {
+            *LIST_PUSH(found->arena, *spoken_for) = *listed;
+            *exists = true;
+            return true;
+        }
+        if (text_equal(listed->schema, table->schema) && text_equal_fold(listed->name, table->name))
+            alike = listed;
+    }
+    if (!source->dialect->schema->exists(source, table, exists, error))
+        return false;
+    if (*exists && alike)
+        *LIST_PUSH(found->arena, *spoken_for) = *alike;
+    return true;
+}
+
+/*
+ * The triggers go with a renamed table. Where its new name is registered already, it has taken another's
+ * place, as in a rebuild, and goes on as that one.
+ */
+static bool look_for(TableChanges *found, const Member *member, const PruneControls *prune_controls,
+                     NameList *spoken_for, Error *error)
+{
+    const PruneControl *prune_control = prune_controls_find(prune_controls, &member->target);
+    MissingTable missing_table = {member, prune_control ? prune_control->source : member->source, {0}};
+    const Registration *registration = registrations_find(&found->registrations, &missing_table.registered);
+    Bearer bearer = {0};
+    bool exists = false;
+    if (!find_table(found, &missing_table.registered, spoken_for, &exists, error) ||
+        (!exists && registration &&
+         !lineage_locate(found->subscription->source, &registration->changes, found->arena, &bearer, error)))
+        return false;
+    /* Either dpr has begun to leave it, or the source was restored to before it came, which is no drop. */
+    if (!registration && !table_rules_has_note(&found->table_rules, NOTE_FORMER, &member->source))
+        return true;
+    if (exists)
+        missing_table.now = missing_table.registered;
+    else if (bearer.table.name && !registrations_find(&found->registrations, &bearer.table))
+        missing_table.now = bearer.table;
+    if (!name_equal(&missing_table.now, &member->source) && !text_equal(member->state, MEMBER_DISABLED))
+        *LIST_PUSH(found->arena, found->missing_tables) = missing_table;
+    return true;
+}
+
+const TableRule *table_changes_find_table_rule(const TableChanges *found, const Name *table)
+{
+    const bool elsewhere = found->listing.spans_databases &&
+                           !text_equal(table->schema, found->subscription->source->default_schema);
+    return table_rules_find(&found->table_rules, found->subscription, table, elsewhere, found->arena);
+}
+
+/* A table that another set brings to the same server has been seen to, and two sets must not share a target.
+ */
+static bool leave_to_other_sets(TableChanges *found, Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    NameList theirs = {0};
+    Sets sets;
+    if (!sets_read(subscription->control, NULL, NULL, found->arena, &sets, error))
+        return false;
+    for (size_t s = 0; s < sets.count; s++) {
+        Members members = {0};
+        const bool is_own = text_equal(sets.items[s].qualifier, subscription->key.qualifier) &&
+                            text_equal(sets.items[s].name, subscription->set.name);
+        if (!is_own && text_equal(sets.items[s].source_id, subscription->set.source_id) &&
+            text_equal(sets.items[s].target_id, subscription->set.target_id) &&
+            !members_read(subscription->control, &sets.items[s], found->arena, &members, error))
+            return false;
+        for (size_t i = 0; i < members.count; i++)
+            *LIST_PUSH(found->arena, theirs) = members.items[i].source;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < found->new_tables.count; i++)
+        if (names_find(&theirs, &found->new_tables.items[i]) == NOT_FOUND)
+            found->new_tables.items[kept++] = found->new_tables.items[i];
+    found->new_tables.count = kept;
+    return true;
+}
+
+bool table_changes_find(Subscription *subscription, Arena *arena, TableChanges *found, Error *error)
+{
+    Session *source = subscription->source;
+    PruneControls prune_controls;
+    NameList spoken_for = {0};
+    *found = (TableChanges){.subscription = subscription, .arena = arena};
+    if (!members_read(subscription->control, &subscription->set, arena, &found->members, error) ||
+        (text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) &&
+         !table_rules_read(subscription, arena, &found->table_rules, error)) ||
+        !source->dialect->schema->list(source, arena, &found->listing, error) ||
+        !registrations_read(source, arena, &found->registrations, error) ||
+        !prune_controls_read(source, &subscription->key, arena, &prune_controls, error))
+        return false;
+    for (size_t i = 0; i < found->members.count; i++) {
+        if (!look_for(found, &found->members.items[i], &prune_controls, &spoken_for, error))
+            return false;
+        if (same_database(source, subscription->target))
+            *LIST_PUSH(arena, spoken_for) = found->members.items[i].target;
+    }
+    for (size_t i = 0; found->missing_tables.count == 0 && i < found->listing.count; i++) {
+        const Listed *listed = &found->listing.items[i];
+        if ((listed->kind == TABLE_PLAIN || listed->kind == TABLE_PARTITIONED) &&
+            names_find(&spoken_for, &listed->name) == NOT_FOUND &&
+            !table_rules_has_note(&found->table_rules, NOTE_WITHHELD, &listed->name) &&
+            table_changes_find_table_rule(found, &listed->name))
+            *LIST_PUSH(arena, found->new_tables) = listed->name;
+    }
+    return found->new_tables.count == 0 || leave_to_other_sets(found, error);
+}
+
+const char *table_changes_signature(const TableChanges *found)
+{
+    const Session *source = found->subscription->source;
+    Sql text = session_sql(source);
+    for (size_t i = 0; i < found->missing_tables.count; i++)
+        sql_add(&text, "%T %L;", &found->missing_tables.items[i].member->target,
+                found->missing_tables.items[i].now.name);
+    for (size_t i = 0; i < found->new_tables.count; i++)
+        sql_add(&text, "%T;", &found->new_tables.items[i]);
+    return sql_finish(&text, found->arena);
+}
+
+static bool is_followed(const Member *member)
+{
+    return text_equal(member->all_columns, YES);
+}
+
+static const char *show_source(const TableChanges *found, const Name *table)
+{
+    return session_show(found->subscription->source, table, found->arena);
+}
+
+/* A row under the new key, beside the old one. */
+static bool copy_prune_control(const TableChanges *found, Session *server, const Name *key,
+                               const Name *new_key, Error *error)
+{
+    PruneControls prune_controls;
+    if (!prune_controls_read(server, &found->subscription->key, found->arena, &prune_controls, error))
+        return false;
+    const PruneControl *old = prune_controls_find(&prune_controls, key);
+    if (!old || name_equal(key, new_key))
+        return true;
+    PruneControl copy = *old;
+    copy.target = *new_key;
+    return session_begin(server, ACCESS_WRITE, error) &&
+           session_end(server, store_replace(server, &prune_control_table, &copy, error), error);
+}
+
+static bool drop_prune_control(const TableChanges *found, Session *server, const Name *key, Error *error)
+{
+    return store_delete(server, &prune_control_table,
+                        &(PruneControl){.set = found->subscription->key, .target = *key}, error);
+}
+
+static bool store_moved(const TableChanges *found, const MissingTable *missing_table, const Name *target,
+                        Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    Session *control = subscription->control;
+    Members members;
+    MemberColumns all;
+    if (!set_lock(control, &subscription->set, error) ||
+        !members_read(control, &subscription->set, found->arena, &members, error) ||
+        !member_columns_read(control, &subscription->set, found->arena, &all, error))
+        return false;
+    const Member *old = members_find(&members, &missing_table->member->target);
+    if (!old || !name_equal(&old->source, &missing_table->member->source))
+        return true;
+    MemberRows rows = {*old, member_columns_of(&all, old)};
+    rows.member.source = missing_table->now;
+    rows.member.target = *target;
+    for (size_t i = 0; i < rows.columns.count; i++)
+        rows.columns.items[i].target = *target;
+    return member_delete(control, old, error) && member_rows_store(control, &rows, error) &&
+           (found->table_rules.count == 0 ||
+            (table_rules_note(subscription, NOTE_FORMER, &old->source, true, error) &&
+             table_rules_note(subscription, NOTE_MOVED, &missing_table->now, true, error)));
+}
+
+/* The rows by which the servers know the member are there under both names while the control server commits.
+ */
+static bool move_member(const TableChanges *found, const MissingTable *missing_table, const Name *target,
+                        Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    const Member *member = missing_table->member;
+    Session *control = subscription->control;
+    const bool is_replica = member->structure == STRUCTURE_REPLICA;
+    return copy_prune_control(found, subscription->source, &member->target, target, error) &&
+           (!is_replica ||
+            copy_prune_control(found, subscription->target, &member->source, &missing_table->now, error)) &&
+           session_begin(control, ACCESS_WRITE, error) &&
+           session_end(control, store_moved(found, missing_table, target, error), error) &&
+           (name_equal(&member->target, target) ||
+            drop_prune_control(found, subscription->source, &member->target, error)) &&
+           (!is_replica || drop_prune_control(found, subscription->target, &member->source, error));
+}
+
+static bool move_registration(const TableChanges *found, const MissingTable *missing_table, Error *error)
+{
+    return name_equal(&missing_table->registered, &missing_table->now) ||
+           registration_move(found->subscription->source, &missing_table->registered, &missing_table->now,
+                             error);
+}
+
+/* Other sources, or a replica's application, still use the old name. One that the user has given stays too.
+ */
+static bool keeps_name(const TableChanges *found, const Member *member, bool *keeps, Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    MemberColumns all;
+    if (!member_columns_read(subscription->control, &subscription->set, found->arena, &all, error))
+        return false;
+    const MemberColumns columns = member_columns_of(&all, member);
+    *keeps = tags_find(&columns).column || member->structure == STRUCTURE_REPLICA ||
+             !text_equal_fold(member->target.name, member->source.name) ||
+             text_equal(member->create_target, CREATE_NEVER) ||
+             !subscription->target->dialect->schema->rename_table;
+    return true;
+}
+
+static bool rename_target(const TableChanges *found, const MissingTable *missing_table, Name *name,
+                          Error *error)
+{
+    Session *target = found->subscription->target;
+    const SchemaOps *schema = target->dialect->schema;
+    const Member *member = missing_table->member;
+    const Name wanted = {member->target.schema, text_equal(member->lower_names, YES)
+                                                    ? text_lower(found->arena, missing_table->now.name)
+                                                    : missing_table->now.name};
+    Ddl ddl = {.target = target, .arena = found->arena};
+    bool keeps = false;
+    bool has_old = false;
+    bool has_new = false;
+    *name = member->target;
+    if (!keeps_name(found, member, &keeps, error) ||
+        !schema->exists(target, &member->target, &has_old, error) ||
+        !schema->exists(target, &wanted, &has_new, error))
+        return false;
+    if (members_find(&found->members, &wanted) ||
+        value_string(wanted.name).size > target->dialect->longest_name ||
+        (has_old ? keeps || has_new : keeps && !has_new))
+        return true;
+    *name = wanted;
+    return (!has_old ||
+            ddl_run(&ddl, &member->target,
+                    schema->rename_table(target, &member->target, wanted.name, found->arena), error)) &&
+           skipped_move(target, &found->subscription->key, &member->target, wanted.name, error);
+}
+
+static bool follow_rename(const TableChanges *found, const MissingTable *missing_table, Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    const Member *member = missing_table->member;
+    Name target;
+    if (!move_registration(found, missing_table, error) ||
+        !rename_target(found, missing_table, &target, error) ||
+        !move_member(found, missing_table, &target, error))
+        return false;
+    log_notice(subscription->ctx->log, MSG_SCHEMA_FOLLOWED,
+               "The source table %s is now called %s, and its copy %s %s.",
+               show_source(found, &member->source), show_source(found, &missing_table->now),
+               name_equal(&target, &member->target) ? "keeps the name" : "is now called",
+               session_show(subscription->target, &target, found->arena));
+    return true;
+}
+
+static bool is_live(const TableChanges *found, const Name *target)
+{
+    for (size_t i = 0; i < found->missing_tables.count; i++)
+        if (name_equal(&found->missing_tables.items[i].member->target, target) &&
+            !found->missing_tables.items[i].now.name)
+            return false;
+    return members_find(&found->members, target) != NULL;
+}
+
+/* Rows that no longer change would keep those of other tables from changing, or be deleted along with them.
+ */
+static bool untie(const TableChanges *found, const Member *member, Error *error)
+{
+    Session *target = found->subscription->target;
+    Ddl ddl = {.target = target, .arena = found->arena};
+    Table *table = NULL;
+    if (!target->dialect->schema->revise || text_equal(member->create_target, CREATE_NEVER))
+        return true;
+    if (!target->dialect->schema->describe(target, &member->target, found->arena, &table, error))
+        return false;
+    for (size_t i = 0; table && i < table->foreign_keys.count; i++) {
+        const Name *parent = &table->foreign_keys.items[i].parent;
+        if (!name_equal(parent, &table->name) && is_live(found, parent) &&
+            !ddl_drop_foreign_keys(&ddl, &table->name, parent, NULL, error))
+            return false;
+    }
+    for (size_t i = 0; table && i < table->referenced_by.count; i++) {
+        const Name *child = &table->referenced_by.items[i].child;
+        if (!name_equal(child, &table->name) && is_live(found, child) &&
+            !ddl_drop_foreign_keys(&ddl, child, &table->name, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+/* The member goes last, so that until then the same is found again. */
+static bool leave(const TableChanges *found, const MissingTable *missing_table, Error *error)
+{
+    Subscription *subscription = found->subscription;
+    Member member = *missing_table->member;
+    Name table = missing_table->now.name ? missing_table->now : missing_table->registered;
+    if (!untie(found, &member, error) ||
+        !table_rules_note(subscription, NOTE_FORMER, &member.source, true, error) ||
+        !table_rules_note(subscription, NOTE_LEFT, &member.target, !member_has_history(&member), error) ||
+        (missing_table->now.name && !move_registration(found, missing_table, error)) ||
+        !drop_prune_control(found, subscription->source, &member.target, error) ||
+        !removal_release_sources(subscription->source, &(NameList){&table, 1}, error) ||
+        !removal_run(subscription, &(Members){&member, 1}, false, &(Removal){0}, error))
+        return false;
+    log_warning(subscription->ctx->log, MSG_SOURCE_DROPPED,
+                "The source table %s %s. %s stays as it is, and is no longer replicated.",
+                show_source(found, &member.source),
+                missing_table->now.name ? arena_format(found->arena, "is now called %s, which was not chosen",
+                                                       show_source(found, &missing_table->now))
+                                        : "was dropped",
+                session_show(subscription->target, &member.target, found->arena));
+    return true;
+}
+
+/* A table that was chosen by its name stays chosen under another. */
+static bool stays_chosen(const TableChanges *found, const MissingTable *missing_table)
+{
+    const Name *was = &missing_table->member->source;
+    const TableRule *table_rule = table_changes_find_table_rule(found, was);
+    return !table_rule ||
+           table_rules_find_entry(found->subscription->source, &table_rule->choice.tables, was,
+                                  found->arena) ||
+           table_changes_find_table_rule(found, &missing_table->now);
+}
+
+static bool refuse_loss(const TableChanges *found, const Member *member, const char *why, Error *error)
+{
+    error_set(error, MSG_MEMBER_OUTDATED, "the source table %s is gone%s",
+              show_source(found, &member->source), why);
+    return FAIL_ADVISING(error, "Bring it back, or run: %s",
+                         subscription_member_command(found->subscription, "remove", member, found->arena));
+}
+
+/* Any alteration of a member finds its source's new name. This one changes nothing else. */
+static bool refuse_rename(const TableChanges *found, const MissingTable *missing_table, Error *error)
+{
+    const Member *member = missing_table->member;
+    error_set(error, MSG_MEMBER_OUTDATED, "the source table %s is now called %s",
+              show_source(found, &member->source), show_source(found, &missing_table->now));
+    return FAIL_ADVISING(error, "Undo that, or run: %s %s",
+                         subscription_member_command(found->subscription, "alter", member, found->arena),
+                         text_equal(member->key_change, YES) ? "--key-change" : "--no-key-change");
+}
+
+static bool follow(const TableChanges *found, const MissingTable *missing_table, Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    const Member *member = missing_table->member;
+    const Registration *registration = registrations_find(&found->registrations, &missing_table->registered);
+    ProgressRow progress;
+    const Pass *head = NULL;
+    Registrations now;
+    if (!is_followed(member))
+        return missing_table->now.name ? refuse_rename(found, missing_table, error)
+                                       : refuse_loss(found, member, "", error);
+    if (missing_table->now.name &&
+        (member->structure == STRUCTURE_REPLICA || stays_chosen(found, missing_table)))
+        return follow_rename(found, missing_table, error);
+    if (member->structure == STRUCTURE_REPLICA)
+        return refuse_loss(found, member, ", and its replica may have changes for it", error);
+    if (!member_has_history(member) || !registration)
+        return leave(found, missing_table, error);
+    if (!sequencer_pass(subscription->source, found->arena, &head, error) ||
+        !registrations_read(subscription->source, found->arena, &now, error) ||
+        !progress_read(subscription->target, &subscription->key, found->arena, &progress, error))
+        return false;
+    registration = registrations_find(&now, &missing_table->registered);
+    return registration && registration->new_synchpoint > progress.synchpoint
+               ? refuse_loss(found, member, ", and its history lacks its last changes", error)
+               : leave(found, missing_table, error);
+}
+
+bool missing_tables_follow(const TableChanges *found, Error *error)
+{
+    /* Tables that are gone come first, while the table changes still has the names of those that they are
+     * tied to.
+     */
+    for (size_t i = 0; i < found->missing_tables.count; i++)
+        if (!found->missing_tables.items[i].now.name &&
+            !follow(found, &found->missing_tables.items[i], error))
+            return false;
+    for (size_t i = 0; i < found->missing_tables.count; i++)
+        if (found->missing_tables.items[i].now.name && !follow(found, &found->missing_tables.items[i], error))
+            return false;
+    return true;
+}
+
+bool missing_table_follow_rename(Subscription *subscription, const Name *target, Error *error)
+{
+    TableChanges found;
+    if (!table_changes_find(subscription, &subscription->ctx->arena, &found, error))
+        return false;
+    for (size_t i = 0; i < found.missing_tables.count; i++) {
+        const MissingTable *missing_table = &found.missing_tables.items[i];
+        if (missing_table->now.name && name_equal(&missing_table->member->target, target))
+            return move_registration(&found, missing_table, error) &&
+                   move_member(&found, missing_table, target, error);
+    }
+    return true;
+}
+
+static bool take(const TableChanges *found, const Name *table, Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    const TableRule *table_rule = table_changes_find_table_rule(found, table);
+    RouteList routes;
+    if (!table_rules_route(table_rule, subscription, table, found->arena, &routes, error))
+        return false;
+    ReplicateRequest request = {.choice = table_rule->choice,
+                                .routes = &routes,
+                                .structure = table_rule->structure,
+                                .history = table_rule->history,
+                                .data_only = table_rule->data_only};
+    if (!admin_extend(subscription, &request, error))
+        return false;
+    log_notice(subscription->ctx->log, MSG_SCHEMA_FOLLOWED, "The new table %s is replicated, as %s.",
+               session_show(subscription->source, table, found->arena),
+               session_show(subscription->target, &routes.items[0].target, found->arena));
+    return true;
+}
+
+bool new_tables_add(const TableChanges *found, size_t *taken, Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    for (size_t i = 0; i < found->new_tables.count; i++) {
+        const Name *table = &found->new_tables.items[i];
+        if (take(found, table, error)) {
+            ++*taken;
+            continue;
+        }
+        if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)
+            return false;
+        error->id = MSG_TABLE_NOT_TAKEN;
+        error_prefix(error, "'dpr replicate' cannot take the new table %s",
+                     session_show(subscription->source, table, found->arena));
+        log_error(subscription->ctx->log, SEVERITY_WARNING, error);
+        error_clear(error);
+    }
+    return true;
+}

@@ -1,0 +1,355 @@
+#include "engine/schema/schema_diff.h"
+
+#include "engine/load/load.h"
+#include "engine/load/table_selection.h"
+#include "engine/setup/table_rules.h"
+#include "engine/sql/naming.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool schema_diff_describe_target(SchemaDiff *diff, Error *error)
+{
+    Session *target = diff->subscription->target;
+    return target->dialect->schema->describe(target, &diff->rows.member.target, diff->arena, &diff->to,
+                                             error);
+}
+
+bool schema_diff_start(const Subscription *subscription, const MemberRows *rows, Arena *arena,
+                       SchemaDiff *diff, Error *error)
+{
+    *diff = (SchemaDiff){.subscription = subscription,
+                         .arena = arena,
+                         .rows = *rows,
+                         .label = session_show(subscription->target, &rows->member.target, arena)};
+    return schema_diff_describe_target(diff, error);
+}
+
+Column *schema_diff_target_column(const SchemaDiff *diff, const Table *table, const char *name)
+{
+    if (!table || !name)
+        return NULL;
+    const TextList names = naming_columns_of(table, diff->arena);
+    Error ambiguous = {0};
+    size_t index = NOT_FOUND;
+    const bool found = naming_match(&names, name, &index, &ambiguous) && index != NOT_FOUND;
+    error_clear(&ambiguous);
+    return found ? &table->columns.items[index] : NULL;
+}
+
+const char *schema_diff_target_name(const SchemaDiff *diff, const char *name)
+{
+    const char *chosen = column_names_find(diff->subscription->source, diff->subscription->target,
+                                           &diff->renames, &diff->rows.member.source, name, diff->arena);
+    if (chosen)
+        return chosen;
+    return text_equal(diff->rows.member.lower_names, YES) ? text_lower(diff->arena, name) : name;
+}
+
+const char *schema_diff_new_name(const SchemaDiff *diff, const char *was)
+{
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (text_equal(diff->changes.items[i].was, was))
+            return diff->changes.items[i].from ? diff->changes.items[i].from->name : NULL;
+    const LineageColumn *strand = lineage_follow(&diff->earlier, &diff->now, was);
+    return strand ? strand->name : NULL;
+}
+
+bool schema_diff_carries(const SchemaDiff *diff, const Column *from)
+{
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (diff->changes.items[i].from == from)
+            return true;
+    return false;
+}
+
+bool column_change_is_renamed(const ColumnChange *change)
+{
+    return change->was && change->from && !text_equal(change->was, change->from->name);
+}
+
+bool schema_diff_may_alter(const SchemaDiff *diff)
+{
+    return diff->to && diff->to->kind != TABLE_VIEW && diff->subscription->target->dialect->schema->revise &&
+           !text_equal(diff->rows.member.create_target, CREATE_NEVER);
+}
+
+void schema_diff_add_notice(SchemaDiff *diff, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    texts_add(diff->arena, &diff->notices, arena_vformat(diff->arena, format, arguments));
+    va_end(arguments);
+}
+
+static bool check_current(const SchemaDiff *diff, Error *error)
+{
+    const Table *table = diff->source.table;
+    bool same = table->columns.count == diff->now.count;
+    for (size_t i = 0; same && i < table->columns.count; i++)
+        same = text_equal(table->columns.items[i].name, diff->now.items[i].name);
+    if (same)
+        return true;
+    error_set(error, MSG_SQL, "the source table %s was altered again while that was being followed",
+              table->name.name);
+    error->kind = ERROR_BUSY;
+    return FAIL_ADVISING(error, "Run the command again.");
+}
+
+/* Where the engine cannot tell, a column that is gone may live on as one of the new ones. */
+static bool guess_rename(SchemaDiff *diff, ColumnChange *change, Error *error)
+{
+    for (size_t i = 0; i < diff->now.count && !change->from; i++) {
+        const Column *column = &diff->source.table->columns.items[i];
+        bool alike = false;
+        if (!diff->now.items[i].doubtful || lineage_find(&diff->earlier, column->name) ||
+            schema_diff_carries(diff, column))
+            continue;
+        if (!rename_detect(diff, change, column, &alike, error))
+            return false;
+        change->from = alike ? column : NULL;
+    }
+    return true;
+}
+
+static bool read_renames(SchemaDiff *diff, Error *error)
+{
+    TableRules table_rules;
+    if (!table_rules_read(diff->subscription, diff->arena, &table_rules, error))
+        return false;
+    const TableRule *table_rule =
+        table_rules_find(&table_rules, diff->subscription, &diff->rows.member.source, false, diff->arena);
+    diff->renames = table_rule ? table_rule->choice.renames : (TextList){0};
+    return true;
+}
+
+bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error)
+{
+    diff->earlier = lineage_unpack(diff->rows.member.lineage, diff->arena);
+    diff->now = lineage_unpack(origin.extension->lineage, diff->arena);
+    if (!source_describe(diff->subscription->source, origin, diff->arena, &diff->source, error) ||
+        !check_current(diff, error) || !read_renames(diff, error))
+        return false;
+    for (size_t i = 0; i < diff->rows.columns.count; i++) {
+        const MemberColumn *row = &diff->rows.columns.items[i];
+        if (!text_equal(row->type, COLUMN_AFTER))
+            continue;
+        const LineageColumn *strand = lineage_follow(&diff->earlier, &diff->now, row->expression);
+        *LIST_PUSH(diff->arena, diff->changes) =
+            (ColumnChange){.was = row->expression,
+                           .from = strand ? table_column(diff->source.table, strand->name) : NULL,
+                           .old_name = row->target_name,
+                           .name = row->target_name,
+                           .cast = row->cast,
+                           .is_key = text_equal(row->is_key, YES)};
+    }
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (!guess_rename(diff, &diff->changes.items[i], error))
+            return false;
+    return true;
+}
+
+static void add_column(const SchemaDiff *diff, const ColumnChange *change, const Column *from, bool is_key,
+                       Mapping *mapping)
+{
+    MappedColumn *mapped = LIST_PUSH(diff->arena, mapping->columns);
+    *mapped = (MappedColumn){.from = from, .target_name = change->old_name, .is_key = is_key};
+    if (change->cast && !cast_parse_type(change->cast, &mapped->cast))
+        mapped->cast = (Type){.kind = TYPE_ANY};
+}
+
+/* Without the whole key, the values are compared as a bag. */
+static void add_key(const SchemaDiff *diff, Mapping *mapping)
+{
+    bool usable = member_retention(&diff->rows.member) == KEEP_CURRENT;
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        const ColumnChange *change = &diff->changes.items[i];
+        usable = usable && (!change->is_key ||
+                            (change->from && schema_diff_target_column(diff, diff->to, change->old_name)));
+    }
+    for (size_t i = 0; usable && i < diff->changes.count; i++) {
+        if (!diff->changes.items[i].is_key)
+            continue;
+        add_column(diff, &diff->changes.items[i], diff->changes.items[i].from, true, mapping);
+        mapping->columns.items[0].is_key = true;
+    }
+}
+
+const char *rename_evidence_condition(const Session *session, const Column *column, Arena *arena)
+{
+    const bool comparable = column->type.kind != TYPE_JSON && column->type.kind != TYPE_OTHER;
+    return column->default_kind == DEFAULT_LITERAL && column->default_sql && comparable
+               ? session_format(session, arena, "%I <> %s", column->name, column->default_sql)
+               : session_format(session, arena, "%I IS NOT NULL", column->name);
+}
+
+static bool compare(const SchemaDiff *diff, TableWrite *table_write, bool *alike, Error *error)
+{
+    const Mapping *mapping = &table_write->mapping;
+    const int64_t *counts = table_write->delta.counts;
+    WriteSet write_set = write_set_make(diff->subscription->ctx, mapping->target, diff->arena);
+    int64_t rows = 0;
+    write_set.reader = mapping->source;
+    bool ok = session_query_integer(write_set.reader, &rows, error, "SELECT count(*) FROM %s",
+                                    mapping_select_source(mapping, diff->arena).from) &&
+              session_begin(write_set.target, ACCESS_READ, error);
+    ok = ok && session_end(write_set.target, load_compare(&write_set, table_write, error), error);
+    write_set_free(&write_set);
+    const int64_t differing = counts[DELTA_UPDATE] + counts[DELTA_RESPELL] + counts[DELTA_ADD];
+    const int64_t agreeing = rows - differing - counts[DELTA_INSERT];
+    *alike = ok && agreeing > 0 && agreeing >= differing;
+    return ok;
+}
+
+static bool agrees(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate, bool *alike,
+                   Error *error)
+{
+    const Subscription *subscription = diff->subscription;
+    TableWrite table_write = {.mapping = mapping_make(subscription->source, diff->source.table,
+                                                      subscription->target, diff->to->name, diff->arena),
+                              .load = true};
+    Mapping *mapping = &table_write.mapping;
+    mapping->where = rename_evidence_condition(subscription->source, candidate, diff->arena);
+    mapping->zero_dates = text_equal(diff->rows.member.zero_dates, YES);
+    mapping_add_tag(mapping, tags_find(&diff->rows.columns), diff->arena);
+    add_key(diff, mapping);
+    add_column(diff, gone, candidate, false, mapping);
+    if (mapping_bind(mapping, diff->to, diff->arena, error) &&
+        session_begin(mapping->source, ACCESS_READ, error) &&
+        session_end(mapping->source, compare(diff, &table_write, alike, error), error))
+        return true;
+    if (error->id != MSG_REFUSED_VALUE && error->id != MSG_DUPLICATE_KEY)
+        return false;
+    error_clear(error);
+    return true;
+}
+
+static bool has_taken_place(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate)
+{
+    const LineageColumn *was = lineage_find(&diff->earlier, gone->was);
+    return was && text_equal(was->declared, candidate->declared) &&
+           (size_t)(was - diff->earlier.items) == table_column_index(diff->source.table, candidate->name);
+}
+
+bool rename_detect(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate, bool *alike,
+                   Error *error)
+{
+    Session *target = diff->subscription->target;
+    const Column *old = schema_diff_target_column(diff, diff->to, gone->old_name);
+    const Column *new =
+        schema_diff_target_column(diff, diff->to, schema_diff_target_name(diff, candidate->name));
+    int64_t any = 0;
+    /* The target's was renamed already, by hand or by a run that was killed. */
+    *alike = !old && new;
+    if (!old)
+        return true;
+    if (!session_query_first(target, &any, error, "SELECT 1 FROM %T WHERE %I IS NOT NULL", &diff->to->name,
+                             old->name))
+        return false;
+    /* With no value to go by, there is none to lose. */
+    *alike = !any && has_taken_place(diff, gone, candidate);
+    return !any || agrees(diff, gone, candidate, alike, error);
+}
+
+enum {
+    LONGEST_BYTES = 8,
+    MOST_INTEGER_DIGITS = 20
+};
+
+/* A size that the engine does not enforce may still decide how it stores a value. */
+static Type sized(const Column *column)
+{
+    Type type = column->type;
+    const char *sizes = type.is_hint ? strchr(column->declared, '(') : NULL;
+    char *end = NULL;
+    const int first = sizes ? (int)strtol(sizes + 1, &end, 10) : 0;
+    if (sizes && type.kind == TYPE_TEXT)
+        type.length = first;
+    if (sizes && type.kind == TYPE_DECIMAL) {
+        type.precision = first;
+        type.scale = *end == ',' ? (int)strtol(end + 1, NULL, 10) : 0;
+    }
+    return type;
+}
+
+static int bytes_of(const Type *type)
+{
+    return type->bytes > 0 ? type->bytes : LONGEST_BYTES;
+}
+
+static Type as_decimal(const Type *type)
+{
+    if (type->kind == TYPE_DECIMAL)
+        return *type;
+    return (Type){.kind = TYPE_DECIMAL,
+                  .precision =
+                      type->precision > 0 ? MOST_INTEGER_DIGITS : bytes_of(type) * 5 / 2 - !type->bytes};
+}
+
+static bool holds_decimal(const Type *a, Type b)
+{
+    return a->precision == 0 ||
+           (b.precision > 0 && a->scale >= b.scale && a->precision - a->scale >= b.precision - b.scale);
+}
+
+static bool holds_own_kind(const Type *a, const Type *b)
+{
+    switch (a->kind) {
+    case TYPE_INTEGER:
+        return bytes_of(a) >= bytes_of(b) && (a->precision > 0) == (b->precision > 0);
+    case TYPE_FLOAT:
+        return bytes_of(a) >= bytes_of(b);
+    case TYPE_DECIMAL:
+        return holds_decimal(a, *b);
+    case TYPE_TEXT:
+        return (a->length == 0 || (b->length > 0 && a->length >= b->length)) && (b->padded || !a->padded);
+    case TYPE_JSON:
+        return b->normalised || !a->normalised;
+    default:
+        return a->coarseness <= b->coarseness;
+    }
+}
+
+/* Whether every value of `b` is one of `a`. */
+static bool holds(const Type *a, const Type *b)
+{
+    if (a->kind == b->kind)
+        return holds_own_kind(a, b);
+    switch (a->kind) {
+    case TYPE_ANY:
+        return true;
+    case TYPE_TEXT:
+        return a->length == 0 && b->kind != TYPE_BYTES && b->kind != TYPE_ANY;
+    case TYPE_INTEGER:
+        return b->kind == TYPE_BOOLEAN;
+    case TYPE_DECIMAL:
+        return b->kind == TYPE_INTEGER && holds_decimal(a, as_decimal(b));
+    case TYPE_FLOAT:
+        return b->kind == TYPE_INTEGER && bytes_of(b) < bytes_of(a);
+    case TYPE_TIMESTAMP:
+        return b->kind == TYPE_DATE;
+    default:
+        return false;
+    }
+}
+
+static int larger(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+Widening widening_needed(const Column *present, const Column *wanted, Type *both)
+{
+    const Type a = sized(present);
+    const Type b = sized(wanted);
+    if (holds(&a, &b))
+        return holds(&b, &a) ? WIDENING_EQUAL : WIDENING_NONE;
+    if (holds(&b, &a) || a.kind != TYPE_DECIMAL || (b.kind != TYPE_DECIMAL && b.kind != TYPE_INTEGER))
+        return WIDENING_WANTED;
+    const Type other = as_decimal(&b);
+    const int scale = larger(a.scale, other.scale);
+    *both = (Type){.kind = TYPE_DECIMAL,
+                   .precision = larger(a.precision - a.scale, other.precision - other.scale) + scale,
+                   .scale = scale};
+    return WIDENING_BOTH;
+}

@@ -1,0 +1,402 @@
+#include "engine/service/worker.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/apply/cycle.h"
+#include "engine/apply/plan.h"
+#include "engine/capture/sequencer.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A source that has just changed is likely to change again. */
+#define SHORTEST_POLL (5 * MILLISECOND)
+#define LONGEST_POLL (100 * MILLISECOND)
+#define CONTROL_POLL (500 * MILLISECOND)
+/* How soon an idle set notices what no trigger reports, such as an altered table. */
+#define SHORTEST_LOOK SECOND
+#define DEFAULT_INTERVAL DAY
+
+/* Looks that find nothing take at most this share of the time: while the source is idle, and while it is not.
+ */
+enum {
+    IDLE_SHARE = 400,
+    BUSY_SHARE = 4
+};
+
+struct Worker {
+    WorkerPool *pool;
+    char *name;
+    pthread_t thread;
+    atomic_bool ended;
+    Context ctx;
+    SetRunner runner;
+    Summary summary;
+    Backoff backoff;
+    bool failed;
+    bool
+        owes_retry; /* the failure was a cycle's, and not just a look's at the control server or the source */
+    bool done;
+
+    /* From the control server. */
+    Arena arena;
+    int64_t read_at; /* by clock_ticks(), as all times below but `ran_at`; 0 has it read again */
+    const Event *event;
+    Buffer orders;    /* all that an operator could have changed */
+    bool ordered;     /* it has changed since the last cycle */
+    bool has_joiners; /* that no cycle has taken in */
+    Buffer servers;   /* the source and the target that the sessions were opened for */
+
+    Buffer pulse; /* of the source, before the last cycle */
+    bool has_news;
+    int64_t poll;
+    int64_t looked_at;
+    int64_t idle_cost; /* of the last look, if it found nothing */
+    int64_t ran_at;
+};
+
+static void disconnect(Worker *worker)
+{
+    Subscription *subscription = &worker->runner.subscription;
+    plan_forget(&worker->runner.plan);
+    context_disconnect(&worker->ctx);
+    subscription->control = subscription->source = subscription->target = NULL;
+    worker->read_at = 0;
+}
+
+static void note_orders(Worker *worker, const SetRow *set, const MemberCounts *members)
+{
+    Buffer now = {0};
+    buffer_format(&now, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %d %d", set->activate,
+                  set->statements, members->all, members->disabled, set_was_edited(set),
+                  set->status == STATUS_FAILED && !set->blocked_row);
+    worker->has_joiners = worker->has_joiners || members->unseen > 0;
+    worker->ordered = worker->ordered || members->unseen > 0 ||
+                      !text_equal(buffer_text(&now), buffer_text(&worker->orders));
+    buffer_free(&worker->orders);
+    worker->orders = now;
+}
+
+static bool read_control(Worker *worker, Error *error)
+{
+    const WorkerPool *pool = worker->pool;
+    Subscription *subscription = &worker->runner.subscription;
+    Arena *arena = &worker->arena;
+    const ServerRow *server = NULL;
+    MemberCounts members;
+    Sets sets = {0};
+    if (subscription->control && !subscription->key.control_id)
+        disconnect(worker);
+    arena_reset(arena);
+    if (!subscription->control) {
+        if (!context_open(&worker->ctx, pool->control, OPEN_EXISTING, &subscription->control, error) ||
+            !catalog_find(subscription->control, arena, &server, error))
+            return false;
+        subscription->key = (SetKey){server ? arena_text(&worker->ctx.arena, server->id) : NULL,
+                                     pool->qualifier, worker->name};
+    }
+    if (subscription->key.control_id &&
+        !sets_read(subscription->control, pool->qualifier, worker->name, arena, &sets, error))
+        return false;
+    worker->done = sets.count == 0 || sets.items[0].activate == ACTIVATE_OFF;
+    if (worker->done)
+        return true;
+
+    const SetRow *set = &sets.items[0];
+    subscription->set = *set;
+    const char *servers = arena_format(arena, "%s\n%s", set->source_server, set->target_server);
+    const bool moved = !text_equal(servers, buffer_text(&worker->servers));
+    buffer_truncate(&worker->servers, 0);
+    buffer_add(&worker->servers, servers);
+    if (moved && (subscription->source || subscription->target)) {
+        worker->ordered = true;
+        disconnect(worker);
+        return read_control(worker, error);
+    }
+    worker->event = NULL;
+    if (!members_count(subscription->control, set, &members, error) ||
+        (!text_equal(set->timing.type, TIMING_INTERVAL) &&
+         !event_read_next(subscription->control, set, arena, &worker->event, error)))
+        return false;
+    note_orders(worker, set, &members);
+    worker->read_at = clock_ticks();
+    return true;
+}
+
+/* NO_NUMBER for a set that runs only for events. An order has a set with no timing looked at anew. */
+static int64_t interval_of(const Worker *worker)
+{
+    const Timing *timing = &worker->runner.subscription.set.timing;
+    const int64_t interval = span_length(timing->interval);
+    if (text_equal(timing->type, TIMING_EVENT) ||
+        (interval == NO_NUMBER && !text_equal(timing->type, TIMING_INTERVAL)))
+        return NO_NUMBER;
+    return interval != NO_NUMBER                             ? interval
+           : worker->runner.needs_timing && !worker->ordered ? DEFAULT_INTERVAL
+                                                             : 0;
+}
+
+/* How long until the interval is over. A clock that was set back must not put it off for longer than that. */
+static int64_t time_to_wait(const Worker *worker, int64_t interval)
+{
+    const SetRow *set = &worker->runner.subscription.set;
+    const int64_t now = clock_now();
+    const int64_t last =
+        set->last_run > worker->ran_at && set->last_run <= now ? set->last_run : worker->ran_at;
+    const bool unfinished =
+        set->status != STATUS_DONE || set->order_kind || set_was_edited(set) || worker->has_joiners;
+    return last > now || (unfinished && now - worker->ran_at >= SHORTEST_LOOK) || worker->owes_retry
+               ? 0
+               : last + interval - now;
+}
+
+static bool take_pulse(Worker *worker, Error *error)
+{
+    const Subscription *subscription = &worker->runner.subscription;
+    Session *source = subscription->source;
+    Session *replica = text_equal(subscription->set.type, TWO_WAY_SET) ? subscription->target : NULL;
+    Arena arena = {0};
+    const char *pulse = NULL;
+    const char *replicas = "";
+    const bool ok =
+        (!source || source_read_change_marker(source, worker->runner.plan.staged, &arena, &pulse, error)) &&
+        (!replica || source_read_change_marker(replica, false, &arena, &replicas, error));
+    pulse = pulse && replicas ? arena_format(&arena, "%s %s", pulse, replicas) : NULL;
+    if (pulse && !text_equal(pulse, buffer_text(&worker->pulse))) {
+        worker->has_news = true;
+        buffer_truncate(&worker->pulse, 0);
+        buffer_add(&worker->pulse, pulse);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static void recover(Worker *worker)
+{
+    worker->failed = worker->owes_retry = false;
+    if (backoff_recover(&worker->backoff))
+        log_notice(worker->ctx.log, MSG_RECOVERED, "The set %s/%s runs again.", worker->pool->qualifier,
+                   worker->name);
+}
+
+static bool run_cycle(Worker *worker, bool due, const Event *event, Error *error)
+{
+    SetRunner *runner = &worker->runner;
+    const int64_t began = clock_ticks();
+    /* Drawing the plan costs far more than the next look will. */
+    const bool is_typical = runner->plan.signature != NULL;
+    runner->due = due;
+    runner->event = event;
+    worker->ran_at = due ? clock_now() : worker->ran_at;
+    worker->has_news = worker->ordered = false;
+    if (!cycle_run(runner, error)) {
+        worker->owes_retry = true;
+        return false;
+    }
+    worker->has_joiners = worker->has_joiners && !runner->has_run;
+    worker->looked_at = clock_ticks();
+    worker->idle_cost = runner->has_run || !is_typical ? 0 : worker->looked_at - began;
+    worker->poll = runner->has_run ? SHORTEST_POLL : worker->poll;
+    worker->read_at = due ? 0 : worker->read_at;
+    /* A poll of a set that turns out to be daily has tried nothing. */
+    if (due || !runner->needs_timing)
+        recover(worker);
+    return true;
+}
+
+static bool wants_look(const Worker *worker)
+{
+    const int64_t since = clock_ticks() - worker->looked_at;
+    if (worker->ordered || worker->runner.owes_cycle || worker->backoff.pause > 0 ||
+        worker->pool->request->until_idle)
+        return true;
+    if (worker->has_news || worker->runner.owes_pruning || worker->runner.table_watch.unsettled)
+        return since >= BUSY_SHARE * worker->idle_cost + (worker->has_news ? 0 : SHORTEST_LOOK);
+    return since >= SHORTEST_LOOK && since >= IDLE_SHARE * worker->idle_cost;
+}
+
+static bool follow_continuously(Worker *worker, int64_t *pause, Error *error)
+{
+    worker->poll += worker->poll / 8;
+    worker->poll = worker->poll < SHORTEST_POLL  ? SHORTEST_POLL
+                   : worker->poll < LONGEST_POLL ? worker->poll
+                                                 : LONGEST_POLL;
+    if (!take_pulse(worker, error))
+        return false;
+    if (wants_look(worker)) {
+        if (!run_cycle(worker, false, NULL, error))
+            return false;
+        worker->done =
+            worker->pool->request->until_idle && !worker->runner.has_run && !worker->runner.needs_timing;
+    }
+    *pause = worker->poll;
+    return true;
+}
+
+/* Where a unit is all that was committed between two passes, frequent passes are what lets a cycle be cut
+ * finely. */
+static bool sequence_meanwhile(Worker *worker, Error *error)
+{
+    Subscription *subscription = &worker->runner.subscription;
+    const Timing *timing = &subscription->set.timing;
+    const Pass *head = NULL;
+    if (text_equal(timing->type, TIMING_INTERVAL) && timing->commit_count <= 0 &&
+        span_length(timing->block_span) <= 0)
+        return true;
+    if ((!subscription->source && !subscription_open_source(subscription, error)) ||
+        !take_pulse(worker, error))
+        return false;
+    const CaptureOps *capture = subscription->source->dialect->capture;
+    const bool wanted = worker->has_news && (capture->close_units || capture->gather_unit);
+    worker->has_news = false;
+    return !wanted || sequencer_pass(subscription->source, &worker->arena, &head, error);
+}
+
+static bool step(Worker *worker, int64_t *pause, Error *error)
+{
+    *pause = LONGEST_POLL;
+    if (backoff_is_waiting(&worker->backoff) && worker->read_at == 0)
+        return true;
+    if ((worker->read_at == 0 || clock_ticks() - worker->read_at >= CONTROL_POLL) &&
+        !read_control(worker, error)) {
+        worker->read_at = 0;
+        return false;
+    }
+    if (worker->done || (backoff_is_waiting(&worker->backoff) && !worker->ordered))
+        return true;
+
+    const Event *event = worker->event && worker->event->time <= clock_now() ? worker->event : NULL;
+    const int64_t interval = interval_of(worker);
+    const int64_t wait = interval > 0 ? time_to_wait(worker, interval) : LONGEST_POLL;
+    if (event || wait <= 0 || worker->runner.subscription.set.activate == ACTIVATE_ONCE) {
+        const bool ok = run_cycle(worker, true, event, error);
+        *pause = worker->runner.has_run ? 0 : CONTROL_POLL;
+        return ok;
+    }
+    if (interval == 0)
+        return follow_continuously(worker, pause, error);
+    worker->done = worker->pool->request->until_idle;
+    *pause = wait < LONGEST_POLL ? wait : LONGEST_POLL;
+    worker->ordered = false;
+    if (!sequence_meanwhile(worker, error))
+        return false;
+    recover(worker);
+    return true;
+}
+
+static void *follow(void *context)
+{
+    Worker *worker = context;
+    const WorkerPool *pool = worker->pool;
+    while (!worker->done && !log_stop_requested(&pool->log) && !atomic_load(&pool->wind_up)) {
+        const int64_t began = clock_ticks();
+        int64_t pause = 0;
+        Error error = {0};
+        if (!step(worker, &pause, &error)) {
+            const bool passing = error.kind == ERROR_BUSY || error.id == MSG_INTERRUPTED;
+            /* A database that was replaced may be back under its name, as another file. */
+            if (error.kind == ERROR_CONNECTION || error.id == MSG_SOURCE_REPLACED ||
+                error.id == MSG_TARGET_REPLACED)
+                disconnect(worker);
+            worker->failed = !passing;
+            worker->done =
+                error.id == MSG_NO_SET || error.id == MSG_DEPOSED || (pool->request->until_idle && !passing);
+            backoff_fail(&worker->backoff, &pool->log, pool->request->retry_wait, clock_ticks() - began,
+                         &error);
+        }
+        log_pause(&pool->log, worker->done ? 0 : pause);
+    }
+    disconnect(worker);
+    atomic_store(&worker->ended, true);
+    return NULL;
+}
+
+static void worker_free(Worker *worker)
+{
+    backoff_recover(&worker->backoff);
+    buffer_free(&worker->orders);
+    buffer_free(&worker->pulse);
+    buffer_free(&worker->servers);
+    arena_free(&worker->arena);
+    summary_free(&worker->summary);
+    context_finish(&worker->ctx, true);
+    free(worker);
+}
+
+Worker *worker_start(WorkerPool *pool, const char *set, Error *error)
+{
+    Worker *worker = memory_zeroed(1, sizeof *worker);
+    context_fork(pool->ctx, &pool->log, &worker->ctx);
+    worker->pool = pool;
+    worker->name = arena_text(&worker->ctx.arena, set);
+    worker->runner = (SetRunner){.subscription = {.ctx = &worker->ctx},
+                                 .request = pool->request,
+                                 .summary = &worker->summary,
+                                 .held_lease = &pool->held_lease};
+    const int problem = pthread_create(&worker->thread, NULL, follow, worker);
+    if (!problem)
+        return worker;
+    error_set(error, MSG_SYSTEM, "cannot start a thread for the set %s: %s", set, strerror(problem));
+    worker_free(worker);
+    return NULL;
+}
+
+const char *worker_set(const Worker *worker)
+{
+    return worker->name;
+}
+
+bool worker_has_ended(const Worker *worker)
+{
+    return atomic_load(&worker->ended);
+}
+
+bool worker_finish(Worker *worker, Summary *summary)
+{
+    pthread_join(worker->thread, NULL);
+    const bool ok = !worker->failed;
+    summary_merge(summary, &worker->summary);
+    worker_free(worker);
+    return ok;
+}
+
+#define FIRST_PAUSE (100 * MILLISECOND)
+#define LONGEST_PAUSE (5 * SECOND)
+#define LONGEST_REST (5 * MINUTE)
+
+/* A refresh that fails after an hour is not started again after five seconds. */
+void backoff_fail(Backoff *backoff, const Log *log, int64_t longest, int64_t cost, Error *error)
+{
+    Arena arena = {0};
+    const char *message = error_describe(error, &arena);
+    const bool passing = error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION;
+    const int64_t rest = passing || longest > 0 ? 0 : cost < LONGEST_REST ? cost : LONGEST_REST;
+    /* The service says these once for all its sets. */
+    const bool is_known = error->id == MSG_INTERRUPTED || error->id == MSG_DEPOSED;
+    if (!is_known && !text_equal(message, buffer_text(&backoff->said)))
+        log_error(log, passing ? SEVERITY_WARNING : SEVERITY_ERROR, error);
+    buffer_truncate(&backoff->said, 0);
+    buffer_add(&backoff->said, message);
+
+    longest = longest > 0 ? longest : LONGEST_PAUSE;
+    backoff->pause = backoff->pause == 0 ? FIRST_PAUSE : 2 * backoff->pause;
+    backoff->pause = backoff->pause < longest ? backoff->pause : longest;
+    backoff->until = clock_ticks() + (backoff->pause > rest ? backoff->pause : rest);
+    arena_free(&arena);
+    error_clear(error);
+}
+
+bool backoff_is_waiting(const Backoff *backoff)
+{
+    return backoff->pause > 0 && clock_ticks() < backoff->until;
+}
+
+bool backoff_recover(Backoff *backoff)
+{
+    const bool failed = backoff->pause > 0;
+    buffer_free(&backoff->said);
+    *backoff = (Backoff){0};
+    return failed;
+}

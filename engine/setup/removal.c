@@ -1,0 +1,206 @@
+#include "engine/setup/removal.h"
+
+#include "catalog/progress.h"
+#include "catalog/staging.h"
+#include "engine/capture/registration.h"
+#include "engine/capture/sequencer.h"
+#include "engine/load/create_table.h"
+#include "engine/mapping/member_plan.h"
+#include "engine/setup/replica.h"
+#include "engine/setup/table_rules.h"
+#include "engine/write/target_triggers.h"
+
+static bool do_without(const Subscription *subscription, Session **session, bool needed, Error *error)
+{
+    *session = NULL;
+    if (needed || error->id == MSG_NEWER_FORMAT || error->id == MSG_INTERRUPTED)
+        return false;
+    log_warning(subscription->ctx->log, MSG_LEFT_BEHIND,
+                "Whatever the set has on that server stays there: %s.", buffer_text(&error->text));
+    error_clear(error);
+    return true;
+}
+
+bool removal_reach(Subscription *subscription, const Removal *removal, Error *error)
+{
+    const bool needs_target = removal->drop_targets || removal->unregister_targets;
+    return (subscription_open_target(subscription, error) ||
+            do_without(subscription, &subscription->target, needs_target, error)) &&
+           (subscription_open_source(subscription, error) ||
+            do_without(subscription, &subscription->source, false, error));
+}
+
+typedef struct Work {
+    const Members *members;
+    bool whole_set;
+    const Removal *removal;
+} Work;
+
+static bool is_referred_to(const Table *table, Table *const *tables, size_t count)
+{
+    for (size_t k = 0; k < table->referenced_by.count; k++)
+        for (size_t i = 0; i < count; i++)
+            if (tables[i] && tables[i] != table &&
+                name_equal(&table->referenced_by.items[k].child, &tables[i]->name))
+                return true;
+    return false;
+}
+
+/* Children go before their parents. Whatever is left is in a cycle, and goes at once where the engine lets
+ * it. */
+static bool drop_tables(Session *target, Table **tables, size_t count, Error *error)
+{
+    const char *defer = target->dialect->rows->defer_constraints;
+    if (defer && !session_execute(target, error, "%s", defer))
+        return false;
+    for (bool dropped = true; dropped;) {
+        dropped = false;
+        for (size_t i = 0; i < count; i++) {
+            if (!tables[i] || is_referred_to(tables[i], tables, count))
+                continue;
+            if (!session_execute(target, error,
+                                 tables[i]->kind == TABLE_VIEW ? "DROP VIEW %T" : "DROP TABLE %T",
+                                 &tables[i]->name))
+                return false;
+            tables[i] = NULL;
+            dropped = true;
+        }
+    }
+
+    Sql sql = session_sql(target);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        if (tables[i] && target->dialect->rows->stage)
+            sql_add(&sql, sql.text.size ? ", %T" : "DROP TABLE %T", &tables[i]->name);
+        else if (tables[i])
+            ok = session_execute(target, error, "DROP TABLE %T", &tables[i]->name);
+    }
+    return ok && (sql.text.size == 0 || session_execute_sql(target, &sql, NULL, error));
+}
+
+static bool unregister_target(Session *target, const Registrations *registered, const Name *table,
+                              const Removal *removal, Error *error)
+{
+    if (!registrations_find(registered, table) || !(removal->unregister_targets || removal->drop_targets))
+        return true;
+    return registration_remove(target, table, error);
+}
+
+static bool tidy_target(const Subscription *subscription, const Work *work, Error *error)
+{
+    Arena *arena = &subscription->ctx->arena;
+    Session *target = subscription->target;
+    Table **tables = ARENA_ARRAY(arena, Table *, work->members->count);
+    Registrations registered;
+    if (!registrations_read(target, arena, &registered, error))
+        return false;
+    for (size_t i = 0; i < work->members->count; i++) {
+        const Name *name = &work->members->items[i].target;
+        if ((staging_find(&registered, name) && !staging_detach(target, name, error)) ||
+            !unregister_target(target, &registered, name, work->removal, error) ||
+            !target->dialect->schema->describe(target, name, arena, &tables[i], error) ||
+            (tables[i] && !target_table_drop_row_index(target, tables[i], error)))
+            return false;
+    }
+    return (!work->removal->drop_targets || drop_tables(target, tables, work->members->count, error)) &&
+           (!work->whole_set || progress_delete(target, &subscription->key, error));
+}
+
+static bool check_not_shared(const Subscription *subscription, const Members *members, Error *error)
+{
+    MemberColumns all;
+    if (!member_columns_read(subscription->control, &subscription->set, &subscription->ctx->arena, &all,
+                             error))
+        return false;
+    for (size_t i = 0; i < members->count; i++) {
+        const MemberColumns columns = member_columns_of(&all, &members->items[i]);
+        if (!tags_find(&columns).column)
+            continue;
+        error_set(error, MSG_OTHER_TAG,
+                  "%s is shared under --tag, so dropping it would take other sources' rows along",
+                  members->items[i].target.name);
+        return FAIL_ADVISING(error, "Remove the member without dropping its target.");
+    }
+    return true;
+}
+
+static bool remove_rows(Subscription *subscription, void *context, Error *error)
+{
+    const Work *work = context;
+    Session *source = subscription->source;
+    if (work->removal->drop_targets && !check_not_shared(subscription, work->members, error))
+        return false;
+    if (!two_way_remove(subscription, work->members, work->whole_set, error) ||
+        (subscription->target && !tidy_target(subscription, work, error)))
+        return false;
+    if (work->whole_set)
+        return (!source || subscriber_delete(source, &subscription->key, error)) &&
+               set_delete(subscription->control, &subscription->set, error);
+
+    for (size_t i = 0; i < work->members->count; i++) {
+        const Member *member = &work->members->items[i];
+        if ((source &&
+             !store_delete(source, &prune_control_table,
+                           &(PruneControl){.set = subscription->key, .target = member->target}, error)) ||
+            (work->removal->withholds && !table_rules_withhold(subscription, member, error)) ||
+            !member_delete(subscription->control, member, error))
+            return false;
+    }
+    return true;
+}
+
+bool removal_restore_triggers(const Subscription *subscription, const Members *members, Error *error)
+{
+    Arena *arena = &subscription->ctx->arena;
+    NameList targets = {0};
+    NameList masters = {0};
+    for (size_t i = 0; i < members->count; i++) {
+        *LIST_PUSH(arena, targets) = members->items[i].target;
+        if (members->items[i].structure == STRUCTURE_REPLICA)
+            *LIST_PUSH(arena, masters) = members->items[i].source;
+    }
+    return (!subscription->target || target_triggers_restore(subscription->target, &targets, error)) &&
+           (!subscription->source || target_triggers_restore(subscription->source, &masters, error));
+}
+
+bool removal_run(Subscription *subscription, const Members *members, bool whole_set, const Removal *removal,
+                 Error *error)
+{
+    /* The triggers come first, so that a command that is killed finds the set again and finishes. */
+    return removal_restore_triggers(subscription, members, error) &&
+           subscription_change(subscription, remove_rows, &(Work){members, whole_set, removal}, error);
+}
+
+/* A table that was registered for a view stays for as long as a member reads it. */
+static bool release_view_tables(Session *source, const RegistrationExts *extensions, const NameList *tables,
+                                Arena *arena, Error *error)
+{
+    bool any = false;
+    for (size_t i = 0; i < tables->count; i++) {
+        const RegistrationExt *extension = extensions_find(extensions, &tables->items[i]);
+        any = any || (extension && text_equal(extension->added_by, ADDED_BY_VIEW));
+    }
+    return !any || (sequencer_begin(source, error) &&
+                    session_end(source, views_release_tables(source, tables, arena, error), error));
+}
+
+bool removal_release_sources(Session *source, const NameList *tables, Error *error)
+{
+    Arena arena = {0};
+    RegistrationExts extensions;
+    PruneControls prune_controls;
+    bool ok = extensions_read(source, &arena, &extensions, error) &&
+              prune_controls_read(source, NULL, &arena, &prune_controls, error);
+    for (size_t t = 0; ok && t < tables->count; t++) {
+        const Name *table = &tables->items[t];
+        const RegistrationExt *extension = extensions_find(&extensions, table);
+        bool needless = extension && text_equal(extension->added_by, ADDED_BY_REPLICATE) &&
+                        names_find(tables, table) == t;
+        for (size_t i = 0; needless && i < prune_controls.count; i++)
+            needless = !name_equal(&prune_controls.items[i].source, table);
+        ok = !needless || registration_remove(source, table, error);
+    }
+    ok = ok && release_view_tables(source, &extensions, tables, &arena, error);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,284 @@
+#include "engine/setup/table_rules.h"
+
+#include "engine/load/table_selection.h"
+#include "engine/mapping/target_types.h"
+#include "engine/sql/naming.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Starts the rows of a table rule. Its value is the TARGET_STRUCTURE, or 0. */
+#define TABLE_RULE_KIND "REPLICATE"
+
+typedef enum Holding {
+    HOLDS_LIST,
+    HOLDS_TEXT,
+    HOLDS_FLAG,
+    HOLDS_SETTING
+} Holding;
+
+static const struct {
+    const char *kind;
+    Holding holding;
+    size_t offset;
+} options[] = {
+    {"TABLE", HOLDS_LIST, offsetof(TableRule, choice.tables)},
+    {"EXCLUDE", HOLDS_LIST, offsetof(TableRule, choice.excluded)},
+    {"COLUMN", HOLDS_LIST, offsetof(TableRule, choice.columns)},
+    {"CAST", HOLDS_LIST, offsetof(TableRule, choice.casts)},
+    {"RENAME", HOLDS_LIST, offsetof(TableRule, choice.renames)},
+    {"INTO", HOLDS_TEXT, offsetof(TableRule, choice.into)},
+    {"WHERE", HOLDS_TEXT, offsetof(TableRule, choice.where)},
+    {"TAG", HOLDS_TEXT, offsetof(TableRule, choice.tag)},
+    {"LOWER_NAMES", HOLDS_FLAG, offsetof(TableRule, choice.lower_names)},
+    {"HISTORY", HOLDS_FLAG, offsetof(TableRule, history)},
+    {"DATA_ONLY", HOLDS_FLAG, offsetof(TableRule, data_only)},
+    {"ZERO_DATES", HOLDS_SETTING, offsetof(TableRule, choice.zero_dates)},
+    {"SKIP_BAD_ROWS", HOLDS_SETTING, offsetof(TableRule, choice.skips)},
+};
+
+static const char *const note_kinds[NOTES] = {
+    [NOTE_FORMER] = "FORMER", [NOTE_MOVED] = "MOVED", [NOTE_LEFT] = "LEFT", [NOTE_WITHHELD] = "WITHHELD"};
+
+static void read_option(TableRule *table_rule, const ChoiceRow *row, Arena *arena)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        void *field = (char *)table_rule + options[i].offset;
+        if (!text_equal(options[i].kind, row->kind))
+            continue;
+        if (options[i].holding == HOLDS_LIST)
+            texts_add(arena, field, row->value.name);
+        else if (options[i].holding == HOLDS_TEXT)
+            *(const char **)field = row->value.name;
+        else if (options[i].holding == HOLDS_FLAG)
+            *(bool *)field = true;
+        else
+            *(Setting *)field = SETTING_ON;
+    }
+}
+
+bool table_rules_read(const Subscription *subscription, Arena *arena, TableRules *table_rules, Error *error)
+{
+    ChoiceRows found;
+    *table_rules = (TableRules){0};
+    if (!choices_read(subscription->control, &subscription->key, arena, &found, error))
+        return false;
+    for (size_t i = 0; i < found.count; i++) {
+        const ChoiceRow *row = &found.items[i];
+        if (!row->value.name)
+            continue;
+        for (size_t note = 0; note < NOTES; note++)
+            if (text_equal(row->kind, note_kinds[note]))
+                *LIST_PUSH(arena, table_rules->notes[note]) = row->value;
+        if (text_equal(row->kind, TABLE_RULE_KIND)) {
+            const TargetType *type = target_type(strtol(row->value.name, NULL, 10));
+            *LIST_PUSH(arena, *table_rules) = (TableRule){.structure = type ? type->structure : 0};
+        } else if (table_rules->count > 0) {
+            read_option(&table_rules->items[table_rules->count - 1], row, arena);
+        }
+    }
+    return true;
+}
+
+static void add_row(ChoiceRows *rows, const char *kind, Name value, Arena *arena)
+{
+    ChoiceRow *row = LIST_PUSH(arena, *rows);
+    *row = (ChoiceRow){
+        .whos_on_first = SOURCE_FIRST, .number = (int64_t)rows->count, .kind = kind, .value = value};
+}
+
+static void add_table_rule(ChoiceRows *rows, const TableRule *table_rule, Arena *arena)
+{
+    add_row(rows, TABLE_RULE_KIND, (Name){NULL, arena_format(arena, "%d", (int)table_rule->structure)},
+            arena);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const void *field = (const char *)table_rule + options[i].offset;
+        const TextList *list = options[i].holding == HOLDS_LIST ? field : NULL;
+        for (size_t n = 0; list && n < list->count; n++)
+            add_row(rows, options[i].kind, (Name){NULL, list->items[n]}, arena);
+        if (options[i].holding == HOLDS_TEXT && *(const char *const *)field)
+            add_row(rows, options[i].kind, (Name){NULL, *(const char *const *)field}, arena);
+        if ((options[i].holding == HOLDS_FLAG && *(const bool *)field) ||
+            (options[i].holding == HOLDS_SETTING && *(const Setting *)field == SETTING_ON))
+            add_row(rows, options[i].kind, (Name){NULL, YES}, arena);
+    }
+}
+
+static bool write_rows(const Subscription *subscription, const TableRules *table_rules, Arena *arena,
+                       Error *error)
+{
+    const SetKey *key = &subscription->key;
+    ChoiceRows rows = {0};
+    for (size_t i = 0; i < table_rules->count; i++)
+        add_table_rule(&rows, &table_rules->items[i], arena);
+    for (size_t note = 0; note < NOTES; note++)
+        for (size_t i = 0; i < table_rules->notes[note].count; i++)
+            add_row(&rows, note_kinds[note], table_rules->notes[note].items[i], arena);
+    for (size_t i = 0; i < rows.count; i++) {
+        rows.items[i].qualifier = key->qualifier;
+        rows.items[i].set_name = key->name;
+    }
+    return choices_write(subscription->control, key, &rows, error);
+}
+
+bool table_rules_store(const Subscription *subscription, const TableRule *items, size_t count, Error *error)
+{
+    Session *control = subscription->control;
+    Arena arena = {0};
+    TableRules table_rules = {0};
+    if (!session_begin(control, ACCESS_WRITE, error))
+        return false;
+    bool ok = set_lock(control, &subscription->set, error) &&
+              table_rules_read(subscription, &arena, &table_rules, error);
+    table_rules.count = 0;
+    table_rules.items = NULL;
+    for (size_t i = 0; i < count; i++)
+        *LIST_PUSH(&arena, table_rules) = items[i];
+    ok = session_end(control, ok && write_rows(subscription, &table_rules, &arena, error), error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool table_rules_note(const Subscription *subscription, Note note, const Name *table, bool holds,
+                      Error *error)
+{
+    Session *control = subscription->control;
+    Arena arena = {0};
+    TableRules table_rules = {0};
+    if (!session_begin(control, ACCESS_WRITE, error))
+        return false;
+    bool ok = set_lock(control, &subscription->set, error) &&
+              table_rules_read(subscription, &arena, &table_rules, error);
+    NameList *names = &table_rules.notes[note];
+    const size_t at = names_find(names, table);
+    if (at < names->count && !holds)
+        names->items[at] = names->items[--names->count];
+    if (at == NOT_FOUND && holds)
+        *LIST_PUSH(&arena, *names) = *table;
+    ok = session_end(
+        control, ok && ((at != NOT_FOUND) == holds || write_rows(subscription, &table_rules, &arena, error)),
+        error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool table_rules_withhold(const Subscription *subscription, const Member *member, Error *error)
+{
+    return !text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) ||
+           (table_rules_note(subscription, NOTE_WITHHELD, &member->source, true, error) &&
+            table_rules_note(subscription, NOTE_LEFT, &member->target, false, error));
+}
+
+static const char *show_table_rule(const TableRule *table_rule, Arena *arena)
+{
+    ChoiceRows rows = {0};
+    Buffer text = {0};
+    add_table_rule(&rows, table_rule, arena);
+    for (size_t i = 0; i < rows.count; i++)
+        buffer_format(&text, "%s %s\n", rows.items[i].kind, rows.items[i].value.name);
+    return buffer_finish(&text, arena);
+}
+
+static const char *show_tables(const TableRule *table_rule, Arena *arena)
+{
+    return table_rule->choice.tables.count > 0 ? texts_join(arena, &table_rule->choice.tables, "\n") : "*";
+}
+
+bool table_rules_amend(TableRules *table_rules, const TableRule *table_rule, Arena *arena)
+{
+    const TableRules old = *table_rules;
+    table_rules->items = NULL;
+    table_rules->count = 0;
+    for (size_t i = 0; i < old.count; i++) {
+        if (text_equal(show_table_rule(&old.items[i], arena), show_table_rule(table_rule, arena))) {
+            *table_rules = old;
+            return false;
+        }
+        if (!text_equal(show_tables(&old.items[i], arena), show_tables(table_rule, arena)))
+            *LIST_PUSH(arena, *table_rules) = old.items[i];
+    }
+    *LIST_PUSH(arena, *table_rules) = *table_rule;
+    return true;
+}
+
+bool table_rules_has_note(const TableRules *table_rules, Note note, const Name *table)
+{
+    return names_find(&table_rules->notes[note], table) != NOT_FOUND;
+}
+
+static bool is_glob(const char *entry)
+{
+    return strpbrk(entry, "*?[") && *entry != '"';
+}
+
+const char *table_rules_find_entry(const Session *source, const TextList *tables, const Name *table,
+                                   Arena *arena)
+{
+    for (size_t i = 0; i < tables->count; i++) {
+        const char *entry = tables->items[i];
+        const Name typed =
+            naming_parse(arena_copy(arena, entry, (size_t)(text_find_unquoted(entry, '=') - entry)), arena)
+                .name;
+        if (!is_glob(entry) && text_equal_fold(typed.name, table->name) &&
+            (!source->dialect->syntax.has_schemas ||
+             text_equal_fold(typed.schema ? typed.schema : source->default_schema, table->schema)))
+            return entry;
+    }
+    return NULL;
+}
+
+static bool takes(const Choice *choice, const Subscription *subscription, const Name *table, bool elsewhere,
+                  Arena *arena)
+{
+    const Session *source = subscription->source;
+    for (size_t i = 0; i < choice->excluded.count; i++)
+        if (routes_glob_matches(source, choice->excluded.items[i], table, arena))
+            return false;
+    if (table_rules_find_entry(source, &choice->tables, table, arena))
+        return true;
+    if (choice->into && same_database(source, subscription->target) &&
+        text_equal_fold(table->schema, choice->into))
+        return false;
+    for (size_t i = 0; i < choice->tables.count; i++) {
+        const char *entry = choice->tables.items[i];
+        if (is_glob(entry) && routes_glob_matches(source, entry, table, arena) &&
+            (!elsewhere || naming_parse(entry, arena).name.schema))
+            return true;
+    }
+    return choice->tables.count == 0 && !elsewhere;
+}
+
+const TableRule *table_rules_find(const TableRules *table_rules, const Subscription *subscription,
+                                  const Name *table, bool elsewhere, Arena *arena)
+{
+    for (size_t i = table_rules->count; i-- > 0;)
+        if (takes(&table_rules->items[i].choice, subscription, table, elsewhere, arena))
+            return &table_rules->items[i];
+    return NULL;
+}
+
+/* The casts are given before any is refused for being of no use. */
+void table_rules_cast(const TableRule *table_rule, const Session *source, const RouteList *routes,
+                      Arena *arena)
+{
+    Error unused = {0};
+    if (!casts_assign(source, &table_rule->choice.casts, routes, arena, &unused))
+        error_clear(&unused);
+}
+
+bool table_rules_route(const TableRule *table_rule, const Subscription *subscription, const Name *table,
+                       Arena *arena, RouteList *routes, Error *error)
+{
+    Choice choice = table_rule->choice;
+    const char *entry = table_rules_find_entry(subscription->source, &choice.tables, table, arena);
+    entry = entry ? entry : sql_format(arena, &(SqlSyntax){0}, "%I.%I", table->schema, table->name);
+    choice.tables = (TextList){&entry, 1};
+    choice.casts = choice.renames = (TextList){0};
+    if (!routes_choose(subscription->source, subscription->target, &choice, arena, routes, NULL, error))
+        return false;
+    table_rules_cast(table_rule, subscription->source, routes, arena);
+    column_names_assign(subscription->source, subscription->target, &table_rule->choice.renames, routes,
+                        arena);
+    return true;
+}

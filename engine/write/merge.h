@@ -1,0 +1,34 @@
+/*
+ * Writes the deltas of a write set, with the target's constraints left on.
+ *
+ * Each way of writing is tried under a savepoint, and a constraint that it breaks leads to the next:
+ *
+ *   net     a few statements for each table: parents first, and deletes from referenced tables last
+ *   rework  the same, but an insert may find its key present; also finds the row that the server refuses
+ *   replay  change by change in the source's order, then the net images over the result
+ *   park    unique values moved aside first, and the tables of a cycle written in one statement
+ *
+ * Where bad rows are to be skipped, a rework leaves out those whose values the server refuses. After all else
+ * has failed, a second one also leaves out those that repeat a unique value.
+ */
+#ifndef DPR_ENGINE_WRITE_MERGE_H
+#define DPR_ENGINE_WRITE_MERGE_H
+
+#include "engine/write/write_set.h"
+#include "engine/write/writer.h"
+
+/* All must be bound. Fails with MSG_GAP, and sets a table write's `gap`, where only a refresh can tell what
+ * is right. */
+MUST_CHECK bool merge_deltas(WriteSet *write_set, const TableWrites *writes, Error *error);
+/* The same for all table writes of the write set, as target_triggers_write() takes it. */
+MUST_CHECK bool merge_write_set(WriteSet *write_set, Error *error);
+
+/*
+ * Moves the unique values that are about to change out of the way, onto NULL or onto values that nothing
+ * uses, so that the final rows can be written in any order. What cannot be parked is left, and the final
+ * write then says why.
+ */
+
+MUST_CHECK bool park_unique_values(Writer *writer, TableWrite *table_write, Error *error);
+
+#endif

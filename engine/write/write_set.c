@@ -1,0 +1,70 @@
+#include "engine/write/write_set.h"
+
+#include "engine/load/parallel.h"
+#include "engine/write/rejects.h"
+
+WriteSet write_set_make(const Context *ctx, Session *target, Arena *arena)
+{
+    return (WriteSet){
+        .ctx = ctx, .arena = arena, .target = target, .spool = spool_make(ctx->limits.sort_bytes / 2)};
+}
+
+void write_set_free(WriteSet *write_set)
+{
+    if (write_set->has_stand_ins)
+        parallel_sweep(write_set->target);
+    spool_free(&write_set->spool);
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        rejects_forget(write_set->writes.items[i]->mapping.rejects, REJECT_UNCONVERTIBLE);
+        rejects_forget(write_set->writes.items[i]->mapping.rejects, REJECT_REFUSED);
+    }
+}
+
+void write_set_allow_rejects(const WriteSet *write_set)
+{
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        Mapping *mapping = &write_set->writes.items[i]->mapping;
+        mapping->rejects = mapping->skips ? rejects_new(write_set->arena) : NULL;
+    }
+}
+
+TableWrite *write_set_find_target(const WriteSet *write_set, const Name *target)
+{
+    for (size_t i = 0; i < write_set->writes.count; i++)
+        if (name_equal(&write_set->writes.items[i]->mapping.target_name, target))
+            return write_set->writes.items[i];
+    return NULL;
+}
+
+const TableWrite *write_set_find_source(const WriteSet *write_set, const Name *source)
+{
+    for (size_t i = 0; i < write_set->writes.count; i++)
+        if (name_equal(&write_set->writes.items[i]->mapping.from->name, source))
+            return write_set->writes.items[i];
+    return NULL;
+}
+
+void table_write_note(const WriteSet *write_set, TableWrite *table_write, MessageId id, const char *format,
+                      ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(write_set->arena, format, arguments);
+    va_end(arguments);
+    texts_add(write_set->arena, &table_write->notes,
+              arena_format(write_set->arena, "%s %s: %s%s", message_code(id), table_write->mapping.label,
+                           text, text_ends_fold(text, ".") ? "" : "."));
+}
+
+void write_set_summarize(const WriteSet *write_set, Summary *summary)
+{
+    for (size_t i = 0; i < write_set->writes.count; i++) {
+        const TableWrite *table_write = write_set->writes.items[i];
+        const Mapping *mapping = &table_write->mapping;
+        summary_add(summary,
+                    mapping->is_query ? "(query)"
+                                      : session_show(mapping->source, &mapping->from->name, write_set->arena),
+                    mapping->label, table_write->load, &table_write->row_counts);
+        summary_note_all(summary, &table_write->notes);
+    }
+}

@@ -1,0 +1,123 @@
+/* The tables that are written to one target in one transaction, whether by a copy, a refresh or a cycle of
+ * changes. */
+#ifndef DPR_ENGINE_WRITE_WRITE_SET_H
+#define DPR_ENGINE_WRITE_WRITE_SET_H
+
+#include "engine/context.h"
+#include "engine/load/sequences.h"
+#include "engine/summary.h"
+#include "engine/write/delta.h"
+
+typedef enum Creation {
+    CREATION_NONE,
+    CREATION_BARE, /* columns and the key */
+    CREATION_FULL  /* also indexes, defaults, checks, foreign keys and identities */
+} Creation;
+
+/* What a load does about the rows that the target has. */
+typedef enum Loading {
+    LOADING_REPLACE,
+    LOADING_APPEND, /* they stay as they are, and no key may come again */
+    LOADING_UPSERT  /* they stay, and those whose key comes again are updated */
+} Loading;
+
+/* Which of the target's own triggers fire. See target_triggers.h. */
+typedef enum TriggerMode {
+    TRIGGERS_AUTO, /* those that the source lacks, and they may change no replicated value */
+    TRIGGERS_FIRE, /* all, whatever they change */
+    TRIGGERS_SKIP  /* only those that a view is written through */
+} TriggerMode;
+
+/* The rows that a firing trigger may not change. */
+typedef enum TriggerScope {
+    CHECK_ALL_ROWS,
+    CHECK_WRITTEN_ROWS, /* others write the tables too */
+    CHECK_NO_ROWS
+} TriggerScope;
+
+typedef struct TriggerCheck TriggerCheck;
+
+typedef struct TableWrite {
+    Mapping mapping; /* bound where the target table exists */
+    Creation creation;
+    bool lower_names;
+    bool load; /* the target is to get all rows of the source */
+    Loading loading;
+    ForeignKeyList parents; /* see orphans.h */
+
+    Delta delta;    /* the captured changes, unless `load` */
+    bool truncated; /* the source was emptied first, so the delta is all that the table holds */
+    bool upserts;   /* the delta does not know which of its keys the target has, and comes with its own row
+                       counts */
+    bool compared;  /* the delta is already the difference that a load or a truncation makes */
+    bool rekeys;    /* a key has changed, and its row is to keep its identity */
+    bool strict;    /* an insert that finds its key present fails, and is never reworked */
+    bool keeps_counters; /* a load leaves the identities of the target as they are */
+    Delta settled;       /* after a replay: the keys whose changes cancelled, as they were before it */
+    const char *gap;     /* set on a failure that a load of this table would cure or explain */
+    TriggerCheck *check; /* see trigger_check.h; or NULL */
+    RowCounts row_counts;
+
+    /* While it is being created. */
+    Table *table_design;
+    SequencePairs sequences;
+    StepList steps;
+    TextList notes;
+} TableWrite;
+
+typedef struct TableWrites {
+    TableWrite **items;
+    size_t count;
+} TableWrites;
+
+/* The ways of writing a block, from the fastest to the last resort. */
+typedef enum WriteMethod {
+    METHOD_NET,
+    METHOD_REWORK,
+    METHOD_REPLAY,
+    METHOD_PARK
+} WriteMethod;
+
+typedef struct Writer Writer;
+
+typedef struct WriteSet {
+    const Context *ctx;
+    Arena *arena;
+    Session *reader; /* of the source, in its snapshot; needed only for loads */
+    Session *target; /* in a transaction */
+    TableWrites writes;
+    bool kept_in_step;    /* changes will follow, so rows must be quick to find and open to updates */
+    bool protect_outside; /* refuse where a foreign key's action would change a table that is not in the write
+                             set */
+
+    bool is_copy; /* its writes are not marked as those of a replication */
+    TriggerMode trigger_mode;
+    TriggerScope trigger_scope;
+    TableWrites other_members; /* bound; they are not written, and no trigger may change them either */
+
+    /* Optional: writes the changes of these table writes one by one, in the source's order. */
+    bool (*replay)(void *context, Writer *writer, const TableWrites *writes, Error *error);
+    void *replay_context;
+
+    Spool spool;
+    bool has_stand_ins;             /* see parallel.h */
+    WriteMethod method;             /* the furthest that was needed */
+    const TableWrite *failed_table; /* of a failure, where known */
+} WriteSet;
+
+WriteSet write_set_make(const Context *ctx, Session *target, Arena *arena);
+/* Once its transaction has ended. */
+void write_set_free(WriteSet *write_set);
+/* From now on, the table writes that are to skip bad rows do. The caller must keep those before it commits.
+ */
+void write_set_allow_rejects(const WriteSet *write_set);
+TableWrite *write_set_find_target(const WriteSet *write_set, const Name *target);
+const TableWrite *write_set_find_source(const WriteSet *write_set, const Name *source);
+
+/* For the list at the end: what was not carried, or will behave otherwise. */
+void table_write_note(const WriteSet *write_set, TableWrite *table_write, MessageId id, const char *format,
+                      ...) PRINTF_LIKE(4, 5);
+/* Once the transaction has committed: adds the row counts and notes to the summary. */
+void write_set_summarize(const WriteSet *write_set, Summary *summary);
+
+#endif
