@@ -2,7 +2,7 @@
 
 #include "base/moment.h"
 #include "catalog/fields.h"
-#include "drivers/secrets.h"
+#include "drivers/address/secrets.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/token.h"
 #include "cli/duration.h"
 #include "cli/suggest.h"
-#include "drivers/secrets.h"
+#include "drivers/address/secrets.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

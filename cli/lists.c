@@ -5,7 +5,7 @@
 #include "cli/grid.h"
 #include "cli/handlers.h"
 #include "cli/timetable.h"
-#include "drivers/secrets.h"
+#include "drivers/address/secrets.h"
 
 static void add_name(Grid *grid, const Name *name, Arena *arena)
 {

@@ -2,7 +2,7 @@
 
 #include "base/token.h"
 #include "cli/suggest.h"
-#include "drivers/secrets.h"
+#include "drivers/address/secrets.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "drivers/failure.h"
 
 #include "base/text.h"
-#include "drivers/sqlite_file.h"
+#include "drivers/libsqlite/file.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef DPR_DRIVERS_FAILURE_H
 #define DPR_DRIVERS_FAILURE_H
 
-#include "drivers/address.h"
+#include "drivers/address/address.h"
 
 /* Fills the error from what a driver or a server said, and returns false. */
 bool failure_set(Error *error, MessageId id, const char *message, const char *sqlstate, int native);

@@ -1,7 +1,7 @@
 #include "drivers/installation.h"
 
-#include "drivers/address.h"
-#include "drivers/conf.h"
+#include "drivers/address/address.h"
+#include "drivers/address/conf.h"
 #include "drivers/transport.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 #include "drivers/odbc_options.h"
 
-#include "drivers/sqlite_extension.h"
-#include "drivers/sqlite_file.h"
+#include "drivers/libsqlite/extension.h"
+#include "drivers/libsqlite/file.h"
 #include "drivers/tls.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef DPR_DRIVERS_PQOPT_H
 #define DPR_DRIVERS_PQOPT_H
 
-#include "drivers/attributes.h"
+#include "drivers/address/attributes.h"
 
 #define PQOPT "pqopt"
 

@@ -1,7 +1,7 @@
 #include "drivers/pqurl.h"
 
-#include "drivers/secrets.h"
-#include "drivers/timeouts.h"
+#include "drivers/address/secrets.h"
+#include "drivers/address/timeouts.h"
 
 #ifdef HAVE_LIBPQ
 

@@ -8,7 +8,7 @@
 #ifndef DPR_DRIVERS_SOCKETS_H
 #define DPR_DRIVERS_SOCKETS_H
 
-#include "drivers/timeouts.h"
+#include "drivers/address/timeouts.h"
 
 typedef struct Sockets Sockets;
 

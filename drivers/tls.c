@@ -1,6 +1,6 @@
 #include "drivers/tls.h"
 
-#include "drivers/odbc_ini.h"
+#include "drivers/address/odbc_ini.h"
 #include "drivers/pqopt.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #ifndef DPR_DRIVERS_TLS_H
 #define DPR_DRIVERS_TLS_H
 
-#include "drivers/attributes.h"
+#include "drivers/address/attributes.h"
 
 /* libpq takes a file that is missing for one that was not asked for. */
 MUST_CHECK bool tls_check_libpq(const Attributes *settings, Error *error);

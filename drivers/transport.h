@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/table.h"
-#include "drivers/address.h"
+#include "drivers/address/address.h"
 
 typedef struct Link Link;     /* a transport's own connection */
 typedef struct Result Result; /* a transport's own open result */

@@ -6,7 +6,7 @@
 #define DPR_DIALECTS_GENERIC_GENERIC_H
 
 #include "dialects/session.h"
-#include "drivers/driver.h"
+#include "drivers/odbc/driver.h"
 
 /* How values must be selected so that the driver changes none. */
 typedef enum Reading {

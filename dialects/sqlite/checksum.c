@@ -12,7 +12,7 @@
 #include "dialects/sqlite/sqlite.h"
 
 #include "dialects/changes.h"
-#include "drivers/sqlite_extension.h"
+#include "drivers/libsqlite/extension.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "dialects/checkup.h"
 #include "dialects/sqlite/sqlite.h"
 #include "dialects/user_triggers.h"
-#include "drivers/sqlite_file.h"
+#include "drivers/libsqlite/file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
-#include "drivers/sqlite_extension.h"
+#include "drivers/libsqlite/extension.h"
 
 #include <string.h>
 

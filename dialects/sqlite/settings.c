@@ -1,8 +1,8 @@
 /* What a file holds beside its tables: the settings in its header, its mode, and the rest of its catalog. */
 #include "dialects/sqlite/sqlite.h"
 
-#include "drivers/sqlite_extension.h"
-#include "drivers/sqlite_file.h"
+#include "drivers/libsqlite/extension.h"
+#include "drivers/libsqlite/file.h"
 
 typedef struct Setting {
     const char *name;

@@ -1,6 +1,6 @@
 #include "engine/sql/naming.h"
 
-#include "drivers/secrets.h"
+#include "drivers/address/secrets.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* URLs, connection strings and dpr.conf. They are only parsed: no server is opened. */
 #include "tests/fuzz/fuzz.h"
 
-#include "drivers/conf.h"
+#include "drivers/address/conf.h"
+#include "drivers/address/secrets.h"
+#include "drivers/address/url.h"
 #include "drivers/odbc_options.h"
-#include "drivers/secrets.h"
-#include "drivers/url.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "drivers/secrets.h"
+#include "drivers/address/secrets.h"
 
 static Attributes parsed(const char *text)
 {

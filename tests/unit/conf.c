@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "drivers/conf.h"
+#include "drivers/address/conf.h"
 
 #include <stdlib.h>
 #include <unistd.h>

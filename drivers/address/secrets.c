@@ -1,0 +1,116 @@
+#include "drivers/address/secrets.h"
+
+#include "base/text.h"
+#include "drivers/address/url.h"
+#include "drivers/pqopt.h"
+
+#include <string.h>
+
+bool secrets_include_key(const char *key)
+{
+    /* With the usual misspellings: a driver ignores such a key, and the name would be shown with it. */
+    static const char *const parts[] = {"passw", "passphrase", "pwd",      "pasw",   "pssw",   "pswd",
+                                        "psasw", "passord",    "passowrd", "passsw", "assword"};
+    static const char *const endings[] = {"secret", "secretkey", "secret_key", "token", "apikey", "api_key"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (text_contains_fold(key, parts[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_fold(key, endings[i]))
+            return true;
+    return text_equal_fold(key, "pass") || text_equal_fold(key, "pw") || text_equal_fold(key, "psw");
+}
+
+bool secrets_appear_in(const char *text)
+{
+    static const char *const words[] = {"password", "passwd", "pwd"};
+    for (const char *at = text; *at; at++) {
+        for (size_t i = 0; i < COUNT_OF(words); i++) {
+            const char *rest = text_starts_fold(at, words[i]) ? at + strlen(words[i]) : "";
+            if (rest[strspn(rest, " \t")] == '=')
+                return true;
+        }
+    }
+    return false;
+}
+
+static size_t harmless_size(const char *typed)
+{
+    static const char *const options[] = {"--password", "--passwd", "--pass", "--pwd"};
+    const size_t first = strcspn(typed, ":=");
+    const char *at = strchr(typed, '@');
+    const char *option = strstr(typed, " -");
+    size_t size = first + (typed[first] != '\0');
+    if (typed[0] == '-' && typed[1] && typed[1] != '-' && !char_is_digit(typed[1]))
+        return strlen("-p");
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (text_starts_fold(typed, options[i]))
+            return strlen(options[i]);
+    if (option && (size_t)(option - typed) < size)
+        size = (size_t)(option - typed);
+    if (!at)
+        return size;
+    /* Without a mark that ends the user's name, any part of what precedes the @ may be the password. */
+    const size_t user = strcspn(typed, "/:=;,%\\| @");
+    return typed + user < at ? user + 1 : 0;
+}
+
+const char *secrets_excerpt(const char *typed, size_t longest, Arena *arena)
+{
+    const size_t harmless = harmless_size(typed);
+    const size_t size = utf8_prefix(typed, harmless < longest ? harmless : longest);
+    return arena_format(arena, "%.*s%s", (int)size, typed, typed[size] ? "..." : "");
+}
+
+static Attributes without_secrets(const Attributes *attributes, Arena *arena, bool *dropped)
+{
+    Attributes kept = {0};
+    for (size_t i = 0; i < attributes->count; i++)
+        if (!secrets_include_key(attributes->items[i].key))
+            *LIST_PUSH(arena, kept) = attributes->items[i];
+    *dropped = *dropped || kept.count < attributes->count;
+    return kept;
+}
+
+/* The rest of pqopt stays, as it may be what asks for TLS. */
+bool secrets_remove(const Attributes *attributes, Arena *arena, Attributes *shown, bool *dropped,
+                    Error *error)
+{
+    const char *typed = attributes_get(attributes, PQOPT);
+    Attributes options = {0};
+    bool has_secret_option = false;
+    if (typed && !pqopt_parse(typed, arena, &options, error))
+        return false;
+    options = without_secrets(&options, arena, &has_secret_option);
+    *dropped = has_secret_option;
+    *shown = without_secrets(attributes, arena, dropped);
+    if (has_secret_option)
+        pqopt_put(shown, &options, arena);
+    return true;
+}
+
+static const char *without_secrets_in_name(const char *name, Arena *arena, Error *error)
+{
+    Url url;
+    Attributes typed;
+    Attributes shown;
+    bool dropped = false;
+    const size_t key_size = strcspn(name, "=/");
+    if (name[key_size] == '=') {
+        if (!attributes_parse(name, arena, &typed, error) ||
+            !secrets_remove(&typed, arena, &shown, &dropped, error))
+            return NULL;
+        return dropped ? attributes_text(&shown, arena) : name;
+    }
+    if (!strstr(name, "://") || text_contains_fold(arena_copy(arena, name, key_size), "sqlite:"))
+        return name;
+    return !url_parse(name, arena, &url, error) ? NULL : url.has_secret ? url.shown : name;
+}
+
+const char *secrets_hide(const char *name, Arena *arena)
+{
+    Error malformed = {0};
+    const char *shown = without_secrets_in_name(name, arena, &malformed);
+    error_clear(&malformed);
+    return shown && !secrets_appear_in(shown) ? shown : "(a malformed name)";
+}

@@ -1,0 +1,188 @@
+/* Sending a statement through libpq, and waiting for its results. */
+#include "drivers/transport.h"
+
+#ifdef HAVE_LIBPQ
+
+#include "base/number.h"
+#include "base/token.h"
+#include "drivers/failure.h"
+#include "drivers/libpq/protocol.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+
+enum {
+    MILLISECONDS_BETWEEN_LOOKS = 100,
+    LONGEST_CANCEL_ERROR = 256
+};
+
+static const char CANCELLED[] = "57014";
+static const char LINK_FAILURE[] = "08S01";
+
+bool wire_fail(const Wire *wire, PGresult *result, Error *error)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
+    Buffer text = {0};
+    if (state && primary) {
+        buffer_format(&text, "%s\n%s", primary, detail ? detail : "");
+    } else {
+        buffer_add(&text, result ? PQresultErrorMessage(result) : PQerrorMessage(wire->connection));
+        state = PQstatus(wire->connection) == CONNECTION_OK ? "HY000" : LINK_FAILURE;
+    }
+    if (!wire->cancelled || !text_equal(state, CANCELLED) || log_may_continue(wire->log, error))
+        failure_set(error, MSG_SQL, buffer_text(&text), state, 0);
+    buffer_free(&text);
+    PQclear(result);
+    return false;
+}
+
+/* It returns once the server has signalled the backend, so it cannot hit a later statement. */
+void wire_cancel(Wire *wire)
+{
+    char ignored[LONGEST_CANCEL_ERROR];
+    PGcancel *request = PQgetCancel(wire->connection);
+    if (request)
+        PQcancel(request, ignored, sizeof ignored);
+    PQfreeCancel(request);
+    wire->may_cancel = false;
+}
+
+static bool await(Wire *wire, short events)
+{
+    struct pollfd watched = {.fd = PQsocket(wire->connection), .events = events};
+    for (int ready = 0; ready <= 0;) {
+        if (watched.fd < 0)
+            return false;
+        if (wire->may_cancel && log_stop_requested(wire->log) &&
+            clock_ticks() - wire->started > TRANSPORT_PATIENCE) {
+            wire->cancelled = true;
+            wire_cancel(wire);
+        }
+        ready = poll(&watched, 1, MILLISECONDS_BETWEEN_LOOKS);
+        if (ready < 0 && errno != EINTR)
+            return false;
+    }
+    return watched.revents == POLLOUT || PQconsumeInput(wire->connection);
+}
+
+bool wire_read(Wire *wire)
+{
+    return await(wire, POLLIN);
+}
+
+bool wire_flush(Wire *wire)
+{
+    int left = 0;
+    while ((left = PQflush(wire->connection)) > 0)
+        if (!await(wire, POLLIN | POLLOUT))
+            return false;
+    return left == 0;
+}
+
+static const char *number_markers(const char *sql, Arena *arena)
+{
+    Buffer text = {0};
+    size_t count = 0;
+    for (Token token = token_first(sql, TOKENS_DOLLARS); token.kind != TOKEN_END; token = token_next(token)) {
+        if (token_is(token, "?")) {
+            buffer_append(&text, sql, (size_t)(token.start - sql));
+            buffer_format(&text, " $%zu ", ++count);
+            sql = token.end;
+        }
+    }
+    buffer_add(&text, sql);
+    return buffer_finish(&text, arena);
+}
+
+static const char *parameter_text(const Value *value, Arena *arena)
+{
+    Buffer text = {0};
+    if (value->class == VALUE_NULL || value_has_data(value))
+        return value->class == VALUE_NULL ? NULL : value->data;
+    if (value->class == VALUE_INTEGER)
+        integer_format(&text, value->integer);
+    else
+        real_format(&text, value->real);
+    return buffer_finish(&text, arena);
+}
+
+/* Bytes are the binary form of the type that the statement gives their parameter. */
+static bool send_with_parameters(const Wire *wire, const Statement *statement)
+{
+    Arena arena = {0};
+    const char **texts = ARENA_ARRAY(&arena, const char *, statement->parameter_count);
+    int *sizes = ARENA_ARRAY(&arena, int, statement->parameter_count);
+    int *binary = ARENA_ARRAY(&arena, int, statement->parameter_count);
+    for (size_t i = 0; i < statement->parameter_count; i++) {
+        const Value *value = &statement->parameters[i];
+        texts[i] = parameter_text(value, &arena);
+        binary[i] = value->class == VALUE_BYTES;
+        sizes[i] = binary[i] ? (int)value->size : 0;
+    }
+    const bool sent = PQsendQueryParams(wire->connection, number_markers(statement->sql, &arena),
+                                        (int)statement->parameter_count, NULL, texts, sizes, binary, 0);
+    arena_free(&arena);
+    return sent;
+}
+
+bool wire_send(Wire *wire, const Statement *statement, Error *error)
+{
+    if (wire->streaming)
+        return FAIL(error, MSG_INTERNAL, "a statement was sent while rows were still being read");
+    wire->started = clock_ticks();
+    wire->cancelled = false;
+    /* A commit that is cancelled while it waits for a standby reports success without it. */
+    wire->may_cancel = !text_equal(statement->sql, "COMMIT") && !text_starts(statement->sql, "ROLLBACK");
+    const bool sent = statement->parameter_count > 0 ? send_with_parameters(wire, statement)
+                                                     : PQsendQuery(wire->connection, statement->sql);
+    return (sent && wire_flush(wire)) || wire_fail(wire, NULL, error);
+}
+
+static bool is_copy(ExecStatusType status)
+{
+    return status == PGRES_COPY_IN || status == PGRES_COPY_OUT;
+}
+
+bool wire_collect(Wire *wire, PGresult **kept, Error *error)
+{
+    bool ok = true;
+    *kept = NULL;
+    while (!is_copy(PQresultStatus(*kept))) {
+        bool alive = true;
+        while (alive && PQisBusy(wire->connection))
+            alive = wire_read(wire);
+        if (!alive) {
+            ok = ok && wire_fail(wire, NULL, error);
+            break;
+        }
+        PGresult *result = PQgetResult(wire->connection);
+        if (!result)
+            break;
+        const ExecStatusType status = PQresultStatus(result);
+        if (ok && (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE)) {
+            ok = wire_fail(wire, result, error);
+        } else if (!*kept || is_copy(status)) {
+            PQclear(*kept);
+            *kept = result;
+        } else {
+            PQclear(result);
+        }
+    }
+    if (ok && *kept)
+        return true;
+    PQclear(*kept);
+    *kept = NULL;
+    return ok && wire_fail(wire, NULL, error);
+}
+
+int64_t wire_count(PGresult *result)
+{
+    const char *text = PQcmdTuples(result);
+    int64_t count = 0;
+    return integer_parse(text, strlen(text), &count) ? count : 0;
+}
+
+#endif

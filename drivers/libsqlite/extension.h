@@ -1,0 +1,32 @@
+/*
+ * What dpr adds to each connection of the system's libsqlite3, over either transport. An ODBC driver that has
+ * a copy of SQLite of its own goes without.
+ *
+ * A file may name collations that only its application defines. SQLite then refuses statements that would
+ * compare nothing, such as a scan of a WITHOUT ROWID table. So each gets a stub, which lets a statement be
+ * compiled, and makes it fail if it does compare two values. No index is ever written in a wrong order.
+ */
+#ifndef DPR_DRIVERS_LIBSQLITE_EXTENSION_H
+#define DPR_DRIVERS_LIBSQLITE_EXTENSION_H
+
+#include "base/error.h"
+
+/* An SQL function: a 30-bit hash of its arguments, so that a sum of them cannot overflow. */
+#define SQLITE_HASH_FUNCTION "dpr_hash"
+
+/* Only a stub finds these two texts equal, and comparing them is no failure. */
+#define SQLITE_STUB_PROBE_LEFT "dpr: is this collation a stub"
+#define SQLITE_STUB_PROBE_RIGHT "only a stub says yes"
+
+/* Before this thread opens a connection. A stub could hide a collation that an extension of the user's has.
+ */
+void sqlite_extension_install(bool with_stubs);
+/* After each call that ran a statement: fails if a stub was asked to compare. It replaces any earlier error.
+ */
+MUST_CHECK bool sqlite_extension_check(Error *error);
+/* On a connection of its own, which no driver has set up. Returns whether all of them ran. */
+bool sqlite_extension_run(const char *file, const char *statements);
+/* NULL where the library is not the system's. */
+const char *sqlite_extension_library_version(void);
+
+#endif

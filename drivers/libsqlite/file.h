@@ -1,0 +1,20 @@
+/* What must happen to a file before SQLite opens it, over either transport. */
+#ifndef DPR_DRIVERS_LIBSQLITE_FILE_H
+#define DPR_DRIVERS_LIBSQLITE_FILE_H
+
+#include "drivers/transport.h"
+
+/* `path` becomes what SQLite is to open: the file, or memory in its place. */
+MUST_CHECK bool sqlite_file_prepare(const char *file, OpenMode mode, const char **path, bool *exists,
+                                    Error *error);
+
+/* Makes an empty file that no user may open who may not open each of the sources. One that exists stays. */
+MUST_CHECK bool sqlite_file_create(const char *file, const TextList *sources, Error *error);
+bool sqlite_file_is_more_open(const char *file, const char *source);
+/* Takes from an existing file the permissions that the source lacks, unless it is another user's. */
+MUST_CHECK bool sqlite_file_restrict(const char *file, const char *source, Error *error);
+
+/* Adds the library's version to an error that says that it cannot read a schema. */
+void sqlite_file_explain_schema(Error *error);
+
+#endif

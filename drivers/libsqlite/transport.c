@@ -1,0 +1,333 @@
+/* The transport over the system's libsqlite3. Its settings, its waiting and its errors are the ODBC driver's.
+ */
+#include "drivers/transport.h"
+
+#ifdef HAVE_LIBSQLITE3
+
+#include "base/token.h"
+#include "drivers/failure.h"
+#include "drivers/libsqlite/extension.h"
+#include "drivers/libsqlite/file.h"
+
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_WAIT (30 * SECOND)
+
+enum {
+    KEPT_STATEMENTS = 32,
+    LONGEST_NAP_MILLISECONDS = 10,
+    STEPS_BETWEEN_LOOKS = 100000
+};
+
+typedef struct File {
+    sqlite3 *database;
+    const Log *log;
+    int64_t started;       /* the call that is running */
+    int64_t waiting_since; /* 0 until that call meets a lock */
+    bool gave_up;          /* because the log said to stop */
+    /* Statements that have parameters. One that is in use is not among them. */
+    sqlite3_stmt *kept[KEPT_STATEMENTS];
+    size_t next_evicted;
+} File;
+
+typedef struct Query {
+    File *file;
+    sqlite3_stmt *statement; /* NULL where the SQL was empty */
+    bool has_row;            /* which has not been fetched */
+    bool classed;
+    int64_t changed;
+} Query;
+
+static void start_clock(File *file)
+{
+    file->started = clock_ticks();
+    file->waiting_since = 0;
+    file->gave_up = false;
+}
+
+static int should_give_up(void *context)
+{
+    File *file = context;
+    file->gave_up = log_stop_requested(file->log) && clock_ticks() - file->started > TRANSPORT_PATIENCE;
+    return file->gave_up;
+}
+
+static int wait_for_lock(void *context, int tries)
+{
+    File *file = context;
+    if (file->waiting_since == 0)
+        file->waiting_since = clock_ticks();
+    if (clock_ticks() - file->waiting_since > LONGEST_WAIT || should_give_up(file))
+        return false;
+    clock_sleep((tries < LONGEST_NAP_MILLISECONDS ? tries + 1 : LONGEST_NAP_MILLISECONDS) * MILLISECOND);
+    return true;
+}
+
+/* The text ends with the code, as the ODBC driver's does. */
+static bool fail(const File *file, MessageId id, Error *error)
+{
+    if (file->gave_up && !log_may_continue(file->log, error))
+        return false;
+    const int code = sqlite3_errcode(file->database);
+    Buffer text = {0};
+    buffer_format(&text, "%s (%d)", sqlite3_errmsg(file->database), code);
+    failure_set(error, id, buffer_text(&text), "HY000", code);
+    buffer_free(&text);
+    return false;
+}
+
+static void close_file(Link *link)
+{
+    File *file = (File *)link;
+    for (size_t i = 0; i < KEPT_STATEMENTS; i++)
+        sqlite3_finalize(file->kept[i]);
+    sqlite3_close(file->database);
+    free(file);
+}
+
+static bool set_up(File *file)
+{
+    start_clock(file);
+    sqlite3_busy_handler(file->database, wait_for_lock, file);
+    sqlite3_progress_handler(file->database, STEPS_BETWEEN_LOOKS, should_give_up, file);
+    return sqlite3_exec(file->database, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON", NULL, NULL,
+                        NULL) == SQLITE_OK;
+}
+
+static bool open_file(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **link,
+                      const char **product, Error *error)
+{
+    (void)arena;
+    const char *path = NULL;
+    bool exists = false;
+    if (!sqlite_file_prepare(address->file, mode, &path, &exists, error))
+        return false;
+
+    sqlite_extension_install(true);
+    File *file = memory_zeroed(1, sizeof *file);
+    file->log = log;
+    /* A session passes from thread to thread, and is never used by two at once. */
+    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (exists ? 0 : SQLITE_OPEN_CREATE);
+    if (sqlite3_open_v2(path, &file->database, flags, NULL) != SQLITE_OK || !set_up(file)) {
+        fail(file, MSG_CONNECT, error);
+        close_file((Link *)file);
+        return error->id == MSG_CONNECT && failure_to_connect(address, error);
+    }
+    *link = (Link *)file;
+    *product = "SQLite";
+    return true;
+}
+
+static bool prepare(File *file, const Statement *statement, sqlite3_stmt **prepared, Error *error)
+{
+    for (size_t i = 0; statement->parameter_count > 0 && i < KEPT_STATEMENTS; i++) {
+        if (file->kept[i] && text_equal(sqlite3_sql(file->kept[i]), statement->sql)) {
+            *prepared = file->kept[i];
+            file->kept[i] = NULL;
+            return true;
+        }
+    }
+    const char *rest = NULL;
+    if (sqlite3_prepare_v2(file->database, statement->sql, -1, prepared, &rest) != SQLITE_OK)
+        return fail(file, MSG_SQL, error);
+    Token next = token_first(rest, TOKENS_BRACKETS);
+    while (token_is(next, ";"))
+        next = token_next(next);
+    return next.kind == TOKEN_END ||
+           failure_set(error, MSG_SQL, "only one SQL statement allowed", "HY000", -1);
+}
+
+static void keep(File *file, sqlite3_stmt *statement)
+{
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+    size_t slot = 0;
+    while (slot < KEPT_STATEMENTS && file->kept[slot])
+        slot++;
+    if (slot == KEPT_STATEMENTS)
+        slot = file->next_evicted++ % KEPT_STATEMENTS;
+    sqlite3_finalize(file->kept[slot]);
+    file->kept[slot] = statement;
+}
+
+static void finish(Result *result)
+{
+    Query *query = (Query *)result;
+    if (sqlite3_bind_parameter_count(query->statement) > 0)
+        keep(query->file, query->statement);
+    else
+        sqlite3_finalize(query->statement);
+    free(query);
+}
+
+static int bind_value(sqlite3_stmt *statement, int number, const Value *value)
+{
+    switch (value->class) {
+    case VALUE_INTEGER:
+        return sqlite3_bind_int64(statement, number, value->integer);
+    case VALUE_REAL:
+        return sqlite3_bind_double(statement, number, value->real);
+    case VALUE_TEXT:
+        return sqlite3_bind_text64(statement, number, value->data, value->size, SQLITE_STATIC, SQLITE_UTF8);
+    case VALUE_BYTES:
+        return sqlite3_bind_blob64(statement, number, value->data, value->size, SQLITE_STATIC);
+    case VALUE_NULL:
+        break;
+    }
+    return sqlite3_bind_null(statement, number);
+}
+
+static bool step(Query *query, Error *error)
+{
+    const int outcome = sqlite3_step(query->statement);
+    query->has_row = outcome == SQLITE_ROW;
+    return sqlite_extension_check(error) &&
+           (query->has_row || outcome == SQLITE_DONE || fail(query->file, MSG_SQL, error));
+}
+
+/*
+ * Where waiting could deadlock, SQLite fails at once. Outside a transaction the statement has then given up
+ * its locks and done nothing, so it can wait and start again.
+ */
+static bool first_step(Query *query, Error *error)
+{
+    File *file = query->file;
+    const bool alone = sqlite3_get_autocommit(file->database);
+    for (int tries = 0; !step(query, error); tries++) {
+        sqlite3_reset(query->statement);
+        if (!alone || error->native != SQLITE_BUSY || !wait_for_lock(file, tries))
+            return false;
+        error_clear(error);
+    }
+    return true;
+}
+
+static bool run(Query *query, const Statement *statement, size_t runs, Error *error)
+{
+    sqlite3 *database = query->file->database;
+    const int count = sqlite3_bind_parameter_count(query->statement);
+    if ((size_t)count > statement->parameter_count)
+        return failure_set(error, MSG_SQL, "parameter marker count incorrect", "HY000", -1);
+
+    for (size_t r = 0; r < runs; r++) {
+        const Value *values = count > 0 ? statement->parameters + r * statement->parameter_count : NULL;
+        const int64_t before = sqlite3_total_changes64(database);
+        sqlite3_reset(query->statement);
+        for (int i = 0; i < count; i++)
+            if (bind_value(query->statement, i + 1, &values[i]) != SQLITE_OK)
+                return fail(query->file, MSG_SQL, error);
+        if (!first_step(query, error))
+            return false;
+        /* A statement that writes no rows leaves the count of the last one that did. */
+        if (sqlite3_total_changes64(database) != before)
+            query->changed += sqlite3_changes64(database);
+    }
+    return true;
+}
+
+/* The parameters are not copied, and must last until the result is finished. */
+static bool execute_bound(Link *link, const Statement *statement, const Binding *binding, Result **result,
+                          Error *error)
+{
+    Query *query = memory_zeroed(1, sizeof *query);
+    *query = (Query){.file = (File *)link, .classed = binding->classed};
+    start_clock(query->file);
+    if (!prepare(query->file, statement, &query->statement, error) ||
+        (query->statement && !run(query, statement, binding->runs > 0 ? binding->runs : 1, error))) {
+        finish((Result *)query);
+        return false;
+    }
+    *result = (Result *)query;
+    return true;
+}
+
+static bool execute(Link *link, const Statement *statement, Result **result, Error *error)
+{
+    return execute_bound(link, statement, &(Binding){0}, result, error);
+}
+
+static size_t width(const Result *result)
+{
+    return (size_t)sqlite3_column_count(((const Query *)result)->statement);
+}
+
+static int64_t changed(const Result *result)
+{
+    return ((const Query *)result)->changed;
+}
+
+static const char *column_name(const Result *result, size_t column, Arena *arena)
+{
+    const char *name = sqlite3_column_name(((const Query *)result)->statement, (int)column);
+    return arena_text(arena, name ? name : "");
+}
+
+static Value blob_as_text(const void *data, size_t size, Arena *arena)
+{
+    Buffer hex = {0};
+    hex_encode(&hex, data, size);
+    const char *text = arena_format(arena, "X'%s'", text_upper(arena, buffer_text(&hex)));
+    buffer_free(&hex);
+    return value_string(text);
+}
+
+/* False where SQLite has run out of memory. */
+static bool read_value(sqlite3_value *stored, bool classed, Arena *arena, Value *value)
+{
+    const int class = sqlite3_value_type(stored);
+    if (class == SQLITE_NULL) {
+        *value = (Value){0};
+    } else if (classed && class == SQLITE_INTEGER) {
+        *value = value_integer(sqlite3_value_int64(stored));
+    } else if (classed && class == SQLITE_FLOAT) {
+        *value = value_real(sqlite3_value_double(stored));
+    } else if (class == SQLITE_BLOB) {
+        const void *data = sqlite3_value_blob(stored);
+        const size_t size = (size_t)sqlite3_value_bytes(stored);
+        if (!data && size > 0)
+            return false;
+        *value = classed ? value_bytes(arena_copy(arena, data ? data : "", size), size)
+                         : blob_as_text(data, size, arena);
+    } else {
+        const unsigned char *text = sqlite3_value_text(stored);
+        const size_t size = (size_t)sqlite3_value_bytes(stored);
+        if (!text)
+            return false;
+        *value = value_text(arena_copy(arena, text, size), size);
+    }
+    return true;
+}
+
+static bool fetch(Result *result, Batch *batch, bool *done, Error *error)
+{
+    Query *query = (Query *)result;
+    const int count = sqlite3_column_count(query->statement);
+    start_clock(query->file);
+    while (query->has_row && !batch_is_full(batch)) {
+        Value *row = batch_add(batch);
+        for (int i = 0; i < count; i++)
+            if (!read_value(sqlite3_column_value(query->statement, i), query->classed, &batch->arena,
+                            &row[i]))
+                return failure_set(error, MSG_SQL, "out of memory", "HY000", SQLITE_NOMEM);
+        if (!step(query, error))
+            return false;
+    }
+    *done = !query->has_row;
+    return true;
+}
+
+const Transport libsqlite_transport = {
+    .open = open_file,
+    .close = close_file,
+    .execute = execute,
+    .width = width,
+    .changed = changed,
+    .column_name = column_name,
+    .fetch = fetch,
+    .finish = finish,
+    .execute_bound = execute_bound,
+};
+
+#endif

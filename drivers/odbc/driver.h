@@ -1,0 +1,129 @@
+/*
+ * A database as its ODBC driver describes it, for an engine that dpr knows nothing else about.
+ *
+ * driver_adopt() puts a connection on the typed transport, which reads text as wide characters, binds each
+ * parameter as its column's type, and ends transactions through the driver.
+ */
+#ifndef DPR_DRIVERS_ODBC_DRIVER_H
+#define DPR_DRIVERS_ODBC_DRIVER_H
+
+#include "drivers/connection.h"
+
+/* What to give connection_begin(). */
+#define DRIVER_BEGIN_READ "read"
+#define DRIVER_BEGIN_WRITE "write"
+
+typedef enum NameCase {
+    CASE_KEPT,
+    CASE_UPPER,
+    CASE_LOWER
+} NameCase;
+
+typedef struct DriverFacts {
+    const char *catalog; /* the current one; NULL where there are none */
+    const char *user;
+    char quote;        /* of names */
+    NameCase unquoted; /* what becomes of such a name */
+    bool names_ignore_case;
+    size_t longest_name; /* 0 where unknown */
+    bool has_schemas;
+    bool has_aliases; /* for tables */
+    bool has_procedures;
+    bool has_transactions;
+    bool ddl_commits;
+    bool wide; /* it gives UTF-16 when asked for wide characters */
+} DriverFacts;
+
+typedef enum Isolation {
+    ISOLATION_DEFAULT,
+    ISOLATION_REPEATABLE_READ,
+    ISOLATION_SERIALIZABLE,
+    ISOLATION_SNAPSHOT
+} Isolation;
+
+/* Each is SQL in two parts, between which the savepoint's name goes. */
+typedef struct Savepoints {
+    const char *set[2];
+    const char *undo[2];
+    const char *release[2]; /* optional */
+} Savepoints;
+
+typedef struct DriverUse {
+    bool wide_values;
+    bool wide_statements;
+    bool arrays; /* of parameters */
+    bool ddl_commits;
+    Isolation reading;
+    const Savepoints *savepoints; /* NULL for none */
+} DriverUse;
+
+/* A type that the server offers, or that a column has. */
+typedef struct DriverType {
+    const char *name;
+    int code;       /* ODBC's number for it */
+    int64_t size;   /* characters, bytes or digits; 0 where unknown */
+    int digits;     /* after the point; negative where unknown */
+    int parameters; /* how many numbers follow the name in a declaration */
+    bool is_unsigned;
+    bool is_special; /* it numbers rows, or is money */
+    bool comparable;
+} DriverType;
+
+typedef struct DriverTypes {
+    DriverType *items;
+    size_t count;
+} DriverTypes;
+
+/* The ODBC types, as far as they are treated alike. */
+typedef enum DriverKind {
+    KIND_UNKNOWN,
+    KIND_BIT,
+    KIND_TINYINT,
+    KIND_SMALLINT,
+    KIND_INTEGER,
+    KIND_BIGINT,
+    KIND_DECIMAL,
+    KIND_REAL,
+    KIND_DOUBLE,
+    KIND_CHAR,
+    KIND_VARCHAR,
+    KIND_LONG_TEXT,
+    KIND_BINARY,
+    KIND_VARBINARY,
+    KIND_LONG_BINARY,
+    KIND_DATE,
+    KIND_TIME,
+    KIND_TIMESTAMP,
+    KIND_INSTANT,
+    KIND_GUID
+} DriverKind;
+
+DriverKind driver_kind(int code);
+bool driver_is_national(int code);
+
+/* Each gives the columns that ODBC specifies for its function. */
+typedef enum Inquiry {
+    INQUIRE_TABLES,
+    INQUIRE_COLUMNS,
+    INQUIRE_PRIMARY_KEY,
+    INQUIRE_INDEXES,
+    INQUIRE_PARENTS, /* the table's own foreign keys */
+    INQUIRE_CHILDREN /* those that refer to it */
+} Inquiry;
+
+/* The facts and the types live in the arena. */
+MUST_CHECK bool driver_adopt(Connection *connection, Arena *arena, DriverFacts *facts, DriverTypes *types,
+                             Error *error);
+/* Whether a commit would keep anything. */
+bool driver_has_written(const Connection *connection);
+void driver_use(Connection *connection, const DriverUse *use);
+
+/*
+ * A part of the name that is NULL stands for any. Drivers take names for patterns, so rows of other tables
+ * may be among the answer. A driver that lacks the function gives no rows.
+ */
+MUST_CHECK bool driver_inquire(Connection *connection, Inquiry inquiry, const char *catalog, const Name *name,
+                               Arena *arena, Rows *rows, Error *error);
+DriverType driver_result_type(const Result *result, size_t column, Arena *arena);
+
+#endif

@@ -1,0 +1,322 @@
+/* What a driver says of its database: SQLGetInfo, SQLGetTypeInfo and the catalog functions. */
+#include "drivers/odbc/handles.h"
+
+#include <string.h>
+
+/* The types that Microsoft's and IBM's drivers add. */
+enum {
+    SS_UDT = -151,
+    SS_XML = -152,
+    SS_TIME2 = -154,
+    SS_TIMESTAMPOFFSET = -155,
+    DB2_GRAPHIC = -95,
+    DB2_VARGRAPHIC = -96,
+    DB2_LONGVARGRAPHIC = -97,
+    DB2_BLOB = -98,
+    DB2_CLOB = -99,
+    DB2_DBCLOB = -350,
+    DB2_DECFLOAT = -360,
+    DB2_XML = -370
+};
+
+static const struct {
+    int code;
+    DriverKind kind;
+    bool national;
+} kinds[] = {
+    {SQL_BIT, KIND_BIT, false},
+    {SQL_TINYINT, KIND_TINYINT, false},
+    {SQL_SMALLINT, KIND_SMALLINT, false},
+    {SQL_INTEGER, KIND_INTEGER, false},
+    {SQL_BIGINT, KIND_BIGINT, false},
+    {SQL_DECIMAL, KIND_DECIMAL, false},
+    {SQL_NUMERIC, KIND_DECIMAL, false},
+    {DB2_DECFLOAT, KIND_DECIMAL, false},
+    {SQL_REAL, KIND_REAL, false},
+    {SQL_FLOAT, KIND_DOUBLE, false},
+    {SQL_DOUBLE, KIND_DOUBLE, false},
+    {SQL_CHAR, KIND_CHAR, false},
+    {SQL_WCHAR, KIND_CHAR, true},
+    {DB2_GRAPHIC, KIND_CHAR, true},
+    {SQL_VARCHAR, KIND_VARCHAR, false},
+    {SQL_WVARCHAR, KIND_VARCHAR, true},
+    {DB2_VARGRAPHIC, KIND_VARCHAR, true},
+    {SQL_LONGVARCHAR, KIND_LONG_TEXT, false},
+    {DB2_CLOB, KIND_LONG_TEXT, false},
+    {SQL_WLONGVARCHAR, KIND_LONG_TEXT, true},
+    {DB2_LONGVARGRAPHIC, KIND_LONG_TEXT, true},
+    {DB2_DBCLOB, KIND_LONG_TEXT, true},
+    {SS_XML, KIND_LONG_TEXT, true},
+    {DB2_XML, KIND_LONG_TEXT, true},
+    {SQL_BINARY, KIND_BINARY, false},
+    {SQL_VARBINARY, KIND_VARBINARY, false},
+    {SQL_LONGVARBINARY, KIND_LONG_BINARY, false},
+    {DB2_BLOB, KIND_LONG_BINARY, false},
+    {SS_UDT, KIND_LONG_BINARY, false},
+    {SQL_TYPE_DATE, KIND_DATE, false},
+    {SQL_DATE, KIND_DATE, false},
+    {SQL_TYPE_TIME, KIND_TIME, false},
+    {SQL_TIME, KIND_TIME, false},
+    {SS_TIME2, KIND_TIME, false},
+    {SQL_TYPE_TIMESTAMP, KIND_TIMESTAMP, false},
+    {SQL_TIMESTAMP, KIND_TIMESTAMP, false},
+    {SS_TIMESTAMPOFFSET, KIND_INSTANT, false},
+    {SQL_GUID, KIND_GUID, false},
+};
+
+DriverKind driver_kind(int code)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i].code == code)
+            return kinds[i].kind;
+    return KIND_UNKNOWN;
+}
+
+bool driver_is_national(int code)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i].code == code)
+            return kinds[i].national;
+    return false;
+}
+
+/* NULL where the driver has no answer, or an empty one. */
+static const char *info_text(const Link *link, SQLUSMALLINT what, Arena *arena)
+{
+    char *text = ARENA_ARRAY(arena, char, LONGEST_NAME);
+    return SQL_SUCCEEDED(SQLGetInfo(link->connection, what, text, LONGEST_NAME - 1, NULL)) && *text ? text
+                                                                                                    : NULL;
+}
+
+static unsigned info_short(const Link *link, SQLUSMALLINT what, unsigned otherwise)
+{
+    /* With room to spare, for a driver that writes a longer number. */
+    SQLUSMALLINT number[4] = {0};
+    return SQL_SUCCEEDED(SQLGetInfo(link->connection, what, number, sizeof *number, NULL)) ? *number
+                                                                                           : otherwise;
+}
+
+static unsigned info_mask(const Link *link, SQLUSMALLINT what)
+{
+    SQLUINTEGER mask[2] = {0};
+    return SQL_SUCCEEDED(SQLGetInfo(link->connection, what, mask, sizeof *mask, NULL)) ? *mask : 0;
+}
+
+static size_t find_longest_name(const Link *link)
+{
+    const unsigned table = info_short(link, SQL_MAX_TABLE_NAME_LEN, 0);
+    const unsigned column = info_short(link, SQL_MAX_COLUMN_NAME_LEN, 0);
+    return table > 0 && (column == 0 || table < column) ? table : column;
+}
+
+static DriverFacts read_facts(const Link *link, Arena *arena)
+{
+    const char *quote = info_text(link, SQL_IDENTIFIER_QUOTE_CHAR, arena);
+    const unsigned unquoted = info_short(link, SQL_IDENTIFIER_CASE, SQL_IC_MIXED);
+    const unsigned transactions = info_short(link, SQL_TXN_CAPABLE, SQL_TC_NONE);
+    const bool has_catalogs = info_mask(link, SQL_CATALOG_USAGE) & SQL_CU_DML_STATEMENTS;
+    return (DriverFacts){.catalog = has_catalogs ? info_text(link, SQL_DATABASE_NAME, arena) : NULL,
+                         .user = info_text(link, SQL_USER_NAME, arena),
+                         .quote = (char)(quote && *quote == '`' ? '`' : '"'),
+                         .unquoted = unquoted == SQL_IC_UPPER   ? CASE_UPPER
+                                     : unquoted == SQL_IC_LOWER ? CASE_LOWER
+                                                                : CASE_KEPT,
+                         .names_ignore_case =
+                             unquoted == SQL_IC_MIXED ||
+                             info_short(link, SQL_QUOTED_IDENTIFIER_CASE, SQL_IC_MIXED) != SQL_IC_SENSITIVE,
+                         .longest_name = find_longest_name(link),
+                         .has_schemas = info_mask(link, SQL_SCHEMA_USAGE) & SQL_SU_DML_STATEMENTS,
+                         .has_aliases = info_short(link, SQL_CORRELATION_NAME, SQL_CN_NONE) != SQL_CN_NONE,
+                         .has_procedures = text_equal(info_text(link, SQL_PROCEDURES, arena), "Y"),
+                         .has_transactions = transactions != SQL_TC_NONE,
+                         .ddl_commits = transactions != SQL_TC_ALL};
+}
+
+static bool lacks_function(const Error *error)
+{
+    return text_equal(error->sqlstate, "IM001") || text_equal(error->sqlstate, "HYC00");
+}
+
+/* Finishes the result. */
+static bool collect(Result *result, SQLRETURN outcome, Arena *arena, Rows *rows, Error *error)
+{
+    SQLSMALLINT width = 0;
+    bool ok = (SQL_SUCCEEDED(outcome) && SQL_SUCCEEDED(SQLNumResultCols(result->statement, &width))) ||
+              odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
+    if (!ok && lacks_function(error)) {
+        error_clear(error);
+        ok = true;
+    }
+    result->width = (size_t)width;
+    Batch all = batch_make(result->width, (BatchLimits){SIZE_MAX, SIZE_MAX});
+    bool done = false;
+    ok = ok && (width == 0 || odbc_typed_transport.fetch(result, &all, &done, error));
+
+    /* Older drivers lack the last columns. */
+    enum {
+        WIDEST_ANSWER = 19
+    };
+    *rows = (Rows){ARENA_ARRAY(arena, Value, all.rows.count * WIDEST_ANSWER), WIDEST_ANSWER,
+                   ok ? all.rows.count : 0};
+    for (size_t r = 0; r < rows->count; r++)
+        for (size_t c = 0; c < all.rows.width && c < WIDEST_ANSWER; c++)
+            rows_at(rows, r)[c] = value_copy(arena, &rows_at(&all.rows, r)[c]);
+    batch_free(&all);
+    odbc_finish(result);
+    return ok;
+}
+
+static bool list_types(Link *link, Arena *arena, Rows *rows, Error *error)
+{
+    Result *result = NULL;
+    return odbc_start(link, &result, error) &&
+           collect(result, SQLGetTypeInfo(result->statement, SQL_ALL_TYPES), arena, rows, error);
+}
+
+static DriverType read_type(const Rows *rows, size_t r)
+{
+    enum {
+        NAME,
+        CODE,
+        SIZE,
+        PARAMETERS = 5,
+        SEARCHABLE = 8,
+        UNSIGNED,
+        MONEY,
+        MOST_DIGITS = 14
+    };
+    const char *parameters = rows_text(rows, r, PARAMETERS);
+    return (DriverType){.name = rows_text(rows, r, NAME),
+                        .code = (int)rows_integer(rows, r, CODE),
+                        .size = rows_integer(rows, r, SIZE),
+                        .digits =
+                            rows_text(rows, r, MOST_DIGITS) ? (int)rows_integer(rows, r, MOST_DIGITS) : -1,
+                        .parameters = !parameters || !*parameters ? 0
+                                      : strchr(parameters, ',')   ? 2
+                                                                  : 1,
+                        .is_unsigned = rows_integer(rows, r, UNSIGNED) == SQL_TRUE,
+                        .is_special = rows_integer(rows, r, MONEY) == SQL_TRUE && !parameters,
+                        .comparable = rows_integer(rows, r, SEARCHABLE) >= SQL_PRED_BASIC};
+}
+
+/* Asked for wide characters, a driver may refuse, give narrow ones, or give units of four bytes. */
+static bool gives_utf16(Link *link, const Rows *narrow, Arena *arena)
+{
+    Error ignored = {0};
+    Rows wide;
+    link->use.wide_values = true;
+    const bool same = list_types(link, arena, &wide, &ignored) && wide.count > 0 && narrow->count > 0 &&
+                      value_identical(wide.values, narrow->values);
+    error_clear(&ignored);
+    return same;
+}
+
+bool driver_adopt(Connection *connection, Arena *arena, DriverFacts *facts, DriverTypes *types, Error *error)
+{
+    Link *link = connection->link;
+    Rows rows = {0};
+    connection->transport = &odbc_typed_transport;
+    if (!connection_enter(connection, error))
+        return false;
+    link->facts = read_facts(link, arena);
+    const bool listed = list_types(link, arena, &rows, error);
+    link->facts.wide = listed && gives_utf16(link, &rows, arena);
+    if (!connection_leave(connection, listed, error))
+        return false;
+    *types = (DriverTypes){0};
+    for (size_t r = 0; r < rows.count; r++)
+        if (rows_text(&rows, r, 0))
+            *LIST_PUSH(arena, *types) = read_type(&rows, r);
+    link->use = (DriverUse){.wide_values = link->facts.wide};
+    *facts = link->facts;
+    return true;
+}
+
+void driver_use(Connection *connection, const DriverUse *use)
+{
+    connection->link->use = *use;
+}
+
+#define LENGTH_OF(text) ((text) ? SQL_NTS : 0)
+#define TABLE_NAMED(n) (n)[0], LENGTH_OF((n)[0]), (n)[1], LENGTH_OF((n)[1]), (n)[2], LENGTH_OF((n)[2])
+#define ANY_TABLE NULL, 0, NULL, 0, NULL, 0
+
+/* The narrow and the wide functions differ in their names and their characters alone. */
+#define CALL_CATALOG(W, statement, inquiry, n)                                                               \
+    ((inquiry) == INQUIRE_TABLES        ? SQLTables##W(statement, TABLE_NAMED(n), NULL, 0)                   \
+     : (inquiry) == INQUIRE_COLUMNS     ? SQLColumns##W(statement, TABLE_NAMED(n), NULL, 0)                  \
+     : (inquiry) == INQUIRE_PRIMARY_KEY ? SQLPrimaryKeys##W(statement, TABLE_NAMED(n))                       \
+     : (inquiry) == INQUIRE_INDEXES ? SQLStatistics##W(statement, TABLE_NAMED(n), SQL_INDEX_ALL, SQL_QUICK)  \
+     : (inquiry) == INQUIRE_PARENTS ? SQLForeignKeys##W(statement, ANY_TABLE, TABLE_NAMED(n))                \
+                                    : SQLForeignKeys##W(statement, TABLE_NAMED(n), ANY_TABLE))
+
+static SQLRETURN call_narrow(const Result *result, Inquiry inquiry, const char *const parts[3])
+{
+    SQLCHAR *const names[] = {(SQLCHAR *)parts[0], (SQLCHAR *)parts[1], (SQLCHAR *)parts[2]};
+    return (SQLRETURN)CALL_CATALOG(, result->statement, inquiry, names);
+}
+
+static SQLRETURN call_wide(Result *result, Inquiry inquiry, const char *const parts[3])
+{
+    SQLWCHAR *names[3] = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        names[i] = parts[i] ? odbc_widen(parts[i], strlen(parts[i]), &result->bound, NULL) : NULL;
+    return (SQLRETURN)CALL_CATALOG(W, result->statement, inquiry, names);
+}
+
+/* Drivers differ in what escapes a pattern's characters, so the usual escape is matched by a wildcard. */
+static const char *as_pattern(const char *name, Arena *arena)
+{
+    char *pattern = arena_text(arena, name);
+    for (char *c = pattern; c && *c; c++)
+        if (*c == '\\' || *c == '[')
+            *c = '_';
+    return pattern;
+}
+
+bool driver_inquire(Connection *connection, Inquiry inquiry, const char *catalog, const Name *name,
+                    Arena *arena, Rows *rows, Error *error)
+{
+    Link *link = connection->link;
+    Result *result = NULL;
+    const bool patterns = inquiry == INQUIRE_TABLES || inquiry == INQUIRE_COLUMNS;
+    const char *const parts[] = {inquiry == INQUIRE_TABLES ? as_pattern(catalog, arena) : catalog,
+                                 patterns ? as_pattern(name->schema, arena) : name->schema,
+                                 patterns ? as_pattern(name->name, arena) : name->name};
+    const bool wide =
+        odbc_needs_wide(link, parts[0]) || odbc_needs_wide(link, parts[1]) || odbc_needs_wide(link, parts[2]);
+    *rows = (Rows){0};
+    return connection_enter(connection, error) &&
+           connection_leave(connection,
+                            odbc_start(link, &result, error) &&
+                                collect(result,
+                                        (SQLRETURN)(wide ? call_wide(result, inquiry, parts)
+                                                         : call_narrow(result, inquiry, parts)),
+                                        arena, rows, error),
+                            error);
+}
+
+static SQLLEN attribute(const Result *result, size_t column, SQLUSMALLINT what)
+{
+    SQLLEN number = 0;
+    SQLColAttribute(result->statement, (SQLUSMALLINT)(column + 1), what, NULL, 0, NULL, &number);
+    return number;
+}
+
+DriverType driver_result_type(const Result *result, size_t column, Arena *arena)
+{
+    char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
+    SQLSMALLINT code = 0;
+    SQLULEN size = 0;
+    SQLSMALLINT digits = -1;
+    SQLSMALLINT nullable = 0;
+    SQLColAttribute(result->statement, (SQLUSMALLINT)(column + 1), SQL_DESC_TYPE_NAME, name, LONGEST_NAME - 1,
+                    NULL, NULL);
+    SQLDescribeCol(result->statement, (SQLUSMALLINT)(column + 1), NULL, 0, NULL, &code, &size, &digits,
+                   &nullable);
+    return (DriverType){.name = name,
+                        .code = code,
+                        .size = (int64_t)size,
+                        .digits = digits,
+                        .is_unsigned = attribute(result, column, SQL_DESC_UNSIGNED) == SQL_TRUE};
+}
