@@ -42,7 +42,7 @@ MUST_CHECK bool mariadb_find_hops(Session *session, const Name *table, KeyCache 
 bool mariadb_hop_leads_to(const Hop *first, const Hop *second);
 Action mariadb_hop_action(const Hop *hop);
 
-/* ---- sequence.c ---- */
+/* ---- change_numbers.c ---- */
 
 Name mariadb_sequence(const Session *session);
 /* An expression for the next change's number, as a trigger in this database writes it; NULL for any other. */

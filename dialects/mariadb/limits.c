@@ -149,11 +149,33 @@ static void read_limits(Column *column, bool timestamps_pass_2038, Arena *arena)
     }
 }
 
+/* A writer may have turned check_constraint_checks off. */
+static bool drop_broken_checks(Session *session, Table *table, Arena *arena, Error *error)
+{
+    Sql tests = session_sql(session);
+    Rows broken;
+    for (size_t i = 0; i < table->checks.count; i++)
+        sql_add_item(&tests, i, ", ", "max(NOT %s)", table->checks.items[i].sql + strlen("CHECK "));
+    if (!session_query(session, arena, &broken, error, "SELECT %s FROM %T", sql_finish(&tests, arena),
+                       &table->name))
+        return false;
+    *table = *revision_start(table, arena);
+    for (size_t i = table->checks.count; i-- > 0;) {
+        if (!rows_flag(&broken, 0, i))
+            continue;
+        *LIST_PUSH(arena, table->properties) = (Property){
+            .label = arena_format(arena, "%s (which rows of the source break)", table->checks.items[i].sql)};
+        revision_drop_check(table, i);
+    }
+    return true;
+}
+
 bool mariadb_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena, Error *error)
 {
-    (void)error;
-    if (target->dialect == session->dialect || table->kind == TABLE_VIEW)
+    if (table->kind == TABLE_VIEW)
         return true;
+    if (target->dialect == session->dialect)
+        return table->checks.count == 0 || drop_broken_checks(session, table, arena, error);
     table->columns = revision_start(table, arena)->columns;
     for (size_t i = 0; i < table->columns.count; i++)
         read_limits(&table->columns.items[i], session->state->timestamps_pass_2038, arena);

@@ -55,12 +55,18 @@ static bool choose_session(Session **session, Error *error)
     return !session_in_transaction(*session) || mariadb_aside(*session, session, error);
 }
 
+bool mariadb_may_misprint_labels(const Column *column)
+{
+    return (mariadb_is_type(column, "enum") || mariadb_is_type(column, "set")) &&
+           is_doubtful(column, column->declared);
+}
+
 /* A variable of the column's type takes each label by its number. */
 bool mariadb_read_labels(Session *session, const Table *table, Column *column, Arena *arena, Error *error)
 {
-    const bool many = mariadb_is_type(column, "set");
-    if ((!many && !mariadb_is_type(column, "enum")) || !is_doubtful(column, column->declared))
+    if (!mariadb_may_misprint_labels(column))
         return true;
+    const bool many = mariadb_is_type(column, "set");
     size_t count = 0;
     for (Token at = token_first(column->declared, TOKENS_BACKTICKS); at.kind != TOKEN_END;
          at = token_next(at))

@@ -175,6 +175,9 @@ bool mariadb_list_other_objects(Session *session, const NameList *tables, bool w
 
 /* ---- literals.c ---- */
 
+/* Whether it is an enum or a set whose labels, as the catalog has printed them, may not be the stored ones.
+ */
+bool mariadb_may_misprint_labels(const Column *column);
 /* Puts the true labels into the declared type of an enum or a set. */
 MUST_CHECK bool mariadb_read_labels(Session *session, const Table *table, Column *column, Arena *arena,
                                     Error *error);
@@ -190,7 +193,8 @@ MUST_CHECK bool mariadb_read_exact_default(Session *session, const Table *table,
 
 /* ---- limits.c ---- */
 
-/* Gives the columns their limits, where the target is of another engine. */
+/* For another engine, gives the columns their limits. Within MariaDB, leaves out the checks that rows break.
+ */
 bool mariadb_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena, Error *error);
 const char *mariadb_limit_condition(const Session *session, const Column *column, Arena *arena);
 

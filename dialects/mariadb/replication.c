@@ -11,7 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define STATUS(name) "sum(if(VARIABLE_NAME = '" name "', CAST(VARIABLE_VALUE AS SIGNED), 0))"
+/* The value of a status variable, in a query on GLOBAL_STATUS. 0 where the server has none of that name. */
+static const char *status(const char *name, Arena *arena)
+{
+    return arena_format(arena, "sum(if(VARIABLE_NAME = '%s', CAST(VARIABLE_VALUE AS SIGNED), 0))", name);
+}
 
 /* Of a list of domain-server-number. NULL where there are none. */
 static const char *foreign_gtids(const char *state, int64_t own_server, Arena *arena)
@@ -44,60 +48,12 @@ bool mariadb_read_activity(Session *session, Arena *arena, ServerActivity *activ
     Rows rows;
     if (!session_query(
             session, arena, &rows, error,
-            "SELECT CAST(unix_timestamp(now(6)) * 1000000 AS SIGNED), unix_timestamp() - " STATUS("UPTIME") ", " STATUS("SLAVES_RUNNING") " + " STATUS(
-                "WSREP_CLUSTER_SIZE") ", " STATUS("COM_BINLOG") ", " STATUS("I"
-                                                                            "N"
-                                                                            "N"
-                                                                            "O"
-                                                                            "D"
-                                                                            "B"
-                                                                            "_"
-                                                                            "I"
-                                                                            "N"
-                                                                            "S"
-                                                                            "T"
-                                                                            "A"
-                                                                            "N"
-                                                                            "T"
-                                                                            "_"
-                                                                            "A"
-                                                                            "L"
-                                                                            "T"
-                                                                            "E"
-                                                                            "R"
-                                                                            "_"
-                                                                            "C"
-                                                                            "O"
-                                                                            "L"
-                                                                            "U"
-                                                                            "M"
-                                                                            "N") ", " STATUS("COM_ALTER_"
-                                                                                             "TABLE") ","
-                                                                                                      " nulli"
-                                                                                                      "f(@@"
-                                                                                                      "global"
-                                                                                                      ".gtid_"
-                                                                                                      "slave_"
-                                                                                                      "pos, "
-                                                                                                      "''), "
-                                                                                                      "@@"
-                                                                                                      "global"
-                                                                                                      ".gtid_"
-                                                                                                      "binlog"
-                                                                                                      "_state"
-                                                                                                      ", "
-                                                                                                      "@@"
-                                                                                                      "global"
-                                                                                                      ".serve"
-                                                                                                      "r_id"
-                                                                                                      " FROM "
-                                                                                                      "inform"
-                                                                                                      "ation_"
-                                                                                                      "schema"
-                                                                                                      ".GLOBA"
-                                                                                                      "L_"
-                                                                                                      "STATU"
-                                                                                                      "S"))
+            "SELECT CAST(unix_timestamp(now(6)) * 1000000 AS SIGNED), unix_timestamp() - %s,"
+            " %s + %s, %s, %s, %s, nullif(@@global.gtid_slave_pos, ''),"
+            " @@global.gtid_binlog_state, @@global.server_id FROM information_schema.GLOBAL_STATUS",
+            status("UPTIME", arena), status("SLAVES_RUNNING", arena), status("WSREP_CLUSTER_SIZE", arena),
+            status("COM_BINLOG", arena), status("INNODB_INSTANT_ALTER_COLUMN", arena),
+            status("COM_ALTER_TABLE", arena)))
         return false;
     const char *started = rows_text(&rows, 0, STARTED);
     *time = rows_integer(&rows, 0, TIME);
@@ -135,16 +91,12 @@ bool mariadb_check_not_replica(Session *session, const Name *table, Arena *arena
     Rows facts;
     bool configured = false;
     if (!has_primary(session, arena, &configured, error) ||
-        !session_query(
-            session, arena, &facts, error,
-            "SELECT (SELECT count(*) FROM information_schema.GLOBAL_VARIABLES WHERE VARIABLE_NAME = "
-            "'WSREP_ON' AND VARIABLE_VALUE = 'ON') + " STATUS(
-                "WSREP_CLUSTER_SIZE") ", (SELECT count(*) FROM information_schema.PROCESSLIST WHERE COMMAND "
-                                      "IN ('Slave_IO', 'Slave_SQL')) + " STATUS("SLAVES_RUNNING") " FROM "
-                                                                                                  "informatio"
-                                                                                                  "n_schema."
-                                                                                                  "GLOBAL_"
-                                                                                                  "STATUS"))
+        !session_query(session, arena, &facts, error,
+                       "SELECT %s + (SELECT count(*) FROM information_schema.GLOBAL_VARIABLES"
+                       " WHERE VARIABLE_NAME = 'WSREP_ON' AND VARIABLE_VALUE = 'ON'),"
+                       " %s + (SELECT count(*) FROM information_schema.PROCESSLIST"
+                       " WHERE COMMAND IN ('Slave_IO', 'Slave_SQL')) FROM information_schema.GLOBAL_STATUS",
+                       status("WSREP_CLUSTER_SIZE", arena), status("SLAVES_RUNNING", arena)))
         return false;
     const bool galera = rows_integer(&facts, 0, GALERA) > 0;
     if (!galera && !configured && rows_integer(&facts, 0, THREADS) == 0)

@@ -1,5 +1,5 @@
-/* Sequences. Each is a table of one row, which holds its definition and the first value that is not cached.
- */
+/* The user's SEQUENCE objects. Each is a table of one row, which holds its definition and the first value
+ * that is not cached. */
 #include "dialects/sequences.h"
 #include "dialects/mariadb/mariadb.h"
 

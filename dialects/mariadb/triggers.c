@@ -289,7 +289,7 @@ static bool unlock(const Installer *in, bool ok, Error *error)
     return ok && unlocked;
 }
 
-/* The description is older than the lock, which also keeps labels with a question mark from being read. */
+/* The description is older than the lock, which also keeps misprinted labels from being read exactly. */
 static bool check_unaltered(const Installer *in, Error *error)
 {
     Table now = {.name = in->table->name};
@@ -299,7 +299,7 @@ static bool check_unaltered(const Installer *in, Error *error)
     for (size_t i = 0; same && i < now.columns.count; i++)
         same = text_equal(now.columns.items[i].name, in->table->columns.items[i].name) &&
                (text_equal(now.columns.items[i].declared, in->table->columns.items[i].declared) ||
-                strchr(now.columns.items[i].declared, '?'));
+                mariadb_may_misprint_labels(&now.columns.items[i]));
     if (!same) {
         error_set(error, MSG_SQL, "%s was altered while it got its triggers", now.name.name);
         error->kind = ERROR_BUSY;

@@ -165,6 +165,19 @@ SCENARIO(a_login_that_only_reads_gets_actions_and_checks, MARIADB, ANY)
         assert_rejects(target, "UPDATE c SET q = 0", "c.q");
 }
 
+SCENARIO(a_check_that_the_sources_rows_break_is_listed, MARIADB, MARIADB)
+{
+    sql(source,
+        "CREATE TABLE t (id int PRIMARY KEY, a int CHECK (a > 0), b int CHECK (b > 0),"
+        " CONSTRAINT few CHECK (a + b > 5), CONSTRAINT many CHECK (b < 9)) COMMENT 'kept';"
+        "SET STATEMENT check_constraint_checks = 0 FOR INSERT INTO t VALUES (1, -1, 1), (2, NULL, NULL)");
+    assert_mentions(all_output(replicate()), "\"a\" > 0) (which rows", "> 5) (which rows");
+    assert_same_tables(source, target);
+    assert_rejects(target, "UPDATE t SET b = 0", "t.b");
+    assert_rejects(target, "UPDATE t SET b = 9", "many");
+    assert_mentions(definition_of(target, "t"), "COMMENT='kept'");
+}
+
 SCENARIO(a_default_never_draws_from_the_sources_sequence, MARIADB, MARIADB)
 {
     sql(source, "CREATE SEQUENCE s START WITH 100 NOCACHE;"
