@@ -62,13 +62,18 @@ const char *generic_spell_default(const Session *session, const Column *column, 
 {
     const Value *value = &column->default_value;
     const TypeKind kind = column->type.kind;
+    const Product *product = generic_of(session)->product;
     if (column->default_kind == DEFAULT_CURRENT_TIMESTAMP && kind == TYPE_TIMESTAMP)
-        return "CURRENT_TIMESTAMP";
+        return !product->mysql_defaults   ? "CURRENT_TIMESTAMP"
+               : column->default_is_local ? "CURRENT_TIMESTAMP(6)"
+                                          : "(UTC_TIMESTAMP(6))";
     if (column->default_kind != DEFAULT_LITERAL || value->class == VALUE_NULL || value->class == VALUE_BYTES)
         return NULL;
     if (kind == TYPE_TEXT && value->class == VALUE_TEXT)
-        return !(column->traits & TRAIT_LONG) || generic_of(session)->product->long_text_compares
-                   ? session_format(session, arena, "%L", value->data)
+        return !(column->traits & TRAIT_LONG) || product->long_text_compares
+                   ? session_format(session, arena,
+                                    product->mysql_defaults && column->type.length == 0 ? "(%L)" : "%L",
+                                    value->data)
                    : NULL;
     if (kind < TYPE_INTEGER || kind > TYPE_FLOAT)
         return NULL;

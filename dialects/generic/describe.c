@@ -96,9 +96,10 @@ bool generic_list_other_objects(Session *session, const NameList *tables, bool w
                                 TextList *objects, Error *error)
 {
     (void)session, (void)tables, (void)whole, (void)error;
-    texts_add(arena, objects,
-              "any checks, triggers, collations, expressions of generated columns, sequences, routines and"
-              " rights, which the generic dialect cannot see");
+    texts_add(
+        arena, objects,
+        "any checks, triggers, collations, expressions of generated columns, comments, partitions, table"
+        " options, sequences, routines and rights, which the generic dialect cannot see");
     return true;
 }
 
@@ -149,12 +150,13 @@ static bool read_columns(Session *session, Table *table, Arena *arena, Error *er
         column->not_null = text_equal(rows_text(&rows, r, NULLABLE), "0");
         generic_read_type(session, &type, column, arena);
         generic_read_default(rows_text(&rows, r, DEFAULT), column, arena);
+        column->default_is_local =
+            !generic_of(session)->product->clock_is_utc && column->type.kind != TYPE_INSTANT;
         if (text_contains_fold(type_name, "identity"))
             column->identity =
                 generic_of(session)->product->guards_identity ? IDENTITY_ALWAYS : IDENTITY_DEFAULT;
     }
-    const Product *product = generic_of(session)->product;
-    return !product->correct_columns || product->correct_columns(session, table, arena, error);
+    return true;
 }
 
 static bool list_key_columns(Session *session, const Table *table, Arena *arena, TextList *columns,
@@ -319,13 +321,9 @@ static void doubt_text_keys(Table *table)
 
 static bool read_keys(Session *session, Table *table, Arena *arena, Error *error)
 {
-    if (!read_primary_key(session, table, arena, error) || !read_indexes(session, table, arena, error) ||
-        !read_foreign_keys(session, table, INQUIRE_PARENTS, arena, &table->foreign_keys, error) ||
-        !read_foreign_keys(session, table, INQUIRE_CHILDREN, arena, &table->referenced_by, error))
-        return false;
-    if (!generic_of(session)->product->exact_text)
-        doubt_text_keys(table);
-    return true;
+    return read_primary_key(session, table, arena, error) && read_indexes(session, table, arena, error) &&
+           read_foreign_keys(session, table, INQUIRE_PARENTS, arena, &table->foreign_keys, error) &&
+           read_foreign_keys(session, table, INQUIRE_CHILDREN, arena, &table->referenced_by, error);
 }
 
 bool generic_describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
@@ -339,8 +337,14 @@ bool generic_describe(Session *session, const Name *name, Arena *arena, Table **
     table->uncapturable =
         arena_format(arena, "the generic dialect has no triggers for %s", session->dialect->product);
     *described = table;
-    return read_columns(session, table, arena, error) &&
-           (table->kind == TABLE_VIEW || read_keys(session, table, arena, error));
+    const Product *product = generic_of(session)->product;
+    if (!read_columns(session, table, arena, error) ||
+        (table->kind != TABLE_VIEW && !read_keys(session, table, arena, error)) ||
+        (product->correct_columns && !product->correct_columns(session, table, arena, error)))
+        return false;
+    if (!product->exact_text)
+        doubt_text_keys(table);
+    return true;
 }
 
 bool generic_exists(Session *session, const Name *name, bool *exists, Error *error)

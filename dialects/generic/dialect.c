@@ -133,6 +133,8 @@ static void take_facts(Generic *generic)
     dialect->ddl_commits = facts->ddl_commits || generic->product->ddl_commits;
     dialect->session = dialect->ddl_commits ? &generic_committing_ddl : NULL;
     generic->schema = generic_schema;
+    generic->schema.describe_for_copy = generic->product->describe_for_copy;
+    generic->schema.joins_equal_types_only = generic->product->joins_equal_types_only;
     generic->schema.finishes_first = dialect->ddl_commits;
     dialect->schema = &generic->schema;
     dialect->lacks_aliases = !facts->has_aliases;

@@ -26,9 +26,12 @@ typedef struct Product {
     const char *snapshot_query; /* gives 1 where this database allows a snapshot */
     const char *long_text;      /* in the place of the driver's first choice */
     const char *long_bytes;
-    const char *timestamp; /* one that keeps microseconds, where the driver lists none */
+    const char *table_options; /* of a new table, where the server's defaults could lose or refuse rows */
+    const char *timestamp;     /* one that keeps microseconds, where the driver lists none */
     /* Corrects what the driver has said of the columns, from the server's own catalog. */
     bool (*correct_columns)(Session *session, Table *table, Arena *arena, Error *error);
+    /* As in SchemaOps. */
+    bool (*describe_for_copy)(Session *session, Session *target, Table *table, Arena *arena, Error *error);
     const char *primary_key_query; /* gives its columns in order; the table's name is its %L */
     Isolation snapshot;
     Reading reading;
@@ -40,7 +43,10 @@ typedef struct Product {
     bool national_literals; /* a literal beyond ASCII needs an N before it */
     bool coarse_datetime;   /* DATETIME counts in 300ths of a second, and SMALLDATETIME in minutes */
     bool guards_identity;   /* an identity takes values only after SET IDENTITY_INSERT */
-    bool decimal_floats;    /* FLOAT is a decimal type */
+    bool mysql_defaults;    /* a clock needs digits, and a long text parentheses */
+    bool joins_equal_types_only; /* as in SchemaOps */
+    bool clock_is_utc;           /* CURRENT_TIMESTAMP is not wall-clock time */
+    bool decimal_floats;         /* FLOAT is a decimal type */
 } Product;
 
 const Product *generic_product(const char *name);
@@ -103,6 +109,12 @@ bool generic_outline(Session *session, const Name *name, Arena *arena, const cha
 
 bool generic_list_other_objects(Session *session, const NameList *tables, bool whole, Arena *arena,
                                 TextList *objects, Error *error);
+
+/* mysql.c */
+bool generic_correct_mysql_columns(Session *session, Table *table, Arena *arena, Error *error);
+/* Reads the defaults exactly, and lists the attributes of columns and indexes that ODBC does not report. */
+bool generic_describe_mysql_for_copy(Session *session, Session *target, Table *table, Arena *arena,
+                                     Error *error);
 
 /* defaults.c */
 void generic_read_default(const char *sql, Column *column, Arena *arena);

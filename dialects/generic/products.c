@@ -1,8 +1,6 @@
 /* What some well-known products need beyond ODBC, and the SQLSTATEs of all. */
 #include "dialects/generic/generic.h"
 
-#include "dialects/mariadb/mariadb.h"
-
 #include <string.h>
 
 static Column *find_column(Table *table, const char *name)
@@ -35,40 +33,6 @@ static bool correct_postgresql_columns(Session *session, Table *table, Arena *ar
     return true;
 }
 
-/*
- * The driver takes JSON and UUIDs for bytes, and loses the digits of seconds and the character set. What it
- * says of integers and bits stands, because parameters are bound by that.
- */
-static bool correct_mysql_columns(Session *session, Table *table, Arena *arena, Error *error)
-{
-    enum {
-        NAME,
-        TYPE,
-        COLLATION,
-        EXTRA
-    };
-    Rows rows;
-    if (!session_query(session, arena, &rows, error,
-                       "SELECT COLUMN_NAME, CAST(COLUMN_TYPE AS CHAR), COLLATION_NAME, EXTRA"
-                       " FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = database() AND TABLE_NAME = %L",
-                       table->name.name))
-        return false;
-    for (size_t r = 0; r < rows.count; r++) {
-        Column *column = find_column(table, rows_text(&rows, r, NAME));
-        Column own = {0};
-        if (!column || !rows_text(&rows, r, TYPE))
-            continue;
-        mariadb_read_type(&own, rows_text(&rows, r, TYPE), rows_text(&rows, r, COLLATION), NULL, arena);
-        if (own.type.kind == TYPE_INSTANT)
-            own.type.kind = TYPE_TIMESTAMP;
-        if (own.type.kind != TYPE_INTEGER)
-            column->type = own.type;
-        if (text_equal(rows_text(&rows, r, EXTRA), "auto_increment") && column->type.kind == TYPE_INTEGER)
-            column->identity = IDENTITY_DEFAULT;
-    }
-    return true;
-}
-
 #define STANDARD_SAVEPOINTS                                                                                  \
     {                                                                                                        \
         {"SAVEPOINT"}, {"ROLLBACK TO SAVEPOINT"},                                                            \
@@ -86,14 +50,18 @@ static bool correct_mysql_columns(Session *session, Table *table, Arena *arena, 
                      "SET SESSION sql_select_limit = 18446744073709551615, sql_big_selects = 1,"             \
                      " sql_safe_updates = 0, sql_auto_is_null = 0, foreign_key_checks = 1,"                  \
                      " unique_checks = 1, completion_type = 'NO_CHAIN'"                                      \
-                     " /*!50708 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"},              \
-        .correct_columns = correct_mysql_columns, .reading = READING_MYSQL,                                  \
+                     " /*!50708 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"                \
+                     " /*!80003 , information_schema_stats_expiry = 0 */"},                                  \
+        .correct_columns = generic_correct_mysql_columns,                                                    \
+        .describe_for_copy = generic_describe_mysql_for_copy, .reading = READING_MYSQL,                      \
         .primary_key_query = "SELECT COLUMN_NAME FROM information_schema.STATISTICS"                         \
                              " WHERE TABLE_SCHEMA = database() AND TABLE_NAME = %L"                          \
                              " AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX",                            \
         .savepoints = STANDARD_SAVEPOINTS, .snapshot = ISOLATION_REPEATABLE_READ, .long_text = "LONGTEXT",   \
-        .indexes_in_tables = true, .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)",                     \
-        .long_text_compares = true                                                                           \
+        .table_options = "ENGINE = InnoDB CHARACTER SET utf8mb4 /*!80017 COLLATE utf8mb4_0900_bin */"        \
+                         " /*M! COLLATE utf8mb4_nopad_bin */",                                               \
+        .mysql_defaults = true, .joins_equal_types_only = true, .indexes_in_tables = true,                   \
+        .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)", .long_text_compares = true                     \
     }
 
 static const Product products[] = {
@@ -148,7 +116,7 @@ static const Product products[] = {
      .snapshot = ISOLATION_REPEATABLE_READ,
      .long_text_compares = true,
      .exact_text = true},
-    {.prefix = "SQLite", .reading = READING_BY_CLASS},
+    {.prefix = "SQLite", .reading = READING_BY_CLASS, .clock_is_utc = true},
     {.prefix = "OpenLink Virtuoso", .ddl_commits = true},
     MYSQL_FAMILY("MySQL"),
     MYSQL_FAMILY("MariaDB"),

@@ -204,7 +204,8 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
         if (table->indexes.items[i].primary)
             sql_add(&sql, ",\n    PRIMARY KEY (%N)", &key);
     }
-    sql_add(&sql, "\n)");
+    const char *options = generic_of(session)->product->table_options;
+    sql_add(&sql, options ? "\n) %s" : "\n)", options);
     steps_add(steps, PHASE_TABLE, &sql, arena);
     add_indexes(session, table, &made, arena, steps);
     add_foreign_keys(session, table, arena, steps);

@@ -262,7 +262,10 @@ static bool declare_natively(const Session *session, Column *column, const Type 
         return take_first(session, column, KIND_BIT, KIND_BIT, arena) ||
                declare_integer(session, column, 1, arena);
     case TYPE_INTEGER:
-        return declare_integer(session, column, wanted->bytes, arena);
+        return wanted->precision
+                   ? declare_decimal(session, column,
+                                     (Type){.kind = TYPE_DECIMAL, .precision = wanted->precision}, arena)
+                   : declare_integer(session, column, wanted->bytes, arena);
     case TYPE_DECIMAL:
         return declare_decimal(session, column, column->type, arena);
     case TYPE_FLOAT:

@@ -27,6 +27,7 @@ static DefaultKind clock_kind(const char *sql, const Type *type)
         const char *function;
         DefaultKind kind;
     } clocks[] = {{"current_timestamp", DEFAULT_CURRENT_TIMESTAMP},
+                  {"now", DEFAULT_CURRENT_TIMESTAMP},
                   {"utc_timestamp", DEFAULT_CURRENT_TIMESTAMP},
                   {"curdate", DEFAULT_CURRENT_DATE},
                   {"utc_date", DEFAULT_CURRENT_DATE},
@@ -40,6 +41,16 @@ static DefaultKind clock_kind(const char *sql, const Type *type)
                    : type->kind == TYPE_TIME ? DEFAULT_CURRENT_TIME
                                              : clocks[i].kind;
     return DEFAULT_EXPRESSION;
+}
+
+void mariadb_read_computed_default(const char *sql, Column *column)
+{
+    column->default_kind = clock_kind(sql, &column->type);
+    if (column->default_kind == DEFAULT_EXPRESSION)
+        return;
+    const char *digits = strchr(sql, '(');
+    column->default_is_local = !text_starts(sql, "utc_") && column->type.kind != TYPE_INSTANT;
+    column->default_coarseness = MICROSECOND_DIGITS - (digits ? (int)strtol(digits + 1, NULL, 10) : 0);
 }
 
 /* 'text', a number or b'101', with nothing computed. */
@@ -73,12 +84,7 @@ static void read_default(const char *sql, Column *column, Arena *arena)
     if (literal.class != VALUE_NULL && mariadb_decode(&column->type, &literal, &column->default_value, arena))
         column->default_kind = DEFAULT_LITERAL;
     else
-        column->default_kind = clock_kind(sql, &column->type);
-    if (column->default_kind == DEFAULT_LITERAL || column->default_kind == DEFAULT_EXPRESSION)
-        return;
-    const char *digits = strchr(sql, '(');
-    column->default_is_local = !text_starts(sql, "utc_") && column->type.kind != TYPE_INSTANT;
-    column->default_coarseness = MICROSECOND_DIGITS - (digits ? (int)strtol(digits + 1, NULL, 10) : 0);
+        mariadb_read_computed_default(sql, column);
 }
 
 static const char *checked_json(const char *clause, Arena *arena)

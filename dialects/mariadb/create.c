@@ -7,6 +7,7 @@
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,12 +103,8 @@ static void limit_key(const Creator *c, const TextList *names)
 
 static bool is_in_key(const Table *table, const char *name)
 {
-    bool found = table_key(table) && index_has_column(table_key(table), name);
-    for (size_t i = 0; i < table->foreign_keys.count; i++)
-        found = found || texts_find(&table->foreign_keys.items[i].columns, name) != NOT_FOUND;
-    for (size_t i = 0; i < table->referenced_by.count; i++)
-        found = found || texts_find(&table->referenced_by.items[i].parent_columns, name) != NOT_FOUND;
-    return found;
+    return (table_key(table) && index_has_column(table_key(table), name)) ||
+           mariadb_is_in_foreign_key(table, name);
 }
 
 /* While the columns of at most `longest` bytes add up to more than `room`, the longest varchar becomes a
@@ -176,10 +173,23 @@ static const Column *counting_column(const Table *table)
     return NULL;
 }
 
+/* Each ALTER TABLE rounds the constant default of a float to six digits. It leaves an expression alone. */
+static bool would_round_default(const Column *column)
+{
+    char printed[sizeof "-1.23456e+308"];
+    if (column->default_kind != DEFAULT_LITERAL || column->default_value.class != VALUE_REAL ||
+        !mariadb_is_type(column, "float") || strchr(column->declared, ','))
+        return false;
+    snprintf(printed, sizeof printed, "%.6g", column->default_value.real);
+    return strtof(printed, NULL) != (float)column->default_value.real;
+}
+
 static void add_default(Sql *sql, const Table *table, const Column *column)
 {
     if (column == counting_column(table)) {
         sql_add(sql, " AUTO_INCREMENT");
+    } else if (would_round_default(column)) {
+        buffer_format(&sql->text, " DEFAULT CAST(%.16e AS FLOAT)", column->default_value.real);
     } else if (column->default_sql) {
         sql_add(sql, " DEFAULT %s", column->default_sql);
     } else if (column->default_kind == DEFAULT_LITERAL && column->default_value.class == VALUE_TEXT &&

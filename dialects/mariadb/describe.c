@@ -210,13 +210,22 @@ bool mariadb_read_foreign_keys(Session *session, const Name *children, Arena *ar
     return read_keys(session, children, NULL, arena, keys, error);
 }
 
-/* An unsigned 64-bit integer becomes a decimal elsewhere, which could neither count nor refer to a bigint. */
-static void keep_integers(Table *table, const TextList *columns)
+bool mariadb_is_in_foreign_key(const Table *table, const char *column)
+{
+    bool found = false;
+    for (size_t i = 0; i < table->foreign_keys.count; i++)
+        found = found || texts_find(&table->foreign_keys.items[i].columns, column) != NOT_FOUND;
+    for (size_t i = 0; i < table->referenced_by.count; i++)
+        found = found || texts_find(&table->referenced_by.items[i].parent_columns, column) != NOT_FOUND;
+    return found;
+}
+
+void mariadb_keep_integers(Table *table)
 {
     for (size_t i = 0; i < table->columns.count; i++) {
         Column *column = &table->columns.items[i];
         if (column->type.kind == TYPE_INTEGER &&
-            (column->identity != IDENTITY_NONE || texts_find(columns, column->name) != NOT_FOUND))
+            (column->identity != IDENTITY_NONE || mariadb_is_in_foreign_key(table, column->name)))
             column->type.precision = 0;
     }
 }
@@ -229,19 +238,15 @@ static bool read_references(Session *session, Table *table, Arena *arena, Error 
         (!text_equal(table->name.schema, session->default_schema) &&
          !read_keys(session, &(Name){session->default_schema, NULL}, &table->name, arena, &all, error)))
         return false;
-    keep_integers(table, &(TextList){0});
     for (size_t i = 0; i < all.count; i++) {
         ForeignKey key = all.items[i];
         key.name = strstr(key.name, "_ibfk_") ? NULL : key.name;
-        if (name_equal(&key.child, &table->name)) {
+        if (name_equal(&key.child, &table->name))
             *LIST_PUSH(arena, table->foreign_keys) = key;
-            keep_integers(table, &key.columns);
-        }
-        if (name_equal(&key.parent, &table->name)) {
+        if (name_equal(&key.parent, &table->name))
             *LIST_PUSH(arena, table->referenced_by) = key;
-            keep_integers(table, &key.parent_columns);
-        }
     }
+    mariadb_keep_integers(table);
     return true;
 }
 

@@ -159,6 +159,11 @@ MUST_CHECK bool mariadb_decode(const Type *type, const Value *given, Value *valu
 bool mariadb_list(Session *session, Arena *arena, Listing *listing, Error *error);
 bool mariadb_exists(Session *session, const Name *name, bool *exists, Error *error);
 bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+/* On either side of one. */
+bool mariadb_is_in_foreign_key(const Table *table, const char *column);
+/* An unsigned 64-bit integer becomes a decimal elsewhere, which could neither count nor refer to a bigint.
+ * This makes the identities and the columns of foreign keys signed. */
+void mariadb_keep_integers(Table *table);
 /* Of all tables in a database, or of one if the name says which. */
 MUST_CHECK bool mariadb_read_foreign_keys(Session *session, const Name *children, Arena *arena,
                                           ForeignKeyList *keys, Error *error);
@@ -167,6 +172,9 @@ MUST_CHECK bool mariadb_read_foreign_keys(Session *session, const Name *children
 
 /* Only their names and types, and the checks. */
 MUST_CHECK bool mariadb_read_columns(Session *session, Table *table, Arena *arena, Error *error);
+
+/* Tells a clock from other expressions, for a default that is no constant. */
+void mariadb_read_computed_default(const char *sql, Column *column);
 
 /* ---- objects.c ---- */
 

@@ -218,6 +218,51 @@ SCENARIO(a_generic_source_has_its_own_tables_with_their_keys_and_counters, MARIA
                 "FOREIGN KEY (p) REFERENCES p(id);PRIMARY KEY (b, a)");
 }
 
+SCENARIO(a_generic_mysql_source_gives_its_defaults_and_lists_its_attributes, MARIADB, POSTGRESQL)
+{
+    sql(source,
+        "CREATE TABLE p (id bigint unsigned AUTO_INCREMENT PRIMARY KEY, mask binary(3) NOT NULL DEFAULT "
+        "x'00ff80',"
+        " icon varchar(3) DEFAULT '🦉', word varchar(9) DEFAULT 'NULL', ratio float DEFAULT 1.2345678,"
+        " day date DEFAULT '2020-01-01', wall datetime(3) DEFAULT now(3) ON UPDATE now(3),"
+        " utc TIMESTAMP NULL DEFAULT now(), size enum('s', 'm') COMMENT 'x', story TEXT, FULLTEXT words "
+        "(story),"
+        " UNIQUE head (word(2))) AUTO_INCREMENT = 50;"
+        "CREATE TABLE c (p bigint unsigned REFERENCES p (id), n bigint unsigned);"
+        "INSERT INTO c VALUES (NULL, 18446744073709551615)");
+    make_generic(source);
+    assert_mentions(all_output(dpr(DONE, "copy", source->name, target->name)), "CURRENT_TIMESTAMP of wall",
+                    "labels of size", "the comment on size", "index words is not carried",
+                    "prefixes in the index head");
+    sql(target, "SET TimeZone = 'Asia/Tokyo'; INSERT INTO p DEFAULT VALUES");
+    assert_rows(
+        target,
+        "SELECT id, encode(mask, 'hex'), icon, word, ratio::text, day, round(extract(epoch FROM wall - "
+        "utc) / 3600) FROM p",
+        "50|00ff80|🦉|NULL|1.2345678|2020-01-01|9");
+    assert_rows(target, "SELECT n FROM c", "18446744073709551615");
+    assert_rejects(target, "INSERT INTO c VALUES (51)", "foreign key");
+    dpr(DONE, "copy", source->name, target->name, "--query", "SELECT 'a' AS ratio", "--as", "p", "--into",
+        "other");
+    assert_rows(target, "SELECT * FROM other.p", "a");
+}
+
+SCENARIO(a_generic_mysql_target_is_as_exact_in_a_latin1_database, MARIADB, MARIADB)
+{
+    sql(source, "CREATE TABLE t (k varchar(3) COLLATE utf8mb4_nopad_bin PRIMARY KEY, n bigint unsigned,"
+                " story TEXT DEFAULT '🦉', at datetime(6) DEFAULT now(6));"
+                "INSERT INTO t (k, n) VALUES ('a', 18446744073709551615), ('A', 1), ('a ', 2), ('🦉', 3)");
+    sql(target, "ALTER DATABASE CHARACTER SET latin1");
+    make_generic(target);
+    replicate();
+    sql(source, "DELETE FROM t WHERE k = 'A'; UPDATE t SET n = n - 1");
+    apply_once(DONE);
+    assert_same_rows(source, "SELECT k, concat(n), story FROM t", target,
+                     "SELECT k, concat(n), story FROM t");
+    sql(target, "INSERT INTO t (k) VALUES ('b')");
+    assert_rows(target, "SELECT story, at IS NOT NULL FROM t WHERE k = 'b'", "🦉|1");
+}
+
 static void lift_select_limit(void *root)
 {
     sql(root, "SET GLOBAL sql_select_limit = DEFAULT");
