@@ -41,6 +41,16 @@ static const struct {
     {"hashed", "(id int PRIMARY KEY, p int, q TEXT, UNIQUE (q), KEY same_name (p) USING HASH)", "USING HASH"},
     {"prefixed", "(id int PRIMARY KEY, r varchar(50), UNIQUE KEY head (r(5)))", "prefixes in the index head"},
     {"searched", "(id int PRIMARY KEY, s TEXT, FULLTEXT KEY words (s))", "index words is not carried"},
+    {"mapped", "(id int PRIMARY KEY, w point NOT NULL DEFAULT point(0, 0), SPATIAL KEY near (w))",
+     "index near is not carried"},
+    {"blocked", "(id int PRIMARY KEY, x int, KEY small (x) KEY_BLOCK_SIZE = 2)", "KEY_BLOCK_SIZE"},
+    {"clear", "(id int PRIMARY KEY) ENCRYPTED = NO PAGE_COMPRESSED = 1 PAGE_COMPRESSION_LEVEL = 3",
+     "ENCRYPTED"},
+    {"redundant", "(id int PRIMARY KEY) ROW_FORMAT = REDUNDANT", "ROW_FORMAT"},
+    {"listed",
+     "(id int PRIMARY KEY) PARTITION BY LIST COLUMNS (id) (PARTITION one VALUES IN (1), PARTITION rest "
+     "DEFAULT)",
+     "the partitioning"},
     {"dated",
      "(id int PRIMARY KEY, t int, since date NOT NULL DEFAULT '2020-01-01', till date NOT NULL DEFAULT "
      "'2021-01-01', PERIOD FOR stay (since, till), UNIQUE KEY once (t, stay WITHOUT OVERLAPS))",
@@ -90,7 +100,8 @@ SCENARIO(every_clause_of_a_table_is_carried_or_listed, MARIADB, ANY)
     assert_mentions(notes_on(said, "versioned"), "history");
     if (within_mariadb())
         assert_rows(target,
-                    "SELECT srid FROM information_schema.geometry_columns WHERE g_table_schema = database()",
+                    "SELECT srid FROM information_schema.geometry_columns WHERE g_table_schema = database()"
+                    " AND g_table_name = 'placed'",
                     "4326");
 }
 
@@ -125,16 +136,30 @@ SCENARIO(what_no_new_table_can_have_is_listed, MARIADB, ANY)
         "CREATE TRIGGER tidy BEFORE INSERT ON old FOR EACH ROW SET NEW.id = abs(NEW.id);"
         "CREATE PROCEDURE sweep() DO 0; CREATE FUNCTION twice(n int) RETURNS int DETERMINISTIC RETURN 2 * n;"
         "CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DO DO 0; CREATE VIEW young AS SELECT id FROM old;"
+        "CREATE TABLE brief (id int) ENGINE = MEMORY; CREATE TABLE flat (id int NOT NULL) ENGINE = CSV;"
+        "CREATE TABLE safe (id int) ENGINE = Aria TRANSACTIONAL = 1 PAGE_CHECKSUM = 1 ROW_FORMAT = PAGE;"
+        "CREATE TABLE part (id int) ENGINE = MyISAM ROW_FORMAT = FIXED; INSERT INTO part VALUES (1);"
+        "CREATE TABLE whole (id int) ENGINE = MERGE UNION = (part) INSERT_METHOD = LAST;"
+        "CREATE TABLE kept (id int) WITH SYSTEM VERSIONING PARTITION BY SYSTEM_TIME LIMIT 9 PARTITIONS 2;"
+        "CREATE SEQUENCE ticket START WITH 7 NOCACHE;"
         "ALTER DATABASE COMMENT 'the shop'");
     Db *root = connect_as(source, "root");
     sql(root, "CREATE OR REPLACE ROLE clerk; GRANT SELECT ON old TO clerk; GRANT UPDATE (v) ON aged TO clerk;"
               "GRANT INSERT ON * TO clerk; SET sql_mode = ORACLE");
     sql(root, "CREATE PACKAGE tools AS PROCEDURE nothing; END");
+    sql(root, "CREATE PACKAGE BODY tools AS PROCEDURE nothing AS BEGIN NULL; END; END");
     const char *said = all_output(dpr(DONE, "copy", source->name, target->name));
     assert_mentions(said, "ENGINE=MyISAM", "SYSTEM VERSIONING", "history", "tidy", "the procedure sweep",
                     "the function twice", "the event nightly", "the package tools", "young",
                     "the comment on the database", "grants on old to 'clerk'", "grants on aged to 'clerk'",
                     "grants on the database to 'clerk'");
+    assert_mentions(said, "ENGINE=MEMORY", "ENGINE=CSV", "ENGINE=Aria", "UNION", "the package body tools");
+    assert_mentions(notes_on(said, "kept"), "history");
+    assert_rows(target, "SELECT id FROM whole", "1");
+    if (target->engine->id == SQLITE)
+        assert_mentions(said, "ticket");
+    else
+        assert_rows(target, within_mariadb() ? "SELECT nextval(ticket)" : "SELECT nextval('ticket')", "7");
     assert_same_rows(source, "SELECT id, v, born FROM aged", target, "SELECT id, v, born FROM aged");
     if (within_mariadb()) {
         assert_mentions(definition_of(target, "old"), "InnoDB", "PARTITIONS 2");
