@@ -107,8 +107,9 @@ typedef struct Index {
     bool special; /* of a kind that other engines lack */
     /* Of a new table: it comes from another engine, and must take values of any length, as it did there. */
     bool any_length;
-    bool is_key; /* likewise: a primary key or one that is referred to, so an ordinary index while that will
-                    do */
+    /* Likewise: it is unique on whole columns. ON CONFLICT and REFERENCES need an ordinary index, so it gets
+     * one for as long as the values fit. */
+    bool is_key;
     struct {
         IndexTerm *items;
         size_t count;

@@ -167,6 +167,8 @@ typedef struct SchemaOps {
     /* No definition can follow the first row in a transaction. A new table gets its final types, and the
      * steps of every phase, while it is empty. */
     bool finishes_first;
+    /* A column that a foreign key's action sets may have no check. */
+    bool checks_exclude_key_actions;
     bool names_indexes_per_table; /* and not in the namespace of tables */
     bool
         joins_equal_types_only; /* the numbers or times at the two ends of a foreign key must have one size */

@@ -161,6 +161,7 @@ const SchemaOps mariadb_schema = {
     .lock = lock,
     .claim = mariadb_claim,
     .finishes_first = true,
+    .checks_exclude_key_actions = true,
     .names_indexes_per_table = true,
     .joins_equal_types_only = true,
     .system_columns =

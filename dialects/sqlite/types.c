@@ -127,6 +127,22 @@ static const char *fit_number(const Type *from, bool as_real, Value *value, Aren
     return convert_value(from, &real, value, arena);
 }
 
+/* A column that is declared JSON has numeric affinity, which would make 1 of the document 1.0. */
+static const char *fit_json_number(const Type *from, bool as_real, Value *value, Arena *arena)
+{
+    static const Type text = {.kind = TYPE_TEXT};
+    Value number = *value;
+    const char *refusal = fit_number(from, as_real, &number, arena);
+    Value spelled = number;
+    if (refusal || number.class == value->class)
+        return refusal;
+    if (convert_value(from, &text, &spelled, arena) || spelled.size != value->size ||
+        memcmp(spelled.data, value->data, value->size) != 0)
+        return "would be stored as a number in another spelling";
+    *value = number;
+    return NULL;
+}
+
 const char *sqlite_fit(const Column *column, const Type *from, Value *value, Arena *arena)
 {
     static const Type text = {.kind = TYPE_TEXT};
@@ -147,5 +163,8 @@ const char *sqlite_fit(const Column *column, const Type *from, Value *value, Are
     }
     if (text_equal(column->base_type, affinity_names[AFFINITY_TEXT]))
         return value_has_data(value) ? NULL : convert_value(from, &text, value, arena);
-    return fit_number(from, text_equal(column->base_type, affinity_names[AFFINITY_REAL]), value, arena);
+    const bool as_real = text_equal(column->base_type, affinity_names[AFFINITY_REAL]);
+    if (from->kind == TYPE_JSON && value->class == VALUE_TEXT)
+        return fit_json_number(from, as_real, value, arena);
+    return fit_number(from, as_real, value, arena);
 }

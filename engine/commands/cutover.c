@@ -341,6 +341,22 @@ static bool open_target(const Cutover *cutover, Error *error)
     return fence_find(target, &tables, cutover->arena, &fenced, error) && fence_lift(target, &fenced, error);
 }
 
+/* Dropping an index can rebuild its table, which the way back would take for a gap if it came later. */
+static bool drop_row_indexes(const Cutover *cutover, Error *error)
+{
+    Session *target = cutover->subscription.target;
+    if (!session_begin(target, ACCESS_WRITE, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < cutover->way_back.count; i++) {
+        Table *table = NULL;
+        ok =
+            session_describe(target, &cutover->way_back.items[i].from->name, cutover->arena, &table, error) &&
+            target_table_drop_row_index(target, table, error);
+    }
+    return session_end(target, ok, error);
+}
+
 static bool warn_of_other_tables(const Cutover *cutover, Error *error)
 {
     Session *source = cutover->subscription.source;
@@ -406,7 +422,8 @@ bool admin_cutover(Context *ctx, const CutoverRequest *request, Summary *summary
 
     const ReplicateRequest back = ask_way_back(&cutover);
     if (!removal_restore_triggers(subscription, &cutover.members, error) || !open_target(&cutover, error) ||
-        (request->reverse && !admin_replicate(ctx, &back, summary, follow, error)) ||
+        (request->reverse &&
+         !(drop_row_indexes(&cutover, error) && admin_replicate(ctx, &back, summary, follow, error))) ||
         !teardown_finish(subscription, &cutover.members, error)) {
         buffer_truncate(&error->advice, 0);
         return FAIL_ADVISING(error, "The target is complete, and the source is no longer captured. Fix that, "

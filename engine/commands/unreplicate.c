@@ -122,7 +122,7 @@ static bool advance_by_rows(Counters *counters, const Member *member, Error *err
         if (!target_table_advance_counter(target, table, &table->columns.items[i], 0, counters->arena,
                                           counters->is_cutover ? NULL : &counters->notes, error))
             return false;
-    return true;
+    return !table || sequences_advance_by_rows(target, table, counters->arena, error);
 }
 
 static bool advance_member(Counters *counters, const MemberRows *rows, Error *error)

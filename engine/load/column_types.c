@@ -315,6 +315,19 @@ bool limit_check_make(const Session *target, const Column *column, Arena *arena,
     return true;
 }
 
+bool limit_check_is_allowed(const Session *target, const Table *from, const char *column)
+{
+    for (size_t i = 0; target->dialect->schema->checks_exclude_key_actions && i < from->foreign_keys.count;
+         i++) {
+        const ForeignKey *key = &from->foreign_keys.items[i];
+        const bool sets_columns = action_changes_rows(key->on_update) ||
+                                  (action_changes_rows(key->on_delete) && key->on_delete != ACTION_CASCADE);
+        if (sets_columns && texts_find(&key->columns, column) != NOT_FOUND)
+            return false;
+    }
+    return true;
+}
+
 bool limit_check_is_one(const Definition *check)
 {
     return check->name && text_starts(check->name, PREFIX) &&

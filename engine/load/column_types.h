@@ -35,6 +35,8 @@ Type key_types_common(const WriteSet *write_set, const Mapping *mapping, const c
 ValueLimits limits_of_source(const Column *from, const Column *to);
 /* False where the column needs no check, or the target can have none. The name changes with the limits. */
 bool limit_check_make(const Session *target, const Column *column, Arena *arena, Definition *check);
+/* False where a check on this column of the source's table would cost the target a foreign key. */
+bool limit_check_is_allowed(const Session *target, const Table *from, const char *column);
 bool limit_check_is_one(const Definition *check);
 bool limit_check_is_on(const Definition *check, const Table *table, const char *column, TokenRules rules);
 /* Whether two such checks allow the same values, whatever their columns were called. */

@@ -186,11 +186,64 @@ bool sequences_carry(Session *source, Session *target, const SequencePairs *pair
     return true;
 }
 
-static bool numbers_identity(const Table *table, const Sequence *sequence)
+/* Whether the column holds the sequence's numbers as they are, without being an identity. */
+static bool holds_numbers_of(const Column *column, const Sequence *sequence)
+{
+    return column && column->identity == IDENTITY_NONE && sequence->readable && !sequence->cycles &&
+           (column->type.kind == TYPE_INTEGER || column->type.kind == TYPE_DECIMAL) &&
+           text_equal(column->default_sql, sequence->call);
+}
+
+/* The sequence moves by whole steps, so that one that gives out odd numbers goes on doing so. */
+static bool advance_past_column(Session *session, const Table *table, const Column *column,
+                                Sequence *sequence, Arena *arena, Error *error)
+{
+    const bool rises = sequence->increment > 0;
+    Rows rows;
+    if (!session_query(session, arena, &rows, error, "SELECT %s(%I)) FROM %T WHERE %I BETWEEN %q AND %q",
+                       rises ? "floor(max" : "ceil(min", column->name, &table->name, column->name,
+                       sequence->minimum, sequence->maximum))
+        return false;
+    if (!rows_text(&rows, 0, 0))
+        return true;
+    Sequence used = *sequence;
+    used.value = rows_integer(&rows, 0, 0);
+    used.is_called = true;
+    if (!is_behind(sequence, &used))
+        return true;
+    /* The distance between two values of 64 bits always fits an unsigned one. */
+    const uint64_t last = (uint64_t)sequence->value;
+    const uint64_t step = rises ? (uint64_t)sequence->increment : 0 - (uint64_t)sequence->increment;
+    const uint64_t distance = rises ? (uint64_t)used.value - last : last - (uint64_t)used.value;
+    const uint64_t steps = distance - distance % step;
+    sequence->value = (int64_t)(rises ? last + steps : last - steps);
+    sequence->is_called = true;
+    return session->dialect->sequences->set(session, sequence, error);
+}
+
+bool sequences_advance_by_rows(Session *session, const Table *table, Arena *arena, Error *error)
+{
+    const SequenceOps *ops = session->dialect->sequences;
+    SequenceList sequences = {0};
+    if (ops && !ops->list(session, &table->name, arena, &sequences, error))
+        return false;
+    for (size_t s = 0; s < sequences.count; s++) {
+        Sequence *sequence = &sequences.items[s];
+        for (size_t i = 0; i < sequence->columns.count; i++) {
+            const Column *column = table_column(table, sequence->columns.items[i]);
+            if (holds_numbers_of(column, sequence) &&
+                !advance_past_column(session, table, column, sequence, arena, error))
+                return FAIL_IN(error, "the sequence %s", session_show(session, &sequence->name, arena));
+        }
+    }
+    return true;
+}
+
+static bool shows_in_rows(const Table *table, const Sequence *sequence)
 {
     for (size_t i = 0; table && i < sequence->columns.count; i++) {
         const Column *column = table_column(table, sequence->columns.items[i]);
-        if (column && column->identity != IDENTITY_NONE)
+        if ((column && column->identity != IDENTITY_NONE) || holds_numbers_of(column, sequence))
             return true;
     }
     return false;
@@ -209,7 +262,7 @@ bool sequences_beyond_rows(Session *session, const NameList *tables, Arena *aren
             return false;
         for (size_t i = 0; i < sequences.count; i++) {
             const char *shown = session_show(session, &sequences.items[i].name, arena);
-            if (!numbers_identity(table, &sequences.items[i]) && texts_find(names, shown) == NOT_FOUND)
+            if (!shows_in_rows(table, &sequences.items[i]) && texts_find(names, shown) == NOT_FOUND)
                 texts_add(arena, names, shown);
         }
     }

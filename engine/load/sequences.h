@@ -56,7 +56,9 @@ const char *sequences_translate_default(const SequencePairs *pairs, const Column
 MUST_CHECK bool sequences_carry(Session *source, Session *target, const SequencePairs *pairs, bool must_carry,
                                 Arena *arena, TextList *notes, Error *error);
 
-/* The names of the sequences that advancing these tables' identities does not reach. */
+/* Moves each sequence that a plain default of the table draws from past that column's values. */
+MUST_CHECK bool sequences_advance_by_rows(Session *session, const Table *table, Arena *arena, Error *error);
+/* The names of the sequences whose last value no column of these tables shows. */
 MUST_CHECK bool sequences_beyond_rows(Session *session, const NameList *tables, Arena *arena, TextList *names,
                                       Error *error);
 

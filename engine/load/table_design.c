@@ -223,7 +223,8 @@ static void carry_limits(const Drawing *d, const MappedColumn *mapped, const Typ
         column->limits = d->write_set->kept_in_step ? limits_of_source(from, column)
                                                     : (ValueLimits){.labels = from->limits.labels,
                                                                     .many_labels = from->limits.many_labels};
-    if (!d->plain && limit_check_make(d->write_set->target, column, d->arena, &check))
+    if (!d->plain && limit_check_is_allowed(d->write_set->target, d->from, from->name) &&
+        limit_check_make(d->write_set->target, column, d->arena, &check))
         *LIST_PUSH(d->arena, d->table->checks) = check;
     else if (from->limits.labels.count > 0)
         NOT_CARRIED(d, "%s takes any text, and not only the labels of %s", column->name, from->declared);
@@ -363,7 +364,7 @@ static bool draw_index(Drawing *d, const Index *from, Error *error)
     if (from->name && !keeps_name && !name_index(d, spell(d, from->name), &index.name, error))
         return false;
     index.any_length = !d->same_engine;
-    index.is_key = from->primary || index_is_referred_to(d->from, from);
+    index.is_key = from->primary || (from->unique && index_is_plain(from));
     *LIST_PUSH(d->arena, d->table->indexes) = index;
     texts_add(d->arena, &d->index_names, from->name);
     return true;

@@ -186,7 +186,7 @@ static Table *start_revision(const SchemaDiff *diff)
     for (size_t i = 0; !same_engine && i < revised->indexes.count; i++) {
         Index *index = &revised->indexes.items[i];
         index->any_length = true;
-        index->is_key = index->primary || index_is_referred_to(revised, index);
+        index->is_key = index->primary || (index->unique && index_is_plain(index));
     }
     return revised;
 }

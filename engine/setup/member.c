@@ -98,11 +98,11 @@ static void announce_replica(const MemberDraft *draft)
     const Subscription *subscription = draft->subscription;
     two_way_announce(subscription, &draft->source.table, 1);
     if (registration_level(draft->origin.registration) == CONFLICT_NONE)
-        log_warning(
-            subscription->ctx->log, MSG_OVERRULED,
-            "%s is registered with CONFLICT(*NONE), so a replica's change replaces the master's row unseen. "
-            "'dpr register alter' takes --conflict standard.",
-            draft->source.table->name.name);
+        log_warning(subscription->ctx->log, MSG_OVERRULED,
+                    "%s is registered with CONFLICT(*NONE), so a replica's change replaces the master's row, "
+                    "which 'dpr conflicts' then keeps. "
+                    "'dpr register alter' takes --conflict standard.",
+                    draft->source.table->name.name);
 }
 
 /* A member that is never loaded takes the changes from this pass on. If it fails, the next one serves. */

@@ -269,3 +269,54 @@ SCENARIO(counters_pass_the_rows_when_the_source_is_lost, SQLITE, ANY)
     assert_rows(target, "SELECT id FROM person WHERE name = 'Di'", "4");
     assert_int_equal(mentions(said, "invoice"), target->engine != &sqlite_engine);
 }
+
+static void insert_by_default(Db *db, int n)
+{
+    for (const char *const *table = WORDS("person", "firm", "debt"); *table; table++)
+        sql(db, text("INSERT INTO %s (n) VALUES (%d)", *table, n));
+}
+
+SCENARIO(sequences_of_defaults_pass_the_rows_when_the_source_is_lost, POSTGRESQL, SERVERS)
+{
+    create_sequence(source, "entity INCREMENT BY 10");
+    create_sequence(source, "countdown INCREMENT BY -2");
+    sql(source, "CREATE TABLE person (id bigint PRIMARY KEY DEFAULT nextval('entity'), n integer);"
+                "CREATE TABLE firm (id bigint PRIMARY KEY DEFAULT nextval('entity'), n integer);"
+                "CREATE TABLE debt (id numeric(9) PRIMARY KEY DEFAULT nextval('countdown'), n integer)");
+    replicate();
+    insert_by_default(source, 1);
+    sql(source, "INSERT INTO firm VALUES (25, 1); INSERT INTO debt VALUES (-4, 1)");
+    cycle();
+    sql(source, text("ALTER DATABASE %s CONNECTION LIMIT 0", query(source, "SELECT current_database()")));
+    assert_omits(dpr(DONE, "unreplicate", source->name, target->name, "--discard")->err, "entity",
+                 "countdown");
+    insert_by_default(target, 2);
+    assert_true(number(target, "SELECT id FROM person WHERE n = 2") > 25);
+    assert_int_equal(number(target, "SELECT id FROM firm WHERE n = 2") % 10, 1);
+    assert_rows(target, "SELECT id FROM debt WHERE n = 2", "-5");
+}
+
+/* MariaDB holds a unique key on long text in a hash, and rebuilds such a table to drop an index. */
+SCENARIO(a_table_without_a_key_goes_back_without_a_refresh, SQLITE, ANY)
+{
+    sql(source, "CREATE TABLE p (id INTEGER PRIMARY KEY); INSERT INTO p VALUES (1);"
+                "CREATE TABLE c (p INT REFERENCES p, word VARCHAR(9), UNIQUE (p, word));"
+                "INSERT INTO c VALUES (1, 'old')");
+    replicate();
+    cut_over(DONE, source, target, "--reverse", "--once");
+    assert_omits(query(target, "{index names}"), "IBMSNAP_ROWS");
+    assert_rejects(target, "INSERT INTO c VALUES (2, 'orphan')", "foreign key");
+    sql(target, "INSERT INTO c VALUES (1, 'new')");
+    assert_omits(cut_over(DONE, target, source, NULL)->err, "refresh");
+    assert_rows(source, "SELECT word FROM c ORDER BY 1", "new;old");
+}
+
+SCENARIO(an_upsert_on_unique_text_works_after_the_cutover, SQLITE | MARIADB, POSTGRESQL)
+{
+    sql(source, "CREATE TABLE person (id integer PRIMARY KEY, email text UNIQUE, visits integer);"
+                "INSERT INTO person VALUES (1, 'ada', 1)");
+    assert_omits(replicate()->err, "digests");
+    cut_over(DONE, source, target, NULL);
+    sql(target, "INSERT INTO person VALUES (2, 'ada', 1) ON CONFLICT (email) DO UPDATE SET visits = 2");
+    assert_rows(target, "SELECT * FROM person", "1|ada|2");
+}

@@ -173,6 +173,21 @@ SCENARIO(bytes_that_are_no_utf8_are_refused_by_a_utf16_file, SQLITE, SQLITE)
     }
 }
 
+/* ---- Affinity ---- */
+
+SCENARIO(a_json_number_keeps_its_spelling_or_is_refused, POSTGRESQL, SQLITE)
+{
+    sql(target, "CREATE TABLE t (id int PRIMARY KEY, j json)");
+    sql(source, "CREATE TABLE t (id int PRIMARY KEY, j json);"
+                "INSERT INTO t VALUES (1, '12'), (2, '1.5'), (3, '[1.0]')");
+    replicate_with("--data-only");
+    assert_verified();
+    for (const char *const *document = WORDS("1.0", "1.50"); *document; document++) {
+        sql(source, text("UPDATE t SET j = '%s' WHERE id = 1", *document));
+        assert_mentions(cycle_stops()->err, "column j", "id=1", "spelling");
+    }
+}
+
 /* ---- The file itself ---- */
 
 static int mode_of(const char *path)

@@ -130,3 +130,16 @@ SCENARIO(a_copy_keeps_only_the_labels, MARIADB, NOT_MARIADB)
     sql(target, "UPDATE t SET e = 'b', n = 999");
     assert_rejects(target, "UPDATE t SET e = 'c'", "dpr_limit_e");
 }
+
+SCENARIO(no_check_costs_a_foreign_key, POSTGRESQL, MARIADB)
+{
+    sql(source,
+        "CREATE TABLE p (id integer PRIMARY KEY, day date UNIQUE);"
+        "CREATE TABLE c (id integer PRIMARY KEY, p smallint REFERENCES p ON UPDATE CASCADE,"
+        " day date REFERENCES p (day) ON DELETE SET NULL, q smallint REFERENCES p ON DELETE CASCADE);"
+        "INSERT INTO p VALUES (1, NULL), (2, '2020-01-01'); INSERT INTO c VALUES (1, 1, '2020-01-01', NULL)");
+    assert_omits(replicate()->err, "foreign key");
+    sql(target, "UPDATE p SET id = 70000 WHERE id = 1; DELETE FROM p WHERE id = 2");
+    assert_rows(target, "SELECT p FROM c WHERE day IS NULL", "70000");
+    assert_rejects(target, "UPDATE c SET q = 70000", "dpr_limit_q");
+}
