@@ -80,6 +80,7 @@ typedef struct Column {
     bool odd_sequence;     /* it serves other columns too, or does not count up by one */
     int64_t counter;       /* the last number that the identity gave out, where that is known; else 0 */
     const char *generated; /* own: the expression */
+    const char *functions; /* a digest of the user's functions that the expression calls; or NULL */
     bool stored;
     bool follows_updates;   /* an update that does not name it sets it to the current time */
     const char *attributes; /* own: further clauses of its definition, such as a comment */
@@ -143,6 +144,7 @@ typedef struct ForeignKey {
     bool temporal;        /* the last column is a period, which those of the parent's rows must cover */
     bool not_valid;       /* rows that are older than the key may break it */
     bool not_enforced;    /* any row may; only SchemaOps.describe_for_copy reports such a key */
+    bool suspect;         /* its copy has refused a row, so the rows may break it whatever the catalog says */
     TextList set_columns; /* those that a delete sets to NULL or their default; empty for all */
 } ForeignKey;
 

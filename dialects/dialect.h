@@ -150,6 +150,13 @@ typedef struct SchemaOps {
      */
     bool (*replace_short_indexes)(Session *session, const Layout *layout, const Value *row,
                                   const Error *refusal, Arena *arena, TextList *changes, Error *error);
+    /*
+     * Optional. Finds the constraint of `table` that has refused a row although `source`, on the same engine,
+     * holds that row under the same constraint or a weaker one. `drop` gets its description and the statement
+     * that drops it, or stays as it is.
+     */
+    bool (*find_stricter_constraint)(Session *session, const Table *table, const Table *source,
+                                     const Error *refusal, Arena *arena, Definition *drop, Error *error);
     /* Makes the identity go on above `used` and above every value in the column. Never sets it back. */
     bool (*advance_counter)(Session *session, const Table *table, const Column *column, int64_t used,
                             Error *error);

@@ -1,5 +1,6 @@
 #include "drivers/odbc_options.h"
 
+#include "drivers/address/odbc_ini.h"
 #include "drivers/libsqlite/extension.h"
 #include "drivers/libsqlite/file.h"
 #include "drivers/tls.h"
@@ -84,6 +85,12 @@ bool odbc_options(const Address *address, OpenMode mode, Arena *arena, Attribute
         *LIST_PUSH(arena, *attributes) = address->attributes.items[i];
     if (address->family == DRIVER_POSTGRESQL) {
         set_all(attributes, arena, postgresql_options, COUNT_OF(postgresql_options));
+        /* The driver runs queries of its own as it connects, which a standby refuses to run as serializable.
+         */
+        const char *own = odbc_ini_effective(attributes, "ConnSettings", arena);
+        if (!own || !*own)
+            attributes_set(attributes, arena, "ConnSettings",
+                           "SET default_transaction_isolation TO 'read committed'");
         return tls_settle_psqlodbc(attributes, arena, error);
     }
     if (address->family != DRIVER_MARIADB)

@@ -64,6 +64,14 @@ static const char types_shape[] =
     "  ARRAY(SELECT oid FROM pg_constraint WHERE contypid = id ORDER BY oid)), ',' ORDER BY id) AS rules "
     "FROM used";
 
+/* The user's functions that the generated columns of the relation c call. */
+static const char functions_shape[] =
+    "SELECT string_agg(md5(pg_get_functiondef(called[1]::oid)), ' ' ORDER BY attnum, called) FROM "
+    "pg_attribute"
+    " JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum,"
+    " regexp_matches(adbin::text, " POSTGRESQL_USER_FUNCTION ", 'g') AS called"
+    " WHERE attrelid = c.oid AND attgenerated <> '' AND called[1]::oid >= 16384";
+
 /* A catalog row's xmin tells that it was changed, even where it has been changed back since. */
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
@@ -100,9 +108,11 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         "(family.ids)),"
         " concat((SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
         "  WHERE indrelid = c.oid AND indisunique AND indisvalid), ' ',"
-        "  (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_constraint WHERE conrelid = c.oid),"
+        "  (SELECT string_agg(concat(oid, ':', xmin), ' ' ORDER BY oid) FROM pg_constraint WHERE conrelid = "
+        "c.oid),"
         "  types.rules),"
-        " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text, NULL::text, types.parts"
+        " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text, NULL::text,"
+        " nullif(concat(types.parts, (%s)), '')"
         " FROM (VALUES %s) AS w (position, schema, name, changes_schema, changes, capture)"
         " LEFT JOIN pg_class AS c ON c.relname = w.name"
         "  AND (c.relkind IN ('r', 'p') OR w.changes IS NULL AND c.relkind IN ('v', 'm', 'f'))"
@@ -113,7 +123,7 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         "  WHERE c.relkind = 'p')"
         "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links FROM below) AS family"
         " CROSS JOIN LATERAL (%s) AS types ORDER BY w.position",
-        postgresql_view_shape, sql_finish(&wanted, arena), types_shape);
+        postgresql_view_shape, functions_shape, sql_finish(&wanted, arena), types_shape);
     Rows rows;
     if (!postgresql_query_often(session, sql, arena, &rows, error))
         return false;

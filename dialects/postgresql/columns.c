@@ -10,13 +10,16 @@ enum {
     MILLISECOND_DIGITS = 3
 };
 
-/* The sequence of an identity column, or the one that the default is nothing but a call of. */
+/* The sequence of an identity column, or the one that the default is nothing but a call of. A standby has no
+ * value for one that is unlogged. */
 #define SEQUENCE                                                                                             \
     "LATERAL (SELECT s.*, (SELECT count(*) FROM pg_depend AS o"                                              \
     "   WHERE o.refobjid = s.seqrelid AND o.classid = 'pg_attrdef'::regclass) AS users,"                     \
     " EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = s.seqrelid"             \
     "  AND deptype IN ('a', 'i')) OR (SELECT relname FROM pg_class WHERE oid = s.seqrelid)"                  \
     "  = (SELECT concat(relname, '_', a.attname, '_seq') FROM pg_class WHERE oid = a.attrelid) AS owned"     \
+    ", NOT pg_is_in_recovery() OR (SELECT relpersistence = 'p' FROM pg_class WHERE oid = s.seqrelid) AS "    \
+    "present"                                                                                                \
     " FROM pg_sequence AS s WHERE s.seqrelid IN ("                                                           \
     "  SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = classid"            \
     "   AND refobjid = a.attrelid AND refobjsubid = a.attnum AND deptype = 'i'"                              \
@@ -42,7 +45,8 @@ enum {
     COUNTER,
     UNCALLED_STEP,
     EQUALS,
-    OWN_TYPE
+    OWN_TYPE,
+    CALLS_FUNCTIONS
 };
 
 /* As dpr writes the default of a column that has fewer digits. */
@@ -71,7 +75,7 @@ static DefaultKind current_kind(const char *sql, const Type *type)
     if (!is_clock || strpbrk(sql, "+-|") ||
         (strstr(sql, "AT TIME ZONE") && !text_contains_fold(sql, "'utc'")))
         return DEFAULT_EXPRESSION;
-    if (type->kind == TYPE_DATE || text_starts(start, "CURRENT_DATE"))
+    if (type->kind == TYPE_DATE || text_starts(start, "CURRENT_DATE") || strstr(sql, "::date"))
         return DEFAULT_CURRENT_DATE;
     return type->kind == TYPE_TIME ? DEFAULT_CURRENT_TIME : DEFAULT_CURRENT_TIMESTAMP;
 }
@@ -198,15 +202,16 @@ static const char columns_query[] =
     "  AND contype = 'n' AND NOT convalidated AND conkey[1] = a.attnum), pg_get_expr(f.adbin, f.adrelid),"
     " a.attgenerated::text, a.attidentity::text, q.seqrelid::regclass::text,"
     " q.users > 1 OR q.seqincrement <> 1 OR q.seqcycle OR NOT q.owned,"
-    " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"
+    " CASE WHEN q.present AND has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"
     "  THEN coalesce(pg_sequence_last_value(q.seqrelid), q.seqstart - 1) END,"
-    " CASE WHEN has_sequence_privilege(q.seqrelid, 'SELECT') THEN CASE"
+    " CASE WHEN q.present AND has_sequence_privilege(q.seqrelid, 'SELECT') THEN CASE"
     "  WHEN pg_sequence_last_value(q.seqrelid) IS NULL THEN q.seqincrement END END,"
     " CASE WHEN EXISTS (SELECT FROM pg_operator WHERE oprname = '=' AND oprleft IN (a.atttypid, b.oid)"
     "  AND oid >= 16384) THEN concat('OPERATOR(', coalesce((SELECT oprnamespace::regnamespace::text"
     "   FROM pg_opclass JOIN pg_amop ON amopfamily = opcfamily JOIN pg_operator AS o ON o.oid = amopopr"
     "   WHERE opcdefault AND opcintype = b.oid AND oprname = '=' AND oprleft = b.oid AND oprright = b.oid"
-    "   LIMIT 1), 'pg_catalog'), '.=)') END, a.atttypid >= 16384"
+    "   LIMIT 1), 'pg_catalog'), '.=)') END, a.atttypid >= 16384,"
+    " a.attgenerated <> '' AND f.adbin::text ~ " POSTGRESQL_USER_FUNCTION
     " FROM pg_attribute AS a CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b"
     " LEFT JOIN pg_collation AS k ON k.oid = a.attcollation"
     " LEFT JOIN pg_attrdef AS f ON f.adrelid = a.attrelid AND f.adnum = a.attnum"
@@ -228,6 +233,9 @@ bool postgresql_read_columns(Session *session, Table *table, Arena *arena, Error
             !session_query_integer(session, &column->counter, error,
                                    "SELECT last_value - CASE WHEN is_called THEN 0 ELSE %q END FROM %s",
                                    rows_integer(&rows, i, UNCALLED_STEP), column->sequence))
+            return false;
+        if (rows_flag(&rows, i, CALLS_FUNCTIONS) &&
+            !postgresql_digest_functions(session, column, arena, error))
             return false;
         any_own_type = any_own_type || rows_flag(&rows, i, OWN_TYPE);
     }

@@ -34,6 +34,16 @@ bool postgresql_read_foreign_keys(Session *session, Table *table, bool enforced,
 /* For another engine, which has no domains and no enum types: gives the columns what those say. */
 bool postgresql_resolve_types(const Copying *c);
 
+/* generated.c */
+/* Sets Column.functions, for a generated column of the DESCRIBED table. */
+bool postgresql_digest_functions(Session *session, Column *column, Arena *arena, Error *error);
+/* Whether the expression changes letter case, matches patterns or orders its operands. */
+bool postgresql_depends_on_locale(const char *expression);
+/* Makes it a plain column, which gets the source's values, and lists that. */
+void postgresql_stop_generating(const Copying *c, Column *column, const char *why);
+/* Does so to each column for which the target would compute other values than the source has. */
+bool postgresql_vet_generated_columns(const Copying *c);
+
 /* properties.c */
 bool postgresql_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena,
                                   Error *error);

@@ -68,6 +68,15 @@ static const char *const of_tables[] = {
     " ELSE count(*) || ' tables' END, relowner::regrole) FROM pg_class WHERE oid IN " CHOSEN
     " AND pg_get_userbyid(relowner) <> current_user GROUP BY relowner",
 
+    "SELECT format('the %s the sequence %s', what, c.oid::regclass) FROM pg_class AS c, LATERAL (VALUES"
+    " ('grants on', relacl <> acldefault('s', relowner)), ('UNLOGGED setting of', relpersistence = 'u'),"
+    " ('comment on', obj_description(c.oid, 'pg_class') IS NOT NULL)) AS s (what, present)"
+    " WHERE relkind = 'S' AND present AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid"
+    " AND objid = c.oid AND (deptype = 'e' OR what ~ '^UN' AND deptype = 'i')) AND ((SELECT whole FROM "
+    "scope) OR c.oid IN (SELECT objid FROM pg_depend"
+    " WHERE classid = c.tableoid AND refobjid IN " CHOSEN " UNION SELECT refobjid FROM pg_depend"
+    " JOIN pg_attrdef AS f ON classid = f.tableoid AND objid = f.oid WHERE adrelid IN " CHOSEN "))",
+
     "SELECT 'the grants on the function ' || id::regprocedure"
     " FROM carried JOIN pg_proc AS f ON class = f.tableoid AND id = f.oid"
     " WHERE proacl <> acldefault('f', proowner)",
@@ -81,6 +90,12 @@ static const char *const of_tables[] = {
     " obj_description(n.oid, 'pg_namespace') IS NOT NULL)) AS s (what, present)"
     " WHERE present AND nspname <> 'public' AND n.oid IN (SELECT relnamespace FROM pg_class WHERE oid "
     "IN " CHOSEN ")",
+
+    /* Only what was granted to a role by name, since the grants to PUBLIC differ between versions. */
+    "SELECT 'the grants on the schema public' FROM pg_namespace AS n, aclexplode(nspacl) WHERE nspname = "
+    "'public'"
+    " AND grantee >= " FIRST_USER_OID " AND grantee <> nspowner AND pg_get_userbyid(grantee) <> current_user"
+    " AND n.oid IN (SELECT relnamespace FROM pg_class WHERE oid IN " CHOSEN ")",
 
     "SELECT 'the publication ' || quote_ident(pubname) FROM pg_publication AS p"
     " WHERE puballtables OR EXISTS (SELECT FROM pg_depend AS a JOIN pg_depend AS b USING (classid, objid)"

@@ -14,6 +14,10 @@ MUST_CHECK bool postgresql_decode(const Type *type, char *text, size_t size, Val
 /* To a type's input text. Not for NULL. */
 void postgresql_encode(Buffer *out, const Value *value);
 
+/* A pattern for a stored expression. Each call names its function by OID, and the server's own have fewer
+ * than five digits. */
+#define POSTGRESQL_USER_FUNCTION "':(?:op)?funcid (\\d{5,})'"
+
 /* columns.c */
 /* The base type of the pg_attribute a. Each step takes off one domain. A domain's modifier counts where the
  * column has none. */
@@ -139,5 +143,9 @@ extern const ParallelOps postgresql_parallel;
 extern const RightOps postgresql_rights;
 extern const Codec postgresql_text_codec;
 extern const Codec postgresql_copy_codec;
+
+/* refusals.c */
+bool postgresql_find_stricter_constraint(Session *session, const Table *table, const Table *source,
+                                         const Error *refusal, Arena *arena, Definition *drop, Error *error);
 
 #endif

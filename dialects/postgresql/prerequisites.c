@@ -1,4 +1,5 @@
-/* The types, collations, functions and extensions that a table uses, and the statements that make them. */
+/* The types, collations, functions, text search configurations and extensions that a table uses, and the
+ * statements that make them. */
 #include "dialects/postgresql/copying.h"
 
 /*
@@ -9,7 +10,8 @@
 static const char closure[] =
     "WITH RECURSIVE needed (class, id, required, in_domain, depth) AS ("
     " SELECT 'pg_class'::regclass::oid, id, true, false, 0 FROM (%s) AS chosen (id)"
-    " UNION SELECT e.class, e.id, n.required AND e.first AND e.class <> 'pg_proc'::regclass,"
+    " UNION SELECT e.class, e.id, n.required AND e.first"
+    "  AND e.class::regclass::text NOT IN ('pg_proc', 'pg_ts_config', 'pg_ts_dict'),"
     "  n.in_domain OR n.class = 'pg_type'::regclass AND NOT e.first,"
     "  CASE WHEN e.first THEN depth + 1 ELSE 0 END"
     " FROM needed AS n LEFT JOIN pg_depend AS x ON x.classid = n.class AND x.objid = n.id"
@@ -45,7 +47,8 @@ static const char closure[] =
     "  WHERE NOT EXISTS (SELECT FROM pg_depend WHERE classid = class AND objid = id AND deptype = 'e')"
     "  GROUP BY class, id),"
     /* A function that runs with its owner's rights would get those of dpr's login. */
-    " carried AS (SELECT * FROM used WHERE class::regclass::text IN ('pg_extension', 'pg_collation')"
+    " carried AS (SELECT * FROM used WHERE class::regclass::text IN ('pg_extension', 'pg_collation',"
+    " 'pg_ts_config', 'pg_ts_dict')"
     "  OR class = 'pg_type'::regclass"
     "   AND (SELECT typtype IN ('e', 'c', 'd', 'r') FROM pg_type WHERE oid = id)"
     "  OR class = 'pg_proc'::regclass"
@@ -88,6 +91,27 @@ static const char *const queries[] = {
     " WHERE to_regcollation(%L) IS NOT NULL', name), required, (SELECT nspname::text FROM pg_namespace"
     " WHERE oid = collnamespace" UNLESS_ON_PATH " FROM carried JOIN pg_collation AS l ON class ="
     " 'pg_collation'::regclass AND l.oid = id, to_jsonb(l) AS j, CAST(id::regcollation AS text) AS name",
+
+    "SELECT 1, depth, 'the text search dictionary ' || name, concat('CREATE TEXT SEARCH DICTIONARY ', name,"
+    " ' (TEMPLATE = ', (SELECT concat(CASE WHEN NOT pg_ts_template_is_visible(oid)"
+    " THEN tmplnamespace::regnamespace || '.' END, quote_ident(tmplname)) FROM pg_ts_template"
+    " WHERE oid = dicttemplate), ', ' || dictinitoption, ')'), format('SELECT 1 FROM pg_ts_dict"
+    " WHERE oid::regdictionary::text = %L', name), false, (SELECT nspname::text FROM pg_namespace"
+    " WHERE oid = dictnamespace" UNLESS_ON_PATH " FROM carried JOIN pg_ts_dict AS d ON class = d.tableoid"
+    " AND d.oid = id, CAST(id::regdictionary AS text) AS name",
+
+    "SELECT 1, depth, 'the text search configuration ' || name, format('DO %L', concat('BEGIN"
+    " CREATE TEXT SEARCH CONFIGURATION ', name, ' (PARSER = ', (SELECT format('%s.%I',"
+    " prsnamespace::regnamespace, prsname) FROM pg_ts_parser WHERE oid = cfgparser), ');',"
+    " (SELECT string_agg(format(' ALTER TEXT SEARCH CONFIGURATION %s ADD MAPPING FOR %I WITH %s;', name, "
+    "alias,"
+    " dictionaries), '') FROM ts_token_type(cfgparser), LATERAL (SELECT "
+    "string_agg(mapdict::regdictionary::text,"
+    " ', ' ORDER BY mapseqno) FROM pg_ts_config_map WHERE mapcfg = id AND maptokentype = tokid)"
+    " AS m (dictionaries) WHERE dictionaries IS NOT NULL), ' END')), format('SELECT 1 FROM pg_ts_config"
+    " WHERE oid::regconfig::text = %L', name), false, (SELECT nspname::text FROM pg_namespace"
+    " WHERE oid = cfgnamespace" UNLESS_ON_PATH " FROM carried JOIN pg_ts_config AS g ON class = g.tableoid"
+    " AND g.oid = id, CAST(id::regconfig AS text) AS name",
 
     "SELECT 1, depth, 'the function ' || id::regprocedure, format('DO %L',"
     " format('BEGIN SET LOCAL check_function_bodies = off; EXECUTE %L; END', concat('CREATE FUNCTION ',"
@@ -144,6 +168,20 @@ static const char *const queries[] = {
     " SELECT 'FUNCTION', 'procedure', id::regprocedure::text WHERE class = 'pg_proc'::regclass UNION ALL"
     " SELECT 'COLLATION', 'collation', id::regcollation::text"
     " WHERE class = 'pg_collation'::regclass) AS o (what, finder, name)",
+
+    "SELECT 3, 0, format('the comment on %s', object), format('COMMENT ON %s IS %L', object, description),"
+    " format('SELECT 1 FROM pg_type WHERE oid = to_regtype(%L) AND age(xmin) > 0', name), false, NULL "
+    "FROM" TYPES ", LATERAL (SELECT format('COLUMN %s.%I', name, attname), col_description(attrelid, attnum)"
+    " FROM pg_attribute WHERE attrelid = typrelid AND (SELECT relkind = 'c' FROM pg_class WHERE oid = "
+    "attrelid)"
+    " UNION ALL SELECT format('CONSTRAINT %I ON DOMAIN %s', conname, name), obj_description(oid, "
+    "'pg_constraint')"
+    " FROM pg_constraint WHERE contypid = id) AS o (object, description) WHERE description IS NOT NULL",
+
+    "SELECT 3, 0, (SELECT format('the comment on the %s %s', type, identity) FROM pg_identify_object(class, "
+    "id, 0)),"
+    " NULL, NULL, false, NULL FROM carried JOIN pg_description ON classoid = class AND objoid = id"
+    " WHERE class::regclass::text IN ('pg_ts_config', 'pg_ts_dict')",
 };
 
 static const char *whole_query(Arena *arena)

@@ -124,6 +124,11 @@ static const char *const queries[] = {
     " WHERE (seqincrement, seqmin, seqstart, seqcache, seqcycle) <> (1, 1, 1, 1, false)"
     " OR seqmax NOT IN (32767, 2147483647, 9223372036854775807)",
 
+    "SELECT t.oid, format('the name %s of the sequence of %s', s.relname, attname)" LISTED " FROM" COLUMNS
+    " AND own JOIN pg_depend ON classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = t.oid"
+    " AND refobjsubid = attnum AND deptype = 'i' JOIN pg_class AS s ON s.oid = objid AND s.relkind = 'S'"
+    " WHERE s.relname::text <> concat(t.relname, '_', attname, '_seq') AND octet_length(s.relname) < 63",
+
     "SELECT t.oid, format('the type %s of %s', format_type(atttypid, atttypmod), attname), NULL, NULL,"
     " attname::text, NULL, 't', 0 FROM" COLUMNS " AND own WHERE atttypid >= " FIRST_USER_OID,
 

@@ -335,24 +335,29 @@ static void add_properties(StepList *steps, const Session *session, const Table 
     }
 }
 
-/* A key that is NOT VALID may have rows that break it. */
+/* Rows may break a key that is NOT VALID, or whose triggers were off. It does not bind a child by
+ * inheritance. */
 static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
 {
     int64_t broken = 0;
     *why = NULL;
-    if (!key->not_valid)
+    if (key->temporal || !(key->not_valid || key->suspect))
         return true;
     Arena arena = {0};
     Sql sql = session_sql(session);
     for (size_t i = 0; i < key->columns.count; i++)
         sql_add(&sql, "c.%I IS NOT NULL AND ", key->columns.items[i]);
+    sql_add(&sql, "(c.tableoid = %L::regclass OR pg_partition_root(c.tableoid) IS NOT NULL) AND ",
+            session_format(session, &arena, "%T", &key->child));
     sql_add(&sql, "NOT EXISTS (SELECT FROM %T AS p WHERE ", &key->parent);
     for (size_t i = 0; i < key->columns.count; i++)
         sql_add_item(&sql, i, " AND ", "p.%I = c.%I", key->parent_columns.items[i], key->columns.items[i]);
     const bool ok = session_query_first(session, &broken, error, "SELECT 1 FROM %T AS c WHERE %s)",
                                         &key->child, sql_finish(&sql, &arena));
     arena_free(&arena);
-    *why = broken ? "it is NOT VALID, and rows of the source break it" : NULL;
+    if (broken)
+        *why = key->not_valid ? "it is NOT VALID, and rows of the source break it"
+                              : "rows of the source break it";
     return ok;
 }
 
@@ -429,6 +434,7 @@ const SchemaOps postgresql_schema = {
     .create_index = create_index,
     .row_index = row_index,
     .replace_short_indexes = postgresql_replace_short_indexes,
+    .find_stricter_constraint = postgresql_find_stricter_constraint,
     .advance_counter = postgresql_advance_counter,
     .lock = lock,
     .claim = claim,

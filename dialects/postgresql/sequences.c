@@ -23,7 +23,8 @@ enum {
     "SELECT n.nspname, c.relname, '''' || replace(format('%%s', c.oid::regclass), '''', '''''') || "         \
     "'''::regclass',"                                                                                        \
     " t.typlen, s.seqstart, s.seqincrement, s.seqmin, s.seqmax, s.seqcache, s.seqcycle,"                     \
-    " has_sequence_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'),"                     \
+    " has_sequence_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE')"                      \
+    " AND (c.relpersistence = 'p' OR NOT pg_is_in_recovery()),"                                              \
     " CASE WHEN has_sequence_privilege(c.oid, 'SELECT, USAGE') AND (c.relpersistence = 'p' OR NOT "          \
     "pg_is_in_recovery())"                                                                                   \
     "  THEN pg_sequence_last_value(c.oid) END"

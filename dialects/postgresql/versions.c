@@ -105,6 +105,11 @@ static bool fit_collation(const Copying *c, Column *column)
         postgresql_list_lost(c, arena_format(c->arena, "the collation %s of %s (the target lacks it)",
                                              column->collation, column->name));
         column->collation = NULL;
+        for (size_t i = 0; i < c->table->columns.count; i++) {
+            Column *other = &c->table->columns.items[i];
+            if (other->generated && postgresql_depends_on_locale(other->generated))
+                postgresql_stop_generating(c, other, "the target lacks a collation of the table");
+        }
     }
     return true;
 }
@@ -115,10 +120,14 @@ static void fit_column(const Copying *c, const TextList *multiranges, Column *co
     if (!text_equal(declared, column->declared)) {
         list_lacking(c, arena_format(c->arena, "the type %s", column->declared), column->name, declared);
         column->declared = declared;
+        if (column->generated)
+            postgresql_stop_generating(c, column, "its new type would give other values");
         column->base_type = with_text_for(column->base_type, multiranges, c->arena);
         if (column->default_sql)
             column->default_sql = fit_types(c, multiranges, column->default_sql);
     }
+    if (column->generated && !text_equal(fit_types(c, multiranges, column->generated), column->generated))
+        postgresql_stop_generating(c, column, "the target lacks a type that it names");
     if (column->generated && !column->stored && c->target_version < SINCE_VIRTUAL_COLUMNS) {
         list_lacking(c, "the VIRTUAL", column->name, "STORED");
         column->stored = true;
@@ -191,7 +200,7 @@ bool postgresql_fit_to_target(const Copying *c)
 {
     Table *table = c->table;
     TextList multiranges = {0};
-    if (!read_lacking_types(c, &multiranges))
+    if (!read_lacking_types(c, &multiranges) || !postgresql_vet_generated_columns(c))
         return false;
     for (size_t i = 0; i < table->columns.count; i++) {
         Column *column = &table->columns.items[i];

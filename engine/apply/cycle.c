@@ -218,14 +218,14 @@ static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
            error->id != MSG_NO_SET;
 }
 
-/* The failure stands unless a key could be dropped. */
+/* The failure stands unless a constraint could be dropped. */
 static bool has_loosened_target(Cycle *cycle, Error *error)
 {
     Error other = {0};
     bool changed = false;
-    if (error->kind != ERROR_FOREIGN_KEY)
+    if (error->kind != ERROR_FOREIGN_KEY && error->kind != ERROR_UNIQUE && error->kind != ERROR_VALUE)
         return false;
-    if (!follow_schema_drop_broken_keys(cycle, &changed, &other))
+    if (!follow_schema_drop_constraints(cycle, error, &changed, &other))
         log_error(cycle->subscription->ctx->log, SEVERITY_WARNING, &other);
     error_clear(&other);
     if (changed)

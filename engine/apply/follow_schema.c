@@ -68,25 +68,41 @@ bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *erro
     return true;
 }
 
+/* A table that refuses its DDL is tried again after the others. It may inherit from one of them, or a rival
+ * may have altered it just before. */
+static bool follow_each_member(Cycle *cycle, FollowColumns *fitting, Error *error)
+{
+    bool *done = ARENA_ARRAY(&cycle->arena, bool, cycle->members.count);
+    size_t left = cycle->members.count;
+    for (bool is_last_round = false; left > 0;) {
+        const size_t before = left;
+        for (size_t i = 0; i < cycle->members.count; i++) {
+            if (done[i])
+                continue;
+            const MemberState *state = &cycle->members.items[i];
+            cycle->failed_member = state->member;
+            done[i] =
+                columns_follow(fitting, &(MemberRows){*state->member, state->columns}, state->origin, error);
+            if (done[i])
+                left--;
+            else if (is_last_round || error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
+                return false;
+            else
+                error_clear(error);
+        }
+        is_last_round = left == before;
+    }
+    return true;
+}
+
 bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
 {
     SetRunner *runner = cycle->runner;
     FollowColumns fitting = {.subscription = cycle->subscription,
                              .refresh_ordered = text_equal(orders_pending(cycle), ORDER_REFRESH),
                              .thorough = !runner->plan.signature};
-    for (size_t i = 0; i < cycle->members.count; i++) {
-        const MemberState *state = &cycle->members.items[i];
-        const MemberRows rows = {*state->member, state->columns};
-        cycle->failed_member = state->member;
-        if (columns_follow(&fitting, &rows, state->origin, error))
-            continue;
-        /* A rival may have altered the table just before. */
-        if (error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
-            return false;
-        error_clear(error);
-        if (!columns_follow(&fitting, &rows, state->origin, error))
-            return false;
-    }
+    if (!follow_each_member(cycle, &fitting, error))
+        return false;
     cycle->failed_member = NULL;
     cycle->waiting = fitting.shown;
     runner->owes_cycle = runner->owes_cycle || (fitting.unfinished && fitting.refresh_ordered);
@@ -94,7 +110,7 @@ bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
     return true;
 }
 
-bool follow_schema_drop_broken_keys(Cycle *cycle, bool *changed, Error *error)
+bool follow_schema_drop_constraints(Cycle *cycle, const Error *refusal, bool *changed, Error *error)
 {
     const Subscription *subscription = cycle->subscription;
     *changed = false;
@@ -105,7 +121,8 @@ bool follow_schema_drop_broken_keys(Cycle *cycle, bool *changed, Error *error)
         SchemaDiff diff;
         if (!schema_diff_start(subscription, &(MemberRows){*state->member, state->columns}, &cycle->arena,
                                &diff, error) ||
-            !constraints_drop_broken_keys(&diff, changed, error))
+            (refusal->kind == ERROR_FOREIGN_KEY && !constraints_drop_broken_keys(&diff, changed, error)) ||
+            (!*changed && !constraints_drop_stricter(&diff, refusal, changed, error)))
             return false;
     }
     return true;

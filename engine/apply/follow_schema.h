@@ -10,7 +10,8 @@
 MUST_CHECK bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *error);
 /* Needs the members, with their triggers up to date. */
 MUST_CHECK bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error);
-/* After a foreign key of the target has refused the cycle's rows. */
-MUST_CHECK bool follow_schema_drop_broken_keys(Cycle *cycle, bool *changed, Error *error);
+/* After a constraint of the target has refused the cycle's rows. */
+MUST_CHECK bool follow_schema_drop_constraints(Cycle *cycle, const Error *refusal, bool *changed,
+                                               Error *error);
 
 #endif

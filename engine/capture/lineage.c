@@ -102,8 +102,13 @@ static TextList list_rules(const Session *source, const Table *table, Arena *are
         const Column *column = &table->columns.items[i];
         if (column->not_null)
             add_rule(&rules, RULE_NOT_NULL, column->name, arena);
-        if (column->generated)
-            add_rule(&rules, RULE_GENERATED, column->name, arena);
+        if (!column->generated)
+            continue;
+        add_rule(&rules, RULE_GENERATED, column->name, arena);
+        add_rule(&rules, RULE_EXPRESSION,
+                 arena_format(arena, "%s%s", lineage_plain_sql(source, column->generated, arena),
+                              column->functions ? column->functions : ""),
+                 arena);
     }
     for (size_t i = 0; i < table->indexes.count; i++) {
         const Index *index = &table->indexes.items[i];

@@ -28,6 +28,7 @@ typedef struct Lineage {
 typedef enum Rule {
     RULE_NOT_NULL = 'N',
     RULE_GENERATED = 'G',
+    RULE_EXPRESSION = 'E', /* the plain SQL of a generated column, with the functions that it calls */
     RULE_UNIQUE = 'U',
     RULE_UNIQUE_INDEX = 'I', /* its name in lower case, where it is partial or on expressions */
     RULE_FOREIGN_KEY = 'F',

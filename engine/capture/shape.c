@@ -113,12 +113,16 @@ static const char *find_bypass(const Activity *stored, const Activity *current)
 
 const char *shape_find_gap(const char *stored, const char *current)
 {
-    if (size_of_parts(stored) != size_of_parts(current))
+    /* A shape of format 1 ends before the types. */
+    const bool has_types = size_of_parts(stored) != (size_t)SHAPE_TYPES * PART_SIZE - 1;
+    if (has_types && size_of_parts(stored) != size_of_parts(current))
         return "its stored shape is damaged";
     if (differs(stored, current, SHAPE_QUERY))
         return "the view, or something that it reads, was redefined";
     if (differs(stored, current, SHAPE_COLUMNS))
         return "the table was altered or rebuilt";
+    if (has_types && differs(stored, current, SHAPE_TYPES))
+        return "a type or a function that its columns use was altered";
     if (differs(stored, current, SHAPE_PARTITIONS))
         return "a partition was added, attached or detached";
     if (differs(stored, current, SHAPE_TRIGGERS))
@@ -141,8 +145,7 @@ bool shape_hides_alteration(const char *stored, const char *current)
     const bool harmless = then.known && now.known &&
                           now.fields[ACTIVITY_INSTANT_ALTERS] == then.fields[ACTIVITY_INSTANT_ALTERS] &&
                           now.fields[ACTIVITY_ALTERS] - then.fields[ACTIVITY_ALTERS] <= 1;
-    /* Likewise two to replica sync a partition and replica sync it back. After a restart the count begins
-     * again. */
+    /* Likewise two to exchange a partition and exchange it back. After a restart the count begins again. */
     const uint64_t alters =
         now.fields[ACTIVITY_ALTERS] -
         (now.fields[ACTIVITY_ALTERS] >= then.fields[ACTIVITY_ALTERS] ? then.fields[ACTIVITY_ALTERS] : 0);

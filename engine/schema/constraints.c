@@ -46,7 +46,8 @@ static void retire(Column *column)
 static void loosen_column(SchemaDiff *diff, Feed feed, Column *column)
 {
     if (column->generated && had(diff, RULE_GENERATED, feed.was) &&
-        !text_equal(plain(diff, column->generated), plain(diff, feed.from->generated))) {
+        !(text_equal(plain(diff, column->generated), plain(diff, feed.from->generated)) &&
+          text_equal(column->functions, feed.from->functions))) {
         column->generated = NULL;
         schema_diff_add_notice(diff, "%s is no longer generated", column->name);
     }
@@ -240,6 +241,8 @@ static bool drop_broken_keys(SchemaDiff *diff, Table *revised, Error *error)
     Table *from = NULL;
     if (!session_describe(source, &diff->rows.member.source, diff->arena, &from, error))
         return false;
+    for (size_t i = 0; i < from->foreign_keys.count; i++)
+        from->foreign_keys.items[i].suspect = true;
     for (size_t i = revised->foreign_keys.count; i-- > 0;) {
         const ForeignKey *key = &revised->foreign_keys.items[i];
         const char *why = NULL;
@@ -272,5 +275,27 @@ bool constraints_drop_broken_keys(SchemaDiff *diff, bool *dropped, Error *error)
         log_warning(ddl.target->log, MSG_SCHEMA_FOLLOWED, "%s no longer has %s.", diff->label,
                     diff->notices.items[i]);
     *dropped = *dropped || diff->notices.count > 0;
+    return true;
+}
+
+bool constraints_drop_stricter(SchemaDiff *diff, const Error *refusal, bool *dropped, Error *error)
+{
+    Session *source = diff->subscription->source;
+    Ddl ddl = {.target = diff->subscription->target, .arena = diff->arena};
+    const SchemaOps *schema = ddl.target->dialect->schema;
+    Table *from = NULL;
+    Definition drop = {0};
+    if (source->dialect != ddl.target->dialect || !schema->find_stricter_constraint ||
+        !schema_diff_may_alter(diff) || !text_equal(diff->rows.member.all_columns, YES))
+        return true;
+    if (!session_describe(source, &diff->rows.member.source, diff->arena, &from, error) ||
+        !schema->find_stricter_constraint(ddl.target, diff->to, from, refusal, diff->arena, &drop, error) ||
+        (drop.sql && !ddl_run(&ddl, &diff->to->name, drop.sql, error)))
+        return false;
+    if (drop.sql)
+        log_warning(ddl.target->log, MSG_SCHEMA_FOLLOWED,
+                    "%s no longer has %s, which refused a row that the source has accepted.", diff->label,
+                    drop.name);
+    *dropped = *dropped || drop.sql;
     return true;
 }

@@ -15,5 +15,8 @@ void constraints_relax(SchemaDiff *diff, Table *revised);
  * schema diff needs no source yet. Sets `dropped`, and never clears it.
  */
 MUST_CHECK bool constraints_drop_broken_keys(SchemaDiff *diff, bool *dropped, Error *error);
+/* Drops the constraint that is the cause of `refusal`, where the source's own has let the same row pass. */
+MUST_CHECK bool constraints_drop_stricter(SchemaDiff *diff, const Error *refusal, bool *dropped,
+                                          Error *error);
 
 #endif

@@ -102,6 +102,14 @@ static const Feature of_tables[] = {
     {13,
      "CREATE EXTENSION citext; CREATE TABLE mail (address citext UNIQUE); INSERT INTO mail VALUES ('A@b')",
      "extension citext"},
+    {13, "COMMENT ON COLUMN spot.x IS 'across'", "COLUMN spot.x"},
+    {13, "COMMENT ON CONSTRAINT even_check ON DOMAIN even IS 'by two'", "even_check ON DOMAIN even"},
+    {13,
+     "CREATE TEXT SEARCH DICTIONARY stems (template = snowball, language = english);"
+     "CREATE TEXT SEARCH CONFIGURATION prose (parser = default);"
+     "ALTER TEXT SEARCH CONFIGURATION prose ADD MAPPING FOR asciiword, int WITH stems, simple;"
+     "CREATE TABLE essay (body text, words tsvector GENERATED ALWAYS AS (to_tsvector('prose', body)) STORED)",
+     "configuration prose"},
     {18, "CREATE TABLE virtual (n integer, thrice integer GENERATED ALWAYS AS (n * 3) VIRTUAL)", "thrice"},
     {18, "CREATE TABLE lax (n integer REFERENCES plain NOT ENFORCED); INSERT INTO lax VALUES (404)",
      "it is NOT ENFORCED"},
@@ -169,6 +177,16 @@ static const Feature left_behind[] = {
      "doorbell"},
     {13, "SELECT lo_from_bytea(0, 'a'), lo_from_bytea(0, 'b')", "2 large objects"},
     {13, "GRANT SELECT (b) ON base TO visitor", "the grants on the tables"},
+    {13, "GRANT CREATE ON SCHEMA public TO visitor", "the grants on the schema public"},
+    {13, "CREATE SEQUENCE ticket; GRANT USAGE ON ticket TO visitor", "the grants on the sequence ticket"},
+    {13, "COMMENT ON SEQUENCE ticket IS 'next'", "the comment on the sequence ticket"},
+    {15, "ALTER SEQUENCE ticket SET UNLOGGED", "UNLOGGED setting of the sequence ticket"},
+    {13, "CREATE TABLE numbered (id integer GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME numbers))",
+     "the name numbers"},
+    {13, "CREATE STATISTICS spread ON id, b FROM base; ALTER STATISTICS spread SET STATISTICS 5",
+     "statistics spread"},
+    {13, "CREATE SUBSCRIPTION feed CONNECTION '' PUBLICATION news WITH (connect = false, slot_name = NONE)",
+     "subscription feed"},
     {13, "ALTER DEFAULT PRIVILEGES FOR ROLE visitor GRANT SELECT ON TABLES TO PUBLIC", "default acl"},
     {13, "CREATE TABLE typed OF unused_pair", "OF unused_pair"},
     {13, "DO 'BEGIN EXECUTE format(''ALTER DATABASE %I SET work_mem = 9999'', current_database()); END'",
@@ -237,6 +255,7 @@ SCENARIO(every_other_kind_of_object_is_listed, POSTGRESQL, ANY)
     sql(admin, "ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO app");
     build(admin, left_behind, LENGTH(left_behind));
     const char *report = all_output(dpr(DONE, "copy", source->name, target->name));
+    sql(admin, "DROP SUBSCRIPTION feed");
     assert_listed(report, left_behind, LENGTH(left_behind));
     assert_mentions(report, "by postgres");
     assert_omits(report, "part_id_idx", "the setting rel", "the setting att");

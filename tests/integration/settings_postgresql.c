@@ -67,8 +67,8 @@ SCENARIO(no_setting_changes_a_result, POSTGRESQL, POSTGRESQL)
     cycle();
     dpr(DONE, "verify", "--qual", "Q", "--control", target->name);
     dpr(DONE, "doctor", target->name);
-    sql(writer, "ALTER TABLE keyless DROP page; DELETE FROM keyless WHERE id = 210");
-    sql(source, "ALTER TABLE keyless ADD page xml");
+    sql(writer, "ALTER TABLE keyless DROP bundle; DELETE FROM keyless WHERE id = 210");
+    sql(source, "ALTER TABLE keyless ADD bundle bundle");
     cycle_with_refresh();
 
     sql(source,
@@ -100,11 +100,11 @@ static void define_casts(Db *db)
         "CREATE FUNCTION gloom(text) RETURNS mood LANGUAGE sql AS $$SELECT 'sad'::mood$$;"
         "CREATE FUNCTION origin(text) RETURNS spot LANGUAGE sql AS $$SELECT 0, 0$$;"
         "CREATE FUNCTION nowhere(spot) RETURNS text LANGUAGE sql AS $$SELECT '(9,9)'$$;"
-        "CREATE FUNCTION none(text) RETURNS mood[] LANGUAGE sql AS $$SELECT '{}'::mood[]$$;"
+        "CREATE FUNCTION blank(text) RETURNS mood[] LANGUAGE sql AS $$SELECT '{}'::mood[]$$;"
         "CREATE CAST (mood AS text) WITH FUNCTION shout AS IMPLICIT; CREATE CAST (text AS mood) WITH "
         "FUNCTION gloom;"
         "CREATE CAST (text AS spot) WITH FUNCTION origin; CREATE CAST (spot AS text) WITH FUNCTION nowhere;"
-        "CREATE CAST (text AS mood[]) WITH FUNCTION none(text)");
+        "CREATE CAST (text AS mood[]) WITH FUNCTION blank(text)");
 }
 
 SCENARIO(a_users_casts_change_no_value, POSTGRESQL, ANY)
@@ -118,8 +118,9 @@ SCENARIO(a_users_casts_change_no_value, POSTGRESQL, ANY)
     replicate();
     sql(source, "INSERT INTO day VALUES ('glad', '(,)', NULL); INSERT INTO keyless TABLE day");
     cycle();
-    sql(source, "UPDATE day SET spot = '(3,4)', moods = '{sad,glad}' WHERE mood = 'glad';"
-                "DELETE FROM day WHERE mood = 'sad'; DELETE FROM keyless WHERE mood = 'glad'");
+    sql(source,
+        "UPDATE day SET spot = '(3,4)', moods = '{sad,glad}' WHERE concat(mood) = 'glad';"
+        "DELETE FROM day WHERE concat(mood) = 'sad'; DELETE FROM keyless WHERE concat(mood) = 'glad'");
     cycle();
     assert_rows(target, "SELECT mood, spot, moods FROM day", "glad|(3,4)|{sad,glad}");
 }
@@ -194,6 +195,8 @@ SCENARIO(the_control_file_need_not_be_readable, POSTGRESQL, POSTGRESQL)
     /* As a restore into a younger cluster would leave it. */
     sql(source,
         "UPDATE asn.ibmsnap_pass SET horizon = '900000000:900000000:'; DELETE FROM item WHERE id = 1");
+    assert_mentions(cycle_stops()->err, "DPR0501");
+    order_refresh();
     cycle_with_refresh();
     allow_control_file(source, false);
     sql(source, "DELETE FROM item WHERE id = 2");

@@ -151,7 +151,7 @@ SCENARIO_SINCE(virtual_columns_serve_filters_and_histories, POSTGRESQL, ANY, 18)
 {
     sql(source, "CREATE TABLE v (id integer PRIMARY KEY, " COMPUTED ")");
     replicate_with("--type", "history");
-    dpr(DONE, "member", "add", "Q", "MAIN", "v", "large", "--control", target->name, "--where", "dbl > 30");
+    dpr(DONE, "member", "add", "v", "large", "Q", "MAIN", "--control", target->name, "--where", "dbl > 30");
     apply_once(DONE);
     sql(source, "INSERT INTO v VALUES (1, 10), (2, 20); UPDATE v SET p = 30 - p");
     apply_once(DONE);
@@ -163,7 +163,7 @@ SCENARIO_SINCE(virtual_columns_cause_no_conflict_at_a_replica, POSTGRESQL, NOT_M
 {
     sql(source,
         "CREATE TABLE v (id integer PRIMARY KEY, " COMPUTED "); INSERT INTO v VALUES (1, 10), (2, 20)");
-    replicate_with("--type", "replica");
+    replicate_with("--two-way");
     sql(source, "UPDATE v SET p = 11 WHERE id = 1");
     sql(target, "UPDATE v SET found = NULL, id = 3 WHERE id = 2");
     cycle();

@@ -1,0 +1,145 @@
+/* A PostgreSQL target refuses no row that its source has accepted, and computes no other values for it. */
+#include "tests/support/scenario.h"
+
+static void assert_arrives_without(const char *change, const char *constraint)
+{
+    sql(connect_as(source, NULL), change);
+    assert_mentions(all_output(apply_once(DONE)), constraint);
+    assert_same_tables(source, target);
+}
+
+static void define_limit(int limit)
+{
+    sql(source, text("CREATE OR REPLACE FUNCTION is_small(n integer) RETURNS boolean IMMUTABLE LANGUAGE sql"
+                     " AS 'SELECT n < %d'",
+                     limit));
+}
+
+SCENARIO(a_check_that_depends_on_more_than_its_row_is_dropped_when_it_refuses, POSTGRESQL, POSTGRESQL)
+{
+    define_limit(10);
+    sql(source,
+        "CREATE DOMAIN small AS integer CHECK (is_small(VALUE));"
+        "CREATE TABLE visit (id integer PRIMARY KEY CHECK (id > 0), a small, b integer CHECK (is_small(b)),"
+        " at timestamptz CHECK (extract(hour FROM at) = 9), since timestamptz CHECK (since >= now()))");
+    replicate();
+    assert_arrives_without("INSERT INTO visit (id, since) VALUES (1, now())", "now()");
+    assert_arrives_without(
+        "SET TimeZone = 'Etc/GMT-9'; INSERT INTO visit (id, at) VALUES (2, '2026-01-01 09:00')", "hour");
+    define_limit(100);
+    assert_arrives_without("INSERT INTO visit (id, a, b) VALUES (3, 50, 50)", "the domain small");
+    assert_rejects(target, "INSERT INTO visit (id) VALUES (0)", "visit_id_check");
+
+    sql(target, "ALTER TABLE visit ADD CONSTRAINT own CHECK (id < 9)");
+    sql(source, "INSERT INTO visit (id) VALUES (9)");
+    assert_mentions(cycle_stops()->err, "own");
+}
+
+SCENARIO(a_refresh_brings_rows_that_are_older_than_their_constraints, POSTGRESQL, POSTGRESQL)
+{
+    sql(source, "CREATE TABLE old (id integer PRIMARY KEY, n integer, m integer); INSERT INTO old VALUES (1, "
+                "-1, NULL);"
+                "ALTER TABLE old ADD CHECK (n > 0) NOT VALID");
+    if (postgresql_version() >= 18)
+        sql(source, "ALTER TABLE old ADD NOT NULL m NOT VALID");
+    replicate();
+    sql(target, "DELETE FROM old");
+    order_refresh();
+    assert_mentions(all_output(apply_once(DONE)), "n > 0");
+    assert_same_tables(source, target);
+}
+
+SCENARIO(rows_arrive_that_were_written_past_a_foreign_key, POSTGRESQL, ANY)
+{
+    sql(source, "CREATE TABLE parent (id integer PRIMARY KEY);"
+                "CREATE TABLE child (id integer PRIMARY KEY, parent integer REFERENCES parent)");
+    replicate();
+    sql(connect_as(source, "postgres"),
+        "SET session_replication_role = replica; INSERT INTO child VALUES (1, 404)");
+    assert_mentions(all_output(apply_once(DONE)), "rows of the source break it");
+    assert_same_tables(source, target);
+}
+
+SCENARIO_SINCE(a_key_that_the_source_weakens_refuses_no_row, POSTGRESQL, POSTGRESQL, 15)
+{
+    sql(source, "CREATE TABLE parent (a integer, b integer, PRIMARY KEY (a, b));"
+                "CREATE TABLE child (id integer PRIMARY KEY, a integer, b integer, code text,"
+                " CONSTRAINT one UNIQUE NULLS NOT DISTINCT (code), CONSTRAINT tie FOREIGN KEY (a, b) "
+                "REFERENCES parent MATCH FULL);"
+                "INSERT INTO child (id) VALUES (1)");
+    replicate();
+    assert_arrives_without("ALTER TABLE child DROP CONSTRAINT one, ADD CONSTRAINT one UNIQUE (code);"
+                           "INSERT INTO child (id) VALUES (2)",
+                           "one");
+    assert_arrives_without(
+        "ALTER TABLE child DROP CONSTRAINT tie, ADD CONSTRAINT tie FOREIGN KEY (a, b) REFERENCES parent;"
+        "INSERT INTO child (id, a) VALUES (3, 1)",
+        "foreign key");
+}
+
+SCENARIO_SINCE(a_foreign_key_may_stop_being_enforced, POSTGRESQL, ANY, 18)
+{
+    sql(source,
+        "CREATE TABLE parent (id integer PRIMARY KEY);"
+        "CREATE TABLE child (id integer PRIMARY KEY, parent integer CONSTRAINT tie REFERENCES parent)");
+    replicate();
+    assert_arrives_without(
+        "ALTER TABLE child ALTER CONSTRAINT tie NOT ENFORCED; INSERT INTO child VALUES (1, 404)",
+        "foreign key");
+}
+
+SCENARIO(children_by_inheritance_follow_their_parent, POSTGRESQL, POSTGRESQL)
+{
+    sql(source,
+        "CREATE TABLE c (id integer PRIMARY KEY, n integer NOT NULL CHECK (n > 0));"
+        "CREATE TABLE b () INHERITS (c); CREATE TABLE a () INHERITS (b); INSERT INTO a VALUES (1, 1)");
+    replicate();
+    sql(source, "ALTER TABLE c DROP CONSTRAINT c_n_check, ALTER n DROP NOT NULL, ADD x integer;"
+                "INSERT INTO a VALUES (2, -1, 2), (3, NULL, 3)");
+    apply_once(DONE);
+    sql(source,
+        "ALTER TABLE c RENAME x TO y; ALTER TABLE c ALTER n TYPE bigint; INSERT INTO a VALUES (4, 1e10, 4)");
+    apply_once(DONE);
+    assert_same_rows(source, "SELECT id, n, y FROM c", target, "SELECT id, n, y FROM c");
+}
+
+SCENARIO(a_generated_column_keeps_the_sources_values_when_its_function_is_replaced, POSTGRESQL, POSTGRESQL)
+{
+    define_limit(10);
+    sql(source,
+        "CREATE TABLE size (id integer PRIMARY KEY, small boolean GENERATED ALWAYS AS (is_small(id)) STORED);"
+        "INSERT INTO size VALUES (20)");
+    replicate();
+    assert_rejects(target, "UPDATE size SET small = true", "generated");
+    define_limit(100);
+    assert_arrives_without("INSERT INTO size VALUES (30)", "small is no longer generated");
+    assert_rows(target, "SELECT * FROM size ORDER BY id", "20|0;30|1");
+
+    Db *third = new_database(&postgresql_engine, "third");
+    assert_mentions(all_output(dpr(DONE, "copy", source->name, third->name)), "is_small(id)");
+    assert_rows(third, "SELECT * FROM size ORDER BY id", "20|0;30|1");
+}
+
+SCENARIO_SINCE(a_stored_column_follows_its_new_expression, POSTGRESQL, POSTGRESQL, 17)
+{
+    sql(source, "CREATE TABLE n (id integer PRIMARY KEY, more integer GENERATED ALWAYS AS (id * 2) STORED);"
+                "INSERT INTO n VALUES (5)");
+    replicate();
+    assert_arrives_without("ALTER TABLE n ALTER more SET EXPRESSION AS (id * 3); INSERT INTO n VALUES (6)",
+                           "more is no longer generated");
+}
+
+SCENARIO(a_generated_column_keeps_its_values_under_another_locale, POSTGRESQL, POSTGRESQL)
+{
+    Db *admin = connect_as(source, "postgres");
+    sql(admin, "CREATE DATABASE cased OWNER app TEMPLATE template0 LC_CTYPE 'C.UTF-8'");
+    const char *cased = text("postgresql://app@127.0.0.1:%s/cased", source->port);
+    sql(source, "CREATE TABLE word (body text, loud text GENERATED ALWAYS AS (upper(body)) STORED,"
+                " size integer GENERATED ALWAYS AS (length(body)) STORED); INSERT INTO word VALUES ('café')");
+    const char *report = all_output(dpr(DONE, "copy", source->name, cased));
+    assert_mentions(report, "upper(body)", "locale");
+    assert_omits(report, "length(body)");
+    assert_mentions(dpr(DONE, "sql", cased, "SELECT loud FROM word")->out, "CAFé");
+    dpr(DONE, "verify", source->name, cased);
+    sql(admin, "DROP DATABASE cased WITH (FORCE)");
+}
