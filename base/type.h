@@ -28,7 +28,7 @@ typedef struct Type {
     int bytes;       /* integer, float: where fewer than 8 */
     int length;      /* text: the most characters */
     int precision;   /* decimal: the most digits. Integer: 20 where it may pass 2^63, as text */
-    int scale;       /* decimal with a precision: digits after the point */
+    int scale;       /* decimal with a precision, float that is rounded to them: digits after the point */
     int coarseness;  /* times: how many of the microsecond's six digits are not kept */
     bool padded;     /* text: filled with blanks, which do not count */
     bool normalised; /* json: kept as a document, not as text */

@@ -60,6 +60,8 @@ static void read_sizes(Column *column, int first, int second)
     } else if (type->kind == TYPE_DECIMAL && (first != MOST_DIGITS || second != OPEN_SCALE)) {
         type->precision = first;
         type->scale = second;
+    } else if (type->kind == TYPE_FLOAT) {
+        type->scale = second;
     } else if (type->kind >= TYPE_TIME && type->kind <= TYPE_INSTANT) {
         type->coarseness = MICROSECOND_DIGITS - first;
     } else if (mariadb_is_type(column, "bit")

@@ -82,6 +82,26 @@ static const char *fit_decimal(const Column *column, const Type *from, Value *va
     return decimal.negative && decimal.count > 0 && is_unsigned(column) ? OUT_OF_RANGE : NULL;
 }
 
+/*
+ * What a float(M,D) or double(M,D) stores for a number. The server rounds the fraction apart from the whole
+ * part, so 1.118 becomes 1.1179999999999999, though clients are shown 1.118.
+ */
+static double as_stored(const Type *type, int places, double number)
+{
+    const double scale = pow(10, places);
+    const double whole = floor(number);
+    const double rounded = whole + rint((number - whole) * scale) / scale;
+    return type->bytes ? (float)rounded : rounded;
+}
+
+/* The number that clients are shown for a stored one, if storing that gives the same bits again. */
+static double as_shown(const Type *type, int places, double stored, Arena *arena)
+{
+    const double nearest = strtod(arena_format(arena, "%.*f", places, stored), NULL);
+    const double shown = type->bytes ? (float)nearest : nearest;
+    return as_stored(type, places, shown) == stored ? shown : stored;
+}
+
 static const char *fit_float(const Column *column, const Type *from, Value *value, Arena *arena)
 {
     const char *refusal = convert_value(from, &column->type, value, arena);
@@ -92,9 +112,12 @@ static const char *fit_float(const Column *column, const Type *from, Value *valu
     if (signbit(value->real) && (value->real == 0 || is_unsigned(column)))
         return "would lose its sign";
     const long places = size_of(column, 1);
-    const double kept =
-        places < 0 ? value->real : strtod(arena_format(arena, "%.*f", (int)places, value->real), NULL);
-    return (column->type.bytes ? (double)(float)kept : kept) == value->real ? NULL : "would be rounded";
+    if (places < 0)
+        return NULL;
+    const double stored = as_stored(&column->type, (int)places, value->real);
+    return stored == value->real || as_shown(&column->type, (int)places, stored, arena) == value->real
+               ? NULL
+               : "would be rounded";
 }
 
 /* A set's members must come in the order of the type, which is how they are read back. */
@@ -266,7 +289,9 @@ void mariadb_add_literal(Sql *sql, const Type *type, const Value *value)
     } else if (value->class == VALUE_INTEGER) {
         integer_format(&sql->text, value->integer);
     } else if (value->class == VALUE_REAL) {
-        real_format_scientific(&sql->text, value->real);
+        real_format_scientific(&sql->text, type->kind == TYPE_FLOAT && type->scale > 0
+                                               ? as_stored(type, type->scale, value->real)
+                                               : value->real);
     } else if (is_number && decimal_parse(value->data, value->size, &decimal)) {
         decimal_format(&sql->text, &decimal);
     } else {
@@ -336,6 +361,8 @@ bool mariadb_decode(const Type *type, const Value *given, Value *value, Arena *a
         break;
     case TYPE_FLOAT:
         *value = value_real(strtod(given->data, &end));
+        if (type->scale > 0)
+            value->real = as_shown(type, type->scale, value->real, arena);
         return size > 0 && end == given->data + size;
     case TYPE_TEXT:
     case TYPE_JSON:

@@ -101,6 +101,25 @@ SCENARIO(what_a_default_gives_can_go_back, SERVERS, ANY)
     dpr(DONE, "verify", target->name, source->name);
 }
 
+SCENARIO(floats_with_fixed_places_go_there_and_back, MARIADB, ANY)
+{
+    sql(source, "CREATE TABLE t (id int PRIMARY KEY, d double(8,3), f float(7,2), e double(16,4));"
+                "CREATE TABLE keyless (d double(8,3), tiny double(30,20)); INSERT INTO keyless VALUES "
+                "(1.118, -1e-16), (-2.881, 0.1);"
+                "CREATE TABLE keyed (d double(8,3) PRIMARY KEY, n int); INSERT INTO keyed VALUES (1.118, 1), "
+                "(-2.881, 2);"
+                "INSERT INTO t SELECT seq, (seq - 3e3) / 1000, (seq - 3e3) / 100, rand(1) * 1e9 FROM "
+                "seq_1_to_6000_step_7");
+    replicate();
+    dpr(DONE, "cutover", source->name, target->name, "--rest", "0", "--reverse", "--once");
+    sql(target, "UPDATE t SET id = -id; INSERT INTO t (id, d) VALUES (1, 1.118), (2, -2.881);"
+                "DELETE FROM keyless WHERE d > 0; UPDATE keyed SET n = 3");
+    dpr(DONE, "replicate", target->name, source->name, "--once");
+    assert_rows(source, "SELECT concat(d) FROM t WHERE id > 0 ORDER BY id", "1.118;-2.881");
+    dpr(DONE, "verify", target->name, source->name);
+    dpr(DONE, "verify", source->name, target->name);
+}
+
 SCENARIO(the_checks_follow_the_types_of_the_source, MARIADB, NOT_MARIADB)
 {
     sql(source, "CREATE TABLE t (id int PRIMARY KEY, e enum('a', 'b'), n tinyint, w varchar(2), at datetime,"
