@@ -13,6 +13,9 @@ AC_PROG_RANLIB
 AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 PKG_CHECK_MODULES([DEPS], [odbc odbcinst jansson inih libxxhash])
+dnl libunistring has no pkg-config file.
+AC_CHECK_HEADER([unistr.h], [], [AC_MSG_ERROR([the headers of libunistring are missing])])
+AC_SEARCH_LIBS([u8_check], [unistring], [], [AC_MSG_ERROR([libunistring is missing])])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
 AC_SEARCH_LIBS([floor], [m])

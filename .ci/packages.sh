@@ -10,7 +10,7 @@ install_packages() {
         build)
             wanted+=(gcc libc6-dev make autoconf automake pkg-config unixodbc-dev libsqliteodbc
                 odbc-postgresql odbc-mariadb libjansson-dev libinih-dev libxxhash-dev libmicrohttpd-dev
-                libpq-dev libsqlite3-dev)
+                libpq-dev libsqlite3-dev libunistring-dev)
             ;;
         test)
             wanted+=(libcmocka-dev libmariadb-dev "${servers[@]}" chromium chromium-sandbox faketime

@@ -16,7 +16,6 @@ enum {
     FRACTION_DIGITS = 6,
     MOST_DIGITS = 1000,
     LONGEST_TEXT = 10485760,
-    LONGEST_CHARACTER = 4,
     UUID_BYTES = 16
 };
 
@@ -246,15 +245,6 @@ static Value near_float(const Type *to, Value value, Arena *arena)
     return value_real(to->bytes ? (double)(float)real : real);
 }
 
-/* 0 where no valid character starts here. */
-static size_t character_size(const char *data, size_t left)
-{
-    for (size_t size = 1; size <= LONGEST_CHARACTER && size <= left; size++)
-        if (utf8_is_valid(data, size))
-            return size;
-    return 0;
-}
-
 static Value near_text(const Type *from, const Type *to, Value value, Arena *arena)
 {
     static const Type any_text = {.kind = TYPE_TEXT};
@@ -266,7 +256,8 @@ static Value near_text(const Type *from, const Type *to, Value value, Arena *are
     Buffer text = {0};
     const size_t limit = to->length > 0 ? (size_t)to->length : SIZE_MAX;
     for (size_t at = 0, length = 0; at < value.size && length < limit;) {
-        const size_t size = character_size(value.data + at, value.size - at);
+        uint32_t code = 0;
+        const size_t size = utf8_decode(value.data + at, value.size - at, &code);
         if (size == 0)
             buffer_add(&text, "\xEF\xBF\xBD");
         else if (value.data[at])

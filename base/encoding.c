@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <stdlib.h>
+#include <unistr.h>
 
 enum {
     HIGH_BIT = 0x80,
@@ -10,13 +11,9 @@ enum {
     RAW_HEAD = 2,
     LONGEST_CHARACTER = 4,
     REPLACEMENT = 0xFFFD,
-    FIRST_SUPPLEMENTARY = 0x10000,
     HIGH_SURROGATE = 0xD800,
-    LOW_SURROGATE = 0xDC00,
     ESCAPE_SIZE = 6
 };
-
-static const char REPLACEMENT_UTF8[] = "\xEF\xBF\xBD";
 
 /* What stands at one place of a text in dpr's form. */
 typedef struct Piece {
@@ -112,26 +109,11 @@ bool encoding_converts(const ServerEncoding *encoding)
     return encoding && !encoding->is_bytes;
 }
 
-/* The size of the UTF-8 character beyond ASCII that starts here, or 0. */
-static size_t utf8_size(const char *data, size_t left)
-{
-    const unsigned char lead = left > 0 ? (unsigned char)*data : 0;
-    const size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 0;
-    return size <= left && utf8_is_valid(data, size) ? size : 0;
-}
-
-static uint32_t code_of(const char *data, size_t size)
-{
-    uint32_t code = (unsigned char)*data & (0x7FU >> size);
-    for (size_t i = 1; i < size; i++)
-        code = code << 6 | ((unsigned char)data[i] & 0x3F);
-    return code;
-}
-
 /* Some encodings have one character for two of Unicode's, such as a letter and its accent. */
 static Piece read_piece(const ServerEncoding *encoding, const char *data, size_t left)
 {
-    const size_t size = utf8_size(data, left);
+    uint32_t code = 0;
+    const size_t size = utf8_decode(data, left, &code);
     if (size == 0) {
         const size_t raw = (unsigned char)*data > RAW_MARKER ? (size_t)(unsigned char)*data - RAW_MARKER : 0;
         if (raw == 0 || raw > LONGEST_CHARACTER || RAW_HEAD + raw > left)
@@ -142,10 +124,12 @@ static Piece read_piece(const ServerEncoding *encoding, const char *data, size_t
                 return (Piece){.size = 1};
         return (Piece){RAW_HEAD + raw, own ? number_of(data + RAW_HEAD, raw) : 0, 0};
     }
-    const size_t next = utf8_size(data + size, left - size);
+    uint32_t second = 0;
+    const size_t next =
+        size < left && is_high(data[size]) ? utf8_decode(data + size, left - size, &second) : 0;
     const Character *pair = next > 0 ? find_unicode(encoding, number_of(data, size + next)) : NULL;
     const Character *found = pair ? pair : find_unicode(encoding, number_of(data, size));
-    return (Piece){pair ? size + next : size, found ? found->stored : 0, code_of(data, size)};
+    return (Piece){pair ? size + next : size, found ? found->stored : 0, code};
 }
 
 /* Two characters must not become the Unicode of a third. */
@@ -302,7 +286,7 @@ static bool add_approximate(const ServerEncoding *encoding, const char *data, Pi
     else if (near)
         add_bytes(out, near->unicode);
     else
-        buffer_add(out, REPLACEMENT_UTF8);
+        utf8_add(out, REPLACEMENT);
     return true;
 }
 
@@ -329,13 +313,12 @@ static bool add_escape(const ServerEncoding *encoding, const char *data, Piece p
 {
     (void)encoding;
     const uint32_t code = piece.code ? piece.code : REPLACEMENT;
+    uint16_t units[2];
     if (piece.stored)
         buffer_append(out, data, piece.size);
-    else if (code < FIRST_SUPPLEMENTARY)
-        buffer_format(out, "\\u%04X", code);
     else
-        buffer_format(out, "\\u%04X\\u%04X", HIGH_SURROGATE | (code - FIRST_SUPPLEMENTARY) >> 10,
-                      LOW_SURROGATE | (code & 0x3FF));
+        for (int i = 0, count = u16_uctomb(units, code, 2); i < count; i++)
+            buffer_format(out, "\\u%04X", units[i]);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #ifndef DPR_BASE_TEXT_H
 #define DPR_BASE_TEXT_H
 
-#include "base/buffer.h"
+#include "base/unicode.h"
 
 typedef struct TextList {
     const char **items;
@@ -34,12 +34,6 @@ bool char_is_word(char c);
 void texts_add(Arena *arena, TextList *list, const char *text);
 size_t texts_find(const TextList *list, const char *text);
 const char *texts_join(Arena *arena, const TextList *list, const char *separator);
-
-bool utf8_is_valid(const char *data, size_t size);
-size_t utf8_length(const char *data, size_t size);
-/* The size of the longest start of `text` that has at most `limit` bytes and splits no character. */
-size_t utf8_prefix(const char *text, size_t limit);
-void utf8_from_utf16(Buffer *out, const char *data, size_t size, bool big_endian);
 
 void hex_encode(Buffer *out, const char *data, size_t size);
 /* Writes size / 2 bytes. `out` may be `hex`. */

@@ -21,20 +21,26 @@ bool text_file_read(const char *path, size_t limit, Buffer *bytes)
     return ok;
 }
 
-bool text_file_is_wide(const char *data, size_t size)
+static bool starts_with(const char *data, size_t size, const char *mark)
 {
-    return size >= 2 && (memcmp(data, "\xFF\xFE", 2) == 0 || memcmp(data, "\xFE\xFF", 2) == 0);
+    return size >= strlen(mark) && memcmp(data, mark, strlen(mark)) == 0;
 }
 
-void text_file_decode(Buffer *out, const char *data, size_t size)
+bool text_file_decode(const char *name, const char *data, size_t size, Buffer *out, MessageId id,
+                      Error *error)
 {
-    const size_t mark = size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    size_t kept = out->size;
-    const size_t start = kept;
-    if (text_file_is_wide(data, size))
-        utf8_from_utf16(out, data + 2, size - 2, *data == '\xFE');
-    else
+    const size_t start = out->size;
+    const bool big_endian = starts_with(data, size, "\xFE\xFF");
+    if (big_endian || starts_with(data, size, "\xFF\xFE")) {
+        if (size % 2 != 0)
+            return FAIL(error, id, "%s is in UTF-16, and ends in the middle of a character", name);
+        utf8_from_utf16(out, data + 2, size - 2, big_endian);
+    } else {
+        const size_t mark = starts_with(data, size, "\xEF\xBB\xBF") ? 3 : 0;
         buffer_append(out, data + mark, size - mark);
+    }
+
+    size_t kept = start;
     for (size_t i = start; i < out->size; i++) {
         if (out->data[i] != '\r')
             out->data[kept++] = out->data[i];
@@ -43,4 +49,5 @@ void text_file_decode(Buffer *out, const char *data, size_t size)
     }
     /* DOS, and some transfers from IBM i, end a file with Ctrl-Z. */
     buffer_truncate(out, kept - (kept > start && out->data[kept - 1] == '\x1A'));
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "cli/display.h"
 
 #include <string.h>
+#include <uniwidth.h>
 
 typedef struct CodeRange {
     uint32_t first;
@@ -10,11 +11,6 @@ typedef struct CodeRange {
 /* With the characters that reverse the direction of what follows them. */
 static const CodeRange controls[] = {{0, 0x1F}, {0x7F, 0x9F}, {0x2028, 0x202E}, {0x2066, 0x2069}};
 
-/* wcwidth() needs a locale, and dpr stays in the C locale. These are the large blocks. */
-static const CodeRange widthless[] = {{0x300, 0x36F}, {0x200B, 0x200F}, {0x20D0, 0x20FF}, {0xFE00, 0xFE0F}};
-static const CodeRange wide[] = {{0x1100, 0x115F}, {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3},   {0xF900, 0xFAFF},
-                                 {0xFF00, 0xFF60}, {0xFFE0, 0xFFE6}, {0x1F300, 0x1FAFF}, {0x20000, 0x3FFFD}};
-
 static bool is_among(uint32_t code, const CodeRange *ranges, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -23,19 +19,12 @@ static bool is_among(uint32_t code, const CodeRange *ranges, size_t count)
     return false;
 }
 
-/* Returns the character's size. A byte that starts none reads as a control character. */
+/* Returns the character's size. A byte that is not UTF-8 reads as NUL, so that it is escaped. */
 static size_t decode(const char *data, size_t left, uint32_t *code)
 {
-    const unsigned char lead = (unsigned char)*data;
-    const size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0x80 || size > left || !utf8_is_valid(data, size)) {
-        *code = lead < 0x80 ? lead : 0;
-        return 1;
-    }
-    *code = lead & (0x7FU >> size);
-    for (size_t i = 1; i < size; i++)
-        *code = *code << 6 | ((unsigned char)data[i] & 0x3FU);
-    return size;
+    *code = (unsigned char)*data;
+    const size_t size = *code <= '~' ? 1 : utf8_decode(data, left, code);
+    return size > 0 ? size : 1;
 }
 
 static bool needs_escape(uint32_t code, Escaping escaping)
@@ -81,9 +70,8 @@ static size_t measure(const char *text, size_t most, size_t *columns)
     for (*columns = 0; at < size;) {
         uint32_t code = 0;
         const size_t bytes = decode(text + at, size - at, &code);
-        const size_t width = is_among(code, wide, COUNT_OF(wide))             ? 2
-                             : is_among(code, widthless, COUNT_OF(widthless)) ? 0
-                                                                              : 1;
+        const int known = code <= '~' ? 1 : uc_width(code, "UTF-8");
+        const size_t width = known < 0 ? 1 : (size_t)known;
         if (*columns + width > most)
             break;
         *columns += width;

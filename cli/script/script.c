@@ -34,9 +34,9 @@ static bool check_characters(const char *name, const Buffer *text, Error *error)
 {
     const char *start = buffer_text(text);
     for (size_t at = 0, size = 0; at < text->size; at += size) {
-        for (size = 1; ((unsigned char)start[at + size] & 0xC0) == 0x80 && start[at] & 0x80;)
-            size++;
-        if (start[at] && utf8_is_valid(start + at, size))
+        uint32_t code = 0;
+        size = utf8_decode(start + at, text->size - at, &code);
+        if (code != 0)
             continue;
         Place place = {1, 1, name};
         place_advance(&place, start, at);
@@ -53,11 +53,9 @@ bool script_text_decode(const char *name, const char *bytes, size_t size, Arena 
         error_set(error, MSG_SCRIPT, "%s is larger than %d MiB", name, LARGEST_SCRIPT / 1024 / 1024);
         return FAIL_ADVISING(error, "Split it into several scripts.");
     }
-    if (text_file_is_wide(bytes, size) && size % 2 != 0)
-        return FAIL(error, MSG_SCRIPT, "%s is in UTF-16, and ends in the middle of a character", name);
-
     Buffer text = {0};
-    text_file_decode(&text, bytes, size);
+    if (!text_file_decode(name, bytes, size, &text, MSG_SCRIPT, error))
+        return false;
     const bool ok = check_characters(name, &text, error);
     *script = (ScriptText){.name = name, .text = buffer_finish(&text, arena)};
     /* A first line such as #!/usr/bin/env -S dpr run is for the shell. */

@@ -183,17 +183,6 @@ bool mariadb_read_repertoires(Session *session, Table *table, Arena *arena, Erro
     return true;
 }
 
-/* Of valid UTF-8. */
-static uint32_t next_character(const char **at)
-{
-    const unsigned char lead = (unsigned char)*(*at)++;
-    const unsigned more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : lead >= 0xC0;
-    uint32_t code = more ? lead & (0x3FU >> more) : lead;
-    for (unsigned i = 0; i < more; i++)
-        code = code << 6 | ((unsigned char)*(*at)++ & 0x3FU);
-    return code;
-}
-
 /* The sets in which a character beyond ASCII has several bytes, and how many at most. */
 static size_t widest_character(const char *collation)
 {
@@ -225,8 +214,9 @@ const char *mariadb_check_characters(const Column *column, const Value *value, s
     const bool ends_in_blank = value->size > 0 && value->data[value->size - 1] == ' ';
     const size_t wide = unit == 1 && ends_in_blank ? widest_character(collation) : unit;
     size_t size = 0;
-    for (const char *at = value->data; at < value->data + value->size;) {
-        const uint32_t code = next_character(&at);
+    for (size_t at = 0; at < value->size;) {
+        uint32_t code = (unsigned char)value->data[at];
+        at += code <= SCHAR_MAX ? 1 : utf8_decode(value->data + at, value->size - at, &code);
         if (code >= BASIC_PLANE
                 ? !all_planes
                 : column->repertoire && !(column->repertoire[code / CHAR_BIT] >> code % CHAR_BIT & 1))

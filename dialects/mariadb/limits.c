@@ -104,16 +104,13 @@ static void read_labels(Column *column, Arena *arena)
 /* The characters beyond ASCII of a set of single bytes; NULL for a larger set. */
 static const char *list_repertoire(const unsigned char *repertoire, Arena *arena)
 {
-    Buffer utf16 = {0};
     Buffer text = {0};
+    size_t count = 0;
     for (unsigned code = LAST_ASCII + 1; code <= LAST_OF_BASIC_PLANE; code++)
-        if (repertoire[code / CHAR_BIT] >> code % CHAR_BIT & 1)
-            buffer_append(&utf16, (const char[]){(char)(code >> CHAR_BIT), (char)code}, 2);
-    const bool is_small = utf16.size / 2 <= UCHAR_MAX;
-    if (is_small)
-        utf8_from_utf16(&text, utf16.data, utf16.size, true);
-    buffer_free(&utf16);
-    return is_small ? buffer_finish(&text, arena) : NULL;
+        if (repertoire[code / CHAR_BIT] >> code % CHAR_BIT & 1 && ++count <= UCHAR_MAX)
+            utf8_add(&text, code);
+    const char *characters = buffer_finish(&text, arena);
+    return count <= UCHAR_MAX ? characters : NULL;
 }
 
 static void read_text(Column *column, Arena *arena)

@@ -84,16 +84,10 @@ static const char *other_than(const ValueLimits *limits, Arena *arena)
 {
     Buffer pattern = {0};
     buffer_format(&pattern, "[^\\u0001-\\U%08X", (unsigned)limits->highest_character);
-    for (const char *at = limits->other_characters; at && *at;) {
-        const unsigned char first = (unsigned char)*at++;
-        unsigned code = first & (first >= 0xF0   ? 0x07U
-                                 : first >= 0xE0 ? 0x0FU
-                                 : first >= 0xC0 ? 0x1FU
-                                                 : 0x7FU);
-        for (; (*at & 0xC0) == 0x80; at++)
-            code = code << 6 | ((unsigned)*at & 0x3FU);
+    const char *at = limits->other_characters ? limits->other_characters : "";
+    uint32_t code = 0;
+    for (size_t size = 0; (size = utf8_decode(at, strlen(at), &code)) > 0; at += size)
         buffer_format(&pattern, code > 0xFFFF ? "\\U%08X" : "\\u%04X", code);
-    }
     buffer_add_char(&pattern, ']');
     return buffer_finish(&pattern, arena);
 }

@@ -8,27 +8,6 @@
 
 #include <string.h>
 
-static void add_unit(Buffer *out, uint32_t unit, bool big_endian)
-{
-    buffer_add_char(out, (char)(big_endian ? unit >> 8 : unit & 0xFF));
-    buffer_add_char(out, (char)(big_endian ? unit & 0xFF : unit >> 8));
-}
-
-/* Malformed input gives some other text, which sqlite_utf16_holds() notices. */
-static void encode(Buffer *out, const Value *text, bool big_endian)
-{
-    const unsigned char *at = (const unsigned char *)text->data;
-    for (const unsigned char *end = at + text->size; at < end;) {
-        unsigned more = *at >= 0xF0 ? 3 : *at >= 0xE0 ? 2 : *at >= 0xC0;
-        uint32_t code = *at++ & (more > 0 ? 0x3FU >> more : 0xFFU);
-        for (; more > 0 && at < end; more--)
-            code = code << 6 | (*at++ & 0x3FU);
-        if (code > 0xFFFF)
-            add_unit(out, 0xD800 | ((code - 0x10000) >> 10 & 0x3FF), big_endian);
-        add_unit(out, code > 0xFFFF ? 0xDC00 | (code & 0x3FF) : code, big_endian);
-    }
-}
-
 unsigned sqlite_encoding_traits(const Session *session)
 {
     return session->codec == &sqlite_utf16le_codec   ? TRAIT_UTF16LE
@@ -50,7 +29,7 @@ bool sqlite_utf16_holds(const Value *text)
 {
     Buffer wide = {0};
     Buffer back = {0};
-    encode(&wide, text, false);
+    utf16_from_utf8(&wide, text->data, text->size, false);
     utf8_from_utf16(&back, buffer_text(&wide), wide.size, false);
     const bool same = back.size == text->size && memcmp(buffer_text(&back), text->data, back.size) == 0;
     buffer_free(&wide);
@@ -61,7 +40,7 @@ bool sqlite_utf16_holds(const Value *text)
 Value sqlite_utf16_bytes(const Column *column, const Value *text, Arena *arena)
 {
     Buffer wide = {0};
-    encode(&wide, text, column->traits & TRAIT_UTF16BE);
+    utf16_from_utf8(&wide, text->data, text->size, column->traits & TRAIT_UTF16BE);
     const size_t size = wide.size;
     return value_bytes(buffer_finish(&wide, arena), size);
 }

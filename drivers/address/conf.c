@@ -154,15 +154,15 @@ static bool decode(const char *path, const char *bytes, size_t size, Arena *aren
 {
     if (size > LARGEST_FILE)
         return FAIL(error, MSG_CONF, "%s is larger than 1 MiB", path);
-    if (text_file_is_wide(bytes, size) || memchr(bytes, '\0', size)) {
-        error_set(error, MSG_CONF, "%s %s", path,
-                  text_file_is_wide(bytes, size) ? "is in UTF-16" : "holds a NUL byte, as UTF-16 does");
-        return FAIL_ADVISING(error, "Save it as UTF-8.");
-    }
     Buffer decoded = {0};
-    text_file_decode(&decoded, bytes, size);
+    if (!text_file_decode(path, bytes, size, &decoded, MSG_CONF, error))
+        return false;
+    const bool has_nul = strlen(buffer_text(&decoded)) < decoded.size;
     *text = buffer_finish(&decoded, arena);
-    return true;
+    if (!has_nul)
+        return true;
+    error_set(error, MSG_CONF, "%s holds a NUL byte, as UTF-16 does", path);
+    return FAIL_ADVISING(error, "Save it as UTF-8.");
 }
 
 bool conf_parse(const char *path, const char *bytes, size_t size, Arena *arena, Conf *conf, Error *error)

@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    FIRST_SUPPLEMENTARY = 0x10000,
     TIMESTAMP_SIZE = 19, /* without a fraction */
     DATE_SIZE = 10,
     SECOND_DIGITS = 6,
@@ -17,22 +16,14 @@ enum {
 
 SQLWCHAR *odbc_widen(const char *text, size_t size, Arena *arena, size_t *bytes)
 {
-    SQLWCHAR *wide = ARENA_ARRAY(arena, SQLWCHAR, size + 1);
-    size_t count = 0;
-    for (size_t i = 0; i < size;) {
-        const unsigned char lead = (unsigned char)text[i++];
-        unsigned more = lead >= 0xF0 ? 3 : lead >= 0xE0 ? 2 : lead >= 0xC0;
-        uint32_t code = more ? lead & (0x3FU >> more) : lead;
-        for (; more > 0 && i < size; more--)
-            code = code << 6 | ((unsigned char)text[i++] & 0x3F);
-        if (code >= FIRST_SUPPLEMENTARY) {
-            wide[count++] = (SQLWCHAR)(0xD800 | (code - FIRST_SUPPLEMENTARY) >> 10);
-            code = 0xDC00 | (code & 0x3FF);
-        }
-        wide[count++] = (SQLWCHAR)code;
-    }
+    _Static_assert(sizeof(SQLWCHAR) == 2, "wide characters must be UTF-16");
+    Buffer utf16 = {0};
+    utf16_from_utf8(&utf16, text, size, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    SQLWCHAR *wide = ARENA_ARRAY(arena, SQLWCHAR, utf16.size / sizeof *wide + 1);
+    memcpy(wide, buffer_text(&utf16), utf16.size);
     if (bytes)
-        *bytes = count * sizeof *wide;
+        *bytes = utf16.size;
+    buffer_free(&utf16);
     return wide;
 }
 

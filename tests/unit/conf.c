@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "base/unicode.h"
 #include "drivers/address/conf.h"
 
 #include <stdlib.h>
@@ -89,12 +90,12 @@ static void assert_conf_refused(const char *bytes, size_t size, const char *part
     assert_non_null(strstr(error_describe(unit_error, unit_arena), part));
 }
 
-UNIT_TEST(conf_in_utf16_or_beyond_a_limit_is_refused)
+UNIT_TEST(conf_with_a_nul_or_beyond_a_limit_is_refused)
 {
     const size_t size = 1024 * 1024 + 1;
     char *bytes = memset(arena_bytes(unit_arena, size), '#', size);
     Conf conf;
-    assert_conf_refused("\xFF\xFE#\0", 4, "f is in UTF-16. Save it as UTF-8.");
+    assert_conf_refused("\xFF\xFE#", 3, "f is in UTF-16, and ends in the middle of a character");
     assert_conf_refused("#\0\n\0", 4, "NUL byte");
     assert_conf_refused(bytes, size, "larger than 1 MiB");
     assert_conf_refused(bytes, 8001, "line 1: a line has at most 8000 bytes");
@@ -116,4 +117,20 @@ UNIT_TEST(a_password_file_gives_its_first_line)
 
     assert_false(conf_password(&server, unit_arena, &password, unit_error));
     assert_int_equal(unit_error->id, MSG_CONF);
+}
+
+UNIT_TEST(conf_is_read_in_each_encoding_and_line_end)
+{
+    static const char text[] = "\xEF\xBB\xBF# comment\rlocal = é😀.db\r\n\x1A";
+    Conf conf;
+    assert_true(conf_parse("f", text, strlen(text), unit_arena, &conf, unit_error));
+    assert_string_equal(conf.local, "é😀.db");
+    for (int big_endian = 0; big_endian <= 1; big_endian++) {
+        Buffer wide = {0};
+        utf16_from_utf8(&wide, text, strlen(text), big_endian);
+        const size_t size = wide.size;
+        assert_true(conf_parse("f", buffer_finish(&wide, unit_arena), size, unit_arena, &conf, unit_error));
+        assert_string_equal(conf.local, "é😀.db");
+    }
+    assert_true(conf_parse("f", "# caf\xE9\nlocal = a", 16, unit_arena, &conf, unit_error));
 }

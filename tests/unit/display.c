@@ -21,5 +21,6 @@ UNIT_TEST(nothing_that_a_terminal_obeys_is_let_through)
 UNIT_TEST(width_counts_columns)
 {
     assert_int_equal(display_width("e\xcc\x81日本"), 5);
+    assert_int_equal(display_width("กี่⌚"), 3);
     assert_int_equal(display_prefix("a日本", 4), strlen("a日"));
 }
