@@ -47,6 +47,10 @@ static const char settings[] =
     " idle_write_transaction_timeout = 0, net_read_timeout = greatest(@@net_read_timeout, 30),"
     " net_write_timeout = greatest(@@net_write_timeout, 60)";
 
+static const char forbidden_name[] =
+    "MariaDB takes no name that ends in a blank, or has a character beyond U+FFFF. Give such a table another "
+    "with TABLE=NEWNAME, and such a column with --rename TABLE.COLUMN=NAME.";
+
 static const struct {
     int code;
     ErrorKind kind;
@@ -93,6 +97,9 @@ static const struct {
     {1419, ERROR_PERMISSION, "42501",
      "The binary log is on, so triggers need a further right (error 1419): set "
      "log_bin_trust_function_creators = 1, or use a login with SUPER."},
+    {1103, ERROR_OTHER, NULL, forbidden_name},
+    {1166, ERROR_OTHER, NULL, forbidden_name},
+    {1300, ERROR_OTHER, NULL, forbidden_name},
     {1665, ERROR_OTHER, NULL, "Set the server's binlog_format to MIXED or ROW."},
 };
 

@@ -337,6 +337,17 @@ SCENARIO(a_key_between_types_of_different_sizes_is_carried, POSTGRESQL, ANY)
     assert_non_null(try_sql(target, "INSERT INTO b (id) VALUES (40000)"));
 }
 
+SCENARIO(a_name_that_mariadb_forbids_is_refused_with_the_way_out, SQLITE, MARIADB)
+{
+    sql(source, "CREATE TABLE a (\"x \" int); CREATE TABLE b (\"🦉\" int); CREATE TABLE \"c \" (n int);"
+                "INSERT INTO a VALUES (1); INSERT INTO b VALUES (2); INSERT INTO \"c \" VALUES (3)");
+    for (const char *const *table = WORDS("a", "b", "\"c \""); *table; table++)
+        assert_mentions(refused("copy", source->name, target->name, *table)->err, "TABLE=NEWNAME",
+                        "--rename TABLE.COLUMN=NAME");
+    copy_with("a", "b", "\"c \"=c", "--rename", "a.\"x \"=x", "--rename", "b.🦉=owl");
+    assert_rows(target, "SELECT x, owl, n FROM a, b, c", "1|2|3");
+}
+
 static void stop_server(void *keeper)
 {
     keeper_stop(keeper);
