@@ -5,8 +5,8 @@
 #include <inttypes.h>
 
 #define FOR_BOTH_WAYS "APPLY_QUAL = %L AND SET_NAME = %L"
-#define FOR_SET FOR_BOTH_WAYS " AND WHOS_ON_FIRST = '" SOURCE_FIRST "'"
-#define FOR_WAY_UP FOR_BOTH_WAYS " AND WHOS_ON_FIRST = '" REPLICA_FIRST "'"
+#define FOR_SET FOR_BOTH_WAYS " AND WHOS_ON_FIRST = 'S'"
+#define FOR_WAY_UP FOR_BOTH_WAYS " AND WHOS_ON_FIRST = 'F'"
 #define FOR_MEMBER FOR_BOTH_WAYS " AND WHOS_ON_FIRST = %L AND TARGET_OWNER = %L AND TARGET_TABLE = %L"
 #define AS_REPORTED(column)                                                                                  \
     "(" column " = REPORTED_" column " OR " column " IS NULL AND REPORTED_" column " IS NULL)"
@@ -19,7 +19,7 @@ bool sets_read(Session *control, const char *qualifier, const char *name, Arena 
         store_select(control, &set_table, arena, &found, error,
                      "WHERE APPLY_QUAL = coalesce(%L, APPLY_QUAL) AND SET_NAME = coalesce(%L, SET_NAME)"
                      " AND WHOS_ON_FIRST = %L ORDER BY APPLY_QUAL, SET_NAME",
-                     qualifier, name, SOURCE_FIRST);
+                     qualifier, name, direction_codes.text[SOURCE_FIRST]);
     *sets = (Sets){found.items, found.count};
     return ok;
 }
@@ -48,7 +48,7 @@ bool set_write_servers(Session *control, const SetRow *set, Error *error)
                            "= %L WHERE " FOR_SET,
                            SET_TABLE, set->source_server, set->source_id, set->target_server, set->target_id,
                            set->qualifier, set->name) &&
-           (!text_equal(set->type, TWO_WAY_SET) ||
+           (set->type != TWO_WAY_SET ||
             session_execute(control, error,
                             "UPDATE %C SET SOURCE_SERVER = %L, SOURCE_ID = %L, TARGET_SERVER = %L, TARGET_ID "
                             "= %L WHERE " FOR_WAY_UP,
@@ -76,22 +76,22 @@ bool set_write_type(Session *control, const SetRow *set, Error *error)
                        .last_event = NO_NUMBER,
                        .resolve = set->resolve,
                        .added_by = set->added_by};
-    return session_execute(control, error, "UPDATE %C SET SET_TYPE = %L WHERE " FOR_SET, SET_TABLE, set->type,
-                           set->qualifier, set->name) &&
+    return session_execute(control, error, "UPDATE %C SET SET_TYPE = %L WHERE " FOR_SET, SET_TABLE,
+                           set_type_codes.text[set->type], set->qualifier, set->name) &&
            store_delete(control, &set_table, &up, error) &&
-           (!text_equal(set->type, TWO_WAY_SET) || store_insert(control, &set_table, &up, 1, error));
+           (set->type != TWO_WAY_SET || store_insert(control, &set_table, &up, 1, error));
 }
 
 bool set_write_resolution(Session *control, const SetRow *set, Error *error)
 {
     return session_execute(control, error, "UPDATE %C SET RESOLVE = %L WHERE " FOR_BOTH_WAYS, SET_TABLE,
-                           set->resolve, set->qualifier, set->name);
+                           resolve_policy_codes.text[set->resolve], set->qualifier, set->name);
 }
 
 bool set_write_target_triggers(Session *control, const SetRow *set, Error *error)
 {
     return session_execute(control, error, "UPDATE %C SET TARGET_TRIGGERS = %L WHERE " FOR_SET, SET_TABLE,
-                           set->target_triggers, set->qualifier, set->name);
+                           trigger_mode_codes.text[set->target_triggers], set->qualifier, set->name);
 }
 
 bool set_write_way_up(Session *control, const TrailRow *row, Error *error)
@@ -150,7 +150,7 @@ bool set_write_order(Session *control, const SetRow *set, Error *error)
                                     "UPDATE %C SET ORDER_NUMBER = %q, ORDER_KIND = %L, ORDER_SYNCHPOINT = %s,"
                                     " REPORTED_SYNCHPOINT = SYNCHPOINT, REPORTED_SYNCHTIME = SYNCHTIME,"
                                     " REPORTED_LASTSUCCESS = LASTSUCCESS WHERE " FOR_SET,
-                                    SET_TABLE, set->order_number, set->order_kind,
+                                    SET_TABLE, set->order_number, order_kind_codes.text[set->order_kind],
                                     store_number(&arena, set->order_synchpoint), set->qualifier, set->name);
     arena_free(&arena);
     return ok;
@@ -219,7 +219,7 @@ bool trail_prune(Session *control, const SetRow *set, int64_t oldest, int64_t mo
     return ok;
 }
 
-bool members_count(Session *control, const SetRow *set, MemberCounts *census, Error *error)
+bool members_count(Session *control, const SetRow *set, MemberCounts *counts, Error *error)
 {
     Arena arena = {0};
     Rows rows;
@@ -227,9 +227,10 @@ bool members_count(Session *control, const SetRow *set, MemberCounts *census, Er
         control, &arena, &rows, error,
         "SELECT count(*), count(CASE MEMBER_STATE WHEN %L THEN 1 END),"
         " count(CASE WHEN MEMBER_STATE IN (%L, %L) AND TICKET IS NULL THEN 1 END) FROM %C WHERE " FOR_SET,
-        MEMBER_DISABLED, MEMBER_NEW, MEMBER_LOADED, MEMBER_TABLE, set->qualifier, set->name);
+        member_status_codes.text[MEMBER_DISABLED], member_status_codes.text[MEMBER_NEW],
+        member_status_codes.text[MEMBER_LOADED], MEMBER_TABLE, set->qualifier, set->name);
     if (ok)
-        *census =
+        *counts =
             (MemberCounts){rows_integer(&rows, 0, 0), rows_integer(&rows, 0, 1), rows_integer(&rows, 0, 2)};
     arena_free(&arena);
     return ok;
@@ -262,7 +263,7 @@ Member member_reverse(const Member *member)
     up.structure = STRUCTURE_USER_TABLE;
     up.predicates = up.ticket = NULL;
     up.state = MEMBER_IN_STEP;
-    up.create_target = CREATE_NEVER;
+    up.create_target = CREATION_NONE;
     return up;
 }
 
@@ -272,31 +273,34 @@ bool member_delete(Session *control, const Member *member, Error *error)
     return (member->structure != STRUCTURE_REPLICA || member_delete(control, &up, error)) &&
            store_delete(control, &member_table, member, error) &&
            (session_execute(control, error, "DELETE FROM %C WHERE " FOR_MEMBER, COLUMN_TABLE,
-                            member->qualifier, member->set_name, member->whos_on_first, member->target.schema,
-                            member->target.name) ||
+                            member->qualifier, member->set_name, direction_codes.text[member->whos_on_first],
+                            member->target.schema, member->target.name) ||
             store_blame(&column_table, error));
 }
 
 bool member_write_skipping(Session *control, const Member *member, Error *error)
 {
     return session_execute(control, error, "UPDATE %C SET SKIP_BAD_ROWS = %L WHERE " FOR_MEMBER, MEMBER_TABLE,
-                           member->skips, member->qualifier, member->set_name, member->whos_on_first,
-                           member->target.schema, member->target.name) ||
+                           flag_code(member->skips), member->qualifier, member->set_name,
+                           direction_codes.text[member->whos_on_first], member->target.schema,
+                           member->target.name) ||
            store_blame(&member_table, error);
 }
 
-bool member_write_state(Session *control, const Member *member, const char *state, Error *error)
+bool member_write_state(Session *control, const Member *member, MemberStatus state, Error *error)
 {
     return session_execute(control, error, "UPDATE %C SET MEMBER_STATE = %L, TICKET = NULL WHERE " FOR_MEMBER,
-                           MEMBER_TABLE, state, member->qualifier, member->set_name, member->whos_on_first,
-                           member->target.schema, member->target.name);
+                           MEMBER_TABLE, member_status_codes.text[state], member->qualifier, member->set_name,
+                           direction_codes.text[member->whos_on_first], member->target.schema,
+                           member->target.name);
 }
 
 bool member_write_lineage(Session *control, const Member *member, const char *lineage, Error *error)
 {
     return session_execute(control, error, "UPDATE %C SET LINEAGE = %L WHERE " FOR_MEMBER, MEMBER_TABLE,
-                           lineage, member->qualifier, member->set_name, member->whos_on_first,
-                           member->target.schema, member->target.name);
+                           lineage, member->qualifier, member->set_name,
+                           direction_codes.text[member->whos_on_first], member->target.schema,
+                           member->target.name);
 }
 
 bool members_issue_ticket(Session *control, const SetRow *set, const char *ticket, Error *error)
@@ -304,7 +308,8 @@ bool members_issue_ticket(Session *control, const SetRow *set, const char *ticke
     return session_execute(control, error,
                            "UPDATE %C SET TICKET = %L WHERE " FOR_SET
                            " AND MEMBER_STATE IN (%L, %L) AND TICKET IS NULL",
-                           MEMBER_TABLE, ticket, set->qualifier, set->name, MEMBER_NEW, MEMBER_LOADED);
+                           MEMBER_TABLE, ticket, set->qualifier, set->name,
+                           member_status_codes.text[MEMBER_NEW], member_status_codes.text[MEMBER_LOADED]);
 }
 
 bool members_redeem_ticket(Session *control, const SetRow *set, const char *ticket, Error *error)
@@ -313,7 +318,8 @@ bool members_redeem_ticket(Session *control, const SetRow *set, const char *tick
         control, error,
         "UPDATE %C SET TICKET = NULL, MEMBER_STATE = CASE MEMBER_STATE WHEN %L THEN MEMBER_STATE ELSE %L END"
         " WHERE " FOR_SET " AND TICKET = %L",
-        MEMBER_TABLE, MEMBER_DISABLED, MEMBER_IN_STEP, set->qualifier, set->name, ticket);
+        MEMBER_TABLE, member_status_codes.text[MEMBER_DISABLED], member_status_codes.text[MEMBER_IN_STEP],
+        set->qualifier, set->name, ticket);
 }
 
 bool member_columns_read(Session *control, const SetRow *set, Arena *arena, MemberColumns *all, Error *error)
@@ -346,9 +352,10 @@ static bool check_orphan(Session *control, const MemberColumn *column, Error *er
     if (!session_query_integer(control, &orphans, error,
                                "SELECT count(*) FROM %C WHERE " FOR_MEMBER
                                " AND NOT EXISTS (SELECT 1 FROM %C WHERE " FOR_MEMBER ")",
-                               COLUMN_TABLE, column->qualifier, column->set_name, SOURCE_FIRST,
-                               target->schema, target->name, MEMBER_TABLE, column->qualifier,
-                               column->set_name, SOURCE_FIRST, target->schema, target->name))
+                               COLUMN_TABLE, column->qualifier, column->set_name,
+                               direction_codes.text[SOURCE_FIRST], target->schema, target->name, MEMBER_TABLE,
+                               column->qualifier, column->set_name, direction_codes.text[SOURCE_FIRST],
+                               target->schema, target->name))
         return false;
     if (orphans == 0)
         return true;
@@ -383,14 +390,14 @@ bool member_columns_check(Session *control, const Members *members, const Member
     return true;
 }
 
-bool member_columns_read_by_type(Session *control, const char *type, const char *target_id, Arena *arena,
+bool member_columns_read_by_type(Session *control, ColumnKind type, const char *target_id, Arena *arena,
                                  MemberColumns *columns, Error *error)
 {
     Found found = {0};
     const bool ok = store_select(control, &column_table, arena, &found, error,
                                  "WHERE COL_TYPE = %L AND (APPLY_QUAL, SET_NAME) IN"
                                  " (SELECT APPLY_QUAL, SET_NAME FROM %C WHERE TARGET_ID = %L)",
-                                 type, SET_TABLE, target_id);
+                                 column_kind_codes.text[type], SET_TABLE, target_id);
     *columns = (MemberColumns){found.items, found.count};
     return ok;
 }

@@ -69,7 +69,7 @@ typedef struct MemberCounts {
     int64_t unseen; /* new or loaded, and without a ticket */
 } MemberCounts;
 
-MUST_CHECK bool members_count(Session *control, const SetRow *set, MemberCounts *census, Error *error);
+MUST_CHECK bool members_count(Session *control, const SetRow *set, MemberCounts *counts, Error *error);
 MUST_CHECK bool members_read(Session *control, const SetRow *set, Arena *arena, Members *members,
                              Error *error);
 const Member *members_find(const Members *members, const Name *target);
@@ -78,7 +78,7 @@ Member member_reverse(const Member *member);
 /* With its columns, and those of its way up. */
 MUST_CHECK bool member_delete(Session *control, const Member *member, Error *error);
 /* Takes its ticket away too, so that the state counts as a new order. */
-MUST_CHECK bool member_write_state(Session *control, const Member *member, const char *state, Error *error);
+MUST_CHECK bool member_write_state(Session *control, const Member *member, MemberStatus state, Error *error);
 MUST_CHECK bool member_write_skipping(Session *control, const Member *member, Error *error);
 MUST_CHECK bool member_write_lineage(Session *control, const Member *member, const char *lineage,
                                      Error *error);
@@ -96,7 +96,7 @@ MUST_CHECK bool member_columns_check(Session *control, const Members *members, c
                                      Error *error);
 
 /* The columns with this COL_TYPE, of all sets that write to the database with this identity. */
-MUST_CHECK bool member_columns_read_by_type(Session *control, const char *type, const char *target_id,
+MUST_CHECK bool member_columns_read_by_type(Session *control, ColumnKind type, const char *target_id,
                                             Arena *arena, MemberColumns *columns, Error *error);
 
 typedef struct ChoiceRows {

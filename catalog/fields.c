@@ -11,6 +11,8 @@
 #define LARGEST_NUMBER INT64_C(9000000000000000000)
 #define FURTHEST_TIME (DAY * 11000000)
 
+_Static_assert(sizeof(Direction) == sizeof(int), "enum fields are copied as ints");
+
 static bool is_code(const char *codes, const char *text)
 {
     const size_t size = strlen(text);
@@ -33,32 +35,84 @@ static const char *read_number(const ControlColumn *column, const char *text, in
                    : "a timestamp";
     if (!integer_parse(text, strlen(text), number) || *number == NO_NUMBER)
         return "a whole number";
-    if (domain->is_clamped || domain->codes)
+    if (domain->is_clamped || domain->allowed)
         return NULL;
     if (domain->is_signed)
         return *number >= -LARGEST_NUMBER && *number <= LARGEST_NUMBER ? NULL : "a number from -9e18 to 9e18";
     return *number >= 0 && *number <= LARGEST_NUMBER ? NULL : "a number from 0 to 9e18";
 }
 
-/* Likewise. */
+/* Returns what the text should have been, or NULL. */
+static const char *read_code(const Domain *domain, const char *text, int64_t *number, Arena *arena)
+{
+    TextList known = {0};
+    for (*number = 0; *number < MOST_CODES; ++*number) {
+        const char *code = domain->codes->text[*number];
+        if (text_equal(code, text))
+            return NULL;
+        if (code)
+            texts_add(arena, &known, code);
+    }
+    *number = 0;
+    return domain->takes_unknown ? NULL : arena_format(arena, "one of %s", texts_join(arena, &known, " "));
+}
+
+static void set_field(const ControlColumn *column, const char *text, int64_t number, char *field)
+{
+    const bool flag = text_equal(text, column->type == CONTROL_TEXT ? "Y" : "1");
+    const int code = text ? (int)number : 0;
+    if (column->domain.field == FIELD_BOOL)
+        memcpy(field, &flag, sizeof flag);
+    else if (column->domain.field == FIELD_ENUM)
+        memcpy(field, &code, sizeof code);
+    else if (column->type == CONTROL_TEXT)
+        memcpy(field, (const void *)&text, sizeof text);
+    else
+        memcpy(field, &number, sizeof number);
+}
+
+/* Returns what the value should have been, or NULL. */
 static const char *read_field(const ControlColumn *column, const Value *value, char *row, Arena *arena)
 {
     const char *text = value_has_data(value) ? value->data : NULL;
-    const char *codes = column->domain.codes;
+    const Domain *domain = &column->domain;
     const char *wanted = NULL;
     int64_t number = NO_NUMBER;
     if (!text)
         wanted = column->role == ROLE_OPTIONAL ? NULL : "a value";
-    else if (codes && !is_code(codes, text))
-        wanted = arena_format(arena, "one of %s", codes);
+    else if (domain->allowed && !is_code(domain->allowed, text))
+        wanted = arena_format(arena, "one of %s", domain->allowed);
+    else if (domain->codes)
+        wanted = read_code(domain, text, &number, arena);
     else if (column->type != CONTROL_TEXT)
         wanted = read_number(column, text, &number);
-
-    if (column->type == CONTROL_TEXT)
-        memcpy(row + column->offset, (const void *)&text, sizeof text);
-    else
-        memcpy(row + column->offset, &number, sizeof number);
+    set_field(column, text, number, row + column->offset);
     return wanted;
+}
+
+StoredField field_get(const ControlColumn *column, const void *row)
+{
+    const char *field = (const char *)row + column->offset;
+    const bool is_text = column->type == CONTROL_TEXT;
+    StoredField stored = {NULL, NO_NUMBER};
+    bool flag = false;
+    int code = 0;
+    switch (column->domain.field) {
+    case FIELD_BOOL:
+        memcpy(&flag, field, sizeof flag);
+        return is_text ? (StoredField){flag_code(flag), NO_NUMBER} : (StoredField){NULL, flag};
+    case FIELD_ENUM:
+        memcpy(&code, field, sizeof code);
+        return is_text ? (StoredField){column->domain.codes->text[code], NO_NUMBER}
+                       : (StoredField){NULL, code};
+    case FIELD_PLAIN:
+        break;
+    }
+    if (is_text)
+        memcpy((void *)&stored.text, field, sizeof stored.text);
+    else
+        memcpy(&stored.number, field, sizeof stored.number);
+    return stored;
 }
 
 /* As a condition that finds it; empty for a table without a key. */

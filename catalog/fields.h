@@ -9,4 +9,12 @@
 MUST_CHECK bool fields_read(const Session *session, const ControlTable *table, const Rows *rows, void *items,
                             Error *error);
 
+/* What is stored for one field of a row's struct: a text, or else a number or a time. */
+typedef struct StoredField {
+    const char *text;
+    int64_t number;
+} StoredField;
+
+StoredField field_get(const ControlColumn *column, const void *row);
+
 #endif

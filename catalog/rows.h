@@ -6,17 +6,9 @@
 #define DPR_CATALOG_ROWS_H
 
 #include "base/table.h"
+#include "catalog/codes.h"
 
 #define NO_NUMBER INT64_MIN
-
-/* ADDED_BY. 'dpr unreplicate' removes only what 'dpr replicate' added. */
-#define ADDED_BY_ADMIN "ADMIN"
-#define ADDED_BY_REPLICATE "REPLICATE"
-#define ADDED_BY_VIEW "VIEW" /* a registration that only registered views need */
-
-#define YES "Y"
-#define NO "N"
-#define AGGREGATED "A" /* in the place of condensed or not */
 
 typedef enum Structure {
     STRUCTURE_USER_TABLE = 1,
@@ -36,7 +28,7 @@ typedef enum Structure {
 typedef struct ServerRow {
     int64_t format_version;
     const char *id;
-    const char *added_by;
+    AddedBy added_by;
 } ServerRow;
 
 /* Which set a row on another server belongs to. Two control servers may use the same names. */
@@ -48,61 +40,47 @@ typedef struct SetKey {
 
 /* ---- At the source ---- */
 
-/* CONFLICT_LEVEL holds these as a digit. */
-typedef enum ConflictLevel {
-    CONFLICT_NONE,
-    CONFLICT_STANDARD,
-    CONFLICT_ENHANCED
-} ConflictLevel;
-
 /* IBMSNAP_REGISTER. One more row, with blank names, shows how far sequencing has got. */
 typedef struct Registration {
     Name source;
     int64_t view_qualifier;
-    const char *global_record;
+    bool global_record;
     int64_t structure;
-    const char *condensed;
-    const char *complete;
+    Condensed condensed;
+    bool complete;
     Name changes;
     int64_t old_synchpoint; /* a reader needs a position of at least this */
     int64_t new_synchpoint; /* the change table has no sequenced row after this */
-    int64_t disable_refresh;
+    bool disable_refresh;
     Name ccd;                   /* the table's internal CCD, if it has one */
     int64_t ccd_old_synchpoint; /* of that, or of a source that is itself a CCD: as old_synchpoint */
     int64_t synchpoint;         /* how far that CCD has been filled */
     int64_t synchtime;
-    const char *ccd_condensed;
-    const char *ccd_complete;
+    Condensed ccd_condensed;
+    Answer ccd_complete;
     const char *description;
-    const char *before_prefix;  /* NULL unless members may name before images */
-    const char *update_as_pair; /* YES or NO: an update is recorded as a delete and an insert */
-    const char
-        *changes_only; /* YES or NO: an update that leaves the captured columns alone is not recorded */
-    const char *conflict_level;
+    const char *before_prefix; /* NULL unless members may name before images */
+    bool update_as_pair;       /* an update is recorded as a delete and an insert */
+    bool changes_only;         /* an update that leaves the captured columns alone is not recorded */
+    ConflictLevel conflict_level;
     const char *state;
 } Registration;
-
-/* CAPTURE: where the changes of a source are found. */
-#define CAPTURE_TRIGGERS "T"
-#define CAPTURE_VIEW "V"   /* in the registrations of its tables */
-#define CAPTURE_STAGED "C" /* in the table itself, which is a CCD */
-#define CAPTURE_NOTHING "N"
 
 /* IBMSNAP_REG_EXT: what dpr keeps beside IBM's columns. */
 typedef struct RegistrationExt {
     Name source;
     const char *shape;   /* see engine/capture/shape.h */
     const char *lineage; /* see engine/capture/lineage.h; NULL without triggers */
-    const char *added_by;
-    const char *capture;
+    AddedBy added_by;
+    CaptureKind capture;
     /* Lists of names in double quotes. */
     const char *columns;     /* those that members may name; NULL for all */
     const char *base_tables; /* of a view */
     const char *key_columns; /* of a CCD, or of the table's internal CCD, where they are known */
     const char
         *withdrawn; /* columns that an alteration has stopped capturing, and that members may still name */
-    const char *record_numbers; /* YES or NO: CAPRRN */
-    const char *fed_by;         /* of either kind of CCD: the set that fills it, where that is known */
+    bool record_numbers; /* CAPRRN */
+    const char *fed_by;  /* of either kind of CCD: the set that fills it, where that is known */
 } RegistrationExt;
 
 /* IBMSNAP_PASS. The newest is the head. */
@@ -121,12 +99,12 @@ typedef struct PruneControl {
     Name source;
     const char *control_server;
     const char *target_server;
-    int64_t target_structure;
+    Structure target_structure;
     int64_t
         synchpoint; /* where the member's changes begin; NULL before its first load; 0 asks for the head */
     int64_t synchtime;
-    const char *joined;    /* YES once the set's position at the source counts for this member */
-    const char *reads_ccd; /* as the member's */
+    bool joined;    /* once the set's position at the source counts for this member */
+    bool reads_ccd; /* as the member's */
 } PruneControl;
 
 /* IBMSNAP_PRUNE_SET, for each set. */
@@ -149,27 +127,10 @@ enum {
 
 /* ---- At the control server ---- */
 
-#define READ_ONLY_SET "R"
-#define TWO_WAY_SET "U"
-
-/* WHOS_ON_FIRST. The rows of a replica's way up only mirror those of its way down, and Apply never reads
- * them. */
-#define SOURCE_FIRST "S"
-#define REPLICA_FIRST "F"
-
-/* TARGET_TRIGGERS: which of the target's own triggers fire. NULL is AUTO. */
-#define TARGET_TRIGGERS_AUTO "AUTO"
-#define TARGET_TRIGGERS_FIRE "FIRE"
-#define TARGET_TRIGGERS_SKIP "SKIP"
-
-/* RESOLVE: who wins a conflict. NULL is the master. */
-#define RESOLVE_MASTER "MASTER"
-#define RESOLVE_REPLICA "REPLICA"
-#define RESOLVE_MERGE "MERGE"
-
 typedef enum SetStatus {
     STATUS_FAILED = -1,
     STATUS_DONE = 0,
+    STATUS_RUNNING = 1,
     STATUS_MORE_BLOCKS = 2
 } SetStatus;
 typedef enum Activation {
@@ -177,15 +138,6 @@ typedef enum Activation {
     ACTIVATE_ON,
     ACTIVATE_ONCE
 } Activation;
-
-/* ORDER_KIND */
-#define ORDER_REFRESH "R"
-#define ORDER_START "S"
-
-/* REFRESH_TYPE */
-#define TIMING_INTERVAL "R"
-#define TIMING_EVENT "E"
-#define TIMING_BOTH "B"
 
 /* A length of time, as IBM's column of whole minutes and one for the rest. Both are NO_NUMBER where there is
  * none. */
@@ -196,7 +148,7 @@ typedef struct Span {
 
 /* When a set runs, and how a backlog is cut into transactions. */
 typedef struct Timing {
-    const char *type;
+    RefreshType type;
     Span interval; /* 0 is continuous; none leaves the choice to Apply */
     const char *event;
     int64_t
@@ -215,17 +167,17 @@ typedef struct Position {
 typedef struct SetRow {
     const char *qualifier;
     const char *name;
-    const char *whos_on_first;
-    const char *type;
-    int64_t activate;
+    Direction whos_on_first;
+    SetType type;
+    Activation activate;
     const char *source_server;
     const char *target_server;
-    int64_t status;
+    SetStatus status;
     int64_t last_run;
     Position position;
     Position reported; /* what Apply last wrote to `position` */
     int64_t order_number;
-    const char *order_kind; /* NULL once the order has been obeyed */
+    OrderKind order_kind; /* ORDER_NONE once the order has been obeyed */
     int64_t order_synchpoint;
     const char *source_id;
     const char *target_id;
@@ -235,27 +187,19 @@ typedef struct SetRow {
     const char *last_error;
     Name blocked_table;      /* the target of the row that the last cycle stopped at, where that is known */
     const char *blocked_row; /* as mapping_identify() gives it */
-    const char *resolve;
-    const char *target_triggers;
-    const char *added_by;
+    ResolvePolicy resolve;
+    TriggerMode target_triggers;
+    AddedBy added_by;
 } SetRow;
-
-/* BEFORE_OR_AFTER */
-#define AT_SOURCE "S"
-#define BEFORE_CHANGES "B"
-#define AFTER_CHANGES "A"
-/* EI_OR_CALL */
-#define RUN_AS_SQL "E"
-#define RUN_AS_CALL "C"
 
 /* IBMSNAP_SUBS_STMTS */
 typedef struct SetStatement {
     const char *qualifier;
     const char *set_name;
-    const char *whos_on_first;
-    const char *when;
+    Direction whos_on_first;
+    StatementPlace when;
     int64_t number;
-    const char *how;
+    StatementForm how;
     const char *sql;      /* for a call, the procedure's name */
     const char *accepted; /* SQLSTATEs, run together; or NULL */
 } SetStatement;
@@ -281,37 +225,26 @@ typedef struct LeaseRow {
     int64_t stops;         /* counts the requests to stop */
 } LeaseRow;
 
-/* MEMBER_STATE */
-#define MEMBER_NEW "N"
-#define MEMBER_LOADED "L"
-#define MEMBER_IN_STEP "S"
-#define MEMBER_DISABLED "D"
-
-/* CREATE_TARGET: what a refresh does about a missing target table. */
-#define CREATE_NEVER "N"
-#define CREATE_BARE "K"
-#define CREATE_FULL "Y"
-
 /* IBMSNAP_SUBS_MEMBR */
 typedef struct Member {
     const char *qualifier;
     const char *set_name;
-    const char *whos_on_first;
+    Direction whos_on_first;
     Name target;
     Name source;
     int64_t view_qualifier;
-    const char *condensed;
-    const char *complete;
-    int64_t structure;
+    Condensed condensed;
+    bool complete;
+    Structure structure;
     const char *predicates;
-    const char *state;
-    const char *key_change;  /* YES or NO: TGTKEYCHG */
-    const char *reads_ccd;   /* YES or NO: it takes its changes from its source's internal CCD */
-    const char *all_columns; /* YES where 'dpr replicate' is to keep it to all columns of its source */
-    const char *create_target;
-    const char *lower_names;
-    const char *zero_dates; /* YES where they become NULL */
-    const char *skips;      /* YES where bad rows are left out, and kept as skipped changes */
+    MemberStatus state;
+    bool key_change;  /* TGTKEYCHG */
+    bool reads_ccd;   /* it takes its changes from its source's internal CCD */
+    bool all_columns; /* 'dpr replicate' is to keep it to all columns of its source */
+    Creation create_target;
+    bool lower_names;
+    bool zero_dates;     /* they become NULL */
+    bool skips;          /* bad rows are left out, and kept as skipped changes */
     const char *ticket;  /* of a new or loaded member, from when Apply first sees it so until it is in step */
     const char *lineage; /* that of its source when Apply last found that it fits; or NULL */
 } Member;
@@ -320,29 +253,21 @@ typedef struct Member {
 typedef struct MemberColumn {
     const char *qualifier;
     const char *set_name;
-    const char *whos_on_first;
+    Direction whos_on_first;
     Name target;
     const char *target_name;
-    const char *type;
-    const char *is_key;
+    ColumnKind type;
+    bool is_key;
     int64_t number;
     const char *expression; /* SQL for a calculated column; else the source column's name as it is */
     const char *cast;       /* a type as base/cast.h reads it; or NULL */
 } MemberColumn;
 
-/* COL_TYPE */
-#define COLUMN_AFTER "A"
-#define COLUMN_BEFORE "B"
-#define COLUMN_CALCULATED "C"
-#define COLUMN_FUNCTION "F" /* calculated with a column function */
-#define COLUMN_OLD_KEY "P"  /* a before image that only finds the row, and is no column of the target */
-#define COLUMN_RECORD_NUMBER "R"
-
 /* IBMSNAP_SUBS_CHOICE: an option that 'dpr replicate' was given, or a note on one of the set's tables. */
 typedef struct ChoiceRow {
     const char *qualifier;
     const char *set_name;
-    const char *whos_on_first;
+    Direction whos_on_first;
     int64_t number;
     const char *kind;
     Name value; /* only a table has a schema */
@@ -352,15 +277,15 @@ typedef struct ChoiceRow {
 typedef struct TrailRow {
     const char *qualifier;
     const char *set_name;
-    const char *whos_on_first;
-    const char *full_refresh;
+    Direction whos_on_first;
+    Answer full_refresh;
     int64_t effective_members;
     int64_t inserted;
     int64_t deleted;
     int64_t updated;
     int64_t reworked;
     int64_t rejected;
-    int64_t status;
+    SetStatus status;
     int64_t last_run;
     Position position;
     const char *source_server;
@@ -372,7 +297,7 @@ typedef struct TrailRow {
     const char *message;
     const char *write_method;
     const char *refresh_reason;
-    const char *load_exit; /* YES where the ASNLOAD exit loaded a member */
+    Answer load_exit; /* the ASNLOAD exit loaded a member */
     const char *event;
 } TrailRow;
 
@@ -427,7 +352,7 @@ typedef struct Conflict {
     const char *id;
     int64_t sequence;   /* orders a set's conflicts */
     int64_t synchpoint; /* the replica's; NO_NUMBER where its numbering has started anew, or it is no unit */
-    int64_t code;
+    Rejection code;
     int64_t made; /* at the replica */
     int64_t found;
     const char *message;
@@ -437,10 +362,10 @@ typedef struct Conflict {
 typedef struct ConflictRow {
     const char *id;
     int64_t number;
-    Name table;        /* the master's */
-    const char *row;   /* a hash of the table and the key */
-    const char *key;   /* for people */
-    const char *clash; /* YES where this row is a cause, and not just in the same unit */
+    Name table;      /* the master's */
+    const char *row; /* a hash of the table and the key */
+    const char *key; /* for people */
+    bool clash;      /* this row is a cause, and not just in the same unit */
     const char *before;
     const char *replica;
     const char *master;

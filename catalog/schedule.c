@@ -39,7 +39,7 @@ bool set_write_timing(Session *control, const SetRow *set, Error *error)
         control, error,
         "UPDATE %C SET REFRESH_TYPE = %L, SLEEP_MINUTES = %s, SLEEP_MILLISECONDS = %s, EVENT_NAME = %L,"
         " COMMIT_COUNT = %s, MAX_SYNCH_MINUTES = %s, MAX_SYNCH_MILLISECONDS = %s WHERE " FOR_SET,
-        SET_TABLE, timing->type, store_number(&arena, timing->interval.minutes),
+        SET_TABLE, refresh_type_codes.text[timing->type], store_number(&arena, timing->interval.minutes),
         store_number(&arena, timing->interval.milliseconds), timing->event,
         store_number(&arena, timing->commit_count), store_number(&arena, timing->block_span.minutes),
         store_number(&arena, timing->block_span.milliseconds), set->qualifier, set->name);
@@ -64,7 +64,7 @@ bool statements_write(Session *control, const SetRow *set, const SetStatements *
            store_insert(control, &statement_table, statements->items, statements->count, error) &&
            session_execute(control, error,
                            "UPDATE %C SET AUX_STMTS = %z WHERE " FOR_SET " AND WHOS_ON_FIRST = %L", SET_TABLE,
-                           statements->count, set->qualifier, set->name, SOURCE_FIRST);
+                           statements->count, set->qualifier, set->name, direction_codes.text[SOURCE_FIRST]);
 }
 
 /* Where times are text, users spell them in several ways. So the server only narrows the search, to within a

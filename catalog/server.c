@@ -70,7 +70,7 @@ static Table describe(const Session *session, const ControlTable *control, Arena
     return table;
 }
 
-static bool add_first_rows(Session *session, const ControlTable *control, const char *added_by, Arena *arena,
+static bool add_first_rows(Session *session, const ControlTable *control, AddedBy added_by, Arena *arena,
                            Error *error)
 {
     if (control == &server_table)
@@ -83,20 +83,16 @@ static bool add_first_rows(Session *session, const ControlTable *control, const 
         return store_insert(session, control, &(CaptureParameters){DEFAULT_RETENTION_MINUTES}, 1, error);
     if (control != &register_table)
         return true;
-    const Registration global = {.source = {"", ""},
-                                 .global_record = YES,
-                                 .condensed = "",
-                                 .complete = "",
-                                 .old_synchpoint = 0,
-                                 .new_synchpoint = NO_NUMBER,
-                                 .ccd_old_synchpoint = NO_NUMBER,
-                                 .synchpoint = NO_NUMBER,
-                                 .synchtime = NO_NUMBER,
-                                 .state = "A"};
-    return store_insert(session, control, &global, 1, error);
+    /* The global record has blanks where the row of a table has codes. */
+    return session_execute(
+        session, error,
+        "INSERT INTO %C (SOURCE_OWNER, SOURCE_TABLE, SOURCE_VIEW_QUAL, GLOBAL_RECORD, SOURCE_STRUCTURE,"
+        " SOURCE_CONDENSED, SOURCE_COMPLETE, CD_OLD_SYNCHPOINT, DISABLE_REFRESH, %I)"
+        " VALUES (%L, %L, 0, 'Y', 0, %L, %L, 0, 0, 'A')",
+        REGISTER_TABLE, session_fold(session, "STATE", arena), "", "", "", "");
 }
 
-static bool create_table(Session *session, const ControlTable *control, const char *added_by, Arena *arena,
+static bool create_table(Session *session, const ControlTable *control, AddedBy added_by, Arena *arena,
                          Error *error)
 {
     bool exists = false;
@@ -114,7 +110,7 @@ static bool create_table(Session *session, const ControlTable *control, const ch
     return add_first_rows(session, control, added_by, arena, error);
 }
 
-bool catalog_create(Session *session, const char *added_by, Error *error)
+bool catalog_create(Session *session, AddedBy added_by, Error *error)
 {
     Arena arena = {0};
     bool ok = true;
@@ -151,8 +147,9 @@ bool catalog_upgrade(Session *session, Error *error)
     Arena arena = {0};
     bool ok = true;
     for (const ControlTable *const *control = control_tables; ok && *control; control++)
-        ok = store_has(session, (*control)->since) ? add_newer_columns(session, *control, &arena, error)
-                                                   : create_table(session, *control, NULL, &arena, error);
+        ok = store_has(session, (*control)->since)
+                 ? add_newer_columns(session, *control, &arena, error)
+                 : create_table(session, *control, ADDED_BY_ADMIN, &arena, error);
     arena_free(&arena);
     ok = ok &&
          session_execute(session, error, "UPDATE %C SET FORMAT_VERSION = %d", SERVER_TABLE, FORMAT_VERSION);
@@ -170,7 +167,7 @@ bool catalog_is_used(Session *session, bool *used, Error *error)
         session, &count, error,
         "SELECT (SELECT count(*) FROM %C WHERE GLOBAL_RECORD <> %L) + (SELECT count(*) FROM %C)"
         " + (SELECT count(*) FROM %C) + (SELECT count(*) FROM %C) FROM %C",
-        REGISTER_TABLE, YES, SUBSCRIBER_TABLE, SET_TABLE, PROGRESS_TABLE, SERVER_TABLE);
+        REGISTER_TABLE, flag_code(true), SUBSCRIBER_TABLE, SET_TABLE, PROGRESS_TABLE, SERVER_TABLE);
     *used = count > 0;
     return ok;
 }

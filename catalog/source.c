@@ -32,8 +32,9 @@ const char *set_key_other_origin(const Session *session, const SetKey *set, Aren
 bool registrations_read(Session *source, Arena *arena, Registrations *all, Error *error)
 {
     Found found;
-    const bool ok = store_select(source, &register_table, arena, &found, error,
-                                 "WHERE GLOBAL_RECORD <> %L ORDER BY SOURCE_OWNER, SOURCE_TABLE", YES);
+    const bool ok =
+        store_select(source, &register_table, arena, &found, error,
+                     "WHERE GLOBAL_RECORD <> %L ORDER BY SOURCE_OWNER, SOURCE_TABLE", flag_code(true));
     *all = (Registrations){found.items, found.count};
     return ok;
 }
@@ -87,13 +88,6 @@ bool registration_set_oldest(Session *source, const Name *table, int64_t synchpo
                            "UPDATE %C SET CD_OLD_SYNCHPOINT = %q WHERE " FOR_TABLE
                            " AND coalesce(CD_OLD_SYNCHPOINT, 0) < %q",
                            REGISTER_TABLE, synchpoint, table->schema, table->name, synchpoint);
-}
-
-ConflictLevel registration_level(const Registration *registration)
-{
-    return text_equal(registration->conflict_level, "2")   ? CONFLICT_ENHANCED
-           : text_equal(registration->conflict_level, "1") ? CONFLICT_STANDARD
-                                                           : CONFLICT_NONE;
 }
 
 bool registration_set_level(Session *source, const Name *table, ConflictLevel level, Error *error)
@@ -160,8 +154,8 @@ bool pass_add(Session *source, const Pass *pass, const NameList *changed, Error 
             "UPDATE %C SET SYNCHPOINT = CASE GLOBAL_RECORD WHEN %L THEN %q ELSE SYNCHPOINT END,"
             " SYNCHTIME = CASE GLOBAL_RECORD WHEN %L THEN %s ELSE SYNCHTIME END, CD_NEW_SYNCHPOINT = %q "
             "WHERE GLOBAL_RECORD = %L",
-            REGISTER_TABLE, YES, pass->synchpoint, YES, store_time(&arena, pass->synchtime), pass->synchpoint,
-            YES);
+            REGISTER_TABLE, flag_code(true), pass->synchpoint, flag_code(true),
+            store_time(&arena, pass->synchtime), pass->synchpoint, flag_code(true));
     for (size_t i = 0; i < changed->count; i++)
         sql_add(&sql, i == 0 ? " OR CD_TABLE IN (%L" : ", %L", changed->items[i].name);
     sql_add(&sql, changed->count > 0 ? ")" : "");
@@ -232,7 +226,7 @@ bool prune_control_set_joined(Session *source, const PruneControl *prune_control
     Arena arena = {0};
     const bool ok = session_execute(
         source, error, "UPDATE %C SET JOINED = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
-        PRUNE_CONTROL_TABLE, YES, set_key_condition(source, &prune_control->set, &arena),
+        PRUNE_CONTROL_TABLE, flag_code(true), set_key_condition(source, &prune_control->set, &arena),
         prune_control->target.schema, prune_control->target.name);
     arena_free(&arena);
     return ok;
@@ -243,7 +237,7 @@ bool prune_control_hold_changes(Session *source, const PruneControl *prune_contr
     Arena arena = {0};
     const bool ok = session_execute(
         source, error, "UPDATE %C SET READS_CCD = %L WHERE %s AND TARGET_OWNER = %L AND TARGET_TABLE = %L",
-        PRUNE_CONTROL_TABLE, NO, set_key_condition(source, &prune_control->set, &arena),
+        PRUNE_CONTROL_TABLE, flag_code(false), set_key_condition(source, &prune_control->set, &arena),
         prune_control->target.schema, prune_control->target.name);
     arena_free(&arena);
     return ok;

@@ -34,7 +34,6 @@ MUST_CHECK bool extension_set_lineage(Session *source, const RegistrationExt *ol
                                       Error *error);
 /* Only ever raises it. */
 MUST_CHECK bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error);
-ConflictLevel registration_level(const Registration *registration);
 MUST_CHECK bool registration_set_level(Session *source, const Name *table, ConflictLevel level, Error *error);
 
 /* A text that changes with each captured commit; `staged` makes it change with each filling of a CCD too. */

@@ -59,8 +59,9 @@ bool staging_attach(Session *source, const Member *member, const char *key, cons
     return session_execute(source, error,
                            "UPDATE %C SET CCD_OWNER = %L, CCD_TABLE = %L, CCD_CONDENSED = %L, CCD_COMPLETE = "
                            "%L" FOR_TABLE,
-                           REGISTER_TABLE, member->target.schema, member->target.name, member->condensed,
-                           member->complete, table->schema, table->name) &&
+                           REGISTER_TABLE, member->target.schema, member->target.name,
+                           condensed_codes.text[member->condensed], flag_code(member->complete),
+                           table->schema, table->name) &&
            session_execute(source, error, "UPDATE %C SET KEY_COLUMNS = %L, FED_BY = %L" FOR_TABLE,
                            EXTENSION_TABLE, key, fed_by, table->schema, table->name);
 }

@@ -67,13 +67,8 @@ bool store_has(const Session *session, int64_t format)
 
 static bool is_null(const ControlColumn *column, const char *row)
 {
-    const char *text = NULL;
-    int64_t number = NO_NUMBER;
-    if (column->type == CONTROL_TEXT)
-        memcpy((void *)&text, row + column->offset, sizeof text);
-    else
-        memcpy(&number, row + column->offset, sizeof number);
-    return !text && number == NO_NUMBER;
+    const StoredField field = field_get(column, row);
+    return !field.text && field.number == NO_NUMBER;
 }
 
 /* Fails where control tables of an older format have no place for one of the values. */
@@ -125,15 +120,16 @@ bool store_select(Session *session, const ControlTable *table, Arena *arena, Fou
 static void add_field(Sql *sql, const Session *session, const ControlColumn *column, const char *row,
                       Arena *arena)
 {
-    const char *text = NULL;
-    int64_t number = 0;
+    const StoredField field = field_get(column, row);
+    const char *text = field.text;
+    const int64_t number = field.number;
     if (column->type == CONTROL_TEXT) {
-        memcpy((void *)&text, row + column->offset, sizeof text);
+
         if (text && column->domain.is_report)
             text = encoding_escape(session->connection.encoding, text, arena);
         sql_add(sql, "%L", text && column->domain.is_copied_name ? secrets_hide(text, arena) : text);
     } else {
-        memcpy(&number, row + column->offset, sizeof number);
+
         sql_add(sql, "%s",
                 column->type == CONTROL_TIME ? store_time(arena, number) : store_number(arena, number));
     }

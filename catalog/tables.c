@@ -1,7 +1,7 @@
 /*
- * This is format 2. A column or table that a later format adds is written with COLUMN_SINCE or TABLE_SINCE,
- * and catalog_upgrade() then adds it. Any other change needs a migration of its own from every released
- * format.
+ * This is format 2. A column or table that a later format adds names that format (see TYPED and TABLE_SINCE),
+ * and catalog_upgrade() then adds it. Such a column must be optional. Any other change needs a migration of
+ * its own from every released format.
  */
 #include "catalog/tables.h"
 
@@ -12,17 +12,21 @@
         name, CONTROL_##type, ROLE_##role, offsetof(row, field), {domain}, 0                                 \
     }
 #define COLUMN(row, name, type, role, field) COLUMN_WITH(row, name, type, role, field, 0)
-#define CODED(row, name, type, role, field, list) COLUMN_WITH(row, name, type, role, field, .codes = (list))
-#define FLAG(row, name, role, field) CODED(row, name, TEXT, role, field, "Y N")
+#define TYPED(row, name, type, role, member, format, ...)                                                    \
+    {                                                                                                        \
+        name, CONTROL_##type, ROLE_##role, offsetof(row, member), {__VA_ARGS__}, format                      \
+    }
+#define CODED(row, name, role, member, list)                                                                 \
+    TYPED(row, name, TEXT, role, member, 0, .field = FIELD_ENUM, .codes = &(list))
+#define NUMBERED(row, name, member, list)                                                                    \
+    TYPED(row, name, NUMBER, REQUIRED, member, 0, .field = FIELD_ENUM, .allowed = (list))
+#define FLAG(row, name, role, member)                                                                        \
+    TYPED(row, name, TEXT, role, member, 0, .field = FIELD_BOOL, .allowed = "Y N")
 #define SQL_COLUMN(name, type, role)                                                                         \
     {                                                                                                        \
         name, CONTROL_##type, ROLE_##role, 0, {0}, 0                                                         \
     }
-/* It is optional, as rows of older formats have no value for it. `list` may be NULL. */
-#define COLUMN_SINCE(format, row, name, type, field, list)                                                   \
-    {                                                                                                        \
-        name, CONTROL_##type, ROLE_OPTIONAL, offsetof(row, field), {.codes = (list)}, format                 \
-    }
+
 #define TABLE_SINCE(format, name, columns, row_size)                                                         \
     {                                                                                                        \
         name, columns, COUNT_OF(columns), row_size, format                                                   \
@@ -30,12 +34,11 @@
 #define TABLE(name, columns, row_size) TABLE_SINCE(0, name, columns, row_size)
 
 #define STRUCTURES "1 3 4 5 6 7 8"
-#define ADDERS ADDED_BY_ADMIN " " ADDED_BY_REPLICATE " " ADDED_BY_VIEW
 
 static const ControlColumn server_columns[] = {
     COLUMN(ServerRow, "FORMAT_VERSION", NUMBER, REQUIRED, format_version),
     COLUMN(ServerRow, "SERVER_ID", TEXT, KEY, id),
-    CODED(ServerRow, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
+    CODED(ServerRow, "ADDED_BY", REQUIRED, added_by, added_by_codes),
 };
 const ControlTable server_table = TABLE(SERVER_TABLE, server_columns, sizeof(ServerRow));
 
@@ -45,25 +48,26 @@ static const ControlColumn register_columns[] = {
     COLUMN(Registration, "SOURCE_VIEW_QUAL", NUMBER, KEY, view_qualifier),
     FLAG(Registration, "GLOBAL_RECORD", REQUIRED, global_record),
     COLUMN(Registration, "SOURCE_STRUCTURE", NUMBER, REQUIRED, structure),
-    CODED(Registration, "SOURCE_CONDENSED", TEXT, REQUIRED, condensed, "Y N A"),
+    CODED(Registration, "SOURCE_CONDENSED", REQUIRED, condensed, condensed_codes),
     FLAG(Registration, "SOURCE_COMPLETE", REQUIRED, complete),
     COLUMN(Registration, "CD_OWNER", TEXT, OPTIONAL, changes.schema),
     COLUMN(Registration, "CD_TABLE", TEXT, OPTIONAL, changes.name),
     COLUMN(Registration, "CD_OLD_SYNCHPOINT", NUMBER, OPTIONAL, old_synchpoint),
     COLUMN(Registration, "CD_NEW_SYNCHPOINT", NUMBER, OPTIONAL, new_synchpoint),
-    CODED(Registration, "DISABLE_REFRESH", NUMBER, REQUIRED, disable_refresh, "0 1"),
+    TYPED(Registration, "DISABLE_REFRESH", NUMBER, REQUIRED, disable_refresh, 0, .field = FIELD_BOOL,
+          .allowed = "0 1"),
     COLUMN(Registration, "CCD_OWNER", TEXT, OPTIONAL, ccd.schema),
     COLUMN(Registration, "CCD_TABLE", TEXT, OPTIONAL, ccd.name),
     COLUMN(Registration, "CCD_OLD_SYNCHPOINT", NUMBER, OPTIONAL, ccd_old_synchpoint),
     COLUMN(Registration, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
     COLUMN(Registration, "SYNCHTIME", TIME, OPTIONAL, synchtime),
-    FLAG(Registration, "CCD_CONDENSED", OPTIONAL, ccd_condensed),
-    FLAG(Registration, "CCD_COMPLETE", OPTIONAL, ccd_complete),
+    CODED(Registration, "CCD_CONDENSED", OPTIONAL, ccd_condensed, condensed_codes),
+    CODED(Registration, "CCD_COMPLETE", OPTIONAL, ccd_complete, answer_codes),
     COLUMN(Registration, "DESCRIPTION", TEXT, OPTIONAL, description),
     COLUMN(Registration, "BEFORE_IMG_PREFIX", TEXT, OPTIONAL, before_prefix),
     FLAG(Registration, "CHG_UPD_TO_DEL_INS", OPTIONAL, update_as_pair),
     FLAG(Registration, "CHGONLY", OPTIONAL, changes_only),
-    CODED(Registration, "CONFLICT_LEVEL", TEXT, OPTIONAL, conflict_level, "0 1 2"),
+    CODED(Registration, "CONFLICT_LEVEL", OPTIONAL, conflict_level, conflict_level_codes),
     COLUMN(Registration, "STATE", TEXT, REQUIRED, state),
 };
 const ControlTable register_table = TABLE(REGISTER_TABLE, register_columns, sizeof(Registration));
@@ -73,8 +77,8 @@ static const ControlColumn extension_columns[] = {
     COLUMN(RegistrationExt, "SOURCE_TABLE", TEXT, KEY, source.name),
     COLUMN(RegistrationExt, "SHAPE", TEXT, REQUIRED, shape),
     COLUMN(RegistrationExt, "LINEAGE", TEXT, OPTIONAL, lineage),
-    CODED(RegistrationExt, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
-    CODED(RegistrationExt, "CAPTURE", TEXT, REQUIRED, capture, "T V C N"),
+    CODED(RegistrationExt, "ADDED_BY", REQUIRED, added_by, added_by_codes),
+    CODED(RegistrationExt, "CAPTURE", REQUIRED, capture, capture_kind_codes),
     COLUMN(RegistrationExt, "CAPTURED_COLUMNS", TEXT, OPTIONAL, columns),
     COLUMN(RegistrationExt, "BASE_TABLES", TEXT, OPTIONAL, base_tables),
     COLUMN(RegistrationExt, "KEY_COLUMNS", TEXT, OPTIONAL, key_columns),
@@ -103,7 +107,7 @@ static const ControlColumn prune_control_columns[] = {
     COLUMN(PruneControl, "SOURCE_TABLE", TEXT, REQUIRED, source.name),
     COLUMN_WITH(PruneControl, "CNTL_SERVER", TEXT, REQUIRED, control_server, .is_copied_name = true),
     COLUMN_WITH(PruneControl, "TARGET_SERVER", TEXT, REQUIRED, target_server, .is_copied_name = true),
-    CODED(PruneControl, "TARGET_STRUCTURE", NUMBER, REQUIRED, target_structure, STRUCTURES),
+    NUMBERED(PruneControl, "TARGET_STRUCTURE", target_structure, STRUCTURES),
     COLUMN(PruneControl, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
     COLUMN(PruneControl, "SYNCHTIME", TIME, OPTIONAL, synchtime),
     FLAG(PruneControl, "JOINED", REQUIRED, joined),
@@ -126,12 +130,12 @@ const ControlTable subscriber_table = TABLE(SUBSCRIBER_TABLE, subscriber_columns
 static const ControlColumn set_columns[] = {
     COLUMN(SetRow, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(SetRow, "SET_NAME", TEXT, KEY, name),
-    CODED(SetRow, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
-    CODED(SetRow, "SET_TYPE", TEXT, REQUIRED, type, "R U"),
-    CODED(SetRow, "ACTIVATE", NUMBER, REQUIRED, activate, "0 1 2"),
+    CODED(SetRow, "WHOS_ON_FIRST", KEY, whos_on_first, direction_codes),
+    CODED(SetRow, "SET_TYPE", REQUIRED, type, set_type_codes),
+    NUMBERED(SetRow, "ACTIVATE", activate, "0 1 2"),
     COLUMN(SetRow, "SOURCE_SERVER", TEXT, REQUIRED, source_server),
     COLUMN(SetRow, "TARGET_SERVER", TEXT, REQUIRED, target_server),
-    CODED(SetRow, "STATUS", NUMBER, REQUIRED, status, "-1 0 1 2"),
+    NUMBERED(SetRow, "STATUS", status, "-1 0 1 2"),
     COLUMN(SetRow, "LASTRUN", TIME, OPTIONAL, last_run),
     COLUMN(SetRow, "LASTSUCCESS", TIME, OPTIONAL, position.last_success),
     COLUMN(SetRow, "SYNCHPOINT", NUMBER, OPTIONAL, position.synchpoint),
@@ -140,11 +144,11 @@ static const ControlColumn set_columns[] = {
     COLUMN(SetRow, "REPORTED_SYNCHPOINT", NUMBER, OPTIONAL, reported.synchpoint),
     COLUMN(SetRow, "REPORTED_SYNCHTIME", TIME, OPTIONAL, reported.synchtime),
     COLUMN(SetRow, "ORDER_NUMBER", NUMBER, REQUIRED, order_number),
-    CODED(SetRow, "ORDER_KIND", TEXT, OPTIONAL, order_kind, "R S"),
+    CODED(SetRow, "ORDER_KIND", OPTIONAL, order_kind, order_kind_codes),
     COLUMN(SetRow, "ORDER_SYNCHPOINT", NUMBER, OPTIONAL, order_synchpoint),
     COLUMN(SetRow, "SOURCE_ID", TEXT, REQUIRED, source_id),
     COLUMN(SetRow, "TARGET_ID", TEXT, REQUIRED, target_id),
-    CODED(SetRow, "REFRESH_TYPE", TEXT, REQUIRED, timing.type, "R E B"),
+    CODED(SetRow, "REFRESH_TYPE", REQUIRED, timing.type, refresh_type_codes),
     COLUMN_WITH(SetRow, "SLEEP_MINUTES", NUMBER, OPTIONAL, timing.interval.minutes, .is_clamped = true),
     COLUMN_WITH(SetRow, "SLEEP_MILLISECONDS", NUMBER, OPTIONAL, timing.interval.milliseconds,
                 .is_clamped = true),
@@ -159,30 +163,31 @@ static const ControlColumn set_columns[] = {
     COLUMN(SetRow, "BLOCKED_OWNER", TEXT, OPTIONAL, blocked_table.schema),
     COLUMN(SetRow, "BLOCKED_TABLE", TEXT, OPTIONAL, blocked_table.name),
     COLUMN(SetRow, "BLOCKED_ROW", TEXT, OPTIONAL, blocked_row),
-    CODED(SetRow, "RESOLVE", TEXT, OPTIONAL, resolve, "MASTER REPLICA MERGE"),
-    CODED(SetRow, "ADDED_BY", TEXT, REQUIRED, added_by, ADDERS),
-    COLUMN_SINCE(2, SetRow, "TARGET_TRIGGERS", TEXT, target_triggers, "AUTO FIRE SKIP"),
+    CODED(SetRow, "RESOLVE", OPTIONAL, resolve, resolve_policy_codes),
+    CODED(SetRow, "ADDED_BY", REQUIRED, added_by, added_by_codes),
+    TYPED(SetRow, "TARGET_TRIGGERS", TEXT, OPTIONAL, target_triggers, 2, .field = FIELD_ENUM,
+          .codes = &trigger_mode_codes),
 };
 const ControlTable set_table = TABLE(SET_TABLE, set_columns, sizeof(SetRow));
 
 static const ControlColumn member_columns[] = {
     COLUMN(Member, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(Member, "SET_NAME", TEXT, KEY, set_name),
-    CODED(Member, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
+    CODED(Member, "WHOS_ON_FIRST", KEY, whos_on_first, direction_codes),
     COLUMN(Member, "TARGET_OWNER", TEXT, KEY, target.schema),
     COLUMN(Member, "TARGET_TABLE", TEXT, KEY, target.name),
     COLUMN(Member, "SOURCE_OWNER", TEXT, REQUIRED, source.schema),
     COLUMN(Member, "SOURCE_TABLE", TEXT, REQUIRED, source.name),
     COLUMN(Member, "SOURCE_VIEW_QUAL", NUMBER, REQUIRED, view_qualifier),
-    CODED(Member, "TARGET_CONDENSED", TEXT, REQUIRED, condensed, "Y N A"),
+    CODED(Member, "TARGET_CONDENSED", REQUIRED, condensed, condensed_codes),
     FLAG(Member, "TARGET_COMPLETE", REQUIRED, complete),
-    CODED(Member, "TARGET_STRUCTURE", NUMBER, REQUIRED, structure, STRUCTURES),
+    NUMBERED(Member, "TARGET_STRUCTURE", structure, STRUCTURES),
     COLUMN(Member, "PREDICATES", TEXT, OPTIONAL, predicates),
-    CODED(Member, "MEMBER_STATE", TEXT, REQUIRED, state, "N L S D"),
+    CODED(Member, "MEMBER_STATE", REQUIRED, state, member_status_codes),
     FLAG(Member, "TARGET_KEY_CHG", REQUIRED, key_change),
     FLAG(Member, "READS_CCD", REQUIRED, reads_ccd),
     FLAG(Member, "ALL_COLUMNS", REQUIRED, all_columns),
-    CODED(Member, "CREATE_TARGET", TEXT, REQUIRED, create_target, "Y K N"),
+    CODED(Member, "CREATE_TARGET", REQUIRED, create_target, creation_codes),
     FLAG(Member, "LOWER_NAMES", REQUIRED, lower_names),
     FLAG(Member, "ZERO_DATES", OPTIONAL, zero_dates),
     FLAG(Member, "SKIP_BAD_ROWS", OPTIONAL, skips),
@@ -194,11 +199,12 @@ const ControlTable member_table = TABLE(MEMBER_TABLE, member_columns, sizeof(Mem
 static const ControlColumn column_columns[] = {
     COLUMN(MemberColumn, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(MemberColumn, "SET_NAME", TEXT, KEY, set_name),
-    CODED(MemberColumn, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
+    CODED(MemberColumn, "WHOS_ON_FIRST", KEY, whos_on_first, direction_codes),
     COLUMN(MemberColumn, "TARGET_OWNER", TEXT, KEY, target.schema),
     COLUMN(MemberColumn, "TARGET_TABLE", TEXT, KEY, target.name),
     COLUMN(MemberColumn, "TARGET_NAME", TEXT, KEY, target_name),
-    COLUMN(MemberColumn, "COL_TYPE", TEXT, REQUIRED, type),
+    TYPED(MemberColumn, "COL_TYPE", TEXT, REQUIRED, type, 0, .field = FIELD_ENUM, .codes = &column_kind_codes,
+          .takes_unknown = true),
     FLAG(MemberColumn, "IS_KEY", REQUIRED, is_key),
     COLUMN(MemberColumn, "COLNO", NUMBER, REQUIRED, number),
     COLUMN(MemberColumn, "EXPRESSION", TEXT, REQUIRED, expression),
@@ -209,7 +215,7 @@ const ControlTable column_table = TABLE(COLUMN_TABLE, column_columns, sizeof(Mem
 static const ControlColumn choice_columns[] = {
     COLUMN(ChoiceRow, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(ChoiceRow, "SET_NAME", TEXT, KEY, set_name),
-    CODED(ChoiceRow, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
+    CODED(ChoiceRow, "WHOS_ON_FIRST", KEY, whos_on_first, direction_codes),
     COLUMN(ChoiceRow, "ITEM_NO", NUMBER, KEY, number),
     COLUMN(ChoiceRow, "ITEM_KIND", TEXT, REQUIRED, kind),
     COLUMN(ChoiceRow, "ITEM_OWNER", TEXT, OPTIONAL, value.schema),
@@ -220,15 +226,15 @@ const ControlTable choice_table = TABLE(CHOICE_TABLE, choice_columns, sizeof(Cho
 static const ControlColumn trail_columns[] = {
     COLUMN(TrailRow, "APPLY_QUAL", TEXT, REQUIRED, qualifier),
     COLUMN(TrailRow, "SET_NAME", TEXT, REQUIRED, set_name),
-    COLUMN(TrailRow, "WHOS_ON_FIRST", TEXT, REQUIRED, whos_on_first),
-    COLUMN(TrailRow, "FULL_REFRESH", TEXT, OPTIONAL, full_refresh),
+    CODED(TrailRow, "WHOS_ON_FIRST", REQUIRED, whos_on_first, direction_codes),
+    CODED(TrailRow, "FULL_REFRESH", OPTIONAL, full_refresh, answer_codes),
     COLUMN(TrailRow, "EFFECTIVE_MEMBERS", NUMBER, OPTIONAL, effective_members),
     COLUMN(TrailRow, "SET_INSERTED", NUMBER, REQUIRED, inserted),
     COLUMN(TrailRow, "SET_DELETED", NUMBER, REQUIRED, deleted),
     COLUMN(TrailRow, "SET_UPDATED", NUMBER, REQUIRED, updated),
     COLUMN(TrailRow, "SET_REWORKED", NUMBER, REQUIRED, reworked),
     COLUMN(TrailRow, "SET_REJECTED_TRXS", NUMBER, REQUIRED, rejected),
-    CODED(TrailRow, "STATUS", NUMBER, REQUIRED, status, "-1 0 1 2"),
+    NUMBERED(TrailRow, "STATUS", status, "-1 0 1 2"),
     COLUMN(TrailRow, "LASTRUN", TIME, REQUIRED, last_run),
     COLUMN(TrailRow, "LASTSUCCESS", TIME, OPTIONAL, position.last_success),
     COLUMN(TrailRow, "SYNCHPOINT", NUMBER, OPTIONAL, position.synchpoint),
@@ -244,7 +250,7 @@ static const ControlColumn trail_columns[] = {
     COLUMN_WITH(TrailRow, "APPERRM", TEXT, OPTIONAL, message, .is_report = true),
     COLUMN(TrailRow, "WRITE_METHOD", TEXT, OPTIONAL, write_method),
     COLUMN_WITH(TrailRow, "REFRESH_REASON", TEXT, OPTIONAL, refresh_reason, .is_report = true),
-    COLUMN(TrailRow, "ASNLOAD", TEXT, OPTIONAL, load_exit),
+    CODED(TrailRow, "ASNLOAD", OPTIONAL, load_exit, answer_codes),
     COLUMN(TrailRow, "EVENT_NAME", TEXT, OPTIONAL, event),
 };
 const ControlTable trail_table = TABLE(TRAIL_TABLE, trail_columns, sizeof(TrailRow));
@@ -252,10 +258,10 @@ const ControlTable trail_table = TABLE(TRAIL_TABLE, trail_columns, sizeof(TrailR
 static const ControlColumn statement_columns[] = {
     COLUMN(SetStatement, "APPLY_QUAL", TEXT, KEY, qualifier),
     COLUMN(SetStatement, "SET_NAME", TEXT, KEY, set_name),
-    CODED(SetStatement, "WHOS_ON_FIRST", TEXT, KEY, whos_on_first, "S F"),
-    CODED(SetStatement, "BEFORE_OR_AFTER", TEXT, KEY, when, "S B A"),
+    CODED(SetStatement, "WHOS_ON_FIRST", KEY, whos_on_first, direction_codes),
+    CODED(SetStatement, "BEFORE_OR_AFTER", KEY, when, statement_place_codes),
     COLUMN_WITH(SetStatement, "STMT_NUMBER", NUMBER, KEY, number, .is_signed = true),
-    CODED(SetStatement, "EI_OR_CALL", TEXT, REQUIRED, how, "E C"),
+    CODED(SetStatement, "EI_OR_CALL", REQUIRED, how, statement_form_codes),
     COLUMN(SetStatement, "SQL_STMT", TEXT, REQUIRED, sql),
     COLUMN(SetStatement, "ACCEPT_SQLSTATES", TEXT, OPTIONAL, accepted),
 };
@@ -328,7 +334,7 @@ static const ControlColumn conflict_columns[] = {
     COLUMN(Conflict, "CONFLICT_NUMBER", NUMBER, KEY, sequence),
     COLUMN(Conflict, "CONFLICT_ID", TEXT, KEY, id),
     COLUMN(Conflict, "SYNCHPOINT", NUMBER, OPTIONAL, synchpoint),
-    CODED(Conflict, "REJ_CODE", NUMBER, REQUIRED, code, "0 1 2 3 4"),
+    NUMBERED(Conflict, "REJ_CODE", code, "0 1 2 3 4"),
     COLUMN(Conflict, "LOGMARKER", TIME, OPTIONAL, made),
     COLUMN(Conflict, "FOUND_TIME", TIME, REQUIRED, found),
     COLUMN_WITH(Conflict, "APPERRM", TEXT, REQUIRED, message, .is_report = true),

@@ -30,6 +30,13 @@ typedef enum ControlType {
     CONTROL_NUMBER,
     CONTROL_TIME
 } ControlType;
+/* How a row's struct holds a column. A plain field is a text, or an int64_t for a number or a time. */
+typedef enum FieldKind {
+    FIELD_PLAIN,
+    FIELD_BOOL,
+    FIELD_ENUM
+} FieldKind;
+
 typedef enum ControlRole {
     ROLE_OPTIONAL,
     ROLE_REQUIRED,
@@ -38,7 +45,10 @@ typedef enum ControlRole {
 
 /* What a column may hold. A number with none of these is a count or a synchpoint, and so not negative. */
 typedef struct Domain {
-    const char *codes;   /* with a blank between them; or NULL for any */
+    FieldKind field;
+    const char *allowed; /* numbers or flags, with a blank between them; or NULL for any */
+    const Codes *codes;  /* of an enum that is stored as text */
+    bool takes_unknown;  /* any other text is read as the enum's 0 */
     bool is_copied_name; /* of a server, taken from a set's row, into which someone may have edited a password
                           */
     bool is_report; /* a message or a JSON document, which may quote what the database's encoding lacks */

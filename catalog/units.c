@@ -79,7 +79,7 @@ bool units_delete_through(Session *source, int64_t synchpoint, Error *error)
                "UPDATE %C SET CD_OLD_SYNCHPOINT = CASE WHEN CD_OLD_SYNCHPOINT IS NULL OR SYNCHPOINT < %q"
                " THEN SYNCHPOINT ELSE %q END WHERE GLOBAL_RECORD = %L AND coalesce(CD_OLD_SYNCHPOINT, -1) < "
                "%q",
-               REGISTER_TABLE, synchpoint, synchpoint, YES, synchpoint) &&
+               REGISTER_TABLE, synchpoint, synchpoint, flag_code(true), synchpoint) &&
            session_execute(source, error,
                            "DELETE FROM %C WHERE IBMSNAP_COMMITSEQ <= %q AND IBMSNAP_REJ_CODE = '0'",
                            UNITS_TABLE, synchpoint);
@@ -101,16 +101,17 @@ bool units_clear_rejections(Session *source, Error *error)
 bool units_are_rows(Session *source, bool *rows, Error *error)
 {
     int64_t count = 0;
-    const bool ok = !source->dialect->capture->unit_part ||
-                    session_query_integer(source, &count, error,
-                                          "SELECT count(*) FROM %C WHERE ROW_UNITS = %L", COUNTER_TABLE, YES);
+    const bool ok =
+        !source->dialect->capture->unit_part ||
+        session_query_integer(source, &count, error, "SELECT count(*) FROM %C WHERE ROW_UNITS = %L",
+                              COUNTER_TABLE, flag_code(true));
     *rows = count > 0;
     return ok;
 }
 
 bool units_make_rows(Session *source, bool rows, Error *error)
 {
-    return session_execute(source, error, "UPDATE %C SET ROW_UNITS = %L", COUNTER_TABLE, rows ? YES : NO);
+    return session_execute(source, error, "UPDATE %C SET ROW_UNITS = %L", COUNTER_TABLE, flag_code(rows));
 }
 
 /* One statement, as another process may be pruning. A pass that has kept its horizon has numbered no unit. */
@@ -126,7 +127,7 @@ static bool count_missing(Session *source, Range range, int64_t *missing, Error 
         " FROM (SELECT CASE WHEN CD_OLD_SYNCHPOINT < %q THEN %q ELSE CD_OLD_SYNCHPOINT END AS pruned"
         " FROM %C WHERE GLOBAL_RECORD = %L) g",
         range.through, UNITS_TABLE, range.through, PASS_TABLE, range.through, PASS_TABLE, range.after,
-        range.after, REGISTER_TABLE, YES);
+        range.after, REGISTER_TABLE, flag_code(true));
 }
 
 bool units_are_whole(Session *source, Range range, bool *whole, Error *error)

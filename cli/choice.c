@@ -6,12 +6,12 @@ static Setting setting_of(const Arguments *arguments, ParameterId id, const char
     return !arguments->given[id] ? SETTING_UNSAID : argument_is(arguments, id, on) ? SETTING_ON : SETTING_OFF;
 }
 
-const char *asked_target_triggers(const Arguments *arguments)
+TriggerMode asked_target_triggers(const Arguments *arguments)
 {
-    return !arguments->given[P_TGTTRG]                 ? NULL
-           : argument_is(arguments, P_TGTTRG, "*FIRE") ? TARGET_TRIGGERS_FIRE
-           : argument_is(arguments, P_TGTTRG, "*SKIP") ? TARGET_TRIGGERS_SKIP
-                                                       : TARGET_TRIGGERS_AUTO;
+    return !arguments->given[P_TGTTRG]                 ? TRIGGERS_UNSET
+           : argument_is(arguments, P_TGTTRG, "*FIRE") ? TRIGGERS_FIRE
+           : argument_is(arguments, P_TGTTRG, "*SKIP") ? TRIGGERS_SKIP
+                                                       : TRIGGERS_AUTO;
 }
 
 Choice chosen_tables(const Arguments *arguments)

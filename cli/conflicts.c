@@ -42,7 +42,7 @@ static bool add_row_json(void *rows, const ConflictRow *row, Error *error)
     const DocumentField fields[] = {
         {"table", text_json(table_text(&row->table, &arena))},
         {"key", text_json(row->key)},
-        {"clashes", json_boolean(text_equal(row->clash, YES))},
+        {"clashes", json_boolean(row->clash)},
         {"before", image_json(row->before)},
         {"replica", image_json(row->replica)},
         {"master", image_json(row->master)},
@@ -117,8 +117,7 @@ static void print_changes(Terminal *terminal, const KeptChanges *list, Arena *ar
 static bool print_row(void *context, const ConflictRow *row, Error *error)
 {
     Terminal *terminal = context;
-    terminal_line(terminal, "  %s %s%s", row->table.name, row->key,
-                  text_equal(row->clash, YES) ? "  <- cause" : "");
+    terminal_line(terminal, "  %s %s%s", row->table.name, row->key, row->clash ? "  <- cause" : "");
     terminal_line(terminal, "    before   %s", row->before ? row->before : "no row");
     terminal_line(terminal, "    replica  %s", row->replica ? row->replica : "no row");
     terminal_line(terminal, "    master   %s", row->master ? row->master : "no row");

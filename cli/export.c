@@ -151,8 +151,8 @@ static void write_set(const Export *export, const DeployedSet *set)
 {
     ClWriter *writer = export->writer;
     const SetRow *row = &set->row;
-    const bool by_interval = !text_equal(row->timing.type, TIMING_EVENT);
-    const bool by_event = !text_equal(row->timing.type, TIMING_INTERVAL);
+    const bool by_interval = row->timing.type != TIMING_EVENT;
+    const bool by_event = row->timing.type != TIMING_INTERVAL;
     cl_begin(writer, set->is_implied ? COMMAND_SET_ALTER : COMMAND_SET_ADD);
     export_put_set(export, set);
     export_put_control(export);
@@ -169,9 +169,13 @@ static void write_set(const Export *export, const DeployedSet *set)
     cl_put(writer, P_EVENT, by_event ? row->timing.event : NULL);
     put_number(export, P_CMTCNT, row->timing.commit_count);
     put_span(export, P_MAXSYNCH, row->timing.block_span);
-    cl_put_special(writer, P_RESOLVE, row->resolve ? arena_format(export->arena, "*%s", row->resolve) : NULL);
+    cl_put_special(writer, P_RESOLVE,
+                   row->resolve ? arena_format(export->arena, "*%s", resolve_policy_codes.text[row->resolve])
+                                : NULL);
     cl_put_special(writer, P_TGTTRG,
-                   row->target_triggers ? arena_format(export->arena, "*%s", row->target_triggers) : NULL);
+                   row->target_triggers
+                       ? arena_format(export->arena, "*%s", trigger_mode_codes.text[row->target_triggers])
+                       : NULL);
     for (size_t i = 0; i < set->statements.count; i++)
         write_statement(export, set, &set->statements.items[i]);
     for (size_t i = 0; set->is_implied && i < set->table_rules.count; i++)

@@ -10,11 +10,11 @@ static MemberRequest spell_columns(const DeployedMember *member, Arena *arena)
         const MemberColumn *column = &member->rows.columns.items[i];
         const char *target = export_name(member->set->target, column->target_name, arena);
         const char *name = export_name(member->set->source, column->expression, arena);
-        if (text_equal(column->is_key, YES))
+        if (column->is_key)
             texts_add(arena, &request.key_columns, target);
-        if (text_equal(column->type, COLUMN_CALCULATED) || text_equal(column->type, COLUMN_FUNCTION)) {
+        if (column->type == COLUMN_CALCULATED || column->type == COLUMN_FUNCTION) {
             *LIST_PUSH(arena, request.calculated) = (NamedText){target, column->expression};
-        } else if (!text_equal(column->type, COLUMN_OLD_KEY)) {
+        } else if (column->type != COLUMN_OLD_KEY) {
             texts_add(arena, &request.columns, name);
             if (!text_equal(column->target_name, column->expression))
                 *LIST_PUSH(arena, request.renamed) = (NamedText){name, target};
@@ -28,7 +28,7 @@ static void put_shape(const Export *export, const DeployedMember *member)
     ClWriter *writer = export->writer;
     const Member *row = &member->rows.member;
     const MemberRequest request = spell_columns(member, export->arena);
-    const bool is_aggregate = text_equal(row->condensed, AGGREGATED);
+    const bool is_aggregate = row->condensed == CONDENSED_AGGREGATE;
     if (row->structure != STRUCTURE_REPLICA) {
         if (!member->has_all_columns || is_aggregate || member->is_reshaped)
             cl_put_list(writer, P_COLUMN, &request.columns);
@@ -39,7 +39,7 @@ static void put_shape(const Export *export, const DeployedMember *member)
     cl_put_list(writer, P_KEYCOL, &request.key_columns);
     if (request.key_columns.count == 0 && !is_aggregate)
         cl_put_special(writer, P_KEYCOL, row->structure == STRUCTURE_USER_COPY ? "*ROW" : "*NONE");
-    cl_put_flag(writer, P_TGTKEYCHG, text_equal(row->key_change, YES));
+    cl_put_flag(writer, P_TGTKEYCHG, row->key_change);
 }
 
 void export_member(const Export *export, const DeployedMember *member)
@@ -54,11 +54,11 @@ void export_member(const Export *export, const DeployedMember *member)
     export_put_control(export);
     if (!member->is_reshaped) {
         cl_put_special(writer, P_TGTTYPE, structure_special((Structure)row->structure));
-        cl_put_flag(writer, P_UNIQUE, !text_equal(row->condensed, NO));
-        cl_put_flag(writer, P_COMPLETE, row->structure != STRUCTURE_CCD || text_equal(row->complete, YES));
+        cl_put_flag(writer, P_UNIQUE, row->condensed != CONDENSED_NO);
+        cl_put_flag(writer, P_COMPLETE, row->structure != STRUCTURE_CCD || row->complete);
         cl_put_flag(writer, P_INTERNAL, member->is_internal);
         cl_put_flag(writer, P_ADDREG, member->registers_target);
-        cl_put_flag(writer, P_CRTTGTTBL, !text_equal(row->create_target, CREATE_NEVER));
+        cl_put_flag(writer, P_CRTTGTTBL, row->create_target != CREATION_NONE);
         cl_put(writer, P_ROWSLT, row->predicates);
     }
     put_shape(export, member);
@@ -78,8 +78,8 @@ static void put_table(const Export *export, const DeployedMember *member)
     const char *from = export_table(source, &row->source, arena);
     const bool keeps_name =
         export_is_at_home(source, &row->source) && export_is_at_home(member->set->target, &row->target) &&
-        text_equal(row->target.name, text_equal(row->lower_names, YES) ? text_lower(arena, row->source.name)
-                                                                       : row->source.name);
+        text_equal(row->target.name,
+                   row->lower_names ? text_lower(arena, row->source.name) : row->source.name);
     cl_put(export->writer, P_TABLES,
            keeps_name
                ? from
@@ -90,10 +90,9 @@ static void put_table(const Export *export, const DeployedMember *member)
             cl_put(export->writer, P_CAST,
                    arena_format(arena, "%s.%s=%s", spell_as_glob(source, &row->source, arena),
                                 export_name(source, column->expression, arena), column->cast));
-        if (text_equal(column->type, COLUMN_AFTER) && row->structure != STRUCTURE_REPLICA &&
-            !text_equal(column->target_name, text_equal(row->lower_names, YES)
-                                                 ? text_lower(arena, column->expression)
-                                                 : column->expression))
+        if (column->type == COLUMN_AFTER && row->structure != STRUCTURE_REPLICA &&
+            !text_equal(column->target_name,
+                        row->lower_names ? text_lower(arena, column->expression) : column->expression))
             cl_put(export->writer, P_RENAME,
                    arena_format(arena, "%s.%s=%s", spell_as_glob(source, &row->source, arena),
                                 export_name(source, column->expression, arena),
@@ -122,7 +121,8 @@ static void begin_replicate(const Export *export, const DeployedSet *set, Parame
     cl_put_flag(writer, P_SKIP_BAD_ROWS, choice->skips == SETTING_ON);
     cl_put_flag(writer, P_DATA_ONLY, table_rule->data_only);
     if (set->row.target_triggers && how == P_ONCE)
-        cl_put_special(writer, P_TGTTRG, arena_format(export->arena, "*%s", set->row.target_triggers));
+        cl_put_special(writer, P_TGTTRG,
+                       arena_format(export->arena, "*%s", trigger_mode_codes.text[set->row.target_triggers]));
     cl_put(writer, P_INTO, choice->into);
     cl_put(writer, P_TAG, choice->tag);
     cl_put_list(writer, P_COLUMN, &choice->columns);
@@ -135,14 +135,13 @@ void export_replication(const Export *export, const DeployedMembers *members)
     const DeployedMember *first = members->items[0];
     const Member *row = &first->rows.member;
     const TextList chosen = deployed_columns(first, arena);
-    TableRule table_rule = {
-        .choice = {.lower_names = text_equal(row->lower_names, YES),
-                   .where = row->predicates,
-                   .zero_dates = text_equal(row->zero_dates, YES) ? SETTING_ON : SETTING_UNSAID,
-                   .skips = text_equal(row->skips, YES) ? SETTING_ON : SETTING_UNSAID},
-        .structure = (Structure)row->structure,
-        .history = text_equal(row->condensed, NO),
-        .data_only = text_equal(row->create_target, CREATE_NEVER)};
+    TableRule table_rule = {.choice = {.lower_names = row->lower_names,
+                                       .where = row->predicates,
+                                       .zero_dates = row->zero_dates ? SETTING_ON : SETTING_UNSAID,
+                                       .skips = row->skips ? SETTING_ON : SETTING_UNSAID},
+                            .structure = (Structure)row->structure,
+                            .history = row->condensed == CONDENSED_NO,
+                            .data_only = row->create_target == CREATION_NONE};
     if (row->structure != STRUCTURE_REPLICA)
         table_rule.choice.columns = export_names(first->set->source, &chosen, arena);
     if (first->tag.column)

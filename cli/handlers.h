@@ -65,9 +65,9 @@ Structure asked_structure(const Arguments *arguments, ParameterId id);
 /* The other way round; NULL for a code that means nothing. */
 const char *structure_special(Structure structure);
 /* A RESOLVE_ code, or NULL. */
-const char *asked_resolution(const Arguments *arguments);
+ResolvePolicy asked_resolution(const Arguments *arguments);
 /* A TARGET_TRIGGERS_ code, or NULL where the option is not given. */
-const char *asked_target_triggers(const Arguments *arguments);
+TriggerMode asked_target_triggers(const Arguments *arguments);
 
 /* lists.c */
 Handler run_register_list, run_set_list, run_member_list, run_subscriber_list;

@@ -60,19 +60,13 @@ bool run_set_list(Invocation *call, Error *error)
     return true;
 }
 
-static const char *member_state_word(const char *state)
+static const char *member_state_word(MemberStatus state)
 {
-    static const struct {
-        const char *code;
-        const char *word;
-    } words[] = {{MEMBER_NEW, "new"},
-                 {MEMBER_LOADED, "loaded"},
-                 {MEMBER_IN_STEP, "following"},
-                 {MEMBER_DISABLED, "disabled"}};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (text_equal(words[i].code, state))
-            return words[i].word;
-    return state;
+    static const char *const words[] = {[MEMBER_NEW] = "new",
+                                        [MEMBER_LOADED] = "loaded",
+                                        [MEMBER_IN_STEP] = "following",
+                                        [MEMBER_DISABLED] = "disabled"};
+    return words[state];
 }
 
 bool run_member_list(Invocation *call, Error *error)

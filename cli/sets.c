@@ -48,9 +48,9 @@ Structure asked_structure(const Arguments *arguments, ParameterId id)
     return 0;
 }
 
-const char *asked_resolution(const Arguments *arguments)
+ResolvePolicy asked_resolution(const Arguments *arguments)
 {
-    return !arguments->given[P_RESOLVE]                    ? NULL
+    return !arguments->given[P_RESOLVE]                    ? RESOLVE_UNSET
            : argument_is(arguments, P_RESOLVE, "*REPLICA") ? RESOLVE_REPLICA
            : argument_is(arguments, P_RESOLVE, "*MERGE")   ? RESOLVE_MERGE
                                                            : RESOLVE_MASTER;

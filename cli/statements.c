@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 static const struct {
-    const char *code;
+    StatementPlace code;
     const char *special;
     const char *word;
 } places[] = {{AT_SOURCE, "*SOURCE", "source"},
@@ -17,15 +17,15 @@ static const struct {
 const char *statement_place(const SetStatement *statement)
 {
     for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (text_equal(places[i].code, statement->when))
+        if (places[i].code == statement->when)
             return places[i].word;
-    return statement->when;
+    return NULL;
 }
 
 const char *statement_as_typed(const SetStatement *statement, Arena *arena)
 {
-    const bool lacks_verb = text_equal(statement->how, RUN_AS_CALL) &&
-                            !token_is(token_first(statement->sql, TOKENS_DOLLARS), "CALL");
+    const bool lacks_verb =
+        statement->how == RUN_AS_CALL && !token_is(token_first(statement->sql, TOKENS_DOLLARS), "CALL");
     return lacks_verb ? arena_format(arena, "CALL %s", statement->sql) : statement->sql;
 }
 

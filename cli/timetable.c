@@ -118,7 +118,7 @@ const char *timing_text(const Timing *timing, Arena *arena)
     const char *pace = interval == NO_NUMBER ? "default"
                        : interval == 0       ? "continuous"
                                        : arena_format(arena, "every %s", duration_exact(interval, arena));
-    return text_equal(timing->type, TIMING_EVENT)  ? event
-           : text_equal(timing->type, TIMING_BOTH) ? arena_format(arena, "%s, and %s", pace, event)
-                                                   : pace;
+    return timing->type == TIMING_EVENT  ? event
+           : timing->type == TIMING_BOTH ? arena_format(arena, "%s, and %s", pace, event)
+                                         : pace;
 }

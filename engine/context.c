@@ -280,7 +280,7 @@ void context_close_reader(const Session *session, Session *reader)
         session_close(reader);
 }
 
-static bool create_control_tables(Context *ctx, Session *session, const char *added_by, Error *error)
+static bool create_control_tables(Context *ctx, Session *session, AddedBy added_by, Error *error)
 {
     if (!session_begin(session, ACCESS_WRITE, error) ||
         !session_end(session, catalog_create(session, added_by, error), error))
@@ -300,8 +300,7 @@ static bool upgrade_if_allowed(Session *session, Error *error)
     return true;
 }
 
-bool context_prepare(Context *ctx, Session *session, const char *added_by, const ServerRow **server,
-                     Error *error)
+bool context_prepare(Context *ctx, Session *session, AddedBy added_by, const ServerRow **server, Error *error)
 {
     if (!catalog_find(session, &ctx->arena, server, error))
         return false;

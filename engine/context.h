@@ -65,8 +65,8 @@ MUST_CHECK bool context_open_reader(const Context *ctx, Session *session, Sessio
 void context_close_reader(const Session *session, Session *reader);
 
 /* Creates the server's control tables where it has none, and upgrades those of an older format. */
-MUST_CHECK bool context_prepare(Context *ctx, Session *session, const char *added_by,
-                                const ServerRow **server, Error *error);
+MUST_CHECK bool context_prepare(Context *ctx, Session *session, AddedBy added_by, const ServerRow **server,
+                                Error *error);
 /* Drops them if nothing uses them. */
 MUST_CHECK bool context_unprepare(Session *session, Error *error);
 

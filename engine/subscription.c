@@ -103,7 +103,7 @@ static bool add_missing_rows(const Subscription *subscription, const Members *me
         const Member *member = &members->items[i];
         const PruneControl *old = prune_controls_find(&present, &member->target);
         if (old && name_equal(&old->source, &member->source) && old->target_structure == member->structure &&
-            text_equal(old->reads_ccd, member->reads_ccd))
+            old->reads_ccd == member->reads_ccd)
             continue;
         if (old && !store_delete(source, &prune_control_table, old, error))
             return false;
@@ -114,9 +114,9 @@ static bool add_missing_rows(const Subscription *subscription, const Members *me
                            .control_server = subscriber.control_server,
                            .target_server = subscriber.target_server,
                            .target_structure = member->structure,
-                           .synchpoint = text_equal(member->state, MEMBER_LOADED) ? 0 : NO_NUMBER,
+                           .synchpoint = member->state == MEMBER_LOADED ? 0 : NO_NUMBER,
                            .synchtime = NO_NUMBER,
-                           .joined = NO,
+                           .joined = false,
                            .reads_ccd = member->reads_ccd};
     }
     return store_insert(source, &prune_control_table, missing.items, missing.count, error);

@@ -123,8 +123,7 @@ static void add_kept(const Page *page, const SetReport *report)
 {
     const int64_t conflicts = report->source.kept;
     const int64_t skipped = report->target.kept;
-    const bool unknown =
-        report->target.error || (report->source.error && text_equal(report->set->type, TWO_WAY_SET));
+    const bool unknown = report->target.error || (report->source.error && report->set->type == TWO_WAY_SET);
     buffer_add(page->out, "<td class=number>");
     if (conflicts > 0)
         buffer_format(page->out, "<mark>%s conflict%s</mark>", count_text(page, conflicts),
@@ -138,7 +137,7 @@ static void add_kept(const Page *page, const SetReport *report)
 static void add_cells(const Page *page, const SetReport *report)
 {
     const SetRow *set = report->set;
-    const bool two_way = text_equal(set->type, TWO_WAY_SET);
+    const bool two_way = set->type == TWO_WAY_SET;
     const int64_t members = (int64_t)report->members.count;
     buffer_format(page->out,
                   "<tr><td><span class=state>%s</span><th scope=row>%s/%s<small>%" PRId64 " table%s",

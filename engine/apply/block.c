@@ -21,7 +21,7 @@ void block_start(Block *block, Cycle *cycle)
     *block = (Block){.cycle = cycle, .settled = cycle->progress.settled};
     block->write_set = write_set_make(subscription->ctx, subscription->target, &block->arena);
     block->write_set.kept_in_step = true;
-    block->write_set.trigger_mode = trigger_mode_of(subscription->set.target_triggers);
+    block->write_set.trigger_mode = subscription->set.target_triggers;
     block->write_set.protect_outside = cycle->runner->protect_outside;
     for (size_t i = 0; i < cycle->members.count; i++) {
         MemberState *state = &cycle->members.items[i];

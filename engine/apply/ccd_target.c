@@ -116,16 +116,14 @@ bool ccd_target_prepare(Block *block, Error *error)
 static CcdProgress describe_filling(Cycle *cycle, const MemberState *state, const ProgressRow *progress)
 {
     const TableWrite *table_write = state->table_write;
-    const bool broken = state->refresh ||
-                        (table_write && table_write->truncated && !text_equal(state->member->complete, YES));
+    const bool broken = state->refresh || (table_write && table_write->truncated && !state->member->complete);
     return (CcdProgress){.ccd = state->member->target,
                          .fed_by = subscription_identity(cycle->subscription, &cycle->arena),
                          .from = state->from,
                          .synchpoint = progress->synchpoint,
                          .synchtime = progress->synchtime,
                          .broken = broken,
-                         .restarted = state->refresh &&
-                                      (cycle->restarted || !text_equal(state->prune_control->joined, YES))};
+                         .restarted = state->refresh && (cycle->restarted || !state->prune_control->joined)};
 }
 
 bool ccd_target_publish(Cycle *cycle, const ProgressRow *progress, Error *error)

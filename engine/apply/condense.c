@@ -51,7 +51,7 @@ static bool add_image(void *context, const Image *image, Error *error)
     }
     if (!change_pos_is_after(image->pos, condenser->start))
         return condenser->mapping->keeps != KEEP_LAST || add_vanished(condenser, image, error);
-    if (image->operation == OPERATION_UPDATE && text_equal(condenser->fetch->state->member->key_change, YES))
+    if (image->operation == OPERATION_UPDATE && condenser->fetch->state->member->key_change)
         watch_key(condenser, image);
     return (!condenser->net ||
             net_add(condenser->net, image->row, condenser->mapping->from_types, image->sign, error)) &&

@@ -103,7 +103,7 @@ static bool run_bare(Cycle *cycle, Error *error)
 static bool is_called_off(const Cycle *cycle)
 {
     const SetRow *set = &cycle->subscription->set;
-    const bool polled = !text_equal(set->timing.type, TIMING_EVENT) && span_length(set->timing.interval) <= 0;
+    const bool polled = set->timing.type != TIMING_EVENT && span_length(set->timing.interval) <= 0;
     return cycle->runner->held_lease && (set->activate == ACTIVATE_OFF || (!cycle->runner->due && !polled));
 }
 

@@ -30,7 +30,7 @@ void exits_call_done(Cycle *cycle, const Error *failure)
     const char *arguments[] = {request->done_exit,
                                subscription->key.name,
                                subscription->key.qualifier,
-                               subscription->set.whos_on_first,
+                               direction_codes.text[subscription->set.whos_on_first],
                                subscription->control->address.label,
                                "no",
                                failure ? "-1" : "0"};

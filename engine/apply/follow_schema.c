@@ -40,8 +40,8 @@ bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *erro
     Subscription *subscription = cycle->subscription;
     TableWatch *table_watch = &runner->table_watch;
     const int64_t began = clock_ticks();
-    const bool is_due = text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) &&
-                        (runner->due || began >= table_watch->next_check);
+    const bool is_due =
+        subscription->set.added_by == ADDED_BY_REPLICATE && (runner->due || began >= table_watch->next_check);
     TableChanges found;
     size_t taken = 0;
     if (runner->request->same_tables || !(missing || is_due))
@@ -99,7 +99,7 @@ bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
 {
     SetRunner *runner = cycle->runner;
     FollowColumns fitting = {.subscription = cycle->subscription,
-                             .refresh_ordered = text_equal(orders_pending(cycle), ORDER_REFRESH),
+                             .refresh_ordered = orders_pending(cycle) == ORDER_REFRESH,
                              .thorough = !runner->plan.signature};
     if (!follow_each_member(cycle, &fitting, error))
         return false;

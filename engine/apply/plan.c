@@ -17,25 +17,21 @@ static void sign_member(Buffer *signature, const MemberState *state)
                                  member->source.schema,
                                  member->source.name,
                                  member->predicates,
-                                 member->create_target,
-                                 member->lower_names,
-                                 member->zero_dates,
-                                 member->skips,
-                                 member->condensed,
-                                 member->reads_ccd,
+
                                  state->origin.registration->ccd.name,
                                  state->origin.registration->before_prefix,
                                  state->origin.extension->columns,
                                  state->origin.extension->key_columns,
                                  state->shape};
-    buffer_format(signature, "%d", (int)member->structure);
+    buffer_format(signature, "%d %d %d %d %d %d %d ", (int)member->structure, (int)member->create_target,
+                  member->lower_names, member->zero_dates, member->skips, (int)member->condensed,
+                  member->reads_ccd);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         sign(signature, parts[i]);
     for (size_t i = 0; i < state->columns.count; i++) {
         const MemberColumn *column = &state->columns.items[i];
         sign(signature, column->target_name);
-        sign(signature, column->type);
-        sign(signature, column->is_key);
+        buffer_format(signature, "%d %d ", (int)column->type, column->is_key);
         sign(signature, column->expression);
         sign(signature, column->cast);
     }
@@ -55,7 +51,7 @@ static bool read_signature(Cycle *cycle, const char **signature, Error *error)
     NameList sources = {0};
     NameList targets = {0};
     Buffer text = {0};
-    sign(&text, cycle->subscription->set.target_triggers);
+    sign(&text, trigger_mode_codes.text[cycle->subscription->set.target_triggers]);
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
         *LIST_PUSH(&cycle->arena, sources) = state->member->source;
@@ -93,8 +89,7 @@ static bool may_read_ccds(const Cycle *cycle)
 static bool draw_member(const Cycle *cycle, const MemberState *state, bool may_read_ccd, Arena *arena,
                         CachedMember *drawn, Error *error)
 {
-    const bool reads_ccd =
-        may_read_ccd && text_equal(state->member->reads_ccd, YES) && state->origin.registration->ccd.name;
+    const bool reads_ccd = may_read_ccd && state->member->reads_ccd && state->origin.registration->ccd.name;
     SourceTable source;
     return source_describe(cycle->subscription->source, state->origin, arena, &source, error) &&
            member_plan(cycle->subscription, &(MemberRows){*state->member, state->columns}, &source, arena,
@@ -105,7 +100,7 @@ static bool draw_member(const Cycle *cycle, const MemberState *state, bool may_r
 
 static void warn_of_new_columns(const MemberState *state, const Mapping *mapping)
 {
-    for (size_t i = 0; text_equal(state->member->all_columns, YES) && i < mapping->from->columns.count; i++) {
+    for (size_t i = 0; state->member->all_columns && i < mapping->from->columns.count; i++) {
         const char *name = mapping->from->columns.items[i].name;
         const bool joins_later = state->member->structure == STRUCTURE_REPLICA && mapping->to &&
                                  overhead_find_column(mapping->to, name);
@@ -134,7 +129,7 @@ static bool draw_members(Cycle *cycle, Plan *plan, Error *error)
     }
     cycle->failed_member = NULL;
     return target_triggers_prepare(cycle->subscription->target, &writes,
-                                   trigger_mode_of(cycle->subscription->set.target_triggers), error);
+                                   cycle->subscription->set.target_triggers, error);
 }
 
 bool plan_draw(Cycle *cycle, Error *error)

@@ -14,8 +14,7 @@ static bool check_allowed(Cycle *cycle, const MemberState *state, Error *error)
 {
     const TableWrite *table_write = &state->plan->member.table_write;
     const Mapping *mapping = &table_write->mapping;
-    const bool complete =
-        text_equal(state->member->complete, YES) || state->member->structure == STRUCTURE_BASE_AGGREGATE;
+    const bool complete = state->member->complete || state->member->structure == STRUCTURE_BASE_AGGREGATE;
     if (!mapping->to && (table_write->creation == CREATION_NONE || !complete)) {
         error_set(error, MSG_NO_TABLE, "%s has no table %s", mapping->target->address.label, mapping->label);
         return FAIL_ADVISING(error, "Create it, or remove the member and add it again.");
@@ -27,7 +26,7 @@ static bool check_allowed(Cycle *cycle, const MemberState *state, Error *error)
                              subscription_command(cycle->subscription, "set refresh", &cycle->arena),
                              text_shell_word(&cycle->arena, mapping->label));
     }
-    if (state->origin.registration->disable_refresh && text_equal(state->member->complete, YES)) {
+    if (state->origin.registration->disable_refresh && state->member->complete) {
         error_set(error, MSG_REFRESH_DISABLED,
                   "%s needs a full refresh (%s), and the registration of %s forbids one", mapping->label,
                   state->refresh, session_show(mapping->source, &mapping->from->name, &cycle->arena));
@@ -72,8 +71,8 @@ static void assign_work(Block *block, MemberState *state)
             : block->progress.synchtime;
     state->feed = &state->plan->member.source;
     table_write->load =
-        state->recompute || (state->refresh && (text_equal(member->complete, YES) ||
-                                                member->structure == STRUCTURE_BASE_AGGREGATE));
+        state->recompute ||
+        (state->refresh && (member->complete || member->structure == STRUCTURE_BASE_AGGREGATE));
     if (!table_write->load)
         return;
     table_write->mapping.keeps_metadata = !state->refresh;
@@ -164,8 +163,7 @@ static void warn_of_gaps(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
-        const bool loses_history =
-            member_has_history(state->member) && text_equal(state->prune_control->joined, YES);
+        const bool loses_history = member_has_history(state->member) && state->prune_control->joined;
         if (state->refresh && (!state->ordered || loses_history) &&
             state->plan->member.source.kind != SOURCE_STATIC)
             log_warning(cycle->subscription->ctx->log, MSG_GAP,

@@ -37,7 +37,7 @@ static void count_work(Cycle *cycle, const WriteSet *write_set, TrailRow *row)
         const MemberState *state = &cycle->members.items[i];
         row_counts_add(&sum, &state->table_write->row_counts);
         const char *reason = state->refresh ? state->refresh : state->loaded_by_exit;
-        row->load_exit = state->loaded_by_exit ? YES : row->load_exit;
+        row->load_exit = state->loaded_by_exit ? ANSWER_YES : row->load_exit;
         row->effective_members +=
             reason || state->recompute || row_counts_total(&state->table_write->row_counts) > 0;
         if (!reason)
@@ -53,7 +53,7 @@ static void count_work(Cycle *cycle, const WriteSet *write_set, TrailRow *row)
     row->reworked = sum.reworked;
     row->write_method = methods[write_set->method];
     if (reasons.size > 0) {
-        row->full_refresh = YES;
+        row->full_refresh = ANSWER_YES;
         row->refresh_reason = buffer_finish(&reasons, &cycle->arena);
     }
 }
@@ -93,7 +93,7 @@ bool report_success(Cycle *cycle, const WriteSet *write_set, Error *error)
     const ProgressRow *progress = &cycle->progress;
     TrailRow row = trail_row(cycle, progress->synchpoint < cycle->goal ? STATUS_MORE_BLOCKS : STATUS_DONE);
     row.position = (Position){progress->synchpoint, progress->synchtime, cycle->started};
-    row.full_refresh = NO;
+    row.full_refresh = ANSWER_NO;
     row.effective_members = 0;
     if (write_set)
         count_work(cycle, write_set, &row);
@@ -103,7 +103,7 @@ bool report_success(Cycle *cycle, const WriteSet *write_set, Error *error)
 
     set->position = set->reported = row.position;
     set->status = row.status;
-    set->order_kind = NULL;
+    set->order_kind = ORDER_NONE;
     cycle->tickets.count = 0;
     return true;
 }
@@ -117,7 +117,7 @@ bool report_upload(Cycle *cycle, const RowCounts *row_counts, Position position,
     row.source_server = set->target_server;
     row.target_server = set->source_server;
     row.position = position;
-    row.full_refresh = NO;
+    row.full_refresh = ANSWER_NO;
     row.inserted = row_counts->inserted;
     row.updated = row_counts->updated;
     row.deleted = row_counts->deleted;
@@ -205,8 +205,7 @@ bool report_to_source(Cycle *cycle, Error *error)
     cycle->runner->pruned_at = clock_ticks();
     for (size_t i = 0; i < cycle->members.count; i++) {
         const PruneControl *prune_control = cycle->members.items[i].prune_control;
-        if (!text_equal(prune_control->joined, YES) &&
-            !prune_control_set_joined(subscription->source, prune_control, error))
+        if (!prune_control->joined && !prune_control_set_joined(subscription->source, prune_control, error))
             return false;
     }
     if (cycle->announced != progress->synchpoint &&

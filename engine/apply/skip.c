@@ -178,7 +178,7 @@ static bool was_loaded_outside(const SkipFilter *skip_filter)
     const MemberState *state = skip_filter->state;
     return !member_has_history(state->member) &&
            (state->inexact ||
-            (text_equal(orders_pending(cycle), ORDER_START) && state->from >= cycle->progress.synchpoint));
+            (orders_pending(cycle) == ORDER_START && state->from >= cycle->progress.synchpoint));
 }
 
 static bool write_entry(const SkipFilter *skip_filter, SkipEntry *entry, Error *error)

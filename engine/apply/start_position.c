@@ -50,8 +50,8 @@ static bool check_history(Inquiry *inquiry, Error *error)
     Cycle *cycle = inquiry->cycle;
     const ProgressRow *progress = &cycle->progress;
     const Pass *pass = NULL;
-    const char *order = orders_pending(cycle);
-    if (progress->synchpoint == NO_NUMBER || text_equal(order, ORDER_START))
+    OrderKind order = orders_pending(cycle);
+    if (progress->synchpoint == NO_NUMBER || order == ORDER_START)
         return true;
     if (!cycle->external &&
         !pass_read_containing(inquiry->source, progress->pass, &cycle->arena, &pass, error))
@@ -128,7 +128,7 @@ static bool check_two_way(const Inquiry *inquiry, Error *error)
     for (size_t i = 0; i < inquiry->members.count; i++) {
         const Member *member = &inquiry->members.items[i];
         replicas += member->structure == STRUCTURE_REPLICA;
-        running += member->structure == STRUCTURE_REPLICA && !text_equal(member->state, MEMBER_DISABLED);
+        running += member->structure == STRUCTURE_REPLICA && member->state != MEMBER_DISABLED;
     }
     inquiry->cycle->two_way = replicas > 0;
     if (replicas == 0 || running == inquiry->members.count)
@@ -143,8 +143,8 @@ static bool add_members(Inquiry *inquiry, Error *error)
     inquiry->cycle->members.count = 0;
     for (size_t i = 0; i < inquiry->members.count; i++) {
         const Member *member = &inquiry->members.items[i];
-        if (!(text_equal(member->state, MEMBER_DISABLED) ? release(inquiry, member, error)
-                                                         : add_member(inquiry, member, error)))
+        if (!(member->state == MEMBER_DISABLED ? release(inquiry, member, error)
+                                               : add_member(inquiry, member, error)))
             return false;
     }
     return true;
@@ -158,14 +158,13 @@ static const char *find_gap(const Inquiry *inquiry, MemberState *state)
     const Registration *registration = state->origin.registration;
     const int64_t edited = cycle->subscription->set.order_synchpoint;
     const int64_t start = state->prune_control->synchpoint;
-    const bool by_hand = text_equal(orders_pending(cycle), ORDER_START);
-    const bool is_new = orders_member_waits(cycle, member) && !text_equal(state->prune_control->joined, YES);
+    const bool by_hand = orders_pending(cycle) == ORDER_START;
+    const bool is_new = orders_member_waits(cycle, member) && !state->prune_control->joined;
 
     state->from = cycle->progress.synchpoint;
     if (cycle->restarted)
         return "its source was restored or replaced";
-    if (by_hand ||
-        (is_new && (text_equal(member->state, MEMBER_LOADED) || !text_equal(member->complete, YES)))) {
+    if (by_hand || (is_new && (member->state == MEMBER_LOADED || !member->complete))) {
         state->from = by_hand && edited != NO_NUMBER ? edited : start;
         state->inexact = by_hand && edited == NO_NUMBER;
         /* What it has collected since that start must not come again. */
@@ -200,10 +199,10 @@ static void decide(const Inquiry *inquiry, MemberState *state)
     const Cycle *cycle = inquiry->cycle;
     const Member *member = state->member;
     const SourceKind kind = registered_kind(state->origin);
-    const bool waits = orders_member_waits(cycle, member) && text_equal(member->state, MEMBER_NEW);
-    const char *order = orders_pending(cycle);
+    const bool waits = orders_member_waits(cycle, member) && member->state == MEMBER_NEW;
+    OrderKind order = orders_pending(cycle);
     const char *gap = find_gap(inquiry, state);
-    state->ordered = text_equal(order, ORDER_REFRESH) || (waits && !order);
+    state->ordered = order == ORDER_REFRESH || (waits && !order);
 
     if (member->structure == STRUCTURE_BASE_AGGREGATE)
         state->recompute = true;
@@ -275,7 +274,7 @@ static bool hold_changes(const Cycle *cycle, Error *error)
 {
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
-        if (text_equal(state->prune_control->reads_ccd, YES) && !state->plan->ccd.table &&
+        if (state->prune_control->reads_ccd && !state->plan->ccd.table &&
             !prune_control_hold_changes(cycle->subscription->source, state->prune_control, error))
             return false;
     }
@@ -404,7 +403,7 @@ static bool number_order(Cycle *cycle, Error *error)
 
 static bool is_joining(const Member *member)
 {
-    return text_equal(member->state, MEMBER_NEW) || text_equal(member->state, MEMBER_LOADED);
+    return member->state == MEMBER_NEW || member->state == MEMBER_LOADED;
 }
 
 static bool read_members(Cycle *cycle, Members *members, Error *error)
@@ -451,12 +450,12 @@ bool orders_read(Cycle *cycle, Members *members, MemberColumns *columns, Error *
 
 /* An order that was reported as obeyed, and that the target does not know, went with a restore of the target.
  */
-const char *orders_pending(const Cycle *cycle)
+OrderKind orders_pending(const Cycle *cycle)
 {
     const SetRow *set = &cycle->subscription->set;
     if (set->order_number <= cycle->progress.order_number)
-        return NULL;
-    return text_equal(set->order_kind, ORDER_START) ? ORDER_START : ORDER_REFRESH;
+        return ORDER_NONE;
+    return set->order_kind == ORDER_START ? ORDER_START : ORDER_REFRESH;
 }
 
 bool orders_member_waits(const Cycle *cycle, const Member *member)

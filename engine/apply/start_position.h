@@ -22,7 +22,7 @@ MUST_CHECK bool start_position_find(Cycle *cycle, Error *error);
 MUST_CHECK bool orders_read(Cycle *cycle, Members *members, MemberColumns *columns, Error *error);
 
 /* ORDER_REFRESH or ORDER_START where the set has an order to obey; else NULL. */
-const char *orders_pending(const Cycle *cycle);
+OrderKind orders_pending(const Cycle *cycle);
 /* Whether the member is new or loaded, and the target has not taken it in yet. */
 bool orders_member_waits(const Cycle *cycle, const Member *member);
 

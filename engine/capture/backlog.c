@@ -93,7 +93,7 @@ static bool count_member(Counter *counter, const Member *member, Error *error)
     const RegistrationExt *extension = extensions_find(&counter->registry.extensions, &member->source);
     const PruneControl *prune_control =
         prune_controls_find(&counter->registry.prune_controls, &member->target);
-    if (text_equal(member->state, MEMBER_DISABLED) || member->structure == STRUCTURE_BASE_AGGREGATE)
+    if (member->state == MEMBER_DISABLED || member->structure == STRUCTURE_BASE_AGGREGATE)
         return true;
     if (!registration || !extension || !prune_control)
         return FAIL(error, MSG_NO_SUBSCRIPTION, "%s no longer captures %s for this set",
@@ -103,13 +103,13 @@ static bool count_member(Counter *counter, const Member *member, Error *error)
 
     const int64_t applied = counter->set->position.synchpoint;
     const int64_t after = applied > prune_control->synchpoint ? applied : prune_control->synchpoint;
-    if (text_equal(extension->capture, CAPTURE_STAGED))
+    if (extension->capture == CAPTURE_STAGED)
         return count_staged(counter, &member->source, after, error);
     if (counter->head->synchpoint < counter->set->reported.synchpoint)
         return fail_as_replaced(counter, error);
-    if (text_equal(extension->capture, CAPTURE_VIEW))
+    if (extension->capture == CAPTURE_VIEW)
         return count_view(counter, extension, after, error);
-    if (!text_equal(member->reads_ccd, YES) || !registration->ccd.name || registration->synchpoint <= after)
+    if (!member->reads_ccd || !registration->ccd.name || registration->synchpoint <= after)
         return count_captured(counter, registration, after, error);
     return count_staged(counter, &registration->ccd, after, error) &&
            count_captured(counter, registration, registration->synchpoint, error);

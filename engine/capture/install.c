@@ -43,7 +43,7 @@ static bool lock_and_describe(const RegisteredTable *site, const RegistrationOpt
     Session *source = site->source;
     if (!session_describe(source, &site->table, site->arena, table, error))
         return false;
-    if (!text_equal(options_capture(options, *table), CAPTURE_TRIGGERS))
+    if (options_capture(options, *table) != CAPTURE_TRIGGERS)
         return true;
     if (!options_check(source, *table, &(RegistrationOptions){0}, error) ||
         !options_check_server(source, *table, error))
@@ -116,7 +116,7 @@ static bool draft(const RegisteredTable *site, const Table *table, const Registr
     options_write(site->source, table, options, site->arena, entry);
     entry->extension.base_tables =
         base_tables->count > 0 ? table_list_pack(site->source, base_tables, site->arena) : NULL;
-    if (text_equal(entry->extension.capture, CAPTURE_TRIGGERS))
+    if (entry->extension.capture == CAPTURE_TRIGGERS)
         return name_change_table(site, &options->changes, &entry->registration.changes, error);
     entry->registration.changes = (Name){0};
     return true;
@@ -128,8 +128,8 @@ static Recording recording_of(const RegisteredTable *site, const Table *table,
     return (Recording){.changes = registration->changes,
                        .columns =
                            registration_columns(site->source, table, registration, extension, site->arena),
-                       .update_as_pair = text_equal(registration->update_as_pair, YES),
-                       .changes_only = text_equal(registration->changes_only, YES)};
+                       .update_as_pair = registration->update_as_pair,
+                       .changes_only = registration->changes_only};
 }
 
 static bool read_shape(const RegisteredTable *site, const Registration *registration, const char **shape,
@@ -309,8 +309,8 @@ bool install_alter(const RegisteredTable *site, const RegistrationOptions *optio
         !draft(site, table, options, base_tables, &entry, error) ||
         !read_shape(site, site->registration, &shape, error))
         return false;
-    *restarted = !stored || !text_equal(stored->capture, entry.extension.capture) ||
-                 shape_find_gap(stored->shape, shape);
+    *restarted =
+        !stored || stored->capture != entry.extension.capture || shape_find_gap(stored->shape, shape);
     if (!*restarted && entry.registration.changes.name) {
         const Recording old = recording_of(site, table, site->registration, stored);
         const Recording now = recording_of(site, table, &entry.registration, &entry.extension);

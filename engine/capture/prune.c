@@ -51,7 +51,7 @@ static int64_t position_of(const Needs *needs, const PruneControl *prune_control
     if (prune_control->synchpoint == NO_NUMBER || prune_control->synchpoint == 0 ||
         !counts_in_passes(needs, prune_control))
         return INT64_MAX;
-    for (size_t i = 0; text_equal(prune_control->joined, YES) && i < needs->subscribers.count; i++) {
+    for (size_t i = 0; prune_control->joined && i < needs->subscribers.count; i++) {
         const Subscriber *subscriber = &needs->subscribers.items[i];
         if (set_key_equal(&subscriber->set, &prune_control->set) &&
             subscriber->synchpoint > prune_control->synchpoint)
@@ -76,7 +76,7 @@ static int64_t needed_after(const Needs *needs, const Registration *registration
         const PruneControl *prune_control = &needs->prune_controls.items[i];
         if (!name_equal(&prune_control->source, &registration->source) ||
             prune_control->target_structure == STRUCTURE_BASE_AGGREGATE ||
-            (registration->ccd.name && text_equal(prune_control->reads_ccd, YES)))
+            (registration->ccd.name && prune_control->reads_ccd))
             continue;
         const int64_t position = position_of(needs, prune_control);
         floor = smaller(floor,

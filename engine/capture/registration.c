@@ -35,7 +35,7 @@ static bool find_base_tables(Session *source, const Table *table, const Registra
                              Arena *arena, NameList *tables, Error *error)
 {
     *tables = (NameList){0};
-    return !text_equal(options_capture(options, table), CAPTURE_VIEW) ||
+    return options_capture(options, table) != CAPTURE_VIEW ||
            views_find_tables(source, table, arena, tables, error);
 }
 
@@ -44,10 +44,10 @@ bool registration_check_options(Session *source, const Table *table, const Regis
 {
     Arena arena = {0};
     NameList tables;
-    const bool ok = options_check(source, table, options, error) &&
-                    (!text_equal(options_capture(options, table), CAPTURE_TRIGGERS) ||
-                     options_check_server(source, table, error)) &&
-                    find_base_tables(source, table, options, &arena, &tables, error);
+    const bool ok =
+        options_check(source, table, options, error) &&
+        (options_capture(options, table) != CAPTURE_TRIGGERS || options_check_server(source, table, error)) &&
+        find_base_tables(source, table, options, &arena, &tables, error);
     arena_free(&arena);
     return ok;
 }
@@ -124,7 +124,7 @@ static bool require_registration(const RegisteredTable *site, Error *error)
 
 static bool is_for_views(const RegisteredTable *site)
 {
-    return site->extension && text_equal(site->extension->added_by, ADDED_BY_VIEW);
+    return site->extension && site->extension->added_by == ADDED_BY_VIEW;
 }
 
 static bool add(Task *task, const RegisteredTable *site, Error *error)
@@ -344,8 +344,7 @@ bool views_release_tables(Session *source, const NameList *tables, Arena *arena,
         RegisteredTable site;
         if (!registered_table_read(source, &tables->items[t], arena, &site, error))
             return false;
-        bool needless = site.registration && site.extension &&
-                        text_equal(site.extension->added_by, ADDED_BY_VIEW) &&
+        bool needless = site.registration && site.extension && site.extension->added_by == ADDED_BY_VIEW &&
                         !views_find_reader(&site.extensions, &site.table, arena);
         for (size_t i = 0; needless && i < prune_controls.count; i++)
             needless = !name_equal(&prune_controls.items[i].source, &site.table);

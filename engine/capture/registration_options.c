@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-const char *options_capture(const RegistrationOptions *options, const Table *table)
+CaptureKind options_capture(const RegistrationOptions *options, const Table *table)
 {
     return options->refresh_only                 ? CAPTURE_NOTHING
            : options->structure == STRUCTURE_CCD ? CAPTURE_STAGED
@@ -119,7 +119,7 @@ static bool check_columns(const Session *source, const Table *table, const Regis
 bool options_check(const Session *source, const Table *table, const RegistrationOptions *options,
                    Error *error)
 {
-    const bool triggers = text_equal(options_capture(options, table), CAPTURE_TRIGGERS);
+    const bool triggers = options_capture(options, table) == CAPTURE_TRIGGERS;
     const bool may_matter = triggers || !source->dialect->capture || table->columns.count == 0;
     const char *why = may_matter ? options_find_obstacle(source, table) : NULL;
     if (!options_check_alone(options, error))
@@ -141,7 +141,7 @@ bool options_check(const Session *source, const Table *table, const Registration
 RegistrationRows options_blank_rows(const Name *table)
 {
     return (RegistrationRows){.registration = {.source = *table,
-                                               .global_record = NO,
+                                               .global_record = false,
                                                .old_synchpoint = NO_NUMBER,
                                                .new_synchpoint = NO_NUMBER,
                                                .ccd_old_synchpoint = NO_NUMBER,
@@ -149,11 +149,6 @@ RegistrationRows options_blank_rows(const Name *table)
                                                .synchtime = NO_NUMBER,
                                                .state = "A"},
                               .extension = {.source = *table}};
-}
-
-static const char *flag(bool set)
-{
-    return set ? YES : NO;
 }
 
 void options_write(const Session *source, const Table *table, const RegistrationOptions *options,
@@ -164,22 +159,22 @@ void options_write(const Session *source, const Table *table, const Registration
     const bool aggregate =
         options->structure == STRUCTURE_BASE_AGGREGATE || options->structure == STRUCTURE_CHANGE_AGGREGATE;
     extension->capture = options_capture(options, table);
-    const bool triggers = text_equal(extension->capture, CAPTURE_TRIGGERS);
+    const bool triggers = extension->capture == CAPTURE_TRIGGERS;
 
     row->view_qualifier = table->kind == TABLE_VIEW;
     row->structure = options->structure ? options->structure : STRUCTURE_USER_TABLE;
-    row->condensed = aggregate ? AGGREGATED : flag(!options->uncondensed);
-    row->complete = flag(!aggregate && !options->incomplete);
+    row->condensed = aggregate ? CONDENSED_AGGREGATE : options->uncondensed ? CONDENSED_NO : CONDENSED_YES;
+    row->complete = !aggregate && !options->incomplete;
     row->disable_refresh = options->disable_refresh;
     row->description = options->description;
-    row->conflict_level = arena_format(arena, "%d", (int)options->conflict);
+    row->conflict_level = options->conflict;
     row->before_prefix = triggers ? options->before_prefix : NULL;
-    row->update_as_pair = flag(triggers && options->update_as_pair);
-    row->changes_only = flag(triggers && options->changes_only);
+    row->update_as_pair = triggers && options->update_as_pair;
+    row->changes_only = triggers && options->changes_only;
 
     extension->added_by = options->added_by;
     extension->columns = name_list_pack(source, &options->columns, arena);
-    extension->record_numbers = flag(options->record_numbers);
+    extension->record_numbers = options->record_numbers;
     if (options->key_columns.count > 0)
         extension->key_columns = name_list_pack(source, &options->key_columns, arena);
     if (options->fed_by)
@@ -191,17 +186,17 @@ RegistrationOptions options_read(const Registration *registration, const Registr
 {
     return (RegistrationOptions){
         .structure = (Structure)registration->structure,
-        .uncondensed = text_equal(registration->condensed, NO),
-        .incomplete = text_equal(registration->complete, NO),
-        .refresh_only = extension && text_equal(extension->capture, CAPTURE_NOTHING),
+        .uncondensed = registration->condensed == CONDENSED_NO,
+        .incomplete = !registration->complete,
+        .refresh_only = extension && extension->capture == CAPTURE_NOTHING,
         .columns = name_list_unpack(extension ? extension->columns : NULL, arena),
-        .record_numbers = extension && text_equal(extension->record_numbers, YES),
+        .record_numbers = extension && extension->record_numbers,
         .before_prefix = registration->before_prefix,
-        .update_as_pair = text_equal(registration->update_as_pair, YES),
-        .changes_only = text_equal(registration->changes_only, YES),
+        .update_as_pair = registration->update_as_pair,
+        .changes_only = registration->changes_only,
         .disable_refresh = registration->disable_refresh != 0,
         .description = registration->description,
-        .conflict = registration_level(registration),
+        .conflict = registration->conflict_level,
         .added_by = extension ? extension->added_by : ADDED_BY_ADMIN,
     };
 }
@@ -257,8 +252,8 @@ CapturedColumns registration_columns(const Session *source, const Table *table,
                                      Arena *arena)
 {
     const TextList chosen = name_list_unpack(extension->columns, arena);
-    const bool triggers = text_equal(extension->capture, CAPTURE_TRIGGERS);
-    const bool numbered = text_equal(extension->record_numbers, YES);
+    const bool triggers = extension->capture == CAPTURE_TRIGGERS;
+    const bool numbered = extension->record_numbers;
     const Column *own_number = numbered ? overhead_find_column(table, RRN_COLUMN) : NULL;
     const char *prefix = registration->before_prefix;
     CapturedColumns offered = {0};

@@ -21,7 +21,7 @@ typedef struct RegistrationOptions {
     bool disable_refresh;
     ConflictLevel conflict;
     const char *description;
-    const char *added_by;
+    AddedBy added_by;
 } RegistrationOptions;
 
 /* A registration's two rows. */
@@ -31,7 +31,7 @@ typedef struct RegistrationRows {
 } RegistrationRows;
 
 /* One of the CAPTURE_ codes. */
-const char *options_capture(const RegistrationOptions *options, const Table *table);
+CaptureKind options_capture(const RegistrationOptions *options, const Table *table);
 /* Whether the change table gets a row for every change of the table, which a view needs. */
 bool options_see_everything(const RegistrationOptions *options);
 /* Why triggers would miss some of the table's changes; NULL where they would not. */

@@ -18,11 +18,11 @@ Registered registry_find(const Registry *registry, const Name *table)
 
 SourceKind registered_kind(Registered origin)
 {
-    const char *capture = origin.extension->capture;
-    return text_equal(capture, CAPTURE_VIEW)     ? SOURCE_VIEW
-           : text_equal(capture, CAPTURE_STAGED) ? SOURCE_STAGED
-           : origin.registration->changes.name   ? SOURCE_CAPTURED
-                                                 : SOURCE_STATIC;
+    const CaptureKind capture = origin.extension->capture;
+    return capture == CAPTURE_VIEW             ? SOURCE_VIEW
+           : capture == CAPTURE_STAGED         ? SOURCE_STAGED
+           : origin.registration->changes.name ? SOURCE_CAPTURED
+                                               : SOURCE_STATIC;
 }
 
 bool registered_read(Session *session, const Name *table, Arena *arena, Registered *origin, Error *error)
@@ -72,7 +72,7 @@ bool source_describe(Session *session, Registered origin, Arena *arena, SourceTa
                       .kind = registered_kind(origin),
                       .table = table,
                       .columns = registration_columns(session, table, registration, origin.extension, arena),
-                      .condensed = text_equal(registration->condensed, YES),
+                      .condensed = registration->condensed == CONDENSED_YES,
                       .changes = copy_name(&registration->changes, arena)};
     source->before_images = source->kind == SOURCE_CAPTURED && registration->before_prefix;
     if (source->kind == SOURCE_STAGED) {
@@ -91,7 +91,7 @@ bool source_describe_ccd(const SourceTable *source, Registered origin, Arena *ar
     *ccd = (SourceTable){.session = source->session,
                          .kind = SOURCE_STAGED,
                          .table = source->table,
-                         .condensed = text_equal(origin.registration->ccd_condensed, YES),
+                         .condensed = origin.registration->ccd_condensed == CONDENSED_YES,
                          .changes = table->name,
                          .key = name_list_unpack(origin.extension->key_columns, arena)};
     for (size_t i = 0; i < source->columns.count; i++) {

@@ -84,7 +84,7 @@ bool admin_list_kept(Context *ctx, const char *name, KeptChanges *list, Error *e
         Subscription *subscription = ARENA_NEW(&ctx->arena, Subscription);
         *subscription = (Subscription){
             .ctx = ctx, .control = control, .key = {server->id, set->qualifier, set->name}, .set = *set};
-        if ((text_equal(set->type, TWO_WAY_SET) ? add_conflicts : add_skipped)(subscription, list, error))
+        if ((set->type == TWO_WAY_SET ? add_conflicts : add_skipped)(subscription, list, error))
             continue;
         list->incomplete = true;
         error_prefix(error, "set %s", subscription_label(subscription, &ctx->arena));
@@ -271,7 +271,7 @@ static bool plan_member(Subscription *subscription, const Name *target, RetryPla
            plan_others(subscription, &members, &columns, plan, error) &&
            target_triggers_prepare(subscription->target,
                                    &(TableWrites){&(TableWrite *){&plan->member.table_write}, 1},
-                                   trigger_mode_of(subscription->set.target_triggers), error);
+                                   subscription->set.target_triggers, error);
 }
 
 static bool write_change(WriteSet *write_set, TableWrite *table_write, const Skipped *change, Error *error)
@@ -319,7 +319,7 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Ret
         !skipped_find(target, &subscription->key, id, arena, &now, error))
         return false;
     WriteSet write_set = write_set_make(subscription->ctx, target, arena);
-    write_set.trigger_mode = trigger_mode_of(subscription->set.target_triggers);
+    write_set.trigger_mode = subscription->set.target_triggers;
     write_set.other_members = plan ? plan->others : (TableWrites){0};
     bool ok = true;
     for (size_t i = 0; ok && i < now.count; i++)

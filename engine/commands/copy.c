@@ -152,7 +152,7 @@ bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error 
 
     WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
     write_set.protect_outside = write_set.is_copy = true;
-    write_set.trigger_mode = trigger_mode_of(request->choice.target_triggers);
+    write_set.trigger_mode = request->choice.target_triggers;
     const char *file = NULL;
     TextList notes = {0};
     const bool ok =

@@ -54,7 +54,7 @@ static bool add_way_back(Cutover *cutover, const Member *member, const MemberCol
         size_t index = NOT_FOUND;
         if (!naming_match(&names, column->target_name, &index, error))
             return false;
-        if (index >= names.count || !text_equal(column->type, COLUMN_AFTER))
+        if (index >= names.count || column->type != COLUMN_AFTER)
             return refuse(member,
                           "has a tag, or a column that is missing or calculated, so it has no way back",
                           advice, error);
@@ -70,14 +70,13 @@ static bool add_way_back(Cutover *cutover, const Member *member, const MemberCol
 static ReplicateRequest ask_way_back(const Cutover *cutover)
 {
     const UnreplicateRequest *forward = &cutover->request->replication;
-    return (ReplicateRequest){.choice = {.source = forward->target,
-                                         .target = forward->source,
-                                         .target_triggers = TARGET_TRIGGERS_SKIP},
-                              .routes = &cutover->way_back,
-                              .control = forward->control,
-                              .once = true,
-                              .no_load = true,
-                              .data_only = true};
+    return (ReplicateRequest){
+        .choice = {.source = forward->target, .target = forward->source, .target_triggers = TRIGGERS_SKIP},
+        .routes = &cutover->way_back,
+        .control = forward->control,
+        .once = true,
+        .no_load = true,
+        .data_only = true};
 }
 
 static bool plan(Cutover *cutover, Error *error)
@@ -95,7 +94,7 @@ static bool plan(Cutover *cutover, Error *error)
         if (member->structure == STRUCTURE_REPLICA)
             return refuse(member, "is a replica, which may be written already",
                           "Move the application, and then run 'dpr unreplicate'.", error);
-        if (text_equal(member->state, MEMBER_DISABLED))
+        if (member->state == MEMBER_DISABLED)
             return refuse(member, "is disabled, and so is not up to date",
                           "Load it again with 'dpr set refresh --table', or remove the member.", error);
         if (cutover->request->reverse && !add_way_back(cutover, member, &columns, error))

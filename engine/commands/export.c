@@ -45,7 +45,7 @@ static bool read_members(const Survey *survey, Session *control, DeployedSet *se
                                    .tag = tags_find(&columns),
                                    .set = set};
         *LIST_PUSH(survey->arena, survey->deployment->members) = member;
-        if (text_equal(members.items[i].state, MEMBER_DISABLED))
+        if (members.items[i].state == MEMBER_DISABLED)
             log_warning(survey->ctx->log, MSG_NOT_EXPORTED,
                         "The member %s of %s/%s is disabled, and the script adds it as an active one.",
                         members.items[i].target.name, set->row.qualifier, set->row.name);
@@ -179,7 +179,7 @@ static bool read_sources(const Survey *survey, const DeployedServer *server, Err
                                    .extension = extensions_find(&registry.extensions, &row->source)};
         source->options = options_read(row, source->extension, arena);
         source->options.changes = chosen_change_table(server->session, &row->changes, arena);
-        source->is_implied = text_equal(source->options.added_by, ADDED_BY_VIEW);
+        source->is_implied = source->options.added_by == ADDED_BY_VIEW;
         if (link_members(survey->deployment, source) ||
             !is_read_only_by_others(survey->deployment, &registry.prune_controls, &row->source))
             *LIST_PUSH(arena, survey->deployment->sources) = source;
@@ -267,8 +267,8 @@ TextList deployed_columns(const DeployedMember *member, Arena *arena)
 {
     const MemberColumns *columns = &member->rows.columns;
     TextList names = {0};
-    for (size_t i = 0; !text_equal(member->rows.member.all_columns, YES) && i < columns->count; i++)
-        if (text_equal(columns->items[i].type, COLUMN_AFTER))
+    for (size_t i = 0; !member->rows.member.all_columns && i < columns->count; i++)
+        if (columns->items[i].type == COLUMN_AFTER)
             texts_add(arena, &names, columns->items[i].expression);
     return names;
 }
@@ -313,8 +313,8 @@ static bool awaits_table(const Planner *planner, const DeployedSource *source)
 static bool goes_before(const DeployedMember *first, const DeployedMember *second)
 {
     if (second->is_internal)
-        return !text_equal(first->rows.member.reads_ccd, YES);
-    if (text_equal(second->rows.member.reads_ccd, YES))
+        return !first->rows.member.reads_ccd;
+    if (second->rows.member.reads_ccd)
         return first->is_internal;
     return first->by_replicate && !second->by_replicate && second->source->is_implied;
 }
@@ -337,9 +337,9 @@ static const char *options_of(const DeployedMember *member, Arena *arena)
     const Member *row = &member->rows.member;
     const TextList columns = deployed_columns(member, arena);
     const bool has_level = member->source && row->structure == STRUCTURE_REPLICA;
-    return arena_format(arena, "%d %d %d %s %s %s %s %s", (int)row->structure,
+    return arena_format(arena, "%d %d %d %d %d %d %d %s", (int)row->structure,
                         has_level ? (int)member->source->options.conflict : 0,
-                        text_equal(row->create_target, CREATE_NEVER), row->condensed, row->lower_names,
+                        row->create_target == CREATION_NONE, (int)row->condensed, row->lower_names,
                         row->zero_dates, row->skips, texts_join(arena, &columns, "\n"));
 }
 
@@ -464,11 +464,11 @@ static bool has_all_columns(const DeployedMember *member, const Table *table, Ar
     const CapturedColumns offered =
         registration_columns(source->server->session, table, source->registration, source->extension, arena);
     size_t count = 0;
-    while (count < columns->count && text_equal(columns->items[count].type, COLUMN_AFTER))
+    while (count < columns->count && columns->items[count].type == COLUMN_AFTER)
         count++;
     bool same = count == offered.count &&
-                (count == columns->count || !(text_equal(columns->items[count].type, COLUMN_BEFORE) ||
-                                              text_equal(columns->items[count].type, COLUMN_RECORD_NUMBER)));
+                (count == columns->count || !(columns->items[count].type == COLUMN_BEFORE ||
+                                              columns->items[count].type == COLUMN_RECORD_NUMBER));
     for (size_t i = 0; same && i < count; i++)
         same = text_equal(offered.items[i].column->name, columns->items[i].expression) &&
                !text_starts_fold(columns->items[i].expression, "IBMSNAP_");
@@ -479,9 +479,8 @@ static bool has_all_columns(const DeployedMember *member, const Table *table, Ar
 static bool bears_its_mark(const DeployedMember *member)
 {
     const Member *row = &member->rows.member;
-    bool does = member->tag.column || text_equal(row->create_target, CREATE_FULL) ||
-                text_equal(row->all_columns, YES) || text_equal(row->lower_names, YES) ||
-                text_equal(row->zero_dates, YES) || text_equal(row->skips, YES);
+    bool does = member->tag.column || row->create_target == CREATION_FULL || row->all_columns ||
+                row->lower_names || row->zero_dates || row->skips;
     for (size_t i = 0; i < member->rows.columns.count; i++)
         does = does || member->rows.columns.items[i].cast;
     return does && text_equal(member->set->row.name, REPLICATE_SET);
@@ -493,18 +492,18 @@ static bool may_be_replicates(const DeployedMember *member)
 {
     const Member *row = &member->rows.member;
     const DeployedSource *source = member->source;
-    return text_equal(member->set->row.added_by, ADDED_BY_REPLICATE) && text_equal(row->complete, YES) &&
-           (row->structure == STRUCTURE_CCD || text_equal(row->create_target, CREATE_NEVER)) &&
+    return member->set->row.added_by == ADDED_BY_REPLICATE && row->complete &&
+           (row->structure == STRUCTURE_CCD || row->create_target == CREATION_NONE) &&
            !member->registers_target &&
            (!member->set->is_implied ||
-            (source && !source->is_implied && text_equal(source->options.added_by, ADDED_BY_REPLICATE)));
+            (source && !source->is_implied && source->options.added_by == ADDED_BY_REPLICATE));
 }
 
 static void credit_to_replicate(DeployedMember *member)
 {
     member->by_replicate = true;
-    member->set->is_implied = text_equal(member->set->row.added_by, ADDED_BY_REPLICATE);
-    if (member->source && text_equal(member->source->options.added_by, ADDED_BY_REPLICATE))
+    member->set->is_implied = member->set->row.added_by == ADDED_BY_REPLICATE;
+    if (member->source && member->source->options.added_by == ADDED_BY_REPLICATE)
         member->source->is_implied = true;
 }
 
@@ -517,16 +516,15 @@ static bool is_reshaped(const DeployedMember *member, const Table *table, Arena 
     for (size_t i = 0; i < key.count; i++)
         if (texts_find(&chosen, key.items[i]) == NOT_FOUND)
             key.count = 0;
-    bool is = text_equal(row->key_change, YES);
+    bool is = row->key_change;
     for (size_t i = 0; !is && i < member->rows.columns.count; i++) {
         const MemberColumn *column = &member->rows.columns.items[i];
         const char *name = column->expression;
-        is = !text_equal(column->type, COLUMN_AFTER) ||
-             !text_equal(column->target_name,
-                         text_equal(row->lower_names, YES) ? text_lower(arena, name) : name) ||
-             text_equal(column->is_key, YES) != (texts_find(&key, name) != NOT_FOUND);
+        is = column->type != COLUMN_AFTER ||
+             !text_equal(column->target_name, row->lower_names ? text_lower(arena, name) : name) ||
+             column->is_key != (texts_find(&key, name) != NOT_FOUND);
     }
-    return is && !text_equal(row->all_columns, YES);
+    return is && !row->all_columns;
 }
 
 static void trace_registrations(DeployedMember *member)
@@ -538,7 +536,7 @@ static void trace_registrations(DeployedMember *member)
     member->registers_target = registered && registered->options.structure == STRUCTURE_CCD &&
                                registered->extension && registered->extension->fed_by;
     if (member->registers_target || (registered && row->structure == STRUCTURE_REPLICA &&
-                                     text_equal(registered->options.added_by, ADDED_BY_REPLICATE)))
+                                     registered->options.added_by == ADDED_BY_REPLICATE))
         registered->is_implied = true;
 }
 

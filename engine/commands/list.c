@@ -34,7 +34,7 @@ static const char *kind_of(const Registration *registration, const RegistrationE
         return type->noun;
     if (registration->view_qualifier > 0)
         return "view";
-    return extension && text_equal(extension->added_by, ADDED_BY_VIEW) ? "table of a view" : "table";
+    return extension && extension->added_by == ADDED_BY_VIEW ? "table of a view" : "table";
 }
 
 static const char *options_of(const Registration *registration, const RegistrationExt *extension,
@@ -123,7 +123,7 @@ static TextList key_of(const MemberColumns *all, const Member *member, Arena *ar
     const MemberColumns own = member_columns_of(all, member);
     TextList key = {0};
     for (size_t i = 0; i < own.count; i++)
-        if (text_equal(own.items[i].is_key, YES))
+        if (own.items[i].is_key)
             texts_add(arena, &key, own.items[i].target_name);
     return key;
 }
@@ -133,8 +133,8 @@ static const char *type_of(const Member *member, Arena *arena)
     const TargetType *type = target_type(member->structure);
     if (member->structure != STRUCTURE_CCD)
         return type ? type->noun : "unknown";
-    return arena_format(arena, "%s%s%s", text_equal(member->complete, YES) ? "" : "noncomplete ",
-                        text_equal(member->condensed, YES) ? "" : "noncondensed ", type->noun);
+    return arena_format(arena, "%s%s%s", member->complete ? "" : "noncomplete ",
+                        member->condensed == CONDENSED_YES ? "" : "noncondensed ", type->noun);
 }
 
 bool admin_list_members(Context *ctx, const SetName *pattern, ListedMembers *listed, Error *error)

@@ -18,7 +18,7 @@ static bool open_set(Context *ctx, const SetName *set, ManualLoad *load, Error *
     if (!subscription_find(ctx, set, subscription, error) || !subscription_open_source(subscription, error) ||
         !members_read(subscription->control, &subscription->set, &ctx->arena, &load->members, error))
         return false;
-    if (text_equal(subscription->set.type, TWO_WAY_SET)) {
+    if (subscription->set.type == TWO_WAY_SET) {
         error_set(error, MSG_NOT_TWO_WAY,
                   "rows that are loaded into a replica by hand would go to its master as changes");
         return FAIL_ADVISING(error, "Have Apply load it, with: %s",
@@ -59,8 +59,8 @@ static bool keeps_its_place(const ManualLoad *load, const Member *member)
     const Registration *registration = registrations_find(&load->registrations, &member->source);
     if (!member_has_history(member) || !prune_control || !registration || prune_control->synchpoint <= 0)
         return false;
-    const bool joined = text_equal(prune_control->joined, YES);
-    if (!joined && member->structure == STRUCTURE_CCD && text_equal(member->complete, YES))
+    const bool joined = prune_control->joined;
+    if (!joined && member->structure == STRUCTURE_CCD && member->complete)
         return false;
     const int64_t oldest = registration->structure == STRUCTURE_CCD ? registration->ccd_old_synchpoint
                                                                     : registration->old_synchpoint;

@@ -18,11 +18,11 @@ static void recall_column(const Session *source, const MemberColumn *column, Are
 {
     const char *target = session_format(source, arena, "%I", column->target_name);
     const char *name = session_format(source, arena, "%I", column->expression);
-    if (text_equal(column->type, COLUMN_OLD_KEY))
+    if (column->type == COLUMN_OLD_KEY)
         return;
-    if (text_equal(column->is_key, YES))
+    if (column->is_key)
         texts_add(arena, &request->key_columns, target);
-    if (text_equal(column->type, COLUMN_CALCULATED) || text_equal(column->type, COLUMN_FUNCTION)) {
+    if (column->type == COLUMN_CALCULATED || column->type == COLUMN_FUNCTION) {
         *LIST_PUSH(arena, request->calculated) = (NamedText){target, column->expression};
         return;
     }
@@ -36,11 +36,11 @@ static MemberRequest recall(const Alteration *alteration)
     const MemberDraft *draft = &alteration->draft;
     const Member *member = &alteration->old.member;
     MemberRequest request = {.structure = (Structure)member->structure,
-                             .create_target = !text_equal(member->create_target, CREATE_NEVER),
-                             .unique = !text_equal(member->condensed, NO),
-                             .complete = text_equal(member->complete, YES),
+                             .create_target = member->create_target != CREATION_NONE,
+                             .unique = member->condensed != CONDENSED_NO,
+                             .complete = member->complete,
                              .where = member->predicates,
-                             .key_change = text_equal(member->key_change, YES),
+                             .key_change = member->key_change,
                              .internal =
                                  same_database(draft->subscription->source, draft->subscription->target) &&
                                  name_equal(&draft->origin.registration->ccd, &member->target)};
@@ -75,8 +75,7 @@ static void follow_renaming(const Alteration *alteration, unsigned given, Member
     for (size_t i = 0, k = 0;
          (given & PART_RENAMED) && !(given & PART_KEY) && i < alteration->old.columns.count; i++) {
         const MemberColumn *column = &alteration->old.columns.items[i];
-        if (text_equal(column->is_key, YES) && k++ < request->key_columns.count &&
-            !text_equal(column->type, COLUMN_CALCULATED))
+        if (column->is_key && k++ < request->key_columns.count && column->type != COLUMN_CALCULATED)
             request->key_columns.items[k - 1] = new_name_of(draft, column, &request->renamed);
     }
     if (!(given & PART_COLUMNS) || (given & PART_RENAMED) ||
@@ -155,8 +154,8 @@ static bool restore_tag(MemberDraft *draft, Tag tag, Error *error)
         }
         member_rows_add(&draft->rows, column->type, column->expression, column->target_name, draft->arena)
             ->is_key = column->is_key;
-        if (text_equal(column->is_key, YES))
-            draft->rows.columns.items[0].is_key = YES;
+        if (column->is_key)
+            draft->rows.columns.items[0].is_key = true;
     }
     return true;
 }
@@ -221,10 +220,10 @@ bool admin_alter_member(Context *ctx, const SetName *set, const MemberRequest *r
 
     Member *member = &draft->rows.member;
     const bool reloads =
-        given != PART_KEY_CHANGE && !member_has_history(old) && !text_equal(old->state, MEMBER_DISABLED);
+        given != PART_KEY_CHANGE && !member_has_history(old) && old->state != MEMBER_DISABLED;
     member->create_target = old->create_target;
     member->lower_names = old->lower_names;
-    member->all_columns = given & ~(unsigned)PART_WHERE ? NO : old->all_columns;
+    member->all_columns = !(given & ~(unsigned)PART_WHERE) && old->all_columns;
     member->state = reloads ? MEMBER_NEW : old->state;
     member->ticket = reloads ? NULL : old->ticket;
     if (!outdated_retire_columns(&subscription, &alteration.old, &draft->rows, &draft->source, error) ||

@@ -47,8 +47,8 @@ static bool store_member(Subscription *subscription, const PlannedMember *entry,
 {
     Arena *arena = &subscription->ctx->arena;
     const Member *member = &entry->rows.member;
-    const bool needs_index = text_equal(member->state, MEMBER_LOADED) &&
-                             member_retention(member) != KEEP_ALL && !entry->spares_index;
+    const bool needs_index =
+        member->state == MEMBER_LOADED && member_retention(member) != KEEP_ALL && !entry->spares_index;
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, arena);
     *LIST_PUSH(arena, *members) = *member;
     const bool ok =
@@ -119,7 +119,7 @@ static bool store_policy(Setup *setup, Error *error)
     for (size_t i = 0; i < setup->routes.count; i++) {
         const Name *table = &setup->routes.items[i].from->name;
         const Registration *registration = registrations_find(&registrations, table);
-        const bool lacks_level = registration && registration_level(registration) == CONFLICT_NONE &&
+        const bool lacks_level = registration && registration->conflict_level == CONFLICT_NONE &&
                                  !has_replica(&prune_controls, table);
         if ((request->gives_level || lacks_level) &&
             !registration_set_level(subscription->source, table,
@@ -138,7 +138,7 @@ static bool amend_table_rules(const Setup *setup, TableRules *table_rules)
     const TableRule table_rule = {request->choice, setup->two_way ? 0 : request->structure, request->history,
                                   request->data_only};
     *table_rules = setup->table_rules;
-    return !request->routes && text_equal(setup->subscription.set.added_by, ADDED_BY_REPLICATE) &&
+    return !request->routes && setup->subscription.set.added_by == ADDED_BY_REPLICATE &&
            table_rules_amend(table_rules, &table_rule, setup->arena);
 }
 
@@ -200,8 +200,8 @@ static bool set_up(Setup *setup, Error *error)
                          !text_equal(set->target_server, subscription->target->address.name);
     set->source_server = source->address.name;
     set->target_server = subscription->target->address.name;
-    const char *triggers = setup->request->choice.target_triggers;
-    const bool switches_triggers = triggers && !text_equal(triggers, set->target_triggers);
+    const TriggerMode triggers = setup->request->choice.target_triggers;
+    const bool switches_triggers = triggers && triggers != set->target_triggers;
     set->target_triggers = triggers ? triggers : set->target_triggers;
     const bool has_policy = switches_triggers || setup->request->gives_level || setup->request->resolve ||
                             setup->request->units != UNITS_AS_THEY_ARE;
@@ -361,7 +361,7 @@ bool admin_replicate(Context *ctx, const ReplicateRequest *request, Summary *sum
                    setup.altered.items[i].table_write->mapping.label);
     for (size_t i = 0; i < setup.switched.count; i++)
         log_notice(ctx->log, MSG_MEMBER_CHANGED, "%s %s from now on.", setup.switched.items[i].target.name,
-                   text_equal(setup.switched.items[i].skips, YES) ? "skips bad rows" : "stops at a bad row");
+                   setup.switched.items[i].skips ? "skips bad rows" : "stops at a bad row");
     if (setup.added.count > 0 || setup.registered.count > 0)
         announce(&setup);
     *follow = (ApplyRequest){.control = arena_text(setup.arena, setup.subscription.control->address.name),
@@ -406,7 +406,7 @@ bool admin_choose(Context *ctx, const ReplicateRequest *request, Error *error)
         !column_names_check(subscription.source, &choice->renames, NULL, &ctx->arena, error))
         return false;
     const char *label = subscription_label(&subscription, &ctx->arena);
-    if (!text_equal(subscription.set.added_by, ADDED_BY_REPLICATE)) {
+    if (subscription.set.added_by != ADDED_BY_REPLICATE) {
         error_set(error, MSG_NO_SET,
                   "the set %s takes no tables by itself, as 'dpr replicate' did not make it", label);
         return FAIL_ADVISING(error, "Add them with 'dpr member add'.");

@@ -23,7 +23,7 @@ typedef struct ReplicateRequest {
     /* For replicas. What is not given stays as it is. */
     bool gives_level;
     ConflictLevel level;
-    const char *resolve;
+    ResolvePolicy resolve;
     UnitChoice units;
 } ReplicateRequest;
 

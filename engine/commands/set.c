@@ -201,9 +201,9 @@ static bool adopt_servers(Subscription *subscription, Error *error)
 static bool register_missing(const Subscription *subscription, const Members *members, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
-    const RegistrationOptions options = {
-        .added_by = subscription->set.added_by,
-        .conflict = text_equal(subscription->set.type, TWO_WAY_SET) ? CONFLICT_STANDARD : CONFLICT_NONE};
+    const RegistrationOptions options = {.added_by = subscription->set.added_by,
+                                         .conflict = subscription->set.type == TWO_WAY_SET ? CONFLICT_STANDARD
+                                                                                           : CONFLICT_NONE};
     Registrations all;
     NameList added = {0};
     int64_t start = 0;
@@ -290,7 +290,7 @@ static bool insert(Subscription *subscription, SetStatement *statement, Error *e
     if (!read_locked(subscription, &old, error))
         return false;
     for (size_t i = 0; i < old.count; i++) {
-        if (old.items[i].number == statement->number && text_equal(old.items[i].when, statement->when))
+        if (old.items[i].number == statement->number && old.items[i].when == statement->when)
             return refuse_number(subscription, "already has a", statement->number, error);
         highest = old.items[i].number > highest ? old.items[i].number : highest;
         *LIST_PUSH(&subscription->ctx->arena, all) = old.items[i];
@@ -303,7 +303,7 @@ static bool insert(Subscription *subscription, SetStatement *statement, Error *e
 
 bool admin_add_statement(Context *ctx, const SetName *set, const SetStatement *asked, Error *error)
 {
-    const bool at_source = text_equal(asked->when, AT_SOURCE);
+    const bool at_source = asked->when == AT_SOURCE;
     Subscription subscription;
     SetStatement statement = *asked;
     if (!subscription_find(ctx, set, &subscription, error) ||

@@ -11,8 +11,8 @@ typedef struct SetRequest {
     const char *target;
     Activation activation;
     Schedule schedule;
-    const char *resolve;               /* a RESOLVE_ code, or NULL */
-    const char *target_triggers;       /* a TARGET_TRIGGERS_ code, or NULL */
+    ResolvePolicy resolve;             /* or unset */
+    TriggerMode target_triggers;       /* or unset */
     const MemberRequest *first_member; /* or NULL */
 } SetRequest;
 

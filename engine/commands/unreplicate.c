@@ -32,9 +32,9 @@ static bool open_source(Subscription *subscription, const UnreplicateRequest *re
 static bool drop_control_tables(Session *session, Arena *arena, Error *error)
 {
     const ServerRow *server = NULL;
-    return !session || (catalog_find(session, arena, &server, error) &&
-                        (!server || !text_equal(server->added_by, ADDED_BY_REPLICATE) ||
-                         context_unprepare(session, error)));
+    return !session ||
+           (catalog_find(session, arena, &server, error) &&
+            (!server || server->added_by != ADDED_BY_REPLICATE || context_unprepare(session, error)));
 }
 
 static bool drop_all_control_tables(const Subscription *subscription, Error *error)
@@ -129,7 +129,7 @@ static bool advance_member(Counters *counters, const MemberRows *rows, Error *er
 {
     Arena *arena = counters->arena;
     const Member *member = &rows->member;
-    const bool lower_names = text_equal(member->lower_names, YES);
+    const bool lower_names = member->lower_names;
     MemberPlan plan = {0};
     const Mapping *mapping = &plan.table_write.mapping;
     if (!counters->subscription->source)
@@ -276,7 +276,7 @@ bool admin_unreplicate(Context *ctx, const UnreplicateRequest *request, Summary 
         (followed && !teardown_stop_worker(&subscription, error)))
         return false;
     /* Both sides of a two-way set have been numbering their own rows all along. */
-    const bool sets_counters = subscription.target && !text_equal(subscription.set.type, TWO_WAY_SET);
+    const bool sets_counters = subscription.target && subscription.set.type != TWO_WAY_SET;
     const NameList targets = teardown_targets(&members, arena);
     NameList fenced = {0};
     if ((sets_counters && !teardown_set_counters(&subscription, &members, false, summary, error)) ||

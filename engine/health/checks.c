@@ -186,7 +186,7 @@ static bool check_registration(SourceCheck *check, const Capture *capture, const
         remarks_problem(
             check->remarks, MSG_NO_TABLE,
             arena_format(check->arena, "%s back, or remove its members and run: %s",
-                         stored && text_equal(stored->added_by, ADDED_BY_REPLICATE)
+                         stored && stored->added_by == ADDED_BY_REPLICATE
                              ? "The next cycle of a replication follows that by itself. Else bring it"
                              : "Bring it",
                          removal),
@@ -455,8 +455,8 @@ static bool check_missing_target(const SetCase *set, Session *target, const Memb
     Arena *arena = remarks->arena;
     const CheckupOps *checkup = target->dialect->checkup;
     const char *table = session_show(target, &member->target, arena);
-    const bool creates = !text_equal(member->create_target, CREATE_NEVER);
-    if (creates && text_equal(member->state, MEMBER_NEW))
+    const bool creates = member->create_target != CREATION_NONE;
+    if (creates && member->state == MEMBER_NEW)
         return !checkup || !text_equal(member->target.schema, target->default_schema) ||
                checkup->check_server(target, DUTY_CREATE, remarks, error);
     remarks_problem(
@@ -471,7 +471,7 @@ static bool check_missing_target(const SetCase *set, Session *target, const Memb
 /* Adds a note in the place of a problem, for a member that follows its source's schema. */
 static bool will_follow(const SetCase *set, const Member *member, Remarks *remarks)
 {
-    if (!text_equal(set->report.set->added_by, ADDED_BY_REPLICATE) || !text_equal(member->all_columns, YES))
+    if (set->report.set->added_by != ADDED_BY_REPLICATE || !member->all_columns)
         return false;
     remarks_note(remarks, MSG_NOT_CHECKED,
                  "Run the doctor again after the set's next cycle, which follows that.",
@@ -485,7 +485,7 @@ static bool check_member(const SetCase *set, const Subscription *subscription, c
     const Member *member = &rows->member;
     MemberPlan plan;
     bool has_source = false;
-    if (text_equal(member->state, MEMBER_DISABLED)) {
+    if (member->state == MEMBER_DISABLED) {
         remarks_note(remarks, MSG_NOT_CHECKED, NULL, "the member %s is disabled", member->target.name);
         return true;
     }

@@ -74,7 +74,7 @@ ServerStatus status_ask(Session *server, ServerRole side, const char *control_id
 {
     const SetRow *set = report->set;
     const SetKey key = {control_id, set->qualifier, set->name};
-    const bool two_way = text_equal(set->type, TWO_WAY_SET);
+    const bool two_way = set->type == TWO_WAY_SET;
     ServerStatus reading = server_status_failed(NULL);
     Backlog backlog = {NO_NUMBER, NO_NUMBER};
     Error error = {0};
@@ -98,7 +98,7 @@ static bool has_work_waiting(const SetRow *set, const Members *members)
 {
     bool waiting = set->status == STATUS_MORE_BLOCKS || set->order_kind || set_was_edited(set);
     for (size_t i = 0; i < members->count; i++)
-        waiting = waiting || text_equal(members->items[i].state, MEMBER_NEW);
+        waiting = waiting || members->items[i].state == MEMBER_NEW;
     return waiting;
 }
 
@@ -113,8 +113,8 @@ static SetState judge(const SetReport *report)
         return SET_NEW;
     if (report->source.waiting > 0 || report->target.waiting > 0 || has_work_waiting(set, &report->members))
         return SET_BEHIND;
-    return report->source.error || (report->target.error && text_equal(set->type, TWO_WAY_SET)) ? SET_UNKNOWN
-                                                                                                : SET_CURRENT;
+    return report->source.error || (report->target.error && set->type == TWO_WAY_SET) ? SET_UNKNOWN
+                                                                                      : SET_CURRENT;
 }
 
 static int worse_first(const void *left, const void *right)
@@ -155,7 +155,7 @@ Health status_health(const SetReport *report, int64_t most_lag)
         return HEALTH_GOOD;
     if (report->state == SET_STOPPED)
         return HEALTH_STOPPED;
-    if (report->lag > limit && (most_lag != NO_NUMBER || !text_equal(timing->type, TIMING_EVENT)))
+    if (report->lag > limit && (most_lag != NO_NUMBER || timing->type != TIMING_EVENT))
         return HEALTH_LATE;
     return report->last_seen < report->read_at - allowance ? HEALTH_SILENT : HEALTH_GOOD;
 }

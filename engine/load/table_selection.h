@@ -28,7 +28,7 @@ typedef struct Choice {
     TextList renames; /* of columns, as typed */
     Setting zero_dates;
     Setting skips;
-    const char *target_triggers; /* a TARGET_TRIGGERS_ code, or NULL */
+    TriggerMode target_triggers; /* or unset */
     const char *skipped_file;    /* see skip file.h; or NULL */
 } Choice;
 

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-static const char *const creation_codes[] = {
-    [CREATION_NONE] = CREATE_NEVER, [CREATION_BARE] = CREATE_BARE, [CREATION_FULL] = CREATE_FULL};
-
 MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *target, Creation creation)
 {
     return (MemberRows){.member = {.qualifier = set->qualifier,
@@ -14,20 +11,20 @@ MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *t
                                    .whos_on_first = set->whos_on_first,
                                    .target = *target,
                                    .source = *source,
-                                   .condensed = YES,
-                                   .complete = YES,
+                                   .condensed = CONDENSED_YES,
+                                   .complete = true,
                                    .structure = STRUCTURE_USER_COPY,
                                    .state = MEMBER_NEW,
-                                   .key_change = NO,
-                                   .reads_ccd = NO,
-                                   .all_columns = NO,
-                                   .create_target = creation_codes[creation],
-                                   .lower_names = NO,
-                                   .zero_dates = NO,
-                                   .skips = NO}};
+                                   .key_change = false,
+                                   .reads_ccd = false,
+                                   .all_columns = false,
+                                   .create_target = creation,
+                                   .lower_names = false,
+                                   .zero_dates = false,
+                                   .skips = false}};
 }
 
-MemberColumn *member_rows_add(MemberRows *rows, const char *type, const char *expression,
+MemberColumn *member_rows_add(MemberRows *rows, ColumnKind type, const char *expression,
                               const char *target_name, Arena *arena)
 {
     const Member *member = &rows->member;
@@ -38,7 +35,7 @@ MemberColumn *member_rows_add(MemberRows *rows, const char *type, const char *ex
                              .target = member->target,
                              .target_name = target_name,
                              .type = type,
-                             .is_key = NO,
+                             .is_key = false,
                              .number = (int64_t)rows->columns.count,
                              .expression = expression};
     return column;
@@ -50,16 +47,16 @@ MemberRows member_rows_of_table_write(const SetRow *set, const TableWrite *table
     MemberRows rows =
         member_rows_make(set, &mapping->from->name, &mapping->target_name, table_write->creation);
     rows.member.predicates = mapping->where;
-    rows.member.lower_names = table_write->lower_names ? YES : NO;
-    rows.member.zero_dates = mapping->zero_dates ? YES : NO;
-    rows.member.skips = mapping->skips ? YES : NO;
+    rows.member.lower_names = table_write->lower_names;
+    rows.member.zero_dates = mapping->zero_dates;
+    rows.member.skips = mapping->skips;
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const MappedColumn *mapped = &mapping->columns.items[i];
         const bool is_tag = i == 0 && mapping->tag.column;
         MemberColumn *row =
             member_rows_add(&rows, is_tag ? COLUMN_TAG : COLUMN_AFTER,
                             is_tag ? mapping->tag.value : mapped->from->name, mapped->target_name, arena);
-        row->is_key = mapped->is_key ? YES : NO;
+        row->is_key = mapped->is_key;
         row->cast = cast_show_type(&mapped->cast, arena);
     }
     return rows;
@@ -108,7 +105,7 @@ static bool map_source_column(const Planner *planner, const MemberColumn *row, b
                   "the source table %s no longer has the column %s, or it is not captured",
                   session_show(source->session, &source->table->name, planner->arena), row->expression);
         return FAIL_ADVISING(
-            error, text_equal(planner->subscription->set.added_by, ADDED_BY_REPLICATE)
+            error, planner->subscription->set.added_by == ADDED_BY_REPLICATE
                        ? "Give the target table the source's columns, and run 'dpr replicate' again."
                        : "Bring the column back, or change the member with 'dpr member alter'.");
     }
@@ -134,11 +131,11 @@ static bool map_source_column(const Planner *planner, const MemberColumn *row, b
 static bool map_column(const Planner *planner, const MemberColumn *row, Error *error)
 {
     MemberPlan *plan = planner->plan;
-    if (text_equal(row->type, COLUMN_OLD_KEY) || text_equal(row->type, COLUMN_TAG))
+    if (row->type == COLUMN_OLD_KEY || row->type == COLUMN_TAG)
         return true;
     MappedColumn *mapped = LIST_PUSH(planner->arena, planner->mapping->columns);
     mapped->target_name = arena_text(planner->arena, row->target_name);
-    mapped->identifies = text_equal(row->is_key, YES);
+    mapped->identifies = row->is_key;
     mapped->is_key = mapped->identifies && planner->mapping->keeps != KEEP_ALL;
     if (mapped->is_key && planner->mapping->tag.column)
         planner->mapping->columns.items[0].is_key = true;
@@ -148,17 +145,17 @@ static bool map_column(const Planner *planner, const MemberColumn *row, Error *e
                   row->cast);
         return FAIL_ADVISING(error, "Mend its row in %s.", COLUMN_TABLE);
     }
-    const bool before = text_equal(row->type, COLUMN_BEFORE);
-    if (before || text_equal(row->type, COLUMN_AFTER) || text_equal(row->type, COLUMN_RECORD_NUMBER))
+    const bool before = row->type == COLUMN_BEFORE;
+    if (before || row->type == COLUMN_AFTER || row->type == COLUMN_RECORD_NUMBER)
         return map_source_column(planner, row, before, mapped, error);
-    if (!text_equal(row->type, COLUMN_CALCULATED) && !text_equal(row->type, COLUMN_FUNCTION)) {
-        error_set(error, MSG_BAD_COLUMN_TYPE, "the column %s has the COL_TYPE '%s'", row->target_name,
-                  row->type);
+    if (row->type != COLUMN_CALCULATED && row->type != COLUMN_FUNCTION) {
+        error_set(error, MSG_BAD_COLUMN_TYPE, "the column %s has a COL_TYPE that dpr does not know",
+                  row->target_name);
         return FAIL_ADVISING(error, "Mend its row in %s.", COLUMN_TABLE);
     }
     mapped->sql = arena_format(planner->arena, "(%s\n)", row->expression);
     mapped->fill = row_query_names_change(&plan->source, row->expression) ? FILL_BEFORE_IMAGE : FILL_VALUE;
-    plan->grouped = plan->grouped || text_equal(row->type, COLUMN_FUNCTION);
+    plan->grouped = plan->grouped || row->type == COLUMN_FUNCTION;
     plan->framed = true;
     return true;
 }
@@ -258,23 +255,20 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
                          .source = *source,
                          .table_write = {.mapping = mapping_make(source->session, source->table,
                                                                  subscription->target, target, arena),
-                                         .lower_names = text_equal(member->lower_names, YES)},
+                                         .lower_names = member->lower_names},
                          .framed = source->kind == SOURCE_STAGED,
                          .grouped = predicates.group_by != NULL};
     Mapping *mapping = &plan->table_write.mapping;
     const Planner planner = {subscription, plan, mapping, arena};
     if (!check_codes(rows, plan->type, error))
         return false;
-    for (size_t i = 0; i < COUNT_OF(creation_codes); i++)
-        if (text_equal(member->create_target, creation_codes[i]))
-            plan->table_write.creation = (Creation)i;
+    plan->table_write.creation = member->create_target;
     mapping->where = predicates.where;
     mapping->group_by = predicates.group_by;
     mapping->keeps = member_retention(member);
-    mapping->zero_dates = text_equal(member->zero_dates, YES);
-    mapping->skips = text_equal(member->skips, YES);
-    if (text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) &&
-        !text_equal(subscription->set.type, TWO_WAY_SET))
+    mapping->zero_dates = member->zero_dates;
+    mapping->skips = member->skips;
+    if (subscription->set.added_by == ADDED_BY_REPLICATE && subscription->set.type != TWO_WAY_SET)
         mapping->command = "dpr replicate";
     plan->framed = plan->framed || mapping->where;
 
@@ -333,7 +327,7 @@ static Tag tag_of(const MemberColumn *row)
 Tag tags_find(const MemberColumns *columns)
 {
     for (size_t i = 0; i < columns->count; i++)
-        if (text_equal(columns->items[i].type, COLUMN_TAG))
+        if (columns->items[i].type == COLUMN_TAG)
             return tag_of(&columns->items[i]);
     return (Tag){0};
 }
@@ -342,7 +336,7 @@ MemberColumns tags_leave_out(const MemberColumns *columns, Arena *arena)
 {
     MemberColumns others = {0};
     for (size_t i = 0; i < columns->count; i++)
-        if (!text_equal(columns->items[i].type, COLUMN_TAG))
+        if (columns->items[i].type != COLUMN_TAG)
             *LIST_PUSH(arena, others) = columns->items[i];
     return others;
 }

@@ -10,9 +10,6 @@
 
 /* Members' tags in the control tables, and which slices of a target table are taken. */
 
-/* The COL_TYPE of a tag, whose EXPRESSION is the value itself and never SQL. */
-#define COLUMN_TAG "T"
-
 /* The first among these rows, or none. */
 Tag tags_find(const MemberColumns *columns);
 MemberColumns tags_leave_out(const MemberColumns *columns, Arena *arena);
@@ -41,7 +38,7 @@ typedef struct MemberPlan {
 
 /* A user copy without columns, which waits for its first load. */
 MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *target, Creation creation);
-MemberColumn *member_rows_add(MemberRows *rows, const char *type, const char *expression,
+MemberColumn *member_rows_add(MemberRows *rows, ColumnKind type, const char *expression,
                               const char *target_name, Arena *arena);
 MemberRows member_rows_of_table_write(const SetRow *set, const TableWrite *table_write, Arena *arena);
 /* In the place of any earlier rows for that target table. */

@@ -51,7 +51,7 @@ Column overhead_column(const Session *session, const char *name, Fill fill, Aren
 
 Retention member_retention(const Member *member)
 {
-    if (!text_equal(member->condensed, YES))
+    if (member->condensed != CONDENSED_YES)
         return KEEP_ALL;
     return member->structure == STRUCTURE_CCD ? KEEP_LAST : KEEP_CURRENT;
 }
@@ -59,5 +59,5 @@ Retention member_retention(const Member *member)
 bool member_has_history(const Member *member)
 {
     return member->structure != STRUCTURE_BASE_AGGREGATE &&
-           (member_retention(member) == KEEP_ALL || !text_equal(member->complete, YES));
+           (member_retention(member) == KEEP_ALL || !member->complete);
 }

@@ -99,7 +99,7 @@ static bool design(const SchemaDiff *diff, const ColumnChange *change, Table *re
     *mapped = (MappedColumn){.from = change->from, .target_name = change->name};
     if (change->cast && !cast_parse_type(change->cast, &mapped->cast))
         mapped->cast = (Type){.kind = TYPE_ANY};
-    mapping->zero_dates = text_equal(diff->rows.member.zero_dates, YES);
+    mapping->zero_dates = diff->rows.member.zero_dates;
 
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, diff->arena);
     Type *types = column_types_declared(mapping, diff->arena);

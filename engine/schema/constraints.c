@@ -218,7 +218,7 @@ static bool is_filled_from(const SchemaDiff *diff, const char *target_column, co
     const Column *column = table_column(diff->to, target_column);
     for (size_t i = 0; i < diff->rows.columns.count; i++) {
         const MemberColumn *row = &diff->rows.columns.items[i];
-        if (text_equal(row->type, COLUMN_AFTER) && text_equal(row->expression, source_column) &&
+        if (row->type == COLUMN_AFTER && text_equal(row->expression, source_column) &&
             schema_diff_target_column(diff, diff->to, row->target_name) == column)
             return true;
     }
@@ -286,7 +286,7 @@ bool constraints_drop_stricter(SchemaDiff *diff, const Error *refusal, bool *dro
     Table *from = NULL;
     Definition drop = {0};
     if (source->dialect != ddl.target->dialect || !schema->find_stricter_constraint ||
-        !schema_diff_may_alter(diff) || !text_equal(diff->rows.member.all_columns, YES))
+        !schema_diff_may_alter(diff) || !diff->rows.member.all_columns)
         return true;
     if (!session_describe(source, &diff->rows.member.source, diff->arena, &from, error) ||
         !schema->find_stricter_constraint(ddl.target, diff->to, from, refusal, diff->arena, &drop, error) ||

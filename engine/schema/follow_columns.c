@@ -129,7 +129,7 @@ static bool choose_key(SchemaDiff *diff, Error *error)
             diff->changes.items[i].from && texts_find(&key, diff->changes.items[i].name) != NOT_FOUND;
     schema_diff_add_notice(diff, "its rows are matched by %s",
                            key.count > 0 ? texts_join(diff->arena, &key, ", ") : "all their values");
-    if (key.count > 0 || member->structure == STRUCTURE_USER_COPY || text_equal(member->condensed, NO))
+    if (key.count > 0 || member->structure == STRUCTURE_USER_COPY || member->condensed == CONDENSED_NO)
         return true;
     error_set(error, MSG_MEMBER_OUTDATED, "%s has lost its key, and a %s needs one", member->source.name,
               target_type(member->structure)->noun);
@@ -168,9 +168,9 @@ static MemberRows draw_rows(const SchemaDiff *diff)
         MemberColumn *row =
             member_rows_add(&rows, COLUMN_AFTER, change->from->name, change->name, diff->arena);
         row->cast = change->cast;
-        row->is_key = change->is_key ? YES : NO;
+        row->is_key = change->is_key;
         if (tag.column && change->is_key)
-            rows.columns.items[0].is_key = YES;
+            rows.columns.items[0].is_key = true;
     }
     return rows;
 }
@@ -185,8 +185,8 @@ static bool store_rows(const SchemaDiff *diff, MemberRows *rows, bool reloads, E
         !members_read(subscription->control, &subscription->set, diff->arena, &members, error))
         return false;
     const Member *stored = members_find(&members, &old->target);
-    if (!stored || !text_equal(stored->lineage, old->lineage) || !text_equal(stored->all_columns, YES) ||
-        !text_equal(stored->predicates, old->predicates) || text_equal(stored->state, MEMBER_DISABLED))
+    if (!stored || !text_equal(stored->lineage, old->lineage) || !stored->all_columns ||
+        !text_equal(stored->predicates, old->predicates) || stored->state == MEMBER_DISABLED)
         return true;
     rows->member.state = reloads ? MEMBER_NEW : stored->state;
     rows->member.ticket = reloads ? NULL : stored->ticket;
@@ -277,7 +277,7 @@ static bool follow(FollowColumns *fitting, const MemberRows *rows, Registered or
     if (!schema_diff_start(fitting->subscription, rows, arena, &diff, error) ||
         !schema_diff_find(&diff, origin, error))
         return false;
-    if (!text_equal(rows->member.all_columns, YES))
+    if (!rows->member.all_columns)
         return outdated_check_member(&diff, error) &&
                member_write_lineage(fitting->subscription->control, &rows->member, lineage, error);
     bool broken = false;
@@ -298,20 +298,20 @@ static bool has_its_columns(const MemberRows *rows, const char *packed, Arena *a
     const Lineage lineage = lineage_unpack(packed, arena);
     size_t found = 0;
     for (size_t i = 0; i < rows->columns.count; i++) {
-        if (!text_equal(rows->columns.items[i].type, COLUMN_AFTER))
+        if (rows->columns.items[i].type != COLUMN_AFTER)
             continue;
         if (!lineage_find(&lineage, rows->columns.items[i].expression))
             return false;
         found++;
     }
-    return found == lineage.count || !text_equal(rows->member.all_columns, YES);
+    return found == lineage.count || !rows->member.all_columns;
 }
 
 bool columns_follow(FollowColumns *fitting, const MemberRows *rows, Registered origin, Error *error)
 {
     const Member *member = &rows->member;
     const char *lineage = origin.extension->lineage;
-    const bool takes_all = text_equal(member->all_columns, YES);
+    const bool takes_all = member->all_columns;
     const bool same = text_equal(member->lineage, lineage);
     if (!lineage || (same && !(takes_all && fitting->thorough)))
         return true;

@@ -56,7 +56,7 @@ static bool look_for(TableChanges *found, const Member *member, const PruneContr
         missing_table.now = missing_table.registered;
     else if (bearer.table.name && !registrations_find(&found->registrations, &bearer.table))
         missing_table.now = bearer.table;
-    if (!name_equal(&missing_table.now, &member->source) && !text_equal(member->state, MEMBER_DISABLED))
+    if (!name_equal(&missing_table.now, &member->source) && member->state != MEMBER_DISABLED)
         *LIST_PUSH(found->arena, found->missing_tables) = missing_table;
     return true;
 }
@@ -103,7 +103,7 @@ bool table_changes_find(Subscription *subscription, Arena *arena, TableChanges *
     NameList spoken_for = {0};
     *found = (TableChanges){.subscription = subscription, .arena = arena};
     if (!members_read(subscription->control, &subscription->set, arena, &found->members, error) ||
-        (text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) &&
+        (subscription->set.added_by == ADDED_BY_REPLICATE &&
          !table_rules_read(subscription, arena, &found->table_rules, error)) ||
         !source->dialect->schema->list(source, arena, &found->listing, error) ||
         !registrations_read(source, arena, &found->registrations, error) ||
@@ -140,7 +140,7 @@ const char *table_changes_signature(const TableChanges *found)
 
 static bool is_followed(const Member *member)
 {
-    return text_equal(member->all_columns, YES);
+    return member->all_columns;
 }
 
 static const char *show_source(const TableChanges *found, const Name *table)
@@ -232,8 +232,7 @@ static bool keeps_name(const TableChanges *found, const Member *member, bool *ke
     const MemberColumns columns = member_columns_of(&all, member);
     *keeps = tags_find(&columns).column || member->structure == STRUCTURE_REPLICA ||
              !text_equal_fold(member->target.name, member->source.name) ||
-             text_equal(member->create_target, CREATE_NEVER) ||
-             !subscription->target->dialect->schema->rename_table;
+             member->create_target == CREATION_NONE || !subscription->target->dialect->schema->rename_table;
     return true;
 }
 
@@ -243,7 +242,7 @@ static bool rename_target(const TableChanges *found, const MissingTable *missing
     Session *target = found->subscription->target;
     const SchemaOps *schema = target->dialect->schema;
     const Member *member = missing_table->member;
-    const Name wanted = {member->target.schema, text_equal(member->lower_names, YES)
+    const Name wanted = {member->target.schema, member->lower_names
                                                     ? text_lower(found->arena, missing_table->now.name)
                                                     : missing_table->now.name};
     Ddl ddl = {.target = target, .arena = found->arena};
@@ -299,7 +298,7 @@ static bool untie(const TableChanges *found, const Member *member, Error *error)
     Session *target = found->subscription->target;
     Ddl ddl = {.target = target, .arena = found->arena};
     Table *table = NULL;
-    if (!target->dialect->schema->revise || text_equal(member->create_target, CREATE_NEVER))
+    if (!target->dialect->schema->revise || member->create_target == CREATION_NONE)
         return true;
     if (!target->dialect->schema->describe(target, &member->target, found->arena, &table, error))
         return false;
@@ -369,7 +368,7 @@ static bool refuse_rename(const TableChanges *found, const MissingTable *missing
               show_source(found, &member->source), show_source(found, &missing_table->now));
     return FAIL_ADVISING(error, "Undo that, or run: %s %s",
                          subscription_member_command(found->subscription, "alter", member, found->arena),
-                         text_equal(member->key_change, YES) ? "--key-change" : "--no-key-change");
+                         member->key_change ? "--key-change" : "--no-key-change");
 }
 
 static bool follow(const TableChanges *found, const MissingTable *missing_table, Error *error)

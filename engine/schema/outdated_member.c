@@ -78,12 +78,12 @@ static const char *as_typed(const Mender *m, const char *name)
 static const char *follow_column(Mender *m, const MemberColumn *row, const char *prefix)
 {
     const Lineage *earlier = &m->diff->earlier;
-    if (text_equal(row->type, COLUMN_AFTER)) {
+    if (row->type == COLUMN_AFTER) {
         const char *now = schema_diff_new_name(m->diff, row->expression);
         note_change(m, row->expression, now);
         return now;
     }
-    for (size_t i = 0; prefix && text_equal(row->type, COLUMN_BEFORE) && i < earlier->count; i++) {
+    for (size_t i = 0; prefix && row->type == COLUMN_BEFORE && i < earlier->count; i++) {
         if (!text_equal(changes_before_name(prefix, earlier->items[i].name, m->arena), row->expression))
             continue;
         const char *now = schema_diff_new_name(m->diff, earlier->items[i].name);
@@ -95,14 +95,13 @@ static const char *follow_column(Mender *m, const MemberColumn *row, const char 
 
 static void recall_column(Mender *m, const MemberColumn *row, const char *prefix)
 {
-    const bool calculated =
-        text_equal(row->type, COLUMN_CALCULATED) || text_equal(row->type, COLUMN_FUNCTION);
+    const bool calculated = row->type == COLUMN_CALCULATED || row->type == COLUMN_FUNCTION;
     const char *now = calculated ? rename_in(m, row->expression) : follow_column(m, row, prefix);
     const char *target = as_typed(m, row->target_name);
     const bool changed = !text_equal(now, row->expression);
     m->other_columns = m->other_columns || (changed && !calculated);
     m->other_calculated = m->other_calculated || (changed && calculated);
-    if (text_equal(row->is_key, YES)) {
+    if (row->is_key) {
         m->other_key = m->other_key || changed;
         m->lacks_key = m->lacks_key || !now;
         texts_add(m->arena, &m->key, target);
@@ -168,7 +167,7 @@ bool outdated_check_member(SchemaDiff *diff, Error *error)
         return false;
     for (size_t i = 0; i < diff->rows.columns.count; i++) {
         const MemberColumn *row = &diff->rows.columns.items[i];
-        if (!text_equal(row->type, COLUMN_TAG) && !text_equal(row->type, COLUMN_OLD_KEY))
+        if (row->type != COLUMN_TAG && row->type != COLUMN_OLD_KEY)
             recall_column(&m, row, origin.registration->before_prefix);
     }
     const char *where = member->predicates ? rename_in(&m, member->predicates) : NULL;
@@ -191,7 +190,7 @@ bool outdated_retire_columns(const Subscription *subscription, const MemberRows 
     diff.source = *source;
     for (size_t i = 0; i < old->columns.count; i++) {
         const MemberColumn *row = &old->columns.items[i];
-        bool lost = text_equal(row->type, COLUMN_AFTER) && !table_column(source->table, row->expression);
+        bool lost = row->type == COLUMN_AFTER && !table_column(source->table, row->expression);
         for (size_t r = 0; lost && r < rows->columns.count; r++)
             lost = !text_equal_fold(rows->columns.items[r].target_name, row->target_name);
         if (lost)

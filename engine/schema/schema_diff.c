@@ -43,7 +43,7 @@ const char *schema_diff_target_name(const SchemaDiff *diff, const char *name)
                                            &diff->renames, &diff->rows.member.source, name, diff->arena);
     if (chosen)
         return chosen;
-    return text_equal(diff->rows.member.lower_names, YES) ? text_lower(diff->arena, name) : name;
+    return diff->rows.member.lower_names ? text_lower(diff->arena, name) : name;
 }
 
 const char *schema_diff_new_name(const SchemaDiff *diff, const char *was)
@@ -71,7 +71,7 @@ bool column_change_is_renamed(const ColumnChange *change)
 bool schema_diff_may_alter(const SchemaDiff *diff)
 {
     return diff->to && diff->to->kind != TABLE_VIEW && diff->subscription->target->dialect->schema->revise &&
-           !text_equal(diff->rows.member.create_target, CREATE_NEVER);
+           diff->rows.member.create_target != CREATION_NONE;
 }
 
 void schema_diff_add_notice(SchemaDiff *diff, const char *format, ...)
@@ -132,7 +132,7 @@ bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error)
         return false;
     for (size_t i = 0; i < diff->rows.columns.count; i++) {
         const MemberColumn *row = &diff->rows.columns.items[i];
-        if (!text_equal(row->type, COLUMN_AFTER))
+        if (row->type != COLUMN_AFTER)
             continue;
         const LineageColumn *strand = lineage_follow(&diff->earlier, &diff->now, row->expression);
         *LIST_PUSH(diff->arena, diff->changes) =
@@ -141,7 +141,7 @@ bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error)
                            .old_name = row->target_name,
                            .name = row->target_name,
                            .cast = row->cast,
-                           .is_key = text_equal(row->is_key, YES)};
+                           .is_key = row->is_key};
     }
     for (size_t i = 0; i < diff->changes.count; i++)
         if (!guess_rename(diff, &diff->changes.items[i], error))
@@ -210,7 +210,7 @@ static bool agrees(const SchemaDiff *diff, const ColumnChange *gone, const Colum
                               .load = true};
     Mapping *mapping = &table_write.mapping;
     mapping->where = rename_evidence_condition(subscription->source, candidate, diff->arena);
-    mapping->zero_dates = text_equal(diff->rows.member.zero_dates, YES);
+    mapping->zero_dates = diff->rows.member.zero_dates;
     mapping_add_tag(mapping, tags_find(&diff->rows.columns), diff->arena);
     add_key(diff, mapping);
     add_column(diff, gone, candidate, false, mapping);

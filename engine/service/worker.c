@@ -69,8 +69,8 @@ static void disconnect(Worker *worker)
 static void note_orders(Worker *worker, const SetRow *set, const MemberCounts *members)
 {
     Buffer now = {0};
-    buffer_format(&now, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %d %d", set->activate,
-                  set->statements, members->all, members->disabled, set_was_edited(set),
+    buffer_format(&now, "%d %" PRId64 " %" PRId64 " %" PRId64 " %d %d", (int)set->activate, set->statements,
+                  members->all, members->disabled, set_was_edited(set),
                   set->status == STATUS_FAILED && !set->blocked_row);
     worker->has_joiners = worker->has_joiners || members->unseen > 0;
     worker->ordered = worker->ordered || members->unseen > 0 ||
@@ -117,7 +117,7 @@ static bool read_control(Worker *worker, Error *error)
     }
     worker->event = NULL;
     if (!members_count(subscription->control, set, &members, error) ||
-        (!text_equal(set->timing.type, TIMING_INTERVAL) &&
+        (set->timing.type != TIMING_INTERVAL &&
          !event_read_next(subscription->control, set, arena, &worker->event, error)))
         return false;
     note_orders(worker, set, &members);
@@ -130,8 +130,7 @@ static int64_t interval_of(const Worker *worker)
 {
     const Timing *timing = &worker->runner.subscription.set.timing;
     const int64_t interval = span_length(timing->interval);
-    if (text_equal(timing->type, TIMING_EVENT) ||
-        (interval == NO_NUMBER && !text_equal(timing->type, TIMING_INTERVAL)))
+    if (timing->type == TIMING_EVENT || (interval == NO_NUMBER && timing->type != TIMING_INTERVAL))
         return NO_NUMBER;
     return interval != NO_NUMBER                             ? interval
            : worker->runner.needs_timing && !worker->ordered ? DEFAULT_INTERVAL
@@ -156,7 +155,7 @@ static bool take_pulse(Worker *worker, Error *error)
 {
     const Subscription *subscription = &worker->runner.subscription;
     Session *source = subscription->source;
-    Session *replica = text_equal(subscription->set.type, TWO_WAY_SET) ? subscription->target : NULL;
+    Session *replica = subscription->set.type == TWO_WAY_SET ? subscription->target : NULL;
     Arena arena = {0};
     const char *pulse = NULL;
     const char *replicas = "";
@@ -242,8 +241,7 @@ static bool sequence_meanwhile(Worker *worker, Error *error)
     Subscription *subscription = &worker->runner.subscription;
     const Timing *timing = &subscription->set.timing;
     const Pass *head = NULL;
-    if (text_equal(timing->type, TIMING_INTERVAL) && timing->commit_count <= 0 &&
-        span_length(timing->block_span) <= 0)
+    if (timing->type == TIMING_INTERVAL && timing->commit_count <= 0 && span_length(timing->block_span) <= 0)
         return true;
     if ((!subscription->source && !subscription_open_source(subscription, error)) ||
         !take_pulse(worker, error))

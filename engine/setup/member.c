@@ -97,7 +97,7 @@ static void announce_replica(const MemberDraft *draft)
 {
     const Subscription *subscription = draft->subscription;
     two_way_announce(subscription, &draft->source.table, 1);
-    if (registration_level(draft->origin.registration) == CONFLICT_NONE)
+    if (draft->origin.registration->conflict_level == CONFLICT_NONE)
         log_warning(subscription->ctx->log, MSG_OVERRULED,
                     "%s is registered with CONFLICT(*NONE), so a replica's change replaces the master's row, "
                     "which 'dpr conflicts' then keeps. "
@@ -111,7 +111,7 @@ void admin_announce_member(const MemberDraft *draft)
     const Subscription *subscription = draft->subscription;
     const Log *log = subscription->ctx->log;
     const char *target = draft->plan.table_write.mapping.label;
-    const bool loads = text_equal(draft->rows.member.state, MEMBER_NEW);
+    const bool loads = draft->rows.member.state == MEMBER_NEW;
     const Pass *head = NULL;
     Error error = {0};
     if (!loads && !sequencer_pass(subscription->source, draft->arena, &head, &error))
@@ -123,7 +123,7 @@ void admin_announce_member(const MemberDraft *draft)
                loads ? "Apply loads it in its next cycle."
                      : "It gets the changes that are made from now on.");
     if ((draft->rows.member.structure == STRUCTURE_BASE_AGGREGATE || draft->source.kind == SOURCE_STATIC) &&
-        text_equal(subscription->set.timing.type, TIMING_INTERVAL) &&
+        subscription->set.timing.type == TIMING_INTERVAL &&
         span_length(subscription->set.timing.interval) == NO_NUMBER)
         log_notice(log, MSG_SET_CHANGED,
                    "%s is read whole at each cycle, so a running Apply now runs its set, with all members, "
@@ -358,8 +358,8 @@ static const char *find_old_name(const MemberDraft *draft, const MemberColumn *c
                                  const MemberColumns *old)
 {
     for (size_t i = 0; i < old->count; i++) {
-        bool retired = text_equal(old->items[i].expression, column->expression) &&
-                       text_equal(old->items[i].type, column->type);
+        bool retired =
+            text_equal(old->items[i].expression, column->expression) && old->items[i].type == column->type;
         for (size_t j = 0; retired && j < draft->rows.columns.count; j++)
             retired = !text_equal_fold(draft->rows.columns.items[j].target_name, old->items[i].target_name);
         if (retired)
@@ -423,7 +423,7 @@ static bool check_numbers(const MemberDraft *draft, const Members *others, Error
         return false;
     for (size_t i = 0; i < others->count; i++) {
         const RegistrationExt *other = extensions_find(&extensions, &others->items[i].source);
-        if (!other || (text_equal(other->capture, CAPTURE_STAGED) == staged &&
+        if (!other || ((other->capture == CAPTURE_STAGED) == staged &&
                        (!staged || !feeder || !other->fed_by || text_equal(other->fed_by, feeder))))
             continue;
         error_set(error, MSG_OTHER_SOURCE,
@@ -534,11 +534,11 @@ bool cascade_settle(MemberDraft *draft, const Members *others, Error *error)
     for (size_t i = 0; reads && i < others->count; i++) {
         const Member *member = &others->items[i];
         const RegistrationExt *other = extensions_find(&extensions, &member->source);
-        reads = other && text_equal(other->capture, CAPTURE_TRIGGERS) &&
+        reads = other && other->capture == CAPTURE_TRIGGERS &&
                 member->structure != STRUCTURE_BASE_AGGREGATE && !text_equal(other->fed_by, self) &&
-                (!text_equal(member->reads_ccd, YES) || text_equal(other->fed_by, feeder));
+                (!member->reads_ccd || text_equal(other->fed_by, feeder));
     }
-    draft->rows.member.reads_ccd = reads ? YES : NO;
+    draft->rows.member.reads_ccd = reads;
     return true;
 }
 
@@ -556,8 +556,8 @@ bool cascade_register(const MemberDraft *draft, bool *registered, Error *error)
                               name_list_pack(subscription->source, &key, draft->arena), self, error);
     }
     const RegistrationOptions options = {.structure = (Structure)member->structure,
-                                         .uncondensed = !text_equal(member->condensed, YES),
-                                         .incomplete = !text_equal(member->complete, YES),
+                                         .uncondensed = member->condensed != CONDENSED_YES,
+                                         .incomplete = !member->complete,
                                          .key_columns = is_ccd ? key_of(draft, true) : (TextList){0},
                                          .fed_by = is_ccd ? self : NULL,
                                          .added_by = ADDED_BY_ADMIN};

@@ -25,8 +25,7 @@ static bool check_pairing(const MemberDraft *draft, const TargetType *type, Erro
         return FAIL_ADVISING(
             error, "Choose a target that holds the current rows, or a source that is a table with triggers.");
     }
-    if (source->kind != SOURCE_STAGED || text_equal(draft->origin.registration->complete, YES) ||
-        !text_equal(member->complete, YES))
+    if (source->kind != SOURCE_STAGED || draft->origin.registration->complete || !member->complete)
         return true;
     error_set(error, MSG_SAME_TABLE,
               "the CCD %s is not complete, so no complete target can be loaded from it", table);
@@ -45,9 +44,9 @@ static void add_source_column(MemberDraft *draft, const char *name)
 {
     const Session *target = draft->subscription->target;
     const bool is_number = text_equal_fold(name, RRN_COLUMN);
-    const char *type = is_number                                    ? COLUMN_RECORD_NUMBER
-                       : source_column(&draft->source, name, false) ? COLUMN_AFTER
-                                                                    : COLUMN_BEFORE;
+    const ColumnKind type = is_number                                    ? COLUMN_RECORD_NUMBER
+                            : source_column(&draft->source, name, false) ? COLUMN_AFTER
+                                                                         : COLUMN_BEFORE;
     const bool is_own = is_number || text_starts_fold(name, "IBMSNAP_");
     member_rows_add(&draft->rows, type, name, is_own ? session_fold(target, name, draft->arena) : name,
                     draft->arena);
@@ -267,9 +266,8 @@ static bool add_calculated(MemberDraft *draft, const TargetType *type, const Nam
 static const char *find_ungrouped(const MemberDraft *draft, const MemberColumn *column, const char *grouping)
 {
     const TokenRules rules = rules_of(draft);
-    const bool calculated = text_equal(column->type, COLUMN_CALCULATED);
-    if (text_equal(column->type, COLUMN_FUNCTION) ||
-        (calculated && expression_has_subquery(column->expression, rules)))
+    const bool calculated = column->type == COLUMN_CALCULATED;
+    if (column->type == COLUMN_FUNCTION || (calculated && expression_has_subquery(column->expression, rules)))
         return NULL;
     TextList names = offered_names(draft, true);
     texts_add(draft->arena, &names, OPERATION_COLUMN);
@@ -289,7 +287,7 @@ static bool check_grouped(const MemberDraft *draft, const char *grouping, Error 
     const MemberColumns *columns = &draft->rows.columns;
     bool grouped = grouping != NULL;
     for (size_t i = 0; i < columns->count; i++)
-        grouped = grouped || text_equal(columns->items[i].type, COLUMN_FUNCTION);
+        grouped = grouped || columns->items[i].type == COLUMN_FUNCTION;
     for (size_t i = 0; grouped && i < columns->count; i++) {
         const char *name = find_ungrouped(draft, &columns->items[i], grouping);
         if (!name)
@@ -337,10 +335,12 @@ static void describe_member(MemberDraft *draft, const TargetType *type, const Na
     Member *member = &draft->rows.member;
     member->view_qualifier = draft->origin.registration->view_qualifier;
     member->structure = type->structure;
-    member->condensed = type->aggregate ? AGGREGATED : request->unique ? YES : NO;
-    member->complete = type->aggregate || !request->complete || request->internal ? NO : YES;
-    member->key_change = request->key_change ? YES : NO;
-    if (member_has_history(member) && !text_equal(member->complete, YES))
+    member->condensed = type->aggregate   ? CONDENSED_AGGREGATE
+                        : request->unique ? CONDENSED_YES
+                                          : CONDENSED_NO;
+    member->complete = !type->aggregate && request->complete && !request->internal;
+    member->key_change = request->key_change;
+    if (member_has_history(member) && !member->complete)
         member->state = MEMBER_LOADED;
 }
 
@@ -388,7 +388,7 @@ bool definition_find_record_number(const MemberDraft *draft, const CapturedColum
 
 static bool is_plain(const MemberColumn *column)
 {
-    return text_equal(column->type, COLUMN_AFTER) || text_equal(column->type, COLUMN_RECORD_NUMBER);
+    return column->type == COLUMN_AFTER || column->type == COLUMN_RECORD_NUMBER;
 }
 
 static MemberColumn *find_plain(const MemberDraft *draft, const char *source_name)
@@ -408,7 +408,7 @@ static bool mark_all(const MemberDraft *draft, const TextList *source_names)
         if (!find_plain(draft, source_names->items[i]))
             return false;
     for (size_t i = 0; i < source_names->count; i++)
-        find_plain(draft, source_names->items[i])->is_key = YES;
+        find_plain(draft, source_names->items[i])->is_key = true;
     return source_names->count > 0;
 }
 
@@ -448,11 +448,11 @@ static bool mark_listed(const MemberDraft *draft, const char *typed, Error *erro
         error_set(error, MSG_NO_COLUMN, "the key column %s is none of the member's columns", typed);
         return FAIL_ADVISING(error, "They are %s.", texts_join(draft->arena, &targets, ", "));
     }
-    if (text_equal(columns->items[index].is_key, YES)) {
+    if (columns->items[index].is_key) {
         error_set(error, MSG_DUPLICATE_COLUMN, "the key names the column %s twice", typed);
         return FAIL_ADVISING(error, "Name it once.");
     }
-    columns->items[index].is_key = YES;
+    columns->items[index].is_key = true;
     return true;
 }
 
@@ -463,8 +463,8 @@ static bool mark_key(const MemberDraft *draft, bool required, Error *error)
         if (!mark_listed(draft, request->key_columns.items[i], error))
             return false;
     for (size_t i = 0; request->key == KEY_RECORD_NUMBER && i < draft->rows.columns.count; i++)
-        if (text_equal(draft->rows.columns.items[i].type, COLUMN_RECORD_NUMBER))
-            draft->rows.columns.items[i].is_key = YES;
+        if (draft->rows.columns.items[i].type == COLUMN_RECORD_NUMBER)
+            draft->rows.columns.items[i].is_key = true;
     if (request->key != KEY_OF_SOURCE || mark_source_key(draft) || !required)
         return true;
     error_set(error, MSG_KEY_REQUIRED, "%s has no primary key or unique index among the member's columns",
@@ -482,9 +482,9 @@ static bool check_repeatable(const MemberDraft *draft, bool keyed, Error *error)
     const TokenRules rules = draft->source.session->dialect->token_rules;
     for (size_t i = 0; i < draft->rows.columns.count; i++) {
         const MemberColumn *column = &draft->rows.columns.items[i];
-        if (is_plain(column) || (keyed && !text_equal(column->is_key, YES)))
+        if (is_plain(column) || (keyed && !column->is_key))
             continue;
-        if (text_equal(column->type, COLUMN_CALCULATED) &&
+        if (column->type == COLUMN_CALCULATED &&
             !row_query_names_change(&draft->source, column->expression) &&
             !expression_is_volatile(column->expression, rules) &&
             !expression_has_subquery(column->expression, rules))
@@ -504,7 +504,7 @@ static bool check_staged_key(const MemberDraft *draft, size_t key_size, Error *e
     bool same = key_size > 0 && (own->count == 0 || own->count == key_size);
     for (size_t i = 0; i < draft->rows.columns.count; i++) {
         const MemberColumn *column = &draft->rows.columns.items[i];
-        if (text_equal(column->is_key, YES))
+        if (column->is_key)
             same = same && is_plain(column) &&
                    (own->count == 0 || texts_find(own, column->expression) != NOT_FOUND);
     }
@@ -521,13 +521,13 @@ static bool add_old_keys(MemberDraft *draft, size_t key_size, Error *error)
 {
     const size_t count = draft->rows.columns.count;
     const char *why = !draft->source.before_images ? "its source is not registered with IMAGE(*BOTH)"
-                      : text_equal(draft->origin.registration->update_as_pair, YES)
+                      : draft->origin.registration->update_as_pair
                           ? "its source is registered with UPDDELINS(*YES)"
                       : key_size == 0 ? "it has no key"
                                       : NULL;
     for (size_t i = 0; !why && i < count; i++) {
         const MemberColumn column = draft->rows.columns.items[i];
-        if (!text_equal(column.is_key, YES))
+        if (!column.is_key)
             continue;
         if (!is_plain(&column)) {
             why = arena_format(draft->arena, "its key column %s is calculated", column.target_name);
@@ -549,17 +549,17 @@ static bool add_old_keys(MemberDraft *draft, size_t key_size, Error *error)
 bool definition_choose_key(MemberDraft *draft, Error *error)
 {
     const Member *member = &draft->rows.member;
-    const bool condensed = text_equal(member->condensed, YES);
+    const bool condensed = member->condensed == CONDENSED_YES;
     const bool aggregate = target_type(member->structure)->aggregate;
     const bool loaded_by_key =
-        draft->source.kind == SOURCE_STAGED && !draft->source.condensed && text_equal(member->complete, YES);
+        draft->source.kind == SOURCE_STAGED && !draft->source.condensed && member->complete;
     size_t key_size = 0;
     if (!mark_key(draft, condensed || draft->request->internal, error))
         return false;
     for (size_t i = 0; i < draft->rows.columns.count; i++) {
         MemberColumn *column = &draft->rows.columns.items[i];
-        column->is_key = aggregate ? NO : column->is_key;
-        key_size += text_equal(column->is_key, YES);
+        column->is_key = !aggregate && column->is_key;
+        key_size += column->is_key;
     }
 
     if (draft->source.kind == SOURCE_STAGED &&

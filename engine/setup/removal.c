@@ -178,7 +178,7 @@ static bool release_view_tables(Session *source, const RegistrationExts *extensi
     bool any = false;
     for (size_t i = 0; i < tables->count; i++) {
         const RegistrationExt *extension = extensions_find(extensions, &tables->items[i]);
-        any = any || (extension && text_equal(extension->added_by, ADDED_BY_VIEW));
+        any = any || (extension && extension->added_by == ADDED_BY_VIEW);
     }
     return !any || (sequencer_begin(source, error) &&
                     session_end(source, views_release_tables(source, tables, arena, error), error));
@@ -194,8 +194,8 @@ bool removal_release_sources(Session *source, const NameList *tables, Error *err
     for (size_t t = 0; ok && t < tables->count; t++) {
         const Name *table = &tables->items[t];
         const RegistrationExt *extension = extensions_find(&extensions, table);
-        bool needless = extension && text_equal(extension->added_by, ADDED_BY_REPLICATE) &&
-                        names_find(tables, table) == t;
+        bool needless =
+            extension && extension->added_by == ADDED_BY_REPLICATE && names_find(tables, table) == t;
         for (size_t i = 0; needless && i < prune_controls.count; i++)
             needless = !name_equal(&prune_controls.items[i].source, table);
         ok = !needless || registration_remove(source, table, error);

@@ -88,7 +88,7 @@ bool two_way_store(Subscription *subscription, const Member *member, bool has_ta
 {
     SetRow *set = &subscription->set;
     const bool is_replica = member->structure == STRUCTURE_REPLICA;
-    if (is_replica != text_equal(set->type, TWO_WAY_SET)) {
+    if (is_replica != (set->type == TWO_WAY_SET)) {
         set->type = is_replica ? TWO_WAY_SET : READ_ONLY_SET;
         if (!set_write_type(subscription->control, set, error) ||
             (is_replica && !forget_predecessor(subscription, error)))
@@ -101,7 +101,7 @@ bool two_way_remove(Subscription *subscription, const Members *members, bool who
 {
     Session *master = subscription->source;
     NameList tables = {0};
-    if (!text_equal(subscription->set.type, TWO_WAY_SET))
+    if (subscription->set.type != TWO_WAY_SET)
         return true;
     for (size_t i = 0; i < members->count; i++)
         *LIST_PUSH(&subscription->ctx->arena, tables) = members->items[i].target;
@@ -116,7 +116,7 @@ bool two_way_check_removal(const Subscription *subscription, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     int64_t kept = 0;
-    if (subscription->source && text_equal(subscription->set.type, TWO_WAY_SET) &&
+    if (subscription->source && subscription->set.type == TWO_WAY_SET &&
         !conflicts_count(subscription->source, &subscription->key, &kept, error))
         return false;
     if (kept == 0)
@@ -133,7 +133,7 @@ bool two_way_check_unsent(const Subscription *subscription, const Name *table, b
     Session *replica = subscription->target;
     Arena *arena = &subscription->ctx->arena;
     Backlog unsent = {0};
-    if (replica && text_equal(subscription->set.type, TWO_WAY_SET) &&
+    if (replica && subscription->set.type == TWO_WAY_SET &&
         !backlog_measure_replica(replica, subscription->key.control_id, &subscription->set, table, &unsent,
                                  error))
         error_clear(error);
@@ -266,8 +266,8 @@ static bool enrol(const Subscription *subscription, const Member *member, bool a
                                   .target_server = subscriber.target_server,
                                   .target_structure = STRUCTURE_USER_TABLE,
                                   .synchtime = clock_now(),
-                                  .joined = YES,
-                                  .reads_ccd = NO};
+                                  .joined = true,
+                                  .reads_ccd = false};
     PruneControls prune_controls;
     Subscribers subscribers;
     if (!prune_controls_read(replica, &subscription->key, arena, &prune_controls, error) ||

@@ -81,7 +81,7 @@ static bool check_member(const Setup *setup, const Member *member, const Route *
                              route->from->name.name);
     }
     if (!request->structure ||
-        (request->structure == member->structure && request->history == text_equal(member->condensed, NO)))
+        (request->structure == member->structure && request->history == (member->condensed == CONDENSED_NO)))
         return true;
     error_set(error, MSG_MEMBER_EXISTS, "%s is kept as another type of target already", route->target.name);
     return FAIL_ADVISING(error, "Choose another name for this one, as in TABLE=NEWNAME.");
@@ -117,13 +117,13 @@ static bool give_type(const Setup *setup, const Member *old, PlannedMember *entr
                         : request->structure ? request->structure
                         : setup->two_way     ? STRUCTURE_REPLICA
                                              : STRUCTURE_USER_COPY;
-    member->condensed = old ? old->condensed : request->history ? NO : YES;
+    member->condensed = old ? old->condensed : request->history ? CONDENSED_NO : CONDENSED_YES;
     member->state = !old && request->no_load         ? MEMBER_LOADED
                     : old && member_has_history(old) ? old->state
                                                      : MEMBER_NEW;
     member->ticket = old && member_has_history(old) ? old->ticket : NULL;
     if (member->structure == STRUCTURE_CCD && !request->data_only)
-        member->create_target = CREATE_BARE;
+        member->create_target = CREATION_BARE;
 
     const TargetType *type = target_type(member->structure);
     for (size_t i = 0; i < mapping->columns.count; i++) {
@@ -137,7 +137,7 @@ static bool give_type(const Setup *setup, const Member *old, PlannedMember *entr
         return false;
     if (member->structure == STRUCTURE_REPLICA)
         return check_replica(setup, entry, error);
-    if (member->structure == STRUCTURE_USER_COPY || text_equal(member->condensed, NO) ||
+    if (member->structure == STRUCTURE_USER_COPY || member->condensed == CONDENSED_NO ||
         mapping_key(mapping, setup->arena).count > 0)
         return true;
     error_set(error, MSG_KEY_REQUIRED,
@@ -151,7 +151,7 @@ static void switch_skipping(Setup *setup, const Member *member, bool skips)
 {
     Member *switched = LIST_PUSH(setup->arena, setup->switched);
     *switched = *member;
-    switched->skips = skips ? YES : NO;
+    switched->skips = skips;
 }
 
 /* A table that comes back starts with the columns that its copy has. Its first cycle finds how it has
@@ -175,7 +175,7 @@ static bool recall_left_table(const Setup *setup, const Table *left, PlannedMemb
     Lineage lineage;
     if (!lineage_trace(mapping->target, &(Name){0}, left, NULL, setup->arena, &lineage, error))
         return false;
-    entry->rows.member.all_columns = YES;
+    entry->rows.member.all_columns = true;
     entry->rows.member.lineage = lineage_pack(&lineage, setup->arena);
     for (size_t i = 0; i < left->columns.count; i++) {
         const char *name = left->columns.items[i].name;
@@ -205,11 +205,11 @@ static bool keep_unsaid(const Setup *setup, const MemberRows *old, Route *route,
 {
     if (!route->where)
         route->where = old->member.predicates;
-    if (route->columns.count > 0 || text_equal(old->member.all_columns, YES))
+    if (route->columns.count > 0 || old->member.all_columns)
         return true;
     for (size_t i = 0; i < old->columns.count; i++) {
         const MemberColumn *column = &old->columns.items[i];
-        if (!table_column(route->from, column->expression) || !text_equal(column->type, COLUMN_AFTER)) {
+        if (!table_column(route->from, column->expression) || column->type != COLUMN_AFTER) {
             error_set(error, MSG_MEMBER_EXISTS, "%s has columns that 'dpr replicate' did not choose",
                       route->target.name);
             return FAIL_ADVISING(error, "Give --columns too, or use 'dpr member alter'.");
@@ -229,7 +229,7 @@ static bool add_entry(Setup *setup, const Member *member, Route *route, Error *e
                         .whos_on_first = SOURCE_FIRST};
     const bool returns =
         !member && !request->history && table_rules_has_note(&setup->table_rules, NOTE_LEFT, &route->target);
-    const bool lower_names = member ? text_equal(member->lower_names, YES) : request->choice.lower_names;
+    const bool lower_names = member ? member->lower_names : request->choice.lower_names;
     const Table *left = NULL;
     PlannedMember entry = {0};
     if ((returns && route->columns.count == 0 && !choose_left_columns(setup, route, &left, error)) ||
@@ -241,7 +241,7 @@ static bool add_entry(Setup *setup, const Member *member, Route *route, Error *e
 
     entry.table_write->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
     entry.rows = member_rows_of_table_write(&set, entry.table_write, setup->arena);
-    entry.rows.member.all_columns = route->columns.count == 0 ? YES : NO;
+    entry.rows.member.all_columns = route->columns.count == 0;
     entry.spares_index = request->routes && !entry.table_write->mapping.keyed;
     if (!give_type(setup, member, &entry, error) || (left && !recall_left_table(setup, left, &entry, error)))
         return false;
@@ -260,7 +260,7 @@ static bool keep_names(const Setup *setup, const MemberColumns *columns, Route *
     for (size_t i = 0; i < columns->count; i++) {
         const MemberColumn *column = &columns->items[i];
         const size_t index = table_column_index(route->from, column->expression);
-        if (index == NOT_FOUND || !text_equal(column->type, COLUMN_AFTER))
+        if (index == NOT_FOUND || column->type != COLUMN_AFTER)
             continue;
         same = same && (!names[index] || text_equal_fold(names[index], column->target_name));
         names[index] = names[index] ? names[index] : column->target_name;
@@ -285,7 +285,7 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     if (!keep_names(setup, &old.columns, &route) || !conversion_options_keeps_values(&old, &route) ||
         !is_as_asked(member, &old.columns, &route))
         return keep_unsaid(setup, &old, &route, error) && add_entry(setup, member, &route, error);
-    if (route.skips != text_equal(member->skips, YES))
+    if (route.skips != member->skips)
         switch_skipping(setup, member, route.skips);
     return true;
 }
@@ -294,7 +294,7 @@ static bool check_two_way(Setup *setup, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     setup->two_way = request->structure == STRUCTURE_REPLICA ||
-                     (setup->set_existed && text_equal(setup->subscription.set.type, TWO_WAY_SET));
+                     (setup->set_existed && setup->subscription.set.type == TWO_WAY_SET);
     if (setup->two_way && *conversion_options_show(&request->choice, setup->arena)) {
         error_set(error, MSG_USAGE, "a replica sends its rows back, so it cannot have%s",
                   conversion_options_show(&request->choice, setup->arena));
@@ -448,7 +448,7 @@ static bool fits(const SetRow *set, const Wanted *wanted, bool by_name)
 {
     if (!text_equal(set->name, REPLICATE_SET) ||
         !(wanted->qualifier ? text_equal(set->qualifier, wanted->qualifier)
-                            : text_equal(set->added_by, ADDED_BY_REPLICATE)))
+                            : set->added_by == ADDED_BY_REPLICATE))
         return false;
     /* Machines that were cloned from one image give their files the very same name. */
     return (text_equal(set->source_id, wanted->source_id) ||
@@ -528,7 +528,7 @@ static const char *cast_of(const MemberRows *rows, const char *source_column)
 {
     for (size_t i = 0; i < rows->columns.count; i++) {
         const MemberColumn *column = &rows->columns.items[i];
-        if (text_equal(column->type, COLUMN_AFTER) && text_equal(column->expression, source_column))
+        if (column->type == COLUMN_AFTER && text_equal(column->expression, source_column))
             return column->cast;
     }
     return NULL;
@@ -537,9 +537,9 @@ static const char *cast_of(const MemberRows *rows, const char *source_column)
 void conversion_options_inherit(const MemberRows *rows, const Choice *choice, Arena *arena, Route *route)
 {
     if (choice->zero_dates == SETTING_UNSAID)
-        route->zero_dates = text_equal(rows->member.zero_dates, YES);
+        route->zero_dates = rows->member.zero_dates;
     if (choice->skips == SETTING_UNSAID)
-        route->skips = text_equal(rows->member.skips, YES);
+        route->skips = rows->member.skips;
     if (route->casts)
         return;
     Type *casts = ARENA_ARRAY(arena, Type, route->from->columns.count);
@@ -554,12 +554,11 @@ void conversion_options_inherit(const MemberRows *rows, const Choice *choice, Ar
 bool conversion_options_keeps_values(const MemberRows *rows, const Route *route)
 {
     Arena arena = {0};
-    bool same = route->zero_dates == text_equal(rows->member.zero_dates, YES);
+    bool same = route->zero_dates == rows->member.zero_dates;
     for (size_t i = 0; same && i < rows->columns.count; i++) {
         const MemberColumn *column = &rows->columns.items[i];
-        const size_t index = text_equal(column->type, COLUMN_AFTER)
-                                 ? table_column_index(route->from, column->expression)
-                                 : NOT_FOUND;
+        const size_t index =
+            column->type == COLUMN_AFTER ? table_column_index(route->from, column->expression) : NOT_FOUND;
         same = index == NOT_FOUND || text_equal(column->cast, cast_show_type(&route->casts[index], &arena));
     }
     arena_free(&arena);
@@ -571,7 +570,7 @@ void conversion_options_carry_over(const MemberRows *old, MemberRows *rows)
     rows->member.zero_dates = old->member.zero_dates;
     rows->member.skips = old->member.skips;
     for (size_t i = 0; i < rows->columns.count; i++)
-        if (text_equal(rows->columns.items[i].type, COLUMN_AFTER))
+        if (rows->columns.items[i].type == COLUMN_AFTER)
             rows->columns.items[i].cast = cast_of(old, rows->columns.items[i].expression);
 }
 

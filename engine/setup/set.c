@@ -83,7 +83,7 @@ bool subscription_find_member(Subscription *subscription, const Members *members
     return FAIL_ADVISING(error, "'dpr member list' shows its members.");
 }
 
-bool subscription_draft(Subscription *subscription, const char *added_by, Error *error)
+bool subscription_draft(Subscription *subscription, AddedBy added_by, Error *error)
 {
     Context *ctx = subscription->ctx;
     const ServerRow *control = NULL;
@@ -179,7 +179,7 @@ enum {
 /* Half of a timing leaves the other half alone only where the set has both. */
 static TimingKind implied_pace(const Schedule *schedule, const Timing *timing)
 {
-    const bool had_both = text_equal(timing->type, TIMING_BOTH);
+    const bool had_both = timing->type == TIMING_BOTH;
     const bool has_interval = had_both || schedule->given & SCHEDULE_INTERVAL;
     if (schedule->given & SCHEDULE_EVENT ? schedule->event != NULL : had_both)
         return has_interval ? PACE_BOTH : PACE_EVENT;
@@ -241,9 +241,9 @@ bool schedule_settle(const Schedule *schedule, Arena *arena, Timing *timing, Err
 
 static SchedulePart place_of(const SetStatement *statement)
 {
-    return text_equal(statement->when, AT_SOURCE)        ? SCHEDULE_AT_SOURCE
-           : text_equal(statement->when, BEFORE_CHANGES) ? SCHEDULE_BEFORE
-                                                         : SCHEDULE_AFTER;
+    return statement->when == AT_SOURCE        ? SCHEDULE_AT_SOURCE
+           : statement->when == BEFORE_CHANGES ? SCHEDULE_BEFORE
+                                               : SCHEDULE_AFTER;
 }
 
 bool schedule_has_statements(const Schedule *schedule)

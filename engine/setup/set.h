@@ -31,7 +31,7 @@ MUST_CHECK bool subscription_find_member(Subscription *subscription, const Membe
  * Gives the three open servers their control tables, and fills in the key and the row of a set that has never
  * run. The row's names must be set.
  */
-MUST_CHECK bool subscription_draft(Subscription *subscription, const char *added_by, Error *error);
+MUST_CHECK bool subscription_draft(Subscription *subscription, AddedBy added_by, Error *error);
 /* Writes a drafted set to its servers, in the place of whatever a killed command has left of it there. */
 MUST_CHECK bool subscription_store(const Subscription *subscription, Error *error);
 /* Warns where Apply will not find a password that this command was given. */

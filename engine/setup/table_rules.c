@@ -101,7 +101,7 @@ static void add_table_rule(ChoiceRows *rows, const TableRule *table_rule, Arena 
             add_row(rows, options[i].kind, (Name){NULL, *(const char *const *)field}, arena);
         if ((options[i].holding == HOLDS_FLAG && *(const bool *)field) ||
             (options[i].holding == HOLDS_SETTING && *(const Setting *)field == SETTING_ON))
-            add_row(rows, options[i].kind, (Name){NULL, YES}, arena);
+            add_row(rows, options[i].kind, (Name){NULL, flag_code(true)}, arena);
     }
 }
 
@@ -165,7 +165,7 @@ bool table_rules_note(const Subscription *subscription, Note note, const Name *t
 
 bool table_rules_withhold(const Subscription *subscription, const Member *member, Error *error)
 {
-    return !text_equal(subscription->set.added_by, ADDED_BY_REPLICATE) ||
+    return subscription->set.added_by != ADDED_BY_REPLICATE ||
            (table_rules_note(subscription, NOTE_WITHHELD, &member->source, true, error) &&
             table_rules_note(subscription, NOTE_LEFT, &member->target, false, error));
 }

@@ -69,10 +69,10 @@ bool statement_define(const Session *server, const char *text, Arena *arena, Set
            refuse(text, "is no CALL without parameters", "Call a procedure that takes none.", error);
 }
 
-bool statements_include(const SetStatements *statements, const char *when)
+bool statements_include(const SetStatements *statements, StatementPlace when)
 {
     for (size_t i = 0; i < statements->count; i++)
-        if (text_equal(statements->items[i].when, when))
+        if (statements->items[i].when == when)
             return true;
     return false;
 }
@@ -95,7 +95,7 @@ static bool accepts(const SetStatement *statement, const Error *error)
 /* Operators write these rows by hand too, so each is checked again. */
 static bool run_one(Session *server, const SetStatement *stored, Arena *arena, Error *error)
 {
-    const bool is_call = text_equal(stored->how, RUN_AS_CALL) &&
+    const bool is_call = stored->how == RUN_AS_CALL &&
                          !token_is(token_first(stored->sql, server->dialect->token_rules), "CALL");
     SetStatement statement = *stored;
     const char *sql = NULL;
@@ -104,10 +104,9 @@ static bool run_one(Session *server, const SetStatement *stored, Arena *arena, E
         !script_translate_ibm_syntax(server->dialect, statement.sql, arena, &sql, error) ||
         !session_begin(server, ACCESS_WRITE, error))
         return false;
-    if (session_end(
-            server,
-            session_execute(server, error, text_equal(statement.how, RUN_AS_CALL) ? "CALL %s()" : "%s", sql),
-            error))
+    if (session_end(server,
+                    session_execute(server, error, statement.how == RUN_AS_CALL ? "CALL %s()" : "%s", sql),
+                    error))
         return true;
     if (accepts(&statement, error) && !server->connection.failed) {
         error_clear(error);
@@ -120,16 +119,16 @@ static bool run_one(Session *server, const SetStatement *stored, Arena *arena, E
     return false;
 }
 
-bool statements_run(Session *server, const SetStatements *statements, const char *when, Error *error)
+bool statements_run(Session *server, const SetStatements *statements, StatementPlace when, Error *error)
 {
-    const char *place = text_equal(when, AT_SOURCE)        ? "at the source"
-                        : text_equal(when, BEFORE_CHANGES) ? "before the changes"
-                                                           : "after the changes";
+    const char *place = when == AT_SOURCE        ? "at the source"
+                        : when == BEFORE_CHANGES ? "before the changes"
+                                                 : "after the changes";
     Arena arena = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < statements->count; i++) {
         const SetStatement *statement = &statements->items[i];
-        ok = !text_equal(statement->when, when) || run_one(server, statement, &arena, error) ||
+        ok = statement->when != when || run_one(server, statement, &arena, error) ||
              FAIL_IN(error, "statement %" PRId64 " %s", statement->number, place);
     }
     arena_free(&arena);

@@ -8,10 +8,10 @@
 MUST_CHECK bool statement_define(const Session *server, const char *text, Arena *arena,
                                  SetStatement *statement, Error *error);
 
-bool statements_include(const SetStatements *statements, const char *when);
+bool statements_include(const SetStatements *statements, StatementPlace when);
 /* Those for this place, in the session's open transaction. One that fails with a state that it accepts is
  * undone alone. */
-MUST_CHECK bool statements_run(Session *server, const SetStatements *statements, const char *when,
+MUST_CHECK bool statements_run(Session *server, const SetStatements *statements, StatementPlace when,
                                Error *error);
 
 #endif

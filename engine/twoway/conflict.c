@@ -48,7 +48,7 @@ bool conflict_note_rejections(ReplicaSync *sync, Error *error)
 
 static bool merges(const ReplicaSync *sync)
 {
-    return text_equal(sync->subscription->set.resolve, RESOLVE_MERGE);
+    return sync->subscription->set.resolve == RESOLVE_MERGE;
 }
 
 /* The two images of an update cancel for the values that it has left alone. */
@@ -213,7 +213,7 @@ bool conflict_decide(const ReplicaSync *sync, const Pair *pair, const Change *ch
                                 : arena_format(arena, "the master has changed its column %s too",
                                                pair->up.columns.items[column].target_name);
     }
-    if (!text_equal(sync->subscription->set.resolve, RESOLVE_REPLICA))
+    if (sync->subscription->set.resolve != RESOLVE_REPLICA)
         resolution->code = resolution->by_column ? REJECTION_NONE : REJECTION_CONFLICT;
     else
         resolution->overrules = !same_values && !pair_rows_agree(pair, change->master, change->after, arena);

@@ -50,7 +50,7 @@ bool conflict_writer_add(ConflictWriter *writer, const Pair *pair, const Change 
                             : arena_format(arena, "%016" PRIx64 "%016" PRIx64, change->identity.high,
                                            change->identity.low),
         .key = mapping_show_key(&pair->up, change->after ? change->after : change->before, arena),
-        .clash = clashes ? YES : NO,
+        .clash = clashes,
         .before = image_of(pair, change->before, arena),
         .replica = image_of(pair, change->after, arena),
         .master = image_of(pair, change->master, arena)};
@@ -199,8 +199,8 @@ static bool keep_all(ReplicaSync *sync, Session *reader, ProgressRow *moved, int
     bool ok = true;
     for (size_t i = 0; ok && i < sync->pairs.count; i++) {
         const Pair *pair = &sync->pairs.items[i];
-        const bool never_loaded = orders_member_waits(sync->cycle, pair->state->member) &&
-                                  !text_equal(pair->state->prune_control->joined, YES);
+        const bool never_loaded =
+            orders_member_waits(sync->cycle, pair->state->member) && !pair->state->prune_control->joined;
         ok = never_loaded || salvage_pair(sync, pair, reader, &writer, error);
     }
     *rows = writer.count;

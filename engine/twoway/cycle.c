@@ -59,7 +59,7 @@ bool twoway_poll(Cycle *cycle, Error *error)
 static bool may_go_on(const ReplicaSync *sync, Error *error)
 {
     Cycle *cycle = sync->cycle;
-    if (!sync->gap || text_equal(orders_pending(cycle), ORDER_REFRESH))
+    if (!sync->gap || orders_pending(cycle) == ORDER_REFRESH)
         return true;
     error_set(error, MSG_REPLICA_GAP, "the changes of the replica %s may be incomplete: %s",
               sync->replica->address.label, sync->gap);

@@ -39,7 +39,7 @@ static bool compare(Download *down, Block *block, Error *error)
         TableWrite *table_write = pairs->items[i].state->table_write;
         block->write_set.failed_table = table_write;
         /* A replica that is in use may draw its keys from a range of its own. */
-        table_write->keeps_counters = text_equal(pairs->items[i].state->prune_control->joined, YES);
+        table_write->keeps_counters = pairs->items[i].state->prune_control->joined;
         if (settle_has_keys(&down->download_keys, i) &&
             !((down->held || settle_note_unsent(&down->download_keys, i, error)) &&
               settle_compare(&down->download_keys, i, &block->write_set, table_write, error)))

@@ -48,7 +48,7 @@ bool replica_sync_open(ReplicaSync *sync, Cycle *cycle, Error *error)
         if (!pair_make(down, &sync->arena, pair, error))
             return false;
         pair->state = state;
-        pair->level = registration_level(state->origin.registration);
+        pair->level = state->origin.registration->conflict_level;
     }
     return true;
 }

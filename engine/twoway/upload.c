@@ -299,9 +299,8 @@ bool upload_attempt_write(UploadAttempt *attempt, Error *error)
     write_set.protect_outside = true;
     /* What the master's own triggers do goes down to the replica. */
     write_set.trigger_scope = CHECK_NO_ROWS;
-    write_set.trigger_mode = trigger_mode_of(sync->subscription->set.target_triggers) == TRIGGERS_FIRE
-                                 ? TRIGGERS_FIRE
-                                 : TRIGGERS_AUTO;
+    write_set.trigger_mode =
+        sync->subscription->set.target_triggers == TRIGGERS_FIRE ? TRIGGERS_FIRE : TRIGGERS_AUTO;
     for (size_t i = 0; i < sync->pairs.count; i++) {
         TableWrite *table_write = ARENA_NEW(write_set.arena, TableWrite);
         *table_write = (TableWrite){.mapping = sync->pairs.items[i].up, .strict = true};

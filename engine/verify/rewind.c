@@ -250,7 +250,7 @@ static bool judge_changes(ComparedMember *candidate, Error *error)
     const bool staged = registered_kind(state->origin) == SOURCE_STAGED;
     if (state->from >= (staged ? registration->ccd_old_synchpoint : registration->old_synchpoint))
         return true;
-    if (!staged && registration->ccd.name && text_equal(state->member->reads_ccd, YES) &&
+    if (!staged && registration->ccd.name && state->member->reads_ccd &&
         state->from >= registration->ccd_old_synchpoint &&
         registration->synchpoint >= registration->old_synchpoint) {
         SourceTable source = candidate->plan.member.source;
@@ -342,7 +342,7 @@ bool gaps_find(SetComparison *attempt, Error *error)
     Registry replicas = {0};
     bool history_holds = false;
     if (!check_history(attempt, &history_holds, error) ||
-        (text_equal(subscription->set.type, TWO_WAY_SET) &&
+        (subscription->set.type == TWO_WAY_SET &&
          !registry_read(subscription->target, &subscription->key, attempt->arena, &replicas, error)))
         return false;
     for (size_t i = 0; i < attempt->candidates.count; i++) {

@@ -121,7 +121,7 @@ bool verify_tables(Context *ctx, const Choice *choice, bool repair, Findings *fi
             *LIST_PUSH(arena, present) = all.items[i];
 
     const TableWrites writes = subjects_table_writes(&present, arena);
-    const TriggerMode triggers = trigger_mode_of(choice->target_triggers);
+    const TriggerMode triggers = choice->target_triggers;
     bool ok = (!repair || (owner_check_none(setup.reader, setup.target, &writes, arena, error) &&
                            target_triggers_prepare(setup.target, &writes, triggers, error))) &&
               read_omissions(choice, &setup, &writes, error) &&
@@ -229,8 +229,8 @@ static bool write_repairs(SetComparison *attempt, WriteSet *write_set, const Dif
 /* The option of the command goes before that of the set. */
 static TriggerMode run_trigger_mode(const SetRun *run)
 {
-    const char *asked = run->choice->target_triggers;
-    return trigger_mode_of(asked ? asked : run->subscription.set.target_triggers);
+    const TriggerMode asked = run->choice->target_triggers;
+    return asked ? asked : run->subscription.set.target_triggers;
 }
 
 static bool compare_or_repair_sets(const SetRun *run, SetComparison *attempt, Error *error)
@@ -409,14 +409,18 @@ static Digest digest_rows(const SetComparison *attempt)
     for (size_t i = 0; i < attempt->members.count; i++) {
         const Member *member = &attempt->members.items[i];
         const RegistrationExt *extension = extensions_find(&attempt->registry.extensions, &member->source);
-        const char *const parts[] = {member->target.name, member->source.name,
-                                     member->predicates,  member->state,
-                                     member->zero_dates,  extension ? extension->shape : NULL};
+        const char *const parts[] = {member->target.name,
+                                     member->source.name,
+                                     member->predicates,
+                                     member_status_codes.text[member->state],
+                                     flag_code(member->zero_dates),
+                                     extension ? extension->shape : NULL};
         sign(&all, parts, COUNT_OF(parts));
     }
     for (size_t i = 0; i < attempt->columns.count; i++) {
         const MemberColumn *column = &attempt->columns.items[i];
-        const char *const parts[] = {column->target_name, column->is_key, column->expression, column->cast};
+        const char *const parts[] = {column->target_name, flag_code(column->is_key), column->expression,
+                                     column->cast};
         sign(&all, parts, COUNT_OF(parts));
     }
     const Digest digest = digest_of(buffer_text(&all), all.size, 0);
@@ -446,13 +450,13 @@ bool attempt_read(SetComparison *attempt, Digest *version, Error *error)
 static const char *why_no_copy(const Member *member, TokenRules rules)
 {
     const TargetType *type = target_type(member->structure);
-    if (text_equal(member->state, MEMBER_DISABLED))
+    if (member->state == MEMBER_DISABLED)
         return "the member is disabled";
     if (type && type->aggregate)
         return "an aggregate keeps the sums of past cycles";
     if (member_retention(member) == KEEP_ALL)
         return "a history keeps past changes, which the source no longer has";
-    if (!text_equal(member->complete, YES))
+    if (!member->complete)
         return "a noncomplete CCD has only the rows that have changed";
     if (member->predicates && expression_is_volatile(member->predicates, rules))
         return "its filter reads a clock or draws a random number";

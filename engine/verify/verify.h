@@ -12,7 +12,7 @@ typedef struct SetChoice {
     const char *set;             /* NULL for all */
     TextList tables;             /* the members' targets; empty for all */
     bool skips;                  /* a row that does not fit is no difference, whatever its member says */
-    const char *target_triggers; /* a TARGET_TRIGGERS_ code for a repair; NULL for each set's own */
+    TriggerMode target_triggers; /* for a repair; unset for each set's own */
 } SetChoice;
 
 /* The findings hold what was found before a failure too. They point into the context. */

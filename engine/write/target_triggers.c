@@ -18,13 +18,6 @@ typedef struct Survey {
     UserTriggers firing;
 } Survey;
 
-TriggerMode trigger_mode_of(const char *word)
-{
-    return text_equal(word, TARGET_TRIGGERS_FIRE)   ? TRIGGERS_FIRE
-           : text_equal(word, TARGET_TRIGGERS_SKIP) ? TRIGGERS_SKIP
-                                                    : TRIGGERS_AUTO;
-}
-
 static bool may_have_triggers(const Table *table)
 {
     return table && (table->triggers.count > 0 || table->kind == TABLE_VIEW);
@@ -121,7 +114,8 @@ static bool survey_triggers(Survey *survey, TriggerMode mode, Error *error)
         return true;
     if (!survey->target->dialect->triggers->read(survey->target, &survey->tables, survey->arena, &survey->all,
                                                  error) ||
-        (mode == TRIGGERS_AUTO && survey->all.count > 0 && !read_source_triggers(survey, &at_source, error)))
+        ((mode == TRIGGERS_UNSET || mode == TRIGGERS_AUTO) && survey->all.count > 0 &&
+         !read_source_triggers(survey, &at_source, error)))
         return false;
     for (size_t i = 0; i < survey->all.count; i++) {
         const UserTrigger *trigger = &survey->all.items[i];

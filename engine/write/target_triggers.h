@@ -10,9 +10,6 @@
 
 #include "engine/write/write_set.h"
 
-/* From a TARGET_TRIGGERS_ code, or NULL for the default. */
-TriggerMode trigger_mode_of(const char *word);
-
 /*
  * Gets these bound table writes' triggers ready to be skipped, where the engine must alter them for that.
  * Call it before the target's transaction uses their tables.

@@ -3,16 +3,11 @@
 #ifndef DPR_ENGINE_WRITE_WRITE_SET_H
 #define DPR_ENGINE_WRITE_WRITE_SET_H
 
+#include "catalog/codes.h"
 #include "engine/context.h"
 #include "engine/load/sequences.h"
 #include "engine/summary.h"
 #include "engine/write/delta.h"
-
-typedef enum Creation {
-    CREATION_NONE,
-    CREATION_BARE, /* columns and the key */
-    CREATION_FULL  /* also indexes, defaults, checks, foreign keys and identities */
-} Creation;
 
 /* What a load does about the rows that the target has. */
 typedef enum Loading {
@@ -20,13 +15,6 @@ typedef enum Loading {
     LOADING_APPEND, /* they stay as they are, and no key may come again */
     LOADING_UPSERT  /* they stay, and those whose key comes again are updated */
 } Loading;
-
-/* Which of the target's own triggers fire. See target_triggers.h. */
-typedef enum TriggerMode {
-    TRIGGERS_AUTO, /* those that the source lacks, and they may change no replicated value */
-    TRIGGERS_FIRE, /* all, whatever they change */
-    TRIGGERS_SKIP  /* only those that a view is written through */
-} TriggerMode;
 
 /* The rows that a firing trigger may not change. */
 typedef enum TriggerScope {
