@@ -41,7 +41,8 @@ bool catalog_find(Session *session, Arena *arena, const ServerRow **server, Erro
     if (found.count != 1 || version < 1) {
         error_set(error, MSG_DAMAGED_CONTROL, "%s: %s should have one row, with a format version",
                   session->address.label, SERVER_TABLE);
-        return FAIL_ADVISING(error, "Restore it from a backup.");
+        return FAIL_ADVISING(error, "Restore it from a backup. If it came with a dump of another database's "
+                                    "schema, load that dump again without dpr's tables and triggers.");
     }
     *server = found.items;
     return true;

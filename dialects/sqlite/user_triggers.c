@@ -1,8 +1,8 @@
 /*
  * SQLite cannot disable one trigger, and dropping and creating it would change the order in which triggers
  * fire and make every other connection read the schema again. So a trigger that is to be skipped has its text
- * in sqlite_master replaced by an idle one, and put back in the same transaction. The file's schema is the
- * same at every commit.
+ * in sqlite_master replaced, and put back in the same transaction. The file's schema is the same at every
+ * commit.
  */
 #include "dialects/user_triggers.h"
 #include "dialects/sqlite/sqlite.h"
@@ -91,18 +91,64 @@ static bool end_writes(Session *session, Error *error)
     return run_if_marks_are_read(session, "DELETE FROM %I", error);
 }
 
+/* The name of the table that a trigger's statement writes; NULL for a SELECT. */
+static const char *written_table(Token verb, Arena *arena)
+{
+    if (!token_is(verb, "INSERT") && !token_is(verb, "REPLACE") && !token_is(verb, "UPDATE") &&
+        !token_is(verb, "DELETE"))
+        return NULL;
+    Token at = token_next(verb);
+    if (token_is(at, "OR"))
+        at = token_next(token_next(at));
+    return token_value(token_is(verb, "UPDATE") ? at : token_next(at), arena);
+}
+
+static bool is_listed(const Rows *names, const char *name)
+{
+    for (size_t i = 0; name && i < names->count; i++)
+        if (text_equal_fold(rows_text(names, i, 0), name))
+            return true;
+    return false;
+}
+
+/*
+ * What stands in for a skipped trigger. It keeps the statements that write a virtual table: no replicated row
+ * brings their work along, and a full-text index that misses a row is corrupt.
+ */
+static const char *skipped_text(const Session *session, const UserTrigger *trigger,
+                                const Rows *virtual_tables, Arena *arena)
+{
+    Token at = token_first(trigger->body, TOKENS_BRACKETS);
+    while (at.kind != TOKEN_END && !token_is(at, "BEGIN"))
+        at = token_is(at, ".") ? token_next(token_next(at)) : token_next(token_closing(at));
+    const char *head = arena_copy(arena, trigger->state, (size_t)(at.end - trigger->state));
+    TextList kept = {0};
+    while (at.kind != TOKEN_END) {
+        const Token verb = token_next(at);
+        for (at = verb; at.kind != TOKEN_END && !token_is(at, ";");)
+            at = token_next(at);
+        if (is_listed(virtual_tables, written_table(verb, arena)))
+            texts_add(arena, &kept, arena_copy(arena, verb.start, (size_t)(at.end - verb.start)));
+    }
+    if (kept.count > 0)
+        return arena_format(arena, "%s %s END", head, texts_join(arena, &kept, " "));
+    return session_format(session, arena, "CREATE TRIGGER %I AFTER DELETE ON %I WHEN 0 BEGIN SELECT 0; END",
+                          trigger->name, trigger->table.name);
+}
+
 /* RESET makes the schema read-only again, and has this connection read it anew. */
-static bool replace_texts(Session *session, const TriggerSkip *skip, bool idle, Error *error)
+static bool replace_texts(Session *session, const TriggerSkip *skip, bool skipping, Error *error)
 {
     Arena arena = {0};
-    bool ok = session_execute(session, error, "PRAGMA writable_schema = ON");
+    Rows virtual_tables = {0};
+    bool ok = (!skipping ||
+               session_query(session, &arena, &virtual_tables, error,
+                             "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0")) &&
+              session_execute(session, error, "PRAGMA writable_schema = ON");
     for (size_t i = 0; ok && i < skip->triggers.count; i++) {
         const UserTrigger *trigger = &skip->triggers.items[i];
         const char *text =
-            idle ? session_format(session, &arena,
-                                  "CREATE TRIGGER %I AFTER DELETE ON %I WHEN 0 BEGIN SELECT 0; END",
-                                  trigger->name, trigger->table.name)
-                 : trigger->state;
+            skipping ? skipped_text(session, trigger, &virtual_tables, &arena) : trigger->state;
         ok = session_execute(session, error,
                              "UPDATE sqlite_master SET sql = %L WHERE type = 'trigger' AND name = %L", text,
                              trigger->name);
@@ -122,7 +168,7 @@ static bool resume(Session *session, const TriggerSkip *skip, Error *error)
     return replace_texts(session, skip, false, error);
 }
 
-/* The rollback has put the texts back, but the connection still has the idle triggers in memory. */
+/* The rollback has put the texts back, but the connection still has the replaced triggers in memory. */
 static void forget_skip(Session *session, const TriggerSkip *skip)
 {
     (void)skip;

@@ -264,6 +264,17 @@ static const char one_of_each[] =
     " CONSTRAINT to_d FOREIGN KEY (a) REFERENCES d (id)) WITHOUT ROWID;"
     "CREATE TABLE s (v ANY) STRICT;"
     "CREATE TABLE d (id INTEGER PRIMARY KEY DESC);"
+    "CREATE TABLE e (id INTEGER PRIMARY KEY ASC ON CONFLICT ROLLBACK, r real NULL DEFAULT -1.5e3, b blob "
+    "DEFAULT x'00ff',"
+    " yes boolean DEFAULT TRUE, day date DEFAULT CURRENT_DATE, hour time DEFAULT CURRENT_TIME,"
+    " sized decimal(5, 2) UNIQUE ON CONFLICT FAIL, half int GENERATED ALWAYS AS (id / 2) VIRTUAL,"
+    " up int REFERENCES e ON UPDATE CASCADE ON DELETE SET NULL NOT DEFERRABLE,"
+    " next int DEFAULT 1 REFERENCES e (id) ON UPDATE SET DEFAULT ON DELETE RESTRICT DEFERRABLE INITIALLY "
+    "IMMEDIATE,"
+    " CHECK (r != id));"
+    "CREATE TABLE q AS SELECT CAST(1 AS int) AS one; CREATE VIRTUAL TABLE boxes USING rtree (id, low, high);"
+    "CREATE TRIGGER guarding BEFORE UPDATE OF r ON e FOR EACH ROW WHEN NEW.r > 9 BEGIN SELECT RAISE(ABORT, "
+    "'no'); END;"
     "CREATE INDEX partial ON p (n) WHERE n > 5; CREATE UNIQUE INDEX computed ON p (n + id);"
     "CREATE INDEX blind ON p (made COLLATE NOCASE DESC);"
     "CREATE VIEW seen AS SELECT * FROM p; CREATE VIRTUAL TABLE words USING fts5 (body);"
@@ -275,7 +286,7 @@ static const char one_of_each[] =
 static void assert_lists_what_is_never_carried(const char *said)
 {
     assert_mentions(said, "seen", "words", "trigger through", "watching", "sqlite_stat1", "usual_n",
-                    "MATCH FULL", "comment");
+                    "MATCH FULL", "comment", "boxes", "guarding");
 }
 
 SCENARIO(each_part_of_a_definition_arrives_in_another_file, SQLITE, SQLITE)
@@ -288,6 +299,7 @@ SCENARIO(each_part_of_a_definition_arrives_in_another_file, SQLITE, SQLITE)
         " pragma_index_list(t.name) AS i, pragma_index_xinfo(i.name) AS x"
         " WHERE length(t.name) = 1 AND i.name NOT GLOB 'IBMSNAP*'",
         "SELECT \"table\", \"from\", on_delete FROM pragma_foreign_key_list('c')",
+        "SELECT \"from\", on_update, on_delete FROM pragma_foreign_key_list('e')",
         "SELECT * FROM sqlite_sequence",
         "SELECT id, code, n, twice, thrice FROM p",
         "SELECT * FROM s"};
@@ -299,7 +311,8 @@ SCENARIO(each_part_of_a_definition_arrives_in_another_file, SQLITE, SQLITE)
     for (size_t i = 0; i < LENGTH(descriptions); i++)
         assert_same_rows(source, descriptions[i], target, descriptions[i]);
     assert_mentions(query(target, "SELECT sql FROM sqlite_schema WHERE length(name) = 1"), "p_key",
-                    "needs_code", "positive", "one_code", "to_p", "to_d", "INITIALLY DEFERRED");
+                    "needs_code", "positive", "one_code", "to_p", "to_d", "INITIALLY DEFERRED",
+                    "ON CONFLICT ROLLBACK", "ON CONFLICT FAIL", "r != id");
 
     for (Db *const *db = (Db *const[]){source, target, NULL}; *db; db++) {
         sql(*db, "BEGIN; INSERT INTO p (id, code) VALUES (1, 'ignored'); INSERT INTO p (code) VALUES (NULL), "
@@ -315,7 +328,12 @@ SCENARIO(each_part_of_a_definition_is_carried_to_a_server_or_listed, SQLITE, SER
     const char *said = dpr(DONE, "copy", source->name, target->name)->err;
     assert_lists_what_is_never_carried(said);
     assert_mentions(said, "ON CONFLICT", "STRICT", "WITHOUT ROWID", "NOCASE", "RTRIM", "n > 0", "1 + 1",
-                    "n * 2", "n * 3", "blind", "needs_code");
+                    "n * 2", "n * 3", "blind", "needs_code", "id / 2", "r != id");
+    sql(target, "INSERT INTO e (id) VALUES (1)");
+    assert_rows(target,
+                "SELECT next FROM e WHERE r = -1500 AND length(b) = 2 AND yes AND day IS NOT NULL AND hour "
+                "IS NOT NULL",
+                "1");
     for (const char *const *index = WORDS("partial", "computed", "one_code"); *index; index++)
         assert_true(mentions(said, *index) || mentions(query(target, "{index names}"), *index));
     assert_rejects(target, "INSERT INTO p (code) VALUES ('a')", "one_code");

@@ -554,3 +554,52 @@ SCENARIO(the_way_back_skips_the_old_triggers, ANY, POSTGRESQL)
     assert_string_equal(trigger_definitions(source), definitions);
     assert_film_triggers_work(source);
 }
+
+static void create_notes_with_search(Db *db)
+{
+    sql(db, "CREATE TABLE note (id INTEGER PRIMARY KEY, body text, edits int);"
+            "CREATE VIRTUAL TABLE search USING fts5 (body, content = note, content_rowid = id);"
+            "CREATE TRIGGER added AFTER INSERT ON note BEGIN"
+            " INSERT OR REPLACE INTO \"Search\" (rowid, body) VALUES (NEW.id, NEW.body); END;"
+            "CREATE TRIGGER removed AFTER DELETE ON note BEGIN"
+            " INSERT INTO search (search, rowid, body) VALUES ('delete', OLD.id, OLD.body); END;"
+            "CREATE TRIGGER edited AFTER UPDATE OF body ON note WHEN (NEW.body IS NOT OLD.body) BEGIN"
+            " INSERT INTO search (search, rowid, body) VALUES ('delete', OLD.id, OLD.body); -- and then;\n"
+            " UPDATE note SET edits = CASE WHEN 1 THEN edits + 1 END WHERE id = NEW.id;"
+            " INSERT INTO [search] (rowid, body) VALUES (NEW.id, NEW.body); END");
+}
+
+static const char first_notes[] = "INSERT INTO note VALUES (1, 'old', 0), (2, 'old', 0)";
+static const char later_notes[] = "UPDATE note SET body = 'new' WHERE id = 1; DELETE FROM note WHERE id = 2; "
+                                  "INSERT INTO note VALUES (3, 'new', 0)";
+
+static void assert_search_is_current(Db *db)
+{
+    assert_rows(db, "SELECT rowid FROM search('new') ORDER BY 1", "1;3");
+    sql(db, "INSERT INTO search (search, rank) VALUES ('integrity-check', 1)");
+}
+
+SCENARIO(a_skipped_trigger_keeps_its_full_text_index, SQLITE, SQLITE)
+{
+    create_notes_with_search(source);
+    create_notes_with_search(target);
+    sql(source, first_notes);
+    replicate_with("--data-only");
+    sql(source, later_notes);
+    apply_once(DONE);
+    assert_rows(target, "SELECT * FROM note", "1|new|1;3|new|0");
+    assert_search_is_current(target);
+    assert_unchanged(trigger_definitions(source), trigger_definitions(target));
+}
+
+SCENARIO(the_way_back_keeps_a_full_text_index, SQLITE, ANY)
+{
+    create_notes_with_search(source);
+    sql(source, first_notes);
+    replicate_with("note");
+    dpr(DONE, "cutover", source->name, target->name, "--rest", "0", "--reverse", "--once");
+    sql(target, later_notes);
+    dpr(DONE, "cutover", target->name, source->name, "--rest", "0");
+    assert_rows(source, "SELECT * FROM note", "1|new|0;3|new|0");
+    assert_search_is_current(source);
+}
