@@ -9,14 +9,22 @@ static bool install(Session *session, const Table *table, const char *message, E
 {
     static const char *const events[] = {"INSERT", "UPDATE", "DELETE"};
     Arena arena = {0};
-    bool ok = session_execute_intrusive(session, error, "CREATE TABLE IF NOT EXISTS %I (MARK integer)",
-                                        TRIGGER_MARK_TABLE);
-    for (size_t i = 0; ok && i < COUNT_OF(events); i++)
+    int64_t present = 0;
+    int64_t version = 0;
+    bool ok =
+        session_execute_intrusive(session, error, "CREATE TABLE IF NOT EXISTS %I (MARK integer)",
+                                  TRIGGER_MARK_TABLE) &&
+        session_query_integer(session, &present, error, "SELECT count(*)" FENCE_TRIGGERS " AND tbl_name = %L",
+                              table->name.name) &&
+        session_query_integer(session, &version, error, "SELECT * FROM pragma_schema_version");
+    /* A renamed table keeps its triggers, so the table's name alone would not make theirs unique. */
+    const char *suffix = session_format(session, &arena, "%s_%q", table->name.name, version);
+    for (size_t i = 0; ok && present < (int64_t)COUNT_OF(events) && i < COUNT_OF(events); i++)
         ok = session_execute_intrusive(
             session, error,
-            "CREATE TRIGGER IF NOT EXISTS %I BEFORE %s ON %I WHEN NOT %s BEGIN SELECT RAISE(ABORT, %L); END",
-            arena_format(&arena, FENCE_PREFIX "_%s_%s", events[i], table->name.name), events[i],
-            table->name.name, session->dialect->triggers->is_marked, message);
+            "CREATE TRIGGER %I BEFORE %s ON %I WHEN NOT %s BEGIN SELECT RAISE(ABORT, %L); END",
+            arena_format(&arena, FENCE_PREFIX "_%s_%s", events[i], suffix), events[i], table->name.name,
+            session->dialect->triggers->is_marked, message);
     arena_free(&arena);
     return ok;
 }

@@ -45,6 +45,11 @@ static bool add_way_back(Cutover *cutover, const Member *member, const MemberCol
     Table *table = NULL;
     if (member->structure != STRUCTURE_USER_COPY)
         return refuse(member, "is no plain copy, so it has no way back", advice, error);
+    if (member->predicates && *member->predicates)
+        return refuse(member,
+                      "has only some rows of its source, so a refresh or a repair on the way back would "
+                      "delete the others",
+                      advice, error);
     if (!session_describe(cutover->subscription.target, &member->target, cutover->arena, &table, error))
         return false;
     const TextList names = naming_columns_of(table, cutover->arena);

@@ -320,3 +320,16 @@ SCENARIO(an_upsert_on_unique_text_works_after_the_cutover, SQLITE | MARIADB, POS
     sql(target, "INSERT INTO person VALUES (2, 'ada', 1) ON CONFLICT (email) DO UPDATE SET visits = 2");
     assert_rows(target, "SELECT * FROM person", "1|ada|2");
 }
+
+SCENARIO(a_table_in_the_place_of_a_fenced_one_is_fenced_too, SQLITE, SQLITE)
+{
+    create_items(source, 1);
+    replicate();
+    cut_over(DONE, source, target, NULL);
+    sql(source, "ALTER TABLE item RENAME TO archive");
+    create_items(source, 2);
+    replicate_with("item", "--replace");
+    cut_over(DONE, source, target, NULL);
+    assert_fenced(source);
+    assert_rejects(source, "DELETE FROM archive", "cutover");
+}

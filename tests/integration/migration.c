@@ -218,6 +218,26 @@ SCENARIO(a_way_back_that_cannot_work_is_refused_first, ANY, ANY)
     assert_mentions(refused("cutover", source->name, target->name, "--reverse")->err, "DPR0821", "item");
 }
 
+SCENARIO(a_filtered_table_has_no_way_back, SQLITE, ANY)
+{
+    create_items(source, 2);
+    replicate_with("item", "--where", "id > 1");
+    assert_mentions(refused("cutover", source->name, target->name, "--reverse", "--once")->err, "DPR0821",
+                    "item", "some rows");
+    cut_over(DONE, source, target, NULL);
+    assert_rows(target, "SELECT id FROM item", "2");
+}
+
+SCENARIO(a_renamed_column_goes_back, SQLITE, ANY)
+{
+    create_items(source, 1);
+    replicate_with("--rename", "item.label=title");
+    cut_over(DONE, source, target, "--reverse", "--once");
+    sql(target, "UPDATE item SET title = 'new'");
+    cut_over(DONE, target, source, NULL);
+    assert_rows(source, "SELECT label FROM item", "new");
+}
+
 /* As a framework's migrations leave it: with rows of its own, real booleans, more columns, and other letter
  * case. */
 SCENARIO(a_schema_that_the_application_made_takes_the_rows, SQLITE, ANY)
