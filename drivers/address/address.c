@@ -28,6 +28,11 @@ static const char *this_host(Arena *arena)
     return uname(&system) == 0 ? arena_text(arena, system.nodename) : "localhost";
 }
 
+static bool has_file_ending(const char *text)
+{
+    return text_ends_fold(text, ".db") || text_ends_fold(text, ".sqlite") || text_ends_fold(text, ".sqlite3");
+}
+
 /* The first folder of the path that cannot be reached. What follows it may be a password, as in app/secret.
  */
 static const char *first_missing_folder(const char *path, Arena *arena)
@@ -51,8 +56,10 @@ static bool make_absolute(const char *path, Arena *arena, const char **absolute,
     }
     if (!real) {
         const int cause = errno;
-        error_set(error, MSG_NO_FILE, "cannot reach the folder %s: %s", first_missing_folder(path, arena),
-                  strerror(cause));
+        const char *folder = first_missing_folder(path, arena);
+        if (has_file_ending(path) && !strchr(path, '@'))
+            folder = arena_format(arena, "%s of %s", folder, secrets_excerpt(path, SIZE_MAX, arena));
+        error_set(error, MSG_NO_FILE, "cannot reach the folder %s: %s", folder, strerror(cause));
         return FAIL_ADVISING(error, "Check the path.");
     }
     *absolute = arena_format(arena, "%s%s%s", real, *base && real[1] ? "/" : "", base);
@@ -277,11 +284,6 @@ static bool is_connection_string(const char *text)
     const size_t key_size = strcspn(text, "=/:");
     return text[key_size] == '=' && (strchr(text, ';') || text_starts_fold(text, "DSN") ||
                                      text_starts_fold(text, "Driver") || secrets_appear_in(text));
-}
-
-static bool has_file_ending(const char *text)
-{
-    return text_ends_fold(text, ".db") || text_ends_fold(text, ".sqlite") || text_ends_fold(text, ".sqlite3");
 }
 
 /* user:password@host or user/password@host, after a scheme that is mistyped or missing. */

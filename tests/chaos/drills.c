@@ -367,6 +367,7 @@ static const Drill everyday[] = {
      .flags = UNCUT | SILENT | EXACT,
      .done = "ASN3266 ASN4512",
      .before = write_at_target},
+    {.line = "unfence $S", .flags = SILENT | EXACT},
     {.line = "replicate " PAIR " purse receipt flag --two-way --once",
      .flags = SETTLES,
      .before = begin_two_way,
