@@ -38,16 +38,16 @@ typedef enum Identity {
  * A new column on another engine gets them as a check, so that what it takes can be written to the source.
  */
 typedef struct ValueLimits {
-    const char *least;            /* numbers, dates and times: inclusive, as text; or NULL */
-    const char *most;             /* likewise */
-    bool or_zero;                 /* 0 is taken too, though it is below `least` */
-    bool finite;                  /* no NaN and no infinity */
-    int whole_digits;             /* decimal without a precision: the most digits before the point */
-    int fraction_digits;          /* and after it; counts only with `whole_digits` */
-    int64_t most_bytes;           /* bytes, or text in UTF-8 */
-    int64_t most_characters;      /* text */
-    bool fixed_size;              /* every value has `most_bytes` */
-    uint32_t highest_character;   /* text: a code point */
+    const char *least;          /* numbers, dates and times: inclusive, as text; or NULL */
+    const char *most;           /* likewise */
+    bool or_zero;               /* 0 is taken too, though it is below `least` */
+    bool finite;                /* no NaN and no infinity */
+    int whole_digits;           /* float, or decimal without a precision: the most digits before the point */
+    int fraction_digits;        /* and after it; counts only with `whole_digits` */
+    int64_t most_bytes;         /* bytes, or text in UTF-8 */
+    int64_t most_characters;    /* text */
+    bool fixed_size;            /* every value has `most_bytes` */
+    uint32_t highest_character; /* text: a code point */
     const char *other_characters; /* text: those above `highest_character` that it takes too; or NULL */
     bool no_trailing_blank;       /* text */
     bool no_nul;                  /* text: no NUL character */

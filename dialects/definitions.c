@@ -113,3 +113,15 @@ void steps_add_properties(StepList *steps, const Session *session, const Table *
         steps_add(steps, PHASE_REFERENCES, &sql, arena)->optional = property->label;
     }
 }
+
+/* A float only comes near a decimal fraction, so the condition allows for the error of its type. */
+const char *definition_float_digits_condition(const Session *session, const Column *column, Arena *arena)
+{
+    const ValueLimits *limits = &column->limits;
+    const char *name = column->name;
+    const char *scaled = session_format(session, arena, "%I * 1e%d", name, limits->fraction_digits);
+    return session_format(session, arena,
+                          "abs(%I) <= 1e%d AND abs(%s - round(%s)) <= (abs(%I) + 1) * 1e%d * %s", name,
+                          limits->whole_digits, scaled, scaled, name, limits->fraction_digits,
+                          limits->source_type.bytes ? "2e-7" : "1e-15");
+}

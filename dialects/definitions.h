@@ -12,6 +12,8 @@ void definition_add_foreign_key(Sql *sql, const ForeignKey *key);
 void definition_add_check(Sql *sql, const Definition *check);
 /* The condition that the column holds one of the labels of its limits. */
 const char *definition_label_condition(const Session *session, const Column *column, Arena *arena);
+/* Holds a float to the digits of its limits. */
+const char *definition_float_digits_condition(const Session *session, const Column *column, Arena *arena);
 
 /* For messages. */
 const char *definition_show_index(const Index *index, Arena *arena);

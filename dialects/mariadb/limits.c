@@ -47,7 +47,7 @@ static void read_fraction(Column *column)
     ValueLimits *limits = &column->limits;
     limits->finite = true;
     limits->least = strstr(column->declared, " unsigned") ? "0" : NULL;
-    if (column->type.kind == TYPE_DECIMAL && column->type.precision == 0) {
+    if (column->type.precision == 0 && strchr(column->declared, ',')) {
         limits->fraction_digits = size_at(column, ',');
         limits->whole_digits = size_at(column, '(') - limits->fraction_digits;
     }

@@ -1,5 +1,6 @@
 /* The checks that keep a new column to the values which its source on another engine can hold. */
 #include "base/number.h"
+#include "dialects/definitions.h"
 #include "dialects/postgresql/copying.h"
 
 #include <limits.h>
@@ -69,6 +70,8 @@ static void limit_range(Limiter *l)
     if (type->kind == TYPE_DECIMAL && limits->whole_digits > 0)
         require(l, "abs(%I) < 1e%d AND %I = round(%I, %d)", name, limits->whole_digits, name, name,
                 limits->fraction_digits);
+    else if (type->kind == TYPE_FLOAT && limits->whole_digits > 0)
+        require(l, "%s", definition_float_digits_condition(l->session, l->column, l->arena));
     else if (!limits->finite || (from_below && from_above))
         return;
     else if (type->kind == TYPE_FLOAT)

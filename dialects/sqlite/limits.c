@@ -55,6 +55,8 @@ static void limit_number(Condition *c)
              name, name);
     if (limits->least)
         add_term(c, "CAST(%s AS REAL) >= %s", name, limits->least);
+    if (type->kind == TYPE_FLOAT && limits->whole_digits > 0)
+        add_term(c, "%s", definition_float_digits_condition(c->session, c->column, c->arena));
     if (!sized)
         return;
     add_term(c, "abs(CAST(%s AS REAL)) %s 1e%d", name, whole + fraction > 15 ? "<=" : "<", whole);
