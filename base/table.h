@@ -61,12 +61,13 @@ typedef struct Column {
     const char *name;
     Type type;
     ValueLimits limits;
-    const char *declared;  /* own: the type in full */
-    const char *base_type; /* own: with no length, scale or domain */
-    bool user_defined;     /* the base type is one that the user could drop */
-    const char *collation; /* own; NULL for the default */
-    const char *equals;    /* own: the operator that its indexes go by, where a plain = may mean another */
-    bool loose;            /* values with different bytes may be equal, as under a case-blind collation */
+    const char *declared;     /* own: the type in full */
+    const char *base_type;    /* own: with no length, scale or domain */
+    bool user_defined;        /* the base type is one that the user could drop */
+    const char *collation;    /* own; NULL for the default */
+    const char *equals;       /* own: the operator that its indexes go by, where a plain = may mean another */
+    bool equals_is_ambiguous; /* a user's cast makes it so, and only arrays of the type can be compared */
+    bool loose;               /* values with different bytes may be equal, as under a case-blind collation */
     const unsigned char *repertoire; /* own: which characters it holds; NULL where its type says that */
     bool not_null;
     const char *not_null_sql; /* own: the constraint, where it says more than NOT NULL */
@@ -144,7 +145,7 @@ typedef struct ForeignKey {
     bool temporal;        /* the last column is a period, which those of the parent's rows must cover */
     bool not_valid;       /* rows that are older than the key may break it */
     bool not_enforced;    /* any row may; only SchemaOps.describe_for_copy reports such a key */
-    bool suspect;         /* its copy has refused a row, so the rows may break it whatever the catalog says */
+    bool suspect;         /* check_foreign_key is to read the rows, whatever the catalog says of them */
     TextList set_columns; /* those that a delete sets to NULL or their default; empty for all */
 } ForeignKey;
 

@@ -66,12 +66,19 @@ static const char *equals_of(const Column *column)
     return column && column->equals ? column->equals : "=";
 }
 
+static bool needs_arrays(const Column *column)
+{
+    return column && column->equals_is_ambiguous;
+}
+
 void statement_add_key_match(Sql *sql, const Layout *layout, size_t offset)
 {
     for (size_t i = 0, n = 0; i < layout->width; i++)
         if (layout->slots[i].is_key)
-            sql_add_item(sql, n++, " AND ", "t.%I %s v.c%z", layout->slots[i].column->name,
-                         equals_of(layout->slots[i].column), offset + i);
+            sql_add_item(sql, n++, " AND ",
+                         needs_arrays(layout->slots[i].column) ? "ARRAY[t.%I] %s ARRAY[v.c%z]"
+                                                               : "t.%I %s v.c%z",
+                         layout->slots[i].column->name, equals_of(layout->slots[i].column), offset + i);
 }
 
 Layout statement_add_stage(Sql *sql, Session *session, const char *schema, const Layout *layout, Arena *arena)
@@ -125,7 +132,8 @@ static void add_assignments(Sql *sql, const Layout *layout, bool with_key)
 static void add_delete(Sql *sql, const Layout *layout, const char *table, const char *source)
 {
     for (size_t i = 0; i < layout->width; i++) {
-        if (!layout->slots[i].is_key || !layout->slots[i].column->equals)
+        if (!layout->slots[i].is_key ||
+            !(layout->slots[i].column->equals || needs_arrays(layout->slots[i].column)))
             continue;
         sql_add(sql, "DELETE FROM %s AS t WHERE EXISTS (SELECT 1 FROM %s AS v WHERE ", table, source);
         statement_add_key_match(sql, layout, 0);
@@ -186,10 +194,12 @@ void statement_match(const Session *session, const Layout *layout, const Rows *r
     statement_add_key_match(&sql, layout, 0);
     if (via) {
         sql_add(&sql, " JOIN %s r ON ", ops->own_rows(session, child, arena));
-        for (size_t i = 0; i < via->columns.count; i++)
-            sql_add_item(&sql, i, " AND ", "t.%I %s r.%I", via->parent_columns.items[i],
-                         equals_of(table_column(layout->table, via->parent_columns.items[i])),
-                         via->columns.items[i]);
+        for (size_t i = 0; i < via->columns.count; i++) {
+            const Column *referred = table_column(layout->table, via->parent_columns.items[i]);
+            sql_add_item(&sql, i, " AND ",
+                         needs_arrays(referred) ? "ARRAY[t.%I] %s ARRAY[r.%I]" : "t.%I %s r.%I",
+                         via->parent_columns.items[i], equals_of(referred), via->columns.items[i]);
+        }
     }
     selection->from = sql_finish(&sql, arena);
 }

@@ -46,7 +46,8 @@ enum {
     UNCALLED_STEP,
     EQUALS,
     OWN_TYPE,
-    CALLS_FUNCTIONS
+    CALLS_FUNCTIONS,
+    HAS_IMPLICIT_CAST
 };
 
 /* As dpr writes the default of a column that has fewer digits. */
@@ -129,6 +130,7 @@ static void read_column(const Rows *rows, size_t i, Column *column, Arena *arena
     postgresql_set_type(column, base_name, rows_integer(rows, i, MODIFIER));
     column->collation = rows_text(rows, i, COLLATION);
     column->equals = rows_text(rows, i, EQUALS);
+    column->equals_is_ambiguous = !column->equals && rows_flag(rows, i, HAS_IMPLICIT_CAST);
     column->not_null = rows_flag(rows, i, NOT_NULL);
     /* 0 equals -0, and one day equals 24 hours. */
     column->loose = rows_flag(rows, i, NONDETERMINISTIC) || text_equal(base_name, "citext") ||
@@ -212,6 +214,8 @@ static const char columns_query[] =
     "   WHERE opcdefault AND opcintype = b.oid AND oprname = '=' AND oprleft = b.oid AND oprright = b.oid"
     "   LIMIT 1), 'pg_catalog'), '.=)') END, a.atttypid >= 16384,"
     " a.attgenerated <> '' AND f.adbin::text ~ " POSTGRESQL_USER_FUNCTION
+    ", b.typtype IN ('e', 'c') AND EXISTS (SELECT FROM pg_cast WHERE castsource = b.oid AND castcontext = "
+    "'i')"
     " FROM pg_attribute AS a CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b"
     " LEFT JOIN pg_collation AS k ON k.oid = a.attcollation"
     " LEFT JOIN pg_attrdef AS f ON f.adrelid = a.attrelid AND f.adnum = a.attnum"

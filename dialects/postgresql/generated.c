@@ -46,21 +46,43 @@ void postgresql_stop_generating(const Copying *c, Column *column, const char *wh
 }
 
 /* Locales of one provider agree on letter case, except for C and those that have a dotless i. */
-static const char letter_case_query[] =
-    "SELECT concat_ws(' ', encoding, coalesce(j ->> 'datlocprovider', 'c'), CASE WHEN locale IN ('C', "
+static const char locale_query[] =
+    "SELECT encoding, concat_ws(' ', coalesce(j ->> 'datlocprovider', 'c'), CASE WHEN locale IN ('C', "
     "'POSIX')"
     " THEN 'C' WHEN locale ~ '^(tr|az)' THEN 'tr' END) FROM pg_database AS d, to_jsonb(d) AS j,"
     " coalesce(j ->> 'datlocale', j ->> 'daticulocale', j ->> 'datctype') AS locale"
     " WHERE datname = current_database()";
 
-static bool compare_locales(const Copying *c, bool *same)
+static bool calls_a_function(const char *expression)
 {
-    const char *ours = NULL;
-    const char *theirs = NULL;
-    const bool ok = session_query_text(c->source, c->arena, &ours, c->error, letter_case_query) &&
-                    session_query_text(c->target, c->arena, &theirs, c->error, letter_case_query);
-    *same = text_equal(ours, theirs);
-    return ok;
+    for (Token token = token_first(expression, TOKENS_DOLLARS); token.kind != TOKEN_END;
+         token = token_next(token))
+        if (token.kind == TOKEN_WORD && *token.end == '(')
+            return true;
+    return false;
+}
+
+/* `difference` stays as it is where the two databases agree in all that the column depends on. */
+static bool compare_locales(const Copying *c, const Column *column, const char **difference)
+{
+    enum {
+        ENCODING,
+        LETTER_CASE
+    };
+    Rows ours;
+    Rows theirs;
+    const bool reads_locale = column->functions || postgresql_depends_on_locale(column->generated);
+    if (!reads_locale && !calls_a_function(column->generated))
+        return true;
+    if (!session_query(c->source, c->arena, &ours, c->error, locale_query) ||
+        !session_query(c->target, c->arena, &theirs, c->error, locale_query))
+        return false;
+    if (rows_integer(&ours, 0, ENCODING) != rows_integer(&theirs, 0, ENCODING))
+        *difference = "the target's encoding may give other values";
+    else if (reads_locale &&
+             !text_equal(rows_text(&ours, 0, LETTER_CASE), rows_text(&theirs, 0, LETTER_CASE)))
+        *difference = "the target's locale may give other values";
+    return true;
 }
 
 /* Replacing a function does not compute the stored values again. */
@@ -75,18 +97,17 @@ bool postgresql_vet_generated_columns(const Copying *c)
 {
     for (size_t i = 0; i < c->table->columns.count; i++) {
         Column *column = &c->table->columns.items[i];
-        bool same_locale = true;
+        const char *difference = NULL;
         int64_t outdated = 0;
         if (!column->generated)
             continue;
-        if (((column->functions || postgresql_depends_on_locale(column->generated)) &&
-             !compare_locales(c, &same_locale)) ||
+        if (!compare_locales(c, column, &difference) ||
             (column->functions && column->stored && !find_outdated_value(c, column, &outdated)))
             return false;
-        if (!same_locale)
-            postgresql_stop_generating(c, column, "the target's locale may give other values");
-        else if (outdated)
-            postgresql_stop_generating(c, column, "it no longer gives the values that the source has stored");
+        if (difference || outdated)
+            postgresql_stop_generating(
+                c, column,
+                difference ? difference : "it no longer gives the values that the source has stored");
     }
     return true;
 }

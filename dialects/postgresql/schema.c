@@ -335,8 +335,27 @@ static void add_properties(StepList *steps, const Session *session, const Table 
     }
 }
 
-/* Rows may break a key that is NOT VALID, or whose triggers were off. It does not bind a child by
- * inheritance. */
+/* Gives a query for the rows that break a key, by the key's own operators and the parent's collations. A key
+ * does not bind a child by inheritance. */
+static const char orphans_query[] =
+    "SELECT format('SELECT 1 FROM %%s AS c WHERE %%s AND NOT EXISTS (SELECT FROM %%s AS p WHERE %%s)',"
+    " min(concat(CASE WHEN child.relkind <> 'p' THEN 'ONLY ' END, conrelid::regclass)),"
+    " string_agg(format('num_nulls(c.%%I) = 0', c.attname), ' AND '),"
+    " min(concat(CASE WHEN parent.relkind <> 'p' THEN 'ONLY ' END, confrelid::regclass)),"
+    " string_agg(format(CASE WHEN l.typtype = 'p' THEN 'ARRAY[p.%%I::%%s] = ARRAY[c.%%5$I::%%2$s]' ELSE "
+    "'p.%%I::%%s OPERATOR(%%s.%%s) c.%%I::%%s%%s' END, p.attname,"
+    "  format_type(CASE WHEN l.typtype = 'p' THEN p.atttypid ELSE oprleft END, -1), "
+    "oprnamespace::regnamespace, oprname, c.attname,"
+    "  format_type(oprright, -1),"
+    "  ' COLLATE ' || nullif(p.attcollation, 0)::regcollation), ' AND '))"
+    " FROM pg_constraint CROSS JOIN unnest(conkey, confkey, conpfeqop) AS u (own, referred, equals)"
+    " JOIN pg_class AS child ON child.oid = conrelid JOIN pg_class AS parent ON parent.oid = confrelid"
+    " JOIN pg_attribute AS c ON c.attrelid = conrelid AND c.attnum = own"
+    " JOIN pg_attribute AS p ON p.attrelid = confrelid AND p.attnum = referred"
+    " JOIN pg_operator AS o ON o.oid = equals JOIN pg_type AS l ON l.oid = oprleft"
+    " WHERE conrelid = to_regclass(%L) AND conname = %L HAVING count(*) > 0";
+
+/* Rows may break a key that is NOT VALID, or whose triggers were off. */
 static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
 {
     int64_t broken = 0;
@@ -344,16 +363,10 @@ static bool check_foreign_key(Session *session, const ForeignKey *key, const cha
     if (key->temporal || !(key->not_valid || key->suspect))
         return true;
     Arena arena = {0};
-    Sql sql = session_sql(session);
-    for (size_t i = 0; i < key->columns.count; i++)
-        sql_add(&sql, "c.%I IS NOT NULL AND ", key->columns.items[i]);
-    sql_add(&sql, "(c.tableoid = %L::regclass OR pg_partition_root(c.tableoid) IS NOT NULL) AND ",
-            session_format(session, &arena, "%T", &key->child));
-    sql_add(&sql, "NOT EXISTS (SELECT FROM %T AS p WHERE ", &key->parent);
-    for (size_t i = 0; i < key->columns.count; i++)
-        sql_add_item(&sql, i, " AND ", "p.%I = c.%I", key->parent_columns.items[i], key->columns.items[i]);
-    const bool ok = session_query_first(session, &broken, error, "SELECT 1 FROM %T AS c WHERE %s)",
-                                        &key->child, sql_finish(&sql, &arena));
+    const char *query = NULL;
+    const bool ok = session_query_text(session, &arena, &query, error, orphans_query,
+                                       session_format(session, &arena, "%T", &key->child), key->name) &&
+                    (!query || session_query_first(session, &broken, error, "%s", query));
     arena_free(&arena);
     if (broken)
         *why = key->not_valid ? "it is NOT VALID, and rows of the source break it"
@@ -391,6 +404,23 @@ static bool row_index(const Session *session, const Table *table, const TextList
     return index->terms.items[0].expression != NULL;
 }
 
+/* The server's own error would not name the table. */
+static bool check_readable(Session *session, const Table *table, Error *error)
+{
+    int64_t absent = 0;
+    if (!session_query_first(
+            session, &absent, error,
+            "SELECT 1 FROM pg_class WHERE pg_is_in_recovery() AND relpersistence = 'u' AND relkind = 'r'"
+            " AND (oid = %q OR oid IN (SELECT relid FROM pg_partition_tree('%q'::regclass)))",
+            table->id, table->id))
+        return false;
+    if (!absent)
+        return true;
+    error_set(error, MSG_SQL, "%s is a standby, which lacks the rows of the unlogged table %s",
+              session->address.label, table->name.name);
+    return FAIL_ADVISING(error, "Read from the primary, or leave the table out with --exclude.");
+}
+
 static bool lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
 {
     static const char *const modes[] = {
@@ -401,6 +431,8 @@ static bool lock(Session *session, const Table *table, LockPurpose purpose, Erro
     };
     if (table->kind == TABLE_VIEW || table->kind == TABLE_EXTERNAL)
         return true;
+    if (purpose == LOCK_TO_READ && table->uncapturable && !check_readable(session, table, error))
+        return false;
     if (purpose == LOCK_TO_CAPTURE && !session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY))
         return false;
     return session_execute(session, error, "LOCK TABLE %s%T IN %s MODE",

@@ -427,6 +427,8 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     const SchemaOps *source = d->write_set->reader->dialect->schema;
     const TableWrite *parent = write_set_find_source(d->write_set, &from->parent);
     ForeignKey key = *from;
+    ForeignKey original = *from;
+    original.suspect = !d->same_engine;
     const char *objection = parent ? key_types_objection(d->mapping, &parent->mapping, from, d->arena) : NULL;
     const char *why = NULL;
     if (!parent)
@@ -450,7 +452,7 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     else if (objection)
         why = objection;
     else if (source->check_foreign_key && !may_stay_broken(d, from) &&
-             !source->check_foreign_key(d->write_set->reader, from, &why, error))
+             !source->check_foreign_key(d->write_set->reader, &original, &why, error))
         return false;
 
     if (why || !parent) {

@@ -60,6 +60,23 @@ SCENARIO(rows_arrive_that_were_written_past_a_foreign_key, POSTGRESQL, ANY)
     assert_same_tables(source, target);
 }
 
+SCENARIO(a_copy_lists_the_foreign_keys_that_rows_break, POSTGRESQL, ANY)
+{
+    sql(source,
+        "CREATE TYPE mood AS ENUM ('sad'); CREATE TABLE parent (code varchar(9) COLLATE \"C\" PRIMARY KEY, "
+        "id bigint, mood mood, UNIQUE (id, mood));"
+        "CREATE TABLE broken (code varchar(9) COLLATE \"POSIX\" REFERENCES parent);"
+        "CREATE TABLE sound (id integer, mood mood, FOREIGN KEY (id, mood) REFERENCES parent (id, mood));"
+        "CREATE TABLE heir () INHERITS (sound); INSERT INTO heir VALUES (404, 'sad');"
+        "INSERT INTO parent VALUES ('a', 1, 'sad'); INSERT INTO sound VALUES (1, 'sad'), (2, NULL)");
+    sql(connect_as(source, "postgres"),
+        "SET session_replication_role = replica; INSERT INTO broken VALUES ('b')");
+    const char *report = all_output(copy_with("--exclude", "heir"));
+    assert_mentions(report, "broken: the foreign key");
+    assert_omits(report, "sound: the foreign key");
+    assert_rows(target, "SELECT * FROM broken", "b");
+}
+
 SCENARIO_SINCE(a_key_that_the_source_weakens_refuses_no_row, POSTGRESQL, POSTGRESQL, 15)
 {
     sql(source, "CREATE TABLE parent (a integer, b integer, PRIMARY KEY (a, b));"

@@ -218,3 +218,11 @@ SCENARIO(sql_ascii_counts_lengths_in_bytes, POSTGRESQL, POSTGRESQL)
     sql(source, "INSERT INTO word VALUES (2, NULL, 'éé ')");
     assert_mentions(refused("copy", source->name, target->name, "--upsert")->err, "column short, row id=2");
 }
+
+SCENARIO(a_generated_column_keeps_its_values_in_another_encoding, POSTGRESQL, POSTGRESQL)
+{
+    recreate(source, "LATIN1");
+    sql(source, "CREATE TABLE word (body text, size integer GENERATED ALWAYS AS (octet_length(body)) STORED);"
+                "INSERT INTO word VALUES ('é')");
+    assert_mentions(all_output(copy()), "octet_length(body)", "encoding");
+}
