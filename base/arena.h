@@ -16,7 +16,7 @@ typedef struct Arena {
     size_t used; /* bytes handed out since the last reset */
 } Arena;
 
-/* Uninitialised and unaligned: for bytes. */
+/* The memory is neither zeroed nor aligned. */
 NEVER_NULL char *arena_bytes(Arena *arena, size_t size);
 /* Zeroed, and aligned for any of dpr's structs. */
 NEVER_NULL void *arena_array(Arena *arena, size_t count, size_t size);
@@ -30,7 +30,7 @@ NEVER_NULL char *arena_vformat(Arena *arena, const char *format, va_list argumen
 /* Returns the array with room for one more item. Only for arrays that grew by this function from empty. */
 NEVER_NULL void *arena_grow(Arena *arena, void *items, size_t count, size_t size);
 
-/* Forgets every allocation, and keeps one block for the next round. */
+/* Releases every allocation, but keeps one block for reuse. */
 void arena_reset(Arena *arena);
 void arena_free(Arena *arena);
 

@@ -1,5 +1,4 @@
-/* Rows in bulk. A batch is limited in bytes as well as in rows, and owns the arena that its values live in.
- */
+/* A batch of rows, limited in bytes and in rows. It owns the arena that holds its values. */
 #ifndef DPR_BASE_BATCH_H
 #define DPR_BASE_BATCH_H
 
@@ -14,7 +13,7 @@ typedef struct Rows {
 
 typedef struct BatchLimits {
     size_t rows;
-    size_t bytes; /* passed by at most one row */
+    size_t bytes; /* exceeded by at most one row */
 } BatchLimits;
 
 typedef struct Batch {
@@ -34,8 +33,7 @@ static inline Rows rows_slice(const Rows *rows, size_t first, size_t count)
     return (Rows){rows_at(rows, first), rows->width, count};
 }
 
-/* For the results of plain queries, where a transport may give numbers as text. A NULL reads as NULL, 0,
- * false. */
+/* Read a query's result, in which a driver may give numbers as text. SQL NULL reads as NULL, 0 or false. */
 const char *rows_text(const Rows *rows, size_t row, size_t column);
 int64_t rows_integer(const Rows *rows, size_t row, size_t column);
 bool rows_flag(const Rows *rows, size_t row, size_t column);

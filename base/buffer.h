@@ -13,10 +13,10 @@ typedef struct Buffer {
     size_t capacity;
 } Buffer;
 
-/* For buffer_reserve(). The functions that every value goes through are inline. */
+/* The slow path of buffer_reserve(). The functions that run for every value are inline. */
 void buffer_grow(Buffer *buffer, size_t size);
 
-/* Makes room for `size` more bytes and returns where they go. buffer_advance() then takes them in. */
+/* Makes room for `size` more bytes and returns where they go. Call buffer_advance() after writing them. */
 static inline NEVER_NULL char *buffer_reserve(Buffer *buffer, size_t size)
 {
     if (!buffer->data || size >= buffer->capacity - buffer->size)

@@ -19,7 +19,7 @@ enum {
     UUID_BYTES = 16
 };
 
-/* Of the years 1 to 9999. */
+/* The range of the years 1 to 9999, in seconds since 1970. */
 #define FIRST_SECOND INT64_C(-62135596800)
 #define LAST_SECOND INT64_C(253402300799)
 
@@ -170,7 +170,7 @@ static bool read_number(Value value, Arena *arena, Decimal *decimal)
     return value.class == VALUE_TEXT && decimal_parse(value.data, value.size, decimal);
 }
 
-/* To so many digits after the point; a half goes away from zero. */
+/* Rounds to `scale` digits after the point, halves away from zero. */
 static void round_decimal(Decimal *decimal, int64_t scale, Arena *arena)
 {
     if (decimal_scale(decimal) <= scale)
@@ -180,7 +180,7 @@ static void round_decimal(Decimal *decimal, int64_t scale, Arena *arena)
         return;
     }
     const size_t kept = (size_t)(decimal->point + scale);
-    /* A zero for the carry, those that are kept, and the one that decides. */
+    /* A leading zero for the carry, the digits that are kept, and the digit that decides the rounding. */
     char *digits = arena_bytes(arena, kept + 2);
     const char *at = decimal->digits;
     digits[0] = '0';

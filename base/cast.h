@@ -1,4 +1,4 @@
-/* Leaving exactness because the user asks for it: what --cast and --zero-dates do to a value. */
+/* Lossy conversions that the user has asked for with --cast and --zero-dates. */
 #ifndef DPR_BASE_CAST_H
 #define DPR_BASE_CAST_H
 
@@ -7,21 +7,21 @@
 /* A zeroed Cast leaves every value as it is. */
 typedef struct Cast {
     Type type;       /* TYPE_ANY where the type stays */
-    bool zero_dates; /* become NULL */
+    bool zero_dates; /* dates such as 0000-00-00 become NULL */
 } Cast;
 
 /* The types that a value can be cast to, for messages. */
 extern const char cast_type_names[];
 
-/* From a name such as boolean or decimal(10,2), in any letter case. */
+/* Parses a type name such as boolean or decimal(10,2), in any letter case. */
 MUST_CHECK bool cast_parse_type(const char *text, Type *type);
-/* What cast_parse_type() reads; NULL for a type that nothing can be cast to. */
+/* The type's name as cast_parse_type() accepts it. NULL for a type that nothing can be cast to. */
 const char *cast_show_type(const Type *type, Arena *arena);
 
 bool cast_changes_type(const Cast *cast);
-/* A date, a timestamp or an instant. */
+/* True for dates, and for timestamps with or without a time zone. */
 bool type_has_date(const Type *type);
-/* Text that starts as an ISO date does, with 00 for its month or its day. */
+/* True for text that starts with an ISO date whose month or day is 00. */
 bool value_is_zero_date(const Value *value);
 
 /*

@@ -32,7 +32,7 @@ static char **make_vector(const TextList *texts, char *const *inherited, Arena *
     return vector;
 }
 
-/* Returns an errno. It gets a process group of its own, and none of this process's ways with signals. */
+/* Returns an errno. The child gets its own process group, and default signal handling. */
 static int spawn(const Child *child, pid_t *pid)
 {
     Arena arena = {0};

@@ -12,9 +12,9 @@ typedef struct Child {
 } Child;
 
 /*
- * Fails with MSG_EXIT_FAILED unless it ran to an exit status of its own. Past the limit, or on a request to
- * stop, it is killed with all that it has started. It reads nothing, and what it prints goes to standard
- * error.
+ * Fails with MSG_EXIT_FAILED if the program cannot start or does not exit by itself. At the time limit, or on
+ * a request to stop, its process group is killed. Its standard input is empty, and its output goes to
+ * standard error.
  */
 MUST_CHECK bool child_run(const Child *child, const Log *log, int *status, Error *error);
 

@@ -12,11 +12,11 @@
 
 /* Since 1970, UTC. */
 int64_t clock_now(void);
-/* From an arbitrary start, and never set back: for durations. */
+/* A monotonic clock, for measuring durations. */
 int64_t clock_ticks(void);
-/* A signal cuts it short. */
+/* Returns early on a signal. */
 void clock_sleep(int64_t microseconds);
-/* A length of time in its two largest units, for people. */
+/* A duration in its two largest units, for messages. */
 const char *clock_rough(int64_t length, Arena *arena);
 
 #endif

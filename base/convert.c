@@ -117,7 +117,7 @@ static const char *to_decimal(const Type *from, const Type *to, Value *value, Ar
     return NULL;
 }
 
-/* A whole float keeps its point, which is all that tells it from an integer once both are text. */
+/* A whole float keeps its ".0", which is all that distinguishes it from an integer once both are text. */
 static Value number_as_text(const Value *number, Arena *arena)
 {
     Buffer text = {0};
@@ -271,7 +271,7 @@ void convert_to_canonical(const Type *from, const Type *common, Value *value, Ar
     buffer_free(&text);
 }
 
-/* These follow the classes of packed values. */
+/* Tags for packed values, numbered after those of ValueClass. */
 enum {
     PACKED_DECIMAL = VALUE_BYTES + 1,
     PACKED_MOMENT
@@ -285,7 +285,7 @@ static bool is_canonical(const Type *common, const Value *value)
            (common->kind == TYPE_TEXT && value->class == VALUE_TEXT && !common->padded);
 }
 
-/* A number is spelled out at the end of the buffer, and its digits then move up in place. */
+/* Formats the number at the end of the buffer, and then compacts its digits in place. */
 static bool pack_decimal(Buffer *out, const Type *from, const Value *value)
 {
     const size_t start = out->size;

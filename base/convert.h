@@ -1,4 +1,4 @@
-/* Taking a value from one neutral type to another: exactly, or not at all. */
+/* Converts a value from one neutral type to another, and refuses if anything would be lost. */
 #ifndef DPR_BASE_CONVERT_H
 #define DPR_BASE_CONVERT_H
 
@@ -28,12 +28,14 @@ MUST_CHECK const char *convert_value(const Type *from, const Type *to, Value *va
 Type convert_common_type(const Type *source, const Type *target);
 
 /*
- * Gives the one spelling that all equal values of type `common` share, so that identity decides equality and
- * no collation does. A value that is none of that type stays as it is.
+ * Rewrites the value in the canonical form of type `common`, so that equal values have equal bytes and no
+ * collation is involved. A value that does not convert to that type stays as it is.
  */
 void convert_to_canonical(const Type *from, const Type *common, Value *value, Arena *arena);
-/* Appends bytes that two values share only if they have one canonical spelling, without the cost of spelling
- * it. They are for hashes, and cannot be unpacked. */
+/*
+ * Appends bytes that are equal for two values only if their canonical forms are, more cheaply than
+ * convert_to_canonical(). They are for hashing, and cannot be unpacked.
+ */
 void convert_pack_canonical(Buffer *out, const Type *from, const Type *common, const Value *value,
                             Arena *arena);
 

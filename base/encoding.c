@@ -15,7 +15,7 @@ enum {
     ESCAPE_SIZE = 6
 };
 
-/* What stands at one place of a text in dpr's form. */
+/* One character of a converted text: a Unicode character or pair, a raw character, or an invalid byte. */
 typedef struct Piece {
     size_t size;
     uint64_t stored; /* 0 where the encoding lacks it */
@@ -170,10 +170,10 @@ Value encoding_decode(const ServerEncoding *encoding, Value stored, Arena *arena
     return value_finish_text(&text, arena);
 }
 
-/* Adds what a piece beyond ASCII becomes. Returns false to stop there. */
+/* Appends the output for one non-ASCII piece. Returns false to stop there. */
 typedef bool Rewriter(const ServerEncoding *encoding, const char *data, Piece piece, Buffer *out);
 
-/* Returns the piece at which it was stopped, or one without a size. */
+/* Returns the piece at which the rewriter stopped, or a piece of size 0 if it did not. */
 static Piece rewrite(const ServerEncoding *encoding, Rewriter *rewriter, Value *text, Arena *arena)
 {
     if (!encoding_converts(encoding) || ascii_span(text->data, text->size) == text->size)
@@ -265,7 +265,7 @@ const char *encoding_check(const ServerEncoding *from, const ServerEncoding *to,
                    ? arena_format(arena, "is too long where %s counts bytes", to->name)
                    : NULL;
     Value stored = column->normalised ? unescape_json(text, arena) : *text;
-    /* The character is not named, so that all such values have one cause. */
+    /* The message leaves the character out, so that reports can group all such values under one cause. */
     return rewrite(to, add_stored, &stored, arena).size > 0
                ? arena_format(arena, "has a character that %s cannot hold", to->name)
                : NULL;

@@ -6,7 +6,7 @@
  * a raw character: a marker that UTF-8 never uses, the encoding's number, and the stored bytes. Such a text
  * is invalid UTF-8, so only a database of the same encoding takes it.
  *
- * A NULL ServerEncoding stands for UTF-8.
+ * A NULL ServerEncoding means UTF-8.
  */
 #ifndef DPR_BASE_ENCODING_H
 #define DPR_BASE_ENCODING_H
@@ -45,15 +45,17 @@ typedef struct ServerEncoding {
 void encoding_index(ServerEncoding *encoding, Arena *arena);
 
 bool encoding_equal(const ServerEncoding *a, const ServerEncoding *b);
-/* Whether text in it differs from dpr's own. */
+/* Whether text in this encoding must be converted to and from UTF-8. */
 bool encoding_converts(const ServerEncoding *encoding);
 
-/* From the stored form. A text that needs no change is returned as it is. */
+/* Converts from the database's encoding to UTF-8. ASCII text is returned as it is. */
 Value encoding_decode(const ServerEncoding *encoding, Value stored, Arena *arena);
-/* To the stored form. Returns NULL, or a refusal that completes the sentence "the value ...". */
+/* Converts to the database's encoding. Returns NULL, or a reason that completes "the value ...". */
 MUST_CHECK const char *encoding_encode(const ServerEncoding *encoding, Value *text, Arena *arena);
 
-/* Likewise refuses a text of a database in `from` that a column of one in `to` would not give back. */
+/*
+ * Returns such a reason if a column of a database in `to` would not keep a text from one in `from` unchanged.
+ */
 MUST_CHECK const char *encoding_check(const ServerEncoding *from, const ServerEncoding *to,
                                       const Type *column, const Value *text, Arena *arena);
 

@@ -61,7 +61,10 @@ bool error_blames_rows(const Error *error)
     return error->kind == ERROR_UNIQUE || error->kind == ERROR_FOREIGN_KEY || error->kind == ERROR_VALUE;
 }
 
-/* The size of what stands before a password that starts here, or 0. `size` becomes the password's. */
+/*
+ * If a password setting or a URL's login starts here, returns the size of the part before the password and
+ * sets `size` to the password's. Otherwise returns 0.
+ */
 static size_t find_password(const char *at, size_t *size)
 {
     static const char *const keys[] = {"password=", "pwd="};
@@ -82,7 +85,7 @@ static size_t find_password(const char *at, size_t *size)
     return *size > 0 ? (size_t)(colon - at) + 1 : 0;
 }
 
-/* Likewise for a word such as app/secret@host or app:secret@host, which is no URL. */
+/* As find_password(), for a word such as app/secret@host or app:secret@host. */
 static size_t find_login_password(const char *word, size_t *size)
 {
     size_t user = 0;
@@ -98,8 +101,10 @@ static size_t find_login_password(const char *word, size_t *size)
     return user + 1;
 }
 
-/* Whoever reads a server's name leaves its password out. This is for one that was typed in another place, and
- * is quoted as a table's or a file's. */
+/*
+ * Masks a password that was typed in the wrong argument, and so appears in a message as a table or file name.
+ * Server names have had their passwords removed earlier.
+ */
 static void add_without_passwords(Buffer *line, const char *text)
 {
     for (const char *start = text; *text;) {

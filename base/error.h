@@ -37,15 +37,15 @@ typedef struct Error {
 
 void error_set(Error *error, MessageId id, const char *format, ...) PRINTF_LIKE(3, 4);
 void error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The first advice stays: it was given closest to the cause. */
+/* Does nothing if the error has advice already: the first is given closest to the cause. */
 void error_advise(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Replaces `to`, and leaves `from` clear. */
 void error_move(Error *to, Error *from);
 void error_clear(Error *error);
 
-/* Whether the rows, rather than the server or the link, are at fault. */
+/* Whether the rows caused the error, rather than the server or the connection. */
 bool error_blames_rows(const Error *error);
-/* Whether the server objects to the statement, rather than being unable to answer. */
+/* Whether the statement itself was rejected, rather than failing for a lock, resources or the connection. */
 bool error_is_objection(const Error *error);
 /* "ID text. Advice", as users see it. */
 const char *error_describe(const Error *error, Arena *arena);

@@ -1,4 +1,4 @@
-/* JSON text as a column's value. Numbers of any length stay exact. */
+/* Validates and compares the values of JSON columns. Numbers of any length stay exact. */
 #ifndef DPR_BASE_JSON_H
 #define DPR_BASE_JSON_H
 

@@ -12,7 +12,7 @@ enum {
     SLOTS_PER_READ = FIRST_CAPACITY
 };
 
-/* A free one has no bit in key.high. */
+/* A slot is free if key.high is 0. Stored keys have its lowest bit set. */
 struct KeySlot {
     Digest key;
     uint64_t value;

@@ -1,10 +1,10 @@
-/* A number for each of any number of keys, in bounded memory: a large map moves to a temporary file. */
+/* A hash map from key digests to numbers, in bounded memory: a large map moves to a temporary file. */
 #ifndef DPR_BASE_KEYMAP_H
 #define DPR_BASE_KEYMAP_H
 
 #include "base/error.h"
 
-/* Stands for a key. At 128 bits, no two meet by chance. */
+/* The hash of a key. At 128 bits, accidental collisions can be ignored. */
 typedef struct Digest {
     uint64_t high;
     uint64_t low;
@@ -21,7 +21,7 @@ typedef struct KeyMap {
 } KeyMap;
 
 Digest digest_of(const void *data, size_t size, uint64_t seed);
-/* Another key for each number. */
+/* Derives a different digest for each `number`. */
 Digest digest_vary(Digest digest, uint64_t number);
 
 KeyMap keymap_make(size_t memory_limit);

@@ -24,10 +24,10 @@ typedef struct Log {
     void *context;
     void (*message)(void *context, Severity severity, const char *line);
     void (*progress)(void *context, const Progress *progress);
-    void (*statement)(void *context, const char *server, const char *sql); /* of a dry run */
-    void (*started)(void *context); /* a command that runs until it is stopped has found its servers */
+    void (*statement)(void *context, const char *server, const char *sql); /* prints a dry run's SQL */
+    void (*started)(void *context); /* a long-running command has connected to its servers */
     const atomic_bool *stop;
-    const atomic_bool *halt; /* a second reason to stop, for a part of the process */
+    const atomic_bool *halt; /* like `stop`, but for one part of the process */
 } Log;
 
 void log_notice(const Log *log, MessageId id, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -1,7 +1,7 @@
 /*
  * Heap allocation that never returns NULL.
  *
- * Running out of memory aborts the process. Being killed at any moment is safe for dpr, so an abort loses
+ * Running out of memory aborts the process. Being killed at any time is safe for dpr, so an abort loses
  * nothing, and no caller carries an error path that no test could reach.
  */
 #ifndef DPR_BASE_MEMORY_H

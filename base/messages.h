@@ -1,4 +1,4 @@
-/* Every message id, and what it means. Ids are a contract: one is never given to another condition. */
+/* Every message id, and what it means. Users' scripts rely on ids, so an id is never reused. */
 #ifndef DPR_BASE_MESSAGES_H
 #define DPR_BASE_MESSAGES_H
 

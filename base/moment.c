@@ -28,8 +28,7 @@ static int64_t floor_divide(int64_t a, int64_t b)
     return a / b - (a % b < 0);
 }
 
-/* Years are counted from March here, which puts the leap day last, and in eras of 400, which all look alike.
- */
+/* Years start in March here, which puts the leap day last. The calendar repeats every era of 400 years. */
 static int64_t days_of(Date date)
 {
     const int64_t year = date.year - (date.month <= 2);

@@ -18,10 +18,10 @@ typedef struct Moment {
  * Refuses dates that do not exist, and digits beyond the microsecond unless they are zeros.
  */
 MUST_CHECK bool moment_parse(const char *text, size_t size, Moment *moment);
-/* The parts that it has, with the shortest fraction. An offset is written as +00:00. */
+/* Writes the parts that are present, with the shortest fraction. An offset is written as +00:00. */
 void moment_format(Buffer *out, const Moment *moment);
 
-/* To and from microseconds since 1970. Text without an offset is taken as UTC. */
+/* Convert between ISO text and microseconds since 1970. Text without an offset is taken as UTC. */
 MUST_CHECK bool instant_parse(const char *text, int64_t *instant);
 const char *instant_text(Arena *arena, int64_t instant);
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Beyond every engine's decimals, and small enough to spell out. */
+/* The exponent is beyond every engine's decimals, and small enough to write the number out in full. */
 enum {
     LARGEST_EXPONENT = 200000,
     INTEGER_DIGITS = 19
@@ -24,7 +24,7 @@ bool integer_parse(const char *text, size_t size, int64_t *integer)
     int64_t sum = 0;
     if (size == (size_t)negative)
         return false;
-    /* Summed below zero, where there is one more number. */
+    /* Accumulated as a negative number, so that INT64_MIN fits. */
     for (size_t i = negative; i < size; i++)
         if (!char_is_digit(text[i]) || __builtin_mul_overflow(sum, 10, &sum) ||
             __builtin_sub_overflow(sum, text[i] - '0', &sum))
@@ -67,7 +67,7 @@ bool real_format_short(Buffer *out, double real)
     buffer_add(out, real < 0 ? "-" : "");
     integer_format(out, digits / unit);
     if (scale > 0) {
-        /* A leading 1 keeps the fraction's zeros, and then makes way for the point. */
+        /* A leading 1 preserves the fraction's leading zeros, and is then overwritten by the point. */
         const size_t point = out->size;
         integer_format(out, unit + digits % unit);
         out->data[point] = '.';

@@ -10,7 +10,9 @@ void integer_format(Buffer *out, int64_t integer);
 
 /* The fewest digits that read back as the same bits; NaN, Infinity or -Infinity otherwise. */
 void real_format(Buffer *out, double real);
-/* The same, and quickly, for most numbers of up to 15 digits. For any other it adds nothing. */
+/*
+ * A fast path of real_format() for most numbers of up to 15 digits. Otherwise adds nothing and returns false.
+ */
 MUST_CHECK bool real_format_short(Buffer *out, double real);
 /* A finite number in at least 17 digits and with an exponent, which reads back as the same bits. */
 void real_format_scientific(Buffer *out, double real);
@@ -18,7 +20,7 @@ void real_format_scientific(Buffer *out, double real);
 /* A decimal of any length, as 0.DIGITS times ten to the power of `point`. It points into the parsed text. */
 typedef struct Decimal {
     bool negative;
-    const char *digits; /* the first that is not zero; the text's own point may stand among them */
+    const char *digits; /* the first that is not zero; the text's decimal point may be among them */
     size_t count;       /* up to the last that is not zero; 0 for zero */
     int64_t point;
 } Decimal;

@@ -1,4 +1,4 @@
-/* What dpr doctor has checked, in order, and what each check came to. */
+/* The results of dpr doctor's checks, in order. */
 #ifndef DPR_BASE_REMARKS_H
 #define DPR_BASE_REMARKS_H
 
@@ -21,13 +21,13 @@ typedef struct Remark {
 
 typedef struct Remarks {
     Arena *arena;
-    const char *subject; /* of those that are added next */
+    const char *subject; /* given to the items that are added next */
     Remark *items;
     size_t count;
-    size_t raised; /* counts those that were left out too */
+    size_t raised; /* the number of items added, including duplicates */
 } Remarks;
 
-/* Copies it. A problem that has been found before, under whichever subject, is left out. */
+/* Copies the item. A problem with the same message as an earlier one is dropped, whatever its subject. */
 void remarks_add(Remarks *remarks, const Remark *remark);
 void remarks_pass(Remarks *remarks, const char *format, ...) PRINTF_LIKE(2, 3);
 void remarks_note(Remarks *remarks, MessageId id, const char *remedy, const char *format, ...)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Not /tmp by default: it is often memory, which is what such a file is there to spare. */
+/* /var/tmp comes before /tmp, which is often in memory. These files exist to save memory. */
 static const char *temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");

@@ -18,7 +18,7 @@ typedef struct Header {
     uint16_t is_reference;
 } Header;
 
-/* Most comparisons are settled by the key's first bytes, and then need not visit the entry. */
+/* Holds the key's first bytes, which decide most comparisons without reading the entry. */
 typedef struct Item {
     uint64_t start[2];
     const char *entry;
@@ -74,7 +74,7 @@ static int compare_runs(const Run *a, const Run *b)
     return record_compare(key_of(a->entry.data), key_of(b->entry.data));
 }
 
-/* Zeros fill up a short key, which may make two starts equal but never puts them out of order. */
+/* A short key is padded with zeros, which may make two prefixes equal but never misorders them. */
 static Item item_of(const char *entry)
 {
     const Record key = key_of(entry);

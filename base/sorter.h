@@ -12,7 +12,9 @@ typedef struct Sorter Sorter;
 NEVER_NULL Sorter *sorter_new(size_t memory_limit);
 /* Keys should be short: they always stay in memory while runs are merged. Payloads may be of any size. */
 MUST_CHECK bool sorter_add(Sorter *sorter, Record key, Record payload, Error *error);
-/* The first call ends the adding. Both records last until the next call; the key's data is NULL at the end.
+/*
+ * No record may be added after the first call. Both records are valid until the next call. The key's data is
+ * NULL at the end.
  */
 MUST_CHECK bool sorter_next(Sorter *sorter, Record *key, Record *payload, Error *error);
 void sorter_free(Sorter *sorter);

@@ -1,6 +1,6 @@
 /*
- * An append-only run of records that stays in memory while it is small and moves to a temporary file when it
- * is not. The file has no name, so a killed process leaves nothing behind.
+ * An append-only sequence of records that stays in memory while it is small and moves to a temporary file
+ * when it is not. The file has no name, so a killed process leaves nothing behind.
  */
 #ifndef DPR_BASE_SPOOL_H
 #define DPR_BASE_SPOOL_H

@@ -15,13 +15,13 @@
 #include "base/table.h"
 
 typedef struct SqlSyntax {
-    const char *control_schema; /* NULL where the control tables stand among the user's */
+    const char *control_schema; /* NULL if the control tables share the user's schema */
     bool escape_strings;        /* E'..' spells a backslash whatever the session's settings are */
     bool has_schemas;
-    bool backticks;         /* quote names */
-    bool backslash_escapes; /* in every literal */
-    bool national_literals; /* one beyond ASCII needs an N before it */
-    bool empty_is_null;     /* so an empty literal is written as a blank */
+    bool backticks;         /* names are quoted with backticks */
+    bool backslash_escapes; /* a backslash escapes in every literal */
+    bool national_literals; /* a non-ASCII literal needs an N prefix */
+    bool empty_is_null;     /* '' means NULL, so an empty literal is written as a blank */
 } SqlSyntax;
 
 typedef struct Sql {

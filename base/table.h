@@ -6,7 +6,7 @@
 #include "base/type.h"
 #include "base/value.h"
 
-/* As the server spells it. */
+/* A qualified table name, in the letter case of the server's catalog. */
 typedef struct Name {
     const char *schema;
     const char *name;
@@ -23,7 +23,7 @@ typedef enum DefaultKind {
     DEFAULT_CURRENT_DATE,
     DEFAULT_CURRENT_TIME,
     DEFAULT_CURRENT_TIMESTAMP,
-    DEFAULT_EXPRESSION /* which only its own engine is trusted to read */
+    DEFAULT_EXPRESSION /* native SQL, valid only on the same engine */
 } DefaultKind;
 
 typedef enum Identity {
@@ -56,44 +56,44 @@ typedef struct ValueLimits {
     Type source_type; /* of a new column: its source's, for an engine whose own type takes more */
 } ValueLimits;
 
-/* Fields marked "own" hold SQL in the words of the table's own engine. */
+/* Fields marked "native" hold SQL or codes that only the table's own engine understands. */
 typedef struct Column {
     const char *name;
     Type type;
     ValueLimits limits;
-    const char *declared;     /* own: the type in full */
-    const char *base_type;    /* own: with no length, scale or domain */
+    const char *declared;     /* native: the type in full */
+    const char *base_type;    /* native: with no length, scale or domain */
     bool user_defined;        /* the base type is one that the user could drop */
-    const char *collation;    /* own; NULL for the default */
-    const char *equals;       /* own: the operator that its indexes go by, where a plain = may mean another */
+    const char *collation;    /* native; NULL for the default */
+    const char *equals;       /* native: its indexes' equality operator, if a plain = may differ */
     bool equals_is_ambiguous; /* a user's cast makes it so, and only arrays of the type can be compared */
-    bool loose;               /* values with different bytes may be equal, as under a case-blind collation */
-    const unsigned char *repertoire; /* own: which characters it holds; NULL where its type says that */
+    bool loose;               /* different bytes may compare equal, as in a case-insensitive collation */
+    const unsigned char *repertoire; /* native: which characters it holds; NULL where its type says that */
     bool not_null;
-    const char *not_null_sql; /* own: the constraint, where it says more than NOT NULL */
+    const char *not_null_sql; /* native: the constraint, where it says more than NOT NULL */
     DefaultKind default_kind;
-    const char *default_sql; /* own */
+    const char *default_sql; /* native */
     Value default_value;     /* of DEFAULT_LITERAL */
-    bool default_is_local;   /* of a clock: it gives wall-clock time in the session's zone, and not UTC */
-    int default_coarseness;  /* of a clock: how many of the microsecond's six digits it does not give */
+    bool default_is_local;   /* CURRENT_* default: it uses the session's time zone, not UTC */
+    int default_coarseness;  /* CURRENT_* default: 6 minus its fractional digits */
     Identity identity;
-    const char *sequence;  /* own: what numbers the identity, where that is an object of its own */
+    const char *sequence;  /* native: the identity's sequence, if it is a separate object */
     bool odd_sequence;     /* it serves other columns too, or does not count up by one */
     int64_t counter;       /* the last number that the identity gave out, where that is known; else 0 */
-    const char *generated; /* own: the expression */
+    const char *generated; /* native: the expression */
     const char *functions; /* a digest of the user's functions that the expression calls; or NULL */
     bool stored;
-    bool follows_updates;   /* an update that does not name it sets it to the current time */
-    const char *attributes; /* own: further clauses of its definition, such as a comment */
-    const char *check;      /* own: that of the table's checks which stands in its definition */
-    int driver_type;        /* own: the driver's number for the type, where the dialect goes by that */
-    unsigned traits;        /* own */
+    bool follows_updates;   /* ON UPDATE CURRENT_TIMESTAMP */
+    const char *attributes; /* native: further clauses of its definition, such as a comment */
+    const char *check;      /* native: the CHECK that is part of its definition */
+    int driver_type;        /* native: the driver's number for the type, where the dialect goes by that */
+    unsigned traits;        /* native */
 } Column;
 
 typedef struct IndexTerm {
     const char *column;     /* NULL for an expression */
-    const char *expression; /* own */
-    const char *collation;  /* own */
+    const char *expression; /* native */
+    const char *collation;  /* native */
     bool descending;
 } IndexTerm;
 
@@ -103,7 +103,7 @@ typedef struct Index {
     bool unique;
     bool is_constraint;
     const char
-        *constraint_tail; /* own: what follows the constraint's columns; NULL where that is not known */
+        *constraint_tail; /* native: what follows the constraint's columns; NULL where that is not known */
     bool deferrable;
     bool nulls_equal;
     bool special; /* of a kind that other engines lack */
@@ -116,10 +116,10 @@ typedef struct Index {
         IndexTerm *items;
         size_t count;
     } terms;
-    const char *where;      /* own */
-    const char *attributes; /* own: clauses that follow the terms, such as a comment */
+    const char *where;      /* native */
+    const char *attributes; /* native: clauses that follow the terms, such as a comment */
     const char
-        *definition; /* own: all that follows the table's name, where the parts above do not say it all */
+        *definition; /* native: all that follows the table's name, where the parts above do not say it all */
 } Index;
 
 typedef enum Action {
@@ -157,7 +157,7 @@ typedef struct ForeignKeyList {
 /* A check constraint, or a type that the columns need. */
 typedef struct Definition {
     const char *name;
-    const char *sql; /* own */
+    const char *sql; /* native */
 } Definition;
 
 typedef struct DefinitionList {
@@ -168,23 +168,23 @@ typedef struct DefinitionList {
 /*
  * Something that the catalog holds for a table and that no other field of Table describes: a comment, a
  * policy, a storage option. A new table on the same engine gets it from the statement `head`, the table's
- * name, `tail`. Where that cannot be done it is listed as not carried.
+ * name, `tail`. Where that cannot be done it is reported as not copied.
  */
 typedef struct Property {
     const char *label; /* for messages, as in "the policy own_rows" */
-    const char *head;  /* own; NULL where it is only ever listed */
+    const char *head;  /* native; NULL where it is only ever listed */
     const char *tail;  /* own; it may name columns, by the source's names */
-    const char *reads; /* own: SQL that names just the columns that it needs; NULL where it needs all */
+    const char *reads; /* native: SQL that names just the columns that it needs; NULL where it needs all */
     /* The index that it belongs to, or NULL. Its name replaces the table's, or with `ends_in_index` ends the
      * statement. */
     const char *index;
     bool ends_in_index;
-    bool before_rows; /* it decides how rows are stored */
-    bool all_or_none; /* of the properties that have this: some of them alone would allow more than all do */
+    bool before_rows;    /* it decides how rows are stored */
+    bool all_or_none;    /* copied all or none, since a subset would permit more than the whole */
     const char *type_of; /* a column whose type includes it, so that it is listed only if that is replaced */
     bool implied;        /* its own engine has it from other fields of Table, so only other engines list it */
     bool restricts;      /* it may make the table refuse rows */
-    const char *undo;    /* own: in the place of `tail`, removes it; NULL where a target does not follow it */
+    const char *undo; /* native: in the place of `tail`, removes it; NULL where a target does not follow it */
 } Property;
 
 typedef struct PropertyList {
@@ -194,8 +194,8 @@ typedef struct PropertyList {
 
 /* A statement that makes something which a new table uses: a type, a function, an extension. */
 typedef struct Prerequisite {
-    const char *sql;      /* own */
-    const char *unless;   /* own: a query that returns a row where the target has it */
+    const char *sql;      /* native */
+    const char *unless;   /* native: a query that returns a row where the target has it */
     const char *optional; /* what the table lacks if it fails; NULL where it must not fail */
 } Prerequisite;
 
@@ -218,7 +218,7 @@ typedef struct Table {
     int64_t id;               /* the engine's own number for it, if it has one */
     int64_t estimated_rows;   /* 0 where unknown */
     const char *uncapturable; /* why triggers would miss changes; NULL if they would not */
-    const char *options;      /* own: what follows the column list */
+    const char *options;      /* native: what follows the column list */
     bool resolves_conflicts;  /* a constraint of its own may skip or evict rows instead of failing */
     struct {
         Column *items;
@@ -231,10 +231,10 @@ typedef struct Table {
     ForeignKeyList foreign_keys;
     ForeignKeyList referenced_by;
     DefinitionList checks;
-    DefinitionList types;      /* each after those that it needs */
-    DefinitionList type_marks; /* for each, a text that renaming its attributes or labels leaves as it is */
-    TextList changed_types;    /* in a revision: those that the source has altered */
-    TextList renamed_types;    /* those among them that have kept their marks */
+    DefinitionList types;           /* each after those that it needs */
+    DefinitionList type_marks;      /* per type, a fingerprint that survives renames inside it */
+    TextList changed_types;         /* in a revision: those that the source has altered */
+    TextList renamed_types;         /* those of them whose fingerprint is unchanged */
     PrerequisiteList prerequisites; /* in order, and with the types; from SchemaOps.describe_for_copy */
     PropertyList properties;
     TextList triggers;             /* the user's triggers and rules */
@@ -251,10 +251,10 @@ size_t table_column_index(const Table *table, const char *name);
 const Column *table_column(const Table *table, const char *name);
 const Property *table_property(const Table *table, const char *label);
 
-/* Whether it indexes all rows, and by columns alone. */
+/* Whether it is neither partial nor of a special kind, and has no expression. */
 bool index_is_plain(const Index *index);
 bool index_has_column(const Index *index, const char *column);
-/* Also counts a column whose name stands in one of its expressions. */
+/* Also true if the column's name appears in one of its expressions or in its WHERE. */
 bool index_involves(const Index *index, const char *column);
 /* Whether a foreign key refers to its columns, and so needs it as an ordinary index. */
 bool index_is_referred_to(const Table *table, const Index *index);
@@ -263,7 +263,7 @@ Index index_on(const TextList *columns, Arena *arena);
 
 /* The primary key, else the narrowest plain unique index on NOT NULL columns, else NULL. */
 const Index *table_key(const Table *table);
-/* Whether a unique index keeps any two rows from agreeing in all these columns. */
+/* Whether a unique index makes this combination of columns unique. */
 bool table_is_unique_on(const Table *table, const TextList *columns);
 
 bool action_changes_rows(Action action);

@@ -41,7 +41,7 @@ MUST_CHECK bool hex_decode(const char *hex, size_t size, char *out);
 
 /* `size` random lower-case hexadecimal digits. */
 char *text_random(Arena *arena, size_t size);
-/* As a POSIX shell needs it, for commands that dpr prints. */
+/* Quotes the text for a POSIX shell where necessary, for commands that dpr prints. */
 const char *text_shell_word(Arena *arena, const char *text);
 /* "s", unless the count is one. */
 const char *text_plural(int64_t count);

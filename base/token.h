@@ -28,17 +28,16 @@ typedef struct Token {
 /* Blanks and comments are skipped. A quote that is never closed runs to the end. */
 Token token_first(const char *sql, TokenRules rules);
 Token token_next(Token token);
-/* As token_first(), where a lone CR may end a line. Each before the token becomes the LF that engines want.
- */
+/* As token_first(), but a lone CR also ends a line. Each one before the token is replaced by LF. */
 Token token_first_in_file(char *sql, TokenRules rules);
 
-/* A word in any letter case, or a symbol. */
+/* Whether the token is this word, in any letter case, or this symbol. */
 bool token_is(Token token, const char *text);
-/* For "(": its ")", or the end. Any other token is its own result. */
+/* For "(", the matching ")" or the end. Any other token is returned unchanged. */
 Token token_closing(Token token);
-/* How deep its parentheses go. */
+/* The deepest nesting of parentheses. */
 size_t token_depth(const char *sql, TokenRules rules);
-/* Without its quotes. */
+/* The token's text without its quotes. */
 const char *token_value(Token token, Arena *arena);
 /* The tokens from `first` up to, and without, `end`. Comments become blanks. */
 const char *token_span(Token first, Token end, Arena *arena);

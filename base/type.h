@@ -1,5 +1,7 @@
-/* The neutral types. Each dialect maps its own to these and back, so an engine adds one mapping, not one a
- * pair. */
+/*
+ * The engine-neutral types. Each dialect maps its types to and from these, so a new engine needs one mapping
+ * rather than one for each other engine.
+ */
 #ifndef DPR_BASE_TYPE_H
 #define DPR_BASE_TYPE_H
 
@@ -22,14 +24,14 @@ typedef enum TypeKind {
     TYPE_OTHER /* enums, arrays, intervals and the rest travel in their engine's text form */
 } TypeKind;
 
-/* All zeros but the kind is the widest type of that kind. */
+/* A Type with only its kind set is the widest type of that kind. */
 typedef struct Type {
     TypeKind kind;
     int bytes;       /* integer, float: where fewer than 8 */
     int length;      /* text: the most characters */
     int precision;   /* decimal: the most digits. Integer: 20 where it may pass 2^63, as text */
     int scale;       /* decimal with a precision, float that is rounded to them: digits after the point */
-    int coarseness;  /* times: how many of the microsecond's six digits are not kept */
+    int coarseness;  /* times: 6 minus the number of fractional digits that are kept */
     bool padded;     /* text: filled with blanks, which do not count */
     bool normalised; /* json: kept as a document, not as text */
     bool is_hint;    /* the engine does not enforce the type: the column may hold anything */
