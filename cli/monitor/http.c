@@ -29,17 +29,17 @@ static const char *const paths[PATHS] = {
     [PATH_PAGE] = "/", [PATH_METRICS] = "/metrics", [PATH_HEALTH] = "/healthz"};
 static const char PLAIN[] = "text/plain; charset=utf-8";
 
-/* The library counts a response's users, so one may be replaced while it is being sent. */
-typedef struct Answer {
+/* The library reference-counts responses, so one may be replaced while it is being sent. */
+typedef struct Response {
     unsigned status;
     struct MHD_Response *response; /* NULL where memory has run out, or nothing is published yet */
-} Answer;
+} Response;
 
 struct Http {
     struct MHD_Daemon *daemon;
     bool on_loopback;
-    pthread_mutex_t lock; /* for the answers */
-    Answer answers[PATHS];
+    pthread_mutex_t lock; /* protects the responses */
+    Response responses[PATHS];
 };
 
 /* The library is loaded only here. Linked, it and its TLS libraries would add 5 ms and 3 MB to every command.
@@ -82,7 +82,7 @@ static bool load_library(Error *error)
     return true;
 }
 
-static Answer make_answer(unsigned status, const char *type, const char *body)
+static Response make_response(unsigned status, const char *type, const char *body)
 {
     const char *const headers[][2] = {{MHD_HTTP_HEADER_CONTENT_TYPE, type},
                                       {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},
@@ -93,12 +93,12 @@ static Answer make_answer(unsigned status, const char *type, const char *body)
         mhd.create_response_from_buffer(strlen(body), (void *)body, MHD_RESPMEM_MUST_COPY);
     for (size_t i = 0; response && i < COUNT_OF(headers); i++)
         mhd.add_response_header(response, headers[i][0], headers[i][1]);
-    return (Answer){status, response};
+    return (Response){status, response};
 }
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *why)
 {
-    const Answer answer = make_answer(status, PLAIN, why);
+    const Response answer = make_response(status, PLAIN, why);
     if (!answer.response)
         return MHD_NO;
     if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
@@ -111,7 +111,7 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 static enum MHD_Result serve(Http *http, struct MHD_Connection *connection, Path path)
 {
     pthread_mutex_lock(&http->lock);
-    const Answer answer = http->answers[path];
+    const Response answer = http->responses[path];
     const enum MHD_Result result =
         answer.response ? mhd.queue_response(connection, answer.status, answer.response)
                         : refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "dpr is taking its first look.\n");
@@ -119,7 +119,7 @@ static enum MHD_Result serve(Http *http, struct MHD_Connection *connection, Path
     return result;
 }
 
-/* It answers as soon as the headers are in, so a request's body is never read. */
+/* It responses as soon as the headers are in, so a request's body is never read. */
 static enum MHD_Result
 handle(void *context, struct MHD_Connection *connection, const char *url, const char *method,
        const char *version, const char *body,
@@ -165,42 +165,43 @@ bool http_start(const Listener *listener, Http **started, Error *error)
     return true;
 }
 
-static void replace_answers(Http *http, const Answer answers[PATHS])
+static void replace_responses(Http *http, const Response responses[PATHS])
 {
     pthread_mutex_lock(&http->lock);
     for (Path path = PATH_PAGE; path < PATHS; path++) {
-        if (http->answers[path].response)
-            mhd.destroy_response(http->answers[path].response);
-        http->answers[path] = answers[path];
+        if (http->responses[path].response)
+            mhd.destroy_response(http->responses[path].response);
+        http->responses[path] = responses[path];
     }
     pthread_mutex_unlock(&http->lock);
 }
 
-void http_publish(Http *http, const Edition *edition)
+void http_publish(Http *http, const HttpContent *content)
 {
     Buffer policy = {0};
-    const Answer answers[PATHS] = {
-        [PATH_PAGE] = make_answer(MHD_HTTP_OK, "text/html; charset=utf-8", buffer_text(&edition->page)),
-        [PATH_METRICS] = make_answer(MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
-                                     buffer_text(&edition->metrics)),
-        [PATH_HEALTH] = make_answer(edition->healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, PLAIN,
-                                    buffer_text(&edition->health)),
+    const Response responses[PATHS] = {
+        [PATH_PAGE] = make_response(MHD_HTTP_OK, "text/html; charset=utf-8", buffer_text(&content->page)),
+        [PATH_METRICS] = make_response(MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+                                       buffer_text(&content->metrics)),
+        [PATH_HEALTH] = make_response(content->healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, PLAIN,
+                                      buffer_text(&content->health)),
     };
     buffer_format(&policy,
                   "default-src 'none'; style-src 'nonce-%s'; script-src 'nonce-%s'; connect-src 'self'; "
                   "img-src data:; base-uri 'none'; form-action 'none'",
-                  edition->nonce, edition->nonce);
-    if (answers[PATH_PAGE].response)
-        mhd.add_response_header(answers[PATH_PAGE].response, "Content-Security-Policy", buffer_text(&policy));
+                  content->nonce, content->nonce);
+    if (responses[PATH_PAGE].response)
+        mhd.add_response_header(responses[PATH_PAGE].response, "Content-Security-Policy",
+                                buffer_text(&policy));
     buffer_free(&policy);
-    replace_answers(http, answers);
+    replace_responses(http, responses);
 }
 
 void http_stop(Http *http)
 {
     if (http->daemon)
         mhd.stop_daemon(http->daemon);
-    replace_answers(http, (const Answer[PATHS]){{0}});
+    replace_responses(http, (const Response[PATHS]){{0}});
     pthread_mutex_destroy(&http->lock);
     free(http);
 }
@@ -216,10 +217,10 @@ bool http_start(const Listener *listener, Http **started, Error *error)
         error, "Install it (Debian's package is libmicrohttpd-dev), run configure, and build again.");
 }
 
-void http_publish(Http *http, const Edition *edition)
+void http_publish(Http *http, const HttpContent *content)
 {
     (void)http;
-    (void)edition;
+    (void)content;
 }
 
 void http_stop(Http *http)

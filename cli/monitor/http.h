@@ -1,5 +1,4 @@
-/* The monitor's web server. Its own thread hands out what was last published, so no request reaches a
- * database. */
+/* The monitor's web server. Its thread serves what was last published, so no request reaches a database. */
 #ifndef DPR_CLI_MONITOR_HTTP_H
 #define DPR_CLI_MONITOR_HTTP_H
 
@@ -7,18 +6,18 @@
 
 typedef struct Http Http;
 
-typedef struct Edition {
+typedef struct HttpContent {
     Buffer page;
     const char *nonce; /* of the page's style and script */
     Buffer metrics;
     Buffer health;
     bool healthy;
-} Edition;
+} HttpContent;
 
-/* Takes the socket over, even if it fails, as it does without libmicrohttpd. */
+/* Takes ownership of the socket, even on failure. Fails if libmicrohttpd is missing. */
 MUST_CHECK bool http_start(const Listener *listener, Http **http, Error *error);
-/* Copies what it needs. Until the first edition, every path answers 503. */
-void http_publish(Http *http, const Edition *edition);
+/* Copies the content. Until the first call, every path responses 503. */
+void http_publish(Http *http, const HttpContent *content);
 void http_stop(Http *http);
 
 #endif

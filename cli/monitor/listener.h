@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-#define USUAL_ENDPOINT "127.0.0.1:8470"
+#define DEFAULT_ENDPOINT "127.0.0.1:8470"
 
 typedef struct Endpoint {
     const char *host;
@@ -21,8 +21,7 @@ typedef struct Listener {
 MUST_CHECK bool endpoint_parse(const char *text, Arena *arena, Endpoint *endpoint, Error *error);
 MUST_CHECK bool listener_open(const Endpoint *endpoint, Arena *arena, Listener *listener, Error *error);
 
-/* Whether a request's Host is localhost or an address: nothing that a stranger's name server could point
- * here. */
+/* Whether a request's Host is localhost or an IP address. Refusing other names prevents DNS rebinding. */
 bool host_is_literal(const char *header);
 
 #endif

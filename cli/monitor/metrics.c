@@ -1,8 +1,8 @@
-/* The names and labels here are a contract. What is unknown has no sample, and is never 0. */
+#include "cli/monitor/metrics.h"
+
 #include "base/number.h"
-#include "cli/display.h"
-#include "cli/monitor/view.h"
-#include "cli/standing.h"
+#include "cli/output/display.h"
+#include "cli/output/set_status.h"
 
 #include <string.h>
 

@@ -1,9 +1,11 @@
-/* dpr monitor: looks at the sets at intervals, and publishes what it has seen. */
-#include "cli/handlers.h"
+/* dpr monitor: polls the sets at intervals, and publishes their status over HTTP. */
+#include "cli/commands/handlers.h"
+#include "cli/commands/process.h"
 #include "cli/monitor/http.h"
-#include "cli/monitor/view.h"
+#include "cli/monitor/metrics.h"
+#include "cli/monitor/page.h"
 
-#define USUAL_INTERVAL (5 * SECOND)
+#define DEFAULT_INTERVAL (5 * SECOND)
 
 enum {
     NONCE_DIGITS = 32
@@ -11,21 +13,21 @@ enum {
 
 static void publish(Http *http, const View *view, Arena *arena)
 {
-    Edition edition = {.nonce = text_random(arena, NONCE_DIGITS)};
-    page_write(&edition.page, view, edition.nonce, arena);
-    metrics_write(&edition.metrics, view);
-    edition.healthy = health_write(&edition.health, view, arena);
-    http_publish(http, &edition);
-    buffer_free(&edition.page);
-    buffer_free(&edition.metrics);
-    buffer_free(&edition.health);
+    HttpContent content = {.nonce = text_random(arena, NONCE_DIGITS)};
+    page_write(&content.page, view, content.nonce, arena);
+    metrics_write(&content.metrics, view);
+    content.healthy = health_write(&content.health, view, arena);
+    http_publish(http, &content);
+    buffer_free(&content.page);
+    buffer_free(&content.metrics);
+    buffer_free(&content.health);
 }
 
-static void keep_looking(const Invocation *call, Poller *poller, Http *http)
+static void poll_until_stopped(const Invocation *call, Poller *poller, Http *http)
 {
     const Log *log = &call->terminal->log;
     View view = {.poller = poller,
-                 .interval = argument_number(call->arguments, P_LOOK_INTERVAL, USUAL_INTERVAL),
+                 .interval = argument_number(call->arguments, P_POLL_INTERVAL, DEFAULT_INTERVAL),
                  .most_lag = argument_number(call->arguments, P_MAX_LAG, NO_NUMBER)};
     Arena arena = {0};
     for (bool was_seen = true; !log_stop_requested(log); log_pause(log, view.interval)) {
@@ -72,16 +74,16 @@ bool run_monitor(Invocation *call, Error *error)
     Listener listener;
     Poller poller;
     Http *http = NULL;
-    if (!endpoint_parse(wanted ? wanted : USUAL_ENDPOINT, arguments->arena, &endpoint, error))
+    if (!endpoint_parse(wanted ? wanted : DEFAULT_ENDPOINT, arguments->arena, &endpoint, error))
         return arguments_refuse(arguments, error);
     if (!poller_open(&poller, call->ctx, argument_text(arguments, P_CTLSVR),
-                     argument_number(arguments, P_PATIENCE, DEFAULT_SERVER_TIMEOUT), error) ||
+                     argument_number(arguments, P_TIMEOUT, DEFAULT_SERVER_TIMEOUT), error) ||
         !listener_open(&endpoint, arguments->arena, &listener, error) || !http_start(&listener, &http, error))
         return false;
     const bool ok = start_logging(call, true, error);
     if (ok) {
         announce(call->terminal, &poller, &listener);
-        keep_looking(call, &poller, http);
+        poll_until_stopped(call, &poller, http);
     }
     http_stop(http);
     poller_close(&poller);

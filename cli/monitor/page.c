@@ -1,13 +1,149 @@
-/* The monitor's page. It is complete without its script, which only filters it and keeps it fresh. */
+#include "cli/monitor/page.h"
+
 #include "catalog/schedule.h"
-#include "cli/display.h"
-#include "cli/duration.h"
+#include "cli/args/duration.h"
+#include "cli/args/schedule.h"
 #include "cli/monitor/view.h"
-#include "cli/standing.h"
-#include "cli/timetable.h"
+#include "cli/output/display.h"
+#include "cli/output/set_status.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+/* ---- The page's CSS and JavaScript: lines, and then NULL ---- */
+
+static const char *const page_style[] = {
+    ":root { color-scheme: light dark; --paper: #fff; --ink: #1c2128; --faint: #656d76; --rule: #e4e7eb;",
+    "  --bad: #c62828; --poor: #a35c00; --busy: #1f66c1; --good: #1a7f45; --odd: #7349c2 }",
+    "@media (prefers-color-scheme: dark) {",
+    "  :root { --paper: #14171c; --ink: #e3e7ec; --faint: #939ca8; --rule: #2a3038;",
+    "    --bad: #ff7b72; --poor: #e3a93c; --busy: #6cb2ff; --good: #56c982; --odd: #bd9cff } }",
+    ".stopped, .alarm { --tone: var(--bad) }",
+    ".late, .silent, mark { --tone: var(--poor) }",
+    ".unknown { --tone: var(--odd) }",
+    ".behind, .new { --tone: var(--busy) }",
+    ".current { --tone: var(--good) }",
+    ".inactive { --tone: var(--faint) }",
+    "* { box-sizing: border-box }",
+    "[hidden] { display: none !important }",
+    "body { max-width: 84rem; margin: auto; padding: 0 1.5rem; background: var(--paper);",
+    "  color: var(--ink); font: 14px/1.35 system-ui, sans-serif; font-variant-numeric: tabular-nums }",
+    "header { display: flex; gap: .75rem; align-items: center; min-height: 3.25rem;",
+    "  border-bottom: 1px solid var(--rule) }",
+    "header b { font-size: 1.1rem }",
+    "header span { flex: 1; color: var(--faint); overflow-wrap: anywhere }",
+    "input, button { font: inherit; color: inherit; background: none; border: 1px solid var(--rule);",
+    "  border-radius: 6px; padding: .3rem .65rem }",
+    "input { width: min(14rem, 35vw) }",
+    "section, nav { display: flex; flex-wrap: wrap; gap: .5rem; align-items: center }",
+    "section { justify-content: space-between; margin: 1.1rem 0 .7rem }",
+    "h1 { margin: 0; font-size: 1.4rem }",
+    "button { cursor: pointer }",
+    "button b, .state, .notes b, .stale h1 { color: var(--tone, var(--bad)) }",
+    "button[aria-pressed=true] { border-color: var(--tone) }",
+    ".state, mark, .alarm, button[aria-pressed=true] {",
+    "  background: color-mix(in srgb, var(--tone) 12%, var(--paper)) }",
+    ".state, mark { display: inline-block; padding: .1rem .5rem; border-radius: 4px; font-weight: 600 }",
+    ".state { width: 5.8rem; padding-inline: 0; text-align: center }",
+    "mark { color: var(--tone) }",
+    ".alarm { padding: .7rem 1rem; border-left: 3px solid var(--tone); overflow-wrap: anywhere }",
+    ".stale table, #gone:not([hidden]) + main { filter: grayscale(1); opacity: .6 }",
+    "table { width: 100%; border-collapse: collapse }",
+    "th, td { padding: .4rem .6rem; text-align: left; white-space: nowrap }",
+    "tr > :first-child { width: 1%; padding-left: 0 }",
+    "thead th { position: sticky; top: 0; z-index: 1; background: var(--paper); color: var(--faint);",
+    "  font-size: 12px; font-weight: 500; box-shadow: inset 0 -1px var(--rule) }",
+    "tbody { border-bottom: 1px solid var(--rule) }",
+    "tbody th, td b, .lag { font-weight: 600 }",
+    "small { display: block; font-size: 12px; font-weight: 400 }",
+    "small, .faint, .servers i, footer, footer a, #nothing { color: var(--faint) }",
+    ".number { text-align: right }",
+    ".servers { width: 38%; max-width: 0; font-size: 13px }",
+    ".servers span { display: block; overflow: hidden; text-overflow: ellipsis }",
+    ".servers i { font-style: normal }",
+    ".lost { text-decoration: underline dotted var(--tone) }",
+    "svg { display: block; width: 160px; height: 24px; overflow: visible }",
+    "path { fill: none; stroke: var(--tone); stroke-width: 1.5; stroke-linecap: round;",
+    "  stroke-linejoin: round }",
+    ".notes td { padding-top: 0; white-space: normal; overflow-wrap: anywhere; font-size: 13px }",
+    ".notes p { margin: 0 0 .2rem }",
+    "summary { width: fit-content; color: var(--faint); cursor: pointer }",
+    "code { padding: 0 .25rem; border-radius: 3px; background: var(--rule); user-select: all }",
+    "footer { margin: 1rem 0; font-size: 12px }",
+    "@media (max-width: 60rem) { .apply { display: none } }",
+    "@media (max-width: 48rem) {",
+    "  body { padding: 0 .75rem }",
+    "  thead { display: none }",
+    "  table, tbody, .notes td { display: block }",
+    "  tr { display: flex; flex-wrap: wrap; align-items: center }",
+    "  tr > :first-child { width: auto }",
+    "  tbody th { flex: 1 }",
+    "  .servers { order: 1; width: 100%; max-width: none; padding: 0 0 .4rem }",
+    "  .plot, .plot + .number, .number:has(> span.faint), .notes td:empty { display: none }",
+    "  .notes td { padding-left: 0 } }",
+    NULL,
+};
+
+static const char *const page_script[] = {
+    "const one = (selector, root = document) => root.querySelector(selector);",
+    "const all = (selector, root = document) => [...root.querySelectorAll(selector)];",
+    "const search = one('input');",
+    "let chosen = null;",
+    "",
+    "function filter() {",
+    "  const words = search.value.toLowerCase().split(/\\s+/);",
+    "  if (!all('button').some(button => button.className === chosen)) chosen = null;",
+    "  for (const button of all('button'))",
+    "    button.setAttribute('aria-pressed', button.className === chosen);",
+    "  for (const set of all('tbody')) {",
+    "    const text = set.textContent.toLowerCase();",
+    "    const matches = words.every(word => text.includes(word));",
+    "    set.hidden = !matches || (chosen !== null && set.className !== chosen);",
+    "  }",
+    "  if (one('#nothing')) one('#nothing').hidden = all('tbody').some(set => !set.hidden);",
+    "}",
+    "",
+    "function show(fresh) {",
+    "  const opened = all('details[open]').map(each => each.closest('tbody').dataset.set);",
+    "  const focused = one('button:focus')?.className;",
+    "  for (const each of all('details', fresh))",
+    "    each.open = opened.includes(each.closest('tbody').dataset.set);",
+    "  one('main').replaceWith(one('main', fresh));",
+    "  document.title = one('h1').textContent + ' \\u00b7 dpr';",
+    "  filter();",
+    "  if (focused) one('button.' + focused)?.focus({preventScroll: true});",
+    "}",
+    "",
+    "async function refresh() {",
+    "  try {",
+    "    const reply = await fetch(location.href, {signal: AbortSignal.timeout(10000)});",
+    "    if (!reply.ok) throw new Error(reply.statusText);",
+    "    const main = (await reply.text()).match(/<main[^]*?<\\/main>/)[0];",
+    "    const fresh = new DOMParser().parseFromString(main, 'text/html');",
+    "    // Somebody may be copying a command.",
+    "    if (getSelection().isCollapsed || !document.hasFocus()) show(fresh);",
+    "    one('#gone').hidden = true;",
+    "  } catch {",
+    "    one('#gone').hidden = false;",
+    "    document.title = 'The monitor does not answer';",
+    "  }",
+    "  wait();",
+    "}",
+    "",
+    "const wait = () => setTimeout(refresh, Math.max(1000, one('main').dataset.pause));",
+    "search.hidden = false;",
+    "search.addEventListener('input', filter);",
+    "document.addEventListener('click', event => {",
+    "  const button = event.target.closest('button');",
+    "  if (!button) return;",
+    "  chosen = button.className === chosen ? null : button.className;",
+    "  filter();",
+    "});",
+    "wait();",
+    NULL,
+};
+
+/* ---- The HTML ---- */
 
 enum {
     PLOT_WIDTH = 160,
@@ -19,7 +155,7 @@ enum {
     RANKS
 };
 
-/* So that the usual fraction of a second does not look like a mountain. */
+/* The least height of a plot's scale, so that a normal lag of under a second polls flat. */
 #define SMALLEST_SCALE (10 * SECOND)
 
 typedef struct Page {
@@ -74,17 +210,17 @@ static int rank_of(const Page *page, const SetReport *report)
 
 /* ---- One set ---- */
 
-/* Each run of known lags is a line of its own. One of a single point shows as a dot. */
+/* Each run of known lags is a separate line. A single point shows as a dot. */
 static void add_path(const Page *page, const int64_t *lags, int64_t scale)
 {
-    const size_t looks = page->view->trends.looks;
-    const double step = (double)PLOT_WIDTH / (double)(looks > 1 ? looks - 1 : 1);
-    for (size_t i = 0; i < looks; i++) {
+    const size_t polls = page->view->trends.polls;
+    const double step = (double)PLOT_WIDTH / (double)(polls > 1 ? polls - 1 : 1);
+    for (size_t i = 0; i < polls; i++) {
         const bool starts = i == 0 || lags[i - 1] == NO_NUMBER;
-        const bool level = !starts && i + 1 < looks && lags[i - 1] == lags[i] && lags[i + 1] == lags[i];
+        const bool level = !starts && i + 1 < polls && lags[i - 1] == lags[i] && lags[i + 1] == lags[i];
         if (lags[i] != NO_NUMBER && !level)
             buffer_format(page->out, "%c%.1f %.1f%s", starts ? 'M' : 'L',
-                          PLOT_WIDTH - (double)(looks - 1 - i) * step,
+                          PLOT_WIDTH - (double)(polls - 1 - i) * step,
                           PLOT_HEIGHT * (1 - (double)lags[i] / (double)scale), starts ? "h0" : "");
     }
 }
@@ -94,7 +230,7 @@ static void add_lag(const Page *page, const SetReport *report)
     const Trends *trends = &page->view->trends;
     const int64_t *lags = trends_lags(trends, report->set);
     int64_t peak = NO_NUMBER;
-    for (size_t i = 0; lags && i < trends->looks; i++)
+    for (size_t i = 0; lags && i < trends->polls; i++)
         peak = lags[i] > peak ? lags[i] : peak;
     buffer_format(page->out, "<td class=number><span class=%s>%s</span>",
                   report->lag < SECOND ? "faint" : "lag",
@@ -110,7 +246,7 @@ static void add_lag(const Page *page, const SetReport *report)
     buffer_add(page->out, "\"/></svg>");
 }
 
-/* A file's stored name holds its host, which says nothing where the monitor has just read the file. */
+/* A SQLite file's stored name includes its host. That is left out if the monitor has just read the file. */
 static void add_server(const Page *page, const char *mark, const char *name, const ServerStatus *reading)
 {
     const char *path =
@@ -221,7 +357,7 @@ static void add_row_counts(const Page *page, const char *condition)
                       count, condition);
 }
 
-static void add_tallies(const Page *page)
+static void add_totals(const Page *page)
 {
     buffer_add(page->out, "<nav>");
     for (Health health = HEALTH_STOPPED; health < HEALTH_GOOD; health++)
@@ -257,7 +393,7 @@ static void add_main(const Page *page)
     buffer_format(page->out, "<main%s data-pause=%" PRId64 "><section><h1>%s</h1>",
                   view->failure ? " class=stale" : "", view->interval / MILLISECOND, headline(page));
     if (!view->failure)
-        add_tallies(page);
+        add_totals(page);
     buffer_add(page->out, "</section>\n");
     if (view->failure) {
         buffer_format(page->out, "<p class=alarm>%s", html(page, view->failure));

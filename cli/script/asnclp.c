@@ -1,5 +1,6 @@
-/* ASNCLP: which statement is which, the SET statements, and handing over the commands that the others come
- * to.
+/*
+ * Runs an ASNCLP script: recognises each statement, handles SET, and runs the dpr commands that the others
+ * translate to.
  */
 #include "cli/script/asnclp_reader.h"
 
@@ -19,16 +20,16 @@ static void set_server(Asnclp *reader)
     asnclp_expect(reader, "TO");
     if (asnclp_choose(reader, "NULLS|DB|DBALIAS") > 0) {
         const Word *server = asnclp_text(reader, "a server");
-        login.server = arena_text(&reader->lasting, server->text);
+        login.server = arena_text(&reader->script_arena, server->text);
         if (!*login.server)
             asnclp_refuse(reader, server, "the server's name is empty", NULL);
     }
     while (login.server) {
         const Word *clause = asnclp_here(reader);
         if (asnclp_accept(reader, "ID")) {
-            login.user = arena_text(&reader->lasting, asnclp_text(reader, "a user")->text);
+            login.user = arena_text(&reader->script_arena, asnclp_text(reader, "a user")->text);
         } else if (asnclp_accept(reader, "PASSWORD")) {
-            login.password = arena_text(&reader->lasting, asnclp_text(reader, "a password")->text);
+            login.password = arena_text(&reader->script_arena, asnclp_text(reader, "a password")->text);
         } else if (asnclp_accept(reader, "AS400 HOSTNAME") || asnclp_accept(reader, "DBNAME")) {
             asnclp_text(reader, "a name");
             asnclp_ignore(reader, clause, "the name after DB says where the server is");
@@ -52,9 +53,9 @@ static void set_capture_schema(Asnclp *reader)
 
 static void set_run_script(Asnclp *reader)
 {
-    reader->runs_later = asnclp_choose(reader, "NOW|LATER") == 1;
-    reader->goes_on =
-        !reader->runs_later && asnclp_accept(reader, "STOP ON SQL ERROR") && !asnclp_on_or_off(reader);
+    reader->dry_run = asnclp_choose(reader, "NOW|LATER") == 1;
+    reader->continues_on_error =
+        !reader->dry_run && asnclp_accept(reader, "STOP ON SQL ERROR") && !asnclp_on_or_off(reader);
 }
 
 static void set_drop_target(Asnclp *reader)
@@ -157,24 +158,24 @@ static void read_statement(Asnclp *reader)
                            cl_fail_at(reader->words.items[0].place, reader->error));
 }
 
-static bool perform_statement(Asnclp *reader)
+static bool execute_statement(Asnclp *reader)
 {
-    Performer *performer = reader->performer;
+    ScriptExecutor *executor = reader->executor;
     Login logins[ROLE_COUNT];
     ScriptCommand command = {
-        .place = reader->words.items[0].place, .rehearsed = reader->runs_later, .logins = logins};
+        .place = reader->words.items[0].place, .dry_run = reader->dry_run, .logins = logins};
     for (size_t role = 0; role < ROLE_COUNT; role++)
         if (reader->servers[role].user || reader->servers[role].password)
             logins[command.login_count++] = reader->servers[role];
     for (size_t i = 0; i < reader->commands.count; i++) {
         command.arguments = reader->commands.items[i];
-        if (performer_take(performer, &command, reader->error))
+        if (executor_submit(executor, &command, reader->error))
             continue;
-        if (!reader->goes_on || !performer->perform || performer->ended)
+        if (!reader->continues_on_error || !executor->execute || executor->ended)
             return false;
-        log_error(performer->log, SEVERITY_WARNING, reader->error);
+        log_error(executor->log, SEVERITY_WARNING, reader->error);
         error_clear(reader->error);
-        performer->tolerated++;
+        executor->tolerated++;
         /* A set is not activated for a member that could not be added. */
         if (command.arguments->command == &commands[COMMAND_MEMBER_ADD])
             break;
@@ -182,10 +183,10 @@ static bool perform_statement(Asnclp *reader)
     return true;
 }
 
-static bool perform_all(Asnclp *reader, const ScriptText *script)
+static bool execute_all(Asnclp *reader, const ScriptText *script)
 {
     const char *text = script->text;
-    Place place = {1, 1, script->name};
+    Location place = {1, 1, script->name};
     if (script->arguments.count > 0)
         return FAIL_AT(reader->error, place, "an ASNCLP script takes no arguments");
     for (size_t count = 0; !reader->has_quit; count++) {
@@ -199,18 +200,18 @@ static bool perform_all(Asnclp *reader, const ScriptText *script)
             return FAIL_AT(reader->error, reader->words.items[0].place, "a script has at most %d statements",
                            MOST_SCRIPT_STATEMENTS);
         read_statement(reader);
-        if (reader->failed || !perform_statement(reader))
+        if (reader->failed || !execute_statement(reader))
             return false;
     }
     return true;
 }
 
-bool asnclp_perform(const ScriptText *script, Performer *performer, Error *error)
+bool asnclp_execute(const ScriptText *script, ScriptExecutor *executor, Error *error)
 {
     Arena arena = {0};
-    Asnclp reader = {.performer = performer, .error = error, .arena = &arena};
-    const bool ok = perform_all(&reader, script);
-    arena_free(&reader.lasting);
+    Asnclp reader = {.executor = executor, .error = error, .arena = &arena};
+    const bool ok = execute_all(&reader, script);
+    arena_free(&reader.script_arena);
     arena_free(&arena);
     return ok;
 }

@@ -1,7 +1,7 @@
 #include "cli/script/asnclp_reader.h"
 
 #include "base/token.h"
-#include "cli/suggest.h"
+#include "cli/args/suggest.h"
 
 #include <string.h>
 
@@ -30,13 +30,13 @@ static const char *end_of_word(const char *at)
     return at;
 }
 
-void asnclp_read_words(Asnclp *reader, const char **text, Place *place)
+void asnclp_read_words(Asnclp *reader, const char **text, Location *place)
 {
     const char *start = NULL;
     reader->words = (Words){0};
     for (bool ended = false; !ended && !reader->failed;) {
         const char *at = skip_blanks(*text, place->column == 1);
-        place_advance(place, *text, (size_t)(at - *text));
+        location_advance(place, *text, (size_t)(at - *text));
         *text = at;
         start = start ? start : at;
         if (!*at && reader->words.count == 0)
@@ -53,7 +53,7 @@ void asnclp_read_words(Asnclp *reader, const char **text, Place *place)
                 NULL);
         } else {
             word->text = arena_copy(reader->arena, at, (size_t)(end - at));
-            place_advance(place, at, (size_t)(end - at));
+            location_advance(place, at, (size_t)(end - at));
             *text = end;
             ended = !*at || *at == ';';
         }
@@ -108,7 +108,7 @@ void asnclp_refuse(Asnclp *reader, const Word *word, const char *why, const char
         error_advise(reader->error, "%s", advice);
 }
 
-/* What stands in quotes or after a server's name may be a password. */
+/* Text in quotes or after a server's name may be a password. */
 static const char *show_word(const Asnclp *reader, const Word *word)
 {
     if (!*word->text)
@@ -223,7 +223,7 @@ void asnclp_ignore(Asnclp *reader, const Word *first, const char *why)
     for (const Word *word = first; word < asnclp_here(reader) && words.count < MOST_SHOWN; word++)
         texts_add(reader->arena, &words, argument_excerpt(word->text, reader->arena));
     if (!reader->failed)
-        performer_note_ignored(reader->performer, first->place, texts_join(reader->arena, &words, " "), why);
+        executor_note_ignored(reader->executor, first->place, texts_join(reader->arena, &words, " "), why);
 }
 
 void asnclp_skip_space(Asnclp *reader)
@@ -241,7 +241,7 @@ void asnclp_skip_space(Asnclp *reader)
     asnclp_ignore(reader, first, "the server chooses where a table is stored");
 }
 
-/* A forgotten semicolon must not take the next statement along. */
+/* Stops at the next statement, in case the semicolon is missing. */
 void asnclp_skip_storage(Asnclp *reader)
 {
     while (!reader->failed && reader->at + 1 < reader->words.count) {
@@ -253,35 +253,35 @@ void asnclp_skip_storage(Asnclp *reader)
     }
 }
 
-void asnclp_give_item(Asnclp *reader, Arguments *arguments, ParameterId id, const ClItem *value)
+void asnclp_set_item(Asnclp *reader, Arguments *arguments, ParameterId id, const ClItem *value)
 {
     reader->failed = reader->failed ||
                      !arguments_add(arguments, parameter_of(arguments->command, id), value, reader->error);
 }
 
-void asnclp_give(Asnclp *reader, Arguments *arguments, ParameterId id, const Word *value)
+void asnclp_set(Asnclp *reader, Arguments *arguments, ParameterId id, const Word *value)
 {
-    asnclp_give_item(reader, arguments, id,
-                     &(ClItem){.text = value->text, .quoted = true, .place = value->place});
+    asnclp_set_item(reader, arguments, id,
+                    &(ClItem){.text = value->text, .quoted = true, .place = value->place});
 }
 
-void asnclp_give_special(Asnclp *reader, Arguments *arguments, ParameterId id, const char *special)
+void asnclp_set_special(Asnclp *reader, Arguments *arguments, ParameterId id, const char *special)
 {
     const Word *last = &reader->words.items[reader->at > 0 ? reader->at - 1 : 0];
-    asnclp_give_item(reader, arguments, id, &(ClItem){.text = special, .place = last->place});
+    asnclp_set_item(reader, arguments, id, &(ClItem){.text = special, .place = last->place});
 }
 
-void asnclp_give_flag(Asnclp *reader, Arguments *arguments, ParameterId id, bool on)
+void asnclp_set_flag(Asnclp *reader, Arguments *arguments, ParameterId id, bool on)
 {
-    asnclp_give_special(reader, arguments, id, on ? "*YES" : "*NO");
+    asnclp_set_special(reader, arguments, id, on ? "*YES" : "*NO");
 }
 
-void asnclp_give_set(Asnclp *reader, Arguments *arguments)
+void asnclp_read_set_name(Asnclp *reader, Arguments *arguments)
 {
     asnclp_expect(reader, "SETNAME");
-    asnclp_give(reader, arguments, P_SETNAME, asnclp_text(reader, "a set's name"));
+    asnclp_set(reader, arguments, P_SETNAME, asnclp_text(reader, "a set's name"));
     asnclp_expect(reader, "APPLYQUAL");
-    asnclp_give(reader, arguments, P_APYQUAL, asnclp_text(reader, "an Apply qualifier"));
+    asnclp_set(reader, arguments, P_APYQUAL, asnclp_text(reader, "an Apply qualifier"));
 }
 
 Arguments *asnclp_command(Asnclp *reader, CommandId id)
@@ -294,8 +294,8 @@ Arguments *asnclp_command(Asnclp *reader, CommandId id)
     for (size_t role = 0; role < ROLE_COUNT; role++) {
         const Parameter *parameter = parameter_of(arguments->command, parameters[role]);
         if (parameter && !parameter_is_altered(arguments->command, parameter) && reader->servers[role].server)
-            asnclp_give(reader, arguments, parameter->id,
-                        &(Word){reader->servers[role].server, reader->words.items[0].place});
+            asnclp_set(reader, arguments, parameter->id,
+                       &(Word){reader->servers[role].server, reader->words.items[0].place});
     }
     return arguments;
 }

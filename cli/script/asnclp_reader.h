@@ -1,4 +1,6 @@
-/* What the parts of the ASNCLP reader share: one statement's words, and what the SET statements have set. */
+/*
+ * The ASNCLP tokenizer, the helpers that match a statement's words, and the state that SET statements keep.
+ */
 #ifndef DPR_CLI_SCRIPT_ASNCLP_READER_H
 #define DPR_CLI_SCRIPT_ASNCLP_READER_H
 
@@ -13,7 +15,7 @@ typedef enum Role {
 
 typedef struct Word {
     const char *text; /* as typed, with its quotes; a semicolon ends the statement */
-    Place place;
+    Location place;
 } Word;
 
 typedef struct Words {
@@ -22,11 +24,11 @@ typedef struct Words {
 } Words;
 
 /*
- * The first failure sticks. After it nothing matches and nothing is performed, so a statement's reader can be
- * written as its syntax diagram is.
+ * After the first failure nothing matches and nothing is run, so a statement's parser needs no error checks
+ * and can follow its syntax diagram.
  */
 typedef struct Asnclp {
-    Performer *performer;
+    ScriptExecutor *executor;
     Error *error;
     bool failed;
     bool has_quit;
@@ -34,16 +36,16 @@ typedef struct Asnclp {
     Arena *arena; /* for one statement */
     Words words;
     size_t at;
-    TextList expected; /* what has been looked for at that word */
+    TextList expected; /* the keywords that were tried at that word */
     struct {
         Arguments **items;
         size_t count;
-    } commands; /* that the statement comes to */
+    } commands; /* the dpr commands that the statement translates to */
 
-    Arena lasting;
+    Arena script_arena;
     Login servers[ROLE_COUNT]; /* a NULL server is *LOCAL */
-    bool runs_later;
-    bool goes_on;
+    bool dry_run;
+    bool continues_on_error;
     bool drops_targets;
 } Asnclp;
 
@@ -51,13 +53,15 @@ typedef void StatementReader(Asnclp *reader);
 
 /* Reads the next statement's words, and moves `text` and `place` past it. There are none at the file's end.
  */
-void asnclp_read_words(Asnclp *reader, const char **text, Place *place);
+void asnclp_read_words(Asnclp *reader, const char **text, Location *place);
 
 const Word *asnclp_here(const Asnclp *reader);
-/* Passes the keywords, which have blanks between them, if they all come next. */
+/* If all the blank-separated keywords come next, consumes them and returns true. */
 bool asnclp_accept(Asnclp *reader, const char *keywords);
 void asnclp_expect(Asnclp *reader, const char *keywords);
-/* Which of the alternatives, with bars between them, comes next. One must; after a failure it is 0. */
+/*
+ * Consumes one of the |-separated alternatives and returns its index. If none matches, fails and returns 0.
+ */
 size_t asnclp_choose(Asnclp *reader, const char *alternatives);
 bool asnclp_on_or_off(Asnclp *reader);
 /* These never return NULL. A name keeps its double quotes, and a text loses them. */
@@ -66,24 +70,24 @@ const Word *asnclp_text(Asnclp *reader, const char *what);
 /* ( name, ... ) */
 Words asnclp_names(Asnclp *reader, const char *what);
 
-/* Fails with what has been looked for at this word. */
+/* Fails with a message that lists what was expected at this word. */
 void asnclp_refuse_word(Asnclp *reader);
 void asnclp_refuse(Asnclp *reader, const Word *word, const char *why, const char *advice);
 /* A notice that the words from `first` up to here have no effect. */
 void asnclp_ignore(Asnclp *reader, const Word *first, const char *why);
 /* IN [DB d] tablespace ..., if that comes next. */
 void asnclp_skip_space(Asnclp *reader);
-/* The rest of a statement that has nothing but storage clauses left. */
+/* Skips the rest of a statement that has only storage clauses left. */
 void asnclp_skip_storage(Asnclp *reader);
 
-/* One more command for the statement, with the servers that it takes. */
+/* Adds a dpr command to the statement, with its server parameters filled in. */
 Arguments *asnclp_command(Asnclp *reader, CommandId id);
-void asnclp_give(Asnclp *reader, Arguments *arguments, ParameterId id, const Word *value);
-void asnclp_give_item(Asnclp *reader, Arguments *arguments, ParameterId id, const ClItem *value);
-void asnclp_give_special(Asnclp *reader, Arguments *arguments, ParameterId id, const char *special);
-void asnclp_give_flag(Asnclp *reader, Arguments *arguments, ParameterId id, bool on);
+void asnclp_set(Asnclp *reader, Arguments *arguments, ParameterId id, const Word *value);
+void asnclp_set_item(Asnclp *reader, Arguments *arguments, ParameterId id, const ClItem *value);
+void asnclp_set_special(Asnclp *reader, Arguments *arguments, ParameterId id, const char *special);
+void asnclp_set_flag(Asnclp *reader, Arguments *arguments, ParameterId id, bool on);
 /* SETNAME s APPLYQUAL q */
-void asnclp_give_set(Asnclp *reader, Arguments *arguments);
+void asnclp_read_set_name(Asnclp *reader, Arguments *arguments);
 
 /* asnclp_sources.c */
 StatementReader asnclp_create_control_tables, asnclp_drop_control_tables;

@@ -4,12 +4,12 @@
 
 #define BLANKS " \t\f\v"
 
-/* One command while its lines are joined. */
+/* A command whose continuation lines are being joined. */
 typedef struct Joiner {
     ClSource *source;
     Arena *arena;
     Buffer text;
-    Seams seams;
+    SourceMap source_map;
     char quote; /* that is open; or 0 */
 } Joiner;
 
@@ -20,17 +20,19 @@ ClSource cl_source_start(const ScriptText *script)
 
 static void advance(ClSource *source, size_t size)
 {
-    place_advance(&source->place, source->at, size);
+    location_advance(&source->place, source->at, size);
     source->at += size;
 }
 
 static void skip_to(Joiner *joiner, const char *next)
 {
     advance(joiner->source, (size_t)(next - joiner->source->at));
-    Seams *seams = &joiner->seams;
-    const bool repeats = seams->count > 0 && seams->items[seams->count - 1].offset == joiner->text.size;
-    Seam *seam = repeats ? &seams->items[seams->count - 1] : LIST_PUSH(joiner->arena, *seams);
-    *seam = (Seam){joiner->text.size, joiner->source->place};
+    SourceMap *source_map = &joiner->source_map;
+    const bool repeats =
+        source_map->count > 0 && source_map->items[source_map->count - 1].offset == joiner->text.size;
+    SourceMapEntry *seam =
+        repeats ? &source_map->items[source_map->count - 1] : LIST_PUSH(joiner->arena, *source_map);
+    *seam = (SourceMapEntry){joiner->text.size, joiner->source->place};
 }
 
 /* As in cl.c: within a word, only before a blank or a second star. */
@@ -42,8 +44,7 @@ static bool opens_comment(const Joiner *joiner)
            (strchr(BLANKS "()'", *before) || char_is_space(at[2]) || at[2] == '*');
 }
 
-/* A comment may go on over lines. One that was left open must not swallow commands up to the next one's end.
- */
+/* A comment may span lines. An unclosed one must not hide commands up to the end of the next comment. */
 static bool skip_comment(Joiner *joiner, Error *error)
 {
     bool is_later_line = false;
@@ -58,7 +59,7 @@ static bool skip_comment(Joiner *joiner, Error *error)
     return FAIL_AT(error, joiner->source->place, "this comment is never closed");
 }
 
-/* Empty lines are passed over, and after a plus the blanks that start the next one. */
+/* Skips empty lines and, after a plus, the blanks that start the next line. */
 static bool continue_line(Joiner *joiner, const char *line_end, Error *error)
 {
     const char *next = line_end + strspn(line_end, BLANKS "\n");
@@ -102,13 +103,13 @@ static bool read_line(ClSource *source, Arena *arena, ClList *items, Error *erro
 {
     Joiner joiner = {.source = source, .arena = arena};
     skip_to(&joiner, source->at + strspn(source->at, BLANKS "\n"));
-    const Place start = source->place;
+    const Location start = source->place;
     bool ok = true;
     while (ok && *source->at && *source->at != '\n')
         ok = join_next(&joiner, error) &&
              (joiner.text.size <= LONGEST_STATEMENT ||
               FAIL_AT(error, start, "this command is longer than %d KiB", LONGEST_STATEMENT / 1024));
-    ok = ok && cl_read_command(buffer_text(&joiner.text), &joiner.seams, arena, items, error);
+    ok = ok && cl_read_command(buffer_text(&joiner.text), &joiner.source_map, arena, items, error);
     buffer_free(&joiner.text);
     return ok;
 }
@@ -136,7 +137,7 @@ static const char *take_label(ClList *items, Arena *arena)
         return NULL;
     const size_t size = (size_t)(colon - first->text);
     const char *label = text_upper(arena, arena_copy(arena, first->text, size));
-    place_advance(&first->place, first->text, size + 1);
+    location_advance(&first->place, first->text, size + 1);
     first->text = colon + 1;
     if (!*first->text)
         *items = (ClList){items->items + 1, items->count - 1};
@@ -148,7 +149,7 @@ bool cl_source_next(ClSource *source, Arena *arena, ClCommand *command, Error *e
     ClList items = {0};
     *command = (ClCommand){0};
     while (items.count == 0) {
-        /* A file of nothing but comments must not pile them up. */
+        /* Keeps memory bounded in a file that has only comments. */
         arena_reset(arena);
         if (!*source->at)
             return true;

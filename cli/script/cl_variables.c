@@ -1,16 +1,16 @@
 #include "cli/script/cl_variables.h"
 
 #include "base/number.h"
-#include "cli/suggest.h"
+#include "cli/args/suggest.h"
 
 #include <string.h>
 
-typedef enum Joint {
-    JOINT_NONE,
-    JOINT_PLAIN,
-    JOINT_BLANK,  /* exactly one blank stands between the two */
-    JOINT_TRIMMED /* the first loses the blanks at its end */
-} Joint;
+typedef enum Concatenation {
+    CONCAT_NONE,
+    CONCAT_PLAIN,
+    CONCAT_BLANK,  /* exactly one blank goes between the two */
+    CONCAT_TRIMMED /* the first loses the blanks at its end */
+} Concatenation;
 
 typedef struct Expander {
     const Variables *variables;
@@ -19,7 +19,7 @@ typedef struct Expander {
     Error *error;
 } Expander;
 
-/* With its ampersand; 0 where none starts here. */
+/* The size of the variable name that starts here, with its ampersand, or 0. */
 static size_t name_size(const char *text)
 {
     size_t size = 1;
@@ -107,7 +107,7 @@ static bool is_number(const char *text, bool has_fraction)
     return !*end && strpbrk(text, digits);
 }
 
-bool variable_check(const Variable *variable, const char *value, Place place, Error *error)
+bool variable_check(const Variable *variable, const char *value, Location place, Error *error)
 {
     const VariableType type = variable->type;
     if (type == VARIABLE_LOGICAL && !text_equal(value, "0") && !text_equal(value, "1"))
@@ -123,7 +123,7 @@ bool variable_check(const Variable *variable, const char *value, Place place, Er
     return variable->longest < LONGEST_VALUE && FAIL_ADVISING(error, "Raise its LEN, or leave LEN out.");
 }
 
-bool variable_assign(Variable *variable, const char *value, Place place, Error *error)
+bool variable_assign(Variable *variable, const char *value, Location place, Error *error)
 {
     if (!variable_check(variable, value, place, error))
         return false;
@@ -133,7 +133,7 @@ bool variable_assign(Variable *variable, const char *value, Place place, Error *
     return true;
 }
 
-static bool add_counted(Expander *expander, Buffer *text, const char *part, size_t size, Place place)
+static bool add_counted(Expander *expander, Buffer *text, const char *part, size_t size, Location place)
 {
     expander->size += size;
     buffer_append(text, part, size);
@@ -142,7 +142,7 @@ static bool add_counted(Expander *expander, Buffer *text, const char *part, size
                    LONGEST_STATEMENT / 1024);
 }
 
-/* A variable is the whole word, or a part of it as in &LIB/&TABLE, and is never read for further ones. */
+/* A variable is the whole word, or a part of it as in &LIB/&TABLE. Its value is not expanded again. */
 static bool add_word(Expander *expander, const ClItem *item, Buffer *text)
 {
     bool in_quotes = false;
@@ -165,37 +165,42 @@ static bool add_word(Expander *expander, const ClItem *item, Buffer *text)
     return true;
 }
 
-static Joint joint_of(const ClItem *item)
+static Concatenation concatenation_of(const ClItem *item)
 {
-    static const char *const spellings[][2] = {
-        [JOINT_PLAIN] = {"*CAT", "||"}, [JOINT_BLANK] = {"*BCAT", "|>"}, [JOINT_TRIMMED] = {"*TCAT", "|<"}};
-    for (size_t joint = JOINT_PLAIN; !item->quoted && joint < COUNT_OF(spellings); joint++)
-        if (text_equal_fold(item->text, spellings[joint][0]) || text_equal(item->text, spellings[joint][1]))
-            return (Joint)joint;
-    return JOINT_NONE;
+    static const char *const spellings[][2] = {[CONCAT_PLAIN] = {"*CAT", "||"},
+                                               [CONCAT_BLANK] = {"*BCAT", "|>"},
+                                               [CONCAT_TRIMMED] = {"*TCAT", "|<"}};
+    for (size_t concatenation = CONCAT_PLAIN; !item->quoted && concatenation < COUNT_OF(spellings);
+         concatenation++)
+        if (text_equal_fold(item->text, spellings[concatenation][0]) ||
+            text_equal(item->text, spellings[concatenation][1]))
+            return (Concatenation)concatenation;
+    return CONCAT_NONE;
 }
 
-static bool refuse_joint(const Expander *expander, const ClItem *joint)
+static bool refuse_concatenation(const Expander *expander, const ClItem *concatenation)
 {
-    return FAIL_AT(expander->error, joint->place, "%s needs a text or a variable on each side", joint->text);
+    return FAIL_AT(expander->error, concatenation->place, "%s needs a text or a variable on each side",
+                   concatenation->text);
 }
 
 /* Takes the value at `*at` and all that is joined to it, and leaves `*at` on the last of them. */
 static bool join_values(Expander *expander, const ClList *items, size_t *at, Buffer *text)
 {
     for (;; *at += 2) {
-        if (joint_of(&items->items[*at]) != JOINT_NONE)
-            return refuse_joint(expander, &items->items[*at]);
+        if (concatenation_of(&items->items[*at]) != CONCAT_NONE)
+            return refuse_concatenation(expander, &items->items[*at]);
         if (!add_word(expander, &items->items[*at], text))
             return false;
-        const Joint joint = *at + 1 < items->count ? joint_of(&items->items[*at + 1]) : JOINT_NONE;
-        if (joint == JOINT_NONE)
+        const Concatenation concatenation =
+            *at + 1 < items->count ? concatenation_of(&items->items[*at + 1]) : CONCAT_NONE;
+        if (concatenation == CONCAT_NONE)
             return true;
         if (*at + 2 == items->count || !items->items[*at + 2].text)
-            return refuse_joint(expander, &items->items[*at + 1]);
-        while (joint != JOINT_PLAIN && text->size > 0 && text->data[text->size - 1] == ' ')
+            return refuse_concatenation(expander, &items->items[*at + 1]);
+        while (concatenation != CONCAT_PLAIN && text->size > 0 && text->data[text->size - 1] == ' ')
             buffer_truncate(text, text->size - 1);
-        buffer_add(text, joint == JOINT_BLANK ? " " : "");
+        buffer_add(text, concatenation == CONCAT_BLANK ? " " : "");
     }
 }
 

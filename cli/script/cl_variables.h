@@ -20,7 +20,7 @@ typedef struct Variable {
     const char *name; /* in upper case, with its ampersand */
     VariableType type;
     size_t longest;
-    bool has_value; /* it was given one */
+    bool has_value;
     Buffer value;
 } Variable;
 
@@ -31,15 +31,15 @@ typedef struct Variables {
     size_t count;
 } Variables;
 
-/* From DCL's VAR, TYPE and LEN, of which the last may be NULL. */
+/* Declares a variable from DCL's VAR, TYPE and LEN. `length` may be NULL. */
 MUST_CHECK bool variables_declare(Variables *variables, const ClItem *name, const ClItem *type,
                                   const ClItem *length, Error *error);
 /* NULL, with an error, where the item names none. */
 Variable *variables_find(const Variables *variables, const ClItem *name, Error *error);
 /* Whether the value suits the variable's type and length. Nothing is ever cut off or padded. */
-MUST_CHECK bool variable_check(const Variable *variable, const char *value, Place place, Error *error);
-MUST_CHECK bool variable_assign(Variable *variable, const char *value, Place place, Error *error);
-/* Puts values in the place of variables, and works out *CAT, *BCAT and *TCAT, in lists too. */
+MUST_CHECK bool variable_check(const Variable *variable, const char *value, Location place, Error *error);
+MUST_CHECK bool variable_assign(Variable *variable, const char *value, Location place, Error *error);
+/* Substitutes variables and evaluates *CAT, *BCAT and *TCAT, in nested lists too. */
 MUST_CHECK bool variables_expand(const Variables *variables, const ClList *items, Arena *arena,
                                  ClList *expanded, Error *error);
 void variables_free(Variables *variables);

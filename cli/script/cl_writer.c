@@ -50,17 +50,17 @@ const char *cl_spell(const char *text, Arena *arena)
 
 void cl_end(ClWriter *writer)
 {
-    if (writer->needless > 0 && writer->needless == writer->text.size)
+    if (writer->empty_size > 0 && writer->empty_size == writer->text.size)
         buffer_truncate(&writer->text, writer->start);
     else if (writer->column > 0)
         buffer_add_char(&writer->text, '\n');
-    writer->column = writer->needless = 0;
+    writer->column = writer->empty_size = 0;
     writer->start = writer->text.size;
 }
 
 void cl_expect_more(ClWriter *writer)
 {
-    writer->needless = writer->text.size;
+    writer->empty_size = writer->text.size;
 }
 
 void cl_begin_named(ClWriter *writer, const char *name)
@@ -82,7 +82,7 @@ void cl_put_word(ClWriter *writer, const char *word)
     writer->column += gap + size;
 }
 
-/* CL has no keywords for what a script needs of these two. */
+/* These two commands are written in words, because CL lacks keywords for options that an export needs. */
 void cl_begin(ClWriter *writer, CommandId id)
 {
     writer->command = &commands[id];
@@ -144,7 +144,7 @@ void cl_put_pairs(ClWriter *writer, ParameterId id, const NamedTexts *pairs)
 void cl_put_special(ClWriter *writer, ParameterId id, const char *special)
 {
     const Parameter *parameter = parameter_of(writer->command, id);
-    if (!special || text_equal(special, parameter->fallback))
+    if (!special || text_equal(special, parameter->default_value))
         return;
     if (!writer->is_in_cl && parameter->kind == KIND_FLAG)
         cl_put_word(writer,

@@ -10,7 +10,7 @@ size_t script_blank_size(const char *text)
     return text_starts(text, "\xC2\xA0") ? 2 : char_is_space(*text);
 }
 
-void script_error(Error *error, Place place, const char *format, ...)
+void script_error(Error *error, Location place, const char *format, ...)
 {
     Arena arena = {0};
     va_list arguments;
@@ -38,8 +38,8 @@ static bool check_characters(const char *name, const Buffer *text, Error *error)
         size = utf8_decode(start + at, text->size - at, &code);
         if (code != 0)
             continue;
-        Place place = {1, 1, name};
-        place_advance(&place, start, at);
+        Location place = {1, 1, name};
+        location_advance(&place, start, at);
         script_error(error, place, "the byte 0x%02X is not text in UTF-8", (unsigned char)start[at]);
         return FAIL_ADVISING(error, "Save the file as UTF-8, or as UTF-16 with a byte-order mark.");
     }
@@ -64,7 +64,7 @@ bool script_text_decode(const char *name, const char *bytes, size_t size, Arena 
     return ok || refuse_script(error);
 }
 
-/* Where the first word is mistyped, the last semicolon still tells. */
+/* If the first word is mistyped, a final semicolon still identifies ASNCLP. */
 static bool is_asnclp(const char *text)
 {
     const char *first = text;
@@ -79,15 +79,15 @@ static bool is_asnclp(const char *text)
     return known || *first == '#' || (end > first && end[-1] == ';' && !text_starts(first, "/*"));
 }
 
-bool script_text_perform(const ScriptText *script, Performer *performer, Error *error)
+bool script_text_execute(const ScriptText *script, ScriptExecutor *executor, Error *error)
 {
-    return (is_asnclp(script->text) ? asnclp_perform : cl_perform)(script, performer, error);
+    return (is_asnclp(script->text) ? asnclp_execute : cl_execute)(script, executor, error);
 }
 
-bool script_text_check(const ScriptText *script, const Log *log, size_t *count, Error *error)
+bool script_text_check(const ScriptText *script, Check *check, const Log *log, size_t *count, Error *error)
 {
-    Performer checker = {.log = log};
-    const bool ok = script_text_perform(script, &checker, error);
+    ScriptExecutor checker = {.check = check, .log = log};
+    const bool ok = script_text_execute(script, &checker, error);
     *count = checker.commands;
     return ok || refuse_script(error);
 }
@@ -100,28 +100,27 @@ static bool check_qualifier(const Arguments *arguments, ParameterId id, const ch
            cl_fail_at(arguments->values[id].items[0].place, error);
 }
 
-static bool check_command(const Arguments *arguments, Error *error)
+static bool check_command(Check *check, const Arguments *arguments, Error *error)
 {
     if (arguments->command == &commands[COMMAND_RUN])
         return FAIL(error, MSG_USAGE, "a script cannot run another");
     return check_qualifier(arguments, P_APYQUAL, "Apply qualifier", error) &&
-           check_qualifier(arguments, P_SETNAME, "set name", error) &&
-           (!arguments->command->check || arguments->command->check(arguments, error));
+           check_qualifier(arguments, P_SETNAME, "set name", error) && (!check || check(arguments, error));
 }
 
 /* A variable may have another value now than it had for the check. */
-bool performer_take(Performer *performer, const ScriptCommand *command, Error *error)
+bool executor_submit(ScriptExecutor *executor, const ScriptCommand *command, Error *error)
 {
-    performer->commands++;
-    return (check_command(command->arguments, error) &&
-            (!performer->perform || performer->perform(performer, command, error))) ||
+    executor->commands++;
+    return (check_command(executor->check, command->arguments, error) &&
+            (!executor->execute || executor->execute(executor, command, error))) ||
            cl_fail_at(command->place, error);
 }
 
-void performer_note_ignored(const Performer *performer, Place place, const char *what, const char *why)
+void executor_note_ignored(const ScriptExecutor *executor, Location place, const char *what, const char *why)
 {
     Arena arena = {0};
-    log_notice(performer->log, MSG_NO_EFFECT, "%s: %s has no effect: %s.", place_show(place, &arena), what,
+    log_notice(executor->log, MSG_NO_EFFECT, "%s: %s has no effect: %s.", location_show(place, &arena), what,
                why);
     arena_free(&arena);
 }

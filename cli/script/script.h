@@ -1,12 +1,12 @@
 /*
- * CL and ASNCLP scripts. The readers turn bytes into commands and hand those to a Performer. They touch no
- * file, server or environment themselves.
+ * CL and ASNCLP scripts. The parsers turn bytes into commands and pass those to a ScriptExecutor. They touch
+ * no file, server or environment themselves.
  */
 #ifndef DPR_CLI_SCRIPT_SCRIPT_H
 #define DPR_CLI_SCRIPT_SCRIPT_H
 
 #include "base/log.h"
-#include "cli/arguments.h"
+#include "cli/args/arguments.h"
 
 enum {
     LARGEST_SCRIPT = 8 * 1024 * 1024, /* bytes */
@@ -29,20 +29,21 @@ typedef struct Login {
 
 typedef struct ScriptCommand {
     const Arguments *arguments;
-    Place place;
-    bool rehearsed; /* the script itself asks for a dry run */
+    Location place;
+    bool dry_run; /* the script itself asks for a dry run */
     const Login *logins;
     size_t login_count;
 } ScriptCommand;
 
-typedef struct Performer Performer;
-struct Performer {
-    /* NULL to check each command instead, whichever way the script might take. */
-    bool (*perform)(Performer *performer, const ScriptCommand *command, Error *error);
+typedef struct ScriptExecutor ScriptExecutor;
+struct ScriptExecutor {
+    /* NULL to only check the commands, on every path through the script. */
+    bool (*execute)(ScriptExecutor *executor, const ScriptCommand *command, Error *error);
+    Check *check; /* or NULL */
     void *context;
     const Log *log;
-    bool ended;       /* set by `perform`: the script goes no further, and handles no failure */
-    size_t commands;  /* that were handed over */
+    bool ended;       /* set by `execute` to end the script, without running MONMSG */
+    size_t commands;  /* checked or run so far */
     size_t tolerated; /* failures under STOP ON SQL ERROR OFF */
 };
 
@@ -50,24 +51,25 @@ struct Performer {
 MUST_CHECK bool script_text_decode(const char *name, const char *bytes, size_t size, Arena *arena,
                                    ScriptText *script, Error *error);
 /* Every failure is MSG_SCRIPT. The log gets a notice for each clause that has no effect. */
-MUST_CHECK bool script_text_check(const ScriptText *script, const Log *log, size_t *count, Error *error);
-/* For a script that has passed the check. */
-MUST_CHECK bool script_text_perform(const ScriptText *script, Performer *performer, Error *error);
+MUST_CHECK bool script_text_check(const ScriptText *script, Check *check, const Log *log, size_t *count,
+                                  Error *error);
+/* Runs a script that has passed script_text_check(). */
+MUST_CHECK bool script_text_execute(const ScriptText *script, ScriptExecutor *executor, Error *error);
 
 /* ---- For the two languages ---- */
 
-MUST_CHECK bool cl_perform(const ScriptText *script, Performer *performer, Error *error);
-MUST_CHECK bool asnclp_perform(const ScriptText *script, Performer *performer, Error *error);
+MUST_CHECK bool cl_execute(const ScriptText *script, ScriptExecutor *executor, Error *error);
+MUST_CHECK bool asnclp_execute(const ScriptText *script, ScriptExecutor *executor, Error *error);
 bool asnclp_starts_statement(const char *word);
 
-/* A failure names the command's place, unless it has a more exact one. */
-MUST_CHECK bool performer_take(Performer *performer, const ScriptCommand *command, Error *error);
-void performer_note_ignored(const Performer *performer, Place place, const char *what, const char *why);
+/* Checks the command and runs it. A failure names the command's location, unless it has a more exact one. */
+MUST_CHECK bool executor_submit(ScriptExecutor *executor, const ScriptCommand *command, Error *error);
+void executor_note_ignored(const ScriptExecutor *executor, Location place, const char *what, const char *why);
 
-/* 0 where the text starts with no blank. What is pasted from a manual has no-break spaces too. */
+/* The size of the blank that starts the text, or 0. Text pasted from a manual may have no-break spaces. */
 size_t script_blank_size(const char *text);
-/* Sets MSG_USAGE, with the place. */
-void script_error(Error *error, Place place, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Sets MSG_USAGE, prefixed with the location. */
+void script_error(Error *error, Location place, const char *format, ...) PRINTF_LIKE(3, 4);
 #define FAIL_AT(error, ...) (script_error((error), __VA_ARGS__), false)
 
 #endif

@@ -2,6 +2,6 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzz_script(asnclp_perform, data, size);
+    fuzz_script(asnclp_execute, data, size);
     return 0;
 }

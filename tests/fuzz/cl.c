@@ -2,10 +2,10 @@
 
 #include "cli/script/cl_writer.h"
 
-static bool compare(Performer *performer, const ScriptCommand *command, Error *error)
+static bool compare(ScriptExecutor *executor, const ScriptCommand *command, Error *error)
 {
     (void)error;
-    assert(text_equal(argument_plain(command->arguments, P_TEXT), performer->context));
+    assert(text_equal(argument_plain(command->arguments, P_TEXT), executor->context));
     return true;
 }
 
@@ -14,16 +14,16 @@ static void read_back(char *text, Arena *arena)
 {
     Error error = {0};
     ScriptText script;
-    Performer performer = {.perform = compare, .context = text, .log = &(Log){0}};
+    ScriptExecutor executor = {.check = command_check, .execute = compare, .context = text, .log = &(Log){0}};
     const char *line = arena_format(arena, "ADDDPRREG t TEXT(%s)", cl_spell(text, arena));
     assert(script_text_decode("f", line, strlen(line), arena, &script, &error) &&
-           script_text_perform(&script, &performer, &error) && performer.commands == 1);
+           script_text_execute(&script, &executor, &error) && executor.commands == 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Arena arena = {0};
-    fuzz_script(cl_perform, data, size);
+    fuzz_script(cl_execute, data, size);
     read_back(arena_copy(&arena, data, size), &arena);
     arena_free(&arena);
     return 0;

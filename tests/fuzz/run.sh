@@ -19,7 +19,7 @@ read -ra libraries < <(sed -nE 's/^(DEPS_)?LIBS = //p' Makefile | xargs)
 # words TARGET: its dictionary. Those of the two languages come from their sources, and so cannot fall behind.
 words() {
     case $1 in
-    cl) cat "$top"/cli/{commands,parameters}.def "$top"/cli/duration.c "$top"/cli/script/cl_*.c |
+    cl) cat "$top"/cli/{commands,parameters}.def "$top"/cli/args/duration.c "$top"/cli/script/cl_*.c |
         grep -oP '(option|words) = "\K[a-z -]+(?=")|["* ]\K[A-Z][A-Z0-9]+(?=[" ])' | sort -u | sed 's/.*/"&"/' ;;
     asnclp) grep -ohP '["|]\K[A-Z][A-Z0-9 ]*(?=["|])' "$top"/cli/script/asnclp*.c | sort -u | sed 's/.*/" & "/' ;;
     *) cat "$top/tests/fuzz/words/$1" ;;

@@ -3,7 +3,7 @@
 
 #include "base/messages.h"
 #include "catalog/tables.h"
-#include "cli/grammar.h"
+#include "cli/args/grammar.h"
 
 UNIT_TEST(the_manual_lists_each_command)
 {

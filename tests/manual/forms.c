@@ -2,7 +2,8 @@
  * must at least accept them. */
 #include "tests/manual/pages.h"
 
-#include "cli/words.h"
+#include "cli/args/command_line.h"
+#include "cli/commands/handlers.h"
 
 /* As a shell would, up to a comment, a pipe or a redirection. */
 static TextList split_words(const char *line)
@@ -31,8 +32,8 @@ static void check_form(const char *page, const char *line)
 {
     const TextList words = split_words(line);
     Arguments arguments;
-    if (!words_parse(&words, unit_arena, &arguments, unit_error) ||
-        (arguments.command->check && !arguments.command->check(&arguments, unit_error)))
+    if (!command_line_parse(&words, unit_arena, &arguments, unit_error) ||
+        !command_check(&arguments, unit_error))
         complain("%s: dpr %s: %s", page, texts_join(unit_arena, &words, " "), buffer_text(&unit_error->text));
     error_clear(unit_error);
 }

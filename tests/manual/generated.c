@@ -2,8 +2,8 @@
  * set, which rewrites them. */
 #include "tests/manual/pages.h"
 
-#include "cli/advice.h"
-#include "cli/help.h"
+#include "cli/commands/explain.h"
+#include "cli/commands/help.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/cl.h"
+#include "cli/args/cl.h"
 
 static void add_items(Buffer *out, const ClList *list)
 {
@@ -22,7 +22,7 @@ static const char *read_cl(const char *text)
 {
     ClList items;
     Buffer out = {0};
-    if (!cl_read(text, (Place){.line = 1, .column = 1}, unit_arena, &items, unit_error))
+    if (!cl_read(text, (Location){.line = 1, .column = 1}, unit_arena, &items, unit_error))
         return buffer_text(&unit_error->text);
     add_items(&out, &items);
     return buffer_finish(&out, unit_arena);
@@ -73,7 +73,7 @@ UNIT_TEST(any_text_is_read_or_refused_as_usage)
         ClList items;
         for (size_t i = 0; i < size; i++)
             text[i] = alphabet[unit_random_below(sizeof alphabet - 1)];
-        if (!cl_read(text, (Place){.line = 1, .column = 1}, unit_arena, &items, unit_error))
+        if (!cl_read(text, (Location){.line = 1, .column = 1}, unit_arena, &items, unit_error))
             assert_int_equal(unit_error->id, MSG_USAGE);
     }
 }

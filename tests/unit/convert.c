@@ -33,7 +33,7 @@ UNIT_TEST(null_fits_every_type)
         assert_becomes((Type){.kind = (TypeKind)kind}, (Value){0}, (Value){0});
 }
 
-UNIT_TEST(integers_are_neither_rounded_nor_squeezed)
+UNIT_TEST(integers_are_neither_rounded_nor_clipped)
 {
     const Type small = {.kind = TYPE_INTEGER, .bytes = 2};
     assert_becomes(small, value_real(-32768), value_integer(-32768));
@@ -124,7 +124,7 @@ static Value packed_and_spelled(const Type *from, const Type *common, Value valu
     return value_bytes(buffer_finish(&packed, unit_arena), size);
 }
 
-UNIT_TEST(values_pack_alike_just_where_they_are_spelled_alike)
+UNIT_TEST(packed_values_are_equal_only_if_their_canonical_forms_are)
 {
     static const char *const texts[] = {"1.5",
                                         "1.50",

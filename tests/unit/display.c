@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "cli/display.h"
+#include "cli/output/display.h"
 
 static const char *escaped(const char *data, size_t size, Escaping escaping)
 {
@@ -9,7 +9,7 @@ static const char *escaped(const char *data, size_t size, Escaping escaping)
     return buffer_finish(&out, unit_arena);
 }
 
-UNIT_TEST(nothing_that_a_terminal_obeys_is_let_through)
+UNIT_TEST(control_characters_are_escaped)
 {
     static const char text[] = "é\\\t\n\033[m\0\xc2\x9b\xff\xe2\x82";
     assert_string_equal(escaped(text, sizeof text - 1, ESCAPE_LINE),

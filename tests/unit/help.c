@@ -1,7 +1,8 @@
 #include "tests/unit/unit.h"
 
-#include "cli/help.h"
-#include "cli/words.h"
+#include "cli/args/command_line.h"
+#include "cli/commands/handlers.h"
+#include "cli/commands/help.h"
 
 /* As a shell would, for a line that has no quotes but apostrophes. */
 static TextList split(const char *line)
@@ -21,14 +22,14 @@ static TextList split(const char *line)
     }
 }
 
-static void assert_example_serves(const Command *command, bool in_cl)
+static void assert_example_is_accepted(const Command *command, bool in_cl)
 {
     const char *example = help_example(command, in_cl, unit_arena);
     assert_non_null(example);
     const TextList words = split(example);
     Arguments arguments;
-    if (!words_parse(&words, unit_arena, &arguments, unit_error) ||
-        (command->check && !command->check(&arguments, unit_error)))
+    if (!command_line_parse(&words, unit_arena, &arguments, unit_error) ||
+        !command_check(&arguments, unit_error))
         fail_msg("%s: %s", example, buffer_text(&unit_error->text));
     assert_ptr_equal(arguments.command, command);
 }
@@ -37,9 +38,9 @@ UNIT_TEST(every_command_has_an_example_that_it_accepts)
 {
     for (const Command *command = commands; command < commands + COMMAND_COUNT; command++) {
         if (command != &commands[COMMAND_STOP_CAPTURE])
-            assert_example_serves(command, false);
+            assert_example_is_accepted(command, false);
         if (command->cl)
-            assert_example_serves(command, true);
+            assert_example_is_accepted(command, true);
     }
 }
 
@@ -83,7 +84,7 @@ UNIT_TEST(a_mistyped_word_gets_a_suggestion)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const TextList words = split(cases[i][0]);
         Arguments arguments;
-        assert_false(words_parse(&words, unit_arena, &arguments, unit_error));
+        assert_false(command_line_parse(&words, unit_arena, &arguments, unit_error));
         assert_string_equal(buffer_text(&unit_error->advice), cases[i][1]);
     }
 }

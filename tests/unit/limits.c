@@ -1,5 +1,5 @@
 /* The limits of docs/limits.md for scripts, at each and one past it. */
-#include "tests/unit/recital.h"
+#include "tests/unit/script_trace.h"
 
 #include "base/token.h"
 
@@ -46,7 +46,7 @@ static void assert_accepted(const char *text)
     ScriptText script;
     size_t count = 0;
     if (!script_text_decode("f", text, strlen(text), unit_arena, &script, unit_error) ||
-        !script_text_check(&script, &(Log){0}, &count, unit_error))
+        !script_text_check(&script, command_check, &(Log){0}, &count, unit_error))
         fail_msg("%s", error_describe(unit_error, unit_arena));
 }
 

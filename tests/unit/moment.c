@@ -27,7 +27,7 @@ UNIT_TEST(moments_get_one_spelling)
     }
 }
 
-UNIT_TEST(what_no_calendar_or_clock_shows_is_refused)
+UNIT_TEST(invalid_dates_and_times_are_refused)
 {
     const char *const bad[] = {"",
                                "2100-02-29",

@@ -48,7 +48,7 @@ UNIT_TEST(no_name_or_text_breaks_out_of_its_quotes)
     }
 }
 
-UNIT_TEST(a_mistake_spoils_the_whole_statement)
+UNIT_TEST(a_format_error_breaks_the_whole_statement)
 {
     const char *const mistakes[] = {"%I", "%s", "%y", "%"};
     for (size_t i = 0; i < COUNT_OF(mistakes); i++) {

@@ -25,7 +25,7 @@ UNIT_TEST(each_engine_has_its_own_quotes)
                         "[|a|]|$|1|$q$ $$; $q$|E'\\';'");
 }
 
-UNIT_TEST(a_parenthesis_finds_its_partner)
+UNIT_TEST(parentheses_are_matched)
 {
     const Token open = token_first("(a, (b /* ) */ + ')')) rest", TOKENS_BRACKETS);
     const Token close = token_closing(open);
