@@ -35,8 +35,10 @@ static bool read_columns(Session *session, const Table *table, Arena *arena, Row
 /* NULL where the driver has not reported the column of this row. */
 static Column *column_at(Table *table, const Rows *rows, size_t row)
 {
-    const size_t index = table_column_index(table, rows_text(rows, row, NAME));
-    return index == NOT_FOUND || !rows_text(rows, row, TYPE) ? NULL : &table->columns.items[index];
+    for (size_t i = 0; rows_text(rows, row, TYPE) && i < table->columns.count; i++)
+        if (text_equal(table->columns.items[i].name, rows_text(rows, row, NAME)))
+            return &table->columns.items[i];
+    return NULL;
 }
 
 static Column own_column(const Rows *rows, size_t row, Arena *arena)

@@ -30,7 +30,7 @@ static void read_integer(Column *column, Arena *arena)
                      : mariadb_is_type(column, "mediumint") ? 24
                      : mariadb_is_type(column, "int")       ? 32
                                                             : 64;
-    const uint64_t most = UINT64_MAX >> (64 - bits);
+    const uint64_t most = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
     if (mariadb_is_type(column, "year")) {
         *limits = (ValueLimits){.least = "1901", .most = "2155", .or_zero = true};
     } else if (is_bit || strstr(column->declared, " unsigned")) {
