@@ -37,9 +37,10 @@ static const struct {
 static const char *candidates(const char *name)
 {
     if (text_starts(name, "EUC_J"))
-        return EUC_CODES("unnest(ARRAY[0, 143])") " UNION ALL SELECT 142 * 256 + b FROM " EUC_BYTES " AS b";
+        return EUC_CODES("pg_catalog.unnest(ARRAY[0, 143])") " UNION ALL SELECT 142 * 256 + b FROM " EUC_BYTES
+                                                             " AS b";
     if (text_equal(name, "EUC_TW"))
-        return EUC_CODES("unnest(0 || ARRAY(SELECT 142 * 256 + generate_series(161, 167)))");
+        return EUC_CODES("pg_catalog.unnest(0 || ARRAY(SELECT 142 * 256 + generate_series(161, 167)))");
     return text_starts(name, "EUC_") ? EUC_CODES("generate_series(0, 0)")
                                      : "SELECT generate_series(128, 255)";
 }

@@ -42,7 +42,8 @@ static const char *const of_database[] = {
 
     "SELECT concat('the setting ', split_part(setting, '=', 1), ' of the database',"
     " ' for ' || nullif(setrole, 0)::regrole)"
-    " FROM pg_db_role_setting JOIN pg_database AS d ON d.oid = setdatabase, unnest(setconfig) AS setting"
+    " FROM pg_db_role_setting JOIN pg_database AS d ON d.oid = setdatabase, pg_catalog.unnest(setconfig) AS "
+    "setting"
     " WHERE datname = current_database()",
 
     "SELECT 'the comment on the database' FROM pg_database WHERE datname = current_database() AND oid "
@@ -65,7 +66,7 @@ static const char *const of_tables[] = {
     " WHERE attrelid = c.oid AND cardinality(attacl) > 0)) HAVING count(*) > 0",
 
     "SELECT format('the ownership of %s by %s', CASE count(*) WHEN 1 THEN min(oid::regclass::text)"
-    " ELSE count(*) || ' tables' END, relowner::regrole) FROM pg_class WHERE oid IN " CHOSEN
+    " ELSE count(*)::text || ' tables' END, relowner::regrole) FROM pg_class WHERE oid IN " CHOSEN
     " AND pg_get_userbyid(relowner) <> current_user GROUP BY relowner",
 
     "SELECT format('the %s the sequence %s', what, c.oid::regclass) FROM pg_class AS c, LATERAL (VALUES"
@@ -121,7 +122,7 @@ bool postgresql_list_other_objects(Session *session, const NameList *tables, boo
                                    TextList *objects, Error *error)
 {
     Sql sql = session_sql(session);
-    sql_add(&sql, "%s, scope (whole) AS (SELECT %s), chosen (id) AS (SELECT unnest(ARRAY[",
+    sql_add(&sql, "%s, scope (whole) AS (SELECT %s), chosen (id) AS (SELECT pg_catalog.unnest(ARRAY[",
             postgresql_with_prerequisites("SELECT id FROM chosen", arena), whole ? "true" : "false");
     for (size_t i = 0; i < tables->count; i++)
         sql_add_item(&sql, i, ", ", "to_regclass(%L)",

@@ -18,11 +18,11 @@ static bool weigh(Session *session, const NameList *tables, int64_t *bytes, Erro
         sql_add_item(&list, i, ", ", "to_regclass(%L)",
                      session_format(session, &arena, "%T", &tables->items[i]));
     Rows rows;
-    const bool ok =
-        session_query(session, &arena, &rows, error,
-                      "SELECT coalesce((SELECT sum(pg_table_size(relid)) FROM pg_partition_tree(id)),"
-                      " pg_table_size(id)) FROM unnest(ARRAY[%s]) WITH ORDINALITY AS t (id, n) ORDER BY n",
-                      sql_finish(&list, &arena));
+    const bool ok = session_query(
+        session, &arena, &rows, error,
+        "SELECT coalesce((SELECT sum(pg_table_size(relid)) FROM pg_partition_tree(id)),"
+        " pg_table_size(id)) FROM pg_catalog.unnest(ARRAY[%s]) WITH ORDINALITY AS t (id, n) ORDER BY n",
+        sql_finish(&list, &arena));
     for (size_t i = 0; ok && i < rows.count; i++)
         bytes[i] = rows_integer(&rows, i, 0);
     arena_free(&arena);

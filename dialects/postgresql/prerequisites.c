@@ -18,9 +18,10 @@ static const char closure[] =
     "  AND x.deptype = 'e', LATERAL ("
     /* The extension that it is a member of. */
     "  SELECT x.refclassid, x.refobjid, true"
-    /* What it depends on. */
+    /* What it depends on. Before version 15, a generated column does so automatically. */
     "  UNION ALL SELECT refclassid, refobjid, true FROM pg_depend WHERE classid = n.class AND objid = n.id"
-    "   AND (deptype = 'n' OR deptype = 'i' AND refclassid = 'pg_type'::regclass AND classid = refclassid)"
+    "   AND (deptype = 'n' OR deptype = 'a' AND objsubid > 0"
+    "    OR deptype = 'i' AND refclassid = 'pg_type'::regclass AND classid = refclassid)"
     "   AND refclassid::regclass::text NOT IN ('pg_class', 'pg_namespace', 'pg_constraint')"
     "   AND (objsubid > 0 OR classid <> 'pg_class'::regclass"
     "    OR EXISTS (SELECT FROM pg_index WHERE indexrelid = n.id))"

@@ -29,12 +29,12 @@ bool postgresql_type_expressions(Session *session, const Probe *probe, Arena *ar
                                  Error *error)
 {
     Rows rows;
-    if (!session_query(
-            session, arena, &rows, error,
-            "SELECT b.typname, format_type(b.oid, -1), b.oid >= 16384, b.typtype = 'p'"
-            " FROM (SELECT *, -1 AS atttypmod FROM unnest((%s)) WITH ORDINALITY AS u (atttypid, n)) AS a"
-            " CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b ORDER BY a.n",
-            typing_query(session, probe, arena)))
+    if (!session_query(session, arena, &rows, error,
+                       "SELECT b.typname, format_type(b.oid, -1), b.oid >= 16384, b.typtype = 'p'"
+                       " FROM (SELECT *, -1 AS atttypmod FROM pg_catalog.unnest((%s)) WITH ORDINALITY AS u "
+                       "(atttypid, n)) AS a"
+                       " CROSS JOIN " POSTGRESQL_BASE_TYPE " AS b ORDER BY a.n",
+                       typing_query(session, probe, arena)))
         return false;
     if (rows.count != probe->expressions.count)
         return FAIL(error, MSG_INTERNAL, "the server typed %zu of %zu expressions", rows.count,

@@ -88,7 +88,8 @@ static const char *const queries[] = {
     " WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END, ' FOR ', CASE polcmd WHEN '*' THEN 'ALL'"
     " WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' END,"
     " ' TO ', (SELECT string_agg(CASE WHEN r = 0 THEN 'PUBLIC' ELSE r::regrole::text END, ', ')"
-    " FROM unnest(polroles) AS r), ' USING (' || visible || ')', ' WITH CHECK (' || writable || ')'),"
+    " FROM pg_catalog.unnest(polroles) AS r), ' USING (' || visible || ')', ' WITH CHECK (' || writable || "
+    "')'),"
     " concat(visible, ' ', writable), NULL, CASE WHEN EXISTS (SELECT FROM pg_policy"
     " WHERE polrelid = t.oid AND NOT polpermissive) THEN 'a' ELSE '' END, 0"
     " FROM t JOIN pg_policy ON polrelid = t.oid, pg_get_expr(polqual, polrelid) AS visible,"
@@ -112,7 +113,7 @@ static const char *const queries[] = {
     " THEN 'EXTENDED' END) END), ('compression', 14, CASE WHEN to_jsonb(a) ->> 'attcompression' <> ''"
     " THEN concat('COMPRESSION ', CASE to_jsonb(a) ->> 'attcompression' WHEN 'p' THEN 'pglz' WHEN 'l'"
     " THEN 'lz4' END) END), ('statistics target', 0, CASE WHEN attstattarget >= 0"
-    " THEN 'STATISTICS ' || attstattarget END), ('n_distinct', 0, '(' || " OPTIONS_OF
+    " THEN 'STATISTICS ' || attstattarget::text END), ('n_distinct', 0, '(' || " OPTIONS_OF
     "(attoptions)) || ')')) AS s (what, since, how) WHERE how IS NOT NULL",
 
     "SELECT t.oid, 'the sequence options of ' || attname, 'ALTER TABLE ',"

@@ -40,7 +40,7 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
     const char *sql = session_format(
         session, arena,
         "SELECT md5(coalesce(string_agg(part, ' ' ORDER BY part), ''))"
-        " FROM unnest(ARRAY[%s]::oid[]) AS t (id), LATERAL ("
+        " FROM pg_catalog.unnest(ARRAY[%s]::oid[]) AS t (id), LATERAL ("
         "  SELECT concat(id, 'a', attnum, ':', xmin) FROM pg_attribute WHERE attrelid = id"
         "  UNION ALL SELECT concat('i', indexrelid, indisvalid) FROM pg_index WHERE indrelid = id"
         "  UNION ALL SELECT concat('g', oid, ':', CASE WHEN tgisinternal AND tgconstraint <> 0 THEN xmin END)"

@@ -13,7 +13,7 @@
 
 /* The tables that are asked for and their partitions, as f. */
 #define FAMILIES                                                                                             \
-    "(SELECT a.n, a.id AS root, p.id FROM unnest(%s) WITH ORDINALITY AS a (id, n),"                          \
+    "(SELECT a.n, a.id AS root, p.id FROM pg_catalog.unnest(%s) WITH ORDINALITY AS a (id, n),"               \
     " LATERAL (SELECT a.id UNION SELECT relid::oid FROM pg_partition_tree(a.id)) AS p (id)) AS f"
 
 /* Of a trigger g with the function p. Before version 15, a partition's copy of a trigger counts as internal.

@@ -129,10 +129,10 @@ SCENARIO(a_users_casts_change_no_value, POSTGRESQL, ANY)
 static void define_namesakes(Db *db)
 {
     Db *admin = connect_as(db, "postgres");
+    for (const char *const *type = WORDS("int2", "int4", "int8", "oid", "numeric", "float8", "timestamptz");
+         *type; type++)
+        sql(admin, text("CREATE CAST (%s AS text) WITH INOUT AS IMPLICIT", *type));
     sql(admin,
-        "CREATE FUNCTION public.int_text(integer) RETURNS text LANGUAGE sql STRICT AS 'SELECT "
-        "textin(int4out($1))';"
-        "CREATE CAST (integer AS text) WITH FUNCTION public.int_text AS IMPLICIT;"
         "CREATE FUNCTION public.unnest(text[]) RETURNS SETOF text LANGUAGE sql AS $$SELECT 'wrong'$$;"
         "CREATE FUNCTION public.unnest(integer[]) RETURNS SETOF integer LANGUAGE sql AS 'SELECT 0';"
         "CREATE FUNCTION public.hash_array(text[]) RETURNS integer LANGUAGE sql AS 'SELECT (random() * "
