@@ -10,15 +10,15 @@ static bool install(Session *session, const Table *table, const char *message, E
     static const char *const events[] = {"INSERT", "UPDATE", "DELETE"};
     Arena arena = {0};
     int64_t present = 0;
-    int64_t version = 0;
+    int64_t earlier = 0;
     bool ok =
         session_execute_intrusive(session, error, "CREATE TABLE IF NOT EXISTS %I (MARK integer)",
                                   TRIGGER_MARK_TABLE) &&
         session_query_integer(session, &present, error, "SELECT count(*)" FENCE_TRIGGERS " AND tbl_name = %L",
                               table->name.name) &&
-        session_query_integer(session, &version, error, "SELECT * FROM pragma_schema_version");
+        session_query_integer(session, &earlier, error, "SELECT count(*)" FENCE_TRIGGERS);
     /* A renamed table keeps its triggers, so the table's name alone would not make theirs unique. */
-    const char *suffix = session_format(session, &arena, "%s_%q", table->name.name, version);
+    const char *suffix = session_format(session, &arena, "%s_%q", table->name.name, earlier);
     for (size_t i = 0; ok && present < (int64_t)COUNT_OF(events) && i < COUNT_OF(events); i++)
         ok = session_execute_intrusive(
             session, error,
