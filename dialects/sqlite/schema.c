@@ -165,6 +165,26 @@ static const char *create_index(const Session *session, const Table *table, cons
     return sql_finish(&sql, arena);
 }
 
+/* The column that one of dpr's range checks is on, which its condition begins with; NULL for other checks. */
+static const Column *limited_column(const Table *table, const Definition *check, Arena *arena)
+{
+    if (!check->name || !text_starts(check->name, "dpr_limit_"))
+        return NULL;
+    const Token name = token_next(token_next(token_first(check->sql, TOKENS_BRACKETS)));
+    return table_column(table, token_value(name, arena));
+}
+
+/* A range check stands in its column's definition. As a table constraint it would forbid DROP COLUMN. */
+static void add_checks(Sql *sql, const Table *table, const Column *column, Arena *arena)
+{
+    for (size_t i = 0; i < table->checks.count; i++) {
+        if (limited_column(table, &table->checks.items[i], arena) != column)
+            continue;
+        sql_add(sql, column ? " " : ",\n    ");
+        definition_add_check(sql, &table->checks.items[i]);
+    }
+}
+
 static void create(const Session *session, const Table *table, Arena *arena, StepList *steps)
 {
     Sql sql = session_sql(session);
@@ -172,14 +192,12 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
     for (size_t i = 0; i < table->columns.count; i++) {
         sql_add_item(&sql, i, ",", "\n    ");
         sqlite_add_column(&sql, table, &table->columns.items[i]);
+        add_checks(&sql, table, &table->columns.items[i], arena);
     }
     for (size_t i = 0; i < table->indexes.count; i++)
         if (is_inline(&table->indexes.items[i]))
             add_key(&sql, table, &table->indexes.items[i]);
-    for (size_t i = 0; i < table->checks.count; i++) {
-        sql_add(&sql, ",\n    ");
-        definition_add_check(&sql, &table->checks.items[i]);
-    }
+    add_checks(&sql, table, NULL, arena);
     for (size_t i = 0; i < table->foreign_keys.count; i++) {
         sql_add(&sql, ",\n    ");
         definition_add_foreign_key(&sql, &table->foreign_keys.items[i]);

@@ -40,6 +40,15 @@ static const char *const definitions[] = {
     "SELECT set_name, stmt_number, sql_stmt FROM {asn}ibmsnap_subs_stmts ORDER BY 1, 2",
 };
 
+/* A fence's message has the time of its cutover, which differs from lap to lap. */
+static const char *without_cutover_times(char *outcome)
+{
+    const size_t time_size = strlen("2000-01-01 00:00:00");
+    for (char *at = outcome; (at = strstr(at, "DPR0823")) && (at = strstr(at, "+00:00"));)
+        memset(at - time_size, '-', time_size);
+    return outcome;
+}
+
 /* All objects of the three databases, and the control rows that define something. Tables may be missing. */
 static const char *describe_outcome(Rig *rig)
 {
@@ -56,7 +65,7 @@ static const char *describe_outcome(Rig *rig)
                         role_name(role), rows);
         }
     }
-    return builder_close(outcome);
+    return without_cutover_times(builder_close(outcome));
 }
 
 static void settle(Rig *rig)

@@ -333,3 +333,13 @@ SCENARIO(a_table_in_the_place_of_a_fenced_one_is_fenced_too, SQLITE, SQLITE)
     assert_fenced(source);
     assert_rejects(source, "DELETE FROM archive", "cutover");
 }
+
+SCENARIO(the_application_can_drop_a_column_after_the_cutover, SERVERS, ANY)
+{
+    sql(source, "CREATE TABLE t (id integer PRIMARY KEY, a varchar(3) NOT NULL DEFAULT 'a', b smallint, c "
+                "varchar(2))");
+    replicate();
+    cut_over(DONE, source, target, NULL);
+    sql(target, "ALTER TABLE t DROP COLUMN a; ALTER TABLE t DROP COLUMN b; INSERT INTO t VALUES (1, 'ok')");
+    assert_non_null(try_sql(target, "INSERT INTO t VALUES (2, 'long')"));
+}
