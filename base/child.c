@@ -1,3 +1,4 @@
+#define _GNU_SOURCE
 #include "base/child.h"
 
 #include "base/clock.h"
@@ -11,8 +12,6 @@
 #include <unistd.h>
 
 #define LONGEST_NAP (50 * MILLISECOND)
-
-extern char **environ;
 
 static char **make_vector(const TextList *texts, char *const *inherited, Arena *arena)
 {
@@ -45,6 +44,9 @@ static int spawn(const Child *child, pid_t *pid)
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+    /* Not every driver marks its socket close-on-exec, and a child that had it would keep the session alive.
+     */
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);

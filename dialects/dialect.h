@@ -2,7 +2,7 @@
  * All that dpr knows about one engine: which SQL says it, never what to do or when to commit.
  *
  * A dialect is three tables of functions (schema, rows and, optionally, capture) and a few facts. To add an
- * engine, add a folder beside this file and list its Dialect in session.c.
+ * engine, add a folder beside this file and a line to products.def.
  */
 #ifndef DPR_DIALECTS_DIALECT_H
 #define DPR_DIALECTS_DIALECT_H
@@ -504,11 +504,5 @@ typedef struct Dialect {
     const SequenceOps *sequences; /* optional; see sequences.h */
     const FenceOps *fence;        /* wherever there is `capture`; see fence.h */
 } Dialect;
-
-extern const Dialect sqlite_dialect;
-extern const Dialect postgresql_dialect;
-extern const Dialect mariadb_dialect;
-/* For every other product. Its `start` gives the session a copy that holds the server's facts. */
-extern const Dialect generic_dialect;
 
 #endif

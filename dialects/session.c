@@ -4,19 +4,10 @@
 
 #include <stdlib.h>
 
-static const Dialect *const dialects[] = {&sqlite_dialect, &postgresql_dialect, &mariadb_dialect};
-
-static const Dialect *choose_dialect(const Session *session)
-{
-    for (size_t i = 0; !session->address.generic && i < COUNT_OF(dialects); i++)
-        if (text_equal_fold(dialects[i]->product, session->connection.product))
-            return dialects[i];
-    return &generic_dialect;
-}
-
 static bool start_dialect(Session *session, Error *error)
 {
-    session->dialect = choose_dialect(session);
+    session->dialect =
+        session->address.generic ? &generic_dialect : products_dialect(session->connection.product);
     return session->dialect->start(session, error) && strays_end(session, error);
 }
 

@@ -4,7 +4,7 @@
 #define DPR_DIALECTS_SESSION_H
 
 #include "base/log.h"
-#include "dialects/dialect.h"
+#include "dialects/products.h"
 #include "drivers/connection.h"
 
 enum {

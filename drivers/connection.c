@@ -1,26 +1,14 @@
 #include "drivers/connection.h"
 
-const Transport *transport_native(DriverFamily family)
+#include "drivers/odbc/text_transport.h"
+
+static bool has_timed_out(const Connection *connection)
 {
-    static const Transport *const transports[DRIVER_MARIADB + 1] = {
-        [DRIVER_OTHER] = NULL,
-#ifdef HAVE_LIBPQ
-        [DRIVER_POSTGRESQL] = &libpq_transport,
-#endif
-#ifdef HAVE_LIBSQLITE3
-        [DRIVER_SQLITE] = &libsqlite_transport,
-#endif
-    };
-    return transports[family];
+    return connection->link && connection->transport->timed_out &&
+           connection->transport->timed_out(connection->link);
 }
 
-static void set_waiting(const Connection *connection, bool waiting)
-{
-    sockets_listen(waiting ? connection->sockets : NULL);
-    watchdog_set(connection->watchdog, waiting);
-}
-
-static bool fail_on_silence(const Connection *connection, Error *error)
+static bool fail_on_timeout(const Connection *connection, Error *error)
 {
     error_set(error, MSG_SILENT, "%s gave no answer within %g s", connection->link ? connection->label : "it",
               (double)connection->answer_limit / SECOND);
@@ -29,31 +17,39 @@ static bool fail_on_silence(const Connection *connection, Error *error)
                                 "answer_timeout or DPR_ANSWER_TIMEOUT.");
 }
 
-/* Returns `ok`. */
-static bool stop_waiting(Connection *connection, bool ok, Error *error)
+/* Notes whether a failure has lost the connection. Returns `ok`. */
+static bool note_outcome(Connection *connection, bool ok, Error *error)
 {
-    set_waiting(connection, false);
-    if (!ok && watchdog_has_cut(connection->watchdog))
-        fail_on_silence(connection, error);
+    if (!ok && has_timed_out(connection))
+        fail_on_timeout(connection, error);
     connection->lost = connection->lost || (!ok && error->kind == ERROR_CONNECTION);
     return ok;
+}
+
+static void explain_open_failure(const Address *address, Arena *arena, Error *error)
+{
+    if (address->file)
+        address->product->file->explain_open_failure(address->file, error);
+    else if (text_contains_fold(buffer_text(&error->text), "password"))
+        error_advise(error, "Check the user and the password, which come from %s.",
+                     product_describe_password_sources(address->products, arena));
+    else
+        error_advise(error, "Check the host, port, database and user, and that the server is running.");
 }
 
 bool connection_open(Connection *connection, const Address *address, OpenMode mode, const Log *log,
                      Arena *arena, Error *error)
 {
-    const Transport *transport = address->native ? transport_native(address->family) : &odbc_transport;
-    *connection = (Connection){.transport = transport,
-                               .label = address->label,
-                               .answer_limit = address->timeouts.answer,
-                               .sockets = sockets_make(&address->timeouts)};
-    if (connection->answer_limit > 0 &&
-        !watchdog_start(connection->sockets, connection->answer_limit, &connection->watchdog, error))
-        return false;
-    set_waiting(connection, true);
-    return stop_waiting(
-        connection,
-        transport->open(address, mode, log, arena, &connection->link, &connection->product, error), error);
+    const Transport *transport = address->native ? address->product->native : &odbc_text_transport;
+    *connection = (Connection){
+        .transport = transport, .label = address->label, .answer_limit = address->timeouts.answer};
+    if (transport->open(address, mode, log, arena, &connection->link, &connection->product, error))
+        return true;
+    if (error->id == MSG_SILENT)
+        fail_on_timeout(connection, error);
+    else if (error->id == MSG_CONNECT)
+        explain_open_failure(address, arena, error);
+    return note_outcome(connection, false, error);
 }
 
 void connection_close(Connection *connection)
@@ -62,21 +58,16 @@ void connection_close(Connection *connection)
         connection->depth = 1;
         connection_rollback(connection);
     }
-    if (connection->link) {
-        set_waiting(connection, true);
+    if (connection->link)
         connection->transport->close(connection->link);
-        set_waiting(connection, false);
-    }
     buffer_free(&connection->cause);
-    watchdog_stop(connection->watchdog);
-    sockets_free(connection->sockets);
     *connection = (Connection){.lost = connection->lost};
 }
 
-static bool is_usable(const Connection *connection, Error *error)
+bool connection_enter(const Connection *connection, Error *error)
 {
-    if (watchdog_has_cut(connection->watchdog))
-        return fail_on_silence(connection, error);
+    if (has_timed_out(connection))
+        return fail_on_timeout(connection, error);
     if (connection->link && !connection->failed)
         return true;
     if (connection->link && connection->interrupted)
@@ -90,17 +81,9 @@ static bool is_usable(const Connection *connection, Error *error)
     return false;
 }
 
-bool connection_enter(const Connection *connection, Error *error)
-{
-    if (!is_usable(connection, error))
-        return false;
-    set_waiting(connection, true);
-    return true;
-}
-
 bool connection_leave(Connection *connection, bool ok, Error *error)
 {
-    if (!stop_waiting(connection, ok, error) && connection->depth > 0) {
+    if (!note_outcome(connection, ok, error) && connection->depth > 0) {
         connection->failed = true;
         connection->interrupted = connection->interrupted || error->id == MSG_INTERRUPTED;
         buffer_truncate(&connection->cause, 0);
@@ -187,7 +170,6 @@ bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool
 {
     const Rows *rows = &batch->rows;
     const size_t first = rows->count * rows->width;
-    set_waiting(connection, true);
     const bool ok = connection->transport->fetch(result, batch, done, error);
     for (size_t i = first; ok && connection->encoding && i < rows->count * rows->width; i++)
         if (rows->values[i].class == VALUE_TEXT)
@@ -204,9 +186,7 @@ const char *connection_column_name(const Connection *connection, const Result *r
 
 void connection_finish(const Connection *connection, Result *result)
 {
-    set_waiting(connection, true);
     connection->transport->finish(result);
-    set_waiting(connection, false);
 }
 
 bool connection_open_stream(Connection *connection, const char *sql, Result **result, Error *error)
@@ -224,25 +204,20 @@ bool connection_open_stream(Connection *connection, const char *sql, Result **re
 
 bool connection_next(Connection *connection, Result *result, Value *row, Error *error)
 {
-    set_waiting(connection, true);
     const bool ok = connection->transport->streams->next(result, row, error);
     return connection_leave(connection, decode_error(connection, ok, error), error);
 }
 
 typedef struct Feed {
-    const Connection *connection;
     Feeder *feeder;
     void *context;
     bool failed; /* so the error is not this server's */
 } Feed;
 
-/* While the rows are being fetched, it is not this server that keeps dpr waiting. */
-static bool feed_unwatched(void *context, Buffer *piece, Error *error)
+static bool call_feeder(void *context, Buffer *piece, Error *error)
 {
     Feed *feed = context;
-    set_waiting(feed->connection, false);
     feed->failed = !feed->feeder(feed->context, piece, error);
-    set_waiting(feed->connection, true);
     return !feed->failed;
 }
 
@@ -250,18 +225,16 @@ bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, vo
                      Error *error)
 {
     const Streams *streams = connection->transport->streams;
-    Feed feed = {connection, feeder, context, false};
+    Feed feed = {feeder, context, false};
     if (!connection_enter(connection, error))
         return false;
     Arena arena = {0};
     Statement sent = {.sql = sql};
-    sockets_allow_stall(connection->sockets, true);
     bool ok = encode_statement(connection, &sent, &arena, error);
     if (ok) {
-        ok = streams->feed(connection->link, sent.sql, feed_unwatched, &feed, changed, error);
+        ok = streams->feed(connection->link, sent.sql, call_feeder, &feed, changed, error);
         decode_error(connection, ok || feed.failed, error);
     }
-    sockets_allow_stall(connection->sockets, false);
     arena_free(&arena);
     return connection_leave(connection, ok, error);
 }
@@ -274,14 +247,12 @@ typedef struct Series {
     bool failed; /* so the error is not this server's */
 } Series;
 
-static bool supply_unwatched(void *context, Statement *next, Error *error)
+static bool supply_encoded(void *context, Statement *next, Error *error)
 {
     Series *series = context;
-    set_waiting(series->connection, false);
     arena_reset(&series->arena);
     series->failed = !series->supply(series->context, next, error) ||
                      !encode_statement(series->connection, next, &series->arena, error);
-    set_waiting(series->connection, true);
     return !series->failed;
 }
 
@@ -292,10 +263,8 @@ bool connection_run_series(Connection *connection, StatementSupply *supply, void
     Series series = {.connection = connection, .supply = supply, .context = context};
     if (!connection_enter(connection, error))
         return false;
-    sockets_allow_stall(connection->sockets, true);
-    const bool ok = streams->run_series(connection->link, supply_unwatched, &series, changed, error);
+    const bool ok = streams->run_series(connection->link, supply_encoded, &series, changed, error);
     decode_error(connection, ok || series.failed, error);
-    sockets_allow_stall(connection->sockets, false);
     arena_free(&series.arena);
     return connection_leave(connection, ok, error);
 }
@@ -348,7 +317,7 @@ static bool commit_level(Connection *connection, size_t level, Error *error)
 bool connection_commit(Connection *connection, Error *error)
 {
     if (!connection_enter(connection, error) ||
-        !stop_waiting(connection,
+        !note_outcome(connection,
                       decode_error(connection, commit_level(connection, connection->depth, error), error),
                       error))
         return false;
@@ -373,9 +342,8 @@ void connection_rollback(Connection *connection)
     Error ignored = {0};
     if (connection->depth == 0)
         return;
-    set_waiting(connection, true);
     const bool undone =
-        stop_waiting(connection, undo_level(connection, connection->depth, &ignored), &ignored);
+        note_outcome(connection, undo_level(connection, connection->depth, &ignored), &ignored);
     /* The outermost level fails only where the transaction or the connection has ended already. */
     connection->failed = --connection->depth > 0 && !undone;
     connection->interrupted = connection->interrupted && connection->depth > 0;

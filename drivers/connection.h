@@ -15,7 +15,6 @@
 
 #include "base/encoding.h"
 #include "drivers/transport.h"
-#include "drivers/watchdog.h"
 
 typedef struct Connection {
     const Transport *transport;
@@ -29,8 +28,6 @@ typedef struct Connection {
     const char *label;
     const ServerEncoding *encoding; /* that the dialect has told the server to speak; NULL for UTF-8 */
     int64_t answer_limit;
-    Sockets *sockets;
-    Watchdog *watchdog; /* NULL without a limit */
 } Connection;
 
 MUST_CHECK bool connection_open(Connection *connection, const Address *address, OpenMode mode, const Log *log,

@@ -2,7 +2,7 @@
 
 #include "drivers/address/address.h"
 #include "drivers/address/conf.h"
-#include "drivers/transport.h"
+#include "drivers/address/odbc_ini.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -27,8 +27,8 @@ static const char *locate(const char *library, Arena *arena)
     return path;
 }
 
-/* Returns its library, or NULL once it has added the problem. */
-static const char *load_driver(Remarks *remarks, const char *driver)
+/* Returns the path of the driver's library. Where that does not load, reports it and returns NULL. */
+static const char *load_driver(const ProductList *products, Remarks *remarks, const char *driver)
 {
     Arena *arena = remarks->arena;
     const char *listed = odbc_ini_driver_setting(driver, "Driver", arena);
@@ -38,7 +38,7 @@ static const char *load_driver(Remarks *remarks, const char *driver)
     if (listed || strchr(driver, '/'))
         remarks_problem(remarks, MSG_NO_DRIVER,
                         arena_format(arena, "Install %s, or correct the path after Driver=.",
-                                     odbc_ini_package(odbc_ini_family(driver, arena))),
+                                     product_of_odbc_driver(products, driver, arena)->odbc.package),
                         "the driver %s cannot be loaded: %s", driver, dlerror());
     else
         remarks_problem(remarks, MSG_NO_DRIVER,
@@ -47,26 +47,27 @@ static const char *load_driver(Remarks *remarks, const char *driver)
     return NULL;
 }
 
-static void check_drivers(Remarks *remarks)
+void installation_check_drivers(const ProductList *products, Remarks *remarks)
 {
     Arena *arena = remarks->arena;
     const char *trace = odbc_ini_driver_setting("ODBC", "Trace", arena);
     size_t listed = 0;
     remarks->subject = "Drivers";
-    for (DriverFamily family = DRIVER_SQLITE; family <= DRIVER_MARIADB; family++) {
-        const char *product = odbc_ini_product(family);
-        const char *driver = odbc_ini_driver(family, arena);
-        const char *library = driver ? load_driver(remarks, driver) : NULL;
-        const bool built_in = transport_native(family) != NULL;
+    for (size_t i = 0; i < products->count; i++) {
+        const Product *product = products->items[i];
+        const char *driver = product_installed_odbc_driver(product, arena);
+        const char *library = driver ? load_driver(products, remarks, driver) : NULL;
+        const bool built_in = product->native != NULL;
         listed += driver || built_in;
         if (library)
-            remarks_pass(remarks, "%s: %s%s", product, built_in ? "built in, and for ODBC " : "", library);
+            remarks_pass(remarks, "%s: %s%s", product->name, built_in ? "built in, and for ODBC " : "",
+                         library);
         else if (built_in)
-            remarks_pass(remarks, "%s: built in, with no driver for ODBC", product);
+            remarks_pass(remarks, "%s: built in, with no driver for ODBC", product->name);
         else if (!driver)
             remarks_note(remarks, MSG_NO_DRIVER,
-                         arena_format(arena, "If you need it, install %s.", odbc_ini_package(family)),
-                         "odbcinst.ini lists no driver for %s", product);
+                         arena_format(arena, "If you need it, install %s.", product->odbc.package),
+                         "odbcinst.ini lists no driver for %s", product->name);
     }
     if (listed == 0)
         remarks_problem(remarks, MSG_NO_DRIVER,
@@ -77,12 +78,12 @@ static void check_drivers(Remarks *remarks)
                      "ODBC tracing is on, which is slow and writes statements to a file");
 }
 
-/* `where` is its place in a file. */
-static Address check_name(Remarks *remarks, const char *name, const char *where)
+/* `where` says, for messages, which file or section has the name. */
+static Address check_name(const ProductList *products, Remarks *remarks, const char *name, const char *where)
 {
     Address address;
     Error error = {0};
-    if (!address_resolve(name, remarks->arena, &address, &error)) {
+    if (!address_parse(products, name, remarks->arena, &address, &error)) {
         if (error.id != MSG_CONF && !text_starts(buffer_text(&error.text), "[server "))
             error_prefix(&error, "%s", where);
         remarks_take_error(remarks, GRADE_PROBLEM, &error);
@@ -102,7 +103,7 @@ static void check_variable(Remarks *remarks, const char *variable)
                      "%s names the file %s, which does not exist", variable, path);
 }
 
-static void check_secrecy(Remarks *remarks, const char *path)
+static void check_not_world_readable(Remarks *remarks, const char *path)
 {
     struct stat file;
     if (stat(path, &file) == 0 && (file.st_mode & S_IROTH))
@@ -112,7 +113,7 @@ static void check_secrecy(Remarks *remarks, const char *path)
             "every user of this machine may read %s, which holds a password", path);
 }
 
-static void check_conf(Remarks *remarks)
+static void check_conf(const ProductList *products, Remarks *remarks)
 {
     Conf conf;
     Error error = {0};
@@ -122,19 +123,19 @@ static void check_conf(Remarks *remarks)
         remarks_take_error(remarks, GRADE_PROBLEM, &error);
         return;
     }
-    bool has_password =
-        conf.local && check_name(remarks, conf.local, arena_format(remarks->arena, "local in %s", conf.path))
-                          .password_dropped;
+    bool has_password = conf.local && check_name(products, remarks, conf.local,
+                                                 arena_format(remarks->arena, "local in %s", conf.path))
+                                          .password_dropped;
     for (size_t i = 0; i < conf.servers.count; i++) {
         const ConfServer *server = &conf.servers.items[i];
-        const Address address =
-            check_name(remarks, server->name, arena_format(remarks->arena, "[server %s]", server->name));
+        const Address address = check_name(products, remarks, server->name,
+                                           arena_format(remarks->arena, "[server %s]", server->name));
         has_password = has_password || server->password || address.password_in_conf;
         if (server->password_file)
-            check_secrecy(remarks, server->password_file);
+            check_not_world_readable(remarks, server->password_file);
     }
     if (has_password)
-        check_secrecy(remarks, conf.path);
+        check_not_world_readable(remarks, conf.path);
     if (access(conf.path, F_OK) != 0)
         remarks_pass(remarks, "there is no dpr.conf, and none is needed");
     else if (remarks_count(remarks, GRADE_PROBLEM) == problems)
@@ -142,7 +143,7 @@ static void check_conf(Remarks *remarks)
                      text_plural((int64_t)conf.servers.count));
 }
 
-static void check_dsns(Remarks *remarks)
+static void check_dsns(const ProductList *products, Remarks *remarks)
 {
     Arena *arena = remarks->arena;
     const TextList dsns = odbc_ini_dsns(arena);
@@ -152,9 +153,9 @@ static void check_dsns(Remarks *remarks)
         const size_t problems = remarks_count(remarks, GRADE_PROBLEM);
         const char *where = arena_format(arena, "the DSN %s", dsns.items[i]);
         const char *driver = odbc_ini_setting(dsns.items[i], "Driver", arena);
-        const bool loads = load_driver(remarks, driver) != NULL;
+        const bool loads = load_driver(products, remarks, driver) != NULL;
         if (loads)
-            check_name(remarks, dsns.items[i], where);
+            check_name(products, remarks, dsns.items[i], where);
         else
             remarks_note(remarks, MSG_NO_DRIVER, NULL, "%s cannot be used without the driver %s", where,
                          driver);
@@ -166,10 +167,9 @@ static void check_dsns(Remarks *remarks)
         remarks_pass(remarks, "odbc.ini has %zu usable DSN%s", usable, text_plural((int64_t)usable));
 }
 
-void installation_check(Remarks *remarks)
+void installation_check_configuration(const ProductList *products, Remarks *remarks)
 {
-    check_drivers(remarks);
     remarks->subject = "Configuration";
-    check_conf(remarks);
-    check_dsns(remarks);
+    check_conf(products, remarks);
+    check_dsns(products, remarks);
 }

@@ -1,10 +1,16 @@
-/* Checks the drivers, odbc.ini and dpr.conf. It connects to nothing, and must be alone in reading those
- * files. */
+/*
+ * The checks of dpr doctor that connect to nothing. No other thread may read the ODBC configuration while
+ * they run.
+ */
 #ifndef DPR_DRIVERS_INSTALLATION_H
 #define DPR_DRIVERS_INSTALLATION_H
 
 #include "base/remarks.h"
+#include "drivers/product.h"
 
-void installation_check(Remarks *remarks);
+/* Whether each product has a native library, or an ODBC driver that loads. */
+void installation_check_drivers(const ProductList *products, Remarks *remarks);
+/* Whether the servers of dpr.conf and odbc.ini resolve, and their passwords are private. */
+void installation_check_configuration(const ProductList *products, Remarks *remarks);
 
 #endif

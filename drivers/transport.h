@@ -8,14 +8,8 @@
 #include "base/table.h"
 #include "drivers/address/address.h"
 
-typedef struct Link Link;     /* a transport's own connection */
-typedef struct Result Result; /* a transport's own open result */
-
-typedef enum OpenMode {
-    OPEN_EXISTING,
-    OPEN_OR_CREATE, /* a missing SQLite file is created */
-    OPEN_OR_PRETEND /* a missing SQLite file is stood in for by memory */
-} OpenMode;
+/* Each transport defines these for itself: a Link is its connection, and a Result an open result set. */
+typedef struct Result Result;
 
 /* SQL with a ? for each parameter. */
 typedef struct Statement {
@@ -67,7 +61,7 @@ typedef struct Streams {
  */
 #define TRANSPORT_PATIENCE SECOND
 
-typedef struct Transport {
+struct Transport {
     /* `product` is the engine's name for itself. The log must outlive the link. */
     bool (*open)(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **link,
                  const char **product, Error *error);
@@ -84,17 +78,11 @@ typedef struct Transport {
     /* All optional. */
     bool (*execute_bound)(Link *link, const Statement *statement, const Binding *binding, Result **result,
                           Error *error);
+    /* Whether a call has run into the address's answer time-out. The link is then good only for closing. An
+     * `open` that runs into it fails with MSG_SILENT. */
+    bool (*timed_out)(const Link *link);
     const Levels *levels;
     const Streams *streams;
-} Transport;
-
-/* Gives every value as text, cut at its first NUL. The dialects' codecs select accordingly. */
-extern const Transport odbc_transport;
-/* The engines' own libraries, where dpr is built with them. A plain statement gives text, as over ODBC. */
-extern const Transport libpq_transport;
-extern const Transport libsqlite_transport;
-
-/* NULL where this build has none for the family. */
-const Transport *transport_native(DriverFamily family);
+};
 
 #endif

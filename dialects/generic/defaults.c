@@ -62,7 +62,7 @@ const char *generic_spell_default(const Session *session, const Column *column, 
 {
     const Value *value = &column->default_value;
     const TypeKind kind = column->type.kind;
-    const Product *product = generic_of(session)->product;
+    const Quirks *product = generic_of(session)->product;
     if (column->default_kind == DEFAULT_CURRENT_TIMESTAMP && kind == TYPE_TIMESTAMP)
         return !product->mysql_defaults   ? "CURRENT_TIMESTAMP"
                : column->default_is_local ? "CURRENT_TIMESTAMP(6)"

@@ -337,7 +337,7 @@ bool generic_describe(Session *session, const Name *name, Arena *arena, Table **
     table->uncapturable =
         arena_format(arena, "the generic dialect has no triggers for %s", session->dialect->product);
     *described = table;
-    const Product *product = generic_of(session)->product;
+    const Quirks *product = generic_of(session)->product;
     if (!read_columns(session, table, arena, error) ||
         (table->kind != TABLE_VIEW && !read_keys(session, table, arena, error)) ||
         (product->correct_columns && !product->correct_columns(session, table, arena, error)))

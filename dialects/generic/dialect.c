@@ -93,7 +93,7 @@ static void choose_transactions(Session *session, DriverUse *use)
 {
     static const Savepoints standard = {.set = {"SAVEPOINT"}, .undo = {"ROLLBACK TO SAVEPOINT"}};
     Generic *generic = generic_of(session);
-    const Product *product = generic->product;
+    const Quirks *product = generic->product;
     if (!generic->facts.has_transactions)
         return;
     use->savepoints = product->savepoints.set[0]         ? &product->savepoints
@@ -143,11 +143,11 @@ static void take_facts(Generic *generic)
 static bool start(Session *session, Error *error)
 {
     Generic *generic = ARENA_NEW(&session->arena, Generic);
-    *generic = (Generic){.dialect = generic_dialect, .product = generic_product(session->connection.product)};
+    *generic = (Generic){.dialect = generic_dialect, .product = generic_quirks(session->connection.product)};
     generic->dialect.product = session->connection.product;
     session->dialect = &generic->dialect;
     /* These come first, because a driver may answer questions by queries, which the settings would limit. */
-    const Product *product = generic->product;
+    const Quirks *product = generic->product;
     for (size_t i = 0; i < COUNT_OF(product->settings) && product->settings[i]; i++)
         if (!session_execute(session, error, "%s", product->settings[i]))
             return false;

@@ -6,7 +6,7 @@
 #define DPR_DIALECTS_GENERIC_GENERIC_H
 
 #include "dialects/session.h"
-#include "drivers/odbc/driver.h"
+#include "drivers/odbc/metadata.h"
 
 /* How values must be selected so that the driver changes none. */
 typedef enum Reading {
@@ -17,7 +17,7 @@ typedef enum Reading {
 } Reading;
 
 /* products.c: what ODBC has no question for. Any part may be missing. */
-typedef struct Product {
+typedef struct Quirks {
     const char *prefix; /* of its name for itself */
     const char *settings[6];
     const char *schema_query;   /* gives the default schema */
@@ -47,9 +47,9 @@ typedef struct Product {
     bool joins_equal_types_only; /* as in SchemaOps */
     bool clock_is_utc;           /* CURRENT_TIMESTAMP is not wall-clock time */
     bool decimal_floats;         /* FLOAT is a decimal type */
-} Product;
+} Quirks;
 
-const Product *generic_product(const char *name);
+const Quirks *generic_quirks(const char *name);
 void generic_classify(Error *error);
 
 /* What the end of the open transaction must see to, where definitions commit. */
@@ -65,7 +65,7 @@ typedef struct Generic {
     Dialect dialect;
     SchemaOps schema;
     Pending pending;
-    const Product *product;
+    const Quirks *product;
     DriverFacts facts;
     DriverTypes types;
     bool has_snapshot;

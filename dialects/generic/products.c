@@ -64,7 +64,7 @@ static bool correct_postgresql_columns(Session *session, Table *table, Arena *ar
         .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)", .long_text_compares = true                     \
     }
 
-static const Product products[] = {
+static const Quirks products[] = {
     {.prefix = "Microsoft SQL Server",
      .settings = {"SET QUOTED_IDENTIFIER ON", "SET NOCOUNT OFF", "SET XACT_ABORT OFF", "SET ANSI_WARNINGS ON",
                   "SET TEXTSIZE 2147483647"},
@@ -122,9 +122,9 @@ static const Product products[] = {
     MYSQL_FAMILY("MariaDB"),
 };
 
-const Product *generic_product(const char *name)
+const Quirks *generic_quirks(const char *name)
 {
-    static const Product unknown = {0};
+    static const Quirks unknown = {0};
     for (size_t i = 0; i < COUNT_OF(products); i++)
         if (text_starts_fold(name, products[i].prefix))
             return &products[i];

@@ -50,7 +50,7 @@ static bool is_zoned(const char *name)
            (text_contains_fold(name, "time zone") && !text_contains_fold(name, "without"));
 }
 
-static bool is_decimal(const Product *product, const char *name)
+static bool is_decimal(const Quirks *product, const char *name)
 {
     return text_starts_fold(name, "NUM") || text_starts_fold(name, "DEC") ||
            text_contains_fold(name, "money") || text_equal_fold(name, "currency") ||
@@ -58,7 +58,7 @@ static bool is_decimal(const Product *product, const char *name)
 }
 
 /* Drivers pass some types off as the nearest that ODBC has, which would lose digits or a zone. */
-static Type mend_by_name(const Product *product, const DriverType *type, Type read)
+static Type mend_by_name(const Quirks *product, const DriverType *type, Type read)
 {
     const bool is_moment = read.kind == TYPE_TIME || read.kind == TYPE_TIMESTAMP;
     if (text_starts_fold(type->name, "bool"))
@@ -73,7 +73,7 @@ static Type mend_by_name(const Product *product, const DriverType *type, Type re
     return read;
 }
 
-static Type neutral_type(const Product *product, const DriverType *type)
+static Type neutral_type(const Quirks *product, const DriverType *type)
 {
     const DriverKind kind = driver_kind(type->code);
     Type read = mend_by_name(product, type, by_kind[kind]);
@@ -94,7 +94,7 @@ static Type neutral_type(const Product *product, const DriverType *type)
 
 static unsigned traits_of(const Session *session, const DriverType *type)
 {
-    const Product *product = generic_of(session)->product;
+    const Quirks *product = generic_of(session)->product;
     const DriverKind kind = driver_kind(type->code);
     const bool is_long = kind == KIND_LONG_TEXT || kind == KIND_LONG_BINARY || kind == KIND_UNKNOWN;
     unsigned traits = session->dialect->syntax.empty_is_null ? TRAIT_NO_EMPTY : 0;
@@ -138,7 +138,7 @@ void generic_read_type(const Session *session, const DriverType *type, Column *c
     column->traits = traits_of(session, type);
 }
 
-static bool offers(const Product *product, const DriverType *type, DriverKind kind)
+static bool offers(const Quirks *product, const DriverType *type, DriverKind kind)
 {
     const Type read = mend_by_name(product, type, by_kind[kind]);
     return driver_kind(type->code) == kind && !type->is_special && read.kind == by_kind[kind].kind &&
@@ -197,7 +197,7 @@ void generic_declare_short(const Session *session, Column *column, int64_t lengt
 
 static void declare_long(const Session *session, Column *column, Arena *arena)
 {
-    const Product *product = generic_of(session)->product;
+    const Quirks *product = generic_of(session)->product;
     const bool is_bytes = column->type.kind == TYPE_BYTES;
     const DriverKind kind = is_bytes ? KIND_LONG_BINARY : KIND_LONG_TEXT;
     const char *name = is_bytes ? product->long_bytes : product->long_text;

@@ -171,7 +171,7 @@ static bool start(Session *session, Error *error)
                        "@@in_transaction, x'00ff41'"))
         return false;
     const Value sample = value_text(bytes, sizeof bytes);
-    if (session->address.family != DRIVER_MARIADB || facts.count != 1 ||
+    if (session->address.product != &mariadb_product || facts.count != 1 ||
         !value_identical(&facts.values[BYTES], &sample))
         return FAIL(error, MSG_NO_DRIVER,
                     "dpr does not know how to make this MariaDB driver keep values exact");

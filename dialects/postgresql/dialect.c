@@ -149,7 +149,7 @@ static bool start(Session *session, Error *error)
         LACKS_PLPGSQL
     };
     Rows facts;
-    if (session->address.family != DRIVER_POSTGRESQL)
+    if (session->address.product != &postgresql_product)
         return FAIL(error, MSG_NO_DRIVER,
                     "dpr does not know how to make this PostgreSQL driver keep values exact");
     if (!apply_settings(session, error) || !have_server_watch(session, error) ||

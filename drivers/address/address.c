@@ -1,12 +1,8 @@
 #include "drivers/address/address.h"
 
 #include "drivers/address/conf.h"
+#include "drivers/address/odbc_ini.h"
 #include "drivers/address/secrets.h"
-#include "drivers/address/url.h"
-#include "drivers/libsqlite/file.h"
-#include "drivers/pqopt.h"
-#include "drivers/pqurl.h"
-#include "drivers/transport.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,18 +15,12 @@ enum {
 };
 
 static const char FALLBACK_FILE[] = "dpr.db";
-static const char FILE_SCHEME[] = "sqlite:";
 static const char GENERIC_PREFIX[] = "generic:";
 
 static const char *this_host(Arena *arena)
 {
     struct utsname system;
     return uname(&system) == 0 ? arena_text(arena, system.nodename) : "localhost";
-}
-
-static bool has_file_ending(const char *text)
-{
-    return text_ends_fold(text, ".db") || text_ends_fold(text, ".sqlite") || text_ends_fold(text, ".sqlite3");
 }
 
 /* The first folder of the path that cannot be reached. What follows it may be a password, as in app/secret.
@@ -44,8 +34,9 @@ static const char *first_missing_folder(const char *path, Arena *arena)
     return strchr("/.", *folder) ? folder : secrets_excerpt(folder, SIZE_MAX, arena);
 }
 
-/* Links are followed, so that one file has one name. The file itself need not exist yet. */
-static bool make_absolute(const char *path, Arena *arena, const char **absolute, Error *error)
+/* Makes the path absolute and follows links, so that one file has one name. The file itself need not exist
+ * yet. */
+static bool set_file(const char *path, Arena *arena, Address *address, Error *error)
 {
     const char *slash = strrchr(path, '/');
     const char *base = "";
@@ -57,18 +48,18 @@ static bool make_absolute(const char *path, Arena *arena, const char **absolute,
     if (!real) {
         const int cause = errno;
         const char *folder = first_missing_folder(path, arena);
-        if (has_file_ending(path) && !strchr(path, '@'))
+        if (product_of_extension(address->products, path) && !strchr(path, '@'))
             folder = arena_format(arena, "%s of %s", folder, secrets_excerpt(path, SIZE_MAX, arena));
         error_set(error, MSG_NO_FILE, "cannot reach the folder %s: %s", folder, strerror(cause));
         return FAIL_ADVISING(error, "Check the path.");
     }
-    *absolute = arena_format(arena, "%s%s%s", real, *base && real[1] ? "/" : "", base);
+    address->file = arena_format(arena, "%s%s%s", real, *base && real[1] ? "/" : "", base);
     free(real);
     return true;
 }
 
-/* For a URL or a file, which name no driver. */
-static bool choose_transport(DriverFamily family, Arena *arena, Address *address, Error *error)
+/* A URL or a file names no driver, so it gets the native library, or else the installed ODBC driver. */
+static bool choose_transport(Arena *arena, Address *address, Error *error)
 {
     const char *wanted = getenv("DPR_TRANSPORT");
     const bool wants_odbc = text_equal_fold(wanted, "odbc");
@@ -76,15 +67,15 @@ static bool choose_transport(DriverFamily family, Arena *arena, Address *address
         error_set(error, MSG_BAD_TRANSPORT, "DPR_TRANSPORT is %s, which is no transport", wanted);
         return FAIL_ADVISING(error, "Set it to odbc or native, or unset it.");
     }
-    address->family = family;
-    address->native = !wants_odbc && !address->generic && transport_native(family);
+    const Product *product = address->product;
+    address->native = !wants_odbc && !address->generic && product->native;
     if (address->native)
         return true;
 
-    const char *driver = odbc_ini_driver(family, arena);
+    const char *driver = product_installed_odbc_driver(product, arena);
     if (!driver) {
-        error_set(error, MSG_NO_DRIVER, "odbcinst.ini lists no ODBC driver for %s", odbc_ini_product(family));
-        return FAIL_ADVISING(error, "Install one; Debian's package is %s.", odbc_ini_package(family));
+        error_set(error, MSG_NO_DRIVER, "odbcinst.ini lists no ODBC driver for %s", product->name);
+        return FAIL_ADVISING(error, "Install one; Debian's package is %s.", product->odbc.package);
     }
     attributes_set(&address->attributes, arena, "Driver", driver);
     return true;
@@ -92,16 +83,17 @@ static bool choose_transport(DriverFamily family, Arena *arena, Address *address
 
 static bool from_file(const char *path, Arena *arena, Address *address, Error *error)
 {
+    const char *scheme = address->product->schemes[0];
     if (!*path)
-        return FAIL(error, MSG_SERVER_NAME, "sqlite: names no file");
-    if (!make_absolute(path, arena, &address->file, error))
+        return FAIL(error, MSG_SERVER_NAME, "%s: names no file", scheme);
+    if (!set_file(path, arena, address, error))
         return false;
-    address->name = arena_format(arena, "%s//%s%s", FILE_SCHEME, this_host(arena), address->file);
+    address->name = arena_format(arena, "%s://%s%s", scheme, this_host(arena), address->file);
     address->label = address->file;
-    return choose_transport(DRIVER_SQLITE, arena, address, error);
+    return choose_transport(arena, address, error);
 }
 
-/* sqlite:PATH, sqlite:///PATH, or sqlite://HOST/PATH as dpr stores it. The path is taken as it stands. */
+/* After the colon comes PATH, ///PATH, or //HOST/PATH as dpr stores it. The path has no percent escapes. */
 static bool from_file_url(const char *rest, Arena *arena, Address *address, Error *error)
 {
     if (!text_starts(rest, "//"))
@@ -115,7 +107,8 @@ static bool from_file_url(const char *rest, Arena *arena, Address *address, Erro
     if (!*host || text_equal_fold(host, "localhost") || text_equal_fold(host, this_host(arena)))
         return from_file(path, arena, address, error);
     if (strchr(rest, '@') && strpbrk(host, ":@"))
-        return FAIL(error, MSG_SERVER_NAME, "a sqlite: URL has no user or password");
+        return FAIL(error, MSG_SERVER_NAME, "a %s: URL has no user or password",
+                    address->product->schemes[0]);
     if (strchr(path, '@'))
         path = secrets_excerpt(path, SIZE_MAX, arena);
     error_set(error, MSG_NO_FILE, "the file %s is on the host %s, and this is %s", path, host,
@@ -124,92 +117,8 @@ static bool from_file_url(const char *rest, Arena *arena, Address *address, Erro
                          "Run dpr there. If the file has moved, run 'dpr replicate' with its new name.");
 }
 
-/*
- * psqlODBC gives libpq its own default for each of these, so what libpq would have chosen is spelled out. It
- * cuts a long value short, as a list of ports is, unless that stands among libpq's own options.
- */
-static void put_for_psqlodbc(Attributes *settings, Arena *arena, Attributes *attributes)
-{
-    static const struct {
-        const char *key;
-        const char *setting;
-        const char *variable;
-        const char *otherwise;
-    } known[] = {
-        {"Servername", "host", "PGHOST", NULL},
-        {"Port", "port", "PGPORT", "5432"},
-        {"Database", "dbname", "PGDATABASE", NULL},
-        {"Username", "user", "PGUSER", NULL},
-    };
-    const bool has_service = attributes_get(settings, "service") || getenv("PGSERVICE");
-    for (size_t i = 0; i < COUNT_OF(known); i++) {
-        const char *choices[] = {attributes_get(settings, known[i].setting),
-                                 has_service ? NULL : getenv(known[i].variable),
-                                 has_service ? NULL : known[i].otherwise};
-        const char *value = "";
-        for (size_t c = COUNT_OF(choices); c-- > 0;)
-            value = choices[c] && *choices[c] ? choices[c] : value;
-        const bool is_list = strchr(value, ',') && !text_equal(known[i].setting, "user");
-        if (*value && !is_list)
-            attributes_set(attributes, arena, known[i].key, value);
-        attributes_set(settings, arena, known[i].setting, is_list ? value : "");
-    }
-
-    Attributes options = {0};
-    for (size_t i = 0; i < settings->count; i++) {
-        const Attribute *setting = &settings->items[i];
-        attributes_set(timeouts_has_setting(setting->key) ? attributes : &options, arena, setting->key,
-                       setting->value);
-    }
-    pqopt_put(attributes, &options, arena);
-}
-
-static bool put_for_postgresql(const Url *url, Arena *arena, Address *address, Error *error)
-{
-    Attributes settings;
-    if (!pqurl_read(url, arena, &settings, error))
-        return false;
-    if (address->native)
-        address->attributes = settings;
-    else
-        put_for_psqlodbc(&settings, arena, &address->attributes);
-    return true;
-}
-
-/* The parameters are the driver's own options. What is left out comes from my.cnf, which the driver reads. */
-static bool put_for_mariadb(const Url *url, Arena *arena, Attributes *attributes, Error *error)
-{
-    const Attribute parts[] = {{.key = "SERVER", .value = url->host ? url->host : getenv("MYSQL_HOST")},
-                               {.key = "PORT", .value = url->port ? url->port : getenv("MYSQL_TCP_PORT")},
-                               {.key = "DATABASE", .value = url->path},
-                               {.key = "UID", .value = url->user}};
-    if (url->has_host_list) {
-        error_set(error, MSG_SERVER_NAME, "a MariaDB URL names one host");
-        return FAIL_ADVISING(error, "Name the primary, or a proxy that leads to it.");
-    }
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i].value && *parts[i].value)
-            attributes_set(attributes, arena, parts[i].key, parts[i].value)->braced =
-                strpbrk(parts[i].value, ";{} ") != NULL;
-    for (size_t i = 0; i < url->parameters.count; i++) {
-        const Attribute *option = &url->parameters.items[i];
-        bool plain = !text_equal_fold(option->key, "Driver") && !text_equal_fold(option->key, "DSN") &&
-                     !text_equal_fold(option->key, "PWD");
-        for (const char *c = option->key; *c; c++)
-            plain = plain && char_is_word(*c);
-        if (!plain) {
-            error_set(error, MSG_SERVER_NAME, "a MariaDB URL cannot have the parameter %s", option->key);
-            return FAIL_ADVISING(
-                error,
-                "Write a password as password= and an option such as sslca without a hyphen, or use a DSN.");
-        }
-        attributes_set(attributes, arena, option->key, option->value);
-    }
-    return true;
-}
-
-/* Before anything can quote the name. */
-static bool take_name(const char *name, Address *address, Error *error)
+/* Refuses a name that still holds a password, before any message can quote it. */
+static bool set_name(const char *name, Address *address, Error *error)
 {
     address->name = address->label = name;
     if (!secrets_appear_in(name))
@@ -219,14 +128,13 @@ static bool take_name(const char *name, Address *address, Error *error)
         error, "Semicolons part a connection string. A URL's parameters follow a ?, with & between them.");
 }
 
-static bool from_url(const char *text, DriverFamily family, Arena *arena, Address *address, Error *error)
+static bool from_url(const char *text, Arena *arena, Address *address, Error *error)
 {
     Url url;
-    if (!url_parse(text, arena, &url, error) || !take_name(url.shown, address, error) ||
-        !choose_transport(family, arena, address, error))
+    if (!url_parse(text, arena, &url, error) || !set_name(url.shown, address, error) ||
+        !choose_transport(arena, address, error))
         return false;
-    if (!(family == DRIVER_POSTGRESQL ? put_for_postgresql(&url, arena, address, error)
-                                      : put_for_mariadb(&url, arena, &address->attributes, error)))
+    if (!address->product->read_url(&url, address->native, arena, &address->attributes, error))
         return false;
     if (url.password)
         attributes_set_password(&address->attributes, arena, url.password);
@@ -234,35 +142,35 @@ static bool from_url(const char *text, DriverFamily family, Arena *arena, Addres
     return true;
 }
 
-static bool fail_unknown_dsn(const char *dsn, Arena *arena, Error *error)
+static bool fail_unknown_dsn(const ProductList *products, const char *dsn, Arena *arena, Error *error)
 {
     const TextList known = odbc_ini_dsns(arena);
     dsn = secrets_excerpt(dsn, SIZE_MAX, arena);
     error_set(error, MSG_SERVER_NAME, "%s is no DSN in odbc.ini and no server in dpr.conf", dsn);
-    return FAIL_ADVISING(error, "%s%s. A SQLite file is written with a slash, as ./%s.",
+    return FAIL_ADVISING(error, "%s%s. A %s file is written with a slash, as ./%s.",
                          known.count ? "The DSNs are "
                                      : "No DSN is defined; 'odbcinst -j' shows where they go",
-                         texts_join(arena, &known, ", "), dsn);
+                         texts_join(arena, &known, ", "), product_default_file(products)->name, dsn);
 }
 
-/* Finds the driver, and for SQLite the file, behind a DSN or a connection string. */
-static bool look_behind(Arena *arena, Address *address, Error *error)
+/* Finds the product behind a DSN or a connection string, and its file if it has one. */
+static bool identify_product(Arena *arena, Address *address, Error *error)
 {
     const Attributes *attributes = &address->attributes;
     const char *dsn = attributes_get(attributes, "DSN");
     const char *driver = dsn ? odbc_ini_setting(dsn, "Driver", arena) : attributes_get(attributes, "Driver");
     if (!driver)
-        return dsn ? fail_unknown_dsn(dsn, arena, error)
+        return dsn ? fail_unknown_dsn(address->products, dsn, arena, error)
                    : FAIL(error, MSG_SERVER_NAME, "the connection string has neither Driver= nor DSN=");
-    address->family = odbc_ini_family(driver, arena);
-    if (address->family != DRIVER_SQLITE)
+    address->product = product_of_odbc_driver(address->products, driver, arena);
+    if (!address->product->file)
         return true;
 
     const char *path = odbc_ini_effective(attributes, "Database", arena);
     if (!path)
         return FAIL(error, MSG_SERVER_NAME,
                     "%s names no file with Database=", dsn ? dsn : "the connection string");
-    return make_absolute(path, arena, &address->file, error);
+    return set_file(path, arena, address, error);
 }
 
 static bool from_connection_string(const char *text, Arena *arena, Address *address, Error *error)
@@ -270,8 +178,9 @@ static bool from_connection_string(const char *text, Arena *arena, Address *addr
     Attributes shown;
     /* The name is made twice: first to be checked, and then with a file's absolute path. */
     if (!attributes_parse(text, arena, &address->attributes, error) ||
-        !secrets_remove(&address->attributes, arena, &shown, &address->password_dropped, error) ||
-        !take_name(attributes_text(&shown, arena), address, error) || !look_behind(arena, address, error))
+        !address_remove_secrets(address->products, &address->attributes, arena, &shown,
+                                &address->password_dropped, error) ||
+        !set_name(attributes_text(&shown, arena), address, error) || !identify_product(arena, address, error))
         return false;
     if (address->file && attributes_get(&shown, "Database"))
         attributes_set(&shown, arena, "Database", address->file);
@@ -286,20 +195,15 @@ static bool is_connection_string(const char *text)
                                      text_starts_fold(text, "Driver") || secrets_appear_in(text));
 }
 
-/* user:password@host or user/password@host, after a scheme that is mistyped or missing. */
-static bool is_broken_url(const char *text)
+/* Recognises user:password@host and user/password@host, after a scheme that is mistyped or missing. */
+static bool is_broken_url(const ProductList *products, const char *text)
 {
     const char *colon = strchr(text, ':');
     const char *at = strrchr(text, '@');
     if (strchr("/.", *text) || access(text, F_OK) == 0)
         return false;
     return secrets_appear_in(text) || (at && colon && colon < at) ||
-           (at && strchr(text, '/') && !has_file_ending(text));
-}
-
-static bool is_file_name(const char *text)
-{
-    return strchr(text, '/') || has_file_ending(text);
+           (at && strchr(text, '/') && !product_of_extension(products, text));
 }
 
 static bool has_scheme(const char *text)
@@ -313,34 +217,36 @@ static bool from_text(const char *text, Arena *arena, Address *address, Error *e
 {
     if (strlen(text) > LONGEST_SERVER_NAME)
         return FAIL(error, MSG_SERVER_NAME, "a server's name has at most %d bytes", LONGEST_SERVER_NAME);
-    if (text_starts_fold(text, FILE_SCHEME))
-        return take_name(text, address, error) &&
-               from_file_url(text + strlen(FILE_SCHEME), arena, address, error);
-    if (text_starts_fold(text, "postgresql://") || text_starts_fold(text, "postgres://"))
-        return from_url(text, DRIVER_POSTGRESQL, arena, address, error);
-    if (text_starts_fold(text, "mariadb://") || text_starts_fold(text, "mysql://"))
-        return from_url(text, DRIVER_MARIADB, arena, address, error);
+    const ProductList *products = address->products;
+    const char *rest = NULL;
+    address->product = product_of_url(products, text, &rest);
+    if (address->product && address->product->file)
+        return set_name(text, address, error) && from_file_url(rest, arena, address, error);
+    if (address->product)
+        return from_url(text, arena, address, error);
     if (is_connection_string(text))
         return from_connection_string(text, arena, address, error);
     if (has_scheme(text)) {
         error_set(error, MSG_UNSUPPORTED_ENGINE, "dpr cannot open %.*s:// servers", (int)strcspn(text, ":"),
                   text);
-        return FAIL_ADVISING(error,
-                             "It knows postgresql://, postgres://, mariadb://, mysql:// and sqlite: URLs.");
+        return FAIL_ADVISING(error, "It knows %s URLs.", product_describe_schemes(products, arena));
     }
-    if (is_broken_url(text) || strstr(text, "://")) {
+    if (is_broken_url(products, text) || strstr(text, "://")) {
         error_set(error, MSG_SERVER_NAME, "the server's name seems to hold a password, and is no URL");
-        return FAIL_ADVISING(error,
-                             "Write postgresql://USER:PASSWORD@HOST/DATABASE, or ./ before a file's name.");
+        return FAIL_ADVISING(error, "Write %s://USER:PASSWORD@HOST/DATABASE, or ./ before a file's name.",
+                             product_default_server(products)->schemes[0]);
     }
-    if (is_file_name(text))
+    address->product = product_of_extension(products, text);
+    if (!address->product && strchr(text, '/'))
+        address->product = product_default_file(products);
+    if (address->product)
         return from_file(text, arena, address, error);
     if (!*text)
         return FAIL(error, MSG_SERVER_NAME, "the server name is empty");
 
     address->name = address->label = arena_text(arena, text);
     attributes_set(&address->attributes, arena, "DSN", address->name);
-    return look_behind(arena, address, error);
+    return identify_product(arena, address, error);
 }
 
 static bool from_conf(const Conf *conf, const ConfServer *server, Arena *arena, Address *address,
@@ -361,9 +267,21 @@ static bool from_conf(const Conf *conf, const ConfServer *server, Arena *arena, 
     return true;
 }
 
-bool address_resolve(const char *typed, Arena *arena, Address *address, Error *error)
+static bool read_timeouts(Address *address, Arena *arena, Error *error)
 {
-    *address = (Address){0};
+    const Product *product = address->product;
+    if (product->file)
+        return true;
+    if (product->default_timeouts)
+        address->timeouts = product->default_timeouts(&address->attributes, arena);
+    return timeouts_read(&address->attributes, arena, &address->timeouts, error) ||
+           FAIL_IN(error, "%s", address->label);
+}
+
+bool address_parse(const ProductList *products, const char *typed, Arena *arena, Address *address,
+                   Error *error)
+{
+    *address = (Address){.products = products};
     Conf conf;
     if (!conf_load(arena, &conf, error))
         return false;
@@ -385,11 +303,62 @@ bool address_resolve(const char *typed, Arena *arena, Address *address, Error *e
         address->name = arena_format(arena, "%s%s", GENERIC_PREFIX, address->name);
         address->label = arena_format(arena, "%s%s", GENERIC_PREFIX, address->label);
     }
-    return timeouts_read(address->family, &address->attributes, arena, &address->timeouts, error) ||
-           FAIL_IN(error, "%s", address->label);
+    return read_timeouts(address, arena, error);
 }
 
 bool address_create_file(const Address *address, const TextList *sources, Error *error)
 {
-    return sqlite_file_create(address->file, sources, error);
+    return address->product->file->create(address->file, sources, error);
+}
+
+/* Every product is asked, as a name must be safe to show even where its driver is not installed. */
+bool address_remove_secrets(const ProductList *products, const Attributes *attributes, Arena *arena,
+                            Attributes *shown, bool *dropped, Error *error)
+{
+    *dropped = false;
+    *shown = secrets_remove(attributes, arena, dropped);
+    for (size_t i = 0; i < products->count; i++) {
+        const OdbcDriver *driver = &products->items[i]->odbc;
+        if (driver->remove_nested_secrets && !driver->remove_nested_secrets(shown, arena, dropped, error))
+            return false;
+    }
+    return true;
+}
+
+static bool names_file_scheme(const ProductList *products, const char *prefix, Arena *arena)
+{
+    for (size_t i = 0; i < products->count; i++)
+        if (products->items[i]->file &&
+            text_contains_fold(prefix, arena_format(arena, "%s:", products->items[i]->schemes[0])))
+            return true;
+    return false;
+}
+
+/* Returns NULL for a malformed name. */
+static const char *without_secrets(const ProductList *products, const char *name, Arena *arena, Error *error)
+{
+    Url url;
+    Attributes typed;
+    Attributes shown;
+    bool dropped = false;
+    const size_t key_size = strcspn(name, "=/");
+    if (name[key_size] == '=') {
+        if (!attributes_parse(name, arena, &typed, error) ||
+            !address_remove_secrets(products, &typed, arena, &shown, &dropped, error))
+            return NULL;
+        return dropped ? attributes_text(&shown, arena) : name;
+    }
+    if (!strstr(name, "://") || names_file_scheme(products, arena_copy(arena, name, key_size), arena))
+        return name;
+    if (!url_parse(name, arena, &url, error))
+        return NULL;
+    return url.has_secret ? url.shown : name;
+}
+
+const char *address_hide_secrets(const ProductList *products, const char *name, Arena *arena)
+{
+    Error malformed = {0};
+    const char *shown = without_secrets(products, name, arena, &malformed);
+    error_clear(&malformed);
+    return shown && !secrets_appear_in(shown) ? shown : "(a malformed name)";
 }

@@ -67,6 +67,12 @@ Attribute *attributes_set(Attributes *attributes, Arena *arena, const char *key,
     return attribute;
 }
 
+void attributes_set_all(Attributes *attributes, Arena *arena, const Attribute *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        attributes_set(attributes, arena, items[i].key, items[i].value);
+}
+
 void attributes_set_password(Attributes *attributes, Arena *arena, const char *password)
 {
     attributes_set(attributes, arena, find(attributes, "Password") ? "Password" : "PWD", password)->braced =

@@ -22,6 +22,7 @@ const char *attributes_get(const Attributes *attributes, const char *key);
 /* Replaces an earlier value: drivers disagree on which of two wins. */
 NEVER_NULL Attribute *attributes_set(Attributes *attributes, Arena *arena, const char *key,
                                      const char *value);
+void attributes_set_all(Attributes *attributes, Arena *arena, const Attribute *items, size_t count);
 void attributes_set_password(Attributes *attributes, Arena *arena, const char *password);
 const char *attributes_text(const Attributes *attributes, Arena *arena);
 

@@ -12,27 +12,6 @@ enum {
 static const char DSN_FILE[] = "odbc.ini";
 static const char DRIVER_FILE[] = "odbcinst.ini";
 
-static const struct {
-    const char *product;
-    const char *package;
-} families[] = {
-    [DRIVER_OTHER] = {"this database", "the driver's package"},
-    [DRIVER_SQLITE] = {"SQLite", "libsqliteodbc"},
-    [DRIVER_POSTGRESQL] = {"PostgreSQL", "odbc-postgresql"},
-    [DRIVER_MARIADB] = {"MariaDB", "odbc-mariadb"},
-};
-
-/* The better driver of a family comes first. */
-static const struct {
-    const char *library;
-    DriverFamily family;
-} known_drivers[] = {
-    {"sqlite3odbc", DRIVER_SQLITE},
-    {"psqlodbcw", DRIVER_POSTGRESQL},
-    {"psqlodbc", DRIVER_POSTGRESQL},
-    {"maodbc", DRIVER_MARIADB},
-};
-
 static const char *setting(const char *file, const char *section, const char *key, Arena *arena)
 {
     char *value = ARENA_ARRAY(arena, char, LONGEST_VALUE);
@@ -92,36 +71,7 @@ const char *odbc_ini_driver_setting(const char *section, const char *key, Arena 
     return setting(DRIVER_FILE, section, key, arena);
 }
 
-static bool uses_library(const char *driver, const char *library, Arena *arena)
+TextList odbc_ini_drivers(Arena *arena)
 {
-    const char *file = setting(DRIVER_FILE, driver, "Driver", arena);
-    return strstr(file ? file : driver, library) != NULL;
-}
-
-DriverFamily odbc_ini_family(const char *driver, Arena *arena)
-{
-    for (size_t i = 0; i < COUNT_OF(known_drivers); i++)
-        if (uses_library(driver, known_drivers[i].library, arena))
-            return known_drivers[i].family;
-    return DRIVER_OTHER;
-}
-
-const char *odbc_ini_driver(DriverFamily family, Arena *arena)
-{
-    const TextList drivers = sections(DRIVER_FILE, arena);
-    for (size_t i = 0; i < COUNT_OF(known_drivers); i++)
-        for (size_t d = 0; known_drivers[i].family == family && d < drivers.count; d++)
-            if (uses_library(drivers.items[d], known_drivers[i].library, arena))
-                return drivers.items[d];
-    return NULL;
-}
-
-const char *odbc_ini_product(DriverFamily family)
-{
-    return families[family].product;
-}
-
-const char *odbc_ini_package(DriverFamily family)
-{
-    return families[family].package;
+    return sections(DRIVER_FILE, arena);
 }

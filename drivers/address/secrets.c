@@ -1,8 +1,6 @@
 #include "drivers/address/secrets.h"
 
 #include "base/text.h"
-#include "drivers/address/url.h"
-#include "drivers/pqopt.h"
 
 #include <string.h>
 
@@ -62,55 +60,12 @@ const char *secrets_excerpt(const char *typed, size_t longest, Arena *arena)
     return arena_format(arena, "%.*s%s", (int)size, typed, typed[size] ? "..." : "");
 }
 
-static Attributes without_secrets(const Attributes *attributes, Arena *arena, bool *dropped)
+Attributes secrets_remove(const Attributes *attributes, Arena *arena, bool *removed)
 {
     Attributes kept = {0};
     for (size_t i = 0; i < attributes->count; i++)
         if (!secrets_include_key(attributes->items[i].key))
             *LIST_PUSH(arena, kept) = attributes->items[i];
-    *dropped = *dropped || kept.count < attributes->count;
+    *removed = *removed || kept.count < attributes->count;
     return kept;
-}
-
-/* The rest of pqopt stays, as it may be what asks for TLS. */
-bool secrets_remove(const Attributes *attributes, Arena *arena, Attributes *shown, bool *dropped,
-                    Error *error)
-{
-    const char *typed = attributes_get(attributes, PQOPT);
-    Attributes options = {0};
-    bool has_secret_option = false;
-    if (typed && !pqopt_parse(typed, arena, &options, error))
-        return false;
-    options = without_secrets(&options, arena, &has_secret_option);
-    *dropped = has_secret_option;
-    *shown = without_secrets(attributes, arena, dropped);
-    if (has_secret_option)
-        pqopt_put(shown, &options, arena);
-    return true;
-}
-
-static const char *without_secrets_in_name(const char *name, Arena *arena, Error *error)
-{
-    Url url;
-    Attributes typed;
-    Attributes shown;
-    bool dropped = false;
-    const size_t key_size = strcspn(name, "=/");
-    if (name[key_size] == '=') {
-        if (!attributes_parse(name, arena, &typed, error) ||
-            !secrets_remove(&typed, arena, &shown, &dropped, error))
-            return NULL;
-        return dropped ? attributes_text(&shown, arena) : name;
-    }
-    if (!strstr(name, "://") || text_contains_fold(arena_copy(arena, name, key_size), "sqlite:"))
-        return name;
-    return !url_parse(name, arena, &url, error) ? NULL : url.has_secret ? url.shown : name;
-}
-
-const char *secrets_hide(const char *name, Arena *arena)
-{
-    Error malformed = {0};
-    const char *shown = without_secrets_in_name(name, arena, &malformed);
-    error_clear(&malformed);
-    return shown && !secrets_appear_in(shown) ? shown : "(a malformed name)";
 }

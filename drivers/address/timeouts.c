@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "drivers/address/odbc_ini.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,18 +10,17 @@
 #define SHORTEST_ANSWER (10 * MILLISECOND)
 #define LONGEST_ANSWER (365 * DAY)
 
-/* Linux takes no more for a keep-alive. */
+/* The largest values that Linux accepts for TCP keep-alives. */
 enum {
     MOST_SECONDS = 32767,
     MOST_PROBES = 127
 };
 
-/* A host that has gone is given up after a minute, whether or not something is on its way there. */
-static const Timeouts DEFAULTS = {.connect_seconds = 30,
-                                  .idle_seconds = 30,
-                                  .interval_seconds = 10,
-                                  .probes = 3,
-                                  .unacknowledged_milliseconds = 60000};
+const Timeouts timeouts_for_network = {.connect_seconds = 30,
+                                       .keepalive_idle_seconds = 30,
+                                       .keepalive_interval_seconds = 10,
+                                       .keepalive_count = 3,
+                                       .tcp_user_milliseconds = 60000};
 
 static const struct {
     const char *key;
@@ -28,10 +28,10 @@ static const struct {
     int most;
 } settings[] = {
     {"connect_timeout", offsetof(Timeouts, connect_seconds), MOST_SECONDS},
-    {"keepalives_idle", offsetof(Timeouts, idle_seconds), MOST_SECONDS},
-    {"keepalives_interval", offsetof(Timeouts, interval_seconds), MOST_SECONDS},
-    {"keepalives_count", offsetof(Timeouts, probes), MOST_PROBES},
-    {"tcp_user_timeout", offsetof(Timeouts, unacknowledged_milliseconds), INT32_MAX},
+    {"keepalives_idle", offsetof(Timeouts, keepalive_idle_seconds), MOST_SECONDS},
+    {"keepalives_interval", offsetof(Timeouts, keepalive_interval_seconds), MOST_SECONDS},
+    {"keepalives_count", offsetof(Timeouts, keepalive_count), MOST_PROBES},
+    {"tcp_user_timeout", offsetof(Timeouts, tcp_user_milliseconds), INT32_MAX},
 };
 
 bool timeouts_has_setting(const char *key)
@@ -65,27 +65,8 @@ static bool read_answer(const Attributes *attributes, Arena *arena, int64_t *ans
     return true;
 }
 
-/* Whether the driver has a time-out for connecting from elsewhere, which one of dpr's would override. */
-static bool driver_limits_connecting(DriverFamily family, const Attributes *attributes, Arena *arena)
+bool timeouts_read(const Attributes *attributes, Arena *arena, Timeouts *timeouts, Error *error)
 {
-    if (family == DRIVER_MARIADB)
-        return odbc_ini_effective(attributes, "CONN_TIMEOUT", arena);
-    const char *options = odbc_ini_effective(attributes, "pqopt", arena);
-    return variable("PGCONNECT_TIMEOUT") || variable("PGSERVICE") || attributes_get(attributes, "service") ||
-           (options && (strstr(options, "connect_timeout") || strstr(options, "service")));
-}
-
-bool timeouts_read(DriverFamily family, const Attributes *attributes, Arena *arena, Timeouts *timeouts,
-                   Error *error)
-{
-    *timeouts = (Timeouts){0};
-    if (family == DRIVER_SQLITE)
-        return true;
-    if (family != DRIVER_OTHER)
-        *timeouts = DEFAULTS;
-    if (driver_limits_connecting(family, attributes, arena))
-        timeouts->connect_seconds = 0;
-
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const char *text = odbc_ini_effective(attributes, settings[i].key, arena);
         int *value = (int *)((char *)timeouts + settings[i].offset);
@@ -96,4 +77,9 @@ bool timeouts_read(DriverFamily family, const Attributes *attributes, Arena *are
         *value = (int)number;
     }
     return read_answer(attributes, arena, &timeouts->answer, error);
+}
+
+int timeouts_answer_seconds(const Timeouts *timeouts)
+{
+    return (int)((timeouts->answer + SECOND - 1) / SECOND);
 }

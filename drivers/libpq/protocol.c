@@ -1,19 +1,22 @@
-/* Sending a statement through libpq, and waiting for its results. */
 #include "drivers/transport.h"
 
 #ifdef HAVE_LIBPQ
 
 #include "base/number.h"
 #include "base/token.h"
-#include "drivers/failure.h"
 #include "drivers/libpq/protocol.h"
+#include "drivers/server_error.h"
+#include "drivers/timed_call.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/socket.h>
 
 enum {
-    MILLISECONDS_BETWEEN_LOOKS = 100,
+    LONGEST_POLL_MILLISECONDS = 100,
+    POLLS_IN_LIMIT = 10,
     LONGEST_CANCEL_ERROR = 256
 };
 
@@ -33,21 +36,60 @@ bool wire_fail(const Wire *wire, PGresult *result, Error *error)
         state = PQstatus(wire->connection) == CONNECTION_OK ? "HY000" : LINK_FAILURE;
     }
     if (!wire->cancelled || !text_equal(state, CANCELLED) || log_may_continue(wire->log, error))
-        failure_set(error, MSG_SQL, buffer_text(&text), state, 0);
+        server_error_set(error, MSG_SQL, buffer_text(&text), state, 0);
     buffer_free(&text);
     PQclear(result);
     return false;
 }
 
-/* It returns once the server has signalled the backend, so it cannot hit a later statement. */
-void wire_cancel(Wire *wire)
+/* Makes every later call of libpq fail at once. */
+static void time_out(Wire *wire)
+{
+    wire->timed_out = true;
+    shutdown(PQsocket(wire->connection), SHUT_RDWR);
+}
+
+static void send_cancel(void *request)
 {
     char ignored[LONGEST_CANCEL_ERROR];
-    PGcancel *request = PQgetCancel(wire->connection);
-    if (request)
-        PQcancel(request, ignored, sizeof ignored);
+    PQcancel(request, ignored, sizeof ignored);
+}
+
+static void free_cancel(void *request)
+{
     PQfreeCancel(request);
+}
+
+/* PQcancel() returns once the server has signalled the backend, so it cannot hit a later statement. */
+void wire_cancel(Wire *wire)
+{
+    Error ignored = {0};
+    TimedCall *overdue = NULL;
+    PGcancel *request = wire->timed_out ? NULL : PQgetCancel(wire->connection);
+    if (request && !timed_call_run(send_cancel, request, wire->answer_limit, &overdue, &ignored) && overdue) {
+        timed_call_abandon(overdue, free_cancel);
+        time_out(wire);
+    } else {
+        PQfreeCancel(request);
+    }
+    error_clear(&ignored);
     wire->may_cancel = false;
+}
+
+/* No poll counts for more than its time-out, so a pause of dpr itself is not held against the server. */
+static int poll_briefly(Wire *wire, struct pollfd *watched)
+{
+    if (wire->answer_limit == 0)
+        return poll(watched, 1, LONGEST_POLL_MILLISECONDS);
+    if (wire->waited >= wire->answer_limit)
+        time_out(wire);
+    const int64_t share = wire->answer_limit / POLLS_IN_LIMIT / MILLISECOND;
+    const int milliseconds = share < LONGEST_POLL_MILLISECONDS ? (int)share : LONGEST_POLL_MILLISECONDS;
+    const int64_t before = clock_ticks();
+    const int ready = poll(watched, 1, milliseconds);
+    const int64_t elapsed = clock_ticks() - before;
+    wire->waited += elapsed < milliseconds * MILLISECOND ? elapsed : milliseconds * MILLISECOND;
+    return ready;
 }
 
 static bool await(Wire *wire, short events)
@@ -61,7 +103,7 @@ static bool await(Wire *wire, short events)
             wire->cancelled = true;
             wire_cancel(wire);
         }
-        ready = poll(&watched, 1, MILLISECONDS_BETWEEN_LOOKS);
+        ready = poll_briefly(wire, &watched);
         if (ready < 0 && errno != EINTR)
             return false;
     }
@@ -133,6 +175,7 @@ bool wire_send(Wire *wire, const Statement *statement, Error *error)
     if (wire->streaming)
         return FAIL(error, MSG_INTERNAL, "a statement was sent while rows were still being read");
     wire->started = clock_ticks();
+    wire->waited = 0;
     wire->cancelled = false;
     /* A commit that is cancelled while it waits for a standby reports success without it. */
     wire->may_cancel = !text_equal(statement->sql, "COMMIT") && !text_starts(statement->sql, "ROLLBACK");
@@ -176,6 +219,15 @@ bool wire_collect(Wire *wire, PGresult **kept, Error *error)
     PQclear(*kept);
     *kept = NULL;
     return ok && wire_fail(wire, NULL, error);
+}
+
+int wire_set_tcp_option(const Wire *wire, int option, int value)
+{
+    int former = 0;
+    socklen_t size = sizeof former;
+    getsockopt(PQsocket(wire->connection), IPPROTO_TCP, option, &former, &size);
+    setsockopt(PQsocket(wire->connection), IPPROTO_TCP, option, &value, sizeof value);
+    return former;
 }
 
 int64_t wire_count(PGresult *result)

@@ -1,4 +1,5 @@
-/* What the files of the libpq transport share. The socket never blocks, so that a wait can be broken off. */
+/* Sends statements through libpq and waits for results. The socket never blocks, so a wait can be broken off.
+ */
 #ifndef DPR_DRIVERS_LIBPQ_PROTOCOL_H
 #define DPR_DRIVERS_LIBPQ_PROTOCOL_H
 
@@ -13,6 +14,9 @@ typedef struct Wire {
     int64_t started; /* the statement that is running */
     bool may_cancel;
     bool cancelled;
+    int64_t answer_limit; /* 0 for none */
+    int64_t waited;       /* for the current statement, row or piece of COPY data */
+    bool timed_out;
 } Wire;
 
 typedef struct Answer {
@@ -23,7 +27,6 @@ typedef struct Answer {
     char *piece; /* the stream's last row */
 } Answer;
 
-/* libpq_wire.c */
 /* From the server's result, else from the connection. Clears the result, and returns false. */
 bool wire_fail(const Wire *wire, PGresult *result, Error *error);
 /* Until more has arrived. False where the connection is lost. */
@@ -37,17 +40,8 @@ MUST_CHECK bool wire_send(Wire *wire, const Statement *statement, Error *error);
  * that of the COPY, else the first.
  */
 MUST_CHECK bool wire_collect(Wire *wire, PGresult **kept, Error *error);
+/* Sets an option of level IPPROTO_TCP, and returns its former value. It does nothing on a Unix socket. */
+int wire_set_tcp_option(const Wire *wire, int option, int value);
 int64_t wire_count(PGresult *result);
-
-/* libpq_series.c */
-MUST_CHECK bool libpq_run_series(Link *link, StatementSupply *supply, void *context, int64_t *changed,
-                                 Error *error);
-
-/* libpq_copy.c */
-extern const Streams libpq_streams;
-/* Ends the COPY that a result has announced, without its rows. */
-void libpq_abandon(Wire *wire, ExecStatusType copy);
-/* Gives up the rest of a stream, and leaves its transaction as it was before. */
-void libpq_end_stream(Answer *answer);
 
 #endif

@@ -1,12 +1,13 @@
-/* The transport over libpq. */
-#include "drivers/transport.h"
+#include "drivers/libpq/transport.h"
 
 #ifdef HAVE_LIBPQ
 
-#include "drivers/failure.h"
-#include "drivers/libpq/protocol.h"
-#include "drivers/tls.h"
+#include "drivers/libpq/bulk.h"
+#include "drivers/libpq/settings.h"
+#include "drivers/server_error.h"
+#include "drivers/timed_call.h"
 
+#include <netinet/tcp.h>
 #include <stdlib.h>
 
 enum {
@@ -26,30 +27,93 @@ static const char *keyword(const char *key)
     return text_equal_fold(key, "UID") ? "user" : text_equal_fold(key, "PWD") ? "password" : key;
 }
 
-static PGconn *connect_with(const Address *address)
+/* It owns all that libpq reads, as it may outlast its caller under the answer time-out. */
+typedef struct Login {
+    Arena arena;
+    const char **keys;
+    const char **values;
+    PGconn *connection;
+} Login;
+
+static Login *make_login(const Address *address)
 {
-    Arena arena = {0};
+    Login *login = memory_zeroed(1, sizeof *login);
+    Arena *arena = &login->arena;
     Attributes settings = {0};
     if (address->timeouts.connect_seconds > 0)
-        attributes_set(&settings, &arena, "connect_timeout",
-                       arena_format(&arena, "%d", address->timeouts.connect_seconds));
+        attributes_set(&settings, arena, "connect_timeout",
+                       arena_format(arena, "%d", address->timeouts.connect_seconds));
     for (size_t i = 0; i < address->attributes.count; i++) {
         const Attribute *given = &address->attributes.items[i];
         if (!text_equal_fold(given->key, ANSWER_TIMEOUT))
-            attributes_set(&settings, &arena, keyword(given->key), given->value);
+            attributes_set(&settings, arena, keyword(given->key), given->value);
     }
-    /* Every database accepts this one. The dialect then sets the database's own. */
-    attributes_set(&settings, &arena, "client_encoding", "SQL_ASCII");
+    /* Every database accepts this encoding. The dialect then sets the database's own. */
+    attributes_set(&settings, arena, "client_encoding", "SQL_ASCII");
 
-    const char **keys = ARENA_ARRAY(&arena, const char *, settings.count + 1);
-    const char **values = ARENA_ARRAY(&arena, const char *, settings.count + 1);
+    login->keys = ARENA_ARRAY(arena, const char *, settings.count + 1);
+    login->values = ARENA_ARRAY(arena, const char *, settings.count + 1);
     for (size_t i = 0; i < settings.count; i++) {
-        keys[i] = settings.items[i].key;
-        values[i] = settings.items[i].value;
+        login->keys[i] = arena_text(arena, settings.items[i].key);
+        login->values[i] = arena_text(arena, settings.items[i].value);
     }
-    PGconn *connection = PQconnectdbParams(keys, values, false);
-    arena_free(&arena);
-    return connection;
+    return login;
+}
+
+static void run_login(void *context)
+{
+    Login *login = context;
+    login->connection = PQconnectdbParams(login->keys, login->values, false);
+}
+
+static void free_login(void *context)
+{
+    Login *login = context;
+    PQfinish(login->connection);
+    arena_free(&login->arena);
+    free(login);
+}
+
+static bool log_in(const Address *address, PGconn **connection, Error *error)
+{
+    Login *login = make_login(address);
+    TimedCall *overdue = NULL;
+    bool ok = timed_call_run(run_login, login, address->timeouts.answer, &overdue, error);
+    if (overdue) {
+        timed_call_abandon(overdue, free_login);
+        return false;
+    }
+    if (ok &&
+        (PQstatus(login->connection) != CONNECTION_OK || PQsetnonblocking(login->connection, true) != 0))
+        ok = server_error_set(error, MSG_CONNECT, PQerrorMessage(login->connection), "08001", 0);
+    if (ok) {
+        *connection = login->connection;
+        login->connection = NULL;
+    }
+    free_login(login);
+    return ok;
+}
+
+/* Sets on the socket what libpq was not given. As settings, dpr's defaults would override a service file's.
+ */
+static void set_default_keepalives(const Wire *wire, const Timeouts *timeouts)
+{
+    const struct {
+        const char *key;
+        int option;
+        int value;
+    } defaults[] = {
+        {"keepalives_idle", TCP_KEEPIDLE, timeouts->keepalive_idle_seconds},
+        {"keepalives_interval", TCP_KEEPINTVL, timeouts->keepalive_interval_seconds},
+        {"keepalives_count", TCP_KEEPCNT, timeouts->keepalive_count},
+        {"tcp_user_timeout", TCP_USER_TIMEOUT, timeouts->tcp_user_milliseconds},
+    };
+    PQconninfoOption *settings = PQconninfo(wire->connection);
+    for (const PQconninfoOption *setting = settings; setting && setting->keyword; setting++)
+        for (size_t i = 0; i < COUNT_OF(defaults); i++)
+            if (!setting->val && defaults[i].value > 0 && text_equal(setting->keyword, defaults[i].key))
+                wire_set_tcp_option(wire, defaults[i].option, defaults[i].value);
+    PQconninfoFree(settings);
 }
 
 static bool open_wire(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **link,
@@ -57,17 +121,13 @@ static bool open_wire(const Address *address, OpenMode mode, const Log *log, Are
 {
     (void)mode;
     (void)arena;
-    if (!tls_check_libpq(&address->attributes, error))
+    PGconn *connection = NULL;
+    if (!libpq_settings_check_tls(&address->attributes, error) || !log_in(address, &connection, error))
         return false;
-    PGconn *connection = connect_with(address);
-    if (PQstatus(connection) != CONNECTION_OK || PQsetnonblocking(connection, true) != 0) {
-        failure_set(error, MSG_CONNECT, PQerrorMessage(connection), "08001", 0);
-        PQfinish(connection);
-        return failure_to_connect(address, error);
-    }
     PQsetNoticeReceiver(connection, ignore_notice, NULL);
     Wire *wire = memory_zeroed(1, sizeof *wire);
-    *wire = (Wire){.connection = connection, .log = log};
+    *wire = (Wire){.connection = connection, .log = log, .answer_limit = address->timeouts.answer};
+    set_default_keepalives(wire, &address->timeouts);
     *link = (Link *)wire;
     *product = "PostgreSQL";
     return true;
@@ -85,11 +145,12 @@ static bool check_outcome(Wire *wire, const char *sql, PGresult *rows, Error *er
     const ExecStatusType status = PQresultStatus(rows);
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
         libpq_abandon(wire, status);
-        return failure_set(error, MSG_SQL, "COPY cannot use standard input or output here", "0A000", 0);
+        return server_error_set(error, MSG_SQL, "COPY cannot use standard input or output here", "0A000", 0);
     }
     /* The server takes this for a success. */
     if (text_equal(sql, "COMMIT") && text_equal(PQcmdStatus(rows), "ROLLBACK"))
-        return failure_set(error, MSG_SQL, "the transaction had failed, and was rolled back", "25P02", 0);
+        return server_error_set(error, MSG_SQL, "the transaction had failed, and was rolled back", "25P02",
+                                0);
     return true;
 }
 
@@ -158,6 +219,11 @@ static void finish(Result *result)
     free(answer);
 }
 
+static bool timed_out(const Link *link)
+{
+    return ((const Wire *)link)->timed_out;
+}
+
 const Transport libpq_transport = {
     .open = open_wire,
     .close = close_wire,
@@ -167,6 +233,7 @@ const Transport libpq_transport = {
     .column_name = column_name,
     .fetch = fetch,
     .finish = finish,
+    .timed_out = timed_out,
     .streams = &libpq_streams,
 };
 

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "drivers/failure.h"
+#include "drivers/server_error.h"
 
 #include <dlfcn.h>
 #include <math.h>
@@ -184,7 +184,7 @@ bool sqlite_extension_check(Error *error)
     Buffer text = {0};
     buffer_format(&text, "this needs the collation %s, which only the file's application has", misused->name);
     misused = NULL;
-    failure_set(error, MSG_SQL, buffer_text(&text), "HY000", CODE_ERROR);
+    server_error_set(error, MSG_SQL, buffer_text(&text), "HY000", CODE_ERROR);
     buffer_free(&text);
     return FAIL_ADVISING(error, "Compare with COLLATE BINARY. To write, name the file by a DSN whose LoadExt "
                                 "defines the collation.");

@@ -2,7 +2,7 @@
 #ifndef DPR_DRIVERS_LIBSQLITE_FILE_H
 #define DPR_DRIVERS_LIBSQLITE_FILE_H
 
-#include "drivers/transport.h"
+#include "drivers/product.h"
 
 /* `path` becomes what SQLite is to open: the file, or memory in its place. */
 MUST_CHECK bool sqlite_file_prepare(const char *file, OpenMode mode, const char **path, bool *exists,

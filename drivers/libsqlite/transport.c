@@ -1,13 +1,11 @@
-/* The transport over the system's libsqlite3. Its settings, its waiting and its errors are the ODBC driver's.
- */
-#include "drivers/transport.h"
+#include "drivers/libsqlite/transport.h"
 
 #ifdef HAVE_LIBSQLITE3
 
 #include "base/token.h"
-#include "drivers/failure.h"
 #include "drivers/libsqlite/extension.h"
 #include "drivers/libsqlite/file.h"
+#include "drivers/server_error.h"
 
 #include <sqlite3.h>
 #include <stdlib.h>
@@ -73,7 +71,7 @@ static bool fail(const File *file, MessageId id, Error *error)
     const int code = sqlite3_errcode(file->database);
     Buffer text = {0};
     buffer_format(&text, "%s (%d)", sqlite3_errmsg(file->database), code);
-    failure_set(error, id, buffer_text(&text), "HY000", code);
+    server_error_set(error, id, buffer_text(&text), "HY000", code);
     buffer_free(&text);
     return false;
 }
@@ -113,7 +111,7 @@ static bool open_file(const Address *address, OpenMode mode, const Log *log, Are
     if (sqlite3_open_v2(path, &file->database, flags, NULL) != SQLITE_OK || !set_up(file)) {
         fail(file, MSG_CONNECT, error);
         close_file((Link *)file);
-        return error->id == MSG_CONNECT && failure_to_connect(address, error);
+        return false;
     }
     *link = (Link *)file;
     *product = "SQLite";
@@ -136,7 +134,7 @@ static bool prepare(File *file, const Statement *statement, sqlite3_stmt **prepa
     while (token_is(next, ";"))
         next = token_next(next);
     return next.kind == TOKEN_END ||
-           failure_set(error, MSG_SQL, "only one SQL statement allowed", "HY000", -1);
+           server_error_set(error, MSG_SQL, "only one SQL statement allowed", "HY000", -1);
 }
 
 static void keep(File *file, sqlite3_stmt *statement)
@@ -209,7 +207,7 @@ static bool run(Query *query, const Statement *statement, size_t runs, Error *er
     sqlite3 *database = query->file->database;
     const int count = sqlite3_bind_parameter_count(query->statement);
     if ((size_t)count > statement->parameter_count)
-        return failure_set(error, MSG_SQL, "parameter marker count incorrect", "HY000", -1);
+        return server_error_set(error, MSG_SQL, "parameter marker count incorrect", "HY000", -1);
 
     for (size_t r = 0; r < runs; r++) {
         const Value *values = count > 0 ? statement->parameters + r * statement->parameter_count : NULL;
@@ -310,7 +308,7 @@ static bool fetch(Result *result, Batch *batch, bool *done, Error *error)
         for (int i = 0; i < count; i++)
             if (!read_value(sqlite3_column_value(query->statement, i), query->classed, &batch->arena,
                             &row[i]))
-                return failure_set(error, MSG_SQL, "out of memory", "HY000", SQLITE_NOMEM);
+                return server_error_set(error, MSG_SQL, "out of memory", "HY000", SQLITE_NOMEM);
         if (!step(query, error))
             return false;
     }

@@ -1,13 +1,11 @@
-/*
- * A database as its ODBC driver describes it, for an engine that dpr knows nothing else about.
- *
- * driver_adopt() puts a connection on the typed transport, which reads text as wide characters, binds each
- * parameter as its column's type, and ends transactions through the driver.
- */
+/* The types in which an ODBC driver's capabilities and data types are given to the generic dialect. */
 #ifndef DPR_DRIVERS_ODBC_DRIVER_H
 #define DPR_DRIVERS_ODBC_DRIVER_H
 
-#include "drivers/connection.h"
+#include "base/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
 
 /* What to give connection_begin(). */
 #define DRIVER_BEGIN_READ "read"
@@ -100,30 +98,5 @@ typedef enum DriverKind {
 
 DriverKind driver_kind(int code);
 bool driver_is_national(int code);
-
-/* Each gives the columns that ODBC specifies for its function. */
-typedef enum Inquiry {
-    INQUIRE_TABLES,
-    INQUIRE_COLUMNS,
-    INQUIRE_PRIMARY_KEY,
-    INQUIRE_INDEXES,
-    INQUIRE_PARENTS, /* the table's own foreign keys */
-    INQUIRE_CHILDREN /* those that refer to it */
-} Inquiry;
-
-/* The facts and the types live in the arena. */
-MUST_CHECK bool driver_adopt(Connection *connection, Arena *arena, DriverFacts *facts, DriverTypes *types,
-                             Error *error);
-/* Whether a commit would keep anything. */
-bool driver_has_written(const Connection *connection);
-void driver_use(Connection *connection, const DriverUse *use);
-
-/*
- * A part of the name that is NULL stands for any. Drivers take names for patterns, so rows of other tables
- * may be among the answer. A driver that lacks the function gives no rows.
- */
-MUST_CHECK bool driver_inquire(Connection *connection, Inquiry inquiry, const char *catalog, const Name *name,
-                               Arena *arena, Rows *rows, Error *error);
-DriverType driver_result_type(const Result *result, size_t column, Arena *arena);
 
 #endif

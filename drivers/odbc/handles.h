@@ -1,8 +1,10 @@
-/* What the files of the two ODBC transports share. */
+/* ODBC's connection and statement handles, and the calls on them that both ODBC transports make. */
 #ifndef DPR_DRIVERS_ODBC_HANDLES_H
 #define DPR_DRIVERS_ODBC_HANDLES_H
 
 #include "drivers/odbc/driver.h"
+#include "drivers/timed_call.h"
+#include "drivers/transport.h"
 
 #include <sql.h>
 #include <sqlext.h>
@@ -15,6 +17,13 @@ struct Link {
     SQLHENV environment;
     SQLHDBC connection;
     bool connected;
+    const OdbcDriver *driver;
+
+    Timeouts timeouts;
+    int64_t call_started;
+    bool uses_driver_timeouts; /* the driver is to enforce the answer time-out */
+    bool timed_out;
+    TimedCall *overdue; /* a call that is still inside the driver, so that no handle may be used; or NULL */
 
     /* Of the typed transport. */
     DriverFacts facts;
@@ -36,34 +45,23 @@ struct Result {
     Type *types; /* NULL to read every value as text */
 };
 
-/* odbc.c */
 /* Fills the error from the handle's diagnostics, and returns false. */
 bool odbc_fail(SQLSMALLINT kind, SQLHANDLE handle, MessageId id, Error *error);
+/* Likewise, for a statement. It also notes whether the driver gave up because of the answer time-out. */
+bool odbc_fail_statement(const Result *result, Error *error);
+/* Has the driver limit each later call, through SQL_ATTR_CONNECTION_TIMEOUT and SQL_ATTR_QUERY_TIMEOUT. */
+void odbc_use_driver_timeouts(Link *link);
+bool odbc_timed_out(const Link *link);
+
+/* Allocates a statement handle, which odbc_finish() frees. */
 MUST_CHECK bool odbc_start(Link *link, Result **started, Error *error);
 void odbc_finish(Result *result);
 void odbc_close(Link *link);
 size_t odbc_width(const Result *result);
 int64_t odbc_changed(const Result *result);
-/* Into result->value. */
+/* Reads a column of the current row into result->value. */
 MUST_CHECK bool odbc_read_pieces(Result *result, size_t column, SQLSMALLINT c_type, bool *is_null);
 typedef bool ValueReader(Result *result, size_t column, Arena *arena, Value *value);
 MUST_CHECK bool odbc_fetch_with(ValueReader *read, Result *result, Batch *batch, bool *done, Error *error);
-
-/* odbc_typed.c */
-extern const Transport odbc_typed_transport;
-/* Whether the text must go through the driver's wide functions. */
-bool odbc_needs_wide(const Link *link, const char *text);
-
-/* odbc_parameters.c */
-/* Followed by a zero. `bytes` may be NULL. */
-SQLWCHAR *odbc_widen(const char *text, size_t size, Arena *arena, size_t *bytes);
-/* Binds the parameters of as many runs as there are rows. */
-MUST_CHECK bool odbc_bind_rows(Result *result, const Column *const *columns, const Rows *rows);
-
-/* odbc_levels.c */
-extern const Levels odbc_levels;
-/* Around each statement, so that the levels know what is left to undo. */
-MUST_CHECK bool odbc_levels_before(Link *link, const char *sql, Error *error);
-MUST_CHECK bool odbc_levels_after(Link *link, const char *sql, bool ran, Error *error);
 
 #endif

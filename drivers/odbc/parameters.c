@@ -1,9 +1,6 @@
-/*
- * Parameters for any driver. Numbers, dates and times go as characters, labelled with their column's type:
- * ODBC has every driver convert those, whatever the server's own date format or widest C integer is.
- */
+#include "drivers/odbc/parameters.h"
+
 #include "base/number.h"
-#include "drivers/odbc/handles.h"
 
 #include <string.h>
 

@@ -1,79 +1,77 @@
 /*
- * The ODBC transport. Autocommit stays on and transactions are sent as SQL: SQLEndTran reports success for
- * work that it did not commit, on every driver in its own way. odbc_typed.c serves the other drivers.
+ * These drivers wait for the server only while they connect and while they execute, as they read a result
+ * whole. So those two are the calls that run under the answer time-out.
  */
-#include "base/token.h"
-#include "drivers/failure.h"
-#include "drivers/libsqlite/extension.h"
+#include "drivers/odbc/text_transport.h"
+
 #include "drivers/odbc/handles.h"
-#include "drivers/odbc_options.h"
-#include "drivers/tls.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-enum {
-    FIRST_PIECE = 512, /* drivers fill all of it for every value */
-    LONGEST_MESSAGE = 2048
-};
+/* A call into the driver. It owns all that the driver reads, as it may outlast its caller. */
+typedef struct Call {
+    Link *link;
+    Arena arena;
+    const char *connection_string;
+    Statement statement;
+    Result *result;
+    bool succeeded;
+} Call;
 
-bool odbc_fail(SQLSMALLINT kind, SQLHANDLE handle, MessageId id, Error *error)
+static Call *make_call(Link *link)
 {
-    SQLCHAR state[SQLSTATE_SIZE] = "";
-    SQLCHAR message[LONGEST_MESSAGE] = "";
-    SQLINTEGER native = 0;
-    SQLSMALLINT length = 0;
-    SQLGetDiagRec(kind, handle, 1, state, &native, message, sizeof message, &length);
-    return failure_set(error, id, (const char *)message, (const char *)state, native);
+    Call *call = memory_zeroed(1, sizeof *call);
+    call->link = link;
+    return call;
 }
 
-static bool fail_to_connect(const Link *link, const Address *address, Error *error)
+static void free_call(Call *call)
 {
-    odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
-    if (!text_starts(error->sqlstate, "IM00") && !text_equal(error->sqlstate, "01000"))
-        return failure_to_connect(address, error);
-    error_set(error, MSG_NO_DRIVER, "its ODBC driver cannot be loaded: %s", buffer_text(&error->text));
-    return FAIL_ADVISING(
-        error, "Install the driver, and check its entry in odbcinst.ini ('odbcinst -q -d' lists them).");
+    arena_free(&call->arena);
+    free(call);
 }
 
-void odbc_close(Link *link)
+/* Where it fails and link->overdue is set, the call belongs to the link. */
+static bool run_call(TimedFunction *function, Call *call, Error *error)
 {
-    if (link->connected)
-        SQLDisconnect(link->connection);
-    if (link->connection)
-        SQLFreeHandle(SQL_HANDLE_DBC, link->connection);
-    if (link->environment)
-        SQLFreeHandle(SQL_HANDLE_ENV, link->environment);
-    free(link);
+    Link *link = call->link;
+    if (timed_call_run(function, call, link->timeouts.answer, &link->overdue, error))
+        return true;
+    link->timed_out = link->timed_out || link->overdue;
+    return false;
 }
 
-static bool connect_link(Link *link, const Address *address, const char *text, Error *error)
+static void release_overdue_call(void *context)
 {
-    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &link->environment)) ||
-        !SQL_SUCCEEDED(
-            SQLSetEnvAttr(link->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0)) ||
-        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, link->environment, &link->connection)))
-        return FAIL(error, MSG_NO_DRIVER, "the ODBC driver manager did not start");
-
-    if (address->timeouts.connect_seconds > 0)
-        SQLSetConnectAttr(link->connection, SQL_ATTR_LOGIN_TIMEOUT,
-                          (SQLPOINTER)(intptr_t)address->timeouts.connect_seconds, 0);
-    link->connected = SQL_SUCCEEDED(SQLDriverConnect(link->connection, NULL, (SQLCHAR *)text, SQL_NTS, NULL,
-                                                     0, NULL, SQL_DRIVER_NOPROMPT));
-    return link->connected || fail_to_connect(link, address, error);
+    Call *call = context;
+    if (call->result)
+        odbc_finish(call->result);
+    odbc_close(call->link);
+    free_call(call);
 }
 
-void odbc_finish(Result *result)
+static void close_link(Link *link)
 {
-    if (result->statement)
-        SQLFreeHandle(SQL_HANDLE_STMT, result->statement);
-    buffer_free(&result->value);
-    arena_free(&result->bound);
-    free(result->lengths);
-    free(result->types);
-    free(result);
+    if (link->overdue)
+        timed_call_abandon(link->overdue, release_overdue_call);
+    else
+        odbc_close(link);
 }
+
+static bool is_free(const Link *link, Error *error)
+{
+    return !link->overdue || FAIL(error, MSG_SILENT, "an earlier statement still waits for the server");
+}
+
+/* Behind an overdue call the statement's handle cannot be freed. SQLDisconnect frees it later. */
+static void finish(Result *result)
+{
+    if (result->link->overdue)
+        result->statement = NULL;
+    odbc_finish(result);
+}
+
+/* ---- Statements ---- */
 
 static SQLRETURN bind_parameter(SQLHSTMT statement, size_t index, const Value *value, SQLLEN *length)
 {
@@ -94,7 +92,7 @@ static SQLRETURN bind_parameter(SQLHSTMT statement, size_t index, const Value *v
                             length);
 }
 
-static bool run(Result *result, const Statement *statement)
+static bool bind_and_run(Result *result, const Statement *statement)
 {
     result->lengths = memory_zeroed(statement->parameter_count, sizeof(SQLLEN));
     /* From the last, so that a driver sizes its table of parameters once. */
@@ -116,28 +114,43 @@ static bool run(Result *result, const Statement *statement)
     return true;
 }
 
-bool odbc_start(Link *link, Result **started, Error *error)
+static void run_statement(void *context)
 {
-    SQLHSTMT statement = NULL;
-    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, link->connection, &statement))) {
-        odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
-        return false;
-    }
-    *started = memory_zeroed(1, sizeof **started);
-    **started = (Result){.link = link, .statement = statement};
-    return true;
+    Call *call = context;
+    call->succeeded = bind_and_run(call->result, &call->statement);
 }
 
-static bool odbc_execute(Link *link, const Statement *statement, Result **opened, Error *error)
+static Statement copy_statement(const Statement *statement, Arena *arena)
+{
+    Value *parameters = ARENA_ARRAY(arena, Value, statement->parameter_count);
+    for (size_t i = 0; i < statement->parameter_count; i++)
+        parameters[i] = value_copy(arena, &statement->parameters[i]);
+    return (Statement){arena_text(arena, statement->sql), parameters, statement->parameter_count};
+}
+
+static bool check_call(const Link *link, Error *error)
+{
+    return !link->driver->check_call || link->driver->check_call(error);
+}
+
+static bool execute(Link *link, const Statement *statement, Result **opened, Error *error)
 {
     Result *result = NULL;
-    if (!odbc_start(link, &result, error))
+    if (!is_free(link, error) || !odbc_start(link, &result, error))
         return false;
-    /* With its usual cursor, the SQLite driver never runs a PRAGMA that returns no columns. */
-    if (token_is(token_first(statement->sql, TOKENS_BRACKETS), "PRAGMA"))
+    if (link->driver->needs_static_cursor && link->driver->needs_static_cursor(statement->sql))
         SQLSetStmtAttr(result->statement, SQL_ATTR_CURSOR_TYPE, (SQLPOINTER)SQL_CURSOR_STATIC, 0);
-    const bool ran = run(result, statement) || odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
-    const bool ok = sqlite_extension_check(error) && ran;
+
+    Call *call = make_call(link);
+    call->result = result;
+    call->statement = link->timeouts.answer > 0 ? copy_statement(statement, &result->bound) : *statement;
+    const bool ran =
+        run_call(run_statement, call, error) && (call->succeeded || odbc_fail_statement(result, error));
+    if (link->overdue)
+        return false;
+    free_call(call);
+
+    const bool ok = check_call(link, error) && ran;
     if (ok)
         *opened = result;
     else
@@ -145,49 +158,12 @@ static bool odbc_execute(Link *link, const Statement *statement, Result **opened
     return ok;
 }
 
-size_t odbc_width(const Result *result)
-{
-    return result->width;
-}
-
-int64_t odbc_changed(const Result *result)
-{
-    return result->changed;
-}
-
-static const char *odbc_column_name(const Result *result, size_t column, Arena *arena)
+static const char *column_name(const Result *result, size_t column, Arena *arena)
 {
     char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
     SQLColAttribute(result->statement, (SQLUSMALLINT)(column + 1), SQL_DESC_LABEL, name, LONGEST_NAME - 1,
                     NULL, NULL);
     return name;
-}
-
-/* Sizes that drivers describe are not to be trusted, so a value is read in pieces until it has ended. */
-bool odbc_read_pieces(Result *result, size_t column, SQLSMALLINT c_type, bool *is_null)
-{
-    const size_t ending = c_type == SQL_C_BINARY ? 0 : c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : 1;
-    Buffer *text = &result->value;
-    buffer_truncate(text, 0);
-    *is_null = false;
-    for (size_t room = FIRST_PIECE;;) {
-        SQLLEN left = 0;
-        const SQLRETURN outcome =
-            SQLGetData(result->statement, (SQLUSMALLINT)(column + 1), c_type,
-                       buffer_reserve(text, room + ending), (SQLLEN)(room + ending), &left);
-        if (outcome == SQL_NO_DATA)
-            return true;
-        if (!SQL_SUCCEEDED(outcome))
-            return false;
-        *is_null = left == SQL_NULL_DATA;
-        if (*is_null)
-            return true;
-        const bool whole = left != SQL_NO_TOTAL && (size_t)left <= room;
-        buffer_advance(text, whole ? (size_t)left : room);
-        if (whole)
-            return true;
-        room = left == SQL_NO_TOTAL ? 2 * room : (size_t)left - room;
-    }
 }
 
 static bool read_value(Result *result, size_t column, Arena *arena, Value *value)
@@ -200,63 +176,89 @@ static bool read_value(Result *result, size_t column, Arena *arena, Value *value
     return true;
 }
 
-bool odbc_fetch_with(ValueReader *read, Result *result, Batch *batch, bool *done, Error *error)
+static bool fetch(Result *result, Batch *batch, bool *done, Error *error)
 {
-    *done = false;
-    while (!batch_is_full(batch)) {
-        const SQLRETURN outcome = SQLFetch(result->statement);
-        *done = outcome == SQL_NO_DATA;
-        if (*done)
-            break;
-        bool ok = SQL_SUCCEEDED(outcome);
-        Value *row = batch_add(batch);
-        for (size_t i = 0; ok && i < result->width; i++)
-            ok = read(result, i, &batch->arena, &row[i]);
-        if (!ok)
-            return odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
-    }
+    const bool fetched =
+        is_free(result->link, error) && odbc_fetch_with(read_value, result, batch, done, error);
+    return check_call(result->link, error) && fetched;
+}
+
+/* ---- Connecting ---- */
+
+bool odbc_connection_string(const Address *address, OpenMode mode, Arena *arena, Attributes *attributes,
+                            Error *error)
+{
+    const OdbcDriver *driver = &address->product->odbc;
+    *attributes = (Attributes){0};
+    for (size_t i = 0; i < address->attributes.count; i++)
+        *LIST_PUSH(arena, *attributes) = address->attributes.items[i];
+    return !driver->set_options || driver->set_options(address, mode, arena, attributes, error);
+}
+
+static bool allocate_handles(Link *link, Error *error)
+{
+    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &link->environment)) ||
+        !SQL_SUCCEEDED(
+            SQLSetEnvAttr(link->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0)) ||
+        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, link->environment, &link->connection)))
+        return FAIL(error, MSG_NO_DRIVER, "the ODBC driver manager did not start");
+
+    if (link->timeouts.connect_seconds > 0)
+        SQLSetConnectAttr(link->connection, SQL_ATTR_LOGIN_TIMEOUT,
+                          (SQLPOINTER)(intptr_t)link->timeouts.connect_seconds, 0);
     return true;
 }
 
-static bool odbc_fetch(Result *result, Batch *batch, bool *done, Error *error)
+static void run_connect(void *context)
 {
-    const bool fetched = odbc_fetch_with(read_value, result, batch, done, error);
-    return sqlite_extension_check(error) && fetched;
+    Call *call = context;
+    call->link->connected =
+        SQL_SUCCEEDED(SQLDriverConnect(call->link->connection, NULL, (SQLCHAR *)call->connection_string,
+                                       SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT));
 }
 
-/* With a server that has no TLS, MariaDB's driver goes on without, even under FORCETLS. */
-static bool check_encrypted(Link *link, Error *error)
+static bool fail_to_connect(const Link *link, Error *error)
 {
-    Result *result = NULL;
-    if (!odbc_execute(link, &(Statement){.sql = "SHOW SESSION STATUS LIKE 'Ssl_cipher'"}, &result, error))
+    odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
+    /* A read time-out that the driver was given may end the login first. */
+    if (link->timeouts.answer > 0 && clock_ticks() - link->call_started >= link->timeouts.answer)
+        return FAIL(error, MSG_SILENT, "the server gave no answer in time");
+    if (!text_starts(error->sqlstate, "IM00") && !text_equal(error->sqlstate, "01000"))
         return false;
-    Batch status = batch_make(result->width, (BatchLimits){1, SIZE_MAX});
-    bool done = false;
-    bool ok = odbc_fetch(result, &status, &done, error);
-    const char *cipher = ok && status.rows.count > 0 ? rows_text(&status.rows, 0, 1) : NULL;
-    if (ok && !(cipher && *cipher))
-        ok = FAIL(error, MSG_TLS, "TLS was asked for, and the server does not offer it");
-    batch_free(&status);
-    odbc_finish(result);
+    error_set(error, MSG_NO_DRIVER, "its ODBC driver cannot be loaded: %s", buffer_text(&error->text));
+    return FAIL_ADVISING(
+        error, "Install the driver, and check its entry in odbcinst.ini ('odbcinst -q -d' lists them).");
+}
+
+static bool connect_link(Link *link, const Attributes *attributes, Error *error)
+{
+    Call *call = make_call(link);
+    call->connection_string = attributes_text(attributes, &call->arena);
+    link->call_started = clock_ticks();
+    const bool ok = run_call(run_connect, call, error) && (link->connected || fail_to_connect(link, error));
+    if (!link->overdue)
+        free_call(call);
     return ok;
 }
 
-static bool odbc_open(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **opened,
+static bool open_link(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **opened,
                       const char **product, Error *error)
 {
     (void)log;
     Attributes attributes;
-    if (!odbc_options(address, mode, arena, &attributes, error))
+    if (!odbc_connection_string(address, mode, arena, &attributes, error))
         return false;
 
+    const OdbcDriver *driver = &address->product->odbc;
     Link *link = memory_zeroed(1, sizeof *link);
+    *link = (Link){.driver = driver, .timeouts = address->timeouts};
     char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
-    if (!connect_link(link, address, attributes_text(&attributes, arena), error) ||
+    if (!allocate_handles(link, error) || !connect_link(link, &attributes, error) ||
         !(SQL_SUCCEEDED(SQLGetInfo(link->connection, SQL_DBMS_NAME, name, LONGEST_NAME, NULL)) ||
           odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error)) ||
-        (address->family == DRIVER_MARIADB && tls_is_demanded(&attributes) &&
-         !check_encrypted(link, error))) {
-        odbc_close(link);
+        (driver->check_connection &&
+         !driver->check_connection(&odbc_text_transport, link, &attributes, error))) {
+        close_link(link);
         return false;
     }
     *opened = link;
@@ -264,13 +266,14 @@ static bool odbc_open(const Address *address, OpenMode mode, const Log *log, Are
     return true;
 }
 
-const Transport odbc_transport = {
-    .open = odbc_open,
-    .close = odbc_close,
-    .execute = odbc_execute,
+const Transport odbc_text_transport = {
+    .open = open_link,
+    .close = close_link,
+    .execute = execute,
     .width = odbc_width,
     .changed = odbc_changed,
-    .column_name = odbc_column_name,
-    .fetch = odbc_fetch,
-    .finish = odbc_finish,
+    .column_name = column_name,
+    .fetch = fetch,
+    .finish = finish,
+    .timed_out = odbc_timed_out,
 };

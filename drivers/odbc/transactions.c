@@ -1,10 +1,5 @@
-/*
- * Nested transactions through the driver, which is the one way that all engines know.
- *
- * A level gets a savepoint only where the levels around it have written. Otherwise a rollback of everything
- * undoes just as much. That also serves engines without savepoints for as long as it can, engines whose
- * savepoint does not begin a transaction, and those on which a definition commits and forgets all savepoints.
- */
+#include "drivers/odbc/transactions.h"
+
 #include "base/token.h"
 #include "drivers/odbc/handles.h"
 
@@ -40,8 +35,7 @@ static bool send(Link *link, const char *const parts[2], size_t level, Error *er
         return false;
     char *sql = arena_format(&result->bound, "%s dpr%zu%s", parts[0], level, parts[1] ? parts[1] : "");
     const SQLRETURN outcome = SQLExecDirect(result->statement, (SQLCHAR *)sql, SQL_NTS);
-    const bool ok = SQL_SUCCEEDED(outcome) || outcome == SQL_NO_DATA ||
-                    odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
+    const bool ok = SQL_SUCCEEDED(outcome) || outcome == SQL_NO_DATA || odbc_fail_statement(result, error);
     odbc_finish(result);
     return ok;
 }
@@ -127,11 +121,6 @@ static bool rollback(Link *link, size_t level)
 }
 
 const Levels odbc_levels = {begin, commit, rollback};
-
-bool driver_has_written(const Connection *connection)
-{
-    return connection->link->written;
-}
 
 static bool commits(const Link *link, const char *sql)
 {

@@ -1,8 +1,7 @@
-/*
- * The transport for a driver that dpr does not know. Floats and bytes are read as such, and all else as
- * characters: wide ones, so that no code page comes between, and no decimal passes through a double.
- */
-#include "drivers/odbc/handles.h"
+#include "drivers/odbc/typed_transport.h"
+
+#include "drivers/odbc/parameters.h"
+#include "drivers/odbc/transactions.h"
 
 #include <string.h>
 
@@ -121,8 +120,7 @@ static bool execute_bound(Link *link, const Statement *statement, const Binding 
         return FAIL(error, MSG_INTERNAL, "a statement has parameters of unknown types");
     if (!odbc_levels_before(link, statement->sql, error) || !odbc_start(link, &result, error))
         return false;
-    const bool ran =
-        run(result, statement, binding) || odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
+    const bool ran = run(result, statement, binding) || odbc_fail_statement(result, error);
     if (!odbc_levels_after(link, statement->sql, ran, error)) {
         odbc_finish(result);
         return false;
@@ -195,7 +193,6 @@ static bool fetch(Result *result, Batch *batch, bool *done, Error *error)
     return odbc_fetch_with(read_value, result, batch, done, error);
 }
 
-/* It takes over a link that the plain transport has opened. */
 const Transport odbc_typed_transport = {
     .close = odbc_close,
     .execute = execute,
@@ -205,5 +202,6 @@ const Transport odbc_typed_transport = {
     .fetch = fetch,
     .finish = odbc_finish,
     .execute_bound = execute_bound,
+    .timed_out = odbc_timed_out,
     .levels = &odbc_levels,
 };

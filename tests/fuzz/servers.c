@@ -1,10 +1,11 @@
 /* URLs, connection strings and dpr.conf. They are only parsed: no server is opened. */
 #include "tests/fuzz/fuzz.h"
 
+#include "dialects/products.h"
 #include "drivers/address/conf.h"
 #include "drivers/address/secrets.h"
 #include "drivers/address/url.h"
-#include "drivers/odbc_options.h"
+#include "drivers/odbc/text_transport.h"
 
 #include <stdlib.h>
 
@@ -28,14 +29,14 @@ static void try_connection_string(const char *text, Arena *arena, Error *error)
     Attributes stored = {0};
     bool dropped = false;
     if (!attributes_parse(text, arena, &typed, error) ||
-        !secrets_remove(&typed, arena, &shown, &dropped, error))
+        !address_remove_secrets(&known_products, &typed, arena, &shown, &dropped, error))
         return;
     assert(attributes_parse(attributes_text(&shown, arena), arena, &stored, error));
     assert(stored.count == shown.count && !attributes_get(&stored, "PWD") &&
            !attributes_get(&stored, "Password"));
     for (size_t i = 0; i < shown.count; i++)
         assert(text_equal(stored.items[i].value, shown.items[i].value));
-    assert(secrets_remove(&stored, arena, &shown, &dropped, error) && !dropped);
+    assert(address_remove_secrets(&known_products, &stored, arena, &shown, &dropped, error) && !dropped);
 }
 
 /* Whatever the form, a name that is accepted leads to itself, and has no password left to drop. */
@@ -49,7 +50,7 @@ static void try_address(const char *text, Arena *arena, Error *error)
     assert(!secrets_appear_in(typed.name));
     if (address_resolve(typed.name, arena, &stored, error))
         assert(!stored.password_dropped);
-    if (!typed.native && !odbc_options(&typed, OPEN_EXISTING, arena, &options, error))
+    if (!typed.native && !odbc_connection_string(&typed, OPEN_EXISTING, arena, &options, error))
         assert(error->id == MSG_TLS || error->id == MSG_SERVER_NAME);
 }
 

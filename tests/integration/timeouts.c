@@ -2,7 +2,9 @@
 #include "tests/support/scenario.h"
 
 #include <arpa/inet.h>
+#include <stdlib.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool is_postgresql(const Db *db)
@@ -55,6 +57,50 @@ SCENARIO(the_limit_for_an_answer_comes_from_each_place, SERVERS, NONE)
     set_env("DPR_ANSWER_TIMEOUT", "0.05");
     assert_mentions(dpr(FAILED, "sql", source->name, for_ever)->err, "DPR0110", "0.05 s");
     dpr(DONE, "sql", text("%s?answer_timeout=0", source->name), sleep_for(source, "0.2"));
+}
+
+SCENARIO(the_generic_dialect_has_its_driver_limit_an_answer, SERVERS, NONE)
+{
+    const char *name = text("generic:%s?answer_timeout=1", source->name);
+    assert_mentions(dpr(FAILED, "sql", name, sleep_for(source, "1000"))->err, "DPR0110", "1 s");
+    dpr(DONE, "sql", name, sleep_for(source, "0.1"));
+}
+
+/* Returns what a shell command prints while Apply is connected to the target under this name. */
+static const char *seen_during_apply(const char *name, const char *command)
+{
+    const char *program = scratch("exit");
+    unlink(program);
+    append_file(program, text("#!/bin/sh\n%s >seen\n", command));
+    assert_int_equal(chmod(program, 0700), 0);
+    dpr(DONE, "apply", "Q", "--control", name, "--once", "--done-exit", program);
+    return read_file("seen");
+}
+
+/* Until the first keep-alive that is due on a connection to the target. Linux counts in hundredths. */
+static long seconds_to_keep_alive(const char *name)
+{
+    const char *command =
+        text("awk '$3 ~ /:%04lX$/ && sub(/^02:/, \"\", $6) { print $6 }' /proc/net/tcp | sort",
+             (unsigned long)strtol(target->port, NULL, 10));
+    return strtol(seen_during_apply(name, command), NULL, 16) / 100;
+}
+
+SCENARIO(a_quiet_connection_sends_keep_alives, SQLITE, POSTGRESQL)
+{
+    create_items(source, 1);
+    replicate();
+    assert_in_range(seconds_to_keep_alive(target->name), 16, 30);
+    assert_in_range(seconds_to_keep_alive(text("%s?keepalives_idle=15", target->name)), 1, 15);
+}
+
+/* It could speak to the server as dpr, and would keep the session alive. */
+SCENARIO(an_exit_program_inherits_no_connection, SQLITE, SERVERS)
+{
+    create_items(source, 1);
+    replicate();
+    assert_true(mentions(seen_during_apply(target->name, "ls -l /proc/$PPID/fd"), "socket:"));
+    assert_false(mentions(seen_during_apply(target->name, "ls -l /proc/$$/fd"), "socket:"));
 }
 
 SCENARIO(a_time_out_that_is_no_number_is_refused, SERVERS, NONE)

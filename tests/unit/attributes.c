@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "drivers/address/secrets.h"
+#include "dialects/products.h"
 
 static Attributes parsed(const char *text)
 {
@@ -41,7 +41,9 @@ UNIT_TEST(public_attributes_hold_no_password)
                "pqopt={sslpassword = 'se\\' cret' sslmode=require};UID=app");
     Attributes shown;
     bool dropped = false;
-    assert_true(secrets_remove(&attributes, unit_arena, &shown, &dropped, unit_error) && dropped);
+    assert_true(
+        address_remove_secrets(&known_products, &attributes, unit_arena, &shown, &dropped, unit_error) &&
+        dropped);
     assert_string_equal(attributes_text(&shown, unit_arena),
                         "DSN=x;TokenUrl=t;pqopt={sslmode='require'};UID=app");
 }

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "dialects/products.h"
 #include "engine/sql/script.h"
 
 static void take_all(Script *script, bool ended, Buffer *out)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "drivers/pqurl.h"
+#include "drivers/libpq/settings.h"
 
 static Url parsed(const char *text)
 {
@@ -88,7 +88,7 @@ UNIT_TEST(a_url_gives_the_settings_that_libpq_finds_in_it)
         {"host", "a,::1,/run"}, {"port", "1,,3"},      {"user", "app"},         {"dbname", "other"},
         {"sslmode", "require"}, {"options", "-c x=y"}, {"answer_timeout", "5"}, {"sslpassword", "hush"}};
     Attributes settings;
-    assert_true(pqurl_read(&url, unit_arena, &settings, unit_error));
+    assert_true(libpq_settings_from_url(&url, unit_arena, &settings, unit_error));
     assert_int_equal(settings.count, COUNT_OF(expected));
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         assert_string_equal(attributes_get(&settings, expected[i][0]), expected[i][1]);

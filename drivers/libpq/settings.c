@@ -1,7 +1,9 @@
-#include "drivers/pqurl.h"
+#include "drivers/libpq/settings.h"
 
+#include "base/text.h"
 #include "drivers/address/secrets.h"
 #include "drivers/address/timeouts.h"
+#include "drivers/address/tls.h"
 
 #ifdef HAVE_LIBPQ
 
@@ -16,7 +18,7 @@ static void add_escaped(Buffer *out, const char *before, const char *text)
 }
 
 /* libpq's errors quote the URL, so it gets one without secrets. */
-static const char *spell_for_libpq(const Url *url, Arena *arena, Attributes *withheld)
+static const char *url_without_secrets(const Url *url, Arena *arena, Attributes *withheld)
 {
     Buffer text = {0};
     const char *separator = "?";
@@ -36,11 +38,11 @@ static const char *spell_for_libpq(const Url *url, Arena *arena, Attributes *wit
     return buffer_finish(&text, arena);
 }
 
-bool pqurl_read(const Url *url, Arena *arena, Attributes *settings, Error *error)
+bool libpq_settings_from_url(const Url *url, Arena *arena, Attributes *settings, Error *error)
 {
     char *problem = NULL;
     *settings = (Attributes){0};
-    PQconninfoOption *options = PQconninfoParse(spell_for_libpq(url, arena, settings), &problem);
+    PQconninfoOption *options = PQconninfoParse(url_without_secrets(url, arena, settings), &problem);
     if (!options) {
         const char *text = problem ? text_trim(arena, problem, strlen(problem)) : "out of memory";
         const bool about_tls = text_contains_fold(text, "\"ssl") || text_contains_fold(text, "\"tls");
@@ -58,8 +60,8 @@ bool pqurl_read(const Url *url, Arena *arena, Attributes *settings, Error *error
 
 #else
 
-/* The libpq within the ODBC driver judges the settings. */
-bool pqurl_read(const Url *url, Arena *arena, Attributes *settings, Error *error)
+/* The settings are checked later, by the ODBC driver's own libpq. */
+bool libpq_settings_from_url(const Url *url, Arena *arena, Attributes *settings, Error *error)
 {
     (void)error;
     const Attribute parts[] = {{.key = "host", .value = url->host},
@@ -80,3 +82,14 @@ bool pqurl_read(const Url *url, Arena *arena, Attributes *settings, Error *error
 }
 
 #endif
+
+bool libpq_settings_check_tls(const Attributes *settings, Error *error)
+{
+    static const char *const files[] = {"sslrootcert", "sslcert", "sslcrl", "sslcrldir"};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        const char *path = attributes_get(settings, files[i]);
+        if (!text_equal(path, "system") && !tls_check_file(files[i], path, error))
+            return false;
+    }
+    return true;
+}

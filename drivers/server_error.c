@@ -1,12 +1,11 @@
-#include "drivers/failure.h"
+#include "drivers/server_error.h"
 
 #include "base/text.h"
-#include "drivers/libsqlite/file.h"
 
 #include <string.h>
 
 /* Drops the "[unixODBC][driver]" prefixes and the drivers' stock endings, and makes one line of the rest. */
-static void add_tidied(Buffer *out, const char *message)
+static void add_without_noise(Buffer *out, const char *message)
 {
     static const char *const noise[] = {"ERROR: ", "FATAL: ", "DETAIL: ", "HINT: "};
     while (*message == '[' && strchr(message, ']'))
@@ -29,10 +28,10 @@ static void add_tidied(Buffer *out, const char *message)
     }
 }
 
-bool failure_set(Error *error, MessageId id, const char *message, const char *sqlstate, int native)
+bool server_error_set(Error *error, MessageId id, const char *message, const char *sqlstate, int native)
 {
     Buffer text = {0};
-    add_tidied(&text, message);
+    add_without_noise(&text, message);
     error_set(error, id, "%s", text.size > 0 ? buffer_text(&text) : "the driver failed and gave no reason");
     buffer_free(&text);
 
@@ -40,24 +39,5 @@ bool failure_set(Error *error, MessageId id, const char *message, const char *sq
     error->native = native;
     if (id == MSG_CONNECT || text_starts(error->sqlstate, "08"))
         error->kind = ERROR_CONNECTION;
-    return false;
-}
-
-bool failure_to_connect(const Address *address, Error *error)
-{
-    const char *text = buffer_text(&error->text);
-    if (address->file && strstr(text, "not a database")) {
-        error_set(error, MSG_NO_FILE, "%s is not a SQLite database", address->file);
-        error_advise(error, "Check the path.");
-    } else if (address->file) {
-        sqlite_file_explain_schema(error);
-        error_advise(error, "Check that %s is a SQLite database, and that you may use it and its folder.",
-                     address->file);
-    } else if (text_contains_fold(text, "password")) {
-        error_advise(error, "Check the user and the password, which come from odbc.ini, the URL, dpr.conf, "
-                            "~/.pgpass, ~/.my.cnf, PGPASSWORD or MYSQL_PWD.");
-    } else {
-        error_advise(error, "Check the host, port, database and user, and that the server is running.");
-    }
     return false;
 }

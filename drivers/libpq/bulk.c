@@ -1,16 +1,13 @@
-/*
- * COPY out and in.
- *
- * The only way to leave a COPY TO before its end is to cancel it, which fails the transaction. So it runs
- * under a savepoint, which travels in the same message and costs no round trip.
- */
 #include "drivers/transport.h"
 
 #ifdef HAVE_LIBPQ
 
-#include "drivers/libpq/protocol.h"
+#include "drivers/libpq/bulk.h"
 
+#include <netinet/tcp.h>
 #include <stdlib.h>
+
+/* ---- COPY ---- */
 
 /* A message need not end with a row, so a large value is not copied whole into libpq's buffer. */
 enum {
@@ -101,6 +98,7 @@ static bool next_row(Result *result, Value *row, Error *error)
     *row = (Value){0};
     if (!answer->streaming)
         return true;
+    wire->waited = 0;
     const int size = read_row(wire, &answer->piece);
     if (size > 0) {
         *row = value_bytes(answer->piece, (size_t)size);
@@ -118,6 +116,7 @@ void libpq_end_stream(Answer *answer)
     Error ignored = {0};
     PGresult *result = NULL;
     answer->streaming = wire->streaming = false;
+    wire->waited = 0;
     libpq_abandon(wire, PGRES_COPY_OUT);
     /* Where this fails, so has the transaction, and its next statement says so. */
     if (PQtransactionStatus(wire->connection) == PQTRANS_INERROR && wire_send(wire, &undo, &ignored) &&
@@ -136,7 +135,8 @@ static bool put_piece(Wire *wire, const Buffer *piece)
     return true;
 }
 
-static bool feed(Link *link, const char *sql, Feeder *feeder, void *context, int64_t *changed, Error *error)
+static bool copy_in(Link *link, const char *sql, Feeder *feeder, void *context, int64_t *changed,
+                    Error *error)
 {
     Wire *wire = (Wire *)link;
     if (!start_copy(wire, sql, PGRES_COPY_IN, error))
@@ -147,6 +147,7 @@ static bool feed(Link *link, const char *sql, Feeder *feeder, void *context, int
     do {
         buffer_truncate(&piece, 0);
         fed = feeder(context, &piece, error);
+        wire->waited = 0;
         sent = fed && put_piece(wire, &piece);
     } while (sent && piece.size > 0);
     buffer_free(&piece);
@@ -160,6 +161,130 @@ static bool feed(Link *link, const char *sql, Feeder *feeder, void *context, int
     return end_copy(wire, changed, error);
 }
 
-const Streams libpq_streams = {open_stream, next_row, feed, libpq_run_series};
+/* ---- Pipelines: the server works on one statement while the next is made ---- */
+
+#ifdef LIBPQ_HAS_PIPELINING
+
+typedef struct Series {
+    Wire *wire;
+    int64_t changed;
+    bool failed; /* the first error is the one that counts */
+    bool ended;
+    Error *error;
+} Series;
+
+static void fail(Series *series, PGresult *result)
+{
+    if (series->failed)
+        PQclear(result);
+    else
+        wire_fail(series->wire, result, series->error);
+    series->failed = true;
+}
+
+/* A statement's results end with a NULL. Two in a row mean that libpq expects nothing more. */
+static void take_results(Series *series)
+{
+    PGconn *connection = series->wire->connection;
+    for (int nulls = 0; nulls < 2 && !series->ended && !PQisBusy(connection);) {
+        PGresult *result = PQgetResult(connection);
+        const ExecStatusType status = PQresultStatus(result);
+        nulls = result ? 0 : nulls + 1;
+        if (!result)
+            continue;
+        series->ended = status == PGRES_PIPELINE_SYNC;
+        if (status != PGRES_COMMAND_OK && !series->ended) {
+            fail(series, result);
+            series->ended = PQstatus(connection) != CONNECTION_OK;
+            continue;
+        }
+        series->changed += wire_count(result);
+        PQclear(result);
+    }
+}
+
+static void send_all(Series *series, StatementSupply *supply, void *context)
+{
+    for (Statement statement; !series->failed && !series->ended;) {
+        series->failed = !supply(context, &statement, series->error);
+        if (series->failed || !statement.sql)
+            return;
+        series->failed = !wire_send(series->wire, &statement, series->error);
+        if (!series->failed)
+            take_results(series);
+    }
+}
+
+/* Also after a failure, as the link can do nothing else before. */
+static void await_end(Series *series)
+{
+    Wire *wire = series->wire;
+    bool alive = PQpipelineSync(wire->connection) && wire_flush(wire);
+    while (alive && !series->ended) {
+        take_results(series);
+        alive = series->ended || wire_read(wire);
+    }
+    if (!PQexitPipelineMode(wire->connection) || !alive)
+        fail(series, NULL);
+}
+
+static bool run_pipeline(Link *link, StatementSupply *supply, void *context, int64_t *changed, Error *error)
+{
+    Series series = {.wire = (Wire *)link, .error = error};
+    if (!PQenterPipelineMode(series.wire->connection))
+        return wire_fail(series.wire, NULL, error);
+    send_all(&series, supply, context);
+    await_end(&series);
+    *changed = series.changed;
+    return !series.failed;
+}
+
+#else
+
+static bool run_pipeline(Link *link, StatementSupply *supply, void *context, int64_t *changed, Error *error)
+{
+    *changed = 0;
+    for (Statement statement; supply(context, &statement, error);) {
+        PGresult *result = NULL;
+        if (!statement.sql)
+            return true;
+        if (!wire_send((Wire *)link, &statement, error) || !wire_collect((Wire *)link, &result, error))
+            return false;
+        *changed += wire_count(result);
+        PQclear(result);
+    }
+    return false;
+}
+
+#endif
+
+/* ---- Both, without tcp_user_timeout ---- */
+
+/*
+ * Returns the former value. The system takes a peer that does not read for one that has gone, and a server
+ * that waits for a lock in the middle of a load does not read. So loads run with a limit of 0.
+ */
+static int set_tcp_user_timeout(Link *link, int milliseconds)
+{
+    return wire_set_tcp_option((const Wire *)link, TCP_USER_TIMEOUT, milliseconds);
+}
+
+static bool feed(Link *link, const char *sql, Feeder *feeder, void *context, int64_t *changed, Error *error)
+{
+    const int usual = set_tcp_user_timeout(link, 0);
+    const bool ok = copy_in(link, sql, feeder, context, changed, error);
+    set_tcp_user_timeout(link, usual);
+    return ok;
+}
+
+static bool run_series(Link *link, StatementSupply *supply, void *context, int64_t *changed, Error *error)
+{
+    const int usual = set_tcp_user_timeout(link, 0);
+    const bool ok = run_pipeline(link, supply, context, changed, error);
+    set_tcp_user_timeout(link, usual);
+    return ok;
+}
+
+const Streams libpq_streams = {open_stream, next_row, feed, run_series};
 
 #endif
