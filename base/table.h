@@ -173,7 +173,7 @@ typedef struct DefinitionList {
 typedef struct Property {
     const char *label; /* for messages, as in "the policy own_rows" */
     const char *head;  /* native; NULL where it is only ever listed */
-    const char *tail;  /* own; it may name columns, by the source's names */
+    const char *tail;  /* native; it may name columns, by the source's names */
     const char *reads; /* native: SQL that names just the columns that it needs; NULL where it needs all */
     /* The index that it belongs to, or NULL. Its name replaces the table's, or with `ends_in_index` ends the
      * statement. */

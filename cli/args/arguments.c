@@ -56,12 +56,12 @@ static bool is_in_range(const char *text, const Parameter *parameter)
 
 static bool is_plain(const ClItem *item)
 {
-    return item->text && *item->text && !(cl_is_special(item) && item->place.line > 0);
+    return item->text && *item->text && !(cl_is_special(item) && item->location.line > 0);
 }
 
 static bool refuse_pair(const Parameter *parameter, const ClItem *value, Error *error)
 {
-    if (value->place.line == 0)
+    if (value->location.line == 0)
         return FAIL(error, MSG_USAGE, "--%s takes %s", parameter->option, parameter->value);
     return FAIL(error, MSG_USAGE, "%s takes pairs, each in parentheses of its own, as in %s((a 'b') (c 'd'))",
                 parameter->keyword, parameter->keyword);
@@ -70,7 +70,7 @@ static bool refuse_pair(const Parameter *parameter, const ClItem *value, Error *
 static bool normalise_duration(const Arguments *arguments, const Parameter *parameter, ClItem *value,
                                Error *error)
 {
-    const bool in_cl = value->place.line > 0;
+    const bool in_cl = value->location.line > 0;
     const char *name = argument_name(arguments, parameter->id);
     int64_t length = 0;
     if (!(value->text
@@ -80,15 +80,16 @@ static bool normalise_duration(const Arguments *arguments, const Parameter *para
                     in_cl ? "(90 *SEC) or ((1 *HOUR) (30 *MIN))" : "0.5s, 90s, 1h30m or 7d");
     if (length == 0 && parameter->positive)
         return FAIL(error, MSG_USAGE, "%s must be longer than 0", name);
-    *value = (ClItem){
-        .text = arena_format(arguments->arena, "%" PRId64, length), .quoted = true, .place = value->place};
+    *value = (ClItem){.text = arena_format(arguments->arena, "%" PRId64, length),
+                      .quoted = true,
+                      .location = value->location};
     return true;
 }
 
 /* Converts a statement given as an option to CL's form, ('sql' *N ()), with no SQLSTATEs yet. */
 static void normalise_statement(Arena *arena, ClItem *value)
 {
-    ClItem whole = {.place = value->place};
+    ClItem whole = {.location = value->location};
     *LIST_PUSH(arena, whole.list) = (ClItem){.text = value->text, .quoted = true};
     *LIST_PUSH(arena, whole.list) = (ClItem){.text = "*N"};
     *LIST_PUSH(arena, whole.list) = (ClItem){0};
@@ -104,7 +105,7 @@ static bool normalise(const Arguments *arguments, const Parameter *parameter, Cl
     const TextList specials = parameter_specials(parameter, true, arena);
     for (size_t i = 0; (closed || cl_is_special(value)) && i < specials.count; i++) {
         if (text_equal_fold(without_star(specials.items[i]), without_star(value->text))) {
-            *value = (ClItem){.text = specials.items[i], .place = value->place};
+            *value = (ClItem){.text = specials.items[i], .location = value->location};
             return true;
         }
     }
@@ -122,7 +123,7 @@ static bool normalise(const Arguments *arguments, const Parameter *parameter, Cl
         return suggest_instead(typed, &spellings, error);
     }
     /* In words there are no apostrophes to tell a glob from a special value. */
-    if (cl_is_special(value) && value->place.line > 0) {
+    if (cl_is_special(value) && value->location.line > 0) {
         error_set(error, MSG_USAGE, "%s has no special value %s%s%s", name, typed,
                   allowed.count > 0 ? ", only " : "", texts_join(arena, &allowed, ", "));
         return suggest_instead(typed, &allowed, error);
@@ -204,7 +205,7 @@ static bool append(Arguments *arguments, const Parameter *parameter, ClItem valu
 
 bool arguments_add(Arguments *arguments, const Parameter *parameter, const ClItem *value, Error *error)
 {
-    return append(arguments, parameter, *value, error) || cl_fail_at(value->place, error);
+    return append(arguments, parameter, *value, error) || cl_fail_at(value->location, error);
 }
 
 static const Parameter *find_keyword(const Arguments *arguments, const char *keyword, Error *error)
@@ -249,7 +250,7 @@ static bool add_item(Arguments *arguments, const Parameter *parameter, const ClI
     if (arguments->given[parameter->id] || (!item->text && item->list.count == 0)) {
         error_set(error, MSG_USAGE, "%s %s", name,
                   arguments->given[parameter->id] ? "is given twice" : "has nothing in its parentheses");
-        return cl_fail_at(item->place, error);
+        return cl_fail_at(item->location, error);
     }
     const ClItem *values = item->text ? item : item->list.items;
     const size_t count = item->text ? 1 : item->list.count;
@@ -275,7 +276,7 @@ bool arguments_add_cl(Arguments *arguments, const ClList *parameters, Error *err
     for (size_t i = 0; i < parameters->count; i++) {
         const Parameter *parameter = identify(arguments, parameters, i, error);
         if (!parameter)
-            return cl_fail_at(parameters->items[i].place, error);
+            return cl_fail_at(parameters->items[i].location, error);
         if (!add_item(arguments, parameter, &parameters->items[i], error))
             return false;
     }

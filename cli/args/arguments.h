@@ -40,14 +40,14 @@ const char *argument_excerpt(const char *typed, Arena *arena);
 /* Adds "See 'dpr help COMMAND'" as the error's advice. Returns false. */
 bool arguments_refuse(const Arguments *arguments, Error *error);
 
-/* NULL where it has no value, or *NONE. */
+/* NULL if the parameter has no value, or is *NONE. */
 const char *argument_text(const Arguments *arguments, ParameterId id);
-/* NULL also where it has any other special value. */
+/* As argument_text(), but NULL for every special value. */
 const char *argument_plain(const Arguments *arguments, ParameterId id);
 int64_t argument_number(const Arguments *arguments, ParameterId id, int64_t otherwise);
 bool argument_is(const Arguments *arguments, ParameterId id, const char *special);
 bool argument_flag(const Arguments *arguments, ParameterId id);
-/* Empty where it has a special value. */
+/* Empty if the parameter has a special value. */
 TextList argument_list(const Arguments *arguments, ParameterId id);
 NamedTexts argument_pairs(const Arguments *arguments, ParameterId id);
 

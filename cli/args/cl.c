@@ -10,7 +10,7 @@ enum {
 
 typedef struct Reader {
     const char *at;
-    Location place;
+    Location location;
     Arena *arena;
     Error *error;
     const char *text;
@@ -36,38 +36,38 @@ const char *cl_quote(const char *text, char quote, Arena *arena)
     return buffer_finish(&quoted, arena);
 }
 
-void location_advance(Location *place, const char *text, size_t size)
+void location_advance(Location *location, const char *text, size_t size)
 {
     for (const char *at = text; at < text + size; at++) {
-        place->line += *at == '\n';
-        place->column = *at == '\n' ? 1 : place->column + utf8_length(at, 1);
+        location->line += *at == '\n';
+        location->column = *at == '\n' ? 1 : location->column + utf8_length(at, 1);
     }
 }
 
-const char *location_show(Location place, Arena *arena)
+const char *location_show(Location location, Arena *arena)
 {
-    return arena_format(arena, "%s, line %zu, column %zu", place.file, place.line, place.column);
+    return arena_format(arena, "%s, line %zu, column %zu", location.file, location.line, location.column);
 }
 
-bool cl_fail_at(Location place, Error *error)
+bool cl_fail_at(Location location, Error *error)
 {
     Arena arena = {0};
-    if (place.file) {
-        if (!text_starts(buffer_text(&error->text), arena_format(&arena, "%s, line ", place.file)))
-            error_prefix(error, "%s", location_show(place, &arena));
-    } else if (place.line > 1) {
-        error_prefix(error, "line %zu, column %zu", place.line, place.column);
-    } else if (place.line == 1) {
-        error_prefix(error, "column %zu", place.column);
+    if (location.file) {
+        if (!text_starts(buffer_text(&error->text), arena_format(&arena, "%s, line ", location.file)))
+            error_prefix(error, "%s", location_show(location, &arena));
+    } else if (location.line > 1) {
+        error_prefix(error, "line %zu, column %zu", location.line, location.column);
+    } else if (location.line == 1) {
+        error_prefix(error, "column %zu", location.column);
     }
     arena_free(&arena);
     return false;
 }
 
-static bool refuse(const Reader *reader, Location place, const char *why)
+static bool refuse(const Reader *reader, Location location, const char *why)
 {
     error_set(reader->error, MSG_USAGE, "%s", why);
-    return cl_fail_at(place, reader->error);
+    return cl_fail_at(location, reader->error);
 }
 
 static void advance_to(Reader *reader, const char *end)
@@ -76,9 +76,9 @@ static void advance_to(Reader *reader, const char *end)
     for (; source_map->count > 0 && reader->text + source_map->items->offset <= end;
          source_map->items++, source_map->count--) {
         reader->at = reader->text + source_map->items->offset;
-        reader->place = source_map->items->place;
+        reader->location = source_map->items->location;
     }
-    location_advance(&reader->place, reader->at, (size_t)(end - reader->at));
+    location_advance(&reader->location, reader->at, (size_t)(end - reader->at));
     reader->at = end;
 }
 
@@ -89,7 +89,7 @@ static bool skip_blanks(Reader *reader)
         if (*reader->at == '/') {
             end = strstr(reader->at + 2, "*/");
             if (!end)
-                return refuse(reader, reader->place, "this comment is never closed");
+                return refuse(reader, reader->location, "this comment is never closed");
             end += 2;
         }
         advance_to(reader, end);
@@ -97,8 +97,10 @@ static bool skip_blanks(Reader *reader)
     return true;
 }
 
-/* Within a word, a slash and a star are a comment only before a blank or a second star: LIB, slash, *ALL is a
- * name. */
+/*
+ * Within a word, a slash and a star open a comment only before a blank or a second star, so that a generic
+ * name such as library, slash, *ALL is still a name.
+ */
 static bool ends_word(const char *at)
 {
     return !*at || char_is_space(*at) || *at == '(' || *at == ')' ||
@@ -118,7 +120,7 @@ static bool read_string(Reader *reader, ClItem *item)
 {
     const char *end = closing_quote(reader->at);
     if (!end)
-        return refuse(reader, item->place, "this apostrophe is never closed");
+        return refuse(reader, item->location, "this apostrophe is never closed");
     Buffer text = {0};
     for (const char *c = reader->at + 1; c < end; c += *c == '\'' ? 2 : 1)
         buffer_add_char(&text, *c);
@@ -126,7 +128,7 @@ static bool read_string(Reader *reader, ClItem *item)
     item->quoted = true;
     advance_to(reader, end + 1);
     return ends_word(reader->at) ||
-           refuse(reader, reader->place,
+           refuse(reader, reader->location,
                   "text follows a closing apostrophe; within a string, write '' for one");
 }
 
@@ -139,7 +141,7 @@ static bool read_hexadecimal(Reader *reader, ClItem *item)
     const size_t size = strlen(item->text);
     char *bytes = arena_array(reader->arena, size / 2 + 1, 1);
     if (size % 2 != 0 || !hex_decode(item->text, size, bytes) || strlen(bytes) != size / 2)
-        return refuse(reader, item->place, "X'...' takes pairs of hexadecimal digits, other than 00");
+        return refuse(reader, item->location, "X'...' takes pairs of hexadecimal digits, other than 00");
     item->text = bytes;
     return true;
 }
@@ -150,11 +152,11 @@ static bool read_word(Reader *reader, ClItem *item)
     while (!ends_word(reader->at)) {
         const char *last = *reader->at == '"' ? closing_quote(reader->at) : reader->at;
         if (!last)
-            return refuse(reader, reader->place, "this double quote is never closed");
+            return refuse(reader, reader->location, "this double quote is never closed");
         if (*last == ',')
-            return refuse(reader, reader->place, "blanks separate the values of a list, not commas");
+            return refuse(reader, reader->location, "blanks separate the values of a list, not commas");
         if (*last == '\'')
-            return refuse(reader, reader->place, "an apostrophe stands in the middle of a value");
+            return refuse(reader, reader->location, "an apostrophe stands in the middle of a value");
         advance_to(reader, last + 1);
     }
     item->text = arena_copy(reader->arena, start, (size_t)(reader->at - start));
@@ -166,7 +168,7 @@ static bool read_items(Reader *reader, size_t depth, ClList *list);
 /* `depth` is the nesting depth of the list's items. */
 static bool read_list(Reader *reader, size_t depth, ClList *list)
 {
-    const Location opened = reader->place;
+    const Location opened = reader->location;
     if (depth > DEEPEST_LIST)
         return refuse(reader, opened, "lists are nested more than three deep");
     advance_to(reader, reader->at + 1);
@@ -180,7 +182,7 @@ static bool read_list(Reader *reader, size_t depth, ClList *list)
 
 static bool read_item(Reader *reader, size_t depth, ClItem *item)
 {
-    item->place = reader->place;
+    item->location = reader->location;
     if (*reader->at == '\'')
         return read_string(reader, item);
     if (text_starts_fold(reader->at, "X'"))
@@ -192,7 +194,7 @@ static bool read_item(Reader *reader, size_t depth, ClItem *item)
     if (*reader->at != '(')
         return true;
     if (depth > 0)
-        return refuse(reader, item->place,
+        return refuse(reader, item->location,
                       "a keyword stands inside parentheses; close them, or put the value in apostrophes");
     item->keyword = text_upper(reader->arena, item->text);
     item->text = NULL;
@@ -217,12 +219,12 @@ static bool read_all(Reader *reader, ClList *items)
     *items = (ClList){0};
     advance_to(reader, reader->at);
     return read_items(reader, 0, items) &&
-           (!*reader->at || refuse(reader, reader->place, "this parenthesis closes nothing"));
+           (!*reader->at || refuse(reader, reader->location, "this parenthesis closes nothing"));
 }
 
 bool cl_read(const char *text, Location start, Arena *arena, ClList *parameters, Error *error)
 {
-    return read_all(&(Reader){.at = text, .place = start, .arena = arena, .error = error}, parameters);
+    return read_all(&(Reader){.at = text, .location = start, .arena = arena, .error = error}, parameters);
 }
 
 bool cl_read_command(const char *text, const SourceMap *source_map, Arena *arena, ClList *items, Error *error)

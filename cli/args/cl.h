@@ -14,10 +14,10 @@ typedef struct Location {
     const char *file; /* NULL on the command line */
 } Location;
 
-/* Maps joined continuation lines back to the file: from `offset` on, the text comes from `place`. */
+/* Maps joined continuation lines back to the file: from `offset` on, the text comes from `location`. */
 typedef struct SourceMapEntry {
     size_t offset;
-    Location place;
+    Location location;
 } SourceMapEntry;
 
 typedef struct SourceMap {
@@ -38,7 +38,7 @@ struct ClItem {
     const char *text;    /* as typed, with any double quotes, but without apostrophes; NULL for a list */
     bool quoted;         /* it was in apostrophes, so it is never a special value */
     ClList list;
-    Location place;
+    Location location;
 };
 
 /* `start` is the text's location in its file. Every failure is MSG_USAGE, and names a location. */
@@ -52,10 +52,10 @@ const char *cl_quote(const char *text, char quote, Arena *arena);
 /* Whether it is a value such as *ALL. */
 bool cl_is_special(const ClItem *item);
 /* Advances the line and column over `size` bytes of text. */
-void location_advance(Location *place, const char *text, size_t size);
+void location_advance(Location *location, const char *text, size_t size);
 /* "FILE, line 1, column 2". The location must have a file. */
-const char *location_show(Location place, Arena *arena);
+const char *location_show(Location location, Arena *arena);
 /* Prefixes the error with the location, unless it has one in the same file already. Returns false. */
-bool cl_fail_at(Location place, Error *error);
+bool cl_fail_at(Location location, Error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Lengths of time as users write and read them. All are in microseconds. */
+/* Parses and formats durations. All are in microseconds. */
 #ifndef DPR_CLI_ARGS_DURATION_H
 #define DPR_CLI_ARGS_DURATION_H
 

@@ -88,7 +88,7 @@ const Command *command_find(const TextList *words, size_t *used, bool *in_cl);
 /* The second words of the commands that start with this one, such as "set". */
 TextList command_verbs(const char *noun, Arena *arena);
 const ParameterId *command_positions(const Command *command, bool in_cl);
-/* From 0, or NOT_FOUND. */
+/* The parameter's index among the positional ones, or NOT_FOUND. */
 size_t command_position_of(const Command *command, ParameterId id, bool in_cl);
 /* In CL, a parameter with a default is never required. */
 bool command_requires(const Command *command, ParameterId id, bool in_cl);

@@ -74,7 +74,7 @@ static bool read_statements(const Arguments *arguments, SetStatements *statement
         for (size_t i = 0; i < values->count; i++)
             if (!values->items[i].text && !read_statement(arguments, places[p], &values->items[i].list,
                                                           LIST_PUSH(arguments->arena, *statements), error))
-                return cl_fail_at(values->items[i].place, error);
+                return cl_fail_at(values->items[i].location, error);
     }
     return true;
 }

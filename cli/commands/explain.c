@@ -75,7 +75,7 @@ static const char *number_of(const char *code)
     return code + strspn(code, "0");
 }
 
-/* The same number, without its zeros or under the other prefix, is likelier than a neighbour. */
+/* Suggests an id with the same number first: dropped zeros or the wrong prefix are likelier than a typo. */
 static bool refuse(const char *typed, Arena *arena, Error *error)
 {
     TextList codes = {0};

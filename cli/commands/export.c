@@ -16,7 +16,7 @@ typedef struct Export {
 } Export;
 
 enum {
-    MOST_SERVER_VARIABLES = 250 /* the others are named where they are used */
+    MOST_SERVER_VARIABLES = 250 /* further servers are written out where they are used */
 };
 
 static const char heading[] =

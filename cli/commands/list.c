@@ -1,4 +1,4 @@
-/* register list, set list, member list and subscriber list. */
+/* dpr register list, set list, member list and subscriber list. */
 #include "engine/commands/list.h"
 
 #include "cli/args/duration.h"

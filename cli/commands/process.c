@@ -16,7 +16,7 @@ enum {
     GRACE_SECONDS = 5
 };
 
-/* A signal handler can be given no context. */
+/* Global, because a signal handler has no context argument. */
 static atomic_bool stop_requested;
 static atomic_bool stop_expected;
 static atomic_bool ends_in_json;

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef struct Runner {
+typedef struct ScriptRun {
     Invocation *call;
     pid_t process;
     /* The commands of a dry run share their transactions, so that each finds what those before it have made.
@@ -16,7 +16,7 @@ typedef struct Runner {
     Context dry_run;
     bool in_dry_run;
     bool had_dry_run;
-} Runner;
+} ScriptRun;
 
 static bool read_script(const char *path, Arena *arena, ScriptText *script, Error *error)
 {
@@ -31,14 +31,14 @@ static bool read_script(const char *path, Arena *arena, ScriptText *script, Erro
     return ok;
 }
 
-static void end_dry_run(Runner *runner)
+static void end_dry_run(ScriptRun *runner)
 {
     if (runner->in_dry_run)
         context_finish(&runner->dry_run, true);
     runner->in_dry_run = false;
 }
 
-static bool invoke(const Runner *runner, const ScriptCommand *command, Context *ctx, Error *error)
+static bool invoke(const ScriptRun *runner, const ScriptCommand *command, Context *ctx, Error *error)
 {
     Invocation call = {.arguments = command->arguments, .terminal = runner->call->terminal, .ctx = ctx};
     for (size_t i = 0; i < command->login_count; i++) {
@@ -53,13 +53,13 @@ static bool invoke(const Runner *runner, const ScriptCommand *command, Context *
     return ok;
 }
 
-static bool run_dry(Runner *runner, const ScriptCommand *command, Error *error)
+static bool run_dry(ScriptRun *runner, const ScriptCommand *command, Error *error)
 {
     const Log *log = &runner->call->terminal->log;
     const Arguments *arguments = command->arguments;
     if (!parameter_of(arguments->command, P_DRY_RUN) || argument_flag(arguments, P_CHECK)) {
         log_notice(log, MSG_SCRIPT_LEFT_OUT, "%s: %s has no dry run, and is left out.",
-                   location_show(command->place, arguments->arena), arguments_command_name(arguments));
+                   location_show(command->location, arguments->arena), arguments_command_name(arguments));
         return true;
     }
     const bool is_ready = runner->in_dry_run || context_start(&runner->dry_run, log, true, error);
@@ -67,7 +67,7 @@ static bool run_dry(Runner *runner, const ScriptCommand *command, Error *error)
     return is_ready && invoke(runner, command, &runner->dry_run, error);
 }
 
-static bool run_for_real(Runner *runner, const ScriptCommand *command, Error *error)
+static bool run_for_real(ScriptRun *runner, const ScriptCommand *command, Error *error)
 {
     Context ctx;
     end_dry_run(runner);
@@ -90,7 +90,7 @@ static void restore_terminal(Terminal *terminal)
 
 static bool execute(ScriptExecutor *executor, const ScriptCommand *command, Error *error)
 {
-    Runner *runner = executor->context;
+    ScriptRun *runner = executor->context;
     Terminal *terminal = runner->call->terminal;
     const bool was_quiet = terminal->quiet;
     const bool is_dry =
@@ -109,7 +109,7 @@ static bool execute(ScriptExecutor *executor, const ScriptCommand *command, Erro
 
 static bool run_checked(Invocation *call, const ScriptText *script, Error *error)
 {
-    Runner runner = {.call = call, .process = getpid()};
+    ScriptRun runner = {.call = call, .process = getpid()};
     ScriptExecutor executor = {
         .execute = execute, .check = command_check, .context = &runner, .log = &call->terminal->log};
     const bool ok = script_text_execute(script, &executor, error);
@@ -118,7 +118,7 @@ static bool run_checked(Invocation *call, const ScriptText *script, Error *error
     if (ok && runner.had_dry_run && !call->ctx->dry_run)
         log_warning(executor.log, MSG_DRY_RUN,
                     "The SQL that is printed was not run, as SET RUN SCRIPT LATER or --dry-run asked.");
-    /* The status for a malformed script promises that none of it has run. */
+    /* Exit status 2 promises that nothing has run, so a usage error at this point gets another id. */
     if (!ok && error->id == MSG_USAGE)
         error->id = MSG_SCRIPT_STOPPED;
     return ok;

@@ -14,14 +14,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct Launch {
+typedef struct StartRequest {
     const char *title; /* in messages */
     const char *name;  /* in the log file's name */
     bool once;
     bool is_parent; /* set where another process does the work */
-} Launch;
+} StartRequest;
 
-static bool start_in_background(const Invocation *call, Launch *launch, Error *error)
+static bool start_in_background(const Invocation *call, StartRequest *launch, Error *error)
 {
     Terminal *terminal = call->terminal;
     const char *path = argument_text(call->arguments, P_LOG);
@@ -49,7 +49,7 @@ static bool start_in_background(const Invocation *call, Launch *launch, Error *e
     return ok;
 }
 
-static bool start(const Invocation *call, Launch *launch, Error *error)
+static bool start(const Invocation *call, StartRequest *launch, Error *error)
 {
     const Arguments *arguments = call->arguments;
     const bool requested = argument_flag(arguments, P_BACKGROUND);
@@ -112,9 +112,9 @@ bool run_apply(Invocation *call, Error *error)
         !find_exit(arguments, P_SUBNFYPGM, &request.done_exit, error) ||
         !find_exit(arguments, P_FULLREFPGM, &request.load_exit, error))
         return false;
-    Launch launch = {.title = arena_format(arguments->arena, "Apply %s", request.qualifier),
-                     .name = arena_format(arguments->arena, "apply-%s", request.qualifier),
-                     .once = request.once};
+    StartRequest launch = {.title = arena_format(arguments->arena, "Apply %s", request.qualifier),
+                           .name = arena_format(arguments->arena, "apply-%s", request.qualifier),
+                           .once = request.once};
     if (!start(call, &launch, error))
         return false;
     request.log_cycles = logs_cycles(call);
@@ -150,7 +150,7 @@ bool run_capture(Invocation *call, Error *error)
     }
     if (!address_resolve(request.source, arguments->arena, &address, error))
         return false;
-    Launch launch = {
+    StartRequest launch = {
         .title = "Capture", .name = capture_log_name(&address, arguments->arena), .once = request.once};
     return start(call, &launch, error) && (launch.is_parent || admin_capture(call->ctx, &request, error));
 }

@@ -98,28 +98,28 @@ static Response make_response(unsigned status, const char *type, const char *bod
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *why)
 {
-    const Response answer = make_response(status, PLAIN, why);
-    if (!answer.response)
+    const Response reply = make_response(status, PLAIN, why);
+    if (!reply.response)
         return MHD_NO;
     if (status == MHD_HTTP_SERVICE_UNAVAILABLE)
-        mhd.add_response_header(answer.response, "Refresh", "1");
-    const enum MHD_Result result = mhd.queue_response(connection, status, answer.response);
-    mhd.destroy_response(answer.response);
+        mhd.add_response_header(reply.response, "Refresh", "1");
+    const enum MHD_Result result = mhd.queue_response(connection, status, reply.response);
+    mhd.destroy_response(reply.response);
     return result;
 }
 
 static enum MHD_Result serve(Http *http, struct MHD_Connection *connection, Path path)
 {
     pthread_mutex_lock(&http->lock);
-    const Response answer = http->responses[path];
+    const Response reply = http->responses[path];
     const enum MHD_Result result =
-        answer.response ? mhd.queue_response(connection, answer.status, answer.response)
-                        : refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "dpr is taking its first look.\n");
+        reply.response ? mhd.queue_response(connection, reply.status, reply.response)
+                       : refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "dpr is taking its first look.\n");
     pthread_mutex_unlock(&http->lock);
     return result;
 }
 
-/* It responses as soon as the headers are in, so a request's body is never read. */
+/* It responds as soon as the headers are in, so a request's body is never read. */
 static enum MHD_Result
 handle(void *context, struct MHD_Connection *connection, const char *url, const char *method,
        const char *version, const char *body,

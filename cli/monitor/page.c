@@ -148,7 +148,7 @@ static const char *const page_script[] = {
 enum {
     PLOT_WIDTH = 160,
     PLOT_HEIGHT = 24,
-    /* A set's rank: a poor Health, or one of these. */
+    /* Sets are sorted by rank, worst first. A rank is a bad Health, or one of these. */
     RANK_UNKNOWN = HEALTH_GOOD,
     RANK_NOTED,
     RANK_PLAIN,

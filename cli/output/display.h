@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 typedef enum Escaping {
-    ESCAPE_LINE,      /* control characters and bytes that are no UTF-8 become \t, \n, \r or \xHH */
+    ESCAPE_LINE,      /* control characters and bytes that are not UTF-8 become \t, \n, \r or \xHH */
     ESCAPE_PARAGRAPH, /* the same, but tabs and line feeds stay */
     ESCAPE_FIELD      /* as a line, and a backslash is doubled, so that a program can undo it all */
 } Escaping;

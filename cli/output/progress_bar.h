@@ -7,7 +7,7 @@
 /* A zeroed ProgressBar is not on the screen. */
 typedef struct ProgressBar {
     Buffer title;
-    size_t width; /* of what is on the screen */
+    size_t width; /* of the line on the screen */
     int64_t drawn_at;
 } ProgressBar;
 

@@ -155,7 +155,7 @@ static void read_statement(Asnclp *reader)
         asnclp_expect(reader, ";");
     for (size_t i = 0; !reader->failed && i < reader->commands.count; i++)
         reader->failed = !(arguments_complete(reader->commands.items[i], reader->error) ||
-                           cl_fail_at(reader->words.items[0].place, reader->error));
+                           cl_fail_at(reader->words.items[0].location, reader->error));
 }
 
 static bool execute_statement(Asnclp *reader)
@@ -163,7 +163,7 @@ static bool execute_statement(Asnclp *reader)
     ScriptExecutor *executor = reader->executor;
     Login logins[ROLE_COUNT];
     ScriptCommand command = {
-        .place = reader->words.items[0].place, .dry_run = reader->dry_run, .logins = logins};
+        .location = reader->words.items[0].location, .dry_run = reader->dry_run, .logins = logins};
     for (size_t role = 0; role < ROLE_COUNT; role++)
         if (reader->servers[role].user || reader->servers[role].password)
             logins[command.login_count++] = reader->servers[role];
@@ -186,19 +186,19 @@ static bool execute_statement(Asnclp *reader)
 static bool execute_all(Asnclp *reader, const ScriptText *script)
 {
     const char *text = script->text;
-    Location place = {1, 1, script->name};
+    Location location = {1, 1, script->name};
     if (script->arguments.count > 0)
-        return FAIL_AT(reader->error, place, "an ASNCLP script takes no arguments");
+        return FAIL_AT(reader->error, location, "an ASNCLP script takes no arguments");
     for (size_t count = 0; !reader->has_quit; count++) {
         arena_reset(reader->arena);
         reader->at = reader->commands.count = 0;
         reader->expected = (TextList){0};
-        asnclp_read_words(reader, &text, &place);
+        asnclp_read_words(reader, &text, &location);
         if (reader->words.count == 0)
             return true;
         if (count == MOST_SCRIPT_STATEMENTS)
-            return FAIL_AT(reader->error, reader->words.items[0].place, "a script has at most %d statements",
-                           MOST_SCRIPT_STATEMENTS);
+            return FAIL_AT(reader->error, reader->words.items[0].location,
+                           "a script has at most %d statements", MOST_SCRIPT_STATEMENTS);
         read_statement(reader);
         if (reader->failed || !execute_statement(reader))
             return false;

@@ -7,7 +7,7 @@
 
 #define PUNCTUATION "(),;"
 
-/* A comment takes a line of its own. */
+/* In ASNCLP a comment is always a whole line. */
 static const char *skip_blanks(const char *at, bool starts_line)
 {
     for (;; at += script_blank_size(at)) {
@@ -30,20 +30,20 @@ static const char *end_of_word(const char *at)
     return at;
 }
 
-void asnclp_read_words(Asnclp *reader, const char **text, Location *place)
+void asnclp_read_words(Asnclp *reader, const char **text, Location *location)
 {
     const char *start = NULL;
     reader->words = (Words){0};
     for (bool ended = false; !ended && !reader->failed;) {
-        const char *at = skip_blanks(*text, place->column == 1);
-        location_advance(place, *text, (size_t)(at - *text));
+        const char *at = skip_blanks(*text, location->column == 1);
+        location_advance(location, *text, (size_t)(at - *text));
         *text = at;
         start = start ? start : at;
         if (!*at && reader->words.count == 0)
             return;
         const char *end = *at ? end_of_word(at) : at;
         Word *word = LIST_PUSH(reader->arena, reader->words);
-        *word = (Word){"", *place};
+        *word = (Word){"", *location};
         if (!end) {
             asnclp_refuse(reader, word, "this double quote is never closed", NULL);
         } else if (end - start > LONGEST_STATEMENT) {
@@ -53,7 +53,7 @@ void asnclp_read_words(Asnclp *reader, const char **text, Location *place)
                 NULL);
         } else {
             word->text = arena_copy(reader->arena, at, (size_t)(end - at));
-            location_advance(place, at, (size_t)(end - at));
+            location_advance(location, at, (size_t)(end - at));
             *text = end;
             ended = !*at || *at == ';';
         }
@@ -103,7 +103,7 @@ void asnclp_refuse(Asnclp *reader, const Word *word, const char *why, const char
     if (reader->failed)
         return;
     reader->failed = true;
-    script_error(reader->error, word->place, "%s", why);
+    script_error(reader->error, word->location, "%s", why);
     if (advice)
         error_advise(reader->error, "%s", advice);
 }
@@ -223,7 +223,7 @@ void asnclp_ignore(Asnclp *reader, const Word *first, const char *why)
     for (const Word *word = first; word < asnclp_here(reader) && words.count < MOST_SHOWN; word++)
         texts_add(reader->arena, &words, argument_excerpt(word->text, reader->arena));
     if (!reader->failed)
-        executor_note_ignored(reader->executor, first->place, texts_join(reader->arena, &words, " "), why);
+        executor_note_ignored(reader->executor, first->location, texts_join(reader->arena, &words, " "), why);
 }
 
 void asnclp_skip_space(Asnclp *reader)
@@ -262,13 +262,13 @@ void asnclp_set_item(Asnclp *reader, Arguments *arguments, ParameterId id, const
 void asnclp_set(Asnclp *reader, Arguments *arguments, ParameterId id, const Word *value)
 {
     asnclp_set_item(reader, arguments, id,
-                    &(ClItem){.text = value->text, .quoted = true, .place = value->place});
+                    &(ClItem){.text = value->text, .quoted = true, .location = value->location});
 }
 
 void asnclp_set_special(Asnclp *reader, Arguments *arguments, ParameterId id, const char *special)
 {
     const Word *last = &reader->words.items[reader->at > 0 ? reader->at - 1 : 0];
-    asnclp_set_item(reader, arguments, id, &(ClItem){.text = special, .place = last->place});
+    asnclp_set_item(reader, arguments, id, &(ClItem){.text = special, .location = last->location});
 }
 
 void asnclp_set_flag(Asnclp *reader, Arguments *arguments, ParameterId id, bool on)
@@ -295,7 +295,7 @@ Arguments *asnclp_command(Asnclp *reader, CommandId id)
         const Parameter *parameter = parameter_of(arguments->command, parameters[role]);
         if (parameter && !parameter_is_altered(arguments->command, parameter) && reader->servers[role].server)
             asnclp_set(reader, arguments, parameter->id,
-                       &(Word){reader->servers[role].server, reader->words.items[0].place});
+                       &(Word){reader->servers[role].server, reader->words.items[0].location});
     }
     return arguments;
 }

@@ -15,7 +15,7 @@ typedef enum Role {
 
 typedef struct Word {
     const char *text; /* as typed, with its quotes; a semicolon ends the statement */
-    Location place;
+    Location location;
 } Word;
 
 typedef struct Words {
@@ -51,9 +51,10 @@ typedef struct Asnclp {
 
 typedef void StatementReader(Asnclp *reader);
 
-/* Reads the next statement's words, and moves `text` and `place` past it. There are none at the file's end.
+/* Reads the next statement's words, and moves `text` and `location` past it. There are none at the file's
+ * end.
  */
-void asnclp_read_words(Asnclp *reader, const char **text, Location *place);
+void asnclp_read_words(Asnclp *reader, const char **text, Location *location);
 
 const Word *asnclp_here(const Asnclp *reader);
 /* If all the blank-separated keywords come next, consumes them and returns true. */
@@ -89,17 +90,15 @@ void asnclp_set_flag(Asnclp *reader, Arguments *arguments, ParameterId id, bool 
 /* SETNAME s APPLYQUAL q */
 void asnclp_read_set_name(Asnclp *reader, Arguments *arguments);
 
-/* asnclp_sources.c */
+/* ---- asnclp_statements.c ---- */
 StatementReader asnclp_create_control_tables, asnclp_drop_control_tables;
 StatementReader asnclp_create_registration, asnclp_alter_registration, asnclp_drop_registration;
 /* FORWARDING or STOP ON ERROR, if one comes next. */
 bool asnclp_skip_capture_option(Asnclp *reader);
 
-/* asnclp_sets.c */
 StatementReader asnclp_create_set, asnclp_alter_set, asnclp_drop_set;
 StatementReader asnclp_create_statement, asnclp_drop_statement, asnclp_offline_load;
 
-/* asnclp_members.c */
 StatementReader asnclp_create_member, asnclp_alter_member, asnclp_drop_member;
 
 #endif

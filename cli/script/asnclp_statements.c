@@ -22,7 +22,7 @@ static void name_server(Asnclp *reader, CommandId id)
     }
     const char *server = reader->servers[role].server;
     asnclp_set(reader, asnclp_command(reader, id), P_SERVER,
-               &(Word){server ? server : LOCAL_SERVER, first->place});
+               &(Word){server ? server : LOCAL_SERVER, first->location});
 }
 
 void asnclp_create_control_tables(Asnclp *reader)
@@ -102,10 +102,11 @@ static void read_columns(Asnclp *reader, Arguments *arguments)
 }
 
 static void set_part(Asnclp *reader, Arguments *arguments, ParameterId id, const char *part, bool quoted,
-                     Location place)
+                     Location location)
 {
     if (part)
-        asnclp_set(reader, arguments, id, &(Word){quoted ? cl_quote(part, '"', reader->arena) : part, place});
+        asnclp_set(reader, arguments, id,
+                   &(Word){quoted ? cl_quote(part, '"', reader->arena) : part, location});
 }
 
 static void read_capture(Asnclp *reader, Arguments *arguments, size_t tables)
@@ -118,8 +119,8 @@ static void read_capture(Asnclp *reader, Arguments *arguments, size_t tables)
             if (tables > 1)
                 asnclp_refuse(reader, first,
                               "STAGE names the change table of one table, and here are several", NULL);
-            set_part(reader, arguments, P_CDLIB, typed.name.schema, typed.schema_quoted, table->place);
-            set_part(reader, arguments, P_CDNAME, typed.name.name, typed.name_quoted, table->place);
+            set_part(reader, arguments, P_CDLIB, typed.name.schema, typed.schema_quoted, table->location);
+            set_part(reader, arguments, P_CDNAME, typed.name.name, typed.name_quoted, table->location);
         } else if (asnclp_accept(reader, "CONDENSED")) {
             asnclp_on_or_off(reader);
             asnclp_ignore(reader, first, "a change table has a row for each change");
@@ -304,7 +305,7 @@ static void set_states(Asnclp *reader, Arguments *arguments, const Word *typed)
 {
     const TextList states = statement_states(typed->text, reader->arena);
     for (size_t i = 0; i < states.count; i++)
-        asnclp_set(reader, arguments, P_STATES, &(Word){states.items[i], typed->place});
+        asnclp_set(reader, arguments, P_STATES, &(Word){states.items[i], typed->location});
 }
 
 void asnclp_create_statement(Asnclp *reader)
@@ -317,7 +318,7 @@ void asnclp_create_statement(Asnclp *reader)
     const bool is_call = asnclp_choose(reader, "SQL|PROC") == 1;
     const Word *text = asnclp_text(reader, is_call ? "a procedure" : "the SQL");
     asnclp_set(reader, arguments, P_STATEMENT,
-               is_call ? &(Word){arena_format(reader->arena, "CALL %s", text->text), text->place} : text);
+               is_call ? &(Word){arena_format(reader->arena, "CALL %s", text->text), text->location} : text);
     for (;;) {
         if (asnclp_accept(reader, "NUMBER"))
             asnclp_set(reader, arguments, P_NUMBER, asnclp_text(reader, "a number"));
@@ -355,7 +356,7 @@ void asnclp_offline_load(Asnclp *reader)
 
 static void set_pair(Asnclp *reader, Arguments *arguments, ParameterId id, const Word *name, const Word *text)
 {
-    ClItem pair = {.place = name->place};
+    ClItem pair = {.location = name->location};
     *LIST_PUSH(reader->arena, pair.list) = (ClItem){.text = name->text, .quoted = true};
     *LIST_PUSH(reader->arena, pair.list) = (ClItem){.text = text->text, .quoted = true};
     asnclp_set_item(reader, arguments, id, &pair);
@@ -376,7 +377,7 @@ static void read_expression(Asnclp *reader, Arguments *arguments)
     Word expression = *asnclp_text(reader, "an expression");
     const Word *name = asnclp_accept(reader, "TARGET") ? asnclp_name(reader, "a column") : NULL;
     expression.text = text_trim(reader->arena, expression.text, strlen(expression.text));
-    /* A column that goes to the target twice is calculated the second time. */
+    /* If a source column is used twice, its second use becomes a calculated column. */
     const ClList *chosen = &arguments->values[P_COLUMN];
     bool is_copied = is_column(expression.text, reader->arena);
     for (size_t i = 0; i < chosen->count; i++)
@@ -468,7 +469,7 @@ static const Word *prefixed(const Word *source, const char *prefix, Arena *arena
     Word *word = ARENA_NEW(arena, Word);
     *word = (Word){arena_format(arena, "%s%s%s", schema ? schema : "", schema ? "." : "",
                                 typed.name_quoted ? cl_quote(table, '"', arena) : table),
-                   source->place};
+                   source->location};
     return word;
 }
 
@@ -488,7 +489,7 @@ static void read_target(Asnclp *reader, Arguments *arguments, const Word *source
     asnclp_set(reader, arguments, P_TGTTBL, target);
 }
 
-/* The order that a plus or a minus asks for makes no difference to a key. */
+/* A plus or minus (the sort order) after a key column is ignored. */
 static void read_keys(Asnclp *reader, Arguments *arguments)
 {
     asnclp_expect(reader, "(");
@@ -542,7 +543,7 @@ static bool read_member_clause(Asnclp *reader, Arguments *arguments)
     return true;
 }
 
-/* ACTIVATE is about the member's set, and NO leaves that as it is. */
+/* ACTIVATE YES activates the member's set. NO leaves the set as it is. */
 void asnclp_create_member(Asnclp *reader)
 {
     Arguments *arguments = asnclp_command(reader, COMMAND_MEMBER_ADD);

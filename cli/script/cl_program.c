@@ -9,7 +9,7 @@ typedef struct Program {
     ScriptExecutor *executor;
     Variables variables;
     bool only_checking; /* an EXEC is only being checked, so CHGVAR changes nothing */
-    ClItem jump;        /* the label that GOTO has requested for; it has no text otherwise */
+    ClItem jump;        /* the label that GOTO jumps to; it has no text otherwise */
     bool returned;
     bool escaped; /* SNDPGMMSG has ended it with a failure, which no MONMSG handles */
 } Program;
@@ -33,12 +33,12 @@ static size_t find_slot(const ClCommand *command, const TextList *keywords, size
     if (!item->keyword) {
         if (index < keywords->count && (index == 0 || !item[-1].keyword))
             return index;
-        script_error(error, item->place, "%s has no position for this value", command->name);
+        script_error(error, item->location, "%s has no position for this value", command->name);
         return NOT_FOUND;
     }
     const size_t slot = texts_find(keywords, item->keyword);
     if (slot == NOT_FOUND) {
-        script_error(error, item->place, "%s has no keyword %s here", command->name,
+        script_error(error, item->location, "%s has no keyword %s here", command->name,
                      argument_excerpt(item->keyword, arena));
         suggest_instead(item->keyword, keywords, error);
     }
@@ -61,13 +61,13 @@ static bool program_bind(const ClCommand *command, const Signature *signature, A
         if (slot >= keywords.count)
             return false;
         if (values[slot].count > 0)
-            return FAIL_AT(error, item->place, "%s is given twice", keywords.items[slot]);
+            return FAIL_AT(error, item->location, "%s is given twice", keywords.items[slot]);
         if (!(cl_is_special(item) && text_equal_fold(item->text, "*N")))
             values[slot] = item->text ? (ClList){item, 1} : item->list;
     }
     for (size_t i = 0; i < signature->required; i++)
         if (values[i].count == 0)
-            return FAIL_AT(error, command->place, "%s needs %s", command->name, signature->keywords[i]);
+            return FAIL_AT(error, command->location, "%s needs %s", command->name, signature->keywords[i]);
     return true;
 }
 
@@ -80,7 +80,7 @@ static bool take_single(const ClList *list, const ClItem **single, Error *error)
     *single = item;
     if (list->count == 1 && item->text)
         return true;
-    script_error(error, list->items[list->count > 1].place, "only one value can stand here");
+    script_error(error, list->items[list->count > 1].location, "only one value can stand here");
     return FAIL_ADVISING(error,
                          "dpr works out no expressions but *CAT, *BCAT and *TCAT. Put text with blanks "
                          "or parentheses in apostrophes.");
@@ -101,8 +101,9 @@ static bool assign(Program *program, const ClList *name, const ClList *expressio
     if (!take_single(name, &target, error) || !evaluate(program, expression, arena, &value, error))
         return false;
     Variable *variable = variables_find(&program->variables, target, error);
-    return variable && (program->only_checking ? variable_check(variable, value->text, value->place, error)
-                                               : variable_assign(variable, value->text, value->place, error));
+    return variable &&
+           (program->only_checking ? variable_check(variable, value->text, value->location, error)
+                                   : variable_assign(variable, value->text, value->location, error));
 }
 
 static bool program_declare(Program *program, const ClCommand *command, Arena *arena, Error *error)
@@ -161,7 +162,7 @@ static bool send_message(Program *program, const ClCommand *command, Arena *aren
         return false;
     const ClList *said = &values[values[TEXT].count > 0 ? TEXT : values[DATA].count > 0 ? DATA : ID];
     if (said->count == 0)
-        return FAIL_AT(error, command->place, "SNDPGMMSG needs MSG");
+        return FAIL_AT(error, command->location, "SNDPGMMSG needs MSG");
     if (!evaluate(program, said, arena, &text, error) ||
         (values[TYPE].count > 0 && !evaluate(program, &values[TYPE], arena, &type, error)))
         return false;
@@ -177,7 +178,7 @@ static bool send_message(Program *program, const ClCommand *command, Arena *aren
 static bool ignore_command(Program *program, const ClCommand *command, Arena *arena, Error *error)
 {
     ClList expanded;
-    executor_note_ignored(program->executor, command->place, command->name,
+    executor_note_ignored(program->executor, command->location, command->name,
                           text_equal(command->name, "INZDPRCAP")
                               ? "a registration counts as soon as it is made"
                               : "dpr has no library list");
@@ -187,7 +188,7 @@ static bool ignore_command(Program *program, const ClCommand *command, Arena *ar
 static bool submit(const Program *program, const ClCommand *command, const Arguments *arguments, Error *error)
 {
     return executor_submit(program->executor,
-                           &(ScriptCommand){.arguments = arguments, .place = command->place}, error);
+                           &(ScriptCommand){.arguments = arguments, .location = command->location}, error);
 }
 
 /* Runs DPR followed by a command's words, as they would be typed in a shell. */
@@ -278,7 +279,7 @@ static bool dispatch(Program *program, const ClCommand *command, Arena *arena, E
 /* Runs any command but PGM, ENDPGM, DCL and MONMSG. */
 static bool run_command(Program *program, const ClCommand *command, Arena *arena, Error *error)
 {
-    return dispatch(program, command, arena, error) || cl_fail_at(command->place, error);
+    return dispatch(program, command, arena, error) || cl_fail_at(command->location, error);
 }
 
 /*
@@ -297,7 +298,7 @@ enum {
 
 typedef struct Line {
     ClSource source;
-    Location place;
+    Location location;
     const char *name; /* NULL where a label stands alone */
 } Line;
 
@@ -310,7 +311,7 @@ typedef struct Interpreter {
         size_t count;
     } lines;
     TextList labels;
-    size_t labelled[MOST_LABELS]; /* the line of each */
+    size_t labelled[MOST_LABELS]; /* the line of each label */
     size_t monitors;              /* the line at which the program-level MONMSG commands start */
 } Interpreter;
 
@@ -322,9 +323,9 @@ typedef struct Monitor {
 static bool add_label(Interpreter *interpreter, const ClCommand *command, Error *error)
 {
     if (texts_find(&interpreter->labels, command->label) != NOT_FOUND)
-        return FAIL_AT(error, command->place, "this line's label is used twice");
+        return FAIL_AT(error, command->location, "this line's label is used twice");
     if (interpreter->labels.count == MOST_LABELS)
-        return FAIL_AT(error, command->place, "a script has at most %d labels", MOST_LABELS);
+        return FAIL_AT(error, command->location, "a script has at most %d labels", MOST_LABELS);
     interpreter->labelled[interpreter->labels.count] = interpreter->lines.count;
     texts_add(&interpreter->script_arena, &interpreter->labels,
               arena_text(&interpreter->script_arena, command->label));
@@ -341,11 +342,12 @@ static bool find_lines(Interpreter *interpreter, const ScriptText *script, Error
         if (!command.name && !command.label)
             return true;
         if (interpreter->lines.count == MOST_SCRIPT_STATEMENTS)
-            return FAIL_AT(error, command.place, "a script has at most %d commands", MOST_SCRIPT_STATEMENTS);
+            return FAIL_AT(error, command.location, "a script has at most %d commands",
+                           MOST_SCRIPT_STATEMENTS);
         if (command.label && !add_label(interpreter, &command, error))
             return false;
         *LIST_PUSH(&interpreter->script_arena, interpreter->lines) =
-            (Line){start, command.place, arena_text(&interpreter->script_arena, command.name)};
+            (Line){start, command.location, arena_text(&interpreter->script_arena, command.name)};
     }
 }
 
@@ -366,22 +368,22 @@ static bool take_arguments(Interpreter *interpreter, const ScriptText *script, E
     static const Signature signature = {{"PARM"}, 0};
     const TextList *given = &script->arguments;
     ClList values[MOST_KEYWORDS] = {{0}};
-    ClCommand header = {.place = {1, 1, script->name}};
+    ClCommand header = {.location = {1, 1, script->name}};
     if (line_is(interpreter, 0, "PGM") &&
         !(read_line(interpreter, 0, &header, error) &&
           program_bind(&header, &signature, &interpreter->scratch, values, error)))
         return false;
     if (given->count > values[0].count)
-        return FAIL_AT(error, header.place, "PGM PARM takes %zu argument%s, and the script was given %zu",
+        return FAIL_AT(error, header.location, "PGM PARM takes %zu argument%s, and the script was given %zu",
                        values[0].count, text_plural((int64_t)values[0].count), given->count);
     for (size_t i = 0; i < values[0].count; i++) {
         const ClItem *name = &values[0].items[i];
         Variable *variable = variables_find(&interpreter->program.variables, name, error);
         if (!variable ||
-            (i < given->count && !variable_assign(variable, given->items[i], name->place, error)))
+            (i < given->count && !variable_assign(variable, given->items[i], name->location, error)))
             return false;
         if (!variable->has_value) {
-            script_error(error, name->place, "%s has got no argument", variable->name);
+            script_error(error, name->location, "%s has got no argument", variable->name);
             return FAIL_ADVISING(error, "Give its value after the script's name.");
         }
     }
@@ -406,12 +408,13 @@ static bool read_monitor(Interpreter *interpreter, size_t line, Monitor *monitor
         return false;
     *monitor = (Monitor){.ids = values[0]};
     if (monitor->ids.count > MOST_MONITORED)
-        return FAIL_AT(error, command.place, "MSGID takes at most %d ids", MOST_MONITORED);
+        return FAIL_AT(error, command.location, "MSGID takes at most %d ids", MOST_MONITORED);
     for (size_t i = 0; i < monitor->ids.count; i++)
         if (!is_message_id(monitor->ids.items[i].text))
-            return FAIL_AT(error, monitor->ids.items[i].place, "MSGID takes ids such as ASN3254 or CPF0000");
+            return FAIL_AT(error, monitor->ids.items[i].location,
+                           "MSGID takes ids such as ASN3254 or CPF0000");
     if (values[1].count > 0 && !text_equal_fold(values[1].items[0].text, "*NONE")) {
-        script_error(error, values[1].items[0].place,
+        script_error(error, values[1].items[0].location,
                      "this is CMPDTA, and dpr's messages have no data to compare");
         return FAIL_ADVISING(error, "Several ids stand in parentheses, and a command in EXEC().");
     }
@@ -445,12 +448,13 @@ static bool run_and_jump(Interpreter *interpreter, const ClCommand *command, siz
         const size_t label =
             texts_find(&interpreter->labels, text_upper(&interpreter->scratch, program->jump.text));
         if (label == NOT_FOUND) {
-            script_error(error, program->jump.place, "no line has this label");
+            script_error(error, program->jump.location, "no line has this label");
             return suggest_instead(program->jump.text, &interpreter->labels, error);
         }
         wanted = interpreter->labelled[label];
         if (wanted <= line)
-            return FAIL_AT(error, program->jump.place, "GOTO leads only forward, and this label lies behind");
+            return FAIL_AT(error, program->jump.location,
+                           "GOTO leads only forward, and this label lies behind");
     }
     *next = program->executor->execute ? wanted : *next;
     return true;
@@ -464,7 +468,7 @@ static bool pass_monitors(Interpreter *interpreter, size_t *line, Error *error)
         Monitor monitor;
         size_t next = 0;
         if (*line - first == MOST_MONITORS)
-            return FAIL_AT(error, interpreter->lines.items[*line].place,
+            return FAIL_AT(error, interpreter->lines.items[*line].location,
                            "at most %d MONMSG can follow each other", MOST_MONITORS);
         if (program->executor->execute)
             continue;
@@ -504,7 +508,7 @@ static bool run_line(Interpreter *interpreter, size_t line, size_t *next, Error 
         return true;
     if (line_is(interpreter, line, "ENDPGM"))
         return *next == interpreter->lines.count ||
-               FAIL_AT(error, interpreter->lines.items[*next].place, "nothing can follow ENDPGM");
+               FAIL_AT(error, interpreter->lines.items[*next].location, "nothing can follow ENDPGM");
     if (executor->execute && !pass_monitors(interpreter, next, error))
         return false;
     if (read_line(interpreter, line, &command, error) &&

@@ -10,7 +10,7 @@ typedef struct Joiner {
     Arena *arena;
     Buffer text;
     SourceMap source_map;
-    char quote; /* that is open; or 0 */
+    char quote; /* the quote that is open; or 0 */
 } Joiner;
 
 ClSource cl_source_start(const ScriptText *script)
@@ -20,7 +20,7 @@ ClSource cl_source_start(const ScriptText *script)
 
 static void advance(ClSource *source, size_t size)
 {
-    location_advance(&source->place, source->at, size);
+    location_advance(&source->location, source->at, size);
     source->at += size;
 }
 
@@ -32,10 +32,10 @@ static void skip_to(Joiner *joiner, const char *next)
         source_map->count > 0 && source_map->items[source_map->count - 1].offset == joiner->text.size;
     SourceMapEntry *seam =
         repeats ? &source_map->items[source_map->count - 1] : LIST_PUSH(joiner->arena, *source_map);
-    *seam = (SourceMapEntry){joiner->text.size, joiner->source->place};
+    *seam = (SourceMapEntry){joiner->text.size, joiner->source->location};
 }
 
-/* As in cl.c: within a word, only before a blank or a second star. */
+/* As in args/cl.c: within a word, a comment opens only before a blank or a second star. */
 static bool opens_comment(const Joiner *joiner)
 {
     const char *at = joiner->source->at;
@@ -56,7 +56,7 @@ static bool skip_comment(Joiner *joiner, Error *error)
             return true;
         }
     }
-    return FAIL_AT(error, joiner->source->place, "this comment is never closed");
+    return FAIL_AT(error, joiner->source->location, "this comment is never closed");
 }
 
 /* Skips empty lines and, after a plus, the blanks that start the next line. */
@@ -64,7 +64,7 @@ static bool continue_line(Joiner *joiner, const char *line_end, Error *error)
 {
     const char *next = line_end + strspn(line_end, BLANKS "\n");
     if (!*next)
-        return FAIL_AT(error, joiner->source->place, "the command is continued, but the file ends");
+        return FAIL_AT(error, joiner->source->location, "the command is continued, but the file ends");
     while (*joiner->source->at == '-' && next[-1] != '\n')
         next--;
     skip_to(joiner, next);
@@ -87,7 +87,7 @@ static bool join_next(Joiner *joiner, Error *error)
         if (!*after || *after == '\n')
             return continue_line(joiner, after, error);
         if (!joiner->quote && text_starts(after, "/*"))
-            return FAIL_AT(error, source->place,
+            return FAIL_AT(error, source->location,
                            "a continuation sign ends its line; put the comment before it");
     }
     if (joiner->quote == c)
@@ -103,7 +103,7 @@ static bool read_line(ClSource *source, Arena *arena, ClList *items, Error *erro
 {
     Joiner joiner = {.source = source, .arena = arena};
     skip_to(&joiner, source->at + strspn(source->at, BLANKS "\n"));
-    const Location start = source->place;
+    const Location start = source->location;
     bool ok = true;
     while (ok && *source->at && *source->at != '\n')
         ok = join_next(&joiner, error) &&
@@ -117,9 +117,9 @@ static bool read_line(ClSource *source, Arena *arena, ClList *items, Error *erro
 bool cl_command_make(ClList items, Arena *arena, ClCommand *command, Error *error)
 {
     const ClItem *first = &items.items[0];
-    *command = (ClCommand){.parameters = {items.items + 1, items.count - 1}, .place = first->place};
+    *command = (ClCommand){.parameters = {items.items + 1, items.count - 1}, .location = first->location};
     if (!first->text || first->quoted) {
-        script_error(error, first->place, "a command's name must come first");
+        script_error(error, first->location, "a command's name must come first");
         return FAIL_ADVISING(error, "To go on with a command, end the line before with a +.");
     }
     const char *slash = strchr(first->text, '/');
@@ -128,7 +128,7 @@ bool cl_command_make(ClList items, Arena *arena, ClCommand *command, Error *erro
     return true;
 }
 
-/* The name may follow the colon without a blank. */
+/* The command's name may follow a label's colon without a blank. */
 static const char *take_label(ClList *items, Arena *arena)
 {
     ClItem *first = &items->items[0];
@@ -137,7 +137,7 @@ static const char *take_label(ClList *items, Arena *arena)
         return NULL;
     const size_t size = (size_t)(colon - first->text);
     const char *label = text_upper(arena, arena_copy(arena, first->text, size));
-    location_advance(&first->place, first->text, size + 1);
+    location_advance(&first->location, first->text, size + 1);
     first->text = colon + 1;
     if (!*first->text)
         *items = (ClList){items->items + 1, items->count - 1};
@@ -156,7 +156,7 @@ bool cl_source_next(ClSource *source, Arena *arena, ClCommand *command, Error *e
         if (!read_line(source, arena, &items, error))
             return false;
     }
-    command->place = items.items[0].place;
+    command->location = items.items[0].location;
     const char *label = take_label(&items, arena);
     const bool ok = items.count == 0 || cl_command_make(items, arena, command, error);
     command->label = label;

@@ -8,12 +8,12 @@ typedef struct ClCommand {
     const char *label; /* in upper case; or NULL */
     const char *name;  /* in upper case, without its library; NULL where a label stands alone */
     ClList parameters;
-    Location place;
+    Location location;
 } ClCommand;
 
 typedef struct ClSource {
     const char *at;
-    Location place;
+    Location location;
 } ClSource;
 
 ClSource cl_source_start(const ScriptText *script);

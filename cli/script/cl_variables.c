@@ -15,7 +15,7 @@ typedef enum Concatenation {
 typedef struct Expander {
     const Variables *variables;
     Arena *arena;
-    size_t size; /* of all values so far */
+    size_t size; /* the total size of the values so far */
     Error *error;
 } Expander;
 
@@ -31,7 +31,7 @@ static size_t name_size(const char *text)
 static bool check_name(const ClItem *name, Error *error)
 {
     return (name->text && !name->quoted && *name->text && !name->text[name_size(name->text)]) ||
-           FAIL_AT(error, name->place, "a variable, such as &NAME, must stand here");
+           FAIL_AT(error, name->location, "a variable, such as &NAME, must stand here");
 }
 
 static Variable *look_up(const Variables *variables, const char *name)
@@ -53,7 +53,8 @@ Variable *variables_find(const Variables *variables, const ClItem *name, Error *
     TextList known = {0};
     for (size_t i = 0; i < variables->count; i++)
         texts_add(&arena, &known, variables->items[i].name);
-    script_error(error, name->place, "the variable %s is not declared", argument_excerpt(name->text, &arena));
+    script_error(error, name->location, "the variable %s is not declared",
+                 argument_excerpt(name->text, &arena));
     suggest_instead(name->text, &known, error);
     error_advise(error, "Declare it with DCL, or put the text in apostrophes.");
     arena_free(&arena);
@@ -70,7 +71,7 @@ static bool read_type(const ClItem *item, VariableType *type, Error *error)
         if (text_equal_fold(item->text, names[i]))
             return true;
     }
-    script_error(error, item->place, "TYPE takes *CHAR, *DEC, *INT, *UINT or *LGL");
+    script_error(error, item->location, "TYPE takes *CHAR, *DEC, *INT, *UINT or *LGL");
     return item->text && suggest_instead(item->text, &(TextList){names, COUNT_OF(names)}, error);
 }
 
@@ -82,12 +83,12 @@ bool variables_declare(Variables *variables, const ClItem *name, const ClItem *t
     if (!check_name(name, error) || !read_type(type, &variable.type, error))
         return false;
     if (look_up(variables, name->text))
-        return FAIL_AT(error, name->place, "this variable is declared twice");
+        return FAIL_AT(error, name->location, "this variable is declared twice");
     if (variables->count == MOST_VARIABLES)
-        return FAIL_AT(error, name->place, "a script has at most %d variables", MOST_VARIABLES);
+        return FAIL_AT(error, name->location, "a script has at most %d variables", MOST_VARIABLES);
     if (length && !(length->text && integer_parse(length->text, strlen(length->text), &longest) &&
                     longest > 0 && longest <= LONGEST_VALUE))
-        return FAIL_AT(error, length->place, "LEN takes a number from 1 to %d", LONGEST_VALUE);
+        return FAIL_AT(error, length->location, "LEN takes a number from 1 to %d", LONGEST_VALUE);
     variable.name = text_upper(&variables->arena, name->text);
     if (variable.type == VARIABLE_TEXT)
         variable.longest = (size_t)longest;
@@ -107,25 +108,25 @@ static bool is_number(const char *text, bool has_fraction)
     return !*end && strpbrk(text, digits);
 }
 
-bool variable_check(const Variable *variable, const char *value, Location place, Error *error)
+bool variable_check(const Variable *variable, const char *value, Location location, Error *error)
 {
     const VariableType type = variable->type;
     if (type == VARIABLE_LOGICAL && !text_equal(value, "0") && !text_equal(value, "1"))
-        return FAIL_AT(error, place, "%s takes '0' or '1'", variable->name);
+        return FAIL_AT(error, location, "%s takes '0' or '1'", variable->name);
     if (type != VARIABLE_TEXT && !is_number(value, type == VARIABLE_DECIMAL))
-        return FAIL_AT(error, place, "%s takes a %snumber", variable->name,
+        return FAIL_AT(error, location, "%s takes a %snumber", variable->name,
                        type == VARIABLE_DECIMAL ? "" : "whole ");
     const size_t length = utf8_length(value, strlen(value));
     if (length <= variable->longest)
         return true;
-    script_error(error, place, "%s holds %zu character%s, and this value has %zu", variable->name,
+    script_error(error, location, "%s holds %zu character%s, and this value has %zu", variable->name,
                  variable->longest, text_plural((int64_t)variable->longest), length);
     return variable->longest < LONGEST_VALUE && FAIL_ADVISING(error, "Raise its LEN, or leave LEN out.");
 }
 
-bool variable_assign(Variable *variable, const char *value, Location place, Error *error)
+bool variable_assign(Variable *variable, const char *value, Location location, Error *error)
 {
-    if (!variable_check(variable, value, place, error))
+    if (!variable_check(variable, value, location, error))
         return false;
     buffer_truncate(&variable->value, 0);
     buffer_add(&variable->value, value);
@@ -133,12 +134,12 @@ bool variable_assign(Variable *variable, const char *value, Location place, Erro
     return true;
 }
 
-static bool add_counted(Expander *expander, Buffer *text, const char *part, size_t size, Location place)
+static bool add_counted(Expander *expander, Buffer *text, const char *part, size_t size, Location location)
 {
     expander->size += size;
     buffer_append(text, part, size);
     return expander->size <= LONGEST_STATEMENT ||
-           FAIL_AT(expander->error, place, "with its variables' values, the command is longer than %d KiB",
+           FAIL_AT(expander->error, location, "with its variables' values, the command is longer than %d KiB",
                    LONGEST_STATEMENT / 1024);
 }
 
@@ -151,14 +152,14 @@ static bool add_word(Expander *expander, const ClItem *item, Buffer *text)
         const size_t size = may_start ? name_size(at) : 0;
         in_quotes = in_quotes != (*at == '"');
         if (size == 0) {
-            if (!add_counted(expander, text, at++, 1, item->place))
+            if (!add_counted(expander, text, at++, 1, item->location))
                 return false;
             continue;
         }
-        const ClItem name = {.text = arena_copy(expander->arena, at, size), .place = item->place};
+        const ClItem name = {.text = arena_copy(expander->arena, at, size), .location = item->location};
         const Variable *variable = variables_find(expander->variables, &name, expander->error);
         if (!variable ||
-            !add_counted(expander, text, buffer_text(&variable->value), variable->value.size, item->place))
+            !add_counted(expander, text, buffer_text(&variable->value), variable->value.size, item->location))
             return false;
         at += size;
     }
@@ -180,7 +181,7 @@ static Concatenation concatenation_of(const ClItem *item)
 
 static bool refuse_concatenation(const Expander *expander, const ClItem *concatenation)
 {
-    return FAIL_AT(expander->error, concatenation->place, "%s needs a text or a variable on each side",
+    return FAIL_AT(expander->error, concatenation->location, "%s needs a text or a variable on each side",
                    concatenation->text);
 }
 

@@ -1,4 +1,4 @@
-/* The variables of a CL program, and the expressions that join texts. */
+/* The variables of a CL program, and its concatenation operators. */
 #ifndef DPR_CLI_SCRIPT_CL_VARIABLES_H
 #define DPR_CLI_SCRIPT_CL_VARIABLES_H
 
@@ -37,8 +37,8 @@ MUST_CHECK bool variables_declare(Variables *variables, const ClItem *name, cons
 /* NULL, with an error, where the item names none. */
 Variable *variables_find(const Variables *variables, const ClItem *name, Error *error);
 /* Whether the value suits the variable's type and length. Nothing is ever cut off or padded. */
-MUST_CHECK bool variable_check(const Variable *variable, const char *value, Location place, Error *error);
-MUST_CHECK bool variable_assign(Variable *variable, const char *value, Location place, Error *error);
+MUST_CHECK bool variable_check(const Variable *variable, const char *value, Location location, Error *error);
+MUST_CHECK bool variable_assign(Variable *variable, const char *value, Location location, Error *error);
 /* Substitutes variables and evaluates *CAT, *BCAT and *TCAT, in nested lists too. */
 MUST_CHECK bool variables_expand(const Variables *variables, const ClList *items, Arena *arena,
                                  ClList *expanded, Error *error);

@@ -8,7 +8,7 @@
 typedef struct ClWriter {
     Arena *arena;
     Buffer text;
-    const Command *command; /* that is being written */
+    const Command *command; /* the command that is being written */
     size_t start;           /* that command's offset in the text */
     size_t empty_size;      /* the command is dropped if the text still has this size at its end; or 0 */
     size_t column;

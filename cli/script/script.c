@@ -10,14 +10,14 @@ size_t script_blank_size(const char *text)
     return text_starts(text, "\xC2\xA0") ? 2 : char_is_space(*text);
 }
 
-void script_error(Error *error, Location place, const char *format, ...)
+void script_error(Error *error, Location location, const char *format, ...)
 {
     Arena arena = {0};
     va_list arguments;
     va_start(arguments, format);
     error_set(error, MSG_USAGE, "%s", arena_vformat(&arena, format, arguments));
     va_end(arguments);
-    cl_fail_at(place, error);
+    cl_fail_at(location, error);
     arena_free(&arena);
 }
 
@@ -38,9 +38,9 @@ static bool check_characters(const char *name, const Buffer *text, Error *error)
         size = utf8_decode(start + at, text->size - at, &code);
         if (code != 0)
             continue;
-        Location place = {1, 1, name};
-        location_advance(&place, start, at);
-        script_error(error, place, "the byte 0x%02X is not text in UTF-8", (unsigned char)start[at]);
+        Location location = {1, 1, name};
+        location_advance(&location, start, at);
+        script_error(error, location, "the byte 0x%02X is not text in UTF-8", (unsigned char)start[at]);
         return FAIL_ADVISING(error, "Save the file as UTF-8, or as UTF-16 with a byte-order mark.");
     }
     return true;
@@ -97,7 +97,7 @@ static bool check_qualifier(const Arguments *arguments, ParameterId id, const ch
     const char *typed = argument_plain(arguments, id);
     const char *name = NULL;
     return !typed || naming_qualifier(what, typed, arguments->arena, &name, error) ||
-           cl_fail_at(arguments->values[id].items[0].place, error);
+           cl_fail_at(arguments->values[id].items[0].location, error);
 }
 
 static bool check_command(Check *check, const Arguments *arguments, Error *error)
@@ -114,13 +114,14 @@ bool executor_submit(ScriptExecutor *executor, const ScriptCommand *command, Err
     executor->commands++;
     return (check_command(executor->check, command->arguments, error) &&
             (!executor->execute || executor->execute(executor, command, error))) ||
-           cl_fail_at(command->place, error);
+           cl_fail_at(command->location, error);
 }
 
-void executor_note_ignored(const ScriptExecutor *executor, Location place, const char *what, const char *why)
+void executor_note_ignored(const ScriptExecutor *executor, Location location, const char *what,
+                           const char *why)
 {
     Arena arena = {0};
-    log_notice(executor->log, MSG_NO_EFFECT, "%s: %s has no effect: %s.", location_show(place, &arena), what,
-               why);
+    log_notice(executor->log, MSG_NO_EFFECT, "%s: %s has no effect: %s.", location_show(location, &arena),
+               what, why);
     arena_free(&arena);
 }

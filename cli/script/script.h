@@ -29,7 +29,7 @@ typedef struct Login {
 
 typedef struct ScriptCommand {
     const Arguments *arguments;
-    Location place;
+    Location location;
     bool dry_run; /* the script itself asks for a dry run */
     const Login *logins;
     size_t login_count;
@@ -64,12 +64,13 @@ bool asnclp_starts_statement(const char *word);
 
 /* Checks the command and runs it. A failure names the command's location, unless it has a more exact one. */
 MUST_CHECK bool executor_submit(ScriptExecutor *executor, const ScriptCommand *command, Error *error);
-void executor_note_ignored(const ScriptExecutor *executor, Location place, const char *what, const char *why);
+void executor_note_ignored(const ScriptExecutor *executor, Location location, const char *what,
+                           const char *why);
 
 /* The size of the blank that starts the text, or 0. Text pasted from a manual may have no-break spaces. */
 size_t script_blank_size(const char *text);
 /* Sets MSG_USAGE, prefixed with the location. */
-void script_error(Error *error, Location place, const char *format, ...) PRINTF_LIKE(3, 4);
+void script_error(Error *error, Location location, const char *format, ...) PRINTF_LIKE(3, 4);
 #define FAIL_AT(error, ...) (script_error((error), __VA_ARGS__), false)
 
 #endif

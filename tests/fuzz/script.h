@@ -11,7 +11,7 @@ typedef bool Language(const ScriptText *script, ScriptExecutor *executor, Error 
 
 static inline bool fail_every_third(ScriptExecutor *executor, const ScriptCommand *command, Error *error)
 {
-    assert(command->arguments->command && command->place.line > 0);
+    assert(command->arguments->command && command->location.line > 0);
     return executor->commands % 3 != 0 || FAIL(error, MSG_ALREADY_REGISTERED, "as arranged");
 }
 
