@@ -4,21 +4,21 @@
 
 static bool has_timed_out(const Connection *connection)
 {
-    return connection->link && connection->transport->timed_out &&
-           connection->transport->timed_out(connection->link);
+    return connection->handle && connection->transport->timed_out &&
+           connection->transport->timed_out(connection->handle);
 }
 
 static bool fail_on_timeout(const Connection *connection, Error *error)
 {
-    error_set(error, MSG_SILENT, "%s gave no answer within %g s", connection->link ? connection->label : "it",
-              (double)connection->answer_limit / SECOND);
+    error_set(error, MSG_SILENT, "%s gave no answer within %g s",
+              connection->handle ? connection->label : "it", (double)connection->answer_limit / SECOND);
     error->kind = ERROR_CONNECTION;
     return FAIL_ADVISING(error, "Look for a frozen server, a lost network or a long lock, or raise "
                                 "answer_timeout or DPR_ANSWER_TIMEOUT.");
 }
 
 /* Notes whether a failure has lost the connection. Returns `ok`. */
-static bool note_outcome(Connection *connection, bool ok, Error *error)
+static bool note_loss(Connection *connection, bool ok, Error *error)
 {
     if (!ok && has_timed_out(connection))
         fail_on_timeout(connection, error);
@@ -43,13 +43,13 @@ bool connection_open(Connection *connection, const Address *address, OpenMode mo
     const Transport *transport = address->native ? address->product->native : &odbc_text_transport;
     *connection = (Connection){
         .transport = transport, .label = address->label, .answer_limit = address->timeouts.answer};
-    if (transport->open(address, mode, log, arena, &connection->link, &connection->product, error))
+    if (transport->open(address, mode, log, arena, &connection->handle, &connection->product, error))
         return true;
     if (error->id == MSG_SILENT)
         fail_on_timeout(connection, error);
     else if (error->id == MSG_CONNECT)
         explain_open_failure(address, arena, error);
-    return note_outcome(connection, false, error);
+    return note_loss(connection, false, error);
 }
 
 void connection_close(Connection *connection)
@@ -58,32 +58,32 @@ void connection_close(Connection *connection)
         connection->depth = 1;
         connection_rollback(connection);
     }
-    if (connection->link)
-        connection->transport->close(connection->link);
+    if (connection->handle)
+        connection->transport->close(connection->handle);
     buffer_free(&connection->cause);
     *connection = (Connection){.lost = connection->lost};
 }
 
-bool connection_enter(const Connection *connection, Error *error)
+bool connection_check_usable(const Connection *connection, Error *error)
 {
     if (has_timed_out(connection))
         return fail_on_timeout(connection, error);
-    if (connection->link && !connection->failed)
+    if (connection->handle && !connection->failed)
         return true;
-    if (connection->link && connection->interrupted)
+    if (connection->handle && connection->interrupted)
         return FAIL(error, MSG_INTERRUPTED, "%s", buffer_text(&connection->cause));
-    if (connection->link)
+    if (connection->handle)
         error_set(error, MSG_SQL, "the transaction has failed, and cannot be undone in part%s%s",
                   connection->cause.size > 0 ? ": " : "", buffer_text(&connection->cause));
     else
         error_set(error, MSG_SQL, "the connection is closed");
-    error->kind = connection->link && !connection->lost ? ERROR_OTHER : ERROR_CONNECTION;
+    error->kind = connection->handle && !connection->lost ? ERROR_OTHER : ERROR_CONNECTION;
     return false;
 }
 
-bool connection_leave(Connection *connection, bool ok, Error *error)
+bool connection_note_result(Connection *connection, bool ok, Error *error)
 {
-    if (!note_outcome(connection, ok, error) && connection->depth > 0) {
+    if (!note_loss(connection, ok, error) && connection->depth > 0) {
         connection->failed = true;
         connection->interrupted = connection->interrupted || error->id == MSG_INTERRUPTED;
         buffer_truncate(&connection->cause, 0);
@@ -136,7 +136,7 @@ bool connection_encode(const Connection *connection, Buffer *piece, Error *error
     return ok;
 }
 
-/* Returns `ok`. */
+/* Converts the server's message to UTF-8 unless `ok`, which it returns. */
 static bool decode_error(const Connection *connection, bool ok, Error *error)
 {
     if (ok)
@@ -152,18 +152,18 @@ bool connection_execute(Connection *connection, const Statement *statement, cons
                         Result **result, Error *error)
 {
     const Transport *transport = connection->transport;
-    if (!connection_enter(connection, error))
+    if (!connection_check_usable(connection, error))
         return false;
     Arena arena = {0};
     Statement sent = *statement;
     const bool ok =
         encode_statement(connection, &sent, &arena, error) &&
         decode_error(connection,
-                     binding ? transport->execute_bound(connection->link, &sent, binding, result, error)
-                             : transport->execute(connection->link, &sent, result, error),
+                     binding ? transport->execute_bound(connection->handle, &sent, binding, result, error)
+                             : transport->execute(connection->handle, &sent, result, error),
                      error);
     arena_free(&arena);
-    return connection_leave(connection, ok, error);
+    return connection_note_result(connection, ok, error);
 }
 
 bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool *done, Error *error)
@@ -174,7 +174,7 @@ bool connection_fetch(Connection *connection, Result *result, Batch *batch, bool
     for (size_t i = first; ok && connection->encoding && i < rows->count * rows->width; i++)
         if (rows->values[i].class == VALUE_TEXT)
             rows->values[i] = encoding_decode(connection->encoding, rows->values[i], &batch->arena);
-    return connection_leave(connection, decode_error(connection, ok, error), error);
+    return connection_note_result(connection, decode_error(connection, ok, error), error);
 }
 
 const char *connection_column_name(const Connection *connection, const Result *result, size_t column,
@@ -189,96 +189,97 @@ void connection_finish(const Connection *connection, Result *result)
     connection->transport->finish(result);
 }
 
-bool connection_open_stream(Connection *connection, const char *sql, Result **result, Error *error)
+bool connection_copy_out(Connection *connection, const char *sql, Result **result, Error *error)
 {
-    const Streams *streams = connection->transport->streams;
-    if (!connection_enter(connection, error))
+    const BulkOps *bulk = connection->transport->bulk;
+    if (!connection_check_usable(connection, error))
         return false;
     Arena arena = {0};
     Statement sent = {.sql = sql};
-    const bool ok = encode_statement(connection, &sent, &arena, error) &&
-                    decode_error(connection, streams->open(connection->link, sent.sql, result, error), error);
+    const bool ok =
+        encode_statement(connection, &sent, &arena, error) &&
+        decode_error(connection, bulk->copy_out(connection->handle, sent.sql, result, error), error);
     arena_free(&arena);
-    return connection_leave(connection, ok, error);
+    return connection_note_result(connection, ok, error);
 }
 
-bool connection_next(Connection *connection, Result *result, Value *row, Error *error)
+bool connection_copy_out_row(Connection *connection, Result *result, Value *row, Error *error)
 {
-    const bool ok = connection->transport->streams->next(result, row, error);
-    return connection_leave(connection, decode_error(connection, ok, error), error);
+    const bool ok = connection->transport->bulk->copy_out_row(result, row, error);
+    return connection_note_result(connection, decode_error(connection, ok, error), error);
 }
 
-typedef struct Feed {
-    Feeder *feeder;
+typedef struct CopyInput {
+    CopyDataSource *source;
     void *context;
-    bool failed; /* so the error is not this server's */
-} Feed;
+    bool failed; /* the error is the caller's own, and needs no decoding */
+} CopyInput;
 
-static bool call_feeder(void *context, Buffer *piece, Error *error)
+static bool read_copy_input(void *context, Buffer *piece, Error *error)
 {
-    Feed *feed = context;
-    feed->failed = !feed->feeder(feed->context, piece, error);
-    return !feed->failed;
+    CopyInput *input = context;
+    input->failed = !input->source(input->context, piece, error);
+    return !input->failed;
 }
 
-bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context, int64_t *changed,
-                     Error *error)
+bool connection_copy_in(Connection *connection, const char *sql, CopyDataSource *source, void *context,
+                        int64_t *changed, Error *error)
 {
-    const Streams *streams = connection->transport->streams;
-    Feed feed = {feeder, context, false};
-    if (!connection_enter(connection, error))
+    const BulkOps *bulk = connection->transport->bulk;
+    CopyInput input = {source, context, false};
+    if (!connection_check_usable(connection, error))
         return false;
     Arena arena = {0};
     Statement sent = {.sql = sql};
     bool ok = encode_statement(connection, &sent, &arena, error);
     if (ok) {
-        ok = streams->feed(connection->link, sent.sql, call_feeder, &feed, changed, error);
-        decode_error(connection, ok || feed.failed, error);
+        ok = bulk->copy_in(connection->handle, sent.sql, read_copy_input, &input, changed, error);
+        decode_error(connection, ok || input.failed, error);
     }
     arena_free(&arena);
-    return connection_leave(connection, ok, error);
+    return connection_note_result(connection, ok, error);
 }
 
-typedef struct Series {
+typedef struct Pipeline {
     const Connection *connection;
-    StatementSupply *supply;
+    StatementSource *supply;
     void *context;
     Arena arena; /* of the last statement */
-    bool failed; /* so the error is not this server's */
-} Series;
+    bool failed; /* the error is the caller's own, and needs no decoding */
+} Pipeline;
 
 static bool supply_encoded(void *context, Statement *next, Error *error)
 {
-    Series *series = context;
-    arena_reset(&series->arena);
-    series->failed = !series->supply(series->context, next, error) ||
-                     !encode_statement(series->connection, next, &series->arena, error);
-    return !series->failed;
+    Pipeline *pipeline = context;
+    arena_reset(&pipeline->arena);
+    pipeline->failed = !pipeline->supply(pipeline->context, next, error) ||
+                       !encode_statement(pipeline->connection, next, &pipeline->arena, error);
+    return !pipeline->failed;
 }
 
-bool connection_run_series(Connection *connection, StatementSupply *supply, void *context, int64_t *changed,
-                           Error *error)
+bool connection_run_pipeline(Connection *connection, StatementSource *supply, void *context, int64_t *changed,
+                             Error *error)
 {
-    const Streams *streams = connection->transport->streams;
-    Series series = {.connection = connection, .supply = supply, .context = context};
-    if (!connection_enter(connection, error))
+    const BulkOps *bulk = connection->transport->bulk;
+    Pipeline pipeline = {.connection = connection, .supply = supply, .context = context};
+    if (!connection_check_usable(connection, error))
         return false;
-    const bool ok = streams->run_series(connection->link, supply_encoded, &series, changed, error);
-    decode_error(connection, ok || series.failed, error);
-    arena_free(&series.arena);
-    return connection_leave(connection, ok, error);
+    const bool ok = bulk->run_pipeline(connection->handle, supply_encoded, &pipeline, changed, error);
+    decode_error(connection, ok || pipeline.failed, error);
+    arena_free(&pipeline.arena);
+    return connection_note_result(connection, ok, error);
 }
 
 static bool send(Connection *connection, const char *sql, Error *error)
 {
     Result *result = NULL;
-    if (!connection->transport->execute(connection->link, &(Statement){.sql = sql}, &result, error))
+    if (!connection->transport->execute(connection->handle, &(Statement){.sql = sql}, &result, error))
         return false;
     connection->transport->finish(result);
     return true;
 }
 
-/* Each level has a name of its own: on one engine a savepoint replaces its namesake. */
+/* Each level has a name of its own: some servers replace a savepoint that has the same name. */
 static bool send_for_level(Connection *connection, const char *verb, size_t level, Error *error)
 {
     Buffer sql = {0};
@@ -290,16 +291,17 @@ static bool send_for_level(Connection *connection, const char *verb, size_t leve
 
 static bool begin_level(Connection *connection, size_t level, const char *begin, Error *error)
 {
-    const Levels *levels = connection->transport->levels;
-    if (levels)
-        return levels->begin(connection->link, level, begin, error);
+    const TransactionOps *transactions = connection->transport->transactions;
+    if (transactions)
+        return transactions->begin(connection->handle, level, begin, error);
     return level > 1 ? send_for_level(connection, "SAVEPOINT", level, error) : send(connection, begin, error);
 }
 
 bool connection_begin(Connection *connection, const char *begin, Error *error)
 {
-    if (!connection_enter(connection, error) ||
-        !connection_leave(connection, begin_level(connection, connection->depth + 1, begin, error), error))
+    if (!connection_check_usable(connection, error) ||
+        !connection_note_result(connection, begin_level(connection, connection->depth + 1, begin, error),
+                                error))
         return false;
     connection->depth++;
     return true;
@@ -307,30 +309,31 @@ bool connection_begin(Connection *connection, const char *begin, Error *error)
 
 static bool commit_level(Connection *connection, size_t level, Error *error)
 {
-    const Levels *levels = connection->transport->levels;
-    if (levels)
-        return levels->commit(connection->link, level, error);
+    const TransactionOps *transactions = connection->transport->transactions;
+    if (transactions)
+        return transactions->commit(connection->handle, level, error);
     return level > 1 ? send_for_level(connection, "RELEASE SAVEPOINT", level, error)
                      : send(connection, "COMMIT", error);
 }
 
 bool connection_commit(Connection *connection, Error *error)
 {
-    if (!connection_enter(connection, error) ||
-        !note_outcome(connection,
-                      decode_error(connection, commit_level(connection, connection->depth, error), error),
-                      error))
+    if (!connection_check_usable(connection, error) ||
+        !note_loss(connection,
+                   decode_error(connection, commit_level(connection, connection->depth, error), error),
+                   error))
         return false;
     connection->depth--;
     return true;
 }
 
-/* False where the levels around it are lost too, as a savepoint that is gone took the transaction with it. */
+/* Returns false where the enclosing levels are lost too: a missing savepoint means that the transaction
+ * ended. */
 static bool undo_level(Connection *connection, size_t level, Error *error)
 {
-    const Levels *levels = connection->transport->levels;
-    if (levels)
-        return levels->rollback(connection->link, level);
+    const TransactionOps *transactions = connection->transport->transactions;
+    if (transactions)
+        return transactions->rollback(connection->handle, level);
     if (level == 1)
         return send(connection, "ROLLBACK", error);
     return !connection->interrupted && send_for_level(connection, "ROLLBACK TO SAVEPOINT", level, error) &&
@@ -342,8 +345,7 @@ void connection_rollback(Connection *connection)
     Error ignored = {0};
     if (connection->depth == 0)
         return;
-    const bool undone =
-        note_outcome(connection, undo_level(connection, connection->depth, &ignored), &ignored);
+    const bool undone = note_loss(connection, undo_level(connection, connection->depth, &ignored), &ignored);
     /* The outermost level fails only where the transaction or the connection has ended already. */
     connection->failed = --connection->depth > 0 && !undone;
     connection->interrupted = connection->interrupted && connection->depth > 0;

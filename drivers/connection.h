@@ -5,10 +5,10 @@
  * that level is rolled back. Left to themselves, some drivers report success for committing an aborted
  * transaction, and some engines end the transaction and commit the later statements one by one.
  *
- * Where it has an encoding, it converts statements, parameters, results and the server's messages. The rows
- * of a stream pass as they are.
+ * Where it has an encoding, it converts statements, parameters, results and the server's messages. COPY data
+ * passes unconverted.
  *
- * No call lasts longer than the address's limit for an answer.
+ * A call that exceeds the address's answer time-out fails with MSG_SILENT, and so do all later ones.
  */
 #ifndef DPR_DRIVERS_CONNECTION_H
 #define DPR_DRIVERS_CONNECTION_H
@@ -18,15 +18,15 @@
 
 typedef struct Connection {
     const Transport *transport;
-    Link *link;
+    ConnectionHandle *handle;
     const char *product;
     size_t depth; /* 1 in a transaction, and 1 more for each savepoint */
     bool failed;
-    bool interrupted; /* a statement was broken off, so no part of the transaction may commit */
-    Buffer cause;     /* of the last failure */
-    bool lost;        /* it broke, so the server may not know that it has ended */
+    bool interrupted; /* a statement was cancelled, so no part of the transaction may commit */
+    Buffer cause;     /* the message of the last failure */
+    bool lost;        /* the connection broke, so its session may live on at the server */
     const char *label;
-    const ServerEncoding *encoding; /* that the dialect has told the server to speak; NULL for UTF-8 */
+    const ServerEncoding *encoding; /* the session's client encoding; NULL for UTF-8 */
     int64_t answer_limit;
 } Connection;
 
@@ -44,20 +44,19 @@ const char *connection_column_name(const Connection *connection, const Result *r
                                    Arena *arena);
 void connection_finish(const Connection *connection, Result *result);
 
-/* For a transport that has Streams. */
-MUST_CHECK bool connection_open_stream(Connection *connection, const char *sql, Result **result,
-                                       Error *error);
-MUST_CHECK bool connection_next(Connection *connection, Result *result, Value *row, Error *error);
-/* For a Feeder: converts its piece of text in place. */
+/* For a transport that has BulkOps. */
+MUST_CHECK bool connection_copy_out(Connection *connection, const char *sql, Result **result, Error *error);
+MUST_CHECK bool connection_copy_out_row(Connection *connection, Result *result, Value *row, Error *error);
+/* For a CopyDataSource: converts its piece of text in place. */
 MUST_CHECK bool connection_encode(const Connection *connection, Buffer *piece, Error *error);
-MUST_CHECK bool connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context,
-                                int64_t *changed, Error *error);
-MUST_CHECK bool connection_run_series(Connection *connection, StatementSupply *supply, void *context,
-                                      int64_t *changed, Error *error);
+MUST_CHECK bool connection_copy_in(Connection *connection, const char *sql, CopyDataSource *source,
+                                   void *context, int64_t *changed, Error *error);
+MUST_CHECK bool connection_run_pipeline(Connection *connection, StatementSource *supply, void *context,
+                                        int64_t *changed, Error *error);
 
-/* Before and after any other call to the transport. The second returns `ok`. */
-MUST_CHECK bool connection_enter(const Connection *connection, Error *error);
-bool connection_leave(Connection *connection, bool ok, Error *error);
+/* To be called before and after any direct use of the handle. The second returns `ok`. */
+MUST_CHECK bool connection_check_usable(const Connection *connection, Error *error);
+bool connection_note_result(Connection *connection, bool ok, Error *error);
 
 /* Runs `begin`, or sets a savepoint where a transaction is open already. */
 MUST_CHECK bool connection_begin(Connection *connection, const char *begin, Error *error);

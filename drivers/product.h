@@ -12,7 +12,7 @@
 
 typedef struct Address Address;
 typedef struct Dialect Dialect;
-typedef struct Link Link;
+typedef struct ConnectionHandle ConnectionHandle;
 typedef struct Transport Transport;
 
 /* What to do about a database file that does not exist. */
@@ -42,8 +42,8 @@ typedef struct OdbcDriver {
     /* For a driver with an attribute that holds further settings: removes the passwords among those. */
     bool (*remove_nested_secrets)(Attributes *attributes, Arena *arena, bool *removed, Error *error);
     /* Refuses a new connection that is not what `attributes` asked for. */
-    bool (*check_connection)(const Transport *transport, Link *link, const Attributes *attributes,
-                             Error *error);
+    bool (*check_connection)(const Transport *transport, ConnectionHandle *handle,
+                             const Attributes *attributes, Error *error);
     /* Whether the driver runs this statement only with SQL_CURSOR_STATIC. */
     bool (*needs_static_cursor)(const char *sql);
     /* After each execution and fetch: reports a failure that the driver does not. */

@@ -9,12 +9,12 @@ enum {
     AT_TABLE = 2
 };
 
-static bool inquire(Session *session, Inquiry inquiry, const Name *name, Arena *arena, Rows *rows,
-                    Error *error)
+static bool query_catalog(Session *session, CatalogFunction function, const Name *name, Arena *arena,
+                          Rows *rows, Error *error)
 {
-    const DriverFacts *facts = &generic_of(session)->facts;
+    const DriverInfo *facts = &generic_of(session)->facts;
     const Name asked = {facts->has_schemas ? name->schema : NULL, name->name};
-    return driver_inquire(&session->connection, inquiry, facts->catalog, &asked, arena, rows, error) ||
+    return driver_query_catalog(&session->connection, function, facts->catalog, &asked, arena, rows, error) ||
            session_blame(session, error);
 }
 
@@ -79,7 +79,7 @@ bool generic_list(Session *session, Arena *arena, Listing *listing, Error *error
 {
     Rows rows;
     *listing = (Listing){0};
-    if (!inquire(session, INQUIRE_TABLES, &(Name){"%", "%"}, arena, &rows, error))
+    if (!query_catalog(session, CATALOG_TABLES, &(Name){"%", "%"}, arena, &rows, error))
         return false;
     for (size_t r = 0; r < rows.count; r++) {
         Listed listed = {.name = name_at(session, &rows, r, AT_SCHEMA)};
@@ -107,7 +107,7 @@ bool generic_list_other_objects(Session *session, const NameList *tables, bool w
 static bool find_table(Session *session, const Name *name, Arena *arena, Table *table, Error *error)
 {
     Rows rows;
-    if (!inquire(session, INQUIRE_TABLES, name, arena, &rows, error))
+    if (!query_catalog(session, CATALOG_TABLES, name, arena, &rows, error))
         return false;
     for (size_t r = 0; r < rows.count && !text_equal(table->name.name, name->name); r++) {
         const Name found = name_at(session, &rows, r, AT_SCHEMA);
@@ -133,7 +133,7 @@ static bool read_columns(Session *session, Table *table, Arena *arena, Error *er
         DEFAULT = 12
     };
     Rows rows;
-    if (!inquire(session, INQUIRE_COLUMNS, &table->name, arena, &rows, error))
+    if (!query_catalog(session, CATALOG_COLUMNS, &table->name, arena, &rows, error))
         return false;
     for (size_t r = 0; r < rows.count; r++) {
         if (!is_about(session, &rows, r, AT_SCHEMA, &table->name) || !rows_text(&rows, r, NAME))
@@ -169,7 +169,7 @@ static bool list_key_columns(Session *session, const Table *table, Arena *arena,
     const char *query = generic_of(session)->product->primary_key_query;
     Rows rows;
     if (query ? !session_query(session, arena, &rows, error, query, table->name.name)
-              : !inquire(session, INQUIRE_PRIMARY_KEY, &table->name, arena, &rows, error))
+              : !query_catalog(session, CATALOG_PRIMARY_KEY, &table->name, arena, &rows, error))
         return false;
     for (size_t r = 0; query && r < rows.count; r++)
         texts_add(arena, columns, rows_text(&rows, r, 0));
@@ -219,7 +219,7 @@ static bool read_indexes(Session *session, Table *table, Arena *arena, Error *er
     };
     Rows rows;
     Table found = {0};
-    if (!inquire(session, INQUIRE_INDEXES, &table->name, arena, &rows, error))
+    if (!query_catalog(session, CATALOG_INDEXES, &table->name, arena, &rows, error))
         return false;
     for (size_t r = 0; r < rows.count; r++) {
         const char *name = rows_text(&rows, r, NAME);
@@ -274,7 +274,7 @@ static ForeignKey *key_to_continue(ForeignKeyList *keys, const ForeignKey *part,
     return key;
 }
 
-static bool read_foreign_keys(Session *session, const Table *table, Inquiry inquiry, Arena *arena,
+static bool read_foreign_keys(Session *session, const Table *table, CatalogFunction function, Arena *arena,
                               ForeignKeyList *keys, Error *error)
 {
     enum {
@@ -288,13 +288,13 @@ static bool read_foreign_keys(Session *session, const Table *table, Inquiry inqu
         NAME
     };
     Rows rows;
-    if (!inquire(session, inquiry, &table->name, arena, &rows, error))
+    if (!query_catalog(session, function, &table->name, arena, &rows, error))
         return false;
     for (size_t r = 0; r < rows.count; r++) {
         const char *name = rows_text(&rows, r, NAME);
         const char *column = rows_text(&rows, r, CHILD_COLUMN);
         const char *parent_column = rows_text(&rows, r, PARENT_COLUMN);
-        if (!is_about(session, &rows, r, inquiry == INQUIRE_PARENTS ? CHILD : PARENT, &table->name))
+        if (!is_about(session, &rows, r, function == CATALOG_IMPORTED_KEYS ? CHILD : PARENT, &table->name))
             continue;
         const ForeignKey part = {.name = name && *name ? name : NULL,
                                  .child = name_at(session, &rows, r, CHILD),
@@ -322,8 +322,8 @@ static void doubt_text_keys(Table *table)
 static bool read_keys(Session *session, Table *table, Arena *arena, Error *error)
 {
     return read_primary_key(session, table, arena, error) && read_indexes(session, table, arena, error) &&
-           read_foreign_keys(session, table, INQUIRE_PARENTS, arena, &table->foreign_keys, error) &&
-           read_foreign_keys(session, table, INQUIRE_CHILDREN, arena, &table->referenced_by, error);
+           read_foreign_keys(session, table, CATALOG_IMPORTED_KEYS, arena, &table->foreign_keys, error) &&
+           read_foreign_keys(session, table, CATALOG_EXPORTED_KEYS, arena, &table->referenced_by, error);
 }
 
 bool generic_describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)

@@ -28,16 +28,16 @@ static const char *find_one_row(Session *session)
 }
 
 /* The driver manager converts for a driver without wide functions, and loses what Latin-1 lacks. */
-static void choose_characters(Session *session, const char *one_row, DriverUse *use)
+static void choose_characters(Session *session, const char *one_row, DriverOptions *use)
 {
     static const char sample[] = "\u00E9\u99AC";
-    static const DriverUse ways[] = {
+    static const DriverOptions ways[] = {
         {.wide_values = true, .wide_statements = true}, {.wide_values = true}, {0}};
     const bool wide = generic_of(session)->facts.wide;
     const char *sql = session_format(session, &session->arena, "SELECT %L", sample);
     use->wide_values = use->wide_statements = wide;
     for (size_t i = 0; one_row && wide && i < COUNT_OF(ways); i++) {
-        driver_use(&session->connection, &ways[i]);
+        driver_set_options(&session->connection, &ways[i]);
         if (text_equal(try_query(session, sql, one_row), sample)) {
             *use = ways[i];
             return;
@@ -89,7 +89,7 @@ static bool has_standard_savepoints(Session *session)
     return has;
 }
 
-static void choose_transactions(Session *session, DriverUse *use)
+static void choose_transactions(Session *session, DriverOptions *use)
 {
     static const Savepoints standard = {.set = {"SAVEPOINT"}, .undo = {"ROLLBACK TO SAVEPOINT"}};
     Generic *generic = generic_of(session);
@@ -120,7 +120,7 @@ static const char *find_default_schema(Session *session, const char *one_row)
 
 static void take_facts(Generic *generic)
 {
-    const DriverFacts *facts = &generic->facts;
+    const DriverInfo *facts = &generic->facts;
     Dialect *dialect = &generic->dialect;
     dialect->syntax.has_schemas = facts->has_schemas;
     dialect->syntax.backticks = facts->quote == '`';
@@ -151,13 +151,13 @@ static bool start(Session *session, Error *error)
     for (size_t i = 0; i < COUNT_OF(product->settings) && product->settings[i]; i++)
         if (!session_execute(session, error, "%s", product->settings[i]))
             return false;
-    if (!driver_adopt(&session->connection, &session->arena, &generic->facts, &generic->types, error))
+    if (!driver_start_typed(&session->connection, &session->arena, &generic->facts, &generic->types, error))
         return false;
     take_facts(generic);
 
     /* Drivers for plain files know little SQL, and are never written to. */
     const char *one_row = generic->facts.has_transactions ? find_one_row(session) : NULL;
-    DriverUse use = {0};
+    DriverOptions use = {0};
     if (one_row) {
         SqlSyntax *syntax = &generic->dialect.syntax;
         syntax->backslash_escapes = text_equal(try_query(session, "SELECT '\\\\'", one_row), "\\");
@@ -165,11 +165,11 @@ static bool start(Session *session, Error *error)
             text_equal(try_query(session, "SELECT CASE WHEN '' IS NULL THEN 'Y' END", one_row), "Y");
     }
     choose_characters(session, one_row, &use);
-    driver_use(&session->connection, &use);
+    driver_set_options(&session->connection, &use);
     if (one_row && product->reading == READING_PLAIN)
         try_floats(session, one_row);
     choose_transactions(session, &use);
-    driver_use(&session->connection, &use);
+    driver_set_options(&session->connection, &use);
 
     session->default_schema = find_default_schema(session, one_row);
     /* Nothing that ODBC reports tells two servers on one host apart, and taking them for one would be fatal.

@@ -66,7 +66,7 @@ typedef struct Generic {
     SchemaOps schema;
     Pending pending;
     const Quirks *product;
-    DriverFacts facts;
+    DriverInfo facts;
     DriverTypes types;
     bool has_snapshot;
     bool warned;

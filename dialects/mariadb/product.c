@@ -102,13 +102,13 @@ static bool set_tls_options(Attributes *attributes, Arena *arena, Error *error)
 }
 
 /* With a server that has no TLS, the driver goes on without, even under FORCETLS. */
-static bool check_encrypted(const Transport *transport, Link *link, const Attributes *attributes,
-                            Error *error)
+static bool check_encrypted(const Transport *transport, ConnectionHandle *handle,
+                            const Attributes *attributes, Error *error)
 {
     Result *result = NULL;
     if (!text_equal(attributes_get(attributes, FORCE), "1"))
         return true;
-    if (!transport->execute(link, &(Statement){.sql = "SHOW SESSION STATUS LIKE 'Ssl_cipher'"}, &result,
+    if (!transport->execute(handle, &(Statement){.sql = "SHOW SESSION STATUS LIKE 'Ssl_cipher'"}, &result,
                             error))
         return false;
     Batch status = batch_make(transport->width(result), (BatchLimits){1, SIZE_MAX});

@@ -25,14 +25,14 @@ bool postgresql_can_copy(const Session *session, const Layout *layout)
 
 #define BINARY " (FORMAT binary)"
 
-static bool copy_in(Session *session, const Layout *layout, const char *options, Feeder *feeder,
+static bool copy_in(Session *session, const Layout *layout, const char *options, CopyDataSource *feeder,
                     void *context, int64_t *changed, Error *error)
 {
     Sql sql = session_sql(session);
     sql_add(&sql, "COPY %T (", &layout->table->name);
     statement_add_columns(&sql, layout);
     sql_add(&sql, ") FROM STDIN%s", options);
-    const bool ok = connection_feed(&session->connection, sql_text(&sql), feeder, context, changed, error);
+    const bool ok = connection_copy_in(&session->connection, sql_text(&sql), feeder, context, changed, error);
     sql_free(&sql);
     return ok;
 }
@@ -188,7 +188,7 @@ static bool feed_relayed(void *context, Buffer *piece, Error *error)
         add_header(piece);
     Value row = {0};
     while (piece->size < PIECE_BYTES) {
-        r->source_failed = !connection_next(&r->relay->source->connection, r->result, &row, error);
+        r->source_failed = !connection_copy_out_row(&r->relay->source->connection, r->result, &row, error);
         r->leg_ended = r->source_ended = row.class == VALUE_NULL;
         if (r->source_failed || r->source_ended)
             return !r->source_failed;

@@ -20,7 +20,7 @@ bool postgresql_copy_out(Session *session, const Selection *selection, bool bina
     sql_add(&sql, "COPY (SELECT ");
     selection_add_fields(&sql, selection);
     sql_add(&sql, " FROM %s\n) TO STDOUT%s", selection->from, binary ? " (FORMAT binary)" : "");
-    const bool ok = connection_open_stream(&session->connection, sql_text(&sql), result, error);
+    const bool ok = connection_copy_out(&session->connection, sql_text(&sql), result, error);
     sql_free(&sql);
     return ok || session_blame(session, error);
 }
@@ -80,7 +80,7 @@ static bool fetch(Cursor *cursor, Batch *batch, Error *error)
         return postgresql_text_codec.fetch(cursor, batch, error);
     while (!cursor->done && !batch_is_full(batch)) {
         Value line;
-        if (!connection_next(&session->connection, cursor->result, &line, error))
+        if (!connection_copy_out_row(&session->connection, cursor->result, &line, error))
             return session_blame(session, error);
         cursor->done = line.class == VALUE_NULL;
         if (!cursor->done && !decode_row(cursor, line, batch))

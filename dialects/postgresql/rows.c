@@ -287,7 +287,7 @@ static bool write_all(Session *session, const Layout *layout, WriteKind kind, Ro
         return postgresql_copy_all(session, layout, supply, context, changed, error);
     Series series = {
         .session = session, .layout = layout, .kind = kind, .supply = supply, .context = context};
-    const bool ok = connection_run_series(&session->connection, supply_statement, &series, changed, error);
+    const bool ok = connection_run_pipeline(&session->connection, supply_statement, &series, changed, error);
     arena_free(&series.arena);
     return ok || session_blame(session, error);
 }

@@ -149,8 +149,8 @@ static bool open_native(Cursor *cursor, Error *error)
     selection_add_fields(&sql, selection);
     sql_add(&sql, " FROM %s", selection->from);
     const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};
-    const bool ok =
-        session_open_bound(cursor->session, &statement, &(Binding){.classed = true}, &cursor->result, error);
+    const bool ok = session_open_bound(cursor->session, &statement, &(Binding){.keeps_storage_class = true},
+                                       &cursor->result, error);
     sql_free(&sql);
     return ok;
 }

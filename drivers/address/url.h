@@ -1,4 +1,4 @@
-/* scheme://user:password@host:port/path?key=value&... with its percent escapes decoded. */
+/* Parses scheme://user:password@host:port/path?key=value&... and decodes its percent escapes. */
 #ifndef DPR_DRIVERS_ADDRESS_URL_H
 #define DPR_DRIVERS_ADDRESS_URL_H
 
@@ -8,14 +8,14 @@
 typedef struct Url {
     const char *user;
     const char *password; /* also where it was given as a parameter */
-    const char *host;     /* of several hosts: each, with commas */
-    const char *port;     /* likewise; a host without one has an empty place */
+    const char *host;     /* several hosts are separated by commas */
+    const char *port;     /* likewise, with an empty item for a host that has no port */
     bool has_host_list;
     const char *hosts; /* with their ports, as they were typed */
     const char *path;  /* without the leading slash */
     Attributes parameters;
-    const char *shown; /* as it was typed, less its passwords */
-    bool has_secret;   /* that `shown` lacks */
+    const char *shown; /* the URL as it was typed, without its passwords */
+    bool has_secret;   /* something was left out of `shown` */
 } Url;
 
 /* `text` must hold "://". The error never quotes it. */

@@ -9,11 +9,11 @@
 
 #include "drivers/libpq/protocol.h"
 
-extern const Streams libpq_streams;
+extern const BulkOps libpq_bulk;
 
 /* Ends a COPY that has begun, without reading or sending its rows. */
-void libpq_abandon(Wire *wire, ExecStatusType copy);
+void libpq_abort_copy(LibpqConnection *pq, ExecStatusType copy);
 /* Discards the rest of a COPY TO, and leaves its transaction as it was before. */
-void libpq_end_stream(Answer *answer);
+void libpq_discard_copy_out(LibpqResult *open_result);
 
 #endif

@@ -23,7 +23,7 @@ enum {
 static const char CANCELLED[] = "57014";
 static const char LINK_FAILURE[] = "08S01";
 
-bool wire_fail(const Wire *wire, PGresult *result, Error *error)
+bool libpq_fail(const LibpqConnection *pq, PGresult *result, Error *error)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
@@ -32,10 +32,10 @@ bool wire_fail(const Wire *wire, PGresult *result, Error *error)
     if (state && primary) {
         buffer_format(&text, "%s\n%s", primary, detail ? detail : "");
     } else {
-        buffer_add(&text, result ? PQresultErrorMessage(result) : PQerrorMessage(wire->connection));
-        state = PQstatus(wire->connection) == CONNECTION_OK ? "HY000" : LINK_FAILURE;
+        buffer_add(&text, result ? PQresultErrorMessage(result) : PQerrorMessage(pq->connection));
+        state = PQstatus(pq->connection) == CONNECTION_OK ? "HY000" : LINK_FAILURE;
     }
-    if (!wire->cancelled || !text_equal(state, CANCELLED) || log_may_continue(wire->log, error))
+    if (!pq->cancelled || !text_equal(state, CANCELLED) || log_may_continue(pq->log, error))
         server_error_set(error, MSG_SQL, buffer_text(&text), state, 0);
     buffer_free(&text);
     PQclear(result);
@@ -43,10 +43,10 @@ bool wire_fail(const Wire *wire, PGresult *result, Error *error)
 }
 
 /* Makes every later call of libpq fail at once. */
-static void time_out(Wire *wire)
+static void time_out(LibpqConnection *pq)
 {
-    wire->timed_out = true;
-    shutdown(PQsocket(wire->connection), SHUT_RDWR);
+    pq->timed_out = true;
+    shutdown(PQsocket(pq->connection), SHUT_RDWR);
 }
 
 static void send_cancel(void *request)
@@ -61,65 +61,65 @@ static void free_cancel(void *request)
 }
 
 /* PQcancel() returns once the server has signalled the backend, so it cannot hit a later statement. */
-void wire_cancel(Wire *wire)
+void libpq_cancel(LibpqConnection *pq)
 {
     Error ignored = {0};
     TimedCall *overdue = NULL;
-    PGcancel *request = wire->timed_out ? NULL : PQgetCancel(wire->connection);
-    if (request && !timed_call_run(send_cancel, request, wire->answer_limit, &overdue, &ignored) && overdue) {
+    PGcancel *request = pq->timed_out ? NULL : PQgetCancel(pq->connection);
+    if (request && !timed_call_run(send_cancel, request, pq->answer_limit, &overdue, &ignored) && overdue) {
         timed_call_abandon(overdue, free_cancel);
-        time_out(wire);
+        time_out(pq);
     } else {
         PQfreeCancel(request);
     }
     error_clear(&ignored);
-    wire->may_cancel = false;
+    pq->may_cancel = false;
 }
 
 /* No poll counts for more than its time-out, so a pause of dpr itself is not held against the server. */
-static int poll_briefly(Wire *wire, struct pollfd *watched)
+static int poll_briefly(LibpqConnection *pq, struct pollfd *watched)
 {
-    if (wire->answer_limit == 0)
+    if (pq->answer_limit == 0)
         return poll(watched, 1, LONGEST_POLL_MILLISECONDS);
-    if (wire->waited >= wire->answer_limit)
-        time_out(wire);
-    const int64_t share = wire->answer_limit / POLLS_IN_LIMIT / MILLISECOND;
+    if (pq->waited >= pq->answer_limit)
+        time_out(pq);
+    const int64_t share = pq->answer_limit / POLLS_IN_LIMIT / MILLISECOND;
     const int milliseconds = share < LONGEST_POLL_MILLISECONDS ? (int)share : LONGEST_POLL_MILLISECONDS;
     const int64_t before = clock_ticks();
     const int ready = poll(watched, 1, milliseconds);
     const int64_t elapsed = clock_ticks() - before;
-    wire->waited += elapsed < milliseconds * MILLISECOND ? elapsed : milliseconds * MILLISECOND;
+    pq->waited += elapsed < milliseconds * MILLISECOND ? elapsed : milliseconds * MILLISECOND;
     return ready;
 }
 
-static bool await(Wire *wire, short events)
+static bool await(LibpqConnection *pq, short events)
 {
-    struct pollfd watched = {.fd = PQsocket(wire->connection), .events = events};
+    struct pollfd watched = {.fd = PQsocket(pq->connection), .events = events};
     for (int ready = 0; ready <= 0;) {
         if (watched.fd < 0)
             return false;
-        if (wire->may_cancel && log_stop_requested(wire->log) &&
-            clock_ticks() - wire->started > TRANSPORT_PATIENCE) {
-            wire->cancelled = true;
-            wire_cancel(wire);
+        if (pq->may_cancel && log_stop_requested(pq->log) &&
+            clock_ticks() - pq->started > CANCEL_GRACE_PERIOD) {
+            pq->cancelled = true;
+            libpq_cancel(pq);
         }
-        ready = poll_briefly(wire, &watched);
+        ready = poll_briefly(pq, &watched);
         if (ready < 0 && errno != EINTR)
             return false;
     }
-    return watched.revents == POLLOUT || PQconsumeInput(wire->connection);
+    return watched.revents == POLLOUT || PQconsumeInput(pq->connection);
 }
 
-bool wire_read(Wire *wire)
+bool libpq_read(LibpqConnection *pq)
 {
-    return await(wire, POLLIN);
+    return await(pq, POLLIN);
 }
 
-bool wire_flush(Wire *wire)
+bool libpq_flush(LibpqConnection *pq)
 {
     int left = 0;
-    while ((left = PQflush(wire->connection)) > 0)
-        if (!await(wire, POLLIN | POLLOUT))
+    while ((left = PQflush(pq->connection)) > 0)
+        if (!await(pq, POLLIN | POLLOUT))
             return false;
     return left == 0;
 }
@@ -151,8 +151,8 @@ static const char *parameter_text(const Value *value, Arena *arena)
     return buffer_finish(&text, arena);
 }
 
-/* Bytes are the binary form of the type that the statement gives their parameter. */
-static bool send_with_parameters(const Wire *wire, const Statement *statement)
+/* A value of bytes is sent in binary format, and must be in that of the parameter's type. */
+static bool send_with_parameters(const LibpqConnection *pq, const Statement *statement)
 {
     Arena arena = {0};
     const char **texts = ARENA_ARRAY(&arena, const char *, statement->parameter_count);
@@ -164,24 +164,24 @@ static bool send_with_parameters(const Wire *wire, const Statement *statement)
         binary[i] = value->class == VALUE_BYTES;
         sizes[i] = binary[i] ? (int)value->size : 0;
     }
-    const bool sent = PQsendQueryParams(wire->connection, number_markers(statement->sql, &arena),
+    const bool sent = PQsendQueryParams(pq->connection, number_markers(statement->sql, &arena),
                                         (int)statement->parameter_count, NULL, texts, sizes, binary, 0);
     arena_free(&arena);
     return sent;
 }
 
-bool wire_send(Wire *wire, const Statement *statement, Error *error)
+bool libpq_send(LibpqConnection *pq, const Statement *statement, Error *error)
 {
-    if (wire->streaming)
+    if (pq->in_copy_out)
         return FAIL(error, MSG_INTERNAL, "a statement was sent while rows were still being read");
-    wire->started = clock_ticks();
-    wire->waited = 0;
-    wire->cancelled = false;
-    /* A commit that is cancelled while it waits for a standby reports success without it. */
-    wire->may_cancel = !text_equal(statement->sql, "COMMIT") && !text_starts(statement->sql, "ROLLBACK");
-    const bool sent = statement->parameter_count > 0 ? send_with_parameters(wire, statement)
-                                                     : PQsendQuery(wire->connection, statement->sql);
-    return (sent && wire_flush(wire)) || wire_fail(wire, NULL, error);
+    pq->started = clock_ticks();
+    pq->waited = 0;
+    pq->cancelled = false;
+    /* A commit that is cancelled while it waits for a standby reports success before the standby has it. */
+    pq->may_cancel = !text_equal(statement->sql, "COMMIT") && !text_starts(statement->sql, "ROLLBACK");
+    const bool sent = statement->parameter_count > 0 ? send_with_parameters(pq, statement)
+                                                     : PQsendQuery(pq->connection, statement->sql);
+    return (sent && libpq_flush(pq)) || libpq_fail(pq, NULL, error);
 }
 
 static bool is_copy(ExecStatusType status)
@@ -189,24 +189,24 @@ static bool is_copy(ExecStatusType status)
     return status == PGRES_COPY_IN || status == PGRES_COPY_OUT;
 }
 
-bool wire_collect(Wire *wire, PGresult **kept, Error *error)
+bool libpq_collect_results(LibpqConnection *pq, PGresult **kept, Error *error)
 {
     bool ok = true;
     *kept = NULL;
     while (!is_copy(PQresultStatus(*kept))) {
         bool alive = true;
-        while (alive && PQisBusy(wire->connection))
-            alive = wire_read(wire);
+        while (alive && PQisBusy(pq->connection))
+            alive = libpq_read(pq);
         if (!alive) {
-            ok = ok && wire_fail(wire, NULL, error);
+            ok = ok && libpq_fail(pq, NULL, error);
             break;
         }
-        PGresult *result = PQgetResult(wire->connection);
+        PGresult *result = PQgetResult(pq->connection);
         if (!result)
             break;
         const ExecStatusType status = PQresultStatus(result);
         if (ok && (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE)) {
-            ok = wire_fail(wire, result, error);
+            ok = libpq_fail(pq, result, error);
         } else if (!*kept || is_copy(status)) {
             PQclear(*kept);
             *kept = result;
@@ -218,19 +218,19 @@ bool wire_collect(Wire *wire, PGresult **kept, Error *error)
         return true;
     PQclear(*kept);
     *kept = NULL;
-    return ok && wire_fail(wire, NULL, error);
+    return ok && libpq_fail(pq, NULL, error);
 }
 
-int wire_set_tcp_option(const Wire *wire, int option, int value)
+int libpq_set_tcp_option(const LibpqConnection *pq, int option, int value)
 {
     int former = 0;
     socklen_t size = sizeof former;
-    getsockopt(PQsocket(wire->connection), IPPROTO_TCP, option, &former, &size);
-    setsockopt(PQsocket(wire->connection), IPPROTO_TCP, option, &value, sizeof value);
+    getsockopt(PQsocket(pq->connection), IPPROTO_TCP, option, &former, &size);
+    setsockopt(PQsocket(pq->connection), IPPROTO_TCP, option, &value, sizeof value);
     return former;
 }
 
-int64_t wire_count(PGresult *result)
+int64_t libpq_row_count(PGresult *result)
 {
     const char *text = PQcmdTuples(result);
     int64_t count = 0;

@@ -7,41 +7,41 @@
 
 #include <libpq-fe.h>
 
-typedef struct Wire {
+typedef struct LibpqConnection {
     PGconn *connection;
     const Log *log;
-    bool streaming;  /* rows of a COPY are still to be read */
-    int64_t started; /* the statement that is running */
+    bool in_copy_out; /* rows of a COPY are still to be read */
+    int64_t started;  /* when the current statement was sent */
     bool may_cancel;
     bool cancelled;
     int64_t answer_limit; /* 0 for none */
     int64_t waited;       /* for the current statement, row or piece of COPY data */
     bool timed_out;
-} Wire;
+} LibpqConnection;
 
-typedef struct Answer {
-    Wire *wire;
-    PGresult *rows; /* NULL for a stream */
+typedef struct LibpqResult {
+    LibpqConnection *pq;
+    PGresult *rows; /* NULL for a COPY TO */
     int next_row;
-    bool streaming;
-    char *piece; /* the stream's last row */
-} Answer;
+    bool in_copy_out;
+    char *piece; /* the last row of a COPY TO */
+} LibpqResult;
 
-/* From the server's result, else from the connection. Clears the result, and returns false. */
-bool wire_fail(const Wire *wire, PGresult *result, Error *error);
-/* Until more has arrived. False where the connection is lost. */
-MUST_CHECK bool wire_read(Wire *wire);
-/* Until all that is queued has gone. Likewise. */
-MUST_CHECK bool wire_flush(Wire *wire);
-void wire_cancel(Wire *wire);
-MUST_CHECK bool wire_send(Wire *wire, const Statement *statement, Error *error);
+/* Fills the error from the result, or without one from the connection. Clears the result, and returns false.
+ */
+bool libpq_fail(const LibpqConnection *pq, PGresult *result, Error *error);
+/* These wait until more input has arrived, and until all output has gone. They fail on a lost connection. */
+MUST_CHECK bool libpq_read(LibpqConnection *pq);
+MUST_CHECK bool libpq_flush(LibpqConnection *pq);
+void libpq_cancel(LibpqConnection *pq);
+MUST_CHECK bool libpq_send(LibpqConnection *pq, const Statement *statement, Error *error);
 /*
  * Reads results until there are no more or a COPY has begun, and fails if any is an error. `kept` becomes
- * that of the COPY, else the first.
+ * the COPY's result, else the first result.
  */
-MUST_CHECK bool wire_collect(Wire *wire, PGresult **kept, Error *error);
+MUST_CHECK bool libpq_collect_results(LibpqConnection *pq, PGresult **kept, Error *error);
 /* Sets an option of level IPPROTO_TCP, and returns its former value. It does nothing on a Unix socket. */
-int wire_set_tcp_option(const Wire *wire, int option, int value);
-int64_t wire_count(PGresult *result);
+int libpq_set_tcp_option(const LibpqConnection *pq, int option, int value);
+int64_t libpq_row_count(PGresult *result);
 
 #endif

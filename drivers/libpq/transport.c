@@ -14,14 +14,15 @@ enum {
     BOOL_OID = 16
 };
 
-/* libpq would print them. */
+/* By default libpq prints notices to standard error. */
 static void ignore_notice(void *context, const PGresult *notice)
 {
     (void)context;
     (void)notice;
 }
 
-/* A login that was added to the address is in ODBC's words. It comes last, and so it wins. */
+/* A user or a password that was added to the address has ODBC's key. It comes last, so it overrides the
+ * URL's. */
 static const char *keyword(const char *key)
 {
     return text_equal_fold(key, "UID") ? "user" : text_equal_fold(key, "PWD") ? "password" : key;
@@ -96,7 +97,7 @@ static bool log_in(const Address *address, PGconn **connection, Error *error)
 
 /* Sets on the socket what libpq was not given. As settings, dpr's defaults would override a service file's.
  */
-static void set_default_keepalives(const Wire *wire, const Timeouts *timeouts)
+static void set_default_keepalives(const LibpqConnection *pq, const Timeouts *timeouts)
 {
     const struct {
         const char *key;
@@ -108,16 +109,16 @@ static void set_default_keepalives(const Wire *wire, const Timeouts *timeouts)
         {"keepalives_count", TCP_KEEPCNT, timeouts->keepalive_count},
         {"tcp_user_timeout", TCP_USER_TIMEOUT, timeouts->tcp_user_milliseconds},
     };
-    PQconninfoOption *settings = PQconninfo(wire->connection);
+    PQconninfoOption *settings = PQconninfo(pq->connection);
     for (const PQconninfoOption *setting = settings; setting && setting->keyword; setting++)
         for (size_t i = 0; i < COUNT_OF(defaults); i++)
             if (!setting->val && defaults[i].value > 0 && text_equal(setting->keyword, defaults[i].key))
-                wire_set_tcp_option(wire, defaults[i].option, defaults[i].value);
+                libpq_set_tcp_option(pq, defaults[i].option, defaults[i].value);
     PQconninfoFree(settings);
 }
 
-static bool open_wire(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **link,
-                      const char **product, Error *error)
+static bool open_connection(const Address *address, OpenMode mode, const Log *log, Arena *arena,
+                            ConnectionHandle **handle, const char **product, Error *error)
 {
     (void)mode;
     (void)arena;
@@ -125,63 +126,63 @@ static bool open_wire(const Address *address, OpenMode mode, const Log *log, Are
     if (!libpq_settings_check_tls(&address->attributes, error) || !log_in(address, &connection, error))
         return false;
     PQsetNoticeReceiver(connection, ignore_notice, NULL);
-    Wire *wire = memory_zeroed(1, sizeof *wire);
-    *wire = (Wire){.connection = connection, .log = log, .answer_limit = address->timeouts.answer};
-    set_default_keepalives(wire, &address->timeouts);
-    *link = (Link *)wire;
+    LibpqConnection *pq = memory_zeroed(1, sizeof *pq);
+    *pq = (LibpqConnection){.connection = connection, .log = log, .answer_limit = address->timeouts.answer};
+    set_default_keepalives(pq, &address->timeouts);
+    *handle = (ConnectionHandle *)pq;
     *product = "PostgreSQL";
     return true;
 }
 
-static void close_wire(Link *link)
+static void close_connection(ConnectionHandle *handle)
 {
-    Wire *wire = (Wire *)link;
-    PQfinish(wire->connection);
-    free(wire);
+    LibpqConnection *pq = (LibpqConnection *)handle;
+    PQfinish(pq->connection);
+    free(pq);
 }
 
-static bool check_outcome(Wire *wire, const char *sql, PGresult *rows, Error *error)
+static bool check_outcome(LibpqConnection *pq, const char *sql, PGresult *rows, Error *error)
 {
     const ExecStatusType status = PQresultStatus(rows);
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
-        libpq_abandon(wire, status);
+        libpq_abort_copy(pq, status);
         return server_error_set(error, MSG_SQL, "COPY cannot use standard input or output here", "0A000", 0);
     }
-    /* The server takes this for a success. */
+    /* COMMIT of a failed transaction rolls it back, and the server reports no error. */
     if (text_equal(sql, "COMMIT") && text_equal(PQcmdStatus(rows), "ROLLBACK"))
         return server_error_set(error, MSG_SQL, "the transaction had failed, and was rolled back", "25P02",
                                 0);
     return true;
 }
 
-static bool execute(Link *link, const Statement *statement, Result **result, Error *error)
+static bool execute(ConnectionHandle *handle, const Statement *statement, Result **result, Error *error)
 {
-    Wire *wire = (Wire *)link;
+    LibpqConnection *pq = (LibpqConnection *)handle;
     PGresult *rows = NULL;
-    if (!wire_send(wire, statement, error) || !wire_collect(wire, &rows, error) ||
-        !check_outcome(wire, statement->sql, rows, error)) {
+    if (!libpq_send(pq, statement, error) || !libpq_collect_results(pq, &rows, error) ||
+        !check_outcome(pq, statement->sql, rows, error)) {
         PQclear(rows);
         return false;
     }
-    Answer *answer = memory_zeroed(1, sizeof *answer);
-    *answer = (Answer){.wire = wire, .rows = rows};
-    *result = (Result *)answer;
+    LibpqResult *open_result = memory_zeroed(1, sizeof *open_result);
+    *open_result = (LibpqResult){.pq = pq, .rows = rows};
+    *result = (Result *)open_result;
     return true;
 }
 
 static size_t width(const Result *result)
 {
-    return (size_t)PQnfields(((const Answer *)result)->rows);
+    return (size_t)PQnfields(((const LibpqResult *)result)->rows);
 }
 
 static int64_t changed(const Result *result)
 {
-    return width(result) == 0 ? wire_count(((const Answer *)result)->rows) : 0;
+    return width(result) == 0 ? libpq_row_count(((const LibpqResult *)result)->rows) : 0;
 }
 
 static const char *column_name(const Result *result, size_t column, Arena *arena)
 {
-    return arena_text(arena, PQfname(((const Answer *)result)->rows, (int)column));
+    return arena_text(arena, PQfname(((const LibpqResult *)result)->rows, (int)column));
 }
 
 static Value read_value(const PGresult *rows, int row, int column, Arena *arena)
@@ -198,35 +199,35 @@ static Value read_value(const PGresult *rows, int row, int column, Arena *arena)
 static bool fetch(Result *result, Batch *batch, bool *done, Error *error)
 {
     (void)error;
-    Answer *answer = (Answer *)result;
-    const int count = PQntuples(answer->rows);
-    for (; answer->next_row < count && !batch_is_full(batch); answer->next_row++) {
+    LibpqResult *open_result = (LibpqResult *)result;
+    const int count = PQntuples(open_result->rows);
+    for (; open_result->next_row < count && !batch_is_full(batch); open_result->next_row++) {
         Value *row = batch_add(batch);
-        for (int i = 0; i < PQnfields(answer->rows); i++)
-            row[i] = read_value(answer->rows, answer->next_row, i, &batch->arena);
+        for (int i = 0; i < PQnfields(open_result->rows); i++)
+            row[i] = read_value(open_result->rows, open_result->next_row, i, &batch->arena);
     }
-    *done = answer->next_row == count;
+    *done = open_result->next_row == count;
     return true;
 }
 
 static void finish(Result *result)
 {
-    Answer *answer = (Answer *)result;
-    if (answer->streaming)
-        libpq_end_stream(answer);
-    PQfreemem(answer->piece);
-    PQclear(answer->rows);
-    free(answer);
+    LibpqResult *open_result = (LibpqResult *)result;
+    if (open_result->in_copy_out)
+        libpq_discard_copy_out(open_result);
+    PQfreemem(open_result->piece);
+    PQclear(open_result->rows);
+    free(open_result);
 }
 
-static bool timed_out(const Link *link)
+static bool timed_out(const ConnectionHandle *handle)
 {
-    return ((const Wire *)link)->timed_out;
+    return ((const LibpqConnection *)handle)->timed_out;
 }
 
 const Transport libpq_transport = {
-    .open = open_wire,
-    .close = close_wire,
+    .open = open_connection,
+    .close = close_connection,
     .execute = execute,
     .width = width,
     .changed = changed,
@@ -234,7 +235,7 @@ const Transport libpq_transport = {
     .fetch = fetch,
     .finish = finish,
     .timed_out = timed_out,
-    .streams = &libpq_streams,
+    .bulk = &libpq_bulk,
 };
 
 #endif

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* SQLite's own numbers. */
+/* The values of constants in sqlite3.h. */
 enum {
     CONFIG_MEMSTATUS = 9,
     ENCODING_UTF8 = 1,
@@ -35,6 +35,7 @@ typedef void Function(Call *call, int count, Argument **arguments);
 typedef int Comparison(void *context, int left_size, const void *left, int right_size, const void *right);
 typedef void CollationRequest(void *context, Database *database, int encoding, const char *name);
 
+/* The library's functions. It is written once, by load(). */
 static struct {
     int (*config)(int option, ...);
     const char *(*libversion)(void);
@@ -63,10 +64,10 @@ typedef struct Stub {
     char name[LONGEST_SHOWN_NAME];
 } Stub;
 
-/* A comparison cannot return an error. SQLite makes it in the thread that runs the statement. */
+/* The stub that this thread's statement has used. A collation has no way to return an error. */
 static _Thread_local const Stub *misused;
 
-/* For the next connection that this thread opens. */
+/* For the next connection that this thread opens: an auto-extension takes no context. */
 static _Thread_local bool wants_stubs;
 
 static bool is_text(const void *data, int size, const char *text)

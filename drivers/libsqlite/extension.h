@@ -18,13 +18,13 @@
 #define SQLITE_STUB_PROBE_LEFT "dpr: is this collation a stub"
 #define SQLITE_STUB_PROBE_RIGHT "only a stub says yes"
 
-/* Before this thread opens a connection. A stub could hide a collation that an extension of the user's has.
- */
+/* Call it before this thread opens a connection. Do without stubs where the user loads an extension, as a
+ * stub could hide one of its collations. */
 void sqlite_extension_install(bool with_stubs);
 /* After each call that ran a statement: fails if a stub was asked to compare. It replaces any earlier error.
  */
 MUST_CHECK bool sqlite_extension_check(Error *error);
-/* On a connection of its own, which no driver has set up. Returns whether all of them ran. */
+/* Runs the statements on a new connection with SQLite's default settings. Returns whether all of them ran. */
 bool sqlite_extension_run(const char *file, const char *statements);
 /* NULL where the library is not the system's. */
 const char *sqlite_extension_library_version(void);

@@ -29,7 +29,8 @@ bool sqlite_file_prepare(const char *file, OpenMode mode, const char **path, boo
     return true;
 }
 
-/* Under another group, the copy's group and others may each hold users of either class of the source. */
+/* Where the copy has another group, it gets only the permissions that both the source's group and others
+ * have. */
 static mode_t allowed_mode(const struct stat *copy, const char *source)
 {
     struct stat original;
@@ -45,7 +46,9 @@ static bool fail_on_file(const char *verb, const char *file, Error *error)
     return FAIL_ADVISING(error, "Check that you may use it and its folder.");
 }
 
-/* A trial shows which group and mode a new file gets. Whoever has opened that one keeps only an empty file.
+/*
+ * The group and the mode that a new file gets are known only once it exists. If it is too open, it is removed
+ * and created again, so that whoever has opened it meanwhile holds only an empty file.
  */
 bool sqlite_file_create(const char *file, const TextList *sources, Error *error)
 {
@@ -73,7 +76,7 @@ bool sqlite_file_is_more_open(const char *file, const char *source)
            (status.st_mode & (S_IRWXG | S_IRWXO) & ~allowed_mode(&status, source));
 }
 
-/* SQLite gives the file's mode to those that it makes beside it later. */
+/* A WAL or journal file that SQLite creates later gets the database file's mode. */
 bool sqlite_file_restrict(const char *file, const char *source, Error *error)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};

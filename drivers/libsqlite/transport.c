@@ -11,62 +11,62 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LONGEST_WAIT (30 * SECOND)
+#define BUSY_TIMEOUT (30 * SECOND)
 
 enum {
-    KEPT_STATEMENTS = 32,
-    LONGEST_NAP_MILLISECONDS = 10,
-    STEPS_BETWEEN_LOOKS = 100000
+    CACHED_STATEMENTS = 32,
+    LONGEST_SLEEP_MILLISECONDS = 10,
+    STEPS_BETWEEN_STOP_CHECKS = 100000
 };
 
-typedef struct File {
+typedef struct SqliteConnection {
     sqlite3 *database;
     const Log *log;
-    int64_t started;       /* the call that is running */
+    int64_t started;       /* when the current call began */
     int64_t waiting_since; /* 0 until that call meets a lock */
-    bool gave_up;          /* because the log said to stop */
-    /* Statements that have parameters. One that is in use is not among them. */
-    sqlite3_stmt *kept[KEPT_STATEMENTS];
+    bool interrupted;      /* because dpr was asked to stop */
+    /* Prepared statements that have parameters. One is taken out while it is in use. */
+    sqlite3_stmt *cached[CACHED_STATEMENTS];
     size_t next_evicted;
-} File;
+} SqliteConnection;
 
-typedef struct Query {
-    File *file;
+typedef struct SqliteResult {
+    SqliteConnection *file;
     sqlite3_stmt *statement; /* NULL where the SQL was empty */
     bool has_row;            /* which has not been fetched */
-    bool classed;
+    bool keeps_storage_class;
     int64_t changed;
-} Query;
+} SqliteResult;
 
-static void start_clock(File *file)
+static void start_clock(SqliteConnection *file)
 {
     file->started = clock_ticks();
     file->waiting_since = 0;
-    file->gave_up = false;
+    file->interrupted = false;
 }
 
-static int should_give_up(void *context)
+static int should_interrupt(void *context)
 {
-    File *file = context;
-    file->gave_up = log_stop_requested(file->log) && clock_ticks() - file->started > TRANSPORT_PATIENCE;
-    return file->gave_up;
+    SqliteConnection *file = context;
+    file->interrupted = log_stop_requested(file->log) && clock_ticks() - file->started > CANCEL_GRACE_PERIOD;
+    return file->interrupted;
 }
 
 static int wait_for_lock(void *context, int tries)
 {
-    File *file = context;
+    SqliteConnection *file = context;
     if (file->waiting_since == 0)
         file->waiting_since = clock_ticks();
-    if (clock_ticks() - file->waiting_since > LONGEST_WAIT || should_give_up(file))
+    if (clock_ticks() - file->waiting_since > BUSY_TIMEOUT || should_interrupt(file))
         return false;
-    clock_sleep((tries < LONGEST_NAP_MILLISECONDS ? tries + 1 : LONGEST_NAP_MILLISECONDS) * MILLISECOND);
+    clock_sleep((tries < LONGEST_SLEEP_MILLISECONDS ? tries + 1 : LONGEST_SLEEP_MILLISECONDS) * MILLISECOND);
     return true;
 }
 
 /* The text ends with the code, as the ODBC driver's does. */
-static bool fail(const File *file, MessageId id, Error *error)
+static bool fail(const SqliteConnection *file, MessageId id, Error *error)
 {
-    if (file->gave_up && !log_may_continue(file->log, error))
+    if (file->interrupted && !log_may_continue(file->log, error))
         return false;
     const int code = sqlite3_errcode(file->database);
     Buffer text = {0};
@@ -76,26 +76,26 @@ static bool fail(const File *file, MessageId id, Error *error)
     return false;
 }
 
-static void close_file(Link *link)
+static void close_file(ConnectionHandle *handle)
 {
-    File *file = (File *)link;
-    for (size_t i = 0; i < KEPT_STATEMENTS; i++)
-        sqlite3_finalize(file->kept[i]);
+    SqliteConnection *file = (SqliteConnection *)handle;
+    for (size_t i = 0; i < CACHED_STATEMENTS; i++)
+        sqlite3_finalize(file->cached[i]);
     sqlite3_close(file->database);
     free(file);
 }
 
-static bool set_up(File *file)
+static bool set_up(SqliteConnection *file)
 {
     start_clock(file);
     sqlite3_busy_handler(file->database, wait_for_lock, file);
-    sqlite3_progress_handler(file->database, STEPS_BETWEEN_LOOKS, should_give_up, file);
+    sqlite3_progress_handler(file->database, STEPS_BETWEEN_STOP_CHECKS, should_interrupt, file);
     return sqlite3_exec(file->database, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON", NULL, NULL,
                         NULL) == SQLITE_OK;
 }
 
-static bool open_file(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **link,
-                      const char **product, Error *error)
+static bool open_file(const Address *address, OpenMode mode, const Log *log, Arena *arena,
+                      ConnectionHandle **handle, const char **product, Error *error)
 {
     (void)arena;
     const char *path = NULL;
@@ -104,26 +104,26 @@ static bool open_file(const Address *address, OpenMode mode, const Log *log, Are
         return false;
 
     sqlite_extension_install(true);
-    File *file = memory_zeroed(1, sizeof *file);
+    SqliteConnection *file = memory_zeroed(1, sizeof *file);
     file->log = log;
     /* A session passes from thread to thread, and is never used by two at once. */
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (exists ? 0 : SQLITE_OPEN_CREATE);
     if (sqlite3_open_v2(path, &file->database, flags, NULL) != SQLITE_OK || !set_up(file)) {
         fail(file, MSG_CONNECT, error);
-        close_file((Link *)file);
+        close_file((ConnectionHandle *)file);
         return false;
     }
-    *link = (Link *)file;
+    *handle = (ConnectionHandle *)file;
     *product = "SQLite";
     return true;
 }
 
-static bool prepare(File *file, const Statement *statement, sqlite3_stmt **prepared, Error *error)
+static bool prepare(SqliteConnection *file, const Statement *statement, sqlite3_stmt **prepared, Error *error)
 {
-    for (size_t i = 0; statement->parameter_count > 0 && i < KEPT_STATEMENTS; i++) {
-        if (file->kept[i] && text_equal(sqlite3_sql(file->kept[i]), statement->sql)) {
-            *prepared = file->kept[i];
-            file->kept[i] = NULL;
+    for (size_t i = 0; statement->parameter_count > 0 && i < CACHED_STATEMENTS; i++) {
+        if (file->cached[i] && text_equal(sqlite3_sql(file->cached[i]), statement->sql)) {
+            *prepared = file->cached[i];
+            file->cached[i] = NULL;
             return true;
         }
     }
@@ -137,24 +137,24 @@ static bool prepare(File *file, const Statement *statement, sqlite3_stmt **prepa
            server_error_set(error, MSG_SQL, "only one SQL statement allowed", "HY000", -1);
 }
 
-static void keep(File *file, sqlite3_stmt *statement)
+static void cache_statement(SqliteConnection *file, sqlite3_stmt *statement)
 {
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     size_t slot = 0;
-    while (slot < KEPT_STATEMENTS && file->kept[slot])
+    while (slot < CACHED_STATEMENTS && file->cached[slot])
         slot++;
-    if (slot == KEPT_STATEMENTS)
-        slot = file->next_evicted++ % KEPT_STATEMENTS;
-    sqlite3_finalize(file->kept[slot]);
-    file->kept[slot] = statement;
+    if (slot == CACHED_STATEMENTS)
+        slot = file->next_evicted++ % CACHED_STATEMENTS;
+    sqlite3_finalize(file->cached[slot]);
+    file->cached[slot] = statement;
 }
 
 static void finish(Result *result)
 {
-    Query *query = (Query *)result;
+    SqliteResult *query = (SqliteResult *)result;
     if (sqlite3_bind_parameter_count(query->statement) > 0)
-        keep(query->file, query->statement);
+        cache_statement(query->file, query->statement);
     else
         sqlite3_finalize(query->statement);
     free(query);
@@ -177,7 +177,7 @@ static int bind_value(sqlite3_stmt *statement, int number, const Value *value)
     return sqlite3_bind_null(statement, number);
 }
 
-static bool step(Query *query, Error *error)
+static bool step(SqliteResult *query, Error *error)
 {
     const int outcome = sqlite3_step(query->statement);
     query->has_row = outcome == SQLITE_ROW;
@@ -189,20 +189,20 @@ static bool step(Query *query, Error *error)
  * Where waiting could deadlock, SQLite fails at once. Outside a transaction the statement has then given up
  * its locks and done nothing, so it can wait and start again.
  */
-static bool first_step(Query *query, Error *error)
+static bool first_step(SqliteResult *query, Error *error)
 {
-    File *file = query->file;
-    const bool alone = sqlite3_get_autocommit(file->database);
+    SqliteConnection *file = query->file;
+    const bool in_autocommit = sqlite3_get_autocommit(file->database);
     for (int tries = 0; !step(query, error); tries++) {
         sqlite3_reset(query->statement);
-        if (!alone || error->native != SQLITE_BUSY || !wait_for_lock(file, tries))
+        if (!in_autocommit || error->native != SQLITE_BUSY || !wait_for_lock(file, tries))
             return false;
         error_clear(error);
     }
     return true;
 }
 
-static bool run(Query *query, const Statement *statement, size_t runs, Error *error)
+static bool run(SqliteResult *query, const Statement *statement, size_t runs, Error *error)
 {
     sqlite3 *database = query->file->database;
     const int count = sqlite3_bind_parameter_count(query->statement);
@@ -226,11 +226,12 @@ static bool run(Query *query, const Statement *statement, size_t runs, Error *er
 }
 
 /* The parameters are not copied, and must last until the result is finished. */
-static bool execute_bound(Link *link, const Statement *statement, const Binding *binding, Result **result,
-                          Error *error)
+static bool execute_bound(ConnectionHandle *handle, const Statement *statement, const Binding *binding,
+                          Result **result, Error *error)
 {
-    Query *query = memory_zeroed(1, sizeof *query);
-    *query = (Query){.file = (File *)link, .classed = binding->classed};
+    SqliteResult *query = memory_zeroed(1, sizeof *query);
+    *query = (SqliteResult){.file = (SqliteConnection *)handle,
+                            .keeps_storage_class = binding->keeps_storage_class};
     start_clock(query->file);
     if (!prepare(query->file, statement, &query->statement, error) ||
         (query->statement && !run(query, statement, binding->runs > 0 ? binding->runs : 1, error))) {
@@ -241,24 +242,24 @@ static bool execute_bound(Link *link, const Statement *statement, const Binding 
     return true;
 }
 
-static bool execute(Link *link, const Statement *statement, Result **result, Error *error)
+static bool execute(ConnectionHandle *handle, const Statement *statement, Result **result, Error *error)
 {
-    return execute_bound(link, statement, &(Binding){0}, result, error);
+    return execute_bound(handle, statement, &(Binding){0}, result, error);
 }
 
 static size_t width(const Result *result)
 {
-    return (size_t)sqlite3_column_count(((const Query *)result)->statement);
+    return (size_t)sqlite3_column_count(((const SqliteResult *)result)->statement);
 }
 
 static int64_t changed(const Result *result)
 {
-    return ((const Query *)result)->changed;
+    return ((const SqliteResult *)result)->changed;
 }
 
 static const char *column_name(const Result *result, size_t column, Arena *arena)
 {
-    const char *name = sqlite3_column_name(((const Query *)result)->statement, (int)column);
+    const char *name = sqlite3_column_name(((const SqliteResult *)result)->statement, (int)column);
     return arena_text(arena, name ? name : "");
 }
 
@@ -272,22 +273,22 @@ static Value blob_as_text(const void *data, size_t size, Arena *arena)
 }
 
 /* False where SQLite has run out of memory. */
-static bool read_value(sqlite3_value *stored, bool classed, Arena *arena, Value *value)
+static bool read_value(sqlite3_value *stored, bool keeps_storage_class, Arena *arena, Value *value)
 {
     const int class = sqlite3_value_type(stored);
     if (class == SQLITE_NULL) {
         *value = (Value){0};
-    } else if (classed && class == SQLITE_INTEGER) {
+    } else if (keeps_storage_class && class == SQLITE_INTEGER) {
         *value = value_integer(sqlite3_value_int64(stored));
-    } else if (classed && class == SQLITE_FLOAT) {
+    } else if (keeps_storage_class && class == SQLITE_FLOAT) {
         *value = value_real(sqlite3_value_double(stored));
     } else if (class == SQLITE_BLOB) {
         const void *data = sqlite3_value_blob(stored);
         const size_t size = (size_t)sqlite3_value_bytes(stored);
         if (!data && size > 0)
             return false;
-        *value = classed ? value_bytes(arena_copy(arena, data ? data : "", size), size)
-                         : blob_as_text(data, size, arena);
+        *value = keeps_storage_class ? value_bytes(arena_copy(arena, data ? data : "", size), size)
+                                     : blob_as_text(data, size, arena);
     } else {
         const unsigned char *text = sqlite3_value_text(stored);
         const size_t size = (size_t)sqlite3_value_bytes(stored);
@@ -300,14 +301,14 @@ static bool read_value(sqlite3_value *stored, bool classed, Arena *arena, Value 
 
 static bool fetch(Result *result, Batch *batch, bool *done, Error *error)
 {
-    Query *query = (Query *)result;
+    SqliteResult *query = (SqliteResult *)result;
     const int count = sqlite3_column_count(query->statement);
     start_clock(query->file);
     while (query->has_row && !batch_is_full(batch)) {
         Value *row = batch_add(batch);
         for (int i = 0; i < count; i++)
-            if (!read_value(sqlite3_column_value(query->statement, i), query->classed, &batch->arena,
-                            &row[i]))
+            if (!read_value(sqlite3_column_value(query->statement, i), query->keeps_storage_class,
+                            &batch->arena, &row[i]))
                 return server_error_set(error, MSG_SQL, "out of memory", "HY000", SQLITE_NOMEM);
         if (!step(query, error))
             return false;

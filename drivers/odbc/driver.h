@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What to give connection_begin(). */
+/* The `begin` argument of connection_begin(), on the typed transport. */
 #define DRIVER_BEGIN_READ "read"
 #define DRIVER_BEGIN_WRITE "write"
 
@@ -17,11 +17,11 @@ typedef enum NameCase {
     CASE_LOWER
 } NameCase;
 
-typedef struct DriverFacts {
+typedef struct DriverInfo {
     const char *catalog; /* the current one; NULL where there are none */
     const char *user;
-    char quote;        /* of names */
-    NameCase unquoted; /* what becomes of such a name */
+    char quote;        /* for identifiers */
+    NameCase unquoted; /* how the server folds an unquoted name */
     bool names_ignore_case;
     size_t longest_name; /* 0 where unknown */
     bool has_schemas;
@@ -30,7 +30,7 @@ typedef struct DriverFacts {
     bool has_transactions;
     bool ddl_commits;
     bool wide; /* it gives UTF-16 when asked for wide characters */
-} DriverFacts;
+} DriverInfo;
 
 typedef enum Isolation {
     ISOLATION_DEFAULT,
@@ -46,14 +46,15 @@ typedef struct Savepoints {
     const char *release[2]; /* optional */
 } Savepoints;
 
-typedef struct DriverUse {
+/* How the generic dialect has chosen to use the driver. */
+typedef struct DriverOptions {
     bool wide_values;
     bool wide_statements;
     bool arrays; /* of parameters */
     bool ddl_commits;
     Isolation reading;
     const Savepoints *savepoints; /* NULL for none */
-} DriverUse;
+} DriverOptions;
 
 /* A type that the server offers, or that a column has. */
 typedef struct DriverType {
@@ -63,7 +64,7 @@ typedef struct DriverType {
     int digits;     /* after the point; negative where unknown */
     int parameters; /* how many numbers follow the name in a declaration */
     bool is_unsigned;
-    bool is_special; /* it numbers rows, or is money */
+    bool is_special; /* an auto-increment or money type */
     bool comparable;
 } DriverType;
 
@@ -72,7 +73,7 @@ typedef struct DriverTypes {
     size_t count;
 } DriverTypes;
 
-/* The ODBC types, as far as they are treated alike. */
+/* Groups of ODBC types that dpr treats alike. */
 typedef enum DriverKind {
     KIND_UNKNOWN,
     KIND_BIT,

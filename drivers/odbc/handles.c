@@ -27,55 +27,55 @@ static bool may_mean_timeout(const char *sqlstate)
 
 bool odbc_fail_statement(const Result *result, Error *error)
 {
-    Link *link = result->link;
+    ConnectionHandle *handle = result->handle;
     odbc_fail(SQL_HANDLE_STMT, result->statement, MSG_SQL, error);
-    if (link->timeouts.answer > 0 && may_mean_timeout(error->sqlstate) &&
-        clock_ticks() - link->call_started >= link->timeouts.answer)
-        link->timed_out = true;
+    if (handle->timeouts.answer > 0 && may_mean_timeout(error->sqlstate) &&
+        clock_ticks() - handle->call_started >= handle->timeouts.answer)
+        handle->timed_out = true;
     return false;
 }
 
-static SQLPOINTER answer_seconds(const Link *link)
+static SQLPOINTER answer_seconds(const ConnectionHandle *handle)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers so */
-    return (SQLPOINTER)(intptr_t)timeouts_answer_seconds(&link->timeouts);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes integer attributes as pointers */
+    return (SQLPOINTER)(intptr_t)timeouts_answer_seconds(&handle->timeouts);
 }
 
-void odbc_use_driver_timeouts(Link *link)
+void odbc_use_driver_timeouts(ConnectionHandle *handle)
 {
-    link->uses_driver_timeouts = link->timeouts.answer > 0;
-    if (link->uses_driver_timeouts)
-        SQLSetConnectAttr(link->connection, SQL_ATTR_CONNECTION_TIMEOUT, answer_seconds(link), 0);
+    handle->uses_driver_timeouts = handle->timeouts.answer > 0;
+    if (handle->uses_driver_timeouts)
+        SQLSetConnectAttr(handle->connection, SQL_ATTR_CONNECTION_TIMEOUT, answer_seconds(handle), 0);
 }
 
-bool odbc_timed_out(const Link *link)
+bool odbc_timed_out(const ConnectionHandle *handle)
 {
-    return link->timed_out;
+    return handle->timed_out;
 }
 
-void odbc_close(Link *link)
+void odbc_close(ConnectionHandle *handle)
 {
-    if (link->connected)
-        SQLDisconnect(link->connection);
-    if (link->connection)
-        SQLFreeHandle(SQL_HANDLE_DBC, link->connection);
-    if (link->environment)
-        SQLFreeHandle(SQL_HANDLE_ENV, link->environment);
-    free(link);
+    if (handle->connected)
+        SQLDisconnect(handle->connection);
+    if (handle->connection)
+        SQLFreeHandle(SQL_HANDLE_DBC, handle->connection);
+    if (handle->environment)
+        SQLFreeHandle(SQL_HANDLE_ENV, handle->environment);
+    free(handle);
 }
 
-bool odbc_start(Link *link, Result **started, Error *error)
+bool odbc_allocate_statement(ConnectionHandle *handle, Result **started, Error *error)
 {
     SQLHSTMT statement = NULL;
-    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, link->connection, &statement))) {
-        odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
+    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, handle->connection, &statement))) {
+        odbc_fail(SQL_HANDLE_DBC, handle->connection, MSG_CONNECT, error);
         return false;
     }
-    if (link->uses_driver_timeouts)
-        SQLSetStmtAttr(statement, SQL_ATTR_QUERY_TIMEOUT, answer_seconds(link), 0);
-    link->call_started = clock_ticks();
+    if (handle->uses_driver_timeouts)
+        SQLSetStmtAttr(statement, SQL_ATTR_QUERY_TIMEOUT, answer_seconds(handle), 0);
+    handle->call_started = clock_ticks();
     *started = memory_zeroed(1, sizeof **started);
-    **started = (Result){.link = link, .statement = statement};
+    **started = (Result){.handle = handle, .statement = statement};
     return true;
 }
 
@@ -130,7 +130,7 @@ bool odbc_read_pieces(Result *result, size_t column, SQLSMALLINT c_type, bool *i
 bool odbc_fetch_with(ValueReader *read, Result *result, Batch *batch, bool *done, Error *error)
 {
     *done = false;
-    result->link->call_started = clock_ticks();
+    result->handle->call_started = clock_ticks();
     while (!batch_is_full(batch)) {
         const SQLRETURN outcome = SQLFetch(result->statement);
         *done = outcome == SQL_NO_DATA;

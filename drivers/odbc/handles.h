@@ -13,7 +13,7 @@ enum {
     LONGEST_NAME = 1024
 };
 
-struct Link {
+struct ConnectionHandle {
     SQLHENV environment;
     SQLHDBC connection;
     bool connected;
@@ -25,23 +25,23 @@ struct Link {
     bool timed_out;
     TimedCall *overdue; /* a call that is still inside the driver, so that no handle may be used; or NULL */
 
-    /* Of the typed transport. */
-    DriverFacts facts;
-    DriverUse use;
+    /* Only the typed transport uses these. */
+    DriverInfo info;
+    DriverOptions options;
     bool in_transaction;
-    bool written;          /* since the transaction began, or a definition committed it */
+    bool written;          /* the transaction has uncommitted writes */
     uint64_t saved;        /* a bit for each level that has a savepoint */
-    SQLUINTEGER isolation; /* to go back to; 0 where it was not changed */
+    SQLUINTEGER isolation; /* the level to restore; 0 where it was not changed */
 };
 
 struct Result {
-    Link *link;
+    ConnectionHandle *handle;
     SQLHSTMT statement;
     size_t width;
     int64_t changed;
     SQLLEN *lengths; /* of the parameters; a driver may read them until the statement is freed */
     Buffer value;
-    Arena bound; /* the typed transport's parameters, likewise */
+    Arena bound; /* copies of the parameters, for the same reason */
     Type *types; /* NULL to read every value as text */
 };
 
@@ -50,13 +50,13 @@ bool odbc_fail(SQLSMALLINT kind, SQLHANDLE handle, MessageId id, Error *error);
 /* Likewise, for a statement. It also notes whether the driver gave up because of the answer time-out. */
 bool odbc_fail_statement(const Result *result, Error *error);
 /* Has the driver limit each later call, through SQL_ATTR_CONNECTION_TIMEOUT and SQL_ATTR_QUERY_TIMEOUT. */
-void odbc_use_driver_timeouts(Link *link);
-bool odbc_timed_out(const Link *link);
+void odbc_use_driver_timeouts(ConnectionHandle *handle);
+bool odbc_timed_out(const ConnectionHandle *handle);
 
 /* Allocates a statement handle, which odbc_finish() frees. */
-MUST_CHECK bool odbc_start(Link *link, Result **started, Error *error);
+MUST_CHECK bool odbc_allocate_statement(ConnectionHandle *handle, Result **started, Error *error);
 void odbc_finish(Result *result);
-void odbc_close(Link *link);
+void odbc_close(ConnectionHandle *handle);
 size_t odbc_width(const Result *result);
 int64_t odbc_changed(const Result *result);
 /* Reads a column of the current row into result->value. */

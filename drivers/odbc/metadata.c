@@ -6,55 +6,55 @@
 #include <string.h>
 
 /* NULL where the driver has no answer, or an empty one. */
-static const char *info_text(const Link *link, SQLUSMALLINT what, Arena *arena)
+static const char *info_text(const ConnectionHandle *handle, SQLUSMALLINT what, Arena *arena)
 {
     char *text = ARENA_ARRAY(arena, char, LONGEST_NAME);
-    return SQL_SUCCEEDED(SQLGetInfo(link->connection, what, text, LONGEST_NAME - 1, NULL)) && *text ? text
-                                                                                                    : NULL;
+    return SQL_SUCCEEDED(SQLGetInfo(handle->connection, what, text, LONGEST_NAME - 1, NULL)) && *text ? text
+                                                                                                      : NULL;
 }
 
-static unsigned info_short(const Link *link, SQLUSMALLINT what, unsigned otherwise)
+static unsigned info_short(const ConnectionHandle *handle, SQLUSMALLINT what, unsigned otherwise)
 {
     /* With room to spare, for a driver that writes a longer number. */
     SQLUSMALLINT number[4] = {0};
-    return SQL_SUCCEEDED(SQLGetInfo(link->connection, what, number, sizeof *number, NULL)) ? *number
-                                                                                           : otherwise;
+    return SQL_SUCCEEDED(SQLGetInfo(handle->connection, what, number, sizeof *number, NULL)) ? *number
+                                                                                             : otherwise;
 }
 
-static unsigned info_mask(const Link *link, SQLUSMALLINT what)
+static unsigned info_mask(const ConnectionHandle *handle, SQLUSMALLINT what)
 {
     SQLUINTEGER mask[2] = {0};
-    return SQL_SUCCEEDED(SQLGetInfo(link->connection, what, mask, sizeof *mask, NULL)) ? *mask : 0;
+    return SQL_SUCCEEDED(SQLGetInfo(handle->connection, what, mask, sizeof *mask, NULL)) ? *mask : 0;
 }
 
-static size_t find_longest_name(const Link *link)
+static size_t find_longest_name(const ConnectionHandle *handle)
 {
-    const unsigned table = info_short(link, SQL_MAX_TABLE_NAME_LEN, 0);
-    const unsigned column = info_short(link, SQL_MAX_COLUMN_NAME_LEN, 0);
+    const unsigned table = info_short(handle, SQL_MAX_TABLE_NAME_LEN, 0);
+    const unsigned column = info_short(handle, SQL_MAX_COLUMN_NAME_LEN, 0);
     return table > 0 && (column == 0 || table < column) ? table : column;
 }
 
-static DriverFacts read_facts(const Link *link, Arena *arena)
+static DriverInfo read_info(const ConnectionHandle *handle, Arena *arena)
 {
-    const char *quote = info_text(link, SQL_IDENTIFIER_QUOTE_CHAR, arena);
-    const unsigned unquoted = info_short(link, SQL_IDENTIFIER_CASE, SQL_IC_MIXED);
-    const unsigned transactions = info_short(link, SQL_TXN_CAPABLE, SQL_TC_NONE);
-    const bool has_catalogs = info_mask(link, SQL_CATALOG_USAGE) & SQL_CU_DML_STATEMENTS;
-    return (DriverFacts){.catalog = has_catalogs ? info_text(link, SQL_DATABASE_NAME, arena) : NULL,
-                         .user = info_text(link, SQL_USER_NAME, arena),
-                         .quote = (char)(quote && *quote == '`' ? '`' : '"'),
-                         .unquoted = unquoted == SQL_IC_UPPER   ? CASE_UPPER
-                                     : unquoted == SQL_IC_LOWER ? CASE_LOWER
-                                                                : CASE_KEPT,
-                         .names_ignore_case =
-                             unquoted == SQL_IC_MIXED ||
-                             info_short(link, SQL_QUOTED_IDENTIFIER_CASE, SQL_IC_MIXED) != SQL_IC_SENSITIVE,
-                         .longest_name = find_longest_name(link),
-                         .has_schemas = info_mask(link, SQL_SCHEMA_USAGE) & SQL_SU_DML_STATEMENTS,
-                         .has_aliases = info_short(link, SQL_CORRELATION_NAME, SQL_CN_NONE) != SQL_CN_NONE,
-                         .has_procedures = text_equal(info_text(link, SQL_PROCEDURES, arena), "Y"),
-                         .has_transactions = transactions != SQL_TC_NONE,
-                         .ddl_commits = transactions != SQL_TC_ALL};
+    const char *quote = info_text(handle, SQL_IDENTIFIER_QUOTE_CHAR, arena);
+    const unsigned unquoted = info_short(handle, SQL_IDENTIFIER_CASE, SQL_IC_MIXED);
+    const unsigned transactions = info_short(handle, SQL_TXN_CAPABLE, SQL_TC_NONE);
+    const bool has_catalogs = info_mask(handle, SQL_CATALOG_USAGE) & SQL_CU_DML_STATEMENTS;
+    return (DriverInfo){.catalog = has_catalogs ? info_text(handle, SQL_DATABASE_NAME, arena) : NULL,
+                        .user = info_text(handle, SQL_USER_NAME, arena),
+                        .quote = (char)(quote && *quote == '`' ? '`' : '"'),
+                        .unquoted = unquoted == SQL_IC_UPPER   ? CASE_UPPER
+                                    : unquoted == SQL_IC_LOWER ? CASE_LOWER
+                                                               : CASE_KEPT,
+                        .names_ignore_case =
+                            unquoted == SQL_IC_MIXED ||
+                            info_short(handle, SQL_QUOTED_IDENTIFIER_CASE, SQL_IC_MIXED) != SQL_IC_SENSITIVE,
+                        .longest_name = find_longest_name(handle),
+                        .has_schemas = info_mask(handle, SQL_SCHEMA_USAGE) & SQL_SU_DML_STATEMENTS,
+                        .has_aliases = info_short(handle, SQL_CORRELATION_NAME, SQL_CN_NONE) != SQL_CN_NONE,
+                        .has_procedures = text_equal(info_text(handle, SQL_PROCEDURES, arena), "Y"),
+                        .has_transactions = transactions != SQL_TC_NONE,
+                        .ddl_commits = transactions != SQL_TC_ALL};
 }
 
 static bool lacks_function(const Error *error)
@@ -79,22 +79,22 @@ static bool collect(Result *result, SQLRETURN outcome, Arena *arena, Rows *rows,
 
     /* Older drivers lack the last columns. */
     enum {
-        WIDEST_ANSWER = 19
+        MOST_CATALOG_COLUMNS = 19
     };
-    *rows = (Rows){ARENA_ARRAY(arena, Value, all.rows.count * WIDEST_ANSWER), WIDEST_ANSWER,
+    *rows = (Rows){ARENA_ARRAY(arena, Value, all.rows.count * MOST_CATALOG_COLUMNS), MOST_CATALOG_COLUMNS,
                    ok ? all.rows.count : 0};
     for (size_t r = 0; r < rows->count; r++)
-        for (size_t c = 0; c < all.rows.width && c < WIDEST_ANSWER; c++)
+        for (size_t c = 0; c < all.rows.width && c < MOST_CATALOG_COLUMNS; c++)
             rows_at(rows, r)[c] = value_copy(arena, &rows_at(&all.rows, r)[c]);
     batch_free(&all);
     odbc_finish(result);
     return ok;
 }
 
-static bool list_types(Link *link, Arena *arena, Rows *rows, Error *error)
+static bool list_types(ConnectionHandle *handle, Arena *arena, Rows *rows, Error *error)
 {
     Result *result = NULL;
-    return odbc_start(link, &result, error) &&
+    return odbc_allocate_statement(handle, &result, error) &&
            collect(result, SQLGetTypeInfo(result->statement, SQL_ALL_TYPES), arena, rows, error);
 }
 
@@ -125,47 +125,48 @@ static DriverType read_type(const Rows *rows, size_t r)
 }
 
 /* Asked for wide characters, a driver may refuse, give narrow ones, or give units of four bytes. */
-static bool gives_utf16(Link *link, const Rows *narrow, Arena *arena)
+static bool gives_utf16(ConnectionHandle *handle, const Rows *narrow, Arena *arena)
 {
     Error ignored = {0};
     Rows wide;
-    link->use.wide_values = true;
-    const bool same = list_types(link, arena, &wide, &ignored) && wide.count > 0 && narrow->count > 0 &&
+    handle->options.wide_values = true;
+    const bool same = list_types(handle, arena, &wide, &ignored) && wide.count > 0 && narrow->count > 0 &&
                       value_identical(wide.values, narrow->values);
     error_clear(&ignored);
     return same;
 }
 
-bool driver_adopt(Connection *connection, Arena *arena, DriverFacts *facts, DriverTypes *types, Error *error)
+bool driver_start_typed(Connection *connection, Arena *arena, DriverInfo *info, DriverTypes *types,
+                        Error *error)
 {
-    Link *link = connection->link;
+    ConnectionHandle *handle = connection->handle;
     Rows rows = {0};
     connection->transport = &odbc_typed_transport;
-    odbc_use_driver_timeouts(link);
-    if (!connection_enter(connection, error))
+    odbc_use_driver_timeouts(handle);
+    if (!connection_check_usable(connection, error))
         return false;
-    link->facts = read_facts(link, arena);
-    const bool listed = list_types(link, arena, &rows, error);
-    link->facts.wide = listed && gives_utf16(link, &rows, arena);
-    if (!connection_leave(connection, listed, error))
+    handle->info = read_info(handle, arena);
+    const bool listed = list_types(handle, arena, &rows, error);
+    handle->info.wide = listed && gives_utf16(handle, &rows, arena);
+    if (!connection_note_result(connection, listed, error))
         return false;
     *types = (DriverTypes){0};
     for (size_t r = 0; r < rows.count; r++)
         if (rows_text(&rows, r, 0))
             *LIST_PUSH(arena, *types) = read_type(&rows, r);
-    link->use = (DriverUse){.wide_values = link->facts.wide};
-    *facts = link->facts;
+    handle->options = (DriverOptions){.wide_values = handle->info.wide};
+    *info = handle->info;
     return true;
 }
 
 bool driver_has_written(const Connection *connection)
 {
-    return connection->link->written;
+    return connection->handle->written;
 }
 
-void driver_use(Connection *connection, const DriverUse *use)
+void driver_set_options(Connection *connection, const DriverOptions *options)
 {
-    connection->link->use = *use;
+    connection->handle->options = *options;
 }
 
 #define LENGTH_OF(text) ((text) ? SQL_NTS : 0)
@@ -173,26 +174,26 @@ void driver_use(Connection *connection, const DriverUse *use)
 #define ANY_TABLE NULL, 0, NULL, 0, NULL, 0
 
 /* The narrow and the wide functions differ in their names and their characters alone. */
-#define CALL_CATALOG(W, statement, inquiry, n)                                                               \
-    ((inquiry) == INQUIRE_TABLES        ? SQLTables##W(statement, TABLE_NAMED(n), NULL, 0)                   \
-     : (inquiry) == INQUIRE_COLUMNS     ? SQLColumns##W(statement, TABLE_NAMED(n), NULL, 0)                  \
-     : (inquiry) == INQUIRE_PRIMARY_KEY ? SQLPrimaryKeys##W(statement, TABLE_NAMED(n))                       \
-     : (inquiry) == INQUIRE_INDEXES ? SQLStatistics##W(statement, TABLE_NAMED(n), SQL_INDEX_ALL, SQL_QUICK)  \
-     : (inquiry) == INQUIRE_PARENTS ? SQLForeignKeys##W(statement, ANY_TABLE, TABLE_NAMED(n))                \
-                                    : SQLForeignKeys##W(statement, TABLE_NAMED(n), ANY_TABLE))
+#define CALL_CATALOG(W, statement, function, n)                                                              \
+    ((function) == CATALOG_TABLES        ? SQLTables##W(statement, TABLE_NAMED(n), NULL, 0)                  \
+     : (function) == CATALOG_COLUMNS     ? SQLColumns##W(statement, TABLE_NAMED(n), NULL, 0)                 \
+     : (function) == CATALOG_PRIMARY_KEY ? SQLPrimaryKeys##W(statement, TABLE_NAMED(n))                      \
+     : (function) == CATALOG_INDEXES ? SQLStatistics##W(statement, TABLE_NAMED(n), SQL_INDEX_ALL, SQL_QUICK) \
+     : (function) == CATALOG_IMPORTED_KEYS ? SQLForeignKeys##W(statement, ANY_TABLE, TABLE_NAMED(n))         \
+                                           : SQLForeignKeys##W(statement, TABLE_NAMED(n), ANY_TABLE))
 
-static SQLRETURN call_narrow(const Result *result, Inquiry inquiry, const char *const parts[3])
+static SQLRETURN call_narrow(const Result *result, CatalogFunction function, const char *const parts[3])
 {
     SQLCHAR *const names[] = {(SQLCHAR *)parts[0], (SQLCHAR *)parts[1], (SQLCHAR *)parts[2]};
-    return (SQLRETURN)CALL_CATALOG(, result->statement, inquiry, names);
+    return (SQLRETURN)CALL_CATALOG(, result->statement, function, names);
 }
 
-static SQLRETURN call_wide(Result *result, Inquiry inquiry, const char *const parts[3])
+static SQLRETURN call_wide(Result *result, CatalogFunction function, const char *const parts[3])
 {
     SQLWCHAR *names[3] = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         names[i] = parts[i] ? odbc_widen(parts[i], strlen(parts[i]), &result->bound, NULL) : NULL;
-    return (SQLRETURN)CALL_CATALOG(W, result->statement, inquiry, names);
+    return (SQLRETURN)CALL_CATALOG(W, result->statement, function, names);
 }
 
 /* Drivers differ in what escapes a pattern's characters, so the usual escape is matched by a wildcard. */
@@ -205,26 +206,26 @@ static const char *as_pattern(const char *name, Arena *arena)
     return pattern;
 }
 
-bool driver_inquire(Connection *connection, Inquiry inquiry, const char *catalog, const Name *name,
-                    Arena *arena, Rows *rows, Error *error)
+bool driver_query_catalog(Connection *connection, CatalogFunction function, const char *catalog,
+                          const Name *name, Arena *arena, Rows *rows, Error *error)
 {
-    Link *link = connection->link;
+    ConnectionHandle *handle = connection->handle;
     Result *result = NULL;
-    const bool patterns = inquiry == INQUIRE_TABLES || inquiry == INQUIRE_COLUMNS;
-    const char *const parts[] = {inquiry == INQUIRE_TABLES ? as_pattern(catalog, arena) : catalog,
+    const bool patterns = function == CATALOG_TABLES || function == CATALOG_COLUMNS;
+    const char *const parts[] = {function == CATALOG_TABLES ? as_pattern(catalog, arena) : catalog,
                                  patterns ? as_pattern(name->schema, arena) : name->schema,
                                  patterns ? as_pattern(name->name, arena) : name->name};
-    const bool wide =
-        odbc_needs_wide(link, parts[0]) || odbc_needs_wide(link, parts[1]) || odbc_needs_wide(link, parts[2]);
+    const bool wide = odbc_needs_wide(handle, parts[0]) || odbc_needs_wide(handle, parts[1]) ||
+                      odbc_needs_wide(handle, parts[2]);
     *rows = (Rows){0};
-    return connection_enter(connection, error) &&
-           connection_leave(connection,
-                            odbc_start(link, &result, error) &&
-                                collect(result,
-                                        (SQLRETURN)(wide ? call_wide(result, inquiry, parts)
-                                                         : call_narrow(result, inquiry, parts)),
-                                        arena, rows, error),
-                            error);
+    return connection_check_usable(connection, error) &&
+           connection_note_result(connection,
+                                  odbc_allocate_statement(handle, &result, error) &&
+                                      collect(result,
+                                              (SQLRETURN)(wide ? call_wide(result, function, parts)
+                                                               : call_narrow(result, function, parts)),
+                                              arena, rows, error),
+                                  error);
 }
 
 static SQLLEN attribute(const Result *result, size_t column, SQLUSMALLINT what)

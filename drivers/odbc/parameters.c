@@ -24,46 +24,47 @@ SQLWCHAR *odbc_widen(const char *text, size_t size, Arena *arena, size_t *bytes)
     return wide;
 }
 
-typedef struct Label {
+typedef struct ParameterType {
     SQLSMALLINT c_type;
     SQLSMALLINT sql_type;
     SQLULEN size; /* 0 for that of the longest value */
     SQLSMALLINT digits;
-} Label;
+} ParameterType;
 
-static Label label_text(const Link *link, const Column *column)
+static ParameterType text_parameter_type(const ConnectionHandle *handle, const Column *column)
 {
     const bool is_long = driver_kind(column->driver_type) == KIND_LONG_TEXT;
     const bool narrow =
         driver_kind(column->driver_type) != KIND_UNKNOWN && !driver_is_national(column->driver_type);
-    if (!link->use.wide_values || narrow)
-        return (Label){link->use.wide_values ? SQL_C_WCHAR : SQL_C_CHAR,
-                       is_long ? SQL_LONGVARCHAR : SQL_VARCHAR, 0, 0};
-    return (Label){SQL_C_WCHAR, is_long ? SQL_WLONGVARCHAR : SQL_WVARCHAR, 0, 0};
+    if (!handle->options.wide_values || narrow)
+        return (ParameterType){handle->options.wide_values ? SQL_C_WCHAR : SQL_C_CHAR,
+                               is_long ? SQL_LONGVARCHAR : SQL_VARCHAR, 0, 0};
+    return (ParameterType){SQL_C_WCHAR, is_long ? SQL_WLONGVARCHAR : SQL_WVARCHAR, 0, 0};
 }
 
-static Label label_of(const Link *link, const Column *column)
+static ParameterType parameter_type(const ConnectionHandle *handle, const Column *column)
 {
     const Type *type = &column->type;
     const DriverKind kind = driver_kind(column->driver_type);
     const int digits = SECOND_DIGITS - type->coarseness;
     if (type->kind == TYPE_FLOAT)
-        return (Label){SQL_C_DOUBLE, SQL_DOUBLE, sizeof(double), 0};
+        return (ParameterType){SQL_C_DOUBLE, SQL_DOUBLE, sizeof(double), 0};
     if (type->kind == TYPE_BYTES)
-        return (Label){SQL_C_BINARY, kind == KIND_LONG_BINARY ? SQL_LONGVARBINARY : SQL_VARBINARY, 0, 0};
+        return (ParameterType){SQL_C_BINARY, kind == KIND_LONG_BINARY ? SQL_LONGVARBINARY : SQL_VARBINARY, 0,
+                               0};
     if (type->kind == TYPE_DATE)
-        return (Label){SQL_C_CHAR, SQL_TYPE_DATE, DATE_SIZE, 0};
+        return (ParameterType){SQL_C_CHAR, SQL_TYPE_DATE, DATE_SIZE, 0};
     if (type->kind == TYPE_TIMESTAMP)
-        return (Label){SQL_C_CHAR, SQL_TYPE_TIMESTAMP, (SQLULEN)(TIMESTAMP_SIZE + (digits > 0) + digits),
-                       (SQLSMALLINT)digits};
+        return (ParameterType){SQL_C_CHAR, SQL_TYPE_TIMESTAMP,
+                               (SQLULEN)(TIMESTAMP_SIZE + (digits > 0) + digits), (SQLSMALLINT)digits};
     if (type->kind == TYPE_DECIMAL && type->precision > 0 && type->scale >= 0)
-        return (Label){SQL_C_CHAR, SQL_DECIMAL, (SQLULEN)type->precision, (SQLSMALLINT)type->scale};
+        return (ParameterType){SQL_C_CHAR, SQL_DECIMAL, (SQLULEN)type->precision, (SQLSMALLINT)type->scale};
     if ((type->kind == TYPE_INTEGER || type->kind == TYPE_BOOLEAN) && kind >= KIND_BIT && kind <= KIND_BIGINT)
-        return (Label){SQL_C_CHAR, (SQLSMALLINT)column->driver_type, 0, 0};
+        return (ParameterType){SQL_C_CHAR, (SQLSMALLINT)column->driver_type, 0, 0};
     /* ODBC's own time has no fraction, its timestamp no zone, and its decimal a fixed scale. */
     if (type->kind != TYPE_TEXT && type->kind != TYPE_JSON && type->kind != TYPE_OTHER)
-        return (Label){SQL_C_CHAR, SQL_VARCHAR, 0, 0};
-    return label_text(link, column);
+        return (ParameterType){SQL_C_CHAR, SQL_VARCHAR, 0, 0};
+    return text_parameter_type(handle, column);
 }
 
 static Value encode(const Value *value, SQLSMALLINT c_type, Arena *arena)
@@ -85,7 +86,7 @@ static Value encode(const Value *value, SQLSMALLINT c_type, Arena *arena)
     return encoded;
 }
 
-static SQLSMALLINT lengthen(SQLSMALLINT type)
+static SQLSMALLINT long_variant(SQLSMALLINT type)
 {
     static const SQLSMALLINT pairs[][2] = {
         {SQL_VARCHAR, SQL_LONGVARCHAR}, {SQL_WVARCHAR, SQL_WLONGVARCHAR}, {SQL_VARBINARY, SQL_LONGVARBINARY}};
@@ -98,32 +99,32 @@ static SQLSMALLINT lengthen(SQLSMALLINT type)
 static bool bind_column(Result *result, size_t index, const Column *column, const Rows *rows)
 {
     Arena *arena = &result->bound;
-    Label label = label_of(result->link, column);
+    ParameterType type = parameter_type(result->handle, column);
     Value *encoded = ARENA_ARRAY(arena, Value, rows->count);
     SQLLEN *lengths = ARENA_ARRAY(arena, SQLLEN, rows->count);
     size_t longest = 0;
     for (size_t r = 0; r < rows->count; r++) {
-        encoded[r] = encode(&rows_at(rows, r)[index], label.c_type, arena);
+        encoded[r] = encode(&rows_at(rows, r)[index], type.c_type, arena);
         lengths[r] = encoded[r].class == VALUE_NULL ? SQL_NULL_DATA : (SQLLEN)encoded[r].size;
         longest = encoded[r].size > longest ? encoded[r].size : longest;
     }
 
     /* Some drivers look for the zero at a text's end, whatever length they are told. */
-    const size_t stride = label.c_type == SQL_C_DOUBLE ? sizeof(double) : longest + sizeof(SQLWCHAR);
+    const size_t stride = type.c_type == SQL_C_DOUBLE ? sizeof(double) : longest + sizeof(SQLWCHAR);
     char *values = arena_array(arena, rows->count, stride);
     for (size_t r = 0; r < rows->count; r++)
         if (encoded[r].size > 0 && encoded[r].size <= stride)
             memcpy(values + r * stride, encoded[r].data, encoded[r].size);
 
-    if (label.size == 0)
-        label.size = longest == 0 ? 1
-                     : label.c_type == SQL_C_WCHAR && driver_is_national(label.sql_type)
-                         ? longest / sizeof(SQLWCHAR)
-                         : longest;
+    if (type.size == 0)
+        type.size = longest == 0 ? 1
+                    : type.c_type == SQL_C_WCHAR && driver_is_national(type.sql_type)
+                        ? longest / sizeof(SQLWCHAR)
+                        : longest;
     if (longest > LONGEST_SHORT && column->type.length == 0)
-        label.sql_type = lengthen(label.sql_type);
+        type.sql_type = long_variant(type.sql_type);
     return SQL_SUCCEEDED(SQLBindParameter(result->statement, (SQLUSMALLINT)(index + 1), SQL_PARAM_INPUT,
-                                          label.c_type, label.sql_type, label.size, label.digits, values,
+                                          type.c_type, type.sql_type, type.size, type.digits, values,
                                           (SQLLEN)stride, lengths));
 }
 

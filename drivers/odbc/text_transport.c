@@ -10,7 +10,7 @@
 
 /* A call into the driver. It owns all that the driver reads, as it may outlast its caller. */
 typedef struct Call {
-    Link *link;
+    ConnectionHandle *handle;
     Arena arena;
     const char *connection_string;
     Statement statement;
@@ -18,10 +18,10 @@ typedef struct Call {
     bool succeeded;
 } Call;
 
-static Call *make_call(Link *link)
+static Call *make_call(ConnectionHandle *handle)
 {
     Call *call = memory_zeroed(1, sizeof *call);
-    call->link = link;
+    call->handle = handle;
     return call;
 }
 
@@ -31,13 +31,13 @@ static void free_call(Call *call)
     free(call);
 }
 
-/* Where it fails and link->overdue is set, the call belongs to the link. */
+/* Where it fails and handle->overdue is set, the call belongs to the handle. */
 static bool run_call(TimedFunction *function, Call *call, Error *error)
 {
-    Link *link = call->link;
-    if (timed_call_run(function, call, link->timeouts.answer, &link->overdue, error))
+    ConnectionHandle *handle = call->handle;
+    if (timed_call_run(function, call, handle->timeouts.answer, &handle->overdue, error))
         return true;
-    link->timed_out = link->timed_out || link->overdue;
+    handle->timed_out = handle->timed_out || handle->overdue;
     return false;
 }
 
@@ -46,27 +46,27 @@ static void release_overdue_call(void *context)
     Call *call = context;
     if (call->result)
         odbc_finish(call->result);
-    odbc_close(call->link);
+    odbc_close(call->handle);
     free_call(call);
 }
 
-static void close_link(Link *link)
+static void close_connection(ConnectionHandle *handle)
 {
-    if (link->overdue)
-        timed_call_abandon(link->overdue, release_overdue_call);
+    if (handle->overdue)
+        timed_call_abandon(handle->overdue, release_overdue_call);
     else
-        odbc_close(link);
+        odbc_close(handle);
 }
 
-static bool is_free(const Link *link, Error *error)
+static bool is_free(const ConnectionHandle *handle, Error *error)
 {
-    return !link->overdue || FAIL(error, MSG_SILENT, "an earlier statement still waits for the server");
+    return !handle->overdue || FAIL(error, MSG_SILENT, "an earlier statement still waits for the server");
 }
 
 /* Behind an overdue call the statement's handle cannot be freed. SQLDisconnect frees it later. */
 static void finish(Result *result)
 {
-    if (result->link->overdue)
+    if (result->handle->overdue)
         result->statement = NULL;
     odbc_finish(result);
 }
@@ -128,29 +128,29 @@ static Statement copy_statement(const Statement *statement, Arena *arena)
     return (Statement){arena_text(arena, statement->sql), parameters, statement->parameter_count};
 }
 
-static bool check_call(const Link *link, Error *error)
+static bool check_call(const ConnectionHandle *handle, Error *error)
 {
-    return !link->driver->check_call || link->driver->check_call(error);
+    return !handle->driver->check_call || handle->driver->check_call(error);
 }
 
-static bool execute(Link *link, const Statement *statement, Result **opened, Error *error)
+static bool execute(ConnectionHandle *handle, const Statement *statement, Result **opened, Error *error)
 {
     Result *result = NULL;
-    if (!is_free(link, error) || !odbc_start(link, &result, error))
+    if (!is_free(handle, error) || !odbc_allocate_statement(handle, &result, error))
         return false;
-    if (link->driver->needs_static_cursor && link->driver->needs_static_cursor(statement->sql))
+    if (handle->driver->needs_static_cursor && handle->driver->needs_static_cursor(statement->sql))
         SQLSetStmtAttr(result->statement, SQL_ATTR_CURSOR_TYPE, (SQLPOINTER)SQL_CURSOR_STATIC, 0);
 
-    Call *call = make_call(link);
+    Call *call = make_call(handle);
     call->result = result;
-    call->statement = link->timeouts.answer > 0 ? copy_statement(statement, &result->bound) : *statement;
+    call->statement = handle->timeouts.answer > 0 ? copy_statement(statement, &result->bound) : *statement;
     const bool ran =
         run_call(run_statement, call, error) && (call->succeeded || odbc_fail_statement(result, error));
-    if (link->overdue)
+    if (handle->overdue)
         return false;
     free_call(call);
 
-    const bool ok = check_call(link, error) && ran;
+    const bool ok = check_call(handle, error) && ran;
     if (ok)
         *opened = result;
     else
@@ -179,8 +179,8 @@ static bool read_value(Result *result, size_t column, Arena *arena, Value *value
 static bool fetch(Result *result, Batch *batch, bool *done, Error *error)
 {
     const bool fetched =
-        is_free(result->link, error) && odbc_fetch_with(read_value, result, batch, done, error);
-    return check_call(result->link, error) && fetched;
+        is_free(result->handle, error) && odbc_fetch_with(read_value, result, batch, done, error);
+    return check_call(result->handle, error) && fetched;
 }
 
 /* ---- Connecting ---- */
@@ -195,33 +195,33 @@ bool odbc_connection_string(const Address *address, OpenMode mode, Arena *arena,
     return !driver->set_options || driver->set_options(address, mode, arena, attributes, error);
 }
 
-static bool allocate_handles(Link *link, Error *error)
+static bool allocate_handles(ConnectionHandle *handle, Error *error)
 {
-    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &link->environment)) ||
+    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &handle->environment)) ||
         !SQL_SUCCEEDED(
-            SQLSetEnvAttr(link->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0)) ||
-        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, link->environment, &link->connection)))
+            SQLSetEnvAttr(handle->environment, SQL_ATTR_ODBC_VERSION, (SQLPOINTER)SQL_OV_ODBC3, 0)) ||
+        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, handle->environment, &handle->connection)))
         return FAIL(error, MSG_NO_DRIVER, "the ODBC driver manager did not start");
 
-    if (link->timeouts.connect_seconds > 0)
-        SQLSetConnectAttr(link->connection, SQL_ATTR_LOGIN_TIMEOUT,
-                          (SQLPOINTER)(intptr_t)link->timeouts.connect_seconds, 0);
+    if (handle->timeouts.connect_seconds > 0)
+        SQLSetConnectAttr(handle->connection, SQL_ATTR_LOGIN_TIMEOUT,
+                          (SQLPOINTER)(intptr_t)handle->timeouts.connect_seconds, 0);
     return true;
 }
 
 static void run_connect(void *context)
 {
     Call *call = context;
-    call->link->connected =
-        SQL_SUCCEEDED(SQLDriverConnect(call->link->connection, NULL, (SQLCHAR *)call->connection_string,
+    call->handle->connected =
+        SQL_SUCCEEDED(SQLDriverConnect(call->handle->connection, NULL, (SQLCHAR *)call->connection_string,
                                        SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT));
 }
 
-static bool fail_to_connect(const Link *link, Error *error)
+static bool fail_to_connect(const ConnectionHandle *handle, Error *error)
 {
-    odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error);
+    odbc_fail(SQL_HANDLE_DBC, handle->connection, MSG_CONNECT, error);
     /* A read time-out that the driver was given may end the login first. */
-    if (link->timeouts.answer > 0 && clock_ticks() - link->call_started >= link->timeouts.answer)
+    if (handle->timeouts.answer > 0 && clock_ticks() - handle->call_started >= handle->timeouts.answer)
         return FAIL(error, MSG_SILENT, "the server gave no answer in time");
     if (!text_starts(error->sqlstate, "IM00") && !text_equal(error->sqlstate, "01000"))
         return false;
@@ -230,19 +230,20 @@ static bool fail_to_connect(const Link *link, Error *error)
         error, "Install the driver, and check its entry in odbcinst.ini ('odbcinst -q -d' lists them).");
 }
 
-static bool connect_link(Link *link, const Attributes *attributes, Error *error)
+static bool log_in(ConnectionHandle *handle, const Attributes *attributes, Error *error)
 {
-    Call *call = make_call(link);
+    Call *call = make_call(handle);
     call->connection_string = attributes_text(attributes, &call->arena);
-    link->call_started = clock_ticks();
-    const bool ok = run_call(run_connect, call, error) && (link->connected || fail_to_connect(link, error));
-    if (!link->overdue)
+    handle->call_started = clock_ticks();
+    const bool ok =
+        run_call(run_connect, call, error) && (handle->connected || fail_to_connect(handle, error));
+    if (!handle->overdue)
         free_call(call);
     return ok;
 }
 
-static bool open_link(const Address *address, OpenMode mode, const Log *log, Arena *arena, Link **opened,
-                      const char **product, Error *error)
+static bool open_connection(const Address *address, OpenMode mode, const Log *log, Arena *arena,
+                            ConnectionHandle **opened, const char **product, Error *error)
 {
     (void)log;
     Attributes attributes;
@@ -250,25 +251,25 @@ static bool open_link(const Address *address, OpenMode mode, const Log *log, Are
         return false;
 
     const OdbcDriver *driver = &address->product->odbc;
-    Link *link = memory_zeroed(1, sizeof *link);
-    *link = (Link){.driver = driver, .timeouts = address->timeouts};
+    ConnectionHandle *handle = memory_zeroed(1, sizeof *handle);
+    *handle = (ConnectionHandle){.driver = driver, .timeouts = address->timeouts};
     char *name = ARENA_ARRAY(arena, char, LONGEST_NAME);
-    if (!allocate_handles(link, error) || !connect_link(link, &attributes, error) ||
-        !(SQL_SUCCEEDED(SQLGetInfo(link->connection, SQL_DBMS_NAME, name, LONGEST_NAME, NULL)) ||
-          odbc_fail(SQL_HANDLE_DBC, link->connection, MSG_CONNECT, error)) ||
+    if (!allocate_handles(handle, error) || !log_in(handle, &attributes, error) ||
+        !(SQL_SUCCEEDED(SQLGetInfo(handle->connection, SQL_DBMS_NAME, name, LONGEST_NAME, NULL)) ||
+          odbc_fail(SQL_HANDLE_DBC, handle->connection, MSG_CONNECT, error)) ||
         (driver->check_connection &&
-         !driver->check_connection(&odbc_text_transport, link, &attributes, error))) {
-        close_link(link);
+         !driver->check_connection(&odbc_text_transport, handle, &attributes, error))) {
+        close_connection(handle);
         return false;
     }
-    *opened = link;
+    *opened = handle;
     *product = name;
     return true;
 }
 
 const Transport odbc_text_transport = {
-    .open = open_link,
-    .close = close_link,
+    .open = open_connection,
+    .close = close_connection,
     .execute = execute,
     .width = odbc_width,
     .changed = odbc_changed,

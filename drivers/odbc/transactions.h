@@ -10,10 +10,10 @@
 
 #include "drivers/transport.h"
 
-extern const Levels odbc_levels;
+extern const TransactionOps odbc_transactions;
 
 /* To be called around each statement. They commit around DDL where the server would, and note any write. */
-MUST_CHECK bool odbc_levels_before(Link *link, const char *sql, Error *error);
-MUST_CHECK bool odbc_levels_after(Link *link, const char *sql, bool ran, Error *error);
+MUST_CHECK bool odbc_before_statement(ConnectionHandle *handle, const char *sql, Error *error);
+MUST_CHECK bool odbc_after_statement(ConnectionHandle *handle, const char *sql, bool ran, Error *error);
 
 #endif

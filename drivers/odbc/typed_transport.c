@@ -9,9 +9,9 @@ enum {
     LONGEST_IN_ARRAY = 2000 /* each row of an array takes the room of the longest */
 };
 
-bool odbc_needs_wide(const Link *link, const char *text)
+bool odbc_needs_wide(const ConnectionHandle *handle, const char *text)
 {
-    for (const char *c = text; link->use.wide_statements && c && *c; c++)
+    for (const char *c = text; handle->options.wide_statements && c && *c; c++)
         if (*c & 0x80)
             return true;
     return false;
@@ -20,7 +20,7 @@ bool odbc_needs_wide(const Link *link, const char *text)
 static SQLRETURN send_text(Result *result, const char *sql, bool prepare)
 {
     SQLHSTMT statement = result->statement;
-    if (!odbc_needs_wide(result->link, sql))
+    if (!odbc_needs_wide(result->handle, sql))
         return (prepare ? SQLPrepare : SQLExecDirect)(statement, (SQLCHAR *)sql, SQL_NTS);
     Arena arena = {0};
     const SQLRETURN outcome = (prepare ? SQLPrepareW : SQLExecDirectW)(
@@ -30,7 +30,7 @@ static SQLRETURN send_text(Result *result, const char *sql, bool prepare)
 }
 
 /* A value that was cut or rounded, and a row of an array that was refused, come as mere warnings. */
-static bool has_lost_something(SQLHSTMT statement)
+static bool warns_of_data_loss(SQLHSTMT statement)
 {
     SQLCHAR state[SQLSTATE_SIZE] = "";
     SQLINTEGER native = 0;
@@ -45,14 +45,14 @@ static bool has_lost_something(SQLHSTMT statement)
     return false;
 }
 
-static bool take_outcome(Result *result, SQLRETURN outcome, bool strict)
+static bool check_outcome(Result *result, SQLRETURN outcome, bool strict)
 {
     SQLSMALLINT width = 0;
     SQLLEN changed = 0;
     if (outcome == SQL_NO_DATA)
         return true;
     if (!SQL_SUCCEEDED(outcome) ||
-        (strict && outcome != SQL_SUCCESS && has_lost_something(result->statement)) ||
+        (strict && outcome != SQL_SUCCESS && warns_of_data_loss(result->statement)) ||
         !SQL_SUCCEEDED(SQLNumResultCols(result->statement, &width)) ||
         (width == 0 && !SQL_SUCCEEDED(SQLRowCount(result->statement, &changed))))
         return false;
@@ -71,7 +71,7 @@ static bool suits_an_array(const Rows *rows)
 
 static bool start_array(const Result *result, size_t count)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers so */
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes integer attributes as pointers */
     return SQLSetStmtAttr(result->statement, SQL_ATTR_PARAMSET_SIZE, (SQLPOINTER)count, 0) == SQL_SUCCESS;
 }
 
@@ -79,11 +79,11 @@ static bool start_array(const Result *result, size_t count)
 static bool run_array(Result *result, const Binding *binding, const Rows *rows)
 {
     if (!odbc_bind_rows(result, binding->columns, rows) ||
-        !take_outcome(result, SQLExecute(result->statement), true))
+        !check_outcome(result, SQLExecute(result->statement), true))
         return false;
     for (SQLRETURN more = SQL_SUCCESS; more != SQL_NO_DATA;) {
         more = SQLMoreResults(result->statement);
-        if (!take_outcome(result, more, true))
+        if (!check_outcome(result, more, true))
             return false;
     }
     result->changed = (int64_t)rows->count;
@@ -93,35 +93,36 @@ static bool run_array(Result *result, const Binding *binding, const Rows *rows)
 static bool run(Result *result, const Statement *statement, const Binding *binding)
 {
     if (binding->most_rows > 0)
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes numbers so */
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC passes integer attributes as pointers */
         SQLSetStmtAttr(result->statement, SQL_ATTR_MAX_ROWS, (SQLPOINTER)binding->most_rows, 0);
     if (statement->parameter_count == 0)
-        return take_outcome(result, send_text(result, statement->sql, false), false);
+        return check_outcome(result, send_text(result, statement->sql, false), false);
     const Rows rows = {(Value *)statement->parameters, statement->parameter_count, binding->runs};
     if (!SQL_SUCCEEDED(send_text(result, statement->sql, true)))
         return false;
-    if (binding->one_row_each && result->link->use.arrays && suits_an_array(&rows) &&
+    if (binding->one_row_each && result->handle->options.arrays && suits_an_array(&rows) &&
         start_array(result, rows.count))
         return run_array(result, binding, &rows);
     for (size_t r = 0; r < rows.count; r++) {
         const Rows row = rows_slice(&rows, r, 1);
         if (!odbc_bind_rows(result, binding->columns, &row) ||
-            !take_outcome(result, SQLExecute(result->statement), true))
+            !check_outcome(result, SQLExecute(result->statement), true))
             return false;
     }
     return true;
 }
 
-static bool execute_bound(Link *link, const Statement *statement, const Binding *binding, Result **opened,
-                          Error *error)
+static bool execute_bound(ConnectionHandle *handle, const Statement *statement, const Binding *binding,
+                          Result **opened, Error *error)
 {
     Result *result = NULL;
     if (statement->parameter_count > 0 && !binding->columns)
         return FAIL(error, MSG_INTERNAL, "a statement has parameters of unknown types");
-    if (!odbc_levels_before(link, statement->sql, error) || !odbc_start(link, &result, error))
+    if (!odbc_before_statement(handle, statement->sql, error) ||
+        !odbc_allocate_statement(handle, &result, error))
         return false;
     const bool ran = run(result, statement, binding) || odbc_fail_statement(result, error);
-    if (!odbc_levels_after(link, statement->sql, ran, error)) {
+    if (!odbc_after_statement(handle, statement->sql, ran, error)) {
         odbc_finish(result);
         return false;
     }
@@ -132,12 +133,12 @@ static bool execute_bound(Link *link, const Statement *statement, const Binding 
     return true;
 }
 
-static bool execute(Link *link, const Statement *statement, Result **opened, Error *error)
+static bool execute(ConnectionHandle *handle, const Statement *statement, Result **opened, Error *error)
 {
-    return execute_bound(link, statement, &(Binding){0}, opened, error);
+    return execute_bound(handle, statement, &(Binding){0}, opened, error);
 }
 
-/* A single is read as one: as a double, some drivers give the nearest to its shortest decimal. */
+/* A 4-byte float is read as SQL_C_FLOAT: for SQL_C_DOUBLE, some drivers convert it by way of decimal text. */
 static bool read_float(const Result *result, size_t column, bool single, Value *value)
 {
     double real = 0;
@@ -159,7 +160,7 @@ static bool read_value(Result *result, size_t column, Arena *arena, Value *value
         return read_float(result, column, type.bytes > 0, value);
 
     const bool is_bytes = type.kind == TYPE_BYTES;
-    const bool wide = !is_bytes && type.kind != TYPE_BOOLEAN && result->link->use.wide_values;
+    const bool wide = !is_bytes && type.kind != TYPE_BOOLEAN && result->handle->options.wide_values;
     const Buffer *raw = &result->value;
     bool is_null = false;
     const SQLSMALLINT c_type = (SQLSMALLINT)(is_bytes ? SQL_C_BINARY : wide ? SQL_C_WCHAR : SQL_C_CHAR);
@@ -203,5 +204,5 @@ const Transport odbc_typed_transport = {
     .finish = odbc_finish,
     .execute_bound = execute_bound,
     .timed_out = odbc_timed_out,
-    .levels = &odbc_levels,
+    .transactions = &odbc_transactions,
 };

@@ -8,10 +8,10 @@
 
 #include "drivers/transport.h"
 
-/* It has no `open`, and takes over a link that the text transport has opened. */
+/* It has no `open`, and takes over a handle that the text transport has opened. */
 extern const Transport odbc_typed_transport;
 
 /* Whether the text must go through the driver's wide functions. */
-bool odbc_needs_wide(const Link *link, const char *text);
+bool odbc_needs_wide(const ConnectionHandle *handle, const char *text);
 
 #endif

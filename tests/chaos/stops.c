@@ -10,9 +10,9 @@
 
 WRAPPED(connection_execute);
 WRAPPED(connection_fetch);
-WRAPPED(connection_open_stream);
-WRAPPED(connection_feed);
-WRAPPED(connection_run_series);
+WRAPPED(connection_copy_out);
+WRAPPED(connection_copy_in);
+WRAPPED(connection_run_pipeline);
 WRAPPED(connection_begin);
 WRAPPED(connection_commit);
 
@@ -88,24 +88,24 @@ bool __wrap_connection_fetch(Connection *connection, Result *result, Batch *batc
     return ok;
 }
 
-bool __wrap_connection_open_stream(Connection *connection, const char *sql, Result **result, Error *error)
+bool __wrap_connection_copy_out(Connection *connection, const char *sql, Result **result, Error *error)
 {
     before(connection, sql, false);
-    return __real_connection_open_stream(connection, sql, result, error);
+    return __real_connection_copy_out(connection, sql, result, error);
 }
 
-bool __wrap_connection_feed(Connection *connection, const char *sql, Feeder *feeder, void *context,
-                            int64_t *changed, Error *error)
+bool __wrap_connection_copy_in(Connection *connection, const char *sql, CopyDataSource *feeder, void *context,
+                               int64_t *changed, Error *error)
 {
     before(connection, sql, false);
-    return __real_connection_feed(connection, sql, feeder, context, changed, error);
+    return __real_connection_copy_in(connection, sql, feeder, context, changed, error);
 }
 
-bool __wrap_connection_run_series(Connection *connection, StatementSupply *supply, void *context,
-                                  int64_t *changed, Error *error)
+bool __wrap_connection_run_pipeline(Connection *connection, StatementSource *supply, void *context,
+                                    int64_t *changed, Error *error)
 {
     before(connection, "a series of statements", false);
-    return __real_connection_run_series(connection, supply, context, changed, error);
+    return __real_connection_run_pipeline(connection, supply, context, changed, error);
 }
 
 bool __wrap_connection_begin(Connection *connection, const char *begin, Error *error)
