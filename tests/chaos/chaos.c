@@ -111,7 +111,7 @@ static void every_command(const Trial *trial)
     static const struct {
         const char *words;
     } commands[] = {
-#define COMMAND(id, words, ...) {words},
+#define COMMAND(id, handler, check, words, ...) {words},
 #include "cli/commands.def"
 #undef COMMAND
     };
