@@ -63,14 +63,14 @@ typedef struct Column {
     ValueLimits limits;
     const char *declared;     /* native: the type in full */
     const char *base_type;    /* native: with no length, scale or domain */
-    bool user_defined;        /* the base type is one that the user could drop */
     const char *collation;    /* native; NULL for the default */
     const char *equals;       /* native: its indexes' equality operator, if a plain = may differ */
+    bool user_defined;        /* the base type is one that the user could drop */
     bool equals_is_ambiguous; /* a user's cast makes it so, and only arrays of the type can be compared */
     bool loose;               /* different bytes may compare equal, as in a case-insensitive collation */
-    const unsigned char *repertoire; /* native: which characters it holds; NULL where its type says that */
     bool not_null;
-    const char *not_null_sql; /* native: the constraint, where it says more than NOT NULL */
+    const unsigned char *repertoire; /* native: which characters it holds; NULL where its type says that */
+    const char *not_null_sql;        /* native: the constraint, where it says more than NOT NULL */
     DefaultKind default_kind;
     const char *default_sql; /* native */
     Value default_value;     /* of DEFAULT_LITERAL */
@@ -78,10 +78,10 @@ typedef struct Column {
     int default_coarseness;  /* CURRENT_* default: 6 minus its fractional digits */
     Identity identity;
     const char *sequence;  /* native: the identity's sequence, if it is a separate object */
-    bool odd_sequence;     /* it serves other columns too, or does not count up by one */
     int64_t counter;       /* the last number that the identity gave out, where that is known; else 0 */
     const char *generated; /* native: the expression */
     const char *functions; /* a digest of the user's functions that the expression calls; or NULL */
+    bool odd_sequence;     /* it serves other columns too, or does not count up by one */
     bool stored;
     bool follows_updates;   /* ON UPDATE CURRENT_TIMESTAMP */
     const char *attributes; /* native: further clauses of its definition, such as a comment */
