@@ -139,7 +139,7 @@ typedef struct SchemaOps {
                    Revision *revision, Error *error);
     const char *(*rename_table)(const Session *session, const Name *table, const char *name, Arena *arena);
     const char *(*create_index)(const Session *session, const Table *table, const Index *index, Arena *arena);
-    /* Optional, for an engine that lacks DROP INDEX IF EXISTS. */
+    /* Optional, for an engine that lacks DROP INDEX IF EXISTS. Call it through statement_drop_index(). */
     const char *(*drop_index)(const Session *session, const Table *table, const Index *index, Arena *arena);
     /* An index by which WRITE_REMOVE finds rows that have no key; false where these columns allow none. */
     bool (*row_index)(const Session *session, const Table *table, const TextList *columns, Arena *arena,
@@ -462,9 +462,25 @@ typedef struct SessionOps {
     void (*stop)(Session *session);
 } SessionOps;
 
+/*
+ * The SQL that engine/ and catalog/ need and that products spell differently. Each is a format of base/sql.h,
+ * and its comment lists the arguments. Most dialects use `common_formats`.
+ */
+typedef struct SqlFormats {
+    const char *limit;           /* ends a query; the number of rows as int64_t */
+    const char *as_text;         /* an expression */
+    const char *as_bigint;       /* an int64_t */
+    const char *add_column;      /* the table, the column's name, its type */
+    const char *rename_column;   /* the table, the old name, the new name */
+    const char *alter_table;     /* the words before the table's name, for set_default */
+    const char *set_default;     /* the words after it; the column's name, an expression */
+    const char *create_table_as; /* the name of a control table, a query */
+} SqlFormats;
+
 typedef struct Dialect {
     const char *product; /* as the transport reports it */
     SqlSyntax syntax;
+    const SqlFormats *formats;
     TokenRules token_rules;
     size_t longest_name;    /* in bytes */
     bool folds_to_lower;    /* unquoted names */
@@ -472,8 +488,13 @@ typedef struct Dialect {
     bool names_ignore_case; /* even when quoted */
     bool single_writer;     /* two connections to one database cannot both write */
     bool has_procedures;
-    bool ddl_commits;   /* a definition commits the open transaction, and itself */
-    bool basic_sql;     /* no LIMIT, no list of VALUES, and no type that a CAST could name */
+    bool ddl_commits;           /* a definition commits the open transaction, and itself */
+    bool basic_sql;             /* no LIMIT, no list of VALUES, and no type that a CAST could name */
+    bool lacks_multirow_insert; /* an INSERT takes one row of VALUES */
+    bool alters_tables; /* dpr may alter a target's tables: SchemaOps has `revise` and `rename_table` */
+    bool drops_tables_together; /* one DROP TABLE takes several, even where their foreign keys form a cycle */
+    /* Not every foreign key can be deferred, so tables in a cycle are written through RowOps' `stage`. */
+    bool stages_key_cycles;
     bool lacks_aliases; /* a query can only name one table and its columns */
     const char *begin[ACCESS_WRITE + 1];
 

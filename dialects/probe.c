@@ -1,5 +1,7 @@
 #include "dialects/probe.h"
 
+#include "dialects/statements.h"
+
 #include <string.h>
 
 const char *probe_bare(const Session *session, const char *expression, Arena *arena)
@@ -86,4 +88,37 @@ bool probe_describe_query(Session *session, const char **frame, Arena *arena, Ta
     for (size_t i = 0; i < table->columns.count; i++)
         probe_copy_type(&table->columns.items[i], &typed[i]);
     return true;
+}
+
+const char *probe_without_rows(const Session *session, const char *query, Arena *arena)
+{
+    return arena_format(arena, "SELECT * FROM (%s) AS dpr_query%s", query,
+                        statement_limit(session, 0, arena));
+}
+
+static bool is_ordered_without_limit(const Session *session, const char *query)
+{
+    static const char *const later_clauses[] = {"LIMIT", "OFFSET", "FETCH", "FOR", "LOCK"};
+    bool ordered = false;
+    for (Token token = token_first(query, session->dialect->token_rules); token.kind != TOKEN_END;
+         token = token_next(token_closing(token))) {
+        ordered = ordered || token_is(token, "ORDER");
+        for (size_t i = 0; i < COUNT_OF(later_clauses); i++)
+            ordered = ordered && !token_is(token, later_clauses[i]);
+    }
+    return ordered;
+}
+
+/*
+ * MariaDB keeps the order of a derived table only where that has a LIMIT. A codec may mention a column
+ * several times; OFFSET keeps the server from putting the column's expression, which may be random(), into
+ * each place.
+ */
+const char *probe_derived_table(const Session *session, const char *query, const TextList *columns,
+                                Arena *arena)
+{
+    const char *all_rows = statement_limit(session, INT64_MAX, arena);
+    return session_format(session, arena,
+                          "(WITH dpr_query (%N) AS (%s%s) SELECT * FROM dpr_query%s OFFSET 0) AS dpr_rows",
+                          columns, query, is_ordered_without_limit(session, query) ? all_rows : "", all_rows);
 }

@@ -15,6 +15,11 @@ void probe_copy_type(Column *to, const Column *from);
  * better to read from. Reads no rows. */
 MUST_CHECK bool probe_describe_query(Session *session, const char **frame, Arena *arena, Table *table,
                                      Error *error);
+/* A query that has the columns of a user's query, and no rows. It fails for a statement that is no query. */
+const char *probe_without_rows(const Session *session, const char *query, Arena *arena);
+/* Makes a user's query a derived table that keeps its order, and whose columns are renamed by position. */
+const char *probe_derived_table(const Session *session, const char *query, const TextList *columns,
+                                Arena *arena);
 /* Fails where the table has a column of this name already. */
 MUST_CHECK bool probe_check_new_name(const Table *table, const char *name, Error *error);
 

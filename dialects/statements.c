@@ -2,6 +2,31 @@
 
 static const Column copies_column = {.type = {.kind = TYPE_INTEGER}, .base_type = "bigint"};
 
+const SqlFormats common_formats = {
+    .limit = " LIMIT %q",
+    .as_text = "CAST(%s AS TEXT)",
+    .as_bigint = "CAST(%q AS BIGINT)",
+    .add_column = "ALTER TABLE %T ADD %I %s",
+    .rename_column = "ALTER TABLE %T RENAME COLUMN %I TO %I",
+    .alter_table = "ALTER TABLE ",
+    .set_default = " ALTER %I SET DEFAULT (%s)",
+    .create_table_as = "CREATE TABLE %C AS %s",
+};
+
+const char *statement_limit(const Session *session, int64_t rows, Arena *arena)
+{
+    return session_format(session, arena, session->dialect->formats->limit, rows);
+}
+
+const char *statement_drop_index(const Session *session, const Table *table, const Index *index, Arena *arena)
+{
+    const SchemaOps *schema = session->dialect->schema;
+    if (schema->drop_index)
+        return schema->drop_index(session, table, index, arena);
+    return session_format(session, arena, "DROP INDEX IF EXISTS %T",
+                          &(Name){table->name.schema, index->name});
+}
+
 bool statement_find_orphan(Session *session, const ForeignKey *key, const char *equals, bool *found,
                            Error *error)
 {

@@ -7,6 +7,13 @@
 
 #include "dialects/session.h"
 
+extern const SqlFormats common_formats;
+
+/* The clause that ends a query after so many rows, with a blank before it. */
+const char *statement_limit(const Session *session, int64_t rows, Arena *arena);
+const char *statement_drop_index(const Session *session, const Table *table, const Index *index,
+                                 Arena *arena);
+
 /* What an engine puts into the standard statements. */
 typedef struct Wording {
     const char *after_verb;    /* of INSERT and UPDATE */

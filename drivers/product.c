@@ -80,12 +80,14 @@ const Product *product_default_server(const ProductList *products)
     return first_of_kind(products, false);
 }
 
-/* The list must have two items or more. */
 static const char *enumerate(const TextList *list, const char *conjunction, Arena *arena)
 {
-    const TextList others = {list->items, list->count - 1};
-    return arena_format(arena, "%s %s %s", texts_join(arena, &others, ", "), conjunction,
-                        list->items[others.count]);
+    Buffer text = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        buffer_separate(&text, i + 1 < list->count ? ", " : conjunction);
+        buffer_add(&text, list->items[i]);
+    }
+    return buffer_finish(&text, arena);
 }
 
 static void add_schemes(const ProductList *products, bool of_files, Arena *arena, TextList *schemes)
@@ -103,7 +105,7 @@ const char *product_describe_schemes(const ProductList *products, Arena *arena)
     TextList schemes = {0};
     add_schemes(products, false, arena, &schemes);
     add_schemes(products, true, arena, &schemes);
-    return enumerate(&schemes, "and", arena);
+    return enumerate(&schemes, " and ", arena);
 }
 
 const char *product_describe_password_sources(const ProductList *products, Arena *arena)
@@ -118,5 +120,5 @@ const char *product_describe_password_sources(const ProductList *products, Arena
     for (size_t i = 0; i < products->count; i++)
         if (products->items[i]->password_variable)
             texts_add(arena, &sources, products->items[i]->password_variable);
-    return enumerate(&sources, "or", arena);
+    return enumerate(&sources, " or ", arena);
 }

@@ -1,6 +1,8 @@
 /* Finds out what the server is like: from its driver, and by a few statements that change nothing. */
 #include "dialects/generic/generic.h"
 
+#include "dialects/statements.h"
+
 #include <string.h>
 
 enum {
@@ -144,6 +146,11 @@ static bool start(Session *session, Error *error)
 {
     Generic *generic = ARENA_NEW(&session->arena, Generic);
     *generic = (Generic){.dialect = generic_dialect, .product = generic_quirks(session->connection.product)};
+    /* No name of a type is known to work in a CAST on every server. */
+    generic->formats = common_formats;
+    generic->formats.as_text = "%s";
+    generic->formats.as_bigint = "%q";
+    generic->dialect.formats = &generic->formats;
     generic->dialect.product = session->connection.product;
     session->dialect = &generic->dialect;
     /* These come first, because a driver may answer questions by queries, which the settings would limit. */
@@ -207,6 +214,7 @@ const Dialect generic_dialect = {
     .product = "",
     .token_rules = TOKENS_BRACKETS,
     .basic_sql = true,
+    .lacks_multirow_insert = true,
     .begin = {[ACCESS_READ] = DRIVER_BEGIN_READ, [ACCESS_WRITE] = DRIVER_BEGIN_WRITE},
     .start = start,
     .classify = generic_classify,

@@ -66,6 +66,7 @@ typedef struct Generic {
     SchemaOps schema;
     Pending pending;
     const Quirks *product;
+    SqlFormats formats;
     DriverInfo facts;
     DriverTypes types;
     bool has_snapshot;

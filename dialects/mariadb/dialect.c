@@ -1,5 +1,6 @@
 #include "dialects/checkup.h"
 #include "dialects/mariadb/mariadb.h"
+#include "dialects/statements.h"
 #include "dialects/user_triggers.h"
 
 #include <stdlib.h>
@@ -211,12 +212,16 @@ static const SessionOps session_ops = {
 const Dialect mariadb_dialect = {
     .product = "MariaDB",
     .syntax = {.has_schemas = true},
+    .formats = &common_formats,
     .token_rules = TOKENS_BACKTICKS,
     .longest_name = 64,
     .names_ignore_case = true,
     .has_procedures = true,
     .ddl_commits = true,
     /* Not READ ONLY, which would forbid the codec's temporary tables. */
+    .alters_tables = true,
+    .drops_tables_together = true,
+    .stages_key_cycles = true,
     .begin = {[ACCESS_READ] =
                   "BEGIN NOT ATOMIC SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION; END",
               [ACCESS_WRITE] = "START TRANSACTION"},

@@ -1,5 +1,6 @@
 #include "dialects/checkup.h"
 #include "dialects/postgresql/postgresql.h"
+#include "dialects/statements.h"
 #include "dialects/user_triggers.h"
 
 /* 13 brought pg_current_snapshot() and row triggers of every kind on partitioned tables. */
@@ -183,10 +184,14 @@ static bool end_sessions(Session *session, int64_t mark, Error *error)
 const Dialect postgresql_dialect = {
     .product = "PostgreSQL",
     .syntax = {.control_schema = "asn", .escape_strings = true, .has_schemas = true},
+    .formats = &common_formats,
     .token_rules = TOKENS_DOLLARS,
     .longest_name = 63,
     .folds_to_lower = true,
     .has_procedures = true,
+    .alters_tables = true,
+    .drops_tables_together = true,
+    .stages_key_cycles = true,
     .begin = {[ACCESS_READ] = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", [ACCESS_WRITE] = "BEGIN"},
     .start = start,
     .classify = classify,

@@ -1,5 +1,6 @@
 #include "dialects/checkup.h"
 #include "dialects/sqlite/sqlite.h"
+#include "dialects/statements.h"
 #include "dialects/user_triggers.h"
 #include "drivers/libsqlite/file.h"
 
@@ -148,11 +149,13 @@ static bool unblock_readers(Session *session, Error *error)
 
 const Dialect sqlite_dialect = {
     .product = "SQLite",
+    .formats = &common_formats,
     .token_rules = TOKENS_BRACKETS,
     .longest_name = SIZE_MAX,
     .names_ignore_case = true,
     .single_writer = true,
     /* A deferred transaction that reads first fails at its first write if anyone has committed in between. */
+    .alters_tables = true,
     .begin = {[ACCESS_READ] = "BEGIN", [ACCESS_WRITE] = "BEGIN IMMEDIATE"},
     .start = start,
     .classify = classify,
