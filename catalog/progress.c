@@ -11,7 +11,7 @@ bool progress_read(Session *target, const SetKey *set, Arena *arena, ProgressRow
     const ProgressRow none = {.set = *set,
                               .synchpoint = NO_NUMBER,
                               .synchtime = NO_NUMBER,
-                              .pass = NO_NUMBER,
+                              .mark.pass = NO_NUMBER,
                               .last_event = NO_NUMBER,
                               .settled = NO_NUMBER};
     *row = found.count > 0 ? *(const ProgressRow *)found.items : none;

@@ -303,6 +303,13 @@ typedef struct TrailRow {
 
 /* ---- At the target ---- */
 
+/* By which a change source recognises its own history. Only engine/capture looks inside. */
+typedef struct SourceMark {
+    const char *incarnation;
+    int64_t pass;      /* the sequencing pass that the synchpoint belongs to */
+    const char *token; /* of that pass */
+} SourceMark;
+
 /* IBMSNAP_PROGRESS. It commits with the rows, and is the truth about where a set stands. */
 typedef struct ProgressRow {
     SetKey set;
@@ -310,9 +317,7 @@ typedef struct ProgressRow {
     int64_t synchpoint;
     int64_t synchtime;
     const char *source_id;
-    const char *incarnation;
-    int64_t pass; /* the one that the synchpoint belongs to */
-    const char *pass_token;
+    SourceMark mark;
     int64_t order_number; /* of the last order that was obeyed */
     const char *tickets;  /* of the members that have joined, and may not have been reported in step yet */
     int64_t last_event;   /* the time of the last event that the set has run for */

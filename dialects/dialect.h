@@ -379,12 +379,21 @@ typedef struct Shape {
     bool needs_upgrade; /* an earlier release made the triggers, and `alter` replaces them */
 } Shape;
 
+/* How capture tells which changes belong to one transaction. */
+typedef enum TransactionTracking {
+    TRANSACTIONS_KNOWN,  /* each change has its transaction's id */
+    TRANSACTIONS_MARKED, /* the application marks their ends: see `close_units` and `unit_part` */
+    TRANSACTIONS_UNKNOWN /* all that a sequencing pass finds is one unit: see `gather_unit` */
+} TransactionTracking;
+
 /*
  * A horizon is the engine's own text for "the changes that are committed now". A sequencing pass takes the
  * changes between the last pass's horizon and its own. In conditions, c is a change table and u is the table
  * of units.
  */
 typedef struct CaptureOps {
+    TransactionTracking transactions;
+
     /* What applications should know once their database has triggers; NULL for nothing. */
     const char *(*caveats)(const Session *session);
     /* Optional: the name by which a trigger reads a row's record number; NULL where the table has none. */

@@ -195,6 +195,7 @@ const CaptureOps mariadb_capture = {
     .horizon = "SELECT concat(count(*), ' ', uuid()) FROM " COUNTER_TABLE " HAVING count(*) > 0",
     .incarnation = "SELECT 'database'",
     .add_between = add_between,
+    .transactions = TRANSACTIONS_UNKNOWN,
     .gather_unit = gather_unit,
     .set_origin = set_origin,
     .own_changes = "c.IBMSNAP_INTENTSEQ > @dpr_since AND c.IBMSNAP_ORIGIN = @dpr_origin",

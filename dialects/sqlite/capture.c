@@ -255,6 +255,7 @@ const CaptureOps sqlite_capture = {
     .incarnation = "SELECT 'file'",
     .add_between = add_between,
     .close_units = close_units,
+    .transactions = TRANSACTIONS_MARKED,
     .unit_part = "CASE WHEN c.IBMSNAP_ORIGIN IS NULL AND (SELECT ROW_UNITS FROM " COUNTER_TABLE ") = 'Y'"
                  " THEN c.IBMSNAP_INTENTSEQ END",
     .set_origin = set_origin,

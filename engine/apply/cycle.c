@@ -1,30 +1,173 @@
 #include "engine/apply/cycle.h"
 
-#include "base/clock.h"
-#include "catalog/progress.h"
 #include "engine/apply/block.h"
-#include "engine/apply/ccd_target.h"
 #include "engine/apply/exits.h"
 #include "engine/apply/follow_schema.h"
-#include "engine/apply/goal.h"
 #include "engine/apply/plan.h"
 #include "engine/apply/prefetch.h"
 #include "engine/apply/refresh.h"
 #include "engine/apply/report.h"
-#include "engine/apply/skip.h"
 #include "engine/apply/start_position.h"
-#include "engine/apply/state.h"
-#include "engine/capture/renewal.h"
-#include "engine/twoway/cycle.h"
+#include "engine/setup/replica.h"
+#include "engine/sql/set_statements.h"
 
 #include <inttypes.h>
 
-#define PRUNING_INTERVAL (5 * SECOND)
-#define RETRY_PAUSE (250 * MILLISECOND)
+#define ACKNOWLEDGE_INTERVAL (5 * SECOND)
 
-enum {
-    SINGLE_RUN_ATTEMPTS = 3
-};
+/* ---- One block ---- */
+
+/* A block on its way from the source. */
+typedef struct Fetched {
+    int64_t through; /* where it ends */
+    bool netted;     /* by the prefetch thread. Otherwise the source is in a read transaction. */
+} Fetched;
+
+/* A CCD is whole only at its own position, so that is read in the same snapshot as its rows. */
+static bool fetch_from_ccd(Cycle *cycle, Block *block, Error *error)
+{
+    ChangeSource *source = &cycle->source;
+    if (!session_begin(source->session, ACCESS_READ, error))
+        return false;
+    if (source->ops->update_end(source, source->session, error)) {
+        cycle_move_goal(cycle);
+        if (block_end_at(cycle, block, cycle->goal, error))
+            return true;
+    }
+    session_rollback(source->session);
+    return false;
+}
+
+/* Chooses the source transactions of the block. Without `prefetch`, they are the whole backlog. */
+static bool fetch(Cycle *cycle, Prefetch *prefetch, Block *block, Fetched *fetched, Error *error)
+{
+    const ChangeSource *source = &cycle->source;
+    BlockLimits limits;
+    *fetched = (Fetched){.through = cycle->goal};
+    fetched->netted = prefetch && prefetch_take(prefetch, block, &fetched->through);
+    if (fetched->netted)
+        return block_end_at(cycle, block, fetched->through, error);
+    /* A poll must not pick up changes that have just come in: they are due their statements and a trail row.
+     */
+    if (source->reads_ccd && !cycle->held_back && cycle->is_recorded)
+        return fetch_from_ccd(cycle, block, error);
+    const bool may_cut =
+        prefetch && cycle->skips.active.count == 0 &&
+        block_limits(cycle, cycle->progress.synchpoint, prefetch_next_size(prefetch), &limits) &&
+        !cycle->uneven;
+    return (!may_cut || source->ops->cut_block(source, source->session, &limits, &fetched->through, error)) &&
+           block_end_at(cycle, block, fetched->through, error) &&
+           session_begin(source->session, ACCESS_READ, error);
+}
+
+/* Reads the block's changes, and leaves one for each key. The thread then starts on the next block. */
+static bool net(Cycle *cycle, Prefetch *prefetch, Block *block, const Fetched *fetched, Error *error)
+{
+    Session *session = cycle->source.session;
+    if (!(fetched->netted || session_end(session, block_net(cycle, block, session, error), error)) ||
+        !block_confirm(cycle, block, error))
+        return false;
+    if (prefetch)
+        prefetch_start(prefetch, fetched->through);
+    return true;
+}
+
+/*
+ * Each change is applied exactly once, because the rows and the progress row commit together, and the
+ * progress row moves only from the version that the changes were fetched for. It is saved before the rows are
+ * written, so that a second Apply waits at its lock, and then fails, before it has done any work.
+ */
+static bool apply_block(Cycle *cycle, Prefetch *prefetch, Block *block, Fetched *fetched, Error *error)
+{
+    const Sink *sink = &cycle->sink;
+    if (!fetch(cycle, prefetch, block, fetched, error))
+        return false;
+    if (!net(cycle, prefetch, block, fetched, error))
+        return false;
+
+    if (!sink->ops->begin(sink, error))
+        return false;
+    if (!sink->ops->save_progress(sink, &block->progress, error) || !block_write(cycle, block, error)) {
+        sink->ops->rollback(sink);
+        return false;
+    }
+    if (!sink->ops->commit(sink, error))
+        return false;
+
+    /* The source hears of it in acknowledge_to_source(), once for all the blocks of a cycle. */
+    return block_acknowledge(cycle, block, error);
+}
+
+/* ---- The backlog ---- */
+
+static bool try_block(Cycle *cycle, Prefetch *prefetch, Fetched *fetched, Error *error)
+{
+    Block block;
+    block_start(cycle, &block);
+    skipped_rows_filter(&cycle->skips, &block);
+    const bool ok = apply_block(cycle, prefetch, &block, fetched, error);
+    block_finish(cycle, &block);
+    return ok;
+}
+
+/* A row that the target refuses may have been corrected by a later change, so the whole backlog gets a try.
+ */
+static bool apply_next_block(Cycle *cycle, Prefetch *prefetch, Error *error)
+{
+    Fetched fetched;
+    if (try_block(cycle, prefetch, &fetched, error))
+        return true;
+    prefetch_drop(prefetch);
+    if (fetched.through == cycle->goal || !error_blames_rows(error) || cycle_count_snapshots(cycle) > 0)
+        return false;
+    error_clear(error);
+    cycle->result.failed_member = NULL;
+    return try_block(cycle, NULL, &fetched, error);
+}
+
+static bool has_block_to_write(const Cycle *cycle)
+{
+    for (size_t i = 0; i < cycle->members.count; i++)
+        if (cycle->members.items[i].from > cycle->goal)
+            return false;
+    return cycle->uneven || cycle->must_write || cycle->progress.synchpoint < cycle->goal;
+}
+
+/* After a failure: whether a member has found a gap and will be loaded, or the failed row is one to skip. */
+static bool can_go_on(Cycle *cycle, size_t snapshots, const Error *failure)
+{
+    const Member *failed = cycle->result.failed_member;
+    return cycle_count_snapshots(cycle) > snapshots ||
+           (failed && skipped_rows_activate(&cycle->skips, &failed->target, failure, &cycle->arena));
+}
+
+/* A member becomes a load once and is offered to the exit once, and each skip is activated once, so this
+ * ends. */
+static bool apply_blocks(Cycle *cycle, Prefetch *prefetch, Error *error)
+{
+    while (cycle_count_snapshots(cycle) > 0 || has_block_to_write(cycle)) {
+        if (!log_may_continue(cycle->subscription->ctx->log, error) || !exits_call_load(cycle, error) ||
+            !cycle->sink.ops->read_skipped(&cycle->sink, &cycle->arena, &cycle->skips.rows, error))
+            return false;
+        const size_t snapshots = cycle_count_snapshots(cycle);
+        const bool ok = snapshots > 0 ? refresh_run(cycle, error) : apply_next_block(cycle, prefetch, error);
+        if (!ok && !can_go_on(cycle, snapshots, error))
+            return false;
+        error_clear(error);
+        cycle->result.failed_member = NULL;
+    }
+    return true;
+}
+
+bool cycle_apply_backlog(Cycle *cycle, Error *error)
+{
+    Prefetch *prefetch = prefetch_new(cycle);
+    const bool ok = apply_blocks(cycle, prefetch, error);
+    prefetch_free(prefetch);
+    return ok;
+}
+
+/* ---- The cycle around it ---- */
 
 static bool is_base_aggregate(const MemberState *state)
 {
@@ -36,48 +179,45 @@ static bool needs_timing(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++)
         if (is_base_aggregate(&cycle->members.items[i]) ||
-            registered_kind(cycle->members.items[i].origin) == SOURCE_STATIC)
+            cycle->members.items[i].source->kind == SOURCE_STATIC)
             return span_length(cycle->subscription->set.timing.interval) == NO_NUMBER;
     return false;
 }
 
 static bool has_work(const Cycle *cycle, const MemberState *state)
 {
-    const Registration *registration = state->origin.registration;
-    const SourceKind kind = registered_kind(state->origin);
+    const SourceKind kind = state->source->kind;
     if (state->refresh || state->from == NO_NUMBER ||
         (state->recompute && (!is_base_aggregate(state) || kind == SOURCE_VIEW || kind == SOURCE_STATIC)))
         return true;
-    return state->from < cycle->goal && (kind == SOURCE_STAGED || registration->new_synchpoint > state->from);
+    return state->from < cycle->goal &&
+           cycle->source.ops->has_changes(&cycle->source, state->source, state->from);
 }
 
-/* A poll that finds nothing for the set's own members is no cycle. It only moves the position past other
+/* A poll that finds nothing for the set's own members is not recorded. It only moves the position past other
  * tables' changes. */
-static bool judge_poll(Cycle *cycle)
+static bool poll_finds_work(Cycle *cycle)
 {
-    bool counts = cycle->uneven || cycle->subscription->set.status == STATUS_FAILED;
+    bool found = cycle->uneven || cycle->subscription->set.status == STATUS_FAILED;
     for (size_t i = 0; i < cycle->members.count; i++)
-        counts = counts || has_work(cycle, &cycle->members.items[i]);
-    for (size_t i = 0; !counts && i < cycle->members.count; i++)
+        found = found || has_work(cycle, &cycle->members.items[i]);
+    for (size_t i = 0; !found && i < cycle->members.count; i++)
         cycle->members.items[i].recompute = false;
-    return counts;
+    return found;
 }
 
-static bool run_together(const Cycle *cycle, bool at_source, Error *error)
+static bool run_source_statements(const Cycle *cycle, Error *error)
 {
-    Session *server = at_source ? cycle->subscription->source : cycle->subscription->target;
-    const SetStatements *statements = &cycle->statements;
-    if (!session_begin(server, ACCESS_WRITE, error))
-        return false;
-    const bool ok = at_source ? statements_run(server, statements, AT_SOURCE, error)
-                              : statements_run(server, statements, BEFORE_CHANGES, error) &&
-                                    statements_run(server, statements, AFTER_CHANGES, error);
-    return session_end(server, ok && held_lease_confirm(cycle->runner, error), error);
+    Session *source = cycle->subscription->source;
+    return session_begin(source, ACCESS_WRITE, error) &&
+           session_end(source,
+                       statements_run(source, &cycle->statements, AT_SOURCE, error) &&
+                           held_lease_confirm(cycle->runner, error),
+                       error);
 }
 
-/* What the source's statements change belongs to this very cycle, so the set's standing is found again after
- * them. */
-static bool prepare(Cycle *cycle, Error *error)
+/* What the source's statements change belongs to this very cycle, so the start is found again after them. */
+static bool start_statements(Cycle *cycle, Error *error)
 {
     Subscription *subscription = cycle->subscription;
     if (subscription->set.statements > 0 &&
@@ -88,15 +228,23 @@ static bool prepare(Cycle *cycle, Error *error)
     if (!statements_include(&cycle->statements, AT_SOURCE))
         return true;
     cycle->uneven = false;
-    return subscription_open_source(subscription, error) && run_together(cycle, true, error) &&
+    return subscription_open_source(subscription, error) && run_source_statements(cycle, error) &&
            start_position_find(cycle, error);
 }
 
 /* A set without members may still be there for its statements. */
-static bool run_bare(Cycle *cycle, Error *error)
+static bool run_statements_alone(Cycle *cycle, Error *error)
 {
+    const Sink *sink = &cycle->sink;
     cycle->goal = cycle->progress.synchpoint;
-    return run_together(cycle, false, error) && report_success(cycle, NULL, error);
+    if (!sink->ops->begin(sink, error))
+        return false;
+    if (!sink->ops->run_statements(sink, &cycle->statements, error) ||
+        !held_lease_confirm(cycle->runner, error)) {
+        sink->ops->rollback(sink);
+        return false;
+    }
+    return sink->ops->commit(sink, error) && report_success(cycle, NULL, error);
 }
 
 /* A worker reads the set's row only now and then, and an operator counts on an edit from its commit on. */
@@ -119,6 +267,16 @@ static bool acknowledge_event(Cycle *cycle, Error *error)
                : report_success(cycle, NULL, error);
 }
 
+static bool finish_without_block(Cycle *cycle, Error *error)
+{
+    Block empty;
+    block_start(cycle, &empty);
+    const bool published = cycle->sink.ops->publish(&cycle->sink, &empty, error);
+    block_finish(cycle, &empty);
+    return published &&
+           ((!cycle->is_recorded && report_is_current(cycle)) || report_success(cycle, NULL, error));
+}
+
 static bool run(Cycle *cycle, Error *error)
 {
     SetRunner *runner = cycle->runner;
@@ -131,75 +289,71 @@ static bool run(Cycle *cycle, Error *error)
     if (runner->event && runner->event->time <= cycle->progress.last_event)
         return acknowledge_event(cycle, error);
 
-    cycle->counts = runner->due || judge_poll(cycle);
-    if ((cycle->two_way && !cycle->counts && !twoway_poll(cycle, error)) ||
-        (cycle->counts && !prepare(cycle, error)))
+    cycle->is_recorded = runner->due || poll_finds_work(cycle);
+    if (cycle->two_way && !cycle->is_recorded && !runner->two_way->poll(cycle, error))
+        return false;
+    if (cycle->is_recorded && !start_statements(cycle, error))
         return false;
     if (cycle->waiting)
         return true;
     if (cycle->members.count == 0)
-        return run_bare(cycle, error);
+        return run_statements_alone(cycle, error);
+
     const int64_t version = cycle->progress.version;
-    if (!cut_at_event(cycle, error) ||
-        !(cycle->two_way && cycle->counts ? twoway_run : advance_run)(cycle, error))
+    if (!block_limit_to_event(cycle, error))
         return false;
-    cycle->waiting = cycle->progress.version == version && cycle->uneven;
-    if (cycle->progress.version != version || cycle->waiting)
-        return true;
-    return ccd_target_publish(cycle, &cycle->progress, error) &&
-           ((!cycle->counts && report_is_current(cycle)) || report_success(cycle, NULL, error));
+    if (!(cycle->two_way && cycle->is_recorded ? runner->two_way->run(cycle, error)
+                                               : cycle_apply_backlog(cycle, error)))
+        return false;
+    const bool wrote = cycle->progress.version != version;
+    cycle->waiting = !wrote && cycle->uneven;
+    return wrote || cycle->waiting || finish_without_block(cycle, error);
 }
 
-/* The target may be on the source's server, where the ALTERs of a load are counted with the application's. */
-static bool discount_own_alters(Cycle *cycle, Error *error)
-{
-    Session *source = cycle->subscription->source;
-    if (!cycle->refreshed || !source->dialect->ddl_commits ||
-        source->dialect != cycle->subscription->target->dialect || !source->dialect->capture)
-        return true;
-    Capture *captures = ARENA_ARRAY(&cycle->arena, Capture, cycle->members.count);
-    for (size_t i = 0; i < cycle->members.count; i++) {
-        const Registration *registration = cycle->members.items[i].origin.registration;
-        captures[i] = (Capture){registration->source, registration->changes};
-    }
-    return renewal_note_activity(source, captures, cycle->members.count, &cycle->arena, error);
-}
-
-/* The changes have arrived whatever happens here, and a later cycle makes up for it. */
-static void tidy(Cycle *cycle)
+/* Lets the source discard what has been applied. The changes have arrived whatever happens here, and a later
+ * cycle makes up for a failure. */
+static void acknowledge_to_source(Cycle *cycle)
 {
     SetRunner *runner = cycle->runner;
+    ChangeSource *source = &cycle->source;
     const Log *log = cycle->subscription->ctx->log;
     Error error = {0};
-    if (cycle->waiting || cycle->members.count == 0 || (runner->needs_timing && !cycle->counts))
+    if (cycle->waiting || cycle->members.count == 0 || (runner->needs_timing && !cycle->is_recorded))
         return;
-    runner->owes_pruning = runner->owes_pruning || cycle->announced != cycle->progress.synchpoint;
-    if ((runner->due || (runner->owes_pruning && clock_ticks() - runner->pruned_at >= PRUNING_INTERVAL)) &&
-        !report_to_source(cycle, &error))
+    runner->owes_acknowledgement =
+        runner->owes_acknowledgement || source->acknowledged != cycle->progress.synchpoint;
+    if (runner->due ||
+        (runner->owes_acknowledgement && clock_ticks() - runner->acknowledged_at >= ACKNOWLEDGE_INTERVAL)) {
+        runner->acknowledged_at = clock_ticks();
+        runner->owes_acknowledgement =
+            !source->ops->acknowledge(source, &cycle->progress, &error) ||
+            (cycle->two_way && !replica_prune(cycle->subscription, cycle->progress.settled, &error));
+        if (runner->owes_acknowledgement)
+            log_error(log, SEVERITY_WARNING, &error);
+    }
+    if (cycle->result.refreshed && !source->ops->note_own_ddl(source, cycle->sink.session, &error))
         log_error(log, SEVERITY_WARNING, &error);
-    if (!discount_own_alters(cycle, &error))
-        log_error(log, SEVERITY_WARNING, &error);
-    if (cycle->counts && !report_prune_trail(cycle, &error))
+    if (cycle->is_recorded && !report_prune_trail(cycle, &error))
         log_error(log, SEVERITY_WARNING, &error);
     error_clear(&error);
 }
 
 static void announce(Cycle *cycle)
 {
-    const RowCounts *row_counts = &cycle->row_counts;
-    if (cycle->runner->request->log_cycles && (cycle->refreshed || row_counts_total(row_counts) > 0))
+    const RowCounts *row_counts = &cycle->result.row_counts;
+    if (cycle->runner->request->log_cycles && (cycle->result.refreshed || row_counts_total(row_counts) > 0))
         log_notice(cycle->subscription->ctx->log, MSG_CYCLE,
                    "Set %s%s: %" PRId64 " inserted, %" PRId64 " updated, %" PRId64
                    " deleted, up to synchpoint %" PRId64 ".",
                    subscription_label(cycle->subscription, &cycle->arena),
-                   cycle->refreshed ? ", with a full refresh" : "", row_counts->inserted, row_counts->updated,
-                   row_counts->deleted, cycle->progress.synchpoint);
-    if (cycle->rejected == 0)
+                   cycle->result.refreshed ? ", with a full refresh" : "", row_counts->inserted,
+                   row_counts->updated, row_counts->deleted, cycle->progress.synchpoint);
+    if (cycle->result.rejected == 0)
         return;
-    error_prefix(&cycle->rejection, "set %s", subscription_label(cycle->subscription, &cycle->arena));
-    log_error(cycle->subscription->ctx->log, SEVERITY_WARNING, &cycle->rejection);
+    error_prefix(&cycle->result.rejection, "set %s", subscription_label(cycle->subscription, &cycle->arena));
+    log_error(cycle->subscription->ctx->log, SEVERITY_WARNING, &cycle->result.rejection);
     if (cycle->runner->summary)
-        cycle->runner->summary->rejected += cycle->rejected;
+        cycle->runner->summary->rejected += cycle->result.rejected;
 }
 
 /* A failure that rests on a position which a rival has left behind, or that a takeover caused, is none of the
@@ -208,7 +362,7 @@ static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
 {
     Error check = {0};
     if (error->id == MSG_SOURCE_REPLACED && cycle->progress.set.name &&
-        !progress_check(cycle->subscription->target, &cycle->progress, &check) && check.id == MSG_OVERTAKEN)
+        !cycle->sink.ops->check_progress(&cycle->sink, &cycle->progress, &check) && check.id == MSG_OVERTAKEN)
         error_move(error, &check);
     error_clear(&check);
     if (!held_lease_confirm(cycle->runner, &check) && check.id == MSG_DEPOSED)
@@ -242,17 +396,17 @@ bool cycle_run(SetRunner *runner, Error *error)
     while (!ok && has_loosened_target(&cycle, error)) {
         plan_forget(&runner->plan);
         runner->subscription.set = given;
-        error_clear(&cycle.rejection);
+        error_clear(&cycle.result.rejection);
         arena_free(&cycle.arena);
         cycle = (Cycle){.runner = runner, .subscription = &runner->subscription, .started = cycle.started};
         ok = run(&cycle, error);
     }
-    runner->has_run = ok && cycle.counts && !cycle.waiting;
+    runner->has_run = ok && cycle.is_recorded && !cycle.waiting;
     if (ok)
-        tidy(&cycle);
+        acknowledge_to_source(&cycle);
     if (runner->has_run) {
         announce(&cycle);
-        exits_call_done(&cycle, cycle.rejected > 0 ? &cycle.rejection : NULL);
+        exits_call_done(&cycle, cycle.result.rejected > 0 ? &cycle.result.rejection : NULL);
     }
     if (!ok) {
         if (is_failure_of_the_set(&cycle, error)) {
@@ -263,129 +417,7 @@ bool cycle_run(SetRunner *runner, Error *error)
         plan_forget(&runner->plan);
     }
     runner->subscription.set = given;
-    error_clear(&cycle.rejection);
+    error_clear(&cycle.result.rejection);
     arena_free(&cycle.arena);
-    return ok;
-}
-
-bool cycle_run_once(const Subscription *subscription, const ApplyRequest *request, bool protect_outside,
-                    Summary *summary, Error *error)
-{
-    static const ApplyRequest plain = {.once = true};
-    SetRunner runner = {.subscription = *subscription,
-                        .request = request ? request : &plain,
-                        .summary = summary,
-                        .due = true,
-                        .protect_outside = protect_outside};
-    bool ok = cycle_run(&runner, error);
-    for (int attempt = 1;
-         !ok && error->kind == ERROR_BUSY && error->id != MSG_OVERTAKEN && attempt < SINGLE_RUN_ATTEMPTS;
-         attempt++) {
-        log_error(subscription->ctx->log, SEVERITY_WARNING, error);
-        error_clear(error);
-        log_pause(subscription->ctx->log, attempt * RETRY_PAUSE);
-        ok = cycle_run(&runner, error);
-    }
-    ok = ok && (!runner.owes_cycle || cycle_run(&runner, error));
-    plan_forget(&runner.plan);
-    return ok;
-}
-
-size_t advance_count_snapshots(const Cycle *cycle)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < cycle->members.count; i++)
-        count += member_needs_snapshot(&cycle->members.items[i]);
-    return count;
-}
-
-static bool aim(Block *block, int64_t through, Error *error)
-{
-    const Pass *pass = NULL;
-    return goal_find_pass(block->cycle, through, &pass, error) && block_aim(block, pass, through, error);
-}
-
-static bool fetch_through(Block *block, int64_t through, Error *error)
-{
-    const Cycle *cycle = block->cycle;
-    /* A poll must not pick up changes that have just come in: they are due their statements and a trail row.
-     */
-    if (cycle->runner->plan.staged && !cycle->held_back && cycle->counts)
-        return fetch_staged(block, error);
-    return aim(block, through, error) && fetch_block(block, cycle->subscription->source, error);
-}
-
-static bool fetch_next(Block *block, Prefetch *ahead, int64_t *through, Error *error)
-{
-    Cycle *cycle = block->cycle;
-    if (prefetch_take(ahead, block, through))
-        return aim(block, *through, error) && fetch_confirm(block, error);
-    return (cycle->runner->plan.staged || cycle->obeyed.count > 0 ||
-            cut_block(cycle, prefetch_next_size(ahead), through, error)) &&
-           fetch_through(block, *through, error);
-}
-
-/* Without `ahead`, the block is the whole backlog. */
-static bool apply_block(Cycle *cycle, Prefetch *ahead, int64_t *through, Error *error)
-{
-    Session *target = cycle->subscription->target;
-    Block block;
-    *through = cycle->goal;
-    block_start(&block, cycle);
-    skip_filter_install(&block);
-    bool ok = ahead ? fetch_next(&block, ahead, through, error) : fetch_through(&block, *through, error);
-    if (ok && ahead)
-        prefetch_start(ahead, *through);
-    ok = ok && session_begin(target, ACCESS_WRITE, error) &&
-         session_end(target, block_write(&block, error), error) && block_accept(&block, error);
-    block_finish(&block);
-    return ok;
-}
-
-/* A row that the target refuses may be mended further on, so the whole backlog gets a try. */
-static bool apply_next(Cycle *cycle, Prefetch *ahead, Error *error)
-{
-    int64_t through = 0;
-    if (apply_block(cycle, ahead, &through, error))
-        return true;
-    prefetch_drop(ahead);
-    if (through == cycle->goal || !error_blames_rows(error) || advance_count_snapshots(cycle) > 0)
-        return false;
-    error_clear(error);
-    cycle->failed_member = NULL;
-    return apply_block(cycle, NULL, &through, error);
-}
-
-static bool has_block_to_write(const Cycle *cycle)
-{
-    for (size_t i = 0; i < cycle->members.count; i++)
-        if (cycle->members.items[i].from > cycle->goal)
-            return false;
-    return cycle->uneven || cycle->must_write || cycle->progress.synchpoint < cycle->goal;
-}
-
-/* A member becomes a load once, is offered to the exit once, and has each skip obeyed once, so this ends. */
-static bool advance(Cycle *cycle, Prefetch *ahead, Error *error)
-{
-    const Subscription *subscription = cycle->subscription;
-    while (advance_count_snapshots(cycle) > 0 || has_block_to_write(cycle)) {
-        if (!log_may_continue(subscription->ctx->log, error) || !exits_call_load(cycle, error) ||
-            !skipped_read(subscription->target, &subscription->key, &cycle->arena, &cycle->skips, error))
-            return false;
-        const size_t snapshots = advance_count_snapshots(cycle);
-        if (!(snapshots > 0 ? refresh_run(cycle, error) : apply_next(cycle, ahead, error)) &&
-            advance_count_snapshots(cycle) <= snapshots && !skip_filter_obey(cycle, error))
-            return false;
-        error_clear(error);
-        cycle->failed_member = NULL;
-    }
-    return true;
-}
-
-bool advance_run(Cycle *cycle, Error *error)
-{
-    Prefetch *ahead = prefetch_new(cycle);
-    const bool ok = advance(cycle, ahead, error);
-    prefetch_free(ahead);
     return ok;
 }

@@ -1,5 +1,4 @@
-/* One cycle of one set: its statements, its changes up to the head of its source, the reports and the exit.
- */
+/* One cycle of one set, from top to bottom. Start reading at apply_block() in cycle.c. */
 #ifndef DPR_ENGINE_APPLY_CYCLE_H
 #define DPR_ENGINE_APPLY_CYCLE_H
 
@@ -7,17 +6,7 @@
 
 /* The runner's subscription has its control server, its key and its row. A failure is recorded there. */
 MUST_CHECK bool cycle_run(SetRunner *runner, Error *error);
-
-/* For a command that runs just one. A lock or a deadlock is tried again a few times. `request` may be NULL.
- */
-MUST_CHECK bool cycle_run_once(const Subscription *subscription, const ApplyRequest *request,
-                               bool protect_outside, Summary *summary, Error *error);
-
-/* Takes a set from where it stands to its cycle's goal, in as many blocks as that needs. */
-
-MUST_CHECK bool advance_run(Cycle *cycle, Error *error);
-
-/* How many members must be read whole. */
-size_t advance_count_snapshots(const Cycle *cycle);
+/* Its main step: takes the set to the cycle's goal, in as many loads and blocks as that needs. */
+MUST_CHECK bool cycle_apply_backlog(Cycle *cycle, Error *error);
 
 #endif

@@ -3,8 +3,6 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "catalog/progress.h"
-#include "engine/apply/goal.h"
-#include "engine/capture/sequencer.h"
 
 #include <inttypes.h>
 
@@ -38,14 +36,14 @@ void exits_call_done(Cycle *cycle, const Error *failure)
                    .limit = request->exit_limit > 0 ? request->exit_limit : DONE_LIMIT};
     if (!request->done_exit)
         return;
-    add_count(&child, "DPR_INSERTED", cycle->row_counts.inserted, arena);
-    add_count(&child, "DPR_UPDATED", cycle->row_counts.updated, arena);
-    add_count(&child, "DPR_DELETED", cycle->row_counts.deleted, arena);
-    add_count(&child, "DPR_REWORKED", cycle->row_counts.reworked, arena);
-    add_count(&child, "DPR_REJECTED", cycle->rejected, arena);
+    add_count(&child, "DPR_INSERTED", cycle->result.row_counts.inserted, arena);
+    add_count(&child, "DPR_UPDATED", cycle->result.row_counts.updated, arena);
+    add_count(&child, "DPR_DELETED", cycle->result.row_counts.deleted, arena);
+    add_count(&child, "DPR_REWORKED", cycle->result.row_counts.reworked, arena);
+    add_count(&child, "DPR_REJECTED", cycle->result.rejected, arena);
     add_count(&child, "DPR_SYNCHPOINT", cycle->progress.synchpoint > 0 ? cycle->progress.synchpoint : 0,
               arena);
-    texts_add(arena, &child.variables, cycle->refreshed ? "DPR_FULL_REFRESH=Y" : "DPR_FULL_REFRESH=N");
+    texts_add(arena, &child.variables, cycle->result.refreshed ? "DPR_FULL_REFRESH=Y" : "DPR_FULL_REFRESH=N");
     texts_add(arena, &child.variables,
               arena_format(arena, "DPR_ERROR=%s", failure ? error_describe(failure, arena) : ""));
 
@@ -64,10 +62,10 @@ void exits_call_done(Cycle *cycle, const Error *failure)
  * values. */
 static bool is_for_exit(const MemberState *state)
 {
-    const Mapping *mapping = &state->plan->member.table_write.mapping;
+    const Mapping *mapping = &state->plan->member.mapping;
     return state->refresh && mapping->to && mapping->keeps == KEEP_CURRENT && mapping_is_exact(mapping) &&
-           state->plan->member.source.kind == SOURCE_CAPTURED && !state->plan->ccd.table &&
-           !state->origin.registration->disable_refresh;
+           state->plan->member.source.kind == SOURCE_CAPTURED && !state->source->reads_ccd &&
+           !state->source->registered.registration->disable_refresh;
 }
 
 static const char *select_text(const Mapping *mapping, Arena *arena)
@@ -81,25 +79,13 @@ static const char *select_text(const Mapping *mapping, Arena *arena)
     return sql_finish(&sql, arena);
 }
 
-/* Until the set has committed, this start is after its position, so after a crash the member is loaded again.
- */
-static bool fix_start(Cycle *cycle, const MemberState *state, const Pass **start, Error *error)
-{
-    const Subscription *subscription = cycle->subscription;
-    Session *source = subscription->source;
-    return sequencer_pass_for(source, source, &cycle->arena, start, error) &&
-           sequencer_mark(source, &cycle->arena, start, error) &&
-           prune_control_set_start(source, &subscription->key, &state->member->target, (*start)->synchpoint,
-                                   error);
-}
-
 static bool load_member(Cycle *cycle, MemberState *state, Error *error)
 {
     const ApplyRequest *request = cycle->runner->request;
     const Subscription *subscription = cycle->subscription;
     const Member *member = state->member;
     const char *arguments[] = {request->load_exit,
-                               subscription->target->address.label,
+                               cycle->sink.label,
                                member->target.schema,
                                member->target.name,
                                "no",
@@ -113,14 +99,15 @@ static bool load_member(Cycle *cycle, MemberState *state, Error *error)
                                "0",
                                "-",
                                "0",
-                               select_text(&state->plan->member.table_write.mapping, &cycle->arena)};
+                               select_text(&state->plan->member.mapping, &cycle->arena)};
     const Child child = {.arguments = {arguments, COUNT_OF(arguments)},
                          .limit = request->exit_limit > 0 ? request->exit_limit : LOAD_LIMIT};
-    const Pass *start = NULL;
+    int64_t start = 0;
     int status = 0;
-    if (!progress_check(subscription->target, &cycle->progress, error) ||
-        !sequencer_begin(subscription->source, error) ||
-        !session_end(subscription->source, fix_start(cycle, state, &start, error), error) ||
+    /* Until the set has committed, this start is after its position, so after a crash the member is loaded
+     * again. */
+    if (!cycle->sink.ops->check_progress(&cycle->sink, &cycle->progress, error) ||
+        !cycle->source.ops->start_now(&cycle->source, state->source, &start, error) ||
         !child_run(&child, subscription->ctx->log, &status, error))
         return false;
     if (status == EXIT_DECLINED)
@@ -132,7 +119,7 @@ static bool load_member(Cycle *cycle, MemberState *state, Error *error)
     }
     state->loaded_by_exit = state->refresh;
     state->refresh = NULL;
-    state->from = start->synchpoint;
+    state->from = start;
     state->inexact = cycle->uneven = true;
     return true;
 }
@@ -145,12 +132,16 @@ bool exits_call_load(Cycle *cycle, Error *error)
         MemberState *state = &cycle->members.items[i];
         if (!is_for_exit(state) || state->offered_to_exit)
             continue;
-        cycle->failed_member = state->member;
+        cycle->result.failed_member = state->member;
         called = state->offered_to_exit = true;
         if (!load_member(cycle, state, error))
-            return FAIL_IN(error, "loading %s", state->plan->member.table_write.mapping.label);
+            return FAIL_IN(error, "loading %s", state->plan->member.mapping.label);
     }
-    cycle->failed_member = NULL;
-    return !called || (sequencer_pass(cycle->subscription->source, &cycle->arena, &cycle->head, error) &&
-                       goal_update(cycle, cycle->subscription->source, error));
+    cycle->result.failed_member = NULL;
+    if (!called)
+        return true;
+    if (!cycle->source.ops->catch_up(&cycle->source, error))
+        return false;
+    cycle_move_goal(cycle);
+    return true;
 }

@@ -1,7 +1,7 @@
 #include "engine/apply/follow_schema.h"
 
 #include "base/clock.h"
-#include "engine/apply/start_position.h"
+#include "engine/apply/orders.h"
 #include "engine/schema/constraints.h"
 #include "engine/schema/follow_columns.h"
 #include "engine/schema/follow_tables.h"
@@ -80,9 +80,9 @@ static bool follow_each_member(Cycle *cycle, FollowColumns *fitting, Error *erro
             if (done[i])
                 continue;
             const MemberState *state = &cycle->members.items[i];
-            cycle->failed_member = state->member;
-            done[i] =
-                columns_follow(fitting, &(MemberRows){*state->member, state->columns}, state->origin, error);
+            cycle->result.failed_member = state->member;
+            done[i] = columns_follow(fitting, &(MemberRows){*state->member, state->columns},
+                                     state->source->registered, error);
             if (done[i])
                 left--;
             else if (is_last_round || error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
@@ -99,11 +99,12 @@ bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
 {
     SetRunner *runner = cycle->runner;
     FollowColumns fitting = {.subscription = cycle->subscription,
-                             .refresh_ordered = orders_pending(cycle) == ORDER_REFRESH,
+                             .refresh_ordered =
+                                 orders_pending(&cycle->subscription->set, &cycle->progress) == ORDER_REFRESH,
                              .thorough = !runner->plan.signature};
     if (!follow_each_member(cycle, &fitting, error))
         return false;
-    cycle->failed_member = NULL;
+    cycle->result.failed_member = NULL;
     cycle->waiting = fitting.shown;
     runner->owes_cycle = runner->owes_cycle || (fitting.unfinished && fitting.refresh_ordered);
     *changed = fitting.changed && !fitting.shown;

@@ -1,11 +1,10 @@
 #include "engine/apply/history.h"
 
 #include "base/sorter.h"
-#include "engine/capture/change_order.h"
-#include "engine/capture/change_reader.h"
+#include "engine/mapping/target_types.h"
 
-typedef struct Historian {
-    const Fetch *fetch;
+typedef struct History {
+    const MemberChanges *changes;
     const Mapping *mapping;
     size_t width;
     NetRules rules; /* with the key that the rows have at the source */
@@ -17,156 +16,149 @@ typedef struct Historian {
     Buffer payload;
     Buffer held; /* a before image, until it is known whether its after image follows */
     Value *rows; /* room for an after image, a before image and the row that is written */
-} Historian;
+} History;
 
-static bool sort_image(Historian *historian, const Image *image, Error *error)
+static bool sort_image(History *history, const Image *image, Error *error)
 {
-    buffer_truncate(&historian->key, 0);
-    buffer_truncate(&historian->payload, 0);
-    image_pack_order(&historian->key, image);
-    image_pack(&historian->payload, image, historian->width);
-    return sorter_add(historian->images, (Record){historian->key.data, historian->key.size},
-                      (Record){historian->payload.data, historian->payload.size}, error);
+    buffer_truncate(&history->key, 0);
+    buffer_truncate(&history->payload, 0);
+    image_pack_order(&history->key, image);
+    image_pack(&history->payload, image, history->width);
+    return sorter_add(history->images, (Record){history->key.data, history->key.size},
+                      (Record){history->payload.data, history->payload.size}, error);
 }
 
 static bool gather(void *context, const Image *image, Error *error)
 {
-    Historian *historian = context;
+    History *history = context;
     const bool is_gap = image_is_marker(image) && image->operation != OPERATION_TRUNCATE;
-    historian->saw_gap = historian->saw_gap || is_gap;
-    return is_gap || sort_image(historian, image, error);
+    history->saw_gap = history->saw_gap || is_gap;
+    return is_gap || sort_image(history, image, error);
 }
 
-static bool append(const Historian *historian, const Image *change, Error *error)
+static bool append(const History *history, const Image *change, Error *error)
 {
-    const MemberState *state = historian->fetch->state;
-    const Mapping *mapping = historian->mapping;
+
+    const Mapping *mapping = history->mapping;
     const char operation[] = {(char)change->operation, '\0'};
-    Value *row = historian->rows + 2 * historian->width;
-    for (size_t i = 0; i < historian->width; i++)
+    Value *row = history->rows + 2 * history->width;
+    for (size_t i = 0; i < history->width; i++)
         row[i] = image_is_marker(change) && mapping->columns.items[i].fill <= FILL_BEFORE_IMAGE
                      ? (Value){0}
                      : change->row[i];
     mapping_set_metadata(mapping, row, FILL_OPERATION, value_string(operation));
     mapping_set_metadata(mapping, row, FILL_SEQUENCE,
-                         value_integer(image_intent(state, change->pos.sequence, change->operation)));
-    return delta_append(&state->table_write->delta, &historian->fetch->write_set->spool, mapping, row, error);
+                         value_integer(image_intent(history->changes->request.table, change->pos.sequence,
+                                                    change->operation)));
+    return delta_append(table_write_output(history->changes->write_set, history->changes->table_write), row,
+                        error);
 }
 
-static Record key_of(const Historian *historian, const Image *image, Buffer *key)
+static Record key_of(const History *history, const Image *image, Buffer *key)
 {
     buffer_truncate(key, 0);
-    net_key(historian->rules, image->row, historian->mapping->from_types, key);
+    net_key(history->rules, image->row, history->mapping->from_types, key);
     return (Record){key->data, key->size};
 }
 
 /* One of the two may be NULL. A CCD's update has no before image, and stays an update. */
-static bool record(const Historian *historian, const Image *before, const Image *after, Error *error)
+static bool record(const History *history, const Image *before, const Image *after, Error *error)
 {
     Image change = after ? *after : *before;
     if (!after)
         change.operation = OPERATION_DELETE;
     else if (!before && change.operation == OPERATION_UPDATE &&
-             historian->fetch->state->feed->kind == SOURCE_CAPTURED)
+             history->changes->request.table->kind == SOURCE_CAPTURED)
         change.operation = OPERATION_INSERT;
-    return append(historian, &change, error);
+    return append(history, &change, error);
 }
 
-static bool is_one_change(Historian *historian, const Image *before, const Image *after)
+static bool is_one_change(History *history, const Image *before, const Image *after)
 {
     return after && !change_pos_is_after(after->pos, before->pos) && after->logged == before->logged &&
            after->operation == OPERATION_UPDATE && before->operation == OPERATION_UPDATE &&
-           (historian->shows_old_key || record_compare(key_of(historian, before, &historian->key),
-                                                       key_of(historian, after, &historian->other_key)) == 0);
+           (history->shows_old_key || record_compare(key_of(history, before, &history->key),
+                                                     key_of(history, after, &history->other_key)) == 0);
 }
 
-static bool pair_images(Historian *historian, Error *error)
+static bool pair_images(History *history, Error *error)
 {
     for (Record key, payload;;) {
-        if (!sorter_next(historian->images, &key, &payload, error))
+        if (!sorter_next(history->images, &key, &payload, error))
             return false;
-        const Image image =
-            key.data ? image_unpack(payload.data, historian->rows, historian->width) : (Image){0};
+        const Image image = key.data ? image_unpack(payload.data, history->rows, history->width) : (Image){0};
         const Image *after = image.sign == PLUS ? &image : NULL;
-        if (historian->held.size > 0) {
+        if (history->held.size > 0) {
             const Image before =
-                image_unpack(historian->held.data, historian->rows + historian->width, historian->width);
-            const bool paired = is_one_change(historian, &before, after);
-            if (!record(historian, &before, paired ? after : NULL, error))
+                image_unpack(history->held.data, history->rows + history->width, history->width);
+            const bool paired = is_one_change(history, &before, after);
+            if (!record(history, &before, paired ? after : NULL, error))
                 return false;
-            buffer_truncate(&historian->held, 0);
+            buffer_truncate(&history->held, 0);
             if (paired)
                 continue;
         }
         if (!key.data)
             return true;
         if (!after)
-            buffer_append(&historian->held, payload.data, payload.size);
-        else if (!record(historian, NULL, after, error))
+            buffer_append(&history->held, payload.data, payload.size);
+        else if (!record(history, NULL, after, error))
             return false;
     }
 }
 
-static bool shows_before_image(const MemberState *state, const MappedColumn *mapped)
+static bool shows_before_image(const ChangeRequest *request, const MappedColumn *mapped)
 {
-    const CapturedColumn *captured = source_column(state->feed, mapped->from->name, false);
-    return captured && captured->before &&
-           mapping_find(&state->table_write->mapping, captured->before) != NOT_FOUND;
+    const CapturedColumn *captured = source_column(request->table, mapped->from->name, false);
+    return captured && captured->before && mapping_find(request->mapping, captured->before) != NOT_FOUND;
 }
 
-bool history_changes(const Fetch *fetch, bool is_source, Error *error)
+bool history_changes(const MemberChanges *changes, bool is_source, Error *error)
 {
-    const MemberState *state = fetch->state;
-    const size_t sort_bytes = fetch->write_set->ctx->limits.sort_bytes;
-    Arena *arena = fetch->write_set->arena;
-    const Mapping *mapping = &state->table_write->mapping;
-    Historian historian = {
-        .fetch = fetch, .mapping = mapping, .width = mapping->layout.width, .shows_old_key = !is_source};
-    for (size_t i = 0; i < historian.width; i++) {
+
+    const size_t sort_bytes = changes->write_set->ctx->limits.sort_bytes;
+    Arena *arena = changes->write_set->arena;
+    const Mapping *mapping = changes->table_write->mapping;
+    History history = {
+        .changes = changes, .mapping = mapping, .width = mapping->layout.width, .shows_old_key = !is_source};
+    for (size_t i = 0; i < history.width; i++) {
         const MappedColumn *mapped = &mapping->columns.items[i];
-        historian.shows_old_key =
-            historian.shows_old_key && (!mapped->identifies || shows_before_image(state, mapped));
+        history.shows_old_key =
+            history.shows_old_key && (!mapped->identifies || shows_before_image(&changes->request, mapped));
     }
-    historian.rules = image_identity(mapping, arena);
-    historian.rows = ARENA_ARRAY(arena, Value, 3 * historian.width);
-    historian.images = sorter_new(sort_bytes);
+    history.rules = image_identity(mapping, arena);
+    history.rows = ARENA_ARRAY(arena, Value, 3 * history.width);
+    history.images = sorter_new(sort_bytes);
 
     bool truncated = false;
-    const bool ok = change_order_read(fetch, is_source, gather, &historian, error) &&
-                    (!historian.saw_gap || markers_check(fetch, &truncated, error)) &&
-                    pair_images(&historian, error);
-    Buffer *const buffers[] = {&historian.key, &historian.other_key, &historian.payload, &historian.held};
+    const bool ok =
+        member_changes_read(changes, is_source ? KEY_ORDER : SOURCE_ORDER, gather, &history, error) &&
+        (!history.saw_gap || member_changes_check(changes, &truncated, error)) &&
+        pair_images(&history, error);
+    Buffer *const buffers[] = {&history.key, &history.other_key, &history.payload, &history.held};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
-    sorter_free(historian.images);
+    sorter_free(history.images);
     return ok;
 }
 
-/* The last column is a marker, which is NULL only in the aggregate of no changes at all. */
-static bool add_row(void *context, Value *row, Error *error)
+/* The last column is the time of the newest change, which is NULL only in the aggregate of no changes at all.
+ */
+static bool add_aggregate_row(void *context, Value *row, Error *error)
 {
-    const Fetch *fetch = context;
-    TableWrite *table_write = fetch->state->table_write;
-    return row[table_write->mapping.layout.width - 1].class == VALUE_NULL ||
-           delta_append(&table_write->delta, &fetch->write_set->spool, &table_write->mapping, row, error);
+    const DeltaOutput *output = context;
+    return row[output->mapping->layout.width - 1].class == VALUE_NULL || delta_append(*output, row, error);
 }
 
-bool aggregate_changes(const Fetch *fetch, Error *error)
+bool aggregate_changes(const MemberChanges *changes, Error *error)
 {
-    Arena *arena = fetch->write_set->arena;
-    Mapping changes = fetch->state->table_write->mapping;
+    DeltaOutput output = table_write_output(changes->write_set, changes->table_write);
     bool truncated = false;
-    if (!markers_check(fetch, &truncated, error))
+    if (!member_changes_check(changes, &truncated, error))
         return false;
     if (truncated)
-        log_warning(fetch->session->log, MSG_NOT_COUNTED, "%s was truncated, which %s does not count.",
-                    changes.from->name.name, changes.label);
-
-    changes.frame = session_format(
-        fetch->session, arena, "(SELECT * FROM %s AS changes WHERE " FIELD_OPERATION " IN ('I', 'U', 'D'))",
-        frame_of_changes(fetch->state->feed, fetch->range, false, arena));
-    const Selection selection = mapping_select_source(&changes, arena);
-    Fetch context = *fetch;
-    return cursor_each(fetch->session, &selection, fetch->write_set->ctx->limits.batch, add_row, &context,
-                       error);
+        log_warning(changes->request.session->log, MSG_NOT_COUNTED,
+                    "%s was truncated, which %s does not count.", output.mapping->from->name.name,
+                    output.mapping->label);
+    return changes->source->aggregate(&changes->request, add_aggregate_row, &output, error);
 }

@@ -7,14 +7,11 @@
 #ifndef DPR_ENGINE_APPLY_HISTORY_H
 #define DPR_ENGINE_APPLY_HISTORY_H
 
-#include "engine/capture/change_reader.h"
+#include "engine/apply/member_changes.h"
 
-/* Fills the member's delta. `is_source` tells that the history table is registered. */
-MUST_CHECK bool history_changes(const Fetch *fetch, bool is_source, Error *error);
-
-/* A change aggregate's rows for one cycle. The source server computes them, on the frame of the changes. */
-
-/* Fills the member's delta. */
-MUST_CHECK bool aggregate_changes(const Fetch *fetch, Error *error);
+/* Fills the table write's delta. `is_source` tells that other sets read the history table. */
+MUST_CHECK bool history_changes(const MemberChanges *changes, bool is_source, Error *error);
+/* The same for a change aggregate, whose rows the source computes. */
+MUST_CHECK bool aggregate_changes(const MemberChanges *changes, Error *error);
 
 #endif

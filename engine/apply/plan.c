@@ -1,7 +1,6 @@
 #include "engine/apply/plan.h"
 
 #include "engine/capture/registration_options.h"
-#include "engine/write/target_triggers.h"
 
 static void sign(Buffer *signature, const char *text)
 {
@@ -18,11 +17,11 @@ static void sign_member(Buffer *signature, const MemberState *state)
                                  member->source.name,
                                  member->predicates,
 
-                                 state->origin.registration->ccd.name,
-                                 state->origin.registration->before_prefix,
-                                 state->origin.extension->columns,
-                                 state->origin.extension->key_columns,
-                                 state->shape};
+                                 state->source->registered.registration->ccd.name,
+                                 state->source->registered.registration->before_prefix,
+                                 state->source->registered.extension->columns,
+                                 state->source->registered.extension->key_columns,
+                                 state->source->schema_version};
     buffer_format(signature, "%d %d %d %d %d %d %d ", (int)member->structure, (int)member->create_target,
                   member->lower_names, member->zero_dates, member->skips, (int)member->condensed,
                   member->reads_ccd);
@@ -37,15 +36,6 @@ static void sign_member(Buffer *signature, const MemberState *state)
     }
 }
 
-static bool sign_tables(Session *session, const NameList *names, Arena *arena, Buffer *signature,
-                        Error *error)
-{
-    const char *stamp = NULL;
-    const bool ok = session->dialect->schema->stamp(session, names, arena, &stamp, error);
-    sign(signature, stamp);
-    return ok;
-}
-
 static bool read_signature(Cycle *cycle, const char **signature, Error *error)
 {
     NameList sources = {0};
@@ -58,8 +48,14 @@ static bool read_signature(Cycle *cycle, const char **signature, Error *error)
         *LIST_PUSH(&cycle->arena, targets) = state->member->target;
         sign_member(&text, state);
     }
-    const bool ok = sign_tables(cycle->subscription->source, &sources, &cycle->arena, &text, error) &&
-                    sign_tables(cycle->subscription->target, &targets, &cycle->arena, &text, error);
+    const char *source_version = NULL;
+    const char *target_version = NULL;
+    Session *source = cycle->source.session;
+    const bool ok =
+        source->dialect->schema->stamp(source, &sources, &cycle->arena, &source_version, error) &&
+        cycle->sink.ops->schema_version(&cycle->sink, &targets, &cycle->arena, &target_version, error);
+    sign(&text, source_version);
+    sign(&text, target_version);
     *signature = buffer_finish(&text, &cycle->arena);
     return ok;
 }
@@ -74,28 +70,15 @@ static bool defers_constraints(const Table *table)
     return defers;
 }
 
-/* A set that takes a snapshot as a matter of course always runs to the head, where no CCD has got yet. */
-static bool may_read_ccds(const Cycle *cycle)
+static bool plan_member(const Cycle *cycle, const MemberState *state, Arena *arena, CachedMember *planned,
+                        Error *error)
 {
-    for (size_t i = 0; i < cycle->members.count; i++) {
-        const MemberState *state = &cycle->members.items[i];
-        if (registered_kind(state->origin) != SOURCE_CAPTURED ||
-            state->member->structure == STRUCTURE_BASE_AGGREGATE)
-            return false;
-    }
-    return true;
-}
-
-static bool draw_member(const Cycle *cycle, const MemberState *state, bool may_read_ccd, Arena *arena,
-                        CachedMember *drawn, Error *error)
-{
-    const bool reads_ccd = may_read_ccd && state->member->reads_ccd && state->origin.registration->ccd.name;
-    SourceTable source;
-    return source_describe(cycle->subscription->source, state->origin, arena, &source, error) &&
-           member_plan(cycle->subscription, &(MemberRows){*state->member, state->columns}, &source, arena,
-                       &drawn->member, error) &&
-           member_plan_bind(&drawn->member, arena, error) &&
-           (!reads_ccd || source_describe_ccd(&source, state->origin, arena, &drawn->ccd, error));
+    SourceTable table;
+    return cycle->source.ops->describe(&cycle->source, state->source, arena, &table, &planned->changes,
+                                       error) &&
+           member_plan(cycle->subscription, &(MemberRows){*state->member, state->columns}, &table, arena,
+                       &planned->member, error) &&
+           cycle->sink.ops->bind(&cycle->sink, &planned->member.mapping, arena, error);
 }
 
 static void warn_of_new_columns(const MemberState *state, const Mapping *mapping)
@@ -112,27 +95,27 @@ static void warn_of_new_columns(const MemberState *state, const Mapping *mapping
     }
 }
 
-static bool draw_members(Cycle *cycle, Plan *plan, Error *error)
+static bool plan_members(Cycle *cycle, Plan *plan, Error *error)
 {
-    const bool may_read_ccd = may_read_ccds(cycle);
-    TableWrites writes = {0};
+    Mappings mappings = {0};
     plan->members = ARENA_ARRAY(&plan->arena, CachedMember, cycle->members.count);
+    plan->staged = cycle->source.reads_ccd;
     for (size_t i = 0; i < cycle->members.count; i++) {
-        CachedMember *drawn = &plan->members[i];
-        cycle->failed_member = cycle->members.items[i].member;
-        if (!draw_member(cycle, &cycle->members.items[i], may_read_ccd, &plan->arena, drawn, error))
+        const MemberState *state = &cycle->members.items[i];
+        CachedMember *planned = &plan->members[i];
+        cycle->result.failed_member = state->member;
+        if (!plan_member(cycle, state, &plan->arena, planned, error))
             return false;
-        warn_of_new_columns(&cycle->members.items[i], &drawn->member.table_write.mapping);
-        *LIST_PUSH(&cycle->arena, writes) = &drawn->member.table_write;
-        plan->whole_passes = plan->whole_passes || defers_constraints(drawn->member.source.table);
-        plan->staged = plan->staged || drawn->ccd.table || drawn->member.source.kind == SOURCE_STAGED;
+        warn_of_new_columns(state, &planned->member.mapping);
+        *LIST_PUSH(&cycle->arena, mappings) = &planned->member.mapping;
+        plan->deferred_constraints =
+            plan->deferred_constraints || defers_constraints(planned->member.source.table);
     }
-    cycle->failed_member = NULL;
-    return target_triggers_prepare(cycle->subscription->target, &writes,
-                                   cycle->subscription->set.target_triggers, error);
+    cycle->result.failed_member = NULL;
+    return cycle->sink.ops->prepare(&cycle->sink, mappings, error);
 }
 
-bool plan_draw(Cycle *cycle, Error *error)
+bool plan_update(Cycle *cycle, Error *error)
 {
     Plan *plan = &cycle->runner->plan;
     const char *signature = NULL;
@@ -140,7 +123,7 @@ bool plan_draw(Cycle *cycle, Error *error)
         return false;
     if (!text_equal(signature, plan->signature)) {
         plan_forget(plan);
-        if (!draw_members(cycle, plan, error))
+        if (!plan_members(cycle, plan, error))
             return false;
         plan->signature = arena_text(&plan->arena, signature);
     }

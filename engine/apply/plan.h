@@ -5,7 +5,7 @@
 
 #include "engine/apply/state.h"
 
-MUST_CHECK bool plan_draw(Cycle *cycle, Error *error);
+MUST_CHECK bool plan_update(Cycle *cycle, Error *error);
 void plan_forget(Plan *plan);
 
 #endif

@@ -1,7 +1,5 @@
 #include "engine/apply/prefetch.h"
 
-#include "engine/apply/block.h"
-
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -10,150 +8,170 @@ enum {
 };
 
 struct Prefetch {
-    Cycle *cycle;
+    const Cycle *cycle;
     int64_t size; /* of the last block that was cut */
     Session *reader;
     bool given_up;
-
     bool running;
     pthread_t thread;
 
-    /* The thread's own, until it is joined: the cycle as it will be once the block before has committed. */
-    Subscription subscription;
-    Cycle future;
-    Block block;
+    /* The thread's own, until it is joined. */
+    Arena arena;
+    WriteSet write_set;
+    Timing timing;
+    BlockLimits limits;
+    bool may_cut;
+    struct {
+        MemberChanges *items; /* of the members that have some */
+        size_t count;
+    } members;
     int64_t through;
     bool fetched;
 };
 
-Prefetch *prefetch_new(Cycle *cycle)
+Prefetch *prefetch_new(const Cycle *cycle)
 {
-    Prefetch *ahead = memory_zeroed(1, sizeof *ahead);
-    ahead->cycle = cycle;
-    return ahead;
+    Prefetch *prefetch = memory_zeroed(1, sizeof *prefetch);
+    prefetch->cycle = cycle;
+    return prefetch;
 }
 
-/* A history asks the target as it is fetched, and skipped rows are those of the block before. */
-static bool can_run_ahead(const Prefetch *ahead)
+/* A history asks the target as it is fetched, and skipped rows depend on the block before. */
+static bool can_run_ahead(const Prefetch *prefetch)
 {
-    const Cycle *cycle = ahead->cycle;
-    bool can = !ahead->given_up && !cycle->runner->plan.staged && cycle->skips.count == 0 &&
-               cycle->obeyed.count == 0 && !cycle->subscription->source->readers_block &&
-               !cycle->subscription->ctx->dry_run;
+    const Cycle *cycle = prefetch->cycle;
+    bool can = !prefetch->given_up && !cycle->source.reads_ccd && cycle->sink.ops->nets_changes &&
+               cycle->skips.rows.count == 0 && cycle->skips.active.count == 0 &&
+               !cycle->source.session->readers_block && !cycle->subscription->ctx->dry_run;
     for (size_t i = 0; can && i < cycle->members.count; i++) {
-        const Mapping *mapping = &cycle->members.items[i].plan->member.table_write.mapping;
+        const Mapping *mapping = &cycle->members.items[i].plan->member.mapping;
         can = mapping->keeps != KEEP_ALL && !mapping->skips;
     }
     return can;
 }
 
 /* A set's statements run in every block, so such a set gets no more blocks than it must have. */
-int64_t prefetch_next_size(Prefetch *ahead)
+int64_t prefetch_next_size(Prefetch *prefetch)
 {
-    const Subscription *subscription = ahead->cycle->subscription;
+    const Subscription *subscription = prefetch->cycle->subscription;
     const int64_t most = subscription->ctx->limits.block_changes;
-    const int64_t wanted = ahead->size > 0 ? ahead->size + ahead->size / 2 : FIRST_BLOCK_CHANGES;
-    ahead->size = can_run_ahead(ahead) && subscription->set.statements == 0 && wanted < most ? wanted : most;
-    return ahead->size;
+    const int64_t wanted = prefetch->size > 0 ? prefetch->size + prefetch->size / 2 : FIRST_BLOCK_CHANGES;
+    prefetch->size =
+        can_run_ahead(prefetch) && subscription->set.statements == 0 && wanted < most ? wanted : most;
+    return prefetch->size;
 }
 
-static bool connect_reader(Prefetch *ahead, Error *error)
+static bool net_members(Prefetch *prefetch, Error *error)
 {
-    Subscription *subscription = &ahead->subscription;
-    const bool ok =
-        ahead->reader || context_open_second(subscription->ctx, subscription->source, &ahead->reader, error);
-    subscription->source = ahead->reader;
-    return ok;
+    for (size_t i = 0; i < prefetch->members.count; i++) {
+        MemberChanges *changes = &prefetch->members.items[i];
+        changes->request.session = prefetch->reader;
+        changes->request.range.through = prefetch->through;
+        if (!block_net_member(&prefetch->cycle->sink, changes, error))
+            return false;
+    }
+    return true;
 }
 
 static void *fetch_ahead(void *argument)
 {
-    Prefetch *ahead = argument;
+    Prefetch *prefetch = argument;
+    const ChangeSource *source = &prefetch->cycle->source;
     Error error = {0};
-    ahead->fetched = connect_reader(ahead, &error) &&
-                     cut_block(&ahead->future, ahead->size, &ahead->through, &error) &&
-                     fetch_deltas(&ahead->block, ahead->reader, ahead->through, &error);
+    prefetch->through = prefetch->limits.backlog.through;
+    prefetch->fetched =
+        (prefetch->reader ||
+         context_open_second(prefetch->write_set.ctx, source->session, &prefetch->reader, &error)) &&
+        (!prefetch->may_cut ||
+         source->ops->cut_block(source, prefetch->reader, &prefetch->limits, &prefetch->through, &error)) &&
+        session_begin(prefetch->reader, ACCESS_READ, &error) &&
+        session_end(prefetch->reader, net_members(prefetch, &error), &error);
     error_clear(&error);
     return NULL;
 }
 
-static void foresee(Prefetch *ahead, int64_t after)
+/* The thread gets copies of all that the cycle changes while it runs. */
+static void plan_block(Prefetch *prefetch, int64_t after)
 {
-    const Cycle *cycle = ahead->cycle;
-    Cycle *future = &ahead->future;
-    ahead->subscription = *cycle->subscription;
-    *future = (Cycle){.runner = cycle->runner,
-                      .subscription = &ahead->subscription,
-                      .progress = {.synchpoint = after},
-                      .goal = cycle->goal};
+    const Cycle *cycle = prefetch->cycle;
+    const Context *ctx = cycle->subscription->ctx;
+    prefetch->write_set = write_set_make(ctx, cycle->sink.session, &prefetch->arena);
+    prefetch->may_cut = block_limits(cycle, after, prefetch_next_size(prefetch), &prefetch->limits);
+    prefetch->timing = *prefetch->limits.timing;
+    prefetch->limits.timing = &prefetch->timing;
+    prefetch->members.items = NULL;
+    prefetch->members.count = 0;
     for (size_t i = 0; i < cycle->members.count; i++) {
-        MemberState *state = LIST_PUSH(&future->arena, future->members);
-        *state = cycle->members.items[i];
-        member_move_on(state, after);
+        const MemberState *state = &cycle->members.items[i];
+        TableWrite *table_write = write_set_add(&prefetch->write_set, &state->plan->member.mapping);
+        const ChangeRequest request = {NULL,      &state->plan->changes, table_write->mapping, {after, after},
+                                       ANY_ORDER, &ctx->limits,          &prefetch->arena};
+        if (state->source->kind == SOURCE_CAPTURED &&
+            cycle->source.ops->has_changes(&cycle->source, state->source, after))
+            *LIST_PUSH(&prefetch->arena, prefetch->members) = (MemberChanges){
+                cycle->source.ops, request, state->member, false, &prefetch->write_set, table_write};
     }
-    block_start(&ahead->block, future);
 }
 
-static void forget(Prefetch *ahead)
+static void forget(Prefetch *prefetch)
 {
-    block_finish(&ahead->block);
-    arena_free(&ahead->future.arena);
+    write_set_free(&prefetch->write_set);
+    arena_free(&prefetch->arena);
 }
 
-void prefetch_start(Prefetch *ahead, int64_t after)
+void prefetch_start(Prefetch *prefetch, int64_t after)
 {
-    if (after >= ahead->cycle->goal || !can_run_ahead(ahead))
+    if (after >= prefetch->cycle->goal || !can_run_ahead(prefetch))
         return;
-    prefetch_next_size(ahead);
-    foresee(ahead, after);
-    ahead->running = pthread_create(&ahead->thread, NULL, fetch_ahead, ahead) == 0;
-    if (!ahead->running)
-        forget(ahead);
+    plan_block(prefetch, after);
+    prefetch->running = pthread_create(&prefetch->thread, NULL, fetch_ahead, prefetch) == 0;
+    if (!prefetch->running)
+        forget(prefetch);
 }
 
-static bool join(Prefetch *ahead)
+static bool join(Prefetch *prefetch)
 {
-    if (!ahead->running)
+    if (!prefetch->running)
         return false;
-    pthread_join(ahead->thread, NULL);
-    ahead->running = false;
-    ahead->given_up = !ahead->fetched;
+    pthread_join(prefetch->thread, NULL);
+    prefetch->running = false;
+    prefetch->given_up = !prefetch->fetched;
     return true;
 }
 
 /* The spools change hands, as do the table writes, which own nothing else. */
-static void hand_over(Prefetch *ahead, Block *block)
+static void hand_over(Prefetch *prefetch, WriteSet *write_set)
 {
-    const Spool empty = block->write_set.spool;
-    block->write_set.spool = ahead->block.write_set.spool;
-    ahead->block.write_set.spool = empty;
-    for (size_t i = 0; i < block->write_set.writes.count; i++)
-        *block->write_set.writes.items[i] = *ahead->block.write_set.writes.items[i];
+    const Spool empty = write_set->spool;
+    write_set->spool = prefetch->write_set.spool;
+    prefetch->write_set.spool = empty;
+    for (size_t i = 0; i < write_set->writes.count; i++)
+        *write_set->writes.items[i] = *prefetch->write_set.writes.items[i];
 }
 
-bool prefetch_take(Prefetch *ahead, Block *block, int64_t *through)
+bool prefetch_take(Prefetch *prefetch, Block *block, int64_t *through)
 {
-    if (!join(ahead))
+    if (!join(prefetch))
         return false;
-    const bool needed = ahead->fetched && can_run_ahead(ahead) &&
-                        ahead->future.progress.synchpoint == ahead->cycle->progress.synchpoint;
+    const bool needed = prefetch->fetched && can_run_ahead(prefetch) &&
+                        prefetch->limits.backlog.after == prefetch->cycle->progress.synchpoint;
     if (needed) {
-        hand_over(ahead, block);
-        *through = ahead->through;
+        hand_over(prefetch, &block->write_set);
+        *through = prefetch->through;
     }
-    forget(ahead);
+    forget(prefetch);
     return needed;
 }
 
-void prefetch_drop(Prefetch *ahead)
+void prefetch_drop(Prefetch *prefetch)
 {
-    if (join(ahead))
-        forget(ahead);
+    if (join(prefetch))
+        forget(prefetch);
 }
 
-void prefetch_free(Prefetch *ahead)
+void prefetch_free(Prefetch *prefetch)
 {
-    prefetch_drop(ahead);
-    session_close(ahead->reader);
-    free(ahead);
+    prefetch_drop(prefetch);
+    session_close(prefetch->reader);
+    free(prefetch);
 }

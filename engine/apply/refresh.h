@@ -12,6 +12,6 @@ MUST_CHECK bool refresh_run(Cycle *cycle, Error *error);
 /* Its steps. The first may draw the members' plans anew. The second commits at the target, unless a
  * transaction is open there. */
 MUST_CHECK bool refresh_prepare(Cycle *cycle, Error *error);
-MUST_CHECK bool refresh_write(Block *block, Error *error);
+MUST_CHECK bool refresh_write(Cycle *cycle, Block *block, Error *error);
 
 #endif

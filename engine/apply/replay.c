@@ -1,6 +1,6 @@
 #include "engine/apply/replay.h"
 
-#include "engine/capture/change_reader.h"
+#include "base/sorter.h"
 #include "engine/write/writer.h"
 
 #include <limits.h>
@@ -63,7 +63,7 @@ static bool may_survive(const Replay *replay, size_t state, Record key)
 static bool gather_image(void *context, const Image *image, Error *error)
 {
     Replay *replay = context;
-    const Mapping *mapping = &replay->table_write->mapping;
+    const Mapping *mapping = replay->table_write->mapping;
     const Value place[STEP_SIZE] = {value_integer(image->pos.unit), value_integer(image->pos.sequence),
                                     value_integer((int64_t)replay->index), value_integer(image->sign)};
     buffer_truncate(&replay->key, 0);
@@ -82,13 +82,13 @@ static bool settle(Replay *replay, DeltaKind kind, const Value *row, Error *erro
 {
     TableWrite *table_write = replay->table_write;
     buffer_truncate(&replay->key, 0);
-    net_key(replay->rules, row, table_write->mapping.to_types, &replay->key);
+    net_key(replay->rules, row, table_write->mapping->to_types, &replay->key);
     const DeltaRow settled = {
         kind, {replay->key.data, replay->key.size}, 1, kind == DELTA_DELETE ? NULL : row, row};
     if (settled.after)
         add_survivor(replay, settled.key);
-    return delta_add(&table_write->settled, &replay->writer->write_set->spool, &table_write->mapping,
-                     &settled, error);
+    return delta_add(&table_write->settled, &replay->writer->write_set->spool, table_write->mapping, &settled,
+                     error);
 }
 
 static bool settle_found(void *context, size_t index, const Value *found, bool same_key, Error *error)
@@ -102,7 +102,8 @@ static bool settle_cancelled(Replay *replay, Error *error)
 {
     const Rows *rows = &replay->cancelled.rows;
     replay->found = memory_zeroed(rows->count + 1, sizeof(bool));
-    bool ok = writer_look_up(replay->writer, replay->table_write, rows, false, settle_found, replay, error);
+    bool ok = lookup_rows(table_write_lookup(replay->writer->write_set, replay->table_write, false), rows,
+                          settle_found, replay, error);
     for (size_t i = 0; ok && i < rows->count; i++)
         ok = replay->found[i] || settle(replay, DELTA_DELETE, rows_at(rows, i), error);
     free(replay->found);
@@ -113,7 +114,7 @@ static bool settle_cancelled(Replay *replay, Error *error)
 /* Up to the key, or with NULL to the end: those before it are the ones that the delta does not hold. */
 static bool pass_keys(Replay *replay, const Record *key, Error *error)
 {
-    const Mapping *mapping = &replay->table_write->mapping;
+    const Mapping *mapping = replay->table_write->mapping;
     while (replay->next.key.data) {
         const int order = key ? record_compare(replay->next.key, *key) : -1;
         if (order > 0)
@@ -138,7 +139,7 @@ static bool pass_delta_row(void *context, const DeltaRow *row, Error *error)
 static bool sort_out_keys(Replay *replay, Error *error)
 {
     const WriteSet *write_set = replay->writer->write_set;
-    const size_t width = replay->table_write->mapping.layout.width;
+    const size_t width = replay->table_write->mapping->layout.width;
     replay->fitted = ARENA_ARRAY(write_set->arena, Value, width);
     return net_next(replay->net, &replay->next, error) &&
            delta_each(&replay->table_write->delta, &write_set->spool, width, ALL_KINDS, pass_delta_row,
@@ -150,16 +151,20 @@ static bool gather_member(Replay *replay, size_t index, int64_t through, Error *
 {
     const WriteSet *write_set = replay->writer->write_set;
     const MemberState *state = &replay->cycle->members.items[index];
-    const Mapping *mapping = &state->table_write->mapping;
-    const Fetch fetch = {replay->writer->write_set, mapping->source, state, {state->from, through}};
+    const Mapping *mapping = state->table_write->mapping;
+    const ChangeRequest request = {mapping->source,        state->feed, mapping,
+                                   {state->from, through}, ANY_ORDER,   &write_set->ctx->limits,
+                                   write_set->arena};
     replay->index = index;
     replay->table_write = state->table_write;
     replay->rules = mapping_rules(mapping, NET_CHANGES, write_set->arena);
     replay->net = net_new(replay->rules, write_set->ctx->limits.sort_bytes);
     replay->cancelled = batch_make(mapping->layout.width, write_set->ctx->limits.batch);
-    const bool ok = session_begin(mapping->source, ACCESS_READ, error) &&
-                    session_end(mapping->source, images_read(&fetch, gather_image, replay, error), error) &&
-                    sort_out_keys(replay, error);
+    const bool ok =
+        session_begin(mapping->source, ACCESS_READ, error) &&
+        session_end(mapping->source, replay->cycle->source.ops->read(&request, gather_image, replay, error),
+                    error) &&
+        sort_out_keys(replay, error);
     batch_free(&replay->cancelled);
     net_free(replay->net);
     return ok;
@@ -177,7 +182,7 @@ static bool write_change(Replay *replay, Change *change, Error *error)
 {
     const size_t index = (size_t)change->place[STEP_MEMBER].integer;
     TableWrite *table_write = replay->cycle->members.items[index].table_write;
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     const size_t width = mapping->layout.width;
     Value *pair = ARENA_ARRAY(&change->arena, Value, 2 * width);
     Error misfit = {0};
@@ -226,7 +231,7 @@ static bool write_steps(Replay *replay, Change *change, Error *error)
             return true;
 
         const size_t width =
-            replay->cycle->members.items[place[STEP_MEMBER].integer].table_write->mapping.layout.width;
+            replay->cycle->members.items[place[STEP_MEMBER].integer].table_write->mapping->layout.width;
         Value *row = ARENA_ARRAY(&change->arena, Value, width);
         values_unpack(arena_copy(&change->arena, payload.data, payload.size), row, width);
         memcpy(change->place, place, sizeof place);
@@ -253,9 +258,10 @@ bool replay_block(void *context, Writer *writer, const TableWrites *writes, Erro
     bool ok = true;
     for (size_t i = 0; ok && i < scope->cycle->members.count; i++) {
         const MemberState *state = &scope->cycle->members.items[i];
-        const Mapping *mapping = &state->table_write->mapping;
+        const Mapping *mapping = state->table_write->mapping;
         if (is_among(writes, state->table_write) && mapping->keyed && mapping->keeps == KEEP_CURRENT &&
-            state->feed->kind == SOURCE_CAPTURED && images_exist(state, scope->through))
+            state->feed->kind == SOURCE_CAPTURED &&
+            cycle_member_has_changes(scope->cycle, state, scope->through))
             ok = gather_member(&replay, i, scope->through, error);
     }
     ok = ok && write_steps(&replay, &change, error);

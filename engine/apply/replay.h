@@ -10,6 +10,7 @@
 #define DPR_ENGINE_APPLY_REPLAY_H
 
 #include "engine/apply/state.h"
+#include "engine/write/writer.h"
 
 typedef struct ReplayScope {
     const Cycle *cycle;

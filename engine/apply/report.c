@@ -1,8 +1,6 @@
 #include "engine/apply/report.h"
 
 #include "base/clock.h"
-#include "engine/capture/prune.h"
-#include "engine/setup/replica.h"
 
 #define TRAIL_AGE (7 * DAY)
 #define TRAIL_PRUNING_INTERVAL MINUTE
@@ -43,10 +41,10 @@ static void count_work(Cycle *cycle, const WriteSet *write_set, TrailRow *row)
         if (!reason)
             continue;
         buffer_separate(&reasons, "; ");
-        buffer_format(&reasons, "%s: %s", state->table_write->mapping.label, reason);
+        buffer_format(&reasons, "%s: %s", state->table_write->mapping->label, reason);
     }
-    row_counts_add(&cycle->row_counts, &sum);
-    cycle->refreshed = cycle->refreshed || reasons.size > 0;
+    row_counts_add(&cycle->result.row_counts, &sum);
+    cycle->result.refreshed = cycle->result.refreshed || reasons.size > 0;
     row->inserted = sum.inserted;
     row->updated = sum.updated;
     row->deleted = sum.deleted;
@@ -61,9 +59,9 @@ static void count_work(Cycle *cycle, const WriteSet *write_set, TrailRow *row)
 /* The cycle counts as failed, and yet the set has not stopped. */
 static TrailRow with_rejections(Cycle *cycle, TrailRow row)
 {
-    if (cycle->rejected > 0) {
+    if (cycle->result.rejected > 0) {
         row.status = STATUS_FAILED;
-        row.message = error_describe(&cycle->rejection, &cycle->arena);
+        row.message = error_describe(&cycle->result.rejection, &cycle->arena);
     }
     return row;
 }
@@ -83,7 +81,7 @@ static bool write_success(Cycle *cycle, const TrailRow *row, Error *error)
         if (!members_redeem_ticket(control, set, cycle->tickets.items[i], error))
             return false;
     const TrailRow entry = with_rejections(cycle, *row);
-    return !cycle->counts || store_insert(control, &trail_table, &entry, 1, error);
+    return !cycle->is_recorded || store_insert(control, &trail_table, &entry, 1, error);
 }
 
 bool report_success(Cycle *cycle, const WriteSet *write_set, Error *error)
@@ -121,7 +119,7 @@ bool report_upload(Cycle *cycle, const RowCounts *row_counts, Position position,
     row.inserted = row_counts->inserted;
     row.updated = row_counts->updated;
     row.deleted = row_counts->deleted;
-    row.rejected = cycle->rejected;
+    row.rejected = cycle->result.rejected;
     return session_begin(control, ACCESS_WRITE, error) &&
            session_end(control, set_write_way_up(control, &row, error), error);
 }
@@ -137,7 +135,7 @@ bool report_is_current(const Cycle *cycle)
 static bool is_read_by_changes(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++)
-        if (cycle->members.items[i].member == cycle->failed_member)
+        if (cycle->members.items[i].member == cycle->result.failed_member)
             return !cycle->two_way && !member_needs_snapshot(&cycle->members.items[i]);
     return false;
 }
@@ -150,11 +148,12 @@ void report_failure(Cycle *cycle, const Error *failure)
     TrailRow row = trail_row(cycle, STATUS_FAILED);
     row.message = error_describe(failure, &cycle->arena);
     row.sqlstate = *failure->sqlstate ? failure->sqlstate : NULL;
-    const char *blocker =
-        cycle->failed_member && failure->row.size > 0 && is_read_by_changes(cycle) ? failure->row.data : NULL;
-    if (cycle->failed_member) {
-        row.source = cycle->failed_member->source;
-        row.target = cycle->failed_member->target;
+    const char *blocker = cycle->result.failed_member && failure->row.size > 0 && is_read_by_changes(cycle)
+                              ? failure->row.data
+                              : NULL;
+    if (cycle->result.failed_member) {
+        row.source = cycle->result.failed_member->source;
+        row.target = cycle->result.failed_member->target;
     }
     const bool is_new = cycle->runner->request->once || set->status != STATUS_FAILED ||
                         !text_equal(set->last_error, row.message);
@@ -183,36 +182,4 @@ bool report_prune_trail(Cycle *cycle, Error *error)
     runner->trail_pruned_at = clock_ticks();
     return trail_prune(cycle->subscription->control, &cycle->subscription->set, clock_now() - TRAIL_AGE,
                        TRAIL_ROWS, error);
-}
-
-bool report_loads(const Cycle *cycle, Error *error)
-{
-    const Subscription *subscription = cycle->subscription;
-    for (size_t i = 0; i < cycle->members.count; i++) {
-        const MemberState *state = &cycle->members.items[i];
-        if (state->refresh && state->prune_control->synchpoint != NO_NUMBER &&
-            !prune_control_set_start(subscription->source, &subscription->key, &state->member->target,
-                                     cycle->progress.synchpoint, error))
-            return false;
-    }
-    return true;
-}
-
-bool report_to_source(Cycle *cycle, Error *error)
-{
-    const Subscription *subscription = cycle->subscription;
-    const ProgressRow *progress = &cycle->progress;
-    cycle->runner->pruned_at = clock_ticks();
-    for (size_t i = 0; i < cycle->members.count; i++) {
-        const PruneControl *prune_control = cycle->members.items[i].prune_control;
-        if (!prune_control->joined && !prune_control_set_joined(subscription->source, prune_control, error))
-            return false;
-    }
-    if (cycle->announced != progress->synchpoint &&
-        !subscriber_advance(subscription->source, &subscription->key, progress->synchpoint,
-                            progress->synchtime, error))
-        return false;
-    cycle->runner->owes_pruning = !prune_changes(subscription->source, error) ||
-                                  (cycle->two_way && !replica_prune(subscription, progress->settled, error));
-    return !cycle->runner->owes_pruning;
 }

@@ -1,5 +1,4 @@
-/* Tells the control server and the source how far a set has got. Both only follow the progress row, and may
- * lag. */
+/* Tells the control server how far a set has got. That only follows the progress row, and may lag. */
 #ifndef DPR_ENGINE_APPLY_REPORT_H
 #define DPR_ENGINE_APPLY_REPORT_H
 
@@ -17,11 +16,5 @@ void report_failure(Cycle *cycle, const Error *failure);
 
 /* At most once a minute. */
 MUST_CHECK bool report_prune_trail(Cycle *cycle, Error *error);
-
-/* Records where the members that were just loaded begin, so that a target restored to before that is loaded
- * again. */
-MUST_CHECK bool report_loads(const Cycle *cycle, Error *error);
-/* Lets the source prune what has been applied, and prunes. */
-MUST_CHECK bool report_to_source(Cycle *cycle, Error *error);
 
 #endif

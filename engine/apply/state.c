@@ -12,3 +12,32 @@ bool held_lease_confirm(const SetRunner *runner, Error *error)
     return !held_lease || clock_ticks() - atomic_load(&held_lease->confirmed_at) < TRUSTED_FOR ||
            lease_confirm(subscription->control, subscription->key.qualifier, held_lease->token, error);
 }
+
+size_t cycle_count_snapshots(const Cycle *cycle)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < cycle->members.count; i++)
+        count += member_needs_snapshot(&cycle->members.items[i]);
+    return count;
+}
+
+bool cycle_member_has_changes(const Cycle *cycle, const MemberState *state, int64_t through)
+{
+    if (member_needs_snapshot(state) || state->from >= through)
+        return false;
+    return state->feed->kind == SOURCE_STAGED ||
+           (state->feed->kind == SOURCE_CAPTURED &&
+            cycle->source.ops->has_changes(&cycle->source, state->source, state->from));
+}
+
+void cycle_move_goal(Cycle *cycle)
+{
+    const ChangeSource *source = &cycle->source;
+    cycle->goal = source->end;
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        MemberState *state = &cycle->members.items[i];
+        if (state->source->kind == SOURCE_VIEW && !state->refresh &&
+            source->ops->has_changes(source, state->source, state->from))
+            state->recompute = true;
+    }
+}

@@ -6,7 +6,7 @@
 #include "catalog/server.h"
 #include "dialects/changes.h"
 #include "engine/capture/registration_options.h"
-#include "engine/capture/source_table.h"
+#include "engine/capture/registry.h"
 
 typedef struct Counter {
     Session *source;

@@ -27,7 +27,7 @@ typedef struct Link {
 } Link;
 
 typedef struct Chain {
-    const Fetch *fetch;
+    const ChangeRequest *request;
     const Mapping *mapping;
     NetRules rules;
     Sorter *by_key;
@@ -96,7 +96,7 @@ static bool add_image(void *context, const Image *image, Error *error)
 {
     Chain *chain = context;
     if (image->operation == OPERATION_TRUNCATE)
-        *LIST_PUSH(chain->fetch->write_set->arena, chain->truncations) = image->pos;
+        *LIST_PUSH(chain->request->arena, chain->truncations) = image->pos;
     return image_is_marker(image) ? pass_on(chain, image, error) : sort_by_key(chain, image, false, error);
 }
 
@@ -182,7 +182,7 @@ static bool open_link(Chain *chain, ChangePos pos, Error *error)
         chain->has_state = true;
         chain->state = NO_ROW;
     }
-    while (chain->count == WINDOW || chain->bytes > chain->fetch->write_set->ctx->limits.sort_bytes)
+    while (chain->count == WINDOW || chain->bytes > chain->request->limits->sort_bytes)
         if (!emit(chain, error))
             return false;
     chain->links[chain->count] = (Link){0};
@@ -235,14 +235,14 @@ static bool link_keys(Chain *chain, Error *error)
 
 static bool put_in_order(Chain *chain, Error *error)
 {
-    const size_t sort_bytes = chain->fetch->write_set->ctx->limits.sort_bytes;
+    const size_t sort_bytes = chain->request->limits->sort_bytes;
     sorter_free(chain->by_key);
     sorter_free(chain->chained);
     chain->by_key = sorter_new(sort_bytes);
     chain->chained = sorter_new(sort_bytes);
     chain->truncations.count = 0;
-    return images_read(chain->fetch, add_image, chain, error) &&
-           (!chain->witnessed || images_read_witnesses(chain->fetch, add_witness, chain, error)) &&
+    return change_table_read(chain->request, NULL, add_image, chain, error) &&
+           (!chain->witnessed || change_table_read_start_rows(chain->request, add_witness, chain, error)) &&
            link_keys(chain, error);
 }
 
@@ -266,14 +266,14 @@ static bool visit_in_order(Chain *chain, ImageVisitor *visit, void *context, Err
 }
 
 /* A predicate on the change itself leaves out links, and the rest then say nothing about each other. */
-static bool may_be_out_of_order(const Fetch *fetch, bool last_wins)
+static bool may_be_out_of_order(const ChangeRequest *request)
 {
-    const SourceTable *feed = fetch->state->feed;
-    const Mapping *mapping = &fetch->state->table_write->mapping;
+    const SourceTable *feed = request->table;
+    const Mapping *mapping = request->mapping;
     TextList key = {0};
     for (size_t i = 0; i < mapping->columns.count; i++)
         if (mapping->columns.items[i].identifies)
-            texts_add(fetch->write_set->arena, &key, mapping->columns.items[i].from->name);
+            texts_add(request->arena, &key, mapping->columns.items[i].from->name);
     if (feed->kind != SOURCE_CAPTURED || key.count == 0 ||
         (mapping->where && row_query_names_change(feed, mapping->where)))
         return false;
@@ -281,18 +281,18 @@ static bool may_be_out_of_order(const Fetch *fetch, bool last_wins)
     for (size_t i = 0; i < feed->table->indexes.count; i++)
         defers = defers || feed->table->indexes.items[i].deferrable;
     const bool unique = mapping->source_key_is_unique || table_is_unique_on(feed->table, &key);
-    return feed->table->triggers.count > 0 || defers || (last_wins && !unique);
+    return feed->table->triggers.count > 0 || defers || (request->order == KEY_ORDER && !unique);
 }
 
-bool change_order_read(const Fetch *fetch, bool last_wins, ImageVisitor *visit, void *context, Error *error)
+bool change_order_read(const ChangeRequest *request, ImageVisitor *visit, void *context, Error *error)
 {
-    if (!may_be_out_of_order(fetch, last_wins))
-        return images_read(fetch, visit, context, error);
+    if (request->order == ANY_ORDER || !may_be_out_of_order(request))
+        return change_table_read(request, NULL, visit, context, error);
     Chain *chain = memory_zeroed(1, sizeof *chain);
-    chain->fetch = fetch;
-    chain->mapping = &fetch->state->table_write->mapping;
-    chain->rules = image_identity(chain->mapping, fetch->write_set->arena);
-    chain->values = ARENA_ARRAY(fetch->write_set->arena, Value, chain->rules.width);
+    chain->request = request;
+    chain->mapping = request->mapping;
+    chain->rules = image_identity(chain->mapping, request->arena);
+    chain->values = ARENA_ARRAY(request->arena, Value, chain->rules.width);
     const bool ok = visit_in_order(chain, visit, context, error);
     for (size_t i = 0; i < chain->count; i++)
         for (size_t side = 0; side < COUNT_OF(chain->links[i].images); side++)

@@ -8,11 +8,10 @@
 #ifndef DPR_ENGINE_CAPTURE_CHANGE_ORDER_H
 #define DPR_ENGINE_CAPTURE_CHANGE_ORDER_H
 
-#include "engine/capture/change_reader.h"
+#include "engine/capture/change_table.h"
 
-/* As images_read(), but the images' positions are in that order. With `last_wins` a key stands for one row,
- * even where the source does not see to that. */
-MUST_CHECK bool change_order_read(const Fetch *fetch, bool last_wins, ImageVisitor *visit, void *context,
+/* As change_table_read(), with positions in the order that the request asks for. */
+MUST_CHECK bool change_order_read(const ChangeRequest *request, ImageVisitor *visit, void *context,
                                   Error *error);
 
 #endif

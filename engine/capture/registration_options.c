@@ -277,3 +277,13 @@ CapturedColumns registration_columns(const Session *source, const Table *table,
     }
     return offered;
 }
+
+Name options_chosen_change_table(const Session *source, const Registration *registration, Arena *arena)
+{
+    const Name *changes = &registration->changes;
+    if (!changes->name)
+        return (Name){0};
+    const Name usual = session_control_name(source, changes->name, arena);
+    return (Name){text_equal(usual.schema, changes->schema) ? NULL : changes->schema,
+                  text_starts_fold(changes->name, "IBMSNAP_CD_") ? NULL : changes->name};
+}

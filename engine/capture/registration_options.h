@@ -73,4 +73,8 @@ const char *name_list_pack(const Session *source, const TextList *names, Arena *
 TextList name_list_unpack(const char *packed, Arena *arena);
 const char *table_list_pack(const Session *source, const NameList *tables, Arena *arena);
 
+/* The parts of the change table's name that the user has chosen, with CDLIB and CDNAME. The others are NULL.
+ */
+Name options_chosen_change_table(const Session *source, const Registration *registration, Arena *arena);
+
 #endif

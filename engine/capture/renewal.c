@@ -4,6 +4,7 @@
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/shape.h"
+#include "engine/capture/source_state.h"
 
 static bool is_among(const NameList *tables, const Name *table)
 {
@@ -63,23 +64,6 @@ bool renewal_renew_stale(Session *source, const NameList *tables, Arena *arena, 
     return true;
 }
 
-bool renewal_note_activity(Session *source, const Capture *captures, size_t count, Arena *arena, Error *error)
-{
-    RegistrationExts extensions;
-    const char **shapes = ARENA_ARRAY(arena, const char *, count);
-    if (!extensions_read(source, arena, &extensions, error) ||
-        !shapes_read(source, captures, count, arena, shapes, error))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const RegistrationExt *stored = extensions_find(&extensions, &captures[i].source);
-        if (stored && shapes[i] && !text_equal(stored->shape, shapes[i]) &&
-            shape_same_table(stored->shape, shapes[i]) && !shape_find_gap(stored->shape, shapes[i]) &&
-            !extension_set_shape(source, stored, shapes[i], error))
-            return false;
-    }
-    return true;
-}
-
 typedef struct Watched {
     Registered origin;
     const Member *member; /* the first that needs it */
@@ -91,20 +75,12 @@ typedef struct WatchList {
     size_t count;
 } WatchList;
 
-const char *renewals_find(const Renewals *renewals, const Name *table)
-{
-    for (size_t i = 0; i < renewals->count; i++)
-        if (name_equal(&renewals->items[i].table, table))
-            return renewals->items[i].cause;
-    return NULL;
-}
-
-static bool renew(Cycle *cycle, const RegistrationExt *stale, const char *cause, Renewals *renewals,
+static bool renew(ChangeSource *set, const RegistrationExt *stale, const char *cause, bool *rows_changed,
                   Error *error)
 {
-    Session *source = cycle->subscription->source;
-    const char *table = session_show(source, &stale->source, &cycle->arena);
-    if (renewals->count > 2 * cycle->members.count && renewals_find(renewals, &stale->source)) {
+    Session *source = set->session;
+    const char *table = session_show(source, &stale->source, set->arena);
+    if (set->state->renewals.count > 2 * set->members.count && source_find_renewal(set, &stale->source)) {
         error_set(error, MSG_SQL, "%s keeps being altered", table);
         error->kind = ERROR_BUSY;
         return false;
@@ -116,7 +92,8 @@ static bool renew(Cycle *cycle, const RegistrationExt *stale, const char *cause,
         error_prefix(error, "the triggers of %s must be renewed, because %s", table, cause);
         return FAIL_ADVISING(error, "Run 'dpr capture SERVER --once' as the table's owner.");
     }
-    *LIST_PUSH(&cycle->arena, *renewals) = (Renewal){stale->source, cause};
+    *LIST_PUSH(set->arena, set->state->renewals) = (Renewal){stale->source, cause};
+    *rows_changed = true;
     log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.", table, cause);
     return true;
 }
@@ -132,98 +109,100 @@ static size_t find_watched(const WatchList *list, const Name *table)
 /* No change was missed, but a constraint may have gone. The lineage comes first, as the shape says that it is
  * done.
  */
-static bool accept_shape(Cycle *cycle, Registered origin, const char *shape, Renewals *renewals, Error *error)
+static bool accept_shape(ChangeSource *set, Registered origin, const char *shape, bool *rows_changed,
+                         Error *error)
 {
-    Session *source = cycle->subscription->source;
+    Session *source = set->session;
     const RegistrationExt *stored = origin.extension;
     Table *table = NULL;
     Lineage lineage;
     if (stored->lineage && !shape_same_table(stored->shape, shape)) {
-        if (!session_describe(source, &stored->source, &cycle->arena, &table, error) ||
-            !lineage_trace(source, &origin.registration->changes, table, stored->lineage, &cycle->arena,
+        if (!session_describe(source, &stored->source, set->arena, &table, error) ||
+            !lineage_trace(source, &origin.registration->changes, table, stored->lineage, set->arena,
                            &lineage, error))
             return false;
-        const char *packed = lineage_pack(&lineage, &cycle->arena);
+        const char *packed = lineage_pack(&lineage, set->arena);
         if (!text_equal(packed, stored->lineage) && !extension_set_lineage(source, stored, packed, error))
             return false;
-        renewals->retraced = renewals->retraced || !text_equal(packed, stored->lineage);
+        *rows_changed = *rows_changed || !text_equal(packed, stored->lineage);
     }
     return extension_set_shape(source, stored, shape, error);
 }
 
-static bool check_shape(Cycle *cycle, const Watched *watched, const char *shape, Renewals *renewals,
+static bool check_shape(ChangeSource *set, const Watched *watched, const char *shape, bool *rows_changed,
                         Error *error)
 {
-    Session *source = cycle->subscription->source;
+    Session *source = set->session;
     const RegistrationExt *stored = watched->origin.extension;
     if (!shape) {
         error_set(error, MSG_NO_TABLE, "the source table %s was dropped or renamed",
-                  session_show(source, &stored->source, &cycle->arena));
+                  session_show(source, &stored->source, set->arena));
         return FAIL_ADVISING(
             error, "Bring it back, or run: %s",
-            subscription_member_command(cycle->subscription, "remove", watched->member, &cycle->arena));
+            subscription_member_command(set->subscription, "remove", watched->member, set->arena));
     }
     const char *cause = shape_find_gap(stored->shape, shape);
     if (!cause && shape_hides_alteration(stored->shape, shape))
         cause = "the table was altered, and may have changed in a way that its definition does not show";
     if (cause)
-        return renew(cycle, stored, cause, renewals, error);
-    if (!text_equal(stored->shape, shape) && !accept_shape(cycle, watched->origin, shape, renewals, error))
+        return renew(set, stored, cause, rows_changed, error);
+    if (!text_equal(stored->shape, shape) && !accept_shape(set, watched->origin, shape, rows_changed, error))
         return false;
     if (!shape_needs_upgrade(shape) || source->rehearsing)
         return true;
-    renewals->retraced = true;
+    *rows_changed = true;
     return registration_upgrade(source, &stored->source, error);
 }
 
 /* A view that has lost the registration of one of its tables gets it back by being renewed. */
-static bool add_bases(Cycle *cycle, const MemberState *state, const Registrations *registrations,
-                      const RegistrationExts *extensions, WatchList *list, Renewals *renewals, Error *error)
+static bool add_bases(ChangeSource *set, const SourceMember *member, WatchList *list, bool *rows_changed,
+                      Error *error)
 {
-    const NameList tables = registration_base_tables(state->origin.extension, &cycle->arena);
+    const NameList tables = registration_base_tables(member->registered.extension, set->arena);
     for (size_t i = 0; i < tables.count; i++) {
-        const Registered base = {registrations_find(registrations, &tables.items[i]),
-                                 extensions_find(extensions, &tables.items[i])};
+        const Registered base = registry_find(&set->state->registry, &tables.items[i]);
         if (!base.registration || !base.extension)
-            return renew(cycle, state->origin.extension, "one of its tables was not registered", renewals,
-                         error);
+            return renew(set, member->registered.extension, "one of its tables was not registered",
+                         rows_changed, error);
         if (find_watched(list, &tables.items[i]) == NOT_FOUND)
-            *LIST_PUSH(&cycle->arena, *list) = (Watched){base, state->member, true};
+            *LIST_PUSH(set->arena, *list) = (Watched){base, member->member, true};
     }
     return true;
 }
 
-bool watch_sources(Cycle *cycle, const Registrations *registrations, const RegistrationExts *extensions,
-                   Renewals *renewals, Error *error)
+bool renewal_check_members(ChangeSource *set, bool *rows_changed, Error *error)
 {
-    const size_t renewed = renewals->count;
+    const size_t renewed = set->state->renewals.count;
     WatchList list = {0};
-    for (size_t i = 0; i < cycle->members.count; i++) {
-        const MemberState *state = &cycle->members.items[i];
-        if (find_watched(&list, &state->member->source) == NOT_FOUND)
-            *LIST_PUSH(&cycle->arena, list) = (Watched){state->origin, state->member, false};
+    *rows_changed = false;
+    for (size_t i = 0; i < set->members.count; i++) {
+        const SourceMember *member = &set->members.items[i];
+        if (find_watched(&list, &member->member->source) == NOT_FOUND)
+            *LIST_PUSH(set->arena, list) = (Watched){member->registered, member->member, false};
     }
-    for (size_t i = 0; i < cycle->members.count; i++)
-        if (registered_kind(cycle->members.items[i].origin) == SOURCE_VIEW &&
-            !add_bases(cycle, &cycle->members.items[i], registrations, extensions, &list, renewals, error))
+    for (size_t i = 0; i < set->members.count; i++)
+        if (registered_kind(set->members.items[i].registered) == SOURCE_VIEW &&
+            !add_bases(set, &set->members.items[i], &list, rows_changed, error))
             return false;
 
-    Capture *captures = ARENA_ARRAY(&cycle->arena, Capture, list.count);
-    const char **shapes = ARENA_ARRAY(&cycle->arena, const char *, list.count);
+    Capture *captures = ARENA_ARRAY(set->arena, Capture, list.count);
+    const char **shapes = ARENA_ARRAY(set->arena, const char *, list.count);
     for (size_t i = 0; i < list.count; i++)
         captures[i] =
             (Capture){list.items[i].origin.registration->source, list.items[i].origin.registration->changes};
-    if (!shapes_compare_rows(cycle->subscription->source, captures, list.count, &cycle->arena, error) ||
-        !shapes_read(cycle->subscription->source, captures, list.count, &cycle->arena, shapes, error))
+    if (!shapes_compare_rows(set->session, captures, list.count, set->arena, error) ||
+        !shapes_read(set->session, captures, list.count, set->arena, shapes, error))
         return false;
     /* A view that was just renewed may no longer read the tables that it did. */
-    for (size_t i = 0; i < list.count && !(list.items[i].is_base && renewals->count > renewed); i++) {
-        cycle->failed_member = list.items[i].member;
-        if (!check_shape(cycle, &list.items[i], shapes[i], renewals, error))
+    for (size_t i = 0; i < list.count && !(list.items[i].is_base && set->state->renewals.count > renewed);
+         i++) {
+        set->failed_member = list.items[i].member;
+        if (!check_shape(set, &list.items[i], shapes[i], rows_changed, error))
             return false;
     }
-    cycle->failed_member = NULL;
-    for (size_t i = 0; i < cycle->members.count; i++)
-        cycle->members.items[i].shape = shapes[find_watched(&list, &cycle->members.items[i].member->source)];
+    set->failed_member = NULL;
+    for (size_t i = 0; i < set->members.count; i++)
+        set->members.items[i].schema_version =
+            shapes[find_watched(&list, &set->members.items[i].member->source)];
     return true;
 }

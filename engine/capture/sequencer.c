@@ -136,11 +136,12 @@ static bool number_units(Session *source, Session *reader, Outlook *outlook, Are
     if (!outlook->head || outlook->changed.count == 0)
         return true;
     const int64_t head = outlook->head->synchpoint;
-    return (capture->gather_unit ? capture->gather_unit(source, reader, &outlook->tables, head + 1, arena,
-                                                        &outlook->changed, error)
-                                 : changes_number(source, &outlook->changed,
-                                                  (Horizons){outlook->head->horizon, outlook->horizon}, head,
-                                                  &units, error)) &&
+    return (capture->transactions == TRANSACTIONS_UNKNOWN
+                ? capture->gather_unit(source, reader, &outlook->tables, head + 1, arena, &outlook->changed,
+                                       error)
+                : changes_number(source, &outlook->changed,
+                                 (Horizons){outlook->head->horizon, outlook->horizon}, head, &units,
+                                 error)) &&
            (outlook->changed.count == 0 || add_pass(source, outlook, units, outlook->horizon, arena, error));
 }
 

@@ -1,8 +1,6 @@
 #include "engine/commands/capture.h"
 
-#include "engine/capture/prune.h"
-#include "engine/capture/renewal.h"
-#include "engine/capture/sequencer.h"
+#include "engine/capture/capture.h"
 #include "engine/lease.h"
 #include "engine/sql/naming.h"
 
@@ -42,13 +40,8 @@ static bool store_retention(Session *source, int64_t minutes, Error *error)
 
 static bool pass(Session *source, int64_t *synchpoint, Error *error)
 {
-    Arena arena = {0};
-    const Pass *head = NULL;
-    const bool ok = renewal_renew_stale(source, NULL, &arena, error) &&
-                    sequencer_pass(source, &arena, &head, error) && prune_changes(source, error);
-    *synchpoint = head ? head->synchpoint : 0;
-    arena_free(&arena);
-    return ok;
+    return capture_renew(source, NULL, error) && capture_catch_up(source, synchpoint, error) &&
+           capture_prune(source, error);
 }
 
 static bool step(Program *program, Error *error)

@@ -234,20 +234,20 @@ bool admin_skip(Context *ctx, const SetName *set, Error *error)
 /* The member whose change is retried, and the others, which its table's triggers may not change. */
 typedef struct RetryPlan {
     MemberPlan member;
-    TableWrites others;
+    Mappings others;
 } RetryPlan;
 
 static bool plan_others(const Subscription *subscription, const Members *members,
                         const MemberColumns *columns, RetryPlan *plan, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
-    for (size_t i = 0; plan->member.table_write.mapping.to->triggers.count > 0 && i < members->count; i++) {
+    for (size_t i = 0; plan->member.mapping.to->triggers.count > 0 && i < members->count; i++) {
         const Member *member = &members->items[i];
         MemberPlan *other = ARENA_NEW(arena, MemberPlan);
         if (!member_plan_stored(subscription, &(MemberRows){*member, member_columns_of(columns, member)},
                                 arena, other, error))
             return false;
-        *LIST_PUSH(arena, plan->others) = &other->table_write;
+        *LIST_PUSH(arena, plan->others) = &other->mapping;
     }
     return true;
 }
@@ -266,17 +266,15 @@ static bool plan_member(Subscription *subscription, const Name *target, RetryPla
         return FAIL(error, MSG_NO_MEMBER, "the set no longer has the member %s", target->name);
     return member_plan_stored(subscription, &(MemberRows){*member, member_columns_of(&columns, member)},
                               arena, &plan->member, error) &&
-           (plan->member.table_write.mapping.to ||
-            FAIL(error, MSG_NO_TABLE, "the table %s is missing", target->name)) &&
+           (plan->member.mapping.to || FAIL(error, MSG_NO_TABLE, "the table %s is missing", target->name)) &&
            plan_others(subscription, &members, &columns, plan, error) &&
            target_triggers_prepare(subscription->target,
-                                   &(TableWrites){&(TableWrite *){&plan->member.table_write}, 1},
+                                   (Mappings){&(const Mapping *){&plan->member.mapping}, 1},
                                    subscription->set.target_triggers, error);
 }
 
-static bool write_change(WriteSet *write_set, TableWrite *table_write, const Skipped *change, Error *error)
+static bool write_change(WriteSet *write_set, const Mapping *mapping, const Skipped *change, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
     const Value *row = row_image_read(mapping, change->image, write_set->arena);
     Value *fitted = ARENA_ARRAY(write_set->arena, Value, mapping->layout.width);
     const bool adds = change->copies > 0;
@@ -299,9 +297,9 @@ static bool write_change(WriteSet *write_set, TableWrite *table_write, const Ski
                             .copies = adds ? change->copies : -change->copies,
                             .after = adds ? fitted : NULL,
                             .before = adds ? NULL : fitted};
-    table_write->upserts = true;
     write_set->writes = (TableWrites){0};
-    *LIST_PUSH(write_set->arena, write_set->writes) = table_write;
+    TableWrite *table_write = write_set_add(write_set, mapping);
+    table_write->upserts = true;
     const bool ok = delta_add(&table_write->delta, &write_set->spool, mapping, &delta, error) &&
                     target_triggers_write(write_set, merge_write_set, error);
     buffer_free(&key);
@@ -320,11 +318,11 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Ret
         return false;
     WriteSet write_set = write_set_make(subscription->ctx, target, arena);
     write_set.trigger_mode = subscription->set.target_triggers;
-    write_set.other_members = plan ? plan->others : (TableWrites){0};
+    write_set.other_members = plan ? plan->others : (Mappings){0};
     bool ok = true;
     for (size_t i = 0; ok && i < now.count; i++)
         if (now.items[i].image)
-            ok = (!plan || write_change(&write_set, &plan->member.table_write, &now.items[i], error)) &&
+            ok = (!plan || write_change(&write_set, &plan->member.mapping, &now.items[i], error)) &&
                  store_delete(target, &skipped_table, &now.items[i], error);
     write_set_free(&write_set);
     return ok;

@@ -14,20 +14,23 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-bool copy_plan(const WriteSet *write_set, Session *source, const CopyRequest *request, const Route *route,
+bool copy_plan(WriteSet *write_set, Session *source, const CopyRequest *request, const Route *route,
                TableWrite **table_write, Error *error)
 {
+    Mapping *mapping = NULL;
     const bool ok = route_plan(source, write_set->target, route, request->choice.lower_names, true,
-                               write_set->arena, table_write, error);
+                               write_set->arena, &mapping, error);
+    mapping->command = "dpr copy";
+    *table_write = write_set_add(write_set, mapping);
+    (*table_write)->load = true;
     (*table_write)->loading = request->loading;
-    (*table_write)->mapping.command = "dpr copy";
     return ok;
 }
 
 /* Without a key that the target enforces, a second upsert would add every row again. */
 static bool check_key(const TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     if (table_write->loading != LOADING_UPSERT && !mapping->key_is_asked)
         return true;
     Arena arena = {0};
@@ -56,7 +59,7 @@ bool copy_check_target(const CopyRequest *request, const TableWrite *table_write
         request->may_have_rows, request->data_only,
         "Add --replace to swap its rows for the source's, --append to add them, or --upsert to "
         "add and update."};
-    return route_check_target(&table_write->mapping, rules, error) && check_key(table_write, error);
+    return route_check_target(table_write->mapping, rules, error) && check_key(table_write, error);
 }
 
 /* The tables are locked before they are found empty, so that nobody can fill them in between. One that
@@ -68,13 +71,14 @@ static bool plan(WriteSet *write_set, Session *source, const CopyRequest *reques
         TableWrite *table_write = NULL;
         if (!copy_plan(write_set, source, request, &routes->items[i], &table_write, error))
             return false;
-        *LIST_PUSH(write_set->arena, write_set->writes) = table_write;
     }
-    if (!target_triggers_prepare(write_set->target, &write_set->writes, write_set->trigger_mode, error))
+    if (!target_triggers_prepare(write_set->target,
+                                 table_writes_mappings(&write_set->writes, write_set->arena),
+                                 write_set->trigger_mode, error))
         return false;
     for (size_t i = 0; i < write_set->writes.count; i++) {
         const TableWrite *table_write = write_set->writes.items[i];
-        const Mapping *mapping = &table_write->mapping;
+        const Mapping *mapping = table_write->mapping;
         if ((mapping->to && !mapping->slice &&
              !session_lock(write_set->target, mapping->to, LOCK_TO_LOAD, error)) ||
             !copy_check_target(request, table_write, error))
@@ -115,7 +119,8 @@ static bool read_and_write(WriteSet *write_set, Session *source, const RouteList
     if (source == write_set->target &&
         !context_open_reader(write_set->ctx, source, &write_set->reader, error))
         return false;
-    bool ok = snapshot_begin(write_set->reader, &write_set->writes, error);
+    bool ok =
+        snapshot_begin(write_set->reader, table_writes_mappings(&write_set->writes, write_set->arena), error);
     if (ok) {
         ok = check_unaltered(write_set, routes, error) && load_run(write_set, error);
         ok = session_end(write_set->reader, ok, error);
@@ -127,7 +132,7 @@ static bool read_and_write(WriteSet *write_set, Session *source, const RouteList
 static void note_skipped(const WriteSet *write_set, const char *file)
 {
     for (size_t i = 0; i < write_set->writes.count; i++) {
-        const int64_t count = rejects_count(write_set->writes.items[i]->mapping.rejects);
+        const int64_t count = rejects_count(write_set->writes.items[i]->rejects);
         if (count > 0)
             table_write_note(write_set, write_set->writes.items[i], MSG_ROWS_SKIPPED,
                              "%" PRId64 " row%s skipped. Each is in %s, with its reason", count,
@@ -172,7 +177,8 @@ bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error 
         unlink(file);
     }
     write_set_free(&write_set);
-    return target_triggers_restore_after(target, &write_set.writes, ok, error);
+    return target_triggers_restore_after(target, table_writes_mappings(&write_set.writes, write_set.arena),
+                                         ok, error);
 }
 
 #define PAUSE (50 * MILLISECOND)

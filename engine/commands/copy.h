@@ -16,7 +16,7 @@ MUST_CHECK bool copy_run(Context *ctx, const CopyRequest *request, Summary *summ
 /* The two steps of planning one table. Neither writes or locks. `table_write` is set even where the first
  * fails.
  */
-MUST_CHECK bool copy_plan(const WriteSet *write_set, Session *source, const CopyRequest *request,
+MUST_CHECK bool copy_plan(WriteSet *write_set, Session *source, const CopyRequest *request,
                           const Route *route, TableWrite **table_write, Error *error);
 MUST_CHECK bool copy_check_target(const CopyRequest *request, const TableWrite *table_write, Error *error);
 

@@ -207,16 +207,17 @@ static bool ask_target(Checker *c, const Rows *rows, Error *error)
 {
     const Mapping *mapping = c->mapping;
     Arena arena = {0};
-    Writer writer = {.write_set = c->write_set};
+
     c->rows = rows;
-    bool ok = (!mapping->target->dialect->rows->vet || vet(c, rows, error)) &&
-              (!mapping->keyed || c->table_write->loading == LOADING_REPLACE ||
-               writer_look_up(&writer, c->table_write, rows, true, note_present, c, error));
+    bool ok =
+        (!mapping->target->dialect->rows->vet || vet(c, rows, error)) &&
+        (!mapping->keyed || c->table_write->loading == LOADING_REPLACE ||
+         lookup_rows(table_write_lookup(c->write_set, c->table_write, true), rows, note_present, c, error));
     for (size_t i = 0; ok && i < mapping->to->checks.count; i++) {
         const char *condition = condition_of(mapping, &mapping->to->checks.items[i], &arena);
         c->cause = arena_format(&arena, "the row breaks the target's %s", mapping->to->checks.items[i].sql);
         for (size_t first = 0; ok && condition && first < rows->count;) {
-            const Rows slice = rows_slice(rows, first, writer_slice(&writer, rows, first));
+            const Rows slice = rows_for_statement(mapping->target, rows, first);
             ok = try_condition(c, condition, &slice, &arena, error);
             first += slice.count;
         }
@@ -282,14 +283,14 @@ static bool read_rows(Checker *c, Error *error)
 /* A missing table is drawn as the copy would create it, and the rows are fitted to the drawing. */
 static bool imagine_table(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     Type *types = column_types_declared(mapping, write_set->arena);
     bool widened = false;
-    mapping->creates = true;
+
     return (!column_types_need_scan(mapping, false) ||
             column_types_scan(write_set, mapping, types, &widened, error)) &&
            table_design_make(write_set, table_write, types, false, error) &&
-           mapping_bind(mapping, table_write->table_design, write_set->arena, error);
+           table_write_bind(write_set, table_write, table_write->table_design, error);
 }
 
 static Checker checker_for(WriteSet *write_set, TableWrite *table_write, CheckReport *report)
@@ -297,7 +298,7 @@ static Checker checker_for(WriteSet *write_set, TableWrite *table_write, CheckRe
     return (Checker){.write_set = write_set,
                      .report = report,
                      .table_write = table_write,
-                     .mapping = &table_write->mapping,
+                     .mapping = table_write->mapping,
                      .first_misfit = report->misfits.count};
 }
 
@@ -312,8 +313,8 @@ static bool plan(WriteSet *write_set, Session *source, const CopyRequest *reques
         const Checker checker = checker_for(write_set, table_write, report);
         if (!suits && !note_table(&checker, error))
             return false;
-        if (suits || (planned && table_write->mapping.to))
-            *LIST_PUSH(write_set->arena, write_set->writes) = table_write;
+        if (!suits && !(planned && table_write->mapping->to))
+            write_set->writes.count--;
     }
     return true;
 }
@@ -322,12 +323,11 @@ static bool check_all(WriteSet *write_set, CheckReport *report, Summary *summary
 {
     for (size_t i = 0; i < write_set->writes.count; i++) {
         TableWrite *table_write = write_set->writes.items[i];
+        const bool has_table = table_write->mapping->to || imagine_table(write_set, table_write, error);
         Checker checker = checker_for(write_set, table_write, report);
-        const bool ok = (table_write->mapping.to || imagine_table(write_set, table_write, error))
-                            ? read_rows(&checker, error)
-                            : note_table(&checker, error);
+        const bool ok = has_table ? read_rows(&checker, error) : note_table(&checker, error);
         if (!ok)
-            return FAIL_IN(error, "table %s", table_write->mapping.label);
+            return FAIL_IN(error, "table %s", table_write->mapping->label);
         for (size_t n = 0; n < table_write->notes.count; n++)
             summary_note(summary, table_write->notes.items[n]);
     }
@@ -350,7 +350,7 @@ bool check_run(Context *ctx, const CopyRequest *request, CheckReport *report, Su
     write_set.reader = source;
     report->tables = routes.count;
     bool ok = plan(&write_set, source, request, &routes, report, error) &&
-              snapshot_begin(source, &write_set.writes, error);
+              snapshot_begin(source, table_writes_mappings(&write_set.writes, write_set.arena), error);
     if (ok) {
         ok = session_begin(target, ACCESS_READ, error) &&
              session_end(target, check_all(&write_set, report, summary, error), error);

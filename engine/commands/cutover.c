@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "catalog/progress.h"
-#include "engine/apply/cycle.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/registration_options.h"
-#include "engine/capture/sequencer.h"
 #include "engine/commands/unreplicate.h"
 #include "engine/load/create_table.h"
 #include "engine/mapping/member_plan.h"
+#include "engine/service/launcher.h"
 #include "engine/setup/fence.h"
 #include "engine/setup/removal.h"
 #include "engine/sql/naming.h"
@@ -220,15 +220,14 @@ static bool lock_sources(Cutover *cutover, Error *error)
 static bool check_at_rest(Cutover *cutover, Error *error)
 {
     const Subscription *subscription = &cutover->subscription;
-    const Pass *head = NULL;
     Registrations all;
     TextList written = {0};
-    if (!sequencer_pass_for(subscription->source, subscription->source, cutover->arena, &head, error) ||
+    if (!capture_catch_up_locked(subscription->source, NULL, error) ||
         !registrations_read(subscription->source, cutover->arena, &all, error))
         return false;
     for (size_t i = 0; i < cutover->sources.count; i++) {
         const Registration *registration = registrations_find(&all, &cutover->sources.items[i]);
-        if (registration && registration->new_synchpoint > cutover->rested_since)
+        if (registration && registration_changed_since(registration, cutover->rested_since))
             texts_add(cutover->arena, &written, registration->source.name);
     }
     if (written.count == 0)
@@ -252,7 +251,7 @@ static bool blame_writers(const Session *source, Error *error)
 static bool look_at_source(Cutover *cutover, bool locks, Error *error)
 {
     Session *source = cutover->subscription.source;
-    return (sequencer_begin(source, error) &&
+    return (capture_lock(source, error) &&
             session_end(source, (!locks || lock_sources(cutover, error)) && check_at_rest(cutover, error),
                         error)) ||
            blame_writers(source, error);
@@ -263,10 +262,8 @@ static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
 {
     Subscription *subscription = &cutover->subscription;
     const Log *log = subscription->ctx->log;
-    const Pass *head = NULL;
-    if (!sequencer_pass(subscription->source, cutover->arena, &head, error))
+    if (!capture_catch_up(subscription->source, &cutover->rested_since, error))
         return false;
-    cutover->rested_since = head ? head->synchpoint : 0;
     log_pause(log, subscription->ctx->dry_run ? 0 : cutover->request->rest);
     /* While the source is written, a running Apply keeps up by itself, and a cycle would only compete with
      * it. */
@@ -307,7 +304,7 @@ static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
 {
     const Subscription *subscription = &cutover->subscription;
     Session *source = subscription->source;
-    return (sequencer_begin(source, error) &&
+    return (capture_lock(source, error) &&
             session_end(source,
                         close_source(cutover, error) &&
                             teardown_set_counters(subscription, &cutover->members, true, summary, error) &&

@@ -1,5 +1,6 @@
 #include "engine/commands/export.h"
 
+#include "engine/capture/capture.h"
 #include "engine/capture/registration_options.h"
 #include "engine/setup/replication_plan.h"
 #include "engine/sql/naming.h"
@@ -138,15 +139,6 @@ static bool is_read_only_by_others(const Deployment *deployment, const PruneCont
     return is_read;
 }
 
-static Name chosen_change_table(Session *session, const Name *changes, Arena *arena)
-{
-    if (!changes->name)
-        return (Name){0};
-    const Name usual = session_control_name(session, changes->name, arena);
-    return (Name){text_equal(usual.schema, changes->schema) ? NULL : changes->schema,
-                  text_starts_fold(changes->name, "IBMSNAP_CD_") ? NULL : changes->name};
-}
-
 /* Returns whether any member reads it or writes to it. */
 static bool link_members(const Deployment *deployment, DeployedSource *source)
 {
@@ -178,7 +170,7 @@ static bool read_sources(const Survey *survey, const DeployedServer *server, Err
                                    .registration = row,
                                    .extension = extensions_find(&registry.extensions, &row->source)};
         source->options = options_read(row, source->extension, arena);
-        source->options.changes = chosen_change_table(server->session, &row->changes, arena);
+        source->options.changes = options_chosen_change_table(server->session, row, arena);
         source->is_implied = source->options.added_by == ADDED_BY_VIEW;
         if (link_members(survey->deployment, source) ||
             !is_read_only_by_others(survey->deployment, &registry.prune_controls, &row->source))
@@ -192,13 +184,13 @@ static bool read_server(const Survey *survey, size_t index, Error *error)
 {
     DeployedServer *const *servers = survey->deployment->servers.items;
     DeployedServer *server = servers[index];
-    const CaptureOps *capture = server->session->dialect->capture;
+
     int64_t minutes = 0;
     for (size_t i = 0; i < index; i++)
         if (text_equal(servers[i]->id, server->id))
             return true;
     if (!retention_read(server->session, &minutes, error) ||
-        (capture && capture->unit_part && !units_are_rows(server->session, &server->has_row_units, error)))
+        !capture_read_row_transactions(server->session, &server->has_row_units, error))
         return false;
     if (minutes != DEFAULT_RETENTION_MINUTES)
         server->retention_minutes = minutes;

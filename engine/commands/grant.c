@@ -2,6 +2,7 @@
 
 #include "catalog/control.h"
 #include "dialects/rights.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/registration_options.h"
 #include "engine/sql/naming.h"
 
@@ -202,17 +203,9 @@ static bool grant_each(const Grantor *grantor, const char *user, const NameList 
     return true;
 }
 
-static NameList change_tables(const Grantor *grantor)
-{
-    NameList tables = {0};
-    for (size_t i = 0; i < grantor->registrations.count; i++)
-        add_once(grantor->arena, &tables, &grantor->registrations.items[i].changes);
-    return tables;
-}
-
 static bool grant_to(const Grantor *grantor, const char *user, Authority authority, Error *error)
 {
-    const NameList changes = change_tables(grantor);
+    const NameList changes = registrations_change_storage(&grantor->registrations, grantor->arena);
     bool ok = grantor->rights->grant_later_changes(grantor->session, user, error);
     for (size_t i = 0; ok && i < COUNT_OF(needs); i++) {
         const Name table = session_control_name(grantor->session, needs[i].table, grantor->arena);
@@ -277,7 +270,7 @@ static bool revoke_from(const Grantor *grantor, const char *user, Error *error)
 {
     Session *session = grantor->session;
     const Name first = session_control_name(session, SERVER_TABLE, grantor->arena);
-    const NameList changes = change_tables(grantor);
+    const NameList changes = registrations_change_storage(&grantor->registrations, grantor->arena);
     const char *owner = NULL;
     if (!grantor->rights->read_owner(session, &first, grantor->arena, &owner, error))
         return false;

@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "engine/capture/backlog.h"
-#include "engine/capture/prune.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/registration_options.h"
-#include "engine/capture/sequencer.h"
-#include "engine/capture/source_table.h"
+#include "engine/capture/registry.h"
 #include "engine/mapping/target_types.h"
 #include "engine/sql/naming.h"
 
@@ -270,16 +269,16 @@ bool admin_remove_subscriber(Context *ctx, const char *source, const SetName *se
     Arena *arena = &ctx->arena;
     Roll roll;
     const Subscriber *gone = NULL;
-    const Pass *head = NULL;
+    int64_t newest = 0;
     if (!read_roll(ctx, source, &roll, error) || !choose(&roll, set, arena, &gone, error) ||
-        !sequencer_pass(roll.source, arena, &head, error) || !sequencer_begin(roll.source, error) ||
+        !capture_catch_up(roll.source, &newest, error) || !capture_lock(roll.source, error) ||
         !session_end(roll.source,
-                     subscriber_delete(roll.source, &gone->set, error) && prune_changes(roll.source, error),
+                     subscriber_delete(roll.source, &gone->set, error) && capture_prune(roll.source, error),
                      error))
         return false;
     log_notice(ctx->log, MSG_REMOVED, "%s keeps no more changes for the set %s/%s of %s.",
                roll.source->address.label, gone->set.qualifier, gone->set.name, gone->control_server);
-    if (roll.all.count == 1 && head)
+    if (roll.all.count == 1 && newest > 0)
         log_warning(ctx->log, MSG_UNREAD,
                     "No set reads this source now, and its triggers still capture. Take them off with 'dpr "
                     "register remove', or let 'dpr capture' prune what they write.");

@@ -1,8 +1,7 @@
 #include "engine/commands/manual_load.h"
 
 #include "catalog/staging.h"
-#include "engine/capture/renewal.h"
-#include "engine/capture/sequencer.h"
+#include "engine/capture/capture.h"
 #include "engine/mapping/target_types.h"
 
 typedef struct ManualLoad {
@@ -35,8 +34,7 @@ static bool read_source(ManualLoad *load, Error *error)
 {
     const Subscription *subscription = &load->subscription;
     Arena *arena = &subscription->ctx->arena;
-    const Pass *head = NULL;
-    return sequencer_pass(subscription->source, arena, &head, error) &&
+    return capture_catch_up(subscription->source, NULL, error) &&
            prune_controls_read(subscription->source, &subscription->key, arena, &load->prune_controls,
                                error) &&
            registrations_read(subscription->source, arena, &load->registrations, error);
@@ -48,7 +46,7 @@ static bool renew_sources(const ManualLoad *load, Error *error)
     NameList tables = {0};
     for (size_t i = 0; i < load->members.count; i++)
         *LIST_PUSH(arena, tables) = load->members.items[i].source;
-    return renewal_renew_stale(load->subscription.source, &tables, arena, error);
+    return capture_renew(load->subscription.source, &tables, error);
 }
 
 /* No load brings back single changes. So a member that collects them stays where it is, unless it has a gap.
@@ -62,8 +60,7 @@ static bool keeps_its_place(const ManualLoad *load, const Member *member)
     const bool joined = prune_control->joined;
     if (!joined && member->structure == STRUCTURE_CCD && member->complete)
         return false;
-    const int64_t oldest = registration->structure == STRUCTURE_CCD ? registration->ccd_old_synchpoint
-                                                                    : registration->old_synchpoint;
+    const int64_t oldest = registration_oldest_position(registration);
     if (prune_control->synchpoint >= oldest ||
         (joined && load->subscription.set.reported.synchpoint >= oldest))
         return true;
@@ -112,8 +109,8 @@ static int64_t find_exact_start(const ManualLoad *load)
     for (size_t i = 0; i < load->prune_controls.count; i++) {
         const PruneControl *prune_control = &load->prune_controls.items[i];
         const Registration *registration = registrations_find(&load->registrations, &prune_control->source);
-        if (prune_control->synchpoint != start || !registration || !registration->changes.name ||
-            registration->new_synchpoint > start)
+        if (prune_control->synchpoint != start || !registration || !registration_has_triggers(registration) ||
+            registration_changed_since(registration, start))
             return NO_NUMBER;
     }
     return start > 0 ? start : NO_NUMBER;

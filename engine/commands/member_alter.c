@@ -229,8 +229,7 @@ bool admin_alter_member(Context *ctx, const SetName *set, const MemberRequest *r
     if (!outdated_retire_columns(&subscription, &alteration.old, &draft->rows, &draft->source, error) ||
         !subscription_change(&subscription, store, &alteration, error))
         return false;
-    log_notice(ctx->log, MSG_MEMBER_CHANGED, "The member %s is altered.%s",
-               draft->plan.table_write.mapping.label,
+    log_notice(ctx->log, MSG_MEMBER_CHANGED, "The member %s is altered.%s", draft->plan.mapping.label,
                member_retention(member) == KEEP_ALL || member_has_history(member)
                    ? " The rows that it has stay as they are."
                : reloads ? " Apply loads it again in its next cycle."

@@ -1,12 +1,13 @@
 #include "engine/commands/register.h"
 
 #include "catalog/server.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/registration.h"
 #include "engine/sql/naming.h"
 
 void admin_announce_triggers(const Session *source, size_t tables)
 {
-    const char *caveats = source->dialect->capture->caveats(source);
+    const char *caveats = capture_caveats(source);
     log_notice(source->log, MSG_SOURCE_CAVEAT, "%zu table%s of %s got triggers that record each change.%s%s",
                tables, text_plural((int64_t)tables), source->address.label, caveats ? " " : "",
                caveats ? caveats : "");
@@ -88,7 +89,7 @@ static bool count_triggered(Session *source, Arena *arena, size_t *count, Error 
     if (!registrations_read(source, arena, &all, error))
         return false;
     for (size_t i = 0; i < all.count; i++)
-        *count += all.items[i].changes.name != NULL;
+        *count += registration_has_triggers(&all.items[i]);
     return true;
 }
 

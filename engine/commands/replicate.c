@@ -1,13 +1,13 @@
 #include "engine/commands/replicate.h"
 
 #include "catalog/progress.h"
-#include "engine/apply/cycle.h"
 #include "engine/capture/registration.h"
 #include "engine/commands/register.h"
 #include "engine/commands/unreplicate.h"
 #include "engine/load/create_table.h"
 #include "engine/load/table_selection.h"
 #include "engine/schema/follow_tables.h"
+#include "engine/service/launcher.h"
 #include "engine/setup/removal.h"
 #include "engine/setup/replication_plan.h"
 #include "engine/setup/table_rules.h"
@@ -50,13 +50,13 @@ static bool store_member(Subscription *subscription, const PlannedMember *entry,
     const bool needs_index =
         member->state == MEMBER_LOADED && member_retention(member) != KEEP_ALL && !entry->spares_index;
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, arena);
+    TableWrite *table_write = write_set_add(&write_set, entry->mapping);
     *LIST_PUSH(arena, *members) = *member;
-    const bool ok =
-        member_rows_store(subscription->control, &entry->rows, error) &&
-        (!needs_index || (entry->table_write->mapping.slice
-                              ? target_table_ensure_shared_index(&write_set, entry->table_write, error)
-                              : target_table_ensure_index(&write_set, entry->table_write, error))) &&
-        two_way_store(subscription, member, entry->table_write->mapping.to != NULL, error);
+    const bool ok = member_rows_store(subscription->control, &entry->rows, error) &&
+                    (!needs_index ||
+                     (entry->mapping->slice ? target_table_ensure_shared_index(&write_set, table_write, error)
+                                            : target_table_ensure_index(&write_set, table_write, error))) &&
+                    two_way_store(subscription, member, entry->mapping->to != NULL, error);
     write_set_free(&write_set);
     return ok;
 }
@@ -82,7 +82,7 @@ static bool claim_slices(Setup *setup, Error *error)
         !pairing_read_tags(&now, &setup->taken, error))
         return false;
     for (size_t i = 0; i < setup->added.count; i++)
-        if (!tags_check_free(&setup->taken, &setup->added.items[i].table_write->mapping, setup->arena, error))
+        if (!tags_check_free(&setup->taken, setup->added.items[i].mapping, setup->arena, error))
             return false;
     if (setup->set_existed)
         return true;
@@ -249,7 +249,7 @@ static void announce(const Setup *setup)
         admin_announce_triggers(subscription->source, setup->registered.count);
     const Table **tables = ARENA_ARRAY(arena, const Table *, setup->added.count);
     for (size_t i = 0; i < setup->added.count; i++)
-        tables[i] = setup->added.items[i].table_write->mapping.from;
+        tables[i] = setup->added.items[i].mapping->from;
     if (setup->two_way && setup->added.count > 0)
         two_way_announce(subscription, tables, setup->added.count);
     log_notice(subscription->ctx->log, MSG_REPLICATING,
@@ -358,7 +358,7 @@ bool admin_replicate(Context *ctx, const ReplicateRequest *request, Summary *sum
         return false;
     for (size_t i = 0; i < setup.altered.count; i++)
         log_notice(ctx->log, MSG_MEMBER_CHANGED, "%s has other columns, rows or values from now on.",
-                   setup.altered.items[i].table_write->mapping.label);
+                   setup.altered.items[i].mapping->label);
     for (size_t i = 0; i < setup.switched.count; i++)
         log_notice(ctx->log, MSG_MEMBER_CHANGED, "%s %s from now on.", setup.switched.items[i].target.name,
                    setup.switched.items[i].skips ? "skips bad rows" : "stops at a bad row");

@@ -1,5 +1,6 @@
 #include "engine/commands/sql.h"
 
+#include "engine/capture/capture.h"
 #include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
 #include "engine/sql/naming.h"
@@ -58,8 +59,7 @@ static void roll_back(Session *session)
 static bool find_hindering(Console *console, const char *sql, const Name **table, Error *error)
 {
     Session *session = console->session;
-    const CaptureOps *capture = session->dialect->capture;
-    const char *typed = capture && capture->hinders ? capture->hinders(sql, &console->arena) : NULL;
+    const char *typed = capture_find_blocking_table(session, sql, &console->arena);
     const ServerRow *server = NULL;
     Registrations all = {0};
     *table = NULL;
@@ -71,12 +71,12 @@ static bool find_hindering(Console *console, const char *sql, const Name **table
             *table = &all.items[i].source;
     /* No cycle may have noticed yet that the table was renamed. */
     for (size_t i = 0; !*table && i < all.count; i++) {
-        Bearer *bearer = ARENA_NEW(&console->arena, Bearer);
-        if (!lineage_locate(session, &all.items[i].changes, &console->arena, bearer, error))
+        Name *renamed = ARENA_NEW(&console->arena, Name);
+        if (!capture_locate_table(session, &all.items[i], &console->arena, renamed, error))
             return false;
-        if (!bearer->table.name || !naming_clash(session, bearer->table.name, typed))
+        if (!renamed->name || !naming_clash(session, renamed->name, typed))
             continue;
-        *table = &bearer->table;
+        *table = renamed;
         return registration_move(session, &all.items[i].source, *table, error);
     }
     return true;

@@ -1,9 +1,10 @@
 #include "engine/commands/unreplicate.h"
 
-#include "engine/apply/cycle.h"
 #include "engine/lease.h"
 #include "engine/load/create_table.h"
+#include "engine/load/sequences.h"
 #include "engine/mapping/member_plan.h"
+#include "engine/service/launcher.h"
 #include "engine/setup/fence.h"
 #include "engine/setup/removal.h"
 #include "engine/setup/replica.h"
@@ -131,7 +132,7 @@ static bool advance_member(Counters *counters, const MemberRows *rows, Error *er
     const Member *member = &rows->member;
     const bool lower_names = member->lower_names;
     MemberPlan plan = {0};
-    const Mapping *mapping = &plan.table_write.mapping;
+    const Mapping *mapping = &plan.mapping;
     if (!counters->subscription->source)
         return advance_by_rows(counters, member, error);
     *LIST_PUSH(arena, counters->moves) = (TableMove){member->source, member->target, lower_names};

@@ -1,10 +1,10 @@
 #include "engine/health/checks.h"
 
 #include "base/clock.h"
-#include "dialects/changes.h"
+#include "engine/capture/capture.h"
+#include "engine/capture/inspect.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
-#include "engine/capture/shape.h"
 #include "engine/commands/grant.h"
 #include "engine/commands/list.h"
 #include "engine/lease.h"
@@ -156,33 +156,31 @@ typedef struct SourceCheck {
 
 void note_caveats(const Session *source, Remarks *remarks)
 {
-    const char *caveats = source->dialect->capture->caveats(source);
+    const char *caveats = capture_caveats(source);
     if (caveats)
         remarks_note(remarks, MSG_SOURCE_CAVEAT, NULL, "%s", caveats);
 }
 
-static bool count_changes(SourceCheck *check, const Name *changes, Error *error)
+static bool count_changes(SourceCheck *check, const CaptureState *state, Error *error)
 {
     const size_t before = check->remarks->raised;
     int64_t count = 0;
-    if (!check_table_rights(check->source, changes, RIGHT_READ | RIGHT_DELETE, false, check->remarks,
+    if (!check_table_rights(check->source, &state->storage, RIGHT_READ | RIGHT_DELETE, false, check->remarks,
                             error) ||
-        (check->remarks->raised == before &&
-         !session_query_integer(check->source, &count, error, "SELECT count(*) FROM %T WHERE " IS_CHANGE,
-                                changes)))
+        (check->remarks->raised == before && !inspect_count_changes(check->source, state, &count, error)))
         return false;
     check->kept += count;
     return true;
 }
 
-static bool check_registration(SourceCheck *check, const Capture *capture, const char *shape, Error *error)
+static bool check_registration(SourceCheck *check, const Name *name, const CaptureState *state, Error *error)
 {
     Session *source = check->source;
-    const RegistrationExt *stored = extensions_find(&check->extensions, &capture->source);
-    const char *table = session_show(source, &capture->source, check->arena);
+    const RegistrationExt *stored = extensions_find(&check->extensions, name);
+    const char *table = session_show(source, name, check->arena);
     const char *removal = arena_format(check->arena, "dpr register remove %s --source %s",
                                        text_shell_word(check->arena, table), check->server);
-    if (!shape) {
+    if (state->is_missing) {
         remarks_problem(
             check->remarks, MSG_NO_TABLE,
             arena_format(check->arena, "%s back, or remove its members and run: %s",
@@ -200,14 +198,14 @@ static bool check_registration(SourceCheck *check, const Capture *capture, const
         return true;
     }
     /* No renewal would help where the server or the table can have no triggers. */
-    if (capture->changes.name && !options_check_server(source, &(Table){.name = capture->source}, error)) {
+    if (state->storage.name && !options_check_server(source, &(Table){.name = *name}, error)) {
         if (error->id != MSG_CANNOT_CAPTURE)
             return false;
         remarks_take_error(check->remarks, GRADE_PROBLEM, error);
         return true;
     }
-    const char *gap = capture->changes.name ? shape_find_gap(stored->shape, shape) : NULL;
-    if (!gap && shape_needs_upgrade(shape))
+    const char *gap = state->gap;
+    if (state->needs_upgrade)
         remarks_note(
             check->remarks, MSG_CAPTURE_STALE,
             arena_format(
@@ -223,22 +221,19 @@ static bool check_registration(SourceCheck *check, const Capture *capture, const
                          "Where Apply's login may not, run as the table's owner: dpr capture %s --once",
                          check->server),
             "changes of %s on %s may not all be captured: %s", table, source->address.label, gap);
-    check->sound += capture->changes.name && !gap;
-    return check_table_rights(source, &capture->source, RIGHT_READ, false, check->remarks, error) &&
-           (gap || !capture->changes.name || count_changes(check, &capture->changes, error));
+    check->sound += state->storage.name && !gap;
+    return check_table_rights(source, name, RIGHT_READ, false, check->remarks, error) &&
+           (gap || !state->storage.name || count_changes(check, state, error));
 }
 
 static bool check_registrations(SourceCheck *check, Error *error)
 {
-    const size_t count = check->registrations.count;
-    Capture *captures = ARENA_ARRAY(check->arena, Capture, count);
-    const char **shapes = ARENA_ARRAY(check->arena, const char *, count);
-    for (size_t i = 0; i < count; i++)
-        captures[i] = (Capture){check->registrations.items[i].source, check->registrations.items[i].changes};
-    if (!shapes_read(check->source, captures, count, check->arena, shapes, error))
+    CaptureState *states = NULL;
+    if (!inspect_registrations(check->source, &check->registrations, &check->extensions, check->arena,
+                               &states, error))
         return false;
-    for (size_t i = 0; i < count; i++)
-        if (!check_registration(check, &captures[i], shapes[i], error))
+    for (size_t i = 0; i < check->registrations.count; i++)
+        if (!check_registration(check, &check->registrations.items[i].source, &states[i], error))
             return false;
     if (check->sound == 0)
         return true;
@@ -300,8 +295,7 @@ bool check_capture(Context *ctx, Session *session, const ServerCase *server, Rem
                          .server = text_shell_word(remarks->arena, server->label),
                          .remarks = remarks,
                          .arena = remarks->arena};
-    return !session->dialect->capture ||
-           (registrations_read(session, check.arena, &check.registrations, error) &&
+    return (registrations_read(session, check.arena, &check.registrations, error) &&
             extensions_read(session, check.arena, &check.extensions, error) &&
             check_registrations(&check, error) && check_readers(ctx, &check, server, error));
 }
@@ -331,7 +325,7 @@ bool check_capturable(Session *session, const Registrations *registered, Remarks
     TextList keyless = {0};
     size_t all = 0;
     size_t fit = 0;
-    if (!session->dialect->capture || !session->dialect->capture->install) {
+    if (!capture_is_supported(session)) {
         remarks_note(remarks, MSG_CANNOT_CAPTURE,
                      "Use 'dpr copy', or members that are loaded in full at each cycle.",
                      "dpr cannot capture the changes of a generic server");
@@ -507,7 +501,7 @@ static bool check_member(const SetCase *set, const Subscription *subscription, c
         error_clear(error);
         return true;
     }
-    const Mapping *mapping = &plan.table_write.mapping;
+    const Mapping *mapping = &plan.mapping;
     if (!mapping->to)
         return check_missing_target(set, subscription->target, member, remarks, error);
     return check_table_rights(subscription->target, &member->target, RIGHT_WRITE, false, remarks, error) &&

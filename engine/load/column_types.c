@@ -205,7 +205,7 @@ static void add_partners(const WriteSet *write_set, const Mapping *child, const 
     const TableWrite *parent = write_set_find_source(write_set, &key->parent);
     for (size_t i = 0; parent && i < key->columns.count && i < key->parent_columns.count; i++) {
         const MappedColumn *near = find_mapped(child, key->columns.items[i]);
-        const MappedColumn *far = find_mapped(&parent->mapping, key->parent_columns.items[i]);
+        const MappedColumn *far = find_mapped(parent->mapping, key->parent_columns.items[i]);
         if (near && far && is_member(group, near) != is_member(group, far)) {
             const MappedColumn *joining = is_member(group, near) ? far : near;
             *LIST_PUSH(arena, *group) = joining;
@@ -252,7 +252,7 @@ Type key_types_common(const WriteSet *write_set, const Mapping *mapping, const c
     for (size_t known = 0; known < group.count;) {
         known = group.count;
         for (size_t t = 0; t < write_set->writes.count; t++) {
-            const Mapping *child = &write_set->writes.items[t]->mapping;
+            const Mapping *child = write_set->writes.items[t]->mapping;
             for (size_t k = 0; k < child->from->foreign_keys.count; k++)
                 add_partners(write_set, child, &child->from->foreign_keys.items[k], &group, &arena);
         }

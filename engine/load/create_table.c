@@ -1,6 +1,7 @@
 #include "engine/load/create_table.h"
 
 #include "dialects/definitions.h"
+#include "engine/load/sequences.h"
 #include "engine/load/table_design.h"
 #include "engine/sql/naming.h"
 
@@ -60,8 +61,8 @@ static bool try_creating(const WriteSet *write_set, TableWrite *table_write, con
     return table_design_make(write_set, table_write, types, plain, error) &&
            session_begin(write_set->target, ACCESS_WRITE, error) &&
            session_end(write_set->target,
-                       sequences_carry(table_write->mapping.source, write_set->target,
-                                       &table_write->sequences, false, write_set->arena, &table_write->notes,
+                       sequences_carry(table_write->mapping->source, write_set->target,
+                                       table_write->sequences, false, write_set->arena, &table_write->notes,
                                        error) &&
                            create_as_drawn(write_set, table_write, error),
                        error);
@@ -70,9 +71,9 @@ static bool try_creating(const WriteSet *write_set, TableWrite *table_write, con
 bool target_table_rebind(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     Table *table = NULL;
-    return session_describe(write_set->target, &table_write->mapping.target_name, write_set->arena, &table,
+    return session_describe(write_set->target, &table_write->mapping->target_name, write_set->arena, &table,
                             error) &&
-           mapping_bind(&table_write->mapping, table, write_set->arena, error);
+           table_write_bind(write_set, table_write, table, error);
 }
 
 bool target_table_create_designed(const WriteSet *write_set, TableWrite *table_write, Error *error)
@@ -83,17 +84,17 @@ bool target_table_create_designed(const WriteSet *write_set, TableWrite *table_w
 
 bool target_table_create(const WriteSet *write_set, TableWrite *table_write, const Type *types, Error *error)
 {
-    Mapping *mapping = &table_write->mapping;
-    mapping->creates = true;
+
     if (!try_creating(write_set, table_write, types, false, error) &&
         !(error_is_objection(error) && try_creating(write_set, table_write, types, true, error))) {
         if (error_is_objection(error))
             error_advise(
                 error, "Create what it needs on the target, or the table itself, and run the command again.");
-        return FAIL_IN(error, "cannot create the table %s", mapping->label);
+        return FAIL_IN(error, "cannot create the table %s", table_write->mapping->label);
     }
     if (!target_table_rebind(write_set, table_write, error))
         return false;
+    const Mapping *mapping = table_write->mapping;
     for (size_t i = 0; i < mapping->layout.width; i++) {
         const Column *column = mapping->layout.slots[i].column;
         if (table_write->table_design->columns.items[i].identity != IDENTITY_NONE &&
@@ -113,7 +114,7 @@ bool target_table_finish(const WriteSet *write_set, TableWrite *table_write, Pha
         error_advise(error,
                      "Two rows of the source have one key, as the target compares keys. Change one of them.");
     }
-    return FAIL_IN(error, "table %s", table_write->mapping.label);
+    return FAIL_IN(error, "table %s", table_write->mapping->label);
 }
 
 static const Index *find_row_index(const Table *table, const char *prefix)
@@ -163,9 +164,9 @@ static bool plan_range_index(const WriteSet *write_set, const Mapping *mapping, 
 
 static bool ensure_range_index(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Table *table = table_write->mapping.to;
+    const Table *table = table_write->mapping->to;
     Index index;
-    if (!plan_range_index(write_set, &table_write->mapping, &index))
+    if (!plan_range_index(write_set, table_write->mapping, &index))
         return true;
     return naming_invent(write_set->target, table->name.schema,
                          arena_format(write_set->arena, "%s_changes", table->name.name), 0, &(NameList){0},
@@ -179,11 +180,11 @@ static bool ensure_range_index(const WriteSet *write_set, TableWrite *table_writ
 
 bool target_table_ensure_index(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
     Index index;
     const char *name = NULL;
     if (table_write->table_design && !target_table_rebind(write_set, table_write, error))
         return false;
+    const Mapping *mapping = table_write->mapping;
     if (mapping->to->kind != TABLE_VIEW && !ensure_range_index(write_set, table_write, error))
         return false;
     if (mapping->to->kind == TABLE_VIEW || mapping->keeps == KEEP_ALL ||
@@ -217,17 +218,17 @@ static bool lacks_index(const WriteSet *write_set, const Mapping *mapping)
 /* The lock is given back unless this source is the one that builds an index. */
 bool target_table_ensure_shared_index(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     if (!lacks_index(write_set, mapping))
         return true;
     if (!session_begin(write_set->target, ACCESS_WRITE, error))
         return false;
     bool ok = session_lock(write_set->target, mapping->to, LOCK_TO_LOAD, error) &&
               target_table_rebind(write_set, table_write, error);
-    const size_t found = mapping->to->indexes.count;
+    const size_t found = table_write->mapping->to->indexes.count;
     ok = ok && target_table_ensure_index(write_set, table_write, error) &&
          target_table_rebind(write_set, table_write, error);
-    if (ok && mapping->to->indexes.count > found)
+    if (ok && table_write->mapping->to->indexes.count > found)
         return session_end(write_set->target, true, error);
     session_rollback(write_set->target);
     return ok;
@@ -288,16 +289,17 @@ bool target_table_advance_counters(const Mapping *mapping, Arena *arena, TextLis
 /* A new table has its sequences already, but got the defaults that name them after it was described. */
 bool target_table_finish_counters(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     SequencePairs sequences = {0};
     const bool ok =
         table_write->table_design
-            ? table_write->sequences.count == 0 || target_table_rebind(write_set, table_write, error)
-            : sequences_of_table(mapping, table_write->lower_names, CREATE_NO_SEQUENCE, write_set->arena,
-                                 &sequences, error) &&
+            ? table_write->sequences->count == 0 || target_table_rebind(write_set, table_write, error)
+            : sequences_of_table(mapping, table_write->mapping->lower_names, CREATE_NO_SEQUENCE,
+                                 write_set->arena, &sequences, error) &&
                   sequences_carry(mapping->source, write_set->target, &sequences, false, write_set->arena,
                                   &table_write->notes, error);
-    return ok && target_table_advance_counters(mapping, write_set->arena, &table_write->notes, error);
+    return ok &&
+           target_table_advance_counters(table_write->mapping, write_set->arena, &table_write->notes, error);
 }
 
 static bool carry(SettingsCopier *copier, Session *source, Session *target, Summary *summary, Error *error)

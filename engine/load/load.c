@@ -28,7 +28,7 @@ static bool is_surveyed_first(const WriteSet *write_set, const Mapping *mapping)
  * not. */
 static bool fill_new(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     if (!session_begin(write_set->target, ACCESS_WRITE, error))
         return false;
     if (session_end(write_set->target, load_insert_all(write_set, table_write, error), error))
@@ -53,7 +53,7 @@ static bool fill_new(WriteSet *write_set, TableWrite *table_write, Error *error)
 
 static bool create_missing(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     Type *types = column_types_declared(mapping, write_set->arena);
     bool widened = false;
     return (!is_surveyed_first(write_set, mapping) ||
@@ -64,19 +64,18 @@ static bool create_missing(WriteSet *write_set, TableWrite *table_write, Error *
 /* Binds the mapping where another source has created the table since the write set was planned. */
 static bool adopt(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    Mapping *mapping = &table_write->mapping;
     Table *table = NULL;
-    if (!write_set->target->dialect->schema->describe(write_set->target, &mapping->target_name,
+    if (!write_set->target->dialect->schema->describe(write_set->target, &table_write->mapping->target_name,
                                                       write_set->arena, &table, error))
         return false;
     if (!table)
         return true;
-    mapping->creates = false;
+
     table_write->table_design = NULL;
     table_write->steps = (StepList){0};
     table_write->notes = (TextList){0};
-    return mapping_bind(mapping, table, write_set->arena, error) &&
-           route_check_target(mapping,
+    return table_write_bind(write_set, table_write, table, error) &&
+           route_check_target(table_write->mapping,
                               (TargetRules){.may_have_rows = table_write->loading != LOADING_REPLACE,
                                             .options = "Give each source a tag of its own."},
                               error);
@@ -89,11 +88,11 @@ static bool create_shared(WriteSet *write_set, TableWrite *table_write, Error *e
     Error failure = {0};
     if (!adopt(write_set, table_write, error))
         return false;
-    if (table_write->mapping.to || create_missing(write_set, table_write, &failure))
+    if (table_write->mapping->to || create_missing(write_set, table_write, &failure))
         return true;
     const bool adopted =
-        failure.id == MSG_SQL && adopt(write_set, table_write, error) && table_write->mapping.to;
-    if (!adopted && !table_write->mapping.to)
+        failure.id == MSG_SQL && adopt(write_set, table_write, error) && table_write->mapping->to;
+    if (!adopted && !table_write->mapping->to)
         error_move(error, &failure);
     error_clear(&failure);
     return adopted;
@@ -101,8 +100,8 @@ static bool create_shared(WriteSet *write_set, TableWrite *table_write, Error *e
 
 static bool lock_existing(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Table *table = table_write->mapping.to;
-    if (table_write->mapping.slice)
+    const Table *table = table_write->mapping->to;
+    if (table_write->mapping->slice)
         return !write_set->kept_in_step || target_table_ensure_shared_index(write_set, table_write, error);
     return session_lock(write_set->target, table, LOCK_TO_LOAD, error);
 }
@@ -118,7 +117,7 @@ static bool can_fill_in_bulk(WriteSet *write_set, const TableWrites *family, boo
         /* An upsert must find the keys that the source repeats, whatever the table holds. */
         *bulk = family->items[i]->load && family->items[i]->loading != LOADING_UPSERT;
         if (*bulk && family->items[i]->loading != LOADING_APPEND &&
-            !load_is_empty(&family->items[i]->mapping, bulk, error))
+            !load_is_empty(family->items[i]->mapping, bulk, error))
             return false;
     }
     return true;
@@ -130,9 +129,9 @@ static bool create_all(WriteSet *write_set, Error *error)
     for (size_t i = 0; i < write_set->writes.count; i++) {
         TableWrite *table_write = write_set->writes.items[i];
         write_set->failed_table = table_write;
-        if (!table_write->mapping.to &&
-            !(table_write->mapping.tag.column ? create_shared(write_set, table_write, error)
-                                              : create_missing(write_set, table_write, error)))
+        if (!table_write->mapping->to &&
+            !(table_write->mapping->tag.column ? create_shared(write_set, table_write, error)
+                                               : create_missing(write_set, table_write, error)))
             return false;
     }
     return true;
@@ -172,7 +171,7 @@ static bool sort_out(WriteSet *write_set, TableWrites *in_bulk, TableWrites *mer
         if (!missing && table_write->load && !lock_existing(write_set, table_write, error))
             return false;
         TableWrites *list =
-            missing || (table_write->load && table_write->mapping.keeps == KEEP_ALL) ? in_bulk : &existing;
+            missing || (table_write->load && table_write->mapping->keeps == KEEP_ALL) ? in_bulk : &existing;
         *LIST_PUSH(write_set->arena, *list) = table_write;
     }
 
@@ -217,7 +216,7 @@ static bool fill_group(WriteSet *write_set, const Group *group, Error *error)
                                         : load_insert_all(write_set, table_write, error)))
             return false;
         log_progress(write_set->target->log,
-                     (Progress){"indexing", table_write->mapping.label, table_write->row_counts.inserted,
+                     (Progress){"indexing", table_write->mapping->label, table_write->row_counts.inserted,
                                 table_write->row_counts.inserted});
         if (table_write->table_design != indexed &&
             !target_table_finish(write_set, table_write, PHASE_INDEXES, error))
@@ -251,7 +250,7 @@ static bool finish_loaded(WriteSet *write_set, Error *error)
     for (size_t i = 0; i < write_set->writes.count; i++) {
         TableWrite *table_write = write_set->writes.items[i];
         const bool needs_index =
-            write_set->kept_in_step && (table_write->table_design || !table_write->mapping.slice);
+            write_set->kept_in_step && (table_write->table_design || !table_write->mapping->slice);
         write_set->failed_table = table_write;
         if (table_write->load &&
             (!target_table_finish(write_set, table_write, PHASE_REFERENCES, error) ||

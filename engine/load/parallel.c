@@ -67,8 +67,10 @@ static bool load_task(Worker *worker, Task *task, Error *error)
 {
     TableWrite *table_write = &task->stand_in;
     WriteSet write_set = write_set_make(&worker->ctx, worker->target, &task->arena);
-    write_set.reader = table_write->mapping.source = worker->reader;
-    table_write->mapping.target = worker->target;
+    Mapping *mapping = mapping_copy(table_write->mapping, &task->arena);
+    write_set.reader = mapping->source = worker->reader;
+    mapping->target = worker->target;
+    table_write->mapping = mapping;
     worker->task = task;
     if (!session_begin(write_set.target, ACCESS_WRITE, error))
         return false;
@@ -117,8 +119,8 @@ static void *work(void *argument)
 static bool can_stand_in(const TableWrite *table_write)
 {
     return table_write->table_design && table_write->load && table_write->table_design->types.count == 0 &&
-           table_write->table_design->prerequisites.count == 0 && !table_write->mapping.is_query &&
-           !table_write->mapping.tag.column;
+           table_write->table_design->prerequisites.count == 0 && !table_write->mapping->is_query &&
+           !table_write->mapping->tag.column;
 }
 
 /* A row that is skipped makes orphans of rows in other tables. */
@@ -128,7 +130,7 @@ static bool can_work_apart(const WriteSet *write_set, const TableWrites *candida
                write_set->reader->dialect->parallel && write_set->reader != write_set->target &&
                write_set->reader->connection.depth == 1;
     for (size_t i = 0; can && i < write_set->writes.count; i++)
-        can = !write_set->writes.items[i]->mapping.rejects;
+        can = !write_set->writes.items[i]->rejects;
     return can;
 }
 
@@ -146,7 +148,7 @@ static bool choose_tasks(ParallelLoad *parallel, const TableWrites *candidates, 
     const int64_t enough = write_set->ctx->limits.parallel_bytes;
     NameList names = {0};
     for (size_t i = 0; i < candidates->count; i++)
-        *LIST_PUSH(write_set->arena, names) = candidates->items[i]->mapping.from->name;
+        *LIST_PUSH(write_set->arena, names) = candidates->items[i]->mapping->from->name;
     int64_t *bytes = ARENA_ARRAY(write_set->arena, int64_t, names.count);
     if (!write_set->reader->dialect->parallel->weigh(write_set->reader, &names, bytes, error))
         return false;
@@ -170,15 +172,13 @@ static bool choose_tasks(ParallelLoad *parallel, const TableWrites *candidates, 
 static void draw_stand_in(Task *task, const char *schema)
 {
     TableWrite *copy = &task->stand_in;
-    const Mapping *mapping = &task->table_write->mapping;
+    Mapping *mapping = mapping_copy(task->table_write->mapping, &task->arena);
     *copy = *task->table_write;
     copy->notes = (TextList){0};
     copy->table_design = ARENA_NEW(&task->arena, Table);
     *copy->table_design = *task->table_write->table_design;
-    copy->table_design->name.schema = copy->mapping.target_name.schema = schema;
-    copy->mapping.columns.items =
-        memcpy(ARENA_ARRAY(&task->arena, MappedColumn, mapping->columns.count), mapping->columns.items,
-               mapping->columns.count * sizeof(MappedColumn));
+    copy->table_design->name.schema = mapping->target_name.schema = schema;
+    copy->mapping = mapping;
 }
 
 /* The workers share the memory that one load may take. */
@@ -247,7 +247,7 @@ bool parallel_start(WriteSet *write_set, TableWrites *writes, ParallelLoad **sta
     for (size_t i = 0; i < parallel->task_count; i++)
         draw_stand_in(&parallel->tasks[i], arena_format(write_set->arena, "%s%zu", prefix, i));
     *writes = without_tasks(parallel, writes);
-    write_set->has_stand_ins = true;
+    write_set->clean_up = parallel_sweep;
     start_workers(parallel);
     *started = parallel;
     return true;
@@ -257,7 +257,7 @@ bool parallel_start(WriteSet *write_set, TableWrites *writes, ParallelLoad **sta
 static bool await_task(const ParallelLoad *parallel, const Task *task, Error *error)
 {
     const Log *log = parallel->write_set->target->log;
-    const Mapping *mapping = &task->table_write->mapping;
+    const Mapping *mapping = task->table_write->mapping;
     for (size_t pauses = 0;
          atomic_load(&task->outcome) == OUTCOME_PENDING && atomic_load(&parallel->working) > 0; pauses++) {
         if (!log_may_continue(log, error))
@@ -279,8 +279,8 @@ static bool move_in(WriteSet *write_set, const Task *task, bool *moved, Error *e
     if (!session_begin(target, ACCESS_WRITE, error))
         return false;
     *moved = session_end(target,
-                         target->dialect->parallel->move_in(target, loaded->mapping.target_name.schema,
-                                                            &table_write->mapping.to->name, error),
+                         target->dialect->parallel->move_in(target, loaded->mapping->target_name.schema,
+                                                            &table_write->mapping->to->name, error),
                          error);
     if (!*moved) {
         if (target->connection.failed)
@@ -292,7 +292,7 @@ static bool move_in(WriteSet *write_set, const Task *task, bool *moved, Error *e
     for (size_t i = 0; i < loaded->notes.count; i++)
         texts_add(write_set->arena, &table_write->notes,
                   arena_text(write_set->arena, loaded->notes.items[i]));
-    log_progress(target->log, (Progress){"indexing", table_write->mapping.label, loaded->row_counts.inserted,
+    log_progress(target->log, (Progress){"indexing", table_write->mapping->label, loaded->row_counts.inserted,
                                          loaded->row_counts.inserted});
     return target_table_rebind(write_set, table_write, error);
 }

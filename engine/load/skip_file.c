@@ -65,7 +65,8 @@ static bool write_reject(void *context, const Mapping *mapping, const Reject *re
 static bool write_all(const WriteSet *write_set, FILE *file, const char *path, Error *error)
 {
     for (size_t i = 0; i < write_set->writes.count; i++)
-        if (!rejects_each(&write_set->writes.items[i]->mapping, write_reject, file, error))
+        if (!rejects_each(write_set->writes.items[i]->rejects, write_set->writes.items[i]->mapping,
+                          write_reject, file, error))
             return false;
     return (fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0) ||
            fail_to_keep(path, errno, error);
@@ -75,7 +76,7 @@ bool skip_file_write(const WriteSet *write_set, const char *path, const char **w
 {
     int64_t count = 0;
     for (size_t i = 0; i < write_set->writes.count; i++)
-        count += rejects_count(write_set->writes.items[i]->mapping.rejects);
+        count += rejects_count(write_set->writes.items[i]->rejects);
     if (count == 0)
         return true;
     if (!path)

@@ -3,6 +3,7 @@
 #include "base/convert.h"
 #include "dialects/definitions.h"
 #include "engine/load/column_types.h"
+#include "engine/load/sequences.h"
 #include "engine/sql/expression.h"
 #include "engine/sql/naming.h"
 
@@ -52,7 +53,7 @@ bool table_design_check_names(const Mapping *mapping, Error *error)
 
 static const char *spell(const Drawing *d, const char *name)
 {
-    return name && d->table_write->lower_names ? text_lower(d->arena, name) : name;
+    return name && d->table_write->mapping->lower_names ? text_lower(d->arena, name) : name;
 }
 
 /* False where one of them is not written to the target. */
@@ -136,7 +137,7 @@ static void carry_default(const Drawing *d, const MappedColumn *mapped, Column *
 static bool carry_sequence_default(const Drawing *d, const MappedColumn *mapped, const Column *column)
 {
     Session *target = d->write_set->target;
-    const SequencePairs *pairs = &d->table_write->sequences;
+    const SequencePairs *pairs = d->table_write->sequences;
     const char *sql = target->dialect->sequences && !mapped_is_cast(mapped)
                           ? sequences_translate_default(pairs, mapped->from, d->same_engine, d->arena)
                           : NULL;
@@ -153,8 +154,8 @@ static void draw_sequence_owners(const Drawing *d)
 {
     const SequenceOps *ops = d->write_set->target->dialect->sequences;
     const bool is_shared = same_database(d->mapping->source, d->write_set->target);
-    for (size_t i = 0; ops && ops->ownership && !is_shared && i < d->table_write->sequences.count; i++) {
-        const SequencePair *pair = &d->table_write->sequences.items[i];
+    for (size_t i = 0; ops && ops->ownership && !is_shared && i < d->table_write->sequences->count; i++) {
+        const SequencePair *pair = &d->table_write->sequences->items[i];
         const size_t owner = pair->from.owner ? mapping_find(d->mapping, pair->from.owner) : NOT_FOUND;
         if (owner != NOT_FOUND)
             *LIST_PUSH(d->arena, d->table->properties) = ops->ownership(
@@ -239,7 +240,7 @@ static void draw_column(const Drawing *d, const MappedColumn *mapped, const Type
     const bool always_filled =
         d->mapping->keeps == KEEP_CURRENT || mapped->is_key || text_equal(mapped->target_name, d->tag);
     *column = (Column){.name = mapped->target_name, .not_null = from->not_null && always_filled};
-    if (d->same_engine && d->table_write->creation == CREATION_FULL)
+    if (d->same_engine && d->table_write->mapping->creation == CREATION_FULL)
         column->not_null_sql = from->not_null_sql;
     if (column->not_null && cast_of(d, mapped).zero_dates && !mapped->is_key) {
         column->not_null = false;
@@ -252,7 +253,8 @@ static void draw_column(const Drawing *d, const MappedColumn *mapped, const Type
         column->collation = from->collation;
     } else {
         const SchemaOps *schema = d->write_set->target->dialect->schema;
-        const Type wanted = schema->joins_equal_types_only && d->table_write->creation == CREATION_FULL &&
+        const Type wanted = schema->joins_equal_types_only &&
+                                    d->table_write->mapping->creation == CREATION_FULL &&
                                     !mapped_is_cast(mapped)
                                 ? key_types_common(d->write_set, d->mapping, from->name, *type)
                                 : *type;
@@ -264,7 +266,7 @@ static void draw_column(const Drawing *d, const MappedColumn *mapped, const Type
                          "%s is %s%s at the source, and %s%s here, which holds all its values", column->name,
                          *from->declared ? "declared " : "untyped", from->declared,
                          *column->declared ? "" : "untyped", column->declared);
-    if (d->table_write->creation == CREATION_FULL && mapped->fill == FILL_VALUE && !mapped->sql) {
+    if (d->table_write->mapping->creation == CREATION_FULL && mapped->fill == FILL_VALUE && !mapped->sql) {
         carry_behaviour(d, mapped, column);
         carry_attributes(d, mapped, column);
         carry_limits(d, mapped, type, column);
@@ -278,7 +280,7 @@ static NameList reserved_names(const Drawing *d)
     for (size_t i = 0; i < d->write_set->writes.count; i++) {
         const TableWrite *other = d->write_set->writes.items[i];
         const Table *table = other == d->table_write ? d->table : other->table_design;
-        *LIST_PUSH(d->arena, names) = other->mapping.target_name;
+        *LIST_PUSH(d->arena, names) = other->mapping->target_name;
         for (size_t n = 0; table && n < table->indexes.count; n++)
             if (table->indexes.items[n].name)
                 *LIST_PUSH(d->arena, names) = (Name){table->name.schema, table->indexes.items[n].name};
@@ -429,25 +431,25 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     ForeignKey key = *from;
     ForeignKey original = *from;
     original.suspect = !d->same_engine;
-    const char *objection = parent ? key_types_objection(d->mapping, &parent->mapping, from, d->arena) : NULL;
+    const char *objection = parent ? key_types_objection(d->mapping, parent->mapping, from, d->arena) : NULL;
     const char *why = NULL;
     if (!parent)
         why = "that table is not part of this job";
     else if (!translate_reference(d, d->mapping, &from->columns, &key.columns) ||
              !translate(d->mapping, &from->set_columns, d->arena, &key.set_columns) ||
-             !translate_reference(d, &parent->mapping, &from->parent_columns, &key.parent_columns))
+             !translate_reference(d, parent->mapping, &from->parent_columns, &key.parent_columns))
         why = "not all of its columns are";
-    else if (!tag_equal(d->mapping->tag, parent->mapping.tag))
+    else if (!tag_equal(d->mapping->tag, parent->mapping->tag))
         why = "that table has another tag";
-    else if (parent->mapping.where)
+    else if (parent->mapping->where)
         why = "only some rows of that table are";
-    else if (parent->mapping.keeps != KEEP_CURRENT)
+    else if (parent->mapping->keeps != KEEP_CURRENT)
         why = "that table is no plain copy";
     else if ((from->not_enforced || from->temporal) && !d->same_engine)
         why = from->temporal ? "it is on a PERIOD" : "it is NOT ENFORCED";
-    else if (!from->temporal && (!table_is_unique_on(parent->mapping.from, &from->parent_columns) ||
-                                 (parent->mapping.to && !parent->table_design &&
-                                  !table_is_unique_on(parent->mapping.to, &key.parent_columns))))
+    else if (!from->temporal && (!table_is_unique_on(parent->mapping->from, &from->parent_columns) ||
+                                 (parent->mapping->to && !parent->table_design &&
+                                  !table_is_unique_on(parent->mapping->to, &key.parent_columns))))
         why = "the columns that it refers to are not unique";
     else if (objection)
         why = objection;
@@ -465,7 +467,7 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
         spare_tag(d, from, &key);
     key.name = spell(d, from->name);
     key.child = d->table->name;
-    key.parent = parent->mapping.target_name;
+    key.parent = parent->mapping->target_name;
     *LIST_PUSH(d->arena, d->table->foreign_keys) = key;
     return true;
 }
@@ -475,7 +477,7 @@ static void draw_family(const Drawing *d)
     for (size_t i = 0; i < d->from->parents.count; i++) {
         const TableWrite *parent = write_set_find_source(d->write_set, &d->from->parents.items[i]);
         if (parent && d->same_engine)
-            *LIST_PUSH(d->arena, d->table->parents) = parent->mapping.target_name;
+            *LIST_PUSH(d->arena, d->table->parents) = parent->mapping->target_name;
         else
             NOT_CARRIED(d, "it is a table of its own, and its rows do not show in %s",
                         d->from->parents.items[i].name);
@@ -631,7 +633,7 @@ static MappedColumn as_described(const Drawing *d, MappedColumn mapped)
 bool table_design_make(const WriteSet *write_set, TableWrite *table_write, const Type *types, bool plain,
                        Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     Drawing d = {.write_set = write_set,
                  .table_write = table_write,
                  .mapping = mapping,
@@ -644,11 +646,11 @@ bool table_design_make(const WriteSet *write_set, TableWrite *table_write, const
     d.expressions = d.same_engine && !plain && keeps_all_columns(mapping);
     d.table->name = mapping->target_name;
     table_write->notes = (TextList){0};
-    table_write->sequences = (SequencePairs){0};
+    table_write->sequences = ARENA_NEW(write_set->arena, SequencePairs);
     if (!describe_for_copy(&d, error) ||
-        (table_write->creation == CREATION_FULL && !plain &&
-         !sequences_of_table(mapping, table_write->lower_names, CREATE_ALL_SEQUENCES, d.arena,
-                             &table_write->sequences, error)))
+        (table_write->mapping->creation == CREATION_FULL && !plain &&
+         !sequences_of_table(mapping, table_write->mapping->lower_names, CREATE_ALL_SEQUENCES, d.arena,
+                             table_write->sequences, error)))
         return false;
     if (d.same_engine) {
         d.table->types = d.from->types;
@@ -659,7 +661,7 @@ bool table_design_make(const WriteSet *write_set, TableWrite *table_write, const
         const MappedColumn mapped = as_described(&d, mapping->columns.items[i]);
         draw_column(&d, &mapped, &types[i]);
     }
-    if (table_write->creation != CREATION_FULL)
+    if (table_write->mapping->creation != CREATION_FULL)
         draw_key(&d);
     else if (!draw_the_rest(&d, error))
         return false;

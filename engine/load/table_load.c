@@ -44,8 +44,8 @@ bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error
 
 static bool skip_misfit(const Flow *flow, const Value *row, Value *fitted, Arena *arena, Error *error)
 {
-    const Mapping *mapping = &flow->table_write->mapping;
-    return rejects_take(mapping, REJECT_UNCONVERTIBLE, row, 1, error) &&
+    const Mapping *mapping = flow->table_write->mapping;
+    return rejects_take(flow->table_write->rejects, REJECT_UNCONVERTIBLE, row, 1, error) &&
            (!flow->net || !mapping->keyed || !mapping_fit_key(mapping, row, fitted, arena) ||
             net_add(flow->net, fitted, mapping->to_types, HELD, error));
 }
@@ -58,7 +58,7 @@ static bool fit_batch(void *context, Batch *batch, Error *error)
     size_t kept = 0;
     for (size_t r = 0; r < batch->rows.count; r++) {
         const Value *row = rows_at(&batch->rows, r);
-        if (mapping_fit(&flow->table_write->mapping, row, fitted, &batch->arena, error))
+        if (mapping_fit(flow->table_write->mapping, row, fitted, &batch->arena, error))
             memcpy(rows_at(&batch->rows, kept++), fitted, batch->rows.width * sizeof(Value));
         else if (!skip_misfit(flow, row, fitted, &batch->arena, error))
             return false;
@@ -70,7 +70,7 @@ static bool fit_batch(void *context, Batch *batch, Error *error)
 static bool add_batch(Flow *flow, const Batch *batch, Sign sign, Error *error)
 {
     for (size_t r = 0; r < batch->rows.count; r++)
-        if (!net_add(flow->net, rows_at(&batch->rows, r), flow->table_write->mapping.to_types, sign, error))
+        if (!net_add(flow->net, rows_at(&batch->rows, r), flow->table_write->mapping->to_types, sign, error))
             return false;
     return true;
 }
@@ -78,9 +78,9 @@ static bool add_batch(Flow *flow, const Batch *batch, Sign sign, Error *error)
 static bool take_source_batch(void *context, Batch *batch, Error *error)
 {
     Flow *flow = context;
-    const Mapping *mapping = &flow->table_write->mapping;
+    const Mapping *mapping = flow->table_write->mapping;
     flow->progress.done += (int64_t)batch->rows.count;
-    if (mapping->rejects && !fit_batch(flow, batch, error))
+    if (flow->table_write->rejects && !fit_batch(flow, batch, error))
         return false;
     if (flow->net ? !add_batch(flow, batch, PLUS, error)
                   : !trigger_check_expect_rows(flow->table_write, &batch->rows, error) ||
@@ -99,12 +99,12 @@ static bool take_target_batch(void *context, Batch *batch, Error *error)
 
 static bool read_source(WriteSet *write_set, Flow *flow, Error *error)
 {
-    const Mapping *mapping = &flow->table_write->mapping;
+    const Mapping *mapping = flow->table_write->mapping;
     const Selection selection = mapping_select_source(mapping, write_set->arena);
     const ReadRequest reading = {.session = write_set->reader,
                                  .selection = &selection,
                                  .limits = write_set->ctx->limits.batch,
-                                 .prepare = mapping->rejects ? NULL : fit_batch,
+                                 .prepare = flow->table_write->rejects ? NULL : fit_batch,
                                  .consume = take_source_batch,
                                  .context = flow,
                                  .consumer_needs_session =
@@ -122,14 +122,14 @@ static bool add_kept_row(void *context, const DeltaRow *row, Error *error)
 {
     const Flow *flow = context;
     for (int64_t copy = 0; row->after && copy < row->copies; copy++)
-        if (!net_add(flow->net, row->after, flow->table_write->mapping.to_types, PLUS, error))
+        if (!net_add(flow->net, row->after, flow->table_write->mapping->to_types, PLUS, error))
             return false;
     return true;
 }
 
 bool load_compare(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     const Limits *limits = &write_set->ctx->limits;
     const Selection selection = mapping_select_target(mapping, write_set->arena);
     Flow flow = {.table_write = table_write,
@@ -148,7 +148,7 @@ bool load_compare(WriteSet *write_set, TableWrite *table_write, Error *error)
                                        : delta_each(&kept, &write_set->spool, mapping->layout.width,
                                                     ALL_KINDS, add_kept_row, &flow, error)) &&
                     (write_set->ctx->dry_run || !replaces || reader_run(&present, error)) &&
-                    delta_fill(&table_write->delta, &write_set->spool, mapping, flow.net, IN_MERGE, error);
+                    delta_fill(table_write_output(write_set, table_write), flow.net, IN_MERGE, error);
     net_free(flow.net);
     return ok && (replaces || load_match_existing(write_set, table_write, error));
 }
@@ -158,23 +158,25 @@ static bool fill_by_batches(WriteSet *write_set, TableWrite *table_write, Error 
     /* A table that dpr has just made has no constraint yet that a fitted row could break. */
     Flow flow = {.table_write = table_write,
                  .writer = {.write_set = write_set,
-                            .name_rows = !table_write->table_design || table_write->mapping.rejects ||
+                            .name_rows = !table_write->table_design || table_write->rejects ||
                                          write_set->target->dialect->schema->finishes_first,
                             .tolerance = TOLERATE_REPEATS}};
     const bool ok = read_source(write_set, &flow, error);
     table_write->row_counts =
-        (RowCounts){.inserted = flow.progress.done - rejects_count(table_write->mapping.rejects)};
+        (RowCounts){.inserted = flow.progress.done - rejects_count(table_write->rejects)};
     return ok;
 }
 
 bool load_insert_all(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     bool relayed = false;
-    table_write->mapping.layout.is_new =
-        table_write->table_design && !write_set->target->dialect->ddl_commits;
+    const Mapping *planned = table_write->mapping;
+    Mapping filling = *planned;
+    filling.layout.is_new = table_write->table_design && !write_set->target->dialect->ddl_commits;
+    table_write->mapping = &filling;
     const bool ok = relay_try(write_set, table_write, &relayed, error) &&
                     (relayed || fill_by_batches(write_set, table_write, error));
-    table_write->mapping.layout.is_new = false;
+    table_write->mapping = planned;
     return ok;
 }
 
@@ -193,11 +195,11 @@ static bool report(void *context, int64_t rows, Error *error)
 
 bool relay_try(WriteSet *write_set, TableWrite *table_write, bool *relayed, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     Session *target = write_set->target;
     const RowOps *ops = target->dialect->rows;
     *relayed = false;
-    if (!ops->relay || write_set->ctx->dry_run || !mapping_is_exact(mapping) || mapping->rejects ||
+    if (!ops->relay || write_set->ctx->dry_run || !mapping_is_exact(mapping) || table_write->rejects ||
         mapping->tag.column || table_write->check)
         return true;
 
@@ -250,12 +252,12 @@ static void refuse(const Mapping *mapping, const Value *row, const Value *found,
 static bool meet(void *context, size_t index, const Value *found, bool same_key, Error *error)
 {
     const Overlay *overlay = context;
-    const Mapping *mapping = &overlay->table_write->mapping;
+    const Mapping *mapping = overlay->table_write->mapping;
     const Value *row = rows_at(overlay->rows, index);
     if (same_key && overlay->table_write->loading == LOADING_UPSERT)
         return net_add(overlay->net, found, mapping->to_types, MINUS, error);
     refuse(mapping, row, found, same_key, error);
-    return rejects_take(mapping, REJECT_UNCONVERTIBLE, row, 1, error) &&
+    return rejects_take(overlay->table_write->rejects, REJECT_UNCONVERTIBLE, row, 1, error) &&
            net_add(overlay->net, row, mapping->to_types, MINUS, error);
 }
 
@@ -264,14 +266,15 @@ static bool take_rows(const DeltaScan *pass, const Rows *rows, Error *error)
     Overlay *overlay = pass->context;
     overlay->rows = rows;
     for (size_t r = 0; r < rows->count; r++)
-        if (!net_add(overlay->net, rows_at(rows, r), pass->table_write->mapping.to_types, PLUS, error))
+        if (!net_add(overlay->net, rows_at(rows, r), pass->table_write->mapping->to_types, PLUS, error))
             return false;
-    return writer_look_up(pass->writer, pass->table_write, rows, false, meet, overlay, error);
+    return lookup_rows(table_write_lookup(pass->writer->write_set, pass->table_write, false), rows, meet,
+                       overlay, error);
 }
 
 bool load_match_existing(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     if (!mapping->keyed)
         return true;
     Writer writer = {.write_set = write_set};
@@ -285,18 +288,17 @@ bool load_match_existing(WriteSet *write_set, TableWrite *table_write, Error *er
                                           .context = &overlay},
                              error);
     table_write->delta = (Delta){0};
-    ok = ok &&
-         delta_fill(&table_write->delta, &write_set->spool, mapping, overlay.net, IN_TARGET_SPACE, error);
+    ok = ok && delta_fill(table_write_output(write_set, table_write), overlay.net, IN_TARGET_SPACE, error);
     net_free(overlay.net);
     return ok;
 }
 
-bool snapshot_begin(Session *reader, const TableWrites *writes, Error *error)
+bool snapshot_begin(Session *reader, Mappings mappings, Error *error)
 {
     if (!session_begin(reader, ACCESS_READ, error))
         return false;
-    for (size_t i = 0; i < writes->count; i++) {
-        const Mapping *mapping = &writes->items[i]->mapping;
+    for (size_t i = 0; i < mappings.count; i++) {
+        const Mapping *mapping = mappings.items[i];
         if (!mapping->is_query && !session_lock(reader, mapping->from, LOCK_TO_READ, error)) {
             session_rollback(reader);
             return false;

@@ -36,6 +36,6 @@ MUST_CHECK bool load_match_existing(WriteSet *write_set, TableWrite *table_write
  * does. The locks come first because a TRUNCATE that commits after the snapshot would still empty the table
  * for it. Afterwards the caller rolls the reader back, unless this failed.
  */
-MUST_CHECK bool snapshot_begin(Session *reader, const TableWrites *writes, Error *error);
+MUST_CHECK bool snapshot_begin(Session *reader, Mappings mappings, Error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "dialects/probe.h"
 #include "engine/load/load.h"
+#include "engine/load/sequences.h"
 #include "engine/load/table_design.h"
 #include "engine/sql/expression.h"
 #include "engine/sql/naming.h"
@@ -363,16 +364,13 @@ static void choose_key(Mapping *mapping, bool by_target_key, Arena *arena)
 }
 
 bool route_plan(Session *source, Session *target, const Route *route, bool lower_names, bool by_target_key,
-                Arena *arena, TableWrite **planned, Error *error)
+                Arena *arena, Mapping **planned, Error *error)
 {
-    TableWrite *table_write = ARENA_NEW(arena, TableWrite);
-    Mapping *mapping = &table_write->mapping;
+    Mapping *mapping = *planned = ARENA_NEW(arena, Mapping);
     Table *to = NULL;
-    *planned = table_write;
-    *table_write = (TableWrite){.mapping = mapping_make(source, route->from, target, route->target, arena),
-                                .creation = CREATION_FULL,
-                                .lower_names = lower_names,
-                                .load = true};
+    *mapping = mapping_make(source, route->from, target, route->target, arena);
+    mapping->creation = CREATION_FULL;
+    mapping->lower_names = lower_names;
     mapping->where = route->where;
     mapping->frame = route->frame;
     mapping->is_query = route->frame != NULL;

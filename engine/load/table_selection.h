@@ -70,12 +70,12 @@ MUST_CHECK bool routes_carry_sequences(Session *source, Session *target, const C
                                        Error *error);
 
 /*
- * A table write of all columns, bound to the target table where that exists. Its key is the source's, else
+ * A mapping of all columns, bound to the target table where that exists. Its key is the source's, else
  * the target's; `by_target_key` turns that round, and takes the source's only where the target enforces it
  * too.
  */
 MUST_CHECK bool route_plan(Session *source, Session *target, const Route *route, bool lower_names,
-                           bool by_target_key, Arena *arena, TableWrite **table_write, Error *error);
+                           bool by_target_key, Arena *arena, Mapping **mapping, Error *error);
 
 /* What to do about a target table that exists, or does not. */
 typedef struct TargetRules {

@@ -20,6 +20,18 @@ Mapping mapping_make(Session *source, const Table *from, Session *target, Name t
                      .label = session_show(target, &target_name, arena)};
 }
 
+Mapping *mapping_copy(const Mapping *mapping, Arena *arena)
+{
+    const size_t count = mapping->columns.count;
+    Mapping *copy = ARENA_NEW(arena, Mapping);
+    *copy = *mapping;
+    copy->columns.items = NULL;
+    copy->columns.count = 0;
+    for (size_t i = 0; i < count; i++)
+        *LIST_PUSH(arena, copy->columns) = mapping->columns.items[i];
+    return copy;
+}
+
 void mapping_add_tag(Mapping *mapping, Tag tag, Arena *arena)
 {
     if (!tag.column)
@@ -231,6 +243,14 @@ bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error)
     }
     judge_key(mapping, arena);
     return !mapping->tag.column || bind_tag(mapping, arena, error);
+}
+
+bool mapping_bind_existing(Mapping *mapping, Arena *arena, Error *error)
+{
+    Table *to = NULL;
+    return mapping->target->dialect->schema->describe(mapping->target, &mapping->target_name, arena, &to,
+                                                      error) &&
+           (!to || mapping_bind(mapping, to, arena, error));
 }
 
 bool mapping_check_own_columns(const Mapping *mapping, Error *error)

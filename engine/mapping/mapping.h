@@ -2,9 +2,10 @@
 #ifndef DPR_ENGINE_MAPPING_MAPPING_H
 #define DPR_ENGINE_MAPPING_MAPPING_H
 
+#include "catalog/codes.h"
 #include "dialects/cursor.h"
 #include "engine/mapping/tag.h"
-#include "engine/write/net.h"
+#include "engine/net.h"
 
 /* Where a target column's value comes from. All but the first are stamps: they describe a change, not a row.
  */
@@ -33,37 +34,40 @@ typedef struct MappedColumn {
     Type cast; /* which the source's values take as they are read; TYPE_ANY for none */
 } MappedColumn;
 
-typedef struct Rejects Rejects;
-
+/*
+ * A mapping is built, bound to its target table, and const from then on. A run that needs a variation, or a
+ * table that has been created since, works on a mapping_copy().
+ */
 typedef struct Mapping {
+    /* The two tables. */
     Session *source;
     Session *target;
     const Table *from;
     Name target_name;
     const char *label; /* the target, for messages */
+
+    /* What is read. */
     const char *frame; /* a query that is read in the place of the table; or NULL */
     const char *where; /* the source's SQL; NULL for all rows */
     const char *group_by;
     Tag tag; /* where there is one, it is the first of the columns */
-    Retention keeps;
-    bool keeps_metadata;       /* a merge leaves a row alone that differs only in its stamps */
-    bool source_key_is_unique; /* although no index says so */
-    bool is_query;             /* the frame is the user's, and the source table is made up for it */
-    bool key_is_asked;         /* the user has named it, so it may not be one */
-    bool creates;              /* the target table is this write set's own work */
-    bool zero_dates;           /* become NULL */
-    bool skips;                /* bad rows are to be left out */
-    Rejects *rejects;          /* where they go; until this is set, they are refused */
-    const char *command;       /* that has the options for these, for advice; or NULL */
     struct {
         MappedColumn *items;
         size_t count;
     } columns;
+    bool source_key_is_unique; /* although no index says so */
+    bool is_query;             /* the source table is made up for the user's query */
+    bool key_is_asked;         /* the user has named the key, so it may not be unique */
 
-    /* Optional: sees each change as the source has it, and returns how many of its copies to write. Deletes
-     * are below zero. */
-    int64_t (*sift)(void *skip_filter, const Value *row, int64_t copies);
-    void *skip_filter;
+    /* How it is written. */
+    Retention keeps;
+    Creation creation;
+    bool lower_names;    /* of what is created at the target */
+    bool creates;        /* the target table is new, so advice may propose other column types */
+    bool keeps_metadata; /* a merge leaves a row alone that differs only in its metadata columns */
+    bool zero_dates;     /* become NULL */
+    bool skips;          /* bad rows are to be left out */
+    const char *command; /* that has the options for these two, for advice; or NULL */
 
     /* From mapping_bind() on. */
     const Table *to;
@@ -76,6 +80,11 @@ typedef struct Mapping {
     bool distinct_key; /* two rows of the source surely have two keys at the target */
 } Mapping;
 
+typedef struct Mappings {
+    const Mapping **items;
+    size_t count;
+} Mappings;
+
 /* What rows are added up for. It decides how exact two values must be to count as equal. */
 typedef enum NetPurpose {
     NET_CHANGES,
@@ -85,6 +94,8 @@ typedef enum NetPurpose {
 
 /* With no columns yet. */
 Mapping mapping_make(Session *source, const Table *from, Session *target, Name target_name, Arena *arena);
+/* With columns of its own, which may be changed. */
+NEVER_NULL Mapping *mapping_copy(const Mapping *mapping, Arena *arena);
 /* Before any other column. Does nothing for no tag. */
 void mapping_add_tag(Mapping *mapping, Tag tag, Arena *arena);
 /* By their names at the source; all of them where the list is empty. */
@@ -109,6 +120,8 @@ void mapping_set_metadata(const Mapping *mapping, Value *row, Fill fill, Value v
 
 /* Matches columns by name, and fails where the target lacks one. Bind again after changing the key. */
 MUST_CHECK bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error);
+/* The same to the table that the target has under its name. Does nothing where there is none. */
+MUST_CHECK bool mapping_bind_existing(Mapping *mapping, Arena *arena, Error *error);
 /* Fails where the target would refuse every row, for want of a value for a column of its own. */
 MUST_CHECK bool mapping_check_own_columns(const Mapping *mapping, Error *error);
 NetRules mapping_rules(const Mapping *mapping, NetPurpose purpose, Arena *arena);

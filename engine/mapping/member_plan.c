@@ -41,13 +41,11 @@ MemberColumn *member_rows_add(MemberRows *rows, ColumnKind type, const char *exp
     return column;
 }
 
-MemberRows member_rows_of_table_write(const SetRow *set, const TableWrite *table_write, Arena *arena)
+MemberRows member_rows_of_mapping(const SetRow *set, const Mapping *mapping, Arena *arena)
 {
-    const Mapping *mapping = &table_write->mapping;
-    MemberRows rows =
-        member_rows_make(set, &mapping->from->name, &mapping->target_name, table_write->creation);
+    MemberRows rows = member_rows_make(set, &mapping->from->name, &mapping->target_name, mapping->creation);
     rows.member.predicates = mapping->where;
-    rows.member.lower_names = table_write->lower_names;
+    rows.member.lower_names = mapping->lower_names;
     rows.member.zero_dates = mapping->zero_dates;
     rows.member.skips = mapping->skips;
     for (size_t i = 0; i < mapping->columns.count; i++) {
@@ -251,18 +249,18 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
     const Name target = {arena_text(arena, member->target.schema), arena_text(arena, member->target.name)};
     const Predicates predicates =
         predicates_split(member->predicates, source->session->dialect->token_rules, arena);
-    *plan = (MemberPlan){.type = target_type(member->structure),
-                         .source = *source,
-                         .table_write = {.mapping = mapping_make(source->session, source->table,
-                                                                 subscription->target, target, arena),
-                                         .lower_names = member->lower_names},
-                         .framed = source->kind == SOURCE_STAGED,
-                         .grouped = predicates.group_by != NULL};
-    Mapping *mapping = &plan->table_write.mapping;
+    *plan = (MemberPlan){
+        .type = target_type(member->structure),
+        .source = *source,
+        .mapping = mapping_make(source->session, source->table, subscription->target, target, arena),
+        .framed = source->kind == SOURCE_STAGED,
+        .grouped = predicates.group_by != NULL};
+    Mapping *mapping = &plan->mapping;
     const Planner planner = {subscription, plan, mapping, arena};
     if (!check_codes(rows, plan->type, error))
         return false;
-    plan->table_write.creation = member->create_target;
+    mapping->creation = member->create_target;
+    mapping->lower_names = member->lower_names;
     mapping->where = predicates.where;
     mapping->group_by = predicates.group_by;
     mapping->keeps = member_retention(member);
@@ -286,37 +284,16 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
     return true;
 }
 
-bool member_plan_bind(MemberPlan *plan, Arena *arena, Error *error)
-{
-    Mapping *mapping = &plan->table_write.mapping;
-    Table *to = NULL;
-    return mapping->target->dialect->schema->describe(mapping->target, &mapping->target_name, arena, &to,
-                                                      error) &&
-           (!to || mapping_bind(mapping, to, arena, error));
-}
-
-bool member_plan_stored(const Subscription *subscription, const MemberRows *rows, Arena *arena,
-                        MemberPlan *plan, Error *error)
-{
-    Registered origin;
-    SourceTable source;
-    return registered_read(subscription->source, &rows->member.source, arena, &origin, error) &&
-           source_describe(subscription->source, origin, arena, &source, error) &&
-           member_plan(subscription, rows, &source, arena, plan, error) &&
-           member_plan_bind(plan, arena, error);
-}
-
 /* An aggregate of no rows is still a row, and has no time but the one that it is given. */
-void member_plan_set_metadata(const MemberPlan *plan, LoadMetadata stamp, Arena *arena, Mapping *mapping)
+Mapping *member_plan_load_mapping(const MemberPlan *plan, LoadMetadata metadata, Arena *arena)
 {
-    const MappedColumn *planned = mapping->columns.items;
+    Mapping *mapping = mapping_copy(&plan->mapping, arena);
     if (plan->framed)
-        mapping->frame = row_query_of_table(&plan->source, stamp, arena);
-    mapping->columns.items = memcpy(ARENA_ARRAY(arena, MappedColumn, mapping->columns.count), planned,
-                                    mapping->columns.count * sizeof *planned);
+        mapping->frame = row_query_of_table(&plan->source, metadata, arena);
     for (size_t i = 0; i < mapping->columns.count; i++)
-        if (planned[i].fill == FILL_TIME)
-            mapping->columns.items[i].sql = row_query_time(mapping->source, stamp.time, arena);
+        if (mapping->columns.items[i].fill == FILL_TIME)
+            mapping->columns.items[i].sql = row_query_time(mapping->source, metadata.time, arena);
+    return mapping;
 }
 
 static Tag tag_of(const MemberColumn *row)

@@ -3,10 +3,9 @@
 #define DPR_ENGINE_MAPPING_MEMBER_PLAN_H
 
 #include "engine/mapping/mapping.h"
-#include "engine/mapping/row_query.h"
+#include "engine/mapping/source_table.h"
 #include "engine/mapping/target_types.h"
 #include "engine/subscription.h"
-#include "engine/write/write_set.h"
 
 /* Members' tags in the control tables, and which slices of a target table are taken. */
 
@@ -31,7 +30,7 @@ typedef struct MemberRows {
 typedef struct MemberPlan {
     const TargetType *type;
     SourceTable source;
-    TableWrite table_write;
+    Mapping mapping;
     bool framed;  /* a load reads a frame, and not the table itself */
     bool grouped; /* its columns are those of groups of rows */
 } MemberPlan;
@@ -40,19 +39,14 @@ typedef struct MemberPlan {
 MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *target, Creation creation);
 MemberColumn *member_rows_add(MemberRows *rows, ColumnKind type, const char *expression,
                               const char *target_name, Arena *arena);
-MemberRows member_rows_of_table_write(const SetRow *set, const TableWrite *table_write, Arena *arena);
+MemberRows member_rows_of_mapping(const SetRow *set, const Mapping *mapping, Arena *arena);
 /* In the place of any earlier rows for that target table. */
 MUST_CHECK bool member_rows_store(Session *control, const MemberRows *rows, Error *error);
 
 /* The mapping is not bound yet, and takes nothing from `rows` but copies. */
 MUST_CHECK bool member_plan(const Subscription *subscription, const MemberRows *rows,
                             const SourceTable *source, Arena *arena, MemberPlan *plan, Error *error);
-/* Binds it where the target table exists. */
-MUST_CHECK bool member_plan_bind(MemberPlan *plan, Arena *arena, Error *error);
-/* Both, from the source's registration as it is now. */
-MUST_CHECK bool member_plan_stored(const Subscription *subscription, const MemberRows *rows, Arena *arena,
-                                   MemberPlan *plan, Error *error);
-/* Has a copy of the plan's mapping load its rows with this stamp. */
-void member_plan_set_metadata(const MemberPlan *plan, LoadMetadata stamp, Arena *arena, Mapping *mapping);
+/* A copy of the plan's mapping, whose loaded rows get this metadata. */
+NEVER_NULL Mapping *member_plan_load_mapping(const MemberPlan *plan, LoadMetadata metadata, Arena *arena);
 
 #endif

@@ -91,10 +91,9 @@ static bool design(const SchemaDiff *diff, const ColumnChange *change, Table *re
     const Subscription *subscription = diff->subscription;
     const Table *table = diff->source.table;
     const Table bare = {.name = table->name, .kind = table->kind, .id = table->id, .columns = table->columns};
-    TableWrite table_write = {.mapping = mapping_make(subscription->source, &bare, subscription->target,
-                                                      diff->to->name, diff->arena),
-                              .creation = CREATION_FULL};
-    Mapping *mapping = &table_write.mapping;
+    Mapping *mapping = ARENA_NEW(diff->arena, Mapping);
+    *mapping = mapping_make(subscription->source, &bare, subscription->target, diff->to->name, diff->arena);
+    mapping->creation = CREATION_FULL;
     MappedColumn *mapped = LIST_PUSH(diff->arena, mapping->columns);
     *mapped = (MappedColumn){.from = change->from, .target_name = change->name};
     if (change->cast && !cast_parse_type(change->cast, &mapped->cast))
@@ -102,6 +101,7 @@ static bool design(const SchemaDiff *diff, const ColumnChange *change, Table *re
     mapping->zero_dates = diff->rows.member.zero_dates;
 
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, diff->arena);
+    TableWrite *table_write = write_set_add(&write_set, mapping);
     Type *types = column_types_declared(mapping, diff->arena);
     bool widened = false;
     write_set.reader = subscription->source;
@@ -110,12 +110,12 @@ static bool design(const SchemaDiff *diff, const ColumnChange *change, Table *re
                      (session_begin(write_set.reader, ACCESS_READ, error) &&
                       session_end(write_set.reader,
                                   column_types_scan(&write_set, mapping, types, &widened, error), error))) &&
-                    table_design_make(&write_set, &table_write, types, true, error);
+                    table_design_make(&write_set, table_write, types, true, error);
     write_set_free(&write_set);
     if (!ok)
         return false;
-    *column = table_write.table_design->columns.items[0];
-    revised->prerequisites = table_write.table_design->prerequisites;
+    *column = table_write->table_design->columns.items[0];
+    revised->prerequisites = table_write->table_design->prerequisites;
     return true;
 }
 

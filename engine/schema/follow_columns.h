@@ -7,6 +7,7 @@
 #ifndef DPR_ENGINE_SCHEMA_FOLLOW_COLUMNS_H
 #define DPR_ENGINE_SCHEMA_FOLLOW_COLUMNS_H
 
+#include "engine/capture/registry.h"
 #include "engine/mapping/member_plan.h"
 #include "engine/schema/schema_diff.h"
 

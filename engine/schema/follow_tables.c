@@ -1,9 +1,9 @@
 #include "engine/schema/follow_tables.h"
 
 #include "catalog/progress.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
-#include "engine/capture/sequencer.h"
 #include "engine/commands/replicate.h"
 #include "engine/mapping/member_plan.h"
 #include "engine/schema/ddl.h"
@@ -43,19 +43,19 @@ static bool look_for(TableChanges *found, const Member *member, const PruneContr
     const PruneControl *prune_control = prune_controls_find(prune_controls, &member->target);
     MissingTable missing_table = {member, prune_control ? prune_control->source : member->source, {0}};
     const Registration *registration = registrations_find(&found->registrations, &missing_table.registered);
-    Bearer bearer = {0};
+    Name renamed = {0};
     bool exists = false;
     if (!find_table(found, &missing_table.registered, spoken_for, &exists, error) ||
         (!exists && registration &&
-         !lineage_locate(found->subscription->source, &registration->changes, found->arena, &bearer, error)))
+         !capture_locate_table(found->subscription->source, registration, found->arena, &renamed, error)))
         return false;
     /* Either dpr has begun to leave it, or the source was restored to before it came, which is no drop. */
     if (!registration && !table_rules_has_note(&found->table_rules, NOTE_FORMER, &member->source))
         return true;
     if (exists)
         missing_table.now = missing_table.registered;
-    else if (bearer.table.name && !registrations_find(&found->registrations, &bearer.table))
-        missing_table.now = bearer.table;
+    else if (renamed.name && !registrations_find(&found->registrations, &renamed))
+        missing_table.now = renamed;
     if (!name_equal(&missing_table.now, &member->source) && member->state != MEMBER_DISABLED)
         *LIST_PUSH(found->arena, found->missing_tables) = missing_table;
     return true;
@@ -377,7 +377,6 @@ static bool follow(const TableChanges *found, const MissingTable *missing_table,
     const Member *member = missing_table->member;
     const Registration *registration = registrations_find(&found->registrations, &missing_table->registered);
     ProgressRow progress;
-    const Pass *head = NULL;
     Registrations now;
     if (!is_followed(member))
         return missing_table->now.name ? refuse_rename(found, missing_table, error)
@@ -389,12 +388,12 @@ static bool follow(const TableChanges *found, const MissingTable *missing_table,
         return refuse_loss(found, member, ", and its replica may have changes for it", error);
     if (!member_has_history(member) || !registration)
         return leave(found, missing_table, error);
-    if (!sequencer_pass(subscription->source, found->arena, &head, error) ||
+    if (!capture_catch_up(subscription->source, NULL, error) ||
         !registrations_read(subscription->source, found->arena, &now, error) ||
         !progress_read(subscription->target, &subscription->key, found->arena, &progress, error))
         return false;
     registration = registrations_find(&now, &missing_table->registered);
-    return registration && registration->new_synchpoint > progress.synchpoint
+    return registration && registration_changed_since(registration, progress.synchpoint)
                ? refuse_loss(found, member, ", and its history lacks its last changes", error)
                : leave(found, missing_table, error);
 }

@@ -183,11 +183,12 @@ const char *rename_evidence_condition(const Session *session, const Column *colu
                : session_format(session, arena, "%I IS NOT NULL", column->name);
 }
 
-static bool compare(const SchemaDiff *diff, TableWrite *table_write, bool *alike, Error *error)
+static bool compare(const SchemaDiff *diff, const Mapping *mapping, bool *alike, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
-    const int64_t *counts = table_write->delta.counts;
     WriteSet write_set = write_set_make(diff->subscription->ctx, mapping->target, diff->arena);
+    TableWrite *table_write = write_set_add(&write_set, mapping);
+    const int64_t *counts = table_write->delta.counts;
+    table_write->load = true;
     int64_t rows = 0;
     write_set.reader = mapping->source;
     bool ok = session_query_integer(write_set.reader, &rows, error, "SELECT count(*) FROM %s",
@@ -205,10 +206,9 @@ static bool agrees(const SchemaDiff *diff, const ColumnChange *gone, const Colum
                    Error *error)
 {
     const Subscription *subscription = diff->subscription;
-    TableWrite table_write = {.mapping = mapping_make(subscription->source, diff->source.table,
-                                                      subscription->target, diff->to->name, diff->arena),
-                              .load = true};
-    Mapping *mapping = &table_write.mapping;
+    Mapping *mapping = ARENA_NEW(diff->arena, Mapping);
+    *mapping = mapping_make(subscription->source, diff->source.table, subscription->target, diff->to->name,
+                            diff->arena);
     mapping->where = rename_evidence_condition(subscription->source, candidate, diff->arena);
     mapping->zero_dates = diff->rows.member.zero_dates;
     mapping_add_tag(mapping, tags_find(&diff->rows.columns), diff->arena);
@@ -216,7 +216,7 @@ static bool agrees(const SchemaDiff *diff, const ColumnChange *gone, const Colum
     add_column(diff, gone, candidate, false, mapping);
     if (mapping_bind(mapping, diff->to, diff->arena, error) &&
         session_begin(mapping->source, ACCESS_READ, error) &&
-        session_end(mapping->source, compare(diff, &table_write, alike, error), error))
+        session_end(mapping->source, compare(diff, mapping, alike, error), error))
         return true;
     if (error->id != MSG_REFUSED_VALUE && error->id != MSG_DUPLICATE_KEY)
         return false;

@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "engine/capture/lineage.h"
+#include "engine/capture/registry.h"
 #include "engine/mapping/member_plan.h"
 
 /* One source column that the member carries, or is to. */

@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "engine/apply/cycle.h"
+#include "engine/apply/plan.h"
 #include "engine/lease.h"
 #include "engine/service/worker.h"
 #include "engine/sql/naming.h"
+#include "engine/twoway/cycle.h"
 
 #include <pthread.h>
 
@@ -291,5 +293,34 @@ bool service_run(QualifierSets *qualifier_sets, const ApplyRequest *request, Sum
     ctx->log = given;
     backoff_recover(&service.backoff);
     pthread_mutex_destroy(&service.log_lock);
+    return ok;
+}
+
+#define SINGLE_RUN_PAUSE (250 * MILLISECOND)
+enum {
+    SINGLE_RUN_ATTEMPTS = 3
+};
+
+bool cycle_run_once(const Subscription *subscription, const ApplyRequest *request, bool protect_outside,
+                    Summary *summary, Error *error)
+{
+    static const ApplyRequest plain = {.once = true};
+    SetRunner runner = {.subscription = *subscription,
+                        .request = request ? request : &plain,
+                        .two_way = &two_way_ops,
+                        .summary = summary,
+                        .due = true,
+                        .protect_outside = protect_outside};
+    bool ok = cycle_run(&runner, error);
+    for (int attempt = 1;
+         !ok && error->kind == ERROR_BUSY && error->id != MSG_OVERTAKEN && attempt < SINGLE_RUN_ATTEMPTS;
+         attempt++) {
+        log_error(subscription->ctx->log, SEVERITY_WARNING, error);
+        error_clear(error);
+        log_pause(subscription->ctx->log, attempt * SINGLE_RUN_PAUSE);
+        ok = cycle_run(&runner, error);
+    }
+    ok = ok && (!runner.owes_cycle || cycle_run(&runner, error));
+    plan_forget(&runner.plan);
     return ok;
 }

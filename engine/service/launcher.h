@@ -3,22 +3,9 @@
 #define DPR_ENGINE_SERVICE_LAUNCHER_H
 
 #include "catalog/control.h"
+#include "engine/apply/state.h"
 #include "engine/context.h"
 #include "engine/summary.h"
-
-typedef struct ApplyRequest {
-    const char *control; /* NULL for *LOCAL */
-    const char *qualifier;
-    bool once;             /* one cycle of each active set, one set after the other */
-    bool until_idle;       /* ALWINACT(*NO): ends as soon as no set is due */
-    bool clear_trail;      /* TRLREUSE(*YES) */
-    bool same_tables;      /* tables that the source has gained, lost or renamed are not followed */
-    bool log_cycles;       /* a notice for each cycle that wrote something */
-    int64_t retry_wait;    /* the longest pause before a failed set is tried again; 0 for the default */
-    const char *done_exit; /* programs, or NULL */
-    const char *load_exit;
-    int64_t exit_limit; /* how long either may run; 0 for the defaults */
-} ApplyRequest;
 
 /*
  * A failing set holds up no other. With `once` the call then fails, with the last such error; the others have
@@ -45,5 +32,10 @@ MUST_CHECK bool qualifier_sets_read(QualifierSets *qualifier_sets, Error *error)
 /* The qualifier sets has been read once. */
 MUST_CHECK bool service_run(QualifierSets *qualifier_sets, const ApplyRequest *request, Summary *summary,
                             Error *error);
+
+/* For a command that runs just one cycle. A lock or a deadlock is tried again a few times. `request` may be
+ * NULL. */
+MUST_CHECK bool cycle_run_once(const Subscription *subscription, const ApplyRequest *request,
+                               bool protect_outside, Summary *summary, Error *error);
 
 #endif

@@ -4,7 +4,8 @@
 #include "base/text.h"
 #include "engine/apply/cycle.h"
 #include "engine/apply/plan.h"
-#include "engine/capture/sequencer.h"
+#include "engine/capture/capture.h"
+#include "engine/twoway/cycle.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -211,7 +212,7 @@ static bool wants_look(const Worker *worker)
     if (worker->ordered || worker->runner.owes_cycle || worker->backoff.pause > 0 ||
         worker->pool->request->until_idle)
         return true;
-    if (worker->has_news || worker->runner.owes_pruning || worker->runner.table_watch.unsettled)
+    if (worker->has_news || worker->runner.owes_acknowledgement || worker->runner.table_watch.unsettled)
         return since >= BUSY_SHARE * worker->idle_cost + (worker->has_news ? 0 : SHORTEST_LOOK);
     return since >= SHORTEST_LOOK && since >= IDLE_SHARE * worker->idle_cost;
 }
@@ -240,16 +241,16 @@ static bool sequence_meanwhile(Worker *worker, Error *error)
 {
     Subscription *subscription = &worker->runner.subscription;
     const Timing *timing = &subscription->set.timing;
-    const Pass *head = NULL;
     if (timing->type == TIMING_INTERVAL && timing->commit_count <= 0 && span_length(timing->block_span) <= 0)
         return true;
     if ((!subscription->source && !subscription_open_source(subscription, error)) ||
         !take_pulse(worker, error))
         return false;
-    const CaptureOps *capture = subscription->source->dialect->capture;
-    const bool wanted = worker->has_news && (capture->close_units || capture->gather_unit);
+    const Session *source = subscription->source;
+    const bool wanted =
+        worker->has_news && (capture_has_marked_transactions(source) || !capture_knows_transactions(source));
     worker->has_news = false;
-    return !wanted || sequencer_pass(subscription->source, &worker->arena, &head, error);
+    return !wanted || capture_catch_up(subscription->source, NULL, error);
 }
 
 static bool step(Worker *worker, int64_t *pause, Error *error)
@@ -332,6 +333,7 @@ Worker *worker_start(WorkerPool *pool, const char *set, Error *error)
     worker->runner = (SetRunner){.subscription = {.ctx = &worker->ctx},
                                  .request = pool->request,
                                  .summary = &worker->summary,
+                                 .two_way = &two_way_ops,
                                  .held_lease = &pool->held_lease};
     const int problem = pthread_create(&worker->thread, NULL, follow, worker);
     if (!problem)

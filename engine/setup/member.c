@@ -2,9 +2,9 @@
 
 #include "catalog/schedule.h"
 #include "catalog/staging.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
-#include "engine/capture/sequencer.h"
 #include "engine/commands/register.h"
 #include "engine/load/column_types.h"
 #include "engine/load/create_table.h"
@@ -79,8 +79,7 @@ bool admin_store_member(Subscription *subscription, void *context, Error *error)
     return member_rows_store(subscription->control, &draft->rows, error) &&
            subscription_store_at_source(subscription, &(Members){&draft->rows.member, 1}, error) &&
            member_prepare_target(draft, error) &&
-           two_way_store(subscription, &draft->rows.member, draft->plan.table_write.mapping.to != NULL,
-                         error) &&
+           two_way_store(subscription, &draft->rows.member, draft->plan.mapping.to != NULL, error) &&
            cascade_register(draft, &draft->registered, error);
 }
 
@@ -110,11 +109,10 @@ void admin_announce_member(const MemberDraft *draft)
 {
     const Subscription *subscription = draft->subscription;
     const Log *log = subscription->ctx->log;
-    const char *target = draft->plan.table_write.mapping.label;
+    const char *target = draft->plan.mapping.label;
     const bool loads = draft->rows.member.state == MEMBER_NEW;
-    const Pass *head = NULL;
     Error error = {0};
-    if (!loads && !sequencer_pass(subscription->source, draft->arena, &head, &error))
+    if (!loads && !capture_catch_up(subscription->source, NULL, &error))
         log_error(log, SEVERITY_WARNING, &error);
     error_clear(&error);
 
@@ -137,20 +135,15 @@ void admin_announce_member(const MemberDraft *draft)
     else if (draft->request->add_registration)
         log_warning(log, MSG_TARGET_NOT_REGISTERED,
                     "%s is not registered, because %s. 'dpr register add' registers any table.", target,
-                    draft->plan.table_write.mapping.to ? "it is a user copy" : "it does not exist");
+                    draft->plan.mapping.to ? "it is a user copy" : "it does not exist");
     admin_warn_of_member(draft);
 }
 
 void admin_start_waiting_members(Session *source)
 {
-    Arena arena = {0};
     Error ignored = {0};
-    const Pass *head = NULL;
-    int64_t waiting = 0;
-    if (!prune_controls_count_waiting(source, &waiting, &ignored) ||
-        (waiting > 0 && !sequencer_pass(source, &arena, &head, &ignored)))
+    if (!capture_start_waiting_members(source, &ignored))
         error_clear(&ignored);
-    arena_free(&arena);
 }
 
 bool admin_add_member(Context *ctx, const SetName *set, const MemberRequest *request, Error *error)
@@ -306,8 +299,8 @@ static bool choose_types(const WriteSet *write_set, const Mapping *mapping, Type
 static bool create_table(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     Type *types = NULL;
-    return table_design_check_names(&table_write->mapping, error) &&
-           choose_types(write_set, &table_write->mapping, &types, error) &&
+    return table_design_check_names(table_write->mapping, error) &&
+           choose_types(write_set, table_write->mapping, &types, error) &&
            target_table_create(write_set, table_write, types, error) &&
            target_table_finish(write_set, table_write, PHASE_INDEXES, error);
 }
@@ -318,26 +311,26 @@ static WriteSet start_write_set(MemberDraft *draft)
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, draft->arena);
     write_set.reader = subscription->source;
     write_set.kept_in_step = true;
-    *LIST_PUSH(write_set.arena, write_set.writes) = &draft->plan.table_write;
+    write_set_add(&write_set, &draft->plan.mapping);
     return write_set;
 }
 
 static bool prepare(MemberDraft *draft, WriteSet *write_set, Error *error)
 {
-    TableWrite *table_write = &draft->plan.table_write;
-    Mapping *mapping = &table_write->mapping;
+    TableWrite *table_write = write_set->writes.items[0];
+    const Mapping *mapping = table_write->mapping;
     Table *to = NULL;
     if (!write_set->target->dialect->schema->describe(write_set->target, &mapping->target_name, draft->arena,
                                                       &to, error))
         return false;
     if (!to)
-        return table_write->creation == CREATION_NONE ||
+        return table_write->mapping->creation == CREATION_NONE ||
                (create_table(write_set, table_write, error) &&
                 target_table_ensure_index(write_set, table_write, error));
     if (draft->request->check_format &&
         !(check_format(mapping, to, draft->arena, error) && check_kind(mapping, to, draft->arena, error)))
         return false;
-    if (mapping_bind(mapping, to, draft->arena, error))
+    if (table_write_bind(write_set, table_write, to, error))
         return target_table_ensure_index(write_set, table_write, error);
     if (error->id != MSG_TARGET_COLUMNS || draft->request->check_format)
         return false;
@@ -349,6 +342,7 @@ bool member_prepare_target(MemberDraft *draft, Error *error)
 {
     WriteSet write_set = start_write_set(draft);
     const bool ok = prepare(draft, &write_set, error);
+    draft->plan.mapping = *write_set.writes.items[0]->mapping;
     write_set_free(&write_set);
     return ok;
 }
@@ -371,7 +365,7 @@ static const char *find_old_name(const MemberDraft *draft, const MemberColumn *c
 static bool extend(MemberDraft *draft, const WriteSet *write_set, const Table *to, const MemberColumns *old,
                    Error *error)
 {
-    const Mapping *mapping = &draft->plan.table_write.mapping;
+    const Mapping *mapping = &draft->plan.mapping;
     Type *types = NULL;
     for (size_t i = 0; i < mapping->columns.count && i < draft->rows.columns.count; i++) {
         const MappedColumn *mapped = &mapping->columns.items[i];
@@ -404,11 +398,11 @@ static bool extend(MemberDraft *draft, const WriteSet *write_set, const Table *t
 bool member_extend_target(MemberDraft *draft, const MemberColumns *old, Error *error)
 {
     WriteSet write_set = start_write_set(draft);
-    const TableWrite *table_write = &draft->plan.table_write;
+    const Mapping *mapping = &draft->plan.mapping;
     Table *to = NULL;
-    const bool ok = write_set.target->dialect->schema->describe(
-                        write_set.target, &table_write->mapping.target_name, draft->arena, &to, error) &&
-                    (!to || to->kind == TABLE_VIEW || table_write->creation == CREATION_NONE ||
+    const bool ok = write_set.target->dialect->schema->describe(write_set.target, &mapping->target_name,
+                                                                draft->arena, &to, error) &&
+                    (!to || to->kind == TABLE_VIEW || mapping->creation == CREATION_NONE ||
                      extend(draft, &write_set, to, old, error));
     write_set_free(&write_set);
     return ok;
@@ -464,7 +458,7 @@ bool cascade_check(const MemberDraft *draft, const Members *others, const Name *
 
 static TextList key_of(const MemberDraft *draft, bool at_target)
 {
-    const Mapping *mapping = &draft->plan.table_write.mapping;
+    const Mapping *mapping = &draft->plan.mapping;
     TextList key = {0};
     for (size_t i = 0; i < mapping->columns.count; i++)
         if (mapping->columns.items[i].identifies)
@@ -488,8 +482,7 @@ static bool check_internal(const MemberDraft *draft, Error *error)
             : NULL;
     for (size_t i = 0; !why && i < source->columns.count; i++) {
         const char *name = source->columns.items[i].column->name;
-        if (table_column(source->table, name) &&
-            mapping_find(&draft->plan.table_write.mapping, name) == NOT_FOUND)
+        if (table_column(source->table, name) && mapping_find(&draft->plan.mapping, name) == NOT_FOUND)
             why = arena_format(draft->arena, "it lacks the column %s", name);
     }
     if (!why)
@@ -502,7 +495,7 @@ static bool check_internal(const MemberDraft *draft, Error *error)
 /* A CCD says what became of each of its keys, and nothing of before images. */
 static bool can_use_ccd(const MemberDraft *draft)
 {
-    const Mapping *mapping = &draft->plan.table_write.mapping;
+    const Mapping *mapping = &draft->plan.mapping;
     const TextList own = key_of(draft, false);
     const TextList theirs = name_list_unpack(draft->origin.extension->key_columns, draft->arena);
     bool can = draft->origin.registration->ccd.name && mapping->keeps == KEEP_CURRENT &&
@@ -549,7 +542,7 @@ bool cascade_register(const MemberDraft *draft, bool *registered, Error *error)
     const char *self = subscription_identity(subscription, draft->arena);
     const bool is_ccd = member->structure == STRUCTURE_CCD;
     *registered = draft->request->add_registration && member->structure != STRUCTURE_USER_COPY &&
-                  member->structure != STRUCTURE_REPLICA && draft->plan.table_write.mapping.to;
+                  member->structure != STRUCTURE_REPLICA && draft->plan.mapping.to;
     if (draft->request->internal) {
         const TextList key = key_of(draft, false);
         return staging_attach(subscription->source, member,

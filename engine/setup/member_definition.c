@@ -361,8 +361,8 @@ bool definition_draw(MemberDraft *draft, const Name *target, Error *error)
     return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan,
                        error) &&
            (type->structure != STRUCTURE_REPLICA ||
-            two_way_check_member(&draft->plan.table_write.mapping, draft->origin.registration,
-                                 draft->origin.extension, error));
+            two_way_check_member(&draft->plan.mapping, draft->origin.registration, draft->origin.extension,
+                                 error));
 }
 
 /* Which of a member's columns tell its rows apart. */

@@ -3,6 +3,7 @@
 #ifndef DPR_ENGINE_SETUP_MEMBER_DEFINITION_H
 #define DPR_ENGINE_SETUP_MEMBER_DEFINITION_H
 
+#include "engine/capture/registry.h"
 #include "engine/mapping/member_plan.h"
 #include "engine/setup/member_request.h"
 

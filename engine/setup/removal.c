@@ -2,8 +2,8 @@
 
 #include "catalog/progress.h"
 #include "catalog/staging.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/registration.h"
-#include "engine/capture/sequencer.h"
 #include "engine/load/create_table.h"
 #include "engine/mapping/member_plan.h"
 #include "engine/setup/replica.h"
@@ -180,7 +180,7 @@ static bool release_view_tables(Session *source, const RegistrationExts *extensi
         const RegistrationExt *extension = extensions_find(extensions, &tables->items[i]);
         any = any || (extension && extension->added_by == ADDED_BY_VIEW);
     }
-    return !any || (sequencer_begin(source, error) &&
+    return !any || (capture_lock(source, error) &&
                     session_end(source, views_release_tables(source, tables, arena, error), error));
 }
 

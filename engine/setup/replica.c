@@ -6,12 +6,9 @@
 #include "catalog/source.h"
 #include "catalog/store.h"
 #include "engine/capture/backlog.h"
-#include "engine/capture/prune.h"
+#include "engine/capture/capture.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
-#include "engine/capture/renewal.h"
-#include "engine/capture/sequencer.h"
-#include "engine/capture/shape.h"
 #include "engine/commands/register.h"
 #include "engine/setup/removal.h"
 
@@ -57,7 +54,7 @@ bool two_way_check_member(const Mapping *mapping, const Registration *registrati
 
     if (same_database(mapping->source, mapping->target))
         return refuse(mapping, "the target is the same database", "Choose another target server.", error);
-    if (!mapping->target->dialect->capture || !mapping->target->dialect->capture->install)
+    if (!capture_is_supported(mapping->target))
         return refuse(mapping, "dpr cannot capture changes on the target's engine",
                       "Make a read-only copy there.", error);
     if (mapping->tag.column)
@@ -66,7 +63,7 @@ bool two_way_check_member(const Mapping *mapping, const Registration *registrati
     if (!is_unique)
         return refuse(mapping, "it has no unique key to tell which row a change is for",
                       "Give it a primary key, or leave it out.", error);
-    if (registration && (!registration->changes.name || !extension || extension->columns))
+    if (registration && (!registration_has_triggers(registration) || !extension || extension->columns))
         return refuse(mapping, "it is not registered with triggers on all its columns",
                       "Alter its registration to CAPCOL(*ALL).", error);
     return !mapping->to || mapping->to->kind != TABLE_VIEW ||
@@ -152,7 +149,7 @@ bool two_way_check_unsent(const Subscription *subscription, const Name *table, b
 
 bool two_way_check_units(const Session *session, UnitChoice units, Error *error)
 {
-    if (units == UNITS_AS_THEY_ARE || (session->dialect->capture && session->dialect->capture->unit_part))
+    if (units == UNITS_AS_THEY_ARE || capture_has_marked_transactions(session))
         return true;
     error_set(error, MSG_UNITS, "%s does not let you choose its units of work", session->address.label);
     return FAIL_ADVISING(error, "Leave --units out.");
@@ -160,7 +157,7 @@ bool two_way_check_units(const Session *session, UnitChoice units, Error *error)
 
 bool two_way_set_units(Session *session, UnitChoice units, Error *error)
 {
-    return units == UNITS_AS_THEY_ARE || units_make_rows(session, units == UNITS_ROWS, error);
+    return units == UNITS_AS_THEY_ARE || capture_set_row_transactions(session, units == UNITS_ROWS, error);
 }
 
 static bool generates_keys(const Table *table)
@@ -181,13 +178,14 @@ void two_way_announce(const Subscription *subscription, const Table *const *tabl
     Error ignored = {0};
     bool rows = false;
     admin_announce_triggers(replica, count);
-    if (replica->dialect->capture->gather_unit)
+    if (!capture_knows_transactions(replica))
         log_notice(replica->log, MSG_UNITS,
                    "All that is committed on %s between two cycles is one transaction to its master, and one "
                    "conflict rejects all of it. "
                    "'dpr capture' on that server makes smaller ones.",
                    replica->address.label);
-    if (replica->dialect->capture->unit_part && units_are_rows(replica, &rows, &ignored) && !rows)
+    if (capture_has_marked_transactions(replica) && capture_read_row_transactions(replica, &rows, &ignored) &&
+        !rows)
         log_notice(replica->log, MSG_UNITS,
                    "All that is written to %s between two cycles is one transaction to its master, and one "
                    "conflict rejects all of it. "
@@ -223,32 +221,14 @@ static bool capture_table(Session *replica, const Name *table, Arena *arena, int
             error);
 
     const RegistrationOptions options = options_read(present, extensions_find(&extensions, table), arena);
-    if (!present->changes.name || options.columns.count > 0) {
+    if (!registration_has_triggers(present) || options.columns.count > 0) {
         error_set(error, MSG_NOT_TWO_WAY, "%s is registered on %s, but not with triggers on all its columns",
                   table->name, replica->address.label);
         return FAIL_ADVISING(error, "Alter that registration to CAPCOL(*ALL), or remove it.");
     }
-    const Pass *head = NULL;
     Name name = *table;
-    if (!renewal_renew_stale(replica, &(NameList){&name, 1}, arena, error) ||
-        !sequencer_begin(replica, error) ||
-        !session_end(replica, sequencer_pass_for(replica, replica, arena, &head, error), error))
-        return false;
-    *start = head ? head->synchpoint : 0;
-    return true;
-}
-
-/* The replica's application may run DDL before the next cycle has looked at the table. */
-static bool take_checksum(Session *replica, const Name *table, Arena *arena, Error *error)
-{
-    Registrations all;
-    if (!replica->dialect->capture->compare_rows)
-        return true;
-    if (!registrations_read(replica, arena, &all, error))
-        return false;
-    const Registration *registration = registrations_find(&all, table);
-    return !registration ||
-           shapes_compare_rows(replica, &(Capture){*table, registration->changes}, 1, arena, error);
+    return capture_renew(replica, &(NameList){&name, 1}, error) && capture_lock(replica, error) &&
+           session_end(replica, capture_catch_up_locked(replica, start, error), error);
 }
 
 static bool enrol(const Subscription *subscription, const Member *member, bool anew, Arena *arena,
@@ -277,7 +257,7 @@ static bool enrol(const Subscription *subscription, const Member *member, bool a
     if (!anew && present && name_equal(&present->source, &member->target))
         return true;
     return capture_table(replica, &member->target, arena, &prune_control.synchpoint, error) &&
-           take_checksum(replica, &member->target, arena, error) &&
+           capture_take_checksum(replica, &member->target, error) &&
            store_replace(replica, &prune_control_table, &prune_control, error) &&
            (subscribers.count > 0 || store_insert(replica, &subscriber_table, &subscriber, 1, error));
 }
@@ -309,7 +289,7 @@ bool replica_prune(const Subscription *subscription, int64_t settled, Error *err
         subscribers_read(subscription->target, &subscription->key, &arena, &own, error) &&
         (own.count == 0 || settled == NO_NUMBER || own.items[0].synchpoint == settled ||
          subscriber_advance(subscription->target, &subscription->key, settled, clock_now(), error)) &&
-        prune_changes(subscription->target, error);
+        capture_prune(subscription->target, error);
     arena_free(&arena);
     return ok;
 }

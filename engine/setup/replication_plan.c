@@ -89,7 +89,7 @@ static bool check_member(const Setup *setup, const Member *member, const Route *
 
 static bool check_replica(const Setup *setup, const PlannedMember *entry, Error *error)
 {
-    const Mapping *mapping = &entry->table_write->mapping;
+    const Mapping *mapping = entry->mapping;
     const ServerRow *server = NULL;
     Registrations registrations = {0};
     RegistrationExts extensions = {0};
@@ -111,7 +111,7 @@ static bool check_replica(const Setup *setup, const PlannedMember *entry, Error 
 static bool give_type(const Setup *setup, const Member *old, PlannedMember *entry, Error *error)
 {
     const ReplicateRequest *request = setup->request;
-    const Mapping *mapping = &entry->table_write->mapping;
+    const Mapping *mapping = entry->mapping;
     Member *member = &entry->rows.member;
     member->structure = old                  ? old->structure
                         : request->structure ? request->structure
@@ -171,7 +171,7 @@ static bool choose_left_columns(const Setup *setup, Route *route, const Table **
 
 static bool recall_left_table(const Setup *setup, const Table *left, PlannedMember *entry, Error *error)
 {
-    const Mapping *mapping = &entry->table_write->mapping;
+    const Mapping *mapping = entry->mapping;
     Lineage lineage;
     if (!lineage_trace(mapping->target, &(Name){0}, left, NULL, setup->arena, &lineage, error))
         return false;
@@ -234,15 +234,15 @@ static bool add_entry(Setup *setup, const Member *member, Route *route, Error *e
     PlannedMember entry = {0};
     if ((returns && route->columns.count == 0 && !choose_left_columns(setup, route, &left, error)) ||
         !route_plan(subscription->source, subscription->target, route, lower_names, false, setup->arena,
-                    &entry.table_write, error) ||
-        (!member && !tags_check_free(&setup->taken, &entry.table_write->mapping, setup->arena, error)) ||
-        !check_target(setup, &entry.table_write->mapping, member || returns, left != NULL, error))
+                    &entry.mapping, error) ||
+        (!member && !tags_check_free(&setup->taken, entry.mapping, setup->arena, error)) ||
+        !check_target(setup, entry.mapping, member || returns, left != NULL, error))
         return false;
 
-    entry.table_write->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
-    entry.rows = member_rows_of_table_write(&set, entry.table_write, setup->arena);
+    entry.mapping->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
+    entry.rows = member_rows_of_mapping(&set, entry.mapping, setup->arena);
     entry.rows.member.all_columns = route->columns.count == 0;
-    entry.spares_index = request->routes && !entry.table_write->mapping.keyed;
+    entry.spares_index = request->routes && !entry.mapping->keyed;
     if (!give_type(setup, member, &entry, error) || (left && !recall_left_table(setup, left, &entry, error)))
         return false;
     PlannedMembers *list = member ? &setup->altered : &setup->added;

@@ -10,7 +10,7 @@
 
 typedef struct PlannedMember {
     MemberRows rows;
-    TableWrite *table_write;
+    Mapping *mapping;
     bool spares_index;
 } PlannedMember;
 

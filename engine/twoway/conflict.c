@@ -1,6 +1,7 @@
 #include "engine/twoway/conflict.h"
 
 #include "catalog/conflicts.h"
+#include "engine/capture/capture.h"
 #include "engine/twoway/conflict_log.h"
 #include "engine/twoway/replica_sync.h"
 #include "engine/write/rejects.h"
@@ -71,9 +72,9 @@ static bool note_other(void *context, const Image *image, Error *error)
     Digest identity;
     if (image_is_marker(image) || !pair_identify(noting->pair, SIDE_MASTER, image->row, &identity))
         return true;
-    /* Without horizons, a change may be read twice. */
+    /* A change may be read twice. */
     bool is_new = true;
-    if (noting->sync->master->dialect->capture->gather_unit &&
+    if (!capture_knows_transactions(noting->sync->master) &&
         !keymap_add(&noting->sync->others,
                     digest_vary(identity, ~(2 * (uint64_t)image->logged + (image->sign == PLUS))), &is_new,
                     error))
@@ -89,12 +90,14 @@ static bool note_other(void *context, const Image *image, Error *error)
 /* The replica has seen the master up to its member's start, for at this level no key is ever skipped. */
 bool conflict_note_master_changes(ReplicaSync *sync, Pair *pair, Error *error)
 {
+    if (pair->level != CONFLICT_ENHANCED)
+        return true;
     Noting noting = {.sync = sync, .pair = pair};
-    const Feed feed = {sync->subscription, pair, SIDE_MASTER, WHOSE_OTHERS, .visit = note_other,
-                       .context = &noting};
-    return pair->level != CONFLICT_ENHANCED ||
-           feed_read_since(&feed, pair->state->from > 0 ? pair->state->from : INT64_MAX, &pair->horizon,
-                           &sync->arena, error);
+    ChangeScan scan = replica_sync_scan_master(sync, pair, note_other, &noting);
+    scan.unfiltered = true;
+    scan.except = &sync->subscription->key;
+    return change_scan_since(&scan, pair->state->from > 0 ? pair->state->from : INT64_MAX, &pair->bookmark,
+                             &sync->arena, error);
 }
 
 static bool has_changed(const Change *change, size_t column)

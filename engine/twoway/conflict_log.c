@@ -4,7 +4,7 @@
 #include "base/convert.h"
 #include "catalog/conflicts.h"
 #include "catalog/store.h"
-#include "engine/apply/start_position.h"
+#include "engine/apply/orders.h"
 #include "engine/twoway/replica_sync.h"
 #include "engine/write/rejects.h"
 
@@ -165,12 +165,12 @@ static bool salvage_pair(ReplicaSync *sync, const Pair *pair, Session *reader, C
     Salvage salvage = {
         .sync = sync, .pair = pair, .rules = {columns, pair->width}, .outdated = replica_sync_new_map(sync)};
     salvage.net = net_new(salvage.rules, limits->sort_bytes);
-    const Feed feed = {sync->subscription, pair, SIDE_MASTER, WHOSE_ANY, .visit = note_outdated,
-                       .context = &salvage};
+    ChangeScan scan = replica_sync_scan_master(sync, pair, note_outdated, &salvage);
+    scan.unfiltered = true;
     const Selection masters = mapping_select_source(pair->down, &sync->arena);
     const Selection replicas = mapping_select_target(pair->down, &sync->arena);
-    const bool ok = (cycle->restarted || pair->state->from <= 0 ||
-                     feed_read(&feed, (Range){pair->state->from, cycle->goal}, error)) &&
+    const bool ok = (cycle->source.history == HISTORY_REPLACED || pair->state->from <= 0 ||
+                     change_scan_range(&scan, (Range){pair->state->from, cycle->goal}, error)) &&
                     cursor_each(reader, &masters, limits->batch, add_masters, &salvage, error) &&
                     cursor_each(sync->replica, &replicas, limits->batch, add_replicas, &salvage, error) &&
                     keep_differences(&salvage, writer, error);
@@ -183,7 +183,7 @@ static bool salvage_pair(ReplicaSync *sync, const Pair *pair, Session *reader, C
 static bool keep_all(ReplicaSync *sync, Session *reader, ProgressRow *moved, int64_t *rows, Error *error)
 {
     const SetKey *key = &sync->subscription->key;
-    if (!replica_sync_write_progress(sync, sync->head ? sync->head->synchpoint : NO_NUMBER, moved, error) ||
+    if (!replica_sync_write_progress(sync, sync->source.newest, moved, error) ||
         (!sync->numbers_hold && !conflicts_forget_synchpoints(sync->master, key, error)))
         return false;
     ConflictWriter writer = conflict_writer_open(
@@ -200,7 +200,7 @@ static bool keep_all(ReplicaSync *sync, Session *reader, ProgressRow *moved, int
     for (size_t i = 0; ok && i < sync->pairs.count; i++) {
         const Pair *pair = &sync->pairs.items[i];
         const bool never_loaded =
-            orders_member_waits(sync->cycle, pair->state->member) && !pair->state->prune_control->joined;
+            orders_member_waits(&sync->cycle->progress, pair->state->member) && !pair->state->source->joined;
         ok = never_loaded || salvage_pair(sync, pair, reader, &writer, error);
     }
     *rows = writer.count;

@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "engine/apply/cycle.h"
+#include "engine/apply/orders.h"
 #include "engine/apply/refresh.h"
 #include "engine/apply/report.h"
-#include "engine/apply/start_position.h"
-#include "engine/capture/change_reader.h"
-#include "engine/capture/renewal.h"
-#include "engine/capture/sequencer.h"
+#include "engine/capture/capture.h"
+#include "engine/capture/change.h"
 #include "engine/twoway/download.h"
+#include "engine/twoway/replica_sync.h"
 #include "engine/twoway/upload.h"
 
 #include <inttypes.h>
@@ -31,8 +31,7 @@ typedef struct TwoWayCycle {
 
 static bool look(ReplicaSync *sync, Error *error)
 {
-    const Pass *head = NULL;
-    return sequencer_pass(sync->replica, &sync->arena, &head, error) && replica_sync_look(sync, error);
+    return capture_catch_up(sync->replica, NULL, error) && replica_sync_look(sync, error);
 }
 
 /* What Apply has written at the replica is passed over, so that it can be pruned. */
@@ -43,14 +42,14 @@ static void settle_echoes(const ReplicaSync *sync)
     cycle->progress.settled = sync->up.synchpoint;
 }
 
-bool twoway_poll(Cycle *cycle, Error *error)
+static bool poll_replica(Cycle *cycle, Error *error)
 {
     ReplicaSync sync;
     bool ok = replica_sync_open(&sync, cycle, error) && look(&sync, error);
-    cycle->counts = ok && sync.gap;
-    ok = ok &&
-         (cycle->counts || replica_sync_has_changes(&sync, cycle->progress.settled, &cycle->counts, error));
-    if (ok && !cycle->counts && (ok = upload_changes(&sync, &(UploadResult){0}, error)))
+    cycle->is_recorded = ok && sync.gap;
+    ok = ok && (cycle->is_recorded ||
+                replica_sync_has_changes(&sync, cycle->progress.settled, &cycle->is_recorded, error));
+    if (ok && !cycle->is_recorded && (ok = upload_changes(&sync, &(UploadResult){0}, error)))
         settle_echoes(&sync);
     replica_sync_free(&sync);
     return ok;
@@ -59,7 +58,7 @@ bool twoway_poll(Cycle *cycle, Error *error)
 static bool may_go_on(const ReplicaSync *sync, Error *error)
 {
     Cycle *cycle = sync->cycle;
-    if (!sync->gap || orders_pending(cycle) == ORDER_REFRESH)
+    if (!sync->gap || orders_pending(&cycle->subscription->set, &cycle->progress) == ORDER_REFRESH)
         return true;
     error_set(error, MSG_REPLICA_GAP, "the changes of the replica %s may be incomplete: %s",
               sync->replica->address.label, sync->gap);
@@ -88,7 +87,7 @@ static bool renew_triggers(ReplicaSync *sync, Error *error)
     NameList tables = {0};
     for (size_t i = 0; i < sync->pairs.count; i++)
         *LIST_PUSH(&sync->arena, tables) = sync->pairs.items[i].down->target_name;
-    return renewal_renew_stale(sync->replica, &tables, &sync->arena, error);
+    return capture_renew(sync->replica, &tables, error);
 }
 
 static bool has_keys_to_settle(ReplicaSync *sync, bool *any, Error *error)
@@ -97,8 +96,8 @@ static bool has_keys_to_settle(ReplicaSync *sync, bool *any, Error *error)
     *any = sync->pairs.count < cycle->members.count;
     for (size_t i = 0; i < sync->pairs.count; i++) {
         const MemberState *state = sync->pairs.items[i].state;
-        *any = *any || state->refresh || sync->pairs.items[i].start == NO_NUMBER ||
-               state->origin.registration->new_synchpoint > state->from;
+        *any = *any || state->refresh || sync->pairs.items[i].captured.start == NO_NUMBER ||
+               cycle->source.ops->has_changes(&cycle->source, state->source, state->from);
     }
     return *any || replica_sync_has_changes(sync, cycle->progress.settled, any, error);
 }
@@ -106,7 +105,7 @@ static bool has_keys_to_settle(ReplicaSync *sync, bool *any, Error *error)
 static bool needs_hold(const TwoWayCycle *round)
 {
     const ReplicaSync *sync = &round->sync;
-    bool needs = round->must_hold || sync->rejected > 0 || advance_count_snapshots(round->cycle) > 0;
+    bool needs = round->must_hold || sync->rejected > 0 || cycle_count_snapshots(round->cycle) > 0;
     for (size_t i = 0; i < sync->pairs.count; i++)
         needs = needs || sync->pairs.items[i].level == CONFLICT_ENHANCED;
     return needs && !sync->master->rehearsing;
@@ -118,11 +117,11 @@ static void note_rejections(TwoWayCycle *round)
     const int64_t count = round->sync.rejected;
     if (count == 0)
         return;
-    cycle->rejected = count;
-    error_set(&cycle->rejection, MSG_REJECTED,
+    cycle->result.rejected = count;
+    error_set(&cycle->result.rejection, MSG_REJECTED,
               "the master has rejected %" PRId64 " transaction%s of the replica, where %s undone", count,
               text_plural(count), count == 1 ? "it is" : "they are");
-    error_advise(&cycle->rejection, "To see, retry or dismiss %s, run: dpr conflicts %s",
+    error_advise(&cycle->result.rejection, "To see, retry or dismiss %s, run: dpr conflicts %s",
                  count == 1 ? "it" : "them",
                  text_shell_word(&cycle->arena, cycle->subscription->control->address.label));
 }
@@ -132,7 +131,7 @@ static bool report(TwoWayCycle *round, Error *error)
     Cycle *cycle = round->cycle;
     const UploadResult uploaded = round->uploaded;
     round->uploaded = (UploadResult){0};
-    row_counts_add(&cycle->row_counts, &uploaded.row_counts);
+    row_counts_add(&cycle->result.row_counts, &uploaded.row_counts);
     if (uploaded.overruling > 0)
         log_warning(
             cycle->subscription->ctx->log, MSG_OVERRULED,
@@ -141,11 +140,19 @@ static bool report(TwoWayCycle *round, Error *error)
             subscription_label(cycle->subscription, &cycle->arena), uploaded.overruling,
             text_plural(uploaded.overruling));
     const ProgressRow *up = &round->sync.up;
-    return (uploaded.units == 0 && cycle->rejected == 0) ||
+    return (uploaded.units == 0 && cycle->result.rejected == 0) ||
            report_upload(cycle, &uploaded.row_counts,
                          uploaded.units > 0 ? uploaded.position
                                             : (Position){up->synchpoint, up->synchtime, cycle->started},
                          error);
+}
+
+static bool lock_out_writers(ReplicaSync *sync, Error *error)
+{
+    Mappings downloads = {0};
+    for (size_t i = 0; i < sync->pairs.count; i++)
+        *LIST_PUSH(&sync->arena, downloads) = sync->pairs.items[i].down;
+    return replica_source_lock(sync->subscription->ctx, sync->replica, downloads, error);
 }
 
 static bool go_down(TwoWayCycle *round, Error *error)
@@ -156,14 +163,14 @@ static bool go_down(TwoWayCycle *round, Error *error)
     if (holds && !lock_out_writers(sync, error))
         return false;
     Block block;
-    block_start(&block, round->cycle);
+    block_start(round->cycle, &block);
     bool ok = (!holds || (replica_sync_look(sync, error) && send(round, error))) &&
               download_changes(sync, &block, holds, error);
     ok = holds ? session_end(sync->replica, ok, error) : ok;
     if (ok)
         note_rejections(round);
-    ok = ok && report(round, error) && block_accept(&block, error);
-    block_finish(&block);
+    ok = ok && report(round, error) && block_acknowledge(round->cycle, &block, error);
+    block_finish(round->cycle, &block);
     return ok;
 }
 
@@ -176,7 +183,7 @@ static bool run_attempt(TwoWayCycle *round, Error *error)
               (!sync->gap || renew_triggers(sync, error)) && has_keys_to_settle(sync, &settles, error);
     if (ok && !settles)
         settle_echoes(sync);
-    ok = ok && (settles ? go_down(round, error) : advance_run(round->cycle, error));
+    ok = ok && (settles ? go_down(round, error) : cycle_apply_backlog(round->cycle, error));
     replica_sync_free(sync);
     return ok;
 }
@@ -200,7 +207,7 @@ static bool run_attempts(TwoWayCycle *round, Error *error)
     const int64_t deadline = clock_ticks() + PATIENCE;
     const int64_t version = cycle->progress.version;
     for (size_t prepared = 0; log_may_continue(log, error);) {
-        const size_t loads = advance_count_snapshots(cycle);
+        const size_t loads = cycle_count_snapshots(cycle);
         if (loads > prepared && !refresh_prepare(cycle, error))
             return false;
         prepared = loads;
@@ -208,16 +215,16 @@ static bool run_attempts(TwoWayCycle *round, Error *error)
         if (loads > 0)
             cycle->runner->plan.signature = NULL;
         if (ok || cycle->progress.version != version ||
-            (advance_count_snapshots(cycle) <= loads && !may_try_again(round, deadline, error)))
+            (cycle_count_snapshots(cycle) <= loads && !may_try_again(round, deadline, error)))
             return ok;
         error_clear(error);
-        cycle->failed_member = NULL;
+        cycle->result.failed_member = NULL;
         log_pause(log, RETRY_PAUSE);
     }
     return false;
 }
 
-bool twoway_run(Cycle *cycle, Error *error)
+static bool run_cycle(Cycle *cycle, Error *error)
 {
     TwoWayCycle round = {.cycle = cycle};
     if (cycle->held_back) {
@@ -235,62 +242,4 @@ bool twoway_run(Cycle *cycle, Error *error)
     return false;
 }
 
-/* The master will name the replica's last pass, so that pass must not be part of a transaction that may yet
- * fail. */
-
-enum {
-    MOST_TURNS = 100
-};
-
-static bool lock_tables(const ReplicaSync *sync, Error *error)
-{
-    for (size_t i = 0; i < sync->pairs.count; i++)
-        if (!session_lock(sync->replica, sync->pairs.items[i].down->to, LOCK_TO_CAPTURE, error))
-            return FAIL_IN(error, "waiting for the writers of %s", sync->pairs.items[i].down->label);
-    return true;
-}
-
-static bool sequence_beside(ReplicaSync *sync, Error *error)
-{
-    Session *second = NULL;
-    const Pass *head = NULL;
-    if (!context_open_reader(sync->subscription->ctx, sync->replica, &second, error))
-        return false;
-    const bool ok = sequencer_pass(second, &sync->arena, &head, error);
-    context_close_reader(sync->replica, second);
-    return ok;
-}
-
-/* No second connection can write here. So a pass is committed, and the lock taken again at once, until nobody
- * has come between. */
-static bool hold_alone(ReplicaSync *sync, Error *error)
-{
-    Session *replica = sync->replica;
-    for (int turn = 0; turn < MOST_TURNS; turn++) {
-        const Pass *before = NULL;
-        const Pass *after = NULL;
-        if (!session_begin(replica, ACCESS_WRITE, error))
-            return false;
-        const bool ok = pass_read_head(replica, &sync->arena, &before, error) &&
-                        sequencer_pass_for(replica, replica, &sync->arena, &after, error);
-        if (ok && (!after || (before && before->synchpoint == after->synchpoint)))
-            return true;
-        if (!session_end(replica, ok, error))
-            return false;
-    }
-    error_set(error, MSG_SQL, "the writers of %s never pause", replica->address.label);
-    error->kind = ERROR_BUSY;
-    return false;
-}
-
-bool lock_out_writers(ReplicaSync *sync, Error *error)
-{
-    if (sync->replica->dialect->single_writer)
-        return hold_alone(sync, error);
-    if (!session_begin(sync->replica, ACCESS_WRITE, error))
-        return false;
-    if (lock_tables(sync, error) && (sync->pairs.count == 0 || sequence_beside(sync, error)))
-        return true;
-    session_rollback(sync->replica);
-    return false;
-}
+const TwoWayOps two_way_ops = {.poll = poll_replica, .run = run_cycle};

@@ -10,18 +10,7 @@
 #define DPR_ENGINE_TWOWAY_CYCLE_H
 
 #include "engine/apply/state.h"
-#include "engine/twoway/replica_sync.h"
 
-/* For a poll that has found nothing at the master: makes it count where the replica has something to send. */
-MUST_CHECK bool twoway_poll(Cycle *cycle, Error *error);
-
-/* In the place of advance_run(). Rejected transactions are no failure here: the cycle gets their number. */
-MUST_CHECK bool twoway_run(Cycle *cycle, Error *error);
-
-/* Keeps a replica's application from writing, with all that it has written so far sequenced and committed. */
-
-/* On success the replica is in a transaction, which the caller ends. Waits for the application only briefly.
- */
-MUST_CHECK bool lock_out_writers(ReplicaSync *sync, Error *error);
+extern const TwoWayOps two_way_ops;
 
 #endif

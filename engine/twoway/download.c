@@ -2,7 +2,8 @@
 
 #include "catalog/conflicts.h"
 #include "engine/apply/refresh.h"
-#include "engine/capture/change_reader.h"
+#include "engine/capture/capture.h"
+#include "engine/capture/change.h"
 #include "engine/load/load.h"
 #include "engine/setup/replica.h"
 #include "engine/twoway/conflict_log.h"
@@ -39,7 +40,7 @@ static bool compare(Download *down, Block *block, Error *error)
         TableWrite *table_write = pairs->items[i].state->table_write;
         block->write_set.failed_table = table_write;
         /* A replica that is in use may draw its keys from a range of its own. */
-        table_write->keeps_counters = pairs->items[i].state->prune_control->joined;
+        table_write->keeps_counters = pairs->items[i].state->source->joined;
         if (settle_has_keys(&down->download_keys, i) &&
             !((down->held || settle_note_unsent(&down->download_keys, i, error)) &&
               settle_compare(&down->download_keys, i, &block->write_set, table_write, error)))
@@ -51,14 +52,14 @@ static bool compare(Download *down, Block *block, Error *error)
 
 static bool mark_unit(void *replica, const Conflict *conflict, Error *error)
 {
-    return unit_set_rejection(replica, conflict->synchpoint, (Rejection)conflict->code, error);
+    return capture_mark_rejected(replica, conflict->synchpoint, (Rejection)conflict->code, error);
 }
 
 static bool is_enrolled(const Pairs *pairs, const MemberState *state)
 {
     for (size_t i = 0; i < pairs->count; i++)
         if (pairs->items[i].state == state)
-            return pairs->items[i].start != NO_NUMBER;
+            return pairs->items[i].captured.start != NO_NUMBER;
     return false;
 }
 
@@ -91,19 +92,18 @@ static bool write_rows(void *context, Block *block, Error *error)
     Download *down = context;
     ReplicaSync *sync = down->sync;
     Session *replica = sync->replica;
-    const CaptureOps *capture = replica->dialect->capture;
     const int64_t settled = sync->cycle->progress.settled;
     const bool may_race = !down->held && !replica->dialect->single_writer;
     const bool enrols_first = replica->dialect->schema->finishes_first;
     if ((enrols_first && !(load_create(&block->write_set, error) && enrol_loaded(sync, error))) ||
         (sync->gap && !conflict_log_differences(sync, block->write_set.reader, error)))
         return false;
-    return capture->set_origin(replica, sync->origin, error) && compare(down, block, error) &&
+    return capture_set_origin(replica, &sync->subscription->key, error) && compare(down, block, error) &&
            load_replica(&block->write_set, error) &&
            (!may_race || audit_races(&down->download_keys, block, error)) &&
            (replica->rehearsing ||
             (audit_triggers(&down->download_keys, block, error) && audit_loaded_keys(block, error))) &&
-           capture->set_origin(replica, NULL, error) && (enrols_first || enrol_loaded(sync, error)) &&
+           capture_set_origin(replica, NULL, error) && (enrols_first || enrol_loaded(sync, error)) &&
            (sync->rejected == 0 || conflicts_each(sync->master, &sync->subscription->key,
                                                   settled > 0 ? settled : 0, mark_unit, replica, error));
 }
@@ -114,8 +114,8 @@ bool download_changes(ReplicaSync *sync, Block *block, bool held, Error *error)
     Download down = {sync, download_keys_make(sync), held && !sync->replica->dialect->ddl_commits};
     const BlockMethod method = {fetch, write_rows, &down};
     block->method = &method;
-    block->settled = !sync->gap ? sync->up.synchpoint : sync->head ? sync->head->synchpoint : NO_NUMBER;
-    const bool ok = refresh_write(block, error);
+    block->progress.settled = sync->gap ? sync->source.newest : sync->up.synchpoint;
+    const bool ok = refresh_write(sync->cycle, block, error);
     block->method = NULL;
     download_keys_free(&down.download_keys);
     return ok;
@@ -141,11 +141,10 @@ struct Settler {
     Value *row;
 
     Spool sought; /* the keys as the master is asked for them */
-    Writer finder;
-    const TableWrite *searched;
+    Lookup lookup;
     MatchVisitor *found;
     Net *net;
-    TableWrite *table_write;
+    DeltaOutput output;
 };
 
 DownloadKeys download_keys_make(ReplicaSync *sync)
@@ -201,7 +200,7 @@ static bool look_up_all(Settler *settler, const Spool *spool, SpoolRange range, 
 {
     const size_t width = settler->pair->width;
     SpoolReader reader = spool_read(spool, range);
-    Batch batch = batch_make(width, settler->finder.write_set->ctx->limits.batch);
+    Batch batch = batch_make(width, settler->lookup.limits);
     Value *row = memory_zeroed(width, sizeof(Value));
     bool ok = true;
     for (Record record = {"", 0}; ok && record.data && (ok = spool_next(&reader, &record, error));) {
@@ -211,9 +210,8 @@ static bool look_up_all(Settler *settler, const Spool *spool, SpoolRange range, 
         }
         if (record.data && !batch_is_full(&batch))
             continue;
-        ok = log_may_continue(settler->finder.write_set->ctx->log, error) &&
-             writer_look_up(&settler->finder, settler->searched, &batch.rows, false, settler->found, settler,
-                            error);
+        ok = log_may_continue(settler->download_keys->sync->subscription->ctx->log, error) &&
+             lookup_rows(settler->lookup, &batch.rows, settler->found, settler, error);
         batch_clear(&batch);
     }
     free(row);
@@ -235,12 +233,12 @@ static bool note_key(Settler *settler, Side side, const Image *image, Error *err
     Value *back = settler->row + pair->width;
     Digest identity;
     if (image_is_marker(image))
-        return markers_fail(pair->state->table_write,
-                            image->operation == OPERATION_TRUNCATE ? "the master's table was truncated"
-                                                                   : NOT_RECORDED,
-                            error);
+        return table_write_fail_gap(
+            pair->state->table_write,
+            image->operation == OPERATION_TRUNCATE ? "the master's table was truncated" : NOT_RECORDED,
+            error);
     if (!pair_identify(pair, side, image->row, &identity))
-        return markers_fail(pair->state->table_write, "a row has a NULL in its key", error);
+        return table_write_fail_gap(pair->state->table_write, "a row has a NULL in its key", error);
 
     arena_reset(&settler->arena);
     const Value *probe = side == SIDE_REPLICA                                               ? image->row
@@ -302,24 +300,21 @@ bool settle_fetch(DownloadKeys *download_keys, size_t index, Session *reader, in
     ReplicaSync *sync = download_keys->sync;
     Settler settler = settler_make(download_keys, index);
     const Pair *pair = settler.pair;
-    const Feed changed = {sync->subscription, pair,    SIDE_MASTER, WHOSE_ANY, true, true,
-                          note_changed,       &settler};
-    const Feed sent = {sync->subscription, pair,    SIDE_REPLICA, WHOSE_OTHERS, true, false,
-                       note_sent,          &settler};
-    WriteSet write_set = {.ctx = sync->subscription->ctx, .target = reader};
-    const TableWrite searched = {.mapping = pair->up};
-    settler.finder = (Writer){.write_set = &write_set,
+    ChangeScan changed = replica_sync_scan_master(sync, pair, note_changed, &settler);
+    changed.keys_only = true;
+    ChangeScan sent = replica_sync_scan_replica(sync, pair, note_sent, &settler);
+    sent.keys_only = true;
+    settler.lookup = (Lookup){reader, &pair->up, sync->subscription->ctx->limits.batch,
                               .filter = pair->down->where ? slice_filter(pair, &sync->arena) : NULL};
-    settler.searched = &searched;
     settler.found = note_wanted;
 
     download_keys->ranges[index].wanted.start = spool_size(&download_keys->wanted);
     download_keys->ranges[index].probes.start = spool_size(&download_keys->probes);
     const bool ok =
-        (!images_exist(pair->state, through) ||
-         feed_read(&changed, (Range){pair->state->from, through}, error)) &&
-        feed_read(&sent, replica_sync_range(pair, sync->cycle->progress.settled, sync->up.synchpoint),
-                  error) &&
+        (!cycle_member_has_changes(sync->cycle, pair->state, through) ||
+         change_scan_range(&changed, (Range){pair->state->from, through}, error)) &&
+        change_scan_range(&sent, replica_sync_range(pair, sync->cycle->progress.settled, sync->up.synchpoint),
+                          error) &&
         look_up_all(&settler, &settler.sought, (SpoolRange){0, spool_size(&settler.sought)}, error);
     download_keys->ranges[index].wanted.end = spool_size(&download_keys->wanted);
     download_keys->ranges[index].probes.end = spool_size(&download_keys->probes);
@@ -344,12 +339,12 @@ bool settle_note_unsent(DownloadKeys *download_keys, size_t index, Error *error)
 {
     ReplicaSync *sync = download_keys->sync;
     Settler settler = {.download_keys = download_keys, .pair = &sync->pairs.items[index]};
-    const Feed feed = {sync->subscription, settler.pair, SIDE_REPLICA, WHOSE_OTHERS, true, false,
-                       note_unsent,        &settler};
-    const char *horizon = NULL;
-    return settler.pair->start == NO_NUMBER ||
-           feed_read_since(&feed, replica_sync_range(settler.pair, sync->up.synchpoint, 0).after, &horizon,
-                           &sync->arena, error);
+    ChangeScan scan = replica_sync_scan_replica(sync, settler.pair, note_unsent, &settler);
+    scan.keys_only = true;
+    const char *bookmark = NULL;
+    return settler.pair->captured.start == NO_NUMBER ||
+           change_scan_since(&scan, replica_sync_range(settler.pair, sync->up.synchpoint, 0).after, &bookmark,
+                             &sync->arena, error);
 }
 
 static bool is_to_settle(const Settler *settler, const Value *row, Digest *identity, bool *settles,
@@ -370,7 +365,7 @@ static bool note_present(void *context, size_t index, const Value *found, bool s
     (void)index;
     (void)same_key;
     Settler *settler = context;
-    const Mapping *mapping = &settler->table_write->mapping;
+    const Mapping *mapping = settler->output.mapping;
     Digest identity;
     bool settles = false;
     bool is_new = false;
@@ -384,7 +379,7 @@ static bool note_present(void *context, size_t index, const Value *found, bool s
         return !is_new || net_add(settler->net, found, mapping->to_types, MINUS, error);
     buffer_truncate(&settler->packed, 0);
     net_key(settler->pair->keys, found, mapping->to_types, &settler->packed);
-    return delta_add(&settler->table_write->delta, &settler->finder.write_set->spool, mapping,
+    return delta_add(settler->output.delta, settler->output.spool, mapping,
                      &(DeltaRow){DELTA_DELETE, {settler->packed.data, settler->packed.size}, 1, NULL, found},
                      error);
 }
@@ -415,18 +410,17 @@ bool settle_compare(DownloadKeys *download_keys, size_t index, WriteSet *write_s
                     Error *error)
 {
     Settler settler = settler_make(download_keys, index);
-    settler.finder = (Writer){.write_set = write_set};
-    settler.searched = settler.table_write = table_write;
+    settler.lookup = table_write_lookup(write_set, table_write, false);
+    settler.output = table_write_output(write_set, table_write);
     settler.found = note_present;
-    settler.net = net_new(mapping_rules(&table_write->mapping, NET_MERGE, write_set->arena),
+    settler.net = net_new(mapping_rules(table_write->mapping, NET_MERGE, write_set->arena),
                           write_set->ctx->limits.sort_bytes);
     table_write->delta = (Delta){0};
     const bool ok =
         sort_out(&settler, &download_keys->wanted, download_keys->ranges[index].wanted, error) &&
         sort_out(&settler, &download_keys->probes, download_keys->ranges[index].probes, error) &&
         look_up_all(&settler, &settler.sought, (SpoolRange){0, spool_size(&settler.sought)}, error) &&
-        delta_fill(&table_write->delta, &write_set->spool, &table_write->mapping, settler.net,
-                   IN_TARGET_SPACE, error);
+        delta_fill(table_write_output(write_set, table_write), settler.net, IN_TARGET_SPACE, error);
     settler_free(&settler);
     return ok;
 }
@@ -518,13 +512,14 @@ bool audit_triggers(DownloadKeys *download_keys, Block *block, Error *error)
                    .triggers = name_triggers(&sync->pairs, &block->arena)};
     for (size_t i = 0; audit.triggers && i < sync->pairs.count; i++) {
         audit.pair = &sync->pairs.items[i];
-        const Feed feed = {sync->subscription, audit.pair, SIDE_REPLICA, WHOSE_ANY, true, false,
-                           check_due,          &audit};
+        ChangeScan scan = replica_sync_scan_replica(sync, audit.pair, check_due, &audit);
+        scan.keys_only = true;
+        scan.except = NULL;
         TableWrite left = *audit.pair->state->table_write;
         block->write_set.failed_table = audit.pair->state->table_write;
         if (!(left.load ? load_compare(&block->write_set, &left, error)
                         : settle_compare(download_keys, i, &block->write_set, &left, error) &&
-                              (audit.pair->start == NO_NUMBER || feed_read_own(&feed, error))) ||
+                              (audit.pair->captured.start == NO_NUMBER || change_scan_own(&scan, error))) ||
             !delta_each(&left.delta, &block->write_set.spool, audit.pair->width, ALL_KINDS, accuse_for_delta,
                         &audit, error))
             return false;
@@ -542,7 +537,7 @@ bool audit_loaded_keys(Block *block, Error *error)
 {
     const WriteSet *write_set = &block->write_set;
     for (size_t i = 0; i < write_set->writes.count; i++) {
-        const Mapping *down = &write_set->writes.items[i]->mapping;
+        const Mapping *down = write_set->writes.items[i]->mapping;
         if (!write_set->writes.items[i]->load || down->distinct_key)
             continue;
         const Selection selection = mapping_select_source(down, write_set->arena);

@@ -16,8 +16,7 @@ bool pair_make(const Mapping *down, Arena *arena, Pair *pair, Error *error)
                    .width = down->layout.width,
                    .keys = mapping_rules(down, NET_CHANGES, arena),
                    .seed = digest_of(name, strlen(name), 0).low,
-                   .start = NO_NUMBER,
-                   .newest = NO_NUMBER};
+                   .captured = {.start = NO_NUMBER, .newest = NO_NUMBER}};
     for (size_t i = 0; i < pair->width; i++) {
         const MappedColumn *mapped = &down->columns.items[i];
         *LIST_PUSH(arena, pair->up.columns) = (MappedColumn){.from = down->layout.slots[i].column,

@@ -5,6 +5,7 @@
 
 #include "base/keymap.h"
 #include "engine/apply/state.h"
+#include "engine/capture/replica_source.h"
 
 /* Both mappings have the same columns in the same order, so a row needs only fitting to change sides. */
 typedef struct Pair {
@@ -17,10 +18,8 @@ typedef struct Pair {
     /* Only within a cycle. */
     MemberState *state;
     ConflictLevel level;
-    SourceTable changes; /* the replica's */
-    int64_t start;       /* they are the application's after this; NO_NUMBER where none are captured yet */
-    int64_t newest;      /* none is sequenced after this */
-    const char *horizon; /* up to where the master's changes have been noted, for CONFLICT_ENHANCED */
+    ReplicaTable captured; /* the replica's own changes */
+    const char *bookmark;  /* up to where the master's changes have been noted, for CONFLICT_ENHANCED */
 } Pair;
 
 typedef struct Pairs {

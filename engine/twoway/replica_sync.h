@@ -2,14 +2,14 @@
 #ifndef DPR_ENGINE_TWOWAY_REPLICA_SYNC_H
 #define DPR_ENGINE_TWOWAY_REPLICA_SYNC_H
 
-#include "engine/capture/change_reader.h"
+#include "engine/capture/change_scan.h"
 #include "engine/twoway/pair.h"
 
 typedef struct ReplicaSync {
     const Subscription *subscription;
     Session *master;
     Session *replica;
-    const char *origin;
+
     Arena arena;
     Pairs pairs; /* of the members whose replica table exists */
 
@@ -18,8 +18,8 @@ typedef struct ReplicaSync {
 
     /* Only within a cycle. */
     Cycle *cycle;
-    ProgressRow up;           /* as it stands at the master */
-    const Pass *head;         /* the replica's; NULL where it has never captured anything */
+    ProgressRow up; /* as it stands at the master */
+    ReplicaSource source;
     const char *gap;          /* why the replica's changes may be incomplete; or NULL */
     bool numbers_hold;        /* despite a gap, the changes that are there can be sent */
     int64_t rejected_through; /* the rejected units up to here are in `rejected_rows` */
@@ -47,34 +47,11 @@ MUST_CHECK bool replica_sync_has_changes(ReplicaSync *sync, int64_t position, bo
 MUST_CHECK bool replica_sync_write_progress(ReplicaSync *sync, int64_t through, ProgressRow *moved,
                                             Error *error);
 
-/* Reads the captured changes of either side of a pair, as images. */
-
-typedef enum Whose {
-    WHOSE_ANY,
-    WHOSE_OTHERS /* all but those that this set has written */
-} Whose;
-
-typedef struct Feed {
-    const Subscription *subscription;
-    const Pair *pair;
-    Side side;
-    Whose whose;
-    bool keys_only; /* the other values read as NULL */
-    bool in_slice;  /* of the master's, only those that the member's predicate selects */
-    ImageVisitor *visit;
-    void *context;
-} Feed;
-
-MUST_CHECK bool feed_read(const Feed *feed, Range range, Error *error);
-
-/*
- * All that have committed since `horizon`, sequenced or not, and then moves it on. Where it is NULL, all
- * since the synchpoint. The session must not be in a snapshot.
- */
-MUST_CHECK bool feed_read_since(const Feed *feed, int64_t synchpoint, const char **horizon, Arena *arena,
-                                Error *error);
-
-/* Those that the open transaction has made under its origin. */
-MUST_CHECK bool feed_read_own(const Feed *feed, Error *error);
+/* The master's changes of the pair's table, whoever made them, within the member's predicate. */
+ChangeScan replica_sync_scan_master(const ReplicaSync *sync, const Pair *pair, ImageVisitor *visit,
+                                    void *context);
+/* The changes that the replica's application has made. */
+ChangeScan replica_sync_scan_replica(const ReplicaSync *sync, const Pair *pair, ImageVisitor *visit,
+                                     void *context);
 
 #endif

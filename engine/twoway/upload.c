@@ -2,6 +2,7 @@
 
 #include "catalog/conflicts.h"
 #include "engine/apply/state.h"
+#include "engine/capture/capture.h"
 #include "engine/twoway/conflict.h"
 #include "engine/write/merge.h"
 #include "engine/write/target_triggers.h"
@@ -19,12 +20,11 @@ typedef bool TrialStep(UploadAttempt *attempt, Error *error);
 static bool run_step(UploadAttempt *attempt, TrialStep *step, ProgressRow *moved, Error *error)
 {
     ReplicaSync *sync = attempt->sync;
-    const CaptureOps *capture = sync->master->dialect->capture;
     if (!replica_sync_write_progress(sync, attempt->run.through, moved, error))
         return false;
     attempt->conflict.sequence = moved->version;
-    return (!step || (capture->set_origin(sync->master, sync->origin, error) && step(attempt, error) &&
-                      capture->set_origin(sync->master, NULL, error))) &&
+    return (!step || (capture_set_origin(sync->master, &sync->subscription->key, error) &&
+                      step(attempt, error) && capture_set_origin(sync->master, NULL, error))) &&
            held_lease_confirm(sync->cycle->runner, error);
 }
 
@@ -64,7 +64,7 @@ static bool try_run(UploadAttempt *attempt, UploadResult *uploaded, bool *passed
                                    .id = text_random(&attempt->arena, CONFLICT_ID_DIGITS),
                                    .synchpoint = attempt->run.through};
     if (!attempt->several &&
-        !units_read_time(sync->replica, attempt->run.through, &attempt->conflict.made, error))
+        !capture_read_time(sync->replica, attempt->run.through, &attempt->conflict.made, error))
         return false;
     *passed = commit_step(attempt, upload_attempt_write, error);
     if (*passed) {
@@ -281,11 +281,10 @@ static bool prepare_pair(UploadAttempt *attempt, WriteSet *write_set, ConflictWr
         return true;
     Part part = {.attempt = attempt,
                  .writer = writer,
-                 .rules = mapping_rules(&table_write->mapping, NET_CHANGES, write_set->arena)};
+                 .rules = mapping_rules(table_write->mapping, NET_CHANGES, write_set->arena)};
     const bool ok =
         change_cursor_open(&part.cursor, attempt->sync, attempt->upload, index, attempt->run, true, error) &&
-        delta_fill_from(&table_write->delta, &write_set->spool, &table_write->mapping, supply, &part,
-                        IN_TARGET_SPACE, error);
+        delta_fill_from(table_write_output(write_set, table_write), supply, &part, IN_TARGET_SPACE, error);
     part_close(&part);
     return ok;
 }
@@ -301,12 +300,11 @@ bool upload_attempt_write(UploadAttempt *attempt, Error *error)
     write_set.trigger_scope = CHECK_NO_ROWS;
     write_set.trigger_mode =
         sync->subscription->set.target_triggers == TRIGGERS_FIRE ? TRIGGERS_FIRE : TRIGGERS_AUTO;
-    for (size_t i = 0; i < sync->pairs.count; i++) {
-        TableWrite *table_write = ARENA_NEW(write_set.arena, TableWrite);
-        *table_write = (TableWrite){.mapping = sync->pairs.items[i].up, .strict = true};
-        *LIST_PUSH(write_set.arena, write_set.writes) = table_write;
-    }
-    bool ok = target_triggers_prepare(write_set.target, &write_set.writes, write_set.trigger_mode, error);
+    for (size_t i = 0; i < sync->pairs.count; i++)
+        write_set_add(&write_set, &sync->pairs.items[i].up)->strict = true;
+    bool ok =
+        target_triggers_prepare(write_set.target, table_writes_mappings(&write_set.writes, write_set.arena),
+                                write_set.trigger_mode, error);
     for (size_t i = 0; ok && i < sync->pairs.count; i++)
         ok = prepare_pair(attempt, &write_set, &writer, i, error);
     ok = ok && target_triggers_write(&write_set, merge_write_set, error);
@@ -378,7 +376,7 @@ static void release_unit(Subscription *subscription, const Conflict *conflict)
     Error error = {0};
     if (conflict->synchpoint != NO_NUMBER &&
         !((subscription->target || subscription_open_target(subscription, &error)) &&
-          unit_set_rejection(subscription->target, conflict->synchpoint, REJECTION_NONE, &error)))
+          capture_mark_rejected(subscription->target, conflict->synchpoint, REJECTION_NONE, &error)))
         log_error(subscription->ctx->log, SEVERITY_WARNING, &error);
     error_clear(&error);
 }
@@ -425,8 +423,7 @@ static bool find_pairs(ReplicaSync *sync, const Conflict *conflict, Error *error
         const MemberRows rows = {members.items[i], member_columns_of(&columns, &members.items[i])};
         MemberPlan *plan = ARENA_NEW(arena, MemberPlan);
         if (!member_plan_stored(subscription, &rows, arena, plan, error) ||
-            (plan->table_write.mapping.to &&
-             !pair_make(&plan->table_write.mapping, arena, LIST_PUSH(arena, sync->pairs), error)))
+            (plan->mapping.to && !pair_make(&plan->mapping, arena, LIST_PUSH(arena, sync->pairs), error)))
             return false;
     }
     return conflict_rows_each(sync->master, conflict->id, note_table, sync, error);

@@ -98,9 +98,8 @@ static void packer_free(Packer *packer)
 static Range find_range(const ReplicaSync *sync)
 {
     Range all = {INT64_MAX, 0};
-    for (size_t i = 0; sync->head && i < sync->pairs.count; i++) {
-        const Range own =
-            replica_sync_range(&sync->pairs.items[i], sync->up.synchpoint, sync->head->synchpoint);
+    for (size_t i = 0; i < sync->pairs.count; i++) {
+        const Range own = replica_sync_range(&sync->pairs.items[i], sync->up.synchpoint, sync->source.newest);
         if (own.after < own.through)
             all = (Range){own.after < all.after ? own.after : all.after,
                           own.through > all.through ? own.through : all.through};
@@ -117,10 +116,9 @@ bool upload_batch_fetch(UploadBatch *upload, ReplicaSync *sync, Error *error)
     start(upload, sync, find_range(sync));
     for (size_t i = 0; ok && i < sync->pairs.count; i++) {
         start_pair(&packer, sync, i);
-        const Feed feed = {sync->subscription, packer.pair,        SIDE_REPLICA,
-                           WHOSE_OTHERS,       .visit = add_image, .context = &packer};
-        ok = feed_read(&feed, replica_sync_range(packer.pair, upload->range.after, upload->range.through),
-                       error) &&
+        const ChangeScan scan = replica_sync_scan_replica(sync, packer.pair, add_image, &packer);
+        ok = change_scan_range(
+                 &scan, replica_sync_range(packer.pair, upload->range.after, upload->range.through), error) &&
              spool_sorted(&packer, i, error);
     }
     packer_free(&packer);
@@ -338,11 +336,10 @@ static bool read_batch(ChangeCursor *cursor, Error *error)
         else
             cursor->cancelled = true;
     }
-    Writer finder = {.write_set = &(WriteSet){.ctx = sync->subscription->ctx, .target = sync->master},
-                     .filter = cursor->to_write ? sync->master->dialect->rows->lock_rows : NULL};
+    const Lookup lookup = {sync->master, &cursor->pair->up, sync->subscription->ctx->limits.batch,
+                           .filter = cursor->to_write ? sync->master->dialect->rows->lock_rows : NULL};
     return cursor->batch.count == 0 ||
-           (writer_look_up(&finder, &(TableWrite){.mapping = cursor->pair->up}, &cursor->keys.rows, false,
-                           take_master_row, cursor, error) &&
+           (lookup_rows(lookup, &cursor->keys.rows, take_master_row, cursor, error) &&
             conflict_note_master_changes(sync, cursor->pair, error));
 }
 

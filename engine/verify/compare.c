@@ -156,7 +156,7 @@ static bool fill_net(Diff *diff, NetRules rules, Error *error)
 
 bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *subject, Error *error)
 {
-    const Mapping *mapping = &subject->table_write->mapping;
+    const Mapping *mapping = subject->mapping;
     const size_t memory = setup->ctx->limits.sort_bytes / SHARE_OF_SORT_BYTES;
     *diff = (Diff){.setup = setup, .subject = subject, .mapping = mapping};
     diff->rules = comparison_rules(mapping, &diff->arena);
@@ -260,12 +260,12 @@ bool diff_run(const DiffSetup *setup, ComparedTable *subject, Error *error)
     return ok || FAIL_IN(error, "table %s", subject->result.table);
 }
 
-TableWrites subjects_table_writes(const ComparedTables *subjects, Arena *arena)
+Mappings compared_mappings(const ComparedTables *subjects, Arena *arena)
 {
-    TableWrites writes = {0};
+    Mappings mappings = {0};
     for (size_t i = 0; i < subjects->count; i++)
-        *LIST_PUSH(arena, writes) = subjects->items[i]->table_write;
-    return writes;
+        *LIST_PUSH(arena, mappings) = subjects->items[i]->mapping;
+    return mappings;
 }
 
 enum {
@@ -359,7 +359,7 @@ enum {
 
 typedef struct Collector {
     Omissions *omissions;
-    const TableWrites *writes;
+    Mappings mappings;
     Error *error;
     bool ok;
 } Collector;
@@ -415,8 +415,8 @@ static Mark mark_row(const Omissions *omissions, const Mapping *mapping, const V
 static void collect_copies(Collector *c, const char *table, const char *image, int64_t copies)
 {
     Arena arena = {0};
-    for (size_t i = 0; c->ok && i < c->writes->count; i++) {
-        const Mapping *mapping = &c->writes->items[i]->mapping;
+    for (size_t i = 0; c->ok && i < c->mappings.count; i++) {
+        const Mapping *mapping = c->mappings.items[i];
         const Value *row =
             mapping->to && text_equal(mapping->label, table) ? row_image_read(mapping, image, &arena) : NULL;
         if (!row)
@@ -430,13 +430,12 @@ static void collect_copies(Collector *c, const char *table, const char *image, i
     arena_free(&arena);
 }
 
-bool omissions_read(Omissions *omissions, Session *target, const SetKey *set, const TableWrites *writes,
-                    Error *error)
+bool omissions_read(Omissions *omissions, Session *target, const SetKey *set, Mappings mappings, Error *error)
 {
     Arena arena = {0};
     const ServerRow *server = NULL;
     SkipList found = {0};
-    Collector collector = {omissions, writes, error, true};
+    Collector collector = {omissions, mappings, error, true};
     omissions->by_key = set != NULL;
     collector.ok = (set || catalog_find(target, &arena, &server, error)) &&
                    ((!set && !server) || skipped_read(target, set, &arena, &found, error));
@@ -455,9 +454,9 @@ static void collect_line(void *collector, const char *table, const char *image)
     collect_copies(collector, table, image, INT32_MAX);
 }
 
-bool omissions_read_file(Omissions *omissions, const char *file, const TableWrites *writes, Error *error)
+bool omissions_read_file(Omissions *omissions, const char *file, Mappings mappings, Error *error)
 {
-    Collector collector = {omissions, writes, error, true};
+    Collector collector = {omissions, mappings, error, true};
     return skip_file_read(file, collect_line, &collector, error) && collector.ok;
 }
 

@@ -5,8 +5,8 @@
 
 #include "base/keymap.h"
 #include "catalog/rows.h"
+#include "engine/net.h"
 #include "engine/verify/findings.h"
-#include "engine/write/net.h"
 #include "engine/write/write_set.h"
 
 /*
@@ -58,10 +58,9 @@ typedef struct Omissions {
 
 Omissions omissions_make(const Context *ctx);
 /* Those that are kept at the target: by one set, or with NULL by any. */
-MUST_CHECK bool omissions_read(Omissions *omissions, Session *target, const SetKey *set,
-                               const TableWrites *writes, Error *error);
-MUST_CHECK bool omissions_read_file(Omissions *omissions, const char *file, const TableWrites *writes,
-                                    Error *error);
+MUST_CHECK bool omissions_read(Omissions *omissions, Session *target, const SetKey *set, Mappings mappings,
+                               Error *error);
+MUST_CHECK bool omissions_read_file(Omissions *omissions, const char *file, Mappings mappings, Error *error);
 /* How many of the change's rows were left out on purpose. */
 MUST_CHECK bool omissions_cover(const Omissions *omissions, const Mapping *mapping, const NetChange *change,
                                 int64_t *rows, Error *error);
@@ -69,7 +68,7 @@ void omissions_free(Omissions *omissions);
 
 /* A table to compare. */
 typedef struct ComparedTable {
-    TableWrite *table_write; /* bound, unless the result is settled already */
+    const Mapping *mapping; /* bound, unless the result is settled already */
     Comparison result;
     void *context; /* for the setup's `adjust` */
 } ComparedTable;
@@ -125,6 +124,6 @@ void diff_close(Diff *diff);
 /* All of that, for the findings alone. */
 MUST_CHECK bool diff_run(const DiffSetup *setup, ComparedTable *subject, Error *error);
 
-TableWrites subjects_table_writes(const ComparedTables *subjects, Arena *arena);
+Mappings compared_mappings(const ComparedTables *subjects, Arena *arena);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct Repairer {
 /* A point-in-time row gets no time, as in a refresh. A CCD's gets the position at which the set stands. */
 static void stamp(const Repairer *repairer, Value *row, const char *operation)
 {
-    const Mapping *mapping = &repairer->table_write->mapping;
+    const Mapping *mapping = repairer->table_write->mapping;
     mapping_set_metadata(mapping, row, FILL_OPERATION, value_string(operation));
     mapping_set_metadata(mapping, row, FILL_UNIT, value_integer(repairer->diff.subject->result.synchpoint));
     mapping_set_metadata(mapping, row, FILL_SEQUENCE, value_integer(0));
@@ -30,7 +30,7 @@ static void stamp(const Repairer *repairer, Value *row, const char *operation)
 
 static Value *copy_row(Repairer *repairer, const Value *row)
 {
-    const size_t width = repairer->table_write->mapping.layout.width;
+    const size_t width = repairer->table_write->mapping->layout.width;
     return memcpy(ARENA_ARRAY(&repairer->arena, Value, width), row, width * sizeof *row);
 }
 
@@ -40,13 +40,13 @@ static bool fit(Repairer *repairer, NetChange *change, Error *error)
     Value *fitted = copy_row(repairer, row);
     stamp(repairer, row, change->before ? "U" : "I");
     change->after = fitted;
-    return mapping_fit(&repairer->table_write->mapping, row, fitted, &repairer->arena, error);
+    return mapping_fit(repairer->table_write->mapping, row, fitted, &repairer->arena, error);
 }
 
 /* A CCD keeps the row, as a delete. */
 static void mark_deleted(Repairer *repairer, NetChange *change)
 {
-    const Mapping *mapping = &repairer->table_write->mapping;
+    const Mapping *mapping = repairer->table_write->mapping;
     Value *row = copy_row(repairer, change->before);
     stamp(repairer, row, "D");
     for (size_t i = 0; i < mapping->layout.width; i++)
@@ -62,7 +62,7 @@ static void mark_deleted(Repairer *repairer, NetChange *change)
 static void split(Repairer *repairer, NetChange *change)
 {
     const bool both = change->before && change->after;
-    if (change->whole || repairer->unique || (both && repairer->table_write->mapping.distinct_key))
+    if (change->whole || repairer->unique || (both && repairer->table_write->mapping->distinct_key))
         return;
     change->whole = true;
     if (!both)
@@ -83,7 +83,7 @@ static bool supply(void *context, NetChange *change, Error *error)
     if (!diff_next(&repairer->diff, change, error) || (change->after && !fit(repairer, change, error)))
         return false;
     if (change->key.data && !change->whole && !change->after &&
-        repairer->table_write->mapping.keeps == KEEP_LAST)
+        repairer->table_write->mapping->keeps == KEEP_LAST)
         mark_deleted(repairer, change);
     if (change->key.data)
         split(repairer, change);
@@ -93,13 +93,13 @@ static bool supply(void *context, NetChange *change, Error *error)
 /* The writer watches what a delete by key sets off, but cannot tell which rows a removal will take. */
 static bool check_removals(const TableWrite *table_write, Error *error)
 {
-    const ForeignKeyList *keys = &table_write->mapping.to->referenced_by;
+    const ForeignKeyList *keys = &table_write->mapping->to->referenced_by;
     for (size_t i = 0; table_write->delta.counts[DELTA_REMOVE] > 0 && i < keys->count; i++) {
         if (!action_changes_rows(keys->items[i].on_delete))
             continue;
         error_set(error, MSG_CASCADE,
                   "table %s: a row without a key must go, and a foreign key could then change rows of %s",
-                  table_write->mapping.label, keys->items[i].child.name);
+                  table_write->mapping->label, keys->items[i].child.name);
         return FAIL_ADVISING(error, "Mend that row by hand, or give the table a key.");
     }
     return true;
@@ -107,34 +107,34 @@ static bool check_removals(const TableWrite *table_write, Error *error)
 
 static bool plan_table(WriteSet *write_set, const DiffSetup *setup, ComparedTable *subject, Error *error)
 {
-    TableWrite *table_write = subject->table_write;
-    const Mapping *mapping = &table_write->mapping;
+    TableWrite *table_write = write_set_add(write_set, subject->mapping);
+    const Mapping *mapping = table_write->mapping;
     const TextList key = mapping_key(mapping, write_set->arena);
     if (!mapping->slice && !session_lock(write_set->target, mapping->to, LOCK_TO_LOAD, error))
         return false;
     Repairer repairer = {.table_write = table_write,
                          .unique = mapping->keeps == KEEP_LAST || table_is_unique_on(mapping->to, &key),
                          .now = instant_text(write_set->arena, clock_now())};
-    table_write->load = false;
+
     /* A CCD may have a missing key as a delete. Anywhere else, a key that is taken must not be overwritten.
      */
     table_write->upserts = mapping->keeps == KEEP_LAST;
     table_write->strict = !table_write->upserts;
     const bool ok =
         (diff_open(&repairer.diff, setup, subject, error) || FAIL_IN(error, "table %s", mapping->label)) &&
-        delta_fill_from(&table_write->delta, &write_set->spool, mapping, supply, &repairer, IN_TARGET_SPACE,
+        delta_fill_from(table_write_output(write_set, table_write), supply, &repairer, IN_TARGET_SPACE,
                         error);
     diff_close(&repairer.diff);
     arena_free(&repairer.arena);
-    if (ok && delta_size(&table_write->delta) > 0)
-        *LIST_PUSH(write_set->arena, write_set->writes) = table_write;
+    if (!ok || delta_size(&table_write->delta) == 0)
+        write_set->writes.count--;
     return ok && check_removals(table_write, error);
 }
 
 bool repair_plan(WriteSet *write_set, const DiffSetup *setup, const ComparedTables *subjects, Error *error)
 {
     write_set->protect_outside = true;
-    write_set->other_members = subjects_table_writes(subjects, write_set->arena);
+    write_set->other_members = compared_mappings(subjects, write_set->arena);
     for (size_t i = 0; i < subjects->count; i++)
         if (!plan_table(write_set, setup, subjects->items[i], error))
             return false;
@@ -144,7 +144,7 @@ bool repair_plan(WriteSet *write_set, const DiffSetup *setup, const ComparedTabl
 static bool has_triggers(const WriteSet *write_set)
 {
     for (size_t i = 0; i < write_set->writes.count; i++)
-        if (write_set->writes.items[i]->mapping.to->triggers.count > 0)
+        if (write_set->writes.items[i]->mapping->to->triggers.count > 0)
             return true;
     return false;
 }
@@ -154,7 +154,7 @@ static bool check_mended(const DiffSetup *setup, const ComparedTable *subject, E
     Findings unlisted = findings_make(0);
     DiffSetup again = *setup;
     ComparedTable after = {
-        .table_write = subject->table_write,
+        .mapping = subject->mapping,
         .result = {.table = subject->result.table, .synchpoint = subject->result.synchpoint},
         .context = subject->context};
     again.findings = &unlisted;
@@ -210,14 +210,13 @@ static bool refuse(const Mapping *mapping, const SetKey *set, const char *contro
 
 /* The source knows its sets wherever their control server is, and a progress row shows that one leads here.
  */
-static bool check_subscribers(Session *source, Session *target, const TableWrites *writes, Arena *arena,
-                              Error *error)
+static bool check_subscribers(Session *source, Session *target, Mappings mappings, Arena *arena, Error *error)
 {
     PruneControls prune_controls;
     if (!prune_controls_read(source, NULL, arena, &prune_controls, error))
         return false;
-    for (size_t t = 0; t < writes->count; t++) {
-        const Mapping *mapping = &writes->items[t]->mapping;
+    for (size_t t = 0; t < mappings.count; t++) {
+        const Mapping *mapping = mappings.items[t];
         for (size_t i = 0; i < prune_controls.count; i++) {
             const PruneControl *prune_control = &prune_controls.items[i];
             ProgressRow progress = {0};
@@ -232,16 +231,15 @@ static bool check_subscribers(Session *source, Session *target, const TableWrite
 }
 
 /* A set from another source may share the table, under another tag. */
-static bool check_members(Session *target, const SetRow *set, const TableWrites *writes, Arena *arena,
-                          Error *error)
+static bool check_members(Session *target, const SetRow *set, Mappings mappings, Arena *arena, Error *error)
 {
     Members members;
     MemberColumns columns;
     if (!members_read(target, set, arena, &members, error) ||
         !member_columns_read(target, set, arena, &columns, error))
         return false;
-    for (size_t i = 0; i < writes->count; i++) {
-        const Mapping *mapping = &writes->items[i]->mapping;
+    for (size_t i = 0; i < mappings.count; i++) {
+        const Mapping *mapping = mappings.items[i];
         const Member *member = members_find(&members, &mapping->target_name);
         if (!member)
             continue;
@@ -254,7 +252,7 @@ static bool check_members(Session *target, const SetRow *set, const TableWrites 
     return true;
 }
 
-bool owner_check_none(Session *source, Session *target, const TableWrites *writes, Arena *arena, Error *error)
+bool owner_check_none(Session *source, Session *target, Mappings mappings, Arena *arena, Error *error)
 {
     const ServerRow *here = NULL;
     const ServerRow *there = NULL;
@@ -267,8 +265,8 @@ bool owner_check_none(Session *source, Session *target, const TableWrites *write
         return false;
     for (size_t i = 0; i < sets.count; i++)
         if (text_equal(sets.items[i].target_id, here->id) &&
-            !check_members(target, &sets.items[i], writes, arena, error))
+            !check_members(target, &sets.items[i], mappings, arena, error))
             return false;
     return catalog_find(source, arena, &there, error) &&
-           (!there || check_subscribers(source, target, writes, arena, error));
+           (!there || check_subscribers(source, target, mappings, arena, error));
 }

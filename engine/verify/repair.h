@@ -24,7 +24,7 @@ void repair_accept(const ComparedTables *subjects);
  */
 
 /* Fails with MSG_REPLICATED where the control tables of either server show such a set. */
-MUST_CHECK bool owner_check_none(Session *source, Session *target, const TableWrites *writes, Arena *arena,
+MUST_CHECK bool owner_check_none(Session *source, Session *target, Mappings mappings, Arena *arena,
                                  Error *error);
 
 #endif

@@ -23,8 +23,10 @@
 #ifndef DPR_ENGINE_VERIFY_REWIND_H
 #define DPR_ENGINE_VERIFY_REWIND_H
 
-#include "engine/apply/state.h"
+#include "catalog/control.h"
+#include "engine/capture/inspect.h"
 #include "engine/verify/compare.h"
+#include "engine/write/write_set.h"
 
 /* One attempt to compare the members of a set: what its parts share. */
 
@@ -34,9 +36,12 @@ typedef struct SetComparison SetComparison;
 typedef struct ComparedMember {
     SetComparison *attempt;
     ComparedTable subject;
-    MemberState state; /* `from` is where the change table is read from */
-    CachedMember plan; /* with a `ccd` only where that has changes which the change table has lost */
-    SourceTable own;   /* of a replica: its table as a source; else it has no table */
+    const Member *member;
+    MemberPlan plan;
+    int64_t from; /* its captured changes are read from here on */
+    SourceTable
+        ccd; /* its internal CCD, where that has changes which were pruned elsewhere; else it has no table */
+    SourceTable own; /* of a replica: its table as a source; else it has no table */
     int64_t own_from;
 } ComparedMember;
 
@@ -46,8 +51,7 @@ struct SetComparison {
     ProgressRow progress; /* as the target's rows stand */
     Members members;
     MemberColumns columns;
-    Registry registry; /* the source's */
-    const Pass *head;
+    Inspection source;
     struct {
         ComparedMember **items;
         size_t count;

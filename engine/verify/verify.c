@@ -1,6 +1,7 @@
 #include "engine/verify/verify.h"
 
 #include "base/clock.h"
+#include "engine/capture/capture.h"
 #include "engine/load/create_table.h"
 #include "engine/load/table_load.h"
 #include "engine/service/launcher.h"
@@ -25,10 +26,11 @@ static bool plan(Context *ctx, const Choice *choice, DiffSetup *setup, ComparedT
         return false;
     for (size_t i = 0; i < routes.count; i++) {
         ComparedTable *subject = ARENA_NEW(arena, ComparedTable);
+        Mapping *mapping = NULL;
         if (!route_plan(setup->reader, setup->target, &routes.items[i], choice->lower_names, false, arena,
-                        &subject->table_write, error))
+                        &mapping, error))
             return false;
-        const Mapping *mapping = &subject->table_write->mapping;
+        subject->mapping = mapping;
         subject->result = (Comparison){.table = mapping->label,
                                        .outcome = mapping->to ? OUTCOME_EQUAL : OUTCOME_NO_TARGET,
                                        .synchpoint = NO_NUMBER};
@@ -53,7 +55,7 @@ static bool advance_counters(const WriteSet *write_set, Error *error)
     const Log *log = write_set->ctx->log;
     for (size_t i = 0; i < write_set->writes.count; i++) {
         TableWrite *table_write = write_set->writes.items[i];
-        if (!target_table_advance_counters(&table_write->mapping, write_set->arena, &table_write->notes,
+        if (!target_table_advance_counters(table_write->mapping, write_set->arena, &table_write->notes,
                                            error))
             return false;
         for (size_t n = 0; log->message && n < table_write->notes.count; n++)
@@ -86,11 +88,11 @@ static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTabl
                               TriggerMode triggers, Error *error)
 {
     Session *source = setup->reader;
-    const TableWrites writes = subjects_table_writes(subjects, &ctx->arena);
+    const Mappings mappings = compared_mappings(subjects, &ctx->arena);
     if (source == setup->target && !context_open_reader(ctx, source, &setup->reader, error))
         return false;
     const bool apart = setup->reader != setup->target;
-    bool ok = !apart || snapshot_begin(setup->reader, &writes, error);
+    bool ok = !apart || snapshot_begin(setup->reader, mappings, error);
     if (ok) {
         ok = repair ? repair_all(ctx, setup, subjects, triggers, error) : compare_all(setup, subjects, error);
         if (apart)
@@ -100,12 +102,12 @@ static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTabl
     return ok;
 }
 
-static bool read_omissions(const Choice *choice, DiffSetup *setup, const TableWrites *writes, Error *error)
+static bool read_omissions(const Choice *choice, DiffSetup *setup, Mappings mappings, Error *error)
 {
     return choice->skips != SETTING_ON ||
-           (omissions_read(&setup->omissions, setup->target, NULL, writes, error) &&
+           (omissions_read(&setup->omissions, setup->target, NULL, mappings, error) &&
             (!choice->skipped_file ||
-             omissions_read_file(&setup->omissions, choice->skipped_file, writes, error)));
+             omissions_read_file(&setup->omissions, choice->skipped_file, mappings, error)));
 }
 
 bool verify_tables(Context *ctx, const Choice *choice, bool repair, Findings *findings, Error *error)
@@ -117,16 +119,16 @@ bool verify_tables(Context *ctx, const Choice *choice, bool repair, Findings *fi
     if (!plan(ctx, choice, &setup, &all, error))
         return false;
     for (size_t i = 0; i < all.count; i++)
-        if (all.items[i]->table_write->mapping.to)
+        if (all.items[i]->mapping->to)
             *LIST_PUSH(arena, present) = all.items[i];
 
-    const TableWrites writes = subjects_table_writes(&present, arena);
+    const Mappings mappings = compared_mappings(&present, arena);
     const TriggerMode triggers = choice->target_triggers;
-    bool ok = (!repair || (owner_check_none(setup.reader, setup.target, &writes, arena, error) &&
-                           target_triggers_prepare(setup.target, &writes, triggers, error))) &&
-              read_omissions(choice, &setup, &writes, error) &&
+    bool ok = (!repair || (owner_check_none(setup.reader, setup.target, mappings, arena, error) &&
+                           target_triggers_prepare(setup.target, mappings, triggers, error))) &&
+              read_omissions(choice, &setup, mappings, error) &&
               compare_or_repair(ctx, &setup, &present, repair, triggers, error);
-    ok = repair ? target_triggers_restore_after(setup.target, &writes, ok, error) : ok;
+    ok = repair ? target_triggers_restore_after(setup.target, mappings, ok, error) : ok;
     omissions_free(&setup.omissions);
     for (size_t i = 0; ok && i < all.count; i++)
         findings_put(findings, &all.items[i]->result);
@@ -202,7 +204,8 @@ static ComparedTables open_subjects(const SetRun *run, const SetComparison *atte
     ComparedTables subjects = {0};
     for (size_t i = 0; i < attempt->candidates.count; i++) {
         ComparedTable *subject = &attempt->candidates.items[i]->subject;
-        subject->table_write->mapping.skips = subject->table_write->mapping.skips || run->choice->skips;
+        Mapping *mapping = &attempt->candidates.items[i]->plan.mapping;
+        mapping->skips = mapping->skips || run->choice->skips;
         if (candidate_is_open(attempt->candidates.items[i]))
             *LIST_PUSH(attempt->arena, subjects) = subject;
     }
@@ -214,16 +217,15 @@ static bool write_repairs(SetComparison *attempt, WriteSet *write_set, const Dif
                           const ComparedTables *subjects, Error *error)
 {
     Session *target = write_set->target;
-    const CaptureOps *capture = target->dialect->capture;
+
     const bool two_way = ((const ComparedMember *)subjects->items[0]->context)->own.table != NULL;
-    if ((two_way && !capture->set_origin(
-                        target, set_key_identity(&attempt->subscription.key, write_set->arena), error)) ||
+    if ((two_way && !capture_set_origin(target, &attempt->subscription.key, error)) ||
         !repair_write(write_set, setup, subjects, error))
         return false;
     for (size_t i = 0; i < subjects->count; i++)
         if (!rewind_check_unraced(subjects->items[i]->context, write_set, error))
             return false;
-    return !two_way || capture->set_origin(target, NULL, error);
+    return !two_way || capture_set_origin(target, NULL, error);
 }
 
 /* The option of the command goes before that of the set. */
@@ -237,7 +239,7 @@ static bool compare_or_repair_sets(const SetRun *run, SetComparison *attempt, Er
 {
     const Subscription *subscription = &attempt->subscription;
     const ComparedTables subjects = open_subjects(run, attempt);
-    const TableWrites writes = subjects_table_writes(&subjects, attempt->arena);
+    const Mappings mappings = compared_mappings(&subjects, attempt->arena);
     if (subjects.count == 0)
         return true;
     DiffSetup setup = {.ctx = subscription->ctx,
@@ -248,7 +250,7 @@ static bool compare_or_repair_sets(const SetRun *run, SetComparison *attempt, Er
                        .adjust = rewind_diff};
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, attempt->arena);
     write_set.trigger_mode = run_trigger_mode(run);
-    bool ok = omissions_read(&setup.omissions, setup.target, &subscription->key, &writes, error);
+    bool ok = omissions_read(&setup.omissions, setup.target, &subscription->key, mappings, error);
     if (run->mending)
         ok = ok && repair_plan(&write_set, &setup, &subjects, error) &&
              write_repairs(attempt, &write_set, &setup, &subjects, error);
@@ -281,11 +283,11 @@ static bool run_in_snapshots(SetRun *run, SetComparison *attempt, Digest planned
 {
     const Subscription *subscription = &attempt->subscription;
     const ComparedTables subjects = open_subjects(run, attempt);
-    const TableWrites writes = subjects_table_writes(&subjects, attempt->arena);
+    const Mappings mappings = compared_mappings(&subjects, attempt->arena);
     const bool apart = subscription->source != subscription->target;
     if ((run->holding && !progress_lock(subscription->target, &subscription->key, error)) ||
         !progress_read(subscription->target, &subscription->key, attempt->arena, &attempt->progress, error) ||
-        (apart && !snapshot_begin(subscription->source, &writes, error)))
+        (apart && !snapshot_begin(subscription->source, mappings, error)))
         return false;
     const bool ok =
         look_for_gaps(run, attempt, planned, error) && compare_or_repair_sets(run, attempt, error);
@@ -305,10 +307,10 @@ static bool run_attempt(SetRun *run, Error *error)
         (source == target && !context_open_reader(ctx, source, &attempt.subscription.source, error)))
         return false;
     const ComparedTables subjects = open_subjects(run, &attempt);
-    const TableWrites writes = subjects_table_writes(&subjects, attempt.arena);
+    const Mappings mappings = compared_mappings(&subjects, attempt.arena);
     const bool ok =
         subjects.count == 0 ||
-        ((!run->mending || target_triggers_prepare(target, &writes, run_trigger_mode(run), error)) &&
+        ((!run->mending || target_triggers_prepare(target, mappings, run_trigger_mode(run), error)) &&
          session_begin(target, run->holding ? ACCESS_WRITE : ACCESS_READ, error) &&
          session_end(target, run_in_snapshots(run, &attempt, planned, error), error));
     context_close_reader(source, attempt.subscription.source);
@@ -408,7 +410,8 @@ static Digest digest_rows(const SetComparison *attempt)
     Buffer all = {0};
     for (size_t i = 0; i < attempt->members.count; i++) {
         const Member *member = &attempt->members.items[i];
-        const RegistrationExt *extension = extensions_find(&attempt->registry.extensions, &member->source);
+        const RegistrationExt *extension =
+            extensions_find(&attempt->source.registry.extensions, &member->source);
         const char *const parts[] = {member->target.name,
                                      member->source.name,
                                      member->predicates,
@@ -434,7 +437,8 @@ bool attempt_read(SetComparison *attempt, Digest *version, Error *error)
     const SetKey *key = &subscription->key;
     Arena *arena = attempt->arena;
     Sets sets;
-    if (!registry_read(subscription->source, key, arena, &attempt->registry, error) ||
+    attempt->source = (Inspection){.session = subscription->source, .arena = arena};
+    if (!registry_read(subscription->source, key, arena, &attempt->source.registry, error) ||
         !sets_read(subscription->control, key->qualifier, key->name, arena, &sets, error))
         return false;
     if (sets.count == 0)
@@ -477,19 +481,19 @@ static void exempt_volatile(Mapping *mapping)
 static bool plan_member(ComparedMember *candidate, Error *error)
 {
     const SetComparison *attempt = candidate->attempt;
-    const Member *member = candidate->state.member;
-    const Registered origin = registry_find(&attempt->registry, &member->source);
+    const Member *member = candidate->member;
+    const Registered origin = registry_find(&attempt->source.registry, &member->source);
     const MemberRows rows = {*member, member_columns_of(&attempt->columns, member)};
-    MemberPlan *plan = &candidate->plan.member;
+    MemberPlan *plan = &candidate->plan;
     SourceTable source;
     if (!origin.registration || !origin.extension)
         return FAIL(error, MSG_NOT_REGISTERED, "%s is not registered", member->source.name);
     if (!source_describe(attempt->subscription.source, origin, attempt->arena, &source, error) ||
         !member_plan(&attempt->subscription, &rows, &source, attempt->arena, plan, error) ||
-        !member_plan_bind(plan, attempt->arena, error))
+        !mapping_bind_existing(&plan->mapping, attempt->arena, error))
         return false;
-    exempt_volatile(&plan->table_write.mapping);
-    if (!plan->table_write.mapping.to)
+    exempt_volatile(&plan->mapping);
+    if (!plan->mapping.to)
         candidate_set_aside(candidate, OUTCOME_NO_TARGET, NULL);
     return true;
 }
@@ -500,9 +504,9 @@ bool attempt_add_member(SetComparison *attempt, const Member *member, Error *err
     const Subscription *subscription = &attempt->subscription;
     ComparedMember *candidate = ARENA_NEW(attempt->arena, ComparedMember);
     candidate->attempt = attempt;
-    candidate->state = (MemberState){.member = member, .plan = &candidate->plan};
+    candidate->member = member;
     candidate->subject = (ComparedTable){
-        .table_write = &candidate->plan.member.table_write,
+        .mapping = &candidate->plan.mapping,
         .result = {.set = subscription_label(subscription, attempt->arena),
                    .table = session_show(subscription->target, &member->target, attempt->arena),
                    .synchpoint = NO_NUMBER},

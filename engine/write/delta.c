@@ -80,6 +80,7 @@ bool delta_add(Delta *delta, Spool *spool, const Mapping *mapping, const DeltaRo
 }
 
 typedef struct Filler {
+    DeltaOutput output;
     const Mapping *mapping;
     RowSpace space;
     Value *after; /* room for fitted rows */
@@ -147,12 +148,12 @@ static const Value *fit_before(Filler *filler, const NetChange *change)
 }
 
 /* False where nothing of the change is left. */
-static bool sift(const Mapping *mapping, NetChange *change)
+static bool apply_filter(RowFilter filter, NetChange *change)
 {
-    if (mapping->sift && change->after)
-        change->pluses = mapping->sift(mapping->skip_filter, change->after, change->pluses);
-    else if (mapping->sift && change->before)
-        change->minuses = -mapping->sift(mapping->skip_filter, change->before, -change->minuses);
+    if (filter.copies && change->after)
+        change->pluses = filter.copies(filter.context, change->after, change->pluses);
+    else if (filter.copies && change->before)
+        change->minuses = -filter.copies(filter.context, change->before, -change->minuses);
     return change->after ? change->pluses > 0 : change->minuses > 0;
 }
 
@@ -162,13 +163,14 @@ static bool make_row(Filler *filler, NetChange *change, DeltaRow *row, Error *er
     if (!change->whole && (source_repeats_key(filler, change) || change->minuses > 1))
         return refuse_duplicate(filler, change, error);
     if ((change->held && !change->after) ||
-        (filler->space == IN_SOURCE_SPACE && !sift(filler->mapping, change)))
+        (filler->space == IN_SOURCE_SPACE && !apply_filter(filler->output.filter, change)))
         return true;
     *row = (DeltaRow){.key = change->key, .after = change->after, .before = fit_before(filler, change)};
     if (change->after && filler->space == IN_SOURCE_SPACE) {
         row->after = filler->after;
         if (!mapping_fit(filler->mapping, change->after, filler->after, &filler->arena, error))
-            return rejects_take(filler->mapping, REJECT_UNCONVERTIBLE, change->after, change->pluses, error);
+            return rejects_take(filler->output.rejects, REJECT_UNCONVERTIBLE, change->after, change->pluses,
+                                error);
     }
 
     row->copies = row->after ? change->pluses : row->before ? change->minuses : 0;
@@ -177,7 +179,7 @@ static bool make_row(Filler *filler, NetChange *change, DeltaRow *row, Error *er
         if (check_updatable(filler, row, error))
             return true;
         row->copies = 0;
-        return rejects_take(filler->mapping, REJECT_UNCONVERTIBLE, row->after, 1, error);
+        return rejects_take(filler->output.rejects, REJECT_UNCONVERTIBLE, row->after, 1, error);
     }
     if (change->whole)
         row->kind = row->after ? DELTA_ADD : DELTA_REMOVE;
@@ -186,18 +188,21 @@ static bool make_row(Filler *filler, NetChange *change, DeltaRow *row, Error *er
     return true;
 }
 
-bool delta_fill_from(Delta *delta, Spool *spool, const Mapping *mapping, ChangeSupply *supply, void *context,
-                     RowSpace space, Error *error)
+bool delta_fill_from(DeltaOutput output, ChangeSupply *supply, void *context, RowSpace space, Error *error)
 {
+    const Mapping *mapping = output.mapping;
     Value *rows = memory_zeroed(2 * mapping->layout.width, sizeof(Value));
-    Filler filler = {
-        .mapping = mapping, .space = space, .after = rows, .before = rows + mapping->layout.width};
+    Filler filler = {.output = output,
+                     .mapping = mapping,
+                     .space = space,
+                     .after = rows,
+                     .before = rows + mapping->layout.width};
     Buffer record = {0};
     bool ok = true;
     for (NetChange change; ok && (ok = supply(context, &change, error)) && change.key.data;) {
         DeltaRow row = {0};
         ok = log_may_continue(mapping->target->log, error) && make_row(&filler, &change, &row, error) &&
-             (row.copies == 0 || add_packed(delta, spool, mapping, &row, &record, error));
+             (row.copies == 0 || add_packed(output.delta, output.spool, mapping, &row, &record, error));
         arena_reset(&filler.arena);
     }
     buffer_free(&record);
@@ -211,22 +216,23 @@ static bool supply_net(void *net, NetChange *change, Error *error)
     return net_next(net, change, error);
 }
 
-bool delta_fill(Delta *delta, Spool *spool, const Mapping *mapping, Net *net, RowSpace space, Error *error)
+bool delta_fill(DeltaOutput output, Net *net, RowSpace space, Error *error)
 {
-    return delta_fill_from(delta, spool, mapping, supply_net, net, space, error);
+    return delta_fill_from(output, supply_net, net, space, error);
 }
 
-bool delta_append(Delta *delta, Spool *spool, const Mapping *mapping, const Value *row, Error *error)
+bool delta_append(DeltaOutput output, const Value *row, Error *error)
 {
-    if (mapping->sift && mapping->sift(mapping->skip_filter, row, 1) == 0)
+    const Mapping *mapping = output.mapping;
+    if (output.filter.copies && output.filter.copies(output.filter.context, row, 1) == 0)
         return true;
     Arena arena = {0};
     Value *fitted = memory_zeroed(mapping->layout.width, sizeof(Value));
     const bool ok =
         mapping_fit(mapping, row, fitted, &arena, error)
-            ? delta_add(delta, spool, mapping,
+            ? delta_add(output.delta, output.spool, mapping,
                         &(DeltaRow){.kind = DELTA_ADD, .key = {"", 0}, .copies = 1, .after = fitted}, error)
-            : rejects_take(mapping, REJECT_UNCONVERTIBLE, row, 1, error);
+            : rejects_take(output.rejects, REJECT_UNCONVERTIBLE, row, 1, error);
     free(fitted);
     arena_free(&arena);
     return ok;

@@ -3,6 +3,7 @@
 #define DPR_ENGINE_WRITE_DELTA_H
 
 #include "engine/mapping/mapping.h"
+#include "engine/write/rejects.h"
 
 typedef enum DeltaKind {
     DELTA_INSERT,
@@ -36,16 +37,30 @@ typedef enum RowSpace {
     IN_MERGE /* likewise, and each plus is a row that the source has, also where it has cancelled */
 } RowSpace;
 
+/* Sees each change as the source has it, and returns how many of its copies to write. Deletes are below zero.
+ */
+typedef struct RowFilter {
+    int64_t (*copies)(void *context, const Value *row, int64_t copies); /* NULL for no filter */
+    void *context;
+} RowFilter;
+
+/* Where the changes of one table go. */
+typedef struct DeltaOutput {
+    Delta *delta;
+    Spool *spool;
+    const Mapping *mapping;
+    Rejects *rejects; /* takes the rows that do not fit; with NULL they are refused */
+    RowFilter filter;
+} DeltaOutput;
+
 /* Drains the net. Two rows left under one key are MSG_DUPLICATE_KEY. A key that is held is not deleted. */
-MUST_CHECK bool delta_fill(Delta *delta, Spool *spool, const Mapping *mapping, Net *net, RowSpace space,
-                           Error *error);
+MUST_CHECK bool delta_fill(DeltaOutput output, Net *net, RowSpace space, Error *error);
 /* The same for any other supply of changes, which ends as net_next() does. */
 typedef bool ChangeSupply(void *context, NetChange *change, Error *error);
-MUST_CHECK bool delta_fill_from(Delta *delta, Spool *spool, const Mapping *mapping, ChangeSupply *supply,
-                                void *context, RowSpace space, Error *error);
+MUST_CHECK bool delta_fill_from(DeltaOutput output, ChangeSupply *supply, void *context, RowSpace space,
+                                Error *error);
 /* Fits a row of the source, and adds it to a target that has no key. */
-MUST_CHECK bool delta_append(Delta *delta, Spool *spool, const Mapping *mapping, const Value *row,
-                             Error *error);
+MUST_CHECK bool delta_append(DeltaOutput output, const Value *row, Error *error);
 MUST_CHECK bool delta_add(Delta *delta, Spool *spool, const Mapping *mapping, const DeltaRow *row,
                           Error *error);
 int64_t delta_size(const Delta *delta);

@@ -27,7 +27,7 @@ typedef struct Search {
 /* The tables that its rows refer to. */
 static NameList parents_of(const TableWrite *table_write, Arena *arena)
 {
-    const Table *table = table_write->table_design ? table_write->table_design : table_write->mapping.to;
+    const Table *table = table_write->table_design ? table_write->table_design : table_write->mapping->to;
     NameList parents = {0};
     for (size_t i = 0; i < table->foreign_keys.count; i++)
         *LIST_PUSH(arena, parents) = table->foreign_keys.items[i].parent;
@@ -39,7 +39,7 @@ static NameList parents_of(const TableWrite *table_write, Arena *arena)
 static size_t find_parent(const TableWrites *writes, const Name *parent)
 {
     for (size_t i = 0; i < writes->count; i++)
-        if (name_equal(&writes->items[i]->mapping.target_name, parent))
+        if (name_equal(&writes->items[i]->mapping->target_name, parent))
             return i;
     return NOT_FOUND;
 }
@@ -166,7 +166,7 @@ static bool add_side_effect(Writer *writer, const TableWrite *table_write, NetRu
                             Mark mark, const char *story, Error *error)
 {
     Buffer key = {0};
-    net_key(rules, row, table_write->mapping.to_types, &key);
+    net_key(rules, row, table_write->mapping->to_types, &key);
     const bool ok = add_mark(writer, table_write, (Record){key.data, key.size},
                              writer->replaying ? MARK_REACHED : mark, story, error);
     buffer_free(&key);
@@ -177,7 +177,7 @@ bool side_effects_add_overwritten(Writer *writer, const TableWrite *table_write,
                                   const Value *new_row, Error *error)
 {
     Arena arena = {0};
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     const char *story = arena_format(
         &arena, "table %s: the source has rows with the keys %s and %s, which are one key at the target",
         mapping->label, mapping_show_key(mapping, old_row, &arena),
@@ -192,10 +192,10 @@ static bool note_child(void *context, Value *row, Error *error)
 {
     const Watch *watch = context;
     Arena arena = {0};
-    const char *parent = watch->parent->mapping.label;
+    const char *parent = watch->parent->mapping->label;
     bool ok = false;
     if (watch->child) {
-        const Mapping *child = &watch->child->mapping;
+        const Mapping *child = watch->child->mapping;
         const char *story =
             arena_format(&arena,
                          "table %s, row %s: its foreign key to %s would delete or change this row at the "
@@ -220,18 +220,18 @@ static bool watch_key(Watch *watch, const Rows *rows, Error *error)
     bool ok = true;
     for (size_t first = 0; ok && first < rows->count;) {
         Arena arena = {0};
-        const Rows slice = rows_slice(rows, first, writer_slice(watch->writer, rows, first));
+        const Rows slice = rows_for_statement(watch->writer->write_set->target, rows, first);
         /* Of an unknown kind, so that it is named without any restriction to its own rows. */
         const Table outside = {.name = watch->key->child, .kind = TABLE_EXTERNAL};
         Selection selection = {0};
         if (watch->child) {
-            watch->rules = mapping_rules(&watch->child->mapping, NET_CHANGES, &arena);
-            mapping_add_target_fields(&watch->child->mapping, "r", true, &arena, &selection);
+            watch->rules = mapping_rules(watch->child->mapping, NET_CHANGES, &arena);
+            mapping_add_target_fields(watch->child->mapping, "r", true, &arena, &selection);
         } else {
             selection_add(&selection, &arena, "1", (Type){.kind = TYPE_INTEGER});
         }
-        statement_match(write_set->target, &watch->parent->mapping.layout, &slice, watch->key,
-                        watch->child ? watch->child->mapping.to : &outside, &arena, &selection);
+        statement_match(write_set->target, &watch->parent->mapping->layout, &slice, watch->key,
+                        watch->child ? watch->child->mapping->to : &outside, &arena, &selection);
         ok = cursor_each(write_set->target, &selection, write_set->ctx->limits.batch, note_child, watch,
                          error);
         arena_free(&arena);
@@ -252,7 +252,7 @@ static bool follows_any(const ForeignKey *key, const TextList *columns)
 static bool watch_keys(Writer *writer, const TableWrite *table_write, const Rows *rows,
                        const TextList *columns, Error *error)
 {
-    const ForeignKeyList *keys = &table_write->mapping.to->referenced_by;
+    const ForeignKeyList *keys = &table_write->mapping->to->referenced_by;
     for (size_t i = 0; i < keys->count; i++) {
         const ForeignKey *key = &keys->items[i];
         if (columns ? !action_changes_rows(key->on_update) || !follows_any(key, columns)
@@ -298,7 +298,7 @@ static bool mark_changes(Writer *writer, Error *error)
     const unsigned keyed = ALL_KINDS & ~(KIND_BIT(DELTA_ADD) | KIND_BIT(DELTA_REMOVE));
     for (size_t i = 0; i < write_set->writes.count; i++) {
         const TableWrite *table_write = write_set->writes.items[i];
-        const size_t width = table_write->mapping.layout.width;
+        const size_t width = table_write->mapping->layout.width;
         Marking marking = {writer, table_write};
         if (!delta_each(&table_write->delta, &write_set->spool, width, keyed, mark_change, &marking, error) ||
             !delta_each(&table_write->settled, &write_set->spool, width, keyed, mark_change, &marking, error))
@@ -340,7 +340,7 @@ bool side_effects_check(Writer *writer, Error *error)
         }
     }
     buffer_free(&changed);
-    writer_free(writer);
+    side_effects_forget(writer);
     return ok;
 }
 
@@ -362,7 +362,7 @@ static bool can_ask(const WriteSet *write_set, const Group *group, const TableWr
     for (size_t i = 0; i < group->writes.count; i++)
         can = can && group->writes.items[i] != parent;
     for (size_t i = 0; i < key->columns.count; i++)
-        can = can && find_slot(&child->mapping.layout, key->columns.items[i]) != NOT_FOUND;
+        can = can && find_slot(&child->mapping->layout, key->columns.items[i]) != NOT_FOUND;
     return can;
 }
 
@@ -370,14 +370,14 @@ void orphans_prepare(const WriteSet *write_set)
 {
     bool any = false;
     for (size_t i = 0; i < write_set->writes.count; i++)
-        any = any || write_set->writes.items[i]->mapping.rejects;
+        any = any || write_set->writes.items[i]->rejects;
     const GroupList groups = any ? foreign_keys_order(&write_set->writes, write_set->arena) : (GroupList){0};
     for (size_t g = 0; g < groups.count; g++) {
         for (size_t i = 0; i < groups.items[g].writes.count; i++) {
             TableWrite *child = groups.items[g].writes.items[i];
             const ForeignKeyList *keys =
-                &(child->table_design ? child->table_design : child->mapping.to)->foreign_keys;
-            for (size_t k = 0; child->mapping.rejects && k < keys->count; k++)
+                &(child->table_design ? child->table_design : child->mapping->to)->foreign_keys;
+            for (size_t k = 0; child->rejects && k < keys->count; k++)
                 if (can_ask(write_set, &groups.items[g], child, &keys->items[k]))
                     *LIST_PUSH(write_set->arena, child->parents) = keys->items[k];
         }
@@ -415,24 +415,26 @@ static bool mark_orphan(void *context, Value *row, Error *error)
     return true;
 }
 
-static bool reject(const Mapping *mapping, const ForeignKey *key, const Value *row, Error *error)
+static bool reject(const TableWrite *table_write, const ForeignKey *key, const Value *row, Error *error)
 {
+    const Mapping *mapping = table_write->mapping;
     Arena arena = {0};
     error_set(error, MSG_REFUSED_VALUE, "table %s, row %s: %s refers to a row that the target lacks",
               mapping->label, mapping_show_key(mapping, row, &arena),
               definition_show_foreign_key(key, &arena));
     arena_free(&arena);
-    return rejects_take(mapping, REJECT_REFUSED, row, 1, error);
+    return rejects_take(table_write->rejects, REJECT_REFUSED, row, 1, error);
 }
 
-static bool drop_by_key(const Writer *writer, const Mapping *mapping, const ForeignKey *key, Rows *rows,
-                        Error *error)
+static bool drop_by_key(const Writer *writer, const TableWrite *table_write, const ForeignKey *key,
+                        Rows *rows, Error *error)
 {
+    const Mapping *mapping = table_write->mapping;
     bool *orphaned = memory_zeroed(rows->count + 1, sizeof(bool));
     bool ok = true;
     for (size_t first = 0; ok && first < rows->count;) {
         Arena arena = {0};
-        const Rows slice = rows_slice(rows, first, writer_slice(writer, rows, first));
+        const Rows slice = rows_for_statement(writer->write_set->target, rows, first);
         const Selection selection = select_orphans(mapping, key, &slice, &arena);
         ok = cursor_each(mapping->target, &selection, writer->write_set->ctx->limits.batch, mark_orphan,
                          orphaned + first, error);
@@ -442,7 +444,7 @@ static bool drop_by_key(const Writer *writer, const Mapping *mapping, const Fore
     size_t kept = 0;
     for (size_t r = 0; ok && r < rows->count; r++) {
         if (orphaned[r])
-            ok = reject(mapping, key, rows_at(rows, r), error);
+            ok = reject(table_write, key, rows_at(rows, r), error);
         else
             memmove(rows_at(rows, kept++), rows_at(rows, r), rows->width * sizeof(Value));
     }
@@ -454,7 +456,13 @@ static bool drop_by_key(const Writer *writer, const Mapping *mapping, const Fore
 bool orphans_drop(const Writer *writer, const TableWrite *table_write, Rows *rows, Error *error)
 {
     for (size_t i = 0; i < table_write->parents.count; i++)
-        if (!drop_by_key(writer, &table_write->mapping, &table_write->parents.items[i], rows, error))
+        if (!drop_by_key(writer, table_write, &table_write->parents.items[i], rows, error))
             return false;
     return true;
+}
+
+void side_effects_forget(Writer *writer)
+{
+    sorter_free(writer->side_effects);
+    writer->side_effects = NULL;
 }

@@ -3,7 +3,6 @@
 #define DPR_ENGINE_WRITE_FOREIGN_KEYS_H
 
 #include "engine/write/write_set.h"
-#include "engine/write/writer.h"
 
 /* One table, or the tables of a cycle of foreign keys. */
 typedef struct Group {
@@ -43,6 +42,7 @@ MUST_CHECK bool side_effects_add_overwritten(Writer *writer, const TableWrite *t
 
 /* Fails for the first that is not accounted for, and forgets them all. */
 MUST_CHECK bool side_effects_check(Writer *writer, Error *error);
+void side_effects_forget(Writer *writer);
 
 /*
  * Under --skip-bad-rows: finds the rows that refer to one which the target lacks, such as one that was

@@ -24,7 +24,7 @@ static bool write_kind(Writer *writer, TableWrite *table_write, DeltaKind kind, 
                            : write == writer_remove ? FORM_COUNTED
                                                     : FORM_ROWS;
     const bool updates = kind == DELTA_UPDATE || kind == DELTA_RESPELL;
-    Rejects *rejects = table_write->mapping.rejects;
+    Rejects *rejects = table_write->rejects;
     const int64_t rejected = rejects_count(rejects);
     const bool ok = delta_scan_run(
         &(DeltaScan){.writer = writer,
@@ -41,7 +41,7 @@ static bool write_kind(Writer *writer, TableWrite *table_write, DeltaKind kind, 
 
 static bool add_rows(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error)
 {
-    return writer_write(writer, table_write, &table_write->mapping.layout, WRITE_INSERT, rows, NULL, error);
+    return writer_write(writer, table_write, &table_write->mapping->layout, WRITE_INSERT, rows, NULL, error);
 }
 
 /*
@@ -50,7 +50,7 @@ static bool add_rows(Writer *writer, TableWrite *table_write, const Rows *rows, 
  */
 static bool deletes_last(const TableWrite *table_write)
 {
-    return table_write->mapping.to->referenced_by.count > 0 || table_write->mapping.loose_key;
+    return table_write->mapping->to->referenced_by.count > 0 || table_write->mapping->loose_key;
 }
 
 static bool remove_rows(Writer *writer, const TableWrites *writes, Error *error)
@@ -106,7 +106,7 @@ static bool can_stage(const WriteSet *write_set, const Group *group)
     bool can = group->cyclic && write_set->target->dialect->rows->stage;
     for (size_t i = 0; can && i < group->writes.count; i++) {
         const TableWrite *table_write = group->writes.items[i];
-        can = table_write->mapping.keyed && !table_write->mapping.loose_key &&
+        can = table_write->mapping->keyed && !table_write->mapping->loose_key &&
               !table_write->delta.moves_references;
     }
     return can;
@@ -125,13 +125,13 @@ static bool write_staged(Writer *writer, const Group *group, WriteKind kind, Err
                                 .kinds = kind == WRITE_DELETE ? KIND_BIT(DELTA_DELETE) : UPSERT_KINDS,
                                 .take = stage_rows,
                                 .context = stage};
-        staged[i] = (Staged){&table_write->mapping.layout, stage};
+        staged[i] = (Staged){&table_write->mapping->layout, stage};
         if (!ops->stage(write_set->target, staged[i].layout, write_set->arena, stage, error) ||
             !delta_scan_run(&pass, error))
             return false;
     }
     if (!ops->write_staged(write_set->target, staged, group->writes.count, kind, error))
-        return FAIL_IN(error, "table %s, or one in a cycle with it", group->writes.items[0]->mapping.label);
+        return FAIL_IN(error, "table %s, or one in a cycle with it", group->writes.items[0]->mapping->label);
 
     for (size_t i = 0; kind != WRITE_DELETE && i < group->writes.count; i++)
         if (!write_kind(writer, group->writes.items[i], DELTA_RESPELL, writer_change, error) ||
@@ -177,7 +177,7 @@ static bool write_replayed(Writer *writer, const TableWrites *writes, Error *err
 /* They were counted with the delta, and look like reworked ones. */
 static void discount_refused(TableWrite *table_write)
 {
-    const Rejects *rejects = table_write->mapping.rejects;
+    const Rejects *rejects = table_write->rejects;
     if (!rejects || rejects->counts[REJECT_REFUSED] == 0)
         return;
     RowCounts *row_counts = &table_write->row_counts;
@@ -204,7 +204,7 @@ static bool attempt(WriteSet *write_set, const TableWrites *writes, WriteMethod 
                         (method == METHOD_REPLAY ? write_replayed(&writer, writes, error)
                                                  : write_net(&writer, writes, method == METHOD_PARK, error)),
                     error);
-    writer_free(&writer);
+    side_effects_forget(&writer);
 
     for (size_t i = 0; i < writes->count; i++) {
         TableWrite *table_write = writes->items[i];
@@ -212,11 +212,11 @@ static bool attempt(WriteSet *write_set, const TableWrites *writes, WriteMethod 
             trigger_check_expect_settled(table_write);
         table_write->settled = (Delta){0};
         if (!ok)
-            rejects_forget(table_write->mapping.rejects, REJECT_REFUSED);
+            rejects_forget(table_write->rejects, REJECT_REFUSED);
         discount_refused(table_write);
         /* After a replay every row is found as it will be, which is no rework. A view may count no rows. */
         if (!ok || method == METHOD_REPLAY || table_write->upserts ||
-            table_write->mapping.to->kind == TABLE_VIEW)
+            table_write->mapping->to->kind == TABLE_VIEW)
             table_write->row_counts.reworked = 0;
         if (table_write->row_counts.reworked > 0 && write_set->method < METHOD_REWORK)
             write_set->method = METHOD_REWORK;
@@ -239,7 +239,7 @@ static bool any_moves_references(const TableWrites *writes)
 static bool any_skips(const TableWrites *writes)
 {
     for (size_t i = 0; i < writes->count; i++)
-        if (writes->items[i]->mapping.rejects)
+        if (writes->items[i]->rejects)
             return true;
     return false;
 }
@@ -286,13 +286,13 @@ static bool report_present(void *context, size_t index, const Value *found, bool
     if (!same_key)
         return true;
     table_write->gap = "a new row has a key that the target holds already, and the source may hold both";
-    return FAIL(error, MSG_GAP, "table %s: %s", table_write->mapping.label, table_write->gap);
+    return FAIL(error, MSG_GAP, "table %s: %s", table_write->mapping->label, table_write->gap);
 }
 
 static bool check_absent(const DeltaScan *pass, const Rows *rows, Error *error)
 {
-    return writer_look_up(pass->writer, pass->table_write, rows, true, report_present, pass->table_write,
-                          error);
+    return lookup_rows(table_write_lookup(pass->writer->write_set, pass->table_write, true), rows,
+                       report_present, pass->table_write, error);
 }
 
 /* Reworking an insert into an update would lose a row, where the source can have two under one target key. */
@@ -300,7 +300,7 @@ static bool check_new_keys(WriteSet *write_set, TableWrite *table_write, Error *
 {
     Writer writer = {.write_set = write_set};
     return table_write->load || table_write->truncated || table_write->upserts ||
-           table_write->mapping.distinct_key ||
+           table_write->mapping->distinct_key ||
            delta_scan_run(&(DeltaScan){.writer = &writer,
                                        .table_write = table_write,
                                        .kinds = KIND_BIT(DELTA_INSERT),
@@ -365,7 +365,7 @@ static bool is_in_the_way(const DeltaScan *pass, const DeltaRow *row)
 {
     const Parking *parking = pass->context;
     return !row->after ||
-           delta_changes_any(&pass->table_write->mapping, row->before, row->after, &parking->watched);
+           delta_changes_any(pass->table_write->mapping, row->before, row->after, &parking->watched);
 }
 
 static Value unused_moment(const Type *type, int64_t number, Arena *arena)
@@ -450,7 +450,7 @@ static bool next_value(const Mapping *mapping, Parking *parking, Value *value, A
 static bool park_rows(const DeltaScan *pass, const Rows *rows, Error *error)
 {
     Parking *parking = pass->context;
-    const Mapping *mapping = &pass->table_write->mapping;
+    const Mapping *mapping = pass->table_write->mapping;
     const char *name = mapping->layout.slots[parking->slot].column->name;
     Arena arena = {0};
     const Layout layout = narrow_layout(&mapping->layout, parking->slot, &arena);
@@ -496,13 +496,13 @@ static bool note_largest(const DeltaScan *pass, const Rows *rows, Error *error)
 static bool find_free_numbers(Writer *writer, TableWrite *table_write, Parking *parking, Error *error)
 {
     Session *target = writer->write_set->target;
-    const Column *column = table_write->mapping.layout.slots[parking->slot].column;
+    const Column *column = table_write->mapping->layout.slots[parking->slot].column;
     const TypeKind kind = column->type.kind;
     const char *largest = NULL;
     if (parking->on_null || (kind != TYPE_INTEGER && kind != TYPE_DECIMAL && kind != TYPE_FLOAT))
         return true;
     if (!session_query_text(target, writer->write_set->arena, &largest, error, "SELECT max(t.%I) FROM %T t",
-                            column->name, &table_write->mapping.to->name))
+                            column->name, &table_write->mapping->to->name))
         return false;
     pass_above(parking, largest ? strtod(largest, NULL) : 0);
     return delta_scan_run(
@@ -534,7 +534,7 @@ static bool try_parking(Writer *writer, TableWrite *table_write, Parking *parkin
 
 static bool park_index(Writer *writer, TableWrite *table_write, const Index *index, Error *error)
 {
-    const Layout *layout = &table_write->mapping.layout;
+    const Layout *layout = &table_write->mapping->layout;
     Parking parking = {0};
     for (size_t i = 0; i < layout->width; i++)
         if (index_involves(index, layout->slots[i].column->name))
@@ -560,11 +560,11 @@ static bool park_index(Writer *writer, TableWrite *table_write, const Index *ind
 
 bool park_unique_values(Writer *writer, TableWrite *table_write, Error *error)
 {
-    const Table *table = table_write->mapping.to;
+    const Table *table = table_write->mapping->to;
     Writer quiet = *writer;
     bool ok = true;
     quiet.name_rows = false;
-    for (size_t i = 0; ok && table_write->mapping.keyed && i < table->indexes.count; i++)
+    for (size_t i = 0; ok && table_write->mapping->keyed && i < table->indexes.count; i++)
         if (table->indexes.items[i].unique)
             ok = park_index(&quiet, table_write, &table->indexes.items[i], error);
     writer->side_effects = quiet.side_effects;

@@ -17,9 +17,10 @@ enum {
     HEAD_SIZE
 };
 
-Rejects *rejects_new(Arena *arena)
+Rejects *rejects_new(size_t width, Arena *arena)
 {
     Rejects *rejects = ARENA_NEW(arena, Rejects);
+    rejects->width = width;
     for (size_t kind = 0; kind < REJECT_KINDS; kind++)
         rejects->spools[kind] = spool_make(SPOOL_BYTES);
     return rejects;
@@ -41,9 +42,9 @@ int64_t rejects_count(const Rejects *rejects)
     return rejects ? rejects->counts[REJECT_UNCONVERTIBLE] + rejects->counts[REJECT_REFUSED] : 0;
 }
 
-bool rejects_take(const Mapping *mapping, RejectKind kind, const Value *row, int64_t copies, Error *error)
+bool rejects_take(Rejects *rejects, RejectKind kind, const Value *row, int64_t copies, Error *error)
 {
-    Rejects *rejects = mapping->rejects;
+
     if (!rejects)
         return false;
     Arena arena = {0};
@@ -51,7 +52,7 @@ bool rejects_take(const Mapping *mapping, RejectKind kind, const Value *row, int
     buffer_truncate(&error->advice, 0);
     const Value head[HEAD_SIZE] = {value_integer(copies), value_string(error_describe(error, &arena))};
     values_pack(&record, head, HEAD_SIZE);
-    values_pack(&record, row, mapping->layout.width);
+    values_pack(&record, row, rejects->width);
     error_clear(error);
     rejects->counts[kind] += copies;
     const bool ok = spool_add(&rejects->spools[kind], (Record){record.data, record.size}, error);
@@ -60,14 +61,15 @@ bool rejects_take(const Mapping *mapping, RejectKind kind, const Value *row, int
     return ok;
 }
 
-bool rejects_each(const Mapping *mapping, RejectVisitor *visit, void *context, Error *error)
+bool rejects_each(const Rejects *rejects, const Mapping *mapping, RejectVisitor *visit, void *context,
+                  Error *error)
 {
-    if (rejects_count(mapping->rejects) == 0)
+    if (rejects_count(rejects) == 0)
         return true;
     Value *row = memory_zeroed(mapping->layout.width, sizeof(Value));
     bool ok = true;
     for (size_t kind = 0; ok && kind < REJECT_KINDS; kind++) {
-        const Spool *spool = &mapping->rejects->spools[kind];
+        const Spool *spool = &rejects->spools[kind];
         SpoolReader reader = spool_read(spool, (SpoolRange){0, spool_size(spool)});
         for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
             Value head[HEAD_SIZE];

@@ -11,11 +11,12 @@ typedef enum RejectKind {
     REJECT_KINDS
 } RejectKind;
 
-struct Rejects {
+typedef struct Rejects {
+    size_t width; /* of its rows */
     Spool spools[REJECT_KINDS];
     int64_t counts[REJECT_KINDS];
     int64_t refused_updates; /* of the refused */
-};
+} Rejects;
 
 typedef struct Reject {
     const Value *row; /* as the source has it, or fitted if it could be */
@@ -23,20 +24,21 @@ typedef struct Reject {
     const char *reason;
 } Reject;
 
-Rejects *rejects_new(Arena *arena);
+Rejects *rejects_new(size_t width, Arena *arena);
 void rejects_forget(Rejects *rejects, RejectKind kind);
 /* 0 for NULL. */
 int64_t rejects_count(const Rejects *rejects);
 
-/* Takes the row, with the error as its reason, and clears that. Where the mapping skips nothing, the error
+/* Takes the row, with the error as its reason, and clears that. With NULL for `rejects`, the error
  * stands.
  */
-MUST_CHECK bool rejects_take(const Mapping *mapping, RejectKind kind, const Value *row, int64_t copies,
+MUST_CHECK bool rejects_take(Rejects *rejects, RejectKind kind, const Value *row, int64_t copies,
                              Error *error);
 
 /* The reject lasts until the visitor returns. */
 typedef bool RejectVisitor(void *context, const Mapping *mapping, const Reject *reject, Error *error);
-MUST_CHECK bool rejects_each(const Mapping *mapping, RejectVisitor *visit, void *context, Error *error);
+MUST_CHECK bool rejects_each(const Rejects *rejects, const Mapping *mapping, RejectVisitor *visit,
+                             void *context, Error *error);
 
 /*
  * A row as text that can be stored and read back exactly: a JSON object by the target's column names. NULL,

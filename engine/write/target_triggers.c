@@ -12,7 +12,7 @@ typedef struct Survey {
     Session *target;
     Arena *arena;
     NameList tables;
-    TableWrites owners; /* for each of the tables */
+    Mappings owners; /* for each of the tables */
     UserTriggers all;
     UserTriggers skipped;
     UserTriggers firing;
@@ -23,9 +23,9 @@ static bool may_have_triggers(const Table *table)
     return table && (table->triggers.count > 0 || table->kind == TABLE_VIEW);
 }
 
-static bool add_tables(Survey *survey, TableWrite *table_write, Error *error)
+static bool add_tables(Survey *survey, const Mapping *mapping, Error *error)
 {
-    const Table *table = table_write->mapping.to;
+    const Table *table = mapping->to;
     ViewSources sources = {0};
     if (table->kind == TABLE_VIEW && !survey->target->dialect->capture->view_sources(
                                          survey->target, table, survey->arena, &sources, error))
@@ -33,7 +33,7 @@ static bool add_tables(Survey *survey, TableWrite *table_write, Error *error)
     *LIST_PUSH(survey->arena, sources.tables) = table->name;
     for (size_t i = 0; i < sources.tables.count; i++) {
         *LIST_PUSH(survey->arena, survey->tables) = sources.tables.items[i];
-        *LIST_PUSH(survey->arena, survey->owners) = table_write;
+        *LIST_PUSH(survey->arena, survey->owners) = mapping;
     }
     return true;
 }
@@ -88,17 +88,16 @@ static bool has_run_at_source(const Survey *survey, const UserTrigger *trigger, 
     for (size_t i = 0; i < at_source->count; i++)
         if (at_source->items[i].asked == trigger->asked &&
             same_trigger(trigger, &at_source->items[i], survey->target->dialect->token_rules))
-            return !names_unreplicated_column(survey, &survey->owners.items[trigger->asked]->mapping,
-                                              trigger);
+            return !names_unreplicated_column(survey, survey->owners.items[trigger->asked], trigger);
     return false;
 }
 
 static bool read_source_triggers(const Survey *survey, UserTriggers *triggers, Error *error)
 {
-    Session *source = survey->owners.items[0]->mapping.source;
+    Session *source = survey->owners.items[0]->source;
     NameList tables = {0};
     for (size_t i = 0; i < survey->owners.count; i++) {
-        const Mapping *mapping = &survey->owners.items[i]->mapping;
+        const Mapping *mapping = survey->owners.items[i];
         if (mapping->is_query)
             return true;
         *LIST_PUSH(survey->arena, tables) = mapping->from->name;
@@ -138,7 +137,7 @@ static bool are_skippable(const TriggerOps *ops, const UserTriggers *triggers, c
 }
 
 /* The second look finds the triggers that were created again from what a killed command had saved. */
-bool target_triggers_prepare(Session *target, const TableWrites *writes, TriggerMode mode, Error *error)
+bool target_triggers_prepare(Session *target, Mappings mappings, TriggerMode mode, Error *error)
 {
     const TriggerOps *ops = target->dialect->triggers;
     if (!ops || !ops->make_skippable || mode == TRIGGERS_FIRE || target->rehearsing)
@@ -147,8 +146,8 @@ bool target_triggers_prepare(Session *target, const TableWrites *writes, Trigger
     Survey tables = {.target = target, .arena = &arena};
     const UserTrigger *unready = NULL;
     bool ok = true;
-    for (size_t i = 0; ok && i < writes->count; i++)
-        ok = !may_have_triggers(writes->items[i]->mapping.to) || add_tables(&tables, writes->items[i], error);
+    for (size_t i = 0; ok && i < mappings.count; i++)
+        ok = !may_have_triggers(mappings.items[i]->to) || add_tables(&tables, mappings.items[i], error);
     for (int look = 0; ok && look < 2; look++) {
         Survey survey = tables;
         ok = survey_triggers(&survey, mode, error);
@@ -173,7 +172,7 @@ bool target_triggers_restore(Session *target, const NameList *tables, Error *err
     return !ops || !ops->restore || target->rehearsing || ops->restore(target, tables, error);
 }
 
-bool target_triggers_restore_after(Session *target, const TableWrites *writes, bool ok, Error *error)
+bool target_triggers_restore_after(Session *target, Mappings mappings, bool ok, Error *error)
 {
     Arena arena = {0};
     Error later = {0};
@@ -181,9 +180,8 @@ bool target_triggers_restore_after(Session *target, const TableWrites *writes, b
     const TriggerOps *ops = target->dialect->triggers;
     Survey survey = {.target = target, .arena = &arena};
     bool restored = true;
-    for (size_t i = 0; ops && ops->restore && restored && i < writes->count; i++)
-        restored =
-            !may_have_triggers(writes->items[i]->mapping.to) || add_tables(&survey, writes->items[i], own);
+    for (size_t i = 0; ops && ops->restore && restored && i < mappings.count; i++)
+        restored = !may_have_triggers(mappings.items[i]->to) || add_tables(&survey, mappings.items[i], own);
     restored = restored && target_triggers_restore(target, &survey.tables, own);
     error_clear(&later);
     arena_free(&arena);
@@ -204,7 +202,7 @@ static bool follows_parent(const ForeignKey *key)
 /* By the write set itself, or by a foreign key's action. */
 static bool may_be_written(const WriteSet *write_set, const TableWrite *table_write)
 {
-    const ForeignKeyList *keys = &table_write->mapping.to->foreign_keys;
+    const ForeignKeyList *keys = &table_write->mapping->to->foreign_keys;
     bool written = has_work(table_write);
     for (size_t i = 0; !written && i < keys->count; i++) {
         const TableWrite *parent = write_set_find_target(write_set, &keys->items[i].parent);
@@ -217,7 +215,7 @@ static bool may_be_written(const WriteSet *write_set, const TableWrite *table_wr
  * foreign key's action. */
 static bool reaches(const Survey *survey, const TriggerWrites *writes, const TableWrite *table_write)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     const Table *table = mapping->to;
     TextList columns = {0};
     for (size_t i = 0; i < mapping->layout.width; i++)
@@ -238,7 +236,7 @@ static bool reaches(const Survey *survey, const TriggerWrites *writes, const Tab
 static const char *show_trigger(const Survey *survey, const UserTrigger *trigger,
                                 const TableWrite *table_write)
 {
-    return table_write && name_equal(&trigger->table, &table_write->mapping.to->name)
+    return table_write && name_equal(&trigger->table, &table_write->mapping->to->name)
                ? trigger->name
                : arena_format(survey->arena, "%s of %s", trigger->name,
                               session_show(survey->target, &trigger->table, survey->arena));
@@ -266,12 +264,13 @@ static bool start_check(WriteSet *write_set, const Survey *survey, const Trigger
 {
     TextList suspects = {0};
     bool all_rows = false;
-    if (!table_write->mapping.to)
-        return check_not_written(survey, writes, &table_write->mapping, error);
+    if (!table_write->mapping->to)
+        return check_not_written(survey, writes, table_write->mapping, error);
     for (size_t i = 0; i < survey->firing.count; i++) {
         const UserTrigger *trigger = &survey->firing.items[i];
         const bool reached = reaches(survey, &writes[i], table_write);
-        if (reached || (trigger->precedes_write && survey->owners.items[trigger->asked] == table_write))
+        if (reached ||
+            (trigger->precedes_write && survey->owners.items[trigger->asked] == table_write->mapping))
             texts_add(write_set->arena, &suspects, show_trigger(survey, trigger, table_write));
         all_rows = all_rows || (reached && write_set->trigger_scope == CHECK_ALL_ROWS);
     }
@@ -327,7 +326,7 @@ static bool check_keys(Session *target, const ForeignKeyList *keys, Arena *arena
 static bool check_foreign_keys(const WriteSet *write_set, Error *error)
 {
     for (size_t i = 0; i < write_set->writes.count; i++) {
-        const Table *table = write_set->writes.items[i]->mapping.to;
+        const Table *table = write_set->writes.items[i]->mapping->to;
         if (has_work(write_set->writes.items[i]) &&
             !(check_keys(write_set->target, &table->foreign_keys, write_set->arena, error) &&
               check_keys(write_set->target, &table->referenced_by, write_set->arena, error)))
@@ -397,7 +396,7 @@ static void note_loaded_tables(WriteSet *write_set, const Survey *survey, const 
         TableWrite *table_write = write_set->writes.items[t];
         TextList names = {0};
         for (size_t i = 0; table_write->load && i < triggers->count; i++)
-            if (survey->owners.items[triggers->items[i].asked] == table_write &&
+            if (survey->owners.items[triggers->items[i].asked] == table_write->mapping &&
                 texts_find(&names, triggers->items[i].name) == NOT_FOUND)
                 texts_add(write_set->arena, &names, triggers->items[i].name);
         if (names.count > 0)
@@ -422,10 +421,13 @@ static bool write_surveyed(WriteSet *write_set, const Survey *survey, const Name
         *LIST_PUSH(write_set->arena, skip.tables) = plain->items[i];
     for (size_t i = 0; i < write_set->writes.count; i++)
         *LIST_PUSH(write_set->arena, members) = write_set->writes.items[i];
-    for (size_t i = 0; i < write_set->other_members.count; i++)
-        if (!write_set_find_target(write_set, &write_set->other_members.items[i]->mapping.target_name))
-            *LIST_PUSH(write_set->arena, members) = write_set->other_members.items[i];
-
+    for (size_t i = 0; i < write_set->other_members.count; i++) {
+        if (write_set_find_target(write_set, &write_set->other_members.items[i]->target_name))
+            continue;
+        TableWrite *unwritten = ARENA_NEW(write_set->arena, TableWrite);
+        unwritten->mapping = write_set->other_members.items[i];
+        *LIST_PUSH(write_set->arena, members) = unwritten;
+    }
     const bool checks = write_set->trigger_mode != TRIGGERS_FIRE && write_set->trigger_scope != CHECK_NO_ROWS;
     const bool ok = (!checks || start_checks(write_set, survey, &members, error)) &&
                     write_skipping(write_set, &skip, write, error) &&
@@ -446,11 +448,11 @@ bool target_triggers_write(WriteSet *write_set, WriteFunction *write, Error *err
     NameList plain = {0};
     for (size_t i = 0; ops && i < write_set->writes.count; i++) {
         TableWrite *table_write = write_set->writes.items[i];
-        if (!table_write->mapping.to || !may_be_written(write_set, table_write))
+        if (!table_write->mapping->to || !may_be_written(write_set, table_write))
             continue;
-        if (!may_have_triggers(table_write->mapping.to))
-            *LIST_PUSH(write_set->arena, plain) = table_write->mapping.to->name;
-        else if (!add_tables(&survey, table_write, error))
+        if (!may_have_triggers(table_write->mapping->to))
+            *LIST_PUSH(write_set->arena, plain) = table_write->mapping->to->name;
+        else if (!add_tables(&survey, table_write->mapping, error))
             return false;
     }
     if (!survey_triggers(&survey, write_set->trigger_mode, error))

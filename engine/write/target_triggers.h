@@ -14,16 +14,14 @@
  * Gets these bound table writes' triggers ready to be skipped, where the engine must alter them for that.
  * Call it before the target's transaction uses their tables.
  */
-MUST_CHECK bool target_triggers_prepare(Session *target, const TableWrites *writes, TriggerMode mode,
-                                        Error *error);
+MUST_CHECK bool target_triggers_prepare(Session *target, Mappings mappings, TriggerMode mode, Error *error);
 /* Fails where that would, for all triggers of these tables, for want of a right. Changes none of them. */
 MUST_CHECK bool target_triggers_check_rights(Session *target, const NameList *tables, Error *error);
 /* Gives the triggers of these tables their own definitions back. Likewise before a transaction uses them. */
 MUST_CHECK bool target_triggers_restore(Session *target, const NameList *tables, Error *error);
 
 /* The same for a command that has ended with `ok` and `error`, which stands if it is one. */
-MUST_CHECK bool target_triggers_restore_after(Session *target, const TableWrites *writes, bool ok,
-                                              Error *error);
+MUST_CHECK bool target_triggers_restore_after(Session *target, Mappings mappings, bool ok, Error *error);
 
 typedef bool WriteFunction(WriteSet *write_set, Error *error);
 /* Defers constraints and calls `write`. After a failure the caller must roll back. */

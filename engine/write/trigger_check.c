@@ -58,8 +58,8 @@ static bool take_away_written(void *check, size_t index, const Value *found, boo
 static bool look_up(const DeltaScan *pass, const Rows *rows, Error *error)
 {
     TriggerCheck *check = pass->table_write->check;
-    return writer_look_up(pass->writer, pass->table_write, rows, false,
-                          check->all_rows ? take_away_found : take_away_written, check, error);
+    return lookup_rows(table_write_lookup(pass->writer->write_set, pass->table_write, false), rows,
+                       check->all_rows ? take_away_found : take_away_written, check, error);
 }
 
 static bool read_delta_keys(WriteSet *write_set, TableWrite *table_write, Error *error)
@@ -90,11 +90,11 @@ bool trigger_check_start(WriteSet *write_set, TableWrite *table_write, const Tex
 {
     const int64_t *counts = table_write->delta.counts;
     TriggerCheck *check = ARENA_NEW(write_set->arena, TriggerCheck);
-    *check = (TriggerCheck){.mapping = &table_write->mapping,
+    *check = (TriggerCheck){.mapping = table_write->mapping,
                             .triggers = *triggers,
                             .all_rows = all_rows || table_write->load || table_write->truncated ||
                                         counts[DELTA_ADD] + counts[DELTA_REMOVE] > 0,
-                            .rules = make_rules(&table_write->mapping, write_set->arena)};
+                            .rules = make_rules(table_write->mapping, write_set->arena)};
     check->net = net_new(check->rules, write_set->ctx->limits.sort_bytes / 4);
     table_write->check = check;
     return !check->all_rows || read_table(write_set, check, PLUS, error);
@@ -230,7 +230,7 @@ bool trigger_check_finish(WriteSet *write_set, TableWrite *table_write, Error *e
     TriggerCheck *check = table_write->check;
     return !check || ((check->all_rows ? read_table(write_set, check, MINUS, error)
                                        : read_written_rows(write_set, table_write, error)) &&
-                      rejects_each(check->mapping, excuse_skipped, check, error) &&
+                      rejects_each(table_write->rejects, check->mapping, excuse_skipped, check, error) &&
                       judge(write_set, table_write, error));
 }
 

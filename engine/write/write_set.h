@@ -3,11 +3,12 @@
 #ifndef DPR_ENGINE_WRITE_WRITE_SET_H
 #define DPR_ENGINE_WRITE_WRITE_SET_H
 
+#include "base/sorter.h"
 #include "catalog/codes.h"
 #include "engine/context.h"
-#include "engine/load/sequences.h"
 #include "engine/summary.h"
 #include "engine/write/delta.h"
+#include "engine/write/lookup.h"
 
 /* What a load does about the rows that the target has. */
 typedef enum Loading {
@@ -23,13 +24,13 @@ typedef enum TriggerScope {
     CHECK_NO_ROWS
 } TriggerScope;
 
+typedef struct SequencePairs SequencePairs;
 typedef struct TriggerCheck TriggerCheck;
 
+/* What one transaction writes to one table.  */
 typedef struct TableWrite {
-    Mapping mapping; /* bound where the target table exists */
-    Creation creation;
-    bool lower_names;
-    bool load; /* the target is to get all rows of the source */
+    const Mapping *mapping; /* bound where the target table exists; see table_write_bind() */
+    bool load;              /* the target is to get all rows of the source */
     Loading loading;
     ForeignKeyList parents; /* see orphans.h */
 
@@ -43,12 +44,14 @@ typedef struct TableWrite {
     bool keeps_counters; /* a load leaves the identities of the target as they are */
     Delta settled;       /* after a replay: the keys whose changes cancelled, as they were before it */
     const char *gap;     /* set on a failure that a load of this table would cure or explain */
+    Rejects *rejects;    /* where bad rows go; with NULL they are refused */
+    RowFilter filter;
     TriggerCheck *check; /* see trigger_check.h; or NULL */
     RowCounts row_counts;
 
     /* While it is being created. */
     Table *table_design;
-    SequencePairs sequences;
+    SequencePairs *sequences; /* see engine/load/sequences.h */
     StepList steps;
     TextList notes;
 } TableWrite;
@@ -81,19 +84,50 @@ typedef struct WriteSet {
     bool is_copy; /* its writes are not marked as those of a replication */
     TriggerMode trigger_mode;
     TriggerScope trigger_scope;
-    TableWrites other_members; /* bound; they are not written, and no trigger may change them either */
+    Mappings other_members; /* bound; they are not written, and no trigger may change them either */
 
     /* Optional: writes the changes of these table writes one by one, in the source's order. */
     bool (*replay)(void *context, Writer *writer, const TableWrites *writes, Error *error);
     void *replay_context;
 
     Spool spool;
-    bool has_stand_ins;             /* see parallel.h */
-    WriteMethod method;             /* the furthest that was needed */
-    const TableWrite *failed_table; /* of a failure, where known */
+    void (*clean_up)(Session *target); /* optional; called once the transaction has ended */
+    WriteMethod method;                /* the furthest that was needed */
+    const TableWrite *failed_table;    /* of a failure, where known */
 } WriteSet;
 
+/* Which of the server's refusals cost only their row, where its mapping has rejects. */
+typedef enum Tolerance {
+    TOLERATE_NOTHING,
+    TOLERATE_VALUES,
+    TOLERATE_REPEATS /* of a unique value, too */
+} Tolerance;
+
+/* The state of one attempt to write a write set. See writer.h. */
+struct Writer {
+    WriteSet *write_set;
+    bool rework;    /* an insert may find its key present */
+    bool name_rows; /* find the row that the server refuses; costs a savepoint for each statement */
+    bool replaying; /* every key that the deltas hold will be written again afterwards */
+    bool replayed;
+    bool parks;           /* so an update that is left out would leave a made-up value behind */
+    Tolerance tolerance;  /* needs `name_rows` */
+    Sorter *side_effects; /* see foreign_keys.h */
+};
+
 WriteSet write_set_make(const Context *ctx, Session *target, Arena *arena);
+/* The mapping must outlive the write set. */
+NEVER_NULL TableWrite *write_set_add(WriteSet *write_set, const Mapping *mapping);
+/* Gives the write a new mapping that is bound to this table. A pointer to the old one is out of date then. */
+MUST_CHECK bool table_write_bind(const WriteSet *write_set, TableWrite *table_write, const Table *table,
+                                 Error *error);
+/* Where the table's changes go, for delta_fill() and delta_append(). */
+DeltaOutput table_write_output(WriteSet *write_set, TableWrite *table_write);
+/* For searching the table in the write set's transaction. */
+Lookup table_write_lookup(const WriteSet *write_set, const TableWrite *table_write, bool key_only);
+/* Fails with MSG_GAP, and notes the cause, so that the table is loaded again. */
+bool table_write_fail_gap(TableWrite *table_write, const char *cause, Error *error);
+Mappings table_writes_mappings(const TableWrites *writes, Arena *arena);
 /* Once its transaction has ended. */
 void write_set_free(WriteSet *write_set);
 /* From now on, the table writes that are to skip bad rows do. The caller must keep those before it commits.

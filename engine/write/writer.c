@@ -8,14 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-size_t writer_slice(const Writer *writer, const Rows *rows, size_t first)
-{
-    const size_t most =
-        writer->write_set->target->dialect->rows->most_values / (rows->width > 0 ? rows->width : 1);
-    const size_t left = rows->count - first;
-    return most == 0 ? 1 : most < left ? most : left;
-}
-
 static bool write_once(const Writer *writer, const Layout *layout, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
@@ -33,7 +25,7 @@ static bool write_once(const Writer *writer, const Layout *layout, WriteKind kin
 static bool may_skip(const Writer *writer, const TableWrite *table_write, WriteKind kind, const Error *error)
 {
     const Tolerance needed = error->kind == ERROR_VALUE ? TOLERATE_VALUES : TOLERATE_REPEATS;
-    return table_write->mapping.rejects && writer->tolerance >= needed && error->kind != ERROR_FOREIGN_KEY &&
+    return table_write->rejects && writer->tolerance >= needed && error->kind != ERROR_FOREIGN_KEY &&
            (kind == WRITE_INSERT || kind == WRITE_INSERT_MISSING || kind == WRITE_UPDATE) &&
            !writer->write_set->target->connection.failed;
 }
@@ -42,11 +34,11 @@ static bool may_skip(const Writer *writer, const TableWrite *table_write, WriteK
 static bool replace_short_indexes(const Writer *writer, const TableWrite *table_write, const Value *row,
                                   const Error *refusal)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     Session *target = writer->write_set->target;
     const SchemaOps *schema = target->dialect->schema;
     if (!schema->replace_short_indexes || !writer->write_set->kept_in_step ||
-        table_write->creation == CREATION_NONE || mapping->source->dialect == target->dialect ||
+        table_write->mapping->creation == CREATION_NONE || mapping->source->dialect == target->dialect ||
         !writer->name_rows || target->connection.failed)
         return false;
     Arena arena = {0};
@@ -75,18 +67,18 @@ static bool write_halving(const Writer *writer, const TableWrite *table_write, c
         return true;
     if (!error_blames_rows(error))
         return false;
-    if (rows->count == 1 && layout == &table_write->mapping.layout) {
+    if (rows->count == 1 && layout == &table_write->mapping->layout) {
         if (replace_short_indexes(writer, table_write, rows->values, error)) {
             error_clear(error);
             return write_halving(writer, table_write, layout, kind, rows, changed, error);
         }
         Arena arena = {0};
-        error_prefix(error, "row %s", mapping_show_key(&table_write->mapping, rows->values, &arena));
-        mapping_note_failed_row(&table_write->mapping, rows->values, table_write->mapping.to_types, error);
+        error_prefix(error, "row %s", mapping_show_key(table_write->mapping, rows->values, &arena));
+        mapping_note_failed_row(table_write->mapping, rows->values, table_write->mapping->to_types, error);
         arena_free(&arena);
         if (may_skip(writer, table_write, kind, error)) {
-            error_prefix(error, "table %s", table_write->mapping.label);
-            return rejects_take(&table_write->mapping, REJECT_REFUSED, rows->values, 1, error);
+            error_prefix(error, "table %s", table_write->mapping->label);
+            return rejects_take(table_write->rejects, REJECT_REFUSED, rows->values, 1, error);
         }
     }
     if (rows->count == 1 || !writer->name_rows || writer->write_set->target->connection.failed)
@@ -104,12 +96,12 @@ bool writer_fail(const Writer *writer, const TableWrite *table_write, Error *err
         return false;
     writer->write_set->failed_table = table_write;
     if (error_blames_rows(error))
-        remedy_advise(&table_write->mapping,
+        remedy_advise(table_write->mapping,
                       error->kind == ERROR_UNIQUE && table_write->loading == LOADING_APPEND
                           ? "Use --upsert to update the rows whose keys the target has."
                           : "Mend the row at the source, or what the target has against it.",
                       NULL, error);
-    return FAIL_IN(error, "table %s", table_write->mapping.label);
+    return FAIL_IN(error, "table %s", table_write->mapping->label);
 }
 
 bool writer_write(Writer *writer, const TableWrite *table_write, const Layout *layout, WriteKind kind,
@@ -117,7 +109,7 @@ bool writer_write(Writer *writer, const TableWrite *table_write, const Layout *l
 {
     int64_t count = 0;
     for (size_t first = 0; first < rows->count;) {
-        const Rows slice = rows_slice(rows, first, writer_slice(writer, rows, first));
+        const Rows slice = rows_for_statement(writer->write_set->target, rows, first);
         if (!log_may_continue(writer->write_set->target->log, error))
             return false;
         if (!write_halving(writer, table_write, layout, kind, &slice, &count, error))
@@ -132,55 +124,7 @@ bool writer_write(Writer *writer, const TableWrite *table_write, const Layout *l
 static bool write_own(Writer *writer, const TableWrite *table_write, WriteKind kind, const Rows *rows,
                       int64_t *changed, Error *error)
 {
-    return writer_write(writer, table_write, &table_write->mapping.layout, kind, rows, changed, error);
-}
-
-typedef struct LookUp {
-    const Mapping *mapping;
-    NetRules rules;
-    const Rows *rows;
-    size_t first;
-    MatchVisitor *visit;
-    void *context;
-} LookUp;
-
-static bool visit_match(void *context, Value *row, Error *error)
-{
-    const LookUp *look = context;
-    const size_t index = look->first + (size_t)row[0].integer;
-    Buffer wanted = {0};
-    Buffer found = {0};
-    net_key(look->rules, rows_at(look->rows, index), look->mapping->to_types, &wanted);
-    net_key(look->rules, row + 1, look->mapping->to_types, &found);
-    const bool same_key =
-        record_compare((Record){wanted.data, wanted.size}, (Record){found.data, found.size}) == 0;
-    buffer_free(&wanted);
-    buffer_free(&found);
-    return look->visit(look->context, index, row + 1, same_key, error);
-}
-
-bool writer_look_up(Writer *writer, const TableWrite *table_write, const Rows *rows, bool key_only,
-                    MatchVisitor *visit, void *context, Error *error)
-{
-    const WriteSet *write_set = writer->write_set;
-    const Mapping *mapping = &table_write->mapping;
-    bool ok = true;
-    for (size_t first = 0; ok && first < rows->count;) {
-        Arena arena = {0};
-        const Rows slice = rows_slice(rows, first, writer_slice(writer, rows, first));
-        LookUp look = {mapping, mapping_rules(mapping, NET_CHANGES, &arena), rows, first, visit, context};
-        Selection selection = {0};
-        selection_add(&selection, &arena, "v.n", (Type){.kind = TYPE_INTEGER});
-        mapping_add_target_fields(mapping, "t", key_only, &arena, &selection);
-        statement_match(write_set->target, &mapping->layout, &slice, NULL, NULL, &arena, &selection);
-        if (writer->filter)
-            selection.from = arena_format(&arena, "%s %s", selection.from, writer->filter);
-        ok = cursor_each(write_set->target, &selection, write_set->ctx->limits.batch, visit_match, &look,
-                         error);
-        arena_free(&arena);
-        first += slice.count;
-    }
-    return ok;
+    return writer_write(writer, table_write, &table_write->mapping->layout, kind, rows, changed, error);
 }
 
 typedef struct Overwriting {
@@ -195,7 +139,7 @@ static bool note_overwritten(void *context, size_t index, const Value *found, bo
     const Overwriting *o = context;
     if (same_key && o->must_be_new) {
         error_set(error, MSG_DUPLICATE_KEY, "table %s: the key of a new row is taken",
-                  o->table_write->mapping.label);
+                  o->table_write->mapping->label);
         error->kind = ERROR_UNIQUE;
         return false;
     }
@@ -213,7 +157,8 @@ static bool respell_present(Writer *writer, const TableWrite *table_write, const
                         rows->count};
     for (size_t r = 0; r < 2 * rows->count; r++)
         memcpy(pairs.values + r * rows->width, rows_at(rows, r / 2), rows->width * sizeof(Value));
-    const bool ok = writer_look_up(writer, table_write, rows, true, note_overwritten, &overwriting, error) &&
+    const bool ok = lookup_rows(table_write_lookup(writer->write_set, table_write, true), rows,
+                                note_overwritten, &overwriting, error) &&
                     write_own(writer, table_write, WRITE_REKEY, &pairs, present, error);
     free(pairs.values);
     return ok;
@@ -225,7 +170,7 @@ static bool upsert(Writer *writer, const TableWrite *table_write, const Rows *ro
     int64_t present = 0;
     *inserted = 0;
     if (respell ? !respell_present(writer, table_write, rows, &present, error)
-                : layout_is_updatable(&table_write->mapping.layout) &&
+                : layout_is_updatable(&table_write->mapping->layout) &&
                       !write_own(writer, table_write, WRITE_UPDATE, rows, &present, error))
         return false;
     if (present < (int64_t)rows->count &&
@@ -233,13 +178,13 @@ static bool upsert(Writer *writer, const TableWrite *table_write, const Rows *ro
         return false;
     /* Fewer rows than were given: two of them have met under one key. */
     return !respell || present + *inserted >= (int64_t)rows->count ||
-           writer_look_up(writer, table_write, rows, true, note_overwritten,
-                          &(Overwriting){writer, table_write, rows, false}, error);
+           lookup_rows(table_write_lookup(writer->write_set, table_write, true), rows, note_overwritten,
+                       &(Overwriting){writer, table_write, rows, false}, error);
 }
 
 bool writer_insert(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error)
 {
-    const bool loose = table_write->mapping.loose_key;
+    const bool loose = table_write->mapping->loose_key;
     int64_t inserted = 0;
     if ((!writer->rework || table_write->strict) && !loose && !table_write->upserts)
         return write_own(writer, table_write, WRITE_INSERT, rows, NULL, error);
@@ -259,7 +204,7 @@ bool writer_update(Writer *writer, TableWrite *table_write, const Rows *rows, Er
 
 bool writer_change(Writer *writer, TableWrite *table_write, const Rows *pairs, Error *error)
 {
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     const size_t width = mapping->layout.width;
     bool ok = true;
     for (size_t r = 0; ok && r < pairs->count; r++) {
@@ -295,11 +240,12 @@ static bool keep_exact(void *context, size_t index, const Value *found, bool sam
 bool writer_delete(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error)
 {
     /* Under a loose key, deleting 'bob' must not take the 'Bob' that has just been written. */
-    const bool loose = table_write->mapping.loose_key;
+    const bool loose = table_write->mapping->loose_key;
     Batch exact = batch_make(rows->width, writer->write_set->ctx->limits.batch);
     const Rows *doomed = loose ? &exact.rows : rows;
     int64_t deleted = 0;
-    const bool ok = (!loose || writer_look_up(writer, table_write, rows, true, keep_exact, &exact, error)) &&
+    const bool ok = (!loose || lookup_rows(table_write_lookup(writer->write_set, table_write, true), rows,
+                                           keep_exact, &exact, error)) &&
                     side_effects_watch_delete(writer, table_write, doomed, error) &&
                     write_own(writer, table_write, WRITE_DELETE, doomed, &deleted, error);
     batch_free(&exact);
@@ -318,12 +264,6 @@ bool writer_remove(Writer *writer, TableWrite *table_write, const Rows *rows, Er
     return ok;
 }
 
-void writer_free(Writer *writer)
-{
-    sorter_free(writer->side_effects);
-    writer->side_effects = NULL;
-}
-
 typedef struct Gatherer {
     const DeltaScan *pass;
     size_t width;
@@ -338,7 +278,7 @@ static Gatherer gatherer_make(const DeltaScan *pass)
 {
     const WriteSet *write_set = pass->writer->write_set;
     const TableWrite *table_write = pass->table_write;
-    const size_t width = table_write->mapping.layout.width;
+    const size_t width = table_write->mapping->layout.width;
     const size_t extra = pass->form == FORM_PAIRS ? width : pass->form == FORM_COUNTED;
     return (Gatherer){.pass = pass,
                       .width = width,
@@ -424,8 +364,8 @@ bool delta_scan_write_all(const DeltaScan *pass, WriteKind kind, int64_t *change
 {
     Session *target = pass->writer->write_set->target;
     Gatherer gatherer = gatherer_make(pass);
-    const bool ok = target->dialect->rows->write_all(target, &pass->table_write->mapping.layout, kind, gather,
-                                                     &gatherer, changed, error);
+    const bool ok = target->dialect->rows->write_all(target, &pass->table_write->mapping->layout, kind,
+                                                     gather, &gatherer, changed, error);
     gatherer_free(&gatherer);
     return ok || writer_fail(pass->writer, pass->table_write, error);
 }
@@ -442,8 +382,8 @@ bool pipeline_is_possible(const Writer *writer, const TableWrite *table_write, D
 {
     const Session *target = writer->write_set->target;
     const RowOps *ops = target->dialect->rows;
-    const Mapping *mapping = &table_write->mapping;
-    if (table_write->delta.counts[kind] == 0 || writer->rework || writer->name_rows || mapping->rejects ||
+    const Mapping *mapping = table_write->mapping;
+    if (table_write->delta.counts[kind] == 0 || writer->rework || writer->name_rows || table_write->rejects ||
         !ops->write_all || !ops->can_write_all(target, &mapping->layout))
         return false;
     switch (kind) {

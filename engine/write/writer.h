@@ -5,27 +5,6 @@
 #include "base/sorter.h"
 #include "engine/write/write_set.h"
 
-/* Which of the server's refusals cost only their row, where its mapping has rejects. */
-typedef enum Tolerance {
-    TOLERATE_NOTHING,
-    TOLERATE_VALUES,
-    TOLERATE_REPEATS /* of a unique value, too */
-} Tolerance;
-
-struct Writer {
-    WriteSet *write_set;
-    bool rework;    /* an insert may find its key present */
-    bool name_rows; /* find the row that the server refuses; costs a savepoint for each statement */
-    bool replaying; /* every key that the deltas hold will be written again afterwards */
-    bool replayed;
-    const char *filter;   /* ends the query of writer_look_up(); or NULL */
-    bool parks;           /* so an update that is left out would leave a made-up value behind */
-    Tolerance tolerance;  /* needs `name_rows` */
-    Sorter *side_effects; /* see side effects.h */
-};
-
-void writer_free(Writer *writer);
-
 /* Adds the table, and advice, to the error of a write. Returns false. */
 bool writer_fail(const Writer *writer, const TableWrite *table_write, Error *error);
 
@@ -42,15 +21,6 @@ MUST_CHECK bool writer_change(Writer *writer, TableWrite *table_write, const Row
 MUST_CHECK bool writer_delete(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error);
 /* Each row is followed by the number of its copies. */
 MUST_CHECK bool writer_remove(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error);
-
-/* Visits the target's rows that have the keys of `rows`. `same_key` is false where they are only equal to the
- * target. */
-typedef bool MatchVisitor(void *context, size_t index, const Value *found, bool same_key, Error *error);
-MUST_CHECK bool writer_look_up(Writer *writer, const TableWrite *table_write, const Rows *rows, bool key_only,
-                               MatchVisitor *visit, void *context, Error *error);
-
-/* How many of these rows one statement may take. */
-size_t writer_slice(const Writer *writer, const Rows *rows, size_t first);
 
 /* One pass over a table write's deltas, which gathers the rows of some kinds into batches. */
 

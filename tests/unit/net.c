@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "engine/write/net.h"
+#include "engine/net.h"
 
 enum {
     KEY,

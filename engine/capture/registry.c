@@ -1,4 +1,4 @@
-#include "engine/capture/source_table.h"
+#include "engine/capture/registry.h"
 
 #include "engine/capture/registration_options.h"
 #include "engine/mapping/target_types.h"
@@ -73,10 +73,10 @@ bool source_describe(Session *session, Registered origin, Arena *arena, SourceTa
                       .table = table,
                       .columns = registration_columns(session, table, registration, origin.extension, arena),
                       .condensed = registration->condensed == CONDENSED_YES,
-                      .changes = copy_name(&registration->changes, arena)};
+                      .changes_in = copy_name(&registration->changes, arena)};
     source->before_images = source->kind == SOURCE_CAPTURED && registration->before_prefix;
     if (source->kind == SOURCE_STAGED) {
-        source->changes = table->name;
+        source->changes_in = table->name;
         source->key = find_staged_key(table, origin.extension, arena);
     }
     return true;
@@ -92,7 +92,7 @@ bool source_describe_ccd(const SourceTable *source, Registered origin, Arena *ar
                          .kind = SOURCE_STAGED,
                          .table = source->table,
                          .condensed = origin.registration->ccd_condensed == CONDENSED_YES,
-                         .changes = table->name,
+                         .changes_in = table->name,
                          .key = name_list_unpack(origin.extension->key_columns, arena)};
     for (size_t i = 0; i < source->columns.count; i++) {
         const Column *column = source->columns.items[i].column;
@@ -107,13 +107,51 @@ bool source_describe_ccd(const SourceTable *source, Registered origin, Arena *ar
     return true;
 }
 
-const CapturedColumn *source_column(const SourceTable *source, const char *name, bool before)
+bool member_plan_stored(const Subscription *subscription, const MemberRows *rows, Arena *arena,
+                        MemberPlan *plan, Error *error)
 {
-    for (size_t i = 0; i < source->columns.count; i++) {
-        const CapturedColumn *captured = &source->columns.items[i];
-        if (before ? source->before_images && text_equal(captured->before, name)
-                   : text_equal(captured->column->name, name))
-            return captured;
+    Registered origin;
+    SourceTable source;
+    return registered_read(subscription->source, &rows->member.source, arena, &origin, error) &&
+           source_describe(subscription->source, origin, arena, &source, error) &&
+           member_plan(subscription, rows, &source, arena, plan, error) &&
+           mapping_bind_existing(&plan->mapping, arena, error);
+}
+
+bool registration_has_triggers(const Registration *registration)
+{
+    return registration->changes.name != NULL;
+}
+
+bool registration_changed_since(const Registration *registration, int64_t position)
+{
+    return registration->new_synchpoint > position;
+}
+
+int64_t registration_oldest_position(const Registration *registration)
+{
+    return registration->structure == STRUCTURE_CCD ? registration->ccd_old_synchpoint
+                                                    : registration->old_synchpoint;
+}
+
+bool registered_view_changed_since(Registered view, const Registrations *all, int64_t position)
+{
+    Arena arena = {0};
+    const NameList tables = registration_base_tables(view.extension, &arena);
+    bool changed = tables.count == 0 || view.registration->old_synchpoint > position;
+    for (size_t i = 0; i < tables.count; i++) {
+        const Registration *table = registrations_find(all, &tables.items[i]);
+        changed = changed || !table || table->new_synchpoint > position || table->old_synchpoint > position;
     }
-    return NULL;
+    arena_free(&arena);
+    return changed;
+}
+
+NameList registrations_change_storage(const Registrations *all, Arena *arena)
+{
+    NameList tables = {0};
+    for (size_t i = 0; i < all->count; i++)
+        if (registration_has_triggers(&all->items[i]))
+            *LIST_PUSH(arena, tables) = all->items[i].changes;
+    return tables;
 }

@@ -1,20 +1,18 @@
-#include "engine/mapping/row_query.h"
+#include "engine/mapping/source_table.h"
 
+#include "catalog/store.h"
+#include "catalog/tables.h"
 #include "engine/mapping/target_types.h"
 #include "engine/sql/expression.h"
-
-enum {
-    FIELDS = 4
-};
 
 static const struct {
     const char *field;
     const char *alias;
     Fill fill;
-} fields[FIELDS] = {{FIELD_UNIT, UNIT_COLUMN, FILL_UNIT},
-                    {FIELD_SEQUENCE, SEQUENCE_COLUMN, FILL_SEQUENCE},
-                    {FIELD_OPERATION, OPERATION_COLUMN, FILL_OPERATION},
-                    {FIELD_TIME, TIME_COLUMN, FILL_TIME}};
+} fields[CHANGE_FIELDS] = {{FIELD_UNIT, UNIT_COLUMN, FILL_UNIT},
+                           {FIELD_SEQUENCE, SEQUENCE_COLUMN, FILL_SEQUENCE},
+                           {FIELD_OPERATION, OPERATION_COLUMN, FILL_OPERATION},
+                           {FIELD_TIME, TIME_COLUMN, FILL_TIME}};
 
 static bool has_own(const SourceTable *source, const char *name)
 {
@@ -24,9 +22,9 @@ static bool has_own(const SourceTable *source, const char *name)
     return false;
 }
 
-static void add_fields(Sql *sql, const SourceTable *source, const char *const values[FIELDS])
+void row_query_add_fields(Sql *sql, const SourceTable *source, const char *const values[CHANGE_FIELDS])
 {
-    for (size_t i = 0; i < FIELDS; i++) {
+    for (size_t i = 0; i < CHANGE_FIELDS; i++) {
         sql_add_item(sql, i, ", ", "%s AS %s", values[i], fields[i].field);
         if (!has_own(source, fields[i].alias))
             sql_add(sql, ", %s AS %s", values[i], fields[i].alias);
@@ -34,8 +32,8 @@ static void add_fields(Sql *sql, const SourceTable *source, const char *const va
 }
 
 /* Without a before image, a NULL of the column's type stands in. */
-static void add_column(Sql *sql, const SourceTable *source, const CapturedColumn *captured, const char *value,
-                       const char *before)
+void row_query_add_column(Sql *sql, const SourceTable *source, const CapturedColumn *captured,
+                          const char *value, const char *before)
 {
     sql_add(sql, ", %s AS %I", value, captured->column->name);
     if (source->before_images)
@@ -46,8 +44,8 @@ static void add_column(Sql *sql, const SourceTable *source, const CapturedColumn
 /* A cast would do on one engine, and make a number of the text on another. */
 const char *row_query_time(const Session *session, int64_t time, Arena *arena)
 {
-    return session_format(session, arena, "coalesce((SELECT IBMSNAP_LOGMARKER FROM %C WHERE 1 = 0), %s)",
-                          UNITS_TABLE, store_time(arena, time));
+    return session_format(session, arena, "coalesce((SELECT SYNCHTIME FROM %C WHERE 1 = 0), %s)",
+                          REGISTER_TABLE, store_time(arena, time));
 }
 
 static void add_live_rows(Sql *sql, const SourceTable *source, const char *rows)
@@ -73,86 +71,28 @@ static void add_live_rows(Sql *sql, const SourceTable *source, const char *rows)
     sql_add(sql, ")) AS c WHERE dpr$place = 1 AND c." OPERATION_COLUMN " <> 'D'");
 }
 
-const char *row_query_of_table(const SourceTable *source, LoadMetadata stamp, Arena *arena)
+const char *row_query_of_table(const SourceTable *source, LoadMetadata metadata, Arena *arena)
 {
     const Session *session = source->session;
     const char *rows = session->dialect->rows->own_rows(session, source->table, arena);
     const char *number = session->dialect->basic_sql ? "%q" : "CAST(%q AS BIGINT)";
-    const char *const values[FIELDS] = {session_format(session, arena, number, stamp.unit),
-                                        session_format(session, arena, number, (int64_t)LOADED_SEQUENCE),
-                                        "'I'", row_query_time(session, stamp.time, arena)};
+    const char *const values[CHANGE_FIELDS] = {
+        session_format(session, arena, number, metadata.unit),
+        session_format(session, arena, number, (int64_t)LOADED_SEQUENCE), "'I'",
+        row_query_time(session, metadata.time, arena)};
     Sql sql = session_sql(session);
     sql_add(&sql, "(SELECT ");
-    add_fields(&sql, source, values);
+    row_query_add_fields(&sql, source, values);
     for (size_t i = 0; i < source->columns.count; i++) {
         const CapturedColumn *captured = &source->columns.items[i];
-        add_column(&sql, source, captured, session_format(session, arena, "c.%I", captured->origin), NULL);
+        row_query_add_column(&sql, source, captured, session_format(session, arena, "c.%I", captured->origin),
+                             NULL);
     }
     sql_add(&sql, " FROM ");
     if (source->kind == SOURCE_STAGED)
         add_live_rows(&sql, source, rows);
     else
         sql_add(&sql, "%s c", rows);
-    sql_add(&sql, ")");
-    return sql_finish(&sql, arena);
-}
-
-static void add_staged_changes(Sql *sql, const SourceTable *source, Range range, Arena *arena)
-{
-    static const char *const values[FIELDS] = {"c." UNIT_COLUMN, "c." SEQUENCE_COLUMN, "c." OPERATION_COLUMN,
-                                               "c." TIME_COLUMN};
-    add_fields(sql, source, values);
-    for (size_t i = 0; i < source->columns.count; i++) {
-        const CapturedColumn *captured = &source->columns.items[i];
-        add_column(sql, source, captured, session_format(source->session, arena, "c.%I", captured->after),
-                   NULL);
-    }
-    sql_add(sql, " FROM %T AS c WHERE c." UNIT_COLUMN " > %q AND c." UNIT_COLUMN " <= %q", &source->changes,
-            range.after, range.through);
-}
-
-/* With no range, all of them. */
-static void add_captured_changes(Sql *sql, const SourceTable *source, const Range *range, bool before,
-                                 Arena *arena)
-{
-    const Session *session = source->session;
-    const CaptureOps *capture = session->dialect->capture;
-    const char *const values[FIELDS] = {range ? "u." UNIT_COLUMN : "CAST(0 AS BIGINT)", "c." SEQUENCE_COLUMN,
-                                        before ? "'" BEFORE_IMAGE "'" : "c." OPERATION_COLUMN,
-                                        range ? "u." TIME_COLUMN : row_query_time(session, NO_NUMBER, arena)};
-    add_fields(sql, source, values);
-    for (size_t i = 0; i < source->columns.count; i++) {
-        const CapturedColumn *captured = &source->columns.items[i];
-        const char *old = capture->image(session, captured->column, captured->before, arena);
-        add_column(sql, source, captured,
-                   before ? old : capture->image(session, captured->column, captured->after, arena),
-                   before ? NULL : old);
-    }
-    const char *wanted = before ? "c." OPERATION_COLUMN " = 'U'" : "1 = 1";
-    sql_add(sql, " FROM %s",
-            range ? changes_where(session, &source->changes, *range, wanted, arena)
-                  : session_format(session, arena, "%T AS c WHERE %s", &source->changes, wanted));
-    if (source->only)
-        sql_add(sql, " AND %s", source->only);
-}
-
-const char *frame_of_changes(const SourceTable *source, Range range, bool before, Arena *arena)
-{
-    Sql sql = session_sql(source->session);
-    sql_add(&sql, "(SELECT ");
-    if (source->kind == SOURCE_STAGED)
-        add_staged_changes(&sql, source, range, arena);
-    else
-        add_captured_changes(&sql, source, &range, before, arena);
-    sql_add(&sql, ")");
-    return sql_finish(&sql, arena);
-}
-
-const char *frame_of_kept_changes(const SourceTable *source, bool before, Arena *arena)
-{
-    Sql sql = session_sql(source->session);
-    sql_add(&sql, "(SELECT ");
-    add_captured_changes(&sql, source, NULL, before, arena);
     sql_add(&sql, ")");
     return sql_finish(&sql, arena);
 }
@@ -173,7 +113,7 @@ Probe row_query_probe(const SourceTable *source, bool of_changes, Arena *arena)
         *before = *captured->column;
         before->name = captured->before;
     }
-    for (size_t i = 0; of_changes && i < FIELDS; i++)
+    for (size_t i = 0; of_changes && i < CHANGE_FIELDS; i++)
         if (!has_own(source, fields[i].alias))
             *LIST_PUSH(arena, columns) = overhead_column(
                 session, session_fold(session, fields[i].alias, arena), fields[i].fill, arena);
@@ -193,10 +133,21 @@ bool row_query_names_change(const SourceTable *source, const char *sql)
 {
     const TokenRules rules = source->session->dialect->token_rules;
     bool late = false;
-    for (size_t i = 0; i < FIELDS; i++)
+    for (size_t i = 0; i < CHANGE_FIELDS; i++)
         late =
             late || (!has_own(source, fields[i].alias) && expression_mentions(sql, rules, fields[i].alias));
     for (size_t i = 0; source->before_images && i < source->columns.count; i++)
         late = late || expression_mentions(sql, rules, source->columns.items[i].before);
     return late;
+}
+
+const CapturedColumn *source_column(const SourceTable *source, const char *name, bool before)
+{
+    for (size_t i = 0; i < source->columns.count; i++) {
+        const CapturedColumn *captured = &source->columns.items[i];
+        if (before ? source->before_images && text_equal(captured->before, name)
+                   : text_equal(captured->column->name, name))
+            return captured;
+    }
+    return NULL;
 }

@@ -1,15 +1,9 @@
-/* A registered source as a member sees it: its table, the columns on offer, and where its changes are. */
-#ifndef DPR_ENGINE_CAPTURE_SOURCE_TABLE_H
-#define DPR_ENGINE_CAPTURE_SOURCE_TABLE_H
+/* Reads what a server's control tables say of its registered tables, and describes those for members. */
+#ifndef DPR_ENGINE_CAPTURE_REGISTRY_H
+#define DPR_ENGINE_CAPTURE_REGISTRY_H
 
 #include "catalog/source.h"
-
-typedef enum SourceKind {
-    SOURCE_CAPTURED, /* by triggers */
-    SOURCE_VIEW,     /* computed again when one of its tables has changed */
-    SOURCE_STAGED,   /* a CCD, whose rows are its changes */
-    SOURCE_STATIC    /* has no changes, and is only ever loaded */
-} SourceKind;
+#include "engine/mapping/member_plan.h"
 
 /* Its two control rows. */
 typedef struct Registered {
@@ -23,18 +17,6 @@ typedef struct Registry {
     RegistrationExts extensions;
     PruneControls prune_controls;
 } Registry;
-
-typedef struct SourceTable {
-    Session *session;
-    SourceKind kind;
-    const Table *table;
-    CapturedColumns columns;
-    bool before_images; /* members may name them */
-    bool condensed;
-    Name changes;     /* the change table, or the CCD */
-    TextList key;     /* of a CCD, where it is known */
-    const char *only; /* a further condition on its captured changes, which are called c; or NULL */
-} SourceTable;
 
 /* With the prune controls of one set, or of all where `set` is NULL. */
 MUST_CHECK bool registry_read(Session *session, const SetKey *set, Arena *arena, Registry *registry,
@@ -53,7 +35,20 @@ MUST_CHECK bool source_describe(Session *session, Registered origin, Arena *aren
 MUST_CHECK bool source_describe_ccd(const SourceTable *source, Registered origin, Arena *arena,
                                     SourceTable *ccd, Error *error);
 
-/* By its own name, or with `before` by that of its before image. NULL where there is none. */
-const CapturedColumn *source_column(const SourceTable *source, const char *name, bool before);
+/* Plans and binds a member, from its source's registration as it is now. */
+MUST_CHECK bool member_plan_stored(const Subscription *subscription, const MemberRows *rows, Arena *arena,
+                                   MemberPlan *plan, Error *error);
+
+/* Whether the table is captured by triggers of its own. */
+bool registration_has_triggers(const Registration *registration);
+/* Whether it had a change after this position when its row was read. capture_catch_up() brings that row up to
+ * date. */
+bool registration_changed_since(const Registration *registration, int64_t position);
+/* The earliest position from which a reader can still get all its changes. */
+int64_t registration_oldest_position(const Registration *registration);
+/* Whether one of the tables that a registered view reads has changed after this position. */
+bool registered_view_changed_since(Registered view, const Registrations *all, int64_t position);
+/* The tables in which capture keeps the changes of these registrations, for granting rights on them. */
+NameList registrations_change_storage(const Registrations *all, Arena *arena);
 
 #endif

@@ -6,8 +6,8 @@
  * the before image, plus the after image), a refresh (minus the target, plus the source) and verification.
  * Memory is bounded.
  */
-#ifndef DPR_ENGINE_WRITE_NET_H
-#define DPR_ENGINE_WRITE_NET_H
+#ifndef DPR_ENGINE_NET_H
+#define DPR_ENGINE_NET_H
 
 #include "base/spool.h"
 #include "base/type.h"

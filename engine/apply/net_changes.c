@@ -1,120 +1,18 @@
-#include "engine/apply/condense.h"
+#include "engine/apply/net_changes.h"
 
 #include "base/sorter.h"
-#include "engine/capture/change_order.h"
-#include "engine/capture/change_reader.h"
+#include "engine/mapping/target_types.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
-typedef struct Condenser {
-    const Fetch *fetch;
-    const Mapping *mapping;
-    NetRules rules;
-    Net *net;
-    Latest *latest;
-    ChangePos start; /* what is not after it is passed over */
-    ChangePos last_truncation;
-    ChangePos last_gap;
-    Buffer key;
-    uint64_t moved_keys; /* 0 while each update has left its key alone */
-} Condenser;
-
-/* The two images of an update cancel here unless their keys differ. */
-static void watch_key(Condenser *condenser, const Image *image)
-{
-    buffer_truncate(&condenser->key, 0);
-    net_key(condenser->rules, image->row, condenser->mapping->from_types, &condenser->key);
-    condenser->moved_keys ^=
-        XXH3_64bits_withSeed(condenser->key.data, condenser->key.size, (uint64_t)image->logged);
-}
-
-/* A target that keeps its deletes wants to know what the truncation took. It adds nothing to the sum. */
-static bool add_vanished(Condenser *condenser, const Image *image, Error *error)
-{
-    const Type *types = condenser->mapping->from_types;
-    return (!condenser->net || (net_add(condenser->net, image->row, types, PLUS, error) &&
-                                net_add(condenser->net, image->row, types, MINUS, error))) &&
-           latest_add(condenser->latest, image, error);
-}
-
-static bool add_image(void *context, const Image *image, Error *error)
-{
-    Condenser *condenser = context;
-    if (image_is_marker(image)) {
-        ChangePos *last =
-            image->operation == OPERATION_TRUNCATE ? &condenser->last_truncation : &condenser->last_gap;
-        if (change_pos_is_after(image->pos, *last))
-            *last = image->pos;
-        return true;
-    }
-    if (!change_pos_is_after(image->pos, condenser->start))
-        return condenser->mapping->keeps != KEEP_LAST || add_vanished(condenser, image, error);
-    if (image->operation == OPERATION_UPDATE && condenser->fetch->state->member->key_change)
-        watch_key(condenser, image);
-    return (!condenser->net ||
-            net_add(condenser->net, image->row, condenser->mapping->from_types, image->sign, error)) &&
-           (!condenser->latest || latest_add(condenser->latest, image, error));
-}
-
-static bool add_up(Condenser *condenser, Error *error)
-{
-    const MemberState *state = condenser->fetch->state;
-    const bool staged = state->feed->kind == SOURCE_STAGED;
-    net_free(condenser->net);
-    latest_free(condenser->latest);
-    condenser->net =
-        staged ? NULL : net_new(condenser->rules, condenser->fetch->write_set->ctx->limits.sort_bytes);
-    condenser->latest = staged || state->inexact || mapping_has_metadata(condenser->mapping)
-                            ? latest_new(condenser->fetch, condenser->net, condenser->start)
-                            : NULL;
-    return condenser->latest ? change_order_read(condenser->fetch, true, add_image, condenser, error)
-                             : images_read(condenser->fetch, add_image, condenser, error);
-}
-
-/* A truncation waits for every writer of its table, so the order tells what came before it. */
-static bool condense(Condenser *condenser, Error *error)
-{
-    const Fetch *fetch = condenser->fetch;
-    TableWrite *table_write = fetch->state->table_write;
-    bool truncated = false;
-    if (fetch->state->inexact && !condenser->mapping->keyed)
-        return markers_fail(table_write,
-                            "it has no key, and its source was written while it was loaded by hand", error);
-    if (!add_up(condenser, error))
-        return false;
-    if (change_pos_is_after(condenser->last_gap, condenser->last_truncation))
-        return markers_fail(table_write, NOT_RECORDED, error);
-    if (condenser->last_gap.unit > 0 && member_has_history(fetch->state->member) &&
-        !markers_check(fetch, &truncated, error))
-        return false;
-
-    condenser->start = condenser->last_truncation;
-    table_write->truncated = condenser->start.unit > 0;
-    table_write->rekeys = condenser->moved_keys != 0 && condenser->mapping->keeps == KEEP_CURRENT;
-    if (table_write->truncated && !add_up(condenser, error))
-        return false;
-    if (condenser->latest ? latest_fill(condenser->latest, error)
-                          : delta_fill(&table_write->delta, &fetch->write_set->spool, condenser->mapping,
-                                       condenser->net, IN_SOURCE_SPACE, error))
-        return true;
-    return error->id == MSG_DUPLICATE_KEY && !member_has_history(fetch->state->member) &&
-           markers_fail(table_write, "its changes leave two rows under one key", error);
-}
-
-bool condense_changes(const Fetch *fetch, Error *error)
-{
-    const Mapping *mapping = &fetch->state->table_write->mapping;
-    Condenser condenser = {.fetch = fetch,
-                           .mapping = mapping,
-                           .rules = mapping_rules(mapping, NET_CHANGES, fetch->write_set->arena)};
-    const bool ok = condense(&condenser, error);
-    latest_free(condenser.latest);
-    net_free(condenser.net);
-    buffer_free(&condenser.key);
-    return ok;
-}
+/*
+ * The last change of each key is needed by targets that record when and how a row changed, and where changes
+ * cannot be added up: those of a CCD, or those on top of a load by hand. Where there is a sum, it says what
+ * the row is. The last change gives the metadata, and decides alone where the sum is zero.
+ */
+typedef struct Latest Latest;
 
 /* What one key's images come to. */
 typedef struct Trace {
@@ -125,9 +23,8 @@ typedef struct Trace {
 } Trace;
 
 struct Latest {
-    const MemberState *state;
+    const MemberChanges *changes;
     TableWrite *table_write;
-    Spool *spool;
     NetRules rules;
     Net *net;
     ChangePos truncation;
@@ -143,16 +40,16 @@ struct Latest {
     char operation[2];
 };
 
-Latest *latest_new(const Fetch *fetch, Net *net, ChangePos truncation)
+static Latest *latest_new(const MemberChanges *changes, Net *net, ChangePos truncation)
 {
     Latest *latest = memory_zeroed(1, sizeof *latest);
-    latest->state = fetch->state;
-    latest->table_write = fetch->state->table_write;
-    latest->spool = &fetch->write_set->spool;
-    latest->rules = mapping_rules(&latest->table_write->mapping, NET_CHANGES, fetch->write_set->arena);
+    latest->changes = changes;
+    latest->table_write = changes->table_write;
+
+    latest->rules = mapping_rules(latest->table_write->mapping, NET_CHANGES, changes->write_set->arena);
     latest->net = net;
     latest->truncation = truncation;
-    latest->sorter = sorter_new(fetch->write_set->ctx->limits.sort_bytes);
+    latest->sorter = sorter_new(changes->write_set->ctx->limits.sort_bytes);
     latest->rows = memory_zeroed(3 * latest->rules.width, sizeof(Value));
     return latest;
 }
@@ -169,9 +66,9 @@ static bool refuse_null_key(const Mapping *mapping, const Value *row, Error *err
 }
 
 /* A row whose key has a NULL is refused only if it is still there: the sum tells. */
-bool latest_add(Latest *latest, const Image *image, Error *error)
+static bool latest_add(Latest *latest, const Image *image, Error *error)
 {
-    const Mapping *mapping = &latest->table_write->mapping;
+    const Mapping *mapping = latest->table_write->mapping;
     buffer_truncate(&latest->key, 0);
     buffer_truncate(&latest->payload, 0);
     if (!net_key(latest->rules, image->row, mapping->from_types, &latest->key))
@@ -217,14 +114,15 @@ static bool trace_key(Latest *latest, Error *error)
 
 static const Value *stamp_row(Latest *latest, const Value *row, const Image *last, Operation operation)
 {
-    const Mapping *mapping = &latest->table_write->mapping;
+    const Mapping *mapping = latest->table_write->mapping;
     Value *stamped = latest->rows + latest->rules.width;
     for (size_t i = 0; i < latest->rules.width; i++)
         stamped[i] = mapping->columns.items[i].fill == FILL_VALUE ? row[i] : last->row[i];
     latest->operation[0] = (char)operation;
     mapping_set_metadata(mapping, stamped, FILL_OPERATION, value_string(latest->operation));
-    mapping_set_metadata(mapping, stamped, FILL_SEQUENCE,
-                         value_integer(image_intent(latest->state, last->pos.sequence, operation)));
+    mapping_set_metadata(
+        mapping, stamped, FILL_SEQUENCE,
+        value_integer(image_intent(latest->changes->request.table, last->pos.sequence, operation)));
     return stamped;
 }
 
@@ -232,7 +130,7 @@ static const Value *stamp_row(Latest *latest, const Value *row, const Image *las
  */
 static const Value *unknown_before(Latest *latest, const Value *row)
 {
-    const Layout *layout = &latest->table_write->mapping.layout;
+    const Layout *layout = &latest->table_write->mapping->layout;
     Value *before = latest->rows + 2 * layout->width;
     for (size_t i = 0; i < layout->width; i++)
         before[i] = layout->slots[i].is_key || layout->slots[i].column->identity == IDENTITY_ALWAYS
@@ -253,7 +151,7 @@ static void count(TableWrite *table_write, Operation operation)
 static void decide(Latest *latest, NetChange *change)
 {
     TableWrite *table_write = latest->table_write;
-    const Mapping *mapping = &table_write->mapping;
+    const Mapping *mapping = table_write->mapping;
     const size_t width = latest->rules.width;
     const Image last = image_unpack(latest->trace.last.data, latest->rows, width);
     const bool vanished = !change_pos_is_after(last.pos, latest->truncation);
@@ -284,7 +182,7 @@ static void decide(Latest *latest, NetChange *change)
 static bool supply(void *context, NetChange *change, Error *error)
 {
     Latest *latest = context;
-    const Mapping *mapping = &latest->table_write->mapping;
+    const Mapping *mapping = latest->table_write->mapping;
     *change = (NetChange){0};
     if (latest->net && !net_next(latest->net, change, error))
         return false;
@@ -301,16 +199,17 @@ static bool supply(void *context, NetChange *change, Error *error)
     return true;
 }
 
-bool latest_fill(Latest *latest, Error *error)
+static bool latest_fill(Latest *latest, Error *error)
 {
     TableWrite *table_write = latest->table_write;
-    table_write->upserts = !latest->net || latest->state->inexact || table_write->mapping.keeps == KEEP_LAST;
+    table_write->upserts =
+        !latest->net || latest->changes->inexact || table_write->mapping->keeps == KEEP_LAST;
     return sorter_next(latest->sorter, &latest->next_key, &latest->next_payload, error) &&
-           delta_fill_from(&table_write->delta, latest->spool, &table_write->mapping, supply, latest,
+           delta_fill_from(table_write_output(latest->changes->write_set, table_write), supply, latest,
                            IN_SOURCE_SPACE, error);
 }
 
-void latest_free(Latest *latest)
+static void latest_free(Latest *latest)
 {
     if (!latest)
         return;
@@ -321,4 +220,111 @@ void latest_free(Latest *latest)
     sorter_free(latest->sorter);
     free(latest->rows);
     free(latest);
+}
+
+typedef struct Netting {
+    const MemberChanges *changes;
+    const Mapping *mapping;
+    NetRules rules;
+    Net *net;
+    Latest *latest;
+    ChangePos start; /* what is not after it is passed over */
+    ChangePos last_truncation;
+    ChangePos last_gap;
+    Buffer key;
+    uint64_t moved_keys; /* 0 while each update has left its key alone */
+} Netting;
+
+/* The two images of an update cancel here unless their keys differ. */
+static void watch_key(Netting *netting, const Image *image)
+{
+    buffer_truncate(&netting->key, 0);
+    net_key(netting->rules, image->row, netting->mapping->from_types, &netting->key);
+    netting->moved_keys ^=
+        XXH3_64bits_withSeed(netting->key.data, netting->key.size, (uint64_t)image->logged);
+}
+
+/* A target that keeps its deletes wants to know what the truncation took. It adds nothing to the sum. */
+static bool add_vanished(Netting *netting, const Image *image, Error *error)
+{
+    const Type *types = netting->mapping->from_types;
+    return (!netting->net || (net_add(netting->net, image->row, types, PLUS, error) &&
+                              net_add(netting->net, image->row, types, MINUS, error))) &&
+           latest_add(netting->latest, image, error);
+}
+
+static bool add_image(void *context, const Image *image, Error *error)
+{
+    Netting *netting = context;
+    if (image_is_marker(image)) {
+        ChangePos *last =
+            image->operation == OPERATION_TRUNCATE ? &netting->last_truncation : &netting->last_gap;
+        if (change_pos_is_after(image->pos, *last))
+            *last = image->pos;
+        return true;
+    }
+    if (!change_pos_is_after(image->pos, netting->start))
+        return netting->mapping->keeps != KEEP_LAST || add_vanished(netting, image, error);
+    if (image->operation == OPERATION_UPDATE && netting->changes->member->key_change)
+        watch_key(netting, image);
+    return (!netting->net ||
+            net_add(netting->net, image->row, netting->mapping->from_types, image->sign, error)) &&
+           (!netting->latest || latest_add(netting->latest, image, error));
+}
+
+static bool add_up(Netting *netting, Error *error)
+{
+    const bool staged = netting->changes->request.table->kind == SOURCE_STAGED;
+    net_free(netting->net);
+    latest_free(netting->latest);
+    netting->net =
+        staged ? NULL : net_new(netting->rules, netting->changes->write_set->ctx->limits.sort_bytes);
+    netting->latest = staged || netting->changes->inexact || mapping_has_metadata(netting->mapping)
+                          ? latest_new(netting->changes, netting->net, netting->start)
+                          : NULL;
+    return member_changes_read(netting->changes, netting->latest ? KEY_ORDER : ANY_ORDER, add_image, netting,
+                               error);
+}
+
+/* A truncation waits for every writer of its table, so the order tells what came before it. */
+static bool net_all(Netting *netting, Error *error)
+{
+    const MemberChanges *changes = netting->changes;
+    TableWrite *table_write = changes->table_write;
+    bool truncated = false;
+    if (changes->inexact && !netting->mapping->keyed)
+        return table_write_fail_gap(
+            table_write, "it has no key, and its source was written while it was loaded by hand", error);
+    if (!add_up(netting, error))
+        return false;
+    if (change_pos_is_after(netting->last_gap, netting->last_truncation))
+        return table_write_fail_gap(table_write, NOT_RECORDED, error);
+    if (netting->last_gap.unit > 0 && member_has_history(changes->member) &&
+        !member_changes_check(changes, &truncated, error))
+        return false;
+
+    netting->start = netting->last_truncation;
+    table_write->truncated = netting->start.unit > 0;
+    table_write->rekeys = netting->moved_keys != 0 && netting->mapping->keeps == KEEP_CURRENT;
+    if (table_write->truncated && !add_up(netting, error))
+        return false;
+    if (netting->latest ? latest_fill(netting->latest, error)
+                        : delta_fill(table_write_output(changes->write_set, table_write), netting->net,
+                                     IN_SOURCE_SPACE, error))
+        return true;
+    return error->id == MSG_DUPLICATE_KEY && !member_has_history(changes->member) &&
+           table_write_fail_gap(table_write, "its changes leave two rows under one key", error);
+}
+
+bool net_changes(const MemberChanges *changes, Error *error)
+{
+    const Mapping *mapping = changes->table_write->mapping;
+    Netting netting = {.changes = changes,
+                       .mapping = mapping,
+                       .rules = mapping_rules(mapping, NET_CHANGES, changes->write_set->arena)};
+    const bool ok = net_all(&netting, error);
+    latest_free(netting.latest);
+    net_free(netting.net);
+    buffer_free(&netting.key);
+    return ok;
 }

@@ -1,4 +1,4 @@
-#include "engine/apply/ccd_target.h"
+#include "engine/sink/ccd_target.h"
 
 #include "base/moment.h"
 #include "catalog/staging.h"
@@ -25,15 +25,15 @@ static Value *make_stamps(Block *block, const Mapping *mapping, const char *oper
     mapping_set_metadata(mapping, row, FILL_SEQUENCE, value_integer(0));
     mapping_set_metadata(
         mapping, row, FILL_TIME,
-        value_string(instant_text(&block->arena, time == NO_NUMBER ? block->cycle->started : time)));
+        value_string(instant_text(&block->arena, time == NO_NUMBER ? block->started : time)));
     mapping_fit_key(mapping, row, row, &block->arena);
     return row;
 }
 
 static bool mark_reload(Block *block, TableWrite *table_write, Error *error)
 {
-    const Layout *layout = &table_write->mapping.layout;
-    Value *row = make_stamps(block, &table_write->mapping, "T");
+    const Layout *layout = &table_write->mapping->layout;
+    Value *row = make_stamps(block, table_write->mapping, "T");
     return writer_write(&(Writer){.write_set = &block->write_set}, table_write, layout, WRITE_INSERT,
                         &(Rows){row, layout->width, 1}, NULL, error);
 }
@@ -42,14 +42,14 @@ static bool mark_reload(Block *block, TableWrite *table_write, Error *error)
 static bool add_upsert(Restaging *restaging, Record key, Error *error)
 {
     const DeltaRow row = {.kind = DELTA_INSERT, .key = key, .copies = 1, .after = restaging->row};
-    return delta_add(&restaging->delta, &restaging->block->write_set.spool, &restaging->table_write->mapping,
+    return delta_add(&restaging->delta, &restaging->block->write_set.spool, restaging->table_write->mapping,
                      &row, error);
 }
 
 static bool add_difference(void *context, const DeltaRow *row, Error *error)
 {
     Restaging *restaging = context;
-    const Mapping *mapping = &restaging->table_write->mapping;
+    const Mapping *mapping = restaging->table_write->mapping;
     for (size_t i = 0; i < mapping->layout.width; i++)
         restaging->row[i] = row->after                                     ? row->after[i]
                             : mapping->columns.items[i].fill == FILL_VALUE ? row->before[i]
@@ -65,22 +65,24 @@ static bool add_difference(void *context, const DeltaRow *row, Error *error)
 static bool add_change(void *context, const DeltaRow *row, Error *error)
 {
     Restaging *restaging = context;
-    memcpy(restaging->row, row->after, restaging->table_write->mapping.layout.width * sizeof(Value));
+    memcpy(restaging->row, row->after, restaging->table_write->mapping->layout.width * sizeof(Value));
     return add_upsert(restaging, row->key, error);
 }
 
 /* After a truncation the block's own changes stand, and only the keys that they do not mention are added. */
 static bool restage(Block *block, TableWrite *table_write, Error *error)
 {
-    const size_t width = table_write->mapping.layout.width;
+    const size_t width = table_write->mapping->layout.width;
     const Spool *spool = &block->write_set.spool;
     const Delta changes = table_write->delta;
     Restaging restaging = {.block = block,
                            .table_write = table_write,
                            .row = ARENA_ARRAY(&block->arena, Value, width),
                            .row_counts = table_write->row_counts};
-    table_write->mapping.keeps_metadata = true;
-    restaging.stamps = make_stamps(block, &table_write->mapping, "D");
+    Mapping *mapping = mapping_copy(table_write->mapping, &block->arena);
+    mapping->keeps_metadata = true;
+    table_write->mapping = mapping;
+    restaging.stamps = make_stamps(block, table_write->mapping, "D");
     if (!load_compare(&block->write_set, table_write, error) ||
         !delta_each(&changes, spool, width, ALL_KINDS, add_change, &restaging, error) ||
         !delta_each(&table_write->delta, spool, width, table_write->load ? ALL_KINDS : KIND_BIT(DELTA_DELETE),
@@ -94,18 +96,18 @@ static bool restage(Block *block, TableWrite *table_write, Error *error)
 
 bool ccd_target_prepare(Block *block, Error *error)
 {
-    for (size_t i = 0; i < block->cycle->members.count; i++) {
-        const MemberState *state = &block->cycle->members.items[i];
-        TableWrite *table_write = state->table_write;
+    for (size_t i = 0; i < block->tables.count; i++) {
+        const Member *member = block->tables.items[i].member;
+        TableWrite *table_write = block->tables.items[i].write;
         bool empty = false;
-        if (state->member->structure != STRUCTURE_CCD || !table_write->mapping.to ||
+        if (member->structure != STRUCTURE_CCD || !table_write->mapping->to ||
             !(table_write->load || table_write->truncated))
             continue;
         block->write_set.failed_table = table_write;
-        if (table_write->load && !load_is_empty(&table_write->mapping, &empty, error))
+        if (table_write->load && !load_is_empty(table_write->mapping, &empty, error))
             return false;
-        if (!empty && !(table_write->mapping.keeps == KEEP_ALL ? mark_reload(block, table_write, error)
-                                                               : restage(block, table_write, error)))
+        if (!empty && !(table_write->mapping->keeps == KEEP_ALL ? mark_reload(block, table_write, error)
+                                                                : restage(block, table_write, error)))
             return false;
     }
     block->write_set.failed_table = NULL;
@@ -113,42 +115,39 @@ bool ccd_target_prepare(Block *block, Error *error)
 }
 
 /* A CCD that is not complete cannot say which keys a truncation took. */
-static CcdProgress describe_filling(Cycle *cycle, const MemberState *state, const ProgressRow *progress)
+static CcdProgress describe_progress(const Sink *sink, Block *block, const BlockTable *table)
 {
-    const TableWrite *table_write = state->table_write;
-    const bool broken = state->refresh || (table_write && table_write->truncated && !state->member->complete);
-    return (CcdProgress){.ccd = state->member->target,
-                         .fed_by = subscription_identity(cycle->subscription, &cycle->arena),
-                         .from = state->from,
-                         .synchpoint = progress->synchpoint,
-                         .synchtime = progress->synchtime,
-                         .broken = broken,
-                         .restarted = state->refresh && (cycle->restarted || !state->prune_control->joined)};
+    return (CcdProgress){.ccd = table->member->target,
+                         .fed_by = subscription_identity(sink->subscription, &block->arena),
+                         .from = table->from,
+                         .synchpoint = block->progress.synchpoint,
+                         .synchtime = block->progress.synchtime,
+                         .broken = table->refreshed || (table->write->truncated && !table->member->complete),
+                         .restarted = table->refreshed && table->renumbered};
 }
 
-bool ccd_target_publish(Cycle *cycle, const ProgressRow *progress, Error *error)
+bool ccd_target_publish(const Sink *sink, Block *block, bool written, Error *error)
 {
-    Session *target = cycle->subscription->target;
     Registrations all = {0};
     bool read = false;
-    for (size_t i = 0; i < cycle->members.count; i++) {
-        const MemberState *state = &cycle->members.items[i];
-        if (state->member->structure != STRUCTURE_CCD)
+    for (size_t i = 0; i < block->tables.count; i++) {
+        const BlockTable *table = &block->tables.items[i];
+        if (table->member->structure != STRUCTURE_CCD)
             continue;
-        if (!read && !registrations_read(target, &cycle->arena, &all, error))
+        if (!read && !registrations_read(sink->session, &block->arena, &all, error))
             return false;
         read = true;
-        const Registration *registration = staging_find(&all, &state->member->target);
-        if (registration && state->plan->member.table_write.mapping.slice) {
+        const Registration *registration = staging_find(&all, &table->member->target);
+        if (registration && table->write->mapping->slice) {
             error_set(error, MSG_OTHER_TAG,
                       "%s is shared under --tag, so its numbers are those of several sources, and no set can "
                       "read it as a CCD",
-                      state->member->target.name);
+                      table->member->target.name);
             return FAIL_ADVISING(error, "Register it as a user table instead.");
         }
-        const CcdProgress filling = describe_filling(cycle, state, progress);
-        if (registration && (state->table_write || registration->synchpoint == NO_NUMBER) &&
-            !staging_publish(target, registration, &filling, error))
+        const CcdProgress progress = describe_progress(sink, block, table);
+        if (registration && (written || registration->synchpoint == NO_NUMBER) &&
+            !staging_publish(sink->session, registration, &progress, error))
             return false;
     }
     return true;

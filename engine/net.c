@@ -2,7 +2,7 @@
  * Rows are sorted by their key and then by a 128-bit hash of their image, so equal rows meet, and a key that
  * was changed a million times needs no more memory than one that was changed once.
  */
-#include "engine/write/net.h"
+#include "engine/net.h"
 
 #include "base/convert.h"
 #include "base/sorter.h"

@@ -1,0 +1,134 @@
+#include "engine/capture/capture.h"
+
+#include "catalog/units.h"
+#include "engine/capture/lineage.h"
+#include "engine/capture/prune.h"
+#include "engine/capture/renewal.h"
+#include "engine/capture/sequencer.h"
+#include "engine/capture/shape.h"
+
+bool capture_is_supported(const Session *session)
+{
+    return session->dialect->capture && session->dialect->capture->install;
+}
+
+bool capture_knows_transactions(const Session *session)
+{
+    return session->dialect->capture->transactions != TRANSACTIONS_UNKNOWN;
+}
+
+bool capture_has_marked_transactions(const Session *session)
+{
+    return session->dialect->capture && session->dialect->capture->transactions == TRANSACTIONS_MARKED;
+}
+
+const char *capture_caveats(const Session *session)
+{
+    return session->dialect->capture->caveats(session);
+}
+
+bool capture_read_row_transactions(Session *session, bool *by_row, Error *error)
+{
+    *by_row = false;
+    return !capture_has_marked_transactions(session) || units_are_rows(session, by_row, error);
+}
+
+bool capture_set_row_transactions(Session *session, bool by_row, Error *error)
+{
+    return units_make_rows(session, by_row, error);
+}
+
+static bool sequence(Session *source, bool locked, int64_t *newest, Error *error)
+{
+    Arena arena = {0};
+    const Pass *head = NULL;
+    const bool ok = locked ? sequencer_pass_for(source, source, &arena, &head, error)
+                           : sequencer_pass(source, &arena, &head, error);
+    if (newest)
+        *newest = ok && head ? head->synchpoint : 0;
+    arena_free(&arena);
+    return ok;
+}
+
+bool capture_catch_up(Session *source, int64_t *newest, Error *error)
+{
+    return sequence(source, false, newest, error);
+}
+
+bool capture_start_waiting_members(Session *source, Error *error)
+{
+    int64_t waiting = 0;
+    return prune_controls_count_waiting(source, &waiting, error) &&
+           (waiting == 0 || sequence(source, false, NULL, error));
+}
+
+bool capture_lock(Session *source, Error *error)
+{
+    return sequencer_begin(source, error);
+}
+
+bool capture_catch_up_locked(Session *source, int64_t *newest, Error *error)
+{
+    return sequence(source, true, newest, error);
+}
+
+bool capture_read_time(Session *source, int64_t position, int64_t *time, Error *error)
+{
+    return units_read_time(source, position, time, error);
+}
+
+bool capture_renew(Session *source, const NameList *tables, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = renewal_renew_stale(source, tables, &arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool capture_prune(Session *source, Error *error)
+{
+    return prune_changes(source, error);
+}
+
+bool capture_take_checksum(Session *source, const Name *table, Error *error)
+{
+    if (!source->dialect->capture->compare_rows)
+        return true;
+    Arena arena = {0};
+    Registrations all;
+    bool ok = registrations_read(source, &arena, &all, error);
+    const Registration *registration = ok ? registrations_find(&all, table) : NULL;
+    ok = ok && (!registration ||
+                shapes_compare_rows(source, &(Capture){*table, registration->changes}, 1, &arena, error));
+    arena_free(&arena);
+    return ok;
+}
+
+bool capture_set_origin(Session *session, const SetKey *set, Error *error)
+{
+    Arena arena = {0};
+    const bool ok =
+        session->dialect->capture->set_origin(session, set ? set_key_identity(set, &arena) : NULL, error);
+    arena_free(&arena);
+    return ok;
+}
+
+bool capture_mark_rejected(Session *replica, int64_t position, Rejection code, Error *error)
+{
+    return unit_set_rejection(replica, position, code, error);
+}
+
+bool capture_locate_table(Session *source, const Registration *registration, Arena *arena, Name *table,
+                          Error *error)
+{
+    Bearer bearer = {0};
+    const bool ok = lineage_locate(source, &registration->changes, arena, &bearer, error);
+    *table = bearer.table;
+    return ok;
+}
+
+const char *capture_find_blocking_table(const Session *session, const char *statement, Arena *arena)
+{
+    const CaptureOps *capture = session->dialect->capture;
+    return capture && capture->hinders ? capture->hinders(statement, arena) : NULL;
+}

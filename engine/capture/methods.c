@@ -1,0 +1,140 @@
+#include "engine/capture/methods.h"
+
+#include "catalog/tables.h"
+#include "engine/capture/ccd_source.h"
+#include "engine/capture/renewal.h"
+#include "engine/capture/sequencer.h"
+#include "engine/capture/source_state.h"
+#include "engine/capture/trigger_source.h"
+
+static const SourceOps *const methods[] = {
+    [CAPTURE_TRIGGERS] = &trigger_source,
+    [CAPTURE_VIEW] = &trigger_source,
+    [CAPTURE_NOTHING] = &trigger_source,
+    [CAPTURE_STAGED] = &ccd_source,
+};
+
+static bool read_control_rows(ChangeSource *source, Error *error)
+{
+    const SetKey *key = &source->subscription->key;
+    Subscribers own;
+    if (!registry_read(source->session, key, source->arena, &source->state->registry, error) ||
+        !subscribers_read(source->session, key, source->arena, &own, error))
+        return false;
+    source->acknowledged = own.count > 0 ? own.items[0].synchpoint : 0;
+    return true;
+}
+
+/* A disabled member holds no changes back, and so needs a load when it is enabled again. */
+static bool release_member(const ChangeSource *source, const Member *member, Error *error)
+{
+    const PruneControl *row = source_prune_control(source, member);
+    return !row || row->synchpoint == NO_NUMBER ||
+           prune_control_set_start(source->session, &source->subscription->key, &member->target, NO_NUMBER,
+                                   error);
+}
+
+static bool add_member(const SourceRequest *request, ChangeSource *source, const Member *member, Error *error)
+{
+    const Registered registered = registry_find(&source->state->registry, &member->source);
+    const PruneControl *row = source_prune_control(source, member);
+    const bool is_registered = registered.registration && registered.extension && source->state->head;
+    const char *table = session_show(source->session, &member->source, source->arena);
+    if (!is_registered || !row || !name_equal(&row->source, &member->source)) {
+        source->lacks_table = true;
+        error_set(error, MSG_NO_SUBSCRIPTION,
+                  is_registered ? "%s has no row in " PRUNE_CONTROL_TABLE " on %s"
+                                : "%s is not registered on %s",
+                  table, source->session->address.label);
+        return FAIL_ADVISING(error, "Remove the member, or set it up and load it anew with: %s",
+                             subscription_command(source->subscription, "set refresh", source->arena));
+    }
+    const SourceOps *method = methods[registered.extension->capture];
+    if (source->members.count > 0 && method != source->ops) {
+        error_set(error, MSG_OTHER_SOURCE,
+                  "the set reads both a CCD and another kind of source, and %s is the odd one", table);
+        return FAIL_ADVISING(error, "Move that member to a set of its own.");
+    }
+    if (request->two_way && registered_kind(registered) != SOURCE_CAPTURED) {
+        error_set(error, MSG_NOT_TWO_WAY, "%s has a replica, and no longer has triggers", table);
+        return FAIL_ADVISING(error, "Alter its registration back to CAPCOL(*ALL).");
+    }
+    source->ops = method;
+    *LIST_PUSH(source->arena, source->members) = (SourceMember){.member = member,
+                                                                .registered = registered,
+                                                                .kind = registered_kind(registered),
+                                                                .start = row->synchpoint,
+                                                                .joined = row->joined};
+    return true;
+}
+
+static bool add_members(const SourceRequest *request, ChangeSource *source, Error *error)
+{
+    source->members.count = 0;
+    for (size_t i = 0; i < request->members->count; i++) {
+        const Member *member = &request->members->items[i];
+        const bool disabled = member->state == MEMBER_DISABLED;
+        source->failed_member = disabled ? NULL : member;
+        if (!(disabled ? release_member(source, member, error) : add_member(request, source, member, error)))
+            return false;
+    }
+    source->failed_member = NULL;
+    return true;
+}
+
+/* A set that takes a snapshot in every cycle always runs to the newest commit, where no internal CCD has got
+ * yet. */
+static void find_ccd_readers(ChangeSource *source)
+{
+    bool may_read_internal = true;
+    for (size_t i = 0; i < source->members.count; i++)
+        may_read_internal = may_read_internal && source->members.items[i].kind == SOURCE_CAPTURED &&
+                            source->members.items[i].member->structure != STRUCTURE_BASE_AGGREGATE;
+    for (size_t i = 0; i < source->members.count; i++) {
+        SourceMember *each = &source->members.items[i];
+        each->reads_ccd = each->kind == SOURCE_STAGED || (may_read_internal && each->member->reads_ccd &&
+                                                          each->registered.registration->ccd.name);
+        source->reads_ccd = source->reads_ccd || each->reads_ccd;
+    }
+}
+
+static bool check_history(const SourceRequest *request, ChangeSource *source, Error *error)
+{
+    if (request->progress && !source->ops->has_history(source, request->progress, &source->history, error))
+        return false;
+    if (source->history != HISTORY_REPLACED || request->may_restart)
+        return true;
+    error_set(
+        error, MSG_SOURCE_REPLACED,
+        "the source %s no longer has the history that the target was made from: it was restored or replaced",
+        source->session->address.label);
+    return FAIL_ADVISING(error,
+                         "The target may be the last good copy, and is left alone. To overwrite it, run: %s",
+                         subscription_command(source->subscription, "set refresh", source->arena));
+}
+
+/* The tables are checked after the sequencing pass, so that any DDL before its last commit is seen. A renewal
+ * changes the control rows, which are then read again. */
+bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *source, Error *error)
+{
+    *source = (ChangeSource){.subscription = request->subscription,
+                             .session = request->subscription->source,
+                             .arena = arena,
+                             .state = ARENA_NEW(arena, SourceState)};
+    for (bool rows_changed = true; rows_changed;) {
+        if (!log_may_continue(source->session->log, error) ||
+            !sequencer_pass(source->session, arena, &source->state->head, error) ||
+            !read_control_rows(source, error) || !add_members(request, source, error))
+            return false;
+        if (source->members.count == 0)
+            return true;
+        if (!check_history(request, source, error))
+            return false;
+        if (!renewal_check_members(source, &rows_changed, error)) {
+            source->lacks_table = error->id == MSG_NO_TABLE;
+            return false;
+        }
+    }
+    find_ccd_readers(source);
+    return true;
+}

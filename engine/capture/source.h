@@ -1,0 +1,142 @@
+/*
+ * The change source: where a set's changes come from. A cycle knows its source only through this interface.
+ * methods.c lists the implementations, and is where a new capture method plugs in.
+ *
+ * A position is a synchpoint: a number that grows with the source's commits, not always by one, and that lies
+ * between two transactions. Callers may compare, store and print it, and nothing else. Beside it the source
+ * stores whatever it needs to recognise its own history, in the `mark` of the progress row.
+ */
+#ifndef DPR_ENGINE_CAPTURE_SOURCE_H
+#define DPR_ENGINE_CAPTURE_SOURCE_H
+
+#include "dialects/cursor.h"
+#include "engine/capture/change.h"
+#include "engine/capture/registry.h"
+#include "engine/subscription.h"
+
+typedef struct SourceOps SourceOps;
+typedef struct SourceState SourceState;
+
+/* What the source knows of one member. */
+typedef struct SourceMember {
+    const Member *member;
+    Registered registered;
+    SourceKind kind;
+    const char *schema_version; /* changes with the definition of its table */
+    int64_t start; /* its changes are kept from here on; NO_NUMBER before its first load, 0 while it waits for
+                      a start */
+    bool joined;   /* it has been acknowledged as part of its set */
+    bool reads_ccd; /* its changes come from a CCD, internal or not */
+} SourceMember;
+
+/* How the position at the target fits the source's history. */
+typedef enum SourceHistory {
+    HISTORY_INTACT,
+    HISTORY_TARGET_BEHIND, /* the target was restored to before what the set has acknowledged */
+    HISTORY_REPLACED       /* the source was restored or replaced */
+} SourceHistory;
+
+/* One set's source, for one cycle. source_open() in methods.h fills it in. */
+typedef struct ChangeSource {
+    const SourceOps *ops; /* NULL where the set has no member to run */
+    const Subscription *subscription;
+    Session *session;
+    Arena *arena;
+    struct {
+        SourceMember *items; /* without the disabled ones */
+        size_t count;
+    } members;
+    SourceHistory history;
+    int64_t acknowledged; /* the last position that the source was told of */
+    int64_t newest;       /* of its last commit */
+    int64_t end;          /* up to where all members can be read; NO_NUMBER for a CCD that was never filled */
+    bool reads_ccd;       /* some member does, so the backlog cannot be cut into blocks */
+
+    /* After a failure of source_open(). */
+    const Member *failed_member; /* or NULL */
+    bool lacks_table;            /* a member's table is not where it was */
+
+    SourceState *state; /* the implementation's own */
+} ChangeSource;
+
+/* Where the next block may end. */
+typedef struct BlockLimits {
+    Range backlog;
+    int64_t changes;           /* about so many, unless the timing says otherwise */
+    const Timing *timing;      /* the set's CMTCNT and MAXSYNCH */
+    bool deferred_constraints; /* a source table has some, so the order of its commits must be certain where
+                                  the block ends */
+} BlockLimits;
+
+/* A member whose changes after `from` have been read from `table`. */
+typedef struct MemberRead {
+    const SourceMember *member;
+    const SourceTable *table;
+    int64_t from;
+    const char *gap; /* set where some of them may have been gone */
+} MemberRead;
+
+struct SourceOps {
+    /* ---- The start of a cycle ---- */
+
+    /* Whether the source still has the history that the progress row was written from. */
+    bool (*has_history)(ChangeSource *source, const ProgressRow *progress, SourceHistory *history,
+                        Error *error);
+    /* The member's table, and the one that its changes are read from, which may be the same. */
+    bool (*describe)(const ChangeSource *source, const SourceMember *member, Arena *arena, SourceTable *table,
+                     SourceTable *changes, Error *error);
+    /* Sets `end`, for a set that has applied all up to `position`. */
+    bool (*find_end)(ChangeSource *source, int64_t position, Error *error);
+    /* Sets `end` again, as `session` sees the source now. */
+    bool (*update_end)(ChangeSource *source, Session *session, Error *error);
+    /* Why the source cannot give all the member's changes after `from`; NULL where it can. */
+    const char *(*find_gap)(const ChangeSource *source, const SourceMember *member, int64_t from);
+    /* False where it surely has none after `from`. */
+    bool (*has_changes)(const ChangeSource *source, const SourceMember *member, int64_t from);
+
+    /* ---- Blocks. The first four may run on another thread, with a session of their own. ---- */
+
+    /* The end of the next block. */
+    bool (*cut_block)(const ChangeSource *source, Session *session, const BlockLimits *limits, int64_t *end,
+                      Error *error);
+    bool (*read)(const ChangeRequest *request, ImageVisitor *visit, void *context, Error *error);
+    /* `incomplete`: a change was not recorded, and its own transaction did not empty the table afterwards. */
+    bool (*find_markers)(const ChangeRequest *request, bool *truncated, bool *incomplete, Error *error);
+    /* Has the server compute the mapping's column functions over the changes. */
+    bool (*aggregate)(const ChangeRequest *request, RowVisitor *visit, void *context, Error *error);
+    /* The last position in the range that was committed by this time; the start of the range where none was.
+     */
+    bool (*position_at)(const ChangeSource *source, Range range, int64_t time, int64_t *position,
+                        Error *error);
+    /* Moves the synchpoint, the time and the mark of a progress row to this position. */
+    bool (*locate)(const ChangeSource *source, int64_t position, ProgressRow *progress, Error *error);
+    /* After reading: finds the members whose changes may have been discarded meanwhile. */
+    bool (*confirm)(const ChangeSource *source, MemberRead *reads, size_t count, Error *error);
+    /* The target has committed this position, so the source may discard the changes up to it. */
+    bool (*acknowledge)(ChangeSource *source, const ProgressRow *progress, Error *error);
+
+    /* ---- Loads ---- */
+
+    /* Begins a transaction on the source's own session, in which its position stands still. The caller ends
+     * it. */
+    bool (*hold_position)(ChangeSource *source, Error *error);
+    /*
+     * In that transaction: has `reader` take its snapshot, and sets `end` to the position of just that
+     * snapshot. With `loads` it is a position that no earlier cycle had.
+     */
+    bool (*take_snapshot)(ChangeSource *source, Session *reader, bool loads, Error *error);
+    /* Keeps the member's changes from this position on. With `if_unset`, only where it has no start yet. */
+    bool (*set_start)(const ChangeSource *source, const SourceMember *member, int64_t position, bool if_unset,
+                      Error *error);
+    /* For a load by another program, of a member of the kind SOURCE_CAPTURED: gives it a start from now on.
+     */
+    bool (*start_now)(ChangeSource *source, const SourceMember *member, int64_t *start, Error *error);
+    /* After such loads: moves `newest` and `end` past all that has been committed. */
+    bool (*catch_up)(ChangeSource *source, Error *error);
+    /* After a load into a database that may share the source's server: that DDL was not the application's. */
+    bool (*note_own_ddl)(const ChangeSource *source, const Session *target, Error *error);
+
+    bool changes_are_rows; /* so during a load they are read in the load's own snapshot */
+};
+
+#endif
