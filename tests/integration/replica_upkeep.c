@@ -203,7 +203,8 @@ static void add_trigger(Db *db, const char *guard, const char *statement)
                                                 guard, statement)
                                          : text("CREATE OR REPLACE FUNCTION meddle() RETURNS trigger "
                                                 "LANGUAGE plpgsql AS $$BEGIN %s; RETURN NULL; END$$;"
-                                                "CREATE OR REPLACE TRIGGER meddle AFTER UPDATE OF balance ON "
+                                                "DROP TRIGGER IF EXISTS meddle ON account; CREATE TRIGGER "
+                                                "meddle AFTER UPDATE OF balance ON "
                                                 "account FOR EACH ROW WHEN (%s) EXECUTE FUNCTION meddle()",
                                                 statement, guard));
 }

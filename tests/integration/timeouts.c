@@ -150,7 +150,7 @@ SCENARIO(apply_ends_the_session_that_it_has_lost, SQLITE, SERVERS)
                                 "time_ms > 500 AND info LIKE '%item%'";
     create_items(source, 4);
     replicate();
-    if (is_postgresql(target))
+    if (is_postgresql(target) && postgresql_version() >= 14)
         set_env("PGOPTIONS", "-c client_connection_check_interval=0");
     Db *blocker = connect_as(target, NULL);
     sql(blocker, "{begin}; UPDATE item SET label = 'held' WHERE id = 1");

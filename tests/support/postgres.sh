@@ -74,7 +74,8 @@ else
     fi
 fi
 printf 'host all %s 127.0.0.1/32 %s\n' guarded scram-sha-256 all trust >data/pg_hba.conf
-printf '%s\n' "listen_addresses='127.0.0.1'" "unix_socket_directories=''" "$@" >>data/postgresql.conf
+printf '%s\n' "listen_addresses='127.0.0.1'" "unix_socket_directories=''" password_encryption=scram-sha-256 \
+    "$@" >>data/postgresql.conf
 
 # Only binding a port shows that it is free. These lie below the range that clients are given.
 start_server() {
