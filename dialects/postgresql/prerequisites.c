@@ -217,6 +217,14 @@ bool postgresql_read_prerequisites(const Copying *c)
     if (!postgresql_query_often(c->source, whole_query(c->arena), c->arena, &rows, c->error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
+        /* A table that needs nothing new can be loaded on another connection. */
+        int64_t committed = 0;
+        if (c->target && text_starts(rows_text(&rows, i, LABEL), "the function ") &&
+            !session_query_integer(c->target, &committed, c->error, "%s AND age(xmin) > 0",
+                                   rows_text(&rows, i, UNLESS)))
+            return false;
+        if (committed)
+            continue;
         if (c->target && rows_text(&rows, i, STATEMENT))
             add_prerequisite(c, &rows, i);
         else if (!text_starts(rows_text(&rows, i, LABEL), "the default of"))
