@@ -120,7 +120,7 @@ static bool resolve_conflict(const KeptChange *kept, bool dismiss, Error *error)
                   "the transaction %s was applied, and only the master's former rows are kept", conflict->id);
         return FAIL_ADVISING(error, "Write those back by hand if you want them, and dismiss it.");
     }
-    if (!(dismiss ? conflict_dismiss : conflict_retry)(kept->subscription, conflict, error))
+    if (!(dismiss ? upload_dismiss_conflict : upload_retry_conflict)(kept->subscription, conflict, error))
         return FAIL_IN(error, "the transaction %s", conflict->id);
     log_notice(kept->subscription->ctx->log, MSG_CONFLICT_RESOLVED, "The transaction %s is %s.", conflict->id,
                dismiss ? "dismissed" : "applied at the master, and reaches each replica with its next cycle");

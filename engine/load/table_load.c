@@ -127,7 +127,7 @@ static bool add_kept_row(void *context, const DeltaRow *row, Error *error)
     return true;
 }
 
-bool load_compare(WriteSet *write_set, TableWrite *table_write, Error *error)
+bool load_find_differences(WriteSet *write_set, TableWrite *table_write, Delta *differences, Error *error)
 {
     const Mapping *mapping = table_write->mapping;
     const Limits *limits = &write_set->ctx->limits;
@@ -140,17 +140,25 @@ bool load_compare(WriteSet *write_set, TableWrite *table_write, Error *error)
                                  .consume = take_target_batch,
                                  .context = &flow};
     const Delta kept = table_write->delta;
-    table_write->delta = (Delta){0};
-    table_write->upserts = false;
+    *differences = (Delta){0};
+    DeltaOutput output = table_write_output(write_set, table_write);
+    output.delta = differences;
 
     const bool replaces = table_write->loading == LOADING_REPLACE;
     const bool ok = (table_write->load ? read_source(write_set, &flow, error)
                                        : delta_each(&kept, &write_set->spool, mapping->layout.width,
                                                     ALL_KINDS, add_kept_row, &flow, error)) &&
                     (write_set->ctx->dry_run || !replaces || reader_run(&present, error)) &&
-                    delta_fill(table_write_output(write_set, table_write), flow.net, IN_MERGE, error);
+                    delta_fill(output, flow.net, IN_MERGE, error);
     net_free(flow.net);
-    return ok && (replaces || load_match_existing(write_set, table_write, error));
+    return ok;
+}
+
+bool load_compare(WriteSet *write_set, TableWrite *table_write, Error *error)
+{
+    table_write->upserts = false;
+    return load_find_differences(write_set, table_write, &table_write->delta, error) &&
+           (table_write->loading == LOADING_REPLACE || load_match_existing(write_set, table_write, error));
 }
 
 static bool fill_by_batches(WriteSet *write_set, TableWrite *table_write, Error *error)

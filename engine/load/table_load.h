@@ -10,6 +10,9 @@ MUST_CHECK bool load_insert_all(WriteSet *write_set, TableWrite *table_write, Er
 /* Makes the delta the difference between what the table holds and what it is to hold: the source's rows for a
  * load, else those of the delta. */
 MUST_CHECK bool load_compare(WriteSet *write_set, TableWrite *table_write, Error *error);
+/* The same comparison into `differences`, for checking a table after it was written. */
+MUST_CHECK bool load_find_differences(WriteSet *write_set, TableWrite *table_write, Delta *differences,
+                                      Error *error);
 
 MUST_CHECK bool load_is_empty(const Mapping *mapping, bool *empty, Error *error);
 /* For a progress bar: 0 where nobody is looking. */

@@ -6,7 +6,7 @@
 #include "engine/lease.h"
 #include "engine/service/worker.h"
 #include "engine/sql/naming.h"
-#include "engine/twoway/cycle.h"
+#include "engine/twoway/replica_cycle.h"
 
 #include <pthread.h>
 

@@ -5,7 +5,7 @@
 #include "engine/apply/cycle.h"
 #include "engine/apply/plan.h"
 #include "engine/capture/capture.h"
-#include "engine/twoway/cycle.h"
+#include "engine/twoway/replica_cycle.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,10 +1,14 @@
-/* Writes one conflict and its rows at the master, in the transaction that is open there. */
+/*
+ * The conflict log, in the master's control tables: the rows of every rejected transaction, and every row
+ * that conflict resolution or a refresh has overwritten. `dpr conflicts` shows it.
+ */
 #ifndef DPR_ENGINE_TWOWAY_CONFLICT_LOG_H
 #define DPR_ENGINE_TWOWAY_CONFLICT_LOG_H
 
+#include "catalog/conflicts.h"
 #include "engine/twoway/replica_sync.h"
-#include "engine/twoway/upload_batch.h"
 
+/* Writes one conflict and its rows, in the transaction that is open at the master. */
 typedef struct ConflictWriter {
     Session *master;
     Conflict conflict;
@@ -16,28 +20,28 @@ typedef struct ConflictWriter {
     } waiting;
 } ConflictWriter;
 
-/* The conflict needs its code and message only by conflict_writer_close(). */
+/* The conflict's code and message may be set later, before conflict_writer_close(). */
 ConflictWriter conflict_writer_open(Session *master, Conflict conflict);
-MUST_CHECK bool conflict_writer_add(ConflictWriter *writer, const Pair *pair, const Change *change,
+/* `clashes` marks a row that caused the conflict, unlike the other rows of its transaction. */
+MUST_CHECK bool conflict_writer_add(ConflictWriter *writer, const Pair *pair, const ReplicaChange *change,
                                     bool clashes, Error *error);
-/* Writes nothing for a conflict without rows, or unless `ok`. Returns `ok` unless it fails. */
+/* Stores the conflict if `ok` and if it has rows. Returns false if `ok` is false or storing fails. */
 MUST_CHECK bool conflict_writer_close(ConflictWriter *writer, bool ok, Error *error);
 
 enum {
     CONFLICT_ID_DIGITS = 12
 };
 
-/* False for a row that has none. */
-bool conflict_row_identity(const ConflictRow *row, Digest *identity);
-
 /*
- * After a gap, nobody knows which of a replica's rows its users have written. So before a refresh replaces
- * them, all that differ from the master's are kept as one conflict, but for those that are merely out of
- * date.
+ * After a gap in a replica's capture, it is unknown which rows its users have written. So before a refresh
+ * replaces them, this logs all rows that differ from the master's as one conflict, except those that are only
+ * out of date. It moves the upload's progress to the replica's newest position.
+ *
+ * The replica must be locked, and `reader` must be in the refresh's snapshot.
  */
-
-/* The replica is locked, and `reader` is in the refresh's snapshot. The way up then stands at the replica's
- * head. */
 MUST_CHECK bool conflict_log_differences(ReplicaSync *sync, Session *reader, Error *error);
+
+/* Adds the rows of newly rejected units to the ConflictState, and counts those units in `sync->rejected`. */
+MUST_CHECK bool conflict_log_read_rejections(ReplicaSync *sync, Error *error);
 
 #endif

@@ -12,195 +12,100 @@
 
 #include <stdlib.h>
 
-typedef struct Download {
+/* ---- The keys that are due, and their rows ---- */
+
+typedef struct DownloadKeys {
     ReplicaSync *sync;
-    DownloadKeys download_keys;
-    bool held;
-} Download;
+    KeyMap due;   /* the keys that are to get the master's row, of all pairs */
+    Spool wanted; /* the master's rows for them, with the replica's types */
+    Spool probes; /* the forms in which the replica may have those keys now */
+    struct {
+        SpoolRange wanted;
+        SpoolRange probes;
+    } * ranges;    /* for each pair */
+    KeyMap unsent; /* keys to skip, because they have changes that wait for upload */
+} DownloadKeys;
 
-static bool fetch(void *context, Block *block, Error *error)
-{
-    Download *down = context;
-    const Pairs *pairs = &down->sync->pairs;
-    for (size_t i = 0; i < pairs->count; i++) {
-        block->write_set.failed_table = pairs->items[i].state->table_write;
-        if (!block->write_set.failed_table->load &&
-            !settle_fetch(&down->download_keys, i, block->write_set.reader, block->progress.synchpoint,
-                          error))
-            return false;
-    }
-    block->write_set.failed_table = NULL;
-    return true;
-}
-
-static bool compare(Download *down, Block *block, Error *error)
-{
-    const Pairs *pairs = &down->sync->pairs;
-    for (size_t i = 0; i < pairs->count; i++) {
-        TableWrite *table_write = pairs->items[i].state->table_write;
-        block->write_set.failed_table = table_write;
-        /* A replica that is in use may draw its keys from a range of its own. */
-        table_write->keeps_counters = pairs->items[i].state->source->joined;
-        if (settle_has_keys(&down->download_keys, i) &&
-            !((down->held || settle_note_unsent(&down->download_keys, i, error)) &&
-              settle_compare(&down->download_keys, i, &block->write_set, table_write, error)))
-            return false;
-    }
-    block->write_set.failed_table = NULL;
-    return true;
-}
-
-static bool mark_unit(void *replica, const Conflict *conflict, Error *error)
-{
-    return capture_mark_rejected(replica, conflict->synchpoint, (Rejection)conflict->code, error);
-}
-
-static bool is_enrolled(const Pairs *pairs, const MemberState *state)
-{
-    for (size_t i = 0; i < pairs->count; i++)
-        if (pairs->items[i].state == state)
-            return pairs->items[i].captured.start != NO_NUMBER;
-    return false;
-}
-
-/* A new table gets its triggers in the transaction of its rows, and after them where the engine allows. */
-static bool enrol_loaded(const ReplicaSync *sync, Error *error)
-{
-    const Cycle *cycle = sync->cycle;
-    for (size_t i = 0; i < cycle->members.count; i++)
-        if (!is_enrolled(&sync->pairs, &cycle->members.items[i]) &&
-            !replica_register_table(cycle->subscription, cycle->members.items[i].member, true, error))
-            return false;
-    return true;
-}
-
-/* A replica may never differ from its master, so the choice of letting triggers change it is not offered. */
-static bool load_replica(WriteSet *write_set, Error *error)
-{
-    write_set->trigger_scope = CHECK_WRITTEN_ROWS;
-    if (load_run(write_set, error))
-        return true;
-    if (error->id != MSG_TARGET_TRIGGER)
-        return false;
-    error->id = MSG_REPLICA_TRIGGER;
-    buffer_truncate(&error->advice, 0);
-    return FAIL_ADVISING(error, "Give --target-triggers skip, or drop that trigger at the replica.");
-}
-
-static bool write_rows(void *context, Block *block, Error *error)
-{
-    Download *down = context;
-    ReplicaSync *sync = down->sync;
-    Session *replica = sync->replica;
-    const int64_t settled = sync->cycle->progress.settled;
-    const bool may_race = !down->held && !replica->dialect->single_writer;
-    const bool enrols_first = replica->dialect->schema->finishes_first;
-    if ((enrols_first && !(load_create(&block->write_set, error) && enrol_loaded(sync, error))) ||
-        (sync->gap && !conflict_log_differences(sync, block->write_set.reader, error)))
-        return false;
-    return capture_set_origin(replica, &sync->subscription->key, error) && compare(down, block, error) &&
-           load_replica(&block->write_set, error) &&
-           (!may_race || audit_races(&down->download_keys, block, error)) &&
-           (replica->rehearsing ||
-            (audit_triggers(&down->download_keys, block, error) && audit_loaded_keys(block, error))) &&
-           capture_set_origin(replica, NULL, error) && (enrols_first || enrol_loaded(sync, error)) &&
-           (sync->rejected == 0 || conflicts_each(sync->master, &sync->subscription->key,
-                                                  settled > 0 ? settled : 0, mark_unit, replica, error));
-}
-
-bool download_changes(ReplicaSync *sync, Block *block, bool held, Error *error)
-{
-    /* Where DDL commits, so would a table's lock. The hold has then only waited for the writers. */
-    Download down = {sync, download_keys_make(sync), held && !sync->replica->dialect->ddl_commits};
-    const BlockMethod method = {fetch, write_rows, &down};
-    block->method = &method;
-    block->progress.settled = sync->gap ? sync->source.newest : sync->up.synchpoint;
-    const bool ok = refresh_write(sync->cycle, block, error);
-    block->method = NULL;
-    download_keys_free(&down.download_keys);
-    return ok;
-}
-
-/* What a key has been seen as. */
-typedef enum Sighting {
+/* The roles in which a key is entered in `seen`, so that it is handled once in each. */
+typedef enum KeyRole {
     AS_SOUGHT,
     AS_PROBE,
     AS_WANTED,
     AS_PRESENT,
-    AS_SPELLED
-} Sighting;
+    AS_EXACT_KEY
+} KeyRole;
 
-/* One pair's part, on either side. */
-typedef struct Settler Settler;
-struct Settler {
-    DownloadKeys *download_keys;
+/* Looks up one pair's due keys, at the master or at the replica. */
+typedef struct KeyLookup KeyLookup;
+struct KeyLookup {
+    DownloadKeys *keys;
     const Pair *pair;
     KeyMap seen;
     Arena arena; /* of the current row */
     Buffer packed;
     Value *row;
 
-    Spool sought; /* the keys as the master is asked for them */
+    Spool sought; /* the keys to look up */
     Lookup lookup;
     MatchVisitor *found;
     Net *net;
     DeltaOutput output;
 };
 
-DownloadKeys download_keys_make(ReplicaSync *sync)
+static DownloadKeys download_keys_make(ReplicaSync *sync)
 {
-    DownloadKeys download_keys = {.sync = sync};
-    download_keys.due = download_keys.unsent = replica_sync_new_map(sync);
-    download_keys.wanted = download_keys.probes = replica_sync_new_spool(sync);
-    download_keys.ranges = arena_array(&sync->arena, sync->pairs.count, sizeof *download_keys.ranges);
-    return download_keys;
+    DownloadKeys keys = {.sync = sync};
+    keys.due = keys.unsent = replica_sync_new_map(sync);
+    keys.wanted = keys.probes = replica_sync_new_spool(sync);
+    keys.ranges = arena_array(&sync->arena, sync->pairs.count, sizeof *keys.ranges);
+    return keys;
 }
 
-void download_keys_free(DownloadKeys *download_keys)
+static void download_keys_free(DownloadKeys *keys)
 {
-    keymap_free(&download_keys->due);
-    keymap_free(&download_keys->unsent);
-    spool_free(&download_keys->wanted);
-    spool_free(&download_keys->probes);
+    keymap_free(&keys->due);
+    keymap_free(&keys->unsent);
+    spool_free(&keys->wanted);
+    spool_free(&keys->probes);
 }
 
-static Settler settler_make(DownloadKeys *download_keys, size_t index)
+static KeyLookup key_lookup_make(DownloadKeys *keys, size_t index)
 {
-    const Pair *pair = &download_keys->sync->pairs.items[index];
-    return (Settler){.download_keys = download_keys,
-                     .pair = pair,
-                     .seen = replica_sync_new_map(download_keys->sync),
-                     .row = memory_zeroed(2 * pair->width, sizeof(Value)),
-                     .sought = replica_sync_new_spool(download_keys->sync)};
+    const Pair *pair = &keys->sync->pairs.items[index];
+    return (KeyLookup){.keys = keys,
+                       .pair = pair,
+                       .seen = replica_sync_new_map(keys->sync),
+                       .row = memory_zeroed(2 * pair->width, sizeof(Value)),
+                       .sought = replica_sync_new_spool(keys->sync)};
 }
 
-static void settler_free(Settler *settler)
+static void key_lookup_free(KeyLookup *search)
 {
-    keymap_free(&settler->seen);
-    arena_free(&settler->arena);
-    buffer_free(&settler->packed);
-    free(settler->row);
-    spool_free(&settler->sought);
-    net_free(settler->net);
+    keymap_free(&search->seen);
+    arena_free(&search->arena);
+    buffer_free(&search->packed);
+    free(search->row);
+    spool_free(&search->sought);
+    net_free(search->net);
 }
 
-static bool spool_once(Settler *settler, Spool *spool, Digest key, Sighting sighting, const Value *row,
+static bool spool_once(KeyLookup *search, Spool *spool, Digest key, KeyRole role, const Value *row,
                        Error *error)
 {
     bool is_new = false;
-    if (!keymap_add(&settler->seen, digest_vary(key, sighting), &is_new, error))
+    if (!keymap_add(&search->seen, digest_vary(key, role), &is_new, error))
         return false;
-    buffer_truncate(&settler->packed, 0);
-    values_pack(&settler->packed, row, is_new ? settler->pair->width : 0);
-    return !is_new || spool_add(spool, (Record){settler->packed.data, settler->packed.size}, error);
+    buffer_truncate(&search->packed, 0);
+    values_pack(&search->packed, row, is_new ? search->pair->width : 0);
+    return !is_new || spool_add(spool, (Record){search->packed.data, search->packed.size}, error);
 }
 
 /* Looks the spooled rows up by their keys, a batch at a time. */
-static bool look_up_all(Settler *settler, const Spool *spool, SpoolRange range, Error *error)
+static bool look_up_all(KeyLookup *search, const Spool *spool, SpoolRange range, Error *error)
 {
-    const size_t width = settler->pair->width;
+    const size_t width = search->pair->width;
     SpoolReader reader = spool_read(spool, range);
-    Batch batch = batch_make(width, settler->lookup.limits);
+    Batch batch = batch_make(width, search->lookup.limits);
     Value *row = memory_zeroed(width, sizeof(Value));
     bool ok = true;
     for (Record record = {"", 0}; ok && record.data && (ok = spool_next(&reader, &record, error));) {
@@ -210,8 +115,8 @@ static bool look_up_all(Settler *settler, const Spool *spool, SpoolRange range, 
         }
         if (record.data && !batch_is_full(&batch))
             continue;
-        ok = log_may_continue(settler->download_keys->sync->subscription->ctx->log, error) &&
-             lookup_rows(settler->lookup, &batch.rows, settler->found, settler, error);
+        ok = log_may_continue(search->keys->sync->subscription->ctx->log, error) &&
+             lookup_rows(search->lookup, &batch.rows, search->found, search, error);
         batch_clear(&batch);
     }
     free(row);
@@ -220,17 +125,17 @@ static bool look_up_all(Settler *settler, const Spool *spool, SpoolRange range, 
     return ok;
 }
 
-static bool seek(Settler *settler, const Value *master_key, Error *error)
+static bool queue_master_key(KeyLookup *search, const Value *master_key, Error *error)
 {
-    return spool_once(settler, &settler->sought, pair_spelling(settler->pair, master_key), AS_SOUGHT,
+    return spool_once(search, &search->sought, pair_hash_key_bytes(search->pair, master_key), AS_SOUGHT,
                       master_key, error);
 }
 
-static bool note_key(Settler *settler, Side side, const Image *image, Error *error)
+static bool note_key(KeyLookup *search, PairSide side, const Image *image, Error *error)
 {
-    const Pair *pair = settler->pair;
-    Value *fitted = settler->row;
-    Value *back = settler->row + pair->width;
+    const Pair *pair = search->pair;
+    Value *fitted = search->row;
+    Value *back = search->row + pair->width;
     Digest identity;
     if (image_is_marker(image))
         return table_write_fail_gap(
@@ -240,46 +145,49 @@ static bool note_key(Settler *settler, Side side, const Image *image, Error *err
     if (!pair_identify(pair, side, image->row, &identity))
         return table_write_fail_gap(pair->state->table_write, "a row has a NULL in its key", error);
 
-    arena_reset(&settler->arena);
-    const Value *probe = side == SIDE_REPLICA                                               ? image->row
-                         : mapping_fit_key(pair->down, image->row, fitted, &settler->arena) ? fitted
-                                                                                            : NULL;
-    return keymap_put(&settler->download_keys->due, identity, 1, error) &&
-           (side == SIDE_REPLICA || seek(settler, image->row, error)) &&
-           (!probe ||
-            (spool_once(settler, &settler->download_keys->probes, pair_spelling(pair, probe), AS_PROBE, probe,
-                        error) &&
-             (!mapping_fit_key(&pair->up, probe, back, &settler->arena) || seek(settler, back, error))));
+    arena_reset(&search->arena);
+    const Value *probe = side == SIDE_REPLICA                                              ? image->row
+                         : mapping_fit_key(pair->down, image->row, fitted, &search->arena) ? fitted
+                                                                                           : NULL;
+    return keymap_put(&search->keys->due, identity, 1, error) &&
+           (side == SIDE_REPLICA || queue_master_key(search, image->row, error)) &&
+           (!probe || (spool_once(search, &search->keys->probes, pair_hash_key_bytes(pair, probe), AS_PROBE,
+                                  probe, error) &&
+                       (!mapping_fit_key(&pair->up, probe, back, &search->arena) ||
+                        queue_master_key(search, back, error))));
 }
 
-static bool note_changed(void *settler, const Image *image, Error *error)
+static bool note_changed(void *search, const Image *image, Error *error)
 {
-    return note_key(settler, SIDE_MASTER, image, error);
+    return note_key(search, SIDE_MASTER, image, error);
 }
 
-static bool note_sent(void *settler, const Image *image, Error *error)
+static bool note_sent(void *search, const Image *image, Error *error)
 {
-    return note_key(settler, SIDE_REPLICA, image, error);
+    return note_key(search, SIDE_REPLICA, image, error);
 }
 
-/* A row that the master only takes for equal to the key is settled too, which never does harm. */
+/* A row whose key is equal only by the master's collation is downloaded too, which does no harm. */
 static bool note_wanted(void *context, size_t index, const Value *found, bool same_key, Error *error)
 {
     (void)index;
     (void)same_key;
-    Settler *settler = context;
-    const Pair *pair = settler->pair;
+    KeyLookup *search = context;
+    const Pair *pair = search->pair;
     Digest identity;
-    arena_reset(&settler->arena);
+    arena_reset(&search->arena);
     pair_identify(pair, SIDE_MASTER, found, &identity);
     return pair_check_key(pair, found, error) &&
-           mapping_fit(pair->down, found, settler->row, &settler->arena, error) &&
-           keymap_put(&settler->download_keys->due, identity, 1, error) &&
-           spool_once(settler, &settler->download_keys->wanted, identity, AS_WANTED, settler->row, error);
+           mapping_fit(pair->down, found, search->row, &search->arena, error) &&
+           keymap_put(&search->keys->due, identity, 1, error) &&
+           spool_once(search, &search->keys->wanted, identity, AS_WANTED, search->row, error);
 }
 
-/* The predicate is evaluated on the member's own frame, as in a load. */
-static const char *slice_filter(const Pair *pair, Arena *arena)
+/*
+ * The member's predicate as a filter for the lookup. It is evaluated in the member's own FROM clause, as in a
+ * load.
+ */
+static const char *predicate_filter(const Pair *pair, Arena *arena)
 {
     const Selection slice = mapping_select_source(pair->down, arena);
     Sql sql = session_sql(pair->down->source);
@@ -295,202 +203,219 @@ static const char *slice_filter(const Pair *pair, Arena *arena)
     return sql_finish(&sql, arena);
 }
 
-bool settle_fetch(DownloadKeys *download_keys, size_t index, Session *reader, int64_t through, Error *error)
+/*
+ * Reads the pair's due rows in the reader's snapshot, which is at `through`. Fails with MSG_GAP where the
+ * table needs a load.
+ */
+static bool fetch_master_rows(DownloadKeys *keys, size_t index, Session *reader, int64_t through,
+                              Error *error)
 {
-    ReplicaSync *sync = download_keys->sync;
-    Settler settler = settler_make(download_keys, index);
-    const Pair *pair = settler.pair;
-    ChangeScan changed = replica_sync_scan_master(sync, pair, note_changed, &settler);
+    ReplicaSync *sync = keys->sync;
+    KeyLookup search = key_lookup_make(keys, index);
+    const Pair *pair = search.pair;
+    ChangeScan changed = replica_sync_scan_master(sync, pair, note_changed, &search);
     changed.keys_only = true;
-    ChangeScan sent = replica_sync_scan_replica(sync, pair, note_sent, &settler);
+    ChangeScan sent = replica_sync_scan_replica(sync, pair, note_sent, &search);
     sent.keys_only = true;
-    settler.lookup = (Lookup){reader, &pair->up, sync->subscription->ctx->limits.batch,
-                              .filter = pair->down->where ? slice_filter(pair, &sync->arena) : NULL};
-    settler.found = note_wanted;
+    search.lookup = (Lookup){reader, &pair->up, sync->subscription->ctx->limits.batch,
+                             .filter = pair->down->where ? predicate_filter(pair, &sync->arena) : NULL};
+    search.found = note_wanted;
 
-    download_keys->ranges[index].wanted.start = spool_size(&download_keys->wanted);
-    download_keys->ranges[index].probes.start = spool_size(&download_keys->probes);
+    keys->ranges[index].wanted.start = spool_size(&keys->wanted);
+    keys->ranges[index].probes.start = spool_size(&keys->probes);
     const bool ok =
         (!cycle_member_has_changes(sync->cycle, pair->state, through) ||
          change_scan_range(&changed, (Range){pair->state->from, through}, error)) &&
-        change_scan_range(&sent, replica_sync_range(pair, sync->cycle->progress.settled, sync->up.synchpoint),
+        change_scan_range(&sent,
+                          replica_sync_range(pair, sync->cycle->progress.settled, sync->uploaded.synchpoint),
                           error) &&
-        look_up_all(&settler, &settler.sought, (SpoolRange){0, spool_size(&settler.sought)}, error);
-    download_keys->ranges[index].wanted.end = spool_size(&download_keys->wanted);
-    download_keys->ranges[index].probes.end = spool_size(&download_keys->probes);
-    settler_free(&settler);
+        look_up_all(&search, &search.sought, (SpoolRange){0, spool_size(&search.sought)}, error);
+    keys->ranges[index].wanted.end = spool_size(&keys->wanted);
+    keys->ranges[index].probes.end = spool_size(&keys->probes);
+    key_lookup_free(&search);
     return ok;
 }
 
-bool settle_has_keys(const DownloadKeys *download_keys, size_t index)
+static bool has_due_keys(const DownloadKeys *keys, size_t index)
 {
-    return download_keys->ranges[index].probes.start < download_keys->ranges[index].probes.end;
+    return keys->ranges[index].probes.start < keys->ranges[index].probes.end;
 }
 
 static bool note_unsent(void *context, const Image *image, Error *error)
 {
-    const Settler *settler = context;
+    const KeyLookup *search = context;
     Digest identity;
-    return image_is_marker(image) || !pair_identify(settler->pair, SIDE_REPLICA, image->row, &identity) ||
-           keymap_put(&settler->download_keys->unsent, identity, 1, error);
+    return image_is_marker(image) || !pair_identify(search->pair, SIDE_REPLICA, image->row, &identity) ||
+           keymap_put(&search->keys->unsent, identity, 1, error);
 }
 
-bool settle_note_unsent(DownloadKeys *download_keys, size_t index, Error *error)
+/* Adds to `unsent` the keys that the replica's application has changed and committed by now. */
+static bool read_unsent_keys(DownloadKeys *keys, size_t index, Error *error)
 {
-    ReplicaSync *sync = download_keys->sync;
-    Settler settler = {.download_keys = download_keys, .pair = &sync->pairs.items[index]};
-    ChangeScan scan = replica_sync_scan_replica(sync, settler.pair, note_unsent, &settler);
+    ReplicaSync *sync = keys->sync;
+    KeyLookup search = {.keys = keys, .pair = &sync->pairs.items[index]};
+    ChangeScan scan = replica_sync_scan_replica(sync, search.pair, note_unsent, &search);
     scan.keys_only = true;
     const char *bookmark = NULL;
-    return settler.pair->captured.start == NO_NUMBER ||
-           change_scan_since(&scan, replica_sync_range(settler.pair, sync->up.synchpoint, 0).after, &bookmark,
-                             &sync->arena, error);
+    return search.pair->captured.start == NO_NUMBER ||
+           change_scan_since(&scan, replica_sync_range(search.pair, sync->uploaded.synchpoint, 0).after,
+                             &bookmark, &sync->arena, error);
 }
 
-static bool is_to_settle(const Settler *settler, const Value *row, Digest *identity, bool *settles,
-                         Error *error)
+static bool is_due(const KeyLookup *search, const Value *row, Digest *identity, bool *has_work, Error *error)
 {
     uint64_t due = 0;
     uint64_t unsent = 0;
-    pair_identify(settler->pair, SIDE_REPLICA, row, identity);
-    const bool ok = keymap_get(&settler->download_keys->due, *identity, &due, error) &&
-                    keymap_get(&settler->download_keys->unsent, *identity, &unsent, error);
-    *settles = due && !unsent;
+    pair_identify(search->pair, SIDE_REPLICA, row, identity);
+    const bool ok = keymap_get(&search->keys->due, *identity, &due, error) &&
+                    keymap_get(&search->keys->unsent, *identity, &unsent, error);
+    *has_work = due && !unsent;
     return ok;
 }
 
-/* The master's spelling of a key is looked for first, so a further row under that key is one too many. */
+/* The key is looked up in the master's form first, so any further row with an equal key is deleted. */
 static bool note_present(void *context, size_t index, const Value *found, bool same_key, Error *error)
 {
     (void)index;
     (void)same_key;
-    Settler *settler = context;
-    const Mapping *mapping = settler->output.mapping;
+    KeyLookup *search = context;
+    const Mapping *mapping = search->output.mapping;
     Digest identity;
-    bool settles = false;
+    bool has_work = false;
     bool is_new = false;
     bool is_first = false;
-    if (!is_to_settle(settler, found, &identity, &settles, error) ||
-        (settles && !keymap_add(&settler->seen, digest_vary(pair_spelling(settler->pair, found), AS_SPELLED),
-                                &is_new, error)) ||
-        (is_new && !keymap_add(&settler->seen, digest_vary(identity, AS_PRESENT), &is_first, error)))
+    if (!is_due(search, found, &identity, &has_work, error) ||
+        (has_work &&
+         !keymap_add(&search->seen, digest_vary(pair_hash_key_bytes(search->pair, found), AS_EXACT_KEY),
+                     &is_new, error)) ||
+        (is_new && !keymap_add(&search->seen, digest_vary(identity, AS_PRESENT), &is_first, error)))
         return false;
     if (!is_new || is_first)
-        return !is_new || net_add(settler->net, found, mapping->to_types, MINUS, error);
-    buffer_truncate(&settler->packed, 0);
-    net_key(settler->pair->keys, found, mapping->to_types, &settler->packed);
-    return delta_add(settler->output.delta, settler->output.spool, mapping,
-                     &(DeltaRow){DELTA_DELETE, {settler->packed.data, settler->packed.size}, 1, NULL, found},
+        return !is_new || net_add(search->net, found, mapping->to_types, MINUS, error);
+    buffer_truncate(&search->packed, 0);
+    net_key(search->pair->keys, found, mapping->to_types, &search->packed);
+    return delta_add(search->output.delta, search->output.spool, mapping,
+                     &(DeltaRow){DELTA_DELETE, {search->packed.data, search->packed.size}, 1, NULL, found},
                      error);
 }
 
-/* Adds the wanted rows to the net, and has only those probes looked up that they do not cover. */
-static bool sort_out(Settler *settler, const Spool *spool, SpoolRange range, Error *error)
+/*
+ * Queues the spooled rows' keys for lookup at the replica, each form once. Wanted rows are also added to the
+ * net.
+ */
+static bool queue_keys(KeyLookup *search, const Spool *spool, SpoolRange range, Error *error)
 {
-    const bool wanted = spool == &settler->download_keys->wanted;
-    const Pair *pair = settler->pair;
+    const bool wanted = spool == &search->keys->wanted;
+    const Pair *pair = search->pair;
     SpoolReader reader = spool_read(spool, range);
     bool ok = true;
     for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
         Digest identity;
-        bool settles = false;
-        values_unpack(record.data, settler->row, pair->width);
-        ok = is_to_settle(settler, settler->row, &identity, &settles, error) &&
-             (!settles || !wanted || net_add(settler->net, settler->row, pair->down->to_types, PLUS, error));
+        bool has_work = false;
+        values_unpack(record.data, search->row, pair->width);
+        ok = is_due(search, search->row, &identity, &has_work, error) &&
+             (!has_work || !wanted || net_add(search->net, search->row, pair->down->to_types, PLUS, error));
         for (size_t i = 0; i < pair->width; i++)
-            settler->row[i] = pair->keys.columns[i].is_key ? settler->row[i] : (Value){0};
-        ok = ok && (!settles || spool_once(settler, &settler->sought, pair_spelling(pair, settler->row),
-                                           AS_SOUGHT, settler->row, error));
+            search->row[i] = pair->keys.columns[i].is_key ? search->row[i] : (Value){0};
+        ok = ok && (!has_work || spool_once(search, &search->sought, pair_hash_key_bytes(pair, search->row),
+                                            AS_SOUGHT, search->row, error));
     }
     spool_reader_free(&reader);
     return ok;
 }
 
-bool settle_compare(DownloadKeys *download_keys, size_t index, WriteSet *write_set, TableWrite *table_write,
-                    Error *error)
+/* Fills `delta` with the changes that give the replica the master's rows for the due keys. */
+static bool compare_due_keys(DownloadKeys *keys, size_t index, WriteSet *write_set,
+                             const TableWrite *table_write, Delta *delta, Error *error)
 {
-    Settler settler = settler_make(download_keys, index);
-    settler.lookup = table_write_lookup(write_set, table_write, false);
-    settler.output = table_write_output(write_set, table_write);
-    settler.found = note_present;
-    settler.net = net_new(mapping_rules(table_write->mapping, NET_MERGE, write_set->arena),
-                          write_set->ctx->limits.sort_bytes);
-    table_write->delta = (Delta){0};
+    KeyLookup search = key_lookup_make(keys, index);
+    search.lookup = table_write_lookup(write_set, table_write, false);
+    search.output = (DeltaOutput){delta, &write_set->spool, table_write->mapping, table_write->rejects,
+                                  table_write->filter};
+    search.found = note_present;
+    search.net = net_new(mapping_rules(table_write->mapping, NET_MERGE, write_set->arena),
+                         write_set->ctx->limits.sort_bytes);
+    *delta = (Delta){0};
     const bool ok =
-        sort_out(&settler, &download_keys->wanted, download_keys->ranges[index].wanted, error) &&
-        sort_out(&settler, &download_keys->probes, download_keys->ranges[index].probes, error) &&
-        look_up_all(&settler, &settler.sought, (SpoolRange){0, spool_size(&settler.sought)}, error) &&
-        delta_fill(table_write_output(write_set, table_write), settler.net, IN_TARGET_SPACE, error);
-    settler_free(&settler);
+        queue_keys(&search, &keys->wanted, keys->ranges[index].wanted, error) &&
+        queue_keys(&search, &keys->probes, keys->ranges[index].probes, error) &&
+        look_up_all(&search, &search.sought, (SpoolRange){0, spool_size(&search.sought)}, error) &&
+        delta_fill(search.output, search.net, IN_TARGET_SPACE, error);
+    key_lookup_free(&search);
     return ok;
 }
 
-typedef struct Audit {
-    DownloadKeys *download_keys;
+/* ---- Checks before the commit ---- */
+
+typedef struct DownloadCheck {
+    DownloadKeys *keys;
     const Pair *pair;
     Arena *arena;
     const char *triggers;
-} Audit;
+} DownloadCheck;
 
-static bool check_unraced(void *context, const DeltaRow *row, Error *error)
+static bool check_not_changed(void *context, const DeltaRow *row, Error *error)
 {
-    const Audit *audit = context;
+    const DownloadCheck *check = context;
     Digest identity;
     uint64_t unsent = 0;
-    pair_identify(audit->pair, SIDE_REPLICA, row->after ? row->after : row->before, &identity);
-    if (!keymap_get(&audit->download_keys->unsent, identity, &unsent, error))
+    pair_identify(check->pair, SIDE_REPLICA, row->after ? row->after : row->before, &identity);
+    if (!keymap_get(&check->keys->unsent, identity, &unsent, error))
         return false;
     if (!unsent)
         return true;
-    error_set(error, MSG_SQL, "a row of %s was changed while it was written", audit->pair->down->label);
+    error_set(error, MSG_SQL, "a row of %s was changed while it was written", check->pair->down->label);
     error->kind = ERROR_BUSY;
     return false;
 }
 
-/* The written rows are locked, so whoever changed one of them first has committed by now. */
-bool audit_races(DownloadKeys *download_keys, Block *block, Error *error)
+/*
+ * Fails as ERROR_BUSY where the application has meanwhile changed a row that the download wrote. The written
+ * rows are locked, so whoever changed one of them first has committed by now.
+ */
+static bool check_concurrent_writes(DownloadKeys *keys, Block *block, Error *error)
 {
-    const Pairs *pairs = &download_keys->sync->pairs;
+    const Pairs *pairs = &keys->sync->pairs;
     for (size_t i = 0; i < pairs->count; i++) {
-        Audit audit = {.download_keys = download_keys, .pair = &pairs->items[i]};
-        const Delta *delta = &audit.pair->state->table_write->delta;
-        if (delta_size(delta) > 0 && !(settle_note_unsent(download_keys, i, error) &&
-                                       delta_each(delta, &block->write_set.spool, audit.pair->width,
-                                                  ALL_KINDS, check_unraced, &audit, error)))
+        DownloadCheck check = {.keys = keys, .pair = &pairs->items[i]};
+        const Delta *delta = &check.pair->state->table_write->delta;
+        if (delta_size(delta) > 0 && !(read_unsent_keys(keys, i, error) &&
+                                       delta_each(delta, &block->write_set.spool, check.pair->width,
+                                                  ALL_KINDS, check_not_changed, &check, error)))
             return false;
     }
     return true;
 }
 
-static bool accuse(const Audit *audit, const Value *row, Error *error)
+static bool fail_trigger(const DownloadCheck *check, const Value *row, Error *error)
 {
     error_set(error, MSG_REPLICA_TRIGGER,
               "table %s, row %s: a trigger at the replica has made it differ from the master's (%s)",
-              audit->pair->down->label, mapping_show_key(audit->pair->down, row, audit->arena),
-              audit->triggers);
+              check->pair->down->label, mapping_show_key(check->pair->down, row, check->arena),
+              check->triggers);
     return FAIL_ADVISING(error, "Have the trigger do nothing while Apply writes, or drop it: the master's "
                                 "rows arrive with its effects.");
 }
 
-static bool accuse_for_delta(void *audit, const DeltaRow *row, Error *error)
+static bool fail_for_difference(void *check, const DeltaRow *row, Error *error)
 {
-    return accuse(audit, row->after ? row->after : row->before, error);
+    return fail_trigger(check, row->after ? row->after : row->before, error);
 }
 
 static bool check_due(void *context, const Image *image, Error *error)
 {
-    const Audit *audit = context;
+    const DownloadCheck *check = context;
     Digest identity;
     uint64_t due = 0;
     uint64_t unsent = 0;
-    pair_identify(audit->pair, SIDE_REPLICA, image->row, &identity);
-    return keymap_get(&audit->download_keys->due, identity, &due, error) &&
-           keymap_get(&audit->download_keys->unsent, identity, &unsent, error) &&
-           ((due && !unsent) || accuse(audit, image->row, error));
+    pair_identify(check->pair, SIDE_REPLICA, image->row, &identity);
+    return keymap_get(&check->keys->due, identity, &due, error) &&
+           keymap_get(&check->keys->unsent, identity, &unsent, error) &&
+           ((due && !unsent) || fail_trigger(check, image->row, error));
 }
 
-/* Those that have fired; NULL where none can have. */
-static const char *name_triggers(const Pairs *pairs, Arena *arena)
+/* Lists the triggers of the replica's tables that were written; NULL where those have none. */
+static const char *list_triggers(const Pairs *pairs, Arena *arena)
 {
     TextList names = {0};
     for (size_t i = 0; i < pairs->count; i++) {
@@ -504,24 +429,29 @@ static const char *name_triggers(const Pairs *pairs, Arena *arena)
     return names.count > 0 ? texts_join(arena, &names, "; ") : NULL;
 }
 
-bool audit_triggers(DownloadKeys *download_keys, Block *block, Error *error)
+/*
+ * Fails with MSG_REPLICA_TRIGGER where a trigger has changed a written row, or any other. Call it while the
+ * origin is still set.
+ */
+static bool check_trigger_effects(DownloadKeys *keys, Block *block, Error *error)
 {
-    const ReplicaSync *sync = download_keys->sync;
-    Audit audit = {.download_keys = download_keys,
-                   .arena = &block->arena,
-                   .triggers = name_triggers(&sync->pairs, &block->arena)};
-    for (size_t i = 0; audit.triggers && i < sync->pairs.count; i++) {
-        audit.pair = &sync->pairs.items[i];
-        ChangeScan scan = replica_sync_scan_replica(sync, audit.pair, check_due, &audit);
+    const ReplicaSync *sync = keys->sync;
+    DownloadCheck check = {
+        .keys = keys, .arena = &block->arena, .triggers = list_triggers(&sync->pairs, &block->arena)};
+    for (size_t i = 0; check.triggers && i < sync->pairs.count; i++) {
+        check.pair = &sync->pairs.items[i];
+        ChangeScan scan = replica_sync_scan_replica(sync, check.pair, check_due, &check);
         scan.keys_only = true;
         scan.except = NULL;
-        TableWrite left = *audit.pair->state->table_write;
-        block->write_set.failed_table = audit.pair->state->table_write;
-        if (!(left.load ? load_compare(&block->write_set, &left, error)
-                        : settle_compare(download_keys, i, &block->write_set, &left, error) &&
-                              (audit.pair->captured.start == NO_NUMBER || change_scan_own(&scan, error))) ||
-            !delta_each(&left.delta, &block->write_set.spool, audit.pair->width, ALL_KINDS, accuse_for_delta,
-                        &audit, error))
+        TableWrite *table_write = check.pair->state->table_write;
+        Delta differences = {0};
+        block->write_set.failed_table = table_write;
+        if (!(table_write->load
+                  ? load_find_differences(&block->write_set, table_write, &differences, error)
+                  : compare_due_keys(keys, i, &block->write_set, table_write, &differences, error) &&
+                        (check.pair->captured.start == NO_NUMBER || change_scan_own(&scan, error))) ||
+            !delta_each(&differences, &block->write_set.spool, check.pair->width, ALL_KINDS,
+                        fail_for_difference, &check, error))
             return false;
     }
     block->write_set.failed_table = NULL;
@@ -533,7 +463,8 @@ static bool check_key(void *pair, Value *row, Error *error)
     return pair_check_key(pair, row, error);
 }
 
-bool audit_loaded_keys(Block *block, Error *error)
+/* Runs pair_check_key() on every row of the tables that were loaded. */
+static bool check_loaded_keys(Block *block, Error *error)
 {
     const WriteSet *write_set = &block->write_set;
     for (size_t i = 0; i < write_set->writes.count; i++) {
@@ -548,4 +479,122 @@ bool audit_loaded_keys(Block *block, Error *error)
             return false;
     }
     return true;
+}
+
+/* ---- The download as a block ---- */
+
+typedef struct Download {
+    ReplicaSync *sync;
+    DownloadKeys keys;
+    bool locked;
+} Download;
+
+static bool fetch(void *context, Block *block, Error *error)
+{
+    Download *download = context;
+    const Pairs *pairs = &download->sync->pairs;
+    for (size_t i = 0; i < pairs->count; i++) {
+        block->write_set.failed_table = pairs->items[i].state->table_write;
+        if (!block->write_set.failed_table->load &&
+            !fetch_master_rows(&download->keys, i, block->write_set.reader, block->progress.synchpoint,
+                               error))
+            return false;
+    }
+    block->write_set.failed_table = NULL;
+    return true;
+}
+
+static bool compare(Download *download, Block *block, Error *error)
+{
+    const Pairs *pairs = &download->sync->pairs;
+    for (size_t i = 0; i < pairs->count; i++) {
+        TableWrite *table_write = pairs->items[i].state->table_write;
+        block->write_set.failed_table = table_write;
+        /* A replica that is in use may generate its keys from a range of its own. */
+        table_write->keeps_counters = pairs->items[i].state->source->joined;
+        if (has_due_keys(&download->keys, i) &&
+            !((download->locked || read_unsent_keys(&download->keys, i, error)) &&
+              compare_due_keys(&download->keys, i, &block->write_set, table_write, &table_write->delta,
+                               error)))
+            return false;
+    }
+    block->write_set.failed_table = NULL;
+    return true;
+}
+
+static bool mark_rejected(void *replica, const Conflict *conflict, Error *error)
+{
+    return capture_mark_rejected(replica, conflict->synchpoint, (Rejection)conflict->code, error);
+}
+
+static bool is_captured(const Pairs *pairs, const MemberState *state)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        if (pairs->items[i].state == state)
+            return pairs->items[i].captured.start != NO_NUMBER;
+    return false;
+}
+
+/*
+ * A new table gets its capture triggers in the transaction that loads it, after the rows where the engine
+ * allows.
+ */
+static bool capture_new_tables(const ReplicaSync *sync, Error *error)
+{
+    const Cycle *cycle = sync->cycle;
+    for (size_t i = 0; i < cycle->members.count; i++)
+        if (!is_captured(&sync->pairs, &cycle->members.items[i]) &&
+            !replica_register_table(cycle->subscription, cycle->members.items[i].member, true, error))
+            return false;
+    return true;
+}
+
+/* A replica must not differ from its master, so the advice does not offer to let triggers change it. */
+static bool load_replica(WriteSet *write_set, Error *error)
+{
+    write_set->trigger_scope = CHECK_WRITTEN_ROWS;
+    if (load_run(write_set, error))
+        return true;
+    if (error->id != MSG_TARGET_TRIGGER)
+        return false;
+    error->id = MSG_REPLICA_TRIGGER;
+    buffer_truncate(&error->advice, 0);
+    return FAIL_ADVISING(error, "Give --target-triggers skip, or drop that trigger at the replica.");
+}
+
+static bool write_rows(void *context, Block *block, Error *error)
+{
+    Download *download = context;
+    ReplicaSync *sync = download->sync;
+    Session *replica = sync->replica;
+    const int64_t settled = sync->cycle->progress.settled;
+    const bool may_race = !download->locked && !replica->dialect->single_writer;
+    const bool captures_first = replica->dialect->schema->finishes_first;
+    if ((captures_first && !(load_create(&block->write_set, error) && capture_new_tables(sync, error))) ||
+        (sync->gap && !conflict_log_differences(sync, block->write_set.reader, error)))
+        return false;
+    return capture_set_origin(replica, &sync->subscription->key, error) && compare(download, block, error) &&
+           load_replica(&block->write_set, error) &&
+           (!may_race || check_concurrent_writes(&download->keys, block, error)) &&
+           (replica->rehearsing ||
+            (check_trigger_effects(&download->keys, block, error) && check_loaded_keys(block, error))) &&
+           capture_set_origin(replica, NULL, error) && (captures_first || capture_new_tables(sync, error)) &&
+           (sync->rejected == 0 || conflicts_each(sync->master, &sync->subscription->key,
+                                                  settled > 0 ? settled : 0, mark_rejected, replica, error));
+}
+
+bool download_changes(ReplicaSync *sync, Block *block, bool locked, Error *error)
+{
+    /*
+     * Where DDL commits, it also releases table locks. Locking has then only waited for the writers that were
+     * active.
+     */
+    Download download = {sync, download_keys_make(sync), locked && !sync->replica->dialect->ddl_commits};
+    const BlockMethod method = {fetch, write_rows, &download};
+    block->method = &method;
+    block->progress.settled = sync->gap ? sync->source.newest : sync->uploaded.synchpoint;
+    const bool ok = refresh_write(sync->cycle, block, error);
+    block->method = NULL;
+    download_keys_free(&download.keys);
+    return ok;
 }

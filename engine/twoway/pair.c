@@ -26,12 +26,12 @@ bool pair_make(const Mapping *down, Arena *arena, Pair *pair, Error *error)
     }
     if (!mapping_bind(&pair->up, down->from, arena, error))
         return false;
-    /* The master is asked about every key before it is written. */
+    /* Every key is looked up at the master before it is written, so keys that collide are found there. */
     pair->up.distinct_key = true;
     return true;
 }
 
-bool pair_identify(const Pair *pair, Side side, const Value *row, Digest *identity)
+bool pair_identify(const Pair *pair, PairSide side, const Value *row, Digest *identity)
 {
     Buffer key = {0};
     const bool keyed =
@@ -41,7 +41,7 @@ bool pair_identify(const Pair *pair, Side side, const Value *row, Digest *identi
     return keyed;
 }
 
-Digest pair_spelling(const Pair *pair, const Value *row)
+Digest pair_hash_key_bytes(const Pair *pair, const Value *row)
 {
     Buffer key = {0};
     for (size_t i = 0; i < pair->width; i++)
@@ -52,8 +52,8 @@ Digest pair_spelling(const Pair *pair, const Value *row)
     return spelling;
 }
 
-/* An engine without decimals has added 0.1 and 0.2 as floats. Their sum means 0.3. */
-static Value without_noise(const Pair *pair, size_t column, Value replica, Arena *arena)
+/* An engine without decimals adds 0.1 and 0.2 as floats. This rounds such a sum to the 0.3 that was meant. */
+static Value round_float_error(const Pair *pair, size_t column, Value replica, Arena *arena)
 {
     const Type *type = &pair->up.to_types[column];
     if (replica.class != VALUE_REAL || !isfinite(replica.real) || type->kind != TYPE_DECIMAL ||
@@ -70,7 +70,7 @@ static bool are_equal(const Pair *pair, size_t column, Value master, Value repli
     return value_identical(&master, &replica);
 }
 
-/* A generated column follows from the others. */
+/* A generated column always agrees, because its value follows from the other columns. */
 bool pair_agrees(const Pair *pair, size_t column, const Value *master, const Value *replica, Arena *arena)
 {
     const Slot *slot = &pair->down->layout.slots[column];
@@ -84,7 +84,7 @@ bool pair_agrees(const Pair *pair, size_t column, const Value *master, const Val
         value_identical(&sent, replica))
         return true;
     return are_equal(pair, column, *master, *replica, arena) ||
-           are_equal(pair, column, *master, without_noise(pair, column, *replica, arena), arena);
+           are_equal(pair, column, *master, round_float_error(pair, column, *replica, arena), arena);
 }
 
 bool pair_rows_agree(const Pair *pair, const Value *master, const Value *replica, Arena *arena)
@@ -100,7 +100,7 @@ bool pair_fit_up(const Pair *pair, const Value *replica, Value *fitted, Arena *a
     Value *meant = ARENA_ARRAY(arena, Value, pair->width);
     for (size_t i = 0; i < pair->width; i++)
         if (!pair->up.layout.slots[i].column->generated || pair->keys.columns[i].is_key)
-            meant[i] = without_noise(pair, i, replica[i], arena);
+            meant[i] = round_float_error(pair, i, replica[i], arena);
     return mapping_fit(&pair->up, meant, fitted, arena, error);
 }
 
@@ -111,10 +111,10 @@ bool pair_check_key(const Pair *pair, const Value *master, Error *error)
     Arena arena = {0};
     Value *there = ARENA_ARRAY(&arena, Value, pair->width);
     Value *back = ARENA_ARRAY(&arena, Value, pair->width);
-    const bool travels =
+    const bool converts =
         mapping_fit_key(pair->down, master, there, &arena) && mapping_fit_key(&pair->up, there, back, &arena);
     bool ok = true;
-    for (size_t i = 0; ok && travels && i < pair->width; i++) {
+    for (size_t i = 0; ok && converts && i < pair->width; i++) {
         if (!pair->keys.columns[i].is_key || value_identical(&master[i], &back[i]))
             continue;
         error_set(error, MSG_NOT_TWO_WAY,

@@ -1,4 +1,6 @@
-/* A master's table and its replica: the mapping each way, and when a value on one side is that of the other.
+/*
+ * A pair is a master's table with its replica. This module holds the mapping in each direction, and compares
+ * keys and values between the two sides, whose column types may differ.
  */
 #ifndef DPR_ENGINE_TWOWAY_PAIR_H
 #define DPR_ENGINE_TWOWAY_PAIR_H
@@ -7,19 +9,19 @@
 #include "engine/apply/state.h"
 #include "engine/capture/replica_source.h"
 
-/* Both mappings have the same columns in the same order, so a row needs only fitting to change sides. */
+/* Both mappings have the same columns in the same order, so a row changes sides by converting its values. */
 typedef struct Pair {
     const Mapping *down;
     Mapping up;
     size_t width;
-    NetRules keys; /* for either side's rows, with that side's types */
+    NetRules keys; /* for the keys of either side's rows, given that side's types */
     uint64_t seed;
 
-    /* Only within a cycle. */
+    /* The rest is set only within a cycle. */
     MemberState *state;
     ConflictLevel level;
-    ReplicaTable captured; /* the replica's own changes */
-    const char *bookmark;  /* up to where the master's changes have been noted, for CONFLICT_ENHANCED */
+    ReplicaTable captured; /* where the replica's own changes are captured */
+    const char *bookmark;  /* how far the master's changes have been read, for CONFLICT_ENHANCED */
 } Pair;
 
 typedef struct Pairs {
@@ -27,26 +29,25 @@ typedef struct Pairs {
     size_t count;
 } Pairs;
 
-typedef enum Side {
+typedef enum PairSide {
     SIDE_MASTER,
     SIDE_REPLICA
-} Side;
+} PairSide;
 
-/* `down` must be bound. */
+/* `down` maps the master's table to the replica's, and must be bound. */
 MUST_CHECK bool pair_make(const Mapping *down, Arena *arena, Pair *pair, Error *error);
 
-/* Of the table and the row's key, and the same for both sides. False where the key has a NULL. */
-bool pair_identify(const Pair *pair, Side side, const Value *row, Digest *identity);
-/* Of the key's exact bytes. */
-Digest pair_spelling(const Pair *pair, const Value *row);
+/* A hash of the table and the row's key, which is the same on both sides. False where the key has a NULL. */
+bool pair_identify(const Pair *pair, PairSide side, const Value *row, Digest *identity);
+/* A hash of the key's exact bytes, which tells apart keys that compare equal, such as 1.0 and 1.00. */
+Digest pair_hash_key_bytes(const Pair *pair, const Value *row);
 
-/* Whether the replica's value of a column is the master's, but for what crossing between the two does to it.
- */
+/* Whether both sides have the same value in a column, apart from the conversion between their types. */
 bool pair_agrees(const Pair *pair, size_t column, const Value *master, const Value *replica, Arena *arena);
-/* Either row may be NULL. */
+/* Either row may be NULL, for a row that does not exist. */
 bool pair_rows_agree(const Pair *pair, const Value *master, const Value *replica, Arena *arena);
 
-/* As mapping_fit(). */
+/* Converts a replica's row to the master's types, as mapping_fit() does. */
 MUST_CHECK bool pair_fit_up(const Pair *pair, const Value *replica, Value *fitted, Arena *arena,
                             Error *error);
 /* Fails where the master's row would not be found again by the key that the replica has for it. */

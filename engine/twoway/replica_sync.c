@@ -27,7 +27,9 @@ ReplicaSync replica_sync_make(const Subscription *subscription)
     ReplicaSync sync = {
         .subscription = subscription, .master = subscription->source, .replica = subscription->target};
 
-    sync.rejected_rows = sync.others = replica_sync_new_map(&sync);
+    sync.conflicts = (ConflictState){.resolve = subscription->set.resolve,
+                                     .rejected_rows = replica_sync_new_map(&sync),
+                                     .master_changes = replica_sync_new_map(&sync)};
     return sync;
 }
 
@@ -52,23 +54,23 @@ bool replica_sync_open(ReplicaSync *sync, Cycle *cycle, Error *error)
 
 void replica_sync_free(ReplicaSync *sync)
 {
-    keymap_free(&sync->rejected_rows);
-    keymap_free(&sync->others);
+    keymap_free(&sync->conflicts.rejected_rows);
+    keymap_free(&sync->conflicts.master_changes);
     arena_free(&sync->arena);
 }
 
-static void note_gap(ReplicaSync *sync, const Name *table, const char *cause, bool numbers_hold)
+static void note_gap(ReplicaSync *sync, const Name *table, const char *cause, bool can_upload)
 {
     if (!sync->gap)
         sync->gap = !table ? cause
                            : arena_format(&sync->arena, "%s: %s",
                                           session_show(sync->replica, table, &sync->arena), cause);
-    sync->numbers_hold = sync->numbers_hold && numbers_hold;
+    sync->can_upload = sync->can_upload && can_upload;
 }
 
 static bool check_history(ReplicaSync *sync, Error *error)
 {
-    const ProgressRow *up = &sync->up;
+    const ProgressRow *up = &sync->uploaded;
     bool has_history = false;
     if (up->synchpoint < sync->cycle->progress.settled)
         note_gap(sync, NULL, "the master no longer has all that it was sent", false);
@@ -90,7 +92,7 @@ static void check_capture(ReplicaSync *sync, const MemberState *state, Pair *pai
     if (!pair || !replica_source_describe(&sync->source, member, &pair->up, &pair->captured))
         note_gap(sync, &member->target,
                  pair ? "its changes are no longer captured for the master" : "the table is missing", false);
-    else if (replica_sync_range(pair, sync->up.synchpoint, 0).after < pair->captured.oldest)
+    else if (replica_sync_range(pair, sync->uploaded.synchpoint, 0).after < pair->captured.oldest)
         note_gap(sync, &member->target, "its capture was started anew", false);
 }
 
@@ -109,17 +111,16 @@ static bool check_triggers(ReplicaSync *sync, Error *error)
     return true;
 }
 
-/* What a rival Apply has done meanwhile may look like a gap, so the last step is to see that there was none.
- */
-bool replica_sync_look(ReplicaSync *sync, Error *error)
+/* The work of another Apply may look like a gap, so the last step checks that none has run meanwhile. */
+bool replica_sync_read(ReplicaSync *sync, Error *error)
 {
     const Cycle *cycle = sync->cycle;
     const SetKey *key = &sync->subscription->key;
     Arena *arena = &sync->arena;
 
     sync->gap = NULL;
-    sync->numbers_hold = true;
-    if (!progress_read(sync->master, key, arena, &sync->up, error) ||
+    sync->can_upload = true;
+    if (!progress_read(sync->master, key, arena, &sync->uploaded, error) ||
         !replica_source_read(sync->replica, key, arena, &sync->source, error) || !check_history(sync, error))
         return false;
     for (size_t i = 0, p = 0; i < cycle->members.count; i++) {
@@ -154,7 +155,7 @@ bool replica_sync_has_changes(ReplicaSync *sync, int64_t position, bool *any, Er
 
 bool replica_sync_write_progress(ReplicaSync *sync, int64_t through, ProgressRow *moved, Error *error)
 {
-    *moved = sync->up;
+    *moved = sync->uploaded;
     moved->source_id = sync->subscription->set.target_id;
     replica_source_locate(&sync->source, through, moved);
     const bool ok = progress_write(sync->master, moved, error);

@@ -2,6 +2,7 @@
 
 #include "base/sorter.h"
 #include "catalog/conflicts.h"
+#include "engine/capture/capture.h"
 #include "engine/twoway/conflict.h"
 #include "engine/twoway/replica_sync.h"
 #include "engine/write/rejects.h"
@@ -14,7 +15,7 @@ enum {
     MOST_UNITS = 2000
 };
 
-/* One pair's images on their way into the spool. */
+/* Sorts one pair's images by synchpoint, and writes them to the batch's spool. */
 typedef struct Packer {
     UploadBatch *upload;
     const Pair *pair;
@@ -25,18 +26,18 @@ typedef struct Packer {
     KeyMap *shown;
 } Packer;
 
-static size_t place_of(const UploadBatch *upload, int64_t synchpoint)
+static size_t slot_of(const UploadBatch *upload, int64_t synchpoint)
 {
     return (size_t)(synchpoint - upload->range.after);
 }
 
-static void start(UploadBatch *upload, const ReplicaSync *sync, Range range)
+static void batch_start(UploadBatch *upload, const ReplicaSync *sync, Range range)
 {
     *upload =
         (UploadBatch){.range = range, .pairs = sync->pairs.count, .spool = replica_sync_new_spool(sync)};
     upload->ends = ARENA_ARRAY(&upload->arena, uint64_t *, upload->pairs);
-    upload->occupied = ARENA_ARRAY(&upload->arena, bool, place_of(upload, range.through) + 1);
-    upload->alone = ARENA_ARRAY(&upload->arena, bool, place_of(upload, range.through) + 1);
+    upload->occupied = ARENA_ARRAY(&upload->arena, bool, slot_of(upload, range.through) + 1);
+    upload->alone = ARENA_ARRAY(&upload->arena, bool, slot_of(upload, range.through) + 1);
 }
 
 static bool add_image(void *context, const Image *image, Error *error)
@@ -58,7 +59,7 @@ static bool add_image(void *context, const Image *image, Error *error)
 static bool spool_sorted(Packer *packer, size_t index, Error *error)
 {
     UploadBatch *upload = packer->upload;
-    const size_t last = place_of(upload, upload->range.through);
+    const size_t last = slot_of(upload, upload->range.through);
     uint64_t *ends = NULL;
     size_t ended = 0;
     for (Record key, payload;;) {
@@ -69,7 +70,7 @@ static bool spool_sorted(Packer *packer, size_t index, Error *error)
         if (!ends)
             ends = upload->ends[index] = ARENA_ARRAY(&upload->arena, uint64_t, last + 1);
         const size_t place =
-            key.data ? place_of(upload, image_unpack(payload.data, NULL, 0).pos.unit) : last + 1;
+            key.data ? slot_of(upload, image_unpack(payload.data, NULL, 0).pos.unit) : last + 1;
         for (; ended < place; ended++)
             ends[ended] = spool_size(&upload->spool);
         if (!key.data)
@@ -94,12 +95,13 @@ static void packer_free(Packer *packer)
     buffer_free(&packer->payload);
 }
 
-/* Empty where nothing waits. */
+/* The range of the next batch; empty where nothing waits for upload. */
 static Range find_range(const ReplicaSync *sync)
 {
     Range all = {INT64_MAX, 0};
     for (size_t i = 0; i < sync->pairs.count; i++) {
-        const Range own = replica_sync_range(&sync->pairs.items[i], sync->up.synchpoint, sync->source.newest);
+        const Range own =
+            replica_sync_range(&sync->pairs.items[i], sync->uploaded.synchpoint, sync->source.newest);
         if (own.after < own.through)
             all = (Range){own.after < all.after ? own.after : all.after,
                           own.through > all.through ? own.through : all.through};
@@ -113,7 +115,7 @@ bool upload_batch_fetch(UploadBatch *upload, ReplicaSync *sync, Error *error)
 {
     Packer packer = {.upload = upload, .first_marker = INT64_MAX};
     bool ok = true;
-    start(upload, sync, find_range(sync));
+    batch_start(upload, sync, find_range(sync));
     for (size_t i = 0; ok && i < sync->pairs.count; i++) {
         start_pair(&packer, sync, i);
         const ChangeScan scan = replica_sync_scan_replica(sync, packer.pair, add_image, &packer);
@@ -128,12 +130,7 @@ bool upload_batch_fetch(UploadBatch *upload, ReplicaSync *sync, Error *error)
     return ok;
 }
 
-uint64_t upload_batch_hash_image(const char *image)
-{
-    return digest_of(image ? image : "", image ? strlen(image) : 0, 0).low | 1;
-}
-
-static bool recall_image(Packer *packer, const ConflictRow *row, Sign sign, Error *error)
+static bool add_logged_image(Packer *packer, const ConflictRow *row, Sign sign, Error *error)
 {
     const char *text = sign == PLUS ? row->replica : row->before;
     if (!text)
@@ -153,27 +150,28 @@ static bool recall_image(Packer *packer, const ConflictRow *row, Sign sign, Erro
         error_advise(error, "Make the change by hand, and dismiss it.");
     }
     const bool ok = image.row &&
-                    keymap_put(packer->shown, identity, upload_batch_hash_image(row->master), error) &&
+                    keymap_put(packer->shown, identity, conflict_hash_image(row->master), error) &&
                     add_image(packer, &image, error);
     arena_free(&arena);
     return ok;
 }
 
-static bool recall_row(void *context, const ConflictRow *row, Error *error)
+static bool add_logged_row(void *context, const ConflictRow *row, Error *error)
 {
     Packer *packer = context;
     return !name_equal(&row->table, &packer->pair->up.target_name) ||
-           (recall_image(packer, row, MINUS, error) && recall_image(packer, row, PLUS, error));
+           (add_logged_image(packer, row, MINUS, error) && add_logged_image(packer, row, PLUS, error));
 }
 
-bool upload_batch_recall(UploadBatch *upload, ReplicaSync *sync, const char *id, KeyMap *shown, Error *error)
+bool upload_batch_from_conflict(UploadBatch *upload, ReplicaSync *sync, const char *id, KeyMap *shown,
+                                Error *error)
 {
     Packer packer = {.upload = upload, .shown = shown};
     bool ok = true;
-    start(upload, sync, (Range){0, 1});
+    batch_start(upload, sync, (Range){0, 1});
     for (size_t i = 0; ok && i < sync->pairs.count; i++) {
         start_pair(&packer, sync, i);
-        ok = conflict_rows_each(sync->master, id, recall_row, &packer, error) &&
+        ok = conflict_rows_each(sync->master, id, add_logged_row, &packer, error) &&
              spool_sorted(&packer, i, error);
     }
     packer_free(&packer);
@@ -186,41 +184,43 @@ void upload_batch_free(UploadBatch *upload)
     arena_free(&upload->arena);
 }
 
-typedef struct Singling {
+/* ---- Runs ---- */
+
+typedef struct Isolator {
     UploadBatch *upload;
     const Pair *pair;
     KeyMap *rows;
-} Singling;
+} Isolator;
 
-static bool single_out(void *context, const Image *image, Error *error)
+static bool isolate_unit(void *context, const Image *image, Error *error)
 {
-    const Singling *singling = context;
+    const Isolator *isolator = context;
     Digest identity;
     uint64_t isolation = ISOLATION_NONE;
-    pair_identify(singling->pair, SIDE_REPLICA, image->row, &identity);
-    if (!keymap_get(singling->rows, identity, &isolation, error))
+    pair_identify(isolator->pair, SIDE_REPLICA, image->row, &identity);
+    if (!keymap_get(isolator->rows, identity, &isolation, error))
         return false;
     if (isolation != ISOLATION_NONE)
-        singling->upload->alone[place_of(singling->upload, image->pos.unit)] = true;
-    return isolation != ISOLATION_FIRST || keymap_put(singling->rows, identity, ISOLATION_NONE, error);
+        isolator->upload->alone[slot_of(isolator->upload, image->pos.unit)] = true;
+    return isolation != ISOLATION_FIRST || keymap_put(isolator->rows, identity, ISOLATION_NONE, error);
 }
 
-bool upload_batch_single_out(UploadBatch *upload, const Pairs *pairs, Range run, KeyMap *rows, Error *error)
+bool upload_batch_isolate(UploadBatch *upload, const Pairs *pairs, Range run, KeyMap *rows, Error *error)
 {
     for (size_t i = 0; i < pairs->count; i++)
-        if (!upload_batch_each(upload, i, pairs->items[i].width, run, single_out,
-                               &(Singling){upload, &pairs->items[i], rows}, error))
+        if (!upload_batch_each(upload, i, pairs->items[i].width, run, isolate_unit,
+                               &(Isolator){upload, &pairs->items[i], rows}, error))
             return false;
     return true;
 }
 
-/* A run of one unit ends with it, for its synchpoint is the unit's name. */
+/* A run of one unit ends at that unit's synchpoint, because a conflict is logged under it. */
 Range upload_batch_run(const UploadBatch *upload, int64_t position, size_t most, size_t *count)
 {
     Range run = {position, upload->range.through};
     *count = 0;
     for (int64_t unit = position + 1; *count < most && unit <= upload->range.through; unit++) {
-        const size_t place = place_of(upload, unit);
+        const size_t place = slot_of(upload, unit);
         if (!upload->occupied[place])
             continue;
         if (upload->alone[place] && *count > 0)
@@ -236,7 +236,7 @@ Range upload_batch_run(const UploadBatch *upload, int64_t position, size_t most,
 static SpoolRange locate(const UploadBatch *upload, size_t pair, Range run)
 {
     const uint64_t *ends = upload->ends[pair];
-    return ends ? (SpoolRange){ends[place_of(upload, run.after)], ends[place_of(upload, run.through)]}
+    return ends ? (SpoolRange){ends[slot_of(upload, run.after)], ends[slot_of(upload, run.through)]}
                 : (SpoolRange){0};
 }
 
@@ -261,18 +261,20 @@ bool upload_batch_each(const UploadBatch *upload, size_t pair, size_t width, Ran
     return ok;
 }
 
+/* ---- Net changes ---- */
+
 static bool add_to_cursor(void *context, const Image *image, Error *error)
 {
-    ChangeCursor *cursor = context;
+    UploadCursor *cursor = context;
     return net_add(cursor->net, image->row, cursor->pair->up.from_types, image->sign, error);
 }
 
-bool change_cursor_open(ChangeCursor *cursor, ReplicaSync *sync, const UploadBatch *upload, size_t index,
+bool upload_cursor_open(UploadCursor *cursor, ReplicaSync *sync, const UploadBatch *upload, size_t index,
                         Range run, bool to_write, Error *error)
 {
     const Limits *limits = &sync->subscription->ctx->limits;
     Pair *pair = &sync->pairs.items[index];
-    *cursor = (ChangeCursor){
+    *cursor = (UploadCursor){
         .sync = sync, .pair = pair, .to_write = to_write, .keys = batch_make(pair->width, limits->batch)};
     NetColumn *columns = ARENA_ARRAY(&cursor->arena, NetColumn, pair->width);
     for (size_t i = 0; i < pair->width; i++)
@@ -284,7 +286,7 @@ bool change_cursor_open(ChangeCursor *cursor, ReplicaSync *sync, const UploadBat
     return upload_batch_each(upload, index, pair->width, run, add_to_cursor, cursor, error);
 }
 
-static const Value *keep(ChangeCursor *cursor, const Value *row)
+static const Value *copy_row(UploadCursor *cursor, const Value *row)
 {
     Value *copy = row ? ARENA_ARRAY(&cursor->keys.arena, Value, cursor->pair->width) : NULL;
     for (size_t i = 0; copy && i < cursor->pair->width; i++)
@@ -293,16 +295,17 @@ static const Value *keep(ChangeCursor *cursor, const Value *row)
 }
 
 /* A key that the master cannot hold is looked for as NULL, which finds nothing. */
-static void add_change(ChangeCursor *cursor, const NetChange *net)
+static void add_change(UploadCursor *cursor, const NetChange *net)
 {
     const Pair *pair = cursor->pair;
-    Change *change = LIST_PUSH(&cursor->keys.arena, cursor->batch);
-    *change = (Change){.before = keep(cursor, net->before),
-                       .after = keep(cursor, net->after),
-                       .flaw = net->whole ? "its key has a NULL"
-                               : net->pluses > 1 || net->minuses > 1
-                                   ? "the replica has several rows under what is one key at the master"
-                                   : NULL};
+    ReplicaChange *change = LIST_PUSH(&cursor->keys.arena, cursor->batch);
+    *change =
+        (ReplicaChange){.before = copy_row(cursor, net->before),
+                        .after = copy_row(cursor, net->after),
+                        .ambiguity = net->whole ? "its key has a NULL"
+                                     : net->pluses > 1 || net->minuses > 1
+                                         ? "the replica has several rows under what is one key at the master"
+                                         : NULL};
     const Value *row = change->after ? change->after : change->before;
     Value *key = batch_add(&cursor->keys);
     pair_identify(pair, SIDE_REPLICA, row, &change->identity);
@@ -314,13 +317,39 @@ static void add_change(ChangeCursor *cursor, const NetChange *net)
 static bool take_master_row(void *context, size_t index, const Value *found, bool same_key, Error *error)
 {
     (void)error;
-    ChangeCursor *cursor = context;
+    UploadCursor *cursor = context;
     if (same_key)
-        cursor->batch.items[index].master = keep(cursor, found);
+        cursor->batch.items[index].master = copy_row(cursor, found);
     return true;
 }
 
-static bool read_batch(ChangeCursor *cursor, Error *error)
+static bool note_master_change(void *context, const Image *image, Error *error)
+{
+    const UploadCursor *cursor = context;
+    return conflict_note_master_change(&cursor->sync->conflicts, cursor->pair, image,
+                                       !capture_knows_transactions(cursor->sync->master), error);
+}
+
+/*
+ * Adds the master's latest changes to the ConflictState. Call it after the master's rows have been locked.
+ * Reading starts at the member's position: the replica has all changes before it, because at this conflict
+ * level a download never skips a key.
+ */
+static bool read_master_changes(UploadCursor *cursor, Error *error)
+{
+    ReplicaSync *sync = cursor->sync;
+    Pair *pair = cursor->pair;
+    if (pair->level != CONFLICT_ENHANCED)
+        return true;
+
+    ChangeScan scan = replica_sync_scan_master(sync, pair, note_master_change, cursor);
+    scan.unfiltered = true;
+    scan.except = &sync->subscription->key;
+    return change_scan_since(&scan, pair->state->from > 0 ? pair->state->from : INT64_MAX, &pair->bookmark,
+                             &sync->arena, error);
+}
+
+static bool read_batch(UploadCursor *cursor, Error *error)
 {
     ReplicaSync *sync = cursor->sync;
     batch_clear(&cursor->keys);
@@ -340,10 +369,10 @@ static bool read_batch(ChangeCursor *cursor, Error *error)
                            .filter = cursor->to_write ? sync->master->dialect->rows->lock_rows : NULL};
     return cursor->batch.count == 0 ||
            (lookup_rows(lookup, &cursor->keys.rows, take_master_row, cursor, error) &&
-            conflict_note_master_changes(sync, cursor->pair, error));
+            read_master_changes(cursor, error));
 }
 
-bool change_cursor_next(ChangeCursor *cursor, const Change **change, Error *error)
+bool upload_cursor_next(UploadCursor *cursor, const ReplicaChange **change, Error *error)
 {
     if (cursor->next == cursor->batch.count && !read_batch(cursor, error))
         return false;
@@ -351,7 +380,7 @@ bool change_cursor_next(ChangeCursor *cursor, const Change **change, Error *erro
     return true;
 }
 
-void change_cursor_close(ChangeCursor *cursor)
+void upload_cursor_close(UploadCursor *cursor)
 {
     net_free(cursor->net);
     batch_free(&cursor->keys);

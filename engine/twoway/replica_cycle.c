@@ -1,4 +1,4 @@
-#include "engine/twoway/cycle.h"
+#include "engine/twoway/replica_cycle.h"
 
 #include "base/clock.h"
 #include "engine/apply/cycle.h"
@@ -13,49 +13,52 @@
 
 #include <inttypes.h>
 
-#define PATIENCE (30 * SECOND)
+#define BUSY_TIMEOUT (30 * SECOND)
 #define RETRY_PAUSE (20 * MILLISECOND)
 
 enum {
-    MOST_LOOSE_HOLDS = 5
+    MAX_WEAK_LOCK_RETRIES = 5
 };
 
 typedef struct TwoWayCycle {
     Cycle *cycle;
     ReplicaSync sync;
     UploadResult uploaded;
-    bool must_hold;
-    int loose_holds;   /* attempts that failed under a hold which keeps no later writer out */
-    bool tried_beside; /* the last run attempt at the way down did not hold the replica */
+    bool must_lock;
+    int weak_lock_retries; /* attempts that failed where locks do not keep later writers out */
+    bool ran_unlocked;     /* the last download ran without locking the replica */
 } TwoWayCycle;
 
-static bool look(ReplicaSync *sync, Error *error)
+static bool read_replica(ReplicaSync *sync, Error *error)
 {
-    return capture_catch_up(sync->replica, NULL, error) && replica_sync_look(sync, error);
+    return capture_catch_up(sync->replica, NULL, error) && replica_sync_read(sync, error);
 }
 
-/* What Apply has written at the replica is passed over, so that it can be pruned. */
-static void settle_echoes(const ReplicaSync *sync)
+/*
+ * Moves the progress past the changes that Apply itself has written at the replica, so that they can be
+ * pruned.
+ */
+static void skip_own_changes(const ReplicaSync *sync)
 {
     Cycle *cycle = sync->cycle;
-    cycle->must_write = cycle->must_write || cycle->progress.settled != sync->up.synchpoint;
-    cycle->progress.settled = sync->up.synchpoint;
+    cycle->must_write = cycle->must_write || cycle->progress.settled != sync->uploaded.synchpoint;
+    cycle->progress.settled = sync->uploaded.synchpoint;
 }
 
 static bool poll_replica(Cycle *cycle, Error *error)
 {
     ReplicaSync sync;
-    bool ok = replica_sync_open(&sync, cycle, error) && look(&sync, error);
+    bool ok = replica_sync_open(&sync, cycle, error) && read_replica(&sync, error);
     cycle->is_recorded = ok && sync.gap;
     ok = ok && (cycle->is_recorded ||
                 replica_sync_has_changes(&sync, cycle->progress.settled, &cycle->is_recorded, error));
     if (ok && !cycle->is_recorded && (ok = upload_changes(&sync, &(UploadResult){0}, error)))
-        settle_echoes(&sync);
+        skip_own_changes(&sync);
     replica_sync_free(&sync);
     return ok;
 }
 
-static bool may_go_on(const ReplicaSync *sync, Error *error)
+static bool check_no_gap(const ReplicaSync *sync, Error *error)
 {
     Cycle *cycle = sync->cycle;
     if (!sync->gap || orders_pending(&cycle->subscription->set, &cycle->progress) == ORDER_REFRESH)
@@ -68,14 +71,14 @@ static bool may_go_on(const ReplicaSync *sync, Error *error)
         subscription_command(cycle->subscription, "set refresh", &cycle->arena));
 }
 
-/* After a gap, even a change table may be gone. */
-static bool send(TwoWayCycle *round, Error *error)
+/* After a gap, a change table may be missing. That is no failure, because a refresh follows. */
+static bool run_upload(TwoWayCycle *two_way, Error *error)
 {
-    ReplicaSync *sync = &round->sync;
-    if (!may_go_on(sync, error))
+    ReplicaSync *sync = &two_way->sync;
+    if (!check_no_gap(sync, error))
         return false;
-    if (!sync->numbers_hold || sync->master->rehearsing || upload_changes(sync, &round->uploaded, error))
-        return may_go_on(sync, error);
+    if (!sync->can_upload || sync->master->rehearsing || upload_changes(sync, &two_way->uploaded, error))
+        return check_no_gap(sync, error);
     if (!sync->gap || error->kind != ERROR_NO_TABLE)
         return false;
     error_clear(error);
@@ -90,7 +93,7 @@ static bool renew_triggers(ReplicaSync *sync, Error *error)
     return capture_renew(sync->replica, &tables, error);
 }
 
-static bool has_keys_to_settle(ReplicaSync *sync, bool *any, Error *error)
+static bool has_download(ReplicaSync *sync, bool *any, Error *error)
 {
     const Cycle *cycle = sync->cycle;
     *any = sync->pairs.count < cycle->members.count;
@@ -102,19 +105,19 @@ static bool has_keys_to_settle(ReplicaSync *sync, bool *any, Error *error)
     return *any || replica_sync_has_changes(sync, cycle->progress.settled, any, error);
 }
 
-static bool needs_hold(const TwoWayCycle *round)
+static bool needs_lock(const TwoWayCycle *two_way)
 {
-    const ReplicaSync *sync = &round->sync;
-    bool needs = round->must_hold || sync->rejected > 0 || cycle_count_snapshots(round->cycle) > 0;
+    const ReplicaSync *sync = &two_way->sync;
+    bool needs = two_way->must_lock || sync->rejected > 0 || cycle_count_snapshots(two_way->cycle) > 0;
     for (size_t i = 0; i < sync->pairs.count; i++)
         needs = needs || sync->pairs.items[i].level == CONFLICT_ENHANCED;
     return needs && !sync->master->rehearsing;
 }
 
-static void note_rejections(TwoWayCycle *round)
+static void note_rejections(TwoWayCycle *two_way)
 {
-    Cycle *cycle = round->cycle;
-    const int64_t count = round->sync.rejected;
+    Cycle *cycle = two_way->cycle;
+    const int64_t count = two_way->sync.rejected;
     if (count == 0)
         return;
     cycle->result.rejected = count;
@@ -126,20 +129,20 @@ static void note_rejections(TwoWayCycle *round)
                  text_shell_word(&cycle->arena, cycle->subscription->control->address.label));
 }
 
-static bool report(TwoWayCycle *round, Error *error)
+static bool report(TwoWayCycle *two_way, Error *error)
 {
-    Cycle *cycle = round->cycle;
-    const UploadResult uploaded = round->uploaded;
-    round->uploaded = (UploadResult){0};
+    Cycle *cycle = two_way->cycle;
+    const UploadResult uploaded = two_way->uploaded;
+    two_way->uploaded = (UploadResult){0};
     row_counts_add(&cycle->result.row_counts, &uploaded.row_counts);
-    if (uploaded.overruling > 0)
+    if (uploaded.overwriting > 0)
         log_warning(
             cycle->subscription->ctx->log, MSG_OVERRULED,
             "Set %s: %" PRId64
             " transaction%s of the replica replaced changes of the master's, which 'dpr conflicts' keeps.",
-            subscription_label(cycle->subscription, &cycle->arena), uploaded.overruling,
-            text_plural(uploaded.overruling));
-    const ProgressRow *up = &round->sync.up;
+            subscription_label(cycle->subscription, &cycle->arena), uploaded.overwriting,
+            text_plural(uploaded.overwriting));
+    const ProgressRow *up = &two_way->sync.uploaded;
     return (uploaded.units == 0 && cycle->result.rejected == 0) ||
            report_upload(cycle, &uploaded.row_counts,
                          uploaded.units > 0 ? uploaded.position
@@ -155,67 +158,68 @@ static bool lock_out_writers(ReplicaSync *sync, Error *error)
     return replica_source_lock(sync->subscription->ctx, sync->replica, downloads, error);
 }
 
-static bool go_down(TwoWayCycle *round, Error *error)
+static bool run_download(TwoWayCycle *two_way, Error *error)
 {
-    ReplicaSync *sync = &round->sync;
-    const bool holds = needs_hold(round);
-    round->tried_beside = !holds;
-    if (holds && !lock_out_writers(sync, error))
+    ReplicaSync *sync = &two_way->sync;
+    const bool locks = needs_lock(two_way);
+    two_way->ran_unlocked = !locks;
+    if (locks && !lock_out_writers(sync, error))
         return false;
     Block block;
-    block_start(round->cycle, &block);
-    bool ok = (!holds || (replica_sync_look(sync, error) && send(round, error))) &&
-              download_changes(sync, &block, holds, error);
-    ok = holds ? session_end(sync->replica, ok, error) : ok;
+    block_start(two_way->cycle, &block);
+    bool ok = (!locks || (replica_sync_read(sync, error) && run_upload(two_way, error))) &&
+              download_changes(sync, &block, locks, error);
+    ok = locks ? session_end(sync->replica, ok, error) : ok;
     if (ok)
-        note_rejections(round);
-    ok = ok && report(round, error) && block_acknowledge(round->cycle, &block, error);
-    block_finish(round->cycle, &block);
+        note_rejections(two_way);
+    ok = ok && report(two_way, error) && block_acknowledge(two_way->cycle, &block, error);
+    block_finish(two_way->cycle, &block);
     return ok;
 }
 
-static bool run_attempt(TwoWayCycle *round, Error *error)
+static bool run_attempt(TwoWayCycle *two_way, Error *error)
 {
-    ReplicaSync *sync = &round->sync;
-    bool settles = false;
-    round->tried_beside = false;
-    bool ok = replica_sync_open(sync, round->cycle, error) && look(sync, error) && send(round, error) &&
-              (!sync->gap || renew_triggers(sync, error)) && has_keys_to_settle(sync, &settles, error);
-    if (ok && !settles)
-        settle_echoes(sync);
-    ok = ok && (settles ? go_down(round, error) : cycle_apply_backlog(round->cycle, error));
+    ReplicaSync *sync = &two_way->sync;
+    bool has_work = false;
+    two_way->ran_unlocked = false;
+    bool ok = replica_sync_open(sync, two_way->cycle, error) && read_replica(sync, error) &&
+              run_upload(two_way, error) && (!sync->gap || renew_triggers(sync, error)) &&
+              has_download(sync, &has_work, error);
+    if (ok && !has_work)
+        skip_own_changes(sync);
+    ok = ok && (has_work ? run_download(two_way, error) : cycle_apply_backlog(two_way->cycle, error));
     replica_sync_free(sync);
     return ok;
 }
 
-/* The replica's own rows may be what stood in the way, so the next run attempt starts with up again. */
-static bool may_try_again(TwoWayCycle *round, int64_t deadline, const Error *error)
+/* Changes at the replica may have caused the failure, so the next attempt starts with the upload again. */
+static bool may_retry(TwoWayCycle *two_way, int64_t deadline, const Error *error)
 {
     const bool busy = error->kind == ERROR_BUSY && error->id != MSG_OVERTAKEN;
     const bool escalates =
-        round->tried_beside && (busy || error_blames_rows(error) || error->id == MSG_REPLICA_TRIGGER);
-    round->must_hold = round->must_hold || escalates;
-    const bool overtaken = round->cycle->subscription->target->dialect->ddl_commits &&
-                           error_blames_rows(error) && round->loose_holds++ < MOST_LOOSE_HOLDS;
+        two_way->ran_unlocked && (busy || error_blames_rows(error) || error->id == MSG_REPLICA_TRIGGER);
+    two_way->must_lock = two_way->must_lock || escalates;
+    const bool overtaken = two_way->cycle->subscription->target->dialect->ddl_commits &&
+                           error_blames_rows(error) && two_way->weak_lock_retries++ < MAX_WEAK_LOCK_RETRIES;
     return escalates || overtaken || (busy && clock_ticks() < deadline);
 }
 
-static bool run_attempts(TwoWayCycle *round, Error *error)
+static bool run_attempts(TwoWayCycle *two_way, Error *error)
 {
-    Cycle *cycle = round->cycle;
+    Cycle *cycle = two_way->cycle;
     const Log *log = cycle->subscription->ctx->log;
-    const int64_t deadline = clock_ticks() + PATIENCE;
+    const int64_t deadline = clock_ticks() + BUSY_TIMEOUT;
     const int64_t version = cycle->progress.version;
     for (size_t prepared = 0; log_may_continue(log, error);) {
         const size_t loads = cycle_count_snapshots(cycle);
         if (loads > prepared && !refresh_prepare(cycle, error))
             return false;
         prepared = loads;
-        const bool ok = run_attempt(round, error);
+        const bool ok = run_attempt(two_way, error);
         if (loads > 0)
             cycle->runner->plan.signature = NULL;
         if (ok || cycle->progress.version != version ||
-            (cycle_count_snapshots(cycle) <= loads && !may_try_again(round, deadline, error)))
+            (cycle_count_snapshots(cycle) <= loads && !may_retry(two_way, deadline, error)))
             return ok;
         error_clear(error);
         cycle->result.failed_member = NULL;
@@ -226,18 +230,18 @@ static bool run_attempts(TwoWayCycle *round, Error *error)
 
 static bool run_cycle(Cycle *cycle, Error *error)
 {
-    TwoWayCycle round = {.cycle = cycle};
+    TwoWayCycle two_way = {.cycle = cycle};
     if (cycle->held_back) {
         error_set(error, MSG_NOT_TWO_WAY,
                   "the event %s has an end, and a replica always gets the master's present rows",
                   cycle->runner->event->name);
         return FAIL_ADVISING(error, "Set its END_SYNCHPOINT and END_OF_PERIOD to NULL.");
     }
-    if (run_attempts(&round, error))
+    if (run_attempts(&two_way, error))
         return true;
-    /* What has gone up stays there. */
+    /* Uploaded transactions have committed, so they are reported even though the cycle failed. */
     Error unreported = {0};
-    if (round.uploaded.units > 0 && !report(&round, &unreported))
+    if (two_way.uploaded.units > 0 && !report(&two_way, &unreported))
         error_clear(&unreported);
     return false;
 }
