@@ -66,4 +66,4 @@ lint:
 	cd $(top_srcdir) && CC='$(CC)' WARNINGS='$(WARNING_CFLAGS)' \
 		.ci/lint -std=c11 -I. $(DEFS) $(AM_CPPFLAGS) $(harness_paths) $(CPPFLAGS)
 
-.PHONY: deb reference format lint bench fuzz
+.PHONY: quick deb reference format lint bench fuzz

@@ -2,8 +2,8 @@
  *
  * SCENARIO(name, source engines, target engines) runs on each such pair, with `source` and `target` as new,
  * empty databases. Its test is named name/sqlite-postgresql/odbc; DPR_TEST runs those whose name holds its
- * text. With DPR_TEST_SHARE set to 1 or 2, it runs on only some of its pairs, and on others in each share.
- * One share uses the native transports, the other ODBC, and no share both, unless DPR_TRANSPORT names one.
+ * text. docs/development.md lists the variables that choose among the pairs and the transports. With the
+ * argument --list, the program prints the names of the tests that it would run.
  */
 #ifndef TESTS_SUPPORT_SCENARIO_H
 #define TESTS_SUPPORT_SCENARIO_H
