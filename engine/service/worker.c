@@ -12,15 +12,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A source that has just changed is likely to change again. */
+/*
+ * The change marker is read often after a change, because another is likely, and less often as the source
+ * stays idle.
+ */
 #define SHORTEST_POLL (5 * MILLISECOND)
 #define LONGEST_POLL (100 * MILLISECOND)
 #define CONTROL_POLL (500 * MILLISECOND)
 /* How soon an idle set notices what no trigger reports, such as an altered table. */
-#define SHORTEST_LOOK SECOND
+#define MIN_CYCLE_INTERVAL SECOND
 #define DEFAULT_INTERVAL DAY
 
-/* Looks that find nothing take at most this share of the time: while the source is idle, and while it is not.
+/*
+ * Polling cycles that find nothing take at most 1/N of the time: while the source is idle, and while it is
+ * busy.
  */
 enum {
     IDLE_SHARE = 400,
@@ -37,24 +42,23 @@ struct Worker {
     Summary summary;
     Backoff backoff;
     bool failed;
-    bool
-        owes_retry; /* the failure was a cycle's, and not just a look's at the control server or the source */
+    bool needs_retry; /* a cycle failed, not just a read of the control server or the change marker */
     bool done;
 
     /* From the control server. */
     Arena arena;
-    int64_t read_at; /* by clock_ticks(), as all times below but `ran_at`; 0 has it read again */
+    int64_t read_at; /* by clock_ticks(), like all times below but `ran_at`; 0 forces a new read */
     const Event *event;
-    Buffer orders;    /* all that an operator could have changed */
-    bool ordered;     /* it has changed since the last cycle */
-    bool has_joiners; /* that no cycle has taken in */
-    Buffer servers;   /* the source and the target that the sessions were opened for */
+    Buffer settings;       /* a text of all that an operator can change */
+    bool settings_changed; /* that text has changed since the last cycle */
+    bool has_new_members;  /* members that no cycle has included yet */
+    Buffer servers;        /* the source and the target that the sessions were opened for */
 
-    Buffer pulse; /* of the source, before the last cycle */
-    bool has_news;
+    Buffer change_marker; /* the source's, as last read */
+    bool source_changed;
     int64_t poll;
-    int64_t looked_at;
-    int64_t idle_cost; /* of the last look, if it found nothing */
+    int64_t polled_at;
+    int64_t idle_cost; /* duration of the last polling cycle, if it found nothing */
     int64_t ran_at;
 };
 
@@ -67,17 +71,17 @@ static void disconnect(Worker *worker)
     worker->read_at = 0;
 }
 
-static void note_orders(Worker *worker, const SetRow *set, const MemberCounts *members)
+static void note_settings(Worker *worker, const SetRow *set, const MemberCounts *members)
 {
     Buffer now = {0};
     buffer_format(&now, "%d %" PRId64 " %" PRId64 " %" PRId64 " %d %d", (int)set->activate, set->statements,
                   members->all, members->disabled, set_was_edited(set),
                   set->status == STATUS_FAILED && !set->blocked_row);
-    worker->has_joiners = worker->has_joiners || members->unseen > 0;
-    worker->ordered = worker->ordered || members->unseen > 0 ||
-                      !text_equal(buffer_text(&now), buffer_text(&worker->orders));
-    buffer_free(&worker->orders);
-    worker->orders = now;
+    worker->has_new_members = worker->has_new_members || members->unseen > 0;
+    worker->settings_changed = worker->settings_changed || members->unseen > 0 ||
+                               !text_equal(buffer_text(&now), buffer_text(&worker->settings));
+    buffer_free(&worker->settings);
+    worker->settings = now;
 }
 
 static bool read_control(Worker *worker, Error *error)
@@ -112,7 +116,7 @@ static bool read_control(Worker *worker, Error *error)
     buffer_truncate(&worker->servers, 0);
     buffer_add(&worker->servers, servers);
     if (moved && (subscription->source || subscription->target)) {
-        worker->ordered = true;
+        worker->settings_changed = true;
         disconnect(worker);
         return read_control(worker, error);
     }
@@ -121,24 +125,30 @@ static bool read_control(Worker *worker, Error *error)
         (set->timing.type != TIMING_INTERVAL &&
          !event_read_next(subscription->control, set, arena, &worker->event, error)))
         return false;
-    note_orders(worker, set, &members);
+    note_settings(worker, set, &members);
     worker->read_at = clock_ticks();
     return true;
 }
 
-/* NO_NUMBER for a set that runs only for events. An order has a set with no timing looked at anew. */
+/*
+ * NO_NUMBER for a set that runs only for events. A set with no timing is polled again when its settings
+ * change.
+ */
 static int64_t interval_of(const Worker *worker)
 {
     const Timing *timing = &worker->runner.subscription.set.timing;
     const int64_t interval = span_length(timing->interval);
     if (timing->type == TIMING_EVENT || (interval == NO_NUMBER && timing->type != TIMING_INTERVAL))
         return NO_NUMBER;
-    return interval != NO_NUMBER                             ? interval
-           : worker->runner.needs_timing && !worker->ordered ? DEFAULT_INTERVAL
-                                                             : 0;
+    return interval != NO_NUMBER                                      ? interval
+           : worker->runner.needs_timing && !worker->settings_changed ? DEFAULT_INTERVAL
+                                                                      : 0;
 }
 
-/* How long until the interval is over. A clock that was set back must not put it off for longer than that. */
+/*
+ * The time until the interval is over. A clock that was set back must not delay the cycle by more than the
+ * interval.
+ */
 static int64_t time_to_wait(const Worker *worker, int64_t interval)
 {
     const SetRow *set = &worker->runner.subscription.set;
@@ -146,28 +156,29 @@ static int64_t time_to_wait(const Worker *worker, int64_t interval)
     const int64_t last =
         set->last_run > worker->ran_at && set->last_run <= now ? set->last_run : worker->ran_at;
     const bool unfinished =
-        set->status != STATUS_DONE || set->order_kind || set_was_edited(set) || worker->has_joiners;
-    return last > now || (unfinished && now - worker->ran_at >= SHORTEST_LOOK) || worker->owes_retry
+        set->status != STATUS_DONE || set->order_kind || set_was_edited(set) || worker->has_new_members;
+    return last > now || (unfinished && now - worker->ran_at >= MIN_CYCLE_INTERVAL) || worker->needs_retry
                ? 0
                : last + interval - now;
 }
 
-static bool take_pulse(Worker *worker, Error *error)
+/* Sets `source_changed` where the change marker of the source, or of a replica, has moved. */
+static bool read_change_marker(Worker *worker, Error *error)
 {
     const Subscription *subscription = &worker->runner.subscription;
     Session *source = subscription->source;
     Session *replica = subscription->set.type == TWO_WAY_SET ? subscription->target : NULL;
     Arena arena = {0};
-    const char *pulse = NULL;
+    const char *change_marker = NULL;
     const char *replicas = "";
-    const bool ok =
-        (!source || source_read_change_marker(source, worker->runner.plan.staged, &arena, &pulse, error)) &&
-        (!replica || source_read_change_marker(replica, false, &arena, &replicas, error));
-    pulse = pulse && replicas ? arena_format(&arena, "%s %s", pulse, replicas) : NULL;
-    if (pulse && !text_equal(pulse, buffer_text(&worker->pulse))) {
-        worker->has_news = true;
-        buffer_truncate(&worker->pulse, 0);
-        buffer_add(&worker->pulse, pulse);
+    const bool ok = (!source || source_read_change_marker(source, worker->runner.plan.staged, &arena,
+                                                          &change_marker, error)) &&
+                    (!replica || source_read_change_marker(replica, false, &arena, &replicas, error));
+    change_marker = change_marker && replicas ? arena_format(&arena, "%s %s", change_marker, replicas) : NULL;
+    if (change_marker && !text_equal(change_marker, buffer_text(&worker->change_marker))) {
+        worker->source_changed = true;
+        buffer_truncate(&worker->change_marker, 0);
+        buffer_add(&worker->change_marker, change_marker);
     }
     arena_free(&arena);
     return ok;
@@ -175,7 +186,7 @@ static bool take_pulse(Worker *worker, Error *error)
 
 static void recover(Worker *worker)
 {
-    worker->failed = worker->owes_retry = false;
+    worker->failed = worker->needs_retry = false;
     if (backoff_recover(&worker->backoff))
         log_notice(worker->ctx.log, MSG_RECOVERED, "The set %s/%s runs again.", worker->pool->qualifier,
                    worker->name);
@@ -185,47 +196,48 @@ static bool run_cycle(Worker *worker, bool due, const Event *event, Error *error
 {
     SetRunner *runner = &worker->runner;
     const int64_t began = clock_ticks();
-    /* Drawing the plan costs far more than the next look will. */
+    /* A cycle that builds the plan takes far longer than the next poll will. */
     const bool is_typical = runner->plan.signature != NULL;
     runner->due = due;
     runner->event = event;
     worker->ran_at = due ? clock_now() : worker->ran_at;
-    worker->has_news = worker->ordered = false;
+    worker->source_changed = worker->settings_changed = false;
     if (!cycle_run(runner, error)) {
-        worker->owes_retry = true;
+        worker->needs_retry = true;
         return false;
     }
-    worker->has_joiners = worker->has_joiners && !runner->has_run;
-    worker->looked_at = clock_ticks();
-    worker->idle_cost = runner->has_run || !is_typical ? 0 : worker->looked_at - began;
+    worker->has_new_members = worker->has_new_members && !runner->has_run;
+    worker->polled_at = clock_ticks();
+    worker->idle_cost = runner->has_run || !is_typical ? 0 : worker->polled_at - began;
     worker->poll = runner->has_run ? SHORTEST_POLL : worker->poll;
     worker->read_at = due ? 0 : worker->read_at;
-    /* A poll of a set that turns out to be daily has tried nothing. */
+    /* A poll of a set that turns out to run daily has tried nothing, so it shows no recovery. */
     if (due || !runner->needs_timing)
         recover(worker);
     return true;
 }
 
-static bool wants_look(const Worker *worker)
+/* Whether a continuous set should run a polling cycle now. */
+static bool should_poll(const Worker *worker)
 {
-    const int64_t since = clock_ticks() - worker->looked_at;
-    if (worker->ordered || worker->runner.owes_cycle || worker->backoff.pause > 0 ||
+    const int64_t since = clock_ticks() - worker->polled_at;
+    if (worker->settings_changed || worker->runner.owes_cycle || worker->backoff.pause > 0 ||
         worker->pool->request->until_idle)
         return true;
-    if (worker->has_news || worker->runner.owes_acknowledgement || worker->runner.table_watch.unsettled)
-        return since >= BUSY_SHARE * worker->idle_cost + (worker->has_news ? 0 : SHORTEST_LOOK);
-    return since >= SHORTEST_LOOK && since >= IDLE_SHARE * worker->idle_cost;
+    if (worker->source_changed || worker->runner.owes_acknowledgement || worker->runner.table_watch.unsettled)
+        return since >= BUSY_SHARE * worker->idle_cost + (worker->source_changed ? 0 : MIN_CYCLE_INTERVAL);
+    return since >= MIN_CYCLE_INTERVAL && since >= IDLE_SHARE * worker->idle_cost;
 }
 
-static bool follow_continuously(Worker *worker, int64_t *pause, Error *error)
+static bool run_continuously(Worker *worker, int64_t *pause, Error *error)
 {
     worker->poll += worker->poll / 8;
     worker->poll = worker->poll < SHORTEST_POLL  ? SHORTEST_POLL
                    : worker->poll < LONGEST_POLL ? worker->poll
                                                  : LONGEST_POLL;
-    if (!take_pulse(worker, error))
+    if (!read_change_marker(worker, error))
         return false;
-    if (wants_look(worker)) {
+    if (should_poll(worker)) {
         if (!run_cycle(worker, false, NULL, error))
             return false;
         worker->done =
@@ -235,24 +247,27 @@ static bool follow_continuously(Worker *worker, int64_t *pause, Error *error)
     return true;
 }
 
-/* Where a unit is all that was committed between two passes, frequent passes are what lets a cycle be cut
- * finely. */
-static bool sequence_meanwhile(Worker *worker, Error *error)
+/*
+ * Where capture cannot tell transactions apart, blocks can end only where it has caught up. So it catches up
+ * often between cycles, which lets the next cycle be cut into small blocks.
+ */
+static bool capture_between_cycles(Worker *worker, Error *error)
 {
     Subscription *subscription = &worker->runner.subscription;
     const Timing *timing = &subscription->set.timing;
     if (timing->type == TIMING_INTERVAL && timing->commit_count <= 0 && span_length(timing->block_span) <= 0)
         return true;
     if ((!subscription->source && !subscription_open_source(subscription, error)) ||
-        !take_pulse(worker, error))
+        !read_change_marker(worker, error))
         return false;
     const Session *source = subscription->source;
-    const bool wanted =
-        worker->has_news && (capture_has_marked_transactions(source) || !capture_knows_transactions(source));
-    worker->has_news = false;
+    const bool wanted = worker->source_changed &&
+                        (capture_has_marked_transactions(source) || !capture_knows_transactions(source));
+    worker->source_changed = false;
     return !wanted || capture_catch_up(subscription->source, NULL, error);
 }
 
+/* Runs a cycle if one is due. `pause` gets the time to wait before the next step. */
 static bool step(Worker *worker, int64_t *pause, Error *error)
 {
     *pause = LONGEST_POLL;
@@ -263,7 +278,7 @@ static bool step(Worker *worker, int64_t *pause, Error *error)
         worker->read_at = 0;
         return false;
     }
-    if (worker->done || (backoff_is_waiting(&worker->backoff) && !worker->ordered))
+    if (worker->done || (backoff_is_waiting(&worker->backoff) && !worker->settings_changed))
         return true;
 
     const Event *event = worker->event && worker->event->time <= clock_now() ? worker->event : NULL;
@@ -275,33 +290,35 @@ static bool step(Worker *worker, int64_t *pause, Error *error)
         return ok;
     }
     if (interval == 0)
-        return follow_continuously(worker, pause, error);
+        return run_continuously(worker, pause, error);
     worker->done = worker->pool->request->until_idle;
     *pause = wait < LONGEST_POLL ? wait : LONGEST_POLL;
-    worker->ordered = false;
-    if (!sequence_meanwhile(worker, error))
+    worker->settings_changed = false;
+    if (!capture_between_cycles(worker, error))
         return false;
     recover(worker);
     return true;
 }
 
-static void *follow(void *context)
+static void *worker_main(void *context)
 {
     Worker *worker = context;
     const WorkerPool *pool = worker->pool;
-    while (!worker->done && !log_stop_requested(&pool->log) && !atomic_load(&pool->wind_up)) {
+    while (!worker->done && !log_stop_requested(&pool->log) && !atomic_load(&pool->stopping)) {
         const int64_t began = clock_ticks();
         int64_t pause = 0;
         Error error = {0};
         if (!step(worker, &pause, &error)) {
-            const bool passing = error.kind == ERROR_BUSY || error.id == MSG_INTERRUPTED;
-            /* A database that was replaced may be back under its name, as another file. */
+            const bool transient = error.kind == ERROR_BUSY || error.id == MSG_INTERRUPTED;
+            /*
+             * A database that was replaced may be another file under the same name, so the worker reconnects.
+             */
             if (error.kind == ERROR_CONNECTION || error.id == MSG_SOURCE_REPLACED ||
                 error.id == MSG_TARGET_REPLACED)
                 disconnect(worker);
-            worker->failed = !passing;
-            worker->done =
-                error.id == MSG_NO_SET || error.id == MSG_DEPOSED || (pool->request->until_idle && !passing);
+            worker->failed = !transient;
+            worker->done = error.id == MSG_NO_SET || error.id == MSG_DEPOSED ||
+                           (pool->request->until_idle && !transient);
             backoff_fail(&worker->backoff, &pool->log, pool->request->retry_wait, clock_ticks() - began,
                          &error);
         }
@@ -315,8 +332,8 @@ static void *follow(void *context)
 static void worker_free(Worker *worker)
 {
     backoff_recover(&worker->backoff);
-    buffer_free(&worker->orders);
-    buffer_free(&worker->pulse);
+    buffer_free(&worker->settings);
+    buffer_free(&worker->change_marker);
     buffer_free(&worker->servers);
     arena_free(&worker->arena);
     summary_free(&worker->summary);
@@ -335,7 +352,7 @@ Worker *worker_start(WorkerPool *pool, const char *set, Error *error)
                                  .summary = &worker->summary,
                                  .two_way = &two_way_ops,
                                  .held_lease = &pool->held_lease};
-    const int problem = pthread_create(&worker->thread, NULL, follow, worker);
+    const int problem = pthread_create(&worker->thread, NULL, worker_main, worker);
     if (!problem)
         return worker;
     error_set(error, MSG_SYSTEM, "cannot start a thread for the set %s: %s", set, strerror(problem));
@@ -362,23 +379,28 @@ bool worker_finish(Worker *worker, Summary *summary)
     return ok;
 }
 
+/* ---- Backoff ---- */
+
 #define FIRST_PAUSE (100 * MILLISECOND)
 #define LONGEST_PAUSE (5 * SECOND)
-#define LONGEST_REST (5 * MINUTE)
+#define LONGEST_COST_PAUSE (5 * MINUTE)
 
-/* A refresh that fails after an hour is not started again after five seconds. */
+/*
+ * The pause is at least as long as the failed attempt, up to a limit, so that a refresh that fails after an
+ * hour is not restarted after five seconds.
+ */
 void backoff_fail(Backoff *backoff, const Log *log, int64_t longest, int64_t cost, Error *error)
 {
     Arena arena = {0};
     const char *message = error_describe(error, &arena);
-    const bool passing = error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION;
-    const int64_t rest = passing || longest > 0 ? 0 : cost < LONGEST_REST ? cost : LONGEST_REST;
-    /* The service says these once for all its sets. */
+    const bool transient = error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION;
+    const int64_t rest = transient || longest > 0 ? 0 : cost < LONGEST_COST_PAUSE ? cost : LONGEST_COST_PAUSE;
+    /* The launcher logs these once for all its sets. */
     const bool is_known = error->id == MSG_INTERRUPTED || error->id == MSG_DEPOSED;
-    if (!is_known && !text_equal(message, buffer_text(&backoff->said)))
-        log_error(log, passing ? SEVERITY_WARNING : SEVERITY_ERROR, error);
-    buffer_truncate(&backoff->said, 0);
-    buffer_add(&backoff->said, message);
+    if (!is_known && !text_equal(message, buffer_text(&backoff->last_message)))
+        log_error(log, transient ? SEVERITY_WARNING : SEVERITY_ERROR, error);
+    buffer_truncate(&backoff->last_message, 0);
+    buffer_add(&backoff->last_message, message);
 
     longest = longest > 0 ? longest : LONGEST_PAUSE;
     backoff->pause = backoff->pause == 0 ? FIRST_PAUSE : 2 * backoff->pause;
@@ -396,7 +418,7 @@ bool backoff_is_waiting(const Backoff *backoff)
 bool backoff_recover(Backoff *backoff)
 {
     const bool failed = backoff->pause > 0;
-    buffer_free(&backoff->said);
+    buffer_free(&backoff->last_message);
     *backoff = (Backoff){0};
     return failed;
 }

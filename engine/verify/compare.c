@@ -18,24 +18,251 @@ enum {
     SHARE_OF_SORT_BYTES = 8
 };
 
-/* Both sides' readers. Only the source's, which is on the caller's thread, shows their progress. */
-typedef struct Race {
+/* ---- The rows of one side ---- */
+
+enum {
+    BUCKETS = 1 << 12 /* more would leave fewer rows to sort, but their sums would not stay in the cache */
+};
+
+/* Precedes each packed row in the spool. */
+typedef struct RecordHeader {
+    uint16_t bucket;
+    int16_t sign;
+} RecordHeader;
+
+static RowMultiset multiset_make(NetRules rules, const Type *types, size_t memory_limit)
+{
+    RowMultiset multiset = {.rules = rules,
+                            .types = types,
+                            .exact = true,
+                            .sums = memory_zeroed(BUCKETS, sizeof(Digest)),
+                            .spool = spool_make(memory_limit)};
+    for (size_t i = 0; i < rules.width; i++)
+        multiset.exact =
+            multiset.exact && rules.columns[i].image_as.kind == TYPE_ANY && !rules.columns[i].passive;
+    return multiset;
+}
+
+static Digest hash_canonical(RowMultiset *multiset, const Value *row)
+{
+    buffer_truncate(&multiset->image, 0);
+    for (size_t i = 0; i < multiset->rules.width; i++)
+        if (!multiset->rules.columns[i].passive)
+            convert_pack_canonical(&multiset->image, &multiset->types[i],
+                                   &multiset->rules.columns[i].image_as, &row[i], &multiset->arena);
+    arena_reset(&multiset->arena);
+    return digest_of(multiset->image.data, multiset->image.size, 0);
+}
+
+static bool multiset_add(RowMultiset *multiset, const Value *row, Sign sign, Error *error)
+{
+    Buffer *record = &multiset->record;
+    RecordHeader head = {.sign = (int16_t)sign};
+    buffer_truncate(record, 0);
+    buffer_append(record, &head, sizeof head);
+    values_pack(record, row, multiset->rules.width);
+    const Digest hash = multiset->exact ? digest_of(record->data + sizeof head, record->size - sizeof head, 0)
+                                        : hash_canonical(multiset, row);
+    head.bucket = (uint16_t)(hash.low % BUCKETS);
+    memcpy(record->data, &head, sizeof head);
+
+    Digest *sum = &multiset->sums[head.bucket];
+    sum->high += sign == PLUS ? hash.high : -hash.high;
+    sum->low += sign == PLUS ? hash.low : -hash.low;
+    multiset->rows += sign;
+    return spool_add(&multiset->spool, (Record){record->data, record->size}, error);
+}
+
+static bool multisets_agree(const RowMultiset *a, const RowMultiset *b)
+{
+    return memcmp(a->sums, b->sums, BUCKETS * sizeof(Digest)) == 0;
+}
+
+/* The row is valid until the visitor returns. */
+typedef bool RowMultisetVisitor(void *context, const RowMultiset *multiset, const Value *row, Sign sign,
+                                Error *error);
+
+/* Visits every row that `other` lacks, with all its duplicates, and possibly some more. */
+static bool multiset_each_unmatched(const RowMultiset *multiset, const RowMultiset *other,
+                                    RowMultisetVisitor *visit, void *context, Error *error)
+{
+    Value *row = memory_zeroed(multiset->rules.width, sizeof(Value));
+    SpoolReader reader = spool_read(&multiset->spool, (SpoolRange){0, spool_size(&multiset->spool)});
+    bool ok = true;
+    for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
+        RecordHeader head;
+        memcpy(&head, record.data, sizeof head);
+        if (memcmp(&multiset->sums[head.bucket], &other->sums[head.bucket], sizeof(Digest)) == 0)
+            continue;
+        values_unpack(record.data + sizeof head, row, multiset->rules.width);
+        ok = visit(context, multiset, row, (Sign)head.sign, error);
+    }
+    spool_reader_free(&reader);
+    free(row);
+    return ok;
+}
+
+static void multiset_free(RowMultiset *multiset)
+{
+    free(multiset->sums);
+    spool_free(&multiset->spool);
+    buffer_free(&multiset->record);
+    buffer_free(&multiset->image);
+    arena_free(&multiset->arena);
+}
+
+enum {
+    KNOWN_SKIPS_SHARE_OF_SORT_BYTES = 4
+};
+
+typedef struct SkipCollector {
+    KnownSkips *known_skips;
+    Mappings mappings;
+    Error *error;
+    bool ok;
+} SkipCollector;
+
+/*
+ * What a skipped row is recognised by. A stored row may or may not have been converted to the target's types,
+ * so a source row is always converted first.
+ */
+typedef struct SkipKey {
+    Digest digest;
+    bool fits;
+    bool of_key;
+} SkipKey;
+
+KnownSkips known_skips_make(const Context *ctx)
+{
+    return (KnownSkips){.copies = keymap_make(ctx->limits.sort_bytes / KNOWN_SKIPS_SHARE_OF_SORT_BYTES)};
+}
+
+void known_skips_free(KnownSkips *known_skips)
+{
+    keymap_free(&known_skips->copies);
+}
+
+/* `sign` is what the target was to do with the row. */
+static SkipKey skip_key_of(const KnownSkips *known_skips, const Mapping *mapping, const Value *row,
+                           bool of_source, Sign sign)
+{
+    Arena arena = {0};
+    Buffer packed = {0};
+    const NetRules rules = mapping_rules(mapping, NET_VERIFY, &arena);
+    SkipKey mark = {.fits = true,
+                    .of_key =
+                        (known_skips->by_key || sign == MINUS) &&
+                        net_key(rules, row, of_source ? mapping->from_types : mapping->to_types, &packed)};
+    if (!mark.of_key)
+        buffer_truncate(&packed, 0);
+    for (size_t i = 0; i < rules.width; i++) {
+        Value value = row[i];
+        if (mapping->columns.items[i].fill != FILL_VALUE)
+            continue;
+        if (of_source)
+            comparison_coerce(mapping, i, &value, &arena);
+        if (of_source && mapping_fit_value(mapping, i, &value, &arena))
+            mark.fits = false;
+        convert_to_canonical(&mapping->to_types[i], &rules.columns[i].image_as, &value, &arena);
+        values_pack(&packed, &value, !mark.of_key);
+    }
+    buffer_add_char(&packed, (mark.of_key && known_skips->by_key) || sign == PLUS ? '+' : '-');
+    mark.digest =
+        digest_of(packed.data, packed.size, digest_of(mapping->label, strlen(mapping->label), 0).low);
+    buffer_free(&packed);
+    arena_free(&arena);
+    return mark;
+}
+
+static void collect_copies(SkipCollector *c, const char *table, const char *image, int64_t copies)
+{
+    Arena arena = {0};
+    for (size_t i = 0; c->ok && i < c->mappings.count; i++) {
+        const Mapping *mapping = c->mappings.items[i];
+        const Value *row =
+            mapping->to && text_equal(mapping->label, table) ? row_image_read(mapping, image, &arena) : NULL;
+        if (!row)
+            continue;
+        const Digest digest =
+            skip_key_of(c->known_skips, mapping, row, true, copies > 0 ? PLUS : MINUS).digest;
+        uint64_t known = 0;
+        c->ok = keymap_get(&c->known_skips->copies, digest, &known, c->error) &&
+                keymap_put(&c->known_skips->copies, digest, known + (uint64_t)(copies > 0 ? copies : -copies),
+                           c->error);
+    }
+    arena_free(&arena);
+}
+
+bool known_skips_read(KnownSkips *known_skips, Session *target, const SetKey *set, Mappings mappings,
+                      Error *error)
+{
+    Arena arena = {0};
+    const ServerRow *server = NULL;
+    SkipList found = {0};
+    SkipCollector collector = {known_skips, mappings, error, true};
+    known_skips->by_key = set != NULL;
+    collector.ok = (set || catalog_find(target, &arena, &server, error)) &&
+                   ((!set && !server) || skipped_read(target, set, &arena, &found, error));
+    const Skipped *skipped = found.items;
+    for (size_t i = 0; collector.ok && i < found.count; i++)
+        if (skipped[i].image && skipped[i].copies != NO_NUMBER)
+            collect_copies(&collector, session_show(target, &skipped[i].target, &arena), skipped[i].image,
+                           skipped[i].copies);
+    arena_free(&arena);
+    return collector.ok;
+}
+
+/* The file does not say how many equal rows a line stands for, so it covers all of them. */
+static void collect_line(void *collector, const char *table, const char *image)
+{
+    collect_copies(collector, table, image, INT32_MAX);
+}
+
+bool known_skips_read_file(KnownSkips *known_skips, const char *file, Mappings mappings, Error *error)
+{
+    SkipCollector collector = {known_skips, mappings, error, true};
+    return skip_file_read(file, collect_line, &collector, error) && collector.ok;
+}
+
+/* How many of the change's rows were skipped on purpose. */
+static bool known_skips_cover(const KnownSkips *known_skips, const Mapping *mapping, const NetChange *change,
+                              int64_t *rows, Error *error)
+{
+    const int64_t all = change->after ? change->pluses : change->minuses;
+    uint64_t kept = 0;
+    *rows = 0;
+    if (known_skips->copies.count == 0 && !mapping->skips)
+        return true;
+    const SkipKey mark = change->after ? skip_key_of(known_skips, mapping, change->after, true, PLUS)
+                                       : skip_key_of(known_skips, mapping, change->before, false, MINUS);
+    if (!keymap_get(&known_skips->copies, mark.digest, &kept, error))
+        return false;
+    *rows = (mapping->skips && !mark.fits) || kept > (uint64_t)all ? all : (int64_t)kept;
+    return true;
+}
+
+/* ---- The comparison ---- */
+
+/*
+ * What the readers of both sides share. Only the source's reader, on the caller's thread, reports progress.
+ */
+typedef struct ReadProgress {
     atomic_bool failed;
     atomic_llong done;
     Progress progress;
-} Race;
+} ReadProgress;
 
-typedef struct SetRunner {
-    Race *race;
+typedef struct SideReader {
+    ReadProgress *shared;
     ReadRequest reading;
     Diff *diff;
     bool of_source;
     bool ok;
-    bool called_off; /* for the other's failure */
+    bool cancelled; /* because the other side failed */
     Error error;
-} SetRunner;
+} SideReader;
 
-/* The result lasts until the next call. */
+/* The result is valid until the next call. */
 static const Value *coerce(Diff *diff, const Value *row)
 {
     if (!diff->coerced)
@@ -50,36 +277,36 @@ static const Value *coerce(Diff *diff, const Value *row)
 
 bool diff_add(Diff *diff, const Value *row, Sign sign, Error *error)
 {
-    return row_bag_add(&diff->source, coerce(diff, row), sign, error);
+    return multiset_add(&diff->source, coerce(diff, row), sign, error);
 }
 
 static bool add_batch(void *context, Batch *batch, Error *error)
 {
-    SetRunner *runner = context;
-    Race *race = runner->race;
-    runner->called_off = atomic_load(&race->failed);
-    if (runner->called_off)
+    SideReader *side = context;
+    ReadProgress *shared = side->shared;
+    side->cancelled = atomic_load(&shared->failed);
+    if (side->cancelled)
         return FAIL(error, MSG_INTERRUPTED, "the other side could not be read");
     for (size_t r = 0; r < batch->rows.count; r++)
-        if (!(runner->of_source ? diff_add(runner->diff, rows_at(&batch->rows, r), PLUS, error)
-                                : row_bag_add(&runner->diff->target, rows_at(&batch->rows, r), PLUS, error)))
+        if (!(side->of_source ? diff_add(side->diff, rows_at(&batch->rows, r), PLUS, error)
+                              : multiset_add(&side->diff->target, rows_at(&batch->rows, r), PLUS, error)))
             return false;
-    atomic_fetch_add(&race->done, (long long)batch->rows.count);
-    if (runner->of_source) {
-        race->progress.done = atomic_load(&race->done);
-        log_progress(runner->diff->setup->ctx->log, race->progress);
+    atomic_fetch_add(&shared->done, (long long)batch->rows.count);
+    if (side->of_source) {
+        shared->progress.done = atomic_load(&shared->done);
+        log_progress(side->diff->setup->ctx->log, shared->progress);
     }
     return true;
 }
 
 static void *run_side(void *argument)
 {
-    SetRunner *runner = argument;
-    runner->reading.consume = add_batch;
-    runner->reading.context = runner;
-    runner->ok = reader_run(&runner->reading, &runner->error);
-    if (!runner->ok)
-        atomic_store(&runner->race->failed, true);
+    SideReader *side = argument;
+    side->reading.consume = add_batch;
+    side->reading.context = side;
+    side->ok = reader_run(&side->reading, &side->error);
+    if (!side->ok)
+        atomic_store(&side->shared->failed, true);
     return NULL;
 }
 
@@ -89,17 +316,17 @@ static bool read_sides(Diff *diff, Error *error)
     const BatchLimits limits = setup->ctx->limits.batch;
     const Selection from = mapping_select_source(diff->mapping, &diff->arena);
     const Selection to = mapping_select_target(diff->mapping, &diff->arena);
-    Race race = {.progress = {.activity = "comparing", .table = diff->mapping->label}};
-    SetRunner source = {.race = &race,
-                        .reading = {.session = setup->reader, .selection = &from, .limits = limits},
-                        .diff = diff,
-                        .of_source = true};
-    SetRunner target = {.race = &race,
-                        .reading = {.session = setup->target, .selection = &to, .limits = limits},
-                        .diff = diff};
-    if (!load_estimate(setup->reader, diff->mapping, &race.progress.expected, error))
+    ReadProgress shared = {.progress = {.activity = "comparing", .table = diff->mapping->label}};
+    SideReader source = {.shared = &shared,
+                         .reading = {.session = setup->reader, .selection = &from, .limits = limits},
+                         .diff = diff,
+                         .of_source = true};
+    SideReader target = {.shared = &shared,
+                         .reading = {.session = setup->target, .selection = &to, .limits = limits},
+                         .diff = diff};
+    if (!load_estimate(setup->reader, diff->mapping, &shared.progress.expected, error))
         return false;
-    race.progress.expected *= 2;
+    shared.progress.expected *= 2;
 
     pthread_t thread;
     const bool beside =
@@ -111,13 +338,13 @@ static bool read_sides(Diff *diff, Error *error)
         run_side(&target);
 
     if (!source.ok || !target.ok)
-        error_move(error, !source.ok && !source.called_off ? &source.error : &target.error);
+        error_move(error, !source.ok && !source.cancelled ? &source.error : &target.error);
     error_clear(&source.error);
     error_clear(&target.error);
     return source.ok && target.ok;
 }
 
-/* False where the row is its own key. */
+/* False where the row has no usable key, so that all its values identify it. */
 static bool digest_key(Diff *diff, const Value *row, const Type *types, Digest *digest)
 {
     buffer_truncate(&diff->key, 0);
@@ -126,57 +353,59 @@ static bool digest_key(Diff *diff, const Value *row, const Type *types, Digest *
     return keyed;
 }
 
-bool diff_hold(Diff *diff, const Value *row, bool of_source, Error *error)
+bool diff_ignore_key(Diff *diff, const Value *row, bool of_source, Error *error)
 {
     const Type *types = of_source ? diff->source.types : diff->target.types;
     Digest key;
     return !digest_key(diff, of_source ? coerce(diff, row) : row, types, &key) ||
-           keymap_put(&diff->held, key, 1, error);
+           keymap_put(&diff->ignored, key, 1, error);
 }
 
-static bool add_unmatched(void *context, const RowMultiset *bag, const Value *row, Sign sign, Error *error)
+static bool add_unmatched(void *context, const RowMultiset *multiset, const Value *row, Sign sign,
+                          Error *error)
 {
     Diff *diff = context;
     Digest key;
     uint64_t wanted = !diff->by_rows;
-    if (diff->by_rows && digest_key(diff, row, bag->types, &key) &&
-        !keymap_get(&diff->crowded, key, &wanted, error))
+    if (diff->by_rows && digest_key(diff, row, multiset->types, &key) &&
+        !keymap_get(&diff->duplicate_keys, key, &wanted, error))
         return false;
     return log_may_continue(diff->setup->ctx->log, error) &&
-           (!wanted || net_add(diff->net, row, bag->types, bag == &diff->source ? sign : MINUS, error));
+           (!wanted ||
+            net_add(diff->net, row, multiset->types, multiset == &diff->source ? sign : MINUS, error));
 }
 
 static bool fill_net(Diff *diff, NetRules rules, Error *error)
 {
     net_free(diff->net);
     diff->net = net_new(rules, diff->setup->ctx->limits.sort_bytes);
-    return row_bag_each_unmatched(&diff->source, &diff->target, add_unmatched, diff, error) &&
-           row_bag_each_unmatched(&diff->target, &diff->source, add_unmatched, diff, error);
+    return multiset_each_unmatched(&diff->source, &diff->target, add_unmatched, diff, error) &&
+           multiset_each_unmatched(&diff->target, &diff->source, add_unmatched, diff, error);
 }
 
-bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *subject, Error *error)
+bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *compared, Error *error)
 {
-    const Mapping *mapping = subject->mapping;
+    const Mapping *mapping = compared->mapping;
     const size_t memory = setup->ctx->limits.sort_bytes / SHARE_OF_SORT_BYTES;
-    *diff = (Diff){.setup = setup, .subject = subject, .mapping = mapping};
+    *diff = (Diff){.setup = setup, .compared = compared, .mapping = mapping};
     diff->rules = comparison_rules(mapping, &diff->arena);
-    diff->source = row_bag_make(diff->rules, mapping->from_types, memory);
-    diff->target = row_bag_make(diff->rules, mapping->to_types, memory);
-    diff->held = diff->crowded = keymap_make(memory);
+    diff->source = multiset_make(diff->rules, mapping->from_types, memory);
+    diff->target = multiset_make(diff->rules, mapping->to_types, memory);
+    diff->ignored = diff->duplicate_keys = keymap_make(memory);
     for (size_t i = 0; !diff->coerced && i < diff->rules.width; i++)
         if (comparison_coerces(mapping, i))
             diff->coerced = ARENA_ARRAY(&diff->arena, Value, diff->rules.width);
     if (!read_sides(diff, error) || (setup->adjust && !setup->adjust(diff, error)))
         return false;
-    if (subject->result.outcome != OUTCOME_EQUAL)
+    if (compared->result.outcome != OUTCOME_EQUAL)
         return true;
-    subject->result.mapping = mapping;
-    subject->result.source_rows = diff->source.rows;
-    return row_bags_agree(&diff->source, &diff->target) || fill_net(diff, diff->rules, error);
+    compared->result.mapping = mapping;
+    compared->result.source_rows = diff->source.rows;
+    return multisets_agree(&diff->source, &diff->target) || fill_net(diff, diff->rules, error);
 }
 
-/* A net gives one row of each side for a key. Where more are left, they are told apart as whole rows. */
-static bool turn_to_rows(Diff *diff, Error *error)
+/* A net gives one row of each side for a key. So keys with more rows are compared again, as whole rows. */
+static bool compare_whole_rows(Diff *diff, Error *error)
 {
     NetColumn *columns = ARENA_ARRAY(&diff->arena, NetColumn, diff->rules.width);
     for (size_t i = 0; i < diff->rules.width; i++) {
@@ -187,21 +416,24 @@ static bool turn_to_rows(Diff *diff, Error *error)
     return fill_net(diff, (NetRules){columns, diff->rules.width}, error);
 }
 
-/* Takes from the change what is no difference, or not yet one. */
-static bool sift(Diff *diff, NetChange *change, Error *error)
+/*
+ * Removes from the change what is ignored or was skipped, and defers a key with several rows to the second
+ * phase.
+ */
+static bool filter_change(Diff *diff, NetChange *change, Error *error)
 {
-    Comparison *result = &diff->subject->result;
+    Comparison *result = &diff->compared->result;
     const Digest key = digest_of(change->key.data, change->key.size, 0);
-    uint64_t held = 0;
+    uint64_t ignored = 0;
     int64_t omitted = 0;
-    if (!change->whole && !keymap_get(&diff->held, key, &held, error))
+    if (!change->whole && !keymap_get(&diff->ignored, key, &ignored, error))
         return false;
-    if (held || (!change->whole && (change->pluses > 1 || change->minuses > 1))) {
-        result->unsettled += held != 0;
+    if (ignored || (!change->whole && (change->pluses > 1 || change->minuses > 1))) {
+        result->unsettled += ignored != 0;
         change->pluses = change->minuses = 0;
-        return held || keymap_put(&diff->crowded, key, 1, error);
+        return ignored || keymap_put(&diff->duplicate_keys, key, 1, error);
     }
-    if (!omissions_cover(&diff->setup->omissions, diff->mapping, change, &omitted, error))
+    if (!known_skips_cover(&diff->setup->known_skips, diff->mapping, change, &omitted, error))
         return false;
     result->skipped += omitted;
     change->pluses -= change->after ? omitted : 0;
@@ -217,7 +449,7 @@ static bool note(Diff *diff, const NetChange *change, Error *error)
                                    .rows = change->after ? change->pluses : change->minuses,
                                    .source = change->after,
                                    .target = change->before};
-    return findings_add(diff->setup->findings, &diff->subject->result, &difference, error);
+    return findings_add(diff->setup->findings, &diff->compared->result, &difference, error);
 }
 
 bool diff_next(Diff *diff, NetChange *change, Error *error)
@@ -226,10 +458,10 @@ bool diff_next(Diff *diff, NetChange *change, Error *error)
     while (diff->net) {
         if (!log_may_continue(diff->setup->ctx->log, error) || !net_next(diff->net, change, error))
             return false;
-        if (!change->key.data && (diff->by_rows || diff->crowded.count == 0))
+        if (!change->key.data && (diff->by_rows || diff->duplicate_keys.count == 0))
             return true;
-        if (!(change->key.data ? change->pluses + change->minuses == 0 || sift(diff, change, error)
-                               : turn_to_rows(diff, error)))
+        if (!(change->key.data ? change->pluses + change->minuses == 0 || filter_change(diff, change, error)
+                               : compare_whole_rows(diff, error)))
             return false;
         if (change->pluses + change->minuses > 0)
             return note(diff, change, error);
@@ -240,238 +472,30 @@ bool diff_next(Diff *diff, NetChange *change, Error *error)
 void diff_close(Diff *diff)
 {
     net_free(diff->net);
-    row_bag_free(&diff->source);
-    row_bag_free(&diff->target);
-    keymap_free(&diff->held);
-    keymap_free(&diff->crowded);
+    multiset_free(&diff->source);
+    multiset_free(&diff->target);
+    keymap_free(&diff->ignored);
+    keymap_free(&diff->duplicate_keys);
     buffer_free(&diff->key);
     arena_free(&diff->row_arena);
     arena_free(&diff->arena);
 }
 
-bool diff_run(const DiffSetup *setup, ComparedTable *subject, Error *error)
+bool diff_run(const DiffSetup *setup, ComparedTable *compared, Error *error)
 {
     Diff diff;
     NetChange change = {.key = {"", 0}};
-    bool ok = diff_open(&diff, setup, subject, error);
+    bool ok = diff_open(&diff, setup, compared, error);
     while (ok && change.key.data)
         ok = diff_next(&diff, &change, error);
     diff_close(&diff);
-    return ok || FAIL_IN(error, "table %s", subject->result.table);
+    return ok || FAIL_IN(error, "table %s", compared->result.table);
 }
 
-Mappings compared_mappings(const ComparedTables *subjects, Arena *arena)
+Mappings compared_mappings(const ComparedTables *tables, Arena *arena)
 {
     Mappings mappings = {0};
-    for (size_t i = 0; i < subjects->count; i++)
-        *LIST_PUSH(arena, mappings) = subjects->items[i]->mapping;
+    for (size_t i = 0; i < tables->count; i++)
+        *LIST_PUSH(arena, mappings) = tables->items[i]->mapping;
     return mappings;
-}
-
-enum {
-    BUCKETS = 1 << 12 /* more would leave fewer rows to sort, but their sums would not stay in the cache */
-};
-
-/* A record is this, and then the packed row. */
-typedef struct Head {
-    uint16_t bucket;
-    int16_t sign;
-} Head;
-
-RowMultiset row_bag_make(NetRules rules, const Type *types, size_t memory_limit)
-{
-    RowMultiset bag = {.rules = rules,
-                       .types = types,
-                       .exact = true,
-                       .sums = memory_zeroed(BUCKETS, sizeof(Digest)),
-                       .spool = spool_make(memory_limit)};
-    for (size_t i = 0; i < rules.width; i++)
-        bag.exact = bag.exact && rules.columns[i].image_as.kind == TYPE_ANY && !rules.columns[i].passive;
-    return bag;
-}
-
-static Digest hash_canonical(RowMultiset *bag, const Value *row)
-{
-    buffer_truncate(&bag->image, 0);
-    for (size_t i = 0; i < bag->rules.width; i++)
-        if (!bag->rules.columns[i].passive)
-            convert_pack_canonical(&bag->image, &bag->types[i], &bag->rules.columns[i].image_as, &row[i],
-                                   &bag->arena);
-    arena_reset(&bag->arena);
-    return digest_of(bag->image.data, bag->image.size, 0);
-}
-
-bool row_bag_add(RowMultiset *bag, const Value *row, Sign sign, Error *error)
-{
-    Buffer *record = &bag->record;
-    Head head = {.sign = (int16_t)sign};
-    buffer_truncate(record, 0);
-    buffer_append(record, &head, sizeof head);
-    values_pack(record, row, bag->rules.width);
-    const Digest hash = bag->exact ? digest_of(record->data + sizeof head, record->size - sizeof head, 0)
-                                   : hash_canonical(bag, row);
-    head.bucket = (uint16_t)(hash.low % BUCKETS);
-    memcpy(record->data, &head, sizeof head);
-
-    Digest *sum = &bag->sums[head.bucket];
-    sum->high += sign == PLUS ? hash.high : -hash.high;
-    sum->low += sign == PLUS ? hash.low : -hash.low;
-    bag->rows += sign;
-    return spool_add(&bag->spool, (Record){record->data, record->size}, error);
-}
-
-bool row_bags_agree(const RowMultiset *a, const RowMultiset *b)
-{
-    return memcmp(a->sums, b->sums, BUCKETS * sizeof(Digest)) == 0;
-}
-
-bool row_bag_each_unmatched(const RowMultiset *bag, const RowMultiset *other, RowMultisetVisitor *visit,
-                            void *context, Error *error)
-{
-    Value *row = memory_zeroed(bag->rules.width, sizeof(Value));
-    SpoolReader reader = spool_read(&bag->spool, (SpoolRange){0, spool_size(&bag->spool)});
-    bool ok = true;
-    for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
-        Head head;
-        memcpy(&head, record.data, sizeof head);
-        if (memcmp(&bag->sums[head.bucket], &other->sums[head.bucket], sizeof(Digest)) == 0)
-            continue;
-        values_unpack(record.data + sizeof head, row, bag->rules.width);
-        ok = visit(context, bag, row, (Sign)head.sign, error);
-    }
-    spool_reader_free(&reader);
-    free(row);
-    return ok;
-}
-
-void row_bag_free(RowMultiset *bag)
-{
-    free(bag->sums);
-    spool_free(&bag->spool);
-    buffer_free(&bag->record);
-    buffer_free(&bag->image);
-    arena_free(&bag->arena);
-}
-
-enum {
-    OMISSIONS_SHARE_OF_SORT_BYTES = 4
-};
-
-typedef struct Collector {
-    Omissions *omissions;
-    Mappings mappings;
-    Error *error;
-    bool ok;
-} Collector;
-
-/* What a row is known by. A kept row may or may not have been fitted, so one of the source's always is. */
-typedef struct Mark {
-    Digest digest;
-    bool fits;
-    bool of_key;
-} Mark;
-
-Omissions omissions_make(const Context *ctx)
-{
-    return (Omissions){.copies = keymap_make(ctx->limits.sort_bytes / OMISSIONS_SHARE_OF_SORT_BYTES)};
-}
-
-void omissions_free(Omissions *omissions)
-{
-    keymap_free(&omissions->copies);
-}
-
-/* `sign` is what the target was to do with the row. */
-static Mark mark_row(const Omissions *omissions, const Mapping *mapping, const Value *row, bool of_source,
-                     Sign sign)
-{
-    Arena arena = {0};
-    Buffer packed = {0};
-    const NetRules rules = mapping_rules(mapping, NET_VERIFY, &arena);
-    Mark mark = {.fits = true,
-                 .of_key = (omissions->by_key || sign == MINUS) &&
-                           net_key(rules, row, of_source ? mapping->from_types : mapping->to_types, &packed)};
-    if (!mark.of_key)
-        buffer_truncate(&packed, 0);
-    for (size_t i = 0; i < rules.width; i++) {
-        Value value = row[i];
-        if (mapping->columns.items[i].fill != FILL_VALUE)
-            continue;
-        if (of_source)
-            comparison_coerce(mapping, i, &value, &arena);
-        if (of_source && mapping_fit_value(mapping, i, &value, &arena))
-            mark.fits = false;
-        convert_to_canonical(&mapping->to_types[i], &rules.columns[i].image_as, &value, &arena);
-        values_pack(&packed, &value, !mark.of_key);
-    }
-    buffer_add_char(&packed, (mark.of_key && omissions->by_key) || sign == PLUS ? '+' : '-');
-    mark.digest =
-        digest_of(packed.data, packed.size, digest_of(mapping->label, strlen(mapping->label), 0).low);
-    buffer_free(&packed);
-    arena_free(&arena);
-    return mark;
-}
-
-static void collect_copies(Collector *c, const char *table, const char *image, int64_t copies)
-{
-    Arena arena = {0};
-    for (size_t i = 0; c->ok && i < c->mappings.count; i++) {
-        const Mapping *mapping = c->mappings.items[i];
-        const Value *row =
-            mapping->to && text_equal(mapping->label, table) ? row_image_read(mapping, image, &arena) : NULL;
-        if (!row)
-            continue;
-        const Digest digest = mark_row(c->omissions, mapping, row, true, copies > 0 ? PLUS : MINUS).digest;
-        uint64_t known = 0;
-        c->ok = keymap_get(&c->omissions->copies, digest, &known, c->error) &&
-                keymap_put(&c->omissions->copies, digest, known + (uint64_t)(copies > 0 ? copies : -copies),
-                           c->error);
-    }
-    arena_free(&arena);
-}
-
-bool omissions_read(Omissions *omissions, Session *target, const SetKey *set, Mappings mappings, Error *error)
-{
-    Arena arena = {0};
-    const ServerRow *server = NULL;
-    SkipList found = {0};
-    Collector collector = {omissions, mappings, error, true};
-    omissions->by_key = set != NULL;
-    collector.ok = (set || catalog_find(target, &arena, &server, error)) &&
-                   ((!set && !server) || skipped_read(target, set, &arena, &found, error));
-    const Skipped *skipped = found.items;
-    for (size_t i = 0; collector.ok && i < found.count; i++)
-        if (skipped[i].image && skipped[i].copies != NO_NUMBER)
-            collect_copies(&collector, session_show(target, &skipped[i].target, &arena), skipped[i].image,
-                           skipped[i].copies);
-    arena_free(&arena);
-    return collector.ok;
-}
-
-/* The file does not say how many equal rows a line stands for. */
-static void collect_line(void *collector, const char *table, const char *image)
-{
-    collect_copies(collector, table, image, INT32_MAX);
-}
-
-bool omissions_read_file(Omissions *omissions, const char *file, Mappings mappings, Error *error)
-{
-    Collector collector = {omissions, mappings, error, true};
-    return skip_file_read(file, collect_line, &collector, error) && collector.ok;
-}
-
-bool omissions_cover(const Omissions *omissions, const Mapping *mapping, const NetChange *change,
-                     int64_t *rows, Error *error)
-{
-    const int64_t all = change->after ? change->pluses : change->minuses;
-    uint64_t kept = 0;
-    *rows = 0;
-    if (omissions->copies.count == 0 && !mapping->skips)
-        return true;
-    const Mark mark = change->after ? mark_row(omissions, mapping, change->after, true, PLUS)
-                                    : mark_row(omissions, mapping, change->before, false, MINUS);
-    if (!keymap_get(&omissions->copies, mark.digest, &kept, error))
-        return false;
-    *rows = (mapping->skips && !mark.fits) || kept > (uint64_t)all ? all : (int64_t)kept;
-    return true;
 }

@@ -1,4 +1,6 @@
-/* The comparison of one table, in bounded memory. Equal data on two engines is equal; no collation decides.
+/*
+ * Compares one table with its source, in bounded memory. Values are compared in a canonical form, so equal
+ * data on two engines is equal, and no collation takes part.
  */
 #ifndef DPR_ENGINE_VERIFY_COMPARE_H
 #define DPR_ENGINE_VERIFY_COMPARE_H
@@ -9,68 +11,56 @@
 #include "engine/verify/findings.h"
 #include "engine/write/write_set.h"
 
-/*
- * The rows of one side of a comparison, and a way to find the few that the other side lacks without sorting
- * them all.
- *
- * Each row's 128-bit hash chooses a bucket and is added to that bucket's sum. Equal rows have one bucket, so
- * where two bags agree in a sum, that bucket's rows have cancelled, in whatever order they came. Only the
- * rows of the other buckets are read back from the spool.
- */
-
 enum {
     CACHE_LINE = 64
 };
 
+/*
+ * The rows of one side. It finds the few rows that the other side lacks without sorting all of them.
+ *
+ * Each row's 128-bit hash chooses a bucket and is added to that bucket's sum. Where both sides have the same
+ * sum, the bucket's rows are equal, in whatever order they came. Only the rows of the other buckets are read
+ * back from the spool.
+ */
+
+
 typedef struct RowMultiset {
-    _Alignas(CACHE_LINE) NetRules rules; /* two threads fill two bags that lie side by side */
+    _Alignas(CACHE_LINE) NetRules rules; /* aligned, because two threads fill adjacent multisets */
     const Type *types;                   /* of its rows */
-    bool exact;                          /* a row's bytes are what is compared */
+    bool exact;                          /* rows are hashed as they are, without conversion */
     Digest *sums;
     Spool spool;
-    int64_t rows; /* with their signs */
+    int64_t rows; /* rows added, less rows subtracted */
     Buffer record;
     Buffer image;
     Arena arena;
 } RowMultiset;
 
-RowMultiset row_bag_make(NetRules rules, const Type *types, size_t memory_limit);
-MUST_CHECK bool row_bag_add(RowMultiset *bag, const Value *row, Sign sign, Error *error);
-bool row_bags_agree(const RowMultiset *a, const RowMultiset *b);
-
-/* The row lasts until the visitor returns. */
-typedef bool RowMultisetVisitor(void *context, const RowMultiset *bag, const Value *row, Sign sign,
-                                Error *error);
-/* Visits at least those rows that `other` does not cancel, each with all its equals. */
-MUST_CHECK bool row_bag_each_unmatched(const RowMultiset *bag, const RowMultiset *other,
-                                       RowMultisetVisitor *visit, void *context, Error *error);
-void row_bag_free(RowMultiset *bag);
-
 /*
- * The differences that are there on purpose: changes that Apply or a copy has skipped and kept, and rows that
- * --skip-bad-rows leaves out. A repair must leave them alone, or retrying a kept change would double it.
+ * The differences that are intended: changes that Apply or a copy has skipped and stored, and rows that
+ * --skip-bad-rows leaves out. A repair must leave them alone, or retrying a stored change would apply it
+ * twice.
  */
 
-typedef struct Omissions {
+typedef struct KnownSkips {
     KeyMap copies;
-    bool by_key; /* a set keeps the newest change of a key, so no value needs to be compared */
-} Omissions;
+    bool by_key; /* match by key alone, because a set stores each key's newest change */
+} KnownSkips;
 
-Omissions omissions_make(const Context *ctx);
-/* Those that are kept at the target: by one set, or with NULL by any. */
-MUST_CHECK bool omissions_read(Omissions *omissions, Session *target, const SetKey *set, Mappings mappings,
-                               Error *error);
-MUST_CHECK bool omissions_read_file(Omissions *omissions, const char *file, Mappings mappings, Error *error);
-/* How many of the change's rows were left out on purpose. */
-MUST_CHECK bool omissions_cover(const Omissions *omissions, const Mapping *mapping, const NetChange *change,
-                                int64_t *rows, Error *error);
-void omissions_free(Omissions *omissions);
+KnownSkips known_skips_make(const Context *ctx);
+/* Reads the skipped rows that are stored at the target: those of one set, or with NULL of all. */
+MUST_CHECK bool known_skips_read(KnownSkips *known_skips, Session *target, const SetKey *set,
+                                 Mappings mappings, Error *error);
+/* Reads the file in which a copy has listed its skipped rows. */
+MUST_CHECK bool known_skips_read_file(KnownSkips *known_skips, const char *file, Mappings mappings,
+                                      Error *error);
+void known_skips_free(KnownSkips *known_skips);
 
-/* A table to compare. */
+/* A table to compare, with its result. */
 typedef struct ComparedTable {
-    const Mapping *mapping; /* bound, unless the result is settled already */
+    const Mapping *mapping; /* bound, unless the result is known already */
     Comparison result;
-    void *context; /* for the setup's `adjust` */
+    void *context; /* for DiffSetup.adjust */
 } ComparedTable;
 
 typedef struct ComparedTables {
@@ -80,50 +70,53 @@ typedef struct ComparedTables {
 
 typedef struct DiffSetup DiffSetup;
 
+/* The state of one table's comparison. */
 typedef struct Diff {
     RowMultiset source;
     RowMultiset target;
     const DiffSetup *setup;
-    ComparedTable *subject;
+    ComparedTable *compared;
     const Mapping *mapping;
     Arena arena;
     NetRules rules;
-    KeyMap held;    /* the keys whose differences do not count */
-    KeyMap crowded; /* those under which a side has several rows left */
-    bool by_rows;   /* the keys are through, and the net now holds the rows of the crowded ones */
+    KeyMap ignored;        /* keys whose differences do not count */
+    KeyMap duplicate_keys; /* keys for which one side has several unmatched rows */
+    bool by_rows;          /* the second phase: the net holds the rows of `duplicate_keys` */
     Net *net;
     Buffer key;
-    Value *coerced; /* room for a row of the source; NULL where none needs it */
+    Value *coerced; /* a buffer for a source row; NULL where no column needs comparison_coerce() */
     Arena row_arena;
 } Diff;
 
-/* What the tables of one comparison share. Both sessions are in a transaction, and may be one. */
+/*
+ * What the tables of one comparison share. Both sessions are in a transaction, and may be the same session.
+ */
 struct DiffSetup {
     const Context *ctx;
     Findings *findings;
     Session *reader;
     Session *target;
-    Omissions omissions;
-    /* Optional: runs once both sides are read. It may add rows, hold keys, or give the
-     * result an outcome, which then stands. */
+    KnownSkips known_skips;
+    /* Optional: runs after both sides are read. It may add rows, ignore keys, or set a final outcome. */
     bool (*adjust)(Diff *diff, Error *error);
 };
 
-/* Reads both sides at once. The diff must be closed even where this fails, and may not be moved. */
-MUST_CHECK bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *subject, Error *error);
-/* A row that the source is to count as having, or as not having. */
+/* Reads both sides in parallel. The diff must be closed even after a failure, and must not be moved. */
+MUST_CHECK bool diff_open(Diff *diff, const DiffSetup *setup, ComparedTable *compared, Error *error);
+/* Adds a row to the source's side, or with MINUS subtracts one. */
 MUST_CHECK bool diff_add(Diff *diff, const Value *row, Sign sign, Error *error);
-MUST_CHECK bool diff_hold(Diff *diff, const Value *row, bool of_source, Error *error);
+/* Ignores any difference under the key of this row, which is a row of the source or of the target. */
+MUST_CHECK bool diff_ignore_key(Diff *diff, const Value *row, bool of_source, Error *error);
 /*
- * The next difference, which is also added to the findings. Its `after` is the source's row and its `before`
- * the target's, whole. Unless it is `whole`, it has at most one of each. It ends as net_next() does.
+ * Gives the next difference, and adds it to the findings. `after` is the source's row and `before` the
+ * target's. Unless the change is `whole`, it has at most one of each. The end is signalled as by net_next().
  */
 MUST_CHECK bool diff_next(Diff *diff, NetChange *change, Error *error);
 void diff_close(Diff *diff);
 
-/* All of that, for the findings alone. */
-MUST_CHECK bool diff_run(const DiffSetup *setup, ComparedTable *subject, Error *error);
+/* Compares the whole table, for the findings alone. */
+MUST_CHECK bool diff_run(const DiffSetup *setup, ComparedTable *compared, Error *error);
 
-Mappings compared_mappings(const ComparedTables *subjects, Arena *arena);
+Mappings compared_mappings(const ComparedTables *tables, Arena *arena);
 
 #endif

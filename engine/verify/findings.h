@@ -16,26 +16,27 @@ typedef enum Outcome {
     OUTCOME_DIFFERS,
     OUTCOME_REPAIRED,
     OUTCOME_NO_TARGET,
-    OUTCOME_NOT_IN_STEP, /* the member needs a load, so nothing says which rows it should have */
-    OUTCOME_PENDING,     /* a change of the source's is waiting that has all its rows written anew */
-    OUTCOME_INCOMPARABLE /* it is no copy of the source's rows */
+    OUTCOME_NOT_IN_STEP, /* the member needs a load, so its expected rows are unknown */
+    OUTCOME_PENDING,     /* a waiting source change will rewrite all its rows */
+    OUTCOME_INCOMPARABLE /* the target is not meant to be a copy of the source */
 } Outcome;
 
+/* The result for one table. */
 typedef struct Comparison {
     const char *set; /* QUALIFIER/SET; NULL outside one */
     const char *table;
-    const Mapping *mapping; /* where the rows were compared */
+    const Mapping *mapping; /* set where the rows were compared */
     Outcome outcome;
-    const char *reason; /* why they were not; or NULL */
-    const char *remedy; /* a command; or NULL */
-    int64_t synchpoint; /* at which they were; or NO_NUMBER */
-    int64_t backlog;    /* the source's changes after that */
+    const char *reason; /* why they were not compared; or NULL */
+    const char *remedy; /* a command that fixes that; or NULL */
+    int64_t synchpoint; /* the position that was compared; or NO_NUMBER */
+    int64_t backlog;    /* the number of source changes after that position */
     int64_t source_rows;
     int64_t counts[DIFFERENCE_KINDS];
-    int64_t skipped;   /* rows that differ because they were left out on purpose */
+    int64_t skipped;   /* rows that differ because they were skipped on purpose */
     int64_t unsettled; /* rows that differ, and that the next cycle writes anyway */
     int64_t found;     /* differences, each of which may stand for several equal rows */
-    int64_t listed;    /* of these, in the spool */
+    int64_t listed;    /* how many of those are in the spool, at `range` */
     SpoolRange range;
 } Comparison;
 
@@ -60,28 +61,31 @@ typedef struct Findings {
 Findings findings_make(int64_t most_listed);
 void findings_free(Findings *findings);
 
-/* Counts the difference, and lists it if there is room. Only the newest comparison can grow. */
+/* Counts the difference, and lists it if there is room. Only the newest comparison can be added to. */
 MUST_CHECK bool findings_add(Findings *findings, Comparison *comparison, const Difference *difference,
                              Error *error);
 /* NULL where that table has no result yet. */
 Comparison *findings_find(const Findings *findings, const char *set, const char *table);
-/* In the place of the table's earlier result. */
+/* Stores the result, replacing an earlier one for the same table. */
 void findings_put(Findings *findings, const Comparison *comparison);
 
-/* The difference lasts until the visitor returns. */
+/* The difference is valid until the visitor returns. */
 typedef bool DifferenceVisitor(void *context, const Comparison *comparison, const Difference *difference,
                                Error *error);
 MUST_CHECK bool findings_each(const Findings *findings, const Comparison *comparison,
                               DifferenceVisitor *visit, void *context, Error *error);
 
-/* Whether the target is known, or must be feared, not to hold what it should. */
+/* Whether the target differs from what it should hold, or may do so. */
 bool comparison_is_finding(const Comparison *comparison);
-/* How two rows of this mapping are compared. Stamps are not. */
+/* How two rows of this mapping are compared. Metadata columns, such as a CCD's, are left out. */
 NetRules comparison_rules(const Mapping *mapping, Arena *arena);
-/* Whether the target may store this column's values in another class than they are read in, and no type of
- * either side says how the two compare: a computed 8.0 becomes 8 where types are only hints. */
+/*
+ * Whether the target may store this column's values in another storage class than they are read in, while
+ * neither side's type says how to compare them. For example, a computed 8.0 becomes 8 where types are only
+ * hints.
+ */
 bool comparison_coerces(const Mapping *mapping, size_t column);
-/* Makes such a value of the source what the target stores for it. */
+/* For such a column, turns a source value into what the target stores for it. */
 void comparison_coerce(const Mapping *mapping, size_t column, Value *value, Arena *arena);
 
 #endif

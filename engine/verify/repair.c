@@ -14,15 +14,18 @@ typedef struct Repairer {
     bool unique; /* a key finds at most one row at the target */
     const char *now;
     Arena arena;       /* of the current change */
-    NetChange waiting; /* its second half, where it has one */
+    NetChange waiting; /* the second half of a split change */
 } Repairer;
 
-/* A point-in-time row gets no time, as in a refresh. A CCD's gets the position at which the set stands. */
-static void stamp(const Repairer *repairer, Value *row, const char *operation)
+/*
+ * Fills the metadata columns. A point-in-time row gets no time, as in a refresh. A CCD row gets the set's
+ * position.
+ */
+static void set_metadata(const Repairer *repairer, Value *row, const char *operation)
 {
     const Mapping *mapping = repairer->table_write->mapping;
     mapping_set_metadata(mapping, row, FILL_OPERATION, value_string(operation));
-    mapping_set_metadata(mapping, row, FILL_UNIT, value_integer(repairer->diff.subject->result.synchpoint));
+    mapping_set_metadata(mapping, row, FILL_UNIT, value_integer(repairer->diff.compared->result.synchpoint));
     mapping_set_metadata(mapping, row, FILL_SEQUENCE, value_integer(0));
     mapping_set_metadata(mapping, row, FILL_TIME,
                          value_string(mapping->keeps == KEEP_LAST ? repairer->now : NULL));
@@ -38,17 +41,17 @@ static bool fit(Repairer *repairer, NetChange *change, Error *error)
 {
     Value *row = copy_row(repairer, change->after);
     Value *fitted = copy_row(repairer, row);
-    stamp(repairer, row, change->before ? "U" : "I");
+    set_metadata(repairer, row, change->before ? "U" : "I");
     change->after = fitted;
     return mapping_fit(repairer->table_write->mapping, row, fitted, &repairer->arena, error);
 }
 
-/* A CCD keeps the row, as a delete. */
+/* A CCD keeps a deleted row, with the operation D. */
 static void mark_deleted(Repairer *repairer, NetChange *change)
 {
     const Mapping *mapping = repairer->table_write->mapping;
     Value *row = copy_row(repairer, change->before);
-    stamp(repairer, row, "D");
+    set_metadata(repairer, row, "D");
     for (size_t i = 0; i < mapping->layout.width; i++)
         if (mapping->columns.items[i].fill > FILL_BEFORE_IMAGE &&
             mapping_fit_value(mapping, i, &row[i], &repairer->arena))
@@ -57,7 +60,9 @@ static void mark_deleted(Repairer *repairer, NetChange *change)
     change->pluses = 1;
 }
 
-/* Where the key may find other rows too, the wrong row is removed by all its values, and the right one added.
+/*
+ * Where the key may match other rows too, the wrong row is removed by all its values, and the right one is
+ * added.
  */
 static void split(Repairer *repairer, NetChange *change)
 {
@@ -72,7 +77,7 @@ static void split(Repairer *repairer, NetChange *change)
     change->after = NULL;
 }
 
-static bool supply(void *context, NetChange *change, Error *error)
+static bool next_change(void *context, NetChange *change, Error *error)
 {
     Repairer *repairer = context;
     *change = repairer->waiting;
@@ -90,7 +95,7 @@ static bool supply(void *context, NetChange *change, Error *error)
     return true;
 }
 
-/* The writer watches what a delete by key sets off, but cannot tell which rows a removal will take. */
+/* The writer detects cascades of a delete by key, but not of a removal by all values, so that is refused. */
 static bool check_removals(const TableWrite *table_write, Error *error)
 {
     const ForeignKeyList *keys = &table_write->mapping->to->referenced_by;
@@ -105,9 +110,9 @@ static bool check_removals(const TableWrite *table_write, Error *error)
     return true;
 }
 
-static bool plan_table(WriteSet *write_set, const DiffSetup *setup, ComparedTable *subject, Error *error)
+static bool plan_table(WriteSet *write_set, const DiffSetup *setup, ComparedTable *compared, Error *error)
 {
-    TableWrite *table_write = write_set_add(write_set, subject->mapping);
+    TableWrite *table_write = write_set_add(write_set, compared->mapping);
     const Mapping *mapping = table_write->mapping;
     const TextList key = mapping_key(mapping, write_set->arena);
     if (!mapping->slice && !session_lock(write_set->target, mapping->to, LOCK_TO_LOAD, error))
@@ -116,13 +121,15 @@ static bool plan_table(WriteSet *write_set, const DiffSetup *setup, ComparedTabl
                          .unique = mapping->keeps == KEEP_LAST || table_is_unique_on(mapping->to, &key),
                          .now = instant_text(write_set->arena, clock_now())};
 
-    /* A CCD may have a missing key as a delete. Anywhere else, a key that is taken must not be overwritten.
+    /*
+     * A CCD may hold a missing key as a deleted row. In any other target, an existing key must not be
+     * overwritten.
      */
     table_write->upserts = mapping->keeps == KEEP_LAST;
     table_write->strict = !table_write->upserts;
     const bool ok =
-        (diff_open(&repairer.diff, setup, subject, error) || FAIL_IN(error, "table %s", mapping->label)) &&
-        delta_fill_from(table_write_output(write_set, table_write), supply, &repairer, IN_TARGET_SPACE,
+        (diff_open(&repairer.diff, setup, compared, error) || FAIL_IN(error, "table %s", mapping->label)) &&
+        delta_fill_from(table_write_output(write_set, table_write), next_change, &repairer, IN_TARGET_SPACE,
                         error);
     diff_close(&repairer.diff);
     arena_free(&repairer.arena);
@@ -131,12 +138,12 @@ static bool plan_table(WriteSet *write_set, const DiffSetup *setup, ComparedTabl
     return ok && check_removals(table_write, error);
 }
 
-bool repair_plan(WriteSet *write_set, const DiffSetup *setup, const ComparedTables *subjects, Error *error)
+bool repair_plan(WriteSet *write_set, const DiffSetup *setup, const ComparedTables *tables, Error *error)
 {
     write_set->protect_outside = true;
-    write_set->other_members = compared_mappings(subjects, write_set->arena);
-    for (size_t i = 0; i < subjects->count; i++)
-        if (!plan_table(write_set, setup, subjects->items[i], error))
+    write_set->other_members = compared_mappings(tables, write_set->arena);
+    for (size_t i = 0; i < tables->count; i++)
+        if (!plan_table(write_set, setup, tables->items[i], error))
             return false;
     return true;
 }
@@ -149,25 +156,25 @@ static bool has_triggers(const WriteSet *write_set)
     return false;
 }
 
-static bool check_mended(const DiffSetup *setup, const ComparedTable *subject, Error *error)
+static bool check_repaired(const DiffSetup *setup, const ComparedTable *compared, Error *error)
 {
     Findings unlisted = findings_make(0);
     DiffSetup again = *setup;
     ComparedTable after = {
-        .mapping = subject->mapping,
-        .result = {.table = subject->result.table, .synchpoint = subject->result.synchpoint},
-        .context = subject->context};
+        .mapping = compared->mapping,
+        .result = {.table = compared->result.table, .synchpoint = compared->result.synchpoint},
+        .context = compared->context};
     again.findings = &unlisted;
     const bool ok = diff_run(&again, &after, error);
     findings_free(&unlisted);
     if (!ok || after.result.outcome != OUTCOME_DIFFERS)
         return ok;
     error_set(error, MSG_NOT_MENDED, "table %s: the target's triggers make it differ again as it is repaired",
-              subject->result.table);
+              compared->result.table);
     return FAIL_ADVISING(error, "Give --target-triggers skip, or leave that table out.");
 }
 
-/* Their own advice is for a copy or a cycle. */
+/* Replaces advice that was written for a copy or a cycle. Returns false. */
 static bool advise(Error *error)
 {
     if (error->id == MSG_TARGET_TRIGGER)
@@ -181,23 +188,25 @@ static bool advise(Error *error)
     return false;
 }
 
-bool repair_write(WriteSet *write_set, const DiffSetup *setup, const ComparedTables *subjects, Error *error)
+bool repair_write(WriteSet *write_set, const DiffSetup *setup, const ComparedTables *tables, Error *error)
 {
     if (write_set->writes.count > 0 && !load_run(write_set, error))
         return advise(error);
     const bool fired = has_triggers(write_set);
-    for (size_t i = 0; fired && i < subjects->count; i++)
-        if (!check_mended(setup, subjects->items[i], error))
+    for (size_t i = 0; fired && i < tables->count; i++)
+        if (!check_repaired(setup, tables->items[i], error))
             return false;
     return true;
 }
 
-void repair_accept(const ComparedTables *subjects)
+void repair_accept(const ComparedTables *tables)
 {
-    for (size_t i = 0; i < subjects->count; i++)
-        if (subjects->items[i]->result.outcome == OUTCOME_DIFFERS)
-            subjects->items[i]->result.outcome = OUTCOME_REPAIRED;
+    for (size_t i = 0; i < tables->count; i++)
+        if (tables->items[i]->result.outcome == OUTCOME_DIFFERS)
+            tables->items[i]->result.outcome = OUTCOME_REPAIRED;
 }
+
+/* ---- Tables that a set writes ---- */
 
 static bool refuse(const Mapping *mapping, const SetKey *set, const char *control, Arena *arena, Error *error)
 {
@@ -208,7 +217,9 @@ static bool refuse(const Mapping *mapping, const SetKey *set, const char *contro
                          text_shell_word(arena, set->qualifier), text_shell_word(arena, control));
 }
 
-/* The source knows its sets wherever their control server is, and a progress row shows that one leads here.
+/*
+ * The source knows its sets, wherever their control server is. A progress row shows that one writes to this
+ * target.
  */
 static bool check_subscribers(Session *source, Session *target, Mappings mappings, Arena *arena, Error *error)
 {
@@ -252,7 +263,8 @@ static bool check_members(Session *target, const SetRow *set, Mappings mappings,
     return true;
 }
 
-bool owner_check_none(Session *source, Session *target, Mappings mappings, Arena *arena, Error *error)
+bool repair_check_not_replicated(Session *source, Session *target, Mappings mappings, Arena *arena,
+                                 Error *error)
 {
     const ServerRow *here = NULL;
     const ServerRow *there = NULL;

@@ -5,154 +5,161 @@
 #include "engine/capture/registration_options.h"
 #include "engine/twoway/pair.h"
 
-/* Of a map of keys. */
+/* The part of the sort memory that a map of keys may use. */
 enum {
     SHARE_OF_SORT_BYTES = 8
 };
 
-static void note_marker(ComparedMember *candidate, const Image *image)
+/* ---- Taking changes back ---- */
+
+static void note_marker(ComparedMember *item, const Image *image)
 {
     if (image->operation != OPERATION_TRUNCATE)
-        candidate_set_aside(candidate, OUTCOME_NOT_IN_STEP, NOT_RECORDED);
-    else if (candidate_is_open(candidate))
-        candidate_set_aside(candidate, OUTCOME_PENDING, "its source has been truncated");
+        compared_member_set_aside(item, OUTCOME_NOT_IN_STEP, NOT_RECORDED);
+    else if (compared_member_is_pending(item))
+        compared_member_set_aside(item, OUTCOME_PENDING, "its source has been truncated");
 }
 
-/* False for a marker. */
+/* Counts the change in the backlog. False for a marker, which has no row. */
 static bool note_change(Diff *diff, const Image *image)
 {
     if (image_is_marker(image))
-        note_marker(diff->subject->context, image);
-    diff->subject->result.backlog += image->operation != OPERATION_UPDATE || image->sign == PLUS;
+        note_marker(diff->compared->context, image);
+    diff->compared->result.backlog += image->operation != OPERATION_UPDATE || image->sign == PLUS;
     return !image_is_marker(image);
 }
 
-static bool take_back(void *context, const Image *image, Error *error)
+static bool undo_change(void *context, const Image *image, Error *error)
 {
     Diff *diff = context;
     return !note_change(diff, image) || diff_add(diff, image->row, image->sign == PLUS ? MINUS : PLUS, error);
 }
 
-static bool hold_staged(void *context, const Image *image, Error *error)
+static bool ignore_ccd_key(void *context, const Image *image, Error *error)
 {
     Diff *diff = context;
-    return !note_change(diff, image) || diff_hold(diff, image->row, true, error);
+    return !note_change(diff, image) || diff_ignore_key(diff, image->row, true, error);
 }
 
-static bool hold_own(void *context, const Image *image, Error *error)
+static bool ignore_replica_key(void *context, const Image *image, Error *error)
 {
     Diff *diff = context;
     if (!image_is_marker(image))
-        return diff_hold(diff, image->row, false, error);
-    candidate_set_aside(diff->subject->context, OUTCOME_PENDING,
-                        "the replica's table was truncated or altered, which the next cycle must answer");
+        return diff_ignore_key(diff, image->row, false, error);
+    compared_member_set_aside(
+        diff->compared->context, OUTCOME_PENDING,
+        "the replica's table was truncated or altered, which the next cycle must answer");
     return true;
 }
 
-static bool read_staged(const ComparedMember *candidate, const SourceTable *ccd, Diff *diff, Error *error)
+static bool read_ccd(const ComparedMember *item, const SourceTable *ccd, Diff *diff, Error *error)
 {
-    const Subscription *subscription = &candidate->attempt->subscription;
-    const ChangeScan scan = {subscription->source, ccd,
-                             diff->mapping,        &subscription->ctx->limits,
-                             .visit = hold_staged, .context = diff};
-    return change_scan_range(&scan, (Range){candidate->attempt->progress.synchpoint, INT64_MAX}, error);
+    const Subscription *subscription = &item->attempt->subscription;
+    const ChangeScan scan = {subscription->source,    ccd,
+                             diff->mapping,           &subscription->ctx->limits,
+                             .visit = ignore_ccd_key, .context = diff};
+    return change_scan_range(&scan, (Range){item->attempt->progress.synchpoint, INT64_MAX}, error);
 }
 
-static bool read_captured(const ComparedMember *candidate, Diff *diff, Error *error)
+static bool read_captured(const ComparedMember *item, Diff *diff, Error *error)
 {
-    const Subscription *subscription = &candidate->attempt->subscription;
-    const ChangeScan scan = {subscription->source,       &candidate->plan.source, diff->mapping,
-                             &subscription->ctx->limits, .visit = take_back,      .context = diff};
+    const Subscription *subscription = &item->attempt->subscription;
+    const ChangeScan scan = {subscription->source,       &item->plan.source,   diff->mapping,
+                             &subscription->ctx->limits, .visit = undo_change, .context = diff};
     const char *bookmark = NULL;
-    return change_scan_since(&scan, candidate->from, &bookmark, &diff->arena, error);
+    return change_scan_since(&scan, item->from, &bookmark, &diff->arena, error);
 }
 
-/* The keys that the replica's application has changed, and that no download has answered yet. */
-static bool read_own(const ComparedMember *candidate, ImageVisitor *visit, void *context, Arena *arena,
-                     Error *error)
+/* Visits the keys that the replica's application has changed, and that no download has written since. */
+static bool read_replica_changes(const ComparedMember *item, ImageVisitor *visit, void *context, Arena *arena,
+                                 Error *error)
 {
-    const Subscription *subscription = &candidate->attempt->subscription;
+    const Subscription *subscription = &item->attempt->subscription;
     Pair pair;
-    const ChangeScan scan = {subscription->target,       &candidate->own,    &pair.up,
+    const ChangeScan scan = {subscription->target,       &item->own,         &pair.up,
                              &subscription->ctx->limits, &subscription->key, .keys_only = true,
                              .unfiltered = true,         .visit = visit,     .context = context};
     const char *bookmark = NULL;
-    return pair_make(candidate->subject.mapping, arena, &pair, error) &&
-           change_scan_since(&scan, candidate->own_from, &bookmark, arena, error);
+    return pair_make(item->compared.mapping, arena, &pair, error) &&
+           change_scan_since(&scan, item->own_from, &bookmark, arena, error);
 }
 
 /* A replica's changes are read after its rows, so that even without a snapshot they account for all of them.
  */
 bool rewind_diff(Diff *diff, Error *error)
 {
-    ComparedMember *candidate = diff->subject->context;
-    const SetComparison *attempt = candidate->attempt;
-    const SourceTable *source = &candidate->plan.source;
-    const SourceTable *ccd = source->kind == SOURCE_STAGED ? source : &candidate->ccd;
+    ComparedMember *item = diff->compared->context;
+    const SetComparison *attempt = item->attempt;
+    const SourceTable *source = &item->plan.source;
+    const SourceTable *ccd = source->kind == SOURCE_STAGED ? source : &item->ccd;
     if (source->kind != SOURCE_STATIC)
-        diff->subject->result.synchpoint = attempt->progress.synchpoint;
-    if (ccd->table && !read_staged(candidate, ccd, diff, error))
+        diff->compared->result.synchpoint = attempt->progress.synchpoint;
+    if (ccd->table && !read_ccd(item, ccd, diff, error))
         return false;
-    if (!diff->mapping->keyed && diff->subject->result.backlog > 0 && candidate_is_open(candidate))
-        candidate_set_aside(candidate, OUTCOME_PENDING,
-                            "it has no key, and the CCD that it reads has changed");
-    return (source->kind != SOURCE_CAPTURED || read_captured(candidate, diff, error)) &&
-           (!candidate->own.table || read_own(candidate, hold_own, diff, &diff->arena, error)) &&
+    if (!diff->mapping->keyed && diff->compared->result.backlog > 0 && compared_member_is_pending(item))
+        compared_member_set_aside(item, OUTCOME_PENDING,
+                                  "it has no key, and the CCD that it reads has changed");
+    return (source->kind != SOURCE_CAPTURED || read_captured(item, diff, error)) &&
+           (!item->own.table || read_replica_changes(item, ignore_replica_key, diff, &diff->arena, error)) &&
            progress_check(attempt->subscription.target, &attempt->progress, error);
 }
 
-typedef struct Race {
+/* ---- Concurrent writes at a replica ---- */
+
+typedef struct WrittenKeys {
     const Mapping *mapping;
     NetRules rules;
     Buffer key;
     KeyMap written;
-} Race;
+} WrittenKeys;
 
 static bool note_written(void *context, const DeltaRow *row, Error *error)
 {
-    Race *race = context;
-    return keymap_put(&race->written, digest_of(row->key.data, row->key.size, 0), 1, error);
+    WrittenKeys *keys = context;
+    return keymap_put(&keys->written, digest_of(row->key.data, row->key.size, 0), 1, error);
 }
 
 static bool check_unwritten(void *context, const Image *image, Error *error)
 {
-    Race *race = context;
+    WrittenKeys *keys = context;
     uint64_t written = 0;
-    buffer_truncate(&race->key, 0);
-    if (net_key(race->rules, image->row, race->mapping->to_types, &race->key) &&
-        !keymap_get(&race->written, digest_of(race->key.data, race->key.size, 0), &written, error))
+    buffer_truncate(&keys->key, 0);
+    if (net_key(keys->rules, image->row, keys->mapping->to_types, &keys->key) &&
+        !keymap_get(&keys->written, digest_of(keys->key.data, keys->key.size, 0), &written, error))
         return false;
     if (!written)
         return true;
-    error_set(error, MSG_SQL, "a row of %s was changed while it was repaired", race->mapping->label);
+    error_set(error, MSG_SQL, "a row of %s was changed while it was repaired", keys->mapping->label);
     error->kind = ERROR_BUSY;
     return false;
 }
 
 /* The written rows are locked, so whoever changed one of them first has committed by now. */
-bool rewind_check_unraced(ComparedMember *candidate, const WriteSet *write_set, Error *error)
+bool rewind_check_concurrent_writes(ComparedMember *item, const WriteSet *write_set, Error *error)
 {
-    const TableWrite *table_write = write_set_find_target(write_set, &candidate->member->target);
-    if (!candidate->own.table || !table_write)
+    const TableWrite *table_write = write_set_find_target(write_set, &item->member->target);
+    if (!item->own.table || !table_write)
         return true;
-    Race race = {.mapping = table_write->mapping,
-                 .rules = comparison_rules(table_write->mapping, write_set->arena),
-                 .written = keymap_make(write_set->ctx->limits.sort_bytes / SHARE_OF_SORT_BYTES)};
-    const bool ok = delta_each(&table_write->delta, &write_set->spool, race.rules.width, ALL_KINDS,
-                               note_written, &race, error) &&
-                    read_own(candidate, check_unwritten, &race, write_set->arena, error);
-    keymap_free(&race.written);
-    buffer_free(&race.key);
+    WrittenKeys keys = {.mapping = table_write->mapping,
+                        .rules = comparison_rules(table_write->mapping, write_set->arena),
+                        .written = keymap_make(write_set->ctx->limits.sort_bytes / SHARE_OF_SORT_BYTES)};
+    const bool ok = delta_each(&table_write->delta, &write_set->spool, keys.rules.width, ALL_KINDS,
+                               note_written, &keys, error) &&
+                    read_replica_changes(item, check_unwritten, &keys, write_set->arena, error);
+    keymap_free(&keys.written);
+    buffer_free(&keys.key);
     return ok;
 }
 
-static void set_aside_for(ComparedMember *candidate, const char *gap, bool needs_order)
+/* ---- Gaps ---- */
+
+static void set_aside_for(ComparedMember *item, const char *gap, bool needs_refresh)
 {
-    const Subscription *subscription = &candidate->attempt->subscription;
-    Arena *arena = candidate->attempt->arena;
-    candidate_set_aside(candidate, OUTCOME_NOT_IN_STEP, gap);
-    candidate->subject.result.remedy =
-        needs_order
+    const Subscription *subscription = &item->attempt->subscription;
+    Arena *arena = item->attempt->arena;
+    compared_member_set_aside(item, OUTCOME_NOT_IN_STEP, gap);
+    item->compared.result.remedy =
+        needs_refresh
             ? subscription_command(subscription, "set refresh", arena)
             : arena_format(arena, "%s --once",
                            command_to_apply(&subscription->set, subscription->control->address.label, arena));
@@ -167,39 +174,41 @@ static bool check_history(SetComparison *attempt, bool *holds, Error *error)
     return !*holds || inspect_history(&attempt->source, progress, holds, error);
 }
 
-/* A view has no changes of its own to take back. */
-static bool judge_view(ComparedMember *candidate, Error *error)
+/* A view has no changes that could be taken back, so it is compared only if its tables have not changed. */
+static bool check_view(ComparedMember *item, Error *error)
 {
     const char *gap = NULL;
     bool changed = false;
-    if (!inspect_view(&candidate->attempt->source, &candidate->member->source, candidate->from, &gap,
-                      &changed, error))
+    if (!inspect_view(&item->attempt->source, &item->member->source, item->from, &gap, &changed, error))
         return false;
     if (gap)
-        set_aside_for(candidate, gap, false);
+        set_aside_for(item, gap, false);
     else if (changed)
-        candidate_set_aside(candidate, OUTCOME_PENDING, "a table of its view has changed");
+        compared_member_set_aside(item, OUTCOME_PENDING, "a table of its view has changed");
     return true;
 }
 
-static bool judge_changes(ComparedMember *candidate, Error *error)
+static bool check_retention(ComparedMember *item, Error *error)
 {
     const char *gap = NULL;
-    if (!inspect_retention(&candidate->attempt->source, candidate->member, &candidate->plan.source,
-                           &candidate->from, &candidate->ccd, &gap, error))
+    if (!inspect_retention(&item->attempt->source, item->member, &item->plan.source, &item->from, &item->ccd,
+                           &gap, error))
         return false;
     if (gap) {
-        candidate->attempt->outrun = true;
-        set_aside_for(candidate, gap, false);
+        item->attempt->maybe_pruned = true;
+        set_aside_for(item, gap, false);
     }
     return true;
 }
 
-/* After a gap of its own, a row that differs may be the application's work. Only a refresh saves that. */
-static bool judge_replica(ComparedMember *candidate, const Inspection *replicas, Error *error)
+/*
+ * After a gap in the replica's capture, a differing row may be its application's work. Only a refresh logs
+ * such rows.
+ */
+static bool check_replica(ComparedMember *item, const Inspection *replicas, Error *error)
 {
-    const SetComparison *attempt = candidate->attempt;
-    const Member *member = candidate->member;
+    const SetComparison *attempt = item->attempt;
+    const Member *member = item->member;
     Session *replica = attempt->subscription.target;
     const char *gap = NULL;
 
@@ -210,11 +219,11 @@ static bool judge_replica(ComparedMember *candidate, const Inspection *replicas,
         return false;
     if (!gap && prune_control && origin.registration && registered_kind(origin) == SOURCE_CAPTURED) {
         const int64_t settled = attempt->progress.settled;
-        candidate->own_from = settled > prune_control->synchpoint ? settled : prune_control->synchpoint;
-        if (candidate->own_from >= registration_oldest_position(origin.registration))
-            return source_describe(replica, origin, attempt->arena, &candidate->own, error);
+        item->own_from = settled > prune_control->synchpoint ? settled : prune_control->synchpoint;
+        if (item->own_from >= registration_oldest_position(origin.registration))
+            return source_describe(replica, origin, attempt->arena, &item->own, error);
     }
-    set_aside_for(candidate,
+    set_aside_for(item,
                   arena_format(attempt->arena, "the replica's own changes may be incomplete: %s",
                                gap ? gap : "their capture was started anew"),
                   true);
@@ -232,56 +241,56 @@ static bool waits_for_load(SetComparison *attempt, const Member *member)
            prune_control->synchpoint == NO_NUMBER;
 }
 
-static bool judge(ComparedMember *candidate, bool history_holds, const Inspection *replicas, Error *error)
+static bool check_member(ComparedMember *item, bool has_history, const Inspection *replicas, Error *error)
 {
-    SetComparison *attempt = candidate->attempt;
+    SetComparison *attempt = item->attempt;
 
-    const SourceKind kind = candidate->plan.source.kind;
+    const SourceKind kind = item->plan.source.kind;
     const char *gap = NULL;
 
-    candidate->from = attempt->progress.synchpoint;
-    if (waits_for_load(attempt, candidate->member)) {
-        set_aside_for(candidate, "it waits for a load, or for its first cycle after one", false);
+    item->from = attempt->progress.synchpoint;
+    if (waits_for_load(attempt, item->member)) {
+        set_aside_for(item, "it waits for a load, or for its first cycle after one", false);
         return true;
     }
-    if (!history_holds) {
-        attempt->outrun = true;
-        set_aside_for(candidate, "the source or the target was restored or replaced", true);
+    if (!has_history) {
+        attempt->maybe_pruned = true;
+        set_aside_for(item, "the source or the target was restored or replaced", true);
         return true;
     }
     if (kind == SOURCE_STATIC)
         return true;
-    if (prune_controls_find(&attempt->source.registry.prune_controls, &candidate->member->target)
-            ->synchpoint > candidate->from) {
-        attempt->outrun = true;
+    if (prune_controls_find(&attempt->source.registry.prune_controls, &item->member->target)->synchpoint >
+        item->from) {
+        attempt->maybe_pruned = true;
         gap = "it has not been loaded up to the set's position";
-    } else if (!inspect_table(&attempt->source, &candidate->member->source, true, &gap, error)) {
+    } else if (!inspect_table(&attempt->source, &item->member->source, true, &gap, error)) {
         return false;
     }
     if (gap) {
-        set_aside_for(candidate, gap, false);
+        set_aside_for(item, gap, false);
         return true;
     }
     if (kind == SOURCE_VIEW)
-        return judge_view(candidate, error);
-    return judge_changes(candidate, error) &&
-           (!candidate_is_open(candidate) || candidate->member->structure != STRUCTURE_REPLICA ||
-            judge_replica(candidate, replicas, error));
+        return check_view(item, error);
+    return check_retention(item, error) &&
+           (!compared_member_is_pending(item) || item->member->structure != STRUCTURE_REPLICA ||
+            check_replica(item, replicas, error));
 }
 
-bool gaps_find(SetComparison *attempt, Error *error)
+bool rewind_find_gaps(SetComparison *attempt, Error *error)
 {
     const Subscription *subscription = &attempt->subscription;
     Inspection replicas = {.session = subscription->target, .arena = attempt->arena};
-    bool history_holds = false;
-    if (!check_history(attempt, &history_holds, error) ||
+    bool has_history = false;
+    if (!check_history(attempt, &has_history, error) ||
         (subscription->set.type == TWO_WAY_SET &&
          !registry_read(subscription->target, &subscription->key, attempt->arena, &replicas.registry, error)))
         return false;
-    for (size_t i = 0; i < attempt->candidates.count; i++) {
-        ComparedMember *candidate = attempt->candidates.items[i];
-        if (candidate_is_open(candidate) && !judge(candidate, history_holds, &replicas, error))
-            return FAIL_IN(error, "table %s", candidate->subject.result.table);
+    for (size_t i = 0; i < attempt->compared.count; i++) {
+        ComparedMember *item = attempt->compared.items[i];
+        if (compared_member_is_pending(item) && !check_member(item, has_history, &replicas, error))
+            return FAIL_IN(error, "table %s", item->compared.result.table);
     }
     return true;
 }

@@ -10,13 +10,13 @@
  *     the table at p = the table now - their after images + their before images
  *
  * in any order, with or without a key, and through any filter or expression of the row. That is Apply's own
- * sum, backwards. No row is passed over for being busy, so damage to a busy row is found like any other.
- * gaps.h sees that none of these changes was pruned or went unrecorded.
+ * sum, backwards. No row is skipped for being busy, so damage to a busy row is found like any other.
+ * rewind_find_gaps() checks that none of these changes was pruned or went unrecorded.
  *
  * A CCD has no before images, and a replica has changes of its own. There the keys that have changed since
- * are held: the next cycle writes each of them whole, whatever the target has, and all others are as at p.
+ * are ignored: the next cycle writes each of them whole, whatever the target has, and all others are as at p.
  *
- * A repair holds the progress row, so p cannot move, and makes the target the source as of p. That is the
+ * A repair locks the progress row, so p cannot move, and makes the target the source as of p. That is the
  * state which Apply's next block expects, also one that it has fetched already. So nothing is doubled or
  * lost.
  */
@@ -28,61 +28,61 @@
 #include "engine/verify/compare.h"
 #include "engine/write/write_set.h"
 
-/* One attempt to compare the members of a set: what its parts share. */
+/* One attempt to compare the members of a set. */
 
 typedef struct SetComparison SetComparison;
 
-/* A member, whose subject's context it is. */
+/* A member to compare. It is the `context` of its ComparedTable. */
 typedef struct ComparedMember {
     SetComparison *attempt;
-    ComparedTable subject;
+    ComparedTable compared;
     const Member *member;
     MemberPlan plan;
-    int64_t from; /* its captured changes are read from here on */
-    SourceTable
-        ccd; /* its internal CCD, where that has changes which were pruned elsewhere; else it has no table */
-    SourceTable own; /* of a replica: its table as a source; else it has no table */
+    int64_t from;    /* its captured changes are read from here on */
+    SourceTable ccd; /* its internal CCD, if that has changes that capture has pruned; else `table` is NULL */
+    SourceTable own; /* a replica's table as a source of changes; else `table` is NULL */
     int64_t own_from;
 } ComparedMember;
 
 struct SetComparison {
     Subscription subscription; /* its source becomes the session that has the snapshot */
     Arena *arena;
-    ProgressRow progress; /* as the target's rows stand */
+    ProgressRow progress; /* read in the target's snapshot */
     Members members;
     MemberColumns columns;
     Inspection source;
     struct {
         ComparedMember **items;
         size_t count;
-    } candidates;
-    bool outrun; /* something is gone that an Apply may have pruned between the two snapshots */
+    } compared;
+    bool maybe_pruned; /* changes are gone, perhaps pruned by an Apply between the two snapshots */
 };
 
-static inline bool candidate_is_open(const ComparedMember *candidate)
+/* Whether the member has no outcome yet. */
+static inline bool compared_member_is_pending(const ComparedMember *item)
 {
-    return candidate->subject.result.outcome == OUTCOME_EQUAL;
+    return item->compared.result.outcome == OUTCOME_EQUAL;
 }
 
-static inline void candidate_set_aside(ComparedMember *candidate, Outcome outcome, const char *reason)
+/* Gives the member an outcome without comparing its rows. */
+static inline void compared_member_set_aside(ComparedMember *item, Outcome outcome, const char *reason)
 {
-    candidate->subject.result.outcome = outcome;
-    candidate->subject.result.reason = reason;
+    item->compared.result.outcome = outcome;
+    item->compared.result.reason = reason;
 }
 
-/* The `adjust` of a setup whose subjects are candidates. */
+/* The DiffSetup.adjust for members: takes the source's side back to the target's synchpoint. */
 MUST_CHECK bool rewind_diff(Diff *diff, Error *error);
 
 /* After a repair has written a replica's rows: fails as ERROR_BUSY where its application has changed one of
  * them since it was compared. */
-MUST_CHECK bool rewind_check_unraced(ComparedMember *candidate, const WriteSet *write_set, Error *error);
+MUST_CHECK bool rewind_check_concurrent_writes(ComparedMember *item, const WriteSet *write_set, Error *error);
 
 /*
- * Decides for each member whether the source's snapshot has every change since the target's synchpoint. These
- * are the gaps that a cycle looks for, but nothing is sequenced, renewed or written.
+ * Sets aside each member for which the source's snapshot lacks changes since the target's synchpoint. These
+ * are the gaps that a cycle looks for, but this writes nothing. Call it in both snapshots, with the control
+ * rows read.
  */
-
-/* In both snapshots, after attempt_read(). Sets aside the candidates that cannot be compared. */
-MUST_CHECK bool gaps_find(SetComparison *attempt, Error *error);
+MUST_CHECK bool rewind_find_gaps(SetComparison *attempt, Error *error);
 
 #endif

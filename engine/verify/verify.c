@@ -14,7 +14,7 @@
 
 #include <string.h>
 
-/* The comparison of two servers' tables, outside any set. */
+/* ---- Tables outside any set ---- */
 
 static bool plan(Context *ctx, const Choice *choice, DiffSetup *setup, ComparedTables *all, Error *error)
 {
@@ -25,31 +25,31 @@ static bool plan(Context *ctx, const Choice *choice, DiffSetup *setup, ComparedT
         !routes_choose(setup->reader, setup->target, choice, arena, &routes, NULL, error))
         return false;
     for (size_t i = 0; i < routes.count; i++) {
-        ComparedTable *subject = ARENA_NEW(arena, ComparedTable);
+        ComparedTable *compared = ARENA_NEW(arena, ComparedTable);
         Mapping *mapping = NULL;
         if (!route_plan(setup->reader, setup->target, &routes.items[i], choice->lower_names, false, arena,
                         &mapping, error))
             return false;
-        subject->mapping = mapping;
-        subject->result = (Comparison){.table = mapping->label,
-                                       .outcome = mapping->to ? OUTCOME_EQUAL : OUTCOME_NO_TARGET,
-                                       .synchpoint = NO_NUMBER};
-        *LIST_PUSH(arena, *all) = subject;
+        compared->mapping = mapping;
+        compared->result = (Comparison){.table = mapping->label,
+                                        .outcome = mapping->to ? OUTCOME_EQUAL : OUTCOME_NO_TARGET,
+                                        .synchpoint = NO_NUMBER};
+        *LIST_PUSH(arena, *all) = compared;
     }
     return true;
 }
 
-static bool compare_all(const DiffSetup *setup, const ComparedTables *subjects, Error *error)
+static bool compare_all(const DiffSetup *setup, const ComparedTables *tables, Error *error)
 {
     if (!session_begin(setup->target, ACCESS_READ, error))
         return false;
     bool ok = true;
-    for (size_t i = 0; ok && i < subjects->count; i++)
-        ok = diff_run(setup, subjects->items[i], error);
+    for (size_t i = 0; ok && i < tables->count; i++)
+        ok = diff_run(setup, tables->items[i], error);
     return session_end(setup->target, ok, error);
 }
 
-/* A missing row may have a key above the counter. */
+/* An inserted row may have a key above the table's identity counter. */
 static bool advance_counters(const WriteSet *write_set, Error *error)
 {
     const Log *log = write_set->ctx->log;
@@ -64,37 +64,39 @@ static bool advance_counters(const WriteSet *write_set, Error *error)
     return true;
 }
 
-static bool repair_all(Context *ctx, const DiffSetup *setup, const ComparedTables *subjects,
+static bool repair_all(Context *ctx, const DiffSetup *setup, const ComparedTables *tables,
                        TriggerMode triggers, Error *error)
 {
     if (!session_begin(setup->target, ACCESS_WRITE, error))
         return false;
     WriteSet write_set = write_set_make(ctx, setup->target, &ctx->arena);
     write_set.trigger_mode = triggers;
-    const bool ok = session_end(setup->target,
-                                repair_plan(&write_set, setup, subjects, error) &&
-                                    repair_write(&write_set, setup, subjects, error) &&
-                                    advance_counters(&write_set, error),
-                                error);
+    const bool ok =
+        session_end(setup->target,
+                    repair_plan(&write_set, setup, tables, error) &&
+                        repair_write(&write_set, setup, tables, error) && advance_counters(&write_set, error),
+                    error);
     write_set_free(&write_set);
     if (ok)
-        repair_accept(subjects);
+        repair_accept(tables);
     return ok || FAIL_IN(error, "repairing");
 }
 
-/* In one database, the second session lets both sides be read at once, and keeps the snapshot apart from the
- * writes. Where there can be none, the target's transaction serves both. */
-static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTables *subjects, bool repair,
+/*
+ * Within one database, a second session lets both sides be read in parallel, and keeps the snapshot apart
+ * from the writes. Where there can be none, the target's transaction serves both.
+ */
+static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTables *tables, bool repair,
                               TriggerMode triggers, Error *error)
 {
     Session *source = setup->reader;
-    const Mappings mappings = compared_mappings(subjects, &ctx->arena);
+    const Mappings mappings = compared_mappings(tables, &ctx->arena);
     if (source == setup->target && !context_open_reader(ctx, source, &setup->reader, error))
         return false;
     const bool apart = setup->reader != setup->target;
     bool ok = !apart || snapshot_begin(setup->reader, mappings, error);
     if (ok) {
-        ok = repair ? repair_all(ctx, setup, subjects, triggers, error) : compare_all(setup, subjects, error);
+        ok = repair ? repair_all(ctx, setup, tables, triggers, error) : compare_all(setup, tables, error);
         if (apart)
             session_rollback(setup->reader);
     }
@@ -102,18 +104,18 @@ static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTabl
     return ok;
 }
 
-static bool read_omissions(const Choice *choice, DiffSetup *setup, Mappings mappings, Error *error)
+static bool read_known_skips(const Choice *choice, DiffSetup *setup, Mappings mappings, Error *error)
 {
     return choice->skips != SETTING_ON ||
-           (omissions_read(&setup->omissions, setup->target, NULL, mappings, error) &&
+           (known_skips_read(&setup->known_skips, setup->target, NULL, mappings, error) &&
             (!choice->skipped_file ||
-             omissions_read_file(&setup->omissions, choice->skipped_file, mappings, error)));
+             known_skips_read_file(&setup->known_skips, choice->skipped_file, mappings, error)));
 }
 
 bool verify_tables(Context *ctx, const Choice *choice, bool repair, Findings *findings, Error *error)
 {
     Arena *arena = &ctx->arena;
-    DiffSetup setup = {.ctx = ctx, .findings = findings, .omissions = omissions_make(ctx)};
+    DiffSetup setup = {.ctx = ctx, .findings = findings, .known_skips = known_skips_make(ctx)};
     ComparedTables all = {0};
     ComparedTables present = {0};
     if (!plan(ctx, choice, &setup, &all, error))
@@ -124,22 +126,22 @@ bool verify_tables(Context *ctx, const Choice *choice, bool repair, Findings *fi
 
     const Mappings mappings = compared_mappings(&present, arena);
     const TriggerMode triggers = choice->target_triggers;
-    bool ok = (!repair || (owner_check_none(setup.reader, setup.target, mappings, arena, error) &&
+    bool ok = (!repair || (repair_check_not_replicated(setup.reader, setup.target, mappings, arena, error) &&
                            target_triggers_prepare(setup.target, mappings, triggers, error))) &&
-              read_omissions(choice, &setup, mappings, error) &&
+              read_known_skips(choice, &setup, mappings, error) &&
               compare_or_repair(ctx, &setup, &present, repair, triggers, error);
     ok = repair ? target_triggers_restore_after(setup.target, mappings, ok, error) : ok;
-    omissions_free(&setup.omissions);
+    known_skips_free(&setup.known_skips);
     for (size_t i = 0; ok && i < all.count; i++)
         findings_put(findings, &all.items[i]->result);
     return ok;
 }
 
 /*
- * The comparison of a qualifier's sets: the transactions, and the attempts. rewind.h has the argument.
+ * ---- The members of sets ----
  *
- * A set is first compared in two snapshots, and nobody waits. Only if a table differs does a repair take the
- * progress row, and compare that table again under it.
+ * A set is first compared in two snapshots, without blocking anyone; rewind.h explains why that is correct.
+ * Only if a table differs does a repair lock the progress row, and compare that table again under the lock.
  */
 
 #define RETRY_PAUSE (50 * MILLISECOND)
@@ -148,15 +150,152 @@ enum {
     MOST_ATTEMPTS = 10
 };
 
-typedef struct SetRun {
+static void pack_texts(Buffer *out, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Value value = value_string(texts[i]);
+        value_pack(out, &value);
+    }
+}
+
+static Digest digest_rows(const SetComparison *attempt)
+{
+    Buffer all = {0};
+    for (size_t i = 0; i < attempt->members.count; i++) {
+        const Member *member = &attempt->members.items[i];
+        const RegistrationExt *extension =
+            extensions_find(&attempt->source.registry.extensions, &member->source);
+        const char *const parts[] = {member->target.name,
+                                     member->source.name,
+                                     member->predicates,
+                                     member_status_codes.text[member->state],
+                                     flag_code(member->zero_dates),
+                                     extension ? extension->shape : NULL};
+        pack_texts(&all, parts, COUNT_OF(parts));
+    }
+    for (size_t i = 0; i < attempt->columns.count; i++) {
+        const MemberColumn *column = &attempt->columns.items[i];
+        const char *const parts[] = {column->target_name, flag_code(column->is_key), column->expression,
+                                     column->cast};
+        pack_texts(&all, parts, COUNT_OF(parts));
+    }
+    const Digest digest = digest_of(buffer_text(&all), all.size, 0);
+    buffer_free(&all);
+    return digest;
+}
+
+/*
+ * Reads the control rows of the set and of its source. `version` is a hash of all that the plans depend on.
+ */
+static bool read_control_rows(SetComparison *attempt, Digest *version, Error *error)
+{
+    Subscription *subscription = &attempt->subscription;
+    const SetKey *key = &subscription->key;
+    Arena *arena = attempt->arena;
+    Sets sets;
+    attempt->source = (Inspection){.session = subscription->source, .arena = arena};
+    if (!registry_read(subscription->source, key, arena, &attempt->source.registry, error) ||
+        !sets_read(subscription->control, key->qualifier, key->name, arena, &sets, error))
+        return false;
+    if (sets.count == 0)
+        return FAIL(error, MSG_NO_SET, "the set has been removed");
+    subscription->set = sets.items[0];
+    if (!members_read(subscription->control, &subscription->set, arena, &attempt->members, error) ||
+        !member_columns_read(subscription->control, &subscription->set, arena, &attempt->columns, error))
+        return false;
+    *version = digest_rows(attempt);
+    return true;
+}
+
+static const char *why_incomparable(const Member *member, TokenRules rules)
+{
+    const TargetType *type = target_type(member->structure);
+    if (member->state == MEMBER_DISABLED)
+        return "the member is disabled";
+    if (type && type->aggregate)
+        return "an aggregate keeps the sums of past cycles";
+    if (member_retention(member) == KEEP_ALL)
+        return "a history keeps past changes, which the source no longer has";
+    if (!member->complete)
+        return "a noncomplete CCD has only the rows that have changed";
+    if (member->predicates && expression_is_volatile(member->predicates, rules))
+        return "its filter reads a clock or draws a random number";
+    return NULL;
+}
+
+/* A volatile expression's value depends on the cycle that wrote it, so it is not compared, like metadata. */
+static void exempt_volatile(Mapping *mapping)
+{
+    for (size_t i = mapping->tag.column ? 1 : 0; i < mapping->columns.count; i++) {
+        MappedColumn *mapped = &mapping->columns.items[i];
+        if (mapped->fill == FILL_VALUE && mapped->sql && !mapped->is_key &&
+            expression_is_volatile(mapped->sql, mapping->source->dialect->token_rules))
+            mapped->fill = FILL_BEFORE_IMAGE;
+    }
+}
+
+static bool plan_member(ComparedMember *item, Error *error)
+{
+    const SetComparison *attempt = item->attempt;
+    const Member *member = item->member;
+    const Registered origin = registry_find(&attempt->source.registry, &member->source);
+    const MemberRows rows = {*member, member_columns_of(&attempt->columns, member)};
+    MemberPlan *plan = &item->plan;
+    SourceTable source;
+    if (!origin.registration || !origin.extension)
+        return FAIL(error, MSG_NOT_REGISTERED, "%s is not registered", member->source.name);
+    if (!source_describe(attempt->subscription.source, origin, attempt->arena, &source, error) ||
+        !member_plan(&attempt->subscription, &rows, &source, attempt->arena, plan, error) ||
+        !mapping_bind_existing(&plan->mapping, attempt->arena, error))
+        return false;
+    exempt_volatile(&plan->mapping);
+    if (!plan->mapping.to)
+        compared_member_set_aside(item, OUTCOME_NO_TARGET, NULL);
+    return true;
+}
+
+/*
+ * Adds the member to the attempt. Call it outside a snapshot, because typing an expression may have to write.
+ * An error that would stop Apply at this member becomes its finding, and the other members are still
+ * compared.
+ */
+static bool add_member(SetComparison *attempt, const Member *member, Error *error)
+{
+    const Subscription *subscription = &attempt->subscription;
+    ComparedMember *item = ARENA_NEW(attempt->arena, ComparedMember);
+    item->attempt = attempt;
+    item->member = member;
+    item->compared = (ComparedTable){
+        .mapping = &item->plan.mapping,
+        .result = {.set = subscription_label(subscription, attempt->arena),
+                   .table = session_show(subscription->target, &member->target, attempt->arena),
+                   .synchpoint = NO_NUMBER},
+        .context = item};
+    *LIST_PUSH(attempt->arena, attempt->compared) = item;
+
+    const char *why = why_incomparable(member, subscription->source->dialect->token_rules);
+    if (why)
+        compared_member_set_aside(item, OUTCOME_INCOMPARABLE, why);
+    if (why || plan_member(item, error))
+        return true;
+    if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->kind == ERROR_PERMISSION ||
+        error->id == MSG_INTERRUPTED)
+        return false;
+    compared_member_set_aside(item, OUTCOME_NOT_IN_STEP,
+                              arena_text(attempt->arena, buffer_text(&error->text)));
+    error_clear(error);
+    return true;
+}
+
+typedef struct SetVerification {
     Subscription subscription;
     const SetChoice *choice;
-    bool *named; /* for each of the chosen tables: some set has it */
+    bool *named; /* for each table of the choice: some set has it */
     Findings *findings;
-    bool mending;
-    bool holding;       /* the progress row is locked */
-    int64_t outrun_for; /* the version of that row in the last attempt that was outrun */
-} SetRun;
+    bool repairing;
+    bool locks_progress;       /* the progress row is locked */
+    int64_t pruned_at_version; /* that row's version in the last attempt that found changes pruned */
+} SetVerification;
 
 static bool fail_moved(Error *error)
 {
@@ -165,7 +304,7 @@ static bool fail_moved(Error *error)
     return FAIL_ADVISING(error, "Run the command again.");
 }
 
-static bool choose(const SetRun *run, SetComparison *attempt, bool *chosen, Error *error)
+static bool choose(const SetVerification *run, SetComparison *attempt, bool *chosen, Error *error)
 {
     const TextList *tables = &run->choice->tables;
     for (size_t i = 0; i < attempt->members.count; i++)
@@ -182,7 +321,7 @@ static bool choose(const SetRun *run, SetComparison *attempt, bool *chosen, Erro
     return true;
 }
 
-static bool add_members(const SetRun *run, SetComparison *attempt, Error *error)
+static bool add_members(const SetVerification *run, SetComparison *attempt, Error *error)
 {
     const char *set = subscription_label(&attempt->subscription, attempt->arena);
     bool *chosen = ARENA_ARRAY(attempt->arena, bool, attempt->members.count);
@@ -192,100 +331,102 @@ static bool add_members(const SetRun *run, SetComparison *attempt, Error *error)
         const Member *member = &attempt->members.items[i];
         const Comparison *earlier = findings_find(
             run->findings, set, session_show(attempt->subscription.target, &member->target, attempt->arena));
-        if ((run->mending ? earlier && earlier->outcome == OUTCOME_DIFFERS : chosen[i]) &&
-            !attempt_add_member(attempt, member, error))
+        if ((run->repairing ? earlier && earlier->outcome == OUTCOME_DIFFERS : chosen[i]) &&
+            !add_member(attempt, member, error))
             return false;
     }
     return true;
 }
 
-static ComparedTables open_subjects(const SetRun *run, const SetComparison *attempt)
+static ComparedTables pending_tables(const SetVerification *run, const SetComparison *attempt)
 {
-    ComparedTables subjects = {0};
-    for (size_t i = 0; i < attempt->candidates.count; i++) {
-        ComparedTable *subject = &attempt->candidates.items[i]->subject;
-        Mapping *mapping = &attempt->candidates.items[i]->plan.mapping;
+    ComparedTables tables = {0};
+    for (size_t i = 0; i < attempt->compared.count; i++) {
+        ComparedTable *compared = &attempt->compared.items[i]->compared;
+        Mapping *mapping = &attempt->compared.items[i]->plan.mapping;
         mapping->skips = mapping->skips || run->choice->skips;
-        if (candidate_is_open(attempt->candidates.items[i]))
-            *LIST_PUSH(attempt->arena, subjects) = subject;
+        if (compared_member_is_pending(attempt->compared.items[i]))
+            *LIST_PUSH(attempt->arena, tables) = compared;
     }
-    return subjects;
+    return tables;
 }
 
-/* What is written under the set's origin is never sent to the master. */
+/* A replica is repaired under the set's origin, so that the repair is not uploaded to the master. */
 static bool write_repairs(SetComparison *attempt, WriteSet *write_set, const DiffSetup *setup,
-                          const ComparedTables *subjects, Error *error)
+                          const ComparedTables *tables, Error *error)
 {
     Session *target = write_set->target;
 
-    const bool two_way = ((const ComparedMember *)subjects->items[0]->context)->own.table != NULL;
+    const bool two_way = ((const ComparedMember *)tables->items[0]->context)->own.table != NULL;
     if ((two_way && !capture_set_origin(target, &attempt->subscription.key, error)) ||
-        !repair_write(write_set, setup, subjects, error))
+        !repair_write(write_set, setup, tables, error))
         return false;
-    for (size_t i = 0; i < subjects->count; i++)
-        if (!rewind_check_unraced(subjects->items[i]->context, write_set, error))
+    for (size_t i = 0; i < tables->count; i++)
+        if (!rewind_check_concurrent_writes(tables->items[i]->context, write_set, error))
             return false;
     return !two_way || capture_set_origin(target, NULL, error);
 }
 
-/* The option of the command goes before that of the set. */
-static TriggerMode run_trigger_mode(const SetRun *run)
+/* The command's option overrides the set's. */
+static TriggerMode run_trigger_mode(const SetVerification *run)
 {
     const TriggerMode asked = run->choice->target_triggers;
     return asked ? asked : run->subscription.set.target_triggers;
 }
 
-static bool compare_or_repair_sets(const SetRun *run, SetComparison *attempt, Error *error)
+static bool compare_or_repair_sets(const SetVerification *run, SetComparison *attempt, Error *error)
 {
     const Subscription *subscription = &attempt->subscription;
-    const ComparedTables subjects = open_subjects(run, attempt);
-    const Mappings mappings = compared_mappings(&subjects, attempt->arena);
-    if (subjects.count == 0)
+    const ComparedTables tables = pending_tables(run, attempt);
+    const Mappings mappings = compared_mappings(&tables, attempt->arena);
+    if (tables.count == 0)
         return true;
     DiffSetup setup = {.ctx = subscription->ctx,
                        .findings = run->findings,
                        .reader = subscription->source,
                        .target = subscription->target,
-                       .omissions = omissions_make(subscription->ctx),
+                       .known_skips = known_skips_make(subscription->ctx),
                        .adjust = rewind_diff};
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, attempt->arena);
     write_set.trigger_mode = run_trigger_mode(run);
-    bool ok = omissions_read(&setup.omissions, setup.target, &subscription->key, mappings, error);
-    if (run->mending)
-        ok = ok && repair_plan(&write_set, &setup, &subjects, error) &&
-             write_repairs(attempt, &write_set, &setup, &subjects, error);
-    for (size_t i = 0; ok && !run->mending && i < subjects.count; i++)
-        ok = diff_run(&setup, subjects.items[i], error);
+    bool ok = known_skips_read(&setup.known_skips, setup.target, &subscription->key, mappings, error);
+    if (run->repairing)
+        ok = ok && repair_plan(&write_set, &setup, &tables, error) &&
+             write_repairs(attempt, &write_set, &setup, &tables, error);
+    for (size_t i = 0; ok && !run->repairing && i < tables.count; i++)
+        ok = diff_run(&setup, tables.items[i], error);
     write_set_free(&write_set);
-    omissions_free(&setup.omissions);
+    known_skips_free(&setup.known_skips);
     return ok;
 }
 
-/* Changes that are gone were pruned by an Apply that came between the snapshots, if it has moved the progress
- * row by the next attempt. Otherwise they are a gap. */
-static bool look_for_gaps(SetRun *run, SetComparison *attempt, Digest planned, Error *error)
+/*
+ * Missing changes were pruned by an Apply that ran between the snapshots, if the progress row has moved by
+ * the next attempt. Otherwise they are a gap.
+ */
+static bool look_for_gaps(SetVerification *run, SetComparison *attempt, Digest planned, Error *error)
 {
     Digest now;
-    if (!attempt_read(attempt, &now, error))
+    if (!read_control_rows(attempt, &now, error))
         return false;
     if (memcmp(&now, &planned, sizeof now) != 0)
         return fail_moved(error);
-    if (!gaps_find(attempt, error))
+    if (!rewind_find_gaps(attempt, error))
         return false;
-    if (!attempt->outrun || run->holding || run->outrun_for == attempt->progress.version)
+    if (!attempt->maybe_pruned || run->locks_progress || run->pruned_at_version == attempt->progress.version)
         return true;
-    run->outrun_for = attempt->progress.version;
+    run->pruned_at_version = attempt->progress.version;
     return fail_moved(error);
 }
 
-/* The target's snapshot comes first. Where one session serves both, so does its transaction. */
-static bool run_in_snapshots(SetRun *run, SetComparison *attempt, Digest planned, Error *error)
+/* The target's snapshot is taken first. Where one session serves both sides, so does its transaction. */
+static bool run_in_snapshots(SetVerification *run, SetComparison *attempt, Digest planned, Error *error)
 {
     const Subscription *subscription = &attempt->subscription;
-    const ComparedTables subjects = open_subjects(run, attempt);
-    const Mappings mappings = compared_mappings(&subjects, attempt->arena);
+    const ComparedTables tables = pending_tables(run, attempt);
+    const Mappings mappings = compared_mappings(&tables, attempt->arena);
     const bool apart = subscription->source != subscription->target;
-    if ((run->holding && !progress_lock(subscription->target, &subscription->key, error)) ||
+    if ((run->locks_progress && !progress_lock(subscription->target, &subscription->key, error)) ||
         !progress_read(subscription->target, &subscription->key, attempt->arena, &attempt->progress, error) ||
         (apart && !snapshot_begin(subscription->source, mappings, error)))
         return false;
@@ -296,46 +437,47 @@ static bool run_in_snapshots(SetRun *run, SetComparison *attempt, Digest planned
     return ok;
 }
 
-static bool run_attempt(SetRun *run, Error *error)
+static bool run_attempt(SetVerification *run, Error *error)
 {
     Context *ctx = run->subscription.ctx;
     Session *source = run->subscription.source;
     Session *target = run->subscription.target;
     SetComparison attempt = {.subscription = run->subscription, .arena = &ctx->arena};
     Digest planned;
-    if (!attempt_read(&attempt, &planned, error) || !add_members(run, &attempt, error) ||
+    if (!read_control_rows(&attempt, &planned, error) || !add_members(run, &attempt, error) ||
         (source == target && !context_open_reader(ctx, source, &attempt.subscription.source, error)))
         return false;
-    const ComparedTables subjects = open_subjects(run, &attempt);
-    const Mappings mappings = compared_mappings(&subjects, attempt.arena);
+    const ComparedTables tables = pending_tables(run, &attempt);
+    const Mappings mappings = compared_mappings(&tables, attempt.arena);
     const bool ok =
-        subjects.count == 0 ||
-        ((!run->mending || target_triggers_prepare(target, mappings, run_trigger_mode(run), error)) &&
-         session_begin(target, run->holding ? ACCESS_WRITE : ACCESS_READ, error) &&
+        tables.count == 0 ||
+        ((!run->repairing || target_triggers_prepare(target, mappings, run_trigger_mode(run), error)) &&
+         session_begin(target, run->locks_progress ? ACCESS_WRITE : ACCESS_READ, error) &&
          session_end(target, run_in_snapshots(run, &attempt, planned, error), error));
     context_close_reader(source, attempt.subscription.source);
-    if (ok && run->mending)
-        repair_accept(&subjects);
-    for (size_t i = 0; ok && i < attempt.candidates.count; i++)
-        findings_put(run->findings, &attempt.candidates.items[i]->subject.result);
+    if (ok && run->repairing)
+        repair_accept(&tables);
+    for (size_t i = 0; ok && i < attempt.compared.count; i++)
+        findings_put(run->findings, &attempt.compared.items[i]->compared.result);
     return ok;
 }
 
-/* A target whose progress row moves within a read has no snapshots, so Apply must wait for the next attempt.
+/*
+ * If the progress row moves during a read, the target has no snapshots, so the next attempt locks Apply out.
  */
-static bool run_attempts(SetRun *run, Error *error)
+static bool run_attempts(SetVerification *run, Error *error)
 {
     for (int count = 1; !run_attempt(run, error); count++) {
         if (error->kind != ERROR_BUSY || count == MOST_ATTEMPTS)
             return false;
-        run->holding = run->holding || error->id == MSG_OVERTAKEN;
+        run->locks_progress = run->locks_progress || error->id == MSG_OVERTAKEN;
         error_clear(error);
         log_pause(run->subscription.ctx->log, count * RETRY_PAUSE);
     }
     return true;
 }
 
-static bool verify_set(SetRun *run, bool repair, Error *error)
+static bool verify_set(SetVerification *run, bool repair, Error *error)
 {
     const Findings *findings = run->findings;
     const size_t first = findings->tables.count;
@@ -343,9 +485,9 @@ static bool verify_set(SetRun *run, bool repair, Error *error)
         !subscription_open_source(&run->subscription, error) || !run_attempts(run, error))
         return false;
     for (size_t i = first; repair && i < findings->tables.count; i++)
-        run->mending = run->mending || findings->tables.items[i].outcome == OUTCOME_DIFFERS;
-    run->holding = true;
-    return !run->mending || run_attempts(run, error) || FAIL_IN(error, "repairing");
+        run->repairing = run->repairing || findings->tables.items[i].outcome == OUTCOME_DIFFERS;
+    run->locks_progress = true;
+    return !run->repairing || run_attempts(run, error) || FAIL_IN(error, "repairing");
 }
 
 static bool list_sets(Context *ctx, const SetChoice *choice, TextList *names, Error *error)
@@ -382,7 +524,8 @@ bool verify_sets(Context *ctx, const SetChoice *choice, bool repair, Findings *f
     TextList names = {0};
     bool ok = list_sets(ctx, choice, &names, error);
     for (size_t i = 0; i < names.count && error->id != MSG_INTERRUPTED; i++) {
-        SetRun run = {.choice = choice, .named = named, .findings = findings, .outrun_for = NO_NUMBER};
+        SetVerification run = {
+            .choice = choice, .named = named, .findings = findings, .pruned_at_version = NO_NUMBER};
         const SetName name = {choice->control, choice->qualifier, names.items[i]};
         Error failure = {0};
         if (subscription_find(ctx, &name, &run.subscription, &failure) &&
@@ -395,134 +538,4 @@ bool verify_sets(Context *ctx, const SetChoice *choice, bool repair, Findings *f
         ok = false;
     }
     return ok && check_named(choice, named, error);
-}
-
-static void sign(Buffer *out, const char *const *texts, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        const Value value = value_string(texts[i]);
-        value_pack(out, &value);
-    }
-}
-
-static Digest digest_rows(const SetComparison *attempt)
-{
-    Buffer all = {0};
-    for (size_t i = 0; i < attempt->members.count; i++) {
-        const Member *member = &attempt->members.items[i];
-        const RegistrationExt *extension =
-            extensions_find(&attempt->source.registry.extensions, &member->source);
-        const char *const parts[] = {member->target.name,
-                                     member->source.name,
-                                     member->predicates,
-                                     member_status_codes.text[member->state],
-                                     flag_code(member->zero_dates),
-                                     extension ? extension->shape : NULL};
-        sign(&all, parts, COUNT_OF(parts));
-    }
-    for (size_t i = 0; i < attempt->columns.count; i++) {
-        const MemberColumn *column = &attempt->columns.items[i];
-        const char *const parts[] = {column->target_name, flag_code(column->is_key), column->expression,
-                                     column->cast};
-        sign(&all, parts, COUNT_OF(parts));
-    }
-    const Digest digest = digest_of(buffer_text(&all), all.size, 0);
-    buffer_free(&all);
-    return digest;
-}
-
-bool attempt_read(SetComparison *attempt, Digest *version, Error *error)
-{
-    Subscription *subscription = &attempt->subscription;
-    const SetKey *key = &subscription->key;
-    Arena *arena = attempt->arena;
-    Sets sets;
-    attempt->source = (Inspection){.session = subscription->source, .arena = arena};
-    if (!registry_read(subscription->source, key, arena, &attempt->source.registry, error) ||
-        !sets_read(subscription->control, key->qualifier, key->name, arena, &sets, error))
-        return false;
-    if (sets.count == 0)
-        return FAIL(error, MSG_NO_SET, "the set has been removed");
-    subscription->set = sets.items[0];
-    if (!members_read(subscription->control, &subscription->set, arena, &attempt->members, error) ||
-        !member_columns_read(subscription->control, &subscription->set, arena, &attempt->columns, error))
-        return false;
-    *version = digest_rows(attempt);
-    return true;
-}
-
-static const char *why_no_copy(const Member *member, TokenRules rules)
-{
-    const TargetType *type = target_type(member->structure);
-    if (member->state == MEMBER_DISABLED)
-        return "the member is disabled";
-    if (type && type->aggregate)
-        return "an aggregate keeps the sums of past cycles";
-    if (member_retention(member) == KEEP_ALL)
-        return "a history keeps past changes, which the source no longer has";
-    if (!member->complete)
-        return "a noncomplete CCD has only the rows that have changed";
-    if (member->predicates && expression_is_volatile(member->predicates, rules))
-        return "its filter reads a clock or draws a random number";
-    return NULL;
-}
-
-/* Such a value belongs to the cycle that wrote it, as a stamp does. */
-static void exempt_volatile(Mapping *mapping)
-{
-    for (size_t i = mapping->tag.column ? 1 : 0; i < mapping->columns.count; i++) {
-        MappedColumn *mapped = &mapping->columns.items[i];
-        if (mapped->fill == FILL_VALUE && mapped->sql && !mapped->is_key &&
-            expression_is_volatile(mapped->sql, mapping->source->dialect->token_rules))
-            mapped->fill = FILL_BEFORE_IMAGE;
-    }
-}
-
-static bool plan_member(ComparedMember *candidate, Error *error)
-{
-    const SetComparison *attempt = candidate->attempt;
-    const Member *member = candidate->member;
-    const Registered origin = registry_find(&attempt->source.registry, &member->source);
-    const MemberRows rows = {*member, member_columns_of(&attempt->columns, member)};
-    MemberPlan *plan = &candidate->plan;
-    SourceTable source;
-    if (!origin.registration || !origin.extension)
-        return FAIL(error, MSG_NOT_REGISTERED, "%s is not registered", member->source.name);
-    if (!source_describe(attempt->subscription.source, origin, attempt->arena, &source, error) ||
-        !member_plan(&attempt->subscription, &rows, &source, attempt->arena, plan, error) ||
-        !mapping_bind_existing(&plan->mapping, attempt->arena, error))
-        return false;
-    exempt_volatile(&plan->mapping);
-    if (!plan->mapping.to)
-        candidate_set_aside(candidate, OUTCOME_NO_TARGET, NULL);
-    return true;
-}
-
-/* What would stop Apply at this member is a finding about it, and leaves the others to be compared. */
-bool attempt_add_member(SetComparison *attempt, const Member *member, Error *error)
-{
-    const Subscription *subscription = &attempt->subscription;
-    ComparedMember *candidate = ARENA_NEW(attempt->arena, ComparedMember);
-    candidate->attempt = attempt;
-    candidate->member = member;
-    candidate->subject = (ComparedTable){
-        .mapping = &candidate->plan.mapping,
-        .result = {.set = subscription_label(subscription, attempt->arena),
-                   .table = session_show(subscription->target, &member->target, attempt->arena),
-                   .synchpoint = NO_NUMBER},
-        .context = candidate};
-    *LIST_PUSH(attempt->arena, attempt->candidates) = candidate;
-
-    const char *why = why_no_copy(member, subscription->source->dialect->token_rules);
-    if (why)
-        candidate_set_aside(candidate, OUTCOME_INCOMPARABLE, why);
-    if (why || plan_member(candidate, error))
-        return true;
-    if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->kind == ERROR_PERMISSION ||
-        error->id == MSG_INTERRUPTED)
-        return false;
-    candidate_set_aside(candidate, OUTCOME_NOT_IN_STEP,
-                        arena_text(attempt->arena, buffer_text(&error->text)));
-    error_clear(error);
-    return true;
 }
