@@ -27,7 +27,7 @@ systemdunitdir = $(prefix)/lib/systemd/system
 systemdunit_DATA = conf/dpr-apply@.service
 
 # The manual is installed in the shape of the source tree, so that its links hold.
-manual_files = README.md LICENSE docs/*.md docs/*.png conf/*.*
+manual_files = README.md CHANGELOG.md LICENSE docs/*.md docs/*.png conf/*.*
 
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(docdir)/docs' '$(DESTDIR)$(docdir)/conf'
@@ -42,7 +42,7 @@ uninstall-local:
 installcheck-local:
 	'$(DESTDIR)$(bindir)/dpr$(EXEEXT)' --version
 
-EXTRA_DIST = bootstrap LICENSE README.md conf docs .ci .clang-format .clang-tidy
+EXTRA_DIST = bootstrap CHANGELOG.md LICENSE README.md conf docs .ci .clang-format .clang-tidy
 
 deb: dist
 	$(top_srcdir)/.ci/deb $(distdir).tar.gz

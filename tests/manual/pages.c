@@ -42,6 +42,7 @@ TextList list_pages(void)
 {
     TextList pages = list_files("docs/*.md");
     texts_add(unit_arena, &pages, "README.md");
+    texts_add(unit_arena, &pages, "CHANGELOG.md");
     return pages;
 }
 

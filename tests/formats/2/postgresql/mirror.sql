@@ -30,6 +30,8 @@ END
 $_$;
 CREATE FUNCTION asn."ibmsnap_cd_stock$fits"(regclass, regclass) RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET exit_on_error TO 'off'
     AS $_$
 DECLARE
   types text;
@@ -48,6 +50,7 @@ CREATE TABLE asn.ibmsnap_capenq ( lock_name text );
 CREATE TABLE asn.ibmsnap_capparms ( retention_limit bigint );
 CREATE TABLE asn.ibmsnap_cd_stock ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, qty integer, xid integer, xqty integer ) WITH (vacuum_truncate='false');
 ALTER TABLE ONLY asn.ibmsnap_cd_stock REPLICA IDENTITY FULL;
+CREATE TABLE asn.ibmsnap_checksum ( cd_table text NOT NULL, schema_version bigint NOT NULL, schema_objects bigint NOT NULL, intentseq bigint NOT NULL, changes_sum bigint NOT NULL, base_sum bigint );
 CREATE TABLE asn.ibmsnap_conflict_rows ( conflict_id text NOT NULL, row_no bigint NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, row_hash text NOT NULL, row_key text NOT NULL, clashes text NOT NULL, before_image text, replica_image text, master_image text );
 CREATE TABLE asn.ibmsnap_conflicts ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, conflict_number bigint NOT NULL, conflict_id text NOT NULL, synchpoint bigint, rej_code bigint NOT NULL, logmarker timestamp with time zone, found_time timestamp with time zone NOT NULL, apperrm text NOT NULL );
 CREATE TABLE asn.ibmsnap_counter ( intentseq bigint NOT NULL, uowid bigint NOT NULL, origin text, row_units text );
@@ -63,7 +66,7 @@ CREATE TABLE asn.ibmsnap_subs_choice ( apply_qual text NOT NULL, set_name text N
 CREATE TABLE asn.ibmsnap_subs_cols ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, target_name text NOT NULL, col_type text NOT NULL, is_key text NOT NULL, colno bigint NOT NULL, expression text NOT NULL, cast_type text );
 CREATE TABLE asn.ibmsnap_subs_event ( event_name text NOT NULL, event_time timestamp with time zone NOT NULL, end_synchpoint bigint, end_of_period timestamp with time zone );
 CREATE TABLE asn.ibmsnap_subs_membr ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, target_condensed text NOT NULL, target_complete text NOT NULL, target_structure bigint NOT NULL, predicates text, member_state text NOT NULL, target_key_chg text NOT NULL, reads_ccd text NOT NULL, all_columns text NOT NULL, create_target text NOT NULL, lower_names text NOT NULL, zero_dates text, skip_bad_rows text, ticket text, lineage text );
-CREATE TABLE asn.ibmsnap_subs_set ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, set_type text NOT NULL, activate bigint NOT NULL, source_server text NOT NULL, target_server text NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, reported_lastsuccess timestamp with time zone, reported_synchpoint bigint, reported_synchtime timestamp with time zone, order_number bigint NOT NULL, order_kind text, order_synchpoint bigint, source_id text NOT NULL, target_id text NOT NULL, refresh_type text NOT NULL, sleep_minutes bigint, sleep_milliseconds bigint, event_name text, last_event_time timestamp with time zone, commit_count bigint, max_synch_minutes bigint, max_synch_milliseconds bigint, aux_stmts bigint NOT NULL, last_error text, blocked_owner text, blocked_table text, blocked_row text, resolve text, added_by text NOT NULL );
+CREATE TABLE asn.ibmsnap_subs_set ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, set_type text NOT NULL, activate bigint NOT NULL, source_server text NOT NULL, target_server text NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, reported_lastsuccess timestamp with time zone, reported_synchpoint bigint, reported_synchtime timestamp with time zone, order_number bigint NOT NULL, order_kind text, order_synchpoint bigint, source_id text NOT NULL, target_id text NOT NULL, refresh_type text NOT NULL, sleep_minutes bigint, sleep_milliseconds bigint, event_name text, last_event_time timestamp with time zone, commit_count bigint, max_synch_minutes bigint, max_synch_milliseconds bigint, aux_stmts bigint NOT NULL, last_error text, blocked_owner text, blocked_table text, blocked_row text, resolve text, added_by text NOT NULL, target_triggers text );
 CREATE TABLE asn.ibmsnap_subs_stmts ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, before_or_after text NOT NULL, stmt_number bigint NOT NULL, ei_or_call text NOT NULL, sql_stmt text NOT NULL, accept_sqlstates text );
 CREATE TABLE asn.ibmsnap_uow ( ibmsnap_commitseq bigint NOT NULL, ibmsnap_uowid bigint NOT NULL, ibmsnap_logmarker timestamp with time zone NOT NULL, ibmsnap_first_intentseq bigint NOT NULL, ibmsnap_last_intentseq bigint NOT NULL, ibmsnap_changes bigint NOT NULL, ibmsnap_rej_code text NOT NULL );
 CREATE TABLE public.item ( id integer NOT NULL, label character varying(20) NOT NULL, qty integer );
@@ -74,10 +77,10 @@ CREATE TABLE public.stock ( id integer NOT NULL, qty integer NOT NULL );
 COPY asn.ibmsnap_appenq (apply_qual, holder, host_name, process_id, heartbeat, challenge, stop_count) FROM stdin;
 \.
 COPY asn.ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh, effective_members, set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, lastsuccess, synchpoint, synchtime, source_server, source_owner, source_table, target_server, target_owner, target_table, endtime, sqlstate, apperrm, write_method, refresh_reason, asnload, event_name) FROM stdin;
-Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-30 07:31:57.929528+00	2026-12-30 07:31:57.929528+00	3	2026-12-30 07:31:57.959252+00	hq	\N	\N	branch	\N	\N	2026-12-30 07:31:57.996249+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
-R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-30 07:31:58.187193+00	2026-12-30 07:31:58.187193+00	5	2026-12-30 07:31:58.219944+00	hq	\N	\N	branch	\N	\N	2026-12-30 07:31:58.264334+00	\N	\N	NET	stock: it is new	\N	\N
-Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-30 07:31:58.29139+00	2026-12-30 07:31:58.29139+00	6	2026-12-30 07:31:58.36718+00	hq	\N	\N	branch	\N	\N	2026-12-30 07:31:58.378998+00	\N	\N	NET	item_history: it is new	\N	\N
-Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-30 07:31:58.479893+00	2026-12-30 07:31:58.479893+00	7	2026-12-30 07:31:58.492251+00	hq	\N	\N	branch	\N	\N	2026-12-30 07:31:58.534669+00	\N	\N	NET	\N	\N	\N
+Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 06:14:37.639243+00	2026-12-31 06:14:37.639243+00	3	2026-12-31 06:14:38.128582+00	hq	\N	\N	branch	\N	\N	2026-12-31 06:14:38.880764+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
+R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 06:14:43.02149+00	2026-12-31 06:14:43.02149+00	5	2026-12-31 06:14:43.702649+00	hq	\N	\N	branch	\N	\N	2026-12-31 06:14:45.019271+00	\N	\N	NET	stock: it is new	\N	\N
+Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 06:14:45.545681+00	2026-12-31 06:14:45.545681+00	6	2026-12-31 06:14:46.746101+00	hq	\N	\N	branch	\N	\N	2026-12-31 06:14:46.917672+00	\N	\N	NET	item_history: it is new	\N	\N
+Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 06:14:48.238356+00	2026-12-31 06:14:48.238356+00	7	2026-12-31 06:14:48.358387+00	hq	\N	\N	branch	\N	\N	2026-12-31 06:14:48.912908+00	\N	\N	NET	\N	\N	\N
 \.
 COPY asn.ibmsnap_capenq (lock_name) FROM stdin;
 \.
@@ -85,8 +88,10 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty) FROM stdin;
-31665200	807	2026-12-30 07:31:58.578026+00	U	\N	1	90	1	100
-31668256	814	2026-12-30 07:31:58.675094+00	I	\N	4	70	\N	\N
+31700400	807	2026-12-31 06:14:49.633051+00	U	\N	1	90	1	100
+31703480	814	2026-12-31 06:14:51.951593+00	I	\N	4	70	\N	\N
+\.
+COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
 \.
 COPY asn.ibmsnap_conflict_rows (conflict_id, row_no, source_owner, source_table, row_hash, row_key, clashes, before_image, replica_image, master_image) FROM stdin;
 \.
@@ -96,28 +101,28 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-1	2026-12-30 07:31:58.261835+00	24198829ed5c9086	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
-2	2026-12-30 07:31:58.635665+00	090eacf8c913c7b0	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
+1	2026-12-31 06:14:44.938824+00	d3461943eb18e7bf	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
+2	2026-12-31 06:14:50.951108+00	fdb845e08d0254ed	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
-4eed01a9c14726c7efaf96bc1b527eeb	R	MAIN	1	5	2026-12-30 07:31:58.219944+00	e16d89c2b7c5cb6d820e22ca850c652e	<<system>> <<origin asn.ibmsnap_uow>>	5	7b5e60ad00918816	0	b4bbf5d14174	\N	\N
-4eed01a9c14726c7efaf96bc1b527eeb	Q	MAIN	3	7	2026-12-30 07:31:58.492251+00	e16d89c2b7c5cb6d820e22ca850c652e	<<system>> <<origin asn.ibmsnap_uow>>	7	b6384794e5317fd6	0	\N	\N	\N
+e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	1	5	2026-12-31 06:14:43.702649+00	ab7180c535a6896fb8b7389574ed03bd	<<system>> <<origin asn.ibmsnap_uow>>	5	8e5df3c432cd4399	0	ad8459c6336f	\N	\N
+e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	3	7	2026-12-31 06:14:48.358387+00	ab7180c535a6896fb8b7389574ed03bd	<<system>> <<origin asn.ibmsnap_uow>>	7	db1d0a987fba5c8d	0	\N	\N	\N
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-4eed01a9c14726c7efaf96bc1b527eeb	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-30 07:31:58.245143+00	Y	N
+e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 06:14:44.379521+00	Y	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-4eed01a9c14726c7efaf96bc1b527eeb	R	MAIN	branch	hq	0	\N
+e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	branch	hq	0	\N
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by) FROM stdin;
-public	stock	ea07d4be3d740c45 7d36d66f2a4259f5 2d06800538d394c2 ec4066e409426d8f 487f9dff6ec74dab 70e4890312f05647 0000000000000000 0000000000000000 0000000000000000	a6ca25c9 'id' 'integer' '<<mirror stock>>.1'?, 89b3f94c 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
+public	stock	5a4cc8d9eb5f61c5 33b32c7c123ea0b8 2d06800538d394c2 ec4066e409426d8f 08fa6516f057c9f2 62b6605f734b003a 0000000000000000 0000000000000000 0000000000000000 0000000000000000	3337ffb3 'id' 'integer' '<<mirror stock>>.1'?, 720d7555 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
-		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-30 07:31:58.635665+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 06:14:50.951108+00	\N	\N	\N	\N	\N	\N	\N	A
 public	stock	0	N	7	Y	Y	asn	ibmsnap_cd_stock	1	2	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	4eed01a9c14726c7efaf96bc1b527eeb	REPLICATE
+2	e6e567a1aaf7aacf09f179ffbac4a814	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -146,22 +151,22 @@ R	MAIN	F	public	stock	qty	A	N	2	qty	\N
 COPY asn.ibmsnap_subs_event (event_name, event_time, end_synchpoint, end_of_period) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage) FROM stdin;
-Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	6ccc6dc8 'id' 'integer' '<<origin item>>.1'?, eb313cd0 'label' 'character varying(20)' '<<origin item>>.2'?, bbe333ee 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	c1dd787b 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 5789da85 'degrees' 'integer' '<<origin reading>>.2'?, ; 
+Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	558239dd 'id' 'integer' '<<origin item>>.1'?, b1706543 'label' 'character varying(20)' '<<origin item>>.2'?, cd17cf69 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	1ba347e8 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 3b3d376f 'degrees' 'integer' '<<origin reading>>.2'?, ; 
 R	MAIN	F	public	stock	public	stock	0	Y	Y	1	\N	S	N	N	Y	N	N	N	N	\N	\N
-R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	e34f5568 'id' 'integer' '<<origin stock>>.1'?, ea135a8a 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
-Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	6ccc6dc8 'id' 'integer' '<<origin item>>.1'?, eb313cd0 'label' 'character varying(20)' '<<origin item>>.2'?, bbe333ee 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	6ccc6dc8 'id' 'integer' '<<origin item>>.1'?, eb313cd0 'label' 'character varying(20)' '<<origin item>>.2'?, bbe333ee 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	c81474ed 'id' 'integer' '<<origin stock>>.1'?, c62950b6 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
+Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	558239dd 'id' 'integer' '<<origin item>>.1'?, b1706543 'label' 'character varying(20)' '<<origin item>>.2'?, cd17cf69 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	558239dd 'id' 'integer' '<<origin item>>.1'?, b1706543 'label' 'character varying(20)' '<<origin item>>.2'?, cd17cf69 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
 \.
-COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by) FROM stdin;
-R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	4eed01a9c14726c7efaf96bc1b527eeb	e16d89c2b7c5cb6d820e22ca850c652e	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE
-R	MAIN	S	U	1	hq	branch	0	2026-12-30 07:31:58.187193+00	2026-12-30 07:31:58.187193+00	5	2026-12-30 07:31:58.219944+00	2026-12-30 07:31:58.187193+00	5	2026-12-30 07:31:58.219944+00	0	\N	\N	e16d89c2b7c5cb6d820e22ca850c652e	4eed01a9c14726c7efaf96bc1b527eeb	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE
-Q	MAIN	S	R	1	hq	branch	0	2026-12-30 07:31:58.479893+00	2026-12-30 07:31:58.479893+00	7	2026-12-30 07:31:58.492251+00	2026-12-30 07:31:58.479893+00	7	2026-12-30 07:31:58.492251+00	0	\N	\N	e16d89c2b7c5cb6d820e22ca850c652e	4eed01a9c14726c7efaf96bc1b527eeb	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE
+COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by, target_triggers) FROM stdin;
+R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	e6e567a1aaf7aacf09f179ffbac4a814	ab7180c535a6896fb8b7389574ed03bd	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	S	U	1	hq	branch	0	2026-12-31 06:14:43.02149+00	2026-12-31 06:14:43.02149+00	5	2026-12-31 06:14:43.702649+00	2026-12-31 06:14:43.02149+00	5	2026-12-31 06:14:43.702649+00	0	\N	\N	ab7180c535a6896fb8b7389574ed03bd	e6e567a1aaf7aacf09f179ffbac4a814	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+Q	MAIN	S	R	1	hq	branch	0	2026-12-31 06:14:48.238356+00	2026-12-31 06:14:48.238356+00	7	2026-12-31 06:14:48.358387+00	2026-12-31 06:14:48.238356+00	7	2026-12-31 06:14:48.358387+00	0	\N	\N	ab7180c535a6896fb8b7389574ed03bd	e6e567a1aaf7aacf09f179ffbac4a814	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code) FROM stdin;
-2	807	2026-12-30 07:31:58.578026+00	31665200	31665200	1	0
+2	807	2026-12-31 06:14:49.633051+00	31700400	31700400	1	0
 \.
 COPY public.item (id, label, qty) FROM stdin;
 2	pen	20
@@ -169,13 +174,13 @@ COPY public.item (id, label, qty) FROM stdin;
 1	ink	11
 \.
 COPY public.item_history (id, label, qty, ibmsnap_commitseq, ibmsnap_intentseq, ibmsnap_operation, ibmsnap_logmarker) FROM stdin;
-1	ink	10	6	1	I	2026-12-30 07:31:58.36718+00
-2	pen	20	6	1	I	2026-12-30 07:31:58.36718+00
-3	pad	\N	6	1	I	2026-12-30 07:31:58.36718+00
-1	ink	11	7	63323457	U	2026-12-30 07:31:58.458644+00
+1	ink	10	6	1	I	2026-12-31 06:14:46.746101+00
+2	pen	20	6	1	I	2026-12-31 06:14:46.746101+00
+3	pad	\N	6	1	I	2026-12-31 06:14:46.746101+00
+1	ink	11	7	63393793	U	2026-12-31 06:14:48.082982+00
 \.
 COPY public.item_sums (changes, ibmsnap_llogmarker, ibmsnap_hlogmarker) FROM stdin;
-1	2026-12-30 07:31:58.458644+00	2026-12-30 07:31:58.458644+00
+1	2026-12-31 06:14:48.082982+00	2026-12-31 06:14:48.082982+00
 \.
 COPY public.reading (sensor, degrees) FROM stdin;
 roof	5
@@ -189,6 +194,7 @@ COPY public.stock (id, qty) FROM stdin;
 4	70
 \.
 ALTER TABLE ONLY asn.ibmsnap_appenq ADD CONSTRAINT ibmsnap_appenq_pkey PRIMARY KEY (apply_qual);
+ALTER TABLE ONLY asn.ibmsnap_checksum ADD CONSTRAINT ibmsnap_checksum_pkey PRIMARY KEY (cd_table);
 ALTER TABLE ONLY asn.ibmsnap_conflict_rows ADD CONSTRAINT ibmsnap_conflict_rows_pkey PRIMARY KEY (conflict_id, row_no);
 ALTER TABLE ONLY asn.ibmsnap_conflicts ADD CONSTRAINT ibmsnap_conflicts_pkey PRIMARY KEY (cntl_id, apply_qual, set_name, conflict_number, conflict_id);
 ALTER TABLE ONLY asn.ibmsnap_pass ADD CONSTRAINT ibmsnap_pass_pkey PRIMARY KEY (synchpoint);

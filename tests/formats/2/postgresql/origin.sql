@@ -30,6 +30,8 @@ END
 $_$;
 CREATE FUNCTION asn."ibmsnap_cd_item$fits"(regclass, regclass) RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET exit_on_error TO 'off'
     AS $_$
 DECLARE
   types text;
@@ -61,6 +63,8 @@ END
 $_$;
 CREATE FUNCTION asn."ibmsnap_cd_reading$fits"(regclass, regclass) RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET exit_on_error TO 'off'
     AS $_$
 DECLARE
   types text;
@@ -92,6 +96,8 @@ END
 $_$;
 CREATE FUNCTION asn."ibmsnap_cd_stock$fits"(regclass, regclass) RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET exit_on_error TO 'off'
     AS $_$
 DECLARE
   types text;
@@ -114,6 +120,7 @@ CREATE TABLE asn.ibmsnap_cd_reading ( ibmsnap_intentseq bigint, ibmsnap_uowid bi
 ALTER TABLE ONLY asn.ibmsnap_cd_reading REPLICA IDENTITY FULL;
 CREATE TABLE asn.ibmsnap_cd_stock ( ibmsnap_intentseq bigint, ibmsnap_uowid bigint, ibmsnap_logmarker timestamp with time zone, ibmsnap_operation text, ibmsnap_origin text, id integer, qty integer, xid integer, xqty integer ) WITH (vacuum_truncate='false');
 ALTER TABLE ONLY asn.ibmsnap_cd_stock REPLICA IDENTITY FULL;
+CREATE TABLE asn.ibmsnap_checksum ( cd_table text NOT NULL, schema_version bigint NOT NULL, schema_objects bigint NOT NULL, intentseq bigint NOT NULL, changes_sum bigint NOT NULL, base_sum bigint );
 CREATE TABLE asn.ibmsnap_conflict_rows ( conflict_id text NOT NULL, row_no bigint NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, row_hash text NOT NULL, row_key text NOT NULL, clashes text NOT NULL, before_image text, replica_image text, master_image text );
 CREATE TABLE asn.ibmsnap_conflicts ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, conflict_number bigint NOT NULL, conflict_id text NOT NULL, synchpoint bigint, rej_code bigint NOT NULL, logmarker timestamp with time zone, found_time timestamp with time zone NOT NULL, apperrm text NOT NULL );
 CREATE TABLE asn.ibmsnap_counter ( intentseq bigint NOT NULL, uowid bigint NOT NULL, origin text, row_units text );
@@ -129,7 +136,7 @@ CREATE TABLE asn.ibmsnap_subs_choice ( apply_qual text NOT NULL, set_name text N
 CREATE TABLE asn.ibmsnap_subs_cols ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, target_name text NOT NULL, col_type text NOT NULL, is_key text NOT NULL, colno bigint NOT NULL, expression text NOT NULL, cast_type text );
 CREATE TABLE asn.ibmsnap_subs_event ( event_name text NOT NULL, event_time timestamp with time zone NOT NULL, end_synchpoint bigint, end_of_period timestamp with time zone );
 CREATE TABLE asn.ibmsnap_subs_membr ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, target_condensed text NOT NULL, target_complete text NOT NULL, target_structure bigint NOT NULL, predicates text, member_state text NOT NULL, target_key_chg text NOT NULL, reads_ccd text NOT NULL, all_columns text NOT NULL, create_target text NOT NULL, lower_names text NOT NULL, zero_dates text, skip_bad_rows text, ticket text, lineage text );
-CREATE TABLE asn.ibmsnap_subs_set ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, set_type text NOT NULL, activate bigint NOT NULL, source_server text NOT NULL, target_server text NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, reported_lastsuccess timestamp with time zone, reported_synchpoint bigint, reported_synchtime timestamp with time zone, order_number bigint NOT NULL, order_kind text, order_synchpoint bigint, source_id text NOT NULL, target_id text NOT NULL, refresh_type text NOT NULL, sleep_minutes bigint, sleep_milliseconds bigint, event_name text, last_event_time timestamp with time zone, commit_count bigint, max_synch_minutes bigint, max_synch_milliseconds bigint, aux_stmts bigint NOT NULL, last_error text, blocked_owner text, blocked_table text, blocked_row text, resolve text, added_by text NOT NULL );
+CREATE TABLE asn.ibmsnap_subs_set ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, set_type text NOT NULL, activate bigint NOT NULL, source_server text NOT NULL, target_server text NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, reported_lastsuccess timestamp with time zone, reported_synchpoint bigint, reported_synchtime timestamp with time zone, order_number bigint NOT NULL, order_kind text, order_synchpoint bigint, source_id text NOT NULL, target_id text NOT NULL, refresh_type text NOT NULL, sleep_minutes bigint, sleep_milliseconds bigint, event_name text, last_event_time timestamp with time zone, commit_count bigint, max_synch_minutes bigint, max_synch_milliseconds bigint, aux_stmts bigint NOT NULL, last_error text, blocked_owner text, blocked_table text, blocked_row text, resolve text, added_by text NOT NULL, target_triggers text );
 CREATE TABLE asn.ibmsnap_subs_stmts ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, before_or_after text NOT NULL, stmt_number bigint NOT NULL, ei_or_call text NOT NULL, sql_stmt text NOT NULL, accept_sqlstates text );
 CREATE TABLE asn.ibmsnap_uow ( ibmsnap_commitseq bigint NOT NULL, ibmsnap_uowid bigint NOT NULL, ibmsnap_logmarker timestamp with time zone NOT NULL, ibmsnap_first_intentseq bigint NOT NULL, ibmsnap_last_intentseq bigint NOT NULL, ibmsnap_changes bigint NOT NULL, ibmsnap_rej_code text NOT NULL );
 CREATE TABLE public.item ( id integer NOT NULL, label character varying(20) NOT NULL, qty integer );
@@ -145,15 +152,17 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_item (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, label, qty, xid, xlabel, xqty) FROM stdin;
-31664560	805	2026-12-30 07:31:58.558058+00	I	\N	4	nib	40	\N	\N	\N
-31667256	811	2026-12-30 07:31:58.655327+00	D	\N	2	pen	20	\N	\N	\N
+31699760	805	2026-12-31 06:14:49.366132+00	I	\N	4	nib	40	\N	\N	\N
+31702456	811	2026-12-31 06:14:51.312257+00	D	\N	2	pen	20	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_reading (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, sensor, degrees, xsensor, xdegrees) FROM stdin;
-31664824	806	2026-12-30 07:31:58.55974+00	D	\N	yard	7	\N	\N
-31667536	812	2026-12-30 07:31:58.656715+00	I	\N	roof	5	\N	\N
+31700024	806	2026-12-31 06:14:49.375521+00	D	\N	yard	7	\N	\N
+31702736	812	2026-12-31 06:14:51.326338+00	I	\N	roof	5	\N	\N
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty) FROM stdin;
-31667816	813	2026-12-30 07:31:58.657751+00	U	\N	2	80	2	100
+31703016	813	2026-12-31 06:14:51.358421+00	U	\N	2	80	2	100
+\.
+COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
 \.
 COPY asn.ibmsnap_conflict_rows (conflict_id, row_no, source_owner, source_table, row_hash, row_key, clashes, before_image, replica_image, master_image) FROM stdin;
 \.
@@ -163,37 +172,37 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-5	2026-12-30 07:31:58.219944+00	7b5e60ad00918816	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-6	2026-12-30 07:31:58.36718+00	18a92d2a1a66f987	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-7	2026-12-30 07:31:58.492251+00	b6384794e5317fd6	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
-9	2026-12-30 07:31:58.606144+00	86ebcae8c08dcb5c	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
+5	2026-12-31 06:14:43.702649+00	8e5df3c432cd4399	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+6	2026-12-31 06:14:46.746101+00	32cd77686cde10b4	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+7	2026-12-31 06:14:48.358387+00	db1d0a987fba5c8d	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
+9	2026-12-31 06:14:50.170466+00	a8be4cc6ff75cecf	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-4eed01a9c14726c7efaf96bc1b527eeb	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-30 07:31:57.967442+00	Y	N
-4eed01a9c14726c7efaf96bc1b527eeb	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-30 07:31:57.967758+00	Y	N
-4eed01a9c14726c7efaf96bc1b527eeb	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-30 07:31:58.229714+00	Y	N
-4eed01a9c14726c7efaf96bc1b527eeb	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-30 07:31:58.374638+00	Y	N
-4eed01a9c14726c7efaf96bc1b527eeb	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
+e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 06:14:38.257307+00	Y	N
+e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 06:14:38.260999+00	Y	N
+e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 06:14:43.764895+00	Y	N
+e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 06:14:46.808136+00	Y	N
+e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-4eed01a9c14726c7efaf96bc1b527eeb	R	MAIN	branch	branch	5	2026-12-30 07:31:58.219944+00
-4eed01a9c14726c7efaf96bc1b527eeb	Q	MAIN	branch	branch	7	2026-12-30 07:31:58.492251+00
+e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	branch	branch	5	2026-12-31 06:14:43.702649+00
+e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	branch	branch	7	2026-12-31 06:14:48.358387+00
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by) FROM stdin;
-public	item	7143f7e4170f6356 3a8026a52b0b14fd 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 3c31103604dfe711 0000000000000000 0000000000000000 0000000000000000	6ccc6dc8 'id' 'integer' '<<origin item>>.1'?, eb313cd0 'label' 'character varying(20)' '<<origin item>>.2'?, bbe333ee 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
-public	reading	eeb9bd15fd9b739f 1f8ee5385e24e07e 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000	c1dd787b 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 5789da85 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N
-public	stock	2dc038a53fca5b5f e9706d6134f07381 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 f9325be81021f1b9 0000000000000000 0000000000000000 0000000000000000	e34f5568 'id' 'integer' '<<origin stock>>.1'?, ea135a8a 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
+public	item	7143f7e4170f6356 dbc44d1ed112ba5b 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000	558239dd 'id' 'integer' '<<origin item>>.1'?, b1706543 'label' 'character varying(20)' '<<origin item>>.2'?, cd17cf69 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
+public	reading	eeb9bd15fd9b739f 5d58a52efd8adb35 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000	1ba347e8 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 3b3d376f 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N
+public	stock	2dc038a53fca5b5f 2eedc125b4e18415 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000	c81474ed 'id' 'integer' '<<origin stock>>.1'?, c62950b6 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
 public	stock	0	N	1	Y	Y	asn	ibmsnap_cd_stock	4	\N	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	1	A
 public	item	0	N	1	Y	Y	asn	ibmsnap_cd_item	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
-		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-30 07:31:58.606144+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 06:14:50.170466+00	\N	\N	\N	\N	\N	\N	\N	A
 public	reading	0	N	1	Y	Y	asn	ibmsnap_cd_reading	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	e16d89c2b7c5cb6d820e22ca850c652e	REPLICATE
+2	ab7180c535a6896fb8b7389574ed03bd	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -205,13 +214,13 @@ COPY asn.ibmsnap_subs_event (event_name, event_time, end_synchpoint, end_of_peri
 \.
 COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage) FROM stdin;
 \.
-COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by) FROM stdin;
+COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by, target_triggers) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code) FROM stdin;
-8	805	2026-12-30 07:31:58.558058+00	31664560	31664560	1	0
-9	806	2026-12-30 07:31:58.55974+00	31664824	31664824	1	0
+8	805	2026-12-31 06:14:49.366132+00	31699760	31699760	1	0
+9	806	2026-12-31 06:14:49.375521+00	31700024	31700024	1	0
 \.
 COPY public.item (id, label, qty) FROM stdin;
 3	pad	\N
@@ -229,6 +238,7 @@ COPY public.stock (id, qty) FROM stdin;
 2	80
 \.
 ALTER TABLE ONLY asn.ibmsnap_appenq ADD CONSTRAINT ibmsnap_appenq_pkey PRIMARY KEY (apply_qual);
+ALTER TABLE ONLY asn.ibmsnap_checksum ADD CONSTRAINT ibmsnap_checksum_pkey PRIMARY KEY (cd_table);
 ALTER TABLE ONLY asn.ibmsnap_conflict_rows ADD CONSTRAINT ibmsnap_conflict_rows_pkey PRIMARY KEY (conflict_id, row_no);
 ALTER TABLE ONLY asn.ibmsnap_conflicts ADD CONSTRAINT ibmsnap_conflicts_pkey PRIMARY KEY (cntl_id, apply_qual, set_name, conflict_number, conflict_id);
 ALTER TABLE ONLY asn.ibmsnap_pass ADD CONSTRAINT ibmsnap_pass_pkey PRIMARY KEY (synchpoint);
