@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/convert.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/token.h"
@@ -83,7 +83,7 @@ static bool read_sizes(Token opening, Type *type)
     bool ok = type->kind == TYPE_TEXT      ? read_size(first, 1, LONGEST_TEXT, &type->length)
               : type->kind == TYPE_DECIMAL ? read_size(first, 1, MOST_DIGITS, &type->precision)
                                            : has_time(type) && read_size(first, 0, FRACTION_DIGITS, &kept);
-    type->coarseness = FRACTION_DIGITS - kept;
+    type->dropped_digits = FRACTION_DIGITS - kept;
     if (ok && type->kind == TYPE_DECIMAL && token_is(after, ",")) {
         ok = read_size(token_next(after), 0, type->precision, &type->scale);
         after = token_next(token_next(after));
@@ -118,8 +118,8 @@ const char *cast_show_type(const Type *type, Arena *arena)
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const Type *known = &names[i].type;
         if (known->kind == type->kind && known->bytes == type->bytes && known->normalised == type->normalised)
-            return type->coarseness > 0
-                       ? arena_format(arena, "%s(%d)", names[i].name, FRACTION_DIGITS - type->coarseness)
+            return type->dropped_digits > 0
+                       ? arena_format(arena, "%s(%d)", names[i].name, FRACTION_DIGITS - type->dropped_digits)
                        : names[i].name;
     }
     return NULL;
@@ -268,7 +268,7 @@ static Value near_text(const Type *from, const Type *to, Value value, Arena *are
     return value_finish_text(&text, arena);
 }
 
-static bool read_seconds(Value value, Arena *arena, Moment *moment)
+static bool read_seconds(Value value, Arena *arena, DateTime *datetime)
 {
     Decimal decimal;
     int64_t instant = 0;
@@ -280,10 +280,10 @@ static bool read_seconds(Value value, Arena *arena, Moment *moment)
         instant / SECOND > LAST_SECOND)
         return false;
     const char *text = instant_text(arena, instant);
-    return moment_parse(text, strlen(text), moment);
+    return datetime_parse(text, strlen(text), datetime);
 }
 
-static bool read_moment(Value value, Arena *arena, Moment *moment)
+static bool read_datetime(Value value, Arena *arena, DateTime *datetime)
 {
     if (value.class != VALUE_TEXT)
         return false;
@@ -292,25 +292,26 @@ static bool read_moment(Value value, Arena *arena, Moment *moment)
     const size_t digits = point ? strspn(point + 1, "0123456789") : 0;
     if (digits > FRACTION_DIGITS)
         memset(point + 1 + FRACTION_DIGITS, '0', digits - FRACTION_DIGITS);
-    return moment_parse(text, value.size, moment);
+    return datetime_parse(text, value.size, datetime);
 }
 
 /* Digits are cut rather than rounded, so that no time moves on to the next day. */
-static Value near_moment(const Type *to, Value value, Arena *arena)
+static Value near_datetime(const Type *to, Value value, Arena *arena)
 {
-    Moment moment;
-    if (!(type_has_date(to) && read_seconds(value, arena, &moment)) && !read_moment(value, arena, &moment))
+    DateTime datetime;
+    if (!(type_has_date(to) && read_seconds(value, arena, &datetime)) &&
+        !read_datetime(value, arena, &datetime))
         return value;
-    if (moment.infinite || (to->kind == TYPE_TIME ? !moment.has_time : !moment.has_date))
+    if (datetime.infinite || (to->kind == TYPE_TIME ? !datetime.has_time : !datetime.has_date))
         return value;
     int64_t unit = to->kind == TYPE_DATE ? DAY : 1;
-    for (int i = 0; i < to->coarseness; i++)
+    for (int i = 0; i < to->dropped_digits; i++)
         unit *= 10;
-    moment.microseconds -= moment.microseconds % unit;
-    moment.has_date = to->kind != TYPE_TIME;
-    moment.has_offset = false;
+    datetime.microseconds -= datetime.microseconds % unit;
+    datetime.has_date = to->kind != TYPE_TIME;
+    datetime.has_offset = false;
     Buffer text = {0};
-    moment_format(&text, &moment);
+    datetime_format(&text, &datetime);
     return value_finish_text(&text, arena);
 }
 
@@ -354,7 +355,7 @@ static Value nearest(const Type *from, const Type *to, Value value, Arena *arena
     case TYPE_JSON:
         return value.class == VALUE_BYTES ? value_text(value.data, value.size) : value;
     default:
-        return near_moment(to, value, arena);
+        return near_datetime(to, value, arena);
     }
 }
 

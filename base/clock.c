@@ -26,7 +26,7 @@ void clock_sleep(int64_t microseconds)
     nanosleep(&time, NULL);
 }
 
-const char *clock_rough(int64_t length, Arena *arena)
+const char *clock_format_duration(int64_t length, Arena *arena)
 {
     if (length < MINUTE)
         return arena_format(arena, "%" PRId64 "s", length / SECOND);

@@ -17,6 +17,6 @@ int64_t clock_ticks(void);
 /* Returns early on a signal. */
 void clock_sleep(int64_t microseconds);
 /* A duration in its two largest units, for messages. */
-const char *clock_rough(int64_t length, Arena *arena);
+const char *clock_format_duration(int64_t length, Arena *arena);
 
 #endif

@@ -1,7 +1,7 @@
 #include "base/convert.h"
 
+#include "base/datetime.h"
 #include "base/json.h"
-#include "base/moment.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -139,31 +139,31 @@ static const char *to_text(const Type *to, Value *value, Arena *arena)
     return NULL;
 }
 
-static const char *check_moment(const Type *to, const Moment *moment)
+static const char *check_datetime(const Type *to, const DateTime *datetime)
 {
     static const int64_t units[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
-    if ((to->kind == TYPE_TIME) == moment->has_date)
-        return moment->has_date ? "is more than a time of day" : "has no date";
-    if (moment->has_offset && to->kind != TYPE_INSTANT)
+    if ((to->kind == TYPE_TIME) == datetime->has_date)
+        return datetime->has_date ? "is more than a time of day" : "has no date";
+    if (datetime->has_offset && to->kind != TYPE_INSTANT)
         return "would lose its time zone";
-    if (to->kind == TYPE_DATE && moment->microseconds != 0)
+    if (to->kind == TYPE_DATE && datetime->microseconds != 0)
         return "would lose its time of day";
-    return moment->microseconds % units[to->coarseness] ? "would lose part of a second" : NULL;
+    return datetime->microseconds % units[to->dropped_digits] ? "would lose part of a second" : NULL;
 }
 
-static const char *to_moment(const Type *to, Value *value, Arena *arena)
+static const char *to_datetime(const Type *to, Value *value, Arena *arena)
 {
-    Moment moment;
-    if (value->class != VALUE_TEXT || !moment_parse(value->data, value->size, &moment))
+    DateTime datetime;
+    if (value->class != VALUE_TEXT || !datetime_parse(value->data, value->size, &datetime))
         return "is not an ISO date or time, to the microsecond";
-    const char *refusal = check_moment(to, &moment);
+    const char *refusal = check_datetime(to, &datetime);
     if (refusal)
         return refusal;
 
-    moment.has_time = to->kind != TYPE_DATE;
-    moment.has_offset = to->kind == TYPE_INSTANT;
+    datetime.has_time = to->kind != TYPE_DATE;
+    datetime.has_offset = to->kind == TYPE_INSTANT;
     Buffer text = {0};
-    moment_format(&text, &moment);
+    datetime_format(&text, &datetime);
     *value = value_finish_text(&text, arena);
     return NULL;
 }
@@ -218,7 +218,7 @@ const char *convert_value(const Type *from, const Type *to, Value *value, Arena 
     case TYPE_TIME:
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
-        return to_moment(to, value, arena);
+        return to_datetime(to, value, arena);
     case TYPE_UUID:
         return to_uuid(value, arena);
     case TYPE_JSON:
@@ -274,7 +274,7 @@ void convert_to_canonical(const Type *from, const Type *common, Value *value, Ar
 /* Tags for packed values, numbered after those of ValueClass. */
 enum {
     PACKED_DECIMAL = VALUE_BYTES + 1,
-    PACKED_MOMENT
+    PACKED_DATETIME
 };
 
 static bool is_canonical(const Type *common, const Value *value)
@@ -319,14 +319,14 @@ static bool pack_decimal(Buffer *out, const Type *from, const Value *value)
     return true;
 }
 
-static bool pack_moment(Buffer *out, const Type *common, const Value *value)
+static bool pack_datetime(Buffer *out, const Type *common, const Value *value)
 {
-    Moment moment;
-    if (value->class != VALUE_TEXT || !moment_parse(value->data, value->size, &moment) ||
-        check_moment(common, &moment))
+    DateTime datetime;
+    if (value->class != VALUE_TEXT || !datetime_parse(value->data, value->size, &datetime) ||
+        check_datetime(common, &datetime))
         return false;
-    const int64_t parts[] = {moment.infinite, moment.days, moment.microseconds};
-    buffer_add_char(out, PACKED_MOMENT);
+    const int64_t parts[] = {datetime.infinite, datetime.days, datetime.microseconds};
+    buffer_add_char(out, PACKED_DATETIME);
     buffer_append(out, parts, sizeof parts);
     return true;
 }
@@ -335,12 +335,12 @@ void convert_pack_canonical(Buffer *out, const Type *from, const Type *common, c
                             Arena *arena)
 {
     const TypeKind kind = common->kind;
-    const bool is_moment =
+    const bool is_datetime =
         kind == TYPE_DATE || kind == TYPE_TIME || kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT;
     if (is_canonical(common, value)) {
         value_pack(out, value);
     } else if (!(kind == TYPE_DECIMAL ? pack_decimal(out, from, value)
-                                      : is_moment && pack_moment(out, common, value))) {
+                                      : is_datetime && pack_datetime(out, common, value))) {
         Value canonical = *value;
         convert_to_canonical(from, common, &canonical, arena);
         value_pack(out, &canonical);

@@ -56,7 +56,7 @@ void error_clear(Error *error)
     *error = (Error){0};
 }
 
-bool error_blames_rows(const Error *error)
+bool error_is_caused_by_rows(const Error *error)
 {
     return error->kind == ERROR_UNIQUE || error->kind == ERROR_FOREIGN_KEY || error->kind == ERROR_VALUE;
 }
@@ -118,7 +118,7 @@ static void add_without_passwords(Buffer *line, const char *text)
     }
 }
 
-bool error_is_objection(const Error *error)
+bool error_is_bad_statement(const Error *error)
 {
     return error->id == MSG_SQL && error->kind != ERROR_BUSY && error->kind != ERROR_CONNECTION &&
            !text_starts(error->sqlstate, "53") && !text_starts(error->sqlstate, "57");

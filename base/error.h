@@ -44,9 +44,9 @@ void error_move(Error *to, Error *from);
 void error_clear(Error *error);
 
 /* Whether the rows caused the error, rather than the server or the connection. */
-bool error_blames_rows(const Error *error);
+bool error_is_caused_by_rows(const Error *error);
 /* Whether the statement itself was rejected, rather than failing for a lock, resources or the connection. */
-bool error_is_objection(const Error *error);
+bool error_is_bad_statement(const Error *error);
 /* "ID text. Advice", as users see it. */
 const char *error_describe(const Error *error, Arena *arena);
 

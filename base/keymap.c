@@ -1,7 +1,7 @@
 /* Open addressing, never more than half full. */
 #include "base/keymap.h"
 
-#include "base/scratch.h"
+#include "base/temp_file.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,7 +24,7 @@ Digest digest_of(const void *data, size_t size, uint64_t seed)
     return (Digest){hash.high64, hash.low64};
 }
 
-Digest digest_vary(Digest digest, uint64_t number)
+Digest digest_derive(Digest digest, uint64_t number)
 {
     return digest_of(&digest, sizeof digest, number);
 }
@@ -37,7 +37,7 @@ KeyMap keymap_make(size_t memory_limit)
 static bool read_slots(const KeyMap *map, uint64_t first, KeySlot *slots, size_t count, Error *error)
 {
     if (!map->slots)
-        return scratch_read(map->file, first * sizeof *slots, slots, count * sizeof *slots, error);
+        return temp_file_read(map->file, first * sizeof *slots, slots, count * sizeof *slots, error);
     for (size_t i = 0; i < count; i++)
         slots[i] = map->slots[first + i];
     return true;
@@ -64,7 +64,7 @@ static bool store(KeyMap *map, Digest key, uint64_t value, uint64_t *old, Error 
     *old = slot.value;
     slot = (KeySlot){{key.high | 1, key.low}, value};
     if (!map->slots)
-        return scratch_write(map->file, place * sizeof slot, &slot, sizeof slot, error);
+        return temp_file_write(map->file, place * sizeof slot, &slot, sizeof slot, error);
     map->slots[place] = slot;
     return true;
 }
@@ -75,7 +75,7 @@ static bool grow(KeyMap *map, Error *error)
     larger.capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY;
     if (larger.capacity * sizeof(KeySlot) <= map->memory_limit)
         larger.slots = memory_zeroed((size_t)larger.capacity, sizeof(KeySlot));
-    bool ok = larger.slots || scratch_open(&larger.file, error);
+    bool ok = larger.slots || temp_file_open(&larger.file, error);
     for (uint64_t first = 0; ok && first < map->capacity; first += SLOTS_PER_READ) {
         KeySlot slots[SLOTS_PER_READ];
         uint64_t old = 0;

@@ -22,7 +22,7 @@ typedef struct KeyMap {
 
 Digest digest_of(const void *data, size_t size, uint64_t seed);
 /* Derives a different digest for each `number`. */
-Digest digest_vary(Digest digest, uint64_t number);
+Digest digest_derive(Digest digest, uint64_t number);
 
 KeyMap keymap_make(size_t memory_limit);
 /* A key that was never put has the value 0. */

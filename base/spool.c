@@ -1,6 +1,6 @@
 #include "base/spool.h"
 
-#include "base/scratch.h"
+#include "base/temp_file.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -13,8 +13,8 @@ typedef uint32_t RecordSize;
 
 static bool write_out(Spool *spool, const char *data, size_t size, Error *error)
 {
-    if ((spool->file < 0 && !scratch_open(&spool->file, error)) ||
-        !scratch_write(spool->file, spool->on_disk, data, size, error))
+    if ((spool->file < 0 && !temp_file_open(&spool->file, error)) ||
+        !temp_file_write(spool->file, spool->on_disk, data, size, error))
         return false;
     spool->on_disk += size;
     return true;
@@ -63,7 +63,7 @@ static bool copy_out(const Spool *spool, uint64_t from, char *to, size_t size, E
 {
     const uint64_t available = from < spool->on_disk ? spool->on_disk - from : 0;
     const size_t stored = available < size ? (size_t)available : size;
-    if (!scratch_read(spool->file, from, to, stored, error))
+    if (!temp_file_read(spool->file, from, to, stored, error))
         return false;
     if (size > stored)
         memcpy(to + stored, spool->tail.data + (from + stored - spool->on_disk), size - stored);

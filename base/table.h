@@ -72,10 +72,10 @@ typedef struct Column {
     const unsigned char *repertoire; /* native: which characters it holds; NULL where its type says that */
     const char *not_null_sql;        /* native: the constraint, where it says more than NOT NULL */
     DefaultKind default_kind;
-    const char *default_sql; /* native */
-    Value default_value;     /* of DEFAULT_LITERAL */
-    bool default_is_local;   /* CURRENT_* default: it uses the session's time zone, not UTC */
-    int default_coarseness;  /* CURRENT_* default: 6 minus its fractional digits */
+    const char *default_sql;    /* native */
+    Value default_value;        /* of DEFAULT_LITERAL */
+    bool default_is_local;      /* CURRENT_* default: it uses the session's time zone, not UTC */
+    int default_dropped_digits; /* CURRENT_* default: 6 minus its fractional digits */
     Identity identity;
     const char *sequence;  /* native: the identity's sequence, if it is a separate object */
     int64_t counter;       /* the last number that the identity gave out, where that is known; else 0 */
@@ -231,11 +231,11 @@ typedef struct Table {
     ForeignKeyList foreign_keys;
     ForeignKeyList referenced_by;
     DefinitionList checks;
-    DefinitionList types;           /* each after those that it needs */
-    DefinitionList type_marks;      /* per type, a fingerprint that survives renames inside it */
-    TextList changed_types;         /* in a revision: those that the source has altered */
-    TextList renamed_types;         /* those of them whose fingerprint is unchanged */
-    PrerequisiteList prerequisites; /* in order, and with the types; from SchemaOps.describe_for_copy */
+    DefinitionList types;             /* each after those that it needs */
+    DefinitionList type_fingerprints; /* per type, a fingerprint that survives renames inside it */
+    TextList changed_types;           /* in a revision: those that the source has altered */
+    TextList renamed_types;           /* those of them whose fingerprint is unchanged */
+    PrerequisiteList prerequisites;   /* in order, and with the types; from SchemaOps.describe_for_copy */
     PropertyList properties;
     TextList triggers;             /* the user's triggers and rules */
     NameList partition_references; /* other tables that foreign keys refer to from or through partitions */

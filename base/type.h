@@ -27,14 +27,14 @@ typedef enum TypeKind {
 /* A Type with only its kind set is the widest type of that kind. */
 typedef struct Type {
     TypeKind kind;
-    int bytes;       /* integer, float: where fewer than 8 */
-    int length;      /* text: the most characters */
-    int precision;   /* decimal: the most digits. Integer: 20 where it may pass 2^63, as text */
-    int scale;       /* decimal with a precision, float that is rounded to them: digits after the point */
-    int coarseness;  /* times: 6 minus the number of fractional digits that are kept */
-    bool padded;     /* text: filled with blanks, which do not count */
-    bool normalised; /* json: kept as a document, not as text */
-    bool is_hint;    /* the engine does not enforce the type: the column may hold anything */
+    int bytes;          /* integer, float: where fewer than 8 */
+    int length;         /* text: the most characters */
+    int precision;      /* decimal: the most digits. Integer: 20 where it may pass 2^63, as text */
+    int scale;          /* decimal with a precision, float that is rounded to them: digits after the point */
+    int dropped_digits; /* times: 6 minus the number of fractional digits that are kept */
+    bool padded;        /* text: filled with blanks, which do not count */
+    bool normalised;    /* json: kept as a document, not as text */
+    bool is_hint;       /* the engine does not enforce the type: the column may hold anything */
     /* text: the engine's name for its character set, where some stored values may not convert to Unicode */
     const char *encoding;
 } Type;

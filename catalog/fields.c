@@ -1,8 +1,8 @@
 #include "catalog/fields.h"
 
 #include "base/clock.h"
+#include "base/datetime.h"
 #include "base/keymap.h"
-#include "base/moment.h"
 #include "base/number.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "catalog/store.h"
 
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "catalog/fields.h"
 #include "drivers/address/secrets.h"
 

@@ -1,6 +1,6 @@
 #include "catalog/units.h"
 
-#include "base/moment.h"
+#include "base/datetime.h"
 
 bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error)
 {

@@ -15,12 +15,12 @@ TextList rights_words(unsigned rights, Arena *arena)
 }
 
 void checkup_lack(const Session *session, const TextList *words, const char *shown, const char *object,
-                  const char *grantee, Remarks *remarks)
+                  const char *grantee, Diagnostics *diagnostics)
 {
-    const char *list = texts_join(remarks->arena, words, ", ");
+    const char *list = texts_join(diagnostics->arena, words, ", ");
     if (words->count > 0)
-        remarks_problem(remarks, MSG_RIGHT_MISSING,
-                        arena_format(remarks->arena, "As an administrator, run: GRANT %s ON %s TO %s", list,
-                                     object, grantee),
-                        "the login of %s lacks %s on %s", session->address.label, list, shown);
+        diagnostics_problem(diagnostics, MSG_RIGHT_MISSING,
+                            arena_format(diagnostics->arena, "As an administrator, run: GRANT %s ON %s TO %s",
+                                         list, object, grantee),
+                            "the login of %s lacks %s on %s", session->address.label, list, shown);
 }

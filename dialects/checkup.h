@@ -3,7 +3,7 @@
 #ifndef DPR_DIALECTS_CHECKUP_H
 #define DPR_DIALECTS_CHECKUP_H
 
-#include "base/remarks.h"
+#include "base/diagnostics.h"
 #include "dialects/rights.h"
 #include "dialects/session.h"
 
@@ -18,10 +18,10 @@ struct CheckupOps {
     /* A query for the server's version, and the login as 'dpr grant' takes it. */
     const char *identify;
     /* Adds a problem for each thing that stands in the way. */
-    bool (*check_server)(Session *session, unsigned duties, Remarks *remarks, Error *error);
+    bool (*check_server)(Session *session, unsigned duties, Diagnostics *diagnostics, Error *error);
     /* Optional, likewise: for these Rights on a table that exists, and for putting `triggers` on it. */
-    bool (*check_table)(Session *session, const Name *table, unsigned rights, bool triggers, Remarks *remarks,
-                        Error *error);
+    bool (*check_table)(Session *session, const Name *table, unsigned rights, bool triggers,
+                        Diagnostics *diagnostics, Error *error);
 };
 
 extern const CheckupOps sqlite_checkup;
@@ -33,6 +33,6 @@ TextList rights_words(unsigned rights, Arena *arena);
 /* Adds the problem, if there are any such words. `object` and `grantee` are SQL, and `shown` is for people.
  */
 void checkup_lack(const Session *session, const TextList *words, const char *shown, const char *object,
-                  const char *grantee, Remarks *remarks);
+                  const char *grantee, Diagnostics *diagnostics);
 
 #endif

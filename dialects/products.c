@@ -26,8 +26,8 @@ const char *secrets_hide(const char *name, Arena *arena)
     return address_hide_secrets(&known_products, name, arena);
 }
 
-void installation_check(Remarks *remarks)
+void installation_check(Diagnostics *diagnostics)
 {
-    installation_check_drivers(&known_products, remarks);
-    installation_check_configuration(&known_products, remarks);
+    installation_check_drivers(&known_products, diagnostics);
+    installation_check_configuration(&known_products, diagnostics);
 }

@@ -22,6 +22,6 @@ NEVER_NULL const Dialect *products_dialect(const char *reported_name);
 /* A `typed` name of NULL means *LOCAL. Nothing is opened or created. */
 MUST_CHECK bool address_resolve(const char *typed, Arena *arena, Address *address, Error *error);
 const char *secrets_hide(const char *name, Arena *arena);
-void installation_check(Remarks *remarks);
+void installation_check(Diagnostics *diagnostics);
 
 #endif

@@ -90,7 +90,7 @@ bool session_blame(const Session *session, Error *error)
         session->dialect->classify(error);
     if (error->kind == ERROR_PERMISSION)
         error_advise(error, "Grant that right, or connect as a user who has it.");
-    if (error->id == MSG_SQL && !error_blames_rows(error))
+    if (error->id == MSG_SQL && !error_is_caused_by_rows(error))
         error_prefix(error, "%s", session->address.label);
     return false;
 }

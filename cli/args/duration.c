@@ -89,5 +89,5 @@ const char *duration_exact(int64_t length, Arena *arena)
 
 const char *duration_rough(int64_t length, Arena *arena)
 {
-    return length == NO_NUMBER ? NULL : clock_rough(length, arena);
+    return length == NO_NUMBER ? NULL : clock_format_duration(length, arena);
 }

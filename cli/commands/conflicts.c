@@ -1,7 +1,7 @@
 /* dpr conflicts: the transactions that a master has rejected, and the changes that were skipped. */
 #include "engine/commands/conflicts.h"
 #include "base/clock.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "cli/commands/handlers.h"
 #include "cli/output/json.h"
 #include "cli/output/result_table.h"

@@ -1,6 +1,6 @@
 #include "cli/output/json.h"
 
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "catalog/rows.h"
 #include "cli/output/display.h"
 

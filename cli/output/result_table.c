@@ -1,7 +1,7 @@
 #include "cli/output/result_table.h"
 
 #include "base/clock.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "base/number.h"
 #include "catalog/rows.h"
 #include "cli/output/display.h"

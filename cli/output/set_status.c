@@ -1,6 +1,6 @@
 #include "cli/output/set_status.h"
 
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "cli/args/duration.h"
 #include "cli/args/schedule.h"
 #include "engine/subscription.h"

@@ -378,7 +378,7 @@ bool generic_outline(Session *session, const Name *name, Arena *arena, const cha
         return true;
     for (size_t i = 0; i < table->columns.count; i++) {
         const Column *column = &table->columns.items[i];
-        buffer_format(&text, "%s %s %d %d;", column->name, column->declared, column->type.coarseness,
+        buffer_format(&text, "%s %s %d %d;", column->name, column->declared, column->type.dropped_digits,
                       column->not_null);
     }
     *columns = buffer_finish(&text, arena);

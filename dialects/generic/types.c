@@ -2,7 +2,7 @@
 #include "dialects/generic/generic.h"
 
 #include "base/convert.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "base/number.h"
 
 #include <inttypes.h>
@@ -60,10 +60,10 @@ static bool is_decimal(const Quirks *product, const char *name)
 /* Drivers pass some types off as the nearest that ODBC has, which would lose digits or a zone. */
 static Type mend_by_name(const Quirks *product, const DriverType *type, Type read)
 {
-    const bool is_moment = read.kind == TYPE_TIME || read.kind == TYPE_TIMESTAMP;
+    const bool is_datetime = read.kind == TYPE_TIME || read.kind == TYPE_TIMESTAMP;
     if (text_starts_fold(type->name, "bool"))
         return (Type){.kind = TYPE_BOOLEAN};
-    if ((is_moment && is_zoned(type->name)) || text_equal_fold(type->name, "datetimeoffset"))
+    if ((is_datetime && is_zoned(type->name)) || text_equal_fold(type->name, "datetimeoffset"))
         return (Type){.kind = read.kind == TYPE_TIME ? TYPE_OTHER : TYPE_INSTANT};
     if (read.kind == TYPE_FLOAT && is_decimal(product, type->name))
         return (Type){.kind = TYPE_DECIMAL};
@@ -88,7 +88,7 @@ static Type neutral_type(const Quirks *product, const DriverType *type)
     }
     if (read.kind >= TYPE_TIME && read.kind <= TYPE_INSTANT && type->digits >= 0 &&
         type->digits < SECOND_DIGITS)
-        read.coarseness = SECOND_DIGITS - type->digits;
+        read.dropped_digits = SECOND_DIGITS - type->digits;
     return read;
 }
 
@@ -113,7 +113,7 @@ static const char *spell(const DriverType *type, const Type *wanted, int64_t len
     if (type->parameters > 0 && wanted->kind == TYPE_DECIMAL && wanted->precision > 0)
         numbers = arena_format(arena, "(%d,%d)", wanted->precision, wanted->scale);
     else if (type->parameters > 0 && wanted->kind == TYPE_TIMESTAMP)
-        numbers = arena_format(arena, "(%d)", SECOND_DIGITS - wanted->coarseness);
+        numbers = arena_format(arena, "(%d)", SECOND_DIGITS - wanted->dropped_digits);
     else if (length > 0)
         numbers = arena_format(arena, "(%" PRId64 ")", length);
     /* As in "VARCHAR () FOR BIT DATA". */
@@ -251,7 +251,7 @@ static bool declare_timestamp(const Session *session, Column *column, Arena *are
         column->declared = column->base_type = known;
         return true;
     }
-    return type && type->digits >= SECOND_DIGITS - column->type.coarseness &&
+    return type && type->digits >= SECOND_DIGITS - column->type.dropped_digits &&
            take_first(session, column, KIND_TIMESTAMP, KIND_TIMESTAMP, arena);
 }
 
@@ -273,7 +273,7 @@ static bool declare_natively(const Session *session, Column *column, const Type 
     case TYPE_DATE:
         return take_first(session, column, KIND_DATE, KIND_DATE, arena);
     case TYPE_TIME:
-        return wanted->coarseness == SECOND_DIGITS &&
+        return wanted->dropped_digits == SECOND_DIGITS &&
                take_first(session, column, KIND_TIME, KIND_TIME, arena);
     case TYPE_TIMESTAMP:
         return declare_timestamp(session, column, arena);
@@ -291,31 +291,31 @@ void generic_declare(const Session *session, Column *column, const Type *wanted,
     column->type.is_hint = false;
     if (declare_natively(session, column, wanted, arena))
         return;
-    const bool is_moment = wanted->kind >= TYPE_DATE && wanted->kind <= TYPE_INSTANT;
+    const bool is_datetime = wanted->kind >= TYPE_DATE && wanted->kind <= TYPE_INSTANT;
     /* With room for a sign, a point and a leading zero. */
     const int digits = wanted->precision > 0 && wanted->scale >= 0 && wanted->scale <= wanted->precision
                            ? wanted->precision + 3
                            : 0;
     declare_text(session, column,
-                 is_moment                      ? MOMENT_LENGTH
+                 is_datetime                    ? MOMENT_LENGTH
                  : wanted->kind == TYPE_UUID    ? UUID_LENGTH
                  : wanted->kind == TYPE_DECIMAL ? digits
                                                 : wanted->length,
                  arena);
 }
 
-static const char *check_moment(const Column *column, const Value *value)
+static const char *check_datetime(const Column *column, const Value *value)
 {
     enum {
         MINUTE_MICROSECONDS = 60000000
     };
-    Moment moment;
-    if (!moment_parse(value->data, value->size, &moment) || moment.infinite ||
-        (moment.has_date && (value->data[YEAR_DIGITS] != '-' || text_ends_fold(value->data, "BC"))))
+    DateTime datetime;
+    if (!datetime_parse(value->data, value->size, &datetime) || datetime.infinite ||
+        (datetime.has_date && (value->data[YEAR_DIGITS] != '-' || text_ends_fold(value->data, "BC"))))
         return "is outside the years 1 to 9999 that ODBC has";
-    const int64_t millisecond = moment.microseconds / 1000 % 10;
+    const int64_t millisecond = datetime.microseconds / 1000 % 10;
     if (((column->traits & TRAIT_TICKS) && millisecond != 0 && millisecond != 3 && millisecond != 7) ||
-        ((column->traits & TRAIT_MINUTES) && moment.microseconds % MINUTE_MICROSECONDS != 0))
+        ((column->traits & TRAIT_MINUTES) && datetime.microseconds % MINUTE_MICROSECONDS != 0))
         return "would be rounded";
     return NULL;
 }
@@ -349,7 +349,7 @@ static const char *check_fitted(const Column *column, const Value *value)
         return "is no number that ODBC can carry";
     if (kind == TYPE_DECIMAL && (column->traits & TRAIT_FLOATING) && !suits_a_float(value))
         return "has more digits than a float holds";
-    return kind >= TYPE_DATE && kind <= TYPE_INSTANT ? check_moment(column, value) : NULL;
+    return kind >= TYPE_DATE && kind <= TYPE_INSTANT ? check_datetime(column, value) : NULL;
 }
 
 const char *generic_fit(const Column *column, const Type *from, Value *value, Arena *arena)

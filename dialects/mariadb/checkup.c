@@ -17,7 +17,7 @@ typedef struct Grant {
 
 typedef struct Login {
     const Session *session;
-    Remarks *remarks;
+    Diagnostics *diagnostics;
     const char *grantee; /* as SQL */
     struct {
         Grant *items;
@@ -53,12 +53,12 @@ static bool parse_grant(const char *line, Arena *arena, Grant *grant)
            read_part(&rest, arena, &grant->on.name);
 }
 
-static bool read_login(Session *session, Remarks *remarks, Login *login, Error *error)
+static bool read_login(Session *session, Diagnostics *diagnostics, Login *login, Error *error)
 {
-    Arena *arena = remarks->arena;
+    Arena *arena = diagnostics->arena;
     const char *account = NULL;
     Rows lines;
-    *login = (Login){.session = session, .remarks = remarks};
+    *login = (Login){.session = session, .diagnostics = diagnostics};
     if (!session_query_text(session, arena, &account, error, "SELECT current_user()") ||
         !session_query(session, arena, &lines, error, "SHOW GRANTS"))
         return false;
@@ -93,7 +93,7 @@ static bool is_like(const char *name, const char *pattern)
 /* A part of `object` is NULL for all. A right on some columns counts for nothing. */
 static bool may(const Login *login, const char *word, const Name *object)
 {
-    const char *listed = arena_format(login->remarks->arena, ", %s,", word);
+    const char *listed = arena_format(login->diagnostics->arena, ", %s,", word);
     for (size_t i = 0; i < login->grants.count; i++) {
         const Grant *grant = &login->grants.items[i];
         const bool covers = !grant->on.schema ||
@@ -109,7 +109,7 @@ static bool may(const Login *login, const char *word, const Name *object)
 static void require(const Login *login, const TextList *words, const Name *object)
 {
     static const SqlSyntax usual = {.backticks = true, .has_schemas = true};
-    Arena *arena = login->remarks->arena;
+    Arena *arena = login->diagnostics->arena;
     TextList lacking = {0};
     for (size_t i = 0; i < words->count; i++)
         if (!may(login, words->items[i], object))
@@ -118,10 +118,10 @@ static void require(const Login *login, const TextList *words, const Name *objec
                       : object->schema ? sql_format(arena, &usual, "%I.*", object->schema)
                                        : "*.*";
     checkup_lack(login->session, &lacking, object->name ? session_show(login->session, object, arena) : sql,
-                 sql, login->grantee, login->remarks);
+                 sql, login->grantee, login->diagnostics);
 }
 
-static bool check_server(Session *session, unsigned duties, Remarks *remarks, Error *error)
+static bool check_server(Session *session, unsigned duties, Diagnostics *diagnostics, Error *error)
 {
     enum {
         READ_ONLY,
@@ -133,42 +133,42 @@ static bool check_server(Session *session, unsigned duties, Remarks *remarks, Er
     TextList words = {0};
     Login login;
     Rows facts;
-    if (!read_login(session, remarks, &login, error) ||
+    if (!read_login(session, diagnostics, &login, error) ||
         !session_query(
-            session, remarks->arena, &facts, error,
+            session, diagnostics->arena, &facts, error,
             "SELECT @@read_only NOT IN ('0', 'OFF'), @@log_bin AND NOT @@log_bin_trust_function_creators,"
             " @@log_bin AND @@binlog_format = 'STATEMENT'"))
         return false;
     if (rows_flag(&facts, 0, READ_ONLY) && !may(&login, "READ_ONLY ADMIN", &everything))
-        remarks_problem(remarks, MSG_READ_ONLY, "Name the primary, or turn read_only off.",
-                        "%s is read-only, and replication writes to every server", label);
+        diagnostics_problem(diagnostics, MSG_READ_ONLY, "Name the primary, or turn read_only off.",
+                            "%s is read-only, and replication writes to every server", label);
     if (rows_flag(&facts, 0, LOGS_STATEMENTS))
-        remarks_problem(remarks, MSG_SETTING, "Set binlog_format to MIXED or ROW.",
-                        "%s has binlog_format STATEMENT, which refuses dpr's transactions", label);
+        diagnostics_problem(diagnostics, MSG_SETTING, "Set binlog_format to MIXED or ROW.",
+                            "%s has binlog_format STATEMENT, which refuses dpr's transactions", label);
     for (size_t i = 0; duties && i < COUNT_OF(keeping); i++)
-        texts_add(remarks->arena, &words, keeping[i]);
+        texts_add(diagnostics->arena, &words, keeping[i]);
     if (duties & DUTY_CAPTURE) {
-        texts_add(remarks->arena, &words, "TRIGGER");
+        texts_add(diagnostics->arena, &words, "TRIGGER");
         require(&login, &(TextList){(const char *[]){"PROCESS"}, 1}, &everything);
         if (rows_flag(&facts, 0, DISTRUSTS) && !may(&login, "SUPER", &everything))
-            remarks_problem(remarks, MSG_SETTING,
-                            "Set log_bin_trust_function_creators = 1, or use a login with SUPER.",
-                            "the binary log of %s is on, so this login may not create triggers", label);
+            diagnostics_problem(diagnostics, MSG_SETTING,
+                                "Set log_bin_trust_function_creators = 1, or use a login with SUPER.",
+                                "the binary log of %s is on, so this login may not create triggers", label);
     }
     require(&login, &words, &(Name){session->default_schema, NULL});
     return true;
 }
 
-static bool check_table(Session *session, const Name *table, unsigned rights, bool triggers, Remarks *remarks,
-                        Error *error)
+static bool check_table(Session *session, const Name *table, unsigned rights, bool triggers,
+                        Diagnostics *diagnostics, Error *error)
 {
-    TextList words = rights_words(rights, remarks->arena);
+    TextList words = rights_words(rights, diagnostics->arena);
     Login login;
-    if (!read_login(session, remarks, &login, error))
+    if (!read_login(session, diagnostics, &login, error))
         return false;
     /* For its own database, check_server() has said so. */
     if (triggers && !text_equal(table->schema, session->default_schema))
-        texts_add(remarks->arena, &words, "TRIGGER");
+        texts_add(diagnostics->arena, &words, "TRIGGER");
     require(&login, &words, table);
     return true;
 }

@@ -50,7 +50,7 @@ void mariadb_read_computed_default(const char *sql, Column *column)
         return;
     const char *digits = strchr(sql, '(');
     column->default_is_local = !text_starts(sql, "utc_") && column->type.kind != TYPE_INSTANT;
-    column->default_coarseness = MICROSECOND_DIGITS - (digits ? (int)strtol(digits + 1, NULL, 10) : 0);
+    column->default_dropped_digits = MICROSECOND_DIGITS - (digits ? (int)strtol(digits + 1, NULL, 10) : 0);
 }
 
 /* 'text', a number or b'101', with nothing computed. */

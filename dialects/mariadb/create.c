@@ -152,9 +152,10 @@ static void settle_columns(const Creator *c)
 static void add_clock_default(Sql *sql, const Column *column)
 {
     const bool local = column->default_is_local && column->type.kind != TYPE_INSTANT;
-    const int coarseness = column->default_coarseness > column->type.coarseness ? column->default_coarseness
-                                                                                : column->type.coarseness;
-    const int digits = column->type.kind == TYPE_TEXT ? 0 : MICROSECOND_DIGITS - coarseness;
+    const int dropped_digits = column->default_dropped_digits > column->type.dropped_digits
+                                   ? column->default_dropped_digits
+                                   : column->type.dropped_digits;
+    const int digits = column->type.kind == TYPE_TEXT ? 0 : MICROSECOND_DIGITS - dropped_digits;
     if (column->default_kind == DEFAULT_CURRENT_DATE || column->type.kind == TYPE_DATE)
         sql_add(sql, local ? "curdate()" : "utc_date()");
     else if (column->default_kind == DEFAULT_CURRENT_TIME)

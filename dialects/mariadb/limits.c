@@ -53,7 +53,7 @@ static void read_fraction(Column *column)
     }
 }
 
-static void read_moment(Column *column, bool timestamps_pass_2038)
+static void read_datetime(Column *column, bool timestamps_pass_2038)
 {
     ValueLimits *limits = &column->limits;
     if (mariadb_is_type(column, "timestamp")) {
@@ -139,7 +139,7 @@ static void read_limits(Column *column, bool timestamps_pass_2038, Arena *arena)
     } else if (kind == TYPE_DECIMAL || kind == TYPE_FLOAT) {
         read_fraction(column);
     } else if (kind == TYPE_DATE || kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT) {
-        read_moment(column, timestamps_pass_2038);
+        read_datetime(column, timestamps_pass_2038);
     } else if (kind == TYPE_BYTES) {
         column->limits.most_bytes = most_bytes(column);
         column->limits.fixed_size = mariadb_is_type(column, "binary");

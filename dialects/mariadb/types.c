@@ -63,7 +63,7 @@ static void read_sizes(Column *column, int first, int second)
     } else if (type->kind == TYPE_FLOAT) {
         type->scale = second;
     } else if (type->kind >= TYPE_TIME && type->kind <= TYPE_INSTANT) {
-        type->coarseness = MICROSECOND_DIGITS - first;
+        type->dropped_digits = MICROSECOND_DIGITS - first;
     } else if (mariadb_is_type(column, "bit")
                    ? first == 64
                    : mariadb_is_type(column, "bigint") && strstr(column->declared, "unsigned")) {
@@ -123,7 +123,7 @@ static const char *name_for(const Type *wanted, Arena *arena)
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
         return arena_format(arena, "%s(%d)", wanted->kind == TYPE_TIME ? "time" : "datetime",
-                            MICROSECOND_DIGITS - wanted->coarseness);
+                            MICROSECOND_DIGITS - wanted->dropped_digits);
     case TYPE_FLOAT:
         return wanted->bytes ? "float" : "double";
     case TYPE_DECIMAL:

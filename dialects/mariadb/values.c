@@ -202,7 +202,7 @@ static bool has_month_and_day(const char *date)
  * The forms that only MariaDB has: dates with a zero month or day, or with a day that their month lacks, and
  * times beyond a day or below zero.
  */
-static bool is_own_moment(const Type *type, const Value *value)
+static bool is_native_datetime(const Type *type, const Value *value)
 {
     if (value->class != VALUE_TEXT)
         return false;
@@ -215,16 +215,16 @@ static bool is_own_moment(const Type *type, const Value *value)
     }
     if (end && *end == '.' && type->kind != TYPE_DATE) {
         const size_t digits = strspn(end + 1, "0123456789");
-        end = digits <= (size_t)(MICROSECOND_DIGITS - type->coarseness) ? end + 1 + digits : NULL;
+        end = digits <= (size_t)(MICROSECOND_DIGITS - type->dropped_digits) ? end + 1 + digits : NULL;
     }
     return end == value->data + value->size;
 }
 
-static const char *fit_moment(const Column *column, const Type *from, Value *value, Arena *arena)
+static const char *fit_datetime(const Column *column, const Type *from, Value *value, Arena *arena)
 {
     const char *refusal = convert_value(from, &column->type, value, arena);
     if (refusal)
-        return is_own_moment(&column->type, value) ? NULL : refusal;
+        return is_native_datetime(&column->type, value) ? NULL : refusal;
     return column->type.kind == TYPE_TIME || (match(value->data, "9999-") && !strstr(value->data, "BC"))
                ? NULL
                : OUT_OF_RANGE;
@@ -247,7 +247,7 @@ static const char *fit_any(const Column *column, const Type *from, Value *value,
     case TYPE_TIME:
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
-        return fit_moment(column, from, value, arena);
+        return fit_datetime(column, from, value, arena);
     default:
         return fit_text(column, from, value, arena);
     }

@@ -2,7 +2,7 @@
  * the server. */
 #include "dialects/postgresql/postgresql.h"
 
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "base/number.h"
 
 #include <float.h>
@@ -108,22 +108,22 @@ static bool add_numeric(Buffer *out, const Value *value)
 }
 
 /* Years beyond these are left to the server's own parser, which knows where its ranges end. */
-static bool is_ordinary(const Moment *moment)
+static bool is_ordinary(const DateTime *datetime)
 {
     static const int64_t MOST_DAYS = 2000000;
-    return !moment->infinite && moment->days > -MOST_DAYS && moment->days < MOST_DAYS;
+    return !datetime->infinite && datetime->days > -MOST_DAYS && datetime->days < MOST_DAYS;
 }
 
-static bool add_moment(Buffer *out, TypeKind kind, const Value *value)
+static bool add_datetime(Buffer *out, TypeKind kind, const Value *value)
 {
-    Moment moment;
-    if (!moment_parse(value->data, value->size, &moment) || !is_ordinary(&moment) ||
-        moment.has_date == (kind == TYPE_TIME) || moment.has_time == (kind == TYPE_DATE) ||
-        moment.has_offset != (kind == TYPE_INSTANT))
+    DateTime datetime;
+    if (!datetime_parse(value->data, value->size, &datetime) || !is_ordinary(&datetime) ||
+        datetime.has_date == (kind == TYPE_TIME) || datetime.has_time == (kind == TYPE_DATE) ||
+        datetime.has_offset != (kind == TYPE_INSTANT))
         return false;
-    const int64_t days = moment.has_date ? moment.days - DAYS_FROM_1970_TO_2000 : 0;
+    const int64_t days = datetime.has_date ? datetime.days - DAYS_FROM_1970_TO_2000 : 0;
     return kind == TYPE_DATE ? add_fixed(out, days, sizeof(int32_t))
-                             : add_fixed(out, days * DAY + moment.microseconds, sizeof(int64_t));
+                             : add_fixed(out, days * DAY + datetime.microseconds, sizeof(int64_t));
 }
 
 static bool add_uuid(Buffer *out, const Value *value)
@@ -166,7 +166,7 @@ bool postgresql_add_binary(Buffer *out, const Type *type, const Value *value)
     case TYPE_TIME:
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
-        return is_text && add_moment(out, type->kind, value);
+        return is_text && add_datetime(out, type->kind, value);
     case TYPE_UUID:
         return is_text && add_uuid(out, value);
     case TYPE_ANY:

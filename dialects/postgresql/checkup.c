@@ -1,17 +1,17 @@
 #include "dialects/checkup.h"
 
 static void lack_one(const Session *session, const char *word, const char *kind, const char *name,
-                     const char *user, Remarks *remarks)
+                     const char *user, Diagnostics *diagnostics)
 {
-    Arena *arena = remarks->arena;
+    Arena *arena = diagnostics->arena;
     checkup_lack(session, &(TextList){&word, 1},
                  arena_format(arena, "the %s %s", text_lower(arena, kind), name),
                  session_format(session, arena, "%s %I", kind, name),
-                 session_format(session, arena, "%I", user), remarks);
+                 session_format(session, arena, "%I", user), diagnostics);
 }
 
 /* A schema that is missing has to be created in the database. */
-static bool check_schema(Session *session, const char *schema, Remarks *remarks, Error *error)
+static bool check_schema(Session *session, const char *schema, Diagnostics *diagnostics, Error *error)
 {
     enum {
         USER,
@@ -20,7 +20,7 @@ static bool check_schema(Session *session, const char *schema, Remarks *remarks,
         MAY_CREATE
     };
     Rows facts;
-    if (!session_query(session, remarks->arena, &facts, error,
+    if (!session_query(session, diagnostics->arena, &facts, error,
                        "SELECT current_user, current_database(), n.oid IS NOT NULL,"
                        " coalesce(has_schema_privilege(n.oid, 'CREATE'), "
                        "has_database_privilege(current_database(), 'CREATE'))"
@@ -30,28 +30,29 @@ static bool check_schema(Session *session, const char *schema, Remarks *remarks,
     const bool exists = rows_flag(&facts, 0, EXISTS);
     if (!rows_flag(&facts, 0, MAY_CREATE))
         lack_one(session, "CREATE", exists ? "SCHEMA" : "DATABASE",
-                 exists ? schema : rows_text(&facts, 0, DATABASE), rows_text(&facts, 0, USER), remarks);
+                 exists ? schema : rows_text(&facts, 0, DATABASE), rows_text(&facts, 0, USER), diagnostics);
     return true;
 }
 
-static bool check_server(Session *session, unsigned duties, Remarks *remarks, Error *error)
+static bool check_server(Session *session, unsigned duties, Diagnostics *diagnostics, Error *error)
 {
     Rows facts;
-    if (!session_query(session, remarks->arena, &facts, error,
+    if (!session_query(session, diagnostics->arena, &facts, error,
                        "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::boolean"))
         return false;
     if (rows_flag(&facts, 0, 1))
-        remarks_problem(remarks, MSG_READ_ONLY,
-                        rows_flag(&facts, 0, 0) ? "It is a standby: name the primary."
-                                                : "Turn default_transaction_read_only off for this login.",
-                        "%s is read-only, and replication writes to every server", session->address.label);
+        diagnostics_problem(
+            diagnostics, MSG_READ_ONLY,
+            rows_flag(&facts, 0, 0) ? "It is a standby: name the primary."
+                                    : "Turn default_transaction_read_only off for this login.",
+            "%s is read-only, and replication writes to every server", session->address.label);
     return (!(duties & (DUTY_PREPARE | DUTY_CAPTURE)) ||
-            check_schema(session, session->dialect->syntax.control_schema, remarks, error)) &&
-           (!(duties & DUTY_CREATE) || check_schema(session, session->default_schema, remarks, error));
+            check_schema(session, session->dialect->syntax.control_schema, diagnostics, error)) &&
+           (!(duties & DUTY_CREATE) || check_schema(session, session->default_schema, diagnostics, error));
 }
 
-static bool check_table(Session *session, const Name *table, unsigned rights, bool triggers, Remarks *remarks,
-                        Error *error)
+static bool check_table(Session *session, const Name *table, unsigned rights, bool triggers,
+                        Diagnostics *diagnostics, Error *error)
 {
     enum {
         USER,
@@ -61,7 +62,7 @@ static bool check_table(Session *session, const Name *table, unsigned rights, bo
         FILTERED,
         FIRST_RIGHT
     };
-    Arena *arena = remarks->arena;
+    Arena *arena = diagnostics->arena;
     const TextList words = rights_words(rights, arena);
     const char *shown = session_show(session, table, arena);
     Sql asked = session_sql(session);
@@ -84,19 +85,20 @@ static bool check_table(Session *session, const Name *table, unsigned rights, bo
         if (!rows_flag(&facts, 0, FIRST_RIGHT + i))
             texts_add(arena, &lacking, words.items[i]);
     if (!rows_flag(&facts, 0, REACHES))
-        lack_one(session, "USAGE", "SCHEMA", table->schema, rows_text(&facts, 0, USER), remarks);
-    checkup_lack(session, &lacking, shown, session_format(session, arena, "%T", table), user, remarks);
+        lack_one(session, "USAGE", "SCHEMA", table->schema, rows_text(&facts, 0, USER), diagnostics);
+    checkup_lack(session, &lacking, shown, session_format(session, arena, "%T", table), user, diagnostics);
     if (triggers && !rows_flag(&facts, 0, OWNS))
-        remarks_problem(remarks, MSG_RIGHT_MISSING,
-                        session_format(session, arena,
-                                       "Connect as its owner, or as an administrator run: GRANT %I TO %s",
-                                       rows_text(&facts, 0, OWNER), user),
-                        "the login of %s does not own %s, so it cannot put triggers on it",
-                        session->address.label, shown);
+        diagnostics_problem(diagnostics, MSG_RIGHT_MISSING,
+                            session_format(session, arena,
+                                           "Connect as its owner, or as an administrator run: GRANT %I TO %s",
+                                           rows_text(&facts, 0, OWNER), user),
+                            "the login of %s does not own %s, so it cannot put triggers on it",
+                            session->address.label, shown);
     if (rows_flag(&facts, 0, FILTERED))
-        remarks_problem(remarks, MSG_RIGHT_MISSING,
-                        arena_format(arena, "As an administrator, run: ALTER ROLE %s BYPASSRLS", user),
-                        "row security hides rows of %s from the login of %s", shown, session->address.label);
+        diagnostics_problem(diagnostics, MSG_RIGHT_MISSING,
+                            arena_format(arena, "As an administrator, run: ALTER ROLE %s BYPASSRLS", user),
+                            "row security hides rows of %s from the login of %s", shown,
+                            session->address.label);
     return true;
 }
 

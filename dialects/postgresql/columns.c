@@ -54,13 +54,13 @@ enum {
 #define CUT_TO_SECONDS "date_trunc('second'::text, "
 #define CUT_TO_MILLISECONDS "date_trunc('milliseconds'::text, "
 
-static const char *skip_cut(const char *sql, int *coarseness)
+static const char *skip_cut(const char *sql, int *dropped_digits)
 {
     const char *start = sql + strspn(sql, "(");
     const bool to_seconds = text_starts(start, CUT_TO_SECONDS);
     if (!to_seconds && !text_starts(start, CUT_TO_MILLISECONDS))
         return sql;
-    *coarseness = to_seconds ? MICROSECOND_DIGITS : MICROSECOND_DIGITS - MILLISECOND_DIGITS;
+    *dropped_digits = to_seconds ? MICROSECOND_DIGITS : MICROSECOND_DIGITS - MILLISECOND_DIGITS;
     return start + strlen(to_seconds ? CUT_TO_SECONDS : CUT_TO_MILLISECONDS);
 }
 
@@ -93,12 +93,12 @@ static const char *literal_of(const char *sql, Arena *arena)
 
 static void read_clock(const char *sql, Column *column)
 {
-    const char *clock = skip_cut(sql, &column->default_coarseness);
+    const char *clock = skip_cut(sql, &column->default_dropped_digits);
     const char *digits = strchr(clock + strspn(clock, "("), '(');
     column->default_kind = current_kind(clock, &column->type);
     column->default_is_local = column->type.kind != TYPE_INSTANT && !text_contains_fold(clock, "'utc'");
     if (clock == sql && digits && char_is_digit(digits[1]) && digits[1] - '0' < MICROSECOND_DIGITS)
-        column->default_coarseness = MICROSECOND_DIGITS - (digits[1] - '0');
+        column->default_dropped_digits = MICROSECOND_DIGITS - (digits[1] - '0');
 }
 
 static void read_default(const char *sql, Column *column, Arena *arena)
@@ -190,7 +190,8 @@ static bool read_types(Session *session, Table *table, Arena *arena, Error *erro
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         *LIST_PUSH(arena, table->types) = (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
-        *LIST_PUSH(arena, table->type_marks) = (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 2)};
+        *LIST_PUSH(arena, table->type_fingerprints) =
+            (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 2)};
     }
     return true;
 }

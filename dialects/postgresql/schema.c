@@ -66,11 +66,12 @@ static const char *clock_default(const Column *column, Arena *arena)
                                              : "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')";
     if (column->default_kind == DEFAULT_CURRENT_DATE)
         return local ? "CURRENT_DATE" : "(CURRENT_TIMESTAMP AT TIME ZONE 'UTC')::date";
-    const int coarseness = column->default_coarseness > column->type.coarseness ? column->default_coarseness
-                                                                                : column->type.coarseness;
-    if (coarseness == SECOND_COARSENESS || (kind != TYPE_INSTANT && !local && coarseness == 0))
+    const int dropped_digits = column->default_dropped_digits > column->type.dropped_digits
+                                   ? column->default_dropped_digits
+                                   : column->type.dropped_digits;
+    if (dropped_digits == SECOND_COARSENESS || (kind != TYPE_INSTANT && !local && dropped_digits == 0))
         clock = arena_format(arena, "date_trunc('second', %s)", clock);
-    else if (coarseness >= MILLISECOND_COARSENESS)
+    else if (dropped_digits >= MILLISECOND_COARSENESS)
         clock = arena_format(arena, "date_trunc('milliseconds', %s)", clock);
     return column->default_kind == DEFAULT_CURRENT_TIME ? arena_format(arena, "%s::time", clock) : clock;
 }

@@ -50,7 +50,7 @@ static void apply_modifier(Type *type, int modifier)
         type->precision = given >> 16;
         type->scale = ((given & 0x7FF) ^ 0x400) - 0x400; /* eleven bits, with a sign */
     } else if (type->kind >= TYPE_TIME && type->kind <= TYPE_INSTANT && modifier < MICROSECOND_DIGITS) {
-        type->coarseness = MICROSECOND_DIGITS - modifier;
+        type->dropped_digits = MICROSECOND_DIGITS - modifier;
     }
 }
 
@@ -88,10 +88,10 @@ void postgresql_declare(const Session *session, Column *column, const Type *want
     } else if (wanted->kind == TYPE_DECIMAL && wanted->precision > 0) {
         column->type = *wanted;
         column->declared = arena_format(arena, "numeric(%d,%d)", wanted->precision, wanted->scale);
-    } else if (wanted->kind >= TYPE_TIME && wanted->kind <= TYPE_INSTANT && wanted->coarseness > 0) {
-        column->type.coarseness = wanted->coarseness;
+    } else if (wanted->kind >= TYPE_TIME && wanted->kind <= TYPE_INSTANT && wanted->dropped_digits > 0) {
+        column->type.dropped_digits = wanted->dropped_digits;
         column->declared =
-            arena_format(arena, "%s(%d)", column->base_type, MICROSECOND_DIGITS - wanted->coarseness);
+            arena_format(arena, "%s(%d)", column->base_type, MICROSECOND_DIGITS - wanted->dropped_digits);
     }
 }
 

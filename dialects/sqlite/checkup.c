@@ -5,21 +5,22 @@
 #include <string.h>
 #include <unistd.h>
 
-static void check_writable(const char *path, Remarks *remarks)
+static void check_writable(const char *path, Diagnostics *diagnostics)
 {
     if (access(path, W_OK) != 0 && errno != ENOENT)
-        remarks_problem(remarks, MSG_READ_ONLY,
-                        "Run dpr as a user who may write to the file and to its folder.",
-                        "this user cannot write to %s: %s", path, strerror(errno));
+        diagnostics_problem(diagnostics, MSG_READ_ONLY,
+                            "Run dpr as a user who may write to the file and to its folder.",
+                            "this user cannot write to %s: %s", path, strerror(errno));
 }
 
-static bool check_server(Session *session, unsigned duties, Remarks *remarks, Error *error)
+static bool check_server(Session *session, unsigned duties, Diagnostics *diagnostics, Error *error)
 {
     const char *file = session->address.file;
     (void)duties;
     (void)error;
-    check_writable(file, remarks);
-    check_writable(arena_copy(remarks->arena, file, (size_t)(strrchr(file, '/') - file) + 1), remarks);
+    check_writable(file, diagnostics);
+    check_writable(arena_copy(diagnostics->arena, file, (size_t)(strrchr(file, '/') - file) + 1),
+                   diagnostics);
     return true;
 }
 

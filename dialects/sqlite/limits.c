@@ -65,7 +65,7 @@ static void limit_number(Condition *c)
 }
 
 /* A source's dates of the year 0 are its zero dates, which lie below any range. */
-static void limit_moment(Condition *c)
+static void limit_datetime(Condition *c)
 {
     const ValueLimits *limits = c->limits;
     const Type *type = &limits->source_type;
@@ -74,7 +74,7 @@ static void limit_moment(Condition *c)
     if (limits->least && limits->most)
         add_term(c, "%s GLOB '" DATE_PATTERN "%s' AND (%s BETWEEN %L AND %L OR %s GLOB '0000-*')", c->name,
                  type->kind == TYPE_DATE ? "" : "*", c->name, limits->least, limits->most, c->name);
-    for (int i = type->coarseness; i < MICROSECOND_DIGITS; i++)
+    for (int i = type->dropped_digits; i < MICROSECOND_DIGITS; i++)
         buffer_add(&kept, DIGIT);
     if (type->kind != TYPE_DATE)
         add_term(c, "%s NOT GLOB '*.%s*[1-9]*'", c->name, buffer_text(&kept));
@@ -128,7 +128,7 @@ const char *sqlite_limit_condition(const Session *session, const Column *column,
     else if (kind == TYPE_DECIMAL || kind == TYPE_FLOAT)
         limit_number(&c);
     else if (kind >= TYPE_DATE && kind <= TYPE_INSTANT)
-        limit_moment(&c);
+        limit_datetime(&c);
     else
         limit_string(&c);
     return c.terms.count > 0

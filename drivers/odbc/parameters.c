@@ -46,7 +46,7 @@ static ParameterType parameter_type(const ConnectionHandle *handle, const Column
 {
     const Type *type = &column->type;
     const DriverKind kind = driver_kind(column->driver_type);
-    const int digits = SECOND_DIGITS - type->coarseness;
+    const int digits = SECOND_DIGITS - type->dropped_digits;
     if (type->kind == TYPE_FLOAT)
         return (ParameterType){SQL_C_DOUBLE, SQL_DOUBLE, sizeof(double), 0};
     if (type->kind == TYPE_BYTES)

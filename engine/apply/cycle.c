@@ -118,7 +118,7 @@ static bool apply_next_block(Cycle *cycle, Prefetch *prefetch, Error *error)
     if (try_block(cycle, prefetch, &fetched, error))
         return true;
     prefetch_drop(prefetch);
-    if (fetched.through == cycle->goal || !error_blames_rows(error) || cycle_count_snapshots(cycle) > 0)
+    if (fetched.through == cycle->goal || !error_is_caused_by_rows(error) || cycle_count_snapshots(cycle) > 0)
         return false;
     error_clear(error);
     cycle->result.failed_member = NULL;

@@ -1,7 +1,7 @@
 #include "engine/capture/backlog.h"
 
 #include "base/clock.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "catalog/progress.h"
 #include "catalog/server.h"
 #include "dialects/changes.h"

@@ -128,8 +128,8 @@ static TextList list_rules(const Session *source, const Table *table, Arena *are
                      arena);
     for (size_t i = 0; i < table->types.count; i++)
         add_rule(&rules, RULE_TYPE, table->types.items[i].sql, arena);
-    for (size_t i = 0; i < table->type_marks.count; i++)
-        add_rule(&rules, RULE_TYPE, table->type_marks.items[i].sql, arena);
+    for (size_t i = 0; i < table->type_fingerprints.count; i++)
+        add_rule(&rules, RULE_TYPE, table->type_fingerprints.items[i].sql, arena);
     return rules;
 }
 

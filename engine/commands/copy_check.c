@@ -106,7 +106,7 @@ static bool vet(const Checker *c, const Rows *rows, Error *error)
     const bool fits = session_end(
         target, target->dialect->rows->vet(target, &c->mapping->layout, rows, &arena, error), error);
     arena_free(&arena);
-    if (fits || !error_blames_rows(error) || !log_may_continue(target->log, error))
+    if (fits || !error_is_caused_by_rows(error) || !log_may_continue(target->log, error))
         return fits;
     struct CheckFindingRow *shown =
         rows->count == 1 ? note_row(c, rows->values, NOT_FOUND,

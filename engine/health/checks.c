@@ -15,46 +15,46 @@
 
 /* One server: its version, its control tables, and what the login may do there. */
 
-bool check_table_rights(Session *session, const Name *table, unsigned rights, bool triggers, Remarks *remarks,
-                        Error *error)
+bool check_table_rights(Session *session, const Name *table, unsigned rights, bool triggers,
+                        Diagnostics *diagnostics, Error *error)
 {
     const CheckupOps *checkup = session->dialect->checkup;
     log_progress(session->log, (Progress){0});
     return log_may_continue(session->log, error) &&
            (!checkup || !checkup->check_table ||
-            checkup->check_table(session, table, rights, triggers, remarks, error));
+            checkup->check_table(session, table, rights, triggers, diagnostics, error));
 }
 
-static bool identify(Session *session, Remarks *remarks, const char **login, Error *error)
+static bool identify(Session *session, Diagnostics *diagnostics, const char **login, Error *error)
 {
     const CheckupOps *checkup = session->dialect->checkup;
     const char *file = session->address.file;
     Rows facts;
     *login = "";
     if (!checkup) {
-        remarks_pass(remarks, "%s answers", session->connection.product);
-        remarks_note(remarks, MSG_NOT_CHECKED, NULL,
-                     "dpr reaches it as a generic server, and cannot check the login's rights");
+        diagnostics_pass(diagnostics, "%s answers", session->connection.product);
+        diagnostics_note(diagnostics, MSG_NOT_CHECKED, NULL,
+                         "dpr reaches it as a generic server, and cannot check the login's rights");
         return true;
     }
-    if (!session_query(session, remarks->arena, &facts, error, "%s", checkup->identify))
+    if (!session_query(session, diagnostics->arena, &facts, error, "%s", checkup->identify))
         return false;
     *login = rows_text(&facts, 0, 1);
-    remarks_pass(remarks, "%s %s%s%s%s", session->dialect->product, rows_text(&facts, 0, 0),
-                 **login ? ", as " : "", *login,
-                 file && access(file, F_OK) != 0 ? "; the file is yet to be created" : "");
+    diagnostics_pass(diagnostics, "%s %s%s%s%s", session->dialect->product, rows_text(&facts, 0, 0),
+                     **login ? ", as " : "", *login,
+                     file && access(file, F_OK) != 0 ? "; the file is yet to be created" : "");
     return true;
 }
 
 /* Where dpr can grant them, one command mends them all, so they are one problem. */
-static void report_control_rights(const Session *session, const char *login, const Remarks *lacks,
-                                  Remarks *remarks)
+static void report_control_rights(const Session *session, const char *login, const Diagnostics *lacks,
+                                  Diagnostics *diagnostics)
 {
-    Arena *arena = remarks->arena;
+    Arena *arena = diagnostics->arena;
     const RightOps *rights = session->dialect->rights;
     if (lacks->count > 0 && rights && rights->grant) {
-        remarks_problem(
-            remarks, MSG_RIGHT_MISSING,
+        diagnostics_problem(
+            diagnostics, MSG_RIGHT_MISSING,
             arena_format(arena, "As the owner of the control tables, run: dpr grant %s apply --server SERVER",
                          text_shell_word(arena, login)),
             "%s%s, which Apply needs", lacks->items[0].message,
@@ -62,13 +62,13 @@ static void report_control_rights(const Session *session, const char *login, con
         return;
     }
     for (size_t i = 0; i < lacks->count; i++)
-        remarks_add(remarks, &lacks->items[i]);
+        diagnostics_add(diagnostics, &lacks->items[i]);
 }
 
-static bool check_control_tables(Session *session, const char *login, Remarks *remarks, Error *error)
+static bool check_control_tables(Session *session, const char *login, Diagnostics *diagnostics, Error *error)
 {
-    Arena *arena = remarks->arena;
-    Remarks lacks = {.arena = arena, .subject = remarks->subject};
+    Arena *arena = diagnostics->arena;
+    Diagnostics lacks = {.arena = arena, .subject = diagnostics->subject};
     TextList missing = {0};
     for (const ControlTable *const *table = control_tables; *table; table++) {
         const Name name = session_control_name(session, (*table)->name, arena);
@@ -82,43 +82,43 @@ static bool check_control_tables(Session *session, const char *login, Remarks *r
         if (!exists)
             texts_add(arena, &missing, (*table)->name);
     }
-    report_control_rights(session, login, &lacks, remarks);
+    report_control_rights(session, login, &lacks, diagnostics);
     if (missing.count > 0)
-        remarks_problem(remarks, MSG_DAMAGED_CONTROL,
-                        "Restore what is missing from a backup, or set the replication up anew.",
-                        "%s lacks the control table%s %s", session->address.label,
-                        text_plural((int64_t)missing.count), texts_join(arena, &missing, ", "));
+        diagnostics_problem(diagnostics, MSG_DAMAGED_CONTROL,
+                            "Restore what is missing from a backup, or set the replication up anew.",
+                            "%s lacks the control table%s %s", session->address.label,
+                            text_plural((int64_t)missing.count), texts_join(arena, &missing, ", "));
     else if (lacks.count == 0)
-        remarks_pass(remarks, "its control tables are complete");
+        diagnostics_pass(diagnostics, "its control tables are complete");
     return true;
 }
 
-static bool check_duties(Session *session, const ServerCase *server, bool is_prepared, Remarks *remarks,
-                         Error *error)
+static bool check_duties(Session *session, const ServerCase *server, bool is_prepared,
+                         Diagnostics *diagnostics, Error *error)
 {
     const CheckupOps *checkup = session->dialect->checkup;
     const bool is_future = server->is_future_source || server->is_future_target;
-    const size_t before = remarks->raised;
+    const size_t before = diagnostics->raised;
     const unsigned duties = (!is_prepared && (is_future || server->is_named) ? DUTY_PREPARE : 0U) |
                             (server->is_future_source ? DUTY_CAPTURE : 0U) |
                             (server->is_future_target ? DUTY_CREATE : 0U);
-    if (checkup && !checkup->check_server(session, duties, remarks, error))
+    if (checkup && !checkup->check_server(session, duties, diagnostics, error))
         return false;
-    if (checkup && duties && remarks->raised == before)
-        remarks_pass(remarks, "dpr may create %s there",
-                     server->is_future_target ? "tables" : "its control tables");
+    if (checkup && duties && diagnostics->raised == before)
+        diagnostics_pass(diagnostics, "dpr may create %s there",
+                         server->is_future_target ? "tables" : "its control tables");
     if (is_future && session->address.password_dropped)
-        remarks_note(remarks, MSG_PASSWORD_NOT_KEPT,
-                     "For 'dpr apply' and 'dpr status', put it into dpr.conf.",
-                     "a password in a server's name serves only the command that it is typed in");
+        diagnostics_note(diagnostics, MSG_PASSWORD_NOT_KEPT,
+                         "For 'dpr apply' and 'dpr status', put it into dpr.conf.",
+                         "a password in a server's name serves only the command that it is typed in");
     if (!is_prepared && server->is_named && !is_future)
-        remarks_note(remarks, MSG_NOT_SET_UP,
-                     "'dpr replicate' creates them, and keeps its sets at the target.",
-                     "it has no control tables");
+        diagnostics_note(diagnostics, MSG_NOT_SET_UP,
+                         "'dpr replicate' creates them, and keeps its sets at the target.",
+                         "it has no control tables");
     return true;
 }
 
-bool check_server(Context *ctx, const ServerCase *server, Remarks *remarks, Error *error)
+bool check_server(Context *ctx, const ServerCase *server, Diagnostics *diagnostics, Error *error)
 {
     const OpenMode mode =
         server->is_future_target && !server->is_future_source ? OPEN_OR_PRETEND : OPEN_EXISTING;
@@ -127,15 +127,16 @@ bool check_server(Context *ctx, const ServerCase *server, Remarks *remarks, Erro
     Session *session = NULL;
     Registrations registered = {0};
     if (!context_open(ctx, server->name, mode, &session, error) ||
-        !identify(session, remarks, &login, error) || !catalog_find(session, remarks->arena, &row, error) ||
-        !check_duties(session, server, row != NULL, remarks, error))
+        !identify(session, diagnostics, &login, error) ||
+        !catalog_find(session, diagnostics->arena, &row, error) ||
+        !check_duties(session, server, row != NULL, diagnostics, error))
         return false;
-    if (row && (!check_control_tables(session, login, remarks, error) ||
-                !check_capture(ctx, session, server, remarks, error)))
+    if (row && (!check_control_tables(session, login, diagnostics, error) ||
+                !check_capture(ctx, session, server, diagnostics, error)))
         return false;
     return !server->is_future_source ||
-           ((!row || registrations_read(session, remarks->arena, &registered, error)) &&
-            check_capturable(session, &registered, remarks, error));
+           ((!row || registrations_read(session, diagnostics->arena, &registered, error)) &&
+            check_capturable(session, &registered, diagnostics, error));
 }
 
 /* A source: its triggers, the changes that it keeps, and for whom. */
@@ -146,7 +147,7 @@ bool check_server(Context *ctx, const ServerCase *server, Remarks *remarks, Erro
 typedef struct SourceCheck {
     Session *source;
     const char *server; /* as a word of a command */
-    Remarks *remarks;
+    Diagnostics *diagnostics;
     Arena *arena;
     Registrations registrations;
     RegistrationExts extensions;
@@ -154,20 +155,20 @@ typedef struct SourceCheck {
     int64_t kept; /* changes */
 } SourceCheck;
 
-void note_caveats(const Session *source, Remarks *remarks)
+void note_caveats(const Session *source, Diagnostics *diagnostics)
 {
     const char *caveats = capture_caveats(source);
     if (caveats)
-        remarks_note(remarks, MSG_SOURCE_CAVEAT, NULL, "%s", caveats);
+        diagnostics_note(diagnostics, MSG_SOURCE_CAVEAT, NULL, "%s", caveats);
 }
 
 static bool count_changes(SourceCheck *check, const CaptureState *state, Error *error)
 {
-    const size_t before = check->remarks->raised;
+    const size_t before = check->diagnostics->raised;
     int64_t count = 0;
-    if (!check_table_rights(check->source, &state->storage, RIGHT_READ | RIGHT_DELETE, false, check->remarks,
-                            error) ||
-        (check->remarks->raised == before && !inspect_count_changes(check->source, state, &count, error)))
+    if (!check_table_rights(check->source, &state->storage, RIGHT_READ | RIGHT_DELETE, false,
+                            check->diagnostics, error) ||
+        (check->diagnostics->raised == before && !inspect_count_changes(check->source, state, &count, error)))
         return false;
     check->kept += count;
     return true;
@@ -181,8 +182,8 @@ static bool check_registration(SourceCheck *check, const Name *name, const Captu
     const char *removal = arena_format(check->arena, "dpr register remove %s --source %s",
                                        text_shell_word(check->arena, table), check->server);
     if (state->is_missing) {
-        remarks_problem(
-            check->remarks, MSG_NO_TABLE,
+        diagnostics_problem(
+            check->diagnostics, MSG_NO_TABLE,
             arena_format(check->arena, "%s back, or remove its members and run: %s",
                          stored && stored->added_by == ADDED_BY_REPLICATE
                              ? "The next cycle of a replication follows that by itself. Else bring it"
@@ -192,37 +193,37 @@ static bool check_registration(SourceCheck *check, const Name *name, const Captu
         return true;
     }
     if (!stored) {
-        remarks_problem(check->remarks, MSG_DAMAGED_CONTROL,
-                        arena_format(check->arena, "Register it anew, after: %s", removal),
-                        "%s has no row in " EXTENSION_TABLE " on %s", table, source->address.label);
+        diagnostics_problem(check->diagnostics, MSG_DAMAGED_CONTROL,
+                            arena_format(check->arena, "Register it anew, after: %s", removal),
+                            "%s has no row in " EXTENSION_TABLE " on %s", table, source->address.label);
         return true;
     }
     /* No renewal would help where the server or the table can have no triggers. */
     if (state->storage.name && !options_check_server(source, &(Table){.name = *name}, error)) {
         if (error->id != MSG_CANNOT_CAPTURE)
             return false;
-        remarks_take_error(check->remarks, GRADE_PROBLEM, error);
+        diagnostics_take_error(check->diagnostics, DIAGNOSTIC_PROBLEM, error);
         return true;
     }
     const char *gap = state->gap;
     if (state->needs_upgrade)
-        remarks_note(
-            check->remarks, MSG_CAPTURE_STALE,
+        diagnostics_note(
+            check->diagnostics, MSG_CAPTURE_STALE,
             arena_format(
                 check->arena,
                 "Apply's next cycle replaces them without a refresh, and so does: dpr capture %s --once",
                 check->server),
             "%s on %s has the triggers of an earlier release", table, source->address.label);
     if (gap)
-        remarks_problem(
-            check->remarks, MSG_CAPTURE_STALE,
+        diagnostics_problem(
+            check->diagnostics, MSG_CAPTURE_STALE,
             arena_format(check->arena,
                          "Apply's next cycle renews the triggers, and loads its copies again if it must. "
                          "Where Apply's login may not, run as the table's owner: dpr capture %s --once",
                          check->server),
             "changes of %s on %s may not all be captured: %s", table, source->address.label, gap);
     check->sound += state->storage.name && !gap;
-    return check_table_rights(source, name, RIGHT_READ, false, check->remarks, error) &&
+    return check_table_rights(source, name, RIGHT_READ, false, check->diagnostics, error) &&
            (gap || !state->storage.name || count_changes(check, state, error));
 }
 
@@ -237,10 +238,10 @@ static bool check_registrations(SourceCheck *check, Error *error)
             return false;
     if (check->sound == 0)
         return true;
-    remarks_pass(check->remarks, "the triggers of %zu table%s are in order, and %" PRId64 " change%s kept",
-                 check->sound, text_plural((int64_t)check->sound), check->kept,
-                 check->kept == 1 ? " is" : "s are");
-    note_caveats(check->source, check->remarks);
+    diagnostics_pass(check->diagnostics,
+                     "the triggers of %zu table%s are in order, and %" PRId64 " change%s kept", check->sound,
+                     text_plural((int64_t)check->sound), check->kept, check->kept == 1 ? " is" : "s are");
+    note_caveats(check->source, check->diagnostics);
     return true;
 }
 
@@ -257,17 +258,17 @@ static void check_subscriber(const SourceCheck *check, const ServerCase *server,
         text_shell_word(arena, set->name), check->server, text_shell_word(arena, set->control_id));
     if (texts_find(&server->known->control_ids, set->control_id) != NOT_FOUND &&
         texts_find(&server->known->sets, identity) == NOT_FOUND)
-        remarks_problem(check->remarks, MSG_DEAD_SUBSCRIBER, arena_format(arena, "Run: %s", removal),
-                        "%s keeps changes for the set %s/%s, which %s no longer has", server->label,
-                        set->qualifier, set->name, control);
+        diagnostics_problem(check->diagnostics, MSG_DEAD_SUBSCRIBER, arena_format(arena, "Run: %s", removal),
+                            "%s keeps changes for the set %s/%s, which %s no longer has", server->label,
+                            set->qualifier, set->name, control);
     else if (texts_find(&server->known->active, identity) == NOT_FOUND && listed->backlog > 0 &&
              listed->lag > (server->most_lag == NO_NUMBER ? USUAL_ABSENCE : server->most_lag))
-        remarks_problem(
-            check->remarks, MSG_DEAD_SUBSCRIBER,
+        diagnostics_problem(
+            check->diagnostics, MSG_DEAD_SUBSCRIBER,
             arena_format(arena, "Have its Apply run it. If it is gone for good, run: %s", removal),
             "%s has kept %" PRId64 " change%s for the set %s/%s of %s, the oldest for %s", server->label,
             listed->backlog, text_plural(listed->backlog), set->qualifier, set->name, control,
-            clock_rough(listed->lag, arena));
+            clock_format_duration(listed->lag, arena));
 }
 
 static bool check_readers(Context *ctx, const SourceCheck *check, const ServerCase *server, Error *error)
@@ -280,21 +281,23 @@ static bool check_readers(Context *ctx, const SourceCheck *check, const ServerCa
     for (size_t i = 0; i < subscribers.count; i++)
         check_subscriber(check, server, &subscribers.items[i]);
     if (subscribers.count == 0 && check->kept > 0 && !lease_may_be_held(capture))
-        remarks_problem(check->remarks, MSG_UNREAD,
-                        arena_format(check->arena,
-                                     "Add a set, or take the triggers off with 'dpr register remove', or "
-                                     "prune with: dpr capture %s --once",
-                                     check->server),
-                        "no set reads %s, and nothing prunes the changes that pile up there", server->label);
+        diagnostics_problem(check->diagnostics, MSG_UNREAD,
+                            arena_format(check->arena,
+                                         "Add a set, or take the triggers off with 'dpr register remove', or "
+                                         "prune with: dpr capture %s --once",
+                                         check->server),
+                            "no set reads %s, and nothing prunes the changes that pile up there",
+                            server->label);
     return true;
 }
 
-bool check_capture(Context *ctx, Session *session, const ServerCase *server, Remarks *remarks, Error *error)
+bool check_capture(Context *ctx, Session *session, const ServerCase *server, Diagnostics *diagnostics,
+                   Error *error)
 {
     SourceCheck check = {.source = session,
-                         .server = text_shell_word(remarks->arena, server->label),
-                         .remarks = remarks,
-                         .arena = remarks->arena};
+                         .server = text_shell_word(diagnostics->arena, server->label),
+                         .diagnostics = diagnostics,
+                         .arena = diagnostics->arena};
     return (registrations_read(session, check.arena, &check.registrations, error) &&
             extensions_read(session, check.arena, &check.extensions, error) &&
             check_registrations(&check, error) && check_readers(ctx, &check, server, error));
@@ -302,61 +305,63 @@ bool check_capture(Context *ctx, Session *session, const ServerCase *server, Rem
 
 /* A future source: which of its tables could be captured. */
 
-static bool check_candidate(Session *source, const Name *name, Remarks *remarks, TextList *keyless,
+static bool check_candidate(Session *source, const Name *name, Diagnostics *diagnostics, TextList *keyless,
                             Error *error)
 {
-    const size_t before = remarks->raised;
+    const size_t before = diagnostics->raised;
     Table *table = NULL;
-    if (!check_table_rights(source, name, RIGHT_READ, true, remarks, error))
+    if (!check_table_rights(source, name, RIGHT_READ, true, diagnostics, error))
         return false;
-    if (remarks->raised > before)
+    if (diagnostics->raised > before)
         return true;
-    if (!session_describe(source, name, remarks->arena, &table, error) ||
+    if (!session_describe(source, name, diagnostics->arena, &table, error) ||
         !registration_check(source, table, error))
-        remarks_take_error(remarks, GRADE_PROBLEM, error);
+        diagnostics_take_error(diagnostics, DIAGNOSTIC_PROBLEM, error);
     else if (!table_key(table))
-        texts_add(remarks->arena, keyless, session_show(source, name, remarks->arena));
+        texts_add(diagnostics->arena, keyless, session_show(source, name, diagnostics->arena));
     return true;
 }
 
-bool check_capturable(Session *session, const Registrations *registered, Remarks *remarks, Error *error)
+bool check_capturable(Session *session, const Registrations *registered, Diagnostics *diagnostics,
+                      Error *error)
 {
     Listing listing = {0};
     TextList keyless = {0};
     size_t all = 0;
     size_t fit = 0;
     if (!capture_is_supported(session)) {
-        remarks_note(remarks, MSG_CANNOT_CAPTURE,
-                     "Use 'dpr copy', or members that are loaded in full at each cycle.",
-                     "dpr cannot capture the changes of a generic server");
+        diagnostics_note(diagnostics, MSG_CANNOT_CAPTURE,
+                         "Use 'dpr copy', or members that are loaded in full at each cycle.",
+                         "dpr cannot capture the changes of a generic server");
         return true;
     }
-    if (!session->dialect->schema->list(session, remarks->arena, &listing, error))
+    if (!session->dialect->schema->list(session, diagnostics->arena, &listing, error))
         return false;
     for (size_t i = 0; i < listing.count; i++) {
         const Listed *each = &listing.items[i];
-        const size_t before = remarks->raised;
+        const size_t before = diagnostics->raised;
         if (each->kind == TABLE_VIEW || each->kind == TABLE_PARTITION ||
             (listing.spans_databases && !text_equal(each->name.schema, session->default_schema)))
             continue;
         if (!registrations_find(registered, &each->name) &&
-            !check_candidate(session, &each->name, remarks, &keyless, error))
+            !check_candidate(session, &each->name, diagnostics, &keyless, error))
             return false;
         all++;
-        fit += remarks->raised == before;
+        fit += diagnostics->raised == before;
     }
     if (all == 0)
-        remarks_note(remarks, MSG_NO_TABLE, "Check that it is the right database.",
-                     "this login sees no tables there");
+        diagnostics_note(diagnostics, MSG_NO_TABLE, "Check that it is the right database.",
+                         "this login sees no tables there");
     else if (fit > 0)
-        remarks_pass(remarks, "the changes of %zu of its %zu table%s can be captured", fit, all,
-                     text_plural((int64_t)all));
+        diagnostics_pass(diagnostics, "the changes of %zu of its %zu table%s can be captured", fit, all,
+                         text_plural((int64_t)all));
     if (keyless.count > 0)
-        remarks_note(remarks, MSG_NO_TABLE_KEY,
-                     "Their rows are matched by all columns, which is slower, and they cannot have replicas.",
-                     "these tables have no key: %s", texts_join(remarks->arena, &keyless, ", "));
+        diagnostics_note(
+            diagnostics, MSG_NO_TABLE_KEY,
+            "Their rows are matched by all columns, which is slower, and they cannot have replicas.",
+            "these tables have no key: %s", texts_join(diagnostics->arena, &keyless, ", "));
     if (registered->count == 0)
-        note_caveats(session, remarks);
+        note_caveats(session, diagnostics);
     return true;
 }
 
@@ -372,44 +377,45 @@ static const char *apply_command(const SetCase *set, Arena *arena)
     return command_to_apply(set->report.set, set->control_label, arena);
 }
 
-void check_set_record(const SetCase *set, Remarks *remarks)
+void check_set_record(const SetCase *set, Diagnostics *diagnostics)
 {
-    Arena *arena = remarks->arena;
+    Arena *arena = diagnostics->arena;
     const SetRow *row = set->report.set;
     const char *skipping = row->blocked_row ? arena_format(arena, ". To pass over that change instead: %s",
                                                            set_command(set, "set skip", arena))
                                             : "";
     if (row->activate == ACTIVATE_OFF)
-        remarks_note(remarks, MSG_INACTIVE,
-                     arena_format(arena, "To let it run: %s", set_command(set, "set activate", arena)),
-                     "it is inactive");
+        diagnostics_note(diagnostics, MSG_INACTIVE,
+                         arena_format(arena, "To let it run: %s", set_command(set, "set activate", arena)),
+                         "it is inactive");
     else if (row->status == STATUS_FAILED)
-        remarks_problem(
-            remarks, MSG_SET_STOPPED,
+        diagnostics_problem(
+            diagnostics, MSG_SET_STOPPED,
             arena_format(arena,
                          "Mend the cause. A running Apply then goes on by itself; else run: %s --once%s",
                          apply_command(set, arena), skipping),
             "the last cycle of %s/%s failed: %s", row->qualifier, row->name,
             row->last_error ? row->last_error : "no reason was recorded");
     else if (!set->report.apply)
-        remarks_note(remarks, MSG_NOT_RUNNING,
-                     arena_format(arena, "To start one: %s", apply_command(set, arena)),
-                     "no Apply is running it");
+        diagnostics_note(diagnostics, MSG_NOT_RUNNING,
+                         arena_format(arena, "To start one: %s", apply_command(set, arena)),
+                         "no Apply is running it");
 }
 
-static void report_kept(const SetCase *set, int64_t count, MessageId id, const char *noun, Remarks *remarks)
+static void report_kept(const SetCase *set, int64_t count, MessageId id, const char *noun,
+                        Diagnostics *diagnostics)
 {
     if (count > 0)
-        remarks_problem(remarks, id,
-                        arena_format(remarks->arena, "To see, retry or dismiss: dpr conflicts %s",
-                                     text_shell_word(remarks->arena, set->control_label)),
-                        "%s/%s keeps %" PRId64 " %s%s", set->report.set->qualifier, set->report.set->name,
-                        count, noun, text_plural(count));
+        diagnostics_problem(diagnostics, id,
+                            arena_format(diagnostics->arena, "To see, retry or dismiss: dpr conflicts %s",
+                                         text_shell_word(diagnostics->arena, set->control_label)),
+                            "%s/%s keeps %" PRId64 " %s%s", set->report.set->qualifier, set->report.set->name,
+                            count, noun, text_plural(count));
 }
 
-static void check_standing(const SetCase *set, const Subscription *subscription, Remarks *remarks)
+static void check_standing(const SetCase *set, const Subscription *subscription, Diagnostics *diagnostics)
 {
-    Arena *arena = remarks->arena;
+    Arena *arena = diagnostics->arena;
     const SetRow *row = set->report.set;
     SetReport report = set->report;
     report.source = status_ask(subscription->source, SERVER_SOURCE, set->control_id, &report, arena);
@@ -418,43 +424,45 @@ static void check_standing(const SetCase *set, const Subscription *subscription,
     const Health health = status_health(&report, set->most_lag);
     const char *failure = report.source.error ? report.source.error : report.target.error;
     if (failure)
-        remarks_problem(
-            remarks, MSG_NOT_CHECKED,
+        diagnostics_problem(
+            diagnostics, MSG_NOT_CHECKED,
             arena_format(
                 arena,
                 "Mend that cause. If the source was restored or registered anew, load the targets again: %s",
                 set_command(set, "set refresh", arena)),
             "the backlog of %s/%s cannot be counted: %s", row->qualifier, row->name, failure);
     else if (health == HEALTH_LATE)
-        remarks_problem(remarks, MSG_UNHEALTHY,
-                        report.apply ? "Look in its Apply's log, and for locks at its target."
-                                     : arena_format(arena, "Start its Apply: %s", apply_command(set, arena)),
-                        "a change has waited for %s in %s/%s", clock_rough(report.lag, arena), row->qualifier,
-                        row->name);
+        diagnostics_problem(diagnostics, MSG_UNHEALTHY,
+                            report.apply
+                                ? "Look in its Apply's log, and for locks at its target."
+                                : arena_format(arena, "Start its Apply: %s", apply_command(set, arena)),
+                            "a change has waited for %s in %s/%s", clock_format_duration(report.lag, arena),
+                            row->qualifier, row->name);
     else if (health == HEALTH_SILENT && report.apply)
-        remarks_problem(remarks, MSG_UNHEALTHY,
-                        arena_format(arena, "Start another, which takes over: %s", apply_command(set, arena)),
-                        "the Apply of %s has not been seen for %s", row->qualifier,
-                        clock_rough(clock_now() - report.last_seen, arena));
+        diagnostics_problem(
+            diagnostics, MSG_UNHEALTHY,
+            arena_format(arena, "Start another, which takes over: %s", apply_command(set, arena)),
+            "the Apply of %s has not been seen for %s", row->qualifier,
+            clock_format_duration(clock_now() - report.last_seen, arena));
     else if (health != HEALTH_STOPPED)
-        remarks_pass(remarks, "%" PRId64 " change%s waiting", report.source.waiting,
-                     report.source.waiting == 1 ? " is" : "s are");
-    report_kept(set, report.source.kept, MSG_REJECTED, "conflict", remarks);
-    report_kept(set, report.target.kept, MSG_SKIPPED, "skipped row", remarks);
+        diagnostics_pass(diagnostics, "%" PRId64 " change%s waiting", report.source.waiting,
+                         report.source.waiting == 1 ? " is" : "s are");
+    report_kept(set, report.source.kept, MSG_REJECTED, "conflict", diagnostics);
+    report_kept(set, report.target.kept, MSG_SKIPPED, "skipped row", diagnostics);
 }
 
-static bool check_missing_target(const SetCase *set, Session *target, const Member *member, Remarks *remarks,
-                                 Error *error)
+static bool check_missing_target(const SetCase *set, Session *target, const Member *member,
+                                 Diagnostics *diagnostics, Error *error)
 {
-    Arena *arena = remarks->arena;
+    Arena *arena = diagnostics->arena;
     const CheckupOps *checkup = target->dialect->checkup;
     const char *table = session_show(target, &member->target, arena);
     const bool creates = member->create_target != CREATION_NONE;
     if (creates && member->state == MEMBER_NEW)
         return !checkup || !text_equal(member->target.schema, target->default_schema) ||
-               checkup->check_server(target, DUTY_CREATE, remarks, error);
-    remarks_problem(
-        remarks, MSG_TARGET_MISSING,
+               checkup->check_server(target, DUTY_CREATE, diagnostics, error);
+    diagnostics_problem(
+        diagnostics, MSG_TARGET_MISSING,
         arena_format(arena, "%s: %s --table %s",
                      creates ? "To have it created and loaded, run" : "Create it, and have it loaded with",
                      set_command(set, "set refresh", arena), text_shell_word(arena, table)),
@@ -463,52 +471,54 @@ static bool check_missing_target(const SetCase *set, Session *target, const Memb
 }
 
 /* Adds a note in the place of a problem, for a member that follows its source's schema. */
-static bool will_follow(const SetCase *set, const Member *member, Remarks *remarks)
+static bool will_follow(const SetCase *set, const Member *member, Diagnostics *diagnostics)
 {
     if (set->report.set->added_by != ADDED_BY_REPLICATE || !member->all_columns)
         return false;
-    remarks_note(remarks, MSG_NOT_CHECKED,
-                 "Run the doctor again after the set's next cycle, which follows that.",
-                 "the member %s was not checked, as its source was altered or dropped", member->target.name);
+    diagnostics_note(
+        diagnostics, MSG_NOT_CHECKED, "Run the doctor again after the set's next cycle, which follows that.",
+        "the member %s was not checked, as its source was altered or dropped", member->target.name);
     return true;
 }
 
 static bool check_member(const SetCase *set, const Subscription *subscription, const MemberRows *rows,
-                         Remarks *remarks, Error *error)
+                         Diagnostics *diagnostics, Error *error)
 {
     const Member *member = &rows->member;
     MemberPlan plan;
     bool has_source = false;
     if (member->state == MEMBER_DISABLED) {
-        remarks_note(remarks, MSG_NOT_CHECKED, NULL, "the member %s is disabled", member->target.name);
+        diagnostics_note(diagnostics, MSG_NOT_CHECKED, NULL, "the member %s is disabled",
+                         member->target.name);
         return true;
     }
     if (!subscription->source->dialect->schema->exists(subscription->source, &member->source, &has_source,
                                                        error))
         return false;
-    if (!has_source && will_follow(set, member, remarks))
+    if (!has_source && will_follow(set, member, diagnostics))
         return true;
     if (!has_source) {
-        remarks_problem(remarks, MSG_NO_TABLE,
-                        "Bring it back, or remove the member with 'dpr member remove'.",
-                        "the member %s of %s/%s has lost its source table %s", member->target.name,
-                        member->qualifier, member->set_name, member->source.name);
+        diagnostics_problem(diagnostics, MSG_NO_TABLE,
+                            "Bring it back, or remove the member with 'dpr member remove'.",
+                            "the member %s of %s/%s has lost its source table %s", member->target.name,
+                            member->qualifier, member->set_name, member->source.name);
         return true;
     }
-    if (!member_plan_stored(subscription, rows, remarks->arena, &plan, error)) {
-        if (error->id != MSG_NO_COLUMN || !will_follow(set, member, remarks))
+    if (!member_plan_stored(subscription, rows, diagnostics->arena, &plan, error)) {
+        if (error->id != MSG_NO_COLUMN || !will_follow(set, member, diagnostics))
             return false;
         error_clear(error);
         return true;
     }
     const Mapping *mapping = &plan.mapping;
     if (!mapping->to)
-        return check_missing_target(set, subscription->target, member, remarks, error);
-    return check_table_rights(subscription->target, &member->target, RIGHT_WRITE, false, remarks, error) &&
+        return check_missing_target(set, subscription->target, member, diagnostics, error);
+    return check_table_rights(subscription->target, &member->target, RIGHT_WRITE, false, diagnostics,
+                              error) &&
            mapping_check_own_columns(mapping, error);
 }
 
-bool check_set(Context *ctx, const SetCase *set, Remarks *remarks, Error *error)
+bool check_set(Context *ctx, const SetCase *set, Diagnostics *diagnostics, Error *error)
 {
     const SetRow *row = set->report.set;
     const Members *members = &set->report.members;
@@ -516,30 +526,30 @@ bool check_set(Context *ctx, const SetCase *set, Remarks *remarks, Error *error)
         .ctx = ctx, .key = {set->control_id, row->qualifier, row->name}, .set = *row};
     MemberColumns columns;
     if (!context_open(ctx, set->control, OPEN_EXISTING, &subscription.control, error) ||
-        !member_columns_read(subscription.control, row, remarks->arena, &columns, error) ||
+        !member_columns_read(subscription.control, row, diagnostics->arena, &columns, error) ||
         !subscription_open_source(&subscription, error) || !subscription_open_target(&subscription, error))
         return false;
-    check_standing(set, &subscription, remarks);
+    check_standing(set, &subscription, diagnostics);
 
     size_t fit = 0;
     for (size_t i = 0; i < members->count; i++) {
         const Member *member = &members->items[i];
-        const size_t before = remarks->raised;
+        const size_t before = diagnostics->raised;
         log_progress(ctx->log, (Progress){0});
         if (!log_may_continue(ctx->log, error))
             return false;
         if (!check_member(set, &subscription, &(MemberRows){*member, member_columns_of(&columns, member)},
-                          remarks, error)) {
+                          diagnostics, error)) {
             if (error->kind == ERROR_CONNECTION)
                 return false;
-            remarks_take_error(remarks, GRADE_PROBLEM, error);
+            diagnostics_take_error(diagnostics, DIAGNOSTIC_PROBLEM, error);
         }
-        fit += remarks->raised == before;
+        fit += diagnostics->raised == before;
     }
     if (members->count == 0)
-        remarks_note(remarks, MSG_NOT_SET_UP, "Add some with 'dpr member add'.", "it has no members");
+        diagnostics_note(diagnostics, MSG_NOT_SET_UP, "Add some with 'dpr member add'.", "it has no members");
     else if (fit > 0)
-        remarks_pass(remarks, "source and target agree for %zu of its %zu member%s", fit, members->count,
-                     text_plural((int64_t)members->count));
+        diagnostics_pass(diagnostics, "source and target agree for %zu of its %zu member%s", fit,
+                         members->count, text_plural((int64_t)members->count));
     return true;
 }

@@ -33,22 +33,22 @@ typedef struct SetCase {
 } SetCase;
 
 /* server.c */
-MUST_CHECK bool check_server(Context *ctx, const ServerCase *server, Remarks *remarks, Error *error);
+MUST_CHECK bool check_server(Context *ctx, const ServerCase *server, Diagnostics *diagnostics, Error *error);
 /* Passes on an engine that has no such rights. It also shows that the timed task is getting on. */
 MUST_CHECK bool check_table_rights(Session *session, const Name *table, unsigned rights, bool triggers,
-                                   Remarks *remarks, Error *error);
+                                   Diagnostics *diagnostics, Error *error);
 
 /* capture.c: of a server that has control tables. */
-MUST_CHECK bool check_capture(Context *ctx, Session *session, const ServerCase *server, Remarks *remarks,
-                              Error *error);
-void note_caveats(const Session *source, Remarks *remarks);
+MUST_CHECK bool check_capture(Context *ctx, Session *session, const ServerCase *server,
+                              Diagnostics *diagnostics, Error *error);
+void note_caveats(const Session *source, Diagnostics *diagnostics);
 
 /* candidates.c: of the tables that are not registered yet. */
-MUST_CHECK bool check_capturable(Session *session, const Registrations *registered, Remarks *remarks,
+MUST_CHECK bool check_capturable(Session *session, const Registrations *registered, Diagnostics *diagnostics,
                                  Error *error);
 
 /* set.c: what the control server alone says, and then all the rest. */
-void check_set_record(const SetCase *set, Remarks *remarks);
-MUST_CHECK bool check_set(Context *ctx, const SetCase *set, Remarks *remarks, Error *error);
+void check_set_record(const SetCase *set, Diagnostics *diagnostics);
+MUST_CHECK bool check_set(Context *ctx, const SetCase *set, Diagnostics *diagnostics, Error *error);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct Doctor {
     const DoctorRequest *request;
     const char *qualifier;
     const Log *log;
-    Remarks *remarks;
+    Diagnostics *diagnostics;
     TimedTask *root; /* never runs; it keeps the addresses, and all that errands share */
     Arena *arena;    /* the root's */
     KnownSets *known;
@@ -38,7 +38,7 @@ typedef struct Doctor {
 typedef struct Check {
     ServerCase server;
     SetCase set;
-    Remarks remarks;
+    Diagnostics diagnostics;
 } Check;
 
 static const char *server_subject(const Doctor *doctor, const char *label)
@@ -64,15 +64,15 @@ static ServerCase *add_typed(Doctor *doctor, const char *typed)
 {
     Address address;
     Error error = {0};
-    doctor->remarks->subject = "Servers";
+    doctor->diagnostics->subject = "Servers";
     if (!context_resolve(timed_task_context(doctor->root), typed, &address, &error)) {
-        remarks_take_error(doctor->remarks, GRADE_PROBLEM, &error);
+        diagnostics_take_error(doctor->diagnostics, DIAGNOSTIC_PROBLEM, &error);
         return NULL;
     }
     if (!typed && address.is_fallback_local && access(address.file, F_OK) != 0) {
-        remarks_note(doctor->remarks, MSG_NOT_SET_UP,
-                     "Name a control server, or check two servers beforehand with --source and --target.",
-                     "no server was named, and there is no %s", address.label);
+        diagnostics_note(doctor->diagnostics, MSG_NOT_SET_UP,
+                         "Name a control server, or check two servers beforehand with --source and --target.",
+                         "no server was named, and there is no %s", address.label);
         return NULL;
     }
     ServerCase *server = add_server(doctor, address.name, address.label);
@@ -144,35 +144,36 @@ static void add_control(Doctor *doctor, const char *typed)
     if (error.id == MSG_NO_ANSWER || error.kind == ERROR_CONNECTION)
         texts_add(doctor->arena, &doctor->unreachable, server->name);
     /* The server's own check tells what is missing. */
-    doctor->remarks->subject = server_subject(doctor, server->label);
+    doctor->diagnostics->subject = server_subject(doctor, server->label);
     if (error.id != MSG_NO_SET_TABLE && !(error.id == MSG_NO_FILE && server->is_future_target))
-        remarks_take_error(doctor->remarks, GRADE_PROBLEM, &error);
+        diagnostics_take_error(doctor->diagnostics, DIAGNOSTIC_PROBLEM, &error);
     error_clear(&error);
 }
 
 static bool run_check(Context *ctx, void *task, Error *error)
 {
     Check *check = task;
-    return check->server.name ? check_server(ctx, &check->server, &check->remarks, error)
-                              : check_set(ctx, &check->set, &check->remarks, error);
+    return check->server.name ? check_server(ctx, &check->server, &check->diagnostics, error)
+                              : check_set(ctx, &check->set, &check->diagnostics, error);
 }
 
-/* Returns whether it ran to its end. `grade` is that of a failure. */
-static bool send_check(Doctor *doctor, TimedTask *parent, const Check *given, const char *label, Grade grade)
+/* Returns whether it ran to its end. `level` is that of a failure. */
+static bool send_check(Doctor *doctor, TimedTask *parent, const Check *given, const char *label,
+                       DiagnosticLevel level)
 {
     TimedTask *timed_task = timed_task_make(parent, timed_task_context(parent)->limits);
     Check *check = ARENA_NEW(doctor->arena, Check);
     Error error = {0};
     *check = *given;
-    check->remarks =
-        (Remarks){.arena = &timed_task_context(timed_task)->arena, .subject = doctor->remarks->subject};
+    check->diagnostics = (Diagnostics){.arena = &timed_task_context(timed_task)->arena,
+                                       .subject = doctor->diagnostics->subject};
     timed_task_start(timed_task, run_check, check);
     const bool ok = timed_task_await(timed_task, label, doctor->request->patience, doctor->log, &error);
-    const size_t count = timed_task_is_done(timed_task) ? check->remarks.count : 0;
+    const size_t count = timed_task_is_done(timed_task) ? check->diagnostics.count : 0;
     for (size_t i = 0; i < count; i++)
-        remarks_add(doctor->remarks, &check->remarks.items[i]);
+        diagnostics_add(doctor->diagnostics, &check->diagnostics.items[i]);
     if (!ok)
-        remarks_take_error(doctor->remarks, count > 0 ? GRADE_PROBLEM : grade, &error);
+        diagnostics_take_error(doctor->diagnostics, count > 0 ? DIAGNOSTIC_PROBLEM : level, &error);
     timed_task_abandon(timed_task);
     return ok;
 }
@@ -186,10 +187,10 @@ static void check_servers(Doctor *doctor)
 {
     for (size_t i = 0; i < doctor->servers.count && !log_stop_requested(doctor->log); i++) {
         const ServerCase *server = &doctor->servers.items[i];
-        doctor->remarks->subject = server_subject(doctor, server->label);
+        doctor->diagnostics->subject = server_subject(doctor, server->label);
         if (is_reachable(doctor, server->name) &&
             !send_check(doctor, doctor->root, &(Check){.server = *server}, server->label,
-                        server->is_needed ? GRADE_PROBLEM : GRADE_NOTE))
+                        server->is_needed ? DIAGNOSTIC_PROBLEM : DIAGNOSTIC_NOTE))
             texts_add(doctor->arena, &doctor->unreachable, server->name);
     }
 }
@@ -207,16 +208,16 @@ static size_t check_sets(Doctor *doctor, const Control *control)
             continue;
         const char *name = arena_format(doctor->arena, "%s/%s", row->qualifier, row->name);
         count++;
-        doctor->remarks->subject =
+        doctor->diagnostics->subject =
             arena_format(doctor->arena, "Set %s%s%s", name, doctor->controls.count > 1 ? " of " : "",
                          doctor->controls.count > 1 ? status->control : "");
-        check_set_record(&set, doctor->remarks);
+        check_set_record(&set, doctor->diagnostics);
         if (is_reachable(doctor, row->source_server) && is_reachable(doctor, row->target_server))
             send_check(doctor, control->timed_task, &(Check){.set = set},
-                       arena_format(doctor->arena, "a server of the set %s", name), GRADE_PROBLEM);
+                       arena_format(doctor->arena, "a server of the set %s", name), DIAGNOSTIC_PROBLEM);
         else
-            remarks_note(doctor->remarks, MSG_NOT_CHECKED, NULL,
-                         "its members were not checked, for want of one of its servers");
+            diagnostics_note(doctor->diagnostics, MSG_NOT_CHECKED, NULL,
+                             "its members were not checked, for want of one of its servers");
     }
     return count;
 }
@@ -236,14 +237,14 @@ static void add_servers(Doctor *doctor)
         add_control(doctor, NULL);
 }
 
-bool doctor_examine(Context *ctx, const DoctorRequest *request, Remarks *remarks, Error *error)
+bool doctor_examine(Context *ctx, const DoctorRequest *request, Diagnostics *diagnostics, Error *error)
 {
-    Doctor doctor = {.request = request, .log = ctx->log, .remarks = remarks};
+    Doctor doctor = {.request = request, .log = ctx->log, .diagnostics = diagnostics};
     size_t sets = 0;
-    if (request->qualifier &&
-        !naming_qualifier("Apply qualifier", request->qualifier, remarks->arena, &doctor.qualifier, error))
+    if (request->qualifier && !naming_qualifier("Apply qualifier", request->qualifier, diagnostics->arena,
+                                                &doctor.qualifier, error))
         return false;
-    installation_check(remarks);
+    installation_check(diagnostics);
     doctor.root = timed_task_make(NULL, ctx->limits);
     doctor.arena = &timed_task_context(doctor.root)->arena;
     doctor.known = ARENA_NEW(doctor.arena, KnownSets);
@@ -253,10 +254,10 @@ bool doctor_examine(Context *ctx, const DoctorRequest *request, Remarks *remarks
         sets += check_sets(&doctor, doctor.controls.items[i]);
         timed_task_abandon(doctor.controls.items[i]->timed_task);
     }
-    remarks->subject = "Sets";
+    diagnostics->subject = "Sets";
     if (doctor.qualifier && sets == 0)
-        remarks_problem(remarks, MSG_NO_SETS, "'dpr set list' shows those of a control server.",
-                        "no set with the qualifier %s was found", doctor.qualifier);
+        diagnostics_problem(diagnostics, MSG_NO_SETS, "'dpr set list' shows those of a control server.",
+                            "no set with the qualifier %s was found", doctor.qualifier);
     timed_task_abandon(doctor.root);
     return log_may_continue(ctx->log, error);
 }

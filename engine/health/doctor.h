@@ -3,7 +3,7 @@
 #ifndef DPR_ENGINE_HEALTH_DOCTOR_H
 #define DPR_ENGINE_HEALTH_DOCTOR_H
 
-#include "base/remarks.h"
+#include "base/diagnostics.h"
 #include "engine/context.h"
 
 /* With no server at all, it is about *LOCAL, if that exists. */
@@ -17,6 +17,7 @@ typedef struct DoctorRequest {
 } DoctorRequest;
 
 /* Fails only for a malformed qualifier, or on a request to stop. Anything else is among the remarks. */
-MUST_CHECK bool doctor_examine(Context *ctx, const DoctorRequest *request, Remarks *remarks, Error *error);
+MUST_CHECK bool doctor_examine(Context *ctx, const DoctorRequest *request, Diagnostics *diagnostics,
+                               Error *error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "engine/load/column_types.h"
 
 #include "base/convert.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "engine/sql/expression.h"
 
 #include <inttypes.h>
@@ -48,13 +48,13 @@ bool column_types_need_scan(const Mapping *mapping, bool certain)
 
 static bool holds(TypeKind kind, const Type *from, Value value, Arena *arena)
 {
-    Moment moment;
+    DateTime datetime;
     switch (kind) {
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
         return from->kind >= TYPE_DATE && from->kind <= TYPE_INSTANT && value.class == VALUE_TEXT &&
-               moment_parse(value.data, value.size, &moment) && moment.has_date &&
-               moment.has_offset == (kind == TYPE_INSTANT);
+               datetime_parse(value.data, value.size, &datetime) && datetime.has_date &&
+               datetime.has_offset == (kind == TYPE_INSTANT);
     case TYPE_INTEGER:
         return value.class == VALUE_INTEGER;
     case TYPE_FLOAT:
@@ -223,7 +223,8 @@ static void widen(Type *type, const Type *other)
     if (type->kind != other->kind)
         return;
     type->bytes = type->bytes && other->bytes ? larger(type->bytes, other->bytes) : 0;
-    type->coarseness = type->coarseness < other->coarseness ? type->coarseness : other->coarseness;
+    type->dropped_digits =
+        type->dropped_digits < other->dropped_digits ? type->dropped_digits : other->dropped_digits;
     if (type->kind != TYPE_DECIMAL)
         return;
     const bool sized = type->precision > 0 && other->precision > 0;

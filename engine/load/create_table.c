@@ -19,7 +19,7 @@ static bool take_optional_step(const WriteSet *write_set, TableWrite *table_writ
         return false;
     if (session_end(write_set->target, session_take_step(write_set->target, step, error), error))
         return true;
-    if (!error_is_objection(error))
+    if (!error_is_bad_statement(error))
         return false;
     table_write_note(write_set, table_write, MSG_NOT_CARRIED, "%s is not carried: %s", step->optional,
                      buffer_text(&error->text));
@@ -86,8 +86,8 @@ bool target_table_create(const WriteSet *write_set, TableWrite *table_write, con
 {
 
     if (!try_creating(write_set, table_write, types, false, error) &&
-        !(error_is_objection(error) && try_creating(write_set, table_write, types, true, error))) {
-        if (error_is_objection(error))
+        !(error_is_bad_statement(error) && try_creating(write_set, table_write, types, true, error))) {
+        if (error_is_bad_statement(error))
             error_advise(
                 error, "Create what it needs on the target, or the table itself, and run the command again.");
         return FAIL_IN(error, "cannot create the table %s", table_write->mapping->label);
@@ -269,7 +269,7 @@ bool target_table_advance_counter(Session *target, const Table *table, const Col
         return true;
     error_prefix(error, "%s: the counter of %s could not be set", session_show(target, &table->name, arena),
                  column->name);
-    if (!notes || !error_is_objection(error))
+    if (!notes || !error_is_bad_statement(error))
         return false;
     texts_add(arena, notes,
               arena_format(arena, "%s %s.", message_code(MSG_NOT_CARRIED), buffer_text(&error->text)));

@@ -176,7 +176,7 @@ bool sequences_carry(Session *source, Session *target, const SequencePairs *pair
         if (session_begin(target, ACCESS_WRITE, error) &&
             session_end(target, carry(source, target, pair, arena, error), error))
             continue;
-        if (must_carry || !error_is_objection(error))
+        if (must_carry || !error_is_bad_statement(error))
             return FAIL_IN(error, "the sequence %s", shown);
         texts_add(arena, notes,
                   arena_format(arena, "%s The sequence %s is not carried: %s.", message_code(MSG_NOT_CARRIED),

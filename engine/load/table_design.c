@@ -129,7 +129,7 @@ static void carry_default(const Drawing *d, const MappedColumn *mapped, Column *
     column->default_kind = from->default_kind;
     column->default_value = value;
     column->default_is_local = from->default_is_local;
-    column->default_coarseness = from->default_coarseness;
+    column->default_dropped_digits = from->default_dropped_digits;
     column->default_sql = own ? from->default_sql : NULL;
 }
 

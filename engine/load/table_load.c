@@ -228,7 +228,7 @@ bool relay_try(WriteSet *write_set, TableWrite *table_write, bool *relayed, Erro
     }
     if (write_set->reader->connection.failed)
         return false;
-    if (!error_blames_rows(error))
+    if (!error_is_caused_by_rows(error))
         return error->id != MSG_INTERRUPTED && FAIL_IN(error, "table %s", mapping->label);
     error_clear(error);
     return true;

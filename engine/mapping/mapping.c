@@ -142,7 +142,7 @@ static bool same_type(const Mapping *mapping, const Column *from, const Column *
     const Type *b = &to->type;
     return mapping->source->dialect == mapping->target->dialect && text_equal(from->declared, to->declared) &&
            text_equal(from->base_type, to->base_type) && a->length == b->length &&
-           a->precision == b->precision && a->scale == b->scale && a->coarseness == b->coarseness &&
+           a->precision == b->precision && a->scale == b->scale && a->dropped_digits == b->dropped_digits &&
            (!a->padded || counts_bytes(mapping->source) == counts_bytes(mapping->target));
 }
 

@@ -168,8 +168,8 @@ static void note_changed_types(const SchemaDiff *diff, Table *revised)
     for (size_t i = 0; i < table->types.count; i++)
         if (!had_type(diff, &table->types.items[i]))
             texts_add(diff->arena, &revised->changed_types, table->types.items[i].name);
-    for (size_t i = 0; i < table->type_marks.count; i++) {
-        const Definition *mark = &table->type_marks.items[i];
+    for (size_t i = 0; i < table->type_fingerprints.count; i++) {
+        const Definition *mark = &table->type_fingerprints.items[i];
         if (had_type(diff, mark) && texts_find(&revised->changed_types, mark->name) != NOT_FOUND)
             texts_add(diff->arena, &revised->renamed_types, mark->name);
     }

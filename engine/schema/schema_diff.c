@@ -306,7 +306,7 @@ static bool holds_own_kind(const Type *a, const Type *b)
     case TYPE_JSON:
         return b->normalised || !a->normalised;
     default:
-        return a->coarseness <= b->coarseness;
+        return a->dropped_digits <= b->dropped_digits;
     }
 }
 

@@ -1,7 +1,7 @@
 #include "engine/setup/fence.h"
 
 #include "base/clock.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "dialects/fence.h"
 
 #define RETRY_PAUSE (200 * MILLISECOND)

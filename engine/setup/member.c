@@ -191,7 +191,7 @@ static bool is_number(TypeKind kind)
     return kind >= TYPE_BOOLEAN && kind <= TYPE_FLOAT;
 }
 
-static bool is_moment(TypeKind kind)
+static bool is_datetime(TypeKind kind)
 {
     return kind >= TYPE_DATE && kind <= TYPE_INSTANT;
 }
@@ -204,7 +204,7 @@ static bool kinds_clash(const Type *from, const Type *to)
         return from->kind == TYPE_BYTES && to->kind == TYPE_TEXT && !to->is_hint;
     if (is_number(from->kind) || is_number(to->kind))
         return !is_number(from->kind) || !is_number(to->kind);
-    if (is_moment(from->kind) && is_moment(to->kind))
+    if (is_datetime(from->kind) && is_datetime(to->kind))
         return (from->kind == TYPE_TIME) != (to->kind == TYPE_TIME);
     return !(from->kind == TYPE_TEXT && (from->is_hint || to->is_hint));
 }

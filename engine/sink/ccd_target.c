@@ -1,6 +1,6 @@
 #include "engine/sink/ccd_target.h"
 
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "catalog/staging.h"
 #include "engine/load/load.h"
 #include "engine/write/writer.h"

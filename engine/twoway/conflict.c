@@ -45,14 +45,14 @@ bool conflict_note_master_change(ConflictState *state, const Pair *pair, const I
     bool is_new = true;
     if (may_repeat &&
         !keymap_add(&state->master_changes,
-                    digest_vary(identity, ~(2 * (uint64_t)image->logged + (image->sign == PLUS))), &is_new,
+                    digest_derive(identity, ~(2 * (uint64_t)image->logged + (image->sign == PLUS))), &is_new,
                     error))
         return false;
     if (!is_new)
         return true;
     bool ok = note_values(state, identity, image, image->row, width, error);
     for (size_t i = 0; ok && state->resolve == RESOLVE_MERGE && i < width; i++)
-        ok = note_values(state, digest_vary(identity, i), image, &image->row[i], 1, error);
+        ok = note_values(state, digest_derive(identity, i), image, &image->row[i], 1, error);
     return ok;
 }
 
@@ -125,7 +125,7 @@ static bool find_conflicting_column(const KeyMap *others, const Pair *pair, cons
         uint64_t theirs = 0;
         if (!has_changed(change, *column) || pair->up.layout.slots[*column].column->generated)
             continue;
-        if (others && !keymap_get(others, digest_vary(change->identity, *column), &theirs, error))
+        if (others && !keymap_get(others, digest_derive(change->identity, *column), &theirs, error))
             return false;
         if (theirs || !pair_agrees(pair, *column, &change->master[*column], &change->before[*column], arena))
             return true;

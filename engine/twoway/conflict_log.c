@@ -132,7 +132,7 @@ static Digest digest_row(Differences *differences, Digest identity, const Value 
                              &value, &differences->arena);
         value_pack(&packed, &value);
     }
-    const Digest digest = digest_vary(identity, digest_of(buffer_text(&packed), packed.size, 0).low);
+    const Digest digest = digest_derive(identity, digest_of(buffer_text(&packed), packed.size, 0).low);
     buffer_free(&packed);
     return digest;
 }

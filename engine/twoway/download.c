@@ -93,7 +93,7 @@ static bool spool_once(KeyLookup *search, Spool *spool, Digest key, KeyRole role
                        Error *error)
 {
     bool is_new = false;
-    if (!keymap_add(&search->seen, digest_vary(key, role), &is_new, error))
+    if (!keymap_add(&search->seen, digest_derive(key, role), &is_new, error))
         return false;
     buffer_truncate(&search->packed, 0);
     values_pack(&search->packed, row, is_new ? search->pair->width : 0);
@@ -286,9 +286,9 @@ static bool note_present(void *context, size_t index, const Value *found, bool s
     bool is_first = false;
     if (!is_due(search, found, &identity, &has_work, error) ||
         (has_work &&
-         !keymap_add(&search->seen, digest_vary(pair_hash_key_bytes(search->pair, found), AS_EXACT_KEY),
+         !keymap_add(&search->seen, digest_derive(pair_hash_key_bytes(search->pair, found), AS_EXACT_KEY),
                      &is_new, error)) ||
-        (is_new && !keymap_add(&search->seen, digest_vary(identity, AS_PRESENT), &is_first, error)))
+        (is_new && !keymap_add(&search->seen, digest_derive(identity, AS_PRESENT), &is_first, error)))
         return false;
     if (!is_new || is_first)
         return !is_new || net_add(search->net, found, mapping->to_types, MINUS, error);

@@ -197,10 +197,11 @@ static bool may_retry(TwoWayCycle *two_way, int64_t deadline, const Error *error
 {
     const bool busy = error->kind == ERROR_BUSY && error->id != MSG_OVERTAKEN;
     const bool escalates =
-        two_way->ran_unlocked && (busy || error_blames_rows(error) || error->id == MSG_REPLICA_TRIGGER);
+        two_way->ran_unlocked && (busy || error_is_caused_by_rows(error) || error->id == MSG_REPLICA_TRIGGER);
     two_way->must_lock = two_way->must_lock || escalates;
     const bool overtaken = two_way->cycle->subscription->target->dialect->ddl_commits &&
-                           error_blames_rows(error) && two_way->weak_lock_retries++ < MAX_WEAK_LOCK_RETRIES;
+                           error_is_caused_by_rows(error) &&
+                           two_way->weak_lock_retries++ < MAX_WEAK_LOCK_RETRIES;
     return escalates || overtaken || (busy && clock_ticks() < deadline);
 }
 

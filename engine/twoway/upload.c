@@ -214,7 +214,7 @@ static bool attempt_write(UploadAttempt *attempt, Error *error)
  */
 static bool attempt_was_rejected(UploadAttempt *attempt, Error *error)
 {
-    if (!error_blames_rows(error) && error->id != MSG_CASCADE)
+    if (!error_is_caused_by_rows(error) && error->id != MSG_CASCADE)
         return false;
     if (error->id != MSG_REJECTED) {
         attempt->code = REJECTION_REFUSED;

@@ -1,7 +1,7 @@
 #include "engine/verify/repair.h"
 
 #include "base/clock.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "catalog/progress.h"
 #include "engine/load/load.h"
 #include "engine/mapping/member_plan.h"

@@ -1,7 +1,7 @@
 #include "engine/write/merge.h"
 
 #include "base/clock.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 #include "dialects/statements.h"
 #include "engine/write/foreign_keys.h"
 #include "engine/write/rejects.h"
@@ -270,11 +270,11 @@ static bool merge_family(WriteSet *write_set, const TableWrites *family, Error *
     if (can_replay(write_set, family)) {
         if (attempt(write_set, family, METHOD_REPLAY, TOLERATE_NOTHING, error))
             return true;
-        if (!error_blames_rows(error))
+        if (!error_is_caused_by_rows(error))
             return false;
     }
     return attempt(write_set, family, METHOD_PARK, TOLERATE_NOTHING, error) ||
-           (error_blames_rows(error) && any_skips(family) &&
+           (error_is_caused_by_rows(error) && any_skips(family) &&
             attempt(write_set, family, METHOD_REWORK, TOLERATE_REPEATS, error));
 }
 
@@ -368,17 +368,18 @@ static bool is_in_the_way(const DeltaScan *pass, const DeltaRow *row)
            delta_changes_any(pass->table_write->mapping, row->before, row->after, &parking->watched);
 }
 
-static Value unused_moment(const Type *type, int64_t number, Arena *arena)
+static Value unused_datetime(const Type *type, int64_t number, Arena *arena)
 {
     int64_t unit = 1;
-    for (int i = 0; i < type->coarseness; i++)
+    for (int i = 0; i < type->dropped_digits; i++)
         unit *= 10;
-    const Moment moment = {.has_date = type->kind != TYPE_TIME,
-                           .has_time = type->kind == TYPE_TIME,
-                           .days = FAR_DAY + number,
-                           .microseconds = type->kind == TYPE_TIME ? DAY - 1 - (number * unit - 1) % DAY : 0};
+    const DateTime datetime = {.has_date = type->kind != TYPE_TIME,
+                               .has_time = type->kind == TYPE_TIME,
+                               .days = FAR_DAY + number,
+                               .microseconds =
+                                   type->kind == TYPE_TIME ? DAY - 1 - (number * unit - 1) % DAY : 0};
     Buffer text = {0};
-    moment_format(&text, &moment);
+    datetime_format(&text, &datetime);
     return value_string(buffer_finish(&text, arena));
 }
 
@@ -409,7 +410,7 @@ static Value unused_value(const Type *type, int64_t number, Arena *arena)
     case TYPE_TIME:
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
-        return unused_moment(type, number, arena);
+        return unused_datetime(type, number, arena);
     case TYPE_UUID:
         digits = text_random(arena, RANDOM_DIGITS);
         return value_string(arena_format(arena, "%.8s-%.4s-%.4s-%.4s-%.12s", digits, digits + 8, digits + 12,
@@ -529,7 +530,7 @@ static bool try_parking(Writer *writer, TableWrite *table_write, Parking *parkin
         !session_begin(target, ACCESS_WRITE, error))
         return false;
     *parked = session_end(target, delta_scan_run(&pass, error), error);
-    return *parked || error_blames_rows(error);
+    return *parked || error_is_caused_by_rows(error);
 }
 
 static bool park_index(Writer *writer, TableWrite *table_write, const Index *index, Error *error)

@@ -382,7 +382,8 @@ static bool check_unchanged(Session *target, const NameList *tables, const UserT
 static void name_firing_triggers(const Survey *survey, Error *error)
 {
     TextList names = {0};
-    for (size_t i = 0; error->id == MSG_SQL && error_blames_rows(error) && i < survey->firing.count; i++)
+    for (size_t i = 0; error->id == MSG_SQL && error_is_caused_by_rows(error) && i < survey->firing.count;
+         i++)
         texts_add(survey->arena, &names, show_trigger(survey, &survey->firing.items[i], NULL));
     if (names.count > 0)
         buffer_format(&error->text, " (the target's triggers that fire: %s)",

@@ -65,7 +65,7 @@ static bool write_halving(const Writer *writer, const TableWrite *table_write, c
 {
     if (write_once(writer, layout, kind, rows, changed, error))
         return true;
-    if (!error_blames_rows(error))
+    if (!error_is_caused_by_rows(error))
         return false;
     if (rows->count == 1 && layout == &table_write->mapping->layout) {
         if (replace_short_indexes(writer, table_write, rows->values, error)) {
@@ -95,7 +95,7 @@ bool writer_fail(const Writer *writer, const TableWrite *table_write, Error *err
     if (error->id == MSG_INTERRUPTED)
         return false;
     writer->write_set->failed_table = table_write;
-    if (error_blames_rows(error))
+    if (error_is_caused_by_rows(error))
         remedy_advise(table_write->mapping,
                       error->kind == ERROR_UNIQUE && table_write->loading == LOADING_APPEND
                           ? "Use --upsert to update the rows whose keys the target has."

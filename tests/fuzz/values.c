@@ -3,8 +3,8 @@
 
 #include "base/cast.h"
 #include "base/convert.h"
+#include "base/datetime.h"
 #include "base/json.h"
-#include "base/moment.h"
 #include "base/number.h"
 #include "base/token.h"
 
@@ -30,7 +30,7 @@ static const Type types[] = {
     {.kind = TYPE_DATE},
     {.kind = TYPE_TIME},
     {.kind = TYPE_TIMESTAMP},
-    {.kind = TYPE_TIMESTAMP, .coarseness = 6},
+    {.kind = TYPE_TIMESTAMP, .dropped_digits = 6},
     {.kind = TYPE_INSTANT},
     {.kind = TYPE_UUID},
     {.kind = TYPE_JSON},
@@ -51,15 +51,15 @@ static Value make_value(uint8_t choice, const uint8_t *data, size_t size, Arena 
 }
 
 /* What is written of a moment is read back as that moment. */
-static void try_moment(const char *text, size_t size)
+static void try_datetime(const char *text, size_t size)
 {
     Buffer written = {0};
-    Moment first;
-    Moment second;
-    if (!moment_parse(text, size, &first))
+    DateTime first;
+    DateTime second;
+    if (!datetime_parse(text, size, &first))
         return;
-    moment_format(&written, &first);
-    assert(moment_parse(written.data, written.size, &second));
+    datetime_format(&written, &first);
+    assert(datetime_parse(written.data, written.size, &second));
     assert(first.infinite == second.infinite && first.microseconds == second.microseconds &&
            (!first.has_date || first.days == second.days));
     buffer_free(&written);
@@ -132,7 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     buffer_free(&packed);
 
     if (original.class == VALUE_TEXT) {
-        try_moment(original.data, original.size);
+        try_datetime(original.data, original.size);
         try_decimal(original.data, original.size);
         try_json(original.data, original.size);
         try_tokens(original.data, (TokenRules)(data[0] % (TOKENS_BACKTICKS + 1)), &arena);

@@ -205,7 +205,7 @@ static const char *time_of_day(int scale)
     return text("%s%s", seconds, scale ? PICK(fractions) : "");
 }
 
-static Literal moment_literal(const Sort *sort)
+static Literal datetime_literal(const Sort *sort)
 {
     static const char *const days[] = {"0001-01-01", "9999-12-31", "1582-10-10",
                                        "1969-12-31", "2032-02-29", "2038-01-19"};
@@ -239,7 +239,7 @@ static Literal literal(const Sort *sort)
     case BOOLEAN:
         return (Literal){roll(&dice, 2) ? "TRUE" : "FALSE", ANY};
     default:
-        return moment_literal(sort);
+        return datetime_literal(sort);
     }
 }
 

@@ -79,10 +79,10 @@ UNIT_TEST(text_is_measured_in_characters)
     assert_refused(three, value_bytes("a", 1), "bytes");
 }
 
-UNIT_TEST(no_part_of_a_moment_is_dropped)
+UNIT_TEST(no_part_of_a_datetime_is_dropped)
 {
     const Type date = {.kind = TYPE_DATE};
-    const Type seconds = {.kind = TYPE_TIMESTAMP, .coarseness = 6};
+    const Type seconds = {.kind = TYPE_TIMESTAMP, .dropped_digits = 6};
     assert_becomes(date, value_string("2031-01-02 00:00:00"), value_string("2031-01-02"));
     assert_becomes(seconds, value_string("2031-01-02"), value_string("2031-01-02 00:00:00"));
     assert_refused(date, value_string("2031-01-02 00:00:01"), "time of day");

@@ -1,4 +1,4 @@
-#include "base/moment.h"
+#include "base/datetime.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -80,7 +80,7 @@ static bool take_number(Scanner *in, int fewest, int most, int64_t *number)
     return count >= fewest;
 }
 
-static bool take_date(Scanner *in, bool before_christ, Moment *moment)
+static bool take_date(Scanner *in, bool before_christ, DateTime *datetime)
 {
     Date date;
     if (!take_number(in, 4, LONGEST_YEAR, &date.year) || !take(in, '-') ||
@@ -89,8 +89,8 @@ static bool take_date(Scanner *in, bool before_christ, Moment *moment)
         return false;
     if (before_christ)
         date.year = 1 - date.year;
-    moment->has_date = true;
-    moment->days = days_of(date);
+    datetime->has_date = true;
+    datetime->days = days_of(date);
     return date.month >= 1 && date.month <= 12 && date.day >= 1 && date.day <= days_in_month(date);
 }
 
@@ -106,7 +106,7 @@ static bool take_fraction(Scanner *in, int64_t *microseconds)
     return !at_digit(in);
 }
 
-static bool take_time(Scanner *in, Moment *moment)
+static bool take_time(Scanner *in, DateTime *datetime)
 {
     int64_t hour = 0;
     int64_t minute = 0;
@@ -117,13 +117,13 @@ static bool take_time(Scanner *in, Moment *moment)
     if (take(in, ':') &&
         (!take_number(in, 2, 2, &second) || (take(in, '.') && !take_fraction(in, &fraction))))
         return false;
-    moment->has_time = true;
-    moment->microseconds = hour * HOUR + minute * MINUTE + second * SECOND + fraction;
+    datetime->has_time = true;
+    datetime->microseconds = hour * HOUR + minute * MINUTE + second * SECOND + fraction;
     /* A time of day may be 24:00:00. With a date, servers would turn it into the next day. */
-    return minute < 60 && second < 60 && moment->microseconds <= DAY - moment->has_date;
+    return minute < 60 && second < 60 && datetime->microseconds <= DAY - datetime->has_date;
 }
 
-static bool take_offset(Scanner *in, Moment *moment)
+static bool take_offset(Scanner *in, DateTime *datetime)
 {
     int64_t offset = 0;
     if (!take(in, 'Z')) {
@@ -139,10 +139,10 @@ static bool take_offset(Scanner *in, Moment *moment)
             offset += (west ? -part : part) * unit;
         }
     }
-    const int64_t carried = floor_divide(moment->microseconds - offset, DAY);
-    moment->has_offset = true;
-    moment->days += carried;
-    moment->microseconds -= offset + carried * DAY;
+    const int64_t carried = floor_divide(datetime->microseconds - offset, DAY);
+    datetime->has_offset = true;
+    datetime->days += carried;
+    datetime->microseconds -= offset + carried * DAY;
     return true;
 }
 
@@ -151,23 +151,23 @@ static bool is_word(const char *text, size_t size, const char *word)
     return size == strlen(word) && memcmp(text, word, size) == 0;
 }
 
-bool moment_parse(const char *text, size_t size, Moment *moment)
+bool datetime_parse(const char *text, size_t size, DateTime *datetime)
 {
-    *moment = (Moment){.infinite = is_word(text, size, "infinity") - is_word(text, size, "-infinity")};
-    if (moment->infinite) {
-        moment->has_date = true;
+    *datetime = (DateTime){.infinite = is_word(text, size, "infinity") - is_word(text, size, "-infinity")};
+    if (datetime->infinite) {
+        datetime->has_date = true;
         return true;
     }
 
     const bool before_christ = size > 3 && is_word(text + size - 3, 3, " BC");
     Scanner in = {text, text + size - (before_christ ? 3 : 0)};
     if (size > 2 && text[2] == ':')
-        return !before_christ && take_time(&in, moment) && in.at == in.end;
+        return !before_christ && take_time(&in, datetime) && in.at == in.end;
 
-    if (!take_date(&in, before_christ, moment))
+    if (!take_date(&in, before_christ, datetime))
         return false;
     if (take(&in, ' ') || take(&in, 'T'))
-        if (!take_time(&in, moment) || (in.at < in.end && !take_offset(&in, moment)))
+        if (!take_time(&in, datetime) || (in.at < in.end && !take_offset(&in, datetime)))
             return false;
     return in.at == in.end;
 }
@@ -195,47 +195,47 @@ static void add_time(Buffer *out, int64_t microseconds)
     add_padded(out, fraction, digits, '\0');
 }
 
-void moment_format(Buffer *out, const Moment *moment)
+void datetime_format(Buffer *out, const DateTime *datetime)
 {
-    if (moment->infinite) {
-        buffer_add(out, moment->infinite > 0 ? "infinity" : "-infinity");
+    if (datetime->infinite) {
+        buffer_add(out, datetime->infinite > 0 ? "infinity" : "-infinity");
         return;
     }
-    const Date date = date_of(moment->days);
-    if (moment->has_date) {
+    const Date date = date_of(datetime->days);
+    if (datetime->has_date) {
         const int64_t year = date.year > 0 ? date.year : 1 - date.year;
         size_t digits = 4;
         for (int64_t rest = year / 10000; rest > 0; rest /= 10)
             digits++;
         add_padded(out, year, digits, '-');
         add_padded(out, date.month, 2, '-');
-        add_padded(out, date.day, 2, moment->has_time ? ' ' : '\0');
+        add_padded(out, date.day, 2, datetime->has_time ? ' ' : '\0');
     }
-    if (moment->has_time)
-        add_time(out, moment->microseconds);
-    if (moment->has_offset)
+    if (datetime->has_time)
+        add_time(out, datetime->microseconds);
+    if (datetime->has_offset)
         buffer_add(out, "+00:00");
-    if (moment->has_date && date.year <= 0)
+    if (datetime->has_date && date.year <= 0)
         buffer_add(out, " BC");
 }
 
 bool instant_parse(const char *text, int64_t *instant)
 {
-    Moment moment;
-    return moment_parse(text, strlen(text), &moment) && moment.has_date && !moment.infinite &&
-           !__builtin_mul_overflow(moment.days, DAY, instant) &&
-           !__builtin_add_overflow(*instant, moment.microseconds, instant);
+    DateTime datetime;
+    return datetime_parse(text, strlen(text), &datetime) && datetime.has_date && !datetime.infinite &&
+           !__builtin_mul_overflow(datetime.days, DAY, instant) &&
+           !__builtin_add_overflow(*instant, datetime.microseconds, instant);
 }
 
 const char *instant_text(Arena *arena, int64_t instant)
 {
     const int64_t days = floor_divide(instant, DAY);
-    const Moment moment = {.has_date = true,
-                           .has_time = true,
-                           .has_offset = true,
-                           .days = days,
-                           .microseconds = instant - days * DAY};
+    const DateTime datetime = {.has_date = true,
+                               .has_time = true,
+                               .has_offset = true,
+                               .days = days,
+                               .microseconds = instant - days * DAY};
     Buffer text = {0};
-    moment_format(&text, &moment);
+    datetime_format(&text, &datetime);
     return buffer_finish(&text, arena);
 }

@@ -1,4 +1,4 @@
-#include "base/scratch.h"
+#include "base/temp_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +22,7 @@ static bool fail_on_file(const char *action, Error *error)
     return FAIL_ADVISING(error, "Set TMPDIR to a folder with room.");
 }
 
-bool scratch_open(int *file, Error *error)
+bool temp_file_open(int *file, Error *error)
 {
     Buffer path = {0};
     buffer_format(&path, "%s/dpr-XXXXXX", temporary_folder());
@@ -33,7 +33,7 @@ bool scratch_open(int *file, Error *error)
     return ok;
 }
 
-bool scratch_write(int file, uint64_t offset, const void *data, size_t size, Error *error)
+bool temp_file_write(int file, uint64_t offset, const void *data, size_t size, Error *error)
 {
     for (size_t done = 0; done < size;) {
         const ssize_t written = pwrite(file, (const char *)data + done, size - done, (off_t)(offset + done));
@@ -44,7 +44,7 @@ bool scratch_write(int file, uint64_t offset, const void *data, size_t size, Err
     return true;
 }
 
-bool scratch_read(int file, uint64_t offset, void *data, size_t size, Error *error)
+bool temp_file_read(int file, uint64_t offset, void *data, size_t size, Error *error)
 {
     for (size_t done = 0; done < size;) {
         const ssize_t got = pread(file, (char *)data + done, size - done, (off_t)(offset + done));

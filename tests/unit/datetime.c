@@ -1,11 +1,11 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "base/moment.h"
+#include "base/datetime.h"
 
 #include <time.h>
 
-UNIT_TEST(moments_get_one_spelling)
+UNIT_TEST(datetimes_get_one_spelling)
 {
     const char *const pairs[][2] = {
         {"2031-01-02T03:04", "2031-01-02 03:04:00"},
@@ -19,10 +19,10 @@ UNIT_TEST(moments_get_one_spelling)
         {"-infinity", "-infinity"},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        Moment moment;
+        DateTime datetime;
         Buffer text = {0};
-        assert_true(moment_parse(pairs[i][0], strlen(pairs[i][0]), &moment));
-        moment_format(&text, &moment);
+        assert_true(datetime_parse(pairs[i][0], strlen(pairs[i][0]), &datetime));
+        datetime_format(&text, &datetime);
         assert_string_equal(buffer_finish(&text, unit_arena), pairs[i][1]);
     }
 }
@@ -47,9 +47,9 @@ UNIT_TEST(invalid_dates_and_times_are_refused)
                                "12:00+01",
                                "2031-01-02 03:04+24",
                                "2031-01-02 03:04 CET"};
-    Moment moment;
+    DateTime datetime;
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        if (moment_parse(bad[i], strlen(bad[i]), &moment))
+        if (datetime_parse(bad[i], strlen(bad[i]), &datetime))
             fail_msg("'%s' was accepted", bad[i]);
 }
 
