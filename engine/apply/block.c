@@ -6,13 +6,15 @@
 #include "engine/apply/replay.h"
 #include "engine/apply/report.h"
 
-/* Whoever sets a new start has loaded the target, or passes over changes that may be newer than the skipped
- * ones. */
+/*
+ * An operator who sets a new start has loaded the target, or leaves out changes that may be newer than the
+ * skipped rows. Either way, the stored skipped rows are out of date.
+ */
 static bool was_loaded_by_hand(const Cycle *cycle, const MemberState *state)
 {
     const bool new_start = orders_pending(&cycle->subscription->set, &cycle->progress) == ORDER_START;
     return !member_has_history(state->member) &&
-           (state->inexact || (new_start && state->from >= cycle->progress.synchpoint));
+           (state->loaded_by_hand || (new_start && state->from >= cycle->progress.synchpoint));
 }
 
 void block_start(Cycle *cycle, Block *block)
@@ -53,8 +55,10 @@ void block_finish(Cycle *cycle, Block *block)
     arena_free(&block->arena);
 }
 
-/* A CCD cannot be cut between two transactions, so a set that reads one holds everything back until the end
- * covers it. */
+/*
+ * A CCD cannot be cut between two transactions, so a set that reads one applies nothing until the event's end
+ * covers all of it.
+ */
 bool block_limit_to_event(Cycle *cycle, Error *error)
 {
     const ChangeSource *source = &cycle->source;
@@ -68,15 +72,15 @@ bool block_limit_to_event(Cycle *cycle, Error *error)
     if (end == NO_NUMBER &&
         !source->ops->position_at(source, (Range){position, cycle->goal}, event->end_of_period, &end, error))
         return false;
-    cycle->held_back = end < cycle->goal;
-    if (cycle->held_back && end >= position && !source->reads_ccd)
+    cycle->limited_by_event = end < cycle->goal;
+    if (cycle->limited_by_event && end >= position && !source->reads_ccd)
         cycle->goal = end;
-    else if (cycle->held_back && position < cycle->goal)
+    else if (cycle->limited_by_event && position < cycle->goal)
         cycle->goal = position;
     return true;
 }
 
-/* An aggregate gets its rows once for each cycle. */
+/* An aggregate gets its rows once for each cycle, so its set's backlog is never cut. */
 bool block_limits(const Cycle *cycle, int64_t position, int64_t changes, BlockLimits *limits)
 {
     *limits = (BlockLimits){{position, cycle->goal},
@@ -130,8 +134,8 @@ bool block_net(Cycle *cycle, Block *block, Session *session, Error *error)
                                        ANY_ORDER,
                                        &write_set->ctx->limits,
                                        &block->arena};
-        const MemberChanges changes = {cycle->source.ops, request,   state->member,
-                                       state->inexact,    write_set, state->table_write};
+        const MemberChanges changes = {cycle->source.ops,     request,   state->member,
+                                       state->loaded_by_hand, write_set, state->table_write};
         write_set->failed_table = state->table_write;
         if (cycle_member_has_changes(cycle, state, through) &&
             !block_net_member(&cycle->sink, &changes, error))
@@ -173,7 +177,10 @@ bool block_write(Cycle *cycle, Block *block, Error *error)
     return ok;
 }
 
-/* With its start at the load, a member whose target is restored to before that load is loaded again. */
+/*
+ * Moves each loaded member's start to its load, so that it is loaded again if its target is restored to
+ * before that.
+ */
 static bool move_starts_of_loaded(const Cycle *cycle, Error *error)
 {
     for (size_t i = 0; i < cycle->members.count; i++) {
@@ -190,8 +197,8 @@ bool block_acknowledge(Cycle *cycle, Block *block, Error *error)
 {
     cycle->progress = block->progress;
     cycle->progress.version++;
-    cycle->uneven = cycle->must_write = false;
-    cycle->runner->owes_acknowledgement = true;
+    cycle->mixed_starts = cycle->must_write = false;
+    cycle->runner->needs_acknowledgement = true;
     skipped_rows_report(&cycle->sink, block);
     if (cycle->runner->summary)
         write_set_summarize(&block->write_set, cycle->runner->summary);
@@ -200,7 +207,7 @@ bool block_acknowledge(Cycle *cycle, Block *block, Error *error)
         MemberState *state = &cycle->members.items[i];
         state->from = cycle->progress.synchpoint;
         state->refresh = state->loaded_by_exit = NULL;
-        state->inexact = state->ordered = state->recompute = false;
+        state->loaded_by_hand = state->ordered = state->recompute = false;
     }
     return ok;
 }

@@ -23,7 +23,7 @@ typedef struct Fetched {
     bool netted;     /* by the prefetch thread. Otherwise the source is in a read transaction. */
 } Fetched;
 
-/* A CCD is whole only at its own position, so that is read in the same snapshot as its rows. */
+/* A CCD is consistent only at its own position, so that position is read in the same snapshot as its rows. */
 static bool fetch_from_ccd(Cycle *cycle, Block *block, Error *error)
 {
     ChangeSource *source = &cycle->source;
@@ -47,14 +47,16 @@ static bool fetch(Cycle *cycle, Prefetch *prefetch, Block *block, Fetched *fetch
     fetched->netted = prefetch && prefetch_take(prefetch, block, &fetched->through);
     if (fetched->netted)
         return block_end_at(cycle, block, fetched->through, error);
-    /* A poll must not pick up changes that have just come in: they are due their statements and a trail row.
+    /*
+     * A poll must not pick up changes that have just arrived, because they need the set's statements and a
+     * trail row.
      */
-    if (source->reads_ccd && !cycle->held_back && cycle->is_recorded)
+    if (source->reads_ccd && !cycle->limited_by_event && cycle->is_recorded)
         return fetch_from_ccd(cycle, block, error);
     const bool may_cut =
         prefetch && cycle->skips.active.count == 0 &&
         block_limits(cycle, cycle->progress.synchpoint, prefetch_next_size(prefetch), &limits) &&
-        !cycle->uneven;
+        !cycle->mixed_starts;
     return (!may_cut || source->ops->cut_block(source, source->session, &limits, &fetched->through, error)) &&
            block_end_at(cycle, block, fetched->through, error) &&
            session_begin(source->session, ACCESS_READ, error);
@@ -94,7 +96,7 @@ static bool apply_block(Cycle *cycle, Prefetch *prefetch, Block *block, Fetched 
     if (!sink->ops->commit(sink, error))
         return false;
 
-    /* The source hears of it in acknowledge_to_source(), once for all the blocks of a cycle. */
+    /* The source is told in acknowledge_to_source(), once for all the blocks of a cycle. */
     return block_acknowledge(cycle, block, error);
 }
 
@@ -110,7 +112,9 @@ static bool try_block(Cycle *cycle, Prefetch *prefetch, Fetched *fetched, Error 
     return ok;
 }
 
-/* A row that the target refuses may have been corrected by a later change, so the whole backlog gets a try.
+/*
+ * A row that the target refuses may have been corrected by a later change, so the whole backlog is then tried
+ * as one block.
  */
 static bool apply_next_block(Cycle *cycle, Prefetch *prefetch, Error *error)
 {
@@ -130,19 +134,24 @@ static bool has_block_to_write(const Cycle *cycle)
     for (size_t i = 0; i < cycle->members.count; i++)
         if (cycle->members.items[i].from > cycle->goal)
             return false;
-    return cycle->uneven || cycle->must_write || cycle->progress.synchpoint < cycle->goal;
+    return cycle->mixed_starts || cycle->must_write || cycle->progress.synchpoint < cycle->goal;
 }
 
-/* After a failure: whether a member has found a gap and will be loaded, or the failed row is one to skip. */
-static bool can_go_on(Cycle *cycle, size_t snapshots, const Error *failure)
+/*
+ * After a failure: whether a member has found a gap and will be loaded, or an operator has asked to skip the
+ * failed row.
+ */
+static bool can_continue(Cycle *cycle, size_t snapshots, const Error *failure)
 {
     const Member *failed = cycle->result.failed_member;
     return cycle_count_snapshots(cycle) > snapshots ||
            (failed && skipped_rows_activate(&cycle->skips, &failed->target, failure, &cycle->arena));
 }
 
-/* A member becomes a load once and is offered to the exit once, and each skip is activated once, so this
- * ends. */
+/*
+ * The loop ends, because each member becomes a load and is offered to the exit at most once, and each skip is
+ * activated once.
+ */
 static bool apply_blocks(Cycle *cycle, Prefetch *prefetch, Error *error)
 {
     while (cycle_count_snapshots(cycle) > 0 || has_block_to_write(cycle)) {
@@ -151,7 +160,7 @@ static bool apply_blocks(Cycle *cycle, Prefetch *prefetch, Error *error)
             return false;
         const size_t snapshots = cycle_count_snapshots(cycle);
         const bool ok = snapshots > 0 ? refresh_run(cycle, error) : apply_next_block(cycle, prefetch, error);
-        if (!ok && !can_go_on(cycle, snapshots, error))
+        if (!ok && !can_continue(cycle, snapshots, error))
             return false;
         error_clear(error);
         cycle->result.failed_member = NULL;
@@ -167,14 +176,14 @@ bool cycle_apply_backlog(Cycle *cycle, Error *error)
     return ok;
 }
 
-/* ---- The cycle around it ---- */
+/* ---- The cycle around the backlog ---- */
 
 static bool is_base_aggregate(const MemberState *state)
 {
     return state->member->structure == STRUCTURE_BASE_AGGREGATE;
 }
 
-/* Such a set would read whole tables, or add rows, at every poll. */
+/* Whether the set has no interval, and would read whole tables or add rows at every poll. */
 static bool needs_timing(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++)
@@ -198,7 +207,7 @@ static bool has_work(const Cycle *cycle, const MemberState *state)
  * tables' changes. */
 static bool poll_finds_work(Cycle *cycle)
 {
-    bool found = cycle->uneven || cycle->subscription->set.status == STATUS_FAILED;
+    bool found = cycle->mixed_starts || cycle->subscription->set.status == STATUS_FAILED;
     for (size_t i = 0; i < cycle->members.count; i++)
         found = found || has_work(cycle, &cycle->members.items[i]);
     for (size_t i = 0; !found && i < cycle->members.count; i++)
@@ -216,7 +225,10 @@ static bool run_source_statements(const Cycle *cycle, Error *error)
                        error);
 }
 
-/* What the source's statements change belongs to this very cycle, so the start is found again after them. */
+/*
+ * Changes made by the source's statements belong to this cycle, so the start position is found again after
+ * them.
+ */
 static bool start_statements(Cycle *cycle, Error *error)
 {
     Subscription *subscription = cycle->subscription;
@@ -227,12 +239,12 @@ static bool start_statements(Cycle *cycle, Error *error)
                         statements_include(&cycle->statements, AFTER_CHANGES);
     if (!statements_include(&cycle->statements, AT_SOURCE))
         return true;
-    cycle->uneven = false;
+    cycle->mixed_starts = false;
     return subscription_open_source(subscription, error) && run_source_statements(cycle, error) &&
            start_position_find(cycle, error);
 }
 
-/* A set without members may still be there for its statements. */
+/* A set without members may still have statements to run. */
 static bool run_statements_alone(Cycle *cycle, Error *error)
 {
     const Sink *sink = &cycle->sink;
@@ -247,16 +259,22 @@ static bool run_statements_alone(Cycle *cycle, Error *error)
     return sink->ops->commit(sink, error) && report_success(cycle, NULL, error);
 }
 
-/* A worker reads the set's row only now and then, and an operator counts on an edit from its commit on. */
-static bool is_called_off(const Cycle *cycle)
+/*
+ * A worker reads the set's row only now and then, but an operator's edit must take effect from its commit. So
+ * the cycle checks the row that it has just read.
+ */
+static bool is_cancelled(const Cycle *cycle)
 {
     const SetRow *set = &cycle->subscription->set;
     const bool polled = set->timing.type != TIMING_EVENT && span_length(set->timing.interval) <= 0;
     return cycle->runner->held_lease && (set->activate == ACTIVATE_OFF || (!cycle->runner->due && !polled));
 }
 
-/* After a crash, the target may have run for an event that the control server still shows as due. A report of
- * success would also tick off the members and orders that have come since. */
+/*
+ * After a crash, the target may have run for an event that the control server still shows as due. Where
+ * members or orders have been added since, only the event is marked, as a report of success would mark them
+ * done too.
+ */
 static bool acknowledge_event(Cycle *cycle, Error *error)
 {
     const Subscription *subscription = cycle->subscription;
@@ -283,7 +301,7 @@ static bool run(Cycle *cycle, Error *error)
     if (!held_lease_confirm(runner, error) || !start_position_find(cycle, error))
         return false;
     runner->needs_timing = needs_timing(cycle);
-    cycle->waiting = cycle->waiting || is_called_off(cycle);
+    cycle->waiting = cycle->waiting || is_cancelled(cycle);
     if (cycle->waiting || (!runner->due && (cycle->members.count == 0 || runner->needs_timing)))
         return true;
     if (runner->event && runner->event->time <= cycle->progress.last_event)
@@ -306,12 +324,14 @@ static bool run(Cycle *cycle, Error *error)
                                                : cycle_apply_backlog(cycle, error)))
         return false;
     const bool wrote = cycle->progress.version != version;
-    cycle->waiting = !wrote && cycle->uneven;
+    cycle->waiting = !wrote && cycle->mixed_starts;
     return wrote || cycle->waiting || finish_without_block(cycle, error);
 }
 
-/* Lets the source discard what has been applied. The changes have arrived whatever happens here, and a later
- * cycle makes up for a failure. */
+/*
+ * Lets the source discard what has been applied. A failure here is only a warning: the changes have arrived,
+ * and a later cycle acknowledges them.
+ */
 static void acknowledge_to_source(Cycle *cycle)
 {
     SetRunner *runner = cycle->runner;
@@ -320,15 +340,15 @@ static void acknowledge_to_source(Cycle *cycle)
     Error error = {0};
     if (cycle->waiting || cycle->members.count == 0 || (runner->needs_timing && !cycle->is_recorded))
         return;
-    runner->owes_acknowledgement =
-        runner->owes_acknowledgement || source->acknowledged != cycle->progress.synchpoint;
+    runner->needs_acknowledgement =
+        runner->needs_acknowledgement || source->acknowledged != cycle->progress.synchpoint;
     if (runner->due ||
-        (runner->owes_acknowledgement && clock_ticks() - runner->acknowledged_at >= ACKNOWLEDGE_INTERVAL)) {
+        (runner->needs_acknowledgement && clock_ticks() - runner->acknowledged_at >= ACKNOWLEDGE_INTERVAL)) {
         runner->acknowledged_at = clock_ticks();
-        runner->owes_acknowledgement =
+        runner->needs_acknowledgement =
             !source->ops->acknowledge(source, &cycle->progress, &error) ||
             (cycle->two_way && !replica_prune(cycle->subscription, cycle->progress.settled, &error));
-        if (runner->owes_acknowledgement)
+        if (runner->needs_acknowledgement)
             log_error(log, SEVERITY_WARNING, &error);
     }
     if (cycle->result.refreshed && !source->ops->note_own_ddl(source, cycle->sink.session, &error))
@@ -338,7 +358,7 @@ static void acknowledge_to_source(Cycle *cycle)
     error_clear(&error);
 }
 
-static void announce(Cycle *cycle)
+static void log_cycle(Cycle *cycle)
 {
     const RowCounts *row_counts = &cycle->result.row_counts;
     if (cycle->runner->request->log_cycles && (cycle->result.refreshed || row_counts_total(row_counts) > 0))
@@ -356,8 +376,10 @@ static void announce(Cycle *cycle)
         cycle->runner->summary->rejected += cycle->result.rejected;
 }
 
-/* A failure that rests on a position which a rival has left behind, or that a takeover caused, is none of the
- * set's. */
+/*
+ * False where the failure came from another Apply's progress, a takeover, an interrupt or the set's removal.
+ * Such a failure is not recorded for the set.
+ */
 static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
 {
     Error check = {0};
@@ -372,8 +394,11 @@ static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
            error->id != MSG_NO_SET;
 }
 
-/* The failure stands unless a constraint could be dropped. */
-static bool has_loosened_target(Cycle *cycle, Error *error)
+/*
+ * After a constraint has refused a row: drops target constraints that the source no longer has. If it dropped
+ * one, it clears the error and returns true.
+ */
+static bool drop_refusing_constraint(Cycle *cycle, Error *error)
 {
     Error other = {0};
     bool changed = false;
@@ -390,10 +415,10 @@ static bool has_loosened_target(Cycle *cycle, Error *error)
 bool cycle_run(SetRunner *runner, Error *error)
 {
     const SetRow given = runner->subscription.set;
-    runner->owes_cycle = false;
+    runner->needs_another_cycle = false;
     Cycle cycle = {.runner = runner, .subscription = &runner->subscription, .started = clock_now()};
     bool ok = run(&cycle, error);
-    while (!ok && has_loosened_target(&cycle, error)) {
+    while (!ok && drop_refusing_constraint(&cycle, error)) {
         plan_forget(&runner->plan);
         runner->subscription.set = given;
         error_clear(&cycle.result.rejection);
@@ -405,7 +430,7 @@ bool cycle_run(SetRunner *runner, Error *error)
     if (ok)
         acknowledge_to_source(&cycle);
     if (runner->has_run) {
-        announce(&cycle);
+        log_cycle(&cycle);
         exits_call_done(&cycle, cycle.result.rejected > 0 ? &cycle.result.rejection : NULL);
     }
     if (!ok) {

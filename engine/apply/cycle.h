@@ -4,9 +4,12 @@
 
 #include "engine/apply/state.h"
 
-/* The runner's subscription has its control server, its key and its row. A failure is recorded there. */
+/*
+ * Runs one cycle. The runner's subscription must have its control server, key and row. A failure is recorded
+ * at the control server.
+ */
 MUST_CHECK bool cycle_run(SetRunner *runner, Error *error);
-/* Its main step: takes the set to the cycle's goal, in as many loads and blocks as that needs. */
+/* The cycle's main step: takes the set to the cycle's goal, in as many loads and blocks as that needs. */
 MUST_CHECK bool cycle_apply_backlog(Cycle *cycle, Error *error);
 
 #endif

@@ -58,8 +58,10 @@ void exits_call_done(Cycle *cycle, const Error *failure)
     error_clear(&error);
 }
 
-/* The others have no changes that could bring a load of unknown age up to date, or need dpr to read their
- * values. */
+/*
+ * Other members have no changes that could bring a load of unknown age up to date, or need dpr to convert
+ * their values.
+ */
 static bool is_for_exit(const MemberState *state)
 {
     const Mapping *mapping = &state->plan->member.mapping;
@@ -120,7 +122,7 @@ static bool load_member(Cycle *cycle, MemberState *state, Error *error)
     state->loaded_by_exit = state->refresh;
     state->refresh = NULL;
     state->from = start;
-    state->inexact = cycle->uneven = true;
+    state->loaded_by_hand = cycle->mixed_starts = true;
     return true;
 }
 
@@ -128,7 +130,8 @@ bool exits_call_load(Cycle *cycle, Error *error)
 {
     bool called = false;
     for (size_t i = 0;
-         cycle->runner->request->load_exit && !cycle->runner->plan.staged && i < cycle->members.count; i++) {
+         cycle->runner->request->load_exit && !cycle->runner->plan.reads_ccd && i < cycle->members.count;
+         i++) {
         MemberState *state = &cycle->members.items[i];
         if (!is_for_exit(state) || state->offered_to_exit)
             continue;

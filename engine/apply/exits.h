@@ -4,13 +4,16 @@
 
 #include "engine/apply/state.h"
 
-/* After a cycle, good or bad: `failure` is NULL for a good one. Its own failure is only a warning. */
+/*
+ * Calls the done exit after a cycle. `failure` is NULL for a successful one. A failure of the exit is only a
+ * warning.
+ */
 void exits_call_done(Cycle *cycle, const Error *failure);
 
 /*
- * Offers the load exit each plain copy that needs a refresh. One that the exit has loaded goes on as after a
- * load by hand, from a synchpoint that was fixed before the exit began. The cycle's head moves past the end
- * of the load.
+ * Offers the load exit each plain copy that needs a refresh. A member that the exit has loaded continues as
+ * after a load by hand, from a synchpoint fixed before the exit began. The cycle's goal moves past the end of
+ * the load.
  */
 MUST_CHECK bool exits_call_load(Cycle *cycle, Error *error);
 

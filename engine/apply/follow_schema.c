@@ -9,29 +9,33 @@
 #include <xxhash.h>
 
 #define TABLE_CHANGES_INTERVAL SECOND
-/* A rebuild makes a table, drops another and renames the first, and not always in one transaction. */
-#define SETTLING_TIME (2 * SECOND)
+/*
+ * A table rebuild creates a table, drops another and renames the first, not always in one transaction. So a
+ * worker acts only on changes that have lasted this long.
+ */
+#define STABLE_TIME (2 * SECOND)
 
-/* A table changes takes at most this share of a worker's time. */
+/* Checking for changed tables takes at most 1/N of a worker's time. */
 enum {
     TABLE_CHANGES_SHARE = 100
 };
 
-/* Whether a poll is to act on these findings. Tables that could not be taken are not tried again until they
- * change. */
-static bool has_settled(SetRunner *runner, const TableChanges *found)
+/*
+ * Whether to act on these changes now. Tables that could not be added are not tried again until they change.
+ */
+static bool should_act(SetRunner *runner, const TableChanges *found)
 {
     TableWatch *table_watch = &runner->table_watch;
-    const Value sign = value_string(table_changes_signature(found));
-    const uint64_t findings = XXH3_64bits(sign.data, sign.size);
-    if (findings != table_watch->findings) {
-        table_watch->findings = findings;
+    const Value signature = value_string(table_changes_signature(found));
+    const uint64_t changes_hash = XXH3_64bits(signature.data, signature.size);
+    if (changes_hash != table_watch->changes_hash) {
+        table_watch->changes_hash = changes_hash;
         table_watch->since = clock_ticks();
         table_watch->tried = false;
     }
-    const bool patient = !runner->due && !runner->request->until_idle;
-    table_watch->unsettled = sign.size > 0 && patient && clock_ticks() - table_watch->since < SETTLING_TIME;
-    return sign.size > 0 && !table_watch->unsettled && !(table_watch->tried && patient);
+    const bool may_wait = !runner->due && !runner->request->until_idle;
+    table_watch->waiting = signature.size > 0 && may_wait && clock_ticks() - table_watch->since < STABLE_TIME;
+    return signature.size > 0 && !table_watch->waiting && !(table_watch->tried && may_wait);
 }
 
 bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *error)
@@ -50,8 +54,8 @@ bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *erro
         !table_changes_find(subscription, &cycle->arena, &found, error))
         return false;
     const int64_t rest = TABLE_CHANGES_SHARE * (clock_ticks() - began);
-    const bool acts = has_settled(runner, &found);
-    table_watch->next_check = began + (table_watch->unsettled          ? 0
+    const bool acts = should_act(runner, &found);
+    table_watch->next_check = began + (table_watch->waiting            ? 0
                                        : rest > TABLE_CHANGES_INTERVAL ? rest
                                                                        : TABLE_CHANGES_INTERVAL);
     if (found.missing_tables.count > 0) {
@@ -68,9 +72,11 @@ bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *erro
     return true;
 }
 
-/* A table that refuses its DDL is tried again after the others. It may inherit from one of them, or a rival
- * may have altered it just before. */
-static bool follow_each_member(Cycle *cycle, FollowColumns *fitting, Error *error)
+/*
+ * A table that refuses its DDL is tried again after the others. It may inherit from one of them, or another
+ * Apply may have just altered it.
+ */
+static bool follow_each_member(Cycle *cycle, FollowColumns *follow, Error *error)
 {
     bool *done = ARENA_ARRAY(&cycle->arena, bool, cycle->members.count);
     size_t left = cycle->members.count;
@@ -81,7 +87,7 @@ static bool follow_each_member(Cycle *cycle, FollowColumns *fitting, Error *erro
                 continue;
             const MemberState *state = &cycle->members.items[i];
             cycle->result.failed_member = state->member;
-            done[i] = columns_follow(fitting, &(MemberRows){*state->member, state->columns},
+            done[i] = columns_follow(follow, &(MemberRows){*state->member, state->columns},
                                      state->source->registered, error);
             if (done[i])
                 left--;
@@ -98,16 +104,17 @@ static bool follow_each_member(Cycle *cycle, FollowColumns *fitting, Error *erro
 bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
 {
     SetRunner *runner = cycle->runner;
-    FollowColumns fitting = {.subscription = cycle->subscription,
-                             .refresh_ordered =
-                                 orders_pending(&cycle->subscription->set, &cycle->progress) == ORDER_REFRESH,
-                             .thorough = !runner->plan.signature};
-    if (!follow_each_member(cycle, &fitting, error))
+    FollowColumns follow = {.subscription = cycle->subscription,
+                            .refresh_ordered =
+                                orders_pending(&cycle->subscription->set, &cycle->progress) == ORDER_REFRESH,
+                            .thorough = !runner->plan.signature};
+    if (!follow_each_member(cycle, &follow, error))
         return false;
     cycle->result.failed_member = NULL;
-    cycle->waiting = fitting.shown;
-    runner->owes_cycle = runner->owes_cycle || (fitting.unfinished && fitting.refresh_ordered);
-    *changed = fitting.changed && !fitting.shown;
+    cycle->waiting = follow.shown;
+    runner->needs_another_cycle =
+        runner->needs_another_cycle || (follow.unfinished && follow.refresh_ordered);
+    *changed = follow.changed && !follow.shown;
     return true;
 }
 

@@ -7,7 +7,7 @@ typedef struct History {
     const MemberChanges *changes;
     const Mapping *mapping;
     size_t width;
-    NetRules rules; /* with the key that the rows have at the source */
+    NetRules rules; /* for the rows' key at the source */
     bool shows_old_key;
     bool saw_gap;
     Sorter *images;
@@ -61,8 +61,11 @@ static Record key_of(const History *history, const Image *image, Buffer *key)
     return (Record){key->data, key->size};
 }
 
-/* One of the two may be NULL. A CCD's update has no before image, and stays an update. */
-static bool record(const History *history, const Image *before, const Image *after, Error *error)
+/*
+ * Appends one change, of which either image may be NULL. A CCD's update has no before image, and stays an
+ * update.
+ */
+static bool append_change(const History *history, const Image *before, const Image *after, Error *error)
 {
     Image change = after ? *after : *before;
     if (!after)
@@ -92,7 +95,7 @@ static bool pair_images(History *history, Error *error)
             const Image before =
                 image_unpack(history->held.data, history->rows + history->width, history->width);
             const bool paired = is_one_change(history, &before, after);
-            if (!record(history, &before, paired ? after : NULL, error))
+            if (!append_change(history, &before, paired ? after : NULL, error))
                 return false;
             buffer_truncate(&history->held, 0);
             if (paired)
@@ -102,7 +105,7 @@ static bool pair_images(History *history, Error *error)
             return true;
         if (!after)
             buffer_append(&history->held, payload.data, payload.size);
-        else if (!record(history, NULL, after, error))
+        else if (!append_change(history, NULL, after, error))
             return false;
     }
 }

@@ -1,8 +1,8 @@
 /*
  * The rows that a block adds to a history table: each change once, in the source's order.
  *
- * An update that takes a row into or out of the member's predicate is an insert or a delete there. One that
- * changes the key is both, unless the table shows the old key in before images and nothing reads it by key.
+ * An update that moves a row into or out of the member's predicate becomes an insert or a delete. An update
+ * of the key becomes both, unless the table shows the old key in before images and no set reads it by key.
  */
 #ifndef DPR_ENGINE_APPLY_HISTORY_H
 #define DPR_ENGINE_APPLY_HISTORY_H

@@ -9,7 +9,7 @@ typedef struct MemberChanges {
     const SourceOps *source;
     ChangeRequest request;
     const Member *member;
-    bool inexact; /* the target was loaded by hand, and may have some of these changes already */
+    bool loaded_by_hand; /* the target was loaded by hand, and may have some of these changes already */
     WriteSet *write_set;
     TableWrite *table_write;
 } MemberChanges;

@@ -8,21 +8,23 @@
 #include <xxhash.h>
 
 /*
- * The last change of each key is needed by targets that record when and how a row changed, and where changes
- * cannot be added up: those of a CCD, or those on top of a load by hand. Where there is a sum, it says what
- * the row is. The last change gives the metadata, and decides alone where the sum is zero.
+ * Finds the last change of each key. Targets that record when and how a row changed need it, and so do
+ * changes that cannot be netted: those of a CCD, or those on top of a load by hand.
+ *
+ * Where there is a net change, it gives the row's values. The last change gives the metadata, and decides
+ * alone where the changes cancel.
  */
-typedef struct Latest Latest;
+typedef struct LastChanges LastChanges;
 
-/* What one key's images come to. */
-typedef struct Trace {
+/* The last images of one key. */
+typedef struct KeyImages {
     Buffer key;
     Buffer last; /* packed images */
     Buffer last_minus;
     bool updated; /* the last image is the second half of an update under this key */
-} Trace;
+} KeyImages;
 
-struct Latest {
+struct LastChanges {
     const MemberChanges *changes;
     TableWrite *table_write;
     NetRules rules;
@@ -31,27 +33,28 @@ struct Latest {
     Sorter *sorter;
     Buffer key;
     Buffer payload;
-    size_t order_size; /* of what follows the key in the sorter's keys */
+    size_t order_size; /* the size of the position that follows the row's key in each sort key */
 
     Record next_key; /* read ahead */
     Record next_payload;
-    Trace trace;
+    KeyImages images;
     Value *rows; /* room for the last image, the after image and the before image */
     char operation[2];
 };
 
-static Latest *latest_new(const MemberChanges *changes, Net *net, ChangePos truncation)
+static LastChanges *last_changes_new(const MemberChanges *changes, Net *net, ChangePos truncation)
 {
-    Latest *latest = memory_zeroed(1, sizeof *latest);
-    latest->changes = changes;
-    latest->table_write = changes->table_write;
+    LastChanges *last_changes = memory_zeroed(1, sizeof *last_changes);
+    last_changes->changes = changes;
+    last_changes->table_write = changes->table_write;
 
-    latest->rules = mapping_rules(latest->table_write->mapping, NET_CHANGES, changes->write_set->arena);
-    latest->net = net;
-    latest->truncation = truncation;
-    latest->sorter = sorter_new(changes->write_set->ctx->limits.sort_bytes);
-    latest->rows = memory_zeroed(3 * latest->rules.width, sizeof(Value));
-    return latest;
+    last_changes->rules =
+        mapping_rules(last_changes->table_write->mapping, NET_CHANGES, changes->write_set->arena);
+    last_changes->net = net;
+    last_changes->truncation = truncation;
+    last_changes->sorter = sorter_new(changes->write_set->ctx->limits.sort_bytes);
+    last_changes->rows = memory_zeroed(3 * last_changes->rules.width, sizeof(Value));
+    return last_changes;
 }
 
 static bool refuse_null_key(const Mapping *mapping, const Value *row, Error *error)
@@ -65,21 +68,22 @@ static bool refuse_null_key(const Mapping *mapping, const Value *row, Error *err
     return FAIL_ADVISING(error, "Choose key columns that are never NULL.");
 }
 
-/* A row whose key has a NULL is refused only if it is still there: the sum tells. */
-static bool latest_add(Latest *latest, const Image *image, Error *error)
+/* A row whose key has a NULL is refused only if it still exists after the block, which the net tells. */
+static bool last_changes_add(LastChanges *last_changes, const Image *image, Error *error)
 {
-    const Mapping *mapping = latest->table_write->mapping;
-    buffer_truncate(&latest->key, 0);
-    buffer_truncate(&latest->payload, 0);
-    if (!net_key(latest->rules, image->row, mapping->from_types, &latest->key))
-        return latest->net || image->sign == MINUS || !change_pos_is_after(image->pos, latest->truncation) ||
+    const Mapping *mapping = last_changes->table_write->mapping;
+    buffer_truncate(&last_changes->key, 0);
+    buffer_truncate(&last_changes->payload, 0);
+    if (!net_key(last_changes->rules, image->row, mapping->from_types, &last_changes->key))
+        return last_changes->net || image->sign == MINUS ||
+               !change_pos_is_after(image->pos, last_changes->truncation) ||
                refuse_null_key(mapping, image->row, error);
-    const size_t key_size = latest->key.size;
-    image_pack_order(&latest->key, image);
-    latest->order_size = latest->key.size - key_size;
-    image_pack(&latest->payload, image, latest->rules.width);
-    return sorter_add(latest->sorter, (Record){latest->key.data, latest->key.size},
-                      (Record){latest->payload.data, latest->payload.size}, error);
+    const size_t key_size = last_changes->key.size;
+    image_pack_order(&last_changes->key, image);
+    last_changes->order_size = last_changes->key.size - key_size;
+    image_pack(&last_changes->payload, image, last_changes->rules.width);
+    return sorter_add(last_changes->sorter, (Record){last_changes->key.data, last_changes->key.size},
+                      (Record){last_changes->payload.data, last_changes->payload.size}, error);
 }
 
 static void keep(Buffer *kept, const char *data, size_t size)
@@ -88,50 +92,54 @@ static void keep(Buffer *kept, const char *data, size_t size)
     buffer_append(kept, data, size);
 }
 
-static bool next_has_key(const Latest *latest, const Buffer *key)
+static bool next_has_key(const LastChanges *last_changes, const Buffer *key)
 {
-    return latest->next_key.data && latest->next_key.size == key->size + latest->order_size &&
-           memcmp(latest->next_key.data, key->data, key->size) == 0;
+    return last_changes->next_key.data &&
+           last_changes->next_key.size == key->size + last_changes->order_size &&
+           memcmp(last_changes->next_key.data, key->data, key->size) == 0;
 }
 
-static bool trace_key(Latest *latest, Error *error)
+static bool read_key_images(LastChanges *last_changes, Error *error)
 {
-    Trace *trace = &latest->trace;
+    KeyImages *images = &last_changes->images;
     ChangePos previous = {NO_NUMBER, 0};
-    keep(&trace->key, latest->next_key.data, latest->next_key.size - latest->order_size);
-    while (next_has_key(latest, &trace->key)) {
-        const Image image = image_unpack(latest->next_payload.data, latest->rows, 0);
-        trace->updated = image.pos.unit == previous.unit && image.pos.sequence == previous.sequence;
+    keep(&images->key, last_changes->next_key.data, last_changes->next_key.size - last_changes->order_size);
+    while (next_has_key(last_changes, &images->key)) {
+        const Image image = image_unpack(last_changes->next_payload.data, last_changes->rows, 0);
+        images->updated = image.pos.unit == previous.unit && image.pos.sequence == previous.sequence;
         previous = image.pos;
-        keep(&trace->last, latest->next_payload.data, latest->next_payload.size);
+        keep(&images->last, last_changes->next_payload.data, last_changes->next_payload.size);
         if (image.sign == MINUS)
-            keep(&trace->last_minus, latest->next_payload.data, latest->next_payload.size);
-        if (!sorter_next(latest->sorter, &latest->next_key, &latest->next_payload, error))
+            keep(&images->last_minus, last_changes->next_payload.data, last_changes->next_payload.size);
+        if (!sorter_next(last_changes->sorter, &last_changes->next_key, &last_changes->next_payload, error))
             return false;
     }
     return true;
 }
 
-static const Value *stamp_row(Latest *latest, const Value *row, const Image *last, Operation operation)
+static const Value *with_metadata(LastChanges *last_changes, const Value *row, const Image *last,
+                                  Operation operation)
 {
-    const Mapping *mapping = latest->table_write->mapping;
-    Value *stamped = latest->rows + latest->rules.width;
-    for (size_t i = 0; i < latest->rules.width; i++)
-        stamped[i] = mapping->columns.items[i].fill == FILL_VALUE ? row[i] : last->row[i];
-    latest->operation[0] = (char)operation;
-    mapping_set_metadata(mapping, stamped, FILL_OPERATION, value_string(latest->operation));
+    const Mapping *mapping = last_changes->table_write->mapping;
+    Value *result = last_changes->rows + last_changes->rules.width;
+    for (size_t i = 0; i < last_changes->rules.width; i++)
+        result[i] = mapping->columns.items[i].fill == FILL_VALUE ? row[i] : last->row[i];
+    last_changes->operation[0] = (char)operation;
+    mapping_set_metadata(mapping, result, FILL_OPERATION, value_string(last_changes->operation));
     mapping_set_metadata(
-        mapping, stamped, FILL_SEQUENCE,
-        value_integer(image_intent(latest->changes->request.table, last->pos.sequence, operation)));
-    return stamped;
+        mapping, result, FILL_SEQUENCE,
+        value_integer(image_intent(last_changes->changes->request.table, last->pos.sequence, operation)));
+    return result;
 }
 
-/* For a row whose old values are unknown: any of them may change, but for the key and what cannot be updated.
+/*
+ * A before image for a row whose old values are unknown. Every column counts as changed, except the key and
+ * those that cannot be updated.
  */
-static const Value *unknown_before(Latest *latest, const Value *row)
+static const Value *unknown_before(LastChanges *last_changes, const Value *row)
 {
-    const Layout *layout = &latest->table_write->mapping->layout;
-    Value *before = latest->rows + 2 * layout->width;
+    const Layout *layout = &last_changes->table_write->mapping->layout;
+    Value *before = last_changes->rows + 2 * layout->width;
     for (size_t i = 0; i < layout->width; i++)
         before[i] = layout->slots[i].is_key || layout->slots[i].column->identity == IDENTITY_ALWAYS
                         ? row[i]
@@ -147,22 +155,24 @@ static void count(TableWrite *table_write, Operation operation)
                                         : &row_counts->deleted);
 }
 
-/* Turns the key's sum into what is to be written; into no rows where that is nothing. */
-static void decide(Latest *latest, NetChange *change)
+/* Turns the key's net change into what is to be written, which may be nothing. */
+static void decide(LastChanges *last_changes, NetChange *change)
 {
-    TableWrite *table_write = latest->table_write;
+    TableWrite *table_write = last_changes->table_write;
     const Mapping *mapping = table_write->mapping;
-    const size_t width = latest->rules.width;
-    const Image last = image_unpack(latest->trace.last.data, latest->rows, width);
-    const bool vanished = !change_pos_is_after(last.pos, latest->truncation);
-    const bool exists = change->after || (!change->before && last.sign == PLUS && !vanished);
-    const bool is_new = latest->net ? !latest->trace.updated && (last.sign == PLUS || !change->before)
-                                    : last.operation == OPERATION_INSERT;
+    const size_t width = last_changes->rules.width;
+    const Image last = image_unpack(last_changes->images.last.data, last_changes->rows, width);
+    const bool truncated = !change_pos_is_after(last.pos, last_changes->truncation);
+    const bool exists = change->after || (!change->before && last.sign == PLUS && !truncated);
+    const bool is_new = last_changes->net
+                            ? !last_changes->images.updated && (last.sign == PLUS || !change->before)
+                            : last.operation == OPERATION_INSERT;
     const Operation operation = !exists ? OPERATION_DELETE : is_new ? OPERATION_INSERT : OPERATION_UPDATE;
-    const Value *row = exists || vanished
-                           ? (change->after ? change->after : last.row)
-                           : image_unpack(latest->trace.last_minus.data, latest->rows + 2 * width, width).row;
-    row = stamp_row(latest, row, &last, operation);
+    const Value *row =
+        exists || truncated
+            ? (change->after ? change->after : last.row)
+            : image_unpack(last_changes->images.last_minus.data, last_changes->rows + 2 * width, width).row;
+    row = with_metadata(last_changes, row, &last, operation);
     count(table_write, operation);
 
     if (!table_write->upserts) {
@@ -171,7 +181,7 @@ static void decide(Latest *latest, NetChange *change)
         change->after = exists ? row : NULL;
     } else if (exists || mapping->keeps == KEEP_LAST) {
         change->after = row;
-        change->before = mapping->loose_key ? NULL : unknown_before(latest, row);
+        change->before = mapping->loose_key ? NULL : unknown_before(last_changes, row);
     } else {
         change->before = row;
     }
@@ -179,47 +189,47 @@ static void decide(Latest *latest, NetChange *change)
     change->minuses = change->before != NULL;
 }
 
-static bool supply(void *context, NetChange *change, Error *error)
+static bool next_change(void *context, NetChange *change, Error *error)
 {
-    Latest *latest = context;
-    const Mapping *mapping = latest->table_write->mapping;
+    LastChanges *last_changes = context;
+    const Mapping *mapping = last_changes->table_write->mapping;
     *change = (NetChange){0};
-    if (latest->net && !net_next(latest->net, change, error))
+    if (last_changes->net && !net_next(last_changes->net, change, error))
         return false;
     if (change->whole)
         return !mapping_has_metadata(mapping) || !change->after ||
                refuse_null_key(mapping, change->after, error);
-    if (!latest->next_key.data)
+    if (!last_changes->next_key.data)
         return true;
-    if (!trace_key(latest, error))
+    if (!read_key_images(last_changes, error))
         return false;
-    change->key = (Record){latest->trace.key.data, latest->trace.key.size};
+    change->key = (Record){last_changes->images.key.data, last_changes->images.key.size};
     if (change->pluses <= 1 && change->minuses <= 1)
-        decide(latest, change);
+        decide(last_changes, change);
     return true;
 }
 
-static bool latest_fill(Latest *latest, Error *error)
+static bool last_changes_fill(LastChanges *last_changes, Error *error)
 {
-    TableWrite *table_write = latest->table_write;
-    table_write->upserts =
-        !latest->net || latest->changes->inexact || table_write->mapping->keeps == KEEP_LAST;
-    return sorter_next(latest->sorter, &latest->next_key, &latest->next_payload, error) &&
-           delta_fill_from(table_write_output(latest->changes->write_set, table_write), supply, latest,
-                           IN_SOURCE_SPACE, error);
+    TableWrite *table_write = last_changes->table_write;
+    table_write->upserts = !last_changes->net || last_changes->changes->loaded_by_hand ||
+                           table_write->mapping->keeps == KEEP_LAST;
+    return sorter_next(last_changes->sorter, &last_changes->next_key, &last_changes->next_payload, error) &&
+           delta_fill_from(table_write_output(last_changes->changes->write_set, table_write), next_change,
+                           last_changes, IN_SOURCE_SPACE, error);
 }
 
-static void latest_free(Latest *latest)
+static void last_changes_free(LastChanges *last_changes)
 {
-    if (!latest)
+    if (!last_changes)
         return;
-    Buffer *const buffers[] = {&latest->key, &latest->payload, &latest->trace.key, &latest->trace.last,
-                               &latest->trace.last_minus};
+    Buffer *const buffers[] = {&last_changes->key, &last_changes->payload, &last_changes->images.key,
+                               &last_changes->images.last, &last_changes->images.last_minus};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
-    sorter_free(latest->sorter);
-    free(latest->rows);
-    free(latest);
+    sorter_free(last_changes->sorter);
+    free(last_changes->rows);
+    free(last_changes);
 }
 
 typedef struct Netting {
@@ -227,15 +237,15 @@ typedef struct Netting {
     const Mapping *mapping;
     NetRules rules;
     Net *net;
-    Latest *latest;
-    ChangePos start; /* what is not after it is passed over */
+    LastChanges *last_changes;
+    ChangePos start; /* images up to here are ignored */
     ChangePos last_truncation;
     ChangePos last_gap;
     Buffer key;
     uint64_t moved_keys; /* 0 while each update has left its key alone */
 } Netting;
 
-/* The two images of an update cancel here unless their keys differ. */
+/* The hashes of an update's two images cancel unless their keys differ. */
 static void watch_key(Netting *netting, const Image *image)
 {
     buffer_truncate(&netting->key, 0);
@@ -244,13 +254,13 @@ static void watch_key(Netting *netting, const Image *image)
         XXH3_64bits_withSeed(netting->key.data, netting->key.size, (uint64_t)image->logged);
 }
 
-/* A target that keeps its deletes wants to know what the truncation took. It adds nothing to the sum. */
-static bool add_vanished(Netting *netting, const Image *image, Error *error)
+/* A target that keeps deleted rows needs the keys that a truncation removed. They do not change the net. */
+static bool add_truncated(Netting *netting, const Image *image, Error *error)
 {
     const Type *types = netting->mapping->from_types;
     return (!netting->net || (net_add(netting->net, image->row, types, PLUS, error) &&
                               net_add(netting->net, image->row, types, MINUS, error))) &&
-           latest_add(netting->latest, image, error);
+           last_changes_add(netting->last_changes, image, error);
 }
 
 static bool add_image(void *context, const Image *image, Error *error)
@@ -264,38 +274,41 @@ static bool add_image(void *context, const Image *image, Error *error)
         return true;
     }
     if (!change_pos_is_after(image->pos, netting->start))
-        return netting->mapping->keeps != KEEP_LAST || add_vanished(netting, image, error);
+        return netting->mapping->keeps != KEEP_LAST || add_truncated(netting, image, error);
     if (image->operation == OPERATION_UPDATE && netting->changes->member->key_change)
         watch_key(netting, image);
     return (!netting->net ||
             net_add(netting->net, image->row, netting->mapping->from_types, image->sign, error)) &&
-           (!netting->latest || latest_add(netting->latest, image, error));
+           (!netting->last_changes || last_changes_add(netting->last_changes, image, error));
 }
 
-static bool add_up(Netting *netting, Error *error)
+static bool read_images(Netting *netting, Error *error)
 {
-    const bool staged = netting->changes->request.table->kind == SOURCE_STAGED;
+    const bool reads_ccd = netting->changes->request.table->kind == SOURCE_STAGED;
     net_free(netting->net);
-    latest_free(netting->latest);
+    last_changes_free(netting->last_changes);
     netting->net =
-        staged ? NULL : net_new(netting->rules, netting->changes->write_set->ctx->limits.sort_bytes);
-    netting->latest = staged || netting->changes->inexact || mapping_has_metadata(netting->mapping)
-                          ? latest_new(netting->changes, netting->net, netting->start)
-                          : NULL;
-    return member_changes_read(netting->changes, netting->latest ? KEY_ORDER : ANY_ORDER, add_image, netting,
-                               error);
+        reads_ccd ? NULL : net_new(netting->rules, netting->changes->write_set->ctx->limits.sort_bytes);
+    netting->last_changes =
+        reads_ccd || netting->changes->loaded_by_hand || mapping_has_metadata(netting->mapping)
+            ? last_changes_new(netting->changes, netting->net, netting->start)
+            : NULL;
+    return member_changes_read(netting->changes, netting->last_changes ? KEY_ORDER : ANY_ORDER, add_image,
+                               netting, error);
 }
 
-/* A truncation waits for every writer of its table, so the order tells what came before it. */
+/*
+ * A truncation waits for every writer of its table, so positions tell reliably which changes came before it.
+ */
 static bool net_all(Netting *netting, Error *error)
 {
     const MemberChanges *changes = netting->changes;
     TableWrite *table_write = changes->table_write;
     bool truncated = false;
-    if (changes->inexact && !netting->mapping->keyed)
+    if (changes->loaded_by_hand && !netting->mapping->keyed)
         return table_write_fail_gap(
             table_write, "it has no key, and its source was written while it was loaded by hand", error);
-    if (!add_up(netting, error))
+    if (!read_images(netting, error))
         return false;
     if (change_pos_is_after(netting->last_gap, netting->last_truncation))
         return table_write_fail_gap(table_write, NOT_RECORDED, error);
@@ -306,11 +319,11 @@ static bool net_all(Netting *netting, Error *error)
     netting->start = netting->last_truncation;
     table_write->truncated = netting->start.unit > 0;
     table_write->rekeys = netting->moved_keys != 0 && netting->mapping->keeps == KEEP_CURRENT;
-    if (table_write->truncated && !add_up(netting, error))
+    if (table_write->truncated && !read_images(netting, error))
         return false;
-    if (netting->latest ? latest_fill(netting->latest, error)
-                        : delta_fill(table_write_output(changes->write_set, table_write), netting->net,
-                                     IN_SOURCE_SPACE, error))
+    if (netting->last_changes ? last_changes_fill(netting->last_changes, error)
+                              : delta_fill(table_write_output(changes->write_set, table_write), netting->net,
+                                           IN_SOURCE_SPACE, error))
         return true;
     return error->id == MSG_DUPLICATE_KEY && !member_has_history(changes->member) &&
            table_write_fail_gap(table_write, "its changes leave two rows under one key", error);
@@ -323,7 +336,7 @@ bool net_changes(const MemberChanges *changes, Error *error)
                        .mapping = mapping,
                        .rules = mapping_rules(mapping, NET_CHANGES, changes->write_set->arena)};
     const bool ok = net_all(&netting, error);
-    latest_free(netting.latest);
+    last_changes_free(netting.last_changes);
     net_free(netting.net);
     buffer_free(&netting.key);
     return ok;

@@ -69,8 +69,8 @@ static bool read_members(Cycle *cycle, Members *members, Error *error)
 }
 
 /*
- * The progress row is read first. An Apply that has taken in a member which we do not see yet has then moved
- * the row since, and our compare-and-set fails.
+ * The progress row is read first. If another Apply then includes a member that this one has not seen, it
+ * moves the row, and this one's compare-and-set fails.
  */
 bool orders_read(Cycle *cycle, Members *members, MemberColumns *columns, Error *error)
 {
@@ -87,7 +87,8 @@ bool orders_read(Cycle *cycle, Members *members, MemberColumns *columns, Error *
            member_columns_check(control, members, columns, error);
 }
 
-/* An order that was reported as obeyed, and that the target does not know, went with a restore of the target.
+/*
+ * An order that was reported as done, but that the target does not know, was lost in a restore of the target.
  */
 OrderKind orders_pending(const SetRow *set, const ProgressRow *progress)
 {

@@ -2,13 +2,13 @@
 
 #include "engine/capture/registration_options.h"
 
-static void sign(Buffer *signature, const char *text)
+static void add_text(Buffer *signature, const char *text)
 {
     const Value value = value_string(text);
     buffer_format(signature, "%zu:%s", value.size, text ? text : "");
 }
 
-static void sign_member(Buffer *signature, const MemberState *state)
+static void add_member_signature(Buffer *signature, const MemberState *state)
 {
     const Member *member = state->member;
     const char *const parts[] = {member->target.schema,
@@ -26,13 +26,13 @@ static void sign_member(Buffer *signature, const MemberState *state)
                   member->lower_names, member->zero_dates, member->skips, (int)member->condensed,
                   member->reads_ccd);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        sign(signature, parts[i]);
+        add_text(signature, parts[i]);
     for (size_t i = 0; i < state->columns.count; i++) {
         const MemberColumn *column = &state->columns.items[i];
-        sign(signature, column->target_name);
+        add_text(signature, column->target_name);
         buffer_format(signature, "%d %d ", (int)column->type, column->is_key);
-        sign(signature, column->expression);
-        sign(signature, column->cast);
+        add_text(signature, column->expression);
+        add_text(signature, column->cast);
     }
 }
 
@@ -41,12 +41,12 @@ static bool read_signature(Cycle *cycle, const char **signature, Error *error)
     NameList sources = {0};
     NameList targets = {0};
     Buffer text = {0};
-    sign(&text, trigger_mode_codes.text[cycle->subscription->set.target_triggers]);
+    add_text(&text, trigger_mode_codes.text[cycle->subscription->set.target_triggers]);
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
         *LIST_PUSH(&cycle->arena, sources) = state->member->source;
         *LIST_PUSH(&cycle->arena, targets) = state->member->target;
-        sign_member(&text, state);
+        add_member_signature(&text, state);
     }
     const char *source_version = NULL;
     const char *target_version = NULL;
@@ -54,8 +54,8 @@ static bool read_signature(Cycle *cycle, const char **signature, Error *error)
     const bool ok =
         source->dialect->schema->stamp(source, &sources, &cycle->arena, &source_version, error) &&
         cycle->sink.ops->schema_version(&cycle->sink, &targets, &cycle->arena, &target_version, error);
-    sign(&text, source_version);
-    sign(&text, target_version);
+    add_text(&text, source_version);
+    add_text(&text, target_version);
     *signature = buffer_finish(&text, &cycle->arena);
     return ok;
 }
@@ -95,11 +95,11 @@ static void warn_of_new_columns(const MemberState *state, const Mapping *mapping
     }
 }
 
-static bool plan_members(Cycle *cycle, Plan *plan, Error *error)
+static bool plan_members(Cycle *cycle, SetPlan *plan, Error *error)
 {
     Mappings mappings = {0};
     plan->members = ARENA_ARRAY(&plan->arena, CachedMember, cycle->members.count);
-    plan->staged = cycle->source.reads_ccd;
+    plan->reads_ccd = cycle->source.reads_ccd;
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
         CachedMember *planned = &plan->members[i];
@@ -117,7 +117,7 @@ static bool plan_members(Cycle *cycle, Plan *plan, Error *error)
 
 bool plan_update(Cycle *cycle, Error *error)
 {
-    Plan *plan = &cycle->runner->plan;
+    SetPlan *plan = &cycle->runner->plan;
     const char *signature = NULL;
     if (!read_signature(cycle, &signature, error))
         return false;
@@ -132,8 +132,8 @@ bool plan_update(Cycle *cycle, Error *error)
     return true;
 }
 
-void plan_forget(Plan *plan)
+void plan_forget(SetPlan *plan)
 {
     arena_free(&plan->arena);
-    *plan = (Plan){0};
+    *plan = (SetPlan){0};
 }

@@ -36,7 +36,10 @@ Prefetch *prefetch_new(const Cycle *cycle)
     return prefetch;
 }
 
-/* A history asks the target as it is fetched, and skipped rows depend on the block before. */
+/*
+ * Not for a history table, whose fetch queries the target, nor with skipped rows, which depend on the
+ * previous block.
+ */
 static bool can_run_ahead(const Prefetch *prefetch)
 {
     const Cycle *cycle = prefetch->cycle;
@@ -50,7 +53,7 @@ static bool can_run_ahead(const Prefetch *prefetch)
     return can;
 }
 
-/* A set's statements run in every block, so such a set gets no more blocks than it must have. */
+/* A set's statements run in every block, so a set with statements gets as few blocks as possible. */
 int64_t prefetch_next_size(Prefetch *prefetch)
 {
     const Subscription *subscription = prefetch->cycle->subscription;
@@ -139,7 +142,7 @@ static bool join(Prefetch *prefetch)
     return true;
 }
 
-/* The spools change hands, as do the table writes, which own nothing else. */
+/* Moves the spool and the table writes to the block. The table writes own nothing outside the spool. */
 static void hand_over(Prefetch *prefetch, WriteSet *write_set)
 {
     const Spool empty = write_set->spool;

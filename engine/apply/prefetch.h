@@ -15,7 +15,7 @@ typedef struct Prefetch Prefetch;
 NEVER_NULL Prefetch *prefetch_new(const Cycle *cycle);
 void prefetch_free(Prefetch *prefetch);
 
-/* How many changes the next block should have. The first ones are small, so that writing starts early. */
+/* How many changes the next block should have. The first blocks are small, so that writing starts early. */
 int64_t prefetch_next_size(Prefetch *prefetch);
 /* Starts on the block that follows `after`, if there is one and this set allows it. */
 void prefetch_start(Prefetch *prefetch, int64_t after);

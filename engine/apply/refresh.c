@@ -31,8 +31,10 @@ static bool check_allowed(Cycle *cycle, const MemberState *state, Error *error)
     return !mapping->to || mapping_check_own_columns(mapping, error);
 }
 
-/* An internal CCD has not got as far as the snapshot, so for once its readers take the changes of the table
- * itself. */
+/*
+ * An internal CCD lags behind the snapshot, so in this block its readers take the changes of the source table
+ * itself.
+ */
 static void assign_work(Block *block, MemberState *state)
 {
     const Member *member = state->member;
@@ -75,7 +77,7 @@ static bool take_snapshot(Cycle *cycle, Block *block, Error *error)
     return true;
 }
 
-/* For the members that are not loaded. */
+/* Nets the changes of the members that are not loaded. */
 static bool net_other_members(Cycle *cycle, Block *block, Session *session, Error *error)
 {
     return session_begin(session, ACCESS_READ, error) &&
@@ -96,6 +98,9 @@ static bool commit_if(const Sink *sink, bool ok, Error *error)
     return ok && sink->ops->commit(sink, error);
 }
 
+/*
+ * Loads from a snapshot on a second session, so that the source is locked only while the snapshot is taken.
+ */
 static bool load_beside_writers(Cycle *cycle, Block *block, Error *error)
 {
     ChangeSource *source = &cycle->source;
@@ -152,7 +157,7 @@ static void warn_of_gaps(const Cycle *cycle)
     }
 }
 
-static bool starts_anew(const Cycle *cycle)
+static bool has_refresh(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++)
         if (cycle->members.items[i].refresh)
@@ -162,13 +167,13 @@ static bool starts_anew(const Cycle *cycle)
 
 bool refresh_prepare(Cycle *cycle, Error *error)
 {
-    const bool anew = starts_anew(cycle);
+    const bool refreshes = has_refresh(cycle);
     /* Counters and row estimates must be fresh, and creating a table changes its plan. */
-    if (anew)
+    if (refreshes)
         plan_forget(&cycle->runner->plan);
-    /* What looks like a gap may be the pruning of a rival that has got further. */
-    if (anew && !(cycle->sink.ops->check_progress(&cycle->sink, &cycle->progress, error) &&
-                  plan_update(cycle, error)))
+    /* What looks like a gap may be pruning by another Apply that is further ahead. */
+    if (refreshes && !(cycle->sink.ops->check_progress(&cycle->sink, &cycle->progress, error) &&
+                       plan_update(cycle, error)))
         return false;
     for (size_t i = 0; i < cycle->members.count; i++) {
         const MemberState *state = &cycle->members.items[i];
@@ -183,7 +188,7 @@ bool refresh_prepare(Cycle *cycle, Error *error)
 
 bool refresh_run(Cycle *cycle, Error *error)
 {
-    const bool anew = starts_anew(cycle);
+    const bool refreshes = has_refresh(cycle);
     if (!refresh_prepare(cycle, error))
         return false;
     Block block;
@@ -191,7 +196,7 @@ bool refresh_run(Cycle *cycle, Error *error)
     skipped_rows_filter(&cycle->skips, &block);
     const bool ok = refresh_write(cycle, &block, error) && block_acknowledge(cycle, &block, error);
     block_finish(cycle, &block);
-    if (anew)
+    if (refreshes)
         cycle->runner->plan.signature = NULL;
     return ok;
 }

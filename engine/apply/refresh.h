@@ -1,6 +1,6 @@
 /*
- * Loads the members that need it as they stand at exactly one synchpoint, while writers go on, and brings the
- * others to that synchpoint in the same transaction.
+ * A full refresh: loads the members that need it from a snapshot at exactly one synchpoint, while writers
+ * continue, and brings the other members to that synchpoint in the same transaction.
  */
 #ifndef DPR_ENGINE_APPLY_REFRESH_H
 #define DPR_ENGINE_APPLY_REFRESH_H
@@ -9,8 +9,10 @@
 
 MUST_CHECK bool refresh_run(Cycle *cycle, Error *error);
 
-/* Its steps. The first may draw the members' plans anew. The second commits at the target, unless a
- * transaction is open there. */
+/*
+ * The steps of refresh_run(). The first may rebuild the members' plans. The second commits at the target,
+ * unless a transaction is already open there.
+ */
 MUST_CHECK bool refresh_prepare(Cycle *cycle, Error *error);
 MUST_CHECK bool refresh_write(Cycle *cycle, Block *block, Error *error);
 

@@ -12,8 +12,10 @@ enum {
     FILTER_BYTES = 4 * 1024 * 1024
 };
 
-/* A step's place in the order. Its sign comes last, so that an update's before image is followed by its after
- * image. */
+/*
+ * The fields of an image's sort key. The sign comes last, so that an update's before image directly precedes
+ * its after image.
+ */
 typedef enum StepField {
     STEP_UNIT,
     STEP_SEQUENCE,
@@ -26,13 +28,15 @@ typedef struct Replay {
     const Cycle *cycle;
     Writer *writer;
     Sorter *steps;
-    /* A bit for each hash of a key that exists afterwards. A false hit only leaves a delete to the net
-     * images. */
+    /*
+     * A Bloom filter of the keys that exist after the block. A false hit only leaves a delete to the net
+     * changes.
+     */
     unsigned char *survivors;
     Buffer key;
     Buffer payload;
 
-    /* Of the member that is being gathered. */
+    /* The rest is for the member that is being read. */
     size_t index;
     TableWrite *table_write;
     NetRules rules;
@@ -60,7 +64,7 @@ static bool may_survive(const Replay *replay, size_t state, Record key)
     return replay->survivors[bit / CHAR_BIT] & (1U << (bit % CHAR_BIT));
 }
 
-static bool gather_image(void *context, const Image *image, Error *error)
+static bool add_image(void *context, const Image *image, Error *error)
 {
     Replay *replay = context;
     const Mapping *mapping = replay->table_write->mapping;
@@ -78,7 +82,7 @@ static bool gather_image(void *context, const Image *image, Error *error)
                       (Record){replay->payload.data, replay->payload.size}, error);
 }
 
-static bool settle(Replay *replay, DeltaKind kind, const Value *row, Error *error)
+static bool save_target_row(Replay *replay, DeltaKind kind, const Value *row, Error *error)
 {
     TableWrite *table_write = replay->table_write;
     buffer_truncate(&replay->key, 0);
@@ -91,28 +95,31 @@ static bool settle(Replay *replay, DeltaKind kind, const Value *row, Error *erro
                      error);
 }
 
-static bool settle_found(void *context, size_t index, const Value *found, bool same_key, Error *error)
+static bool save_found_row(void *context, size_t index, const Value *found, bool same_key, Error *error)
 {
     Replay *replay = context;
     replay->found[index] = replay->found[index] || same_key;
-    return !same_key || settle(replay, DELTA_UPDATE, found, error);
+    return !same_key || save_target_row(replay, DELTA_UPDATE, found, error);
 }
 
-static bool settle_cancelled(Replay *replay, Error *error)
+static bool save_cancelled_keys(Replay *replay, Error *error)
 {
     const Rows *rows = &replay->cancelled.rows;
     replay->found = memory_zeroed(rows->count + 1, sizeof(bool));
     bool ok = lookup_rows(table_write_lookup(replay->writer->write_set, replay->table_write, false), rows,
-                          settle_found, replay, error);
+                          save_found_row, replay, error);
     for (size_t i = 0; ok && i < rows->count; i++)
-        ok = replay->found[i] || settle(replay, DELTA_DELETE, rows_at(rows, i), error);
+        ok = replay->found[i] || save_target_row(replay, DELTA_DELETE, rows_at(rows, i), error);
     free(replay->found);
     batch_clear(&replay->cancelled);
     return ok;
 }
 
-/* Up to the key, or with NULL to the end: those before it are the ones that the delta does not hold. */
-static bool pass_keys(Replay *replay, const Record *key, Error *error)
+/*
+ * Advances the net to this key, or with NULL to its end. The keys on the way are not in the delta, so their
+ * changes cancel.
+ */
+static bool advance_net(Replay *replay, const Record *key, Error *error)
 {
     const Mapping *mapping = replay->table_write->mapping;
     while (replay->next.key.data) {
@@ -121,33 +128,33 @@ static bool pass_keys(Replay *replay, const Record *key, Error *error)
             return true;
         if (order < 0 && mapping_fit_key(mapping, replay->next.any, replay->fitted, &replay->cancelled.arena))
             batch_add_copy(&replay->cancelled, replay->fitted);
-        if ((batch_is_full(&replay->cancelled) && !settle_cancelled(replay, error)) ||
+        if ((batch_is_full(&replay->cancelled) && !save_cancelled_keys(replay, error)) ||
             !net_next(replay->net, &replay->next, error))
             return false;
     }
     return true;
 }
 
-static bool pass_delta_row(void *context, const DeltaRow *row, Error *error)
+static bool advance_to_row(void *context, const DeltaRow *row, Error *error)
 {
     if (row->after)
         add_survivor(context, row->key);
-    return pass_keys(context, &row->key, error);
+    return advance_net(context, &row->key, error);
 }
 
-/* The delta and the net are both in the order of their keys. */
-static bool sort_out_keys(Replay *replay, Error *error)
+/* Finds the keys whose changes cancel, by merging the delta and the net, which are both in key order. */
+static bool find_cancelled_keys(Replay *replay, Error *error)
 {
     const WriteSet *write_set = replay->writer->write_set;
     const size_t width = replay->table_write->mapping->layout.width;
     replay->fitted = ARENA_ARRAY(write_set->arena, Value, width);
     return net_next(replay->net, &replay->next, error) &&
-           delta_each(&replay->table_write->delta, &write_set->spool, width, ALL_KINDS, pass_delta_row,
+           delta_each(&replay->table_write->delta, &write_set->spool, width, ALL_KINDS, advance_to_row,
                       replay, error) &&
-           pass_keys(replay, NULL, error) && settle_cancelled(replay, error);
+           advance_net(replay, NULL, error) && save_cancelled_keys(replay, error);
 }
 
-static bool gather_member(Replay *replay, size_t index, int64_t through, Error *error)
+static bool read_member(Replay *replay, size_t index, int64_t through, Error *error)
 {
     const WriteSet *write_set = replay->writer->write_set;
     const MemberState *state = &replay->cycle->members.items[index];
@@ -160,37 +167,36 @@ static bool gather_member(Replay *replay, size_t index, int64_t through, Error *
     replay->rules = mapping_rules(mapping, NET_CHANGES, write_set->arena);
     replay->net = net_new(replay->rules, write_set->ctx->limits.sort_bytes);
     replay->cancelled = batch_make(mapping->layout.width, write_set->ctx->limits.batch);
-    const bool ok =
-        session_begin(mapping->source, ACCESS_READ, error) &&
-        session_end(mapping->source, replay->cycle->source.ops->read(&request, gather_image, replay, error),
-                    error) &&
-        sort_out_keys(replay, error);
+    const bool ok = session_begin(mapping->source, ACCESS_READ, error) &&
+                    session_end(mapping->source,
+                                replay->cycle->source.ops->read(&request, add_image, replay, error), error) &&
+                    find_cancelled_keys(replay, error);
     batch_free(&replay->cancelled);
     net_free(replay->net);
     return ok;
 }
 
 /* One change: an insert, a delete, or the two images of an update. */
-typedef struct Change {
+typedef struct ReplayedChange {
     Value place[STEP_SIZE];
     Arena arena;
-    const Value *before; /* as the source has them */
+    const Value *before; /* both with the source's types */
     const Value *after;
-} Change;
+} ReplayedChange;
 
-static bool write_change(Replay *replay, Change *change, Error *error)
+static bool write_change(Replay *replay, ReplayedChange *change, Error *error)
 {
     const size_t index = (size_t)change->place[STEP_MEMBER].integer;
     TableWrite *table_write = replay->cycle->members.items[index].table_write;
     const Mapping *mapping = table_write->mapping;
     const size_t width = mapping->layout.width;
     Value *pair = ARENA_ARRAY(&change->arena, Value, 2 * width);
-    Error misfit = {0};
+    Error ignored = {0};
     const bool has_after =
-        change->after && mapping_fit(mapping, change->after, pair, &change->arena, &misfit);
+        change->after && mapping_fit(mapping, change->after, pair, &change->arena, &ignored);
     const bool has_before =
         change->before && mapping_fit_key(mapping, change->before, pair + width, &change->arena);
-    error_clear(&misfit);
+    error_clear(&ignored);
 
     if (has_after)
         return has_before ? writer_change(replay->writer, table_write, &(Rows){pair, 2 * width, 1}, error)
@@ -205,7 +211,7 @@ static bool write_change(Replay *replay, Change *change, Error *error)
            writer_delete(replay->writer, table_write, &(Rows){pair + width, width, 1}, error);
 }
 
-static bool belongs(const Change *change, const Value *place)
+static bool is_same_change(const ReplayedChange *change, const Value *place)
 {
     for (size_t i = 0; i < STEP_SIGN; i++)
         if (change->place[i].integer != place[i].integer)
@@ -213,7 +219,7 @@ static bool belongs(const Change *change, const Value *place)
     return true;
 }
 
-static bool write_steps(Replay *replay, Change *change, Error *error)
+static bool write_steps(Replay *replay, ReplayedChange *change, Error *error)
 {
     for (Record key, payload;;) {
         Value place[STEP_SIZE] = {0};
@@ -221,7 +227,7 @@ static bool write_steps(Replay *replay, Change *change, Error *error)
             return false;
         if (key.data)
             values_unpack(key.data, place, STEP_SIZE);
-        if ((change->before || change->after) && !(key.data && belongs(change, place))) {
+        if ((change->before || change->after) && !(key.data && is_same_change(change, place))) {
             if (!write_change(replay, change, error))
                 return false;
             arena_reset(&change->arena);
@@ -254,7 +260,7 @@ bool replay_block(void *context, Writer *writer, const TableWrites *writes, Erro
                      .writer = writer,
                      .steps = sorter_new(writer->write_set->ctx->limits.sort_bytes),
                      .survivors = memory_zeroed(FILTER_BYTES, 1)};
-    Change change = {0};
+    ReplayedChange change = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < scope->cycle->members.count; i++) {
         const MemberState *state = &scope->cycle->members.items[i];
@@ -262,7 +268,7 @@ bool replay_block(void *context, Writer *writer, const TableWrites *writes, Erro
         if (is_among(writes, state->table_write) && mapping->keyed && mapping->keeps == KEEP_CURRENT &&
             state->feed->kind == SOURCE_CAPTURED &&
             cycle_member_has_changes(scope->cycle, state, scope->through))
-            ok = gather_member(&replay, i, scope->through, error);
+            ok = read_member(&replay, i, scope->through, error);
     }
     ok = ok && write_steps(&replay, &change, error);
 

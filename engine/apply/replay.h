@@ -1,10 +1,10 @@
 /*
- * Writes a block change by change in the source's order, for when its net form breaks a constraint of the
+ * Writes a block change by change in the source's order, for when its net changes break a constraint of the
  * target.
  *
- * A replay only has to get the target past its constraints: the net images are written over the result. So it
- * may skip what it cannot write. For the same reason it first notes, as the table write's `settled` delta,
- * how the target holds the keys whose changes cancel out, since the net images do not mention those.
+ * A replay only has to get the target past its constraints, because the net changes are written over the
+ * result. So it may skip what it cannot write. The net changes do not mention keys whose changes cancel, so
+ * the replay first saves the target's rows for those keys in the table write, to be restored afterwards.
  */
 #ifndef DPR_ENGINE_APPLY_REPLAY_H
 #define DPR_ENGINE_APPLY_REPLAY_H

@@ -56,7 +56,7 @@ static void count_work(Cycle *cycle, const WriteSet *write_set, TrailRow *row)
     }
 }
 
-/* The cycle counts as failed, and yet the set has not stopped. */
+/* A cycle with rejected transactions counts as failed in the trail, though the set continues. */
 static TrailRow with_rejections(Cycle *cycle, TrailRow row)
 {
     if (cycle->result.rejected > 0) {
@@ -131,7 +131,10 @@ bool report_is_current(const Cycle *cycle)
            !set->order_kind && cycle->tickets.count == 0;
 }
 
-/* A row that stops a load is no change, and cannot be skipped. */
+/*
+ * Whether the failed member was applying changes. A row that stops a load is no change, and cannot be
+ * skipped.
+ */
 static bool is_read_by_changes(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++)
@@ -148,9 +151,9 @@ void report_failure(Cycle *cycle, const Error *failure)
     TrailRow row = trail_row(cycle, STATUS_FAILED);
     row.message = error_describe(failure, &cycle->arena);
     row.sqlstate = *failure->sqlstate ? failure->sqlstate : NULL;
-    const char *blocker = cycle->result.failed_member && failure->row.size > 0 && is_read_by_changes(cycle)
-                              ? failure->row.data
-                              : NULL;
+    const char *blocked_row =
+        cycle->result.failed_member && failure->row.size > 0 && is_read_by_changes(cycle) ? failure->row.data
+                                                                                          : NULL;
     if (cycle->result.failed_member) {
         row.source = cycle->result.failed_member->source;
         row.target = cycle->result.failed_member->target;
@@ -160,12 +163,12 @@ void report_failure(Cycle *cycle, const Error *failure)
 
     Error error = {0};
     if (session_begin(control, ACCESS_WRITE, &error) &&
-        session_end(
-            control,
-            set_write_failure(control, set, cycle->started, row.message, &error) &&
-                set_write_blocker(control, set, blocker ? &row.target : &(Name){0}, blocker, &error) &&
-                (!is_new || store_insert(control, &trail_table, &row, 1, &error)),
-            &error))
+        session_end(control,
+                    set_write_failure(control, set, cycle->started, row.message, &error) &&
+                        set_write_blocker(control, set, blocked_row ? &row.target : &(Name){0}, blocked_row,
+                                          &error) &&
+                        (!is_new || store_insert(control, &trail_table, &row, 1, &error)),
+                    &error))
         return;
     if (error.kind != ERROR_CONNECTION) {
         error_prefix(&error, "the failure could not be recorded");

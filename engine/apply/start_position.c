@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-/* Each schema change that is followed has the set read again. */
+/* The set is read again after each schema change that is followed, up to this many times. */
 enum {
     MOST_READS = 10
 };
@@ -53,8 +53,10 @@ static bool open_source(Cycle *cycle, const Members *members, const MemberColumn
     return ok;
 }
 
-/* A member's table is missing. That failure stands unless the table was renamed or dropped, and the set
- * follows. */
+/*
+ * A member's table is missing. That remains a failure unless the table was renamed or dropped, and the set
+ * follows that.
+ */
 static bool follow_missing_table(Cycle *cycle, bool *changed, Error *error)
 {
     Error other = {0};
@@ -69,8 +71,9 @@ static bool follow_missing_table(Cycle *cycle, bool *changed, Error *error)
     return true;
 }
 
-/* Schema changes are followed only once the source has shown that it is the one that the target was made
- * from. */
+/*
+ * Schema changes are followed only after the source is known to be the one that the target was loaded from.
+ */
 static bool read_set(Cycle *cycle, bool *changed, Error *error)
 {
     Members members;
@@ -88,7 +91,7 @@ static bool read_set(Cycle *cycle, bool *changed, Error *error)
            (*changed || cycle->waiting || follow_schema_tables(cycle, false, changed, error));
 }
 
-/* Sets where the member's changes start, and returns why they will not do; NULL where they will. */
+/* Sets where the member's changes start. Returns why they are not enough and a load is needed, or NULL. */
 static const char *find_gap(Cycle *cycle, MemberState *state)
 {
     const ChangeSource *source = &cycle->source;
@@ -103,11 +106,11 @@ static const char *find_gap(Cycle *cycle, MemberState *state)
         return "its source was restored or replaced";
     if (by_hand || (is_new && (member->state == MEMBER_LOADED || !member->complete))) {
         state->from = by_hand && edited != NO_NUMBER ? edited : start;
-        state->inexact = by_hand && edited == NO_NUMBER;
-        /* The changes that a history has collected since that start must not come again. */
-        if (state->inexact && member_has_history(member) && !is_new && start > 0 && start < position)
+        state->loaded_by_hand = by_hand && edited == NO_NUMBER;
+        /* The changes that a history table has collected since that start must not be added again. */
+        if (state->loaded_by_hand && member_has_history(member) && !is_new && start > 0 && start < position)
             state->from = position;
-        cycle->uneven = true;
+        cycle->mixed_starts = true;
         if (state->from == NO_NUMBER || state->from == 0)
             return "it has no start in " PRUNE_CONTROL_TABLE;
     } else if (is_new) {
@@ -120,7 +123,7 @@ static const char *find_gap(Cycle *cycle, MemberState *state)
     return source->ops->find_gap(source, state->source, state->from);
 }
 
-/* A history without a gap goes on as it is, whatever was ordered: a load could only double its rows. */
+/* A history table without a gap is never loaded, even on request, because a load would duplicate its rows. */
 static void decide_member(Cycle *cycle, MemberState *state)
 {
     const Member *member = state->member;

@@ -2,7 +2,7 @@
 
 #include "engine/lease.h"
 
-/* Less than a standby waits for an answer. */
+/* How long a confirmed lease is trusted: less than a standby waits before it takes over. */
 #define TRUSTED_FOR (2 * SECOND)
 
 bool held_lease_confirm(const SetRunner *runner, Error *error)

@@ -18,43 +18,45 @@ typedef struct ApplyRequest {
     bool once;             /* one cycle of each active set, one set after the other */
     bool until_idle;       /* ALWINACT(*NO): ends as soon as no set is due */
     bool clear_trail;      /* TRLREUSE(*YES) */
-    bool same_tables;      /* tables that the source has gained, lost or renamed are not followed */
+    bool same_tables;      /* do not follow tables that the source has added, dropped or renamed */
     bool log_cycles;       /* a notice for each cycle that wrote something */
     int64_t retry_wait;    /* the longest pause before a failed set is tried again; 0 for the default */
     const char *done_exit; /* programs, or NULL */
     const char *load_exit;
-    int64_t exit_limit; /* how long either may run; 0 for the defaults */
+    int64_t exit_limit; /* the time limit for either program; 0 for the defaults */
 } ApplyRequest;
 
-/* What is costly to find out about a member. It is const until the member's rows or its tables change. */
+/*
+ * What is costly to work out for a member. It stays valid until the member's control rows or tables change.
+ */
 typedef struct CachedMember {
     MemberPlan member;
     SourceTable
-        changes; /* the table that its changes are read from: its source, or that one's internal CCD */
+        changes; /* the table that its changes are read from: its source, or its source's internal CCD */
 } CachedMember;
 
-/* A zeroed Plan is empty, and is made again by the next cycle. */
-typedef struct Plan {
+/* The cached plans of a set's members. A zeroed SetPlan is empty, and the next cycle builds it. */
+typedef struct SetPlan {
     Arena arena;
-    const char *signature; /* of all that it was made from */
+    const char *signature; /* a text of all that the plans depend on; NULL forces a rebuild */
     CachedMember *members;
-    bool deferred_constraints; /* some source table has one */
-    bool staged;               /* some member reads a CCD */
-} Plan;
+    bool deferred_constraints; /* some source table has deferrable constraints */
+    bool reads_ccd;            /* some member reads a CCD */
+} SetPlan;
 
 /* The lease under which a process runs its sets. */
 typedef struct HeldLease {
     const char *token;
-    atomic_llong confirmed_at; /* by clock_ticks() */
+    atomic_llong confirmed_at; /* when they were first seen, by clock_ticks() */
 } HeldLease;
 
-/* What a worker has seen of the tables that came and went at its source. */
+/* What a worker has seen of tables that were added, dropped or renamed at its source. */
 typedef struct TableWatch {
-    uint64_t findings;  /* a hash */
-    int64_t since;      /* by clock_ticks() */
-    int64_t next_check; /* likewise */
-    bool unsettled;     /* it waits to see whether they last */
-    bool tried;
+    uint64_t changes_hash; /* a hash of those changes */
+    int64_t since;         /* by clock_ticks() */
+    int64_t next_check;    /* by clock_ticks() */
+    bool waiting;          /* the worker waits to see whether they last */
+    bool tried;            /* the changes were acted on, and no table could be added */
 } TableWatch;
 
 /* The cycle of a set of replicas, which engine/twoway builds from the parts of this folder. */
@@ -62,32 +64,34 @@ typedef struct TwoWayOps {
     /* For a poll that has found nothing at the master: sets `is_recorded` where the replica has something to
      * send. */
     bool (*poll)(Cycle *cycle, Error *error);
-    /* In the place of cycle_apply_backlog(). Rejected transactions are no failure here: the result gets their
-     * number. */
+    /*
+     * Replaces cycle_apply_backlog(). Rejected transactions are no failure here: the result gets their
+     * number.
+     */
     bool (*run)(Cycle *cycle, Error *error);
 } TwoWayOps;
 
 /* One set, from one cycle to the next. */
 typedef struct SetRunner {
     /* Fixed. */
-    Subscription subscription; /* but for the set's row, which is that of the current cycle */
+    Subscription subscription; /* except the set's row, which each cycle reads again */
     const ApplyRequest *request;
     const TwoWayOps *two_way;
     const HeldLease *held_lease; /* NULL for a single run */
     Summary *summary;
     bool protect_outside; /* as in write_set.h */
 
-    /* Of the next cycle. */
-    bool due;           /* it is recorded even where it finds nothing; else it is a poll */
-    const Event *event; /* that it is due for; or NULL */
+    /* For the next cycle. */
+    bool due;           /* the cycle is recorded even if it finds nothing; else it is a poll */
+    const Event *event; /* the event that it is due for; or NULL */
 
-    /* From the earlier ones. */
-    Plan plan;
+    /* Left by earlier cycles. */
+    SetPlan plan;
     TableWatch table_watch;
     bool has_run;
-    bool needs_timing; /* the set has none, and is not one to be polled */
-    bool owes_cycle;   /* to finish following a schema change */
-    bool owes_acknowledgement;
+    bool needs_timing;        /* the set has no timing, and is too costly to poll */
+    bool needs_another_cycle; /* another cycle must follow at once, to finish a schema change */
+    bool needs_acknowledgement;
     int64_t acknowledged_at; /* by clock_ticks() */
     int64_t trail_pruned_at;
 } SetRunner;
@@ -100,14 +104,14 @@ typedef struct MemberState {
     const SourceMember *source;
     const CachedMember *plan;
 
-    /* Where it stands. Each block moves this on. */
+    /* Its position, which each block advances. */
     int64_t from;        /* its changes come after this position */
     const char *refresh; /* why it needs a full refresh; NULL where it does not */
-    bool inexact;        /* it was loaded by hand, at some moment since `from` */
-    bool ordered;        /* an operator has asked for the refresh, and accepts what is lost */
-    bool recompute;      /* it is read whole as a matter of course, as a view is */
+    bool loaded_by_hand; /* it was loaded by hand, at an unknown moment since `from` */
+    bool ordered;        /* an operator has requested the refresh, and accepts any loss */
+    bool recompute;      /* it is read whole as part of a normal cycle, as a view is */
     bool offered_to_exit;
-    const char *loaded_by_exit; /* why, where the load exit has just done so */
+    const char *loaded_by_exit; /* the reason for the refresh, where the load exit has just done it */
 
     /* In the current block. */
     const SourceTable *feed; /* the table that its changes are read from */
@@ -118,9 +122,9 @@ typedef struct MemberState {
 typedef struct CycleResult {
     RowCounts row_counts;
     bool refreshed;
-    const Member *failed_member; /* of a failure, where known */
+    const Member *failed_member; /* the member that caused a failure, where known */
     int64_t rejected;            /* how many transactions of a replica were undone */
-    Error rejection;             /* says so */
+    Error rejection;             /* the message that reports them */
 } CycleResult;
 
 struct Cycle {
@@ -134,22 +138,22 @@ struct Cycle {
     ChangeSource source;
     Sink sink;
     struct {
-        MemberState *items; /* in the order of the source's */
+        MemberState *items; /* in the same order as `source.members` */
         size_t count;
     } members;
     SetStatements statements;
-    bool two_way;     /* its members are replicas */
-    bool is_recorded; /* it is no mere poll: it runs the statements, and gets a trail row */
-    bool waiting;     /* for a CCD or a schema change, so it does nothing */
-    bool held_back;   /* the goal is an event's end */
+    bool two_way;          /* its members are replicas */
+    bool is_recorded;      /* not just a poll: it runs the statements, and gets a trail row */
+    bool waiting;          /* it does nothing, as it waits for a CCD or a schema change */
+    bool limited_by_event; /* an event has lowered the goal */
 
-    /* Moved on by each block. */
-    ProgressRow progress; /* as it stands at the target */
+    /* Advanced by each block. */
+    ProgressRow progress; /* as stored at the target */
     int64_t goal;         /* the position at which the cycle ends */
     TextList tickets;     /* of the members that are not reported in step yet */
-    bool
-        uneven; /* not all members start at the progress row, so only one block for all would be consistent */
-    bool must_write; /* a block is due even without changes */
+    bool mixed_starts; /* some members start elsewhere than the progress row, so the backlog must be one block
+                        */
+    bool must_write;   /* a block is due even without changes */
     SkipState skips;
     CycleResult result;
 };
@@ -160,13 +164,15 @@ static inline bool member_needs_snapshot(const MemberState *state)
 }
 
 size_t cycle_count_snapshots(const Cycle *cycle);
-/* Whether the member is to get changes in a block that ends there. */
+/* Whether the member has changes in a block that ends at `through`. */
 bool cycle_member_has_changes(const Cycle *cycle, const MemberState *state, int64_t through);
-/* Makes the source's new end the goal, and has the views that have changed by then computed again. */
+/* Makes the source's new end the goal, and marks the views that have changed by then for recomputing. */
 void cycle_move_goal(Cycle *cycle);
 
-/* Fails with MSG_DEPOSED where a standby has taken this process's place, as after a long pause. A single run
- * holds no lease, and passes. */
+/*
+ * Fails with MSG_DEPOSED where a standby has taken over from this process, as after a long pause. A single
+ * run holds no lease, and always passes.
+ */
 MUST_CHECK bool held_lease_confirm(const SetRunner *runner, Error *error);
 
 #endif

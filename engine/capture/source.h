@@ -121,7 +121,7 @@ struct SourceOps {
      * it. */
     bool (*hold_position)(ChangeSource *source, Error *error);
     /*
-     * In that transaction: has `reader` take its snapshot, and sets `end` to the position of just that
+     * In that transaction: has `reader` take its snapshot, and sets `end` to the position of exactly that
      * snapshot. With `loads` it is a position that no earlier cycle had.
      */
     bool (*take_snapshot)(ChangeSource *source, Session *reader, bool loads, Error *error);

@@ -63,7 +63,7 @@ bool cycle_run_once(const Subscription *subscription, const ApplyRequest *reques
         log_pause(subscription->ctx->log, attempt * SINGLE_RUN_PAUSE);
         ok = cycle_run(&runner, error);
     }
-    ok = ok && (!runner.owes_cycle || cycle_run(&runner, error));
+    ok = ok && (!runner.needs_another_cycle || cycle_run(&runner, error));
     plan_forget(&runner.plan);
     return ok;
 }

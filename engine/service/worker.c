@@ -171,7 +171,7 @@ static bool read_change_marker(Worker *worker, Error *error)
     Arena arena = {0};
     const char *change_marker = NULL;
     const char *replicas = "";
-    const bool ok = (!source || source_read_change_marker(source, worker->runner.plan.staged, &arena,
+    const bool ok = (!source || source_read_change_marker(source, worker->runner.plan.reads_ccd, &arena,
                                                           &change_marker, error)) &&
                     (!replica || source_read_change_marker(replica, false, &arena, &replicas, error));
     change_marker = change_marker && replicas ? arena_format(&arena, "%s %s", change_marker, replicas) : NULL;
@@ -221,10 +221,10 @@ static bool run_cycle(Worker *worker, bool due, const Event *event, Error *error
 static bool should_poll(const Worker *worker)
 {
     const int64_t since = clock_ticks() - worker->polled_at;
-    if (worker->settings_changed || worker->runner.owes_cycle || worker->backoff.pause > 0 ||
+    if (worker->settings_changed || worker->runner.needs_another_cycle || worker->backoff.pause > 0 ||
         worker->pool->request->until_idle)
         return true;
-    if (worker->source_changed || worker->runner.owes_acknowledgement || worker->runner.table_watch.unsettled)
+    if (worker->source_changed || worker->runner.needs_acknowledgement || worker->runner.table_watch.waiting)
         return since >= BUSY_SHARE * worker->idle_cost + (worker->source_changed ? 0 : MIN_CYCLE_INTERVAL);
     return since >= MIN_CYCLE_INTERVAL && since >= IDLE_SHARE * worker->idle_cost;
 }

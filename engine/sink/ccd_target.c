@@ -7,16 +7,16 @@
 
 #include <string.h>
 
-typedef struct Restaging {
+typedef struct CcdReload {
     Block *block;
     TableWrite *table_write;
-    Value *stamps; /* a row of the target that has nothing else */
+    Value *delete_metadata; /* a target row with only the metadata of a delete */
     Value *row;
     Delta delta;
     RowCounts row_counts;
-} Restaging;
+} CcdReload;
 
-static Value *make_stamps(Block *block, const Mapping *mapping, const char *operation)
+static Value *make_metadata_row(Block *block, const Mapping *mapping, const char *operation)
 {
     Value *row = ARENA_ARRAY(&block->arena, Value, mapping->layout.width);
     const int64_t time = block->progress.synchtime;
@@ -33,63 +33,66 @@ static Value *make_stamps(Block *block, const Mapping *mapping, const char *oper
 static bool mark_reload(Block *block, TableWrite *table_write, Error *error)
 {
     const Layout *layout = &table_write->mapping->layout;
-    Value *row = make_stamps(block, table_write->mapping, "T");
+    Value *row = make_metadata_row(block, table_write->mapping, "T");
     return writer_write(&(Writer){.write_set = &block->write_set}, table_write, layout, WRITE_INSERT,
                         &(Rows){row, layout->width, 1}, NULL, error);
 }
 
-/* Any key may be there already, as a delete. */
-static bool add_upsert(Restaging *restaging, Record key, Error *error)
+/* Any key may exist already, as a deleted row. */
+static bool add_upsert(CcdReload *reload, Record key, Error *error)
 {
-    const DeltaRow row = {.kind = DELTA_INSERT, .key = key, .copies = 1, .after = restaging->row};
-    return delta_add(&restaging->delta, &restaging->block->write_set.spool, restaging->table_write->mapping,
-                     &row, error);
+    const DeltaRow row = {.kind = DELTA_INSERT, .key = key, .copies = 1, .after = reload->row};
+    return delta_add(&reload->delta, &reload->block->write_set.spool, reload->table_write->mapping, &row,
+                     error);
 }
 
 static bool add_difference(void *context, const DeltaRow *row, Error *error)
 {
-    Restaging *restaging = context;
-    const Mapping *mapping = restaging->table_write->mapping;
+    CcdReload *reload = context;
+    const Mapping *mapping = reload->table_write->mapping;
     for (size_t i = 0; i < mapping->layout.width; i++)
-        restaging->row[i] = row->after                                     ? row->after[i]
-                            : mapping->columns.items[i].fill == FILL_VALUE ? row->before[i]
-                                                                           : restaging->stamps[i];
+        reload->row[i] = row->after                                     ? row->after[i]
+                         : mapping->columns.items[i].fill == FILL_VALUE ? row->before[i]
+                                                                        : reload->delete_metadata[i];
     if (row->after && row->before)
-        mapping_set_metadata(mapping, restaging->row, FILL_OPERATION, value_string("U"));
-    ++*(!row->after   ? &restaging->row_counts.deleted
-        : row->before ? &restaging->row_counts.updated
-                      : &restaging->row_counts.inserted);
-    return add_upsert(restaging, row->key, error);
+        mapping_set_metadata(mapping, reload->row, FILL_OPERATION, value_string("U"));
+    ++*(!row->after   ? &reload->row_counts.deleted
+        : row->before ? &reload->row_counts.updated
+                      : &reload->row_counts.inserted);
+    return add_upsert(reload, row->key, error);
 }
 
 static bool add_change(void *context, const DeltaRow *row, Error *error)
 {
-    Restaging *restaging = context;
-    memcpy(restaging->row, row->after, restaging->table_write->mapping->layout.width * sizeof(Value));
-    return add_upsert(restaging, row->key, error);
+    CcdReload *reload = context;
+    memcpy(reload->row, row->after, reload->table_write->mapping->layout.width * sizeof(Value));
+    return add_upsert(reload, row->key, error);
 }
 
-/* After a truncation the block's own changes stand, and only the keys that they do not mention are added. */
-static bool restage(Block *block, TableWrite *table_write, Error *error)
+/*
+ * Turns a load or truncation of a condensed CCD into upserts. After a truncation the block's own changes are
+ * kept, and deletes are added only for keys that they do not mention.
+ */
+static bool reload_condensed(Block *block, TableWrite *table_write, Error *error)
 {
     const size_t width = table_write->mapping->layout.width;
     const Spool *spool = &block->write_set.spool;
     const Delta changes = table_write->delta;
-    Restaging restaging = {.block = block,
-                           .table_write = table_write,
-                           .row = ARENA_ARRAY(&block->arena, Value, width),
-                           .row_counts = table_write->row_counts};
+    CcdReload reload = {.block = block,
+                        .table_write = table_write,
+                        .row = ARENA_ARRAY(&block->arena, Value, width),
+                        .row_counts = table_write->row_counts};
     Mapping *mapping = mapping_copy(table_write->mapping, &block->arena);
     mapping->keeps_metadata = true;
     table_write->mapping = mapping;
-    restaging.stamps = make_stamps(block, table_write->mapping, "D");
+    reload.delete_metadata = make_metadata_row(block, table_write->mapping, "D");
     if (!load_compare(&block->write_set, table_write, error) ||
-        !delta_each(&changes, spool, width, ALL_KINDS, add_change, &restaging, error) ||
+        !delta_each(&changes, spool, width, ALL_KINDS, add_change, &reload, error) ||
         !delta_each(&table_write->delta, spool, width, table_write->load ? ALL_KINDS : KIND_BIT(DELTA_DELETE),
-                    add_difference, &restaging, error))
+                    add_difference, &reload, error))
         return false;
-    table_write->delta = restaging.delta;
-    table_write->row_counts = restaging.row_counts;
+    table_write->delta = reload.delta;
+    table_write->row_counts = reload.row_counts;
     table_write->upserts = table_write->compared = true;
     return true;
 }
@@ -106,15 +109,16 @@ bool ccd_target_prepare(Block *block, Error *error)
         block->write_set.failed_table = table_write;
         if (table_write->load && !load_is_empty(table_write->mapping, &empty, error))
             return false;
-        if (!empty && !(table_write->mapping->keeps == KEEP_ALL ? mark_reload(block, table_write, error)
-                                                                : restage(block, table_write, error)))
+        if (!empty &&
+            !(table_write->mapping->keeps == KEEP_ALL ? mark_reload(block, table_write, error)
+                                                      : reload_condensed(block, table_write, error)))
             return false;
     }
     block->write_set.failed_table = NULL;
     return true;
 }
 
-/* A CCD that is not complete cannot say which keys a truncation took. */
+/* A CCD that is not complete cannot show which keys a truncation removed, so its readers have a gap. */
 static CcdProgress describe_progress(const Sink *sink, Block *block, const BlockTable *table)
 {
     return (CcdProgress){.ccd = table->member->target,

@@ -5,14 +5,16 @@
 #include "engine/sink/sink.h"
 
 /*
- * Before the rows are written. A CCD that is loaded again, or whose source was truncated, keeps its rows: a
- * condensed one gets a delete for each key that has gone, and a history gets a truncation before the loaded
- * rows.
+ * Call it before the rows are written. A CCD that is loaded again, or whose source was truncated, keeps its
+ * rows: a condensed one gets a delete for each key that is gone, and a history gets a truncation row before
+ * the loaded rows.
  */
 MUST_CHECK bool ccd_target_prepare(Block *block, Error *error);
 
-/* Tells the readers of the CCDs that are sources how far they are filled. Unless the block was `written`,
- * only those that were never told. */
+/*
+ * Tells readers how far each registered CCD is filled. Unless the block was `written`, it does so only for
+ * CCDs that have no position yet.
+ */
 MUST_CHECK bool ccd_target_publish(const Sink *sink, Block *block, bool written, Error *error);
 
 #endif

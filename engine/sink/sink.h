@@ -22,7 +22,7 @@ typedef struct BlockTable {
     const Member *member;
     TableWrite *write;
     int64_t from;        /* its changes come after this position */
-    bool refreshed;      /* it is loaded because its changes would not do */
+    bool refreshed;      /* it is loaded because its changes are not enough */
     bool renumbered;     /* its positions may have gone back with that load */
     bool loaded_by_hand; /* since the last block */
     SkipFilter *skips;   /* see skipped_rows.h; or NULL */
@@ -65,7 +65,7 @@ struct SinkOps {
     /* Fails with MSG_OVERTAKEN where another Apply has moved the stored row on. */
     bool (*check_progress)(const Sink *sink, const ProgressRow *progress, Error *error);
     bool (*read_skipped)(const Sink *sink, Arena *arena, SkipList *skipped, Error *error);
-    /* A cheap text that changes whenever binding to one of these tables would come out otherwise. */
+    /* A cheap text that changes whenever binding to one of these tables would give another result. */
     bool (*schema_version)(const Sink *sink, const NameList *tables, Arena *arena, const char **version,
                            Error *error);
     /* Binds the mapping to its target table, unless that is yet to be created. */

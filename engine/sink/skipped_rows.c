@@ -11,16 +11,16 @@
 
 typedef struct SkipEntry {
     Skipped row;
-    const char *identity; /* of the kept row; empty where there is none, or it cannot be read */
+    const char *identity; /* of the stored row image; empty where there is none, or it cannot be read */
     bool active;
     bool changed;
-    bool taken; /* in this block */
+    bool taken; /* skipped in this block */
 } SkipEntry;
 
 struct SkipFilter {
     Block *block;
     const BlockTable *table;
-    bool has_requests; /* that are active */
+    bool has_requests; /* some request to skip is active */
     struct {
         SkipEntry *items;
         size_t count;
@@ -45,7 +45,7 @@ bool skipped_rows_activate(SkipState *state, const Name *table, const Error *fai
     return false;
 }
 
-static void take(const SkipFilter *filter, SkipEntry *entry, const Value *row, int64_t copies)
+static void skip_change(const SkipFilter *filter, SkipEntry *entry, const Value *row, int64_t copies)
 {
     const Mapping *mapping = filter->table->write->mapping;
     Arena *arena = &filter->block->arena;
@@ -56,7 +56,10 @@ static void take(const SkipFilter *filter, SkipEntry *entry, const Value *row, i
     entry->changed = entry->taken = true;
 }
 
-/* Without a key, a later change makes up for the kept one only where it goes the other way. */
+/*
+ * Offsets a later change against a stored row, and returns the copies still to write. Without a key, they
+ * offset only where one adds the row and the other removes it.
+ */
 static int64_t supersede(const Mapping *mapping, SkipEntry *entry, int64_t copies)
 {
     const int64_t sum = entry->row.copies + copies;
@@ -70,15 +73,17 @@ static int64_t supersede(const Mapping *mapping, SkipEntry *entry, int64_t copie
 
 static const char *identify_fitted(const Mapping *mapping, const Value *row, Arena *arena)
 {
-    Error misfit = {0};
+    Error ignored = {0};
     Value *fitted = ARENA_ARRAY(arena, Value, mapping->layout.width);
-    const bool fits = mapping_fit(mapping, row, fitted, arena, &misfit);
-    error_clear(&misfit);
+    const bool fits = mapping_fit(mapping, row, fitted, arena, &ignored);
+    error_clear(&ignored);
     return mapping_identify(mapping, fits ? fitted : row, fits ? mapping->to_types : mapping->from_types,
                             arena);
 }
 
-/* A row that the server has refused is kept as it was fitted. Only a key is the same before and after that.
+/*
+ * A row that the server refused is stored with the target's types, so a row without a key is converted before
+ * it is compared.
  */
 static const char *identify(const Mapping *mapping, const Value *row, Arena *arena)
 {
@@ -91,8 +96,8 @@ static int by_identity(const void *left, const void *right)
     return strcmp(((const SkipEntry *)left)->identity, ((const SkipEntry *)right)->identity);
 }
 
-/* The place of the first entry with this identity, if there is one. */
-static size_t seek(const SkipFilter *filter, const char *identity)
+/* The index of the first entry with this identity, if there is one. */
+static size_t find_first(const SkipFilter *filter, const char *identity)
 {
     size_t low = 0;
     for (size_t high = filter->entries.count; low < high;) {
@@ -105,8 +110,8 @@ static size_t seek(const SkipFilter *filter, const char *identity)
     return low;
 }
 
-/* The row that stopped the set was named as the source has it, or as the target would. */
-static SkipEntry *find_order(const SkipFilter *filter, const Value *row, Arena *arena)
+/* Finds the active request for this row, which may name it with the source's types or with the target's. */
+static SkipEntry *find_request(const SkipFilter *filter, const Value *row, Arena *arena)
 {
     const Mapping *mapping = filter->table->write->mapping;
     if (!filter->has_requests)
@@ -127,18 +132,18 @@ static int64_t filter_copies(void *context, const Value *row, int64_t copies)
     const Mapping *mapping = filter->table->write->mapping;
     Arena arena = {0};
     const char *identity = identify(mapping, row, &arena);
-    SkipEntry *order = find_order(filter, row, &arena);
-    for (size_t i = seek(filter, identity); copies != 0 && i < filter->entries.count; i++) {
+    SkipEntry *request = find_request(filter, row, &arena);
+    for (size_t i = find_first(filter, identity); copies != 0 && i < filter->entries.count; i++) {
         SkipEntry *entry = &filter->entries.items[i];
         if (!text_equal(entry->identity, identity))
             break;
-        if (entry != order && entry->row.copies != 0)
+        if (entry != request && entry->row.copies != 0)
             copies = supersede(mapping, entry, copies);
     }
-    if (order && copies != 0)
-        take(filter, order, row, copies);
+    if (request && copies != 0)
+        skip_change(filter, request, row, copies);
     arena_free(&arena);
-    return order ? 0 : copies;
+    return request ? 0 : copies;
 }
 
 static void add_entry(SkipFilter *filter, const SkipState *state, const Skipped *skipped)
@@ -177,16 +182,16 @@ static bool write_entry(const SkipFilter *filter, SkipEntry *entry, Error *error
     const TableWrite *table_write = filter->table->write;
     const bool reloaded = (table_write->load || table_write->truncated || filter->table->loaded_by_hand) &&
                           !entry->taken && table_write->mapping->keeps != KEEP_ALL;
-    const bool lapsed = entry->row.synchpoint == NO_NUMBER && block->ends_cycle;
-    if (lapsed)
+    const bool expired = entry->row.synchpoint == NO_NUMBER && block->ends_cycle;
+    if (expired)
         entry->row.synchpoint = block->progress.synchpoint;
-    if (reloaded || ((lapsed || entry->changed) && (!entry->row.image || entry->row.copies == 0)))
+    if (reloaded || ((expired || entry->changed) && (!entry->row.image || entry->row.copies == 0)))
         return store_delete(block->write_set.target, &skipped_table, &entry->row, error);
-    return !(lapsed || entry->changed) ||
+    return !(expired || entry->changed) ||
            store_replace(block->write_set.target, &skipped_table, &entry->row, error);
 }
 
-/* Longer than an operator's, for there may be millions. */
+/* Longer than the id of an operator's request, because there may be millions. */
 enum {
     ID_DIGITS = 16
 };
@@ -208,9 +213,10 @@ static bool flush(RejectWriter *writer, Error *error)
     return ok;
 }
 
-/* No order of an operator's has to find the row, so its id can stand for its hash. Times tell the order of a
- * retry. */
-static bool keep(void *context, const Mapping *mapping, const Reject *reject, Error *error)
+/*
+ * No request has to find this row, so its id also serves as its hash. The times give the order for a retry.
+ */
+static bool add_reject(void *context, const Mapping *mapping, const Reject *reject, Error *error)
 {
     RejectWriter *writer = context;
     const Block *block = writer->block;
@@ -242,7 +248,7 @@ static bool store_rejects(const Sink *sink, Block *block, Error *error)
     for (size_t g = 0; g < groups.count; g++)
         for (size_t i = 0; ok && i < groups.items[g].writes.count; i++)
             ok = rejects_each(groups.items[g].writes.items[i]->rejects,
-                              groups.items[g].writes.items[i]->mapping, keep, &writer, error);
+                              groups.items[g].writes.items[i]->mapping, add_reject, &writer, error);
     ok = ok && flush(&writer, error);
     arena_free(&writer.arena);
     return ok;

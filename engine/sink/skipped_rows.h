@@ -10,7 +10,9 @@
 
 #include "engine/sink/sink.h"
 
-/* A set's rows of IBMSNAP_SKIPPED, for one cycle. Those without a synchpoint are requests of an operator's.
+/*
+ * A set's rows of IBMSNAP_SKIPPED, for one cycle. Rows without a synchpoint are an operator's requests to
+ * skip.
  */
 typedef struct SkipState {
     SkipList rows;
@@ -23,11 +25,11 @@ typedef struct SkipState {
  */
 bool skipped_rows_activate(SkipState *state, const Name *table, const Error *failure, Arena *arena);
 
-/* Before the block's changes are netted. */
+/* Gives the block's tables their filters. Call it before the changes are netted. */
 void skipped_rows_filter(const SkipState *state, Block *block);
-/* In the block's transaction, after its rows. */
+/* Stores the skipped rows, in the block's transaction after its other rows. */
 MUST_CHECK bool skipped_rows_store(const Sink *sink, Block *block, Error *error);
-/* Once that has committed: warns of what was skipped. */
+/* After the commit: warns of what was skipped. */
 void skipped_rows_report(const Sink *sink, const Block *block);
 
 #endif

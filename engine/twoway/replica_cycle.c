@@ -232,7 +232,7 @@ static bool run_attempts(TwoWayCycle *two_way, Error *error)
 static bool run_cycle(Cycle *cycle, Error *error)
 {
     TwoWayCycle two_way = {.cycle = cycle};
-    if (cycle->held_back) {
+    if (cycle->limited_by_event) {
         error_set(error, MSG_NOT_TWO_WAY,
                   "the event %s has an end, and a replica always gets the master's present rows",
                   cycle->runner->event->name);
