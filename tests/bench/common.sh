@@ -63,7 +63,7 @@ build_tool() {
 
 declare -A ports
 lifelines=()
-keepers=()
+background=()
 follower=
 
 stop_servers() {
@@ -72,17 +72,17 @@ stop_servers() {
     for lifeline in "${lifelines[@]}"; do
         exec {lifeline}>&-
     done
-    wait "${keepers[@]}" || true
+    wait "${background[@]}" || true
     rm -rf "$scratch"
 }
 
-# start_keeper NAME COMMAND...: for a command that prints its port, and runs until its input closes.
-start_keeper() {
+# start_background NAME COMMAND...: for a command that prints its port, and runs until its input closes.
+start_background() {
     local lifeline
     mkfifo "$scratch/$1.ready"
     exec {lifeline}> >("${@:2}" >"$scratch/$1.ready")
     lifelines+=("$lifeline")
-    keepers+=($!)
+    background+=($!)
     read -r "ports[$1]" programs <"$scratch/$1.ready" || die "$2 did not start"
 }
 
@@ -93,7 +93,7 @@ start_servers() {
     scratch=$(mktemp -d)
     trap stop_servers EXIT
     for side in source target; do
-        start_keeper $side "${BASH_SOURCE[0]%/*}/../support/postgres.sh" shared_buffers=512MB max_wal_size=4GB \
+        start_background $side "${BASH_SOURCE[0]%/*}/../support/postgres.sh" shared_buffers=512MB max_wal_size=4GB \
             wal_level=logical autovacuum=off wal_retrieve_retry_interval=20ms \
             max_connections=$((100 + 3 * ${BENCH_SHOPS:-50}))
     done
@@ -103,7 +103,7 @@ start_servers() {
 
 # The script's server never syncs, for dpr and its peers alike.
 start_mariadb() {
-    start_keeper mariadb "${BASH_SOURCE[0]%/*}/../support/mariadb.sh" --innodb-buffer-pool-size=512M \
+    start_background mariadb "${BASH_SOURCE[0]%/*}/../support/mariadb.sh" --innodb-buffer-pool-size=512M \
         --innodb-log-file-size=256M --max-recursive-iterations=4294967295
 }
 

@@ -7,7 +7,7 @@ delay_ms=20
 start_link() {
     [ -z "${ports[$1-link]-}" ] || return 0
     build_tool delay
-    start_keeper "$1-link" "$scratch/delay" "${ports[$1]}" $delay_ms "$scratch/round-trips"
+    start_background "$1-link" "$scratch/delay" "${ports[$1]}" $delay_ms "$scratch/round-trips"
 }
 
 bench_link() {

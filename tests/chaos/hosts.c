@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* A process that is killed loses nothing that it has written, so no server needs to sync. But each must write
- * its commits at once, and be able to mend a page that was half written. */
+ * its commits at once, and be able to repair a page that was half written. */
 static const char *const postgresql_command[] = {
     "postgres.sh",
     "fsync=off",
@@ -69,7 +69,7 @@ void hosts_begin(void)
     }
     snprintf(flag, sizeof flag, "%s/full", root);
     setenv(DISK_VARIABLE, flag, 1);
-    keeper_remember_environment();
+    server_script_remember_environment();
 }
 
 void hosts_end(void)
@@ -77,7 +77,7 @@ void hosts_end(void)
     disk_free();
     for (size_t i = 0; i < LENGTH(hosts) * ROLES; i++) {
         Host *host = &hosts[i / ROLES][i % ROLES];
-        keeper_stop(&host->keeper);
+        server_script_stop(&host->server_script);
         if (host->engine)
             rmdir(host->folder);
     }
@@ -87,8 +87,9 @@ void hosts_end(void)
 static const char *administer(const Host *host, const char *statement)
 {
     const bool is_postgresql = host->engine->id == POSTGRESQL;
-    Db db = {
-        .engine = host->engine, .location = is_postgresql ? "postgres" : NULL, .port = host->keeper.port};
+    Db db = {.engine = host->engine,
+             .location = is_postgresql ? "postgres" : NULL,
+             .port = host->server_script.port};
     const char *error = db.engine->connect(&db, is_postgresql ? "postgres" : "root");
     if (!error)
         error = try_sql(&db, statement);
@@ -109,7 +110,7 @@ static void start(Host *host)
                                      text("TMPDIR=%s", host->folder), text("%s/%s", SUPPORT_DIR, *command)};
     for (size_t i = 4; *++command; i++)
         words[i] = *command;
-    const bool started = keeper_start(&host->keeper, words);
+    const bool started = server_script_start(&host->server_script, words);
     close(library);
     host->started_at = time(NULL);
     const char *error =
@@ -121,16 +122,16 @@ static void start(Host *host)
         give_up("the %s server: %s", host->engine->name, error);
 }
 
-/* MariaDB's UUID_SHORT() begins anew from the second of its start, so two starts must not share one. */
+/* MariaDB's UUID_SHORT() restarts from the second of its start, so two starts must not share one. */
 int host_order(Host *host, const char *order)
 {
     if (host->engine->id == MARIADB && strcmp(order, "KILL") == 0)
         eventually(time(NULL) != host->started_at);
-    if (!keeper_order(&host->keeper, order))
+    if (!server_script_command(&host->server_script, order))
         give_up("the %s server has not obeyed %s", host->engine->name, order);
     if (strcmp(order, "start") == 0)
         host->started_at = time(NULL);
-    return (int)strtol(host->keeper.port, NULL, 10);
+    return (int)strtol(host->server_script.port, NULL, 10);
 }
 
 Host *host_get(const Engine *engine, Role role)
@@ -150,7 +151,8 @@ static void drop(void *argument)
     const Database *database = argument;
     Host *host = database->host;
     disk_free();
-    if (keeper_order(&host->keeper, "CONT") && keeper_order(&host->keeper, "start"))
+    if (server_script_command(&host->server_script, "CONT") &&
+        server_script_command(&host->server_script, "start"))
         administer(host,
                    text(host->engine->id == POSTGRESQL ? "DROP DATABASE %s WITH (FORCE)" : "DROP DATABASE %s",
                         database->name));
@@ -170,11 +172,11 @@ const char *host_add_database(Host *host, const char *label)
     return database->name;
 }
 
-void disk_fill(const char *folder, Fullness fullness)
+void disk_fill(const char *folder, DiskFullMode mode)
 {
     char real[PATH_MAX];
     assert_non_null(realpath(folder, real));
-    const char *rule = text("%c%s\n", fullness, real);
+    const char *rule = text("%c%s\n", mode, real);
     const char *draft = text("%s.new", flag);
     append_file(draft, rule);
     flag_size = (off_t)strlen(rule);

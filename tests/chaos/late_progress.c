@@ -15,22 +15,22 @@ enum {
 typedef struct {
     Session *session;
     ProgressRow row;
-} Debt;
+} DeferredWrite;
 
-static Debt debts[MOST_SESSIONS];
+static DeferredWrite deferred_writes[MOST_SESSIONS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Puts `now` in the place of the first debt of `session`, and returns that. */
-static Debt exchange(const Session *session, Debt now)
+/* Replaces the first deferred write of `session` with `now`, and returns the one that it replaced. */
+static DeferredWrite exchange(const Session *session, DeferredWrite now)
 {
-    Debt was = {0};
+    DeferredWrite was = {0};
     size_t i = 0;
     pthread_mutex_lock(&lock);
-    while (i < MOST_SESSIONS && debts[i].session != session)
+    while (i < MOST_SESSIONS && deferred_writes[i].session != session)
         i++;
     if (i < MOST_SESSIONS) {
-        was = debts[i];
-        debts[i] = now;
+        was = deferred_writes[i];
+        deferred_writes[i] = now;
     }
     pthread_mutex_unlock(&lock);
     return was;
@@ -40,8 +40,8 @@ bool __wrap_progress_write(Session *target, const ProgressRow *row, Error *error
 {
     if (!session_in_transaction(target))
         return __real_progress_write(target, row, error);
-    exchange(target, (Debt){0});
-    exchange(NULL, (Debt){target, *row});
+    exchange(target, (DeferredWrite){0});
+    exchange(NULL, (DeferredWrite){target, *row});
     return true;
 }
 
@@ -50,6 +50,6 @@ bool __wrap_session_end(Session *session, bool ok, Error *error)
     ok = __real_session_end(session, ok, error);
     if (session_in_transaction(session))
         return ok;
-    const Debt debt = exchange(session, (Debt){0});
-    return ok && (!debt.session || __real_progress_write(session, &debt.row, error));
+    const DeferredWrite deferred = exchange(session, (DeferredWrite){0});
+    return ok && (!deferred.session || __real_progress_write(session, &deferred.row, error));
 }

@@ -2,7 +2,7 @@
 
 #include "tests/chaos/proxy.h"
 
-#include "tests/support/scene.h"
+#include "tests/support/fixture.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -22,7 +22,7 @@ enum {
 };
 
 enum {
-    MOST_WIRES = 128,
+    MOST_CHANNELS = 128,
     PIECE = 16384
 };
 
@@ -36,22 +36,22 @@ typedef struct {
 
 typedef struct {
     bool is_open;
-    Cut cut; /* that has hit it */
+    Cut cut; /* the cut that has hit this connection */
     End ends[ENDS];
-} Wire;
+} Channel;
 
 struct Proxy {
     const atomic_int *server_port;
     int port;
     int listener;
-    int bell; /* wakes the thread */
+    int wakeup; /* wakes the thread */
     pthread_t thread;
-    pthread_mutex_t lock; /* for all below */
+    pthread_mutex_t lock; /* protects all fields below */
     bool closing;
     Cut waiting;
     int spared;
     int hits;
-    Wire wires[MOST_WIRES];
+    Channel channels[MOST_CHANNELS];
 };
 
 static struct sockaddr_in loopback(int port)
@@ -70,11 +70,11 @@ static void close_end(End *end, bool resets)
     end->socket = -1;
 }
 
-static void close_wire(Wire *wire, bool resets)
+static void close_channel(Channel *channel, bool resets)
 {
-    for (int i = 0; wire->is_open && i < ENDS; i++)
-        close_end(&wire->ends[i], resets);
-    wire->is_open = false;
+    for (int i = 0; channel->is_open && i < ENDS; i++)
+        close_end(&channel->ends[i], resets);
+    channel->is_open = false;
 }
 
 static int reach_server(const Proxy *proxy)
@@ -93,25 +93,25 @@ static void admit(Proxy *proxy)
     const int client = accept4(proxy->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (client < 0)
         return;
-    Wire *wire = proxy->wires;
-    while (wire < proxy->wires + MOST_WIRES && wire->is_open)
-        wire++;
-    const int sockets[ENDS] = {client, wire < proxy->wires + MOST_WIRES ? reach_server(proxy) : -1};
+    Channel *channel = proxy->channels;
+    while (channel < proxy->channels + MOST_CHANNELS && channel->is_open)
+        channel++;
+    const int sockets[ENDS] = {client, channel < proxy->channels + MOST_CHANNELS ? reach_server(proxy) : -1};
     if (sockets[SERVER] < 0) {
         close(client);
         return;
     }
-    wire->is_open = true;
-    wire->cut = CUT_NONE;
+    channel->is_open = true;
+    channel->cut = CUT_NONE;
     for (int i = 0; i < ENDS; i++) {
-        wire->ends[i].socket = sockets[i];
-        wire->ends[i].size = wire->ends[i].sent = 0;
+        channel->ends[i].socket = sockets[i];
+        channel->ends[i].size = channel->ends[i].sent = 0;
         setsockopt(sockets[i], IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     }
 }
 
-/* The word as a statement's end, so neither READ COMMITTED nor ON COMMIT DROP. Both protocols send SQL as it
- * is. */
+/* Matches COMMIT at the end of a statement, so neither READ COMMITTED nor ON COMMIT DROP. Both protocols send
+ * SQL as plain text. */
 static bool holds_commit(const End *end)
 {
     static const char word[] = "COMMIT";
@@ -124,64 +124,64 @@ static bool holds_commit(const End *end)
     return false;
 }
 
-static void watch_for_commit(Proxy *proxy, Wire *wire)
+static void watch_for_commit(Proxy *proxy, Channel *channel)
 {
-    if (proxy->waiting == CUT_NONE || !holds_commit(&wire->ends[CLIENT]) || proxy->spared-- > 0)
+    if (proxy->waiting == CUT_NONE || !holds_commit(&channel->ends[CLIENT]) || proxy->spared-- > 0)
         return;
-    wire->cut = proxy->waiting;
+    channel->cut = proxy->waiting;
     proxy->waiting = CUT_NONE;
-    if (wire->cut == CUT_DELAY) {
-        close_end(&wire->ends[CLIENT], true);
+    if (channel->cut == CUT_DELAY) {
+        close_end(&channel->ends[CLIENT], true);
         proxy->hits++;
     }
 }
 
-static bool is_relayed(const Wire *wire)
+static bool is_relayed(const Channel *channel)
 {
-    return wire->is_open && (wire->cut == CUT_NONE || wire->cut == CUT_ANSWER);
+    return channel->is_open && (channel->cut == CUT_NONE || channel->cut == CUT_ANSWER);
 }
 
 /* False once the other end has gone. */
-static bool pass_on(Wire *wire, int from)
+static bool pass_on(Channel *channel, int from)
 {
-    End *end = &wire->ends[from];
+    End *end = &channel->ends[from];
     const ssize_t sent =
-        send(wire->ends[!from].socket, end->data + end->sent, end->size - end->sent, MSG_NOSIGNAL);
+        send(channel->ends[!from].socket, end->data + end->sent, end->size - end->sent, MSG_NOSIGNAL);
     end->sent += sent > 0 ? (size_t)sent : 0;
     if (end->sent == end->size)
         end->size = end->sent = 0;
     return sent >= 0 || errno == EAGAIN;
 }
 
-static void relay(Proxy *proxy, Wire *wire, int from)
+static void relay(Proxy *proxy, Channel *channel, int from)
 {
-    End *end = &wire->ends[from];
+    End *end = &channel->ends[from];
     if (end->size == 0) {
         const ssize_t got = recv(end->socket, end->data, PIECE, 0);
         if (got < 0 && errno == EAGAIN)
             return;
-        const bool is_answer = got > 0 && from == SERVER && wire->cut == CUT_ANSWER;
+        const bool is_answer = got > 0 && from == SERVER && channel->cut == CUT_ANSWER;
         if (got <= 0 || is_answer) {
             proxy->hits += is_answer;
-            close_wire(wire, is_answer);
+            close_channel(channel, is_answer);
             return;
         }
         end->size = (size_t)got;
         if (from == CLIENT)
-            watch_for_commit(proxy, wire);
+            watch_for_commit(proxy, channel);
     }
-    if (is_relayed(wire) && !pass_on(wire, from))
-        close_wire(wire, false);
+    if (is_relayed(channel) && !pass_on(channel, from))
+        close_channel(channel, false);
 }
 
-/* One entry for each way through each wire: it waits to read, or to pass on what it has read. */
+/* One entry for each direction of each channel: it waits to read, or to forward what it has read. */
 static void list_waits(const Proxy *proxy, struct pollfd *waits)
 {
-    for (int i = 0; i < MOST_WIRES * ENDS; i++) {
-        const Wire *wire = &proxy->wires[i / ENDS];
+    for (int i = 0; i < MOST_CHANNELS * ENDS; i++) {
+        const Channel *channel = &proxy->channels[i / ENDS];
         const int from = i % ENDS;
-        const bool holds = wire->ends[from].size > 0;
-        waits[i] = (struct pollfd){is_relayed(wire) ? wire->ends[holds ? !from : from].socket : -1,
+        const bool holds = channel->ends[from].size > 0;
+        waits[i] = (struct pollfd){is_relayed(channel) ? channel->ends[holds ? !from : from].socket : -1,
                                    holds ? POLLOUT : POLLIN, 0};
     }
 }
@@ -189,7 +189,8 @@ static void list_waits(const Proxy *proxy, struct pollfd *waits)
 static void *serve(void *argument)
 {
     Proxy *proxy = argument;
-    struct pollfd waits[2 + MOST_WIRES * ENDS] = {{proxy->bell, POLLIN, 0}, {proxy->listener, POLLIN, 0}};
+    struct pollfd waits[2 + MOST_CHANNELS * ENDS] = {{proxy->wakeup, POLLIN, 0},
+                                                     {proxy->listener, POLLIN, 0}};
     pthread_mutex_lock(&proxy->lock);
     while (!proxy->closing) {
         list_waits(proxy, waits + 2);
@@ -200,10 +201,10 @@ static void *serve(void *argument)
         poll(waits, count, -1);
         pthread_mutex_lock(&proxy->lock);
         for (nfds_t i = 0; i + 2 < count; i++)
-            if (waits[i + 2].revents && is_relayed(&proxy->wires[i / ENDS]))
-                relay(proxy, &proxy->wires[i / ENDS], (int)(i % ENDS));
+            if (waits[i + 2].revents && is_relayed(&proxy->channels[i / ENDS]))
+                relay(proxy, &proxy->channels[i / ENDS], (int)(i % ENDS));
         if (waits[0].revents)
-            eventfd_read(proxy->bell, &(eventfd_t){0});
+            eventfd_read(proxy->wakeup, &(eventfd_t){0});
         if (waits[1].revents)
             admit(proxy);
     }
@@ -214,7 +215,7 @@ static void *serve(void *argument)
 /* A socket that the thread is polling closes only once it has woken. */
 static void unlock_and_wake(Proxy *proxy)
 {
-    eventfd_write(proxy->bell, 1);
+    eventfd_write(proxy->wakeup, 1);
     pthread_mutex_unlock(&proxy->lock);
 }
 
@@ -225,10 +226,10 @@ static void close_proxy(void *argument)
     proxy->closing = true;
     unlock_and_wake(proxy);
     pthread_join(proxy->thread, NULL);
-    for (int i = 0; i < MOST_WIRES; i++)
-        close_wire(&proxy->wires[i], true);
+    for (int i = 0; i < MOST_CHANNELS; i++)
+        close_channel(&proxy->channels[i], true);
     close(proxy->listener);
-    close(proxy->bell);
+    close(proxy->wakeup);
 }
 
 Proxy *proxy_open(const atomic_int *server_port)
@@ -237,11 +238,11 @@ Proxy *proxy_open(const atomic_int *server_port)
     struct sockaddr_in address = loopback(0);
     proxy->server_port = server_port;
     proxy->listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    proxy->bell = eventfd(0, EFD_CLOEXEC);
-    if (proxy->listener < 0 || proxy->bell < 0 ||
+    proxy->wakeup = eventfd(0, EFD_CLOEXEC);
+    if (proxy->listener < 0 || proxy->wakeup < 0 ||
         bind(proxy->listener, (struct sockaddr *)&address, sizeof address) != 0 ||
         getsockname(proxy->listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) != 0 ||
-        listen(proxy->listener, MOST_WIRES) != 0 || pthread_mutex_init(&proxy->lock, NULL) != 0 ||
+        listen(proxy->listener, MOST_CHANNELS) != 0 || pthread_mutex_init(&proxy->lock, NULL) != 0 ||
         pthread_create(&proxy->thread, NULL, serve, proxy) != 0)
         give_up("cannot open a proxy: %s", strerror(errno));
     proxy->port = ntohs(address.sin_port);
@@ -258,10 +259,10 @@ int proxy_port(const Proxy *proxy)
  * A socket that demands a longer time to live than this machine gives its packets discards them all, and
  * acknowledges none. Unlike a socket filter, that needs no privilege.
  */
-static bool deafen(const Wire *wire)
+static bool drop_packets(const Channel *channel)
 {
     for (int i = 0; i < ENDS; i++) {
-        const int socket = wire->ends[i].socket;
+        const int socket = channel->ends[i].socket;
         int given = 0;
         if (getsockopt(socket, IPPROTO_IP, IP_TTL, &given, &(socklen_t){sizeof given}) != 0 ||
             setsockopt(socket, IPPROTO_IP, IP_MINTTL, &(int){given + 1}, sizeof(int)) != 0)
@@ -276,13 +277,14 @@ void proxy_cut(Proxy *proxy, Cut cut, int spared)
     proxy->hits = 0;
     proxy->spared = spared;
     proxy->waiting = cut >= CUT_ANSWER ? cut : CUT_NONE;
-    for (Wire *wire = proxy->wires; cut < CUT_ANSWER && wire < proxy->wires + MOST_WIRES; wire++) {
-        if (!is_relayed(wire) || proxy->spared-- > 0 || (cut == CUT_DROP && !deafen(wire)))
+    for (Channel *channel = proxy->channels; cut < CUT_ANSWER && channel < proxy->channels + MOST_CHANNELS;
+         channel++) {
+        if (!is_relayed(channel) || proxy->spared-- > 0 || (cut == CUT_DROP && !drop_packets(channel)))
             continue;
         proxy->hits++;
-        wire->cut = cut;
+        channel->cut = cut;
         if (cut == CUT_RESET)
-            close_wire(wire, true);
+            close_channel(channel, true);
     }
     unlock_and_wake(proxy);
 }
@@ -295,17 +297,17 @@ int proxy_hits(Proxy *proxy)
     return hits;
 }
 
-int proxy_mend(Proxy *proxy)
+int proxy_restore(Proxy *proxy)
 {
     pthread_mutex_lock(&proxy->lock);
     const int hits = proxy->hits;
     proxy->waiting = CUT_NONE;
-    for (Wire *wire = proxy->wires; wire < proxy->wires + MOST_WIRES; wire++) {
-        if (!wire->is_open || is_relayed(wire))
+    for (Channel *channel = proxy->channels; channel < proxy->channels + MOST_CHANNELS; channel++) {
+        if (!channel->is_open || is_relayed(channel))
             continue;
-        if (wire->cut == CUT_DELAY)
-            pass_on(wire, CLIENT);
-        close_wire(wire, wire->cut != CUT_DELAY);
+        if (channel->cut == CUT_DELAY)
+            pass_on(channel, CLIENT);
+        close_channel(channel, channel->cut != CUT_DELAY);
     }
     unlock_and_wake(proxy);
     return hits;

@@ -9,26 +9,26 @@ static void hang_up(void *argument)
     db->engine->disconnect(db);
 }
 
-Site *site_open(const Layout *layout, Role role, Board *board)
+Site *site_open(const Topology *topology, Role role, SharedState *shared_state)
 {
     Site *site = allocate(sizeof *site);
     Db *db = &site->db;
-    db->engine = layout->engines[role];
+    db->engine = topology->engines[role];
     if (db->engine->id == SQLITE) {
         site->folder = scratch(role_name(role));
         assert_int_equal(mkdir(site->folder, 0700), 0);
         db->name = db->location = text("%s/%s.db", site->folder, role_name(role));
     } else {
-        site->host = host_get(db->engine, layout->shares_hosts ? SOURCE : role);
+        site->host = host_get(db->engine, topology->shares_hosts ? SOURCE : role);
         site->folder = site->host->folder;
-        site->port = &board->ports[role];
-        db->port = site->host->keeper.port;
+        site->port = &shared_state->ports[role];
+        db->port = site->host->server_script.port;
         db->location = host_add_database(site->host, role_name(role));
         site->proxy = proxy_open(site->port);
         db->name = text("%s://app@127.0.0.1:%d/%s", db->engine->name, proxy_port(site->proxy), db->location);
     }
     at_end(hang_up, db);
-    site_sql(site, layout->journal ? "SELECT 1" : "{readers beside writers}");
+    site_sql(site, topology->journal ? "SELECT 1" : "{readers beside writers}");
     return site;
 }
 
@@ -72,9 +72,9 @@ const char *site_sql(Site *site, const char *statements)
 
 long long site_number(Site *site, const char *select)
 {
-    const void *mark = scene_mark();
+    const void *mark = fixture_mark();
     const long long found = strtoll(site_sql(site, select), NULL, 10);
-    scene_release(mark);
+    fixture_release(mark);
     return found;
 }
 

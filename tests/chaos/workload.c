@@ -54,14 +54,14 @@ const char *workload_prepare(Db *db)
                                      : NULL;
 }
 
-static const char *change_tokens(const Db *db, Dice *dice, int account)
+static const char *change_tokens(const Db *db, Random *rng, int account)
 {
-    const int colour = 1 + roll(dice, COLOURS);
+    const int colour = 1 + random_below(rng, COLOURS);
     const char *equal = text("account = %d AND colour = %d", account, colour);
     const char *one = db->engine->id == MARIADB
                           ? text("%s LIMIT 1", equal)
                           : text("{row id} = (SELECT {row id} FROM token WHERE %s LIMIT 1)", equal);
-    switch (roll(dice, 5)) {
+    switch (random_below(rng, 5)) {
     case 0:
         return text("INSERT INTO token VALUES (%d, %d), (%d, %d)", account, colour, account, colour);
     case 1:
@@ -73,13 +73,13 @@ static const char *change_tokens(const Db *db, Dice *dice, int account)
     }
 }
 
-static const char *change_parcels(Dice *dice, int account)
+static const char *change_parcels(Random *rng, int account)
 {
-    const int place = roll(dice, PARCELS);
+    const int place = random_below(rng, PARCELS);
     const int key = account * PARCELS + place;
     const int next = account * PARCELS + (place + 1) % PARCELS;
-    const int weight = 1 + roll(dice, 99);
-    switch (roll(dice, 4)) {
+    const int weight = 1 + random_below(rng, 99);
+    switch (random_below(rng, 4)) {
     case 0:
         return text("UPDATE parcel SET weight = weight + %d WHERE id = %d", weight, key);
     case 1:
@@ -91,11 +91,11 @@ static const char *change_parcels(Dice *dice, int account)
     }
 }
 
-static const char *book(Db *db, Dice *dice, int key, int account, int amount)
+static const char *book(Db *db, Random *rng, int key, int account, int amount)
 {
-    const char *tokens = change_tokens(db, dice, account);
+    const char *tokens = change_tokens(db, rng, account);
     const char *error = try_sql(db, text("UPDATE turn SET n = n + 1 WHERE id = %d; %s; %s", account, tokens,
-                                         change_parcels(dice, account)));
+                                         change_parcels(rng, account)));
     const char *row = NULL;
     if (error || (error = try_query(db,
                                     text("SELECT version + 1, balance + %d,"
@@ -115,23 +115,23 @@ static const char *book(Db *db, Dice *dice, int key, int account, int amount)
                  key, account, version, amount, balance, version, balance, colours, cells, account));
 }
 
-const char *workload_transfer(Db *db, Dice *dice, int key, bool aside)
+const char *workload_transfer(Db *db, Random *rng, int key, bool aside)
 {
-    const int first = aside ? ACCOUNTS + 1 : 1 + roll(dice, ACCOUNTS - 1);
-    const int second = first + 1 + (aside ? 0 : roll(dice, ACCOUNTS - first));
-    const int amount = roll(dice, 199) - 99;
+    const int first = aside ? ACCOUNTS + 1 : 1 + random_below(rng, ACCOUNTS - 1);
+    const int second = first + 1 + (aside ? 0 : random_below(rng, ACCOUNTS - first));
+    const int amount = random_below(rng, 199) - 99;
     const char *error = try_sql(db, "{begin}");
     if (!error)
-        error = book(db, dice, 2 * key, first, -amount);
-    return error ? error : book(db, dice, 2 * key + 1, second, amount);
+        error = book(db, rng, 2 * key, first, -amount);
+    return error ? error : book(db, rng, 2 * key + 1, second, amount);
 }
 
-const char *workload_pay(Db *db, Dice *dice, int key, bool at_replica, bool shared)
+const char *workload_pay(Db *db, Random *rng, int key, bool at_replica, bool shared)
 {
     const int base = PURSES * (shared ? 2 : at_replica);
-    const int payer = 1 + roll(dice, PURSES - 1);
-    const int payee = payer + 1 + roll(dice, PURSES - payer);
-    const int amount = 1 + roll(dice, 99);
+    const int payer = 1 + random_below(rng, PURSES - 1);
+    const int payee = payer + 1 + random_below(rng, PURSES - payer);
+    const int amount = 1 + random_below(rng, 99);
     return try_sql(db, text("{begin}; UPDATE purse SET coins = coins - %d WHERE id = %d;"
                             "UPDATE purse SET coins = coins + %d WHERE id = %d;"
                             "INSERT INTO receipt VALUES (%d, %d, %d, %d); INSERT INTO diary VALUES (%d, %d)",

@@ -21,12 +21,12 @@ void workload_create_diary(Db *replica);
 /* The tables, and whatever copies have been made of them. */
 void workload_drop(Db *db);
 
-/* After connecting. These all return NULL, or the error. */
+/* Call workload_prepare() after connecting. It and the functions below return NULL, or the error. */
 const char *workload_prepare(Db *db);
 /* These leave the transaction open. A transfer `aside` is between two accounts that no other uses. */
-const char *workload_transfer(Db *db, Dice *dice, int key, bool aside);
+const char *workload_transfer(Db *db, Random *rng, int key, bool aside);
 /* Only a payment that is `shared` can conflict with one at the other site. */
-const char *workload_pay(Db *db, Dice *dice, int key, bool at_replica, bool shared);
+const char *workload_pay(Db *db, Random *rng, int key, bool at_replica, bool shared);
 const char *workload_commit(Db *db, bool at_replica);
 
 #endif

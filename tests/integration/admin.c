@@ -75,7 +75,7 @@ SCENARIO(all_in_one_database, ANY, NONE)
     assert_rows(source, "SELECT full_refresh FROM {asn}ibmsnap_applytrail ORDER BY 1", "N;Y");
 }
 
-SCENARIO(words_build_list_and_remove_a_deployment, ANY, ANY)
+SCENARIO(subcommands_build_list_and_remove_a_deployment, ANY, ANY)
 {
     deploy();
     assert_mentions(dpr(DONE, "register", "list", "--source", source->name)->out, "item");

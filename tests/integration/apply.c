@@ -111,7 +111,7 @@ static void change_teams(void)
     found_team(3);
     cycle();
     found_team(4);
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
 }
 
@@ -219,12 +219,12 @@ SCENARIO(columns_that_only_the_target_has_keep_their_values, ANY, ANY)
     assert_rows(target, notes, "1|a|mine;2|b|mine;3|c|fresh");
 
     sql(target, "UPDATE item SET label = 'drifted'");
-    order_refresh();
+    request_refresh();
     apply_once(DONE);
     assert_rows(target, notes, "1|a|mine;2|b|mine;3|c|fresh");
 }
 
-static void replicate_to_case_blind_keys(void)
+static void replicate_to_case_insensitive_keys(void)
 {
     sql(source,
         "CREATE TABLE login (name text PRIMARY KEY, visits integer); INSERT INTO login VALUES ('eve', 1)");
@@ -234,7 +234,7 @@ static void replicate_to_case_blind_keys(void)
 
 SCENARIO(a_key_that_changes_only_its_case_is_not_lost, ANY, SQLITE)
 {
-    replicate_to_case_blind_keys();
+    replicate_to_case_insensitive_keys();
     sql(source, "UPDATE login SET name = 'Eve'");
     cycle();
     sql(source, "UPDATE login SET name = 'eve', visits = 2");
@@ -251,7 +251,7 @@ SCENARIO(a_key_that_changes_only_its_scale_is_not_lost, POSTGRESQL, POSTGRESQL)
 
 SCENARIO(two_source_rows_under_one_target_key_stop_the_set, ANY, SQLITE)
 {
-    replicate_to_case_blind_keys();
+    replicate_to_case_insensitive_keys();
     sql(source, "INSERT INTO login VALUES ('mallory', 1), ('MALLORY', 2)");
     assert_mentions(cycle_stops()->err, "login", "mallory");
 }

@@ -1,5 +1,5 @@
-/* What MariaDB does behind its triggers' backs, and what its triggers must never do to an application. */
-#include "tests/support/route.h"
+/* The changes for which MariaDB fires no trigger, and what its triggers must never do to an application. */
+#include "tests/support/test_set.h"
 
 static void create_boxes(void)
 {
@@ -50,7 +50,7 @@ static const char *const random_writes[] = {
  * foreign keys, which would do the work for dpr. */
 SCENARIO(random_cascades_need_no_refresh, MARIADB, SQLITE)
 {
-    Dice dice = dice_seeded(0);
+    Random rng = random_seeded(0);
     sql(source, "CREATE TABLE site (id int PRIMARY KEY, code varchar(9) COLLATE utf8mb4_general_ci UNIQUE);"
                 "CREATE TABLE hall (site int, id int, owner varchar(9) COLLATE utf8mb4_general_ci, PRIMARY "
                 "KEY (site, id),"
@@ -71,10 +71,11 @@ SCENARIO(random_cascades_need_no_refresh, MARIADB, SQLITE)
     int kept = 0;
     for (int round = 0; round < 10; round++) {
         for (int i = 0; i < 120; i++) {
-            char *write =
-                text("%s", random_writes[roll(&dice, roll(&dice, 2) ? 8 : (int)LENGTH(random_writes))]);
+            char *write = text(
+                "%s",
+                random_writes[random_below(&rng, random_below(&rng, 2) ? 8 : (int)LENGTH(random_writes))]);
             for (char *c = write; (c = strchr(c, '#'));)
-                *c = (char)('0' + roll(&dice, 6));
+                *c = (char)('0' + random_below(&rng, 6));
             const char *error = try_sql(source, write);
             if (error && !mentions(error, "constraint"))
                 give_up("%s: %s", write, error);
@@ -93,7 +94,7 @@ SCENARIO(a_cascade_that_cannot_be_followed_is_a_gap, MARIADB, SQLITE)
     sql(source, "DELETE IGNORE FROM box WHERE id < 3");
     cycle_with_refresh();
 
-    /* The new key is noticed, and closes a circle. */
+    /* The new foreign key is noticed, and completes a cycle of foreign keys. */
     sql(source, "CREATE TABLE lid (id int PRIMARY KEY); INSERT INTO lid VALUES (10), (40); SET "
                 "foreign_key_checks = 0;"
                 "ALTER TABLE bolt ADD FOREIGN KEY (id) REFERENCES lid (id) ON DELETE CASCADE;"
@@ -116,7 +117,7 @@ SCENARIO(a_late_commit_is_not_lost_and_holds_nobody_up, MARIADB, ANY)
     sql(slow, "BEGIN; INSERT INTO item SELECT seq, 'late' FROM seq_10_to_12");
     sql(source, "SET innodb_lock_wait_timeout = 0; INSERT INTO item SELECT seq, 'early' FROM seq_20_to_22");
     cycle();
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
     sql(slow, "COMMIT");
     cycle();

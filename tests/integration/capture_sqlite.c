@@ -38,7 +38,7 @@ SCENARIO(replace_evicts_several_rows_at_once, SQLITE, ANY)
                     "REPLACE INTO t VALUES (1, 2, 3, 3), (6, NULL, 4, NULL), (5, 5, 5, 5)");
 }
 
-SCENARIO(replace_through_a_case_blind_index, SQLITE, ANY)
+SCENARIO(replace_through_a_case_insensitive_index, SQLITE, ANY)
 {
     assert_captured("CREATE TABLE t (id INTEGER PRIMARY KEY, code text);"
                     "CREATE UNIQUE INDEX blind ON t (code COLLATE NOCASE)",
@@ -148,7 +148,7 @@ SCENARIO(users_triggers_older_or_newer_than_ours, SQLITE, ANY)
     assert_in_range(refreshes(), 1, 2);
 }
 
-SCENARIO(a_newer_trigger_that_silences_ours_is_noticed, SQLITE, ANY)
+SCENARIO(a_newer_trigger_that_suppresses_ours_is_noticed, SQLITE, ANY)
 {
     create_items(source, 2);
     replicate();

@@ -1,6 +1,6 @@
 /* All that MariaDB's catalog holds is carried or listed, and a MariaDB target takes what its source does. */
-#include "tests/support/keeper.h"
 #include "tests/support/scenario.h"
+#include "tests/support/server_script.h"
 
 static const char *definition_of(Db *db, const char *table)
 {
@@ -203,7 +203,7 @@ SCENARIO(a_check_that_the_sources_rows_break_is_listed, MARIADB, MARIADB)
     assert_mentions(definition_of(target, "t"), "COMMENT='kept'");
 }
 
-SCENARIO(a_default_never_draws_from_the_sources_sequence, MARIADB, MARIADB)
+SCENARIO(a_default_never_uses_the_sources_sequence, MARIADB, MARIADB)
 {
     sql(source, "CREATE SEQUENCE s START WITH 100 NOCACHE;"
                 "CREATE TABLE bill (id bigint PRIMARY KEY DEFAULT NEXT VALUE FOR s, v int);"
@@ -337,7 +337,7 @@ SCENARIO(a_key_between_types_of_different_sizes_is_carried, POSTGRESQL, ANY)
     assert_non_null(try_sql(target, "INSERT INTO b (id) VALUES (40000)"));
 }
 
-SCENARIO(a_name_that_mariadb_forbids_is_refused_with_the_way_out, SQLITE, MARIADB)
+SCENARIO(a_name_that_mariadb_forbids_is_refused_with_a_remedy, SQLITE, MARIADB)
 {
     sql(source, "CREATE TABLE a (\"x \" int); CREATE TABLE b (\"🦉\" int); CREATE TABLE \"c \" (n int);"
                 "INSERT INTO a VALUES (1); INSERT INTO b VALUES (2); INSERT INTO \"c \" VALUES (3)");
@@ -348,29 +348,29 @@ SCENARIO(a_name_that_mariadb_forbids_is_refused_with_the_way_out, SQLITE, MARIAD
     assert_rows(target, "SELECT x, owl, n FROM a, b, c", "1|2|3");
 }
 
-static void stop_server(void *keeper)
+static void stop_server(void *server_script)
 {
-    keeper_stop(keeper);
+    server_script_stop(server_script);
 }
 
-static Db *database_on(const Keeper *keeper, const char *name)
+static Db *database_on(const ServerScript *server_script, const char *name)
 {
-    Db db = {.engine = &mariadb_engine, .port = keeper->port};
+    Db db = {.engine = &mariadb_engine, .port = server_script->port};
     sql(connect_as(&db, "root"), text("CREATE DATABASE %s COLLATE utf8mb4_nopad_bin", name));
     db.location = name;
-    db.name = text("mariadb://root@127.0.0.1:%s/%s", keeper->port, name);
+    db.name = text("mariadb://root@127.0.0.1:%s/%s", server_script->port, name);
     return connect_as(&db, "root");
 }
 
 SCENARIO(a_strict_server_with_lower_case_names_is_a_target_and_a_source, SQLITE, NONE)
 {
-    Keeper *keeper = allocate(sizeof *keeper);
-    at_end(stop_server, keeper);
-    assert_true(
-        keeper_start(keeper, WORDS(project_file("tests/support/mariadb.sh"), "--lower-case-table-names=1",
-                                   "--innodb-force-primary-key", "--enforce-storage-engine=InnoDB",
-                                   "--innodb-default-row-format=compact")));
-    target = database_on(keeper, "shop");
+    ServerScript *server_script = allocate(sizeof *server_script);
+    at_end(stop_server, server_script);
+    assert_true(server_script_start(
+        server_script, WORDS(project_file("tests/support/mariadb.sh"), "--lower-case-table-names=1",
+                             "--innodb-force-primary-key", "--enforce-storage-engine=InnoDB",
+                             "--innodb-default-row-format=compact")));
+    target = database_on(server_script, "shop");
     sql(source, "CREATE TABLE Cust (id integer PRIMARY KEY, mail TEXT NOT NULL UNIQUE);"
                 "CREATE TABLE Ord (id integer PRIMARY KEY, cust integer REFERENCES Cust ON DELETE CASCADE);"
                 "CREATE TABLE Log (line TEXT); CREATE TABLE Tag (name TEXT NOT NULL UNIQUE);"

@@ -47,28 +47,28 @@ static const char *for_each_set(const Sets *sets, const char *before, const char
     return builder_close(list);
 }
 
-static const char *random_character(Dice *dice, const char *set, int longest)
+static const char *random_character(Random *rng, const char *set, int longest)
 {
-    const int unit = 1 + roll(dice, 0xFFFF);
-    const int surrogate = roll(dice, 8) == 0 ? 0xD800 + roll(dice, 0x800) : unit;
+    const int unit = 1 + random_below(rng, 0xFFFF);
+    const int surrogate = random_below(rng, 8) == 0 ? 0xD800 + random_below(rng, 0x800) : unit;
     if (strcmp(set, "utf32") == 0)
-        return text("%08X", roll(dice, 4) == 0 ? 0x10000 + unit : surrogate);
+        return text("%08X", random_below(rng, 4) == 0 ? 0x10000 + unit : surrogate);
     if (strncmp(set, "utf8", 4) == 0)
         return text("%02X%02X%02X", 0xE0 | surrogate >> 12, 0x80 | (surrogate >> 6 & 0x3F),
                     0x80 | (surrogate & 0x3F));
     if (strncmp(set, "utf16", 5) == 0 || strcmp(set, "ucs2") == 0)
         return text("%04X", surrogate);
-    if (longest == 1 || roll(dice, 4) == 0)
-        return text("%02X", 1 + roll(dice, 0xFF));
-    return text("%s%02X%02X", longest == 3 && roll(dice, 3) == 0 ? "8F" : "", 0xA1 + roll(dice, 0x5E),
-                0xA1 + roll(dice, 0x5E));
+    if (longest == 1 || random_below(rng, 4) == 0)
+        return text("%02X", 1 + random_below(rng, 0xFF));
+    return text("%s%02X%02X", longest == 3 && random_below(rng, 3) == 0 ? "8F" : "",
+                0xA1 + random_below(rng, 0x5E), 0xA1 + random_below(rng, 0x5E));
 }
 
 /* Each row has a value in one set. IGNORE puts a '?' for bytes that are no character there at all. */
 static Sets create_random_table(unsigned stream)
 {
     const Sets sets = list_sets();
-    Dice dice = dice_seeded(stream);
+    Random rng = random_seeded(stream);
     Builder *rows = builder_open();
     sql(source, text("CREATE TABLE sample (id int PRIMARY KEY%s)",
                      for_each_set(&sets, "", " varchar(12) CHARACTER SET ", "")));
@@ -76,8 +76,8 @@ static Sets create_random_table(unsigned stream)
         fprintf(rows->out, "INSERT IGNORE INTO sample (id, c_%s) VALUES (%d, 'Az')", sets.name[s], 100 * s);
         for (int i = 1; i <= VALUES_PER_SET; i++) {
             fprintf(rows->out, ", (%d, x'", 100 * s + i);
-            for (int left = 1 + roll(&dice, 3); left > 0; left--)
-                fputs(random_character(&dice, sets.name[s], sets.longest[s]), rows->out);
+            for (int left = 1 + random_below(&rng, 3); left > 0; left--)
+                fputs(random_character(&rng, sets.name[s], sets.longest[s]), rows->out);
             fputs("')", rows->out);
         }
         for (size_t i = 0; i < LENGTH(inexact); i++)
@@ -127,7 +127,7 @@ SCENARIO(random_bytes_of_every_character_set_stay_the_same_within_mariadb, MARIA
     for (size_t i = 0; i < LENGTH(inexact); i++)
         if (strcmp(inexact[i][0], "tis620") != 0 && strcmp(inexact[i][0], "big5") != 0)
             assert_mentions(report, inexact[i][0]);
-    order_refresh();
+    request_refresh();
     apply_once(DONE);
     assert_same_bytes(hex, tables);
 }

@@ -1,4 +1,5 @@
-/* Consistent and exactly once, under live writers, kills and rival processes. */
+/* Targets are consistent and get each change exactly once, under live writers, kills and competing processes.
+ */
 #include "tests/support/scenario.h"
 
 #include <pthread.h>
@@ -13,7 +14,7 @@ enum {
 
 typedef struct {
     Db *db;
-    Dice dice;
+    Random rng;
     pthread_t thread;
     bool running;
     atomic_bool stop;
@@ -28,9 +29,9 @@ static const char total[] = "30000";
 static const char *transfer(Teller *teller)
 {
     /* The lower id first, so that tellers cannot deadlock. */
-    int from = 1 + roll(&teller->dice, ACCOUNTS - 1);
-    int to = from + 1 + roll(&teller->dice, ACCOUNTS - from);
-    int amount = roll(&teller->dice, 99) - 49;
+    int from = 1 + random_below(&teller->rng, ACCOUNTS - 1);
+    int to = from + 1 + random_below(&teller->rng, ACCOUNTS - from);
+    int amount = random_below(&teller->rng, 99) - 49;
     const char *debit = text("{begin}; UPDATE account SET balance = balance - (%d) - 1 WHERE id = %d;"
                              "INSERT INTO ledger VALUES (%d, 1)",
                              amount, from, from);
@@ -46,9 +47,9 @@ static void *transfer_until_stopped(void *argument)
     while (!atomic_load(&teller->stop) && !*teller->error) {
         const char *error = transfer(teller);
         snprintf(teller->error, sizeof teller->error, "%s", error ? error : "");
-        scene_end();
+        fixture_end();
         /* SQLite's lock is not fair: writers that never pause would starve Apply. */
-        nanosleep(&(struct timespec){.tv_nsec = 1000000L * (2 + roll(&teller->dice, 12))}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = 1000000L * (2 + random_below(&teller->rng, 12))}, NULL);
     }
     return NULL;
 }
@@ -70,7 +71,7 @@ static Teller *open_bank(void)
     Teller *tellers = allocate(WRITERS * sizeof *tellers);
     for (unsigned i = 0; i < WRITERS; i++) {
         tellers[i].db = connect_as(source, NULL);
-        tellers[i].dice = dice_seeded(i + 1);
+        tellers[i].rng = random_seeded(i + 1);
         assert_int_equal(pthread_create(&tellers[i].thread, NULL, transfer_until_stopped, &tellers[i]), 0);
         tellers[i].running = true;
         at_end(dismiss, &tellers[i]);
@@ -124,7 +125,7 @@ static void assert_books_agree(Teller *tellers)
 
 SCENARIO(the_total_holds_while_apply_is_killed_at_random, ANY, ANY)
 {
-    Dice dice = dice_seeded(0);
+    Random rng = random_seeded(0);
     allow_readers_beside_writers();
     Teller *tellers = open_bank();
     for (int round = 0; round < KILLS; round++) {
@@ -132,7 +133,7 @@ SCENARIO(the_total_holds_while_apply_is_killed_at_random, ANY, ANY)
         /* The first kills fall in set-up and the load. Later, every other one comes after real progress. */
         if (round >= 4 && round % 2 == 0)
             audit_until_the_target_moves(apply);
-        double moment = seconds_now() + roll(&dice, 250) / 1000.0;
+        double moment = seconds_now() + random_below(&rng, 250) / 1000.0;
         eventually((audit(), seconds_now() > moment));
         stop_with(apply, SIGKILL, KILLED);
         audit();
@@ -151,7 +152,7 @@ SCENARIO(the_total_holds_through_refreshes_under_writers, ANY, ANY)
     audit_until_the_target_moves(apply);
     for (int expected = 2; expected <= 3; expected++) {
         audit_until_the_target_moves(apply);
-        order_refresh();
+        request_refresh();
         while_running(apply, audit() >= 0 && refreshes() == expected);
     }
     audit_until_the_target_moves(apply);
@@ -204,29 +205,29 @@ SCENARIO(a_transaction_held_open_across_a_refresh_arrives_once, SERVERS, ANY)
     Db *slow = connect_as(source, NULL);
     sql(slow, "BEGIN; INSERT INTO heap VALUES (1)");
     sql(source, "INSERT INTO heap VALUES (2)");
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
     sql(slow, "COMMIT");
     cycle();
     assert_rows(target, "SELECT a FROM heap ORDER BY 1", "1;2");
 }
 
-/* SQLite has one writer, so Apply waits for it; the follower must outlast that wait. */
-SCENARIO(a_follower_outlasts_a_held_write_lock, SQLITE, POSTGRESQL)
+/* SQLite has one writer, so Apply waits for it; the running replicate must survive that wait. */
+SCENARIO(continuous_replication_outlasts_a_held_write_lock, SQLITE, POSTGRESQL)
 {
     allow_readers_beside_writers();
     create_items(source, 1);
     replicate();
     Db *slow = connect_as(source, NULL);
     sql(slow, "INSERT INTO item VALUES (2, 'committed'); {begin}; INSERT INTO item VALUES (3, 'held')");
-    Process *follower = dpr_in_background("apply", "Q", "--control", target->name);
+    Process *replicator = dpr_in_background("apply", "Q", "--control", target->name);
     while_running(
-        follower,
+        replicator,
         number(target, "SELECT count(*) FROM pg_stat_activity WHERE datname = 'mirror' AND query <> ''") > 1);
     assert_rows(target, "SELECT count(*) FROM item WHERE id = 3", "0");
     sql(slow, "COMMIT");
-    await_in_step(follower);
-    stop_with(follower, SIGTERM, DONE);
+    await_in_step(replicator);
+    stop_with(replicator, SIGTERM, DONE);
 }
 
 SCENARIO(a_copy_under_writers_is_one_snapshot, ANY, ANY)

@@ -44,7 +44,7 @@ SCENARIO(a_refresh_brings_rows_that_are_older_than_their_constraints, POSTGRESQL
         sql(source, "ALTER TABLE old ADD NOT NULL m NOT VALID");
     replicate();
     sql(target, "DELETE FROM old");
-    order_refresh();
+    request_refresh();
     assert_mentions(all_output(apply_once(DONE)), "n > 0");
     assert_same_tables(source, target);
 }

@@ -58,7 +58,7 @@ SCENARIO(no_fence_leaves_the_old_database_as_it_was, ANY, SQLITE)
     assert_unchanged(original, objects(source));
 }
 
-SCENARIO(the_way_back_passes_the_fence_and_cutting_back_moves_it, ANY, ANY)
+SCENARIO(reverse_replication_passes_the_fence_and_cutting_back_moves_it, ANY, ANY)
 {
     create_items(source, 2);
     replicate();

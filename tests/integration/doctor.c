@@ -1,5 +1,5 @@
-/* dpr doctor finds each fault, its commands mend them, and it changes nothing itself. */
-#include "tests/support/route.h"
+/* dpr doctor finds each fault, the commands that it suggests fix them, and it changes nothing itself. */
+#include "tests/support/test_set.h"
 
 #include <jansson.h>
 #include <sys/stat.h>
@@ -17,7 +17,7 @@ static const char *run_doctor(int status, const char *const *words)
 }
 
 /* What follows the last "run: " of each problem's remedy, or of those with this id. */
-static const char *prescriptions(const char *report, const char *id, const char *separator)
+static const char *suggested_commands(const char *report, const char *id, const char *separator)
 {
     json_t *document = json_loads(report, 0, NULL);
     const json_t *problems = json_object_get(document, "problems");
@@ -33,9 +33,10 @@ static const char *prescriptions(const char *report, const char *id, const char 
     return all;
 }
 
-static void obey(const char *report, const char *id)
+static void run_suggested_commands(const char *report, const char *id)
 {
-    const char *script = text("dpr() { '%s' \"$@\"; }\n%s", dpr_program(), prescriptions(report, id, "\n"));
+    const char *script =
+        text("dpr() { '%s' \"$@\"; }\n%s", dpr_program(), suggested_commands(report, id, "\n"));
     finish(start_program(WORDS("/bin/sh", "-ec", script), ""), DONE);
 }
 
@@ -61,7 +62,7 @@ SCENARIO(before_any_set_up_the_doctor_checks_the_installation, SQLITE, NONE)
     assert_mentions(report, "[server odd]", "lists no driver Absent",
                     "/nowhere/libdriver.so cannot be loaded");
     assert_omits(report, "sesame");
-    obey(report, "DPR1113");
+    run_suggested_commands(report, "DPR1113");
     append_file("../home/dpr.conf", "colour = red\n");
     report = examine(FOUND, "--quiet");
     assert_mentions(report, "line 6");
@@ -84,7 +85,7 @@ SCENARIO(the_doctor_finds_lost_triggers_tables_and_columns, EVERY_ENGINE, SQLITE
     assert_mentions(report, "DPR1116", "changes of item", "target table lines is missing",
                     "lacks the column label");
     sql(target, "ALTER TABLE item ADD COLUMN label TEXT");
-    obey(report, "DPR1120");
+    run_suggested_commands(report, "DPR1120");
     apply_once(DONE);
     assert_same_tables(source, target);
     assert_mentions(dpr(DONE, "ANZDPR", text("RDB('%s') APYQUAL(q) ANZLVL(*SIMPLE)", target->name))->out,
@@ -119,7 +120,7 @@ SCENARIO(the_doctor_finds_stopped_sets_and_dead_subscribers, SQLITE, SQLITE)
     assert_omits(report, "AWAY");
     report = examine(FOUND, target->name, "--max-lag", "0", "--json");
     assert_mentions(report, "has kept 1 change for the set AWAY/MAIN");
-    obey(report, "DPR1117");
+    run_suggested_commands(report, "DPR1117");
     assert_rows(source, "SELECT apply_qual FROM ibmsnap_prune_set", "Q");
 
     dpr(DONE, "subscriber", "remove", "Q", "MAIN", "--source", source->name);
@@ -146,7 +147,7 @@ SCENARIO(the_doctor_names_the_grants_that_a_login_lacks, POSTGRESQL | MARIADB, N
                                   source->location));
     const char *report = dpr(FOUND, "doctor", "--source", server, "--json")->out;
     assert_mentions(report, is_postgresql ? "does not own item" : "lacks INSERT, UPDATE");
-    sql(administrator, prescriptions(report, "DPR1114", ";"));
+    sql(administrator, suggested_commands(report, "DPR1114", ";"));
     assert_mentions(dpr(DONE, "doctor", "--source", server)->out, "as patient");
     dpr(DONE, "replicate", server, "copy.db", "--once");
     dpr(DONE, "doctor", "copy.db");

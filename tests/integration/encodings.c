@@ -76,7 +76,7 @@ SCENARIO(whatever_an_encoding_holds_arrives_in_the_same_encoding, POSTGRESQL, PO
 
         sql(target, "UPDATE note SET body = 'a?'");
         dpr(FOUND, "verify", "--qual", "Q", "--control", target->name);
-        order_refresh();
+        request_refresh();
         apply_once(DONE);
         assert_same_bytes("note");
         sql(target, "INSERT INTO note (code) VALUES ('own')");

@@ -29,7 +29,7 @@ static bool is_gone(const char *process)
     return gone;
 }
 
-SCENARIO(the_done_exit_hears_of_every_cycle, SQLITE, SQLITE)
+SCENARIO(the_done_exit_is_called_after_every_cycle, SQLITE, SQLITE)
 {
     create_items(source, 5);
     replicate();
@@ -78,7 +78,7 @@ static void load_by_exit(void)
 {
     create_items(source, 3);
     replicate();
-    order_refresh();
+    request_refresh();
 
     /* The load sees the first of the writes at the source, and misses the second. */
     const char *program = write_program(text(
@@ -96,7 +96,7 @@ static void load_by_exit(void)
 
     sql(source, "UPDATE item SET label = 'later' WHERE id = 5");
     apply_with(DONE, "--load-exit", write_program("exit 98"));
-    order_refresh();
+    request_refresh();
     assert_mentions(apply_with(FAILED, "--load-exit", program)->err, "item", "status 98");
     assert_rows(target, "SELECT * FROM item ORDER BY id", "1|seen;3|by exit;5|later");
 
@@ -113,7 +113,7 @@ SCENARIO(the_load_exit_loads_declines_or_fails, SQLITE, SERVERS)
     load_by_exit();
 }
 
-SCENARIO(the_load_exit_does_so_the_other_way_round, SERVERS, SQLITE)
+SCENARIO(the_load_exit_loads_declines_or_fails_with_the_engines_swapped, SERVERS, SQLITE)
 {
     load_by_exit();
 }

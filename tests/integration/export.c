@@ -6,7 +6,7 @@ typedef struct {
     Db *from;
     Db *to; /* also the control server */
     Db *further;
-} Estate;
+} Deployment;
 
 static const char *const definitions[] = {
     "SELECT source_table, source_view_qual, source_structure, source_condensed, source_complete, cd_table,"
@@ -31,7 +31,7 @@ static const char *const definitions[] = {
     "SELECT row_units FROM {asn}ibmsnap_counter",
 };
 
-static Estate make_estate(Db *from, Db *to, const char *label)
+static Deployment make_deployment(Db *from, Db *to, const char *label)
 {
     create_shop(from);
     create_items(from, 3);
@@ -39,7 +39,7 @@ static Estate make_estate(Db *from, Db *to, const char *label)
               "INSERT INTO \"Odd, 'name'\" VALUES (1, 'x');"
               "CREATE TABLE notes (body text); INSERT INTO notes VALUES ('a'), ('a');"
               "CREATE VIEW towns AS SELECT id, city FROM customers");
-    return (Estate){from, to, new_database(&sqlite_engine, label)};
+    return (Deployment){from, to, new_database(&sqlite_engine, label)};
 }
 
 static const char *without_servers(const char *script)
@@ -50,18 +50,19 @@ static const char *without_servers(const char *script)
     return strchr(last + 1, '\n');
 }
 
-static void run_on(const Estate *estate, const char *script)
+static void run_on(const Deployment *deployment, const char *script)
 {
-    dpr_with_input(DONE, script, "run", "-", estate->to->name, estate->from->name, estate->further->name);
+    dpr_with_input(DONE, script, "run", "-", deployment->to->name, deployment->from->name,
+                   deployment->further->name);
 }
 
 /* `work` brings the targets up to date, and `checks` are queries on them. Returns the script. */
 static const char *assert_round_trip(const char *setup, const char *work, const char *const *checks)
 {
     const char *header = "PGM (&TO &FROM &FURTHER)\nDCL &TO *CHAR\nDCL &FROM *CHAR\nDCL &FURTHER *CHAR\n";
-    const Estate a = make_estate(source, target, "further");
-    const Estate b = make_estate(new_database(source->engine, "source2"),
-                                 new_database(target->engine, "target2"), "further2");
+    const Deployment a = make_deployment(source, target, "further");
+    const Deployment b = make_deployment(new_database(source->engine, "source2"),
+                                         new_database(target->engine, "target2"), "further2");
     run_on(&a, text("%s%s", header, setup));
     const char *before = text("%s%s%s", fingerprint(a.from), fingerprint(a.to), fingerprint(a.further));
     const char *script = dpr(DONE, "export", a.to->name)->out;
@@ -73,7 +74,7 @@ static const char *assert_round_trip(const char *setup, const char *work, const 
     for (size_t p = 0; p < LENGTH(pairs); p++)
         for (size_t i = 0; i < LENGTH(definitions); i++)
             assert_same_rows(pairs[p][0], definitions[i], pairs[p][1], definitions[i]);
-    for (const Estate *each = &a; each; each = each == &a ? &b : NULL) {
+    for (const Deployment *each = &a; each; each = each == &a ? &b : NULL) {
         run_on(each, text("%s%s", header, work));
         change_shop(each->from);
         run_on(each, text("%s%s", header, work));

@@ -34,8 +34,8 @@ static const char *run_script(Db *db, const char *path)
     return finish(start_program(client, read_file(path)), DONE)->out;
 }
 
-/* A shape is a row of hashes. Each line gives a database, a table, the place of a hash and the text behind
- * it. */
+/* A table's stored definition is a list of hashes. Each line gives a database, a table, the index of a hash
+ * and the text that was hashed. */
 static void fit_shapes(const char *parts)
 {
     char *lines = text("%s", parts);

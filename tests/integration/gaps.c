@@ -1,5 +1,5 @@
 /* Where changes cannot be trusted to be complete, Apply refreshes or stops. */
-#include "tests/support/route.h"
+#include "tests/support/test_set.h"
 
 static void replicate_items(void)
 {
@@ -54,7 +54,7 @@ SCENARIO(a_registration_removed_and_added_again, ANY, ANY)
     cycle_with_refresh();
 }
 
-SCENARIO(a_gap_that_one_set_mended_is_still_a_gap_for_another, ANY, SQLITE)
+SCENARIO(a_gap_that_one_set_fixed_is_still_a_gap_for_another, ANY, SQLITE)
 {
     Db *second = new_database(target->engine, "second");
     replicate_items();
@@ -70,7 +70,7 @@ static void assert_stops_until_a_refresh_is_ordered(void)
 {
     assert_mentions(cycle_stops()->err, "set refresh");
     cycle_stops();
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
     assert_capture_works_again();
 }
@@ -190,7 +190,7 @@ SCENARIO(a_refresh_does_not_apply_pending_changes_twice, ANY, ANY)
     sql(source, "CREATE TABLE heap (a integer); INSERT INTO heap VALUES (1)");
     replicate();
     sql(source, "INSERT INTO heap VALUES (1), (2)");
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
     cycle();
 }

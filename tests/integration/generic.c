@@ -1,5 +1,5 @@
 /* The generic dialect: on drivers whose own dialect is switched off, and on Virtuoso's, which has none. */
-#include "tests/support/route.h"
+#include "tests/support/test_set.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -66,17 +66,17 @@ SCENARIO(a_generic_target_is_kept_in_step, POSTGRESQL, ANY & ~SQLITE)
     assert_omits(catch_up()->out, "loaded");
     sql(target, "DELETE FROM word WHERE n = 3; UPDATE desk SET tag = 'z' WHERE id = 1; INSERT INTO heap "
                 "VALUES (7, 'stray', 1)");
-    order_refresh();
+    request_refresh();
     assert_mentions(catch_up()->out, "loaded");
     dpr(DONE, "verify", source->name, target->name);
     assert_mentions(dpr(DONE, "status", target->name)->out, "current");
     dpr(DONE, "conflicts", target->name);
 
-    Process *follower = dpr_in_background("apply", "Q", "--control", target->name);
+    Process *replicator = dpr_in_background("apply", "Q", "--control", target->name);
     sql(source, "INSERT INTO word VALUES ('followed', 4)");
-    await_in_step(follower);
+    await_in_step(replicator);
     dpr(DONE, "stop", "Q", "--control", target->name);
-    finish(follower, DONE);
+    finish(replicator, DONE);
     dpr(DONE, "unreplicate", source->name, target->name);
     assert_omits(objects(target), "ibmsnap");
     assert_portable_sql(target);
@@ -298,20 +298,20 @@ SCENARIO(refresh_only_members_of_a_generic_source, ANY, SQLITE)
                     "CAPCOL(*NONE)");
     assert_mentions(refused("register", "add", "stock", "--source", source->name)->err, "no triggers");
     register_source(source, "stock", "CAPCOL(*NONE)");
-    const Route *route = route_open("A", source, target);
-    route_add(route, "stock", "stock", "");
-    route_add(route, "stock", "plenty",
-              "TGTTYPE(*POINTINTIME) ROWSLT('qty > 15') CALCCOL((twice 'qty * 2'))");
-    route_add(route, "stock", "level", "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((total 'sum(qty)'))");
-    assert_int_equal(mentions(route_apply(route, DONE)->err, "DPR0120"), source->engine->id == SQLITE);
+    const TestSet *test_set = test_set_open("A", source, target);
+    test_set_add(test_set, "stock", "stock", "");
+    test_set_add(test_set, "stock", "plenty",
+                 "TGTTYPE(*POINTINTIME) ROWSLT('qty > 15') CALCCOL((twice 'qty * 2'))");
+    test_set_add(test_set, "stock", "level", "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((total 'sum(qty)'))");
+    assert_int_equal(mentions(test_set_apply(test_set, DONE)->err, "DPR0120"), source->engine->id == SQLITE);
     sql(source, "DELETE FROM stock WHERE id = 3; UPDATE stock SET qty = 16 WHERE id = 1");
-    route_cycle_with_refresh(route);
+    test_set_cycle_with_refresh(test_set);
     assert_same_rows(source, "SELECT * FROM stock", target, "SELECT * FROM stock");
     assert_rows(target, "SELECT id, twice FROM plenty ORDER BY id", "1|32;2|40");
     assert_rows(target, "SELECT total FROM level ORDER BY ibmsnap_hlogmarker", "60;36");
     assert_omits(dpr(DONE, "status", target->name, "--json")->out, "\"source_error\": \"");
     dpr(DONE, "capture", source->name, "--once");
-    dpr(DONE, "set", "remove", route->qualifier, route->set, "--control", target->name, "--members");
+    dpr(DONE, "set", "remove", test_set->qualifier, test_set->set, "--control", target->name, "--members");
     dpr(DONE, "register", "remove", "stock", "--source", source->name);
     assert_portable_sql(source);
 }
@@ -328,22 +328,22 @@ SCENARIO(a_generic_target_takes_every_type_of_member_but_a_replica, SQLITE, ANY)
     assert_unchanged(before, everything());
 
     register_source(source, "item", "");
-    const Route *route = route_open("A", source, target);
-    route_add(route, "item", "history", "TGTTYPE(*CCD) UNIQUE(*NO)");
-    route_add(route, "item", "latest", "TGTTYPE(*CCD)");
-    route_add(route, "item", "point", "TGTTYPE(*POINTINTIME) COLUMN(id)");
-    route_apply(route, DONE);
+    const TestSet *test_set = test_set_open("A", source, target);
+    test_set_add(test_set, "item", "history", "TGTTYPE(*CCD) UNIQUE(*NO)");
+    test_set_add(test_set, "item", "latest", "TGTTYPE(*CCD)");
+    test_set_add(test_set, "item", "point", "TGTTYPE(*POINTINTIME) COLUMN(id)");
+    test_set_apply(test_set, DONE);
     sql(source, "UPDATE item SET label = 'new' WHERE id = 1; DELETE FROM item WHERE id = 2");
-    route_apply(route, DONE);
+    test_set_apply(test_set, DONE);
     assert_rows(target,
                 "SELECT id, ibmsnap_operation FROM history ORDER BY ibmsnap_commitseq, ibmsnap_intentseq, id",
                 "1|I;2|I;1|U;2|D");
     assert_rows(target, "SELECT id, ibmsnap_operation FROM latest ORDER BY id", "1|U;2|D");
-    dpr(DONE, "member", "alter", "point", route->qualifier, route->set, "--control", target->name,
+    dpr(DONE, "member", "alter", "point", test_set->qualifier, test_set->set, "--control", target->name,
         "--columns", "*ALL");
-    route_apply(route, DONE);
+    test_set_apply(test_set, DONE);
     assert_rows(target, "SELECT id, label FROM point", "1|new");
-    dpr(DONE, "set", "remove", route->qualifier, route->set, "--control", target->name, "--members",
+    dpr(DONE, "set", "remove", test_set->qualifier, test_set->set, "--control", target->name, "--members",
         "--drop-targets");
     assert_omits(user_tables(target), "history", "latest", "point");
     assert_portable_sql(target);

@@ -1,6 +1,6 @@
 /* Targets that the operator loads: by IBM's eleven steps in SQL, and by `dpr load begin` and `dpr load end`.
  */
-#include "tests/support/route.h"
+#include "tests/support/test_set.h"
 
 static void register_stock(void)
 {
@@ -55,17 +55,17 @@ static char *console(const Db *db, const char *statement)
 }
 
 typedef struct {
-    const Route *upper;
-    const Route *lower;
+    const TestSet *upper;
+    const TestSet *lower;
 } Cascade;
 
 static Cascade open_cascade(void)
 {
     register_stock();
-    const Route *upper = route_open("CCD", source, target);
-    route_add(upper, "stock", "source_ccd", "TGTTYPE(*CCD) ADDREG(*YES)");
-    const Route *lower = route_open("UC", target, new_database(source->engine, "branch"));
-    route_add(lower, "source_ccd", "source_user_copy", "");
+    const TestSet *upper = test_set_open("CCD", source, target);
+    test_set_add(upper, "stock", "source_ccd", "TGTTYPE(*CCD) ADDREG(*YES)");
+    const TestSet *lower = test_set_open("UC", target, new_database(source->engine, "branch"));
+    test_set_add(lower, "source_ccd", "source_user_copy", "");
     return (Cascade){upper, lower};
 }
 
@@ -73,8 +73,8 @@ static void assert_follows_without_a_refresh(Cascade cascade)
 {
     for (int i = 0; i < 2; i++) {
         sql(source, "UPDATE stock SET qty = qty + 1 WHERE id = 8");
-        route_cycle(cascade.upper);
-        route_cycle(cascade.lower);
+        test_set_cycle(cascade.upper);
+        test_set_cycle(cascade.lower);
         assert_same_rows(source, "SELECT * FROM stock", target,
                          "SELECT id, qty FROM source_ccd WHERE ibmsnap_operation <> 'D'");
         assert_same_rows(source, "SELECT * FROM stock", cascade.lower->to, "SELECT * FROM source_user_copy");
@@ -129,11 +129,11 @@ static void take_the_eleven_steps(Cascade cascade)
 /* Only a load can bring the row that is written meanwhile. */
 static void run_and_lose_a_change(Cascade cascade)
 {
-    route_cycle_with_refresh(cascade.upper);
-    route_cycle_with_refresh(cascade.lower);
+    test_set_cycle_with_refresh(cascade.upper);
+    test_set_cycle_with_refresh(cascade.lower);
     sql(source, "UPDATE stock SET qty = 0 WHERE id = 8");
-    route_cycle(cascade.upper);
-    route_cycle(cascade.lower);
+    test_set_cycle(cascade.upper);
+    test_set_cycle(cascade.lower);
     drop_triggers_on(source, "stock");
     sql(source, "INSERT INTO stock VALUES (10, 100)");
 }
@@ -155,14 +155,14 @@ SCENARIO(eleven_steps_after_a_gap, ANY, SQLITE)
 
 static void load_between_two_commands(Cascade cascade)
 {
-    route_command(cascade.upper, DONE, "load", "begin");
-    route_command(cascade.lower, DONE, "load", "begin");
+    test_set_command(cascade.upper, DONE, "load", "begin");
+    test_set_command(cascade.lower, DONE, "load", "begin");
     write_before_the_unload();
     load_ccd_by_hand("0");
     load_by_hand("SELECT * FROM stock", cascade.lower->to, "source_user_copy", "");
     write_after_the_unload();
-    route_command(cascade.upper, DONE, "load", "end");
-    route_command(cascade.lower, DONE, "load", "end");
+    test_set_command(cascade.upper, DONE, "load", "end");
+    test_set_command(cascade.lower, DONE, "load", "end");
 }
 
 SCENARIO(two_commands_load_a_new_cascade, ANY, SQLITE)
@@ -171,7 +171,7 @@ SCENARIO(two_commands_load_a_new_cascade, ANY, SQLITE)
     load_between_two_commands(cascade);
 
     /* The order in which the two sets start must not matter. */
-    route_cycle(cascade.lower);
+    test_set_cycle(cascade.lower);
     assert_follows_without_a_refresh(cascade);
 }
 
@@ -187,36 +187,36 @@ SCENARIO(a_reader_that_was_not_loaded_with_its_ccd_is_refreshed, ANY, SQLITE)
 {
     Cascade cascade = open_cascade();
     run_and_lose_a_change(cascade);
-    route_command(cascade.upper, DONE, "load", "begin");
+    test_set_command(cascade.upper, DONE, "load", "begin");
     load_ccd_by_hand("0");
-    route_command(cascade.upper, DONE, "load", "end");
-    route_cycle(cascade.upper);
-    route_cycle_with_refresh(cascade.lower);
+    test_set_command(cascade.upper, DONE, "load", "end");
+    test_set_cycle(cascade.upper);
+    test_set_cycle_with_refresh(cascade.lower);
     assert_follows_without_a_refresh(cascade);
 }
 
 SCENARIO(a_load_by_hand_takes_nothing_from_a_history, ANY, SQLITE)
 {
     register_stock();
-    const Route *route = route_open("A", source, target);
-    route_add(route, "stock", "story", "TGTTYPE(*CCD) UNIQUE(*NO) ROWSLT('id = 1')");
-    route_add(route, "stock", "flow", "TGTTYPE(*CHANGEAGR) COLUMN(*NONE) CALCCOL((n 'count(*)'))");
-    route_cycle_with_refresh(route);
+    const TestSet *test_set = test_set_open("A", source, target);
+    test_set_add(test_set, "stock", "story", "TGTTYPE(*CCD) UNIQUE(*NO) ROWSLT('id = 1')");
+    test_set_add(test_set, "stock", "flow", "TGTTYPE(*CHANGEAGR) COLUMN(*NONE) CALCCOL((n 'count(*)'))");
+    test_set_cycle_with_refresh(test_set);
     sql(source, "UPDATE stock SET qty = 11 WHERE id = 1");
-    route_cycle(route);
+    test_set_cycle(test_set);
     sql(source, "UPDATE stock SET qty = 12 WHERE id = 1");
-    route_command(route, DONE, "load", "begin");
+    test_set_command(test_set, DONE, "load", "begin");
     sql(source, "UPDATE stock SET qty = 13 WHERE id = 1");
-    route_command(route, DONE, "load", "end");
-    route_cycle(route);
+    test_set_command(test_set, DONE, "load", "end");
+    test_set_cycle(test_set);
     assert_rows(target, "SELECT qty FROM story ORDER BY ibmsnap_commitseq", "10;11;12;13");
     assert_rows(target, "SELECT sum(n) FROM flow", "3");
 
     drop_triggers_on(source, "stock");
-    assert_mentions(route_command(route, DONE, "load", "begin")->err, "ASN1051", "story", "flow");
-    route_command(route, DONE, "load", "end");
+    assert_mentions(test_set_command(test_set, DONE, "load", "begin")->err, "ASN1051", "story", "flow");
+    test_set_command(test_set, DONE, "load", "end");
     sql(source, "UPDATE stock SET qty = 14 WHERE id = 1");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_rows(target, "SELECT sum(n) FROM flow", "4");
 }
 
@@ -224,33 +224,33 @@ SCENARIO(two_commands_load_a_plain_set, ANY, ANY)
 {
     const char *const odd = "SELECT id, qty, qty * 2 FROM stock WHERE qty % 2 = 1";
     register_stock();
-    const Route *route = route_open("A", source, target);
-    const Route *other = route_open("B", source, target);
-    route_add(route, "stock", "stock", "");
-    route_add(route, "stock", "odd", "CALCCOL((twice 'qty * 2')) ROWSLT('qty % 2 = 1')");
-    route_add(route, "stock", "audit", "TGTTYPE(*CCD) UNIQUE(*NO) COMPLETE(*NO)");
-    route_add(other, "stock", "twin", "");
-    route_cycle_with_refresh(other);
+    const TestSet *test_set = test_set_open("A", source, target);
+    const TestSet *other = test_set_open("B", source, target);
+    test_set_add(test_set, "stock", "stock", "");
+    test_set_add(test_set, "stock", "odd", "CALCCOL((twice 'qty * 2')) ROWSLT('qty % 2 = 1')");
+    test_set_add(test_set, "stock", "audit", "TGTTYPE(*CCD) UNIQUE(*NO) COMPLETE(*NO)");
+    test_set_add(other, "stock", "twin", "");
+    test_set_cycle_with_refresh(other);
     sql(source, "UPDATE {asn}ibmsnap_register SET disable_refresh = 1");
-    refused("load", "end", route->qualifier, route->set, "--control", target->name);
+    refused("load", "end", test_set->qualifier, test_set->set, "--control", target->name);
 
-    route_command(route, DONE, "load", "begin");
+    test_set_command(test_set, DONE, "load", "begin");
     assert_rows(target, "SELECT activate FROM {asn}ibmsnap_subs_set WHERE set_name = 'ASUB'", "0");
     write_before_the_unload();
     load_by_hand("SELECT * FROM stock", target, "stock", "");
     load_by_hand(odd, target, "odd", "");
 
     /* The other set prunes, and must leave what this one has yet to read. */
-    route_cycle(other);
+    test_set_cycle(other);
     write_after_the_unload();
-    route_cycle(other);
+    test_set_cycle(other);
     fill(source, "stock", 25, "100 + n, n");
-    route_cycle(other);
-    route_command(route, DONE, "load", "end");
+    test_set_cycle(other);
+    test_set_command(test_set, DONE, "load", "end");
 
     for (int i = 0; i < 2; i++) {
         sql(source, "UPDATE stock SET qty = qty + 1 WHERE id = 8");
-        route_cycle(route);
+        test_set_cycle(test_set);
         assert_same_tables(source, target);
         assert_same_rows(source, odd, target, "SELECT * FROM odd");
     }
@@ -261,22 +261,22 @@ SCENARIO(a_member_without_a_key_is_loaded_by_hand_only_while_nobody_writes, ANY,
 {
     sql(source, "CREATE TABLE heap (n integer); INSERT INTO heap VALUES (1), (1)");
     register_source(source, "heap", "REFRESH(*NO)");
-    const Route *route = route_open("A", source, target);
-    route_add(route, "heap", "heap", "KEYCOL(*ROW)");
-    route_command(route, DONE, "load", "begin");
+    const TestSet *test_set = test_set_open("A", source, target);
+    test_set_add(test_set, "heap", "heap", "KEYCOL(*ROW)");
+    test_set_command(test_set, DONE, "load", "begin");
     load_by_hand("SELECT * FROM heap", target, "heap", "");
-    route_command(route, DONE, "load", "end");
-    route_cycle(route);
+    test_set_command(test_set, DONE, "load", "end");
+    test_set_cycle(test_set);
     sql(source, "INSERT INTO heap VALUES (2)");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_same_tables(source, target);
 
-    route_command(route, DONE, "load", "begin");
+    test_set_command(test_set, DONE, "load", "begin");
     sql(source, "INSERT INTO heap VALUES (1)");
     load_by_hand("SELECT * FROM heap", target, "heap", "");
-    route_command(route, DONE, "load", "end");
-    assert_mentions(route_apply(route, FAILED)->err, "ASN1016", "heap");
+    test_set_command(test_set, DONE, "load", "end");
+    assert_mentions(test_set_apply(test_set, FAILED)->err, "ASN1016", "heap");
     sql(source, "UPDATE {asn}ibmsnap_register SET disable_refresh = 0");
-    route_cycle_with_refresh(route);
+    test_set_cycle_with_refresh(test_set);
     assert_same_tables(source, target);
 }

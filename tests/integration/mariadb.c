@@ -1,6 +1,6 @@
 /* MariaDB as a server: its cascades and partitions, definitions that commit, its databases and its client
  * library. */
-#include "tests/support/route.h"
+#include "tests/support/test_set.h"
 
 static void create_tree(void)
 {

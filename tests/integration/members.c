@@ -210,7 +210,7 @@ SCENARIO(a_member_may_be_as_wide_as_its_limits, POSTGRESQL, ANY)
     malformed(MEMBER(text("wide wider COLUMN(%s c300)", columns)));
 }
 
-SCENARIO(the_user_may_create_the_target_later_and_vouch_for_it, SQLITE, ANY)
+SCENARIO(the_user_may_create_and_load_the_target_later, SQLITE, ANY)
 {
     create_stock("");
     add_set("stock late COLUMN(id code) CRTTGTTBL(*NO)");

@@ -117,7 +117,7 @@ static void register_table(Db *db, const char *name, const char *columns, const 
     dpr(DONE, "ADDDPRREG", name, db == source ? "SRCSVR(SRC)" : "SRCSVR(TGT)", parameters);
 }
 
-static void set_the_scene(void)
+static void set_up_databases(void)
 {
     const char *key = "id integer PRIMARY KEY";
     const char *marked = text("%s, ibmsnap_logmarker timestamp", key);
@@ -143,7 +143,7 @@ static void set_the_scene(void)
     dpr(DONE, "ADDDPRSUB", "Q NEAR CTLSVR(TGT) SRCSVR(SRC) TGTSVR(SRC)");
 }
 
-static void provoke(const Condition *condition, const char *command, const char *control)
+static void cause_error(const Condition *condition, const char *command, const char *control)
 {
     if (condition->source_sql)
         sql(source, condition->source_sql);
@@ -157,22 +157,22 @@ static void provoke(const Condition *condition, const char *command, const char 
                     condition->named[2]);
 }
 
-static void provoke_on_servers(void)
+static void cause_errors_on_servers(void)
 {
-    set_the_scene();
+    set_up_databases();
     for (const Condition *each = conditions; each < conditions + LENGTH(conditions); each++)
         if (!each->serverless && (!each->only || each->only == target->engine->id))
-            provoke(each, "ADDDPRSUBM", "TGT");
+            cause_error(each, "ADDDPRSUBM", "TGT");
 }
 
 SCENARIO(each_condition_gets_its_message_on_sqlite, SQLITE, SQLITE)
 {
-    provoke_on_servers();
+    cause_errors_on_servers();
 }
 
 SCENARIO(each_condition_gets_its_message_on_postgresql, POSTGRESQL, POSTGRESQL)
 {
-    provoke_on_servers();
+    cause_errors_on_servers();
 }
 
 SCENARIO(the_parameters_are_checked_before_any_server_is_asked, SQLITE, NONE)
@@ -181,10 +181,10 @@ SCENARIO(the_parameters_are_checked_before_any_server_is_asked, SQLITE, NONE)
     for (const Condition *each = conditions; each < conditions + LENGTH(conditions); each++) {
         if (!each->serverless)
             continue;
-        provoke(each, "ADDDPRSUBM", absent);
+        cause_error(each, "ADDDPRSUBM", absent);
         Condition first_member = *each;
         first_member.parameters = text("*N *N %s", each->parameters);
-        provoke(&first_member, "ADDDPRSUB", absent);
+        cause_error(&first_member, "ADDDPRSUB", absent);
     }
-    provoke(&(Condition){"ASN3290", "CMTCNT(-1)", .named = {"commit count"}}, "ADDDPRSUB", absent);
+    cause_error(&(Condition){"ASN3290", "CMTCNT(-1)", .named = {"commit count"}}, "ADDDPRSUB", absent);
 }

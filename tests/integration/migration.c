@@ -1,6 +1,6 @@
 /* Moving an application to another database, and back. */
-#include "tests/support/route.h"
 #include "tests/support/scenario.h"
+#include "tests/support/test_set.h"
 
 #define cut_over(status, from, to, ...)                                                                      \
     dpr(status, "cutover", (from)->name, (to)->name, "--rest", "0", __VA_ARGS__)
@@ -211,14 +211,14 @@ SCENARIO(an_open_transaction_or_a_skipped_change_holds_a_cutover_up, POSTGRESQL,
     assert_same_rows(source, "SELECT * FROM item", target, "SELECT * FROM item");
 }
 
-SCENARIO(a_way_back_that_cannot_work_is_refused_first, ANY, ANY)
+SCENARIO(reverse_replication_that_cannot_work_is_refused_first, ANY, ANY)
 {
     create_items(source, 1);
     replicate_with("--type", "history");
     assert_mentions(refused("cutover", source->name, target->name, "--reverse")->err, "DPR0821", "item");
 }
 
-SCENARIO(a_filtered_table_has_no_way_back, SQLITE, ANY)
+SCENARIO(a_filtered_table_has_no_reverse_replication, SQLITE, ANY)
 {
     create_items(source, 2);
     replicate_with("item", "--where", "id > 1");
@@ -266,19 +266,19 @@ SCENARIO(a_schema_that_the_application_made_takes_the_rows, SQLITE, ANY)
     assert_rows(source, "SELECT * FROM Person ORDER BY 1", "1|7|0;5|2|1;6|1|1");
 }
 
-SCENARIO(the_end_of_a_replication_stops_its_follower, SQLITE | POSTGRESQL, SQLITE)
+SCENARIO(unreplicate_stops_a_running_replicate, SQLITE | POSTGRESQL, SQLITE)
 {
     create_items(source, 1);
     sql(source, "{readers beside writers}");
     sql(target, "{readers beside writers}");
     for (int cuts_over = 0; cuts_over <= 1; cuts_over++) {
-        Process *follower = follow();
-        while_running(follower, yields(target, "SELECT count(holder) FROM ibmsnap_appenq", "1"));
+        Process *replicator = follow();
+        while_running(replicator, yields(target, "SELECT count(holder) FROM ibmsnap_appenq", "1"));
         if (cuts_over)
             cut_over(DONE, source, target, NULL);
         else
             dpr(DONE, "unreplicate", source->name, target->name);
-        assert_omits(finish(follower, DONE)->err, "ERROR");
+        assert_omits(finish(replicator, DONE)->err, "ERROR");
         sql(target, "DROP TABLE item");
     }
 }

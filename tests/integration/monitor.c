@@ -1,5 +1,5 @@
 /* dpr status --watch and dpr monitor. Every socket here is on loopback, and was opened by the scenario. */
-#include "tests/support/route.h"
+#include "tests/support/test_set.h"
 
 #include <arpa/inet.h>
 #include <jansson.h>
@@ -149,7 +149,7 @@ SCENARIO(the_monitor_outlives_its_control_server_and_only_reads, SQLITE, SQLITE)
 }
 
 /* A port that takes connections and never says a word. */
-static int open_mute_port(int *port)
+static int open_silent_port(int *port)
 {
     struct sockaddr_in address = loopback(0);
     socklen_t size = sizeof address;
@@ -164,13 +164,13 @@ static int open_mute_port(int *port)
 SCENARIO(a_source_that_hangs_holds_up_no_other_set, POSTGRESQL, SQLITE)
 {
     int port = 0;
-    const int mute = open_mute_port(&port);
+    const int mute = open_silent_port(&port);
     Db *other = new_database(&sqlite_engine, "other");
     create_items(source, 1);
     create_items(other, 1);
     replicate();
-    route_cycle(route_open("MUTE", other, target));
-    route_cycle(route_open("WELL", other, target));
+    test_set_cycle(test_set_open("MUTE", other, target));
+    test_set_cycle(test_set_open("WELL", other, target));
     sql(target, text("UPDATE ibmsnap_subs_set SET source_server = 'postgresql://app@127.0.0.1:%d/x' WHERE "
                      "set_name = 'MUTESUB'",
                      port));
@@ -208,7 +208,7 @@ SCENARIO(a_browser_gets_the_worst_set_first_and_names_as_text, SQLITE, SQLITE)
     create_items(source, 1);
     create_items(other, 1);
     replicate();
-    route_cycle(route_open("A", other, target));
+    test_set_cycle(test_set_open("A", other, target));
     refuse_item("<img src=x> & so on");
     sql(target, "UPDATE ibmsnap_subs_set SET target_server = './\"><u>\\' || char(10) || CAST(x'ff' AS TEXT) "
                 "WHERE set_name = 'MAIN'");
@@ -229,7 +229,7 @@ SCENARIO(a_browser_gets_the_worst_set_first_and_names_as_text, SQLITE, SQLITE)
 
 #endif
 
-/* Waits for a new look that holds the text. */
+/* Waits for a redraw that contains the text. */
 static void await_look(Process *watcher, const char *wanted)
 {
     const size_t seen = strlen(printed(watcher));

@@ -1,5 +1,5 @@
 /* Any name works in every command, in triggers and in the names that dpr makes of it. Text stays text. */
-#include "tests/support/route.h"
+#include "tests/support/test_set.h"
 
 /* The last ones are those of dpr's own aliases and variables. */
 static const char *const awkward[] = {
@@ -148,7 +148,7 @@ SCENARIO(awkward_names_in_members_of_every_type, ANY, ANY)
                     text("IMAGE(*BOTH) CAPCOL(%s %s) CDNAME(%s) TEXT('it''s; ? \\')", in_cl(key),
                          in_cl(amount), in_cl(quoted("log; \"of\" it?"))));
     register_source(source, "'\"a view?\"'", "");
-    const Route *route = route_open("A", source, target);
+    const TestSet *test_set = test_set_open("A", source, target);
     const char *sum = text("COLUMN(*NONE) CALCCOL(('\"the sum?\"' %s))", in_cl(text("sum(%s)", amount)));
     const char *const members[][2] = {
         {"copy; ?", text("KEYCOL(%s) TGTKEYCHG(*YES) TGTCOL((%s '\"from ?\"')) ROWSLT(%s)", in_cl(key),
@@ -160,12 +160,12 @@ SCENARIO(awkward_names_in_members_of_every_type, ANY, ANY)
         {"change; ?", text("TGTTYPE(*CHANGEAGR) %s", sum)},
     };
     for (size_t i = 0; i < LENGTH(members); i++)
-        route_add(route, in_cl(table), in_cl(quoted(members[i][0])), members[i][1]);
-    route_add(route, "'\"a view?\"'", "'\"seen; ?\"'", text("KEYCOL(%s)", in_cl(key)));
-    route_apply(route, DONE);
+        test_set_add(test_set, in_cl(table), in_cl(quoted(members[i][0])), members[i][1]);
+    test_set_add(test_set, "'\"a view?\"'", "'\"seen; ?\"'", text("KEYCOL(%s)", in_cl(key)));
+    test_set_apply(test_set, DONE);
     sql(source, text("UPDATE %s SET %s = 3, %s = 30 WHERE %s = 2; INSERT INTO %s VALUES (4, 5)", table, key,
                      amount, key, table));
-    route_cycle(route);
+    test_set_cycle(test_set);
 
     assert_rows(target, text("SELECT %s, \"from ?\" FROM \"copy; ?\"", key), "3|30");
     for (const char *const *rows =

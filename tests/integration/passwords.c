@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-/* Either half would be a leak. */
+/* Showing either half of the password would be a leak. */
 #define SECRET GUARDED_PASSWORD
 #define assert_keeps_secret(output) assert_omits(output, "Xyzzy", "plugh")
 
@@ -30,7 +30,7 @@ static const char life[] =
     "DPR subscriber list --source &S\nDPR set alter Q MAIN --control &T --source &S\n"
     "DPR export &T\nMONMSG ASN1003\n";
 
-static void assert_lives_in_secret(const char *from, const char *to)
+static void assert_password_never_shown(const char *from, const char *to)
 {
     append_file("exit", "#!/bin/sh\necho exit \"$@\"; env\n");
     assert_int_equal(chmod("exit", 0700), 0);
@@ -45,8 +45,8 @@ static void assert_lives_in_secret(const char *from, const char *to)
 SCENARIO(a_password_in_a_url_or_a_connection_string_stays_secret, SERVERS, POSTGRESQL)
 {
     create_items(source, 2);
-    assert_lives_in_secret(guarded_string(source, "pWd={" SECRET "}"),
-                           text("postgresql://guarded:" SECRET "@%s", place(target)));
+    assert_password_never_shown(guarded_string(source, "pWd={" SECRET "}"),
+                                text("postgresql://guarded:" SECRET "@%s", place(target)));
 }
 
 SCENARIO(a_password_in_dpr_conf_or_a_dsn_stays_secret, POSTGRESQL, POSTGRESQL)
@@ -58,7 +58,7 @@ SCENARIO(a_password_in_dpr_conf_or_a_dsn_stays_secret, POSTGRESQL, POSTGRESQL)
     create_items(source, 2);
     append_file("../home/dpr.conf",
                 text("[server dw]\nurl = postgresql://guarded@%s?password=" SECRET "\n", place(target)));
-    assert_lives_in_secret(add_dsn(&guarded, "SALES", "Password=" SECRET), "dw");
+    assert_password_never_shown(add_dsn(&guarded, "SALES", "Password=" SECRET), "dw");
 
     assert_int_equal(chmod("../home/dpr.conf", 0644), 0);
     assert_mentions(all_output(dpr(FOUND, "doctor")), "DPR1113");

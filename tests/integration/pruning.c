@@ -1,4 +1,4 @@
-/* Change tables shrink to what is still owed, and an idle set writes nothing. */
+/* Change tables shrink to what some subscriber has not read, and an idle set writes nothing. */
 #include "tests/support/scenario.h"
 
 static void insert_and_cycle(int count, int first_id)
@@ -86,30 +86,30 @@ static void await_a_later_poll(Db *db)
     eventually(yields(db, later, "1"));
 }
 
-static void assert_polls_write_nothing(Process *follower, Db *watched)
+static void assert_polls_write_nothing(Process *replicator, Db *watched)
 {
     await_a_later_poll(watched);
     const char *before = text("%s%s", fingerprint(source), fingerprint(watched));
     await_a_later_poll(watched);
     await_a_later_poll(watched);
     assert_unchanged(before, text("%s%s", fingerprint(source), fingerprint(watched)));
-    stop_with(follower, SIGTERM, DONE);
+    stop_with(replicator, SIGTERM, DONE);
 }
 
-SCENARIO(an_idle_follower_writes_nothing, ANY, POSTGRESQL)
+SCENARIO(idle_continuous_replication_writes_nothing, ANY, POSTGRESQL)
 {
     create_items(source, 3);
     assert_polls_write_nothing(follow(), target);
 }
 
-SCENARIO(an_idle_follower_within_one_database_writes_nothing, POSTGRESQL, NONE)
+SCENARIO(idle_continuous_replication_within_one_database_writes_nothing, POSTGRESQL, NONE)
 {
     create_items(source, 3);
-    Process *follower = dpr_in_background("replicate", source->name, source->name, "item=twin");
-    while_running(follower, yields(source, "SELECT count(*) FROM twin", "3"));
+    Process *replicator = dpr_in_background("replicate", source->name, source->name, "item=twin");
+    while_running(replicator, yields(source, "SELECT count(*) FROM twin", "3"));
     sql(source, "DELETE FROM item WHERE id = 1");
-    while_running(follower, yields(source, "SELECT count(*) FROM twin", "2"));
-    assert_polls_write_nothing(follower, source);
+    while_running(replicator, yields(source, "SELECT count(*) FROM twin", "2"));
+    assert_polls_write_nothing(replicator, source);
 }
 
 /* Its number lies between those of two that are pruned, and it commits while they are being applied. */

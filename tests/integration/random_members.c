@@ -1,6 +1,6 @@
 /* Members of random types, columns and filters, against what plain SQL on the source says that they should
  * hold. The test's own triggers keep the changes in an audit table. DPR_TEST_SEED varies everything. */
-#include "tests/support/route.h"
+#include "tests/support/test_set.h"
 
 #define COLUMNS "id, shelf, qty, note"
 #define IN_ORDER "ORDER BY ibmsnap_commitseq, ibmsnap_intentseq"
@@ -27,7 +27,7 @@ typedef enum {
 } Kind;
 
 typedef struct {
-    const Route *route;
+    const TestSet *test_set;
     const char *table;
     const char *parameters;
     Kind kind;
@@ -82,11 +82,11 @@ static const char *const expressions[] = {
 
 static const char *const functions[] = {"sum(qty)", "max(note)", "min(qty + id)", "count(DISTINCT qty)"};
 
-static Dice dice;
+static Random rng;
 static Member members[MOST_MEMBERS];
 static size_t member_count;
 
-#define ONE_OF(choices) (choices)[roll(&dice, LENGTH(choices))]
+#define ONE_OF(choices) (choices)[random_below(&rng, LENGTH(choices))]
 
 /* An update is two rows with one number: its old image (B) and its new one (U). TRUNCATE is a T, with a V for
  * each row that vanishes. */
@@ -131,9 +131,9 @@ static void try_a_write(void)
         return;
 
     char *statement = text("%s", write->sql);
-    const int same = roll(&dice, KEYS);
+    const int same = random_below(&rng, KEYS);
     for (char *c = statement; (c = strpbrk(c, "#@"));)
-        *c = (char)('0' + (*c == '@' ? same : roll(&dice, KEYS)));
+        *c = (char)('0' + (*c == '@' ? same : random_below(&rng, KEYS)));
     sql(source, "SAVEPOINT attempt");
     const char *error = try_sql(source, statement);
     if (error && !mentions(error, "constraint"))
@@ -144,15 +144,15 @@ static void try_a_write(void)
 /* A pass in between lets a cycle be cut into blocks on every engine. */
 static void write_at_random(void)
 {
-    for (int transactions = roll(&dice, 7); transactions > 0; transactions--) {
+    for (int transactions = random_below(&rng, 7); transactions > 0; transactions--) {
         sql(source, "{begin}");
-        for (int count = 1 + roll(&dice, 6); count > 0; count--) {
-            if (source->engine == &postgresql_engine && roll(&dice, 80) == 0)
+        for (int count = 1 + random_below(&rng, 6); count > 0; count--) {
+            if (source->engine == &postgresql_engine && random_below(&rng, 80) == 0)
                 sql(source, "TRUNCATE stock");
             try_a_write();
         }
-        sql(source, roll(&dice, 8) ? "COMMIT" : "ROLLBACK");
-        if (roll(&dice, 12) == 0)
+        sql(source, random_below(&rng, 8) ? "COMMIT" : "ROLLBACK");
+        if (random_below(&rng, 12) == 0)
             dpr(DONE, "capture", source->name, "--once");
     }
 }
@@ -189,16 +189,16 @@ static const char *choose_columns(Member *member)
     const char *columns = "";
     const char *renames = "";
     for (size_t i = 0; i < LENGTH(all); i++) {
-        if (i > 0 && roll(&dice, 3) == 0)
+        if (i > 0 && random_below(&rng, 3) == 0)
             continue;
-        const bool renamed = roll(&dice, 4) == 0;
+        const bool renamed = random_below(&rng, 4) == 0;
         take_value(member, all[i], renamed ? text("new_%s", all[i]) : all[i]);
         columns = text("%s %s", columns, all[i]);
         if (renamed)
             renames = text("%s (%s new_%s)", renames, all[i], all[i]);
     }
     const char *parameters = text("COLUMN(%s) TGTCOL(%s)", columns, *renames ? renames : "*COLUMN");
-    if (roll(&dice, 2))
+    if (random_below(&rng, 2))
         return parameters;
     const char *expression = ONE_OF(expressions);
     take_value(member, expression, "worked");
@@ -211,14 +211,14 @@ static const char *choose_functions(Member *member)
     take_value(member, "count(*)", "n");
     take_value(member, function, "worked");
     const char *parameters = text("COLUMN(*NONE) CALCCOL((n 'count(*)') (worked %s))", quoted(function));
-    if (roll(&dice, 3) == 0)
+    if (random_below(&rng, 3) == 0)
         return parameters;
     take_value(member, "shelf", "shelf");
     member->grouping = "GROUP BY shelf";
     return text("%s GROUPBY(shelf)", parameters);
 }
 
-static void add_member(const Route *route, const char *source_table, Kind kind, bool from_table)
+static void add_member(const TestSet *test_set, const char *source_table, Kind kind, bool from_table)
 {
     const char *const types[] = {
         [USER_COPY] = "",
@@ -231,12 +231,12 @@ static void add_member(const Route *route, const char *source_table, Kind kind, 
     };
     const bool from_view = strcmp(source_table, "placed") == 0;
     const bool is_ccd = kind == CONDENSED || kind == HISTORY;
-    const bool filtered = roll(&dice, 3) > 0;
+    const bool filtered = random_below(&rng, 3) > 0;
     Member *member = &members[member_count];
-    *member = (Member){.route = route,
+    *member = (Member){.test_set = test_set,
                        .table = text("member%zu", member_count),
                        .kind = kind,
-                       .complete = is_ccd ? !from_table || roll(&dice, 2) : kind != CHANGE_AGGREGATE,
+                       .complete = is_ccd ? !from_table || random_below(&rng, 2) : kind != CHANGE_AGGREGATE,
                        .from_table = from_table,
                        .filter = filtered ? ONE_OF(filters) : "1 = 1",
                        .grouping = "",
@@ -248,7 +248,7 @@ static void add_member(const Route *route, const char *source_table, Kind kind, 
         text("%s %s %s %s ROWSLT(%s)", types[kind], is_ccd && !member->complete ? "COMPLETE(*NO)" : "",
              from_view && kind != KEYLESS_COPY && kind != BASE_AGGREGATE ? "KEYCOL(id)" : "", columns,
              filtered ? quoted(member->filter) : "*ALL");
-    route_add(route, source_table, member->table, member->parameters);
+    test_set_add(test_set, source_table, member->table, member->parameters);
     sql(source,
         text("CREATE VIEW %s_now AS SELECT " COLUMNS " FROM %s WHERE %s;"
              "CREATE TABLE %s_loaded AS SELECT * FROM %s_now WHERE 1 = 0;"
@@ -277,7 +277,7 @@ static const char *with_events(const Member *member)
 static void expect(const Member *member, const char *expected, const char *found)
 {
     assert_same_rows(source, text("/* %s */ %s %s", member->parameters, with_events(member), expected),
-                     member->route->to, found);
+                     member->test_set->to, found);
 }
 
 static const char *key_of(const Member *member)
@@ -352,16 +352,16 @@ static void check_member(Member *member)
         check_copy(member);
 }
 
-static void cycle_and_check(const Route *route, bool may_refresh)
+static void cycle_and_check(const TestSet *test_set, bool may_refresh)
 {
     for (size_t i = 0; i < member_count; i++)
-        may_refresh = may_refresh || (members[i].route == route && !members[i].loaded);
+        may_refresh = may_refresh || (members[i].test_set == test_set && !members[i].loaded);
     if (may_refresh)
-        route_apply(route, DONE);
+        test_set_apply(test_set, DONE);
     else
-        route_cycle(route);
+        test_set_cycle(test_set);
     for (size_t i = 0; i < member_count; i++) {
-        if (members[i].route == route)
+        if (members[i].test_set == test_set)
             check_member(&members[i]);
     }
 }
@@ -370,21 +370,21 @@ static void cycle_and_check(const Route *route, bool may_refresh)
 SCENARIO(random_members_of_a_table_and_a_view, ANY, ANY)
 {
     const Kind of_views[] = {USER_COPY, POINT_IN_TIME, CONDENSED, BASE_AGGREGATE};
-    dice = dice_seeded(source->engine->id * 4 + target->engine->id);
+    rng = random_seeded(source->engine->id * 4 + target->engine->id);
     create_audited_stock();
     register_source(source, "placed", "");
-    const Route *route = route_open("A", source, target);
-    int next_kind = roll(&dice, KINDS);
+    const TestSet *test_set = test_set_open("A", source, target);
+    int next_kind = random_below(&rng, KINDS);
     for (int i = 0; i < CYCLES; i++) {
-        for (int count = i == 0 ? 5 : i < CYCLES - 3 ? roll(&dice, 3) : 0; count > 0; count--) {
-            if (roll(&dice, 6) == 0)
-                add_member(route, "placed", ONE_OF(of_views), false);
+        for (int count = i == 0 ? 5 : i < CYCLES - 3 ? random_below(&rng, 3) : 0; count > 0; count--) {
+            if (random_below(&rng, 6) == 0)
+                add_member(test_set, "placed", ONE_OF(of_views), false);
             else
-                add_member(route, "stock", (Kind)(next_kind++ % KINDS), true);
+                add_member(test_set, "stock", (Kind)(next_kind++ % KINDS), true);
             write_at_random();
         }
         write_at_random();
-        cycle_and_check(route, false);
+        cycle_and_check(test_set, false);
     }
 }
 
@@ -398,29 +398,30 @@ SCENARIO(random_members_behind_ccds, ANY, ANY)
 {
     const Kind of_ccds[] = {USER_COPY, POINT_IN_TIME, CONDENSED};
     const char *const uniqueness[] = {"UNIQUE(*YES)", "UNIQUE(*NO)"};
-    dice = dice_seeded(100 + source->engine->id * 4 + target->engine->id);
+    rng = random_seeded(100 + source->engine->id * 4 + target->engine->id);
     create_audited_stock();
-    const Route *external = route_open("EXT", source, target);
-    const Route *internal = route_open("INT", source, source);
-    route_add(external, "stock", "staged", text("TGTTYPE(*CCD) ADDREG(*YES) %s", ONE_OF(uniqueness)));
-    route_add(internal, "stock", "inside",
-              text("TGTTYPE(*CCD) COMPLETE(*NO) INTERNAL(*YES) %s", ONE_OF(uniqueness)));
-    const Route *const feeders[] = {external, internal};
-    const Route *const readers[] = {route_open("FAR", target, source), route_open("NEAR", source, target)};
+    const TestSet *external = test_set_open("EXT", source, target);
+    const TestSet *internal = test_set_open("INT", source, source);
+    test_set_add(external, "stock", "staged", text("TGTTYPE(*CCD) ADDREG(*YES) %s", ONE_OF(uniqueness)));
+    test_set_add(internal, "stock", "inside",
+                 text("TGTTYPE(*CCD) COMPLETE(*NO) INTERNAL(*YES) %s", ONE_OF(uniqueness)));
+    const TestSet *const feeders[] = {external, internal};
+    const TestSet *const readers[] = {test_set_open("FAR", target, source),
+                                      test_set_open("NEAR", source, target)};
     const char *const tables[] = {"staged", "stock"};
     long long truncated = 0;
 
     for (int i = 0; i < CYCLES; i++) {
-        const int side = i < 2 ? i : roll(&dice, 2);
-        for (int count = i < 2 ? 2 : roll(&dice, 3) == 0; count > 0; count--)
-            add_member(readers[side], tables[side], of_ccds[roll(&dice, side ? 2 : 3)], false);
-        for (int count = 1 + roll(&dice, 2); count > 0; count--) {
+        const int side = i < 2 ? i : random_below(&rng, 2);
+        for (int count = i < 2 ? 2 : random_below(&rng, 3) == 0; count > 0; count--)
+            add_member(readers[side], tables[side], of_ccds[random_below(&rng, side ? 2 : 3)], false);
+        for (int count = 1 + random_below(&rng, 2); count > 0; count--) {
             write_at_random();
-            route_apply(feeders[side], DONE);
+            test_set_apply(feeders[side], DONE);
         }
         cycle_and_check(readers[side], side == 1 && truncations() > truncated);
         if (side == 1)
             truncated = truncations();
     }
-    assert_int_equal(route_refreshes(external), 1);
+    assert_int_equal(test_set_refreshes(external), 1);
 }

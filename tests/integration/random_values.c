@@ -69,10 +69,10 @@ typedef struct {
     const char *doubts; /* " c1, row id=1000:" for each value that may be refused */
 } Sample;
 
-static Dice dice;
+static Random rng;
 static bool generic_target;
 
-#define PICK(array) ((array)[roll(&dice, LENGTH(array))])
+#define PICK(array) ((array)[random_below(&rng, LENGTH(array))])
 
 static bool from(unsigned engines)
 {
@@ -83,7 +83,7 @@ static uint64_t random_bits(void)
 {
     uint64_t bits = 0;
     for (int i = 0; i < 4; i++)
-        bits = bits << 16 | (uint64_t)roll(&dice, 1 << 16);
+        bits = bits << 16 | (uint64_t)random_below(&rng, 1 << 16);
     return bits;
 }
 
@@ -97,7 +97,7 @@ static Literal integer_literal(int bits)
                              0,
                              -1,
                              (int64_t)random_bits() >> (64 - bits),
-                             (int64_t)random_bits() >> (64 - 1 - roll(&dice, bits))};
+                             (int64_t)random_bits() >> (64 - 1 - random_below(&rng, bits))};
     return (Literal){text("%" PRId64, PICK(edges)), ANY};
 }
 
@@ -105,18 +105,18 @@ static const char *digits(int count, int style)
 {
     char *all = allocate((size_t)count + 1);
     for (int i = 0; i < count; i++)
-        all[i] = (char)('0' + (style == 0 ? 9 : style == 1 ? i == count - 1 : roll(&dice, 10)));
+        all[i] = (char)('0' + (style == 0 ? 9 : style == 1 ? i == count - 1 : random_below(&rng, 10)));
     return all;
 }
 
 static Literal decimal_literal(const Sort *sort)
 {
-    const int style = roll(&dice, 5);
-    const char *whole =
-        digits(style == 4 ? roll(&dice, sort->size - sort->scale + 1) : sort->size - sort->scale, style);
+    const int style = random_below(&rng, 5);
+    const char *whole = digits(
+        style == 4 ? random_below(&rng, sort->size - sort->scale + 1) : sort->size - sort->scale, style);
     whole += strspn(whole, "0");
     const char *fraction = digits(sort->scale, style);
-    const bool negative = roll(&dice, 2) && (*whole || fraction[strspn(fraction, "0")]);
+    const bool negative = random_below(&rng, 2) && (*whole || fraction[strspn(fraction, "0")]);
     return (Literal){
         text("'%s%s%s%s'", negative ? "-" : "", *whole ? whole : "0", *fraction ? "." : "", fraction), ANY};
 }
@@ -128,8 +128,8 @@ static Literal float_literal(int bits)
                                    16777215,  0x1p63,    -0x1p63,
                                    0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023};
     static const char *const specials[] = {"'Infinity'", "'-Infinity'", "'NaN'", "'-0'"};
-    if (from(SQLITE | POSTGRESQL) && roll(&dice, 8) == 0) {
-        const int which = roll(&dice, from(SQLITE) ? 2 : LENGTH(specials));
+    if (from(SQLITE | POSTGRESQL) && random_below(&rng, 8) == 0) {
+        const int which = random_below(&rng, from(SQLITE) ? 2 : LENGTH(specials));
         return (Literal){from(SQLITE) ? (which ? "-9e999" : "9e999") : specials[which],
                          which == 3 ? POSTGRESQL : SQLITE | POSTGRESQL};
     }
@@ -138,7 +138,7 @@ static Literal float_literal(int bits)
     float single = 0;
     memcpy(&real, &pattern, sizeof real);
     memcpy(&single, &pattern, sizeof single);
-    real = bits == 32 ? single : roll(&dice, 3) ? real : PICK(edges);
+    real = bits == 32 ? single : random_below(&rng, 3) ? real : PICK(edges);
     return (Literal){text("%.17e", isfinite(real) && real != 0 ? real : 0), ANY};
 }
 
@@ -168,7 +168,7 @@ static Literal text_literal(int longest)
                                          "\xEF\xBB\xBF",
                                          "\xF4\x8F\xBF\xBF"};
     static const char *const wholes[] = {"''", "' '", "'1e3'", "'007'", "'-0'", "'NaN'", "'Inf'", "'1.0'"};
-    const int style = roll(&dice, 12);
+    const int style = random_below(&rng, 12);
     if (style == 0 && !from(POSTGRESQL))
         return (Literal){from(SQLITE) ? "CAST(x'610062' AS TEXT)" : "x'610062'", ANY & ~POSTGRESQL};
     if (style == 1 && from(SQLITE))
@@ -181,7 +181,7 @@ static Literal text_literal(int longest)
     if (style < 5)
         return (Literal){PICK(wholes), ANY};
     const char *all = "";
-    for (int count = 1 + roll(&dice, longest); count > 0; count--)
+    for (int count = 1 + random_below(&rng, longest); count > 0; count--)
         all = text("%s%s", all, PICK(pieces));
     return (Literal){text("'%s'", all), ANY};
 }
@@ -190,7 +190,7 @@ static Literal bytes_literal(int longest)
 {
     static const char *const pieces[] = {"00", "ff", "5c", "27", "0a", "41", "c3", "30"};
     const char *all = "";
-    for (int count = roll(&dice, 3) ? roll(&dice, longest) : 0; count > 0; count--)
+    for (int count = random_below(&rng, 3) ? random_below(&rng, longest) : 0; count > 0; count--)
         all = text("%s%s", all, PICK(pieces));
     return (Literal){text("{x}'%s'", all), ANY};
 }
@@ -198,10 +198,10 @@ static Literal bytes_literal(int longest)
 static const char *time_of_day(int scale)
 {
     static const char *const fractions[] = {"", ".000001", ".999999", ".5", ".12345"};
-    const char *seconds = roll(&dice, 3)
-                              ? text("%02d:%02d:%02d", roll(&dice, 24), roll(&dice, 60), roll(&dice, 60))
-                          : roll(&dice, 2) ? "23:59:59"
-                                           : "00:00:00";
+    const char *seconds = random_below(&rng, 3)   ? text("%02d:%02d:%02d", random_below(&rng, 24),
+                                                         random_below(&rng, 60), random_below(&rng, 60))
+                          : random_below(&rng, 2) ? "23:59:59"
+                                                  : "00:00:00";
     return text("%s%s", seconds, scale ? PICK(fractions) : "");
 }
 
@@ -212,18 +212,18 @@ static Literal datetime_literal(const Sort *sort)
     static const char *const far[] = {"'infinity'", "'-infinity'", "'0044-03-15 BC'", "'12345-06-07'"};
     if (sort->kind == TIME)
         return (Literal){text("'%s'", time_of_day(sort->scale)), ANY};
-    if (from(POSTGRESQL) && roll(&dice, 8) == 0)
+    if (from(POSTGRESQL) && random_below(&rng, 8) == 0)
         return (Literal){PICK(far), SQLITE | POSTGRESQL};
-    const char *day = roll(&dice, 2) ? PICK(days)
-                                     : text("%04d-%02d-%02d", 1 + roll(&dice, 9999), 1 + roll(&dice, 12),
-                                            1 + roll(&dice, 28));
+    const char *day = random_below(&rng, 2) ? PICK(days)
+                                            : text("%04d-%02d-%02d", 1 + random_below(&rng, 9999),
+                                                   1 + random_below(&rng, 12), 1 + random_below(&rng, 28));
     return (Literal){sort->kind == DATE ? text("'%s'", day) : text("'%s %s'", day, time_of_day(sort->scale)),
                      ANY};
 }
 
 static Literal literal(const Sort *sort)
 {
-    if (roll(&dice, 8) == 0)
+    if (random_below(&rng, 8) == 0)
         return (Literal){"NULL", ANY};
     switch (sort->kind) {
     case INTEGER:
@@ -237,7 +237,7 @@ static Literal literal(const Sort *sort)
     case BYTES:
         return bytes_literal(sort->size);
     case BOOLEAN:
-        return (Literal){roll(&dice, 2) ? "TRUE" : "FALSE", ANY};
+        return (Literal){random_below(&rng, 2) ? "TRUE" : "FALSE", ANY};
     default:
         return datetime_literal(sort);
     }
@@ -266,7 +266,7 @@ static void create(Db *db, const Sample *sample, const Sort *const *columns)
 static Sample new_sample(const char *name, bool narrow)
 {
     Sample sample = {
-        .name = name, .width = narrow ? 3 : 4 + (size_t)roll(&dice, MOST_COLUMNS - 3), .doubts = ""};
+        .name = name, .width = narrow ? 3 : 4 + (size_t)random_below(&rng, MOST_COLUMNS - 3), .doubts = ""};
     for (size_t i = 0; i < sample.width; i++) {
         sample.from[i] = &PICK(sorts);
         while (narrow && (!sample.to[i] || family(sample.to[i]) != family(sample.from[i])))
@@ -303,7 +303,8 @@ static void add_rows(Sample *sample)
     sql(source, text("INSERT INTO %s VALUES %s", sample->name, rows));
 }
 
-/* The value that the message names must be a doubtful one. It is taken out of the source. */
+/* The value that the message names must be one that the target may be unable to hold. It is removed from the
+ * source. */
 static void withdraw(const char *message, Sample *samples, size_t count)
 {
     for (Sample *sample = samples; sample < samples + count; sample++) {
@@ -405,7 +406,7 @@ static void assert_exact(const Sample *sample)
 
 static void send_random_values(unsigned stream)
 {
-    dice = dice_seeded(stream + 8 * source->engine->id + 64 * target->engine->id);
+    rng = random_seeded(stream + 8 * source->engine->id + 64 * target->engine->id);
     Sample samples[3];
     for (size_t i = 0; i < LENGTH(samples); i++)
         samples[i] = new_sample(text("sample%zu", i), i == 2);
@@ -444,10 +445,10 @@ static const char *huge(const Db *db, bool as_bytes)
         PIECE = 4999,
         PIECES = 4200
     };
-    Dice letters = dice_seeded(2);
+    Random letters = random_seeded(2);
     char *piece = allocate(PIECE + 1);
     for (size_t i = 0; i < PIECE; i++)
-        piece[i] = "abcdefgh \",()"[roll(&letters, 13)];
+        piece[i] = "abcdefgh \",()"[random_below(&letters, 13)];
     const char *all =
         text("replace('%s', 'x', '🐎%s')", (char *)memset(allocate(PIECES + 1), 'x', PIECES), piece);
     return !as_bytes ? all
@@ -460,11 +461,11 @@ static const char *huge(const Db *db, bool as_bytes)
 /* Text is loaded and bytes are captured, or the other way round. */
 SCENARIO(a_value_of_twenty_megabytes, ANY, ANY)
 {
-    dice = dice_seeded(3 + source->engine->id + target->engine->id);
+    rng = random_seeded(3 + source->engine->id + target->engine->id);
     sql(source, from(SQLITE | POSTGRESQL)
                     ? "CREATE TABLE vast (id integer PRIMARY KEY, c0 text, c1 {bytes})"
                     : "CREATE TABLE vast (id integer PRIMARY KEY, c0 longtext, c1 longblob)");
-    for (int id = 0, as_bytes = roll(&dice, 2); id < 2; id++, as_bytes = !as_bytes) {
+    for (int id = 0, as_bytes = random_below(&rng, 2); id < 2; id++, as_bytes = !as_bytes) {
         sql(source, text("INSERT INTO vast (id, c%d) VALUES (%d, %s)", as_bytes, id, huge(source, as_bytes)));
         replicate_with(NULL);
         assert_rows(target, text("SELECT id FROM vast WHERE c%d = %s", as_bytes, huge(target, as_bytes)),

@@ -40,15 +40,15 @@ static const Write writes[] = {
 };
 
 /* Many writes break a constraint; those are undone. Returns whether this one stayed. */
-static bool try_a_write(Dice *dice)
+static bool try_a_write(Random *rng)
 {
-    const Write *write = &writes[roll(dice, LENGTH(writes))];
+    const Write *write = &writes[random_below(rng, LENGTH(writes))];
     if (!(write->engines & source->engine->id))
         return false;
 
     char *statement = text("%s", write->sql);
     for (char *c = statement; (c = strchr(c, '#'));)
-        *c = (char)('0' + roll(dice, VALUES));
+        *c = (char)('0' + random_below(rng, VALUES));
     sql(source, "SAVEPOINT attempt");
     const char *error = try_sql(source, statement);
     if (error && !mentions(error, "constraint"))
@@ -57,21 +57,21 @@ static bool try_a_write(Dice *dice)
     return !error;
 }
 
-static int write_at_random(Dice *dice)
+static int write_at_random(Random *rng)
 {
     int kept = 0;
     for (int i = 0; i < TRANSACTIONS; i++) {
         sql(source, "{begin}");
-        for (int count = 1 + roll(dice, 8); count > 0; count--)
-            kept += try_a_write(dice);
-        sql(source, roll(dice, 8) ? "COMMIT" : "ROLLBACK");
+        for (int count = 1 + random_below(rng, 8); count > 0; count--)
+            kept += try_a_write(rng);
+        sql(source, random_below(rng, 8) ? "COMMIT" : "ROLLBACK");
     }
     return kept;
 }
 
 static void follow_random_writes(const char *on_delete, const char *on_update, unsigned stream)
 {
-    Dice dice = dice_seeded(stream);
+    Random rng = random_seeded(stream);
     sql(source,
         text(
             "CREATE TABLE shelf (id integer PRIMARY KEY, code text NOT NULL UNIQUE, position integer UNIQUE);"
@@ -80,10 +80,10 @@ static void follow_random_writes(const char *on_delete, const char *on_update, u
             "  place integer NOT NULL, sequel integer REFERENCES book (id), UNIQUE (shelf, place));"
             "CREATE TABLE stamp (n integer, note text)",
             on_delete, on_update));
-    write_at_random(&dice);
+    write_at_random(&rng);
     replicate();
     for (int i = 0; i < CYCLES; i++) {
-        assert_true(write_at_random(&dice) > 0);
+        assert_true(write_at_random(&rng) > 0);
         cycle();
     }
 }

@@ -1,5 +1,5 @@
-/* Two-way replication: what goes up, what is rejected, and what becomes of that. */
-#include "tests/support/sites.h"
+/* Two-way replication: which changes reach the master, which are rejected, and what becomes of those. */
+#include "tests/support/two_way.h"
 
 #include <sys/stat.h>
 
@@ -33,7 +33,8 @@ SCENARIO(changes_go_both_ways_and_on_to_other_replicas, ANY, ANY)
     assert_unchanged(changed, user_rows(target));
     exchange(other, DONE);
 
-    /* Nothing echoes: the sites come to rest, with nothing left in the master's change tables. */
+    /* No change is sent back to where it came from: the databases become idle, with nothing left in the
+     * master's change tables. */
     exchange(other, DONE);
     exchange(target, DONE);
     const char *const positions = "SELECT synchpoint FROM {asn}ibmsnap_register WHERE global_record = 'Y'";
@@ -70,7 +71,8 @@ SCENARIO(a_conflict_is_rejected_whole_with_what_depends_on_it, ANY, ANY)
                     "replica  {\"id\": 1, \"balance\": 90", "master   {\"id\": 1, \"balance\": 93");
     assert_mentions(dpr(DONE, "status", target->name)->out, "current", "keeps 2 conflicts");
 
-    /* The rows have been undone, so what builds on them now is as good as any. */
+    /* The rejected rows have been undone, so a new transaction on them does not depend on the rejected one.
+     */
     transact(target, transfer(2, 4, 5));
     exchange(target, DONE);
     assert_string_equal(rejection_codes(target), "1;2");
@@ -222,7 +224,7 @@ SCENARIO(values_that_merely_crossed_engines_are_no_conflict, POSTGRESQL, SQLITE)
     dpr(DONE, "verify", source->name, target->name);
 }
 
-SCENARIO(a_key_that_would_not_find_its_way_back_is_refused, SQLITE, POSTGRESQL)
+SCENARIO(a_key_that_does_not_survive_a_round_trip_is_refused, SQLITE, POSTGRESQL)
 {
     sql(source, "CREATE TABLE visit (at TIMESTAMP PRIMARY KEY, price NUMERIC(8,2), seen TIMESTAMP); INSERT "
                 "INTO visit VALUES ('2026-01-01T10:00', 0.1 + 0.2, '2026-01-02T10:00')");
@@ -268,7 +270,7 @@ SCENARIO(the_enhanced_level_waits_for_a_transaction_in_flight, ANY, POSTGRESQL)
     assert_rows(source, accounts, "1|1;2|2");
 }
 
-/* The lock stops Apply between up and down. */
+/* The lock stops Apply after the upload to the master and before the download to the replica. */
 SCENARIO(a_row_that_changes_during_the_cycle_is_left_for_the_next, ANY, POSTGRESQL)
 {
     create_accounts(2);

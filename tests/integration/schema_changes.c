@@ -6,7 +6,7 @@ static bool is(const Db *db, const Engine *engine)
     return db->engine == engine;
 }
 
-/* SQLite refuses while the triggers stand. */
+/* SQLite refuses while the triggers exist. */
 static void drop_column(const char *table, const char *column)
 {
     const char *statement = text("ALTER TABLE %s DROP COLUMN %s", table, column);
@@ -263,7 +263,7 @@ SCENARIO(every_set_learns_of_a_rename_whoever_renews_the_triggers, NOT_MARIADB, 
     assert_rows(second, "SELECT *, title FROM mine ORDER BY id", "1|all new|all new;2|all new|all new");
 }
 
-SCENARIO(a_new_table_is_taken_as_the_command_would, SQLITE, POSTGRESQL)
+SCENARIO(a_new_table_is_added_with_the_options_of_the_command, SQLITE, POSTGRESQL)
 {
     sql(source, "CREATE TABLE Sale1 (Id integer PRIMARY KEY)");
     replicate_with("sale*", "--exclude", "*old", "--into", "hq", "--names", "lower", "--tag", "shop=7");
@@ -285,22 +285,22 @@ SCENARIO(a_new_table_is_taken_as_the_command_would, SQLITE, POSTGRESQL)
     assert_non_null(try_sql(target, "SELECT 1 FROM hq.sale2"));
 }
 
-SCENARIO(a_follower_keeps_up_with_a_migration, ANY, SQLITE)
+SCENARIO(continuous_replication_keeps_up_with_a_migration, ANY, SQLITE)
 {
     sql(source, "{readers beside writers}");
     create_items(source, 3);
     sql(source, "CREATE TABLE former (a integer)");
-    Process *follower = follow();
+    Process *replicator = follow();
     sql(source,
         "ALTER TABLE item ADD COLUMN n integer; UPDATE item SET n = id; ALTER TABLE former RENAME TO latter;"
         "CREATE TABLE fresh (a integer); INSERT INTO fresh VALUES (1); INSERT INTO latter VALUES (2)");
-    await_in_step(follower);
-    stop_with(follower, SIGTERM, DONE);
+    await_in_step(replicator);
+    stop_with(replicator, SIGTERM, DONE);
     assert_string_equal(user_tables(target), "fresh;item;latter");
 }
 
 /* The control server refuses the member's new rows, which leaves the target as a kill just then would. */
-SCENARIO(a_run_that_ends_after_the_ddl_is_taken_up_again, SQLITE | MARIADB, ANY)
+SCENARIO(a_run_that_ends_after_the_ddl_is_resumed, SQLITE | MARIADB, ANY)
 {
     Db *control = new_database(&sqlite_engine, "control");
     create_items(source, 3);
@@ -336,7 +336,7 @@ SCENARIO(a_dry_run_shows_the_ddl_and_alters_nothing, SQLITE, ANY)
     }
 }
 
-SCENARIO(a_member_of_chosen_columns_stops_with_the_command_that_mends_it, ANY, POSTGRESQL)
+SCENARIO(a_member_of_chosen_columns_stops_with_the_command_that_fixes_it, ANY, POSTGRESQL)
 {
     sql(source,
         "CREATE TABLE part (id integer PRIMARY KEY, code varchar(9), qty integer NOT NULL, spare integer);"

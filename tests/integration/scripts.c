@@ -26,7 +26,7 @@ static const char shop_program[] = "PGM PARM(&FROM &TO)\n"
                                    "DPR verify &FROM &TO customers\n"
                                    "ENDPGM";
 
-SCENARIO(a_cl_program_is_checked_rehearsed_and_run, SQLITE, SQLITE | POSTGRESQL)
+SCENARIO(a_cl_program_is_checked_dry_run_and_run, SQLITE, SQLITE | POSTGRESQL)
 {
     create_shop(source);
     const char *file = script("shop.clp", shop_program);

@@ -193,7 +193,7 @@ SCENARIO(capture_holds_a_lease_and_stores_its_retention, SQLITE, NONE)
     assert_mentions(dpr(DONE, "grant", "anyone", "apply", "--server", source->name)->err, "file permissions");
 }
 
-SCENARIO(a_stopped_set_names_the_way_out_and_its_change_is_kept, SQLITE, SQLITE)
+SCENARIO(a_stopped_set_names_the_remedy_and_its_change_is_kept, SQLITE, SQLITE)
 {
     create_items(source, 1);
     replicate();

@@ -76,7 +76,7 @@ static void go_through_a_migration(void)
     dpr(DONE, "verify", source->name, target->name);
     sql(target, "UPDATE heap SET l = '' WHERE n = 2100");
     dpr(FOUND, "verify", source->name, target->name);
-    order_refresh();
+    request_refresh();
     apply_once(DONE);
     copy_with("--query",
               "SELECT 1 / 3 AS third, monthname('2031-03-01') AS name, week('2031-01-01') AS week,"

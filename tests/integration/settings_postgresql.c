@@ -1,7 +1,7 @@
 /* No setting of a PostgreSQL server, database, role or writer, and nothing that a user has defined there,
  * changes a result. */
-#include "tests/support/keeper.h"
 #include "tests/support/scenario.h"
+#include "tests/support/server_script.h"
 
 /* Every switch that a user may set is turned over, and these get awkward values. The one exception says
  * that nothing is to be written, which dpr obeys. */
@@ -126,7 +126,7 @@ SCENARIO(a_users_casts_change_no_value, POSTGRESQL, ANY)
 }
 
 /* The first are the casts and the aggregate that were added to many databases when version 8 lacked them. */
-static void define_namesakes(Db *db)
+static void define_shadowing_functions(Db *db)
 {
     Db *admin = connect_as(db, "postgres");
     for (const char *const *type = WORDS("int2", "int4", "int8", "oid", "numeric", "float8", "timestamptz");
@@ -151,8 +151,8 @@ SCENARIO(a_users_functions_and_operators_change_no_value, POSTGRESQL, POSTGRESQL
                 "(LIKE word);"
                 "INSERT INTO word VALUES ('a', 1, 'x'), ('A', 2, 'y'), ('b', 3, 'z'), ('B', 4, 'z');"
                 "INSERT INTO keyless TABLE word");
-    define_namesakes(source);
-    define_namesakes(target);
+    define_shadowing_functions(source);
+    define_shadowing_functions(target);
     replicate();
     sql(source, "UPDATE word SET body = 'new' WHERE n = 1; DELETE FROM word WHERE n = 3; DELETE FROM keyless "
                 "WHERE n = 2");
@@ -196,22 +196,22 @@ SCENARIO(the_control_file_need_not_be_readable, POSTGRESQL, POSTGRESQL)
     sql(source,
         "UPDATE asn.ibmsnap_pass SET horizon = '900000000:900000000:'; DELETE FROM item WHERE id = 1");
     assert_mentions(cycle_stops()->err, "DPR0501");
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
     allow_control_file(source, false);
     sql(source, "DELETE FROM item WHERE id = 2");
     cycle();
 }
 
-static void stop_server(void *keeper)
+static void stop_server(void *server_script)
 {
-    keeper_stop(keeper);
+    server_script_stop(server_script);
 }
 
 SCENARIO(a_standby_names_the_unlogged_table_that_it_cannot_read, POSTGRESQL, SQLITE)
 {
-    Keeper *standby = allocate(sizeof *standby);
-    assert_true(keeper_start(standby, WORDS(project_file("tests/support/postgres.sh"), "fsync=off")));
+    ServerScript *standby = allocate(sizeof *standby);
+    assert_true(server_script_start(standby, WORDS(project_file("tests/support/postgres.sh"), "fsync=off")));
     at_end(stop_server, standby);
     Db server = *source;
     server.location = "postgres";
@@ -221,7 +221,7 @@ SCENARIO(a_standby_names_the_unlogged_table_that_it_cannot_read, POSTGRESQL, SQL
     sql(db, "CREATE UNLOGGED TABLE cache (id serial PRIMARY KEY); INSERT INTO cache DEFAULT VALUES;"
             "ALTER DATABASE postgres SET default_transaction_isolation = serializable; CHECKPOINT");
     append_file(text("%s/standby.signal", query(db, "SHOW data_directory")), "");
-    assert_true(keeper_order(standby, "KILL") && keeper_order(standby, "start"));
+    assert_true(server_script_command(standby, "KILL") && server_script_command(standby, "start"));
 
     const char *name = text("postgresql://postgres@127.0.0.1:%s/postgres", standby->port);
     assert_mentions(dpr(FAILED, "copy", name, target->name)->err, "cache", "unlogged");

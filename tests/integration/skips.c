@@ -68,24 +68,24 @@ SCENARIO(refused_rows_are_skipped_one_by_one_and_kept, POSTGRESQL, ANY)
     assert_rows(target, items, "1|item 1;2|changed;3|bad;4|good");
     assert_rows(target, kept, "1");
 
-    sql(source, "UPDATE item SET label = 'mended' WHERE id = 6; DELETE FROM item WHERE id = 5");
+    sql(source, "UPDATE item SET label = 'fixed' WHERE id = 6; DELETE FROM item WHERE id = 5");
     cycle();
     assert_rows(target, kept, "0");
 }
 
-SCENARIO(a_row_that_is_mended_in_time_is_not_skipped, SQLITE, SERVERS)
+SCENARIO(a_row_that_is_fixed_in_time_is_not_skipped, SQLITE, SERVERS)
 {
     start_with_a_strict_target();
     sql(source, "INSERT INTO item VALUES (3, 'bad'), (4, 'worse')");
     stop_and_skip("id=3");
     stop_and_skip("id=4");
-    sql(source, "UPDATE item SET label = 'mended' WHERE id = 3");
+    sql(source, "UPDATE item SET label = 'fixed' WHERE id = 3");
     apply_once(DONE);
-    assert_rows(target, items, "1|item 1;2|item 2;3|mended");
+    assert_rows(target, items, "1|item 1;2|item 2;3|fixed");
     assert_rows(target, kept, "1");
 
     sql(target, "DELETE FROM banned");
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
     assert_rows(target, kept, "0");
 }
@@ -129,9 +129,9 @@ SCENARIO(a_skip_holds_however_the_block_is_written, SQLITE, SERVERS)
     sql(source, "INSERT INTO item VALUES (4, 'worse'); UPDATE item SET label = 'never' WHERE id IN (1, 3)");
     for (int i = 0; i < 3; i++)
         stop_and_skip("item");
-    sql(source, "UPDATE item SET label = 'mended' WHERE id = 4");
+    sql(source, "UPDATE item SET label = 'fixed' WHERE id = 4");
     apply_once(DONE);
-    assert_rows(target, items, "1|item 2;2|item 1;4|mended");
+    assert_rows(target, items, "1|item 2;2|item 1;4|fixed");
     assert_rows(target, "SELECT count(*) FROM ids", "4");
     assert_rows(target, text("%s WHERE row_image LIKE '%%never%%'", kept), "2");
     assert_rows(target, kept, "2");

@@ -1,18 +1,18 @@
 /* What happens to a MariaDB source's whole server: it restarts, becomes a replica, or has a log replayed into
  * it. Each scenario starts a server of its own, which dpr.conf calls hq. */
-#include "tests/support/keeper.h"
-#include "tests/support/route.h"
+#include "tests/support/server_script.h"
+#include "tests/support/test_set.h"
 
 #include <stdlib.h>
 
 #define HISTORY "TGTTYPE(*CCD) UNIQUE(*NO)"
 
-static Keeper *server;
+static ServerScript *server;
 static Db *root;
 
-static void stop_server(void *keeper)
+static void stop_server(void *server_script)
 {
-    keeper_stop(keeper);
+    server_script_stop(server_script);
 }
 
 static Db *connect_to_server(const char *database, const char *user)
@@ -37,9 +37,9 @@ static void start_source(const char *option)
 {
     server = allocate(sizeof *server);
     at_end(stop_server, server);
-    assert_true(keeper_start(server, WORDS(project_file("tests/support/mariadb.sh"), "--server-id=2",
-                                           "--innodb-flush-log-at-trx-commit=1",
-                                           "--log-bin-trust-function-creators", option)));
+    assert_true(server_script_start(server, WORDS(project_file("tests/support/mariadb.sh"), "--server-id=2",
+                                                  "--innodb-flush-log-at-trx-commit=1",
+                                                  "--log-bin-trust-function-creators", option)));
     sql(connect_to_server(NULL, "root"), "CREATE DATABASE origin COLLATE utf8mb4_nopad_bin; CREATE USER app; "
                                          "GRANT ALL ON origin.* TO app; GRANT PROCESS ON *.* TO app");
     reach_source();
@@ -47,7 +47,7 @@ static void start_source(const char *option)
 
 static void restart(const char *order)
 {
-    assert_true(keeper_order(server, "KILL") && keeper_order(server, order));
+    assert_true(server_script_command(server, "KILL") && server_script_command(server, order));
     reach_source();
 }
 
@@ -84,10 +84,10 @@ SCENARIO(a_restart_with_an_earlier_clock_keeps_the_order, SQLITE, SQLITE)
     dpr(DONE, "init", source->name);
     dpr(DONE, "init", target->name);
     register_source(source, "item", "");
-    const Route *route = route_open("A", source, target);
-    route_add(route, "item", "moment", "TGTTYPE(*POINTINTIME)");
-    route_add(route, "item", "history", HISTORY);
-    route_apply(route, DONE);
+    const TestSet *test_set = test_set_open("A", source, target);
+    test_set_add(test_set, "item", "moment", "TGTTYPE(*POINTINTIME)");
+    test_set_add(test_set, "item", "history", HISTORY);
+    test_set_apply(test_set, DONE);
 
     sql(source, "INSERT INTO item VALUES (2, 'first')");
     restart("start-earlier");
@@ -95,7 +95,7 @@ SCENARIO(a_restart_with_an_earlier_clock_keeps_the_order, SQLITE, SQLITE)
     sql(source, "UPDATE item SET label = 'second' WHERE id = 2");
     restart("start-earlier");
     sql(source, "DELETE FROM item WHERE id = 2");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_rows(target, "SELECT id FROM moment", "1");
     assert_rows(target,
                 "SELECT ibmsnap_operation, label FROM history WHERE id = 2 ORDER BY ibmsnap_commitseq, "

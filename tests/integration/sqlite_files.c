@@ -365,7 +365,7 @@ SCENARIO(a_check_that_the_source_breaks_is_listed, SQLITE, SQLITE)
 
 /* ---- The application's own collations and functions ---- */
 
-/* Blind to case, and backwards, so that an index in any other order is damaged. */
+/* A case-insensitive and reversed collation, so that an index in any other order is corrupt. */
 static int fold(void *context, int left_size, const void *left, int right_size, const void *right)
 {
     (void)context;

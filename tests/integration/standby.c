@@ -106,8 +106,8 @@ SCENARIO(apply_outlasts_lost_connections_and_deadlocks, POSTGRESQL, POSTGRESQL)
         await_items(apply, "item", 4 + i);
     }
 
-    /* Apply is the only one to look for a deadlock, and it looks once: the circle must close as it starts to
-     * wait. So it is held at a gate until the other side waits for it. */
+    /* Only Apply's session checks for a deadlock, and it checks once, so the deadlock must be complete when
+     * it starts to wait. A lock therefore holds it until the other side waits for it. */
     Db *patient = connect_as(target, "postgres");
     sql(target, "CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN"
                 " PERFORM pg_advisory_xact_lock(1);"
@@ -180,7 +180,7 @@ SCENARIO(a_standby_takes_over_from_a_killed_apply, SQLITE, SQLITE)
     assert_rows(target, "SELECT id FROM item ORDER BY 1", "1;2;3;4");
 }
 
-SCENARIO(an_apply_frozen_in_its_transaction_is_deposed, POSTGRESQL, POSTGRESQL)
+SCENARIO(an_apply_frozen_in_its_transaction_loses_its_lease, POSTGRESQL, POSTGRESQL)
 {
     tolerate_the_drivers_leak();
     start_a_history();

@@ -78,7 +78,7 @@ SCENARIO(statements_run_in_order_and_all_or_nothing, SQLITE, SERVERS)
     run_in_order_and_all_or_nothing();
 }
 
-SCENARIO(statements_do_so_the_other_way_round, SERVERS, SQLITE)
+SCENARIO(statements_run_in_order_with_the_engines_swapped, SERVERS, SQLITE)
 {
     run_in_order_and_all_or_nothing();
 }

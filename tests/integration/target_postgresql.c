@@ -4,10 +4,10 @@
 /* Text that does not compress. */
 static const char *noise(int size)
 {
-    Dice dice = dice_seeded((unsigned)size);
+    Random rng = random_seeded((unsigned)size);
     char *letters = allocate((size_t)size + 1);
     for (int i = 0; i < size; i++)
-        letters[i] = (char)('a' + roll(&dice, 26));
+        letters[i] = (char)('a' + random_below(&rng, 26));
     return letters;
 }
 

@@ -97,7 +97,7 @@ static void same_triggers_are_skipped(void)
     dpr(DONE, "verify", "--qual", "Q", "--control", target->name, "--repair");
     assert_same_tables(source, target);
     sql(target, "UPDATE film SET title = 'wrong' WHERE id = 2");
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
 
     dpr(DONE, "unreplicate", source->name, target->name);
@@ -256,7 +256,7 @@ SCENARIO(a_trigger_may_fill_a_column_of_the_target, SQLITE, ANY)
     assert_rows(target, "SELECT word FROM note ORDER BY word", "a;b");
 }
 
-SCENARIO(a_trigger_may_not_swallow_a_write, SQLITE, NOT_MARIADB)
+SCENARIO(a_trigger_may_not_suppress_a_write, SQLITE, NOT_MARIADB)
 {
     const char *swallow = is(target, SQLITE) ? "SELECT RAISE(IGNORE)" : "RETURN NULL";
     create_both();
@@ -270,20 +270,20 @@ SCENARIO(a_trigger_may_not_swallow_a_write, SQLITE, NOT_MARIADB)
     assert_mentions(cycle_stops()->err, "DPR0250", "film_keep", "id=1", "kept it from being deleted");
 }
 
-SCENARIO(a_follower_sees_a_new_trigger, SQLITE, ANY)
+SCENARIO(continuous_replication_sees_a_new_trigger, SQLITE, ANY)
 {
     create_films(source);
-    Process *follower = follow();
+    Process *replicator = follow();
     add_setter(target, "film_upper", "INSERT", "title", "upper(NEW.title)");
     sql(source, "INSERT INTO film VALUES (1, 'a', 0)");
-    while_running(follower,
+    while_running(replicator,
                   yields(target,
                          "SELECT count(*) FROM {asn}ibmsnap_subs_set WHERE last_error LIKE '%film_upper%'",
                          "1"));
     assert_rows(target, "SELECT count(*) FROM film", "0");
     choose("skip");
-    await_in_step(follower);
-    stop_with(follower, SIGTERM, DONE);
+    await_in_step(replicator);
+    stop_with(replicator, SIGTERM, DONE);
 }
 
 SCENARIO(a_trigger_that_commits_during_a_cycle_is_seen, SQLITE, POSTGRESQL)
@@ -534,11 +534,11 @@ SCENARIO(on_update_current_timestamp_changes_nothing, MARIADB, MARIADB)
     cycle();
     sql(target, "UPDATE event SET title = concat(title, 'x'), at = at; UPDATE event SET title = if(id = 1, "
                 "'c', 'b'), at = at");
-    order_refresh();
+    request_refresh();
     cycle_with_refresh();
 }
 
-SCENARIO(the_way_back_skips_the_old_triggers, ANY, POSTGRESQL)
+SCENARIO(reverse_replication_skips_the_old_triggers, ANY, POSTGRESQL)
 {
     create_films(source);
     add_film_triggers(source);
@@ -592,7 +592,7 @@ SCENARIO(a_skipped_trigger_keeps_its_full_text_index, SQLITE, SQLITE)
     assert_unchanged(trigger_definitions(source), trigger_definitions(target));
 }
 
-SCENARIO(the_way_back_keeps_a_full_text_index, SQLITE, ANY)
+SCENARIO(reverse_replication_keeps_a_full_text_index, SQLITE, ANY)
 {
     create_notes_with_search(source);
     sql(source, first_notes);

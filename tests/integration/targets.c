@@ -1,5 +1,5 @@
 /* What each type of target holds, after its load and after changes. */
-#include "tests/support/route.h"
+#include "tests/support/test_set.h"
 
 #define HISTORY "TGTTYPE(*CCD) UNIQUE(*NO)"
 #define IN_ORDER " ORDER BY ibmsnap_commitseq, ibmsnap_intentseq"
@@ -9,12 +9,12 @@ enum {
     WRITES_PER_KILL = 30
 };
 
-static const Route *open_stock(const char *registration)
+static const TestSet *open_stock(const char *registration)
 {
     sql(source, "CREATE TABLE stock (id integer PRIMARY KEY, shelf text, qty integer);"
                 "INSERT INTO stock VALUES (1, 'a', 10), (2, 'a', 20), (3, 'b', 30), (4, 'b', 40)");
     register_source(source, "stock", registration);
-    return route_open("A", source, target);
+    return test_set_open("A", source, target);
 }
 
 /* Of what comes after the first `skipped` rows. Loaded rows share one place, and each change has its own. */
@@ -66,14 +66,14 @@ SCENARIO(condensed_targets_keep_the_last_change_of_each_key, ANY, ANY)
 {
     const char *const images = "COLUMN(id qty xqty)";
     const char *const marked = "SELECT id, qty, xqty, ibmsnap_logmarker IS NOT NULL FROM moment ORDER BY id";
-    const Route *route = open_stock("IMAGE(*BOTH)");
+    const TestSet *test_set = open_stock("IMAGE(*BOTH)");
     sql(source, "UPDATE stock SET qty = 41 WHERE id = 4");
-    route_add(route, "stock", "moment", text("TGTTYPE(*POINTINTIME) %s", images));
-    route_add(route, "stock", "twin", images);
-    route_add(route, "stock", "whole", text("TGTTYPE(*CCD) %s", images));
-    route_add(route, "stock", "part", "TGTTYPE(*CCD) COMPLETE(*NO)");
+    test_set_add(test_set, "stock", "moment", text("TGTTYPE(*POINTINTIME) %s", images));
+    test_set_add(test_set, "stock", "twin", images);
+    test_set_add(test_set, "stock", "whole", text("TGTTYPE(*CCD) %s", images));
+    test_set_add(test_set, "stock", "part", "TGTTYPE(*CCD) COMPLETE(*NO)");
     sql(source, "UPDATE stock SET qty = 31 WHERE id = 3");
-    route_cycle_with_refresh(route);
+    test_set_cycle_with_refresh(test_set);
     assert_rows(target, marked, "1|10|<null>|0;2|20|<null>|0;3|31|<null>|0;4|41|<null>|0");
     assert_condensed("whole", "I|1|10;I|2|20;I|3|31;I|4|41");
     assert_condensed("part", "U|3|31");
@@ -82,7 +82,7 @@ SCENARIO(condensed_targets_keep_the_last_change_of_each_key, ANY, ANY)
     sql(source, "UPDATE stock SET qty = 11 WHERE id = 1");
     sql(source, "UPDATE stock SET qty = 12 WHERE id = 1; DELETE FROM stock WHERE id = 2");
     sql(source, "INSERT INTO stock VALUES (5, 'c', 50), (6, 'c', 60); DELETE FROM stock WHERE id = 6");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_rows(target, marked, "1|12|11|1;3|31|<null>|0;4|41|<null>|0;5|50|<null>|1");
     assert_same_rows(target, "SELECT id, qty, xqty FROM moment", target, "SELECT * FROM twin");
     assert_rows(target, "SELECT id, xqty FROM whole WHERE xqty IS NOT NULL AND ibmsnap_operation <> 'D'",
@@ -95,15 +95,15 @@ SCENARIO(condensed_targets_keep_the_last_change_of_each_key, ANY, ANY)
 
     sql(source, "UPDATE stock SET id = 2 WHERE id = 5; UPDATE stock SET qty = qty WHERE id = 4");
     date_pending_changes("2001-02-03");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_condensed("whole", "U|1|12;I|2|50;I|3|31;U|4|41;D|5|50;D|6|60");
     assert_rows(target, "SELECT id FROM moment WHERE ibmsnap_logmarker < '2002-01-01' ORDER BY id", "2;4");
 
     drop_triggers_on(source, "stock");
     sql(source, "DELETE FROM stock WHERE id = 1; INSERT INTO stock VALUES (6, 'c', 61)");
-    assert_mentions(route_apply(route, FAILED)->err, "ASN1051", "part", "set refresh");
-    route_command(route, DONE, "set", "refresh");
-    route_cycle_with_refresh(route);
+    assert_mentions(test_set_apply(test_set, FAILED)->err, "ASN1051", "part", "set refresh");
+    test_set_command(test_set, DONE, "set", "refresh");
+    test_set_cycle_with_refresh(test_set);
     assert_rows(target, marked, "2|50|<null>|0;3|31|<null>|0;4|41|<null>|0;6|61|<null>|0");
     assert_rows(target, "SELECT id FROM whole WHERE ibmsnap_operation = 'D' ORDER BY id", "1;5");
     assert_same_rows(source, "SELECT id, qty FROM stock", target,
@@ -113,13 +113,13 @@ SCENARIO(condensed_targets_keep_the_last_change_of_each_key, ANY, ANY)
 
 SCENARIO(a_history_holds_the_load_and_then_each_change, ANY, ANY)
 {
-    const Route *route = open_stock("IMAGE(*BOTH)");
-    route_add(route, "stock", "story", HISTORY);
-    route_add(route, "stock", "audit", HISTORY " COMPLETE(*NO) COLUMN(id xid qty xqty)");
-    route_add(route, "stock", "staged", HISTORY " COMPLETE(*NO) COLUMN(id xid qty) ADDREG(*YES)");
-    route_add(route, "stock", "large", HISTORY " COMPLETE(*NO) ROWSLT('qty >= 30')");
+    const TestSet *test_set = open_stock("IMAGE(*BOTH)");
+    test_set_add(test_set, "stock", "story", HISTORY);
+    test_set_add(test_set, "stock", "audit", HISTORY " COMPLETE(*NO) COLUMN(id xid qty xqty)");
+    test_set_add(test_set, "stock", "staged", HISTORY " COMPLETE(*NO) COLUMN(id xid qty) ADDREG(*YES)");
+    test_set_add(test_set, "stock", "large", HISTORY " COMPLETE(*NO) ROWSLT('qty >= 30')");
     sql(source, "UPDATE stock SET qty = 11 WHERE id = 1");
-    route_cycle_with_refresh(route);
+    test_set_cycle_with_refresh(test_set);
     assert_condensed("story", "I|1|11;I|2|20;I|3|30;I|4|40");
     assert_history("audit", 0, "U|1|11");
 
@@ -128,7 +128,7 @@ SCENARIO(a_history_holds_the_load_and_then_each_change, ANY, ANY)
     sql(source, "{begin}; DELETE FROM stock; ROLLBACK");
     sql(source, "UPDATE stock SET id = 5 WHERE id = 4");
     sql(source, "INSERT INTO stock VALUES (6, 'c', 60); DELETE FROM stock WHERE id = 6");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_history("story", 4, "U|2|35;U|3|3;U|2|20;D|4|40;I|5|40;I|6|60;D|6|60");
     assert_history("staged", 1, "U|2|35;U|3|3;U|2|20;D|4|40;I|5|40;I|6|60;D|6|60");
     assert_history("large", 0, "I|2|35;D|3|30;D|2|35;D|4|40;I|5|40;I|6|60;D|6|60");
@@ -137,9 +137,9 @@ SCENARIO(a_history_holds_the_load_and_then_each_change, ANY, ANY)
 
     /* With no gap, a refresh has nothing to make up for. */
     sql(source, "UPDATE stock SET qty = 12 WHERE id = 1");
-    route_command(route, DONE, "set", "refresh");
-    route_apply(route, DONE);
-    route_cycle(route);
+    test_set_command(test_set, DONE, "set", "refresh");
+    test_set_apply(test_set, DONE);
+    test_set_cycle(test_set);
     assert_history("story", 11, "U|1|12");
     assert_history("audit", 7, "U|1|12");
 
@@ -147,26 +147,26 @@ SCENARIO(a_history_holds_the_load_and_then_each_change, ANY, ANY)
     sql(source, "DELETE FROM stock WHERE id <> 5");
     const char *before = user_rows(target);
     for (int i = 0; i < 2; i++)
-        assert_mentions(route_apply(route, FAILED)->err, "ASN1051", "set refresh");
+        assert_mentions(test_set_apply(test_set, FAILED)->err, "ASN1051", "set refresh");
     assert_unchanged(before, user_rows(target));
-    route_command(route, DONE, "set", "refresh");
-    route_cycle_with_refresh(route);
+    test_set_command(test_set, DONE, "set", "refresh");
+    test_set_cycle_with_refresh(test_set);
     sql(source, "UPDATE stock SET qty = 41");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_history("story", 11, "U|1|12;T|<null>|<null>;I|5|40;U|5|41");
     assert_history("audit", 7, "U|1|12;U|5|41");
 }
 
 SCENARIO(truncate_is_one_row_of_a_history_and_a_delete_of_each_condensed_row, POSTGRESQL, ANY)
 {
-    const Route *route = open_stock("");
-    route_add(route, "stock", "story", HISTORY " ROWSLT('qty > 10')");
-    route_add(route, "stock", "whole", "TGTTYPE(*CCD)");
-    route_add(route, "stock", "moment", "TGTTYPE(*POINTINTIME)");
-    route_cycle_with_refresh(route);
+    const TestSet *test_set = open_stock("");
+    test_set_add(test_set, "stock", "story", HISTORY " ROWSLT('qty > 10')");
+    test_set_add(test_set, "stock", "whole", "TGTTYPE(*CCD)");
+    test_set_add(test_set, "stock", "moment", "TGTTYPE(*POINTINTIME)");
+    test_set_cycle_with_refresh(test_set);
     sql(source,
         "UPDATE stock SET qty = 21 WHERE id = 2; TRUNCATE stock; INSERT INTO stock VALUES (3, 'c', 33)");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_history("story", 3, "U|2|21;T|<null>|<null>;I|3|33");
     assert_rows(target, "SELECT ibmsnap_operation, id FROM whole ORDER BY id", "D|1;D|2;I|3;D|4");
     assert_rows(target, "SELECT id, qty FROM moment WHERE ibmsnap_logmarker IS NOT NULL", "3|33");
@@ -175,16 +175,16 @@ SCENARIO(truncate_is_one_row_of_a_history_and_a_delete_of_each_condensed_row, PO
 
 SCENARIO(a_history_is_in_the_order_of_commits, POSTGRESQL, SQLITE)
 {
-    const Route *route = open_stock("");
+    const TestSet *test_set = open_stock("");
     Db *slow = connect_as(source, NULL);
-    route_add(route, "stock", "audit", HISTORY " COMPLETE(*NO)");
-    route_apply(route, DONE);
+    test_set_add(test_set, "stock", "audit", HISTORY " COMPLETE(*NO)");
+    test_set_apply(test_set, DONE);
     sql(slow, "BEGIN; UPDATE stock SET qty = 11 WHERE id = 1");
     sql(source, "UPDATE stock SET qty = 21 WHERE id = 2");
-    route_cycle(route);
+    test_set_cycle(test_set);
     sql(source, "UPDATE stock SET qty = 31 WHERE id = 3");
     sql(slow, "UPDATE stock SET qty = 32 WHERE id = 3; COMMIT");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_history("audit", 0, "U|2|21;U|3|31;U|1|11;U|3|32");
 }
 
@@ -207,19 +207,19 @@ static void round_quantities_before_capture(void)
 /* A trigger of MariaDB's cannot write its own table. */
 SCENARIO(a_trigger_that_updates_the_row_again_comes_second, NOT_MARIADB, SQLITE)
 {
-    const Route *route = open_stock("IMAGE(*BOTH)");
-    route_add(route, "stock", "audit", HISTORY " COMPLETE(*NO)");
-    route_add(route, "stock", "narrow", HISTORY " COMPLETE(*NO) ROWSLT('qty % 2 = 0')");
-    route_add(route, "stock", "whole", "TGTTYPE(*CCD)");
-    route_add(route, "stock", "moment", "TGTTYPE(*POINTINTIME) COLUMN(id qty xqty)");
+    const TestSet *test_set = open_stock("IMAGE(*BOTH)");
+    test_set_add(test_set, "stock", "audit", HISTORY " COMPLETE(*NO)");
+    test_set_add(test_set, "stock", "narrow", HISTORY " COMPLETE(*NO) ROWSLT('qty % 2 = 0')");
+    test_set_add(test_set, "stock", "whole", "TGTTYPE(*CCD)");
+    test_set_add(test_set, "stock", "moment", "TGTTYPE(*POINTINTIME) COLUMN(id qty xqty)");
     round_quantities_before_capture();
-    route_cycle_with_refresh(route);
+    test_set_cycle_with_refresh(test_set);
 
-    /* The second update comes back to where it began, so its images form a ring. */
+    /* The second update restores the first value, so the images form a cycle. */
     sql(source,
         "{begin}; UPDATE stock SET qty = 15 WHERE id = 1; UPDATE stock SET qty = 21 WHERE id = 2;"
         "INSERT INTO stock VALUES (5, 'c', 51); UPDATE stock SET id = 6, qty = 33 WHERE id = 3; COMMIT");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_condensed("whole", "U|1|14;U|2|20;D|3|30;I|4|40;U|5|50;U|6|32");
     assert_rows(target, "SELECT id, qty, xqty FROM moment ORDER BY id",
                 "1|14|15;2|20|21;4|40|<null>;5|50|51;6|32|33");
@@ -228,14 +228,14 @@ SCENARIO(a_trigger_that_updates_the_row_again_comes_second, NOT_MARIADB, SQLITE)
     assert_rows(target, "SELECT ibmsnap_operation, id, qty FROM narrow ORDER BY id, ibmsnap_intentseq",
                 "D|1|10;I|1|14;D|2|20;I|2|20;D|3|30;I|5|50;I|6|32");
 
-    /* The row has moved on by the time that the first block is read, so it alone cannot tell the ring's
-     * start. */
+    /* The row has changed again by the time the first block is read, so the row alone cannot tell which image
+     * came first. */
     sql(source, "UPDATE stock SET qty = 41 WHERE id = 4");
     dpr(DONE, "capture", source->name, "--once");
     fill(source, "stock", 25, "10 + n, 'd', 2");
     dpr(DONE, "capture", source->name, "--once");
     sql(source, "UPDATE stock SET qty = 44 WHERE id = 4");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_rows(target, "SELECT qty FROM audit WHERE id = 4" IN_ORDER, "41;40;44");
 }
 
@@ -244,24 +244,25 @@ SCENARIO(a_row_leaves_its_key_before_another_takes_it, POSTGRESQL, SQLITE)
     sql(source, "CREATE TABLE stock (id integer PRIMARY KEY DEFERRABLE, qty integer);"
                 "INSERT INTO stock VALUES (1, 10), (2, 20)");
     register_source(source, "stock", "");
-    const Route *route = route_open("A", source, target);
-    route_add(route, "stock", "story", HISTORY);
-    route_add(route, "stock", "whole", "TGTTYPE(*CCD)");
-    route_cycle_with_refresh(route);
+    const TestSet *test_set = test_set_open("A", source, target);
+    test_set_add(test_set, "stock", "story", HISTORY);
+    test_set_add(test_set, "stock", "whole", "TGTTYPE(*CCD)");
+    test_set_cycle_with_refresh(test_set);
     sql(source, "UPDATE stock SET id = id + 1");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_rows(target, "SELECT ibmsnap_operation, qty FROM story WHERE id = 2" IN_ORDER, "I|20;D|20;I|10");
     assert_condensed("whole", "D|1|10;I|2|10;I|3|20");
 }
 
 SCENARIO(appended_rows_arrive_once_though_apply_is_killed, ANY, ANY)
 {
-    Dice dice = dice_seeded(0);
+    Random rng = random_seeded(0);
     sql(source, "{readers beside writers}");
-    const Route *route = open_stock("");
-    route_add(route, "stock", "story", HISTORY " ROWSLT('id = 1')");
-    route_add(route, "stock", "audit", HISTORY " COMPLETE(*NO)");
-    route_add(route, "stock", "flow", "TGTTYPE(*CHANGEAGR) COLUMN(*NONE) CALCCOL((changes 'count(*)'))");
+    const TestSet *test_set = open_stock("");
+    test_set_add(test_set, "stock", "story", HISTORY " ROWSLT('id = 1')");
+    test_set_add(test_set, "stock", "audit", HISTORY " COMPLETE(*NO)");
+    test_set_add(test_set, "stock", "flow",
+                 "TGTTYPE(*CHANGEAGR) COLUMN(*NONE) CALCCOL((changes 'count(*)'))");
 
     /* The kills are spread over the time that the last whole run took. */
     double span = 0.1;
@@ -269,8 +270,8 @@ SCENARIO(appended_rows_arrive_once_though_apply_is_killed, ANY, ANY)
         for (int i = 0; i < WRITES_PER_KILL; i++)
             sql(source, "UPDATE stock SET qty = qty + 1 WHERE id = 1");
         double started = seconds_now();
-        double moment = started + span * (30 + roll(&dice, 70)) / 100;
-        Process *apply = dpr_in_background("apply", route->qualifier, "--control", target->name, "--once");
+        double moment = started + span * (30 + random_below(&rng, 70)) / 100;
+        Process *apply = dpr_in_background("apply", test_set->qualifier, "--control", target->name, "--once");
         if (round % 4 == 3) {
             finish(apply, DONE);
             span = seconds_now() - started;
@@ -294,24 +295,24 @@ SCENARIO(appended_rows_arrive_once_though_apply_is_killed, ANY, ANY)
 
 SCENARIO(the_retention_limit_spares_what_no_refresh_brings_back, ANY, SQLITE)
 {
-    const Route *history = open_stock("");
-    const Route *sums = route_open("B", source, target);
-    const Route *busy = route_open("C", source, target);
-    route_add(history, "stock", "story", HISTORY);
-    route_add(sums, "stock", "flow", "TGTTYPE(*CHANGEAGR) COLUMN(*NONE) CALCCOL((changes 'count(*)'))");
-    route_add(busy, "stock", "twin", "");
-    route_cycle_with_refresh(history);
-    route_apply(sums, DONE);
-    route_cycle_with_refresh(busy);
+    const TestSet *history = open_stock("");
+    const TestSet *sums = test_set_open("B", source, target);
+    const TestSet *busy = test_set_open("C", source, target);
+    test_set_add(history, "stock", "story", HISTORY);
+    test_set_add(sums, "stock", "flow", "TGTTYPE(*CHANGEAGR) COLUMN(*NONE) CALCCOL((changes 'count(*)'))");
+    test_set_add(busy, "stock", "twin", "");
+    test_set_cycle_with_refresh(history);
+    test_set_apply(sums, DONE);
+    test_set_cycle_with_refresh(busy);
 
     /* Each of the two is in turn the only one to hold the changes back. */
     for (int i = 0; i < 6; i++) {
         sql(source, text("UPDATE stock SET qty = %d WHERE id = 1", i));
         date_pending_changes("2001-02-03");
-        route_cycle(busy);
-        route_cycle(i < 3 ? history : sums);
+        test_set_cycle(busy);
+        test_set_cycle(i < 3 ? history : sums);
     }
-    route_cycle(history);
+    test_set_cycle(history);
     assert_history("story", 4, "U|1|0;U|1|1;U|1|2;U|1|3;U|1|4;U|1|5");
     assert_rows(target, "SELECT sum(changes) FROM flow", "6");
     assert_in_range(captured("stock"), 0, 1);
@@ -322,14 +323,15 @@ SCENARIO(aggregates_append_at_each_cycle, ANY, ANY)
     const char *const sums = "COLUMN(*NONE) CALCCOL((n 'count(*)') (total 'sum(qty)'))";
     const char *const flow = "SELECT shelf, n, total FROM flow ORDER BY ibmsnap_hlogmarker, shelf";
     const char *since = source_time();
-    const Route *route = open_stock("");
-    route_add(route, "stock", "level", text("TGTTYPE(*BASEAGR) %s GROUPBY(shelf)", sums));
-    route_add(route, "stock", "mean",
-              "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((qty 'avg(qty)')) ROWSLT('qty > 10 GROUP BY shelf')");
-    route_add(route, "stock", "flow", text("TGTTYPE(*CHANGEAGR) %s GROUPBY(shelf)", sums));
-    route_add(route, "stock", "gone",
-              text("TGTTYPE(*CHANGEAGR) %s ROWSLT('IBMSNAP_OPERATION = ''D''')", sums));
-    route_apply(route, DONE);
+    const TestSet *test_set = open_stock("");
+    test_set_add(test_set, "stock", "level", text("TGTTYPE(*BASEAGR) %s GROUPBY(shelf)", sums));
+    test_set_add(
+        test_set, "stock", "mean",
+        "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((qty 'avg(qty)')) ROWSLT('qty > 10 GROUP BY shelf')");
+    test_set_add(test_set, "stock", "flow", text("TGTTYPE(*CHANGEAGR) %s GROUPBY(shelf)", sums));
+    test_set_add(test_set, "stock", "gone",
+                 text("TGTTYPE(*CHANGEAGR) %s ROWSLT('IBMSNAP_OPERATION = ''D''')", sums));
+    test_set_apply(test_set, DONE);
     assert_rows(target, "SELECT shelf, n, total FROM level ORDER BY shelf", "a|2|30;b|2|70");
     assert_rows(target, "SELECT qty + 0 FROM mean ORDER BY 1", "20;35");
     assert_rejects(target, "SELECT shelf FROM mean", "shelf");
@@ -339,19 +341,19 @@ SCENARIO(aggregates_append_at_each_cycle, ANY, ANY)
     date_pending_changes("2001-02-03");
     sql(source, "DELETE FROM stock WHERE id = 2");
     date_pending_changes("2002-02-03");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_rows(target, "SELECT shelf, n, total FROM flow ORDER BY shelf", "a|2|31;c|1|50");
     assert_string_equal(time_at(target, "SELECT ibmsnap_llogmarker FROM flow WHERE shelf = 'a'"),
                         "2001-02-03 12:00:00");
     assert_string_equal(time_at(target, "SELECT ibmsnap_hlogmarker FROM flow WHERE shelf = 'a'"),
                         "2002-02-03 12:00:00");
 
-    route_cycle(route);
+    test_set_cycle(test_set);
     sql(target, "DELETE FROM flow WHERE shelf = 'c'");
     fill(source, "stock", 25, "10 + n, 'd', 1");
     dpr(DONE, "capture", source->name, "--once");
     sql(source, "UPDATE stock SET qty = 2 WHERE shelf = 'd'");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_rows(target, flow, "a|2|31;d|50|75");
     assert_rows(target, "SELECT n, total FROM gone", "1|20");
     assert_rows(target, "SELECT shelf, total FROM level ORDER BY ibmsnap_hlogmarker, shelf",
@@ -384,17 +386,17 @@ SCENARIO(a_join_is_computed_again_and_only_differences_are_written, ANY, ANY)
                 " FROM orders o JOIN customers c ON c.id = o.customer");
     register_source(source, "orders", "");
     register_source(source, "sales", "");
-    const Route *route = route_open("A", source, target);
-    route_add(route, "orders", "orders", "");
-    route_add(route, "sales", "sales", "KEYCOL(id)");
-    route_add(route, "sales", "whole", "KEYCOL(id) TGTTYPE(*CCD)");
-    route_add(route, "sales", "moment",
-              "KEYCOL(id) TGTTYPE(*POINTINTIME) COLUMN(id name) ROWSLT('total > 5')");
-    route_cycle_with_refresh(route);
+    const TestSet *test_set = test_set_open("A", source, target);
+    test_set_add(test_set, "orders", "orders", "");
+    test_set_add(test_set, "sales", "sales", "KEYCOL(id)");
+    test_set_add(test_set, "sales", "whole", "KEYCOL(id) TGTTYPE(*CCD)");
+    test_set_add(test_set, "sales", "moment",
+                 "KEYCOL(id) TGTTYPE(*POINTINTIME) COLUMN(id name) ROWSLT('total > 5')");
+    test_set_cycle_with_refresh(test_set);
     assert_sales_in_step();
 
     sql(source, "UPDATE customers SET name = 'renamed' WHERE id = 3");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_sales_in_step();
     assert_string_equal(rows_written(), "0|5|0");
     assert_rows(target, "SELECT id FROM moment WHERE ibmsnap_logmarker IS NOT NULL", "7");
@@ -402,31 +404,31 @@ SCENARIO(a_join_is_computed_again_and_only_differences_are_written, ANY, ANY)
 
     /* A row that has drifted shows whether the view was computed. */
     sql(target, "UPDATE sales SET name = 'drifted' WHERE id = 1");
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_rows(target, "SELECT name FROM sales WHERE id = 1", "drifted");
 
-    route_add(route, "sales", "level", "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((n 'count(*)'))");
-    route_apply(route, DONE);
+    test_set_add(test_set, "sales", "level", "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((n 'count(*)'))");
+    test_set_apply(test_set, DONE);
     change_shop(source);
-    route_cycle(route);
+    test_set_cycle(test_set);
     assert_sales_in_step();
     assert_rows(target, "SELECT id FROM whole WHERE ibmsnap_operation = 'D' ORDER BY id", "5;10");
     assert_rows(target, "SELECT n FROM level ORDER BY ibmsnap_hlogmarker", "11;10");
 
     drop_triggers_on(source, "customers");
     sql(source, "UPDATE customers SET name = 'unseen' WHERE id = 3");
-    route_apply(route, DONE);
+    test_set_apply(test_set, DONE);
     assert_sales_in_step();
 }
 
 SCENARIO(a_source_without_capture_is_refreshed_at_each_cycle, ANY, ANY)
 {
-    const Route *route = open_stock("CAPCOL(*NONE)");
-    route_add(route, "stock", "stock", "");
-    route_add(route, "stock", "level", "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((total 'sum(qty)'))");
-    route_cycle_with_refresh(route);
+    const TestSet *test_set = open_stock("CAPCOL(*NONE)");
+    test_set_add(test_set, "stock", "stock", "");
+    test_set_add(test_set, "stock", "level", "TGTTYPE(*BASEAGR) COLUMN(*NONE) CALCCOL((total 'sum(qty)'))");
+    test_set_cycle_with_refresh(test_set);
     sql(source, "DELETE FROM stock WHERE id = 1; UPDATE stock SET qty = 0 WHERE id = 2");
-    route_cycle_with_refresh(route);
+    test_set_cycle_with_refresh(test_set);
     assert_same_tables(source, target);
     assert_rows(target, "SELECT total FROM level ORDER BY ibmsnap_hlogmarker", "100;70");
     assert_string_equal(triggers_on(source, "stock"), "");

@@ -1,18 +1,18 @@
-/* Following, signals, and what a terminal shows. */
+/* Continuous replication, signals, and what a terminal shows. */
 #include "tests/support/scenario.h"
 
-SCENARIO(a_follower_stops_cleanly_and_apply_takes_over, ANY, ANY)
+SCENARIO(continuous_replication_stops_cleanly_and_apply_takes_over, ANY, ANY)
 {
     create_shop(source);
-    Process *follower = follow();
+    Process *replicator = follow();
     change_shop(source);
-    await_in_step(follower);
-    stop_with(follower, SIGINT, DONE);
+    await_in_step(replicator);
+    stop_with(replicator, SIGINT, DONE);
 
     sql(source, "DELETE FROM lines");
-    follower = dpr_in_background("apply", "Q", "--control", target->name);
-    await_in_step(follower);
-    stop_with(follower, SIGTERM, DONE);
+    replicator = dpr_in_background("apply", "Q", "--control", target->name);
+    await_in_step(replicator);
+    stop_with(replicator, SIGTERM, DONE);
     assert_rows(target, "SELECT status FROM {asn}ibmsnap_subs_set", "0");
     assert_int_equal(refreshes(), 1);
 }

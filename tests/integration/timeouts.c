@@ -1,4 +1,4 @@
-/* Servers that fall silent, and waits that must be left alone. */
+/* Servers that stop answering, and long waits that must not time out. */
 #include "tests/support/scenario.h"
 
 #include <arpa/inet.h>
@@ -24,7 +24,7 @@ static void close_file(void *number)
 }
 
 /* A port at which the system accepts connections, and nobody ever speaks. */
-static int mute_port(void)
+static int silent_port(void)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
@@ -37,9 +37,9 @@ static int mute_port(void)
     return ntohs(address.sin_port);
 }
 
-SCENARIO(a_server_that_never_greets_is_given_up, SERVERS, NONE)
+SCENARIO(a_server_that_never_answers_a_connect_times_out, SERVERS, NONE)
 {
-    const char *url = text("%s://app@127.0.0.1:%d/origin", source->engine->name, mute_port());
+    const char *url = text("%s://app@127.0.0.1:%d/origin", source->engine->name, silent_port());
     assert_mentions(dpr(FAILED, "sql", text("%s?answer_timeout=0.1", url), "SELECT 1")->err, "DPR0110",
                     "cannot connect");
     assert_mentions(dpr(FAILED, "sql", text("%s?connect_timeout=1", url), "SELECT 1")->err, "ASN1003");
@@ -94,7 +94,7 @@ SCENARIO(a_quiet_connection_sends_keep_alives, SQLITE, POSTGRESQL)
     assert_in_range(seconds_to_keep_alive(text("%s?keepalives_idle=15", target->name)), 1, 15);
 }
 
-/* It could speak to the server as dpr, and would keep the session alive. */
+/* An exit program that inherited the connection could act as dpr, and would keep the session alive. */
 SCENARIO(an_exit_program_inherits_no_connection, SQLITE, SERVERS)
 {
     create_items(source, 1);

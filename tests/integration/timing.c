@@ -22,7 +22,7 @@ static void add_set(const char *set, const char *from, const char *to)
         "--target", target->name);
 }
 
-/* Each is a unit of its own, on any engine. Returns its synchpoint. */
+/* Commits one item as a unit of work of its own, on any engine. Returns its synchpoint. */
 static long long commit_item(int id)
 {
     sql(source, text("INSERT INTO item VALUES (%d, 'new')", id));
@@ -152,7 +152,7 @@ SCENARIO(each_event_is_one_cycle_up_to_its_end, SQLITE, SERVERS)
     run_once_for_each_event();
 }
 
-SCENARIO(events_work_the_other_way_round, SERVERS, SQLITE)
+SCENARIO(events_work_with_the_engines_swapped, SERVERS, SQLITE)
 {
     run_once_for_each_event();
 }
@@ -181,7 +181,7 @@ SCENARIO(a_backlog_is_cut_by_count_and_by_time, ANY, SQLITE)
     assert_blocks("3|2;1|2;2|0");
 }
 
-SCENARIO(the_retention_limit_spares_what_a_history_is_owed, ANY, SQLITE)
+SCENARIO(the_retention_limit_keeps_what_a_history_has_not_read, ANY, SQLITE)
 {
     Db *archive = new_database(target->engine, "archive");
     create_items(source, 0);

@@ -1,6 +1,6 @@
 /* TLS settings in each form of a server's name, against servers that have certificates of their own. */
-#include "tests/support/keeper.h"
 #include "tests/support/scenario.h"
+#include "tests/support/server_script.h"
 
 #include <stdlib.h>
 
@@ -163,9 +163,9 @@ SCENARIO(the_mode_of_a_service_file_is_not_overridden, POSTGRESQL, NONE)
 
 /* ---- MariaDB ---- */
 
-static void stop_keeper(void *keeper)
+static void stop_server_script(void *server_script)
 {
-    keeper_stop(keeper);
+    server_script_stop(server_script);
 }
 
 SCENARIO(mariadb_never_goes_on_without_tls, MARIADB, NONE)
@@ -187,14 +187,14 @@ SCENARIO(mariadb_never_goes_on_without_tls, MARIADB, NONE)
 
 SCENARIO(mariadb_checks_its_server, SQLITE, NONE)
 {
-    Keeper *keeper = allocate(sizeof *keeper);
+    ServerScript *server_script = allocate(sizeof *server_script);
     make_certificates();
-    at_end(stop_keeper, keeper);
-    assert_true(keeper_start(keeper, WORDS(project_file("tests/support/mariadb.sh"),
-                                           text("--ssl-ca=%s", scratch("ca.pem")),
-                                           text("--ssl-cert=%s", scratch("server.pem")),
-                                           text("--ssl-key=%s", scratch("server.key")))));
-    const char *url = text("mariadb://root@127.0.0.1:%s/mysql", keeper->port);
+    at_end(stop_server_script, server_script);
+    assert_true(server_script_start(server_script, WORDS(project_file("tests/support/mariadb.sh"),
+                                                         text("--ssl-ca=%s", scratch("ca.pem")),
+                                                         text("--ssl-cert=%s", scratch("server.pem")),
+                                                         text("--ssl-key=%s", scratch("server.key")))));
+    const char *url = text("mariadb://root@127.0.0.1:%s/mysql", server_script->port);
     const char *version = "SHOW SESSION STATUS LIKE 'Ssl_version'";
     assert_answers(text("%s?sslca=ca.pem&sslverify=1&tlsversion=TLSv1.2", url), version,
                    "Ssl_version\tTLSv1.2\n");
@@ -204,12 +204,12 @@ SCENARIO(mariadb_checks_its_server, SQLITE, NONE)
     assert_refuses(text("%s?sslverify=1", url), "TLS/SSL error");
     assert_refuses(text("%s?sslca=ca.pem&sslverify=1&sslcrl=server.key", url), "TLS/SSL error");
     assert_refuses(text("%s?tlspeerfp=0123456789012345678901234567890123456789", url), "TLS/SSL error");
-    assert_refuses(text("mariadb://root@127.1:%s/mysql?sslca=ca.pem&sslverify=1", keeper->port),
+    assert_refuses(text("mariadb://root@127.1:%s/mysql?sslca=ca.pem&sslverify=1", server_script->port),
                    "TLS/SSL error");
 
     dpr(DONE, "sql", url,
         "CREATE USER visitor REQUIRE SUBJECT '/CN=visitor'; GRANT SELECT ON mysql.* TO visitor");
-    url = text("mariadb://visitor@127.0.0.1:%s/mysql?sslca=ca.pem", keeper->port);
+    url = text("mariadb://visitor@127.0.0.1:%s/mysql?sslca=ca.pem", server_script->port);
     assert_answers(text("%s&sslcert=client.pem&sslkey=client.key&tlskeypwd=" KEY_PASSWORD, url), "SELECT 1",
                    "1\n");
     assert_refuses(url, "Access denied");

@@ -111,7 +111,7 @@ SCENARIO(a_tables_row_type_is_followed, POSTGRESQL, ANY)
     assert_rows(target, "SELECT item FROM was", "(1,3)");
 }
 
-SCENARIO(a_shape_that_release_1_stored_lacks_only_the_types, POSTGRESQL, SQLITE)
+SCENARIO(a_schema_hash_that_release_1_stored_lacks_only_the_types, POSTGRESQL, SQLITE)
 {
     sql(source,
         "CREATE TYPE pair AS (a integer, b integer); CREATE TABLE dot (id integer PRIMARY KEY, at pair)");

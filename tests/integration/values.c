@@ -67,9 +67,9 @@ SCENARIO(long_values_arrive_whole, ANY, ANY)
         SIZE = 300001
     };
     char *digits = allocate(2 * SIZE + 1);
-    Dice dice = dice_seeded(0);
+    Random rng = random_seeded(0);
     for (size_t i = 0; i < 2 * SIZE; i++)
-        digits[i] = "0123456789abcdef"[roll(&dice, 16)];
+        digits[i] = "0123456789abcdef"[random_below(&rng, 16)];
     assert_exact("s text, b {bytes}", text("(1, 'é%s', {x}'%s'), (2, 'short', {x}'01')", digits, digits));
 }
 
@@ -203,7 +203,8 @@ SCENARIO(values_are_converted_into_existing_columns, SQLITE, POSTGRESQL)
         "1|2031-01-02 03:04:05|[1]|a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11;0|2031-01-02 03:04:05.5|{}|<null>");
 }
 
-/* Capture stops at the value, a copy refuses it, and the set goes on once the source has mended it. */
+/* The set stops at the value, a copy refuses it, and the set goes on once the value is fixed at the source.
+ */
 static void assert_value_refused(const char *source_type, const char *target_type, const char *value)
 {
     sql(source, text("CREATE TABLE parcel (id integer PRIMARY KEY, payload %s)", source_type));

@@ -1,5 +1,5 @@
 /* dpr verify --qual: no false alarm beside writers and Apply, and a repair that Apply can go on from. */
-#include "tests/support/sites.h"
+#include "tests/support/two_way.h"
 
 #define VERIFY "verify", "--qual", "Q", "--control", target->name
 #define verify_with(status, ...) dpr(status, VERIFY, __VA_ARGS__)
@@ -50,7 +50,7 @@ SCENARIO(a_backlog_is_no_difference_and_hides_none, ANY, ANY)
     assert_rows(target, "SELECT max(set_reworked) FROM {asn}ibmsnap_applytrail", "0");
 }
 
-SCENARIO(a_transaction_that_commits_late_is_taken_back_too, POSTGRESQL, SQLITE)
+SCENARIO(a_transaction_that_commits_late_is_no_difference, POSTGRESQL, SQLITE)
 {
     Db *slow = connect_as(source, NULL);
     create_heap();
@@ -64,13 +64,14 @@ SCENARIO(a_transaction_that_commits_late_is_taken_back_too, POSTGRESQL, SQLITE)
 }
 
 /* Writes every row of both tables, again and again, until the command has ended. */
-static Process *beside_a_writer(Process *process, Dice *dice, int status)
+static Process *beside_a_writer(Process *process, Random *rng, int status)
 {
     while (!has_ended(process)) {
         sql(source,
             text("{begin}; UPDATE item SET label = 'round %d'; UPDATE heap SET b = 'round %d' WHERE a < 3;"
                  "DELETE FROM heap WHERE a = %d; INSERT INTO heap VALUES (%d, 'new'); COMMIT",
-                 roll(dice, 1000), roll(dice, 3), 3 + roll(dice, 4), 3 + roll(dice, 4)));
+                 random_below(rng, 1000), random_below(rng, 3), 3 + random_below(rng, 4),
+                 3 + random_below(rng, 4)));
         keep_waiting(seconds_now(), "the next write");
     }
     return finish(process, status);
@@ -78,26 +79,26 @@ static Process *beside_a_writer(Process *process, Dice *dice, int status)
 
 SCENARIO(busy_tables_are_verified_and_repaired_beside_apply, ANY, ANY)
 {
-    Dice dice = dice_seeded(1);
+    Random rng = random_seeded(1);
     set_env("DPR_BATCH_ROWS", NULL);
     set_env("DPR_BLOCK_CHANGES", NULL);
     sql(source, "{readers beside writers}");
     create_items(source, 5);
     create_heap();
     sql(source, "INSERT INTO heap VALUES (9, 'calm')");
-    Process *follower = follow();
+    Process *replicator = follow();
     const long long start = synchpoint();
     for (int round = 0; round < 3; round++) {
-        beside_a_writer(dpr_in_background(VERIFY), &dice, DONE);
+        beside_a_writer(dpr_in_background(VERIFY), &rng, DONE);
         sql(target, "{begin}; DELETE FROM heap WHERE a = 9; INSERT INTO heap VALUES (1, 'stray');"
                     "INSERT INTO item VALUES (99, 'stray'); COMMIT");
-        assert_mentions(beside_a_writer(dpr_in_background(VERIFY, "--repair"), &dice, DONE)->err,
+        assert_mentions(beside_a_writer(dpr_in_background(VERIFY, "--repair"), &rng, DONE)->err,
                         "3 rows were repaired");
     }
-    await_in_step(follower);
+    await_in_step(replicator);
     assert_true(synchpoint() > start);
     assert_int_equal(refreshes(), 1);
-    stop_with(follower, SIGTERM, DONE);
+    stop_with(replicator, SIGTERM, DONE);
 }
 
 static bool waits_in(Db *db, const char *statement)

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_ENGINE_H
 #define TESTS_SUPPORT_ENGINE_H
 
-#include "tests/support/scene.h"
+#include "tests/support/fixture.h"
 
 enum {
     NONE = 0,
@@ -68,7 +68,7 @@ const char *postgresql_program(const char *name);
 
 /* The MariaDB server has the users app, guarded and visitor too, and root. Its binary log is on. */
 const char *mariadb_port(void);
-const char *mariadb_wording(const char *sql);
+const char *mariadb_translate(const char *sql);
 
 /* NULL is <null>, bytes are <x00ff>, and a character that would confuse these forms is <3b>. */
 void write_null(FILE *rows);

@@ -1,6 +1,6 @@
 #include "tests/support/engine.h"
-#include "tests/support/keeper.h"
 #include "tests/support/process.h"
+#include "tests/support/server_script.h"
 
 #include <mysql.h>
 #include <stdlib.h>
@@ -12,11 +12,11 @@ enum {
     NO_DEFAULT = 1364
 };
 
-static const char keeper_program[] = SUPPORT_DIR "/mariadb.sh";
+static const char server_script_program[] = SUPPORT_DIR "/mariadb.sh";
 
 /* Defaults that would show in any value that depended on them. */
-static const char *const keeper_command[] = {
-    keeper_program,
+static const char *const script_arguments[] = {
+    server_script_program,
     "--default-time-zone=+05:30",
     "--sql-mode=",
     "--character-set-server=latin1",
@@ -30,7 +30,7 @@ static const char *const keeper_command[] = {
     NULL,
 };
 
-static Keeper server;
+static ServerScript server;
 static MYSQL *admin;
 
 static const char *connect_to(Db *db, const char *role)
@@ -145,7 +145,7 @@ static const char *run(MYSQL *handle, const char *sql, FILE *rows)
         mysql_free_result(result);
         status = mysql_errno(handle) ? 1 : mysql_next_result(handle);
     }
-    /* With the word that the other engines have for it. */
+    /* The error also gets the word that the other engines use for it. */
     const unsigned code = mysql_errno(handle);
     return status < 0 && code == 0 ? NULL
                                    : text("%s%s", mysql_error(handle),
@@ -165,7 +165,7 @@ static void start(void)
 {
     if (server.process)
         return;
-    if (!keeper_start(&server, keeper_command)) {
+    if (!server_script_start(&server, script_arguments)) {
         fputs("The MariaDB server did not start.\n", stderr);
         exit(EXIT_FAILURE);
     }
@@ -180,7 +180,7 @@ static void stop(void)
         mysql_close(admin);
         mysql_library_end();
     }
-    keeper_stop(&server);
+    server_script_stop(&server);
 }
 
 const char *mariadb_port(void)
@@ -189,7 +189,7 @@ const char *mariadb_port(void)
     return server.port;
 }
 
-/* With those that dpr has made, and with the sessions that would hold them. */
+/* Also drops the databases that dpr has made, and ends the sessions that would block that. */
 static void drop_all(void *unused)
 {
     (void)unused;
@@ -258,7 +258,7 @@ static void overwrite(Db *to, Db *from)
 static const char *execute(Db *db, const char *sql, bool exact, FILE *rows)
 {
     (void)exact;
-    return *sql ? run(db->handle, mariadb_wording(sql), rows) : NULL;
+    return *sql ? run(db->handle, mariadb_translate(sql), rows) : NULL;
 }
 
 const Engine mariadb_engine = {

@@ -1,5 +1,5 @@
 #include "tests/support/engine.h"
-#include "tests/support/keeper.h"
+#include "tests/support/server_script.h"
 
 #include <libpq-fe.h>
 #include <stdlib.h>
@@ -15,10 +15,10 @@ enum {
     NUMERIC_OID = 1700
 };
 
-static const char keeper_program[] = SUPPORT_DIR "/postgres.sh";
+static const char server_script_program[] = SUPPORT_DIR "/postgres.sh";
 
-static const char *const keeper_command[] = {
-    keeper_program,
+static const char *const script_arguments[] = {
+    server_script_program,
     "fsync=off",
     "full_page_writes=off",
     "wal_level=minimal",
@@ -31,7 +31,7 @@ static const char *const keeper_command[] = {
     NULL,
 };
 
-static Keeper server;
+static ServerScript server;
 static PGconn *admin;
 
 static PGconn *open_connection(const char *port, const char *database, const char *role)
@@ -56,7 +56,7 @@ static void start(void)
 {
     if (server.process)
         return;
-    const bool started = keeper_start(&server, keeper_command);
+    const bool started = server_script_start(&server, script_arguments);
     if (started)
         admin = open_connection(server.port, "postgres", "postgres");
     /* What guarded creates belongs to app, so that scenarios can inspect it. */
@@ -71,7 +71,7 @@ static void start(void)
 static void stop(void)
 {
     PQfinish(admin);
-    keeper_stop(&server);
+    server_script_stop(&server);
 }
 
 const char *postgresql_port(void)

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_PROCESS_H
 #define TESTS_SUPPORT_PROCESS_H
 
-#include "tests/support/scene.h"
+#include "tests/support/fixture.h"
 
 #include <signal.h>
 #include <sys/types.h>

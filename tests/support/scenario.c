@@ -1,6 +1,6 @@
 #include "tests/support/scenario.h"
 
-#include "tests/support/keeper.h"
+#include "tests/support/server_script.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -174,7 +174,7 @@ static void run_case(void **state)
     Case *current = *state;
     /* Ends the program if a scenario blocks outside eventually(), which has its own limit. */
     alarm(HUNG_SECONDS);
-    scene_begin();
+    fixture_begin();
     set_env("DPR_TRANSPORT", current->transport);
     for (size_t i = 0; i < LENGTH(engines); i++)
         append_file(scratch("../home/odbcinst.ini"), engines[i]->odbcinst_entry);
@@ -189,7 +189,7 @@ static int end_case(void **state)
     const Case *current = *state;
     if (!current->passed)
         print_transcript();
-    scene_end();
+    fixture_end();
     return 0;
 }
 
@@ -209,7 +209,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < case_count; i++)
         tests[i] = (struct CMUnitTest){cases[i].name, run_case, NULL, end_case, &cases[i]};
 
-    keeper_remember_environment();
+    server_script_remember_environment();
     int failures = _cmocka_run_group_tests("scenarios", tests, case_count, NULL, NULL);
     for (size_t i = 0; i < LENGTH(engines); i++) {
         if (engines[i]->stop)

@@ -41,7 +41,8 @@ extern Db *target; /* NULL where the target engines are NONE */
     dpr(DONE, "replicate", source->name, target->name, "--once", "--name", "Q", __VA_ARGS__)
 #define copy_with(...) dpr(DONE, "copy", source->name, target->name, __VA_ARGS__)
 
-/* These compare all tables afterwards. A cycle must also get there in the way that its name says. */
+/* These compare all tables afterwards. cycle() must need no full refresh, and cycle_with_refresh() must do
+ * one. */
 Process *copy(void);
 Process *replicate(void);
 void cycle(void);
@@ -50,15 +51,15 @@ void cycle_with_refresh(void);
 Process *apply_once(int status);
 /* One cycle fails, says so in the trail, and moves neither the target's rows nor its position. */
 Process *cycle_stops(void);
-void order_refresh(void);
+void request_refresh(void);
 
 /* Starts `dpr replicate` without --once, and returns when the target is in step. */
 Process *follow(void);
-void await_in_step(Process *follower);
+void await_in_step(Process *replicator);
 
 long long refreshes(void);
 long long synchpoint(void);
-/* The furthest fallback that the trail shows is among these, as in "REPLAY PARK". */
+/* The last fallback method that the Apply trail shows must be one of these, as in "REPLAY PARK". */
 void assert_method(const char *methods);
 /* The rows in the source's change table for a table. */
 long long captured(const char *table);

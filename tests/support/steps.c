@@ -67,24 +67,24 @@ Process *cycle_stops(void)
     return apply;
 }
 
-void order_refresh(void)
+void request_refresh(void)
 {
     dpr(DONE, "set", "refresh", "Q", "MAIN", "--control", target->name);
 }
 
-void await_in_step(Process *follower)
+void await_in_step(Process *replicator)
 {
-    while_running(follower, !difference(source, target));
+    while_running(replicator, !difference(source, target));
 }
 
 Process *follow(void)
 {
-    Process *follower = dpr_in_background("replicate", source->name, target->name, "--name", "Q");
+    Process *replicator = dpr_in_background("replicate", source->name, target->name, "--name", "Q");
     while_running(
-        follower,
+        replicator,
         yields(target, "SELECT DISTINCT status FROM {asn}ibmsnap_applytrail WHERE status = 0", "0"));
-    await_in_step(follower);
-    return follower;
+    await_in_step(replicator);
+    return replicator;
 }
 
 void assert_method(const char *methods)
