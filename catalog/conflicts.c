@@ -2,6 +2,7 @@
 
 #include "catalog/source.h"
 #include "catalog/store.h"
+#include "dialects/statements.h"
 
 enum {
     CONFLICTS_PER_PAGE = 1000,
@@ -16,11 +17,11 @@ bool conflicts_each(Session *master, const SetKey *set, int64_t after, ConflictV
     bool ok = true;
     for (int64_t last = -1; ok && page.count == CONFLICTS_PER_PAGE; arena_reset(&arena)) {
         ok = store_select(master, &conflict_table, &arena, &page, error,
-                          "WHERE %s AND CONFLICT_NUMBER > %q%s ORDER BY CONFLICT_NUMBER LIMIT %d",
+                          "WHERE %s AND CONFLICT_NUMBER > %q%s ORDER BY CONFLICT_NUMBER%s",
                           set_key_condition(master, set, &arena), last,
                           after == NO_NUMBER ? ""
                                              : session_format(master, &arena, " AND SYNCHPOINT > %q", after),
-                          CONFLICTS_PER_PAGE);
+                          statement_limit(master, CONFLICTS_PER_PAGE, &arena));
         for (size_t i = 0; ok && i < page.count; i++) {
             const Conflict *conflict = (const Conflict *)page.items + i;
             last = conflict->sequence;
@@ -48,8 +49,8 @@ bool conflict_rows_each(Session *master, const char *id, ConflictRowVisitor *vis
     bool ok = true;
     for (int64_t last = 0; ok && page.count == ROWS_PER_PAGE; arena_reset(&arena)) {
         ok = store_select(master, &conflict_row_table, &arena, &page, error,
-                          "WHERE CONFLICT_ID = %L AND ROW_NO > %q ORDER BY ROW_NO LIMIT %d", id, last,
-                          ROWS_PER_PAGE);
+                          "WHERE CONFLICT_ID = %L AND ROW_NO > %q ORDER BY ROW_NO%s", id, last,
+                          statement_limit(master, ROWS_PER_PAGE, &arena));
         for (size_t i = 0; ok && i < page.count; i++) {
             const ConflictRow *row = (const ConflictRow *)page.items + i;
             last = row->number;

@@ -131,8 +131,8 @@ static bool add_newer_columns(Session *session, const ControlTable *control, Are
             continue;
         if ((!present && !session_describe(session, &wanted.name, arena, &present, error)) ||
             (!table_column(present, column->name) &&
-             !session_execute(session, error, "ALTER TABLE %T ADD %I %s", &wanted.name, column->name,
-                              column->declared)))
+             !session_execute(session, error, session->dialect->formats->add_column, &wanted.name,
+                              column->name, column->declared)))
             return false;
     }
     return true;

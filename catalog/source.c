@@ -119,7 +119,7 @@ static bool read_pulse_of_tables(Session *source, Arena *arena, const char **pul
 
 bool source_read_change_marker(Session *source, bool staged, Arena *arena, const char **pulse, Error *error)
 {
-    if (source->dialect->capture->gather_unit)
+    if (source->dialect->capture->transactions == TRANSACTIONS_UNKNOWN)
         return read_pulse_of_tables(source, arena, pulse, error);
     return session_query_text(source, arena, pulse, error,
                               staged ? "SELECT (%s) || ' ' || (SELECT coalesce(sum(SYNCHPOINT), 0) FROM %C)"

@@ -2,7 +2,7 @@
 
 #include "base/datetime.h"
 #include "catalog/fields.h"
-#include "drivers/address/secrets.h"
+#include "dialects/products.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -51,7 +51,7 @@ const char *store_time(Arena *arena, int64_t time)
 
 const char *store_as_text(const Session *session, const char *sql, Arena *arena)
 {
-    return session->dialect->basic_sql ? sql : arena_format(arena, "CAST(%s AS TEXT)", sql);
+    return session_format(session, arena, session->dialect->formats->as_text, sql);
 }
 
 /* Quoted, for some engines reserve one or another of these words. */
@@ -127,7 +127,7 @@ static void add_field(Sql *sql, const Session *session, const ControlColumn *col
 
         if (text && column->domain.is_report)
             text = encoding_escape(session->connection.encoding, text, arena);
-        sql_add(sql, "%L", text && column->domain.is_copied_name ? secrets_hide(text, arena) : text);
+        sql_add(sql, "%L", text && column->domain.is_copied_name ? products_hide_secrets(text, arena) : text);
     } else {
 
         sql_add(sql, "%s",
@@ -154,7 +154,7 @@ bool store_insert(Session *session, const ControlTable *table, const void *rows,
     if (!check_format(session, table, rows, count, error))
         return false;
     Arena arena = {0};
-    const size_t at_once = session->dialect->basic_sql ? 1 : ROWS_PER_INSERT;
+    const size_t at_once = session->dialect->lacks_multirow_insert ? 1 : ROWS_PER_INSERT;
     bool ok = true;
     for (size_t first = 0; ok && first < count; first += at_once) {
         Sql sql = session_sql(session);

@@ -1,6 +1,7 @@
 #include "catalog/units.h"
 
 #include "base/datetime.h"
+#include "dialects/statements.h"
 
 bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error)
 {
@@ -102,7 +103,7 @@ bool units_are_rows(Session *source, bool *rows, Error *error)
 {
     int64_t count = 0;
     const bool ok =
-        !source->dialect->capture->unit_part ||
+        source->dialect->capture->transactions != TRANSACTIONS_MARKED ||
         session_query_integer(source, &count, error, "SELECT count(*) FROM %C WHERE ROW_UNITS = %L",
                               COUNTER_TABLE, flag_code(true));
     *rows = count > 0;
@@ -117,17 +118,20 @@ bool units_make_rows(Session *source, bool rows, Error *error)
 /* One statement, as another process may be pruning. A pass that has kept its horizon has numbered no unit. */
 static bool count_missing(Session *source, Range range, int64_t *missing, Error *error)
 {
-    return session_query_integer(
+    Arena arena = {0};
+    const bool ok = session_query_integer(
         source, missing, error,
         "SELECT %q - g.pruned"
         " - (SELECT count(*) FROM %C WHERE IBMSNAP_COMMITSEQ > g.pruned AND IBMSNAP_COMMITSEQ <= %q)"
         " - (SELECT count(*) FROM %C p WHERE p.SYNCHPOINT > g.pruned AND p.SYNCHPOINT <= %q AND p.HORIZON ="
         " coalesce((SELECT q.HORIZON FROM %C q WHERE q.SYNCHPOINT < p.SYNCHPOINT"
-        " ORDER BY q.SYNCHPOINT DESC LIMIT 1), p.HORIZON))"
+        " ORDER BY q.SYNCHPOINT DESC%s), p.HORIZON))"
         " FROM (SELECT CASE WHEN CD_OLD_SYNCHPOINT < %q THEN %q ELSE CD_OLD_SYNCHPOINT END AS pruned"
         " FROM %C WHERE GLOBAL_RECORD = %L) g",
-        range.through, UNITS_TABLE, range.through, PASS_TABLE, range.through, PASS_TABLE, range.after,
-        range.after, REGISTER_TABLE, flag_code(true));
+        range.through, UNITS_TABLE, range.through, PASS_TABLE, range.through, PASS_TABLE,
+        statement_limit(source, 1, &arena), range.after, range.after, REGISTER_TABLE, flag_code(true));
+    arena_free(&arena);
+    return ok;
 }
 
 bool units_are_whole(Session *source, Range range, bool *whole, Error *error)

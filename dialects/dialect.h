@@ -487,7 +487,6 @@ typedef struct SqlFormats {
 } SqlFormats;
 
 typedef struct Dialect {
-    const char *product; /* as the transport reports it */
     SqlSyntax syntax;
     const SqlFormats *formats;
     TokenRules token_rules;
@@ -497,8 +496,9 @@ typedef struct Dialect {
     bool names_ignore_case; /* even when quoted */
     bool single_writer;     /* two connections to one database cannot both write */
     bool has_procedures;
-    bool ddl_commits;           /* a definition commits the open transaction, and itself */
-    bool basic_sql;             /* no LIMIT, no list of VALUES, and no type that a CAST could name */
+    bool ddl_commits; /* a definition commits the open transaction, and itself */
+    bool
+        lacks_limit; /* `formats->limit` may not work, so session_query_row() has the driver limit the rows */
     bool lacks_multirow_insert; /* an INSERT takes one row of VALUES */
     bool alters_tables; /* dpr may alter a target's tables: SchemaOps has `revise` and `rename_table` */
     bool drops_tables_together; /* one DROP TABLE takes several, even where their foreign keys form a cycle */

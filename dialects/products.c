@@ -16,17 +16,17 @@ const Dialect *products_dialect(const char *reported_name)
     return &generic_dialect;
 }
 
-bool address_resolve(const char *typed, Arena *arena, Address *address, Error *error)
+bool products_resolve_address(const char *typed, Arena *arena, Address *address, Error *error)
 {
     return address_parse(&known_products, typed, arena, address, error);
 }
 
-const char *secrets_hide(const char *name, Arena *arena)
+const char *products_hide_secrets(const char *name, Arena *arena)
 {
     return address_hide_secrets(&known_products, name, arena);
 }
 
-void installation_check(Diagnostics *diagnostics)
+void products_check_installation(Diagnostics *diagnostics)
 {
     installation_check_drivers(&known_products, diagnostics);
     installation_check_configuration(&known_products, diagnostics);

@@ -20,8 +20,10 @@ extern const Dialect generic_dialect;
 NEVER_NULL const Dialect *products_dialect(const char *reported_name);
 
 /* A `typed` name of NULL means *LOCAL. Nothing is opened or created. */
-MUST_CHECK bool address_resolve(const char *typed, Arena *arena, Address *address, Error *error);
-const char *secrets_hide(const char *name, Arena *arena);
-void installation_check(Diagnostics *diagnostics);
+MUST_CHECK bool products_resolve_address(const char *typed, Arena *arena, Address *address, Error *error);
+/* Makes a server's name safe to show, where something other than dpr may have stored it. */
+const char *products_hide_secrets(const char *name, Arena *arena);
+/* Checks the drivers, odbc.ini and dpr.conf. No other thread may read the ODBC configuration meanwhile. */
+void products_check_installation(Diagnostics *diagnostics);
 
 #endif

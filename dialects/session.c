@@ -235,8 +235,11 @@ bool session_query_row(Session *session, const char *text, int64_t skipped, Aren
                        Error *error)
 {
     Sql sql = session_sql(session);
-    if (!session->dialect->basic_sql) {
-        sql_add(&sql, skipped > 0 ? "%s LIMIT 1 OFFSET %q" : "%s LIMIT 1", text, skipped);
+    if (!session->dialect->lacks_limit) {
+        sql_add(&sql, "%s", text);
+        sql_add(&sql, session->dialect->formats->limit, INT64_C(1));
+        if (skipped > 0)
+            sql_add(&sql, " OFFSET %q", skipped);
         return query(session, &sql, NULL, arena, rows, error);
     }
     sql_add(&sql, "%s", text);

@@ -57,7 +57,7 @@ void context_fork(const Context *original, const Log *log, Context *ctx)
 /* By product, as each generic session has a dialect of its own. */
 bool same_database(const Session *a, const Session *b)
 {
-    return text_equal(a->dialect->product, b->dialect->product) && text_equal(a->database, b->database);
+    return text_equal(a->connection.product, b->connection.product) && text_equal(a->database, b->database);
 }
 
 bool context_unprepare(Session *session, Error *error)
@@ -129,7 +129,7 @@ bool context_resolve(Context *ctx, const char *server, Address *address, Error *
     /* The readers of odbc.ini and dpr.conf keep state of their own. */
     static pthread_mutex_t resolving = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&resolving);
-    const bool resolved = address_resolve(server, &ctx->arena, address, error);
+    const bool resolved = products_resolve_address(server, &ctx->arena, address, error);
     pthread_mutex_unlock(&resolving);
     if (!resolved)
         return false;

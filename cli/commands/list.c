@@ -5,7 +5,7 @@
 #include "cli/args/schedule.h"
 #include "cli/commands/handlers.h"
 #include "cli/output/result_table.h"
-#include "drivers/address/secrets.h"
+#include "dialects/products.h"
 
 static void add_name(ResultTable *out, const Name *name, Arena *arena)
 {
@@ -51,8 +51,8 @@ bool run_set_list(Invocation *call, Error *error)
                                 : set->activate == ACTIVATE_ONCE ? "once"
                                                                  : "yes");
         result_table_number(&out, (int64_t)listed.items[i].members.count);
-        result_table_text(&out, secrets_hide(set->source_server, call->arguments->arena));
-        result_table_text(&out, secrets_hide(set->target_server, call->arguments->arena));
+        result_table_text(&out, products_hide_secrets(set->source_server, call->arguments->arena));
+        result_table_text(&out, products_hide_secrets(set->target_server, call->arguments->arena));
         result_table_text(&out, timing_text(&set->timing, call->arguments->arena));
         result_table_number(&out, set->statements);
     }

@@ -148,7 +148,7 @@ bool run_capture(Invocation *call, Error *error)
         error_set(error, MSG_USAGE, "%s takes whole minutes", argument_name(arguments, P_RETAIN));
         return arguments_refuse(arguments, error);
     }
-    if (!address_resolve(request.source, arguments->arena, &address, error))
+    if (!products_resolve_address(request.source, arguments->arena, &address, error))
         return false;
     StartRequest launch = {
         .title = "Capture", .name = capture_log_name(&address, arguments->arena), .once = request.once};

@@ -335,7 +335,7 @@ bool generic_describe(Session *session, const Name *name, Arena *arena, Table **
     if (!table->name.name)
         return true;
     table->uncapturable =
-        arena_format(arena, "the generic dialect has no triggers for %s", session->dialect->product);
+        arena_format(arena, "the generic dialect has no triggers for %s", session->connection.product);
     *described = table;
     const Quirks *product = generic_of(session)->product;
     if (!read_columns(session, table, arena, error) ||

@@ -151,7 +151,6 @@ static bool start(Session *session, Error *error)
     generic->formats.as_text = "%s";
     generic->formats.as_bigint = "%q";
     generic->dialect.formats = &generic->formats;
-    generic->dialect.product = session->connection.product;
     session->dialect = &generic->dialect;
     /* These come first, because a driver may answer questions by queries, which the settings would limit. */
     const Quirks *product = generic->product;
@@ -211,9 +210,8 @@ bool generic_check_writable(const Session *session, Error *error)
 }
 
 const Dialect generic_dialect = {
-    .product = "",
     .token_rules = TOKENS_BRACKETS,
-    .basic_sql = true,
+    .lacks_limit = true,
     .lacks_multirow_insert = true,
     .begin = {[ACCESS_READ] = DRIVER_BEGIN_READ, [ACCESS_WRITE] = DRIVER_BEGIN_WRITE},
     .start = start,

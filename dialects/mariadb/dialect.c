@@ -210,7 +210,6 @@ static const SessionOps session_ops = {
 };
 
 const Dialect mariadb_dialect = {
-    .product = "MariaDB",
     .syntax = {.has_schemas = true},
     .formats = &common_formats,
     .token_rules = TOKENS_BACKTICKS,

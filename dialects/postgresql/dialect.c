@@ -182,7 +182,6 @@ static bool end_sessions(Session *session, int64_t mark, Error *error)
 }
 
 const Dialect postgresql_dialect = {
-    .product = "PostgreSQL",
     .syntax = {.control_schema = "asn", .escape_strings = true, .has_schemas = true},
     .formats = &common_formats,
     .token_rules = TOKENS_DOLLARS,

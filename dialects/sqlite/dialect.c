@@ -148,7 +148,6 @@ static bool unblock_readers(Session *session, Error *error)
 }
 
 const Dialect sqlite_dialect = {
-    .product = "SQLite",
     .formats = &common_formats,
     .token_rules = TOKENS_BRACKETS,
     .longest_name = SIZE_MAX,

@@ -31,8 +31,8 @@ static bool count(Counter *counter, const char *from, Error *error)
     Rows rows;
     int64_t oldest = 0;
     Backlog *backlog = counter->backlog;
-    if (!session_query(counter->source, &counter->arena, &rows, error,
-                       "SELECT count(*), CAST(min(c.IBMSNAP_LOGMARKER) AS TEXT) FROM %s AND %s", from,
+    if (!session_query(counter->source, &counter->arena, &rows, error, "SELECT count(*), %s FROM %s AND %s",
+                       store_as_text(counter->source, "min(c.IBMSNAP_LOGMARKER)", &counter->arena), from,
                        counter->counted))
         return false;
     backlog->changes += rows_integer(&rows, 0, 0);

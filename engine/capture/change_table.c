@@ -27,8 +27,9 @@ static void add_captured_changes(Sql *sql, const SourceTable *source, const Rang
     const Session *session = source->session;
     const CaptureOps *capture = session->dialect->capture;
     const char *const values[CHANGE_FIELDS] = {
-        range ? "u." UNIT_COLUMN : "CAST(0 AS BIGINT)", "c." SEQUENCE_COLUMN,
-        before ? "'" BEFORE_IMAGE "'" : "c." OPERATION_COLUMN,
+        range ? "u." UNIT_COLUMN
+              : session_format(session, arena, session->dialect->formats->as_bigint, INT64_C(0)),
+        "c." SEQUENCE_COLUMN, before ? "'" BEFORE_IMAGE "'" : "c." OPERATION_COLUMN,
         range ? "u." TIME_COLUMN : row_query_time(session, NO_NUMBER, arena)};
     row_query_add_fields(sql, source, values);
     for (size_t i = 0; i < source->columns.count; i++) {

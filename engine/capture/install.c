@@ -35,8 +35,8 @@ bool registered_table_read(Session *source, const Name *table, Arena *arena, Reg
     return true;
 }
 
-/* The second description is read under the lock, where nobody can alter the table any more. A dialect without
- * locks has kept others out since the transaction began. */
+/* The second description is read under the lock, where nobody can alter the table any more. A single writer
+ * has kept others out since the transaction began. */
 static bool lock_and_describe(const RegisteredTable *site, const RegistrationOptions *options, Table **table,
                               Error *error)
 {
@@ -48,7 +48,7 @@ static bool lock_and_describe(const RegisteredTable *site, const RegistrationOpt
     if (!options_check(source, *table, &(RegistrationOptions){0}, error) ||
         !options_check_server(source, *table, error))
         return false;
-    return !source->dialect->schema->lock ||
+    return source->dialect->single_writer ||
            (session_lock(source, *table, LOCK_TO_CAPTURE, error) &&
             session_describe(source, &site->table, site->arena, table, error));
 }
@@ -288,8 +288,10 @@ static bool reinstall(const RegisteredTable *site, const Table *table, const Rec
     }
     const char *kept = sql_finish(&from, site->arena);
     const char *renamed = sql_finish(&to, site->arena);
-    return session_execute_intrusive(source, error, "CREATE TABLE %C AS SELECT " CHANGE_COLUMNS "%s FROM %T",
-                                     CARRIER_TABLE, kept, &old->changes) &&
+    const char *old_rows =
+        session_format(source, site->arena, "SELECT " CHANGE_COLUMNS "%s FROM %T", kept, &old->changes);
+    return session_execute_intrusive(source, error, source->dialect->formats->create_table_as, CARRIER_TABLE,
+                                     old_rows) &&
            install(site, table, entry, error) &&
            session_execute_intrusive(source, error, "INSERT INTO %T (" CHANGE_COLUMNS "%s) SELECT * FROM %C",
                                      &now->changes, renamed, CARRIER_TABLE) &&

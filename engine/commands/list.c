@@ -227,7 +227,7 @@ static bool is_controlled_by(const Subscriber *subscriber, const char *typed, Ar
         !typed ||
         (strlen(typed) >= SUBSCRIBER_ID_DIGITS && text_starts_fold(subscriber->set.control_id, typed)) ||
         text_equal(subscriber->control_server, typed) ||
-        (address_resolve(typed, arena, &address, &no_name) &&
+        (products_resolve_address(typed, arena, &address, &no_name) &&
          text_equal(subscriber->control_server, address.name));
     error_clear(&no_name);
     return matches;

@@ -98,7 +98,7 @@ static bool rename_server(Context *ctx, const char *typed, Session **session, co
     /* The session may be one that is open already, under another name. */
     Address address = {.name = *name};
     if (typed && !(context_open(ctx, typed, OPEN_EXISTING, session, error) &&
-                   address_resolve(typed, &ctx->arena, &address, error)))
+                   products_resolve_address(typed, &ctx->arena, &address, error)))
         return false;
     *name = address.name;
     return true;

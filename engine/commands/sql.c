@@ -1,5 +1,6 @@
 #include "engine/commands/sql.h"
 
+#include "dialects/probe.h"
 #include "engine/capture/capture.h"
 #include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
@@ -288,9 +289,7 @@ static void drop_numbering(TextList *names, Arena *arena)
 static TextList probe(const Execution *execution)
 {
     Session *session = execution->session;
-    const Statement empty = {.sql =
-                                 session_format(session, execution->arena,
-                                                "SELECT * FROM (%s) AS dpr_query LIMIT 0", execution->sql)};
+    const Statement empty = {.sql = probe_without_rows(session, execution->sql, execution->arena)};
     Error ignored = {0};
     Result *result = NULL;
     TextList names = {0};
@@ -305,24 +304,7 @@ static TextList probe(const Execution *execution)
     return names;
 }
 
-/* One engine keeps the order of a derived table only where that has a LIMIT. */
-static const char *keep_order(const Execution *execution)
-{
-    bool ordered = false;
-    for (Token token = token_first(execution->sql, execution->session->dialect->token_rules);
-         token.kind != TOKEN_END; token = token_next(token_closing(token)))
-        ordered =
-            token_is(token, "ORDER") || (ordered && !token_is_among(token, "LIMIT OFFSET FETCH FOR LOCK"));
-    return ordered ? session_format(execution->session, execution->arena, "%s LIMIT %q", execution->sql,
-                                    INT64_MAX)
-                   : execution->sql;
-}
-
-/*
- * The columns are renamed by position, because two may have one name. A codec may mention a column several
- * times; OFFSET keeps the server from putting the column's expression, which may be random(), into each
- * place.
- */
+/* The columns are renamed by position, because two may have one name. */
 static Selection select_all(const Execution *execution, size_t width)
 {
     Selection selection = {0};
@@ -332,10 +314,7 @@ static Selection select_all(const Execution *execution, size_t width)
         texts_add(execution->arena, &columns, column);
         selection_add(&selection, execution->arena, column, (Type){.kind = TYPE_ANY});
     }
-    selection.from =
-        session_format(execution->session, execution->arena,
-                       "(WITH dpr_query (%N) AS (%s) SELECT * FROM dpr_query LIMIT %q OFFSET 0) AS dpr_rows",
-                       &columns, keep_order(execution), INT64_MAX);
+    selection.from = probe_derived_table(execution->session, execution->sql, &columns, execution->arena);
     return selection;
 }
 

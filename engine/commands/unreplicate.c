@@ -19,7 +19,7 @@ static bool open_source(Subscription *subscription, const UnreplicateRequest *re
                         Error *error)
 {
     Address address;
-    if (!address_resolve(request->source, &subscription->ctx->arena, &address, error))
+    if (!products_resolve_address(request->source, &subscription->ctx->arena, &address, error))
         return false;
     *name = address.name;
     if (context_open(subscription->ctx, request->source, OPEN_EXISTING, &subscription->source, error))

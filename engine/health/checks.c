@@ -40,7 +40,7 @@ static bool identify(Session *session, Diagnostics *diagnostics, const char **lo
     if (!session_query(session, diagnostics->arena, &facts, error, "%s", checkup->identify))
         return false;
     *login = rows_text(&facts, 0, 1);
-    diagnostics_pass(diagnostics, "%s %s%s%s%s", session->dialect->product, rows_text(&facts, 0, 0),
+    diagnostics_pass(diagnostics, "%s %s%s%s%s", session->connection.product, rows_text(&facts, 0, 0),
                      **login ? ", as " : "", *login,
                      file && access(file, F_OK) != 0 ? "; the file is yet to be created" : "");
     return true;

@@ -2,7 +2,7 @@
  * doctor. */
 #include "engine/health/doctor.h"
 
-#include "drivers/installation.h"
+#include "dialects/products.h"
 #include "engine/health/checks.h"
 #include "engine/health/timed_task.h"
 #include "engine/sql/naming.h"
@@ -244,7 +244,7 @@ bool doctor_examine(Context *ctx, const DoctorRequest *request, Diagnostics *dia
     if (request->qualifier && !naming_qualifier("Apply qualifier", request->qualifier, diagnostics->arena,
                                                 &doctor.qualifier, error))
         return false;
-    installation_check(diagnostics);
+    products_check_installation(diagnostics);
     doctor.root = timed_task_make(NULL, ctx->limits);
     doctor.arena = &timed_task_context(doctor.root)->arena;
     doctor.known = ARENA_NEW(doctor.arena, KnownSets);

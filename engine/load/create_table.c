@@ -1,6 +1,7 @@
 #include "engine/load/create_table.h"
 
 #include "dialects/definitions.h"
+#include "dialects/statements.h"
 #include "engine/load/sequences.h"
 #include "engine/load/table_design.h"
 #include "engine/sql/naming.h"
@@ -237,14 +238,10 @@ bool target_table_ensure_shared_index(const WriteSet *write_set, TableWrite *tab
 static bool drop_row_index(Session *target, const Table *table, const char *prefix, Error *error)
 {
     const Index *index = find_row_index(table, prefix);
-    const SchemaOps *schema = target->dialect->schema;
     if (!index)
         return true;
-    if (!schema->drop_index)
-        return session_execute(target, error, "DROP INDEX IF EXISTS %T",
-                               &(Name){table->name.schema, index->name});
     Arena arena = {0};
-    const bool ok = session_execute(target, error, "%s", schema->drop_index(target, table, index, &arena));
+    const bool ok = session_execute(target, error, "%s", statement_drop_index(target, table, index, &arena));
     arena_free(&arena);
     return ok;
 }

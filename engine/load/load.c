@@ -112,7 +112,7 @@ static bool can_fill_in_bulk(WriteSet *write_set, const TableWrites *family, boo
     const GroupList groups = foreign_keys_order(family, write_set->arena);
     *bulk = true;
     for (size_t i = 0; i < groups.count; i++)
-        *bulk = *bulk && !(groups.items[i].cyclic && write_set->target->dialect->rows->stage);
+        *bulk = *bulk && !(groups.items[i].cyclic && write_set->target->dialect->stages_key_cycles);
     for (size_t i = 0; *bulk && i < family->count; i++) {
         /* An upsert must find the keys that the source repeats, whatever the table holds. */
         *bulk = family->items[i]->load && family->items[i]->loading != LOADING_UPSERT;
@@ -206,7 +206,7 @@ static bool merge_all(WriteSet *write_set, const TableWrites *writes, Error *err
  */
 static bool fill_group(WriteSet *write_set, const Group *group, Error *error)
 {
-    const bool indexes_first = group->cyclic && !write_set->target->dialect->rows->stage;
+    const bool indexes_first = group->cyclic && !write_set->target->dialect->stages_key_cycles;
     for (size_t i = 0; i < group->writes.count; i++) {
         TableWrite *table_write = group->writes.items[i];
         const Table *indexed = indexes_first ? table_write->table_design : NULL;

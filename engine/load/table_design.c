@@ -143,10 +143,10 @@ static bool carry_sequence_default(const Drawing *d, const MappedColumn *mapped,
                           : NULL;
     if (!sql)
         return false;
-    *LIST_PUSH(d->arena, d->table->properties) =
-        (Property){.label = arena_format(d->arena, "the default of %s", column->name),
-                   .head = "ALTER TABLE ",
-                   .tail = session_format(target, d->arena, " ALTER %I SET DEFAULT (%s)", column->name, sql)};
+    *LIST_PUSH(d->arena, d->table->properties) = (Property){
+        .label = arena_format(d->arena, "the default of %s", column->name),
+        .head = target->dialect->formats->alter_table,
+        .tail = session_format(target, d->arena, target->dialect->formats->set_default, column->name, sql)};
     return true;
 }
 

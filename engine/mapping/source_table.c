@@ -2,6 +2,7 @@
 
 #include "catalog/store.h"
 #include "catalog/tables.h"
+#include "dialects/statements.h"
 #include "engine/mapping/target_types.h"
 #include "engine/sql/expression.h"
 
@@ -48,7 +49,7 @@ const char *row_query_time(const Session *session, int64_t time, Arena *arena)
                           REGISTER_TABLE, store_time(arena, time));
 }
 
-static void add_live_rows(Sql *sql, const SourceTable *source, const char *rows)
+static void add_live_rows(Sql *sql, const SourceTable *source, const char *rows, Arena *arena)
 {
     if (source->condensed) {
         sql_add(sql, "%s AS c WHERE c." OPERATION_COLUMN " <> 'D'", rows);
@@ -66,8 +67,8 @@ static void add_live_rows(Sql *sql, const SourceTable *source, const char *rows)
     for (size_t i = 0; i < 2; i++)
         sql_add_item(sql, i, ", ",
                      "coalesce((SELECT %s FROM %s WHERE " OPERATION_COLUMN " = 'T' ORDER BY " UNIT_COLUMN
-                     " DESC, " SEQUENCE_COLUMN " DESC LIMIT 1), -1)",
-                     fields[i].alias, rows);
+                     " DESC, " SEQUENCE_COLUMN " DESC%s), -1)",
+                     fields[i].alias, rows, statement_limit(source->session, 1, arena));
     sql_add(sql, ")) AS c WHERE dpr$place = 1 AND c." OPERATION_COLUMN " <> 'D'");
 }
 
@@ -75,7 +76,7 @@ const char *row_query_of_table(const SourceTable *source, LoadMetadata metadata,
 {
     const Session *session = source->session;
     const char *rows = session->dialect->rows->own_rows(session, source->table, arena);
-    const char *number = session->dialect->basic_sql ? "%q" : "CAST(%q AS BIGINT)";
+    const char *number = session->dialect->formats->as_bigint;
     const char *const values[CHANGE_FIELDS] = {
         session_format(session, arena, number, metadata.unit),
         session_format(session, arena, number, (int64_t)LOADED_SEQUENCE), "'I'",
@@ -90,7 +91,7 @@ const char *row_query_of_table(const SourceTable *source, LoadMetadata metadata,
     }
     sql_add(&sql, " FROM ");
     if (source->kind == SOURCE_STAGED)
-        add_live_rows(&sql, source, rows);
+        add_live_rows(&sql, source, rows, arena);
     else
         sql_add(&sql, "%s c", rows);
     sql_add(&sql, ")");

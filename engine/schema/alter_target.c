@@ -16,10 +16,10 @@ static bool describe_again(SchemaDiff *diff, const Ddl *ddl, Error *error)
 static bool rename_column(const SchemaDiff *diff, Ddl *ddl, const char *from, const char *to, Error *error)
 {
     const Name *table = &diff->to->name;
-    return ddl_run(
-        ddl, table,
-        session_format(ddl->target, diff->arena, "ALTER TABLE %T RENAME COLUMN %I TO %I", table, from, to),
-        error);
+    return ddl_run(ddl, table,
+                   session_format(ddl->target, diff->arena, ddl->target->dialect->formats->rename_column,
+                                  table, from, to),
+                   error);
 }
 
 static const ColumnChange *find_holder(const SchemaDiff *diff, const char *name)

@@ -232,7 +232,7 @@ static bool keeps_name(const TableChanges *found, const Member *member, bool *ke
     const MemberColumns columns = member_columns_of(&all, member);
     *keeps = tags_find(&columns).column || member->structure == STRUCTURE_REPLICA ||
              !text_equal_fold(member->target.name, member->source.name) ||
-             member->create_target == CREATION_NONE || !subscription->target->dialect->schema->rename_table;
+             member->create_target == CREATION_NONE || !subscription->target->dialect->alters_tables;
     return true;
 }
 
@@ -298,7 +298,7 @@ static bool untie(const TableChanges *found, const Member *member, Error *error)
     Session *target = found->subscription->target;
     Ddl ddl = {.target = target, .arena = found->arena};
     Table *table = NULL;
-    if (!target->dialect->schema->revise || member->create_target == CREATION_NONE)
+    if (!target->dialect->alters_tables || member->create_target == CREATION_NONE)
         return true;
     if (!target->dialect->schema->describe(target, &member->target, found->arena, &table, error))
         return false;

@@ -147,7 +147,7 @@ static const char *write_command(const Mender *m, const char *where)
 static bool warn_of_types(SchemaDiff *diff, Error *error)
 {
     Ddl asker = {.target = diff->subscription->target, .arena = diff->arena, .only_asks = true};
-    if (!diff->to || diff->to->kind == TABLE_VIEW || !asker.target->dialect->schema->revise)
+    if (!diff->to || diff->to->kind == TABLE_VIEW || !asker.target->dialect->alters_tables)
         return true;
     if (!alter_target_widen(diff, &asker, error))
         return false;

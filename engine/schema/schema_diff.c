@@ -70,7 +70,7 @@ bool column_change_is_renamed(const ColumnChange *change)
 
 bool schema_diff_may_alter(const SchemaDiff *diff)
 {
-    return diff->to && diff->to->kind != TABLE_VIEW && diff->subscription->target->dialect->schema->revise &&
+    return diff->to && diff->to->kind != TABLE_VIEW && diff->subscription->target->dialect->alters_tables &&
            diff->rows.member.create_target != CREATION_NONE;
 }
 

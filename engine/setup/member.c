@@ -376,8 +376,8 @@ static bool extend(MemberDraft *draft, const WriteSet *write_set, const Table *t
         if (index != NOT_FOUND || mapped->fill > FILL_BEFORE_IMAGE)
             continue;
         if (old_name && table_column(to, old_name)) {
-            if (!session_execute(write_set->target, error, "ALTER TABLE %T RENAME COLUMN %I TO %I", &to->name,
-                                 old_name, mapped->target_name))
+            if (!session_execute(write_set->target, error, write_set->target->dialect->formats->rename_column,
+                                 &to->name, old_name, mapped->target_name))
                 return false;
             continue;
         }
@@ -388,8 +388,8 @@ static bool extend(MemberDraft *draft, const WriteSet *write_set, const Table *t
         if (mapping->source->dialect != write_set->target->dialect)
             write_set->target->dialect->schema->declare(write_set->target, &column, &types[i], draft->arena);
         if (!naming_check_length(write_set->target, "column", mapped->target_name, error) ||
-            !session_execute(write_set->target, error, "ALTER TABLE %T ADD %I %s", &to->name,
-                             mapped->target_name, column.declared))
+            !session_execute(write_set->target, error, write_set->target->dialect->formats->add_column,
+                             &to->name, mapped->target_name, column.declared))
             return false;
     }
     return true;

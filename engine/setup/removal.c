@@ -70,7 +70,7 @@ static bool drop_tables(Session *target, Table **tables, size_t count, Error *er
     Sql sql = session_sql(target);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        if (tables[i] && target->dialect->rows->stage)
+        if (tables[i] && target->dialect->drops_tables_together)
             sql_add(&sql, sql.text.size ? ", %T" : "DROP TABLE %T", &tables[i]->name);
         else if (tables[i])
             ok = session_execute(target, error, "DROP TABLE %T", &tables[i]->name);

@@ -239,7 +239,7 @@ bool naming_check_column(const Session *target, const Name *table, const char *c
         return true;
     Arena arena = {0};
     error_set(error, MSG_NAME_CLASH, "table %s, column %s: %s keeps the name %s for a system column",
-              table->name, column, target->dialect->product, name);
+              table->name, column, target->connection.product, name);
     error_advise(error,
                  "Give it another name at the target with --rename TABLE.COLUMN=NAME, as in --rename %s.",
                  text_shell_word(&arena, arena_format(&arena, "%s.%s=%s_", table->name, column, name)));

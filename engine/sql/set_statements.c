@@ -63,7 +63,7 @@ bool statement_define(const Session *server, const char *text, Arena *arena, Set
     statement->sql = is_call ? called_procedure(verb, arena) : sql;
     if (is_call && !server->dialect->has_procedures)
         return refuse(text,
-                      arena_format(arena, "calls a procedure, and %s has none", server->dialect->product),
+                      arena_format(arena, "calls a procedure, and %s has none", server->connection.product),
                       "Write it as SQL.", error);
     return statement->sql ||
            refuse(text, "is no CALL without parameters", "Call a procedure that takes none.", error);

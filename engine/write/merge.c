@@ -103,7 +103,7 @@ static bool stage_rows(const DeltaScan *pass, const Rows *rows, Error *error)
 
 static bool can_stage(const WriteSet *write_set, const Group *group)
 {
-    bool can = group->cyclic && write_set->target->dialect->rows->stage;
+    bool can = group->cyclic && write_set->target->dialect->stages_key_cycles;
     for (size_t i = 0; can && i < group->writes.count; i++) {
         const TableWrite *table_write = group->writes.items[i];
         can = table_write->mapping->keyed && !table_write->mapping->loose_key &&

@@ -102,7 +102,7 @@ static bool read_source_triggers(const Survey *survey, UserTriggers *triggers, E
             return true;
         *LIST_PUSH(survey->arena, tables) = mapping->from->name;
     }
-    return source->dialect->triggers != survey->target->dialect->triggers ||
+    return source->dialect != survey->target->dialect ||
            source->dialect->triggers->read(source, &tables, survey->arena, triggers, error);
 }
 

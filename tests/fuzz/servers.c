@@ -45,10 +45,10 @@ static void try_address(const char *text, Arena *arena, Error *error)
     Address typed;
     Address stored;
     Attributes options;
-    if (!address_resolve(text, arena, &typed, error) || typed.file)
+    if (!products_resolve_address(text, arena, &typed, error) || typed.file)
         return;
     assert(!secrets_appear_in(typed.name));
-    if (address_resolve(typed.name, arena, &stored, error))
+    if (products_resolve_address(typed.name, arena, &stored, error))
         assert(!stored.password_dropped);
     if (!typed.native && !odbc_connection_string(&typed, OPEN_EXISTING, arena, &options, error))
         assert(error->id == MSG_TLS || error->id == MSG_SERVER_NAME);
@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     setenv("DPR_CONF", "/dev/null", 1);
     setenv("DPR_TRANSPORT", size % 2 ? "odbc" : "native", 1);
     try_address(text, &arena, &error);
-    assert(!secrets_appear_in(secrets_hide(text, &arena)));
+    assert(!secrets_appear_in(products_hide_secrets(text, &arena)));
     assert(conf_parse("f", (const char *)data, size, &arena, &conf, &error) || error.id == MSG_CONF);
     error_clear(&error);
     arena_free(&arena);
