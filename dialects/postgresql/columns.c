@@ -10,6 +10,10 @@ enum {
     MILLISECOND_DIGITS = 3
 };
 
+/* The text of the pg_attrdef f of the column a. Given a table, pg_get_expr() goes through all of its columns,
+ * which takes milliseconds for a wide one. Only a generated column's expression refers to them. */
+#define DEFAULT_TEXT "pg_get_expr(f.adbin, CASE WHEN a.attgenerated <> '' THEN f.adrelid ELSE 0 END)"
+
 /* The sequence of an identity column, or the one that the default is nothing but a call of. A standby has no
  * value for one that is unlogged. */
 #define SEQUENCE                                                                                             \
@@ -24,7 +28,7 @@ enum {
     "  SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = classid"            \
     "   AND refobjid = a.attrelid AND refobjsubid = a.attnum AND deptype = 'i'"                              \
     "  UNION ALL SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = f.oid"    \
-    "   AND pg_get_expr(f.adbin, f.adrelid) ~ '^nextval[(]''.*''::regclass[)]$') LIMIT 1)"
+    "   AND " DEFAULT_TEXT " ~ '^nextval[(]''.*''::regclass[)]$') LIMIT 1)"
 
 enum {
     NAME,
@@ -202,7 +206,7 @@ static const char columns_query[] =
     " CASE WHEN a.attcollation <> b.typcollation THEN a.attcollation::regcollation::text END,"
     " NOT k.collisdeterministic, a.attnotnull AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = "
     "a.attrelid"
-    "  AND contype = 'n' AND NOT convalidated AND conkey[1] = a.attnum), pg_get_expr(f.adbin, f.adrelid),"
+    "  AND contype = 'n' AND NOT convalidated AND conkey[1] = a.attnum), " DEFAULT_TEXT ","
     " a.attgenerated::text, a.attidentity::text, q.seqrelid::regclass::text,"
     " q.users > 1 OR q.seqincrement <> 1 OR q.seqcycle OR NOT q.owned,"
     " CASE WHEN q.present AND has_sequence_privilege(q.seqrelid, 'SELECT, USAGE')"

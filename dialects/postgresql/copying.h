@@ -20,6 +20,7 @@ typedef struct Copying {
     Session *target;    /* NULL where that is another engine */
     int source_version; /* major */
     int target_version;
+    bool collation_differs;     /* between the two databases */
     bool bypasses_row_security; /* the target's login */
     Table *table;
     Arena *arena;

@@ -115,6 +115,8 @@ bool postgresql_share_changes(Session *session, const Name *changes, Error *erro
  */
 MUST_CHECK bool postgresql_follow_type(Session *session, const Table *revised, const Definition *type,
                                        Arena *arena, Revision *revision, Error *error);
+bool postgresql_domain_is_not_null(const Definition *type);
+const char *postgresql_drop_domain_not_null(const Session *session, const char *domain, Arena *arena);
 
 /* views.c */
 bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,

@@ -210,6 +210,73 @@ static void add_prerequisite(const Copying *c, const Rows *rows, size_t i)
         (Prerequisite){rows_text(rows, i, STATEMENT), rows_text(rows, i, UNLESS), optional};
 }
 
+/*
+ * The server checks a domain only when it converts a value to it. A NULL that has the domain's type already,
+ * from an outer join or an empty subquery, is stored unchecked. This gives each domain constraint that could
+ * reject such a NULL at the target, with a query that finds one: in a column, an array element or an
+ * attribute.
+ */
+static const char null_constraints_query[] =
+    "WITH RECURSIVE part (id, query) AS (SELECT atttypid, format('SELECT %I FROM %s', attname,"
+    "  attrelid::regclass) COLLATE \"C\" FROM pg_attribute WHERE attrelid = " DESCRIBED
+    "  AND atttypid >= " FIRST_USER_OID " AND has_column_privilege(attrelid, attnum, 'SELECT')"
+    " UNION ALL SELECT below.* FROM part JOIN pg_type AS t ON t.oid = part.id, LATERAL ("
+    "  SELECT typbasetype, query"
+    "  UNION ALL SELECT typelem, format('SELECT pg_catalog.unnest(v) FROM (%s) AS q (v)', query)"
+    "  UNION ALL SELECT atttypid, format('SELECT (v).%I FROM (%s) AS q (v) WHERE num_nulls(v) = 0',"
+    "   attname, query) FROM pg_attribute WHERE attrelid = typrelid"
+    "  ) AS below (id, query) WHERE below.id >= " FIRST_USER_OID ")"
+    " SELECT format('the %s of the domain %s', what, id::regtype),"
+    " id::regtype::text, statement, unless,"
+    " format('SELECT 1 FROM (%s) AS q (value) WHERE CASE WHEN num_nulls(value) = 1 THEN NOT (%s) END',"
+    "  query, condition)"
+    " FROM part JOIN pg_type AS t ON t.oid = part.id, LATERAL ("
+    "  SELECT 'NOT NULL', NULL, NULL, 'false'"
+    "   WHERE typnotnull"
+    /* A check keeps its name, or the next table that has the domain would add it again. */
+    "  UNION ALL SELECT pg_get_constraintdef(k.oid), format('DO %L', format("
+    "   'BEGIN ALTER DOMAIN %1$s DROP CONSTRAINT %2$I; ALTER DOMAIN %1$s ADD CONSTRAINT %2$I"
+    " CHECK (num_nulls(VALUE) = 1 OR %3$s) NOT VALID; END', id::regtype, conname, expression)),"
+    "   format('SELECT 1 WHERE NOT EXISTS (SELECT FROM pg_constraint WHERE contypid = to_regtype(%L)"
+    " AND conname = %L)', id::regtype, conname), expression"
+    "   FROM pg_constraint AS k, pg_get_expr(conbin, 0) AS expression"
+    "   WHERE contypid = t.oid AND contype = 'c' AND convalidated"
+    "   AND (expression ~ 'NULL|nulls|COALESCE|CASE| IS ' OR conbin::text "
+    "~ " POSTGRESQL_USER_FUNCTION ")"
+    " ) AS c (what, statement, unless, condition) ORDER BY 1";
+
+/* Relaxes the domain constraints that would reject a NULL which the source holds, and lists them. */
+static bool relax_violated_domain_constraints(const Copying *c)
+{
+    enum {
+        CONSTRAINT,
+        DOMAIN_NAME,
+        RELAX, /* NULL for a NOT NULL */
+        UNLESS_ABSENT,
+        SEARCH
+    };
+    Rows rows;
+    const char *relaxed = NULL;
+    if (!postgresql_query_often(c->source, null_constraints_query, c->arena, &rows, c->error))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        int64_t violated = 0;
+        if (!text_equal(relaxed, rows_text(&rows, i, CONSTRAINT)) &&
+            !session_query_first(c->source, &violated, c->error, "%s", rows_text(&rows, i, SEARCH)))
+            return false;
+        if (!violated)
+            continue;
+        relaxed = rows_text(&rows, i, CONSTRAINT);
+        const char *sql = rows_text(&rows, i, RELAX);
+        if (!sql)
+            sql = postgresql_drop_domain_not_null(c->target, rows_text(&rows, i, DOMAIN_NAME), c->arena);
+        *LIST_PUSH(c->arena, c->table->prerequisites) =
+            (Prerequisite){.sql = sql, .unless = rows_text(&rows, i, UNLESS_ABSENT)};
+        postgresql_list_lost(c, arena_format(c->arena, "%s (the source holds a NULL in it)", relaxed));
+    }
+    return true;
+}
+
 /* Another engine gets a domain's default with each column. */
 bool postgresql_read_prerequisites(const Copying *c)
 {
@@ -230,5 +297,5 @@ bool postgresql_read_prerequisites(const Copying *c)
         else if (!text_starts(rows_text(&rows, i, LABEL), "the default of"))
             postgresql_list_lost(c, rows_text(&rows, i, LABEL));
     }
-    return true;
+    return !c->target || c->table->types.count == 0 || relax_violated_domain_constraints(c);
 }

@@ -305,6 +305,46 @@ static bool read_target(Copying *c)
     return true;
 }
 
+/* Gives the database's collation as a user would name it, and in a form in which equal collations are spelled
+ * alike. That form is "c" for those that sort by code point. */
+static const char collation_query[] =
+    "SELECT concat(locale, CASE provider WHEN 'i' THEN ' (ICU)' WHEN 'b' THEN ' (builtin)' END),"
+    " CASE WHEN provider = 'b' OR provider = 'c' AND locale ~* '^(C|POSIX)([.]|$)' THEN 'c'"
+    "  ELSE concat_ws(' ', provider, lower(split_part(locale, '.', 1)), j ->> 'daticurules') END"
+    " FROM pg_database AS d, to_jsonb(d) AS j, coalesce(j ->> 'datlocprovider', 'c') AS provider,"
+    " coalesce(j ->> 'datlocale', j ->> 'daticulocale', j ->> 'datcollate') AS locale"
+    " WHERE datname = current_database()";
+
+/* Lists the source database's collation if a column uses it and the target sorts differently. At another
+ * engine, dpr creates columns that sort by code point. */
+static bool compare_database_collations(Copying *c)
+{
+    enum {
+        SHOWN,
+        COMPARED
+    };
+    Rows source;
+    Rows target = {0};
+    const char *columns = NULL;
+    if (!session_query(c->source, c->arena, &source, c->error, collation_query) ||
+        (c->target && !session_query(c->target, c->arena, &target, c->error, collation_query)))
+        return false;
+    c->collation_differs =
+        !text_equal(rows_text(&source, 0, COMPARED), c->target ? rows_text(&target, 0, COMPARED) : "c");
+    if (c->collation_differs &&
+        !session_query_text(c->source, c->arena, &columns, c->error,
+                            "SELECT string_agg(attname::text, ', ' ORDER BY attnum) FROM pg_attribute"
+                            " WHERE attrelid = " DESCRIBED " AND NOT attisdropped"
+                            " AND attcollation = 'pg_catalog.\"default\"'::regcollation"))
+        return false;
+    if (columns)
+        postgresql_list_lost(c, arena_format(c->arena,
+                                             "the database collation %s of %s (the target sorts text by %s)",
+                                             rows_text(&source, 0, SHOWN), columns,
+                                             c->target ? rows_text(&target, 0, SHOWN) : "code point"));
+    return true;
+}
+
 #define COPY_LIST(arena, list)                                                                               \
     do {                                                                                                     \
         const void *items_ = (list).items;                                                                   \
@@ -335,7 +375,7 @@ bool postgresql_describe_for_copy(Session *session, Session *target, Table *tabl
                                table->id))
         return false;
     c.source_version = (int)version;
-    return read_properties(&c) && postgresql_read_prerequisites(&c) &&
+    return read_properties(&c) && compare_database_collations(&c) && postgresql_read_prerequisites(&c) &&
            postgresql_read_foreign_keys(session, table, false, arena, error) &&
            (c.target ? postgresql_fit_to_target(&c) : postgresql_resolve_types(&c));
 }

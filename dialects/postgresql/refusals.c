@@ -46,22 +46,49 @@ static void find_check(const Finder *f, Definition *drop)
     }
 }
 
-static bool find_domain_check(const Finder *f, const Definition *type, Definition *drop, Error *error)
+/* The constraints of a domain and of the domains that it is based on. A NOT NULL has no name here. */
+static const char domain_constraints_query[] =
+    "WITH RECURSIVE chain (id) AS (SELECT to_regtype(%L)::oid"
+    " UNION ALL SELECT typbasetype FROM chain JOIN pg_type ON oid = id WHERE typtype = 'd')"
+    " SELECT format_type(id, NULL), conname::text, pg_get_constraintdef(oid)"
+    " FROM chain JOIN pg_constraint ON contypid = id AND contype = 'c'"
+    " UNION ALL SELECT format_type(id, NULL), NULL, 'NOT NULL' FROM chain JOIN pg_type ON oid = id AND "
+    "typnotnull";
+
+static const Definition *find_source_type(const Finder *f, const char *name)
 {
+    for (size_t i = 0; i < f->source->types.count; i++)
+        if (text_equal(f->source->types.items[i].name, name))
+            return &f->source->types.items[i];
+    return NULL;
+}
+
+/* The message names the value's own domain, even if the constraint belongs to a base of it. The source can
+ * hold a NULL in a NOT NULL domain, because it does not check one that has the domain's type already. */
+static bool find_domain_constraint(const Finder *f, const char *domain, bool not_null, Definition *drop,
+                                   Error *error)
+{
+    enum {
+        DOMAIN_NAME,
+        NAME,
+        CLAUSE
+    };
     Rows rows;
-    if (!strstr(f->message, arena_format(f->arena, " %s ", type->name)))
+    if (!strstr(f->message, arena_format(f->arena, " %s ", domain)))
         return true;
-    if (!session_query(f->session, f->arena, &rows, error,
-                       "SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint"
-                       " WHERE contypid = to_regtype(%L) AND contype = 'c'",
-                       type->name))
+    if (!session_query(f->session, f->arena, &rows, error, domain_constraints_query, domain))
         return false;
-    for (size_t i = 0; i < rows.count; i++)
-        if (names(f, rows_text(&rows, i, 0)) && strstr(type->sql, rows_text(&rows, i, 1)))
-            *drop = (Definition){
-                arena_format(f->arena, "the %s of the domain %s", rows_text(&rows, i, 1), type->name),
-                session_format(f->session, f->arena, "ALTER DOMAIN %s DROP CONSTRAINT %I", type->name,
-                               rows_text(&rows, i, 0))};
+    for (size_t i = 0; i < rows.count; i++) {
+        const Definition *type = find_source_type(f, rows_text(&rows, i, DOMAIN_NAME));
+        const char *name = rows_text(&rows, i, NAME);
+        const char *clause = rows_text(&rows, i, CLAUSE);
+        if (type && (not_null ? !name && postgresql_domain_is_not_null(type)
+                              : names(f, name) && strstr(type->sql, clause)))
+            *drop = (Definition){arena_format(f->arena, "the %s of the domain %s", clause, type->name),
+                                 name ? session_format(f->session, f->arena,
+                                                       "ALTER DOMAIN %s DROP CONSTRAINT %I", type->name, name)
+                                      : postgresql_drop_domain_not_null(f->session, type->name, f->arena)};
+    }
     return true;
 }
 
@@ -115,19 +142,20 @@ bool postgresql_find_stricter_constraint(Session *session, const Table *table, c
                                          const Error *refusal, Arena *arena, Definition *drop, Error *error)
 {
     const Finder finder = {session, table, source, buffer_text(&refusal->text), arena};
+    const bool not_null = text_equal(refusal->sqlstate, NOT_NULL_VIOLATION);
     const bool names_table = names(&finder, table->name.name);
     if (refusal->kind == ERROR_UNIQUE)
         find_stricter_index(&finder, drop);
     else if (refusal->kind == ERROR_FOREIGN_KEY && names_table)
         find_stricter_foreign_key(&finder, drop);
-    else if (text_equal(refusal->sqlstate, NOT_NULL_VIOLATION) && names_table)
-        return find_unvalidated_not_null(&finder, drop, error);
-    if (!text_equal(refusal->sqlstate, CHECK_VIOLATION))
+    else if (not_null && names_table && !find_unvalidated_not_null(&finder, drop, error))
+        return false;
+    if (!not_null && !text_equal(refusal->sqlstate, CHECK_VIOLATION))
         return true;
-    if (names_table)
+    if (!not_null && names_table)
         find_check(&finder, drop);
     for (size_t i = 0; !drop->sql && i < source->types.count; i++)
-        if (!find_domain_check(&finder, &source->types.items[i], drop, error))
+        if (!find_domain_constraint(&finder, source->types.items[i].name, not_null, drop, error))
             return false;
     return true;
 }

@@ -182,16 +182,30 @@ static bool follow_composite(const Follower *f, Token opening)
     return true;
 }
 
-static bool declares_not_null(Token token)
+bool postgresql_domain_is_not_null(const Definition *type)
 {
-    for (; token.kind != TOKEN_END; token = token_next(token_is(token, "(") ? token_closing(token) : token))
+    for (Token token = token_first(type->sql, TOKENS_DOLLARS); token.kind != TOKEN_END;
+         token = token_next(token_is(token, "(") ? token_closing(token) : token))
         if (token_is(token, "NOT") && token_is(token_next(token), "NULL"))
             return true;
     return false;
 }
 
+/* On PostgreSQL 13, a session goes on enforcing a dropped NOT NULL for the domains that are based on this
+ * one, until some constraint changes. */
+const char *postgresql_drop_domain_not_null(const Session *session, const char *domain, Arena *arena)
+{
+    return session_format(
+        session, arena, "DO %L",
+        arena_format(arena,
+                     "BEGIN ALTER DOMAIN %s DROP NOT NULL;"
+                     " ALTER DOMAIN %s ADD CONSTRAINT dpr_invalidate CHECK (true) NOT VALID;"
+                     " ALTER DOMAIN %s DROP CONSTRAINT dpr_invalidate; END",
+                     domain, domain, domain));
+}
+
 /* As a table does, a domain loses the constraints that the source's has lost, and gains none. */
-static bool follow_domain(const Follower *f, Token base)
+static bool follow_domain(const Follower *f)
 {
     enum {
         NOT_NULL,
@@ -206,8 +220,8 @@ static bool follow_domain(const Follower *f, Token base)
                        " WHERE t.oid = to_regtype(%L) AND typtype = 'd' ORDER BY conname",
                        f->type->name))
         return false;
-    if (rows.count > 0 && rows_flag(&rows, 0, NOT_NULL) && !declares_not_null(base))
-        add_step(f, session_format(f->session, f->arena, "ALTER DOMAIN %s DROP NOT NULL", f->type->name));
+    if (rows.count > 0 && rows_flag(&rows, 0, NOT_NULL) && !postgresql_domain_is_not_null(f->type))
+        add_step(f, postgresql_drop_domain_not_null(f->session, f->type->name, f->arena));
     for (size_t i = 0; i < rows.count; i++)
         if (rows_text(&rows, i, NAME) && !strstr(f->type->sql, rows_text(&rows, i, CLAUSE)))
             add_step(f, session_format(f->session, f->arena, "ALTER DOMAIN %s DROP CONSTRAINT %I",
@@ -231,7 +245,7 @@ bool postgresql_follow_type(Session *session, const Table *revised, const Defini
         token = token_next(token);
     token = token_next(token);
     if (token_is(kind, "DOMAIN"))
-        return !follower.changed || follow_domain(&follower, token);
+        return !follower.changed || follow_domain(&follower);
     if (token_is(token, "ENUM"))
         return follow_enum(&follower, token);
     return !follower.changed || !token_is(token, "(") || follow_composite(&follower, token);

@@ -160,3 +160,85 @@ SCENARIO(a_generated_column_keeps_its_values_under_another_locale, POSTGRESQL, P
     dpr(DONE, "verify", source->name, cased);
     sql(admin, "DROP DATABASE cased WITH (FORCE)");
 }
+
+SCENARIO(a_generated_column_is_plain_unless_its_functions_are_self_contained, POSTGRESQL, POSTGRESQL)
+{
+    define_limit(10);
+    sql(source,
+        "CREATE FUNCTION wrapped(n integer) RETURNS boolean IMMUTABLE LANGUAGE sql AS 'SELECT is_small(n)';"
+        "CREATE OPERATOR @@@ (RIGHTARG = integer, FUNCTION = is_small);"
+        "CREATE FUNCTION operated(n integer) RETURNS boolean IMMUTABLE LANGUAGE sql AS 'SELECT @@@ n';"
+        "CREATE FUNCTION day_of(t timestamptz) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT $1::text';"
+        "CREATE FUNCTION own(n integer) RETURNS integer IMMUTABLE LANGUAGE sql AS 'SELECT n + 1';"
+        "CREATE FUNCTION pure(n integer) RETURNS integer IMMUTABLE LANGUAGE plpgsql"
+        " AS 'BEGIN RETURN abs(n) * $1 * 2; END';"
+        "CREATE TABLE size (id integer PRIMARY KEY, at timestamptz DEFAULT now(),"
+        " a boolean GENERATED ALWAYS AS (wrapped(id)) STORED,"
+        " b boolean GENERATED ALWAYS AS (operated(id)) STORED,"
+        " c text GENERATED ALWAYS AS (day_of(at)) STORED, d integer GENERATED ALWAYS AS (own(id)) STORED,"
+        " e integer GENERATED ALWAYS AS (pure(id)) STORED)");
+    sql(target, "CREATE FUNCTION own(n integer) RETURNS integer IMMUTABLE LANGUAGE sql AS 'SELECT n + 2'");
+    const char *report = all_output(replicate());
+    assert_mentions(report, "wrapped(id)", "operated(id)", "day_of(at)", "own(id)");
+    assert_omits(report, "pure(id)");
+    assert_arrives_without("ALTER TABLE size ADD f boolean GENERATED ALWAYS AS (wrapped(id + 1)) STORED",
+                           "f is new");
+
+    define_limit(100);
+    sql(connect_as(source, NULL), "SET TimeZone = 'Etc/GMT-9'; INSERT INTO size (id) VALUES (30)");
+    apply_once(DONE);
+    assert_same_tables(source, target);
+    assert_rows(target, "SELECT a, b, d, e, f FROM size", "1|1|31|1800|1");
+}
+
+static void create_domains_that_forbid_null(void)
+{
+    sql(source,
+        "CREATE DOMAIN score AS integer NOT NULL CHECK (VALUE > 0); CREATE DOMAIN top AS score;"
+        "CREATE DOMAIN code AS text CHECK (VALUE IS NOT NULL); CREATE DOMAIN kept AS integer NOT NULL;"
+        "CREATE TABLE game (id integer PRIMARY KEY, score top, code code, kept kept);"
+        "CREATE TABLE later (id integer PRIMARY KEY, code code); INSERT INTO later VALUES (1, 'a')");
+}
+
+/* The server does not check a NULL that has the domain's type already. */
+static const char insert_unchecked_nulls[] =
+    "INSERT INTO game VALUES (1, (SELECT score FROM game), (SELECT code FROM game), 1)";
+
+SCENARIO(a_copy_brings_nulls_that_their_domains_forbid, POSTGRESQL, POSTGRESQL)
+{
+    create_domains_that_forbid_null();
+    sql(source, insert_unchecked_nulls);
+    sql(source, "CREATE DOMAIN inner_one AS integer NOT NULL; CREATE TYPE pair AS (n inner_one, k kept);"
+                "CREATE TABLE nest (pairs pair[]); INSERT INTO nest VALUES ('{NULL}'),"
+                " (ARRAY[ROW((SELECT 1::inner_one WHERE false), 1)::pair])");
+    const char *report = all_output(copy());
+    assert_mentions(report, "NOT NULL of the domain score", "of the domain code", "of the domain inner_one");
+    assert_omits(report, "domain kept");
+    assert_same_tables(source, target);
+    assert_rejects(target, "INSERT INTO game VALUES (2, 0, 'a', 1)", "score_check");
+    assert_rejects(target, "INSERT INTO game VALUES (2, 1, 'a', NULL)", "kept");
+}
+
+SCENARIO(a_change_brings_nulls_that_their_domains_forbid, POSTGRESQL, POSTGRESQL)
+{
+    create_domains_that_forbid_null();
+    replicate();
+    assert_arrives_without(insert_unchecked_nulls, "NOT NULL of the domain score");
+    assert_rejects(target, "INSERT INTO game VALUES (2, 1, 'a', NULL)", "kept");
+}
+
+SCENARIO_SINCE(another_database_collation_is_listed, POSTGRESQL, POSTGRESQL, 15)
+{
+    Db *admin = connect_as(source, "postgres");
+    sql(admin, "CREATE DATABASE sorted OWNER app TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'sv'");
+    const char *sorted = text("postgresql://app@127.0.0.1:%s/sorted", source->port);
+    sql(source, "CREATE TABLE word (body text, code text COLLATE \"C\"); CREATE TABLE tally (n integer)");
+    const char *there = all_output(dpr(DONE, "copy", source->name, sorted));
+    const char *back = all_output(dpr(DONE, "copy", sorted, target->name));
+    const char *away = all_output(dpr(DONE, "copy", sorted, new_database(&sqlite_engine, "third")->name));
+    sql(admin, "DROP DATABASE sorted WITH (FORCE)");
+    assert_mentions(there, "word: the database collation C of body (the target sorts text by sv (ICU))");
+    assert_omits(there, "tally: the database collation");
+    assert_mentions(back, "the database collation sv (ICU) of body (the target sorts text by C)");
+    assert_mentions(away, "the database collation sv (ICU) of body (the target sorts text by code point)");
+}
