@@ -1,6 +1,7 @@
 #include "cli/args/schedule.h"
 
 #include "cli/args/duration.h"
+#include "engine/setup/schedule.h"
 
 #include <string.h>
 
@@ -81,15 +82,15 @@ static bool read_statements(const Arguments *arguments, SetStatements *statement
 
 static TimingKind requested_pace(const Arguments *arguments)
 {
-    static const char *const specials[] = {[PACE_DEFAULT] = "*DEFAULT",
-                                           [PACE_CONTINUOUS] = "*CONTINUOUS",
-                                           [PACE_INTERVAL] = "*INTERVAL",
-                                           [PACE_EVENT] = "*EVENT",
-                                           [PACE_BOTH] = "*BOTH"};
-    for (size_t pace = PACE_DEFAULT; pace < COUNT_OF(specials); pace++)
-        if (argument_is(arguments, P_TIMING, specials[pace]))
-            return (TimingKind)pace;
-    return argument_flag(arguments, P_CONTINUOUS) ? PACE_CONTINUOUS : PACE_IMPLIED;
+    static const char *const specials[] = {[TIMING_KIND_DEFAULT] = "*DEFAULT",
+                                           [TIMING_KIND_CONTINUOUS] = "*CONTINUOUS",
+                                           [TIMING_KIND_INTERVAL] = "*INTERVAL",
+                                           [TIMING_KIND_EVENT] = "*EVENT",
+                                           [TIMING_KIND_BOTH] = "*BOTH"};
+    for (size_t timing_kind = TIMING_KIND_DEFAULT; timing_kind < COUNT_OF(specials); timing_kind++)
+        if (argument_is(arguments, P_TIMING, specials[timing_kind]))
+            return (TimingKind)timing_kind;
+    return argument_flag(arguments, P_CONTINUOUS) ? TIMING_KIND_CONTINUOUS : TIMING_KIND_IMPLIED;
 }
 
 bool requested_schedule(const Arguments *arguments, Schedule *schedule, Error *error)
@@ -99,13 +100,13 @@ bool requested_schedule(const Arguments *arguments, Schedule *schedule, Error *e
         [P_CMTCNT] = SCHEDULE_COMMIT_COUNT, [P_MAXSYNCH] = SCHEDULE_BLOCK_SPAN,
         [P_SQLSOURCE] = SCHEDULE_AT_SOURCE, [P_SQLBEFORE] = SCHEDULE_BEFORE,
         [P_SQLAFTER] = SCHEDULE_AFTER};
-    *schedule = (Schedule){.pace = requested_pace(arguments),
+    *schedule = (Schedule){.timing_kind = requested_pace(arguments),
                            .given = arguments_given(arguments, parts),
                            .interval = argument_number(arguments, P_INTERVAL, 0),
                            .event = argument_text(arguments, P_EVENT),
                            .commit_count = argument_number(arguments, P_CMTCNT, NO_NUMBER),
                            .block_span = argument_number(arguments, P_MAXSYNCH, 0)};
-    if (arguments->given[P_CONTINUOUS] && schedule->pace != PACE_CONTINUOUS) {
+    if (arguments->given[P_CONTINUOUS] && schedule->timing_kind != TIMING_KIND_CONTINUOUS) {
         error_set(error, MSG_USAGE, "--continuous is a timing of its own, and is undone by giving another");
         return arguments_refuse(arguments, error);
     }
@@ -116,10 +117,11 @@ const char *timing_text(const Timing *timing, Arena *arena)
 {
     const int64_t interval = span_length(timing->interval);
     const char *event = arena_format(arena, "at event %s", timing->event ? timing->event : "?");
-    const char *pace = interval == NO_NUMBER ? "default"
-                       : interval == 0       ? "continuous"
-                                       : arena_format(arena, "every %s", duration_exact(interval, arena));
+    const char *timing_kind = interval == NO_NUMBER ? "default"
+                              : interval == 0
+                                  ? "continuous"
+                                  : arena_format(arena, "every %s", duration_exact(interval, arena));
     return timing->type == TIMING_EVENT  ? event
-           : timing->type == TIMING_BOTH ? arena_format(arena, "%s, and %s", pace, event)
-                                         : pace;
+           : timing->type == TIMING_BOTH ? arena_format(arena, "%s, and %s", timing_kind, event)
+                                         : timing_kind;
 }

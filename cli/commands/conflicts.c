@@ -74,7 +74,7 @@ static bool add_conflict_json(json_t *all, const KeptChange *kept, Arena *arena,
         {"rows", rows},
     };
     json_array_append_new(all, object_json(fields, COUNT_OF(fields)));
-    return admin_read_conflict(kept, add_row_json, rows, error);
+    return conflicts_command_read(kept, add_row_json, rows, error);
 }
 
 static bool print_json(Terminal *terminal, const KeptChanges *list, Arena *arena, Error *error)
@@ -137,7 +137,7 @@ static bool print_text(Terminal *terminal, const KeptChanges *list, Arena *arena
                       conflict->code == REJECTION_NONE ? "overruled the master" : "rejected",
                       (int)conflict->code, instant_text(arena, conflict->found - conflict->found % SECOND));
         terminal_line(terminal, "  %s", conflict->message);
-        if (!admin_read_conflict(&list->items[i], print_row, terminal, error))
+        if (!conflicts_command_read(&list->items[i], print_row, terminal, error))
             return false;
     }
     return true;
@@ -152,7 +152,7 @@ static bool resolve(const Invocation *call, Error *error)
         error_set(error, MSG_USAGE, "--retry, --dismiss and --json exclude each other");
         return FAIL_ADVISING(error, "Give only one of them.");
     }
-    return admin_resolve_kept(call->ctx, argument_text(arguments, P_CTLSVR), &ids, dismiss, error);
+    return conflicts_command_resolve(call->ctx, argument_text(arguments, P_CTLSVR), &ids, dismiss, error);
 }
 
 bool run_conflicts(Invocation *call, Error *error)
@@ -161,7 +161,7 @@ bool run_conflicts(Invocation *call, Error *error)
     KeptChanges list;
     if (arguments->given[P_RETRY] || arguments->given[P_DISMISS])
         return resolve(call, error);
-    if (!admin_list_kept(call->ctx, argument_text(arguments, P_CTLSVR), &list, error))
+    if (!conflicts_command_list(call->ctx, argument_text(arguments, P_CTLSVR), &list, error))
         return false;
     call->found = list.count > 0 || list.incomplete;
     if (argument_flag(arguments, P_JSON))

@@ -9,8 +9,8 @@ static void print_rows(Terminal *terminal, const CheckReport *report)
 {
     static const char *const titles[] = {"FINDING", "TABLE", "COLUMN", "KEY", "VALUE"};
     ResultTable out = result_table_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
-    for (size_t i = 0; i < report->misfits.count; i++) {
-        const CheckFinding *finding = &report->misfits.items[i];
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const CheckFinding *finding = &report->findings.items[i];
         for (size_t r = 0; r < finding->first.count; r++) {
             result_table_number(&out, (int64_t)i + 1);
             result_table_text(&out, finding->table);
@@ -26,15 +26,15 @@ static void print_findings(Terminal *terminal, const CheckReport *report)
 {
     static const char *const titles[] = {"FINDING", "TABLE", "COLUMN", "ROWS", "CAUSE", "REMEDY"};
     bool any_rows = false;
-    for (size_t i = 0; i < report->misfits.count; i++)
-        any_rows = any_rows || report->misfits.items[i].rows > 0;
+    for (size_t i = 0; i < report->findings.count; i++)
+        any_rows = any_rows || report->findings.items[i].rows > 0;
     if (any_rows) {
         print_rows(terminal, report);
         terminal_write(terminal, "\n");
     }
     ResultTable out = result_table_make(terminal, titles, COUNT_OF(titles), TITLES_ALWAYS);
-    for (size_t i = 0; i < report->misfits.count; i++) {
-        const CheckFinding *finding = &report->misfits.items[i];
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const CheckFinding *finding = &report->findings.items[i];
         result_table_number(&out, (int64_t)i + 1);
         result_table_text(&out, finding->table);
         result_table_text(&out, finding->column);
@@ -50,8 +50,8 @@ static bool check(Invocation *call, const CopyRequest *request, Error *error)
     Terminal *terminal = call->terminal;
     CheckReport report;
     Summary summary = {0};
-    const bool ok = check_run(call->ctx, request, &report, &summary, error);
-    call->found = ok && report.misfits.count > 0;
+    const bool ok = copy_check_run(call->ctx, request, &report, &summary, error);
+    call->found = ok && report.findings.count > 0;
     if (call->found)
         print_findings(terminal, &report);
     for (size_t i = 0; ok && i < summary.notes.count; i++)
@@ -59,7 +59,7 @@ static bool check(Invocation *call, const CopyRequest *request, Error *error)
     if (ok)
         log_notice(&terminal->log, MSG_CHECKED,
                    "%zu finding%s in %" PRId64 " row%s of %zu table%s. Nothing was written.",
-                   report.misfits.count, text_plural((int64_t)report.misfits.count), report.rows,
+                   report.findings.count, text_plural((int64_t)report.findings.count), report.rows,
                    text_plural(report.rows), report.tables, text_plural((int64_t)report.tables));
     summary_free(&summary);
     return ok;

@@ -94,8 +94,8 @@ bool run_doctor(Invocation *call, Error *error)
                              .qualifier = argument_plain(arguments, P_APYQUAL),
                              .source = argument_text(arguments, P_SRCSVR),
                              .target = argument_text(arguments, P_TGTSVR),
-                             .most_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER),
-                             .patience = argument_number(arguments, P_TIMEOUT, DEFAULT_SERVER_TIMEOUT)};
+                             .max_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER),
+                             .timeout = argument_number(arguments, P_TIMEOUT, DEFAULT_SERVER_TIMEOUT)};
     if (argument_is(arguments, P_CTLSVR, LOCAL_SERVER))
         texts_add(arena, &request.servers, LOCAL_SERVER);
     if (!doctor_examine(call->ctx, &request, &diagnostics, error))

@@ -9,7 +9,7 @@
 #include <string.h>
 
 typedef struct Export {
-    const Deployment *deployment;
+    const ExportPlan *deployment;
     ClWriter *writer;
     Arena *arena;
     TextList servers; /* each server's variable or name in the script */
@@ -23,7 +23,7 @@ static const char heading[] =
     "/* Written by 'dpr export'. 'dpr run FILE' makes this deployment again, on servers that have the\n"
     "   source tables. Arguments after FILE take the place of the servers, in the order of PARM. */\n";
 
-static void export_put_server(const Export *export, ParameterId id, const DeployedServer *server)
+static void export_put_server(const Export *export, ParameterId id, const ExportedServer *server)
 {
     for (size_t i = 0; i < export->servers.count; i++)
         if (export->deployment->servers.items[i] == server)
@@ -36,20 +36,20 @@ static void export_put_control(const Export *export)
 }
 
 /* Double-quotes the name, unless the server would read it the same way without quotes. */
-static const char *export_name(const DeployedServer *server, const char *name, Arena *arena)
+static const char *export_name(const ExportedServer *server, const char *name, Arena *arena)
 {
     const bool is_plain = *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] &&
                           text_equal(session_fold(server->session, name, arena), name);
     return is_plain ? name : cl_quote(name, '"', arena);
 }
 
-static bool is_in_default_schema(const DeployedServer *server, const Name *table)
+static bool is_in_default_schema(const ExportedServer *server, const Name *table)
 {
     return text_equal(table->schema, server->session->default_schema);
 }
 
 /* Omits the default schema, which may differ where the script is run. */
-static const char *export_table(const DeployedServer *server, const Name *table, Arena *arena)
+static const char *export_table(const ExportedServer *server, const Name *table, Arena *arena)
 {
     const char *name = export_name(server, table->name, arena);
     if (is_in_default_schema(server, table))
@@ -59,7 +59,7 @@ static const char *export_table(const DeployedServer *server, const Name *table,
         *name == '"' ? cl_quote(table->schema, '"', arena) : export_name(server, table->schema, arena), name);
 }
 
-static TextList export_names(const DeployedServer *server, const TextList *names, Arena *arena)
+static TextList export_names(const ExportedServer *server, const TextList *names, Arena *arena)
 {
     TextList spelled = {0};
     for (size_t i = 0; i < names->count; i++)
@@ -72,7 +72,7 @@ static const char *export_level(ConflictLevel level)
     return level == CONFLICT_ENHANCED ? "*ENHANCED" : level == CONFLICT_STANDARD ? "*STANDARD" : "*NONE";
 }
 
-static void export_put_set(const Export *export, const DeployedSet *set)
+static void export_put_set(const Export *export, const ExportedSet *set)
 {
     cl_put(export->writer, P_APYQUAL, set->row.qualifier);
     cl_put(export->writer, P_SETNAME, set->row.name);
@@ -80,7 +80,7 @@ static void export_put_set(const Export *export, const DeployedSet *set)
 
 /* ---- Members ---- */
 
-static MemberRequest spell_columns(const DeployedMember *member, Arena *arena)
+static MemberRequest spell_columns(const ExportedMember *member, Arena *arena)
 {
     MemberRequest request = {0};
     for (size_t i = 0; i < member->rows.columns.count; i++) {
@@ -100,7 +100,7 @@ static MemberRequest spell_columns(const DeployedMember *member, Arena *arena)
     return request;
 }
 
-static void put_shape(const Export *export, const DeployedMember *member)
+static void put_shape(const Export *export, const ExportedMember *member)
 {
     ClWriter *writer = export->writer;
     const Member *row = &member->rows.member;
@@ -119,7 +119,7 @@ static void put_shape(const Export *export, const DeployedMember *member)
     cl_put_flag(writer, P_TGTKEYCHG, row->key_change);
 }
 
-static void export_member(const Export *export, const DeployedMember *member)
+static void export_member(const Export *export, const ExportedMember *member)
 {
     ClWriter *writer = export->writer;
     const Member *row = &member->rows.member;
@@ -142,16 +142,16 @@ static void export_member(const Export *export, const DeployedMember *member)
 }
 
 /* A table's name as --cast and --exclude take it. */
-static const char *spell_as_glob(const DeployedServer *server, const Name *table, Arena *arena)
+static const char *spell_as_glob(const ExportedServer *server, const Name *table, Arena *arena)
 {
     return is_in_default_schema(server, table) ? table->name : export_table(server, table, arena);
 }
 
-static void put_table(const Export *export, const DeployedMember *member)
+static void put_table(const Export *export, const ExportedMember *member)
 {
     Arena *arena = export->arena;
     const Member *row = &member->rows.member;
-    const DeployedServer *source = member->set->source;
+    const ExportedServer *source = member->set->source;
     const char *from = export_table(source, &row->source, arena);
     const bool keeps_name =
         is_in_default_schema(source, &row->source) &&
@@ -179,7 +179,7 @@ static void put_table(const Export *export, const DeployedMember *member)
 }
 
 /* Writes a replicate command up to its tables and casts. */
-static void begin_replicate(const Export *export, const DeployedSet *set, ParameterId how,
+static void begin_replicate(const Export *export, const ExportedSet *set, ParameterId how,
                             const TableRule *table_rule)
 {
     ClWriter *writer = export->writer;
@@ -207,12 +207,12 @@ static void begin_replicate(const Export *export, const DeployedSet *set, Parame
     cl_put(writer, P_ROWSLT, choice->where);
 }
 
-static void export_replication(const Export *export, const DeployedMembers *members)
+static void export_replication(const Export *export, const ExportedMembers *members)
 {
     Arena *arena = export->arena;
-    const DeployedMember *first = members->items[0];
+    const ExportedMember *first = members->items[0];
     const Member *row = &first->rows.member;
-    const TextList chosen = deployed_columns(first, arena);
+    const TextList chosen = export_member_columns(first, arena);
     TableRule table_rule = {.choice = {.lower_names = row->lower_names,
                                        .where = row->predicates,
                                        .zero_dates = row->zero_dates ? SETTING_ON : SETTING_UNSAID,
@@ -233,10 +233,10 @@ static void export_replication(const Export *export, const DeployedMembers *memb
 }
 
 /* A table whose member was removed by hand must not be taken for a new one. */
-static void export_table_rule(const Export *export, const DeployedSet *set, const TableRule *table_rule)
+static void export_table_rule(const Export *export, const ExportedSet *set, const TableRule *table_rule)
 {
     const Choice *choice = &table_rule->choice;
-    const NameList *withheld = &set->table_rules.notes[NOTE_WITHHELD];
+    const NameList *withheld = &set->table_rules.notes[NOTE_REMOVED_MEMBER];
     begin_replicate(export, set, P_CHOOSE_ONLY, table_rule);
     cl_put_list(export->writer, P_CAST, &choice->casts);
     cl_put_list(export->writer, P_RENAME, &choice->renames);
@@ -252,9 +252,9 @@ static void export_table_rule(const Export *export, const DeployedSet *set, cons
 /* ---- Registrations and sets ---- */
 
 /* If 'dpr replicate' made the replica, that command sets the table's conflict level. */
-static bool has_level_already(const Export *export, const DeployedSource *source)
+static bool has_level_already(const Export *export, const ExportedSource *source)
 {
-    const DeployedMembers *members = &export->deployment->members;
+    const ExportedMembers *members = &export->deployment->members;
     for (size_t i = 0; source->is_implied && i < members->count; i++)
         if (members->items[i]->source == source && members->items[i]->by_replicate &&
             members->items[i]->rows.member.structure == STRUCTURE_REPLICA)
@@ -262,7 +262,7 @@ static bool has_level_already(const Export *export, const DeployedSource *source
     return false;
 }
 
-static void put_capture(const Export *export, const DeployedSource *source)
+static void put_capture(const Export *export, const ExportedSource *source)
 {
     ClWriter *writer = export->writer;
     const RegistrationOptions *options = &source->options;
@@ -281,7 +281,7 @@ static void put_capture(const Export *export, const DeployedSource *source)
     cl_put(writer, P_TEXT, options->description);
 }
 
-static void write_source(const Export *export, const DeployedSource *source)
+static void write_source(const Export *export, const ExportedSource *source)
 {
     ClWriter *writer = export->writer;
     const RegistrationOptions *options = &source->options;
@@ -315,7 +315,7 @@ static void put_span(const Export *export, ParameterId id, Span span)
     cl_put(export->writer, id, length == NO_NUMBER ? NULL : duration_exact(length, export->arena));
 }
 
-static void write_statement(const Export *export, const DeployedSet *set, const SetStatement *statement)
+static void write_statement(const Export *export, const ExportedSet *set, const SetStatement *statement)
 {
     const TextList states = statement_states(statement->accepted, export->arena);
     const char *sql = statement_as_typed(statement, export->arena);
@@ -330,7 +330,7 @@ static void write_statement(const Export *export, const DeployedSet *set, const 
     cl_put(export->writer, P_STATEMENT, sql);
 }
 
-static void write_set(const Export *export, const DeployedSet *set)
+static void write_set(const Export *export, const ExportedSet *set)
 {
     ClWriter *writer = export->writer;
     const SetRow *row = &set->row;
@@ -373,7 +373,7 @@ static void write_set(const Export *export, const DeployedSet *set)
 
 /* ---- The script ---- */
 
-static void write_step(const Export *export, const DeploymentStep *step)
+static void write_step(const Export *export, const ExportStep *step)
 {
     if (step->kind == STEP_SOURCE)
         write_source(export, step->source);
@@ -385,7 +385,7 @@ static void write_step(const Export *export, const DeploymentStep *step)
         export_replication(export, &step->members);
 }
 
-static void write_settings(const Export *export, const DeployedServer *server)
+static void write_settings(const Export *export, const ExportedServer *server)
 {
     if (server->retention_minutes != NO_NUMBER) {
         cl_begin(export->writer, COMMAND_CAPTURE);
@@ -402,7 +402,7 @@ static void write_settings(const Export *export, const DeployedServer *server)
 
 static void declare_servers(Export *export)
 {
-    DeployedServer *const *servers = export->deployment->servers.items;
+    ExportedServer *const *servers = export->deployment->servers.items;
     const size_t count = export->deployment->servers.count;
     const size_t named = count < MOST_SERVER_VARIABLES ? count : MOST_SERVER_VARIABLES;
     cl_begin_named(export->writer, "PGM");
@@ -429,9 +429,9 @@ static void declare_servers(Export *export)
 bool run_export(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
-    Deployment deployment;
-    if (!deployment_read(call->ctx, argument_text(arguments, P_CTLSVR), argument_text(arguments, P_APYQUAL),
-                         &deployment, error))
+    ExportPlan deployment;
+    if (!export_read(call->ctx, argument_text(arguments, P_CTLSVR), argument_text(arguments, P_APYQUAL),
+                     &deployment, error))
         return false;
     ClWriter writer = {.arena = arguments->arena};
     Export export = {.deployment = &deployment, .writer = &writer, .arena = arguments->arena};

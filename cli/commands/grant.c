@@ -18,11 +18,11 @@ bool run_grant(Invocation *call, Error *error)
                                                                                         : AUTHORITY_APPLY,
                             .control = argument_text(arguments, P_CTLSVR)};
     return requested_qualifier(arguments, &request.qualifier, error) &&
-           admin_grant(call->ctx, &request, error);
+           grant_command_add(call->ctx, &request, error);
 }
 
 bool run_revoke(Invocation *call, Error *error)
 {
     const Grantees grantees = requested_grantees(call->arguments);
-    return admin_revoke(call->ctx, &grantees, error);
+    return grant_command_revoke(call->ctx, &grantees, error);
 }

@@ -6,6 +6,7 @@
 #include "cli/commands/handlers.h"
 #include "cli/output/result_table.h"
 #include "dialects/products.h"
+#include "engine/health/subscribers.h"
 
 static void add_name(ResultTable *out, const Name *name, Arena *arena)
 {
@@ -17,7 +18,7 @@ bool run_register_list(Invocation *call, Error *error)
     static const char *const titles[] = {"TABLE",   "KIND",    "CHANGE TABLE", "REFRESH",
                                          "MEMBERS", "OPTIONS", "DESCRIPTION"};
     ListedRegistrations listed;
-    if (!admin_list_registrations(call->ctx, argument_text(call->arguments, P_SRCSVR), &listed, error))
+    if (!list_command_registrations(call->ctx, argument_text(call->arguments, P_SRCSVR), &listed, error))
         return false;
     ResultTable out = result_table_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < listed.count; i++) {
@@ -40,7 +41,7 @@ bool run_set_list(Invocation *call, Error *error)
                                          "SOURCE",    "TARGET", "TIMING", "STATEMENTS"};
     const SetName pattern = named_set(call->arguments);
     ListedSets listed;
-    if (!admin_list_sets(call->ctx, &pattern, &listed, error))
+    if (!list_command_sets(call->ctx, &pattern, &listed, error))
         return false;
     ResultTable out = result_table_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < listed.count; i++) {
@@ -76,7 +77,7 @@ bool run_member_list(Invocation *call, Error *error)
     Arena *arena = call->arguments->arena;
     const SetName pattern = named_set(call->arguments);
     ListedMembers listed;
-    if (!admin_list_members(call->ctx, &pattern, &listed, error))
+    if (!list_command_members(call->ctx, &pattern, &listed, error))
         return false;
     ResultTable out = result_table_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < listed.count; i++) {
@@ -100,7 +101,7 @@ bool run_subscriber_list(Invocation *call, Error *error)
                                          "SYNCHPOINT", "BACKLOG", "LAG",     "LAST HEARD OF"};
     Arena *arena = call->arguments->arena;
     ListedSubscribers listed;
-    if (!admin_list_subscribers(call->ctx, argument_text(call->arguments, P_SRCSVR), &listed, error))
+    if (!subscribers_list(call->ctx, argument_text(call->arguments, P_SRCSVR), &listed, error))
         return false;
     ResultTable out = result_table_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < listed.count; i++) {

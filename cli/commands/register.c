@@ -1,6 +1,7 @@
 /* The commands that work on a source alone: its control tables and its registrations. */
 #include "engine/commands/register.h"
 #include "cli/commands/handlers.h"
+#include "engine/commands/init.h"
 
 ConflictLevel requested_level(const Arguments *arguments)
 {
@@ -18,13 +19,13 @@ UnitChoice requested_units(const Arguments *arguments)
 
 bool run_init(Invocation *call, Error *error)
 {
-    return admin_init(call->ctx, argument_text(call->arguments, P_SERVER), requested_units(call->arguments),
-                      error);
+    return init_command_create(call->ctx, argument_text(call->arguments, P_SERVER),
+                               requested_units(call->arguments), error);
 }
 
 bool run_uninit(Invocation *call, Error *error)
 {
-    return admin_uninit(call->ctx, argument_text(call->arguments, P_SERVER), error);
+    return init_command_drop(call->ctx, argument_text(call->arguments, P_SERVER), error);
 }
 
 static RegisterRequest requested_registration(const Arguments *arguments)
@@ -53,13 +54,13 @@ static RegisterRequest requested_registration(const Arguments *arguments)
 bool check_register_add(const Arguments *arguments, Error *error)
 {
     const RegisterRequest request = requested_registration(arguments);
-    return admin_check_register(&request, error);
+    return register_command_check(&request, error);
 }
 
 bool run_register_add(Invocation *call, Error *error)
 {
     const RegisterRequest request = requested_registration(call->arguments);
-    return admin_register(call->ctx, &request, error);
+    return register_command_add(call->ctx, &request, error);
 }
 
 bool run_register_alter(Invocation *call, Error *error)
@@ -75,11 +76,11 @@ bool run_register_alter(Invocation *call, Error *error)
                                                     [P_CONFLICT] = REGISTER_CONFLICT,
                                                     [P_ADDING] = REGISTER_ADDED};
     const RegisterRequest request = requested_registration(call->arguments);
-    return admin_alter_registration(call->ctx, &request, arguments_given(call->arguments, parts), error);
+    return register_command_alter(call->ctx, &request, arguments_given(call->arguments, parts), error);
 }
 
 bool run_register_remove(Invocation *call, Error *error)
 {
-    return admin_unregister(call->ctx, argument_text(call->arguments, P_SRCSVR),
-                            argument_text(call->arguments, P_SRCTBL), error);
+    return register_command_remove(call->ctx, argument_text(call->arguments, P_SRCSVR),
+                                   argument_text(call->arguments, P_SRCTBL), error);
 }

@@ -4,7 +4,7 @@
 #include "cli/commands/handlers.h"
 #include "cli/commands/process.h"
 #include "engine/commands/cutover.h"
-#include "engine/setup/fence.h"
+#include "engine/service/launcher.h"
 
 bool check_replicate(const Arguments *arguments, Error *error)
 {
@@ -41,14 +41,15 @@ bool run_replicate(Invocation *call, Error *error)
     if (!check_replicate(arguments, error))
         return false;
     if (argument_flag(arguments, P_CHOOSE_ONLY))
-        return admin_choose(call->ctx, &request, error);
+        return replicate_command_choose(call->ctx, &request, error);
     const bool follows = !request.once;
     if (!start_logging(call, follows, error))
         return false;
 
     Summary summary = {0};
     ApplyRequest follow = {0};
-    if (!finish_with_summary(call, &summary, admin_replicate(call->ctx, &request, &summary, &follow, error)))
+    if (!finish_with_summary(call, &summary,
+                             replicate_command_run(call->ctx, &request, &summary, &follow, error)))
         return false;
     follow.log_cycles = logs_cycles(call);
     return !follows || finish_with_summary(call, &summary, apply_run(call->ctx, &follow, &summary, error));
@@ -67,7 +68,8 @@ bool run_unreplicate(Invocation *call, Error *error)
 {
     const UnreplicateRequest request = named_replication(call->arguments);
     Summary summary = {0};
-    return finish_with_summary(call, &summary, admin_unreplicate(call->ctx, &request, &summary, error));
+    return finish_with_summary(call, &summary,
+                               replicate_command_remove(call->ctx, &request, &summary, error));
 }
 
 /* A signal gives exit status 0 only after the cutover itself has finished. */
@@ -83,7 +85,8 @@ bool run_cutover(Invocation *call, Error *error)
     const bool follows = request.reverse && !argument_flag(arguments, P_ONCE) && !call->ctx->dry_run;
     Summary summary = {0};
     ApplyRequest follow = {0};
-    if (!finish_with_summary(call, &summary, admin_cutover(call->ctx, &request, &summary, &follow, error)) ||
+    if (!finish_with_summary(call, &summary,
+                             cutover_command_run(call->ctx, &request, &summary, &follow, error)) ||
         !start_logging(call, follows, error))
         return false;
     follow.log_cycles = logs_cycles(call);
@@ -92,5 +95,5 @@ bool run_cutover(Invocation *call, Error *error)
 
 bool run_unfence(Invocation *call, Error *error)
 {
-    return admin_unfence(call->ctx, argument_text(call->arguments, P_SERVER), error);
+    return cutover_command_unfence(call->ctx, argument_text(call->arguments, P_SERVER), error);
 }

@@ -3,6 +3,7 @@
 #include "cli/commands/handlers.h"
 #include "cli/commands/process.h"
 #include "engine/commands/capture.h"
+#include "engine/commands/stop.h"
 #include "engine/service/launcher.h"
 #include "engine/sql/naming.h"
 
@@ -152,13 +153,14 @@ bool run_capture(Invocation *call, Error *error)
         return false;
     StartRequest launch = {
         .title = "Capture", .name = capture_log_name(&address, arguments->arena), .once = request.once};
-    return start(call, &launch, error) && (launch.is_parent || admin_capture(call->ctx, &request, error));
+    return start(call, &launch, error) &&
+           (launch.is_parent || capture_command_run(call->ctx, &request, error));
 }
 
 bool run_stop_capture(Invocation *call, Error *error)
 {
-    return admin_stop_capture(call->ctx, argument_text(call->arguments, P_STOPPED_SOURCE),
-                              !argument_is(call->arguments, P_OPTION, "*IMMED"), error);
+    return stop_command_capture(call->ctx, argument_text(call->arguments, P_STOPPED_SOURCE),
+                                !argument_is(call->arguments, P_OPTION, "*IMMED"), error);
 }
 
 bool run_stop(Invocation *call, Error *error)
@@ -176,6 +178,6 @@ bool run_stop(Invocation *call, Error *error)
     if (given[P_STOPPED_SOURCE])
         return run_stop_capture(call, error);
     return requested_qualifier(arguments, &qualifier, error) &&
-           admin_stop_apply(call->ctx, argument_text(arguments, P_CTLSVR), qualifier,
-                            !argument_is(arguments, P_OPTION, "*IMMED"), error);
+           stop_command_apply(call->ctx, argument_text(arguments, P_CTLSVR), qualifier,
+                              !argument_is(arguments, P_OPTION, "*IMMED"), error);
 }

@@ -3,8 +3,10 @@
 #include "cli/commands/handlers.h"
 #include "cli/output/result_table.h"
 #include "engine/commands/conflicts.h"
-#include "engine/commands/list.h"
 #include "engine/commands/manual_load.h"
+#include "engine/commands/member.h"
+#include "engine/commands/statement.h"
+#include "engine/commands/subscriber.h"
 
 #include <stdlib.h>
 
@@ -130,7 +132,7 @@ bool check_set_add(const Arguments *arguments, Error *error)
     SetRequest request;
     Timing timing = timing_default();
     return check_first_member(arguments, error) && requested_set(arguments, &request, error) &&
-           schedule_settle(&request.schedule, arguments->arena, &timing, error) &&
+           schedule_to_timing(&request.schedule, arguments->arena, &timing, error) &&
            (!argument_text(arguments, P_SRCTBL) || check_member_add(arguments, error));
 }
 
@@ -143,7 +145,7 @@ bool run_set_add(Invocation *call, Error *error)
     if (!check_first_member(arguments, error) || !requested_set(arguments, &request, error))
         return false;
     request.first_member = member.source_table ? &member : NULL;
-    return admin_add_set(call->ctx, &set, &request, error);
+    return set_command_add(call->ctx, &set, &request, error);
 }
 
 bool run_set_alter(Invocation *call, Error *error)
@@ -151,14 +153,14 @@ bool run_set_alter(Invocation *call, Error *error)
     const SetName set = named_set(call->arguments);
     SetRequest request;
     return requested_set(call->arguments, &request, error) &&
-           admin_alter_set(call->ctx, &set, &request, call->arguments->given[P_ACTIVATE], error);
+           set_command_alter(call->ctx, &set, &request, call->arguments->given[P_ACTIVATE], error);
 }
 
 bool run_set_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const Removal removal = requested_removal(call->arguments);
-    return admin_remove_set(call->ctx, &set, &removal, error);
+    return set_command_remove(call->ctx, &set, &removal, error);
 }
 
 bool run_set_activate(Invocation *call, Error *error)
@@ -166,39 +168,39 @@ bool run_set_activate(Invocation *call, Error *error)
     const SetName set = named_set(call->arguments);
     const SetRequest request = {.activation =
                                     argument_flag(call->arguments, P_ONCE) ? ACTIVATE_ONCE : ACTIVATE_ON};
-    return admin_alter_set(call->ctx, &set, &request, true, error);
+    return set_command_alter(call->ctx, &set, &request, true, error);
 }
 
 bool run_set_deactivate(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_alter_set(call->ctx, &set, &(SetRequest){.activation = ACTIVATE_OFF}, true, error);
+    return set_command_alter(call->ctx, &set, &(SetRequest){.activation = ACTIVATE_OFF}, true, error);
 }
 
 bool run_set_refresh(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const TextList tables = argument_list(call->arguments, P_REFRESH_TABLES);
-    return admin_refresh_set(call->ctx, &set, &tables, error);
+    return set_command_refresh(call->ctx, &set, &tables, error);
 }
 
 bool run_set_skip(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_skip(call->ctx, &set, error);
+    return conflicts_command_skip(call->ctx, &set, error);
 }
 
 bool run_subscriber_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_remove_subscriber(call->ctx, argument_text(call->arguments, P_SRCSVR), &set, error);
+    return subscriber_command_remove(call->ctx, argument_text(call->arguments, P_SRCSVR), &set, error);
 }
 
 bool run_member_add(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const MemberRequest member = requested_member(call->arguments);
-    return admin_add_member(call->ctx, &set, &member, error);
+    return member_command_add(call->ctx, &set, &member, error);
 }
 
 bool run_member_alter(Invocation *call, Error *error)
@@ -209,26 +211,26 @@ bool run_member_alter(Invocation *call, Error *error)
         [P_TGTKEYCHG] = PART_KEY_CHANGE, [P_ADDING] = PART_ADDED};
     const SetName set = named_set(call->arguments);
     const MemberRequest member = requested_member(call->arguments);
-    return admin_alter_member(call->ctx, &set, &member, arguments_given(call->arguments, parts), error);
+    return member_command_alter(call->ctx, &set, &member, arguments_given(call->arguments, parts), error);
 }
 
 bool run_member_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
     const Removal removal = requested_removal(call->arguments);
-    return admin_remove_member(call->ctx, &set, argument_text(call->arguments, P_TGTTBL), &removal, error);
+    return member_command_remove(call->ctx, &set, argument_text(call->arguments, P_TGTTBL), &removal, error);
 }
 
 bool run_load_begin(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_begin_load(call->ctx, &set, error);
+    return manual_load_begin(call->ctx, &set, error);
 }
 
 bool run_load_end(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    return admin_end_load(call->ctx, &set, error);
+    return manual_load_end(call->ctx, &set, error);
 }
 
 /* ---- dpr statement add, remove and list ---- */
@@ -277,7 +279,7 @@ bool run_statement_add(Invocation *call, Error *error)
     const SetName set = named_set(call->arguments);
     SetStatement statement;
     return requested_statement(call->arguments, &statement, error) &&
-           admin_add_statement(call->ctx, &set, &statement, error);
+           statement_command_add(call->ctx, &set, &statement, error);
 }
 
 bool run_statement_remove(Invocation *call, Error *error)
@@ -287,7 +289,7 @@ bool run_statement_remove(Invocation *call, Error *error)
     int64_t *numbers = ARENA_ARRAY(call->arguments->arena, int64_t, typed.count);
     for (size_t i = 0; i < typed.count; i++)
         numbers[i] = strtoll(typed.items[i], NULL, 10);
-    return admin_remove_statements(call->ctx, &set, numbers, typed.count, error);
+    return statement_command_remove(call->ctx, &set, numbers, typed.count, error);
 }
 
 bool run_statement_list(Invocation *call, Error *error)
@@ -295,7 +297,7 @@ bool run_statement_list(Invocation *call, Error *error)
     static const char *const titles[] = {"NUMBER", "WHEN", "ACCEPTS", "STATEMENT"};
     const SetName set = named_set(call->arguments);
     SetStatements statements;
-    if (!admin_list_statements(call->ctx, &set, &statements, error))
+    if (!statement_command_list(call->ctx, &set, &statements, error))
         return false;
     ResultTable out = result_table_make(call->terminal, titles, COUNT_OF(titles), TITLES_ON_TERMINAL);
     for (size_t i = 0; i < statements.count; i++) {

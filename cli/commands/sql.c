@@ -83,7 +83,7 @@ bool run_sql(Invocation *call, Error *error)
                               .columns = start_rows,
                               .row = print_row,
                               .ended = end_statement};
-    const bool ok = console_run(call->ctx, argument_text(call->arguments, P_SERVER), &user, error);
+    const bool ok = sql_command_run(call->ctx, argument_text(call->arguments, P_SERVER), &user, error);
     free(input.line);
     return ok;
 }

@@ -64,13 +64,13 @@ static void add_problems(TextList *all, const SetReport *report, const char *con
         texts_add(arena, all, lines.items[i]);
 }
 
-/* The lines below the table. They include late and silent sets unless `most_lag` is NO_NUMBER. */
-static TextList list_problems(const StatusReport *status, int64_t most_lag, Arena *arena)
+/* The lines below the table. They include late and silent sets unless `max_lag` is NO_NUMBER. */
+static TextList list_problems(const StatusReport *status, int64_t max_lag, Arena *arena)
 {
     TextList lines = {0};
     for (size_t i = 0; i < status->sets.count; i++) {
         const SetReport *report = &status->sets.items[i];
-        const Health health = most_lag == NO_NUMBER ? HEALTH_GOOD : status_health(report, most_lag);
+        const Health health = max_lag == NO_NUMBER ? HEALTH_GOOD : status_health(report, max_lag);
         const size_t before = lines.count;
         add_problems(&lines, report, status->control, arena);
         if (health != HEALTH_LATE && health != HEALTH_SILENT)
@@ -108,9 +108,9 @@ static void print_table(Terminal *terminal, const StatusReport *status, Arena *a
     result_table_finish(&out);
 }
 
-static void print_text(Terminal *terminal, const StatusReport *status, int64_t most_lag, Arena *arena)
+static void print_text(Terminal *terminal, const StatusReport *status, int64_t max_lag, Arena *arena)
 {
-    const TextList problems = list_problems(status, most_lag, arena);
+    const TextList problems = list_problems(status, max_lag, arena);
     print_table(terminal, status, arena);
     for (size_t i = 0; i < problems.count; i++)
         terminal_line(terminal, "%s", problems.items[i]);
@@ -148,12 +148,12 @@ static size_t fit_lines(const TextList *lines, size_t columns, size_t *rows)
  * The output must not scroll, because the worst set is at the top. If both are too long, the table and the
  * lines below it get half of the screen each.
  */
-static void print_screen(Terminal *terminal, const char *heading, const StatusReport *status,
-                         int64_t most_lag, Arena *arena)
+static void print_screen(Terminal *terminal, const char *heading, const StatusReport *status, int64_t max_lag,
+                         Arena *arena)
 {
     static const char *const titles[] = {"QUALIFIER", "SET", "STATE", "BACKLOG", "LAG", "APPLY SEEN"};
     const struct winsize size = screen_size();
-    const TextList problems = list_problems(status, most_lag, arena);
+    const TextList problems = list_problems(status, max_lag, arena);
     const size_t fixed = FIXED_ROWS + rows_taken(heading, size.ws_col) - 1;
     const size_t room = size.ws_row > fixed ? size.ws_row - fixed : 1;
     const size_t table_rows = status->sets.count < (room + 1) / 2 ? status->sets.count : (room + 1) / 2;
@@ -177,7 +177,7 @@ static void print_screen(Terminal *terminal, const char *heading, const StatusRe
 }
 
 /* `failure` is NULL after a successful poll. */
-static void print_poll(Terminal *terminal, const Poller *poller, const char *failure, int64_t most_lag,
+static void print_poll(Terminal *terminal, const Poller *poller, const char *failure, int64_t max_lag,
                        Arena *arena)
 {
     const bool redraws = terminal->out.is_terminal && !text_equal(getenv("TERM"), "dumb");
@@ -190,24 +190,24 @@ static void print_poll(Terminal *terminal, const Poller *poller, const char *fai
     else if (poller->status.sets.count == 0)
         terminal_line(terminal, "It has no subscription sets.");
     else if (redraws)
-        print_screen(terminal, heading, &poller->status, most_lag, arena);
+        print_screen(terminal, heading, &poller->status, max_lag, arena);
     else
-        print_text(terminal, &poller->status, most_lag, arena);
+        print_text(terminal, &poller->status, max_lag, arena);
     terminal_write(terminal, redraws ? "" : "\n");
 }
 
-static bool print_poll_as_json(Terminal *terminal, const Poller *poller, const char *failure,
-                               int64_t most_lag, Arena *arena, Error *error)
+static bool print_poll_as_json(Terminal *terminal, const Poller *poller, const char *failure, int64_t max_lag,
+                               Arena *arena, Error *error)
 {
     const JsonField fields[] = {
         {"time", time_json(clock_now(), arena)},
         {"error", text_json(failure)},
-        {"sets", failure ? json_null() : sets_json(&poller->status, most_lag, arena)},
+        {"sets", failure ? json_null() : sets_json(&poller->status, max_lag, arena)},
     };
     return terminal_json(terminal, object_json(fields, COUNT_OF(fields)), true, error);
 }
 
-static bool watch(const Invocation *call, Poller *poller, int64_t most_lag, Error *error)
+static bool watch(const Invocation *call, Poller *poller, int64_t max_lag, Error *error)
 {
     Terminal *terminal = call->terminal;
     Arena arena = {0};
@@ -219,9 +219,9 @@ static bool watch(const Invocation *call, Poller *poller, int64_t most_lag, Erro
         if (log_stop_requested(&terminal->log))
             break;
         if (argument_flag(call->arguments, P_JSON))
-            ok = print_poll_as_json(terminal, poller, failure, most_lag, &arena, error);
+            ok = print_poll_as_json(terminal, poller, failure, max_lag, &arena, error);
         else
-            print_poll(terminal, poller, failure, most_lag, &arena);
+            print_poll(terminal, poller, failure, max_lag, &arena);
         terminal_flush(terminal);
         arena_reset(&arena);
         ok = ok && terminal_check(terminal, error);
@@ -234,22 +234,22 @@ static bool watch(const Invocation *call, Poller *poller, int64_t most_lag, Erro
 
 /* ---- Once ---- */
 
-static bool report_once(Invocation *call, Poller *poller, int64_t most_lag, Error *error)
+static bool report_once(Invocation *call, Poller *poller, int64_t max_lag, Error *error)
 {
     Arena *arena = call->arguments->arena;
     const StatusReport *status = &poller->status;
     if (!poller_poll(poller, error))
         return false;
     if (argument_flag(call->arguments, P_JSON)) {
-        if (!terminal_json_member(call->terminal, "sets", sets_json(status, most_lag, arena), error))
+        if (!terminal_json_member(call->terminal, "sets", sets_json(status, max_lag, arena), error))
             return false;
     } else if (status->sets.count > 0) {
         print_text(call->terminal, status, NO_NUMBER, arena);
     } else {
         log_notice(&call->terminal->log, MSG_NO_SETS, "%s has no subscription sets.", status->control);
     }
-    for (size_t i = 0; most_lag != NO_NUMBER && i < status->sets.count; i++) {
-        const Health health = status_health(&status->sets.items[i], most_lag);
+    for (size_t i = 0; max_lag != NO_NUMBER && i < status->sets.count; i++) {
+        const Health health = status_health(&status->sets.items[i], max_lag);
         if (health == HEALTH_GOOD)
             continue;
         call->found = true;
@@ -262,7 +262,7 @@ static bool report_once(Invocation *call, Poller *poller, int64_t most_lag, Erro
 bool run_status(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
-    const int64_t most_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER);
+    const int64_t max_lag = argument_number(arguments, P_MAX_LAG, NO_NUMBER);
     const bool watches = argument_flag(arguments, P_WATCH);
     Poller poller;
     if (arguments->given[P_POLL_INTERVAL] && !watches) {
@@ -273,7 +273,7 @@ bool run_status(Invocation *call, Error *error)
                      argument_number(arguments, P_TIMEOUT, DEFAULT_SERVER_TIMEOUT), error))
         return false;
     const bool ok =
-        watches ? watch(call, &poller, most_lag, error) : report_once(call, &poller, most_lag, error);
+        watches ? watch(call, &poller, max_lag, error) : report_once(call, &poller, max_lag, error);
     poller_close(&poller);
     return ok;
 }

@@ -48,7 +48,7 @@ static const Metric gauges[GAUGES] = {
 static int64_t read_gauge(const View *view, const SetReport *report, Gauge gauge)
 {
     const int64_t values[GAUGES] = {
-        [GAUGE_HEALTHY] = status_health(report, view->most_lag) == HEALTH_GOOD,
+        [GAUGE_HEALTHY] = status_health(report, view->max_lag) == HEALTH_GOOD,
         [GAUGE_LAG] = report->lag,
         [GAUGE_BACKLOG] = report->source.waiting,
         [GAUGE_UNSENT] = report->target.waiting,
@@ -175,7 +175,7 @@ bool health_write(Buffer *out, const View *view, Arena *arena)
     if (view->failure)
         add_line(out, arena_format(arena, "The control server cannot be read: %s", view->failure));
     for (size_t i = 0; !view->failure && i < status->sets.count; i++) {
-        const Health health = status_health(&status->sets.items[i], view->most_lag);
+        const Health health = status_health(&status->sets.items[i], view->max_lag);
         if (health != HEALTH_GOOD)
             add_line(out, health_text(&status->sets.items[i], health, arena));
     }

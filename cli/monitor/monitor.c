@@ -28,7 +28,7 @@ static void poll_until_stopped(const Invocation *call, Poller *poller, Http *htt
     const Log *log = &call->terminal->log;
     View view = {.poller = poller,
                  .interval = argument_number(call->arguments, P_POLL_INTERVAL, DEFAULT_INTERVAL),
-                 .most_lag = argument_number(call->arguments, P_MAX_LAG, NO_NUMBER)};
+                 .max_lag = argument_number(call->arguments, P_MAX_LAG, NO_NUMBER)};
     Arena arena = {0};
     for (bool was_seen = true; !log_stop_requested(log); log_pause(log, view.interval)) {
         Error error = {0};

@@ -192,13 +192,13 @@ static const char *count_text(const Page *page, int64_t count)
 
 static const char *condition_of(const Page *page, const SetReport *report)
 {
-    const Health health = status_health(report, page->view->most_lag);
+    const Health health = status_health(report, page->view->max_lag);
     return health == HEALTH_GOOD ? state_word(report->state) : health_word(health);
 }
 
 static int rank_of(const Page *page, const SetReport *report)
 {
-    const Health health = status_health(report, page->view->most_lag);
+    const Health health = status_health(report, page->view->max_lag);
     if (health != HEALTH_GOOD)
         return (int)health;
     if (report->state == SET_UNKNOWN)

@@ -32,7 +32,7 @@ typedef struct View {
     int64_t time;        /* when that poll ended */
     int64_t took;
     int64_t interval;
-    int64_t most_lag; /* as status_health() takes it */
+    int64_t max_lag; /* as status_health() takes it */
     Trends trends;
 } View;
 

@@ -77,7 +77,7 @@ const char *apply_text(const LeaseRow *apply, Arena *arena)
                  : "not running";
 }
 
-static json_t *set_json(const SetReport *report, const char *control, int64_t most_lag, Arena *arena)
+static json_t *set_json(const SetReport *report, const char *control, int64_t max_lag, Arena *arena)
 {
     const SetRow *set = report->set;
     const Remedies remedies = remedies_for(report, control, arena);
@@ -109,15 +109,15 @@ static json_t *set_json(const SetReport *report, const char *control, int64_t mo
         {"host", text_json(report->apply ? report->apply->host : NULL)},
         {"process", number_json(report->apply ? report->apply->process : NO_NUMBER)},
         {"timing", text_json(timing_text(&set->timing, arena))},
-        {"health", text_json(most_lag == NO_NUMBER ? NULL : health_word(status_health(report, most_lag)))},
+        {"health", text_json(max_lag == NO_NUMBER ? NULL : health_word(status_health(report, max_lag)))},
     };
     return object_json(fields, COUNT_OF(fields));
 }
 
-json_t *sets_json(const StatusReport *status, int64_t most_lag, Arena *arena)
+json_t *sets_json(const StatusReport *status, int64_t max_lag, Arena *arena)
 {
     json_t *sets = json_array();
     for (size_t i = 0; i < status->sets.count; i++)
-        json_array_append_new(sets, set_json(&status->sets.items[i], status->control, most_lag, arena));
+        json_array_append_new(sets, set_json(&status->sets.items[i], status->control, max_lag, arena));
     return sets;
 }

@@ -27,7 +27,7 @@ const char *apply_text(const LeaseRow *apply, Arena *arena);
 /* The commands that may get a set running again after its last cycle failed. */
 Remedies remedies_for(const SetReport *report, const char *control, Arena *arena);
 
-/* An array. Each set has a health unless `most_lag` is NO_NUMBER. */
-json_t *sets_json(const StatusReport *status, int64_t most_lag, Arena *arena);
+/* An array. Each set has a health unless `max_lag` is NO_NUMBER. */
+json_t *sets_json(const StatusReport *status, int64_t max_lag, Arena *arena);
 
 #endif

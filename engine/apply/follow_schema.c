@@ -26,7 +26,7 @@ enum {
 static bool should_act(SetRunner *runner, const TableChanges *found)
 {
     TableWatch *table_watch = &runner->table_watch;
-    const Value signature = value_string(table_changes_signature(found));
+    const Value signature = value_string(follow_tables_signature(found));
     const uint64_t changes_hash = XXH3_64bits(signature.data, signature.size);
     if (changes_hash != table_watch->changes_hash) {
         table_watch->changes_hash = changes_hash;
@@ -51,7 +51,7 @@ bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *erro
     if (runner->request->same_tables || !(missing || is_due))
         return true;
     if (!subscription_open_source(subscription, error) ||
-        !table_changes_find(subscription, &cycle->arena, &found, error))
+        !follow_tables_find(subscription, &cycle->arena, &found, error))
         return false;
     const int64_t rest = TABLE_CHANGES_SHARE * (clock_ticks() - began);
     const bool acts = should_act(runner, &found);
@@ -63,9 +63,9 @@ bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *erro
         cycle->waiting = !acts || subscription->ctx->dry_run;
         *changed = !cycle->waiting;
         table_watch->next_check = 0;
-        return !acts || missing_tables_follow(&found, error);
+        return !acts || follow_tables_missing(&found, error);
     }
-    if (acts && !new_tables_add(&found, &taken, error))
+    if (acts && !follow_tables_add_new(&found, &taken, error))
         return false;
     table_watch->tried = table_watch->tried || (acts && taken == 0);
     *changed = taken > 0;
@@ -87,7 +87,7 @@ static bool follow_each_member(Cycle *cycle, FollowColumns *follow, Error *error
                 continue;
             const MemberState *state = &cycle->members.items[i];
             cycle->result.failed_member = state->member;
-            done[i] = columns_follow(follow, &(MemberRows){*state->member, state->columns},
+            done[i] = follow_columns(follow, &(MemberRows){*state->member, state->columns},
                                      state->source->registered, error);
             if (done[i])
                 left--;

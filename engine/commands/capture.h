@@ -1,6 +1,6 @@
 /*
- * STRDPRCAP. Apply does the same work for itself, so the Capture program is for sources that no Apply is
- * visiting.
+ * dpr capture (STRDPRCAP): puts a source's changes in commit order, and prunes them. Apply does the same
+ * work in each cycle, so this command is for sources that no Apply reads for a long time.
  */
 #ifndef DPR_ENGINE_COMMANDS_CAPTURE_H
 #define DPR_ENGINE_COMMANDS_CAPTURE_H
@@ -14,14 +14,7 @@ typedef struct CaptureRequest {
     int64_t retention_minutes; /* is stored at the source; 0 leaves it as it is */
 } CaptureRequest;
 
-/* Sequences and prunes, once or until it is told to stop. */
-MUST_CHECK bool admin_capture(Context *ctx, const CaptureRequest *request, Error *error);
-
-/* ENDDPRAPY and ENDDPRCAP. They go through the database, so they reach a process on any machine. */
-
-/* With `wait`, each returns once the process has ended. A NULL server is *LOCAL. */
-MUST_CHECK bool admin_stop_apply(Context *ctx, const char *control, const char *qualifier, bool wait,
-                                 Error *error);
-MUST_CHECK bool admin_stop_capture(Context *ctx, const char *source, bool wait, Error *error);
+/* Runs once, or until it is told to stop. */
+MUST_CHECK bool capture_command_run(Context *ctx, const CaptureRequest *request, Error *error);
 
 #endif

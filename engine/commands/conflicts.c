@@ -1,15 +1,17 @@
 #include "engine/commands/conflicts.h"
 
-#include "base/clock.h"
 #include "catalog/progress.h"
-#include "catalog/server.h"
 #include "catalog/staging.h"
-#include "catalog/tables.h"
+#include "engine/capture/registry.h"
+#include "engine/mapping/mapping.h"
 #include "engine/mapping/member_plan.h"
+#include "engine/net.h"
 #include "engine/twoway/upload.h"
+#include "engine/write/delta.h"
 #include "engine/write/merge.h"
 #include "engine/write/rejects.h"
 #include "engine/write/target_triggers.h"
+#include "engine/write/write_set.h"
 
 #include <stdlib.h>
 
@@ -63,7 +65,7 @@ static bool add_conflicts(Subscription *subscription, KeptChanges *list, Error *
                           &(Collector){subscription, list}, error);
 }
 
-bool admin_list_kept(Context *ctx, const char *name, KeptChanges *list, Error *error)
+bool conflicts_command_list(Context *ctx, const char *name, KeptChanges *list, Error *error)
 {
     Session *control = NULL;
     const ServerRow *server = NULL;
@@ -94,7 +96,7 @@ bool admin_list_kept(Context *ctx, const char *name, KeptChanges *list, Error *e
     return true;
 }
 
-bool admin_read_conflict(const KeptChange *kept, ConflictRowVisitor *visit, void *context, Error *error)
+bool conflicts_command_read(const KeptChange *kept, ConflictRowVisitor *visit, void *context, Error *error)
 {
     return conflict_rows_each(kept->subscription->source, kept->conflict->id, visit, context, error);
 }
@@ -140,94 +142,6 @@ static bool check_ids(const KeptChanges *kept, const TextList *ids, Error *error
         return FAIL_ADVISING(error, "'dpr conflicts' lists those that are kept. A skipped change is replaced "
                                     "by a later one of its row.");
     }
-    return true;
-}
-
-bool admin_resolve_kept(Context *ctx, const char *control, const TextList *ids, bool dismiss, Error *error)
-{
-    KeptChanges list;
-    if (!admin_list_kept(ctx, control, &list, error) || !check_ids(&list, ids, error))
-        return false;
-    bool ok = true;
-    for (size_t i = 0; i < list.count; i++) {
-        const KeptChange *kept = &list.items[i];
-        const bool is_among_all = dismiss || kept->change || kept->conflict->code != REJECTION_NONE;
-        Error failure = {0};
-        if (!((is_among_all && is_chosen(ids, EVERY_ID)) || is_chosen(ids, id_of(kept))) ||
-            (kept->change ? admin_resolve_skipped(kept->subscription, kept->change, dismiss, &failure)
-                          : resolve_conflict(kept, dismiss, &failure)))
-            continue;
-        if (!ok)
-            log_error(ctx->log, SEVERITY_ERROR, error);
-        error_move(error, &failure);
-        ok = false;
-    }
-    return ok &&
-           (!list.incomplete || !is_chosen(ids, EVERY_ID) ||
-            FAIL(error, MSG_NO_CONFLICT, "what the sets above keep is left, as they could not be reached"));
-}
-
-enum {
-    ID_DIGITS = 8
-};
-
-static bool refuse_skip(const Subscription *subscription, const char *why, const char *advice, Error *error)
-{
-    error_set(error, MSG_NOTHING_TO_SKIP, "the set %s %s",
-              subscription_label(subscription, &subscription->ctx->arena), why);
-    return FAIL_ADVISING(error, "%s", advice);
-}
-
-/* An earlier change of the same row that is still kept stays until Apply has the new one. */
-static bool order_skip(Subscription *subscription, void *context, Error *error)
-{
-    (void)context;
-    const SetRow *set = &subscription->set;
-    Arena *arena = &subscription->ctx->arena;
-    Skipped order = {.set = subscription->key,
-                     .target = set->blocked_table,
-                     .row = set->blocked_row,
-                     .id = text_random(arena, ID_DIGITS),
-                     .copies = NO_NUMBER};
-    Registrations registered;
-    SkipList all;
-    if (!registrations_read(subscription->target, arena, &registered, error) ||
-        !skipped_read(subscription->target, &subscription->key, arena, &all, error))
-        return false;
-    if (staging_find(&registered, &set->blocked_table))
-        return refuse_skip(
-            subscription,
-            "has stopped at a CCD that other sets read, and they would never get a retried change",
-            "Mend the row, or the CCD.", error);
-    for (size_t i = 0; i < all.count; i++)
-        if (name_equal(&all.items[i].target, &order.target) && text_equal(all.items[i].row, order.row))
-            order = all.items[i];
-    order.time = clock_now();
-    order.message = set->last_error;
-    order.synchpoint = NO_NUMBER;
-    return store_replace(subscription->target, &skipped_table, &order, error) &&
-           set_write_blocker(subscription->control, set, &(Name){0}, NULL, error);
-}
-
-bool admin_skip(Context *ctx, const SetName *set, Error *error)
-{
-    Subscription subscription;
-    if (!subscription_find(ctx, set, &subscription, error))
-        return false;
-    if (subscription.set.status != STATUS_FAILED)
-        return refuse_skip(&subscription, "has not stopped, so there is nothing to skip",
-                           "'dpr status' shows how it stands.", error);
-    if (!subscription.set.blocked_row || !subscription.set.blocked_table.name)
-        return refuse_skip(&subscription,
-                           "has not stopped at one row's change, or that is being skipped already",
-                           "Run a cycle, and mend the cause that 'dpr status' then shows.", error);
-    if (!subscription_open_target(&subscription, error) ||
-        !subscription_change(&subscription, order_skip, NULL, error))
-        return false;
-    log_notice(
-        ctx->log, MSG_SKIPPED,
-        "The next cycle of the set %s passes over that change of %s, and keeps it for 'dpr conflicts'.",
-        subscription_label(&subscription, &ctx->arena), subscription.set.blocked_table.name);
     return true;
 }
 
@@ -328,7 +242,7 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Ret
     return ok;
 }
 
-bool admin_resolve_skipped(Subscription *subscription, const Skipped *change, bool dismiss, Error *error)
+static bool resolve_skipped(Subscription *subscription, const Skipped *change, bool dismiss, Error *error)
 {
     Session *target = subscription->target;
     RetryPlan plan = {0};
@@ -338,5 +252,94 @@ bool admin_resolve_skipped(Subscription *subscription, const Skipped *change, bo
         return FAIL_IN(error, "the change %s", change->id);
     log_notice(target->log, MSG_SKIPPED, "The change %s of %s, row %s, is %s.", change->id,
                change->target.name, change->key, dismiss ? "dismissed" : "applied");
+    return true;
+}
+
+bool conflicts_command_resolve(Context *ctx, const char *control, const TextList *ids, bool dismiss,
+                               Error *error)
+{
+    KeptChanges list;
+    if (!conflicts_command_list(ctx, control, &list, error) || !check_ids(&list, ids, error))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; i < list.count; i++) {
+        const KeptChange *kept = &list.items[i];
+        const bool is_among_all = dismiss || kept->change || kept->conflict->code != REJECTION_NONE;
+        Error failure = {0};
+        if (!((is_among_all && is_chosen(ids, EVERY_ID)) || is_chosen(ids, id_of(kept))) ||
+            (kept->change ? resolve_skipped(kept->subscription, kept->change, dismiss, &failure)
+                          : resolve_conflict(kept, dismiss, &failure)))
+            continue;
+        if (!ok)
+            log_error(ctx->log, SEVERITY_ERROR, error);
+        error_move(error, &failure);
+        ok = false;
+    }
+    return ok &&
+           (!list.incomplete || !is_chosen(ids, EVERY_ID) ||
+            FAIL(error, MSG_NO_CONFLICT, "what the sets above keep is left, as they could not be reached"));
+}
+
+enum {
+    ID_DIGITS = 8
+};
+
+static bool refuse_skip(const Subscription *subscription, const char *why, const char *advice, Error *error)
+{
+    error_set(error, MSG_NOTHING_TO_SKIP, "the set %s %s",
+              subscription_label(subscription, &subscription->ctx->arena), why);
+    return FAIL_ADVISING(error, "%s", advice);
+}
+
+/* An earlier change of the same row that is still kept stays until Apply has the new one. */
+static bool order_skip(Subscription *subscription, void *context, Error *error)
+{
+    (void)context;
+    const SetRow *set = &subscription->set;
+    Arena *arena = &subscription->ctx->arena;
+    Skipped order = {.set = subscription->key,
+                     .target = set->blocked_table,
+                     .row = set->blocked_row,
+                     .id = text_random(arena, ID_DIGITS),
+                     .copies = NO_NUMBER};
+    Registrations registered;
+    SkipList all;
+    if (!registrations_read(subscription->target, arena, &registered, error) ||
+        !skipped_read(subscription->target, &subscription->key, arena, &all, error))
+        return false;
+    if (staging_find(&registered, &set->blocked_table))
+        return refuse_skip(
+            subscription,
+            "has stopped at a CCD that other sets read, and they would never get a retried change",
+            "Mend the row, or the CCD.", error);
+    for (size_t i = 0; i < all.count; i++)
+        if (name_equal(&all.items[i].target, &order.target) && text_equal(all.items[i].row, order.row))
+            order = all.items[i];
+    order.time = clock_now();
+    order.message = set->last_error;
+    order.synchpoint = NO_NUMBER;
+    return store_replace(subscription->target, &skipped_table, &order, error) &&
+           set_write_blocker(subscription->control, set, &(Name){0}, NULL, error);
+}
+
+bool conflicts_command_skip(Context *ctx, const SetName *set, Error *error)
+{
+    Subscription subscription;
+    if (!set_find_by_name(ctx, set, &subscription, error))
+        return false;
+    if (subscription.set.status != STATUS_FAILED)
+        return refuse_skip(&subscription, "has not stopped, so there is nothing to skip",
+                           "'dpr status' shows how it stands.", error);
+    if (!subscription.set.blocked_row || !subscription.set.blocked_table.name)
+        return refuse_skip(&subscription,
+                           "has not stopped at one row's change, or that is being skipped already",
+                           "Run a cycle, and mend the cause that 'dpr status' then shows.", error);
+    if (!subscription_open_target(&subscription, error) ||
+        !set_run_in_transactions(&subscription, order_skip, NULL, error))
+        return false;
+    log_notice(
+        ctx->log, MSG_SKIPPED,
+        "The next cycle of the set %s passes over that change of %s, and keeps it for 'dpr conflicts'.",
+        subscription_label(&subscription, &ctx->arena), subscription.set.blocked_table.name);
     return true;
 }

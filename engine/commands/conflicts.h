@@ -1,13 +1,14 @@
-/* dpr conflicts: the rejected transactions and the skipped changes of a control server's sets. */
+/*
+ * dpr conflicts and dpr set skip: list, retry and dismiss the transactions that a master has rejected and
+ * the changes that a target has skipped, and skip the change that a set has stopped at.
+ */
 #ifndef DPR_ENGINE_COMMANDS_CONFLICTS_H
 #define DPR_ENGINE_COMMANDS_CONFLICTS_H
 
 #include "catalog/conflicts.h"
-#include "catalog/progress.h"
 #include "engine/setup/set.h"
-#include "engine/subscription.h"
 
-/* It lives in the context, and is one of two kinds. */
+/* A skipped change or a rejected transaction: one of `change` and `conflict` is NULL. */
 typedef struct KeptChange {
     Subscription *subscription;
     const Skipped *change;
@@ -20,21 +21,15 @@ typedef struct KeptChanges {
     bool incomplete; /* a server could not be reached */
 } KeptChanges;
 
-/* Set by set, and oldest first. A server that cannot be reached is a warning. */
-MUST_CHECK bool admin_list_kept(Context *ctx, const char *control, KeptChanges *list, Error *error);
-MUST_CHECK bool admin_read_conflict(const KeptChange *kept, ConflictRowVisitor *visit, void *context,
-                                    Error *error);
-
-/* Writes them after all, or with `dismiss` forgets them. "all" stands for every id. */
-MUST_CHECK bool admin_resolve_kept(Context *ctx, const char *control, const TextList *ids, bool dismiss,
-                                   Error *error);
-
-/* dpr set skip and dpr conflicts: passing over the change that a set has stopped at, and coming back to it.
- */
-
-MUST_CHECK bool admin_skip(Context *ctx, const SetName *set, Error *error);
-/* Writes the change to its target, which is open, or with `dismiss` forgets it. */
-MUST_CHECK bool admin_resolve_skipped(Subscription *subscription, const Skipped *change, bool dismiss,
-                                      Error *error);
+/* Lists them by set, oldest first, in the context's arena. A server that cannot be reached is a warning. */
+MUST_CHECK bool conflicts_command_list(Context *ctx, const char *name, KeptChanges *list, Error *error);
+/* Visits the rows of a rejected transaction. */
+MUST_CHECK bool conflicts_command_read(const KeptChange *kept, ConflictRowVisitor *visit, void *context,
+                                       Error *error);
+/* Retries the changes with these ids, or with `dismiss` deletes them. The id "all" means every one. */
+MUST_CHECK bool conflicts_command_resolve(Context *ctx, const char *control, const TextList *ids,
+                                          bool dismiss, Error *error);
+/* Has the set's next cycle skip the change that it has stopped at. */
+MUST_CHECK bool conflicts_command_skip(Context *ctx, const SetName *set, Error *error);
 
 #endif

@@ -1,11 +1,9 @@
 #include "engine/commands/copy.h"
 
-#include "base/clock.h"
 #include "engine/load/create_table.h"
 #include "engine/load/load.h"
 #include "engine/load/skip_file.h"
 #include "engine/load/table_load.h"
-#include "engine/write/rejects.h"
 #include "engine/write/target_triggers.h"
 
 #include <inttypes.h>
@@ -140,47 +138,6 @@ static void note_skipped(const WriteSet *write_set, const char *file)
     }
 }
 
-/* The skipped rows are on the disk before the others commit. Where the connection is lost, they may have. */
-bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error *error)
-{
-    Session *source = NULL;
-    Session *target = NULL;
-    RouteList routes;
-    if (!skip_file_check_name(request->choice.skipped_file, error) ||
-        !context_open(ctx, request->choice.source, OPEN_EXISTING, &source, error) ||
-        !context_open(ctx, request->choice.target, request->data_only ? OPEN_EXISTING : OPEN_OR_CREATE,
-                      &target, error) ||
-        !routes_choose(source, target, &request->choice, &ctx->arena, &routes, summary, error) ||
-        !database_settings_prepare(source, target, summary, error) ||
-        !copy_lock_tables(target, &routes, &ctx->arena, error))
-        return false;
-
-    WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
-    write_set.protect_outside = write_set.is_copy = true;
-    write_set.trigger_mode = request->choice.target_triggers;
-    const char *file = NULL;
-    TextList notes = {0};
-    const bool ok =
-        session_end(target,
-                    plan(&write_set, source, request, &routes, error) &&
-                        read_and_write(&write_set, source, &routes, error) &&
-                        database_settings_copy_version(source, target, summary, error) &&
-                        routes_carry_sequences(source, target, &request->choice, &routes, request->data_only,
-                                               write_set.arena, &notes, error) &&
-                        skip_file_write(&write_set, request->choice.skipped_file, &file, error),
-                    error);
-    if (ok) {
-        note_skipped(&write_set, file);
-        write_set_summarize(&write_set, summary);
-        summary_note_all(summary, &notes);
-    } else if (file && error->kind != ERROR_CONNECTION) {
-        unlink(file);
-    }
-    write_set_free(&write_set);
-    return target_triggers_restore_after(target, table_writes_mappings(&write_set.writes, write_set.arena),
-                                         ok, error);
-}
-
 #define PAUSE (50 * MILLISECOND)
 
 typedef struct Claim {
@@ -259,7 +216,7 @@ static bool await_begin(Session *target, Error *error)
     return true;
 }
 
-bool copy_lock_tables(Session *target, const RouteList *routes, Arena *arena, Error *error)
+static bool begin_and_lock(Session *target, const RouteList *routes, Arena *arena, Error *error)
 {
     if (!await_begin(target, error))
         return false;
@@ -273,4 +230,45 @@ bool copy_lock_tables(Session *target, const RouteList *routes, Arena *arena, Er
         }
     }
     return true;
+}
+
+/* The skipped rows are on the disk before the others commit. Where the connection is lost, they may have. */
+bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error *error)
+{
+    Session *source = NULL;
+    Session *target = NULL;
+    RouteList routes;
+    if (!skip_file_check_name(request->choice.skipped_file, error) ||
+        !context_open(ctx, request->choice.source, OPEN_EXISTING, &source, error) ||
+        !context_open(ctx, request->choice.target, request->data_only ? OPEN_EXISTING : OPEN_OR_CREATE,
+                      &target, error) ||
+        !routes_choose(source, target, &request->choice, &ctx->arena, &routes, summary, error) ||
+        !database_settings_prepare(source, target, summary, error) ||
+        !begin_and_lock(target, &routes, &ctx->arena, error))
+        return false;
+
+    WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
+    write_set.protect_outside = write_set.is_copy = true;
+    write_set.trigger_mode = request->choice.target_triggers;
+    const char *file = NULL;
+    TextList notes = {0};
+    const bool ok =
+        session_end(target,
+                    plan(&write_set, source, request, &routes, error) &&
+                        read_and_write(&write_set, source, &routes, error) &&
+                        database_settings_copy_version(source, target, summary, error) &&
+                        routes_carry_sequences(source, target, &request->choice, &routes, request->data_only,
+                                               write_set.arena, &notes, error) &&
+                        skip_file_write(&write_set, request->choice.skipped_file, &file, error),
+                    error);
+    if (ok) {
+        note_skipped(&write_set, file);
+        write_set_summarize(&write_set, summary);
+        summary_note_all(summary, &notes);
+    } else if (file && error->kind != ERROR_CONNECTION) {
+        unlink(file);
+    }
+    write_set_free(&write_set);
+    return target_triggers_restore_after(target, table_writes_mappings(&write_set.writes, write_set.arena),
+                                         ok, error);
 }

@@ -1,13 +1,10 @@
 #include "engine/commands/copy_check.h"
 
 #include "engine/load/column_types.h"
-#include "engine/load/load.h"
 #include "engine/load/table_design.h"
 #include "engine/load/table_load.h"
-#include "engine/mapping/mapping.h"
 #include "engine/reader.h"
 #include "engine/sql/expression.h"
-#include "engine/write/writer.h"
 
 #include <string.h>
 
@@ -34,13 +31,13 @@ static CheckFinding *find_misfit(const Checker *c, const char *column, const cha
 {
     Arena *arena = c->write_set->arena;
     CheckReport *report = c->report;
-    for (size_t i = c->first_misfit; i < report->misfits.count; i++) {
-        CheckFinding *misfit = &report->misfits.items[i];
+    for (size_t i = c->first_misfit; i < report->findings.count; i++) {
+        CheckFinding *misfit = &report->findings.items[i];
         if (text_equal(misfit->column, column) && text_equal(misfit->cause, cause) &&
             text_equal(misfit->remedy, remedy))
             return misfit;
     }
-    CheckFinding *misfit = LIST_PUSH(arena, report->misfits);
+    CheckFinding *misfit = LIST_PUSH(arena, report->findings);
     *misfit = (CheckFinding){.table = c->mapping->label,
                              .column = column,
                              .cause = arena_text(arena, cause),
@@ -299,7 +296,7 @@ static Checker checker_for(WriteSet *write_set, TableWrite *table_write, CheckRe
                      .report = report,
                      .table_write = table_write,
                      .mapping = table_write->mapping,
-                     .first_misfit = report->misfits.count};
+                     .first_misfit = report->findings.count};
 }
 
 /* A table that has rows can still be checked. One whose columns do not match cannot. */
@@ -334,7 +331,8 @@ static bool check_all(WriteSet *write_set, CheckReport *report, Summary *summary
     return true;
 }
 
-bool check_run(Context *ctx, const CopyRequest *request, CheckReport *report, Summary *summary, Error *error)
+bool copy_check_run(Context *ctx, const CopyRequest *request, CheckReport *report, Summary *summary,
+                    Error *error)
 {
     Session *source = NULL;
     Session *target = NULL;

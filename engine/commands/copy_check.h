@@ -1,10 +1,13 @@
-/* dpr copy --check: reads the source, and finds what a copy would stop at. It creates and changes nothing. */
+/*
+ * dpr copy --check: reads the source, and finds the rows and tables that a copy would stop at. It creates
+ * and changes nothing.
+ */
 #ifndef DPR_ENGINE_COMMANDS_COPY_CHECK_H
 #define DPR_ENGINE_COMMANDS_COPY_CHECK_H
 
 #include "engine/commands/copy.h"
 
-/* The rows of a table that do not fit for one cause, or what is wrong with the table as a whole. */
+/* The rows of a table that fail for one cause, or a problem of the table as a whole. */
 typedef struct CheckFinding {
     const char *table;
     const char *column; /* NULL unless the cause lies in one */
@@ -20,18 +23,18 @@ typedef struct CheckFinding {
     } first; /* a few of them */
 } CheckFinding;
 
-/* It lives in the context. */
+/* It lives in the context's arena. */
 typedef struct CheckReport {
     struct {
         CheckFinding *items;
         size_t count;
-    } misfits;
+    } findings;
     size_t tables;
     int64_t rows; /* that were read */
 } CheckReport;
 
-/* `summary` gets the notes with which the copy would end. */
-MUST_CHECK bool check_run(Context *ctx, const CopyRequest *request, CheckReport *report, Summary *summary,
-                          Error *error);
+/* `summary` gets the notes that the copy would print. */
+MUST_CHECK bool copy_check_run(Context *ctx, const CopyRequest *request, CheckReport *report,
+                               Summary *summary, Error *error);
 
 #endif

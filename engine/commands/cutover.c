@@ -1,16 +1,17 @@
 #include "engine/commands/cutover.h"
 
-#include "base/clock.h"
-#include "catalog/progress.h"
+#include "dialects/fence.h"
 #include "engine/capture/capture.h"
 #include "engine/capture/registration_options.h"
-#include "engine/commands/unreplicate.h"
+#include "engine/commands/replicate.h"
 #include "engine/load/create_table.h"
-#include "engine/mapping/member_plan.h"
+#include "engine/load/table_selection.h"
 #include "engine/service/launcher.h"
 #include "engine/setup/fence.h"
 #include "engine/setup/removal.h"
+#include "engine/setup/replication_plan.h"
 #include "engine/sql/naming.h"
+#include "engine/verify/findings.h"
 #include "engine/verify/verify.h"
 #include "engine/write/target_triggers.h"
 
@@ -111,7 +112,7 @@ static bool plan(Cutover *cutover, Error *error)
         *LIST_PUSH(cutover->arena, old_tables) = cutover->way_back.items[i].target;
     return !cutover->request->reverse ||
            (target_triggers_check_rights(subscription->source, &old_tables, error) &&
-            admin_check_replicate(subscription->ctx, &back, error)) ||
+            replicate_command_check(subscription->ctx, &back, error)) ||
            FAIL_IN(error, "the way back");
 }
 
@@ -268,7 +269,7 @@ static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
     /* While the source is written, a running Apply keeps up by itself, and a cycle would only compete with
      * it. */
     bool followed = false;
-    if (!teardown_has_worker(subscription, &followed, error) ||
+    if (!teardown_has_apply(subscription, &followed, error) ||
         (followed && !look_at_source(cutover, false, error)))
         return false;
     for (bool overtaken = true; overtaken;)
@@ -282,9 +283,9 @@ static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
 static bool stop_worker(Cutover *cutover, Error *error)
 {
     bool followed = false;
-    return teardown_has_worker(&cutover->subscription, &followed, error) &&
+    return teardown_has_apply(&cutover->subscription, &followed, error) &&
            (!followed ||
-            (look_at_source(cutover, true, error) && teardown_stop_worker(&cutover->subscription, error)));
+            (look_at_source(cutover, true, error) && teardown_stop_apply(&cutover->subscription, error)));
 }
 
 /* On some engines the locks do not last, so only the fence keeps writers out, and the source is looked at
@@ -305,12 +306,13 @@ static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
     const Subscription *subscription = &cutover->subscription;
     Session *source = subscription->source;
     return (capture_lock(source, error) &&
-            session_end(source,
-                        close_source(cutover, error) &&
-                            teardown_set_counters(subscription, &cutover->members, true, summary, error) &&
-                            database_settings_copy_version(source, subscription->target, summary, error) &&
-                            teardown_leave_source(subscription, &cutover->members, error),
-                        error)) ||
+            session_end(
+                source,
+                close_source(cutover, error) &&
+                    teardown_advance_sequences(subscription, &cutover->members, true, summary, error) &&
+                    database_settings_copy_version(source, subscription->target, summary, error) &&
+                    teardown_detach_source(subscription, &cutover->members, error),
+                error)) ||
            blame_writers(source, error);
 }
 
@@ -339,7 +341,8 @@ static bool open_target(const Cutover *cutover, Error *error)
     Session *target = cutover->subscription.target;
     const NameList tables = teardown_targets(&cutover->members, cutover->arena);
     NameList fenced;
-    return fence_find(target, &tables, cutover->arena, &fenced, error) && fence_lift(target, &fenced, error);
+    return fence_find(target, &tables, cutover->arena, &fenced, error) &&
+           fence_remove(target, &fenced, error);
 }
 
 /* Dropping an index can rebuild its table, which the way back would take for a gap if it came later. */
@@ -406,8 +409,8 @@ static bool resume_way_back(Cutover *cutover, Summary *summary, ApplyRequest *fo
 
 /* The old set's rows go last. Until then they say what the way back is made of, should the command be killed.
  */
-bool admin_cutover(Context *ctx, const CutoverRequest *request, Summary *summary, ApplyRequest *follow,
-                   Error *error)
+bool cutover_command_run(Context *ctx, const CutoverRequest *request, Summary *summary, ApplyRequest *follow,
+                         Error *error)
 {
     Cutover cutover = {.request = request, .subscription = {.ctx = ctx}, .arena = &ctx->arena};
     Subscription *subscription = &cutover.subscription;
@@ -424,7 +427,7 @@ bool admin_cutover(Context *ctx, const CutoverRequest *request, Summary *summary
     const ReplicateRequest back = ask_way_back(&cutover);
     if (!removal_restore_triggers(subscription, &cutover.members, error) || !open_target(&cutover, error) ||
         (request->reverse &&
-         !(drop_row_indexes(&cutover, error) && admin_replicate(ctx, &back, summary, follow, error))) ||
+         !(drop_row_indexes(&cutover, error) && replicate_command_run(ctx, &back, summary, follow, error))) ||
         !teardown_finish(subscription, &cutover.members, error)) {
         buffer_truncate(&error->advice, 0);
         return FAIL_ADVISING(error, "The target is complete, and the source is no longer captured. Fix that, "
@@ -436,5 +439,22 @@ bool admin_cutover(Context *ctx, const CutoverRequest *request, Summary *summary
         request->fence ? "The old source's tables refuse writes until 'dpr unfence'."
                        : "What is written to the old source from now on stays there.",
         request->reverse ? " The new database's changes go back to it for as long as Apply runs." : "");
+    return true;
+}
+
+bool cutover_command_unfence(Context *ctx, const char *server, Error *error)
+{
+    Session *session = NULL;
+    NameList fenced = {0};
+    if (!context_open(ctx, server, OPEN_EXISTING, &session, error) ||
+        (session->dialect->fence &&
+         !session->dialect->fence->list(session, NULL, &ctx->arena, &fenced, error)) ||
+        !fence_remove(session, &fenced, error))
+        return false;
+    if (fenced.count == 0)
+        log_notice(ctx->log, MSG_UNFENCED, "No table of %s is fenced.", session->address.label);
+    else
+        log_notice(ctx->log, MSG_UNFENCED, "%s takes writes again in %zu table%s.", session->address.label,
+                   fenced.count, text_plural((int64_t)fenced.count));
     return true;
 }

@@ -1,9 +1,12 @@
-/* dpr cutover: compares source and target, ends the replication once the source has come to rest, fences the
- * source, and may start a replication the other way. */
+/*
+ * dpr cutover and dpr unfence. A cutover compares source and target, waits until nothing writes to the
+ * source, ends the replication, and fences the source. With --reverse it then replicates the other way.
+ */
 #ifndef DPR_ENGINE_COMMANDS_CUTOVER_H
 #define DPR_ENGINE_COMMANDS_CUTOVER_H
 
-#include "engine/commands/replicate.h"
+#include "engine/apply/state.h"
+#include "engine/setup/teardown.h"
 
 typedef struct CutoverRequest {
     UnreplicateRequest replication;
@@ -14,8 +17,9 @@ typedef struct CutoverRequest {
     bool reverse;
 } CutoverRequest;
 
-/* With `reverse`, `follow` becomes the request with which Apply runs the way back. */
-MUST_CHECK bool admin_cutover(Context *ctx, const CutoverRequest *request, Summary *summary,
-                              ApplyRequest *follow, Error *error);
+/* With `reverse`, `follow` becomes the request with which Apply runs the reverse replication. */
+MUST_CHECK bool cutover_command_run(Context *ctx, const CutoverRequest *request, Summary *summary,
+                                    ApplyRequest *follow, Error *error);
+MUST_CHECK bool cutover_command_unfence(Context *ctx, const char *server, Error *error);
 
 #endif

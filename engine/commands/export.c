@@ -1,8 +1,8 @@
 #include "engine/commands/export.h"
 
 #include "engine/capture/capture.h"
-#include "engine/capture/registration_options.h"
-#include "engine/setup/replication_plan.h"
+#include "engine/capture/registry.h"
+#include "engine/setup/replication_lookup.h"
 #include "engine/sql/naming.h"
 
 #include <string.h>
@@ -10,29 +10,29 @@
 typedef struct Survey {
     Context *ctx;
     Arena *arena;
-    Deployment *deployment;
+    ExportPlan *export;
 } Survey;
 
-static bool add_server(const Survey *survey, DeployedServer wanted, const DeployedServer **server,
+static bool add_server(const Survey *survey, ExportedServer wanted, const ExportedServer **server,
                        Error *error)
 {
     Address address;
-    for (size_t i = 0; i < survey->deployment->servers.count; i++) {
-        *server = survey->deployment->servers.items[i];
+    for (size_t i = 0; i < survey->export->servers.count; i++) {
+        *server = survey->export->servers.items[i];
         if (text_equal((*server)->name, wanted.name))
             return true;
     }
     if (!context_resolve(survey->ctx, wanted.name, &address, error))
         return false;
-    DeployedServer *added = ARENA_NEW(survey->arena, DeployedServer);
+    ExportedServer *added = ARENA_NEW(survey->arena, ExportedServer);
     *added = wanted;
     added->label = address.label;
     added->retention_minutes = NO_NUMBER;
-    *server = *LIST_PUSH(survey->arena, survey->deployment->servers) = added;
+    *server = *LIST_PUSH(survey->arena, survey->export->servers) = added;
     return true;
 }
 
-static bool read_members(const Survey *survey, Session *control, DeployedSet *set, Error *error)
+static bool read_members(const Survey *survey, Session *control, ExportedSet *set, Error *error)
 {
     Members members;
     MemberColumns all;
@@ -41,11 +41,11 @@ static bool read_members(const Survey *survey, Session *control, DeployedSet *se
         return false;
     for (size_t i = 0; i < members.count; i++) {
         const MemberColumns columns = member_columns_of(&all, &members.items[i]);
-        DeployedMember *member = ARENA_NEW(survey->arena, DeployedMember);
-        *member = (DeployedMember){.rows = {members.items[i], tags_leave_out(&columns, survey->arena)},
+        ExportedMember *member = ARENA_NEW(survey->arena, ExportedMember);
+        *member = (ExportedMember){.rows = {members.items[i], tags_leave_out(&columns, survey->arena)},
                                    .tag = tags_find(&columns),
                                    .set = set};
-        *LIST_PUSH(survey->arena, survey->deployment->members) = member;
+        *LIST_PUSH(survey->arena, survey->export->members) = member;
         if (members.items[i].state == MEMBER_DISABLED)
             log_warning(survey->ctx->log, MSG_NOT_EXPORTED,
                         "The member %s of %s/%s is disabled, and the script adds it as an active one.",
@@ -82,23 +82,23 @@ static bool read_table_rules(const Subscription *subscription, Arena *arena, Tab
 
 static bool read_set(const Survey *survey, const SetRow *row, Error *error)
 {
-    const DeployedServer *control = survey->deployment->servers.items[0];
+    const ExportedServer *control = survey->export->servers.items[0];
     Subscription subscription = {.ctx = survey->ctx,
                                  .control = control->session,
                                  .key = {control->id, row->qualifier, row->name},
                                  .set = *row};
-    DeployedSet *set = ARENA_NEW(survey->arena, DeployedSet);
+    ExportedSet *set = ARENA_NEW(survey->arena, ExportedSet);
     set->row = *row;
-    *LIST_PUSH(survey->arena, survey->deployment->sets) = set;
+    *LIST_PUSH(survey->arena, survey->export->sets) = set;
     if (!subscription_open_source(&subscription, error) || !subscription_open_target(&subscription, error) ||
         !add_server(survey,
-                    (DeployedServer){.name = row->source_server,
+                    (ExportedServer){.name = row->source_server,
                                      .role = "SOURCE",
                                      .id = row->source_id,
                                      .session = subscription.source},
                     &set->source, error) ||
         !add_server(survey,
-                    (DeployedServer){.name = row->target_server,
+                    (ExportedServer){.name = row->target_server,
                                      .role = "TARGET",
                                      .id = row->target_id,
                                      .session = subscription.target},
@@ -115,24 +115,24 @@ static bool read_set(const Survey *survey, const SetRow *row, Error *error)
     return read_members(survey, control->session, set, error);
 }
 
-static bool is_exported(const Deployment *deployment, const SetKey *key)
+static bool is_exported(const ExportPlan *export, const SetKey *key)
 {
-    for (size_t i = 0; i < deployment->sets.count; i++) {
-        const SetRow *row = &deployment->sets.items[i]->row;
-        if (set_key_equal(key, &(SetKey){deployment->servers.items[0]->id, row->qualifier, row->name}))
+    for (size_t i = 0; i < export->sets.count; i++) {
+        const SetRow *row = &export->sets.items[i]->row;
+        if (set_key_equal(key, &(SetKey){export->servers.items[0]->id, row->qualifier, row->name}))
             return true;
     }
     return false;
 }
 
-static bool is_read_only_by_others(const Deployment *deployment, const PruneControls *prune_controls,
+static bool is_read_only_by_others(const ExportPlan *export, const PruneControls *prune_controls,
                                    const Name *table)
 {
     bool is_read = false;
     for (size_t i = 0; i < prune_controls->count; i++) {
         if (!name_equal(&prune_controls->items[i].source, table))
             continue;
-        if (is_exported(deployment, &prune_controls->items[i].set))
+        if (is_exported(export, &prune_controls->items[i].set))
             return false;
         is_read = true;
     }
@@ -140,12 +140,12 @@ static bool is_read_only_by_others(const Deployment *deployment, const PruneCont
 }
 
 /* Returns whether any member reads it or writes to it. */
-static bool link_members(const Deployment *deployment, DeployedSource *source)
+static bool link_members(const ExportPlan *export, ExportedSource *source)
 {
     const Name *table = &source->registration->source;
     bool is_linked = false;
-    for (size_t i = 0; i < deployment->members.count; i++) {
-        DeployedMember *member = deployment->members.items[i];
+    for (size_t i = 0; i < export->members.count; i++) {
+        ExportedMember *member = export->members.items[i];
         if (name_equal(&member->rows.member.source, table) &&
             text_equal(member->set->source->id, source->server->id))
             member->source = source;
@@ -157,7 +157,7 @@ static bool link_members(const Deployment *deployment, DeployedSource *source)
     return is_linked;
 }
 
-static bool read_sources(const Survey *survey, const DeployedServer *server, Error *error)
+static bool read_sources(const Survey *survey, const ExportedServer *server, Error *error)
 {
     Arena *arena = survey->arena;
     Registry registry;
@@ -165,16 +165,16 @@ static bool read_sources(const Survey *survey, const DeployedServer *server, Err
         return false;
     for (size_t i = 0; i < registry.registrations.count; i++) {
         const Registration *row = &registry.registrations.items[i];
-        DeployedSource *source = ARENA_NEW(arena, DeployedSource);
-        *source = (DeployedSource){.server = server,
+        ExportedSource *source = ARENA_NEW(arena, ExportedSource);
+        *source = (ExportedSource){.server = server,
                                    .registration = row,
                                    .extension = extensions_find(&registry.extensions, &row->source)};
         source->options = options_read(row, source->extension, arena);
         source->options.changes = options_chosen_change_table(server->session, row, arena);
         source->is_implied = source->options.added_by == ADDED_BY_VIEW;
-        if (link_members(survey->deployment, source) ||
-            !is_read_only_by_others(survey->deployment, &registry.prune_controls, &row->source))
-            *LIST_PUSH(arena, survey->deployment->sources) = source;
+        if (link_members(survey->export, source) ||
+            !is_read_only_by_others(survey->export, &registry.prune_controls, &row->source))
+            *LIST_PUSH(arena, survey->export->sources) = source;
     }
     return true;
 }
@@ -182,8 +182,8 @@ static bool read_sources(const Survey *survey, const DeployedServer *server, Err
 /* Only under its first name. */
 static bool read_server(const Survey *survey, size_t index, Error *error)
 {
-    DeployedServer *const *servers = survey->deployment->servers.items;
-    DeployedServer *server = servers[index];
+    ExportedServer *const *servers = survey->export->servers.items;
+    ExportedServer *server = servers[index];
 
     int64_t minutes = 0;
     for (size_t i = 0; i < index; i++)
@@ -201,7 +201,7 @@ static bool open_control(const Survey *survey, const char *name, Error *error)
 {
     Session *session = NULL;
     const ServerRow *row = NULL;
-    const DeployedServer *server = NULL;
+    const ExportedServer *server = NULL;
     if (!context_open(survey->ctx, name, OPEN_EXISTING, &session, error) ||
         !catalog_find(session, survey->arena, &row, error))
         return false;
@@ -212,34 +212,138 @@ static bool open_control(const Survey *survey, const char *name, Error *error)
     }
     return add_server(
         survey,
-        (DeployedServer){.name = session->address.name, .role = "CONTROL", .id = row->id, .session = session},
+        (ExportedServer){.name = session->address.name, .role = "CONTROL", .id = row->id, .session = session},
         &server, error);
 }
 
-bool deployment_read(Context *ctx, const char *control, const char *qualifier, Deployment *deployment,
-                     Error *error)
+/* The control tables do not say which command made a member, so that is told from what the member is like. */
+
+TextList export_member_columns(const ExportedMember *member, Arena *arena)
 {
-    const Survey survey = {ctx, &ctx->arena, deployment};
-    Sets sets;
-    *deployment = (Deployment){0};
-    if ((qualifier && !naming_qualifier("Apply qualifier", qualifier, survey.arena, &qualifier, error)) ||
-        !open_control(&survey, control, error) ||
-        !sets_read(deployment->servers.items[0]->session, qualifier, NULL, survey.arena, &sets, error))
-        return false;
-    if (qualifier && sets.count == 0) {
-        error_set(error, MSG_NO_SET, "%s has no set with the qualifier %s",
-                  deployment->servers.items[0]->label, qualifier);
-        return FAIL_ADVISING(error, "'dpr set list' shows its sets.");
+    const MemberColumns *columns = &member->rows.columns;
+    TextList names = {0};
+    for (size_t i = 0; !member->rows.member.all_columns && i < columns->count; i++)
+        if (columns->items[i].type == COLUMN_AFTER)
+            texts_add(arena, &names, columns->items[i].expression);
+    return names;
+}
+
+static bool has_all_columns(const ExportedMember *member, const Table *table, Arena *arena)
+{
+    const ExportedSource *source = member->source;
+    const MemberColumns *columns = &member->rows.columns;
+    const CapturedColumns offered =
+        registration_columns(source->server->session, table, source->registration, source->extension, arena);
+    size_t count = 0;
+    while (count < columns->count && columns->items[count].type == COLUMN_AFTER)
+        count++;
+    bool same = count == offered.count &&
+                (count == columns->count || !(columns->items[count].type == COLUMN_BEFORE ||
+                                              columns->items[count].type == COLUMN_RECORD_NUMBER));
+    for (size_t i = 0; same && i < count; i++)
+        same = text_equal(offered.items[i].column->name, columns->items[i].expression) &&
+               !text_starts_fold(columns->items[i].expression, "IBMSNAP_");
+    return same;
+}
+
+/* Whether it has anything that only 'dpr replicate' gives a member. */
+static bool bears_its_mark(const ExportedMember *member)
+{
+    const Member *row = &member->rows.member;
+    bool does = member->tag.column || row->create_target == CREATION_FULL || row->all_columns ||
+                row->lower_names || row->zero_dates || row->skips;
+    for (size_t i = 0; i < member->rows.columns.count; i++)
+        does = does || member->rows.columns.items[i].cast;
+    return does && text_equal(member->set->row.name, REPLICATE_SET);
+}
+
+/* Either command can make such a member. It is replicate's where nothing else accounts for its set or source.
+ */
+static bool may_be_replicates(const ExportedMember *member)
+{
+    const Member *row = &member->rows.member;
+    const ExportedSource *source = member->source;
+    return member->set->row.added_by == ADDED_BY_REPLICATE && row->complete &&
+           (row->structure == STRUCTURE_CCD || row->create_target == CREATION_NONE) &&
+           !member->registers_target &&
+           (!member->set->is_implied ||
+            (source && !source->is_implied && source->options.added_by == ADDED_BY_REPLICATE));
+}
+
+static void credit_to_replicate(ExportedMember *member)
+{
+    member->by_replicate = true;
+    member->set->is_implied = member->set->row.added_by == ADDED_BY_REPLICATE;
+    if (member->source && member->source->options.added_by == ADDED_BY_REPLICATE)
+        member->source->is_implied = true;
+}
+
+static bool is_reshaped(const ExportedMember *member, const Table *table, Arena *arena)
+{
+    const Member *row = &member->rows.member;
+    const Index *index = table ? table_key(table) : NULL;
+    const TextList chosen = export_member_columns(member, arena);
+    TextList key = index ? index_columns(index, arena) : (TextList){0};
+    for (size_t i = 0; i < key.count; i++)
+        if (texts_find(&chosen, key.items[i]) == NOT_FOUND)
+            key.count = 0;
+    bool is = row->key_change;
+    for (size_t i = 0; !is && i < member->rows.columns.count; i++) {
+        const MemberColumn *column = &member->rows.columns.items[i];
+        const char *name = column->expression;
+        is = column->type != COLUMN_AFTER ||
+             !text_equal(column->target_name, row->lower_names ? text_lower(arena, name) : name) ||
+             column->is_key != (texts_find(&key, name) != NOT_FOUND);
     }
-    for (size_t i = 0; i < sets.count; i++)
-        if (!read_set(&survey, &sets.items[i], error))
-            return FAIL_IN(error, "set %s/%s", sets.items[i].qualifier, sets.items[i].name);
-    for (size_t i = 0; i < deployment->servers.count; i++)
-        if (!read_server(&survey, i, error))
-            return false;
-    if (!deployment_trace(deployment, survey.arena, error))
+    return is && !row->all_columns;
+}
+
+static void trace_registrations(ExportedMember *member)
+{
+    const Member *row = &member->rows.member;
+    ExportedSource *registered = member->registered;
+    member->is_internal = member->source && text_equal(member->set->source->id, member->set->target->id) &&
+                          name_equal(&member->source->registration->ccd, &row->target);
+    member->registers_target = registered && registered->options.structure == STRUCTURE_CCD &&
+                               registered->extension && registered->extension->fed_by;
+    if (member->registers_target || (registered && row->structure == STRUCTURE_REPLICA &&
+                                     registered->options.added_by == ADDED_BY_REPLICATE))
+        registered->is_implied = true;
+}
+
+static bool compare_with_source(ExportedMember *member, Arena *arena, Error *error)
+{
+    const Member *row = &member->rows.member;
+    const ExportedSource *source = member->source;
+    Session *session = member->set->source->session;
+    Table *table = NULL;
+    if (!log_may_continue(session->log, error) ||
+        !session->dialect->schema->describe(session, &row->source, arena, &table, error))
         return false;
-    deployment_order(deployment, survey.arena);
+    member->table = table;
+    member->has_all_columns = table && source && source->extension && has_all_columns(member, table, arena);
+    member->is_reshaped = member->by_replicate && is_reshaped(member, table, arena);
+    if (!source || !table)
+        log_warning(session->log, MSG_NOT_EXPORTED,
+                    "The source %s of the set %s/%s is %s, so the script may stop at its member.",
+                    row->source.name, row->qualifier, row->set_name, table ? "not registered" : "gone");
+    return true;
+}
+
+static bool infer_commands(const ExportPlan *export, Arena *arena, Error *error)
+{
+    const ExportedMembers *members = &export->members;
+    for (size_t i = 0; i < members->count; i++) {
+        trace_registrations(members->items[i]);
+        if (bears_its_mark(members->items[i]))
+            credit_to_replicate(members->items[i]);
+    }
+    for (size_t i = 0; i < members->count; i++) {
+        if (may_be_replicates(members->items[i]))
+            credit_to_replicate(members->items[i]);
+        if (!compare_with_source(members->items[i], arena, error))
+            return false;
+    }
     return true;
 }
 
@@ -251,47 +355,37 @@ enum {
 };
 
 typedef struct Planner {
-    Deployment *deployment;
+    ExportPlan *export;
     Arena *arena;
 } Planner;
 
-TextList deployed_columns(const DeployedMember *member, Arena *arena)
+static void add_step(const Planner *planner, ExportStep step)
 {
-    const MemberColumns *columns = &member->rows.columns;
-    TextList names = {0};
-    for (size_t i = 0; !member->rows.member.all_columns && i < columns->count; i++)
-        if (columns->items[i].type == COLUMN_AFTER)
-            texts_add(arena, &names, columns->items[i].expression);
-    return names;
+    *LIST_PUSH(planner->arena, planner->export->steps) = step;
 }
 
-static void add_step(const Planner *planner, DeploymentStep step)
-{
-    *LIST_PUSH(planner->arena, planner->deployment->steps) = step;
-}
-
-static void settle_source(const Planner *planner, DeployedSource *source, bool implied)
+static void settle_source(const Planner *planner, ExportedSource *source, bool implied)
 {
     if (!source || source->is_done || source->is_implied != implied)
         return;
     source->is_done = true;
-    add_step(planner, (DeploymentStep){.kind = STEP_SOURCE, .source = source});
+    add_step(planner, (ExportStep){.kind = STEP_SOURCE, .source = source});
 }
 
-static void settle_set(const Planner *planner, DeployedSet *set)
+static void settle_set(const Planner *planner, ExportedSet *set)
 {
     if (!set->is_done && !set->is_implied)
-        add_step(planner, (DeploymentStep){.kind = STEP_SET, .set = set});
+        add_step(planner, (ExportStep){.kind = STEP_SET, .set = set});
     set->is_done = true;
 }
 
 /* Whether its table, or one that its view reads, is a target that is yet to be made. */
-static bool awaits_table(const Planner *planner, const DeployedSource *source)
+static bool awaits_table(const Planner *planner, const ExportedSource *source)
 {
     const NameList below =
         source->extension ? registration_base_tables(source->extension, planner->arena) : (NameList){0};
-    for (size_t i = 0; i < planner->deployment->members.count; i++) {
-        const DeployedMember *member = planner->deployment->members.items[i];
+    for (size_t i = 0; i < planner->export->members.count; i++) {
+        const ExportedMember *member = planner->export->members.items[i];
         if (!member->is_done &&
             (member->registered == source || (names_find(&below, &member->rows.member.target) != NOT_FOUND &&
                                               text_equal(member->set->target->id, source->server->id))))
@@ -302,7 +396,7 @@ static bool awaits_table(const Planner *planner, const DeployedSource *source)
 
 /* Members read an internal CCD if they are added after it, and 'dpr replicate' registers only what is not
  * yet. */
-static bool goes_before(const DeployedMember *first, const DeployedMember *second)
+static bool goes_before(const ExportedMember *first, const ExportedMember *second)
 {
     if (second->is_internal)
         return !first->rows.member.reads_ccd;
@@ -311,12 +405,12 @@ static bool goes_before(const DeployedMember *first, const DeployedMember *secon
     return first->by_replicate && !second->by_replicate && second->source->is_implied;
 }
 
-static bool is_ready(const Planner *planner, const DeployedMember *member)
+static bool is_ready(const Planner *planner, const ExportedMember *member)
 {
     if (member->is_done || (member->set->is_implied && !member->set->is_done && !member->by_replicate))
         return false;
-    for (size_t i = 0; member->source && i < planner->deployment->members.count; i++) {
-        const DeployedMember *other = planner->deployment->members.items[i];
+    for (size_t i = 0; member->source && i < planner->export->members.count; i++) {
+        const ExportedMember *other = planner->export->members.items[i];
         if (other != member && !other->is_done && other->source == member->source &&
             goes_before(other, member))
             return false;
@@ -324,10 +418,10 @@ static bool is_ready(const Planner *planner, const DeployedMember *member)
     return !member->source || !awaits_table(planner, member->source);
 }
 
-static const char *options_of(const DeployedMember *member, Arena *arena)
+static const char *options_of(const ExportedMember *member, Arena *arena)
 {
     const Member *row = &member->rows.member;
-    const TextList columns = deployed_columns(member, arena);
+    const TextList columns = export_member_columns(member, arena);
     const bool has_level = member->source && row->structure == STRUCTURE_REPLICA;
     return arena_format(arena, "%d %d %d %d %d %d %d %s", (int)row->structure,
                         has_level ? (int)member->source->options.conflict : 0,
@@ -336,10 +430,10 @@ static const char *options_of(const DeployedMember *member, Arena *arena)
 }
 
 /* A cast names its table in any letter case, and in any schema. */
-static bool may_join(const DeployedMembers *group, const DeployedMember *member)
+static bool may_join(const ExportedMembers *group, const ExportedMember *member)
 {
     Arena arena = {0};
-    const DeployedMember *first = group->items[0];
+    const ExportedMember *first = group->items[0];
     bool may = member->by_replicate && member->set == first->set && group->count < MOST_TOGETHER &&
                text_equal(member->rows.member.predicates, first->rows.member.predicates) &&
                text_equal(options_of(member, &arena), options_of(first, &arena));
@@ -349,9 +443,9 @@ static bool may_join(const DeployedMembers *group, const DeployedMember *member)
     return may;
 }
 
-static bool lacks_parent(const Planner *planner, const DeployedMember *member)
+static bool lacks_parent(const Planner *planner, const ExportedMember *member)
 {
-    const DeployedMembers *all = &planner->deployment->members;
+    const ExportedMembers *all = &planner->export->members;
     for (size_t k = 0; member->by_replicate && member->table && k < member->table->foreign_keys.count; k++)
         for (size_t i = 0; i < all->count; i++)
             if (!all->items[i]->is_done && !all->items[i]->is_gathered && all->items[i]->by_replicate &&
@@ -363,10 +457,10 @@ static bool lacks_parent(const Planner *planner, const DeployedMember *member)
 
 /* A new table gets its foreign keys only to those that are loaded with it or before it, so the others wait.
  */
-static DeployedMembers gather(const Planner *planner, DeployedMember *first, bool forced)
+static ExportedMembers gather(const Planner *planner, ExportedMember *first, bool forced)
 {
-    const DeployedMembers *all = &planner->deployment->members;
-    DeployedMembers group = {0};
+    const ExportedMembers *all = &planner->export->members;
+    ExportedMembers group = {0};
     *LIST_PUSH(planner->arena, group) = first;
     for (size_t i = 0; first->by_replicate && i < all->count; i++)
         if (!all->items[i]->is_done && may_join(&group, all->items[i]) && is_ready(planner, all->items[i]))
@@ -385,26 +479,26 @@ static DeployedMembers gather(const Planner *planner, DeployedMember *first, boo
     return group;
 }
 
-static bool add_group(const Planner *planner, DeployedMembers group)
+static bool add_group(const Planner *planner, ExportedMembers group)
 {
     if (group.count == 0)
         return false;
-    const DeployedMember *first = group.items[0];
+    const ExportedMember *first = group.items[0];
     for (size_t i = 0; i < group.count; i++)
         settle_source(planner, group.items[i]->source, false);
     settle_set(planner, first->set);
-    add_step(planner, (DeploymentStep){.kind = first->by_replicate ? STEP_REPLICATE : STEP_MEMBER,
-                                       .set = first->set,
-                                       .members = group});
+    add_step(planner, (ExportStep){.kind = first->by_replicate ? STEP_REPLICATE : STEP_MEMBER,
+                                   .set = first->set,
+                                   .members = group});
     for (size_t i = 0; i < group.count; i++) {
-        DeployedMember *member = group.items[i];
+        ExportedMember *member = group.items[i];
         member->is_done = true;
         if (member->by_replicate)
             settle_source(planner, member->source, true);
         if (member->registers_target || member->rows.member.structure == STRUCTURE_REPLICA)
             settle_source(planner, member->registered, true);
         if (member->is_reshaped)
-            add_step(planner, (DeploymentStep){.kind = STEP_MEMBER, .members = {&group.items[i], 1}});
+            add_step(planner, (ExportStep){.kind = STEP_MEMBER, .members = {&group.items[i], 1}});
     }
     return true;
 }
@@ -412,14 +506,14 @@ static bool add_group(const Planner *planner, DeployedMembers group)
 /* Where members feed each other in a circle, one of their tables was there before any of them. */
 static bool add_ready_members(const Planner *planner)
 {
-    const DeployedMembers *all = &planner->deployment->members;
-    DeployedMember *waiting = NULL;
+    const ExportedMembers *all = &planner->export->members;
+    ExportedMember *waiting = NULL;
     bool added = false;
     for (size_t i = 0; i < all->count; i++)
         if (!all->items[i]->is_tried && is_ready(planner, all->items[i]))
             added = add_group(planner, gather(planner, all->items[i], false)) || added;
     for (size_t i = 0; i < all->count; i++) {
-        DeployedMember *member = all->items[i];
+        ExportedMember *member = all->items[i];
         if (!member->is_done && (!waiting || (member->by_replicate && !waiting->by_replicate)))
             waiting = member;
         member->is_tried = false;
@@ -427,143 +521,48 @@ static bool add_ready_members(const Planner *planner)
     return waiting && (added || add_group(planner, gather(planner, waiting, true)));
 }
 
-void deployment_order(Deployment *deployment, Arena *arena)
+static void order_steps(ExportPlan *export, Arena *arena)
 {
-    const Planner planner = {deployment, arena};
-    for (size_t i = 0; i < deployment->sources.count; i++)
-        if (!awaits_table(&planner, deployment->sources.items[i]))
-            settle_source(&planner, deployment->sources.items[i], false);
+    const Planner planner = {export, arena};
+    for (size_t i = 0; i < export->sources.count; i++)
+        if (!awaits_table(&planner, export->sources.items[i]))
+            settle_source(&planner, export->sources.items[i], false);
     while (add_ready_members(&planner))
         continue;
-    for (size_t i = 0; i < deployment->sources.count; i++)
-        settle_source(&planner, deployment->sources.items[i], false);
-    for (size_t i = 0; i < deployment->sources.count; i++)
-        settle_source(&planner, deployment->sources.items[i], true);
-    for (size_t i = 0; i < deployment->sets.count; i++) {
-        DeployedSet *set = deployment->sets.items[i];
+    for (size_t i = 0; i < export->sources.count; i++)
+        settle_source(&planner, export->sources.items[i], false);
+    for (size_t i = 0; i < export->sources.count; i++)
+        settle_source(&planner, export->sources.items[i], true);
+    for (size_t i = 0; i < export->sets.count; i++) {
+        ExportedSet *set = export->sets.items[i];
         settle_set(&planner, set);
         if (set->is_implied)
-            add_step(&planner, (DeploymentStep){.kind = STEP_SET, .set = set});
+            add_step(&planner, (ExportStep){.kind = STEP_SET, .set = set});
     }
 }
 
-/* The control tables do not say which command made a member, so that is told from what the member is like. */
-
-static bool has_all_columns(const DeployedMember *member, const Table *table, Arena *arena)
+bool export_read(Context *ctx, const char *control, const char *qualifier, ExportPlan *export, Error *error)
 {
-    const DeployedSource *source = member->source;
-    const MemberColumns *columns = &member->rows.columns;
-    const CapturedColumns offered =
-        registration_columns(source->server->session, table, source->registration, source->extension, arena);
-    size_t count = 0;
-    while (count < columns->count && columns->items[count].type == COLUMN_AFTER)
-        count++;
-    bool same = count == offered.count &&
-                (count == columns->count || !(columns->items[count].type == COLUMN_BEFORE ||
-                                              columns->items[count].type == COLUMN_RECORD_NUMBER));
-    for (size_t i = 0; same && i < count; i++)
-        same = text_equal(offered.items[i].column->name, columns->items[i].expression) &&
-               !text_starts_fold(columns->items[i].expression, "IBMSNAP_");
-    return same;
-}
-
-/* Whether it has anything that only 'dpr replicate' gives a member. */
-static bool bears_its_mark(const DeployedMember *member)
-{
-    const Member *row = &member->rows.member;
-    bool does = member->tag.column || row->create_target == CREATION_FULL || row->all_columns ||
-                row->lower_names || row->zero_dates || row->skips;
-    for (size_t i = 0; i < member->rows.columns.count; i++)
-        does = does || member->rows.columns.items[i].cast;
-    return does && text_equal(member->set->row.name, REPLICATE_SET);
-}
-
-/* Either command can make such a member. It is replicate's where nothing else accounts for its set or source.
- */
-static bool may_be_replicates(const DeployedMember *member)
-{
-    const Member *row = &member->rows.member;
-    const DeployedSource *source = member->source;
-    return member->set->row.added_by == ADDED_BY_REPLICATE && row->complete &&
-           (row->structure == STRUCTURE_CCD || row->create_target == CREATION_NONE) &&
-           !member->registers_target &&
-           (!member->set->is_implied ||
-            (source && !source->is_implied && source->options.added_by == ADDED_BY_REPLICATE));
-}
-
-static void credit_to_replicate(DeployedMember *member)
-{
-    member->by_replicate = true;
-    member->set->is_implied = member->set->row.added_by == ADDED_BY_REPLICATE;
-    if (member->source && member->source->options.added_by == ADDED_BY_REPLICATE)
-        member->source->is_implied = true;
-}
-
-static bool is_reshaped(const DeployedMember *member, const Table *table, Arena *arena)
-{
-    const Member *row = &member->rows.member;
-    const Index *index = table ? table_key(table) : NULL;
-    const TextList chosen = deployed_columns(member, arena);
-    TextList key = index ? index_columns(index, arena) : (TextList){0};
-    for (size_t i = 0; i < key.count; i++)
-        if (texts_find(&chosen, key.items[i]) == NOT_FOUND)
-            key.count = 0;
-    bool is = row->key_change;
-    for (size_t i = 0; !is && i < member->rows.columns.count; i++) {
-        const MemberColumn *column = &member->rows.columns.items[i];
-        const char *name = column->expression;
-        is = column->type != COLUMN_AFTER ||
-             !text_equal(column->target_name, row->lower_names ? text_lower(arena, name) : name) ||
-             column->is_key != (texts_find(&key, name) != NOT_FOUND);
-    }
-    return is && !row->all_columns;
-}
-
-static void trace_registrations(DeployedMember *member)
-{
-    const Member *row = &member->rows.member;
-    DeployedSource *registered = member->registered;
-    member->is_internal = member->source && text_equal(member->set->source->id, member->set->target->id) &&
-                          name_equal(&member->source->registration->ccd, &row->target);
-    member->registers_target = registered && registered->options.structure == STRUCTURE_CCD &&
-                               registered->extension && registered->extension->fed_by;
-    if (member->registers_target || (registered && row->structure == STRUCTURE_REPLICA &&
-                                     registered->options.added_by == ADDED_BY_REPLICATE))
-        registered->is_implied = true;
-}
-
-static bool compare_with_source(DeployedMember *member, Arena *arena, Error *error)
-{
-    const Member *row = &member->rows.member;
-    const DeployedSource *source = member->source;
-    Session *session = member->set->source->session;
-    Table *table = NULL;
-    if (!log_may_continue(session->log, error) ||
-        !session->dialect->schema->describe(session, &row->source, arena, &table, error))
+    const Survey survey = {ctx, &ctx->arena, export};
+    Sets sets;
+    *export = (ExportPlan){0};
+    if ((qualifier && !naming_qualifier("Apply qualifier", qualifier, survey.arena, &qualifier, error)) ||
+        !open_control(&survey, control, error) ||
+        !sets_read(export->servers.items[0]->session, qualifier, NULL, survey.arena, &sets, error))
         return false;
-    member->table = table;
-    member->has_all_columns = table && source && source->extension && has_all_columns(member, table, arena);
-    member->is_reshaped = member->by_replicate && is_reshaped(member, table, arena);
-    if (!source || !table)
-        log_warning(session->log, MSG_NOT_EXPORTED,
-                    "The source %s of the set %s/%s is %s, so the script may stop at its member.",
-                    row->source.name, row->qualifier, row->set_name, table ? "not registered" : "gone");
-    return true;
-}
-
-bool deployment_trace(const Deployment *deployment, Arena *arena, Error *error)
-{
-    const DeployedMembers *members = &deployment->members;
-    for (size_t i = 0; i < members->count; i++) {
-        trace_registrations(members->items[i]);
-        if (bears_its_mark(members->items[i]))
-            credit_to_replicate(members->items[i]);
+    if (qualifier && sets.count == 0) {
+        error_set(error, MSG_NO_SET, "%s has no set with the qualifier %s", export->servers.items[0]->label,
+                  qualifier);
+        return FAIL_ADVISING(error, "'dpr set list' shows its sets.");
     }
-    for (size_t i = 0; i < members->count; i++) {
-        if (may_be_replicates(members->items[i]))
-            credit_to_replicate(members->items[i]);
-        if (!compare_with_source(members->items[i], arena, error))
+    for (size_t i = 0; i < sets.count; i++)
+        if (!read_set(&survey, &sets.items[i], error))
+            return FAIL_IN(error, "set %s/%s", sets.items[i].qualifier, sets.items[i].name);
+    for (size_t i = 0; i < export->servers.count; i++)
+        if (!read_server(&survey, i, error))
             return false;
-    }
+    if (!infer_commands(export, survey.arena, error))
+        return false;
+    order_steps(export, survey.arena);
     return true;
 }

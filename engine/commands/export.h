@@ -1,15 +1,17 @@
-/* All that a control server's sets consist of, read back from their servers, as the steps that would make it
- * again. */
+/*
+ * dpr export: reads a control server's sets, with their members and registrations, and orders them as the
+ * steps that would create them again. cli/commands/export.c prints the steps as a script.
+ */
 #ifndef DPR_ENGINE_COMMANDS_EXPORT_H
 #define DPR_ENGINE_COMMANDS_EXPORT_H
 
 #include "catalog/schedule.h"
-#include "engine/capture/registration.h"
+#include "engine/capture/registration_options.h"
 #include "engine/mapping/member_plan.h"
 #include "engine/setup/table_rules.h"
 
 /* A server under one of its names. */
-typedef struct DeployedServer {
+typedef struct ExportedServer {
     const char *name;  /* as it is stored */
     const char *label; /* as it is typed; it holds no password */
     const char *role;  /* the first that it has: CONTROL, SOURCE or TARGET */
@@ -17,34 +19,34 @@ typedef struct DeployedServer {
     Session *session;
     int64_t retention_minutes; /* NO_NUMBER for the default */
     bool has_row_units;
-} DeployedServer;
+} ExportedServer;
 
-typedef struct DeployedSource {
-    const DeployedServer *server;
+typedef struct ExportedSource {
+    const ExportedServer *server;
     const Registration *registration;
     const RegistrationExt *extension; /* or NULL */
     RegistrationOptions options;      /* `changes` has only what the user has chosen */
     bool is_implied;                  /* a member brings it along */
     bool is_done;
-} DeployedSource;
+} ExportedSource;
 
-typedef struct DeployedSet {
+typedef struct ExportedSet {
     SetRow row;
     SetStatements statements;
     TableRules table_rules; /* only the table rules that say more than its members do */
-    const DeployedServer *source;
-    const DeployedServer *target;
+    const ExportedServer *source;
+    const ExportedServer *target;
     bool is_implied; /* 'dpr replicate' brings it along */
     bool is_done;
-} DeployedSet;
+} ExportedSet;
 
-typedef struct DeployedMember {
+typedef struct ExportedMember {
     MemberRows rows; /* without its tag */
     Tag tag;
-    DeployedSet *set;
+    ExportedSet *set;
     const Table *table;         /* of its source; NULL where that is gone */
-    DeployedSource *source;     /* NULL where its table is no longer registered */
-    DeployedSource *registered; /* its target's registration; or NULL */
+    ExportedSource *source;     /* NULL where its table is no longer registered */
+    ExportedSource *registered; /* its target's registration; or NULL */
     bool has_all_columns;       /* those that *ALL would give it now */
     bool is_internal;
     bool registers_target; /* ADDREG */
@@ -54,59 +56,54 @@ typedef struct DeployedMember {
     bool is_tried;
     bool is_gathered;
     bool is_done;
-} DeployedMember;
+} ExportedMember;
 
-typedef struct DeployedMembers {
-    DeployedMember **items;
+typedef struct ExportedMembers {
+    ExportedMember **items;
     size_t count;
-} DeployedMembers;
+} ExportedMembers;
 
-typedef enum DeploymentStepKind {
+typedef enum ExportStepKind {
     STEP_SOURCE,   /* adds it; or alters one that is implied, if it differs from that */
     STEP_SET,      /* likewise */
     STEP_MEMBER,   /* adds it; or alters one that is reshaped */
     STEP_REPLICATE /* members that one command can make */
-} DeploymentStepKind;
+} ExportStepKind;
 
-typedef struct DeploymentStep {
-    DeploymentStepKind kind;
-    const DeployedSource *source;
-    const DeployedSet *set;
-    DeployedMembers members;
-} DeploymentStep;
+typedef struct ExportStep {
+    ExportStepKind kind;
+    const ExportedSource *source;
+    const ExportedSet *set;
+    ExportedMembers members;
+} ExportStep;
 
-typedef struct Deployment {
+typedef struct ExportPlan {
     struct {
-        DeployedServer **items; /* the control server is the first */
+        ExportedServer **items; /* the control server is the first */
         size_t count;
     } servers;
     struct {
-        DeployedSource **items;
+        ExportedSource **items;
         size_t count;
     } sources;
     struct {
-        DeployedSet **items;
+        ExportedSet **items;
         size_t count;
     } sets;
-    DeployedMembers members;
+    ExportedMembers members;
     struct {
-        DeploymentStep *items;
+        ExportStep *items;
         size_t count;
     } steps;
-} Deployment;
+} ExportPlan;
 
 /*
- * Of one qualifier, or of all where that is NULL. Registrations that only other sets read are left out. It
- * writes nothing, and fails where a server cannot be reached.
+ * Reads the sets of one qualifier, or all sets if that is NULL. It leaves out registrations that only other
+ * sets read. It writes nothing, and fails if a server cannot be reached.
  */
-MUST_CHECK bool deployment_read(Context *ctx, const char *control, const char *qualifier,
-                                Deployment *deployment, Error *error);
-
-/* deployment_trace.c: says of each member, set and source how it came to be. */
-MUST_CHECK bool deployment_trace(const Deployment *deployment, Arena *arena, Error *error);
-/* deployment_order.c: fills in the steps, each after those that it needs. */
-void deployment_order(Deployment *deployment, Arena *arena);
-/* The source columns that 'dpr replicate' is to be given; none for all. */
-TextList deployed_columns(const DeployedMember *member, Arena *arena);
+MUST_CHECK bool export_read(Context *ctx, const char *control, const char *qualifier, ExportPlan *export,
+                            Error *error);
+/* Returns the source columns to give 'dpr replicate' for this member. An empty list means all columns. */
+TextList export_member_columns(const ExportedMember *member, Arena *arena);
 
 #endif

@@ -1,46 +1,11 @@
 #include "engine/commands/grant.h"
 
 #include "catalog/control.h"
+#include "catalog/source.h"
 #include "dialects/rights.h"
-#include "engine/capture/capture.h"
 #include "engine/capture/registration_options.h"
+#include "engine/capture/registry.h"
 #include "engine/sql/naming.h"
-
-#define READ RIGHT_READ
-#define EDIT (RIGHT_READ | RIGHT_UPDATE)
-#define POST (RIGHT_READ | RIGHT_INSERT)
-#define PRUNE (RIGHT_READ | RIGHT_DELETE)
-#define KEEP (POST | PRUNE)
-#define WRITE RIGHT_WRITE
-
-/* In the order of Authority. Each of the four puts changes into commit order, and so writes passes and units.
- */
-static const struct {
-    const char *table;
-    unsigned rights[AUTHORITY_COUNT];
-} needs[] = {
-    {SERVER_TABLE, {READ | RIGHT_CREATE_BESIDE, READ, READ, READ}},
-    {LOCK_TABLE, {EDIT, EDIT, EDIT, EDIT}},
-    {PASS_TABLE, {KEEP, KEEP, KEEP, KEEP}},
-    {UNITS_TABLE, {WRITE, WRITE, WRITE, WRITE}},
-    {REGISTER_TABLE, {WRITE, EDIT, EDIT, EDIT}},
-    {EXTENSION_TABLE, {WRITE, EDIT, EDIT, EDIT}},
-    {PRUNE_CONTROL_TABLE, {EDIT, WRITE, EDIT, EDIT | RIGHT_INSERT}},
-    {SUBSCRIBER_TABLE, {READ, WRITE, READ, EDIT | RIGHT_INSERT}},
-    {PARAMETER_TABLE, {READ, READ, KEEP, READ}},
-    {LEASE_TABLE, {0, READ, EDIT | RIGHT_INSERT, EDIT | RIGHT_INSERT}},
-    {SET_TABLE, {0, WRITE, 0, EDIT}},
-    {MEMBER_TABLE, {0, WRITE, 0, EDIT}},
-    {COLUMN_TABLE, {0, WRITE, 0, READ}},
-    {CHOICE_TABLE, {0, WRITE, 0, READ}},
-    {STATEMENT_TABLE, {0, WRITE, 0, READ}},
-    {EVENT_TABLE, {0, WRITE, 0, POST}},
-    {TRAIL_TABLE, {0, PRUNE, 0, KEEP}},
-    {PROGRESS_TABLE, {0, WRITE, 0, EDIT | RIGHT_INSERT}},
-    {SKIPPED_TABLE, {0, WRITE, 0, WRITE}},
-    {CONFLICT_TABLE, {0, WRITE, 0, WRITE}},
-    {CONFLICT_ROW_TABLE, {0, WRITE, 0, WRITE}},
-};
 
 static const struct {
     const char *name;
@@ -66,14 +31,6 @@ typedef struct Grantor {
     NameList sources;
     NameList targets;
 } Grantor;
-
-unsigned authority_needs(Authority authority, const char *table)
-{
-    for (size_t i = 0; i < COUNT_OF(needs); i++)
-        if (text_equal(needs[i].table, table))
-            return needs[i].rights[authority];
-    return 0;
-}
 
 static bool find_users(Grantor *grantor, const TextList *typed, Error *error)
 {
@@ -207,15 +164,15 @@ static bool grant_to(const Grantor *grantor, const char *user, Authority authori
 {
     const NameList changes = registrations_change_storage(&grantor->registrations, grantor->arena);
     bool ok = grantor->rights->grant_later_changes(grantor->session, user, error);
-    for (size_t i = 0; ok && i < COUNT_OF(needs); i++) {
-        const Name table = session_control_name(grantor->session, needs[i].table, grantor->arena);
-        const unsigned rights = needs[i].rights[authority];
+    for (size_t i = 0; ok && authority_control_table(i); i++) {
+        const Name table = session_control_name(grantor->session, authority_control_table(i), grantor->arena);
+        const unsigned rights = authority_needs(authority, authority_control_table(i));
         ok = !rights || grantor->rights->grant(grantor->session, user, &table, rights, error);
     }
     return (ok || blame_login(MSG_CONTROL_NOT_GRANTABLE, error)) &&
-           grant_each(grantor, user, &changes, PRUNE, error) &&
-           grant_each(grantor, user, &grantor->sources, READ, error) &&
-           grant_each(grantor, user, &grantor->targets, WRITE, error);
+           grant_each(grantor, user, &changes, RIGHT_READ | RIGHT_DELETE, error) &&
+           grant_each(grantor, user, &grantor->sources, RIGHT_READ, error) &&
+           grant_each(grantor, user, &grantor->targets, RIGHT_WRITE, error);
 }
 
 static void announce_grant(const Grantor *grantor, const GrantRequest *request)
@@ -234,7 +191,7 @@ static void announce_grant(const Grantor *grantor, const GrantRequest *request)
                tables, authorities[request->authority].limit);
 }
 
-bool admin_grant(Context *ctx, const GrantRequest *request, Error *error)
+bool grant_command_add(Context *ctx, const GrantRequest *request, Error *error)
 {
     const char *qualifier = NULL;
     Grantor grantor;
@@ -279,8 +236,8 @@ static bool revoke_from(const Grantor *grantor, const char *user, Error *error)
                     "%s owns the control tables on %s, and keeps every right", user, session->address.label);
 
     bool ok = grantor->rights->revoke_control_schema(session, user, error);
-    for (size_t i = 0; ok && i < COUNT_OF(needs); i++) {
-        const Name table = session_control_name(session, needs[i].table, grantor->arena);
+    for (size_t i = 0; ok && authority_control_table(i); i++) {
+        const Name table = session_control_name(session, authority_control_table(i), grantor->arena);
         ok = grantor->rights->revoke(session, user, &table, error);
     }
     if (!ok)
@@ -300,7 +257,7 @@ static bool revoke_from(const Grantor *grantor, const char *user, Error *error)
     return true;
 }
 
-bool admin_revoke(Context *ctx, const Grantees *grantees, Error *error)
+bool grant_command_revoke(Context *ctx, const Grantees *grantees, Error *error)
 {
     Grantor grantor;
     if (!open_grantor(ctx, grantees, &grantor, error))

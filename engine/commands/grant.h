@@ -1,16 +1,12 @@
-/* GRTDPRAUT and RVKDPRAUT: the rights that each kind of work needs on one server. */
+/*
+ * dpr grant and dpr revoke (GRTDPRAUT and RVKDPRAUT): give users the rights of an authority on one server,
+ * and take them away.
+ */
 #ifndef DPR_ENGINE_COMMANDS_GRANT_H
 #define DPR_ENGINE_COMMANDS_GRANT_H
 
 #include "engine/context.h"
-
-typedef enum Authority {
-    AUTHORITY_REGISTRAR,
-    AUTHORITY_SUBSCRIBER,
-    AUTHORITY_CAPTURE,
-    AUTHORITY_APPLY,
-    AUTHORITY_COUNT
-} Authority;
+#include "engine/setup/authority.h"
 
 /* Names are as the user typed them. */
 typedef struct Grantees {
@@ -25,10 +21,8 @@ typedef struct GrantRequest {
     const char *control;   /* which knows the targets on the server; NULL for the server itself */
 } GrantRequest;
 
-MUST_CHECK bool admin_grant(Context *ctx, const GrantRequest *request, Error *error);
-/* Rights on sources and targets stay: nothing tells them from those that a user has for other reasons. */
-MUST_CHECK bool admin_revoke(Context *ctx, const Grantees *grantees, Error *error);
-/* The Rights that it takes on one of the control tables. */
-unsigned authority_needs(Authority authority, const char *table);
+MUST_CHECK bool grant_command_add(Context *ctx, const GrantRequest *request, Error *error);
+/* Rights on sources and targets stay, because the user may have them for other reasons. */
+MUST_CHECK bool grant_command_revoke(Context *ctx, const Grantees *grantees, Error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "catalog/staging.h"
 #include "engine/capture/capture.h"
+#include "engine/capture/registry.h"
 #include "engine/mapping/target_types.h"
 
 typedef struct ManualLoad {
@@ -14,7 +15,7 @@ typedef struct ManualLoad {
 static bool open_set(Context *ctx, const SetName *set, ManualLoad *load, Error *error)
 {
     Subscription *subscription = &load->subscription;
-    if (!subscription_find(ctx, set, subscription, error) || !subscription_open_source(subscription, error) ||
+    if (!set_find_by_name(ctx, set, subscription, error) || !subscription_open_source(subscription, error) ||
         !members_read(subscription->control, &subscription->set, &ctx->arena, &load->members, error))
         return false;
     if (subscription->set.type == TWO_WAY_SET) {
@@ -86,13 +87,13 @@ static bool ask_for_starts(Subscription *subscription, void *context, Error *err
     return set_write_activation(subscription->control, &subscription->set, ACTIVATE_OFF, error);
 }
 
-bool admin_begin_load(Context *ctx, const SetName *set, Error *error)
+bool manual_load_begin(Context *ctx, const SetName *set, Error *error)
 {
     ManualLoad load;
     Subscription *subscription = &load.subscription;
     if (!open_set(ctx, set, &load, error) || !subscription_open_target(subscription, error) ||
         !renew_sources(&load, error) || !read_source(&load, error) ||
-        !subscription_change(subscription, ask_for_starts, &load, error) || !read_source(&load, error))
+        !set_run_in_transactions(subscription, ask_for_starts, &load, error) || !read_source(&load, error))
         return false;
     log_notice(ctx->log, MSG_MANUAL_LOAD,
                "The set %s is inactive, and its source keeps every change from now on. Load its targets, and "
@@ -122,7 +123,7 @@ static bool order_start(Subscription *subscription, void *load, Error *error)
            set_write_activation(subscription->control, &subscription->set, ACTIVATE_ON, error);
 }
 
-bool admin_end_load(Context *ctx, const SetName *set, Error *error)
+bool manual_load_end(Context *ctx, const SetName *set, Error *error)
 {
     ManualLoad load;
     Subscription *subscription = &load.subscription;
@@ -139,7 +140,7 @@ bool admin_end_load(Context *ctx, const SetName *set, Error *error)
         return FAIL_ADVISING(error, "Run '%s', and load them after that.",
                              subscription_command(subscription, "load begin", arena));
     }
-    if (!subscription_change(subscription, order_start, &load, error))
+    if (!set_run_in_transactions(subscription, order_start, &load, error))
         return false;
     log_notice(ctx->log, MSG_MANUAL_LOAD,
                "The set %s is active, and goes on from the load without a refresh.",

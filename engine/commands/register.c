@@ -1,17 +1,12 @@
 #include "engine/commands/register.h"
 
-#include "catalog/server.h"
-#include "engine/capture/capture.h"
+#include "catalog/source.h"
+#include "engine/capture/change.h"
 #include "engine/capture/registration.h"
+#include "engine/capture/registration_options.h"
+#include "engine/capture/registry.h"
+#include "engine/setup/sources.h"
 #include "engine/sql/naming.h"
-
-void admin_announce_triggers(const Session *source, size_t tables)
-{
-    const char *caveats = capture_caveats(source);
-    log_notice(source->log, MSG_SOURCE_CAVEAT, "%zu table%s of %s got triggers that record each change.%s%s",
-               tables, text_plural((int64_t)tables), source->address.label, caveats ? " " : "",
-               caveats ? caveats : "");
-}
 
 static bool check_attributes(const RegisterRequest *request, Error *error)
 {
@@ -99,17 +94,17 @@ static bool announce_since(Session *source, size_t before, Arena *arena, Error *
     if (!count_triggered(source, arena, &now, error))
         return false;
     if (now > before)
-        admin_announce_triggers(source, now - before);
+        sources_announce_triggers(source, now - before);
     return true;
 }
 
-bool admin_check_register(const RegisterRequest *request, Error *error)
+bool register_command_check(const RegisterRequest *request, Error *error)
 {
     return check_attributes(request, error) &&
            take_parts(request, ~0U, &(RegistrationOptions){.structure = request->structure}, error);
 }
 
-bool admin_register(Context *ctx, const RegisterRequest *request, Error *error)
+bool register_command_add(Context *ctx, const RegisterRequest *request, Error *error)
 {
     Arena *arena = &ctx->arena;
     const TypedName typed = naming_parse(request->table, arena);
@@ -184,13 +179,13 @@ static bool open_registered(Context *ctx, const char *server, const char *table,
     if (!catalog_find(*source, &ctx->arena, &row, error))
         return store_blame(&register_table, error);
     if (row)
-        return admin_find_registration(*source, table, &ctx->arena, registration, error);
+        return sources_find_registration(*source, table, &ctx->arena, registration, error);
     error_set(error, if_none, "%s has no table %s, so %s is not registered there", (*source)->address.label,
               REGISTER_TABLE, table);
     return FAIL_ADVISING(error, "Check the source server's name.");
 }
 
-bool admin_alter_registration(Context *ctx, const RegisterRequest *request, unsigned given, Error *error)
+bool register_command_alter(Context *ctx, const RegisterRequest *request, unsigned given, Error *error)
 {
     Arena *arena = &ctx->arena;
     Session *source = NULL;
@@ -244,7 +239,7 @@ static void warn_of_subscribers(const Session *source, const PruneControls *prun
 }
 
 /* The table itself may have been dropped, so the name is looked for among the registrations. */
-bool admin_unregister(Context *ctx, const char *server, const char *table, Error *error)
+bool register_command_remove(Context *ctx, const char *server, const char *table, Error *error)
 {
     Arena *arena = &ctx->arena;
     Session *source = NULL;
@@ -269,61 +264,5 @@ bool admin_unregister(Context *ctx, const char *server, const char *table, Error
         return false;
     warn_of_subscribers(source, &prune_controls, &registration->source);
     log_notice(ctx->log, MSG_REMOVED, "%s is no longer registered on %s.", shown, source->address.label);
-    return true;
-}
-
-bool admin_find_registration(Session *source, const char *table, Arena *arena,
-                             const Registration **registration, Error *error)
-{
-    const TypedName typed = naming_parse(table, arena);
-    Registrations all;
-    NameList names = {0};
-    size_t index = NOT_FOUND;
-    if (!registrations_read(source, arena, &all, error))
-        return false;
-    for (size_t i = 0; i < all.count; i++)
-        *LIST_PUSH(arena, names) = all.items[i].source;
-    if (!naming_find(source, &names, &typed, &index, error))
-        return false;
-    if (index == NOT_FOUND) {
-        error_set(error, MSG_NOT_REGISTERED, "%s is not registered on %s", table, source->address.label);
-        return FAIL_ADVISING(error,
-                             "'dpr register list' shows what is, and 'dpr register add' registers a table.");
-    }
-    *registration = &all.items[index];
-    return true;
-}
-
-bool admin_init(Context *ctx, const char *server, UnitChoice units, Error *error)
-{
-    Session *session = NULL;
-    const ServerRow *row = NULL;
-    if (!context_open(ctx, server, OPEN_OR_CREATE, &session, error) ||
-        !two_way_check_units(session, units, error) ||
-        !context_prepare(ctx, session, ADDED_BY_ADMIN, &row, error) || !catalog_upgrade(session, error) ||
-        !session_begin(session, ACCESS_WRITE, error) ||
-        !session_end(session,
-                     catalog_create(session, ADDED_BY_ADMIN, error) &&
-                         two_way_set_units(session, units, error),
-                     error))
-        return false;
-    log_notice(ctx->log, MSG_CONTROL_READY, "%s has its control tables.", session->address.label);
-    return true;
-}
-
-bool admin_uninit(Context *ctx, const char *server, Error *error)
-{
-    Session *session = NULL;
-    const ServerRow *row = NULL;
-    if (!context_open(ctx, server, OPEN_EXISTING, &session, error) ||
-        !catalog_find(session, &ctx->arena, &row, error) ||
-        (row && !(context_unprepare(session, error) && catalog_find(session, &ctx->arena, &row, error))))
-        return false;
-    if (row) {
-        error_set(error, MSG_CONTROL_IN_USE, "the control tables of %s are in use", session->address.label);
-        return FAIL_ADVISING(error, "First remove its registrations, and the sets that it controls, feeds or "
-                                    "is written by.");
-    }
-    log_notice(ctx->log, MSG_REMOVED, "%s has no control tables now.", session->address.label);
     return true;
 }

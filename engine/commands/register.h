@@ -1,11 +1,13 @@
-/* ADDDPRREG and RMVDPRREG. Names are as the user typed them, and a NULL server is *LOCAL. */
+/*
+ * dpr register add, alter and remove (ADDDPRREG and RMVDPRREG). Names are as the user typed them, and a NULL
+ * server is *LOCAL.
+ */
 #ifndef DPR_ENGINE_COMMANDS_REGISTER_H
 #define DPR_ENGINE_COMMANDS_REGISTER_H
 
 #include "engine/context.h"
-#include "engine/setup/replica.h"
 
-/* All zeros but `table` captures every column of a user table. */
+/* A request with nothing but `table` captures every column of a user table. */
 typedef struct RegisterRequest {
     const char *source;
     const char *table;
@@ -41,24 +43,12 @@ typedef enum RegisterPart {
     REGISTER_ADDED = 1 << 9 /* the columns join those that are captured */
 } RegisterPart;
 
-/* The checks of admin_register() that need no server. */
-MUST_CHECK bool admin_check_register(const RegisterRequest *request, Error *error);
-MUST_CHECK bool admin_register(Context *ctx, const RegisterRequest *request, Error *error);
-/* Takes only the `given` parts of the request. */
-MUST_CHECK bool admin_alter_registration(Context *ctx, const RegisterRequest *request, unsigned given,
-                                         Error *error);
-MUST_CHECK bool admin_unregister(Context *ctx, const char *server, const char *table, Error *error);
-
-/* By the typed name of its table. Fails with MSG_NOT_REGISTERED. */
-MUST_CHECK bool admin_find_registration(Session *source, const char *table, Arena *arena,
-                                        const Registration **registration, Error *error);
-/* Says what applications should know, now that this source has triggers on so many more tables. */
-void admin_announce_triggers(const Session *source, size_t tables);
-
-/* dpr init (CRTDPRTBL) and dpr uninit. A NULL server is *LOCAL. */
-
-MUST_CHECK bool admin_init(Context *ctx, const char *server, UnitChoice units, Error *error);
-/* Drops the control tables, and fails while anything uses them. */
-MUST_CHECK bool admin_uninit(Context *ctx, const char *server, Error *error);
+/* Makes those checks of register_command_add() that need no server. */
+MUST_CHECK bool register_command_check(const RegisterRequest *request, Error *error);
+MUST_CHECK bool register_command_add(Context *ctx, const RegisterRequest *request, Error *error);
+/* Changes only the RegisterPart bits in `given`. */
+MUST_CHECK bool register_command_alter(Context *ctx, const RegisterRequest *request, unsigned given,
+                                       Error *error);
+MUST_CHECK bool register_command_remove(Context *ctx, const char *server, const char *table, Error *error);
 
 #endif

@@ -1,13 +1,138 @@
 #include "engine/commands/sql.h"
 
+#include "catalog/source.h"
 #include "dialects/probe.h"
 #include "engine/capture/capture.h"
-#include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
 #include "engine/sql/naming.h"
 #include "engine/sql/script.h"
 
 #include <string.h>
+
+typedef struct Execution {
+    Session *session;
+    const char *sql;
+    BatchLimits limits;
+    const ConsoleUser *user;
+    Arena *arena;
+} Execution;
+
+static TextList column_names(const Execution *execution, const Result *result)
+{
+    const Connection *connection = &execution->session->connection;
+    TextList names = {0};
+    for (size_t i = 0; i < connection->transport->width(result); i++)
+        texts_add(execution->arena, &names, connection_column_name(connection, result, i, execution->arena));
+    return names;
+}
+
+static bool pass_rows(const Execution *execution, Result *result, const TextList *names, Error *error)
+{
+    const ConsoleUser *user = execution->user;
+    Batch batch = batch_make(names->count, execution->limits);
+    bool ok = true;
+    user->columns(user->context, names);
+    for (bool done = false; ok && !done; batch_clear(&batch)) {
+        ok = log_may_continue(execution->session->log, error) &&
+             session_fetch(execution->session, result, &batch, &done, error);
+        for (size_t i = 0; ok && i < batch.rows.count; i++)
+            ok = user->row(user->context, rows_at(&batch.rows, i), error);
+    }
+    batch_free(&batch);
+    return ok;
+}
+
+/* Values arrive as the transport spells them. */
+static bool run_as_typed(const Execution *execution, int64_t *changed, Error *error)
+{
+    Session *session = execution->session;
+    Result *result = NULL;
+    if (!session_open_result(session, &(Statement){.sql = execution->sql}, &result, error))
+        return false;
+    const TextList names = column_names(execution, result);
+    const Token verb = token_first(execution->sql, session->dialect->token_rules);
+    if (names.count == 0 && token_is_among(verb, "INSERT UPDATE DELETE REPLACE MERGE"))
+        *changed = session->connection.transport->changed(result);
+    const bool ok = names.count == 0 || pass_rows(execution, result, &names, error);
+    session_finish(session, result);
+    return ok;
+}
+
+/* A query may lock rows, or call a function that writes. Where there is one writer, a reader may do so too.
+ */
+static bool begin_query(Session *session, Error *error)
+{
+    return session_begin(session, session->dialect->single_writer ? ACCESS_READ : ACCESS_WRITE, error);
+}
+
+/* A server may tell a derived table's columns of one name apart as "id" and "id:1". */
+static void drop_numbering(TextList *names, Arena *arena)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const char *colon = strrchr(names->items[i], ':');
+        if (!colon || !char_is_digit(colon[1]))
+            continue;
+        const char *plain = arena_copy(arena, names->items[i], (size_t)(colon - names->items[i]));
+        if (texts_find(names, plain) < i)
+            names->items[i] = plain;
+    }
+}
+
+/* Returns no names where the statement cannot be a derived table: it writes, or has a mistake. */
+static TextList probe(const Execution *execution)
+{
+    Session *session = execution->session;
+    const Statement empty = {.sql = probe_without_rows(session, execution->sql, execution->arena)};
+    Error ignored = {0};
+    Result *result = NULL;
+    TextList names = {0};
+    if (begin_query(session, &ignored)) {
+        if (session_open_result(session, &empty, &result, &ignored))
+            names = column_names(execution, result);
+        session_finish(session, result);
+        session_rollback(session);
+    }
+    error_clear(&ignored);
+    drop_numbering(&names, execution->arena);
+    return names;
+}
+
+/* The columns are renamed by position, because two may have one name. */
+static Selection select_all(const Execution *execution, size_t width)
+{
+    Selection selection = {0};
+    TextList columns = {0};
+    for (size_t i = 0; i < width; i++) {
+        const char *column = arena_format(execution->arena, "dpr_c%zu", i);
+        texts_add(execution->arena, &columns, column);
+        selection_add(&selection, execution->arena, column, (Type){.kind = TYPE_ANY});
+    }
+    selection.from = probe_derived_table(execution->session, execution->sql, &columns, execution->arena);
+    return selection;
+}
+
+static bool run_as_selection(const Execution *execution, const TextList *names, Error *error)
+{
+    Session *session = execution->session;
+    const ConsoleUser *user = execution->user;
+    const Selection selection = select_all(execution, names->count);
+    if (!begin_query(session, error))
+        return false;
+    user->columns(user->context, names);
+    return session_end(
+        session, cursor_each(session, &selection, execution->limits, user->row, user->context, error), error);
+}
+
+static bool execute(Session *session, const char *sql, BatchLimits limits, const ConsoleUser *user,
+                    Arena *arena, int64_t *changed, Error *error)
+{
+    const Execution execution = {session, sql, limits, user, arena};
+    const bool may_be_query =
+        token_is_among(token_first(sql, session->dialect->token_rules), "SELECT VALUES WITH TABLE (");
+    const TextList names = may_be_query ? probe(&execution) : (TextList){0};
+    return names.count > 0 ? run_as_selection(&execution, &names, error)
+                           : run_as_typed(&execution, changed, error);
+}
 
 typedef struct Console {
     Context *ctx;
@@ -144,8 +269,8 @@ static bool run_statement(Console *console, const char *sql, int64_t *changed, E
     if (!check_sendable(verb, error) || !find_hindering(console, sql, &hindering, error))
         return false;
     return hindering ? run_without_triggers(console, hindering, sql, error)
-                     : console_execute(session, sql, console->ctx->limits.batch, console->user,
-                                       &console->arena, changed, error);
+                     : execute(session, sql, console->ctx->limits.batch, console->user, &console->arena,
+                               changed, error);
 }
 
 static bool take_statement(Console *console, const ScriptStatement *statement, Error *error)
@@ -200,7 +325,7 @@ static bool take_lines(Console *console, const char *lines, Error *error)
     return true;
 }
 
-bool console_run(Context *ctx, const char *server, const ConsoleUser *user, Error *error)
+bool sql_command_run(Context *ctx, const char *server, const ConsoleUser *user, Error *error)
 {
     Console console = {.ctx = ctx, .server = server, .user = user};
     bool ok = true;
@@ -214,129 +339,4 @@ bool console_run(Context *ctx, const char *server, const ConsoleUser *user, Erro
         return ok;
     error_set(error, MSG_TRANSACTION, "the SQL ended inside a transaction, which was rolled back");
     return FAIL_ADVISING(error, "End it with COMMIT.");
-}
-
-typedef struct Execution {
-    Session *session;
-    const char *sql;
-    BatchLimits limits;
-    const ConsoleUser *user;
-    Arena *arena;
-} Execution;
-
-static TextList column_names(const Execution *execution, const Result *result)
-{
-    const Connection *connection = &execution->session->connection;
-    TextList names = {0};
-    for (size_t i = 0; i < connection->transport->width(result); i++)
-        texts_add(execution->arena, &names, connection_column_name(connection, result, i, execution->arena));
-    return names;
-}
-
-static bool pass_rows(const Execution *execution, Result *result, const TextList *names, Error *error)
-{
-    const ConsoleUser *user = execution->user;
-    Batch batch = batch_make(names->count, execution->limits);
-    bool ok = true;
-    user->columns(user->context, names);
-    for (bool done = false; ok && !done; batch_clear(&batch)) {
-        ok = log_may_continue(execution->session->log, error) &&
-             session_fetch(execution->session, result, &batch, &done, error);
-        for (size_t i = 0; ok && i < batch.rows.count; i++)
-            ok = user->row(user->context, rows_at(&batch.rows, i), error);
-    }
-    batch_free(&batch);
-    return ok;
-}
-
-/* Values arrive as the transport spells them. */
-static bool run_as_typed(const Execution *execution, int64_t *changed, Error *error)
-{
-    Session *session = execution->session;
-    Result *result = NULL;
-    if (!session_open_result(session, &(Statement){.sql = execution->sql}, &result, error))
-        return false;
-    const TextList names = column_names(execution, result);
-    const Token verb = token_first(execution->sql, session->dialect->token_rules);
-    if (names.count == 0 && token_is_among(verb, "INSERT UPDATE DELETE REPLACE MERGE"))
-        *changed = session->connection.transport->changed(result);
-    const bool ok = names.count == 0 || pass_rows(execution, result, &names, error);
-    session_finish(session, result);
-    return ok;
-}
-
-/* A query may lock rows, or call a function that writes. Where there is one writer, a reader may do so too.
- */
-static bool begin_query(Session *session, Error *error)
-{
-    return session_begin(session, session->dialect->single_writer ? ACCESS_READ : ACCESS_WRITE, error);
-}
-
-/* A server may tell a derived table's columns of one name apart as "id" and "id:1". */
-static void drop_numbering(TextList *names, Arena *arena)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        const char *colon = strrchr(names->items[i], ':');
-        if (!colon || !char_is_digit(colon[1]))
-            continue;
-        const char *plain = arena_copy(arena, names->items[i], (size_t)(colon - names->items[i]));
-        if (texts_find(names, plain) < i)
-            names->items[i] = plain;
-    }
-}
-
-/* Returns no names where the statement cannot be a derived table: it writes, or has a mistake. */
-static TextList probe(const Execution *execution)
-{
-    Session *session = execution->session;
-    const Statement empty = {.sql = probe_without_rows(session, execution->sql, execution->arena)};
-    Error ignored = {0};
-    Result *result = NULL;
-    TextList names = {0};
-    if (begin_query(session, &ignored)) {
-        if (session_open_result(session, &empty, &result, &ignored))
-            names = column_names(execution, result);
-        session_finish(session, result);
-        session_rollback(session);
-    }
-    error_clear(&ignored);
-    drop_numbering(&names, execution->arena);
-    return names;
-}
-
-/* The columns are renamed by position, because two may have one name. */
-static Selection select_all(const Execution *execution, size_t width)
-{
-    Selection selection = {0};
-    TextList columns = {0};
-    for (size_t i = 0; i < width; i++) {
-        const char *column = arena_format(execution->arena, "dpr_c%zu", i);
-        texts_add(execution->arena, &columns, column);
-        selection_add(&selection, execution->arena, column, (Type){.kind = TYPE_ANY});
-    }
-    selection.from = probe_derived_table(execution->session, execution->sql, &columns, execution->arena);
-    return selection;
-}
-
-static bool run_as_selection(const Execution *execution, const TextList *names, Error *error)
-{
-    Session *session = execution->session;
-    const ConsoleUser *user = execution->user;
-    const Selection selection = select_all(execution, names->count);
-    if (!begin_query(session, error))
-        return false;
-    user->columns(user->context, names);
-    return session_end(
-        session, cursor_each(session, &selection, execution->limits, user->row, user->context, error), error);
-}
-
-bool console_execute(Session *session, const char *sql, BatchLimits limits, const ConsoleUser *user,
-                     Arena *arena, int64_t *changed, Error *error)
-{
-    const Execution execution = {session, sql, limits, user, arena};
-    const bool may_be_query =
-        token_is_among(token_first(sql, session->dialect->token_rules), "SELECT VALUES WITH TABLE (");
-    const TextList names = may_be_query ? probe(&execution) : (TextList){0};
-    return names.count > 0 ? run_as_selection(&execution, &names, error)
-                           : run_as_typed(&execution, changed, error);
 }

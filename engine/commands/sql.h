@@ -1,9 +1,9 @@
 /*
- * dpr sql: runs a user's statements one by one, and takes IBM's spellings on every engine.
+ * dpr sql: runs a user's statements one by one, and accepts IBM's spellings on every engine.
  *
  * A statement commits by itself unless BEGIN came before it. The first failure ends the run, and rolls back
  * the open transaction. Queries stream in bounded memory, and their values arrive exactly. The rows of other
- * statements, such as those of RETURNING, come as the driver spells them.
+ * statements, such as those of RETURNING, come as the driver formats them.
  */
 #ifndef DPR_ENGINE_COMMANDS_SQL_H
 #define DPR_ENGINE_COMMANDS_SQL_H
@@ -11,6 +11,7 @@
 #include "dialects/cursor.h"
 #include "engine/context.h"
 
+/* The callbacks through which statements come in and results go out. */
 typedef struct ConsoleUser {
     void *context;
     bool forgiving; /* someone is typing: a statement's failure is logged, and the run goes on */
@@ -24,13 +25,7 @@ typedef struct ConsoleUser {
     void (*ended)(void *context, int64_t changed);
 } ConsoleUser;
 
-/* A missing file is created, unless the first statement reads or changes what would have to be in it. */
-MUST_CHECK bool console_run(Context *ctx, const char *server, const ConsoleUser *user, Error *error);
-
-/* Runs one statement of the console, and hands its rows to the user. */
-
-/* `changed` is left alone unless the statement writes rows and returns none. */
-MUST_CHECK bool console_execute(Session *session, const char *sql, BatchLimits limits,
-                                const ConsoleUser *user, Arena *arena, int64_t *changed, Error *error);
+/* Creates a missing database file, unless the first statement needs an existing table. */
+MUST_CHECK bool sql_command_run(Context *ctx, const char *server, const ConsoleUser *user, Error *error);
 
 #endif

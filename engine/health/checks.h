@@ -1,54 +1,66 @@
-/* The doctor's checks. Each runs as an timed task, adds what it finds, and fails where it cannot go on. */
+/*
+ * The checks of 'dpr doctor'. Each adds what it finds to a list, and fails only if it cannot go on. doctor.c
+ * runs them as timed tasks.
+ */
 #ifndef DPR_ENGINE_HEALTH_CHECKS_H
 #define DPR_ENGINE_HEALTH_CHECKS_H
 
 #include "catalog/source.h"
-#include "dialects/checkup.h"
 #include "engine/health/status.h"
 
-/* What the control servers that are examined know. */
+/* The sets of the control servers that the doctor examines. */
 typedef struct KnownSets {
     TextList control_ids;
     TextList sets;   /* by set_key_identity() */
     TextList active; /* likewise */
 } KnownSets;
 
-typedef struct ServerCase {
+/* A server to check, and what it is used for. */
+typedef struct ServerCheck {
     const char *name; /* as it is stored */
     const char *label;
     bool is_named; /* by the user, as a control server */
     bool is_future_source;
     bool is_future_target;
     bool is_needed; /* by a set whose Apply is not known to reach it */
-    int64_t most_lag;
+    int64_t max_lag;
     const KnownSets *known;
-} ServerCase;
+} ServerCheck;
 
-typedef struct SetCase {
+/* A set to check. */
+typedef struct SetCheck {
     const char *control; /* as it is stored */
     const char *control_label;
     const char *control_id;
     SetReport report;
-    int64_t most_lag;
-} SetCase;
+    int64_t max_lag;
+} SetCheck;
 
-/* server.c */
-MUST_CHECK bool check_server(Context *ctx, const ServerCase *server, Diagnostics *diagnostics, Error *error);
-/* Passes on an engine that has no such rights. It also shows that the timed task is getting on. */
+/* check_server.c */
+
+/* Runs all checks of one server, including those of check_source.c. */
+MUST_CHECK bool check_server(Context *ctx, const ServerCheck *server, Diagnostics *diagnostics, Error *error);
+/*
+ * Checks the login's rights on a table, and passes on an engine that has none. It also reports progress,
+ * which restarts the task's timeout.
+ */
 MUST_CHECK bool check_table_rights(Session *session, const Name *table, unsigned rights, bool triggers,
                                    Diagnostics *diagnostics, Error *error);
 
-/* capture.c: of a server that has control tables. */
-MUST_CHECK bool check_capture(Context *ctx, Session *session, const ServerCase *server,
-                              Diagnostics *diagnostics, Error *error);
-void note_caveats(const Session *source, Diagnostics *diagnostics);
+/* check_source.c */
 
-/* candidates.c: of the tables that are not registered yet. */
-MUST_CHECK bool check_capturable(Session *session, const Registrations *registered, Diagnostics *diagnostics,
-                                 Error *error);
+/* Checks the registrations and the subscribers of a server that has control tables. */
+MUST_CHECK bool check_source(Context *ctx, Session *session, const ServerCheck *server,
+                             Diagnostics *diagnostics, Error *error);
+/* Checks that the tables that are not registered yet could be captured. */
+MUST_CHECK bool check_source_tables(Session *session, const Registrations *registered,
+                                    Diagnostics *diagnostics, Error *error);
 
-/* set.c: what the control server alone says, and then all the rest. */
-void check_set_record(const SetCase *set, Diagnostics *diagnostics);
-MUST_CHECK bool check_set(Context *ctx, const SetCase *set, Diagnostics *diagnostics, Error *error);
+/* check_set.c */
+
+/* Reports what the set's control row says. It opens no server. */
+void check_set_row(const SetCheck *set, Diagnostics *diagnostics);
+/* Checks the set's backlog, and each member against its source and its target. */
+MUST_CHECK bool check_set(Context *ctx, const SetCheck *set, Diagnostics *diagnostics, Error *error);
 
 #endif

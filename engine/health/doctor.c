@@ -2,8 +2,9 @@
  * doctor. */
 #include "engine/health/doctor.h"
 
-#include "dialects/products.h"
+#include "catalog/source.h"
 #include "engine/health/checks.h"
+#include "engine/health/status.h"
 #include "engine/health/timed_task.h"
 #include "engine/sql/naming.h"
 
@@ -24,7 +25,7 @@ typedef struct Doctor {
     Arena *arena;    /* the root's */
     KnownSets *known;
     struct {
-        ServerCase *items;
+        ServerCheck *items;
         size_t count;
     } servers;
     struct {
@@ -36,8 +37,8 @@ typedef struct Doctor {
 
 /* Of one server or of one set. */
 typedef struct Check {
-    ServerCase server;
-    SetCase set;
+    ServerCheck server;
+    SetCheck set;
     Diagnostics diagnostics;
 } Check;
 
@@ -46,21 +47,21 @@ static const char *server_subject(const Doctor *doctor, const char *label)
     return arena_format(doctor->arena, "Server %s", label);
 }
 
-static ServerCase *add_server(Doctor *doctor, const char *name, const char *label)
+static ServerCheck *add_server(Doctor *doctor, const char *name, const char *label)
 {
     for (size_t i = 0; i < doctor->servers.count; i++)
         if (text_equal(doctor->servers.items[i].name, name))
             return &doctor->servers.items[i];
-    ServerCase *server = LIST_PUSH(doctor->arena, doctor->servers);
-    *server = (ServerCase){.name = arena_text(doctor->arena, name),
-                           .label = arena_text(doctor->arena, label),
-                           .most_lag = doctor->request->most_lag,
-                           .known = doctor->known};
+    ServerCheck *server = LIST_PUSH(doctor->arena, doctor->servers);
+    *server = (ServerCheck){.name = arena_text(doctor->arena, name),
+                            .label = arena_text(doctor->arena, label),
+                            .max_lag = doctor->request->max_lag,
+                            .known = doctor->known};
     return server;
 }
 
 /* NULL where there is nothing to check. What was typed may hold a password, so it is never shown. */
-static ServerCase *add_typed(Doctor *doctor, const char *typed)
+static ServerCheck *add_typed(Doctor *doctor, const char *typed)
 {
     Address address;
     Error error = {0};
@@ -75,7 +76,7 @@ static ServerCase *add_typed(Doctor *doctor, const char *typed)
                          "no server was named, and there is no %s", address.label);
         return NULL;
     }
-    ServerCase *server = add_server(doctor, address.name, address.label);
+    ServerCheck *server = add_server(doctor, address.name, address.label);
     server->is_needed = true;
     return server;
 }
@@ -86,7 +87,7 @@ static void add_stored(Doctor *doctor, const char *name, const SetReport *report
     Address address;
     Error ignored = {0};
     const bool resolved = context_resolve(timed_task_context(doctor->root), name, &address, &ignored);
-    ServerCase *server = add_server(doctor, name, resolved ? address.label : name);
+    ServerCheck *server = add_server(doctor, name, resolved ? address.label : name);
     const bool rests = report->set->activate == ACTIVATE_OFF;
     server->is_needed = server->is_needed || !(rests || (report->apply && !report->error));
     error_clear(&ignored);
@@ -124,7 +125,7 @@ static bool read_control(Context *ctx, void *task, Error *error)
 
 static void add_control(Doctor *doctor, const char *typed)
 {
-    ServerCase *server = add_typed(doctor, typed);
+    ServerCheck *server = add_typed(doctor, typed);
     Error error = {0};
     if (!server || server->is_named)
         return;
@@ -134,8 +135,7 @@ static void add_control(Doctor *doctor, const char *typed)
         (Control){.name = server->name,
                   .timed_task = timed_task_make(doctor->root, timed_task_context(doctor->root)->limits)};
     timed_task_start(control->timed_task, read_control, control);
-    if (timed_task_await(control->timed_task, server->label, doctor->request->patience, doctor->log,
-                         &error)) {
+    if (timed_task_await(control->timed_task, server->label, doctor->request->timeout, doctor->log, &error)) {
         *LIST_PUSH(doctor->arena, doctor->controls) = control;
         enrol_sets(doctor, &control->status);
         return;
@@ -168,7 +168,7 @@ static bool send_check(Doctor *doctor, TimedTask *parent, const Check *given, co
     check->diagnostics = (Diagnostics){.arena = &timed_task_context(timed_task)->arena,
                                        .subject = doctor->diagnostics->subject};
     timed_task_start(timed_task, run_check, check);
-    const bool ok = timed_task_await(timed_task, label, doctor->request->patience, doctor->log, &error);
+    const bool ok = timed_task_await(timed_task, label, doctor->request->timeout, doctor->log, &error);
     const size_t count = timed_task_is_done(timed_task) ? check->diagnostics.count : 0;
     for (size_t i = 0; i < count; i++)
         diagnostics_add(doctor->diagnostics, &check->diagnostics.items[i]);
@@ -186,7 +186,7 @@ static bool is_reachable(const Doctor *doctor, const char *name)
 static void check_servers(Doctor *doctor)
 {
     for (size_t i = 0; i < doctor->servers.count && !log_stop_requested(doctor->log); i++) {
-        const ServerCase *server = &doctor->servers.items[i];
+        const ServerCheck *server = &doctor->servers.items[i];
         doctor->diagnostics->subject = server_subject(doctor, server->label);
         if (is_reachable(doctor, server->name) &&
             !send_check(doctor, doctor->root, &(Check){.server = *server}, server->label,
@@ -201,8 +201,8 @@ static size_t check_sets(Doctor *doctor, const Control *control)
     const StatusReport *status = &control->status;
     size_t count = 0;
     for (size_t i = 0; i < status->sets.count && !log_stop_requested(doctor->log); i++) {
-        const SetCase set = {control->name, status->control, status->control_id, status->sets.items[i],
-                             doctor->request->most_lag};
+        const SetCheck set = {control->name, status->control, status->control_id, status->sets.items[i],
+                              doctor->request->max_lag};
         const SetRow *row = set.report.set;
         if (!is_asked_for(doctor, &set.report))
             continue;
@@ -211,7 +211,7 @@ static size_t check_sets(Doctor *doctor, const Control *control)
         doctor->diagnostics->subject =
             arena_format(doctor->arena, "Set %s%s%s", name, doctor->controls.count > 1 ? " of " : "",
                          doctor->controls.count > 1 ? status->control : "");
-        check_set_record(&set, doctor->diagnostics);
+        check_set_row(&set, doctor->diagnostics);
         if (is_reachable(doctor, row->source_server) && is_reachable(doctor, row->target_server))
             send_check(doctor, control->timed_task, &(Check){.set = set},
                        arena_format(doctor->arena, "a server of the set %s", name), DIAGNOSTIC_PROBLEM);
@@ -225,10 +225,10 @@ static size_t check_sets(Doctor *doctor, const Control *control)
 static void add_servers(Doctor *doctor)
 {
     const DoctorRequest *request = doctor->request;
-    ServerCase *source = request->source ? add_typed(doctor, request->source) : NULL;
+    ServerCheck *source = request->source ? add_typed(doctor, request->source) : NULL;
     if (source)
         source->is_future_source = true;
-    ServerCase *target = request->target ? add_typed(doctor, request->target) : NULL;
+    ServerCheck *target = request->target ? add_typed(doctor, request->target) : NULL;
     if (target)
         target->is_future_target = true;
     for (size_t i = 0; i < request->servers.count; i++)

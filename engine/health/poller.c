@@ -22,10 +22,10 @@ struct AbandonedTask {
     AbandonedTask *next;
 };
 
-typedef struct TableChanges {
+typedef struct ControlQuery {
     const char *control;
     StatusReport status;
-} TableChanges;
+} ControlQuery;
 
 typedef struct Question {
     SetReport report;
@@ -89,7 +89,7 @@ static bool may_ask(const Poller *poller, const char *server, Error *error)
         }
     }
     return (count < MOST_ABANDONED_TASKS && !recent) ||
-           timed_task_fail_timeout(server, poller->patience, error);
+           timed_task_fail_timeout(server, poller->timeout, error);
 }
 
 /* ---- Sources and targets ---- */
@@ -106,7 +106,7 @@ static bool ask_server(Context *ctx, void *task, Error *error)
             return false;
         log_progress(ctx->log, (Progress){0});
         question->answer =
-            status_ask(session, question->side, visit->control_id, &question->report, &ctx->arena);
+            status_read_server(session, question->side, visit->control_id, &question->report, &ctx->arena);
     }
     return true;
 }
@@ -157,7 +157,7 @@ static void answer_all(const Visit *visit, const Error *failure, Arena *arena)
     const char *message = failure ? error_describe(failure, arena) : NULL;
     for (size_t i = 0; i < visit->questions.count; i++) {
         const Question *question = &visit->questions.items[i];
-        *question->place = failure ? server_status_failed(message) : question->answer;
+        *question->place = failure ? status_failed(message) : question->answer;
         if (!failure)
             question->place->error = arena_text(arena, question->answer.error);
     }
@@ -185,7 +185,7 @@ static void make_visits(Poller *poller, const Visits *visits, Arena *arena)
             continue;
         }
         const bool answered =
-            timed_task_await(visit->timed_task, visit->server, poller->patience, log, &error);
+            timed_task_await(visit->timed_task, visit->server, poller->timeout, log, &error);
         answer_all(visit, answered ? NULL : &error, arena);
         let_go(poller, visit->timed_task, visit->server);
         error_clear(&error);
@@ -196,14 +196,14 @@ static void make_visits(Poller *poller, const Visits *visits, Arena *arena)
 
 static bool ask_control(Context *ctx, void *task, Error *error)
 {
-    TableChanges *found = task;
+    ControlQuery *found = task;
     return status_read(ctx, found->control, &found->status, error);
 }
 
-bool poller_open(Poller *poller, Context *ctx, const char *control, int64_t patience, Error *error)
+bool poller_open(Poller *poller, Context *ctx, const char *control, int64_t timeout, Error *error)
 {
     Address address;
-    *poller = (Poller){.ctx = ctx, .typed = control, .patience = patience, .seen_at = NO_NUMBER};
+    *poller = (Poller){.ctx = ctx, .typed = control, .timeout = timeout, .seen_at = NO_NUMBER};
     if (!context_resolve(ctx, control, &address, error))
         return false;
     poller->control = address.label;
@@ -219,10 +219,10 @@ bool poller_poll(Poller *poller, Error *error)
 
     TimedTask *keeper = timed_task_make(NULL, poller->ctx->limits);
     Arena *arena = &timed_task_context(keeper)->arena;
-    TableChanges *found = ARENA_NEW(arena, TableChanges);
+    ControlQuery *found = ARENA_NEW(arena, ControlQuery);
     found->control = arena_text(arena, poller->typed);
     timed_task_start(keeper, ask_control, found);
-    bool ok = timed_task_await(keeper, poller->control, poller->patience, log, error);
+    bool ok = timed_task_await(keeper, poller->control, poller->timeout, log, error);
     if (ok) {
         const Visits visits = plan_visits(keeper, &found->status);
         make_visits(poller, &visits, arena);
@@ -232,7 +232,7 @@ bool poller_poll(Poller *poller, Error *error)
         let_go(poller, keeper, poller->control);
         return false;
     }
-    status_conclude(&found->status);
+    status_finish(&found->status);
     timed_task_abandon(poller->keeper);
     poller->keeper = keeper;
     poller->status = found->status;

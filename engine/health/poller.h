@@ -1,11 +1,10 @@
 /*
- * Looks at a control server's sets, once or again and again. Sources and targets are asked side by side, each
- * on a new connection, and no server can hold a look up for longer than the poller's patience.
+ * Polls the status of a control server's sets, for 'dpr status' and the monitor. It asks the sources and
+ * targets in parallel, each on a new connection. No server can delay a poll by more than the timeout.
  */
 #ifndef DPR_ENGINE_HEALTH_POLLER_H
 #define DPR_ENGINE_HEALTH_POLLER_H
 
-#include "base/clock.h"
 #include "engine/health/status.h"
 #include "engine/health/timed_task.h"
 
@@ -17,17 +16,19 @@ typedef struct Poller {
     Context *ctx;
     const char *typed;
     const char *control; /* as it may be shown */
-    int64_t patience;
+    int64_t timeout;
     StatusReport status; /* of the last look that succeeded; worst first */
     int64_t seen_at;     /* when that ended; NO_NUMBER before the first */
     TimedTask *keeper;   /* of the memory that the status is in */
     AbandonedTask *abandoned_tasks;
 } Poller;
 
-/* Fails only for a name that is no server's. NULL means *LOCAL. */
-MUST_CHECK bool poller_open(Poller *poller, Context *ctx, const char *control, int64_t patience,
-                            Error *error);
-/* Fails for the control server, or on a request to stop. Any other server's failure is part of the status. */
+/* Fails only if `control` is not a valid server name. NULL means *LOCAL. */
+MUST_CHECK bool poller_open(Poller *poller, Context *ctx, const char *control, int64_t timeout, Error *error);
+/*
+ * Fails if the control server does, or when it is told to stop. Another server's failure is part of the
+ * status.
+ */
 MUST_CHECK bool poller_poll(Poller *poller, Error *error);
 void poller_close(Poller *poller);
 

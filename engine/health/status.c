@@ -1,7 +1,7 @@
 #include "engine/health/status.h"
 
-#include "base/clock.h"
 #include "catalog/conflicts.h"
+#include "catalog/lease.h"
 #include "catalog/progress.h"
 #include "catalog/schedule.h"
 #include "engine/capture/backlog.h"
@@ -64,18 +64,18 @@ bool status_read(Context *ctx, const char *control, StatusReport *status, Error 
     return true;
 }
 
-ServerStatus server_status_failed(const char *message)
+ServerStatus status_failed(const char *message)
 {
     return (ServerStatus){message, NO_NUMBER, NO_NUMBER, NO_NUMBER};
 }
 
-ServerStatus status_ask(Session *server, ServerRole side, const char *control_id, const SetReport *report,
-                        Arena *arena)
+ServerStatus status_read_server(Session *server, ServerRole side, const char *control_id,
+                                const SetReport *report, Arena *arena)
 {
     const SetRow *set = report->set;
     const SetKey key = {control_id, set->qualifier, set->name};
     const bool two_way = set->type == TWO_WAY_SET;
-    ServerStatus reading = server_status_failed(NULL);
+    ServerStatus reading = status_failed(NULL);
     Backlog backlog = {NO_NUMBER, NO_NUMBER};
     Error error = {0};
     const bool ok =
@@ -85,7 +85,7 @@ ServerStatus status_ask(Session *server, ServerRole side, const char *control_id
             : skipped_count(server, &key, &reading.kept, &error) &&
                   (!two_way || backlog_measure_replica(server, control_id, set, NULL, &backlog, &error));
     if (!ok) {
-        reading = server_status_failed(error_describe(&error, arena));
+        reading = status_failed(error_describe(&error, arena));
     } else if (backlog.changes != NO_NUMBER) {
         reading.waiting = backlog.changes;
         reading.lag = backlog_lag(&backlog);
@@ -131,7 +131,7 @@ static int worse_first(const void *left, const void *right)
     return by_qualifier ? by_qualifier : strcmp(a->set->name, b->set->name);
 }
 
-void status_conclude(StatusReport *status)
+void status_finish(StatusReport *status)
 {
     for (size_t i = 0; i < status->sets.count; i++) {
         SetReport *report = &status->sets.items[i];
@@ -144,18 +144,18 @@ void status_conclude(StatusReport *status)
 }
 
 /* An idle Apply writes only its heartbeat, so it is given time for two of them. */
-Health status_health(const SetReport *report, int64_t most_lag)
+Health status_health(const SetReport *report, int64_t max_lag)
 {
     const Timing *timing = &report->set->timing;
     const int64_t interval = span_length(timing->interval);
-    const int64_t limit = most_lag != NO_NUMBER ? most_lag : USUAL_LAG + (interval > 0 ? interval : 0);
+    const int64_t limit = max_lag != NO_NUMBER ? max_lag : USUAL_LAG + (interval > 0 ? interval : 0);
     const int64_t allowance =
         report->apply && limit < 2 * HEARTBEAT_INTERVAL ? 2 * HEARTBEAT_INTERVAL : limit;
     if (report->state == SET_INACTIVE)
         return HEALTH_GOOD;
     if (report->state == SET_STOPPED)
         return HEALTH_STOPPED;
-    if (report->lag > limit && (most_lag != NO_NUMBER || timing->type != TIMING_EVENT))
+    if (report->lag > limit && (max_lag != NO_NUMBER || timing->type != TIMING_EVENT))
         return HEALTH_LATE;
     return report->last_seen < report->read_at - allowance ? HEALTH_SILENT : HEALTH_GOOD;
 }

@@ -1,11 +1,14 @@
-/* How each set of a control server stands, in steps that each need one server. None of them writes. */
+/*
+ * The state, backlog and lag of each set of a control server. Call status_read(), then status_read_server()
+ * for each source and target, and then status_finish(). Each step needs at most one server, and none writes.
+ */
 #ifndef DPR_ENGINE_HEALTH_STATUS_H
 #define DPR_ENGINE_HEALTH_STATUS_H
 
 #include "catalog/control.h"
 #include "engine/context.h"
 
-/* From the worst. */
+/* The worst state comes first. */
 typedef enum SetState {
     SET_STOPPED, /* its last cycle failed */
     SET_UNKNOWN, /* changes may be waiting at a server that could not be asked */
@@ -22,8 +25,7 @@ typedef enum ServerRole {
     SERVER_ROLES
 } ServerRole;
 
-/* What one of a set's servers says of it. The numbers are NO_NUMBER where it has failed, or has no such
- * thing. */
+/* What a set's source or target reports. A number is NO_NUMBER if it is unknown or does not apply. */
 typedef struct ServerStatus {
     const char *error; /* why it could not be asked, as a whole message; or NULL */
     int64_t waiting;   /* changes that are captured there and not applied; a target has them as a replica */
@@ -44,7 +46,7 @@ typedef struct SetReport {
     int64_t lag; /* the greater of the two */
 } SetReport;
 
-/* It lives in the context. */
+/* It lives in the context's arena. */
 typedef struct StatusReport {
     const char *control; /* as it may be shown and typed */
     const char *control_id;
@@ -54,15 +56,7 @@ typedef struct StatusReport {
     } sets;
 } StatusReport;
 
-/* What the control server knows. The readings, the states and the lags are still to come. */
-MUST_CHECK bool status_read(Context *ctx, const char *control, StatusReport *status, Error *error);
-ServerStatus status_ask(Session *server, ServerRole side, const char *control_id, const SetReport *report,
-                        Arena *arena);
-ServerStatus server_status_failed(const char *message);
-/* Once the readings are in: gives each set its state and lag, and puts the worst first. */
-void status_conclude(StatusReport *status);
-
-/* From the worst. */
+/* The worst comes first. */
 typedef enum Health {
     HEALTH_STOPPED,
     HEALTH_LATE,
@@ -70,8 +64,18 @@ typedef enum Health {
     HEALTH_GOOD /* or inactive, which somebody chose */
 } Health;
 
-/* With NO_NUMBER for `most_lag`, the limit is five minutes more than the set's interval, and a set that only
- * events start is never late. */
-Health status_health(const SetReport *report, int64_t most_lag);
+/* Reads the sets from the control server. Their `source`, `target`, `state` and `lag` are not set yet. */
+MUST_CHECK bool status_read(Context *ctx, const char *control, StatusReport *status, Error *error);
+ServerStatus status_read_server(Session *server, ServerRole side, const char *control_id,
+                                const SetReport *report, Arena *arena);
+/* Returns the status of a server that could not be asked. */
+ServerStatus status_failed(const char *message);
+/* Gives each set its state and its lag, and sorts the worst first. */
+void status_finish(StatusReport *status);
+/*
+ * If `max_lag` is NO_NUMBER, the limit is the set's interval plus five minutes, and a set that only events
+ * start is never late.
+ */
+Health status_health(const SetReport *report, int64_t max_lag);
 
 #endif

@@ -1,8 +1,7 @@
 #include "engine/health/timed_task.h"
 
-#include "base/clock.h"
-
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -93,14 +92,14 @@ int64_t timed_task_idle_time(const TimedTask *timed_task)
     return clock_ticks() - heard_at;
 }
 
-bool timed_task_fail_timeout(const char *server, int64_t patience, Error *error)
+bool timed_task_fail_timeout(const char *server, int64_t timeout, Error *error)
 {
     error_set(error, MSG_NO_ANSWER, "%s has not answered within %g s", server,
-              (double)patience / (double)SECOND);
+              (double)timeout / (double)SECOND);
     return FAIL_ADVISING(error, "Look for a lock, an overloaded host or a lost network, or raise --timeout.");
 }
 
-bool timed_task_await(TimedTask *timed_task, const char *server, int64_t patience, const Log *log,
+bool timed_task_await(TimedTask *timed_task, const char *server, int64_t timeout, const Log *log,
                       Error *error)
 {
     const int64_t longest_nap = 20 * MILLISECOND;
@@ -108,9 +107,9 @@ bool timed_task_await(TimedTask *timed_task, const char *server, int64_t patienc
          nap += nap < longest_nap ? MILLISECOND : 0) {
         if (!log_may_continue(log, error))
             return false;
-        if (timed_task_idle_time(timed_task) > patience) {
+        if (timed_task_idle_time(timed_task) > timeout) {
             atomic_store(&timed_task->given_up, true);
-            return timed_task_fail_timeout(server, patience, error);
+            return timed_task_fail_timeout(server, timeout, error);
         }
         clock_sleep(nap);
     }

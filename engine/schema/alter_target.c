@@ -1,10 +1,12 @@
 #include "engine/schema/alter_target.h"
 
+#include "dialects/revision.h"
 #include "engine/load/column_types.h"
 #include "engine/load/table_design.h"
 #include "engine/schema/constraints.h"
-#include "engine/schema/schema_diff.h"
+#include "engine/schema/widening.h"
 #include "engine/sql/naming.h"
+#include "engine/write/write_set.h"
 
 #define PARKED_PREFIX "dpr_renaming_"
 
@@ -26,8 +28,7 @@ static const ColumnChange *find_holder(const SchemaDiff *diff, const char *name)
 {
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
-        if (column_change_is_renamed(change) &&
-            naming_clash(diff->subscription->target, change->old_name, name))
+        if (schema_diff_is_rename(change) && naming_clash(diff->subscription->target, change->old_name, name))
             return change;
     }
     return NULL;
@@ -35,7 +36,7 @@ static const ColumnChange *find_holder(const SchemaDiff *diff, const char *name)
 
 static bool is_in_ring(const SchemaDiff *diff, const ColumnChange *change)
 {
-    const ColumnChange *next = column_change_is_renamed(change) ? find_holder(diff, change->name) : NULL;
+    const ColumnChange *next = schema_diff_is_rename(change) ? find_holder(diff, change->name) : NULL;
     for (size_t steps = 0; next && next != change && steps < diff->changes.count; steps++) {
         next = find_holder(diff, next->name);
         if (next == change)
@@ -198,7 +199,7 @@ bool alter_target_add_columns(SchemaDiff *diff, Ddl *ddl, Error *error)
     constraints_relax(diff, revised);
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
-        if (change->from && (!change->was || column_change_is_renamed(change)) &&
+        if (change->from && (!change->was || schema_diff_is_rename(change)) &&
             !schema_diff_target_column(diff, diff->to, change->name) &&
             !add_column(diff, change, revised, error))
             return false;

@@ -1,8 +1,8 @@
 /*
- * Makes a target table fit a schema diff, and keeps all its columns and rows.
+ * Alters a target table to match a SchemaDiff. It never drops a column or a row.
  *
- * Each step looks at the table as it is and does only what is missing, so a run that was killed, or that a
- * rival or the user has got ahead of, is simply made again.
+ * Each step looks at the table as it is, and does only what is missing. So a step can be repeated after a
+ * kill, or after another Apply or the user has made the same change.
  */
 #ifndef DPR_ENGINE_SCHEMA_ALTER_TARGET_H
 #define DPR_ENGINE_SCHEMA_ALTER_TARGET_H
@@ -11,16 +11,16 @@
 #include "engine/schema/schema_diff.h"
 
 /*
- * A table whose columns have traded names looks as it did before. So one of them is first put under another
- * name, in the table and in the schema diff's rows. The caller stores those if `broken`, and finds the schema
- * diff again.
+ * Renames one of several columns that have swapped names to a temporary name, in the table and in the diff's
+ * rows. Without that, the table would look the same before and after. If `broken` is set, the caller must
+ * store those rows and compute the diff again.
  */
 MUST_CHECK bool alter_target_break_rename_cycle(SchemaDiff *diff, Ddl *ddl, bool *broken, Error *error);
-/* Renames the columns, and then takes the two steps below; unless the table is not dpr's to alter. */
+/* Renames columns, and then calls the two functions below. It does nothing if dpr may not alter the table. */
 MUST_CHECK bool alter_target_all(SchemaDiff *diff, Ddl *ddl, Error *error);
-/* Adds the missing columns, and loosens what would refuse the source's rows. */
+/* Adds the missing columns, and relaxes the constraints that would refuse the source's rows. */
 MUST_CHECK bool alter_target_add_columns(SchemaDiff *diff, Ddl *ddl, Error *error);
-/* A type that the target will not change is a warning: the values may fit anyway. */
+/* Widens column types. If the target refuses, that is only a warning, because the values may still fit. */
 MUST_CHECK bool alter_target_widen(SchemaDiff *diff, Ddl *ddl, Error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "engine/schema/ddl.h"
 
 #include "dialects/definitions.h"
+#include "dialects/revision.h"
 
 static const char *command_for(const Ddl *ddl, const TextList *statements)
 {

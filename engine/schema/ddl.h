@@ -1,9 +1,11 @@
-/* Runs the DDL that alters a target's tables, outside any transaction of the caller's. A dry run only shows
- * it. */
+/*
+ * Runs the DDL that alters target tables. The caller must have no transaction open at the target. A dry run
+ * only shows the statements. After a failure, the error's advice is a command that runs them by hand.
+ */
 #ifndef DPR_ENGINE_SCHEMA_DDL_H
 #define DPR_ENGINE_SCHEMA_DDL_H
 
-#include "dialects/revision.h"
+#include "dialects/session.h"
 
 typedef struct Ddl {
     Session *target;
@@ -12,14 +14,13 @@ typedef struct Ddl {
     TextList statements; /* so far */
 } Ddl;
 
-/* A failure advises the command that does the same by hand. */
+/* Alters `table` so that it matches `revised`. */
 MUST_CHECK bool ddl_revise(Ddl *ddl, const Table *table, const Table *revised, Error *error);
 MUST_CHECK bool ddl_run(Ddl *ddl, const Name *table, const char *sql, Error *error);
-/* Drops the foreign keys by which `child` refers to `parent`; with `columns`, only those that refer to these.
- */
+/* Drops the foreign keys from `child` to `parent`; with `columns`, only those that refer to these columns. */
 MUST_CHECK bool ddl_drop_foreign_keys(Ddl *ddl, const Name *child, const Name *parent,
                                       const TextList *columns, Error *error);
-/* The statements so far, as one 'dpr sql'. */
+/* Returns the statements so far as one 'dpr sql' command. */
 const char *ddl_command(const Ddl *ddl);
 
 #endif

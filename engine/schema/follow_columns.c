@@ -1,8 +1,11 @@
 #include "engine/schema/follow_columns.h"
 
+#include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
 #include "engine/load/create_table.h"
+#include "engine/load/table_selection.h"
 #include "engine/schema/alter_target.h"
+#include "engine/schema/ddl.h"
 #include "engine/schema/outdated_member.h"
 #include "engine/schema/schema_diff.h"
 #include "engine/setup/table_rules.h"
@@ -38,7 +41,7 @@ static void name_renamed(SchemaDiff *diff)
         !schema_diff_may_alter(diff) || is_replica(diff) || tags_find(&diff->rows.columns).column;
     for (size_t i = 0; i < diff->changes.count; i++) {
         ColumnChange *change = &diff->changes.items[i];
-        if (column_change_is_renamed(change) &&
+        if (schema_diff_is_rename(change) &&
             !(keeps_names && schema_diff_target_column(diff, diff->to, change->old_name)))
             change->name = NULL;
     }
@@ -52,10 +55,10 @@ static void name_renamed(SchemaDiff *diff)
         const char *wanted = schema_diff_target_name(diff, change->from->name);
         if (!change->name)
             change->name = is_name_free(diff, change, wanted) ? wanted : change->old_name;
-        if (column_change_is_renamed(change) && text_equal(change->name, wanted))
+        if (schema_diff_is_rename(change) && text_equal(change->name, wanted))
             schema_diff_add_notice(diff, "%s is now called %s", schema_diff_target_name(diff, change->was),
                                    change->name);
-        else if (column_change_is_renamed(change))
+        else if (schema_diff_is_rename(change))
             schema_diff_add_notice(diff, "%s keeps its name, and is %s at the source", change->name,
                                    change->from->name);
     }
@@ -70,11 +73,11 @@ static bool add_new_columns(SchemaDiff *diff, Error *error)
     const TableRule *table_rule =
         table_rules_find(&table_rules, diff->subscription, &route.from->name, false, diff->arena);
     if (table_rule && !is_replica(diff))
-        table_rules_cast(table_rule, diff->source.session, &(RouteList){&route, 1}, diff->arena);
+        table_rules_assign_casts(table_rule, diff->source.session, &(RouteList){&route, 1}, diff->arena);
     for (size_t i = 0; i < route.from->columns.count; i++) {
         const Column *from = &route.from->columns.items[i];
         const char *name = schema_diff_target_name(diff, from->name);
-        if (schema_diff_carries(diff, from) || !source_column(&diff->source, from->name, false))
+        if (schema_diff_has_column(diff, from) || !source_column(&diff->source, from->name, false))
             continue;
         if (!naming_check_column(diff->subscription->target, &route.from->name, from->name, name, error))
             return false;
@@ -137,6 +140,54 @@ static bool choose_key(SchemaDiff *diff, Error *error)
                          subscription_member_command(diff->subscription, "remove", member, diff->arena));
 }
 
+static bool check_replica_unaltered(const SchemaDiff *diff, Error *error)
+{
+    SchemaDiff trial = *diff;
+    Ddl asker = {.target = diff->subscription->target, .arena = diff->arena, .only_asks = true};
+    trial.notices = (TextList){0};
+    if (!alter_target_all(&trial, &asker, error))
+        return false;
+    if (asker.statements.count == 0)
+        return true;
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (!diff->changes.items[i].was)
+            schema_diff_add_notice(&trial, "%s is new", diff->changes.items[i].name);
+        else if (!diff->changes.items[i].from)
+            schema_diff_add_notice(&trial, "%s is gone", diff->changes.items[i].was);
+    error_set(error, MSG_REPLICA_OUTDATED,
+              "the master's table %s was altered, and its replica must be too%s%s",
+              diff->rows.member.source.name, trial.notices.count > 0 ? ": " : "",
+              texts_join(diff->arena, &trial.notices, "; "));
+    return FAIL_ADVISING(error, "To alter it, send its changes and load it anew, run: %s",
+                         subscription_command(diff->subscription, "set refresh", diff->arena));
+}
+
+/*
+ * What the replica's application has written into a column of its own was never sent, and the load would
+ * overwrite it. Starting the capture anew makes that a gap, whose refresh keeps the rows as a conflict.
+ */
+static bool defer_replica_columns(SchemaDiff *diff, const RegistrationExt *captured, bool *held, Error *error)
+{
+    Session *replica = diff->subscription->target;
+    const Lineage lineage = lineage_unpack(captured->lineage, diff->arena);
+    size_t kept = 0;
+    int64_t written = 0;
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        const ColumnChange *change = &diff->changes.items[i];
+        const Column *column = schema_diff_target_column(diff, diff->to, change->name);
+        if (!change->was && !(column && lineage_find(&lineage, column->name)))
+            continue;
+        if (!change->was && !written &&
+            !session_query_first(replica, &written, error, "SELECT 1 FROM %T WHERE %s", &diff->to->name,
+                                 schema_diff_non_default_condition(replica, column, diff->arena)))
+            return false;
+        diff->changes.items[kept++] = *change;
+    }
+    *held = kept < diff->changes.count;
+    diff->changes.count = kept;
+    return !written || registration_renew(replica, captured, error);
+}
+
 static bool alter_target(FollowColumns *fitting, SchemaDiff *diff, Error *error)
 {
     Session *target = diff->subscription->target;
@@ -146,9 +197,9 @@ static bool alter_target(FollowColumns *fitting, SchemaDiff *diff, Error *error)
     if (is_replica(diff) && !extensions_read(target, diff->arena, &own, error))
         return false;
     const RegistrationExt *captured = diff->to ? extensions_find(&own, &diff->rows.member.target) : NULL;
-    if ((captured && !fitting->refresh_ordered && !replica_table_check(diff, error)) ||
+    if ((captured && !fitting->refresh_ordered && !check_replica_unaltered(diff, error)) ||
         !alter_target_all(diff, &ddl, error) ||
-        (captured && !replica_table_hold_back(diff, captured, &held, error)))
+        (captured && !defer_replica_columns(diff, captured, &held, error)))
         return false;
     fitting->shown = fitting->shown || (target->rehearsing && ddl.statements.count > 0);
     fitting->unfinished = fitting->unfinished || held;
@@ -214,7 +265,7 @@ static const char *follow_predicate(const SchemaDiff *diff)
 {
     const char *where = diff->rows.member.predicates;
     const char *renamed = where && !expression_has_subquery(where, diff->source.session->dialect->token_rules)
-                              ? outdated_rename_in(diff, where)
+                              ? outdated_member_rewrite_sql(diff, where)
                               : NULL;
     return renamed ? renamed : where;
 }
@@ -278,7 +329,7 @@ static bool follow(FollowColumns *fitting, const MemberRows *rows, Registered or
         !schema_diff_find(&diff, origin, error))
         return false;
     if (!rows->member.all_columns)
-        return outdated_check_member(&diff, error) &&
+        return outdated_member_check(&diff, error) &&
                member_write_lineage(fitting->subscription->control, &rows->member, lineage, error);
     bool broken = false;
     name_renamed(&diff);
@@ -307,7 +358,7 @@ static bool has_its_columns(const MemberRows *rows, const char *packed, Arena *a
     return found == lineage.count || !rows->member.all_columns;
 }
 
-bool columns_follow(FollowColumns *fitting, const MemberRows *rows, Registered origin, Error *error)
+bool follow_columns(FollowColumns *fitting, const MemberRows *rows, Registered origin, Error *error)
 {
     const Member *member = &rows->member;
     const char *lineage = origin.extension->lineage;
@@ -324,52 +375,4 @@ bool columns_follow(FollowColumns *fitting, const MemberRows *rows, Registered o
         ok = member_write_lineage(fitting->subscription->control, member, lineage, error);
     arena_free(&arena);
     return ok;
-}
-
-bool replica_table_check(const SchemaDiff *diff, Error *error)
-{
-    SchemaDiff trial = *diff;
-    Ddl asker = {.target = diff->subscription->target, .arena = diff->arena, .only_asks = true};
-    trial.notices = (TextList){0};
-    if (!alter_target_all(&trial, &asker, error))
-        return false;
-    if (asker.statements.count == 0)
-        return true;
-    for (size_t i = 0; i < diff->changes.count; i++)
-        if (!diff->changes.items[i].was)
-            schema_diff_add_notice(&trial, "%s is new", diff->changes.items[i].name);
-        else if (!diff->changes.items[i].from)
-            schema_diff_add_notice(&trial, "%s is gone", diff->changes.items[i].was);
-    error_set(error, MSG_REPLICA_OUTDATED,
-              "the master's table %s was altered, and its replica must be too%s%s",
-              diff->rows.member.source.name, trial.notices.count > 0 ? ": " : "",
-              texts_join(diff->arena, &trial.notices, "; "));
-    return FAIL_ADVISING(error, "To alter it, send its changes and load it anew, run: %s",
-                         subscription_command(diff->subscription, "set refresh", diff->arena));
-}
-
-/*
- * What the replica's application has written into a column of its own was never sent, and the load would
- * overwrite it. Starting the capture anew makes that a gap, whose refresh keeps the rows as a conflict.
- */
-bool replica_table_hold_back(SchemaDiff *diff, const RegistrationExt *captured, bool *held, Error *error)
-{
-    Session *replica = diff->subscription->target;
-    const Lineage lineage = lineage_unpack(captured->lineage, diff->arena);
-    size_t kept = 0;
-    int64_t written = 0;
-    for (size_t i = 0; i < diff->changes.count; i++) {
-        const ColumnChange *change = &diff->changes.items[i];
-        const Column *column = schema_diff_target_column(diff, diff->to, change->name);
-        if (!change->was && !(column && lineage_find(&lineage, column->name)))
-            continue;
-        if (!change->was && !written &&
-            !session_query_first(replica, &written, error, "SELECT 1 FROM %T WHERE %s", &diff->to->name,
-                                 rename_evidence_condition(replica, column, diff->arena)))
-            return false;
-        diff->changes.items[kept++] = *change;
-    }
-    *held = kept < diff->changes.count;
-    diff->changes.count = kept;
-    return !written || registration_renew(replica, captured, error);
 }

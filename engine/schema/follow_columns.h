@@ -1,15 +1,15 @@
 /*
- * Keeps a member and its target table fit for the source's columns.
+ * Follows ALTER TABLE at the source: when columns are added, dropped, renamed or retyped, it alters the
+ * target table and the member to match.
  *
- * The target is altered first, and the member's rows last. Until they commit the member has its old lineage,
- * so the next run finds the same schema diff. The values come with the refresh that follows.
+ * The target is altered first, and the member's rows last. Until those commit, the member keeps its old
+ * lineage, so a run that was killed finds the same differences again. New columns get their values from the
+ * refresh that follows.
  */
 #ifndef DPR_ENGINE_SCHEMA_FOLLOW_COLUMNS_H
 #define DPR_ENGINE_SCHEMA_FOLLOW_COLUMNS_H
 
 #include "engine/capture/registry.h"
-#include "engine/mapping/member_plan.h"
-#include "engine/schema/schema_diff.h"
 
 typedef struct FollowColumns {
     const Subscription *subscription;
@@ -21,21 +21,11 @@ typedef struct FollowColumns {
     bool unfinished; /* a replica gets its new columns' values in the cycle after this */
 } FollowColumns;
 
-/* The origin's triggers must be up to date. Costs next to nothing while its lineage stays the same. */
-MUST_CHECK bool columns_follow(FollowColumns *fitting, const MemberRows *rows, Registered origin,
-                               Error *error);
-
 /*
- * A replica's table has changes of its own, which the old triggers have recorded with the old columns. So it
- * is altered only for an ordered refresh, which sends those and renews the triggers. New columns join the
- * member in the cycle after that.
+ * Follows one member, whose source must have up-to-date triggers. It sends no query while the source's
+ * lineage equals the member's.
  */
-
-/* Fails with MSG_REPLICA_OUTDATED where the schema diff needs DDL. */
-MUST_CHECK bool replica_table_check(const SchemaDiff *diff, Error *error);
-/* Takes the new columns that `captured`, the replica's own registration, does not record yet out of the
- * schema diff. */
-MUST_CHECK bool replica_table_hold_back(SchemaDiff *diff, const RegistrationExt *captured, bool *held,
-                                        Error *error);
+MUST_CHECK bool follow_columns(FollowColumns *fitting, const MemberRows *rows, Registered origin,
+                               Error *error);
 
 #endif

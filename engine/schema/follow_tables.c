@@ -2,13 +2,15 @@
 
 #include "catalog/progress.h"
 #include "engine/capture/capture.h"
-#include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
-#include "engine/commands/replicate.h"
+#include "engine/capture/registry.h"
 #include "engine/mapping/member_plan.h"
+#include "engine/mapping/target_types.h"
 #include "engine/schema/ddl.h"
 #include "engine/setup/removal.h"
-#include "engine/sql/naming.h"
+#include "engine/setup/replication.h"
+#include "engine/setup/replication_plan.h"
+#include "engine/setup/sources.h"
 
 /* An engine may find a table under another spelling than it lists. */
 static bool find_table(const TableChanges *found, const Name *table, NameList *spoken_for, bool *exists,
@@ -50,7 +52,7 @@ static bool look_for(TableChanges *found, const Member *member, const PruneContr
          !capture_locate_table(found->subscription->source, registration, found->arena, &renamed, error)))
         return false;
     /* Either dpr has begun to leave it, or the source was restored to before it came, which is no drop. */
-    if (!registration && !table_rules_has_note(&found->table_rules, NOTE_FORMER, &member->source))
+    if (!registration && !table_rules_has_note(&found->table_rules, NOTE_OLD_NAME, &member->source))
         return true;
     if (exists)
         missing_table.now = missing_table.registered;
@@ -61,7 +63,7 @@ static bool look_for(TableChanges *found, const Member *member, const PruneContr
     return true;
 }
 
-const TableRule *table_changes_find_table_rule(const TableChanges *found, const Name *table)
+static const TableRule *find_rule(const TableChanges *found, const Name *table)
 {
     const bool elsewhere = found->listing.spans_databases &&
                            !text_equal(table->schema, found->subscription->source->default_schema);
@@ -96,7 +98,7 @@ static bool leave_to_other_sets(TableChanges *found, Error *error)
     return true;
 }
 
-bool table_changes_find(Subscription *subscription, Arena *arena, TableChanges *found, Error *error)
+bool follow_tables_find(Subscription *subscription, Arena *arena, TableChanges *found, Error *error)
 {
     Session *source = subscription->source;
     PruneControls prune_controls;
@@ -119,14 +121,14 @@ bool table_changes_find(Subscription *subscription, Arena *arena, TableChanges *
         const Listed *listed = &found->listing.items[i];
         if ((listed->kind == TABLE_PLAIN || listed->kind == TABLE_PARTITIONED) &&
             names_find(&spoken_for, &listed->name) == NOT_FOUND &&
-            !table_rules_has_note(&found->table_rules, NOTE_WITHHELD, &listed->name) &&
-            table_changes_find_table_rule(found, &listed->name))
+            !table_rules_has_note(&found->table_rules, NOTE_REMOVED_MEMBER, &listed->name) &&
+            find_rule(found, &listed->name))
             *LIST_PUSH(arena, found->new_tables) = listed->name;
     }
     return found->new_tables.count == 0 || leave_to_other_sets(found, error);
 }
 
-const char *table_changes_signature(const TableChanges *found)
+const char *follow_tables_signature(const TableChanges *found)
 {
     const Session *source = found->subscription->source;
     Sql text = session_sql(source);
@@ -191,8 +193,8 @@ static bool store_moved(const TableChanges *found, const MissingTable *missing_t
         rows.columns.items[i].target = *target;
     return member_delete(control, old, error) && member_rows_store(control, &rows, error) &&
            (found->table_rules.count == 0 ||
-            (table_rules_note(subscription, NOTE_FORMER, &old->source, true, error) &&
-             table_rules_note(subscription, NOTE_MOVED, &missing_table->now, true, error)));
+            (table_rules_set_note(subscription, NOTE_OLD_NAME, &old->source, true, error) &&
+             table_rules_set_note(subscription, NOTE_NEW_NAME, &missing_table->now, true, error)));
 }
 
 /* The rows by which the servers know the member are there under both names while the control server commits.
@@ -324,11 +326,12 @@ static bool leave(const TableChanges *found, const MissingTable *missing_table, 
     Member member = *missing_table->member;
     Name table = missing_table->now.name ? missing_table->now : missing_table->registered;
     if (!untie(found, &member, error) ||
-        !table_rules_note(subscription, NOTE_FORMER, &member.source, true, error) ||
-        !table_rules_note(subscription, NOTE_LEFT, &member.target, !member_has_history(&member), error) ||
+        !table_rules_set_note(subscription, NOTE_OLD_NAME, &member.source, true, error) ||
+        !table_rules_set_note(subscription, NOTE_ORPHANED_TARGET, &member.target,
+                              !member_has_history(&member), error) ||
         (missing_table->now.name && !move_registration(found, missing_table, error)) ||
         !drop_prune_control(found, subscription->source, &member.target, error) ||
-        !removal_release_sources(subscription->source, &(NameList){&table, 1}, error) ||
+        !sources_release(subscription->source, &(NameList){&table, 1}, error) ||
         !removal_run(subscription, &(Members){&member, 1}, false, &(Removal){0}, error))
         return false;
     log_warning(subscription->ctx->log, MSG_SOURCE_DROPPED,
@@ -345,11 +348,11 @@ static bool leave(const TableChanges *found, const MissingTable *missing_table, 
 static bool stays_chosen(const TableChanges *found, const MissingTable *missing_table)
 {
     const Name *was = &missing_table->member->source;
-    const TableRule *table_rule = table_changes_find_table_rule(found, was);
+    const TableRule *table_rule = find_rule(found, was);
     return !table_rule ||
            table_rules_find_entry(found->subscription->source, &table_rule->choice.tables, was,
                                   found->arena) ||
-           table_changes_find_table_rule(found, &missing_table->now);
+           find_rule(found, &missing_table->now);
 }
 
 static bool refuse_loss(const TableChanges *found, const Member *member, const char *why, Error *error)
@@ -398,7 +401,7 @@ static bool follow(const TableChanges *found, const MissingTable *missing_table,
                : leave(found, missing_table, error);
 }
 
-bool missing_tables_follow(const TableChanges *found, Error *error)
+bool follow_tables_missing(const TableChanges *found, Error *error)
 {
     /* Tables that are gone come first, while the table changes still has the names of those that they are
      * tied to.
@@ -413,10 +416,10 @@ bool missing_tables_follow(const TableChanges *found, Error *error)
     return true;
 }
 
-bool missing_table_follow_rename(Subscription *subscription, const Name *target, Error *error)
+bool follow_tables_rename_source(Subscription *subscription, const Name *target, Error *error)
 {
     TableChanges found;
-    if (!table_changes_find(subscription, &subscription->ctx->arena, &found, error))
+    if (!follow_tables_find(subscription, &subscription->ctx->arena, &found, error))
         return false;
     for (size_t i = 0; i < found.missing_tables.count; i++) {
         const MissingTable *missing_table = &found.missing_tables.items[i];
@@ -430,7 +433,7 @@ bool missing_table_follow_rename(Subscription *subscription, const Name *target,
 static bool take(const TableChanges *found, const Name *table, Error *error)
 {
     const Subscription *subscription = found->subscription;
-    const TableRule *table_rule = table_changes_find_table_rule(found, table);
+    const TableRule *table_rule = find_rule(found, table);
     RouteList routes;
     if (!table_rules_route(table_rule, subscription, table, found->arena, &routes, error))
         return false;
@@ -439,7 +442,7 @@ static bool take(const TableChanges *found, const Name *table, Error *error)
                                 .structure = table_rule->structure,
                                 .history = table_rule->history,
                                 .data_only = table_rule->data_only};
-    if (!admin_extend(subscription, &request, error))
+    if (!replication_add_tables(subscription, &request, error))
         return false;
     log_notice(subscription->ctx->log, MSG_SCHEMA_FOLLOWED, "The new table %s is replicated, as %s.",
                session_show(subscription->source, table, found->arena),
@@ -447,7 +450,7 @@ static bool take(const TableChanges *found, const Name *table, Error *error)
     return true;
 }
 
-bool new_tables_add(const TableChanges *found, size_t *taken, Error *error)
+bool follow_tables_add_new(const TableChanges *found, size_t *taken, Error *error)
 {
     const Subscription *subscription = found->subscription;
     for (size_t i = 0; i < found->new_tables.count; i++) {

@@ -1,17 +1,22 @@
-/* Follows source tables that are renamed, dropped or created. Each step can be taken again after a kill. */
+/*
+ * Notices source tables that were created, renamed or dropped, and changes the set to match.
+ *
+ * follow_tables_find() compares the source's list of tables with the set's members and table rules. The
+ * other functions act on what it has found, and each can be repeated after a kill.
+ */
 #ifndef DPR_ENGINE_SCHEMA_FOLLOW_TABLES_H
 #define DPR_ENGINE_SCHEMA_FOLLOW_TABLES_H
 
 #include "engine/setup/table_rules.h"
 
-/* A member whose source is not where it was. */
+/* A member whose source table was renamed or dropped. */
 typedef struct MissingTable {
     const Member *member;
     Name registered; /* under which its registration stands */
     Name now;        /* without a name where the table is gone */
 } MissingTable;
 
-/* How a set's members differ from the source's tables. */
+/* How the source's tables differ from a set's members. */
 typedef struct TableChanges {
     Subscription *subscription;
     Arena *arena;
@@ -26,20 +31,23 @@ typedef struct TableChanges {
     NameList new_tables; /* that the table rules takes; not looked for while there are missing tables */
 } TableChanges;
 
-/* Writes nothing. */
-MUST_CHECK bool table_changes_find(Subscription *subscription, Arena *arena, TableChanges *found,
+/* Finds the new and the missing tables. It writes nothing. */
+MUST_CHECK bool follow_tables_find(Subscription *subscription, Arena *arena, TableChanges *found,
                                    Error *error);
-const TableRule *table_changes_find_table_rule(const TableChanges *found, const Name *table);
-/* A text that stays the same for as long as the findings do. */
-const char *table_changes_signature(const TableChanges *found);
+/* Returns a text that changes only when the findings do. */
+const char *follow_tables_signature(const TableChanges *found);
 
-/* missing tables.c: fails with MSG_MEMBER_OUTDATED for a member that dpr does not change by itself. */
-MUST_CHECK bool missing_tables_follow(const TableChanges *found, Error *error);
-/* For 'dpr member alter': has the member read its source under its new name, if it has one. */
-MUST_CHECK bool missing_table_follow_rename(Subscription *subscription, const Name *target, Error *error);
-
-/* new tables.c: a table that cannot be taken is a warning, and holds no other up. `taken` counts the others.
+/*
+ * Adds a member for each new table, and adds their number to `added`. A table that cannot be replicated is a
+ * warning, and does not hold up the others.
  */
-MUST_CHECK bool new_tables_add(const TableChanges *found, size_t *taken, Error *error);
+MUST_CHECK bool follow_tables_add_new(const TableChanges *found, size_t *taken, Error *error);
+/*
+ * Renames or removes the members of the missing tables. Fails with MSG_MEMBER_OUTDATED for a member that dpr
+ * does not change by itself.
+ */
+MUST_CHECK bool follow_tables_missing(const TableChanges *found, Error *error);
+/* If the source of the member with this target was renamed, points the member at the new name. */
+MUST_CHECK bool follow_tables_rename_source(Subscription *subscription, const Name *target, Error *error);
 
 #endif

@@ -1,6 +1,8 @@
 #include "engine/schema/outdated_member.h"
 
+#include "engine/capture/change.h"
 #include "engine/schema/alter_target.h"
+#include "engine/schema/ddl.h"
 
 #include <string.h>
 
@@ -62,7 +64,7 @@ static const char *rename_in(Mender *m, const char *sql)
     return lost ? NULL : renamed;
 }
 
-const char *outdated_rename_in(const SchemaDiff *diff, const char *sql)
+const char *outdated_member_rewrite_sql(const SchemaDiff *diff, const char *sql)
 {
     return rename_in(&(Mender){.diff = diff, .arena = diff->arena}, sql);
 }
@@ -158,7 +160,7 @@ static bool warn_of_types(SchemaDiff *diff, Error *error)
     return true;
 }
 
-bool outdated_check_member(SchemaDiff *diff, Error *error)
+bool outdated_member_check(SchemaDiff *diff, Error *error)
 {
     Mender m = {.diff = diff, .arena = diff->arena};
     const Member *member = &diff->rows.member;
@@ -179,8 +181,8 @@ bool outdated_check_member(SchemaDiff *diff, Error *error)
     return FAIL_ADVISING(error, "Undo that, or run: %s", write_command(&m, where));
 }
 
-bool outdated_retire_columns(const Subscription *subscription, const MemberRows *old, const MemberRows *rows,
-                             const SourceTable *source, Error *error)
+bool outdated_member_relax_target(const Subscription *subscription, const MemberRows *old,
+                                  const MemberRows *rows, const SourceTable *source, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     Ddl ddl = {.target = subscription->target, .arena = arena};

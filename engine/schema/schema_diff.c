@@ -1,12 +1,13 @@
 #include "engine/schema/schema_diff.h"
 
-#include "engine/load/load.h"
+#include "engine/load/table_load.h"
 #include "engine/load/table_selection.h"
 #include "engine/setup/table_rules.h"
 #include "engine/sql/naming.h"
+#include "engine/write/delta.h"
+#include "engine/write/write_set.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <stdarg.h>
 
 bool schema_diff_describe_target(SchemaDiff *diff, Error *error)
 {
@@ -55,7 +56,7 @@ const char *schema_diff_new_name(const SchemaDiff *diff, const char *was)
     return strand ? strand->name : NULL;
 }
 
-bool schema_diff_carries(const SchemaDiff *diff, const Column *from)
+bool schema_diff_has_column(const SchemaDiff *diff, const Column *from)
 {
     for (size_t i = 0; i < diff->changes.count; i++)
         if (diff->changes.items[i].from == from)
@@ -63,7 +64,7 @@ bool schema_diff_carries(const SchemaDiff *diff, const Column *from)
     return false;
 }
 
-bool column_change_is_renamed(const ColumnChange *change)
+bool schema_diff_is_rename(const ColumnChange *change)
 {
     return change->was && change->from && !text_equal(change->was, change->from->name);
 }
@@ -96,59 +97,6 @@ static bool check_current(const SchemaDiff *diff, Error *error)
     return FAIL_ADVISING(error, "Run the command again.");
 }
 
-/* Where the engine cannot tell, a column that is gone may live on as one of the new ones. */
-static bool guess_rename(SchemaDiff *diff, ColumnChange *change, Error *error)
-{
-    for (size_t i = 0; i < diff->now.count && !change->from; i++) {
-        const Column *column = &diff->source.table->columns.items[i];
-        bool alike = false;
-        if (!diff->now.items[i].doubtful || lineage_find(&diff->earlier, column->name) ||
-            schema_diff_carries(diff, column))
-            continue;
-        if (!rename_detect(diff, change, column, &alike, error))
-            return false;
-        change->from = alike ? column : NULL;
-    }
-    return true;
-}
-
-static bool read_renames(SchemaDiff *diff, Error *error)
-{
-    TableRules table_rules;
-    if (!table_rules_read(diff->subscription, diff->arena, &table_rules, error))
-        return false;
-    const TableRule *table_rule =
-        table_rules_find(&table_rules, diff->subscription, &diff->rows.member.source, false, diff->arena);
-    diff->renames = table_rule ? table_rule->choice.renames : (TextList){0};
-    return true;
-}
-
-bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error)
-{
-    diff->earlier = lineage_unpack(diff->rows.member.lineage, diff->arena);
-    diff->now = lineage_unpack(origin.extension->lineage, diff->arena);
-    if (!source_describe(diff->subscription->source, origin, diff->arena, &diff->source, error) ||
-        !check_current(diff, error) || !read_renames(diff, error))
-        return false;
-    for (size_t i = 0; i < diff->rows.columns.count; i++) {
-        const MemberColumn *row = &diff->rows.columns.items[i];
-        if (row->type != COLUMN_AFTER)
-            continue;
-        const LineageColumn *strand = lineage_follow(&diff->earlier, &diff->now, row->expression);
-        *LIST_PUSH(diff->arena, diff->changes) =
-            (ColumnChange){.was = row->expression,
-                           .from = strand ? table_column(diff->source.table, strand->name) : NULL,
-                           .old_name = row->target_name,
-                           .name = row->target_name,
-                           .cast = row->cast,
-                           .is_key = row->is_key};
-    }
-    for (size_t i = 0; i < diff->changes.count; i++)
-        if (!guess_rename(diff, &diff->changes.items[i], error))
-            return false;
-    return true;
-}
-
 static void add_column(const SchemaDiff *diff, const ColumnChange *change, const Column *from, bool is_key,
                        Mapping *mapping)
 {
@@ -175,7 +123,7 @@ static void add_key(const SchemaDiff *diff, Mapping *mapping)
     }
 }
 
-const char *rename_evidence_condition(const Session *session, const Column *column, Arena *arena)
+const char *schema_diff_non_default_condition(const Session *session, const Column *column, Arena *arena)
 {
     const bool comparable = column->type.kind != TYPE_JSON && column->type.kind != TYPE_OTHER;
     return column->default_kind == DEFAULT_LITERAL && column->default_sql && comparable
@@ -209,7 +157,7 @@ static bool agrees(const SchemaDiff *diff, const ColumnChange *gone, const Colum
     Mapping *mapping = ARENA_NEW(diff->arena, Mapping);
     *mapping = mapping_make(subscription->source, diff->source.table, subscription->target, diff->to->name,
                             diff->arena);
-    mapping->where = rename_evidence_condition(subscription->source, candidate, diff->arena);
+    mapping->where = schema_diff_non_default_condition(subscription->source, candidate, diff->arena);
     mapping->zero_dates = diff->rows.member.zero_dates;
     mapping_add_tag(mapping, tags_find(&diff->rows.columns), diff->arena);
     add_key(diff, mapping);
@@ -231,8 +179,8 @@ static bool has_taken_place(const SchemaDiff *diff, const ColumnChange *gone, co
            (size_t)(was - diff->earlier.items) == table_column_index(diff->source.table, candidate->name);
 }
 
-bool rename_detect(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate, bool *alike,
-                   Error *error)
+static bool is_same_column(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate,
+                           bool *alike, Error *error)
 {
     Session *target = diff->subscription->target;
     const Column *old = schema_diff_target_column(diff, diff->to, gone->old_name);
@@ -251,105 +199,64 @@ bool rename_detect(const SchemaDiff *diff, const ColumnChange *gone, const Colum
     return !any || agrees(diff, gone, candidate, alike, error);
 }
 
-enum {
-    LONGEST_BYTES = 8,
-    MOST_INTEGER_DIGITS = 20
-};
-
-/* A size that the engine does not enforce may still decide how it stores a value. */
-static Type sized(const Column *column)
+/* Where the engine cannot tell, a column that is gone may live on as one of the new ones. */
+static bool guess_rename(SchemaDiff *diff, ColumnChange *change, Error *error)
 {
-    Type type = column->type;
-    const char *sizes = type.is_hint ? strchr(column->declared, '(') : NULL;
-    char *end = NULL;
-    const int first = sizes ? (int)strtol(sizes + 1, &end, 10) : 0;
-    if (sizes && type.kind == TYPE_TEXT)
-        type.length = first;
-    if (sizes && type.kind == TYPE_DECIMAL) {
-        type.precision = first;
-        type.scale = *end == ',' ? (int)strtol(end + 1, NULL, 10) : 0;
+    for (size_t i = 0; i < diff->now.count && !change->from; i++) {
+        const Column *column = &diff->source.table->columns.items[i];
+        bool alike = false;
+        if (!diff->now.items[i].doubtful || lineage_find(&diff->earlier, column->name) ||
+            schema_diff_has_column(diff, column))
+            continue;
+        if (!is_same_column(diff, change, column, &alike, error))
+            return false;
+        change->from = alike ? column : NULL;
     }
-    return type;
+    return true;
 }
 
-static int bytes_of(const Type *type)
+static bool read_renames(SchemaDiff *diff, Error *error)
 {
-    return type->bytes > 0 ? type->bytes : LONGEST_BYTES;
-}
-
-static Type as_decimal(const Type *type)
-{
-    if (type->kind == TYPE_DECIMAL)
-        return *type;
-    return (Type){.kind = TYPE_DECIMAL,
-                  .precision =
-                      type->precision > 0 ? MOST_INTEGER_DIGITS : bytes_of(type) * 5 / 2 - !type->bytes};
-}
-
-static bool holds_decimal(const Type *a, Type b)
-{
-    return a->precision == 0 ||
-           (b.precision > 0 && a->scale >= b.scale && a->precision - a->scale >= b.precision - b.scale);
-}
-
-static bool holds_own_kind(const Type *a, const Type *b)
-{
-    switch (a->kind) {
-    case TYPE_INTEGER:
-        return bytes_of(a) >= bytes_of(b) && (a->precision > 0) == (b->precision > 0);
-    case TYPE_FLOAT:
-        return bytes_of(a) >= bytes_of(b);
-    case TYPE_DECIMAL:
-        return holds_decimal(a, *b);
-    case TYPE_TEXT:
-        return (a->length == 0 || (b->length > 0 && a->length >= b->length)) && (b->padded || !a->padded);
-    case TYPE_JSON:
-        return b->normalised || !a->normalised;
-    default:
-        return a->dropped_digits <= b->dropped_digits;
-    }
-}
-
-/* Whether every value of `b` is one of `a`. */
-static bool holds(const Type *a, const Type *b)
-{
-    if (a->kind == b->kind)
-        return holds_own_kind(a, b);
-    switch (a->kind) {
-    case TYPE_ANY:
-        return true;
-    case TYPE_TEXT:
-        return a->length == 0 && b->kind != TYPE_BYTES && b->kind != TYPE_ANY;
-    case TYPE_INTEGER:
-        return b->kind == TYPE_BOOLEAN;
-    case TYPE_DECIMAL:
-        return b->kind == TYPE_INTEGER && holds_decimal(a, as_decimal(b));
-    case TYPE_FLOAT:
-        return b->kind == TYPE_INTEGER && bytes_of(b) < bytes_of(a);
-    case TYPE_TIMESTAMP:
-        return b->kind == TYPE_DATE;
-    default:
+    TableRules table_rules;
+    if (!table_rules_read(diff->subscription, diff->arena, &table_rules, error))
         return false;
+    const TableRule *table_rule =
+        table_rules_find(&table_rules, diff->subscription, &diff->rows.member.source, false, diff->arena);
+    diff->renames = table_rule ? table_rule->choice.renames : (TextList){0};
+    return true;
+}
+
+ColumnChanges schema_diff_match_columns(const MemberColumns *columns, const Lineage *earlier,
+                                        const Lineage *now, const Table *source, Arena *arena)
+{
+    ColumnChanges changes = {0};
+    for (size_t i = 0; i < columns->count; i++) {
+        const MemberColumn *row = &columns->items[i];
+        if (row->type != COLUMN_AFTER)
+            continue;
+        const LineageColumn *strand = lineage_follow(earlier, now, row->expression);
+        *LIST_PUSH(arena, changes) =
+            (ColumnChange){.was = row->expression,
+                           .from = strand ? table_column(source, strand->name) : NULL,
+                           .old_name = row->target_name,
+                           .name = row->target_name,
+                           .cast = row->cast,
+                           .is_key = row->is_key};
     }
+    return changes;
 }
 
-static int larger(int a, int b)
+bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error)
 {
-    return a > b ? a : b;
-}
-
-Widening widening_needed(const Column *present, const Column *wanted, Type *both)
-{
-    const Type a = sized(present);
-    const Type b = sized(wanted);
-    if (holds(&a, &b))
-        return holds(&b, &a) ? WIDENING_EQUAL : WIDENING_NONE;
-    if (holds(&b, &a) || a.kind != TYPE_DECIMAL || (b.kind != TYPE_DECIMAL && b.kind != TYPE_INTEGER))
-        return WIDENING_WANTED;
-    const Type other = as_decimal(&b);
-    const int scale = larger(a.scale, other.scale);
-    *both = (Type){.kind = TYPE_DECIMAL,
-                   .precision = larger(a.precision - a.scale, other.precision - other.scale) + scale,
-                   .scale = scale};
-    return WIDENING_BOTH;
+    diff->earlier = lineage_unpack(diff->rows.member.lineage, diff->arena);
+    diff->now = lineage_unpack(origin.extension->lineage, diff->arena);
+    if (!source_describe(diff->subscription->source, origin, diff->arena, &diff->source, error) ||
+        !check_current(diff, error) || !read_renames(diff, error))
+        return false;
+    diff->changes = schema_diff_match_columns(&diff->rows.columns, &diff->earlier, &diff->now,
+                                              diff->source.table, diff->arena);
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (!guess_rename(diff, &diff->changes.items[i], error))
+            return false;
+    return true;
 }

@@ -1,13 +1,14 @@
-/* How a member's source table has moved away from what the member was made to fit. Nothing is written. */
+/*
+ * Finds how the columns of a source table have changed since a member was last made to match it. It compares
+ * the lineage stored with the member with the one stored with the registration, and writes nothing.
+ */
 #ifndef DPR_ENGINE_SCHEMA_SCHEMA_DIFF_H
 #define DPR_ENGINE_SCHEMA_SCHEMA_DIFF_H
 
-#include "base/table.h"
 #include "engine/capture/lineage.h"
 #include "engine/capture/registry.h"
-#include "engine/mapping/member_plan.h"
 
-/* One source column that the member carries, or is to. */
+/* One source column that the member replicates, or is about to. It may also be unchanged. */
 typedef struct ColumnChange {
     const char *was;      /* its name at the source; NULL where it is new */
     const Column *from;   /* as it is there now; NULL where it is gone */
@@ -16,6 +17,11 @@ typedef struct ColumnChange {
     const char *cast;
     bool is_key;
 } ColumnChange;
+
+typedef struct ColumnChanges {
+    ColumnChange *items;
+    size_t count;
+} ColumnChanges;
 
 typedef struct SchemaDiff {
     const Subscription *subscription;
@@ -26,55 +32,45 @@ typedef struct SchemaDiff {
     Lineage now;
     const char *label; /* of the target table */
     Table *to;         /* NULL where that is missing */
-    struct {
-        ColumnChange *items;
-        size_t count;
-    } changes;
+    ColumnChanges changes;
     TextList renames; /* the rules of --rename that its table is under */
     TextList notices; /* for the user */
 } SchemaDiff;
 
-/* With no source, and no changes yet. */
+/* Describes the target table. The diff has no source and no changes yet. */
 MUST_CHECK bool schema_diff_start(const Subscription *subscription, const MemberRows *rows, Arena *arena,
                                   SchemaDiff *diff, Error *error);
-/* Gives a column change to each of the member's plain columns. Fails as ERROR_BUSY where the table was
- * altered again.
+/*
+ * Describes the source table, and fills in `changes`. If the engine cannot tell a rename from a drop and an
+ * add, it compares the values at source and target. Fails with ERROR_BUSY if the table was altered again
+ * meanwhile.
  */
 MUST_CHECK bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error);
+/*
+ * Returns a ColumnChange for each of the member's columns that copies a source column, which says what has
+ * become of it in `source`. Columns that are new at the source are not listed. It needs no server.
+ */
+ColumnChanges schema_diff_match_columns(const MemberColumns *columns, const Lineage *earlier,
+                                        const Lineage *now, const Table *source, Arena *arena);
+/* Reads the definition of the target table again. */
 MUST_CHECK bool schema_diff_describe_target(SchemaDiff *diff, Error *error);
 
-/* By its name as a mapping would match it; or NULL. */
+/* Finds a column of `table` by name, as a mapping would. Returns NULL if there is none. */
 Column *schema_diff_target_column(const SchemaDiff *diff, const Table *table, const char *name);
-/* The target's name for a source column, where dpr chooses it. */
+/* Returns the name that dpr would give a source column at the target. */
 const char *schema_diff_target_name(const SchemaDiff *diff, const char *name);
-/* What a source column of the earlier lineage is called now; NULL where it is gone. */
+/* Returns the current name of a source column of the earlier lineage, or NULL if it was dropped. */
 const char *schema_diff_new_name(const SchemaDiff *diff, const char *was);
-bool schema_diff_carries(const SchemaDiff *diff, const Column *from);
-bool column_change_is_renamed(const ColumnChange *change);
-/* Whether the target's table is dpr's to alter. */
+/* Tells whether one of the changes is for this source column. */
+bool schema_diff_has_column(const SchemaDiff *diff, const Column *from);
+bool schema_diff_is_rename(const ColumnChange *change);
+/* Tells whether dpr may alter the target table. */
 bool schema_diff_may_alter(const SchemaDiff *diff);
-void schema_diff_add_notice(SchemaDiff *diff, const char *format, ...) PRINTF_LIKE(2, 3);
-
 /*
- * Tells a renamed column from one that was dropped while another was added, where the source's engine cannot.
- * Taking a drop for a rename would overwrite what the target has kept, so it takes evidence: the values.
+ * Returns a condition for the rows in which the column is neither NULL nor its default. A column that was
+ * only just added has no such rows.
  */
-
-/* Whether the source's new column is the one that is gone. Reads that column of both tables. */
-MUST_CHECK bool rename_detect(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate,
-                              bool *alike, Error *error);
-/* A condition for the rows whose value is neither NULL nor the default, as that of a new column would be. */
-const char *rename_evidence_condition(const Session *session, const Column *column, Arena *arena);
-
-/* Whether a target's column must get another type to hold what its source now can. It is never narrowed. */
-
-typedef enum Widening {
-    WIDENING_NONE,
-    WIDENING_EQUAL, /* as far as the neutral types can tell */
-    WIDENING_WANTED,
-    WIDENING_BOTH /* neither holds the other, and `both` does */
-} Widening;
-
-Widening widening_needed(const Column *present, const Column *wanted, Type *both);
+const char *schema_diff_non_default_condition(const Session *session, const Column *column, Arena *arena);
+void schema_diff_add_notice(SchemaDiff *diff, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

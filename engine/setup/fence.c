@@ -1,6 +1,5 @@
 #include "engine/setup/fence.h"
 
-#include "base/clock.h"
 #include "base/datetime.h"
 #include "dialects/fence.h"
 
@@ -64,27 +63,10 @@ static bool lift_one(Session *session, const Name *table, Error *error)
     }
 }
 
-bool fence_lift(Session *session, const NameList *fenced, Error *error)
+bool fence_remove(Session *session, const NameList *fenced, Error *error)
 {
     for (size_t i = 0; i < fenced->count; i++)
         if (!lift_one(session, &fenced->items[i], error))
             return false;
-    return true;
-}
-
-bool admin_unfence(Context *ctx, const char *server, Error *error)
-{
-    Session *session = NULL;
-    NameList fenced = {0};
-    if (!context_open(ctx, server, OPEN_EXISTING, &session, error) ||
-        (session->dialect->fence &&
-         !session->dialect->fence->list(session, NULL, &ctx->arena, &fenced, error)) ||
-        !fence_lift(session, &fenced, error))
-        return false;
-    if (fenced.count == 0)
-        log_notice(ctx->log, MSG_UNFENCED, "No table of %s is fenced.", session->address.label);
-    else
-        log_notice(ctx->log, MSG_UNFENCED, "%s takes writes again in %zu table%s.", session->address.label,
-                   fenced.count, text_plural((int64_t)fenced.count));
     return true;
 }

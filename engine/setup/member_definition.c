@@ -78,6 +78,25 @@ static bool mentions_record_number(const TextList *names)
     return false;
 }
 
+static bool find_record_number(const MemberDraft *draft, const CapturedColumn **column, Error *error)
+{
+    const SourceTable *source = &draft->source;
+    for (size_t i = 0; i < source->columns.count; i++) {
+        *column = &source->columns.items[i];
+        if (text_equal_fold((*column)->column->name, RRN_COLUMN))
+            return true;
+    }
+    const bool could_capture = draft->request->key == KEY_RECORD_NUMBER && source->kind == SOURCE_CAPTURED &&
+                               draft->origin.registration->structure == STRUCTURE_USER_TABLE;
+    error_set(error, could_capture ? MSG_RRN_NOT_CAPTURED : MSG_RRN_UNAVAILABLE,
+              could_capture ? "the record numbers of %s are not captured"
+                            : "%s has no column " RRN_COLUMN " on offer",
+              source->table->name.name);
+    return FAIL_ADVISING(
+        error,
+        "Register it with CAPRRN(*YES) where its engine numbers rows, or give it a column of that name.");
+}
+
 static bool choose_columns(MemberDraft *draft, const TargetType *type, Error *error)
 {
     const MemberRequest *request = draft->request;
@@ -88,7 +107,7 @@ static bool choose_columns(MemberDraft *draft, const TargetType *type, Error *er
     TextList omitted = {0};
     if ((request->key == KEY_RECORD_NUMBER || mentions_record_number(&request->key_columns) ||
          mentions_record_number(&request->columns)) &&
-        !definition_find_record_number(draft, &number, error))
+        !find_record_number(draft, &number, error))
         return false;
     if (!naming_find_columns(source->table->name.name, &offered, &request->columns, draft->arena, &chosen,
                              error) ||
@@ -344,48 +363,6 @@ static void describe_member(MemberDraft *draft, const TargetType *type, const Na
         member->state = MEMBER_LOADED;
 }
 
-bool definition_draw(MemberDraft *draft, const Name *target, Error *error)
-{
-    const TargetType *type = target_type(draft->request->structure);
-    Predicates predicates;
-    describe_member(draft, type, target);
-    if (!check_pairing(draft, type, error) || !choose_columns(draft, type, error) ||
-        !choose_rows(draft, type, &predicates, error) || !rename_columns(draft, error))
-        return false;
-    for (size_t i = 0; i < draft->request->calculated.count; i++)
-        if (!add_calculated(draft, type, &draft->request->calculated.items[i], predicates.group_by, error))
-            return false;
-    if (!check_grouped(draft, predicates.group_by, error) || !check_names(draft, type, error) ||
-        !definition_choose_key(draft, error))
-        return false;
-    return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan,
-                       error) &&
-           (type->structure != STRUCTURE_REPLICA ||
-            two_way_check_member(&draft->plan.mapping, draft->origin.registration, draft->origin.extension,
-                                 error));
-}
-
-/* Which of a member's columns tell its rows apart. */
-
-bool definition_find_record_number(const MemberDraft *draft, const CapturedColumn **column, Error *error)
-{
-    const SourceTable *source = &draft->source;
-    for (size_t i = 0; i < source->columns.count; i++) {
-        *column = &source->columns.items[i];
-        if (text_equal_fold((*column)->column->name, RRN_COLUMN))
-            return true;
-    }
-    const bool could_capture = draft->request->key == KEY_RECORD_NUMBER && source->kind == SOURCE_CAPTURED &&
-                               draft->origin.registration->structure == STRUCTURE_USER_TABLE;
-    error_set(error, could_capture ? MSG_RRN_NOT_CAPTURED : MSG_RRN_UNAVAILABLE,
-              could_capture ? "the record numbers of %s are not captured"
-                            : "%s has no column " RRN_COLUMN " on offer",
-              source->table->name.name);
-    return FAIL_ADVISING(
-        error,
-        "Register it with CAPRRN(*YES) where its engine numbers rows, or give it a column of that name.");
-}
-
 static bool is_plain(const MemberColumn *column)
 {
     return column->type == COLUMN_AFTER || column->type == COLUMN_RECORD_NUMBER;
@@ -546,7 +523,7 @@ static bool add_old_keys(MemberDraft *draft, size_t key_size, Error *error)
     return FAIL_ADVISING(error, "Without it, a row whose key changes is deleted and inserted again.");
 }
 
-bool definition_choose_key(MemberDraft *draft, Error *error)
+static bool choose_key(MemberDraft *draft, Error *error)
 {
     const Member *member = &draft->rows.member;
     const bool condensed = member->condensed == CONDENSED_YES;
@@ -570,4 +547,25 @@ bool definition_choose_key(MemberDraft *draft, Error *error)
         !check_repeatable(draft, key_size > 0, error))
         return false;
     return !draft->request->key_change || add_old_keys(draft, key_size, error);
+}
+
+bool member_define(MemberDraft *draft, const Name *target, Error *error)
+{
+    const TargetType *type = target_type(draft->request->structure);
+    Predicates predicates;
+    describe_member(draft, type, target);
+    if (!check_pairing(draft, type, error) || !choose_columns(draft, type, error) ||
+        !choose_rows(draft, type, &predicates, error) || !rename_columns(draft, error))
+        return false;
+    for (size_t i = 0; i < draft->request->calculated.count; i++)
+        if (!add_calculated(draft, type, &draft->request->calculated.items[i], predicates.group_by, error))
+            return false;
+    if (!check_grouped(draft, predicates.group_by, error) || !check_names(draft, type, error) ||
+        !choose_key(draft, error))
+        return false;
+    return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan,
+                       error) &&
+           (type->structure != STRUCTURE_REPLICA ||
+            replica_check_member(&draft->plan.mapping, draft->origin.registration, draft->origin.extension,
+                                 error));
 }

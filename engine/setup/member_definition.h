@@ -1,10 +1,11 @@
-/* Turns a request into a member's control rows, with every check that needs only the source. Nothing is
- * written. */
+/*
+ * Turns a MemberRequest into a member's control rows: its columns, row selection and key. It makes every
+ * check that needs only the source, and writes nothing.
+ */
 #ifndef DPR_ENGINE_SETUP_MEMBER_DEFINITION_H
 #define DPR_ENGINE_SETUP_MEMBER_DEFINITION_H
 
 #include "engine/capture/registry.h"
-#include "engine/mapping/member_plan.h"
 #include "engine/setup/member_request.h"
 
 /* A member while it is being defined. It lives in the context's arena. */
@@ -20,13 +21,7 @@ typedef struct MemberDraft {
     bool registered;   /* by ADDREG */
 } MemberDraft;
 
-/* The draft has all up to `source`. Its plan is not bound. */
-MUST_CHECK bool definition_draw(MemberDraft *draft, const Name *target, Error *error);
-
-/* definition_key.c: marks the key among the draft's columns, and adds what TGTKEYCHG needs. */
-MUST_CHECK bool definition_choose_key(MemberDraft *draft, Error *error);
-/* The source's column of record numbers. Fails where it offers none. */
-MUST_CHECK bool definition_find_record_number(const MemberDraft *draft, const CapturedColumn **column,
-                                              Error *error);
+/* Fills in `rows` and `plan` from the fields before them. The plan is not bound to a target table yet. */
+MUST_CHECK bool member_define(MemberDraft *draft, const Name *target, Error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "engine/setup/member_request.h"
 
+#include "base/token.h"
 #include "engine/mapping/target_types.h"
 #include "engine/sql/expression.h"
 

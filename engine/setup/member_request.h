@@ -1,10 +1,11 @@
-/* A member as the user asks for it. Names are as they were typed. */
+/* A member as the user asks for it with ADDDPRSUBM or 'dpr member add'. Names are as they were typed. */
 #ifndef DPR_ENGINE_SETUP_MEMBER_REQUEST_H
 #define DPR_ENGINE_SETUP_MEMBER_REQUEST_H
 
 #include "base/error.h"
 #include "catalog/rows.h"
 
+/* The values of KEYCOL. */
 typedef enum KeyChoice {
     KEY_OF_SOURCE, /* *SRCTBL */
     KEY_LISTED,
@@ -58,7 +59,7 @@ typedef enum MemberPart {
     PART_ADDED = 1 << 7 /* the columns, new names and calculated columns join those that it has */
 } MemberPart;
 
-/* The checks that need no server. */
+/* Makes the checks that need no server. */
 MUST_CHECK bool member_request_check(const MemberRequest *request, Error *error);
 
 #endif

@@ -2,11 +2,11 @@
 
 #include "catalog/progress.h"
 #include "catalog/staging.h"
-#include "engine/capture/capture.h"
 #include "engine/capture/registration.h"
 #include "engine/load/create_table.h"
 #include "engine/mapping/member_plan.h"
 #include "engine/setup/replica.h"
+#include "engine/setup/set.h"
 #include "engine/setup/table_rules.h"
 #include "engine/write/target_triggers.h"
 
@@ -21,7 +21,7 @@ static bool do_without(const Subscription *subscription, Session **session, bool
     return true;
 }
 
-bool removal_reach(Subscription *subscription, const Removal *removal, Error *error)
+bool removal_open_servers(Subscription *subscription, const Removal *removal, Error *error)
 {
     const bool needs_target = removal->drop_targets || removal->unregister_targets;
     return (subscription_open_target(subscription, error) ||
@@ -130,7 +130,7 @@ static bool remove_rows(Subscription *subscription, void *context, Error *error)
     Session *source = subscription->source;
     if (work->removal->drop_targets && !check_not_shared(subscription, work->members, error))
         return false;
-    if (!two_way_remove(subscription, work->members, work->whole_set, error) ||
+    if (!replica_remove_members(subscription, work->members, work->whole_set, error) ||
         (subscription->target && !tidy_target(subscription, work, error)))
         return false;
     if (work->whole_set)
@@ -142,7 +142,7 @@ static bool remove_rows(Subscription *subscription, void *context, Error *error)
         if ((source &&
              !store_delete(source, &prune_control_table,
                            &(PruneControl){.set = subscription->key, .target = member->target}, error)) ||
-            (work->removal->withholds && !table_rules_withhold(subscription, member, error)) ||
+            (work->removal->stays_removed && !table_rules_note_removed(subscription, member, error)) ||
             !member_delete(subscription->control, member, error))
             return false;
     }
@@ -168,39 +168,5 @@ bool removal_run(Subscription *subscription, const Members *members, bool whole_
 {
     /* The triggers come first, so that a command that is killed finds the set again and finishes. */
     return removal_restore_triggers(subscription, members, error) &&
-           subscription_change(subscription, remove_rows, &(Work){members, whole_set, removal}, error);
-}
-
-/* A table that was registered for a view stays for as long as a member reads it. */
-static bool release_view_tables(Session *source, const RegistrationExts *extensions, const NameList *tables,
-                                Arena *arena, Error *error)
-{
-    bool any = false;
-    for (size_t i = 0; i < tables->count; i++) {
-        const RegistrationExt *extension = extensions_find(extensions, &tables->items[i]);
-        any = any || (extension && extension->added_by == ADDED_BY_VIEW);
-    }
-    return !any || (capture_lock(source, error) &&
-                    session_end(source, views_release_tables(source, tables, arena, error), error));
-}
-
-bool removal_release_sources(Session *source, const NameList *tables, Error *error)
-{
-    Arena arena = {0};
-    RegistrationExts extensions;
-    PruneControls prune_controls;
-    bool ok = extensions_read(source, &arena, &extensions, error) &&
-              prune_controls_read(source, NULL, &arena, &prune_controls, error);
-    for (size_t t = 0; ok && t < tables->count; t++) {
-        const Name *table = &tables->items[t];
-        const RegistrationExt *extension = extensions_find(&extensions, table);
-        bool needless =
-            extension && extension->added_by == ADDED_BY_REPLICATE && names_find(tables, table) == t;
-        for (size_t i = 0; needless && i < prune_controls.count; i++)
-            needless = !name_equal(&prune_controls.items[i].source, table);
-        ok = !needless || registration_remove(source, table, error);
-    }
-    ok = ok && release_view_tables(source, &extensions, tables, &arena, error);
-    arena_free(&arena);
-    return ok;
+           set_run_in_transactions(subscription, remove_rows, &(Work){members, whole_set, removal}, error);
 }

@@ -1,21 +1,30 @@
-/* Takes members, or a whole set, off its three servers. A set can be removed although its source or target is
- * gone. */
+/*
+ * Removes members, or a whole set, from the control server, the source and the target. A set can be removed
+ * even if its source or its target is gone.
+ */
 #ifndef DPR_ENGINE_SETUP_REMOVAL_H
 #define DPR_ENGINE_SETUP_REMOVAL_H
 
-#include "engine/setup/set.h"
+#include "engine/subscription.h"
 
-/* Opens source and target. One that cannot be reached stays NULL, with a warning, unless the removal needs
- * it. */
-MUST_CHECK bool removal_reach(Subscription *subscription, const Removal *removal, Error *error);
+typedef struct Removal {
+    bool members;            /* a set goes together with its members */
+    bool drop_targets;       /* DLTTGTTBL */
+    bool unregister_targets; /* RMVREG */
+    bool stays_removed;      /* Apply is not to take their sources for new tables */
+} Removal;
+
+/*
+ * Opens the source and the target. A server that cannot be reached stays NULL, with a warning, unless the
+ * removal needs it.
+ */
+MUST_CHECK bool removal_open_servers(Subscription *subscription, const Removal *removal, Error *error);
 MUST_CHECK bool removal_run(Subscription *subscription, const Members *members, bool whole_set,
                             const Removal *removal, Error *error);
-
-/* Removes those of these registrations that 'dpr replicate' added, and that no member reads. */
-MUST_CHECK bool removal_release_sources(Session *source, const NameList *tables, Error *error);
-
-/* Gives the user's triggers on the members' targets their own definitions back, where Apply has had to alter
- * them. removal_run() does this too. */
+/*
+ * Restores the definitions of the user's triggers on the members' targets, where Apply had altered them.
+ * removal_run() does this too.
+ */
 MUST_CHECK bool removal_restore_triggers(const Subscription *subscription, const Members *members,
                                          Error *error);
 

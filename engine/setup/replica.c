@@ -1,20 +1,18 @@
 #include "engine/setup/replica.h"
 
-#include "base/clock.h"
 #include "catalog/conflicts.h"
 #include "catalog/progress.h"
-#include "catalog/source.h"
-#include "catalog/store.h"
 #include "engine/capture/backlog.h"
 #include "engine/capture/capture.h"
+#include "engine/capture/change.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
-#include "engine/commands/register.h"
-#include "engine/setup/removal.h"
+#include "engine/capture/registry.h"
+#include "engine/setup/sources.h"
 
 #include <inttypes.h>
 
-bool two_way_check_company(const Member *member, const Members *others, Error *error)
+bool replica_check_other_members(const Member *member, const Members *others, Error *error)
 {
     const bool is_replica = member->structure == STRUCTURE_REPLICA;
     for (size_t i = 0; i < others->count; i++) {
@@ -41,7 +39,7 @@ static bool refuse(const Mapping *mapping, const char *why, const char *advice, 
     return FAIL_ADVISING(error, "%s", advice);
 }
 
-bool two_way_check_member(const Mapping *mapping, const Registration *registration,
+bool replica_check_member(const Mapping *mapping, const Registration *registration,
                           const RegistrationExt *extension, Error *error)
 {
     Arena arena = {0};
@@ -81,7 +79,7 @@ static bool forget_predecessor(const Subscription *subscription, Error *error)
              subscriber_delete(subscription->target, &subscription->key, error)));
 }
 
-bool two_way_store(Subscription *subscription, const Member *member, bool has_table, Error *error)
+bool replica_store_member(Subscription *subscription, const Member *member, bool has_table, Error *error)
 {
     SetRow *set = &subscription->set;
     const bool is_replica = member->structure == STRUCTURE_REPLICA;
@@ -94,7 +92,18 @@ bool two_way_store(Subscription *subscription, const Member *member, bool has_ta
     return !is_replica || !has_table || replica_register_table(subscription, member, false, error);
 }
 
-bool two_way_remove(Subscription *subscription, const Members *members, bool whole_set, Error *error)
+static bool replica_unsubscribe(const Subscription *subscription, const Members *members, bool whole_set,
+                                Error *error)
+{
+    bool ok = !whole_set || subscriber_delete(subscription->target, &subscription->key, error);
+    for (size_t i = 0; ok && i < members->count; i++)
+        ok = store_delete(subscription->target, &prune_control_table,
+                          &(PruneControl){.set = subscription->key, .target = members->items[i].source},
+                          error);
+    return ok;
+}
+
+bool replica_remove_members(Subscription *subscription, const Members *members, bool whole_set, Error *error)
 {
     Session *master = subscription->source;
     NameList tables = {0};
@@ -103,13 +112,13 @@ bool two_way_remove(Subscription *subscription, const Members *members, bool who
     for (size_t i = 0; i < members->count; i++)
         *LIST_PUSH(&subscription->ctx->arena, tables) = members->items[i].target;
     return (!subscription->target || (replica_unsubscribe(subscription, members, whole_set, error) &&
-                                      removal_release_sources(subscription->target, &tables, error))) &&
+                                      sources_release(subscription->target, &tables, error))) &&
            (!master || !whole_set ||
             (progress_delete(master, &subscription->key, error) &&
              conflicts_delete(master, &subscription->key, error)));
 }
 
-bool two_way_check_removal(const Subscription *subscription, Error *error)
+bool replica_check_no_conflicts(const Subscription *subscription, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     int64_t kept = 0;
@@ -125,7 +134,7 @@ bool two_way_check_removal(const Subscription *subscription, Error *error)
 }
 
 /* A set whose capture is broken must still be removable, so a count that fails stops nothing. */
-bool two_way_check_unsent(const Subscription *subscription, const Name *table, bool drops, Error *error)
+bool replica_check_unsent(const Subscription *subscription, const Name *table, bool drops, Error *error)
 {
     Session *replica = subscription->target;
     Arena *arena = &subscription->ctx->arena;
@@ -147,7 +156,7 @@ bool two_way_check_unsent(const Subscription *subscription, const Name *table, b
                          command_to_apply(&subscription->set, subscription->control->address.label, arena));
 }
 
-bool two_way_check_units(const Session *session, UnitChoice units, Error *error)
+bool replica_check_units(const Session *session, UnitChoice units, Error *error)
 {
     if (units == UNITS_AS_THEY_ARE || capture_has_marked_transactions(session))
         return true;
@@ -155,7 +164,7 @@ bool two_way_check_units(const Session *session, UnitChoice units, Error *error)
     return FAIL_ADVISING(error, "Leave --units out.");
 }
 
-bool two_way_set_units(Session *session, UnitChoice units, Error *error)
+bool replica_set_units(Session *session, UnitChoice units, Error *error)
 {
     return units == UNITS_AS_THEY_ARE || capture_set_row_transactions(session, units == UNITS_ROWS, error);
 }
@@ -170,14 +179,14 @@ static bool generates_keys(const Table *table)
     return false;
 }
 
-void two_way_announce(const Subscription *subscription, const Table *const *tables, size_t count)
+void replica_announce(const Subscription *subscription, const Table *const *tables, size_t count)
 {
     Arena *arena = &subscription->ctx->arena;
     Session *replica = subscription->target;
     TextList numbered = {0};
     Error ignored = {0};
     bool rows = false;
-    admin_announce_triggers(replica, count);
+    sources_announce_triggers(replica, count);
     if (!capture_knows_transactions(replica))
         log_notice(replica->log, MSG_UNITS,
                    "All that is committed on %s between two cycles is one transaction to its master, and one "
@@ -267,17 +276,6 @@ bool replica_register_table(const Subscription *subscription, const Member *memb
     Arena arena = {0};
     const bool ok = enrol(subscription, member, anew, &arena, error);
     arena_free(&arena);
-    return ok;
-}
-
-bool replica_unsubscribe(const Subscription *subscription, const Members *members, bool whole_set,
-                         Error *error)
-{
-    bool ok = !whole_set || subscriber_delete(subscription->target, &subscription->key, error);
-    for (size_t i = 0; ok && i < members->count; i++)
-        ok = store_delete(subscription->target, &prune_control_table,
-                          &(PruneControl){.set = subscription->key, .target = members->items[i].source},
-                          error);
     return ok;
 }
 

@@ -4,13 +4,69 @@
 #include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
-#include "engine/sql/naming.h"
+#include "engine/setup/replication_lookup.h"
 
-#include <inttypes.h>
-#include <string.h>
-#include <xxhash.h>
+static const char *cast_of(const MemberRows *rows, const char *source_column)
+{
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        const MemberColumn *column = &rows->columns.items[i];
+        if (column->type == COLUMN_AFTER && text_equal(column->expression, source_column))
+            return column->cast;
+    }
+    return NULL;
+}
 
-static bool open_servers(Setup *setup, Error *error)
+static void inherit_conversions(const MemberRows *rows, const Choice *choice, Arena *arena, Route *route)
+{
+    if (choice->zero_dates == SETTING_UNSAID)
+        route->zero_dates = rows->member.zero_dates;
+    if (choice->skips == SETTING_UNSAID)
+        route->skips = rows->member.skips;
+    if (route->casts)
+        return;
+    Type *casts = ARENA_ARRAY(arena, Type, route->from->columns.count);
+    for (size_t i = 0; i < route->from->columns.count; i++) {
+        const char *cast = cast_of(rows, route->from->columns.items[i].name);
+        if (cast && !cast_parse_type(cast, &casts[i]))
+            casts[i] = (Type){.kind = TYPE_ANY};
+    }
+    route->casts = casts;
+}
+
+static bool keeps_conversions(const MemberRows *rows, const Route *route)
+{
+    Arena arena = {0};
+    bool same = route->zero_dates == rows->member.zero_dates;
+    for (size_t i = 0; same && i < rows->columns.count; i++) {
+        const MemberColumn *column = &rows->columns.items[i];
+        const size_t index =
+            column->type == COLUMN_AFTER ? table_column_index(route->from, column->expression) : NOT_FOUND;
+        same = index == NOT_FOUND || text_equal(column->cast, cast_show_type(&route->casts[index], &arena));
+    }
+    arena_free(&arena);
+    return same;
+}
+
+static const char *show_conversions(const Choice *choice, Arena *arena)
+{
+    Buffer options = {0};
+    for (size_t i = 0; i < choice->casts.count; i++)
+        buffer_format(&options, " --cast %s", text_shell_word(arena, choice->casts.items[i]));
+    buffer_add(&options, choice->zero_dates == SETTING_ON ? " --zero-dates null" : "");
+    buffer_add(&options, choice->skips == SETTING_ON ? " --skip-bad-rows" : "");
+    return buffer_finish(&options, arena);
+}
+
+void replication_plan_copy_conversions(const MemberRows *old, MemberRows *rows)
+{
+    rows->member.zero_dates = old->member.zero_dates;
+    rows->member.skips = old->member.skips;
+    for (size_t i = 0; i < rows->columns.count; i++)
+        if (rows->columns.items[i].type == COLUMN_AFTER)
+            rows->columns.items[i].cast = cast_of(old, rows->columns.items[i].expression);
+}
+
+static bool open_servers(ReplicationPlan *setup, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     Subscription *subscription = &setup->subscription;
@@ -24,7 +80,8 @@ static bool open_servers(Setup *setup, Error *error)
            context_open(ctx, request->control, OPEN_OR_CREATE, &subscription->control, error);
 }
 
-static bool check_same_tag(const Setup *setup, const MemberColumns *columns, const char *holder, Error *error)
+static bool check_same_tag(const ReplicationPlan *setup, const MemberColumns *columns, const char *holder,
+                           Error *error)
 {
     const Tag stored = tags_find(columns);
     if (columns->count == 0 || tag_equal(stored, setup->tag))
@@ -34,14 +91,14 @@ static bool check_same_tag(const Setup *setup, const MemberColumns *columns, con
     return FAIL_ADVISING(error, "Run it as it was set up, or remove it first with 'dpr unreplicate'.");
 }
 
-static bool read_set(Setup *setup, Error *error)
+static bool read_set(ReplicationPlan *setup, Error *error)
 {
     Subscription *subscription = &setup->subscription;
     ProgressRow progress;
     if (!tag_parse(subscription->target, setup->request->choice.tag, setup->arena, &setup->tag, error) ||
-        !pairing_find(subscription, subscription->source->address.name, setup->request->qualifier, setup->tag,
-                      &setup->set_existed, error) ||
-        !pairing_read_tags(subscription, &setup->taken, error))
+        !replication_lookup_set(subscription, subscription->source->address.name, setup->request->qualifier,
+                                setup->tag, &setup->set_existed, error) ||
+        !replication_lookup_tags(subscription, &setup->taken, error))
         return false;
     if (!setup->set_existed)
         return true;
@@ -71,7 +128,7 @@ static bool is_as_asked(const Member *member, const MemberColumns *columns, cons
     return same;
 }
 
-static bool check_member(const Setup *setup, const Member *member, const Route *route, Error *error)
+static bool check_member(const ReplicationPlan *setup, const Member *member, const Route *route, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     if (!name_equal(&member->source, &route->from->name)) {
@@ -87,15 +144,15 @@ static bool check_member(const Setup *setup, const Member *member, const Route *
     return FAIL_ADVISING(error, "Choose another name for this one, as in TABLE=NEWNAME.");
 }
 
-static bool check_replica(const Setup *setup, const PlannedMember *entry, Error *error)
+static bool check_replica(const ReplicationPlan *setup, const PlannedMember *entry, Error *error)
 {
     const Mapping *mapping = entry->mapping;
     const ServerRow *server = NULL;
     Registrations registrations = {0};
     RegistrationExts extensions = {0};
     for (size_t i = 0; i < setup->added.count; i++)
-        if (!two_way_check_company(&entry->rows.member, &(Members){&setup->added.items[i].rows.member, 1},
-                                   error))
+        if (!replica_check_other_members(&entry->rows.member,
+                                         &(Members){&setup->added.items[i].rows.member, 1}, error))
             return false;
     if (setup->request->choice.columns.count > 0) {
         error_set(error, MSG_REPLICA_COLUMNS, "a replica has all the columns of its master");
@@ -104,11 +161,11 @@ static bool check_replica(const Setup *setup, const PlannedMember *entry, Error 
     return catalog_find(mapping->source, setup->arena, &server, error) &&
            (!server || (registrations_read(mapping->source, setup->arena, &registrations, error) &&
                         extensions_read(mapping->source, setup->arena, &extensions, error))) &&
-           two_way_check_member(mapping, registrations_find(&registrations, &mapping->from->name),
+           replica_check_member(mapping, registrations_find(&registrations, &mapping->from->name),
                                 extensions_find(&extensions, &mapping->from->name), error);
 }
 
-static bool give_type(const Setup *setup, const Member *old, PlannedMember *entry, Error *error)
+static bool give_type(const ReplicationPlan *setup, const Member *old, PlannedMember *entry, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     const Mapping *mapping = entry->mapping;
@@ -133,7 +190,7 @@ static bool give_type(const Setup *setup, const Member *old, PlannedMember *entr
                   mapping->from->name.name, mapping->columns.items[i].from->name, type->noun);
         return FAIL_ADVISING(error, "Leave it out with --columns.");
     }
-    if (!two_way_check_company(member, &setup->members, error))
+    if (!replica_check_other_members(member, &setup->members, error))
         return false;
     if (member->structure == STRUCTURE_REPLICA)
         return check_replica(setup, entry, error);
@@ -147,7 +204,7 @@ static bool give_type(const Setup *setup, const Member *old, PlannedMember *entr
 }
 
 /* The rows that the target has are right either way, so the member needs no load. */
-static void switch_skipping(Setup *setup, const Member *member, bool skips)
+static void switch_skipping(ReplicationPlan *setup, const Member *member, bool skips)
 {
     Member *switched = LIST_PUSH(setup->arena, setup->switched);
     *switched = *member;
@@ -156,7 +213,7 @@ static void switch_skipping(Setup *setup, const Member *member, bool skips)
 
 /* A table that comes back starts with the columns that its copy has. Its first cycle finds how it has
  * changed. */
-static bool choose_left_columns(const Setup *setup, Route *route, const Table **left, Error *error)
+static bool choose_left_columns(const ReplicationPlan *setup, Route *route, const Table **left, Error *error)
 {
     Session *target = setup->subscription.target;
     Table *table = NULL;
@@ -169,7 +226,8 @@ static bool choose_left_columns(const Setup *setup, Route *route, const Table **
     return true;
 }
 
-static bool recall_left_table(const Setup *setup, const Table *left, PlannedMember *entry, Error *error)
+static bool recall_left_table(const ReplicationPlan *setup, const Table *left, PlannedMember *entry,
+                              Error *error)
 {
     const Mapping *mapping = entry->mapping;
     Lineage lineage;
@@ -187,8 +245,8 @@ static bool recall_left_table(const Setup *setup, const Table *left, PlannedMemb
     return true;
 }
 
-static bool check_target(const Setup *setup, const Mapping *mapping, bool was_filled, bool fits_later,
-                         Error *error)
+static bool check_target(const ReplicationPlan *setup, const Mapping *mapping, bool was_filled,
+                         bool fits_later, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     const TargetRules rules = {
@@ -201,7 +259,7 @@ static bool check_target(const Setup *setup, const Mapping *mapping, bool was_fi
 }
 
 /* What the command does not say of a member that it alters stays as it is. */
-static bool keep_unsaid(const Setup *setup, const MemberRows *old, Route *route, Error *error)
+static bool keep_unsaid(const ReplicationPlan *setup, const MemberRows *old, Route *route, Error *error)
 {
     if (!route->where)
         route->where = old->member.predicates;
@@ -220,15 +278,15 @@ static bool keep_unsaid(const Setup *setup, const MemberRows *old, Route *route,
 }
 
 /* For a new member, or in the place of `member`. */
-static bool add_entry(Setup *setup, const Member *member, Route *route, Error *error)
+static bool add_entry(ReplicationPlan *setup, const Member *member, Route *route, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     const Subscription *subscription = &setup->subscription;
     const SetRow set = {.qualifier = subscription->key.qualifier,
                         .name = subscription->key.name,
                         .whos_on_first = SOURCE_FIRST};
-    const bool returns =
-        !member && !request->history && table_rules_has_note(&setup->table_rules, NOTE_LEFT, &route->target);
+    const bool returns = !member && !request->history &&
+                         table_rules_has_note(&setup->table_rules, NOTE_ORPHANED_TARGET, &route->target);
     const bool lower_names = member ? member->lower_names : request->choice.lower_names;
     const Table *left = NULL;
     PlannedMember entry = {0};
@@ -251,7 +309,7 @@ static bool add_entry(Setup *setup, const Member *member, Route *route, Error *e
 }
 
 /* A column keeps the name that it has at the target, unless it is given another. Returns whether none is. */
-static bool keep_names(const Setup *setup, const MemberColumns *columns, Route *route)
+static bool keep_names(const ReplicationPlan *setup, const MemberColumns *columns, Route *route)
 {
     const char **names = ARENA_ARRAY(setup->arena, const char *, route->from->columns.count);
     bool same = true;
@@ -269,7 +327,7 @@ static bool keep_names(const Setup *setup, const MemberColumns *columns, Route *
     return same;
 }
 
-static bool plan_route(Setup *setup, const Route *asked, Error *error)
+static bool plan_route(ReplicationPlan *setup, const Route *asked, Error *error)
 {
     const Member *member = members_find(&setup->members, &asked->target);
     const MemberColumns stored = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
@@ -279,10 +337,10 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
         (member && !check_member(setup, member, &route, error)) ||
         !check_same_tag(setup, &stored, route.target.name, error))
         return false;
-    conversion_options_inherit(&old, &setup->request->choice, setup->arena, &route);
+    inherit_conversions(&old, &setup->request->choice, setup->arena, &route);
     if (!member)
         return add_entry(setup, NULL, &route, error);
-    if (!keep_names(setup, &old.columns, &route) || !conversion_options_keeps_values(&old, &route) ||
+    if (!keep_names(setup, &old.columns, &route) || !keeps_conversions(&old, &route) ||
         !is_as_asked(member, &old.columns, &route))
         return keep_unsaid(setup, &old, &route, error) && add_entry(setup, member, &route, error);
     if (route.skips != member->skips)
@@ -290,14 +348,14 @@ static bool plan_route(Setup *setup, const Route *asked, Error *error)
     return true;
 }
 
-static bool check_two_way(Setup *setup, Error *error)
+static bool check_two_way(ReplicationPlan *setup, Error *error)
 {
     const ReplicateRequest *request = setup->request;
     setup->two_way = request->structure == STRUCTURE_REPLICA ||
                      (setup->set_existed && setup->subscription.set.type == TWO_WAY_SET);
-    if (setup->two_way && *conversion_options_show(&request->choice, setup->arena)) {
+    if (setup->two_way && *show_conversions(&request->choice, setup->arena)) {
         error_set(error, MSG_USAGE, "a replica sends its rows back, so it cannot have%s",
-                  conversion_options_show(&request->choice, setup->arena));
+                  show_conversions(&request->choice, setup->arena));
         return FAIL_ADVISING(error, "Mend such values at the master, or replicate one way.");
     }
     if (setup->two_way && request->choice.renames.count > 0) {
@@ -305,23 +363,23 @@ static bool check_two_way(Setup *setup, Error *error)
         return FAIL_ADVISING(error, "Rename the columns at the master, or replicate one way.");
     }
     if (setup->two_way)
-        return two_way_check_units(setup->subscription.target, request->units, error);
+        return replica_check_units(setup->subscription.target, request->units, error);
     if (!request->gives_level && !request->resolve && request->units == UNITS_AS_THEY_ARE)
         return true;
     error_set(error, MSG_USAGE, "--conflict, --resolve and --units are for replicas");
     return FAIL_ADVISING(error, "Add --two-way.");
 }
 
-bool replicate_read(Setup *setup, Error *error)
+bool replication_plan_read(ReplicationPlan *setup, Error *error)
 {
     return (setup->subscription.control || open_servers(setup, error)) && read_set(setup, error);
 }
 
 /* The command may still name a table that has since been dropped or renamed. */
-static bool leave_out_former(const Setup *setup, TextList *tables, Error *error)
+static bool leave_out_former(const ReplicationPlan *setup, TextList *tables, Error *error)
 {
     Session *source = setup->subscription.source;
-    const NameList *former = &setup->table_rules.notes[NOTE_FORMER];
+    const NameList *former = &setup->table_rules.notes[NOTE_OLD_NAME];
     const TextList typed = *tables;
     *tables = (TextList){0};
     for (size_t i = 0; i < typed.count; i++) {
@@ -338,10 +396,10 @@ static bool leave_out_former(const Setup *setup, TextList *tables, Error *error)
 }
 
 /* A renamed table may have kept its target. */
-static void find_kept_target(const Setup *setup, Route *route)
+static void find_kept_target(const ReplicationPlan *setup, Route *route)
 {
     const Name *table = &route->from->name;
-    if (!table_rules_has_note(&setup->table_rules, NOTE_MOVED, table) ||
+    if (!table_rules_has_note(&setup->table_rules, NOTE_NEW_NAME, table) ||
         members_find(&setup->members, &route->target) || !text_equal_fold(route->target.name, table->name))
         return;
     for (size_t i = 0; i < setup->members.count; i++)
@@ -349,7 +407,7 @@ static void find_kept_target(const Setup *setup, Route *route)
             route->target = setup->members.items[i].target;
 }
 
-static bool choose_routes(Setup *setup, Summary *summary, Error *error)
+static bool choose_routes(ReplicationPlan *setup, Summary *summary, Error *error)
 {
     const Subscription *subscription = &setup->subscription;
     Choice choice = setup->request->choice;
@@ -369,7 +427,7 @@ static bool choose_routes(Setup *setup, Summary *summary, Error *error)
     return true;
 }
 
-bool replicate_plan(Setup *setup, Summary *summary, Error *error)
+bool replication_plan_make(ReplicationPlan *setup, Summary *summary, Error *error)
 {
     if (!check_two_way(setup, error) || !choose_routes(setup, summary, error))
         return false;
@@ -377,209 +435,4 @@ bool replicate_plan(Setup *setup, Summary *summary, Error *error)
         if (!plan_route(setup, &setup->routes.items[i], error))
             return false;
     return true;
-}
-
-enum {
-    LONGEST_STEM = 14,
-    LONGEST_SUFFIX = 10
-};
-
-static bool read_identity(Session *session, Arena *arena, const char **id, Error *error)
-{
-    const ServerRow *server = NULL;
-    const bool ok = !session || catalog_find(session, arena, &server, error);
-    *id = server ? server->id : NULL;
-    return ok;
-}
-
-static bool is_taken(const Sets *sets, const char *qualifier)
-{
-    for (size_t i = 0; i < sets->count; i++)
-        if (text_equal(sets->items[i].qualifier, qualifier))
-            return true;
-    return false;
-}
-
-static bool is_plain(char c)
-{
-    return char_is_word(c) && (unsigned char)c < 0x80;
-}
-
-/* A hash stands in for a value that a qualifier cannot spell. */
-static const char *spell_tag(Tag tag, Arena *arena)
-{
-    if (!tag.column)
-        return "";
-    bool plain = strlen(tag.value) < LONGEST_SUFFIX;
-    for (const char *c = tag.value; *c; c++)
-        plain = plain && (is_plain(*c) || *c == '-');
-    return plain ? arena_format(arena, "_%s", text_upper(arena, tag.value))
-                 : arena_format(arena, "_%08" PRIX32, (uint32_t)XXH3_64bits(tag.value, strlen(tag.value)));
-}
-
-/* After the source's DSN, file or database, and its tag. */
-static const char *make_up_qualifier(const char *source_name, Tag tag, const Sets *sets, Arena *arena)
-{
-    const char *suffix = spell_tag(tag, arena);
-    const char *path = arena_copy(arena, source_name, strcspn(source_name, "?"));
-    const char *last = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    size_t size = 0;
-    while (size + strlen(suffix) < LONGEST_STEM && is_plain(last[size]))
-        size++;
-    const char *stem =
-        size == 0 || strchr(path, '=') ? "DPR" : text_upper(arena, arena_copy(arena, last, size));
-    const char *qualifier = arena_format(arena, "%s%s", stem, suffix);
-    for (int number = 2; is_taken(sets, qualifier); number++)
-        qualifier = arena_format(arena, "%s%d%s", stem, number, suffix);
-    return qualifier;
-}
-
-typedef struct Wanted {
-    const char *qualifier; /* or NULL */
-    const char *source_id;
-    const char *source_name;
-    const char *target_id;
-    const char *target_name;
-    Tag tag;
-    MemberColumns tags; /* of all sets; read only where there is a tag */
-} Wanted;
-
-static bool fits(const SetRow *set, const Wanted *wanted, bool by_name)
-{
-    if (!text_equal(set->name, REPLICATE_SET) ||
-        !(wanted->qualifier ? text_equal(set->qualifier, wanted->qualifier)
-                            : set->added_by == ADDED_BY_REPLICATE))
-        return false;
-    /* Machines that were cloned from one image give their files the very same name. */
-    return (text_equal(set->source_id, wanted->source_id) ||
-            (by_name && text_equal(set->source_server, wanted->source_name) &&
-             tag_equal(wanted->tag, tags_of_set(&wanted->tags, set)))) &&
-           (text_equal(set->target_id, wanted->target_id) ||
-            (by_name && text_equal(set->target_server, wanted->target_name)));
-}
-
-static bool choose(const Sets *sets, const Wanted *wanted, Arena *arena, const SetRow **chosen, Error *error)
-{
-    TextList found = {0};
-    for (int by_name = 0; by_name <= 1 && found.count == 0; by_name++) {
-        for (size_t i = 0; i < sets->count; i++) {
-            if (!fits(&sets->items[i], wanted, by_name))
-                continue;
-            *chosen = &sets->items[i];
-            texts_add(arena, &found, sets->items[i].qualifier);
-        }
-    }
-    if (found.count > 1) {
-        error_set(error, MSG_AMBIGUOUS_NAME, "these two databases are joined under the qualifiers %s",
-                  texts_join(arena, &found, ", "));
-        return FAIL_ADVISING(error, "Choose one with --name.");
-    }
-    for (size_t i = 0; found.count == 0 && i < sets->count; i++) {
-        const SetRow *set = &sets->items[i];
-        if (text_equal(set->qualifier, wanted->qualifier) && text_equal(set->name, REPLICATE_SET)) {
-            error_set(error, MSG_SET_EXISTS, "the set %s/%s copies from %s to %s", set->qualifier, set->name,
-                      set->source_server, set->target_server);
-            return FAIL_ADVISING(error, "Choose another qualifier with --name.");
-        }
-    }
-    return true;
-}
-
-bool pairing_read_tags(const Subscription *subscription, MemberColumns *tags, Error *error)
-{
-    Arena *arena = &subscription->ctx->arena;
-    const char *control_id = NULL;
-    const char *target_id = NULL;
-    *tags = (MemberColumns){0};
-    return read_identity(subscription->control, arena, &control_id, error) &&
-           read_identity(subscription->target, arena, &target_id, error) &&
-           (!control_id || !target_id || tags_read(subscription->control, target_id, arena, tags, error));
-}
-
-bool pairing_find(Subscription *subscription, const char *source_name, const char *qualifier, Tag tag,
-                  bool *found, Error *error)
-{
-    Arena *arena = &subscription->ctx->arena;
-    Wanted wanted = {
-        .source_name = source_name, .target_name = subscription->target->address.name, .tag = tag};
-    SetKey *key = &subscription->key;
-    Sets sets = {0};
-    const SetRow *chosen = NULL;
-    if ((qualifier && !naming_qualifier("Apply qualifier", qualifier, arena, &wanted.qualifier, error)) ||
-        !read_identity(subscription->control, arena, &key->control_id, error) ||
-        !read_identity(subscription->source, arena, &wanted.source_id, error) ||
-        !read_identity(subscription->target, arena, &wanted.target_id, error) ||
-        (key->control_id && !sets_read(subscription->control, NULL, NULL, arena, &sets, error)) ||
-        (tag.column && !pairing_read_tags(subscription, &wanted.tags, error)) ||
-        !choose(&sets, &wanted, arena, &chosen, error))
-        return false;
-
-    *found = chosen != NULL;
-    key->name = REPLICATE_SET;
-    key->qualifier = chosen             ? chosen->qualifier
-                     : wanted.qualifier ? wanted.qualifier
-                                        : make_up_qualifier(source_name, tag, &sets, arena);
-    if (chosen)
-        subscription->set = *chosen;
-    return true;
-}
-
-static const char *cast_of(const MemberRows *rows, const char *source_column)
-{
-    for (size_t i = 0; i < rows->columns.count; i++) {
-        const MemberColumn *column = &rows->columns.items[i];
-        if (column->type == COLUMN_AFTER && text_equal(column->expression, source_column))
-            return column->cast;
-    }
-    return NULL;
-}
-
-void conversion_options_inherit(const MemberRows *rows, const Choice *choice, Arena *arena, Route *route)
-{
-    if (choice->zero_dates == SETTING_UNSAID)
-        route->zero_dates = rows->member.zero_dates;
-    if (choice->skips == SETTING_UNSAID)
-        route->skips = rows->member.skips;
-    if (route->casts)
-        return;
-    Type *casts = ARENA_ARRAY(arena, Type, route->from->columns.count);
-    for (size_t i = 0; i < route->from->columns.count; i++) {
-        const char *cast = cast_of(rows, route->from->columns.items[i].name);
-        if (cast && !cast_parse_type(cast, &casts[i]))
-            casts[i] = (Type){.kind = TYPE_ANY};
-    }
-    route->casts = casts;
-}
-
-bool conversion_options_keeps_values(const MemberRows *rows, const Route *route)
-{
-    Arena arena = {0};
-    bool same = route->zero_dates == rows->member.zero_dates;
-    for (size_t i = 0; same && i < rows->columns.count; i++) {
-        const MemberColumn *column = &rows->columns.items[i];
-        const size_t index =
-            column->type == COLUMN_AFTER ? table_column_index(route->from, column->expression) : NOT_FOUND;
-        same = index == NOT_FOUND || text_equal(column->cast, cast_show_type(&route->casts[index], &arena));
-    }
-    arena_free(&arena);
-    return same;
-}
-
-void conversion_options_carry_over(const MemberRows *old, MemberRows *rows)
-{
-    rows->member.zero_dates = old->member.zero_dates;
-    rows->member.skips = old->member.skips;
-    for (size_t i = 0; i < rows->columns.count; i++)
-        if (rows->columns.items[i].type == COLUMN_AFTER)
-            rows->columns.items[i].cast = cast_of(old, rows->columns.items[i].expression);
-}
-
-const char *conversion_options_show(const Choice *choice, Arena *arena)
-{
-    Buffer options = {0};
-    for (size_t i = 0; i < choice->casts.count; i++)
-        buffer_format(&options, " --cast %s", text_shell_word(arena, choice->casts.items[i]));
-    buffer_add(&options, choice->zero_dates == SETTING_ON ? " --zero-dates null" : "");
-    buffer_add(&options, choice->skips == SETTING_ON ? " --skip-bad-rows" : "");
-    return buffer_finish(&options, arena);
 }

@@ -1,12 +1,34 @@
-/* The checks of dpr replicate, and what they find is to be set up. Nothing is written. */
+/*
+ * The checks of 'dpr replicate', and the list of what it has to set up. Nothing is written here;
+ * replication.h carries the plan out.
+ */
 #ifndef DPR_ENGINE_SETUP_REPLICATION_PLAN_H
 #define DPR_ENGINE_SETUP_REPLICATION_PLAN_H
 
-#include "engine/commands/replicate.h"
-#include "engine/load/table_selection.h"
 #include "engine/mapping/member_plan.h"
-#include "engine/setup/set.h"
+#include "engine/setup/replica.h"
 #include "engine/setup/table_rules.h"
+
+typedef struct ReplicateRequest {
+    Choice choice;
+    const RouteList *routes; /* in the place of the choice's tables, and then no index is built that could be
+                                done without */
+    const char *control;     /* NULL for the target */
+    const char *qualifier;   /* NULL to take the one that these two databases have, or to make one up */
+    Structure structure; /* of the members; 0 for user copies, and for those that exist to stay as they are */
+    bool history;        /* a CCD is not condensed */
+    bool once;
+    bool replace;
+    bool no_load;
+    bool data_only;
+    bool wal; /* converts the source, so that its readers and writers stop waiting for each other */
+
+    /* For replicas. What is not given stays as it is. */
+    bool gives_level;
+    ConflictLevel level;
+    ResolvePolicy resolve;
+    UnitChoice units;
+} ReplicateRequest;
 
 typedef struct PlannedMember {
     MemberRows rows;
@@ -19,7 +41,7 @@ typedef struct PlannedMembers {
     size_t count;
 } PlannedMembers;
 
-typedef struct Setup {
+typedef struct ReplicationPlan {
     const ReplicateRequest *request;
     Subscription subscription;
     Arena *arena;
@@ -38,38 +60,13 @@ typedef struct Setup {
     bool stored;
     bool amended;    /* the table rules, by this run */
     int64_t version; /* of the progress row, before the cycle */
-} Setup;
+} ReplicationPlan;
 
-/* Opens the servers that the subscription lacks, and finds its set. */
-MUST_CHECK bool replicate_read(Setup *setup, Error *error);
-/* `summary` may be NULL. */
-MUST_CHECK bool replicate_plan(Setup *setup, Summary *summary, Error *error);
-
-/* Finds the set that 'dpr replicate' made for two databases: by their identities, and failing that by their
- * names. */
-
-#define REPLICATE_SET "MAIN"
-
-/*
- * The subscription has its context, control server and target. Its source may be NULL, and then
- * `source_name` is the stored name of that. Where a set is found, key and row are filled in; else the key
- * gets the names for a new one.
- */
-MUST_CHECK bool pairing_find(Subscription *subscription, const char *source_name, const char *qualifier,
-                             Tag tag, bool *found, Error *error);
-
-/* The tags that the control server knows for the target. Either may have no control tables yet. */
-MUST_CHECK bool pairing_read_tags(const Subscription *subscription, MemberColumns *tags, Error *error);
-
-/* A member's casts, and what it does about zero dates and bad rows, as the control tables keep them. */
-
-/* Gives the route the member's own, for each option that the choice does not have. */
-void conversion_options_inherit(const MemberRows *rows, const Choice *choice, Arena *arena, Route *route);
-/* Whether the route would give each of the member's columns the values that it gets now. */
-bool conversion_options_keeps_values(const MemberRows *rows, const Route *route);
-/* For a member that has been defined anew. */
-void conversion_options_carry_over(const MemberRows *old, MemberRows *rows);
-/* The options as they are typed, each after a blank. */
-const char *conversion_options_show(const Choice *choice, Arena *arena);
+/* Opens the servers if the plan's subscription has none, and reads the set if it exists. */
+MUST_CHECK bool replication_plan_read(ReplicationPlan *setup, Error *error);
+/* Chooses the tables, checks them, and lists the members to add or alter. `summary` may be NULL. */
+MUST_CHECK bool replication_plan_make(ReplicationPlan *setup, Summary *summary, Error *error);
+/* Gives a redefined member the --cast, --zero-dates and --skip-bad-rows settings of its old definition. */
+void replication_plan_copy_conversions(const MemberRows *old, MemberRows *rows);
 
 #endif

@@ -1,6 +1,5 @@
 #include "engine/setup/table_rules.h"
 
-#include "engine/load/table_selection.h"
 #include "engine/mapping/target_types.h"
 #include "engine/sql/naming.h"
 
@@ -38,8 +37,10 @@ static const struct {
     {"SKIP_BAD_ROWS", HOLDS_SETTING, offsetof(TableRule, choice.skips)},
 };
 
-static const char *const note_kinds[NOTES] = {
-    [NOTE_FORMER] = "FORMER", [NOTE_MOVED] = "MOVED", [NOTE_LEFT] = "LEFT", [NOTE_WITHHELD] = "WITHHELD"};
+static const char *const note_kinds[NOTE_COUNT] = {[NOTE_OLD_NAME] = "FORMER",
+                                                   [NOTE_NEW_NAME] = "MOVED",
+                                                   [NOTE_ORPHANED_TARGET] = "LEFT",
+                                                   [NOTE_REMOVED_MEMBER] = "WITHHELD"};
 
 static void read_option(TableRule *table_rule, const ChoiceRow *row, Arena *arena)
 {
@@ -68,7 +69,7 @@ bool table_rules_read(const Subscription *subscription, Arena *arena, TableRules
         const ChoiceRow *row = &found.items[i];
         if (!row->value.name)
             continue;
-        for (size_t note = 0; note < NOTES; note++)
+        for (size_t note = 0; note < NOTE_COUNT; note++)
             if (text_equal(row->kind, note_kinds[note]))
                 *LIST_PUSH(arena, table_rules->notes[note]) = row->value;
         if (text_equal(row->kind, TABLE_RULE_KIND)) {
@@ -112,7 +113,7 @@ static bool write_rows(const Subscription *subscription, const TableRules *table
     ChoiceRows rows = {0};
     for (size_t i = 0; i < table_rules->count; i++)
         add_table_rule(&rows, &table_rules->items[i], arena);
-    for (size_t note = 0; note < NOTES; note++)
+    for (size_t note = 0; note < NOTE_COUNT; note++)
         for (size_t i = 0; i < table_rules->notes[note].count; i++)
             add_row(&rows, note_kinds[note], table_rules->notes[note].items[i], arena);
     for (size_t i = 0; i < rows.count; i++) {
@@ -140,8 +141,8 @@ bool table_rules_store(const Subscription *subscription, const TableRule *items,
     return ok;
 }
 
-bool table_rules_note(const Subscription *subscription, Note note, const Name *table, bool holds,
-                      Error *error)
+bool table_rules_set_note(const Subscription *subscription, TableNote note, const Name *table, bool holds,
+                          Error *error)
 {
     Session *control = subscription->control;
     Arena arena = {0};
@@ -163,11 +164,11 @@ bool table_rules_note(const Subscription *subscription, Note note, const Name *t
     return ok;
 }
 
-bool table_rules_withhold(const Subscription *subscription, const Member *member, Error *error)
+bool table_rules_note_removed(const Subscription *subscription, const Member *member, Error *error)
 {
     return subscription->set.added_by != ADDED_BY_REPLICATE ||
-           (table_rules_note(subscription, NOTE_WITHHELD, &member->source, true, error) &&
-            table_rules_note(subscription, NOTE_LEFT, &member->target, false, error));
+           (table_rules_set_note(subscription, NOTE_REMOVED_MEMBER, &member->source, true, error) &&
+            table_rules_set_note(subscription, NOTE_ORPHANED_TARGET, &member->target, false, error));
 }
 
 static const char *show_table_rule(const TableRule *table_rule, Arena *arena)
@@ -185,7 +186,7 @@ static const char *show_tables(const TableRule *table_rule, Arena *arena)
     return table_rule->choice.tables.count > 0 ? texts_join(arena, &table_rule->choice.tables, "\n") : "*";
 }
 
-bool table_rules_amend(TableRules *table_rules, const TableRule *table_rule, Arena *arena)
+bool table_rules_put(TableRules *table_rules, const TableRule *table_rule, Arena *arena)
 {
     const TableRules old = *table_rules;
     table_rules->items = NULL;
@@ -202,7 +203,7 @@ bool table_rules_amend(TableRules *table_rules, const TableRule *table_rule, Are
     return true;
 }
 
-bool table_rules_has_note(const TableRules *table_rules, Note note, const Name *table)
+bool table_rules_has_note(const TableRules *table_rules, TableNote note, const Name *table)
 {
     return names_find(&table_rules->notes[note], table) != NOT_FOUND;
 }
@@ -259,8 +260,8 @@ const TableRule *table_rules_find(const TableRules *table_rules, const Subscript
 }
 
 /* The casts are given before any is refused for being of no use. */
-void table_rules_cast(const TableRule *table_rule, const Session *source, const RouteList *routes,
-                      Arena *arena)
+void table_rules_assign_casts(const TableRule *table_rule, const Session *source, const RouteList *routes,
+                              Arena *arena)
 {
     Error unused = {0};
     if (!casts_assign(source, &table_rule->choice.casts, routes, arena, &unused))
@@ -277,7 +278,7 @@ bool table_rules_route(const TableRule *table_rule, const Subscription *subscrip
     choice.casts = choice.renames = (TextList){0};
     if (!routes_choose(subscription->source, subscription->target, &choice, arena, routes, NULL, error))
         return false;
-    table_rules_cast(table_rule, subscription->source, routes, arena);
+    table_rules_assign_casts(table_rule, subscription->source, routes, arena);
     column_names_assign(subscription->source, subscription->target, &table_rule->choice.renames, routes,
                         arena);
     return true;

@@ -83,7 +83,7 @@ static bool check_history(ReplicaSync *sync, Error *error)
     return true;
 }
 
-static void check_capture(ReplicaSync *sync, const MemberState *state, Pair *pair)
+static void check_source(ReplicaSync *sync, const MemberState *state, Pair *pair)
 {
     const Member *member = state->member;
     if (!replica_source_has_member(&sync->source, member) &&
@@ -129,7 +129,7 @@ bool replica_sync_read(ReplicaSync *sync, Error *error)
             p < sync->pairs.count && sync->pairs.items[p].state == state ? &sync->pairs.items[p++] : NULL;
         if (pair)
             pair->captured.start = pair->captured.newest = NO_NUMBER;
-        check_capture(sync, state, pair);
+        check_source(sync, state, pair);
     }
     return check_triggers(sync, error) && progress_check(sync->replica, &cycle->progress, error);
 }

@@ -311,8 +311,7 @@ static bool choose(const SetVerification *run, SetComparison *attempt, bool *cho
         chosen[i] = tables->count == 0;
     for (size_t i = 0; i < tables->count; i++) {
         const Member *member = NULL;
-        if (subscription_find_member(&attempt->subscription, &attempt->members, tables->items[i], &member,
-                                     error))
+        if (set_find_member(&attempt->subscription, &attempt->members, tables->items[i], &member, error))
             chosen[member - attempt->members.items] = run->named[i] = true;
         else if (error->id != MSG_NO_MEMBER)
             return false;
@@ -528,7 +527,7 @@ bool verify_sets(Context *ctx, const SetChoice *choice, bool repair, Findings *f
             .choice = choice, .named = named, .findings = findings, .pruned_at_version = NO_NUMBER};
         const SetName name = {choice->control, choice->qualifier, names.items[i]};
         Error failure = {0};
-        if (subscription_find(ctx, &name, &run.subscription, &failure) &&
+        if (set_find_by_name(ctx, &name, &run.subscription, &failure) &&
             (verify_set(&run, repair, &failure) ||
              FAIL_IN(&failure, "set %s", subscription_label(&run.subscription, &ctx->arena))))
             continue;

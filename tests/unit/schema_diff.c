@@ -148,7 +148,7 @@ static void assert_diff(Session *session, const ModelTable *earlier, const char 
         assert_string_equal(change->was, names[i]);
         assert_true(text_equal(change->from ? change->from->name : NULL, expected));
         assert_true(text_equal(schema_diff_new_name(&diff, names[i]), expected));
-        assert_int_equal(column_change_is_renamed(change), expected && place != i);
+        assert_int_equal(schema_diff_is_rename(change), expected && place != i);
     }
     assert_int_equal(diff.changes.count, next);
 }

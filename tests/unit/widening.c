@@ -5,6 +5,7 @@
 #include "tests/unit/unit.h"
 
 #include "engine/schema/schema_diff.h"
+#include "engine/schema/widening.h"
 
 #include <math.h>
 

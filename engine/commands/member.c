@@ -1,11 +1,60 @@
-/* dpr member alter: the stored member is turned back into a request, changed, and defined anew with every
- * check. */
-#include "engine/setup/member.h"
+#include "engine/commands/member.h"
 
+#include "engine/capture/registry.h"
+#include "engine/mapping/mapping.h"
+#include "engine/mapping/member_plan.h"
+#include "engine/mapping/tag.h"
+#include "engine/mapping/target_types.h"
 #include "engine/schema/follow_tables.h"
 #include "engine/schema/outdated_member.h"
+#include "engine/setup/cascade.h"
+#include "engine/setup/member.h"
+#include "engine/setup/member_definition.h"
+#include "engine/setup/member_target.h"
+#include "engine/setup/replica.h"
 #include "engine/setup/replication_plan.h"
 #include "engine/sql/expression.h"
+
+bool member_command_add(Context *ctx, const SetName *set, const MemberRequest *request, Error *error)
+{
+    Subscription subscription;
+    MemberDraft draft;
+    if (!member_request_check(request, error) || !set_find_by_name(ctx, set, &subscription, error) ||
+        !subscription_open_source(&subscription, error) || !subscription_open_target(&subscription, error))
+        return false;
+    if (!member_draft_make(&subscription, request, &draft, error)) {
+        if (error->id == MSG_MEMBER_EXISTS)
+            member_start_waiting(subscription.source);
+        return false;
+    }
+    if (!set_run_in_transactions(&subscription, member_draft_store, &draft, error))
+        return false;
+    member_draft_announce(&draft);
+    return true;
+}
+
+bool member_command_remove(Context *ctx, const SetName *set, const char *target_table, const Removal *removal,
+                           Error *error)
+{
+    Subscription subscription;
+    Members members;
+    const Member *found = NULL;
+    if (!set_find_by_name(ctx, set, &subscription, error) ||
+        !members_read(subscription.control, &subscription.set, &ctx->arena, &members, error) ||
+        !removal_open_servers(&subscription, removal, error) ||
+        !replica_check_no_conflicts(&subscription, error) ||
+        !set_find_member(&subscription, &members, target_table, &found, error) ||
+        !replica_check_unsent(&subscription, &found->target, removal->drop_targets, error))
+        return false;
+    Member member = *found;
+    Removal for_good = *removal;
+    for_good.stays_removed = true;
+    if (!removal_run(&subscription, &(Members){&member, 1}, false, &for_good, error))
+        return false;
+    log_notice(ctx->log, MSG_REMOVED, "%s is no longer a member of the set %s.", member.target.name,
+               subscription_label(&subscription, &ctx->arena));
+    return true;
+}
 
 typedef struct Alteration {
     MemberDraft draft;
@@ -165,15 +214,15 @@ static bool restore(Alteration *alteration, Error *error)
     MemberDraft *draft = &alteration->draft;
     if (!restore_tag(draft, alteration->tag, error))
         return false;
-    conversion_options_carry_over(&alteration->old, &draft->rows);
+    replication_plan_copy_conversions(&alteration->old, &draft->rows);
     return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan, error);
 }
 
 static bool store(Subscription *subscription, void *context, Error *error)
 {
     Alteration *alteration = context;
-    return member_extend_target(&alteration->draft, &alteration->old.columns, error) &&
-           admin_store_member(subscription, &alteration->draft, error);
+    return member_target_extend(&alteration->draft, &alteration->old.columns, error) &&
+           member_draft_store(subscription, &alteration->draft, error);
 }
 
 static bool read_member(Subscription *subscription, const char *typed, Alteration *alteration,
@@ -185,10 +234,10 @@ static bool read_member(Subscription *subscription, const char *typed, Alteratio
     MemberColumns columns;
     if (!subscription_open_source(subscription, error) || !subscription_open_target(subscription, error) ||
         !members_read(subscription->control, &subscription->set, draft->arena, &all, error) ||
-        !subscription_find_member(subscription, &all, typed, &member, error) ||
-        !missing_table_follow_rename(subscription, &member->target, error) ||
+        !set_find_member(subscription, &all, typed, &member, error) ||
+        !follow_tables_rename_source(subscription, &member->target, error) ||
         !members_read(subscription->control, &subscription->set, draft->arena, &all, error) ||
-        !subscription_find_member(subscription, &all, typed, &member, error) ||
+        !set_find_member(subscription, &all, typed, &member, error) ||
         !member_columns_read(subscription->control, &subscription->set, draft->arena, &columns, error))
         return false;
     columns = member_columns_of(&columns, member);
@@ -201,21 +250,21 @@ static bool read_member(Subscription *subscription, const char *typed, Alteratio
            source_describe(subscription->source, draft->origin, draft->arena, &draft->source, error);
 }
 
-bool admin_alter_member(Context *ctx, const SetName *set, const MemberRequest *request, unsigned given,
-                        Error *error)
+bool member_command_alter(Context *ctx, const SetName *set, const MemberRequest *request, unsigned given,
+                          Error *error)
 {
     Subscription subscription;
     Alteration alteration = {.draft = {.subscription = &subscription, .arena = &ctx->arena}};
     MemberDraft *draft = &alteration.draft;
     const Member *old = &alteration.old.member;
     Members others = {0};
-    if (!subscription_find(ctx, set, &subscription, error) ||
+    if (!set_find_by_name(ctx, set, &subscription, error) ||
         !read_member(&subscription, request->target_table, &alteration, &others, error))
         return false;
     const MemberRequest merged = merge(&alteration, request, given);
     draft->request = &merged;
-    if (!member_request_check(&merged, error) || !definition_draw(draft, &old->target, error) ||
-        !restore(&alteration, error) || !cascade_settle(draft, &others, error))
+    if (!member_request_check(&merged, error) || !member_define(draft, &old->target, error) ||
+        !restore(&alteration, error) || !cascade_choose_ccd(draft, &others, error))
         return false;
 
     Member *member = &draft->rows.member;
@@ -226,14 +275,14 @@ bool admin_alter_member(Context *ctx, const SetName *set, const MemberRequest *r
     member->all_columns = !(given & ~(unsigned)PART_WHERE) && old->all_columns;
     member->state = reloads ? MEMBER_NEW : old->state;
     member->ticket = reloads ? NULL : old->ticket;
-    if (!outdated_retire_columns(&subscription, &alteration.old, &draft->rows, &draft->source, error) ||
-        !subscription_change(&subscription, store, &alteration, error))
+    if (!outdated_member_relax_target(&subscription, &alteration.old, &draft->rows, &draft->source, error) ||
+        !set_run_in_transactions(&subscription, store, &alteration, error))
         return false;
     log_notice(ctx->log, MSG_MEMBER_CHANGED, "The member %s is altered.%s", draft->plan.mapping.label,
                member_retention(member) == KEEP_ALL || member_has_history(member)
                    ? " The rows that it has stay as they are."
                : reloads ? " Apply loads it again in its next cycle."
                          : "");
-    admin_warn_of_member(draft);
+    member_draft_warn(draft);
     return true;
 }

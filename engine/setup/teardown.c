@@ -1,14 +1,16 @@
-#include "engine/commands/unreplicate.h"
+#include "engine/setup/teardown.h"
 
+#include "catalog/lease.h"
+#include "engine/capture/registry.h"
 #include "engine/lease.h"
 #include "engine/load/create_table.h"
 #include "engine/load/sequences.h"
+#include "engine/mapping/mapping.h"
 #include "engine/mapping/member_plan.h"
-#include "engine/service/launcher.h"
-#include "engine/setup/fence.h"
+#include "engine/mapping/tag.h"
 #include "engine/setup/removal.h"
-#include "engine/setup/replica.h"
-#include "engine/setup/replication_plan.h"
+#include "engine/setup/replication_lookup.h"
+#include "engine/setup/sources.h"
 
 enum {
     TIDYING_TRIES = 4
@@ -55,7 +57,7 @@ bool teardown_find(Subscription *subscription, const UnreplicateRequest *request
         !context_open(ctx, request->target, OPEN_EXISTING, &subscription->target, error) ||
         !context_open(ctx, request->control ? request->control : request->target, OPEN_EXISTING,
                       &subscription->control, error) ||
-        !pairing_find(subscription, source_name, request->qualifier, (Tag){0}, &exists, error))
+        !replication_lookup_set(subscription, source_name, request->qualifier, (Tag){0}, &exists, error))
         return false;
     if (found)
         *found = exists;
@@ -80,7 +82,7 @@ bool teardown_is_attached(Subscription *subscription, bool *attached, Error *err
     return ok;
 }
 
-bool teardown_has_worker(const Subscription *subscription, bool *has, Error *error)
+bool teardown_has_apply(const Subscription *subscription, bool *has, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     const LeaseRow *lease = NULL;
@@ -92,7 +94,7 @@ bool teardown_has_worker(const Subscription *subscription, bool *has, Error *err
     return ok;
 }
 
-bool teardown_stop_worker(const Subscription *subscription, Error *error)
+bool teardown_stop_apply(const Subscription *subscription, Error *error)
 {
     const char *title = arena_format(&subscription->ctx->arena, "Apply %s", subscription->key.qualifier);
     if (lease_stop(subscription->control, subscription->key.qualifier, title, true, error))
@@ -169,8 +171,8 @@ static bool note_stale_sequences(Counters *counters, const Members *members, Err
     return true;
 }
 
-bool teardown_set_counters(const Subscription *subscription, const Members *members, bool is_cutover,
-                           Summary *summary, Error *error)
+bool teardown_advance_sequences(const Subscription *subscription, const Members *members, bool is_cutover,
+                                Summary *summary, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     Session *source = subscription->source;
@@ -201,7 +203,7 @@ NameList teardown_targets(const Members *members, Arena *arena)
     return tables;
 }
 
-bool teardown_leave_source(const Subscription *subscription, const Members *members, Error *error)
+bool teardown_detach_source(const Subscription *subscription, const Members *members, Error *error)
 {
     Session *source = subscription->source;
     NameList tables = {0};
@@ -209,7 +211,7 @@ bool teardown_leave_source(const Subscription *subscription, const Members *memb
         *LIST_PUSH(&subscription->ctx->arena, tables) = members->items[i].source;
     return session_begin(source, ACCESS_WRITE, error) &&
            session_end(source, subscriber_delete(source, &subscription->key, error), error) &&
-           removal_release_sources(source, &tables, error);
+           sources_release(source, &tables, error);
 }
 
 /* Other sources may have control servers of their own, so only the target can tell that this was the last. */
@@ -248,48 +250,4 @@ bool teardown_finish(Subscription *subscription, const Members *members, Error *
 {
     return removal_run(subscription, members, true, &(Removal){.members = true}, error) &&
            tidy_servers(subscription, members, error);
-}
-
-static bool apply_pending(Subscription *subscription, Summary *summary, Error *error)
-{
-    bool attached = false;
-    if (teardown_is_attached(subscription, &attached, error) &&
-        (!attached || cycle_run_once(subscription, NULL, false, summary, error)))
-        return true;
-    buffer_truncate(&error->advice, 0);
-    return FAIL_ADVISING(
-        error, "Mend that, or add --discard to remove the replication and leave the target as it is.");
-}
-
-bool admin_unreplicate(Context *ctx, const UnreplicateRequest *request, Summary *summary, Error *error)
-{
-    Subscription subscription = {.ctx = ctx};
-    const Removal removal = {.members = true};
-    Arena *arena = &ctx->arena;
-    Members members;
-    bool followed = false;
-    if (!teardown_find(&subscription, request, NULL, error) ||
-        (!request->discard && !apply_pending(&subscription, summary, error)) ||
-        !members_read(subscription.control, &subscription.set, arena, &members, error) ||
-        !removal_reach(&subscription, &removal, error) ||
-        (!request->discard && !two_way_check_removal(&subscription, error)) ||
-        !teardown_has_worker(&subscription, &followed, error) ||
-        (followed && !teardown_stop_worker(&subscription, error)))
-        return false;
-    /* Both sides of a two-way set have been numbering their own rows all along. */
-    const bool sets_counters = subscription.target && subscription.set.type != TWO_WAY_SET;
-    const NameList targets = teardown_targets(&members, arena);
-    NameList fenced = {0};
-    if ((sets_counters && !teardown_set_counters(&subscription, &members, false, summary, error)) ||
-        (subscription.source && !teardown_leave_source(&subscription, &members, error)) ||
-        !teardown_finish(&subscription, &members, error) ||
-        (subscription.target && !fence_find(subscription.target, &targets, arena, &fenced, error)))
-        return false;
-    if (fenced.count > 0)
-        log_notice(ctx->log, MSG_FENCED,
-                   "The target still refuses writes, since its cutover. To use it again, run: dpr unfence %s",
-                   text_shell_word(arena, subscription.target->address.label));
-    log_notice(ctx->log, MSG_REMOVED, "The replication %s is removed. The target keeps its tables.",
-               subscription.key.qualifier);
-    return true;
 }

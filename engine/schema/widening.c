@@ -1,0 +1,107 @@
+#include "engine/schema/widening.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONGEST_BYTES = 8,
+    MOST_INTEGER_DIGITS = 20
+};
+
+/* A size that the engine does not enforce may still decide how it stores a value. */
+static Type sized(const Column *column)
+{
+    Type type = column->type;
+    const char *sizes = type.is_hint ? strchr(column->declared, '(') : NULL;
+    char *end = NULL;
+    const int first = sizes ? (int)strtol(sizes + 1, &end, 10) : 0;
+    if (sizes && type.kind == TYPE_TEXT)
+        type.length = first;
+    if (sizes && type.kind == TYPE_DECIMAL) {
+        type.precision = first;
+        type.scale = *end == ',' ? (int)strtol(end + 1, NULL, 10) : 0;
+    }
+    return type;
+}
+
+static int bytes_of(const Type *type)
+{
+    return type->bytes > 0 ? type->bytes : LONGEST_BYTES;
+}
+
+static Type as_decimal(const Type *type)
+{
+    if (type->kind == TYPE_DECIMAL)
+        return *type;
+    return (Type){.kind = TYPE_DECIMAL,
+                  .precision =
+                      type->precision > 0 ? MOST_INTEGER_DIGITS : bytes_of(type) * 5 / 2 - !type->bytes};
+}
+
+static bool holds_decimal(const Type *a, Type b)
+{
+    return a->precision == 0 ||
+           (b.precision > 0 && a->scale >= b.scale && a->precision - a->scale >= b.precision - b.scale);
+}
+
+static bool holds_own_kind(const Type *a, const Type *b)
+{
+    switch (a->kind) {
+    case TYPE_INTEGER:
+        return bytes_of(a) >= bytes_of(b) && (a->precision > 0) == (b->precision > 0);
+    case TYPE_FLOAT:
+        return bytes_of(a) >= bytes_of(b);
+    case TYPE_DECIMAL:
+        return holds_decimal(a, *b);
+    case TYPE_TEXT:
+        return (a->length == 0 || (b->length > 0 && a->length >= b->length)) && (b->padded || !a->padded);
+    case TYPE_JSON:
+        return b->normalised || !a->normalised;
+    default:
+        return a->dropped_digits <= b->dropped_digits;
+    }
+}
+
+/* Whether every value of `b` is one of `a`. */
+static bool holds(const Type *a, const Type *b)
+{
+    if (a->kind == b->kind)
+        return holds_own_kind(a, b);
+    switch (a->kind) {
+    case TYPE_ANY:
+        return true;
+    case TYPE_TEXT:
+        return a->length == 0 && b->kind != TYPE_BYTES && b->kind != TYPE_ANY;
+    case TYPE_INTEGER:
+        return b->kind == TYPE_BOOLEAN;
+    case TYPE_DECIMAL:
+        return b->kind == TYPE_INTEGER && holds_decimal(a, as_decimal(b));
+    case TYPE_FLOAT:
+        return b->kind == TYPE_INTEGER && bytes_of(b) < bytes_of(a);
+    case TYPE_TIMESTAMP:
+        return b->kind == TYPE_DATE;
+    default:
+        return false;
+    }
+}
+
+static int larger(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+Widening widening_needed(const Column *present, const Column *wanted, Type *both)
+{
+    const Type a = sized(present);
+    const Type b = sized(wanted);
+    if (holds(&a, &b))
+        return holds(&b, &a) ? WIDENING_EQUAL : WIDENING_NONE;
+    if (holds(&b, &a) || a.kind != TYPE_DECIMAL || (b.kind != TYPE_DECIMAL && b.kind != TYPE_INTEGER))
+        return WIDENING_WANTED;
+    const Type other = as_decimal(&b);
+    const int scale = larger(a.scale, other.scale);
+    *both = (Type){.kind = TYPE_DECIMAL,
+                   .precision = larger(a.precision - a.scale, other.precision - other.scale) + scale,
+                   .scale = scale};
+    return WIDENING_BOTH;
+}

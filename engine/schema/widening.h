@@ -1,0 +1,17 @@
+/* Decides whether a target column needs a wider type to hold the values of its source. It needs no server. */
+#ifndef DPR_ENGINE_SCHEMA_WIDENING_H
+#define DPR_ENGINE_SCHEMA_WIDENING_H
+
+#include "base/table.h"
+
+typedef enum Widening {
+    WIDENING_NONE,
+    WIDENING_EQUAL, /* as far as the neutral types can tell */
+    WIDENING_WANTED,
+    WIDENING_BOTH /* neither holds the other, and `both` does */
+} Widening;
+
+/* `present` is the target's column, and `wanted` is the column that dpr would create today. */
+Widening widening_needed(const Column *present, const Column *wanted, Type *both);
+
+#endif

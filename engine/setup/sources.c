@@ -1,0 +1,70 @@
+#include "engine/setup/sources.h"
+
+#include "catalog/source.h"
+#include "engine/capture/capture.h"
+#include "engine/capture/registration.h"
+#include "engine/sql/naming.h"
+
+bool sources_find_registration(Session *source, const char *table, Arena *arena,
+                               const Registration **registration, Error *error)
+{
+    const TypedName typed = naming_parse(table, arena);
+    Registrations all;
+    NameList names = {0};
+    size_t index = NOT_FOUND;
+    if (!registrations_read(source, arena, &all, error))
+        return false;
+    for (size_t i = 0; i < all.count; i++)
+        *LIST_PUSH(arena, names) = all.items[i].source;
+    if (!naming_find(source, &names, &typed, &index, error))
+        return false;
+    if (index == NOT_FOUND) {
+        error_set(error, MSG_NOT_REGISTERED, "%s is not registered on %s", table, source->address.label);
+        return FAIL_ADVISING(error,
+                             "'dpr register list' shows what is, and 'dpr register add' registers a table.");
+    }
+    *registration = &all.items[index];
+    return true;
+}
+
+void sources_announce_triggers(const Session *source, size_t tables)
+{
+    const char *caveats = capture_caveats(source);
+    log_notice(source->log, MSG_SOURCE_CAVEAT, "%zu table%s of %s got triggers that record each change.%s%s",
+               tables, text_plural((int64_t)tables), source->address.label, caveats ? " " : "",
+               caveats ? caveats : "");
+}
+
+/* A table that was registered for a view stays for as long as a member reads it. */
+static bool release_view_tables(Session *source, const RegistrationExts *extensions, const NameList *tables,
+                                Arena *arena, Error *error)
+{
+    bool any = false;
+    for (size_t i = 0; i < tables->count; i++) {
+        const RegistrationExt *extension = extensions_find(extensions, &tables->items[i]);
+        any = any || (extension && extension->added_by == ADDED_BY_VIEW);
+    }
+    return !any || (capture_lock(source, error) &&
+                    session_end(source, views_release_tables(source, tables, arena, error), error));
+}
+
+bool sources_release(Session *source, const NameList *tables, Error *error)
+{
+    Arena arena = {0};
+    RegistrationExts extensions;
+    PruneControls prune_controls;
+    bool ok = extensions_read(source, &arena, &extensions, error) &&
+              prune_controls_read(source, NULL, &arena, &prune_controls, error);
+    for (size_t t = 0; ok && t < tables->count; t++) {
+        const Name *table = &tables->items[t];
+        const RegistrationExt *extension = extensions_find(&extensions, table);
+        bool needless =
+            extension && extension->added_by == ADDED_BY_REPLICATE && names_find(tables, table) == t;
+        for (size_t i = 0; needless && i < prune_controls.count; i++)
+            needless = !name_equal(&prune_controls.items[i].source, table);
+        ok = !needless || registration_remove(source, table, error);
+    }
+    ok = ok && release_view_tables(source, &extensions, tables, &arena, error);
+    arena_free(&arena);
+    return ok;
+}

@@ -1,0 +1,21 @@
+/*
+ * What several commands do with registered source tables: find one by its typed name, announce new triggers,
+ * and remove the registrations that dpr added by itself.
+ */
+#ifndef DPR_ENGINE_SETUP_SOURCES_H
+#define DPR_ENGINE_SETUP_SOURCES_H
+
+#include "catalog/rows.h"
+#include "dialects/session.h"
+
+/* Fails with MSG_NOT_REGISTERED if no registration has the typed name. */
+MUST_CHECK bool sources_find_registration(Session *source, const char *table, Arena *arena,
+                                          const Registration **registration, Error *error);
+/* Tells the user that this many tables got triggers, and what that means for applications. */
+void sources_announce_triggers(const Session *source, size_t tables);
+/*
+ * Removes the registrations of these tables that 'dpr replicate' or a view added, and that no member reads.
+ */
+MUST_CHECK bool sources_release(Session *source, const NameList *tables, Error *error);
+
+#endif
