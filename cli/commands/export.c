@@ -107,7 +107,7 @@ static void put_shape(const Export *export, const ExportedMember *member)
     const MemberRequest request = spell_columns(member, export->arena);
     const bool is_aggregate = row->condensed == CONDENSED_AGGREGATE;
     if (row->structure != STRUCTURE_REPLICA) {
-        if (!member->has_all_columns || is_aggregate || member->is_reshaped)
+        if (!member->has_all_columns || is_aggregate || member->is_altered)
             cl_put_list(writer, P_COLUMN, &request.columns);
         cl_put_special(writer, P_COLUMN, request.columns.count == 0 ? "*NONE" : NULL);
         cl_put_pairs(writer, P_TGTCOL, &request.renamed);
@@ -123,13 +123,13 @@ static void export_member(const Export *export, const ExportedMember *member)
 {
     ClWriter *writer = export->writer;
     const Member *row = &member->rows.member;
-    cl_begin(writer, member->is_reshaped ? COMMAND_MEMBER_ALTER : COMMAND_MEMBER_ADD);
-    if (!member->is_reshaped)
+    cl_begin(writer, member->is_altered ? COMMAND_MEMBER_ALTER : COMMAND_MEMBER_ADD);
+    if (!member->is_altered)
         cl_put(writer, P_SRCTBL, export_table(member->set->source, &row->source, export->arena));
     cl_put(writer, P_TGTTBL, export_table(member->set->target, &row->target, export->arena));
     export_put_set(export, member->set);
     export_put_control(export);
-    if (!member->is_reshaped) {
+    if (!member->is_altered) {
         cl_put_special(writer, P_TGTTYPE, structure_special((Structure)row->structure));
         cl_put_flag(writer, P_UNIQUE, row->condensed != CONDENSED_NO);
         cl_put_flag(writer, P_COMPLETE, row->structure != STRUCTURE_CCD || row->complete);

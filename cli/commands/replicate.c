@@ -77,7 +77,7 @@ bool run_cutover(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
     const CutoverRequest request = {.replication = named_replication(arguments),
-                                    .rest = argument_number(arguments, P_REST, SECOND),
+                                    .quiet_time = argument_number(arguments, P_REST, SECOND),
                                     .wait = argument_number(arguments, P_WAIT_FOR_REST, 0),
                                     .verify = argument_flag(arguments, P_COMPARE_FIRST),
                                     .fence = argument_flag(arguments, P_FENCE),

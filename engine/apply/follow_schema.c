@@ -105,7 +105,7 @@ bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
 {
     SetRunner *runner = cycle->runner;
     FollowColumns follow = {.subscription = cycle->subscription,
-                            .refresh_ordered =
+                            .refresh_requested =
                                 orders_pending(&cycle->subscription->set, &cycle->progress) == ORDER_REFRESH,
                             .thorough = !runner->plan.signature};
     if (!follow_each_member(cycle, &follow, error))
@@ -113,7 +113,7 @@ bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
     cycle->result.failed_member = NULL;
     cycle->waiting = follow.shown;
     runner->needs_another_cycle =
-        runner->needs_another_cycle || (follow.unfinished && follow.refresh_ordered);
+        runner->needs_another_cycle || (follow.unfinished && follow.refresh_requested);
     *changed = follow.changed && !follow.shown;
     return true;
 }

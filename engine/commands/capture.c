@@ -6,17 +6,17 @@
 
 #include <inttypes.h>
 
-#define PASS_INTERVAL (500 * MILLISECOND)
-#define LONGEST_RETRY (10 * SECOND)
+#define DEFAULT_PAUSE (500 * MILLISECOND)
+#define MAX_RETRY_PAUSE (10 * SECOND)
 
-typedef struct Program {
+typedef struct CaptureLoop {
     Context *ctx;
     const char *server;
     Session *source; /* NULL while the connection is lost */
     Lease lease;
     int64_t pause;
-    int64_t due; /* of the next pass, by clock_ticks() */
-} Program;
+    int64_t due; /* when to capture next, by clock_ticks() */
+} CaptureLoop;
 
 static bool open_source(Context *ctx, const char *server, Session **source, Error *error)
 {
@@ -38,78 +38,83 @@ static bool store_retention(Session *source, int64_t minutes, Error *error)
                             session_end(source, retention_write(source, minutes, error), error));
 }
 
-static bool pass(Session *source, int64_t *synchpoint, Error *error)
+static bool capture_once(Session *source, int64_t *synchpoint, Error *error)
 {
     return capture_renew(source, NULL, error) && capture_catch_up(source, synchpoint, error) &&
            capture_prune(source, error);
 }
 
-static bool step(Program *program, Error *error)
+static bool step(CaptureLoop *loop, Error *error)
 {
     int64_t synchpoint = 0;
-    if ((!program->source && !open_source(program->ctx, program->server, &program->source, error)) ||
-        !lease_maintain(&program->lease, program->source, error))
+    if ((!loop->source && !open_source(loop->ctx, loop->server, &loop->source, error)) ||
+        !lease_maintain(&loop->lease, loop->source, error))
         return false;
-    if (program->lease.state != LEASE_HELD || clock_ticks() < program->due)
+    if (loop->lease.state != LEASE_HELD || clock_ticks() < loop->due)
         return true;
-    if (!pass(program->source, &synchpoint, error))
+    if (!capture_once(loop->source, &synchpoint, error))
         return false;
-    program->due = clock_ticks() + program->pause;
+    loop->due = clock_ticks() + loop->pause;
     return true;
 }
 
-static int64_t rest_after_step(const Program *program)
+static int64_t pause_after_step(const CaptureLoop *loop)
 {
-    const int64_t left = program->due - clock_ticks();
-    return program->lease.state == LEASE_HELD && left < LEASE_POLL ? left : LEASE_POLL;
+    const int64_t left = loop->due - clock_ticks();
+    return loop->lease.state == LEASE_HELD && left < LEASE_POLL ? left : LEASE_POLL;
 }
 
-static void announce(const Program *program)
+static void announce(const CaptureLoop *loop)
 {
-    const Log *log = program->ctx->log;
+    const Log *log = loop->ctx->log;
     log_notice(log, MSG_CAPTURE_RUN,
                "Capture is following %s. 'dpr stop --capture', Ctrl-C or SIGTERM stops it.",
-               program->source->address.label);
+               loop->source->address.label);
     if (log->started)
         log->started(log->context);
 }
 
-/* Once it runs, it also outlasts a server's other failures, such as a full disk. */
-static bool may_pass(const Error *error, bool is_running)
+/* Once Capture is running, it also retries after a server's other failures, such as a full disk. */
+static bool is_temporary(const Error *error, bool is_running)
 {
     return error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION ||
            (is_running && error->kind == ERROR_OTHER && (error->id == MSG_SQL || error->id == MSG_SYSTEM));
 }
 
-static bool follow(Program *program, Error *error)
+static bool run_loop(CaptureLoop *loop, Error *error)
 {
-    const Log *log = program->ctx->log;
+    const Log *log = loop->ctx->log;
     bool announced = false;
     for (int64_t retry = 0; !log_stop_requested(log);) {
-        const bool ok = step(program, error);
-        if (program->lease.state == LEASE_STOPPED || (!ok && error->id == MSG_INTERRUPTED))
+        const bool ok = step(loop, error);
+        if (loop->lease.state == LEASE_STOPPED || (!ok && error->id == MSG_INTERRUPTED))
             break;
-        if (!ok && !may_pass(error, announced))
+        if (!ok && !is_temporary(error, announced))
             return false;
         if (ok && !announced)
-            announce(program);
+            announce(loop);
         announced = announced || ok;
         if (!ok && retry == 0)
             log_error(log, SEVERITY_WARNING, error);
         if (error->kind == ERROR_CONNECTION) {
-            context_disconnect(program->ctx);
-            program->source = NULL;
+            context_disconnect(loop->ctx);
+            loop->source = NULL;
         }
         error_clear(error);
-        retry = ok ? 0 : retry == 0 ? PASS_INTERVAL : 2 * retry < LONGEST_RETRY ? 2 * retry : LONGEST_RETRY;
-        log_pause(log, ok ? rest_after_step(program) : retry);
+        retry = ok                            ? 0
+                : retry == 0                  ? DEFAULT_PAUSE
+                : 2 * retry < MAX_RETRY_PAUSE ? 2 * retry
+                                              : MAX_RETRY_PAUSE;
+        log_pause(log, ok ? pause_after_step(loop) : retry);
     }
     error_clear(error);
     log_notice(log, MSG_CAPTURE_RUN, "Capture has stopped.");
     return true;
 }
 
-/* A server that was never reached is more likely misspelt than down, so that ends the command. */
+/*
+ * A server that cannot be reached at the start is more likely misspelt than down, so that ends the command.
+ */
 bool capture_command_run(Context *ctx, const CaptureRequest *request, Error *error)
 {
     Session *source = NULL;
@@ -118,19 +123,19 @@ bool capture_command_run(Context *ctx, const CaptureRequest *request, Error *err
         !store_retention(source, request->retention_minutes, error))
         return false;
     if (request->once) {
-        if (!pass(source, &synchpoint, error))
+        if (!capture_once(source, &synchpoint, error))
             return false;
         log_notice(ctx->log, MSG_CAPTURE_RUN, "Capture of %s has reached synchpoint %" PRId64 ".",
                    source->address.label, synchpoint);
         return true;
     }
 
-    Program program = {.ctx = ctx,
-                       .server = source->address.name,
-                       .source = source,
-                       .lease = lease_make(CAPTURE_QUALIFIER, "Capture"),
-                       .pause = request->pause > 0 ? request->pause : PASS_INTERVAL};
-    const bool ok = follow(&program, error);
-    lease_release(&program.lease, program.source);
+    CaptureLoop loop = {.ctx = ctx,
+                        .server = source->address.name,
+                        .source = source,
+                        .lease = lease_make(CAPTURE_QUALIFIER, "Capture"),
+                        .pause = request->pause > 0 ? request->pause : DEFAULT_PAUSE};
+    const bool ok = run_loop(&loop, error);
+    lease_release(&loop.lease, loop.source);
     return ok;
 }

@@ -10,8 +10,8 @@
 typedef struct CaptureRequest {
     const char *source; /* NULL for *LOCAL */
     bool once;
-    int64_t pause;             /* between passes; 0 for the default */
-    int64_t retention_minutes; /* is stored at the source; 0 leaves it as it is */
+    int64_t pause;             /* between two rounds; 0 for the default */
+    int64_t retention_minutes; /* to store at the source; 0 keeps the stored value */
 } CaptureRequest;
 
 /* Runs once, or until it is told to stop. */

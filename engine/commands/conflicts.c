@@ -39,15 +39,15 @@ static bool add_skipped(Subscription *subscription, KeptChanges *list, Error *er
     return true;
 }
 
-typedef struct Collector {
+typedef struct ConflictCollector {
     Subscription *subscription;
     KeptChanges *list;
-} Collector;
+} ConflictCollector;
 
 static bool add_conflict(void *context, const Conflict *conflict, Error *error)
 {
     (void)error;
-    const Collector *collector = context;
+    const ConflictCollector *collector = context;
     Arena *arena = &collector->subscription->ctx->arena;
     Conflict *copy = ARENA_NEW(arena, Conflict);
     *copy = *conflict;
@@ -62,7 +62,7 @@ static bool add_conflicts(Subscription *subscription, KeptChanges *list, Error *
 {
     return subscription_open_source(subscription, error) &&
            conflicts_each(subscription->source, &subscription->key, NO_NUMBER, add_conflict,
-                          &(Collector){subscription, list}, error);
+                          &(ConflictCollector){subscription, list}, error);
 }
 
 bool conflicts_command_list(Context *ctx, const char *name, KeptChanges *list, Error *error)
@@ -145,7 +145,7 @@ static bool check_ids(const KeptChanges *kept, const TextList *ids, Error *error
     return true;
 }
 
-/* The member whose change is retried, and the others, which its table's triggers may not change. */
+/* The member whose change is retried, and the other members, which its table's triggers must not change. */
 typedef struct RetryPlan {
     MemberPlan member;
     Mappings others;
@@ -220,8 +220,10 @@ static bool write_change(WriteSet *write_set, const Mapping *mapping, const Skip
     return ok;
 }
 
-/* Moving the progress row keeps a block that is under way from committing on top of this, with its older
- * record. */
+/*
+ * Updating the progress row stops a block that is under way from committing over this with its older list of
+ * skipped rows.
+ */
 static bool resolve_locked(const Subscription *subscription, const char *id, RetryPlan *plan, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
@@ -242,6 +244,7 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Ret
     return ok;
 }
 
+/* Writes the change to its target, which must be open, or with `dismiss` only deletes it. */
 static bool resolve_skipped(Subscription *subscription, const Skipped *change, bool dismiss, Error *error)
 {
     Session *target = subscription->target;
@@ -291,17 +294,17 @@ static bool refuse_skip(const Subscription *subscription, const char *why, const
     return FAIL_ADVISING(error, "%s", advice);
 }
 
-/* An earlier change of the same row that is still kept stays until Apply has the new one. */
-static bool order_skip(Subscription *subscription, void *context, Error *error)
+/* Stores the request to skip. An earlier skipped change of the same row stays until Apply has replaced it. */
+static bool request_skip(Subscription *subscription, void *context, Error *error)
 {
     (void)context;
     const SetRow *set = &subscription->set;
     Arena *arena = &subscription->ctx->arena;
-    Skipped order = {.set = subscription->key,
-                     .target = set->blocked_table,
-                     .row = set->blocked_row,
-                     .id = text_random(arena, ID_DIGITS),
-                     .copies = NO_NUMBER};
+    Skipped skip = {.set = subscription->key,
+                    .target = set->blocked_table,
+                    .row = set->blocked_row,
+                    .id = text_random(arena, ID_DIGITS),
+                    .copies = NO_NUMBER};
     Registrations registered;
     SkipList all;
     if (!registrations_read(subscription->target, arena, &registered, error) ||
@@ -313,12 +316,12 @@ static bool order_skip(Subscription *subscription, void *context, Error *error)
             "has stopped at a CCD that other sets read, and they would never get a retried change",
             "Mend the row, or the CCD.", error);
     for (size_t i = 0; i < all.count; i++)
-        if (name_equal(&all.items[i].target, &order.target) && text_equal(all.items[i].row, order.row))
-            order = all.items[i];
-    order.time = clock_now();
-    order.message = set->last_error;
-    order.synchpoint = NO_NUMBER;
-    return store_replace(subscription->target, &skipped_table, &order, error) &&
+        if (name_equal(&all.items[i].target, &skip.target) && text_equal(all.items[i].row, skip.row))
+            skip = all.items[i];
+    skip.time = clock_now();
+    skip.message = set->last_error;
+    skip.synchpoint = NO_NUMBER;
+    return store_replace(subscription->target, &skipped_table, &skip, error) &&
            set_write_blocker(subscription->control, set, &(Name){0}, NULL, error);
 }
 
@@ -335,7 +338,7 @@ bool conflicts_command_skip(Context *ctx, const SetName *set, Error *error)
                            "has not stopped at one row's change, or that is being skipped already",
                            "Run a cycle, and mend the cause that 'dpr status' then shows.", error);
     if (!subscription_open_target(&subscription, error) ||
-        !set_run_in_transactions(&subscription, order_skip, NULL, error))
+        !set_run_in_transactions(&subscription, request_skip, NULL, error))
         return false;
     log_notice(
         ctx->log, MSG_SKIPPED,

@@ -60,10 +60,12 @@ bool copy_check_target(const CopyRequest *request, const TableWrite *table_write
     return route_check_target(table_write->mapping, rules, error) && check_key(table_write, error);
 }
 
-/* The tables are locked before they are found empty, so that nobody can fill them in between. One that
- * other sources share stays open to them. */
-static bool plan(WriteSet *write_set, Session *source, const CopyRequest *request, const RouteList *routes,
-                 Error *error)
+/*
+ * Each table is locked before it is checked for rows, so that nobody can fill it in between. A table that
+ * other sources share is not locked.
+ */
+static bool plan_tables(WriteSet *write_set, Session *source, const CopyRequest *request,
+                        const RouteList *routes, Error *error)
 {
     for (size_t i = 0; i < routes->count; i++) {
         TableWrite *table_write = NULL;
@@ -86,7 +88,10 @@ static bool plan(WriteSet *write_set, Session *source, const CopyRequest *reques
     return true;
 }
 
-/* The descriptions are older than the locks. ReadRequest by an outdated one could leave a column out. */
+/*
+ * The source tables were described before the snapshot began. Reading by an outdated description could leave
+ * a column out.
+ */
 static bool check_unaltered(WriteSet *write_set, const RouteList *routes, Error *error)
 {
     for (size_t i = 0; i < routes->count; i++) {
@@ -138,21 +143,21 @@ static void note_skipped(const WriteSet *write_set, const char *file)
     }
 }
 
-#define PAUSE (50 * MILLISECOND)
+#define LOCK_RETRY_PAUSE (50 * MILLISECOND)
 
-typedef struct Claim {
+typedef struct AdvisoryLock {
     int64_t number;
     bool shared;
     const char *table;
-} Claim;
+} AdvisoryLock;
 
-typedef struct Claims {
-    Claim *items;
+typedef struct AdvisoryLocks {
+    AdvisoryLock *items;
     size_t count;
-} Claims;
+} AdvisoryLocks;
 
-/* Names that differ in letter case may be one, and needless waiting does no harm. */
-static int64_t number_of(const Route *route, const char *slice, Arena *arena)
+/* Names that differ only in letter case may be the same table, and waiting needlessly does no harm. */
+static int64_t lock_number(const Route *route, const char *slice, Arena *arena)
 {
     const char *text =
         text_lower(arena, arena_format(arena, "%s\n%s\n%s", route->target.schema, route->target.name, slice));
@@ -161,70 +166,75 @@ static int64_t number_of(const Route *route, const char *slice, Arena *arena)
 
 static int by_number(const void *left, const void *right)
 {
-    const Claim *a = left;
-    const Claim *b = right;
+    const AdvisoryLock *a = left;
+    const AdvisoryLock *b = right;
     return (a->number > b->number) - (a->number < b->number);
 }
 
-/* In an order that all copies agree on, so that no two wait for each other. */
-static Claims list_claims(const Session *target, const RouteList *routes, Arena *arena)
+/* Sorts the locks in an order that all copies share, so that they cannot deadlock. */
+static AdvisoryLocks list_locks(const Session *target, const RouteList *routes, Arena *arena)
 {
-    Claims claims = {0};
+    AdvisoryLocks locks = {0};
     for (size_t i = 0; i < routes->count; i++) {
         const Route *route = &routes->items[i];
         const char *table = session_show(target, &route->target, arena);
-        *LIST_PUSH(arena, claims) = (Claim){number_of(route, "", arena), route->tag.column != NULL, table};
+        *LIST_PUSH(arena, locks) =
+            (AdvisoryLock){lock_number(route, "", arena), route->tag.column != NULL, table};
         if (route->tag.column)
-            *LIST_PUSH(arena, claims) =
-                (Claim){number_of(route, tag_show(route->tag, arena), arena), false, table};
+            *LIST_PUSH(arena, locks) =
+                (AdvisoryLock){lock_number(route, tag_show(route->tag, arena), arena), false, table};
     }
-    if (claims.count > 1)
-        qsort(claims.items, claims.count, sizeof(Claim), by_number);
-    return claims;
+    if (locks.count > 1)
+        qsort(locks.items, locks.count, sizeof(AdvisoryLock), by_number);
+    return locks;
 }
 
-static bool await_claim(Session *target, const Claim *claim, Error *error)
+static bool await_lock(Session *target, const AdvisoryLock *lock, Error *error)
 {
-    for (bool said = false;; said = true) {
+    for (bool announced = false;; announced = true) {
         bool granted = false;
         if (!log_may_continue(target->log, error) ||
-            !target->dialect->schema->claim(target, claim->number, claim->shared, &granted, error))
+            !target->dialect->schema->claim(target, lock->number, lock->shared, &granted, error))
             return false;
         if (granted)
             return true;
-        if (!said)
+        if (!announced)
             log_notice(target->log, MSG_WAITING, "Another copy is writing %s, so this one waits for it.",
-                       claim->table);
-        log_pause(target->log, PAUSE);
+                       lock->table);
+        log_pause(target->log, LOCK_RETRY_PAUSE);
     }
 }
 
-/* Where there is a single writer, beginning is all that it takes. */
+/* On an engine with a single writer, beginning the transaction takes the only lock that is needed. */
 static bool await_begin(Session *target, Error *error)
 {
-    for (bool said = false; !session_begin(target, ACCESS_WRITE, error); said = true) {
+    for (bool announced = false; !session_begin(target, ACCESS_WRITE, error); announced = true) {
         if (error->kind != ERROR_BUSY || target->rehearsing)
             return false;
         error_clear(error);
-        if (!said)
+        if (!announced)
             log_notice(target->log, MSG_WAITING, "Another program is writing %s, so this copy waits for it.",
                        target->address.label);
-        log_pause(target->log, PAUSE);
+        log_pause(target->log, LOCK_RETRY_PAUSE);
         if (!log_may_continue(target->log, error))
             return false;
     }
     return true;
 }
 
+/*
+ * Begins the write transaction once no other copy writes one of the tables, or with a tag the same slice of
+ * it. This also works for a table that does not exist yet. It waits until then, or until the user stops it.
+ */
 static bool begin_and_lock(Session *target, const RouteList *routes, Arena *arena, Error *error)
 {
     if (!await_begin(target, error))
         return false;
-    const Claims claims = target->dialect->schema->claim && !target->rehearsing
-                              ? list_claims(target, routes, arena)
-                              : (Claims){0};
-    for (size_t i = 0; i < claims.count; i++) {
-        if (!await_claim(target, &claims.items[i], error)) {
+    const AdvisoryLocks locks = target->dialect->schema->claim && !target->rehearsing
+                                    ? list_locks(target, routes, arena)
+                                    : (AdvisoryLocks){0};
+    for (size_t i = 0; i < locks.count; i++) {
+        if (!await_lock(target, &locks.items[i], error)) {
             session_rollback(target);
             return false;
         }
@@ -232,7 +242,10 @@ static bool begin_and_lock(Session *target, const RouteList *routes, Arena *aren
     return true;
 }
 
-/* The skipped rows are on the disk before the others commit. Where the connection is lost, they may have. */
+/*
+ * The file of skipped rows is written before the commit. It is kept after a lost connection, because the
+ * commit may have succeeded.
+ */
 bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error *error)
 {
     Session *source = NULL;
@@ -254,7 +267,7 @@ bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error 
     TextList notes = {0};
     const bool ok =
         session_end(target,
-                    plan(&write_set, source, request, &routes, error) &&
+                    plan_tables(&write_set, source, request, &routes, error) &&
                         read_and_write(&write_set, source, &routes, error) &&
                         database_settings_copy_version(source, target, summary, error) &&
                         routes_carry_sequences(source, target, &request->choice, &routes, request->data_only,

@@ -9,7 +9,7 @@
 
 typedef struct CopyRequest {
     Choice choice;
-    bool may_have_rows; /* the target tables */
+    bool may_have_rows; /* the target tables need not be empty */
     Loading loading;
     bool data_only;
 } CopyRequest;

@@ -9,139 +9,149 @@
 #include <string.h>
 
 enum {
-    MOST_SHOWN = 20
+    MAX_SHOWN = 20
 };
 
-static const char SKIPPING[] = "--skip-bad-rows";
+static const char SKIP_OPTION[] = "--skip-bad-rows";
 
-typedef struct Checker {
+typedef struct TableChecker {
     WriteSet *write_set;
     CheckReport *report;
     TableWrite *table_write;
     const Mapping *mapping;
-    size_t first_misfit; /* of this table */
-    Net *keys;           /* NULL without a key */
+    size_t first_finding; /* the index of this table's first finding */
+    Net *keys;            /* NULL without a key */
     Value *fitted;
-    const Rows *rows;  /* that are being looked up */
+    const Rows *rows;  /* the rows that are being looked up */
     const char *cause; /* of the rows that a query finds */
     Progress progress;
-} Checker;
+} TableChecker;
 
-static CheckFinding *find_misfit(const Checker *c, const char *column, const char *cause, const char *remedy)
+static CheckFinding *find_or_add_finding(const TableChecker *checker, const char *column, const char *cause,
+                                         const char *remedy)
 {
-    Arena *arena = c->write_set->arena;
-    CheckReport *report = c->report;
-    for (size_t i = c->first_misfit; i < report->findings.count; i++) {
-        CheckFinding *misfit = &report->findings.items[i];
-        if (text_equal(misfit->column, column) && text_equal(misfit->cause, cause) &&
-            text_equal(misfit->remedy, remedy))
-            return misfit;
+    Arena *arena = checker->write_set->arena;
+    CheckReport *report = checker->report;
+    for (size_t i = checker->first_finding; i < report->findings.count; i++) {
+        CheckFinding *finding = &report->findings.items[i];
+        if (text_equal(finding->column, column) && text_equal(finding->cause, cause) &&
+            text_equal(finding->remedy, remedy))
+            return finding;
     }
-    CheckFinding *misfit = LIST_PUSH(arena, report->findings);
-    *misfit = (CheckFinding){.table = c->mapping->label,
-                             .column = column,
-                             .cause = arena_text(arena, cause),
-                             .remedy = arena_text(arena, remedy)};
-    return misfit;
+    CheckFinding *finding = LIST_PUSH(arena, report->findings);
+    *finding = (CheckFinding){.table = checker->mapping->label,
+                              .column = column,
+                              .cause = arena_text(arena, cause),
+                              .remedy = arena_text(arena, remedy)};
+    return finding;
 }
 
-/* `index` is that of the column, or NOT_FOUND. Returns NULL where the row is only counted. */
-static struct CheckFindingRow *note_row(const Checker *c, const Value *row, size_t index, const char *cause,
-                                        const char *remedy)
+/*
+ * Counts a row under its cause. `index` is the column's, or NOT_FOUND. Returns NULL if the row is not one of
+ * those shown.
+ */
+static struct CheckFindingRow *note_row(const TableChecker *checker, const Value *row, size_t index,
+                                        const char *cause, const char *remedy)
 {
-    Arena *arena = c->write_set->arena;
+    Arena *arena = checker->write_set->arena;
     const bool whole = index == NOT_FOUND;
-    CheckFinding *misfit =
-        find_misfit(c, whole ? NULL : c->mapping->layout.slots[index].column->name, cause, remedy);
-    if (misfit->rows++ >= MOST_SHOWN)
+    CheckFinding *finding = find_or_add_finding(
+        checker, whole ? NULL : checker->mapping->layout.slots[index].column->name, cause, remedy);
+    if (finding->rows++ >= MAX_SHOWN)
         return NULL;
     Buffer value = {0};
     if (!whole)
-        mapping_show_value(c->mapping, &value, row[index], arena);
-    *LIST_PUSH(arena, misfit->first) = (struct CheckFindingRow){mapping_show_key(c->mapping, row, arena),
-                                                                whole ? NULL : buffer_finish(&value, arena)};
-    return &misfit->first.items[misfit->first.count - 1];
+        mapping_show_value(checker->mapping, &value, row[index], arena);
+    *LIST_PUSH(arena, finding->first) = (struct CheckFindingRow){
+        mapping_show_key(checker->mapping, row, arena), whole ? NULL : buffer_finish(&value, arena)};
+    return &finding->first.items[finding->first.count - 1];
 }
 
-/* Trouble with a server is no finding, and ends the check. */
-static bool note_table(const Checker *c, Error *error)
+/* Turns the error into a finding about the table. A server's failure is no finding, and ends the check. */
+static bool note_table(const TableChecker *checker, Error *error)
 {
     if (error->sqlstate[0] || error->kind != ERROR_OTHER || error->id == MSG_INTERRUPTED ||
         error->id == MSG_SYSTEM)
         return false;
-    find_misfit(c, NULL, buffer_text(&error->text), error->advice.size > 0 ? error->advice.data : NULL);
+    find_or_add_finding(checker, NULL, buffer_text(&error->text),
+                        error->advice.size > 0 ? error->advice.data : NULL);
     error_clear(error);
     return true;
 }
 
-static bool fit_row(const Checker *c, const Value *row, Arena *arena)
+static bool fit_row(const TableChecker *checker, const Value *row, Arena *arena)
 {
-    const Mapping *mapping = c->mapping;
+    const Mapping *mapping = checker->mapping;
     bool fits = true;
     for (size_t i = 0; i < mapping->layout.width; i++) {
-        c->fitted[i] = row[i];
-        const char *why = mapping_fit_value(mapping, i, &c->fitted[i], arena);
+        checker->fitted[i] = row[i];
+        const char *why = mapping_fit_value(mapping, i, &checker->fitted[i], arena);
         if (!why)
             continue;
         const char *remedy = remedy_find(mapping, i, &row[i], arena);
-        note_row(c, row, i,
+        note_row(checker, row, i,
                  arena_format(arena, "the value %s, %s", why,
                               mapping_show_target_type(mapping, i, &row[i], arena)),
-                 remedy ? remedy : SKIPPING);
+                 remedy ? remedy : SKIP_OPTION);
         fits = false;
     }
     return fits;
 }
 
-/* As in a write, the server does not say which row it minds, so the rows are halved until it is one. */
-static bool vet(const Checker *c, const Rows *rows, Error *error)
+/* The server does not say which row it refuses, so the rows are halved until one is left. */
+static bool validate_on_server(const TableChecker *checker, const Rows *rows, Error *error)
 {
-    Session *target = c->write_set->target;
+    Session *target = checker->write_set->target;
     Arena arena = {0};
     if (!session_begin(target, ACCESS_READ, error))
         return false;
     const bool fits = session_end(
-        target, target->dialect->rows->vet(target, &c->mapping->layout, rows, &arena, error), error);
+        target, target->dialect->rows->vet(target, &checker->mapping->layout, rows, &arena, error), error);
     arena_free(&arena);
     if (fits || !error_is_caused_by_rows(error) || !log_may_continue(target->log, error))
         return fits;
     struct CheckFindingRow *shown =
-        rows->count == 1 ? note_row(c, rows->values, NOT_FOUND,
-                                    "the target's server cannot read a value as its column's type", SKIPPING)
-                         : NULL;
+        rows->count == 1
+            ? note_row(checker, rows->values, NOT_FOUND,
+                       "the target's server cannot read a value as its column's type", SKIP_OPTION)
+            : NULL;
     if (shown)
-        shown->value = arena_text(c->write_set->arena, buffer_text(&error->text));
+        shown->value = arena_text(checker->write_set->arena, buffer_text(&error->text));
     error_clear(error);
     const Rows first = rows_slice(rows, 0, rows->count / 2);
     const Rows second = rows_slice(rows, first.count, rows->count - first.count);
-    return rows->count == 1 || (vet(c, &first, error) && vet(c, &second, error));
+    return rows->count == 1 ||
+           (validate_on_server(checker, &first, error) && validate_on_server(checker, &second, error));
 }
 
 static bool note_present(void *context, size_t index, const Value *found, bool same_key, Error *error)
 {
     (void)found;
     (void)error;
-    const Checker *c = context;
+    const TableChecker *checker = context;
     if (!same_key)
-        note_row(c, rows_at(c->rows, index), NOT_FOUND, "the target has the key in another spelling",
-                 SKIPPING);
-    else if (c->table_write->loading == LOADING_APPEND)
-        note_row(c, rows_at(c->rows, index), NOT_FOUND, "the target has a row with this key already",
-                 "--upsert");
+        note_row(checker, rows_at(checker->rows, index), NOT_FOUND,
+                 "the target has the key in another spelling", SKIP_OPTION);
+    else if (checker->table_write->loading == LOADING_APPEND)
+        note_row(checker, rows_at(checker->rows, index), NOT_FOUND,
+                 "the target has a row with this key already", "--upsert");
     return true;
 }
 
-static bool note_broken(void *context, Value *row, Error *error)
+static bool note_violation(void *context, Value *row, Error *error)
 {
     (void)error;
-    const Checker *c = context;
-    note_row(c, rows_at(c->rows, (size_t)row[0].integer), NOT_FOUND, c->cause, SKIPPING);
+    const TableChecker *checker = context;
+    note_row(checker, rows_at(checker->rows, (size_t)row[0].integer), NOT_FOUND, checker->cause, SKIP_OPTION);
     return true;
 }
 
-/* The rows stand in for the table, under its name. */
-static Selection select_breakers(const Mapping *mapping, const char *condition, const Rows *rows,
-                                 Arena *arena)
+/*
+ * Selects the rows that violate the condition. They are given the target table's name, which the condition
+ * may use.
+ */
+static Selection select_violations(const Mapping *mapping, const char *condition, const Rows *rows,
+                                   Arena *arena)
 {
     const Column **columns = ARENA_ARRAY(arena, const Column *, rows->width);
     Selection selection = {0};
@@ -165,8 +175,10 @@ static Selection select_breakers(const Mapping *mapping, const char *condition, 
     return selection;
 }
 
-/* The condition of a check constraint; NULL where it names a column that the copy does not fill, or one whose
- * collation the rows would lack. */
+/*
+ * Returns the condition of a check constraint. Returns NULL if it names a column that the copy does not
+ * fill, or one with a collation, which the rows would lack.
+ */
 static const char *condition_of(const Mapping *mapping, const Definition *check, Arena *arena)
 {
     const TokenRules rules = mapping->target->dialect->token_rules;
@@ -183,15 +195,17 @@ static const char *condition_of(const Mapping *mapping, const Definition *check,
 }
 
 /* A condition that the server will not evaluate on these rows is left to the copy. */
-static bool try_condition(Checker *c, const char *condition, const Rows *rows, Arena *arena, Error *error)
+static bool try_condition(TableChecker *checker, const char *condition, const Rows *rows, Arena *arena,
+                          Error *error)
 {
-    Session *target = c->write_set->target;
-    const Selection selection = select_breakers(c->mapping, condition, rows, arena);
-    c->rows = rows;
+    Session *target = checker->write_set->target;
+    const Selection selection = select_violations(checker->mapping, condition, rows, arena);
+    checker->rows = rows;
     if (!session_begin(target, ACCESS_READ, error))
         return false;
     if (session_end(target,
-                    cursor_each(target, &selection, c->write_set->ctx->limits.batch, note_broken, c, error),
+                    cursor_each(target, &selection, checker->write_set->ctx->limits.batch, note_violation,
+                                checker, error),
                     error))
         return true;
     if (error->id != MSG_SQL || error->kind == ERROR_CONNECTION)
@@ -200,22 +214,23 @@ static bool try_condition(Checker *c, const char *condition, const Rows *rows, A
     return true;
 }
 
-static bool ask_target(Checker *c, const Rows *rows, Error *error)
+static bool ask_target(TableChecker *checker, const Rows *rows, Error *error)
 {
-    const Mapping *mapping = c->mapping;
+    const Mapping *mapping = checker->mapping;
     Arena arena = {0};
 
-    c->rows = rows;
-    bool ok =
-        (!mapping->target->dialect->rows->vet || vet(c, rows, error)) &&
-        (!mapping->keyed || c->table_write->loading == LOADING_REPLACE ||
-         lookup_rows(table_write_lookup(c->write_set, c->table_write, true), rows, note_present, c, error));
+    checker->rows = rows;
+    bool ok = (!mapping->target->dialect->rows->vet || validate_on_server(checker, rows, error)) &&
+              (!mapping->keyed || checker->table_write->loading == LOADING_REPLACE ||
+               lookup_rows(table_write_lookup(checker->write_set, checker->table_write, true), rows,
+                           note_present, checker, error));
     for (size_t i = 0; ok && i < mapping->to->checks.count; i++) {
         const char *condition = condition_of(mapping, &mapping->to->checks.items[i], &arena);
-        c->cause = arena_format(&arena, "the row breaks the target's %s", mapping->to->checks.items[i].sql);
+        checker->cause =
+            arena_format(&arena, "the row breaks the target's %s", mapping->to->checks.items[i].sql);
         for (size_t first = 0; ok && condition && first < rows->count;) {
             const Rows slice = rows_for_statement(mapping->target, rows, first);
-            ok = try_condition(c, condition, &slice, &arena, error);
+            ok = try_condition(checker, condition, &slice, &arena, error);
             first += slice.count;
         }
     }
@@ -225,60 +240,60 @@ static bool ask_target(Checker *c, const Rows *rows, Error *error)
 
 static bool check_batch(void *context, Batch *batch, Error *error)
 {
-    Checker *c = context;
-    const Mapping *mapping = c->mapping;
+    TableChecker *checker = context;
+    const Mapping *mapping = checker->mapping;
     Rows fitting = rows_slice(&batch->rows, 0, 0);
     for (size_t r = 0; r < batch->rows.count; r++) {
-        if (!fit_row(c, rows_at(&batch->rows, r), &batch->arena))
+        if (!fit_row(checker, rows_at(&batch->rows, r), &batch->arena))
             continue;
-        memcpy(rows_at(&fitting, fitting.count++), c->fitted, fitting.width * sizeof(Value));
+        memcpy(rows_at(&fitting, fitting.count++), checker->fitted, fitting.width * sizeof(Value));
         /* A minus row keeps only its key, which is all that the sort needs. */
-        if (c->keys && !net_add(c->keys, c->fitted, mapping->to_types, MINUS, error))
+        if (checker->keys && !net_add(checker->keys, checker->fitted, mapping->to_types, MINUS, error))
             return false;
     }
-    c->progress.done += (int64_t)batch->rows.count;
-    log_progress(mapping->target->log, c->progress);
-    return mapping->creates || fitting.count == 0 || ask_target(c, &fitting, error);
+    checker->progress.done += (int64_t)batch->rows.count;
+    log_progress(mapping->target->log, checker->progress);
+    return mapping->creates || fitting.count == 0 || ask_target(checker, &fitting, error);
 }
 
-static bool find_repeated_keys(const Checker *c, Error *error)
+static bool find_repeated_keys(const TableChecker *checker, Error *error)
 {
-    for (NetChange change;
-         net_next(c->keys, &change, error) && log_may_continue(c->write_set->target->log, error);) {
+    for (NetChange change; net_next(checker->keys, &change, error) &&
+                           log_may_continue(checker->write_set->target->log, error);) {
         if (!change.key.data)
             return true;
         for (int64_t more = 1; !change.whole && more < change.minuses; more++)
-            note_row(c, change.before, NOT_FOUND,
+            note_row(checker, change.before, NOT_FOUND,
                      "another row of the source has this key, as the target compares keys", NULL);
     }
     return false;
 }
 
-static bool read_rows(Checker *c, Error *error)
+static bool read_rows(TableChecker *checker, Error *error)
 {
-    WriteSet *write_set = c->write_set;
-    const Mapping *mapping = c->mapping;
+    WriteSet *write_set = checker->write_set;
+    const Mapping *mapping = checker->mapping;
     const Limits *limits = &write_set->ctx->limits;
     const Selection selection = mapping_select_source(mapping, write_set->arena);
     const ReadRequest reading = {.session = write_set->reader,
                                  .selection = &selection,
                                  .limits = limits->batch,
                                  .consume = check_batch,
-                                 .context = c,
+                                 .context = checker,
                                  .consumer_needs_session = write_set->reader == write_set->target};
-    c->fitted = ARENA_ARRAY(write_set->arena, Value, mapping->layout.width);
-    c->progress = (Progress){.activity = "checking", .table = mapping->label};
+    checker->fitted = ARENA_ARRAY(write_set->arena, Value, mapping->layout.width);
+    checker->progress = (Progress){.activity = "checking", .table = mapping->label};
     if (mapping->keyed && !mapping->distinct_key)
-        c->keys = net_new(mapping_rules(mapping, NET_VERIFY, write_set->arena), limits->sort_bytes);
-    const bool ok = load_estimate(write_set->reader, mapping, &c->progress.expected, error) &&
-                    reader_run(&reading, error) && (!c->keys || find_repeated_keys(c, error));
-    net_free(c->keys);
-    c->report->rows += c->progress.done;
+        checker->keys = net_new(mapping_rules(mapping, NET_VERIFY, write_set->arena), limits->sort_bytes);
+    const bool ok = load_estimate(write_set->reader, mapping, &checker->progress.expected, error) &&
+                    reader_run(&reading, error) && (!checker->keys || find_repeated_keys(checker, error));
+    net_free(checker->keys);
+    checker->report->rows += checker->progress.done;
     return ok;
 }
 
-/* A missing table is drawn as the copy would create it, and the rows are fitted to the drawing. */
-static bool imagine_table(const WriteSet *write_set, TableWrite *table_write, Error *error)
+/* Designs a missing table as the copy would create it, so that the rows can be checked against that. */
+static bool design_missing_table(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     const Mapping *mapping = table_write->mapping;
     Type *types = column_types_declared(mapping, write_set->arena);
@@ -290,24 +305,24 @@ static bool imagine_table(const WriteSet *write_set, TableWrite *table_write, Er
            table_write_bind(write_set, table_write, table_write->table_design, error);
 }
 
-static Checker checker_for(WriteSet *write_set, TableWrite *table_write, CheckReport *report)
+static TableChecker checker_for(WriteSet *write_set, TableWrite *table_write, CheckReport *report)
 {
-    return (Checker){.write_set = write_set,
-                     .report = report,
-                     .table_write = table_write,
-                     .mapping = table_write->mapping,
-                     .first_misfit = report->findings.count};
+    return (TableChecker){.write_set = write_set,
+                          .report = report,
+                          .table_write = table_write,
+                          .mapping = table_write->mapping,
+                          .first_finding = report->findings.count};
 }
 
-/* A table that has rows can still be checked. One whose columns do not match cannot. */
-static bool plan(WriteSet *write_set, Session *source, const CopyRequest *request, const RouteList *routes,
-                 CheckReport *report, Error *error)
+/* A target that already has rows can still be checked. One whose columns do not match cannot. */
+static bool plan_tables(WriteSet *write_set, Session *source, const CopyRequest *request,
+                        const RouteList *routes, CheckReport *report, Error *error)
 {
     for (size_t i = 0; i < routes->count; i++) {
         TableWrite *table_write = NULL;
         const bool planned = copy_plan(write_set, source, request, &routes->items[i], &table_write, error);
         const bool suits = planned && copy_check_target(request, table_write, error);
-        const Checker checker = checker_for(write_set, table_write, report);
+        const TableChecker checker = checker_for(write_set, table_write, report);
         if (!suits && !note_table(&checker, error))
             return false;
         if (!suits && !(planned && table_write->mapping->to))
@@ -320,8 +335,9 @@ static bool check_all(WriteSet *write_set, CheckReport *report, Summary *summary
 {
     for (size_t i = 0; i < write_set->writes.count; i++) {
         TableWrite *table_write = write_set->writes.items[i];
-        const bool has_table = table_write->mapping->to || imagine_table(write_set, table_write, error);
-        Checker checker = checker_for(write_set, table_write, report);
+        const bool has_table =
+            table_write->mapping->to || design_missing_table(write_set, table_write, error);
+        TableChecker checker = checker_for(write_set, table_write, report);
         const bool ok = has_table ? read_rows(&checker, error) : note_table(&checker, error);
         if (!ok)
             return FAIL_IN(error, "table %s", table_write->mapping->label);
@@ -347,7 +363,7 @@ bool copy_check_run(Context *ctx, const CopyRequest *request, CheckReport *repor
     WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
     write_set.reader = source;
     report->tables = routes.count;
-    bool ok = plan(&write_set, source, request, &routes, report, error) &&
+    bool ok = plan_tables(&write_set, source, request, &routes, report, error) &&
               snapshot_begin(source, table_writes_mappings(&write_set.writes, write_set.arena), error);
     if (ok) {
         ok = session_begin(target, ACCESS_READ, error) &&

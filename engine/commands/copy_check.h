@@ -10,17 +10,17 @@
 /* The rows of a table that fail for one cause, or a problem of the table as a whole. */
 typedef struct CheckFinding {
     const char *table;
-    const char *column; /* NULL unless the cause lies in one */
+    const char *column; /* NULL unless one column is the cause */
     const char *cause;
     const char *remedy; /* NULL where no option helps */
     int64_t rows;       /* 0 for the table as a whole */
     struct {
         struct CheckFindingRow {
             const char *key;
-            const char *value; /* or the server's words about it; or NULL */
+            const char *value; /* or the server's message about it; or NULL */
         } * items;
         size_t count;
-    } first; /* a few of them */
+    } first; /* the first few of the rows */
 } CheckFinding;
 
 /* It lives in the context's arena. */

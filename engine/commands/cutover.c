@@ -27,9 +27,9 @@ typedef struct Cutover {
     Subscription subscription;
     Arena *arena;
     Members members;
-    NameList sources; /* the tables that must be at rest */
-    RouteList way_back;
-    int64_t rested_since; /* a synchpoint */
+    NameList sources; /* the tables that nothing may write */
+    RouteList reverse_routes;
+    int64_t quiet_since; /* the source's position when the quiet time began */
 } Cutover;
 
 static bool refuse(const Member *member, const char *why, const char *advice, Error *error)
@@ -38,8 +38,9 @@ static bool refuse(const Member *member, const char *why, const char *advice, Er
     return FAIL_ADVISING(error, "%s", advice);
 }
 
-/* Columns that only the target has stay there. */
-static bool add_way_back(Cutover *cutover, const Member *member, const MemberColumns *columns, Error *error)
+/* Columns that only the target has are not replicated back. */
+static bool add_reverse_route(Cutover *cutover, const Member *member, const MemberColumns *columns,
+                              Error *error)
 {
     static const char advice[] = "Leave --reverse out, or remove that member first.";
     Route route = {.target = member->source, .named = true};
@@ -69,27 +70,27 @@ static bool add_way_back(Cutover *cutover, const Member *member, const MemberCol
     }
     route.from = table;
     route.columns.count = route.columns.count == names.count ? 0 : route.columns.count;
-    *LIST_PUSH(cutover->arena, cutover->way_back) = route;
+    *LIST_PUSH(cutover->arena, cutover->reverse_routes) = route;
     return true;
 }
 
-static ReplicateRequest ask_way_back(const Cutover *cutover)
+static ReplicateRequest reverse_request(const Cutover *cutover)
 {
     const UnreplicateRequest *forward = &cutover->request->replication;
     return (ReplicateRequest){
         .choice = {.source = forward->target, .target = forward->source, .target_triggers = TRIGGERS_SKIP},
-        .routes = &cutover->way_back,
+        .routes = &cutover->reverse_routes,
         .control = forward->control,
         .once = true,
         .no_load = true,
         .data_only = true};
 }
 
-static bool plan(Cutover *cutover, Error *error)
+static bool plan_cutover(Cutover *cutover, Error *error)
 {
     Subscription *subscription = &cutover->subscription;
     MemberColumns all;
-    cutover->way_back = (RouteList){0};
+    cutover->reverse_routes = (RouteList){0};
     if (!subscription_open_source(subscription, error) || !subscription_open_target(subscription, error) ||
         !members_read(subscription->control, &subscription->set, cutover->arena, &cutover->members, error) ||
         !member_columns_read(subscription->control, &subscription->set, cutover->arena, &all, error))
@@ -103,13 +104,13 @@ static bool plan(Cutover *cutover, Error *error)
         if (member->state == MEMBER_DISABLED)
             return refuse(member, "is disabled, and so is not up to date",
                           "Load it again with 'dpr set refresh --table', or remove the member.", error);
-        if (cutover->request->reverse && !add_way_back(cutover, member, &columns, error))
+        if (cutover->request->reverse && !add_reverse_route(cutover, member, &columns, error))
             return false;
     }
-    const ReplicateRequest back = ask_way_back(cutover);
+    const ReplicateRequest back = reverse_request(cutover);
     NameList old_tables = {0};
-    for (size_t i = 0; i < cutover->way_back.count; i++)
-        *LIST_PUSH(cutover->arena, old_tables) = cutover->way_back.items[i].target;
+    for (size_t i = 0; i < cutover->reverse_routes.count; i++)
+        *LIST_PUSH(cutover->arena, old_tables) = cutover->reverse_routes.items[i].target;
     return !cutover->request->reverse ||
            (target_triggers_check_rights(subscription->source, &old_tables, error) &&
             replicate_command_check(subscription->ctx, &back, error)) ||
@@ -133,7 +134,7 @@ static bool check_nothing_skipped(Cutover *cutover, Error *error)
     return true;
 }
 
-/* An Apply that is still running may get there first, and then this cycle is `overtaken`. */
+/* Sets `overtaken` if a running Apply has applied the same changes first. */
 static bool run_cycle(Cutover *cutover, bool same_tables, bool *overtaken, Summary *summary, Error *error)
 {
     const ApplyRequest request = {.once = true, .same_tables = same_tables};
@@ -153,9 +154,10 @@ static const char *describe_finding(const Comparison *table, Arena *arena)
                         table->counts[DIFFERENCE_CHANGED]);
 }
 
-/* It holds no writer up, and compares as of the target's synchpoint, so the application may still be running.
+/*
+ * This blocks no writer, and compares as of the target's position, so the application may still be running.
  */
-static bool compare(const Cutover *cutover, Error *error)
+static bool verify_targets(const Cutover *cutover, Error *error)
 {
     const Subscription *subscription = &cutover->subscription;
     const SetChoice choice = {.control = subscription->control->address.name,
@@ -185,7 +187,7 @@ static bool compare(const Cutover *cutover, Error *error)
                          text_shell_word(arena, subscription->control->address.label));
 }
 
-/* A view has no changes of its own, so its tables stand for it. */
+/* A view has no changes of its own, so its base tables are listed instead. */
 static bool list_sources(Cutover *cutover, Error *error)
 {
     RegistrationExts extensions;
@@ -194,10 +196,10 @@ static bool list_sources(Cutover *cutover, Error *error)
     for (size_t i = 0; i < cutover->members.count; i++) {
         const Name *source = &cutover->members.items[i].source;
         const RegistrationExt *extension = extensions_find(&extensions, source);
-        const NameList behind =
+        const NameList base_tables =
             extension ? registration_base_tables(extension, cutover->arena) : (NameList){0};
-        for (size_t t = 0; t < (behind.count > 0 ? behind.count : 1); t++) {
-            const Name *table = behind.count > 0 ? &behind.items[t] : source;
+        for (size_t t = 0; t < (base_tables.count > 0 ? base_tables.count : 1); t++) {
+            const Name *table = base_tables.count > 0 ? &base_tables.items[t] : source;
             if (names_find(&cutover->sources, table) == NOT_FOUND)
                 *LIST_PUSH(cutover->arena, cutover->sources) = *table;
         }
@@ -218,7 +220,7 @@ static bool lock_sources(Cutover *cutover, Error *error)
     return true;
 }
 
-static bool check_at_rest(Cutover *cutover, Error *error)
+static bool check_quiet(Cutover *cutover, Error *error)
 {
     const Subscription *subscription = &cutover->subscription;
     Registrations all;
@@ -228,7 +230,7 @@ static bool check_at_rest(Cutover *cutover, Error *error)
         return false;
     for (size_t i = 0; i < cutover->sources.count; i++) {
         const Registration *registration = registrations_find(&all, &cutover->sources.items[i]);
-        if (registration && registration_changed_since(registration, cutover->rested_since))
+        if (registration && registration_changed_since(registration, cutover->quiet_since))
             texts_add(cutover->arena, &written, registration->source.name);
     }
     if (written.count == 0)
@@ -238,7 +240,7 @@ static bool check_at_rest(Cutover *cutover, Error *error)
     return FAIL_ADVISING(error, STOP_THE_WRITERS);
 }
 
-static bool blame_writers(const Session *source, Error *error)
+static bool report_open_transaction(const Session *source, Error *error)
 {
     if (error->kind != ERROR_BUSY)
         return false;
@@ -248,75 +250,82 @@ static bool blame_writers(const Session *source, Error *error)
     return FAIL_ADVISING(error, STOP_THE_WRITERS);
 }
 
-/* Without `locks` it cannot see a transaction that is still open, but holds nobody up. */
-static bool look_at_source(Cutover *cutover, bool locks, Error *error)
+/* Without `locks` it cannot see a transaction that is still open, but it blocks nobody. */
+static bool check_source_quiet(Cutover *cutover, bool locks, Error *error)
 {
     Session *source = cutover->subscription.source;
     return (capture_lock(source, error) &&
-            session_end(source, (!locks || lock_sources(cutover, error)) && check_at_rest(cutover, error),
+            session_end(source, (!locks || lock_sources(cutover, error)) && check_quiet(cutover, error),
                         error)) ||
-           blame_writers(source, error);
+           report_open_transaction(source, error);
 }
 
-/* The rest comes first, so that the cycle's look at the triggers is the last thing before the locks. */
+/*
+ * The quiet time comes before the cycle, so that the cycle checks the triggers just before the tables are
+ * locked.
+ */
 static bool catch_up(Cutover *cutover, Summary *summary, Error *error)
 {
     Subscription *subscription = &cutover->subscription;
     const Log *log = subscription->ctx->log;
-    if (!capture_catch_up(subscription->source, &cutover->rested_since, error))
+    if (!capture_catch_up(subscription->source, &cutover->quiet_since, error))
         return false;
-    log_pause(log, subscription->ctx->dry_run ? 0 : cutover->request->rest);
+    log_pause(log, subscription->ctx->dry_run ? 0 : cutover->request->quiet_time);
     /* While the source is written, a running Apply keeps up by itself, and a cycle would only compete with
      * it. */
-    bool followed = false;
-    if (!teardown_has_apply(subscription, &followed, error) ||
-        (followed && !look_at_source(cutover, false, error)))
+    bool has_apply = false;
+    if (!teardown_has_apply(subscription, &has_apply, error) ||
+        (has_apply && !check_source_quiet(cutover, false, error)))
         return false;
     for (bool overtaken = true; overtaken;)
         if (!log_may_continue(log, error) || !run_cycle(cutover, true, &overtaken, summary, error) ||
-            !look_at_source(cutover, false, error))
+            !check_source_quiet(cutover, false, error))
             return false;
     return true;
 }
 
-/* A cutover that is refused should leave Apply running, so the source is looked at first. */
-static bool stop_worker(Cutover *cutover, Error *error)
+/* A cutover that is refused should leave Apply running, so the source is checked first. */
+static bool stop_apply(Cutover *cutover, Error *error)
 {
-    bool followed = false;
-    return teardown_has_apply(&cutover->subscription, &followed, error) &&
-           (!followed ||
-            (look_at_source(cutover, true, error) && teardown_stop_apply(&cutover->subscription, error)));
+    bool has_apply = false;
+    return teardown_has_apply(&cutover->subscription, &has_apply, error) &&
+           (!has_apply ||
+            (check_source_quiet(cutover, true, error) && teardown_stop_apply(&cutover->subscription, error)));
 }
 
-/* On some engines the locks do not last, so only the fence keeps writers out, and the source is looked at
- * again behind it. */
-static bool close_source(Cutover *cutover, Error *error)
+/*
+ * On some engines DDL releases the locks, so only the fence keeps writers out. The source is checked again
+ * once it is fenced.
+ */
+static bool lock_and_fence(Cutover *cutover, Error *error)
 {
     const Subscription *subscription = &cutover->subscription;
-    return lock_sources(cutover, error) && check_at_rest(cutover, error) &&
+    return lock_sources(cutover, error) && check_quiet(cutover, error) &&
            (!cutover->request->fence ||
             (fence_install(subscription->source, &cutover->sources, subscription->target, error) &&
-             check_at_rest(cutover, error)));
+             check_quiet(cutover, error)));
 }
 
-/* One transaction finds that nothing is pending, fences the tables and takes the capture off, so no change
- * falls in between. */
-static bool leave_source(Cutover *cutover, Summary *summary, Error *error)
+/*
+ * One transaction checks that nothing is pending, fences the tables and removes the capture, so no change
+ * falls in between.
+ */
+static bool detach_source(Cutover *cutover, Summary *summary, Error *error)
 {
     const Subscription *subscription = &cutover->subscription;
     Session *source = subscription->source;
     return (capture_lock(source, error) &&
             session_end(
                 source,
-                close_source(cutover, error) &&
+                lock_and_fence(cutover, error) &&
                     teardown_advance_sequences(subscription, &cutover->members, true, summary, error) &&
                     database_settings_copy_version(source, subscription->target, summary, error) &&
                     teardown_detach_source(subscription, &cutover->members, error),
                 error)) ||
-           blame_writers(source, error);
+           report_open_transaction(source, error);
 }
 
-static bool leave_source_at_rest(Cutover *cutover, Summary *summary, Error *error)
+static bool detach_when_quiet(Cutover *cutover, Summary *summary, Error *error)
 {
     const Log *log = cutover->subscription.ctx->log;
     const int64_t started = clock_ticks();
@@ -324,8 +333,8 @@ static bool leave_source_at_rest(Cutover *cutover, Summary *summary, Error *erro
         log_notice(log, MSG_AWAITING_REST,
                    "Stop the application now. The cutover goes on once %s is no longer written.",
                    cutover->subscription.source->address.label);
-    while (!(catch_up(cutover, summary, error) && stop_worker(cutover, error) &&
-             leave_source(cutover, summary, error))) {
+    while (!(catch_up(cutover, summary, error) && stop_apply(cutover, error) &&
+             detach_source(cutover, summary, error))) {
         if (error->id != MSG_STILL_WRITTEN || clock_ticks() - started >= cutover->request->wait ||
             cutover->subscription.ctx->dry_run)
             return false;
@@ -335,8 +344,8 @@ static bool leave_source_at_rest(Cutover *cutover, Summary *summary, Error *erro
     return true;
 }
 
-/* The target is fenced where this cutover goes back to an old database. */
-static bool open_target(const Cutover *cutover, Error *error)
+/* The target is fenced if this cutover goes back to an old database. */
+static bool unfence_target(const Cutover *cutover, Error *error)
 {
     Session *target = cutover->subscription.target;
     const NameList tables = teardown_targets(&cutover->members, cutover->arena);
@@ -345,18 +354,21 @@ static bool open_target(const Cutover *cutover, Error *error)
            fence_remove(target, &fenced, error);
 }
 
-/* Dropping an index can rebuild its table, which the way back would take for a gap if it came later. */
+/*
+ * Dropping an index can rebuild its table. Done after the reverse replication has started, that would look
+ * like a gap.
+ */
 static bool drop_row_indexes(const Cutover *cutover, Error *error)
 {
     Session *target = cutover->subscription.target;
     if (!session_begin(target, ACCESS_WRITE, error))
         return false;
     bool ok = true;
-    for (size_t i = 0; ok && i < cutover->way_back.count; i++) {
+    for (size_t i = 0; ok && i < cutover->reverse_routes.count; i++) {
         Table *table = NULL;
-        ok =
-            session_describe(target, &cutover->way_back.items[i].from->name, cutover->arena, &table, error) &&
-            target_table_drop_row_index(target, table, error);
+        ok = session_describe(target, &cutover->reverse_routes.items[i].from->name, cutover->arena, &table,
+                              error) &&
+             target_table_drop_row_index(target, table, error);
     }
     return session_end(target, ok, error);
 }
@@ -386,14 +398,14 @@ static bool warn_of_other_tables(const Cutover *cutover, Error *error)
 static bool end_replication(Cutover *cutover, Summary *summary, Error *error)
 {
     bool overtaken = false;
-    return run_cycle(cutover, false, &overtaken, summary, error) && plan(cutover, error) &&
+    return run_cycle(cutover, false, &overtaken, summary, error) && plan_cutover(cutover, error) &&
            list_sources(cutover, error) && warn_of_other_tables(cutover, error) &&
-           (!cutover->request->verify || compare(cutover, error)) &&
-           leave_source_at_rest(cutover, summary, error);
+           (!cutover->request->verify || verify_targets(cutover, error)) &&
+           detach_when_quiet(cutover, summary, error);
 }
 
-/* After a cutover that went through, the same command goes on with the way back. */
-static bool resume_way_back(Cutover *cutover, Summary *summary, ApplyRequest *follow, Error *error)
+/* After a completed cutover, the same command continues the reverse replication. */
+static bool resume_reverse(Cutover *cutover, Summary *summary, ApplyRequest *follow, Error *error)
 {
     const UnreplicateRequest *forward = &cutover->request->replication;
     Subscription back = {.ctx = cutover->subscription.ctx};
@@ -407,7 +419,9 @@ static bool resume_way_back(Cutover *cutover, Summary *summary, ApplyRequest *fo
     return cycle_run_once(&back, NULL, false, summary, error);
 }
 
-/* The old set's rows go last. Until then they say what the way back is made of, should the command be killed.
+/*
+ * The old set's rows are deleted last, because a command that was killed needs them to plan the reverse
+ * replication.
  */
 bool cutover_command_run(Context *ctx, const CutoverRequest *request, Summary *summary, ApplyRequest *follow,
                          Error *error)
@@ -419,13 +433,14 @@ bool cutover_command_run(Context *ctx, const CutoverRequest *request, Summary *s
     if (!teardown_find(subscription, &request->replication, request->reverse ? &found : NULL, error))
         return false;
     if (!found)
-        return resume_way_back(&cutover, summary, follow, error);
-    if (!plan(&cutover, error) || !teardown_is_attached(subscription, &attached, error) ||
+        return resume_reverse(&cutover, summary, follow, error);
+    if (!plan_cutover(&cutover, error) || !teardown_is_attached(subscription, &attached, error) ||
         (attached && !end_replication(&cutover, summary, error)))
         return false;
 
-    const ReplicateRequest back = ask_way_back(&cutover);
-    if (!removal_restore_triggers(subscription, &cutover.members, error) || !open_target(&cutover, error) ||
+    const ReplicateRequest back = reverse_request(&cutover);
+    if (!removal_restore_triggers(subscription, &cutover.members, error) ||
+        !unfence_target(&cutover, error) ||
         (request->reverse &&
          !(drop_row_indexes(&cutover, error) && replicate_command_run(ctx, &back, summary, follow, error))) ||
         !teardown_finish(subscription, &cutover.members, error)) {

@@ -10,8 +10,8 @@
 
 typedef struct CutoverRequest {
     UnreplicateRequest replication;
-    int64_t rest; /* for how long nothing may have been written */
-    int64_t wait; /* how long it waits for such a rest */
+    int64_t quiet_time; /* how long nothing may have been written to the source */
+    int64_t wait;       /* how long to wait for that */
     bool verify;
     bool fence;
     bool reverse;

@@ -7,64 +7,64 @@
 
 #include <string.h>
 
-typedef struct Survey {
+typedef struct ExportReader {
     Context *ctx;
     Arena *arena;
     ExportPlan *export;
-} Survey;
+} ExportReader;
 
-static bool add_server(const Survey *survey, ExportedServer wanted, const ExportedServer **server,
+static bool add_server(const ExportReader *reader, ExportedServer wanted, const ExportedServer **server,
                        Error *error)
 {
     Address address;
-    for (size_t i = 0; i < survey->export->servers.count; i++) {
-        *server = survey->export->servers.items[i];
+    for (size_t i = 0; i < reader->export->servers.count; i++) {
+        *server = reader->export->servers.items[i];
         if (text_equal((*server)->name, wanted.name))
             return true;
     }
-    if (!context_resolve(survey->ctx, wanted.name, &address, error))
+    if (!context_resolve(reader->ctx, wanted.name, &address, error))
         return false;
-    ExportedServer *added = ARENA_NEW(survey->arena, ExportedServer);
+    ExportedServer *added = ARENA_NEW(reader->arena, ExportedServer);
     *added = wanted;
     added->label = address.label;
     added->retention_minutes = NO_NUMBER;
-    *server = *LIST_PUSH(survey->arena, survey->export->servers) = added;
+    *server = *LIST_PUSH(reader->arena, reader->export->servers) = added;
     return true;
 }
 
-static bool read_members(const Survey *survey, Session *control, ExportedSet *set, Error *error)
+static bool read_members(const ExportReader *reader, Session *control, ExportedSet *set, Error *error)
 {
     Members members;
     MemberColumns all;
-    if (!members_read(control, &set->row, survey->arena, &members, error) ||
-        !member_columns_read(control, &set->row, survey->arena, &all, error))
+    if (!members_read(control, &set->row, reader->arena, &members, error) ||
+        !member_columns_read(control, &set->row, reader->arena, &all, error))
         return false;
     for (size_t i = 0; i < members.count; i++) {
         const MemberColumns columns = member_columns_of(&all, &members.items[i]);
-        ExportedMember *member = ARENA_NEW(survey->arena, ExportedMember);
-        *member = (ExportedMember){.rows = {members.items[i], tags_leave_out(&columns, survey->arena)},
+        ExportedMember *member = ARENA_NEW(reader->arena, ExportedMember);
+        *member = (ExportedMember){.rows = {members.items[i], tags_leave_out(&columns, reader->arena)},
                                    .tag = tags_find(&columns),
                                    .set = set};
-        *LIST_PUSH(survey->arena, survey->export->members) = member;
+        *LIST_PUSH(reader->arena, reader->export->members) = member;
         if (members.items[i].state == MEMBER_DISABLED)
-            log_warning(survey->ctx->log, MSG_NOT_EXPORTED,
+            log_warning(reader->ctx->log, MSG_NOT_EXPORTED,
                         "The member %s of %s/%s is disabled, and the script adds it as an active one.",
                         members.items[i].target.name, set->row.qualifier, set->row.name);
     }
     return true;
 }
 
-/* Whether it is also for tables or columns that are yet to come. */
-static bool looks_ahead(const Choice *choice)
+/* Tells whether the rule also applies to tables or columns that do not exist yet. */
+static bool matches_future_tables(const Choice *choice)
 {
-    bool does = choice->tables.count == 0;
+    bool result = choice->tables.count == 0;
     for (size_t i = 0; i < choice->tables.count; i++)
-        does = does || (*choice->tables.items[i] != '"' && strpbrk(choice->tables.items[i], "*?["));
+        result = result || (*choice->tables.items[i] != '"' && strpbrk(choice->tables.items[i], "*?["));
     for (size_t i = 0; i < choice->casts.count; i++)
-        does = does || !strchr(choice->casts.items[i], '.') || strpbrk(choice->casts.items[i], "*?[");
+        result = result || !strchr(choice->casts.items[i], '.') || strpbrk(choice->casts.items[i], "*?[");
     for (size_t i = 0; i < choice->renames.count; i++)
-        does = does || strpbrk(choice->renames.items[i], "*?[");
-    return does;
+        result = result || strpbrk(choice->renames.items[i], "*?[");
+    return result;
 }
 
 static bool read_table_rules(const Subscription *subscription, Arena *arena, TableRules *table_rules,
@@ -74,45 +74,45 @@ static bool read_table_rules(const Subscription *subscription, Arena *arena, Tab
         return false;
     size_t kept = 0;
     for (size_t i = 0; i < table_rules->count; i++)
-        if (looks_ahead(&table_rules->items[i].choice))
+        if (matches_future_tables(&table_rules->items[i].choice))
             table_rules->items[kept++] = table_rules->items[i];
     table_rules->count = kept;
     return true;
 }
 
-static bool read_set(const Survey *survey, const SetRow *row, Error *error)
+static bool read_set(const ExportReader *reader, const SetRow *row, Error *error)
 {
-    const ExportedServer *control = survey->export->servers.items[0];
-    Subscription subscription = {.ctx = survey->ctx,
+    const ExportedServer *control = reader->export->servers.items[0];
+    Subscription subscription = {.ctx = reader->ctx,
                                  .control = control->session,
                                  .key = {control->id, row->qualifier, row->name},
                                  .set = *row};
-    ExportedSet *set = ARENA_NEW(survey->arena, ExportedSet);
+    ExportedSet *set = ARENA_NEW(reader->arena, ExportedSet);
     set->row = *row;
-    *LIST_PUSH(survey->arena, survey->export->sets) = set;
+    *LIST_PUSH(reader->arena, reader->export->sets) = set;
     if (!subscription_open_source(&subscription, error) || !subscription_open_target(&subscription, error) ||
-        !add_server(survey,
+        !add_server(reader,
                     (ExportedServer){.name = row->source_server,
                                      .role = "SOURCE",
                                      .id = row->source_id,
                                      .session = subscription.source},
                     &set->source, error) ||
-        !add_server(survey,
+        !add_server(reader,
                     (ExportedServer){.name = row->target_server,
                                      .role = "TARGET",
                                      .id = row->target_id,
                                      .session = subscription.target},
                     &set->target, error) ||
-        !read_table_rules(&subscription, survey->arena, &set->table_rules, error) ||
-        !statements_read(control->session, row, survey->arena, &set->statements, error))
+        !read_table_rules(&subscription, reader->arena, &set->table_rules, error) ||
+        !statements_read(control->session, row, reader->arena, &set->statements, error))
         return false;
     if (row->statements == 0 && set->statements.count > 0) {
-        log_warning(survey->ctx->log, MSG_NOT_EXPORTED,
+        log_warning(reader->ctx->log, MSG_NOT_EXPORTED,
                     "The statements of %s/%s are left out, because its AUX_STMTS is 0.", row->qualifier,
                     row->name);
         set->statements.count = 0;
     }
-    return read_members(survey, control->session, set, error);
+    return read_members(reader, control->session, set, error);
 }
 
 static bool is_exported(const ExportPlan *export, const SetKey *key)
@@ -139,7 +139,7 @@ static bool is_read_only_by_others(const ExportPlan *export, const PruneControls
     return is_read;
 }
 
-/* Returns whether any member reads it or writes to it. */
+/* Links the registration to the members that read or write its table. Returns whether there are any. */
 static bool link_members(const ExportPlan *export, ExportedSource *source)
 {
     const Name *table = &source->registration->source;
@@ -157,9 +157,9 @@ static bool link_members(const ExportPlan *export, ExportedSource *source)
     return is_linked;
 }
 
-static bool read_sources(const Survey *survey, const ExportedServer *server, Error *error)
+static bool read_sources(const ExportReader *reader, const ExportedServer *server, Error *error)
 {
-    Arena *arena = survey->arena;
+    Arena *arena = reader->arena;
     Registry registry;
     if (!registry_read(server->session, NULL, arena, &registry, error))
         return false;
@@ -172,17 +172,17 @@ static bool read_sources(const Survey *survey, const ExportedServer *server, Err
         source->options = options_read(row, source->extension, arena);
         source->options.changes = options_chosen_change_table(server->session, row, arena);
         source->is_implied = source->options.added_by == ADDED_BY_VIEW;
-        if (link_members(survey->export, source) ||
-            !is_read_only_by_others(survey->export, &registry.prune_controls, &row->source))
-            *LIST_PUSH(arena, survey->export->sources) = source;
+        if (link_members(reader->export, source) ||
+            !is_read_only_by_others(reader->export, &registry.prune_controls, &row->source))
+            *LIST_PUSH(arena, reader->export->sources) = source;
     }
     return true;
 }
 
-/* Only under its first name. */
-static bool read_server(const Survey *survey, size_t index, Error *error)
+/* A server with several names is read only under the first. */
+static bool read_server(const ExportReader *reader, size_t index, Error *error)
 {
-    ExportedServer *const *servers = survey->export->servers.items;
+    ExportedServer *const *servers = reader->export->servers.items;
     ExportedServer *server = servers[index];
 
     int64_t minutes = 0;
@@ -194,16 +194,16 @@ static bool read_server(const Survey *survey, size_t index, Error *error)
         return false;
     if (minutes != DEFAULT_RETENTION_MINUTES)
         server->retention_minutes = minutes;
-    return read_sources(survey, server, error);
+    return read_sources(reader, server, error);
 }
 
-static bool open_control(const Survey *survey, const char *name, Error *error)
+static bool open_control(const ExportReader *reader, const char *name, Error *error)
 {
     Session *session = NULL;
     const ServerRow *row = NULL;
     const ExportedServer *server = NULL;
-    if (!context_open(survey->ctx, name, OPEN_EXISTING, &session, error) ||
-        !catalog_find(session, survey->arena, &row, error))
+    if (!context_open(reader->ctx, name, OPEN_EXISTING, &session, error) ||
+        !catalog_find(session, reader->arena, &row, error))
         return false;
     if (!row) {
         error_set(error, MSG_NO_SET_TABLE, "%s has no control tables, so there is nothing to export",
@@ -211,12 +211,10 @@ static bool open_control(const Survey *survey, const char *name, Error *error)
         return FAIL_ADVISING(error, "Name the control server; after 'dpr replicate' that is the target.");
     }
     return add_server(
-        survey,
+        reader,
         (ExportedServer){.name = session->address.name, .role = "CONTROL", .id = row->id, .session = session},
         &server, error);
 }
-
-/* The control tables do not say which command made a member, so that is told from what the member is like. */
 
 TextList export_member_columns(const ExportedMember *member, Arena *arena)
 {
@@ -246,20 +244,22 @@ static bool has_all_columns(const ExportedMember *member, const Table *table, Ar
     return same;
 }
 
-/* Whether it has anything that only 'dpr replicate' gives a member. */
-static bool bears_its_mark(const ExportedMember *member)
+/* Tells whether the member has a setting that only 'dpr replicate' gives. */
+static bool has_replicate_options(const ExportedMember *member)
 {
     const Member *row = &member->rows.member;
-    bool does = member->tag.column || row->create_target == CREATION_FULL || row->all_columns ||
-                row->lower_names || row->zero_dates || row->skips;
+    bool result = member->tag.column || row->create_target == CREATION_FULL || row->all_columns ||
+                  row->lower_names || row->zero_dates || row->skips;
     for (size_t i = 0; i < member->rows.columns.count; i++)
-        does = does || member->rows.columns.items[i].cast;
-    return does && text_equal(member->set->row.name, REPLICATE_SET);
+        result = result || member->rows.columns.items[i].cast;
+    return result && text_equal(member->set->row.name, REPLICATE_SET);
 }
 
-/* Either command can make such a member. It is replicate's where nothing else accounts for its set or source.
+/*
+ * Either command can make such a member. It counts as made by 'dpr replicate' if nothing else explains its
+ * set or its source.
  */
-static bool may_be_replicates(const ExportedMember *member)
+static bool may_be_by_replicate(const ExportedMember *member)
 {
     const Member *row = &member->rows.member;
     const ExportedSource *source = member->source;
@@ -270,7 +270,7 @@ static bool may_be_replicates(const ExportedMember *member)
             (source && !source->is_implied && source->options.added_by == ADDED_BY_REPLICATE));
 }
 
-static void credit_to_replicate(ExportedMember *member)
+static void mark_by_replicate(ExportedMember *member)
 {
     member->by_replicate = true;
     member->set->is_implied = member->set->row.added_by == ADDED_BY_REPLICATE;
@@ -278,7 +278,7 @@ static void credit_to_replicate(ExportedMember *member)
         member->source->is_implied = true;
 }
 
-static bool is_reshaped(const ExportedMember *member, const Table *table, Arena *arena)
+static bool is_altered(const ExportedMember *member, const Table *table, Arena *arena)
 {
     const Member *row = &member->rows.member;
     const Index *index = table ? table_key(table) : NULL;
@@ -287,18 +287,18 @@ static bool is_reshaped(const ExportedMember *member, const Table *table, Arena 
     for (size_t i = 0; i < key.count; i++)
         if (texts_find(&chosen, key.items[i]) == NOT_FOUND)
             key.count = 0;
-    bool is = row->key_change;
-    for (size_t i = 0; !is && i < member->rows.columns.count; i++) {
+    bool altered = row->key_change;
+    for (size_t i = 0; !altered && i < member->rows.columns.count; i++) {
         const MemberColumn *column = &member->rows.columns.items[i];
         const char *name = column->expression;
-        is = column->type != COLUMN_AFTER ||
-             !text_equal(column->target_name, row->lower_names ? text_lower(arena, name) : name) ||
-             column->is_key != (texts_find(&key, name) != NOT_FOUND);
+        altered = column->type != COLUMN_AFTER ||
+                  !text_equal(column->target_name, row->lower_names ? text_lower(arena, name) : name) ||
+                  column->is_key != (texts_find(&key, name) != NOT_FOUND);
     }
-    return is && !row->all_columns;
+    return altered && !row->all_columns;
 }
 
-static void trace_registrations(ExportedMember *member)
+static void infer_registrations(ExportedMember *member)
 {
     const Member *row = &member->rows.member;
     ExportedSource *registered = member->registered;
@@ -322,7 +322,7 @@ static bool compare_with_source(ExportedMember *member, Arena *arena, Error *err
         return false;
     member->table = table;
     member->has_all_columns = table && source && source->extension && has_all_columns(member, table, arena);
-    member->is_reshaped = member->by_replicate && is_reshaped(member, table, arena);
+    member->is_altered = member->by_replicate && is_altered(member, table, arena);
     if (!source || !table)
         log_warning(session->log, MSG_NOT_EXPORTED,
                     "The source %s of the set %s/%s is %s, so the script may stop at its member.",
@@ -330,41 +330,44 @@ static bool compare_with_source(ExportedMember *member, Arena *arena, Error *err
     return true;
 }
 
+/*
+ * The control tables do not record which command made a member, a set or a registration, so this infers it
+ * from their settings.
+ */
 static bool infer_commands(const ExportPlan *export, Arena *arena, Error *error)
 {
     const ExportedMembers *members = &export->members;
     for (size_t i = 0; i < members->count; i++) {
-        trace_registrations(members->items[i]);
-        if (bears_its_mark(members->items[i]))
-            credit_to_replicate(members->items[i]);
+        infer_registrations(members->items[i]);
+        if (has_replicate_options(members->items[i]))
+            mark_by_replicate(members->items[i]);
     }
     for (size_t i = 0; i < members->count; i++) {
-        if (may_be_replicates(members->items[i]))
-            credit_to_replicate(members->items[i]);
+        if (may_be_by_replicate(members->items[i]))
+            mark_by_replicate(members->items[i]);
         if (!compare_with_source(members->items[i], arena, error))
             return false;
     }
     return true;
 }
 
-/* The order in which a deployment can be made again. */
+/* ---- Ordering the steps ---- */
 
 enum {
-    MOST_TOGETHER =
-        2000 /* tables of one command, which keeps that far below the longest that a script may have */
+    MAX_TABLES_PER_COMMAND = 2000 /* keeps a command far below the longest that a script may have */
 };
 
-typedef struct Planner {
+typedef struct StepPlanner {
     ExportPlan *export;
     Arena *arena;
-} Planner;
+} StepPlanner;
 
-static void add_step(const Planner *planner, ExportStep step)
+static void add_step(const StepPlanner *planner, ExportStep step)
 {
     *LIST_PUSH(planner->arena, planner->export->steps) = step;
 }
 
-static void settle_source(const Planner *planner, ExportedSource *source, bool implied)
+static void add_source_step(const StepPlanner *planner, ExportedSource *source, bool implied)
 {
     if (!source || source->is_done || source->is_implied != implied)
         return;
@@ -372,15 +375,15 @@ static void settle_source(const Planner *planner, ExportedSource *source, bool i
     add_step(planner, (ExportStep){.kind = STEP_SOURCE, .source = source});
 }
 
-static void settle_set(const Planner *planner, ExportedSet *set)
+static void add_set_step(const StepPlanner *planner, ExportedSet *set)
 {
     if (!set->is_done && !set->is_implied)
         add_step(planner, (ExportStep){.kind = STEP_SET, .set = set});
     set->is_done = true;
 }
 
-/* Whether its table, or one that its view reads, is a target that is yet to be made. */
-static bool awaits_table(const Planner *planner, const ExportedSource *source)
+/* Tells whether the source's table, or one that its view reads, is a target that no step has created yet. */
+static bool awaits_table(const StepPlanner *planner, const ExportedSource *source)
 {
     const NameList below =
         source->extension ? registration_base_tables(source->extension, planner->arena) : (NameList){0};
@@ -394,8 +397,10 @@ static bool awaits_table(const Planner *planner, const ExportedSource *source)
     return false;
 }
 
-/* Members read an internal CCD if they are added after it, and 'dpr replicate' registers only what is not
- * yet. */
+/*
+ * A member reads an internal CCD only if it is added after it, and 'dpr replicate' registers only tables
+ * that are not registered yet.
+ */
 static bool goes_before(const ExportedMember *first, const ExportedMember *second)
 {
     if (second->is_internal)
@@ -405,7 +410,7 @@ static bool goes_before(const ExportedMember *first, const ExportedMember *secon
     return first->by_replicate && !second->by_replicate && second->source->is_implied;
 }
 
-static bool is_ready(const Planner *planner, const ExportedMember *member)
+static bool is_ready(const StepPlanner *planner, const ExportedMember *member)
 {
     if (member->is_done || (member->set->is_implied && !member->set->is_done && !member->by_replicate))
         return false;
@@ -429,12 +434,15 @@ static const char *options_of(const ExportedMember *member, Arena *arena)
                         row->zero_dates, row->skips, texts_join(arena, &columns, "\n"));
 }
 
-/* A cast names its table in any letter case, and in any schema. */
+/*
+ * Tells whether one command can add the member with the group. A cast names its table in any letter case and
+ * schema, so names must differ in more.
+ */
 static bool may_join(const ExportedMembers *group, const ExportedMember *member)
 {
     Arena arena = {0};
     const ExportedMember *first = group->items[0];
-    bool may = member->by_replicate && member->set == first->set && group->count < MOST_TOGETHER &&
+    bool may = member->by_replicate && member->set == first->set && group->count < MAX_TABLES_PER_COMMAND &&
                text_equal(member->rows.member.predicates, first->rows.member.predicates) &&
                text_equal(options_of(member, &arena), options_of(first, &arena));
     for (size_t i = 0; may && i < group->count; i++)
@@ -443,21 +451,23 @@ static bool may_join(const ExportedMembers *group, const ExportedMember *member)
     return may;
 }
 
-static bool lacks_parent(const Planner *planner, const ExportedMember *member)
+static bool lacks_parent(const StepPlanner *planner, const ExportedMember *member)
 {
     const ExportedMembers *all = &planner->export->members;
     for (size_t k = 0; member->by_replicate && member->table && k < member->table->foreign_keys.count; k++)
         for (size_t i = 0; i < all->count; i++)
-            if (!all->items[i]->is_done && !all->items[i]->is_gathered && all->items[i]->by_replicate &&
+            if (!all->items[i]->is_done && !all->items[i]->is_grouped && all->items[i]->by_replicate &&
                 all->items[i]->set == member->set &&
                 name_equal(&all->items[i]->rows.member.source, &member->table->foreign_keys.items[k].parent))
                 return true;
     return false;
 }
 
-/* A new table gets its foreign keys only to those that are loaded with it or before it, so the others wait.
+/*
+ * A new table gets foreign keys only to tables that are loaded with it or before it, so a member whose
+ * parent comes later is left out.
  */
-static ExportedMembers gather(const Planner *planner, ExportedMember *first, bool forced)
+static ExportedMembers make_group(const StepPlanner *planner, ExportedMember *first, bool forced)
 {
     const ExportedMembers *all = &planner->export->members;
     ExportedMembers group = {0};
@@ -466,27 +476,27 @@ static ExportedMembers gather(const Planner *planner, ExportedMember *first, boo
         if (!all->items[i]->is_done && may_join(&group, all->items[i]) && is_ready(planner, all->items[i]))
             *LIST_PUSH(planner->arena, group) = all->items[i];
     for (size_t i = 0; i < group.count; i++)
-        group.items[i]->is_gathered = group.items[i]->is_tried = true;
+        group.items[i]->is_grouped = group.items[i]->is_tried = true;
     for (size_t before = 0; !forced && before != group.count;) {
         before = group.count;
         group.count = 0;
         for (size_t i = 0; i < before; i++) {
-            group.items[i]->is_gathered = !lacks_parent(planner, group.items[i]);
-            if (group.items[i]->is_gathered)
+            group.items[i]->is_grouped = !lacks_parent(planner, group.items[i]);
+            if (group.items[i]->is_grouped)
                 group.items[group.count++] = group.items[i];
         }
     }
     return group;
 }
 
-static bool add_group(const Planner *planner, ExportedMembers group)
+static bool add_group(const StepPlanner *planner, ExportedMembers group)
 {
     if (group.count == 0)
         return false;
     const ExportedMember *first = group.items[0];
     for (size_t i = 0; i < group.count; i++)
-        settle_source(planner, group.items[i]->source, false);
-    settle_set(planner, first->set);
+        add_source_step(planner, group.items[i]->source, false);
+    add_set_step(planner, first->set);
     add_step(planner, (ExportStep){.kind = first->by_replicate ? STEP_REPLICATE : STEP_MEMBER,
                                    .set = first->set,
                                    .members = group});
@@ -494,48 +504,52 @@ static bool add_group(const Planner *planner, ExportedMembers group)
         ExportedMember *member = group.items[i];
         member->is_done = true;
         if (member->by_replicate)
-            settle_source(planner, member->source, true);
+            add_source_step(planner, member->source, true);
         if (member->registers_target || member->rows.member.structure == STRUCTURE_REPLICA)
-            settle_source(planner, member->registered, true);
-        if (member->is_reshaped)
+            add_source_step(planner, member->registered, true);
+        if (member->is_altered)
             add_step(planner, (ExportStep){.kind = STEP_MEMBER, .members = {&group.items[i], 1}});
     }
     return true;
 }
 
-/* Where members feed each other in a circle, one of their tables was there before any of them. */
-static bool add_ready_members(const Planner *planner)
+/*
+ * If members feed each other in a circle, one of their tables existed before any of them, so one group is
+ * forced.
+ */
+static bool add_ready_members(const StepPlanner *planner)
 {
     const ExportedMembers *all = &planner->export->members;
     ExportedMember *waiting = NULL;
     bool added = false;
     for (size_t i = 0; i < all->count; i++)
         if (!all->items[i]->is_tried && is_ready(planner, all->items[i]))
-            added = add_group(planner, gather(planner, all->items[i], false)) || added;
+            added = add_group(planner, make_group(planner, all->items[i], false)) || added;
     for (size_t i = 0; i < all->count; i++) {
         ExportedMember *member = all->items[i];
         if (!member->is_done && (!waiting || (member->by_replicate && !waiting->by_replicate)))
             waiting = member;
         member->is_tried = false;
     }
-    return waiting && (added || add_group(planner, gather(planner, waiting, true)));
+    return waiting && (added || add_group(planner, make_group(planner, waiting, true)));
 }
 
+/* Fills in the steps, each after those that it needs. */
 static void order_steps(ExportPlan *export, Arena *arena)
 {
-    const Planner planner = {export, arena};
+    const StepPlanner planner = {export, arena};
     for (size_t i = 0; i < export->sources.count; i++)
         if (!awaits_table(&planner, export->sources.items[i]))
-            settle_source(&planner, export->sources.items[i], false);
+            add_source_step(&planner, export->sources.items[i], false);
     while (add_ready_members(&planner))
         continue;
     for (size_t i = 0; i < export->sources.count; i++)
-        settle_source(&planner, export->sources.items[i], false);
+        add_source_step(&planner, export->sources.items[i], false);
     for (size_t i = 0; i < export->sources.count; i++)
-        settle_source(&planner, export->sources.items[i], true);
+        add_source_step(&planner, export->sources.items[i], true);
     for (size_t i = 0; i < export->sets.count; i++) {
         ExportedSet *set = export->sets.items[i];
-        settle_set(&planner, set);
+        add_set_step(&planner, set);
         if (set->is_implied)
             add_step(&planner, (ExportStep){.kind = STEP_SET, .set = set});
     }
@@ -543,12 +557,12 @@ static void order_steps(ExportPlan *export, Arena *arena)
 
 bool export_read(Context *ctx, const char *control, const char *qualifier, ExportPlan *export, Error *error)
 {
-    const Survey survey = {ctx, &ctx->arena, export};
+    const ExportReader reader = {ctx, &ctx->arena, export};
     Sets sets;
     *export = (ExportPlan){0};
-    if ((qualifier && !naming_qualifier("Apply qualifier", qualifier, survey.arena, &qualifier, error)) ||
-        !open_control(&survey, control, error) ||
-        !sets_read(export->servers.items[0]->session, qualifier, NULL, survey.arena, &sets, error))
+    if ((qualifier && !naming_qualifier("Apply qualifier", qualifier, reader.arena, &qualifier, error)) ||
+        !open_control(&reader, control, error) ||
+        !sets_read(export->servers.items[0]->session, qualifier, NULL, reader.arena, &sets, error))
         return false;
     if (qualifier && sets.count == 0) {
         error_set(error, MSG_NO_SET, "%s has no set with the qualifier %s", export->servers.items[0]->label,
@@ -556,13 +570,13 @@ bool export_read(Context *ctx, const char *control, const char *qualifier, Expor
         return FAIL_ADVISING(error, "'dpr set list' shows its sets.");
     }
     for (size_t i = 0; i < sets.count; i++)
-        if (!read_set(&survey, &sets.items[i], error))
+        if (!read_set(&reader, &sets.items[i], error))
             return FAIL_IN(error, "set %s/%s", sets.items[i].qualifier, sets.items[i].name);
     for (size_t i = 0; i < export->servers.count; i++)
-        if (!read_server(&survey, i, error))
+        if (!read_server(&reader, i, error))
             return false;
-    if (!infer_commands(export, survey.arena, error))
+    if (!infer_commands(export, reader.arena, error))
         return false;
-    order_steps(export, survey.arena);
+    order_steps(export, reader.arena);
     return true;
 }

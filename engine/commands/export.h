@@ -26,17 +26,17 @@ typedef struct ExportedSource {
     const Registration *registration;
     const RegistrationExt *extension; /* or NULL */
     RegistrationOptions options;      /* `changes` has only what the user has chosen */
-    bool is_implied;                  /* a member brings it along */
+    bool is_implied;                  /* adding one of the members creates it */
     bool is_done;
 } ExportedSource;
 
 typedef struct ExportedSet {
     SetRow row;
     SetStatements statements;
-    TableRules table_rules; /* only the table rules that say more than its members do */
+    TableRules table_rules; /* only the rules that also match future tables or columns */
     const ExportedServer *source;
     const ExportedServer *target;
-    bool is_implied; /* 'dpr replicate' brings it along */
+    bool is_implied; /* 'dpr replicate' creates it */
     bool is_done;
 } ExportedSet;
 
@@ -47,14 +47,14 @@ typedef struct ExportedMember {
     const Table *table;         /* of its source; NULL where that is gone */
     ExportedSource *source;     /* NULL where its table is no longer registered */
     ExportedSource *registered; /* its target's registration; or NULL */
-    bool has_all_columns;       /* those that *ALL would give it now */
+    bool has_all_columns;       /* it has the columns that *ALL would give it now */
     bool is_internal;
     bool registers_target; /* ADDREG */
     bool by_replicate;
-    bool is_reshaped; /* since 'dpr replicate' made it */
-    /* While the steps are put in order. */
+    bool is_altered; /* 'dpr member alter' has changed it since 'dpr replicate' */
+    /* These are used while the steps are put in order. */
     bool is_tried;
-    bool is_gathered;
+    bool is_grouped;
     bool is_done;
 } ExportedMember;
 
@@ -64,10 +64,10 @@ typedef struct ExportedMembers {
 } ExportedMembers;
 
 typedef enum ExportStepKind {
-    STEP_SOURCE,   /* adds it; or alters one that is implied, if it differs from that */
-    STEP_SET,      /* likewise */
-    STEP_MEMBER,   /* adds it; or alters one that is reshaped */
-    STEP_REPLICATE /* members that one command can make */
+    STEP_SOURCE,   /* adds the registration, or alters an implied one that differs */
+    STEP_SET,      /* the same for a set */
+    STEP_MEMBER,   /* adds the member, or alters one that has `is_altered` */
+    STEP_REPLICATE /* adds several members with one 'dpr replicate' */
 } ExportStepKind;
 
 typedef struct ExportStep {

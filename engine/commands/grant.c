@@ -75,7 +75,7 @@ static bool open_grantor(Context *ctx, const Grantees *grantees, Grantor *granto
            registrations_read(grantor->session, grantor->arena, &grantor->registrations, error);
 }
 
-static bool blame_login(MessageId id, Error *error)
+static bool advise_owner(MessageId id, Error *error)
 {
     if (error->kind != ERROR_PERMISSION)
         return false;
@@ -111,18 +111,18 @@ static bool find_sources(Grantor *grantor, const char *qualifier, Error *error)
                 (qualifier && !text_equal(prune_control->set.qualifier, qualifier)))
                 continue;
             is_read = true;
-            /* A master takes its replicas' changes. */
+            /* Apply writes the replicas' changes to the master's table. */
             if (prune_control->target_structure == STRUCTURE_REPLICA)
                 add_once(grantor->arena, &grantor->targets, &registration->source);
         }
         if (!is_read)
             continue;
-        const NameList behind =
+        const NameList base_tables =
             extension ? registration_base_tables(extension, grantor->arena) : (NameList){0};
         add_once(grantor->arena, &grantor->sources, &registration->source);
         add_once(grantor->arena, &grantor->sources, &registration->ccd);
-        for (size_t i = 0; i < behind.count; i++)
-            add_once(grantor->arena, &grantor->sources, &behind.items[i]);
+        for (size_t i = 0; i < base_tables.count; i++)
+            add_once(grantor->arena, &grantor->sources, &base_tables.items[i]);
     }
     return true;
 }
@@ -156,7 +156,7 @@ static bool grant_each(const Grantor *grantor, const char *user, const NameList 
 {
     for (size_t i = 0; i < tables->count; i++)
         if (!grantor->rights->grant(grantor->session, user, &tables->items[i], rights, error))
-            return blame_login(MSG_TABLE_NOT_GRANTABLE, error);
+            return advise_owner(MSG_TABLE_NOT_GRANTABLE, error);
     return true;
 }
 
@@ -169,7 +169,7 @@ static bool grant_to(const Grantor *grantor, const char *user, Authority authori
         const unsigned rights = authority_needs(authority, authority_control_table(i));
         ok = !rights || grantor->rights->grant(grantor->session, user, &table, rights, error);
     }
-    return (ok || blame_login(MSG_CONTROL_NOT_GRANTABLE, error)) &&
+    return (ok || advise_owner(MSG_CONTROL_NOT_GRANTABLE, error)) &&
            grant_each(grantor, user, &changes, RIGHT_READ | RIGHT_DELETE, error) &&
            grant_each(grantor, user, &grantor->sources, RIGHT_READ, error) &&
            grant_each(grantor, user, &grantor->targets, RIGHT_WRITE, error);
@@ -204,13 +204,13 @@ bool grant_command_add(Context *ctx, const GrantRequest *request, Error *error)
         !naming_qualifier("Apply qualifier", request->qualifier, &ctx->arena, &qualifier, error))
         return false;
     if (!open_grantor(ctx, &request->grantees, &grantor, error))
-        return blame_login(MSG_CONTROL_NOT_GRANTABLE, error);
+        return advise_owner(MSG_CONTROL_NOT_GRANTABLE, error);
     if (!grantor.rights)
         return true;
     if (request->authority == AUTHORITY_APPLY &&
         !(find_sources(&grantor, qualifier, error) &&
           find_targets(&grantor, request->control, qualifier, error)))
-        return blame_login(MSG_CONTROL_NOT_GRANTABLE, error);
+        return advise_owner(MSG_CONTROL_NOT_GRANTABLE, error);
 
     if (!session_begin(grantor.session, ACCESS_WRITE, error))
         return false;
@@ -241,9 +241,9 @@ static bool revoke_from(const Grantor *grantor, const char *user, Error *error)
         ok = grantor->rights->revoke(session, user, &table, error);
     }
     if (!ok)
-        return blame_login(MSG_CONTROL_NOT_REVOCABLE, error);
+        return advise_owner(MSG_CONTROL_NOT_REVOCABLE, error);
 
-    /* One of a registrar's must not keep the owner from shutting a user out. */
+    /* A change table that another user owns must not keep the rest from being revoked. */
     for (size_t i = 0; i < changes.count; i++) {
         if (grantor->rights->revoke(session, user, &changes.items[i], error))
             continue;
@@ -261,7 +261,7 @@ bool grant_command_revoke(Context *ctx, const Grantees *grantees, Error *error)
 {
     Grantor grantor;
     if (!open_grantor(ctx, grantees, &grantor, error))
-        return blame_login(MSG_CONTROL_NOT_REVOCABLE, error);
+        return advise_owner(MSG_CONTROL_NOT_REVOCABLE, error);
     if (!grantor.rights)
         return true;
     if (!session_begin(grantor.session, ACCESS_WRITE, error))

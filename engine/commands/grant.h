@@ -18,7 +18,7 @@ typedef struct GrantRequest {
     Grantees grantees;
     Authority authority;
     const char *qualifier; /* only the sources and targets of its sets; NULL for all */
-    const char *control;   /* which knows the targets on the server; NULL for the server itself */
+    const char *control;   /* the control server that lists the targets; NULL for this server */
 } GrantRequest;
 
 MUST_CHECK bool grant_command_add(Context *ctx, const GrantRequest *request, Error *error);

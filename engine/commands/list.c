@@ -6,7 +6,7 @@
 #include "engine/mapping/target_types.h"
 #include "engine/sql/naming.h"
 
-/* `session` becomes NULL where the server has no control tables. */
+/* Sets `session` to NULL if the server has no control tables. */
 static bool open_catalog(Context *ctx, const char *name, MessageId if_none, Session **session, Error *error)
 {
     const ServerRow *server = NULL;

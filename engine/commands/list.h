@@ -11,7 +11,7 @@ typedef struct ListedRegistration {
     const Registration *registration;
     const char *kind;    /* in words */
     const char *options; /* in CL, those that are not the default; NULL for none */
-    int64_t members;     /* that read it, in the sets of any control server */
+    int64_t members;     /* how many read it, in the sets of any control server */
 } ListedRegistration;
 
 typedef struct ListedRegistrations {

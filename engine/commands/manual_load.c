@@ -50,9 +50,8 @@ static bool renew_sources(const ManualLoad *load, Error *error)
     return capture_renew(load->subscription.source, &tables, error);
 }
 
-/* No load brings back single changes. So a member that collects them stays where it is, unless it has a gap.
- */
-static bool keeps_its_place(const ManualLoad *load, const Member *member)
+/* A load cannot restore single changes, so a history member keeps its position, unless it has a gap. */
+static bool keeps_position(const ManualLoad *load, const Member *member)
 {
     const PruneControl *prune_control = prune_controls_find(&load->prune_controls, &member->target);
     const Registration *registration = registrations_find(&load->registrations, &member->source);
@@ -70,7 +69,7 @@ static bool keeps_its_place(const ManualLoad *load, const Member *member)
     return false;
 }
 
-static bool ask_for_starts(Subscription *subscription, void *context, Error *error)
+static bool request_starts(Subscription *subscription, void *context, Error *error)
 {
     const ManualLoad *load = context;
     Registrations at_target;
@@ -79,7 +78,7 @@ static bool ask_for_starts(Subscription *subscription, void *context, Error *err
     for (size_t i = 0; i < load->members.count; i++) {
         const Member *member = &load->members.items[i];
         const Registration *staged = staging_find(&at_target, &member->target);
-        if (!keeps_its_place(load, member) &&
+        if (!keeps_position(load, member) &&
             !(prune_control_set_start(subscription->source, &subscription->key, &member->target, 0, error) &&
               (!staged || staging_withdraw(subscription->target, staged, error))))
             return false;
@@ -93,7 +92,7 @@ bool manual_load_begin(Context *ctx, const SetName *set, Error *error)
     Subscription *subscription = &load.subscription;
     if (!open_set(ctx, set, &load, error) || !subscription_open_target(subscription, error) ||
         !renew_sources(&load, error) || !read_source(&load, error) ||
-        !set_run_in_transactions(subscription, ask_for_starts, &load, error) || !read_source(&load, error))
+        !set_run_in_transactions(subscription, request_starts, &load, error) || !read_source(&load, error))
         return false;
     log_notice(ctx->log, MSG_MANUAL_LOAD,
                "The set %s is inactive, and its source keeps every change from now on. Load its targets, and "
@@ -103,7 +102,10 @@ bool manual_load_begin(Context *ctx, const SetName *set, Error *error)
     return true;
 }
 
-/* The one start of all members, where none of their sources has been written since; else NO_NUMBER. */
+/*
+ * Returns the start position that all members share, if none of their sources has changed since; else
+ * NO_NUMBER.
+ */
 static int64_t find_exact_start(const ManualLoad *load)
 {
     const int64_t start = load->prune_controls.count > 0 ? load->prune_controls.items[0].synchpoint : 0;
@@ -117,7 +119,7 @@ static int64_t find_exact_start(const ManualLoad *load)
     return start > 0 ? start : NO_NUMBER;
 }
 
-static bool order_start(Subscription *subscription, void *load, Error *error)
+static bool request_resume(Subscription *subscription, void *load, Error *error)
 {
     return set_order_start(subscription->control, &subscription->set, find_exact_start(load), error) &&
            set_write_activation(subscription->control, &subscription->set, ACTIVATE_ON, error);
@@ -140,7 +142,7 @@ bool manual_load_end(Context *ctx, const SetName *set, Error *error)
         return FAIL_ADVISING(error, "Run '%s', and load them after that.",
                              subscription_command(subscription, "load begin", arena));
     }
-    if (!set_run_in_transactions(subscription, order_start, &load, error))
+    if (!set_run_in_transactions(subscription, request_resume, &load, error))
         return false;
     log_notice(ctx->log, MSG_MANUAL_LOAD,
                "The set %s is active, and goes on from the load without a refresh.",

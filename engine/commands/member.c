@@ -56,14 +56,18 @@ bool member_command_remove(Context *ctx, const SetName *set, const char *target_
     return true;
 }
 
-typedef struct Alteration {
+/*
+ * To alter a member, its stored rows are turned back into a request. That is changed, and defined again with
+ * every check.
+ */
+typedef struct MemberAlteration {
     MemberDraft draft;
     MemberRows old; /* without its tag */
     Tag tag;
-} Alteration;
+} MemberAlteration;
 
-static void recall_column(const Session *source, const MemberColumn *column, Arena *arena,
-                          MemberRequest *request)
+static void add_stored_column(const Session *source, const MemberColumn *column, Arena *arena,
+                              MemberRequest *request)
 {
     const char *target = session_format(source, arena, "%I", column->target_name);
     const char *name = session_format(source, arena, "%I", column->expression);
@@ -80,7 +84,7 @@ static void recall_column(const Session *source, const MemberColumn *column, Are
         *LIST_PUSH(arena, request->renamed) = (NamedText){name, target};
 }
 
-static MemberRequest recall(const Alteration *alteration)
+static MemberRequest stored_request(const MemberAlteration *alteration)
 {
     const MemberDraft *draft = &alteration->draft;
     const Member *member = &alteration->old.member;
@@ -94,7 +98,7 @@ static MemberRequest recall(const Alteration *alteration)
                                  same_database(draft->subscription->source, draft->subscription->target) &&
                                  name_equal(&draft->origin.registration->ccd, &member->target)};
     for (size_t i = 0; i < alteration->old.columns.count; i++)
-        recall_column(draft->source.session, &alteration->old.columns.items[i], draft->arena, &request);
+        add_stored_column(draft->source.session, &alteration->old.columns.items[i], draft->arena, &request);
     request.no_columns = request.columns.count == 0;
     if (member->structure == STRUCTURE_REPLICA) {
         request.columns = (TextList){0};
@@ -116,8 +120,10 @@ static const char *new_name_of(const MemberDraft *draft, const MemberColumn *col
     return session_format(source, draft->arena, "%I", column->expression);
 }
 
-/* What is kept of the old definition must not name a column by a name that the new parts take away. */
-static void follow_renaming(const Alteration *alteration, unsigned given, MemberRequest *request)
+/*
+ * Updates the key and the renames that are kept, so that they use no column name that the new parts remove.
+ */
+static void follow_renaming(const MemberAlteration *alteration, unsigned given, MemberRequest *request)
 {
     const MemberDraft *draft = &alteration->draft;
     const TokenRules rules = draft->source.session->dialect->token_rules;
@@ -150,11 +156,12 @@ static void add_columns(const MemberRequest *asked, Arena *arena, MemberRequest 
     request->no_columns = request->no_columns && request->columns.count == 0;
 }
 
-static MemberRequest merge(const Alteration *alteration, const MemberRequest *asked, unsigned given)
+static MemberRequest merge_request(const MemberAlteration *alteration, const MemberRequest *asked,
+                                   unsigned given)
 {
     Arena *arena = alteration->draft.arena;
     const TokenRules rules = alteration->draft.source.session->dialect->token_rules;
-    MemberRequest request = recall(alteration);
+    MemberRequest request = stored_request(alteration);
     Predicates predicates = predicates_split(request.where, rules, arena);
     request.check_format = asked->check_format;
     if (given & PART_ADDED) {
@@ -187,16 +194,16 @@ static MemberRequest merge(const Alteration *alteration, const MemberRequest *as
     return request;
 }
 
-/* A request knows no tag, so the member gets its own back after it has been defined. */
+/* A MemberRequest has no tag, so the member gets its tag back after it has been defined. */
 static bool restore_tag(MemberDraft *draft, Tag tag, Error *error)
 {
-    const MemberColumns drawn = draft->rows.columns;
+    const MemberColumns defined = draft->rows.columns;
     if (!tag.column)
         return true;
     draft->rows.columns = (MemberColumns){0};
     member_rows_add(&draft->rows, COLUMN_TAG, tag.value, tag.column, draft->arena);
-    for (size_t i = 0; i < drawn.count; i++) {
-        const MemberColumn *column = &drawn.items[i];
+    for (size_t i = 0; i < defined.count; i++) {
+        const MemberColumn *column = &defined.items[i];
         if (text_equal_fold(column->target_name, tag.column)) {
             error_set(error, MSG_BAD_TAG, "the column %s holds the member's tag", tag.column);
             return FAIL_ADVISING(error, "Give the other column another name.");
@@ -209,7 +216,7 @@ static bool restore_tag(MemberDraft *draft, Tag tag, Error *error)
     return true;
 }
 
-static bool restore(Alteration *alteration, Error *error)
+static bool restore_settings(MemberAlteration *alteration, Error *error)
 {
     MemberDraft *draft = &alteration->draft;
     if (!restore_tag(draft, alteration->tag, error))
@@ -218,14 +225,14 @@ static bool restore(Alteration *alteration, Error *error)
     return member_plan(draft->subscription, &draft->rows, &draft->source, draft->arena, &draft->plan, error);
 }
 
-static bool store(Subscription *subscription, void *context, Error *error)
+static bool store_altered(Subscription *subscription, void *context, Error *error)
 {
-    Alteration *alteration = context;
+    MemberAlteration *alteration = context;
     return member_target_extend(&alteration->draft, &alteration->old.columns, error) &&
            member_draft_store(subscription, &alteration->draft, error);
 }
 
-static bool read_member(Subscription *subscription, const char *typed, Alteration *alteration,
+static bool read_member(Subscription *subscription, const char *typed, MemberAlteration *alteration,
                         Members *others, Error *error)
 {
     MemberDraft *draft = &alteration->draft;
@@ -254,17 +261,17 @@ bool member_command_alter(Context *ctx, const SetName *set, const MemberRequest 
                           Error *error)
 {
     Subscription subscription;
-    Alteration alteration = {.draft = {.subscription = &subscription, .arena = &ctx->arena}};
+    MemberAlteration alteration = {.draft = {.subscription = &subscription, .arena = &ctx->arena}};
     MemberDraft *draft = &alteration.draft;
     const Member *old = &alteration.old.member;
     Members others = {0};
     if (!set_find_by_name(ctx, set, &subscription, error) ||
         !read_member(&subscription, request->target_table, &alteration, &others, error))
         return false;
-    const MemberRequest merged = merge(&alteration, request, given);
+    const MemberRequest merged = merge_request(&alteration, request, given);
     draft->request = &merged;
     if (!member_request_check(&merged, error) || !member_define(draft, &old->target, error) ||
-        !restore(&alteration, error) || !cascade_choose_ccd(draft, &others, error))
+        !restore_settings(&alteration, error) || !cascade_choose_ccd(draft, &others, error))
         return false;
 
     Member *member = &draft->rows.member;
@@ -276,7 +283,7 @@ bool member_command_alter(Context *ctx, const SetName *set, const MemberRequest 
     member->state = reloads ? MEMBER_NEW : old->state;
     member->ticket = reloads ? NULL : old->ticket;
     if (!outdated_member_relax_target(&subscription, &alteration.old, &draft->rows, &draft->source, error) ||
-        !set_run_in_transactions(&subscription, store, &alteration, error))
+        !set_run_in_transactions(&subscription, store_altered, &alteration, error))
         return false;
     log_notice(ctx->log, MSG_MEMBER_CHANGED, "The member %s is altered.%s", draft->plan.mapping.label,
                member_retention(member) == KEEP_ALL || member_has_history(member)

@@ -24,8 +24,8 @@ static bool check_attributes(const RegisterRequest *request, Error *error)
     return FAIL_ADVISING(error, "Check SRCTYPE.");
 }
 
-static bool take_images(const RegisterRequest *request, unsigned given, RegistrationOptions *options,
-                        Error *error)
+static bool apply_image_options(const RegisterRequest *request, unsigned given, RegistrationOptions *options,
+                                Error *error)
 {
     const bool both = given & REGISTER_IMAGE ? request->before_images : options->before_prefix != NULL;
     const char *prefix = given & REGISTER_PREFIX ? request->prefix : options->before_prefix;
@@ -36,9 +36,12 @@ static bool take_images(const RegisterRequest *request, unsigned given, Registra
     return FAIL_ADVISING(error, "Add IMAGE(*BOTH).");
 }
 
-/* All but the names, which need the server. With CAPCOL(*NONE), what the triggers had is dropped unasked. */
-static bool take_parts(const RegisterRequest *request, unsigned given, RegistrationOptions *options,
-                       Error *error)
+/*
+ * Applies the given parts, except names, which need the server. CAPCOL(*NONE) silently turns off the options
+ * that need triggers.
+ */
+static bool apply_options(const RegisterRequest *request, unsigned given, RegistrationOptions *options,
+                          Error *error)
 {
     if (given & REGISTER_COLUMNS)
         options->refresh_only = request->refresh_only;
@@ -58,7 +61,7 @@ static bool take_parts(const RegisterRequest *request, unsigned given, Registrat
         options->update_as_pair = request->update_as_pair;
     if (given & REGISTER_CHANGES_ONLY)
         options->changes_only = request->changes_only;
-    return take_images(request, given, options, error) && options_check_alone(options, error);
+    return apply_image_options(request, given, options, error) && options_check_alone(options, error);
 }
 
 static bool find_columns(const Table *table, const TextList *typed, Arena *arena, TextList *columns,
@@ -69,8 +72,8 @@ static bool find_columns(const Table *table, const TextList *typed, Arena *arena
     return naming_find_columns(table->name.name, &names, typed, arena, columns, error);
 }
 
-/* As in every name, the library means nothing to an engine without schemas. */
-static Name spell_change_table(const Session *source, const RegisterRequest *request, Arena *arena)
+/* CDLIB is ignored on an engine without schemas, like the library in any other name. */
+static Name change_table_name(const Session *source, const RegisterRequest *request, Arena *arena)
 {
     const char *schema = source->dialect->syntax.has_schemas ? request->changes_schema : NULL;
     return (Name){schema ? naming_column(source, schema, arena) : NULL,
@@ -101,7 +104,7 @@ static bool announce_since(Session *source, size_t before, Arena *arena, Error *
 bool register_command_check(const RegisterRequest *request, Error *error)
 {
     return check_attributes(request, error) &&
-           take_parts(request, ~0U, &(RegistrationOptions){.structure = request->structure}, error);
+           apply_options(request, ~0U, &(RegistrationOptions){.structure = request->structure}, error);
 }
 
 bool register_command_add(Context *ctx, const RegisterRequest *request, Error *error)
@@ -116,7 +119,7 @@ bool register_command_add(Context *ctx, const RegisterRequest *request, Error *e
     NameList names;
     size_t index = NOT_FOUND;
     Table *table = NULL;
-    if (!check_attributes(request, error) || !take_parts(request, ~0U, &options, error) ||
+    if (!check_attributes(request, error) || !apply_options(request, ~0U, &options, error) ||
         !context_open(ctx, request->source, OPEN_EXISTING, &source, error) ||
         !naming_list(source, arena, &names, error) ||
         !naming_require(source, &names, &typed, &index, error) ||
@@ -127,7 +130,7 @@ bool register_command_add(Context *ctx, const RegisterRequest *request, Error *e
     const ServerRow *server = NULL;
     size_t triggered = 0;
     int64_t start = 0;
-    options.changes = spell_change_table(source, request, arena);
+    options.changes = change_table_name(source, request, arena);
     if (!registration_check_options(source, table, &options, error) ||
         !(context_prepare(ctx, source, ADDED_BY_ADMIN, &server, error) ||
           store_blame(&register_table, error)) ||
@@ -149,7 +152,7 @@ static bool offers_less(const RegistrationOptions *old, const RegistrationOption
     return less;
 }
 
-/* A registration of all columns has them all already. */
+/* Adds the columns that are captured already to `columns`. A registration of all columns stays one. */
 static void keep_columns(const RegistrationOptions *old, Arena *arena, TextList *columns)
 {
     TextList all = {0};
@@ -207,7 +210,7 @@ bool register_command_alter(Context *ctx, const RegisterRequest *request, unsign
     const char *shown = session_show(source, &table->name, arena);
     RegistrationOptions options = old;
     bool restarted = false;
-    if (!take_parts(request, given, &options, error) ||
+    if (!apply_options(request, given, &options, error) ||
         (given & REGISTER_COLUMNS && !find_columns(table, &request->columns, arena, &options.columns, error)))
         return false;
     if (given & REGISTER_ADDED)
@@ -238,7 +241,7 @@ static void warn_of_subscribers(const Session *source, const PruneControls *prun
     }
 }
 
-/* The table itself may have been dropped, so the name is looked for among the registrations. */
+/* The table itself may have been dropped, so the name is looked up among the registrations. */
 bool register_command_remove(Context *ctx, const char *server, const char *table, Error *error)
 {
     Arena *arena = &ctx->arena;

@@ -40,7 +40,7 @@ typedef enum RegisterPart {
     REGISTER_UPDATE_AS_PAIR = 1 << 6,
     REGISTER_CHANGES_ONLY = 1 << 7,
     REGISTER_CONFLICT = 1 << 8,
-    REGISTER_ADDED = 1 << 9 /* the columns join those that are captured */
+    REGISTER_ADDED = 1 << 9 /* the given columns are added to those that are captured */
 } RegisterPart;
 
 /* Makes those checks of register_command_add() that need no server. */

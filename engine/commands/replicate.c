@@ -10,28 +10,23 @@
 #include "engine/setup/sources.h"
 #include "engine/sql/expression.h"
 
-/*
- * Everything is checked before anything is written. Then come the registrations, the control rows and the
- * first cycle, in an order in which a second run picks up wherever the first was killed.
- */
-
-static void announce(const ReplicationPlan *setup)
+static void announce(const ReplicationPlan *plan)
 {
-    const ReplicateRequest *request = setup->request;
-    const Subscription *subscription = &setup->subscription;
-    Arena *arena = setup->arena;
+    const ReplicateRequest *request = plan->request;
+    const Subscription *subscription = &plan->subscription;
+    Arena *arena = plan->arena;
     const char *control = text_shell_word(arena, subscription->control->address.label);
     const char *both =
         arena_format(arena, "%s %s", text_shell_word(arena, subscription->source->address.label),
                      text_shell_word(arena, subscription->target->address.label));
 
-    if (setup->registered.count > 0)
-        sources_announce_triggers(subscription->source, setup->registered.count);
-    const Table **tables = ARENA_ARRAY(arena, const Table *, setup->added.count);
-    for (size_t i = 0; i < setup->added.count; i++)
-        tables[i] = setup->added.items[i].mapping->from;
-    if (setup->two_way && setup->added.count > 0)
-        replica_announce(subscription, tables, setup->added.count);
+    if (plan->registered.count > 0)
+        sources_announce_triggers(subscription->source, plan->registered.count);
+    const Table **tables = ARENA_ARRAY(arena, const Table *, plan->added.count);
+    for (size_t i = 0; i < plan->added.count; i++)
+        tables[i] = plan->added.items[i].mapping->from;
+    if (plan->two_way && plan->added.count > 0)
+        replica_announce(subscription, tables, plan->added.count);
     log_notice(subscription->ctx->log, MSG_REPLICATING,
                "The Apply qualifier is %s.\n  status:  dpr status %s\n  verify:  dpr verify --qual %s "
                "--control %s\n  removal: "
@@ -46,48 +41,54 @@ static void announce(const ReplicationPlan *setup)
     set_warn_of_passwords(subscription);
 }
 
-static bool run_first_cycle(const ReplicationPlan *setup, Summary *summary, Error *error)
+static bool run_first_cycle(const ReplicationPlan *plan, Summary *summary, Error *error)
 {
-    const Subscription *subscription = &setup->subscription;
+    const Subscription *subscription = &plan->subscription;
     if (subscription->set.activate == ACTIVATE_OFF) {
         log_warning(subscription->ctx->log, MSG_INACTIVE, "The set is inactive. To go on, run: %s",
-                    subscription_command(subscription, "set activate", setup->arena));
+                    subscription_command(subscription, "set activate", plan->arena));
         return true;
     }
-    /* Where nothing is new, a worker runs the cycle itself, and outlasts a failure. */
-    return (!setup->request->once && setup->added.count == 0) ||
-           cycle_run_once(subscription, NULL, setup->added.count > 0, summary, error);
+    /* If nothing is new, the Apply that follows runs the cycle, and retries it after a failure. */
+    return (!plan->request->once && plan->added.count == 0) ||
+           cycle_run_once(subscription, NULL, plan->added.count > 0, summary, error);
 }
 
 bool replicate_command_check(Context *ctx, const ReplicateRequest *request, Error *error)
 {
-    ReplicationPlan setup = {.request = request, .subscription = {.ctx = ctx}, .arena = &ctx->arena};
-    return replication_plan_read(&setup, error) && replication_plan_make(&setup, NULL, error);
+    ReplicationPlan plan = {.request = request, .subscription = {.ctx = ctx}, .arena = &ctx->arena};
+    return replication_plan_read(&plan, error) && replication_plan_make(&plan, NULL, error);
 }
 
-/* A table that was renamed would be taken for a new one. A dry run has moved nothing, and has to end here. */
-static bool follow_missing_tables(ReplicationPlan *setup, bool *ends, Error *error)
+/*
+ * Renames are followed first, or a renamed table would be taken for a new one. A dry run has renamed
+ * nothing, and so `ends` here.
+ */
+static bool follow_missing_tables(ReplicationPlan *plan, bool *ends, Error *error)
 {
     TableChanges found;
-    if (!setup->set_existed || setup->request->routes)
+    if (!plan->set_existed || plan->request->routes)
         return true;
-    if (!follow_tables_find(&setup->subscription, setup->arena, &found, error) ||
+    if (!follow_tables_find(&plan->subscription, plan->arena, &found, error) ||
         !follow_tables_missing(&found, error))
         return false;
-    *ends = found.missing_tables.count > 0 && setup->subscription.ctx->dry_run;
-    return found.missing_tables.count == 0 || replication_plan_read(setup, error);
+    *ends = found.missing_tables.count > 0 && plan->subscription.ctx->dry_run;
+    return found.missing_tables.count == 0 || replication_plan_read(plan, error);
 }
 
-/* A table's own sequences come with its load. A cutover brings all of them up to date. */
-static bool carry_sequences(const ReplicationPlan *setup, Summary *summary, Error *error)
+/*
+ * Copies the sequences that belong to no table. A table's own sequences come with its load, and a cutover
+ * updates all of them.
+ */
+static bool carry_sequences(const ReplicationPlan *plan, Summary *summary, Error *error)
 {
-    const ReplicateRequest *request = setup->request;
+    const ReplicateRequest *request = plan->request;
     TextList notes = {0};
-    if (setup->added.count == 0 || request->routes || setup->two_way)
+    if (plan->added.count == 0 || request->routes || plan->two_way)
         return true;
     const bool ok =
-        routes_carry_sequences(setup->subscription.source, setup->subscription.target, &request->choice,
-                               &setup->routes, request->data_only, setup->arena, &notes, error);
+        routes_carry_sequences(plan->subscription.source, plan->subscription.target, &request->choice,
+                               &plan->routes, request->data_only, plan->arena, &notes, error);
     summary_note_all(summary, &notes);
     return ok;
 }
@@ -95,38 +96,38 @@ static bool carry_sequences(const ReplicationPlan *setup, Summary *summary, Erro
 bool replicate_command_run(Context *ctx, const ReplicateRequest *request, Summary *summary,
                            ApplyRequest *follow, Error *error)
 {
-    ReplicationPlan setup = {.request = request, .subscription = {.ctx = ctx}, .arena = &ctx->arena};
+    ReplicationPlan plan = {.request = request, .subscription = {.ctx = ctx}, .arena = &ctx->arena};
     bool ends = false;
-    if (!replication_plan_read(&setup, error) || !follow_missing_tables(&setup, &ends, error))
+    if (!replication_plan_read(&plan, error) || !follow_missing_tables(&plan, &ends, error))
         return false;
     if (ends)
         return true;
-    Session *source = setup.subscription.source;
-    Session *target = setup.subscription.target;
-    if (!replication_plan_make(&setup, summary, error) ||
-        (!setup.set_existed && !database_settings_prepare(source, target, summary, error)))
+    Session *source = plan.subscription.source;
+    Session *target = plan.subscription.target;
+    if (!replication_plan_make(&plan, summary, error) ||
+        (!plan.set_existed && !database_settings_prepare(source, target, summary, error)))
         return false;
-    if (!replication_set_up(&setup, error) || !run_first_cycle(&setup, summary, error))
-        return replication_fail(&setup);
+    if (!replication_set_up(&plan, error) || !run_first_cycle(&plan, summary, error))
+        return replication_fail(&plan);
 
     context_keep(ctx);
-    if (!carry_sequences(&setup, summary, error) ||
-        !database_settings_copy_version(source, target, setup.set_existed ? NULL : summary, error))
+    if (!carry_sequences(&plan, summary, error) ||
+        !database_settings_copy_version(source, target, plan.set_existed ? NULL : summary, error))
         return false;
-    for (size_t i = 0; i < setup.altered.count; i++)
+    for (size_t i = 0; i < plan.altered.count; i++)
         log_notice(ctx->log, MSG_MEMBER_CHANGED, "%s has other columns, rows or values from now on.",
-                   setup.altered.items[i].mapping->label);
-    for (size_t i = 0; i < setup.switched.count; i++)
-        log_notice(ctx->log, MSG_MEMBER_CHANGED, "%s %s from now on.", setup.switched.items[i].target.name,
-                   setup.switched.items[i].skips ? "skips bad rows" : "stops at a bad row");
-    if (setup.added.count > 0 || setup.registered.count > 0)
-        announce(&setup);
-    *follow = (ApplyRequest){.control = arena_text(setup.arena, setup.subscription.control->address.name),
-                             .qualifier = setup.subscription.key.qualifier};
+                   plan.altered.items[i].mapping->label);
+    for (size_t i = 0; i < plan.switched.count; i++)
+        log_notice(ctx->log, MSG_MEMBER_CHANGED, "%s %s from now on.", plan.switched.items[i].target.name,
+                   plan.switched.items[i].skips ? "skips bad rows" : "stops at a bad row");
+    if (plan.added.count > 0 || plan.registered.count > 0)
+        announce(&plan);
+    *follow = (ApplyRequest){.control = arena_text(plan.arena, plan.subscription.control->address.name),
+                             .qualifier = plan.subscription.key.qualifier};
     return true;
 }
 
-/* The tables that they are for need not exist yet. */
+/* Checks only the syntax, because the casts' tables need not exist yet. */
 static bool check_casts(const Subscription *subscription, const Choice *choice, Error *error)
 {
     if (!casts_assign(subscription->source, &choice->casts, &(RouteList){0}, &subscription->ctx->arena,
@@ -137,13 +138,13 @@ static bool check_casts(const Subscription *subscription, const Choice *choice, 
     return true;
 }
 
-static bool amend(const Subscription *subscription, const TableRule *table_rule, Error *error)
+static bool store_rule(const Subscription *subscription, const TableRule *rule, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     TableRules table_rules;
     return set_lock(subscription->control, &subscription->set, error) &&
            table_rules_read(subscription, arena, &table_rules, error) &&
-           (!table_rules_put(&table_rules, table_rule, arena) ||
+           (!table_rules_put(&table_rules, rule, arena) ||
             table_rules_store(subscription, table_rules.items, table_rules.count, error));
 }
 
@@ -152,11 +153,10 @@ bool replicate_command_choose(Context *ctx, const ReplicateRequest *request, Err
     const Choice *choice = &request->choice;
     const UnreplicateRequest replication = {choice->source, choice->target, request->control,
                                             request->qualifier, false};
-    const TableRule table_rule = {.choice = *choice,
-                                  .structure =
-                                      request->structure == STRUCTURE_REPLICA ? 0 : request->structure,
-                                  .history = request->history,
-                                  .data_only = request->data_only};
+    const TableRule rule = {.choice = *choice,
+                            .structure = request->structure == STRUCTURE_REPLICA ? 0 : request->structure,
+                            .history = request->history,
+                            .data_only = request->data_only};
     Subscription subscription = {.ctx = ctx};
     if (!teardown_find(&subscription, &replication, NULL, error) ||
         !check_casts(&subscription, choice, error) ||
@@ -169,7 +169,7 @@ bool replicate_command_choose(Context *ctx, const ReplicateRequest *request, Err
         return FAIL_ADVISING(error, "Add them with 'dpr member add'.");
     }
     if (!session_begin(subscription.control, ACCESS_WRITE, error) ||
-        !session_end(subscription.control, amend(&subscription, &table_rule, error), error))
+        !session_end(subscription.control, store_rule(&subscription, &rule, error), error))
         return false;
     log_notice(ctx->log, MSG_SET_CHANGED, "Apply adds the tables of this choice to the set %s.", label);
     return true;
@@ -192,20 +192,20 @@ bool replicate_command_remove(Context *ctx, const UnreplicateRequest *request, S
     const Removal removal = {.members = true};
     Arena *arena = &ctx->arena;
     Members members;
-    bool followed = false;
+    bool has_apply = false;
     if (!teardown_find(&subscription, request, NULL, error) ||
         (!request->discard && !apply_pending(&subscription, summary, error)) ||
         !members_read(subscription.control, &subscription.set, arena, &members, error) ||
         !removal_open_servers(&subscription, &removal, error) ||
         (!request->discard && !replica_check_no_conflicts(&subscription, error)) ||
-        !teardown_has_apply(&subscription, &followed, error) ||
-        (followed && !teardown_stop_apply(&subscription, error)))
+        !teardown_has_apply(&subscription, &has_apply, error) ||
+        (has_apply && !teardown_stop_apply(&subscription, error)))
         return false;
     /* Both sides of a two-way set have been numbering their own rows all along. */
-    const bool sets_counters = subscription.target && subscription.set.type != TWO_WAY_SET;
+    const bool advances_sequences = subscription.target && subscription.set.type != TWO_WAY_SET;
     const NameList targets = teardown_targets(&members, arena);
     NameList fenced = {0};
-    if ((sets_counters && !teardown_advance_sequences(&subscription, &members, false, summary, error)) ||
+    if ((advances_sequences && !teardown_advance_sequences(&subscription, &members, false, summary, error)) ||
         (subscription.source && !teardown_detach_source(&subscription, &members, error)) ||
         !teardown_finish(&subscription, &members, error) ||
         (subscription.target && !fence_find(subscription.target, &targets, arena, &fenced, error)))

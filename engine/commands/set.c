@@ -8,15 +8,15 @@
 #include "engine/setup/sources.h"
 #include "engine/sql/naming.h"
 
-typedef struct Addition {
+typedef struct SetAddition {
     const SetRequest *request;
     SetStatements statements;
     MemberDraft first;
-} Addition;
+} SetAddition;
 
 static bool add_set(Subscription *subscription, void *context, Error *error)
 {
-    Addition *addition = context;
+    SetAddition *addition = context;
     Arena *arena = &subscription->ctx->arena;
     const MemberRequest *first = addition->request->first_member;
     Sets sets;
@@ -38,7 +38,7 @@ static bool add_set(Subscription *subscription, void *context, Error *error)
 bool set_command_add(Context *ctx, const SetName *set, const SetRequest *request, Error *error)
 {
     Subscription subscription = {.ctx = ctx};
-    Addition addition = {.request = request};
+    SetAddition addition = {.request = request};
     Timing timing = timing_default();
     if ((request->first_member && !member_request_check(request->first_member, error)) ||
         !schedule_to_timing(&request->schedule, &ctx->arena, &timing, error) ||
@@ -180,7 +180,10 @@ bool set_command_alter(Context *ctx, const SetName *set, const SetRequest *reque
     return true;
 }
 
-/* Whichever databases now stand under the set's names become its source and its target. */
+/*
+ * Makes the databases that now have the set's server names its source and its target, even if their ids have
+ * changed.
+ */
 static bool adopt_servers(Subscription *subscription, Error *error)
 {
     Context *ctx = subscription->ctx;
@@ -221,14 +224,14 @@ static bool register_missing(const Subscription *subscription, const Members *me
     return true;
 }
 
-static bool order_all(Subscription *subscription, void *members, Error *error)
+static bool request_full_refresh(Subscription *subscription, void *members, Error *error)
 {
     return subscription_store_at_source(subscription, members, error) &&
            set_write_servers(subscription->control, &subscription->set, error) &&
            set_order_refresh(subscription->control, &subscription->set, error);
 }
 
-static bool order_some(Subscription *subscription, void *context, Error *error)
+static bool request_member_refresh(Subscription *subscription, void *context, Error *error)
 {
     const Members *members = context;
     for (size_t i = 0; i < members->count; i++)
@@ -254,9 +257,9 @@ bool set_command_refresh(Context *ctx, const SetName *set, const TextList *table
     }
 
     if (chosen.count > 0
-            ? !set_run_in_transactions(&subscription, order_some, &chosen, error)
+            ? !set_run_in_transactions(&subscription, request_member_refresh, &chosen, error)
             : !(adopt_servers(&subscription, error) && register_missing(&subscription, &all, error) &&
-                set_run_in_transactions(&subscription, order_all, &all, error)))
+                set_run_in_transactions(&subscription, request_full_refresh, &all, error)))
         return false;
     const size_t count = chosen.count > 0 ? chosen.count : all.count;
     log_notice(ctx->log, MSG_SET_CHANGED, "The next cycle of the set %s loads %zu table%s again.",

@@ -42,7 +42,7 @@ static bool pass_rows(const Execution *execution, Result *result, const TextList
     return ok;
 }
 
-/* Values arrive as the transport spells them. */
+/* Sends the statement unchanged. Its values arrive as the driver formats them. */
 static bool run_as_typed(const Execution *execution, int64_t *changed, Error *error)
 {
     Session *session = execution->session;
@@ -58,7 +58,9 @@ static bool run_as_typed(const Execution *execution, int64_t *changed, Error *er
     return ok;
 }
 
-/* A query may lock rows, or call a function that writes. Where there is one writer, a reader may do so too.
+/*
+ * A query may lock rows, or call a function that writes, so it gets a write transaction. On a single-writer
+ * engine, a read transaction allows that too.
  */
 static bool begin_query(Session *session, Error *error)
 {
@@ -78,8 +80,8 @@ static void drop_numbering(TextList *names, Arena *arena)
     }
 }
 
-/* Returns no names where the statement cannot be a derived table: it writes, or has a mistake. */
-static TextList probe(const Execution *execution)
+/* Returns no names if the statement cannot be a derived table, because it writes or has a mistake. */
+static TextList query_column_names(const Execution *execution)
 {
     Session *session = execution->session;
     const Statement empty = {.sql = probe_without_rows(session, execution->sql, execution->arena)};
@@ -123,13 +125,17 @@ static bool run_as_selection(const Execution *execution, const TextList *names, 
         session, cursor_each(session, &selection, execution->limits, user->row, user->context, error), error);
 }
 
+/*
+ * Runs one statement, and hands its rows to the user. Sets `changed` only if the statement writes rows and
+ * returns none.
+ */
 static bool execute(Session *session, const char *sql, BatchLimits limits, const ConsoleUser *user,
                     Arena *arena, int64_t *changed, Error *error)
 {
     const Execution execution = {session, sql, limits, user, arena};
     const bool may_be_query =
         token_is_among(token_first(sql, session->dialect->token_rules), "SELECT VALUES WITH TABLE (");
-    const TextList names = may_be_query ? probe(&execution) : (TextList){0};
+    const TextList names = may_be_query ? query_column_names(&execution) : (TextList){0};
     return names.count > 0 ? run_as_selection(&execution, &names, error)
                            : run_as_typed(&execution, changed, error);
 }
@@ -143,7 +149,7 @@ typedef struct Console {
     Arena arena; /* of one statement */
 } Console;
 
-/* What follows the verb of BEGIN, COMMIT or ROLLBACK and the words that add nothing to it. */
+/* Returns the token after BEGIN, COMMIT or ROLLBACK and their optional words. */
 static Token after_verb(Token verb)
 {
     Token rest = token_next(verb);
@@ -181,8 +187,11 @@ static void roll_back(Session *session)
                     "ROLLBACK undid nothing: without BEGIN, each statement commits by itself.");
 }
 
-/* `table` becomes NULL unless dpr's triggers on a table are in the statement's way. */
-static bool find_hindering(Console *console, const char *sql, const Name **table, Error *error)
+/*
+ * Finds the table whose capture triggers would make the statement fail. Sets `table` to NULL if there is
+ * none.
+ */
+static bool find_blocking_table(Console *console, const char *sql, const Name **table, Error *error)
 {
     Session *session = console->session;
     const char *typed = capture_find_blocking_table(session, sql, &console->arena);
@@ -217,7 +226,7 @@ static bool run_without_triggers(Console *console, const Name *table, const char
     return true;
 }
 
-/* What a driver would wait on for ever, or refuse in words that help nobody. */
+/* Refuses statements on which a driver would wait for ever, or give an unhelpful error. */
 static bool check_sendable(Token verb, Error *error)
 {
     const bool is_copy = token_is(verb, "COPY");
@@ -235,7 +244,10 @@ static bool check_sendable(Token verb, Error *error)
     return true;
 }
 
-/* As a dump does. The input is UTF-8 all the same, and the connection converts it. */
+/*
+ * Dumps set the client encoding. That is ignored, because the input is always UTF-8, and the connection
+ * converts it.
+ */
 static bool sets_client_encoding(Token verb)
 {
     const Token next = token_next(verb);
@@ -250,7 +262,7 @@ static bool run_statement(Console *console, const char *sql, int64_t *changed, E
     Session *session = console->session;
     const Token verb = token_first(sql, session->dialect->token_rules);
     const Token rest = after_verb(verb);
-    const Name *hindering = NULL;
+    const Name *blocking = NULL;
     if ((token_is(verb, "BEGIN") && !script_is_block(verb)) ||
         (token_is(verb, "START") && token_is(token_next(verb), "TRANSACTION")))
         return begin(session, rest, error);
@@ -266,14 +278,14 @@ static bool run_statement(Console *console, const char *sql, int64_t *changed, E
     }
     if (session->connection.encoding && sets_client_encoding(verb))
         return true;
-    if (!check_sendable(verb, error) || !find_hindering(console, sql, &hindering, error))
+    if (!check_sendable(verb, error) || !find_blocking_table(console, sql, &blocking, error))
         return false;
-    return hindering ? run_without_triggers(console, hindering, sql, error)
-                     : execute(session, sql, console->ctx->limits.batch, console->user, &console->arena,
-                               changed, error);
+    return blocking ? run_without_triggers(console, blocking, sql, error)
+                    : execute(session, sql, console->ctx->limits.batch, console->user, &console->arena,
+                              changed, error);
 }
 
-static bool take_statement(Console *console, const ScriptStatement *statement, Error *error)
+static bool run_and_report(Console *console, const ScriptStatement *statement, Error *error)
 {
     const ConsoleUser *user = console->user;
     const char *sql = NULL;
@@ -306,7 +318,7 @@ static bool connect_for(Console *console, Token first, Error *error)
     return true;
 }
 
-static bool take_lines(Console *console, const char *lines, Error *error)
+static bool run_lines(Console *console, const char *lines, Error *error)
 {
     if (lines)
         script_add(&console->script, lines);
@@ -318,7 +330,7 @@ static bool take_lines(Console *console, const char *lines, Error *error)
             return false;
     }
     for (ScriptStatement statement; script_next(&console->script, !lines, &console->arena, &statement);) {
-        if (!take_statement(console, &statement, error))
+        if (!run_and_report(console, &statement, error))
             return false;
         arena_reset(&console->arena);
     }
@@ -331,7 +343,7 @@ bool sql_command_run(Context *ctx, const char *server, const ConsoleUser *user, 
     bool ok = true;
     for (const char *lines = ""; ok && lines;) {
         const bool continued = user->forgiving && script_peek(&console.script).kind != TOKEN_END;
-        ok = user->read(user->context, continued, &lines, error) && take_lines(&console, lines, error);
+        ok = user->read(user->context, continued, &lines, error) && run_lines(&console, lines, error);
     }
     script_free(&console.script);
     arena_free(&console.arena);

@@ -14,14 +14,14 @@
 /* The callbacks through which statements come in and results go out. */
 typedef struct ConsoleUser {
     void *context;
-    bool forgiving; /* someone is typing: a statement's failure is logged, and the run goes on */
-    /* Whole lines, which last until the next call; NULL at the end. `continued`: a statement is unfinished.
-     */
+    bool forgiving; /* interactive: a failed statement is logged, and the run goes on */
+    /* Returns whole lines, valid until the next call, or NULL at the end. `continued` says that a statement
+     * is unfinished. */
     bool (*read)(void *context, bool continued, const char **lines, Error *error);
-    /* Before the rows of a statement that returns some. */
+    /* Called before the rows of a statement that returns some. */
     void (*columns)(void *context, const TextList *names);
     RowVisitor *row;
-    /* After every statement, also one that failed. `changed` is NO_NUMBER unless it has written rows. */
+    /* Called after every statement, also a failed one. `changed` is NO_NUMBER unless it has written rows. */
     void (*ended)(void *context, int64_t changed);
 } ConsoleUser;
 

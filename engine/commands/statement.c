@@ -21,7 +21,7 @@ static bool refuse_number(const Subscription *subscription, const char *has, int
                          subscription_command(subscription, "statement list", arena));
 }
 
-static bool insert(Subscription *subscription, SetStatement *statement, Error *error)
+static bool insert_statement(Subscription *subscription, SetStatement *statement, Error *error)
 {
     SetStatements old;
     SetStatements all = {0};
@@ -54,7 +54,7 @@ bool statement_command_add(Context *ctx, const SetName *set, const SetStatement 
     statement.set_name = subscription.key.name;
     statement.whos_on_first = SOURCE_FIRST;
     if (!session_begin(subscription.control, ACCESS_WRITE, error) ||
-        !session_end(subscription.control, insert(&subscription, &statement, error), error))
+        !session_end(subscription.control, insert_statement(&subscription, &statement, error), error))
         return false;
     log_notice(ctx->log, MSG_SET_CHANGED, "The set %s runs statement %" PRId64 " from its next cycle on.",
                subscription_label(&subscription, &ctx->arena), statement.number);

@@ -3,8 +3,8 @@
 #include "engine/lease.h"
 #include "engine/sql/naming.h"
 
-static bool stop(Context *ctx, const char *server, const char *qualifier, const char *title, bool wait,
-                 Error *error)
+static bool stop_process(Context *ctx, const char *server, const char *qualifier, const char *title,
+                         bool wait, Error *error)
 {
     Session *session = NULL;
     const ServerRow *row = NULL;
@@ -29,7 +29,7 @@ bool stop_command_apply(Context *ctx, const char *control, const char *qualifier
     if (!naming_qualifier("Apply qualifier", qualifier, &ctx->arena, &name, error))
         return false;
     const char *title = arena_format(&ctx->arena, "Apply %s", name);
-    if (!stop(ctx, control, name, title, wait, error))
+    if (!stop_process(ctx, control, name, title, wait, error))
         return false;
     log_notice(ctx->log, MSG_APPLY_STOPPED, "%s %s.", title, outcome(wait));
     return true;
@@ -37,7 +37,7 @@ bool stop_command_apply(Context *ctx, const char *control, const char *qualifier
 
 bool stop_command_capture(Context *ctx, const char *source, bool wait, Error *error)
 {
-    if (stop(ctx, source, CAPTURE_QUALIFIER, "Capture", wait, error)) {
+    if (stop_process(ctx, source, CAPTURE_QUALIFIER, "Capture", wait, error)) {
         log_notice(ctx->log, MSG_CAPTURE_ENDING, "Capture %s.", outcome(wait));
         return true;
     }

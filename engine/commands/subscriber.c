@@ -20,12 +20,12 @@ static bool is_controlled_by(const Subscriber *subscriber, const char *typed, Ar
     return matches;
 }
 
-static bool choose(const SourceSubscribers *subscribers, const SetName *set, Arena *arena,
-                   const Subscriber **chosen, Error *error)
+static bool find_subscriber(const SourceSubscribers *subscribers, const SetName *set, Arena *arena,
+                            const Subscriber **chosen, Error *error)
 {
     const char *qualifier = NULL;
     const char *name = NULL;
-    TextList candidates = {0};
+    TextList matches = {0};
     if (!naming_qualifier("Apply qualifier", set->qualifier, arena, &qualifier, error) ||
         !naming_qualifier("set name", set->name, arena, &name, error))
         return false;
@@ -35,19 +35,19 @@ static bool choose(const SourceSubscribers *subscribers, const SetName *set, Are
             !is_controlled_by(each, set->control, arena))
             continue;
         *chosen = each;
-        texts_add(arena, &candidates,
+        texts_add(arena, &matches,
                   arena_format(arena, "%s (%s)", each->control_server, each->set.control_id));
     }
-    if (candidates.count == 1)
+    if (matches.count == 1)
         return true;
-    if (candidates.count == 0) {
+    if (matches.count == 0) {
         error_set(error, MSG_NO_SUBSCRIBER, "%s keeps no changes for a set %s/%s%s",
                   subscribers->source->address.label, qualifier, name,
                   set->control ? " of that control server" : "");
         return FAIL_ADVISING(error, "'dpr subscriber list' shows for which it does.");
     }
     error_set(error, MSG_NO_SUBSCRIBER, "several control servers have a set %s/%s: %s", qualifier, name,
-              texts_join(arena, &candidates, ", "));
+              texts_join(arena, &matches, ", "));
     return FAIL_ADVISING(error, "Choose one with --control, by its name or its id.");
 }
 
@@ -58,7 +58,7 @@ bool subscriber_command_remove(Context *ctx, const char *source, const SetName *
     const Subscriber *gone = NULL;
     int64_t newest = 0;
     if (!subscribers_open(ctx, source, &subscribers, error) ||
-        !choose(&subscribers, set, arena, &gone, error) ||
+        !find_subscriber(&subscribers, set, arena, &gone, error) ||
         !capture_catch_up(subscribers.source, &newest, error) || !capture_lock(subscribers.source, error) ||
         !session_end(subscribers.source,
                      subscriber_delete(subscribers.source, &gone->set, error) &&

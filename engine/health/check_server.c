@@ -1,3 +1,4 @@
+/* The doctor's checks of a server: its version, its control tables, and what the login may do there. */
 #include "engine/health/checks.h"
 
 #include "dialects/checkup.h"
@@ -5,8 +6,6 @@
 #include "engine/setup/authority.h"
 
 #include <unistd.h>
-
-/* One server: its version, its control tables, and what the login may do there. */
 
 bool check_table_rights(Session *session, const Name *table, unsigned rights, bool triggers,
                         Diagnostics *diagnostics, Error *error)
@@ -39,29 +38,29 @@ static bool identify(Session *session, Diagnostics *diagnostics, const char **lo
     return true;
 }
 
-/* Where dpr can grant them, one command mends them all, so they are one problem. */
-static void report_control_rights(const Session *session, const char *login, const Diagnostics *lacks,
+/* If dpr can grant the missing rights, one command fixes them all, so they are reported as one problem. */
+static void report_control_rights(const Session *session, const char *login, const Diagnostics *lacking,
                                   Diagnostics *diagnostics)
 {
     Arena *arena = diagnostics->arena;
     const RightOps *rights = session->dialect->rights;
-    if (lacks->count > 0 && rights && rights->grant) {
+    if (lacking->count > 0 && rights && rights->grant) {
         diagnostics_problem(
             diagnostics, MSG_RIGHT_MISSING,
             arena_format(arena, "As the owner of the control tables, run: dpr grant %s apply --server SERVER",
                          text_shell_word(arena, login)),
-            "%s%s, which Apply needs", lacks->items[0].message,
-            lacks->count > 1 ? arena_format(arena, " and rights on %zu more", lacks->count - 1) : "");
+            "%s%s, which Apply needs", lacking->items[0].message,
+            lacking->count > 1 ? arena_format(arena, " and rights on %zu more", lacking->count - 1) : "");
         return;
     }
-    for (size_t i = 0; i < lacks->count; i++)
-        diagnostics_add(diagnostics, &lacks->items[i]);
+    for (size_t i = 0; i < lacking->count; i++)
+        diagnostics_add(diagnostics, &lacking->items[i]);
 }
 
 static bool check_control_tables(Session *session, const char *login, Diagnostics *diagnostics, Error *error)
 {
     Arena *arena = diagnostics->arena;
-    Diagnostics lacks = {.arena = arena, .subject = diagnostics->subject};
+    Diagnostics lacking = {.arena = arena, .subject = diagnostics->subject};
     TextList missing = {0};
     for (const ControlTable *const *table = control_tables; *table; table++) {
         const Name name = session_control_name(session, (*table)->name, arena);
@@ -70,18 +69,18 @@ static bool check_control_tables(Session *session, const char *login, Diagnostic
             continue;
         if (!session->dialect->schema->exists(session, &name, &exists, error) ||
             (exists && !check_table_rights(session, &name, authority_needs(AUTHORITY_APPLY, (*table)->name),
-                                           false, &lacks, error)))
+                                           false, &lacking, error)))
             return false;
         if (!exists)
             texts_add(arena, &missing, (*table)->name);
     }
-    report_control_rights(session, login, &lacks, diagnostics);
+    report_control_rights(session, login, &lacking, diagnostics);
     if (missing.count > 0)
         diagnostics_problem(diagnostics, MSG_DAMAGED_CONTROL,
                             "Restore what is missing from a backup, or set the replication up anew.",
                             "%s lacks the control table%s %s", session->address.label,
                             text_plural((int64_t)missing.count), texts_join(arena, &missing, ", "));
-    else if (lacks.count == 0)
+    else if (lacking.count == 0)
         diagnostics_pass(diagnostics, "its control tables are complete");
     return true;
 }
@@ -90,21 +89,21 @@ static bool check_duties(Session *session, const ServerCheck *server, bool is_pr
                          Diagnostics *diagnostics, Error *error)
 {
     const CheckupOps *checkup = session->dialect->checkup;
-    const bool is_future = server->is_future_source || server->is_future_target;
+    const bool is_planned = server->is_planned_source || server->is_planned_target;
     const size_t before = diagnostics->raised;
-    const unsigned duties = (!is_prepared && (is_future || server->is_named) ? DUTY_PREPARE : 0U) |
-                            (server->is_future_source ? DUTY_CAPTURE : 0U) |
-                            (server->is_future_target ? DUTY_CREATE : 0U);
+    const unsigned duties = (!is_prepared && (is_planned || server->is_named) ? DUTY_PREPARE : 0U) |
+                            (server->is_planned_source ? DUTY_CAPTURE : 0U) |
+                            (server->is_planned_target ? DUTY_CREATE : 0U);
     if (checkup && !checkup->check_server(session, duties, diagnostics, error))
         return false;
     if (checkup && duties && diagnostics->raised == before)
         diagnostics_pass(diagnostics, "dpr may create %s there",
-                         server->is_future_target ? "tables" : "its control tables");
-    if (is_future && session->address.password_dropped)
+                         server->is_planned_target ? "tables" : "its control tables");
+    if (is_planned && session->address.password_dropped)
         diagnostics_note(diagnostics, MSG_PASSWORD_NOT_KEPT,
                          "For 'dpr apply' and 'dpr status', put it into dpr.conf.",
                          "a password in a server's name serves only the command that it is typed in");
-    if (!is_prepared && server->is_named && !is_future)
+    if (!is_prepared && server->is_named && !is_planned)
         diagnostics_note(diagnostics, MSG_NOT_SET_UP,
                          "'dpr replicate' creates them, and keeps its sets at the target.",
                          "it has no control tables");
@@ -114,7 +113,7 @@ static bool check_duties(Session *session, const ServerCheck *server, bool is_pr
 bool check_server(Context *ctx, const ServerCheck *server, Diagnostics *diagnostics, Error *error)
 {
     const OpenMode mode =
-        server->is_future_target && !server->is_future_source ? OPEN_OR_PRETEND : OPEN_EXISTING;
+        server->is_planned_target && !server->is_planned_source ? OPEN_OR_PRETEND : OPEN_EXISTING;
     const ServerRow *row = NULL;
     const char *login = NULL;
     Session *session = NULL;
@@ -127,7 +126,7 @@ bool check_server(Context *ctx, const ServerCheck *server, Diagnostics *diagnost
     if (row && (!check_control_tables(session, login, diagnostics, error) ||
                 !check_source(ctx, session, server, diagnostics, error)))
         return false;
-    return !server->is_future_source ||
+    return !server->is_planned_source ||
            ((!row || registrations_read(session, diagnostics->arena, &registered, error)) &&
             check_source_tables(session, &registered, diagnostics, error));
 }

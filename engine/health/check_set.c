@@ -1,3 +1,7 @@
+/*
+ * The doctor's checks of a set: its state and backlog, and whether each member matches its source and
+ * target.
+ */
 #include "engine/health/checks.h"
 
 #include "dialects/checkup.h"
@@ -8,8 +12,6 @@
 #include "engine/subscription.h"
 
 #include <inttypes.h>
-
-/* One set: how it stands, and whether each member still fits its source and its target. */
 
 static const char *set_command(const SetCheck *set, const char *words, Arena *arena)
 {
@@ -57,7 +59,7 @@ static void report_kept(const SetCheck *set, int64_t count, MessageId id, const 
                             count, noun, text_plural(count));
 }
 
-static void check_standing(const SetCheck *set, const Subscription *subscription, Diagnostics *diagnostics)
+static void check_backlog(const SetCheck *set, const Subscription *subscription, Diagnostics *diagnostics)
 {
     Arena *arena = diagnostics->arena;
     const SetRow *row = set->report.set;
@@ -114,7 +116,10 @@ static bool check_missing_target(const SetCheck *set, Session *target, const Mem
     return true;
 }
 
-/* Adds a note in the place of a problem, for a member that follows its source's schema. */
+/*
+ * If the next cycle will follow the source's schema change, adds a note instead of a problem, and returns
+ * true.
+ */
 static bool will_follow(const SetCheck *set, const Member *member, Diagnostics *diagnostics)
 {
     if (set->report.set->added_by != ADDED_BY_REPLICATE || !member->all_columns)
@@ -173,7 +178,7 @@ bool check_set(Context *ctx, const SetCheck *set, Diagnostics *diagnostics, Erro
         !member_columns_read(subscription.control, row, diagnostics->arena, &columns, error) ||
         !subscription_open_source(&subscription, error) || !subscription_open_target(&subscription, error))
         return false;
-    check_standing(set, &subscription, diagnostics);
+    check_backlog(set, &subscription, diagnostics);
 
     size_t fit = 0;
     for (size_t i = 0; i < members->count; i++) {

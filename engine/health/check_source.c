@@ -1,3 +1,4 @@
+/* The doctor's checks of a source: its triggers, the changes that it keeps, and its subscribers. */
 #include "engine/health/checks.h"
 
 #include "catalog/lease.h"
@@ -11,10 +12,11 @@
 
 #include <inttypes.h>
 
-/* A source: its triggers, the changes that it keeps, and for whom. */
-
-/* Longer than a daily set keeps changes waiting, and well within the usual retention limit. */
-#define USUAL_ABSENCE (2 * DAY)
+/*
+ * How long a subscriber may leave changes unread: longer than a daily set does, and well within the default
+ * retention.
+ */
+#define DEFAULT_MAX_ABSENCE (2 * DAY)
 
 typedef struct SourceCheck {
     Session *source;
@@ -23,8 +25,8 @@ typedef struct SourceCheck {
     Arena *arena;
     Registrations registrations;
     RegistrationExts extensions;
-    size_t sound; /* tables whose triggers are in order */
-    int64_t kept; /* changes */
+    size_t healthy; /* tables whose triggers are in order */
+    int64_t kept;   /* changes */
 } SourceCheck;
 
 static void note_caveats(const Session *source, Diagnostics *diagnostics)
@@ -70,7 +72,7 @@ static bool check_registration(SourceCheck *check, const Name *name, const Captu
                             "%s has no row in " EXTENSION_TABLE " on %s", table, source->address.label);
         return true;
     }
-    /* No renewal would help where the server or the table can have no triggers. */
+    /* Renewing the triggers would not help if the server or the table cannot have any. */
     if (state->storage.name && !options_check_server(source, &(Table){.name = *name}, error)) {
         if (error->id != MSG_CANNOT_CAPTURE)
             return false;
@@ -94,7 +96,7 @@ static bool check_registration(SourceCheck *check, const Name *name, const Captu
                          "Where Apply's login may not, run as the table's owner: dpr capture %s --once",
                          check->server),
             "changes of %s on %s may not all be captured: %s", table, source->address.label, gap);
-    check->sound += state->storage.name && !gap;
+    check->healthy += state->storage.name && !gap;
     return check_table_rights(source, name, RIGHT_READ, false, check->diagnostics, error) &&
            (gap || !state->storage.name || count_changes(check, state, error));
 }
@@ -108,16 +110,20 @@ static bool check_registrations(SourceCheck *check, Error *error)
     for (size_t i = 0; i < check->registrations.count; i++)
         if (!check_registration(check, &check->registrations.items[i].source, &states[i], error))
             return false;
-    if (check->sound == 0)
+    if (check->healthy == 0)
         return true;
     diagnostics_pass(check->diagnostics,
-                     "the triggers of %zu table%s are in order, and %" PRId64 " change%s kept", check->sound,
-                     text_plural((int64_t)check->sound), check->kept, check->kept == 1 ? " is" : "s are");
+                     "the triggers of %zu table%s are in order, and %" PRId64 " change%s kept",
+                     check->healthy, text_plural((int64_t)check->healthy), check->kept,
+                     check->kept == 1 ? " is" : "s are");
     note_caveats(check->source, check->diagnostics);
     return true;
 }
 
-/* An active set of a control server that is being examined gets a check of its own. */
+/*
+ * Reports a subscriber that no longer reads. An active set of an examined control server is left to
+ * check_set().
+ */
 static void check_subscriber(const SourceCheck *check, const ServerCheck *server,
                              const ListedSubscriber *listed)
 {
@@ -134,7 +140,7 @@ static void check_subscriber(const SourceCheck *check, const ServerCheck *server
                             "%s keeps changes for the set %s/%s, which %s no longer has", server->label,
                             set->qualifier, set->name, control);
     else if (texts_find(&server->known->active, identity) == NOT_FOUND && listed->backlog > 0 &&
-             listed->lag > (server->max_lag == NO_NUMBER ? USUAL_ABSENCE : server->max_lag))
+             listed->lag > (server->max_lag == NO_NUMBER ? DEFAULT_MAX_ABSENCE : server->max_lag))
         diagnostics_problem(
             check->diagnostics, MSG_DEAD_SUBSCRIBER,
             arena_format(arena, "Have its Apply run it. If it is gone for good, run: %s", removal),
@@ -175,10 +181,8 @@ bool check_source(Context *ctx, Session *session, const ServerCheck *server, Dia
             check_registrations(&check, error) && check_readers(ctx, &check, server, error));
 }
 
-/* A future source: which of its tables could be captured. */
-
-static bool check_candidate(Session *source, const Name *name, Diagnostics *diagnostics, TextList *keyless,
-                            Error *error)
+static bool check_table(Session *source, const Name *name, Diagnostics *diagnostics, TextList *keyless,
+                        Error *error)
 {
     const size_t before = diagnostics->raised;
     Table *table = NULL;
@@ -216,7 +220,7 @@ bool check_source_tables(Session *session, const Registrations *registered, Diag
             (listing.spans_databases && !text_equal(each->name.schema, session->default_schema)))
             continue;
         if (!registrations_find(registered, &each->name) &&
-            !check_candidate(session, &each->name, diagnostics, &keyless, error))
+            !check_table(session, &each->name, diagnostics, &keyless, error))
             return false;
         all++;
         fit += diagnostics->raised == before;

@@ -12,17 +12,17 @@
 typedef struct KnownSets {
     TextList control_ids;
     TextList sets;   /* by set_key_identity() */
-    TextList active; /* likewise */
+    TextList active; /* the active ones among them */
 } KnownSets;
 
 /* A server to check, and what it is used for. */
 typedef struct ServerCheck {
     const char *name; /* as it is stored */
     const char *label;
-    bool is_named; /* by the user, as a control server */
-    bool is_future_source;
-    bool is_future_target;
-    bool is_needed; /* by a set whose Apply is not known to reach it */
+    bool is_named; /* the user has named it as a control server */
+    bool is_planned_source;
+    bool is_planned_target;
+    bool is_needed; /* an active set needs it, and no running Apply is known to reach it */
     int64_t max_lag;
     const KnownSets *known;
 } ServerCheck;

@@ -1,5 +1,3 @@
-/* Which servers and sets are checked, and in which order. Each check is an timed task, so none can hang the
- * doctor. */
 #include "engine/health/doctor.h"
 
 #include "catalog/source.h"
@@ -10,18 +8,18 @@
 
 #include <unistd.h>
 
-typedef struct Control {
+typedef struct ControlServer {
     const char *name;
     TimedTask *timed_task; /* keeps the status */
     StatusReport status;
-} Control;
+} ControlServer;
 
 typedef struct Doctor {
     const DoctorRequest *request;
     const char *qualifier;
     const Log *log;
     Diagnostics *diagnostics;
-    TimedTask *root; /* never runs; it keeps the addresses, and all that errands share */
+    TimedTask *root; /* never runs; it holds the addresses, and all that the tasks share */
     Arena *arena;    /* the root's */
     KnownSets *known;
     struct {
@@ -29,18 +27,18 @@ typedef struct Doctor {
         size_t count;
     } servers;
     struct {
-        Control **items;
+        ControlServer **items;
         size_t count;
     } controls;
     TextList unreachable;
 } Doctor;
 
-/* Of one server or of one set. */
-typedef struct Check {
+/* The check of one server, or of one set if `server` has no name. */
+typedef struct CheckTask {
     ServerCheck server;
     SetCheck set;
     Diagnostics diagnostics;
-} Check;
+} CheckTask;
 
 static const char *server_subject(const Doctor *doctor, const char *label)
 {
@@ -60,7 +58,7 @@ static ServerCheck *add_server(Doctor *doctor, const char *name, const char *lab
     return server;
 }
 
-/* NULL where there is nothing to check. What was typed may hold a password, so it is never shown. */
+/* Returns NULL if there is nothing to check. The typed name may hold a password, so it is never shown. */
 static ServerCheck *add_typed(Doctor *doctor, const char *typed)
 {
     Address address;
@@ -81,15 +79,15 @@ static ServerCheck *add_typed(Doctor *doctor, const char *typed)
     return server;
 }
 
-/* One that fails to resolve does so again in its check, which reports it. */
+/* A name that does not resolve is added anyway. Its check then reports the error. */
 static void add_stored(Doctor *doctor, const char *name, const SetReport *report)
 {
     Address address;
     Error ignored = {0};
     const bool resolved = context_resolve(timed_task_context(doctor->root), name, &address, &ignored);
     ServerCheck *server = add_server(doctor, name, resolved ? address.label : name);
-    const bool rests = report->set->activate == ACTIVATE_OFF;
-    server->is_needed = server->is_needed || !(rests || (report->apply && !report->error));
+    const bool inactive = report->set->activate == ACTIVATE_OFF;
+    server->is_needed = server->is_needed || !(inactive || (report->apply && !report->error));
     error_clear(&ignored);
 }
 
@@ -98,7 +96,7 @@ static bool is_asked_for(const Doctor *doctor, const SetReport *report)
     return !doctor->qualifier || text_equal(report->set->qualifier, doctor->qualifier);
 }
 
-static void enrol_sets(Doctor *doctor, const StatusReport *status)
+static void add_sets(Doctor *doctor, const StatusReport *status)
 {
     Arena *arena = doctor->arena;
     texts_add(arena, &doctor->known->control_ids, arena_text(arena, status->control_id));
@@ -119,7 +117,7 @@ static void enrol_sets(Doctor *doctor, const StatusReport *status)
 
 static bool read_control(Context *ctx, void *task, Error *error)
 {
-    Control *control = task;
+    ControlServer *control = task;
     return status_read(ctx, control->name, &control->status, error);
 }
 
@@ -130,14 +128,14 @@ static void add_control(Doctor *doctor, const char *typed)
     if (!server || server->is_named)
         return;
     server->is_named = true;
-    Control *control = ARENA_NEW(doctor->arena, Control);
-    *control =
-        (Control){.name = server->name,
-                  .timed_task = timed_task_make(doctor->root, timed_task_context(doctor->root)->limits)};
+    ControlServer *control = ARENA_NEW(doctor->arena, ControlServer);
+    *control = (ControlServer){.name = server->name,
+                               .timed_task =
+                                   timed_task_make(doctor->root, timed_task_context(doctor->root)->limits)};
     timed_task_start(control->timed_task, read_control, control);
     if (timed_task_await(control->timed_task, server->label, doctor->request->timeout, doctor->log, &error)) {
         *LIST_PUSH(doctor->arena, doctor->controls) = control;
-        enrol_sets(doctor, &control->status);
+        add_sets(doctor, &control->status);
         return;
     }
     timed_task_abandon(control->timed_task);
@@ -145,24 +143,27 @@ static void add_control(Doctor *doctor, const char *typed)
         texts_add(doctor->arena, &doctor->unreachable, server->name);
     /* The server's own check tells what is missing. */
     doctor->diagnostics->subject = server_subject(doctor, server->label);
-    if (error.id != MSG_NO_SET_TABLE && !(error.id == MSG_NO_FILE && server->is_future_target))
+    if (error.id != MSG_NO_SET_TABLE && !(error.id == MSG_NO_FILE && server->is_planned_target))
         diagnostics_take_error(doctor->diagnostics, DIAGNOSTIC_PROBLEM, &error);
     error_clear(&error);
 }
 
 static bool run_check(Context *ctx, void *task, Error *error)
 {
-    Check *check = task;
+    CheckTask *check = task;
     return check->server.name ? check_server(ctx, &check->server, &check->diagnostics, error)
                               : check_set(ctx, &check->set, &check->diagnostics, error);
 }
 
-/* Returns whether it ran to its end. `level` is that of a failure. */
-static bool send_check(Doctor *doctor, TimedTask *parent, const Check *given, const char *label,
-                       DiagnosticLevel level)
+/*
+ * Runs the check as a timed task, so that no server can hang the doctor. Returns whether it finished. A
+ * failure is reported with `grade`.
+ */
+static bool run_timed_check(Doctor *doctor, TimedTask *parent, const CheckTask *given, const char *label,
+                            DiagnosticLevel level)
 {
     TimedTask *timed_task = timed_task_make(parent, timed_task_context(parent)->limits);
-    Check *check = ARENA_NEW(doctor->arena, Check);
+    CheckTask *check = ARENA_NEW(doctor->arena, CheckTask);
     Error error = {0};
     *check = *given;
     check->diagnostics = (Diagnostics){.arena = &timed_task_context(timed_task)->arena,
@@ -189,14 +190,14 @@ static void check_servers(Doctor *doctor)
         const ServerCheck *server = &doctor->servers.items[i];
         doctor->diagnostics->subject = server_subject(doctor, server->label);
         if (is_reachable(doctor, server->name) &&
-            !send_check(doctor, doctor->root, &(Check){.server = *server}, server->label,
-                        server->is_needed ? DIAGNOSTIC_PROBLEM : DIAGNOSTIC_NOTE))
+            !run_timed_check(doctor, doctor->root, &(CheckTask){.server = *server}, server->label,
+                             server->is_needed ? DIAGNOSTIC_PROBLEM : DIAGNOSTIC_NOTE))
             texts_add(doctor->arena, &doctor->unreachable, server->name);
     }
 }
 
-/* Returns how many there were. */
-static size_t check_sets(Doctor *doctor, const Control *control)
+/* Returns the number of sets that it has checked. */
+static size_t check_sets(Doctor *doctor, const ControlServer *control)
 {
     const StatusReport *status = &control->status;
     size_t count = 0;
@@ -213,8 +214,8 @@ static size_t check_sets(Doctor *doctor, const Control *control)
                          doctor->controls.count > 1 ? status->control : "");
         check_set_row(&set, doctor->diagnostics);
         if (is_reachable(doctor, row->source_server) && is_reachable(doctor, row->target_server))
-            send_check(doctor, control->timed_task, &(Check){.set = set},
-                       arena_format(doctor->arena, "a server of the set %s", name), DIAGNOSTIC_PROBLEM);
+            run_timed_check(doctor, control->timed_task, &(CheckTask){.set = set},
+                            arena_format(doctor->arena, "a server of the set %s", name), DIAGNOSTIC_PROBLEM);
         else
             diagnostics_note(doctor->diagnostics, MSG_NOT_CHECKED, NULL,
                              "its members were not checked, for want of one of its servers");
@@ -227,10 +228,10 @@ static void add_servers(Doctor *doctor)
     const DoctorRequest *request = doctor->request;
     ServerCheck *source = request->source ? add_typed(doctor, request->source) : NULL;
     if (source)
-        source->is_future_source = true;
+        source->is_planned_source = true;
     ServerCheck *target = request->target ? add_typed(doctor, request->target) : NULL;
     if (target)
-        target->is_future_target = true;
+        target->is_planned_target = true;
     for (size_t i = 0; i < request->servers.count; i++)
         add_control(doctor, request->servers.items[i]);
     if (request->servers.count == 0 && !request->source && !request->target)

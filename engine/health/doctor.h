@@ -9,7 +9,7 @@
 
 /* A request that names no server is about *LOCAL, if that exists. */
 typedef struct DoctorRequest {
-    TextList servers;      /* each with its sets and their servers, and with its registrations */
+    TextList servers;      /* each is checked with its sets, their servers and its registrations */
     const char *qualifier; /* NULL for all sets */
     const char *source;    /* of a replication that is yet to be set up; or NULL */
     const char *target;

@@ -4,18 +4,18 @@
 
 /* Many servers may be databases of one host, which allows only so many connections. */
 enum {
-    MOST_AT_ONCE = 8,
-    MOST_ABANDONED_TASKS = 4 /* for each server */
+    MAX_PARALLEL = 8,
+    MAX_ABANDONED_TASKS = 4 /* for each server */
 };
 
-/* A visit that is silent for this long makes room for the next. */
-#define SLOW (250 * MILLISECOND)
-/* A connection may hang for good, so after this long its server gets another beside it. */
+/* A server that has not answered for this long no longer counts towards MAX_PARALLEL. */
+#define SLOW_AFTER (250 * MILLISECOND)
+/* A connection may hang for good, so after this long the server is tried on another one. */
 #define RETRY_AFTER MINUTE
-/* At the end, errands that are not stuck get this long to close their connections. */
-#define GRACE (250 * MILLISECOND)
+/* At the end, tasks that are not stuck get this long to close their connections. */
+#define CLOSE_TIMEOUT (250 * MILLISECOND)
 
-/* An timed task that was given up, and is still waiting for its server. */
+/* A task that has timed out, and is still waiting for its server. */
 struct AbandonedTask {
     TimedTask *timed_task;
     const char *server; /* lasts as long as the timed task is held */
@@ -27,33 +27,33 @@ typedef struct ControlQuery {
     StatusReport status;
 } ControlQuery;
 
-typedef struct Question {
+typedef struct SetQuery {
     SetReport report;
     ServerRole side;
-    ServerStatus answer;
-    ServerStatus *place; /* in the status; not for the timed task */
-} Question;
+    ServerStatus result;
+    ServerStatus *destination; /* in the status report; the task must not touch it */
+} SetQuery;
 
-/* All that one server is asked in one look. */
-typedef struct Visit {
+/* Everything that one server is asked in one poll. */
+typedef struct ServerPoll {
     TimedTask *timed_task;
     const char *server;
     const char *control_id;
     bool started;
     struct {
-        Question *items;
+        SetQuery *items;
         size_t count;
-    } questions;
-} Visit;
+    } queries;
+} ServerPoll;
 
-typedef struct Visits {
-    Visit **items;
+typedef struct ServerPolls {
+    ServerPoll **items;
     size_t count;
-} Visits;
+} ServerPolls;
 
-/* ---- Stragglers ---- */
+/* ---- Abandoned tasks ---- */
 
-static void let_go(Poller *poller, TimedTask *timed_task, const char *server)
+static void release_task(Poller *poller, TimedTask *timed_task, const char *server)
 {
     if (timed_task_is_done(timed_task)) {
         timed_task_abandon(timed_task);
@@ -88,7 +88,7 @@ static bool may_ask(const Poller *poller, const char *server, Error *error)
             recent = recent || timed_task_idle_time(each->timed_task) < RETRY_AFTER;
         }
     }
-    return (count < MOST_ABANDONED_TASKS && !recent) ||
+    return (count < MAX_ABANDONED_TASKS && !recent) ||
            timed_task_fail_timeout(server, poller->timeout, error);
 }
 
@@ -96,98 +96,97 @@ static bool may_ask(const Poller *poller, const char *server, Error *error)
 
 static bool ask_server(Context *ctx, void *task, Error *error)
 {
-    Visit *visit = task;
+    ServerPoll *poll = task;
     Session *session = NULL;
-    if (!context_open(ctx, visit->server, OPEN_EXISTING, &session, error))
+    if (!context_open(ctx, poll->server, OPEN_EXISTING, &session, error))
         return false;
-    for (size_t i = 0; i < visit->questions.count; i++) {
-        Question *question = &visit->questions.items[i];
+    for (size_t i = 0; i < poll->queries.count; i++) {
+        SetQuery *query = &poll->queries.items[i];
         if (!log_may_continue(ctx->log, error))
             return false;
         log_progress(ctx->log, (Progress){0});
-        question->answer =
-            status_read_server(session, question->side, visit->control_id, &question->report, &ctx->arena);
+        query->result =
+            status_read_server(session, query->side, poll->control_id, &query->report, &ctx->arena);
     }
     return true;
 }
 
-static Visit *visit_to(const char *server, TimedTask *keeper, Visits *visits)
+static ServerPoll *poll_of(const char *server, TimedTask *status_task, ServerPolls *polls)
 {
-    Context *shared = timed_task_context(keeper);
-    for (size_t i = 0; i < visits->count; i++)
-        if (text_equal(visits->items[i]->server, server))
-            return visits->items[i];
-    Visit *visit = ARENA_NEW(&shared->arena, Visit);
-    *visit = (Visit){.timed_task = timed_task_make(keeper, shared->limits), .server = server};
-    *LIST_PUSH(&shared->arena, *visits) = visit;
-    return visit;
+    Context *shared = timed_task_context(status_task);
+    for (size_t i = 0; i < polls->count; i++)
+        if (text_equal(polls->items[i]->server, server))
+            return polls->items[i];
+    ServerPoll *poll = ARENA_NEW(&shared->arena, ServerPoll);
+    *poll = (ServerPoll){.timed_task = timed_task_make(status_task, shared->limits), .server = server};
+    *LIST_PUSH(&shared->arena, *polls) = poll;
+    return poll;
 }
 
-static Visits plan_visits(TimedTask *keeper, StatusReport *status)
+static ServerPolls plan_polls(TimedTask *status_task, StatusReport *status)
 {
-    Arena *arena = &timed_task_context(keeper)->arena;
-    Visits visits = {0};
+    Arena *arena = &timed_task_context(status_task)->arena;
+    ServerPolls polls = {0};
     for (size_t i = 0; i < status->sets.count; i++) {
         SetReport *report = &status->sets.items[i];
         const char *const servers[SERVER_ROLES] = {report->set->source_server, report->set->target_server};
         ServerStatus *const places[SERVER_ROLES] = {&report->source, &report->target};
         for (ServerRole side = SERVER_SOURCE; side < SERVER_ROLES; side++) {
-            Visit *visit = visit_to(servers[side], keeper, &visits);
-            visit->control_id = status->control_id;
-            *LIST_PUSH(arena, visit->questions) =
-                (Question){.report = *report, .side = side, .place = places[side]};
+            ServerPoll *poll = poll_of(servers[side], status_task, &polls);
+            poll->control_id = status->control_id;
+            *LIST_PUSH(arena, poll->queries) =
+                (SetQuery){.report = *report, .side = side, .destination = places[side]};
         }
     }
-    return visits;
+    return polls;
 }
 
-static size_t count_busy(const Visits *visits)
+static size_t count_busy(const ServerPolls *polls)
 {
     size_t busy = 0;
-    for (size_t i = 0; i < visits->count; i++) {
-        const Visit *visit = visits->items[i];
-        busy += visit->started && !timed_task_is_done(visit->timed_task) &&
-                timed_task_idle_time(visit->timed_task) < SLOW;
+    for (size_t i = 0; i < polls->count; i++) {
+        const ServerPoll *poll = polls->items[i];
+        busy += poll->started && !timed_task_is_done(poll->timed_task) &&
+                timed_task_idle_time(poll->timed_task) < SLOW_AFTER;
     }
     return busy;
 }
 
-static void answer_all(const Visit *visit, const Error *failure, Arena *arena)
+static void store_results(const ServerPoll *poll, const Error *failure, Arena *arena)
 {
     const char *message = failure ? error_describe(failure, arena) : NULL;
-    for (size_t i = 0; i < visit->questions.count; i++) {
-        const Question *question = &visit->questions.items[i];
-        *question->place = failure ? status_failed(message) : question->answer;
+    for (size_t i = 0; i < poll->queries.count; i++) {
+        const SetQuery *query = &poll->queries.items[i];
+        *query->destination = failure ? status_failed(message) : query->result;
         if (!failure)
-            question->place->error = arena_text(arena, question->answer.error);
+            query->destination->error = arena_text(arena, query->result.error);
     }
 }
 
-static void make_visits(Poller *poller, const Visits *visits, Arena *arena)
+static void run_polls(Poller *poller, const ServerPolls *polls, Arena *arena)
 {
     const Log *log = poller->ctx->log;
     Error error = {0};
-    for (size_t i = 0; i < visits->count; i++) {
-        Visit *visit = visits->items[i];
-        while (count_busy(visits) >= MOST_AT_ONCE && !log_stop_requested(log))
+    for (size_t i = 0; i < polls->count; i++) {
+        ServerPoll *poll = polls->items[i];
+        while (count_busy(polls) >= MAX_PARALLEL && !log_stop_requested(log))
             clock_sleep(MILLISECOND);
-        visit->started = log_may_continue(log, &error) && may_ask(poller, visit->server, &error);
-        if (visit->started)
-            timed_task_start(visit->timed_task, ask_server, visit);
+        poll->started = log_may_continue(log, &error) && may_ask(poller, poll->server, &error);
+        if (poll->started)
+            timed_task_start(poll->timed_task, ask_server, poll);
         else
-            answer_all(visit, &error, arena);
+            store_results(poll, &error, arena);
         error_clear(&error);
     }
-    for (size_t i = 0; i < visits->count; i++) {
-        const Visit *visit = visits->items[i];
-        if (!visit->started) {
-            timed_task_abandon(visit->timed_task);
+    for (size_t i = 0; i < polls->count; i++) {
+        const ServerPoll *poll = polls->items[i];
+        if (!poll->started) {
+            timed_task_abandon(poll->timed_task);
             continue;
         }
-        const bool answered =
-            timed_task_await(visit->timed_task, visit->server, poller->timeout, log, &error);
-        answer_all(visit, answered ? NULL : &error, arena);
-        let_go(poller, visit->timed_task, visit->server);
+        const bool answered = timed_task_await(poll->timed_task, poll->server, poller->timeout, log, &error);
+        store_results(poll, answered ? NULL : &error, arena);
+        release_task(poller, poll->timed_task, poll->server);
         error_clear(&error);
     }
 }
@@ -196,8 +195,8 @@ static void make_visits(Poller *poller, const Visits *visits, Arena *arena)
 
 static bool ask_control(Context *ctx, void *task, Error *error)
 {
-    ControlQuery *found = task;
-    return status_read(ctx, found->control, &found->status, error);
+    ControlQuery *query = task;
+    return status_read(ctx, query->control, &query->status, error);
 }
 
 bool poller_open(Poller *poller, Context *ctx, const char *control, int64_t timeout, Error *error)
@@ -217,25 +216,25 @@ bool poller_poll(Poller *poller, Error *error)
     if (!may_ask(poller, poller->control, error))
         return false;
 
-    TimedTask *keeper = timed_task_make(NULL, poller->ctx->limits);
-    Arena *arena = &timed_task_context(keeper)->arena;
-    ControlQuery *found = ARENA_NEW(arena, ControlQuery);
-    found->control = arena_text(arena, poller->typed);
-    timed_task_start(keeper, ask_control, found);
-    bool ok = timed_task_await(keeper, poller->control, poller->timeout, log, error);
+    TimedTask *status_task = timed_task_make(NULL, poller->ctx->limits);
+    Arena *arena = &timed_task_context(status_task)->arena;
+    ControlQuery *query = ARENA_NEW(arena, ControlQuery);
+    query->control = arena_text(arena, poller->typed);
+    timed_task_start(status_task, ask_control, query);
+    bool ok = timed_task_await(status_task, poller->control, poller->timeout, log, error);
     if (ok) {
-        const Visits visits = plan_visits(keeper, &found->status);
-        make_visits(poller, &visits, arena);
+        const ServerPolls polls = plan_polls(status_task, &query->status);
+        run_polls(poller, &polls, arena);
         ok = log_may_continue(log, error);
     }
     if (!ok) {
-        let_go(poller, keeper, poller->control);
+        release_task(poller, status_task, poller->control);
         return false;
     }
-    status_finish(&found->status);
-    timed_task_abandon(poller->keeper);
-    poller->keeper = keeper;
-    poller->status = found->status;
+    status_finish(&query->status);
+    timed_task_abandon(poller->status_task);
+    poller->status_task = status_task;
+    poller->status = query->status;
     poller->seen_at = clock_now();
     return true;
 }
@@ -243,8 +242,9 @@ bool poller_poll(Poller *poller, Error *error)
 void poller_close(Poller *poller)
 {
     for (const AbandonedTask *each = poller->abandoned_tasks; each; each = each->next)
-        while (!timed_task_is_done(each->timed_task) && timed_task_idle_time(each->timed_task) < GRACE)
+        while (!timed_task_is_done(each->timed_task) &&
+               timed_task_idle_time(each->timed_task) < CLOSE_TIMEOUT)
             clock_sleep(MILLISECOND);
     forget_abandoned_tasks(poller, true);
-    timed_task_abandon(poller->keeper);
+    timed_task_abandon(poller->status_task);
 }

@@ -17,9 +17,9 @@ typedef struct Poller {
     const char *typed;
     const char *control; /* as it may be shown */
     int64_t timeout;
-    StatusReport status; /* of the last look that succeeded; worst first */
-    int64_t seen_at;     /* when that ended; NO_NUMBER before the first */
-    TimedTask *keeper;   /* of the memory that the status is in */
+    StatusReport status;    /* of the last poll that succeeded; worst first */
+    int64_t seen_at;        /* when that ended; NO_NUMBER before the first */
+    TimedTask *status_task; /* owns the memory of `status` */
     AbandonedTask *abandoned_tasks;
 } Poller;
 

@@ -10,10 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define USUAL_LAG (5 * MINUTE)
+#define DEFAULT_MAX_LAG (5 * MINUTE)
 
-/* dpr stores no password, but an operator may have edited one in. The context keeps it for the name
- * without. */
+/*
+ * dpr stores no password, but an operator may have added one to a server's name. The context remembers it
+ * for the name that this returns.
+ */
 static const char *without_password(Context *ctx, const char *server)
 {
     Address address;
@@ -75,23 +77,23 @@ ServerStatus status_read_server(Session *server, ServerRole side, const char *co
     const SetRow *set = report->set;
     const SetKey key = {control_id, set->qualifier, set->name};
     const bool two_way = set->type == TWO_WAY_SET;
-    ServerStatus reading = status_failed(NULL);
+    ServerStatus status = status_failed(NULL);
     Backlog backlog = {NO_NUMBER, NO_NUMBER};
     Error error = {0};
     const bool ok =
         side == SERVER_SOURCE
             ? backlog_measure(server, control_id, set, &report->members, &backlog, &error) &&
-                  (!two_way || conflicts_count(server, &key, &reading.kept, &error))
-            : skipped_count(server, &key, &reading.kept, &error) &&
+                  (!two_way || conflicts_count(server, &key, &status.kept, &error))
+            : skipped_count(server, &key, &status.kept, &error) &&
                   (!two_way || backlog_measure_replica(server, control_id, set, NULL, &backlog, &error));
     if (!ok) {
-        reading = status_failed(error_describe(&error, arena));
+        status = status_failed(error_describe(&error, arena));
     } else if (backlog.changes != NO_NUMBER) {
-        reading.waiting = backlog.changes;
-        reading.lag = backlog_lag(&backlog);
+        status.waiting = backlog.changes;
+        status.lag = backlog_lag(&backlog);
     }
     error_clear(&error);
-    return reading;
+    return status;
 }
 
 static bool has_work_waiting(const SetRow *set, const Members *members)
@@ -102,7 +104,7 @@ static bool has_work_waiting(const SetRow *set, const Members *members)
     return waiting;
 }
 
-static SetState judge(const SetReport *report)
+static SetState state_of(const SetReport *report)
 {
     const SetRow *set = report->set;
     if (set->activate == ACTIVATE_OFF)
@@ -135,20 +137,20 @@ void status_finish(StatusReport *status)
 {
     for (size_t i = 0; i < status->sets.count; i++) {
         SetReport *report = &status->sets.items[i];
-        const int64_t up = report->target.lag;
-        report->lag = up > 0 && up > report->source.lag ? up : report->source.lag;
-        report->state = judge(report);
+        const int64_t replica_lag = report->target.lag;
+        report->lag = replica_lag > 0 && replica_lag > report->source.lag ? replica_lag : report->source.lag;
+        report->state = state_of(report);
     }
     if (status->sets.count > 1)
         qsort(status->sets.items, status->sets.count, sizeof(SetReport), worse_first);
 }
 
-/* An idle Apply writes only its heartbeat, so it is given time for two of them. */
+/* An idle Apply writes only its heartbeat, so it counts as silent only after two heartbeat intervals. */
 Health status_health(const SetReport *report, int64_t max_lag)
 {
     const Timing *timing = &report->set->timing;
     const int64_t interval = span_length(timing->interval);
-    const int64_t limit = max_lag != NO_NUMBER ? max_lag : USUAL_LAG + (interval > 0 ? interval : 0);
+    const int64_t limit = max_lag != NO_NUMBER ? max_lag : DEFAULT_MAX_LAG + (interval > 0 ? interval : 0);
     const int64_t allowance =
         report->apply && limit < 2 * HEARTBEAT_INTERVAL ? 2 * HEARTBEAT_INTERVAL : limit;
     if (report->state == SET_INACTIVE)

@@ -28,9 +28,9 @@ typedef enum ServerRole {
 /* What a set's source or target reports. A number is NO_NUMBER if it is unknown or does not apply. */
 typedef struct ServerStatus {
     const char *error; /* why it could not be asked, as a whole message; or NULL */
-    int64_t waiting;   /* changes that are captured there and not applied; a target has them as a replica */
+    int64_t waiting;   /* changes captured there and not yet applied; a target has them only as a replica */
     int64_t lag;       /* the age of the oldest of them, in microseconds */
-    int64_t kept;      /* a master's conflicts, or a target's skipped rows */
+    int64_t kept;      /* the number of a master's conflicts, or of a target's skipped rows */
 } ServerStatus;
 
 typedef struct SetReport {
@@ -39,11 +39,11 @@ typedef struct SetReport {
     const char *error;     /* of the last cycle, as a whole message; or NULL */
     const LeaseRow *apply; /* the process that runs its qualifier; NULL where none does */
     int64_t last_seen;     /* when an Apply last ran it, or said that it was alive; or NO_NUMBER */
-    int64_t read_at;       /* when the control server said so */
+    int64_t read_at;       /* when this was read from the control server */
     ServerStatus source;
     ServerStatus target;
     SetState state;
-    int64_t lag; /* the greater of the two */
+    int64_t lag; /* the greater of the source's and the target's */
 } SetReport;
 
 /* It lives in the context's arena. */
@@ -61,7 +61,7 @@ typedef enum Health {
     HEALTH_STOPPED,
     HEALTH_LATE,
     HEALTH_SILENT,
-    HEALTH_GOOD /* or inactive, which somebody chose */
+    HEALTH_GOOD /* includes sets that were deactivated */
 } Health;
 
 /* Reads the sets from the control server. Their `source`, `target`, `state` and `lag` are not set yet. */

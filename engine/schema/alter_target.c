@@ -8,11 +8,11 @@
 #include "engine/sql/naming.h"
 #include "engine/write/write_set.h"
 
-#define PARKED_PREFIX "dpr_renaming_"
+#define TEMPORARY_PREFIX "dpr_renaming_"
 
 static bool describe_again(SchemaDiff *diff, const Ddl *ddl, Error *error)
 {
-    return ddl->only_asks || ddl->target->rehearsing || schema_diff_describe_target(diff, error);
+    return ddl->collect_only || ddl->target->rehearsing || schema_diff_describe_target(diff, error);
 }
 
 static bool rename_column(const SchemaDiff *diff, Ddl *ddl, const char *from, const char *to, Error *error)
@@ -24,7 +24,7 @@ static bool rename_column(const SchemaDiff *diff, Ddl *ddl, const char *from, co
                    error);
 }
 
-static const ColumnChange *find_holder(const SchemaDiff *diff, const char *name)
+static const ColumnChange *find_rename_from(const SchemaDiff *diff, const char *name)
 {
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
@@ -34,11 +34,11 @@ static const ColumnChange *find_holder(const SchemaDiff *diff, const char *name)
     return NULL;
 }
 
-static bool is_in_ring(const SchemaDiff *diff, const ColumnChange *change)
+static bool is_in_rename_cycle(const SchemaDiff *diff, const ColumnChange *change)
 {
-    const ColumnChange *next = schema_diff_is_rename(change) ? find_holder(diff, change->name) : NULL;
+    const ColumnChange *next = schema_diff_is_rename(change) ? find_rename_from(diff, change->name) : NULL;
     for (size_t steps = 0; next && next != change && steps < diff->changes.count; steps++) {
-        next = find_holder(diff, next->name);
+        next = find_rename_from(diff, next->name);
         if (next == change)
             return true;
     }
@@ -50,21 +50,24 @@ bool alter_target_break_rename_cycle(SchemaDiff *diff, Ddl *ddl, bool *broken, E
     *broken = false;
     for (size_t i = 0; !*broken && i < diff->rows.columns.count; i++) {
         MemberColumn *row = &diff->rows.columns.items[i];
-        const ColumnChange *change = find_holder(diff, row->target_name);
-        if (!change || !is_in_ring(diff, change))
+        const ColumnChange *change = find_rename_from(diff, row->target_name);
+        if (!change || !is_in_rename_cycle(diff, change))
             continue;
-        const char *parked = arena_format(diff->arena, PARKED_PREFIX "%zu", i);
+        const char *temporary = arena_format(diff->arena, TEMPORARY_PREFIX "%zu", i);
         const Column *old = schema_diff_target_column(diff, diff->to, change->old_name);
-        if (old && !schema_diff_target_column(diff, diff->to, parked) &&
-            !rename_column(diff, ddl, old->name, parked, error))
+        if (old && !schema_diff_target_column(diff, diff->to, temporary) &&
+            !rename_column(diff, ddl, old->name, temporary, error))
             return false;
-        row->target_name = parked;
+        row->target_name = temporary;
         *broken = true;
     }
     return true;
 }
 
-/* One rename may make room for another. Where a new name stays taken, that column gets the values. */
+/*
+ * One rename may free the name for another, so the loop restarts after each. If a new name stays taken, the
+ * column that has it gets the values.
+ */
 static bool rename_columns(SchemaDiff *diff, Ddl *ddl, Error *error)
 {
     bool any = false;
@@ -85,9 +88,12 @@ static bool rename_columns(SchemaDiff *diff, Ddl *ddl, Error *error)
     return !any || describe_again(diff, ddl, error);
 }
 
-/* As the column would stand in a new table. `revised` gets what that table would need. */
-static bool design(const SchemaDiff *diff, const ColumnChange *change, Table *revised, Column *column,
-                   Error *error)
+/*
+ * Defines the column as a new target table would have it. `revised` gets the types and other objects that it
+ * needs.
+ */
+static bool design_column(const SchemaDiff *diff, const ColumnChange *change, Table *revised, Column *column,
+                          Error *error)
 {
     const Subscription *subscription = diff->subscription;
     const Table *table = diff->source.table;
@@ -120,11 +126,13 @@ static bool design(const SchemaDiff *diff, const ColumnChange *change, Table *re
     return true;
 }
 
-/* A default fills the rows that the table has. That is right only where all of them are loaded again. */
+/*
+ * A default would fill the existing rows, so the column keeps its default only if all rows are loaded again.
+ */
 static bool add_column(SchemaDiff *diff, const ColumnChange *change, Table *revised, Error *error)
 {
     Column *column = LIST_PUSH(diff->arena, revised->columns);
-    if (!design(diff, change, revised, column, error))
+    if (!design_column(diff, change, revised, column, error))
         return false;
     column->identity = IDENTITY_NONE;
     column->follows_updates = false;
@@ -137,7 +145,8 @@ static bool add_column(SchemaDiff *diff, const ColumnChange *change, Table *revi
     return true;
 }
 
-static bool untie_children(SchemaDiff *diff, Ddl *ddl, Table *revised, Error *error)
+/* Drops the foreign keys that refer to a unique key that `revised` no longer has. */
+static bool drop_dependent_foreign_keys(SchemaDiff *diff, Ddl *ddl, Table *revised, Error *error)
 {
     const Table *table = diff->to;
     for (size_t i = 0; i < table->referenced_by.count; i++) {
@@ -160,7 +169,10 @@ static bool had_type(const SchemaDiff *diff, const Definition *type)
     return lineage_has_rule(&diff->earlier, RULE_TYPE, &(TextList){&sql, 1});
 }
 
-/* Under a tag, other sources still use the types as they are. */
+/*
+ * Lists the user-defined types that the source has changed. A tagged target keeps its types, because other
+ * sources use them.
+ */
 static void note_changed_types(const SchemaDiff *diff, Table *revised)
 {
     const Table *table = diff->source.table;
@@ -204,26 +216,30 @@ bool alter_target_add_columns(SchemaDiff *diff, Ddl *ddl, Error *error)
             !add_column(diff, change, revised, error))
             return false;
     }
-    return untie_children(diff, ddl, revised, error) && ddl_revise(ddl, diff->to, revised, error) &&
+    return drop_dependent_foreign_keys(diff, ddl, revised, error) &&
+           ddl_revise(ddl, diff->to, revised, error) &&
            (ddl->statements.count == done || describe_again(diff, ddl, error));
 }
 
-/* A narrower column than the source's may be on purpose, so only a change at the source counts. */
+/*
+ * The user may have made the column narrower than the source's on purpose, so only a change at the source
+ * widens it.
+ */
 static bool widen_column(SchemaDiff *diff, const ColumnChange *change, Table *revised, Column *column,
                          Error *error)
 {
     const LineageColumn *was = change->was ? lineage_find(&diff->earlier, change->was) : NULL;
-    const bool moves_in = !change->was || !text_equal_fold(change->old_name, change->name);
+    const bool is_reused = !change->was || !text_equal_fold(change->old_name, change->name);
     Column wanted;
     Type both;
-    if (!moves_in && (change->cast || !was || text_equal(was->declared, change->from->declared)))
+    if (!is_reused && (change->cast || !was || text_equal(was->declared, change->from->declared)))
         return true;
-    if (!design(diff, change, revised, &wanted, error))
+    if (!design_column(diff, change, revised, &wanted, error))
         return false;
-    const bool mirrors = was && diff->source.session->dialect == diff->subscription->target->dialect &&
-                         text_equal(was->declared, column->declared);
+    const bool had_same_type = was && diff->source.session->dialect == diff->subscription->target->dialect &&
+                               text_equal(was->declared, column->declared);
     const Widening widening = widening_needed(column, &wanted, &both);
-    if (widening == WIDENING_NONE || (widening == WIDENING_EQUAL && !mirrors))
+    if (widening == WIDENING_NONE || (widening == WIDENING_EQUAL && !had_same_type))
         return true;
     if (widening == WIDENING_BOTH)
         diff->subscription->target->dialect->schema->declare(diff->subscription->target, &wanted, &both,
@@ -243,7 +259,10 @@ static bool widen_column(SchemaDiff *diff, const ColumnChange *change, Table *re
     return true;
 }
 
-/* The position of the column's check among the table's; and whether the table has any such check. */
+/*
+ * Returns the index of the column's limit check, or NOT_FOUND. Sets `any` if it sees a limit check on any
+ * column.
+ */
 static size_t find_limit_check(const SchemaDiff *diff, const Table *table, const Column *column, bool *any)
 {
     const TokenRules rules = diff->subscription->target->dialect->token_rules;
@@ -275,7 +294,7 @@ static bool follow_limits(SchemaDiff *diff, const ColumnChange *change, const Co
     Column designed;
     Definition check;
     Type both;
-    if (!design(diff, change, revised, &designed, error))
+    if (!design_column(diff, change, revised, &designed, error))
         return false;
     const bool needed = limit_check_make(target, &designed, diff->arena, &check);
     if (present != NOT_FOUND && needed && limit_checks_agree(&revised->checks.items[present], &check))
@@ -290,7 +309,10 @@ static bool follow_limits(SchemaDiff *diff, const ColumnChange *change, const Co
     return true;
 }
 
-/* Rows that the source no longer has may break a new check. The table then goes without. */
+/*
+ * Old rows that the source no longer has may violate a new check. The table is then altered without the new
+ * checks.
+ */
 static bool revise_with_checks(SchemaDiff *diff, Ddl *ddl, const Table *revised, const DefinitionList *checks,
                                bool changed, Error *error)
 {
@@ -313,7 +335,7 @@ bool alter_target_widen(SchemaDiff *diff, Ddl *ddl, Error *error)
 {
     Table *revised = start_revision(diff);
     DefinitionList checks = {0};
-    const size_t told = diff->notices.count;
+    const size_t notices_before = diff->notices.count;
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
         Column *column = change->from ? schema_diff_target_column(diff, revised, change->name) : NULL;
@@ -321,13 +343,13 @@ bool alter_target_widen(SchemaDiff *diff, Ddl *ddl, Error *error)
                         follow_limits(diff, change, column, revised, &checks, error)))
             return false;
     }
-    if (revise_with_checks(diff, ddl, revised, &checks, diff->notices.count > told, error))
+    if (revise_with_checks(diff, ddl, revised, &checks, diff->notices.count > notices_before, error))
         return true;
     if (error->id != MSG_TARGET_NOT_ALTERED || error->kind == ERROR_BUSY)
         return false;
     log_error(ddl->target->log, SEVERITY_WARNING, error);
     error_clear(error);
-    diff->notices.count = told;
+    diff->notices.count = notices_before;
     return true;
 }
 

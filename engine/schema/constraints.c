@@ -5,37 +5,40 @@
 #include "engine/schema/ddl.h"
 #include "engine/sql/expression.h"
 
-/* What a column of the target was filled from, and will be. Neither, for one of its own. */
-typedef struct Feed {
+/*
+ * The source column that filled a target column before, and the one that fills it now. Both are NULL for a
+ * column that only the target has.
+ */
+typedef struct ColumnSource {
     const char *was;
     const Column *from;
-} Feed;
+} ColumnSource;
 
-static Feed feed_of(const SchemaDiff *diff, const char *name)
+static ColumnSource source_of(const SchemaDiff *diff, const char *name)
 {
     const Column *column = table_column(diff->to, name);
-    Feed feed = {0};
+    ColumnSource origin = {0};
     for (size_t i = 0; column && i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
         if (change->was && schema_diff_target_column(diff, diff->to, change->old_name) == column)
-            feed.was = change->was;
+            origin.was = change->was;
         if (change->from && schema_diff_target_column(diff, diff->to, change->name) == column)
-            feed.from = change->from;
+            origin.from = change->from;
     }
-    return feed;
+    return origin;
 }
 
-static bool had(const SchemaDiff *diff, Rule rule, const char *subject)
+static bool source_had(const SchemaDiff *diff, Rule rule, const char *text)
 {
-    return lineage_has_rule(&diff->earlier, rule, &(TextList){&subject, 1});
+    return lineage_has_rule(&diff->earlier, rule, &(TextList){&text, 1});
 }
 
-static const char *plain(const SchemaDiff *diff, const char *sql)
+static const char *plain_sql(const SchemaDiff *diff, const char *sql)
 {
     return lineage_plain_sql(diff->subscription->target, sql, diff->arena);
 }
 
-static void retire(Column *column)
+static void relax_unused_column(Column *column)
 {
     column->not_null = column->follows_updates = false;
     column->identity = IDENTITY_NONE;
@@ -43,49 +46,51 @@ static void retire(Column *column)
     column->default_sql = NULL;
 }
 
-static void loosen_column(SchemaDiff *diff, Feed feed, Column *column)
+static void relax_column(SchemaDiff *diff, ColumnSource origin, Column *column)
 {
-    if (column->generated && had(diff, RULE_GENERATED, feed.was) &&
-        !(text_equal(plain(diff, column->generated), plain(diff, feed.from->generated)) &&
-          text_equal(column->functions, feed.from->functions))) {
+    if (column->generated && source_had(diff, RULE_GENERATED, origin.was) &&
+        !(text_equal(plain_sql(diff, column->generated), plain_sql(diff, origin.from->generated)) &&
+          text_equal(column->functions, origin.from->functions))) {
         column->generated = NULL;
         schema_diff_add_notice(diff, "%s is no longer generated", column->name);
     }
-    if (column->not_null && !feed.from->not_null && had(diff, RULE_NOT_NULL, feed.was) &&
+    if (column->not_null && !origin.from->not_null && source_had(diff, RULE_NOT_NULL, origin.was) &&
         column->identity == IDENTITY_NONE) {
         column->not_null = false;
         schema_diff_add_notice(diff, "%s may be NULL", column->name);
     }
 }
 
-/* The source's names for these columns of the target, then and now. False where one is the target's own. */
-static bool translate(const SchemaDiff *diff, const TextList *columns, TextList *was, TextList *now)
+/*
+ * Gives the source's old and new names for these target columns. Returns false if one of them has no source.
+ */
+static bool to_source_names(const SchemaDiff *diff, const TextList *columns, TextList *was, TextList *now)
 {
     const Tag tag = tags_find(&diff->rows.columns);
     for (size_t i = 0; i < columns->count; i++) {
-        const Feed feed = feed_of(diff, columns->items[i]);
+        const ColumnSource origin = source_of(diff, columns->items[i]);
         if (tag.column && text_equal_fold(tag.column, columns->items[i]))
             continue;
-        if (!feed.was || !feed.from)
+        if (!origin.was || !origin.from)
             return false;
-        texts_add(diff->arena, was, feed.was);
-        texts_add(diff->arena, now, feed.from->name);
+        texts_add(diff->arena, was, origin.was);
+        texts_add(diff->arena, now, origin.from->name);
     }
     return true;
 }
 
-static bool names_any(const TextList *columns, const TextList *retired)
+static bool names_any(const TextList *columns, const TextList *unused)
 {
-    for (size_t i = 0; i < retired->count; i++)
-        if (texts_find(columns, retired->items[i]) != NOT_FOUND)
+    for (size_t i = 0; i < unused->count; i++)
+        if (texts_find(columns, unused->items[i]) != NOT_FOUND)
             return true;
     return false;
 }
 
-static bool mentions_any(const SchemaDiff *diff, const char *sql, const TextList *retired)
+static bool mentions_any(const SchemaDiff *diff, const char *sql, const TextList *unused)
 {
-    for (size_t i = 0; sql && i < retired->count; i++)
-        if (expression_mentions(sql, diff->subscription->target->dialect->token_rules, retired->items[i]))
+    for (size_t i = 0; sql && i < unused->count; i++)
+        if (expression_mentions(sql, diff->subscription->target->dialect->token_rules, unused->items[i]))
             return true;
     return false;
 }
@@ -99,33 +104,35 @@ static bool has_unique_index(const Table *table, const char *name)
     return false;
 }
 
-/* A unique column by itself can take any number of NULLs. */
-static bool is_outlived_index(const SchemaDiff *diff, const Index *index, const TextList *retired)
+/* A unique index on a single unused column can stay, because it accepts any number of NULLs. */
+static bool is_obsolete_index(const SchemaDiff *diff, const Index *index, const TextList *unused)
 {
     const TextList columns = index_columns(index, diff->arena);
     TextList was = {0};
     TextList now = {0};
     if (!index->unique)
         return false;
-    if (names_any(&columns, retired))
+    if (names_any(&columns, unused))
         return index->primary || index->nulls_equal || index->terms.count > 1;
     if (index_is_plain(index))
-        return translate(diff, &columns, &was, &now) && lineage_has_rule(&diff->earlier, RULE_UNIQUE, &was) &&
+        return to_source_names(diff, &columns, &was, &now) &&
+               lineage_has_rule(&diff->earlier, RULE_UNIQUE, &was) &&
                !table_is_unique_on(diff->source.table, &now);
-    bool outlived = mentions_any(diff, index->where, retired);
+    bool obsolete = mentions_any(diff, index->where, unused);
     for (size_t i = 0; i < index->terms.count; i++)
-        outlived = outlived || mentions_any(diff, index->terms.items[i].expression, retired);
-    return outlived || (index->name && had(diff, RULE_UNIQUE_INDEX, text_lower(diff->arena, index->name)) &&
-                        !has_unique_index(diff->source.table, index->name));
+        obsolete = obsolete || mentions_any(diff, index->terms.items[i].expression, unused);
+    return obsolete ||
+           (index->name && source_had(diff, RULE_UNIQUE_INDEX, text_lower(diff->arena, index->name)) &&
+            !has_unique_index(diff->source.table, index->name));
 }
 
-static bool is_outlived_foreign_key(const SchemaDiff *diff, const ForeignKey *key, const TextList *retired)
+static bool is_obsolete_foreign_key(const SchemaDiff *diff, const ForeignKey *key, const TextList *unused)
 {
     TextList was = {0};
     TextList now = {0};
-    if (names_any(&key->columns, retired))
+    if (names_any(&key->columns, unused))
         return true;
-    if (!translate(diff, &key->columns, &was, &now) ||
+    if (!to_source_names(diff, &key->columns, &was, &now) ||
         !lineage_has_rule(&diff->earlier, RULE_FOREIGN_KEY, &was))
         return false;
     const ForeignKeyList *kept = &diff->source.table->foreign_keys;
@@ -136,51 +143,55 @@ static bool is_outlived_foreign_key(const SchemaDiff *diff, const ForeignKey *ke
     return true;
 }
 
-static bool is_outlived_check(const SchemaDiff *diff, const Definition *check, const TextList *retired)
+static bool is_obsolete_check(const SchemaDiff *diff, const Definition *check, const TextList *unused)
 {
-    if (mentions_any(diff, check->sql, retired))
+    if (mentions_any(diff, check->sql, unused))
         return true;
-    if (!had(diff, RULE_CHECK, plain(diff, check->sql)))
+    if (!source_had(diff, RULE_CHECK, plain_sql(diff, check->sql)))
         return false;
     for (size_t i = 0; i < diff->source.table->checks.count; i++)
-        if (text_equal(plain(diff, diff->source.table->checks.items[i].sql), plain(diff, check->sql)))
+        if (text_equal(plain_sql(diff, diff->source.table->checks.items[i].sql), plain_sql(diff, check->sql)))
             return false;
     return true;
 }
 
-static void drop_constraints(SchemaDiff *diff, const TextList *retired, Table *revised)
+static void drop_constraints(SchemaDiff *diff, const TextList *unused, Table *revised)
 {
     for (size_t i = revised->indexes.count; i-- > 0;) {
-        if (!is_outlived_index(diff, &revised->indexes.items[i], retired))
+        if (!is_obsolete_index(diff, &revised->indexes.items[i], unused))
             continue;
         schema_diff_add_notice(diff, "%s is dropped",
                                definition_show_index(&revised->indexes.items[i], diff->arena));
         revision_drop_index(revised, i);
     }
     for (size_t i = revised->foreign_keys.count; i-- > 0;) {
-        if (!is_outlived_foreign_key(diff, &revised->foreign_keys.items[i], retired))
+        if (!is_obsolete_foreign_key(diff, &revised->foreign_keys.items[i], unused))
             continue;
         schema_diff_add_notice(diff, "%s is dropped",
                                definition_show_foreign_key(&revised->foreign_keys.items[i], diff->arena));
         revision_drop_foreign_key(revised, i);
     }
     for (size_t i = revised->checks.count; i-- > 0;) {
-        if (!is_outlived_check(diff, &revised->checks.items[i], retired))
+        if (!is_obsolete_check(diff, &revised->checks.items[i], unused))
             continue;
         schema_diff_add_notice(diff, "%s is dropped", revised->checks.items[i].sql);
         revision_drop_check(revised, i);
     }
 }
 
-/* Partitions that stayed as they were would have no place for the rows of the source's new ones. */
+/*
+ * Follows properties such as partitioning. Old partitions would have no place for the rows of the source's
+ * new ones.
+ */
 static void follow_properties(SchemaDiff *diff, Table *revised)
 {
     revised->properties = (PropertyList){0};
     for (size_t i = 0; i < diff->to->properties.count; i++) {
         const Property *own = &diff->to->properties.items[i];
-        const Property *now = own->undo && own->tail && had(diff, RULE_PROPERTY, plain(diff, own->tail))
-                                  ? table_property(diff->source.table, own->label)
-                                  : own;
+        const Property *now =
+            own->undo && own->tail && source_had(diff, RULE_PROPERTY, plain_sql(diff, own->tail))
+                ? table_property(diff->source.table, own->label)
+                : own;
         if (now && !text_equal(now->tail, own->tail))
             schema_diff_add_notice(diff, "%s is changed, or dropped if the rows do not allow that",
                                    own->label);
@@ -191,25 +202,25 @@ static void follow_properties(SchemaDiff *diff, Table *revised)
     }
 }
 
-/* A key cannot let its columns be NULL, so the constraints go first. */
+/* A primary key's columns cannot be made nullable, so the constraints are dropped first. */
 void constraints_relax(SchemaDiff *diff, Table *revised)
 {
-    TextList retired = {0};
+    TextList unused = {0};
     for (size_t i = 0; i < diff->to->columns.count; i++) {
-        const Feed feed = feed_of(diff, revised->columns.items[i].name);
-        if (feed.was && !feed.from)
-            texts_add(diff->arena, &retired, revised->columns.items[i].name);
+        const ColumnSource origin = source_of(diff, revised->columns.items[i].name);
+        if (origin.was && !origin.from)
+            texts_add(diff->arena, &unused, revised->columns.items[i].name);
     }
-    drop_constraints(diff, &retired, revised);
+    drop_constraints(diff, &unused, revised);
     follow_properties(diff, revised);
     const Index *key = table_key(revised);
     for (size_t i = 0; i < diff->to->columns.count; i++) {
         Column *column = &revised->columns.items[i];
-        const Feed feed = feed_of(diff, column->name);
-        if (feed.was && !feed.from)
-            retire(column);
-        else if (feed.was && !(key && key->primary && index_has_column(key, column->name)))
-            loosen_column(diff, feed, column);
+        const ColumnSource origin = source_of(diff, column->name);
+        if (origin.was && !origin.from)
+            relax_unused_column(column);
+        else if (origin.was && !(key && key->primary && index_has_column(key, column->name)))
+            relax_column(diff, origin, column);
     }
 }
 

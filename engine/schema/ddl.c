@@ -18,21 +18,24 @@ const char *ddl_command(const Ddl *ddl)
 static TextList list_statements(const Ddl *ddl, const Revision *revision)
 {
     Arena *arena = ddl->arena;
-    const bool as_one = revision->steps.count > 1 && !ddl->target->dialect->ddl_commits;
+    const bool in_transaction = revision->steps.count > 1 && !ddl->target->dialect->ddl_commits;
     TextList all = {0};
     for (size_t i = 0; i < revision->before.count; i++)
         texts_add(arena, &all, revision->before.items[i]);
-    if (as_one)
+    if (in_transaction)
         texts_add(arena, &all, "BEGIN");
     for (size_t i = 0; i < revision->steps.count; i++)
         if (!revision->steps.items[i].unless)
             texts_add(arena, &all, revision->steps.items[i].sql);
-    if (as_one)
+    if (in_transaction)
         texts_add(arena, &all, "COMMIT");
     return all;
 }
 
-/* Steps that build a table anew would undo what a rival has done since it was described. */
+/*
+ * Steps that rebuild a table would undo what another process has altered since it was described, so this
+ * checks that nothing was.
+ */
 static bool check_unaltered(const Ddl *ddl, const Table *table, Error *error)
 {
     Table *now = NULL;
@@ -49,7 +52,7 @@ static bool check_unaltered(const Ddl *ddl, const Table *table, Error *error)
     return same;
 }
 
-static bool take_steps(const Ddl *ddl, const Table *table, const StepList *steps, Error *error)
+static bool run_steps(const Ddl *ddl, const Table *table, const StepList *steps, Error *error)
 {
     Session *target = ddl->target;
     const bool in_transaction = !target->dialect->ddl_commits;
@@ -76,13 +79,13 @@ static bool run_revision(Ddl *ddl, const Name *name, const Table *table, const R
     const TextList statements = list_statements(ddl, revision);
     for (size_t i = 0; i < statements.count; i++)
         texts_add(ddl->arena, &ddl->statements, statements.items[i]);
-    if (ddl->only_asks || statements.count == 0)
+    if (ddl->collect_only || statements.count == 0)
         return true;
     if (target->rehearsing)
         return run_each(target, &statements, error);
 
     Error later = {0};
-    bool ok = run_each(target, &revision->before, error) && take_steps(ddl, table, &revision->steps, error);
+    bool ok = run_each(target, &revision->before, error) && run_steps(ddl, table, &revision->steps, error);
     ok = run_each(target, &revision->after, ok ? error : &later) && ok;
     error_clear(&later);
     if (ok || error->kind == ERROR_CONNECTION || error->id == MSG_INTERRUPTED)
@@ -130,7 +133,7 @@ bool ddl_drop_foreign_keys(Ddl *ddl, const Name *child, const Name *parent, cons
     }
     if (!ddl_revise(ddl, table, revised, error))
         return false;
-    for (size_t i = 0; !ddl->only_asks && !target->rehearsing && i < dropped.count; i++)
+    for (size_t i = 0; !ddl->collect_only && !target->rehearsing && i < dropped.count; i++)
         log_notice(target->log, MSG_SCHEMA_FOLLOWED, "%s no longer has %s, which could not be kept true.",
                    session_show(target, child, arena), dropped.items[i]);
     return true;

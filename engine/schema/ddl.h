@@ -10,8 +10,8 @@
 typedef struct Ddl {
     Session *target;
     Arena *arena;
-    bool only_asks;      /* nothing is run, or shown */
-    TextList statements; /* so far */
+    bool collect_only;   /* the statements are neither run nor shown */
+    TextList statements; /* all that were run or collected so far */
 } Ddl;
 
 /* Alters `table` so that it matches `revised`. */

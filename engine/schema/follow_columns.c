@@ -33,9 +33,11 @@ static bool is_name_free(const SchemaDiff *diff, const ColumnChange *asker, cons
            !target_type_reserves(target_type(diff->rows.member.structure), name);
 }
 
-/* Other sources, or a replica's application, still use the old name, unless someone has changed it there too.
+/*
+ * Chooses the target names of renamed columns. A tagged target or a replica keeps the old name, which other
+ * sources or its application still use, unless someone has renamed the column there too.
  */
-static void name_renamed(SchemaDiff *diff)
+static void name_renamed_columns(SchemaDiff *diff)
 {
     const bool keeps_names =
         !schema_diff_may_alter(diff) || is_replica(diff) || tags_find(&diff->rows.columns).column;
@@ -70,10 +72,10 @@ static bool add_new_columns(SchemaDiff *diff, Error *error)
     TableRules table_rules;
     if (!table_rules_read(diff->subscription, diff->arena, &table_rules, error))
         return false;
-    const TableRule *table_rule =
+    const TableRule *rule =
         table_rules_find(&table_rules, diff->subscription, &route.from->name, false, diff->arena);
-    if (table_rule && !is_replica(diff))
-        table_rules_assign_casts(table_rule, diff->source.session, &(RouteList){&route, 1}, diff->arena);
+    if (rule && !is_replica(diff))
+        table_rules_assign_casts(rule, diff->source.session, &(RouteList){&route, 1}, diff->arena);
     for (size_t i = 0; i < route.from->columns.count; i++) {
         const Column *from = &route.from->columns.items[i];
         const char *name = schema_diff_target_name(diff, from->name);
@@ -91,7 +93,10 @@ static bool add_new_columns(SchemaDiff *diff, Error *error)
     return true;
 }
 
-/* A key that the source never enforced is the user's business. */
+/*
+ * Tells whether the member's key still identifies a row. A key that the source never enforced was the user's
+ * choice, and stays.
+ */
 static bool keeps_key(const SchemaDiff *diff)
 {
     TextList was = {0};
@@ -105,7 +110,7 @@ static bool keeps_key(const SchemaDiff *diff)
     }
     if (now.count == 0 || table_is_unique_on(diff->source.table, &now))
         return true;
-    /* The rule has the columns in the order of the index, which the target's has too. */
+    /* The lineage lists the key's columns in index order, which the target's index has too. */
     const Index *index = diff->to ? table_key(diff->to) : NULL;
     for (size_t t = 0; t < (index ? index->terms.count : 1); t++)
         for (size_t i = 0; i < diff->changes.count; i++)
@@ -140,10 +145,15 @@ static bool choose_key(SchemaDiff *diff, Error *error)
                          subscription_member_command(diff->subscription, "remove", member, diff->arena));
 }
 
+/*
+ * Fails with MSG_REPLICA_OUTDATED if the replica's table needs DDL. The replica has changes of its own,
+ * recorded with the old columns, so it is altered only in a requested refresh, which sends those and renews
+ * the triggers.
+ */
 static bool check_replica_unaltered(const SchemaDiff *diff, Error *error)
 {
     SchemaDiff trial = *diff;
-    Ddl asker = {.target = diff->subscription->target, .arena = diff->arena, .only_asks = true};
+    Ddl asker = {.target = diff->subscription->target, .arena = diff->arena, .collect_only = true};
     trial.notices = (TextList){0};
     if (!alter_target_all(&trial, &asker, error))
         return false;
@@ -163,10 +173,15 @@ static bool check_replica_unaltered(const SchemaDiff *diff, Error *error)
 }
 
 /*
- * What the replica's application has written into a column of its own was never sent, and the load would
- * overwrite it. Starting the capture anew makes that a gap, whose refresh keeps the rows as a conflict.
+ * Takes out of the diff the new columns that the replica's own registration, `captured`, does not record
+ * yet. They join the member in the next cycle.
+ *
+ * Values that the replica's application has already written into such a column were never sent, and the load
+ * would overwrite them. Restarting the capture makes that a gap, whose refresh keeps those rows as a
+ * conflict.
  */
-static bool defer_replica_columns(SchemaDiff *diff, const RegistrationExt *captured, bool *held, Error *error)
+static bool defer_replica_columns(SchemaDiff *diff, const RegistrationExt *captured, bool *deferred,
+                                  Error *error)
 {
     Session *replica = diff->subscription->target;
     const Lineage lineage = lineage_unpack(captured->lineage, diff->arena);
@@ -183,30 +198,30 @@ static bool defer_replica_columns(SchemaDiff *diff, const RegistrationExt *captu
             return false;
         diff->changes.items[kept++] = *change;
     }
-    *held = kept < diff->changes.count;
+    *deferred = kept < diff->changes.count;
     diff->changes.count = kept;
     return !written || registration_renew(replica, captured, error);
 }
 
-static bool alter_target(FollowColumns *fitting, SchemaDiff *diff, Error *error)
+static bool alter_target(FollowColumns *follow, SchemaDiff *diff, Error *error)
 {
     Session *target = diff->subscription->target;
     Ddl ddl = {.target = target, .arena = diff->arena};
     RegistrationExts own = {0};
-    bool held = false;
+    bool deferred = false;
     if (is_replica(diff) && !extensions_read(target, diff->arena, &own, error))
         return false;
     const RegistrationExt *captured = diff->to ? extensions_find(&own, &diff->rows.member.target) : NULL;
-    if ((captured && !fitting->refresh_ordered && !check_replica_unaltered(diff, error)) ||
+    if ((captured && !follow->refresh_requested && !check_replica_unaltered(diff, error)) ||
         !alter_target_all(diff, &ddl, error) ||
-        (captured && !defer_replica_columns(diff, captured, &held, error)))
+        (captured && !defer_replica_columns(diff, captured, &deferred, error)))
         return false;
-    fitting->shown = fitting->shown || (target->rehearsing && ddl.statements.count > 0);
-    fitting->unfinished = fitting->unfinished || held;
+    follow->shown = follow->shown || (target->rehearsing && ddl.statements.count > 0);
+    follow->unfinished = follow->unfinished || deferred;
     return true;
 }
 
-static MemberRows draw_rows(const SchemaDiff *diff)
+static MemberRows build_member_rows(const SchemaDiff *diff)
 {
     const Tag tag = tags_find(&diff->rows.columns);
     MemberRows rows = {.member = diff->rows.member};
@@ -226,7 +241,7 @@ static MemberRows draw_rows(const SchemaDiff *diff)
     return rows;
 }
 
-/* A rival may have been first, and an operator may have changed the member. */
+/* Stores nothing if another Apply has followed the change first, or if an operator has altered the member. */
 static bool store_rows(const SchemaDiff *diff, MemberRows *rows, bool reloads, Error *error)
 {
     const Subscription *subscription = diff->subscription;
@@ -260,7 +275,10 @@ static bool check_predicate(const SchemaDiff *diff, const char *where, Error *er
         subscription_member_command(diff->subscription, "alter", &diff->rows.member, diff->arena));
 }
 
-/* A name in a subquery may be another table's. */
+/*
+ * Returns the row selection with the new column names. One with a subquery is left alone, because a name in
+ * it may be another table's.
+ */
 static const char *follow_predicate(const SchemaDiff *diff)
 {
     const char *where = diff->rows.member.predicates;
@@ -270,24 +288,28 @@ static const char *follow_predicate(const SchemaDiff *diff)
     return renamed ? renamed : where;
 }
 
-/* The index that finds rows without a key is on the columns as they were. The load builds it again. */
-static bool commit(FollowColumns *fitting, SchemaDiff *diff, const char *lineage, bool rekeyed, Error *error)
+/*
+ * Stores the member's new columns. A keyless target's row index covers the old columns, so it is dropped,
+ * and the load builds it again.
+ */
+static bool update_member(FollowColumns *follow, SchemaDiff *diff, const char *lineage, bool rekeyed,
+                          Error *error)
 {
     Session *control = diff->subscription->control;
-    MemberRows rows = draw_rows(diff);
-    bool gains = rekeyed;
+    MemberRows rows = build_member_rows(diff);
+    bool needs_load = rekeyed;
     bool differs = rekeyed || !text_equal(lineage, diff->rows.member.lineage);
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
-        gains = gains || !change->was;
+        needs_load = needs_load || !change->was;
         if (!change->was)
             schema_diff_add_notice(diff, "%s is new", change->name);
     }
-    const bool resized = gains || rows.columns.count != diff->rows.columns.count;
-    Error unfit = {0};
+    const bool resized = needs_load || rows.columns.count != diff->rows.columns.count;
+    Error predicate_error = {0};
     rows.member.predicates = follow_predicate(diff);
-    /* Without a lineage, the member is looked at again until its rows have been mended. */
-    const bool fits = check_predicate(diff, rows.member.predicates, &unfit);
+    /* A member without a lineage is checked again in each cycle, until its row selection is fixed. */
+    const bool fits = check_predicate(diff, rows.member.predicates, &predicate_error);
     rows.member.lineage = fits ? lineage : NULL;
     differs = differs || resized;
     bool ok =
@@ -295,19 +317,19 @@ static bool commit(FollowColumns *fitting, SchemaDiff *diff, const char *lineage
         ((!resized || !diff->to ||
           target_table_drop_row_index(diff->subscription->target, diff->to, error)) &&
          session_begin(control, ACCESS_WRITE, error) &&
-         session_end(control, store_rows(diff, &rows, gains && !member_has_history(&rows.member), error),
+         session_end(control, store_rows(diff, &rows, needs_load && !member_has_history(&rows.member), error),
                      error));
     if (ok && diff->notices.count > 0)
         log_notice(control->log, MSG_SCHEMA_FOLLOWED, "%s follows its source: %s.", diff->label,
                    texts_join(diff->arena, &diff->notices, "; "));
-    fitting->changed = fitting->changed || differs;
+    follow->changed = follow->changed || differs;
     if (ok && !fits)
-        error_move(error, &unfit);
-    error_clear(&unfit);
+        error_move(error, &predicate_error);
+    error_clear(&predicate_error);
     return ok && fits;
 }
 
-static bool break_ring(FollowColumns *fitting, SchemaDiff *diff, bool *broken, Error *error)
+static bool break_rename_cycle(FollowColumns *follow, SchemaDiff *diff, bool *broken, Error *error)
 {
     Session *control = diff->subscription->control;
     Ddl ddl = {.target = diff->subscription->target, .arena = diff->arena};
@@ -315,36 +337,36 @@ static bool break_ring(FollowColumns *fitting, SchemaDiff *diff, bool *broken, E
         return true;
     if (!alter_target_break_rename_cycle(diff, &ddl, broken, error))
         return false;
-    fitting->changed = fitting->changed || *broken;
+    follow->changed = follow->changed || *broken;
     return !*broken || (session_begin(control, ACCESS_WRITE, error) &&
                         session_end(control, store_rows(diff, &diff->rows, false, error), error));
 }
 
-static bool follow(FollowColumns *fitting, const MemberRows *rows, Registered origin, Arena *arena,
-                   Error *error)
+static bool follow_member(FollowColumns *follow, const MemberRows *rows, Registered origin, Arena *arena,
+                          Error *error)
 {
     const char *lineage = origin.extension->lineage;
     SchemaDiff diff;
-    if (!schema_diff_start(fitting->subscription, rows, arena, &diff, error) ||
+    if (!schema_diff_start(follow->subscription, rows, arena, &diff, error) ||
         !schema_diff_find(&diff, origin, error))
         return false;
     if (!rows->member.all_columns)
         return outdated_member_check(&diff, error) &&
-               member_write_lineage(fitting->subscription->control, &rows->member, lineage, error);
+               member_write_lineage(follow->subscription->control, &rows->member, lineage, error);
     bool broken = false;
-    name_renamed(&diff);
-    if (!break_ring(fitting, &diff, &broken, error))
+    name_renamed_columns(&diff);
+    if (!break_rename_cycle(follow, &diff, &broken, error))
         return false;
     if (broken)
         return true;
     if (!add_new_columns(&diff, error))
         return false;
     const bool rekeys = !keeps_key(&diff);
-    return (!rekeys || choose_key(&diff, error)) && alter_target(fitting, &diff, error) &&
-           (fitting->shown || commit(fitting, &diff, lineage, rekeys, error));
+    return (!rekeys || choose_key(&diff, error)) && alter_target(follow, &diff, error) &&
+           (follow->shown || update_member(follow, &diff, lineage, rekeys, error));
 }
 
-static bool has_its_columns(const MemberRows *rows, const char *packed, Arena *arena)
+static bool columns_match(const MemberRows *rows, const char *packed, Arena *arena)
 {
     const Lineage lineage = lineage_unpack(packed, arena);
     size_t found = 0;
@@ -358,21 +380,21 @@ static bool has_its_columns(const MemberRows *rows, const char *packed, Arena *a
     return found == lineage.count || !rows->member.all_columns;
 }
 
-bool follow_columns(FollowColumns *fitting, const MemberRows *rows, Registered origin, Error *error)
+bool follow_columns(FollowColumns *follow, const MemberRows *rows, Registered origin, Error *error)
 {
     const Member *member = &rows->member;
     const char *lineage = origin.extension->lineage;
     const bool takes_all = member->all_columns;
     const bool same = text_equal(member->lineage, lineage);
-    if (!lineage || (same && !(takes_all && fitting->thorough)))
+    if (!lineage || (same && !(takes_all && follow->thorough)))
         return true;
     Arena arena = {0};
     const bool is_fresh = !member->lineage && !(takes_all && member->predicates);
     bool ok = true;
-    if (!(same || is_fresh) || !has_its_columns(rows, lineage, &arena))
-        ok = follow(fitting, rows, origin, &arena, error);
-    else if (is_fresh && !fitting->subscription->ctx->dry_run)
-        ok = member_write_lineage(fitting->subscription->control, member, lineage, error);
+    if (!(same || is_fresh) || !columns_match(rows, lineage, &arena))
+        ok = follow_member(follow, rows, origin, &arena, error);
+    else if (is_fresh && !follow->subscription->ctx->dry_run)
+        ok = member_write_lineage(follow->subscription->control, member, lineage, error);
     arena_free(&arena);
     return ok;
 }

@@ -13,10 +13,10 @@
 
 typedef struct FollowColumns {
     const Subscription *subscription;
-    bool refresh_ordered; /* which is what lets a replica's table be altered */
-    bool thorough;        /* looks again at the columns that the target has lacked */
+    bool refresh_requested; /* only then may a replica's table be altered */
+    bool thorough;          /* also retries the columns that the target could not take before */
 
-    bool changed;    /* a member has other rows now */
+    bool changed;    /* a member's control rows have changed */
     bool shown;      /* a dry run has shown what it would alter, and cannot go on */
     bool unfinished; /* a replica gets its new columns' values in the cycle after this */
 } FollowColumns;
@@ -25,7 +25,7 @@ typedef struct FollowColumns {
  * Follows one member, whose source must have up-to-date triggers. It sends no query while the source's
  * lineage equals the member's.
  */
-MUST_CHECK bool follow_columns(FollowColumns *fitting, const MemberRows *rows, Registered origin,
+MUST_CHECK bool follow_columns(FollowColumns *follow, const MemberRows *rows, Registered origin,
                                Error *error);
 
 #endif

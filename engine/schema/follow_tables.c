@@ -12,8 +12,10 @@
 #include "engine/setup/replication_plan.h"
 #include "engine/setup/sources.h"
 
-/* An engine may find a table under another spelling than it lists. */
-static bool find_table(const TableChanges *found, const Name *table, NameList *spoken_for, bool *exists,
+/*
+ * Adds the table to `known` as the listing spells it, which may differ in letter case from the stored name.
+ */
+static bool find_table(const TableChanges *found, const Name *table, NameList *known, bool *exists,
                        Error *error)
 {
     Session *source = found->subscription->source;
@@ -21,7 +23,7 @@ static bool find_table(const TableChanges *found, const Name *table, NameList *s
     for (size_t i = 0; i < found->listing.count; i++) {
         const Name *listed = &found->listing.items[i].name;
         if (name_equal(listed, table)) {
-            *LIST_PUSH(found->arena, *spoken_for) = *listed;
+            *LIST_PUSH(found->arena, *known) = *listed;
             *exists = true;
             return true;
         }
@@ -31,35 +33,37 @@ static bool find_table(const TableChanges *found, const Name *table, NameList *s
     if (!source->dialect->schema->exists(source, table, exists, error))
         return false;
     if (*exists && alike)
-        *LIST_PUSH(found->arena, *spoken_for) = *alike;
+        *LIST_PUSH(found->arena, *known) = *alike;
     return true;
 }
 
 /*
- * The triggers go with a renamed table. Where its new name is registered already, it has taken another's
- * place, as in a rebuild, and goes on as that one.
+ * Adds the member to the missing tables if its source was renamed or dropped. A renamed table is found by
+ * its triggers. If its new name is registered already, it has replaced that table, as in a rebuild, and
+ * counts as dropped here.
  */
-static bool look_for(TableChanges *found, const Member *member, const PruneControls *prune_controls,
-                     NameList *spoken_for, Error *error)
+static bool check_member_source(TableChanges *found, const Member *member,
+                                const PruneControls *prune_controls, NameList *known, Error *error)
 {
     const PruneControl *prune_control = prune_controls_find(prune_controls, &member->target);
-    MissingTable missing_table = {member, prune_control ? prune_control->source : member->source, {0}};
-    const Registration *registration = registrations_find(&found->registrations, &missing_table.registered);
+    MissingTable missing = {member, prune_control ? prune_control->source : member->source, {0}};
+    const Registration *registration = registrations_find(&found->registrations, &missing.registered);
     Name renamed = {0};
     bool exists = false;
-    if (!find_table(found, &missing_table.registered, spoken_for, &exists, error) ||
+    if (!find_table(found, &missing.registered, known, &exists, error) ||
         (!exists && registration &&
          !capture_locate_table(found->subscription->source, registration, found->arena, &renamed, error)))
         return false;
-    /* Either dpr has begun to leave it, or the source was restored to before it came, which is no drop. */
+    /* Without a registration or a note of a removal under way, the source was restored from an older backup.
+     * That is no drop. */
     if (!registration && !table_rules_has_note(&found->table_rules, NOTE_OLD_NAME, &member->source))
         return true;
     if (exists)
-        missing_table.now = missing_table.registered;
+        missing.now = missing.registered;
     else if (renamed.name && !registrations_find(&found->registrations, &renamed))
-        missing_table.now = renamed;
-    if (!name_equal(&missing_table.now, &member->source) && member->state != MEMBER_DISABLED)
-        *LIST_PUSH(found->arena, found->missing_tables) = missing_table;
+        missing.now = renamed;
+    if (!name_equal(&missing.now, &member->source) && member->state != MEMBER_DISABLED)
+        *LIST_PUSH(found->arena, found->missing_tables) = missing;
     return true;
 }
 
@@ -70,9 +74,11 @@ static const TableRule *find_rule(const TableChanges *found, const Name *table)
     return table_rules_find(&found->table_rules, found->subscription, table, elsewhere, found->arena);
 }
 
-/* A table that another set brings to the same server has been seen to, and two sets must not share a target.
+/*
+ * Leaves out the new tables that another set replicates to the same server, because two sets must not share
+ * a target.
  */
-static bool leave_to_other_sets(TableChanges *found, Error *error)
+static bool exclude_other_sets(TableChanges *found, Error *error)
 {
     const Subscription *subscription = found->subscription;
     NameList theirs = {0};
@@ -102,7 +108,7 @@ bool follow_tables_find(Subscription *subscription, Arena *arena, TableChanges *
 {
     Session *source = subscription->source;
     PruneControls prune_controls;
-    NameList spoken_for = {0};
+    NameList known = {0};
     *found = (TableChanges){.subscription = subscription, .arena = arena};
     if (!members_read(subscription->control, &subscription->set, arena, &found->members, error) ||
         (subscription->set.added_by == ADDED_BY_REPLICATE &&
@@ -112,20 +118,20 @@ bool follow_tables_find(Subscription *subscription, Arena *arena, TableChanges *
         !prune_controls_read(source, &subscription->key, arena, &prune_controls, error))
         return false;
     for (size_t i = 0; i < found->members.count; i++) {
-        if (!look_for(found, &found->members.items[i], &prune_controls, &spoken_for, error))
+        if (!check_member_source(found, &found->members.items[i], &prune_controls, &known, error))
             return false;
         if (same_database(source, subscription->target))
-            *LIST_PUSH(arena, spoken_for) = found->members.items[i].target;
+            *LIST_PUSH(arena, known) = found->members.items[i].target;
     }
     for (size_t i = 0; found->missing_tables.count == 0 && i < found->listing.count; i++) {
         const Listed *listed = &found->listing.items[i];
         if ((listed->kind == TABLE_PLAIN || listed->kind == TABLE_PARTITIONED) &&
-            names_find(&spoken_for, &listed->name) == NOT_FOUND &&
+            names_find(&known, &listed->name) == NOT_FOUND &&
             !table_rules_has_note(&found->table_rules, NOTE_REMOVED_MEMBER, &listed->name) &&
             find_rule(found, &listed->name))
             *LIST_PUSH(arena, found->new_tables) = listed->name;
     }
-    return found->new_tables.count == 0 || leave_to_other_sets(found, error);
+    return found->new_tables.count == 0 || exclude_other_sets(found, error);
 }
 
 const char *follow_tables_signature(const TableChanges *found)
@@ -140,6 +146,7 @@ const char *follow_tables_signature(const TableChanges *found)
     return sql_finish(&text, found->arena);
 }
 
+/* dpr changes a member by itself only if the member takes all columns. */
 static bool is_followed(const Member *member)
 {
     return member->all_columns;
@@ -150,7 +157,7 @@ static const char *show_source(const TableChanges *found, const Name *table)
     return session_show(found->subscription->source, table, found->arena);
 }
 
-/* A row under the new key, beside the old one. */
+/* Copies the member's pruning control row to a new key, and keeps the old row. */
 static bool copy_prune_control(const TableChanges *found, Session *server, const Name *key,
                                const Name *new_key, Error *error)
 {
@@ -172,7 +179,7 @@ static bool drop_prune_control(const TableChanges *found, Session *server, const
                         &(PruneControl){.set = found->subscription->key, .target = *key}, error);
 }
 
-static bool store_moved(const TableChanges *found, const MissingTable *missing_table, const Name *target,
+static bool store_moved(const TableChanges *found, const MissingTable *missing, const Name *target,
                         Error *error)
 {
     const Subscription *subscription = found->subscription;
@@ -183,48 +190,48 @@ static bool store_moved(const TableChanges *found, const MissingTable *missing_t
         !members_read(control, &subscription->set, found->arena, &members, error) ||
         !member_columns_read(control, &subscription->set, found->arena, &all, error))
         return false;
-    const Member *old = members_find(&members, &missing_table->member->target);
-    if (!old || !name_equal(&old->source, &missing_table->member->source))
+    const Member *old = members_find(&members, &missing->member->target);
+    if (!old || !name_equal(&old->source, &missing->member->source))
         return true;
     MemberRows rows = {*old, member_columns_of(&all, old)};
-    rows.member.source = missing_table->now;
+    rows.member.source = missing->now;
     rows.member.target = *target;
     for (size_t i = 0; i < rows.columns.count; i++)
         rows.columns.items[i].target = *target;
     return member_delete(control, old, error) && member_rows_store(control, &rows, error) &&
            (found->table_rules.count == 0 ||
             (table_rules_set_note(subscription, NOTE_OLD_NAME, &old->source, true, error) &&
-             table_rules_set_note(subscription, NOTE_NEW_NAME, &missing_table->now, true, error)));
+             table_rules_set_note(subscription, NOTE_NEW_NAME, &missing->now, true, error)));
 }
 
-/* The rows by which the servers know the member are there under both names while the control server commits.
+/*
+ * Source and target keep the member's rows under both names until the control server has committed, so a
+ * kill at any point is safe.
  */
-static bool move_member(const TableChanges *found, const MissingTable *missing_table, const Name *target,
+static bool move_member(const TableChanges *found, const MissingTable *missing, const Name *target,
                         Error *error)
 {
     const Subscription *subscription = found->subscription;
-    const Member *member = missing_table->member;
+    const Member *member = missing->member;
     Session *control = subscription->control;
     const bool is_replica = member->structure == STRUCTURE_REPLICA;
     return copy_prune_control(found, subscription->source, &member->target, target, error) &&
            (!is_replica ||
-            copy_prune_control(found, subscription->target, &member->source, &missing_table->now, error)) &&
+            copy_prune_control(found, subscription->target, &member->source, &missing->now, error)) &&
            session_begin(control, ACCESS_WRITE, error) &&
-           session_end(control, store_moved(found, missing_table, target, error), error) &&
+           session_end(control, store_moved(found, missing, target, error), error) &&
            (name_equal(&member->target, target) ||
             drop_prune_control(found, subscription->source, &member->target, error)) &&
            (!is_replica || drop_prune_control(found, subscription->target, &member->source, error));
 }
 
-static bool move_registration(const TableChanges *found, const MissingTable *missing_table, Error *error)
+static bool move_registration(const TableChanges *found, const MissingTable *missing, Error *error)
 {
-    return name_equal(&missing_table->registered, &missing_table->now) ||
-           registration_move(found->subscription->source, &missing_table->registered, &missing_table->now,
-                             error);
+    return name_equal(&missing->registered, &missing->now) ||
+           registration_move(found->subscription->source, &missing->registered, &missing->now, error);
 }
 
-/* Other sources, or a replica's application, still use the old name. One that the user has given stays too.
- */
+/* A target keeps its name if other sources or a replica's application use it, or if the user chose it. */
 static bool keeps_name(const TableChanges *found, const Member *member, bool *keeps, Error *error)
 {
     const Subscription *subscription = found->subscription;
@@ -238,15 +245,14 @@ static bool keeps_name(const TableChanges *found, const Member *member, bool *ke
     return true;
 }
 
-static bool rename_target(const TableChanges *found, const MissingTable *missing_table, Name *name,
-                          Error *error)
+static bool rename_target(const TableChanges *found, const MissingTable *missing, Name *name, Error *error)
 {
     Session *target = found->subscription->target;
     const SchemaOps *schema = target->dialect->schema;
-    const Member *member = missing_table->member;
+    const Member *member = missing->member;
     const Name wanted = {member->target.schema, member->lower_names
-                                                    ? text_lower(found->arena, missing_table->now.name)
-                                                    : missing_table->now.name};
+                                                    ? text_lower(found->arena, missing->now.name)
+                                                    : missing->now.name};
     Ddl ddl = {.target = target, .arena = found->arena};
     bool keeps = false;
     bool has_old = false;
@@ -267,24 +273,23 @@ static bool rename_target(const TableChanges *found, const MissingTable *missing
            skipped_move(target, &found->subscription->key, &member->target, wanted.name, error);
 }
 
-static bool follow_rename(const TableChanges *found, const MissingTable *missing_table, Error *error)
+static bool follow_rename(const TableChanges *found, const MissingTable *missing, Error *error)
 {
     const Subscription *subscription = found->subscription;
-    const Member *member = missing_table->member;
+    const Member *member = missing->member;
     Name target;
-    if (!move_registration(found, missing_table, error) ||
-        !rename_target(found, missing_table, &target, error) ||
-        !move_member(found, missing_table, &target, error))
+    if (!move_registration(found, missing, error) || !rename_target(found, missing, &target, error) ||
+        !move_member(found, missing, &target, error))
         return false;
     log_notice(subscription->ctx->log, MSG_SCHEMA_FOLLOWED,
                "The source table %s is now called %s, and its copy %s %s.",
-               show_source(found, &member->source), show_source(found, &missing_table->now),
+               show_source(found, &member->source), show_source(found, &missing->now),
                name_equal(&target, &member->target) ? "keeps the name" : "is now called",
                session_show(subscription->target, &target, found->arena));
     return true;
 }
 
-static bool is_live(const TableChanges *found, const Name *target)
+static bool is_still_replicated(const TableChanges *found, const Name *target)
 {
     for (size_t i = 0; i < found->missing_tables.count; i++)
         if (name_equal(&found->missing_tables.items[i].member->target, target) &&
@@ -293,9 +298,11 @@ static bool is_live(const TableChanges *found, const Name *target)
     return members_find(&found->members, target) != NULL;
 }
 
-/* Rows that no longer change would keep those of other tables from changing, or be deleted along with them.
+/*
+ * Drops the foreign keys between a target that is no longer replicated and those that still are. Its rows
+ * would block their changes, or be deleted by a cascade.
  */
-static bool untie(const TableChanges *found, const Member *member, Error *error)
+static bool drop_foreign_keys(const TableChanges *found, const Member *member, Error *error)
 {
     Session *target = found->subscription->target;
     Ddl ddl = {.target = target, .arena = found->arena};
@@ -306,30 +313,30 @@ static bool untie(const TableChanges *found, const Member *member, Error *error)
         return false;
     for (size_t i = 0; table && i < table->foreign_keys.count; i++) {
         const Name *parent = &table->foreign_keys.items[i].parent;
-        if (!name_equal(parent, &table->name) && is_live(found, parent) &&
+        if (!name_equal(parent, &table->name) && is_still_replicated(found, parent) &&
             !ddl_drop_foreign_keys(&ddl, &table->name, parent, NULL, error))
             return false;
     }
     for (size_t i = 0; table && i < table->referenced_by.count; i++) {
         const Name *child = &table->referenced_by.items[i].child;
-        if (!name_equal(child, &table->name) && is_live(found, child) &&
+        if (!name_equal(child, &table->name) && is_still_replicated(found, child) &&
             !ddl_drop_foreign_keys(&ddl, child, &table->name, NULL, error))
             return false;
     }
     return true;
 }
 
-/* The member goes last, so that until then the same is found again. */
-static bool leave(const TableChanges *found, const MissingTable *missing_table, Error *error)
+/* The member is deleted last, so that a run that was killed finds the same missing table again. */
+static bool remove_member(const TableChanges *found, const MissingTable *missing, Error *error)
 {
     Subscription *subscription = found->subscription;
-    Member member = *missing_table->member;
-    Name table = missing_table->now.name ? missing_table->now : missing_table->registered;
-    if (!untie(found, &member, error) ||
+    Member member = *missing->member;
+    Name table = missing->now.name ? missing->now : missing->registered;
+    if (!drop_foreign_keys(found, &member, error) ||
         !table_rules_set_note(subscription, NOTE_OLD_NAME, &member.source, true, error) ||
         !table_rules_set_note(subscription, NOTE_ORPHANED_TARGET, &member.target,
                               !member_has_history(&member), error) ||
-        (missing_table->now.name && !move_registration(found, missing_table, error)) ||
+        (missing->now.name && !move_registration(found, missing, error)) ||
         !drop_prune_control(found, subscription->source, &member.target, error) ||
         !sources_release(subscription->source, &(NameList){&table, 1}, error) ||
         !removal_run(subscription, &(Members){&member, 1}, false, &(Removal){0}, error))
@@ -337,25 +344,27 @@ static bool leave(const TableChanges *found, const MissingTable *missing_table, 
     log_warning(subscription->ctx->log, MSG_SOURCE_DROPPED,
                 "The source table %s %s. %s stays as it is, and is no longer replicated.",
                 show_source(found, &member.source),
-                missing_table->now.name ? arena_format(found->arena, "is now called %s, which was not chosen",
-                                                       show_source(found, &missing_table->now))
-                                        : "was dropped",
+                missing->now.name ? arena_format(found->arena, "is now called %s, which was not chosen",
+                                                 show_source(found, &missing->now))
+                                  : "was dropped",
                 session_show(subscription->target, &member.target, found->arena));
     return true;
 }
 
-/* A table that was chosen by its name stays chosen under another. */
-static bool stays_chosen(const TableChanges *found, const MissingTable *missing_table)
+/*
+ * A table that was listed by name stays replicated under its new name. One that matched a wildcard must
+ * still match a rule.
+ */
+static bool stays_chosen(const TableChanges *found, const MissingTable *missing)
 {
-    const Name *was = &missing_table->member->source;
-    const TableRule *table_rule = find_rule(found, was);
-    return !table_rule ||
-           table_rules_find_entry(found->subscription->source, &table_rule->choice.tables, was,
-                                  found->arena) ||
-           find_rule(found, &missing_table->now);
+    const Name *was = &missing->member->source;
+    const TableRule *rule = find_rule(found, was);
+    return !rule ||
+           table_rules_find_entry(found->subscription->source, &rule->choice.tables, was, found->arena) ||
+           find_rule(found, &missing->now);
 }
 
-static bool refuse_loss(const TableChanges *found, const Member *member, const char *why, Error *error)
+static bool refuse_drop(const TableChanges *found, const Member *member, const char *why, Error *error)
 {
     error_set(error, MSG_MEMBER_OUTDATED, "the source table %s is gone%s",
               show_source(found, &member->source), why);
@@ -363,55 +372,54 @@ static bool refuse_loss(const TableChanges *found, const Member *member, const c
                          subscription_member_command(found->subscription, "remove", member, found->arena));
 }
 
-/* Any alteration of a member finds its source's new name. This one changes nothing else. */
-static bool refuse_rename(const TableChanges *found, const MissingTable *missing_table, Error *error)
+/* Any 'dpr member alter' picks up the source's new name, so the advice is one that changes nothing else. */
+static bool refuse_rename(const TableChanges *found, const MissingTable *missing, Error *error)
 {
-    const Member *member = missing_table->member;
+    const Member *member = missing->member;
     error_set(error, MSG_MEMBER_OUTDATED, "the source table %s is now called %s",
-              show_source(found, &member->source), show_source(found, &missing_table->now));
+              show_source(found, &member->source), show_source(found, &missing->now));
     return FAIL_ADVISING(error, "Undo that, or run: %s %s",
                          subscription_member_command(found->subscription, "alter", member, found->arena),
                          member->key_change ? "--key-change" : "--no-key-change");
 }
 
-static bool follow(const TableChanges *found, const MissingTable *missing_table, Error *error)
+static bool follow_member(const TableChanges *found, const MissingTable *missing, Error *error)
 {
     const Subscription *subscription = found->subscription;
-    const Member *member = missing_table->member;
-    const Registration *registration = registrations_find(&found->registrations, &missing_table->registered);
+    const Member *member = missing->member;
+    const Registration *registration = registrations_find(&found->registrations, &missing->registered);
     ProgressRow progress;
     Registrations now;
     if (!is_followed(member))
-        return missing_table->now.name ? refuse_rename(found, missing_table, error)
-                                       : refuse_loss(found, member, "", error);
-    if (missing_table->now.name &&
-        (member->structure == STRUCTURE_REPLICA || stays_chosen(found, missing_table)))
-        return follow_rename(found, missing_table, error);
+        return missing->now.name ? refuse_rename(found, missing, error)
+                                 : refuse_drop(found, member, "", error);
+    if (missing->now.name && (member->structure == STRUCTURE_REPLICA || stays_chosen(found, missing)))
+        return follow_rename(found, missing, error);
     if (member->structure == STRUCTURE_REPLICA)
-        return refuse_loss(found, member, ", and its replica may have changes for it", error);
+        return refuse_drop(found, member, ", and its replica may have changes for it", error);
     if (!member_has_history(member) || !registration)
-        return leave(found, missing_table, error);
+        return remove_member(found, missing, error);
     if (!capture_catch_up(subscription->source, NULL, error) ||
         !registrations_read(subscription->source, found->arena, &now, error) ||
         !progress_read(subscription->target, &subscription->key, found->arena, &progress, error))
         return false;
-    registration = registrations_find(&now, &missing_table->registered);
+    registration = registrations_find(&now, &missing->registered);
     return registration && registration_changed_since(registration, progress.synchpoint)
-               ? refuse_loss(found, member, ", and its history lacks its last changes", error)
-               : leave(found, missing_table, error);
+               ? refuse_drop(found, member, ", and its history lacks its last changes", error)
+               : remove_member(found, missing, error);
 }
 
 bool follow_tables_missing(const TableChanges *found, Error *error)
 {
-    /* Tables that are gone come first, while the table changes still has the names of those that they are
-     * tied to.
-     */
+    /* Dropped tables come first, while `found` still has the current names of the targets that their foreign
+     * keys refer to. */
     for (size_t i = 0; i < found->missing_tables.count; i++)
         if (!found->missing_tables.items[i].now.name &&
-            !follow(found, &found->missing_tables.items[i], error))
+            !follow_member(found, &found->missing_tables.items[i], error))
             return false;
     for (size_t i = 0; i < found->missing_tables.count; i++)
-        if (found->missing_tables.items[i].now.name && !follow(found, &found->missing_tables.items[i], error))
+        if (found->missing_tables.items[i].now.name &&
+            !follow_member(found, &found->missing_tables.items[i], error))
             return false;
     return true;
 }
@@ -422,26 +430,25 @@ bool follow_tables_rename_source(Subscription *subscription, const Name *target,
     if (!follow_tables_find(subscription, &subscription->ctx->arena, &found, error))
         return false;
     for (size_t i = 0; i < found.missing_tables.count; i++) {
-        const MissingTable *missing_table = &found.missing_tables.items[i];
-        if (missing_table->now.name && name_equal(&missing_table->member->target, target))
-            return move_registration(&found, missing_table, error) &&
-                   move_member(&found, missing_table, target, error);
+        const MissingTable *missing = &found.missing_tables.items[i];
+        if (missing->now.name && name_equal(&missing->member->target, target))
+            return move_registration(&found, missing, error) && move_member(&found, missing, target, error);
     }
     return true;
 }
 
-static bool take(const TableChanges *found, const Name *table, Error *error)
+static bool add_new_table(const TableChanges *found, const Name *table, Error *error)
 {
     const Subscription *subscription = found->subscription;
-    const TableRule *table_rule = find_rule(found, table);
+    const TableRule *rule = find_rule(found, table);
     RouteList routes;
-    if (!table_rules_route(table_rule, subscription, table, found->arena, &routes, error))
+    if (!table_rules_route(rule, subscription, table, found->arena, &routes, error))
         return false;
-    ReplicateRequest request = {.choice = table_rule->choice,
+    ReplicateRequest request = {.choice = rule->choice,
                                 .routes = &routes,
-                                .structure = table_rule->structure,
-                                .history = table_rule->history,
-                                .data_only = table_rule->data_only};
+                                .structure = rule->structure,
+                                .history = rule->history,
+                                .data_only = rule->data_only};
     if (!replication_add_tables(subscription, &request, error))
         return false;
     log_notice(subscription->ctx->log, MSG_SCHEMA_FOLLOWED, "The new table %s is replicated, as %s.",
@@ -450,13 +457,13 @@ static bool take(const TableChanges *found, const Name *table, Error *error)
     return true;
 }
 
-bool follow_tables_add_new(const TableChanges *found, size_t *taken, Error *error)
+bool follow_tables_add_new(const TableChanges *found, size_t *added, Error *error)
 {
     const Subscription *subscription = found->subscription;
     for (size_t i = 0; i < found->new_tables.count; i++) {
         const Name *table = &found->new_tables.items[i];
-        if (take(found, table, error)) {
-            ++*taken;
+        if (add_new_table(found, table, error)) {
+            ++*added;
             continue;
         }
         if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)

@@ -12,8 +12,8 @@
 /* A member whose source table was renamed or dropped. */
 typedef struct MissingTable {
     const Member *member;
-    Name registered; /* under which its registration stands */
-    Name now;        /* without a name where the table is gone */
+    Name registered; /* the name in its registration */
+    Name now;        /* its new name; empty if the table was dropped */
 } MissingTable;
 
 /* How the source's tables differ from a set's members. */
@@ -28,7 +28,7 @@ typedef struct TableChanges {
         MissingTable *items;
         size_t count;
     } missing_tables;
-    NameList new_tables; /* that the table rules takes; not looked for while there are missing tables */
+    NameList new_tables; /* those that match a table rule; empty while there are missing tables */
 } TableChanges;
 
 /* Finds the new and the missing tables. It writes nothing. */
@@ -41,7 +41,7 @@ const char *follow_tables_signature(const TableChanges *found);
  * Adds a member for each new table, and adds their number to `added`. A table that cannot be replicated is a
  * warning, and does not hold up the others.
  */
-MUST_CHECK bool follow_tables_add_new(const TableChanges *found, size_t *taken, Error *error);
+MUST_CHECK bool follow_tables_add_new(const TableChanges *found, size_t *added, Error *error);
 /*
  * Renames or removes the members of the missing tables. Fails with MSG_MEMBER_OUTDATED for a member that dpr
  * does not change by itself.

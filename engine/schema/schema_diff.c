@@ -106,7 +106,7 @@ static void add_column(const SchemaDiff *diff, const ColumnChange *change, const
         mapped->cast = (Type){.kind = TYPE_ANY};
 }
 
-/* Without the whole key, the values are compared as a bag. */
+/* Adds the key to the mapping. If part of the key is missing, the values are compared as a multiset. */
 static void add_key(const SchemaDiff *diff, Mapping *mapping)
 {
     bool usable = member_retention(&diff->rows.member) == KEEP_CURRENT;
@@ -131,7 +131,11 @@ const char *schema_diff_non_default_condition(const Session *session, const Colu
                : session_format(session, arena, "%I IS NOT NULL", column->name);
 }
 
-static bool compare(const SchemaDiff *diff, const Mapping *mapping, bool *alike, Error *error)
+/*
+ * The columns count as the same if at least half of the rows that both tables have agree, and at least one
+ * does.
+ */
+static bool compare_values(const SchemaDiff *diff, const Mapping *mapping, bool *same, Error *error)
 {
     WriteSet write_set = write_set_make(diff->subscription->ctx, mapping->target, diff->arena);
     TableWrite *table_write = write_set_add(&write_set, mapping);
@@ -146,25 +150,25 @@ static bool compare(const SchemaDiff *diff, const Mapping *mapping, bool *alike,
     write_set_free(&write_set);
     const int64_t differing = counts[DELTA_UPDATE] + counts[DELTA_RESPELL] + counts[DELTA_ADD];
     const int64_t agreeing = rows - differing - counts[DELTA_INSERT];
-    *alike = ok && agreeing > 0 && agreeing >= differing;
+    *same = ok && agreeing > 0 && agreeing >= differing;
     return ok;
 }
 
-static bool agrees(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate, bool *alike,
-                   Error *error)
+static bool values_agree(const SchemaDiff *diff, const ColumnChange *gone, const Column *added, bool *same,
+                         Error *error)
 {
     const Subscription *subscription = diff->subscription;
     Mapping *mapping = ARENA_NEW(diff->arena, Mapping);
     *mapping = mapping_make(subscription->source, diff->source.table, subscription->target, diff->to->name,
                             diff->arena);
-    mapping->where = schema_diff_non_default_condition(subscription->source, candidate, diff->arena);
+    mapping->where = schema_diff_non_default_condition(subscription->source, added, diff->arena);
     mapping->zero_dates = diff->rows.member.zero_dates;
     mapping_add_tag(mapping, tags_find(&diff->rows.columns), diff->arena);
     add_key(diff, mapping);
-    add_column(diff, gone, candidate, false, mapping);
+    add_column(diff, gone, added, false, mapping);
     if (mapping_bind(mapping, diff->to, diff->arena, error) &&
         session_begin(mapping->source, ACCESS_READ, error) &&
-        session_end(mapping->source, compare(diff, mapping, alike, error), error))
+        session_end(mapping->source, compare_values(diff, mapping, same, error), error))
         return true;
     if (error->id != MSG_REFUSED_VALUE && error->id != MSG_DUPLICATE_KEY)
         return false;
@@ -172,45 +176,48 @@ static bool agrees(const SchemaDiff *diff, const ColumnChange *gone, const Colum
     return true;
 }
 
-static bool has_taken_place(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate)
+static bool has_same_position(const SchemaDiff *diff, const ColumnChange *gone, const Column *added)
 {
     const LineageColumn *was = lineage_find(&diff->earlier, gone->was);
-    return was && text_equal(was->declared, candidate->declared) &&
-           (size_t)(was - diff->earlier.items) == table_column_index(diff->source.table, candidate->name);
+    return was && text_equal(was->declared, added->declared) &&
+           (size_t)(was - diff->earlier.items) == table_column_index(diff->source.table, added->name);
 }
 
-static bool is_same_column(const SchemaDiff *diff, const ColumnChange *gone, const Column *candidate,
-                           bool *alike, Error *error)
+/*
+ * Tells whether the new source column is the missing one under another name. Taking a drop for a rename
+ * would overwrite the values that the target has kept, so this compares the column's values in both tables.
+ */
+static bool is_same_column(const SchemaDiff *diff, const ColumnChange *gone, const Column *added, bool *same,
+                           Error *error)
 {
     Session *target = diff->subscription->target;
     const Column *old = schema_diff_target_column(diff, diff->to, gone->old_name);
-    const Column *new =
-        schema_diff_target_column(diff, diff->to, schema_diff_target_name(diff, candidate->name));
+    const Column *new = schema_diff_target_column(diff, diff->to, schema_diff_target_name(diff, added->name));
     int64_t any = 0;
-    /* The target's was renamed already, by hand or by a run that was killed. */
-    *alike = !old && new;
+    /* The target's column may have been renamed already, by hand or by a run that was killed. */
+    *same = !old && new;
     if (!old)
         return true;
     if (!session_query_first(target, &any, error, "SELECT 1 FROM %T WHERE %I IS NOT NULL", &diff->to->name,
                              old->name))
         return false;
-    /* With no value to go by, there is none to lose. */
-    *alike = !any && has_taken_place(diff, gone, candidate);
-    return !any || agrees(diff, gone, candidate, alike, error);
+    /* If the target has only NULLs, nothing can be lost, and type and position decide. */
+    *same = !any && has_same_position(diff, gone, added);
+    return !any || values_agree(diff, gone, added, same, error);
 }
 
-/* Where the engine cannot tell, a column that is gone may live on as one of the new ones. */
-static bool guess_rename(SchemaDiff *diff, ColumnChange *change, Error *error)
+/* If the engine cannot tell renames, a column that seems dropped may be one of the new columns. */
+static bool detect_rename(SchemaDiff *diff, ColumnChange *change, Error *error)
 {
     for (size_t i = 0; i < diff->now.count && !change->from; i++) {
         const Column *column = &diff->source.table->columns.items[i];
-        bool alike = false;
+        bool same = false;
         if (!diff->now.items[i].doubtful || lineage_find(&diff->earlier, column->name) ||
             schema_diff_has_column(diff, column))
             continue;
-        if (!is_same_column(diff, change, column, &alike, error))
+        if (!is_same_column(diff, change, column, &same, error))
             return false;
-        change->from = alike ? column : NULL;
+        change->from = same ? column : NULL;
     }
     return true;
 }
@@ -220,9 +227,9 @@ static bool read_renames(SchemaDiff *diff, Error *error)
     TableRules table_rules;
     if (!table_rules_read(diff->subscription, diff->arena, &table_rules, error))
         return false;
-    const TableRule *table_rule =
+    const TableRule *rule =
         table_rules_find(&table_rules, diff->subscription, &diff->rows.member.source, false, diff->arena);
-    diff->renames = table_rule ? table_rule->choice.renames : (TextList){0};
+    diff->renames = rule ? rule->choice.renames : (TextList){0};
     return true;
 }
 
@@ -256,7 +263,7 @@ bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error)
     diff->changes = schema_diff_match_columns(&diff->rows.columns, &diff->earlier, &diff->now,
                                               diff->source.table, diff->arena);
     for (size_t i = 0; i < diff->changes.count; i++)
-        if (!guess_rename(diff, &diff->changes.items[i], error))
+        if (!detect_rename(diff, &diff->changes.items[i], error))
             return false;
     return true;
 }

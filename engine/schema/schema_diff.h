@@ -10,10 +10,10 @@
 
 /* One source column that the member replicates, or is about to. It may also be unchanged. */
 typedef struct ColumnChange {
-    const char *was;      /* its name at the source; NULL where it is new */
-    const Column *from;   /* as it is there now; NULL where it is gone */
+    const char *was;      /* its old name at the source; NULL if it is new */
+    const Column *from;   /* the source column now; NULL if it was dropped */
     const char *old_name; /* the target's column that holds its values; NULL where it is new */
-    const char *name;     /* the one that is to hold them */
+    const char *name;     /* the target's column that is to hold them */
     const char *cast;
     bool is_key;
 } ColumnChange;
@@ -28,12 +28,12 @@ typedef struct SchemaDiff {
     Arena *arena;
     MemberRows rows;
     SourceTable source;
-    Lineage earlier; /* empty where the member has none */
+    Lineage earlier; /* the member's; empty if it has none */
     Lineage now;
     const char *label; /* of the target table */
-    Table *to;         /* NULL where that is missing */
+    Table *to;         /* the target table; NULL if it is missing */
     ColumnChanges changes;
-    TextList renames; /* the rules of --rename that its table is under */
+    TextList renames; /* the --rename options that apply to the table */
     TextList notices; /* for the user */
 } SchemaDiff;
 

@@ -4,12 +4,15 @@
 #include <string.h>
 
 enum {
-    LONGEST_BYTES = 8,
-    MOST_INTEGER_DIGITS = 20
+    DEFAULT_BYTES = 8,
+    MAX_INTEGER_DIGITS = 20
 };
 
-/* A size that the engine does not enforce may still decide how it stores a value. */
-static Type sized(const Column *column)
+/*
+ * Includes a declared size that the engine does not enforce, because it may still decide how values are
+ * stored.
+ */
+static Type declared_type(const Column *column)
 {
     Type type = column->type;
     const char *sizes = type.is_hint ? strchr(column->declared, '(') : NULL;
@@ -26,7 +29,7 @@ static Type sized(const Column *column)
 
 static int bytes_of(const Type *type)
 {
-    return type->bytes > 0 ? type->bytes : LONGEST_BYTES;
+    return type->bytes > 0 ? type->bytes : DEFAULT_BYTES;
 }
 
 static Type as_decimal(const Type *type)
@@ -35,7 +38,7 @@ static Type as_decimal(const Type *type)
         return *type;
     return (Type){.kind = TYPE_DECIMAL,
                   .precision =
-                      type->precision > 0 ? MOST_INTEGER_DIGITS : bytes_of(type) * 5 / 2 - !type->bytes};
+                      type->precision > 0 ? MAX_INTEGER_DIGITS : bytes_of(type) * 5 / 2 - !type->bytes};
 }
 
 static bool holds_decimal(const Type *a, Type b)
@@ -62,7 +65,7 @@ static bool holds_own_kind(const Type *a, const Type *b)
     }
 }
 
-/* Whether every value of `b` is one of `a`. */
+/* Tells whether type `a` can hold every value of type `b`. */
 static bool holds(const Type *a, const Type *b)
 {
     if (a->kind == b->kind)
@@ -92,8 +95,8 @@ static int larger(int a, int b)
 
 Widening widening_needed(const Column *present, const Column *wanted, Type *both)
 {
-    const Type a = sized(present);
-    const Type b = sized(wanted);
+    const Type a = declared_type(present);
+    const Type b = declared_type(wanted);
     if (holds(&a, &b))
         return holds(&b, &a) ? WIDENING_EQUAL : WIDENING_NONE;
     if (holds(&b, &a) || a.kind != TYPE_DECIMAL || (b.kind != TYPE_DECIMAL && b.kind != TYPE_INTEGER))

@@ -6,9 +6,9 @@
 
 typedef enum Widening {
     WIDENING_NONE,
-    WIDENING_EQUAL, /* as far as the neutral types can tell */
+    WIDENING_EQUAL, /* the types hold the same values, as far as dpr can tell */
     WIDENING_WANTED,
-    WIDENING_BOTH /* neither holds the other, and `both` does */
+    WIDENING_BOTH /* neither type holds the other; `both` is one that holds both */
 } Widening;
 
 /* `present` is the target's column, and `wanted` is the column that dpr would create today. */

@@ -4,7 +4,8 @@
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
 
-static bool check_numbers(const MemberDraft *draft, const Members *others, Error *error)
+/* A set has one position, so all its sources must number their changes in the same sequence. */
+static bool check_same_numbering(const MemberDraft *draft, const Members *others, Error *error)
 {
     const bool staged = draft->source.kind == SOURCE_STAGED;
     const char *feeder = draft->origin.extension->fed_by;
@@ -47,12 +48,12 @@ static bool check_unregistered(const MemberDraft *draft, const Name *target, Err
 bool cascade_check(const MemberDraft *draft, const Members *others, const Name *target, Error *error)
 {
     const MemberRequest *request = draft->request;
-    return check_numbers(draft, others, error) &&
+    return check_same_numbering(draft, others, error) &&
            (!request->add_registration || request->structure == STRUCTURE_REPLICA ||
             check_unregistered(draft, target, error));
 }
 
-static TextList key_of(const MemberDraft *draft, bool at_target)
+static TextList key_columns(const MemberDraft *draft, bool at_target)
 {
     const Mapping *mapping = &draft->plan.mapping;
     TextList key = {0};
@@ -71,8 +72,8 @@ static bool check_internal(const MemberDraft *draft, Error *error)
     const char *why =
         !same_database(source->session, draft->subscription->target)
             ? "the set's target server is not its source server"
-        : source->kind != SOURCE_CAPTURED ? "its source is no table with triggers"
-        : key_of(draft, false).count == 0 ? "it has no key"
+        : source->kind != SOURCE_CAPTURED      ? "its source is no table with triggers"
+        : key_columns(draft, false).count == 0 ? "it has no key"
         : present->name && !name_equal(present, &draft->rows.member.target)
             ? arena_format(draft->arena, "its source has the internal CCD %s already", present->name)
             : NULL;
@@ -88,11 +89,11 @@ static bool check_internal(const MemberDraft *draft, Error *error)
     return FAIL_ADVISING(error, "Without INTERNAL(*YES) it is a CCD like any other.");
 }
 
-/* A CCD says what became of each of its keys, and nothing of before images. */
+/* A CCD has only the last state of each key and no before images, so the member must need no more. */
 static bool can_use_ccd(const MemberDraft *draft)
 {
     const Mapping *mapping = &draft->plan.mapping;
-    const TextList own = key_of(draft, false);
+    const TextList own = key_columns(draft, false);
     const TextList theirs = name_list_unpack(draft->origin.extension->key_columns, draft->arena);
     bool can = draft->origin.registration->ccd.name && mapping->keeps == KEEP_CURRENT &&
                draft->rows.member.structure != STRUCTURE_REPLICA && !draft->request->key_change &&
@@ -107,7 +108,10 @@ static bool can_use_ccd(const MemberDraft *draft)
     return can;
 }
 
-/* Its set must be able to stop where the CCD has got to, and must not be waiting for itself. */
+/*
+ * The set must be able to stop at the position that the CCD has reached, and must not be the set that fills
+ * it.
+ */
 bool cascade_choose_ccd(MemberDraft *draft, const Members *others, Error *error)
 {
     const char *feeder = draft->origin.extension->fed_by;
@@ -140,14 +144,14 @@ bool cascade_register(const MemberDraft *draft, bool *registered, Error *error)
     *registered = draft->request->add_registration && member->structure != STRUCTURE_USER_COPY &&
                   member->structure != STRUCTURE_REPLICA && draft->plan.mapping.to;
     if (draft->request->internal) {
-        const TextList key = key_of(draft, false);
+        const TextList key = key_columns(draft, false);
         return staging_attach(subscription->source, member,
                               name_list_pack(subscription->source, &key, draft->arena), self, error);
     }
     const RegistrationOptions options = {.structure = (Structure)member->structure,
                                          .uncondensed = member->condensed != CONDENSED_YES,
                                          .incomplete = !member->complete,
-                                         .key_columns = is_ccd ? key_of(draft, true) : (TextList){0},
+                                         .key_columns = is_ccd ? key_columns(draft, true) : (TextList){0},
                                          .fed_by = is_ccd ? self : NULL,
                                          .added_by = ADDED_BY_ADMIN};
     int64_t start = 0;

@@ -6,7 +6,7 @@
 #define RETRY_PAUSE (200 * MILLISECOND)
 
 enum {
-    LIFT_ATTEMPTS = 50
+    MAX_ATTEMPTS = 50
 };
 
 bool fence_install(Session *session, const NameList *tables, const Session *successor, Error *error)
@@ -48,13 +48,13 @@ bool fence_find(Session *session, const NameList *tables, Arena *arena, NameList
     return true;
 }
 
-static bool lift_one(Session *session, const Name *table, Error *error)
+static bool remove_one(Session *session, const Name *table, Error *error)
 {
     for (int attempt = 1;; attempt++) {
         if (session_begin(session, ACCESS_WRITE, error) &&
             session_end(session, session->dialect->fence->remove(session, table, error), error))
             return true;
-        if (error->kind != ERROR_BUSY || attempt == LIFT_ATTEMPTS)
+        if (error->kind != ERROR_BUSY || attempt == MAX_ATTEMPTS)
             return FAIL_IN(error, "cannot lift the fence of %s", table->name);
         error_clear(error);
         log_pause(session->log, RETRY_PAUSE);
@@ -66,7 +66,7 @@ static bool lift_one(Session *session, const Name *table, Error *error)
 bool fence_remove(Session *session, const NameList *fenced, Error *error)
 {
     for (size_t i = 0; i < fenced->count; i++)
-        if (!lift_one(session, &fenced->items[i], error))
+        if (!remove_one(session, &fenced->items[i], error))
             return false;
     return true;
 }

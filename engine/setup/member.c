@@ -21,7 +21,7 @@ static bool check_source_server(const Subscription *subscription, const char *ty
     return FAIL_ADVISING(error, "Put this member into a set of its own.");
 }
 
-static bool place_target(const MemberDraft *draft, const Members *members, Name *target, Error *error)
+static bool resolve_target(const MemberDraft *draft, const Members *members, Name *target, Error *error)
 {
     const Subscription *subscription = draft->subscription;
     const TypedName typed = naming_parse(draft->request->target_table, draft->arena);
@@ -62,8 +62,8 @@ bool member_draft_make(const Subscription *subscription, const MemberRequest *re
            registered_read(subscription->source, &registration->source, arena, &draft->origin, error) &&
            source_describe(subscription->source, draft->origin, arena, &draft->source, error) &&
            members_read(subscription->control, &subscription->set, arena, &members, error) &&
-           place_target(draft, &members, &target, error) && cascade_check(draft, &members, &target, error) &&
-           member_define(draft, &target, error) &&
+           resolve_target(draft, &members, &target, error) &&
+           cascade_check(draft, &members, &target, error) && member_define(draft, &target, error) &&
            replica_check_other_members(&draft->rows.member, &members, error) &&
            cascade_choose_ccd(draft, &members, error);
 }
@@ -99,7 +99,10 @@ static void announce_replica(const MemberDraft *draft)
                     draft->source.table->name.name);
 }
 
-/* A member that is never loaded takes the changes from this pass on. If it fails, the next one serves. */
+/*
+ * A member that is never loaded takes changes from this catch-up on. If that fails, it starts at the next
+ * one.
+ */
 void member_draft_announce(const MemberDraft *draft)
 {
     const Subscription *subscription = draft->subscription;

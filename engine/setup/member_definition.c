@@ -4,12 +4,12 @@
 #include "engine/sql/expression.h"
 #include "engine/sql/naming.h"
 
-static TokenRules rules_of(const MemberDraft *draft)
+static TokenRules token_rules(const MemberDraft *draft)
 {
     return draft->source.session->dialect->token_rules;
 }
 
-static bool check_pairing(const MemberDraft *draft, const TargetType *type, Error *error)
+static bool check_source_suits_type(const MemberDraft *draft, const TargetType *type, Error *error)
 {
     const SourceTable *source = &draft->source;
     const Member *member = &draft->rows.member;
@@ -32,7 +32,9 @@ static bool check_pairing(const MemberDraft *draft, const TargetType *type, Erro
     return FAIL_ADVISING(error, "Choose an aggregate, or a CCD with COMPLETE(*NO).");
 }
 
-/* The markers of an aggregate are what tells its rows apart, so they go along unless the target has its own.
+/*
+ * Tells whether the source's column is one of dpr's own that *ALL leaves out. An aggregate's markers tell
+ * its rows apart, so they are copied unless the target has its own.
  */
 static bool is_overhead(const MemberDraft *draft, const TargetType *type, const char *name)
 {
@@ -149,11 +151,11 @@ static bool rename_columns(MemberDraft *draft, Error *error)
     return true;
 }
 
-/* NULL unless the expression is nothing but a column on offer. */
+/* Returns the source column's name if the expression is only that name, and NULL otherwise. */
 static const char *plain_column(const MemberDraft *draft, const char *sql)
 {
     const TextList offered = offered_names(draft, false);
-    const char *name = expression_as_name(sql, rules_of(draft), draft->arena);
+    const char *name = expression_as_name(sql, token_rules(draft), draft->arena);
     size_t index = NOT_FOUND;
     Error ambiguous = {0};
     const bool found = name && naming_match(&offered, name, &index, &ambiguous) && index < offered.count;
@@ -174,7 +176,10 @@ static bool is_calculated(const MemberDraft *draft, const char *sql, const char 
     return false;
 }
 
-/* A group's row is of little use without the columns that say which group it is. */
+/*
+ * Returns the GROUP BY list, and adds its columns to the member, so that each row says which group it is
+ * for.
+ */
 static const char *add_grouping(MemberDraft *draft, const TargetType *type)
 {
     const TextList *typed = &draft->request->group_by;
@@ -196,14 +201,15 @@ static const char *add_grouping(MemberDraft *draft, const TargetType *type)
     return terms.count > 0 ? texts_join(draft->arena, &terms, ", ") : NULL;
 }
 
-static void note_subquery(MemberDraft *draft, const char *sql, const char *what)
+static void warn_of_subquery(MemberDraft *draft, const char *sql, const char *what)
 {
     if (draft->source.kind != SOURCE_STATIC && draft->rows.member.structure != STRUCTURE_BASE_AGGREGATE &&
-        expression_has_subquery(sql, rules_of(draft)))
+        expression_has_subquery(sql, token_rules(draft)))
         texts_add(draft->arena, &draft->warnings, what);
 }
 
-static bool probe(const MemberDraft *draft, bool of_changes, const char *sql, const char *tail, Error *error)
+static bool try_expression(const MemberDraft *draft, bool of_changes, const char *sql, const char *tail,
+                           Error *error)
 {
     Session *session = draft->source.session;
     Probe query = row_query_probe(&draft->source, of_changes, draft->arena);
@@ -217,7 +223,7 @@ static bool choose_rows(MemberDraft *draft, const TargetType *type, Predicates *
 {
     const bool of_changes = type->structure == STRUCTURE_CHANGE_AGGREGATE;
     const char *listed = add_grouping(draft, type);
-    *predicates = predicates_split(draft->request->where, rules_of(draft), draft->arena);
+    *predicates = predicates_split(draft->request->where, token_rules(draft), draft->arena);
     if (listed && predicates->group_by) {
         error_set(error, MSG_BAD_PREDICATE, "both GROUPBY and the row selection have a GROUP BY");
         return FAIL_ADVISING(error, "Leave one of them out.");
@@ -228,30 +234,32 @@ static bool choose_rows(MemberDraft *draft, const TargetType *type, Predicates *
                                     predicates->where, error))
         return false;
     if (predicates->where)
-        note_subquery(draft, predicates->where, "The row selection");
+        warn_of_subquery(draft, predicates->where, "The row selection");
 
     const MessageId id = listed ? MSG_BAD_EXPRESSION : MSG_BAD_PREDICATE;
     const char *grouping = predicates->group_by = listed ? listed : predicates->group_by;
-    const char *flaw = grouping ? expression_find_problem(grouping, rules_of(draft)) : NULL;
+    const char *problem = grouping ? expression_find_problem(grouping, token_rules(draft)) : NULL;
     draft->rows.member.predicates =
         listed ? predicates_join(*predicates, draft->arena) : draft->request->where;
     return !grouping ||
-           (flaw ? FAIL(error, id, "%s", flaw)
-                 : probe(draft, of_changes, "count(*)", arena_format(draft->arena, "GROUP BY %s\n", grouping),
-                         error)) ||
+           (problem ? FAIL(error, id, "%s", problem)
+                    : try_expression(draft, of_changes, "count(*)",
+                                     arena_format(draft->arena, "GROUP BY %s\n", grouping), error)) ||
            expression_fail(id, "grouping", grouping, error);
 }
 
-/* No server lets a column function stand in a WHERE clause, so that finds those whose names dpr does not
- * know. */
-static bool summarises(const MemberDraft *draft, bool of_changes, const char *sql)
+/*
+ * No server allows a column function in a WHERE clause, so trying it there finds those that dpr does not
+ * know by name.
+ */
+static bool is_aggregate(const MemberDraft *draft, bool of_changes, const char *sql)
 {
     Session *session = draft->source.session;
     Error refusal = {0};
-    bool refused = expression_has_column_function(sql, rules_of(draft));
+    bool refused = expression_has_column_function(sql, token_rules(draft));
     if (!refused && session_begin(session, ACCESS_READ, &refusal)) {
-        refused =
-            !probe(draft, of_changes, "1", arena_format(draft->arena, "WHERE (%s\n) IS NULL", sql), &refusal);
+        refused = !try_expression(draft, of_changes, "1",
+                                  arena_format(draft->arena, "WHERE (%s\n) IS NULL", sql), &refusal);
         session_rollback(session);
     }
     error_clear(&refusal);
@@ -262,14 +270,14 @@ static bool add_calculated(MemberDraft *draft, const TargetType *type, const Nam
                            const char *grouping, Error *error)
 {
     const bool of_changes = type->structure != STRUCTURE_BASE_AGGREGATE;
-    const char *flaw = expression_find_problem(column->text, rules_of(draft));
+    const char *problem = expression_find_problem(column->text, token_rules(draft));
     const char *tail = grouping ? arena_format(draft->arena, "GROUP BY %s\n", grouping) : "";
-    if (flaw ? FAIL(error, MSG_BAD_EXPRESSION, "%s", flaw)
-             : probe(draft, of_changes, column->text, tail, error)) {
-        const bool function = summarises(draft, of_changes, column->text);
+    if (problem ? FAIL(error, MSG_BAD_EXPRESSION, "%s", problem)
+                : try_expression(draft, of_changes, column->text, tail, error)) {
+        const bool function = is_aggregate(draft, of_changes, column->text);
         member_rows_add(&draft->rows, function ? COLUMN_FUNCTION : COLUMN_CALCULATED, column->text,
                         naming_column(draft->subscription->target, column->name, draft->arena), draft->arena);
-        note_subquery(draft, column->text, arena_format(draft->arena, "The column %s", column->name));
+        warn_of_subquery(draft, column->text, arena_format(draft->arena, "The column %s", column->name));
         if (!function || type->aggregate)
             return true;
         error_set(error, MSG_COLUMN_FUNCTION, "the calculated column %s does not give one value for each row",
@@ -281,10 +289,10 @@ static bool add_calculated(MemberDraft *draft, const TargetType *type, const Nam
     return FAIL_IN(error, "column %s", column->name);
 }
 
-/* A source column on which this one depends, and by which nothing is grouped; or NULL. */
+/* Returns a source column that this column depends on and that is not in the GROUP BY, or NULL. */
 static const char *find_ungrouped(const MemberDraft *draft, const MemberColumn *column, const char *grouping)
 {
-    const TokenRules rules = rules_of(draft);
+    const TokenRules rules = token_rules(draft);
     const bool calculated = column->type == COLUMN_CALCULATED;
     if (column->type == COLUMN_FUNCTION || (calculated && expression_has_subquery(column->expression, rules)))
         return NULL;
@@ -300,7 +308,9 @@ static const char *find_ungrouped(const MemberDraft *draft, const MemberColumn *
     return NULL;
 }
 
-/* One engine would quietly take such a column's value from any row of the group. */
+/*
+ * Refuses an ungrouped column, because some engines would silently take its value from any row of the group.
+ */
 static bool check_grouped(const MemberDraft *draft, const char *grouping, Error *error)
 {
     const MemberColumns *columns = &draft->rows.columns;
@@ -346,7 +356,7 @@ static bool check_names(const MemberDraft *draft, const TargetType *type, Error 
     return true;
 }
 
-static void describe_member(MemberDraft *draft, const TargetType *type, const Name *target)
+static void init_member_row(MemberDraft *draft, const TargetType *type, const Name *target)
 {
     const MemberRequest *request = draft->request;
     draft->rows = member_rows_make(&draft->subscription->set, &draft->source.table->name, target,
@@ -378,7 +388,7 @@ static MemberColumn *find_plain(const MemberDraft *draft, const char *source_nam
     return NULL;
 }
 
-/* Only where the member has them all. */
+/* Marks these columns as the key, but only if the member has all of them. */
 static bool mark_all(const MemberDraft *draft, const TextList *source_names)
 {
     for (size_t i = 0; i < source_names->count; i++)
@@ -407,7 +417,7 @@ static bool mark_source_key(const MemberDraft *draft)
     return marked;
 }
 
-/* By its name at the target, else by that at the source. */
+/* Marks a column of KEYCOL, which is looked up by its target name first, and then by its source name. */
 static bool mark_listed(const MemberDraft *draft, const char *typed, Error *error)
 {
     const MemberColumns *columns = &draft->rows.columns;
@@ -452,8 +462,10 @@ static bool mark_key(const MemberDraft *draft, bool required, Error *error)
                              : "");
 }
 
-/* A row is found again by what is calculated from its before image, so that must come out as it did the first
- * time. */
+/*
+ * A target row is found by values calculated from the before image, so the calculation must give the same
+ * result each time.
+ */
 static bool check_repeatable(const MemberDraft *draft, bool keyed, Error *error)
 {
     const TokenRules rules = draft->source.session->dialect->token_rules;
@@ -474,7 +486,7 @@ static bool check_repeatable(const MemberDraft *draft, bool keyed, Error *error)
     return true;
 }
 
-/* A CCD says only what became of each of its own keys. */
+/* A CCD records only the last state of each of its own keys, so a member that reads it needs the same key. */
 static bool check_staged_key(const MemberDraft *draft, size_t key_size, Error *error)
 {
     const TextList *own = &draft->source.key;
@@ -494,6 +506,7 @@ static bool check_staged_key(const MemberDraft *draft, size_t key_size, Error *e
                : FAIL_ADVISING(error, "Name those columns with KEYCOL.");
 }
 
+/* Adds the before images of the key columns, which TGTKEYCHG(*YES) needs. */
 static bool add_old_keys(MemberDraft *draft, size_t key_size, Error *error)
 {
     const size_t count = draft->rows.columns.count;
@@ -523,6 +536,7 @@ static bool add_old_keys(MemberDraft *draft, size_t key_size, Error *error)
     return FAIL_ADVISING(error, "Without it, a row whose key changes is deleted and inserted again.");
 }
 
+/* Marks the columns that identify a row. */
 static bool choose_key(MemberDraft *draft, Error *error)
 {
     const Member *member = &draft->rows.member;
@@ -553,8 +567,8 @@ bool member_define(MemberDraft *draft, const Name *target, Error *error)
 {
     const TargetType *type = target_type(draft->request->structure);
     Predicates predicates;
-    describe_member(draft, type, target);
-    if (!check_pairing(draft, type, error) || !choose_columns(draft, type, error) ||
+    init_member_row(draft, type, target);
+    if (!check_source_suits_type(draft, type, error) || !choose_columns(draft, type, error) ||
         !choose_rows(draft, type, &predicates, error) || !rename_columns(draft, error))
         return false;
     for (size_t i = 0; i < draft->request->calculated.count; i++)

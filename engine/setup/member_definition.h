@@ -17,8 +17,8 @@ typedef struct MemberDraft {
     SourceTable source;
     MemberRows rows;
     MemberPlan plan;
-    TextList warnings; /* of subqueries */
-    bool registered;   /* by ADDREG */
+    TextList warnings; /* the parts that hold a subquery */
+    bool registered;   /* ADDREG has registered the target */
 } MemberDraft;
 
 /* Fills in `rows` and `plan` from the fields before them. The plan is not bound to a target table yet. */

@@ -4,8 +4,10 @@
 #include "engine/mapping/target_types.h"
 #include "engine/sql/expression.h"
 
-/* Where the engine is not known yet. Brackets that hold what these rules misread are left to the later
- * checks. */
+/*
+ * The token rules for SQL whose engine is not known yet. Whatever they misread is checked again on the
+ * server.
+ */
 #define ANY_RULES TOKENS_DOLLARS
 
 static bool refuse(Error *error, MessageId id, const TargetType *type, const char *what, const char *advice)
@@ -96,9 +98,9 @@ static bool check_columns(const MemberRequest *request, const TargetType *type, 
                   "with COLUMN(*NONE) and no CALCCOL, the target would have no columns");
         return FAIL_ADVISING(error, "Name columns, or calculate some.");
     }
-    const bool may_summarise =
+    const bool may_aggregate =
         type->aggregate && (request->no_columns || (request->columns.count > 0 && is_grouped(request)));
-    for (size_t i = 0; i < request->calculated.count && !may_summarise; i++) {
+    for (size_t i = 0; i < request->calculated.count && !may_aggregate; i++) {
         const NamedText *column = &request->calculated.items[i];
         if (!expression_has_column_function(column->text, ANY_RULES))
             continue;

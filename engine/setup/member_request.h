@@ -35,7 +35,7 @@ typedef struct MemberRequest {
     bool check_format;
     bool no_columns;  /* COLUMN(*NONE) */
     TextList columns; /* empty for all */
-    TextList omitted; /* of all */
+    TextList omitted; /* columns to leave out of all */
     bool unique;
     bool complete;
     NamedTexts renamed;    /* TGTCOL: a column and its new name */
@@ -56,7 +56,7 @@ typedef enum MemberPart {
     PART_WHERE = 1 << 4,
     PART_GROUP_BY = 1 << 5,
     PART_KEY_CHANGE = 1 << 6,
-    PART_ADDED = 1 << 7 /* the columns, new names and calculated columns join those that it has */
+    PART_ADDED = 1 << 7 /* the given columns, new names and calculated columns are added */
 } MemberPart;
 
 /* Makes the checks that need no server. */

@@ -16,8 +16,11 @@ static bool is_datetime(TypeKind kind)
     return kind >= TYPE_DATE && kind <= TYPE_INSTANT;
 }
 
-/* Where types are hints, moments and the like are kept as text, so such text may be anything but a number. */
-static bool kinds_clash(const Type *from, const Type *to)
+/*
+ * An engine whose types are only hints stores dates and the like as text, so its text may go into any type
+ * but a number.
+ */
+static bool kinds_differ(const Type *from, const Type *to)
 {
     if (from->kind == to->kind || from->kind == TYPE_ANY || to->kind == TYPE_ANY || to->kind == TYPE_TEXT ||
         to->kind == TYPE_OTHER || (to->is_hint && to->kind == TYPE_BYTES))
@@ -29,7 +32,9 @@ static bool kinds_clash(const Type *from, const Type *to)
     return !(from->kind == TYPE_TEXT && (from->is_hint || to->is_hint));
 }
 
-/* Only where the source's own limit says so. A value that turns out too large is refused when it comes. */
+/*
+ * Compares declared limits only. A value that is too large for the target anyway is refused when it arrives.
+ */
 static bool is_narrower(const Type *from, const Type *to)
 {
     if (from->kind != to->kind || from->is_hint || to->is_hint)
@@ -55,7 +60,7 @@ static bool find_column(const Table *table, const char *name, Arena *arena, size
 static bool check_format(const Mapping *mapping, const Table *to, Arena *arena, Error *error)
 {
     bool *written = ARENA_ARRAY(arena, bool, to->columns.count);
-    TextList faults = {0};
+    TextList problems = {0};
     bool lacks = false;
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const MappedColumn *mapped = &mapping->columns.items[i];
@@ -63,27 +68,28 @@ static bool check_format(const Mapping *mapping, const Table *to, Arena *arena, 
         if (!find_column(to, mapped->target_name, arena, &index, error))
             return false;
         if (index == NOT_FOUND) {
-            texts_add(arena, &faults, arena_format(arena, "%s is missing", mapped->target_name));
+            texts_add(arena, &problems, arena_format(arena, "%s is missing", mapped->target_name));
             lacks = true;
             continue;
         }
         const Column *column = &to->columns.items[index];
         written[index] = true;
-        if (!mapped_is_cast(mapped) && (kinds_clash(&mapped->from->type, &column->type) ||
+        if (!mapped_is_cast(mapped) && (kinds_differ(&mapped->from->type, &column->type) ||
                                         is_narrower(&mapped->from->type, &column->type)))
-            texts_add(arena, &faults,
+            texts_add(arena, &problems,
                       arena_format(arena, "%s is %s, and is to hold %s", column->name, column->declared,
                                    mapped->from->declared));
     }
     for (size_t i = 0; i < to->columns.count; i++)
         if (!written[i] && needs_value(to, &to->columns.items[i]))
-            texts_add(arena, &faults,
+            texts_add(arena, &problems,
                       arena_format(arena, "%s gets no value, and is NOT NULL without a default",
                                    to->columns.items[i].name));
-    if (faults.count == 0)
+    if (problems.count == 0)
         return true;
     error_set(error, lacks ? MSG_TARGET_COLUMNS : MSG_TARGET_MISMATCH,
-              "the table %s does not suit the member: %s", mapping->label, texts_join(arena, &faults, "; "));
+              "the table %s does not suit the member: %s", mapping->label,
+              texts_join(arena, &problems, "; "));
     return FAIL_ADVISING(error, "Alter the table or the member. CHKFMT(*NO) skips this check.");
 }
 
@@ -107,7 +113,7 @@ static bool check_kind(const Mapping *mapping, const Table *to, Arena *arena, Er
     return FAIL_ADVISING(error, "Drop that index, or choose UNIQUE(*YES).");
 }
 
-/* The rows come later, so the source is looked at now for values that its declared types do not hold. */
+/* The rows are loaded later, so the source is scanned now for values that do not fit their declared types. */
 static bool choose_types(const WriteSet *write_set, const Mapping *mapping, Type **types, Error *error)
 {
     bool widened = false;
@@ -135,7 +141,7 @@ static WriteSet start_write_set(MemberDraft *draft)
     return write_set;
 }
 
-static bool prepare(MemberDraft *draft, WriteSet *write_set, Error *error)
+static bool create_or_check(MemberDraft *draft, WriteSet *write_set, Error *error)
 {
     TableWrite *table_write = write_set->writes.items[0];
     const Mapping *mapping = table_write->mapping;
@@ -161,29 +167,32 @@ static bool prepare(MemberDraft *draft, WriteSet *write_set, Error *error)
 bool member_target_prepare(MemberDraft *draft, Error *error)
 {
     WriteSet write_set = start_write_set(draft);
-    const bool ok = prepare(draft, &write_set, error);
+    const bool ok = create_or_check(draft, &write_set, error);
     draft->plan.mapping = *write_set.writes.items[0]->mapping;
     write_set_free(&write_set);
     return ok;
 }
 
-/* The old name of a column that was renamed: it held the same, and the member no longer writes it. */
+/*
+ * Returns the old name of a renamed target column, which had the same expression and is no longer written;
+ * or NULL.
+ */
 static const char *find_old_name(const MemberDraft *draft, const MemberColumn *column,
                                  const MemberColumns *old)
 {
     for (size_t i = 0; i < old->count; i++) {
-        bool retired =
+        bool renamed =
             text_equal(old->items[i].expression, column->expression) && old->items[i].type == column->type;
-        for (size_t j = 0; retired && j < draft->rows.columns.count; j++)
-            retired = !text_equal_fold(draft->rows.columns.items[j].target_name, old->items[i].target_name);
-        if (retired)
+        for (size_t j = 0; renamed && j < draft->rows.columns.count; j++)
+            renamed = !text_equal_fold(draft->rows.columns.items[j].target_name, old->items[i].target_name);
+        if (renamed)
             return old->items[i].target_name;
     }
     return NULL;
 }
 
-static bool extend(MemberDraft *draft, const WriteSet *write_set, const Table *to, const MemberColumns *old,
-                   Error *error)
+static bool add_missing_columns(MemberDraft *draft, const WriteSet *write_set, const Table *to,
+                                const MemberColumns *old, Error *error)
 {
     const Mapping *mapping = &draft->plan.mapping;
     Type *types = NULL;
@@ -223,7 +232,7 @@ bool member_target_extend(MemberDraft *draft, const MemberColumns *old, Error *e
     const bool ok = write_set.target->dialect->schema->describe(write_set.target, &mapping->target_name,
                                                                 draft->arena, &to, error) &&
                     (!to || to->kind == TABLE_VIEW || mapping->creation == CREATION_NONE ||
-                     extend(draft, &write_set, to, old, error));
+                     add_missing_columns(draft, &write_set, to, old, error));
     write_set_free(&write_set);
     return ok;
 }

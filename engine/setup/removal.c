@@ -10,7 +10,7 @@
 #include "engine/setup/table_rules.h"
 #include "engine/write/target_triggers.h"
 
-static bool do_without(const Subscription *subscription, Session **session, bool needed, Error *error)
+static bool continue_without(const Subscription *subscription, Session **session, bool needed, Error *error)
 {
     *session = NULL;
     if (needed || error->id == MSG_NEWER_FORMAT || error->id == MSG_INTERRUPTED)
@@ -25,16 +25,16 @@ bool removal_open_servers(Subscription *subscription, const Removal *removal, Er
 {
     const bool needs_target = removal->drop_targets || removal->unregister_targets;
     return (subscription_open_target(subscription, error) ||
-            do_without(subscription, &subscription->target, needs_target, error)) &&
+            continue_without(subscription, &subscription->target, needs_target, error)) &&
            (subscription_open_source(subscription, error) ||
-            do_without(subscription, &subscription->source, false, error));
+            continue_without(subscription, &subscription->source, false, error));
 }
 
-typedef struct Work {
+typedef struct RemovalWork {
     const Members *members;
     bool whole_set;
     const Removal *removal;
-} Work;
+} RemovalWork;
 
 static bool is_referred_to(const Table *table, Table *const *tables, size_t count)
 {
@@ -46,8 +46,10 @@ static bool is_referred_to(const Table *table, Table *const *tables, size_t coun
     return false;
 }
 
-/* Children go before their parents. Whatever is left is in a cycle, and goes at once where the engine lets
- * it. */
+/*
+ * Drops children before their parents. Tables that remain refer to each other, and are dropped in one
+ * statement if the engine can.
+ */
 static bool drop_tables(Session *target, Table **tables, size_t count, Error *error)
 {
     const char *defer = target->dialect->rows->defer_constraints;
@@ -86,7 +88,7 @@ static bool unregister_target(Session *target, const Registrations *registered, 
     return registration_remove(target, table, error);
 }
 
-static bool tidy_target(const Subscription *subscription, const Work *work, Error *error)
+static bool clean_up_target(const Subscription *subscription, const RemovalWork *work, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     Session *target = subscription->target;
@@ -126,12 +128,12 @@ static bool check_not_shared(const Subscription *subscription, const Members *me
 
 static bool remove_rows(Subscription *subscription, void *context, Error *error)
 {
-    const Work *work = context;
+    const RemovalWork *work = context;
     Session *source = subscription->source;
     if (work->removal->drop_targets && !check_not_shared(subscription, work->members, error))
         return false;
     if (!replica_remove_members(subscription, work->members, work->whole_set, error) ||
-        (subscription->target && !tidy_target(subscription, work, error)))
+        (subscription->target && !clean_up_target(subscription, work, error)))
         return false;
     if (work->whole_set)
         return (!source || subscriber_delete(source, &subscription->key, error)) &&
@@ -166,7 +168,8 @@ bool removal_restore_triggers(const Subscription *subscription, const Members *m
 bool removal_run(Subscription *subscription, const Members *members, bool whole_set, const Removal *removal,
                  Error *error)
 {
-    /* The triggers come first, so that a command that is killed finds the set again and finishes. */
+    /* The triggers are restored first, so that a killed command still finds the set when it is run again. */
     return removal_restore_triggers(subscription, members, error) &&
-           set_run_in_transactions(subscription, remove_rows, &(Work){members, whole_set, removal}, error);
+           set_run_in_transactions(subscription, remove_rows, &(RemovalWork){members, whole_set, removal},
+                                   error);
 }

@@ -8,10 +8,10 @@
 #include "engine/subscription.h"
 
 typedef struct Removal {
-    bool members;            /* a set goes together with its members */
+    bool members;            /* a set is removed together with its members */
     bool drop_targets;       /* DLTTGTTBL */
     bool unregister_targets; /* RMVREG */
-    bool stays_removed;      /* Apply is not to take their sources for new tables */
+    bool stays_removed;      /* Apply must not add their sources again as new tables */
 } Removal;
 
 /*

@@ -68,12 +68,15 @@ bool replica_check_member(const Mapping *mapping, const Registration *registrati
            refuse(mapping, "the target is a view", "Choose a table.", error);
 }
 
-/* A set of the same name may have been removed while its master was out of reach. */
-static bool forget_predecessor(const Subscription *subscription, Error *error)
+/*
+ * Deletes what an earlier set of the same name has left, if it was removed while its master was unreachable.
+ */
+static bool delete_stale_rows(const Subscription *subscription, Error *error)
 {
-    ProgressRow down;
-    return progress_read(subscription->target, &subscription->key, &subscription->ctx->arena, &down, error) &&
-           (down.settled != NO_NUMBER ||
+    ProgressRow progress;
+    return progress_read(subscription->target, &subscription->key, &subscription->ctx->arena, &progress,
+                         error) &&
+           (progress.settled != NO_NUMBER ||
             (progress_delete(subscription->source, &subscription->key, error) &&
              conflicts_delete(subscription->source, &subscription->key, error) &&
              subscriber_delete(subscription->target, &subscription->key, error)));
@@ -86,7 +89,7 @@ bool replica_store_member(Subscription *subscription, const Member *member, bool
     if (is_replica != (set->type == TWO_WAY_SET)) {
         set->type = is_replica ? TWO_WAY_SET : READ_ONLY_SET;
         if (!set_write_type(subscription->control, set, error) ||
-            (is_replica && !forget_predecessor(subscription, error)))
+            (is_replica && !delete_stale_rows(subscription, error)))
             return false;
     }
     return !is_replica || !has_table || replica_register_table(subscription, member, false, error);
@@ -133,7 +136,7 @@ bool replica_check_no_conflicts(const Subscription *subscription, Error *error)
                          text_shell_word(arena, subscription->control->address.label));
 }
 
-/* A set whose capture is broken must still be removable, so a count that fails stops nothing. */
+/* A set whose capture is broken must still be removable, so a failure to count is ignored. */
 bool replica_check_unsent(const Subscription *subscription, const Name *table, bool drops, Error *error)
 {
     Session *replica = subscription->target;
@@ -240,8 +243,8 @@ static bool capture_table(Session *replica, const Name *table, Arena *arena, int
            session_end(replica, capture_catch_up_locked(replica, start, error), error);
 }
 
-static bool enrol(const Subscription *subscription, const Member *member, bool anew, Arena *arena,
-                  Error *error)
+static bool subscribe_master(const Subscription *subscription, const Member *member, bool restart,
+                             Arena *arena, Error *error)
 {
     Session *replica = subscription->target;
     const Subscriber subscriber = {.set = subscription->key,
@@ -263,7 +266,7 @@ static bool enrol(const Subscription *subscription, const Member *member, bool a
         !subscribers_read(replica, &subscription->key, arena, &subscribers, error))
         return false;
     const PruneControl *present = prune_controls_find(&prune_controls, &member->source);
-    if (!anew && present && name_equal(&present->source, &member->target))
+    if (!restart && present && name_equal(&present->source, &member->target))
         return true;
     return capture_table(replica, &member->target, arena, &prune_control.synchpoint, error) &&
            capture_take_checksum(replica, &member->target, error) &&
@@ -271,10 +274,11 @@ static bool enrol(const Subscription *subscription, const Member *member, bool a
            (subscribers.count > 0 || store_insert(replica, &subscriber_table, &subscriber, 1, error));
 }
 
-bool replica_register_table(const Subscription *subscription, const Member *member, bool anew, Error *error)
+bool replica_register_table(const Subscription *subscription, const Member *member, bool restart,
+                            Error *error)
 {
     Arena arena = {0};
-    const bool ok = enrol(subscription, member, anew, &arena, error);
+    const bool ok = subscribe_master(subscription, member, restart, &arena, error);
     arena_free(&arena);
     return ok;
 }

@@ -12,7 +12,7 @@
 /* The values of --units: what counts as one transaction on an engine whose triggers cannot tell. */
 typedef enum UnitChoice {
     UNITS_AS_THEY_ARE,
-    UNITS_MARKED, /* all between two marks, or passes */
+    UNITS_MARKED, /* all changes between two marks by the application, or two cycles */
     UNITS_ROWS
 } UnitChoice;
 
@@ -39,7 +39,7 @@ MUST_CHECK bool replica_store_member(Subscription *subscription, const Member *m
  * replica. Changes made after that commit are sent. An existing subscription keeps its position, unless
  * `restart` is set.
  */
-MUST_CHECK bool replica_register_table(const Subscription *subscription, const Member *member, bool anew,
+MUST_CHECK bool replica_register_table(const Subscription *subscription, const Member *member, bool restart,
                                        Error *error);
 /* Tells the user what the applications on both sides must know about these tables of the master. */
 void replica_announce(const Subscription *subscription, const Table *const *tables, size_t count);

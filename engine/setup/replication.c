@@ -9,22 +9,22 @@
 #include "engine/setup/set.h"
 #include "engine/setup/sources.h"
 
-static bool register_sources(ReplicationPlan *setup, Error *error)
+static bool register_sources(ReplicationPlan *plan, Error *error)
 {
-    Session *source = setup->subscription.source;
+    Session *source = plan->subscription.source;
     const RegistrationOptions options = {.added_by = ADDED_BY_REPLICATE};
     Registrations all;
     int64_t start = 0;
-    if (!registrations_read(source, setup->arena, &all, error))
+    if (!registrations_read(source, plan->arena, &all, error))
         return false;
-    for (size_t i = 0; i < setup->routes.count; i++) {
-        const Name *table = &setup->routes.items[i].from->name;
-        if (registrations_find(&all, table) || names_find(&setup->registered, table) != NOT_FOUND)
+    for (size_t i = 0; i < plan->routes.count; i++) {
+        const Name *table = &plan->routes.items[i].from->name;
+        if (registrations_find(&all, table) || names_find(&plan->registered, table) != NOT_FOUND)
             continue;
         if (!log_may_continue(source->log, error))
             return false;
         if (registration_add(source, table, &options, &start, error))
-            *LIST_PUSH(setup->arena, setup->registered) = *table;
+            *LIST_PUSH(plan->arena, plan->registered) = *table;
         else if (error->id != MSG_ALREADY_REGISTERED)
             return false;
         error_clear(error);
@@ -39,7 +39,7 @@ static bool store_member(Subscription *subscription, const PlannedMember *entry,
     Arena *arena = &subscription->ctx->arena;
     const Member *member = &entry->rows.member;
     const bool needs_index =
-        member->state == MEMBER_LOADED && member_retention(member) != KEEP_ALL && !entry->spares_index;
+        member->state == MEMBER_LOADED && member_retention(member) != KEEP_ALL && !entry->skip_index;
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, arena);
     TableWrite *table_write = write_set_add(&write_set, entry->mapping);
     *LIST_PUSH(arena, *members) = *member;
@@ -52,32 +52,35 @@ static bool store_member(Subscription *subscription, const PlannedMember *entry,
     return ok;
 }
 
-static void move_to_qualifier(ReplicationPlan *setup, const char *qualifier)
+static void move_to_qualifier(ReplicationPlan *plan, const char *qualifier)
 {
-    setup->subscription.key.qualifier = setup->subscription.set.qualifier = qualifier;
-    for (size_t i = 0; i < setup->added.count; i++) {
-        MemberRows *rows = &setup->added.items[i].rows;
+    plan->subscription.key.qualifier = plan->subscription.set.qualifier = qualifier;
+    for (size_t i = 0; i < plan->added.count; i++) {
+        MemberRows *rows = &plan->added.items[i].rows;
         rows->member.qualifier = qualifier;
         for (size_t c = 0; c < rows->columns.count; c++)
             rows->columns.items[c].qualifier = qualifier;
     }
 }
 
-/* Many sources may be set up at once. They take turns here, and look again at what the others have taken. */
-static bool claim_slices(ReplicationPlan *setup, Error *error)
+/*
+ * Several sources may be set up into one target at once. The lock serializes them, and each then checks
+ * again that its tag and its qualifier are free.
+ */
+static bool reserve_tag(ReplicationPlan *plan, Error *error)
 {
-    Subscription now = setup->subscription;
-    const Table lock = {.name = session_control_name(now.control, LOCK_TABLE, setup->arena)};
+    Subscription now = plan->subscription;
+    const Table lock = {.name = session_control_name(now.control, LOCK_TABLE, plan->arena)};
     bool found = false;
     if (!session_lock(now.control, &lock, LOCK_TO_SEQUENCE, error) ||
-        !replication_lookup_tags(&now, &setup->taken, error))
+        !replication_lookup_tags(&now, &plan->tags_in_use, error))
         return false;
-    for (size_t i = 0; i < setup->added.count; i++)
-        if (!tags_check_free(&setup->taken, setup->added.items[i].mapping, setup->arena, error))
+    for (size_t i = 0; i < plan->added.count; i++)
+        if (!tags_check_free(&plan->tags_in_use, plan->added.items[i].mapping, plan->arena, error))
             return false;
-    if (setup->set_existed)
+    if (plan->set_existed)
         return true;
-    if (!replication_lookup_set(&now, now.source->address.name, setup->request->qualifier, setup->tag, &found,
+    if (!replication_lookup_set(&now, now.source->address.name, plan->request->qualifier, plan->tag, &found,
                                 error))
         return false;
     if (found) {
@@ -85,7 +88,7 @@ static bool claim_slices(ReplicationPlan *setup, Error *error)
                   now.key.qualifier);
         return FAIL_ADVISING(error, "Run the command again.");
     }
-    move_to_qualifier(setup, now.key.qualifier);
+    move_to_qualifier(plan, now.key.qualifier);
     return true;
 }
 
@@ -98,18 +101,18 @@ static bool has_replica(const PruneControls *prune_controls, const Name *table)
     return false;
 }
 
-/* The level belongs to the master's table, so only its first replica brings the default. */
-static bool store_policy(ReplicationPlan *setup, Error *error)
+/* The conflict level belongs to the master's table, so only its first replica sets the default. */
+static bool store_conflict_policy(ReplicationPlan *plan, Error *error)
 {
-    const ReplicateRequest *request = setup->request;
-    Subscription *subscription = &setup->subscription;
+    const ReplicateRequest *request = plan->request;
+    Subscription *subscription = &plan->subscription;
     Registrations registrations;
     PruneControls prune_controls;
-    if (!registrations_read(subscription->source, setup->arena, &registrations, error) ||
-        !prune_controls_read(subscription->source, NULL, setup->arena, &prune_controls, error))
+    if (!registrations_read(subscription->source, plan->arena, &registrations, error) ||
+        !prune_controls_read(subscription->source, NULL, plan->arena, &prune_controls, error))
         return false;
-    for (size_t i = 0; i < setup->routes.count; i++) {
-        const Name *table = &setup->routes.items[i].from->name;
+    for (size_t i = 0; i < plan->routes.count; i++) {
+        const Name *table = &plan->routes.items[i].from->name;
         const Registration *registration = registrations_find(&registrations, table);
         const bool lacks_level = registration && registration->conflict_level == CONFLICT_NONE &&
                                  !has_replica(&prune_controls, table);
@@ -123,129 +126,133 @@ static bool store_policy(ReplicationPlan *setup, Error *error)
            replica_set_units(subscription->target, request->units, error);
 }
 
-/* Returns whether this command changes what the set is to take from now on. */
-static bool amend_table_rules(const ReplicationPlan *setup, TableRules *table_rules)
+/*
+ * Fills `table_rules` with the set's rules and this command's. Returns whether they differ from the stored
+ * ones.
+ */
+static bool put_table_rule(const ReplicationPlan *plan, TableRules *table_rules)
 {
-    const ReplicateRequest *request = setup->request;
-    const TableRule table_rule = {request->choice, setup->two_way ? 0 : request->structure, request->history,
-                                  request->data_only};
-    *table_rules = setup->table_rules;
-    return !request->routes && setup->subscription.set.added_by == ADDED_BY_REPLICATE &&
-           table_rules_put(table_rules, &table_rule, setup->arena);
+    const ReplicateRequest *request = plan->request;
+    const TableRule rule = {request->choice, plan->two_way ? 0 : request->structure, request->history,
+                            request->data_only};
+    *table_rules = plan->table_rules;
+    return !request->routes && plan->subscription.set.added_by == ADDED_BY_REPLICATE &&
+           table_rules_put(table_rules, &rule, plan->arena);
 }
 
-static bool store_table_rules(ReplicationPlan *setup, Error *error)
+static bool store_table_rules(ReplicationPlan *plan, Error *error)
 {
-    const Subscription *subscription = &setup->subscription;
+    const Subscription *subscription = &plan->subscription;
     TableRules table_rules;
-    for (size_t i = 0; i < setup->added.count; i++) {
-        const Name *table = &setup->added.items[i].rows.member.source;
-        if (table_rules_has_note(&setup->table_rules, NOTE_REMOVED_MEMBER, table) &&
+    for (size_t i = 0; i < plan->added.count; i++) {
+        const Name *table = &plan->added.items[i].rows.member.source;
+        if (table_rules_has_note(&plan->table_rules, NOTE_REMOVED_MEMBER, table) &&
             !table_rules_set_note(subscription, NOTE_REMOVED_MEMBER, table, false, error))
             return false;
     }
-    setup->amended = amend_table_rules(setup, &table_rules);
-    return !setup->amended || table_rules_store(subscription, table_rules.items, table_rules.count, error);
+    plan->rules_changed = put_table_rule(plan, &table_rules);
+    return !plan->rules_changed ||
+           table_rules_store(subscription, table_rules.items, table_rules.count, error);
 }
 
 static bool store_rows(Subscription *subscription, void *context, Error *error)
 {
-    ReplicationPlan *setup = context;
-    const PlannedMembers *const lists[] = {&setup->added, &setup->altered};
+    ReplicationPlan *plan = context;
+    const PlannedMembers *const lists[] = {&plan->added, &plan->altered};
     Members members = {0};
-    if (setup->tag.column && !claim_slices(setup, error))
+    if (plan->tag.column && !reserve_tag(plan, error))
         return false;
-    if (!(setup->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
-                             : set_store_draft(subscription, error)) ||
-        (setup->request->choice.target_triggers &&
+    if (!(plan->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
+                            : set_store_draft(subscription, error)) ||
+        (plan->request->choice.target_triggers &&
          !set_write_target_triggers(subscription->control, &subscription->set, error)) ||
-        (setup->two_way && !store_policy(setup, error)) || !store_table_rules(setup, error))
+        (plan->two_way && !store_conflict_policy(plan, error)) || !store_table_rules(plan, error))
         return false;
-    for (size_t i = 0; i < setup->switched.count; i++)
-        if (!member_write_skipping(subscription->control, &setup->switched.items[i], error))
+    for (size_t i = 0; i < plan->switched.count; i++)
+        if (!member_write_skipping(subscription->control, &plan->switched.items[i], error))
             return false;
     for (size_t l = 0; l < COUNT_OF(lists); l++)
         for (size_t i = 0; i < lists[l]->count; i++)
             if (!store_member(subscription, &lists[l]->items[i], &members, error))
                 return false;
     return subscription_store_at_source(subscription, &members, error) &&
-           subscription_store_at_source(subscription, &setup->members, error);
+           subscription_store_at_source(subscription, &plan->members, error);
 }
 
-bool replication_set_up(ReplicationPlan *setup, Error *error)
+bool replication_set_up(ReplicationPlan *plan, Error *error)
 {
-    Subscription *subscription = &setup->subscription;
+    Subscription *subscription = &plan->subscription;
     Session *source = subscription->source;
     SetRow *set = &subscription->set;
-    const bool converts = setup->request->wal && source->readers_block && source->dialect->unblock_readers &&
+    const bool converts = plan->request->wal && source->readers_block && source->dialect->unblock_readers &&
                           !subscription->ctx->dry_run;
     Session *replica = subscription->target;
     const bool converts_replica =
-        setup->request->wal && setup->two_way && replica->readers_block && !subscription->ctx->dry_run;
+        plan->request->wal && plan->two_way && replica->readers_block && !subscription->ctx->dry_run;
     if ((converts && !source->dialect->unblock_readers(source, error)) ||
         (converts_replica && !replica->dialect->unblock_readers(replica, error)) ||
-        (!setup->set_existed && !set_draft(subscription, ADDED_BY_REPLICATE, error)) ||
-        !register_sources(setup, error))
+        (!plan->set_existed && !set_draft(subscription, ADDED_BY_REPLICATE, error)) ||
+        !register_sources(plan, error))
         return false;
 
     const bool renamed = !text_equal(set->source_server, source->address.name) ||
                          !text_equal(set->target_server, subscription->target->address.name);
     set->source_server = source->address.name;
     set->target_server = subscription->target->address.name;
-    const TriggerMode triggers = setup->request->choice.target_triggers;
+    const TriggerMode triggers = plan->request->choice.target_triggers;
     const bool switches_triggers = triggers && triggers != set->target_triggers;
     set->target_triggers = triggers ? triggers : set->target_triggers;
-    const bool has_policy = switches_triggers || setup->request->gives_level || setup->request->resolve ||
-                            setup->request->units != UNITS_AS_THEY_ARE;
+    const bool has_policy = switches_triggers || plan->request->gives_level || plan->request->resolve ||
+                            plan->request->units != UNITS_AS_THEY_ARE;
     TableRules table_rules;
-    if (setup->set_existed && !renamed && !has_policy && !amend_table_rules(setup, &table_rules) &&
-        setup->added.count + setup->altered.count + setup->switched.count + setup->registered.count == 0)
+    if (plan->set_existed && !renamed && !has_policy && !put_table_rule(plan, &table_rules) &&
+        plan->added.count + plan->altered.count + plan->switched.count + plan->registered.count == 0)
         return true;
-    setup->stored = set_run_in_transactions(subscription, store_rows, setup, error);
-    return setup->stored;
+    plan->stored = set_run_in_transactions(subscription, store_rows, plan, error);
+    return plan->stored;
 }
 
-/* Once the load has committed, the replication stands, whatever has failed since. */
-static bool take_back(ReplicationPlan *setup, Error *error)
+/* Once the load has committed, the replication stays, whatever has failed since. */
+static bool undo(ReplicationPlan *plan, Error *error)
 {
-    Subscription *subscription = &setup->subscription;
+    Subscription *subscription = &plan->subscription;
     ProgressRow progress;
     Members added = {0};
-    for (size_t i = 0; i < setup->added.count; i++)
-        *LIST_PUSH(setup->arena, added) = setup->added.items[i].rows.member;
-    if (setup->stored) {
-        if (!progress_read(subscription->target, &subscription->key, setup->arena, &progress, error))
+    for (size_t i = 0; i < plan->added.count; i++)
+        *LIST_PUSH(plan->arena, added) = plan->added.items[i].rows.member;
+    if (plan->stored) {
+        if (!progress_read(subscription->target, &subscription->key, plan->arena, &progress, error))
             return false;
-        if (progress.version != setup->version)
+        if (progress.version != plan->version)
             return true;
-        if ((setup->amended &&
-             !table_rules_store(subscription, setup->table_rules.items, setup->table_rules.count, error)) ||
-            !removal_run(subscription, &added, !setup->set_existed, &(Removal){0}, error))
+        if ((plan->rules_changed &&
+             !table_rules_store(subscription, plan->table_rules.items, plan->table_rules.count, error)) ||
+            !removal_run(subscription, &added, !plan->set_existed, &(Removal){0}, error))
             return false;
     }
-    return setup->registered.count == 0 || sources_release(subscription->source, &setup->registered, error);
+    return plan->registered.count == 0 || sources_release(subscription->source, &plan->registered, error);
 }
 
-bool replication_fail(ReplicationPlan *setup)
+bool replication_fail(ReplicationPlan *plan)
 {
-    const Context *ctx = setup->subscription.ctx;
-    Error stuck = {0};
-    if (!ctx->dry_run && !take_back(setup, &stuck))
+    const Context *ctx = plan->subscription.ctx;
+    Error failure = {0};
+    if (!ctx->dry_run && !undo(plan, &failure))
         log_warning(ctx->log, MSG_LEFT_BEHIND,
                     "The set-up could not be taken back: %s. 'dpr unreplicate --discard' removes it.",
-                    buffer_text(&stuck.text));
-    error_clear(&stuck);
+                    buffer_text(&failure.text));
+    error_clear(&failure);
     return false;
 }
 
 bool replication_add_tables(const Subscription *subscription, const ReplicateRequest *request, Error *error)
 {
     ReplicateRequest own = *request;
-    ReplicationPlan setup = {
+    ReplicationPlan plan = {
         .request = &own, .subscription = *subscription, .arena = &subscription->ctx->arena};
     own.qualifier = subscription->key.qualifier;
-    if (!replication_plan_read(&setup, error) || !replication_plan_make(&setup, NULL, error))
+    if (!replication_plan_read(&plan, error) || !replication_plan_make(&plan, NULL, error))
         return false;
-    return (setup.set_existed || FAIL(error, MSG_NO_SET, "the set has been removed")) &&
-           (replication_set_up(&setup, error) || replication_fail(&setup));
+    return (plan.set_existed || FAIL(error, MSG_NO_SET, "the set has been removed")) &&
+           (replication_set_up(&plan, error) || replication_fail(&plan));
 }

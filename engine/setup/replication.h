@@ -7,9 +7,9 @@
 
 #include "engine/setup/replication_plan.h"
 
-MUST_CHECK bool replication_set_up(ReplicationPlan *setup, Error *error);
+MUST_CHECK bool replication_set_up(ReplicationPlan *plan, Error *error);
 /* Undoes replication_set_up() after a failure, unless a load has committed since. It always returns false. */
-bool replication_fail(ReplicationPlan *setup);
+bool replication_fail(ReplicationPlan *plan);
 /* Plans and sets up the request's routes in a set that 'dpr replicate' has made. */
 MUST_CHECK bool replication_add_tables(const Subscription *subscription, const ReplicateRequest *request,
                                        Error *error);

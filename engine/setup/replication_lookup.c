@@ -8,8 +8,8 @@
 #include <xxhash.h>
 
 enum {
-    LONGEST_STEM = 14,
-    LONGEST_SUFFIX = 10
+    MAX_STEM_LENGTH = 14,
+    MAX_SUFFIX_LENGTH = 10
 };
 
 static bool read_identity(Session *session, Arena *arena, const char **id, Error *error)
@@ -33,26 +33,26 @@ static bool is_plain(char c)
     return char_is_word(c) && (unsigned char)c < 0x80;
 }
 
-/* A hash stands in for a value that a qualifier cannot spell. */
-static const char *spell_tag(Tag tag, Arena *arena)
+/* Uses a hash for a tag value that is too long, or has characters that a qualifier cannot have. */
+static const char *tag_suffix(Tag tag, Arena *arena)
 {
     if (!tag.column)
         return "";
-    bool plain = strlen(tag.value) < LONGEST_SUFFIX;
+    bool plain = strlen(tag.value) < MAX_SUFFIX_LENGTH;
     for (const char *c = tag.value; *c; c++)
         plain = plain && (is_plain(*c) || *c == '-');
     return plain ? arena_format(arena, "_%s", text_upper(arena, tag.value))
                  : arena_format(arena, "_%08" PRIX32, (uint32_t)XXH3_64bits(tag.value, strlen(tag.value)));
 }
 
-/* After the source's DSN, file or database, and its tag. */
-static const char *make_up_qualifier(const char *source_name, Tag tag, const Sets *sets, Arena *arena)
+/* Derives an unused qualifier from the source's DSN, file or database name, and from its tag. */
+static const char *generate_qualifier(const char *source_name, Tag tag, const Sets *sets, Arena *arena)
 {
-    const char *suffix = spell_tag(tag, arena);
+    const char *suffix = tag_suffix(tag, arena);
     const char *path = arena_copy(arena, source_name, strcspn(source_name, "?"));
     const char *last = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     size_t size = 0;
-    while (size + strlen(suffix) < LONGEST_STEM && is_plain(last[size]))
+    while (size + strlen(suffix) < MAX_STEM_LENGTH && is_plain(last[size]))
         size++;
     const char *stem =
         size == 0 || strchr(path, '=') ? "DPR" : text_upper(arena, arena_copy(arena, last, size));
@@ -62,7 +62,7 @@ static const char *make_up_qualifier(const char *source_name, Tag tag, const Set
     return qualifier;
 }
 
-typedef struct Wanted {
+typedef struct SetSearch {
     const char *qualifier; /* or NULL */
     const char *source_id;
     const char *source_name;
@@ -70,28 +70,29 @@ typedef struct Wanted {
     const char *target_name;
     Tag tag;
     MemberColumns tags; /* of all sets; read only where there is a tag */
-} Wanted;
+} SetSearch;
 
-static bool fits(const SetRow *set, const Wanted *wanted, bool by_name)
+static bool matches(const SetRow *set, const SetSearch *search, bool by_name)
 {
     if (!text_equal(set->name, REPLICATE_SET) ||
-        !(wanted->qualifier ? text_equal(set->qualifier, wanted->qualifier)
+        !(search->qualifier ? text_equal(set->qualifier, search->qualifier)
                             : set->added_by == ADDED_BY_REPLICATE))
         return false;
-    /* Machines that were cloned from one image give their files the very same name. */
-    return (text_equal(set->source_id, wanted->source_id) ||
-            (by_name && text_equal(set->source_server, wanted->source_name) &&
-             tag_equal(wanted->tag, tags_of_set(&wanted->tags, set)))) &&
-           (text_equal(set->target_id, wanted->target_id) ||
-            (by_name && text_equal(set->target_server, wanted->target_name)));
+    /* Machines cloned from one image have the same file names, so a match by name needs the same tag too. */
+    return (text_equal(set->source_id, search->source_id) ||
+            (by_name && text_equal(set->source_server, search->source_name) &&
+             tag_equal(search->tag, tags_of_set(&search->tags, set)))) &&
+           (text_equal(set->target_id, search->target_id) ||
+            (by_name && text_equal(set->target_server, search->target_name)));
 }
 
-static bool choose(const Sets *sets, const Wanted *wanted, Arena *arena, const SetRow **chosen, Error *error)
+static bool choose_set(const Sets *sets, const SetSearch *search, Arena *arena, const SetRow **chosen,
+                       Error *error)
 {
     TextList found = {0};
     for (int by_name = 0; by_name <= 1 && found.count == 0; by_name++) {
         for (size_t i = 0; i < sets->count; i++) {
-            if (!fits(&sets->items[i], wanted, by_name))
+            if (!matches(&sets->items[i], search, by_name))
                 continue;
             *chosen = &sets->items[i];
             texts_add(arena, &found, sets->items[i].qualifier);
@@ -104,7 +105,7 @@ static bool choose(const Sets *sets, const Wanted *wanted, Arena *arena, const S
     }
     for (size_t i = 0; found.count == 0 && i < sets->count; i++) {
         const SetRow *set = &sets->items[i];
-        if (text_equal(set->qualifier, wanted->qualifier) && text_equal(set->name, REPLICATE_SET)) {
+        if (text_equal(set->qualifier, search->qualifier) && text_equal(set->name, REPLICATE_SET)) {
             error_set(error, MSG_SET_EXISTS, "the set %s/%s copies from %s to %s", set->qualifier, set->name,
                       set->source_server, set->target_server);
             return FAIL_ADVISING(error, "Choose another qualifier with --name.");
@@ -128,25 +129,25 @@ bool replication_lookup_set(Subscription *subscription, const char *source_name,
                             Tag tag, bool *found, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
-    Wanted wanted = {
+    SetSearch search = {
         .source_name = source_name, .target_name = subscription->target->address.name, .tag = tag};
     SetKey *key = &subscription->key;
     Sets sets = {0};
     const SetRow *chosen = NULL;
-    if ((qualifier && !naming_qualifier("Apply qualifier", qualifier, arena, &wanted.qualifier, error)) ||
+    if ((qualifier && !naming_qualifier("Apply qualifier", qualifier, arena, &search.qualifier, error)) ||
         !read_identity(subscription->control, arena, &key->control_id, error) ||
-        !read_identity(subscription->source, arena, &wanted.source_id, error) ||
-        !read_identity(subscription->target, arena, &wanted.target_id, error) ||
+        !read_identity(subscription->source, arena, &search.source_id, error) ||
+        !read_identity(subscription->target, arena, &search.target_id, error) ||
         (key->control_id && !sets_read(subscription->control, NULL, NULL, arena, &sets, error)) ||
-        (tag.column && !replication_lookup_tags(subscription, &wanted.tags, error)) ||
-        !choose(&sets, &wanted, arena, &chosen, error))
+        (tag.column && !replication_lookup_tags(subscription, &search.tags, error)) ||
+        !choose_set(&sets, &search, arena, &chosen, error))
         return false;
 
     *found = chosen != NULL;
     key->name = REPLICATE_SET;
     key->qualifier = chosen             ? chosen->qualifier
-                     : wanted.qualifier ? wanted.qualifier
-                                        : make_up_qualifier(source_name, tag, &sets, arena);
+                     : search.qualifier ? search.qualifier
+                                        : generate_qualifier(source_name, tag, &sets, arena);
     if (chosen)
         subscription->set = *chosen;
     return true;

@@ -16,6 +16,7 @@ static const char *cast_of(const MemberRows *rows, const char *source_column)
     return NULL;
 }
 
+/* Gives the route the member's own casts and settings, for each option that the command does not give. */
 static void inherit_conversions(const MemberRows *rows, const Choice *choice, Arena *arena, Route *route)
 {
     if (choice->zero_dates == SETTING_UNSAID)
@@ -33,6 +34,7 @@ static void inherit_conversions(const MemberRows *rows, const Choice *choice, Ar
     route->casts = casts;
 }
 
+/* Tells whether the route would give each of the member's columns the values that it gets now. */
 static bool keeps_conversions(const MemberRows *rows, const Route *route)
 {
     Arena arena = {0};
@@ -47,6 +49,7 @@ static bool keeps_conversions(const MemberRows *rows, const Route *route)
     return same;
 }
 
+/* Returns the options as they are typed, each after a blank. */
 static const char *show_conversions(const Choice *choice, Arena *arena)
 {
     Buffer options = {0};
@@ -66,10 +69,10 @@ void replication_plan_copy_conversions(const MemberRows *old, MemberRows *rows)
             rows->columns.items[i].cast = cast_of(old, rows->columns.items[i].expression);
 }
 
-static bool open_servers(ReplicationPlan *setup, Error *error)
+static bool open_servers(ReplicationPlan *plan, Error *error)
 {
-    const ReplicateRequest *request = setup->request;
-    Subscription *subscription = &setup->subscription;
+    const ReplicateRequest *request = plan->request;
+    Subscription *subscription = &plan->subscription;
     Context *ctx = subscription->ctx;
     const OpenMode mode = request->data_only || request->no_load ? OPEN_EXISTING : OPEN_OR_CREATE;
     if (!context_open(ctx, request->choice.source, OPEN_EXISTING, &subscription->source, error) ||
@@ -80,43 +83,45 @@ static bool open_servers(ReplicationPlan *setup, Error *error)
            context_open(ctx, request->control, OPEN_OR_CREATE, &subscription->control, error);
 }
 
-static bool check_same_tag(const ReplicationPlan *setup, const MemberColumns *columns, const char *holder,
+static bool check_same_tag(const ReplicationPlan *plan, const MemberColumns *columns, const char *holder,
                            Error *error)
 {
     const Tag stored = tags_find(columns);
-    if (columns->count == 0 || tag_equal(stored, setup->tag))
+    if (columns->count == 0 || tag_equal(stored, plan->tag))
         return true;
     error_set(error, MSG_OTHER_TAG, "%s was set up with %s, and this command has %s", holder,
-              tag_show(stored, setup->arena), tag_show(setup->tag, setup->arena));
+              tag_show(stored, plan->arena), tag_show(plan->tag, plan->arena));
     return FAIL_ADVISING(error, "Run it as it was set up, or remove it first with 'dpr unreplicate'.");
 }
 
-static bool read_set(ReplicationPlan *setup, Error *error)
+static bool read_set(ReplicationPlan *plan, Error *error)
 {
-    Subscription *subscription = &setup->subscription;
+    Subscription *subscription = &plan->subscription;
     ProgressRow progress;
-    if (!tag_parse(subscription->target, setup->request->choice.tag, setup->arena, &setup->tag, error) ||
-        !replication_lookup_set(subscription, subscription->source->address.name, setup->request->qualifier,
-                                setup->tag, &setup->set_existed, error) ||
-        !replication_lookup_tags(subscription, &setup->taken, error))
+    if (!tag_parse(subscription->target, plan->request->choice.tag, plan->arena, &plan->tag, error) ||
+        !replication_lookup_set(subscription, subscription->source->address.name, plan->request->qualifier,
+                                plan->tag, &plan->set_existed, error) ||
+        !replication_lookup_tags(subscription, &plan->tags_in_use, error))
         return false;
-    if (!setup->set_existed)
+    if (!plan->set_existed)
         return true;
     if (!subscription_open_source(subscription, error) || !subscription_open_target(subscription, error) ||
-        !progress_read(subscription->target, &subscription->key, setup->arena, &progress, error))
+        !progress_read(subscription->target, &subscription->key, plan->arena, &progress, error))
         return false;
-    setup->version = progress.version;
-    return table_rules_read(subscription, setup->arena, &setup->table_rules, error) &&
-           members_read(subscription->control, &subscription->set, setup->arena, &setup->members, error) &&
-           member_columns_read(subscription->control, &subscription->set, setup->arena, &setup->columns,
+    plan->version = progress.version;
+    return table_rules_read(subscription, plan->arena, &plan->table_rules, error) &&
+           members_read(subscription->control, &subscription->set, plan->arena, &plan->members, error) &&
+           member_columns_read(subscription->control, &subscription->set, plan->arena, &plan->columns,
                                error) &&
-           check_same_tag(setup, &setup->columns,
-                          arena_format(setup->arena, "the replication %s", subscription->key.qualifier),
+           check_same_tag(plan, &plan->columns,
+                          arena_format(plan->arena, "the replication %s", subscription->key.qualifier),
                           error);
 }
 
-/* A member that was given some of the columns keeps to those. One that has all of them is kept so by its
- * cycles. */
+/*
+ * Tells whether the member has the rows and columns that the route asks for. Without --columns, any columns
+ * will do, because Apply keeps a member of all columns up to date.
+ */
 static bool is_as_asked(const Member *member, const MemberColumns *columns, const Route *route)
 {
     bool same = !route->where || text_equal(route->where, member->predicates);
@@ -128,9 +133,9 @@ static bool is_as_asked(const Member *member, const MemberColumns *columns, cons
     return same;
 }
 
-static bool check_member(const ReplicationPlan *setup, const Member *member, const Route *route, Error *error)
+static bool check_member(const ReplicationPlan *plan, const Member *member, const Route *route, Error *error)
 {
-    const ReplicateRequest *request = setup->request;
+    const ReplicateRequest *request = plan->request;
     if (!name_equal(&member->source, &route->from->name)) {
         error_set(error, MSG_MEMBER_EXISTS, "%s is a copy of %s already", route->target.name,
                   member->source.name);
@@ -144,35 +149,36 @@ static bool check_member(const ReplicationPlan *setup, const Member *member, con
     return FAIL_ADVISING(error, "Choose another name for this one, as in TABLE=NEWNAME.");
 }
 
-static bool check_replica(const ReplicationPlan *setup, const PlannedMember *entry, Error *error)
+static bool check_replica(const ReplicationPlan *plan, const PlannedMember *planned, Error *error)
 {
-    const Mapping *mapping = entry->mapping;
+    const Mapping *mapping = planned->mapping;
     const ServerRow *server = NULL;
     Registrations registrations = {0};
     RegistrationExts extensions = {0};
-    for (size_t i = 0; i < setup->added.count; i++)
-        if (!replica_check_other_members(&entry->rows.member,
-                                         &(Members){&setup->added.items[i].rows.member, 1}, error))
+    for (size_t i = 0; i < plan->added.count; i++)
+        if (!replica_check_other_members(&planned->rows.member,
+                                         &(Members){&plan->added.items[i].rows.member, 1}, error))
             return false;
-    if (setup->request->choice.columns.count > 0) {
+    if (plan->request->choice.columns.count > 0) {
         error_set(error, MSG_REPLICA_COLUMNS, "a replica has all the columns of its master");
         return FAIL_ADVISING(error, "Leave --columns out.");
     }
-    return catalog_find(mapping->source, setup->arena, &server, error) &&
-           (!server || (registrations_read(mapping->source, setup->arena, &registrations, error) &&
-                        extensions_read(mapping->source, setup->arena, &extensions, error))) &&
+    return catalog_find(mapping->source, plan->arena, &server, error) &&
+           (!server || (registrations_read(mapping->source, plan->arena, &registrations, error) &&
+                        extensions_read(mapping->source, plan->arena, &extensions, error))) &&
            replica_check_member(mapping, registrations_find(&registrations, &mapping->from->name),
                                 extensions_find(&extensions, &mapping->from->name), error);
 }
 
-static bool give_type(const ReplicationPlan *setup, const Member *old, PlannedMember *entry, Error *error)
+static bool set_target_type(const ReplicationPlan *plan, const Member *old, PlannedMember *planned,
+                            Error *error)
 {
-    const ReplicateRequest *request = setup->request;
-    const Mapping *mapping = entry->mapping;
-    Member *member = &entry->rows.member;
+    const ReplicateRequest *request = plan->request;
+    const Mapping *mapping = planned->mapping;
+    Member *member = &planned->rows.member;
     member->structure = old                  ? old->structure
                         : request->structure ? request->structure
-                        : setup->two_way     ? STRUCTURE_REPLICA
+                        : plan->two_way      ? STRUCTURE_REPLICA
                                              : STRUCTURE_USER_COPY;
     member->condensed = old ? old->condensed : request->history ? CONDENSED_NO : CONDENSED_YES;
     member->state = !old && request->no_load         ? MEMBER_LOADED
@@ -190,12 +196,12 @@ static bool give_type(const ReplicationPlan *setup, const Member *old, PlannedMe
                   mapping->from->name.name, mapping->columns.items[i].from->name, type->noun);
         return FAIL_ADVISING(error, "Leave it out with --columns.");
     }
-    if (!replica_check_other_members(member, &setup->members, error))
+    if (!replica_check_other_members(member, &plan->members, error))
         return false;
     if (member->structure == STRUCTURE_REPLICA)
-        return check_replica(setup, entry, error);
+        return check_replica(plan, planned, error);
     if (member->structure == STRUCTURE_USER_COPY || member->condensed == CONDENSED_NO ||
-        mapping_key(mapping, setup->arena).count > 0)
+        mapping_key(mapping, plan->arena).count > 0)
         return true;
     error_set(error, MSG_KEY_REQUIRED,
               "%s has no key among the chosen columns, and this type of target needs one",
@@ -203,63 +209,66 @@ static bool give_type(const ReplicationPlan *setup, const Member *old, PlannedMe
     return FAIL_ADVISING(error, "Leave it out with --exclude, or choose --type usercopy or history.");
 }
 
-/* The rows that the target has are right either way, so the member needs no load. */
-static void switch_skipping(ReplicationPlan *setup, const Member *member, bool skips)
+/* Turning --skip-bad-rows on or off changes no row that the target has, so the member needs no load. */
+static void switch_skipping(ReplicationPlan *plan, const Member *member, bool skips)
 {
-    Member *switched = LIST_PUSH(setup->arena, setup->switched);
+    Member *switched = LIST_PUSH(plan->arena, plan->switched);
     *switched = *member;
     switched->skips = skips;
 }
 
-/* A table that comes back starts with the columns that its copy has. Its first cycle finds how it has
- * changed. */
-static bool choose_left_columns(const ReplicationPlan *setup, Route *route, const Table **left, Error *error)
+/*
+ * A source table that was dropped and created again starts with the columns of the target that it left
+ * behind. Its first cycle then follows the differences.
+ */
+static bool choose_orphan_columns(const ReplicationPlan *plan, Route *route, const Table **orphan,
+                                  Error *error)
 {
-    Session *target = setup->subscription.target;
+    Session *target = plan->subscription.target;
     Table *table = NULL;
-    if (!target->dialect->schema->describe(target, &route->target, setup->arena, &table, error))
+    if (!target->dialect->schema->describe(target, &route->target, plan->arena, &table, error))
         return false;
     for (size_t i = 0; table && i < route->from->columns.count; i++)
         if (overhead_find_column(table, route->from->columns.items[i].name))
-            texts_add(setup->arena, &route->columns, route->from->columns.items[i].name);
-    *left = route->columns.count > 0 ? table : NULL;
+            texts_add(plan->arena, &route->columns, route->from->columns.items[i].name);
+    *orphan = route->columns.count > 0 ? table : NULL;
     return true;
 }
 
-static bool recall_left_table(const ReplicationPlan *setup, const Table *left, PlannedMember *entry,
-                              Error *error)
+static bool adopt_orphan(const ReplicationPlan *plan, const Table *orphan, PlannedMember *planned,
+                         Error *error)
 {
-    const Mapping *mapping = entry->mapping;
+    const Mapping *mapping = planned->mapping;
     Lineage lineage;
-    if (!lineage_trace(mapping->target, &(Name){0}, left, NULL, setup->arena, &lineage, error))
+    if (!lineage_trace(mapping->target, &(Name){0}, orphan, NULL, plan->arena, &lineage, error))
         return false;
-    entry->rows.member.all_columns = true;
-    entry->rows.member.lineage = lineage_pack(&lineage, setup->arena);
-    for (size_t i = 0; i < left->columns.count; i++) {
-        const char *name = left->columns.items[i].name;
-        if (left->columns.items[i].not_null && !overhead_find_column(mapping->from, name) &&
+    planned->rows.member.all_columns = true;
+    planned->rows.member.lineage = lineage_pack(&lineage, plan->arena);
+    for (size_t i = 0; i < orphan->columns.count; i++) {
+        const char *name = orphan->columns.items[i].name;
+        if (orphan->columns.items[i].not_null && !overhead_find_column(mapping->from, name) &&
             !(mapping->tag.column && text_equal_fold(mapping->tag.column, name)) &&
-            !target_type_reserves(target_type(entry->rows.member.structure), name))
-            member_rows_add(&entry->rows, COLUMN_AFTER, name, name, setup->arena);
+            !target_type_reserves(target_type(planned->rows.member.structure), name))
+            member_rows_add(&planned->rows, COLUMN_AFTER, name, name, plan->arena);
     }
     return true;
 }
 
-static bool check_target(const ReplicationPlan *setup, const Mapping *mapping, bool was_filled,
+static bool check_target(const ReplicationPlan *plan, const Mapping *mapping, bool was_filled,
                          bool fits_later, Error *error)
 {
-    const ReplicateRequest *request = setup->request;
+    const ReplicateRequest *request = plan->request;
     const TargetRules rules = {
         was_filled || request->replace || request->no_load, request->data_only || request->no_load,
         "Add --replace to swap its rows for the source's, or --no-load if they are equal already."};
     const bool has_overhead =
-        request->structure > 0 && request->structure != STRUCTURE_USER_COPY && !setup->two_way;
+        request->structure > 0 && request->structure != STRUCTURE_USER_COPY && !plan->two_way;
     return mapping->to && (has_overhead || fits_later) ? route_check_rows(mapping, rules, error)
                                                        : route_check_target(mapping, rules, error);
 }
 
-/* What the command does not say of a member that it alters stays as it is. */
-static bool keep_unsaid(const ReplicationPlan *setup, const MemberRows *old, Route *route, Error *error)
+/* An altered member keeps its row selection and its columns unless the command gives new ones. */
+static bool keep_unspecified(const ReplicationPlan *plan, const MemberRows *old, Route *route, Error *error)
 {
     if (!route->where)
         route->where = old->member.predicates;
@@ -272,46 +281,47 @@ static bool keep_unsaid(const ReplicationPlan *setup, const MemberRows *old, Rou
                       route->target.name);
             return FAIL_ADVISING(error, "Give --columns too, or use 'dpr member alter'.");
         }
-        texts_add(setup->arena, &route->columns, column->expression);
+        texts_add(plan->arena, &route->columns, column->expression);
     }
     return true;
 }
 
-/* For a new member, or in the place of `member`. */
-static bool add_entry(ReplicationPlan *setup, const Member *member, Route *route, Error *error)
+/* Plans a new member, or a replacement for `member`. */
+static bool plan_member(ReplicationPlan *plan, const Member *member, Route *route, Error *error)
 {
-    const ReplicateRequest *request = setup->request;
-    const Subscription *subscription = &setup->subscription;
+    const ReplicateRequest *request = plan->request;
+    const Subscription *subscription = &plan->subscription;
     const SetRow set = {.qualifier = subscription->key.qualifier,
                         .name = subscription->key.name,
                         .whos_on_first = SOURCE_FIRST};
-    const bool returns = !member && !request->history &&
-                         table_rules_has_note(&setup->table_rules, NOTE_ORPHANED_TARGET, &route->target);
+    const bool is_recreated = !member && !request->history &&
+                              table_rules_has_note(&plan->table_rules, NOTE_ORPHANED_TARGET, &route->target);
     const bool lower_names = member ? member->lower_names : request->choice.lower_names;
-    const Table *left = NULL;
-    PlannedMember entry = {0};
-    if ((returns && route->columns.count == 0 && !choose_left_columns(setup, route, &left, error)) ||
-        !route_plan(subscription->source, subscription->target, route, lower_names, false, setup->arena,
-                    &entry.mapping, error) ||
-        (!member && !tags_check_free(&setup->taken, entry.mapping, setup->arena, error)) ||
-        !check_target(setup, entry.mapping, member || returns, left != NULL, error))
+    const Table *orphan = NULL;
+    PlannedMember planned = {0};
+    if ((is_recreated && route->columns.count == 0 && !choose_orphan_columns(plan, route, &orphan, error)) ||
+        !route_plan(subscription->source, subscription->target, route, lower_names, false, plan->arena,
+                    &planned.mapping, error) ||
+        (!member && !tags_check_free(&plan->tags_in_use, planned.mapping, plan->arena, error)) ||
+        !check_target(plan, planned.mapping, member || is_recreated, orphan != NULL, error))
         return false;
 
-    entry.mapping->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
-    entry.rows = member_rows_of_mapping(&set, entry.mapping, setup->arena);
-    entry.rows.member.all_columns = route->columns.count == 0;
-    entry.spares_index = request->routes && !entry.mapping->keyed;
-    if (!give_type(setup, member, &entry, error) || (left && !recall_left_table(setup, left, &entry, error)))
+    planned.mapping->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
+    planned.rows = member_rows_of_mapping(&set, planned.mapping, plan->arena);
+    planned.rows.member.all_columns = route->columns.count == 0;
+    planned.skip_index = request->routes && !planned.mapping->keyed;
+    if (!set_target_type(plan, member, &planned, error) ||
+        (orphan && !adopt_orphan(plan, orphan, &planned, error)))
         return false;
-    PlannedMembers *list = member ? &setup->altered : &setup->added;
-    *LIST_PUSH(setup->arena, *list) = entry;
+    PlannedMembers *list = member ? &plan->altered : &plan->added;
+    *LIST_PUSH(plan->arena, *list) = planned;
     return true;
 }
 
-/* A column keeps the name that it has at the target, unless it is given another. Returns whether none is. */
-static bool keep_names(const ReplicationPlan *setup, const MemberColumns *columns, Route *route)
+/* Keeps each column's target name unless the route renames it. Returns whether all names stay the same. */
+static bool keep_names(const ReplicationPlan *plan, const MemberColumns *columns, Route *route)
 {
-    const char **names = ARENA_ARRAY(setup->arena, const char *, route->from->columns.count);
+    const char **names = ARENA_ARRAY(plan->arena, const char *, route->from->columns.count);
     bool same = true;
     for (size_t i = 0; route->names && i < route->from->columns.count; i++)
         names[i] = route->names[i];
@@ -327,112 +337,112 @@ static bool keep_names(const ReplicationPlan *setup, const MemberColumns *column
     return same;
 }
 
-static bool plan_route(ReplicationPlan *setup, const Route *asked, Error *error)
+static bool plan_route(ReplicationPlan *plan, const Route *asked, Error *error)
 {
-    const Member *member = members_find(&setup->members, &asked->target);
-    const MemberColumns stored = member ? member_columns_of(&setup->columns, member) : (MemberColumns){0};
-    const MemberRows old = {member ? *member : (Member){0}, tags_leave_out(&stored, setup->arena)};
+    const Member *member = members_find(&plan->members, &asked->target);
+    const MemberColumns stored = member ? member_columns_of(&plan->columns, member) : (MemberColumns){0};
+    const MemberRows old = {member ? *member : (Member){0}, tags_leave_out(&stored, plan->arena)};
     Route route = *asked;
-    if (!registration_check(setup->subscription.source, route.from, error) ||
-        (member && !check_member(setup, member, &route, error)) ||
-        !check_same_tag(setup, &stored, route.target.name, error))
+    if (!registration_check(plan->subscription.source, route.from, error) ||
+        (member && !check_member(plan, member, &route, error)) ||
+        !check_same_tag(plan, &stored, route.target.name, error))
         return false;
-    inherit_conversions(&old, &setup->request->choice, setup->arena, &route);
+    inherit_conversions(&old, &plan->request->choice, plan->arena, &route);
     if (!member)
-        return add_entry(setup, NULL, &route, error);
-    if (!keep_names(setup, &old.columns, &route) || !keeps_conversions(&old, &route) ||
+        return plan_member(plan, NULL, &route, error);
+    if (!keep_names(plan, &old.columns, &route) || !keeps_conversions(&old, &route) ||
         !is_as_asked(member, &old.columns, &route))
-        return keep_unsaid(setup, &old, &route, error) && add_entry(setup, member, &route, error);
+        return keep_unspecified(plan, &old, &route, error) && plan_member(plan, member, &route, error);
     if (route.skips != member->skips)
-        switch_skipping(setup, member, route.skips);
+        switch_skipping(plan, member, route.skips);
     return true;
 }
 
-static bool check_two_way(ReplicationPlan *setup, Error *error)
+static bool check_two_way(ReplicationPlan *plan, Error *error)
 {
-    const ReplicateRequest *request = setup->request;
-    setup->two_way = request->structure == STRUCTURE_REPLICA ||
-                     (setup->set_existed && setup->subscription.set.type == TWO_WAY_SET);
-    if (setup->two_way && *show_conversions(&request->choice, setup->arena)) {
+    const ReplicateRequest *request = plan->request;
+    plan->two_way = request->structure == STRUCTURE_REPLICA ||
+                    (plan->set_existed && plan->subscription.set.type == TWO_WAY_SET);
+    if (plan->two_way && *show_conversions(&request->choice, plan->arena)) {
         error_set(error, MSG_USAGE, "a replica sends its rows back, so it cannot have%s",
-                  show_conversions(&request->choice, setup->arena));
+                  show_conversions(&request->choice, plan->arena));
         return FAIL_ADVISING(error, "Mend such values at the master, or replicate one way.");
     }
-    if (setup->two_way && request->choice.renames.count > 0) {
+    if (plan->two_way && request->choice.renames.count > 0) {
         error_set(error, MSG_REPLICA_COLUMNS, "a replica has the column names of its master");
         return FAIL_ADVISING(error, "Rename the columns at the master, or replicate one way.");
     }
-    if (setup->two_way)
-        return replica_check_units(setup->subscription.target, request->units, error);
+    if (plan->two_way)
+        return replica_check_units(plan->subscription.target, request->units, error);
     if (!request->gives_level && !request->resolve && request->units == UNITS_AS_THEY_ARE)
         return true;
     error_set(error, MSG_USAGE, "--conflict, --resolve and --units are for replicas");
     return FAIL_ADVISING(error, "Add --two-way.");
 }
 
-bool replication_plan_read(ReplicationPlan *setup, Error *error)
+bool replication_plan_read(ReplicationPlan *plan, Error *error)
 {
-    return (setup->subscription.control || open_servers(setup, error)) && read_set(setup, error);
+    return (plan->subscription.control || open_servers(plan, error)) && read_set(plan, error);
 }
 
-/* The command may still name a table that has since been dropped or renamed. */
-static bool leave_out_former(const ReplicationPlan *setup, TextList *tables, Error *error)
+/* Removes from the list the tables that were dropped or renamed since the same command was first run. */
+static bool drop_old_names(const ReplicationPlan *plan, TextList *tables, Error *error)
 {
-    Session *source = setup->subscription.source;
-    const NameList *former = &setup->table_rules.notes[NOTE_OLD_NAME];
+    Session *source = plan->subscription.source;
+    const NameList *old_names = &plan->table_rules.notes[NOTE_OLD_NAME];
     const TextList typed = *tables;
     *tables = (TextList){0};
     for (size_t i = 0; i < typed.count; i++) {
         bool exists = true;
-        for (size_t f = 0; f < former->count; f++)
-            if (table_rules_find_entry(source, &(TextList){&typed.items[i], 1}, &former->items[f],
-                                       setup->arena) &&
-                !source->dialect->schema->exists(source, &former->items[f], &exists, error))
+        for (size_t f = 0; f < old_names->count; f++)
+            if (table_rules_find_entry(source, &(TextList){&typed.items[i], 1}, &old_names->items[f],
+                                       plan->arena) &&
+                !source->dialect->schema->exists(source, &old_names->items[f], &exists, error))
                 return false;
         if (exists)
-            texts_add(setup->arena, tables, typed.items[i]);
+            texts_add(plan->arena, tables, typed.items[i]);
     }
     return true;
 }
 
-/* A renamed table may have kept its target. */
-static void find_kept_target(const ReplicationPlan *setup, Route *route)
+/* If a renamed source table has kept its old target, the route gets that target. */
+static void find_kept_target(const ReplicationPlan *plan, Route *route)
 {
     const Name *table = &route->from->name;
-    if (!table_rules_has_note(&setup->table_rules, NOTE_NEW_NAME, table) ||
-        members_find(&setup->members, &route->target) || !text_equal_fold(route->target.name, table->name))
+    if (!table_rules_has_note(&plan->table_rules, NOTE_NEW_NAME, table) ||
+        members_find(&plan->members, &route->target) || !text_equal_fold(route->target.name, table->name))
         return;
-    for (size_t i = 0; i < setup->members.count; i++)
-        if (name_equal(&setup->members.items[i].source, table))
-            route->target = setup->members.items[i].target;
+    for (size_t i = 0; i < plan->members.count; i++)
+        if (name_equal(&plan->members.items[i].source, table))
+            route->target = plan->members.items[i].target;
 }
 
-static bool choose_routes(ReplicationPlan *setup, Summary *summary, Error *error)
+static bool choose_routes(ReplicationPlan *plan, Summary *summary, Error *error)
 {
-    const Subscription *subscription = &setup->subscription;
-    Choice choice = setup->request->choice;
-    if (setup->request->routes) {
-        setup->routes = *setup->request->routes;
+    const Subscription *subscription = &plan->subscription;
+    Choice choice = plan->request->choice;
+    if (plan->request->routes) {
+        plan->routes = *plan->request->routes;
         return true;
     }
-    if (!leave_out_former(setup, &choice.tables, error))
+    if (!drop_old_names(plan, &choice.tables, error))
         return false;
-    if (choice.tables.count == 0 && setup->request->choice.tables.count > 0)
+    if (choice.tables.count == 0 && plan->request->choice.tables.count > 0)
         return true;
-    if (!routes_choose(subscription->source, subscription->target, &choice, setup->arena, &setup->routes,
-                       setup->set_existed ? NULL : summary, error))
+    if (!routes_choose(subscription->source, subscription->target, &choice, plan->arena, &plan->routes,
+                       plan->set_existed ? NULL : summary, error))
         return false;
-    for (size_t i = 0; i < setup->routes.count; i++)
-        find_kept_target(setup, &setup->routes.items[i]);
+    for (size_t i = 0; i < plan->routes.count; i++)
+        find_kept_target(plan, &plan->routes.items[i]);
     return true;
 }
 
-bool replication_plan_make(ReplicationPlan *setup, Summary *summary, Error *error)
+bool replication_plan_make(ReplicationPlan *plan, Summary *summary, Error *error)
 {
-    if (!check_two_way(setup, error) || !choose_routes(setup, summary, error))
+    if (!check_two_way(plan, error) || !choose_routes(plan, summary, error))
         return false;
-    for (size_t i = 0; i < setup->routes.count; i++)
-        if (!plan_route(setup, &setup->routes.items[i], error))
+    for (size_t i = 0; i < plan->routes.count; i++)
+        if (!plan_route(plan, &plan->routes.items[i], error))
             return false;
     return true;
 }

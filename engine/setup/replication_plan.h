@@ -11,19 +11,18 @@
 
 typedef struct ReplicateRequest {
     Choice choice;
-    const RouteList *routes; /* in the place of the choice's tables, and then no index is built that could be
-                                done without */
+    const RouteList *routes; /* replace the choice's tables, and skip optional indexes; or NULL */
     const char *control;     /* NULL for the target */
-    const char *qualifier;   /* NULL to take the one that these two databases have, or to make one up */
-    Structure structure; /* of the members; 0 for user copies, and for those that exist to stay as they are */
-    bool history;        /* a CCD is not condensed */
+    const char *qualifier;   /* NULL to find or generate one */
+    Structure structure;     /* of the members; 0 means user copies, and keeps the type of existing members */
+    bool history;            /* a CCD is not condensed */
     bool once;
     bool replace;
     bool no_load;
     bool data_only;
-    bool wal; /* converts the source, so that its readers and writers stop waiting for each other */
+    bool wal; /* puts the source in WAL mode, so that readers and writers do not block each other */
 
-    /* For replicas. What is not given stays as it is. */
+    /* These are for replicas. A setting that is not given stays as it is. */
     bool gives_level;
     ConflictLevel level;
     ResolvePolicy resolve;
@@ -33,7 +32,7 @@ typedef struct ReplicateRequest {
 typedef struct PlannedMember {
     MemberRows rows;
     Mapping *mapping;
-    bool spares_index;
+    bool skip_index;
 } PlannedMember;
 
 typedef struct PlannedMembers {
@@ -46,26 +45,26 @@ typedef struct ReplicationPlan {
     Subscription subscription;
     Arena *arena;
     Tag tag;
-    MemberColumns taken; /* the tags of all sets that write to the target */
+    MemberColumns tags_in_use; /* the tags of all sets that write to the target */
     bool set_existed;
     bool two_way;
-    TableRules table_rules; /* as found */
+    TableRules table_rules; /* as they were before this command */
     RouteList routes;
-    Members members; /* as found */
+    Members members; /* as they were before this command */
     MemberColumns columns;
     PlannedMembers added;   /* the members to add */
-    PlannedMembers altered; /* those that are to have other columns or rows now */
-    Members switched;       /* those that only start or cease to skip bad rows */
-    NameList registered;    /* by this run */
+    PlannedMembers altered; /* the members that get other columns or rows */
+    Members switched;       /* the members for which only --skip-bad-rows changes */
+    NameList registered;    /* the source tables that this command has registered */
     bool stored;
-    bool amended;    /* the table rules, by this run */
-    int64_t version; /* of the progress row, before the cycle */
+    bool rules_changed; /* this command has stored a table rule */
+    int64_t version;    /* of the progress row, before the first cycle */
 } ReplicationPlan;
 
 /* Opens the servers if the plan's subscription has none, and reads the set if it exists. */
-MUST_CHECK bool replication_plan_read(ReplicationPlan *setup, Error *error);
+MUST_CHECK bool replication_plan_read(ReplicationPlan *plan, Error *error);
 /* Chooses the tables, checks them, and lists the members to add or alter. `summary` may be NULL. */
-MUST_CHECK bool replication_plan_make(ReplicationPlan *setup, Summary *summary, Error *error);
+MUST_CHECK bool replication_plan_make(ReplicationPlan *plan, Summary *summary, Error *error);
 /* Gives a redefined member the --cast, --zero-dates and --skip-bad-rows settings of its old definition. */
 void replication_plan_copy_conversions(const MemberRows *old, MemberRows *rows);
 

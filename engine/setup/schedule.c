@@ -5,15 +5,15 @@
 
 #include <inttypes.h>
 
-/* IBM's, for a timing that needs an interval and is given none. */
-#define USUAL_INTERVAL DAY
+/* IBM's default, for a timing that needs an interval and is given none. */
+#define DEFAULT_INTERVAL DAY
 
 enum {
-    MOST_STATEMENTS = 3
+    MAX_STATEMENTS = 3
 };
 
-/* Half of a timing leaves the other half alone only where the set has both. */
-static TimingKind implied_pace(const Schedule *schedule, const Timing *timing)
+/* Giving only an interval or only an event replaces the other, unless the set has both. */
+static TimingKind implied_kind(const Schedule *schedule, const Timing *timing)
 {
     const bool had_both = timing->type == TIMING_BOTH;
     const bool has_interval = had_both || schedule->given & SCHEDULE_INTERVAL;
@@ -23,24 +23,24 @@ static TimingKind implied_pace(const Schedule *schedule, const Timing *timing)
                                                                       : TIMING_KIND_DEFAULT;
 }
 
-static bool contradict(const char *why, const char *advice, Error *error)
+static bool fail_usage(const char *why, const char *advice, Error *error)
 {
     error_set(error, MSG_USAGE, "%s", why);
     return FAIL_ADVISING(error, "%s", advice);
 }
 
-static bool settle_pace(const Schedule *schedule, Arena *arena, Timing *timing, Error *error)
+static bool set_timing_kind(const Schedule *schedule, Arena *arena, Timing *timing, Error *error)
 {
     const TimingKind timing_kind =
-        schedule->timing_kind == TIMING_KIND_IMPLIED ? implied_pace(schedule, timing) : schedule->timing_kind;
+        schedule->timing_kind == TIMING_KIND_IMPLIED ? implied_kind(schedule, timing) : schedule->timing_kind;
     const bool by_event = timing_kind == TIMING_KIND_EVENT || timing_kind == TIMING_KIND_BOTH;
     const bool by_interval = timing_kind == TIMING_KIND_INTERVAL || timing_kind == TIMING_KIND_BOTH;
     const bool has_interval = schedule->given & SCHEDULE_INTERVAL;
     if (schedule->event && !by_event)
-        return contradict("this timing waits for no event",
+        return fail_usage("this timing waits for no event",
                           "Leave the event out, or choose the timing *EVENT or *BOTH.", error);
     if (has_interval && !by_interval && !(timing_kind == TIMING_KIND_CONTINUOUS && schedule->interval == 0))
-        return contradict("this timing has no interval",
+        return fail_usage("this timing has no interval",
                           "Leave the interval out, or choose the timing *INTERVAL or *BOTH.", error);
 
     if (!by_event || schedule->given & SCHEDULE_EVENT)
@@ -48,7 +48,7 @@ static bool settle_pace(const Schedule *schedule, Arena *arena, Timing *timing, 
     if (schedule->event && !naming_qualifier("event", schedule->event, arena, &timing->event, error))
         return false;
     if (by_event && !timing->event)
-        return contradict("this timing needs an event", "Name one with --event, or EVENT(name).", error);
+        return fail_usage("this timing needs an event", "Name one with --event, or EVENT(name).", error);
 
     const int64_t before = span_length(timing->interval);
     const bool keeps = before > 0 || (before == 0 && schedule->timing_kind == TIMING_KIND_IMPLIED);
@@ -59,7 +59,7 @@ static bool settle_pace(const Schedule *schedule, Arena *arena, Timing *timing, 
                                  : !by_interval                        ? NO_NUMBER
                                  : has_interval                        ? schedule->interval
                                  : keeps                               ? before
-                                                                       : USUAL_INTERVAL);
+                                                                       : DEFAULT_INTERVAL);
     return true;
 }
 
@@ -77,7 +77,7 @@ bool schedule_to_timing(const Schedule *schedule, Arena *arena, Timing *timing, 
         timing->block_span = span_make(schedule->block_span > 0 ? schedule->block_span : NO_NUMBER);
     return (schedule->timing_kind == TIMING_KIND_IMPLIED &&
             !(schedule->given & (SCHEDULE_INTERVAL | SCHEDULE_EVENT))) ||
-           settle_pace(schedule, arena, timing, error);
+           set_timing_kind(schedule, arena, timing, error);
 }
 
 static SchedulePart place_of(const SetStatement *statement)
@@ -92,7 +92,7 @@ bool schedule_has_statements(const Schedule *schedule)
     return schedule->given & (SCHEDULE_AT_SOURCE | SCHEDULE_BEFORE | SCHEDULE_AFTER);
 }
 
-static bool define(Subscription *subscription, SetStatement *statement, Error *error)
+static bool check_statement(Subscription *subscription, SetStatement *statement, Error *error)
 {
     const bool at_source = place_of(statement) == SCHEDULE_AT_SOURCE;
     Session *const *server = at_source ? &subscription->source : &subscription->target;
@@ -115,7 +115,7 @@ bool schedule_to_statements(const Schedule *schedule, Subscription *subscription
         statement->qualifier = subscription->key.qualifier;
         statement->set_name = subscription->key.name;
         statement->whos_on_first = SOURCE_FIRST;
-        if (!define(subscription, statement, error))
+        if (!check_statement(subscription, statement, error))
             return false;
     }
 
@@ -125,8 +125,8 @@ bool schedule_to_statements(const Schedule *schedule, Subscription *subscription
         before += place_of(&all.items[i]) != SCHEDULE_AFTER;
     }
     *statements = all;
-    return before <= MOST_STATEMENTS || !(schedule->given & (SCHEDULE_AT_SOURCE | SCHEDULE_BEFORE)) ||
+    return before <= MAX_STATEMENTS || !(schedule->given & (SCHEDULE_AT_SOURCE | SCHEDULE_BEFORE)) ||
            FAIL(error, MSG_USAGE,
                 "a set has at most %d statements before the changes, at source and target together",
-                MOST_STATEMENTS);
+                MAX_STATEMENTS);
 }

@@ -6,7 +6,7 @@
 #include "engine/subscription.h"
 
 typedef enum TimingKind {
-    TIMING_KIND_IMPLIED, /* by the interval and the event */
+    TIMING_KIND_IMPLIED, /* derived from the interval and the event that are given */
     TIMING_KIND_DEFAULT,
     TIMING_KIND_CONTINUOUS,
     TIMING_KIND_INTERVAL,
@@ -19,7 +19,7 @@ typedef enum SchedulePart {
     SCHEDULE_EVENT = 1 << 1,
     SCHEDULE_COMMIT_COUNT = 1 << 2,
     SCHEDULE_BLOCK_SPAN = 1 << 3,
-    /* Each of these replaces all the statements of its place. */
+    /* Each of these replaces all the statements that run at that point. */
     SCHEDULE_AT_SOURCE = 1 << 4,
     SCHEDULE_BEFORE = 1 << 5,
     SCHEDULE_AFTER = 1 << 6
@@ -28,7 +28,7 @@ typedef enum SchedulePart {
 /* A Schedule of all zeros changes nothing. */
 typedef struct Schedule {
     TimingKind timing_kind;
-    unsigned given; /* the TimetableParts that count */
+    unsigned given; /* the SchedulePart bits that the user has given */
     int64_t interval;
     const char *event; /* as typed; NULL for none */
     int64_t commit_count;

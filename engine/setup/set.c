@@ -34,7 +34,7 @@ bool set_find_by_name(Context *ctx, const SetName *name, Subscription *subscript
     return true;
 }
 
-static bool may_mean(const TypedName *typed, const Name *name, bool fold, bool check_schema)
+static bool name_matches(const TypedName *typed, const Name *name, bool fold, bool check_schema)
 {
     bool (*const same)(const char *, const char *) = fold ? text_equal_fold : text_equal;
     return same(typed->text, name->name) ||
@@ -42,7 +42,9 @@ static bool may_mean(const TypedName *typed, const Name *name, bool fold, bool c
             (!check_schema || !typed->name.schema || text_equal_fold(typed->name.schema, name->schema)));
 }
 
-/* Without the target, which may be gone for good. Its engine may be one on which a library is only a label.
+/*
+ * The target is not asked, because it may be gone for good. Its engine may have no schemas, so the last
+ * attempts ignore the schema.
  */
 bool set_find_member(Subscription *subscription, const Members *members, const char *typed,
                      const Member **member, Error *error)
@@ -50,21 +52,21 @@ bool set_find_member(Subscription *subscription, const Members *members, const c
     static const struct {
         bool fold;
         bool check_schema;
-    } ways[] = {{false, true}, {true, true}, {false, false}, {true, false}};
+    } attempts[] = {{false, true}, {true, true}, {false, false}, {true, false}};
     Arena *arena = &subscription->ctx->arena;
     const TypedName name = naming_parse(typed, arena);
     const Session *target = subscription->target;
     const bool has_schemas = target && target->dialect->syntax.has_schemas;
-    for (size_t way = 0; way < COUNT_OF(ways); way++) {
-        const bool fold = ways[way].fold;
-        const bool check_schema = ways[way].check_schema || has_schemas;
+    for (size_t attempt = 0; attempt < COUNT_OF(attempts); attempt++) {
+        const bool fold = attempts[attempt].fold;
+        const bool check_schema = attempts[attempt].check_schema || has_schemas;
         TextList found = {0};
         for (size_t i = 0; i < members->count; i++) {
-            const Name *candidate = &members->items[i].target;
-            if (!may_mean(&name, candidate, fold, check_schema))
+            const Name *stored = &members->items[i].target;
+            if (!name_matches(&name, stored, fold, check_schema))
                 continue;
             *member = &members->items[i];
-            texts_add(arena, &found, arena_format(arena, "%s.%s", candidate->schema, candidate->name));
+            texts_add(arena, &found, arena_format(arena, "%s.%s", stored->schema, stored->name));
         }
         if (found.count == 1)
             return true;
@@ -90,7 +92,7 @@ bool set_draft(Subscription *subscription, AddedBy added_by, Error *error)
         !context_prepare(ctx, subscription->source, added_by, &source, error))
         return false;
 
-    const Position nowhere = {NO_NUMBER, NO_NUMBER, NO_NUMBER};
+    const Position no_position = {NO_NUMBER, NO_NUMBER, NO_NUMBER};
     subscription->key.control_id = control->id;
     subscription->set = (SetRow){.qualifier = subscription->key.qualifier,
                                  .name = subscription->key.name,
@@ -100,8 +102,8 @@ bool set_draft(Subscription *subscription, AddedBy added_by, Error *error)
                                  .source_server = subscription->source->address.name,
                                  .target_server = subscription->target->address.name,
                                  .last_run = NO_NUMBER,
-                                 .position = nowhere,
-                                 .reported = nowhere,
+                                 .position = no_position,
+                                 .reported = no_position,
                                  .order_synchpoint = NO_NUMBER,
                                  .timing = timing_default(),
                                  .last_event = NO_NUMBER,
@@ -111,9 +113,11 @@ bool set_draft(Subscription *subscription, AddedBy added_by, Error *error)
     return true;
 }
 
-/* A control file that was deleted and made anew has another identity. Its old sets would hold changes back
- * for nothing. */
-static bool forget_predecessors(const Subscription *subscription, Error *error)
+/*
+ * A control file that was deleted and created again has a new id. Its old sets would keep the source from
+ * pruning for ever.
+ */
+static bool delete_stale_subscribers(const Subscription *subscription, Error *error)
 {
     const Address *control = &subscription->control->address;
     Subscribers all = {0};
@@ -135,7 +139,7 @@ bool set_store_draft(const Subscription *subscription, Error *error)
     return store_insert(subscription->control, &set_table, &subscription->set, 1, error) &&
            progress_delete(subscription->target, &subscription->key, error) &&
            subscriber_delete(subscription->source, &subscription->key, error) &&
-           forget_predecessors(subscription, error) &&
+           delete_stale_subscribers(subscription, error) &&
            subscription_store_at_source(subscription, &(Members){0}, error);
 }
 

@@ -35,7 +35,7 @@ void sources_announce_triggers(const Session *source, size_t tables)
                caveats ? caveats : "");
 }
 
-/* A table that was registered for a view stays for as long as a member reads it. */
+/* A table that was registered for a view stays registered for as long as a member reads it. */
 static bool release_view_tables(Session *source, const RegistrationExts *extensions, const NameList *tables,
                                 Arena *arena, Error *error)
 {
@@ -58,11 +58,11 @@ bool sources_release(Session *source, const NameList *tables, Error *error)
     for (size_t t = 0; ok && t < tables->count; t++) {
         const Name *table = &tables->items[t];
         const RegistrationExt *extension = extensions_find(&extensions, table);
-        bool needless =
+        bool unused =
             extension && extension->added_by == ADDED_BY_REPLICATE && names_find(tables, table) == t;
-        for (size_t i = 0; needless && i < prune_controls.count; i++)
-            needless = !name_equal(&prune_controls.items[i].source, table);
-        ok = !needless || registration_remove(source, table, error);
+        for (size_t i = 0; unused && i < prune_controls.count; i++)
+            unused = !name_equal(&prune_controls.items[i].source, table);
+        ok = !unused || registration_remove(source, table, error);
     }
     ok = ok && release_view_tables(source, &extensions, tables, &arena, error);
     arena_free(&arena);

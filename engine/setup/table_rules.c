@@ -7,34 +7,34 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Starts the rows of a table rule. Its value is the TARGET_STRUCTURE, or 0. */
+/* The kind of the row that starts each rule. Its value is the TARGET_STRUCTURE, or 0. */
 #define TABLE_RULE_KIND "REPLICATE"
 
-typedef enum Holding {
-    HOLDS_LIST,
-    HOLDS_TEXT,
-    HOLDS_FLAG,
-    HOLDS_SETTING
-} Holding;
+typedef enum OptionType {
+    OPTION_LIST,
+    OPTION_TEXT,
+    OPTION_FLAG,
+    OPTION_SETTING
+} OptionType;
 
 static const struct {
     const char *kind;
-    Holding holding;
+    OptionType type;
     size_t offset;
 } options[] = {
-    {"TABLE", HOLDS_LIST, offsetof(TableRule, choice.tables)},
-    {"EXCLUDE", HOLDS_LIST, offsetof(TableRule, choice.excluded)},
-    {"COLUMN", HOLDS_LIST, offsetof(TableRule, choice.columns)},
-    {"CAST", HOLDS_LIST, offsetof(TableRule, choice.casts)},
-    {"RENAME", HOLDS_LIST, offsetof(TableRule, choice.renames)},
-    {"INTO", HOLDS_TEXT, offsetof(TableRule, choice.into)},
-    {"WHERE", HOLDS_TEXT, offsetof(TableRule, choice.where)},
-    {"TAG", HOLDS_TEXT, offsetof(TableRule, choice.tag)},
-    {"LOWER_NAMES", HOLDS_FLAG, offsetof(TableRule, choice.lower_names)},
-    {"HISTORY", HOLDS_FLAG, offsetof(TableRule, history)},
-    {"DATA_ONLY", HOLDS_FLAG, offsetof(TableRule, data_only)},
-    {"ZERO_DATES", HOLDS_SETTING, offsetof(TableRule, choice.zero_dates)},
-    {"SKIP_BAD_ROWS", HOLDS_SETTING, offsetof(TableRule, choice.skips)},
+    {"TABLE", OPTION_LIST, offsetof(TableRule, choice.tables)},
+    {"EXCLUDE", OPTION_LIST, offsetof(TableRule, choice.excluded)},
+    {"COLUMN", OPTION_LIST, offsetof(TableRule, choice.columns)},
+    {"CAST", OPTION_LIST, offsetof(TableRule, choice.casts)},
+    {"RENAME", OPTION_LIST, offsetof(TableRule, choice.renames)},
+    {"INTO", OPTION_TEXT, offsetof(TableRule, choice.into)},
+    {"WHERE", OPTION_TEXT, offsetof(TableRule, choice.where)},
+    {"TAG", OPTION_TEXT, offsetof(TableRule, choice.tag)},
+    {"LOWER_NAMES", OPTION_FLAG, offsetof(TableRule, choice.lower_names)},
+    {"HISTORY", OPTION_FLAG, offsetof(TableRule, history)},
+    {"DATA_ONLY", OPTION_FLAG, offsetof(TableRule, data_only)},
+    {"ZERO_DATES", OPTION_SETTING, offsetof(TableRule, choice.zero_dates)},
+    {"SKIP_BAD_ROWS", OPTION_SETTING, offsetof(TableRule, choice.skips)},
 };
 
 static const char *const note_kinds[NOTE_COUNT] = {[NOTE_OLD_NAME] = "FORMER",
@@ -42,17 +42,17 @@ static const char *const note_kinds[NOTE_COUNT] = {[NOTE_OLD_NAME] = "FORMER",
                                                    [NOTE_ORPHANED_TARGET] = "LEFT",
                                                    [NOTE_REMOVED_MEMBER] = "WITHHELD"};
 
-static void read_option(TableRule *table_rule, const ChoiceRow *row, Arena *arena)
+static void read_option(TableRule *rule, const ChoiceRow *row, Arena *arena)
 {
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        void *field = (char *)table_rule + options[i].offset;
+        void *field = (char *)rule + options[i].offset;
         if (!text_equal(options[i].kind, row->kind))
             continue;
-        if (options[i].holding == HOLDS_LIST)
+        if (options[i].type == OPTION_LIST)
             texts_add(arena, field, row->value.name);
-        else if (options[i].holding == HOLDS_TEXT)
+        else if (options[i].type == OPTION_TEXT)
             *(const char **)field = row->value.name;
-        else if (options[i].holding == HOLDS_FLAG)
+        else if (options[i].type == OPTION_FLAG)
             *(bool *)field = true;
         else
             *(Setting *)field = SETTING_ON;
@@ -89,19 +89,18 @@ static void add_row(ChoiceRows *rows, const char *kind, Name value, Arena *arena
         .whos_on_first = SOURCE_FIRST, .number = (int64_t)rows->count, .kind = kind, .value = value};
 }
 
-static void add_table_rule(ChoiceRows *rows, const TableRule *table_rule, Arena *arena)
+static void add_rule_rows(ChoiceRows *rows, const TableRule *rule, Arena *arena)
 {
-    add_row(rows, TABLE_RULE_KIND, (Name){NULL, arena_format(arena, "%d", (int)table_rule->structure)},
-            arena);
+    add_row(rows, TABLE_RULE_KIND, (Name){NULL, arena_format(arena, "%d", (int)rule->structure)}, arena);
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        const void *field = (const char *)table_rule + options[i].offset;
-        const TextList *list = options[i].holding == HOLDS_LIST ? field : NULL;
+        const void *field = (const char *)rule + options[i].offset;
+        const TextList *list = options[i].type == OPTION_LIST ? field : NULL;
         for (size_t n = 0; list && n < list->count; n++)
             add_row(rows, options[i].kind, (Name){NULL, list->items[n]}, arena);
-        if (options[i].holding == HOLDS_TEXT && *(const char *const *)field)
+        if (options[i].type == OPTION_TEXT && *(const char *const *)field)
             add_row(rows, options[i].kind, (Name){NULL, *(const char *const *)field}, arena);
-        if ((options[i].holding == HOLDS_FLAG && *(const bool *)field) ||
-            (options[i].holding == HOLDS_SETTING && *(const Setting *)field == SETTING_ON))
+        if ((options[i].type == OPTION_FLAG && *(const bool *)field) ||
+            (options[i].type == OPTION_SETTING && *(const Setting *)field == SETTING_ON))
             add_row(rows, options[i].kind, (Name){NULL, flag_code(true)}, arena);
     }
 }
@@ -112,7 +111,7 @@ static bool write_rows(const Subscription *subscription, const TableRules *table
     const SetKey *key = &subscription->key;
     ChoiceRows rows = {0};
     for (size_t i = 0; i < table_rules->count; i++)
-        add_table_rule(&rows, &table_rules->items[i], arena);
+        add_rule_rows(&rows, &table_rules->items[i], arena);
     for (size_t note = 0; note < NOTE_COUNT; note++)
         for (size_t i = 0; i < table_rules->notes[note].count; i++)
             add_row(&rows, note_kinds[note], table_rules->notes[note].items[i], arena);
@@ -171,35 +170,35 @@ bool table_rules_note_removed(const Subscription *subscription, const Member *me
             table_rules_set_note(subscription, NOTE_ORPHANED_TARGET, &member->target, false, error));
 }
 
-static const char *show_table_rule(const TableRule *table_rule, Arena *arena)
+static const char *show_rule(const TableRule *rule, Arena *arena)
 {
     ChoiceRows rows = {0};
     Buffer text = {0};
-    add_table_rule(&rows, table_rule, arena);
+    add_rule_rows(&rows, rule, arena);
     for (size_t i = 0; i < rows.count; i++)
         buffer_format(&text, "%s %s\n", rows.items[i].kind, rows.items[i].value.name);
     return buffer_finish(&text, arena);
 }
 
-static const char *show_tables(const TableRule *table_rule, Arena *arena)
+static const char *show_tables(const TableRule *rule, Arena *arena)
 {
-    return table_rule->choice.tables.count > 0 ? texts_join(arena, &table_rule->choice.tables, "\n") : "*";
+    return rule->choice.tables.count > 0 ? texts_join(arena, &rule->choice.tables, "\n") : "*";
 }
 
-bool table_rules_put(TableRules *table_rules, const TableRule *table_rule, Arena *arena)
+bool table_rules_put(TableRules *table_rules, const TableRule *rule, Arena *arena)
 {
     const TableRules old = *table_rules;
     table_rules->items = NULL;
     table_rules->count = 0;
     for (size_t i = 0; i < old.count; i++) {
-        if (text_equal(show_table_rule(&old.items[i], arena), show_table_rule(table_rule, arena))) {
+        if (text_equal(show_rule(&old.items[i], arena), show_rule(rule, arena))) {
             *table_rules = old;
             return false;
         }
-        if (!text_equal(show_tables(&old.items[i], arena), show_tables(table_rule, arena)))
+        if (!text_equal(show_tables(&old.items[i], arena), show_tables(rule, arena)))
             *LIST_PUSH(arena, *table_rules) = old.items[i];
     }
-    *LIST_PUSH(arena, *table_rules) = *table_rule;
+    *LIST_PUSH(arena, *table_rules) = *rule;
     return true;
 }
 
@@ -229,8 +228,8 @@ const char *table_rules_find_entry(const Session *source, const TextList *tables
     return NULL;
 }
 
-static bool takes(const Choice *choice, const Subscription *subscription, const Name *table, bool elsewhere,
-                  Arena *arena)
+static bool matches(const Choice *choice, const Subscription *subscription, const Name *table, bool elsewhere,
+                    Arena *arena)
 {
     const Session *source = subscription->source;
     for (size_t i = 0; i < choice->excluded.count; i++)
@@ -254,32 +253,34 @@ const TableRule *table_rules_find(const TableRules *table_rules, const Subscript
                                   const Name *table, bool elsewhere, Arena *arena)
 {
     for (size_t i = table_rules->count; i-- > 0;)
-        if (takes(&table_rules->items[i].choice, subscription, table, elsewhere, arena))
+        if (matches(&table_rules->items[i].choice, subscription, table, elsewhere, arena))
             return &table_rules->items[i];
     return NULL;
 }
 
-/* The casts are given before any is refused for being of no use. */
-void table_rules_assign_casts(const TableRule *table_rule, const Session *source, const RouteList *routes,
+/*
+ * casts_assign() assigns every cast before it fails for one that matches nothing, so its error can be
+ * ignored.
+ */
+void table_rules_assign_casts(const TableRule *rule, const Session *source, const RouteList *routes,
                               Arena *arena)
 {
     Error unused = {0};
-    if (!casts_assign(source, &table_rule->choice.casts, routes, arena, &unused))
+    if (!casts_assign(source, &rule->choice.casts, routes, arena, &unused))
         error_clear(&unused);
 }
 
-bool table_rules_route(const TableRule *table_rule, const Subscription *subscription, const Name *table,
+bool table_rules_route(const TableRule *rule, const Subscription *subscription, const Name *table,
                        Arena *arena, RouteList *routes, Error *error)
 {
-    Choice choice = table_rule->choice;
+    Choice choice = rule->choice;
     const char *entry = table_rules_find_entry(subscription->source, &choice.tables, table, arena);
     entry = entry ? entry : sql_format(arena, &(SqlSyntax){0}, "%I.%I", table->schema, table->name);
     choice.tables = (TextList){&entry, 1};
     choice.casts = choice.renames = (TextList){0};
     if (!routes_choose(subscription->source, subscription->target, &choice, arena, routes, NULL, error))
         return false;
-    table_rules_assign_casts(table_rule, subscription->source, routes, arena);
-    column_names_assign(subscription->source, subscription->target, &table_rule->choice.renames, routes,
-                        arena);
+    table_rules_assign_casts(rule, subscription->source, routes, arena);
+    column_names_assign(subscription->source, subscription->target, &rule->choice.renames, routes, arena);
     return true;
 }

@@ -18,10 +18,10 @@ typedef struct TableRule {
 } TableRule;
 
 typedef enum TableNote {
-    NOTE_OLD_NAME,        /* a source table that was dropped or renamed, and that a command may still name */
-    NOTE_NEW_NAME,        /* the new name of one, whose target may have kept the old */
-    NOTE_ORPHANED_TARGET, /* a target whose source was dropped. Its rows may be replaced when that is back */
-    NOTE_REMOVED_MEMBER,  /* a source table whose member was removed by hand */
+    NOTE_OLD_NAME,        /* a dropped or renamed source table, which a command may still name */
+    NOTE_NEW_NAME,        /* a renamed source table, whose target may have kept the old name */
+    NOTE_ORPHANED_TARGET, /* a target whose source was dropped; it is reloaded if that returns */
+    NOTE_REMOVED_MEMBER,  /* a source table whose member the user has removed */
     NOTE_COUNT
 } TableNote;
 
@@ -49,7 +49,7 @@ MUST_CHECK bool table_rules_note_removed(const Subscription *subscription, const
 /*
  * Adds the rule in memory, replacing one with the same list of tables. Returns whether anything has changed.
  */
-bool table_rules_put(TableRules *table_rules, const TableRule *table_rule, Arena *arena);
+bool table_rules_put(TableRules *table_rules, const TableRule *rule, Arena *arena);
 bool table_rules_has_note(const TableRules *table_rules, TableNote note, const Name *table);
 /* Returns the entry of `tables`, such as TABLE=NEWNAME, that names the table without a wildcard; or NULL. */
 const char *table_rules_find_entry(const Session *source, const TextList *tables, const Name *table,
@@ -61,10 +61,10 @@ const char *table_rules_find_entry(const Session *source, const TextList *tables
 const TableRule *table_rules_find(const TableRules *table_rules, const Subscription *subscription,
                                   const Name *table, bool elsewhere, Arena *arena);
 /* Does what routes_choose() does, for one table that the rule matches. */
-MUST_CHECK bool table_rules_route(const TableRule *table_rule, const Subscription *subscription,
-                                  const Name *table, Arena *arena, RouteList *routes, Error *error);
+MUST_CHECK bool table_rules_route(const TableRule *rule, const Subscription *subscription, const Name *table,
+                                  Arena *arena, RouteList *routes, Error *error);
 /* Gives the routes the rule's casts. A cast that matches none of these tables is no error. */
-void table_rules_assign_casts(const TableRule *table_rule, const Session *source, const RouteList *routes,
+void table_rules_assign_casts(const TableRule *rule, const Session *source, const RouteList *routes,
                               Arena *arena);
 
 #endif

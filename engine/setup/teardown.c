@@ -13,7 +13,7 @@
 #include "engine/setup/sources.h"
 
 enum {
-    TIDYING_TRIES = 4
+    MAX_CLEANUP_TRIES = 4
 };
 
 /* With --discard the source may be gone for good. Its set is then found by the name that it had. */
@@ -105,65 +105,65 @@ bool teardown_stop_apply(const Subscription *subscription, Error *error)
     return true;
 }
 
-typedef struct Counters {
+typedef struct SequenceUpdate {
     const Subscription *subscription;
     Arena *arena;
     bool is_cutover;
     TableMoves moves;
     SequencePairs sequences;
     TextList notes;
-} Counters;
+} SequenceUpdate;
 
-/* Without the source's table, the target's own rows are all there is to go by. */
-static bool advance_by_rows(Counters *counters, const Member *member, Error *error)
+/* If the source's table is gone, only the target's own rows show which values are used. */
+static bool advance_by_rows(SequenceUpdate *update, const Member *member, Error *error)
 {
-    Session *target = counters->subscription->target;
+    Session *target = update->subscription->target;
     Table *table = NULL;
-    if (!target->dialect->schema->describe(target, &member->target, counters->arena, &table, error))
+    if (!target->dialect->schema->describe(target, &member->target, update->arena, &table, error))
         return false;
     for (size_t i = 0; table && i < table->columns.count; i++)
-        if (!target_table_advance_counter(target, table, &table->columns.items[i], 0, counters->arena,
-                                          counters->is_cutover ? NULL : &counters->notes, error))
+        if (!target_table_advance_counter(target, table, &table->columns.items[i], 0, update->arena,
+                                          update->is_cutover ? NULL : &update->notes, error))
             return false;
-    return !table || sequences_advance_by_rows(target, table, counters->arena, error);
+    return !table || sequences_advance_by_rows(target, table, update->arena, error);
 }
 
-static bool advance_member(Counters *counters, const MemberRows *rows, Error *error)
+static bool advance_member(SequenceUpdate *update, const MemberRows *rows, Error *error)
 {
-    Arena *arena = counters->arena;
+    Arena *arena = update->arena;
     const Member *member = &rows->member;
     const bool lower_names = member->lower_names;
     MemberPlan plan = {0};
     const Mapping *mapping = &plan.mapping;
-    if (!counters->subscription->source)
-        return advance_by_rows(counters, member, error);
-    *LIST_PUSH(arena, counters->moves) = (TableMove){member->source, member->target, lower_names};
-    if (!member_plan_stored(counters->subscription, rows, arena, &plan, error)) {
+    if (!update->subscription->source)
+        return advance_by_rows(update, member, error);
+    *LIST_PUSH(arena, update->moves) = (TableMove){member->source, member->target, lower_names};
+    if (!member_plan_stored(update->subscription, rows, arena, &plan, error)) {
         if (error->id != MSG_NOT_REGISTERED && error->id != MSG_NO_TABLE && error->id != MSG_NO_COLUMN &&
             error->id != MSG_TARGET_COLUMNS)
             return false;
         error_clear(error);
-        return advance_by_rows(counters, member, error);
+        return advance_by_rows(update, member, error);
     }
     return !mapping->to ||
-           (target_table_advance_counters(mapping, arena, counters->is_cutover ? NULL : &counters->notes,
+           (target_table_advance_counters(mapping, arena, update->is_cutover ? NULL : &update->notes,
                                           error) &&
             sequences_of_table(mapping, lower_names,
-                               counters->is_cutover ? CREATE_UNOWNED_SEQUENCES : CREATE_NO_SEQUENCE, arena,
-                               &counters->sequences, error));
+                               update->is_cutover ? CREATE_UNOWNED_SEQUENCES : CREATE_NO_SEQUENCE, arena,
+                               &update->sequences, error));
 }
 
-/* No row shows how far such a sequence had come at the source. */
-static bool note_stale_sequences(Counters *counters, const Members *members, Error *error)
+/* Warns of the sequences whose position at the source no target row shows. */
+static bool note_stale_sequences(SequenceUpdate *update, const Members *members, Error *error)
 {
-    Session *target = counters->subscription->target;
-    Arena *arena = counters->arena;
+    Session *target = update->subscription->target;
+    Arena *arena = update->arena;
     TextList names = {0};
     const NameList tables = teardown_targets(members, arena);
     if (!sequences_beyond_rows(target, &tables, arena, &names, error))
         return false;
     if (names.count > 0)
-        texts_add(arena, &counters->notes,
+        texts_add(arena, &update->notes,
                   arena_format(arena,
                                "%s The source cannot be reached, so these sequences may be behind the "
                                "numbers that it gave out: %s. Set them before the application starts.",
@@ -176,22 +176,22 @@ bool teardown_advance_sequences(const Subscription *subscription, const Members 
 {
     Arena *arena = &subscription->ctx->arena;
     Session *source = subscription->source;
-    Counters counters = {.subscription = subscription, .arena = arena, .is_cutover = is_cutover};
+    SequenceUpdate update = {.subscription = subscription, .arena = arena, .is_cutover = is_cutover};
     MemberColumns all;
     bool ok = member_columns_read(subscription->control, &subscription->set, arena, &all, error);
     for (size_t i = 0; ok && i < members->count; i++)
         ok = advance_member(
-            &counters, &(MemberRows){members->items[i], member_columns_of(&all, &members->items[i])}, error);
+            &update, &(MemberRows){members->items[i], member_columns_of(&all, &members->items[i])}, error);
     if (source)
         ok = ok &&
-             sequences_of_no_table(source, subscription->target, &counters.moves,
+             sequences_of_no_table(source, subscription->target, &update.moves,
                                    is_cutover ? CREATE_ALL_SEQUENCES : CREATE_NO_SEQUENCE, arena,
-                                   &counters.sequences, error) &&
-             sequences_carry(source, subscription->target, &counters.sequences, is_cutover, arena,
-                             &counters.notes, error);
+                                   &update.sequences, error) &&
+             sequences_carry(source, subscription->target, &update.sequences, is_cutover, arena,
+                             &update.notes, error);
     else
-        ok = ok && note_stale_sequences(&counters, members, error);
-    summary_note_all(summary, &counters.notes);
+        ok = ok && note_stale_sequences(&update, members, error);
+    summary_note_all(summary, &update.notes);
     return ok;
 }
 
@@ -214,7 +214,10 @@ bool teardown_detach_source(const Subscription *subscription, const Members *mem
            sources_release(source, &tables, error);
 }
 
-/* Other sources may have control servers of their own, so only the target can tell that this was the last. */
+/*
+ * Drops the indexes that tagged sources share, once the last has left. Other sources may have control
+ * servers of their own, so only the target's control tables can tell.
+ */
 static bool drop_shared_indexes(Session *target, const Members *members, Arena *arena, Error *error)
 {
     const ServerRow *server = NULL;
@@ -231,16 +234,18 @@ static bool drop_shared_indexes(Session *target, const Members *members, Arena *
     return true;
 }
 
-/* Several sources that leave one target at once may each find themselves the last, and get in each other's
- * way. */
-static bool tidy_servers(const Subscription *subscription, const Members *members, Error *error)
+/*
+ * Several sources that leave one target at once may each find that they are the last and collide, so this
+ * retries.
+ */
+static bool clean_up_servers(const Subscription *subscription, const Members *members, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     for (int tries = 1;; tries++) {
         if (drop_all_control_tables(subscription, error) &&
             drop_shared_indexes(subscription->target, members, arena, error))
             return true;
-        if (tries == TIDYING_TRIES || (error->kind != ERROR_BUSY && error->kind != ERROR_NO_TABLE))
+        if (tries == MAX_CLEANUP_TRIES || (error->kind != ERROR_BUSY && error->kind != ERROR_NO_TABLE))
             return false;
         error_clear(error);
     }
@@ -249,5 +254,5 @@ static bool tidy_servers(const Subscription *subscription, const Members *member
 bool teardown_finish(Subscription *subscription, const Members *members, Error *error)
 {
     return removal_run(subscription, members, true, &(Removal){.members = true}, error) &&
-           tidy_servers(subscription, members, error);
+           clean_up_servers(subscription, members, error);
 }

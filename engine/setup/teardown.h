@@ -12,7 +12,7 @@ typedef struct UnreplicateRequest {
     const char *source;
     const char *target;
     const char *control;   /* NULL for the target */
-    const char *qualifier; /* needed only where several join these two databases */
+    const char *qualifier; /* needed only if several replications join these two databases */
     bool discard;
 } UnreplicateRequest;
 
