@@ -101,17 +101,16 @@ static size_t find_login_password(const char *word, size_t *size)
     return user + 1;
 }
 
-/*
- * Masks a password that was typed in the wrong argument, and so appears in a message as a table or file name.
- * Server names have had their passwords removed earlier.
- */
-static void add_without_passwords(Buffer *line, const char *text)
+void error_add_masked(Buffer *line, const char *text)
 {
     for (const char *start = text; *text;) {
         size_t size = 0;
         size_t before = find_password(text, &size);
-        if (before == 0 && (text == start || text[-1] == ' '))
+        if (before == 0 && (text == start || strchr(" '\"=", text[-1])))
             before = find_login_password(text, &size);
+        /* Advice shows the form of a login with this word. */
+        if (text_starts(text + before, "PASSWORD@"))
+            before = 0;
         buffer_append(line, text, before > 0 ? before : 1);
         buffer_add(line, before > 0 ? "***" : "");
         text += before > 0 ? before + size : 1;
@@ -128,13 +127,15 @@ const char *error_describe(const Error *error, Arena *arena)
 {
     Buffer line = {0};
     buffer_format(&line, "%s ", message_code(error->id));
-    add_without_passwords(&line, buffer_text(&error->text));
+    error_add_masked(&line, buffer_text(&error->text));
     if (strchr(".?", line.data[line.size - 1]))
         buffer_truncate(&line, line.size - 1);
     if (error->sqlstate[0])
         buffer_format(&line, " (SQLSTATE %s)", error->sqlstate);
     buffer_add_char(&line, '.');
-    if (error->advice.size > 0)
-        buffer_format(&line, " %s", buffer_text(&error->advice));
+    if (error->advice.size > 0) {
+        buffer_add_char(&line, ' ');
+        error_add_masked(&line, buffer_text(&error->advice));
+    }
     return buffer_finish(&line, arena);
 }

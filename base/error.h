@@ -47,6 +47,11 @@ void error_clear(Error *error);
 bool error_is_caused_by_rows(const Error *error);
 /* Whether the statement itself was rejected, rather than failing for a lock, resources or the connection. */
 bool error_is_bad_statement(const Error *error);
+/*
+ * Adds the text of a message with *** for each password. A login such as app/secret@host could be a table's
+ * or a file's name, so it is accepted in any argument and may reach a message.
+ */
+void error_add_masked(Buffer *line, const char *text);
 /* "ID text. Advice", as users see it. */
 const char *error_describe(const Error *error, Arena *arena);
 

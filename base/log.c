@@ -7,10 +7,13 @@ static void say(const Log *log, Severity severity, MessageId id, const char *for
 {
     if (!log->message)
         return;
+    Buffer text = {0};
     Buffer line = {0};
     buffer_format(&line, "%s ", message_code(id));
-    buffer_vformat(&line, format, arguments);
+    buffer_vformat(&text, format, arguments);
+    error_add_masked(&line, buffer_text(&text));
     log->message(log->context, severity, buffer_text(&line));
+    buffer_free(&text);
     buffer_free(&line);
 }
 

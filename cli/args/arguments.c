@@ -203,8 +203,18 @@ static bool append(Arguments *arguments, const Parameter *parameter, ClItem valu
     return true;
 }
 
+void arguments_note_password(Arguments *arguments, const Parameter *parameter, const char *text)
+{
+    const bool takes_server = parameter->specials && strstr(parameter->specials, "*LOCAL");
+    if (text && !takes_server && parameter->id != P_SCRIPT_ARGUMENTS && secrets_in_server_name(text))
+        arguments->with_password = parameter;
+}
+
 bool arguments_add(Arguments *arguments, const Parameter *parameter, const ClItem *value, Error *error)
 {
+    arguments_note_password(arguments, parameter, value->text);
+    for (size_t i = 0; parameter->kind == KIND_PAIR && i < value->list.count; i++)
+        arguments_note_password(arguments, parameter, value->list.items[i].text);
     return append(arguments, parameter, *value, error) || cl_fail_at(value->location, error);
 }
 
@@ -310,6 +320,13 @@ bool arguments_complete(Arguments *arguments, Error *error)
     if (missing.count > 0)
         return FAIL(error, MSG_USAGE, "%s needs %s", arguments_command_name(arguments),
                     texts_join(arguments->arena, &missing, " and "));
+    if (arguments->with_password) {
+        error_set(error, MSG_MISPLACED_PASSWORD,
+                  "%s takes no server, and was given what seems to be one with its password",
+                  argument_name(arguments, arguments->with_password->id));
+        return FAIL_ADVISING(error, "Check the number and order of the arguments. Put a table or column that "
+                                    "has such a name in double quotes.");
+    }
 
     for (const Parameter *each = parameter_next(command, NULL); each; each = parameter_next(command, each))
         if (each->default_value && !arguments->given[each->id])

@@ -16,17 +16,24 @@ typedef struct Arguments {
     ClList values[PARAMETER_COUNT]; /* special values are spelled as in the grammar */
     bool given[PARAMETER_COUNT];
     ClList *last_statement; /* the SQL statement that a following --accept applies to */
+    const Parameter
+        *with_password; /* one that takes no server, and was given a server's name with a password */
 } Arguments;
 
 /* Finds the mistakes in a command that need no server, so that a script can be checked before it runs. */
 typedef bool Check(const Arguments *arguments, Error *error);
 
+/* Sets `with_password` where the text calls for it. Call it before the text is split into values. */
+void arguments_note_password(Arguments *arguments, const Parameter *parameter, const char *text);
 /* Every failure is MSG_USAGE. A list may be given in several parts. */
 MUST_CHECK bool arguments_add(Arguments *arguments, const Parameter *parameter, const ClItem *value,
                               Error *error);
 /* Adds the parameters that cl_read() has parsed. */
 MUST_CHECK bool arguments_add_cl(Arguments *arguments, const ClList *parameters, Error *error);
-/* Checks that nothing required is missing and that an alter alters something, and fills in the defaults. */
+/*
+ * Checks that nothing required is missing and that an alter alters something, and fills in the defaults. It
+ * refuses a misplaced password, which would otherwise be split into names, shown and stored.
+ */
 MUST_CHECK bool arguments_complete(Arguments *arguments, Error *error);
 
 /* ORs together bits[id] for each parameter that was given. */

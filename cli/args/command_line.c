@@ -60,6 +60,7 @@ static bool add_value(Arguments *arguments, const Parameter *parameter, const ch
 
 static bool add_text(Arguments *arguments, const Parameter *parameter, const char *text, Error *error)
 {
+    arguments_note_password(arguments, parameter, text);
     if (!parameter->commas)
         return add_value(arguments, parameter, text, error);
     for (;;) {

@@ -32,6 +32,60 @@ bool secrets_appear_in(const char *text)
     return false;
 }
 
+/* SCHEME://USER:PASSWORD@, where the marks after the scheme may be mistyped and the password may hold
+ * anything. */
+static bool has_url_login(const char *text, const char *end_of_word)
+{
+    for (const char *at = text; at < end_of_word; at++) {
+        if (at == text || !(text_starts(at, ":/") || (text_starts(at, "//") && char_is_word(at[-1]))))
+            continue;
+        const char *colon = strchr(at + 1, ':');
+        return colon && colon < end_of_word && strchr(colon, '@');
+    }
+    return false;
+}
+
+/* USER:PASSWORD@ with a password that a list or a pair would be split at, so that no message could mask it.
+ */
+static bool has_divided_login(const char *text, const char *end_of_word)
+{
+    const char *at = strrchr(text, '@');
+    const char *mark = text + strcspn(text, ":;/");
+    return at && mark > text && mark < at && at < end_of_word && mark + strcspn(mark, "=,") < at;
+}
+
+static bool has_secret_setting(const char *text)
+{
+    const bool blanks_separate = text_starts(text, "host=") || text_starts(text, "dbname=") ||
+                                 text_starts_fold(text, "DSN=") || text_starts_fold(text, "Driver=");
+    const char *separators = blanks_separate ? ";?&, " : ";?&";
+    const char *end = text + strcspn(text, "'\"");
+    Arena arena = {0};
+    bool found = false;
+    for (const char *at = text; !found && at < end; at += strcspn(at, separators), at += at < end) {
+        const size_t size = strcspn(at, "=;?&");
+        found = at[size] == '=' && (at > text || strchr(at, ';')) &&
+                secrets_include_key(text_trim(&arena, at, size));
+    }
+    arena_free(&arena);
+    return found;
+}
+
+static bool starts_server_name(const char *text)
+{
+    const char *end_of_word = text + strcspn(text, " \t\n'\"(");
+    return text + strcspn(text, "=:/?;") < end_of_word &&
+           (has_url_login(text, end_of_word) || has_divided_login(text, end_of_word) ||
+            has_secret_setting(text));
+}
+
+/* It may be the second half of a pair, as in TABLE=NEWNAME. */
+bool secrets_in_server_name(const char *text)
+{
+    const size_t first = strcspn(text, "= '\"");
+    return starts_server_name(text) || (text[first] == '=' && starts_server_name(text + first + 1));
+}
+
 static size_t harmless_size(const char *typed)
 {
     static const char *const options[] = {"--password", "--passwd", "--pass", "--pwd"};

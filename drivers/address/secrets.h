@@ -8,6 +8,11 @@
 bool secrets_include_key(const char *key);
 /* Whether the text contains password= or the like, as where a wrong separator has joined two settings. */
 bool secrets_appear_in(const char *text);
+/*
+ * Whether the text is a URL or a connection string with a password, even a malformed one. It is false for SQL
+ * that has one in a string, and for a pair such as users.password=hash.
+ */
+bool secrets_in_server_name(const char *text);
 /* For quoting a word that was not understood: the start of it that can hold no password, and then "...". */
 const char *secrets_excerpt(const char *typed, size_t longest, Arena *arena);
 /* Returns a copy without the secret settings. Sets `removed` if there were any, and never clears it. */

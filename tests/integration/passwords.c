@@ -131,6 +131,45 @@ SCENARIO(a_name_in_the_wrong_place_is_refused_without_its_password, SQLITE, SQLI
     assert_keeps_secret(all_output(dpr(MALFORMED, "apply", url)));
 }
 
+/* A name is split at dots, commas and equals signs, and a password may hold any of them. */
+SCENARIO(a_malformed_url_is_refused_in_every_argument_without_its_password, SQLITE, SQLITE)
+{
+    const char *const *names =
+        WORDS("postgresql://guarded:Xyzzy/plugh@db1/shop", "postgresql://guarded:Xyzzy plugh@db1/shop",
+              "postgresql://guarded:Xyzzy=plugh@db1/shop", "postgresql://guarded:Xyzzy,plugh@db1/shop",
+              "postgresql:/guarded:Xyzzy.plugh@db1/shop", "postgresql//guarded:Xyzzy'plugh@db1/shop",
+              "postgresql://guarded@db1/shop?password=Xyzzy&plugh", "DSN=SALES;PWD={Xyzzy;plugh}",
+              "host=db1 password='Xyzzy plugh'", "app:Xyzzy=plugh@db1");
+    const char *const *options =
+        WORDS("--exclude", "--into", "--columns", "--key", "--as", "--query", "--skipped");
+    create_items(source, 1);
+    for (; *names; names++) {
+        const char *said = all_output(dpr(FAILED, "copy", source->name, target->name, *names));
+        assert_mentions(said, "DPR0130", "TABLE takes no server");
+        assert_keeps_secret(said);
+        assert_keeps_secret(all_output(dpr(FAILED, "register", "add", *names, "--source", source->name)));
+        assert_keeps_secret(all_output(dpr(FAILED, "sql", source->name, *names)));
+        assert_keeps_secret(all_output(dpr(FAILED, "run", *names)));
+        assert_keeps_secret(
+            all_output(dpr(FAILED, "copy", source->name, target->name, text("item=%s", *names))));
+        for (const char *const *option = options; *option; option++)
+            assert_keeps_secret(all_output(dpr(FAILED, "copy", source->name, target->name, *option, *names)));
+    }
+    assert_keeps_secret(
+        all_output(dpr_with_input(MALFORMED, "ADDDPRREG 'postgresql://u:Xyzzy/plugh@h/d'", "run", "-")));
+}
+
+SCENARIO(names_and_sql_that_only_mention_a_password_are_accepted, SQLITE, SQLITE)
+{
+    sql(source, "CREATE TABLE account (id integer PRIMARY KEY, password text)");
+    sql(source, "CREATE TABLE \"a://b:c@d\" (id integer PRIMARY KEY)");
+    dpr(DONE, "sql", source->name, "INSERT INTO account VALUES (1, 'ftp://u:p@h/?password=p')");
+    dpr(DONE, "copy", source->name, target->name, "account", "\"a://b:c@d\"=odd", "--rename",
+        "account.password=hash");
+    assert_mentions(query(target, "SELECT hash FROM account"), "ftp://u:p@h/?password=p");
+    assert_mentions(query(target, "SELECT count(*) FROM odd"), "0");
+}
+
 /* None of these is a URL, so no server is tried. */
 SCENARIO(a_login_as_other_programs_take_it_is_not_repeated, SQLITE, SQLITE)
 {
