@@ -124,7 +124,7 @@ static void add_postgresql_pair(const char *name, void (*body)(void), unsigned s
     const size_t turn = turn_of(name) + (size_t)postgresql_version();
     const size_t from_count = list_engines(sources & POSTGRESQL ? POSTGRESQL : sources, from);
     const size_t to_count = list_engines(targets & POSTGRESQL ? POSTGRESQL : targets, to);
-    if ((sources | targets) & POSTGRESQL)
+    if (from[turn % from_count] && ((sources | targets) & POSTGRESQL))
         add_case(name, body, from[turn % from_count], to[turn % to_count],
                  transport_of(turn, from_count * to_count));
 }
