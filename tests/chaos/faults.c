@@ -130,10 +130,10 @@ static void set_ports(Cluster *cluster, const Host *host, int port)
 static void restart_server(Cluster *cluster, Site *site)
 {
     set_ports(cluster, site->host, 0);
-    host_order(site->host, "KILL");
+    host_command(site->host, "KILL");
     resume(cluster, APPLY);
     linger(cluster, some_of(cluster, 0.1));
-    set_ports(cluster, site->host, host_order(site->host, "start"));
+    set_ports(cluster, site->host, host_command(site->host, "start"));
 }
 
 /* A SQLite file has no server but the processes that have it open. */
@@ -251,10 +251,10 @@ static bool freeze_beside_standby(Cluster *cluster, Site *site)
 static bool freeze_server(Cluster *cluster, Site *site, double seconds)
 {
     choose_moment(cluster, APPLY);
-    host_order(site->host, "STOP");
+    host_command(site->host, "STOP");
     resume(cluster, APPLY);
     linger(cluster, seconds);
-    host_order(site->host, "CONT");
+    host_command(site->host, "CONT");
     return true;
 }
 

@@ -123,13 +123,13 @@ static void start(Host *host)
 }
 
 /* MariaDB's UUID_SHORT() restarts from the second of its start, so two starts must not share one. */
-int host_order(Host *host, const char *order)
+int host_command(Host *host, const char *command)
 {
-    if (host->engine->id == MARIADB && strcmp(order, "KILL") == 0)
+    if (host->engine->id == MARIADB && strcmp(command, "KILL") == 0)
         eventually(time(NULL) != host->started_at);
-    if (!server_script_command(&host->server_script, order))
-        give_up("the %s server has not obeyed %s", host->engine->name, order);
-    if (strcmp(order, "start") == 0)
+    if (!server_script_command(&host->server_script, command))
+        give_up("the %s server has not carried out %s", host->engine->name, command);
+    if (strcmp(command, "start") == 0)
         host->started_at = time(NULL);
     return (int)strtol(host->server_script.port, NULL, 10);
 }

@@ -27,7 +27,7 @@ void hosts_end(void);
 /* Each engine has a server for each role, which is started when it is first asked for. */
 Host *host_get(const Engine *engine, Role role);
 /* Sends a command as server_script_command() does. Returns the port. */
-int host_order(Host *host, const char *order);
+int host_command(Host *host, const char *command);
 /* Makes an empty database, and returns its name. It is dropped when the scenario ends. */
 const char *host_add_database(Host *host, const char *label);
 

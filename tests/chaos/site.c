@@ -37,7 +37,7 @@ static bool reach(Site *site)
     if (site->db.handle)
         return true;
     if (site->host)
-        *site->port = host_order(site->host, "start");
+        *site->port = host_command(site->host, "start");
     if (site->db.engine->connect(&site->db, NULL))
         hang_up(&site->db);
     return site->db.handle != NULL;

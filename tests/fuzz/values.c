@@ -50,7 +50,7 @@ static Value make_value(uint8_t choice, const uint8_t *data, size_t size, Arena 
     return value;
 }
 
-/* What is written of a moment is read back as that moment. */
+/* A date or time that is written is read back unchanged. */
 static void try_datetime(const char *text, size_t size)
 {
     Buffer written = {0};

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # mariadb.sh [OPTION...]: a throwaway MariaDB server with those options.
 #
-# Prints "PORT BINDIR" once the server answers, and obeys orders until standard input closes, as postgres.sh does. The
-# user root has no password. The order start-earlier starts it with its clock a minute further back each time.
+# Prints "PORT BINDIR" once the server answers, and takes commands until standard input closes, as postgres.sh does. The
+# user root has no password. The command start-earlier starts it with its clock a minute further back each time.
 #
 # Servers that are given the same folder in DPR_TEST_CACHE share one run of mariadb-install-db.
 set -euo pipefail

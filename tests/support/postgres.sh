@@ -4,7 +4,7 @@
 # Prints "PORT BINDIR" once the server answers, and runs until standard input closes. Tying its life to a
 # pipe stops the server however its owner ends, SIGKILL included.
 #
-# Each line of input is an order, and is answered likewise. KILL, STOP or CONT signals all of the server's processes,
+# Each line of input is a command, and is answered likewise. KILL, STOP or CONT signals all of the server's processes,
 # and "start" starts it again, on another port, unless it runs.
 #
 # DPR_TEST_POSTGRESQL names the folder of the server's programs, where they are not to be the system's newest.

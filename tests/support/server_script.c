@@ -45,9 +45,9 @@ bool server_script_start(ServerScript *server_script, const char *const *command
     return read_answer(server_script);
 }
 
-bool server_script_command(ServerScript *server_script, const char *order)
+bool server_script_command(ServerScript *server_script, const char *command)
 {
-    return dprintf(server_script->input, "%s\n", order) > 0 && read_answer(server_script);
+    return dprintf(server_script->input, "%s\n", command) > 0 && read_answer(server_script);
 }
 
 void server_script_stop(ServerScript *server_script)

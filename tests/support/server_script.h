@@ -22,7 +22,7 @@ void server_script_remember_environment(void);
 bool server_script_start(ServerScript *server_script, const char *const *command);
 /* KILL, STOP or CONT signals all of the server's processes. `start` starts it again, on another port, unless
  * it runs. */
-bool server_script_command(ServerScript *server_script, const char *order);
+bool server_script_command(ServerScript *server_script, const char *command);
 void server_script_stop(ServerScript *server_script);
 
 #endif

@@ -8,7 +8,7 @@ Session *memory_database_open(void)
     static const Log silent;
     Address address;
     Session *session = NULL;
-    assert_ok(address_resolve("./no-such-file.db", unit_arena, &address, unit_error));
+    assert_ok(products_resolve_address("./no-such-file.db", unit_arena, &address, unit_error));
     assert_ok(session_open(&address, OPEN_OR_PRETEND, &silent, &session, unit_error));
     return session;
 }
