@@ -57,7 +57,7 @@ static const char *kind_of(const Conflict *conflict)
     return conflict->code == REJECTION_NONE ? "overruled" : "rejected";
 }
 
-static bool add_conflict_json(json_t *all, const KeptChange *kept, Arena *arena, Error *error)
+static bool add_conflict_json(json_t *all, const ConflictEntry *kept, Arena *arena, Error *error)
 {
     const Conflict *conflict = kept->conflict;
     json_t *rows = json_array();
@@ -77,7 +77,7 @@ static bool add_conflict_json(json_t *all, const KeptChange *kept, Arena *arena,
     return conflicts_command_read(kept, add_row_json, rows, error);
 }
 
-static bool print_json(Terminal *terminal, const KeptChanges *list, Arena *arena, Error *error)
+static bool print_json(Terminal *terminal, const ConflictEntries *list, Arena *arena, Error *error)
 {
     json_t *all = json_array();
     for (size_t i = 0; i < list->count; i++) {
@@ -91,7 +91,7 @@ static bool print_json(Terminal *terminal, const KeptChanges *list, Arena *arena
     return terminal_json_member(terminal, "conflicts", all, error);
 }
 
-static void print_changes(Terminal *terminal, const KeptChanges *list, Arena *arena)
+static void print_changes(Terminal *terminal, const ConflictEntries *list, Arena *arena)
 {
     static const char *const titles[] = {"ID",  "QUALIFIER", "SET",     "TABLE",
                                          "KEY", "CHANGE",    "SKIPPED", "ERROR"};
@@ -124,7 +124,7 @@ static bool print_row(void *context, const ConflictRow *row, Error *error)
     return terminal_check(terminal, error);
 }
 
-static bool print_text(Terminal *terminal, const KeptChanges *list, Arena *arena, Error *error)
+static bool print_text(Terminal *terminal, const ConflictEntries *list, Arena *arena, Error *error)
 {
     print_changes(terminal, list, arena);
     for (size_t i = 0; i < list->count; i++) {
@@ -158,7 +158,7 @@ static bool resolve(const Invocation *call, Error *error)
 bool run_conflicts(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
-    KeptChanges list;
+    ConflictEntries list;
     if (arguments->given[P_RETRY] || arguments->given[P_DISMISS])
         return resolve(call, error);
     if (!conflicts_command_list(call->ctx, argument_text(arguments, P_CTLSVR), &list, error))

@@ -19,11 +19,11 @@ SetName named_set(const Arguments *arguments)
                      .name = argument_text(arguments, P_SETNAME)};
 }
 
-static Removal requested_removal(const Arguments *arguments)
+static RemovalOptions requested_removal(const Arguments *arguments)
 {
-    return (Removal){.members = argument_flag(arguments, P_RMVMBRS),
-                     .drop_targets = argument_flag(arguments, P_DLTTGTTBL),
-                     .unregister_targets = argument_flag(arguments, P_RMVREG)};
+    return (RemovalOptions){.members = argument_flag(arguments, P_RMVMBRS),
+                            .drop_targets = argument_flag(arguments, P_DLTTGTTBL),
+                            .unregister_targets = argument_flag(arguments, P_RMVREG)};
 }
 
 static const struct {
@@ -159,7 +159,7 @@ bool run_set_alter(Invocation *call, Error *error)
 bool run_set_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    const Removal removal = requested_removal(call->arguments);
+    const RemovalOptions removal = requested_removal(call->arguments);
     return set_command_remove(call->ctx, &set, &removal, error);
 }
 
@@ -217,7 +217,7 @@ bool run_member_alter(Invocation *call, Error *error)
 bool run_member_remove(Invocation *call, Error *error)
 {
     const SetName set = named_set(call->arguments);
-    const Removal removal = requested_removal(call->arguments);
+    const RemovalOptions removal = requested_removal(call->arguments);
     return member_command_remove(call->ctx, &set, argument_text(call->arguments, P_TGTTBL), &removal, error);
 }
 

@@ -24,7 +24,7 @@ static int older_first(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool add_skipped(Subscription *subscription, KeptChanges *list, Error *error)
+static bool add_skipped(Subscription *subscription, ConflictEntries *list, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
     SkipList own;
@@ -35,13 +35,13 @@ static bool add_skipped(Subscription *subscription, KeptChanges *list, Error *er
         qsort(own.items, own.count, sizeof(Skipped), older_first);
     for (size_t i = 0; i < own.count; i++)
         if (own.items[i].image)
-            *LIST_PUSH(arena, *list) = (KeptChange){subscription, &own.items[i], NULL};
+            *LIST_PUSH(arena, *list) = (ConflictEntry){subscription, &own.items[i], NULL};
     return true;
 }
 
 typedef struct ConflictCollector {
     Subscription *subscription;
-    KeptChanges *list;
+    ConflictEntries *list;
 } ConflictCollector;
 
 static bool add_conflict(void *context, const Conflict *conflict, Error *error)
@@ -54,23 +54,23 @@ static bool add_conflict(void *context, const Conflict *conflict, Error *error)
     copy->set = collector->subscription->key;
     copy->id = arena_text(arena, conflict->id);
     copy->message = arena_text(arena, conflict->message);
-    *LIST_PUSH(arena, *collector->list) = (KeptChange){collector->subscription, NULL, copy};
+    *LIST_PUSH(arena, *collector->list) = (ConflictEntry){collector->subscription, NULL, copy};
     return true;
 }
 
-static bool add_conflicts(Subscription *subscription, KeptChanges *list, Error *error)
+static bool add_conflicts(Subscription *subscription, ConflictEntries *list, Error *error)
 {
     return subscription_open_source(subscription, error) &&
            conflicts_each(subscription->source, &subscription->key, NO_NUMBER, add_conflict,
                           &(ConflictCollector){subscription, list}, error);
 }
 
-bool conflicts_command_list(Context *ctx, const char *name, KeptChanges *list, Error *error)
+bool conflicts_command_list(Context *ctx, const char *name, ConflictEntries *list, Error *error)
 {
     Session *control = NULL;
     const ServerRow *server = NULL;
     Sets sets;
-    *list = (KeptChanges){0};
+    *list = (ConflictEntries){0};
     if (!context_open(ctx, name, OPEN_EXISTING, &control, error) ||
         !catalog_find(control, &ctx->arena, &server, error))
         return false;
@@ -96,12 +96,12 @@ bool conflicts_command_list(Context *ctx, const char *name, KeptChanges *list, E
     return true;
 }
 
-bool conflicts_command_read(const KeptChange *kept, ConflictRowVisitor *visit, void *context, Error *error)
+bool conflicts_command_read(const ConflictEntry *kept, ConflictRowVisitor *visit, void *context, Error *error)
 {
     return conflict_rows_each(kept->subscription->source, kept->conflict->id, visit, context, error);
 }
 
-static const char *id_of(const KeptChange *kept)
+static const char *id_of(const ConflictEntry *kept)
 {
     return kept->change ? kept->change->id : kept->conflict->id;
 }
@@ -114,7 +114,7 @@ static bool is_chosen(const TextList *ids, const char *id)
     return false;
 }
 
-static bool resolve_conflict(const KeptChange *kept, bool dismiss, Error *error)
+static bool resolve_conflict(const ConflictEntry *kept, bool dismiss, Error *error)
 {
     const Conflict *conflict = kept->conflict;
     if (!dismiss && conflict->code == REJECTION_NONE) {
@@ -129,7 +129,7 @@ static bool resolve_conflict(const KeptChange *kept, bool dismiss, Error *error)
     return true;
 }
 
-static bool check_ids(const KeptChanges *kept, const TextList *ids, Error *error)
+static bool check_ids(const ConflictEntries *kept, const TextList *ids, Error *error)
 {
     for (size_t i = 0; i < ids->count; i++) {
         bool known = text_equal_fold(ids->items[i], EVERY_ID);
@@ -261,12 +261,12 @@ static bool resolve_skipped(Subscription *subscription, const Skipped *change, b
 bool conflicts_command_resolve(Context *ctx, const char *control, const TextList *ids, bool dismiss,
                                Error *error)
 {
-    KeptChanges list;
+    ConflictEntries list;
     if (!conflicts_command_list(ctx, control, &list, error) || !check_ids(&list, ids, error))
         return false;
     bool ok = true;
     for (size_t i = 0; i < list.count; i++) {
-        const KeptChange *kept = &list.items[i];
+        const ConflictEntry *kept = &list.items[i];
         const bool is_among_all = dismiss || kept->change || kept->conflict->code != REJECTION_NONE;
         Error failure = {0};
         if (!((is_among_all && is_chosen(ids, EVERY_ID)) || is_chosen(ids, id_of(kept))) ||

@@ -9,22 +9,22 @@
 #include "engine/setup/set.h"
 
 /* A skipped change or a rejected transaction: one of `change` and `conflict` is NULL. */
-typedef struct KeptChange {
+typedef struct ConflictEntry {
     Subscription *subscription;
     const Skipped *change;
     const Conflict *conflict;
-} KeptChange;
+} ConflictEntry;
 
-typedef struct KeptChanges {
-    KeptChange *items;
+typedef struct ConflictEntries {
+    ConflictEntry *items;
     size_t count;
     bool incomplete; /* a server could not be reached */
-} KeptChanges;
+} ConflictEntries;
 
 /* Lists them by set, oldest first, in the context's arena. A server that cannot be reached is a warning. */
-MUST_CHECK bool conflicts_command_list(Context *ctx, const char *name, KeptChanges *list, Error *error);
+MUST_CHECK bool conflicts_command_list(Context *ctx, const char *name, ConflictEntries *list, Error *error);
 /* Visits the rows of a rejected transaction. */
-MUST_CHECK bool conflicts_command_read(const KeptChange *kept, ConflictRowVisitor *visit, void *context,
+MUST_CHECK bool conflicts_command_read(const ConflictEntry *kept, ConflictRowVisitor *visit, void *context,
                                        Error *error);
 /* Retries the changes with these ids, or with `dismiss` deletes them. The id "all" means every one. */
 MUST_CHECK bool conflicts_command_resolve(Context *ctx, const char *control, const TextList *ids,

@@ -23,7 +23,7 @@ typedef struct TableChecker {
     Net *keys;            /* NULL without a key */
     Value *fitted;
     const Rows *rows;  /* the rows that are being looked up */
-    const char *cause; /* of the rows that a query finds */
+    const char *cause; /* the cause to record for the rows that a query finds */
     Progress progress;
 } TableChecker;
 

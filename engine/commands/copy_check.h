@@ -30,7 +30,7 @@ typedef struct CheckReport {
         size_t count;
     } findings;
     size_t tables;
-    int64_t rows; /* that were read */
+    int64_t rows; /* the number of rows that were read */
 } CheckReport;
 
 /* `summary` gets the notes that the copy would print. */

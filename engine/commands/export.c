@@ -13,6 +13,8 @@ typedef struct ExportReader {
     ExportPlan *export;
 } ExportReader;
 
+/* ---- Reading the servers ---- */
+
 static bool add_server(const ExportReader *reader, ExportedServer wanted, const ExportedServer **server,
                        Error *error)
 {
@@ -215,6 +217,8 @@ static bool open_control(const ExportReader *reader, const char *name, Error *er
         (ExportedServer){.name = session->address.name, .role = "CONTROL", .id = row->id, .session = session},
         &server, error);
 }
+
+/* ---- Inferring the commands ---- */
 
 TextList export_member_columns(const ExportedMember *member, Arena *arena)
 {

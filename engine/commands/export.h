@@ -12,9 +12,9 @@
 
 /* A server under one of its names. */
 typedef struct ExportedServer {
-    const char *name;  /* as it is stored */
-    const char *label; /* as it is typed; it holds no password */
-    const char *role;  /* the first that it has: CONTROL, SOURCE or TARGET */
+    const char *name;  /* the name in the control tables */
+    const char *label; /* the name to type; it holds no password */
+    const char *role;  /* its first role: CONTROL, SOURCE or TARGET */
     const char *id;
     Session *session;
     int64_t retention_minutes; /* NO_NUMBER for the default */
@@ -44,7 +44,7 @@ typedef struct ExportedMember {
     MemberRows rows; /* without its tag */
     Tag tag;
     ExportedSet *set;
-    const Table *table;         /* of its source; NULL where that is gone */
+    const Table *table;         /* its source table; NULL if that is gone */
     ExportedSource *source;     /* NULL where its table is no longer registered */
     ExportedSource *registered; /* its target's registration; or NULL */
     bool has_all_columns;       /* it has the columns that *ALL would give it now */

@@ -10,7 +10,7 @@
 typedef struct ListedRegistration {
     const Registration *registration;
     const char *kind;    /* in words */
-    const char *options; /* in CL, those that are not the default; NULL for none */
+    const char *options; /* the options that are not the default, in CL; NULL for none */
     int64_t members;     /* how many read it, in the sets of any control server */
 } ListedRegistration;
 

@@ -33,8 +33,8 @@ bool member_command_add(Context *ctx, const SetName *set, const MemberRequest *r
     return true;
 }
 
-bool member_command_remove(Context *ctx, const SetName *set, const char *target_table, const Removal *removal,
-                           Error *error)
+bool member_command_remove(Context *ctx, const SetName *set, const char *target_table,
+                           const RemovalOptions *removal, Error *error)
 {
     Subscription subscription;
     Members members;
@@ -47,7 +47,7 @@ bool member_command_remove(Context *ctx, const SetName *set, const char *target_
         !replica_check_unsent(&subscription, &found->target, removal->drop_targets, error))
         return false;
     Member member = *found;
-    Removal for_good = *removal;
+    RemovalOptions for_good = *removal;
     for_good.stays_removed = true;
     if (!removal_run(&subscription, &(Members){&member, 1}, false, &for_good, error))
         return false;

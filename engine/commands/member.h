@@ -12,6 +12,6 @@ MUST_CHECK bool member_command_add(Context *ctx, const SetName *set, const Membe
 MUST_CHECK bool member_command_alter(Context *ctx, const SetName *set, const MemberRequest *request,
                                      unsigned given, Error *error);
 MUST_CHECK bool member_command_remove(Context *ctx, const SetName *set, const char *target_table,
-                                      const Removal *removal, Error *error);
+                                      const RemovalOptions *removal, Error *error);
 
 #endif

@@ -189,7 +189,7 @@ static bool apply_pending(Subscription *subscription, Summary *summary, Error *e
 bool replicate_command_remove(Context *ctx, const UnreplicateRequest *request, Summary *summary, Error *error)
 {
     Subscription subscription = {.ctx = ctx};
-    const Removal removal = {.members = true};
+    const RemovalOptions removal = {.members = true};
     Arena *arena = &ctx->arena;
     Members members;
     bool has_apply = false;

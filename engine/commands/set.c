@@ -70,7 +70,7 @@ bool set_command_add(Context *ctx, const SetName *set, const SetRequest *request
     return true;
 }
 
-bool set_command_remove(Context *ctx, const SetName *set, const Removal *removal, Error *error)
+bool set_command_remove(Context *ctx, const SetName *set, const RemovalOptions *removal, Error *error)
 {
     Subscription subscription;
     Members members;

@@ -26,6 +26,7 @@ MUST_CHECK bool set_command_alter(Context *ctx, const SetName *set, const SetReq
                                   Error *error);
 /* Has the next cycle load these target tables again, or all of them if the list is empty. */
 MUST_CHECK bool set_command_refresh(Context *ctx, const SetName *set, const TextList *tables, Error *error);
-MUST_CHECK bool set_command_remove(Context *ctx, const SetName *set, const Removal *removal, Error *error);
+MUST_CHECK bool set_command_remove(Context *ctx, const SetName *set, const RemovalOptions *removal,
+                                   Error *error);
 
 #endif

@@ -144,9 +144,9 @@ typedef struct Console {
     Context *ctx;
     const char *server;
     const ConsoleUser *user;
-    Session *session; /* once the first word has been read */
+    Session *session; /* NULL until the first word has been read */
     Script script;
-    Arena arena; /* of one statement */
+    Arena arena; /* reset after each statement */
 } Console;
 
 /* Returns the token after BEGIN, COMMIT or ROLLBACK and their optional words. */

@@ -20,13 +20,13 @@
 
 typedef struct SourceCheck {
     Session *source;
-    const char *server; /* as a word of a command */
+    const char *server; /* its name, quoted for the shell */
     Diagnostics *diagnostics;
     Arena *arena;
     Registrations registrations;
     RegistrationExts extensions;
     size_t healthy; /* tables whose triggers are in order */
-    int64_t kept;   /* changes */
+    int64_t kept;   /* the number of changes that the source keeps */
 } SourceCheck;
 
 static void note_caveats(const Session *source, Diagnostics *diagnostics)

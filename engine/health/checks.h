@@ -17,7 +17,7 @@ typedef struct KnownSets {
 
 /* A server to check, and what it is used for. */
 typedef struct ServerCheck {
-    const char *name; /* as it is stored */
+    const char *name; /* the name in the control tables */
     const char *label;
     bool is_named; /* the user has named it as a control server */
     bool is_planned_source;
@@ -29,7 +29,7 @@ typedef struct ServerCheck {
 
 /* A set to check. */
 typedef struct SetCheck {
-    const char *control; /* as it is stored */
+    const char *control; /* the name in the control tables */
     const char *control_label;
     const char *control_id;
     SetReport report;

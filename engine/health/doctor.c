@@ -10,7 +10,7 @@
 
 typedef struct ControlServer {
     const char *name;
-    TimedTask *timed_task; /* keeps the status */
+    TimedTask *timed_task; /* owns the memory of `status` */
     StatusReport status;
 } ControlServer;
 
@@ -20,7 +20,7 @@ typedef struct Doctor {
     const Log *log;
     Diagnostics *diagnostics;
     TimedTask *root; /* never runs; it holds the addresses, and all that the tasks share */
-    Arena *arena;    /* the root's */
+    Arena *arena;    /* the arena of `root` */
     KnownSets *known;
     struct {
         ServerCheck *items;

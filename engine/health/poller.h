@@ -15,10 +15,10 @@ typedef struct AbandonedTask AbandonedTask;
 typedef struct Poller {
     Context *ctx;
     const char *typed;
-    const char *control; /* as it may be shown */
+    const char *control; /* the control server's name without a password */
     int64_t timeout;
     StatusReport status;    /* of the last poll that succeeded; worst first */
-    int64_t seen_at;        /* when that ended; NO_NUMBER before the first */
+    int64_t seen_at;        /* when that poll ended; NO_NUMBER before the first */
     TimedTask *status_task; /* owns the memory of `status` */
     AbandonedTask *abandoned_tasks;
 } Poller;

@@ -48,7 +48,7 @@ typedef struct SetReport {
 
 /* It lives in the context's arena. */
 typedef struct StatusReport {
-    const char *control; /* as it may be shown and typed */
+    const char *control; /* the control server's name without a password */
     const char *control_id;
     struct {
         SetReport *items;

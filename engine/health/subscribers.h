@@ -20,7 +20,7 @@ typedef struct SourceSubscribers {
 
 typedef struct ListedSubscriber {
     const Subscriber *subscriber;
-    int64_t backlog; /* changes; NO_NUMBER where they cannot be counted */
+    int64_t backlog; /* the number of unread changes; NO_NUMBER if they cannot be counted */
     int64_t lag;     /* the age of the oldest of them */
 } ListedSubscriber;
 

@@ -10,12 +10,13 @@
 
 #define TEMPORARY_PREFIX "dpr_renaming_"
 
-static bool describe_again(SchemaDiff *diff, const Ddl *ddl, Error *error)
+static bool describe_again(SchemaDiff *diff, const DdlRunner *ddl, Error *error)
 {
     return ddl->collect_only || ddl->target->rehearsing || schema_diff_describe_target(diff, error);
 }
 
-static bool rename_column(const SchemaDiff *diff, Ddl *ddl, const char *from, const char *to, Error *error)
+static bool rename_column(const SchemaDiff *diff, DdlRunner *ddl, const char *from, const char *to,
+                          Error *error)
 {
     const Name *table = &diff->to->name;
     return ddl_run(ddl, table,
@@ -45,7 +46,7 @@ static bool is_in_rename_cycle(const SchemaDiff *diff, const ColumnChange *chang
     return false;
 }
 
-bool alter_target_break_rename_cycle(SchemaDiff *diff, Ddl *ddl, bool *broken, Error *error)
+bool alter_target_break_rename_cycle(SchemaDiff *diff, DdlRunner *ddl, bool *broken, Error *error)
 {
     *broken = false;
     for (size_t i = 0; !*broken && i < diff->rows.columns.count; i++) {
@@ -68,7 +69,7 @@ bool alter_target_break_rename_cycle(SchemaDiff *diff, Ddl *ddl, bool *broken, E
  * One rename may free the name for another, so the loop restarts after each. If a new name stays taken, the
  * column that has it gets the values.
  */
-static bool rename_columns(SchemaDiff *diff, Ddl *ddl, Error *error)
+static bool rename_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
 {
     bool any = false;
     for (size_t i = 0; i < diff->changes.count;) {
@@ -146,7 +147,7 @@ static bool add_column(SchemaDiff *diff, const ColumnChange *change, Table *revi
 }
 
 /* Drops the foreign keys that refer to a unique key that `revised` no longer has. */
-static bool drop_dependent_foreign_keys(SchemaDiff *diff, Ddl *ddl, Table *revised, Error *error)
+static bool drop_dependent_foreign_keys(SchemaDiff *diff, DdlRunner *ddl, Table *revised, Error *error)
 {
     const Table *table = diff->to;
     for (size_t i = 0; i < table->referenced_by.count; i++) {
@@ -204,7 +205,7 @@ static Table *start_revision(const SchemaDiff *diff)
     return revised;
 }
 
-bool alter_target_add_columns(SchemaDiff *diff, Ddl *ddl, Error *error)
+bool alter_target_add_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
 {
     Table *revised = start_revision(diff);
     const size_t done = ddl->statements.count;
@@ -276,8 +277,8 @@ static size_t find_limit_check(const SchemaDiff *diff, const Table *table, const
 }
 
 /*
- * Drops the column's limit check where the source's type has changed, and adds the new one to `wanted`. A
- * column that has become narrower gets none, for changes that are older than that may still arrive.
+ * Drops the column's limit check if the source's type has changed, and adds the new check to `wanted`. A
+ * column that has become narrower gets none, because older changes with wider values may still arrive.
  */
 static bool follow_limits(SchemaDiff *diff, const ColumnChange *change, const Column *column, Table *revised,
                           DefinitionList *wanted, Error *error)
@@ -313,8 +314,8 @@ static bool follow_limits(SchemaDiff *diff, const ColumnChange *change, const Co
  * Old rows that the source no longer has may violate a new check. The table is then altered without the new
  * checks.
  */
-static bool revise_with_checks(SchemaDiff *diff, Ddl *ddl, const Table *revised, const DefinitionList *checks,
-                               bool changed, Error *error)
+static bool revise_with_checks(SchemaDiff *diff, DdlRunner *ddl, const Table *revised,
+                               const DefinitionList *checks, bool changed, Error *error)
 {
     Table *checked = revision_start(revised, diff->arena);
     for (size_t i = 0; i < checks->count; i++)
@@ -331,7 +332,7 @@ static bool revise_with_checks(SchemaDiff *diff, Ddl *ddl, const Table *revised,
     return !changed || ddl_revise(ddl, diff->to, revised, error);
 }
 
-bool alter_target_widen(SchemaDiff *diff, Ddl *ddl, Error *error)
+bool alter_target_widen(SchemaDiff *diff, DdlRunner *ddl, Error *error)
 {
     Table *revised = start_revision(diff);
     DefinitionList checks = {0};
@@ -353,7 +354,7 @@ bool alter_target_widen(SchemaDiff *diff, Ddl *ddl, Error *error)
     return true;
 }
 
-bool alter_target_all(SchemaDiff *diff, Ddl *ddl, Error *error)
+bool alter_target_all(SchemaDiff *diff, DdlRunner *ddl, Error *error)
 {
     return !schema_diff_may_alter(diff) ||
            (rename_columns(diff, ddl, error) && alter_target_add_columns(diff, ddl, error) &&

@@ -15,12 +15,12 @@
  * rows. Without that, the table would look the same before and after. If `broken` is set, the caller must
  * store those rows and compute the diff again.
  */
-MUST_CHECK bool alter_target_break_rename_cycle(SchemaDiff *diff, Ddl *ddl, bool *broken, Error *error);
+MUST_CHECK bool alter_target_break_rename_cycle(SchemaDiff *diff, DdlRunner *ddl, bool *broken, Error *error);
 /* Renames columns, and then calls the two functions below. It does nothing if dpr may not alter the table. */
-MUST_CHECK bool alter_target_all(SchemaDiff *diff, Ddl *ddl, Error *error);
+MUST_CHECK bool alter_target_all(SchemaDiff *diff, DdlRunner *ddl, Error *error);
 /* Adds the missing columns, and relaxes the constraints that would refuse the source's rows. */
-MUST_CHECK bool alter_target_add_columns(SchemaDiff *diff, Ddl *ddl, Error *error);
+MUST_CHECK bool alter_target_add_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error);
 /* Widens column types. If the target refuses, that is only a warning, because the values may still fit. */
-MUST_CHECK bool alter_target_widen(SchemaDiff *diff, Ddl *ddl, Error *error);
+MUST_CHECK bool alter_target_widen(SchemaDiff *diff, DdlRunner *ddl, Error *error);
 
 #endif

@@ -273,7 +273,7 @@ static bool drop_broken_keys(SchemaDiff *diff, Table *revised, Error *error)
 bool constraints_drop_broken_keys(SchemaDiff *diff, bool *dropped, Error *error)
 {
     Session *source = diff->subscription->source;
-    Ddl ddl = {.target = diff->subscription->target, .arena = diff->arena};
+    DdlRunner ddl = {.target = diff->subscription->target, .arena = diff->arena};
     if (!source->dialect->schema->check_foreign_key || !schema_diff_may_alter(diff) ||
         diff->to->foreign_keys.count == 0)
         return true;
@@ -292,7 +292,7 @@ bool constraints_drop_broken_keys(SchemaDiff *diff, bool *dropped, Error *error)
 bool constraints_drop_stricter(SchemaDiff *diff, const Error *refusal, bool *dropped, Error *error)
 {
     Session *source = diff->subscription->source;
-    Ddl ddl = {.target = diff->subscription->target, .arena = diff->arena};
+    DdlRunner ddl = {.target = diff->subscription->target, .arena = diff->arena};
     const SchemaOps *schema = ddl.target->dialect->schema;
     Table *from = NULL;
     Definition drop = {0};

@@ -3,19 +3,19 @@
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
 
-static const char *command_for(const Ddl *ddl, const TextList *statements)
+static const char *command_for(const DdlRunner *ddl, const TextList *statements)
 {
     Arena *arena = ddl->arena;
     return arena_format(arena, "dpr sql %s %s", text_shell_word(arena, ddl->target->address.label),
                         text_shell_word(arena, texts_join(arena, statements, "; ")));
 }
 
-const char *ddl_command(const Ddl *ddl)
+const char *ddl_command(const DdlRunner *ddl)
 {
     return command_for(ddl, &ddl->statements);
 }
 
-static TextList list_statements(const Ddl *ddl, const Revision *revision)
+static TextList list_statements(const DdlRunner *ddl, const Revision *revision)
 {
     Arena *arena = ddl->arena;
     const bool in_transaction = revision->steps.count > 1 && !ddl->target->dialect->ddl_commits;
@@ -36,7 +36,7 @@ static TextList list_statements(const Ddl *ddl, const Revision *revision)
  * Steps that rebuild a table would undo what another process has altered since it was described, so this
  * checks that nothing was.
  */
-static bool check_unaltered(const Ddl *ddl, const Table *table, Error *error)
+static bool check_unaltered(const DdlRunner *ddl, const Table *table, Error *error)
 {
     Table *now = NULL;
     if (!session_describe(ddl->target, &table->name, ddl->arena, &now, error))
@@ -52,7 +52,7 @@ static bool check_unaltered(const Ddl *ddl, const Table *table, Error *error)
     return same;
 }
 
-static bool run_steps(const Ddl *ddl, const Table *table, const StepList *steps, Error *error)
+static bool run_steps(const DdlRunner *ddl, const Table *table, const StepList *steps, Error *error)
 {
     Session *target = ddl->target;
     const bool in_transaction = !target->dialect->ddl_commits;
@@ -72,7 +72,7 @@ static bool run_each(Session *target, const TextList *statements, Error *error)
     return true;
 }
 
-static bool run_revision(Ddl *ddl, const Name *name, const Table *table, const Revision *revision,
+static bool run_revision(DdlRunner *ddl, const Name *name, const Table *table, const Revision *revision,
                          Error *error)
 {
     Session *target = ddl->target;
@@ -97,7 +97,7 @@ static bool run_revision(Ddl *ddl, const Name *name, const Table *table, const R
            FAIL_ADVISING(error, "Mend that, and as its owner run: %s", command_for(ddl, &statements));
 }
 
-bool ddl_revise(Ddl *ddl, const Table *table, const Table *revised, Error *error)
+bool ddl_revise(DdlRunner *ddl, const Table *table, const Table *revised, Error *error)
 {
     Session *target = ddl->target;
     Revision revision = {0};
@@ -105,14 +105,14 @@ bool ddl_revise(Ddl *ddl, const Table *table, const Table *revised, Error *error
            run_revision(ddl, &table->name, table, &revision, error);
 }
 
-bool ddl_run(Ddl *ddl, const Name *table, const char *sql, Error *error)
+bool ddl_run(DdlRunner *ddl, const Name *table, const char *sql, Error *error)
 {
     Revision revision = {0};
     revision_add_step(&revision, sql, ddl->arena);
     return run_revision(ddl, table, NULL, &revision, error);
 }
 
-bool ddl_drop_foreign_keys(Ddl *ddl, const Name *child, const Name *parent, const TextList *columns,
+bool ddl_drop_foreign_keys(DdlRunner *ddl, const Name *child, const Name *parent, const TextList *columns,
                            Error *error)
 {
     Session *target = ddl->target;

@@ -7,20 +7,20 @@
 
 #include "dialects/session.h"
 
-typedef struct Ddl {
+typedef struct DdlRunner {
     Session *target;
     Arena *arena;
     bool collect_only;   /* the statements are neither run nor shown */
     TextList statements; /* all that were run or collected so far */
-} Ddl;
+} DdlRunner;
 
 /* Alters `table` so that it matches `revised`. */
-MUST_CHECK bool ddl_revise(Ddl *ddl, const Table *table, const Table *revised, Error *error);
-MUST_CHECK bool ddl_run(Ddl *ddl, const Name *table, const char *sql, Error *error);
+MUST_CHECK bool ddl_revise(DdlRunner *ddl, const Table *table, const Table *revised, Error *error);
+MUST_CHECK bool ddl_run(DdlRunner *ddl, const Name *table, const char *sql, Error *error);
 /* Drops the foreign keys from `child` to `parent`; with `columns`, only those that refer to these columns. */
-MUST_CHECK bool ddl_drop_foreign_keys(Ddl *ddl, const Name *child, const Name *parent,
+MUST_CHECK bool ddl_drop_foreign_keys(DdlRunner *ddl, const Name *child, const Name *parent,
                                       const TextList *columns, Error *error);
 /* Returns the statements so far as one 'dpr sql' command. */
-const char *ddl_command(const Ddl *ddl);
+const char *ddl_command(const DdlRunner *ddl);
 
 #endif

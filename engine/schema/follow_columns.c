@@ -153,7 +153,7 @@ static bool choose_key(SchemaDiff *diff, Error *error)
 static bool check_replica_unaltered(const SchemaDiff *diff, Error *error)
 {
     SchemaDiff trial = *diff;
-    Ddl asker = {.target = diff->subscription->target, .arena = diff->arena, .collect_only = true};
+    DdlRunner asker = {.target = diff->subscription->target, .arena = diff->arena, .collect_only = true};
     trial.notices = (TextList){0};
     if (!alter_target_all(&trial, &asker, error))
         return false;
@@ -206,7 +206,7 @@ static bool defer_replica_columns(SchemaDiff *diff, const RegistrationExt *captu
 static bool alter_target(FollowColumns *follow, SchemaDiff *diff, Error *error)
 {
     Session *target = diff->subscription->target;
-    Ddl ddl = {.target = target, .arena = diff->arena};
+    DdlRunner ddl = {.target = target, .arena = diff->arena};
     RegistrationExts own = {0};
     bool deferred = false;
     if (is_replica(diff) && !extensions_read(target, diff->arena, &own, error))
@@ -332,7 +332,7 @@ static bool update_member(FollowColumns *follow, SchemaDiff *diff, const char *l
 static bool break_rename_cycle(FollowColumns *follow, SchemaDiff *diff, bool *broken, Error *error)
 {
     Session *control = diff->subscription->control;
-    Ddl ddl = {.target = diff->subscription->target, .arena = diff->arena};
+    DdlRunner ddl = {.target = diff->subscription->target, .arena = diff->arena};
     if (!schema_diff_may_alter(diff) || ddl.target->rehearsing)
         return true;
     if (!alter_target_break_rename_cycle(diff, &ddl, broken, error))

@@ -1,3 +1,4 @@
+/* Notices new, renamed and dropped source tables, and changes the set to match. */
 #include "engine/schema/follow_tables.h"
 
 #include "catalog/progress.h"
@@ -11,6 +12,8 @@
 #include "engine/setup/replication.h"
 #include "engine/setup/replication_plan.h"
 #include "engine/setup/sources.h"
+
+/* ---- Finding the differences ---- */
 
 /*
  * Adds the table to `known` as the listing spells it, which may differ in letter case from the stored name.
@@ -104,6 +107,10 @@ static bool exclude_other_sets(TableChanges *found, Error *error)
     return true;
 }
 
+/*
+ * A listed table is new if it is no member's source, a table rule matches it, and the user has not removed
+ * its member.
+ */
 bool follow_tables_find(Subscription *subscription, Arena *arena, TableChanges *found, Error *error)
 {
     Session *source = subscription->source;
@@ -145,6 +152,50 @@ const char *follow_tables_signature(const TableChanges *found)
         sql_add(&text, "%T;", &found->new_tables.items[i]);
     return sql_finish(&text, found->arena);
 }
+
+/* ---- New tables ---- */
+
+static bool add_new_table(const TableChanges *found, const Name *table, Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    const TableRule *rule = find_rule(found, table);
+    RouteList routes;
+    if (!table_rules_route(rule, subscription, table, found->arena, &routes, error))
+        return false;
+    ReplicateRequest request = {.choice = rule->choice,
+                                .routes = &routes,
+                                .structure = rule->structure,
+                                .history = rule->history,
+                                .data_only = rule->data_only};
+    if (!replication_add_tables(subscription, &request, error))
+        return false;
+    log_notice(subscription->ctx->log, MSG_SCHEMA_FOLLOWED, "The new table %s is replicated, as %s.",
+               session_show(subscription->source, table, found->arena),
+               session_show(subscription->target, &routes.items[0].target, found->arena));
+    return true;
+}
+
+bool follow_tables_add_new(const TableChanges *found, size_t *added, Error *error)
+{
+    const Subscription *subscription = found->subscription;
+    for (size_t i = 0; i < found->new_tables.count; i++) {
+        const Name *table = &found->new_tables.items[i];
+        if (add_new_table(found, table, error)) {
+            ++*added;
+            continue;
+        }
+        if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)
+            return false;
+        error->id = MSG_TABLE_NOT_TAKEN;
+        error_prefix(error, "'dpr replicate' cannot take the new table %s",
+                     session_show(subscription->source, table, found->arena));
+        log_error(subscription->ctx->log, SEVERITY_WARNING, error);
+        error_clear(error);
+    }
+    return true;
+}
+
+/* ---- Renamed and dropped tables ---- */
 
 /* dpr changes a member by itself only if the member takes all columns. */
 static bool is_followed(const Member *member)
@@ -253,7 +304,7 @@ static bool rename_target(const TableChanges *found, const MissingTable *missing
     const Name wanted = {member->target.schema, member->lower_names
                                                     ? text_lower(found->arena, missing->now.name)
                                                     : missing->now.name};
-    Ddl ddl = {.target = target, .arena = found->arena};
+    DdlRunner ddl = {.target = target, .arena = found->arena};
     bool keeps = false;
     bool has_old = false;
     bool has_new = false;
@@ -305,7 +356,7 @@ static bool is_still_replicated(const TableChanges *found, const Name *target)
 static bool drop_foreign_keys(const TableChanges *found, const Member *member, Error *error)
 {
     Session *target = found->subscription->target;
-    Ddl ddl = {.target = target, .arena = found->arena};
+    DdlRunner ddl = {.target = target, .arena = found->arena};
     Table *table = NULL;
     if (!target->dialect->alters_tables || member->create_target == CREATION_NONE)
         return true;
@@ -339,7 +390,7 @@ static bool remove_member(const TableChanges *found, const MissingTable *missing
         (missing->now.name && !move_registration(found, missing, error)) ||
         !drop_prune_control(found, subscription->source, &member.target, error) ||
         !sources_release(subscription->source, &(NameList){&table, 1}, error) ||
-        !removal_run(subscription, &(Members){&member, 1}, false, &(Removal){0}, error))
+        !removal_run(subscription, &(Members){&member, 1}, false, &(RemovalOptions){0}, error))
         return false;
     log_warning(subscription->ctx->log, MSG_SOURCE_DROPPED,
                 "The source table %s %s. %s stays as it is, and is no longer replicated.",
@@ -433,46 +484,6 @@ bool follow_tables_rename_source(Subscription *subscription, const Name *target,
         const MissingTable *missing = &found.missing_tables.items[i];
         if (missing->now.name && name_equal(&missing->member->target, target))
             return move_registration(&found, missing, error) && move_member(&found, missing, target, error);
-    }
-    return true;
-}
-
-static bool add_new_table(const TableChanges *found, const Name *table, Error *error)
-{
-    const Subscription *subscription = found->subscription;
-    const TableRule *rule = find_rule(found, table);
-    RouteList routes;
-    if (!table_rules_route(rule, subscription, table, found->arena, &routes, error))
-        return false;
-    ReplicateRequest request = {.choice = rule->choice,
-                                .routes = &routes,
-                                .structure = rule->structure,
-                                .history = rule->history,
-                                .data_only = rule->data_only};
-    if (!replication_add_tables(subscription, &request, error))
-        return false;
-    log_notice(subscription->ctx->log, MSG_SCHEMA_FOLLOWED, "The new table %s is replicated, as %s.",
-               session_show(subscription->source, table, found->arena),
-               session_show(subscription->target, &routes.items[0].target, found->arena));
-    return true;
-}
-
-bool follow_tables_add_new(const TableChanges *found, size_t *added, Error *error)
-{
-    const Subscription *subscription = found->subscription;
-    for (size_t i = 0; i < found->new_tables.count; i++) {
-        const Name *table = &found->new_tables.items[i];
-        if (add_new_table(found, table, error)) {
-            ++*added;
-            continue;
-        }
-        if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)
-            return false;
-        error->id = MSG_TABLE_NOT_TAKEN;
-        error_prefix(error, "'dpr replicate' cannot take the new table %s",
-                     session_show(subscription->source, table, found->arena));
-        log_error(subscription->ctx->log, SEVERITY_WARNING, error);
-        error_clear(error);
     }
     return true;
 }

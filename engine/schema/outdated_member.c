@@ -154,7 +154,7 @@ static const char *write_command(const AlterAdvice *advice, const char *where)
 
 static bool warn_of_types(SchemaDiff *diff, Error *error)
 {
-    Ddl dry_ddl = {.target = diff->subscription->target, .arena = diff->arena, .collect_only = true};
+    DdlRunner dry_ddl = {.target = diff->subscription->target, .arena = diff->arena, .collect_only = true};
     if (!diff->to || diff->to->kind == TABLE_VIEW || !dry_ddl.target->dialect->alters_tables)
         return true;
     if (!alter_target_widen(diff, &dry_ddl, error))
@@ -191,7 +191,7 @@ bool outdated_member_relax_target(const Subscription *subscription, const Member
                                   const MemberRows *rows, const SourceTable *source, Error *error)
 {
     Arena *arena = &subscription->ctx->arena;
-    Ddl ddl = {.target = subscription->target, .arena = arena};
+    DdlRunner ddl = {.target = subscription->target, .arena = arena};
     SchemaDiff diff;
     if (!schema_diff_start(subscription, old, arena, &diff, error))
         return false;

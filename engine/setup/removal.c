@@ -21,7 +21,7 @@ static bool continue_without(const Subscription *subscription, Session **session
     return true;
 }
 
-bool removal_open_servers(Subscription *subscription, const Removal *removal, Error *error)
+bool removal_open_servers(Subscription *subscription, const RemovalOptions *removal, Error *error)
 {
     const bool needs_target = removal->drop_targets || removal->unregister_targets;
     return (subscription_open_target(subscription, error) ||
@@ -33,7 +33,7 @@ bool removal_open_servers(Subscription *subscription, const Removal *removal, Er
 typedef struct RemovalWork {
     const Members *members;
     bool whole_set;
-    const Removal *removal;
+    const RemovalOptions *removal;
 } RemovalWork;
 
 static bool is_referred_to(const Table *table, Table *const *tables, size_t count)
@@ -81,7 +81,7 @@ static bool drop_tables(Session *target, Table **tables, size_t count, Error *er
 }
 
 static bool unregister_target(Session *target, const Registrations *registered, const Name *table,
-                              const Removal *removal, Error *error)
+                              const RemovalOptions *removal, Error *error)
 {
     if (!registrations_find(registered, table) || !(removal->unregister_targets || removal->drop_targets))
         return true;
@@ -165,8 +165,8 @@ bool removal_restore_triggers(const Subscription *subscription, const Members *m
            (!subscription->source || target_triggers_restore(subscription->source, &masters, error));
 }
 
-bool removal_run(Subscription *subscription, const Members *members, bool whole_set, const Removal *removal,
-                 Error *error)
+bool removal_run(Subscription *subscription, const Members *members, bool whole_set,
+                 const RemovalOptions *removal, Error *error)
 {
     /* The triggers are restored first, so that a killed command still finds the set when it is run again. */
     return removal_restore_triggers(subscription, members, error) &&

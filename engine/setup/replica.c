@@ -283,14 +283,14 @@ bool replica_register_table(const Subscription *subscription, const Member *memb
     return ok;
 }
 
-bool replica_prune(const Subscription *subscription, int64_t settled, Error *error)
+bool replica_prune(const Subscription *subscription, int64_t position, Error *error)
 {
     Arena arena = {0};
     Subscribers own;
     const bool ok =
         subscribers_read(subscription->target, &subscription->key, &arena, &own, error) &&
-        (own.count == 0 || settled == NO_NUMBER || own.items[0].synchpoint == settled ||
-         subscriber_advance(subscription->target, &subscription->key, settled, clock_now(), error)) &&
+        (own.count == 0 || position == NO_NUMBER || own.items[0].synchpoint == position ||
+         subscriber_advance(subscription->target, &subscription->key, position, clock_now(), error)) &&
         capture_prune(subscription->target, error);
     arena_free(&arena);
     return ok;

@@ -44,7 +44,7 @@ MUST_CHECK bool replica_register_table(const Subscription *subscription, const M
 /* Tells the user what the applications on both sides must know about these tables of the master. */
 void replica_announce(const Subscription *subscription, const Table *const *tables, size_t count);
 /* Records that the replica's changes up to this position are no longer needed, and prunes them. */
-MUST_CHECK bool replica_prune(const Subscription *subscription, int64_t settled, Error *error);
+MUST_CHECK bool replica_prune(const Subscription *subscription, int64_t position, Error *error);
 
 /*
  * Fails with MSG_CONFLICTS_KEPT if the master keeps conflicts of the set. Passes if the master is not open.

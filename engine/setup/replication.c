@@ -227,7 +227,7 @@ static bool undo(ReplicationPlan *plan, Error *error)
             return true;
         if ((plan->rules_changed &&
              !table_rules_store(subscription, plan->table_rules.items, plan->table_rules.count, error)) ||
-            !removal_run(subscription, &added, !plan->set_existed, &(Removal){0}, error))
+            !removal_run(subscription, &added, !plan->set_existed, &(RemovalOptions){0}, error))
             return false;
     }
     return plan->registered.count == 0 || sources_release(subscription->source, &plan->registered, error);

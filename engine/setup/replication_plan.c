@@ -235,6 +235,10 @@ static bool choose_orphan_columns(const ReplicationPlan *plan, Route *route, con
     return true;
 }
 
+/*
+ * Gives the member the lineage of the target that was left behind, so that its first cycle finds the
+ * differences.
+ */
 static bool adopt_orphan(const ReplicationPlan *plan, const Table *orphan, PlannedMember *planned,
                          Error *error)
 {

@@ -253,6 +253,6 @@ static bool clean_up_servers(const Subscription *subscription, const Members *me
 
 bool teardown_finish(Subscription *subscription, const Members *members, Error *error)
 {
-    return removal_run(subscription, members, true, &(Removal){.members = true}, error) &&
+    return removal_run(subscription, members, true, &(RemovalOptions){.members = true}, error) &&
            clean_up_servers(subscription, members, error);
 }

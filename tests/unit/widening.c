@@ -4,7 +4,6 @@
  */
 #include "tests/unit/unit.h"
 
-#include "engine/schema/schema_diff.h"
 #include "engine/schema/widening.h"
 
 #include <math.h>
