@@ -17,7 +17,7 @@
 typedef struct Session Session;
 typedef struct Cursor Cursor;
 typedef struct FenceOps FenceOps;
-typedef struct Layout Layout;
+typedef struct RowDesc RowDesc;
 typedef struct RightOps RightOps;
 typedef struct SequenceOps SequenceOps;
 typedef struct CheckupOps CheckupOps;
@@ -73,10 +73,10 @@ typedef enum LockPurpose {
 /* SELECT expressions FROM frame AS alias tail */
 typedef struct Probe {
     TextList expressions;
-    const char *frame; /* a query in parentheses */
+    const char *subquery; /* a query in parentheses */
     const char *alias;
-    const Column *frame_columns; /* what the frame gives */
-    size_t frame_width;
+    const Column *subquery_columns; /* what the frame gives */
+    size_t subquery_width;
     const char *tail; /* WHERE and GROUP BY clauses, or an empty text */
 } Probe;
 
@@ -109,7 +109,8 @@ typedef struct SchemaOps {
     /* Whether anything in the namespace of tables and indexes has this name. */
     bool (*exists)(Session *session, const Name *name, bool *exists, Error *error);
     /* A cheap text that changes whenever the description of one of these tables would. */
-    bool (*stamp)(Session *session, const NameList *names, Arena *arena, const char **stamp, Error *error);
+    bool (*schema_version)(Session *session, const NameList *names, Arena *arena, const char **stamp,
+                           Error *error);
     /*
      * Finds the type of each expression of a query, and fails where the server will not have the query. Reads
      * no rows. Fills in type, declared, base_type and user_defined of as many `columns` as there are
@@ -121,7 +122,7 @@ typedef struct SchemaOps {
      * Optional, for an engine on which probe_describe_query() needs it: gives the table the columns of a
      * query, which stands in parentheses. It may put another in its place that is better to read from.
      */
-    bool (*describe_query)(Session *session, const char **frame, Arena *arena, Table *table, Error *error);
+    bool (*describe_query)(Session *session, const char **subquery, Arena *arena, Table *table, Error *error);
     /* Gives the column this engine's nearest type that holds every value of `wanted`. */
     void (*declare)(const Session *session, Column *column, const Type *wanted, Arena *arena);
     /*
@@ -148,7 +149,7 @@ typedef struct SchemaOps {
      * Optional, for an engine whose indexes limit the length of a value. Where that is why the row was
      * refused, replaces those indexes by others, and tells of each in `changes`.
      */
-    bool (*replace_short_indexes)(Session *session, const Layout *layout, const Value *row,
+    bool (*replace_short_indexes)(Session *session, const RowDesc *row_desc, const Value *row,
                                   const Error *refusal, Arena *arena, TextList *changes, Error *error);
     /*
      * Optional. Finds the constraint of `table` that has refused a row although `source`, on the same engine,
@@ -170,7 +171,7 @@ typedef struct SchemaOps {
      * Optional, likewise: a lock on a number, which stands for something that need not exist. Many may hold
      * it `shared`, or one alone. It does not wait, and lasts at least for the transaction.
      */
-    bool (*claim)(Session *session, int64_t number, bool shared, bool *granted, Error *error);
+    bool (*try_advisory_lock)(Session *session, int64_t number, bool shared, bool *granted, Error *error);
     /* No definition can follow the first row in a transaction. A new table gets its final types, and the
      * steps of every phase, while it is empty. */
     bool finishes_first;
@@ -216,16 +217,16 @@ typedef struct Codec {
     void (*close)(Cursor *cursor);
 } Codec;
 
-typedef struct Slot {
+typedef struct RowColumn {
     const Column *column;
     bool is_key;
     bool converted; /* its values come from a column of another type */
-} Slot;
+} RowColumn;
 
 /* Which column of a target table each value of a row belongs to. Generated columns are never written. */
-struct Layout {
+struct RowDesc {
     const Table *table;
-    Slot *slots;
+    RowColumn *columns;
     size_t width;
     bool is_new; /* this transaction has made the table, so nobody can have altered it since it was described
                   */
@@ -250,15 +251,15 @@ typedef struct RowSource {
 } RowSource;
 
 typedef struct Staged {
-    const Layout *layout;
-    const Layout *stage;
+    const RowDesc *row_desc;
+    const RowDesc *stage;
 } Staged;
 
 /* Rows that are to be inserted just as the source has them. */
 typedef struct Relay {
     Session *source; /* in a transaction */
     const Selection *selection;
-    const Layout *layout;
+    const RowDesc *row_desc;
     /* Hears now and then about how many rows have passed, and may fail in order to stop them. */
     bool (*report)(void *context, int64_t rows, Error *error);
     void *context;
@@ -272,17 +273,17 @@ typedef struct RowOps {
     const char *(*fit)(const Column *column, const Type *from, Value *value, Arena *arena);
     /* Optional, for types that only the server can read: fails as a write of these fitted rows would for a
      * value of such a type, and writes nothing. */
-    bool (*vet)(Session *session, const Layout *layout, const Rows *rows, Arena *arena, Error *error);
+    bool (*validate)(Session *session, const RowDesc *row_desc, const Rows *rows, Arena *arena, Error *error);
     /* The table as a statement names it to reach its own rows. */
     const char *(*own_rows)(const Session *session, const Table *table, Arena *arena);
     void (*add_source)(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters);
     size_t most_values; /* in one RowSource */
-    bool (*write)(Session *session, const Layout *layout, WriteKind kind, const Rows *rows, int64_t *changed,
-                  Error *error);
+    bool (*write)(Session *session, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
+                  int64_t *changed, Error *error);
     /* Optional: as `write` for each batch in turn, in a number of round trips that does not depend on theirs.
      */
-    bool (*can_write_all)(const Session *session, const Layout *layout);
-    bool (*write_all)(Session *session, const Layout *layout, WriteKind kind, RowSupply *supply,
+    bool (*can_write_all)(const Session *session, const RowDesc *row_desc);
+    bool (*write_all)(Session *session, const RowDesc *row_desc, WriteKind kind, RowSupply *supply,
                       void *context, int64_t *changed, Error *error);
     /* Optional: a shortcut between two servers of this engine, which passes the rows on undecoded. */
     bool (*can_relay)(const Session *target, const Relay *relay);
@@ -296,7 +297,7 @@ typedef struct RowOps {
      * written to all their tables at once, so that keys in a cycle are checked only afterwards. The kind is
      * WRITE_UPDATE, which also inserts what is missing, or WRITE_DELETE.
      */
-    bool (*stage)(Session *session, const Layout *layout, Arena *arena, Layout *stage, Error *error);
+    bool (*stage)(Session *session, const RowDesc *row_desc, Arena *arena, RowDesc *stage, Error *error);
     bool (*write_staged)(Session *session, const Staged *staged, size_t count, WriteKind kind, Error *error);
 } RowOps;
 
@@ -335,11 +336,11 @@ typedef struct Recording {
 } Recording;
 
 /* The table that has a capture's triggers, as it is called now. */
-typedef struct Bearer {
+typedef struct TriggerLocation {
     Name table;
     TextList columns; /* those that the engine can follow through a rename */
     TextList marks;   /* for each, a text that stays the same while these triggers stand */
-} Bearer;
+} TriggerLocation;
 
 typedef struct ViewSources {
     NameList tables;    /* through other views too */
@@ -415,8 +416,9 @@ typedef struct CaptureOps {
     bool (*compare_rows)(Session *session, const Capture *captures, size_t count, Arena *arena, Error *error);
     bool (*read_shapes)(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error);
-    /* Leaves `bearer` as it is where no table has the triggers. */
-    bool (*locate)(Session *session, const Name *changes, Arena *arena, Bearer *bearer, Error *error);
+    /* Leaves `location` as it is where no table has the triggers. */
+    bool (*locate)(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
+                   Error *error);
     /* Optional: the table whose triggers would make this statement of the user's fail, or NULL. */
     const char *(*hinders)(const char *statement, Arena *arena);
 

@@ -9,7 +9,7 @@
 
 struct ParallelOps {
     /* At the source. The size of each table, roughly and without reading it. */
-    bool (*weigh)(Session *session, const NameList *tables, int64_t *bytes, Error *error);
+    bool (*estimate_sizes)(Session *session, const NameList *tables, int64_t *bytes, Error *error);
     /* Lasts as long as the session's transaction. */
     bool (*share_snapshot)(Session *session, Arena *arena, const char **snapshot, Error *error);
 

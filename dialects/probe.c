@@ -32,9 +32,9 @@ const Column *probe_plain_column(const Session *session, const Probe *probe, con
     Token name = token_first(probe_bare(session, expression, arena), session->dialect->token_rules);
     if (token_is(token_next(name), ".") && names(session, name, probe->alias, arena))
         name = token_next(token_next(name));
-    for (size_t i = 0; token_next(name).kind == TOKEN_END && i < probe->frame_width; i++)
-        if (names(session, name, probe->frame_columns[i].name, arena))
-            return &probe->frame_columns[i];
+    for (size_t i = 0; token_next(name).kind == TOKEN_END && i < probe->subquery_width; i++)
+        if (names(session, name, probe->subquery_columns[i].name, arena))
+            return &probe->subquery_columns[i];
     return NULL;
 }
 
@@ -54,11 +54,11 @@ bool probe_check_new_name(const Table *table, const char *name, Error *error)
     return FAIL_ADVISING(error, "Give each a name of its own with AS.");
 }
 
-static bool name_columns(Session *session, const char *frame, Arena *arena, Table *table, Error *error)
+static bool name_columns(Session *session, const char *subquery, Arena *arena, Table *table, Error *error)
 {
     const Transport *transport = session->connection.transport;
-    const Statement statement = {.sql =
-                                     session_format(session, arena, "SELECT * FROM %s q WHERE 1 = 0", frame)};
+    const Statement statement = {
+        .sql = session_format(session, arena, "SELECT * FROM %s q WHERE 1 = 0", subquery)};
     Result *result = NULL;
     bool ok = session_open_result(session, &statement, &result, error);
     for (size_t i = 0; ok && i < transport->width(result); i++) {
@@ -70,15 +70,15 @@ static bool name_columns(Session *session, const char *frame, Arena *arena, Tabl
     return ok && (table->columns.count > 0 || FAIL(error, MSG_NO_COLUMN, "it has no columns"));
 }
 
-bool probe_describe_query(Session *session, const char **frame, Arena *arena, Table *table, Error *error)
+bool probe_describe_query(Session *session, const char **subquery, Arena *arena, Table *table, Error *error)
 {
     const SchemaOps *schema = session->dialect->schema;
     if (schema->describe_query)
-        return schema->describe_query(session, frame, arena, table, error);
-    if (!name_columns(session, *frame, arena, table, error))
+        return schema->describe_query(session, subquery, arena, table, error);
+    if (!name_columns(session, *subquery, arena, table, error))
         return false;
 
-    Probe probe = {.frame = *frame, .alias = "q", .tail = ""};
+    Probe probe = {.subquery = *subquery, .alias = "q", .tail = ""};
     Column *typed = ARENA_ARRAY(arena, Column, table->columns.count);
     for (size_t i = 0; i < table->columns.count; i++)
         texts_add(arena, &probe.expressions,

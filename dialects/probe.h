@@ -13,7 +13,7 @@ void probe_copy_type(Column *to, const Column *from);
 
 /* Gives the table the columns of a query, which stands in parentheses and may be replaced by one that is
  * better to read from. Reads no rows. */
-MUST_CHECK bool probe_describe_query(Session *session, const char **frame, Arena *arena, Table *table,
+MUST_CHECK bool probe_describe_query(Session *session, const char **subquery, Arena *arena, Table *table,
                                      Error *error);
 /* A query that has the columns of a user's query, and no rows. It fails for a statement that is no query. */
 const char *probe_without_rows(const Session *session, const char *query, Arena *arena);

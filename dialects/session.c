@@ -1,6 +1,6 @@
 #include "dialects/session.h"
 
-#include "dialects/strays.h"
+#include "dialects/lost_sessions.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@ static bool start_dialect(Session *session, Error *error)
 {
     session->dialect =
         session->address.generic ? &generic_dialect : products_dialect(session->connection.product);
-    return session->dialect->start(session, error) && strays_end(session, error);
+    return session->dialect->start(session, error) && lost_sessions_end(session, error);
 }
 
 bool session_open(const Address *address, OpenMode mode, const Log *log, Session **opened, Error *error)
@@ -37,7 +37,7 @@ void session_close(Session *session)
     if (ops)
         ops->stop(session);
     connection_close(&session->connection);
-    strays_note(session);
+    lost_sessions_add(session);
     arena_free(&session->arena);
     free(session);
 }
@@ -84,7 +84,7 @@ Name session_control_name(const Session *session, const char *table, Arena *aren
     return (Name){schema ? schema : session->default_schema, session_fold(session, table, arena)};
 }
 
-bool session_blame(const Session *session, Error *error)
+bool session_classify_error(const Session *session, Error *error)
 {
     if (error->sqlstate[0])
         session->dialect->classify(error);
@@ -97,14 +97,14 @@ bool session_blame(const Session *session, Error *error)
 
 static void show(const Session *session, const char *sql)
 {
-    if (session->rehearsing && session->log->statement)
+    if (session->dry_run && session->log->statement)
         session->log->statement(session->log->context, session->address.label, sql);
 }
 
 bool session_send(Session *session, const Statement *statement, Result **result, Error *error)
 {
     return connection_execute(&session->connection, statement, NULL, result, error) ||
-           session_blame(session, error);
+           session_classify_error(session, error);
 }
 
 bool session_open_bound(Session *session, const Statement *statement, const Binding *binding, Result **result,
@@ -113,7 +113,7 @@ bool session_open_bound(Session *session, const Statement *statement, const Bind
     if (session->dialect->session && !binding)
         return session->dialect->session->execute(session, statement, result, error);
     return connection_execute(&session->connection, statement, binding, result, error) ||
-           session_blame(session, error);
+           session_classify_error(session, error);
 }
 
 bool session_open_result(Session *session, const Statement *statement, Result **result, Error *error)
@@ -124,7 +124,7 @@ bool session_open_result(Session *session, const Statement *statement, Result **
 bool session_fetch(Session *session, Result *result, Batch *batch, bool *done, Error *error)
 {
     return connection_fetch(&session->connection, result, batch, done, error) ||
-           session_blame(session, error);
+           session_classify_error(session, error);
 }
 
 void session_finish(const Session *session, Result *result)
@@ -169,7 +169,7 @@ bool session_execute_intrusive(Session *session, Error *error, const char *forma
 {
     Sql sql = session_sql(session);
     BUILD_FROM_ARGUMENTS(&sql, format);
-    if (!session->rehearsing)
+    if (!session->dry_run)
         return session_execute_sql(session, &sql, NULL, error);
     show(session, sql_text(&sql));
     sql_free(&sql);
@@ -264,7 +264,7 @@ bool session_query_first(Session *session, int64_t *integer, Error *error, const
 bool session_begin(Session *session, Access access, Error *error)
 {
     return connection_begin(&session->connection, session->dialect->begin[access], error) ||
-           session_blame(session, error);
+           session_classify_error(session, error);
 }
 
 bool session_end(Session *session, bool ok, Error *error)
@@ -274,7 +274,7 @@ bool session_end(Session *session, bool ok, Error *error)
     if (ok && connection_commit(&session->connection, error))
         return !ops || ops->after_end(session, true, error);
     if (ok) {
-        session_blame(session, error);
+        session_classify_error(session, error);
         if (session->dialect->explain_commit)
             session->dialect->explain_commit(session, error);
     }
@@ -309,7 +309,7 @@ bool session_describe(Session *session, const Name *name, Arena *arena, Table **
 bool session_lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
 {
     const SchemaOps *schema = session->dialect->schema;
-    return !schema->lock || session->rehearsing || schema->lock(session, table, purpose, error);
+    return !schema->lock || session->dry_run || schema->lock(session, table, purpose, error);
 }
 
 bool session_take_step(Session *session, const Step *step, Error *error)

@@ -17,9 +17,9 @@ struct Session {
     Connection connection;
     const Dialect *dialect;
     const Log *log;
-    bool rehearsing;        /* a dry run: statements that write are shown */
+    bool dry_run;           /* a dry run: statements that write are shown */
     bool only_showing;      /* in a dry run: they are not even tried */
-    int64_t mark;           /* its own, for strays.h; or 0 */
+    int64_t mark;           /* its own, for lost_sessions.h; or 0 */
     int64_t control_format; /* of the server's control tables, as last read; 0 before that */
     bool marks_writes;      /* for a dialect whose mark on replicated writes outlasts the transaction */
     size_t serial;          /* for the names of cursors and stages */
@@ -90,7 +90,7 @@ MUST_CHECK bool session_open_bound(Session *session, const Statement *statement,
 MUST_CHECK bool session_run_bound(Session *session, const Statement *statement, const Binding *binding,
                                   int64_t *changed, Error *error);
 /* Classifies an error that the connection has given, and returns false. */
-bool session_blame(const Session *session, Error *error);
+bool session_classify_error(const Session *session, Error *error);
 
 /* As session_open_result(), past the dialect's SessionOps. */
 MUST_CHECK bool session_send(Session *session, const Statement *statement, Result **result, Error *error);

@@ -50,40 +50,40 @@ bool column_is_updatable(const Column *column)
     return !column->generated && column->identity != IDENTITY_ALWAYS;
 }
 
-bool layout_is_updatable(const Layout *layout)
+bool row_desc_is_updatable(const RowDesc *row_desc)
 {
-    for (size_t i = 0; i < layout->width; i++)
-        if (!layout->slots[i].is_key && column_is_updatable(layout->slots[i].column))
+    for (size_t i = 0; i < row_desc->width; i++)
+        if (!row_desc->columns[i].is_key && column_is_updatable(row_desc->columns[i].column))
             return true;
     return false;
 }
 
-static const char *source_of(const Session *session, const Layout *layout, WriteKind kind, RowSource source,
-                             Arena *arena, ValueList *parameters)
+static const char *source_of(const Session *session, const RowDesc *row_desc, WriteKind kind,
+                             RowSource source, Arena *arena, ValueList *parameters)
 {
     const Column **columns = ARENA_ARRAY(arena, const Column *, source.rows->width);
-    for (size_t i = 0; i < layout->width; i++) {
-        const Slot *slot = &layout->slots[i];
-        if (slot->is_key || (kind != WRITE_DELETE && !slot->column->generated))
-            columns[i] = slot->column;
-        if (kind == WRITE_REKEY && slot->is_key)
-            columns[layout->width + i] = slot->column;
+    for (size_t i = 0; i < row_desc->width; i++) {
+        const RowColumn *row_column = &row_desc->columns[i];
+        if (row_column->is_key || (kind != WRITE_DELETE && !row_column->column->generated))
+            columns[i] = row_column->column;
+        if (kind == WRITE_REKEY && row_column->is_key)
+            columns[row_desc->width + i] = row_column->column;
     }
     if (kind == WRITE_REMOVE)
-        columns[layout->width] = &copies_column;
+        columns[row_desc->width] = &copies_column;
 
     Sql sql = session_sql(session);
     source.columns = columns;
-    source.table = layout->table;
+    source.table = row_desc->table;
     source.native = session->address.native && !encoding_converts(session->connection.encoding);
     session->dialect->rows->add_source(&sql, &source, arena, parameters);
     return sql_finish(&sql, arena);
 }
 
-const char *statement_source(const Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
-                             Arena *arena, ValueList *parameters)
+const char *statement_source(const Session *session, const RowDesc *row_desc, WriteKind kind,
+                             const Rows *rows, Arena *arena, ValueList *parameters)
 {
-    return source_of(session, layout, kind, (RowSource){.rows = rows}, arena, parameters);
+    return source_of(session, row_desc, kind, (RowSource){.rows = rows}, arena, parameters);
 }
 
 static const char *equals_of(const Column *column)
@@ -96,104 +96,107 @@ static bool needs_arrays(const Column *column)
     return column && column->equals_is_ambiguous;
 }
 
-void statement_add_key_match(Sql *sql, const Layout *layout, size_t offset)
+void statement_add_key_match(Sql *sql, const RowDesc *row_desc, size_t offset)
 {
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (layout->slots[i].is_key)
-            sql_add_item(sql, n++, " AND ",
-                         needs_arrays(layout->slots[i].column) ? "ARRAY[t.%I] %s ARRAY[v.c%z]"
-                                                               : "t.%I %s v.c%z",
-                         layout->slots[i].column->name, equals_of(layout->slots[i].column), offset + i);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (row_desc->columns[i].is_key)
+            sql_add_item(
+                sql, n++, " AND ",
+                needs_arrays(row_desc->columns[i].column) ? "ARRAY[t.%I] %s ARRAY[v.c%z]" : "t.%I %s v.c%z",
+                row_desc->columns[i].column->name, equals_of(row_desc->columns[i].column), offset + i);
 }
 
-Layout statement_add_stage(Sql *sql, Session *session, const char *schema, const Layout *layout, Arena *arena)
+RowDesc statement_add_stage(Sql *sql, Session *session, const char *schema, const RowDesc *row_desc,
+                            Arena *arena)
 {
     Table *table = ARENA_NEW(arena, Table);
     table->name = (Name){schema, arena_format(arena, "dpr_stage_%zu", ++session->serial)};
-    const Layout staging = {table, ARENA_ARRAY(arena, Slot, layout->width), layout->width, false};
+    const RowDesc staging = {table, ARENA_ARRAY(arena, RowColumn, row_desc->width), row_desc->width, false};
 
     sql_add(sql, "%T (", &table->name);
-    for (size_t i = 0; i < layout->width; i++) {
+    for (size_t i = 0; i < row_desc->width; i++) {
         Column *column = ARENA_NEW(arena, Column);
-        *column = *layout->slots[i].column;
+        *column = *row_desc->columns[i].column;
         column->name = arena_format(arena, "c%zu", i);
         column->generated = NULL;
-        staging.slots[i] = (Slot){column, false, layout->slots[i].converted};
+        staging.columns[i] = (RowColumn){column, false, row_desc->columns[i].converted};
         sql_add_item(sql, i, ", ", "%I %s", column->name, column->base_type);
     }
     sql_add(sql, ")");
     return staging;
 }
 
-void statement_add_columns(Sql *sql, const Layout *layout)
+void statement_add_columns(Sql *sql, const RowDesc *row_desc)
 {
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (!layout->slots[i].column->generated)
-            sql_add_item(sql, n++, ", ", "%I", layout->slots[i].column->name);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (!row_desc->columns[i].column->generated)
+            sql_add_item(sql, n++, ", ", "%I", row_desc->columns[i].column->name);
 }
 
-static void add_insert(Sql *sql, const Layout *layout, const char *source, Wording wording)
+static void add_insert(Sql *sql, const RowDesc *row_desc, const char *source, WriteClauses clauses)
 {
-    sql_add(sql, "INSERT%s INTO %T (", wording.after_verb, &layout->table->name);
-    statement_add_columns(sql, layout);
-    sql_add(sql, ")%s SELECT ", wording.after_columns);
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (!layout->slots[i].column->generated)
+    sql_add(sql, "INSERT%s INTO %T (", clauses.after_verb, &row_desc->table->name);
+    statement_add_columns(sql, row_desc);
+    sql_add(sql, ")%s SELECT ", clauses.after_columns);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (!row_desc->columns[i].column->generated)
             sql_add_item(sql, n++, ", ", "v.c%z", i);
     sql_add(sql, " FROM %s AS v", source);
 }
 
-static void add_assignments(Sql *sql, const Layout *layout, bool with_key)
+static void add_assignments(Sql *sql, const RowDesc *row_desc, bool with_key)
 {
-    for (size_t i = 0, count = 0; i < layout->width; i++) {
-        const Slot *slot = &layout->slots[i];
-        if (slot->is_key ? with_key && !slot->column->generated : column_is_updatable(slot->column))
-            sql_add_item(sql, count++, ", ", "%I = v.c%z", slot->column->name, i);
+    for (size_t i = 0, count = 0; i < row_desc->width; i++) {
+        const RowColumn *row_column = &row_desc->columns[i];
+        if (row_column->is_key ? with_key && !row_column->column->generated
+                               : column_is_updatable(row_column->column))
+            sql_add_item(sql, count++, ", ", "%I = v.c%z", row_column->column->name, i);
     }
 }
 
 /* IN compares by a plain =. It is used where that will do, as SQLite forgets the alias of a view that it
  * deletes from. */
-static void add_delete(Sql *sql, const Layout *layout, const char *table, const char *source)
+static void add_delete(Sql *sql, const RowDesc *row_desc, const char *table, const char *source)
 {
-    for (size_t i = 0; i < layout->width; i++) {
-        if (!layout->slots[i].is_key ||
-            !(layout->slots[i].column->equals || needs_arrays(layout->slots[i].column)))
+    for (size_t i = 0; i < row_desc->width; i++) {
+        if (!row_desc->columns[i].is_key ||
+            !(row_desc->columns[i].column->equals || needs_arrays(row_desc->columns[i].column)))
             continue;
         sql_add(sql, "DELETE FROM %s AS t WHERE EXISTS (SELECT 1 FROM %s AS v WHERE ", table, source);
-        statement_add_key_match(sql, layout, 0);
+        statement_add_key_match(sql, row_desc, 0);
         sql_add(sql, ")");
         return;
     }
     sql_add(sql, "DELETE FROM %s WHERE (", table);
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (layout->slots[i].is_key)
-            sql_add_item(sql, n++, ", ", "%I.%I", layout->table->name.name, layout->slots[i].column->name);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (row_desc->columns[i].is_key)
+            sql_add_item(sql, n++, ", ", "%I.%I", row_desc->table->name.name,
+                         row_desc->columns[i].column->name);
     sql_add(sql, ") IN (SELECT ");
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (layout->slots[i].is_key)
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (row_desc->columns[i].is_key)
             sql_add_item(sql, n++, ", ", "v.c%z", i);
     sql_add(sql, " FROM %s AS v)", source);
 }
 
-void statement_add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
-                         const char *source, Wording wording)
+void statement_add_write(Sql *sql, const Session *session, const RowDesc *row_desc, WriteKind kind,
+                         const char *source, WriteClauses clauses)
 {
     Arena arena = {0};
-    const char *table = session->dialect->rows->own_rows(session, layout->table, &arena);
+    const char *table = session->dialect->rows->own_rows(session, row_desc->table, &arena);
     if (kind == WRITE_DELETE) {
-        add_delete(sql, layout, table, source);
+        add_delete(sql, row_desc, table, source);
     } else if (kind == WRITE_UPDATE || kind == WRITE_REKEY) {
-        sql_add(sql, "UPDATE%s %s AS t SET ", wording.after_verb, table);
-        add_assignments(sql, layout, kind == WRITE_REKEY);
+        sql_add(sql, "UPDATE%s %s AS t SET ", clauses.after_verb, table);
+        add_assignments(sql, row_desc, kind == WRITE_REKEY);
         sql_add(sql, " FROM %s AS v WHERE ", source);
-        statement_add_key_match(sql, layout, kind == WRITE_REKEY ? layout->width : 0);
+        statement_add_key_match(sql, row_desc, kind == WRITE_REKEY ? row_desc->width : 0);
     } else {
-        add_insert(sql, layout, source, wording);
+        add_insert(sql, row_desc, source, clauses);
     }
     if (kind == WRITE_INSERT_MISSING) {
         sql_add(sql, " WHERE NOT EXISTS (SELECT 1 FROM %s AS t WHERE ", table);
-        statement_add_key_match(sql, layout, 0);
+        statement_add_key_match(sql, row_desc, 0);
         sql_add(sql, ")");
     }
     arena_free(&arena);
@@ -207,20 +210,20 @@ bool statement_run(Session *session, Sql *sql, const ValueList *parameters, int6
     return ok;
 }
 
-void statement_match(const Session *session, const Layout *layout, const Rows *rows, const ForeignKey *via,
+void statement_match(const Session *session, const RowDesc *row_desc, const Rows *rows, const ForeignKey *via,
                      const Table *child, Arena *arena, Selection *selection)
 {
     const RowOps *ops = session->dialect->rows;
     const RowSource keys = {.rows = rows, .numbered = true};
     Sql sql = session_sql(session);
     sql_add(&sql, "%s v JOIN %s t ON ",
-            source_of(session, layout, WRITE_DELETE, keys, arena, &selection->parameters),
-            ops->own_rows(session, layout->table, arena));
-    statement_add_key_match(&sql, layout, 0);
+            source_of(session, row_desc, WRITE_DELETE, keys, arena, &selection->parameters),
+            ops->own_rows(session, row_desc->table, arena));
+    statement_add_key_match(&sql, row_desc, 0);
     if (via) {
         sql_add(&sql, " JOIN %s r ON ", ops->own_rows(session, child, arena));
         for (size_t i = 0; i < via->columns.count; i++) {
-            const Column *referred = table_column(layout->table, via->parent_columns.items[i]);
+            const Column *referred = table_column(row_desc->table, via->parent_columns.items[i]);
             sql_add_item(&sql, i, " AND ",
                          needs_arrays(referred) ? "ARRAY[t.%I] %s ARRAY[r.%I]" : "t.%I %s r.%I",
                          via->parent_columns.items[i], equals_of(referred), via->columns.items[i]);

@@ -15,24 +15,24 @@ const char *statement_drop_index(const Session *session, const Table *table, con
                                  Arena *arena);
 
 /* What an engine puts into the standard statements. */
-typedef struct Wording {
+typedef struct WriteClauses {
     const char *after_verb;    /* of INSERT and UPDATE */
     const char *after_columns; /* of INSERT */
-} Wording;
+} WriteClauses;
 
 /* The values of `rows` that a write of this kind needs, as SQL for a derived table. */
-const char *statement_source(const Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
-                             Arena *arena, ValueList *parameters);
+const char *statement_source(const Session *session, const RowDesc *row_desc, WriteKind kind,
+                             const Rows *rows, Arena *arena, ValueList *parameters);
 /* The columns that an insert names, with commas. */
-void statement_add_columns(Sql *sql, const Layout *layout);
+void statement_add_columns(Sql *sql, const RowDesc *row_desc);
 /* The condition that t has the key of v, whose columns are counted from `offset`. */
-void statement_add_key_match(Sql *sql, const Layout *layout, size_t offset);
+void statement_add_key_match(Sql *sql, const RowDesc *row_desc, size_t offset);
 /* The name and the columns of a new table in `schema` to stage rows in. Returns that table's layout. */
-Layout statement_add_stage(Sql *sql, Session *session, const char *schema, const Layout *layout,
-                           Arena *arena);
+RowDesc statement_add_stage(Sql *sql, Session *session, const char *schema, const RowDesc *row_desc,
+                            Arena *arena);
 /* Any kind but WRITE_REMOVE. */
-void statement_add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
-                         const char *source, Wording wording);
+void statement_add_write(Sql *sql, const Session *session, const RowDesc *row_desc, WriteKind kind,
+                         const char *source, WriteClauses clauses);
 /* Runs and frees the builder's statement. */
 MUST_CHECK bool statement_run(Session *session, Sql *sql, const ValueList *parameters, int64_t *changed,
                               Error *error);
@@ -41,7 +41,7 @@ MUST_CHECK bool statement_run(Session *session, Sql *sql, const ValueList *param
  * Makes `selection` read the target's rows that have the keys of `rows`; v.n is the position of the key. With
  * `via`, the rows of `child` that refer to them are joined as r.
  */
-void statement_match(const Session *session, const Layout *layout, const Rows *rows, const ForeignKey *via,
+void statement_match(const Session *session, const RowDesc *row_desc, const Rows *rows, const ForeignKey *via,
                      const Table *child, Arena *arena, Selection *selection);
 
 /* Whether a row of the key's child lacks its parent. `equals` compares a parent's column with a child's. */
@@ -51,6 +51,6 @@ MUST_CHECK bool statement_find_orphan(Session *session, const ForeignKey *key, c
 /* Whether an UPDATE may name the column. */
 bool column_is_updatable(const Column *column);
 /* Whether WRITE_UPDATE has any column to set. It may not be used otherwise. */
-bool layout_is_updatable(const Layout *layout);
+bool row_desc_is_updatable(const RowDesc *row_desc);
 
 #endif

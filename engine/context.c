@@ -189,7 +189,7 @@ static bool mark_session(const Context *ctx, Session *session, Error *error)
 static bool start_session(const Context *ctx, const OpenServer *server, Error *error)
 {
     Session *session = server->session;
-    session->rehearsing = ctx->dry_run;
+    session->dry_run = ctx->dry_run;
     /* Where there is one writer, a transaction that begins by reading holds nobody up until it writes. */
     if (ctx->dry_run)
         return session_begin(session, session->dialect->single_writer ? ACCESS_READ : ACCESS_WRITE, error);

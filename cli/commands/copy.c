@@ -67,7 +67,7 @@ static bool check(Invocation *call, const CopyRequest *request, Error *error)
 
 bool check_copy(const Arguments *arguments, Error *error)
 {
-    const Choice choice = chosen_tables(arguments);
+    const TableSelection table_selection = chosen_tables(arguments);
     const int ways = argument_flag(arguments, P_REPLACE) + argument_flag(arguments, P_APPEND) +
                      argument_flag(arguments, P_UPSERT);
     if (ways > 1 || (argument_flag(arguments, P_CHECK) && argument_flag(arguments, P_DRY_RUN))) {
@@ -75,7 +75,7 @@ bool check_copy(const Arguments *arguments, Error *error)
                   ways > 1 ? "--replace, --append and --upsert" : "--check and --dry-run");
         return FAIL_ADVISING(error, "Give only one of them.");
     }
-    return check_choice(&choice, error);
+    return check_choice(&table_selection, error);
 }
 
 bool run_copy(Invocation *call, Error *error)
@@ -83,11 +83,11 @@ bool run_copy(Invocation *call, Error *error)
     const Arguments *arguments = call->arguments;
     const bool append = argument_flag(arguments, P_APPEND);
     const bool upsert = argument_flag(arguments, P_UPSERT);
-    const CopyRequest request = {.choice = chosen_tables(arguments),
+    const CopyRequest request = {.table_selection = chosen_tables(arguments),
                                  .may_have_rows = append || upsert || argument_flag(arguments, P_REPLACE),
-                                 .loading = append   ? LOADING_APPEND
-                                            : upsert ? LOADING_UPSERT
-                                                     : LOADING_REPLACE,
+                                 .loading = append   ? LOAD_APPEND
+                                            : upsert ? LOAD_UPSERT
+                                                     : LOAD_REPLACE,
                                  .data_only = argument_flag(arguments, P_DATA_ONLY)};
     const bool checks = argument_flag(arguments, P_CHECK);
     if (!check_copy(arguments, error))

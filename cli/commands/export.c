@@ -183,7 +183,7 @@ static void begin_replicate(const Export *export, const ExportedSet *set, Parame
                             const TableRule *table_rule)
 {
     ClWriter *writer = export->writer;
-    const Choice *choice = &table_rule->choice;
+    const TableSelection *table_selection = &table_rule->table_selection;
     cl_begin(writer, COMMAND_REPLICATE);
     export_put_server(export, P_FROM, set->source);
     export_put_server(export, P_TO, set->target);
@@ -194,17 +194,17 @@ static void begin_replicate(const Export *export, const ExportedSet *set, Parame
     if (table_rule->structure != STRUCTURE_USER_COPY && table_rule->structure != STRUCTURE_REPLICA)
         cl_put_special(writer, P_TGTTYPE,
                        table_rule->history ? "*HISTORY" : structure_special(table_rule->structure));
-    cl_put_special(writer, P_NAMES, choice->lower_names ? "*LOWER" : NULL);
-    cl_put_special(writer, P_ZERO_DATES, choice->zero_dates == SETTING_ON ? "*NULL" : NULL);
-    cl_put_flag(writer, P_SKIP_BAD_ROWS, choice->skips == SETTING_ON);
+    cl_put_special(writer, P_NAMES, table_selection->lower_names ? "*LOWER" : NULL);
+    cl_put_special(writer, P_ZERO_DATES, table_selection->zero_dates == OPTION_ON ? "*NULL" : NULL);
+    cl_put_flag(writer, P_SKIP_BAD_ROWS, table_selection->skips == OPTION_ON);
     cl_put_flag(writer, P_DATA_ONLY, table_rule->data_only);
     if (set->row.target_triggers && how == P_ONCE)
         cl_put_special(writer, P_TGTTRG,
                        arena_format(export->arena, "*%s", trigger_mode_codes.text[set->row.target_triggers]));
-    cl_put(writer, P_INTO, choice->into);
-    cl_put(writer, P_TAG, choice->tag);
-    cl_put_list(writer, P_COLUMN, &choice->columns);
-    cl_put(writer, P_ROWSLT, choice->where);
+    cl_put(writer, P_INTO, table_selection->into);
+    cl_put(writer, P_TAG, table_selection->tag);
+    cl_put_list(writer, P_COLUMN, &table_selection->columns);
+    cl_put(writer, P_ROWSLT, table_selection->where);
 }
 
 static void export_replication(const Export *export, const ExportedMembers *members)
@@ -213,17 +213,17 @@ static void export_replication(const Export *export, const ExportedMembers *memb
     const ExportedMember *first = members->items[0];
     const Member *row = &first->rows.member;
     const TextList chosen = export_member_columns(first, arena);
-    TableRule table_rule = {.choice = {.lower_names = row->lower_names,
-                                       .where = row->predicates,
-                                       .zero_dates = row->zero_dates ? SETTING_ON : SETTING_UNSAID,
-                                       .skips = row->skips ? SETTING_ON : SETTING_UNSAID},
+    TableRule table_rule = {.table_selection = {.lower_names = row->lower_names,
+                                                .where = row->predicates,
+                                                .zero_dates = row->zero_dates ? OPTION_ON : OPTION_NOT_GIVEN,
+                                                .skips = row->skips ? OPTION_ON : OPTION_NOT_GIVEN},
                             .structure = (Structure)row->structure,
                             .history = row->condensed == CONDENSED_NO,
                             .data_only = row->create_target == CREATION_NONE};
     if (row->structure != STRUCTURE_REPLICA)
-        table_rule.choice.columns = export_names(first->set->source, &chosen, arena);
+        table_rule.table_selection.columns = export_names(first->set->source, &chosen, arena);
     if (first->tag.column)
-        table_rule.choice.tag = arena_format(
+        table_rule.table_selection.tag = arena_format(
             arena, "%s=%s", export_name(first->set->target, first->tag.column, arena), first->tag.value);
     begin_replicate(export, first->set, P_ONCE, &table_rule);
     if (row->structure == STRUCTURE_REPLICA && first->source)
@@ -235,18 +235,18 @@ static void export_replication(const Export *export, const ExportedMembers *memb
 /* A table whose member was removed by hand must not be taken for a new one. */
 static void export_table_rule(const Export *export, const ExportedSet *set, const TableRule *table_rule)
 {
-    const Choice *choice = &table_rule->choice;
+    const TableSelection *table_selection = &table_rule->table_selection;
     const NameList *withheld = &set->table_rules.notes[NOTE_REMOVED_MEMBER];
     begin_replicate(export, set, P_CHOOSE_ONLY, table_rule);
-    cl_put_list(export->writer, P_CAST, &choice->casts);
-    cl_put_list(export->writer, P_RENAME, &choice->renames);
-    cl_put_list(export->writer, P_EXCLUDE, &choice->excluded);
+    cl_put_list(export->writer, P_CAST, &table_selection->casts);
+    cl_put_list(export->writer, P_RENAME, &table_selection->renames);
+    cl_put_list(export->writer, P_EXCLUDE, &table_selection->excluded);
     for (size_t i = 0; i < withheld->count; i++) {
         const char *glob = spell_as_glob(set->source, &withheld->items[i], export->arena);
-        if (texts_find(&choice->excluded, glob) == NOT_FOUND)
+        if (texts_find(&table_selection->excluded, glob) == NOT_FOUND)
             cl_put(export->writer, P_EXCLUDE, glob);
     }
-    cl_put_list(export->writer, P_TABLES, &choice->tables);
+    cl_put_list(export->writer, P_TABLES, &table_selection->tables);
 }
 
 /* ---- Registrations and sets ---- */

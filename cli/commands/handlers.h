@@ -27,9 +27,9 @@ bool finish_with_summary(Invocation *call, Summary *summary, bool ok);
 /* Prints a notice for each parameter that was given and has no effect. */
 void note_ignored(const Invocation *call);
 
-Choice chosen_tables(const Arguments *arguments);
+TableSelection chosen_tables(const Arguments *arguments);
 /* Fails for options that do not go together. */
-MUST_CHECK bool check_choice(const Choice *choice, Error *error);
+MUST_CHECK bool check_choice(const TableSelection *table_selection, Error *error);
 /* The value of --target-triggers, if it is given. */
 TriggerMode requested_target_triggers(const Arguments *arguments);
 

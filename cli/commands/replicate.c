@@ -22,7 +22,7 @@ bool check_replicate(const Arguments *arguments, Error *error)
 bool run_replicate(Invocation *call, Error *error)
 {
     const Arguments *arguments = call->arguments;
-    const ReplicateRequest request = {.choice = chosen_tables(arguments),
+    const ReplicateRequest request = {.table_selection = chosen_tables(arguments),
                                       .control = argument_text(arguments, P_CTLSVR),
                                       .qualifier = argument_text(arguments, P_APYQUAL),
                                       .structure = argument_flag(arguments, P_TWO_WAY)

@@ -43,7 +43,7 @@ static void show_value(Buffer *text, const Value *value, const Value *other)
 static const char *show_columns(const Mapping *mapping, const Difference *difference, Arena *arena)
 {
     Buffer text = {0};
-    for (size_t i = 0; difference->source && difference->target && i < mapping->layout.width; i++) {
+    for (size_t i = 0; difference->source && difference->target && i < mapping->row_desc.width; i++) {
         if (!difference->differs[i])
             continue;
         buffer_separate(&text, ", ");
@@ -170,8 +170,8 @@ static bool write_object(JsonList *list, json_t *object, bool left_open, Error *
 static json_t *part_json(const Mapping *mapping, const Value *row, const bool *wanted, Arena *arena)
 {
     Mapping part = {0};
-    Value *values = ARENA_ARRAY(arena, Value, mapping->layout.width);
-    for (size_t i = 0; i < mapping->layout.width; i++) {
+    Value *values = ARENA_ARRAY(arena, Value, mapping->row_desc.width);
+    for (size_t i = 0; i < mapping->row_desc.width; i++) {
         if (!wanted[i])
             continue;
         values[part.columns.count] = row[i];
@@ -186,8 +186,8 @@ static bool write_row(void *context, const Comparison *table, const Difference *
     const Mapping *mapping = table->mapping;
     const bool changed = difference->source && difference->target;
     Arena arena = {0};
-    bool *in_key = ARENA_ARRAY(&arena, bool, mapping->layout.width);
-    for (size_t i = 0; i < mapping->layout.width; i++)
+    bool *in_key = ARENA_ARRAY(&arena, bool, mapping->row_desc.width);
+    for (size_t i = 0; i < mapping->row_desc.width; i++)
         in_key[i] = !mapping->keyed || mapping->columns.items[i].is_key;
     const JsonField fields[] = {
         {"kind", text_json(kinds[difference->kind])},
@@ -273,7 +273,7 @@ static bool run(Invocation *call, Findings *findings, Error *error)
 {
     const Arguments *arguments = call->arguments;
     const bool repair = argument_flag(arguments, P_REPAIR);
-    const Choice tables = chosen_tables(arguments);
+    const TableSelection tables = chosen_tables(arguments);
     const SetChoice sets = {.control = argument_text(arguments, P_CTLSVR),
                             .qualifier = argument_text(arguments, P_APYQUAL),
                             .set = argument_text(arguments, P_SETNAME),

@@ -52,7 +52,7 @@ static bool execute(Session *session, const Statement *statement, Result **resul
         return session_send(session, statement, result, error);
     if (!generic_check_writable(session, error))
         return false;
-    if (session->rehearsing) {
+    if (session->dry_run) {
         const int shown = (int)strcspn(statement->sql, "(\n");
         error_set(error, MSG_UNSUPPORTED_ENGINE,
                   "a dry run cannot try this on %s, which would commit it: %.*s", session->address.label,

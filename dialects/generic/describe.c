@@ -15,7 +15,7 @@ static bool query_catalog(Session *session, CatalogFunction function, const Name
     const DriverInfo *facts = &generic_of(session)->facts;
     const Name asked = {facts->has_schemas ? name->schema : NULL, name->name};
     return driver_query_catalog(&session->connection, function, facts->catalog, &asked, arena, rows, error) ||
-           session_blame(session, error);
+           session_classify_error(session, error);
 }
 
 /* Drivers take the catalog's name for a pattern too, in any letter case, and so answer for its neighbours. */

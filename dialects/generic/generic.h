@@ -124,12 +124,13 @@ const char *generic_spell_default(const Session *session, const Column *column, 
 
 /* rows.c */
 
-bool generic_insert(Session *session, const Layout *layout, const Rows *rows, Error *error);
+bool generic_insert(Session *session, const RowDesc *row_desc, const Rows *rows, Error *error);
 
 /* removal.c */
 /* Whether = is sure to find a value of the column. */
 bool generic_is_searched(const Column *column);
-bool generic_remove(Session *session, const Layout *layout, const Rows *rows, int64_t *removed, Error *error);
+bool generic_remove(Session *session, const RowDesc *row_desc, const Rows *rows, int64_t *removed,
+                    Error *error);
 
 extern const SessionOps generic_committing_ddl;
 extern const SchemaOps generic_schema;

@@ -15,8 +15,8 @@ enum {
 };
 
 typedef struct Removal {
-    const Layout *layout;
-    Layout whole; /* every column of the table */
+    const RowDesc *row_desc;
+    RowDesc whole; /* every column of the table */
     const Value *doomed;
     int64_t left; /* copies that are still to go */
     Spool kept;
@@ -31,12 +31,12 @@ bool generic_is_searched(const Column *column)
 
 static bool is_doomed(const Removal *removal, const Value *row)
 {
-    const Layout *layout = removal->layout;
+    const RowDesc *row_desc = removal->row_desc;
     Arena arena = {0};
     bool same = true;
-    for (size_t i = 0; same && i < layout->width; i++) {
-        const Column *column = layout->slots[i].column;
-        Value found = row[table_column_index(layout->table, column->name)];
+    for (size_t i = 0; same && i < row_desc->width; i++) {
+        const Column *column = row_desc->columns[i].column;
+        Value found = row[table_column_index(row_desc->table, column->name)];
         Value wanted = removal->doomed[i];
         convert_to_canonical(&column->type, &column->type, &found, &arena);
         convert_to_canonical(&column->type, &column->type, &wanted, &arena);
@@ -62,17 +62,17 @@ static bool sort_row(void *context, Value *row, Error *error)
 
 static Selection select_alike(const Session *session, const Removal *removal, Arena *arena)
 {
-    const Layout *layout = removal->layout;
-    const Column **columns = ARENA_ARRAY(arena, const Column *, layout->width);
+    const RowDesc *row_desc = removal->row_desc;
+    const Column **columns = ARENA_ARRAY(arena, const Column *, row_desc->width);
     Selection selection = {.parameters.columns = columns};
     for (size_t i = 0; i < removal->whole.width; i++) {
-        const Column *column = removal->whole.slots[i].column;
+        const Column *column = removal->whole.columns[i].column;
         selection_add(&selection, arena, session_format(session, arena, "%I", column->name), column->type);
     }
     Sql sql = session_sql(session);
-    sql_add(&sql, "%T WHERE 1 = 1", &layout->table->name);
-    for (size_t i = 0; i < layout->width; i++) {
-        const Column *column = layout->slots[i].column;
+    sql_add(&sql, "%T WHERE 1 = 1", &row_desc->table->name);
+    for (size_t i = 0; i < row_desc->width; i++) {
+        const Column *column = row_desc->columns[i].column;
         if (removal->doomed[i].class == VALUE_NULL) {
             sql_add(&sql, " AND %I IS NULL", column->name);
         } else if (generic_is_searched(column)) {
@@ -98,19 +98,20 @@ static bool put_back(Session *session, const Removal *removal, Arena *arena, Err
     return ok;
 }
 
-static bool remove_copies(Session *session, const Layout *layout, const Value *row, int64_t *removed,
+static bool remove_copies(Session *session, const RowDesc *row_desc, const Value *row, int64_t *removed,
                           Error *error)
 {
     Arena arena = {0};
-    const Table *table = layout->table;
-    const int64_t copies = row[layout->width].integer;
-    Removal removal = {layout,
-                       {table, ARENA_ARRAY(&arena, Slot, table->columns.count), table->columns.count, false},
-                       row,
-                       copies,
-                       spool_make(SPOOL_MEMORY)};
+    const Table *table = row_desc->table;
+    const int64_t copies = row[row_desc->width].integer;
+    Removal removal = {
+        row_desc,
+        {table, ARENA_ARRAY(&arena, RowColumn, table->columns.count), table->columns.count, false},
+        row,
+        copies,
+        spool_make(SPOOL_MEMORY)};
     for (size_t i = 0; i < table->columns.count; i++)
-        removal.whole.slots[i].column = &table->columns.items[i];
+        removal.whole.columns[i].column = &table->columns.items[i];
 
     const Selection alike = select_alike(session, &removal, &arena);
     const Statement deletion = {session_format(session, &arena, "DELETE FROM %s", alike.from),
@@ -127,10 +128,11 @@ static bool remove_copies(Session *session, const Layout *layout, const Value *r
     return ok;
 }
 
-bool generic_remove(Session *session, const Layout *layout, const Rows *rows, int64_t *removed, Error *error)
+bool generic_remove(Session *session, const RowDesc *row_desc, const Rows *rows, int64_t *removed,
+                    Error *error)
 {
     for (size_t r = 0; r < rows->count; r++)
-        if (!remove_copies(session, layout, rows_at(rows, r), removed, error))
+        if (!remove_copies(session, row_desc, rows_at(rows, r), removed, error))
             return false;
     return true;
 }

@@ -13,7 +13,7 @@ enum {
 typedef struct Pattern {
     Sql sql;
     Arena arena;
-    const Layout *layout;
+    const RowDesc *row_desc;
     struct {
         size_t *items;
         size_t count;
@@ -51,11 +51,11 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
 
 static void add_key(Pattern *pattern, size_t offset)
 {
-    const Layout *layout = pattern->layout;
+    const RowDesc *row_desc = pattern->row_desc;
     sql_add(&pattern->sql, " WHERE ");
-    for (size_t i = 0, n = 0; i < layout->width; i++) {
-        if (layout->slots[i].is_key) {
-            sql_add_item(&pattern->sql, n++, " AND ", "%I = ?", layout->slots[i].column->name);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++) {
+        if (row_desc->columns[i].is_key) {
+            sql_add_item(&pattern->sql, n++, " AND ", "%I = ?", row_desc->columns[i].column->name);
             *LIST_PUSH(&pattern->arena, pattern->places) = offset + i;
         }
     }
@@ -69,7 +69,7 @@ static bool run(Session *session, Pattern *pattern, const Rows *rows, bool inser
     const Column **columns = ARENA_ARRAY(&pattern->arena, const Column *, width);
     Value *values = ARENA_ARRAY(&pattern->arena, Value, width * rows->count);
     for (size_t i = 0; i < width; i++) {
-        columns[i] = pattern->layout->slots[pattern->places.items[i] % pattern->layout->width].column;
+        columns[i] = pattern->row_desc->columns[pattern->places.items[i] % pattern->row_desc->width].column;
         for (size_t r = 0; r < rows->count; r++)
             values[r * width + i] = rows_at(rows, r)[pattern->places.items[i]];
     }
@@ -81,47 +81,47 @@ static bool run(Session *session, Pattern *pattern, const Rows *rows, bool inser
     return ok;
 }
 
-static bool guards_identity(const Session *session, const Layout *layout)
+static bool guards_identity(const Session *session, const RowDesc *row_desc)
 {
-    for (size_t i = 0; generic_of(session)->product->guards_identity && i < layout->width; i++)
-        if (layout->slots[i].column->identity != IDENTITY_NONE)
+    for (size_t i = 0; generic_of(session)->product->guards_identity && i < row_desc->width; i++)
+        if (row_desc->columns[i].column->identity != IDENTITY_NONE)
             return true;
     return false;
 }
 
 /* The setting outlasts a failed transaction, and a session may have it for one table only. */
-static bool guard_identity(Session *session, const Layout *layout, bool ok, Error *error)
+static bool guard_identity(Session *session, const RowDesc *row_desc, bool ok, Error *error)
 {
     Error ignored = {0};
     const bool failed = session->connection.failed;
     session->connection.failed = false;
-    ok =
-        session_execute(session, ok ? error : &ignored, "SET IDENTITY_INSERT %T OFF", &layout->table->name) &&
-        ok;
+    ok = session_execute(session, ok ? error : &ignored, "SET IDENTITY_INSERT %T OFF",
+                         &row_desc->table->name) &&
+         ok;
     session->connection.failed = session->connection.failed || failed;
     error_clear(&ignored);
     return ok;
 }
 
-bool generic_insert(Session *session, const Layout *layout, const Rows *rows, Error *error)
+bool generic_insert(Session *session, const RowDesc *row_desc, const Rows *rows, Error *error)
 {
-    const bool guarded = guards_identity(session, layout);
+    const bool guarded = guards_identity(session, row_desc);
     if (rows->count == 0)
         return true;
-    if (guarded && !session_execute(session, error, "SET IDENTITY_INSERT %T ON", &layout->table->name))
+    if (guarded && !session_execute(session, error, "SET IDENTITY_INSERT %T ON", &row_desc->table->name))
         return false;
-    Pattern pattern = {.sql = session_sql(session), .layout = layout};
-    sql_add(&pattern.sql, "INSERT INTO %T (", &layout->table->name);
-    for (size_t i = 0; i < layout->width; i++) {
-        sql_add_item(&pattern.sql, i, ", ", "%I", layout->slots[i].column->name);
+    Pattern pattern = {.sql = session_sql(session), .row_desc = row_desc};
+    sql_add(&pattern.sql, "INSERT INTO %T (", &row_desc->table->name);
+    for (size_t i = 0; i < row_desc->width; i++) {
+        sql_add_item(&pattern.sql, i, ", ", "%I", row_desc->columns[i].column->name);
         *LIST_PUSH(&pattern.arena, pattern.places) = i;
     }
     sql_add(&pattern.sql, ") VALUES (");
-    for (size_t i = 0; i < layout->width; i++)
+    for (size_t i = 0; i < row_desc->width; i++)
         sql_add_item(&pattern.sql, i, ", ", "?");
     sql_add(&pattern.sql, ")");
     const bool ok = run(session, &pattern, rows, true, NULL, error);
-    return guarded ? guard_identity(session, layout, ok, error) : ok;
+    return guarded ? guard_identity(session, row_desc, ok, error) : ok;
 }
 
 static bool note_present(void *context, Value *row, Error *error)
@@ -132,7 +132,7 @@ static bool note_present(void *context, Value *row, Error *error)
 }
 
 /* One by one, for an earlier row may have brought the key of a later one. */
-static bool insert_missing(Session *session, const Layout *layout, const Rows *rows, int64_t *inserted,
+static bool insert_missing(Session *session, const RowDesc *row_desc, const Rows *rows, int64_t *inserted,
                            Error *error)
 {
     bool ok = true;
@@ -144,9 +144,9 @@ static bool insert_missing(Session *session, const Layout *layout, const Rows *r
         selection_add(&selection, &arena, "v.n", (Type){.kind = TYPE_INTEGER});
         selection.from = session_format(
             session, &arena, "%s v",
-            statement_source(session, layout, WRITE_DELETE, &row, &arena, &selection.parameters));
+            statement_source(session, row_desc, WRITE_DELETE, &row, &arena, &selection.parameters));
         ok = cursor_each(session, &selection, (BatchLimits){1, SIZE_MAX}, note_present, &present, error) &&
-             (present || generic_insert(session, layout, &row, error));
+             (present || generic_insert(session, row_desc, &row, error));
         *inserted += !present;
         arena_free(&arena);
     }
@@ -155,33 +155,33 @@ static bool insert_missing(Session *session, const Layout *layout, const Rows *r
 
 static void add_assignments(Pattern *pattern, bool with_key)
 {
-    for (size_t i = 0; i < pattern->layout->width; i++) {
-        const Slot *slot = &pattern->layout->slots[i];
-        if (slot->is_key ? with_key : column_is_updatable(slot->column)) {
-            sql_add_item(&pattern->sql, pattern->places.count, ", ", "%I = ?", slot->column->name);
+    for (size_t i = 0; i < pattern->row_desc->width; i++) {
+        const RowColumn *row_column = &pattern->row_desc->columns[i];
+        if (row_column->is_key ? with_key : column_is_updatable(row_column->column)) {
+            sql_add_item(&pattern->sql, pattern->places.count, ", ", "%I = ?", row_column->column->name);
             *LIST_PUSH(&pattern->arena, pattern->places) = i;
         }
     }
 }
 
-static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
     *changed = kind == WRITE_INSERT ? (int64_t)rows->count : 0;
     if (!generic_check_writable(session, error))
         return false;
     if (kind == WRITE_INSERT)
-        return generic_insert(session, layout, rows, error);
+        return generic_insert(session, row_desc, rows, error);
     if (kind == WRITE_INSERT_MISSING)
-        return insert_missing(session, layout, rows, changed, error);
+        return insert_missing(session, row_desc, rows, changed, error);
     if (kind == WRITE_REMOVE)
-        return generic_remove(session, layout, rows, changed, error);
+        return generic_remove(session, row_desc, rows, changed, error);
 
-    Pattern pattern = {.sql = session_sql(session), .layout = layout};
-    sql_add(&pattern.sql, kind == WRITE_DELETE ? "DELETE FROM %T" : "UPDATE %T SET ", &layout->table->name);
+    Pattern pattern = {.sql = session_sql(session), .row_desc = row_desc};
+    sql_add(&pattern.sql, kind == WRITE_DELETE ? "DELETE FROM %T" : "UPDATE %T SET ", &row_desc->table->name);
     if (kind != WRITE_DELETE)
         add_assignments(&pattern, kind == WRITE_REKEY);
-    add_key(&pattern, kind == WRITE_REKEY ? layout->width : 0);
+    add_key(&pattern, kind == WRITE_REKEY ? row_desc->width : 0);
     return run(session, &pattern, rows, false, changed, error);
 }
 

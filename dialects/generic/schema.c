@@ -43,7 +43,7 @@ static bool type_expressions(Session *session, const Probe *probe, Arena *arena,
     sql_add(&sql, "SELECT * FROM (SELECT ");
     for (size_t i = 0; i < probe->expressions.count; i++)
         sql_add_item(&sql, i, ", ", "(%s\n) AS c%z", probe->expressions.items[i], i);
-    sql_add(&sql, " FROM %s %I %s\n) p WHERE 1 = 0", probe->frame, probe->alias, probe->tail);
+    sql_add(&sql, " FROM %s %I %s\n) p WHERE 1 = 0", probe->subquery, probe->alias, probe->tail);
     if (!session_open_result(session, &(Statement){.sql = sql_finish(&sql, arena)}, &result, error))
         return false;
     for (size_t i = 0; i < probe->expressions.count; i++) {
@@ -253,7 +253,7 @@ const SchemaOps generic_schema = {
     .list_other_objects = generic_list_other_objects,
     .describe = generic_describe,
     .exists = generic_exists,
-    .stamp = stamp,
+    .schema_version = stamp,
     .type_expressions = type_expressions,
     .declare = declare,
     .create = create,

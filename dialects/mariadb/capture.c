@@ -38,7 +38,8 @@ static const char *caveats(const Session *session)
 
 /* The server keeps nothing of a column through a rename. Triggers stay in their table's database, and a copy
  * of that has its own of the same names. */
-static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *bearer, Error *error)
+static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
+                   Error *error)
 {
     Rows rows;
     if (!session_query(session, arena, &rows, error,
@@ -49,7 +50,7 @@ static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *
                        session_format(session, arena, "%T", changes)))
         return false;
     if (rows.count > 0)
-        bearer->table = (Name){rows_text(&rows, 0, 0), rows_text(&rows, 0, 1)};
+        location->table = (Name){rows_text(&rows, 0, 0), rows_text(&rows, 0, 1)};
     return true;
 }
 

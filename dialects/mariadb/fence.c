@@ -31,7 +31,7 @@ static bool run_locked(Session *session, const Name *table, const TextList *stat
 {
     Session *aside = session;
     Error ignored = {0};
-    if ((!session->rehearsing && !mariadb_aside(session, &aside, error)) ||
+    if ((!session->dry_run && !mariadb_aside(session, &aside, error)) ||
         !session_execute_intrusive(aside, error, MARIADB_BRIEFLY "LOCK TABLES %T WRITE", table))
         return false;
     bool ok = true;
@@ -78,7 +78,7 @@ static bool install(Session *session, const Table *table, const char *message, E
                                  "SQLSTATE '45000' SET MESSAGE_TEXT = %L; END IF",
                                  &trigger, events[i], name, session->dialect->triggers->is_marked,
                                  fit_message(message, &arena)));
-        if (!session->rehearsing)
+        if (!session->dry_run)
             mariadb_add_chore(session, CHORE_UNDO, name,
                               session_format(session, &arena, "DROP TRIGGER IF EXISTS %T", &trigger));
     }

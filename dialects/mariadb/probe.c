@@ -41,7 +41,7 @@ bool mariadb_type_expressions(Session *session, const Probe *probe, Arena *arena
             probe_copy_type(&columns[i], plain);
     }
     const char *query = session_format(session, arena, "SELECT %s FROM %s AS %I %s\nLIMIT 0",
-                                       sql_finish(&sql, arena), probe->frame, probe->alias, probe->tail);
+                                       sql_finish(&sql, arena), probe->subquery, probe->alias, probe->tail);
     Rows rows;
     /* Without this mode, a column that is neither grouped nor aggregated gets any of its values. */
     if (!session_query(session, arena, &rows, error,

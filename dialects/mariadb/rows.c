@@ -29,7 +29,7 @@ enum {
 
 typedef struct Writing {
     Session *session;
-    const Layout *layout;
+    const RowDesc *row_desc;
     WriteKind kind;
     Arena arena;
     size_t longest_literal;
@@ -134,98 +134,98 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
 }
 
 /* A stage, whose table has no description, keeps labels as text. */
-static bool needs_label_numbers(const Layout *layout)
+static bool needs_label_numbers(const RowDesc *row_desc)
 {
-    for (size_t i = 0; i < layout->width && layout->table->columns.count > 0; i++)
-        if (mariadb_may_confuse_labels(layout->slots[i].column))
+    for (size_t i = 0; i < row_desc->width && row_desc->table->columns.count > 0; i++)
+        if (mariadb_may_confuse_labels(row_desc->columns[i].column))
             return true;
     return false;
 }
 
-static const char *with_label_numbers(const Session *session, const Layout *layout, WriteKind kind,
+static const char *with_label_numbers(const Session *session, const RowDesc *row_desc, WriteKind kind,
                                       const char *source, Arena *arena)
 {
     Sql sql = session_sql(session);
     sql_add(&sql, "(SELECT ");
-    for (size_t i = 0, n = 0; i < (kind == WRITE_REKEY ? 2 : 1) * layout->width; i++) {
-        const Slot *slot = &layout->slots[i % layout->width];
+    for (size_t i = 0, n = 0; i < (kind == WRITE_REKEY ? 2 : 1) * row_desc->width; i++) {
+        const RowColumn *row_column = &row_desc->columns[i % row_desc->width];
         const char *name = arena_format(arena, "c%zu", i);
-        const bool is_written = i < layout->width && kind != WRITE_DELETE && !slot->column->generated;
-        if (slot->is_key || is_written)
+        const bool is_written = i < row_desc->width && kind != WRITE_DELETE && !row_column->column->generated;
+        if (row_column->is_key || is_written)
             sql_add_item(&sql, n++, ", ", "%s AS %s",
-                         mariadb_label_number(session, slot->column, name, arena), name);
+                         mariadb_label_number(session, row_column->column, name, arena), name);
     }
     sql_add(&sql, " FROM %s AS labelled)", source);
     return sql_finish(&sql, arena);
 }
 
-static void add_statement(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+static void add_statement(Sql *sql, const Session *session, const RowDesc *row_desc, WriteKind kind,
                           const char *source)
 {
     if (kind == WRITE_INSERT || kind == WRITE_INSERT_MISSING) {
-        statement_add_write(sql, session, layout, kind, source, (Wording){"", ""});
+        statement_add_write(sql, session, row_desc, kind, source, (WriteClauses){"", ""});
         return;
     }
     sql_add(sql, "%s %s AS v STRAIGHT_JOIN %T AS t ON ", kind == WRITE_DELETE ? "DELETE t FROM" : "UPDATE",
-            source, &layout->table->name);
-    statement_add_key_match(sql, layout, kind == WRITE_REKEY ? layout->width : 0);
-    for (size_t i = 0, n = 0; kind != WRITE_DELETE && i < layout->width; i++) {
-        const Slot *slot = &layout->slots[i];
-        if (!slot->column->generated && (kind == WRITE_REKEY || !slot->is_key))
-            sql_add(sql, n++ == 0 ? " SET t.%I = v.c%z" : ", t.%I = v.c%z", slot->column->name, i);
+            source, &row_desc->table->name);
+    statement_add_key_match(sql, row_desc, kind == WRITE_REKEY ? row_desc->width : 0);
+    for (size_t i = 0, n = 0; kind != WRITE_DELETE && i < row_desc->width; i++) {
+        const RowColumn *row_column = &row_desc->columns[i];
+        if (!row_column->column->generated && (kind == WRITE_REKEY || !row_column->is_key))
+            sql_add(sql, n++ == 0 ? " SET t.%I = v.c%z" : ", t.%I = v.c%z", row_column->column->name, i);
     }
     /* ON UPDATE CURRENT_TIMESTAMP would move a key that the statement does not name. */
-    for (size_t i = 0; kind == WRITE_UPDATE && i < layout->width; i++)
-        if (layout->slots[i].is_key && layout->slots[i].column->follows_updates)
-            sql_add(sql, ", t.%I = v.c%z", layout->slots[i].column->name, i);
+    for (size_t i = 0; kind == WRITE_UPDATE && i < row_desc->width; i++)
+        if (row_desc->columns[i].is_key && row_desc->columns[i].column->follows_updates)
+            sql_add(sql, ", t.%I = v.c%z", row_desc->columns[i].column->name, i);
 }
 
-static void add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+static void add_write(Sql *sql, const Session *session, const RowDesc *row_desc, WriteKind kind,
                       const char *source)
 {
     Arena arena = {0};
-    if (needs_label_numbers(layout))
-        source = with_label_numbers(session, layout, kind, source, &arena);
-    add_statement(sql, session, layout, kind, source);
+    if (needs_label_numbers(row_desc))
+        source = with_label_numbers(session, row_desc, kind, source, &arena);
+    add_statement(sql, session, row_desc, kind, source);
     arena_free(&arena);
 }
 
 static void add_joined(Sql *sql, Writing *w, const Rows *rows)
 {
-    const Layout *layout = w->layout;
+    const RowDesc *row_desc = w->row_desc;
     const Column **columns = ARENA_ARRAY(&w->arena, const Column *, rows->width);
     bool *compared = ARENA_ARRAY(&w->arena, bool, rows->width);
-    for (size_t i = 0; i < layout->width; i++) {
-        const Slot *slot = &layout->slots[i];
-        if (slot->is_key || (w->kind != WRITE_DELETE && !slot->column->generated))
-            columns[i] = slot->column;
-        const size_t place = w->kind == WRITE_REKEY ? layout->width + i : i;
-        if (slot->is_key)
-            columns[place] = slot->column;
-        compared[place] = slot->is_key;
+    for (size_t i = 0; i < row_desc->width; i++) {
+        const RowColumn *row_column = &row_desc->columns[i];
+        if (row_column->is_key || (w->kind != WRITE_DELETE && !row_column->column->generated))
+            columns[i] = row_column->column;
+        const size_t place = w->kind == WRITE_REKEY ? row_desc->width + i : i;
+        if (row_column->is_key)
+            columns[place] = row_column->column;
+        compared[place] = row_column->is_key;
     }
     Sql source = session_sql(w->session);
     add_rows(&source, w, &(RowSource){.rows = rows, .columns = columns}, compared, &w->arena);
-    add_write(sql, w->session, layout, w->kind, sql_text(&source));
+    add_write(sql, w->session, row_desc, w->kind, sql_text(&source));
     sql_free(&source);
 }
 
 static void add_insert(Sql *sql, Writing *w, const Rows *rows)
 {
-    const Layout *layout = w->layout;
-    sql_add(sql, "INSERT INTO %T (", &layout->table->name);
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (!layout->slots[i].column->generated)
-            sql_add_item(sql, n++, ", ", "%I", layout->slots[i].column->name);
+    const RowDesc *row_desc = w->row_desc;
+    sql_add(sql, "INSERT INTO %T (", &row_desc->table->name);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (!row_desc->columns[i].column->generated)
+            sql_add_item(sql, n++, ", ", "%I", row_desc->columns[i].column->name);
     sql_add(sql, ") VALUES ");
     for (size_t r = 0; r < rows->count; r++) {
         buffer_add(&sql->text, r == 0 ? "(" : ",(");
-        for (size_t i = 0, n = 0; i < layout->width; i++) {
-            if (layout->slots[i].column->generated)
+        for (size_t i = 0, n = 0; i < row_desc->width; i++) {
+            if (row_desc->columns[i].column->generated)
                 continue;
             if (n++ > 0)
                 buffer_add_char(&sql->text, ',');
-            add_value(sql, w, layout->slots[i].column, &rows_at(rows, r)[i]);
+            add_value(sql, w, row_desc->columns[i].column, &rows_at(rows, r)[i]);
         }
         buffer_add_char(&sql->text, ')');
     }
@@ -235,10 +235,10 @@ static void add_insert(Sql *sql, Writing *w, const Rows *rows)
  */
 static void add_remove(Sql *sql, Writing *w, const Value *row)
 {
-    const Layout *layout = w->layout;
-    sql_add(sql, "DELETE FROM %T WHERE 1 = 1", &layout->table->name);
-    for (size_t i = 0; i < layout->width; i++) {
-        const Column *column = layout->slots[i].column;
+    const RowDesc *row_desc = w->row_desc;
+    sql_add(sql, "DELETE FROM %T WHERE 1 = 1", &row_desc->table->name);
+    for (size_t i = 0; i < row_desc->width; i++) {
+        const Column *column = row_desc->columns[i].column;
         if (column->generated)
             continue;
         Sql given = session_sql(w->session);
@@ -257,13 +257,13 @@ static void add_remove(Sql *sql, Writing *w, const Value *row)
                     column->name, sql_text(&given));
         sql_free(&given);
     }
-    sql_add(sql, " LIMIT %q", row[layout->width].integer);
+    sql_add(sql, " LIMIT %q", row[row_desc->width].integer);
 }
 
-static bool is_about_an_enum(const Layout *layout, const char *warning, Arena *arena)
+static bool is_about_an_enum(const RowDesc *row_desc, const char *warning, Arena *arena)
 {
-    for (size_t i = 0; i < layout->width; i++) {
-        const Column *column = layout->slots[i].column;
+    for (size_t i = 0; i < row_desc->width; i++) {
+        const Column *column = row_desc->columns[i].column;
         if (mariadb_is_type(column, "enum") &&
             text_starts(warning, arena_format(arena, "Data truncated for column '%s' at row ", column->name)))
             return true;
@@ -271,7 +271,7 @@ static bool is_about_an_enum(const Layout *layout, const char *warning, Arena *a
     return false;
 }
 
-static bool check_warnings(Session *session, const Layout *layout, Arena *arena, Error *error)
+static bool check_warnings(Session *session, const RowDesc *row_desc, Arena *arena, Error *error)
 {
     enum {
         CODE = 1,
@@ -283,7 +283,7 @@ static bool check_warnings(Session *session, const Layout *layout, Arena *arena,
     const char *fault = warnings.count >= MARIADB_MOST_WARNINGS ? "too many warnings to check" : NULL;
     for (size_t i = 0; !fault && i < warnings.count; i++)
         if (rows_integer(&warnings, i, CODE) != DATA_TRUNCATED ||
-            !is_about_an_enum(layout, rows_text(&warnings, i, MESSAGE), arena))
+            !is_about_an_enum(row_desc, rows_text(&warnings, i, MESSAGE), arena))
             fault = rows_text(&warnings, i, MESSAGE);
     if (!fault)
         return true;
@@ -299,7 +299,7 @@ typedef struct Exceptions {
     bool error_values;
 } Exceptions;
 
-static bool run_with(Session *session, const Layout *layout, Exceptions exceptions, const char *sql,
+static bool run_with(Session *session, const RowDesc *row_desc, Exceptions exceptions, const char *sql,
                      int64_t *changed, Error *error)
 {
     Arena arena = {0};
@@ -310,15 +310,15 @@ static bool run_with(Session *session, const Layout *layout, Exceptions exceptio
                                                     : NOT_STRICT,
                            sql);
     const bool ok = session_run(session, &(Statement){.sql = sql}, changed, error) &&
-                    (!exceptions.error_values || check_warnings(session, layout, &arena, error));
+                    (!exceptions.error_values || check_warnings(session, row_desc, &arena, error));
     arena_free(&arena);
     return ok;
 }
 
 static bool has_error_values(const Writing *w, const Rows *rows)
 {
-    for (size_t i = 0; w->kind != WRITE_DELETE && w->kind != WRITE_REMOVE && i < w->layout->width; i++) {
-        const Column *column = w->layout->slots[i].column;
+    for (size_t i = 0; w->kind != WRITE_DELETE && w->kind != WRITE_REMOVE && i < w->row_desc->width; i++) {
+        const Column *column = w->row_desc->columns[i].column;
         const bool is_enum = mariadb_is_type(column, "enum");
         for (size_t r = 0; is_enum && r < rows->count; r++)
             if (mariadb_is_error_value(column, &rows_at(rows, r)[i]))
@@ -331,10 +331,10 @@ static bool has_error_values(const Writing *w, const Rows *rows)
 static bool run(Writing *w, const Rows *rows, const char *sql, int64_t *changed)
 {
     Session *session = w->session;
-    const Name *table = &w->layout->table->name;
+    const Name *table = &w->row_desc->table->name;
     Exceptions exceptions = {.error_values = has_error_values(w, rows)};
     if (!mariadb_find_chore(session, CHORE_CHECK, table)) {
-        if (run_with(session, w->layout, exceptions, sql, changed, w->error))
+        if (run_with(session, w->row_desc, exceptions, sql, changed, w->error))
             return true;
         if (w->error->native != MARIADB_NO_PARENT_ROW || w->kind != WRITE_INSERT ||
             !mariadb_find_chore(session, CHORE_UNMAKE, table))
@@ -344,13 +344,13 @@ static bool run(Writing *w, const Rows *rows, const char *sql, int64_t *changed)
         mariadb_add_chore(session, CHORE_CHECK, table, NULL);
     }
     exceptions.unchecked = w->kind == WRITE_INSERT;
-    return run_with(session, w->layout, exceptions, sql, changed, w->error);
+    return run_with(session, w->row_desc, exceptions, sql, changed, w->error);
 }
 
 static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
 {
     Sql sql = session_sql(w->session);
-    if (w->kind == WRITE_INSERT && !needs_label_numbers(w->layout))
+    if (w->kind == WRITE_INSERT && !needs_label_numbers(w->row_desc))
         add_insert(&sql, w, rows);
     else if (w->kind == WRITE_REMOVE)
         add_remove(&sql, w, rows->values);
@@ -364,16 +364,16 @@ static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
     return ok;
 }
 
-static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
-    if (!mariadb_check_target(layout->table, error))
+    if (!mariadb_check_target(row_desc->table, error))
         return false;
     /* A value may be written twice, and in hexadecimal. */
     const size_t room =
         session->state->packet / 8 < STATEMENT_BYTES ? session->state->packet / 8 : STATEMENT_BYTES;
     Writing w = {.session = session,
-                 .layout = layout,
+                 .row_desc = row_desc,
                  .kind = kind,
                  .ok = true,
                  .error = error,
@@ -396,11 +396,11 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
 }
 
 /* Its columns are named as a RowSource's are, so it can stand in for one. */
-static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *staging, Error *error)
+static bool stage(Session *session, const RowDesc *row_desc, Arena *arena, RowDesc *staging, Error *error)
 {
     Sql sql = session_sql(session);
     sql_add(&sql, MARIADB_ANY_ENGINE "CREATE TEMPORARY TABLE ");
-    *staging = statement_add_stage(&sql, session, session->default_schema, layout, arena);
+    *staging = statement_add_stage(&sql, session, session->default_schema, row_desc, arena);
     /* The key goes inside the list of columns. A server may demand one. */
     buffer_truncate(&sql.text, sql.text.size - 1);
     sql_add(&sql, ", n bigint AUTO_INCREMENT PRIMARY KEY) ENGINE = MyISAM");
@@ -419,16 +419,16 @@ static bool check_staged(Session *session, const Staged *staged, const ForeignKe
 {
     Arena arena = {0};
     Sql sql = session_sql(session);
-    const Layout *layout = staged->layout;
+    const RowDesc *row_desc = staged->row_desc;
     bool by_key = kind == WRITE_DELETE;
     if (kind == WRITE_DELETE) {
         sql_add(&sql, "SELECT 1 FROM %T AS t", &key->child);
         for (size_t k = 0; k < key->columns.count; k++) {
             size_t slot = 0;
-            while (slot < layout->width &&
-                   !text_equal(layout->slots[slot].column->name, key->parent_columns.items[k]))
+            while (slot < row_desc->width &&
+                   !text_equal(row_desc->columns[slot].column->name, key->parent_columns.items[k]))
                 slot++;
-            by_key = by_key && slot < layout->width && layout->slots[slot].is_key;
+            by_key = by_key && slot < row_desc->width && row_desc->columns[slot].is_key;
             if (k == 0 && by_key)
                 sql_add(&sql, " JOIN %T AS v ON t.%I = v.c%z", &staged->stage->table->name,
                         key->columns.items[k], slot);
@@ -436,7 +436,7 @@ static bool check_staged(Session *session, const Staged *staged, const ForeignKe
     } else {
         sql_add(&sql, "SELECT 1 FROM %T AS v STRAIGHT_JOIN %T AS t ON ", &staged->stage->table->name,
                 &key->child);
-        statement_add_key_match(&sql, layout, 0);
+        statement_add_key_match(&sql, row_desc, 0);
     }
     sql_add(&sql, " WHERE ");
     for (size_t k = 0; k < key->columns.count; k++)
@@ -461,8 +461,8 @@ static bool find_staged_error_values(Session *session, const Staged *staged, boo
     const Value empty = value_string("");
     Sql sql = session_sql(session);
     size_t count = 0;
-    for (size_t i = 0; i < staged->layout->width; i++)
-        if (mariadb_is_error_value(staged->layout->slots[i].column, &empty))
+    for (size_t i = 0; i < staged->row_desc->width; i++)
+        if (mariadb_is_error_value(staged->row_desc->columns[i].column, &empty))
             sql_add_item(&sql, count++, " OR ", "length(c%z) = 0", i);
     int64_t any = 0;
     const bool ok = count == 0 || session_query_first(session, &any, error, "SELECT 1 FROM %T WHERE %s",
@@ -479,9 +479,9 @@ static bool write_stage(Session *session, const Staged *staged, WriteKind kind, 
         return false;
     Arena arena = {0};
     Sql sql = session_sql(session);
-    add_write(&sql, session, staged->layout, kind,
+    add_write(&sql, session, staged->row_desc, kind,
               session_format(session, &arena, "%T", &staged->stage->table->name));
-    const bool ok = run_with(session, staged->layout, exceptions, sql_finish(&sql, &arena), NULL, error);
+    const bool ok = run_with(session, staged->row_desc, exceptions, sql_finish(&sql, &arena), NULL, error);
     arena_free(&arena);
     return ok;
 }
@@ -507,11 +507,11 @@ static bool write_staged(Session *session, const Staged *staged, size_t count, W
     bool ok = kind != WRITE_DELETE || delete_checked(session, staged, count, &done, error);
     for (size_t i = 0; ok && !done && i < count; i++)
         ok = kind == WRITE_DELETE ? write_stage(session, &staged[i], kind, true, error)
-                                  : (!layout_is_updatable(staged[i].layout) ||
+                                  : (!row_desc_is_updatable(staged[i].row_desc) ||
                                      write_stage(session, &staged[i], kind, true, error)) &&
                                         write_stage(session, &staged[i], WRITE_INSERT_MISSING, true, error);
     for (size_t i = 0; ok && !done && i < count; i++) {
-        const Table *table = staged[i].layout->table;
+        const Table *table = staged[i].row_desc->table;
         const ForeignKeyList *keys = kind == WRITE_DELETE ? &table->referenced_by : &table->foreign_keys;
         for (size_t k = 0; ok && k < keys->count; k++)
             ok = check_staged(session, &staged[i], &keys->items[k], kind, error);

@@ -84,7 +84,7 @@ static bool advance_counter(Session *session, const Table *table, const Column *
     Arena arena = {0};
     const char *sql =
         session_format(session, &arena, "ALTER TABLE %T AUTO_INCREMENT = %q", &table->name, used + 1);
-    const bool later = session_in_transaction(session) && !session->rehearsing;
+    const bool later = session_in_transaction(session) && !session->dry_run;
     if (later)
         mariadb_add_chore(session, CHORE_LATER, NULL, sql);
     const bool ok = later || session_execute_intrusive(session, error, "%s", sql);
@@ -146,7 +146,7 @@ const SchemaOps mariadb_schema = {
     .describe = mariadb_describe,
     .describe_for_copy = mariadb_describe_for_copy,
     .exists = mariadb_exists,
-    .stamp = stamp,
+    .schema_version = stamp,
     .type_expressions = mariadb_type_expressions,
     .declare = mariadb_declare,
     .limit_condition = mariadb_limit_condition,
@@ -159,7 +159,7 @@ const SchemaOps mariadb_schema = {
     .advance_counter = advance_counter,
     .check_foreign_key = check_foreign_key,
     .lock = lock,
-    .claim = mariadb_claim,
+    .try_advisory_lock = mariadb_claim,
     .finishes_first = true,
     .checks_exclude_key_actions = true,
     .names_indexes_per_table = true,

@@ -195,7 +195,7 @@ static bool set(Session *session, const Sequence *sequence, Error *error)
 {
     Session *aside = NULL;
     const int64_t value = within_range(sequence->value);
-    return session->rehearsing ||
+    return session->dry_run ||
            (mariadb_aside(session, &aside, error) &&
             (!sequence->cycles ||
              session_execute(aside, error, "ALTER SEQUENCE %T RESTART WITH %q", &sequence->name, value)) &&

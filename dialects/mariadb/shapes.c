@@ -137,7 +137,7 @@ static bool add_sequence(Inspector *in, const Name *table, const char *prefix, S
 static void wait_for_definition(Inspector *in, int64_t time, int64_t now)
 {
     const int64_t over = time + SECOND + FILE_TIME_LAG;
-    if (over <= in->began || time > now || in->session->rehearsing)
+    if (over <= in->began || time > now || in->session->dry_run)
         return;
     const int64_t wait = over > now ? over - now : 1;
     in->wait = wait > in->wait ? wait : in->wait;

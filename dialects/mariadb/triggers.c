@@ -264,7 +264,7 @@ static bool find_triggers(Installer *in, const Name *changes, NameList *hosts, E
 static bool go_aside(Installer *in, Error *error)
 {
     in->aside = in->session;
-    return in->session->rehearsing || !session_in_transaction(in->session) ||
+    return in->session->dry_run || !session_in_transaction(in->session) ||
            mariadb_aside(in->session, &in->aside, error);
 }
 
@@ -414,7 +414,7 @@ bool mariadb_install(Session *session, const Table *table, const Recording *reco
     Chore *drop = mariadb_find_chore(session, CHORE_LATER, changes);
     if (ok && drop)
         drop->kind = CHORE_DONE;
-    if (ok && !session->rehearsing)
+    if (ok && !session->dry_run)
         mariadb_add_chore(session, CHORE_UNCAPTURE, changes, NULL);
     ok = ok && mariadb_create_sequence(session, in.aside, error) && create_change_table(&in, error) &&
          unlock(&in, lock_and_drop_triggers(&in, &hosts, error) && create_triggers(&in, error), error);
@@ -472,7 +472,7 @@ bool mariadb_alter(Session *session, const Table *table, const Recording *old, c
 
 bool mariadb_drop_at_commit(Session *session, const Name *name, const char *drop, Error *error)
 {
-    if (!session_in_transaction(session) || session->rehearsing)
+    if (!session_in_transaction(session) || session->dry_run)
         return session_execute_intrusive(session, error, "%s", drop);
     if (!mariadb_find_chore(session, CHORE_LATER, name))
         mariadb_add_chore(session, CHORE_LATER, name, drop);

@@ -137,7 +137,8 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
 }
 
 /* A dump numbers tables and columns anew, so a mark holds both numbers. */
-static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *bearer, Error *error)
+static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
+                   Error *error)
 {
     Rows rows;
     if (!session_query(
@@ -149,9 +150,9 @@ static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *
             postgresql_capture_object(changes, POSTGRESQL_ROWS_SUFFIX, arena).name))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
-        bearer->table = (Name){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
-        texts_add(arena, &bearer->columns, rows_text(&rows, i, 2));
-        texts_add(arena, &bearer->marks, rows_text(&rows, i, 3));
+        location->table = (Name){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
+        texts_add(arena, &location->columns, rows_text(&rows, i, 2));
+        texts_add(arena, &location->marks, rows_text(&rows, i, 3));
     }
     return true;
 }

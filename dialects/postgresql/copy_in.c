@@ -15,34 +15,34 @@ enum {
     TRAILER_BYTES = 2
 };
 
-bool postgresql_can_copy(const Session *session, const Layout *layout)
+bool postgresql_can_copy(const Session *session, const RowDesc *row_desc)
 {
     /* COPY passes over rules, which are among the triggers, and cannot write through a view. */
-    const Table *table = layout->table;
-    return session->address.native && !session->rehearsing && table->triggers.count == 0 &&
+    const Table *table = row_desc->table;
+    return session->address.native && !session->dry_run && table->triggers.count == 0 &&
            table->kind != TABLE_VIEW && table->kind != TABLE_EXTERNAL;
 }
 
 #define BINARY " (FORMAT binary)"
 
-static bool copy_in(Session *session, const Layout *layout, const char *options, CopyDataSource *feeder,
+static bool copy_in(Session *session, const RowDesc *row_desc, const char *options, CopyDataSource *feeder,
                     void *context, int64_t *changed, Error *error)
 {
     Sql sql = session_sql(session);
-    sql_add(&sql, "COPY %T (", &layout->table->name);
-    statement_add_columns(&sql, layout);
+    sql_add(&sql, "COPY %T (", &row_desc->table->name);
+    statement_add_columns(&sql, row_desc);
     sql_add(&sql, ") FROM STDIN%s", options);
     const bool ok = connection_copy_in(&session->connection, sql_text(&sql), feeder, context, changed, error);
     sql_free(&sql);
     return ok;
 }
 
-static bool has_binary(const Layout *layout)
+static bool has_binary(const RowDesc *row_desc)
 {
-    for (size_t i = 0; i < layout->width; i++)
-        if (!layout->slots[i].column->generated && !postgresql_has_binary(layout->slots[i].column))
+    for (size_t i = 0; i < row_desc->width; i++)
+        if (!row_desc->columns[i].column->generated && !postgresql_has_binary(row_desc->columns[i].column))
             return false;
-    return layout->is_new;
+    return row_desc->is_new;
 }
 
 static void add_header(Buffer *out)
@@ -77,7 +77,7 @@ static void add_text(Buffer *out, const Value *value)
 
 typedef struct Lines {
     const Connection *connection;
-    const Layout *layout;
+    const RowDesc *row_desc;
     Rows rows;
     size_t next;
     RowSupply *supply; /* of those that follow; or NULL */
@@ -93,8 +93,8 @@ static bool feed_lines(void *context, Buffer *piece, Error *error)
             return false;
     }
     for (; lines->next < lines->rows.count && piece->size < PIECE_BYTES; lines->next++) {
-        for (size_t i = 0, n = 0; i < lines->layout->width; i++) {
-            if (lines->layout->slots[i].column->generated)
+        for (size_t i = 0, n = 0; i < lines->row_desc->width; i++) {
+            if (lines->row_desc->columns[i].column->generated)
                 continue;
             if (n++ > 0)
                 buffer_add_char(piece, '\t');
@@ -106,17 +106,17 @@ static bool feed_lines(void *context, Buffer *piece, Error *error)
 }
 
 /* False where a value has no binary form. */
-static bool add_tuples(Buffer *out, const Layout *layout, const Rows *rows)
+static bool add_tuples(Buffer *out, const RowDesc *row_desc, const Rows *rows)
 {
     int64_t count = 0;
-    for (size_t i = 0; i < layout->width; i++)
-        count += !layout->slots[i].column->generated;
+    for (size_t i = 0; i < row_desc->width; i++)
+        count += !row_desc->columns[i].column->generated;
 
     add_header(out);
     for (size_t r = 0; r < rows->count; r++) {
         postgresql_add_integer(out, count, 2);
-        for (size_t i = 0; i < layout->width; i++) {
-            const Column *column = layout->slots[i].column;
+        for (size_t i = 0; i < row_desc->width; i++) {
+            const Column *column = row_desc->columns[i].column;
             if (!column->generated && !postgresql_add_binary(out, &column->type, &rows_at(rows, r)[i]))
                 return false;
         }
@@ -136,27 +136,28 @@ static bool feed_tuples(void *context, Buffer *piece, Error *error)
     return true;
 }
 
-bool postgresql_copy_rows(Session *session, const Layout *layout, const Rows *rows, int64_t *changed,
+bool postgresql_copy_rows(Session *session, const RowDesc *row_desc, const Rows *rows, int64_t *changed,
                           Error *error)
 {
     Buffer tuples = {0};
-    const bool binary = has_binary(layout) && !encoding_converts(session->connection.encoding) &&
-                        add_tuples(&tuples, layout, rows);
+    const bool binary = has_binary(row_desc) && !encoding_converts(session->connection.encoding) &&
+                        add_tuples(&tuples, row_desc, rows);
     const bool ok =
-        binary ? copy_in(session, layout, BINARY, feed_tuples, &tuples, changed, error)
-               : copy_in(session, layout, "", feed_lines,
-                         &(Lines){.connection = &session->connection, .layout = layout, .rows = *rows},
+        binary ? copy_in(session, row_desc, BINARY, feed_tuples, &tuples, changed, error)
+               : copy_in(session, row_desc, "", feed_lines,
+                         &(Lines){.connection = &session->connection, .row_desc = row_desc, .rows = *rows},
                          changed, error);
     buffer_free(&tuples);
-    return ok || session_blame(session, error);
+    return ok || session_classify_error(session, error);
 }
 
-bool postgresql_copy_all(Session *session, const Layout *layout, RowSupply *supply, void *context,
+bool postgresql_copy_all(Session *session, const RowDesc *row_desc, RowSupply *supply, void *context,
                          int64_t *changed, Error *error)
 {
     Lines lines = {
-        .connection = &session->connection, .layout = layout, .supply = supply, .context = context};
-    return copy_in(session, layout, "", feed_lines, &lines, changed, error) || session_blame(session, error);
+        .connection = &session->connection, .row_desc = row_desc, .supply = supply, .context = context};
+    return copy_in(session, row_desc, "", feed_lines, &lines, changed, error) ||
+           session_classify_error(session, error);
 }
 
 /* ---- Rows of another server ---- */
@@ -215,9 +216,9 @@ bool postgresql_can_relay(const Session *target, const Relay *relay)
     const Session *source = relay->source;
     bool can = source != target && source->dialect == target->dialect && source->address.native &&
                relay->selection->parameters.count == 0 && can_take_encoding(target, source) &&
-               postgresql_can_copy(target, relay->layout);
-    for (size_t i = 0; can && i < relay->layout->width; i++)
-        can = !relay->layout->slots[i].converted;
+               postgresql_can_copy(target, relay->row_desc);
+    for (size_t i = 0; can && i < relay->row_desc->width; i++)
+        can = !relay->row_desc->columns[i].converted;
     return can;
 }
 
@@ -225,23 +226,23 @@ bool postgresql_can_relay(const Session *target, const Relay *relay)
  */
 static bool has_same_types(const Relay *relay, Arena *arena, bool *same, Error *error)
 {
-    const Layout *layout = relay->layout;
+    const RowDesc *row_desc = relay->row_desc;
     Sql sql = session_sql(relay->source);
     Probe probe = {.alias = "q", .tail = ""};
     sql_add(&sql, "(SELECT ");
-    for (size_t i = 0; i < layout->width; i++) {
+    for (size_t i = 0; i < row_desc->width; i++) {
         sql_add_item(&sql, i, ", ", "%s AS c%z", relay->selection->fields.items[i].sql, i);
         texts_add(arena, &probe.expressions, arena_format(arena, "q.c%zu", i));
     }
     sql_add(&sql, " FROM %s\n)", relay->selection->from);
-    probe.frame = sql_finish(&sql, arena);
+    probe.subquery = sql_finish(&sql, arena);
 
-    Column *found = ARENA_ARRAY(arena, Column, layout->width);
+    Column *found = ARENA_ARRAY(arena, Column, row_desc->width);
     if (!postgresql_type_expressions(relay->source, &probe, arena, found, error))
         return false;
     *same = true;
-    for (size_t i = 0; i < layout->width; i++)
-        *same = *same && text_equal(found[i].base_type, layout->slots[i].column->base_type);
+    for (size_t i = 0; i < row_desc->width; i++)
+        *same = *same && text_equal(found[i].base_type, row_desc->columns[i].column->base_type);
     return true;
 }
 
@@ -251,8 +252,8 @@ static bool relay_legs(Session *target, Relaying *r, int64_t *changed, Error *er
         int64_t count = 0;
         r->leg_bytes = 0;
         r->leg_ended = false;
-        if (!copy_in(target, r->relay->layout, r->options, feed_relayed, r, &count, error))
-            return session_blame(r->source_failed ? r->relay->source : target, error);
+        if (!copy_in(target, r->relay->row_desc, r->options, feed_relayed, r, &count, error))
+            return session_classify_error(r->source_failed ? r->relay->source : target, error);
         *changed += count;
     }
     return true;
@@ -262,15 +263,15 @@ bool postgresql_relay(Session *target, const Relay *relay, int64_t *changed, Err
 {
     Arena arena = {0};
     Selection written = {.from = relay->selection->from};
-    for (size_t i = 0; i < relay->layout->width; i++)
-        if (!relay->layout->slots[i].column->generated)
+    for (size_t i = 0; i < relay->row_desc->width; i++)
+        if (!relay->row_desc->columns[i].column->generated)
             *LIST_PUSH(&arena, written.fields) = relay->selection->fields.items[i];
 
     const ServerEncoding *encoding = relay->source->connection.encoding;
     const bool converts = encoding && !target->connection.encoding;
     Relaying relaying = {.relay = relay};
     bool ok =
-        converts || !has_binary(relay->layout) || has_same_types(relay, &arena, &relaying.binary, error);
+        converts || !has_binary(relay->row_desc) || has_same_types(relay, &arena, &relaying.binary, error);
     relaying.options = converts          ? session_format(target, &arena, " (ENCODING %L)", encoding->name)
                        : relaying.binary ? BINARY
                                          : "";

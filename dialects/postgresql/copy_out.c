@@ -22,7 +22,7 @@ bool postgresql_copy_out(Session *session, const Selection *selection, bool bina
     sql_add(&sql, " FROM %s\n) TO STDOUT%s", selection->from, binary ? " (FORMAT binary)" : "");
     const bool ok = connection_copy_out(&session->connection, sql_text(&sql), result, error);
     sql_free(&sql);
-    return ok || session_blame(session, error);
+    return ok || session_classify_error(session, error);
 }
 
 static bool open_cursor(Cursor *cursor, Error *error)
@@ -81,7 +81,7 @@ static bool fetch(Cursor *cursor, Batch *batch, Error *error)
     while (!cursor->done && !batch_is_full(batch)) {
         Value line;
         if (!connection_copy_out_row(&session->connection, cursor->result, &line, error))
-            return session_blame(session, error);
+            return session_classify_error(session, error);
         cursor->done = line.class == VALUE_NULL;
         if (!cursor->done && !decode_row(cursor, line, batch))
             return postgresql_fail_to_decode(session, error);

@@ -78,7 +78,7 @@ const char *postgresql_create_lookup_index(const Session *session, const Table *
 /* A query that finds the ordinary unique index on the columns of this one. */
 const char *postgresql_find_ordinary_index(const Session *session, const Table *table, const Index *index,
                                            Arena *arena);
-bool postgresql_replace_short_indexes(Session *session, const Layout *layout, const Value *row,
+bool postgresql_replace_short_indexes(Session *session, const RowDesc *row_desc, const Value *row,
                                       const Error *refusal, Arena *arena, TextList *changes, Error *error);
 /* The column whose digest this term of a unique index is; or NULL. */
 const char *postgresql_digested_column(const char *expression, Arena *arena);

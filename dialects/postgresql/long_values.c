@@ -161,14 +161,14 @@ const char *postgresql_find_ordinary_index(const Session *session, const Table *
         session_format(session, arena, "%T", &table->name), sql_finish(&names, arena));
 }
 
-static bool is_too_short(const Index *index, const Layout *layout, const Value *row)
+static bool is_too_short(const Index *index, const RowDesc *row_desc, const Value *row)
 {
     size_t size = 0;
     if (index->special || index_has_column(index, NULL) || strstr(index->definition, BYTES_DIGEST) ||
         text_starts(index->definition, "USING hash"))
         return false;
-    for (size_t i = 0; i < layout->width; i++)
-        if (index_has_column(index, layout->slots[i].column->name))
+    for (size_t i = 0; i < row_desc->width; i++)
+        if (index_has_column(index, row_desc->columns[i].column->name))
             size += row[i].class == VALUE_TEXT || row[i].class == VALUE_BYTES ? row[i].size : FIXED_SIZE;
     return size > LONGEST_ENTRY;
 }
@@ -194,16 +194,16 @@ static bool replace_index(Session *session, const Table *table, const Index *ind
 }
 
 /* The table is described again, since an earlier row may have had some of its indexes replaced. */
-bool postgresql_replace_short_indexes(Session *session, const Layout *layout, const Value *row,
+bool postgresql_replace_short_indexes(Session *session, const RowDesc *row_desc, const Value *row,
                                       const Error *refusal, Arena *arena, TextList *changes, Error *error)
 {
     Table *table = NULL;
     if (!text_equal(refusal->sqlstate, PROGRAM_LIMIT_EXCEEDED))
         return true;
-    if (!session_describe(session, &layout->table->name, arena, &table, error))
+    if (!session_describe(session, &row_desc->table->name, arena, &table, error))
         return false;
     for (size_t i = 0; i < table->indexes.count; i++)
-        if (is_too_short(&table->indexes.items[i], layout, row) &&
+        if (is_too_short(&table->indexes.items[i], row_desc, row) &&
             !replace_index(session, table, &table->indexes.items[i], arena, changes, error))
             return false;
     return true;

@@ -88,7 +88,7 @@ static bool sweep(Session *session, Error *error)
 }
 
 const ParallelOps postgresql_parallel = {
-    .weigh = weigh,
+    .estimate_sizes = weigh,
     .share_snapshot = share_snapshot,
     .join = join,
     .reserve = reserve,

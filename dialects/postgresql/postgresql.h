@@ -49,11 +49,11 @@ bool postgresql_fail_to_decode(const Session *session, Error *error);
 
 /* copy_in.c */
 /* Whether COPY can reach the table, and does there just what an INSERT would. */
-bool postgresql_can_copy(const Session *session, const Layout *layout);
-MUST_CHECK bool postgresql_copy_rows(Session *session, const Layout *layout, const Rows *rows,
+bool postgresql_can_copy(const Session *session, const RowDesc *row_desc);
+MUST_CHECK bool postgresql_copy_rows(Session *session, const RowDesc *row_desc, const Rows *rows,
                                      int64_t *changed, Error *error);
-MUST_CHECK bool postgresql_copy_all(Session *session, const Layout *layout, RowSupply *supply, void *context,
-                                    int64_t *changed, Error *error);
+MUST_CHECK bool postgresql_copy_all(Session *session, const RowDesc *row_desc, RowSupply *supply,
+                                    void *context, int64_t *changed, Error *error);
 bool postgresql_can_relay(const Session *target, const Relay *relay);
 MUST_CHECK bool postgresql_relay(Session *target, const Relay *relay, int64_t *changed, Error *error);
 

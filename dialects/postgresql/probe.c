@@ -21,7 +21,7 @@ static const char *typing_query(const Session *session, const Probe *probe, Aren
     sql_add(&sql, "]::oid[] FROM (SELECT) AS one LEFT JOIN (SELECT ");
     for (size_t i = 0; i < expressions->count; i++)
         sql_add_item(&sql, i, ", ", "(%s\n) AS c%z", expressions->items[i], i);
-    sql_add(&sql, " FROM %s AS %I %s\nLIMIT 0) AS p ON true", probe->frame, probe->alias, probe->tail);
+    sql_add(&sql, " FROM %s AS %I %s\nLIMIT 0) AS p ON true", probe->subquery, probe->alias, probe->tail);
     return sql_finish(&sql, arena);
 }
 

@@ -13,7 +13,7 @@ enum {
     HASHED_COLUMNS = 16
 };
 
-static const Wording wording = {"", " OVERRIDING SYSTEM VALUE"};
+static const WriteClauses clauses = {"", " OVERRIDING SYSTEM VALUE"};
 
 /* A parent by inheritance is a table like any other, and its children's rows are theirs. */
 static const char *own_rows(const Session *session, const Table *table, Arena *arena)
@@ -142,17 +142,18 @@ static bool check_round_trip(Session *session, const Column *column, Value texts
     return (ok && !altered) || FAIL_IN(error, "column %s", column->name);
 }
 
-static bool needs_check(const Slot *slot)
+static bool needs_check(const RowColumn *row_column)
 {
-    return slot->converted && slot->column->type.kind == TYPE_OTHER;
+    return row_column->converted && row_column->column->type.kind == TYPE_OTHER;
 }
 
-static bool check_converted(Session *session, const Layout *layout, const Rows *rows, Arena *arena,
+static bool check_converted(Session *session, const RowDesc *row_desc, const Rows *rows, Arena *arena,
                             Error *error)
 {
-    for (size_t i = 0; i < layout->width; i++) {
-        const Slot *slot = &layout->slots[i];
-        if (needs_check(slot) && !check_round_trip(session, slot->column, array_of(rows, i, arena), error))
+    for (size_t i = 0; i < row_desc->width; i++) {
+        const RowColumn *row_column = &row_desc->columns[i];
+        if (needs_check(row_column) &&
+            !check_round_trip(session, row_column->column, array_of(rows, i, arena), error))
             return false;
     }
     return true;
@@ -177,69 +178,69 @@ const char *postgresql_row_hash(const Session *session, const Table *table, cons
 }
 
 /* Rows are equal where their text is, which also serves the types that have no equality. */
-static void add_image(Sql *sql, const Layout *layout, const TextList *values)
+static void add_image(Sql *sql, const RowDesc *row_desc, const TextList *values)
 {
     sql_add(sql, "ROW(");
-    for (size_t i = 0, n = 0; i < layout->width; i++) {
-        const Slot *slot = &layout->slots[i];
-        const bool any_scale = slot->converted && slot->column->type.kind == TYPE_DECIMAL;
-        if (!slot->column->generated)
+    for (size_t i = 0, n = 0; i < row_desc->width; i++) {
+        const RowColumn *row_column = &row_desc->columns[i];
+        const bool any_scale = row_column->converted && row_column->column->type.kind == TYPE_DECIMAL;
+        if (!row_column->column->generated)
             sql_add_item(sql, n++, ", ", any_scale ? "trim_scale(%s)" : "%s", values->items[i]);
     }
     sql_add(sql, ")::text COLLATE \"C\"");
 }
 
-static void add_remove(Sql *sql, const Session *session, const Layout *layout, const char *source,
+static void add_remove(Sql *sql, const Session *session, const RowDesc *row_desc, const char *source,
                        Arena *arena)
 {
     TextList columns = {0};
     TextList stored = {0};
     TextList given = {0};
-    for (size_t i = 0; i < layout->width; i++) {
-        const Column *column = layout->slots[i].column;
+    for (size_t i = 0; i < row_desc->width; i++) {
+        const Column *column = row_desc->columns[i].column;
         texts_add(arena, &columns, column->name);
         texts_add(arena, &stored, session_format(session, arena, "t.%I", column->name));
         texts_add(arena, &given, session_format(session, arena, "v.c%z::%s", i, column->declared));
     }
-    const char *table = own_rows(session, layout->table, arena);
-    const char *stored_hash = postgresql_row_hash(session, layout->table, &columns, &stored, arena);
-    const char *given_hash = postgresql_row_hash(session, layout->table, &columns, &given, arena);
+    const char *table = own_rows(session, row_desc->table, arena);
+    const char *stored_hash = postgresql_row_hash(session, row_desc->table, &columns, &stored, arena);
+    const char *given_hash = postgresql_row_hash(session, row_desc->table, &columns, &given, arena);
 
     sql_add(sql,
             "DELETE FROM %s AS t USING (SELECT t.tableoid AS part, t.ctid AS address, w.copies,"
             " row_number() OVER (PARTITION BY w.image) AS place FROM (SELECT %s AS hash, ",
             table, given_hash ? given_hash : "0");
-    add_image(sql, layout, &given);
+    add_image(sql, row_desc, &given);
     sql_add(sql,
             " AS image, pg_catalog.sum(v.c%z) AS copies FROM %s AS v GROUP BY 1, 2) AS w JOIN %s AS t ON %s "
             "= w.hash AND ",
-            layout->width, source, table, stored_hash ? stored_hash : "0");
-    add_image(sql, layout, &stored);
+            row_desc->width, source, table, stored_hash ? stored_hash : "0");
+    add_image(sql, row_desc, &stored);
     sql_add(sql, " = w.image) AS d WHERE d.place <= d.copies AND t.ctid = d.address AND t.tableoid = d.part");
 }
 
-static void add_write(Sql *sql, const Session *session, const Layout *layout, WriteKind kind,
+static void add_write(Sql *sql, const Session *session, const RowDesc *row_desc, WriteKind kind,
                       const Rows *rows, Arena *arena, ValueList *parameters)
 {
-    const char *source = statement_source(session, layout, kind, rows, arena, parameters);
+    const char *source = statement_source(session, row_desc, kind, rows, arena, parameters);
     if (kind == WRITE_REMOVE)
-        add_remove(sql, session, layout, source, arena);
+        add_remove(sql, session, row_desc, source, arena);
     else
-        statement_add_write(sql, session, layout, kind, source, wording);
+        statement_add_write(sql, session, row_desc, kind, source, clauses);
 }
 
-static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
     Arena arena = {0};
     ValueList parameters = {0};
-    bool ok =
-        kind == WRITE_DELETE || kind == WRITE_REMOVE || check_converted(session, layout, rows, &arena, error);
-    if (ok && kind == WRITE_INSERT && postgresql_can_copy(session, layout)) {
-        ok = postgresql_copy_rows(session, layout, rows, changed, error);
+    bool ok = kind == WRITE_DELETE || kind == WRITE_REMOVE ||
+              check_converted(session, row_desc, rows, &arena, error);
+    if (ok && kind == WRITE_INSERT && postgresql_can_copy(session, row_desc)) {
+        ok = postgresql_copy_rows(session, row_desc, rows, changed, error);
     } else if (ok) {
         Sql sql = session_sql(session);
-        add_write(&sql, session, layout, kind, rows, &arena, &parameters);
+        add_write(&sql, session, row_desc, kind, rows, &arena, &parameters);
         ok = statement_run(session, &sql, &parameters, changed, error);
     }
     arena_free(&arena);
@@ -248,7 +249,7 @@ static bool write_rows(Session *session, const Layout *layout, WriteKind kind, c
 
 typedef struct Series {
     const Session *session;
-    const Layout *layout;
+    const RowDesc *row_desc;
     WriteKind kind;
     RowSupply *supply;
     void *context;
@@ -267,37 +268,37 @@ static bool supply_statement(void *context, Statement *next, Error *error)
         return true;
     Sql sql = session_sql(series->session);
     ValueList parameters = {0};
-    add_write(&sql, series->session, series->layout, series->kind, &rows, &series->arena, &parameters);
+    add_write(&sql, series->session, series->row_desc, series->kind, &rows, &series->arena, &parameters);
     *next = (Statement){sql_finish(&sql, &series->arena), parameters.items, parameters.count};
     return true;
 }
 
-static bool can_write_all(const Session *session, const Layout *layout)
+static bool can_write_all(const Session *session, const RowDesc *row_desc)
 {
-    bool can = session->address.native && !session->rehearsing;
-    for (size_t i = 0; can && i < layout->width; i++)
-        can = !needs_check(&layout->slots[i]);
+    bool can = session->address.native && !session->dry_run;
+    for (size_t i = 0; can && i < row_desc->width; i++)
+        can = !needs_check(&row_desc->columns[i]);
     return can;
 }
 
-static bool write_all(Session *session, const Layout *layout, WriteKind kind, RowSupply *supply,
+static bool write_all(Session *session, const RowDesc *row_desc, WriteKind kind, RowSupply *supply,
                       void *context, int64_t *changed, Error *error)
 {
-    if (kind == WRITE_INSERT && postgresql_can_copy(session, layout))
-        return postgresql_copy_all(session, layout, supply, context, changed, error);
+    if (kind == WRITE_INSERT && postgresql_can_copy(session, row_desc))
+        return postgresql_copy_all(session, row_desc, supply, context, changed, error);
     Series series = {
-        .session = session, .layout = layout, .kind = kind, .supply = supply, .context = context};
+        .session = session, .row_desc = row_desc, .kind = kind, .supply = supply, .context = context};
     const bool ok = connection_run_pipeline(&session->connection, supply_statement, &series, changed, error);
     arena_free(&series.arena);
-    return ok || session_blame(session, error);
+    return ok || session_classify_error(session, error);
 }
 
 /* Its columns are named as a RowSource's are, so it can stand in for one. */
-static bool stage(Session *session, const Layout *layout, Arena *arena, Layout *staging, Error *error)
+static bool stage(Session *session, const RowDesc *row_desc, Arena *arena, RowDesc *staging, Error *error)
 {
     Sql sql = session_sql(session);
     sql_add(&sql, "CREATE TABLE ");
-    *staging = statement_add_stage(&sql, session, "pg_temp", layout, arena);
+    *staging = statement_add_stage(&sql, session, "pg_temp", row_desc, arena);
     sql_add(&sql, " ON COMMIT DROP");
     return session_execute_sql(session, &sql, NULL, error);
 }
@@ -310,15 +311,15 @@ static bool write_staged(Session *session, const Staged *staged, size_t count, W
     Sql sql = session_sql(session);
     sql_add(&sql, "WITH ");
     for (size_t i = 0; i < count; i++) {
-        const Layout *layout = staged[i].layout;
+        const RowDesc *row_desc = staged[i].row_desc;
         const char *source = session_format(session, &arena, "%T", &staged[i].stage->table->name);
         sql_add_item(&sql, i, ", ", "first_%z AS (", i);
-        statement_add_write(&sql, session, layout, kind == WRITE_DELETE ? kind : WRITE_INSERT_MISSING, source,
-                            wording);
+        statement_add_write(&sql, session, row_desc, kind == WRITE_DELETE ? kind : WRITE_INSERT_MISSING,
+                            source, clauses);
         sql_add(&sql, ")");
-        if (kind != WRITE_DELETE && layout_is_updatable(layout)) {
+        if (kind != WRITE_DELETE && row_desc_is_updatable(row_desc)) {
             sql_add(&sql, ", second_%z AS (", i);
-            statement_add_write(&sql, session, layout, WRITE_UPDATE, source, wording);
+            statement_add_write(&sql, session, row_desc, WRITE_UPDATE, source, clauses);
             sql_add(&sql, ")");
         }
     }
@@ -329,7 +330,7 @@ static bool write_staged(Session *session, const Staged *staged, size_t count, W
 
 const RowOps postgresql_rows = {
     .fit = postgresql_fit,
-    .vet = check_converted,
+    .validate = check_converted,
     .own_rows = own_rows,
     .add_source = add_source,
     .most_values = SIZE_MAX,

@@ -455,7 +455,7 @@ const SchemaOps postgresql_schema = {
     .describe_for_copy = postgresql_describe_for_copy,
     .list_other_objects = postgresql_list_other_objects,
     .exists = exists,
-    .stamp = stamp,
+    .schema_version = stamp,
     .type_expressions = postgresql_type_expressions,
     .declare = postgresql_declare,
     .limit_condition = postgresql_limit_condition,
@@ -470,6 +470,6 @@ const SchemaOps postgresql_schema = {
     .find_stricter_constraint = postgresql_find_stricter_constraint,
     .advance_counter = postgresql_advance_counter,
     .lock = lock,
-    .claim = claim,
+    .try_advisory_lock = claim,
     .system_columns = (const char *const[]){"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL},
 };

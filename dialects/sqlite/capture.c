@@ -136,7 +136,8 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
  * A rename rewrites the triggers. The delete trigger ends in INSERT INTO changes (columns) SELECT values, so
  * each column of the change table shows what the source's is called now.
  */
-static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *bearer, Error *error)
+static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
+                   Error *error)
 {
     Rows rows;
     if (!session_query(session, arena, &rows, error,
@@ -145,7 +146,7 @@ static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *
         return false;
     if (rows.count == 0)
         return true;
-    bearer->table = (Name){session->default_schema, rows_text(&rows, 0, 0)};
+    location->table = (Name){session->default_schema, rows_text(&rows, 0, 0)};
     Token mark = token_first(rows_text(&rows, 0, 1), TOKENS_BRACKETS);
     while (mark.kind != TOKEN_END && !token_is(mark, "IBMSNAP_ORIGIN"))
         mark = token_next(mark);
@@ -154,8 +155,8 @@ static bool locate(Session *session, const Name *changes, Arena *arena, Bearer *
             continue;
         token = token_next(token_next(token));
         mark = token_next(token_next(mark));
-        texts_add(arena, &bearer->columns, token_value(token, arena));
-        texts_add(arena, &bearer->marks, token_value(mark, arena));
+        texts_add(arena, &location->columns, token_value(token, arena));
+        texts_add(arena, &location->marks, token_value(mark, arena));
     }
     return true;
 }

@@ -38,7 +38,7 @@ typedef struct Reading {
 
 static bool has_checksums(const Session *session)
 {
-    return !session->rehearsing &&
+    return !session->dry_run &&
            (session->control_format == 0 || session->control_format >= FORMAT_WITH_CHECKSUMS);
 }
 
@@ -110,19 +110,19 @@ bool sqlite_checksum_add_changes(Session *session, const Name *changes, Error *e
 
 static bool take_reading(Session *session, const Name *changes, Arena *arena, Reading *reading, Error *error)
 {
-    Bearer bearer = {0};
+    TriggerLocation location = {0};
     const char *sum = NULL;
     Rows rows;
-    if (!sqlite_capture.locate(session, changes, arena, &bearer, error))
+    if (!sqlite_capture.locate(session, changes, arena, &location, error))
         return false;
-    if (!bearer.table.name)
+    if (!location.table.name)
         return true;
     if (!sum_of_changes(session, changes, arena, &sum, error) ||
         !session_query(
             session, arena, &rows, error,
             "SELECT SCHEMA_VERSION, " SCHEMA_VERSION ", " SCHEMA_OBJECTS ", BASE_SUM,"
             " (SELECT coalesce(sum(%s), 0) FROM %T AS t) - CHANGES_SUM - %s FROM %C WHERE CD_TABLE = %L",
-            hash_of(session, bearer.columns.items, bearer.columns.count, arena), &bearer.table, sum,
+            hash_of(session, location.columns.items, location.columns.count, arena), &location.table, sum,
             CHECKSUM_TABLE, changes->name))
         return false;
     if (rows.count > 0)

@@ -139,7 +139,7 @@ static bool start(Session *session, Error *error)
 static bool unblock_readers(Session *session, Error *error)
 {
     const char *mode = NULL;
-    if (session->rehearsing)
+    if (session->dry_run)
         return session_execute_intrusive(session, error, "PRAGMA journal_mode = WAL");
     if (!session_query_text(session, &session->arena, &mode, error, "PRAGMA journal_mode = WAL"))
         return false;

@@ -53,7 +53,7 @@ static bool check(const Prober *p, Error *error)
         add_strictly(&sql, expressions->items[i], p->arena);
         sql_add(&sql, ")");
     }
-    sql_add(&sql, " FROM %s AS %I ", p->probe->frame, p->probe->alias);
+    sql_add(&sql, " FROM %s AS %I ", p->probe->subquery, p->probe->alias);
     add_strictly(&sql, p->probe->tail, p->arena);
     return session_query(p->session, p->arena, &none, error, "%sLIMIT 0", sql_finish(&sql, p->arena));
 }
@@ -76,9 +76,9 @@ static const char *make_up_row(const Session *session, const Probe *probe, Arena
         [TYPE_JSON] = "'{}'",
     };
     Sql sql = session_sql(session);
-    sql_add(&sql, probe->frame_width > 0 ? "SELECT " : "SELECT 1");
-    for (size_t i = 0; i < probe->frame_width; i++) {
-        const Column *column = &probe->frame_columns[i];
+    sql_add(&sql, probe->subquery_width > 0 ? "SELECT " : "SELECT 1");
+    for (size_t i = 0; i < probe->subquery_width; i++) {
+        const Column *column = &probe->subquery_columns[i];
         sql_add_item(&sql, i, ", ", values[column->type.kind] ? values[column->type.kind] : "NULL", i + 2);
         sql_add(&sql, " AS %I", column->name);
     }
@@ -271,15 +271,15 @@ static const char *name_as_written(const char *name, Arena *arena)
  * to the file. The OFFSET keeps the query from being merged into the codec's, which would evaluate each
  * expression several times.
  */
-bool sqlite_describe_query(Session *session, const char **frame, Arena *arena, Table *table, Error *error)
+bool sqlite_describe_query(Session *session, const char **subquery, Arena *arena, Table *table, Error *error)
 {
     static const char view[] = SQLITE_OBJECT_PREFIX "query";
     Rows rows = {0};
     if (!session_begin(session, ACCESS_READ, error))
         return false;
-    bool ok = session_query(session, arena, &rows, error, "SELECT 1 FROM %s LIMIT 0", *frame) &&
+    bool ok = session_query(session, arena, &rows, error, "SELECT 1 FROM %s LIMIT 0", *subquery) &&
               session_query(session, arena, &rows, error, "CREATE TEMP VIEW %I AS SELECT * FROM %s", view,
-                            *frame) &&
+                            *subquery) &&
               session_query(session, arena, &rows, error,
                             "SELECT name, type FROM pragma_table_xinfo(%L, 'temp') ORDER BY cid", view);
     session_rollback(session);
@@ -292,6 +292,6 @@ bool sqlite_describe_query(Session *session, const char **frame, Arena *arena, T
             column->declared = "";
         sqlite_read_type(column, false);
     }
-    *frame = session_format(session, arena, "(SELECT * FROM %s LIMIT -1 OFFSET 0)", *frame);
+    *subquery = session_format(session, arena, "(SELECT * FROM %s LIMIT -1 OFFSET 0)", *subquery);
     return ok;
 }

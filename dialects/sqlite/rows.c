@@ -48,10 +48,10 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
 }
 
 /* Equal means the same class and the same bytes. The plain IS is for an index with the column's collation. */
-static void add_remove(Sql *sql, const Layout *layout, const char *source, Arena *arena)
+static void add_remove(Sql *sql, const RowDesc *row_desc, const char *source, Arena *arena)
 {
-    const TextList identity = sqlite_row_identity(layout->table, arena);
-    sql_add(sql, "DELETE FROM %T WHERE (%N) IN (SELECT ", &layout->table->name, &identity);
+    const TextList identity = sqlite_row_identity(row_desc->table, arena);
+    sql_add(sql, "DELETE FROM %T WHERE (%N) IN (SELECT ", &row_desc->table->name, &identity);
     for (size_t i = 0; i < identity.count; i++)
         sql_add_item(sql, i, ", ", "id%z", i);
     sql_add(sql, " FROM (SELECT ");
@@ -60,15 +60,15 @@ static void add_remove(Sql *sql, const Layout *layout, const char *source, Arena
     sql_add(sql,
             "v.copies, row_number() OVER (PARTITION BY v.n) AS place"
             " FROM (SELECT *, sum(c%z) AS copies, row_number() OVER () AS n FROM %s GROUP BY ",
-            layout->width, source);
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (!layout->slots[i].column->generated)
+            row_desc->width, source);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (!row_desc->columns[i].column->generated)
             sql_add_item(sql, n++, ", ", "c%z, typeof(c%z)", i, i);
 
-    sql_add(sql, ") AS v CROSS JOIN %T AS t ON ", &layout->table->name);
-    for (size_t i = 0, n = 0; i < layout->width; i++) {
-        const char *name = layout->slots[i].column->name;
-        if (!layout->slots[i].column->generated)
+    sql_add(sql, ") AS v CROSS JOIN %T AS t ON ", &row_desc->table->name);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++) {
+        const char *name = row_desc->columns[i].column->name;
+        if (!row_desc->columns[i].column->generated)
             sql_add_item(sql, n++, " AND ",
                          "(t.%I IS v.c%z AND +t.%I IS v.c%z COLLATE BINARY AND typeof(t.%I) = typeof(v.c%z))",
                          name, i, name, i, name, i);
@@ -80,7 +80,7 @@ static void add_remove(Sql *sql, const Layout *layout, const char *source, Arena
  */
 static bool may_go_singly(const Session *session, const Table *table, WriteKind kind)
 {
-    bool may = session->address.native && !session->rehearsing && table->kind == TABLE_PLAIN &&
+    bool may = session->address.native && !session->dry_run && table->kind == TABLE_PLAIN &&
                !sqlite_encoding_traits(session) &&
                (kind == WRITE_INSERT || kind == WRITE_UPDATE || kind == WRITE_DELETE);
     for (size_t i = 0; i < table->foreign_keys.count; i++)
@@ -88,42 +88,42 @@ static bool may_go_singly(const Session *session, const Table *table, WriteKind 
     return may;
 }
 
-static void add_single_insert(Sql *sql, const Layout *layout, Wording wording)
+static void add_single_insert(Sql *sql, const RowDesc *row_desc, WriteClauses clauses)
 {
-    sql_add(sql, "INSERT%s INTO %T (", wording.after_verb, &layout->table->name);
-    statement_add_columns(sql, layout);
+    sql_add(sql, "INSERT%s INTO %T (", clauses.after_verb, &row_desc->table->name);
+    statement_add_columns(sql, row_desc);
     sql_add(sql, ") VALUES (");
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (!layout->slots[i].column->generated)
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (!row_desc->columns[i].column->generated)
             sql_add_item(sql, n++, ", ", "?%z", i + 1);
     sql_add(sql, ")");
 }
 
-static void add_single_change(Sql *sql, const Layout *layout, WriteKind kind, Wording wording)
+static void add_single_change(Sql *sql, const RowDesc *row_desc, WriteKind kind, WriteClauses clauses)
 {
     if (kind == WRITE_DELETE)
-        sql_add(sql, "DELETE FROM %T AS t", &layout->table->name);
+        sql_add(sql, "DELETE FROM %T AS t", &row_desc->table->name);
     else
-        sql_add(sql, "UPDATE%s %T AS t SET ", wording.after_verb, &layout->table->name);
-    for (size_t i = 0, n = 0; kind == WRITE_UPDATE && i < layout->width; i++)
-        if (!layout->slots[i].is_key && column_is_updatable(layout->slots[i].column))
-            sql_add_item(sql, n++, ", ", "%I = ?%z", layout->slots[i].column->name, i + 1);
+        sql_add(sql, "UPDATE%s %T AS t SET ", clauses.after_verb, &row_desc->table->name);
+    for (size_t i = 0, n = 0; kind == WRITE_UPDATE && i < row_desc->width; i++)
+        if (!row_desc->columns[i].is_key && column_is_updatable(row_desc->columns[i].column))
+            sql_add_item(sql, n++, ", ", "%I = ?%z", row_desc->columns[i].column->name, i + 1);
     sql_add(sql, " WHERE ");
-    for (size_t i = 0, n = 0; i < layout->width; i++)
-        if (layout->slots[i].is_key)
-            sql_add_item(sql, n++, " AND ", "t.%I = ?%z", layout->slots[i].column->name, i + 1);
+    for (size_t i = 0, n = 0; i < row_desc->width; i++)
+        if (row_desc->columns[i].is_key)
+            sql_add_item(sql, n++, " AND ", "t.%I = ?%z", row_desc->columns[i].column->name, i + 1);
 }
 
 /* One prepared statement runs for each row. Its parameters are numbered, so the rows are bound as they lie.
  */
-static bool write_singly(Session *session, const Layout *layout, WriteKind kind, Wording wording,
+static bool write_singly(Session *session, const RowDesc *row_desc, WriteKind kind, WriteClauses clauses,
                          const Rows *rows, int64_t *changed, Error *error)
 {
     Sql sql = session_sql(session);
     if (kind == WRITE_INSERT)
-        add_single_insert(&sql, layout, wording);
+        add_single_insert(&sql, row_desc, clauses);
     else
-        add_single_change(&sql, layout, kind, wording);
+        add_single_change(&sql, row_desc, kind, clauses);
     const bool ok = session_run_bound(session, &(Statement){sql_text(&sql), rows->values, rows->width},
                                       &(Binding){.runs = rows->count}, changed, error);
     sql_free(&sql);
@@ -131,10 +131,10 @@ static bool write_singly(Session *session, const Layout *layout, WriteKind kind,
 }
 
 /* Values that come from a column of the same type have not been through sqlite_fit(). */
-static bool check_encodable(const Layout *layout, const Rows *rows, Error *error)
+static bool check_encodable(const RowDesc *row_desc, const Rows *rows, Error *error)
 {
-    for (size_t i = 0; i < layout->width; i++) {
-        const Column *column = layout->slots[i].column;
+    for (size_t i = 0; i < row_desc->width; i++) {
+        const Column *column = row_desc->columns[i].column;
         for (size_t r = 0; column->traits && r < rows->count; r++) {
             const Value *value = &rows_at(rows, r)[i];
             if (!sqlite_utf16_needs_bytes(column, value) || sqlite_utf16_holds(value))
@@ -149,25 +149,25 @@ static bool check_encodable(const Layout *layout, const Rows *rows, Error *error
     return true;
 }
 
-static bool write_rows(Session *session, const Layout *layout, WriteKind kind, const Rows *rows,
+static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
     /* OR ABORT also overrides the OR clauses in the table's triggers, so it is used only where it must be. */
-    const Wording wording = {layout->table->resolves_conflicts ? " OR ABORT" : "", ""};
-    if (rows->count > 0 && may_go_singly(session, layout->table, kind))
-        return write_singly(session, layout, kind, wording, rows, changed, error);
+    const WriteClauses clauses = {row_desc->table->resolves_conflicts ? " OR ABORT" : "", ""};
+    if (rows->count > 0 && may_go_singly(session, row_desc->table, kind))
+        return write_singly(session, row_desc, kind, clauses, rows, changed, error);
 
-    if (!check_encodable(layout, rows, error))
+    if (!check_encodable(row_desc, rows, error))
         return false;
 
     Arena arena = {0};
     ValueList parameters = {0};
     Sql sql = session_sql(session);
-    const char *source = statement_source(session, layout, kind, rows, &arena, &parameters);
+    const char *source = statement_source(session, row_desc, kind, rows, &arena, &parameters);
     if (kind == WRITE_REMOVE)
-        add_remove(&sql, layout, source, &arena);
+        add_remove(&sql, row_desc, source, &arena);
     else
-        statement_add_write(&sql, session, layout, kind, source, wording);
+        statement_add_write(&sql, session, row_desc, kind, source, clauses);
     const bool ok = statement_run(session, &sql, &parameters, changed, error);
     arena_free(&arena);
     return ok;

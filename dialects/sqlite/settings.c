@@ -103,7 +103,7 @@ bool sqlite_prepare_target(Session *source, Session *target, Arena *arena, TextL
     int64_t objects = 1;
     if (is_file && !session_query_integer(target, &objects, error, "SELECT count(*) FROM sqlite_master"))
         return false;
-    if (objects == 0 && target->rehearsing)
+    if (objects == 0 && target->dry_run)
         return true;
     if (objects == 0 && !session_in_transaction(target) && !prepare_empty_file(source, target, arena, error))
         return false;

@@ -120,7 +120,7 @@ Shape sqlite_plain_shape(const Rows *catalog, const char *name, Arena *arena);
 /* probe.c */
 bool sqlite_type_expressions(Session *session, const Probe *probe, Arena *arena, Column *columns,
                              Error *error);
-bool sqlite_describe_query(Session *session, const char **frame, Arena *arena, Table *table, Error *error);
+bool sqlite_describe_query(Session *session, const char **subquery, Arena *arena, Table *table, Error *error);
 
 extern const SchemaOps sqlite_schema;
 extern const RowOps sqlite_rows;

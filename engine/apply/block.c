@@ -23,7 +23,7 @@ void block_start(Cycle *cycle, Block *block)
     *block =
         (Block){.progress = cycle->progress, .started = cycle->started, .statements = &cycle->statements};
     block->write_set = write_set_make(subscription->ctx, cycle->sink.session, &block->arena);
-    block->write_set.kept_in_step = true;
+    block->write_set.is_replicated = true;
     block->write_set.trigger_mode = subscription->set.target_triggers;
     block->write_set.protect_outside = cycle->runner->protect_outside;
     for (size_t i = 0; i < cycle->members.count; i++) {

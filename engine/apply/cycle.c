@@ -220,7 +220,7 @@ static bool run_source_statements(const Cycle *cycle, Error *error)
     Session *source = cycle->subscription->source;
     return session_begin(source, ACCESS_WRITE, error) &&
            session_end(source,
-                       statements_run(source, &cycle->statements, AT_SOURCE, error) &&
+                       set_statements_run(source, &cycle->statements, AT_SOURCE, error) &&
                            held_lease_confirm(cycle->runner, error),
                        error);
 }
@@ -235,9 +235,9 @@ static bool start_statements(Cycle *cycle, Error *error)
     if (subscription->set.statements > 0 &&
         !statements_read(subscription->control, &subscription->set, &cycle->arena, &cycle->statements, error))
         return false;
-    cycle->must_write = cycle->runner->event || statements_include(&cycle->statements, BEFORE_CHANGES) ||
-                        statements_include(&cycle->statements, AFTER_CHANGES);
-    if (!statements_include(&cycle->statements, AT_SOURCE))
+    cycle->must_write = cycle->runner->event || set_statements_include(&cycle->statements, BEFORE_CHANGES) ||
+                        set_statements_include(&cycle->statements, AFTER_CHANGES);
+    if (!set_statements_include(&cycle->statements, AT_SOURCE))
         return true;
     cycle->mixed_starts = false;
     return subscription_open_source(subscription, error) && run_source_statements(cycle, error) &&

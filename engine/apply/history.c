@@ -112,7 +112,7 @@ static bool pair_images(History *history, Error *error)
 
 static bool shows_before_image(const ChangeRequest *request, const MappedColumn *mapped)
 {
-    const CapturedColumn *captured = source_column(request->table, mapped->from->name, false);
+    const CapturedColumn *captured = source_table_column(request->table, mapped->from->name, false);
     return captured && captured->before && mapping_find(request->mapping, captured->before) != NOT_FOUND;
 }
 
@@ -122,8 +122,10 @@ bool history_changes(const MemberChanges *changes, bool is_source, Error *error)
     const size_t sort_bytes = changes->write_set->ctx->limits.sort_bytes;
     Arena *arena = changes->write_set->arena;
     const Mapping *mapping = changes->table_write->mapping;
-    History history = {
-        .changes = changes, .mapping = mapping, .width = mapping->layout.width, .shows_old_key = !is_source};
+    History history = {.changes = changes,
+                       .mapping = mapping,
+                       .width = mapping->row_desc.width,
+                       .shows_old_key = !is_source};
     for (size_t i = 0; i < history.width; i++) {
         const MappedColumn *mapped = &mapping->columns.items[i];
         history.shows_old_key =
@@ -150,7 +152,7 @@ bool history_changes(const MemberChanges *changes, bool is_source, Error *error)
 static bool add_aggregate_row(void *context, Value *row, Error *error)
 {
     const DeltaOutput *output = context;
-    return row[output->mapping->layout.width - 1].class == VALUE_NULL || delta_append(*output, row, error);
+    return row[output->mapping->row_desc.width - 1].class == VALUE_NULL || delta_append(*output, row, error);
 }
 
 bool aggregate_changes(const MemberChanges *changes, Error *error)

@@ -138,10 +138,10 @@ static const Value *with_metadata(LastChanges *last_changes, const Value *row, c
  */
 static const Value *unknown_before(LastChanges *last_changes, const Value *row)
 {
-    const Layout *layout = &last_changes->table_write->mapping->layout;
-    Value *before = last_changes->rows + 2 * layout->width;
-    for (size_t i = 0; i < layout->width; i++)
-        before[i] = layout->slots[i].is_key || layout->slots[i].column->identity == IDENTITY_ALWAYS
+    const RowDesc *row_desc = &last_changes->table_write->mapping->row_desc;
+    Value *before = last_changes->rows + 2 * row_desc->width;
+    for (size_t i = 0; i < row_desc->width; i++)
+        before[i] = row_desc->columns[i].is_key || row_desc->columns[i].column->identity == IDENTITY_ALWAYS
                         ? row[i]
                         : (Value){0};
     return before;
@@ -216,7 +216,7 @@ static bool last_changes_fill(LastChanges *last_changes, Error *error)
                            table_write->mapping->keeps == KEEP_LAST;
     return sorter_next(last_changes->sorter, &last_changes->next_key, &last_changes->next_payload, error) &&
            delta_fill_from(table_write_output(last_changes->changes->write_set, table_write), next_change,
-                           last_changes, IN_SOURCE_SPACE, error);
+                           last_changes, INPUT_SOURCE_ROWS, error);
 }
 
 static void last_changes_free(LastChanges *last_changes)
@@ -323,7 +323,7 @@ static bool net_all(Netting *netting, Error *error)
         return false;
     if (netting->last_changes ? last_changes_fill(netting->last_changes, error)
                               : delta_fill(table_write_output(changes->write_set, table_write), netting->net,
-                                           IN_SOURCE_SPACE, error))
+                                           INPUT_SOURCE_ROWS, error))
         return true;
     return error->id == MSG_DUPLICATE_KEY && !member_has_history(changes->member) &&
            table_write_fail_gap(table_write, "its changes leave two rows under one key", error);

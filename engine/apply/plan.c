@@ -52,7 +52,7 @@ static bool read_signature(Cycle *cycle, const char **signature, Error *error)
     const char *target_version = NULL;
     Session *source = cycle->source.session;
     const bool ok =
-        source->dialect->schema->stamp(source, &sources, &cycle->arena, &source_version, error) &&
+        source->dialect->schema->schema_version(source, &sources, &cycle->arena, &source_version, error) &&
         cycle->sink.ops->schema_version(&cycle->sink, &targets, &cycle->arena, &target_version, error);
     add_text(&text, source_version);
     add_text(&text, target_version);

@@ -106,7 +106,8 @@ static bool load_beside_writers(Cycle *cycle, Block *block, Error *error)
     ChangeSource *source = &cycle->source;
     const Sink *sink = &cycle->sink;
     Session *reader = block->write_set.reader;
-    if (!snapshot_begin(reader, table_writes_mappings(&block->write_set.writes, &block->arena), error))
+    if (!table_load_begin_snapshot(reader, table_writes_mappings(&block->write_set.writes, &block->arena),
+                                   error))
         return false;
     const bool ok =
         source->ops->hold_position(source, error) &&

@@ -76,7 +76,7 @@ static bool add_image(void *context, const Image *image, Error *error)
     buffer_truncate(&replay->key, 0);
     buffer_truncate(&replay->payload, 0);
     values_pack(&replay->key, place, STEP_SIZE);
-    values_pack(&replay->payload, image->row, mapping->layout.width);
+    values_pack(&replay->payload, image->row, mapping->row_desc.width);
     return net_add(replay->net, image->row, mapping->from_types, image->sign, error) &&
            sorter_add(replay->steps, (Record){replay->key.data, replay->key.size},
                       (Record){replay->payload.data, replay->payload.size}, error);
@@ -91,8 +91,8 @@ static bool save_target_row(Replay *replay, DeltaKind kind, const Value *row, Er
         kind, {replay->key.data, replay->key.size}, 1, kind == DELTA_DELETE ? NULL : row, row};
     if (settled.after)
         add_survivor(replay, settled.key);
-    return delta_add(&table_write->settled, &replay->writer->write_set->spool, table_write->mapping, &settled,
-                     error);
+    return delta_add(&table_write->cancelled, &replay->writer->write_set->spool, table_write->mapping,
+                     &settled, error);
 }
 
 static bool save_found_row(void *context, size_t index, const Value *found, bool same_key, Error *error)
@@ -146,7 +146,7 @@ static bool advance_to_row(void *context, const DeltaRow *row, Error *error)
 static bool find_cancelled_keys(Replay *replay, Error *error)
 {
     const WriteSet *write_set = replay->writer->write_set;
-    const size_t width = replay->table_write->mapping->layout.width;
+    const size_t width = replay->table_write->mapping->row_desc.width;
     replay->fitted = ARENA_ARRAY(write_set->arena, Value, width);
     return net_next(replay->net, &replay->next, error) &&
            delta_each(&replay->table_write->delta, &write_set->spool, width, ALL_KINDS, advance_to_row,
@@ -166,7 +166,7 @@ static bool read_member(Replay *replay, size_t index, int64_t through, Error *er
     replay->table_write = state->table_write;
     replay->rules = mapping_rules(mapping, NET_CHANGES, write_set->arena);
     replay->net = net_new(replay->rules, write_set->ctx->limits.sort_bytes);
-    replay->cancelled = batch_make(mapping->layout.width, write_set->ctx->limits.batch);
+    replay->cancelled = batch_make(mapping->row_desc.width, write_set->ctx->limits.batch);
     const bool ok = session_begin(mapping->source, ACCESS_READ, error) &&
                     session_end(mapping->source,
                                 replay->cycle->source.ops->read(&request, add_image, replay, error), error) &&
@@ -189,7 +189,7 @@ static bool write_change(Replay *replay, ReplayedChange *change, Error *error)
     const size_t index = (size_t)change->place[STEP_MEMBER].integer;
     TableWrite *table_write = replay->cycle->members.items[index].table_write;
     const Mapping *mapping = table_write->mapping;
-    const size_t width = mapping->layout.width;
+    const size_t width = mapping->row_desc.width;
     Value *pair = ARENA_ARRAY(&change->arena, Value, 2 * width);
     Error ignored = {0};
     const bool has_after =
@@ -237,7 +237,7 @@ static bool write_steps(Replay *replay, ReplayedChange *change, Error *error)
             return true;
 
         const size_t width =
-            replay->cycle->members.items[place[STEP_MEMBER].integer].table_write->mapping->layout.width;
+            replay->cycle->members.items[place[STEP_MEMBER].integer].table_write->mapping->row_desc.width;
         Value *row = ARENA_ARRAY(&change->arena, Value, width);
         values_unpack(arena_copy(&change->arena, payload.data, payload.size), row, width);
         memcpy(change->place, place, sizeof place);

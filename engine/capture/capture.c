@@ -121,9 +121,9 @@ bool capture_mark_rejected(Session *replica, int64_t position, Rejection code, E
 bool capture_locate_table(Session *source, const Registration *registration, Arena *arena, Name *table,
                           Error *error)
 {
-    Bearer bearer = {0};
-    const bool ok = lineage_locate(source, &registration->changes, arena, &bearer, error);
-    *table = bearer.table;
+    TriggerLocation location = {0};
+    const bool ok = lineage_locate(source, &registration->changes, arena, &location, error);
+    *table = location.table;
     return ok;
 }
 

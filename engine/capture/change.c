@@ -2,10 +2,10 @@
 
 NetRules image_identity(const Mapping *mapping, Arena *arena)
 {
-    NetColumn *columns = ARENA_ARRAY(arena, NetColumn, mapping->layout.width);
-    for (size_t i = 0; i < mapping->layout.width; i++)
+    NetColumn *columns = ARENA_ARRAY(arena, NetColumn, mapping->row_desc.width);
+    for (size_t i = 0; i < mapping->row_desc.width; i++)
         columns[i].is_key = mapping->columns.items[i].identifies;
-    return (NetRules){columns, mapping->layout.width};
+    return (NetRules){columns, mapping->row_desc.width};
 }
 
 bool image_is_marker(const Image *image)

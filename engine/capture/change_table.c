@@ -77,7 +77,7 @@ typedef enum HeadField {
 } HeadField;
 
 typedef struct ImageQuery {
-    const char *frame;
+    const char *subquery;
     const char *condition; /* beside the member's own */
 } ImageQuery;
 
@@ -111,7 +111,7 @@ static void add_side(Sql *sql, const ChangeRequest *request, const Selection *ma
         else
             sql_add(sql, ", %s AS f%z", mapped->fields.items[i].sql, i);
     }
-    sql_add(sql, " FROM %s AS %I WHERE %s", side.frame, mapping->from->name.name, side.condition);
+    sql_add(sql, " FROM %s AS %I WHERE %s", side.subquery, mapping->from->name.name, side.condition);
     if (wanted && !deletes)
         sql_add(sql, " AND %s", wanted);
 }
@@ -258,7 +258,7 @@ bool change_table_find_markers(const ChangeRequest *request, bool *truncated, bo
 bool change_table_aggregate(const ChangeRequest *request, RowVisitor *visit, void *context, Error *error)
 {
     Mapping *of_changes = mapping_copy(request->mapping, request->arena);
-    of_changes->frame =
+    of_changes->subquery =
         session_format(request->session, request->arena,
                        "(SELECT * FROM %s AS changes WHERE " FIELD_OPERATION " IN ('I', 'U', 'D'))",
                        query_range(request->table, request->range, NULL, false, request->arena));

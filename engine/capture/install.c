@@ -22,7 +22,7 @@ bool registered_table_read(Session *source, const Name *table, Arena *arena, Reg
                            Error *error)
 {
     *site = (RegisteredTable){.source = source, .arena = arena, .table = *table};
-    if (!source->rehearsing && !source->dialect->single_writer &&
+    if (!source->dry_run && !source->dialect->single_writer &&
         !session_execute(source, error,
                          "UPDATE %C SET STATE = STATE WHERE SOURCE_OWNER = %L AND SOURCE_TABLE = %L",
                          REGISTER_TABLE, table->schema, table->name))
@@ -200,8 +200,8 @@ static bool install(const RegisteredTable *site, const Table *table, Registratio
         !install_drop_triggers(site, error))
         return false;
     /* A dry run has dropped nothing, so the old objects still have the names. */
-    source->only_showing = source->rehearsing && site->registration &&
-                           name_equal(&site->registration->changes, &recording.changes);
+    source->only_showing =
+        source->dry_run && site->registration && name_equal(&site->registration->changes, &recording.changes);
     const bool ok =
         !recording.changes.name || source->dialect->capture->install(source, table, &recording, error);
     source->only_showing = false;

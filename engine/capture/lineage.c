@@ -133,24 +133,26 @@ static TextList list_rules(const Session *source, const Table *table, Arena *are
     return rules;
 }
 
-bool lineage_locate(Session *source, const Name *changes, Arena *arena, Bearer *bearer, Error *error)
+bool lineage_locate(Session *source, const Name *changes, Arena *arena, TriggerLocation *location,
+                    Error *error)
 {
     const CaptureOps *capture = source->dialect->capture;
-    *bearer = (Bearer){0};
+    *location = (TriggerLocation){0};
     return !changes->name || !capture || !capture->locate ||
-           capture->locate(source, changes, arena, bearer, error);
+           capture->locate(source, changes, arena, location, error);
 }
 
 bool lineage_mark(Session *source, const Name *changes, const Table *table, Arena *arena, Lineage *lineage,
                   Error *error)
 {
-    Bearer bearer;
-    if (!lineage_locate(source, changes, arena, &bearer, error))
+    TriggerLocation location;
+    if (!lineage_locate(source, changes, arena, &location, error))
         return false;
     for (size_t i = 0; i < lineage->count; i++) {
-        const size_t at = texts_find(&bearer.columns, lineage->items[i].name);
-        lineage->items[i].mark =
-            at < bearer.marks.count && name_equal(&bearer.table, &table->name) ? bearer.marks.items[at] : "";
+        const size_t at = texts_find(&location.columns, lineage->items[i].name);
+        lineage->items[i].mark = at < location.marks.count && name_equal(&location.table, &table->name)
+                                     ? location.marks.items[at]
+                                     : "";
     }
     return true;
 }

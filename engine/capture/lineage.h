@@ -14,7 +14,7 @@ typedef struct LineageColumn {
     const char *id;
     const char *name;
     const char *declared;
-    const char *mark; /* as in Bearer, or empty */
+    const char *mark; /* as in TriggerLocation, or empty */
     bool doubtful;    /* it came when the engine could not tell a new column from a renamed one */
 } LineageColumn;
 
@@ -54,7 +54,7 @@ MUST_CHECK bool lineage_trace(Session *source, const Name *changes, const Table 
 MUST_CHECK bool lineage_mark(Session *source, const Name *changes, const Table *table, Arena *arena,
                              Lineage *lineage, Error *error);
 /* The table that has this capture's triggers. Its name is NULL where none has, or the engine cannot tell. */
-MUST_CHECK bool lineage_locate(Session *source, const Name *changes, Arena *arena, Bearer *bearer,
+MUST_CHECK bool lineage_locate(Session *source, const Name *changes, Arena *arena, TriggerLocation *location,
                                Error *error);
 
 #endif

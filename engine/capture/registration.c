@@ -243,7 +243,7 @@ bool registration_renew(Session *source, const RegistrationExt *stale, Error *er
 
 bool registration_upgrade(Session *source, const Name *table, Error *error)
 {
-    if (source->rehearsing || run_patiently(&(Task){.run = upgrade, .source = source, .table = table}, error))
+    if (source->dry_run || run_patiently(&(Task){.run = upgrade, .source = source, .table = table}, error))
         return true;
     error_prefix(error, "the triggers that an earlier release put on %s must be replaced", table->name);
     return error->kind == ERROR_PERMISSION &&

@@ -148,7 +148,7 @@ static bool check_shape(ChangeSource *set, const Watched *watched, const char *s
         return renew(set, stored, cause, rows_changed, error);
     if (!text_equal(stored->shape, shape) && !accept_shape(set, watched->origin, shape, rows_changed, error))
         return false;
-    if (!shape_needs_upgrade(shape) || source->rehearsing)
+    if (!shape_needs_upgrade(shape) || source->dry_run)
         return true;
     *rows_changed = true;
     return registration_upgrade(source, &stored->source, error);

@@ -61,7 +61,7 @@ bool replica_source_describe(const ReplicaSource *source, const Member *member, 
                           .table = upload->from,
                           .changes_in = registration->changes};
     for (size_t i = 0; i < upload->columns.count; i++) {
-        const CapturedColumn *column = source_column(&all, upload->columns.items[i].from->name, false);
+        const CapturedColumn *column = source_table_column(&all, upload->columns.items[i].from->name, false);
         if (!column)
             return false;
         *LIST_PUSH(source->arena, chosen.columns) = *column;

@@ -190,7 +190,7 @@ static bool plan_member(Subscription *subscription, const Name *target, RetryPla
 static bool write_change(WriteSet *write_set, const Mapping *mapping, const Skipped *change, Error *error)
 {
     const Value *row = row_image_read(mapping, change->image, write_set->arena);
-    Value *fitted = ARENA_ARRAY(write_set->arena, Value, mapping->layout.width);
+    Value *fitted = ARENA_ARRAY(write_set->arena, Value, mapping->row_desc.width);
     const bool adds = change->copies > 0;
     if (!row || change->copies == NO_NUMBER) {
         error_set(error, MSG_DAMAGED_CONTROL, "it does not have the columns that the member has now");

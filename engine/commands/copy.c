@@ -1,9 +1,9 @@
 #include "engine/commands/copy.h"
 
-#include "engine/load/create_table.h"
 #include "engine/load/load.h"
 #include "engine/load/skip_file.h"
 #include "engine/load/table_load.h"
+#include "engine/load/target_table.h"
 #include "engine/write/target_triggers.h"
 
 #include <inttypes.h>
@@ -12,12 +12,13 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-bool copy_plan(WriteSet *write_set, Session *source, const CopyRequest *request, const Route *route,
-               TableWrite **table_write, Error *error)
+bool copy_plan(WriteSet *write_set, Session *source, const CopyRequest *request,
+               const SelectedTable *selected, TableWrite **table_write, Error *error)
 {
     Mapping *mapping = NULL;
-    const bool ok = route_plan(source, write_set->target, route, request->choice.lower_names, true,
-                               write_set->arena, &mapping, error);
+    const bool ok = table_selection_make_mapping(source, write_set->target, selected,
+                                                 request->table_selection.lower_names, true, write_set->arena,
+                                                 &mapping, error);
     mapping->command = "dpr copy";
     *table_write = write_set_add(write_set, mapping);
     (*table_write)->load = true;
@@ -29,7 +30,7 @@ bool copy_plan(WriteSet *write_set, Session *source, const CopyRequest *request,
 static bool check_key(const TableWrite *table_write, Error *error)
 {
     const Mapping *mapping = table_write->mapping;
-    if (table_write->loading != LOADING_UPSERT && !mapping->key_is_asked)
+    if (table_write->loading != LOAD_UPSERT && !mapping->key_is_asked)
         return true;
     Arena arena = {0};
     const TextList key = mapping_key(mapping, &arena);
@@ -57,7 +58,7 @@ bool copy_check_target(const CopyRequest *request, const TableWrite *table_write
         request->may_have_rows, request->data_only,
         "Add --replace to swap its rows for the source's, --append to add them, or --upsert to "
         "add and update."};
-    return route_check_target(table_write->mapping, rules, error) && check_key(table_write, error);
+    return table_selection_check_target(table_write->mapping, rules, error) && check_key(table_write, error);
 }
 
 /*
@@ -65,11 +66,11 @@ bool copy_check_target(const CopyRequest *request, const TableWrite *table_write
  * other sources share is not locked.
  */
 static bool plan_tables(WriteSet *write_set, Session *source, const CopyRequest *request,
-                        const RouteList *routes, Error *error)
+                        const SelectedTables *selected_tables, Error *error)
 {
-    for (size_t i = 0; i < routes->count; i++) {
+    for (size_t i = 0; i < selected_tables->count; i++) {
         TableWrite *table_write = NULL;
-        if (!copy_plan(write_set, source, request, &routes->items[i], &table_write, error))
+        if (!copy_plan(write_set, source, request, &selected_tables->items[i], &table_write, error))
             return false;
     }
     if (!target_triggers_prepare(write_set->target,
@@ -92,12 +93,12 @@ static bool plan_tables(WriteSet *write_set, Session *source, const CopyRequest 
  * The source tables were described before the snapshot began. Reading by an outdated description could leave
  * a column out.
  */
-static bool check_unaltered(WriteSet *write_set, const RouteList *routes, Error *error)
+static bool check_unaltered(WriteSet *write_set, const SelectedTables *selected_tables, Error *error)
 {
-    for (size_t i = 0; i < routes->count; i++) {
-        const Table *planned = routes->items[i].from;
+    for (size_t i = 0; i < selected_tables->count; i++) {
+        const Table *planned = selected_tables->items[i].from;
         Table *now = NULL;
-        if (routes->items[i].frame)
+        if (selected_tables->items[i].subquery)
             continue;
         if (!session_describe(write_set->reader, &planned->name, write_set->arena, &now, error))
             return false;
@@ -116,16 +117,17 @@ static bool check_unaltered(WriteSet *write_set, const RouteList *routes, Error 
     return true;
 }
 
-static bool read_and_write(WriteSet *write_set, Session *source, const RouteList *routes, Error *error)
+static bool read_and_write(WriteSet *write_set, Session *source, const SelectedTables *selected_tables,
+                           Error *error)
 {
     write_set->reader = source;
     if (source == write_set->target &&
         !context_open_reader(write_set->ctx, source, &write_set->reader, error))
         return false;
-    bool ok =
-        snapshot_begin(write_set->reader, table_writes_mappings(&write_set->writes, write_set->arena), error);
+    bool ok = table_load_begin_snapshot(write_set->reader,
+                                        table_writes_mappings(&write_set->writes, write_set->arena), error);
     if (ok) {
-        ok = check_unaltered(write_set, routes, error) && load_run(write_set, error);
+        ok = check_unaltered(write_set, selected_tables, error) && load_run(write_set, error);
         ok = session_end(write_set->reader, ok, error);
     }
     context_close_reader(source, write_set->reader);
@@ -157,10 +159,10 @@ typedef struct AdvisoryLocks {
 } AdvisoryLocks;
 
 /* Names that differ only in letter case may be the same table, and waiting needlessly does no harm. */
-static int64_t lock_number(const Route *route, const char *slice, Arena *arena)
+static int64_t lock_number(const SelectedTable *selected, const char *slice, Arena *arena)
 {
-    const char *text =
-        text_lower(arena, arena_format(arena, "%s\n%s\n%s", route->target.schema, route->target.name, slice));
+    const char *text = text_lower(
+        arena, arena_format(arena, "%s\n%s\n%s", selected->target.schema, selected->target.name, slice));
     return (int64_t)(XXH3_64bits(text, strlen(text)) >> 1);
 }
 
@@ -172,17 +174,17 @@ static int by_number(const void *left, const void *right)
 }
 
 /* Sorts the locks in an order that all copies share, so that they cannot deadlock. */
-static AdvisoryLocks list_locks(const Session *target, const RouteList *routes, Arena *arena)
+static AdvisoryLocks list_locks(const Session *target, const SelectedTables *selected_tables, Arena *arena)
 {
     AdvisoryLocks locks = {0};
-    for (size_t i = 0; i < routes->count; i++) {
-        const Route *route = &routes->items[i];
-        const char *table = session_show(target, &route->target, arena);
+    for (size_t i = 0; i < selected_tables->count; i++) {
+        const SelectedTable *selected = &selected_tables->items[i];
+        const char *table = session_show(target, &selected->target, arena);
         *LIST_PUSH(arena, locks) =
-            (AdvisoryLock){lock_number(route, "", arena), route->tag.column != NULL, table};
-        if (route->tag.column)
+            (AdvisoryLock){lock_number(selected, "", arena), selected->tag.column != NULL, table};
+        if (selected->tag.column)
             *LIST_PUSH(arena, locks) =
-                (AdvisoryLock){lock_number(route, tag_show(route->tag, arena), arena), false, table};
+                (AdvisoryLock){lock_number(selected, tag_show(selected->tag, arena), arena), false, table};
     }
     if (locks.count > 1)
         qsort(locks.items, locks.count, sizeof(AdvisoryLock), by_number);
@@ -194,7 +196,7 @@ static bool await_lock(Session *target, const AdvisoryLock *lock, Error *error)
     for (bool announced = false;; announced = true) {
         bool granted = false;
         if (!log_may_continue(target->log, error) ||
-            !target->dialect->schema->claim(target, lock->number, lock->shared, &granted, error))
+            !target->dialect->schema->try_advisory_lock(target, lock->number, lock->shared, &granted, error))
             return false;
         if (granted)
             return true;
@@ -209,7 +211,7 @@ static bool await_lock(Session *target, const AdvisoryLock *lock, Error *error)
 static bool await_begin(Session *target, Error *error)
 {
     for (bool announced = false; !session_begin(target, ACCESS_WRITE, error); announced = true) {
-        if (error->kind != ERROR_BUSY || target->rehearsing)
+        if (error->kind != ERROR_BUSY || target->dry_run)
             return false;
         error_clear(error);
         if (!announced)
@@ -226,12 +228,12 @@ static bool await_begin(Session *target, Error *error)
  * Begins the write transaction once no other copy writes one of the tables, or with a tag the same slice of
  * it. This also works for a table that does not exist yet. It waits until then, or until the user stops it.
  */
-static bool begin_and_lock(Session *target, const RouteList *routes, Arena *arena, Error *error)
+static bool begin_and_lock(Session *target, const SelectedTables *selected_tables, Arena *arena, Error *error)
 {
     if (!await_begin(target, error))
         return false;
-    const AdvisoryLocks locks = target->dialect->schema->claim && !target->rehearsing
-                                    ? list_locks(target, routes, arena)
+    const AdvisoryLocks locks = target->dialect->schema->try_advisory_lock && !target->dry_run
+                                    ? list_locks(target, selected_tables, arena)
                                     : (AdvisoryLocks){0};
     for (size_t i = 0; i < locks.count; i++) {
         if (!await_lock(target, &locks.items[i], error)) {
@@ -250,30 +252,31 @@ bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error 
 {
     Session *source = NULL;
     Session *target = NULL;
-    RouteList routes;
-    if (!skip_file_check_name(request->choice.skipped_file, error) ||
-        !context_open(ctx, request->choice.source, OPEN_EXISTING, &source, error) ||
-        !context_open(ctx, request->choice.target, request->data_only ? OPEN_EXISTING : OPEN_OR_CREATE,
-                      &target, error) ||
-        !routes_choose(source, target, &request->choice, &ctx->arena, &routes, summary, error) ||
+    SelectedTables selected_tables;
+    if (!skip_file_check_name(request->table_selection.skipped_file, error) ||
+        !context_open(ctx, request->table_selection.source, OPEN_EXISTING, &source, error) ||
+        !context_open(ctx, request->table_selection.target,
+                      request->data_only ? OPEN_EXISTING : OPEN_OR_CREATE, &target, error) ||
+        !table_selection_resolve(source, target, &request->table_selection, &ctx->arena, &selected_tables,
+                                 summary, error) ||
         !database_settings_prepare(source, target, summary, error) ||
-        !begin_and_lock(target, &routes, &ctx->arena, error))
+        !begin_and_lock(target, &selected_tables, &ctx->arena, error))
         return false;
 
     WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
     write_set.protect_outside = write_set.is_copy = true;
-    write_set.trigger_mode = request->choice.target_triggers;
+    write_set.trigger_mode = request->table_selection.target_triggers;
     const char *file = NULL;
     TextList notes = {0};
-    const bool ok =
-        session_end(target,
-                    plan_tables(&write_set, source, request, &routes, error) &&
-                        read_and_write(&write_set, source, &routes, error) &&
-                        database_settings_copy_version(source, target, summary, error) &&
-                        routes_carry_sequences(source, target, &request->choice, &routes, request->data_only,
-                                               write_set.arena, &notes, error) &&
-                        skip_file_write(&write_set, request->choice.skipped_file, &file, error),
-                    error);
+    const bool ok = session_end(
+        target,
+        plan_tables(&write_set, source, request, &selected_tables, error) &&
+            read_and_write(&write_set, source, &selected_tables, error) &&
+            database_settings_copy_version(source, target, summary, error) &&
+            table_selection_carry_sequences(source, target, &request->table_selection, &selected_tables,
+                                            request->data_only, write_set.arena, &notes, error) &&
+            skip_file_write(&write_set, request->table_selection.skipped_file, &file, error),
+        error);
     if (ok) {
         note_skipped(&write_set, file);
         write_set_summarize(&write_set, summary);

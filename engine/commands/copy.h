@@ -8,9 +8,9 @@
 #include "engine/load/table_selection.h"
 
 typedef struct CopyRequest {
-    Choice choice;
+    TableSelection table_selection;
     bool may_have_rows; /* the target tables need not be empty */
-    Loading loading;
+    LoadMode loading;
     bool data_only;
 } CopyRequest;
 
@@ -20,7 +20,7 @@ MUST_CHECK bool copy_run(Context *ctx, const CopyRequest *request, Summary *summ
 
 /* Adds the table to the write set. `table_write` is set even after a failure. */
 MUST_CHECK bool copy_plan(WriteSet *write_set, Session *source, const CopyRequest *request,
-                          const Route *route, TableWrite **table_write, Error *error);
+                          const SelectedTable *selected, TableWrite **table_write, Error *error);
 MUST_CHECK bool copy_check_target(const CopyRequest *request, const TableWrite *table_write, Error *error);
 
 #endif

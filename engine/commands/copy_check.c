@@ -56,7 +56,7 @@ static struct CheckFindingRow *note_row(const TableChecker *checker, const Value
     Arena *arena = checker->write_set->arena;
     const bool whole = index == NOT_FOUND;
     CheckFinding *finding = find_or_add_finding(
-        checker, whole ? NULL : checker->mapping->layout.slots[index].column->name, cause, remedy);
+        checker, whole ? NULL : checker->mapping->row_desc.columns[index].column->name, cause, remedy);
     if (finding->rows++ >= MAX_SHOWN)
         return NULL;
     Buffer value = {0};
@@ -83,12 +83,12 @@ static bool fit_row(const TableChecker *checker, const Value *row, Arena *arena)
 {
     const Mapping *mapping = checker->mapping;
     bool fits = true;
-    for (size_t i = 0; i < mapping->layout.width; i++) {
+    for (size_t i = 0; i < mapping->row_desc.width; i++) {
         checker->fitted[i] = row[i];
         const char *why = mapping_fit_value(mapping, i, &checker->fitted[i], arena);
         if (!why)
             continue;
-        const char *remedy = remedy_find(mapping, i, &row[i], arena);
+        const char *remedy = mapping_find_remedy(mapping, i, &row[i], arena);
         note_row(checker, row, i,
                  arena_format(arena, "the value %s, %s", why,
                               mapping_show_target_type(mapping, i, &row[i], arena)),
@@ -106,7 +106,8 @@ static bool validate_on_server(const TableChecker *checker, const Rows *rows, Er
     if (!session_begin(target, ACCESS_READ, error))
         return false;
     const bool fits = session_end(
-        target, target->dialect->rows->vet(target, &checker->mapping->layout, rows, &arena, error), error);
+        target, target->dialect->rows->validate(target, &checker->mapping->row_desc, rows, &arena, error),
+        error);
     arena_free(&arena);
     if (fits || !error_is_caused_by_rows(error) || !log_may_continue(target->log, error))
         return fits;
@@ -132,7 +133,7 @@ static bool note_present(void *context, size_t index, const Value *found, bool s
     if (!same_key)
         note_row(checker, rows_at(checker->rows, index), NOT_FOUND,
                  "the target has the key in another spelling", SKIP_OPTION);
-    else if (checker->table_write->loading == LOADING_APPEND)
+    else if (checker->table_write->loading == LOAD_APPEND)
         note_row(checker, rows_at(checker->rows, index), NOT_FOUND,
                  "the target has a row with this key already", "--upsert");
     return true;
@@ -161,9 +162,9 @@ static Selection select_violations(const Mapping *mapping, const char *condition
     sql_add(&sql, "(SELECT v.n AS %I", "dpr$row");
     for (size_t i = 0; i < rows->width; i++) {
         if (!expression_mentions(condition, mapping->target->dialect->token_rules,
-                                 mapping->layout.slots[i].column->name))
+                                 mapping->row_desc.columns[i].column->name))
             continue;
-        columns[i] = mapping->layout.slots[i].column;
+        columns[i] = mapping->row_desc.columns[i].column;
         sql_add(&sql, ", v.c%z AS %I", i, columns[i]->name);
     }
     sql_add(&sql, " FROM ");
@@ -186,8 +187,8 @@ static const char *condition_of(const Mapping *mapping, const Definition *check,
     for (size_t c = 0; c < mapping->to->columns.count; c++) {
         const Column *column = &mapping->to->columns.items[c];
         bool filled = false;
-        for (size_t i = 0; i < mapping->layout.width; i++)
-            filled = filled || mapping->layout.slots[i].column == column;
+        for (size_t i = 0; i < mapping->row_desc.width; i++)
+            filled = filled || mapping->row_desc.columns[i].column == column;
         if ((!filled || column->collation) && expression_mentions(check->sql, rules, column->name))
             return NULL;
     }
@@ -220,8 +221,8 @@ static bool ask_target(TableChecker *checker, const Rows *rows, Error *error)
     Arena arena = {0};
 
     checker->rows = rows;
-    bool ok = (!mapping->target->dialect->rows->vet || validate_on_server(checker, rows, error)) &&
-              (!mapping->keyed || checker->table_write->loading == LOADING_REPLACE ||
+    bool ok = (!mapping->target->dialect->rows->validate || validate_on_server(checker, rows, error)) &&
+              (!mapping->keyed || checker->table_write->loading == LOAD_REPLACE ||
                lookup_rows(table_write_lookup(checker->write_set, checker->table_write, true), rows,
                            note_present, checker, error));
     for (size_t i = 0; ok && i < mapping->to->checks.count; i++) {
@@ -281,11 +282,11 @@ static bool read_rows(TableChecker *checker, Error *error)
                                  .consume = check_batch,
                                  .context = checker,
                                  .consumer_needs_session = write_set->reader == write_set->target};
-    checker->fitted = ARENA_ARRAY(write_set->arena, Value, mapping->layout.width);
+    checker->fitted = ARENA_ARRAY(write_set->arena, Value, mapping->row_desc.width);
     checker->progress = (Progress){.activity = "checking", .table = mapping->label};
     if (mapping->keyed && !mapping->distinct_key)
         checker->keys = net_new(mapping_rules(mapping, NET_VERIFY, write_set->arena), limits->sort_bytes);
-    const bool ok = load_estimate(write_set->reader, mapping, &checker->progress.expected, error) &&
+    const bool ok = table_load_estimate(write_set->reader, mapping, &checker->progress.expected, error) &&
                     reader_run(&reading, error) && (!checker->keys || find_repeated_keys(checker, error));
     net_free(checker->keys);
     checker->report->rows += checker->progress.done;
@@ -316,11 +317,12 @@ static TableChecker checker_for(WriteSet *write_set, TableWrite *table_write, Ch
 
 /* A target that already has rows can still be checked. One whose columns do not match cannot. */
 static bool plan_tables(WriteSet *write_set, Session *source, const CopyRequest *request,
-                        const RouteList *routes, CheckReport *report, Error *error)
+                        const SelectedTables *selected_tables, CheckReport *report, Error *error)
 {
-    for (size_t i = 0; i < routes->count; i++) {
+    for (size_t i = 0; i < selected_tables->count; i++) {
         TableWrite *table_write = NULL;
-        const bool planned = copy_plan(write_set, source, request, &routes->items[i], &table_write, error);
+        const bool planned =
+            copy_plan(write_set, source, request, &selected_tables->items[i], &table_write, error);
         const bool suits = planned && copy_check_target(request, table_write, error);
         const TableChecker checker = checker_for(write_set, table_write, report);
         if (!suits && !note_table(&checker, error))
@@ -352,19 +354,21 @@ bool copy_check_run(Context *ctx, const CopyRequest *request, CheckReport *repor
 {
     Session *source = NULL;
     Session *target = NULL;
-    RouteList routes;
+    SelectedTables selected_tables;
     *report = (CheckReport){0};
-    if (!context_open(ctx, request->choice.source, OPEN_EXISTING, &source, error) ||
-        !context_open(ctx, request->choice.target, request->data_only ? OPEN_EXISTING : OPEN_OR_PRETEND,
-                      &target, error) ||
-        !routes_choose(source, target, &request->choice, &ctx->arena, &routes, summary, error))
+    if (!context_open(ctx, request->table_selection.source, OPEN_EXISTING, &source, error) ||
+        !context_open(ctx, request->table_selection.target,
+                      request->data_only ? OPEN_EXISTING : OPEN_OR_PRETEND, &target, error) ||
+        !table_selection_resolve(source, target, &request->table_selection, &ctx->arena, &selected_tables,
+                                 summary, error))
         return false;
 
     WriteSet write_set = write_set_make(ctx, target, &ctx->arena);
     write_set.reader = source;
-    report->tables = routes.count;
-    bool ok = plan_tables(&write_set, source, request, &routes, report, error) &&
-              snapshot_begin(source, table_writes_mappings(&write_set.writes, write_set.arena), error);
+    report->tables = selected_tables.count;
+    bool ok =
+        plan_tables(&write_set, source, request, &selected_tables, report, error) &&
+        table_load_begin_snapshot(source, table_writes_mappings(&write_set.writes, write_set.arena), error);
     if (ok) {
         ok = session_begin(target, ACCESS_READ, error) &&
              session_end(target, check_all(&write_set, report, summary, error), error);

@@ -4,8 +4,8 @@
 #include "engine/capture/capture.h"
 #include "engine/capture/registration_options.h"
 #include "engine/commands/replicate.h"
-#include "engine/load/create_table.h"
 #include "engine/load/table_selection.h"
+#include "engine/load/target_table.h"
 #include "engine/service/launcher.h"
 #include "engine/setup/fence.h"
 #include "engine/setup/removal.h"
@@ -28,7 +28,7 @@ typedef struct Cutover {
     Arena *arena;
     Members members;
     NameList sources; /* the tables that nothing may write */
-    RouteList reverse_routes;
+    SelectedTables reverse_routes;
     int64_t quiet_since; /* the source's position when the quiet time began */
 } Cutover;
 
@@ -43,7 +43,7 @@ static bool add_reverse_route(Cutover *cutover, const Member *member, const Memb
                               Error *error)
 {
     static const char advice[] = "Leave --reverse out, or remove that member first.";
-    Route route = {.target = member->source, .named = true};
+    SelectedTable selected = {.target = member->source, .named = true};
     Table *table = NULL;
     if (member->structure != STRUCTURE_USER_COPY)
         return refuse(member, "is no plain copy, so it has no way back", advice, error);
@@ -55,7 +55,7 @@ static bool add_reverse_route(Cutover *cutover, const Member *member, const Memb
     if (!session_describe(cutover->subscription.target, &member->target, cutover->arena, &table, error))
         return false;
     const TextList names = naming_columns_of(table, cutover->arena);
-    route.names = ARENA_ARRAY(cutover->arena, const char *, names.count);
+    selected.names = ARENA_ARRAY(cutover->arena, const char *, names.count);
     for (size_t i = 0; i < columns->count; i++) {
         const MemberColumn *column = &columns->items[i];
         size_t index = NOT_FOUND;
@@ -65,32 +65,33 @@ static bool add_reverse_route(Cutover *cutover, const Member *member, const Memb
             return refuse(member,
                           "has a tag, or a column that is missing or calculated, so it has no way back",
                           advice, error);
-        texts_add(cutover->arena, &route.columns, names.items[index]);
-        route.names[index] = column->expression;
+        texts_add(cutover->arena, &selected.columns, names.items[index]);
+        selected.names[index] = column->expression;
     }
-    route.from = table;
-    route.columns.count = route.columns.count == names.count ? 0 : route.columns.count;
-    *LIST_PUSH(cutover->arena, cutover->reverse_routes) = route;
+    selected.from = table;
+    selected.columns.count = selected.columns.count == names.count ? 0 : selected.columns.count;
+    *LIST_PUSH(cutover->arena, cutover->reverse_routes) = selected;
     return true;
 }
 
 static ReplicateRequest reverse_request(const Cutover *cutover)
 {
     const UnreplicateRequest *forward = &cutover->request->replication;
-    return (ReplicateRequest){
-        .choice = {.source = forward->target, .target = forward->source, .target_triggers = TRIGGERS_SKIP},
-        .routes = &cutover->reverse_routes,
-        .control = forward->control,
-        .once = true,
-        .no_load = true,
-        .data_only = true};
+    return (ReplicateRequest){.table_selection = {.source = forward->target,
+                                                  .target = forward->source,
+                                                  .target_triggers = TRIGGERS_SKIP},
+                              .selected_tables = &cutover->reverse_routes,
+                              .control = forward->control,
+                              .once = true,
+                              .no_load = true,
+                              .data_only = true};
 }
 
 static bool plan_cutover(Cutover *cutover, Error *error)
 {
     Subscription *subscription = &cutover->subscription;
     MemberColumns all;
-    cutover->reverse_routes = (RouteList){0};
+    cutover->reverse_routes = (SelectedTables){0};
     if (!subscription_open_source(subscription, error) || !subscription_open_target(subscription, error) ||
         !members_read(subscription->control, &subscription->set, cutover->arena, &cutover->members, error) ||
         !member_columns_read(subscription->control, &subscription->set, cutover->arena, &all, error))
@@ -160,13 +161,13 @@ static const char *describe_finding(const Comparison *table, Arena *arena)
 static bool verify_targets(const Cutover *cutover, Error *error)
 {
     const Subscription *subscription = &cutover->subscription;
-    const SetChoice choice = {.control = subscription->control->address.name,
-                              .qualifier = subscription->key.qualifier,
-                              .set = subscription->key.name};
+    const SetChoice table_selection = {.control = subscription->control->address.name,
+                                       .qualifier = subscription->key.qualifier,
+                                       .set = subscription->key.name};
     Arena *arena = cutover->arena;
     Findings findings = findings_make(0);
     TextList differing = {0};
-    const bool ok = verify_sets(subscription->ctx, &choice, false, &findings, error);
+    const bool ok = verify_sets(subscription->ctx, &table_selection, false, &findings, error);
     for (size_t i = 0; ok && i < findings.tables.count; i++) {
         const Comparison *table = &findings.tables.items[i];
         if (comparison_is_finding(table))
@@ -183,7 +184,7 @@ static bool verify_targets(const Cutover *cutover, Error *error)
     return FAIL_ADVISING(error,
                          "Nothing has changed over. --no-verify cuts over with these differences. To repair "
                          "them first, run: dpr verify --repair --qual %s --control %s",
-                         text_shell_word(arena, choice.qualifier),
+                         text_shell_word(arena, table_selection.qualifier),
                          text_shell_word(arena, subscription->control->address.label));
 }
 

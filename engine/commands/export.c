@@ -44,8 +44,8 @@ static bool read_members(const ExportReader *reader, Session *control, ExportedS
     for (size_t i = 0; i < members.count; i++) {
         const MemberColumns columns = member_columns_of(&all, &members.items[i]);
         ExportedMember *member = ARENA_NEW(reader->arena, ExportedMember);
-        *member = (ExportedMember){.rows = {members.items[i], tags_leave_out(&columns, reader->arena)},
-                                   .tag = tags_find(&columns),
+        *member = (ExportedMember){.rows = {members.items[i], member_tags_leave_out(&columns, reader->arena)},
+                                   .tag = member_tags_find(&columns),
                                    .set = set};
         *LIST_PUSH(reader->arena, reader->export->members) = member;
         if (members.items[i].state == MEMBER_DISABLED)
@@ -57,15 +57,17 @@ static bool read_members(const ExportReader *reader, Session *control, ExportedS
 }
 
 /* Tells whether the rule also applies to tables or columns that do not exist yet. */
-static bool matches_future_tables(const Choice *choice)
+static bool matches_future_tables(const TableSelection *table_selection)
 {
-    bool result = choice->tables.count == 0;
-    for (size_t i = 0; i < choice->tables.count; i++)
-        result = result || (*choice->tables.items[i] != '"' && strpbrk(choice->tables.items[i], "*?["));
-    for (size_t i = 0; i < choice->casts.count; i++)
-        result = result || !strchr(choice->casts.items[i], '.') || strpbrk(choice->casts.items[i], "*?[");
-    for (size_t i = 0; i < choice->renames.count; i++)
-        result = result || strpbrk(choice->renames.items[i], "*?[");
+    bool result = table_selection->tables.count == 0;
+    for (size_t i = 0; i < table_selection->tables.count; i++)
+        result = result || (*table_selection->tables.items[i] != '"' &&
+                            strpbrk(table_selection->tables.items[i], "*?["));
+    for (size_t i = 0; i < table_selection->casts.count; i++)
+        result = result || !strchr(table_selection->casts.items[i], '.') ||
+                 strpbrk(table_selection->casts.items[i], "*?[");
+    for (size_t i = 0; i < table_selection->renames.count; i++)
+        result = result || strpbrk(table_selection->renames.items[i], "*?[");
     return result;
 }
 
@@ -76,7 +78,7 @@ static bool read_table_rules(const Subscription *subscription, Arena *arena, Tab
         return false;
     size_t kept = 0;
     for (size_t i = 0; i < table_rules->count; i++)
-        if (matches_future_tables(&table_rules->items[i].choice))
+        if (matches_future_tables(&table_rules->items[i].table_selection))
             table_rules->items[kept++] = table_rules->items[i];
     table_rules->count = kept;
     return true;

@@ -248,8 +248,8 @@ static bool read_member(Subscription *subscription, const char *typed, MemberAlt
         !member_columns_read(subscription->control, &subscription->set, draft->arena, &columns, error))
         return false;
     columns = member_columns_of(&columns, member);
-    alteration->old = (MemberRows){*member, tags_leave_out(&columns, draft->arena)};
-    alteration->tag = tags_find(&columns);
+    alteration->old = (MemberRows){*member, member_tags_leave_out(&columns, draft->arena)};
+    alteration->tag = member_tags_find(&columns);
     for (size_t i = 0; i < all.count; i++)
         if (&all.items[i] != member)
             *LIST_PUSH(draft->arena, *others) = all.items[i];

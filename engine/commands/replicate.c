@@ -1,6 +1,6 @@
 #include "engine/commands/replicate.h"
 
-#include "engine/load/create_table.h"
+#include "engine/load/target_table.h"
 #include "engine/schema/follow_tables.h"
 #include "engine/service/launcher.h"
 #include "engine/setup/fence.h"
@@ -33,8 +33,8 @@ static void announce(const ReplicationPlan *plan)
                "dpr unreplicate %s%s%s",
                subscription->key.qualifier, control, text_shell_word(arena, subscription->key.qualifier),
                control, both, request->control ? " --control " : "", request->control ? control : "");
-    if (request->choice.where &&
-        expression_has_subquery(request->choice.where, subscription->source->dialect->token_rules))
+    if (request->table_selection.where &&
+        expression_has_subquery(request->table_selection.where, subscription->source->dialect->token_rules))
         log_warning(subscription->ctx->log, MSG_SUBQUERY,
                     "--where holds a subquery. It is evaluated when the filtered row changes, and not when "
                     "the subquery's own tables do.");
@@ -67,7 +67,7 @@ bool replicate_command_check(Context *ctx, const ReplicateRequest *request, Erro
 static bool follow_missing_tables(ReplicationPlan *plan, bool *ends, Error *error)
 {
     TableChanges found;
-    if (!plan->set_existed || plan->request->routes)
+    if (!plan->set_existed || plan->request->selected_tables)
         return true;
     if (!follow_tables_find(&plan->subscription, plan->arena, &found, error) ||
         !follow_tables_missing(&found, error))
@@ -84,11 +84,11 @@ static bool carry_sequences(const ReplicationPlan *plan, Summary *summary, Error
 {
     const ReplicateRequest *request = plan->request;
     TextList notes = {0};
-    if (plan->added.count == 0 || request->routes || plan->two_way)
+    if (plan->added.count == 0 || request->selected_tables || plan->two_way)
         return true;
-    const bool ok =
-        routes_carry_sequences(plan->subscription.source, plan->subscription.target, &request->choice,
-                               &plan->routes, request->data_only, plan->arena, &notes, error);
+    const bool ok = table_selection_carry_sequences(plan->subscription.source, plan->subscription.target,
+                                                    &request->table_selection, &plan->selected_tables,
+                                                    request->data_only, plan->arena, &notes, error);
     summary_note_all(summary, &notes);
     return ok;
 }
@@ -128,10 +128,10 @@ bool replicate_command_run(Context *ctx, const ReplicateRequest *request, Summar
 }
 
 /* Checks only the syntax, because the casts' tables need not exist yet. */
-static bool check_casts(const Subscription *subscription, const Choice *choice, Error *error)
+static bool check_casts(const Subscription *subscription, const TableSelection *table_selection, Error *error)
 {
-    if (!casts_assign(subscription->source, &choice->casts, &(RouteList){0}, &subscription->ctx->arena,
-                      error) &&
+    if (!table_selection_assign_casts(subscription->source, &table_selection->casts, &(SelectedTables){0},
+                                      &subscription->ctx->arena, error) &&
         error->id == MSG_USAGE)
         return false;
     error_clear(error);
@@ -150,17 +150,18 @@ static bool store_rule(const Subscription *subscription, const TableRule *rule, 
 
 bool replicate_command_choose(Context *ctx, const ReplicateRequest *request, Error *error)
 {
-    const Choice *choice = &request->choice;
-    const UnreplicateRequest replication = {choice->source, choice->target, request->control,
-                                            request->qualifier, false};
-    const TableRule rule = {.choice = *choice,
+    const TableSelection *table_selection = &request->table_selection;
+    const UnreplicateRequest replication = {table_selection->source, table_selection->target,
+                                            request->control, request->qualifier, false};
+    const TableRule rule = {.table_selection = *table_selection,
                             .structure = request->structure == STRUCTURE_REPLICA ? 0 : request->structure,
                             .history = request->history,
                             .data_only = request->data_only};
     Subscription subscription = {.ctx = ctx};
     if (!teardown_find(&subscription, &replication, NULL, error) ||
-        !check_casts(&subscription, choice, error) ||
-        !column_names_check(subscription.source, &choice->renames, NULL, &ctx->arena, error))
+        !check_casts(&subscription, table_selection, error) ||
+        !table_selection_check_renames(subscription.source, &table_selection->renames, NULL, &ctx->arena,
+                                       error))
         return false;
     const char *label = subscription_label(&subscription, &ctx->arena);
     if (subscription.set.added_by != ADDED_BY_REPLICATE) {

@@ -47,8 +47,8 @@ bool statement_command_add(Context *ctx, const SetName *set, const SetStatement 
     SetStatement statement = *asked;
     if (!set_find_by_name(ctx, set, &subscription, error) ||
         !(at_source ? subscription_open_source : subscription_open_target)(&subscription, error) ||
-        !statement_define(at_source ? subscription.source : subscription.target, asked->sql, &ctx->arena,
-                          &statement, error))
+        !set_statement_define(at_source ? subscription.source : subscription.target, asked->sql, &ctx->arena,
+                              &statement, error))
         return false;
     statement.qualifier = subscription.key.qualifier;
     statement.set_name = subscription.key.name;

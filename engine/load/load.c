@@ -1,9 +1,9 @@
 #include "engine/load/load.h"
 
 #include "engine/load/column_types.h"
-#include "engine/load/create_table.h"
 #include "engine/load/parallel.h"
 #include "engine/load/table_selection.h"
+#include "engine/load/target_table.h"
 #include "engine/write/foreign_keys.h"
 #include "engine/write/merge.h"
 #include "engine/write/target_triggers.h"
@@ -31,7 +31,7 @@ static bool fill_new(WriteSet *write_set, TableWrite *table_write, Error *error)
     const Mapping *mapping = table_write->mapping;
     if (!session_begin(write_set->target, ACCESS_WRITE, error))
         return false;
-    if (session_end(write_set->target, load_insert_all(write_set, table_write, error), error))
+    if (session_end(write_set->target, table_load_insert_all(write_set, table_write, error), error))
         return true;
     if (error->id != MSG_REFUSED_VALUE || !column_types_need_scan(mapping, false) ||
         is_surveyed_first(write_set, mapping))
@@ -48,7 +48,7 @@ static bool fill_new(WriteSet *write_set, TableWrite *table_write, Error *error)
     return surveyed && widened &&
            session_execute(write_set->target, error, "DROP TABLE %T", &mapping->target_name) &&
            target_table_create(write_set, table_write, types, error) &&
-           load_insert_all(write_set, table_write, error);
+           table_load_insert_all(write_set, table_write, error);
 }
 
 static bool create_missing(WriteSet *write_set, TableWrite *table_write, Error *error)
@@ -75,10 +75,10 @@ static bool adopt(WriteSet *write_set, TableWrite *table_write, Error *error)
     table_write->steps = (StepList){0};
     table_write->notes = (TextList){0};
     return table_write_bind(write_set, table_write, table, error) &&
-           route_check_target(table_write->mapping,
-                              (TargetRules){.may_have_rows = table_write->loading != LOADING_REPLACE,
-                                            .options = "Give each source a tag of its own."},
-                              error);
+           table_selection_check_target(table_write->mapping,
+                                        (TargetRules){.may_have_rows = table_write->loading != LOAD_REPLACE,
+                                                      .options = "Give each source a tag of its own."},
+                                        error);
 }
 
 /* Of several sources that create one table at once, the server makes all but the first wait, and then fail.
@@ -102,22 +102,22 @@ static bool lock_existing(WriteSet *write_set, TableWrite *table_write, Error *e
 {
     const Table *table = table_write->mapping->to;
     if (table_write->mapping->slice)
-        return !write_set->kept_in_step || target_table_ensure_shared_index(write_set, table_write, error);
+        return !write_set->is_replicated || target_table_ensure_shared_index(write_set, table_write, error);
     return session_lock(write_set->target, table, LOCK_TO_LOAD, error);
 }
 
 /* Rows can stream in as they are read where no foreign key could make the order matter. */
 static bool can_fill_in_bulk(WriteSet *write_set, const TableWrites *family, bool *bulk, Error *error)
 {
-    const GroupList groups = foreign_keys_order(family, write_set->arena);
+    const TableGroups groups = foreign_keys_order(family, write_set->arena);
     *bulk = true;
     for (size_t i = 0; i < groups.count; i++)
         *bulk = *bulk && !(groups.items[i].cyclic && write_set->target->dialect->stages_key_cycles);
     for (size_t i = 0; *bulk && i < family->count; i++) {
         /* An upsert must find the keys that the source repeats, whatever the table holds. */
-        *bulk = family->items[i]->load && family->items[i]->loading != LOADING_UPSERT;
-        if (*bulk && family->items[i]->loading != LOADING_APPEND &&
-            !load_is_empty(family->items[i]->mapping, bulk, error))
+        *bulk = family->items[i]->load && family->items[i]->loading != LOAD_UPSERT;
+        if (*bulk && family->items[i]->loading != LOAD_APPEND &&
+            !table_load_target_is_empty(family->items[i]->mapping, bulk, error))
             return false;
     }
     return true;
@@ -147,7 +147,7 @@ static bool finish_while_empty(WriteSet *write_set, Error *error)
             if (!table_write->table_design)
                 continue;
             if (!target_table_finish(write_set, table_write, phase, error) ||
-                (phase == PHASE_INDEXES && write_set->kept_in_step &&
+                (phase == PHASE_INDEXES && write_set->is_replicated &&
                  !target_table_ensure_index(write_set, table_write, error)))
                 return false;
             table_write->steps.count = phase == PHASE_REFERENCES ? 0 : table_write->steps.count;
@@ -193,7 +193,7 @@ static bool merge_all(WriteSet *write_set, const TableWrites *writes, Error *err
         TableWrite *table_write = writes->items[i];
         write_set->failed_table = table_write;
         if ((table_write->load || table_write->truncated) && !table_write->compared &&
-            !load_compare(write_set, table_write, error))
+            !table_load_compare(write_set, table_write, error))
             return false;
     }
     write_set->failed_table = NULL;
@@ -204,7 +204,7 @@ static bool merge_all(WriteSet *write_set, const TableWrites *writes, Error *err
  * Where foreign keys stand from the start, and a row comes before the one that it refers to, the server looks
  * for the referring rows at every insert. So the tables of a cycle get their indexes first there.
  */
-static bool fill_group(WriteSet *write_set, const Group *group, Error *error)
+static bool fill_group(WriteSet *write_set, const TableGroup *group, Error *error)
 {
     const bool indexes_first = group->cyclic && !write_set->target->dialect->stages_key_cycles;
     for (size_t i = 0; i < group->writes.count; i++) {
@@ -213,7 +213,7 @@ static bool fill_group(WriteSet *write_set, const Group *group, Error *error)
         write_set->failed_table = table_write;
         if ((indexed && !target_table_finish(write_set, table_write, PHASE_INDEXES, error)) ||
             !(table_write->table_design ? fill_new(write_set, table_write, error)
-                                        : load_insert_all(write_set, table_write, error)))
+                                        : table_load_insert_all(write_set, table_write, error)))
             return false;
         log_progress(write_set->target->log,
                      (Progress){"indexing", table_write->mapping->label, table_write->row_counts.inserted,
@@ -227,7 +227,7 @@ static bool fill_group(WriteSet *write_set, const Group *group, Error *error)
 
 static bool fill_in_order(WriteSet *write_set, const TableWrites *writes, Error *error)
 {
-    const GroupList groups = foreign_keys_order(writes, write_set->arena);
+    const TableGroups groups = foreign_keys_order(writes, write_set->arena);
     for (size_t i = 0; i < groups.count; i++)
         if (!fill_group(write_set, &groups.items[i], error))
             return false;
@@ -250,7 +250,7 @@ static bool finish_loaded(WriteSet *write_set, Error *error)
     for (size_t i = 0; i < write_set->writes.count; i++) {
         TableWrite *table_write = write_set->writes.items[i];
         const bool needs_index =
-            write_set->kept_in_step && (table_write->table_design || !table_write->mapping->slice);
+            write_set->is_replicated && (table_write->table_design || !table_write->mapping->slice);
         write_set->failed_table = table_write;
         if (table_write->load &&
             (!target_table_finish(write_set, table_write, PHASE_REFERENCES, error) ||

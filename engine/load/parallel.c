@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "dialects/parallel.h"
-#include "engine/load/create_table.h"
 #include "engine/load/table_load.h"
+#include "engine/load/target_table.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -76,7 +76,7 @@ static bool load_task(Worker *worker, Task *task, Error *error)
         return false;
     const bool ok = write_set.target->dialect->parallel->join(write_set.target, NULL, error) &&
                     target_table_create_designed(&write_set, table_write, error) &&
-                    load_insert_all(&write_set, table_write, error) &&
+                    table_load_insert_all(&write_set, table_write, error) &&
                     target_table_finish(&write_set, table_write, PHASE_INDEXES, error);
     write_set_free(&write_set);
     return session_end(write_set.target, ok, error);
@@ -150,7 +150,7 @@ static bool choose_tasks(ParallelLoad *parallel, const TableWrites *candidates, 
     for (size_t i = 0; i < candidates->count; i++)
         *LIST_PUSH(write_set->arena, names) = candidates->items[i]->mapping->from->name;
     int64_t *bytes = ARENA_ARRAY(write_set->arena, int64_t, names.count);
-    if (!write_set->reader->dialect->parallel->weigh(write_set->reader, &names, bytes, error))
+    if (!write_set->reader->dialect->parallel->estimate_sizes(write_set->reader, &names, bytes, error))
         return false;
 
     int64_t total = 0;

@@ -178,8 +178,9 @@ static void carry_behaviour(const Drawing *d, const MappedColumn *mapped, Column
     if (carry_sequence_default(d, mapped, column))
         return;
     carry_default(d, mapped, column);
-    column->identity = from->identity == IDENTITY_ALWAYS && d->write_set->kept_in_step ? IDENTITY_NEVER_REUSED
-                                                                                       : from->identity;
+    column->identity = from->identity == IDENTITY_ALWAYS && d->write_set->is_replicated
+                           ? IDENTITY_NEVER_REUSED
+                           : from->identity;
     if (column->identity != from->identity && d->same_engine)
         NOT_CARRIED(d, "%s is an identity BY DEFAULT, not ALWAYS, so that a changed key can be written",
                     column->name);
@@ -221,9 +222,9 @@ static void carry_limits(const Drawing *d, const MappedColumn *mapped, const Typ
     if (keeps_own_type(d, mapped))
         return;
     if (!mapped_is_cast(mapped) && type->kind == from->type.kind && !d->tag)
-        column->limits = d->write_set->kept_in_step ? limits_of_source(from, column)
-                                                    : (ValueLimits){.labels = from->limits.labels,
-                                                                    .many_labels = from->limits.many_labels};
+        column->limits = d->write_set->is_replicated ? limits_of_source(from, column)
+                                                     : (ValueLimits){.labels = from->limits.labels,
+                                                                     .many_labels = from->limits.many_labels};
     if (!d->plain && limit_check_is_allowed(d->write_set->target, d->from, from->name) &&
         limit_check_make(d->write_set->target, column, d->arena, &check))
         *LIST_PUSH(d->arena, d->table->checks) = check;
@@ -420,7 +421,7 @@ static void drop_own_clauses(const Drawing *d, const ForeignKey *from, ForeignKe
 /* Without a key, an update arrives as a delete and an insert, which an old row could not pass either. */
 static bool may_stay_broken(const Drawing *d, const ForeignKey *key)
 {
-    return d->same_engine && (key->not_enforced || (key->not_valid && (!d->write_set->kept_in_step ||
+    return d->same_engine && (key->not_enforced || (key->not_valid && (!d->write_set->is_replicated ||
                                                                        table_key(d->from) != NULL)));
 }
 

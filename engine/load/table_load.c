@@ -16,7 +16,7 @@ typedef struct Flow {
     Progress progress;
 } Flow;
 
-bool load_is_empty(const Mapping *mapping, bool *empty, Error *error)
+bool table_load_target_is_empty(const Mapping *mapping, bool *empty, Error *error)
 {
     Arena arena = {0};
     Session *target = mapping->target;
@@ -29,7 +29,7 @@ bool load_is_empty(const Mapping *mapping, bool *empty, Error *error)
     return ok;
 }
 
-bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error)
+bool table_load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error)
 {
     *rows = mapping->where ? 0 : mapping->from->estimated_rows;
     if (*rows > 0 || !reader->log->progress || mapping->group_by || mapping->from->kind == TABLE_VIEW ||
@@ -85,7 +85,7 @@ static bool take_source_batch(void *context, Batch *batch, Error *error)
     if (flow->net ? !add_batch(flow, batch, PLUS, error)
                   : !trigger_check_expect_rows(flow->table_write, &batch->rows, error) ||
                         !orphans_drop(&flow->writer, flow->table_write, &batch->rows, error) ||
-                        !writer_write(&flow->writer, flow->table_write, &mapping->layout, WRITE_INSERT,
+                        !writer_write(&flow->writer, flow->table_write, &mapping->row_desc, WRITE_INSERT,
                                       &batch->rows, NULL, error))
         return false;
     log_progress(mapping->target->log, flow->progress);
@@ -112,7 +112,7 @@ static bool read_source(WriteSet *write_set, Flow *flow, Error *error)
     flow->progress = (Progress){.activity = flow->net ? "comparing" : "loading", .table = mapping->label};
     if (write_set->ctx->dry_run)
         return true;
-    if (!load_estimate(write_set->reader, mapping, &flow->progress.expected, error))
+    if (!table_load_estimate(write_set->reader, mapping, &flow->progress.expected, error))
         return false;
     log_progress(write_set->target->log, flow->progress);
     return reader_run(&reading, error);
@@ -144,21 +144,21 @@ bool load_find_differences(WriteSet *write_set, TableWrite *table_write, Delta *
     DeltaOutput output = table_write_output(write_set, table_write);
     output.delta = differences;
 
-    const bool replaces = table_write->loading == LOADING_REPLACE;
+    const bool replaces = table_write->loading == LOAD_REPLACE;
     const bool ok = (table_write->load ? read_source(write_set, &flow, error)
-                                       : delta_each(&kept, &write_set->spool, mapping->layout.width,
+                                       : delta_each(&kept, &write_set->spool, mapping->row_desc.width,
                                                     ALL_KINDS, add_kept_row, &flow, error)) &&
                     (write_set->ctx->dry_run || !replaces || reader_run(&present, error)) &&
-                    delta_fill(output, flow.net, IN_MERGE, error);
+                    delta_fill(output, flow.net, INPUT_MERGE_ROWS, error);
     net_free(flow.net);
     return ok;
 }
 
-bool load_compare(WriteSet *write_set, TableWrite *table_write, Error *error)
+bool table_load_compare(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     table_write->upserts = false;
     return load_find_differences(write_set, table_write, &table_write->delta, error) &&
-           (table_write->loading == LOADING_REPLACE || load_match_existing(write_set, table_write, error));
+           (table_write->loading == LOAD_REPLACE || load_match_existing(write_set, table_write, error));
 }
 
 static bool fill_by_batches(WriteSet *write_set, TableWrite *table_write, Error *error)
@@ -175,12 +175,12 @@ static bool fill_by_batches(WriteSet *write_set, TableWrite *table_write, Error 
     return ok;
 }
 
-bool load_insert_all(WriteSet *write_set, TableWrite *table_write, Error *error)
+bool table_load_insert_all(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     bool relayed = false;
     const Mapping *planned = table_write->mapping;
     Mapping filling = *planned;
-    filling.layout.is_new = table_write->table_design && !write_set->target->dialect->ddl_commits;
+    filling.row_desc.is_new = table_write->table_design && !write_set->target->dialect->ddl_commits;
     table_write->mapping = &filling;
     const bool ok = relay_try(write_set, table_write, &relayed, error) &&
                     (relayed || fill_by_batches(write_set, table_write, error));
@@ -213,10 +213,10 @@ bool relay_try(WriteSet *write_set, TableWrite *table_write, bool *relayed, Erro
 
     const Selection selection = mapping_select_source(mapping, write_set->arena);
     Watch watch = {target->log, {.activity = "loading", .table = mapping->label}};
-    const Relay relay = {write_set->reader, &selection, &mapping->layout, report, &watch};
+    const Relay relay = {write_set->reader, &selection, &mapping->row_desc, report, &watch};
     if (!ops->can_relay(target, &relay))
         return true;
-    if (!load_estimate(write_set->reader, mapping, &watch.progress.expected, error) ||
+    if (!table_load_estimate(write_set->reader, mapping, &watch.progress.expected, error) ||
         !report(&watch, 0, error) || !session_begin(target, ACCESS_WRITE, error))
         return false;
 
@@ -262,7 +262,7 @@ static bool meet(void *context, size_t index, const Value *found, bool same_key,
     const Overlay *overlay = context;
     const Mapping *mapping = overlay->table_write->mapping;
     const Value *row = rows_at(overlay->rows, index);
-    if (same_key && overlay->table_write->loading == LOADING_UPSERT)
+    if (same_key && overlay->table_write->loading == LOAD_UPSERT)
         return net_add(overlay->net, found, mapping->to_types, MINUS, error);
     refuse(mapping, row, found, same_key, error);
     return rejects_take(overlay->table_write->rejects, REJECT_UNCONVERTIBLE, row, 1, error) &&
@@ -296,12 +296,12 @@ bool load_match_existing(WriteSet *write_set, TableWrite *table_write, Error *er
                                           .context = &overlay},
                              error);
     table_write->delta = (Delta){0};
-    ok = ok && delta_fill(table_write_output(write_set, table_write), overlay.net, IN_TARGET_SPACE, error);
+    ok = ok && delta_fill(table_write_output(write_set, table_write), overlay.net, INPUT_FITTED_ROWS, error);
     net_free(overlay.net);
     return ok;
 }
 
-bool snapshot_begin(Session *reader, Mappings mappings, Error *error)
+bool table_load_begin_snapshot(Session *reader, Mappings mappings, Error *error)
 {
     if (!session_begin(reader, ACCESS_READ, error))
         return false;

@@ -5,18 +5,18 @@
 #include "engine/write/write_set.h"
 
 /* Inserts them all, in the caller's transaction. */
-MUST_CHECK bool load_insert_all(WriteSet *write_set, TableWrite *table_write, Error *error);
+MUST_CHECK bool table_load_insert_all(WriteSet *write_set, TableWrite *table_write, Error *error);
 
 /* Makes the delta the difference between what the table holds and what it is to hold: the source's rows for a
  * load, else those of the delta. */
-MUST_CHECK bool load_compare(WriteSet *write_set, TableWrite *table_write, Error *error);
+MUST_CHECK bool table_load_compare(WriteSet *write_set, TableWrite *table_write, Error *error);
 /* The same comparison into `differences`, for checking a table after it was written. */
 MUST_CHECK bool load_find_differences(WriteSet *write_set, TableWrite *table_write, Delta *differences,
                                       Error *error);
 
-MUST_CHECK bool load_is_empty(const Mapping *mapping, bool *empty, Error *error);
+MUST_CHECK bool table_load_target_is_empty(const Mapping *mapping, bool *empty, Error *error);
 /* For a progress bar: 0 where nobody is looking. */
-MUST_CHECK bool load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error);
+MUST_CHECK bool table_load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error);
 
 /* Fills a table without decoding its rows, where the two servers are of one engine and no value changes. */
 
@@ -39,6 +39,6 @@ MUST_CHECK bool load_match_existing(WriteSet *write_set, TableWrite *table_write
  * does. The locks come first because a TRUNCATE that commits after the snapshot would still empty the table
  * for it. Afterwards the caller rolls the reader back, unless this failed.
  */
-MUST_CHECK bool snapshot_begin(Session *reader, Mappings mappings, Error *error);
+MUST_CHECK bool table_load_begin_snapshot(Session *reader, Mappings mappings, Error *error);
 
 #endif

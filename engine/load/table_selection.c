@@ -13,16 +13,16 @@
 typedef struct Chooser {
     Session *source;
     Session *target;
-    const Choice *choice;
+    const TableSelection *table_selection;
     Arena *arena;
     Tag tag;
     Listing listing;
     NameList names;    /* of the listing */
     NameList existing; /* at the target */
-    RouteList routes;
+    SelectedTables selected_tables;
 } Chooser;
 
-bool routes_glob_matches(const Session *source, const char *glob, const Name *name, Arena *arena)
+bool table_selection_glob_matches(const Session *source, const char *glob, const Name *name, Arena *arena)
 {
     const TypedName typed = naming_parse(glob, arena);
     const char *table = text_lower(arena, name->name);
@@ -48,15 +48,15 @@ bool routes_glob_matches_column(const Session *source, const char *glob, const N
 {
     for (const char *dot = strchr(glob, '.'); dot; dot = strchr(dot + 1, '.'))
         if (names_column(dot + 1, column, arena) &&
-            routes_glob_matches(source, arena_copy(arena, glob, (size_t)(dot - glob)), table, arena))
+            table_selection_glob_matches(source, arena_copy(arena, glob, (size_t)(dot - glob)), table, arena))
             return true;
     return false;
 }
 
 static bool is_excluded(const Chooser *c, const Name *name)
 {
-    for (size_t i = 0; i < c->choice->excluded.count; i++)
-        if (routes_glob_matches(c->source, c->choice->excluded.items[i], name, c->arena))
+    for (size_t i = 0; i < c->table_selection->excluded.count; i++)
+        if (table_selection_glob_matches(c->source, c->table_selection->excluded.items[i], name, c->arena))
             return true;
     return false;
 }
@@ -64,14 +64,14 @@ static bool is_excluded(const Chooser *c, const Name *name)
 /* A name that is taken from the source keeps its spelling, as if it had been typed in quotes. */
 static bool place(const Chooser *c, const Name *from, const char *new_name, Name *target, Error *error)
 {
-    const bool lower = c->choice->lower_names;
+    const bool lower = c->table_selection->lower_names;
     TypedName typed = {.name = {NULL, lower ? text_lower(c->arena, from->name) : from->name},
                        .name_quoted = true};
     if (new_name)
         typed = naming_parse(new_name, c->arena);
-    if (!typed.name.schema && c->choice->into) {
-        const TypedName into = naming_parse(c->choice->into, c->arena);
-        typed.name.schema = into.name.schema ? c->choice->into : into.name.name;
+    if (!typed.name.schema && c->table_selection->into) {
+        const TypedName into = naming_parse(c->table_selection->into, c->arena);
+        typed.name.schema = into.name.schema ? c->table_selection->into : into.name.name;
         typed.schema_quoted = into.name_quoted;
     } else if (!typed.name.schema && !text_equal(from->schema, c->source->default_schema)) {
         typed.name.schema = lower ? text_lower(c->arena, from->schema) : from->schema;
@@ -83,21 +83,21 @@ static bool place(const Chooser *c, const Name *from, const char *new_name, Name
 
 static bool has_route(const Chooser *c, const Name *from, const Name *target)
 {
-    for (size_t i = 0; i < c->routes.count; i++)
-        if (name_equal(&c->routes.items[i].from->name, from) &&
-            (!target || name_equal(&c->routes.items[i].target, target)))
+    for (size_t i = 0; i < c->selected_tables.count; i++)
+        if (name_equal(&c->selected_tables.items[i].from->name, from) &&
+            (!target || name_equal(&c->selected_tables.items[i].target, target)))
             return true;
     return false;
 }
 
 /* The user vouches for the key, and a new table gets it as a constraint. */
-static bool give_key(const Chooser *c, const TextList *names, Route *route, Error *error)
+static bool give_key(const Chooser *c, const TextList *names, SelectedTable *selected, Error *error)
 {
-    const Table *from = route->from;
-    if (!naming_find_columns(from->name.name, route->columns.count > 0 ? &route->columns : names,
-                             &c->choice->key, c->arena, &route->key, error))
+    const Table *from = selected->from;
+    if (!naming_find_columns(from->name.name, selected->columns.count > 0 ? &selected->columns : names,
+                             &c->table_selection->key, c->arena, &selected->key, error))
         return false;
-    if (route->key.count == 0 || table_is_unique_on(from, &route->key))
+    if (selected->key.count == 0 || table_is_unique_on(from, &selected->key))
         return true;
     Table *table = ARENA_NEW(c->arena, Table);
     *table = *from;
@@ -106,52 +106,52 @@ static bool give_key(const Chooser *c, const TextList *names, Route *route, Erro
     for (size_t i = 0; i < from->indexes.count; i++)
         *LIST_PUSH(c->arena, table->indexes) = from->indexes.items[i];
     Index *index = LIST_PUSH(c->arena, table->indexes);
-    *index = index_on(&route->key, c->arena);
+    *index = index_on(&selected->key, c->arena);
     index->unique = index->is_constraint = true;
     index->primary = table_key(from) == NULL;
-    route->from = table;
+    selected->from = table;
     return true;
 }
 
-static bool choose_part(const Chooser *c, Route *route, Error *error)
+static bool choose_part(const Chooser *c, SelectedTable *selected, Error *error)
 {
-    const Table *table = route->from;
+    const Table *table = selected->from;
     TextList names = {0};
     for (size_t i = 0; i < table->columns.count; i++)
         texts_add(c->arena, &names, table->columns.items[i].name);
-    if (!naming_find_columns(table->name.name, &names, &c->choice->columns, c->arena, &route->columns,
-                             error) ||
-        !give_key(c, &names, route, error))
+    if (!naming_find_columns(table->name.name, &names, &c->table_selection->columns, c->arena,
+                             &selected->columns, error) ||
+        !give_key(c, &names, selected, error))
         return false;
-    route->zero_dates = c->choice->zero_dates == SETTING_ON;
-    route->skips = c->choice->skips == SETTING_ON;
+    selected->zero_dates = c->table_selection->zero_dates == OPTION_ON;
+    selected->skips = c->table_selection->skips == OPTION_ON;
 
-    const Probe probe = {.frame =
+    const Probe probe = {.subquery =
                              session_format(c->source, c->arena, "(SELECT %N FROM %T)", &names, &table->name),
                          .alias = table->name.name,
-                         .frame_columns = table->columns.items,
-                         .frame_width = table->columns.count};
-    route->where = c->choice->where;
-    return !route->where || expression_check_predicate(c->source, probe, route->where, error) ||
+                         .subquery_columns = table->columns.items,
+                         .subquery_width = table->columns.count};
+    selected->where = c->table_selection->where;
+    return !selected->where || expression_check_predicate(c->source, probe, selected->where, error) ||
            FAIL_IN(error, "table %s", table->name.name);
 }
 
 static bool add_route(Chooser *c, const Name *from, const char *new_name, bool named, Error *error)
 {
-    Route route = {.tag = c->tag, .named = named};
+    SelectedTable selected = {.tag = c->tag, .named = named};
     Table *table = NULL;
     if (is_excluded(c, from) || (!named && has_route(c, from, NULL)))
         return true;
-    if (!place(c, from, new_name, &route.target, error))
+    if (!place(c, from, new_name, &selected.target, error))
         return false;
-    if (has_route(c, from, &route.target))
+    if (has_route(c, from, &selected.target))
         return true;
     if (!session_describe(c->source, from, c->arena, &table, error))
         return false;
-    route.from = table;
-    if (!tag_check_source(c->tag, table, error) || !choose_part(c, &route, error))
+    selected.from = table;
+    if (!tag_check_source(c->tag, table, error) || !choose_part(c, &selected, error))
         return false;
-    *LIST_PUSH(c->arena, c->routes) = route;
+    *LIST_PUSH(c->arena, c->selected_tables) = selected;
     return true;
 }
 
@@ -178,8 +178,8 @@ static bool add_named(Chooser *c, const char *text, Error *error)
 /* In one database, the schema that tables go into holds earlier copies, not sources. */
 static bool is_earlier_copy(const Chooser *c, const Name *name)
 {
-    return c->choice->into && same_database(c->source, c->target) &&
-           text_equal_fold(name->schema, c->choice->into);
+    return c->table_selection->into && same_database(c->source, c->target) &&
+           text_equal_fold(name->schema, c->table_selection->into);
 }
 
 /* Partitions are read through their parent. */
@@ -192,7 +192,7 @@ static bool add_matching(Chooser *c, const char *glob, TextList *left_out, Error
         if (stays_home && !text_equal(listed->name.schema, c->source->default_schema))
             continue;
         if (listed->kind == TABLE_PARTITION ||
-            !routes_glob_matches(c->source, glob, &listed->name, c->arena) ||
+            !table_selection_glob_matches(c->source, glob, &listed->name, c->arena) ||
             is_earlier_copy(c, &listed->name))
             continue;
         if (listed->kind == TABLE_VIEW || listed->kind == TABLE_EXTERNAL) {
@@ -215,8 +215,8 @@ static bool add_matching(Chooser *c, const char *glob, TextList *left_out, Error
 /* A parent holds only its own rows, so its children by inheritance go along. */
 static bool add_children(Chooser *c, Error *error)
 {
-    for (size_t i = 0; i < c->routes.count; i++) {
-        const NameList *children = &c->routes.items[i].from->children;
+    for (size_t i = 0; i < c->selected_tables.count; i++) {
+        const NameList *children = &c->selected_tables.items[i].from->children;
         for (size_t n = 0; n < children->count; n++)
             if (!add_route(c, &children->items[n], NULL, false, error))
                 return false;
@@ -226,21 +226,21 @@ static bool add_children(Chooser *c, Error *error)
 
 static bool check_route(const Chooser *c, size_t index, Error *error)
 {
-    const Route *route = &c->routes.items[index];
-    const char *from = session_show(c->source, &route->from->name, c->arena);
-    for (size_t i = 0; i < c->routes.count; i++) {
-        const Route *other = &c->routes.items[i];
-        if (same_database(c->source, c->target) && name_equal(&route->target, &other->from->name)) {
+    const SelectedTable *selected = &c->selected_tables.items[index];
+    const char *from = session_show(c->source, &selected->from->name, c->arena);
+    for (size_t i = 0; i < c->selected_tables.count; i++) {
+        const SelectedTable *other = &c->selected_tables.items[i];
+        if (same_database(c->source, c->target) && name_equal(&selected->target, &other->from->name)) {
             error_set(error, MSG_SAME_TABLE,
                       "%s would be both read and written, because source and target are one database",
-                      session_show(c->target, &route->target, c->arena));
+                      session_show(c->target, &selected->target, c->arena));
             return FAIL_ADVISING(error, "Give the copy another name with TABLE=NEWNAME or --into SCHEMA.");
         }
-        if (i < index && text_equal(route->target.schema, other->target.schema) &&
-            naming_clash(c->target, route->target.name, other->target.name)) {
+        if (i < index && text_equal(selected->target.schema, other->target.schema) &&
+            naming_clash(c->target, selected->target.name, other->target.name)) {
             error_set(error, MSG_NAME_CLASH, "%s and %s would both become %s",
                       session_show(c->source, &other->from->name, c->arena), from,
-                      session_show(c->target, &route->target, c->arena));
+                      session_show(c->target, &selected->target, c->arena));
             return FAIL_ADVISING(error, "Rename one with TABLE=NEWNAME, or leave it out with --exclude.");
         }
     }
@@ -249,17 +249,18 @@ static bool check_route(const Chooser *c, size_t index, Error *error)
 
 static bool add_query(Chooser *c, Error *error)
 {
-    Route *route = LIST_PUSH(c->arena, c->routes);
-    *route = (Route){.tag = c->tag, .named = true};
-    return place(c, &(Name){c->source->default_schema, ""}, c->choice->query_target, &route->target, error) &&
-           query_describe(c->source, c->choice->query, c->arena, route, error) &&
-           tag_check_source(c->tag, route->from, error) && choose_part(c, route, error);
+    SelectedTable *selected = LIST_PUSH(c->arena, c->selected_tables);
+    *selected = (SelectedTable){.tag = c->tag, .named = true};
+    return place(c, &(Name){c->source->default_schema, ""}, c->table_selection->query_target,
+                 &selected->target, error) &&
+           query_describe(c->source, c->table_selection->query, c->arena, selected, error) &&
+           tag_check_source(c->tag, selected->from, error) && choose_part(c, selected, error);
 }
 
 static bool add_all(Chooser *c, TextList *left_out, Error *error)
 {
-    const TextList *tables = &c->choice->tables;
-    if (c->choice->query)
+    const TextList *tables = &c->table_selection->tables;
+    if (c->table_selection->query)
         return add_query(c, error);
     /* Names first, so that a glob does not take a table that is being renamed. */
     for (size_t i = 0; i < tables->count; i++)
@@ -276,12 +277,12 @@ static bool note_other_objects(const Chooser *c, Summary *summary, Error *error)
     const SchemaOps *schema = c->source->dialect->schema;
     NameList tables = {0};
     TextList objects = {0};
-    if (!schema->list_other_objects || c->choice->query)
+    if (!schema->list_other_objects || c->table_selection->query)
         return true;
-    for (size_t i = 0; i < c->routes.count; i++)
-        *LIST_PUSH(c->arena, tables) = c->routes.items[i].from->name;
-    if (!schema->list_other_objects(c->source, &tables, c->choice->tables.count == 0, c->arena, &objects,
-                                    error))
+    for (size_t i = 0; i < c->selected_tables.count; i++)
+        *LIST_PUSH(c->arena, tables) = c->selected_tables.items[i].from->name;
+    if (!schema->list_other_objects(c->source, &tables, c->table_selection->tables.count == 0, c->arena,
+                                    &objects, error))
         return false;
     if (objects.count > 0)
         summary_note(summary,
@@ -290,12 +291,12 @@ static bool note_other_objects(const Chooser *c, Summary *summary, Error *error)
     return true;
 }
 
-bool routes_choose(Session *source, Session *target, const Choice *choice, Arena *arena, RouteList *routes,
-                   Summary *summary, Error *error)
+bool table_selection_resolve(Session *source, Session *target, const TableSelection *table_selection,
+                             Arena *arena, SelectedTables *selected_tables, Summary *summary, Error *error)
 {
-    Chooser c = {.source = source, .target = target, .choice = choice, .arena = arena};
+    Chooser c = {.source = source, .target = target, .table_selection = table_selection, .arena = arena};
     TextList left_out = {0};
-    if (!tag_parse(target, choice->tag, arena, &c.tag, error) ||
+    if (!tag_parse(target, table_selection->tag, arena, &c.tag, error) ||
         !source->dialect->schema->list(source, arena, &c.listing, error) ||
         !naming_list(target, arena, &c.existing, error))
         return false;
@@ -303,34 +304,36 @@ bool routes_choose(Session *source, Session *target, const Choice *choice, Arena
         *LIST_PUSH(arena, c.names) = c.listing.items[i].name;
     if (!add_all(&c, &left_out, error))
         return false;
-    if (c.routes.count == 0)
+    if (c.selected_tables.count == 0)
         return FAIL(error, MSG_NO_TABLE, "--exclude leaves no table of %s", source->address.label);
-    for (size_t i = 0; i < c.routes.count; i++)
+    for (size_t i = 0; i < c.selected_tables.count; i++)
         if (!check_route(&c, i, error))
             return false;
 
-    if (!casts_assign(source, &choice->casts, &c.routes, arena, error) ||
-        !column_names_check(source, &choice->renames, &c.routes, arena, error))
+    if (!table_selection_assign_casts(source, &table_selection->casts, &c.selected_tables, arena, error) ||
+        !table_selection_check_renames(source, &table_selection->renames, &c.selected_tables, arena, error))
         return false;
-    column_names_assign(source, target, &choice->renames, &c.routes, arena);
+    table_selection_assign_renames(source, target, &table_selection->renames, &c.selected_tables, arena);
     if (summary && left_out.count > 0)
         summary_note(summary,
                      arena_format(arena, "%s Views, virtual tables and foreign tables are not carried: %s.",
                                   message_code(MSG_NOT_CARRIED), texts_join(arena, &left_out, ", ")));
-    *routes = c.routes;
+    *selected_tables = c.selected_tables;
     return !summary || note_other_objects(&c, summary, error);
 }
 
-bool routes_carry_sequences(Session *source, Session *target, const Choice *choice, const RouteList *routes,
-                            bool data_only, Arena *arena, TextList *notes, Error *error)
+bool table_selection_carry_sequences(Session *source, Session *target, const TableSelection *table_selection,
+                                     const SelectedTables *selected_tables, bool data_only, Arena *arena,
+                                     TextList *notes, Error *error)
 {
     TableMoves moves = {0};
     SequencePairs pairs = {0};
-    if (choice->tables.count > 0 || choice->query || choice->tag)
+    if (table_selection->tables.count > 0 || table_selection->query || table_selection->tag)
         return true;
-    for (size_t i = 0; i < routes->count; i++)
+    for (size_t i = 0; i < selected_tables->count; i++)
         *LIST_PUSH(arena, moves) =
-            (TableMove){routes->items[i].from->name, routes->items[i].target, choice->lower_names};
+            (TableMove){selected_tables->items[i].from->name, selected_tables->items[i].target,
+                        table_selection->lower_names};
     return sequences_of_no_table(source, target, &moves,
                                  data_only ? CREATE_NO_SEQUENCE : CREATE_ALL_SEQUENCES, arena, &pairs,
                                  error) &&
@@ -363,41 +366,42 @@ static void choose_key(Mapping *mapping, bool by_target_key, Arena *arena)
         mapping_set_key(mapping, &other);
 }
 
-bool route_plan(Session *source, Session *target, const Route *route, bool lower_names, bool by_target_key,
-                Arena *arena, Mapping **planned, Error *error)
+bool table_selection_make_mapping(Session *source, Session *target, const SelectedTable *selected,
+                                  bool lower_names, bool by_target_key, Arena *arena, Mapping **planned,
+                                  Error *error)
 {
     Mapping *mapping = *planned = ARENA_NEW(arena, Mapping);
     Table *to = NULL;
-    *mapping = mapping_make(source, route->from, target, route->target, arena);
+    *mapping = mapping_make(source, selected->from, target, selected->target, arena);
     mapping->creation = CREATION_FULL;
     mapping->lower_names = lower_names;
-    mapping->where = route->where;
-    mapping->frame = route->frame;
-    mapping->is_query = route->frame != NULL;
-    mapping->zero_dates = route->zero_dates;
-    mapping->skips = route->skips;
-    mapping->key_is_asked = route->key.count > 0;
-    mapping_add_tag(mapping, route->tag, arena);
-    mapping_add_columns(mapping, &route->columns, lower_names, arena);
-    for (size_t i = route->tag.column ? 1 : 0; route->casts && i < mapping->columns.count; i++)
+    mapping->where = selected->where;
+    mapping->subquery = selected->subquery;
+    mapping->is_query = selected->subquery != NULL;
+    mapping->zero_dates = selected->zero_dates;
+    mapping->skips = selected->skips;
+    mapping->key_is_asked = selected->key.count > 0;
+    mapping_add_tag(mapping, selected->tag, arena);
+    mapping_add_columns(mapping, &selected->columns, lower_names, arena);
+    for (size_t i = selected->tag.column ? 1 : 0; selected->casts && i < mapping->columns.count; i++)
         mapping->columns.items[i].cast =
-            route->casts[table_column_index(route->from, mapping->columns.items[i].from->name)];
-    for (size_t i = route->tag.column ? 1 : 0; route->names && i < mapping->columns.count; i++) {
+            selected->casts[table_column_index(selected->from, mapping->columns.items[i].from->name)];
+    for (size_t i = selected->tag.column ? 1 : 0; selected->names && i < mapping->columns.count; i++) {
         MappedColumn *mapped = &mapping->columns.items[i];
-        const char *name = route->names[table_column_index(route->from, mapped->from->name)];
+        const char *name = selected->names[table_column_index(selected->from, mapped->from->name)];
         mapped->target_name = name ? name : mapped->target_name;
     }
-    if (!target->dialect->schema->describe(target, &route->target, arena, &to, error) ||
+    if (!target->dialect->schema->describe(target, &selected->target, arena, &to, error) ||
         (to && !mapping_bind(mapping, to, arena, error)))
         return false;
-    if (route->key.count > 0)
-        mapping_set_key(mapping, &route->key);
+    if (selected->key.count > 0)
+        mapping_set_key(mapping, &selected->key);
     else
         choose_key(mapping, by_target_key, arena);
     return !to || mapping_bind(mapping, to, arena, error);
 }
 
-bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error)
+bool table_selection_check_target(const Mapping *mapping, TargetRules rules, Error *error)
 {
     if (!mapping->to && !rules.data_only)
         return table_design_check_names(mapping, error);
@@ -406,15 +410,15 @@ bool route_check_target(const Mapping *mapping, TargetRules rules, Error *error)
                   mapping->target->address.label, mapping->label);
         return FAIL_ADVISING(error, "Create it, or leave it out with --exclude.");
     }
-    return mapping_check_own_columns(mapping, error) && route_check_rows(mapping, rules, error);
+    return mapping_check_own_columns(mapping, error) && table_selection_check_rows(mapping, rules, error);
 }
 
-bool route_check_rows(const Mapping *mapping, TargetRules rules, Error *error)
+bool table_selection_check_rows(const Mapping *mapping, TargetRules rules, Error *error)
 {
     bool empty = true;
-    if (mapping->tag.column && !tag_check_target(&mapping->layout, mapping->label, error))
+    if (mapping->tag.column && !tag_check_target(&mapping->row_desc, mapping->label, error))
         return false;
-    if (!rules.may_have_rows && !load_is_empty(mapping, &empty, error))
+    if (!rules.may_have_rows && !table_load_target_is_empty(mapping, &empty, error))
         return false;
     if (empty)
         return true;
@@ -491,11 +495,11 @@ static Type choose(const Session *source, Rule *rules, size_t count, const Table
     return by_name ? by_name->type : by_type ? by_type->type : (Type){.kind = TYPE_ANY};
 }
 
-static bool refuse_unused(const Rule *rule, const RouteList *routes, Arena *arena, Error *error)
+static bool refuse_unused(const Rule *rule, const SelectedTables *selected_tables, Arena *arena, Error *error)
 {
     TextList types = {0};
-    for (size_t r = 0; r < routes->count; r++) {
-        const Table *table = routes->items[r].from;
+    for (size_t r = 0; r < selected_tables->count; r++) {
+        const Table *table = selected_tables->items[r].from;
         for (size_t c = 0; c < table->columns.count; c++) {
             const char *declared = squeeze(table->columns.items[c].declared, false, arena);
             bool known = !*declared;
@@ -513,26 +517,26 @@ static bool refuse_unused(const Rule *rule, const RouteList *routes, Arena *aren
                          texts_join(arena, &types, ", "));
 }
 
-bool casts_assign(const Session *source, const TextList *typed, const RouteList *routes, Arena *arena,
-                  Error *error)
+bool table_selection_assign_casts(const Session *source, const TextList *typed,
+                                  const SelectedTables *selected_tables, Arena *arena, Error *error)
 {
     Rule *rules = ARENA_ARRAY(arena, Rule, typed->count);
     for (size_t i = 0; i < typed->count; i++)
         if (!parse_rule(typed->items[i], arena, &rules[i], error))
             return false;
-    for (size_t r = 0; typed->count > 0 && r < routes->count; r++) {
-        Route *route = &routes->items[r];
-        const Table *table = route->from;
+    for (size_t r = 0; typed->count > 0 && r < selected_tables->count; r++) {
+        SelectedTable *selected = &selected_tables->items[r];
+        const Table *table = selected->from;
         Type *casts = ARENA_ARRAY(arena, Type, table->columns.count);
         for (size_t c = 0; c < table->columns.count; c++)
-            if (route->columns.count == 0 ||
-                texts_find(&route->columns, table->columns.items[c].name) != NOT_FOUND)
+            if (selected->columns.count == 0 ||
+                texts_find(&selected->columns, table->columns.items[c].name) != NOT_FOUND)
                 casts[c] = choose(source, rules, typed->count, table, &table->columns.items[c]);
-        route->casts = casts;
+        selected->casts = casts;
     }
     for (size_t i = 0; i < typed->count; i++)
         if (!rules[i].used)
-            return refuse_unused(&rules[i], routes, arena, error);
+            return refuse_unused(&rules[i], selected_tables, arena, error);
     return true;
 }
 
@@ -558,10 +562,11 @@ static RenameRule parse_rename_rule(const char *typed, Arena *arena)
     return *rule.name && strchr(rule.subject, '.') ? rule : (RenameRule){0};
 }
 
-static bool is_used(const Session *source, const RenameRule *rule, const RouteList *routes, Arena *arena)
+static bool is_used(const Session *source, const RenameRule *rule, const SelectedTables *selected_tables,
+                    Arena *arena)
 {
-    for (size_t r = 0; r < routes->count; r++) {
-        const Table *table = routes->items[r].from;
+    for (size_t r = 0; r < selected_tables->count; r++) {
+        const Table *table = selected_tables->items[r].from;
         for (size_t c = 0; c < table->columns.count; c++)
             if (routes_glob_matches_column(source, rule->subject, &table->name, table->columns.items[c].name,
                                            arena))
@@ -570,8 +575,8 @@ static bool is_used(const Session *source, const RenameRule *rule, const RouteLi
     return false;
 }
 
-bool column_names_check(const Session *source, const TextList *rules, const RouteList *routes, Arena *arena,
-                        Error *error)
+bool table_selection_check_renames(const Session *source, const TextList *rules,
+                                   const SelectedTables *selected_tables, Arena *arena, Error *error)
 {
     for (size_t i = 0; i < rules->count; i++) {
         const RenameRule rule = parse_rename_rule(rules->items[i], arena);
@@ -581,7 +586,7 @@ bool column_names_check(const Session *source, const TextList *rules, const Rout
                       rules->items[i]);
             return FAIL_ADVISING(error, "Write it as in --rename boxes.xmin=x_min.");
         }
-        if (routes && !is_used(source, &rule, routes, arena)) {
+        if (selected_tables && !is_used(source, &rule, selected_tables, arena)) {
             error_set(error, MSG_NO_COLUMN, "--rename: %s is no column of the chosen tables", rule.subject);
             return FAIL_ADVISING(error, "Write TABLE.COLUMN with the source's names.");
         }
@@ -589,8 +594,8 @@ bool column_names_check(const Session *source, const TextList *rules, const Rout
     return true;
 }
 
-const char *column_names_find(const Session *source, const Session *target, const TextList *rules,
-                              const Name *table, const char *column, Arena *arena)
+const char *table_selection_find_rename(const Session *source, const Session *target, const TextList *rules,
+                                        const Name *table, const char *column, Arena *arena)
 {
     for (size_t i = rules->count; i-- > 0;) {
         const RenameRule rule = parse_rename_rule(rules->items[i], arena);
@@ -600,16 +605,16 @@ const char *column_names_find(const Session *source, const Session *target, cons
     return NULL;
 }
 
-void column_names_assign(const Session *source, const Session *target, const TextList *rules,
-                         const RouteList *routes, Arena *arena)
+void table_selection_assign_renames(const Session *source, const Session *target, const TextList *rules,
+                                    const SelectedTables *selected_tables, Arena *arena)
 {
-    for (size_t r = 0; rules->count > 0 && r < routes->count; r++) {
-        Route *route = &routes->items[r];
-        const Table *table = route->from;
-        route->names = ARENA_ARRAY(arena, const char *, table->columns.count);
+    for (size_t r = 0; rules->count > 0 && r < selected_tables->count; r++) {
+        SelectedTable *selected = &selected_tables->items[r];
+        const Table *table = selected->from;
+        selected->names = ARENA_ARRAY(arena, const char *, table->columns.count);
         for (size_t c = 0; c < table->columns.count; c++)
-            route->names[c] =
-                column_names_find(source, target, rules, &table->name, table->columns.items[c].name, arena);
+            selected->names[c] = table_selection_find_rename(source, target, rules, &table->name,
+                                                             table->columns.items[c].name, arena);
     }
 }
 
@@ -631,20 +636,21 @@ static const char *spell_query(const char *sql, TokenRules rules, Arena *arena)
                : sql;
 }
 
-bool query_describe(Session *source, const char *sql, Arena *arena, Route *route, Error *error)
+bool query_describe(Session *source, const char *sql, Arena *arena, SelectedTable *selected, Error *error)
 {
     const TokenRules rules = source->dialect->token_rules;
     const char *query = trim_query(sql, rules, arena);
     const char *flaw = expression_find_problem(query, rules);
     Table *table = ARENA_NEW(arena, Table);
     /* No table has this schema. */
-    *table = (Table){.name = {"", route->target.name}, .kind = TABLE_VIEW};
-    route->from = table;
-    route->frame = arena_format(arena, "(%s\n)", spell_query(query, rules, arena));
+    *table = (Table){.name = {"", selected->target.name}, .kind = TABLE_VIEW};
+    selected->from = table;
+    selected->subquery = arena_format(arena, "(%s\n)", spell_query(query, rules, arena));
     if (flaw)
         error_set(error, MSG_BAD_QUERY, "%s", flaw);
     else if (session_begin(source, ACCESS_READ, error) &&
-             session_end(source, probe_describe_query(source, &route->frame, arena, table, error), error))
+             session_end(source, probe_describe_query(source, &selected->subquery, arena, table, error),
+                         error))
         return true;
     if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)
         return false;

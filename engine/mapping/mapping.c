@@ -147,10 +147,10 @@ static bool same_type(const Mapping *mapping, const Column *from, const Column *
 }
 
 /* Conversion can make one key of two: '2026-01-01T10:00' and '2026-01-01 10:00', or 7 and '7'. */
-static bool keeps_values_apart(const Slot *slot, const Type *from)
+static bool keeps_values_apart(const RowColumn *row_column, const Type *from)
 {
-    const Type *to = &slot->column->type;
-    if (!slot->converted)
+    const Type *to = &row_column->column->type;
+    if (!row_column->converted)
         return true;
     if (to->padded && !from->padded)
         return false;
@@ -165,13 +165,13 @@ static void judge_key(Mapping *mapping, Arena *arena)
     mapping->loose_key = false;
     mapping->distinct_key = !mapping->key_is_asked;
     for (size_t i = 0; i < mapping->columns.count; i++) {
-        const Slot *slot = &mapping->layout.slots[i];
-        if (!slot->is_key)
+        const RowColumn *row_column = &mapping->row_desc.columns[i];
+        if (!row_column->is_key)
             continue;
         texts_add(arena, &source_key, mapping->columns.items[i].from->name);
-        mapping->loose_key = mapping->loose_key || slot->column->loose;
+        mapping->loose_key = mapping->loose_key || row_column->column->loose;
         mapping->distinct_key = mapping->distinct_key && !mapped_is_cast(&mapping->columns.items[i]) &&
-                                keeps_values_apart(slot, &mapping->from_types[i]);
+                                keeps_values_apart(row_column, &mapping->from_types[i]);
     }
     mapping->keyed = source_key.count > 0;
     mapping->distinct_key = mapping->distinct_key &&
@@ -201,7 +201,7 @@ static bool match_columns(Mapping *mapping, Arena *arena, TextList *missing, Err
         /* A query's column need not hold what its type says, as where it is a union of two. */
         const bool converted = mapped_is_cast(mapped) || (mapping->is_query && mapped->from->type.is_hint) ||
                                !same_type(mapping, mapped->from, column);
-        mapping->layout.slots[i] = (Slot){column, mapped->is_key, converted};
+        mapping->row_desc.columns[i] = (RowColumn){column, mapped->is_key, converted};
         mapping->from_types[i] = mapped_type(mapped);
         mapping->to_types[i] = column->type;
     }
@@ -210,7 +210,7 @@ static bool match_columns(Mapping *mapping, Arena *arena, TextList *missing, Err
 
 static bool bind_tag(Mapping *mapping, Arena *arena, Error *error)
 {
-    const Column *column = mapping->layout.slots[0].column;
+    const Column *column = mapping->row_desc.columns[0].column;
     Value value;
     const char *why = tag_fit(mapping->target, column, mapping->tag, arena, &value);
     if (why) {
@@ -230,7 +230,7 @@ bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error)
     const size_t width = mapping->columns.count;
     TextList missing = {0};
     mapping->to = to;
-    mapping->layout = (Layout){to, ARENA_ARRAY(arena, Slot, width), width, false};
+    mapping->row_desc = (RowDesc){to, ARENA_ARRAY(arena, RowColumn, width), width, false};
     mapping->from_types = ARENA_ARRAY(arena, Type, width);
     mapping->to_types = ARENA_ARRAY(arena, Type, width);
     if (!match_columns(mapping, arena, &missing, error))
@@ -259,8 +259,8 @@ bool mapping_check_own_columns(const Mapping *mapping, Error *error)
         const Column *column = &mapping->to->columns.items[c];
         bool filled = !column->not_null || column->default_kind != DEFAULT_NONE || column->generated ||
                       column->identity != IDENTITY_NONE;
-        for (size_t i = 0; i < mapping->layout.width; i++)
-            filled = filled || mapping->layout.slots[i].column == column;
+        for (size_t i = 0; i < mapping->row_desc.width; i++)
+            filled = filled || mapping->row_desc.columns[i].column == column;
         if (!filled) {
             error_set(
                 error, MSG_TARGET_MISMATCH,
@@ -283,30 +283,31 @@ static bool is_watched(const Table *table, const Column *column)
 
 NetRules mapping_rules(const Mapping *mapping, NetPurpose purpose, Arena *arena)
 {
-    NetColumn *columns = ARENA_ARRAY(arena, NetColumn, mapping->layout.width);
-    for (size_t i = 0; i < mapping->layout.width; i++) {
-        const Slot *slot = &mapping->layout.slots[i];
+    NetColumn *columns = ARENA_ARRAY(arena, NetColumn, mapping->row_desc.width);
+    for (size_t i = 0; i < mapping->row_desc.width; i++) {
+        const RowColumn *row_column = &mapping->row_desc.columns[i];
         const Type common = convert_common_type(&mapping->from_types[i], &mapping->to_types[i]);
         /* In a merge the source's rows have been fitted, and a target without types gives back just those
          * bytes. */
-        const bool exact = purpose == NET_CHANGES || !slot->converted ||
-                           (purpose == NET_MERGE && slot->column->type.is_hint);
-        columns[i] = (NetColumn){.is_key = slot->is_key,
-                                 .watched = purpose != NET_VERIFY && (mapping->keeps == KEEP_LAST ||
-                                                                      is_watched(mapping->to, slot->column)),
-                                 .passive = mapping->columns.items[i].fill != FILL_VALUE &&
-                                            (purpose == NET_CHANGES || mapping->keeps_metadata),
-                                 .key_as = common,
-                                 .image_as = exact ? (Type){.kind = TYPE_ANY} : common};
+        const bool exact = purpose == NET_CHANGES || !row_column->converted ||
+                           (purpose == NET_MERGE && row_column->column->type.is_hint);
+        columns[i] =
+            (NetColumn){.is_key = row_column->is_key,
+                        .watched = purpose != NET_VERIFY && (mapping->keeps == KEEP_LAST ||
+                                                             is_watched(mapping->to, row_column->column)),
+                        .passive = mapping->columns.items[i].fill != FILL_VALUE &&
+                                   (purpose == NET_CHANGES || mapping->keeps_metadata),
+                        .key_as = common,
+                        .image_as = exact ? (Type){.kind = TYPE_ANY} : common};
     }
-    return (NetRules){columns, mapping->layout.width};
+    return (NetRules){columns, mapping->row_desc.width};
 }
 
 const char *mapping_identify(const Mapping *mapping, const Value *row, const Type *types, Arena *arena)
 {
     Buffer key = {0};
     if (!net_key(mapping_rules(mapping, NET_CHANGES, arena), row, types, &key))
-        values_pack(&key, row, mapping->layout.width);
+        values_pack(&key, row, mapping->row_desc.width);
     const XXH128_hash_t hash = XXH3_128bits(key.data, key.size);
     buffer_truncate(&key, 0);
     buffer_format(&key, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
@@ -335,13 +336,13 @@ static const char *fit_raw_text(const Mapping *mapping, size_t index, Value text
     const Type *from = &mapping->from_types[index];
     cast_between(&(Cast){.type = {.kind = TYPE_TEXT}}, from, mapping->source->connection.encoding, NULL,
                  &text, arena);
-    return mapping->target->dialect->rows->fit(mapping->layout.slots[index].column, from, &text, arena);
+    return mapping->target->dialect->rows->fit(mapping->row_desc.columns[index].column, from, &text, arena);
 }
 
 static const char *fit_type(const Mapping *mapping, size_t index, Value *value, Arena *arena)
 {
-    const Slot *slot = &mapping->layout.slots[index];
-    if (value->class == VALUE_NULL || !slot->converted)
+    const RowColumn *row_column = &mapping->row_desc.columns[index];
+    if (value->class == VALUE_NULL || !row_column->converted)
         return NULL;
     const char *why = check_cast(mapping, index, *value, arena);
     if (!why && mapping->source->connection.encoding && value->class == VALUE_TEXT &&
@@ -351,7 +352,8 @@ static const char *fit_type(const Mapping *mapping, size_t index, Value *value, 
         value_is_unconverted(&mapping->from_types[index], value))
         return UNCONVERTED_TEXT;
     return why ? why
-               : mapping->target->dialect->rows->fit(slot->column, &mapping->from_types[index], value, arena);
+               : mapping->target->dialect->rows->fit(row_column->column, &mapping->from_types[index], value,
+                                                     arena);
 }
 
 static const char *fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
@@ -375,7 +377,7 @@ void mapping_show_value(const Mapping *mapping, Buffer *out, Value value, Arena 
 
 const char *mapping_fit_value(const Mapping *mapping, size_t index, Value *value, Arena *arena)
 {
-    const Column *column = mapping->layout.slots[index].column;
+    const Column *column = mapping->row_desc.columns[index].column;
     const char *why = fit_value(mapping, index, value, arena);
     /* Not left to the server, which may put a generated key in the place of the NULL. */
     return value->class == VALUE_NULL && column->not_null && !column->generated ? "is not allowed" : why;
@@ -384,7 +386,7 @@ const char *mapping_fit_value(const Mapping *mapping, size_t index, Value *value
 const char *mapping_show_target_type(const Mapping *mapping, size_t index, const Value *value, Arena *arena)
 {
     const MappedColumn *mapped = &mapping->columns.items[index];
-    const char *declared = mapping->layout.slots[index].column->declared;
+    const char *declared = mapping->row_desc.columns[index].column->declared;
     if (check_cast(mapping, index, *value, arena))
         return arena_format(arena, "and it is to be cast to %s", cast_show_type(&mapped->cast, arena));
     if (value->class != VALUE_NULL)
@@ -398,7 +400,7 @@ const char *mapping_show_target_type(const Mapping *mapping, size_t index, const
 static bool refuse(const Mapping *mapping, const Value *row, size_t index, const char *why, Arena *arena,
                    Error *error)
 {
-    const Column *column = mapping->layout.slots[index].column;
+    const Column *column = mapping->row_desc.columns[index].column;
     Buffer value = {0};
     mapping_show_value(mapping, &value, row[index], arena);
     error_set(error, MSG_REFUSED_VALUE, "table %s, column %s, row %s: the value %s %s, %s", mapping->label,
@@ -406,14 +408,14 @@ static bool refuse(const Mapping *mapping, const Value *row, size_t index, const
               mapping_show_target_type(mapping, index, &row[index], arena));
     error->kind = ERROR_VALUE;
     mapping_note_failed_row(mapping, row, mapping->from_types, error);
-    remedy_advise(mapping, "Mend the value at the source, or give the target a column that can hold it.",
-                  remedy_find(mapping, index, &row[index], arena), error);
+    mapping_advise(mapping, "Mend the value at the source, or give the target a column that can hold it.",
+                   mapping_find_remedy(mapping, index, &row[index], arena), error);
     return false;
 }
 
 bool mapping_fit(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena, Error *error)
 {
-    for (size_t i = 0; i < mapping->layout.width; i++) {
+    for (size_t i = 0; i < mapping->row_desc.width; i++) {
         Value value = row[i];
         const char *why = mapping_fit_value(mapping, i, &value, arena);
         if (why)
@@ -425,11 +427,11 @@ bool mapping_fit(const Mapping *mapping, const Value *row, Value *fitted, Arena 
 
 bool mapping_fit_key(const Mapping *mapping, const Value *row, Value *fitted, Arena *arena)
 {
-    for (size_t i = 0; i < mapping->layout.width; i++) {
+    for (size_t i = 0; i < mapping->row_desc.width; i++) {
         fitted[i] = row[i];
         if (!fit_value(mapping, i, &fitted[i], arena))
             continue;
-        if (mapping->layout.slots[i].is_key)
+        if (mapping->row_desc.columns[i].is_key)
             return false;
         fitted[i] = (Value){0};
     }
@@ -469,7 +471,8 @@ Selection mapping_select_source(const Mapping *mapping, Arena *arena)
     }
     Sql sql = session_sql(source);
     sql_add(&sql, bare ? "%s" : "%s %I",
-            mapping->frame ? mapping->frame : source->dialect->rows->own_rows(source, mapping->from, arena),
+            mapping->subquery ? mapping->subquery
+                              : source->dialect->rows->own_rows(source, mapping->from, arena),
             alias);
     if (mapping->where)
         sql_add(&sql, " WHERE (%s\n)", mapping->where);
@@ -482,13 +485,14 @@ Selection mapping_select_source(const Mapping *mapping, Arena *arena)
 void mapping_add_target_fields(const Mapping *mapping, const char *alias, bool key_only, Arena *arena,
                                Selection *selection)
 {
-    for (size_t i = 0; i < mapping->layout.width; i++) {
-        const Slot *slot = &mapping->layout.slots[i];
-        const bool wanted = !key_only || slot->is_key || (!mapping->keyed && i < SHOWN_COLUMNS);
+    for (size_t i = 0; i < mapping->row_desc.width; i++) {
+        const RowColumn *row_column = &mapping->row_desc.columns[i];
+        const bool wanted = !key_only || row_column->is_key || (!mapping->keyed && i < SHOWN_COLUMNS);
         selection_add(selection, arena,
-                      wanted ? session_format(mapping->target, arena, "%s.%I", alias, slot->column->name)
-                             : "NULL",
-                      slot->column->type);
+                      wanted
+                          ? session_format(mapping->target, arena, "%s.%I", alias, row_column->column->name)
+                          : "NULL",
+                      row_column->column->type);
     }
 }
 
@@ -503,14 +507,14 @@ Selection mapping_select_target(const Mapping *mapping, Arena *arena)
     for (size_t i = 0; mapping->keeps == KEEP_LAST && i < mapping->columns.count; i++)
         if (mapping->columns.items[i].fill == FILL_OPERATION)
             selection.from = session_format(target, arena, "%s AND t.%I <> 'D'", selection.from,
-                                            mapping->layout.slots[i].column->name);
+                                            mapping->row_desc.columns[i].column->name);
     return selection;
 }
 
 static bool would_fit(const Mapping *mapping, size_t index, const Type *type, Value value, Arena *arena)
 {
     const Type *from = &mapping->columns.items[index].from->type;
-    Column column = *mapping->layout.slots[index].column;
+    Column column = *mapping->row_desc.columns[index].column;
     if (mapping->creates)
         mapping->target->dialect->schema->declare(mapping->target, &column, type, arena);
     const ServerEncoding *source = mapping->source->connection.encoding;
@@ -524,10 +528,10 @@ static bool would_fit(const Mapping *mapping, size_t index, const Type *type, Va
            !mapping->target->dialect->rows->fit(&column, type, &value, arena);
 }
 
-const char *remedy_find(const Mapping *mapping, size_t index, const Value *value, Arena *arena)
+const char *mapping_find_remedy(const Mapping *mapping, size_t index, const Value *value, Arena *arena)
 {
     const MappedColumn *mapped = &mapping->columns.items[index];
-    const Column *column = mapping->layout.slots[index].column;
+    const Column *column = mapping->row_desc.columns[index].column;
     if (value->class == VALUE_NULL || mapped->sql || mapped->fill != FILL_VALUE)
         return NULL;
     if (value_is_zero_date(value) && type_has_date(&column->type) && !mapped->is_key &&
@@ -551,7 +555,7 @@ const char *remedy_find(const Mapping *mapping, size_t index, const Value *value
     return NULL;
 }
 
-void remedy_advise(const Mapping *mapping, const char *mending, const char *remedy, Error *error)
+void mapping_advise(const Mapping *mapping, const char *mending, const char *remedy, Error *error)
 {
     if (!mapping->command || mapping->skips)
         error_advise(error, "%s", mending);

@@ -47,8 +47,8 @@ typedef struct Mapping {
     const char *label; /* the target, for messages */
 
     /* What is read. */
-    const char *frame; /* a query that is read in the place of the table; or NULL */
-    const char *where; /* the source's SQL; NULL for all rows */
+    const char *subquery; /* a query that is read in the place of the table; or NULL */
+    const char *where;    /* the source's SQL; NULL for all rows */
     const char *group_by;
     Tag tag; /* where there is one, it is the first of the columns */
     struct {
@@ -71,7 +71,7 @@ typedef struct Mapping {
 
     /* From mapping_bind() on. */
     const Table *to;
-    Layout layout;
+    RowDesc row_desc;
     Type *from_types;
     Type *to_types;
     const char *slice; /* a condition for the rows of the target, called t, that have the tag; or NULL */
@@ -160,8 +160,8 @@ void mapping_show_value(const Mapping *mapping, Buffer *out, Value value, Arena 
 /* Finds the option that would let a refused value through. */
 
 /* As it is typed, for the source's value of this column; NULL where only skipping the row would do. */
-const char *remedy_find(const Mapping *mapping, size_t index, const Value *value, Arena *arena);
+const char *mapping_find_remedy(const Mapping *mapping, size_t index, const Value *value, Arena *arena);
 /* Gives the error its advice: `mending`, and the options where the mapping's command has them. */
-void remedy_advise(const Mapping *mapping, const char *mending, const char *remedy, Error *error);
+void mapping_advise(const Mapping *mapping, const char *mending, const char *remedy, Error *error);
 
 #endif

@@ -97,7 +97,7 @@ static bool map_source_column(const Planner *planner, const MemberColumn *row, b
                               MappedColumn *mapped, Error *error)
 {
     const SourceTable *source = &planner->plan->source;
-    const CapturedColumn *captured = source_column(source, row->expression, before);
+    const CapturedColumn *captured = source_table_column(source, row->expression, before);
     if (!captured) {
         error_set(error, MSG_NO_COLUMN,
                   "the source table %s no longer has the column %s, or it is not captured",
@@ -108,8 +108,8 @@ static bool map_source_column(const Planner *planner, const MemberColumn *row, b
                        : "Bring the column back, or change the member with 'dpr member alter'.");
     }
     mapped->from = captured->column;
-    planner->plan->framed =
-        planner->plan->framed || before || !table_column(source->table, captured->column->name);
+    planner->plan->reads_subquery =
+        planner->plan->reads_subquery || before || !table_column(source->table, captured->column->name);
     if (before) {
         const Column *own = captured->column;
         Column *image = ARENA_NEW(planner->arena, Column);
@@ -154,7 +154,7 @@ static bool map_column(const Planner *planner, const MemberColumn *row, Error *e
     mapped->sql = arena_format(planner->arena, "(%s\n)", row->expression);
     mapped->fill = row_query_names_change(&plan->source, row->expression) ? FILL_BEFORE_IMAGE : FILL_VALUE;
     plan->grouped = plan->grouped || row->type == COLUMN_FUNCTION;
-    plan->framed = true;
+    plan->reads_subquery = true;
     return true;
 }
 
@@ -194,13 +194,13 @@ static bool type_calculated(const Planner *planner, Error *error)
 
 static void add_overhead(const Planner *planner)
 {
-    static const char *const frame_fields[] = {[FILL_OPERATION] = FIELD_OPERATION,
-                                               [FILL_UNIT] = FIELD_UNIT,
-                                               [FILL_SEQUENCE] = FIELD_SEQUENCE,
-                                               [FILL_TIME] = FIELD_TIME};
+    static const char *const field_names[] = {[FILL_OPERATION] = FIELD_OPERATION,
+                                              [FILL_UNIT] = FIELD_UNIT,
+                                              [FILL_SEQUENCE] = FIELD_SEQUENCE,
+                                              [FILL_TIME] = FIELD_TIME};
     Mapping *mapping = planner->mapping;
     for (const Overhead *overhead = planner->plan->type->overhead; overhead->name; overhead++) {
-        const char *field = frame_fields[overhead->fill];
+        const char *field = field_names[overhead->fill];
         const char *sql =
             planner->plan->grouped ? arena_format(planner->arena, "%s(%s)", overhead->gather, field) : field;
         Column *column = ARENA_NEW(planner->arena, Column);
@@ -210,7 +210,7 @@ static void add_overhead(const Planner *planner)
                            .target_name = session_fold(mapping->target, overhead->name, planner->arena),
                            .sql = sql,
                            .fill = overhead->fill};
-        planner->plan->framed = true;
+        planner->plan->reads_subquery = true;
     }
 }
 
@@ -253,7 +253,7 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
         .type = target_type(member->structure),
         .source = *source,
         .mapping = mapping_make(source->session, source->table, subscription->target, target, arena),
-        .framed = source->kind == SOURCE_STAGED,
+        .reads_subquery = source->kind == SOURCE_STAGED,
         .grouped = predicates.group_by != NULL};
     Mapping *mapping = &plan->mapping;
     const Planner planner = {subscription, plan, mapping, arena};
@@ -268,9 +268,9 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
     mapping->skips = member->skips;
     if (subscription->set.added_by == ADDED_BY_REPLICATE && subscription->set.type != TWO_WAY_SET)
         mapping->command = "dpr replicate";
-    plan->framed = plan->framed || mapping->where;
+    plan->reads_subquery = plan->reads_subquery || mapping->where;
 
-    mapping_add_tag(mapping, tags_find(&rows->columns), arena);
+    mapping_add_tag(mapping, member_tags_find(&rows->columns), arena);
     for (size_t i = 0; i < rows->columns.count; i++)
         if (!map_column(&planner, &rows->columns.items[i], error))
             return false;
@@ -279,8 +279,8 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
     if (!type_calculated(&planner, error))
         return false;
     add_overhead(&planner);
-    if (plan->framed)
-        mapping->frame = row_query_of_table(&plan->source, (LoadMetadata){0, NO_NUMBER}, arena);
+    if (plan->reads_subquery)
+        mapping->subquery = row_query_of_table(&plan->source, (LoadMetadata){0, NO_NUMBER}, arena);
     return true;
 }
 
@@ -288,8 +288,8 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
 Mapping *member_plan_load_mapping(const MemberPlan *plan, LoadMetadata metadata, Arena *arena)
 {
     Mapping *mapping = mapping_copy(&plan->mapping, arena);
-    if (plan->framed)
-        mapping->frame = row_query_of_table(&plan->source, metadata, arena);
+    if (plan->reads_subquery)
+        mapping->subquery = row_query_of_table(&plan->source, metadata, arena);
     for (size_t i = 0; i < mapping->columns.count; i++)
         if (mapping->columns.items[i].fill == FILL_TIME)
             mapping->columns.items[i].sql = row_query_time(mapping->source, metadata.time, arena);
@@ -301,7 +301,7 @@ static Tag tag_of(const MemberColumn *row)
     return (Tag){row->target_name, row->expression};
 }
 
-Tag tags_find(const MemberColumns *columns)
+Tag member_tags_find(const MemberColumns *columns)
 {
     for (size_t i = 0; i < columns->count; i++)
         if (columns->items[i].type == COLUMN_TAG)
@@ -309,7 +309,7 @@ Tag tags_find(const MemberColumns *columns)
     return (Tag){0};
 }
 
-MemberColumns tags_leave_out(const MemberColumns *columns, Arena *arena)
+MemberColumns member_tags_leave_out(const MemberColumns *columns, Arena *arena)
 {
     MemberColumns others = {0};
     for (size_t i = 0; i < columns->count; i++)
@@ -318,12 +318,13 @@ MemberColumns tags_leave_out(const MemberColumns *columns, Arena *arena)
     return others;
 }
 
-bool tags_read(Session *control, const char *target_id, Arena *arena, MemberColumns *tags, Error *error)
+bool member_tags_read(Session *control, const char *target_id, Arena *arena, MemberColumns *tags,
+                      Error *error)
 {
     return member_columns_read_by_type(control, COLUMN_TAG, target_id, arena, tags, error);
 }
 
-Tag tags_of_set(const MemberColumns *tags, const SetRow *set)
+Tag member_tags_of_set(const MemberColumns *tags, const SetRow *set)
 {
     for (size_t i = 0; i < tags->count; i++)
         if (text_equal(tags->items[i].qualifier, set->qualifier) &&
@@ -340,7 +341,7 @@ static bool overlaps(const Mapping *mapping, Tag other, Arena *arena)
         return true;
     if (!mapping->to)
         return false;
-    const Column *column = mapping->layout.slots[0].column;
+    const Column *column = mapping->row_desc.columns[0].column;
     Value a;
     Value b;
     if (tag_fit(mapping->target, column, own, arena, &a) ||
@@ -350,7 +351,7 @@ static bool overlaps(const Mapping *mapping, Tag other, Arena *arena)
            (column->loose && column->type.kind == TYPE_TEXT && text_equal_fold(own.value, other.value));
 }
 
-bool tags_check_free(const MemberColumns *tags, const Mapping *mapping, Arena *arena, Error *error)
+bool member_tags_check_free(const MemberColumns *tags, const Mapping *mapping, Arena *arena, Error *error)
 {
     for (size_t i = 0; i < tags->count; i++) {
         const MemberColumn *row = &tags->items[i];

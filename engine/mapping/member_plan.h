@@ -10,16 +10,16 @@
 /* Members' tags in the control tables, and which slices of a target table are taken. */
 
 /* The first among these rows, or none. */
-Tag tags_find(const MemberColumns *columns);
-MemberColumns tags_leave_out(const MemberColumns *columns, Arena *arena);
+Tag member_tags_find(const MemberColumns *columns);
+MemberColumns member_tags_leave_out(const MemberColumns *columns, Arena *arena);
 
 /* The tags of all sets on the control server that write to the database with this identity. */
-MUST_CHECK bool tags_read(Session *control, const char *target_id, Arena *arena, MemberColumns *tags,
-                          Error *error);
-Tag tags_of_set(const MemberColumns *tags, const SetRow *set);
+MUST_CHECK bool member_tags_read(Session *control, const char *target_id, Arena *arena, MemberColumns *tags,
+                                 Error *error);
+Tag member_tags_of_set(const MemberColumns *tags, const SetRow *set);
 /* Fails where the mapping would reach rows that belong to one of these tags. */
-MUST_CHECK bool tags_check_free(const MemberColumns *tags, const Mapping *mapping, Arena *arena,
-                                Error *error);
+MUST_CHECK bool member_tags_check_free(const MemberColumns *tags, const Mapping *mapping, Arena *arena,
+                                       Error *error);
 
 /* A member's rows in the control tables. */
 typedef struct MemberRows {
@@ -31,8 +31,8 @@ typedef struct MemberPlan {
     const TargetType *type;
     SourceTable source;
     Mapping mapping;
-    bool framed;  /* a load reads a frame, and not the table itself */
-    bool grouped; /* its columns are those of groups of rows */
+    bool reads_subquery; /* a load reads a frame, and not the table itself */
+    bool grouped;        /* its columns are those of groups of rows */
 } MemberPlan;
 
 /* A user copy without columns, which waits for its first load. */

@@ -122,11 +122,11 @@ Probe row_query_probe(const SourceTable *source, bool of_changes, Arena *arena)
     TextList names = {0};
     for (size_t i = 0; i < columns.count; i++)
         texts_add(arena, &names, columns.items[i].name);
-    return (Probe){.frame = session_format(session, arena, "(SELECT %N FROM %s f)", &names,
-                                           row_query_of_table(source, (LoadMetadata){0, 0}, arena)),
+    return (Probe){.subquery = session_format(session, arena, "(SELECT %N FROM %s f)", &names,
+                                              row_query_of_table(source, (LoadMetadata){0, 0}, arena)),
                    .alias = source->table->name.name,
-                   .frame_columns = columns.items,
-                   .frame_width = columns.count,
+                   .subquery_columns = columns.items,
+                   .subquery_width = columns.count,
                    .tail = ""};
 }
 
@@ -142,7 +142,7 @@ bool row_query_names_change(const SourceTable *source, const char *sql)
     return late;
 }
 
-const CapturedColumn *source_column(const SourceTable *source, const char *name, bool before)
+const CapturedColumn *source_table_column(const SourceTable *source, const char *name, bool before)
 {
     for (size_t i = 0; i < source->columns.count; i++) {
         const CapturedColumn *captured = &source->columns.items[i];

@@ -31,7 +31,7 @@ typedef struct SourceTable {
 } SourceTable;
 
 /* By its own name, or with `before` by that of its before image. NULL where there is none. */
-const CapturedColumn *source_column(const SourceTable *source, const char *name, bool before);
+const CapturedColumn *source_table_column(const SourceTable *source, const char *name, bool before);
 
 #define FIELD_UNIT "dpr$unit"
 #define FIELD_SEQUENCE "dpr$sequence"

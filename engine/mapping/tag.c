@@ -88,24 +88,24 @@ bool tag_check_source(Tag tag, const Table *from, Error *error)
 
 /* An index on a column that only the target fills, such as a key of its own making, is not for dpr to judge.
  */
-static bool is_on_written_columns(const Layout *layout, const Index *index)
+static bool is_on_written_columns(const RowDesc *row_desc, const Index *index)
 {
     for (size_t t = 0; t < index->terms.count; t++) {
         bool written = !index->terms.items[t].column;
-        for (size_t i = 0; i < layout->width; i++)
-            written = written || text_equal(layout->slots[i].column->name, index->terms.items[t].column);
+        for (size_t i = 0; i < row_desc->width; i++)
+            written = written || text_equal(row_desc->columns[i].column->name, index->terms.items[t].column);
         if (!written)
             return false;
     }
     return true;
 }
 
-bool tag_check_target(const Layout *layout, const char *label, Error *error)
+bool tag_check_target(const RowDesc *row_desc, const char *label, Error *error)
 {
-    const char *column = layout->slots[0].column->name;
-    for (size_t i = 0; i < layout->table->indexes.count; i++) {
-        const Index *index = &layout->table->indexes.items[i];
-        if (!index->unique || index_has_column(index, column) || !is_on_written_columns(layout, index))
+    const char *column = row_desc->columns[0].column->name;
+    for (size_t i = 0; i < row_desc->table->indexes.count; i++) {
+        const Index *index = &row_desc->table->indexes.items[i];
+        if (!index->unique || index_has_column(index, column) || !is_on_written_columns(row_desc, index))
             continue;
         Arena arena = {0};
         error_set(error, MSG_BAD_TAG,

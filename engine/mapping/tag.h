@@ -28,6 +28,6 @@ const char *tag_fit(const Session *target, const Column *column, Tag tag, Arena 
 MUST_CHECK bool tag_check_source(Tag tag, const Table *from, Error *error);
 /* Fails where a unique index would let the rows of one source keep out those of another. The tag's is the
  * first slot. */
-MUST_CHECK bool tag_check_target(const Layout *layout, const char *label, Error *error);
+MUST_CHECK bool tag_check_target(const RowDesc *row_desc, const char *label, Error *error);
 
 #endif

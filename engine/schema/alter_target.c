@@ -12,7 +12,7 @@
 
 static bool describe_again(SchemaDiff *diff, const DdlRunner *ddl, Error *error)
 {
-    return ddl->collect_only || ddl->target->rehearsing || schema_diff_describe_target(diff, error);
+    return ddl->collect_only || ddl->target->dry_run || schema_diff_describe_target(diff, error);
 }
 
 static bool rename_column(const SchemaDiff *diff, DdlRunner *ddl, const char *from, const char *to,
@@ -113,7 +113,7 @@ static bool design_column(const SchemaDiff *diff, const ColumnChange *change, Ta
     Type *types = column_types_declared(mapping, diff->arena);
     bool widened = false;
     write_set.reader = subscription->source;
-    write_set.kept_in_step = true;
+    write_set.is_replicated = true;
     const bool ok = (!column_types_need_scan(mapping, false) ||
                      (session_begin(write_set.reader, ACCESS_READ, error) &&
                       session_end(write_set.reader,
@@ -137,7 +137,8 @@ static bool add_column(SchemaDiff *diff, const ColumnChange *change, Table *revi
         return false;
     column->identity = IDENTITY_NONE;
     column->follows_updates = false;
-    if (column->default_kind != DEFAULT_LITERAL || change->is_key || tags_find(&diff->rows.columns).column ||
+    if (column->default_kind != DEFAULT_LITERAL || change->is_key ||
+        member_tags_find(&diff->rows.columns).column ||
         member_retention(&diff->rows.member) != KEEP_CURRENT) {
         column->default_kind = DEFAULT_NONE;
         column->default_sql = NULL;
@@ -177,7 +178,7 @@ static bool had_type(const SchemaDiff *diff, const Definition *type)
 static void note_changed_types(const SchemaDiff *diff, Table *revised)
 {
     const Table *table = diff->source.table;
-    if (diff->earlier.count == 0 || tags_find(&diff->rows.columns).column)
+    if (diff->earlier.count == 0 || member_tags_find(&diff->rows.columns).column)
         return;
     for (size_t i = 0; i < table->types.count; i++)
         if (!had_type(diff, &table->types.items[i]))
@@ -289,7 +290,8 @@ static bool follow_limits(SchemaDiff *diff, const ColumnChange *change, const Co
     const size_t present = find_limit_check(diff, revised, column, &any);
     const bool retyped = !was || !text_equal(was->declared, change->from->declared);
     if (diff->source.session->dialect == target->dialect || change->from->type.is_hint ||
-        tags_find(&diff->rows.columns).column || member_retention(&diff->rows.member) != KEEP_CURRENT ||
+        member_tags_find(&diff->rows.columns).column ||
+        member_retention(&diff->rows.member) != KEEP_CURRENT ||
         !(retyped ? any || !change->was : present != NOT_FOUND && change->from->type.kind == TYPE_OTHER))
         return true;
     Column designed;

@@ -66,7 +66,7 @@ static void relax_column(SchemaDiff *diff, ColumnSource origin, Column *column)
  */
 static bool to_source_names(const SchemaDiff *diff, const TextList *columns, TextList *was, TextList *now)
 {
-    const Tag tag = tags_find(&diff->rows.columns);
+    const Tag tag = member_tags_find(&diff->rows.columns);
     for (size_t i = 0; i < columns->count; i++) {
         const ColumnSource origin = source_of(diff, columns->items[i]);
         if (tag.column && text_equal_fold(tag.column, columns->items[i]))
@@ -239,7 +239,7 @@ static bool is_filled_from(const SchemaDiff *diff, const char *target_column, co
 /* Under a tag, the target's key starts with the tag's column. */
 static bool is_copy_of(const SchemaDiff *diff, const ForeignKey *key, const ForeignKey *original)
 {
-    const size_t tags = tags_find(&diff->rows.columns).column != NULL;
+    const size_t tags = member_tags_find(&diff->rows.columns).column != NULL;
     bool same = key->columns.count == tags + original->columns.count;
     for (size_t i = 0; same && i < original->columns.count; i++)
         same = is_filled_from(diff, key->columns.items[tags + i], original->columns.items[i]);

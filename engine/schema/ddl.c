@@ -81,7 +81,7 @@ static bool run_revision(DdlRunner *ddl, const Name *name, const Table *table, c
         texts_add(ddl->arena, &ddl->statements, statements.items[i]);
     if (ddl->collect_only || statements.count == 0)
         return true;
-    if (target->rehearsing)
+    if (target->dry_run)
         return run_each(target, &statements, error);
 
     Error later = {0};
@@ -133,7 +133,7 @@ bool ddl_drop_foreign_keys(DdlRunner *ddl, const Name *child, const Name *parent
     }
     if (!ddl_revise(ddl, table, revised, error))
         return false;
-    for (size_t i = 0; !ddl->collect_only && !target->rehearsing && i < dropped.count; i++)
+    for (size_t i = 0; !ddl->collect_only && !target->dry_run && i < dropped.count; i++)
         log_notice(target->log, MSG_SCHEMA_FOLLOWED, "%s no longer has %s, which could not be kept true.",
                    session_show(target, child, arena), dropped.items[i]);
     return true;

@@ -2,8 +2,8 @@
 
 #include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
-#include "engine/load/create_table.h"
 #include "engine/load/table_selection.h"
+#include "engine/load/target_table.h"
 #include "engine/schema/alter_target.h"
 #include "engine/schema/ddl.h"
 #include "engine/schema/outdated_member.h"
@@ -22,7 +22,7 @@ static bool is_replica(const SchemaDiff *diff)
 static bool is_name_free(const SchemaDiff *diff, const ColumnChange *asker, const char *name)
 {
     const Session *target = diff->subscription->target;
-    const Tag tag = tags_find(&diff->rows.columns);
+    const Tag tag = member_tags_find(&diff->rows.columns);
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
         if (change != asker && change->from && change->name && naming_clash(target, change->name, name))
@@ -40,7 +40,7 @@ static bool is_name_free(const SchemaDiff *diff, const ColumnChange *asker, cons
 static void name_renamed_columns(SchemaDiff *diff)
 {
     const bool keeps_names =
-        !schema_diff_may_alter(diff) || is_replica(diff) || tags_find(&diff->rows.columns).column;
+        !schema_diff_may_alter(diff) || is_replica(diff) || member_tags_find(&diff->rows.columns).column;
     for (size_t i = 0; i < diff->changes.count; i++) {
         ColumnChange *change = &diff->changes.items[i];
         if (schema_diff_is_rename(change) &&
@@ -68,27 +68,27 @@ static void name_renamed_columns(SchemaDiff *diff)
 
 static bool add_new_columns(SchemaDiff *diff, Error *error)
 {
-    Route route = {.from = diff->source.table};
+    SelectedTable selected = {.from = diff->source.table};
     TableRules table_rules;
     if (!table_rules_read(diff->subscription, diff->arena, &table_rules, error))
         return false;
     const TableRule *rule =
-        table_rules_find(&table_rules, diff->subscription, &route.from->name, false, diff->arena);
+        table_rules_find(&table_rules, diff->subscription, &selected.from->name, false, diff->arena);
     if (rule && !is_replica(diff))
-        table_rules_assign_casts(rule, diff->source.session, &(RouteList){&route, 1}, diff->arena);
-    for (size_t i = 0; i < route.from->columns.count; i++) {
-        const Column *from = &route.from->columns.items[i];
+        table_rules_assign_casts(rule, diff->source.session, &(SelectedTables){&selected, 1}, diff->arena);
+    for (size_t i = 0; i < selected.from->columns.count; i++) {
+        const Column *from = &selected.from->columns.items[i];
         const char *name = schema_diff_target_name(diff, from->name);
-        if (schema_diff_has_column(diff, from) || !source_column(&diff->source, from->name, false))
+        if (schema_diff_has_column(diff, from) || !source_table_column(&diff->source, from->name, false))
             continue;
-        if (!naming_check_column(diff->subscription->target, &route.from->name, from->name, name, error))
+        if (!naming_check_column(diff->subscription->target, &selected.from->name, from->name, name, error))
             return false;
         if (is_name_free(diff, NULL, name) &&
             (!diff->to || schema_diff_may_alter(diff) || schema_diff_target_column(diff, diff->to, name)))
-            *LIST_PUSH(diff->arena, diff->changes) =
-                (ColumnChange){.from = from,
-                               .name = name,
-                               .cast = route.casts ? cast_show_type(&route.casts[i], diff->arena) : NULL};
+            *LIST_PUSH(diff->arena, diff->changes) = (ColumnChange){
+                .from = from,
+                .name = name,
+                .cast = selected.casts ? cast_show_type(&selected.casts[i], diff->arena) : NULL};
     }
     return true;
 }
@@ -216,14 +216,14 @@ static bool alter_target(FollowColumns *follow, SchemaDiff *diff, Error *error)
         !alter_target_all(diff, &ddl, error) ||
         (captured && !defer_replica_columns(diff, captured, &deferred, error)))
         return false;
-    follow->shown = follow->shown || (target->rehearsing && ddl.statements.count > 0);
+    follow->shown = follow->shown || (target->dry_run && ddl.statements.count > 0);
     follow->unfinished = follow->unfinished || deferred;
     return true;
 }
 
 static MemberRows build_member_rows(const SchemaDiff *diff)
 {
-    const Tag tag = tags_find(&diff->rows.columns);
+    const Tag tag = member_tags_find(&diff->rows.columns);
     MemberRows rows = {.member = diff->rows.member};
     if (tag.column)
         member_rows_add(&rows, COLUMN_TAG, tag.value, tag.column, diff->arena);
@@ -333,7 +333,7 @@ static bool break_rename_cycle(FollowColumns *follow, SchemaDiff *diff, bool *br
 {
     Session *control = diff->subscription->control;
     DdlRunner ddl = {.target = diff->subscription->target, .arena = diff->arena};
-    if (!schema_diff_may_alter(diff) || ddl.target->rehearsing)
+    if (!schema_diff_may_alter(diff) || ddl.target->dry_run)
         return true;
     if (!alter_target_break_rename_cycle(diff, &ddl, broken, error))
         return false;

@@ -159,11 +159,11 @@ static bool add_new_table(const TableChanges *found, const Name *table, Error *e
 {
     const Subscription *subscription = found->subscription;
     const TableRule *rule = find_rule(found, table);
-    RouteList routes;
-    if (!table_rules_route(rule, subscription, table, found->arena, &routes, error))
+    SelectedTables selected_tables;
+    if (!table_rules_route(rule, subscription, table, found->arena, &selected_tables, error))
         return false;
-    ReplicateRequest request = {.choice = rule->choice,
-                                .routes = &routes,
+    ReplicateRequest request = {.table_selection = rule->table_selection,
+                                .selected_tables = &selected_tables,
                                 .structure = rule->structure,
                                 .history = rule->history,
                                 .data_only = rule->data_only};
@@ -171,7 +171,7 @@ static bool add_new_table(const TableChanges *found, const Name *table, Error *e
         return false;
     log_notice(subscription->ctx->log, MSG_SCHEMA_FOLLOWED, "The new table %s is replicated, as %s.",
                session_show(subscription->source, table, found->arena),
-               session_show(subscription->target, &routes.items[0].target, found->arena));
+               session_show(subscription->target, &selected_tables.items[0].target, found->arena));
     return true;
 }
 
@@ -290,7 +290,7 @@ static bool keeps_name(const TableChanges *found, const Member *member, bool *ke
     if (!member_columns_read(subscription->control, &subscription->set, found->arena, &all, error))
         return false;
     const MemberColumns columns = member_columns_of(&all, member);
-    *keeps = tags_find(&columns).column || member->structure == STRUCTURE_REPLICA ||
+    *keeps = member_tags_find(&columns).column || member->structure == STRUCTURE_REPLICA ||
              !text_equal_fold(member->target.name, member->source.name) ||
              member->create_target == CREATION_NONE || !subscription->target->dialect->alters_tables;
     return true;
@@ -411,7 +411,8 @@ static bool stays_chosen(const TableChanges *found, const MissingTable *missing)
     const Name *was = &missing->member->source;
     const TableRule *rule = find_rule(found, was);
     return !rule ||
-           table_rules_find_entry(found->subscription->source, &rule->choice.tables, was, found->arena) ||
+           table_rules_find_entry(found->subscription->source, &rule->table_selection.tables, was,
+                                  found->arena) ||
            find_rule(found, &missing->now);
 }
 

@@ -40,8 +40,9 @@ Column *schema_diff_target_column(const SchemaDiff *diff, const Table *table, co
 
 const char *schema_diff_target_name(const SchemaDiff *diff, const char *name)
 {
-    const char *chosen = column_names_find(diff->subscription->source, diff->subscription->target,
-                                           &diff->renames, &diff->rows.member.source, name, diff->arena);
+    const char *chosen =
+        table_selection_find_rename(diff->subscription->source, diff->subscription->target, &diff->renames,
+                                    &diff->rows.member.source, name, diff->arena);
     if (chosen)
         return chosen;
     return diff->rows.member.lower_names ? text_lower(diff->arena, name) : name;
@@ -146,7 +147,7 @@ static bool compare_values(const SchemaDiff *diff, const Mapping *mapping, bool 
     bool ok = session_query_integer(write_set.reader, &rows, error, "SELECT count(*) FROM %s",
                                     mapping_select_source(mapping, diff->arena).from) &&
               session_begin(write_set.target, ACCESS_READ, error);
-    ok = ok && session_end(write_set.target, load_compare(&write_set, table_write, error), error);
+    ok = ok && session_end(write_set.target, table_load_compare(&write_set, table_write, error), error);
     write_set_free(&write_set);
     const int64_t differing = counts[DELTA_UPDATE] + counts[DELTA_RESPELL] + counts[DELTA_ADD];
     const int64_t agreeing = rows - differing - counts[DELTA_INSERT];
@@ -163,7 +164,7 @@ static bool values_agree(const SchemaDiff *diff, const ColumnChange *gone, const
                             diff->arena);
     mapping->where = schema_diff_non_default_condition(subscription->source, added, diff->arena);
     mapping->zero_dates = diff->rows.member.zero_dates;
-    mapping_add_tag(mapping, tags_find(&diff->rows.columns), diff->arena);
+    mapping_add_tag(mapping, member_tags_find(&diff->rows.columns), diff->arena);
     add_key(diff, mapping);
     add_column(diff, gone, added, false, mapping);
     if (mapping_bind(mapping, diff->to, diff->arena, error) &&
@@ -229,7 +230,7 @@ static bool read_renames(SchemaDiff *diff, Error *error)
         return false;
     const TableRule *rule =
         table_rules_find(&table_rules, diff->subscription, &diff->rows.member.source, false, diff->arena);
-    diff->renames = rule ? rule->choice.renames : (TextList){0};
+    diff->renames = rule ? rule->table_selection.renames : (TextList){0};
     return true;
 }
 

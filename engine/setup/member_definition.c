@@ -46,9 +46,9 @@ static void add_source_column(MemberDraft *draft, const char *name)
 {
     const Session *target = draft->subscription->target;
     const bool is_number = text_equal_fold(name, RRN_COLUMN);
-    const ColumnKind type = is_number                                    ? COLUMN_RECORD_NUMBER
-                            : source_column(&draft->source, name, false) ? COLUMN_AFTER
-                                                                         : COLUMN_BEFORE;
+    const ColumnKind type = is_number                                          ? COLUMN_RECORD_NUMBER
+                            : source_table_column(&draft->source, name, false) ? COLUMN_AFTER
+                                                                               : COLUMN_BEFORE;
     const bool is_own = is_number || text_starts_fold(name, "IBMSNAP_");
     member_rows_add(&draft->rows, type, name, is_own ? session_fold(target, name, draft->arena) : name,
                     draft->arena);
@@ -337,7 +337,7 @@ static bool check_names(const MemberDraft *draft, const TargetType *type, Error 
                               (type->structure == STRUCTURE_REPLICA &&
                                (text_starts_fold(name, "IBMSNAP") || text_starts_fold(name, "IBMQSQ")));
         if (reserved && text_equal_fold(column->expression, name) &&
-            source_column(&draft->source, column->expression, false)) {
+            source_table_column(&draft->source, column->expression, false)) {
             error_set(error, MSG_RESERVED_COLUMN,
                       "the source table %s has a column %s, and a %s keeps that name for dpr",
                       draft->source.table->name.name, column->expression, type->noun);
@@ -523,7 +523,7 @@ static bool add_old_keys(MemberDraft *draft, size_t key_size, Error *error)
             why = arena_format(draft->arena, "its key column %s is calculated", column.target_name);
             break;
         }
-        const char *before = source_column(&draft->source, column.expression, false)->before;
+        const char *before = source_table_column(&draft->source, column.expression, false)->before;
         bool listed = false;
         for (size_t j = 0; j < count; j++)
             listed = listed || text_equal(draft->rows.columns.items[j].target_name, before);

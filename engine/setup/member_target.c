@@ -1,8 +1,8 @@
 #include "engine/setup/member_target.h"
 
 #include "engine/load/column_types.h"
-#include "engine/load/create_table.h"
 #include "engine/load/table_design.h"
+#include "engine/load/target_table.h"
 #include "engine/sql/naming.h"
 #include "engine/write/write_set.h"
 
@@ -136,7 +136,7 @@ static WriteSet start_write_set(MemberDraft *draft)
     const Subscription *subscription = draft->subscription;
     WriteSet write_set = write_set_make(subscription->ctx, subscription->target, draft->arena);
     write_set.reader = subscription->source;
-    write_set.kept_in_step = true;
+    write_set.is_replicated = true;
     write_set_add(&write_set, &draft->plan.mapping);
     return write_set;
 }

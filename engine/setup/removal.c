@@ -3,7 +3,7 @@
 #include "catalog/progress.h"
 #include "catalog/staging.h"
 #include "engine/capture/registration.h"
-#include "engine/load/create_table.h"
+#include "engine/load/target_table.h"
 #include "engine/mapping/member_plan.h"
 #include "engine/setup/replica.h"
 #include "engine/setup/set.h"
@@ -116,7 +116,7 @@ static bool check_not_shared(const Subscription *subscription, const Members *me
         return false;
     for (size_t i = 0; i < members->count; i++) {
         const MemberColumns columns = member_columns_of(&all, &members->items[i]);
-        if (!tags_find(&columns).column)
+        if (!member_tags_find(&columns).column)
             continue;
         error_set(error, MSG_OTHER_TAG,
                   "%s is shared under --tag, so dropping it would take other sources' rows along",

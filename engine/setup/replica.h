@@ -1,5 +1,5 @@
 /*
- * Setting up and removing the members of a two-way set. The master is the set's source and the replica is
+ * OptionState up and removing the members of a two-way set. The master is the set's source and the replica is
  * its target. The replica's tables are registered too, so that their changes can be sent to the master;
  * engine/twoway/ does the sending.
  */

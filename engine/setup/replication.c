@@ -3,7 +3,7 @@
 #include "catalog/progress.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
-#include "engine/load/create_table.h"
+#include "engine/load/target_table.h"
 #include "engine/setup/removal.h"
 #include "engine/setup/replication_lookup.h"
 #include "engine/setup/set.h"
@@ -17,8 +17,8 @@ static bool register_sources(ReplicationPlan *plan, Error *error)
     int64_t start = 0;
     if (!registrations_read(source, plan->arena, &all, error))
         return false;
-    for (size_t i = 0; i < plan->routes.count; i++) {
-        const Name *table = &plan->routes.items[i].from->name;
+    for (size_t i = 0; i < plan->selected_tables.count; i++) {
+        const Name *table = &plan->selected_tables.items[i].from->name;
         if (registrations_find(&all, table) || names_find(&plan->registered, table) != NOT_FOUND)
             continue;
         if (!log_may_continue(source->log, error))
@@ -76,7 +76,7 @@ static bool reserve_tag(ReplicationPlan *plan, Error *error)
         !replication_lookup_tags(&now, &plan->tags_in_use, error))
         return false;
     for (size_t i = 0; i < plan->added.count; i++)
-        if (!tags_check_free(&plan->tags_in_use, plan->added.items[i].mapping, plan->arena, error))
+        if (!member_tags_check_free(&plan->tags_in_use, plan->added.items[i].mapping, plan->arena, error))
             return false;
     if (plan->set_existed)
         return true;
@@ -111,8 +111,8 @@ static bool store_conflict_policy(ReplicationPlan *plan, Error *error)
     if (!registrations_read(subscription->source, plan->arena, &registrations, error) ||
         !prune_controls_read(subscription->source, NULL, plan->arena, &prune_controls, error))
         return false;
-    for (size_t i = 0; i < plan->routes.count; i++) {
-        const Name *table = &plan->routes.items[i].from->name;
+    for (size_t i = 0; i < plan->selected_tables.count; i++) {
+        const Name *table = &plan->selected_tables.items[i].from->name;
         const Registration *registration = registrations_find(&registrations, table);
         const bool lacks_level = registration && registration->conflict_level == CONFLICT_NONE &&
                                  !has_replica(&prune_controls, table);
@@ -133,10 +133,10 @@ static bool store_conflict_policy(ReplicationPlan *plan, Error *error)
 static bool put_table_rule(const ReplicationPlan *plan, TableRules *table_rules)
 {
     const ReplicateRequest *request = plan->request;
-    const TableRule rule = {request->choice, plan->two_way ? 0 : request->structure, request->history,
-                            request->data_only};
+    const TableRule rule = {request->table_selection, plan->two_way ? 0 : request->structure,
+                            request->history, request->data_only};
     *table_rules = plan->table_rules;
-    return !request->routes && plan->subscription.set.added_by == ADDED_BY_REPLICATE &&
+    return !request->selected_tables && plan->subscription.set.added_by == ADDED_BY_REPLICATE &&
            table_rules_put(table_rules, &rule, plan->arena);
 }
 
@@ -164,7 +164,7 @@ static bool store_rows(Subscription *subscription, void *context, Error *error)
         return false;
     if (!(plan->set_existed ? set_write_servers(subscription->control, &subscription->set, error)
                             : set_store_draft(subscription, error)) ||
-        (plan->request->choice.target_triggers &&
+        (plan->request->table_selection.target_triggers &&
          !set_write_target_triggers(subscription->control, &subscription->set, error)) ||
         (plan->two_way && !store_conflict_policy(plan, error)) || !store_table_rules(plan, error))
         return false;
@@ -199,7 +199,7 @@ bool replication_set_up(ReplicationPlan *plan, Error *error)
                          !text_equal(set->target_server, subscription->target->address.name);
     set->source_server = source->address.name;
     set->target_server = subscription->target->address.name;
-    const TriggerMode triggers = plan->request->choice.target_triggers;
+    const TriggerMode triggers = plan->request->table_selection.target_triggers;
     const bool switches_triggers = triggers && triggers != set->target_triggers;
     set->target_triggers = triggers ? triggers : set->target_triggers;
     const bool has_policy = switches_triggers || plan->request->gives_level || plan->request->resolve ||

@@ -81,7 +81,7 @@ static bool matches(const SetRow *set, const SetSearch *search, bool by_name)
     /* Machines cloned from one image have the same file names, so a match by name needs the same tag too. */
     return (text_equal(set->source_id, search->source_id) ||
             (by_name && text_equal(set->source_server, search->source_name) &&
-             tag_equal(search->tag, tags_of_set(&search->tags, set)))) &&
+             tag_equal(search->tag, member_tags_of_set(&search->tags, set)))) &&
            (text_equal(set->target_id, search->target_id) ||
             (by_name && text_equal(set->target_server, search->target_name)));
 }
@@ -122,7 +122,8 @@ bool replication_lookup_tags(const Subscription *subscription, MemberColumns *ta
     *tags = (MemberColumns){0};
     return read_identity(subscription->control, arena, &control_id, error) &&
            read_identity(subscription->target, arena, &target_id, error) &&
-           (!control_id || !target_id || tags_read(subscription->control, target_id, arena, tags, error));
+           (!control_id || !target_id ||
+            member_tags_read(subscription->control, target_id, arena, tags, error));
 }
 
 bool replication_lookup_set(Subscription *subscription, const char *source_name, const char *qualifier,

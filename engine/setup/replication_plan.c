@@ -17,46 +17,48 @@ static const char *cast_of(const MemberRows *rows, const char *source_column)
 }
 
 /* Gives the route the member's own casts and settings, for each option that the command does not give. */
-static void inherit_conversions(const MemberRows *rows, const Choice *choice, Arena *arena, Route *route)
+static void inherit_conversions(const MemberRows *rows, const TableSelection *table_selection, Arena *arena,
+                                SelectedTable *selected)
 {
-    if (choice->zero_dates == SETTING_UNSAID)
-        route->zero_dates = rows->member.zero_dates;
-    if (choice->skips == SETTING_UNSAID)
-        route->skips = rows->member.skips;
-    if (route->casts)
+    if (table_selection->zero_dates == OPTION_NOT_GIVEN)
+        selected->zero_dates = rows->member.zero_dates;
+    if (table_selection->skips == OPTION_NOT_GIVEN)
+        selected->skips = rows->member.skips;
+    if (selected->casts)
         return;
-    Type *casts = ARENA_ARRAY(arena, Type, route->from->columns.count);
-    for (size_t i = 0; i < route->from->columns.count; i++) {
-        const char *cast = cast_of(rows, route->from->columns.items[i].name);
+    Type *casts = ARENA_ARRAY(arena, Type, selected->from->columns.count);
+    for (size_t i = 0; i < selected->from->columns.count; i++) {
+        const char *cast = cast_of(rows, selected->from->columns.items[i].name);
         if (cast && !cast_parse_type(cast, &casts[i]))
             casts[i] = (Type){.kind = TYPE_ANY};
     }
-    route->casts = casts;
+    selected->casts = casts;
 }
 
 /* Tells whether the route would give each of the member's columns the values that it gets now. */
-static bool keeps_conversions(const MemberRows *rows, const Route *route)
+static bool keeps_conversions(const MemberRows *rows, const SelectedTable *selected)
 {
     Arena arena = {0};
-    bool same = route->zero_dates == rows->member.zero_dates;
+    bool same = selected->zero_dates == rows->member.zero_dates;
     for (size_t i = 0; same && i < rows->columns.count; i++) {
         const MemberColumn *column = &rows->columns.items[i];
         const size_t index =
-            column->type == COLUMN_AFTER ? table_column_index(route->from, column->expression) : NOT_FOUND;
-        same = index == NOT_FOUND || text_equal(column->cast, cast_show_type(&route->casts[index], &arena));
+            column->type == COLUMN_AFTER ? table_column_index(selected->from, column->expression) : NOT_FOUND;
+        same =
+            index == NOT_FOUND || text_equal(column->cast, cast_show_type(&selected->casts[index], &arena));
     }
     arena_free(&arena);
     return same;
 }
 
 /* Returns the options as they are typed, each after a blank. */
-static const char *show_conversions(const Choice *choice, Arena *arena)
+static const char *show_conversions(const TableSelection *table_selection, Arena *arena)
 {
     Buffer options = {0};
-    for (size_t i = 0; i < choice->casts.count; i++)
-        buffer_format(&options, " --cast %s", text_shell_word(arena, choice->casts.items[i]));
-    buffer_add(&options, choice->zero_dates == SETTING_ON ? " --zero-dates null" : "");
-    buffer_add(&options, choice->skips == SETTING_ON ? " --skip-bad-rows" : "");
+    for (size_t i = 0; i < table_selection->casts.count; i++)
+        buffer_format(&options, " --cast %s", text_shell_word(arena, table_selection->casts.items[i]));
+    buffer_add(&options, table_selection->zero_dates == OPTION_ON ? " --zero-dates null" : "");
+    buffer_add(&options, table_selection->skips == OPTION_ON ? " --skip-bad-rows" : "");
     return buffer_finish(&options, arena);
 }
 
@@ -75,8 +77,8 @@ static bool open_servers(ReplicationPlan *plan, Error *error)
     Subscription *subscription = &plan->subscription;
     Context *ctx = subscription->ctx;
     const OpenMode mode = request->data_only || request->no_load ? OPEN_EXISTING : OPEN_OR_CREATE;
-    if (!context_open(ctx, request->choice.source, OPEN_EXISTING, &subscription->source, error) ||
-        !context_open(ctx, request->choice.target, mode, &subscription->target, error))
+    if (!context_open(ctx, request->table_selection.source, OPEN_EXISTING, &subscription->source, error) ||
+        !context_open(ctx, request->table_selection.target, mode, &subscription->target, error))
         return false;
     subscription->control = subscription->target;
     return !request->control ||
@@ -86,7 +88,7 @@ static bool open_servers(ReplicationPlan *plan, Error *error)
 static bool check_same_tag(const ReplicationPlan *plan, const MemberColumns *columns, const char *holder,
                            Error *error)
 {
-    const Tag stored = tags_find(columns);
+    const Tag stored = member_tags_find(columns);
     if (columns->count == 0 || tag_equal(stored, plan->tag))
         return true;
     error_set(error, MSG_OTHER_TAG, "%s was set up with %s, and this command has %s", holder,
@@ -98,7 +100,8 @@ static bool read_set(ReplicationPlan *plan, Error *error)
 {
     Subscription *subscription = &plan->subscription;
     ProgressRow progress;
-    if (!tag_parse(subscription->target, plan->request->choice.tag, plan->arena, &plan->tag, error) ||
+    if (!tag_parse(subscription->target, plan->request->table_selection.tag, plan->arena, &plan->tag,
+                   error) ||
         !replication_lookup_set(subscription, subscription->source->address.name, plan->request->qualifier,
                                 plan->tag, &plan->set_existed, error) ||
         !replication_lookup_tags(subscription, &plan->tags_in_use, error))
@@ -122,30 +125,32 @@ static bool read_set(ReplicationPlan *plan, Error *error)
  * Tells whether the member has the rows and columns that the route asks for. Without --columns, any columns
  * will do, because Apply keeps a member of all columns up to date.
  */
-static bool is_as_asked(const Member *member, const MemberColumns *columns, const Route *route)
+static bool is_as_asked(const Member *member, const MemberColumns *columns, const SelectedTable *selected)
 {
-    bool same = !route->where || text_equal(route->where, member->predicates);
-    if (route->columns.count == 0)
+    bool same = !selected->where || text_equal(selected->where, member->predicates);
+    if (selected->columns.count == 0)
         return same;
-    same = same && columns->count == route->columns.count;
+    same = same && columns->count == selected->columns.count;
     for (size_t i = 0; same && i < columns->count; i++)
-        same = texts_find(&route->columns, columns->items[i].expression) != NOT_FOUND;
+        same = texts_find(&selected->columns, columns->items[i].expression) != NOT_FOUND;
     return same;
 }
 
-static bool check_member(const ReplicationPlan *plan, const Member *member, const Route *route, Error *error)
+static bool check_member(const ReplicationPlan *plan, const Member *member, const SelectedTable *selected,
+                         Error *error)
 {
     const ReplicateRequest *request = plan->request;
-    if (!name_equal(&member->source, &route->from->name)) {
-        error_set(error, MSG_MEMBER_EXISTS, "%s is a copy of %s already", route->target.name,
+    if (!name_equal(&member->source, &selected->from->name)) {
+        error_set(error, MSG_MEMBER_EXISTS, "%s is a copy of %s already", selected->target.name,
                   member->source.name);
         return FAIL_ADVISING(error, "Choose another name for the copy of %s, as in TABLE=NEWNAME.",
-                             route->from->name.name);
+                             selected->from->name.name);
     }
     if (!request->structure ||
         (request->structure == member->structure && request->history == (member->condensed == CONDENSED_NO)))
         return true;
-    error_set(error, MSG_MEMBER_EXISTS, "%s is kept as another type of target already", route->target.name);
+    error_set(error, MSG_MEMBER_EXISTS, "%s is kept as another type of target already",
+              selected->target.name);
     return FAIL_ADVISING(error, "Choose another name for this one, as in TABLE=NEWNAME.");
 }
 
@@ -159,7 +164,7 @@ static bool check_replica(const ReplicationPlan *plan, const PlannedMember *plan
         if (!replica_check_other_members(&planned->rows.member,
                                          &(Members){&plan->added.items[i].rows.member, 1}, error))
             return false;
-    if (plan->request->choice.columns.count > 0) {
+    if (plan->request->table_selection.columns.count > 0) {
         error_set(error, MSG_REPLICA_COLUMNS, "a replica has all the columns of its master");
         return FAIL_ADVISING(error, "Leave --columns out.");
     }
@@ -221,17 +226,17 @@ static void switch_skipping(ReplicationPlan *plan, const Member *member, bool sk
  * A source table that was dropped and created again starts with the columns of the target that it left
  * behind. Its first cycle then follows the differences.
  */
-static bool choose_orphan_columns(const ReplicationPlan *plan, Route *route, const Table **orphan,
+static bool choose_orphan_columns(const ReplicationPlan *plan, SelectedTable *selected, const Table **orphan,
                                   Error *error)
 {
     Session *target = plan->subscription.target;
     Table *table = NULL;
-    if (!target->dialect->schema->describe(target, &route->target, plan->arena, &table, error))
+    if (!target->dialect->schema->describe(target, &selected->target, plan->arena, &table, error))
         return false;
-    for (size_t i = 0; table && i < route->from->columns.count; i++)
-        if (overhead_find_column(table, route->from->columns.items[i].name))
-            texts_add(plan->arena, &route->columns, route->from->columns.items[i].name);
-    *orphan = route->columns.count > 0 ? table : NULL;
+    for (size_t i = 0; table && i < selected->from->columns.count; i++)
+        if (overhead_find_column(table, selected->from->columns.items[i].name))
+            texts_add(plan->arena, &selected->columns, selected->from->columns.items[i].name);
+    *orphan = selected->columns.count > 0 ? table : NULL;
     return true;
 }
 
@@ -267,53 +272,56 @@ static bool check_target(const ReplicationPlan *plan, const Mapping *mapping, bo
         "Add --replace to swap its rows for the source's, or --no-load if they are equal already."};
     const bool has_overhead =
         request->structure > 0 && request->structure != STRUCTURE_USER_COPY && !plan->two_way;
-    return mapping->to && (has_overhead || fits_later) ? route_check_rows(mapping, rules, error)
-                                                       : route_check_target(mapping, rules, error);
+    return mapping->to && (has_overhead || fits_later) ? table_selection_check_rows(mapping, rules, error)
+                                                       : table_selection_check_target(mapping, rules, error);
 }
 
 /* An altered member keeps its row selection and its columns unless the command gives new ones. */
-static bool keep_unspecified(const ReplicationPlan *plan, const MemberRows *old, Route *route, Error *error)
+static bool keep_unspecified(const ReplicationPlan *plan, const MemberRows *old, SelectedTable *selected,
+                             Error *error)
 {
-    if (!route->where)
-        route->where = old->member.predicates;
-    if (route->columns.count > 0 || old->member.all_columns)
+    if (!selected->where)
+        selected->where = old->member.predicates;
+    if (selected->columns.count > 0 || old->member.all_columns)
         return true;
     for (size_t i = 0; i < old->columns.count; i++) {
         const MemberColumn *column = &old->columns.items[i];
-        if (!table_column(route->from, column->expression) || column->type != COLUMN_AFTER) {
+        if (!table_column(selected->from, column->expression) || column->type != COLUMN_AFTER) {
             error_set(error, MSG_MEMBER_EXISTS, "%s has columns that 'dpr replicate' did not choose",
-                      route->target.name);
+                      selected->target.name);
             return FAIL_ADVISING(error, "Give --columns too, or use 'dpr member alter'.");
         }
-        texts_add(plan->arena, &route->columns, column->expression);
+        texts_add(plan->arena, &selected->columns, column->expression);
     }
     return true;
 }
 
 /* Plans a new member, or a replacement for `member`. */
-static bool plan_member(ReplicationPlan *plan, const Member *member, Route *route, Error *error)
+static bool plan_member(ReplicationPlan *plan, const Member *member, SelectedTable *selected, Error *error)
 {
     const ReplicateRequest *request = plan->request;
     const Subscription *subscription = &plan->subscription;
     const SetRow set = {.qualifier = subscription->key.qualifier,
                         .name = subscription->key.name,
                         .whos_on_first = SOURCE_FIRST};
-    const bool is_recreated = !member && !request->history &&
-                              table_rules_has_note(&plan->table_rules, NOTE_ORPHANED_TARGET, &route->target);
-    const bool lower_names = member ? member->lower_names : request->choice.lower_names;
+    const bool is_recreated =
+        !member && !request->history &&
+        table_rules_has_note(&plan->table_rules, NOTE_ORPHANED_TARGET, &selected->target);
+    const bool lower_names = member ? member->lower_names : request->table_selection.lower_names;
     const Table *orphan = NULL;
     PlannedMember planned = {0};
-    if ((is_recreated && route->columns.count == 0 && !choose_orphan_columns(plan, route, &orphan, error)) ||
-        !route_plan(subscription->source, subscription->target, route, lower_names, false, plan->arena,
-                    &planned.mapping, error) ||
-        (!member && !tags_check_free(&plan->tags_in_use, planned.mapping, plan->arena, error)) ||
+    if ((is_recreated && selected->columns.count == 0 &&
+         !choose_orphan_columns(plan, selected, &orphan, error)) ||
+        !table_selection_make_mapping(subscription->source, subscription->target, selected, lower_names,
+                                      false, plan->arena, &planned.mapping, error) ||
+        (!member && !member_tags_check_free(&plan->tags_in_use, planned.mapping, plan->arena, error)) ||
         !check_target(plan, planned.mapping, member || is_recreated, orphan != NULL, error))
         return false;
 
     planned.mapping->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
     planned.rows = member_rows_of_mapping(&set, planned.mapping, plan->arena);
-    planned.rows.member.all_columns = route->columns.count == 0;
-    planned.skip_index = request->routes && !planned.mapping->keyed;
+    planned.rows.member.all_columns = selected->columns.count == 0;
+    planned.skip_index = request->selected_tables && !planned.mapping->keyed;
     if (!set_target_type(plan, member, &planned, error) ||
         (orphan && !adopt_orphan(plan, orphan, &planned, error)))
         return false;
@@ -323,42 +331,42 @@ static bool plan_member(ReplicationPlan *plan, const Member *member, Route *rout
 }
 
 /* Keeps each column's target name unless the route renames it. Returns whether all names stay the same. */
-static bool keep_names(const ReplicationPlan *plan, const MemberColumns *columns, Route *route)
+static bool keep_names(const ReplicationPlan *plan, const MemberColumns *columns, SelectedTable *selected)
 {
-    const char **names = ARENA_ARRAY(plan->arena, const char *, route->from->columns.count);
+    const char **names = ARENA_ARRAY(plan->arena, const char *, selected->from->columns.count);
     bool same = true;
-    for (size_t i = 0; route->names && i < route->from->columns.count; i++)
-        names[i] = route->names[i];
+    for (size_t i = 0; selected->names && i < selected->from->columns.count; i++)
+        names[i] = selected->names[i];
     for (size_t i = 0; i < columns->count; i++) {
         const MemberColumn *column = &columns->items[i];
-        const size_t index = table_column_index(route->from, column->expression);
+        const size_t index = table_column_index(selected->from, column->expression);
         if (index == NOT_FOUND || column->type != COLUMN_AFTER)
             continue;
         same = same && (!names[index] || text_equal_fold(names[index], column->target_name));
         names[index] = names[index] ? names[index] : column->target_name;
     }
-    route->names = names;
+    selected->names = names;
     return same;
 }
 
-static bool plan_route(ReplicationPlan *plan, const Route *asked, Error *error)
+static bool plan_route(ReplicationPlan *plan, const SelectedTable *asked, Error *error)
 {
     const Member *member = members_find(&plan->members, &asked->target);
     const MemberColumns stored = member ? member_columns_of(&plan->columns, member) : (MemberColumns){0};
-    const MemberRows old = {member ? *member : (Member){0}, tags_leave_out(&stored, plan->arena)};
-    Route route = *asked;
-    if (!registration_check(plan->subscription.source, route.from, error) ||
-        (member && !check_member(plan, member, &route, error)) ||
-        !check_same_tag(plan, &stored, route.target.name, error))
+    const MemberRows old = {member ? *member : (Member){0}, member_tags_leave_out(&stored, plan->arena)};
+    SelectedTable selected = *asked;
+    if (!registration_check(plan->subscription.source, selected.from, error) ||
+        (member && !check_member(plan, member, &selected, error)) ||
+        !check_same_tag(plan, &stored, selected.target.name, error))
         return false;
-    inherit_conversions(&old, &plan->request->choice, plan->arena, &route);
+    inherit_conversions(&old, &plan->request->table_selection, plan->arena, &selected);
     if (!member)
-        return plan_member(plan, NULL, &route, error);
-    if (!keep_names(plan, &old.columns, &route) || !keeps_conversions(&old, &route) ||
-        !is_as_asked(member, &old.columns, &route))
-        return keep_unspecified(plan, &old, &route, error) && plan_member(plan, member, &route, error);
-    if (route.skips != member->skips)
-        switch_skipping(plan, member, route.skips);
+        return plan_member(plan, NULL, &selected, error);
+    if (!keep_names(plan, &old.columns, &selected) || !keeps_conversions(&old, &selected) ||
+        !is_as_asked(member, &old.columns, &selected))
+        return keep_unspecified(plan, &old, &selected, error) && plan_member(plan, member, &selected, error);
+    if (selected.skips != member->skips)
+        switch_skipping(plan, member, selected.skips);
     return true;
 }
 
@@ -367,12 +375,12 @@ static bool check_two_way(ReplicationPlan *plan, Error *error)
     const ReplicateRequest *request = plan->request;
     plan->two_way = request->structure == STRUCTURE_REPLICA ||
                     (plan->set_existed && plan->subscription.set.type == TWO_WAY_SET);
-    if (plan->two_way && *show_conversions(&request->choice, plan->arena)) {
+    if (plan->two_way && *show_conversions(&request->table_selection, plan->arena)) {
         error_set(error, MSG_USAGE, "a replica sends its rows back, so it cannot have%s",
-                  show_conversions(&request->choice, plan->arena));
+                  show_conversions(&request->table_selection, plan->arena));
         return FAIL_ADVISING(error, "Mend such values at the master, or replicate one way.");
     }
-    if (plan->two_way && request->choice.renames.count > 0) {
+    if (plan->two_way && request->table_selection.renames.count > 0) {
         error_set(error, MSG_REPLICA_COLUMNS, "a replica has the column names of its master");
         return FAIL_ADVISING(error, "Rename the columns at the master, or replicate one way.");
     }
@@ -410,34 +418,35 @@ static bool drop_old_names(const ReplicationPlan *plan, TextList *tables, Error 
 }
 
 /* If a renamed source table has kept its old target, the route gets that target. */
-static void find_kept_target(const ReplicationPlan *plan, Route *route)
+static void find_kept_target(const ReplicationPlan *plan, SelectedTable *selected)
 {
-    const Name *table = &route->from->name;
+    const Name *table = &selected->from->name;
     if (!table_rules_has_note(&plan->table_rules, NOTE_NEW_NAME, table) ||
-        members_find(&plan->members, &route->target) || !text_equal_fold(route->target.name, table->name))
+        members_find(&plan->members, &selected->target) ||
+        !text_equal_fold(selected->target.name, table->name))
         return;
     for (size_t i = 0; i < plan->members.count; i++)
         if (name_equal(&plan->members.items[i].source, table))
-            route->target = plan->members.items[i].target;
+            selected->target = plan->members.items[i].target;
 }
 
 static bool choose_routes(ReplicationPlan *plan, Summary *summary, Error *error)
 {
     const Subscription *subscription = &plan->subscription;
-    Choice choice = plan->request->choice;
-    if (plan->request->routes) {
-        plan->routes = *plan->request->routes;
+    TableSelection table_selection = plan->request->table_selection;
+    if (plan->request->selected_tables) {
+        plan->selected_tables = *plan->request->selected_tables;
         return true;
     }
-    if (!drop_old_names(plan, &choice.tables, error))
+    if (!drop_old_names(plan, &table_selection.tables, error))
         return false;
-    if (choice.tables.count == 0 && plan->request->choice.tables.count > 0)
+    if (table_selection.tables.count == 0 && plan->request->table_selection.tables.count > 0)
         return true;
-    if (!routes_choose(subscription->source, subscription->target, &choice, plan->arena, &plan->routes,
-                       plan->set_existed ? NULL : summary, error))
+    if (!table_selection_resolve(subscription->source, subscription->target, &table_selection, plan->arena,
+                                 &plan->selected_tables, plan->set_existed ? NULL : summary, error))
         return false;
-    for (size_t i = 0; i < plan->routes.count; i++)
-        find_kept_target(plan, &plan->routes.items[i]);
+    for (size_t i = 0; i < plan->selected_tables.count; i++)
+        find_kept_target(plan, &plan->selected_tables.items[i]);
     return true;
 }
 
@@ -445,8 +454,8 @@ bool replication_plan_make(ReplicationPlan *plan, Summary *summary, Error *error
 {
     if (!check_two_way(plan, error) || !choose_routes(plan, summary, error))
         return false;
-    for (size_t i = 0; i < plan->routes.count; i++)
-        if (!plan_route(plan, &plan->routes.items[i], error))
+    for (size_t i = 0; i < plan->selected_tables.count; i++)
+        if (!plan_route(plan, &plan->selected_tables.items[i], error))
             return false;
     return true;
 }

@@ -10,12 +10,13 @@
 #include "engine/setup/table_rules.h"
 
 typedef struct ReplicateRequest {
-    Choice choice;
-    const RouteList *routes; /* replace the choice's tables, and skip optional indexes; or NULL */
-    const char *control;     /* NULL for the target */
-    const char *qualifier;   /* NULL to find or generate one */
-    Structure structure;     /* of the members; 0 means user copies, and keeps the type of existing members */
-    bool history;            /* a CCD is not condensed */
+    TableSelection table_selection;
+    const SelectedTables
+        *selected_tables;  /* replace the choice's tables, and skip optional indexes; or NULL */
+    const char *control;   /* NULL for the target */
+    const char *qualifier; /* NULL to find or generate one */
+    Structure structure;   /* of the members; 0 means user copies, and keeps the type of existing members */
+    bool history;          /* a CCD is not condensed */
     bool once;
     bool replace;
     bool no_load;
@@ -49,7 +50,7 @@ typedef struct ReplicationPlan {
     bool set_existed;
     bool two_way;
     TableRules table_rules; /* as they were before this command */
-    RouteList routes;
+    SelectedTables selected_tables;
     Members members; /* as they were before this command */
     MemberColumns columns;
     PlannedMembers added;   /* the members to add */

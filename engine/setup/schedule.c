@@ -98,7 +98,7 @@ static bool check_statement(Subscription *subscription, SetStatement *statement,
     Session *const *server = at_source ? &subscription->source : &subscription->target;
     return (*server || (at_source ? subscription_open_source(subscription, error)
                                   : subscription_open_target(subscription, error))) &&
-           statement_define(*server, statement->sql, &subscription->ctx->arena, statement, error);
+           set_statement_define(*server, statement->sql, &subscription->ctx->arena, statement, error);
 }
 
 bool schedule_to_statements(const Schedule *schedule, Subscription *subscription, SetStatements *statements,

@@ -22,19 +22,19 @@ static const struct {
     OptionType type;
     size_t offset;
 } options[] = {
-    {"TABLE", OPTION_LIST, offsetof(TableRule, choice.tables)},
-    {"EXCLUDE", OPTION_LIST, offsetof(TableRule, choice.excluded)},
-    {"COLUMN", OPTION_LIST, offsetof(TableRule, choice.columns)},
-    {"CAST", OPTION_LIST, offsetof(TableRule, choice.casts)},
-    {"RENAME", OPTION_LIST, offsetof(TableRule, choice.renames)},
-    {"INTO", OPTION_TEXT, offsetof(TableRule, choice.into)},
-    {"WHERE", OPTION_TEXT, offsetof(TableRule, choice.where)},
-    {"TAG", OPTION_TEXT, offsetof(TableRule, choice.tag)},
-    {"LOWER_NAMES", OPTION_FLAG, offsetof(TableRule, choice.lower_names)},
+    {"TABLE", OPTION_LIST, offsetof(TableRule, table_selection.tables)},
+    {"EXCLUDE", OPTION_LIST, offsetof(TableRule, table_selection.excluded)},
+    {"COLUMN", OPTION_LIST, offsetof(TableRule, table_selection.columns)},
+    {"CAST", OPTION_LIST, offsetof(TableRule, table_selection.casts)},
+    {"RENAME", OPTION_LIST, offsetof(TableRule, table_selection.renames)},
+    {"INTO", OPTION_TEXT, offsetof(TableRule, table_selection.into)},
+    {"WHERE", OPTION_TEXT, offsetof(TableRule, table_selection.where)},
+    {"TAG", OPTION_TEXT, offsetof(TableRule, table_selection.tag)},
+    {"LOWER_NAMES", OPTION_FLAG, offsetof(TableRule, table_selection.lower_names)},
     {"HISTORY", OPTION_FLAG, offsetof(TableRule, history)},
     {"DATA_ONLY", OPTION_FLAG, offsetof(TableRule, data_only)},
-    {"ZERO_DATES", OPTION_SETTING, offsetof(TableRule, choice.zero_dates)},
-    {"SKIP_BAD_ROWS", OPTION_SETTING, offsetof(TableRule, choice.skips)},
+    {"ZERO_DATES", OPTION_SETTING, offsetof(TableRule, table_selection.zero_dates)},
+    {"SKIP_BAD_ROWS", OPTION_SETTING, offsetof(TableRule, table_selection.skips)},
 };
 
 static const char *const note_kinds[NOTE_COUNT] = {[NOTE_OLD_NAME] = "FORMER",
@@ -55,7 +55,7 @@ static void read_option(TableRule *rule, const ChoiceRow *row, Arena *arena)
         else if (options[i].type == OPTION_FLAG)
             *(bool *)field = true;
         else
-            *(Setting *)field = SETTING_ON;
+            *(OptionState *)field = OPTION_ON;
     }
 }
 
@@ -100,7 +100,7 @@ static void add_rule_rows(ChoiceRows *rows, const TableRule *rule, Arena *arena)
         if (options[i].type == OPTION_TEXT && *(const char *const *)field)
             add_row(rows, options[i].kind, (Name){NULL, *(const char *const *)field}, arena);
         if ((options[i].type == OPTION_FLAG && *(const bool *)field) ||
-            (options[i].type == OPTION_SETTING && *(const Setting *)field == SETTING_ON))
+            (options[i].type == OPTION_SETTING && *(const OptionState *)field == OPTION_ON))
             add_row(rows, options[i].kind, (Name){NULL, flag_code(true)}, arena);
     }
 }
@@ -182,7 +182,8 @@ static const char *show_rule(const TableRule *rule, Arena *arena)
 
 static const char *show_tables(const TableRule *rule, Arena *arena)
 {
-    return rule->choice.tables.count > 0 ? texts_join(arena, &rule->choice.tables, "\n") : "*";
+    return rule->table_selection.tables.count > 0 ? texts_join(arena, &rule->table_selection.tables, "\n")
+                                                  : "*";
 }
 
 bool table_rules_put(TableRules *table_rules, const TableRule *rule, Arena *arena)
@@ -228,59 +229,61 @@ const char *table_rules_find_entry(const Session *source, const TextList *tables
     return NULL;
 }
 
-static bool matches(const Choice *choice, const Subscription *subscription, const Name *table, bool elsewhere,
-                    Arena *arena)
+static bool matches(const TableSelection *table_selection, const Subscription *subscription,
+                    const Name *table, bool elsewhere, Arena *arena)
 {
     const Session *source = subscription->source;
-    for (size_t i = 0; i < choice->excluded.count; i++)
-        if (routes_glob_matches(source, choice->excluded.items[i], table, arena))
+    for (size_t i = 0; i < table_selection->excluded.count; i++)
+        if (table_selection_glob_matches(source, table_selection->excluded.items[i], table, arena))
             return false;
-    if (table_rules_find_entry(source, &choice->tables, table, arena))
+    if (table_rules_find_entry(source, &table_selection->tables, table, arena))
         return true;
-    if (choice->into && same_database(source, subscription->target) &&
-        text_equal_fold(table->schema, choice->into))
+    if (table_selection->into && same_database(source, subscription->target) &&
+        text_equal_fold(table->schema, table_selection->into))
         return false;
-    for (size_t i = 0; i < choice->tables.count; i++) {
-        const char *entry = choice->tables.items[i];
-        if (is_glob(entry) && routes_glob_matches(source, entry, table, arena) &&
+    for (size_t i = 0; i < table_selection->tables.count; i++) {
+        const char *entry = table_selection->tables.items[i];
+        if (is_glob(entry) && table_selection_glob_matches(source, entry, table, arena) &&
             (!elsewhere || naming_parse(entry, arena).name.schema))
             return true;
     }
-    return choice->tables.count == 0 && !elsewhere;
+    return table_selection->tables.count == 0 && !elsewhere;
 }
 
 const TableRule *table_rules_find(const TableRules *table_rules, const Subscription *subscription,
                                   const Name *table, bool elsewhere, Arena *arena)
 {
     for (size_t i = table_rules->count; i-- > 0;)
-        if (matches(&table_rules->items[i].choice, subscription, table, elsewhere, arena))
+        if (matches(&table_rules->items[i].table_selection, subscription, table, elsewhere, arena))
             return &table_rules->items[i];
     return NULL;
 }
 
 /*
- * casts_assign() assigns every cast before it fails for one that matches nothing, so its error can be
- * ignored.
+ * table_selection_assign_casts() assigns every cast before it fails for one that matches nothing, so its
+ * error can be ignored.
  */
-void table_rules_assign_casts(const TableRule *rule, const Session *source, const RouteList *routes,
-                              Arena *arena)
+void table_rules_assign_casts(const TableRule *rule, const Session *source,
+                              const SelectedTables *selected_tables, Arena *arena)
 {
     Error unused = {0};
-    if (!casts_assign(source, &rule->choice.casts, routes, arena, &unused))
+    if (!table_selection_assign_casts(source, &rule->table_selection.casts, selected_tables, arena, &unused))
         error_clear(&unused);
 }
 
 bool table_rules_route(const TableRule *rule, const Subscription *subscription, const Name *table,
-                       Arena *arena, RouteList *routes, Error *error)
+                       Arena *arena, SelectedTables *selected_tables, Error *error)
 {
-    Choice choice = rule->choice;
-    const char *entry = table_rules_find_entry(subscription->source, &choice.tables, table, arena);
+    TableSelection table_selection = rule->table_selection;
+    const char *entry = table_rules_find_entry(subscription->source, &table_selection.tables, table, arena);
     entry = entry ? entry : sql_format(arena, &(SqlSyntax){0}, "%I.%I", table->schema, table->name);
-    choice.tables = (TextList){&entry, 1};
-    choice.casts = choice.renames = (TextList){0};
-    if (!routes_choose(subscription->source, subscription->target, &choice, arena, routes, NULL, error))
+    table_selection.tables = (TextList){&entry, 1};
+    table_selection.casts = table_selection.renames = (TextList){0};
+    if (!table_selection_resolve(subscription->source, subscription->target, &table_selection, arena,
+                                 selected_tables, NULL, error))
         return false;
-    table_rules_assign_casts(rule, subscription->source, routes, arena);
-    column_names_assign(subscription->source, subscription->target, &rule->choice.renames, routes, arena);
+    table_rules_assign_casts(rule, subscription->source, selected_tables, arena);
+    table_selection_assign_renames(subscription->source, subscription->target, &rule->table_selection.renames,
+                                   selected_tables, arena);
     return true;
 }

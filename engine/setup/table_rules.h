@@ -11,7 +11,7 @@
 
 /* The tables and options of one command. A set has one rule for each list of tables that it was given. */
 typedef struct TableRule {
-    Choice choice;
+    TableSelection table_selection;
     Structure structure;
     bool history;
     bool data_only;
@@ -60,11 +60,11 @@ const char *table_rules_find_entry(const Session *source, const TextList *tables
  */
 const TableRule *table_rules_find(const TableRules *table_rules, const Subscription *subscription,
                                   const Name *table, bool elsewhere, Arena *arena);
-/* Does what routes_choose() does, for one table that the rule matches. */
+/* Does what table_selection_resolve() does, for one table that the rule matches. */
 MUST_CHECK bool table_rules_route(const TableRule *rule, const Subscription *subscription, const Name *table,
-                                  Arena *arena, RouteList *routes, Error *error);
+                                  Arena *arena, SelectedTables *selected_tables, Error *error);
 /* Gives the routes the rule's casts. A cast that matches none of these tables is no error. */
-void table_rules_assign_casts(const TableRule *rule, const Session *source, const RouteList *routes,
-                              Arena *arena);
+void table_rules_assign_casts(const TableRule *rule, const Session *source,
+                              const SelectedTables *selected_tables, Arena *arena);
 
 #endif

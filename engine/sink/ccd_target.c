@@ -18,7 +18,7 @@ typedef struct CcdReload {
 
 static Value *make_metadata_row(Block *block, const Mapping *mapping, const char *operation)
 {
-    Value *row = ARENA_ARRAY(&block->arena, Value, mapping->layout.width);
+    Value *row = ARENA_ARRAY(&block->arena, Value, mapping->row_desc.width);
     const int64_t time = block->progress.synchtime;
     mapping_set_metadata(mapping, row, FILL_OPERATION, value_string(operation));
     mapping_set_metadata(mapping, row, FILL_UNIT, value_integer(block->progress.synchpoint));
@@ -32,10 +32,10 @@ static Value *make_metadata_row(Block *block, const Mapping *mapping, const char
 
 static bool mark_reload(Block *block, TableWrite *table_write, Error *error)
 {
-    const Layout *layout = &table_write->mapping->layout;
+    const RowDesc *row_desc = &table_write->mapping->row_desc;
     Value *row = make_metadata_row(block, table_write->mapping, "T");
-    return writer_write(&(Writer){.write_set = &block->write_set}, table_write, layout, WRITE_INSERT,
-                        &(Rows){row, layout->width, 1}, NULL, error);
+    return writer_write(&(Writer){.write_set = &block->write_set}, table_write, row_desc, WRITE_INSERT,
+                        &(Rows){row, row_desc->width, 1}, NULL, error);
 }
 
 /* Any key may exist already, as a deleted row. */
@@ -50,7 +50,7 @@ static bool add_difference(void *context, const DeltaRow *row, Error *error)
 {
     CcdReload *reload = context;
     const Mapping *mapping = reload->table_write->mapping;
-    for (size_t i = 0; i < mapping->layout.width; i++)
+    for (size_t i = 0; i < mapping->row_desc.width; i++)
         reload->row[i] = row->after                                     ? row->after[i]
                          : mapping->columns.items[i].fill == FILL_VALUE ? row->before[i]
                                                                         : reload->delete_metadata[i];
@@ -65,7 +65,7 @@ static bool add_difference(void *context, const DeltaRow *row, Error *error)
 static bool add_change(void *context, const DeltaRow *row, Error *error)
 {
     CcdReload *reload = context;
-    memcpy(reload->row, row->after, reload->table_write->mapping->layout.width * sizeof(Value));
+    memcpy(reload->row, row->after, reload->table_write->mapping->row_desc.width * sizeof(Value));
     return add_upsert(reload, row->key, error);
 }
 
@@ -75,7 +75,7 @@ static bool add_change(void *context, const DeltaRow *row, Error *error)
  */
 static bool reload_condensed(Block *block, TableWrite *table_write, Error *error)
 {
-    const size_t width = table_write->mapping->layout.width;
+    const size_t width = table_write->mapping->row_desc.width;
     const Spool *spool = &block->write_set.spool;
     const Delta changes = table_write->delta;
     CcdReload reload = {.block = block,
@@ -86,7 +86,7 @@ static bool reload_condensed(Block *block, TableWrite *table_write, Error *error
     mapping->keeps_metadata = true;
     table_write->mapping = mapping;
     reload.delete_metadata = make_metadata_row(block, table_write->mapping, "D");
-    if (!load_compare(&block->write_set, table_write, error) ||
+    if (!table_load_compare(&block->write_set, table_write, error) ||
         !delta_each(&changes, spool, width, ALL_KINDS, add_change, &reload, error) ||
         !delta_each(&table_write->delta, spool, width, table_write->load ? ALL_KINDS : KIND_BIT(DELTA_DELETE),
                     add_difference, &reload, error))
@@ -107,7 +107,7 @@ bool ccd_target_prepare(Block *block, Error *error)
             !(table_write->load || table_write->truncated))
             continue;
         block->write_set.failed_table = table_write;
-        if (table_write->load && !load_is_empty(table_write->mapping, &empty, error))
+        if (table_write->load && !table_load_target_is_empty(table_write->mapping, &empty, error))
             return false;
         if (!empty &&
             !(table_write->mapping->keeps == KEEP_ALL ? mark_reload(block, table_write, error)

@@ -74,7 +74,7 @@ static int64_t supersede(const Mapping *mapping, SkipEntry *entry, int64_t copie
 static const char *identify_fitted(const Mapping *mapping, const Value *row, Arena *arena)
 {
     Error ignored = {0};
-    Value *fitted = ARENA_ARRAY(arena, Value, mapping->layout.width);
+    Value *fitted = ARENA_ARRAY(arena, Value, mapping->row_desc.width);
     const bool fits = mapping_fit(mapping, row, fitted, arena, &ignored);
     error_clear(&ignored);
     return mapping_identify(mapping, fits ? fitted : row, fits ? mapping->to_types : mapping->from_types,
@@ -242,7 +242,7 @@ static bool store_rejects(const Sink *sink, Block *block, Error *error)
         if (rejects_count(block->write_set.writes.items[i]->rejects) > 0)
             *LIST_PUSH(&block->arena, skipping) = block->write_set.writes.items[i];
 
-    const GroupList groups = foreign_keys_order(&skipping, &block->arena);
+    const TableGroups groups = foreign_keys_order(&skipping, &block->arena);
     RejectWriter writer = {.sink = sink, .block = block, .time = clock_now()};
     bool ok = true;
     for (size_t g = 0; g < groups.count; g++)

@@ -25,7 +25,7 @@ static bool read_skipped(const Sink *sink, Arena *arena, SkipList *skipped, Erro
 static bool schema_version(const Sink *sink, const NameList *tables, Arena *arena, const char **version,
                            Error *error)
 {
-    return sink->session->dialect->schema->stamp(sink->session, tables, arena, version, error);
+    return sink->session->dialect->schema->schema_version(sink->session, tables, arena, version, error);
 }
 
 static bool bind_table(const Sink *sink, Mapping *mapping, Arena *arena, Error *error)
@@ -61,11 +61,11 @@ static bool save_progress(const Sink *sink, const ProgressRow *progress, Error *
 static bool write_block(const Sink *sink, Block *block, Error *error)
 {
     const BlockMethod *method = block->method;
-    return statements_run(sink->session, block->statements, BEFORE_CHANGES, error) &&
+    return set_statements_run(sink->session, block->statements, BEFORE_CHANGES, error) &&
            ccd_target_prepare(block, error) &&
            (method ? method->write(method->context, block, error) : load_run(&block->write_set, error)) &&
            skipped_rows_store(sink, block, error) &&
-           statements_run(sink->session, block->statements, AFTER_CHANGES, error) &&
+           set_statements_run(sink->session, block->statements, AFTER_CHANGES, error) &&
            ccd_target_publish(sink, block, true, error);
 }
 
@@ -81,8 +81,8 @@ static void rollback(const Sink *sink)
 
 static bool run_statements(const Sink *sink, const SetStatements *statements, Error *error)
 {
-    return statements_run(sink->session, statements, BEFORE_CHANGES, error) &&
-           statements_run(sink->session, statements, AFTER_CHANGES, error);
+    return set_statements_run(sink->session, statements, BEFORE_CHANGES, error) &&
+           set_statements_run(sink->session, statements, AFTER_CHANGES, error);
 }
 
 static bool publish(const Sink *sink, Block *block, Error *error)

@@ -51,8 +51,8 @@ static const char *called_procedure(Token call, Arena *arena)
     return end.start == first.start || rest.kind != TOKEN_END ? NULL : token_span(first, end, arena);
 }
 
-bool statement_define(const Session *server, const char *text, Arena *arena, SetStatement *statement,
-                      Error *error)
+bool set_statement_define(const Session *server, const char *text, Arena *arena, SetStatement *statement,
+                          Error *error)
 {
     const char *sql = NULL;
     if (!split_off(server, text, arena, &sql, error))
@@ -69,7 +69,7 @@ bool statement_define(const Session *server, const char *text, Arena *arena, Set
            refuse(text, "is no CALL without parameters", "Call a procedure that takes none.", error);
 }
 
-bool statements_include(const SetStatements *statements, StatementPlace when)
+bool set_statements_include(const SetStatements *statements, StatementPlace when)
 {
     for (size_t i = 0; i < statements->count; i++)
         if (statements->items[i].when == when)
@@ -99,8 +99,8 @@ static bool run_one(Session *server, const SetStatement *stored, Arena *arena, E
                          !token_is(token_first(stored->sql, server->dialect->token_rules), "CALL");
     SetStatement statement = *stored;
     const char *sql = NULL;
-    if (!statement_define(server, is_call ? arena_format(arena, "CALL %s", stored->sql) : stored->sql, arena,
-                          &statement, error) ||
+    if (!set_statement_define(server, is_call ? arena_format(arena, "CALL %s", stored->sql) : stored->sql,
+                              arena, &statement, error) ||
         !script_translate_ibm_syntax(server->dialect, statement.sql, arena, &sql, error) ||
         !session_begin(server, ACCESS_WRITE, error))
         return false;
@@ -119,7 +119,7 @@ static bool run_one(Session *server, const SetStatement *stored, Arena *arena, E
     return false;
 }
 
-bool statements_run(Session *server, const SetStatements *statements, StatementPlace when, Error *error)
+bool set_statements_run(Session *server, const SetStatements *statements, StatementPlace when, Error *error)
 {
     const char *place = when == AT_SOURCE        ? "at the source"
                         : when == BEFORE_CHANGES ? "before the changes"

@@ -123,7 +123,7 @@ static bool find_conflicting_column(const KeyMap *others, const Pair *pair, cons
 {
     for (*column = 0; *column < pair->width; ++*column) {
         uint64_t theirs = 0;
-        if (!has_changed(change, *column) || pair->up.layout.slots[*column].column->generated)
+        if (!has_changed(change, *column) || pair->up.row_desc.columns[*column].column->generated)
             continue;
         if (others && !keymap_get(others, digest_derive(change->identity, *column), &theirs, error))
             return false;

@@ -340,7 +340,7 @@ static bool compare_due_keys(DownloadKeys *keys, size_t index, WriteSet *write_s
         queue_keys(&search, &keys->wanted, keys->ranges[index].wanted, error) &&
         queue_keys(&search, &keys->probes, keys->ranges[index].probes, error) &&
         look_up_all(&search, &search.sought, (SpoolRange){0, spool_size(&search.sought)}, error) &&
-        delta_fill(search.output, search.net, IN_TARGET_SPACE, error);
+        delta_fill(search.output, search.net, INPUT_FITTED_ROWS, error);
     key_lookup_free(&search);
     return ok;
 }
@@ -576,7 +576,7 @@ static bool write_rows(void *context, Block *block, Error *error)
     return capture_set_origin(replica, &sync->subscription->key, error) && compare(download, block, error) &&
            load_replica(&block->write_set, error) &&
            (!may_race || check_concurrent_writes(&download->keys, block, error)) &&
-           (replica->rehearsing ||
+           (replica->dry_run ||
             (check_trigger_effects(&download->keys, block, error) && check_loaded_keys(block, error))) &&
            capture_set_origin(replica, NULL, error) && (captures_first || capture_new_tables(sync, error)) &&
            (sync->rejected == 0 || conflicts_each(sync->master, &sync->subscription->key,

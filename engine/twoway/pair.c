@@ -13,13 +13,13 @@ bool pair_make(const Mapping *down, Arena *arena, Pair *pair, Error *error)
     const char *name = arena_format(arena, "%s\n%s", table->schema, table->name);
     *pair = (Pair){.down = down,
                    .up = mapping_make(down->target, down->to, down->source, *table, arena),
-                   .width = down->layout.width,
+                   .width = down->row_desc.width,
                    .keys = mapping_rules(down, NET_CHANGES, arena),
                    .seed = digest_of(name, strlen(name), 0).low,
                    .captured = {.start = NO_NUMBER, .newest = NO_NUMBER}};
     for (size_t i = 0; i < pair->width; i++) {
         const MappedColumn *mapped = &down->columns.items[i];
-        *LIST_PUSH(arena, pair->up.columns) = (MappedColumn){.from = down->layout.slots[i].column,
+        *LIST_PUSH(arena, pair->up.columns) = (MappedColumn){.from = down->row_desc.columns[i].column,
                                                              .target_name = mapped->from->name,
                                                              .is_key = mapped->is_key,
                                                              .identifies = mapped->is_key};
@@ -73,13 +73,13 @@ static bool are_equal(const Pair *pair, size_t column, Value master, Value repli
 /* A generated column always agrees, because its value follows from the other columns. */
 bool pair_agrees(const Pair *pair, size_t column, const Value *master, const Value *replica, Arena *arena)
 {
-    const Slot *slot = &pair->down->layout.slots[column];
-    if (value_identical(master, replica) || pair->up.layout.slots[column].column->generated)
+    const RowColumn *row_column = &pair->down->row_desc.columns[column];
+    if (value_identical(master, replica) || pair->up.row_desc.columns[column].column->generated)
         return true;
-    if (!slot->converted || master->class == VALUE_NULL || replica->class == VALUE_NULL)
+    if (!row_column->converted || master->class == VALUE_NULL || replica->class == VALUE_NULL)
         return false;
     Value sent = *master;
-    if (!pair->down->target->dialect->rows->fit(slot->column, &pair->down->from_types[column], &sent,
+    if (!pair->down->target->dialect->rows->fit(row_column->column, &pair->down->from_types[column], &sent,
                                                 arena) &&
         value_identical(&sent, replica))
         return true;
@@ -99,7 +99,7 @@ bool pair_fit_up(const Pair *pair, const Value *replica, Value *fitted, Arena *a
 {
     Value *meant = ARENA_ARRAY(arena, Value, pair->width);
     for (size_t i = 0; i < pair->width; i++)
-        if (!pair->up.layout.slots[i].column->generated || pair->keys.columns[i].is_key)
+        if (!pair->up.row_desc.columns[i].column->generated || pair->keys.columns[i].is_key)
             meant[i] = round_float_error(pair, i, replica[i], arena);
     return mapping_fit(&pair->up, meant, fitted, arena, error);
 }

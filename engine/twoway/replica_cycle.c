@@ -77,7 +77,7 @@ static bool run_upload(TwoWayCycle *two_way, Error *error)
     ReplicaSync *sync = &two_way->sync;
     if (!check_no_gap(sync, error))
         return false;
-    if (!sync->can_upload || sync->master->rehearsing || upload_changes(sync, &two_way->uploaded, error))
+    if (!sync->can_upload || sync->master->dry_run || upload_changes(sync, &two_way->uploaded, error))
         return check_no_gap(sync, error);
     if (!sync->gap || error->kind != ERROR_NO_TABLE)
         return false;
@@ -111,7 +111,7 @@ static bool needs_lock(const TwoWayCycle *two_way)
     bool needs = two_way->must_lock || sync->rejected > 0 || cycle_count_snapshots(two_way->cycle) > 0;
     for (size_t i = 0; i < sync->pairs.count; i++)
         needs = needs || sync->pairs.items[i].level == CONFLICT_ENHANCED;
-    return needs && !sync->master->rehearsing;
+    return needs && !sync->master->dry_run;
 }
 
 static void note_rejections(TwoWayCycle *two_way)

@@ -166,7 +166,7 @@ static bool fill_delta(UploadAttempt *attempt, WriteSet *write_set, ConflictWrit
                          .rules = mapping_rules(table_write->mapping, NET_CHANGES, write_set->arena)};
     const bool ok =
         upload_cursor_open(&table.cursor, attempt->sync, attempt->upload, index, attempt->run, true, error) &&
-        delta_fill_from(table_write_output(write_set, table_write), next_change, &table, IN_TARGET_SPACE,
+        delta_fill_from(table_write_output(write_set, table_write), next_change, &table, INPUT_FITTED_ROWS,
                         error);
     table_upload_close(&table);
     return ok;

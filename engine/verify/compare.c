@@ -324,7 +324,7 @@ static bool read_sides(Diff *diff, Error *error)
     SideReader target = {.shared = &shared,
                          .reading = {.session = setup->target, .selection = &to, .limits = limits},
                          .diff = diff};
-    if (!load_estimate(setup->reader, diff->mapping, &shared.progress.expected, error))
+    if (!table_load_estimate(setup->reader, diff->mapping, &shared.progress.expected, error))
         return false;
     shared.progress.expected *= 2;
 

@@ -31,7 +31,7 @@ bool findings_add(Findings *findings, Comparison *comparison, const Difference *
     if (comparison->found++ >= findings->most_listed)
         return true;
 
-    const size_t width = comparison->mapping->layout.width;
+    const size_t width = comparison->mapping->row_desc.width;
     const Value head[HEAD_SIZE] = {value_integer(difference->kind), value_integer(difference->rows)};
     Buffer record = {0};
     values_pack(&record, head, HEAD_SIZE);
@@ -63,7 +63,7 @@ void findings_put(Findings *findings, const Comparison *comparison)
 
 static Difference unpack(const Mapping *mapping, Record record, Arena *arena)
 {
-    const size_t width = mapping->layout.width;
+    const size_t width = mapping->row_desc.width;
     Value *source = ARENA_ARRAY(arena, Value, width);
     Value *target = ARENA_ARRAY(arena, Value, width);
     bool *differs = ARENA_ARRAY(arena, bool, width);
@@ -126,7 +126,7 @@ NetRules comparison_rules(const Mapping *mapping, Arena *arena)
 bool comparison_coerces(const Mapping *mapping, size_t column)
 {
     return mapping->from_types[column].is_hint && mapping->to_types[column].is_hint &&
-           (mapping->layout.slots[column].converted || mapping->columns.items[column].sql ||
+           (mapping->row_desc.columns[column].converted || mapping->columns.items[column].sql ||
             mapping->from->kind == TABLE_VIEW);
 }
 
@@ -134,7 +134,7 @@ void comparison_coerce(const Mapping *mapping, size_t column, Value *value, Aren
 {
     Value stored = *value;
     if (value->class != VALUE_NULL && comparison_coerces(mapping, column) &&
-        !mapping->target->dialect->rows->fit(mapping->layout.slots[column].column,
+        !mapping->target->dialect->rows->fit(mapping->row_desc.columns[column].column,
                                              &mapping->from_types[column], &stored, arena))
         *value = stored;
 }

@@ -33,7 +33,7 @@ static void set_metadata(const Repairer *repairer, Value *row, const char *opera
 
 static Value *copy_row(Repairer *repairer, const Value *row)
 {
-    const size_t width = repairer->table_write->mapping->layout.width;
+    const size_t width = repairer->table_write->mapping->row_desc.width;
     return memcpy(ARENA_ARRAY(&repairer->arena, Value, width), row, width * sizeof *row);
 }
 
@@ -52,7 +52,7 @@ static void mark_deleted(Repairer *repairer, NetChange *change)
     const Mapping *mapping = repairer->table_write->mapping;
     Value *row = copy_row(repairer, change->before);
     set_metadata(repairer, row, "D");
-    for (size_t i = 0; i < mapping->layout.width; i++)
+    for (size_t i = 0; i < mapping->row_desc.width; i++)
         if (mapping->columns.items[i].fill > FILL_BEFORE_IMAGE &&
             mapping_fit_value(mapping, i, &row[i], &repairer->arena))
             row[i] = change->before[i];
@@ -129,7 +129,7 @@ static bool plan_table(WriteSet *write_set, const DiffSetup *setup, ComparedTabl
     table_write->strict = !table_write->upserts;
     const bool ok =
         (diff_open(&repairer.diff, setup, compared, error) || FAIL_IN(error, "table %s", mapping->label)) &&
-        delta_fill_from(table_write_output(write_set, table_write), next_change, &repairer, IN_TARGET_SPACE,
+        delta_fill_from(table_write_output(write_set, table_write), next_change, &repairer, INPUT_FITTED_ROWS,
                         error);
     diff_close(&repairer.diff);
     arena_free(&repairer.arena);
@@ -255,7 +255,7 @@ static bool check_members(Session *target, const SetRow *set, Mappings mappings,
         if (!member)
             continue;
         const MemberColumns own = member_columns_of(&columns, member);
-        const Tag tag = tags_find(&own);
+        const Tag tag = member_tags_find(&own);
         if (!tag.column || !mapping->tag.column || text_equal(tag.value, mapping->tag.value))
             return refuse(mapping, &(SetKey){NULL, set->qualifier, set->name}, target->address.label, arena,
                           error);

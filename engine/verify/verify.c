@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "engine/capture/capture.h"
-#include "engine/load/create_table.h"
 #include "engine/load/table_load.h"
+#include "engine/load/target_table.h"
 #include "engine/service/launcher.h"
 #include "engine/setup/set.h"
 #include "engine/sql/expression.h"
@@ -16,19 +16,21 @@
 
 /* ---- Tables outside any set ---- */
 
-static bool plan(Context *ctx, const Choice *choice, DiffSetup *setup, ComparedTables *all, Error *error)
+static bool plan(Context *ctx, const TableSelection *table_selection, DiffSetup *setup, ComparedTables *all,
+                 Error *error)
 {
     Arena *arena = &ctx->arena;
-    RouteList routes;
-    if (!context_open(ctx, choice->source, OPEN_EXISTING, &setup->reader, error) ||
-        !context_open(ctx, choice->target, OPEN_EXISTING, &setup->target, error) ||
-        !routes_choose(setup->reader, setup->target, choice, arena, &routes, NULL, error))
+    SelectedTables selected_tables;
+    if (!context_open(ctx, table_selection->source, OPEN_EXISTING, &setup->reader, error) ||
+        !context_open(ctx, table_selection->target, OPEN_EXISTING, &setup->target, error) ||
+        !table_selection_resolve(setup->reader, setup->target, table_selection, arena, &selected_tables, NULL,
+                                 error))
         return false;
-    for (size_t i = 0; i < routes.count; i++) {
+    for (size_t i = 0; i < selected_tables.count; i++) {
         ComparedTable *compared = ARENA_NEW(arena, ComparedTable);
         Mapping *mapping = NULL;
-        if (!route_plan(setup->reader, setup->target, &routes.items[i], choice->lower_names, false, arena,
-                        &mapping, error))
+        if (!table_selection_make_mapping(setup->reader, setup->target, &selected_tables.items[i],
+                                          table_selection->lower_names, false, arena, &mapping, error))
             return false;
         compared->mapping = mapping;
         compared->result = (Comparison){.table = mapping->label,
@@ -94,7 +96,7 @@ static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTabl
     if (source == setup->target && !context_open_reader(ctx, source, &setup->reader, error))
         return false;
     const bool apart = setup->reader != setup->target;
-    bool ok = !apart || snapshot_begin(setup->reader, mappings, error);
+    bool ok = !apart || table_load_begin_snapshot(setup->reader, mappings, error);
     if (ok) {
         ok = repair ? repair_all(ctx, setup, tables, triggers, error) : compare_all(setup, tables, error);
         if (apart)
@@ -104,31 +106,33 @@ static bool compare_or_repair(Context *ctx, DiffSetup *setup, const ComparedTabl
     return ok;
 }
 
-static bool read_known_skips(const Choice *choice, DiffSetup *setup, Mappings mappings, Error *error)
+static bool read_known_skips(const TableSelection *table_selection, DiffSetup *setup, Mappings mappings,
+                             Error *error)
 {
-    return choice->skips != SETTING_ON ||
+    return table_selection->skips != OPTION_ON ||
            (known_skips_read(&setup->known_skips, setup->target, NULL, mappings, error) &&
-            (!choice->skipped_file ||
-             known_skips_read_file(&setup->known_skips, choice->skipped_file, mappings, error)));
+            (!table_selection->skipped_file ||
+             known_skips_read_file(&setup->known_skips, table_selection->skipped_file, mappings, error)));
 }
 
-bool verify_tables(Context *ctx, const Choice *choice, bool repair, Findings *findings, Error *error)
+bool verify_tables(Context *ctx, const TableSelection *table_selection, bool repair, Findings *findings,
+                   Error *error)
 {
     Arena *arena = &ctx->arena;
     DiffSetup setup = {.ctx = ctx, .findings = findings, .known_skips = known_skips_make(ctx)};
     ComparedTables all = {0};
     ComparedTables present = {0};
-    if (!plan(ctx, choice, &setup, &all, error))
+    if (!plan(ctx, table_selection, &setup, &all, error))
         return false;
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i]->mapping->to)
             *LIST_PUSH(arena, present) = all.items[i];
 
     const Mappings mappings = compared_mappings(&present, arena);
-    const TriggerMode triggers = choice->target_triggers;
+    const TriggerMode triggers = table_selection->target_triggers;
     bool ok = (!repair || (repair_check_not_replicated(setup.reader, setup.target, mappings, arena, error) &&
                            target_triggers_prepare(setup.target, mappings, triggers, error))) &&
-              read_known_skips(choice, &setup, mappings, error) &&
+              read_known_skips(table_selection, &setup, mappings, error) &&
               compare_or_repair(ctx, &setup, &present, repair, triggers, error);
     ok = repair ? target_triggers_restore_after(setup.target, mappings, ok, error) : ok;
     known_skips_free(&setup.known_skips);
@@ -289,7 +293,7 @@ static bool add_member(SetComparison *attempt, const Member *member, Error *erro
 
 typedef struct SetVerification {
     Subscription subscription;
-    const SetChoice *choice;
+    const SetChoice *table_selection;
     bool *named; /* for each table of the choice: some set has it */
     Findings *findings;
     bool repairing;
@@ -306,7 +310,7 @@ static bool fail_moved(Error *error)
 
 static bool choose(const SetVerification *run, SetComparison *attempt, bool *chosen, Error *error)
 {
-    const TextList *tables = &run->choice->tables;
+    const TextList *tables = &run->table_selection->tables;
     for (size_t i = 0; i < attempt->members.count; i++)
         chosen[i] = tables->count == 0;
     for (size_t i = 0; i < tables->count; i++) {
@@ -343,7 +347,7 @@ static ComparedTables pending_tables(const SetVerification *run, const SetCompar
     for (size_t i = 0; i < attempt->compared.count; i++) {
         ComparedTable *compared = &attempt->compared.items[i]->compared;
         Mapping *mapping = &attempt->compared.items[i]->plan.mapping;
-        mapping->skips = mapping->skips || run->choice->skips;
+        mapping->skips = mapping->skips || run->table_selection->skips;
         if (compared_member_is_pending(attempt->compared.items[i]))
             *LIST_PUSH(attempt->arena, tables) = compared;
     }
@@ -369,7 +373,7 @@ static bool write_repairs(SetComparison *attempt, WriteSet *write_set, const Dif
 /* The command's option overrides the set's. */
 static TriggerMode run_trigger_mode(const SetVerification *run)
 {
-    const TriggerMode asked = run->choice->target_triggers;
+    const TriggerMode asked = run->table_selection->target_triggers;
     return asked ? asked : run->subscription.set.target_triggers;
 }
 
@@ -427,7 +431,7 @@ static bool run_in_snapshots(SetVerification *run, SetComparison *attempt, Diges
     const bool apart = subscription->source != subscription->target;
     if ((run->locks_progress && !progress_lock(subscription->target, &subscription->key, error)) ||
         !progress_read(subscription->target, &subscription->key, attempt->arena, &attempt->progress, error) ||
-        (apart && !snapshot_begin(subscription->source, mappings, error)))
+        (apart && !table_load_begin_snapshot(subscription->source, mappings, error)))
         return false;
     const bool ok =
         look_for_gaps(run, attempt, planned, error) && compare_or_repair_sets(run, attempt, error);
@@ -489,14 +493,14 @@ static bool verify_set(SetVerification *run, bool repair, Error *error)
     return !run->repairing || run_attempts(run, error) || FAIL_IN(error, "repairing");
 }
 
-static bool list_sets(Context *ctx, const SetChoice *choice, TextList *names, Error *error)
+static bool list_sets(Context *ctx, const SetChoice *table_selection, TextList *names, Error *error)
 {
-    QualifierSets qualifier_sets = {.ctx = ctx, .server = choice->control};
-    if (choice->set) {
-        texts_add(&ctx->arena, names, choice->set);
+    QualifierSets qualifier_sets = {.ctx = ctx, .server = table_selection->control};
+    if (table_selection->set) {
+        texts_add(&ctx->arena, names, table_selection->set);
         return true;
     }
-    const bool ok = naming_qualifier("Apply qualifier", choice->qualifier, &ctx->arena,
+    const bool ok = naming_qualifier("Apply qualifier", table_selection->qualifier, &ctx->arena,
                                      &qualifier_sets.qualifier, error) &&
                     qualifier_sets_read(&qualifier_sets, error);
     for (size_t i = 0; ok && i < qualifier_sets.sets.count; i++)
@@ -505,27 +509,30 @@ static bool list_sets(Context *ctx, const SetChoice *choice, TextList *names, Er
     return ok;
 }
 
-static bool check_named(const SetChoice *choice, const bool *named, Error *error)
+static bool check_named(const SetChoice *table_selection, const bool *named, Error *error)
 {
-    for (size_t i = 0; i < choice->tables.count; i++) {
+    for (size_t i = 0; i < table_selection->tables.count; i++) {
         if (named[i])
             continue;
         error_set(error, MSG_NO_MEMBER, "none of these sets has a member with the target table %s",
-                  choice->tables.items[i]);
+                  table_selection->tables.items[i]);
         return FAIL_ADVISING(error, "'dpr member list' shows their members.");
     }
     return true;
 }
 
-bool verify_sets(Context *ctx, const SetChoice *choice, bool repair, Findings *findings, Error *error)
+bool verify_sets(Context *ctx, const SetChoice *table_selection, bool repair, Findings *findings,
+                 Error *error)
 {
-    bool *named = ARENA_ARRAY(&ctx->arena, bool, choice->tables.count);
+    bool *named = ARENA_ARRAY(&ctx->arena, bool, table_selection->tables.count);
     TextList names = {0};
-    bool ok = list_sets(ctx, choice, &names, error);
+    bool ok = list_sets(ctx, table_selection, &names, error);
     for (size_t i = 0; i < names.count && error->id != MSG_INTERRUPTED; i++) {
-        SetVerification run = {
-            .choice = choice, .named = named, .findings = findings, .pruned_at_version = NO_NUMBER};
-        const SetName name = {choice->control, choice->qualifier, names.items[i]};
+        SetVerification run = {.table_selection = table_selection,
+                               .named = named,
+                               .findings = findings,
+                               .pruned_at_version = NO_NUMBER};
+        const SetName name = {table_selection->control, table_selection->qualifier, names.items[i]};
         Error failure = {0};
         if (set_find_by_name(ctx, &name, &run.subscription, &failure) &&
             (verify_set(&run, repair, &failure) ||
@@ -536,5 +543,5 @@ bool verify_sets(Context *ctx, const SetChoice *choice, bool repair, Findings *f
         error_move(error, &failure);
         ok = false;
     }
-    return ok && check_named(choice, named, error);
+    return ok && check_named(table_selection, named, error);
 }

@@ -21,12 +21,12 @@ typedef struct SetChoice {
  * Compares the tables as they are now. A repair is one transaction, and is refused for a table that a set
  * writes.
  */
-MUST_CHECK bool verify_tables(Context *ctx, const Choice *choice, bool repair, Findings *findings,
-                              Error *error);
+MUST_CHECK bool verify_tables(Context *ctx, const TableSelection *table_selection, bool repair,
+                              Findings *findings, Error *error);
 /*
  * Compares the members of sets, each as of its set's synchpoint. A set that fails does not stop the others.
  */
-MUST_CHECK bool verify_sets(Context *ctx, const SetChoice *choice, bool repair, Findings *findings,
+MUST_CHECK bool verify_sets(Context *ctx, const SetChoice *table_selection, bool repair, Findings *findings,
                             Error *error);
 
 #endif

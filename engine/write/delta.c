@@ -33,9 +33,9 @@ int64_t delta_size(const Delta *delta)
 bool delta_changes_any(const Mapping *mapping, const Value *before, const Value *after,
                        const TextList *columns)
 {
-    for (size_t i = 0; i < mapping->layout.width; i++)
+    for (size_t i = 0; i < mapping->row_desc.width; i++)
         if (!value_identical(&before[i], &after[i]) &&
-            texts_find(columns, mapping->layout.slots[i].column->name) != NOT_FOUND)
+            texts_find(columns, mapping->row_desc.columns[i].column->name) != NOT_FOUND)
             return true;
     return false;
 }
@@ -58,9 +58,9 @@ static bool add_packed(Delta *delta, Spool *spool, const Mapping *mapping, const
     buffer_truncate(record, 0);
     values_pack(record, head, HEAD_SIZE);
     if (row->after)
-        values_pack(record, row->after, mapping->layout.width);
+        values_pack(record, row->after, mapping->row_desc.width);
     if (row->before)
-        values_pack(record, row->before, mapping->layout.width);
+        values_pack(record, row->before, mapping->row_desc.width);
 
     if (delta->range.start == delta->range.end)
         delta->range.start = spool_size(spool);
@@ -82,7 +82,7 @@ bool delta_add(Delta *delta, Spool *spool, const Mapping *mapping, const DeltaRo
 typedef struct Filler {
     DeltaOutput output;
     const Mapping *mapping;
-    RowSpace space;
+    DeltaInput space;
     Value *after; /* room for fitted rows */
     Value *before;
     Arena arena;
@@ -90,7 +90,7 @@ typedef struct Filler {
 
 static bool source_repeats_key(const Filler *filler, const NetChange *change)
 {
-    return (filler->space == IN_MERGE ? change->all_pluses : change->pluses) > 1;
+    return (filler->space == INPUT_MERGE_ROWS ? change->all_pluses : change->pluses) > 1;
 }
 
 static bool refuse_duplicate(Filler *filler, const NetChange *change, Error *error)
@@ -106,14 +106,14 @@ static bool refuse_duplicate(Filler *filler, const NetChange *change, Error *err
 
 static bool check_updatable(Filler *filler, const DeltaRow *row, Error *error)
 {
-    const Layout *layout = &filler->mapping->layout;
-    for (size_t i = 0; i < layout->width; i++) {
-        if (layout->slots[i].column->identity != IDENTITY_ALWAYS ||
+    const RowDesc *row_desc = &filler->mapping->row_desc;
+    for (size_t i = 0; i < row_desc->width; i++) {
+        if (row_desc->columns[i].column->identity != IDENTITY_ALWAYS ||
             value_identical(&row->before[i], &row->after[i]))
             continue;
         error_set(error, MSG_REFUSED_VALUE,
                   "table %s, column %s, row %s: the value has changed, and the target lets nobody update it",
-                  filler->mapping->label, layout->slots[i].column->name,
+                  filler->mapping->label, row_desc->columns[i].column->name,
                   mapping_show_key(filler->mapping, row->after, &filler->arena));
         error->kind = ERROR_VALUE;
         mapping_note_failed_row(filler->mapping, row->after, filler->mapping->to_types, error);
@@ -125,9 +125,9 @@ static bool check_updatable(Filler *filler, const DeltaRow *row, Error *error)
 /* A target that keeps a fixed scale or padding stores both spellings alike, so it needs no respelling. */
 static bool is_respelled(const Mapping *mapping, const DeltaRow *row)
 {
-    for (size_t i = 0; i < mapping->layout.width; i++) {
+    for (size_t i = 0; i < mapping->row_desc.width; i++) {
         const Type *type = &mapping->to_types[i];
-        if (mapping->layout.slots[i].is_key && !type->padded && type->precision == 0 &&
+        if (mapping->row_desc.columns[i].is_key && !type->padded && type->precision == 0 &&
             !value_identical(&row->before[i], &row->after[i]))
             return true;
     }
@@ -138,7 +138,7 @@ static bool is_respelled(const Mapping *mapping, const DeltaRow *row)
 static const Value *fit_before(Filler *filler, const NetChange *change)
 {
     Error refusal = {0};
-    if (!change->before || filler->space != IN_SOURCE_SPACE)
+    if (!change->before || filler->space != INPUT_SOURCE_ROWS)
         return change->before;
     const bool fits =
         change->whole ? mapping_fit(filler->mapping, change->before, filler->before, &filler->arena, &refusal)
@@ -163,10 +163,10 @@ static bool make_row(Filler *filler, NetChange *change, DeltaRow *row, Error *er
     if (!change->whole && (source_repeats_key(filler, change) || change->minuses > 1))
         return refuse_duplicate(filler, change, error);
     if ((change->held && !change->after) ||
-        (filler->space == IN_SOURCE_SPACE && !apply_filter(filler->output.filter, change)))
+        (filler->space == INPUT_SOURCE_ROWS && !apply_filter(filler->output.filter, change)))
         return true;
     *row = (DeltaRow){.key = change->key, .after = change->after, .before = fit_before(filler, change)};
-    if (change->after && filler->space == IN_SOURCE_SPACE) {
+    if (change->after && filler->space == INPUT_SOURCE_ROWS) {
         row->after = filler->after;
         if (!mapping_fit(filler->mapping, change->after, filler->after, &filler->arena, error))
             return rejects_take(filler->output.rejects, REJECT_UNCONVERTIBLE, change->after, change->pluses,
@@ -188,15 +188,15 @@ static bool make_row(Filler *filler, NetChange *change, DeltaRow *row, Error *er
     return true;
 }
 
-bool delta_fill_from(DeltaOutput output, ChangeSupply *supply, void *context, RowSpace space, Error *error)
+bool delta_fill_from(DeltaOutput output, ChangeSupply *supply, void *context, DeltaInput space, Error *error)
 {
     const Mapping *mapping = output.mapping;
-    Value *rows = memory_zeroed(2 * mapping->layout.width, sizeof(Value));
+    Value *rows = memory_zeroed(2 * mapping->row_desc.width, sizeof(Value));
     Filler filler = {.output = output,
                      .mapping = mapping,
                      .space = space,
                      .after = rows,
-                     .before = rows + mapping->layout.width};
+                     .before = rows + mapping->row_desc.width};
     Buffer record = {0};
     bool ok = true;
     for (NetChange change; ok && (ok = supply(context, &change, error)) && change.key.data;) {
@@ -216,7 +216,7 @@ static bool supply_net(void *net, NetChange *change, Error *error)
     return net_next(net, change, error);
 }
 
-bool delta_fill(DeltaOutput output, Net *net, RowSpace space, Error *error)
+bool delta_fill(DeltaOutput output, Net *net, DeltaInput space, Error *error)
 {
     return delta_fill_from(output, supply_net, net, space, error);
 }
@@ -227,7 +227,7 @@ bool delta_append(DeltaOutput output, const Value *row, Error *error)
     if (output.filter.copies && output.filter.copies(output.filter.context, row, 1) == 0)
         return true;
     Arena arena = {0};
-    Value *fitted = memory_zeroed(mapping->layout.width, sizeof(Value));
+    Value *fitted = memory_zeroed(mapping->row_desc.width, sizeof(Value));
     const bool ok =
         mapping_fit(mapping, row, fitted, &arena, error)
             ? delta_add(output.delta, output.spool, mapping,

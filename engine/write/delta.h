@@ -31,11 +31,11 @@ typedef struct Delta {
 } Delta;
 
 /* Where a net's rows are from. Those of the source still have to be fitted. */
-typedef enum RowSpace {
-    IN_SOURCE_SPACE,
-    IN_TARGET_SPACE,
-    IN_MERGE /* likewise, and each plus is a row that the source has, also where it has cancelled */
-} RowSpace;
+typedef enum DeltaInput {
+    INPUT_SOURCE_ROWS,
+    INPUT_FITTED_ROWS,
+    INPUT_MERGE_ROWS /* likewise, and each plus is a row that the source has, also where it has cancelled */
+} DeltaInput;
 
 /* Sees each change as the source has it, and returns how many of its copies to write. Deletes are below zero.
  */
@@ -54,10 +54,10 @@ typedef struct DeltaOutput {
 } DeltaOutput;
 
 /* Drains the net. Two rows left under one key are MSG_DUPLICATE_KEY. A key that is held is not deleted. */
-MUST_CHECK bool delta_fill(DeltaOutput output, Net *net, RowSpace space, Error *error);
+MUST_CHECK bool delta_fill(DeltaOutput output, Net *net, DeltaInput space, Error *error);
 /* The same for any other supply of changes, which ends as net_next() does. */
 typedef bool ChangeSupply(void *context, NetChange *change, Error *error);
-MUST_CHECK bool delta_fill_from(DeltaOutput output, ChangeSupply *supply, void *context, RowSpace space,
+MUST_CHECK bool delta_fill_from(DeltaOutput output, ChangeSupply *supply, void *context, DeltaInput space,
                                 Error *error);
 /* Fits a row of the source, and adds it to a target that has no key. */
 MUST_CHECK bool delta_append(DeltaOutput output, const Value *row, Error *error);

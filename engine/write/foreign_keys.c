@@ -21,7 +21,7 @@ typedef struct Search {
     size_t *stack;
     size_t depth;
     size_t visits;
-    GroupList groups;
+    TableGroups groups;
 } Search;
 
 /* The tables that its rows refer to. */
@@ -66,7 +66,7 @@ static void visit(Search *search, size_t index)
     if (node->lowest != node->visit)
         return;
 
-    Group *group = LIST_PUSH(search->arena, search->groups);
+    TableGroup *group = LIST_PUSH(search->arena, search->groups);
     for (size_t member = NOT_FOUND; member != index;) {
         member = search->stack[--search->depth];
         search->nodes[member].on_stack = false;
@@ -75,7 +75,7 @@ static void visit(Search *search, size_t index)
     group->cyclic = refers_to_itself || group->writes.count > 1;
 }
 
-GroupList foreign_keys_order(const TableWrites *writes, Arena *arena)
+TableGroups foreign_keys_order(const TableWrites *writes, Arena *arena)
 {
     Search search = {.writes = writes,
                      .arena = arena,
@@ -230,7 +230,7 @@ static bool watch_key(Watch *watch, const Rows *rows, Error *error)
         } else {
             selection_add(&selection, &arena, "1", (Type){.kind = TYPE_INTEGER});
         }
-        statement_match(write_set->target, &watch->parent->mapping->layout, &slice, watch->key,
+        statement_match(write_set->target, &watch->parent->mapping->row_desc, &slice, watch->key,
                         watch->child ? watch->child->mapping->to : &outside, &arena, &selection);
         ok = cursor_each(write_set->target, &selection, write_set->ctx->limits.batch, note_child, watch,
                          error);
@@ -298,10 +298,11 @@ static bool mark_changes(Writer *writer, Error *error)
     const unsigned keyed = ALL_KINDS & ~(KIND_BIT(DELTA_ADD) | KIND_BIT(DELTA_REMOVE));
     for (size_t i = 0; i < write_set->writes.count; i++) {
         const TableWrite *table_write = write_set->writes.items[i];
-        const size_t width = table_write->mapping->layout.width;
+        const size_t width = table_write->mapping->row_desc.width;
         Marking marking = {writer, table_write};
         if (!delta_each(&table_write->delta, &write_set->spool, width, keyed, mark_change, &marking, error) ||
-            !delta_each(&table_write->settled, &write_set->spool, width, keyed, mark_change, &marking, error))
+            !delta_each(&table_write->cancelled, &write_set->spool, width, keyed, mark_change, &marking,
+                        error))
             return false;
     }
     return true;
@@ -344,16 +345,16 @@ bool side_effects_check(Writer *writer, Error *error)
     return ok;
 }
 
-static size_t find_slot(const Layout *layout, const char *column)
+static size_t find_slot(const RowDesc *row_desc, const char *column)
 {
-    for (size_t i = 0; i < layout->width; i++)
-        if (text_equal(layout->slots[i].column->name, column))
+    for (size_t i = 0; i < row_desc->width; i++)
+        if (text_equal(row_desc->columns[i].column->name, column))
             return i;
     return NOT_FOUND;
 }
 
 /* Only a parent whose rows are all written before the child's can be asked. */
-static bool can_ask(const WriteSet *write_set, const Group *group, const TableWrite *child,
+static bool can_ask(const WriteSet *write_set, const TableGroup *group, const TableWrite *child,
                     const ForeignKey *key)
 {
     const TableWrite *parent = write_set_find_target(write_set, &key->parent);
@@ -362,7 +363,7 @@ static bool can_ask(const WriteSet *write_set, const Group *group, const TableWr
     for (size_t i = 0; i < group->writes.count; i++)
         can = can && group->writes.items[i] != parent;
     for (size_t i = 0; i < key->columns.count; i++)
-        can = can && find_slot(&child->mapping->layout, key->columns.items[i]) != NOT_FOUND;
+        can = can && find_slot(&child->mapping->row_desc, key->columns.items[i]) != NOT_FOUND;
     return can;
 }
 
@@ -371,7 +372,8 @@ void orphans_prepare(const WriteSet *write_set)
     bool any = false;
     for (size_t i = 0; i < write_set->writes.count; i++)
         any = any || write_set->writes.items[i]->rejects;
-    const GroupList groups = any ? foreign_keys_order(&write_set->writes, write_set->arena) : (GroupList){0};
+    const TableGroups groups =
+        any ? foreign_keys_order(&write_set->writes, write_set->arena) : (TableGroups){0};
     for (size_t g = 0; g < groups.count; g++) {
         for (size_t i = 0; i < groups.items[g].writes.count; i++) {
             TableWrite *child = groups.items[g].writes.items[i];
@@ -390,8 +392,8 @@ static Selection select_orphans(const Mapping *mapping, const ForeignKey *key, c
     Sql given = session_sql(mapping->target);
     Sql equal = session_sql(mapping->target);
     for (size_t i = 0; i < key->columns.count; i++) {
-        const size_t slot = find_slot(&mapping->layout, key->columns.items[i]);
-        columns[slot] = mapping->layout.slots[slot].column;
+        const size_t slot = find_slot(&mapping->row_desc, key->columns.items[i]);
+        columns[slot] = mapping->row_desc.columns[slot].column;
         sql_add(&given, "v.c%z IS NOT NULL AND ", slot);
         sql_add_item(&equal, i, " AND ", "p.%I = v.c%z", key->parent_columns.items[i], slot);
     }

@@ -5,15 +5,15 @@
 #include "engine/write/write_set.h"
 
 /* One table, or the tables of a cycle of foreign keys. */
-typedef struct Group {
+typedef struct TableGroup {
     TableWrites writes;
     bool cyclic; /* also one table that refers to itself */
-} Group;
+} TableGroup;
 
-typedef struct GroupList {
-    Group *items;
+typedef struct TableGroups {
+    TableGroup *items;
     size_t count;
-} GroupList;
+} TableGroups;
 
 typedef struct ConnectedTables {
     TableWrites *items;
@@ -21,7 +21,7 @@ typedef struct ConnectedTables {
 } ConnectedTables;
 
 /* Parents come before their children. Every table write must be bound. */
-GroupList foreign_keys_order(const TableWrites *writes, Arena *arena);
+TableGroups foreign_keys_order(const TableWrites *writes, Arena *arena);
 /* The sets of tables that foreign keys tie together. What is written to one cannot trouble another. */
 ConnectedTables foreign_keys_connected_tables(const TableWrites *writes, Arena *arena);
 

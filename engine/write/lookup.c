@@ -46,7 +46,7 @@ bool lookup_rows(Lookup lookup, const Rows *rows, MatchVisitor *visit, void *con
         Selection selection = {0};
         selection_add(&selection, &arena, "v.n", (Type){.kind = TYPE_INTEGER});
         mapping_add_target_fields(mapping, "t", lookup.key_only, &arena, &selection);
-        statement_match(lookup.session, &mapping->layout, &slice, NULL, NULL, &arena, &selection);
+        statement_match(lookup.session, &mapping->row_desc, &slice, NULL, NULL, &arena, &selection);
         if (lookup.filter)
             selection.from = arena_format(&arena, "%s %s", selection.from, lookup.filter);
         ok = cursor_each(lookup.session, &selection, lookup.limits, visit_match, &matcher, error);

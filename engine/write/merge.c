@@ -41,7 +41,8 @@ static bool write_kind(Writer *writer, TableWrite *table_write, DeltaKind kind, 
 
 static bool add_rows(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error)
 {
-    return writer_write(writer, table_write, &table_write->mapping->layout, WRITE_INSERT, rows, NULL, error);
+    return writer_write(writer, table_write, &table_write->mapping->row_desc, WRITE_INSERT, rows, NULL,
+                        error);
 }
 
 /*
@@ -71,7 +72,7 @@ static bool write_updates(Writer *writer, TableWrite *table_write, Error *error)
 }
 
 /* Updates come first and free unique values, except in a cycle, where they may point to new rows. */
-static bool write_upserts(Writer *writer, const Group *group, Error *error)
+static bool write_upserts(Writer *writer, const TableGroup *group, Error *error)
 {
     const TableWrites *writes = &group->writes;
     for (size_t i = 0; i < writes->count; i++)
@@ -101,7 +102,7 @@ static bool stage_rows(const DeltaScan *pass, const Rows *rows, Error *error)
            writer_write(pass->writer, pass->table_write, pass->context, WRITE_INSERT, rows, NULL, error);
 }
 
-static bool can_stage(const WriteSet *write_set, const Group *group)
+static bool can_stage(const WriteSet *write_set, const TableGroup *group)
 {
     bool can = group->cyclic && write_set->target->dialect->stages_key_cycles;
     for (size_t i = 0; can && i < group->writes.count; i++) {
@@ -112,21 +113,21 @@ static bool can_stage(const WriteSet *write_set, const Group *group)
     return can;
 }
 
-static bool write_staged(Writer *writer, const Group *group, WriteKind kind, Error *error)
+static bool write_staged(Writer *writer, const TableGroup *group, WriteKind kind, Error *error)
 {
     WriteSet *write_set = writer->write_set;
     const RowOps *ops = write_set->target->dialect->rows;
     Staged *staged = ARENA_ARRAY(write_set->arena, Staged, group->writes.count);
     for (size_t i = 0; i < group->writes.count; i++) {
         TableWrite *table_write = group->writes.items[i];
-        Layout *stage = ARENA_NEW(write_set->arena, Layout);
+        RowDesc *stage = ARENA_NEW(write_set->arena, RowDesc);
         const DeltaScan pass = {.writer = writer,
                                 .table_write = table_write,
                                 .kinds = kind == WRITE_DELETE ? KIND_BIT(DELTA_DELETE) : UPSERT_KINDS,
                                 .take = stage_rows,
                                 .context = stage};
-        staged[i] = (Staged){&table_write->mapping->layout, stage};
-        if (!ops->stage(write_set->target, staged[i].layout, write_set->arena, stage, error) ||
+        staged[i] = (Staged){&table_write->mapping->row_desc, stage};
+        if (!ops->stage(write_set->target, staged[i].row_desc, write_set->arena, stage, error) ||
             !delta_scan_run(&pass, error))
             return false;
     }
@@ -143,18 +144,18 @@ static bool write_staged(Writer *writer, const Group *group, WriteKind kind, Err
 /* Rows without a key have been removed already. */
 static bool write_net(Writer *writer, const TableWrites *writes, bool last_resort, Error *error)
 {
-    const GroupList groups = foreign_keys_order(writes, writer->write_set->arena);
+    const TableGroups groups = foreign_keys_order(writes, writer->write_set->arena);
     bool ok = write_deletes(writer, writes, false, error);
     for (size_t i = 0; ok && last_resort && i < writes->count; i++)
         ok = park_unique_values(writer, writes->items[i], error);
     for (size_t i = 0; ok && i < groups.count; i++) {
-        const Group *group = &groups.items[i];
+        const TableGroup *group = &groups.items[i];
         ok = last_resort && can_stage(writer->write_set, group)
                  ? write_staged(writer, group, WRITE_UPDATE, error)
                  : write_upserts(writer, group, error);
     }
     for (size_t i = groups.count; ok && i-- > 0;) {
-        const Group *group = &groups.items[i];
+        const TableGroup *group = &groups.items[i];
         ok = last_resort && can_stage(writer->write_set, group)
                  ? write_staged(writer, group, WRITE_DELETE, error)
                  : write_deletes(writer, &group->writes, true, error);
@@ -210,7 +211,7 @@ static bool attempt(WriteSet *write_set, const TableWrites *writes, WriteMethod 
         TableWrite *table_write = writes->items[i];
         if (ok)
             trigger_check_expect_settled(table_write);
-        table_write->settled = (Delta){0};
+        table_write->cancelled = (Delta){0};
         if (!ok)
             rejects_forget(table_write->rejects, REJECT_REFUSED);
         discount_refused(table_write);
@@ -356,7 +357,7 @@ enum {
 
 typedef struct Parking {
     TextList watched; /* the index's columns */
-    size_t slot;      /* the one that is parked */
+    size_t position;  /* the one that is parked */
     bool on_null;
     int64_t next; /* numbers and dates count up from here */
 } Parking;
@@ -425,20 +426,20 @@ static Value unused_value(const Type *type, int64_t number, Arena *arena)
 }
 
 /* The key, and then the parked column. */
-static Layout narrow_layout(const Layout *layout, size_t parked, Arena *arena)
+static RowDesc narrow_row_desc(const RowDesc *row_desc, size_t parked, Arena *arena)
 {
-    Layout narrow = {layout->table, ARENA_ARRAY(arena, Slot, layout->width), 0, false};
-    for (size_t i = 0; i < layout->width; i++)
-        if (layout->slots[i].is_key)
-            narrow.slots[narrow.width++] = layout->slots[i];
-    narrow.slots[narrow.width++] = layout->slots[parked];
+    RowDesc narrow = {row_desc->table, ARENA_ARRAY(arena, RowColumn, row_desc->width), 0, false};
+    for (size_t i = 0; i < row_desc->width; i++)
+        if (row_desc->columns[i].is_key)
+            narrow.columns[narrow.width++] = row_desc->columns[i];
+    narrow.columns[narrow.width++] = row_desc->columns[parked];
     return narrow;
 }
 
 /* Fitted like any other value: a server may round or cut what does not fit, and so make two values one. */
 static bool next_value(const Mapping *mapping, Parking *parking, Value *value, Arena *arena, Error *error)
 {
-    const Column *column = mapping->layout.slots[parking->slot].column;
+    const Column *column = mapping->row_desc.columns[parking->position].column;
     *value = parking->on_null ? (Value){0} : unused_value(&column->type, parking->next++, arena);
     if (!mapping->target->dialect->rows->fit(column, &column->type, value, arena))
         return true;
@@ -452,21 +453,22 @@ static bool park_rows(const DeltaScan *pass, const Rows *rows, Error *error)
 {
     Parking *parking = pass->context;
     const Mapping *mapping = pass->table_write->mapping;
-    const char *name = mapping->layout.slots[parking->slot].column->name;
+    const char *name = mapping->row_desc.columns[parking->position].column->name;
     Arena arena = {0};
-    const Layout layout = narrow_layout(&mapping->layout, parking->slot, &arena);
-    const Rows narrow = {ARENA_ARRAY(&arena, Value, rows->count * layout.width), layout.width, rows->count};
+    const RowDesc row_desc = narrow_row_desc(&mapping->row_desc, parking->position, &arena);
+    const Rows narrow = {ARENA_ARRAY(&arena, Value, rows->count * row_desc.width), row_desc.width,
+                         rows->count};
     bool ok = true;
     for (size_t r = 0; ok && r < rows->count; r++) {
         Value *value = rows_at(&narrow, r);
-        for (size_t i = 0; i < mapping->layout.width; i++)
-            if (mapping->layout.slots[i].is_key)
+        for (size_t i = 0; i < mapping->row_desc.width; i++)
+            if (mapping->row_desc.columns[i].is_key)
                 *value++ = rows_at(rows, r)[i];
         ok = next_value(mapping, parking, value, &arena, error);
     }
     ok = ok &&
          side_effects_watch_update(pass->writer, pass->table_write, rows, &(TextList){&name, 1}, error) &&
-         writer_write(pass->writer, pass->table_write, &layout, WRITE_UPDATE, &narrow, NULL, error);
+         writer_write(pass->writer, pass->table_write, &row_desc, WRITE_UPDATE, &narrow, NULL, error);
     arena_free(&arena);
     return ok;
 }
@@ -484,7 +486,7 @@ static bool note_largest(const DeltaScan *pass, const Rows *rows, Error *error)
     (void)error;
     Parking *parking = pass->context;
     for (size_t r = 0; r < rows->count; r++) {
-        const Value *value = &rows_at(rows, r)[parking->slot];
+        const Value *value = &rows_at(rows, r)[parking->position];
         if (value->class == VALUE_INTEGER)
             pass_above(parking, (double)value->integer);
         else if (value->class != VALUE_NULL)
@@ -497,7 +499,7 @@ static bool note_largest(const DeltaScan *pass, const Rows *rows, Error *error)
 static bool find_free_numbers(Writer *writer, TableWrite *table_write, Parking *parking, Error *error)
 {
     Session *target = writer->write_set->target;
-    const Column *column = table_write->mapping->layout.slots[parking->slot].column;
+    const Column *column = table_write->mapping->row_desc.columns[parking->position].column;
     const TypeKind kind = column->type.kind;
     const char *largest = NULL;
     if (parking->on_null || (kind != TYPE_INTEGER && kind != TYPE_DECIMAL && kind != TYPE_FLOAT))
@@ -535,23 +537,23 @@ static bool try_parking(Writer *writer, TableWrite *table_write, Parking *parkin
 
 static bool park_index(Writer *writer, TableWrite *table_write, const Index *index, Error *error)
 {
-    const Layout *layout = &table_write->mapping->layout;
+    const RowDesc *row_desc = &table_write->mapping->row_desc;
     Parking parking = {0};
-    for (size_t i = 0; i < layout->width; i++)
-        if (index_involves(index, layout->slots[i].column->name))
-            texts_add(writer->write_set->arena, &parking.watched, layout->slots[i].column->name);
+    for (size_t i = 0; i < row_desc->width; i++)
+        if (index_involves(index, row_desc->columns[i].column->name))
+            texts_add(writer->write_set->arena, &parking.watched, row_desc->columns[i].column->name);
 
     /* One column of the index is enough. NULL is tried first, in each column that allows it. */
-    const size_t width = layout->width;
+    const size_t width = row_desc->width;
     bool parked = false;
     for (size_t attempt = 0; !parked && attempt < 2 * width; attempt++) {
         parking.on_null = attempt < width;
-        parking.slot = parking.on_null ? attempt : attempt - width;
+        parking.position = parking.on_null ? attempt : attempt - width;
         parking.next = 1;
-        const Slot *slot = &layout->slots[parking.slot];
-        if (slot->is_key || !column_is_updatable(slot->column) ||
-            texts_find(&parking.watched, slot->column->name) == NOT_FOUND ||
-            (parking.on_null && (slot->column->not_null || index->nulls_equal)))
+        const RowColumn *row_column = &row_desc->columns[parking.position];
+        if (row_column->is_key || !column_is_updatable(row_column->column) ||
+            texts_find(&parking.watched, row_column->column->name) == NOT_FOUND ||
+            (parking.on_null && (row_column->column->not_null || index->nulls_equal)))
             continue;
         if (!try_parking(writer, table_write, &parking, &parked, error))
             return false;

@@ -66,14 +66,14 @@ bool rejects_each(const Rejects *rejects, const Mapping *mapping, RejectVisitor 
 {
     if (rejects_count(rejects) == 0)
         return true;
-    Value *row = memory_zeroed(mapping->layout.width, sizeof(Value));
+    Value *row = memory_zeroed(mapping->row_desc.width, sizeof(Value));
     bool ok = true;
     for (size_t kind = 0; ok && kind < REJECT_KINDS; kind++) {
         const Spool *spool = &rejects->spools[kind];
         SpoolReader reader = spool_read(spool, (SpoolRange){0, spool_size(spool)});
         for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
             Value head[HEAD_SIZE];
-            values_unpack(values_unpack(record.data, head, HEAD_SIZE), row, mapping->layout.width);
+            values_unpack(values_unpack(record.data, head, HEAD_SIZE), row, mapping->row_desc.width);
             ok = visit(context, mapping, &(Reject){row, head[HEAD_COPIES].integer, head[HEAD_REASON].data},
                        error);
         }

@@ -66,8 +66,8 @@ static bool names_unreplicated_column(const Survey *survey, const Mapping *mappi
     for (size_t c = 0; c < mapping->to->columns.count; c++) {
         const Column *column = &mapping->to->columns.items[c];
         bool arrives = column->generated || !table_column(mapping->from, column->name);
-        for (size_t i = 0; !arrives && i < mapping->layout.width; i++)
-            arrives = mapping->layout.slots[i].column == column;
+        for (size_t i = 0; !arrives && i < mapping->row_desc.width; i++)
+            arrives = mapping->row_desc.columns[i].column == column;
         if (!arrives && (mentions(trigger->body, column->name, rules, survey->arena) ||
                          mentions(trigger->event, column->name, rules, survey->arena)))
             return true;
@@ -140,7 +140,7 @@ static bool are_skippable(const TriggerOps *ops, const UserTriggers *triggers, c
 bool target_triggers_prepare(Session *target, Mappings mappings, TriggerMode mode, Error *error)
 {
     const TriggerOps *ops = target->dialect->triggers;
-    if (!ops || !ops->make_skippable || mode == TRIGGERS_FIRE || target->rehearsing)
+    if (!ops || !ops->make_skippable || mode == TRIGGERS_FIRE || target->dry_run)
         return true;
     Arena arena = {0};
     Survey tables = {.target = target, .arena = &arena};
@@ -162,14 +162,14 @@ bool target_triggers_prepare(Session *target, Mappings mappings, TriggerMode mod
 bool target_triggers_check_rights(Session *target, const NameList *tables, Error *error)
 {
     const TriggerOps *ops = target->dialect->triggers;
-    return !ops || !ops->check_rights || target->rehearsing || tables->count == 0 ||
+    return !ops || !ops->check_rights || target->dry_run || tables->count == 0 ||
            ops->check_rights(target, tables, error);
 }
 
 bool target_triggers_restore(Session *target, const NameList *tables, Error *error)
 {
     const TriggerOps *ops = target->dialect->triggers;
-    return !ops || !ops->restore || target->rehearsing || ops->restore(target, tables, error);
+    return !ops || !ops->restore || target->dry_run || ops->restore(target, tables, error);
 }
 
 bool target_triggers_restore_after(Session *target, Mappings mappings, bool ok, Error *error)
@@ -218,8 +218,8 @@ static bool reaches(const Survey *survey, const TriggerWrites *writes, const Tab
     const Mapping *mapping = table_write->mapping;
     const Table *table = mapping->to;
     TextList columns = {0};
-    for (size_t i = 0; i < mapping->layout.width; i++)
-        texts_add(survey->arena, &columns, mapping->layout.slots[i].column->name);
+    for (size_t i = 0; i < mapping->row_desc.width; i++)
+        texts_add(survey->arena, &columns, mapping->row_desc.columns[i].column->name);
     bool reached = trigger_writes_reach(writes, table->name.name, &columns);
     for (size_t i = 0; i < table->partitions.count; i++)
         reached = reached || trigger_writes_reach(writes, table->partitions.items[i].name, &columns);
@@ -460,7 +460,7 @@ bool target_triggers_write(WriteSet *write_set, WriteFunction *write, Error *err
         return false;
     note_loaded_tables(write_set, &survey, &survey.firing, "fire");
     note_loaded_tables(write_set, &survey, &survey.skipped, "are skipped");
-    if (!ops || target->rehearsing)
+    if (!ops || target->dry_run)
         return (!defer || session_execute(target, error, "%s", defer)) && write(write_set, error);
 
     NameList unchecked = plain;

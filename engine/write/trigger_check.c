@@ -79,8 +79,9 @@ static NetRules make_rules(const Mapping *mapping, Arena *arena)
     for (size_t i = 0; i < merging.width; i++) {
         columns[i] = merging.columns[i];
         columns[i].watched = true;
-        columns[i].passive = mapping->columns.items[i].fill > FILL_BEFORE_IMAGE ||
-                             (!columns[i].is_key && !column_is_updatable(mapping->layout.slots[i].column));
+        columns[i].passive =
+            mapping->columns.items[i].fill > FILL_BEFORE_IMAGE ||
+            (!columns[i].is_key && !column_is_updatable(mapping->row_desc.columns[i].column));
     }
     return (NetRules){columns, merging.width};
 }
@@ -128,14 +129,14 @@ bool trigger_check_expect_rows(const TableWrite *table_write, const Rows *insert
 void trigger_check_expect_settled(const TableWrite *table_write)
 {
     if (table_write->check)
-        table_write->check->settled = table_write->settled;
+        table_write->check->settled = table_write->cancelled;
 }
 
 static bool read_written_rows(WriteSet *write_set, const TableWrite *table_write, Error *error)
 {
     TriggerCheck *check = table_write->check;
     TableWrite written = *table_write;
-    written.settled = check->settled;
+    written.cancelled = check->settled;
     return delta_each(&check->settled, &write_set->spool, check->rules.width, ALL_KINDS, expect_change, check,
                       error) &&
            read_delta_keys(write_set, &written, error);
@@ -161,7 +162,7 @@ static TextList differing_columns(const TriggerCheck *check, const Value *expect
     TextList names = {0};
     for (size_t i = 0; i < check->rules.width; i++)
         if (values_differ(check, i, expected[i], found[i], arena))
-            texts_add(arena, &names, check->mapping->layout.slots[i].column->name);
+            texts_add(arena, &names, check->mapping->row_desc.columns[i].column->name);
     return names;
 }
 

@@ -11,11 +11,11 @@
 #include "engine/write/lookup.h"
 
 /* What a load does about the rows that the target has. */
-typedef enum Loading {
-    LOADING_REPLACE,
-    LOADING_APPEND, /* they stay as they are, and no key may come again */
-    LOADING_UPSERT  /* they stay, and those whose key comes again are updated */
-} Loading;
+typedef enum LoadMode {
+    LOAD_REPLACE,
+    LOAD_APPEND, /* they stay as they are, and no key may come again */
+    LOAD_UPSERT  /* they stay, and those whose key comes again are updated */
+} LoadMode;
 
 /* The rows that a firing trigger may not change. */
 typedef enum TriggerScope {
@@ -31,7 +31,7 @@ typedef struct TriggerCheck TriggerCheck;
 typedef struct TableWrite {
     const Mapping *mapping; /* bound where the target table exists; see table_write_bind() */
     bool load;              /* the target is to get all rows of the source */
-    Loading loading;
+    LoadMode loading;
     ForeignKeyList parents; /* see orphans.h */
 
     Delta delta;    /* the captured changes, unless `load` */
@@ -42,7 +42,7 @@ typedef struct TableWrite {
     bool rekeys;    /* a key has changed, and its row is to keep its identity */
     bool strict;    /* an insert that finds its key present fails, and is never reworked */
     bool keeps_counters; /* a load leaves the identities of the target as they are */
-    Delta settled;       /* after a replay: the keys whose changes cancelled, as they were before it */
+    Delta cancelled;     /* after a replay: the keys whose changes cancelled, as they were before it */
     const char *gap;     /* set on a failure that a load of this table would cure or explain */
     Rejects *rejects;    /* where bad rows go; with NULL they are refused */
     RowFilter filter;
@@ -77,7 +77,7 @@ typedef struct WriteSet {
     Session *reader; /* of the source, in its snapshot; needed only for loads */
     Session *target; /* in a transaction */
     TableWrites writes;
-    bool kept_in_step;    /* changes will follow, so rows must be quick to find and open to updates */
+    bool is_replicated;   /* changes will follow, so rows must be quick to find and open to updates */
     bool protect_outside; /* refuse where a foreign key's action would change a table that is not in the write
                              set */
 

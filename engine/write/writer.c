@@ -8,14 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool write_once(const Writer *writer, const Layout *layout, WriteKind kind, const Rows *rows,
+static bool write_once(const Writer *writer, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
     Session *target = writer->write_set->target;
     int64_t count = 0;
     if (writer->name_rows && !session_begin(target, ACCESS_WRITE, error))
         return false;
-    bool ok = target->dialect->rows->write(target, layout, kind, rows, &count, error);
+    bool ok = target->dialect->rows->write(target, row_desc, kind, rows, &count, error);
     if (writer->name_rows)
         ok = session_end(target, ok, error);
     *changed += ok ? count : 0;
@@ -37,7 +37,7 @@ static bool replace_short_indexes(const Writer *writer, const TableWrite *table_
     const Mapping *mapping = table_write->mapping;
     Session *target = writer->write_set->target;
     const SchemaOps *schema = target->dialect->schema;
-    if (!schema->replace_short_indexes || !writer->write_set->kept_in_step ||
+    if (!schema->replace_short_indexes || !writer->write_set->is_replicated ||
         table_write->mapping->creation == CREATION_NONE || mapping->source->dialect == target->dialect ||
         !writer->name_rows || target->connection.failed)
         return false;
@@ -46,8 +46,8 @@ static bool replace_short_indexes(const Writer *writer, const TableWrite *table_
     Error error = {0};
     const bool ok = session_begin(target, ACCESS_WRITE, &error) &&
                     session_end(target,
-                                schema->replace_short_indexes(target, &mapping->layout, row, refusal, &arena,
-                                                              &changes, &error),
+                                schema->replace_short_indexes(target, &mapping->row_desc, row, refusal,
+                                                              &arena, &changes, &error),
                                 &error);
     if (!ok)
         log_error(target->log, SEVERITY_WARNING, &error);
@@ -60,17 +60,17 @@ static bool replace_short_indexes(const Writer *writer, const TableWrite *table_
 }
 
 /* No driver says which row of a statement failed, so a failed statement is halved until it is one row. */
-static bool write_halving(const Writer *writer, const TableWrite *table_write, const Layout *layout,
+static bool write_halving(const Writer *writer, const TableWrite *table_write, const RowDesc *row_desc,
                           WriteKind kind, const Rows *rows, int64_t *changed, Error *error)
 {
-    if (write_once(writer, layout, kind, rows, changed, error))
+    if (write_once(writer, row_desc, kind, rows, changed, error))
         return true;
     if (!error_is_caused_by_rows(error))
         return false;
-    if (rows->count == 1 && layout == &table_write->mapping->layout) {
+    if (rows->count == 1 && row_desc == &table_write->mapping->row_desc) {
         if (replace_short_indexes(writer, table_write, rows->values, error)) {
             error_clear(error);
-            return write_halving(writer, table_write, layout, kind, rows, changed, error);
+            return write_halving(writer, table_write, row_desc, kind, rows, changed, error);
         }
         Arena arena = {0};
         error_prefix(error, "row %s", mapping_show_key(table_write->mapping, rows->values, &arena));
@@ -86,8 +86,8 @@ static bool write_halving(const Writer *writer, const TableWrite *table_write, c
 
     const Rows first = rows_slice(rows, 0, rows->count / 2);
     const Rows second = rows_slice(rows, first.count, rows->count - first.count);
-    return write_halving(writer, table_write, layout, kind, &first, changed, error) &&
-           write_halving(writer, table_write, layout, kind, &second, changed, error);
+    return write_halving(writer, table_write, row_desc, kind, &first, changed, error) &&
+           write_halving(writer, table_write, row_desc, kind, &second, changed, error);
 }
 
 bool writer_fail(const Writer *writer, const TableWrite *table_write, Error *error)
@@ -96,15 +96,15 @@ bool writer_fail(const Writer *writer, const TableWrite *table_write, Error *err
         return false;
     writer->write_set->failed_table = table_write;
     if (error_is_caused_by_rows(error))
-        remedy_advise(table_write->mapping,
-                      error->kind == ERROR_UNIQUE && table_write->loading == LOADING_APPEND
-                          ? "Use --upsert to update the rows whose keys the target has."
-                          : "Mend the row at the source, or what the target has against it.",
-                      NULL, error);
+        mapping_advise(table_write->mapping,
+                       error->kind == ERROR_UNIQUE && table_write->loading == LOAD_APPEND
+                           ? "Use --upsert to update the rows whose keys the target has."
+                           : "Mend the row at the source, or what the target has against it.",
+                       NULL, error);
     return FAIL_IN(error, "table %s", table_write->mapping->label);
 }
 
-bool writer_write(Writer *writer, const TableWrite *table_write, const Layout *layout, WriteKind kind,
+bool writer_write(Writer *writer, const TableWrite *table_write, const RowDesc *row_desc, WriteKind kind,
                   const Rows *rows, int64_t *changed, Error *error)
 {
     int64_t count = 0;
@@ -112,7 +112,7 @@ bool writer_write(Writer *writer, const TableWrite *table_write, const Layout *l
         const Rows slice = rows_for_statement(writer->write_set->target, rows, first);
         if (!log_may_continue(writer->write_set->target->log, error))
             return false;
-        if (!write_halving(writer, table_write, layout, kind, &slice, &count, error))
+        if (!write_halving(writer, table_write, row_desc, kind, &slice, &count, error))
             return writer_fail(writer, table_write, error);
         first += slice.count;
     }
@@ -124,7 +124,7 @@ bool writer_write(Writer *writer, const TableWrite *table_write, const Layout *l
 static bool write_own(Writer *writer, const TableWrite *table_write, WriteKind kind, const Rows *rows,
                       int64_t *changed, Error *error)
 {
-    return writer_write(writer, table_write, &table_write->mapping->layout, kind, rows, changed, error);
+    return writer_write(writer, table_write, &table_write->mapping->row_desc, kind, rows, changed, error);
 }
 
 typedef struct Overwriting {
@@ -170,7 +170,7 @@ static bool upsert(Writer *writer, const TableWrite *table_write, const Rows *ro
     int64_t present = 0;
     *inserted = 0;
     if (respell ? !respell_present(writer, table_write, rows, &present, error)
-                : layout_is_updatable(&table_write->mapping->layout) &&
+                : row_desc_is_updatable(&table_write->mapping->row_desc) &&
                       !write_own(writer, table_write, WRITE_UPDATE, rows, &present, error))
         return false;
     if (present < (int64_t)rows->count &&
@@ -205,7 +205,7 @@ bool writer_update(Writer *writer, TableWrite *table_write, const Rows *rows, Er
 bool writer_change(Writer *writer, TableWrite *table_write, const Rows *pairs, Error *error)
 {
     const Mapping *mapping = table_write->mapping;
-    const size_t width = mapping->layout.width;
+    const size_t width = mapping->row_desc.width;
     bool ok = true;
     for (size_t r = 0; ok && r < pairs->count; r++) {
         Arena arena = {0};
@@ -215,7 +215,7 @@ bool writer_change(Writer *writer, TableWrite *table_write, const Rows *pairs, E
         TextList changed = {0};
         for (size_t i = 0; i < width; i++)
             if (!value_identical(&before.values[i], &after.values[i]))
-                texts_add(&arena, &changed, mapping->layout.slots[i].column->name);
+                texts_add(&arena, &changed, mapping->row_desc.columns[i].column->name);
         const TextList key = mapping_key(mapping, &arena);
 
         int64_t moved = 0;
@@ -278,12 +278,12 @@ static Gatherer gatherer_make(const DeltaScan *pass)
 {
     const WriteSet *write_set = pass->writer->write_set;
     const TableWrite *table_write = pass->table_write;
-    const size_t width = table_write->mapping->layout.width;
+    const size_t width = table_write->mapping->row_desc.width;
     const size_t extra = pass->form == FORM_PAIRS ? width : pass->form == FORM_COUNTED;
     return (Gatherer){.pass = pass,
                       .width = width,
                       .readers = {delta_read(&table_write->delta, &write_set->spool, width, pass->kinds),
-                                  delta_read(&table_write->settled, &write_set->spool, width, pass->kinds)},
+                                  delta_read(&table_write->cancelled, &write_set->spool, width, pass->kinds)},
                       .batch = batch_make(width + extra, write_set->ctx->limits.batch)};
 }
 
@@ -364,7 +364,7 @@ bool delta_scan_write_all(const DeltaScan *pass, WriteKind kind, int64_t *change
 {
     Session *target = pass->writer->write_set->target;
     Gatherer gatherer = gatherer_make(pass);
-    const bool ok = target->dialect->rows->write_all(target, &pass->table_write->mapping->layout, kind,
+    const bool ok = target->dialect->rows->write_all(target, &pass->table_write->mapping->row_desc, kind,
                                                      gather, &gatherer, changed, error);
     gatherer_free(&gatherer);
     return ok || writer_fail(pass->writer, pass->table_write, error);
@@ -384,13 +384,13 @@ bool pipeline_is_possible(const Writer *writer, const TableWrite *table_write, D
     const RowOps *ops = target->dialect->rows;
     const Mapping *mapping = table_write->mapping;
     if (table_write->delta.counts[kind] == 0 || writer->rework || writer->name_rows || table_write->rejects ||
-        !ops->write_all || !ops->can_write_all(target, &mapping->layout))
+        !ops->write_all || !ops->can_write_all(target, &mapping->row_desc))
         return false;
     switch (kind) {
     case DELTA_INSERT:
         return !mapping->loose_key && !table_write->upserts;
     case DELTA_UPDATE:
-        return !table_write->delta.moves_references && layout_is_updatable(&mapping->layout);
+        return !table_write->delta.moves_references && row_desc_is_updatable(&mapping->row_desc);
     case DELTA_DELETE:
         return !mapping->loose_key && !deletes_have_side_effects(mapping->to);
     default:

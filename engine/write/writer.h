@@ -9,7 +9,7 @@
 bool writer_fail(const Writer *writer, const TableWrite *table_write, Error *error);
 
 /* The plain statement. `changed` may be NULL. */
-MUST_CHECK bool writer_write(Writer *writer, const TableWrite *table_write, const Layout *layout,
+MUST_CHECK bool writer_write(Writer *writer, const TableWrite *table_write, const RowDesc *row_desc,
                              WriteKind kind, const Rows *rows, int64_t *changed, Error *error);
 
 /* These count in the table write's row counts what they had to rework. */

@@ -166,7 +166,7 @@ static void write_netted(Netted *netted, DeltaVisitor *visit, void *target)
     const TableWrite *table_write = netted->table_write;
     assert_ok(netted->ok);
     assert_int_equal(table_write->truncated, history.truncated);
-    assert_ok(delta_each(&table_write->delta, &netted->write_set.spool, table_write->mapping->layout.width,
+    assert_ok(delta_each(&table_write->delta, &netted->write_set.spool, table_write->mapping->row_desc.width,
                          ALL_KINDS, visit, target, unit_error));
     write_set_free(&netted->write_set);
 }

@@ -1,4 +1,4 @@
-#include "engine/load/create_table.h"
+#include "engine/load/target_table.h"
 
 #include "dialects/definitions.h"
 #include "dialects/statements.h"
@@ -96,8 +96,8 @@ bool target_table_create(const WriteSet *write_set, TableWrite *table_write, con
     if (!target_table_rebind(write_set, table_write, error))
         return false;
     const Mapping *mapping = table_write->mapping;
-    for (size_t i = 0; i < mapping->layout.width; i++) {
-        const Column *column = mapping->layout.slots[i].column;
+    for (size_t i = 0; i < mapping->row_desc.width; i++) {
+        const Column *column = mapping->row_desc.columns[i].column;
         if (table_write->table_design->columns.items[i].identity != IDENTITY_NONE &&
             column->identity == IDENTITY_NONE)
             table_write_note(write_set, table_write, MSG_NOT_CARRIED,
@@ -135,8 +135,8 @@ static bool plan_index(const WriteSet *write_set, const Mapping *mapping, Index 
         *name = arena_format(write_set->arena, "%s_key", mapping->to->name.name);
         return !table_is_unique_on(mapping->to, &columns);
     }
-    for (size_t i = 0; i < mapping->layout.width; i++)
-        texts_add(write_set->arena, &columns, mapping->layout.slots[i].column->name);
+    for (size_t i = 0; i < mapping->row_desc.width; i++)
+        texts_add(write_set->arena, &columns, mapping->row_desc.columns[i].column->name);
     const char *prefix = mapping->slice ? SHARED_INDEX_PREFIX : ROW_INDEX_PREFIX;
     *name = arena_format(write_set->arena, "%s%s", session_fold(write_set->target, prefix, write_set->arena),
                          mapping->to->name.name);
@@ -276,8 +276,8 @@ bool target_table_advance_counter(Session *target, const Table *table, const Col
 
 bool target_table_advance_counters(const Mapping *mapping, Arena *arena, TextList *notes, Error *error)
 {
-    for (size_t i = 0; i < mapping->layout.width; i++)
-        if (!target_table_advance_counter(mapping->target, mapping->to, mapping->layout.slots[i].column,
+    for (size_t i = 0; i < mapping->row_desc.width; i++)
+        if (!target_table_advance_counter(mapping->target, mapping->to, mapping->row_desc.columns[i].column,
                                           mapping->columns.items[i].from->counter, arena, notes, error))
             return false;
     return true;

@@ -1,7 +1,7 @@
 /* Creates target tables, and gives them their indexes, constraints and counters. All in the write set's
  * transaction. */
-#ifndef DPR_ENGINE_LOAD_CREATE_TABLE_H
-#define DPR_ENGINE_LOAD_CREATE_TABLE_H
+#ifndef DPR_ENGINE_LOAD_TARGET_TABLE_H
+#define DPR_ENGINE_LOAD_TARGET_TABLE_H
 
 #include "dialects/session.h"
 #include "engine/summary.h"

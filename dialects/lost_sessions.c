@@ -1,4 +1,4 @@
-#include "dialects/strays.h"
+#include "dialects/lost_sessions.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -50,7 +50,7 @@ static bool take(uint64_t place, Stray *stray)
     return stray->mark != 0;
 }
 
-bool strays_end(Session *session, Error *error)
+bool lost_sessions_end(Session *session, Error *error)
 {
     const Dialect *dialect = session->dialect;
     if (!dialect->mark_session)
@@ -67,7 +67,7 @@ bool strays_end(Session *session, Error *error)
     return dialect->mark_session(session, session->mark, error);
 }
 
-void strays_note(const Session *session)
+void lost_sessions_add(const Session *session)
 {
     if (session->mark != 0 && session->connection.lost)
         put((Stray){place_of(session), session->mark});
