@@ -1,5 +1,7 @@
-/* Values in the binary format of COPY and of arrays, which saves printing numbers here and parsing them at
- * the server. */
+/*
+ * Encodes values in the binary format of COPY and of arrays. That saves printing numbers here and parsing
+ * them at the server. A value that has no exact binary form is refused, and the caller sends text.
+ */
 #include "dialects/postgresql/postgresql.h"
 
 #include "base/datetime.h"
@@ -16,7 +18,7 @@ enum {
     JSONB_VERSION = 1,
     GROUP_DIGITS = 4, /* a numeric is in base 10000 */
     NUMERIC_NEGATIVE = 0x4000,
-    NUMERIC_MOST_DIGITS = 1000 /* that are worth taking this way */
+    NUMERIC_MAX_DIGITS = 1000 /* a longer numeric is sent as text */
 };
 
 void postgresql_add_integer(Buffer *out, int64_t integer, size_t bytes)
@@ -35,7 +37,7 @@ static bool add_fixed(Buffer *out, int64_t integer, size_t bytes)
     return true;
 }
 
-static bool add_whole(Buffer *out, const Type *type, int64_t integer)
+static bool add_integer_field(Buffer *out, const Type *type, int64_t integer)
 {
     if (type->kind == TYPE_BOOLEAN)
         return (integer == 0 || integer == 1) && add_fixed(out, integer, 1);
@@ -46,7 +48,7 @@ static bool add_whole(Buffer *out, const Type *type, int64_t integer)
 
 static bool add_real(Buffer *out, const Type *type, double real)
 {
-    /* Text knows one NaN. */
+    /* Text has only one NaN, so every NaN is stored with the same bits here too. */
     real = isnan(real) ? NAN : real;
     if (!type->bytes) {
         int64_t bits = 0;
@@ -72,7 +74,10 @@ static bool add_data(Buffer *out, const Value *value, bool is_jsonb)
     return true;
 }
 
-/* The groups of four digits start at the point, both ways. The server drops groups of zeros at either end. */
+/*
+ * The groups of four digits are counted outwards from the decimal point. The server drops groups of zeros at
+ * either end.
+ */
 static bool add_numeric(Buffer *out, const Value *value)
 {
     static const char DIGITS[] = "0123456789";
@@ -81,7 +86,7 @@ static bool add_numeric(Buffer *out, const Value *value)
     const size_t before = strspn(whole, DIGITS);
     const char *fraction = whole + before + (whole[before] == '.');
     const size_t after = strspn(fraction, DIGITS);
-    if (before == 0 || fraction + after != value->data + value->size || value->size > NUMERIC_MOST_DIGITS)
+    if (before == 0 || fraction + after != value->data + value->size || value->size > NUMERIC_MAX_DIGITS)
         return false;
 
     const size_t whole_groups = (before + GROUP_DIGITS - 1) / GROUP_DIGITS;
@@ -107,17 +112,17 @@ static bool add_numeric(Buffer *out, const Value *value)
     return true;
 }
 
-/* Years beyond these are left to the server's own parser, which knows where its ranges end. */
-static bool is_ordinary(const DateTime *datetime)
+/* Dates more than about 5,000 years from 1970 are sent as text, so that the server checks their range. */
+static bool is_in_safe_range(const DateTime *datetime)
 {
-    static const int64_t MOST_DAYS = 2000000;
-    return !datetime->infinite && datetime->days > -MOST_DAYS && datetime->days < MOST_DAYS;
+    static const int64_t MAX_DAYS = 2000000;
+    return !datetime->infinite && datetime->days > -MAX_DAYS && datetime->days < MAX_DAYS;
 }
 
 static bool add_datetime(Buffer *out, TypeKind kind, const Value *value)
 {
     DateTime datetime;
-    if (!datetime_parse(value->data, value->size, &datetime) || !is_ordinary(&datetime) ||
+    if (!datetime_parse(value->data, value->size, &datetime) || !is_in_safe_range(&datetime) ||
         datetime.has_date == (kind == TYPE_TIME) || datetime.has_time == (kind == TYPE_DATE) ||
         datetime.has_offset != (kind == TYPE_INSTANT))
         return false;
@@ -152,7 +157,7 @@ bool postgresql_add_binary(Buffer *out, const Type *type, const Value *value)
     switch (type->kind) {
     case TYPE_BOOLEAN:
     case TYPE_INTEGER:
-        return value->class == VALUE_INTEGER && add_whole(out, type, value->integer);
+        return value->class == VALUE_INTEGER && add_integer_field(out, type, value->integer);
     case TYPE_FLOAT:
         return value->class == VALUE_REAL && add_real(out, type, value->real);
     case TYPE_DECIMAL:
@@ -217,7 +222,7 @@ const char *postgresql_add_binary_array(Buffer *out, const Column *column, const
     const ElementType *element = find_element_type(column);
     if (!element)
         return NULL;
-    /* One dimension, which may hold NULLs and counts from 1. */
+    /* The header says: one dimension, NULLs allowed, the element type, the length, and a lower bound of 1. */
     const int64_t header[] = {1, 1, element->oid, (int64_t)rows->count, 1};
     for (size_t i = 0; i < COUNT_OF(header); i++)
         postgresql_add_integer(out, header[i], LENGTH_BYTES);

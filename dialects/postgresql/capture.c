@@ -1,7 +1,10 @@
 /*
- * Sequencing and inspection on PostgreSQL. A unit is a transaction, and the horizon is a snapshot:
- * xmin:xmax:running. A change is new if its transaction is visible in this pass's snapshot and was not in the
- * last one's, however early it drew its numbers.
+ * Change capture on PostgreSQL, apart from the triggers: which changes are new, how they are read and pruned,
+ * and whether a captured table has been altered.
+ *
+ * A unit of work is a transaction, and a horizon is a snapshot in the form xmin:xmax:running. A change is new
+ * if its transaction is visible in this sequencing pass's snapshot and was not in the previous one, however
+ * early its rows were written.
  */
 #include "dialects/postgresql/postgresql.h"
 
@@ -9,33 +12,105 @@
 
 #include <string.h>
 
-typedef struct Snapshot {
-    const char *first_unstarted;
-    const char *running; /* with commas */
-} Snapshot;
+typedef struct TransactionSnapshot {
+    const char *xmax;
+    const char *running; /* transaction ids, separated by commas */
+} TransactionSnapshot;
 
 /* Anything but digits and commas is cut off, so a damaged horizon cannot become SQL. */
-static Snapshot read_snapshot(const char *text, Arena *arena)
+static TransactionSnapshot read_snapshot(const char *text, Arena *arena)
 {
     const char *second = text + strcspn(text, ":");
     second += *second == ':';
     const char *third = second + strcspn(second, ":");
     third += *third == ':';
-    return (Snapshot){arena_copy(arena, second, strspn(second, "0123456789")),
-                      arena_copy(arena, third, strspn(third, "0123456789,"))};
+    return (TransactionSnapshot){arena_copy(arena, second, strspn(second, "0123456789")),
+                                 arena_copy(arena, third, strspn(third, "0123456789,"))};
 }
 
 static void add_between(Sql *sql, const char *from_horizon, const char *to_horizon)
 {
     Arena arena = {0};
-    const Snapshot from = read_snapshot(from_horizon, &arena);
-    const Snapshot to = read_snapshot(to_horizon, &arena);
-    sql_add(sql, "(c.IBMSNAP_UOWID >= %L AND c.IBMSNAP_UOWID < %L", from.first_unstarted, to.first_unstarted);
+    const TransactionSnapshot from = read_snapshot(from_horizon, &arena);
+    const TransactionSnapshot to = read_snapshot(to_horizon, &arena);
+    sql_add(sql, "(c.IBMSNAP_UOWID >= %L AND c.IBMSNAP_UOWID < %L", from.xmax, to.xmax);
     if (*from.running)
         sql_add(sql, " OR c.IBMSNAP_UOWID IN (%s)", from.running);
     sql_add(sql, *to.running ? ") AND c.IBMSNAP_UOWID NOT IN (%s)" : ")", to.running);
     arena_free(&arena);
 }
+
+/* ---- Views ---- */
+
+#define RULE_DEPENDENCIES                                                                                    \
+    " pg_rewrite AS w JOIN pg_depend AS d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid"
+
+/*
+ * Finds the relation c and all that it reads, from the dependencies of each view's rule. A table is read with
+ * those that inherit from it. Partitions are captured through their root.
+ */
+#define PARTS                                                                                                \
+    "WITH RECURSIVE parts (id, kind) AS (SELECT c.oid, c.relkind UNION SELECT r.oid, r.relkind FROM parts,"  \
+    " LATERAL (SELECT d.refobjid FROM" RULE_DEPENDENCIES                                                     \
+    " AND d.refclassid = 'pg_class'::regclass AND w.ev_type = '1' AND w.ev_class = parts.id"                 \
+    " WHERE parts.kind = 'v'"                                                                                \
+    "  UNION SELECT inhrelid FROM pg_inherits WHERE inhparent = parts.id"                                    \
+    " AND parts.kind = 'r') AS below (id)"                                                                   \
+    " JOIN pg_class AS r ON r.oid = below.id WHERE r.relkind IN ('r', 'p', 'v', 'm', 'f'))"
+
+/* Uses each rule's xmin, because the text of a view depends on the reader's search_path. */
+static const char view_shape[] =
+    PARTS " SELECT string_agg(concat_ws(' ', r.oid, r.relnamespace, r.relname, w.xmin), ',' ORDER BY r.oid)"
+          " FROM parts JOIN pg_class AS r ON r.oid = parts.id"
+          " LEFT JOIN pg_rewrite AS w ON w.ev_class = r.oid AND w.ev_type = '1'";
+
+/* The catalog does not know which tables the body of a function reads. */
+static bool find_function(Session *session, const Table *view, Arena *arena, const char **function,
+                          Error *error)
+{
+    return session_query_text(
+        session, arena, function, error,
+        "SELECT min(f.proname::text) FROM pg_class AS c, LATERAL (" PARTS " SELECT * FROM parts) AS p,"
+        " LATERAL (SELECT d.refobjid FROM" RULE_DEPENDENCIES
+        " AND d.refclassid = 'pg_proc'::regclass AND w.ev_type = '1' AND w.ev_class = p.id) AS called (id)"
+        " JOIN pg_proc AS f ON f.oid = called.id JOIN pg_language AS l ON l.oid = f.prolang"
+        " WHERE c.oid = %q AND f.provolatile <> 'i' AND l.lanname NOT IN ('c', 'internal')",
+        view->id);
+}
+
+static bool view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                         Error *error)
+{
+    enum {
+        SCHEMA,
+        NAME,
+        MATERIALIZED
+    };
+    Rows rows;
+    const char *function = NULL;
+    *sources = (ViewSources){0};
+    if (!find_function(session, view, arena, &function, error) ||
+        !session_query(session, arena, &rows, error,
+                       "SELECT n.nspname, r.relname, p.kind = 'm' FROM pg_class AS c,"
+                       " LATERAL (" PARTS " SELECT * FROM parts) AS p JOIN pg_class AS r ON r.oid = p.id"
+                       " JOIN pg_namespace AS n ON n.oid = r.relnamespace WHERE c.oid = %q AND p.kind <> 'v'"
+                       " ORDER BY 1, 2",
+                       view->id))
+        return false;
+    if (function)
+        sources->hidden =
+            arena_format(arena, "it calls %s(), which is not IMMUTABLE and so may read any table", function);
+    for (size_t i = 0; i < rows.count; i++) {
+        const Name name = {rows_text(&rows, i, SCHEMA), rows_text(&rows, i, NAME)};
+        *LIST_PUSH(arena, sources->tables) = name;
+        if (rows_flag(&rows, i, MATERIALIZED))
+            sources->hidden =
+                arena_format(arena, "%s is a materialized view, whose refresh fires no trigger", name.name);
+    }
+    return true;
+}
+
+/* ---- Detecting schema changes ---- */
 
 static bool concerns_triggers(size_t part)
 {
@@ -48,26 +123,26 @@ static bool concerns_triggers(size_t part)
  * count, since changes may have been recorded while they were there. `rules` are names and constraints.
  */
 static const char types_shape[] =
-    "WITH RECURSIVE used (id) AS (SELECT atttypid FROM pg_attribute WHERE attrelid = c.oid AND atttypid >= "
-    "16384"
+    "WITH RECURSIVE used (id) AS (SELECT atttypid FROM pg_attribute WHERE attrelid = c.oid"
+    " AND atttypid >= 16384"
     " UNION SELECT part.id FROM used, LATERAL (SELECT refobjid FROM pg_depend WHERE objid = used.id"
     "  AND classid = 'pg_type'::regclass AND refclassid = classid UNION ALL SELECT atttypid FROM pg_attribute"
-    "  WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = used.id)) AS part (id) WHERE part.id >= "
-    "16384)"
+    "  WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = used.id)) AS part (id)"
+    " WHERE part.id >= 16384)"
     " SELECT string_agg(concat_ws(' ', id,"
     "  ARRAY(SELECT concat(oid, ':', xmin) FROM pg_enum WHERE enumtypid = id ORDER BY oid),"
-    "  ARRAY(SELECT concat_ws(':', attname, atttypid, atttypmod, attcollation) FROM pg_attribute WHERE "
-    "attnum > 0"
-    "   AND attrelid = (SELECT typrelid FROM pg_type WHERE oid = id) ORDER BY attnum)), ',' ORDER BY id) AS "
-    "parts,"
+    "  ARRAY(SELECT concat_ws(':', attname, atttypid, atttypmod, attcollation) FROM pg_attribute"
+    " WHERE attnum > 0"
+    "   AND attrelid = (SELECT typrelid FROM pg_type WHERE oid = id) ORDER BY attnum)), ','"
+    " ORDER BY id) AS parts,"
     " string_agg(concat_ws(' ', (SELECT xmin FROM pg_type WHERE oid = id),"
-    "  ARRAY(SELECT oid FROM pg_constraint WHERE contypid = id ORDER BY oid)), ',' ORDER BY id) AS rules "
-    "FROM used";
+    "  ARRAY(SELECT oid FROM pg_constraint WHERE contypid = id ORDER BY oid)), ','"
+    " ORDER BY id) AS rules FROM used";
 
 /* The user's functions that the generated columns of the relation c call. */
 static const char functions_shape[] =
-    "SELECT string_agg(md5(pg_get_functiondef(called[1]::oid)), ' ' ORDER BY attnum, called) FROM "
-    "pg_attribute"
+    "SELECT string_agg(md5(pg_get_functiondef(called[1]::oid)), ' ' ORDER BY attnum, called)"
+    " FROM pg_attribute"
     " JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum,"
     " regexp_matches(adbin::text, " POSTGRESQL_USER_FUNCTION ", 'g') AS called"
     " WHERE attrelid = c.oid AND attgenerated <> '' AND called[1]::oid >= 16384";
@@ -87,29 +162,28 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
     }
     const char *sql = session_format(
         session, arena,
-        "SELECT c.oid::text || c.relpersistence::text || coalesce((SELECT string_agg(concat_ws(' ', attnum, "
-        "attname,"
+        "SELECT c.oid::text || c.relpersistence::text || coalesce((SELECT string_agg(concat_ws(' ',"
+        " attnum, attname,"
         "  atttypid, atttypmod, attcollation, CASE WHEN atttypid >= 16384 THEN"
         "   (SELECT string_agg(e.enumlabel, ' ' ORDER BY e.oid) FROM pg_type AS t JOIN pg_enum AS e"
         "    ON e.enumtypid IN (t.oid, t.typelem, t.typbasetype) WHERE t.oid = atttypid) END,"
         "  CASE WHEN attgenerated = 'v' THEN (SELECT oid FROM pg_attrdef WHERE adrelid = attrelid"
         "   AND adnum = attnum) END), ',' ORDER BY attnum)"
         "  FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), ''),"
-        " concat((SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY "
-        "g.oid)"
+        " concat((SELECT string_agg(concat_ws(' ', g.oid, g.xmin, g.tgenabled, f.xmin), ',' ORDER BY g.oid)"
         "  FROM pg_trigger AS g JOIN pg_proc AS f ON f.oid = g.tgfoid WHERE g.tgrelid = ANY (family.ids)"
         "  AND f.proname = w.capture), ' ',"
         "  (SELECT d.oid FROM pg_class AS d WHERE d.relname = w.changes AND d.relnamespace ="
         "   (SELECT oid FROM pg_namespace WHERE nspname = w.changes_schema))),"
         " family.links,"
-        " (SELECT string_agg(xmin::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid "
-        "AND attnum > 0),"
-        " (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) FROM pg_class WHERE oid = ANY "
-        "(family.ids)),"
+        " (SELECT string_agg(xmin::text, ' ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid"
+        " AND attnum > 0),"
+        " (SELECT string_agg(relfilenode::text, ' ' ORDER BY oid) FROM pg_class"
+        " WHERE oid = ANY (family.ids)),"
         " concat((SELECT string_agg(indkey::text, ',' ORDER BY indkey::text) FROM pg_index"
         "  WHERE indrelid = c.oid AND indisunique AND indisvalid), ' ',"
-        "  (SELECT string_agg(concat(oid, ':', xmin), ' ' ORDER BY oid) FROM pg_constraint WHERE conrelid = "
-        "c.oid),"
+        "  (SELECT string_agg(concat(oid, ':', xmin), ' ' ORDER BY oid) FROM pg_constraint"
+        " WHERE conrelid = c.oid),"
         "  types.rules),"
         " CASE WHEN c.relkind = 'v' THEN (%s) END, NULL::text, NULL::text,"
         " nullif(concat(types.parts, (%s)), '')"
@@ -118,14 +192,13 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         "  AND (c.relkind IN ('r', 'p') OR w.changes IS NULL AND c.relkind IN ('v', 'm', 'f'))"
         "  AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = w.schema)"
         " CROSS JOIN LATERAL (WITH RECURSIVE below (id, link) AS (SELECT c.oid, '' UNION ALL"
-        "  SELECT inhrelid, concat(inhrelid, ':', i.xmin) FROM pg_inherits AS i JOIN below ON inhparent "
-        "= id"
+        "  SELECT inhrelid, concat(inhrelid, ':', i.xmin) FROM pg_inherits AS i JOIN below ON inhparent = id"
         "  WHERE c.relkind = 'p')"
         "  SELECT array_agg(id) AS ids, string_agg(link, ' ' ORDER BY id) AS links FROM below) AS family"
         " CROSS JOIN LATERAL (%s) AS types ORDER BY w.position",
-        postgresql_view_shape, functions_shape, sql_finish(&wanted, arena), types_shape);
+        view_shape, functions_shape, sql_finish(&wanted, arena), types_shape);
     Rows rows;
-    if (!postgresql_query_often(session, sql, arena, &rows, error))
+    if (!postgresql_query_prepared(session, sql, arena, &rows, error))
         return false;
     if (rows.count != count)
         return FAIL(error, MSG_INTERNAL, "the catalog described %zu of %zu tables", rows.count, count);
@@ -136,7 +209,7 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
     return true;
 }
 
-/* A dump numbers tables and columns anew, so a mark holds both numbers. */
+/* A column's mark is the table's OID with the column's number, because a dump and restore changes both. */
 static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
                    Error *error)
 {
@@ -157,17 +230,20 @@ static bool locate(Session *session, const Name *changes, Arena *arena, TriggerL
     return true;
 }
 
+/* ---- Reading and pruning changes ---- */
+
 static bool set_origin(Session *session, const char *origin, Error *error)
 {
     return session_execute(session, error,
                            "SELECT set_config('dpr.origin', %L, true), set_config('lock_timeout', %L, true)",
-                           origin ? origin : "", POSTGRESQL_BRIEF_WAIT);
+                           origin ? origin : "", POSTGRESQL_SHORT_LOCK_TIMEOUT);
 }
 
 /*
- * The statistics of these tables are from a moment when they were empty, more often than not. The planner
- * then expects one row of each, and compares every change with every unit. A full join cannot be run that
- * way, and OFFSET keeps it one. The bounds keep a block from reading the whole backlog.
+ * The statistics of the change table and the unit-of-work table were usually gathered while they were empty.
+ * The planner then expects one row of each, and chooses a nested loop. A full join cannot run as a nested
+ * loop, and OFFSET keeps the planner from simplifying it. The bounds on the transaction id keep one block
+ * from reading the whole backlog.
  */
 static void add_range(Sql *sql, const Name *changes, Range range, const char *condition)
 {
@@ -187,15 +263,15 @@ static void add_range(Sql *sql, const Name *changes, Range range, const char *co
 }
 
 /*
- * Without a join, for the same reason. A transaction that is numbered below one of these units, and is none
- * of them, was running when that unit began. So there are few: it has a later unit, or still ran at the last
- * pass.
+ * Avoids a join, for the reason given at add_range(). It deletes a range of transaction ids, less those that
+ * are not yet applied. Such a transaction was still running when an applied one began, so there are few: it
+ * has a later commit sequence number, or was running at the last sequencing pass.
  */
 static bool prune(Session *session, const Name *changes, int64_t synchpoint, const char *horizon,
                   Error *error)
 {
     Arena arena = {0};
-    const Snapshot last = read_snapshot(horizon, &arena);
+    const TransactionSnapshot last = read_snapshot(horizon, &arena);
     const bool ok = session_execute(
         session, error,
         "WITH done AS (SELECT min(IBMSNAP_UOWID) AS first, max(IBMSNAP_UOWID) AS last FROM %C"
@@ -228,30 +304,32 @@ static const char *caveats(const Session *session)
 }
 
 /*
- * A dump carries the control tables along, and numbers transactions anew. So an incarnation is the cluster's
- * identifier and the OID of a control table. Where the login may not read the identifier, a time marked with
- * a tilde stands in for it. That lasts while the OID does, and while the last pass's row was not written
- * before its own horizon, as it would be by a restore into a younger cluster.
+ * A restored dump has the control tables but new transaction ids, which makes stored horizons meaningless.
+ * The incarnation detects that: it is the cluster's identifier with the OID of a control table.
+ *
+ * If the login may not read the identifier, a time marked with a tilde is used instead. That is kept while
+ * the OID is the same, and while the last pass's row is not older than its own horizon, as it would be after
+ * a restore into a younger cluster.
  */
 #define UNITS_OID "'asn." UNITS_TABLE "'::regclass::oid"
-#define KEPT_INCARNATION                                                                                     \
+#define STORED_INCARNATION                                                                                   \
     "SELECT incarnation FROM (SELECT xmin, horizon, incarnation FROM asn." PASSES_TABLE                      \
     " ORDER BY synchpoint DESC LIMIT 1) AS head WHERE split_part(incarnation, ' ', 2) = concat(" UNITS_OID   \
     ")"                                                                                                      \
     " AND age(xmin) <= age(xid(substring(horizon, '^[0-9]{1,18}')::xid8))"
 
 const char postgresql_unprivileged_incarnation[] =
-    "SELECT coalesce((" KEPT_INCARNATION "), concat('~', extract(epoch FROM now()), ' ', " UNITS_OID "))";
+    "SELECT coalesce((" STORED_INCARNATION "), concat('~', extract(epoch FROM now()), ' ', " UNITS_OID "))";
 
 const CaptureOps postgresql_capture = {
     .caveats = caveats,
-    .view_sources = postgresql_view_sources,
-    .install = postgresql_install,
-    .remove = postgresql_remove,
+    .view_sources = view_sources,
+    .install = postgresql_install_capture,
+    .remove = postgresql_remove_capture,
     .read_shapes = read_shapes,
     .locate = locate,
     .horizon = "SELECT pg_current_snapshot()::text",
-    .incarnation = "SELECT coalesce((" KEPT_INCARNATION " AND incarnation LIKE '~%'),"
+    .incarnation = "SELECT coalesce((" STORED_INCARNATION " AND incarnation LIKE '~%'),"
                    " concat(system_identifier, ' ', " UNITS_OID ")) FROM pg_control_system()",
     .add_between = add_between,
     .set_origin = set_origin,

@@ -1,7 +1,11 @@
+/*
+ * Checks that the server is writable and that the login has the privileges that replication needs. Each
+ * problem comes with the statement that fixes it.
+ */
 #include "dialects/checkup.h"
 
-static void lack_one(const Session *session, const char *word, const char *kind, const char *name,
-                     const char *user, Diagnostics *diagnostics)
+static void report_missing_privilege(const Session *session, const char *word, const char *kind,
+                                     const char *name, const char *user, Diagnostics *diagnostics)
 {
     Arena *arena = diagnostics->arena;
     checkup_lack(session, &(TextList){&word, 1},
@@ -10,7 +14,7 @@ static void lack_one(const Session *session, const char *word, const char *kind,
                  session_format(session, arena, "%I", user), diagnostics);
 }
 
-/* A schema that is missing has to be created in the database. */
+/* If the schema does not exist, the login needs CREATE on the database instead. */
 static bool check_schema(Session *session, const char *schema, Diagnostics *diagnostics, Error *error)
 {
     enum {
@@ -22,15 +26,16 @@ static bool check_schema(Session *session, const char *schema, Diagnostics *diag
     Rows facts;
     if (!session_query(session, diagnostics->arena, &facts, error,
                        "SELECT current_user, current_database(), n.oid IS NOT NULL,"
-                       " coalesce(has_schema_privilege(n.oid, 'CREATE'), "
-                       "has_database_privilege(current_database(), 'CREATE'))"
+                       " coalesce(has_schema_privilege(n.oid, 'CREATE'),"
+                       " has_database_privilege(current_database(), 'CREATE'))"
                        " FROM (SELECT 1) AS one LEFT JOIN pg_namespace AS n ON n.nspname = %L",
                        schema))
         return false;
     const bool exists = rows_flag(&facts, 0, EXISTS);
     if (!rows_flag(&facts, 0, MAY_CREATE))
-        lack_one(session, "CREATE", exists ? "SCHEMA" : "DATABASE",
-                 exists ? schema : rows_text(&facts, 0, DATABASE), rows_text(&facts, 0, USER), diagnostics);
+        report_missing_privilege(session, "CREATE", exists ? "SCHEMA" : "DATABASE",
+                                 exists ? schema : rows_text(&facts, 0, DATABASE), rows_text(&facts, 0, USER),
+                                 diagnostics);
     return true;
 }
 
@@ -58,8 +63,8 @@ static bool check_table(Session *session, const Name *table, unsigned rights, bo
         USER,
         OWNER,
         OWNS,
-        REACHES,
-        FILTERED,
+        HAS_SCHEMA_USAGE,
+        HAS_ROW_SECURITY,
         FIRST_RIGHT
     };
     Arena *arena = diagnostics->arena;
@@ -72,8 +77,8 @@ static bool check_table(Session *session, const Name *table, unsigned rights, bo
     if (!session_query(session, arena, &facts, error,
                        "SELECT current_user, pg_get_userbyid(c.relowner), pg_has_role(c.relowner, 'USAGE'),"
                        " has_schema_privilege(n.oid, 'USAGE'), row_security_active(c.oid)%s"
-                       " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace WHERE n.nspname "
-                       "= %L AND c.relname = %L",
+                       " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace"
+                       " WHERE n.nspname = %L AND c.relname = %L",
                        sql_finish(&asked, arena), table->schema, table->name))
         return false;
     if (facts.count == 0)
@@ -84,8 +89,9 @@ static bool check_table(Session *session, const Name *table, unsigned rights, bo
     for (size_t i = 0; i < words.count; i++)
         if (!rows_flag(&facts, 0, FIRST_RIGHT + i))
             texts_add(arena, &lacking, words.items[i]);
-    if (!rows_flag(&facts, 0, REACHES))
-        lack_one(session, "USAGE", "SCHEMA", table->schema, rows_text(&facts, 0, USER), diagnostics);
+    if (!rows_flag(&facts, 0, HAS_SCHEMA_USAGE))
+        report_missing_privilege(session, "USAGE", "SCHEMA", table->schema, rows_text(&facts, 0, USER),
+                                 diagnostics);
     checkup_lack(session, &lacking, shown, session_format(session, arena, "%T", table), user, diagnostics);
     if (triggers && !rows_flag(&facts, 0, OWNS))
         diagnostics_problem(diagnostics, MSG_RIGHT_MISSING,
@@ -94,7 +100,7 @@ static bool check_table(Session *session, const Name *table, unsigned rights, bo
                                            rows_text(&facts, 0, OWNER), user),
                             "the login of %s does not own %s, so it cannot put triggers on it",
                             session->address.label, shown);
-    if (rows_flag(&facts, 0, FILTERED))
+    if (rows_flag(&facts, 0, HAS_ROW_SECURITY))
         diagnostics_problem(diagnostics, MSG_RIGHT_MISSING,
                             arena_format(arena, "As an administrator, run: ALTER ROLE %s BYPASSRLS", user),
                             "row security hides rows of %s from the login of %s", shown,

@@ -1,9 +1,11 @@
 /*
- * Exact values through psqlODBC, which reads infinity as the year 9999 and drops offsets. Each row is
- * selected as one ROW(...)::text. That is every type's own output (a cast to text is not: it trims char(n)),
- * and one value for the driver to carry instead of many.
+ * Reads rows exactly, as each type's own output text. libpq uses COPY TO. psqlODBC, and any query with
+ * parameters, uses a cursor.
  *
- * FETCH counts rows, and memory is limited in bytes. So each row is followed by one NULL row for every
+ * psqlODBC reads infinity as the year 9999 and drops time zone offsets, so the cursor selects each row as one
+ * ROW(...)::text. That gives every type's own output, which a cast to text does not: it trims char(n).
+ *
+ * FETCH counts rows, but memory is limited in bytes. So each row is followed by one NULL row for every
  * PADDING_UNIT bytes of it, which makes a count of rows a limit on bytes too.
  */
 #include "dialects/postgresql/postgresql.h"
@@ -15,6 +17,33 @@
 enum {
     PADDING_UNIT = 400
 };
+
+/*
+ * A cast from text calls the type's input function, unless someone has created such a cast. Then the function
+ * is reached through a JSON string, which is slower.
+ */
+void postgresql_add_input(Sql *sql, const char *text, const char *type)
+{
+    sql_add(sql,
+            "CASE WHEN EXISTS (SELECT FROM pg_cast WHERE castsource = 'text'::regtype AND casttarget ="
+            " %L::regtype AND oid >= 16384) THEN (SELECT parsed FROM pg_catalog.jsonb_to_record("
+            "pg_catalog.jsonb_build_object('parsed', %s)) AS input (parsed %s)) ELSE %s::%s END",
+            type, text, type, text, type);
+}
+
+/* A row whose fields are all NULL is NULL to the IS operator, but not to num_nulls(). */
+void postgresql_add_output(Sql *sql, const char *value)
+{
+    sql_add(sql, "CASE WHEN pg_catalog.num_nulls(%s) = 0 THEN pg_catalog.concat(%s) END", value, value);
+}
+
+static bool fail_to_decode(const Session *session, Error *error)
+{
+    return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
+                session->address.label);
+}
+
+/* ---- A cursor ---- */
 
 static bool open_cursor(Cursor *cursor, Error *error)
 {
@@ -36,7 +65,7 @@ static bool open_cursor(Cursor *cursor, Error *error)
     return ok;
 }
 
-/* Takes the quotes off the field at `at`, into `text`. Returns where the field ends. */
+/* Copies the field at `at` into `text` without its quotes. Returns where the field ends. */
 static const char *unquote(const char *at, char *text, size_t *size)
 {
     if (*at != '"') {
@@ -58,7 +87,7 @@ static const char *unquote(const char *at, char *text, size_t *size)
     return at;
 }
 
-static bool decode_row(const Selection *selection, const Value *packed, Batch *batch)
+static bool decode_record(const Selection *selection, const Value *packed, Batch *batch)
 {
     /* A field and its NUL never need more room than it had with its delimiter. */
     char *text = arena_bytes(&batch->arena, packed->size + 1);
@@ -80,32 +109,7 @@ static bool decode_row(const Selection *selection, const Value *packed, Batch *b
     return text_equal(at, ")");
 }
 
-/*
- * A cast from text calls the type's input function, unless someone has created such a cast. Then the function
- * is reached through a JSON string, which is slower.
- */
-void postgresql_add_input(Sql *sql, const char *text, const char *type)
-{
-    sql_add(sql,
-            "CASE WHEN EXISTS (SELECT FROM pg_cast WHERE castsource = 'text'::regtype AND casttarget ="
-            " %L::regtype AND oid >= 16384) THEN (SELECT parsed FROM pg_catalog.jsonb_to_record("
-            "pg_catalog.jsonb_build_object('parsed', %s)) AS input (parsed %s)) ELSE %s::%s END",
-            type, text, type, text, type);
-}
-
-/* A row whose fields are all NULL is NULL to the IS operator, but not to num_nulls(). */
-void postgresql_add_output(Sql *sql, const char *value)
-{
-    sql_add(sql, "CASE WHEN pg_catalog.num_nulls(%s) = 0 THEN pg_catalog.concat(%s) END", value, value);
-}
-
-bool postgresql_fail_to_decode(const Session *session, Error *error)
-{
-    return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
-                session->address.label);
-}
-
-static bool fetch_some(Cursor *cursor, size_t wanted, Batch *packed, Error *error)
+static bool fetch_records(Cursor *cursor, size_t wanted, Batch *packed, Error *error)
 {
     Sql sql = session_sql(cursor->session);
     Result *result = NULL;
@@ -126,14 +130,14 @@ static bool fetch(Cursor *cursor, Batch *batch, Error *error)
     const size_t wanted = by_bytes < batch->limits.rows ? by_bytes : batch->limits.rows;
     Batch packed = batch_make(1, (BatchLimits){SIZE_MAX, SIZE_MAX});
     bool ok = true;
-    /* After nothing but padding, ask for more at once: a large value has a great deal of it. */
+    /* If a fetch returned only padding, the next asks for more rows, since a large value has a lot of it. */
     for (size_t count = wanted; ok && batch->rows.count == 0 && !cursor->done; count = by_bytes) {
         batch_clear(&packed);
-        ok = fetch_some(cursor, count, &packed, error);
+        ok = fetch_records(cursor, count, &packed, error);
         for (size_t i = 0; ok && i < packed.rows.count; i++)
             ok = packed.rows.values[i].class == VALUE_NULL ||
-                 decode_row(cursor->selection, &packed.rows.values[i], batch) ||
-                 postgresql_fail_to_decode(cursor->session, error);
+                 decode_record(cursor->selection, &packed.rows.values[i], batch) ||
+                 fail_to_decode(cursor->session, error);
     }
     batch_free(&packed);
     return ok;
@@ -145,11 +149,107 @@ static void close_cursor(Cursor *cursor)
     Sql sql = session_sql(cursor->session);
     Result *result = NULL;
     sql_add(&sql, "CLOSE dpr_%z", cursor->serial);
-    /* Where this fails, so has the transaction, and its next statement says so. */
+    /* If CLOSE fails, the transaction has failed too, and its next statement reports that. */
     if (session_open_result(cursor->session, &(Statement){.sql = sql_text(&sql)}, &result, &ignored))
         session_finish(cursor->session, result);
     sql_free(&sql);
     error_clear(&ignored);
 }
 
-const Codec postgresql_text_codec = {open_cursor, fetch, close_cursor};
+const Codec postgresql_cursor_codec = {open_cursor, fetch, close_cursor};
+
+/* ---- COPY TO ---- */
+
+/*
+ * COPY takes no parameters. It needs no padding, because the server sends rows only as fast as they are read.
+ */
+static bool uses_cursor(const Cursor *cursor)
+{
+    return cursor->selection->parameters.count > 0;
+}
+
+bool postgresql_copy_out(Session *session, const Selection *selection, bool binary, Result **result,
+                         Error *error)
+{
+    Sql sql = session_sql(session);
+    sql_add(&sql, "COPY (SELECT ");
+    selection_add_fields(&sql, selection);
+    sql_add(&sql, " FROM %s\n) TO STDOUT%s", selection->from, binary ? " (FORMAT binary)" : "");
+    const bool ok = connection_copy_out(&session->connection, sql_text(&sql), result, error);
+    sql_free(&sql);
+    return ok || session_classify_error(session, error);
+}
+
+static bool open_copy(Cursor *cursor, Error *error)
+{
+    return uses_cursor(cursor)
+               ? postgresql_cursor_codec.open(cursor, error)
+               : postgresql_copy_out(cursor->session, cursor->selection, false, &cursor->result, error);
+}
+
+/* Removes COPY's backslash escapes in place. Returns the new size. */
+static size_t unescape(char *text, size_t size)
+{
+    static const char letters[] = "bfnrtv";
+    static const char meanings[] = "\b\f\n\r\t\v";
+    size_t kept = 0;
+    for (size_t i = 0; i < size; i++) {
+        const bool escaped = text[i] == '\\' && i + 1 < size;
+        i += escaped;
+        const char *letter = escaped ? memchr(letters, text[i], sizeof letters - 1) : NULL;
+        text[kept++] = *(letter ? &meanings[letter - letters] : &text[i]);
+    }
+    return kept;
+}
+
+static bool decode_line(const Cursor *cursor, Value stored, Batch *batch)
+{
+    const Selection *selection = cursor->selection;
+    const Value line = encoding_decode(cursor->session->connection.encoding, stored, &batch->arena);
+    char *at = arena_copy(&batch->arena, line.data, line.size);
+    const char *const end = at + line.size;
+    const bool has_escapes = memchr(at, '\\', line.size) != NULL;
+    Value *row = batch_add(batch);
+    for (size_t i = 0; i < selection->fields.count; i++) {
+        char *text = at;
+        at = memchr(text, i + 1 < selection->fields.count ? '\t' : '\n', (size_t)(end - text));
+        if (!at)
+            return false;
+        size_t size = (size_t)(at++ - text);
+        row[i] = (Value){0};
+        if (size == 2 && text[0] == '\\' && text[1] == 'N')
+            continue;
+        if (has_escapes)
+            size = unescape(text, size);
+        text[size] = '\0';
+        if (!postgresql_decode(&selection->fields.items[i].type, text, size, &row[i], &batch->arena))
+            return false;
+    }
+    return true;
+}
+
+static bool fetch_copy(Cursor *cursor, Batch *batch, Error *error)
+{
+    Session *session = cursor->session;
+    if (uses_cursor(cursor))
+        return postgresql_cursor_codec.fetch(cursor, batch, error);
+    while (!cursor->done && !batch_is_full(batch)) {
+        Value line;
+        if (!connection_copy_out_row(&session->connection, cursor->result, &line, error))
+            return session_classify_error(session, error);
+        cursor->done = line.class == VALUE_NULL;
+        if (!cursor->done && !decode_line(cursor, line, batch))
+            return fail_to_decode(session, error);
+    }
+    return true;
+}
+
+static void close_copy(Cursor *cursor)
+{
+    if (uses_cursor(cursor))
+        postgresql_cursor_codec.close(cursor);
+    else
+        session_finish(cursor->session, cursor->result);
+}
+
+const Codec postgresql_copy_codec = {open_copy, fetch_copy, close_copy};

@@ -1,6 +1,8 @@
 /*
- * Inserts through COPY FROM. Its binary format is cheaper than its text, but the server would take the bytes
- * of one type for those of another. So it is used only for a table that is new, and has none but known types.
+ * Inserts rows with COPY FROM, either from memory or straight from another server's COPY TO.
+ *
+ * The binary format is cheaper than text, but the server does not check that the bytes are of the column's
+ * type. So it is used only for a table that this transaction created and that has only built-in types.
  */
 #include "dialects/postgresql/postgresql.h"
 
@@ -9,7 +11,7 @@
 
 #include <string.h>
 
-/* The server works on one piece while the next is made. */
+/* Data is sent in pieces, so that the server works on one while the next is encoded. */
 enum {
     PIECE_BYTES = 64 * 1024,
     TRAILER_BYTES = 2
@@ -17,7 +19,7 @@ enum {
 
 bool postgresql_can_copy(const Session *session, const RowDesc *row_desc)
 {
-    /* COPY passes over rules, which are among the triggers, and cannot write through a view. */
+    /* COPY ignores rules, which are listed among the triggers, and cannot write through a view. */
     const Table *table = row_desc->table;
     return session->address.native && !session->dry_run && table->triggers.count == 0 &&
            table->kind != TABLE_VIEW && table->kind != TABLE_EXTERNAL;
@@ -25,14 +27,15 @@ bool postgresql_can_copy(const Session *session, const RowDesc *row_desc)
 
 #define BINARY " (FORMAT binary)"
 
-static bool copy_in(Session *session, const RowDesc *row_desc, const char *options, CopyDataSource *feeder,
-                    void *context, int64_t *changed, Error *error)
+static bool copy_in(Session *session, const RowDesc *row_desc, const char *options,
+                    CopyDataSource *data_source, void *context, int64_t *changed, Error *error)
 {
     Sql sql = session_sql(session);
     sql_add(&sql, "COPY %T (", &row_desc->table->name);
     statement_add_columns(&sql, row_desc);
     sql_add(&sql, ") FROM STDIN%s", options);
-    const bool ok = connection_copy_in(&session->connection, sql_text(&sql), feeder, context, changed, error);
+    const bool ok =
+        connection_copy_in(&session->connection, sql_text(&sql), data_source, context, changed, error);
     sql_free(&sql);
     return ok;
 }
@@ -75,18 +78,18 @@ static void add_text(Buffer *out, const Value *value)
     }
 }
 
-typedef struct Lines {
+typedef struct CopyLines {
     const Connection *connection;
     const RowDesc *row_desc;
     Rows rows;
     size_t next;
-    RowSupply *supply; /* of those that follow; or NULL */
+    RowSupply *supply; /* gives the next batch; NULL if there is only one */
     void *context;
-} Lines;
+} CopyLines;
 
 static bool feed_lines(void *context, Buffer *piece, Error *error)
 {
-    Lines *lines = context;
+    CopyLines *lines = context;
     if (lines->supply && lines->next == lines->rows.count) {
         lines->next = 0;
         if (!lines->supply(lines->context, &lines->rows, error))
@@ -105,7 +108,7 @@ static bool feed_lines(void *context, Buffer *piece, Error *error)
     return connection_encode(lines->connection, piece, error);
 }
 
-/* False where a value has no binary form. */
+/* Returns false if a value has no binary form. */
 static bool add_tuples(Buffer *out, const RowDesc *row_desc, const Rows *rows)
 {
     int64_t count = 0;
@@ -125,7 +128,7 @@ static bool add_tuples(Buffer *out, const RowDesc *row_desc, const Rows *rows)
     return true;
 }
 
-/* Hands the bytes over, and takes the empty piece in their place. */
+/* Swaps the buffers, so that all tuples are sent as one piece without being copied. */
 static bool feed_tuples(void *context, Buffer *piece, Error *error)
 {
     (void)error;
@@ -143,10 +146,11 @@ bool postgresql_copy_rows(Session *session, const RowDesc *row_desc, const Rows 
     const bool binary = has_binary(row_desc) && !encoding_converts(session->connection.encoding) &&
                         add_tuples(&tuples, row_desc, rows);
     const bool ok =
-        binary ? copy_in(session, row_desc, BINARY, feed_tuples, &tuples, changed, error)
-               : copy_in(session, row_desc, "", feed_lines,
-                         &(Lines){.connection = &session->connection, .row_desc = row_desc, .rows = *rows},
-                         changed, error);
+        binary
+            ? copy_in(session, row_desc, BINARY, feed_tuples, &tuples, changed, error)
+            : copy_in(session, row_desc, "", feed_lines,
+                      &(CopyLines){.connection = &session->connection, .row_desc = row_desc, .rows = *rows},
+                      changed, error);
     buffer_free(&tuples);
     return ok || session_classify_error(session, error);
 }
@@ -154,7 +158,7 @@ bool postgresql_copy_rows(Session *session, const RowDesc *row_desc, const Rows 
 bool postgresql_copy_all(Session *session, const RowDesc *row_desc, RowSupply *supply, void *context,
                          int64_t *changed, Error *error)
 {
-    Lines lines = {
+    CopyLines lines = {
         .connection = &session->connection, .row_desc = row_desc, .supply = supply, .context = context};
     return copy_in(session, row_desc, "", feed_lines, &lines, changed, error) ||
            session_classify_error(session, error);
@@ -162,48 +166,51 @@ bool postgresql_copy_all(Session *session, const RowDesc *row_desc, RowSupply *s
 
 /* ---- Rows of another server ---- */
 
-/* A server's refusal is heard only at the end of a COPY, so a large table takes several. */
+/*
+ * The server reports a rejected row only when the COPY ends, so a large table is sent in several COPY
+ * statements.
+ */
 enum {
-    LEG_BYTES = 32 * 1024 * 1024
+    STATEMENT_BYTES = 32 * 1024 * 1024
 };
 
-typedef struct Relaying {
+typedef struct CopyRelay {
     const Relay *relay;
     bool binary;
     const char *options; /* of the target's COPY */
     Result *result;
     int64_t rows;
-    size_t leg_bytes;
-    bool leg_ended;
+    size_t statement_bytes;
+    bool statement_ended;
     bool source_ended;
     bool source_failed;
-} Relaying;
+} CopyRelay;
 
-/* The source's own header comes with its first row, and its trailer as one more row. */
+/* In binary format, the source sends its header with the first row, and its trailer as one more row. */
 static bool feed_relayed(void *context, Buffer *piece, Error *error)
 {
-    Relaying *r = context;
-    if (r->leg_ended)
+    CopyRelay *r = context;
+    if (r->statement_ended)
         return true;
-    if (r->binary && r->leg_bytes == 0 && r->rows > 0)
+    if (r->binary && r->statement_bytes == 0 && r->rows > 0)
         add_header(piece);
     Value row = {0};
     while (piece->size < PIECE_BYTES) {
         r->source_failed = !connection_copy_out_row(&r->relay->source->connection, r->result, &row, error);
-        r->leg_ended = r->source_ended = row.class == VALUE_NULL;
+        r->statement_ended = r->source_ended = row.class == VALUE_NULL;
         if (r->source_failed || r->source_ended)
             return !r->source_failed;
         buffer_append(piece, row.data, row.size);
         r->rows++;
     }
-    r->leg_bytes += piece->size;
-    r->leg_ended = r->leg_bytes >= LEG_BYTES && !(r->binary && row.size == TRAILER_BYTES);
-    if (r->leg_ended && r->binary)
+    r->statement_bytes += piece->size;
+    r->statement_ended = r->statement_bytes >= STATEMENT_BYTES && !(r->binary && row.size == TRAILER_BYTES);
+    if (r->statement_ended && r->binary)
         add_trailer(piece);
     return r->relay->report(r->relay->context, r->rows, error);
 }
 
-/* The target's server may convert where it can neither fail nor substitute. */
+/* The target server may convert the text only if that can neither fail nor substitute a character. */
 static bool can_take_encoding(const Session *target, const Session *source)
 {
     const ServerEncoding *from = source->connection.encoding;
@@ -222,7 +229,8 @@ bool postgresql_can_relay(const Session *target, const Relay *relay)
     return can;
 }
 
-/* The source may have been altered since it was described. Asking takes a lock, which keeps it as it is now.
+/*
+ * The source may have been altered since it was described. This query also locks it against further changes.
  */
 static bool has_same_types(const Relay *relay, Arena *arena, bool *same, Error *error)
 {
@@ -246,12 +254,12 @@ static bool has_same_types(const Relay *relay, Arena *arena, bool *same, Error *
     return true;
 }
 
-static bool relay_legs(Session *target, Relaying *r, int64_t *changed, Error *error)
+static bool run_copy_statements(Session *target, CopyRelay *r, int64_t *changed, Error *error)
 {
     for (*changed = 0; !r->source_ended;) {
         int64_t count = 0;
-        r->leg_bytes = 0;
-        r->leg_ended = false;
+        r->statement_bytes = 0;
+        r->statement_ended = false;
         if (!copy_in(target, r->relay->row_desc, r->options, feed_relayed, r, &count, error))
             return session_classify_error(r->source_failed ? r->relay->source : target, error);
         *changed += count;
@@ -269,15 +277,15 @@ bool postgresql_relay(Session *target, const Relay *relay, int64_t *changed, Err
 
     const ServerEncoding *encoding = relay->source->connection.encoding;
     const bool converts = encoding && !target->connection.encoding;
-    Relaying relaying = {.relay = relay};
+    CopyRelay copy_relay = {.relay = relay};
     bool ok =
-        converts || !has_binary(relay->row_desc) || has_same_types(relay, &arena, &relaying.binary, error);
-    relaying.options = converts          ? session_format(target, &arena, " (ENCODING %L)", encoding->name)
-                       : relaying.binary ? BINARY
-                                         : "";
-    ok = ok && postgresql_copy_out(relay->source, &written, relaying.binary, &relaying.result, error) &&
-         relay_legs(target, &relaying, changed, error);
-    session_finish(relay->source, relaying.result);
+        converts || !has_binary(relay->row_desc) || has_same_types(relay, &arena, &copy_relay.binary, error);
+    copy_relay.options = converts ? session_format(target, &arena, " (ENCODING %L)", encoding->name)
+                         : copy_relay.binary ? BINARY
+                                             : "";
+    ok = ok && postgresql_copy_out(relay->source, &written, copy_relay.binary, &copy_relay.result, error) &&
+         run_copy_statements(target, &copy_relay, changed, error);
+    session_finish(relay->source, copy_relay.result);
     arena_free(&arena);
     return ok;
 }

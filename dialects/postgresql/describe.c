@@ -1,27 +1,33 @@
-/* Reads tables from PostgreSQL's own catalog. The ODBC catalog functions take partial indexes for total, and
- * more. */
-#include "dialects/postgresql/copying.h"
+/*
+ * Lists and describes tables from PostgreSQL's own catalog: their indexes, constraints, triggers and
+ * partitions. ODBC's catalog functions are not exact enough: for one, they report a partial index as a full
+ * one.
+ */
+#include "dialects/postgresql/table_copy.h"
 
 #include <string.h>
 
 #define RELATIONS "pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace"
-/* Its schema and its name. Subqueries are planned several times faster than joins. */
+/*
+ * The schema and name of the relation with that OID. Subqueries are planned several times faster than joins.
+ */
 #define NAME_OF(id)                                                                                          \
     "(SELECT nspname FROM pg_namespace WHERE oid = (SELECT relnamespace FROM pg_class WHERE oid = " id       \
     ")), (SELECT relname FROM pg_class WHERE oid = " id ")"
 #define CHILD_NAME NAME_OF("k.conrelid")
 #define PARENT_NAME NAME_OF("k.confrelid")
+#define ANCESTOR_NAME NAME_OF("parent")
 #define CHILD_ATTRIBUTE "(SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = u.child)"
 #define PARENT_ATTRIBUTE                                                                                     \
     "(SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = u.parent)"
 #define KIND "CASE WHEN c.relispartition THEN 'P' ELSE c.relkind::text END"
 
-typedef struct Describer {
+typedef struct TableReader {
     Session *session;
     Arena *arena;
     Table *table;
     Error *error;
-} Describer;
+} TableReader;
 
 static TableKind kind_of(const char *code)
 {
@@ -45,7 +51,7 @@ static Name name_at(const Rows *rows, size_t row, size_t column)
     return (Name){rows_text(rows, row, column), rows_text(rows, row, column + 1)};
 }
 
-/* A change table in one of the user's schemas is known by its index. */
+/* A change table in one of the user's schemas is recognised by the name of its index, and left out. */
 bool postgresql_list(Session *session, Arena *arena, Listing *listing, Error *error)
 {
     Rows rows;
@@ -87,7 +93,7 @@ static const char indexes_query[] =
     " LEFT JOIN pg_attribute AS a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[p]"
     " WHERE i.indrelid = " DESCRIBED " AND i.indisvalid ORDER BY NOT i.indisprimary, c.relname, p";
 
-static bool read_indexes(const Describer *d)
+static bool read_indexes(const TableReader *reader)
 {
     enum {
         NAME,
@@ -104,13 +110,13 @@ static bool read_indexes(const Describer *d)
         DESCENDING
     };
     Rows rows;
-    if (!postgresql_query_often(d->session, indexes_query, d->arena, &rows, d->error))
+    if (!postgresql_query_prepared(reader->session, indexes_query, reader->arena, &rows, reader->error))
         return false;
 
     for (size_t i = 0; i < rows.count; i++) {
         const char *constraint = rows_text(&rows, i, CONSTRAINT);
         if (rows_integer(&rows, i, POSITION) == 0)
-            *LIST_PUSH(d->arena, d->table->indexes) = (Index){
+            *LIST_PUSH(reader->arena, reader->table->indexes) = (Index){
                 .name = rows_text(&rows, i, NAME),
                 .primary = rows_flag(&rows, i, PRIMARY),
                 .unique = rows_flag(&rows, i, UNIQUE),
@@ -121,13 +127,13 @@ static bool read_indexes(const Describer *d)
                 .where = rows_text(&rows, i, WHERE),
                 .definition = constraint ? constraint : after_table_name(rows_text(&rows, i, CREATE)),
             };
-        Index *index = &d->table->indexes.items[d->table->indexes.count - 1];
+        Index *index = &reader->table->indexes.items[reader->table->indexes.count - 1];
         const char *column = rows_text(&rows, i, COLUMN);
         if (!column && index->unique)
-            column = postgresql_digested_column(rows_text(&rows, i, EXPRESSION), d->arena);
-        *LIST_PUSH(d->arena, index->terms) = (IndexTerm){.column = column,
-                                                         .expression = rows_text(&rows, i, EXPRESSION),
-                                                         .descending = rows_flag(&rows, i, DESCENDING)};
+            column = postgresql_digested_column(rows_text(&rows, i, EXPRESSION), reader->arena);
+        *LIST_PUSH(reader->arena, index->terms) = (IndexTerm){.column = column,
+                                                              .expression = rows_text(&rows, i, EXPRESSION),
+                                                              .descending = rows_flag(&rows, i, DESCENDING)};
     }
     return true;
 }
@@ -139,32 +145,35 @@ static Action action_of(const char *code)
     return found && *found ? (Action)(found - codes) : ACTION_NONE;
 }
 
-/* A row for each column of the keys that lead from the table or to it. */
+/* Gives a row for each column of the foreign keys from and to the table. */
 static const char foreign_keys_query[] =
     "SELECT k.conname, " CHILD_NAME ", " PARENT_NAME ", k.confdeltype::text, k.confupdtype::text,"
     " k.condeferrable, k.condeferred, " CHILD_ATTRIBUTE ", " PARENT_ATTRIBUTE ", u.position,"
     " k.confmatchtype = 'f', NOT k.convalidated, j ->> 'conenforced' = 'false', j ->> 'conperiod' = 'true',"
-    " j -> 'confdelsetcols' @> to_jsonb(u.child), (SELECT relispartition FROM pg_class WHERE oid = "
-    "k.confrelid)"
-    " FROM pg_constraint AS k, to_jsonb(k) AS j, unnest(k.conkey, k.confkey) WITH ORDINALITY AS u (child, "
-    "parent, position)"
+    " j -> 'confdelsetcols' @> to_jsonb(u.child), (SELECT relispartition FROM pg_class"
+    " WHERE oid = k.confrelid)"
+    " FROM pg_constraint AS k, to_jsonb(k) AS j, unnest(k.conkey, k.confkey) WITH ORDINALITY AS u (child,"
+    " parent, position)"
     " WHERE k.contype = 'f' AND k.conparentid = 0 AND " DESCRIBED " IN (k.conrelid, k.confrelid)"
     " ORDER BY k.oid, u.position";
 
-/* A key that is declared on a partition, or refers to one, orders the rows of their partitioned tables. */
-static const char partition_references_query[] = "SELECT DISTINCT " NAME_OF(
-    "parent") " FROM pg_constraint,"
-              " LATERAL (SELECT confrelid UNION SELECT pg_partition_ancestors(confrelid)) AS above (parent)"
-              " WHERE contype = 'f' AND conrelid = ANY (ARRAY(SELECT " DESCRIBED
-              "  UNION SELECT relid FROM pg_partition_tree(" DESCRIBED ")))";
+/*
+ * A foreign key on a partition, or to one, decides the order in which their partitioned tables are written.
+ */
+static const char partition_references_query[] =
+    "SELECT DISTINCT " ANCESTOR_NAME " FROM pg_constraint,"
+    " LATERAL (SELECT confrelid UNION SELECT pg_partition_ancestors(confrelid)) AS above (parent)"
+    " WHERE contype = 'f' AND conrelid = ANY (ARRAY(SELECT " DESCRIBED
+    "  UNION SELECT relid FROM pg_partition_tree(" DESCRIBED ")))";
 
-static bool read_partition_references(const Describer *d)
+static bool read_partition_references(const TableReader *reader)
 {
     Rows rows;
-    if (!postgresql_query_often(d->session, partition_references_query, d->arena, &rows, d->error))
+    if (!postgresql_query_prepared(reader->session, partition_references_query, reader->arena, &rows,
+                                   reader->error))
         return false;
     for (size_t i = 0; i < rows.count; i++)
-        *LIST_PUSH(d->arena, d->table->partition_references) = name_at(&rows, i, 0);
+        *LIST_PUSH(reader->arena, reader->table->partition_references) = name_at(&rows, i, 0);
     return true;
 }
 
@@ -188,10 +197,10 @@ bool postgresql_read_foreign_keys(Session *session, Table *table, bool enforced,
         IS_SET,
         TO_PARTITION
     };
-    const Describer *d = &(Describer){session, arena, table, error};
+    const TableReader *reader = &(TableReader){session, arena, table, error};
     bool has_partitions = table->kind == TABLE_PARTITIONED || table->kind == TABLE_PARTITION;
     Rows rows;
-    if (!postgresql_query_often(d->session, foreign_keys_query, d->arena, &rows, d->error))
+    if (!postgresql_query_prepared(reader->session, foreign_keys_query, reader->arena, &rows, reader->error))
         return false;
     for (size_t i = 0; i < rows.count;) {
         ForeignKey key = {
@@ -210,18 +219,18 @@ bool postgresql_read_foreign_keys(Session *session, Table *table, bool enforced,
         has_partitions = has_partitions || rows_flag(&rows, i, TO_PARTITION);
         do {
             if (rows_flag(&rows, i, IS_SET))
-                texts_add(d->arena, &key.set_columns, rows_text(&rows, i, COLUMN));
-            texts_add(d->arena, &key.columns, rows_text(&rows, i, COLUMN));
-            texts_add(d->arena, &key.parent_columns, rows_text(&rows, i, PARENT_COLUMN));
+                texts_add(reader->arena, &key.set_columns, rows_text(&rows, i, COLUMN));
+            texts_add(reader->arena, &key.columns, rows_text(&rows, i, COLUMN));
+            texts_add(reader->arena, &key.parent_columns, rows_text(&rows, i, PARENT_COLUMN));
         } while (++i < rows.count && rows_integer(&rows, i, POSITION) > 1);
         if (key.not_enforced == enforced)
             continue;
-        if (name_equal(&key.child, &d->table->name))
-            *LIST_PUSH(d->arena, d->table->foreign_keys) = key;
-        if (enforced && name_equal(&key.parent, &d->table->name))
-            *LIST_PUSH(d->arena, d->table->referenced_by) = key;
+        if (name_equal(&key.child, &reader->table->name))
+            *LIST_PUSH(reader->arena, reader->table->foreign_keys) = key;
+        if (enforced && name_equal(&key.parent, &reader->table->name))
+            *LIST_PUSH(reader->arena, reader->table->referenced_by) = key;
     }
-    return !enforced || !has_partitions || read_partition_references(d);
+    return !enforced || !has_partitions || read_partition_references(reader);
 }
 
 static const char checks_and_triggers_query[] =
@@ -235,19 +244,19 @@ static const char checks_and_triggers_query[] =
     " UNION ALL SELECT rulename, NULL FROM pg_rewrite WHERE ev_class = " DESCRIBED " AND ev_type <> '1'"
     " ORDER BY 1";
 
-static bool read_checks_and_triggers(const Describer *d)
+static bool read_checks_and_triggers(const TableReader *reader)
 {
     Rows rows;
-    const char *sql = session_format(d->session, d->arena, checks_and_triggers_query,
-                                     d->session->dialect->syntax.control_schema);
-    if (!postgresql_query_often(d->session, sql, d->arena, &rows, d->error))
+    const char *sql = session_format(reader->session, reader->arena, checks_and_triggers_query,
+                                     reader->session->dialect->syntax.control_schema);
+    if (!postgresql_query_prepared(reader->session, sql, reader->arena, &rows, reader->error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         if (rows_text(&rows, i, 1))
-            *LIST_PUSH(d->arena, d->table->checks) =
+            *LIST_PUSH(reader->arena, reader->table->checks) =
                 (Definition){rows_text(&rows, i, 0), rows_text(&rows, i, 1)};
         else
-            texts_add(d->arena, &d->table->triggers, rows_text(&rows, i, 0));
+            texts_add(reader->arena, &reader->table->triggers, rows_text(&rows, i, 0));
     }
     return true;
 }
@@ -261,7 +270,7 @@ static void check_storage(Table *table, const char *kind, const char *persistenc
             "it is unlogged, or has an unlogged partition: a crash empties it and fires no trigger";
 }
 
-static const char family_query[] =
+static const char inheritance_query[] =
     "WITH RECURSIVE below (id) AS (SELECT inhrelid FROM pg_inherits WHERE inhparent = " DESCRIBED
     "  UNION SELECT inhrelid FROM pg_inherits JOIN below ON inhparent = id)"
     " SELECT CASE WHEN c.relispartition THEN 'partition' ELSE 'child' END, n.nspname, c.relname,"
@@ -270,7 +279,7 @@ static const char family_query[] =
     "  JOIN pg_inherits ON inhparent = c.oid WHERE inhrelid = " DESCRIBED " AND c.relkind <> 'p'"
     " ORDER BY 6, 2, 3";
 
-static bool read_family(const Describer *d)
+static bool read_inheritance(const TableReader *reader)
 {
     enum {
         RELATION,
@@ -278,9 +287,9 @@ static bool read_family(const Describer *d)
         RELKIND = 3,
         PERSISTENCE
     };
-    Table *table = d->table;
+    Table *table = reader->table;
     Rows rows;
-    if (!postgresql_query_often(d->session, family_query, d->arena, &rows, d->error))
+    if (!postgresql_query_prepared(reader->session, inheritance_query, reader->arena, &rows, reader->error))
         return false;
 
     for (size_t i = 0; i < rows.count; i++) {
@@ -288,20 +297,22 @@ static bool read_family(const Describer *d)
         NameList *list = text_equal(relation, "partition") ? &table->partitions
                          : text_equal(relation, "child")   ? &table->children
                                                            : &table->parents;
-        *LIST_PUSH(d->arena, *list) = name_at(&rows, i, NAME);
+        *LIST_PUSH(reader->arena, *list) = name_at(&rows, i, NAME);
         if (list == &table->partitions)
             check_storage(table, rows_text(&rows, i, RELKIND), rows_text(&rows, i, PERSISTENCE));
     }
     return true;
 }
 
-/* Also tells which of the other queries can find anything. Foreign keys have triggers at both ends, but not
- * on a partitioned table. */
+/*
+ * Finds the table, and tells which of the other queries can be skipped. A foreign key has triggers on both of
+ * its tables, unless the table is partitioned.
+ */
 static const char table_query[] =
     "SELECT set_config('dpr.described', c.oid::text, false), n.nspname, c.relname,"
     " c.relkind::text, c.relpersistence::text, c.relispartition, greatest(c.reltuples, 0)::bigint,"
-    " c.relhasindex, c.relhastriggers OR c.relkind = 'p', c.relchecks > 0 OR c.relhastriggers OR "
-    "c.relhasrules OR c.relkind = 'p',"
+    " c.relhasindex, c.relhastriggers OR c.relkind = 'p', c.relchecks > 0 OR c.relhastriggers"
+    " OR c.relhasrules OR c.relkind = 'p',"
     " c.relhassubclass OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid) FROM " RELATIONS
     " WHERE n.nspname = %L AND c.relname = %L AND c.relkind IN ('r', 'p', 'v', 'm', 'f')";
 
@@ -317,7 +328,7 @@ bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table
         HAS_INDEXES,
         HAS_FOREIGN_KEYS,
         HAS_CHECKS_OR_TRIGGERS,
-        HAS_FAMILY
+        HAS_INHERITANCE
     };
     Rows found;
     *described = NULL;
@@ -327,7 +338,7 @@ bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table
         return true;
 
     Table *table = ARENA_NEW(arena, Table);
-    const Describer describer = {session, arena, table, error};
+    const TableReader reader = {session, arena, table, error};
     table->id = rows_integer(&found, 0, ID);
     table->name = name_at(&found, 0, NAME);
     table->kind = kind_of(rows_text(&found, 0, RELKIND));
@@ -337,11 +348,11 @@ bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table
     check_storage(table, rows_text(&found, 0, RELKIND), rows_text(&found, 0, PERSISTENCE));
 
     if (!postgresql_read_columns(session, table, arena, error) ||
-        (rows_flag(&found, 0, HAS_INDEXES) && !read_indexes(&describer)) ||
+        (rows_flag(&found, 0, HAS_INDEXES) && !read_indexes(&reader)) ||
         (rows_flag(&found, 0, HAS_FOREIGN_KEYS) &&
          !postgresql_read_foreign_keys(session, table, true, arena, error)) ||
-        (rows_flag(&found, 0, HAS_CHECKS_OR_TRIGGERS) && !read_checks_and_triggers(&describer)) ||
-        (rows_flag(&found, 0, HAS_FAMILY) && !read_family(&describer)))
+        (rows_flag(&found, 0, HAS_CHECKS_OR_TRIGGERS) && !read_checks_and_triggers(&reader)) ||
+        (rows_flag(&found, 0, HAS_INHERITANCE) && !read_inheritance(&reader)))
         return false;
     *described = table;
     return true;

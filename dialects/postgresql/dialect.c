@@ -1,23 +1,32 @@
+/*
+ * The PostgreSQL dialect's descriptor, and what belongs to a session: its settings, its prepared catalog
+ * queries and the classification of its errors.
+ */
 #include "dialects/checkup.h"
 #include "dialects/postgresql/postgresql.h"
 #include "dialects/statements.h"
 #include "dialects/user_triggers.h"
 
-/* 13 brought pg_current_snapshot() and row triggers of every kind on partitioned tables. */
+#include <string.h>
+#include <xxhash.h>
+
+/* Version 13 added pg_current_snapshot(), and row triggers of every kind on partitioned tables. */
 enum {
     OLDEST_VERSION = 130000,
     VERSION_DIVISOR = 10000
 };
 
 /*
- * These come first, and by SET, which takes no snapshot: a standby refuses a serializable one, and a
- * deferrable one waits for other transactions.
+ * These are set first, and with SET, which takes no snapshot. A standby refuses a serializable snapshot, and
+ * a deferrable one waits for other transactions.
  */
 static const char first_settings[] = "SET statement_timeout = 0; SET exit_on_error = off;"
                                      " SET default_transaction_isolation = 'read committed'";
 
-/* So that no result depends on the settings of the server, the database, the role or the environment. One
- * that the server's version lacks is passed over. */
+/*
+ * Every session gets these, so that no result depends on the settings of the server, the database, the role
+ * or the environment. A setting that the server's version lacks is skipped.
+ */
 static const struct {
     const char *name;
     const char *value;
@@ -39,19 +48,19 @@ static const struct {
     {"backslash_quote", "safe_encoding"},
     {"quote_all_identifiers", "off"},
     {"transform_null_equals", "off"},
-    {"row_security", "off"},         /* an error, rather than some of the rows */
-    {"gin_fuzzy_search_limit", "0"}, /* or an index scan returns a random part of its rows */
+    {"row_security", "off"},         /* a policy then causes an error instead of hiding rows */
+    {"gin_fuzzy_search_limit", "0"}, /* otherwise an index scan returns a random subset */
     {"restrict_nonsystem_relation_kind", ""},
     {"client_min_messages", "error"},
     {"cursor_tuple_fraction", "1"},
     {"jit", "off"},
 };
 
-/* The first prefix that fits wins. */
+/* The kinds of errors by SQLSTATE. The first prefix that matches wins. */
 static const struct {
     const char *prefix;
     ErrorKind kind;
-} known_states[] = {
+} error_kinds[] = {
     {"23505", ERROR_UNIQUE},      {"23P01", ERROR_UNIQUE},     {"23503", ERROR_FOREIGN_KEY},
     {"23001", ERROR_FOREIGN_KEY}, {"23", ERROR_VALUE},         {"22", ERROR_VALUE},
     {"54000", ERROR_VALUE},       {"P0001", ERROR_VALUE},      {"40", ERROR_BUSY},
@@ -62,18 +71,18 @@ static const struct {
 
 static void classify(Error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(known_states); i++) {
-        if (text_starts(error->sqlstate, known_states[i].prefix)) {
-            error->kind = known_states[i].kind;
+    for (size_t i = 0; i < COUNT_OF(error_kinds); i++) {
+        if (text_starts(error->sqlstate, error_kinds[i].prefix)) {
+            error->kind = error_kinds[i].kind;
             return;
         }
     }
 }
 
 /*
- * The client's encoding is the database's, so the server converts nothing. Where the search path does not
- * name pg_catalog, it is searched first, so that no function or type of the user's stands in for a built-in
- * one.
+ * The client encoding is set to the database's, so the server converts nothing. pg_catalog is removed from
+ * the search path, which makes the server search it first, so no user-defined function or type hides a
+ * built-in one.
  */
 static bool apply_settings(Session *session, Error *error)
 {
@@ -113,11 +122,11 @@ static bool apply_settings(Session *session, Error *error)
 }
 
 /*
- * So that the server ends the session, with its locks, about a minute after dpr's host has gone, and notices
- * a closed connection even while it waits for a lock. Whatever the user has set stays. There is no
- * tcp_user_timeout: it would also end a dpr that pauses in reading because its target is slow.
+ * Makes the server end the session, and release its locks, about a minute after dpr's host has gone. It also
+ * notices a closed connection while it waits for a lock. Whatever the user has set stays. tcp_user_timeout is
+ * not set, because it would also disconnect a dpr that pauses in reading while its target is slow.
  */
-static bool have_server_watch(Session *session, Error *error)
+static bool set_server_keepalives(Session *session, Error *error)
 {
     return session_execute(
         session, error,
@@ -127,18 +136,21 @@ static bool have_server_watch(Session *session, Error *error)
         " AS ours (name, wanted) USING (name) WHERE source = 'default'");
 }
 
-/* A commit that one server could forget must not be reported to another. No two servers start in the same
- * microsecond on the same port, not even clones. */
+/*
+ * Turns synchronous_commit on, because a commit that one server could lose must not be reported to another.
+ * The start time and port identify the server: not even clones start in the same microsecond on the same
+ * port.
+ */
 static const char facts_query[] =
     "SELECT coalesce(current_schema(), 'public'),"
     " concat_ws(' ', pg_postmaster_start_time(), current_setting('port'), current_database()),"
     " concat_ws(' ', current_user, current_schemas(false)),"
     " has_function_privilege('pg_control_system()', 'EXECUTE'),"
-    " NOT EXISTS (SELECT FROM pg_language WHERE lanname = 'plpgsql' AND has_language_privilege(oid, "
-    "'USAGE')),"
+    " NOT EXISTS (SELECT FROM pg_language WHERE lanname = 'plpgsql'"
+    " AND has_language_privilege(oid, 'USAGE')),"
     " set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false),"
-    " set_config('application_name', coalesce(nullif(current_setting('application_name'), ''), 'dpr'), "
-    "false)";
+    " set_config('application_name', coalesce(nullif(current_setting('application_name'), ''),"
+    " 'dpr'), false)";
 
 static bool start(Session *session, Error *error)
 {
@@ -153,7 +165,7 @@ static bool start(Session *session, Error *error)
     if (session->address.product != &postgresql_product)
         return FAIL(error, MSG_NO_DRIVER,
                     "dpr does not know how to make this PostgreSQL driver keep values exact");
-    if (!apply_settings(session, error) || !have_server_watch(session, error) ||
+    if (!apply_settings(session, error) || !set_server_keepalives(session, error) ||
         !session_query(session, &session->arena, &facts, error, facts_query))
         return false;
     session->default_schema = rows_text(&facts, 0, SCHEMA);
@@ -162,11 +174,11 @@ static bool start(Session *session, Error *error)
     session->incarnation =
         rows_flag(&facts, 0, READS_CONTROL_FILE) ? NULL : postgresql_unprivileged_incarnation;
     session->lacks_blocks = rows_flag(&facts, 0, LACKS_PLPGSQL);
-    session->codec = session->address.native ? &postgresql_copy_codec : &postgresql_text_codec;
+    session->codec = session->address.native ? &postgresql_copy_codec : &postgresql_cursor_codec;
     return true;
 }
 
-/* A shared advisory lock is seen by everyone, holds up nobody, and goes with its session. */
+/* A shared advisory lock is visible to every login, blocks nobody, and is released when its session ends. */
 static bool mark_session(Session *session, int64_t mark, Error *error)
 {
     return session_execute(session, error, "SELECT pg_try_advisory_lock_shared(%q)", mark);
@@ -179,6 +191,33 @@ static bool end_sessions(Session *session, int64_t mark, Error *error)
         "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1"
         " AND mode = 'ShareLock' AND (classid::bigint << 32) | objid::bigint = %q",
         mark);
+}
+
+/* ---- Prepared catalog queries ---- */
+
+static bool prepare(Session *session, const char *sql, uint64_t hash, size_t *slot, Error *error)
+{
+    *slot = session->next_prepared++ % COUNT_OF(session->prepared);
+    Arena arena = {0};
+    Rows none;
+    bool ok = session->prepared[*slot] == 0 ||
+              session_query(session, &arena, &none, error, "DEALLOCATE dpr_plan_%z", *slot);
+    if (ok) {
+        ok = session_query(session, &arena, &none, error, "PREPARE dpr_plan_%z AS %s", *slot, sql);
+        session->prepared[*slot] = ok ? hash : 0;
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+bool postgresql_query_prepared(Session *session, const char *sql, Arena *arena, Rows *rows, Error *error)
+{
+    const uint64_t hash = XXH3_64bits(sql, strlen(sql)) | 1;
+    size_t slot = 0;
+    while (slot < COUNT_OF(session->prepared) && session->prepared[slot] != hash)
+        slot++;
+    return (slot < COUNT_OF(session->prepared) || prepare(session, sql, hash, &slot, error)) &&
+           session_query(session, arena, rows, error, "EXECUTE dpr_plan_%z", slot);
 }
 
 const Dialect postgresql_dialect = {

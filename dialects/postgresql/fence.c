@@ -1,4 +1,6 @@
-/* A row trigger, which partitions inherit, and a trigger for TRUNCATE, which each partition needs by itself.
+/*
+ * Makes tables read-only after a cutover, with triggers that reject every write but dpr's. Partitions inherit
+ * the row trigger, but each needs its own TRUNCATE trigger.
  */
 #include "dialects/fence.h"
 #include "dialects/postgresql/postgresql.h"
@@ -19,7 +21,7 @@ static bool create_function(Session *session, Error *error)
                             "BEGIN RAISE read_only_sql_transaction USING MESSAGE = TG_ARGV[0]; END"));
 }
 
-/* ENABLE ALWAYS keeps it firing under session_replication_role = replica. */
+/* ENABLE ALWAYS makes the trigger fire under session_replication_role = replica too. */
 static bool add_trigger(Session *session, const Name *table, bool of_rows, const char *message, Error *error)
 {
     Arena arena = {0};
@@ -42,7 +44,8 @@ static bool add_trigger(Session *session, const Name *table, bool of_rows, const
 
 static bool install(Session *session, const Table *table, const char *message, Error *error)
 {
-    bool ok = session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY) && create_function(session, error);
+    bool ok =
+        session_execute(session, error, POSTGRESQL_SET_SHORT_LOCK_TIMEOUT) && create_function(session, error);
     for (size_t i = 0; ok && i <= table->partitions.count; i++) {
         const Name *name = i == 0 ? &table->name : &table->partitions.items[i - 1];
         ok = add_trigger(session, name, true, message, error) &&
@@ -52,11 +55,11 @@ static bool install(Session *session, const Table *table, const char *message, E
 }
 
 #define FENCE_TRIGGERS                                                                                       \
-    " FROM pg_trigger AS g JOIN pg_class AS c ON c.oid = g.tgrelid JOIN pg_namespace AS n ON n.oid = "       \
-    "c.relnamespace"                                                                                         \
+    " FROM pg_trigger AS g JOIN pg_class AS c ON c.oid = g.tgrelid JOIN pg_namespace AS n"                   \
+    " ON n.oid = c.relnamespace"                                                                             \
     " WHERE g.tgname IN ('" ROWS_TRIGGER "', '" TRUNCATE_TRIGGER "') AND g.tgparentid = 0"
 
-/* A partition is listed only where no table above it is. */
+/* A partition is listed only if none of its ancestors is. */
 static bool list(Session *session, const char *schema, Arena *arena, NameList *tables, Error *error)
 {
     Rows rows;
@@ -73,15 +76,15 @@ static bool list(Session *session, const char *schema, Arena *arena, NameList *t
     return true;
 }
 
-/* The schema goes too if nothing else is in it, as it does with the control tables. */
+/* The control schema is dropped too if nothing else is in it. */
 static bool drop_unused_function(Session *session, Error *error)
 {
     static const char *const drops[] = {"DROP FUNCTION IF EXISTS " FUNCTION "()",
                                         "DROP SCHEMA IF EXISTS asn"};
     for (size_t i = 0; i < COUNT_OF(drops); i++)
         if (!session_execute_intrusive(session, error,
-                                       "DO 'BEGIN %s; EXCEPTION WHEN dependent_objects_still_exist OR "
-                                       "insufficient_privilege THEN NULL; END'",
+                                       "DO 'BEGIN %s; EXCEPTION WHEN dependent_objects_still_exist"
+                                       " OR insufficient_privilege THEN NULL; END'",
                                        drops[i]))
             return false;
     return true;
@@ -93,7 +96,7 @@ static bool remove_fence(Session *session, const Name *table, Error *error)
     Rows rows = {0};
     const char *name = session_format(session, &arena, "%T", table);
     bool ok =
-        session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY) &&
+        session_execute(session, error, POSTGRESQL_SET_SHORT_LOCK_TIMEOUT) &&
         session_query(session, &arena, &rows, error,
                       "SELECT n.nspname, c.relname, g.tgname" FENCE_TRIGGERS
                       " AND (c.oid = %L::regclass OR c.oid IN (SELECT relid FROM pg_partition_tree(%L)))",

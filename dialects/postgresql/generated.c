@@ -1,6 +1,8 @@
-/* A target computes its generated columns itself, so a column stays generated only where that gives the
- * source's values. */
-#include "dialects/postgresql/copying.h"
+/*
+ * Decides which generated columns stay generated in a copy. The target computes such a column itself, so it
+ * stays generated only if that gives the source's values. Any other becomes a plain column, and is listed.
+ */
+#include "dialects/postgresql/table_copy.h"
 
 #include <string.h>
 
@@ -55,17 +57,17 @@ bool postgresql_depends_on_locale(const char *expression)
     return uses_any(expression, words) || depends_on_sort_order(expression);
 }
 
-void postgresql_stop_generating(const Copying *c, Column *column, const char *why)
+void postgresql_make_column_plain(const TableCopy *c, Column *column, const char *why)
 {
-    postgresql_list_lost(c, arena_format(c->arena, "the expression %s of the generated column %s (%s)",
-                                         column->generated, column->name, why));
+    postgresql_list_not_copied(c, arena_format(c->arena, "the expression %s of the generated column %s (%s)",
+                                               column->generated, column->name, why));
     column->generated = NULL;
 }
 
 /* Locales of one provider agree on letter case, except for C and those that have a dotless i. */
 static const char locale_query[] =
-    "SELECT encoding, concat_ws(' ', coalesce(j ->> 'datlocprovider', 'c'), CASE WHEN locale IN ('C', "
-    "'POSIX')"
+    "SELECT encoding, concat_ws(' ', coalesce(j ->> 'datlocprovider', 'c'),"
+    " CASE WHEN locale IN ('C', 'POSIX')"
     " THEN 'C' WHEN locale ~ '^(tr|az)' THEN 'tr' END) FROM pg_database AS d, to_jsonb(d) AS j,"
     " coalesce(j ->> 'datlocale', j ->> 'daticulocale', j ->> 'datctype') AS locale"
     " WHERE datname = current_database()";
@@ -80,7 +82,7 @@ static bool calls_a_function(const char *expression)
 }
 
 /* Sets `difference` if the two databases differ in an encoding or locale that the column depends on. */
-static bool compare_locales(const Copying *c, const Column *column, const char **difference)
+static bool compare_locales(const TableCopy *c, const Column *column, const char **difference)
 {
     enum {
         ENCODING,
@@ -146,7 +148,7 @@ static bool is_parameter(const char *name, const char *parameters)
 }
 
 /* Whether every function of that name came with the server, is immutable, and returns no date or time. */
-static bool check_builtin(const Copying *c, const char *name, bool *immutable)
+static bool check_builtin(const TableCopy *c, const char *name, bool *immutable)
 {
     int64_t found = 0;
     const bool ok = session_query_integer(
@@ -163,7 +165,7 @@ static bool check_builtin(const Copying *c, const char *name, bool *immutable)
  * is trusted only if it consists of constants, its parameters, a few keywords and immutable built-in
  * functions.
  */
-static bool check_body(const Copying *c, const char *body, const char *parameters, bool *self_contained)
+static bool check_body(const TableCopy *c, const char *body, const char *parameters, bool *self_contained)
 {
     for (Token token = token_first(body, TOKENS_DOLLARS); *self_contained && token.kind != TOKEN_END;
          token = token_next(token)) {
@@ -183,7 +185,7 @@ static bool check_body(const Copying *c, const char *body, const char *parameter
 
 /* Sets `difference` unless each function that the column calls is self-contained, and the same at the target.
  */
-static bool check_functions(const Copying *c, const Column *column, const char **difference)
+static bool check_functions(const TableCopy *c, const Column *column, const char **difference)
 {
     enum {
         SIGNATURE,
@@ -216,7 +218,7 @@ static bool check_functions(const Copying *c, const Column *column, const char *
 }
 
 /* Replacing a function does not recompute the values that are stored. */
-static bool check_stored_values(const Copying *c, const Column *column, const char **difference)
+static bool check_stored_values(const TableCopy *c, const Column *column, const char **difference)
 {
     int64_t outdated = 0;
     if (!session_query_first(c->source, &outdated, c->error,
@@ -228,7 +230,7 @@ static bool check_stored_values(const Copying *c, const Column *column, const ch
     return true;
 }
 
-bool postgresql_vet_generated_columns(const Copying *c)
+bool postgresql_check_generated_columns(const TableCopy *c)
 {
     for (size_t i = 0; i < c->table->columns.count; i++) {
         Column *column = &c->table->columns.items[i];
@@ -241,7 +243,7 @@ bool postgresql_vet_generated_columns(const Copying *c)
              !check_stored_values(c, column, &difference)))
             return false;
         if (difference)
-            postgresql_stop_generating(c, column, difference);
+            postgresql_make_column_plain(c, column, difference);
     }
     return true;
 }

@@ -1,14 +1,14 @@
 /*
- * What a database holds besides its tables. Every catalog that numbers its rows is read, whether dpr knows it
- * or not, and an object is left off the list only where something else answers for it.
+ * Lists the objects that a copy leaves behind, other than parts of tables. Every catalog that has OIDs is
+ * read, including those of future versions. An object is omitted only if it is copied or reported elsewhere.
  */
-#include "dialects/postgresql/copying.h"
+#include "dialects/postgresql/table_copy.h"
 
 #include <string.h>
 
-/* These hold parts of other objects, or are counted. */
+/* These catalogs hold parts of other objects, or large objects, which are only counted. */
 #define NO_OBJECTS "'pg_enum', 'pg_amop', 'pg_amproc', 'pg_largeobject_metadata', 'pg_largeobject'"
-#define OWN_NAME "LIKE 'ibmsnap\\_%'"
+#define LIKE_DPR_NAME "LIKE 'ibmsnap\\_%'"
 #define CHOSEN "(SELECT id FROM chosen)"
 
 static const char catalogs_query[] =
@@ -16,8 +16,11 @@ static const char catalogs_query[] =
     " WHERE relnamespace = 'pg_catalog'::regnamespace AND relkind = 'r' AND NOT relisshared"
     " AND relname NOT IN (" NO_OBJECTS ") AND has_column_privilege(c.oid, attnum, 'SELECT')";
 
-/* Of `found`. The server can name the objects of any catalog that takes part in dependencies. */
-static const char unanswered[] =
+/*
+ * Names the objects in `found` that are neither copied nor reported elsewhere. pg_identify_object() works for
+ * any catalog that takes part in dependencies.
+ */
+static const char not_copied_query[] =
     " SELECT CASE WHEN EXISTS (SELECT FROM pg_depend"
     " WHERE classid = class) OR class::regclass::text IN ('pg_namespace', 'pg_publication',"
     " 'pg_foreign_data_wrapper', 'pg_default_acl', 'pg_cast', 'pg_am', 'pg_transform', 'pg_language')"
@@ -30,30 +33,31 @@ static const char unanswered[] =
     " AND refobjid IN (SELECT oid FROM pg_namespace"
     " WHERE nspname ~ '^pg_t'))) AND CASE class::regclass::text WHEN 'pg_class'"
     " THEN (SELECT strpos('rpvmfiIStc', relkind::text) = 0 FROM pg_class"
-    " WHERE oid = id) WHEN 'pg_proc' THEN (SELECT proname NOT " OWN_NAME " FROM pg_proc"
+    " WHERE oid = id) WHEN 'pg_proc' THEN (SELECT proname NOT " LIKE_DPR_NAME " FROM pg_proc"
     " WHERE oid = id) WHEN 'pg_namespace' THEN (SELECT nspname !~ '^(pg_|" POSTGRESQL_LOAD_PREFIX
     "|public$)' FROM pg_namespace WHERE oid = id) AND NOT EXISTS (SELECT FROM pg_depend"
     " WHERE refclassid = class AND refobjid = id) ELSE true END";
 
-/* Of the database itself. */
-static const char *const of_database[] = {
+/* These queries apply only when the whole database is copied. */
+static const char *const database_queries[] = {
     "SELECT 'the subscription ' || subname FROM pg_subscription WHERE subdbid = (SELECT oid FROM pg_database"
     " WHERE datname = current_database())",
 
     "SELECT concat('the setting ', split_part(setting, '=', 1), ' of the database',"
     " ' for ' || nullif(setrole, 0)::regrole)"
-    " FROM pg_db_role_setting JOIN pg_database AS d ON d.oid = setdatabase, pg_catalog.unnest(setconfig) AS "
-    "setting"
+    " FROM pg_db_role_setting JOIN pg_database AS d"
+    " ON d.oid = setdatabase, pg_catalog.unnest(setconfig) AS setting"
     " WHERE datname = current_database()",
 
-    "SELECT 'the comment on the database' FROM pg_database WHERE datname = current_database() AND oid "
-    ">= " FIRST_USER_OID " AND shobj_description(oid, 'pg_database') IS NOT NULL",
+    "SELECT 'the comment on the database' FROM pg_database WHERE datname = current_database()"
+    " AND oid >= " FIRST_USER_OID " AND shobj_description(oid, 'pg_database') IS NOT NULL",
 
     "SELECT 'the grants on the database' FROM pg_database"
     " WHERE datname = current_database() AND datacl IS NOT NULL",
 };
 
-static const char *const of_tables[] = {
+/* These queries apply to the chosen tables and what they use. */
+static const char *const table_queries[] = {
     "SELECT format('%s large object%s', count(*), CASE WHEN count(*) > 1 THEN 's' END)"
     " FROM pg_largeobject_metadata WHERE (SELECT whole FROM scope) OR EXISTS (SELECT"
     " FROM pg_attribute AS a, " POSTGRESQL_BASE_TYPE " AS b WHERE attrelid IN " CHOSEN
@@ -73,8 +77,8 @@ static const char *const of_tables[] = {
     " ('grants on', relacl <> acldefault('s', relowner)), ('UNLOGGED setting of', relpersistence = 'u'),"
     " ('comment on', obj_description(c.oid, 'pg_class') IS NOT NULL)) AS s (what, present)"
     " WHERE relkind = 'S' AND present AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid"
-    " AND objid = c.oid AND (deptype = 'e' OR what ~ '^UN' AND deptype = 'i')) AND ((SELECT whole FROM "
-    "scope) OR c.oid IN (SELECT objid FROM pg_depend"
+    " AND objid = c.oid AND (deptype = 'e' OR what ~ '^UN' AND deptype = 'i'))"
+    " AND ((SELECT whole FROM scope) OR c.oid IN (SELECT objid FROM pg_depend"
     " WHERE classid = c.tableoid AND refobjid IN " CHOSEN " UNION SELECT refobjid FROM pg_depend"
     " JOIN pg_attrdef AS f ON classid = f.tableoid AND objid = f.oid WHERE adrelid IN " CHOSEN "))",
 
@@ -89,12 +93,12 @@ static const char *const of_tables[] = {
     "SELECT format('the %s on the schema %s', what, nspname)"
     " FROM pg_namespace AS n, LATERAL (VALUES ('grants', nspacl <> acldefault('n', nspowner)), ('comment',"
     " obj_description(n.oid, 'pg_namespace') IS NOT NULL)) AS s (what, present)"
-    " WHERE present AND nspname <> 'public' AND n.oid IN (SELECT relnamespace FROM pg_class WHERE oid "
-    "IN " CHOSEN ")",
+    " WHERE present AND nspname <> 'public'"
+    " AND n.oid IN (SELECT relnamespace FROM pg_class WHERE oid IN " CHOSEN ")",
 
-    /* Only what was granted to a role by name, since the grants to PUBLIC differ between versions. */
-    "SELECT 'the grants on the schema public' FROM pg_namespace AS n, aclexplode(nspacl) WHERE nspname = "
-    "'public'"
+    /* Only grants to a named role count, since the default grants to PUBLIC differ between versions. */
+    "SELECT 'the grants on the schema public' FROM pg_namespace AS n, aclexplode(nspacl)"
+    " WHERE nspname = 'public'"
     " AND grantee >= " FIRST_USER_OID " AND grantee <> nspowner AND pg_get_userbyid(grantee) <> current_user"
     " AND n.oid IN (SELECT relnamespace FROM pg_class WHERE oid IN " CHOSEN ")",
 
@@ -105,7 +109,7 @@ static const char *const of_tables[] = {
 };
 
 /* pg_depend also has the objects of the catalogs that this login may not read. */
-static bool add_everything(Session *session, Sql *sql, Arena *arena, Error *error)
+static bool add_all_objects(Session *session, Sql *sql, Arena *arena, Error *error)
 {
     Rows catalogs;
     if (!session_query(session, arena, &catalogs, error, "%s", catalogs_query))
@@ -131,15 +135,15 @@ bool postgresql_list_other_objects(Session *session, const NameList *tables, boo
     if (!whole) {
         sql_add(&sql, "SELECT class, id FROM used UNION SELECT 'pg_proc'::regclass, tgfoid FROM pg_trigger"
                       " WHERE tgrelid IN " CHOSEN " AND tgfoid >= " FIRST_USER_OID);
-    } else if (!add_everything(session, &sql, arena, error)) {
+    } else if (!add_all_objects(session, &sql, arena, error)) {
         sql_free(&sql);
         return false;
     }
-    sql_add(&sql, ")%s", unanswered);
-    for (size_t i = 0; i < COUNT_OF(of_tables); i++)
-        sql_add(&sql, " UNION %s", of_tables[i]);
-    for (size_t i = 0; whole && i < COUNT_OF(of_database); i++)
-        sql_add(&sql, " UNION %s", of_database[i]);
+    sql_add(&sql, ")%s", not_copied_query);
+    for (size_t i = 0; i < COUNT_OF(table_queries); i++)
+        sql_add(&sql, " UNION %s", table_queries[i]);
+    for (size_t i = 0; whole && i < COUNT_OF(database_queries); i++)
+        sql_add(&sql, " UNION %s", database_queries[i]);
 
     Rows rows;
     if (!session_query(session, arena, &rows, error, "%s ORDER BY 1", sql_finish(&sql, arena)))

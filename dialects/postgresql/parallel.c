@@ -1,6 +1,6 @@
 /*
- * Loading through several connections. Each table is made in a schema of its own, which only its owner can
- * use. The schema's name holds the number of an advisory lock, and that tells whether its job is still alive.
+ * Supports loading through several connections. Each table is created in a private schema. The schema's name
+ * contains the key of an advisory lock, which shows whether its job is still running.
  */
 #include "dialects/parallel.h"
 
@@ -37,10 +37,13 @@ static bool share_snapshot(Session *session, Arena *arena, const char **snapshot
 static bool join(Session *session, const char *snapshot, Error *error)
 {
     return (!snapshot || session_execute(session, error, "SET TRANSACTION SNAPSHOT %L", snapshot)) &&
-           session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY);
+           session_execute(session, error, POSTGRESQL_SET_SHORT_LOCK_TIMEOUT);
 }
 
-/* A schema's default rights would not apply, and subscribers and event triggers would see the wrong table. */
+/*
+ * Private schemas are not used if a schema's default privileges would be missed, or if a publication or an
+ * event trigger would see the table under its temporary name.
+ */
 static bool reserve(Session *session, Arena *arena, const char **prefix, Error *error)
 {
     const char *number = text_random(arena, LOCK_DIGITS);
@@ -66,7 +69,9 @@ static bool move_in(Session *session, const char *schema, const Name *table, Err
            session_execute(session, error, "DROP SCHEMA %I", schema);
 }
 
-/* A job takes its lock before it makes a schema, and the locks are read after the schemas' snapshot is taken.
+/*
+ * A running job's schema is never dropped: a job takes its lock before it creates a schema, and pg_locks is
+ * read after the snapshot of pg_namespace is taken.
  */
 static bool sweep(Session *session, Error *error)
 {
@@ -80,7 +85,7 @@ static bool sweep(Session *session, Error *error)
                       " FROM pg_locks WHERE locktype = 'advisory')",
                       POSTGRESQL_LOAD_SCHEMAS, POSTGRESQL_LOAD_SCHEMAS, LOCK_DIGITS);
     for (size_t i = 0; ok && i < rows.count; i++)
-        ok = session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY) &&
+        ok = session_execute(session, error, POSTGRESQL_SET_SHORT_LOCK_TIMEOUT) &&
              session_execute(session, error, "DROP SCHEMA IF EXISTS %I CASCADE", rows_text(&rows, i, 0)) &&
              session_execute(session, error, "SET LOCAL lock_timeout = 0");
     arena_free(&arena);

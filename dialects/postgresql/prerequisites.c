@@ -1,13 +1,15 @@
-/* The types, collations, functions, text search configurations and extensions that a table uses, and the
- * statements that make them. */
-#include "dialects/postgresql/copying.h"
+/*
+ * Finds the types, collations, functions, text search configurations and extensions that a table uses, and
+ * builds the statements that create them at the target.
+ */
+#include "dialects/postgresql/table_copy.h"
 
 /*
- * `depth` orders the statements, so it starts again behind each edge that need not be followed first: a
- * constraint is added once all is made, and a function's body is not checked. The catalog does not say what a
- * body uses, so that goes by its words.
+ * Follows pg_depend from the chosen tables. `depth` orders the statements. It restarts at each dependency
+ * that need not be created first: constraints are added last, and a function's body is not checked. The
+ * catalog does not record what a body uses, so the names in the body are looked up.
  */
-static const char closure[] =
+static const char dependencies_query[] =
     "WITH RECURSIVE needed (class, id, required, in_domain, depth) AS ("
     " SELECT 'pg_class'::regclass::oid, id, true, false, 0 FROM (%s) AS chosen (id)"
     " UNION SELECT e.class, e.id, n.required AND e.first"
@@ -47,7 +49,7 @@ static const char closure[] =
     "  max(depth) AS depth FROM needed"
     "  WHERE NOT EXISTS (SELECT FROM pg_depend WHERE classid = class AND objid = id AND deptype = 'e')"
     "  GROUP BY class, id),"
-    /* A function that runs with its owner's rights would get those of dpr's login. */
+    /* A SECURITY DEFINER function is not copied, because it would run with the privileges of dpr's login. */
     " carried AS (SELECT * FROM used WHERE class::regclass::text IN ('pg_extension', 'pg_collation',"
     " 'pg_ts_config', 'pg_ts_dict')"
     "  OR class = 'pg_type'::regclass"
@@ -58,10 +60,10 @@ static const char closure[] =
 
 const char *postgresql_with_prerequisites(const char *tables, Arena *arena)
 {
-    return sql_format(arena, &postgresql_dialect.syntax, closure, tables);
+    return sql_format(arena, &postgresql_dialect.syntax, dependencies_query, tables);
 }
 
-/* Each query gives these, after the stage and the depth that order them. */
+/* Each of `queries` gives these columns, after the stage and the depth that order its rows. */
 enum {
     LABEL,
     STATEMENT, /* NULL for what is only listed */
@@ -72,7 +74,7 @@ enum {
 
 #define UNLESS_ON_PATH " AND nspname <> ALL (current_schemas(true)))"
 #define TYPES " carried JOIN pg_type AS t ON class = t.tableoid AND t.oid = id, format_type(id, NULL) AS name"
-/* A domain that the target had before this transaction stays as it is. */
+/* A domain that the target had before this transaction gets no default or check. */
 #define OLD_DOMAIN_OR "format('SELECT 1 FROM pg_type AS t WHERE oid = to_regtype(%L) AND (age(xmin) > 0 OR "
 
 static const char *const queries[] = {
@@ -104,10 +106,10 @@ static const char *const queries[] = {
     "SELECT 1, depth, 'the text search configuration ' || name, format('DO %L', concat('BEGIN"
     " CREATE TEXT SEARCH CONFIGURATION ', name, ' (PARSER = ', (SELECT format('%s.%I',"
     " prsnamespace::regnamespace, prsname) FROM pg_ts_parser WHERE oid = cfgparser), ');',"
-    " (SELECT string_agg(format(' ALTER TEXT SEARCH CONFIGURATION %s ADD MAPPING FOR %I WITH %s;', name, "
-    "alias,"
-    " dictionaries), '') FROM ts_token_type(cfgparser), LATERAL (SELECT "
-    "string_agg(mapdict::regdictionary::text,"
+    " (SELECT string_agg(format(' ALTER TEXT SEARCH CONFIGURATION %s ADD MAPPING FOR %I WITH %s;', name,"
+    " alias,"
+    " dictionaries), '') FROM ts_token_type(cfgparser),"
+    " LATERAL (SELECT string_agg(mapdict::regdictionary::text,"
     " ', ' ORDER BY mapseqno) FROM pg_ts_config_map WHERE mapcfg = id AND maptokentype = tokid)"
     " AS m (dictionaries) WHERE dictionaries IS NOT NULL), ' END')), format('SELECT 1 FROM pg_ts_config"
     " WHERE oid::regconfig::text = %L', name), false, (SELECT nspname::text FROM pg_namespace"
@@ -147,7 +149,10 @@ static const char *const queries[] = {
     " pg_get_expr(typdefaultbin, 0)), " OLD_DOMAIN_OR
     "typdefaultbin IS NOT NULL)', name), false, NULL FROM" TYPES " WHERE typdefaultbin IS NOT NULL",
 
-    /* It is tried on every row that is loaded, so it must hold for all, and read no table. */
+    /*
+     * A domain's check runs on every row that is loaded, so it is copied only if it is validated and reads no
+     * table.
+     */
     "SELECT 2, 0, format('the %s of the domain %s', sql, name), CASE WHEN convalidated"
     " AND NOT (EXISTS (SELECT FROM pg_depend"
     " WHERE classid = k.tableoid AND objid = k.oid AND refclassid = 'pg_proc'::regclass) AND EXISTS (SELECT"
@@ -171,21 +176,22 @@ static const char *const queries[] = {
     " WHERE class = 'pg_collation'::regclass) AS o (what, finder, name)",
 
     "SELECT 3, 0, format('the comment on %s', object), format('COMMENT ON %s IS %L', object, description),"
-    " format('SELECT 1 FROM pg_type WHERE oid = to_regtype(%L) AND age(xmin) > 0', name), false, NULL "
-    "FROM" TYPES ", LATERAL (SELECT format('COLUMN %s.%I', name, attname), col_description(attrelid, attnum)"
-    " FROM pg_attribute WHERE attrelid = typrelid AND (SELECT relkind = 'c' FROM pg_class WHERE oid = "
-    "attrelid)"
-    " UNION ALL SELECT format('CONSTRAINT %I ON DOMAIN %s', conname, name), obj_description(oid, "
-    "'pg_constraint')"
+    " format('SELECT 1 FROM pg_type WHERE oid = to_regtype(%L) AND age(xmin) > 0', name), false, NULL"
+    " FROM" TYPES ","
+    " LATERAL (SELECT format('COLUMN %s.%I', name, attname), col_description(attrelid, attnum)"
+    " FROM pg_attribute WHERE attrelid = typrelid AND (SELECT relkind = 'c' FROM pg_class"
+    " WHERE oid = attrelid)"
+    " UNION ALL SELECT format('CONSTRAINT %I ON DOMAIN %s', conname, name),"
+    " obj_description(oid, 'pg_constraint')"
     " FROM pg_constraint WHERE contypid = id) AS o (object, description) WHERE description IS NOT NULL",
 
-    "SELECT 3, 0, (SELECT format('the comment on the %s %s', type, identity) FROM pg_identify_object(class, "
-    "id, 0)),"
+    "SELECT 3, 0, (SELECT format('the comment on the %s %s', type, identity)"
+    " FROM pg_identify_object(class, id, 0)),"
     " NULL, NULL, false, NULL FROM carried JOIN pg_description ON classoid = class AND objoid = id"
     " WHERE class::regclass::text IN ('pg_ts_config', 'pg_ts_dict')",
 };
 
-static const char *whole_query(Arena *arena)
+static const char *combined_query(Arena *arena)
 {
     Buffer sql = {0};
     buffer_format(&sql, "%s SELECT label, statement, unless, required, schema FROM (",
@@ -197,7 +203,7 @@ static const char *whole_query(Arena *arena)
     return buffer_finish(&sql, arena);
 }
 
-static void add_prerequisite(const Copying *c, const Rows *rows, size_t i)
+static void add_prerequisite(const TableCopy *c, const Rows *rows, size_t i)
 {
     const char *schema = rows_text(rows, i, SCHEMA);
     const char *optional = rows_flag(rows, i, REQUIRED) ? NULL : rows_text(rows, i, LABEL);
@@ -241,12 +247,12 @@ static const char null_constraints_query[] =
     " AND conname = %L)', id::regtype, conname), expression"
     "   FROM pg_constraint AS k, pg_get_expr(conbin, 0) AS expression"
     "   WHERE contypid = t.oid AND contype = 'c' AND convalidated"
-    "   AND (expression ~ 'NULL|nulls|COALESCE|CASE| IS ' OR conbin::text "
-    "~ " POSTGRESQL_USER_FUNCTION ")"
+    "   AND (expression ~ 'NULL|nulls|COALESCE|CASE| IS '"
+    " OR conbin::text ~ " POSTGRESQL_USER_FUNCTION ")"
     " ) AS c (what, statement, unless, condition) ORDER BY 1";
 
 /* Relaxes the domain constraints that would reject a NULL which the source holds, and lists them. */
-static bool relax_violated_domain_constraints(const Copying *c)
+static bool relax_violated_domain_constraints(const TableCopy *c)
 {
     enum {
         CONSTRAINT,
@@ -257,7 +263,7 @@ static bool relax_violated_domain_constraints(const Copying *c)
     };
     Rows rows;
     const char *relaxed = NULL;
-    if (!postgresql_query_often(c->source, null_constraints_query, c->arena, &rows, c->error))
+    if (!postgresql_query_prepared(c->source, null_constraints_query, c->arena, &rows, c->error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         int64_t violated = 0;
@@ -272,16 +278,16 @@ static bool relax_violated_domain_constraints(const Copying *c)
             sql = postgresql_drop_domain_not_null(c->target, rows_text(&rows, i, DOMAIN_NAME), c->arena);
         *LIST_PUSH(c->arena, c->table->prerequisites) =
             (Prerequisite){.sql = sql, .unless = rows_text(&rows, i, UNLESS_ABSENT)};
-        postgresql_list_lost(c, arena_format(c->arena, "%s (the source holds a NULL in it)", relaxed));
+        postgresql_list_not_copied(c, arena_format(c->arena, "%s (the source holds a NULL in it)", relaxed));
     }
     return true;
 }
 
-/* Another engine gets a domain's default with each column. */
-bool postgresql_read_prerequisites(const Copying *c)
+/* A domain's default is not listed for another engine, where each column gets it as its own. */
+bool postgresql_read_prerequisites(const TableCopy *c)
 {
     Rows rows;
-    if (!postgresql_query_often(c->source, whole_query(c->arena), c->arena, &rows, c->error))
+    if (!postgresql_query_prepared(c->source, combined_query(c->arena), c->arena, &rows, c->error))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         /* A table that needs nothing new can be loaded on another connection. */
@@ -295,7 +301,7 @@ bool postgresql_read_prerequisites(const Copying *c)
         if (c->target && rows_text(&rows, i, STATEMENT))
             add_prerequisite(c, &rows, i);
         else if (!text_starts(rows_text(&rows, i, LABEL), "the default of"))
-            postgresql_list_lost(c, rows_text(&rows, i, LABEL));
+            postgresql_list_not_copied(c, rows_text(&rows, i, LABEL));
     }
     return !c->target || c->table->types.count == 0 || relax_violated_domain_constraints(c);
 }

@@ -14,7 +14,7 @@
 #define PQOPT "pqopt"
 #define BLANKS " \t\n\r\f\v"
 
-/* Returns what follows the value, or NULL where its quote is never closed. */
+/* Returns what follows the value, or NULL if its quote is never closed. */
 static const char *read_value(const char *at, Buffer *value)
 {
     const bool is_quoted = *at == '\'';
@@ -74,7 +74,7 @@ static bool pqopt_read_effective(const Attributes *attributes, Arena *arena, Att
     return pqopt_parse(typed ? typed : "", arena, options, error);
 }
 
-/* The rest of pqopt stays, as it may be what asks for TLS. */
+/* The rest of pqopt is kept, because it may be what requires TLS. */
 static bool pqopt_remove_secrets(Attributes *attributes, Arena *arena, bool *removed, Error *error)
 {
     const char *typed = attributes_get(attributes, PQOPT);
@@ -92,8 +92,8 @@ static bool pqopt_remove_secrets(Attributes *attributes, Arena *arena, bool *rem
 /* ---- URLs ---- */
 
 /*
- * psqlODBC gives libpq its own default for each of these, so what libpq would have chosen is spelled out. It
- * cuts a long value short, as a list of ports is, unless that stands among libpq's own options.
+ * psqlODBC passes its own default for the host, port, database and user, so libpq's defaults are spelled out
+ * here. It also truncates a long value, such as a list of ports, so a list goes into pqopt.
  */
 static void translate_for_psqlodbc(Attributes *settings, Arena *arena, Attributes *attributes)
 {
@@ -147,7 +147,10 @@ static bool read_url(const Url *url, bool native, Arena *arena, Attributes *attr
 
 static const char MODE[] = "sslmode";
 
-/* NULL for an unknown mode, which psqlODBC would take for "disable". The abbreviations are its own. */
+/*
+ * Returns NULL for an unknown mode, which psqlODBC would treat as "disable". The abbreviations are
+ * psqlODBC's.
+ */
 static const char *canonical_sslmode(const char *typed)
 {
     static const char *const modes[][2] = {{"disable", "d"}, {"allow", "a"},      {"prefer", "p"},
@@ -186,7 +189,7 @@ static bool set_sslmode(Attributes *attributes, Attributes *options, Arena *aren
     return true;
 }
 
-/* TLS settings reach libpq only through pqopt, where it refuses those that it does not know. */
+/* TLS settings reach libpq only through pqopt, where libpq rejects any that it does not know. */
 static bool add_tls_options(Attributes *attributes, Attributes *options, Arena *arena, Error *error)
 {
     const TextList keys = odbc_ini_keys(attributes, arena);
@@ -252,7 +255,7 @@ static void add_keepalive_options(const Address *address, Attributes *options, A
 /* ---- The descriptor ---- */
 
 static const Attribute required_options[] = {
-    {.key = "Protocol", .value = "7.4-0"}, /* or a failed statement is undone alone, and the rest commits */
+    {.key = "Protocol", .value = "7.4-0"}, /* otherwise only a failed statement is rolled back */
     {.key = "CommLog", .value = "0"},      /* both logs hold the password */
     {.key = "Debug", .value = "0"},
     {.key = "LFConversion", .value = "0"},

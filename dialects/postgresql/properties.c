@@ -1,15 +1,18 @@
 /*
- * All that the catalog holds for a table beyond its description. What dpr knows comes with a statement that
- * gives it to a copy. The rest is found without knowing it: whatever is attached to the table in pg_depend,
- * and any catalog column that dpr has not heard of and that is set.
+ * Describes a table for its copy: everything in the catalog that describe.c does not read, such as comments,
+ * storage settings and policies.
+ *
+ * Each property that dpr knows comes with a statement that applies it to the copy. The rest is found
+ * generically and listed: whatever depends on the table in pg_depend, and any unknown catalog column that is
+ * set.
  */
-#include "dialects/postgresql/copying.h"
+#include "dialects/postgresql/table_copy.h"
 
 #include <string.h>
 
 /*
- * Each query reads t, which holds the table and its partitions, and gives: the relation, label, head, tail,
- * reads, index, flags and the first version that has the statement.
+ * Each of `queries` reads t, which holds the table and its partitions. It gives the relation's OID, then the
+ * fields of a Property, the flags below, and the first major version that has the statement.
  */
 enum {
     LABEL,
@@ -26,8 +29,8 @@ enum {
     FLAG_ALL_OR_NONE = 'a',
     FLAG_ENDS_IN_INDEX = 'e',
     FLAG_BINDS_OWNER = 'o',
-    FLAG_IN_DEFINITION = 'd', /* it arrives within the engine without a statement of its own */
-    FLAG_OF_TYPE = 't'        /* likewise, unless the column in READS gets another type */
+    FLAG_IN_DEFINITION = 'd', /* between PostgreSQL servers, it needs no statement of its own */
+    FLAG_OF_TYPE = 't'        /* the same, unless the column in READS gets another type */
 };
 
 #define LISTED ", NULL, NULL, NULL, NULL, '', 0"
@@ -76,8 +79,7 @@ static const char *const queries[] = {
     "SELECT t.oid, 'the security label of ' || provider" LISTED " FROM t JOIN pg_seclabel ON objoid = t.oid"
     " AND classoid = 'pg_class'::regclass",
 
-    /* Row-level security is switched on before any policy is tried, so that a failure leaves the copy closed.
-     */
+    /* Row-level security is enabled first, so that the copy shows no rows if a policy cannot be created. */
     "SELECT t.oid, 'the row-level security', 'ALTER TABLE ', ' ENABLE ROW LEVEL SECURITY', '', NULL, '', 0"
     " FROM t WHERE relrowsecurity",
 
@@ -88,8 +90,8 @@ static const char *const queries[] = {
     " WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END, ' FOR ', CASE polcmd WHEN '*' THEN 'ALL'"
     " WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' END,"
     " ' TO ', (SELECT string_agg(CASE WHEN r = 0 THEN 'PUBLIC' ELSE r::regrole::text END, ', ')"
-    " FROM pg_catalog.unnest(polroles) AS r), ' USING (' || visible || ')', ' WITH CHECK (' || writable || "
-    "')'),"
+    " FROM pg_catalog.unnest(polroles) AS r), ' USING (' || visible || ')',"
+    " ' WITH CHECK (' || writable || ')'),"
     " concat(visible, ' ', writable), NULL, CASE WHEN EXISTS (SELECT FROM pg_policy"
     " WHERE polrelid = t.oid AND NOT polpermissive) THEN 'a' ELSE '' END, 0"
     " FROM t JOIN pg_policy ON polrelid = t.oid, pg_get_expr(polqual, polrelid) AS visible,"
@@ -138,15 +140,18 @@ static const char *const queries[] = {
     " JOIN pg_type AS y ON y.oid = atttypid"
     " WHERE collisdeterministic AND attcollation <> typcollation AND collname NOT IN ('C', 'POSIX')",
 
-    "SELECT t.oid, format('the kind ''%s%s'' of generated column %s', attgenerated, attidentity, "
-    "attname)" LISTED " FROM" COLUMNS
+    "SELECT t.oid, format('the kind ''%s%s'' of generated column %s',"
+    " attgenerated, attidentity, attname)" LISTED " FROM" COLUMNS
     " WHERE attgenerated NOT IN ('', 's', 'v') OR attidentity NOT IN ('', 'a', 'd')",
 
     "SELECT t.oid, 'the NOT NULL of ' || attname" LISTED " FROM" COLUMNS " AND NOT own"
     " WHERE attnotnull AND NOT EXISTS (SELECT FROM pg_attribute AS p WHERE p.attrelid = " DESCRIBED
     " AND p.attname = a.attname AND p.attnotnull)",
 
-    /* Its constraints. A NOT NULL that is validated is there already, under a name of the server's. */
+    /*
+     * Its constraints. A validated NOT NULL is already part of the column, under a name that the server
+     * chose.
+     */
     "SELECT t.oid, format('the constraint %s (%s)', conname, sql), 'ALTER TABLE ', concat(' ', CASE"
     " WHEN convalidated THEN format('ALTER %s DROP NOT NULL, ', columns) END, format('ADD CONSTRAINT %I %s',"
     " conname, sql)), columns, NULL, CASE WHEN convalidated THEN 'b' ELSE '' END, 18 FROM" CONSTRAINTS
@@ -188,7 +193,7 @@ static const char *const queries[] = {
     " FROM generate_series(0, indnkeyatts - 1) AS p JOIN pg_attribute ON attrelid = t.oid"
     " AND attnum = indkey[p] WHERE attcollation <> indcollation[p]))) AS s (what, present) WHERE present",
 
-    /* Whatever else is attached, less what a partition has only because its parent does. */
+    /* Whatever else depends on the table, except what a partition only inherits. */
     "SELECT DISTINCT t.oid, (SELECT format('the %s %s', type, identity)"
     " FROM pg_identify_object(classid, objid, 0))" LISTED " FROM t JOIN pg_depend AS d ON refclassid ="
     " 'pg_class'::regclass AND refobjid = t.oid AND deptype = 'a'"
@@ -228,12 +233,12 @@ static const char *const queries[] = {
     "SELECT t.oid, format('the setting %s=%s of %s', f.key, f.value, x.relname)" LISTED " FROM" INDEXES
     ", jsonb_each_text(to_jsonb(i) - string_to_array('indexrelid indrelid indnatts indnkeyatts indisunique"
     " indnullsnotdistinct indisprimary indisexclusion indimmediate indisclustered indisvalid indcheckxmin"
-    " indisready indislive indisreplident indkey indcollation indclass indoption indexprs indpred', ' "
-    "'))" FIELDS_THAT_ARE_SET,
+    " indisready indislive indisreplident indkey indcollation indclass indoption"
+    " indexprs indpred', ' '))" FIELDS_THAT_ARE_SET,
 };
 
-/* A copy has no partitions, so all that they have is only listed. */
-static const char *whole_query(Arena *arena)
+/* A copy has no partitions, so their properties are only listed. */
+static const char *combined_query(Arena *arena)
 {
     Buffer sql = {0};
     buffer_add(&sql, "WITH t AS (SELECT *, oid = " DESCRIBED
@@ -251,22 +256,22 @@ static const char *whole_query(Arena *arena)
     return buffer_finish(&sql, arena);
 }
 
-void postgresql_list_lost(const Copying *c, const char *label)
+void postgresql_list_not_copied(const TableCopy *c, const char *label)
 {
     LIST_PUSH(c->arena, c->table->properties)->label = label;
 }
 
-static void add_property(const Copying *c, const Rows *rows, size_t i)
+static void add_property(const TableCopy *c, const Rows *rows, size_t i)
 {
     const char *flags = rows_text(rows, i, FLAGS);
     const char *label = rows_text(rows, i, LABEL);
     if (c->target && strchr(flags, FLAG_IN_DEFINITION))
         return;
     if (c->target && rows_integer(rows, i, SINCE) > c->target_version)
-        postgresql_list_lost(c,
-                             arena_format(c->arena, "%s (PostgreSQL %d lacks it)", label, c->target_version));
+        postgresql_list_not_copied(
+            c, arena_format(c->arena, "%s (PostgreSQL %d lacks it)", label, c->target_version));
     else if (c->target && strchr(flags, FLAG_BINDS_OWNER) && !c->bypasses_row_security)
-        postgresql_list_lost(
+        postgresql_list_not_copied(
             c, arena_format(c->arena, "%s (it would keep out dpr, whose login lacks BYPASSRLS)", label));
     else
         *LIST_PUSH(c->arena, c->table->properties) =
@@ -281,10 +286,10 @@ static void add_property(const Copying *c, const Rows *rows, size_t i)
                        .type_of = strchr(flags, FLAG_OF_TYPE) ? rows_text(rows, i, READS) : NULL};
 }
 
-static bool read_properties(const Copying *c)
+static bool read_properties(const TableCopy *c)
 {
     Rows rows;
-    if (!postgresql_query_often(c->source, whole_query(c->arena), c->arena, &rows, c->error))
+    if (!postgresql_query_prepared(c->source, combined_query(c->arena), c->arena, &rows, c->error))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         add_property(c, &rows, i);
@@ -293,7 +298,7 @@ static bool read_properties(const Copying *c)
 
 #define MAJOR_VERSION "current_setting('server_version_num')::int / 10000"
 
-static bool read_target(Copying *c)
+static bool read_target(TableCopy *c)
 {
     Rows facts;
     if (!session_query(c->target, c->arena, &facts, c->error,
@@ -317,7 +322,7 @@ static const char collation_query[] =
 
 /* Lists the source database's collation if a column uses it and the target sorts differently. At another
  * engine, dpr creates columns that sort by code point. */
-static bool compare_database_collations(Copying *c)
+static bool compare_database_collations(TableCopy *c)
 {
     enum {
         SHOWN,
@@ -338,10 +343,10 @@ static bool compare_database_collations(Copying *c)
                             " AND attcollation = 'pg_catalog.\"default\"'::regcollation"))
         return false;
     if (columns)
-        postgresql_list_lost(c, arena_format(c->arena,
-                                             "the database collation %s of %s (the target sorts text by %s)",
-                                             rows_text(&source, 0, SHOWN), columns,
-                                             c->target ? rows_text(&target, 0, SHOWN) : "code point"));
+        postgresql_list_not_copied(
+            c, arena_format(c->arena, "the database collation %s of %s (the target sorts text by %s)",
+                            rows_text(&source, 0, SHOWN), columns,
+                            c->target ? rows_text(&target, 0, SHOWN) : "code point"));
     return true;
 }
 
@@ -358,11 +363,11 @@ static bool compare_database_collations(Copying *c)
 
 bool postgresql_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena, Error *error)
 {
-    Copying c = {.source = session,
-                 .target = target->dialect == session->dialect ? target : NULL,
-                 .table = table,
-                 .arena = arena,
-                 .error = error};
+    TableCopy c = {.source = session,
+                   .target = target->dialect == session->dialect ? target : NULL,
+                   .table = table,
+                   .arena = arena,
+                   .error = error};
     int64_t version = 0;
     COPY_LIST(arena, table->columns);
     COPY_LIST(arena, table->indexes);
@@ -377,5 +382,5 @@ bool postgresql_describe_for_copy(Session *session, Session *target, Table *tabl
     c.source_version = (int)version;
     return read_properties(&c) && compare_database_collations(&c) && postgresql_read_prerequisites(&c) &&
            postgresql_read_foreign_keys(session, table, false, arena, error) &&
-           (c.target ? postgresql_fit_to_target(&c) : postgresql_resolve_types(&c));
+           (c.target ? postgresql_adapt_to_target(&c) : postgresql_resolve_types(&c));
 }

@@ -1,9 +1,9 @@
 /*
- * GRANT and REVOKE. From a role that has a right and may not pass it on, both succeed and do nothing, so each
- * asks first.
+ * Grants and revokes privileges. If the login has a privilege without the grant option, GRANT and REVOKE
+ * succeed and do nothing, so each checks first.
  *
- * Default privileges would cover only the change tables that one role makes in one schema. Instead each new
- * one gets the rights of IBMSNAP_COUNTER, which has no other use on this engine.
+ * Default privileges would cover only the change tables that one role creates in one schema. Instead, each
+ * new change table gets the privileges of IBMSNAP_COUNTER, which has no other use on PostgreSQL.
  */
 #include "dialects/rights.h"
 
@@ -12,21 +12,21 @@
 #include "dialects/postgresql/postgresql.h"
 
 #define TABLE_NAMED                                                                                          \
-    " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace WHERE n.nspname = %L AND "         \
-    "c.relname = %L"
+    " FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace WHERE n.nspname = %L"              \
+    " AND c.relname = %L"
 
-typedef struct Object {
+typedef struct GrantObject {
     const char *kind; /* as in has_KIND_privilege() and after ON */
     const char *sql;
-    const char *id; /* an OID, which needs no right to be looked up */
-} Object;
+    const char *id; /* its OID, since looking up its name could need a privilege */
+} GrantObject;
 
 static const char *grantee(const Session *session, const char *user, Arena *arena)
 {
     return user ? session_format(session, arena, "%I", user) : "PUBLIC";
 }
 
-static bool deny(const Session *session, const Object *object, Error *error)
+static bool fail_as_not_owner(const Session *session, const GrantObject *object, Error *error)
 {
     error_set(error, MSG_SQL, "%s: this login does not own the %s %s", session->address.label, object->kind,
               object->sql);
@@ -50,9 +50,9 @@ static bool read_owner(Session *session, const Name *table, Arena *arena, const 
                               table->schema, table->name);
 }
 
-/* Where the login cannot give a right, it is enough that the user has it already. */
-static bool give(Session *session, const char *user, const Object *object, const TextList *words,
-                 Arena *arena, Error *error)
+/* If the login cannot grant a privilege, it is enough that the user has it already. */
+static bool grant_on(Session *session, const char *user, const GrantObject *object, const TextList *words,
+                     Arena *arena, Error *error)
 {
     TextList grantable = {0};
     for (size_t i = 0; i < words->count; i++) {
@@ -66,16 +66,16 @@ static bool give(Session *session, const char *user, const Object *object, const
         if (rows_flag(&rows, 0, 0))
             texts_add(arena, &grantable, words->items[i]);
         else if (!rows_flag(&rows, 0, 1))
-            return deny(session, object, error);
+            return fail_as_not_owner(session, object, error);
     }
     return grantable.count == 0 ||
            session_execute(session, error, "GRANT %s ON %s %s TO %s", texts_join(arena, &grantable, ", "),
                            object->kind, object->sql, grantee(session, user, arena));
 }
 
-/* An identity needs no right of its own to be inserted into, but does to be set. */
-static bool give_sequences(Session *session, const char *user, const Object *table, Arena *arena,
-                           Error *error)
+/* An insert needs no privilege on an identity's sequence, but setval() does. */
+static bool grant_on_sequences(Session *session, const char *user, const GrantObject *table, Arena *arena,
+                               Error *error)
 {
     const TextList words = {(const char *[]){"USAGE", "UPDATE"}, 2};
     Rows rows;
@@ -88,14 +88,15 @@ static bool give_sequences(Session *session, const char *user, const Object *tab
                        table->id, table->id))
         return false;
     for (size_t i = 0; i < rows.count; i++)
-        if (!give(session, user, &(Object){"sequence", rows_text(&rows, i, 0), rows_text(&rows, i, 1)},
-                  &words, arena, error))
+        if (!grant_on(session, user,
+                      &(GrantObject){"sequence", rows_text(&rows, i, 0), rows_text(&rows, i, 1)}, &words,
+                      arena, error))
             return false;
     return true;
 }
 
-static bool give_table(Session *session, const char *user, const Name *name, unsigned rights, Arena *arena,
-                       Error *error)
+static bool grant_on_table(Session *session, const char *user, const Name *name, unsigned rights,
+                           Arena *arena, Error *error)
 {
     Rows found;
     if (!session_query(session, arena, &found, error,
@@ -105,26 +106,29 @@ static bool give_table(Session *session, const char *user, const Name *name, uns
     if (found.count == 0)
         return true;
 
-    const Object table = {"table", session_format(session, arena, "%T", name), rows_text(&found, 0, 0)};
-    const Object schema = {"schema", session_format(session, arena, "%I", name->schema),
-                           rows_text(&found, 0, 1)};
+    const GrantObject table = {"table", session_format(session, arena, "%T", name), rows_text(&found, 0, 0)};
+    const GrantObject schema = {"schema", session_format(session, arena, "%I", name->schema),
+                                rows_text(&found, 0, 1)};
     const bool is_control = text_equal(name->schema, session->dialect->syntax.control_schema);
     TextList on_schema = {0};
     const TextList on_table = rights_words(rights, arena);
-    /* A right that comes through PUBLIC may be taken away again. */
+    /*
+     * USAGE on the control schema is always granted by name, because a grant to PUBLIC may be revoked later.
+     */
     if (!rows_flag(&found, 0, 2) || (is_control && text_equal_fold(name->name, COUNTER_TABLE)))
         texts_add(arena, &on_schema, "USAGE");
     if (rights & RIGHT_CREATE_BESIDE)
         texts_add(arena, &on_schema, "CREATE");
-    return give(session, user, &schema, &on_schema, arena, error) &&
-           give(session, user, &table, &on_table, arena, error) &&
-           (is_control || !(rights & RIGHT_UPDATE) || give_sequences(session, user, &table, arena, error));
+    return grant_on(session, user, &schema, &on_schema, arena, error) &&
+           grant_on(session, user, &table, &on_table, arena, error) &&
+           (is_control || !(rights & RIGHT_UPDATE) ||
+            grant_on_sequences(session, user, &table, arena, error));
 }
 
 static bool grant(Session *session, const char *user, const Name *table, unsigned rights, Error *error)
 {
     Arena arena = {0};
-    const bool ok = give_table(session, user, table, rights, &arena, error);
+    const bool ok = grant_on_table(session, user, table, rights, &arena, error);
     arena_free(&arena);
     return ok;
 }
@@ -133,7 +137,7 @@ static bool revoke(Session *session, const char *user, const Name *name, Error *
 {
     Arena arena = {0};
     Rows found;
-    const Object table = {"table", session_format(session, &arena, "%T", name), NULL};
+    const GrantObject table = {"table", session_format(session, &arena, "%T", name), NULL};
     const char *from = grantee(session, user, &arena);
     const bool ok =
         session_query(session, &arena, &found, error,
@@ -143,7 +147,7 @@ static bool revoke(Session *session, const char *user, const Name *name, Error *
                       name->schema, name->name, user) &&
         (found.count == 0 ||
          (rows_flag(&found, 0, 0) ? session_execute(session, error, "REVOKE ALL ON %T FROM %s", name, from)
-                                  : deny(session, &table, error)));
+                                  : fail_as_not_owner(session, &table, error)));
     arena_free(&arena);
     return ok;
 }
@@ -157,7 +161,10 @@ static bool grant_later_changes(Session *session, const char *user, Error *error
     return ok;
 }
 
-/* A trigger runs as its owner, and would fail every write to its table once that cannot reach the schema. */
+/*
+ * A capture trigger runs as its owner. If the owner lost USAGE on the schema, every write to the table would
+ * fail.
+ */
 static bool keep_triggers_working(Session *session, const char *schema, Arena *arena, Error *error)
 {
     const char *owners = NULL;
@@ -173,14 +180,14 @@ static bool revoke_control_schema(Session *session, const char *user, Error *err
 {
     Arena arena = {0};
     const Name pattern = session_control_name(session, COUNTER_TABLE, &arena);
-    const Object schema = {"schema", pattern.schema, NULL};
+    const GrantObject schema = {"schema", pattern.schema, NULL};
     int64_t owned = 0;
     const bool ok =
         session_query_integer(
             session, &owned, error,
             "SELECT count(*) FROM pg_namespace WHERE nspname = %L AND pg_has_role(nspowner, 'USAGE')",
             pattern.schema) &&
-        (owned > 0 || deny(session, &schema, error)) && revoke(session, user, &pattern, error) &&
+        (owned > 0 || fail_as_not_owner(session, &schema, error)) && revoke(session, user, &pattern, error) &&
         session_execute(session, error, "REVOKE ALL ON SCHEMA %I FROM %s", pattern.schema,
                         grantee(session, user, &arena)) &&
         keep_triggers_working(session, pattern.schema, &arena, error);
@@ -188,7 +195,7 @@ static bool revoke_control_schema(Session *session, const char *user, Error *err
     return ok;
 }
 
-bool postgresql_share_changes(Session *session, const Name *changes, Error *error)
+bool postgresql_grant_change_table(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
     const Name pattern = session_control_name(session, COUNTER_TABLE, &arena);
@@ -196,8 +203,8 @@ bool postgresql_share_changes(Session *session, const Name *changes, Error *erro
     const bool ok =
         session_query_text(
             session, &arena, &users, error,
-            "SELECT string_agg(DISTINCT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text "
-            "END, ', ')"
+            "SELECT string_agg(DISTINCT CASE a.grantee WHEN 0 THEN 'PUBLIC'"
+            " ELSE a.grantee::regrole::text END, ', ')"
             " FROM aclexplode((SELECT coalesce(c.relacl, acldefault('r', c.relowner))" TABLE_NAMED ")) AS a"
             " WHERE a.privilege_type = 'DELETE' AND pg_get_userbyid(a.grantee) <> current_user",
             pattern.schema, pattern.name) &&

@@ -1,7 +1,7 @@
 /*
- * Writes rows as one array for each column, which is several times faster than ODBC's own parameter arrays.
- * Casts name base types only: a cast to varchar(3), or to a domain over it, cuts silently, and an assignment
- * does not.
+ * Writes batches of rows, with one array parameter for each column. That is several times faster than ODBC's
+ * parameter arrays. Casts name only base types: a cast to varchar(3), or to a domain over it, truncates
+ * silently, and an assignment does not.
  */
 #include "dialects/postgresql/postgresql.h"
 
@@ -15,7 +15,7 @@ enum {
 
 static const WriteClauses clauses = {"", " OVERRIDING SYSTEM VALUE"};
 
-/* A parent by inheritance is a table like any other, and its children's rows are theirs. */
+/* ONLY keeps a statement on an inheritance parent from touching its children's rows. */
 static const char *own_rows(const Session *session, const Table *table, Arena *arena)
 {
     return session_format(session, arena, table->kind == TABLE_PLAIN ? "ONLY %T" : "%T", &table->name);
@@ -71,7 +71,9 @@ static bool add_binary_column(Sql *sql, const RowSource *source, size_t index, A
     return element != NULL;
 }
 
-/* There are no arrays of arrays, and some types have another delimiter. So such values go as arrays of text.
+/*
+ * Values of other types are sent as an array of text and parsed one by one, because there are no arrays of
+ * arrays and some types have another delimiter.
  */
 static void add_parsed_columns(Sql *sql, const RowSource *source, Arena *arena)
 {
@@ -112,13 +114,16 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
     if (source->numbered)
         sql_add(sql, ", pg_catalog.generate_series(0, %z) AS n", source->rows->count - 1);
     /*
-     * The planner prices each look-up as a random read, though keys come in order, and would rather hash half
-     * a million rows for every batch. It takes a limit that it cannot see for a tenth of the rows.
+     * The planner costs each look-up as a random read, although the keys come in order, and would rather hash
+     * half a million rows for every batch. With a LIMIT that it cannot evaluate, it expects a tenth of the
+     * rows, and uses the index.
      */
     sql_add(sql, " LIMIT (SELECT %z)) AS given)", source->rows->count);
 }
 
-/* Only the server can read its arrays, intervals and the like. Such a value fits if it reads back the same.
+/*
+ * Only the server can parse arrays, intervals and the like. Such a value is accepted if it reads back
+ * unchanged.
  */
 static bool check_round_trip(Session *session, const Column *column, Value texts, Error *error)
 {
@@ -177,7 +182,7 @@ const char *postgresql_row_hash(const Session *session, const Table *table, cons
     return count > 0 ? hash : NULL;
 }
 
-/* Rows are equal where their text is, which also serves the types that have no equality. */
+/* Rows are compared by their text, which also works for types that have no equality operator. */
 static void add_image(Sql *sql, const RowDesc *row_desc, const TextList *values)
 {
     sql_add(sql, "ROW(");
@@ -212,8 +217,8 @@ static void add_remove(Sql *sql, const Session *session, const RowDesc *row_desc
             table, given_hash ? given_hash : "0");
     add_image(sql, row_desc, &given);
     sql_add(sql,
-            " AS image, pg_catalog.sum(v.c%z) AS copies FROM %s AS v GROUP BY 1, 2) AS w JOIN %s AS t ON %s "
-            "= w.hash AND ",
+            " AS image, pg_catalog.sum(v.c%z) AS copies FROM %s AS v GROUP BY 1, 2) AS w JOIN %s AS t"
+            " ON %s = w.hash AND ",
             row_desc->width, source, table, stored_hash ? stored_hash : "0");
     add_image(sql, row_desc, &stored);
     sql_add(sql, " = w.image) AS d WHERE d.place <= d.copies AND t.ctid = d.address AND t.tableoid = d.part");
@@ -247,29 +252,30 @@ static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind
     return ok;
 }
 
-typedef struct Series {
+typedef struct WritePipeline {
     const Session *session;
     const RowDesc *row_desc;
     WriteKind kind;
     RowSupply *supply;
     void *context;
     Arena arena; /* of the last statement */
-} Series;
+} WritePipeline;
 
 static bool supply_statement(void *context, Statement *next, Error *error)
 {
-    Series *series = context;
+    WritePipeline *pipeline = context;
     Rows rows;
     *next = (Statement){0};
-    arena_reset(&series->arena);
-    if (!series->supply(series->context, &rows, error))
+    arena_reset(&pipeline->arena);
+    if (!pipeline->supply(pipeline->context, &rows, error))
         return false;
     if (rows.count == 0)
         return true;
-    Sql sql = session_sql(series->session);
+    Sql sql = session_sql(pipeline->session);
     ValueList parameters = {0};
-    add_write(&sql, series->session, series->row_desc, series->kind, &rows, &series->arena, &parameters);
-    *next = (Statement){sql_finish(&sql, &series->arena), parameters.items, parameters.count};
+    add_write(&sql, pipeline->session, pipeline->row_desc, pipeline->kind, &rows, &pipeline->arena,
+              &parameters);
+    *next = (Statement){sql_finish(&sql, &pipeline->arena), parameters.items, parameters.count};
     return true;
 }
 
@@ -286,14 +292,18 @@ static bool write_all(Session *session, const RowDesc *row_desc, WriteKind kind,
 {
     if (kind == WRITE_INSERT && postgresql_can_copy(session, row_desc))
         return postgresql_copy_all(session, row_desc, supply, context, changed, error);
-    Series series = {
+    WritePipeline pipeline = {
         .session = session, .row_desc = row_desc, .kind = kind, .supply = supply, .context = context};
-    const bool ok = connection_run_pipeline(&session->connection, supply_statement, &series, changed, error);
-    arena_free(&series.arena);
+    const bool ok =
+        connection_run_pipeline(&session->connection, supply_statement, &pipeline, changed, error);
+    arena_free(&pipeline.arena);
     return ok || session_classify_error(session, error);
 }
 
-/* Its columns are named as a RowSource's are, so it can stand in for one. */
+/*
+ * The staging table's columns are named like those of a derived table of values, so the same statements can
+ * read either.
+ */
 static bool stage(Session *session, const RowDesc *row_desc, Arena *arena, RowDesc *staging, Error *error)
 {
     Sql sql = session_sql(session);
@@ -303,8 +313,10 @@ static bool stage(Session *session, const RowDesc *row_desc, Arena *arena, RowDe
     return session_execute_sql(session, &sql, NULL, error);
 }
 
-/* Foreign keys are checked when a statement ends, even those that cannot be deferred. So this is one
- * statement. */
+/*
+ * Writes all tables in one statement, because even a foreign key that is not deferrable is checked only when
+ * the statement ends.
+ */
 static bool write_staged(Session *session, const Staged *staged, size_t count, WriteKind kind, Error *error)
 {
     Arena arena = {0};

@@ -1,6 +1,8 @@
-/* Creates tables. Keys, indexes and constraints come after the rows, where they are cheaper, and can fail
- * alone. */
-#include "dialects/postgresql/copying.h"
+/*
+ * Builds the statements that create a table, and holds the dialect's other schema operations. Keys, indexes
+ * and constraints are added after the rows, when they are cheaper and can fail one by one.
+ */
+#include "dialects/postgresql/table_copy.h"
 
 #include "dialects/definitions.h"
 #include "dialects/revision.h"
@@ -10,12 +12,12 @@ enum {
     SECOND_COARSENESS = 6
 };
 
-typedef struct Creator {
+typedef struct TableBuilder {
     const Session *session;
     const Table *table;
     Arena *arena;
     StepList *steps;
-} Creator;
+} TableBuilder;
 
 static bool exists(Session *session, const Name *name, bool *found, Error *error)
 {
@@ -49,14 +51,16 @@ static bool stamp(Session *session, const NameList *names, Arena *arena, const c
         ") AS parts (part)",
         sql_finish(&list, arena));
     Rows rows;
-    if (!postgresql_query_often(session, sql, arena, &rows, error))
+    if (!postgresql_query_prepared(session, sql, arena, &rows, error))
         return false;
     *text = rows_text(&rows, 0, 0);
     return true;
 }
 
-/* Other engines cut the digits that a clock or a column lacks, and this one would round them. A clock in UTC
- * that says nothing of its digits counts whole seconds. */
+/*
+ * Other engines truncate fractional seconds and PostgreSQL would round them, so the default truncates
+ * explicitly. A UTC default that gives no precision has whole seconds.
+ */
 static const char *clock_default(const Column *column, Arena *arena)
 {
     const TypeKind kind = column->type.kind;
@@ -106,29 +110,29 @@ void postgresql_add_column(Sql *sql, const Column *column)
         add_literal_default(sql, column);
 }
 
-static void create_schema(const Creator *c, const char *schema)
+static void create_schema(const TableBuilder *builder, const char *schema)
 {
-    Sql sql = session_sql(c->session);
+    Sql sql = session_sql(builder->session);
     sql_add(&sql, "CREATE SCHEMA %I", schema);
-    steps_add(c->steps, PHASE_TABLE, &sql, c->arena)->unless =
-        session_format(c->session, c->arena, "SELECT 1 FROM pg_namespace WHERE nspname = %L", schema);
+    steps_add(builder->steps, PHASE_TABLE, &sql, builder->arena)->unless = session_format(
+        builder->session, builder->arena, "SELECT 1 FROM pg_namespace WHERE nspname = %L", schema);
 }
 
-static void create_type(const Creator *c, const Definition *type)
+static void create_type(const TableBuilder *builder, const Definition *type)
 {
     const Token first = token_first(type->name, TOKENS_DOLLARS);
     if (token_is(token_next(first), "."))
-        create_schema(c, token_value(first, c->arena));
-    *LIST_PUSH(c->arena, *c->steps) =
+        create_schema(builder, token_value(first, builder->arena));
+    *LIST_PUSH(builder->arena, *builder->steps) =
         (Step){.phase = PHASE_TABLE,
                .sql = type->sql,
-               .unless = session_format(c->session, c->arena, "SELECT 1 WHERE to_regtype(%L) IS NOT NULL",
-                                        type->name)};
+               .unless = session_format(builder->session, builder->arena,
+                                        "SELECT 1 WHERE to_regtype(%L) IS NOT NULL", type->name)};
 }
 
 static const char *create_index(const Session *session, const Table *table, const Index *index, Arena *arena)
 {
-    if (!index->is_key && postgresql_outgrows_btree(table, index))
+    if (!index->is_key && postgresql_exceeds_btree(table, index))
         return postgresql_create_long_index(session, table, index, arena);
     Sql sql = session_sql(session);
     if (!index->is_constraint) {
@@ -149,178 +153,188 @@ static const char *create_index(const Session *session, const Table *table, cons
     return sql_finish(&sql, arena);
 }
 
-static Sql alter(const Creator *c)
+static Sql alter(const TableBuilder *builder)
 {
-    Sql sql = session_sql(c->session);
-    sql_add(&sql, "ALTER TABLE %T ", &c->table->name);
+    Sql sql = session_sql(builder->session);
+    sql_add(&sql, "ALTER TABLE %T ", &builder->table->name);
     return sql;
 }
 
-static void add_computed_defaults(const Creator *c)
+static void add_computed_defaults(const TableBuilder *builder)
 {
-    for (size_t i = 0; i < c->table->columns.count; i++) {
-        const Column *column = &c->table->columns.items[i];
+    for (size_t i = 0; i < builder->table->columns.count; i++) {
+        const Column *column = &builder->table->columns.items[i];
         if (column->default_kind == DEFAULT_NONE || column->default_kind == DEFAULT_LITERAL ||
             column->generated || column->identity != IDENTITY_NONE)
             continue;
-        Sql sql = alter(c);
+        Sql sql = alter(builder);
         sql_add(&sql, "ALTER %I SET DEFAULT %s", column->name,
-                column->default_sql ? column->default_sql : clock_default(column, c->arena));
-        steps_add(c->steps, PHASE_INDEXES, &sql, c->arena)->optional =
-            arena_format(c->arena, "the default of %s", column->name);
+                column->default_sql ? column->default_sql : clock_default(column, builder->arena));
+        steps_add(builder->steps, PHASE_INDEXES, &sql, builder->arena)->optional =
+            arena_format(builder->arena, "the default of %s", column->name);
     }
 }
 
-/* For a key whose ordinary index could not hold the rows. This fails too where two of them are equal. */
-static void add_key_on_digests(const Creator *c, const Index *index)
+/*
+ * Adds a unique index on digests if the key's ordinary index could not be built. This fails too if two rows
+ * are equal.
+ */
+static void add_key_on_digests(const TableBuilder *builder, const Index *index)
 {
-    const char *unless = postgresql_find_ordinary_index(c->session, c->table, index, c->arena);
-    *LIST_PUSH(c->arena, *c->steps) =
-        (Step){PHASE_INDEXES, postgresql_create_long_index(c->session, c->table, index, c->arena), unless,
-               index->primary ? NULL : definition_show_index(index, c->arena)};
-    const char *lookup = postgresql_create_lookup_index(c->session, c->table, index, c->arena);
+    const char *unless =
+        postgresql_find_ordinary_index(builder->session, builder->table, index, builder->arena);
+    *LIST_PUSH(builder->arena, *builder->steps) = (Step){
+        PHASE_INDEXES, postgresql_create_long_index(builder->session, builder->table, index, builder->arena),
+        unless, index->primary ? NULL : definition_show_index(index, builder->arena)};
+    const char *lookup =
+        postgresql_create_lookup_index(builder->session, builder->table, index, builder->arena);
     if (lookup)
-        *LIST_PUSH(c->arena, *c->steps) = (Step){PHASE_INDEXES, lookup, unless, NULL};
+        *LIST_PUSH(builder->arena, *builder->steps) = (Step){PHASE_INDEXES, lookup, unless, NULL};
 }
 
-/* After the other indexes, so that the names which the server chooses take none of theirs. */
-static void add_lookup_indexes(const Creator *c)
+/* These come after the other indexes, so that a name which the server chooses cannot take one of theirs. */
+static void add_lookup_indexes(const TableBuilder *builder)
 {
-    for (size_t i = 0; i < c->table->indexes.count; i++) {
-        const Index *index = &c->table->indexes.items[i];
-        if (!index->unique || !postgresql_outgrows_btree(c->table, index))
+    for (size_t i = 0; i < builder->table->indexes.count; i++) {
+        const Index *index = &builder->table->indexes.items[i];
+        if (!index->unique || !postgresql_exceeds_btree(builder->table, index))
             continue;
         if (index->is_key) {
-            add_key_on_digests(c, index);
+            add_key_on_digests(builder, index);
             continue;
         }
-        const char *shown = definition_show_index(index, c->arena);
-        const char *lookup = postgresql_create_lookup_index(c->session, c->table, index, c->arena);
-        *LIST_PUSH(c->arena, *c->steps) =
+        const char *shown = definition_show_index(index, builder->arena);
+        const char *lookup =
+            postgresql_create_lookup_index(builder->session, builder->table, index, builder->arena);
+        *LIST_PUSH(builder->arena, *builder->steps) =
             (Step){.phase = PHASE_INDEXES,
                    .optional = arena_format(
-                       c->arena,
+                       builder->arena,
                        "%s is on digests, as its values may be too long for a B-tree, so its use in"
                        " ON CONFLICT and REFERENCES",
                        shown)};
         if (lookup)
-            *LIST_PUSH(c->arena, *c->steps) =
+            *LIST_PUSH(builder->arena, *builder->steps) =
                 (Step){.phase = PHASE_INDEXES,
                        .sql = lookup,
-                       .optional = arena_format(c->arena, "the search by %s", shown)};
+                       .optional = arena_format(builder->arena, "the search by %s", shown)};
     }
 }
 
-static bool is_limit(const Definition *check)
+static bool is_range_check(const Definition *check)
 {
     return check->name && text_starts(check->name, "dpr_limit_");
 }
 
-/* In one statement, which reads the rows once. */
-static void add_limits(const Creator *c)
+/* All range checks are added in one statement, which scans the rows once. */
+static void add_range_checks(const TableBuilder *builder)
 {
-    Sql sql = alter(c);
+    Sql sql = alter(builder);
     size_t count = 0;
-    for (size_t i = 0; i < c->table->checks.count; i++) {
-        if (!is_limit(&c->table->checks.items[i]))
+    for (size_t i = 0; i < builder->table->checks.count; i++) {
+        if (!is_range_check(&builder->table->checks.items[i]))
             continue;
         sql_add_item(&sql, count++, ", ", "ADD ");
-        definition_add_check(&sql, &c->table->checks.items[i]);
+        definition_add_check(&sql, &builder->table->checks.items[i]);
     }
     if (count > 0)
-        steps_add(c->steps, PHASE_INDEXES, &sql, c->arena)->optional = "the range of the source's types";
+        steps_add(builder->steps, PHASE_INDEXES, &sql, builder->arena)->optional =
+            "the range of the source's types";
     else
         sql_free(&sql);
 }
 
-static void add_constraints(const Creator *c)
+static void add_constraints(const TableBuilder *builder)
 {
-    const Table *table = c->table;
+    const Table *table = builder->table;
     for (size_t i = 0; i < table->indexes.count; i++) {
         const Index *index = &table->indexes.items[i];
-        *LIST_PUSH(c->arena, *c->steps) =
+        *LIST_PUSH(builder->arena, *builder->steps) =
             (Step){.phase = PHASE_INDEXES,
-                   .sql = create_index(c->session, table, index, c->arena),
-                   .optional = index->primary && !postgresql_outgrows_btree(table, index)
+                   .sql = create_index(builder->session, table, index, builder->arena),
+                   .optional = index->primary && !postgresql_exceeds_btree(table, index)
                                    ? NULL
-                                   : definition_show_index(index, c->arena)};
+                                   : definition_show_index(index, builder->arena)};
     }
-    add_lookup_indexes(c);
-    add_limits(c);
+    add_lookup_indexes(builder);
+    add_range_checks(builder);
     for (size_t i = 0; i < table->checks.count; i++) {
-        if (is_limit(&table->checks.items[i]))
+        if (is_range_check(&table->checks.items[i]))
             continue;
-        Sql sql = alter(c);
+        Sql sql = alter(builder);
         sql_add(&sql, "ADD ");
         definition_add_check(&sql, &table->checks.items[i]);
-        steps_add(c->steps, PHASE_INDEXES, &sql, c->arena)->optional = table->checks.items[i].sql;
+        steps_add(builder->steps, PHASE_INDEXES, &sql, builder->arena)->optional = table->checks.items[i].sql;
     }
     for (size_t i = 0; i < table->foreign_keys.count; i++) {
-        Sql sql = alter(c);
+        Sql sql = alter(builder);
         sql_add(&sql, "ADD ");
         definition_add_foreign_key(&sql, &table->foreign_keys.items[i]);
-        steps_add(c->steps, PHASE_REFERENCES, &sql, c->arena)->optional =
-            definition_show_foreign_key(&table->foreign_keys.items[i], c->arena);
+        steps_add(builder->steps, PHASE_REFERENCES, &sql, builder->arena)->optional =
+            definition_show_foreign_key(&table->foreign_keys.items[i], builder->arena);
     }
     for (size_t i = 0; i < table->parents.count; i++) {
-        Sql sql = alter(c);
+        Sql sql = alter(builder);
         sql_add(&sql, "INHERIT %T", &table->parents.items[i]);
-        steps_add(c->steps, PHASE_REFERENCES, &sql, c->arena)->optional =
-            arena_format(c->arena, "the inheritance from %s", table->parents.items[i].name);
+        steps_add(builder->steps, PHASE_REFERENCES, &sql, builder->arena)->optional =
+            arena_format(builder->arena, "the inheritance from %s", table->parents.items[i].name);
     }
 }
 
-/* psqlODBC takes the operators ? ?| and ?& for parameters, and has no escape for them. It leaves strings
- * alone. */
-static const char *hide_operators(const Creator *c, const char *statement)
+/*
+ * psqlODBC takes the operators ?, ?| and ?& for parameter markers, and has no escape for them. It leaves
+ * strings alone, so such a statement is run from a string in a DO block.
+ */
+static const char *protect_question_marks(const TableBuilder *builder, const char *statement)
 {
     for (Token token = token_first(statement ? statement : "", TOKENS_DOLLARS); token.kind != TOKEN_END;
          token = token_next(token))
         if (token_is(token, "?"))
-            return session_format(c->session, c->arena, "DO %L",
-                                  session_format(c->session, c->arena, "BEGIN EXECUTE %L; END", statement));
+            return session_format(
+                builder->session, builder->arena, "DO %L",
+                session_format(builder->session, builder->arena, "BEGIN EXECUTE %L; END", statement));
     return statement;
 }
 
 void postgresql_create_type(const Session *session, const Definition *type, Arena *arena, StepList *steps)
 {
-    const Creator creator = {.session = session, .arena = arena, .steps = steps};
-    create_type(&creator, type);
-    steps->items[steps->count - 1].sql = hide_operators(&creator, type->sql);
+    const TableBuilder builder = {.session = session, .arena = arena, .steps = steps};
+    create_type(&builder, type);
+    steps->items[steps->count - 1].sql = protect_question_marks(&builder, type->sql);
 }
 
 void postgresql_add_prerequisites(const Session *session, const Table *table, Arena *arena, StepList *steps)
 {
-    const Creator creator = {session, table, arena, steps};
+    const TableBuilder builder = {session, table, arena, steps};
     for (size_t i = 0; i < table->prerequisites.count; i++) {
         const Prerequisite *needed = &table->prerequisites.items[i];
-        *LIST_PUSH(arena, *steps) =
-            (Step){PHASE_TABLE, hide_operators(&creator, needed->sql), needed->unless, needed->optional};
+        *LIST_PUSH(arena, *steps) = (Step){PHASE_TABLE, protect_question_marks(&builder, needed->sql),
+                                           needed->unless, needed->optional};
     }
 }
 
-static const char *statement_of(const Creator *c, const Property *property)
+static const char *statement_of(const TableBuilder *builder, const Property *property)
 {
-    const Name *table = &c->table->name;
+    const Name *table = &builder->table->name;
     if (property->ends_in_index)
-        return session_format(c->session, c->arena, "%s%T%s%I", property->head, table, property->tail,
-                              property->index);
-    return session_format(c->session, c->arena, "%s%T%s", property->head,
+        return session_format(builder->session, builder->arena, "%s%T%s%I", property->head, table,
+                              property->tail, property->index);
+    return session_format(builder->session, builder->arena, "%s%T%s", property->head,
                           property->index ? &(Name){table->schema, property->index} : table, property->tail);
 }
 
 static void add_properties(StepList *steps, const Session *session, const Table *table, Arena *arena)
 {
-    const Creator creator = {session, table, arena, steps};
+    const TableBuilder builder = {session, table, arena, steps};
     TextList labels = {0};
     TextList statements = {0};
     for (size_t i = 0; i < table->properties.count; i++) {
         const Property *property = &table->properties.items[i];
-        const char *sql = statement_of(&creator, property);
+        const char *sql = statement_of(&builder, property);
         if (!property->all_or_none) {
             *LIST_PUSH(arena, *steps) =
                 (Step){.phase = property->before_rows ? PHASE_TABLE : PHASE_REFERENCES,
-                       .sql = hide_operators(&creator, sql),
+                       .sql = protect_question_marks(&builder, sql),
                        .optional = property->label};
             continue;
         }
@@ -336,17 +350,19 @@ static void add_properties(StepList *steps, const Session *session, const Table 
     }
 }
 
-/* Gives a query for the rows that break a key, by the key's own operators and the parent's collations. A key
- * does not bind a child by inheritance. */
+/*
+ * Gives a query for the rows that violate a foreign key, using the key's own operators and the parent's
+ * collations. A foreign key does not apply to inheritance children.
+ */
 static const char orphans_query[] =
     "SELECT format('SELECT 1 FROM %%s AS c WHERE %%s AND NOT EXISTS (SELECT FROM %%s AS p WHERE %%s)',"
     " min(concat(CASE WHEN child.relkind <> 'p' THEN 'ONLY ' END, conrelid::regclass)),"
     " string_agg(format('num_nulls(c.%%I) = 0', c.attname), ' AND '),"
     " min(concat(CASE WHEN parent.relkind <> 'p' THEN 'ONLY ' END, confrelid::regclass)),"
-    " string_agg(format(CASE WHEN l.typtype = 'p' THEN 'ARRAY[p.%%I::%%s] = ARRAY[c.%%5$I::%%2$s]' ELSE "
-    "'p.%%I::%%s OPERATOR(%%s.%%s) c.%%I::%%s%%s' END, p.attname,"
-    "  format_type(CASE WHEN l.typtype = 'p' THEN p.atttypid ELSE oprleft END, -1), "
-    "oprnamespace::regnamespace, oprname, c.attname,"
+    " string_agg(format(CASE WHEN l.typtype = 'p' THEN 'ARRAY[p.%%I::%%s] = ARRAY[c.%%5$I::%%2$s]'"
+    " ELSE 'p.%%I::%%s OPERATOR(%%s.%%s) c.%%I::%%s%%s' END, p.attname,"
+    "  format_type(CASE WHEN l.typtype = 'p' THEN p.atttypid ELSE oprleft END, -1),"
+    " oprnamespace::regnamespace, oprname, c.attname,"
     "  format_type(oprright, -1),"
     "  ' COLLATE ' || nullif(p.attcollation, 0)::regcollation), ' AND '))"
     " FROM pg_constraint CROSS JOIN unnest(conkey, confkey, conpfeqop) AS u (own, referred, equals)"
@@ -356,7 +372,7 @@ static const char orphans_query[] =
     " JOIN pg_operator AS o ON o.oid = equals JOIN pg_type AS l ON l.oid = oprleft"
     " WHERE conrelid = to_regclass(%L) AND conname = %L HAVING count(*) > 0";
 
-/* Rows may break a key that is NOT VALID, or whose triggers were off. */
+/* Rows can violate a foreign key that is NOT VALID, or whose triggers were disabled. */
 static bool check_foreign_key(Session *session, const ForeignKey *key, const char **why, Error *error)
 {
     int64_t broken = 0;
@@ -377,8 +393,8 @@ static bool check_foreign_key(Session *session, const ForeignKey *key, const cha
 
 static void create(const Session *session, const Table *table, Arena *arena, StepList *steps)
 {
-    const Creator creator = {session, table, arena, steps};
-    create_schema(&creator, table->name.schema);
+    const TableBuilder builder = {session, table, arena, steps};
+    create_schema(&builder, table->name.schema);
     postgresql_add_prerequisites(session, table, arena, steps);
 
     Sql sql = session_sql(session);
@@ -390,13 +406,16 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
     sql_add(&sql, "\n)");
     steps_add(steps, PHASE_TABLE, &sql, arena);
 
-    add_computed_defaults(&creator);
-    add_constraints(&creator);
+    add_computed_defaults(&builder);
+    add_constraints(&builder);
     for (size_t i = 0; i < steps->count; i++)
-        steps->items[i].sql = hide_operators(&creator, steps->items[i].sql);
+        steps->items[i].sql = protect_question_marks(&builder, steps->items[i].sql);
 }
 
-/* A hash, because a B-tree cannot hold long values and cannot be searched with IS NOT DISTINCT FROM. */
+/*
+ * The index is on a hash of the row, because a B-tree cannot hold long values and cannot be searched with IS
+ * NOT DISTINCT FROM.
+ */
 static bool row_index(const Session *session, const Table *table, const TextList *columns, Arena *arena,
                       Index *index)
 {
@@ -405,7 +424,7 @@ static bool row_index(const Session *session, const Table *table, const TextList
     return index->terms.items[0].expression != NULL;
 }
 
-/* The server's own error would not name the table. */
+/* A standby cannot read an unlogged table, and the server's own error would not name the table. */
 static bool check_readable(Session *session, const Table *table, Error *error)
 {
     int64_t absent = 0;
@@ -434,7 +453,7 @@ static bool lock(Session *session, const Table *table, LockPurpose purpose, Erro
         return true;
     if (purpose == LOCK_TO_READ && table->uncapturable && !check_readable(session, table, error))
         return false;
-    if (purpose == LOCK_TO_CAPTURE && !session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY))
+    if (purpose == LOCK_TO_CAPTURE && !session_execute(session, error, POSTGRESQL_SET_SHORT_LOCK_TIMEOUT))
         return false;
     return session_execute(session, error, "LOCK TABLE %s%T IN %s MODE",
                            table->kind == TABLE_PARTITIONED ? "" : "ONLY ", &table->name, modes[purpose]);

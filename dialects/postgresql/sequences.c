@@ -1,4 +1,4 @@
-/* Sequences, and the counters of identity columns. */
+/* Reads, creates and advances sequences, including those of identity columns. */
 #include "dialects/sequences.h"
 #include "dialects/postgresql/postgresql.h"
 
@@ -20,13 +20,13 @@ enum {
 };
 
 #define SEQUENCE_FIELDS                                                                                      \
-    "SELECT n.nspname, c.relname, '''' || replace(format('%%s', c.oid::regclass), '''', '''''') || "         \
-    "'''::regclass',"                                                                                        \
+    "SELECT n.nspname, c.relname, '''' || replace(format('%%s', c.oid::regclass), '''',"                     \
+    " '''''') || '''::regclass',"                                                                            \
     " t.typlen, s.seqstart, s.seqincrement, s.seqmin, s.seqmax, s.seqcache, s.seqcycle,"                     \
     " has_sequence_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE')"                      \
     " AND (c.relpersistence = 'p' OR NOT pg_is_in_recovery()),"                                              \
-    " CASE WHEN has_sequence_privilege(c.oid, 'SELECT, USAGE') AND (c.relpersistence = 'p' OR NOT "          \
-    "pg_is_in_recovery())"                                                                                   \
+    " CASE WHEN has_sequence_privilege(c.oid, 'SELECT, USAGE') AND (c.relpersistence = 'p'"                  \
+    " OR NOT pg_is_in_recovery())"                                                                           \
     "  THEN pg_sequence_last_value(c.oid) END"
 #define SEQUENCE_TABLES                                                                                      \
     " FROM pg_sequence AS s JOIN pg_class AS c ON c.oid = s.seqrelid AND c.relpersistence <> 't'"            \
@@ -39,7 +39,10 @@ static void spell(const Session *session, Sequence *sequence, Arena *arena)
     sequence->call = arena_format(arena, "nextval(%s)", sequence->reference);
 }
 
-/* The catalog has no value for a sequence that was restarted, and not drawn from since. */
+/*
+ * pg_sequence_last_value() is NULL for a sequence that has not been used since its restart, so that one is
+ * read directly.
+ */
 static bool read_sequence(Session *session, const Rows *rows, size_t i, Arena *arena, Sequence *sequence,
                           Error *error)
 {
@@ -82,7 +85,7 @@ static bool query_of_table(Session *session, const Name *table, Arena *arena, Ro
         name, name, name);
 }
 
-/* Those of an identity or an extension are left out. */
+/* Finds the sequences that no column uses or owns. Those of an extension are left out. */
 static bool query_of_no_table(Session *session, Arena *arena, Rows *rows, Error *error)
 {
     return session_query(
@@ -159,8 +162,8 @@ static Property ownership(const Session *session, const Sequence *sequence, cons
 }
 
 /*
- * The sequence moves in its own direction, and by whole steps, so that one that gives out odd numbers goes on
- * doing so. One that cycles is not moved by the rows, which may be from its last round.
+ * The sequence moves in its own direction and by whole increments, so one that gives odd numbers goes on
+ * doing so. A sequence that cycles ignores the column's values, which may be from its previous round.
  */
 bool postgresql_advance_counter(Session *session, const Table *table, const Column *column, int64_t used,
                                 Error *error)
@@ -168,9 +171,8 @@ bool postgresql_advance_counter(Session *session, const Table *table, const Colu
     return session_execute_intrusive(
         session, error,
         "SELECT setval(seqrelid, least(greatest(goal, seqmin), seqmax)::bigint) FROM pg_sequence,"
-        " LATERAL (SELECT coalesce(pg_sequence_last_value(seqrelid), nullif(%q, 0), seqstart::numeric - "
-        "seqincrement)) AS "
-        "now (last),"
+        " LATERAL (SELECT coalesce(pg_sequence_last_value(seqrelid), nullif(%q, 0),"
+        " seqstart::numeric - seqincrement)) AS now (last),"
         " LATERAL (SELECT CASE WHEN seqcycle THEN nullif(%q, 0)"
         "  WHEN seqincrement > 0 THEN greatest((SELECT max(%I) FROM %T), nullif(%q, 0))"
         "  ELSE least((SELECT min(%I) FROM %T), nullif(%q, 0)) END) AS used (top),"

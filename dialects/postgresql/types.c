@@ -1,4 +1,6 @@
-/* PostgreSQL's types as neutral ones, and its values as text. */
+/*
+ * Maps PostgreSQL's types to dpr's engine-neutral types and back, and converts values to and from their text.
+ */
 #include "dialects/postgresql/postgresql.h"
 
 #include "base/convert.h"
@@ -14,7 +16,7 @@ enum {
     MICROSECOND_DIGITS = 6
 };
 
-/* The first row of a kind and size is what dpr declares for it. */
+/* For each kind and size, dpr declares new columns with the first type listed. */
 static const struct {
     const char *name;
     const char *declared;

@@ -1,30 +1,35 @@
 /*
- * There are two ways to skip a trigger, and a rollback undoes either.
+ * Reads the user's triggers and rules on target tables, and skips them while dpr writes. There are two
+ * methods to skip a trigger, and a rollback undoes either.
  *
- * session_replication_role = replica takes no lock, but needs a right, and also stops the other triggers and
- * the checks of foreign keys. It is used where there are none of those. dpr's capture triggers fire under it.
+ * session_replication_role = replica takes no lock, but needs a privilege, and also disables the other
+ * triggers and the foreign key checks. It is used if the tables have none of those. dpr's capture triggers
+ * still fire.
  *
- * Otherwise the table's owner disables the triggers and enables them again before the commit, which keeps
- * other writers of the table waiting. A login that is no owner is left with the setting, and the caller then
+ * Otherwise the table's owner disables the triggers and enables them again before the commit, which blocks
+ * other writers of the table. A login that is not the owner has to use the setting, and the caller then
  * checks the foreign keys.
  */
 #include "dialects/user_triggers.h"
 #include "dialects/postgresql/postgresql.h"
 
-/* The tables that are asked for and their partitions, as f. */
-#define FAMILIES                                                                                             \
+/* The given tables and their partitions, as f. */
+#define TABLES_AND_PARTITIONS                                                                                \
     "(SELECT a.n, a.id AS root, p.id FROM pg_catalog.unnest(%s) WITH ORDINALITY AS a (id, n),"               \
     " LATERAL (SELECT a.id UNION SELECT relid::oid FROM pg_partition_tree(a.id)) AS p (id)) AS f"
 
-/* Of a trigger g with the function p. Before version 15, a partition's copy of a trigger counts as internal.
+/*
+ * Conditions on a trigger g and its function p. Before version 15, a partition's copy of a trigger counts as
+ * internal.
  */
 #define IS_FOREIGN_KEY "starts_with(p.proname, 'RI_FKey_')"
-#define IS_CONSTRAINTS "(" IS_FOREIGN_KEY " OR p.proname = 'unique_key_recheck')"
-#define IS_DPRS                                                                                              \
+#define IS_CONSTRAINT_TRIGGER "(" IS_FOREIGN_KEY " OR p.proname = 'unique_key_recheck')"
+#define IS_DPR_TRIGGER                                                                                       \
     "(p.pronamespace::regnamespace::text = 'asn' OR starts_with(upper(g.tgname), 'IBMSNAP_FENCE'))"
 #define IS_ON_ROWS "(g.tgtype & 28) <> 0"
-#define IS_USERS                                                                                             \
-    "(NOT g.tgisinternal OR g.tgparentid <> 0 AND NOT " IS_CONSTRAINTS ") AND NOT " IS_DPRS " AND"           \
+#define IS_USER_TRIGGER                                                                                      \
+    "(NOT g.tgisinternal OR g.tgparentid <> 0 AND NOT " IS_CONSTRAINT_TRIGGER ") AND NOT " IS_DPR_TRIGGER    \
+    " AND"                                                                                                   \
     " " IS_ON_ROWS
 #define FIRING_STATES                                                                                        \
     "('A', CASE current_setting('session_replication_role') WHEN 'replica' THEN 'R' ELSE 'O' END::\"char\")"
@@ -46,14 +51,14 @@ static const char *list_tables(const Session *session, const NameList *tables, A
 }
 
 static const char triggers_query[] =
-    "SELECT f.n - 1, s.nspname, c.relname, x.* FROM " FAMILIES
+    "SELECT f.n - 1, s.nspname, c.relname, x.* FROM " TABLES_AND_PARTITIONS
     " JOIN pg_class AS c ON c.oid = f.id JOIN pg_namespace AS s ON s.oid = c.relnamespace, LATERAL ("
-    " SELECT g.tgname, replace(replace(replace(pg_get_triggerdef(g.oid), 'TRIGGER ' || "
-    "quote_ident(g.tgname), ''),"
+    " SELECT g.tgname, replace(replace(replace(pg_get_triggerdef(g.oid),"
+    " 'TRIGGER ' || quote_ident(g.tgname), ''),"
     "   ' ON ' || quote_ident(s.nspname) || '.' || quote_ident(c.relname), ''),"
     "   'EXECUTE FUNCTION ' || p.oid::regproc::text, ''),"
     "  p.prosrc, g.tgenabled::text, false, (g.tgtype & 1) <> 0 AND (g.tgtype & 66) <> 0,"
-    "  (g.tgtype & 64) <> 0, NOT " IS_SQL " FROM " TRIGGERS "  WHERE g.tgrelid = f.id AND " IS_USERS
+    "  (g.tgtype & 64) <> 0, NOT " IS_SQL " FROM " TRIGGERS "  WHERE g.tgrelid = f.id AND " IS_USER_TRIGGER
     " AND g.tgenabled IN " FIRING_STATES
     " UNION ALL SELECT r.rulename, concat(r.ev_type, substring(pg_get_ruledef(r.oid) FROM ' WHERE .* DO ')),"
     "  " RULE_ACTION ", r.ev_enabled::text, true, r.is_instead, c.relkind = 'v' AND r.is_instead, false"
@@ -77,7 +82,7 @@ static bool read_triggers(Session *session, const NameList *tables, Arena *arena
         OPAQUE
     };
     Rows rows;
-    if (!postgresql_query_often(
+    if (!postgresql_query_prepared(
             session, session_format(session, arena, triggers_query, list_tables(session, tables, arena)),
             arena, &rows, error))
         return false;
@@ -106,18 +111,20 @@ static bool read_code(Session *session, const TextList *routines, const TextList
             " THEN p.prosrc END, false FROM pg_proc AS p"
             " WHERE p.pronamespace <> 'pg_catalog'::regnamespace AND lower(p.proname) IN (");
     triggers_add_literals(&sql, routines);
-    sql_add(&sql,
-            ") UNION ALL SELECT lower(c.relname), x.* FROM pg_class AS c,"
-            " LATERAL (SELECT c.oid UNION SELECT relid::oid FROM pg_partition_tree(c.oid)) AS f (id),"
-            " LATERAL (SELECT CASE WHEN " IS_SQL " THEN p.prosrc END, false FROM " TRIGGERS
-            "  WHERE g.tgrelid = f.id AND " IS_USERS " UNION ALL SELECT " RULE_ACTION ", r.ev_type = '1'"
-            "  FROM pg_rewrite AS r WHERE r.ev_class = f.id) AS x WHERE lower(c.relname) IN (");
+    sql_add(&sql, ") UNION ALL SELECT lower(c.relname), x.* FROM pg_class AS c,"
+                  " LATERAL (SELECT c.oid UNION SELECT relid::oid FROM pg_partition_tree(c.oid)) AS f (id),"
+                  " LATERAL (SELECT CASE WHEN " IS_SQL " THEN p.prosrc END, false FROM " TRIGGERS
+                  "  WHERE g.tgrelid = f.id AND " IS_USER_TRIGGER " UNION ALL SELECT " RULE_ACTION
+                  ", r.ev_type = '1'"
+                  "  FROM pg_rewrite AS r WHERE r.ev_class = f.id) AS x WHERE lower(c.relname) IN (");
     triggers_add_literals(&sql, tables);
     sql_add(&sql, ")");
     return triggers_query_code(session, &sql, arena, code, error);
 }
 
-/* The lock is the one that the first write would take. It waits for a CREATE TRIGGER that has not committed.
+/*
+ * Fails if a table that had no triggers has got one. It takes the lock that the first write would take, which
+ * waits for an uncommitted CREATE TRIGGER.
  */
 static const char check_plain_tables[] =
     " FOR name IN SELECT c.oid::regclass::text FROM pg_class AS c WHERE c.oid = ANY (%s)"
@@ -125,12 +132,12 @@ static const char check_plain_tables[] =
     "  EXECUTE 'LOCK TABLE ' || name || ' IN ROW EXCLUSIVE MODE'; END LOOP;"
     " IF NOT EXISTS (SELECT FROM pg_class WHERE oid = ANY (%s)"
     "  AND (relhastriggers OR relhasrules OR relkind = 'p')) THEN RETURN; END IF;"
-    " SELECT f.root::regclass::text INTO name FROM " FAMILIES " WHERE EXISTS (SELECT FROM " TRIGGERS
-    "  WHERE g.tgrelid = f.id AND " IS_USERS ")"
+    " SELECT f.root::regclass::text INTO name FROM " TABLES_AND_PARTITIONS
+    " WHERE EXISTS (SELECT FROM " TRIGGERS "  WHERE g.tgrelid = f.id AND " IS_USER_TRIGGER ")"
     "  OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = f.root AND ev_type <> '1');"
     " IF FOUND THEN RAISE serialization_failure USING MESSAGE = name || ' has just got a trigger'; END IF;";
 
-/* One statement, so that it costs no round trip beyond the one that defers the constraints. */
+/* This is one statement, so that it costs no round trip beyond the one that defers the constraints. */
 static bool begin_writes(Session *session, bool mark, NameList *plain, Error *error)
 {
     const char *defer = session->dialect->rows->defer_constraints;
@@ -173,17 +180,20 @@ static bool alter_triggers(Session *session, const TriggerSkip *skip, bool enabl
     return true;
 }
 
-/* What the login may do, and what else the setting would stop or start. */
-static const char ways_query[] =
+/*
+ * Tells which way of skipping the login may use, and which other triggers session_replication_role would
+ * disable or enable.
+ */
+static const char skip_methods_query[] =
     "WITH skipped (id, name) AS (VALUES %s), others AS ("
-    "  SELECT " IS_FOREIGN_KEY " AS is_key FROM " FAMILIES ", " TRIGGERS
-    "   WHERE g.tgrelid = f.id AND g.tgenabled IN ('O', 'R') AND " IS_ON_ROWS " AND NOT " IS_DPRS
+    "  SELECT " IS_FOREIGN_KEY " AS is_key FROM " TABLES_AND_PARTITIONS ", " TRIGGERS
+    "   WHERE g.tgrelid = f.id AND g.tgenabled IN ('O', 'R') AND " IS_ON_ROWS " AND NOT " IS_DPR_TRIGGER
     "   AND (g.tgrelid, g.tgname::text) NOT IN (TABLE skipped)"
     "  UNION ALL SELECT false FROM pg_rewrite WHERE ev_class = ANY (%s) AND ev_type <> '1'"
     "   AND ev_enabled IN ('O', 'R') AND (ev_class, rulename::text) NOT IN (TABLE skipped))"
     " SELECT current_setting('is_superuser')::boolean OR %s,"
-    " (SELECT bool_and(pg_has_role(relowner, 'USAGE') AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = "
-    "id"
+    " (SELECT bool_and(pg_has_role(relowner, 'USAGE') AND NOT EXISTS (SELECT FROM pg_trigger"
+    " WHERE tgrelid = id"
     "   AND tgname = name AND tgisinternal AND NOT current_setting('is_superuser')::boolean))"
     "  FROM skipped JOIN pg_class ON oid = id),"
     " EXISTS (SELECT FROM others WHERE is_key), EXISTS (SELECT FROM others WHERE NOT is_key)";
@@ -207,17 +217,17 @@ static bool skip_triggers(Session *session, TriggerSkip *skip, Arena *arena, Err
     const char *skipped = sql_finish(&list, arena);
     const char *tables = list_tables(session, &skip->tables, arena);
     int64_t grantable = 0;
-    Rows ways;
+    Rows methods;
     if (!session_query_integer(session, &grantable, error,
                                "SELECT count(to_regclass('pg_catalog.pg_parameter_acl'))") ||
-        !session_query(session, arena, &ways, error, ways_query, skipped, tables, tables,
+        !session_query(session, arena, &methods, error, skip_methods_query, skipped, tables, tables,
                        grantable ? "has_parameter_privilege('session_replication_role', 'SET')" : "false"))
         return false;
 
-    const bool setting_suits = ordinary && !rows_flag(&ways, 0, HAS_OTHERS);
-    const bool has_keys = rows_flag(&ways, 0, HAS_KEYS);
-    const bool may_alter = rows_flag(&ways, 0, MAY_ALTER);
-    if (setting_suits && rows_flag(&ways, 0, MAY_SET) && !(has_keys && may_alter)) {
+    const bool setting_suits = ordinary && !rows_flag(&methods, 0, HAS_OTHERS);
+    const bool has_keys = rows_flag(&methods, 0, HAS_KEYS);
+    const bool may_alter = rows_flag(&methods, 0, MAY_ALTER);
+    if (setting_suits && rows_flag(&methods, 0, MAY_SET) && !(has_keys && may_alter)) {
         skip->by_session = true;
         skip->skips_foreign_keys = has_keys;
         return session_execute(session, error, "SET LOCAL session_replication_role = replica");

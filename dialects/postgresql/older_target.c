@@ -1,11 +1,14 @@
-/* Fits a description to a target that is older than its source, or lacks one of its collations. */
+/*
+ * Adapts a table's definition to a target that runs an older PostgreSQL or lacks one of its collations. Each
+ * feature is replaced by the nearest that the target has, and listed.
+ */
 #include "dialects/definitions.h"
-#include "dialects/postgresql/copying.h"
+#include "dialects/postgresql/table_copy.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The first version that has each. */
+/* The first major version that has each feature. */
 enum {
     SINCE_MULTIRANGES = 14,
     SINCE_ANY_SCALE = 15,
@@ -17,14 +20,14 @@ enum {
 };
 
 enum {
-    MOST_PRECISION = 1000
+    MAX_PRECISION = 1000
 };
 
-static void list_lacking(const Copying *c, const char *what, const char *of, const char *instead)
+static void list_unsupported(const TableCopy *c, const char *what, const char *of, const char *instead)
 {
-    postgresql_list_lost(c, arena_format(c->arena, "%s of %s (PostgreSQL %d lacks it%s%s)", what, of,
-                                         c->target_version, instead ? ", and gets " : "",
-                                         instead ? instead : ""));
+    postgresql_list_not_copied(c, arena_format(c->arena, "%s of %s (PostgreSQL %d lacks it%s%s)", what, of,
+                                               c->target_version, instead ? ", and gets " : "",
+                                               instead ? instead : ""));
 }
 
 static const char *replace(const char *sql, const char *start, const char *end, const char *with,
@@ -33,7 +36,7 @@ static const char *replace(const char *sql, const char *start, const char *end, 
     return arena_format(arena, "%.*s%s%s", (int)(start - sql), sql, with, end);
 }
 
-/* NULL where the SQL does not have these words, outside quotes. */
+/* Returns the SQL without these words, or NULL if it does not have them outside quotes. */
 static const char *without_words(const char *sql, const char *words, Arena *arena)
 {
     for (Token token = token_first(sql, TOKENS_DOLLARS); token.kind != TOKEN_END; token = token_next(token))
@@ -55,7 +58,7 @@ static const char *with_plain_scales(const char *sql, Arena *arena)
             continue;
         const long digits = scale < 0 ? precision - scale : scale;
         const char *sizes =
-            digits > MOST_PRECISION ? "" : arena_format(arena, "(%ld,%ld)", digits, scale < 0 ? 0 : scale);
+            digits > MAX_PRECISION ? "" : arena_format(arena, "(%ld,%ld)", digits, scale < 0 ? 0 : scale);
         return with_plain_scales(replace(sql, token.end, end + 1, sizes, arena), arena);
     }
     return sql;
@@ -64,7 +67,7 @@ static const char *with_plain_scales(const char *sql, Arena *arena)
 static const char multiranges_query[] =
     "SELECT format_type(oid, NULL) FROM pg_type WHERE typtype = 'm' ORDER BY 1";
 
-/* Types that are made of multiranges hold their text. */
+/* Replaces each of these type names by text. */
 static const char *with_text_for(const char *sql, const TextList *types, Arena *arena)
 {
     for (Token token = token_first(sql, TOKENS_DOLLARS); token.kind != TOKEN_END; token = token_next(token)) {
@@ -79,7 +82,7 @@ static const char *with_text_for(const char *sql, const TextList *types, Arena *
     return sql;
 }
 
-static const char *fit_types(const Copying *c, const TextList *multiranges, const char *sql)
+static const char *adapt_types(const TableCopy *c, const TextList *multiranges, const char *sql)
 {
     const char *unnamed =
         multiranges->count > 0 ? without_words(sql, "multirange_type_name", c->arena) : NULL;
@@ -89,7 +92,7 @@ static const char *fit_types(const Copying *c, const TextList *multiranges, cons
     return c->target_version < SINCE_ANY_SCALE ? with_plain_scales(sql, c->arena) : sql;
 }
 
-static bool fit_collation(const Copying *c, Column *column)
+static bool adapt_collation(const TableCopy *c, Column *column)
 {
     int64_t known = 0;
     if (!column->collation)
@@ -102,39 +105,39 @@ static bool fit_collation(const Copying *c, Column *column)
                                column->collation))
         return false;
     if (!known) {
-        postgresql_list_lost(c, arena_format(c->arena, "the collation %s of %s (the target lacks it)",
-                                             column->collation, column->name));
+        postgresql_list_not_copied(c, arena_format(c->arena, "the collation %s of %s (the target lacks it)",
+                                                   column->collation, column->name));
         column->collation = NULL;
         for (size_t i = 0; i < c->table->columns.count; i++) {
             Column *other = &c->table->columns.items[i];
             if (other->generated && postgresql_depends_on_locale(other->generated))
-                postgresql_stop_generating(c, other, "the target lacks a collation of the table");
+                postgresql_make_column_plain(c, other, "the target lacks a collation of the table");
         }
     }
     return true;
 }
 
-static void fit_column(const Copying *c, const TextList *multiranges, Column *column)
+static void adapt_column(const TableCopy *c, const TextList *multiranges, Column *column)
 {
-    const char *declared = fit_types(c, multiranges, column->declared);
+    const char *declared = adapt_types(c, multiranges, column->declared);
     if (!text_equal(declared, column->declared)) {
-        list_lacking(c, arena_format(c->arena, "the type %s", column->declared), column->name, declared);
+        list_unsupported(c, arena_format(c->arena, "the type %s", column->declared), column->name, declared);
         column->declared = declared;
         if (column->generated)
-            postgresql_stop_generating(c, column, "its new type would give other values");
+            postgresql_make_column_plain(c, column, "its new type would give other values");
         column->base_type = with_text_for(column->base_type, multiranges, c->arena);
         if (column->default_sql)
-            column->default_sql = fit_types(c, multiranges, column->default_sql);
+            column->default_sql = adapt_types(c, multiranges, column->default_sql);
     }
-    if (column->generated && !text_equal(fit_types(c, multiranges, column->generated), column->generated))
-        postgresql_stop_generating(c, column, "the target lacks a type that it names");
+    if (column->generated && !text_equal(adapt_types(c, multiranges, column->generated), column->generated))
+        postgresql_make_column_plain(c, column, "the target lacks a type that it names");
     if (column->generated && !column->stored && c->target_version < SINCE_VIRTUAL_COLUMNS) {
-        list_lacking(c, "the VIRTUAL", column->name, "STORED");
+        list_unsupported(c, "the VIRTUAL", column->name, "STORED");
         column->stored = true;
     }
 }
 
-static void fit_index(const Copying *c, Index *index)
+static void adapt_index(const TableCopy *c, Index *index)
 {
     static const struct {
         const char *words;
@@ -147,15 +150,15 @@ static void fit_index(const Copying *c, Index *index)
                                 : NULL;
         if (!older)
             continue;
-        list_lacking(c, arena_format(c->arena, "the %s", clauses[i].words),
-                     definition_show_index(index, c->arena), NULL);
+        list_unsupported(c, arena_format(c->arena, "the %s", clauses[i].words),
+                         definition_show_index(index, c->arena), NULL);
         index->definition = older;
         index->nulls_equal = false;
     }
 }
 
-/* What a lost action does at the source arrives as changes of its own. */
-static void fit_foreign_keys(const Copying *c)
+/* A referential action can be left out, because its effects at the source arrive as changes of their own. */
+static void adapt_foreign_keys(const TableCopy *c)
 {
     ForeignKeyList *keys = &c->table->foreign_keys;
     size_t kept = 0;
@@ -164,17 +167,17 @@ static void fit_foreign_keys(const Copying *c)
         const char *shown = definition_show_foreign_key(&key, c->arena);
         if ((key.temporal && c->target_version < SINCE_TEMPORAL_KEYS) ||
             (key.not_enforced && c->target_version < SINCE_NOT_ENFORCED)) {
-            postgresql_list_lost(c,
-                                 arena_format(c->arena, "%s (PostgreSQL %d lacks %s)", shown,
-                                              c->target_version, key.temporal ? "PERIOD" : "NOT ENFORCED"));
+            postgresql_list_not_copied(c, arena_format(c->arena, "%s (PostgreSQL %d lacks %s)", shown,
+                                                       c->target_version,
+                                                       key.temporal ? "PERIOD" : "NOT ENFORCED"));
             continue;
         }
         if (key.set_columns.count > 0 && c->target_version < SINCE_SET_COLUMNS) {
-            list_lacking(c,
-                         arena_format(c->arena, "the ON DELETE SET %s (%s)",
-                                      key.on_delete == ACTION_SET_NULL ? "NULL" : "DEFAULT",
-                                      texts_join(c->arena, &key.set_columns, ", ")),
-                         shown, "NO ACTION");
+            list_unsupported(c,
+                             arena_format(c->arena, "the ON DELETE SET %s (%s)",
+                                          key.on_delete == ACTION_SET_NULL ? "NULL" : "DEFAULT",
+                                          texts_join(c->arena, &key.set_columns, ", ")),
+                             shown, "NO ACTION");
             key.set_columns = (TextList){0};
             key.on_delete = ACTION_NONE;
             key.deferrable = true;
@@ -184,7 +187,7 @@ static void fit_foreign_keys(const Copying *c)
     keys->count = kept;
 }
 
-static bool read_lacking_types(const Copying *c, TextList *multiranges)
+static bool read_unsupported_types(const TableCopy *c, TextList *multiranges)
 {
     Rows rows;
     if (c->target_version >= SINCE_MULTIRANGES || c->source_version < SINCE_MULTIRANGES)
@@ -196,31 +199,31 @@ static bool read_lacking_types(const Copying *c, TextList *multiranges)
     return true;
 }
 
-bool postgresql_fit_to_target(const Copying *c)
+bool postgresql_adapt_to_target(const TableCopy *c)
 {
     Table *table = c->table;
     TextList multiranges = {0};
-    if (!read_lacking_types(c, &multiranges) || !postgresql_vet_generated_columns(c))
+    if (!read_unsupported_types(c, &multiranges) || !postgresql_check_generated_columns(c))
         return false;
     for (size_t i = 0; i < table->columns.count; i++) {
         Column *column = &table->columns.items[i];
-        fit_column(c, &multiranges, column);
-        if (!fit_collation(c, column))
+        adapt_column(c, &multiranges, column);
+        if (!adapt_collation(c, column))
             return false;
         /* The options of an identity's sequence are among the properties. */
         column->odd_sequence = column->odd_sequence && !(column->traits & POSTGRESQL_IDENTITY);
     }
     for (size_t i = 0; i < table->prerequisites.count; i++) {
         Prerequisite *prerequisite = &table->prerequisites.items[i];
-        const char *sql = fit_types(c, &multiranges, prerequisite->sql);
+        const char *sql = adapt_types(c, &multiranges, prerequisite->sql);
         if (!text_equal(sql, prerequisite->sql) && !strstr(sql, " AS RANGE ("))
-            postgresql_list_lost(c, arena_format(c->arena,
-                                                 "a part of a type (PostgreSQL %d lacks it, and gets %s)",
-                                                 c->target_version, sql));
+            postgresql_list_not_copied(
+                c, arena_format(c->arena, "a part of a type (PostgreSQL %d lacks it, and gets %s)",
+                                c->target_version, sql));
         prerequisite->sql = sql;
     }
     for (size_t i = 0; i < table->indexes.count; i++)
-        fit_index(c, &table->indexes.items[i]);
-    fit_foreign_keys(c);
+        adapt_index(c, &table->indexes.items[i]);
+    adapt_foreign_keys(c);
     return true;
 }

@@ -1,16 +1,17 @@
 /*
- * Indexes that take values of any length, as those of other engines do. An entry of a B-tree must fit into a
- * third of a page. SP-GiST and hash indexes have no such limit, but have one column and cannot be unique.
+ * Creates indexes that accept values of any length, as those of other engines do. A B-tree entry must fit
+ * into a third of a page. SP-GiST and hash indexes have no such limit, but have only one column and cannot be
+ * unique.
  */
 #include "dialects/definitions.h"
-#include "dialects/postgresql/copying.h"
+#include "dialects/postgresql/table_copy.h"
 
 #include <string.h>
 
 enum {
     LONGEST_ENTRY = 2600, /* the server's 2704, less the headers */
     LONGEST_CHARACTER = 4,
-    FIXED_SIZE = 48 /* what any other value is taken to need */
+    FIXED_SIZE = 48 /* the size assumed for a value that is neither text nor bytes */
 };
 
 #define PROGRAM_LIMIT_EXCEEDED "54000"
@@ -33,7 +34,7 @@ static int64_t size_of(const Column *column)
     return all_labels > 0 && all_labels < size ? all_labels : size;
 }
 
-/* The column of a term, or the longest that its expression names. */
+/* Returns the term's column, or the longest column that its expression names. */
 static const Column *column_of(const Table *table, const IndexTerm *term)
 {
     if (term->column)
@@ -54,7 +55,7 @@ static int64_t term_size(const Table *table, const IndexTerm *term)
     return column ? size_of(column) : FIXED_SIZE;
 }
 
-bool postgresql_outgrows_btree(const Table *table, const Index *index)
+bool postgresql_exceeds_btree(const Table *table, const Index *index)
 {
     int64_t size = 0;
     for (size_t i = 0; index->any_length && i < index->terms.count; i++)
@@ -62,14 +63,14 @@ bool postgresql_outgrows_btree(const Table *table, const Index *index)
     return size > LONGEST_ENTRY;
 }
 
-static int64_t share_of(const Index *index)
+static int64_t bytes_per_term(const Index *index)
 {
     return LONGEST_ENTRY / (int64_t)index->terms.count;
 }
 
 static bool is_long(const Table *table, const Index *index, size_t position)
 {
-    return term_size(table, &index->terms.items[position]) > share_of(index);
+    return term_size(table, &index->terms.items[position]) > bytes_per_term(index);
 }
 
 static bool is_bytes(const Table *table, const IndexTerm *term)
@@ -101,8 +102,8 @@ static const char *finish(Sql *sql, const Index *index, Arena *arena)
 }
 
 /* A hash index is slow to write where a value repeats, and SP-GiST also finds ranges and prefixes. */
-static const char *on_first_term(const Session *session, const Table *table, const Index *index,
-                                 const char *name, Arena *arena)
+static const char *index_on_first_term(const Session *session, const Table *table, const Index *index,
+                                       const char *name, Arena *arena)
 {
     const IndexTerm *first = &index->terms.items[0];
     const bool hashes = is_bytes(table, first) || (index->unique && index->terms.count == 1);
@@ -121,7 +122,7 @@ static void add_term(Sql *sql, const Table *table, const Index *index, size_t po
     else if (index->unique)
         sql_add(sql, TEXT_DIGEST "%s, chr(92), repeat(chr(92), 2)), 'escape'))", value);
     else
-        sql_add(sql, "left(%s, %q)", value, share_of(index) / LONGEST_CHARACTER);
+        sql_add(sql, "left(%s, %q)", value, bytes_per_term(index) / LONGEST_CHARACTER);
     if (term->descending)
         sql_add(sql, " DESC");
 }
@@ -130,7 +131,7 @@ const char *postgresql_create_long_index(const Session *session, const Table *ta
                                          Arena *arena)
 {
     if (!index->unique && is_long(table, index, 0))
-        return on_first_term(session, table, index, index->name, arena);
+        return index_on_first_term(session, table, index, index->name, arena);
     Sql sql = begin(session, table, index->name, index->unique);
     for (size_t i = 0; i < index->terms.count; i++) {
         sql_add(&sql, i > 0 ? ", " : "(");
@@ -143,7 +144,7 @@ const char *postgresql_create_long_index(const Session *session, const Table *ta
 const char *postgresql_create_lookup_index(const Session *session, const Table *table, const Index *index,
                                            Arena *arena)
 {
-    return index->unique && is_long(table, index, 0) ? on_first_term(session, table, index, NULL, arena)
+    return index->unique && is_long(table, index, 0) ? index_on_first_term(session, table, index, NULL, arena)
                                                      : NULL;
 }
 
@@ -161,7 +162,7 @@ const char *postgresql_find_ordinary_index(const Session *session, const Table *
         session_format(session, arena, "%T", &table->name), sql_finish(&names, arena));
 }
 
-static bool is_too_short(const Index *index, const RowDesc *row_desc, const Value *row)
+static bool rejects_row(const Index *index, const RowDesc *row_desc, const Value *row)
 {
     size_t size = 0;
     if (index->special || index_has_column(index, NULL) || strstr(index->definition, BYTES_DIGEST) ||
@@ -203,7 +204,7 @@ bool postgresql_replace_short_indexes(Session *session, const RowDesc *row_desc,
     if (!session_describe(session, &row_desc->table->name, arena, &table, error))
         return false;
     for (size_t i = 0; i < table->indexes.count; i++)
-        if (is_too_short(&table->indexes.items[i], row_desc, row) &&
+        if (rejects_row(&table->indexes.items[i], row_desc, row) &&
             !replace_index(session, table, &table->indexes.items[i], arena, changes, error))
             return false;
     return true;

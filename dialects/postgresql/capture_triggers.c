@@ -6,19 +6,19 @@
  *   - The function runs with its owner's rights, so writers need none on the change table.
  *   - Changes are numbered by the WAL position, not by nextval(), which would change the writer's lastval().
  *   - The user's own types are stored as text, so that the change table keeps nobody from dropping them.
- *   - After an ALTER that the insert could not survive, it writes a gap marker instead. The guard that
- * decides is declared IMMUTABLE and is given regclass constants, so it runs once for each plan, and again
- * after any DDL on either table. It asks the parser, because pg_attribute is stale for a REPEATABLE READ
- * writer.
+ *   - After an ALTER that would make the insert fail, it writes a gap marker instead. A guard function
+ *     decides that. It is declared IMMUTABLE and is given regclass constants, so it runs once for each plan,
+ *     and again after any DDL on either table. It asks the parser, because pg_attribute is stale for a
+ *     REPEATABLE READ writer.
  *
  * A trigger sees a virtual generated column as NULL, so the function computes it.
  *
  * Inserts are recorded once for each statement, which takes less than half the time in bulk. Updates and
- * deletes cannot be: a statement on a parent by inheritance would hide a child's rows, or pass them off as
- * its own.
+ * deletes cannot be: a statement on an inheritance parent would hide a child's rows, or report them as its
+ * own.
  *
- * They are enabled ALWAYS, so session_replication_role does not pass them by. Their names sort after the RI_
- * of foreign keys' triggers.
+ * They are enabled ALWAYS, so session_replication_role does not skip them. Their names sort after the RI_
+ * triggers of foreign keys, so they fire later.
  */
 #include "dialects/postgresql/postgresql.h"
 
@@ -30,12 +30,15 @@
 
 #define GUARD_SUFFIX "$fits"
 
-/* The transaction may be the caller's, with more to do. */
-#define WAIT_AS_USUAL "SET LOCAL lock_timeout = 0"
+/* Restores the lock timeout, because the caller's transaction may have more to do. */
+#define RESET_LOCK_TIMEOUT "SET LOCAL lock_timeout = 0"
 
 #define INSERTED_ROWS "dpr_inserted"
 
-/* Where a row may come with no statement on this table: through a partitioned one, or from a subscription. */
+/*
+ * True if a row can arrive without a statement on this table: through a partitioned parent, or from a
+ * subscription.
+ */
 #define MAY_BE_ROUTED                                                                                        \
     "(pg_catalog.pg_partition_root('%q'::regclass) IS NOT NULL"                                              \
     " OR pg_catalog.current_setting('session_replication_role') = 'replica')"
@@ -44,34 +47,34 @@
     "pg_current_wal_insert_lsn() - '0/0', pg_current_xact_id()::text::bigint, clock_timestamp(), " operation \
     ", nullif(current_setting('dpr.origin', true), '')"
 
-/* What the text of a value can depend on. */
+/* The settings that a value's text can depend on. */
 #define TEXT_SETTINGS                                                                                        \
-    " SET DateStyle = 'ISO, YMD' SET IntervalStyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary " \
-    "= 'C'"
+    " SET DateStyle = 'ISO, YMD' SET IntervalStyle = 'postgres' SET extra_float_digits = 3 SET"              \
+    " lc_monetary = 'C'"
 
-/* What the meaning of a generated column's expression can depend on, besides those. */
+/* The further settings that a generated column's expression can depend on. */
 #define EXPRESSION_SETTINGS                                                                                  \
     " SET standard_conforming_strings = on SET array_nulls = on SET xmloption = content"
 
 /* With exit_on_error, even an exception that is caught would end the writer's session. */
 #define CATCHING_SETTINGS " SET exit_on_error = off"
 
-/* A value that is not moved out of its row takes up to 32 bytes there, and a page has room for 8160. */
+/* A value that is not TOASTed takes up to 32 bytes in its row, and a page has room for 8160. */
 enum {
-    MOST_NARROW_COLUMNS = 120,
-    SURELY_FITS = 7000
+    MAX_NARROW_COLUMNS = 120,
+    SAFE_ROW_BYTES = 7000
 };
 
-typedef struct Builder {
+typedef struct TriggerBuilder {
     Session *session;
     Arena *arena;
     const Table *table;
     const Recording *recording;
     const Name *changes;
     const CapturedColumns *columns;
-    TextList virtual_columns; /* among those */
-    TextList expressions;     /* one for each of them */
-} Builder;
+    TextList virtual_columns; /* the names of the captured columns that are virtual */
+    TextList expressions;     /* the expression of each virtual column */
+} TriggerBuilder;
 
 Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *arena)
 {
@@ -83,13 +86,16 @@ Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *a
                   arena_format(arena, "ibmsnap_%016" PRIx64 "%s", XXH3_64bits(full, strlen(full)), suffix)};
 }
 
-/* Collations are put back when the changes are read: one of the user's could otherwise not be dropped. */
+/*
+ * The change table has no collations, or a user's collation could not be dropped. They are applied again when
+ * the changes are read.
+ */
 static void add_stored_column(Sql *sql, const char *name, const Column *column)
 {
     sql_add(sql, ", %I %s", name, column->user_defined ? "text" : column->base_type);
 }
 
-static bool create_change_table(const Builder *b, Error *error)
+static bool create_change_table(const TriggerBuilder *b, Error *error)
 {
     Sql sql = session_sql(b->session);
     sql_add(&sql,
@@ -111,7 +117,7 @@ static bool create_change_table(const Builder *b, Error *error)
                            b->changes);
 }
 
-static bool create_guard(const Builder *b, const Name *guard, Error *error)
+static bool create_guard(const TriggerBuilder *b, const Name *guard, Error *error)
 {
     Sql types = session_sql(b->session);
     sql_add(&types, "SELECT ARRAY[");
@@ -136,7 +142,7 @@ static bool create_guard(const Builder *b, const Name *guard, Error *error)
                            guard, body);
 }
 
-static const char *images(const Builder *b, const char *row)
+static const char *images(const TriggerBuilder *b, const char *row)
 {
     Sql sql = session_sql(b->session);
     for (size_t i = 0; i < b->columns->count; i++) {
@@ -151,19 +157,20 @@ static const char *images(const Builder *b, const char *row)
     return sql_finish(&sql, b->arena);
 }
 
-static const char *logging(const Builder *b, const char *operation, const char *after, const char *before)
+static const char *insert_change(const TriggerBuilder *b, const char *operation, const char *after,
+                                 const char *before)
 {
     return session_format(b->session, b->arena, "INSERT INTO %T VALUES (" CHANGE_VALUES("%s") "%s%s);",
                           b->changes, operation, after, before);
 }
 
-static bool takes_inserts_in_bulk(const Builder *b)
+static bool takes_inserts_in_bulk(const TriggerBuilder *b)
 {
     return b->table->kind == TABLE_PLAIN && b->virtual_columns.count == 0;
 }
 
-/* No bare name may stand in it: the table could have a column called as one of the function's variables. */
-static const char *bulk_logging(const Builder *b)
+/* Every column is qualified, because the table could have one with the name of a PL/pgSQL variable. */
+static const char *insert_changes_in_bulk(const TriggerBuilder *b)
 {
     return session_format(b->session, b->arena,
                           "INSERT INTO %T SELECT pg_current_wal_insert_lsn() - '0/0',"
@@ -174,20 +181,20 @@ static const char *bulk_logging(const Builder *b)
 }
 
 /*
- * A row of many short values can fit a page where its two images do not. Catching that takes a
- * subtransaction, so it is done only for a large change of a wide table.
+ * A row of many short values can fit into a page while its before and after images together do not. Catching
+ * that error takes a subtransaction, so it is done only for a large change of a wide table.
  */
-static void add_wide_case(const Builder *b, Sql *sql, const char *usual)
+static void add_wide_case(const TriggerBuilder *b, Sql *sql, const char *usual)
 {
-    if (b->columns->count > MOST_NARROW_COLUMNS)
+    if (b->columns->count > MAX_NARROW_COLUMNS)
         sql_add(sql,
                 "  ELSIF coalesce(pg_column_size(NEW), 0) + coalesce(pg_column_size(OLD), 0) > %d THEN\n"
                 "    BEGIN\n      %s\n    EXCEPTION WHEN program_limit_exceeded THEN\n      %s\n    END;\n",
-                SURELY_FITS, usual, logging(b, "'G'", "", ""));
+                SAFE_ROW_BYTES, usual, insert_change(b, "'G'", "", ""));
 }
 
 /* The expressions must name their collations as the function's own search path would. */
-static bool read_virtual_columns(Builder *b, Error *error)
+static bool read_virtual_columns(TriggerBuilder *b, Error *error)
 {
     for (size_t i = 0; i < b->columns->count; i++) {
         const Column *column = b->columns->items[i].column;
@@ -209,7 +216,7 @@ static bool read_virtual_columns(Builder *b, Error *error)
     return ok && session_execute(b->session, error, "SELECT set_config('search_path', %L, true)", path);
 }
 
-static void add_computation(const Builder *b, Sql *sql, const char *row, const char *operations)
+static void add_computation(const TriggerBuilder *b, Sql *sql, const char *row, const char *operations)
 {
     sql_add(sql, "    IF TG_OP IN (%s) THEN\n      SELECT %s INTO ", operations,
             texts_join(b->arena, &b->expressions, ", "));
@@ -219,7 +226,7 @@ static void add_computation(const Builder *b, Sql *sql, const char *row, const c
 }
 
 /* The server accepts a row whose expression fails, and so must the trigger. The change is then a gap. */
-static void add_opening(const Builder *b, Sql *sql)
+static void add_opening(const TriggerBuilder *b, Sql *sql)
 {
     if (b->virtual_columns.count == 0) {
         sql_add(sql, "\nBEGIN\n  IF ");
@@ -232,16 +239,17 @@ static void add_opening(const Builder *b, Sql *sql)
 }
 
 /*
- * OLD is a row of NULLs in an insert. A truncated partition has lost only some of the table's rows. The
- * delete of a pair moves the WAL position on, so the insert gets a higher number. A partition that is not in
- * the `family` may be gone again, with its rows, before a cycle has seen it.
+ * OLD is a row of NULLs in an insert. Truncating a partition is a gap, because the table has lost only some
+ * rows. When an update is recorded as a pair, the delete advances the WAL position, so the insert gets a
+ * higher number. A write to a partition that is not among `partition_ids` is a gap, because that partition
+ * could be dropped again before a cycle has seen it.
  */
-static const char *function_body(const Builder *b, const Name *guard, const char *changes_id,
-                                 const char *family)
+static const char *function_body(const TriggerBuilder *b, const Name *guard, const char *changes_id,
+                                 const char *partition_ids)
 {
     const char *new_row = images(b, "NEW");
     const char *old_row = images(b, "OLD");
-    const char *deleted = logging(b, "'D'", old_row, "");
+    const char *deleted = insert_change(b, "'D'", old_row, "");
     const char *marker =
         session_format(b->session, b->arena,
                        "CASE WHEN TG_OP = 'TRUNCATE' AND TG_RELID = %q THEN 'T' ELSE 'G' END", b->table->id);
@@ -249,38 +257,38 @@ static const char *function_body(const Builder *b, const Name *guard, const char
     add_opening(b, &sql);
     sql_add(&sql, "TG_OP = 'TRUNCATE' OR NOT %T('%q'::regclass, %L::regclass)", guard, b->table->id,
             changes_id);
-    sql_add(&sql, family ? " OR TG_RELID <> ALL (%L::oid[]) THEN\n" : " THEN\n", family);
+    sql_add(&sql, partition_ids ? " OR TG_RELID <> ALL (%L::oid[]) THEN\n" : " THEN\n", partition_ids);
     sql_add(&sql, "    IF to_regclass(%L) IS NOT NULL THEN\n      %s\n    END IF;\n",
-            session_format(b->session, b->arena, "%T", b->changes), logging(b, marker, "", ""));
+            session_format(b->session, b->arena, "%T", b->changes), insert_change(b, marker, "", ""));
     if (takes_inserts_in_bulk(b))
-        sql_add(&sql, "  ELSIF TG_LEVEL = 'STATEMENT' THEN\n    %s\n", bulk_logging(b));
+        sql_add(&sql, "  ELSIF TG_LEVEL = 'STATEMENT' THEN\n    %s\n", insert_changes_in_bulk(b));
     sql_add(&sql, "  ELSIF TG_OP = 'DELETE' THEN\n    %s\n", deleted);
     if (b->recording->changes_only)
         sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' AND record_image_eq(ROW(0%s), ROW(0%s)) THEN\n    NULL;\n",
                 new_row, old_row);
     if (b->recording->update_as_pair)
         sql_add(&sql, "  ELSIF TG_OP = 'UPDATE' THEN\n    %s\n    %s\n", deleted,
-                logging(b, "'I'", new_row, ""));
-    const char *usual = logging(b, "left(TG_OP, 1)", new_row, old_row);
+                insert_change(b, "'I'", new_row, ""));
+    const char *usual = insert_change(b, "left(TG_OP, 1)", new_row, old_row);
     add_wide_case(b, &sql, usual);
     sql_add(&sql, "  ELSE\n    %s\n  END IF;\n  RETURN NULL;\nEND\n", usual);
     return sql_finish(&sql, b->arena);
 }
 
-static bool create_function(const Builder *b, const Name *function, Error *error)
+static bool create_function(const TriggerBuilder *b, const Name *function, Error *error)
 {
     const Name guard = postgresql_capture_object(b->changes, GUARD_SUFFIX, b->arena);
     const char *changes_id = NULL;
-    const char *family = NULL;
+    const char *partition_ids = NULL;
     const bool computes = b->virtual_columns.count > 0;
-    const bool catches = computes || b->columns->count > MOST_NARROW_COLUMNS;
+    const bool catches = computes || b->columns->count > MAX_NARROW_COLUMNS;
     bool stores_text = false;
     for (size_t i = 0; i < b->columns->count; i++)
         stores_text = stores_text || b->columns->items[i].column->user_defined;
 
     return create_guard(b, &guard, error) &&
            (b->table->kind != TABLE_PARTITIONED ||
-            session_query_text(b->session, b->arena, &family, error,
+            session_query_text(b->session, b->arena, &partition_ids, error,
                                "SELECT array_agg(relid::oid)::text FROM pg_partition_tree('%q'::regclass)",
                                b->table->id)) &&
            session_query_text(b->session, b->arena, &changes_id, error,
@@ -291,11 +299,11 @@ static bool create_function(const Builder *b, const Name *function, Error *error
                            " SET search_path = pg_catalog, pg_temp%s%s%s AS %L",
                            function, stores_text || computes ? TEXT_SETTINGS : "",
                            computes ? EXPRESSION_SETTINGS : "", catches ? CATCHING_SETTINGS : "",
-                           function_body(b, &guard, changes_id, family));
+                           function_body(b, &guard, changes_id, partition_ids));
 }
 
-/* Just one of the two fires for any row. */
-static bool create_insert_triggers(const Builder *b, const Name *function, Error *error)
+/* Exactly one of the two triggers fires for any inserted row. */
+static bool create_insert_triggers(const TriggerBuilder *b, const Name *function, Error *error)
 {
     const char *bulk = postgresql_capture_object(b->changes, "$inserts", b->arena).name;
     const char *routed = postgresql_capture_object(b->changes, "$routed", b->arena).name;
@@ -318,7 +326,7 @@ static bool create_insert_triggers(const Builder *b, const Name *function, Error
  * Partitions inherit the row trigger, but no statement trigger. Their markers are written BEFORE the
  * truncation and the table's own AFTER it, so that a TRUNCATE of the whole table supersedes them.
  */
-static bool create_triggers(const Builder *b, const Name *function, Error *error)
+static bool create_triggers(const TriggerBuilder *b, const Name *function, Error *error)
 {
     const char *rows = postgresql_capture_object(b->changes, POSTGRESQL_ROWS_SUFFIX, b->arena).name;
     const char *truncate = postgresql_capture_object(b->changes, "$truncate", b->arena).name;
@@ -342,7 +350,8 @@ static bool create_triggers(const Builder *b, const Name *function, Error *error
     return ok;
 }
 
-bool postgresql_install(Session *session, const Table *table, const Recording *recording, Error *error)
+bool postgresql_install_capture(Session *session, const Table *table, const Recording *recording,
+                                Error *error)
 {
     const Name *changes = &recording->changes;
     if (text_starts(changes->schema, "pg_"))
@@ -350,39 +359,42 @@ bool postgresql_install(Session *session, const Table *table, const Recording *r
                     "the schema %s is the server's own, and cannot hold a change table", changes->schema);
 
     Arena arena = {0};
-    Builder builder = {.session = session,
-                       .arena = &arena,
-                       .table = table,
-                       .recording = recording,
-                       .changes = changes,
-                       .columns = &recording->columns};
+    TriggerBuilder builder = {.session = session,
+                              .arena = &arena,
+                              .table = table,
+                              .recording = recording,
+                              .changes = changes,
+                              .columns = &recording->columns};
     const Name function = postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
-    const bool ok =
-        read_virtual_columns(&builder, error) && create_change_table(&builder, error) &&
-        postgresql_share_changes(session, changes, error) && create_function(&builder, &function, error) &&
-        create_triggers(&builder, &function, error) && session_execute(session, error, WAIT_AS_USUAL);
+    const bool ok = read_virtual_columns(&builder, error) && create_change_table(&builder, error) &&
+                    postgresql_grant_change_table(session, changes, error) &&
+                    create_function(&builder, &function, error) &&
+                    create_triggers(&builder, &function, error) &&
+                    session_execute(session, error, RESET_LOCK_TIMEOUT);
     arena_free(&arena);
     return ok;
 }
 
-/* The function takes its triggers with it, wherever their tables have been moved or detached to. A table of
- * the user's may have taken the change table's name. */
-bool postgresql_remove(Session *session, const Name *changes, Error *error)
+/*
+ * Dropping the function drops its triggers, even on tables that have been moved or detached. The change table
+ * is checked first, because a user's table may have taken its name.
+ */
+bool postgresql_remove_capture(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
     const Name function = postgresql_capture_object(changes, POSTGRESQL_FUNCTION_SUFFIX, &arena);
     const Name guard = postgresql_capture_object(changes, GUARD_SUFFIX, &arena);
     int64_t ours = 0;
     const bool ok = session_query_integer(session, &ours, error,
-                                          "SELECT count(*) FROM pg_attribute WHERE attrelid = "
-                                          "to_regclass(%L) AND attname = 'ibmsnap_origin'",
+                                          "SELECT count(*) FROM pg_attribute"
+                                          " WHERE attrelid = to_regclass(%L) AND attname = 'ibmsnap_origin'",
                                           session_format(session, &arena, "%T", changes)) &&
-                    session_execute(session, error, POSTGRESQL_WAIT_BRIEFLY) &&
+                    session_execute(session, error, POSTGRESQL_SET_SHORT_LOCK_TIMEOUT) &&
                     session_execute_intrusive(session, error,
                                               "DROP FUNCTION IF EXISTS %T(), %T(regclass, regclass) CASCADE",
                                               &function, &guard) &&
                     (!ours || session_execute_intrusive(session, error, "DROP TABLE %T", changes)) &&
-                    session_execute(session, error, WAIT_AS_USUAL);
+                    session_execute(session, error, RESET_LOCK_TIMEOUT);
     arena_free(&arena);
     return ok;
 }

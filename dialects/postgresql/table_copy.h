@@ -1,86 +1,91 @@
-/* What the files share that describe a table for its copy, and create that copy. */
-#ifndef DPR_DIALECTS_POSTGRESQL_COPYING_H
-#define DPR_DIALECTS_POSTGRESQL_COPYING_H
+/* Shared by the files that describe a table for its copy and create that copy. */
+#ifndef DPR_DIALECTS_POSTGRESQL_TABLE_COPY_H
+#define DPR_DIALECTS_POSTGRESQL_TABLE_COPY_H
 
 #include "dialects/postgresql/postgresql.h"
 
-/* These queries take far longer to plan than to run. The server keeps the plan of a prepared statement from
- * its first run only where that has no parameters, so they find the table's OID in a setting. */
+/*
+ * The OID of the table that is being described. The catalog queries read it from a setting, because the
+ * server reuses a prepared statement's first plan only if the statement has no parameters.
+ */
 #define DESCRIBED "(SELECT current_setting('dpr.described')::oid)"
 /* Objects with lower OIDs came with the server. */
 #define FIRST_USER_OID "16384"
 
-/* Column.traits */
+/* The flags in Column.traits. */
 enum {
     POSTGRESQL_IDENTITY = 1 /* GENERATED AS IDENTITY, and not only a default that calls nextval() */
 };
 
-typedef struct Copying {
+typedef struct TableCopy {
     Session *source;
-    Session *target;    /* NULL where that is another engine */
+    Session *target;    /* NULL if the target is another engine */
     int source_version; /* major */
     int target_version;
     bool collation_differs;     /* between the two databases */
-    bool bypasses_row_security; /* the target's login */
+    bool bypasses_row_security; /* the target's login has BYPASSRLS */
     Table *table;
     Arena *arena;
     Error *error;
-} Copying;
+} TableCopy;
 
 /* describe.c */
-/* Adds the foreign keys of the DESCRIBED table that are enforced, or else those that are not. */
+/* Adds the DESCRIBED table's foreign keys that are enforced, or those that are not, as `enforced` says. */
 bool postgresql_read_foreign_keys(Session *session, Table *table, bool enforced, Arena *arena, Error *error);
 
 /* columns.c */
-/* For another engine, which has no domains and no enum types: gives the columns what those say. */
-bool postgresql_resolve_types(const Copying *c);
+/* For a target without domains and enum types: gives each column the default and the labels of its type. */
+bool postgresql_resolve_types(const TableCopy *c);
 
 /* generated.c */
 /* Sets Column.functions, for a generated column of the DESCRIBED table. */
 bool postgresql_digest_functions(Session *session, Column *column, Arena *arena, Error *error);
 /* Whether the expression changes letter case, matches patterns or orders its operands. */
 bool postgresql_depends_on_locale(const char *expression);
-/* Makes it a plain column, which gets the source's values, and lists that. */
-void postgresql_stop_generating(const Copying *c, Column *column, const char *why);
-/* Does so to each column for which the target would compute other values than the source has. */
-bool postgresql_vet_generated_columns(const Copying *c);
+/* Makes the column a plain one, which gets the source's values, and lists that. */
+void postgresql_make_column_plain(const TableCopy *c, Column *column, const char *why);
+/* Makes plain every generated column that could get other values at the target. */
+bool postgresql_check_generated_columns(const TableCopy *c);
 
 /* properties.c */
 bool postgresql_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena,
                                   Error *error);
-/* A property that is only listed. */
-void postgresql_list_lost(const Copying *c, const char *label);
+/* Adds an item to the list of what is not copied. */
+void postgresql_list_not_copied(const TableCopy *c, const char *label);
 
 /* prerequisites.c */
-/* "WITH ... carried (class, id, ...) AS (...)": what is made for the tables whose OIDs the query gives. */
+/*
+ * Returns a WITH clause that defines `carried (class, id, ...)`: the objects that are created for the tables
+ * whose OIDs the query `tables` gives.
+ */
 const char *postgresql_with_prerequisites(const char *tables, Arena *arena);
-bool postgresql_read_prerequisites(const Copying *c);
+bool postgresql_read_prerequisites(const TableCopy *c);
 
 /* objects.c */
 bool postgresql_list_other_objects(Session *session, const NameList *tables, bool whole, Arena *arena,
                                    TextList *objects, Error *error);
 
-/* versions.c */
-/* Replaces what the target lacks by the nearest that it has, and lists that. */
-bool postgresql_fit_to_target(const Copying *c);
+/* older_target.c */
+/* Replaces each feature that the target lacks by the nearest that it has, and lists that. */
+bool postgresql_adapt_to_target(const TableCopy *c);
 
-/* limits.c */
+/* range_checks.c */
 const char *postgresql_limit_condition(const Session *session, const Column *column, Arena *arena);
 
-/* long_values.c */
-/* Whether the index is to take values of any length, and a B-tree would not. */
-bool postgresql_outgrows_btree(const Table *table, const Index *index);
+/* long_indexes.c */
+/* Whether the index must accept values that are too long for a B-tree. */
+bool postgresql_exceeds_btree(const Table *table, const Index *index);
 const char *postgresql_create_long_index(const Session *session, const Table *table, const Index *index,
                                          Arena *arena);
-/* The index that finds rows by a value where such an index is unique; NULL where none is needed. */
+/* Returns the second index that a unique index on digests needs for look-ups, or NULL if it needs none. */
 const char *postgresql_create_lookup_index(const Session *session, const Table *table, const Index *index,
                                            Arena *arena);
-/* A query that finds the ordinary unique index on the columns of this one. */
+/* Returns a query that finds an ordinary unique index on the same columns. */
 const char *postgresql_find_ordinary_index(const Session *session, const Table *table, const Index *index,
                                            Arena *arena);
 bool postgresql_replace_short_indexes(Session *session, const RowDesc *row_desc, const Value *row,
                                       const Error *refusal, Arena *arena, TextList *changes, Error *error);
-/* The column whose digest this term of a unique index is; or NULL. */
+/* Returns the column whose digest this index expression computes, or NULL. */
 const char *postgresql_digested_column(const char *expression, Arena *arena);
 
 /* schema.c */
