@@ -1,4 +1,7 @@
-/* There are no triggers, so the horizon never moves. A refresh-only source still has a shape, and passes. */
+/*
+ * The generic dialect has no triggers, so its sources can only be refreshed in full and the horizon never
+ * moves. Their definitions are still watched, and sequencing passes still run.
+ */
 #include "dialects/generic/generic.h"
 
 #include "dialects/changes.h"
@@ -14,10 +17,10 @@ static bool view_sources(Session *session, const Table *view, Arena *arena, View
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
 {
-    generic_warn_of_reading(session);
+    generic_warn_if_no_snapshot(session);
     for (size_t i = 0; i < count; i++)
-        if (!generic_outline(session, &captures[i].source, arena, &shapes[i].parts[SHAPE_COLUMNS],
-                             &shapes[i].parts[SHAPE_KEYS], error))
+        if (!generic_definition_texts(session, &captures[i].source, arena, &shapes[i].parts[SHAPE_COLUMNS],
+                                      &shapes[i].parts[SHAPE_KEYS], error))
             return false;
     return true;
 }

@@ -12,7 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A letter for the class, and the value. Text is in hexadecimal, and its letter says in which encoding. */
+/*
+ * For SQLite: a letter for the storage class, and then the value. Text is in hexadecimal, and its letter
+ * names the encoding.
+ */
 static const char *select_by_class(const char *sql, Arena *arena)
 {
     const char *real =
@@ -26,30 +29,30 @@ static const char *select_by_class(const char *sql, Arena *arena)
 }
 
 /* `read_as` is what the transport is to ask the driver for. */
-static const char *select_field(Reading reading, const Field *field, Type *read_as, Arena *arena)
+static const char *select_field(ReadMethod method, const Field *field, Type *read_as, Arena *arena)
 {
     const TypeKind kind = field->type.kind;
     *read_as = field->type;
-    if (reading == READING_MYSQL) {
+    if (method == READ_AS_MYSQL) {
         *read_as = (Type){.kind = TYPE_BYTES};
         return arena_format(arena, "CONVERT(%s USING binary)", mariadb_select(field, arena));
     }
-    if (reading == READING_BY_CLASS) {
+    if (method == READ_BY_STORAGE_CLASS) {
         *read_as = (Type){.kind = TYPE_TEXT};
         return select_by_class(field->sql, arena);
     }
     /* ODBC's timestamp has no zone, no infinity and no year beyond 9999. The server's own text has them. */
-    if (kind == TYPE_INSTANT || (reading == READING_CASTS && kind >= TYPE_DATE && kind <= TYPE_TIMESTAMP))
+    if (kind == TYPE_INSTANT || (method == READ_WITH_CASTS && kind >= TYPE_DATE && kind <= TYPE_TIMESTAMP))
         return arena_format(arena, "CAST(%s AS VARCHAR(64))", field->sql);
-    /* Money would come with its currency's sign. */
-    return reading == READING_CASTS && kind == TYPE_DECIMAL
+    /* A money value would come with a currency symbol. */
+    return method == READ_WITH_CASTS && kind == TYPE_DECIMAL
                ? arena_format(arena, "CAST(%s AS NUMERIC)", field->sql)
                : field->sql;
 }
 
 static bool check_floats(const Session *session, const Selection *selection, Error *error)
 {
-    const Generic *generic = generic_of(session);
+    const GenericDialect *generic = generic_of(session);
     for (size_t i = 0; i < selection->fields.count; i++) {
         const Field *field = &selection->fields.items[i];
         if (field->type.kind == TYPE_FLOAT && !cast_changes_type(&field->cast) &&
@@ -66,7 +69,7 @@ static bool check_floats(const Session *session, const Selection *selection, Err
 static bool open_cursor(Cursor *cursor, Error *error)
 {
     const Selection *selection = cursor->selection;
-    const Reading reading = generic_of(cursor->session)->product->reading;
+    const ReadMethod method = generic_of(cursor->session)->quirks->read_method;
     if (!check_floats(cursor->session, selection, error))
         return false;
     Arena arena = {0};
@@ -75,7 +78,7 @@ static bool open_cursor(Cursor *cursor, Error *error)
     sql_add(&sql, "SELECT ");
     for (size_t i = 0; i < selection->fields.count; i++)
         sql_add_item(&sql, i, ", ", "%s",
-                     select_field(reading, &selection->fields.items[i], &types[i], &arena));
+                     select_field(method, &selection->fields.items[i], &types[i], &arena));
     sql_add(&sql, " FROM %s", selection->from);
     const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};
     const Binding binding = {.columns = selection->parameters.columns, .runs = 1, .results = types};
@@ -101,7 +104,7 @@ static void decode_integer(Value *value)
     }
 }
 
-/* Drivers write .5, 1E+3 and 5. */
+/* Normalises a decimal, which drivers may write as ".5", "1E+3" or "5.". */
 static void decode_decimal(Value *value, Arena *arena)
 {
     Decimal decimal;
@@ -114,7 +117,7 @@ static void decode_decimal(Value *value, Arena *arena)
     *value = value_string(buffer_finish(&text, arena));
 }
 
-static void respell(const Type *type, Value *value, Arena *arena)
+static void normalise_text(const Type *type, Value *value, Arena *arena)
 {
     const Type widest = {.kind = type->kind};
     Value spelled = *value;
@@ -136,7 +139,7 @@ static void decode(const Type *type, Value *value, Arena *arena)
     else if (type->kind == TYPE_DECIMAL)
         decode_decimal(value, arena);
     else if (type->kind >= TYPE_DATE && type->kind <= TYPE_UUID)
-        respell(type, value, arena);
+        normalise_text(type, value, arena);
 }
 
 static bool decode_by_class(Value *value, Arena *arena)
@@ -162,15 +165,15 @@ static bool decode_by_class(Value *value, Arena *arena)
     return true;
 }
 
-static bool decode_value(Reading reading, const Type *type, Value *value, Arena *arena)
+static bool decode_value(ReadMethod method, const Type *type, Value *value, Arena *arena)
 {
     if (value->class == VALUE_NULL)
         return true;
-    if (reading == READING_MYSQL) {
+    if (method == READ_AS_MYSQL) {
         const Value given = value_text(value->data, value->size);
         return mariadb_decode(type, &given, value, arena);
     }
-    if (reading == READING_BY_CLASS)
+    if (method == READ_BY_STORAGE_CLASS)
         return decode_by_class(value, arena);
     if (value->class == VALUE_TEXT)
         decode(type, value, arena);
@@ -179,12 +182,12 @@ static bool decode_value(Reading reading, const Type *type, Value *value, Arena 
 
 static bool fetch(Cursor *cursor, Batch *batch, Error *error)
 {
-    const Reading reading = generic_of(cursor->session)->product->reading;
+    const ReadMethod method = generic_of(cursor->session)->quirks->read_method;
     if (!session_fetch(cursor->session, cursor->result, batch, &cursor->done, error))
         return false;
     for (size_t i = 0; i < batch->rows.count * batch->rows.width; i++) {
         const Field *field = &cursor->selection->fields.items[i % batch->rows.width];
-        if (!decode_value(reading, &field->type, &batch->rows.values[i], &batch->arena))
+        if (!decode_value(method, &field->type, &batch->rows.values[i], &batch->arena))
             return FAIL(error, MSG_SQL, "%s: a value of %s cannot be read as its type",
                         cursor->session->address.label, field->sql);
     }

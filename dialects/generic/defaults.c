@@ -1,4 +1,4 @@
-/* Defaults, as SQLColumns gives them and as standard SQL spells them. */
+/* Reads column defaults as SQLColumns reports them, and writes them in standard SQL. */
 #include "dialects/generic/generic.h"
 
 #include "base/number.h"
@@ -57,22 +57,25 @@ void generic_read_default(const char *sql, Column *column, Arena *arena)
             column->default_kind = clocks[i].kind;
 }
 
-/* Engines disagree on how a date, a boolean and bytes are written, and on defaults for long values. */
-const char *generic_spell_default(const Session *session, const Column *column, Arena *arena)
+/*
+ * Only numbers, text and the current timestamp are portable. Engines disagree on literals for dates, booleans
+ * and bytes, and on defaults for long types.
+ */
+const char *generic_default_sql(const Session *session, const Column *column, Arena *arena)
 {
     const Value *value = &column->default_value;
     const TypeKind kind = column->type.kind;
-    const Quirks *product = generic_of(session)->product;
+    const Quirks *quirks = generic_of(session)->quirks;
     if (column->default_kind == DEFAULT_CURRENT_TIMESTAMP && kind == TYPE_TIMESTAMP)
-        return !product->mysql_defaults   ? "CURRENT_TIMESTAMP"
+        return !quirks->mysql_defaults    ? "CURRENT_TIMESTAMP"
                : column->default_is_local ? "CURRENT_TIMESTAMP(6)"
                                           : "(UTC_TIMESTAMP(6))";
     if (column->default_kind != DEFAULT_LITERAL || value->class == VALUE_NULL || value->class == VALUE_BYTES)
         return NULL;
     if (kind == TYPE_TEXT && value->class == VALUE_TEXT)
-        return !(column->traits & TRAIT_LONG) || product->long_text_compares
+        return !(column->traits & TRAIT_LONG) || quirks->long_text_compares
                    ? session_format(session, arena,
-                                    product->mysql_defaults && column->type.length == 0 ? "(%L)" : "%L",
+                                    quirks->mysql_defaults && column->type.length == 0 ? "(%L)" : "%L",
                                     value->data)
                    : NULL;
     if (kind < TYPE_INTEGER || kind > TYPE_FLOAT)

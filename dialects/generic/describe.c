@@ -1,4 +1,6 @@
-/* Tables as ODBC's catalog functions describe them. The numbers of their columns are ODBC's, from 0. */
+/*
+ * Describes tables through ODBC's catalog functions. The result columns are in ODBC's order, counted from 0.
+ */
 #include "dialects/generic/generic.h"
 
 #include <stdlib.h>
@@ -12,42 +14,49 @@ enum {
 static bool query_catalog(Session *session, CatalogFunction function, const Name *name, Arena *arena,
                           Rows *rows, Error *error)
 {
-    const DriverInfo *facts = &generic_of(session)->facts;
-    const Name asked = {facts->has_schemas ? name->schema : NULL, name->name};
-    return driver_query_catalog(&session->connection, function, facts->catalog, &asked, arena, rows, error) ||
+    const DriverInfo *driver_info = &generic_of(session)->driver_info;
+    const Name asked = {driver_info->has_schemas ? name->schema : NULL, name->name};
+    return driver_query_catalog(&session->connection, function, driver_info->catalog, &asked, arena, rows,
+                                error) ||
            session_classify_error(session, error);
 }
 
-/* Drivers take the catalog's name for a pattern too, in any letter case, and so answer for its neighbours. */
+/*
+ * Drivers treat the catalog's name as a pattern that ignores case, and so also return rows of other catalogs.
+ */
 static bool is_in_other_catalog(const Session *session, const Rows *rows, size_t row, size_t column)
 {
-    const char *own = generic_of(session)->facts.catalog;
+    const char *own = generic_of(session)->driver_info.catalog;
     const char *catalog = rows_text(rows, row, column - 1);
     return own && catalog && *catalog && !text_equal(catalog, own);
 }
 
-/* The schema is at `column`, between the catalog and the table. Another catalog stands as a schema. */
+/*
+ * The table's name in a result row. The schema is at `column`, between the catalog and the table. A table of
+ * another catalog gets that as its schema.
+ */
 static Name name_at(const Session *session, const Rows *rows, size_t row, size_t column)
 {
     const char *schema = rows_text(rows, row, column);
     const char *name = rows_text(rows, row, column + 1);
     if (is_in_other_catalog(session, rows, row, column))
         schema = rows_text(rows, row, column - 1);
-    else if (!generic_of(session)->facts.has_schemas || !schema || !*schema)
+    else if (!generic_of(session)->driver_info.has_schemas || !schema || !*schema)
         schema = session->default_schema;
     return (Name){schema, name ? name : ""};
 }
 
-static bool is_about(const Session *session, const Rows *rows, size_t row, size_t column, const Name *name)
+static bool row_is_for_table(const Session *session, const Rows *rows, size_t row, size_t column,
+                             const Name *name)
 {
     const Name found = name_at(session, rows, row, column);
     return name_equal(&found, name);
 }
 
-static bool is_own(const Session *session, const Name *name)
+static bool is_system_table(const Session *session, const Name *name)
 {
     Arena arena = {0};
-    const char *system = generic_of(session)->product->system_schemas;
+    const char *system = generic_of(session)->quirks->system_schemas;
     const bool own = text_starts_fold(name->name, "IBMSNAP_") || text_equal_fold(name->schema, "ASN") ||
                      text_equal_fold(name->schema, "INFORMATION_SCHEMA") ||
                      (system && !text_equal(name->schema, session->default_schema) &&
@@ -83,7 +92,7 @@ bool generic_list(Session *session, Arena *arena, Listing *listing, Error *error
         return false;
     for (size_t r = 0; r < rows.count; r++) {
         Listed listed = {.name = name_at(session, &rows, r, AT_SCHEMA)};
-        if (kind_at(&rows, r, &listed.kind) && !is_own(session, &listed.name) &&
+        if (kind_at(&rows, r, &listed.kind) && !is_system_table(session, &listed.name) &&
             !is_in_other_catalog(session, &rows, r, AT_SCHEMA))
             *LIST_PUSH(arena, *listing) = listed;
     }
@@ -103,7 +112,7 @@ bool generic_list_other_objects(Session *session, const NameList *tables, bool w
     return true;
 }
 
-/* Leaves the table's name NULL where there is none. */
+/* Sets the table's name and kind. The name stays NULL if there is no such table. */
 static bool find_table(Session *session, const Name *name, Arena *arena, Table *table, Error *error)
 {
     Rows rows;
@@ -111,8 +120,8 @@ static bool find_table(Session *session, const Name *name, Arena *arena, Table *
         return false;
     for (size_t r = 0; r < rows.count && !text_equal(table->name.name, name->name); r++) {
         const Name found = name_at(session, &rows, r, AT_SCHEMA);
-        const bool blind = session->dialect->names_ignore_case;
-        if (name_equal(&found, name) || (blind && text_equal_fold(found.name, name->name) &&
+        const bool ignores_case = session->dialect->names_ignore_case;
+        if (name_equal(&found, name) || (ignores_case && text_equal_fold(found.name, name->name) &&
                                          text_equal_fold(found.schema, name->schema))) {
             table->name = found;
             kind_at(&rows, r, &table->kind);
@@ -136,7 +145,7 @@ static bool read_columns(Session *session, Table *table, Arena *arena, Error *er
     if (!query_catalog(session, CATALOG_COLUMNS, &table->name, arena, &rows, error))
         return false;
     for (size_t r = 0; r < rows.count; r++) {
-        if (!is_about(session, &rows, r, AT_SCHEMA, &table->name) || !rows_text(&rows, r, NAME))
+        if (!row_is_for_table(session, &rows, r, AT_SCHEMA, &table->name) || !rows_text(&rows, r, NAME))
             continue;
         const char *type_name = rows_text(&rows, r, TYPE_NAME) ? rows_text(&rows, r, TYPE_NAME) : "";
         const DriverType type = {.name = type_name,
@@ -151,10 +160,10 @@ static bool read_columns(Session *session, Table *table, Arena *arena, Error *er
         generic_read_type(session, &type, column, arena);
         generic_read_default(rows_text(&rows, r, DEFAULT), column, arena);
         column->default_is_local =
-            !generic_of(session)->product->clock_is_utc && column->type.kind != TYPE_INSTANT;
+            !generic_of(session)->quirks->clock_is_utc && column->type.kind != TYPE_INSTANT;
         if (text_contains_fold(type_name, "identity"))
             column->identity =
-                generic_of(session)->product->guards_identity ? IDENTITY_ALWAYS : IDENTITY_DEFAULT;
+                generic_of(session)->quirks->has_identity_insert ? IDENTITY_ALWAYS : IDENTITY_DEFAULT;
     }
     return true;
 }
@@ -164,19 +173,19 @@ static bool list_key_columns(Session *session, const Table *table, Arena *arena,
 {
     enum {
         COLUMN = 3,
-        PLACE
+        POSITION
     };
-    const char *query = generic_of(session)->product->primary_key_query;
+    const char *query = generic_of(session)->quirks->primary_key_query;
     Rows rows;
     if (query ? !session_query(session, arena, &rows, error, query, table->name.name)
               : !query_catalog(session, CATALOG_PRIMARY_KEY, &table->name, arena, &rows, error))
         return false;
     for (size_t r = 0; query && r < rows.count; r++)
         texts_add(arena, columns, rows_text(&rows, r, 0));
-    for (size_t place = 0; !query && place <= rows.count; place++)
+    for (size_t position = 0; !query && position <= rows.count; position++)
         for (size_t r = 0; r < rows.count; r++)
-            if (rows_integer(&rows, r, PLACE) == (int64_t)place &&
-                is_about(session, &rows, r, AT_SCHEMA, &table->name))
+            if (rows_integer(&rows, r, POSITION) == (int64_t)position &&
+                row_is_for_table(session, &rows, r, AT_SCHEMA, &table->name))
                 texts_add(arena, columns, rows_text(&rows, r, COLUMN));
     return true;
 }
@@ -212,7 +221,7 @@ static bool read_indexes(Session *session, Table *table, Arena *arena, Error *er
     enum {
         NOT_UNIQUE = 3,
         NAME = 5,
-        PLACE = 7,
+        POSITION = 7,
         COLUMN,
         ORDER,
         FILTER = 12
@@ -223,8 +232,8 @@ static bool read_indexes(Session *session, Table *table, Arena *arena, Error *er
         return false;
     for (size_t r = 0; r < rows.count; r++) {
         const char *name = rows_text(&rows, r, NAME);
-        if (!name || rows_integer(&rows, r, PLACE) == 0 ||
-            !is_about(session, &rows, r, AT_SCHEMA, &table->name))
+        if (!name || rows_integer(&rows, r, POSITION) == 0 ||
+            !row_is_for_table(session, &rows, r, AT_SCHEMA, &table->name))
             continue;
         size_t at = 0;
         while (at < found.indexes.count && !text_equal(found.indexes.items[at].name, name))
@@ -260,13 +269,17 @@ static Action action_at(const Rows *rows, size_t row, size_t column)
                                                                                           : ACTION_NONE;
 }
 
-/* The rows of two keys between the same tables may alternate. Each goes to the key that it continues. */
-static ForeignKey *key_to_continue(ForeignKeyList *keys, const ForeignKey *part, int64_t place, Arena *arena)
+/*
+ * The rows of two foreign keys between the same tables may be interleaved. Returns the key that this row
+ * continues, or a new one.
+ */
+static ForeignKey *key_to_continue(ForeignKeyList *keys, const ForeignKey *part, int64_t position,
+                                   Arena *arena)
 {
-    for (size_t i = 0; place > 1 && i < keys->count; i++) {
+    for (size_t i = 0; position > 1 && i < keys->count; i++) {
         ForeignKey *key = &keys->items[i];
         if (text_equal(key->name, part->name) && name_equal(&key->child, &part->child) &&
-            name_equal(&key->parent, &part->parent) && (int64_t)key->columns.count == place - 1)
+            name_equal(&key->parent, &part->parent) && (int64_t)key->columns.count == position - 1)
             return key;
     }
     ForeignKey *key = LIST_PUSH(arena, *keys);
@@ -282,7 +295,7 @@ static bool read_foreign_keys(Session *session, const Table *table, CatalogFunct
         PARENT_COLUMN = 3,
         CHILD = 5,
         CHILD_COLUMN = 7,
-        PLACE,
+        POSITION,
         ON_UPDATE,
         ON_DELETE,
         NAME
@@ -294,22 +307,26 @@ static bool read_foreign_keys(Session *session, const Table *table, CatalogFunct
         const char *name = rows_text(&rows, r, NAME);
         const char *column = rows_text(&rows, r, CHILD_COLUMN);
         const char *parent_column = rows_text(&rows, r, PARENT_COLUMN);
-        if (!is_about(session, &rows, r, function == CATALOG_IMPORTED_KEYS ? CHILD : PARENT, &table->name))
+        if (!row_is_for_table(session, &rows, r, function == CATALOG_IMPORTED_KEYS ? CHILD : PARENT,
+                              &table->name))
             continue;
         const ForeignKey part = {.name = name && *name ? name : NULL,
                                  .child = name_at(session, &rows, r, CHILD),
                                  .parent = name_at(session, &rows, r, PARENT),
                                  .on_delete = action_at(&rows, r, ON_DELETE),
                                  .on_update = action_at(&rows, r, ON_UPDATE)};
-        ForeignKey *key = key_to_continue(keys, &part, rows_integer(&rows, r, PLACE), arena);
+        ForeignKey *key = key_to_continue(keys, &part, rows_integer(&rows, r, POSITION), arena);
         texts_add(arena, &key->columns, column ? column : "");
         texts_add(arena, &key->parent_columns, parent_column ? parent_column : "");
     }
     return true;
 }
 
-/* ODBC does not tell a column's collation, and many ignore case or trailing blanks. */
-static void doubt_text_keys(Table *table)
+/*
+ * ODBC does not report collations, and many ignore case or trailing blanks. So text in a unique key is
+ * assumed to compare inexactly.
+ */
+static void mark_text_keys_inexact(Table *table)
 {
     for (size_t c = 0; c < table->columns.count; c++) {
         Column *column = &table->columns.items[c];
@@ -337,13 +354,13 @@ bool generic_describe(Session *session, const Name *name, Arena *arena, Table **
     table->uncapturable =
         arena_format(arena, "the generic dialect has no triggers for %s", session->connection.product);
     *described = table;
-    const Quirks *product = generic_of(session)->product;
+    const Quirks *quirks = generic_of(session)->quirks;
     if (!read_columns(session, table, arena, error) ||
         (table->kind != TABLE_VIEW && !read_keys(session, table, arena, error)) ||
-        (product->correct_columns && !product->correct_columns(session, table, arena, error)))
+        (quirks->correct_columns && !quirks->correct_columns(session, table, arena, error)))
         return false;
-    if (!product->exact_text)
-        doubt_text_keys(table);
+    if (!quirks->exact_text)
+        mark_text_keys_inexact(table);
     return true;
 }
 
@@ -357,7 +374,7 @@ bool generic_exists(Session *session, const Name *name, bool *exists, Error *err
     return ok;
 }
 
-static void outline_keys(Buffer *text, const ForeignKeyList *keys, Arena *arena)
+static void add_foreign_keys_text(Buffer *text, const ForeignKeyList *keys, Arena *arena)
 {
     for (size_t i = 0; i < keys->count; i++) {
         const ForeignKey *key = &keys->items[i];
@@ -366,8 +383,8 @@ static void outline_keys(Buffer *text, const ForeignKeyList *keys, Arena *arena)
     }
 }
 
-bool generic_outline(Session *session, const Name *name, Arena *arena, const char **columns,
-                     const char **keys, Error *error)
+bool generic_definition_texts(Session *session, const Name *name, Arena *arena, const char **columns,
+                              const char **keys, Error *error)
 {
     Table *table = NULL;
     Buffer text = {0};
@@ -386,8 +403,8 @@ bool generic_outline(Session *session, const Name *name, Arena *arena, const cha
         const TextList names = index_columns(&table->indexes.items[i], arena);
         buffer_format(&text, "%s %d;", texts_join(arena, &names, ","), table->indexes.items[i].unique);
     }
-    outline_keys(&text, &table->foreign_keys, arena);
-    outline_keys(&text, &table->referenced_by, arena);
+    add_foreign_keys_text(&text, &table->foreign_keys, arena);
+    add_foreign_keys_text(&text, &table->referenced_by, arena);
     *keys = buffer_finish(&text, arena);
     return true;
 }

@@ -1,4 +1,7 @@
-/* Finds out what the server is like: from its driver, and by a few statements that change nothing. */
+/*
+ * Starts a session of the generic dialect. It learns the server's capabilities from the driver, and from a
+ * few test statements that change nothing.
+ */
 #include "dialects/generic/generic.h"
 
 #include "dialects/statements.h"
@@ -9,7 +12,7 @@ enum {
     USUAL_LONGEST_NAME = 128
 };
 
-/* A failure is an answer here. No transaction is open that it could spoil. */
+/* Returns the query's one value, or NULL if it fails. No transaction is open that a failure could abort. */
 static const char *try_query(Session *session, const char *sql, const char *tail)
 {
     Error ignored = {0};
@@ -19,8 +22,8 @@ static const char *try_query(Session *session, const char *sql, const char *tail
     return text;
 }
 
-/* What must follow a SELECT of constants; NULL where nothing will do. */
-static const char *find_one_row(Session *session)
+/* The FROM clause that a SELECT of constants needs, which may be empty; NULL if none works. */
+static const char *find_dummy_table(Session *session)
 {
     static const char *const tails[] = {"", " FROM DUAL", " FROM SYSIBM.SYSDUMMY1", " FROM RDB$DATABASE"};
     for (size_t i = 0; i < COUNT_OF(tails); i++)
@@ -29,33 +32,36 @@ static const char *find_one_row(Session *session)
     return NULL;
 }
 
-/* The driver manager converts for a driver without wide functions, and loses what Latin-1 lacks. */
-static void choose_characters(Session *session, const char *one_row, DriverOptions *use)
+/*
+ * Chooses between ODBC's wide and narrow functions by a round trip. For a driver without wide functions the
+ * driver manager converts, and loses what Latin-1 lacks.
+ */
+static void choose_wide_functions(Session *session, const char *from_dummy, DriverOptions *options)
 {
     static const char sample[] = "\u00E9\u99AC";
-    static const DriverOptions ways[] = {
+    static const DriverOptions choices[] = {
         {.wide_values = true, .wide_statements = true}, {.wide_values = true}, {0}};
-    const bool wide = generic_of(session)->facts.wide;
+    const bool wide = generic_of(session)->driver_info.wide;
     const char *sql = session_format(session, &session->arena, "SELECT %L", sample);
-    use->wide_values = use->wide_statements = wide;
-    for (size_t i = 0; one_row && wide && i < COUNT_OF(ways); i++) {
-        driver_set_options(&session->connection, &ways[i]);
-        if (text_equal(try_query(session, sql, one_row), sample)) {
-            *use = ways[i];
+    options->wide_values = options->wide_statements = wide;
+    for (size_t i = 0; from_dummy && wide && i < COUNT_OF(choices); i++) {
+        driver_set_options(&session->connection, &choices[i]);
+        if (text_equal(try_query(session, sql, from_dummy), sample)) {
+            *options = choices[i];
             return;
         }
     }
 }
 
-/* Whether the driver gives another float than the one that the server has. False where that cannot be tried.
- */
-static bool rounds(Session *session, const char *one_row, const char *sql, Type type, double expected)
+/* Whether the driver returns a different float than the server has. False if the test query fails. */
+static bool driver_rounds(Session *session, const char *from_dummy, const char *sql, Type type,
+                          double expected)
 {
     Error ignored = {0};
     Result *result = NULL;
     bool done = false;
     Batch batch = batch_make(1, (BatchLimits){1, SIZE_MAX});
-    const Statement query = {.sql = arena_format(&session->arena, "SELECT %s%s", sql, one_row)};
+    const Statement query = {.sql = arena_format(&session->arena, "SELECT %s%s", sql, from_dummy)};
     const bool read =
         session_open_bound(session, &query, &(Binding){.runs = 1, .results = &type}, &result, &ignored) &&
         session_fetch(session, result, &batch, &done, &ignored) && batch.rows.count == 1;
@@ -67,14 +73,14 @@ static bool rounds(Session *session, const char *one_row, const char *sql, Type 
     return differs;
 }
 
-/* These have more digits than the 15 and 6 that a driver keeps if it passes floats through text. */
-static void try_floats(Session *session, const char *one_row)
+/* The test values have more than the 15 and 6 digits that a driver keeps if it passes floats through text. */
+static void test_floats(Session *session, const char *from_dummy)
 {
-    Generic *generic = generic_of(session);
-    generic->rounds_doubles = rounds(session, one_row, "CAST(9007199254740991 AS DOUBLE PRECISION)",
-                                     (Type){.kind = TYPE_FLOAT}, 9007199254740991.0);
-    generic->rounds_singles = rounds(session, one_row, "CAST(16777215 AS REAL)",
-                                     (Type){.kind = TYPE_FLOAT, .bytes = 4}, 16777215.0);
+    GenericDialect *generic = generic_of(session);
+    generic->rounds_doubles = driver_rounds(session, from_dummy, "CAST(9007199254740991 AS DOUBLE PRECISION)",
+                                            (Type){.kind = TYPE_FLOAT}, 9007199254740991.0);
+    generic->rounds_singles = driver_rounds(session, from_dummy, "CAST(16777215 AS REAL)",
+                                            (Type){.kind = TYPE_FLOAT, .bytes = 4}, 16777215.0);
 }
 
 static bool has_standard_savepoints(Session *session)
@@ -91,94 +97,101 @@ static bool has_standard_savepoints(Session *session)
     return has;
 }
 
-static void choose_transactions(Session *session, DriverOptions *use)
+static void choose_transactions(Session *session, DriverOptions *options)
 {
     static const Savepoints standard = {.set = {"SAVEPOINT"}, .undo = {"ROLLBACK TO SAVEPOINT"}};
-    Generic *generic = generic_of(session);
-    const Quirks *product = generic->product;
-    if (!generic->facts.has_transactions)
+    GenericDialect *generic = generic_of(session);
+    const Quirks *quirks = generic->quirks;
+    if (!generic->driver_info.has_transactions)
         return;
-    use->savepoints = product->savepoints.set[0]         ? &product->savepoints
-                      : has_standard_savepoints(session) ? &standard
-                                                         : NULL;
-    if (!product->snapshot_query || text_equal(try_query(session, product->snapshot_query, ""), "1"))
-        use->reading = product->snapshot;
-    use->arrays = product->arrays;
-    use->ddl_commits = generic->dialect.ddl_commits;
-    generic->has_snapshot = use->reading != ISOLATION_DEFAULT;
+    options->savepoints = quirks->savepoints.set[0]          ? &quirks->savepoints
+                          : has_standard_savepoints(session) ? &standard
+                                                             : NULL;
+    if (!quirks->snapshot_query || text_equal(try_query(session, quirks->snapshot_query, ""), "1"))
+        options->reading = quirks->snapshot;
+    options->arrays = quirks->arrays;
+    options->ddl_commits = generic->dialect.ddl_commits;
+    generic->has_snapshot = options->reading != ISOLATION_DEFAULT;
 }
 
-static const char *find_default_schema(Session *session, const char *one_row)
+static const char *find_default_schema(Session *session, const char *from_dummy)
 {
-    const Generic *generic = generic_of(session);
-    const char *query = generic->product->schema_query;
-    if (!generic->facts.has_schemas)
+    const GenericDialect *generic = generic_of(session);
+    const char *query = generic->quirks->schema_query;
+    if (!generic->driver_info.has_schemas)
         return "main";
-    const char *schema = query     ? try_query(session, query, "")
-                         : one_row ? try_query(session, "SELECT CURRENT_SCHEMA", one_row)
-                                   : NULL;
-    return schema ? schema : generic->facts.user ? generic->facts.user : "";
+    const char *schema = query        ? try_query(session, query, "")
+                         : from_dummy ? try_query(session, "SELECT CURRENT_SCHEMA", from_dummy)
+                                      : NULL;
+    return schema ? schema : generic->driver_info.user ? generic->driver_info.user : "";
 }
 
-static void take_facts(Generic *generic)
+static void set_capabilities(GenericDialect *generic)
 {
-    const DriverInfo *facts = &generic->facts;
+    const DriverInfo *driver_info = &generic->driver_info;
     Dialect *dialect = &generic->dialect;
-    dialect->syntax.has_schemas = facts->has_schemas;
-    dialect->syntax.backticks = facts->quote == '`';
-    dialect->syntax.national_literals = generic->product->national_literals;
-    dialect->longest_name = facts->longest_name ? facts->longest_name : USUAL_LONGEST_NAME;
-    dialect->folds_to_lower = facts->unquoted == CASE_LOWER;
-    dialect->folds_to_upper = facts->unquoted == CASE_UPPER;
-    dialect->names_ignore_case = facts->names_ignore_case;
-    dialect->has_procedures = facts->has_procedures;
-    dialect->ddl_commits = facts->ddl_commits || generic->product->ddl_commits;
+    dialect->syntax.has_schemas = driver_info->has_schemas;
+    dialect->syntax.backticks = driver_info->quote == '`';
+    dialect->syntax.national_literals = generic->quirks->national_literals;
+    dialect->longest_name = driver_info->longest_name ? driver_info->longest_name : USUAL_LONGEST_NAME;
+    dialect->folds_to_lower = driver_info->unquoted == CASE_LOWER;
+    dialect->folds_to_upper = driver_info->unquoted == CASE_UPPER;
+    dialect->names_ignore_case = driver_info->names_ignore_case;
+    dialect->has_procedures = driver_info->has_procedures;
+    dialect->ddl_commits = driver_info->ddl_commits || generic->quirks->ddl_commits;
     dialect->session = dialect->ddl_commits ? &generic_committing_ddl : NULL;
     generic->schema = generic_schema;
-    generic->schema.describe_for_copy = generic->product->describe_for_copy;
-    generic->schema.joins_equal_types_only = generic->product->joins_equal_types_only;
+    generic->schema.describe_for_copy = generic->quirks->describe_for_copy;
+    generic->schema.joins_equal_types_only = generic->quirks->joins_equal_types_only;
     generic->schema.finishes_first = dialect->ddl_commits;
     dialect->schema = &generic->schema;
-    dialect->lacks_aliases = !facts->has_aliases;
+    dialect->lacks_aliases = !driver_info->has_aliases;
 }
 
 static bool start(Session *session, Error *error)
 {
-    Generic *generic = ARENA_NEW(&session->arena, Generic);
-    *generic = (Generic){.dialect = generic_dialect, .product = generic_quirks(session->connection.product)};
+    GenericDialect *generic = ARENA_NEW(&session->arena, GenericDialect);
+    *generic =
+        (GenericDialect){.dialect = generic_dialect, .quirks = generic_quirks(session->connection.product)};
     /* No name of a type is known to work in a CAST on every server. */
     generic->formats = common_formats;
     generic->formats.as_text = "%s";
     generic->formats.as_bigint = "%q";
     generic->dialect.formats = &generic->formats;
     session->dialect = &generic->dialect;
-    /* These come first, because a driver may answer questions by queries, which the settings would limit. */
-    const Quirks *product = generic->product;
-    for (size_t i = 0; i < COUNT_OF(product->settings) && product->settings[i]; i++)
-        if (!session_execute(session, error, "%s", product->settings[i]))
+    /*
+     * The settings come first, because a driver may answer SQLGetInfo with queries that the server's defaults
+     * would limit.
+     */
+    const Quirks *quirks = generic->quirks;
+    for (size_t i = 0; i < COUNT_OF(quirks->settings) && quirks->settings[i]; i++)
+        if (!session_execute(session, error, "%s", quirks->settings[i]))
             return false;
-    if (!driver_start_typed(&session->connection, &session->arena, &generic->facts, &generic->types, error))
+    if (!driver_start_typed(&session->connection, &session->arena, &generic->driver_info, &generic->types,
+                            error))
         return false;
-    take_facts(generic);
+    set_capabilities(generic);
 
     /* Drivers for plain files know little SQL, and are never written to. */
-    const char *one_row = generic->facts.has_transactions ? find_one_row(session) : NULL;
-    DriverOptions use = {0};
-    if (one_row) {
+    const char *from_dummy = generic->driver_info.has_transactions ? find_dummy_table(session) : NULL;
+    DriverOptions options = {0};
+    if (from_dummy) {
         SqlSyntax *syntax = &generic->dialect.syntax;
-        syntax->backslash_escapes = text_equal(try_query(session, "SELECT '\\\\'", one_row), "\\");
+        syntax->backslash_escapes = text_equal(try_query(session, "SELECT '\\\\'", from_dummy), "\\");
         syntax->empty_is_null =
-            text_equal(try_query(session, "SELECT CASE WHEN '' IS NULL THEN 'Y' END", one_row), "Y");
+            text_equal(try_query(session, "SELECT CASE WHEN '' IS NULL THEN 'Y' END", from_dummy), "Y");
     }
-    choose_characters(session, one_row, &use);
-    driver_set_options(&session->connection, &use);
-    if (one_row && product->reading == READING_PLAIN)
-        try_floats(session, one_row);
-    choose_transactions(session, &use);
-    driver_set_options(&session->connection, &use);
+    choose_wide_functions(session, from_dummy, &options);
+    driver_set_options(&session->connection, &options);
+    if (from_dummy && quirks->read_method == READ_PLAIN)
+        test_floats(session, from_dummy);
+    choose_transactions(session, &options);
+    driver_set_options(&session->connection, &options);
 
-    session->default_schema = find_default_schema(session, one_row);
-    /* Nothing that ODBC reports tells two servers on one host apart, and taking them for one would be fatal.
+    session->default_schema = find_default_schema(session, from_dummy);
+    /*
+     * The database is identified by the name that the user gave. Nothing that ODBC reports tells two servers
+     * on one host apart, and they must never be taken for one.
      */
     session->database = session->address.name;
     session->login = "";
@@ -187,9 +200,9 @@ static bool start(Session *session, Error *error)
     return true;
 }
 
-void generic_warn_of_reading(const Session *session)
+void generic_warn_if_no_snapshot(const Session *session)
 {
-    Generic *generic = generic_of(session);
+    GenericDialect *generic = generic_of(session);
     if (generic->has_snapshot || generic->warned)
         return;
     generic->warned = true;
@@ -197,12 +210,12 @@ void generic_warn_of_reading(const Session *session)
         session->log, MSG_NO_SNAPSHOT,
         "%s offers dpr no snapshot, so rows that change while it is read may not arrive as of one moment.%s",
         session->address.label,
-        generic->product->snapshot_query ? " ALLOW_SNAPSHOT_ISOLATION gives the database one." : "");
+        generic->quirks->snapshot_query ? " ALLOW_SNAPSHOT_ISOLATION gives the database one." : "");
 }
 
 bool generic_check_writable(const Session *session, Error *error)
 {
-    if (generic_of(session)->facts.has_transactions)
+    if (generic_of(session)->driver_info.has_transactions)
         return true;
     error_set(error, MSG_UNSUPPORTED_ENGINE,
               "the driver of %s has no transactions, so dpr only reads from it", session->address.label);

@@ -1,5 +1,4 @@
-/* What information_schema tells of a MySQL or MariaDB table, where the driver says less or says it wrongly.
- */
+/* Reads from information_schema what a MySQL or MariaDB driver reports incompletely or wrongly. */
 #include "dialects/generic/generic.h"
 
 #include "base/number.h"
@@ -41,11 +40,11 @@ static Column *column_at(Table *table, const Rows *rows, size_t row)
     return NULL;
 }
 
-static Column own_column(const Rows *rows, size_t row, Arena *arena)
+static Column native_column(const Rows *rows, size_t row, Arena *arena)
 {
-    Column own = {0};
-    mariadb_read_type(&own, rows_text(rows, row, TYPE), rows_text(rows, row, COLLATION), NULL, arena);
-    return own;
+    Column native = {0};
+    mariadb_read_type(&native, rows_text(rows, row, TYPE), rows_text(rows, row, COLLATION), NULL, arena);
+    return native;
 }
 
 static bool read_counter(Session *session, const Table *table, Column *column, Error *error)
@@ -62,9 +61,9 @@ static bool read_counter(Session *session, const Table *table, Column *column, E
 }
 
 /*
- * The driver takes JSON and UUIDs for bytes, and loses the digits of seconds and the character set. What it
- * says of integers and bits stands, because parameters are bound by that. An unsigned bigint is a decimal to
- * it, and could not be an identity.
+ * The driver reports JSON and UUIDs as bytes, and omits fractional seconds and the character set. Its types
+ * for integers and bits are kept, because parameters are bound by them. The exception is an unsigned bigint,
+ * which it reports as a decimal, and which then could not be an identity.
  */
 bool generic_correct_mysql_columns(Session *session, Table *table, Arena *arena, Error *error)
 {
@@ -75,11 +74,11 @@ bool generic_correct_mysql_columns(Session *session, Table *table, Arena *arena,
         Column *column = column_at(table, &rows, r);
         if (!column)
             continue;
-        Column own = own_column(&rows, r, arena);
-        if (own.type.kind == TYPE_INSTANT)
-            own.type.kind = TYPE_TIMESTAMP;
-        if (own.type.kind != TYPE_INTEGER || mariadb_is_type(&own, "bigint"))
-            column->type = own.type;
+        Column native = native_column(&rows, r, arena);
+        if (native.type.kind == TYPE_INSTANT)
+            native.type.kind = TYPE_TIMESTAMP;
+        if (native.type.kind != TYPE_INTEGER || mariadb_is_type(&native, "bigint"))
+            column->type = native.type;
         if (text_starts(rows_text(&rows, r, EXTRA), "auto_increment") && column->type.kind == TYPE_INTEGER &&
             !read_counter(session, table, column, error))
             return false;
@@ -88,7 +87,7 @@ bool generic_correct_mysql_columns(Session *session, Table *table, Arena *arena,
     return true;
 }
 
-static void list_as_lost(Table *table, const char *label, Arena *arena)
+static void add_uncopied_property(Table *table, const char *label, Arena *arena)
 {
     *LIST_PUSH(arena, table->properties) = (Property){.label = label};
 }
@@ -105,7 +104,7 @@ static bool is_constant(const Rows *rows, size_t row, const Column *column)
     return decimal_parse(sql, strlen(sql), &number) || (first.kind == TOKEN_STRING && !*first.end);
 }
 
-/* A timestamp is read in UTC, so its clock must give that too. */
+/* A TIMESTAMP column is read in UTC, so a default of the current time must give UTC too. */
 static void read_default(const Rows *rows, size_t row, Column *column, Arena *arena)
 {
     const char *sql = rows_text(rows, row, DEFAULT);
@@ -121,19 +120,20 @@ static void read_default(const Rows *rows, size_t row, Column *column, Arena *ar
     }
     mariadb_read_computed_default(sql, column);
     column->default_is_local =
-        column->default_is_local && own_column(rows, row, arena).type.kind != TYPE_INSTANT;
+        column->default_is_local && native_column(rows, row, arena).type.kind != TYPE_INSTANT;
 }
 
-typedef struct Constants {
+typedef struct DefaultReader {
     Table *table;
     Arena *arena;
-} Constants;
+} DefaultReader;
 
 /*
- * MySQL gives NULL for a NOT NULL column of an empty table. The printed default then stands, unless it may be
- * wrong: bytes end at a zero, and a question mark replaces what utf8mb3 lacks.
+ * Sets the default from the value of DEFAULT(column). MySQL gives NULL for a NOT NULL column of an empty
+ * table. The catalog's text is then used, unless it may be wrong: there bytes end at a zero, and a question
+ * mark replaces what utf8mb3 lacks.
  */
-static void take_constant(Column *column, const Value *stored, Arena *arena)
+static void set_constant_default(Column *column, const Value *stored, Arena *arena)
 {
     const Value printed = value_string(column->default_sql);
     if (stored->class != VALUE_NULL)
@@ -143,18 +143,18 @@ static void take_constant(Column *column, const Value *stored, Arena *arena)
         column->default_kind = DEFAULT_EXPRESSION;
 }
 
-static bool take_constants(void *context, Value *row, Error *error)
+static bool set_constant_defaults(void *context, Value *row, Error *error)
 {
-    const Constants *constants = context;
+    const DefaultReader *reader = context;
     (void)error;
-    for (size_t i = 0; i < constants->table->columns.count; i++)
-        if (constants->table->columns.items[i].default_kind == DEFAULT_LITERAL)
-            take_constant(&constants->table->columns.items[i], row++, constants->arena);
+    for (size_t i = 0; i < reader->table->columns.count; i++)
+        if (reader->table->columns.items[i].default_kind == DEFAULT_LITERAL)
+            set_constant_default(&reader->table->columns.items[i], row++, reader->arena);
     return true;
 }
 
-/* The outer join gives DEFAULT() a row to be asked in, whatever the table holds. */
-static bool read_constants(Session *session, Table *table, Arena *arena, Error *error)
+/* Reads the exact constant defaults. The outer join gives DEFAULT() a row even if the table is empty. */
+static bool read_constant_defaults(Session *session, Table *table, Arena *arena, Error *error)
 {
     Selection selection = {0};
     TextList names = {0};
@@ -169,29 +169,31 @@ static bool read_constants(Session *session, Table *table, Arena *arena, Error *
     selection.from =
         session_format(session, arena, "(SELECT 1) one LEFT JOIN (SELECT %N FROM %T LIMIT 1) t ON true",
                        &names, &table->name);
-    return selection.fields.count == 0 || cursor_each(session, &selection, (BatchLimits){1, SIZE_MAX},
-                                                      take_constants, &(Constants){table, arena}, error);
+    return selection.fields.count == 0 ||
+           cursor_each(session, &selection, (BatchLimits){1, SIZE_MAX}, set_constant_defaults,
+                       &(DefaultReader){table, arena}, error);
 }
 
 static void read_attributes(const Rows *rows, size_t row, Table *table, Column *column, Arena *arena)
 {
     const char *extra = rows_text(rows, row, EXTRA);
-    const Column own = own_column(rows, row, arena);
+    const Column native = native_column(rows, row, arena);
     column->collation = rows_text(rows, row, COLLATION);
-    column->loose = column->loose && own.loose;
+    column->loose = column->loose && native.loose;
     column->generated = rows_text(rows, row, GENERATED);
     column->follows_updates = text_contains_fold(extra, "on update");
-    if (mariadb_is_type(&own, "enum") || mariadb_is_type(&own, "set"))
-        list_as_lost(table, arena_format(arena, "the list of labels of %s", column->name), arena);
+    if (mariadb_is_type(&native, "enum") || mariadb_is_type(&native, "set"))
+        add_uncopied_property(table, arena_format(arena, "the list of labels of %s", column->name), arena);
     if (text_contains_fold(extra, "INVISIBLE"))
-        list_as_lost(table, arena_format(arena, "the attribute INVISIBLE of %s", column->name), arena);
+        add_uncopied_property(table, arena_format(arena, "the attribute INVISIBLE of %s", column->name),
+                              arena);
     if (text_starts(extra, "auto_increment") && column->identity == IDENTITY_NONE)
-        list_as_lost(table, arena_format(arena, "the AUTO_INCREMENT of %s", column->name), arena);
+        add_uncopied_property(table, arena_format(arena, "the AUTO_INCREMENT of %s", column->name), arena);
     if (rows_flag(rows, row, COMMENT))
-        list_as_lost(table, arena_format(arena, "the comment on %s", column->name), arena);
+        add_uncopied_property(table, arena_format(arena, "the comment on %s", column->name), arena);
 }
 
-/* The driver reports these as ordinary indexes on whole columns. */
+/* The driver reports full-text, spatial and prefix indexes as ordinary indexes on whole columns. */
 static bool read_special_indexes(Session *session, Table *table, Arena *arena, Error *error)
 {
     enum {
@@ -208,7 +210,7 @@ static bool read_special_indexes(Session *session, Table *table, Arena *arena, E
     for (size_t r = 0; r < rows.count; r++) {
         const char *name = rows_text(&rows, r, INDEX);
         if (rows_flag(&rows, r, IS_UNIQUE))
-            list_as_lost(
+            add_uncopied_property(
                 table, arena_format(arena, "the uniqueness of column prefixes in the index %s", name), arena);
         for (size_t i = 0; !rows_flag(&rows, r, IS_UNIQUE) && i < table->indexes.count; i++)
             if (text_equal(table->indexes.items[i].name, name))
@@ -236,5 +238,6 @@ bool generic_describe_mysql_for_copy(Session *session, Session *target, Table *t
         read_default(&rows, r, column, arena);
         read_attributes(&rows, r, table, column, arena);
     }
-    return read_constants(session, table, arena, error) && read_special_indexes(session, table, arena, error);
+    return read_constant_defaults(session, table, arena, error) &&
+           read_special_indexes(session, table, arena, error);
 }

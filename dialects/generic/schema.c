@@ -1,4 +1,7 @@
-/* Creates tables in standard SQL. What that cannot say is listed as not carried. */
+/*
+ * Creates tables in standard SQL, and holds the table of schema operations. What standard SQL cannot express
+ * is listed as not copied.
+ */
 #include "dialects/generic/generic.h"
 
 #include "dialects/changes.h"
@@ -7,7 +10,7 @@
 
 enum {
     KEY_LENGTH = 750,      /* of all text in one index: within the 900 bytes of the strictest engine */
-    CONTROL_LENGTH = 2000, /* where long text cannot be compared */
+    CONTROL_LENGTH = 2000, /* of a control table's text, where long text cannot be compared */
     ROW_INDEX_COLUMNS = 4
 };
 
@@ -21,17 +24,18 @@ static void declare(const Session *session, Column *column, const Type *wanted, 
     column->base_type = "";
 }
 
-static bool stamp(Session *session, const NameList *names, Arena *arena, const char **stamped, Error *error)
+static bool schema_version(Session *session, const NameList *names, Arena *arena, const char **version,
+                           Error *error)
 {
     Buffer text = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < names->count; i++) {
         const char *columns = NULL;
         const char *keys = NULL;
-        ok = generic_outline(session, &names->items[i], arena, &columns, &keys, error);
+        ok = generic_definition_texts(session, &names->items[i], arena, &columns, &keys, error);
         buffer_format(&text, "%s %s\n", columns ? columns : "", keys ? keys : "");
     }
-    *stamped = buffer_finish(&text, arena);
+    *version = buffer_finish(&text, arena);
     return ok;
 }
 
@@ -67,19 +71,21 @@ static bool is_long(const Table *table, const char *name)
     return column && (column->traits & TRAIT_LONG);
 }
 
-static int64_t share_of_key(const Table *table, const TextList *key, const char *name, int64_t length)
+static int64_t key_length_share(const Table *table, const TextList *key, const char *name, int64_t length)
 {
-    int64_t long_ones = 0;
+    int64_t long_columns = 0;
     for (size_t i = 0; i < key->count; i++)
-        long_ones += is_long(table, key->items[i]);
-    if (long_ones == 0 || texts_find(key, name) == NOT_FOUND)
+        long_columns += is_long(table, key->items[i]);
+    if (long_columns == 0 || texts_find(key, name) == NOT_FOUND)
         return length;
-    return length == 0 || KEY_LENGTH / long_ones < length ? KEY_LENGTH / long_ones : length;
+    return length == 0 || KEY_LENGTH / long_columns < length ? KEY_LENGTH / long_columns : length;
 }
 
-/* No engine is sure to index or compare a value of unlimited length. Longer values are then refused by name.
+/*
+ * Gives a length to a long column that is part of a key, because not every engine can index or compare a long
+ * type. A longer value is then refused with an error that names the column.
  */
-static Column shortened(const Session *session, const Table *table, const Column *wanted, Arena *arena)
+static Column with_key_length(const Session *session, const Table *table, const Column *wanted, Arena *arena)
 {
     Column column = *wanted;
     int64_t length = 0;
@@ -88,36 +94,36 @@ static Column shortened(const Session *session, const Table *table, const Column
     for (size_t i = 0; i < table->indexes.count; i++) {
         const TextList key = index_columns(&table->indexes.items[i], arena);
         if (table->indexes.items[i].unique)
-            length = share_of_key(table, &key, column.name, length);
+            length = key_length_share(table, &key, column.name, length);
     }
     for (size_t i = 0; i < table->foreign_keys.count; i++)
-        length = share_of_key(table, &table->foreign_keys.items[i].columns, column.name, length);
+        length = key_length_share(table, &table->foreign_keys.items[i].columns, column.name, length);
     if (length == 0 && text_starts_fold(table->name.name, "IBMSNAP_") &&
-        !generic_of(session)->product->long_text_compares)
+        !generic_of(session)->quirks->long_text_compares)
         length = CONTROL_LENGTH;
     if (length > 0)
         generic_declare_short(session, &column, length, arena);
     return column;
 }
 
-static void leave_out(StepList *steps, const char *what, Arena *arena)
+static void add_uncopied_step(StepList *steps, const char *what, Arena *arena)
 {
     *LIST_PUSH(arena, *steps) = (Step){.phase = PHASE_TABLE, .optional = what};
 }
 
 static void add_column(Sql *sql, const Session *session, const Column *column, Arena *arena, StepList *steps)
 {
-    const char *value = generic_spell_default(session, column, arena);
+    const char *value = generic_default_sql(session, column, arena);
     sql_add(sql, "%I %s", column->name, column->declared);
     if (value)
         sql_add(sql, " DEFAULT %s", value);
     else if (column->default_kind != DEFAULT_NONE)
-        leave_out(steps, arena_format(arena, "the default of %s", column->name), arena);
+        add_uncopied_step(steps, arena_format(arena, "the default of %s", column->name), arena);
     if (column->not_null)
         sql_add(sql, " NOT NULL");
 }
 
-/* The catalog functions cannot ask whether an index's name is free, so each has its table's before it. */
+/* ODBC cannot tell whether an index name is free, so each is prefixed with its table's name. */
 static const char *name_index(const Session *session, const Table *table, const Index *index, Arena *arena)
 {
     enum {
@@ -146,11 +152,11 @@ static const char *create_index(const Session *session, const Table *table, cons
 
 static const char *drop_index(const Session *session, const Table *table, const Index *index, Arena *arena)
 {
-    if (generic_of(session)->product->indexes_in_tables)
+    if (generic_of(session)->quirks->indexes_in_tables)
         return session_format(session, arena, "DROP INDEX %I ON %T", index->name, &table->name);
-    const bool at_home = text_equal(table->name.schema, session->default_schema);
+    const bool in_default_schema = text_equal(table->name.schema, session->default_schema);
     return session_format(session, arena, "DROP INDEX %T",
-                          &(Name){at_home ? NULL : table->name.schema, index->name});
+                          &(Name){in_default_schema ? NULL : table->name.schema, index->name});
 }
 
 static void add_indexes(const Session *session, const Table *table, const Table *made, Arena *arena,
@@ -195,7 +201,7 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
     sql_add(&sql, "CREATE TABLE %T (", &table->name);
     for (size_t i = 0; i < table->columns.count; i++) {
         Column *column = LIST_PUSH(arena, made.columns);
-        *column = shortened(session, table, &table->columns.items[i], arena);
+        *column = with_key_length(session, table, &table->columns.items[i], arena);
         sql_add_item(&sql, i, ",", "\n    ");
         add_column(&sql, session, column, arena, steps);
     }
@@ -204,13 +210,13 @@ static void create(const Session *session, const Table *table, Arena *arena, Ste
         if (table->indexes.items[i].primary)
             sql_add(&sql, ",\n    PRIMARY KEY (%N)", &key);
     }
-    const char *options = generic_of(session)->product->table_options;
+    const char *options = generic_of(session)->quirks->table_options;
     sql_add(&sql, options ? "\n) %s" : "\n)", options);
     steps_add(steps, PHASE_TABLE, &sql, arena);
     add_indexes(session, table, &made, arena, steps);
     add_foreign_keys(session, table, arena, steps);
     for (size_t i = 0; i < table->checks.count; i++)
-        leave_out(steps, table->checks.items[i].sql, arena);
+        add_uncopied_step(steps, table->checks.items[i].sql, arena);
 }
 
 static bool row_index(const Session *session, const Table *table, const TextList *columns, Arena *arena,
@@ -221,7 +227,7 @@ static bool row_index(const Session *session, const Table *table, const TextList
     int length = 0;
     for (size_t i = 0; i < columns->count && chosen.count < ROW_INDEX_COLUMNS; i++) {
         const Column *column = table_column(table, columns->items[i]);
-        if (generic_is_searched(column) && length + column->type.length <= KEY_LENGTH) {
+        if (generic_is_searchable(column) && length + column->type.length <= KEY_LENGTH) {
             length += column->type.length;
             texts_add(arena, &chosen, column->name);
         }
@@ -230,7 +236,10 @@ static bool row_index(const Session *session, const Table *table, const TextList
     return chosen.count > 0;
 }
 
-/* An identity that takes explicit values goes on above them by itself, on the engines that call it one. */
+/*
+ * Nothing to do: on the engines whose type names say "identity", the counter moves past an inserted value by
+ * itself.
+ */
 static bool advance_counter(Session *session, const Table *table, const Column *column, int64_t used,
                             Error *error)
 {
@@ -238,12 +247,12 @@ static bool advance_counter(Session *session, const Table *table, const Column *
     return true;
 }
 
-/* Standard SQL locks no table, but every engine locks a row that is written. */
+/* Standard SQL has no table lock, but every engine locks a row that is updated. */
 static bool lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
 {
     (void)table;
     if (purpose == LOCK_TO_READ)
-        generic_warn_of_reading(session);
+        generic_warn_if_no_snapshot(session);
     return purpose != LOCK_TO_SEQUENCE ||
            session_execute(session, error, "UPDATE %C SET UOWID = UOWID", COUNTER_TABLE);
 }
@@ -253,7 +262,7 @@ const SchemaOps generic_schema = {
     .list_other_objects = generic_list_other_objects,
     .describe = generic_describe,
     .exists = generic_exists,
-    .schema_version = stamp,
+    .schema_version = schema_version,
     .type_expressions = type_expressions,
     .declare = declare,
     .create = create,

@@ -1,4 +1,7 @@
-/* Types by ODBC's codes. What no type of the server is sure to hold exactly is kept as text. */
+/*
+ * Maps ODBC's type codes to dpr's types and back, and checks values. A value that no type of the server is
+ * sure to hold exactly is stored as text.
+ */
 #include "dialects/generic/generic.h"
 
 #include "base/convert.h"
@@ -50,22 +53,25 @@ static bool is_zoned(const char *name)
            (text_contains_fold(name, "time zone") && !text_contains_fold(name, "without"));
 }
 
-static bool is_decimal(const Quirks *product, const char *name)
+static bool is_decimal(const Quirks *quirks, const char *name)
 {
     return text_starts_fold(name, "NUM") || text_starts_fold(name, "DEC") ||
            text_contains_fold(name, "money") || text_equal_fold(name, "currency") ||
-           (product->decimal_floats && text_starts_fold(name, "FLOAT"));
+           (quirks->decimal_floats && text_starts_fold(name, "FLOAT"));
 }
 
-/* Drivers pass some types off as the nearest that ODBC has, which would lose digits or a zone. */
-static Type mend_by_name(const Quirks *product, const DriverType *type, Type read)
+/*
+ * Corrects a type by its name. Drivers report some types as ODBC's nearest, which would lose digits or a time
+ * zone.
+ */
+static Type correct_by_name(const Quirks *quirks, const DriverType *type, Type read)
 {
     const bool is_datetime = read.kind == TYPE_TIME || read.kind == TYPE_TIMESTAMP;
     if (text_starts_fold(type->name, "bool"))
         return (Type){.kind = TYPE_BOOLEAN};
     if ((is_datetime && is_zoned(type->name)) || text_equal_fold(type->name, "datetimeoffset"))
         return (Type){.kind = read.kind == TYPE_TIME ? TYPE_OTHER : TYPE_INSTANT};
-    if (read.kind == TYPE_FLOAT && is_decimal(product, type->name))
+    if (read.kind == TYPE_FLOAT && is_decimal(quirks, type->name))
         return (Type){.kind = TYPE_DECIMAL};
     if (read.kind == TYPE_INTEGER && type->is_unsigned && driver_kind(type->code) != KIND_TINYINT)
         return read.bytes ? (Type){.kind = TYPE_INTEGER, .bytes = 2 * read.bytes % 8}
@@ -73,10 +79,10 @@ static Type mend_by_name(const Quirks *product, const DriverType *type, Type rea
     return read;
 }
 
-static Type neutral_type(const Quirks *product, const DriverType *type)
+static Type neutral_type(const Quirks *quirks, const DriverType *type)
 {
     const DriverKind kind = driver_kind(type->code);
-    Type read = mend_by_name(product, type, by_kind[kind]);
+    Type read = correct_by_name(quirks, type, by_kind[kind]);
     const int size = type->size > 0 && type->size < INT_MAX / 2 ? (int)type->size : 0;
     if (read.kind == TYPE_TEXT && kind != KIND_LONG_TEXT)
         read.length = size;
@@ -94,20 +100,20 @@ static Type neutral_type(const Quirks *product, const DriverType *type)
 
 static unsigned traits_of(const Session *session, const DriverType *type)
 {
-    const Quirks *product = generic_of(session)->product;
+    const Quirks *quirks = generic_of(session)->quirks;
     const DriverKind kind = driver_kind(type->code);
     const bool is_long = kind == KIND_LONG_TEXT || kind == KIND_LONG_BINARY || kind == KIND_UNKNOWN;
     unsigned traits = session->dialect->syntax.empty_is_null ? TRAIT_NO_EMPTY : 0;
-    if (product->coarse_datetime && text_equal_fold(type->name, "datetime"))
+    if (quirks->coarse_datetime && text_equal_fold(type->name, "datetime"))
         traits |= TRAIT_TICKS;
-    if (product->coarse_datetime && text_equal_fold(type->name, "smalldatetime"))
+    if (quirks->coarse_datetime && text_equal_fold(type->name, "smalldatetime"))
         traits |= TRAIT_MINUTES;
-    if (product->reading == READING_BY_CLASS)
+    if (quirks->read_method == READ_BY_STORAGE_CLASS)
         traits |= TRAIT_FLOATING;
     return is_long ? traits | TRAIT_LONG : traits;
 }
 
-static const char *spell(const DriverType *type, const Type *wanted, int64_t length, Arena *arena)
+static const char *type_sql(const DriverType *type, const Type *wanted, int64_t length, Arena *arena)
 {
     const char *numbers = NULL;
     if (type->parameters > 0 && wanted->kind == TYPE_DECIMAL && wanted->precision > 0)
@@ -127,34 +133,36 @@ static const char *spell(const DriverType *type, const Type *wanted, int64_t len
 void generic_read_type(const Session *session, const DriverType *type, Column *column, Arena *arena)
 {
     DriverType shown = *type;
-    column->type = neutral_type(generic_of(session)->product, type);
-    column->type.is_hint = generic_of(session)->product->reading == READING_BY_CLASS;
+    column->type = neutral_type(generic_of(session)->quirks, type);
+    column->type.is_hint = generic_of(session)->quirks->read_method == READ_BY_STORAGE_CLASS;
     if (column->type.is_hint && !*type->name)
         column->type = (Type){.kind = TYPE_ANY, .is_hint = true};
     shown.parameters = driver_kind(type->code) == KIND_DECIMAL;
-    column->declared = spell(&shown, &column->type, column->type.length, arena);
+    column->declared = type_sql(&shown, &column->type, column->type.length, arena);
     column->base_type = type->name;
     column->driver_type = type->code;
     column->traits = traits_of(session, type);
 }
 
-static bool offers(const Quirks *product, const DriverType *type, DriverKind kind)
+static bool is_usable_as(const Quirks *quirks, const DriverType *type, DriverKind kind)
 {
-    const Type read = mend_by_name(product, type, by_kind[kind]);
+    const Type read = correct_by_name(quirks, type, by_kind[kind]);
     return driver_kind(type->code) == kind && !type->is_special && read.kind == by_kind[kind].kind &&
            (read.kind != TYPE_INTEGER || !type->is_unsigned) && !text_contains_fold(type->name, "identity") &&
            !text_contains_fold(type->name, "serial");
 }
 
-/* Drivers list the closest of a kind first. One for all scripts goes before it, and so do the finest time
- * and the widest float: what ODBC calls FLOAT is a single on some servers. */
-static const DriverType *find(const Session *session, DriverKind kind)
+/*
+ * The server's best type of a kind. Drivers list the closest match first, but a Unicode type is preferred,
+ * and so are the finest timestamp and the widest float: ODBC's FLOAT is single precision on some servers.
+ */
+static const DriverType *find_type(const Session *session, DriverKind kind)
 {
-    const Generic *generic = generic_of(session);
+    const GenericDialect *generic = generic_of(session);
     const DriverType *best = NULL;
     for (size_t i = 0; i < generic->types.count; i++) {
         const DriverType *type = &generic->types.items[i];
-        if (offers(generic->product, type, kind) &&
+        if (is_usable_as(generic->quirks, type, kind) &&
             (!best || (driver_is_national(type->code) && !driver_is_national(best->code)) ||
              (kind == KIND_TIMESTAMP && type->digits > best->digits) ||
              (kind == KIND_DOUBLE && type->size > best->size)))
@@ -163,21 +171,22 @@ static const DriverType *find(const Session *session, DriverKind kind)
     return best;
 }
 
-static void take(const Session *session, Column *column, const DriverType *type, int64_t length, Arena *arena)
+static void set_type(const Session *session, Column *column, const DriverType *type, int64_t length,
+                     Arena *arena)
 {
-    column->declared = spell(type, &column->type, length, arena);
+    column->declared = type_sql(type, &column->type, length, arena);
     column->base_type = type->name;
     column->driver_type = type->code;
     column->traits = traits_of(session, type);
 }
 
-static bool take_first(const Session *session, Column *column, DriverKind first, DriverKind last,
-                       Arena *arena)
+static bool set_first_type(const Session *session, Column *column, DriverKind first, DriverKind last,
+                           Arena *arena)
 {
     for (DriverKind kind = first; kind <= last; kind++) {
-        const DriverType *type = find(session, kind);
+        const DriverType *type = find_type(session, kind);
         if (type) {
-            take(session, column, type, 0, arena);
+            set_type(session, column, type, 0, arena);
             return true;
         }
     }
@@ -187,22 +196,22 @@ static bool take_first(const Session *session, Column *column, DriverKind first,
 void generic_declare_short(const Session *session, Column *column, int64_t length, Arena *arena)
 {
     const bool is_bytes = column->type.kind == TYPE_BYTES;
-    const DriverType *type = find(session, is_bytes ? KIND_VARBINARY : KIND_VARCHAR);
+    const DriverType *type = find_type(session, is_bytes ? KIND_VARBINARY : KIND_VARCHAR);
     if (!type)
         return;
     length = type->size > 0 && type->size < length ? type->size : length;
-    take(session, column, type, type->parameters > 0 ? length : 0, arena);
+    set_type(session, column, type, type->parameters > 0 ? length : 0, arena);
     column->type = is_bytes ? column->type : (Type){.kind = TYPE_TEXT, .length = (int)length};
 }
 
 static void declare_long(const Session *session, Column *column, Arena *arena)
 {
-    const Quirks *product = generic_of(session)->product;
+    const Quirks *quirks = generic_of(session)->quirks;
     const bool is_bytes = column->type.kind == TYPE_BYTES;
     const DriverKind kind = is_bytes ? KIND_LONG_BINARY : KIND_LONG_TEXT;
-    const char *name = is_bytes ? product->long_bytes : product->long_text;
+    const char *name = is_bytes ? quirks->long_bytes : quirks->long_text;
     column->declared = column->base_type = is_bytes ? "BLOB" : "CLOB";
-    if (!take_first(session, column, kind, kind, arena) && !name)
+    if (!set_first_type(session, column, kind, kind, arena) && !name)
         generic_declare_short(session, column, INT_MAX, arena);
     if (name) {
         column->declared = column->base_type = name;
@@ -212,7 +221,7 @@ static void declare_long(const Session *session, Column *column, Arena *arena)
 
 static void declare_text(const Session *session, Column *column, int length, Arena *arena)
 {
-    const DriverType *type = find(session, KIND_VARCHAR);
+    const DriverType *type = find_type(session, KIND_VARCHAR);
     column->type = (Type){.kind = TYPE_TEXT};
     if (length > 0 && type && length <= type->size)
         generic_declare_short(session, column, length, arena);
@@ -222,7 +231,7 @@ static void declare_text(const Session *session, Column *column, int length, Are
 
 static bool declare_decimal(const Session *session, Column *column, Type wanted, Arena *arena)
 {
-    const DriverType *type = find(session, KIND_DECIMAL);
+    const DriverType *type = find_type(session, KIND_DECIMAL);
     if (type && wanted.precision == 0) {
         wanted.precision = type->size < USUAL_DIGITS ? (int)type->size : USUAL_DIGITS;
         wanted.scale = type->digits > 0 && type->digits < USUAL_SCALE ? type->digits : USUAL_SCALE;
@@ -232,34 +241,34 @@ static bool declare_decimal(const Session *session, Column *column, Type wanted,
         (type->digits > 0 && wanted.scale > type->digits))
         return false;
     column->type = wanted;
-    take(session, column, type, 0, arena);
+    set_type(session, column, type, 0, arena);
     return true;
 }
 
 static bool declare_integer(const Session *session, Column *column, int bytes, Arena *arena)
 {
     const DriverKind first = bytes == 0 || bytes > 4 ? KIND_BIGINT : bytes > 2 ? KIND_INTEGER : KIND_SMALLINT;
-    return take_first(session, column, first, KIND_BIGINT, arena) ||
+    return set_first_type(session, column, first, KIND_BIGINT, arena) ||
            declare_decimal(session, column, (Type){.kind = TYPE_DECIMAL, .precision = INTEGER_DIGITS}, arena);
 }
 
 static bool declare_timestamp(const Session *session, Column *column, Arena *arena)
 {
-    const DriverType *type = find(session, KIND_TIMESTAMP);
-    const char *known = generic_of(session)->product->timestamp;
+    const DriverType *type = find_type(session, KIND_TIMESTAMP);
+    const char *known = generic_of(session)->quirks->timestamp;
     if (known) {
         column->declared = column->base_type = known;
         return true;
     }
     return type && type->digits >= SECOND_DIGITS - column->type.dropped_digits &&
-           take_first(session, column, KIND_TIMESTAMP, KIND_TIMESTAMP, arena);
+           set_first_type(session, column, KIND_TIMESTAMP, KIND_TIMESTAMP, arena);
 }
 
 static bool declare_natively(const Session *session, Column *column, const Type *wanted, Arena *arena)
 {
     switch (wanted->kind) {
     case TYPE_BOOLEAN:
-        return take_first(session, column, KIND_BIT, KIND_BIT, arena) ||
+        return set_first_type(session, column, KIND_BIT, KIND_BIT, arena) ||
                declare_integer(session, column, 1, arena);
     case TYPE_INTEGER:
         return wanted->precision
@@ -269,12 +278,12 @@ static bool declare_natively(const Session *session, Column *column, const Type 
     case TYPE_DECIMAL:
         return declare_decimal(session, column, column->type, arena);
     case TYPE_FLOAT:
-        return take_first(session, column, KIND_DOUBLE, KIND_DOUBLE, arena);
+        return set_first_type(session, column, KIND_DOUBLE, KIND_DOUBLE, arena);
     case TYPE_DATE:
-        return take_first(session, column, KIND_DATE, KIND_DATE, arena);
+        return set_first_type(session, column, KIND_DATE, KIND_DATE, arena);
     case TYPE_TIME:
         return wanted->dropped_digits == SECOND_DIGITS &&
-               take_first(session, column, KIND_TIME, KIND_TIME, arena);
+               set_first_type(session, column, KIND_TIME, KIND_TIME, arena);
     case TYPE_TIMESTAMP:
         return declare_timestamp(session, column, arena);
     case TYPE_BYTES:
@@ -320,7 +329,7 @@ static const char *check_datetime(const Column *column, const Value *value)
     return NULL;
 }
 
-static bool suits_a_float(const Value *value)
+static bool fits_a_double(const Value *value)
 {
     Decimal decimal;
     int64_t integer = 0;
@@ -329,7 +338,7 @@ static bool suits_a_float(const Value *value)
            (integer_parse(value->data, value->size, &integer) || decimal_to_real(&decimal, &real));
 }
 
-/* What some driver or server is known to change without a word is refused for all. */
+/* Refuses on every server a value that some driver or server is known to change silently. */
 static const char *check_fitted(const Column *column, const Value *value)
 {
     const TypeKind kind = column->type.kind;
@@ -347,7 +356,7 @@ static const char *check_fitted(const Column *column, const Value *value)
         return "is not valid UTF-8";
     if (kind == TYPE_DECIMAL && !char_is_digit(value->data[value->size - 1]))
         return "is no number that ODBC can carry";
-    if (kind == TYPE_DECIMAL && (column->traits & TRAIT_FLOATING) && !suits_a_float(value))
+    if (kind == TYPE_DECIMAL && (column->traits & TRAIT_FLOATING) && !fits_a_double(value))
         return "has more digits than a float holds";
     return kind >= TYPE_DATE && kind <= TYPE_INSTANT ? check_datetime(column, value) : NULL;
 }

@@ -1,43 +1,43 @@
 /*
- * Sequencing on MariaDB. A trigger sees no transaction, and no snapshot has a text, so a horizon says
- * nothing. A change is new until a pass has stamped it. One SELECT over all change tables sees whole
- * transactions, and they become one unit.
+ * Sequencing on MariaDB, and the table of capture operations. A trigger cannot see its transaction's id, and
+ * a snapshot cannot be named, so the horizon carries no information. Instead a change is new while its
+ * IBMSNAP_UOWID is NULL. One SELECT over all change tables sees only whole transactions, and a sequencing
+ * pass gives all that it finds the id of one unit of work.
  *
- * The stamps are written by primary key under READ COMMITTED, and so never wait for a change that is not
- * committed.
+ * The ids are written by primary key under READ COMMITTED, so a pass never waits for an uncommitted change.
  */
 #include "dialects/mariadb/capture.h"
 
 #include "dialects/cursor.h"
 
 enum {
-    STAMPS_AT_ONCE = 5000
+    CHANGES_PER_UPDATE = 5000
 };
 
-typedef struct Unit {
+typedef struct NewUnit {
     int64_t number;
     int64_t first;
     int64_t last;
     int64_t changes;
     Buffer time;
     bool *changed; /* for each table */
-} Unit;
+} NewUnit;
 
 static const char *caveats(const Session *session)
 {
     return session->state->logs_binary
-               ? "They run as this login, their definer: if it is dropped or loses its rights, the "
-                 "application's writes fail. "
-                 "A TRUNCATE costs a full refresh. The binary log is on, so renewing them needs SUPER or "
-                 "log_bin_trust_function_creators (error 1419)."
-               : "They run as this login, their definer: if it is dropped or loses its rights, the "
-                 "application's writes fail. "
-                 "A TRUNCATE costs a full refresh. With the binary log on, renewing them would need SUPER or "
-                 "log_bin_trust_function_creators (error 1419).";
+               ? "They run as this login, their definer: if it is dropped or loses its rights, "
+                 "the application's writes fail. A TRUNCATE costs a full refresh. The binary log is on, "
+                 "so renewing them needs SUPER or log_bin_trust_function_creators (error 1419)."
+               : "They run as this login, their definer: if it is dropped or loses its rights, "
+                 "the application's writes fail. A TRUNCATE costs a full refresh. With the binary log on, "
+                 "renewing them would need SUPER or log_bin_trust_function_creators (error 1419).";
 }
 
-/* The server keeps nothing of a column through a rename. Triggers stay in their table's database, and a copy
- * of that has its own of the same names. */
+/*
+ * Finds the table by its insert trigger. Columns cannot be followed through a rename. Triggers stay in their
+ * table's database, and a copy of that database has its own with the same names.
+ */
 static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
                    Error *error)
 {
@@ -61,7 +61,7 @@ static void add_between(Sql *sql, const char *from, const char *to)
     sql_add(sql, "c.IBMSNAP_UOWID IS NULL");
 }
 
-static void count_change(Unit *unit, const Value *row)
+static void count_change(NewUnit *unit, const Value *row)
 {
     const int64_t number = row[1].integer;
     unit->changed[row[0].integer] = true;
@@ -73,7 +73,8 @@ static void count_change(Unit *unit, const Value *row)
     buffer_add(&unit->time, row[2].class == VALUE_TEXT ? row[2].data : "");
 }
 
-static bool stamp_batch(Session *source, const NameList *tables, const Rows *rows, Unit *unit, Error *error)
+static bool assign_batch_to_unit(Session *source, const NameList *tables, const Rows *rows, NewUnit *unit,
+                                 Error *error)
 {
     for (size_t r = 0; r < rows->count;) {
         const int64_t table = rows_at(rows, r)[0].integer;
@@ -91,9 +92,9 @@ static bool stamp_batch(Session *source, const NameList *tables, const Rows *row
     return true;
 }
 
-/* Between two fetches, a cursor of this dialect leaves its session free. */
-static bool stamp_all(Session *source, Session *reader, const NameList *tables, Arena *arena, Unit *unit,
-                      Error *error)
+/* `source` and `reader` may be one session, because this dialect's cursors leave it free between fetches. */
+static bool assign_new_changes(Session *source, Session *reader, const NameList *tables, Arena *arena,
+                               NewUnit *unit, Error *error)
 {
     Selection selection = {0};
     Sql sql = session_sql(reader);
@@ -108,10 +109,11 @@ static bool stamp_all(Session *source, Session *reader, const NameList *tables, 
     selection_add(&selection, arena, "IBMSNAP_LOGMARKER", (Type){.kind = TYPE_INSTANT});
 
     Cursor cursor;
-    Batch batch = batch_make(selection.fields.count, (BatchLimits){STAMPS_AT_ONCE, SIZE_MAX});
+    Batch batch = batch_make(selection.fields.count, (BatchLimits){CHANGES_PER_UPDATE, SIZE_MAX});
     bool ok = cursor_open(&cursor, reader, &selection, error);
     while (ok && !cursor.done)
-        ok = cursor_fetch(&cursor, &batch, error) && stamp_batch(source, tables, &batch.rows, unit, error);
+        ok = cursor_fetch(&cursor, &batch, error) &&
+             assign_batch_to_unit(source, tables, &batch.rows, unit, error);
     cursor_close(&cursor);
     batch_free(&batch);
     return ok;
@@ -120,15 +122,15 @@ static bool stamp_all(Session *source, Session *reader, const NameList *tables, 
 static bool gather_unit(Session *source, Session *reader, const NameList *tables, int64_t synchpoint,
                         Arena *arena, NameList *changed, Error *error)
 {
-    Unit unit = {.number = synchpoint, .changed = ARENA_ARRAY(arena, bool, tables->count)};
+    NewUnit unit = {.number = synchpoint, .changed = ARENA_ARRAY(arena, bool, tables->count)};
     const bool ok =
-        stamp_all(source, reader, tables, arena, &unit, error) &&
+        assign_new_changes(source, reader, tables, arena, &unit, error) &&
         (unit.changes == 0 ||
          session_execute(
              source, error,
-             "INSERT INTO %C (IBMSNAP_COMMITSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_FIRST_INTENTSEQ,"
-             " IBMSNAP_LAST_INTENTSEQ, IBMSNAP_CHANGES, IBMSNAP_REJ_CODE) VALUES (%q, %q, %L, %q, %q, %q, "
-             "'0')",
+             "INSERT INTO %C (IBMSNAP_COMMITSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER,"
+             " IBMSNAP_FIRST_INTENTSEQ, IBMSNAP_LAST_INTENTSEQ, IBMSNAP_CHANGES, IBMSNAP_REJ_CODE)"
+             " VALUES (%q, %q, %L, %q, %q, %q, '0')",
              UNITS_TABLE, synchpoint, synchpoint, buffer_text(&unit.time), unit.first, unit.last,
              unit.changes));
     buffer_free(&unit.time);
@@ -139,15 +141,18 @@ static bool gather_unit(Session *source, Session *reader, const NameList *tables
     return ok;
 }
 
-/* A variable outlives its transaction, and a second is the shortest wait for a row that there is. */
+/*
+ * A user variable outlives the transaction, so its reset is registered. One second is the shortest wait for a
+ * row lock that the server allows.
+ */
 static bool set_origin(Session *session, const char *origin, Error *error)
 {
     if (!origin)
         return session_execute(session, error, "SET @dpr_origin = NULL");
-    mariadb_add_chore(session, CHORE_UNLOCK, NULL,
-                      "SET @dpr_origin = NULL, innodb_lock_wait_timeout = " MARIADB_FOR_EVER);
+    mariadb_defer(session, DEFERRED_RELEASE, NULL,
+                  "SET @dpr_origin = NULL, innodb_lock_wait_timeout = " MARIADB_NO_LOCK_TIMEOUT);
     const Name sequence = mariadb_sequence(session);
-    /* The sequence is missing where no cycle has upgraded or renewed the triggers yet. */
+    /* The sequence does not exist until a cycle has upgraded or reinstalled the triggers of release 1. */
     return session_execute(
         session, error,
         "BEGIN NOT ATOMIC DECLARE EXIT HANDLER FOR 1146, 4091 SET @dpr_since = 0;"
@@ -155,7 +160,7 @@ static bool set_origin(Session *session, const char *origin, Error *error)
         origin, &sequence);
 }
 
-/* A scan of the table would wait at the changes that are not committed. */
+/* The index is forced, because a table scan would wait for the locks of uncommitted changes. */
 static void add_range(Sql *sql, const Name *changes, Range range, const char *condition)
 {
     changes_add_joined(sql,
@@ -186,13 +191,15 @@ const CaptureOps mariadb_capture = {
     .caveats = caveats,
     .view_sources = mariadb_view_sources,
     .check = mariadb_check_capture,
-    .install = mariadb_install,
-    .alter = mariadb_alter,
-    .remove = mariadb_remove,
+    .install = mariadb_install_triggers,
+    .alter = mariadb_alter_triggers,
+    .remove = mariadb_remove_triggers,
     .read_shapes = mariadb_read_shapes,
     .locate = locate,
-    /* Reading the table takes the reader's snapshot. No two horizons are equal, for changes may have come
-       between any. */
+    /*
+     * Reading the table starts the reader's snapshot. uuid() makes every horizon differ, because changes may
+     * have arrived between any two.
+     */
     .horizon = "SELECT concat(count(*), ' ', uuid()) FROM " COUNTER_TABLE " HAVING count(*) > 0",
     .incarnation = "SELECT 'database'",
     .add_between = add_between,

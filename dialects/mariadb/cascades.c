@@ -1,17 +1,83 @@
 /*
- * What the actions of foreign keys do to a captured table, logged from a BEFORE trigger on the table where
- * they start.
+ * Captures what foreign key actions do to a table. InnoDB runs them without firing triggers, so they are
+ * logged by a BEFORE trigger on the table where the cascade starts.
  *
  * A path is a chain of actions from that table to the captured one. Its rows are found by following the keys
  * down from OLD, and their new values follow from the actions. A row that several paths reach is logged once,
- * by the first; those that delete come first. A table's cascade to itself is one step, followed by a
+ * by the first; paths that delete come first. A table's cascade to itself is one step, followed by a
  * recursive query.
  *
- * The parent may yet survive, as under DELETE IGNORE. So the changes stand under a gap marker, which the
- * AFTER trigger takes away. Where the paths are too many, or run in a circle, a marker is all that is logged,
- * and it stays.
+ * The parent row may still survive, as under DELETE IGNORE. So a gap marker is logged with the changes, and
+ * the AFTER trigger deletes it. If the paths are too many or form a cycle, only the marker is logged, and it
+ * stays.
  */
 #include "dialects/mariadb/capture.h"
+
+/* ---- Finding the actions that reach a table ---- */
+
+Action mariadb_key_action_rule(const KeyAction *action)
+{
+    return action->on_delete ? action->key.on_delete : action->key.on_update;
+}
+
+/* Whether what `first` does to its child rows sets off `second`. */
+static bool key_action_sets_off(const KeyAction *first, const KeyAction *second)
+{
+    const bool deletes = first->on_delete && mariadb_key_action_rule(first) == ACTION_CASCADE;
+    if (!name_equal(&first->key.child, &second->key.parent) || deletes != second->on_delete)
+        return false;
+    for (size_t i = 0; !deletes && i < first->key.columns.count; i++)
+        for (size_t p = 0; p < second->key.parent_columns.count; p++)
+            if (text_equal_fold(first->key.columns.items[i], second->key.parent_columns.items[p]))
+                return true;
+    return deletes;
+}
+
+static bool is_known(const KeyActionList *actions, const KeyAction *action)
+{
+    for (size_t i = 0; i < actions->count; i++)
+        if (actions->items[i].on_delete == action->on_delete &&
+            text_equal(actions->items[i].key.name, action->key.name) &&
+            name_equal(&actions->items[i].key.child, &action->key.child))
+            return true;
+    return false;
+}
+
+/*
+ * Adds the actions that change this table: all of them, or only those that set off `next`. An ON UPDATE
+ * action of a table on itself is left out, because InnoDB refuses it.
+ */
+static bool add_key_actions(Session *session, Name table, const KeyAction *next, ForeignKeyCache *cache,
+                            Arena *arena, KeyActionList *actions, Error *error)
+{
+    if (texts_find(&cache->schemas, table.schema) == NOT_FOUND) {
+        texts_add(arena, &cache->schemas, table.schema);
+        if (!mariadb_read_foreign_keys(session, &(Name){table.schema, NULL}, arena, &cache->keys, error))
+            return false;
+    }
+    for (size_t i = 0; i < 2 * cache->keys.count; i++) {
+        const KeyAction action = {cache->keys.items[i / 2], i % 2 == 0};
+        if (name_equal(&action.key.child, &table) && mariadb_key_action_rule(&action) != ACTION_NONE &&
+            (action.on_delete || !name_equal(&action.key.parent, &table)) &&
+            (!next || key_action_sets_off(&action, next)) && !is_known(actions, &action))
+            *LIST_PUSH(arena, *actions) = action;
+    }
+    return true;
+}
+
+bool mariadb_find_key_actions(Session *session, const Name *table, ForeignKeyCache *cache, Arena *arena,
+                              KeyActionList *actions, Error *error)
+{
+    *actions = (KeyActionList){0};
+    bool ok = add_key_actions(session, *table, NULL, cache, arena, actions, error);
+    for (size_t i = 0; ok && i < actions->count; i++) {
+        const KeyAction next = actions->items[i];
+        ok = add_key_actions(session, next.key.parent, &next, cache, arena, actions, error);
+    }
+    return ok;
+}
+
+/* ---- Logging their changes ---- */
 
 enum {
     MOST_PATHS = 12,
@@ -19,35 +85,35 @@ enum {
 };
 
 /* The column gets this value where the condition holds. */
-typedef struct Assignment {
+typedef struct CascadeAssignment {
     const char *column;
     const char *value;
     const char *when;
-} Assignment;
+} CascadeAssignment;
 
-typedef struct Path {
+typedef struct CascadePath {
     const char *match; /* a condition for the rows c */
     bool deletes;
     struct {
-        Assignment *items;
+        CascadeAssignment *items;
         size_t count;
     } assignments;
-} Path;
+} CascadePath;
 
-typedef struct Search {
-    Body *body;
-    const HopList *hops;
+typedef struct PathSearch {
+    TriggerBody *body;
+    const KeyActionList *actions;
     bool *used;
     struct {
-        Path *items;
+        CascadePath *items;
         size_t count;
     } paths;
     size_t steps;
     size_t aliases;
-    bool inexact;
-} Search;
+    bool gap_only;
+} PathSearch;
 
-static const char *columns_of(const Body *body, const char *row, const TextList *columns)
+static const char *columns_of(const TriggerBody *body, const char *row, const TextList *columns)
 {
     Sql sql = session_sql(body->session);
     for (size_t i = 0; i < columns->count; i++)
@@ -55,17 +121,19 @@ static const char *columns_of(const Body *body, const char *row, const TextList 
     return sql_finish(&sql, body->arena);
 }
 
-static bool is_self_cascade(const Hop *hop)
+static bool is_self_cascade(const KeyAction *action)
 {
-    return hop->on_delete && hop->key.on_delete == ACTION_CASCADE &&
-           name_equal(&hop->key.child, &hop->key.parent);
+    return action->on_delete && action->key.on_delete == ACTION_CASCADE &&
+           name_equal(&action->key.child, &action->key.parent);
 }
 
-/* A condition for the child rows `row` that the last of the hops reaches. Locking reads see what InnoDB will.
+/*
+ * A condition for the rows, under the alias `row`, that the chain's last action changes. It uses locking
+ * reads, which see the same rows as InnoDB's cascade will.
  */
-static const char *reach(Search *s, const Hop *const *chain, size_t length, const char *row)
+static const char *affected_rows(PathSearch *s, const KeyAction *const *chain, size_t length, const char *row)
 {
-    const Body *body = s->body;
+    const TriggerBody *body = s->body;
     const ForeignKey *key = &chain[length - 1]->key;
     const char *children = columns_of(body, row, &key->columns);
     const char *alias = arena_format(body->arena, "p%zu", ++s->aliases);
@@ -78,20 +146,19 @@ static const char *reach(Search *s, const Hop *const *chain, size_t length, cons
     const char *parents =
         length == 1 ? arena_format(body->arena, "SELECT %s", old)
                     : arena_format(body->arena, "SELECT %s FROM %s AS %s WHERE %s LOCK IN SHARE MODE", keys,
-                                   parent, alias, reach(s, chain, length - 1, alias));
+                                   parent, alias, affected_rows(s, chain, length - 1, alias));
     if (!is_self_cascade(chain[length - 1]))
         return arena_format(body->arena, "(%s) IN (%s)", children, parents);
     const char *tree = arena_format(body->arena, "dpr_tree_%s", alias);
     return session_format(body->session, body->arena,
-                          "(%s) IN (WITH RECURSIVE %s (%N) AS ((%s) UNION (SELECT %s FROM %s STRAIGHT_JOIN "
-                          "%s AS %s ON (%s) = (%s)"
-                          " LOCK IN SHARE MODE)) SELECT * FROM %s)",
+                          "(%s) IN (WITH RECURSIVE %s (%N) AS ((%s) UNION (SELECT %s FROM %s"
+                          " STRAIGHT_JOIN %s AS %s ON (%s) = (%s) LOCK IN SHARE MODE)) SELECT * FROM %s)",
                           children, tree, &key->parent_columns, parents, keys, tree, parent, alias,
                           columns_of(body, alias, &key->columns),
                           columns_of(body, tree, &key->parent_columns), tree);
 }
 
-static const Assignment *find_assignment(const Path *path, const char *column)
+static const CascadeAssignment *find_assignment(const CascadePath *path, const char *column)
 {
     for (size_t i = 0; i < path->assignments.count; i++)
         if (text_equal_fold(path->assignments.items[i].column, column))
@@ -99,48 +166,51 @@ static const Assignment *find_assignment(const Path *path, const char *column)
     return NULL;
 }
 
-/* The host's own update, as far as this key refers to it. */
-static Path update_of_host(const Body *body, const ForeignKey *key)
+/* The update that fired the trigger, as assignments to the columns that this key refers to. */
+static CascadePath triggering_update(const TriggerBody *body, const ForeignKey *key)
 {
-    Path path = {0};
+    CascadePath path = {0};
     for (size_t i = 0; i < key->parent_columns.count; i++) {
         const char *name = key->parent_columns.items[i];
         const char *new = session_format(body->session, body->arena, "NEW.%I", name);
         const char *old = session_format(body->session, body->arena, "OLD.%I", name);
-        *LIST_PUSH(body->arena, path.assignments) =
-            (Assignment){name, new,
-                         arena_format(body->arena, "(%s OR %s)", mariadb_body_differs(body, new, old, false),
-                                      mariadb_body_differs(body, new, old, true))};
+        *LIST_PUSH(body->arena, path.assignments) = (CascadeAssignment){
+            name, new,
+            arena_format(body->arena, "(%s OR %s)", mariadb_body_differs(body, new, old, false),
+                         mariadb_body_differs(body, new, old, true))};
     }
     return path;
 }
 
-/* What the hop does to its child, given what happens to its parent. `when` becomes the condition that it acts
- * at all. */
-static Path carry(const Body *body, const Hop *hop, const Path *parent, const char **when)
+/*
+ * What the action does to its child rows, given what happens to their parent. `when` becomes the condition
+ * under which it acts.
+ */
+static CascadePath apply_action(const TriggerBody *body, const KeyAction *action, const CascadePath *parent,
+                                const char **when)
 {
-    const ForeignKey *key = &hop->key;
-    const bool cascades = mariadb_hop_action(hop) == ACTION_CASCADE;
-    Path path = {.deletes = hop->on_delete && cascades};
+    const ForeignKey *key = &action->key;
+    const bool cascades = mariadb_key_action_rule(action) == ACTION_CASCADE;
+    CascadePath path = {.deletes = action->on_delete && cascades};
     TextList changed = {0};
-    for (size_t i = 0; !hop->on_delete && i < key->columns.count; i++) {
-        const Assignment *given = find_assignment(parent, key->parent_columns.items[i]);
+    for (size_t i = 0; !action->on_delete && i < key->columns.count; i++) {
+        const CascadeAssignment *given = find_assignment(parent, key->parent_columns.items[i]);
         if (given)
             texts_add(body->arena, &changed, given->when);
         if (given && cascades)
             *LIST_PUSH(body->arena, path.assignments) =
-                (Assignment){key->columns.items[i], given->value, given->when};
+                (CascadeAssignment){key->columns.items[i], given->value, given->when};
     }
-    *when = hop->on_delete  ? "TRUE"
-            : changed.count ? arena_format(body->arena, "(%s)", texts_join(body->arena, &changed, " OR "))
-                            : "FALSE";
+    *when = action->on_delete ? "TRUE"
+            : changed.count   ? arena_format(body->arena, "(%s)", texts_join(body->arena, &changed, " OR "))
+                              : "FALSE";
     for (size_t i = 0; !cascades && i < key->columns.count; i++)
-        *LIST_PUSH(body->arena, path.assignments) = (Assignment){key->columns.items[i], "NULL", *when};
+        *LIST_PUSH(body->arena, path.assignments) = (CascadeAssignment){key->columns.items[i], "NULL", *when};
     return path;
 }
 
 /* The new value of a generated column is not known before the server has computed it. */
-static bool feeds_generated(const Table *table, const Path *path)
+static bool feeds_generated(const Table *table, const CascadePath *path)
 {
     for (size_t i = 0; i < table->columns.count; i++)
         for (size_t a = 0; table->columns.items[i].generated && a < path->assignments.count; a++)
@@ -149,38 +219,39 @@ static bool feeds_generated(const Table *table, const Path *path)
     return false;
 }
 
-static void follow(Search *s, const Hop **chain, size_t length, const Path *parent)
+/* Adds every path that continues the chain and ends at the captured table. */
+static void follow_actions(PathSearch *s, const KeyAction **chain, size_t length, const CascadePath *parent)
 {
-    const Body *body = s->body;
-    const Hop *last = chain[length - 1];
+    const TriggerBody *body = s->body;
+    const KeyAction *last = chain[length - 1];
     const char *when = NULL;
-    Path path = carry(body, last, parent, &when);
-    s->inexact = s->inexact || ++s->steps > MOST_STEPS || s->paths.count > MOST_PATHS;
-    if (!s->inexact && name_equal(&last->key.child, &body->table->name)) {
-        path.match = arena_format(body->arena, "%s AND %s", when, reach(s, chain, length, "c"));
+    CascadePath path = apply_action(body, last, parent, &when);
+    s->gap_only = s->gap_only || ++s->steps > MOST_STEPS || s->paths.count > MOST_PATHS;
+    if (!s->gap_only && name_equal(&last->key.child, &body->table->name)) {
+        path.match = arena_format(body->arena, "%s AND %s", when, affected_rows(s, chain, length, "c"));
         *LIST_PUSH(body->arena, s->paths) = path;
-        s->inexact = feeds_generated(body->table, &path);
+        s->gap_only = feeds_generated(body->table, &path);
     }
-    for (size_t i = 0; !s->inexact && i < s->hops->count; i++) {
-        const Hop *next = &s->hops->items[i];
-        if (!mariadb_hop_leads_to(last, next) || (next == last && is_self_cascade(next)))
+    for (size_t i = 0; !s->gap_only && i < s->actions->count; i++) {
+        const KeyAction *next = &s->actions->items[i];
+        if (!key_action_sets_off(last, next) || (next == last && is_self_cascade(next)))
             continue;
-        s->inexact = s->used[i];
-        if (s->inexact)
+        s->gap_only = s->used[i];
+        if (s->gap_only)
             return;
         s->used[i] = true;
         chain[length] = next;
-        follow(s, chain, length + 1, &path);
+        follow_actions(s, chain, length + 1, &path);
         s->used[i] = false;
     }
 }
 
-static const char *value_after(const Search *s, size_t first, const char *column, const char *old)
+static const char *value_after(const PathSearch *s, size_t first, const char *column, const char *old)
 {
-    const Body *body = s->body;
+    const TriggerBody *body = s->body;
     Sql sql = session_sql(body->session);
     for (size_t i = first; i < s->paths.count; i++) {
-        const Assignment *assignment = find_assignment(&s->paths.items[i], column);
+        const CascadeAssignment *assignment = find_assignment(&s->paths.items[i], column);
         if (assignment)
             sql_add(&sql, " WHEN %s AND %s THEN %s", assignment->when,
                     i == first ? "TRUE" : s->paths.items[i].match, assignment->value);
@@ -189,19 +260,22 @@ static const char *value_after(const Search *s, size_t first, const char *column
     return *cases ? arena_format(body->arena, "CASE%s ELSE %s END", cases, old) : old;
 }
 
-/* The host's own row has its own trigger. */
-static const char *rows_of_path(const Search *s, size_t index)
+/*
+ * The FROM clause for the rows that this path logs. It leaves out the row that fired the trigger, which the
+ * table's ordinary triggers log.
+ */
+static const char *rows_of_path(const PathSearch *s, size_t index)
 {
-    const Body *body = s->body;
+    const TriggerBody *body = s->body;
     Sql sql = session_sql(body->session);
     sql_add(&sql, " FROM %s AS c WHERE %s", mariadb_body_table(body, &body->table->name),
             s->paths.items[index].match);
     for (size_t i = 0; i < s->paths.count; i++) {
-        const Path *other = &s->paths.items[i];
+        const CascadePath *other = &s->paths.items[i];
         if (other->deletes == s->paths.items[index].deletes ? i < index : other->deletes)
             sql_add(&sql, "\n        AND (%s) IS NOT TRUE", other->match);
     }
-    if (name_equal(body->host, &body->table->name)) {
+    if (name_equal(body->trigger_table, &body->table->name)) {
         const TextList key = index_columns(table_key(body->table), body->arena);
         sql_add(&sql, " AND NOT (%s) <=> (%s)", columns_of(body, "c", &key), columns_of(body, "OLD", &key));
     }
@@ -209,64 +283,67 @@ static const char *rows_of_path(const Search *s, size_t index)
     return sql_finish(&sql, body->arena);
 }
 
-static void log_path(const Search *s, size_t index)
+static void log_path(const PathSearch *s, size_t index)
 {
-    Body *body = s->body;
+    TriggerBody *body = s->body;
     const Recording *recording = body->recording;
     const bool deletes = s->paths.items[index].deletes;
     TextList old = {0};
     TextList new = {0};
-    bool touches = deletes || !recording->changes_only;
+    bool is_logged = deletes || !recording->changes_only;
     for (size_t i = 0; i < recording->columns.count; i++) {
         const char *name = recording->columns.items[i].origin;
         texts_add(body->arena, &old, session_format(body->session, body->arena, "c.%I", name));
         texts_add(body->arena, &new, value_after(s, index, name, old.items[i]));
-        touches = touches || new.items[i] != old.items[i];
+        is_logged = is_logged || new.items[i] != old.items[i];
     }
     const char *rows = rows_of_path(s, index);
-    if (touches && (deletes || recording->update_as_pair)) {
+    if (is_logged && (deletes || recording->update_as_pair)) {
         mariadb_body_log(body, OPERATION_DELETE, &old, NULL);
         sql_add(&body->sql, "%s", rows);
     }
-    if (touches && !deletes) {
+    if (is_logged && !deletes) {
         mariadb_body_log(body, recording->update_as_pair ? OPERATION_INSERT : OPERATION_UPDATE, &new,
                          recording->update_as_pair ? NULL : &old);
         sql_add(&body->sql, "%s", rows);
     }
 }
 
-void mariadb_body_cascades(Body *body, const HopList *hops, bool on_delete, const char *variable)
+void mariadb_body_cascades(TriggerBody *body, const KeyActionList *actions, bool on_delete,
+                           const char *variable)
 {
-    Search search = {.body = body, .hops = hops, .used = ARENA_ARRAY(body->arena, bool, hops->count)};
-    const Hop **chain = ARENA_ARRAY(body->arena, const Hop *, hops->count + 1);
-    TextList acts = {0};
-    search.inexact = name_equal(body->host, &body->table->name) && !table_key(body->table);
-    for (size_t i = 0; i < hops->count; i++) {
-        const Hop *hop = chain[0] = &hops->items[i];
-        if (hop->on_delete != on_delete || !name_equal(&hop->key.parent, body->host))
+    PathSearch search = {
+        .body = body, .actions = actions, .used = ARENA_ARRAY(body->arena, bool, actions->count)};
+    const KeyAction **chain = ARENA_ARRAY(body->arena, const KeyAction *, actions->count + 1);
+    TextList has_children = {0};
+    search.gap_only = name_equal(body->trigger_table, &body->table->name) && !table_key(body->table);
+    for (size_t i = 0; i < actions->count; i++) {
+        const KeyAction *action = chain[0] = &actions->items[i];
+        if (action->on_delete != on_delete || !name_equal(&action->key.parent, body->trigger_table))
             continue;
-        const Path host = on_delete ? (Path){.deletes = true} : update_of_host(body, &hop->key);
+        const CascadePath trigger_table =
+            on_delete ? (CascadePath){.deletes = true} : triggering_update(body, &action->key);
         const char *when = NULL;
-        carry(body, hop, &host, &when);
+        apply_action(body, action, &trigger_table, &when);
         texts_add(
-            body->arena, &acts,
+            body->arena, &has_children,
             arena_format(body->arena,
                          "if(%s, EXISTS (SELECT 1 FROM %s AS c WHERE (%s) = (%s) LOCK IN SHARE MODE), FALSE)",
-                         when, mariadb_body_table(body, &hop->key.child),
-                         columns_of(body, "c", &hop->key.columns),
-                         columns_of(body, "OLD", &hop->key.parent_columns)));
+                         when, mariadb_body_table(body, &action->key.child),
+                         columns_of(body, "c", &action->key.columns),
+                         columns_of(body, "OLD", &action->key.parent_columns)));
         search.used[i] = true;
-        follow(&search, chain, 1, &host);
+        follow_actions(&search, chain, 1, &trigger_table);
         search.used[i] = false;
     }
 
     sql_add(&body->sql, "  SET %s = NULL;\n  IF @@foreign_key_checks AND (%s) THEN\n", variable,
-            texts_join(body->arena, &acts, "\n    OR "));
-    if (search.inexact) {
+            texts_join(body->arena, &has_children, "\n    OR "));
+    if (search.gap_only) {
         mariadb_body_gap(body, MARIADB_CLOCK_NUMBER);
     } else {
         sql_add(&body->sql, "  SET %s = %s;\n", variable,
-                mariadb_next_number(body->session, body->host->schema, body->arena));
+                mariadb_next_number(body->session, body->trigger_table->schema, body->arena));
         mariadb_body_gap(body, variable);
         for (size_t i = 0; i < search.paths.count; i++)
             log_path(&search, i);

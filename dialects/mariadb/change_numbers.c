@@ -1,10 +1,10 @@
 /*
- * The sequence that numbers the changes of all captured tables. It stands among the control tables for as
+ * The sequence that numbers the changes of all captured tables. It exists beside the control tables for as
  * long as a trigger uses it.
  *
- * Drawing from it takes no row lock, leaves last_insert_id() alone, and never goes back at a restart. Release
- * 1 drew from uuid_short(), which starts from the clock. Those numbers are below 2^56, and the sequence
- * starts at 2^57, so changes of both kinds can wait in one change table.
+ * nextval() takes no row lock, leaves last_insert_id() alone, and never goes back at a restart. Release 1
+ * used uuid_short(), which starts from the clock. Those numbers are below 2^56 and the sequence starts at
+ * 2^57, so one change table can hold changes of both kinds.
  */
 #include "dialects/mariadb/capture.h"
 
@@ -24,18 +24,18 @@ const char *mariadb_next_number(const Session *session, const char *schema, Aren
                                                : session_format(session, arena, "nextval(%T)", &sequence);
 }
 
-bool mariadb_create_sequence(Session *session, Session *aside, Error *error)
+bool mariadb_create_sequence(Session *session, Session *ddl_session, Error *error)
 {
     const Name sequence = mariadb_sequence(session);
-    Chore *drop = mariadb_find_chore(session, CHORE_LATER, &sequence);
+    DeferredAction *drop = mariadb_find_deferred(session, DEFERRED_AFTER_COMMIT, &sequence);
     int64_t exists = 0;
     if (drop)
-        drop->kind = CHORE_DONE;
+        drop->kind = DEFERRED_DONE;
     return session_query_integer(
                session, &exists, error,
                "SELECT count(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L",
                sequence.schema, sequence.name) &&
-           (exists || session_execute_intrusive(aside, error,
+           (exists || session_execute_intrusive(ddl_session, error,
                                                 "CREATE SEQUENCE IF NOT EXISTS %T START WITH " FIRST_NUMBER
                                                 " CACHE 100000 ENGINE = InnoDB",
                                                 &sequence));
@@ -57,8 +57,10 @@ bool mariadb_release_sequence(Session *session, const Name *changes, Arena *aren
                             session_format(session, arena, "DROP SEQUENCE IF EXISTS %T", &sequence), error);
 }
 
-/* A number that uuid_short() has not reached yet is from before a restart with an earlier clock. The changes
- * since that restart are moved behind it. */
+/*
+ * A number above the current uuid_short() means that the server was restarted with an earlier clock. The
+ * changes since that restart are renumbered to follow it.
+ */
 bool mariadb_reorder_clock_numbers(Session *session, const Name *changes, Error *error)
 {
     int64_t ahead = 0;
@@ -71,8 +73,7 @@ bool mariadb_reorder_clock_numbers(Session *session, const Name *changes, Error 
                          session, error,
                          "UPDATE %T SET IBMSNAP_INTENTSEQ = IBMSNAP_INTENTSEQ + " ABOVE_CLOCK_NUMBERS
                          " WHERE IBMSNAP_INTENTSEQ <= " MARIADB_CLOCK_NUMBER
-                         " AND IBMSNAP_INTENTSEQ >> 24 >= unix_timestamp() -"
-                         " (SELECT VARIABLE_VALUE FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME "
-                         "= 'UPTIME')",
+                         " AND IBMSNAP_INTENTSEQ >> 24 >= unix_timestamp() - (SELECT VARIABLE_VALUE"
+                         " FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME = 'UPTIME')",
                          changes);
 }

@@ -1,15 +1,16 @@
 /*
- * Exact values in bounded memory, through a driver that holds every result whole. So no query may return more
- * than a page. Most selections fit the first. Of the others:
+ * Reads exact values in bounded memory, through a driver that buffers every result whole. So no query may
+ * return more than one page. Most results fit the first page. For the others:
  *
- *   - One that reads a table with a primary key is read again page by page, in the order of that key.
- *   - Any other is copied into a temporary table on the server, which is then read in that way. A loop copies
- * it, because INSERT ... SELECT would lock the rows, and read past the transaction's snapshot.
+ *   - A query on one table with a primary key is run again page by page, in the order of that key.
+ *   - Any other result is copied into a temporary table on the server, which is then read in that way. A loop
+ *     copies it, because INSERT ... SELECT would lock the rows and ignore the transaction's snapshot.
  *
- * A page is limited in bytes too: a row that is larger than its share comes with its size in the place of its
- * long values, and starts a shorter page.
+ * A page is also limited in bytes. A row that exceeds its share of them arrives with its size and without its
+ * long values, and is read again at the start of a shorter page.
  *
- * The driver spends more on a value than on its bytes. So a row's size, numbers and times come as one list.
+ * The driver's cost depends more on the number of values than on their bytes. So a row's numbers, times and
+ * size are packed into one comma-separated value.
  */
 #include "dialects/mariadb/mariadb.h"
 
@@ -18,7 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LISTED_NULL "~"
+#define PACKED_NULL "~"
 
 enum {
     PAGE_BYTES = 4 * 1024 * 1024,
@@ -32,7 +33,7 @@ struct Pager {
     Session *session;
     const Selection *selection;
     TextList values;  /* the selection's fields, and then the key's */
-    const char *size; /* of a row's long values */
+    const char *size; /* an expression for the size of a row's long values */
     const char *from;
     const char *locking; /* the clause that ends the selection, and must follow a LIMIT; or empty */
     struct {
@@ -42,13 +43,13 @@ struct Pager {
     const char *spill;
     Buffer after;  /* a condition for the rows that follow the page; empty before the first */
     size_t wanted; /* rows of the next page */
-    Batch page;    /* a row's size comes last */
+    Batch page;    /* each row ends with the size of its long values */
     size_t usable;
     size_t taken;
     bool last;
 };
 
-static bool fail_retyped(const Pager *p, Error *error)
+static bool fail_type_changed(const Pager *p, Error *error)
 {
     return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
                 p->session->address.label);
@@ -58,7 +59,7 @@ static bool fail_retyped(const Pager *p, Error *error)
 static bool fail_to_decode(const Pager *p, const Field *field, Error *error)
 {
     if (field->type.kind != TYPE_TEXT)
-        return fail_retyped(p, error);
+        return fail_type_changed(p, error);
     error_set(error, MSG_SQL, "%s: a value of %s is larger than the server's max_allowed_packet",
               p->session->address.label, field->sql);
     return FAIL_ADVISING(error, "Raise max_allowed_packet on %s.", p->session->address.label);
@@ -74,7 +75,7 @@ static bool is_long(const Pager *p, size_t i)
                : type->kind == TYPE_ANY || type->kind == TYPE_BYTES || type->kind == TYPE_JSON;
 }
 
-static void measure(Pager *p)
+static void set_size_expression(Pager *p)
 {
     Sql sql = session_sql(p->session);
     sql_add(&sql, "0");
@@ -99,8 +100,11 @@ static size_t most_rows(const Pager *p)
     return PAGE_BYTES / row_bytes + 1;
 }
 
-/* Whether its text can hold no comma. The size follows the values. */
-static bool is_listed(const Pager *p, size_t i)
+/*
+ * Whether value i goes into the comma-separated list, because its text has no comma. The index after the last
+ * value is the row's size.
+ */
+static bool is_packed(const Pager *p, size_t i)
 {
     const size_t fields = p->selection->fields.count;
     if (i == p->values.count)
@@ -109,36 +113,36 @@ static bool is_listed(const Pager *p, size_t i)
     return (kind >= TYPE_BOOLEAN && kind <= TYPE_FLOAT) || (kind >= TYPE_DATE && kind <= TYPE_INSTANT);
 }
 
-/* The list, and then the other values. Returns how many columns that makes. */
+/* Adds the select list: the comma-separated values, and then the others. Returns the number of columns. */
 static size_t add_values(const Pager *p, Sql *sql, size_t share)
 {
     size_t count = 1;
     sql_add(sql, "concat_ws(',', ");
     for (size_t i = 0; i < p->values.count; i++)
-        if (is_listed(p, i))
-            sql_add(sql, "ifnull(%s, '" LISTED_NULL "'), ", p->values.items[i]);
+        if (is_packed(p, i))
+            sql_add(sql, "ifnull(%s, '" PACKED_NULL "'), ", p->values.items[i]);
     sql_add(sql, "%s)", p->size);
     for (size_t i = 0; i < p->values.count; i++) {
-        count += !is_listed(p, i);
+        count += !is_packed(p, i);
         if (share > 0 && is_long(p, i))
             sql_add(sql, ", if(length(%s) > %z, NULL, %s)", p->values.items[i], share, p->values.items[i]);
-        else if (!is_listed(p, i))
+        else if (!is_packed(p, i))
             sql_add(sql, ", %s", p->values.items[i]);
     }
     return count;
 }
 
-/* The list is the page's own, so it is cut up in place. */
-static bool spread_row(Pager *p, const Value *given)
+/* Unpacks a fetched row into the page. The page owns the list's text, so it is split in place. */
+static bool unpack_row(Pager *p, const Value *fetched)
 {
-    if (given->class == VALUE_NULL)
+    if (fetched->class == VALUE_NULL)
         return false;
-    char *at = (char *)given->data;
-    const char *const end = at + given->size;
+    char *at = (char *)fetched->data;
+    const char *const end = at + fetched->size;
     Value *row = batch_add(&p->page);
     for (size_t i = 0; i <= p->values.count; i++) {
-        if (!is_listed(p, i)) {
-            row[i] = *++given;
+        if (!is_packed(p, i)) {
+            row[i] = *++fetched;
             continue;
         }
         const char *comma = memchr(at, ',', (size_t)(end - at));
@@ -146,7 +150,7 @@ static bool spread_row(Pager *p, const Value *given)
             return false;
         const size_t size = (size_t)((comma ? comma : end) - at);
         at[size] = '\0';
-        row[i] = size == 1 && *at == *LISTED_NULL ? (Value){0} : value_text(at, size);
+        row[i] = size == 1 && *at == *PACKED_NULL ? (Value){0} : value_text(at, size);
         at += size + 1;
     }
     return true;
@@ -155,24 +159,26 @@ static bool spread_row(Pager *p, const Value *given)
 static bool fetch_page(Pager *p, const Statement *statement, size_t width, Error *error)
 {
     const BatchLimits unlimited = {SIZE_MAX, SIZE_MAX};
-    Batch given = batch_make(width, unlimited);
+    Batch fetched = batch_make(width, unlimited);
     Result *result = NULL;
     bool all = false;
     batch_free(&p->page);
     p->page = batch_make(p->values.count + 1, unlimited);
     bool ok = session_open_result(p->session, statement, &result, error) &&
-              session_fetch(p->session, result, &given, &all, error);
+              session_fetch(p->session, result, &fetched, &all, error);
     session_finish(p->session, result);
-    for (size_t r = 0; ok && r < given.rows.count; r++)
-        ok = spread_row(p, rows_at(&given.rows, r)) || fail_retyped(p, error);
-    p->page.arena = given.arena;
-    given.arena = (Arena){0};
-    batch_free(&given);
+    for (size_t r = 0; ok && r < fetched.rows.count; r++)
+        ok = unpack_row(p, rows_at(&fetched.rows, r)) || fail_type_changed(p, error);
+    p->page.arena = fetched.arena;
+    fetched.arena = (Arena){0};
+    batch_free(&fetched);
     return ok;
 }
 
-/* No value is longer than `share`, unless that is 0. The page is usable up to the first row that has lost
- * one. */
+/*
+ * Reads a page. A value longer than `share` bytes comes as NULL, unless `share` is 0. The page is usable up
+ * to the first row that may have lost a value so.
+ */
 static bool read_page(Pager *p, size_t rows, size_t share, Error *error)
 {
     Sql sql = session_sql(p->session);
@@ -197,8 +203,11 @@ static bool read_page(Pager *p, size_t rows, size_t share, Error *error)
     return ok;
 }
 
-/* Where only a few long values were in the way, the sizes show that all fits. */
-static bool read_whole(Pager *p, Error *error)
+/*
+ * Tries to read the whole result as one page. If long values were left out but the sizes show that all fits,
+ * it reads again without the limit.
+ */
+static bool read_first_page(Pager *p, Error *error)
 {
     const size_t rows = most_rows(p) < FIRST_ROWS ? most_rows(p) : FIRST_ROWS;
     if (!read_page(p, rows, PAGE_BYTES / rows, error))
@@ -219,7 +228,10 @@ static bool has_word(Token token, const char *const *words, size_t count, bool o
     return false;
 }
 
-/* "database"."table" alias, and at most a WHERE clause, with fields that need no other row. */
+/*
+ * Whether the FROM text is "database"."table" alias with at most a WHERE clause, and no field uses a window
+ * function.
+ */
 static bool reads_one_table(Pager *p, Name *table, Token *alias)
 {
     static const char *const clauses[] = {"GROUP", "HAVING", "ORDER", "UNION", "WINDOW"};
@@ -239,7 +251,10 @@ static bool reads_one_table(Pager *p, Name *table, Token *alias)
     return true;
 }
 
-/* Whether its literals compare as its values sort, and it reads back as it is stored. */
+/*
+ * Whether a page can start after a value of this key column: its literals compare as its values sort, and it
+ * reads back as it is stored.
+ */
 static bool can_resume_from(const Column *column)
 {
     const TypeKind kind = column->type.kind;
@@ -288,7 +303,10 @@ static bool find_key(Pager *p, Error *error)
     return true;
 }
 
-/* uuid_short() counts up, and keeps the copy out of a binary log of mixed format. */
+/*
+ * Copies the result into a temporary table. uuid_short() numbers the rows, and keeps the copy out of a binary
+ * log of mixed format.
+ */
 static bool spill(Pager *p, Error *error)
 {
     Session *session = p->session;
@@ -322,7 +340,7 @@ static bool spill(Pager *p, Error *error)
     p->from = session_format(session, arena, "%I WHERE 1 = 1", name);
     *LIST_PUSH(arena, p->key) = (Field){.sql = "n", .type = {.kind = TYPE_INTEGER}};
     texts_add(arena, &p->values, "concat(n)");
-    measure(p);
+    set_size_expression(p);
 
     Result *result = NULL;
     const ValueList *parameters = &p->selection->parameters;
@@ -332,16 +350,19 @@ static bool spill(Pager *p, Error *error)
     return ok;
 }
 
-/* a > 1 OR a = 1 AND (b > 2 ...): the server would read a comparison of rows from the start of the index. */
-static bool note_position(Pager *p, Error *error)
+/*
+ * Sets the condition for the next page, as a > 1 OR a = 1 AND (b > 2 ...). For a comparison of row values the
+ * server would scan the index from its start.
+ */
+static bool set_next_page_start(Pager *p, Error *error)
 {
-    const Value *given = rows_at(&p->page.rows, p->usable - 1) + p->selection->fields.count;
+    const Value *fetched = rows_at(&p->page.rows, p->usable - 1) + p->selection->fields.count;
     Sql sql = session_sql(p->session);
     bool ok = true;
     for (size_t i = 0; ok && i < p->key.count; i++) {
         const Field *field = &p->key.items[i];
         Value value;
-        ok = mariadb_decode(&field->type, &given[i], &value, &p->page.arena);
+        ok = mariadb_decode(&field->type, &fetched[i], &value, &p->page.arena);
         sql_add(&sql, "%s > ", field->sql);
         mariadb_add_literal(&sql, &field->type, &value);
         if (i + 1 < p->key.count) {
@@ -354,10 +375,10 @@ static bool note_position(Pager *p, Error *error)
         sql_add(&sql, ")");
     buffer_free(&p->after);
     p->after = sql.text;
-    return ok || fail_retyped(p, error);
+    return ok || fail_type_changed(p, error);
 }
 
-static bool turn_page(Pager *p, Error *error)
+static bool read_next_page(Pager *p, Error *error)
 {
     if (!read_page(p, p->wanted, p->wanted > 1 ? PAGE_BYTES / p->wanted : 0, error))
         return false;
@@ -367,7 +388,7 @@ static bool turn_page(Pager *p, Error *error)
     const size_t by_size = PAGE_BYTES / (2 * largest);
     p->wanted = 4 * p->wanted < most_rows(p) ? 4 * p->wanted : most_rows(p);
     p->wanted = by_size == 0 ? 1 : by_size < p->wanted ? by_size : p->wanted;
-    return p->usable == 0 || note_position(p, error);
+    return p->usable == 0 || set_next_page_start(p, error);
 }
 
 static void close_cursor(Cursor *cursor)
@@ -376,8 +397,9 @@ static void close_cursor(Cursor *cursor)
     Error ignored = {0};
     Rows none;
     if (p->spill &&
-        !mariadb_try(p->session, session_format(p->session, &p->arena, "DROP TEMPORARY TABLE %I", p->spill),
-                     &p->arena, &none, &ignored))
+        !mariadb_try_query(p->session,
+                           session_format(p->session, &p->arena, "DROP TEMPORARY TABLE %I", p->spill),
+                           &p->arena, &none, &ignored))
         error_clear(&ignored);
     batch_free(&p->page);
     buffer_free(&p->after);
@@ -397,8 +419,9 @@ static bool open_cursor(Cursor *cursor, Error *error)
     p->locking = end.start;
     for (size_t i = 0; i < selection->fields.count; i++)
         texts_add(&p->arena, &p->values, mariadb_select(&selection->fields.items[i], &p->arena));
-    measure(p);
-    if (read_whole(p, error) && (p->last || (find_key(p, error) && (p->key.count > 0 || spill(p, error))))) {
+    set_size_expression(p);
+    if (read_first_page(p, error) &&
+        (p->last || (find_key(p, error) && (p->key.count > 0 || spill(p, error))))) {
         p->usable = p->last ? p->usable : 0;
         return true;
     }
@@ -412,14 +435,14 @@ static bool fetch(Cursor *cursor, Batch *batch, Error *error)
     const Field *fields = cursor->selection->fields.items;
     while (!batch_is_full(batch) && !(p->last && p->taken == p->usable)) {
         if (p->taken == p->usable) {
-            if (!turn_page(p, error))
+            if (!read_next_page(p, error))
                 return false;
             continue;
         }
-        const Value *given = rows_at(&p->page.rows, p->taken++);
+        const Value *fetched = rows_at(&p->page.rows, p->taken++);
         Value *row = batch_add(batch);
         for (size_t i = 0; i < batch->rows.width; i++)
-            if (!mariadb_decode(&fields[i].type, &given[i], &row[i], &batch->arena))
+            if (!mariadb_decode(&fields[i].type, &fetched[i], &row[i], &batch->arena))
                 return fail_to_decode(p, &fields[i], error);
     }
     cursor->done = p->last && p->taken == p->usable;

@@ -21,7 +21,7 @@ enum {
     MICROSECOND_DIGITS = 6
 };
 
-static DefaultKind clock_kind(const char *sql, const Type *type)
+static DefaultKind current_time_kind(const char *sql, const Type *type)
 {
     static const struct {
         const char *function;
@@ -45,7 +45,7 @@ static DefaultKind clock_kind(const char *sql, const Type *type)
 
 void mariadb_read_computed_default(const char *sql, Column *column)
 {
-    column->default_kind = clock_kind(sql, &column->type);
+    column->default_kind = current_time_kind(sql, &column->type);
     if (column->default_kind == DEFAULT_EXPRESSION)
         return;
     const char *digits = strchr(sql, '(');
@@ -53,7 +53,7 @@ void mariadb_read_computed_default(const char *sql, Column *column)
     column->default_dropped_digits = MICROSECOND_DIGITS - (digits ? (int)strtol(digits + 1, NULL, 10) : 0);
 }
 
-/* 'text', a number or b'101', with nothing computed. */
+/* The value of a default that is a plain 'text', number or b'101'; NULL for an expression. */
 static const char *literal_of(const char *sql, Arena *arena)
 {
     const Token first = token_first(sql, TOKENS_BACKTICKS);
@@ -96,7 +96,7 @@ static const char *checked_json(const char *clause, Arena *arena)
                : NULL;
 }
 
-/* `check` has no name where it stands in the definition of its column. */
+/* Adds a check, unless it is the one that makes a column JSON. A column constraint has no name. */
 static void add_check(Table *table, Definition check, const char *clause, Arena *arena)
 {
     const char *json = checked_json(clause, arena);
@@ -112,7 +112,7 @@ static void add_check(Table *table, Definition check, const char *clause, Arena 
     *LIST_PUSH(arena, table->checks) = check;
 }
 
-static const char *inside(const char *enclosed, Arena *arena)
+static const char *text_in_parentheses(const char *enclosed, Arena *arena)
 {
     return arena_copy(arena, enclosed + 1, strlen(enclosed) - strlen("()"));
 }
@@ -124,12 +124,14 @@ static void read_table_checks(const CreateText *text, Table *table, Arena *arena
         const Token name = token_next(first);
         if (token_is(first, "CONSTRAINT") && token_is(token_next(name), "CHECK"))
             add_check(table, (Definition){.name = token_value(name, arena)},
-                      inside(token_next(token_next(name)).start, arena), arena);
+                      text_in_parentheses(token_next(token_next(name)).start, arena), arena);
     }
 }
 
-/* information_schema has question marks for the characters that utf8mb3 lacks, so it serves only a login that
- * cannot read the table's definition. */
+/*
+ * The column's clauses from SHOW CREATE TABLE. information_schema has question marks for the characters that
+ * utf8mb3 lacks, so it is used only for a login that cannot run that.
+ */
 static ColumnText find_text(const ColumnText *texts, size_t count, const Rows *rows, size_t row, Arena *arena)
 {
     for (size_t i = 0; i < count; i++)
@@ -157,7 +159,10 @@ static bool read_reference_system(Session *session, const Table *table, const Co
     return true;
 }
 
-/* The comment that marks instants is part of the type. */
+/*
+ * COMMENT 'UTC', which marks a datetime column that holds instants, counts as part of the type and not as an
+ * attribute.
+ */
 static bool read_attributes(Session *session, const Table *table, const ColumnText *text, Column *column,
                             Arena *arena, Error *error)
 {
@@ -171,8 +176,8 @@ static bool read_attributes(Session *session, const Table *table, const ColumnTe
     return true;
 }
 
-static bool read_behaviour(Session *session, Table *table, const ColumnText *text, const char *extra,
-                           Column *column, Arena *arena, Error *error)
+static bool read_column_clauses(Session *session, Table *table, const ColumnText *text, const char *extra,
+                                Column *column, Arena *arena, Error *error)
 {
     const char *default_sql = text->default_sql;
     column->generated = text->generated;
@@ -219,12 +224,12 @@ static bool read_columns(Session *session, const CreateText *text, bool in_full,
         const ColumnText own = find_text(texts, text->columns.count, &rows, i, arena);
         column->not_null = text_equal(rows_text(&rows, i, NULLABLE), "NO");
         if (in_full &&
-            !read_behaviour(session, table, &own, rows_text(&rows, i, EXTRA), column, arena, error))
+            !read_column_clauses(session, table, &own, rows_text(&rows, i, EXTRA), column, arena, error))
             return false;
     }
     for (size_t i = 0; i < text->columns.count; i++)
         if (texts[i].check)
-            add_check(table, (Definition){0}, inside(texts[i].check, arena), arena);
+            add_check(table, (Definition){0}, text_in_parentheses(texts[i].check, arena), arena);
     read_table_checks(text, table, arena);
     return true;
 }

@@ -1,6 +1,7 @@
 /*
- * Creates tables. The primary key stands in the CREATE TABLE, as InnoDB keeps the rows in it. All that may
- * fail alone is a step of its own, and until the last of them a comment marks the table as unfinished.
+ * Creates tables. The primary key is part of the CREATE TABLE, because InnoDB stores the rows in it. Each
+ * index or foreign key that may fail by itself is a separate step, and until the last step a comment marks
+ * the table as unfinished.
  */
 #include "dialects/mariadb/mariadb.h"
 
@@ -22,12 +23,12 @@ enum {
     MICROSECOND_DIGITS = 6
 };
 
-typedef struct Creator {
+typedef struct TableBuilder {
     const Session *session;
     Table *table; /* a copy, with the columns as they will be */
     Arena *arena;
     StepList *steps;
-} Creator;
+} TableBuilder;
 
 static bool is_string(const Column *column)
 {
@@ -35,7 +36,7 @@ static bool is_string(const Column *column)
            column->type.kind == TYPE_BYTES;
 }
 
-static size_t unit_of(const Column *column)
+static size_t bytes_per_character(const Column *column)
 {
     return column->type.kind == TYPE_BYTES ||
                    (column->collation &&
@@ -44,19 +45,19 @@ static size_t unit_of(const Column *column)
                : CHARACTER_BYTES;
 }
 
-static size_t bytes_of(const Column *column)
+static size_t max_bytes(const Column *column)
 {
     const char *size = strchr(column->declared, '(');
     if (mariadb_is_long(column))
         return SIZE_MAX;
     const size_t length = is_string(column) && size ? strtoul(size + 1, NULL, 10) : 0;
-    return length > 0                          ? length * unit_of(column)
+    return length > 0                          ? length * bytes_per_character(column)
            : column->type.kind == TYPE_INTEGER ? sizeof(int64_t)
                                                : FIXED_BYTES;
 }
 
-/* The bytes that are left for each of the columns that are too long to stand in one index whole. */
-static size_t share_of(const Table *table, const TextList *names)
+/* The most bytes that one column may take in an index on these columns, once the short ones have theirs. */
+static size_t index_bytes_per_column(const Table *table, const TextList *names)
 {
     size_t share = KEY_BYTES / (names->count ? names->count : 1);
     for (size_t round = 0; round < names->count; round++) {
@@ -64,7 +65,7 @@ static size_t share_of(const Table *table, const TextList *names)
         size_t longer = 0;
         for (size_t i = 0; i < names->count; i++) {
             const Column *column = table_column(table, names->items[i]);
-            const size_t bytes = column ? bytes_of(column) : 0;
+            const size_t bytes = column ? max_bytes(column) : 0;
             left -= bytes <= share ? bytes : 0;
             longer += bytes > share;
         }
@@ -75,7 +76,7 @@ static size_t share_of(const Table *table, const TextList *names)
     return share;
 }
 
-static void retype(const Creator *c, Column *column, const char *type)
+static void retype(const TableBuilder *c, Column *column, const char *type)
 {
     const char *collation = column->collation;
     const bool names_collation = text_ends_fold(column->declared, MARIADB_EXACT_COLLATION);
@@ -85,19 +86,21 @@ static void retype(const Creator *c, Column *column, const char *type)
     column->collation = collation;
 }
 
-/* A key cannot do with the starts of its columns, so they get a length. A longer value is then refused by
- * name. */
-static void limit_key(const Creator *c, const TextList *names)
+/*
+ * A key cannot be on column prefixes, so its long columns get a length. A longer value is then refused with
+ * an error that names the column.
+ */
+static void limit_key(const TableBuilder *c, const TextList *names)
 {
-    const size_t share = share_of(c->table, names);
+    const size_t share = index_bytes_per_column(c->table, names);
     for (size_t i = 0; i < names->count; i++) {
         const size_t index = table_column_index(c->table, names->items[i]);
         Column *column = index == NOT_FOUND ? NULL : &c->table->columns.items[index];
-        if (column && is_string(column) && bytes_of(column) > share)
+        if (column && is_string(column) && max_bytes(column) > share)
             retype(c, column,
                    arena_format(c->arena, "%s(%zu)",
                                 column->type.kind == TYPE_BYTES ? "varbinary" : "varchar",
-                                share / unit_of(column)));
+                                share / bytes_per_character(column)));
     }
 }
 
@@ -109,18 +112,18 @@ static bool is_in_key(const Table *table, const char *name)
 
 /* While the columns of at most `longest` bytes add up to more than `room`, the longest varchar becomes a
  * longtext. */
-static void make_room(const Creator *c, size_t longest, size_t room)
+static void fit_row_size(const TableBuilder *c, size_t longest, size_t room)
 {
     for (;;) {
         Column *widest = NULL;
         size_t total = 0;
         for (size_t i = 0; i < c->table->columns.count; i++) {
             Column *column = &c->table->columns.items[i];
-            const size_t bytes = bytes_of(column);
+            const size_t bytes = max_bytes(column);
             total += bytes <= longest ? bytes : FIXED_BYTES;
             if (bytes <= longest && bytes > FIXED_BYTES && !column->collation &&
                 mariadb_is_type(column, "varchar") && !is_in_key(c->table, column->name) &&
-                (!widest || bytes > bytes_of(widest)))
+                (!widest || bytes > max_bytes(widest)))
                 widest = column;
         }
         if (total <= room || !widest)
@@ -129,8 +132,11 @@ static void make_room(const Creator *c, size_t longest, size_t room)
     }
 }
 
-/* The layers above write the times of control tables with an offset, which no type here accepts. */
-static void settle_columns(const Creator *c)
+/*
+ * Changes column types so that keys and rows stay within InnoDB's limits. Times in control tables become
+ * text, because catalog/ writes them with a UTC offset, which no MariaDB type accepts.
+ */
+static void fit_columns_to_limits(const TableBuilder *c)
 {
     const Table *table = c->table;
     for (size_t i = 0; text_starts(table->name.name, MARIADB_OWN_PREFIX) && i < table->columns.count; i++)
@@ -145,8 +151,8 @@ static void settle_columns(const Creator *c)
         limit_key(c, &table->foreign_keys.items[i].columns);
     for (size_t i = 0; i < table->referenced_by.count; i++)
         limit_key(c, &table->referenced_by.items[i].parent_columns);
-    make_room(c, SIZE_MAX - 1, ROW_BYTES);
-    make_room(c, LONGEST_INLINE, PAGE_ROW_BYTES);
+    fit_row_size(c, SIZE_MAX - 1, ROW_BYTES);
+    fit_row_size(c, LONGEST_INLINE, PAGE_ROW_BYTES);
 }
 
 static void add_clock_default(Sql *sql, const Column *column)
@@ -164,8 +170,8 @@ static void add_clock_default(Sql *sql, const Column *column)
         sql_add(sql, local ? "current_timestamp(%d)" : "utc_timestamp(%d)", digits);
 }
 
-/* Only one column can count, and an index must start with it. */
-static const Column *counting_column(const Table *table)
+/* The AUTO_INCREMENT column. A table can have only one, and an index must start with it. */
+static const Column *auto_increment_column(const Table *table)
 {
     for (size_t i = 0; i < table->columns.count; i++)
         if (table->columns.items[i].identity != IDENTITY_NONE &&
@@ -187,7 +193,7 @@ static bool would_round_default(const Column *column)
 
 static void add_default(Sql *sql, const Table *table, const Column *column)
 {
-    if (column == counting_column(table)) {
+    if (column == auto_increment_column(table)) {
         sql_add(sql, " AUTO_INCREMENT");
     } else if (would_round_default(column)) {
         buffer_format(&sql->text, " DEFAULT CAST(%.16e AS FLOAT)", column->default_value.real);
@@ -207,7 +213,10 @@ static void add_default(Sql *sql, const Table *table, const Column *column)
     sql_add(sql, column->follows_updates ? " ON UPDATE CURRENT_TIMESTAMP" : "");
 }
 
-/* The period of a versioned table holds the source's values here. A new row begins now and has no end. */
+/*
+ * The period columns of a system-versioned source become ordinary columns that hold the source's values. By
+ * default a new row starts now and never ends.
+ */
 static const char *period_default(const Column *column)
 {
     if (column->type.kind != TYPE_INSTANT)
@@ -221,7 +230,7 @@ static bool is_check_of(const Definition *check, const Column *column)
     return !check->name && text_equal(check->sql, column->check);
 }
 
-static bool stands_in_a_column(const Table *table, const Definition *check)
+static bool is_column_check(const Table *table, const Definition *check)
 {
     for (size_t i = 0; i < table->columns.count; i++)
         if (is_check_of(check, &table->columns.items[i]))
@@ -264,7 +273,7 @@ static bool fits_one_index(const Table *table, const TextList *names)
     size_t left = KEY_BYTES;
     for (size_t i = 0; i < names->count; i++) {
         const Column *column = table_column(table, names->items[i]);
-        const size_t bytes = column ? bytes_of(column) : 0;
+        const size_t bytes = column ? max_bytes(column) : 0;
         if (bytes > left)
             return false;
         left -= bytes;
@@ -278,7 +287,7 @@ bool mariadb_needs_hash(const Table *table, const Index *index, Arena *arena)
     return index->unique && !index->primary && !index->definition && !fits_one_index(table, &names);
 }
 
-/* An ordinary index takes the starts of long columns. The server makes a unique one on them a hash. */
+/* A non-unique index uses prefixes of long columns. The server turns a unique index on them into a hash. */
 static void add_terms(Sql *sql, const Table *table, const Index *index, Arena *arena)
 {
     if (index->definition) {
@@ -286,16 +295,16 @@ static void add_terms(Sql *sql, const Table *table, const Index *index, Arena *a
         return;
     }
     const TextList names = index_columns(index, arena);
-    const size_t share = share_of(table, &names);
+    const size_t share = index_bytes_per_column(table, &names);
     sql_add(sql, "(");
     for (size_t i = 0; i < index->terms.count; i++) {
         const IndexTerm *term = &index->terms.items[i];
         const Column *column = table_column(table, term->column);
         sql_add_item(sql, i, ", ", "%I", term->column);
-        if (!index->unique && column && is_string(column) && bytes_of(column) > share)
+        if (!index->unique && column && is_string(column) && max_bytes(column) > share)
             sql_add(sql, "(%z)",
-                    share / unit_of(column) < LONGEST_PREFIX ? share / unit_of(column)
-                                                             : (size_t)LONGEST_PREFIX);
+                    share / bytes_per_character(column) < LONGEST_PREFIX ? share / bytes_per_character(column)
+                                                                         : (size_t)LONGEST_PREFIX);
         sql_add(sql, term->descending ? " DESC" : "");
     }
     sql_add(sql, ")");
@@ -310,9 +319,9 @@ const char *mariadb_index_terms(const Session *session, const Table *table, cons
 
 const char *mariadb_define_column(const Session *session, const Table *table, size_t index, Arena *arena)
 {
-    const Creator c = {session, revision_start(table, arena), arena, NULL};
+    const TableBuilder c = {session, revision_start(table, arena), arena, NULL};
     Sql sql = session_sql(session);
-    settle_columns(&c);
+    fit_columns_to_limits(&c);
     add_column(&sql, c.table, &c.table->columns.items[index]);
     return sql_finish(&sql, arena);
 }
@@ -355,7 +364,7 @@ bool mariadb_has_only_a_hash(const Table *table, const ForeignKey *key, const ch
     return found;
 }
 
-static Step *add_foreign_key(const Creator *c, ForeignKey key)
+static Step *add_foreign_key(const TableBuilder *c, ForeignKey key)
 {
     Sql sql = session_sql(c->session);
     key.deferrable = false;
@@ -370,7 +379,7 @@ static Step *add_foreign_key(const Creator *c, ForeignKey key)
 }
 
 /* The name of a foreign key belongs to its whole database. Where it is taken, the server chooses another. */
-static void add_foreign_keys(const Creator *c)
+static void add_foreign_keys(const TableBuilder *c)
 {
     for (size_t i = 0; i < c->table->foreign_keys.count; i++) {
         const ForeignKey *key = &c->table->foreign_keys.items[i];
@@ -400,20 +409,20 @@ static bool starts_with(const Index *index, const Column *column)
     return column && index_is_plain(index) && text_equal(index->terms.items[0].column, column->name);
 }
 
-static const Index *counting_index(const Table *table)
+static const Index *auto_increment_index(const Table *table)
 {
     const Index *found = NULL;
     for (size_t i = 0; i < table->indexes.count; i++)
-        if (starts_with(&table->indexes.items[i], counting_column(table)) &&
+        if (starts_with(&table->indexes.items[i], auto_increment_column(table)) &&
             (!found || table->indexes.items[i].primary))
             found = &table->indexes.items[i];
     return found;
 }
 
 /* Whether the table cannot be created without the index. */
-static bool is_inline(const Creator *c, const Index *index)
+static bool is_inline(const TableBuilder *c, const Index *index)
 {
-    return index->primary || index == counting_index(c->table) ||
+    return index->primary || index == auto_increment_index(c->table) ||
            (c->session->state->needs_keys && index == table_key(c->table));
 }
 
@@ -421,11 +430,11 @@ const char *mariadb_define_row_column(const Session *session, const Table *table
 {
     if (!session->state->needs_keys || table_key(table))
         return NULL;
-    return counting_column(table) ? MARIADB_ROW_COLUMN " uuid INVISIBLE DEFAULT uuid() PRIMARY KEY"
-                                  : MARIADB_ROW_COLUMN " bigint INVISIBLE AUTO_INCREMENT PRIMARY KEY";
+    return auto_increment_column(table) ? MARIADB_ROW_COLUMN " uuid INVISIBLE DEFAULT uuid() PRIMARY KEY"
+                                        : MARIADB_ROW_COLUMN " bigint INVISIBLE AUTO_INCREMENT PRIMARY KEY";
 }
 
-static void add_definition(Sql *sql, const Creator *c)
+static void add_definition(Sql *sql, const TableBuilder *c)
 {
     const Table *table = c->table;
     for (size_t i = 0; i < table->columns.count; i++) {
@@ -443,17 +452,17 @@ static void add_definition(Sql *sql, const Creator *c)
         add_terms(sql, table, index, c->arena);
         sql_add(sql, index->attributes ? " %s" : "", index->attributes);
     }
-    if (counting_column(table) && !counting_index(table))
-        sql_add(sql, ",\n    INDEX %I (%I)", "auto_increment", counting_column(table)->name);
+    if (auto_increment_column(table) && !auto_increment_index(table))
+        sql_add(sql, ",\n    INDEX %I (%I)", "auto_increment", auto_increment_column(table)->name);
     for (size_t i = 0; i < table->checks.count; i++) {
-        if (stands_in_a_column(table, &table->checks.items[i]))
+        if (is_column_check(table, &table->checks.items[i]))
             continue;
         sql_add(sql, ",\n    ");
         definition_add_check(sql, &table->checks.items[i]);
     }
 }
 
-static bool draws_from_sequence(const Column *column)
+static bool default_uses_sequence(const Column *column)
 {
     for (Token at = token_first(column->default_sql ? column->default_sql : "", TOKENS_BACKTICKS);
          at.kind != TOKEN_END; at = token_next(at))
@@ -462,8 +471,8 @@ static bool draws_from_sequence(const Column *column)
     return false;
 }
 
-/* The catalog names each sequence with its database. */
-static bool names_other_database(const Creator *c, const char *sql)
+/* Whether a default uses a sequence of another database. The catalog always qualifies a sequence's name. */
+static bool names_other_database(const TableBuilder *c, const char *sql)
 {
     for (Token at = token_first(sql, TOKENS_BACKTICKS); at.kind != TOKEN_END; at = token_next(at))
         if (at.kind == TOKEN_QUOTED_NAME && token_is(token_next(at), ".") &&
@@ -473,13 +482,15 @@ static bool names_other_database(const Creator *c, const char *sql)
     return false;
 }
 
-/* The sequence may be missing, so such a default is a step that may fail. It never draws from another
- * database, which on a shared server would be the source. */
-static void postpone_sequence_defaults(const Creator *c)
+/*
+ * A default that uses a sequence is a separate step, which may fail if the sequence is missing. It never uses
+ * one in another database, which on a shared server would be the source's.
+ */
+static void postpone_sequence_defaults(const TableBuilder *c)
 {
     for (size_t i = 0; i < c->table->columns.count; i++) {
         Column *column = &c->table->columns.items[i];
-        if (!draws_from_sequence(column))
+        if (!default_uses_sequence(column))
             continue;
         *LIST_PUSH(c->arena, *c->steps) = (Step){
             .phase = PHASE_INDEXES,
@@ -501,7 +512,7 @@ static void mark_finished(const Session *session, const Table *table, Arena *are
 }
 
 /* The older row formats allow shorter keys. */
-static void add_options(Sql *sql, const Creator *c)
+static void add_options(Sql *sql, const TableBuilder *c)
 {
     const char *options = c->table->options ? c->table->options : "COLLATE = " MARIADB_EXACT_COLLATION;
     sql_add(sql, "ENGINE = InnoDB%s %s", c->session->state->rows_are_dynamic ? "" : " ROW_FORMAT = DYNAMIC",
@@ -510,8 +521,8 @@ static void add_options(Sql *sql, const Creator *c)
 
 void mariadb_create(const Session *session, const Table *table, Arena *arena, StepList *steps)
 {
-    const Creator c = {session, revision_start(table, arena), arena, steps};
-    settle_columns(&c);
+    const TableBuilder c = {session, revision_start(table, arena), arena, steps};
+    fit_columns_to_limits(&c);
 
     Sql sql = session_sql(session);
     if (!text_equal(table->name.schema, session->default_schema)) {
@@ -537,13 +548,13 @@ void mariadb_create(const Session *session, const Table *table, Arena *arena, St
     add_definition(&sql, &c);
     sql_add(&sql, "\n) ");
     add_options(&sql, &c);
-    sql_add(&sql, finished ? "" : " COMMENT = '" MARIADB_UNFINISHED "'");
+    sql_add(&sql, finished ? "" : " COMMENT = '" MARIADB_UNFINISHED_COMMENT "'");
     steps->items[creation].sql = sql_finish(&sql, arena);
     if (!finished && table->properties.count == 0)
         mark_finished(session, table, arena, steps);
 }
 
-/* A comment of the table's own is the last property, and takes the place of the mark. */
+/* The table's own comment is the last property, and replaces the one that marks it as unfinished. */
 void mariadb_add_properties(StepList *steps, const Session *session, const Table *table, Arena *arena)
 {
     const PropertyList *properties = &table->properties;

@@ -1,6 +1,7 @@
 /*
- * Reads tables from information_schema. Given a database and a table as constants, it opens that table alone
- * and tells letter case apart. So its tables are never joined, which would open all.
+ * Describes tables from information_schema. Given a database and a table as constants, the server opens only
+ * that table and respects letter case. So these queries never join information_schema's tables, which would
+ * open all tables.
  */
 #include "dialects/mariadb/show_create.h"
 
@@ -27,19 +28,18 @@ bool mariadb_list(Session *session, Arena *arena, Listing *listing, Error *error
     if (!session_query(
             session, arena, &rows, error,
             "SELECT * FROM (SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, TABLE_COMMENT"
-            " FROM information_schema.TABLES WHERE TABLE_SCHEMA = %L"
-            " UNION ALL SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, '' FROM information_schema.TABLES"
-            " WHERE BINARY TABLE_SCHEMA NOT IN (%L, 'mysql', 'information_schema', 'performance_schema', "
-            "'sys')"
-            ") AS t WHERE TABLE_TYPE NOT IN ('SEQUENCE', 'TEMPORARY') ORDER BY BINARY TABLE_SCHEMA, BINARY "
-            "TABLE_NAME",
+            " FROM information_schema.TABLES WHERE TABLE_SCHEMA = %L UNION ALL SELECT TABLE_SCHEMA,"
+            " TABLE_NAME, TABLE_TYPE, '' FROM information_schema.TABLES"
+            " WHERE BINARY TABLE_SCHEMA NOT IN (%L, 'mysql', 'information_schema',"
+            " 'performance_schema', 'sys')) AS t WHERE TABLE_TYPE NOT IN ('SEQUENCE', 'TEMPORARY')"
+            " ORDER BY BINARY TABLE_SCHEMA, BINARY TABLE_NAME",
             session->default_schema, session->default_schema))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         const Name name = {rows_text(&rows, i, SCHEMA), rows_text(&rows, i, NAME)};
         const char *comment = rows_text(&rows, i, COMMENT);
         bool hidden = text_starts_fold(name.name, MARIADB_OWN_PREFIX) ||
-                      (comment && text_starts(comment, MARIADB_CHANGES));
+                      (comment && text_starts(comment, MARIADB_CHANGE_TABLE_COMMENT));
         if (!hidden && !mariadb_is_leftover(session, &name, comment, &hidden, error))
             return false;
         if (!hidden)
@@ -49,39 +49,42 @@ bool mariadb_list(Session *session, Arena *arena, Listing *listing, Error *error
 }
 
 enum {
-    FACT_COMMENT,
-    FACT_TYPE,
-    FACT_ENGINE,
-    FACT_ROWS,
-    FACT_NEXT_NUMBER
+    INFO_COMMENT,
+    INFO_TYPE,
+    INFO_ENGINE,
+    INFO_ROWS,
+    INFO_AUTO_INCREMENT
 };
 
-/* No row where the table is not there for this transaction. */
-static bool read_facts(Session *session, const Name *name, Arena *arena, Rows *facts, Error *error)
+/*
+ * Reads the table's row of information_schema.TABLES. There is none for a leftover, or for a table that this
+ * transaction has dropped.
+ */
+static bool read_table_row(Session *session, const Name *name, Arena *arena, Rows *info, Error *error)
 {
-    bool gone = mariadb_find_chore(session, CHORE_LATER, name) != NULL;
-    if (!session_query(session, arena, facts, error,
+    bool gone = mariadb_find_deferred(session, DEFERRED_AFTER_COMMIT, name) != NULL;
+    if (!session_query(session, arena, info, error,
                        "SELECT TABLE_COMMENT, TABLE_TYPE, ENGINE, TABLE_ROWS, AUTO_INCREMENT"
                        " FROM information_schema.TABLES" OF_TABLE,
                        name->schema ? name->schema : session->default_schema, name->name) ||
-        (facts->count > 0 && !gone &&
-         !mariadb_is_leftover(session, name, rows_text(facts, 0, FACT_COMMENT), &gone, error)))
+        (info->count > 0 && !gone &&
+         !mariadb_is_leftover(session, name, rows_text(info, 0, INFO_COMMENT), &gone, error)))
         return false;
-    facts->count = gone ? 0 : facts->count;
+    info->count = gone ? 0 : info->count;
     return true;
 }
 
 bool mariadb_exists(Session *session, const Name *name, bool *exists, Error *error)
 {
     Arena arena = {0};
-    Rows facts = {0};
-    const bool ok = read_facts(session, name, &arena, &facts, error);
-    *exists = facts.count > 0;
+    Rows info = {0};
+    const bool ok = read_table_row(session, name, &arena, &info, error);
+    *exists = info.count > 0;
     arena_free(&arena);
     return ok;
 }
 
-/* An index on the starts of columns keeps their lengths in its definition. */
+/* An index on column prefixes has their lengths in its `definition`. */
 static bool read_indexes(Session *session, Table *table, Arena *arena, Error *error)
 {
     enum {
@@ -107,22 +110,22 @@ static bool read_indexes(Session *session, Table *table, Arena *arena, Error *er
                        .special = text_equal(kind, "FULLTEXT") || text_equal(kind, "SPATIAL")};
         index.name = index.primary ? NULL : name;
         index.is_constraint = index.unique;
-        bool partly = false;
+        bool has_prefix = false;
         Sql terms = session_sql(session);
         for (; i < rows.count && text_equal(rows_text(&rows, i, NAME), name); i++) {
             const IndexTerm term = {.column = rows_text(&rows, i, COLUMN),
                                     .descending = text_equal(rows_text(&rows, i, ORDER), "D")};
-            const bool cut = rows_text(&rows, i, PREFIX) && !index.special;
+            const bool is_prefix = rows_text(&rows, i, PREFIX) && !index.special;
             if (!table_column(table, term.column))
                 continue;
-            sql_add_item(&terms, index.terms.count, ", ", cut ? "%I(%q)" : "%I", term.column,
+            sql_add_item(&terms, index.terms.count, ", ", is_prefix ? "%I(%q)" : "%I", term.column,
                          rows_integer(&rows, i, PREFIX));
             sql_add(&terms, term.descending ? " DESC" : "");
-            partly = partly || cut;
+            has_prefix = has_prefix || is_prefix;
             *LIST_PUSH(arena, index.terms) = term;
         }
         const char *list = sql_finish(&terms, arena);
-        index.definition = partly || index.special ? arena_format(arena, "(%s)", list) : NULL;
+        index.definition = has_prefix || index.special ? arena_format(arena, "(%s)", list) : NULL;
         if (index.terms.count > 0 && !text_equal(kind, "VECTOR"))
             *LIST_PUSH(arena, table->indexes) = index;
     }
@@ -137,8 +140,11 @@ static Action action_of(const char *rule)
                                           : ACTION_NONE;
 }
 
-/* REFERENTIAL_CONSTRAINTS hides its rows from a login that may only read. Of the keys that it hides, those
- * that touch the table `about` are read from their children's definitions; all of them where that is NULL. */
+/*
+ * Reads the keys' ON DELETE and ON UPDATE rules. REFERENTIAL_CONSTRAINTS hides its rows from a login that may
+ * only read. A hidden key is read from its child's SHOW CREATE TABLE if it involves the table `about`, or if
+ * `about` is NULL.
+ */
 static bool read_actions(Session *session, const char *condition, const Name *about, Arena *arena,
                          ForeignKey *keys, size_t count, Error *error)
 {
@@ -230,7 +236,10 @@ void mariadb_keep_integers(Table *table)
     }
 }
 
-/* Those that refer to it are looked for in its own database and in the connected one. */
+/*
+ * Reads the foreign keys from and to the table. Referring tables are looked for in its own database and in
+ * the connected one.
+ */
 static bool read_references(Session *session, Table *table, Arena *arena, Error *error)
 {
     ForeignKeyList all = {0};
@@ -266,19 +275,19 @@ static bool read_triggers(Session *session, Table *table, Arena *arena, Error *e
 
 bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **described, Error *error)
 {
-    Rows facts;
+    Rows info;
     *described = NULL;
-    if (!read_facts(session, name, arena, &facts, error))
+    if (!read_table_row(session, name, arena, &info, error))
         return false;
-    if (facts.count == 0)
+    if (info.count == 0)
         return true;
 
     Table *table = ARENA_NEW(arena, Table);
-    const char *engine = rows_text(&facts, 0, FACT_ENGINE);
+    const char *engine = rows_text(&info, 0, INFO_ENGINE);
     table->name = (Name){arena_text(arena, name->schema ? name->schema : session->default_schema),
                          arena_text(arena, name->name)};
-    table->kind = kind_of(rows_text(&facts, 0, FACT_TYPE));
-    table->estimated_rows = rows_integer(&facts, 0, FACT_ROWS);
+    table->kind = kind_of(rows_text(&info, 0, INFO_TYPE));
+    table->estimated_rows = rows_integer(&info, 0, INFO_ROWS);
     if (engine && !text_equal(engine, "InnoDB"))
         table->uncapturable = arena_format(
             arena, "its engine is %s, and only InnoDB has the transactions that dpr needs", engine);
@@ -289,11 +298,11 @@ bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **
         return false;
     if (table->columns.count == 0)
         return FAIL(error, MSG_SQL, "%s: the columns of %s cannot be read: %s", session->address.label,
-                    name->name, rows_text(&facts, 0, FACT_COMMENT));
+                    name->name, rows_text(&info, 0, INFO_COMMENT));
     for (size_t i = 0; i < table->columns.count; i++)
         if (table->columns.items[i].identity != IDENTITY_NONE &&
-            rows_integer(&facts, 0, FACT_NEXT_NUMBER) > 0)
-            table->columns.items[i].counter = rows_integer(&facts, 0, FACT_NEXT_NUMBER) - 1;
+            rows_integer(&info, 0, INFO_AUTO_INCREMENT) > 0)
+            table->columns.items[i].counter = rows_integer(&info, 0, INFO_AUTO_INCREMENT) - 1;
     if (table->kind != TABLE_VIEW &&
         !(read_indexes(session, table, arena, error) && read_references(session, table, arena, error) &&
           read_triggers(session, table, arena, error)))

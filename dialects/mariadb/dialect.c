@@ -1,3 +1,4 @@
+/* The MariaDB dialect: starting a session, classifying errors, and the table of its operations. */
 #include "dialects/checkup.h"
 #include "dialects/mariadb/mariadb.h"
 #include "dialects/statements.h"
@@ -15,21 +16,22 @@ enum {
 #define NO_LIMIT "18446744073709551615"
 
 /*
- * So that SQL means what the standard says, and neither a result nor the success of a statement depends on
- * the server's settings or on init_connect. DEFAULT would be the server's value, except for the two that have
- * none of their own. Writes are READ COMMITTED, which locks no gaps and so holds up no trigger. exists_to_in
- * would read a whole table to find a few keys in it.
+ * These settings make SQL mean what the standard says, and keep results and errors independent of the
+ * server's configuration and init_connect. Values are spelled out, because DEFAULT means the server's value,
+ * except for the two variables that have no global one. Writes are READ COMMITTED, which takes no gap locks
+ * and so blocks no trigger. exists_to_in would read a whole table to find a few keys in it.
  */
 static const char settings[] =
     /* How statements are read, and what they mean. */
-    "SET character_set_client = utf8mb4, character_set_results = utf8mb4, collation_connection "
-    "= " MARIADB_EXACT_COLLATION ","
+    "SET character_set_client = utf8mb4, character_set_results = utf8mb4,"
+    " collation_connection = " MARIADB_EXACT_COLLATION ","
     " sql_mode = '" MARIADB_SQL_MODE ",STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',"
-    " old_mode = 'UTF8_IS_UTF8MB3', time_zone = '+00:00', timestamp = DEFAULT, system_versioning_asof = "
-    "DEFAULT,"
-    " lc_messages = 'en_US', lc_time_names = 'en_US', default_week_format = 0, default_regex_flags = 0,"
-    " div_precision_increment = 4, max_sort_length = 4096, sql_auto_is_null = 0, sql_quote_show_create = 1,"
-    " standard_compliant_cte = 1, query_cache_type = 0, optimizer_switch = 'exists_to_in=off',"
+    " old_mode = 'UTF8_IS_UTF8MB3',"
+    " time_zone = '+00:00', timestamp = DEFAULT, system_versioning_asof = DEFAULT,"
+    " lc_messages = 'en_US', lc_time_names = 'en_US', default_week_format = 0,"
+    " default_regex_flags = 0, div_precision_increment = 4, max_sort_length = 4096,"
+    " sql_auto_is_null = 0, sql_quote_show_create = 1, standard_compliant_cte = 1,"
+    " query_cache_type = 0, optimizer_switch = 'exists_to_in=off',"
     /* Transactions and constraints. */
     " tx_isolation = 'READ-COMMITTED', tx_read_only = 0, autocommit = 1, completion_type = 'NO_CHAIN',"
     " foreign_key_checks = 1, unique_checks = 1, check_constraint_checks = 1, innodb_table_locks = 1,"
@@ -37,20 +39,21 @@ static const char settings[] =
     " explicit_defaults_for_timestamp = 1, system_versioning_alter_history = 'KEEP', sql_if_exists = 0,"
     " alter_algorithm = 'DEFAULT', default_storage_engine = InnoDB, innodb_strict_mode = 1,"
     /* Limits. */
-    " sql_select_limit = " NO_LIMIT ", max_join_size = " NO_LIMIT
-    ", sql_big_selects = 1, sql_safe_updates = 0,"
+    " sql_select_limit = " NO_LIMIT ", max_join_size = " NO_LIMIT ","
+    " sql_big_selects = 1, sql_safe_updates = 0,"
     " group_concat_max_len = 16777216, max_error_count = 65535, max_recursive_iterations = 4294967295,"
     " max_session_mem_used = 9223372036854775807, tmp_disk_table_size = " NO_LIMIT ","
     " sort_buffer_size = greatest(@@sort_buffer_size, 2097152),"
     /* Timeouts. */
-    " max_statement_time = 0, innodb_lock_wait_timeout = " MARIADB_FOR_EVER ", lock_wait_timeout = 31536000,"
+    " max_statement_time = 0, innodb_lock_wait_timeout = " MARIADB_NO_LOCK_TIMEOUT ","
+    " lock_wait_timeout = 31536000,"
     " wait_timeout = 31536000, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,"
     " idle_write_transaction_timeout = 0, net_read_timeout = greatest(@@net_read_timeout, 30),"
     " net_write_timeout = greatest(@@net_write_timeout, 60)";
 
 static const char forbidden_name[] =
-    "MariaDB takes no name that ends in a blank, or has a character beyond U+FFFF. Give such a table another "
-    "with TABLE=NEWNAME, and such a column with --rename TABLE.COLUMN=NAME.";
+    "MariaDB takes no name that ends in a blank, or has a character beyond U+FFFF. "
+    "Give such a table another with TABLE=NEWNAME, and such a column with --rename TABLE.COLUMN=NAME.";
 
 static const struct {
     int code;
@@ -96,8 +99,8 @@ static const struct {
     {1290, ERROR_PERMISSION, "42501", NULL},
     {1370, ERROR_PERMISSION, "42501", NULL},
     {1419, ERROR_PERMISSION, "42501",
-     "The binary log is on, so triggers need a further right (error 1419): set "
-     "log_bin_trust_function_creators = 1, or use a login with SUPER."},
+     "The binary log is on, so triggers need a further right (error 1419): "
+     "set log_bin_trust_function_creators = 1, or use a login with SUPER."},
     {1103, ERROR_OTHER, NULL, forbidden_name},
     {1166, ERROR_OTHER, NULL, forbidden_name},
     {1300, ERROR_OTHER, NULL, forbidden_name},
@@ -119,7 +122,7 @@ static void classify(Error *error)
     }
 }
 
-bool mariadb_try(Session *session, const char *sql, Arena *arena, Rows *rows, Error *error)
+bool mariadb_try_query(Session *session, const char *sql, Arena *arena, Rows *rows, Error *error)
 {
     const bool had_failed = session->connection.failed;
     session->connection.failed = false;
@@ -145,7 +148,7 @@ static bool start(Session *session, Error *error)
 {
     enum {
         DATABASE,
-        PLACE,
+        IDENTITY,
         LOGIN,
         PACKET,
         LOGS_BINARY,
@@ -158,47 +161,46 @@ static bool start(Session *session, Error *error)
     };
     static const char bytes[] = {'\0', '\xff', 'A'};
     const char *version = NULL;
-    Rows facts;
+    Rows variables;
     session->state = ARENA_NEW(&session->arena, SessionState);
     if (!session_query_text(session, &session->arena, &version, error,
                             "SELECT CAST(version() AS BINARY) LIMIT 1") ||
         !check_version(version ? version : "", error) || !session_execute(session, error, "%s", settings) ||
-        !session_query(session, &session->arena, &facts, error,
-                       "SELECT database(), concat_ws(' ', @@hostname, @@port, hex(@@datadir), @@server_id, "
-                       "hex(database())),"
-                       " concat_ws(' ', current_user(), current_role()), @@max_allowed_packet, @@log_bin,"
-                       " @@innodb_force_primary_key, @@innodb_default_row_format = 'dynamic',"
-                       " from_unixtime(4294967295) IS NOT NULL, @@lower_case_table_names = 1, "
-                       "@@in_transaction, x'00ff41'"))
+        !session_query(session, &session->arena, &variables, error,
+                       "SELECT database(), concat_ws(' ', @@hostname, @@port, hex(@@datadir),"
+                       " @@server_id, hex(database())), concat_ws(' ', current_user(), current_role()),"
+                       " @@max_allowed_packet, @@log_bin, @@innodb_force_primary_key,"
+                       " @@innodb_default_row_format = 'dynamic', from_unixtime(4294967295) IS NOT NULL,"
+                       " @@lower_case_table_names = 1, @@in_transaction, x'00ff41'"))
         return false;
     const Value sample = value_text(bytes, sizeof bytes);
-    if (session->address.product != &mariadb_product || facts.count != 1 ||
-        !value_identical(&facts.values[BYTES], &sample))
+    if (session->address.product != &mariadb_product || variables.count != 1 ||
+        !value_identical(&variables.values[BYTES], &sample))
         return FAIL(error, MSG_NO_DRIVER,
                     "dpr does not know how to make this MariaDB driver keep values exact");
-    if (!rows_text(&facts, 0, DATABASE)) {
+    if (!rows_text(&variables, 0, DATABASE)) {
         error_set(error, MSG_SERVER_NAME, "no database is named");
         return FAIL_ADVISING(error, "Name one, as in mariadb://HOST/DATABASE or Database=NAME.");
     }
-    session->default_schema = rows_text(&facts, 0, DATABASE);
-    session->database = rows_text(&facts, 0, PLACE);
-    session->login = rows_text(&facts, 0, LOGIN);
+    session->default_schema = rows_text(&variables, 0, DATABASE);
+    session->database = rows_text(&variables, 0, IDENTITY);
+    session->login = rows_text(&variables, 0, LOGIN);
     session->codec = &mariadb_codec;
-    session->state->packet = (size_t)rows_integer(&facts, 0, PACKET);
-    session->state->logs_binary = rows_flag(&facts, 0, LOGS_BINARY);
-    session->state->needs_keys = rows_flag(&facts, 0, NEEDS_KEYS);
-    session->state->rows_are_dynamic = rows_flag(&facts, 0, DYNAMIC_ROWS);
-    session->state->timestamps_pass_2038 = rows_flag(&facts, 0, WIDE_TIMESTAMPS);
-    session->lowers_table_names = rows_flag(&facts, 0, LOWER_NAMES);
-    /* init_connect may have begun one. */
-    return !rows_flag(&facts, 0, IN_TRANSACTION) || session_execute(session, error, "COMMIT");
+    session->state->max_packet = (size_t)rows_integer(&variables, 0, PACKET);
+    session->state->logs_binary = rows_flag(&variables, 0, LOGS_BINARY);
+    session->state->needs_keys = rows_flag(&variables, 0, NEEDS_KEYS);
+    session->state->rows_are_dynamic = rows_flag(&variables, 0, DYNAMIC_ROWS);
+    session->state->timestamps_pass_2038 = rows_flag(&variables, 0, WIDE_TIMESTAMPS);
+    session->lowers_table_names = rows_flag(&variables, 0, LOWER_NAMES);
+    /* init_connect may have started a transaction. */
+    return !rows_flag(&variables, 0, IN_TRANSACTION) || session_execute(session, error, "COMMIT");
 }
 
 static void stop(Session *session)
 {
     if (!session->state)
         return;
-    session_close(session->state->aside);
+    session_close(session->state->ddl_session);
     arena_free(&session->state->arena);
 }
 
@@ -217,10 +219,10 @@ const Dialect mariadb_dialect = {
     .names_ignore_case = true,
     .has_procedures = true,
     .ddl_commits = true,
-    /* Not READ ONLY, which would forbid the codec's temporary tables. */
     .alters_tables = true,
     .drops_tables_together = true,
     .stages_key_cycles = true,
+    /* A read is not READ ONLY, which would forbid the codec's temporary tables. */
     .begin = {[ACCESS_READ] =
                   "BEGIN NOT ATOMIC SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION; END",
               [ACCESS_WRITE] = "START TRANSACTION"},

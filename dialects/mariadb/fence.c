@@ -1,4 +1,7 @@
-/* A BEFORE trigger for each kind of write. Nothing fires for TRUNCATE. */
+/*
+ * The fence that makes a table refuse writes after a cutover: a BEFORE trigger for each kind of write. It
+ * cannot stop a TRUNCATE, which fires no trigger.
+ */
 #include "dialects/fence.h"
 #include "dialects/mariadb/mariadb.h"
 #include "dialects/user_triggers.h"
@@ -29,15 +32,15 @@ static bool read_triggers(Session *session, const Name *table, Arena *arena, Row
  */
 static bool run_locked(Session *session, const Name *table, const TextList *statements, Error *error)
 {
-    Session *aside = session;
+    Session *ddl_session = session;
     Error ignored = {0};
-    if ((!session->dry_run && !mariadb_aside(session, &aside, error)) ||
-        !session_execute_intrusive(aside, error, MARIADB_BRIEFLY "LOCK TABLES %T WRITE", table))
+    if ((!session->dry_run && !mariadb_ddl_session(session, &ddl_session, error)) ||
+        !session_execute_intrusive(ddl_session, error, MARIADB_SHORT_WAIT "LOCK TABLES %T WRITE", table))
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < statements->count; i++)
-        ok = session_execute_intrusive(aside, error, "%s", statements->items[i]);
-    ok = session_execute_intrusive(aside, ok ? error : &ignored, "UNLOCK TABLES") && ok;
+        ok = session_execute_intrusive(ddl_session, error, "%s", statements->items[i]);
+    ok = session_execute_intrusive(ddl_session, ok ? error : &ignored, "UNLOCK TABLES") && ok;
     error_clear(&ignored);
     return ok;
 }
@@ -73,14 +76,15 @@ static bool install(Session *session, const Table *table, const char *message, E
         if (has_event(&present, events[i]))
             continue;
         texts_add(&arena, &statements,
-                  session_format(session, &arena,
-                                 "CREATE TRIGGER %T BEFORE %s ON %T FOR EACH ROW IF NOT %s THEN SIGNAL "
-                                 "SQLSTATE '45000' SET MESSAGE_TEXT = %L; END IF",
-                                 &trigger, events[i], name, session->dialect->triggers->is_marked,
-                                 fit_message(message, &arena)));
+                  session_format(
+                      session, &arena,
+                      "CREATE TRIGGER %T BEFORE %s ON %T"
+                      " FOR EACH ROW IF NOT %s THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = %L; END IF",
+                      &trigger, events[i], name, session->dialect->triggers->is_marked,
+                      fit_message(message, &arena)));
         if (!session->dry_run)
-            mariadb_add_chore(session, CHORE_UNDO, name,
-                              session_format(session, &arena, "DROP TRIGGER IF EXISTS %T", &trigger));
+            mariadb_defer(session, DEFERRED_UNDO, name,
+                          session_format(session, &arena, "DROP TRIGGER IF EXISTS %T", &trigger));
     }
     ok = ok && (statements.count == 0 || run_locked(session, name, &statements, error));
     arena_free(&arena);

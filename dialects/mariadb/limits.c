@@ -1,4 +1,7 @@
-/* Which values MariaDB's types take, and the checks that hold a new column to another engine's type. */
+/*
+ * Describes the range of values of each MariaDB type, for copies on other engines. It also builds the checks
+ * that keep a new MariaDB column within another engine's type.
+ */
 #include "dialects/mariadb/mariadb.h"
 
 #include "dialects/definitions.h"
@@ -72,7 +75,7 @@ static void read_datetime(Column *column, bool timestamps_pass_2038)
     }
 }
 
-/* 0 where the size is in characters, or is more than a statement can carry. */
+/* The type's limit in bytes; 0 if its limit is in characters, or is more than a statement can carry. */
 static int64_t most_bytes(const Column *column)
 {
     if (mariadb_is_type(column, "binary") || mariadb_is_type(column, "varbinary"))
@@ -179,7 +182,7 @@ bool mariadb_describe_for_copy(Session *session, Session *target, Table *table, 
     return true;
 }
 
-/* The server allows no check on a column that counts. */
+/* The server allows no check on an AUTO_INCREMENT column. */
 const char *mariadb_limit_condition(const Session *session, const Column *column, Arena *arena)
 {
     const ValueLimits *limits = &column->limits;

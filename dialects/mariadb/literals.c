@@ -1,23 +1,31 @@
 /*
- * The catalog prints labels and constant defaults in utf8mb3, with a question mark for whatever that lacks,
- * with one spelling for a character that has two in the column's set, and a float with six digits. Where it
- * may have done so, the server is asked for the values themselves. Labels that a collation cannot tell apart
- * are written by their numbers.
+ * Reads enum and set labels and constant defaults exactly. The catalog prints them in utf8mb3, with a
+ * question mark for a character that this lacks and one spelling for a character that has two in the column's
+ * character set. It prints a float with six digits. Where any of that may have happened, the server is asked
+ * for the values themselves.
+ *
+ * Labels that the column's collation cannot tell apart are written by their numbers.
  */
 #include "dialects/mariadb/mariadb.h"
 
 #include <string.h>
 #include <strings.h>
 
-/* The result is "bytes/UTF-8", both in hexadecimal. The second is no valid UTF-8 unless it is exact. */
-static const char *both_forms(const Column *column, const char *sql, Arena *arena)
+/*
+ * An expression for "stored bytes/UTF-8", both in hexadecimal. The second part is valid UTF-8 only if the
+ * conversion is exact.
+ */
+static const char *bytes_and_utf8(const Column *column, const char *sql, Arena *arena)
 {
     const Field text = {.sql = sql, .type = {.kind = TYPE_TEXT, .encoding = column->type.encoding}};
     return arena_format(arena, "concat(hex(%s), '/', hex(%s))", sql, mariadb_select(&text, arena));
 }
 
-/* Of ASCII, only the backslash and the tilde have second spellings, and in armscii8 some punctuation. */
-static bool is_doubtful(const Column *column, const char *sql)
+/*
+ * Whether the catalog's text may be inexact. In ASCII only the backslash and the tilde have second spellings,
+ * and in armscii8 some punctuation.
+ */
+static bool may_be_misprinted(const Column *column, const char *sql)
 {
     for (const char *c = sql; column->type.encoding && *c; c++)
         if ((*c & 0x80) || strchr("\\~", *c) || text_starts(column->collation, "armscii8"))
@@ -25,7 +33,7 @@ static bool is_doubtful(const Column *column, const char *sql)
     return strchr(sql, '?') != NULL;
 }
 
-static size_t count_marks(const char *text, size_t size)
+static size_t count_question_marks(const char *text, size_t size)
 {
     size_t count = 0;
     for (size_t i = 0; i < size; i++)
@@ -34,7 +42,7 @@ static size_t count_marks(const char *text, size_t size)
 }
 
 /* A quoted string where the conversion to UTF-8 has substituted nothing, else the bytes. */
-static const char *spell(const Session *session, const char *forms, bool is_text, Arena *arena)
+static const char *exact_literal(const Session *session, const char *forms, bool is_text, Arena *arena)
 {
     const size_t digits = strcspn(forms, "/");
     const char *second = forms + digits + (forms[digits] == '/');
@@ -44,21 +52,24 @@ static const char *spell(const Session *session, const char *forms, bool is_text
     const bool decoded = hex_decode(bytes, digits, bytes) && hex_decode(text, 2 * size, text);
     text[size] = '\0';
     if (is_text && decoded && strlen(text) == size && utf8_is_valid(text, size) &&
-        count_marks(text, size) <= count_marks(bytes, digits / 2))
+        count_question_marks(text, size) <= count_question_marks(bytes, digits / 2))
         return session_format(session, arena, "%L", text);
     return arena_format(arena, "x'%.*s'", (int)digits, forms);
 }
 
-/* These queries open the table, and a transaction would then hold it against its own DDL. */
+/*
+ * Switches to the DDL session inside a transaction, which would otherwise keep a metadata lock that blocks
+ * its own DDL.
+ */
 static bool choose_session(Session **session, Error *error)
 {
-    return !session_in_transaction(*session) || mariadb_aside(*session, session, error);
+    return !session_in_transaction(*session) || mariadb_ddl_session(*session, session, error);
 }
 
 bool mariadb_may_misprint_labels(const Column *column)
 {
     return (mariadb_is_type(column, "enum") || mariadb_is_type(column, "set")) &&
-           is_doubtful(column, column->declared);
+           may_be_misprinted(column, column->declared);
 }
 
 /* A variable of the column's type takes each label by its number. */
@@ -78,7 +89,7 @@ bool mariadb_read_labels(Session *session, const Table *table, Column *column, A
                                        " FOR n IN 1 .. %z DO SET label = %s;"
                                        " SET @dpr_labels = concat(@dpr_labels, %s, ','); END FOR; END",
                                        &table->name, column->name, count, many ? "1 << (n - 1)" : "n",
-                                       both_forms(column, "label", arena));
+                                       bytes_and_utf8(column, "label", arena));
     /* Strict mode would refuse the variable if its collation takes two labels for equal. */
     if (!choose_session(&session, error) ||
         !session_query(session, arena, &none, error,
@@ -88,12 +99,12 @@ bool mariadb_read_labels(Session *session, const Table *table, Column *column, A
         return false;
     TextList spelled = {0};
     for (const char *at = labels; at && strchr(at, ','); at = strchr(at, ',') + 1)
-        texts_add(arena, &spelled, spell(session, at, true, arena));
+        texts_add(arena, &spelled, exact_literal(session, at, true, arena));
     column->declared = arena_format(arena, "%s(%s)", many ? "set" : "enum", texts_join(arena, &spelled, ","));
     return true;
 }
 
-static bool has_twin(Token label)
+static bool has_duplicate_ignoring_case(Token label)
 {
     const size_t size = (size_t)(label.end - label.start);
     for (Token other = token_next(label); other.kind != TOKEN_END; other = token_next(other))
@@ -108,14 +119,14 @@ bool mariadb_may_confuse_labels(const Column *column)
     if (!column->collation || text_ends_fold(column->collation, "_bin") ||
         (!mariadb_is_type(column, "enum") && !mariadb_is_type(column, "set")))
         return false;
-    bool doubtful = utf8_length(column->declared, strlen(column->declared)) < strlen(column->declared);
+    bool may_be_equal = utf8_length(column->declared, strlen(column->declared)) < strlen(column->declared);
     for (Token at = token_first(column->declared, TOKENS_BACKTICKS); at.kind != TOKEN_END;
          at = token_next(at)) {
         if (token_is(at, "x"))
             return false;
-        doubtful = doubtful || (at.kind == TOKEN_STRING && has_twin(at));
+        may_be_equal = may_be_equal || (at.kind == TOKEN_STRING && has_duplicate_ignoring_case(at));
     }
-    return doubtful;
+    return may_be_equal;
 }
 
 const char *mariadb_label_number(const Session *session, const Column *column, const char *sql, Arena *arena)
@@ -144,7 +155,7 @@ bool mariadb_read_exact_default(Session *session, const Table *table, const Colu
     const bool is_float = mariadb_is_type(column, "float") && char_is_digit((*sql)[**sql == '-']) &&
                           !strchr(column->declared, ',');
     const bool is_string = first.kind == TOKEN_STRING && !*first.end;
-    if (!is_float && !(is_string && is_doubtful(column, *sql)))
+    if (!is_float && !(is_string && may_be_misprinted(column, *sql)))
         return true;
     const char *value = session_format(session, arena, "DEFAULT(t.%I)", column->name);
     const char *exact = NULL;
@@ -153,12 +164,12 @@ bool mariadb_read_exact_default(Session *session, const Table *table, const Colu
             session, arena, &exact, error,
             "SELECT %s FROM (SELECT 1) AS one LEFT JOIN (SELECT %I FROM %T LIMIT 0) AS t ON false",
             is_float ? arena_format(arena, "CAST(CAST(%s AS DOUBLE) AS CHAR)", value)
-                     : both_forms(column, value, arena),
+                     : bytes_and_utf8(column, value, arena),
             column->name, &table->name))
         return false;
     if (!exact)
         return FAIL(error, MSG_SQL, "%s: the default of %s.%s cannot be read exactly", session->address.label,
                     table->name.name, column->name);
-    *sql = is_float ? exact : spell(session, exact, column->type.kind != TYPE_BYTES, arena);
+    *sql = is_float ? exact : exact_literal(session, exact, column->type.kind != TYPE_BYTES, arena);
     return true;
 }

@@ -1,4 +1,7 @@
-/* Named locks. Each has one holder, so those who share a thing take a numbered lock each. */
+/*
+ * Advisory locks, built on get_lock(). A named lock has only one holder, so a shared lock is one of several
+ * numbered locks.
+ */
 #include "dialects/mariadb/mariadb.h"
 
 #include <inttypes.h>
@@ -6,34 +9,35 @@
 #include <xxhash.h>
 
 enum {
-    SHARERS = 64,
+    MOST_SHARED_HOLDERS = 64,
     LOCK_WAIT_SECONDS = 31536000
 };
 
-static bool take(Session *session, const char *lock, int seconds, bool *granted, Error *error)
+static bool take_lock(Session *session, const char *lock, int seconds, bool *granted, Error *error)
 {
     Arena arena = {0};
     int64_t got = 0;
     const bool ok = session_query_integer(session, &got, error, "SELECT get_lock(%L, %d)", lock, seconds);
     *granted = got != 0;
     if (*granted)
-        mariadb_add_chore(session, CHORE_UNLOCK, NULL,
-                          session_format(session, &arena, "DO release_lock(%L)", lock));
+        mariadb_defer(session, DEFERRED_RELEASE, NULL,
+                      session_format(session, &arena, "DO release_lock(%L)", lock));
     arena_free(&arena);
     return ok;
 }
 
-static const char *name_lock(const char *purpose, const char *subject, Arena *arena)
+static const char *name_lock(const char *purpose, const char *object, Arena *arena)
 {
-    return arena_format(arena, "dpr %s %016" PRIx64, purpose, XXH3_64bits(subject, strlen(subject)));
+    return arena_format(arena, "dpr %s %016" PRIx64, purpose, XXH3_64bits(object, strlen(object)));
 }
 
-bool mariadb_hold(Session *session, const char *purpose, const Name *name, Error *error)
+bool mariadb_lock_name(Session *session, const char *purpose, const Name *name, Error *error)
 {
     Arena arena = {0};
     bool granted = false;
-    const bool ok = take(session, name_lock(purpose, session_format(session, &arena, "%T", name), &arena),
-                         LOCK_WAIT_SECONDS, &granted, error);
+    const bool ok =
+        take_lock(session, name_lock(purpose, session_format(session, &arena, "%T", name), &arena),
+                  LOCK_WAIT_SECONDS, &granted, error);
     arena_free(&arena);
     if (ok && !granted) {
         error_set(error, MSG_SQL, "%s: the wait for %s was broken off", session->address.label, name->name);
@@ -42,24 +46,26 @@ bool mariadb_hold(Session *session, const char *purpose, const Name *name, Error
     return ok && granted;
 }
 
-/* Everyone passes through the lock itself. A sharer leaves it with a numbered one, and another stays if those
- * are all free. */
+/*
+ * Every caller first takes the gate lock. For a shared lock it then takes a numbered one and releases the
+ * gate. For an exclusive lock it keeps the gate, provided that all numbered locks are free.
+ */
 bool mariadb_claim(Session *session, int64_t number, bool shared, bool *granted, Error *error)
 {
     Arena arena = {0};
     const char *gate = name_lock("claim", arena_format(&arena, "%" PRId64, number), &arena);
-    bool inside = false;
-    bool ok = take(session, gate, 0, &inside, error);
-    *granted = inside && !shared;
-    for (int i = 0; ok && inside && *granted != shared && i < SHARERS; i++) {
+    bool has_gate = false;
+    bool ok = take_lock(session, gate, 0, &has_gate, error);
+    *granted = has_gate && !shared;
+    for (int i = 0; ok && has_gate && *granted != shared && i < MOST_SHARED_HOLDERS; i++) {
         const char *lock = arena_format(&arena, "%s %d", gate, i);
         int64_t is_free = 0;
-        ok = shared ? take(session, lock, 0, granted, error)
+        ok = shared ? take_lock(session, lock, 0, granted, error)
                     : session_query_integer(session, &is_free, error, "SELECT is_free_lock(%L)", lock);
         *granted = *granted && (shared || is_free);
     }
     ok = ok &&
-         (!inside || (*granted && !shared) || session_execute(session, error, "DO release_lock(%L)", gate));
+         (!has_gate || (*granted && !shared) || session_execute(session, error, "DO release_lock(%L)", gate));
     arena_free(&arena);
     return ok;
 }
@@ -67,19 +73,19 @@ bool mariadb_claim(Session *session, int64_t number, bool shared, bool *granted,
 bool mariadb_mark_session(Session *session, int64_t mark, Error *error)
 {
     int64_t got = 0;
-    for (int i = 0; !got && i < SHARERS; i++)
+    for (int i = 0; !got && i < MOST_SHARED_HOLDERS; i++)
         if (!session_query_integer(session, &got, error, "SELECT get_lock('dpr mark %q %d', 0)", mark, i))
             return false;
     return true;
 }
 
-/* A session may end by itself in between. */
+/* A failed KILL is ignored, because the session may have ended by itself. */
 bool mariadb_end_sessions(Session *session, int64_t mark, Error *error)
 {
     Arena arena = {0};
     Rows holders;
     Sql sql = session_sql(session);
-    for (size_t i = 0; i < SHARERS; i++)
+    for (size_t i = 0; i < MOST_SHARED_HOLDERS; i++)
         sql_add_item(&sql, i, ", ", "is_used_lock('dpr mark %q %z')", mark, i);
     const bool ok = session_query(session, &arena, &holders, error, "SELECT %s", sql_finish(&sql, &arena));
     for (size_t i = 0; ok && i < holders.width; i++)

@@ -1,4 +1,7 @@
-/* What the files of the MariaDB dialect share. */
+/*
+ * The MariaDB dialect's internal interface, by file. Functions without a comment implement the operation of
+ * the same name in dialects/dialect.h. capture.h has the part for trigger capture.
+ */
 #ifndef DPR_DIALECTS_MARIADB_MARIADB_H
 #define DPR_DIALECTS_MARIADB_MARIADB_H
 
@@ -6,7 +9,7 @@
 
 #define MARIADB_OWN_PREFIX "IBMSNAP_"
 #define MARIADB_EXACT_COLLATION "utf8mb4_nopad_bin"
-/* The session's, but for STRICT_ALL_TABLES and NO_ENGINE_SUBSTITUTION. */
+/* The session's sql_mode, without STRICT_ALL_TABLES and NO_ENGINE_SUBSTITUTION. */
 #define MARIADB_SQL_MODE                                                                                     \
     "ANSI_QUOTES,PIPES_AS_CONCAT,NO_BACKSLASH_ESCAPES,ALLOW_INVALID_DATES,"                                  \
     "NO_AUTO_VALUE_ON_ZERO,SIMULTANEOUS_ASSIGNMENT,NO_AUTO_CREATE_USER"
@@ -14,16 +17,19 @@
 #define MARIADB_ANY_ENGINE                                                                                   \
     "SET STATEMENT sql_mode = '" MARIADB_SQL_MODE ",STRICT_ALL_TABLES', innodb_strict_mode = 0 FOR "
 /* A waiting LOCK TABLES queues every writer behind it, so it gives up soon and is tried again. */
-#define MARIADB_BRIEFLY "SET STATEMENT max_statement_time = 0.15 FOR "
+#define MARIADB_SHORT_WAIT "SET STATEMENT max_statement_time = 0.15 FOR "
 /* The value of innodb_lock_wait_timeout that means no limit. */
-#define MARIADB_FOR_EVER "100000000"
+#define MARIADB_NO_LOCK_TIMEOUT "100000000"
 /* The comment of a datetime column that holds instants. */
-#define MARIADB_UTC "UTC"
-/* The comment of a change table. That of one in another database than its control tables goes on. */
-#define MARIADB_CHANGES "changes that dpr has captured"
+#define MARIADB_UTC_COMMENT "UTC"
+/* The comment of a change table. One outside the control tables' database has more words after these. */
+#define MARIADB_CHANGE_TABLE_COMMENT "changes that dpr has captured"
 /* The comment of a table that still lacks some of its indexes or foreign keys. */
-#define MARIADB_UNFINISHED "dpr is creating this table"
-/* The invisible primary key of a table that has none, on a server that demands one. No description has it. */
+#define MARIADB_UNFINISHED_COMMENT "dpr is creating this table"
+/*
+ * The invisible primary key that a table without a key gets under innodb_force_primary_key. Descriptions
+ * leave it out.
+ */
 #define MARIADB_ROW_COLUMN MARIADB_OWN_PREFIX "ROW"
 #define MARIADB_REFERENCE_SYSTEM "REF_SYSTEM_ID="
 
@@ -32,30 +38,30 @@ enum {
     MARIADB_MOST_WARNINGS = 65535
 };
 
-/* The server's code that the dialect reacts to. */
+/* ER_NO_REFERENCED_ROW_2 */
 enum {
     MARIADB_NO_PARENT_ROW = 1452
 };
 
 /* ---- dialect.c ---- */
 
-typedef enum ChoreKind {
-    CHORE_DONE,
-    CHORE_UNMAKE,    /* the table is this transaction's: a rollback drops it */
-    CHORE_UNCAPTURE, /* the change table is this transaction's: a rollback removes it, with its triggers */
-    CHORE_UNDO,      /* DDL for after a rollback */
-    CHORE_LATER,     /* DDL for after the commit */
-    CHORE_UNLOCK,    /* a statement for when the level is rolled back, or the transaction ends */
-    CHORE_CHECK      /* the table was written with foreign keys off */
-} ChoreKind;
+typedef enum DeferredKind {
+    DEFERRED_DONE,
+    DEFERRED_DROP_NEW_TABLE, /* this transaction created the table: a rollback drops it */
+    DEFERRED_REMOVE_CAPTURE, /* likewise a change table: a rollback removes it and its triggers */
+    DEFERRED_UNDO,           /* DDL for after a rollback */
+    DEFERRED_AFTER_COMMIT,   /* DDL for after the commit */
+    DEFERRED_RELEASE,        /* a statement for when the savepoint is rolled back, or the transaction ends */
+    DEFERRED_CHECK_KEYS      /* the table was written with foreign keys off: check them at the commit */
+} DeferredKind;
 
-/* What the end of a transaction has to do that the server will not. */
-typedef struct Chore {
-    ChoreKind kind;
+/* Work for the end of a transaction, which the server would not do by itself. */
+typedef struct DeferredAction {
+    DeferredKind kind;
     size_t depth;
     Name table;
     const char *sql;
-} Chore;
+} DeferredAction;
 
 /* A bit for each code point below U+10000: whether the character set has it. */
 typedef struct Repertoire {
@@ -64,40 +70,42 @@ typedef struct Repertoire {
 } Repertoire;
 
 struct SessionState {
-    size_t packet; /* the most bytes in one statement */
+    size_t max_packet; /* the most bytes in one statement */
     bool logs_binary;
     bool needs_keys;       /* innodb_force_primary_key is on */
     bool rows_are_dynamic; /* by default */
     bool timestamps_pass_2038;
-    Session *aside; /* opened when it is first needed */
-    Arena arena;    /* of the transaction */
+    Session *ddl_session; /* for DDL; opened when it is first needed */
+    Arena arena;          /* of the transaction */
     struct {
-        Chore *items;
+        DeferredAction *items;
         size_t count;
-    } chores;
+    } deferred;
     struct {
         Repertoire *items;
         size_t count;
     } repertoires;
 };
 
-/* As session_query(), but a failure that leaves the server's transaction as it was leaves the session's too.
+/*
+ * As session_query(), but a failure does not mark the transaction as failed, unless it is a lock error or a
+ * lost connection.
  */
-MUST_CHECK bool mariadb_try(Session *session, const char *sql, Arena *arena, Rows *rows, Error *error);
+MUST_CHECK bool mariadb_try_query(Session *session, const char *sql, Arena *arena, Rows *rows, Error *error);
 
-/* ---- chores.c ---- */
+/* ---- deferred.c ---- */
 
-/* A second connection, whose DDL commits nothing of the session's. */
-MUST_CHECK bool mariadb_aside(Session *session, Session **aside, Error *error);
-void mariadb_add_chore(Session *session, ChoreKind kind, const Name *table, const char *sql);
-Chore *mariadb_find_chore(const Session *session, ChoreKind kind, const Name *table);
+/* A second connection, on which DDL does not commit the session's transaction. */
+MUST_CHECK bool mariadb_ddl_session(Session *session, Session **ddl_session, Error *error);
+void mariadb_defer(Session *session, DeferredKind kind, const Name *table, const char *sql);
+DeferredAction *mariadb_find_deferred(const Session *session, DeferredKind kind, const Name *table);
 bool mariadb_before_commit(Session *session, Error *error);
 bool mariadb_after_end(Session *session, bool committed, Error *error);
 
 /* ---- locks.c ---- */
 
-/* Waits for a lock of this name, and holds it as a transaction holds its locks. */
-MUST_CHECK bool mariadb_hold(Session *session, const char *purpose, const Name *name, Error *error);
+/* Waits for an advisory lock on this purpose and name, and holds it until the transaction ends. */
+MUST_CHECK bool mariadb_lock_name(Session *session, const char *purpose, const Name *name, Error *error);
 bool mariadb_claim(Session *session, int64_t number, bool shared, bool *granted, Error *error);
 bool mariadb_mark_session(Session *session, int64_t mark, Error *error);
 bool mariadb_end_sessions(Session *session, int64_t mark, Error *error);
@@ -105,15 +113,18 @@ bool mariadb_end_sessions(Session *session, int64_t mark, Error *error);
 /* ---- ddl.c ---- */
 
 bool mariadb_execute(Session *session, const Statement *statement, Result **result, Error *error);
-/* Whether a table that the server has is only what a creation that never ended has left. */
+/* Whether an existing table is only the leftover of a creation that was killed before its commit. */
 MUST_CHECK bool mariadb_is_leftover(Session *session, const Name *name, const char *comment, bool *leftover,
                                     Error *error);
 
-/* ---- respell.c ---- */
+/* ---- syntax.c ---- */
 
-/* The standard SQL of the layers above, in MariaDB's words. */
-const char *mariadb_respell(const char *sql, Arena *arena);
-/* The catalog writes strings with backslashes, whatever the session reads. */
+/* Rewrites the standard SQL of engine/ and catalog/ where MariaDB would reject it. */
+const char *mariadb_rewrite_sql(const char *sql, Arena *arena);
+/*
+ * Rewrites the catalog's strings, which always have backslash escapes, for a session that has
+ * NO_BACKSLASH_ESCAPES.
+ */
 const char *mariadb_unescape(const char *sql, Arena *arena);
 
 /* ---- types.c ---- */
@@ -123,12 +134,12 @@ void mariadb_read_type(Column *column, const char *type, const char *collation, 
                        Arena *arena);
 void mariadb_declare(const Session *session, Column *column, const Type *wanted, Arena *arena);
 bool mariadb_is_type(const Column *column, const char *name);
-/* Whether it is a text or blob type, which an index can hold only the start of. */
+/* Whether it is a text or blob type, of which an index can hold only a prefix. */
 bool mariadb_is_long(const Column *column);
-/* Whether it is the start or the end of the rows of a system-versioned table. */
+/* Whether it is the ROW START or ROW END column of a system-versioned table. */
 bool mariadb_is_system_period(const Column *column);
 
-/* ---- charsets.c ---- */
+/* ---- encodings.c ---- */
 
 /* What Type.encoding is for a column of this collation. */
 const char *mariadb_encoding(const char *collation, Arena *arena);
@@ -137,7 +148,9 @@ const char *mariadb_select_encoded(const Field *field, Arena *arena);
 MUST_CHECK bool mariadb_decode_text(const Type *type, const Value *given, Value *value, Arena *arena);
 /* Gives each column of a set that is not Unicode its repertoire. */
 MUST_CHECK bool mariadb_read_repertoires(Session *session, Table *table, Arena *arena, Error *error);
-/* How the value would not be stored as it is, or NULL: for text, and for what value_is_unconverted() finds.
+/*
+ * These return why the column would not store the value unchanged, or NULL. The first is for text, and the
+ * second for what value_is_unconverted() finds.
  */
 const char *mariadb_check_characters(const Column *column, const Value *value, size_t most_bytes);
 const char *mariadb_check_stored_bytes(const Column *column, const Type *from, const Value *value,
@@ -151,7 +164,7 @@ const char *mariadb_fit(const Column *column, const Type *from, Value *value, Ar
 void mariadb_add_literal(Sql *sql, const Type *type, const Value *value);
 /* The expression in a form that the driver does not round or cut. */
 const char *mariadb_select(const Field *field, Arena *arena);
-/* From what that gave. False where it is not of that type. */
+/* Decodes the result of mariadb_select(). False if it is not of that type. */
 MUST_CHECK bool mariadb_decode(const Type *type, const Value *given, Value *value, Arena *arena);
 
 /* ---- describe.c ---- */
@@ -159,21 +172,23 @@ MUST_CHECK bool mariadb_decode(const Type *type, const Value *given, Value *valu
 bool mariadb_list(Session *session, Arena *arena, Listing *listing, Error *error);
 bool mariadb_exists(Session *session, const Name *name, bool *exists, Error *error);
 bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
-/* On either side of one. */
+/* Whether the column is on either side of a foreign key. */
 bool mariadb_is_in_foreign_key(const Table *table, const char *column);
-/* An unsigned 64-bit integer becomes a decimal elsewhere, which could neither count nor refer to a bigint.
- * This makes the identities and the columns of foreign keys signed. */
+/*
+ * Describes identities and foreign key columns as signed integers. An unsigned 64-bit integer would become a
+ * decimal on other engines, which can neither be an identity nor refer to a bigint.
+ */
 void mariadb_keep_integers(Table *table);
-/* Of all tables in a database, or of one if the name says which. */
+/* Reads the foreign keys of one table, or of a whole database if the name has only a schema. */
 MUST_CHECK bool mariadb_read_foreign_keys(Session *session, const Name *children, Arena *arena,
                                           ForeignKeyList *keys, Error *error);
 
 /* ---- columns.c ---- */
 
-/* Only their names and types, and the checks. */
+/* Reads only the columns' names and types, and the checks. */
 MUST_CHECK bool mariadb_read_columns(Session *session, Table *table, Arena *arena, Error *error);
 
-/* Tells a clock from other expressions, for a default that is no constant. */
+/* For a default that is no constant: tells the current date or time from other expressions. */
 void mariadb_read_computed_default(const char *sql, Column *column);
 
 /* ---- objects.c ---- */
@@ -213,15 +228,20 @@ void mariadb_add_properties(StepList *steps, const Session *session, const Table
 const char *mariadb_create_index(const Session *session, const Table *table, const Index *index,
                                  Arena *arena);
 
-/* As they stand in a definition. The column gets the type that it would have in a new table. */
+/*
+ * An index's column list and a column's definition, as SQL. The column gets the type that it would have in a
+ * new table.
+ */
 const char *mariadb_index_terms(const Session *session, const Table *table, const Index *index, Arena *arena);
 const char *mariadb_define_column(const Session *session, const Table *table, size_t index, Arena *arena);
 /* Whether the index is unique and too long for a tree, so that the server makes it a hash. */
 bool mariadb_needs_hash(const Table *table, const Index *index, Arena *arena);
-/* The server takes a hash for the index of a foreign key, and InnoDB then cannot use it. The index called
- * `except`, which may be NULL, does not count. */
+/*
+ * Whether every index that could serve the foreign key is a hash. The server accepts such an index for the
+ * key, and InnoDB then cannot use it. The index called `except`, which may be NULL, is ignored.
+ */
 bool mariadb_has_only_a_hash(const Table *table, const ForeignKey *key, const char *except, Arena *arena);
-/* NULL where the table needs no MARIADB_ROW_COLUMN. */
+/* The definition of MARIADB_ROW_COLUMN; NULL if the table does not need it. */
 const char *mariadb_define_row_column(const Session *session, const Table *table);
 
 /* ---- revise.c ---- */

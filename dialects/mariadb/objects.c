@@ -6,38 +6,43 @@ enum {
     TABLE
 };
 
-/* Rights on all databases belong to the server, and the login's own are what dpr works with. */
-static const char of_database[] =
+/*
+ * Global grants belong to the server, and the login's own grants are the ones that dpr runs with, so neither
+ * is listed.
+ */
+static const char database_objects_query[] =
     "SELECT concat('the ', lower(ROUTINE_TYPE), ' ', ROUTINE_NAME) FROM information_schema.ROUTINES"
-    " WHERE ROUTINE_SCHEMA = %L AND upper(left(ROUTINE_NAME, 8)) <> '" MARIADB_OWN_PREFIX "'"
-    " UNION SELECT concat('the event ', EVENT_NAME) FROM information_schema.EVENTS WHERE EVENT_SCHEMA = %L"
-    " UNION SELECT concat('the comment on the database ', SCHEMA_NAME) FROM information_schema.SCHEMATA"
-    " WHERE SCHEMA_NAME = %L AND SCHEMA_COMMENT <> ''"
-    " UNION SELECT concat('the grants on the database to ', GRANTEE) FROM "
-    "information_schema.SCHEMA_PRIVILEGES"
+    " WHERE ROUTINE_SCHEMA = %L AND upper(left(ROUTINE_NAME, 8)) <> '" MARIADB_OWN_PREFIX
+    "' UNION SELECT concat('the event ', EVENT_NAME) FROM information_schema.EVENTS"
+    " WHERE EVENT_SCHEMA = %L UNION SELECT concat('the comment on the database ',"
+    " SCHEMA_NAME) FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = %L"
+    " AND SCHEMA_COMMENT <> '' UNION SELECT concat('the grants on the database to ', GRANTEE)"
+    " FROM information_schema.SCHEMA_PRIVILEGES"
     " WHERE BINARY %L LIKE TABLE_SCHEMA ESCAPE x'5c' AND TABLE_SCHEMA <> '%%'"
-    " AND BINARY replace(GRANTEE, '''', '') <> current_user()"
-    " ORDER BY 1";
+    " AND BINARY replace(GRANTEE, '''', '') <> current_user() ORDER BY 1";
 
-static const char of_tables[] =
+static const char table_grants_query[] =
     "SELECT concat('the grants on ', TABLE_NAME, ' to ', GRANTEE), BINARY TABLE_NAME"
     " FROM information_schema.TABLE_PRIVILEGES WHERE TABLE_SCHEMA = BINARY %L"
     " UNION SELECT concat('the grants on ', TABLE_NAME, ' to ', GRANTEE), BINARY TABLE_NAME"
     " FROM information_schema.COLUMN_PRIVILEGES WHERE TABLE_SCHEMA = BINARY %L ORDER BY 1";
 
-/* The catalog leaves out, without a word, the objects that the login has no right on. Asking for an
- * event that does not exist shows whether this login is such a one. */
-static bool list_of_database(Session *session, const char *schema, Arena *arena, TextList *objects,
-                             Error *error)
+/*
+ * The catalog silently omits the objects on which the login has no privilege. Asking for an event that does
+ * not exist shows whether that applies to this login.
+ */
+static bool list_database_objects(Session *session, const char *schema, Arena *arena, TextList *objects,
+                                  Error *error)
 {
     Rows rows;
-    if (!session_query(session, arena, &rows, error, of_database, schema, schema, schema, schema))
+    if (!session_query(session, arena, &rows, error, database_objects_query, schema, schema, schema, schema))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         texts_add(arena, objects, rows_text(&rows, i, PHRASE));
-    if (mariadb_try(session,
-                    session_format(session, arena, "SHOW CREATE EVENT %I." MARIADB_OWN_PREFIX "NONE", schema),
-                    arena, &rows, error))
+    if (mariadb_try_query(
+            session,
+            session_format(session, arena, "SHOW CREATE EVENT %I." MARIADB_OWN_PREFIX "NONE", schema), arena,
+            &rows, error))
         return true;
     if (error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION)
         return false;
@@ -59,8 +64,8 @@ bool mariadb_list_other_objects(Session *session, const NameList *tables, bool w
     for (size_t s = 0; s < schemas.count; s++) {
         const char *schema = schemas.items[s];
         Rows rows;
-        if ((whole && !list_of_database(session, schema, arena, objects, error)) ||
-            !session_query(session, arena, &rows, error, of_tables, schema, schema))
+        if ((whole && !list_database_objects(session, schema, arena, objects, error)) ||
+            !session_query(session, arena, &rows, error, table_grants_query, schema, schema))
             return false;
         for (size_t i = 0; i < rows.count; i++)
             if (names_find(tables, &(Name){schema, rows_text(&rows, i, TABLE)}) != NOT_FOUND)

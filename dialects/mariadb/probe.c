@@ -5,8 +5,10 @@
 
 #define PROBE_TABLE "dpr_probe"
 
-/* The server's sizes are those of today's operands. A column for an expression gets the widest type of its
- * kind. */
+/*
+ * The server derives sizes from the operands' current types. A column for an expression gets the widest type
+ * of its kind instead.
+ */
 static void widen(const Session *session, Column *column, const char *type, const char *collation,
                   Arena *arena)
 {
@@ -45,8 +47,8 @@ bool mariadb_type_expressions(Session *session, const Probe *probe, Arena *arena
     Rows rows;
     /* Without this mode, a column that is neither grouped nor aggregated gets any of its values. */
     if (!session_query(session, arena, &rows, error,
-                       "SET STATEMENT sql_mode = concat(@@sql_mode, ',ONLY_FULL_GROUP_BY') FOR DO (SELECT 1 "
-                       "FROM (%s) AS q)",
+                       "SET STATEMENT sql_mode = concat(@@sql_mode, ',ONLY_FULL_GROUP_BY')"
+                       " FOR DO (SELECT 1 FROM (%s) AS q)",
                        query))
         return false;
     if (all_plain)

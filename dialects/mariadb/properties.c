@@ -1,6 +1,7 @@
 /*
- * Each clause of SHOW CREATE TABLE is either known to be described elsewhere, or becomes an attribute or a
- * property. So a clause of a newer server is carried within MariaDB, and listed on other engines.
+ * Reads a table's remaining clauses from SHOW CREATE TABLE. Each is either known to be described elsewhere,
+ * or becomes an attribute or a property. So even a clause of a newer server is copied within MariaDB, and
+ * listed as not copied for other engines.
  */
 #include "dialects/mariadb/show_create.h"
 
@@ -8,14 +9,14 @@
 
 #define ALTER_TABLE "ALTER TABLE "
 
-typedef struct Reader {
+typedef struct PropertyReader {
     const Session *session;
     Table *table;
     Arena *arena;
-} Reader;
+} PropertyReader;
 
-/* `clause` is that of an ALTER TABLE; NULL for what is only ever listed. */
-static Property *add_property(const Reader *r, const char *label, const char *clause)
+/* `clause` is the ALTER TABLE clause that sets the property; NULL for one that is listed and never copied. */
+static Property *add_property(const PropertyReader *r, const char *label, const char *clause)
 {
     Property *property = LIST_PUSH(r->arena, r->table->properties);
     *property = (Property){.label = label,
@@ -25,12 +26,12 @@ static Property *add_property(const Reader *r, const char *label, const char *cl
     return property;
 }
 
-static void add_implied(const Reader *r, const char *label)
+static void add_implied(const PropertyReader *r, const char *label)
 {
     add_property(r, label, NULL)->implied = true;
 }
 
-static void read_type_attributes(const Reader *r, const Column *column)
+static void read_type_attributes(const PropertyReader *r, const Column *column)
 {
     if (column->type.kind != TYPE_TEXT && strstr(column->declared, " zerofill"))
         add_property(r, arena_format(r->arena, "the ZEROFILL of %s", column->name), NULL)->type_of =
@@ -57,7 +58,7 @@ static Index *find_index(const Table *table, const char *name)
 }
 
 /* False where the item is no index that the table's description has. */
-static bool read_index(const Reader *r, const char *item)
+static bool read_index(const PropertyReader *r, const char *item)
 {
     const Token first = token_first(item, TOKENS_BACKTICKS);
     const Token key = token_is(first, "KEY") ? first : token_next(first);
@@ -83,7 +84,7 @@ static bool read_index(const Reader *r, const char *item)
     return true;
 }
 
-static void read_constraint(const Reader *r, const char *item)
+static void read_constraint(const PropertyReader *r, const char *item)
 {
     const Token first = token_first(item, TOKENS_BACKTICKS);
     const Token third = token_next(token_next(first));
@@ -100,7 +101,10 @@ static void read_constraint(const Reader *r, const char *item)
     }
 }
 
-/* Columns of its own for the period must hold the source's values, which no versioned table would take. */
+/*
+ * Whether the period has explicit columns. Those must hold the source's values, which a system-versioned
+ * table would not accept.
+ */
 static bool names_system_period(const Table *table)
 {
     for (size_t i = 0; i < table->columns.count; i++)
@@ -109,13 +113,13 @@ static bool names_system_period(const Table *table)
     return false;
 }
 
-static void add_option(const Reader *r, const char *option)
+static void add_option(const PropertyReader *r, const char *option)
 {
     r->table->options =
         r->table->options ? arena_format(r->arena, "%s %s", r->table->options, option) : option;
 }
 
-static void read_versioning(const Reader *r, const char *option)
+static void read_versioning(const PropertyReader *r, const char *option)
 {
     if (names_system_period(r->table)) {
         add_property(r, "WITH SYSTEM VERSIONING, whose period becomes two ordinary columns,", NULL);
@@ -127,7 +131,7 @@ static void read_versioning(const Reader *r, const char *option)
 }
 
 /* A label leaves out the value, which for CONNECTION holds a password. */
-static void read_option(const Reader *r, const char *option)
+static void read_option(const PropertyReader *r, const char *option)
 {
     const char *name = arena_copy(r->arena, option, strcspn(option, "="));
     const char *label = arena_format(r->arena, "the table option %s", name);
@@ -148,14 +152,14 @@ static void read_option(const Reader *r, const char *option)
 }
 
 /* The partitions get the new table's engine, and lie where the target keeps its files. */
-static void read_partitioning(const Reader *r, const char *text)
+static void read_partitioning(const PropertyReader *r, const char *text)
 {
     Buffer clause = {0};
     const char *copied = text;
     for (Token at = token_first(text, TOKENS_BACKTICKS); at.kind != TOKEN_END; at = token_next(at)) {
-        const bool placed = token_is(token_next(at), "DIRECTORY");
-        const Token sign = placed ? token_next(token_next(at)) : token_next(at);
-        if (!token_is(sign, "=") || !(placed || token_is(at, "ENGINE") || token_is(at, "CONNECTION")))
+        const bool is_directory = token_is(token_next(at), "DIRECTORY");
+        const Token sign = is_directory ? token_next(token_next(at)) : token_next(at);
+        if (!token_is(sign, "=") || !(is_directory || token_is(at, "ENGINE") || token_is(at, "CONNECTION")))
             continue;
         buffer_append(&clause, copied, (size_t)(at.start - copied));
         at = token_next(sign);
@@ -163,10 +167,10 @@ static void read_partitioning(const Reader *r, const char *text)
     }
     buffer_add(&clause, copied);
     const char *sql = buffer_finish(&clause, r->arena);
-    const bool by_age = mentions(text, "SYSTEM_TIME");
+    const bool by_system_time = mentions(text, "SYSTEM_TIME");
     Property *property =
-        add_property(r, "the partitioning", by_age && names_system_period(r->table) ? NULL : sql);
-    property->restricts = !by_age;
+        add_property(r, "the partitioning", by_system_time && names_system_period(r->table) ? NULL : sql);
+    property->restricts = !by_system_time;
     property->undo = " REMOVE PARTITIONING";
     if (mentions(text, "DIRECTORY"))
         add_property(r, "the DATA DIRECTORY of its partitions", NULL);
@@ -174,7 +178,7 @@ static void read_partitioning(const Reader *r, const char *text)
 
 void mariadb_read_properties(const Session *session, const CreateText *text, Table *table, Arena *arena)
 {
-    const Reader r = {session, table, arena};
+    const PropertyReader r = {session, table, arena};
     if (!text->readable)
         add_property(&r, "what only SHOW CREATE TABLE tells, which takes a right on the whole table,", NULL);
     for (size_t i = 0; i < table->columns.count; i++)
@@ -188,6 +192,6 @@ void mariadb_read_properties(const Session *session, const CreateText *text, Tab
     /* The comment is last, because it replaces the one that marks a new table as unfinished. */
     for (size_t i = 0; i < text->options.count; i++)
         if (text_starts(text->options.items[i], "COMMENT=") &&
-            !text_equal(text->options.items[i], "COMMENT='" MARIADB_UNFINISHED "'"))
+            !text_equal(text->options.items[i], "COMMENT='" MARIADB_UNFINISHED_COMMENT "'"))
             add_property(&r, "the table's comment", text->options.items[i])->reads = "";
 }

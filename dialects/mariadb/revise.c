@@ -1,8 +1,8 @@
 /*
- * One ALTER TABLE is atomic, so a revision is one wherever it can be.
+ * Alters a table, with one ALTER TABLE wherever possible, because that is atomic.
  *
- * InnoDB changes the type of no column that a foreign key has at either end, and wants both ends alike. Such
- * keys are dropped, all their columns get the new type, and the keys are put back. That is one compound
+ * InnoDB cannot change the type of a column at either end of a foreign key, and both ends must match. So such
+ * keys are dropped, all their columns get the new type, and the keys are added again. That is one compound
  * statement, which the server runs to its end even if dpr is killed.
  */
 #include "dialects/mariadb/mariadb.h"
@@ -12,24 +12,24 @@
 
 #define ALTER_TABLE "SET STATEMENT lock_wait_timeout = 3, foreign_key_checks = 0 FOR ALTER TABLE %T "
 
-typedef struct Reviser {
+typedef struct Alteration {
     Session *session;
     const Table *table;
     const Table *revised;
     Arena *arena;
-    ForeignKeyList keys;   /* of the database, with the names that the server has given them */
-    ForeignKeyList lifted; /* for the time of the change */
-    TextList visited;      /* the columns that get a new type */
-    TextList partners;     /* the statements that give it to those of other tables */
+    ForeignKeyList keys;         /* of the database, with the names that the server has given them */
+    ForeignKeyList dropped_keys; /* the keys that are dropped during the change */
+    TextList visited;            /* the columns that get a new type */
+    TextList linked_alters;      /* the statements that retype the columns at the keys' other ends */
     TextList clauses;
-} Reviser;
+} Alteration;
 
 const char *mariadb_rename_table(const Session *session, const Name *table, const char *name, Arena *arena)
 {
     return session_format(session, arena, ALTER_TABLE "RENAME TO %T", table, &(Name){table->schema, name});
 }
 
-static void add_clause(Reviser *r, const char *format, ...)
+static void add_clause(Alteration *r, const char *format, ...)
 {
     Sql sql = session_sql(r->session);
     va_list arguments;
@@ -39,14 +39,16 @@ static void add_clause(Reviser *r, const char *format, ...)
     texts_add(r->arena, &r->clauses, sql_finish(&sql, r->arena));
 }
 
-static bool is_same_key(const Reviser *r, const ForeignKey *a, const ForeignKey *b)
+static bool is_same_key(const Alteration *r, const ForeignKey *a, const ForeignKey *b)
 {
     return name_equal(&a->child, &b->child) && name_equal(&a->parent, &b->parent) &&
            text_equal(texts_join(r->arena, &a->columns, "\n"), texts_join(r->arena, &b->columns, "\n"));
 }
 
-/* A counter or a foreign key may need the index, so an ordinary one takes its place. */
-static void drop_constraints(Reviser *r)
+/*
+ * A dropped unique index is replaced by an ordinary one, because AUTO_INCREMENT or a foreign key may need it.
+ */
+static void drop_constraints(Alteration *r)
 {
     const Table *table = r->table;
     for (size_t i = 0; i < table->foreign_keys.count; i++)
@@ -67,10 +69,11 @@ static void drop_constraints(Reviser *r)
     }
 }
 
-static bool widen_partners(Reviser *r, const Name *table, const char *name, const Column *model,
-                           Error *error);
+static bool widen_linked_columns(Alteration *r, const Name *table, const char *name, const Column *model,
+                                 Error *error);
 
-static bool widen_partner(Reviser *r, const Name *name, const char *column, const Column *model, Error *error)
+static bool widen_linked_column(Alteration *r, const Name *name, const char *column, const Column *model,
+                                Error *error)
 {
     Table *table = NULL;
     if (texts_find(&r->visited, session_format(r->session, r->arena, "%T.%I", name, column)) != NOT_FOUND)
@@ -80,26 +83,30 @@ static bool widen_partner(Reviser *r, const Name *name, const char *column, cons
     const size_t index = table_column_index(table, column);
     if (index == NOT_FOUND)
         return true;
-    Column *partner = &table->columns.items[index];
-    partner->type = model->type;
-    partner->declared = model->declared;
-    partner->collation = model->collation;
-    texts_add(r->arena, &r->partners,
+    Column *linked = &table->columns.items[index];
+    linked->type = model->type;
+    linked->declared = model->declared;
+    linked->collation = model->collation;
+    texts_add(r->arena, &r->linked_alters,
               session_format(r->session, r->arena, ALTER_TABLE "MODIFY %s; ", name,
                              mariadb_define_column(r->session, table, index, r->arena)));
-    return widen_partners(r, name, column, model, error);
+    return widen_linked_columns(r, name, column, model, error);
 }
 
-static void lift(Reviser *r, const ForeignKey *key)
+static void drop_key_during_change(Alteration *r, const ForeignKey *key)
 {
-    for (size_t i = 0; i < r->lifted.count; i++)
-        if (text_equal(r->lifted.items[i].name, key->name))
+    for (size_t i = 0; i < r->dropped_keys.count; i++)
+        if (text_equal(r->dropped_keys.items[i].name, key->name))
             return;
-    *LIST_PUSH(r->arena, r->lifted) = *key;
+    *LIST_PUSH(r->arena, r->dropped_keys) = *key;
 }
 
-/* The two ends of a key may be strings of different lengths. */
-static bool widen_partners(Reviser *r, const Name *table, const char *name, const Column *model, Error *error)
+/*
+ * Gives the type of `model` to the columns that foreign keys link to this one. Strings of different lengths
+ * may be linked, so a longer varchar or varbinary does not spread.
+ */
+static bool widen_linked_columns(Alteration *r, const Name *table, const char *name, const Column *model,
+                                 Error *error)
 {
     const bool spreads = !mariadb_is_type(model, "varchar") && !mariadb_is_type(model, "varbinary");
     const Column *old = name_equal(table, &r->table->name) ? table_column(r->table, name) : NULL;
@@ -111,18 +118,19 @@ static bool widen_partners(Reviser *r, const Name *table, const char *name, cons
             if (!as_child &&
                 !(name_equal(&key->parent, table) && text_equal(key->parent_columns.items[i], name)))
                 continue;
-            lift(r, key);
+            drop_key_during_change(r, key);
             if ((spreads || !old || old->type.kind != model->type.kind) &&
-                !widen_partner(r, as_child ? &key->parent : &key->child,
-                               (as_child ? &key->parent_columns : &key->columns)->items[i], model, error))
+                !widen_linked_column(r, as_child ? &key->parent : &key->child,
+                                     (as_child ? &key->parent_columns : &key->columns)->items[i], model,
+                                     error))
                 return false;
         }
     }
     return true;
 }
 
-/* A check that stands in a column's definition has no name, and goes when the column is defined anew. */
-static bool loses_own_check(const Reviser *r, const Column *column)
+/* A column constraint has no name, and is dropped by redefining its column. */
+static bool loses_own_check(const Alteration *r, const Column *column)
 {
     for (size_t i = 0; i < r->table->checks.count; i++) {
         const Definition *check = &r->table->checks.items[i];
@@ -132,7 +140,7 @@ static bool loses_own_check(const Reviser *r, const Column *column)
     return false;
 }
 
-static void add_checks(Reviser *r)
+static void add_checks(Alteration *r)
 {
     for (size_t i = 0; i < r->revised->checks.count; i++) {
         const Definition *check = &r->revised->checks.items[i];
@@ -143,7 +151,7 @@ static void add_checks(Reviser *r)
 
 /* The partitioning takes a statement of its own. Where the rows do not fit the new one, the table has none.
  */
-static void change_properties(Reviser *r, Revision *revision)
+static void change_properties(Alteration *r, Revision *revision)
 {
     const Name *name = &r->table->name;
     for (size_t i = 0; i < r->table->properties.count; i++) {
@@ -166,7 +174,7 @@ static void change_properties(Reviser *r, Revision *revision)
     }
 }
 
-static bool change_columns(Reviser *r, Error *error)
+static bool change_columns(Alteration *r, Error *error)
 {
     for (size_t i = 0; i < r->revised->columns.count; i++) {
         const Column *now = &r->revised->columns.items[i];
@@ -179,18 +187,19 @@ static bool change_columns(Reviser *r, Error *error)
             add_clause(r, "DROP COLUMN %I, ADD COLUMN %s", old->name, definition);
         else
             add_clause(r, old ? "MODIFY %s" : "ADD COLUMN %s", definition);
-        if (old && revision_retypes(old, now) && !widen_partners(r, &r->table->name, now->name, now, error))
+        if (old && revision_retypes(old, now) &&
+            !widen_linked_columns(r, &r->table->name, now->name, now, error))
             return false;
     }
     return true;
 }
 
-static const char *with_keys_lifted(const Reviser *r, const char *alteration)
+static const char *with_keys_dropped(const Alteration *r, const char *alteration)
 {
     Sql drops = session_sql(r->session);
     Sql adds = session_sql(r->session);
-    for (size_t i = 0; i < r->lifted.count; i++) {
-        ForeignKey key = r->lifted.items[i];
+    for (size_t i = 0; i < r->dropped_keys.count; i++) {
+        ForeignKey key = r->dropped_keys.items[i];
         sql_add(&drops, ALTER_TABLE "DROP FOREIGN KEY %I; ", &key.child, key.name);
         sql_add(&adds, ALTER_TABLE "ADD ", &key.child);
         definition_add_foreign_key(&adds, &key);
@@ -202,13 +211,13 @@ static const char *with_keys_lifted(const Reviser *r, const char *alteration)
                         " BEGIN DECLARE CONTINUE HANDLER FOR SQLEXCEPTION BEGIN END; %sEND; RESIGNAL; END;"
                         " %s%s; %s%sEND",
                         restore, sql_finish(&drops, r->arena), alteration,
-                        texts_join(r->arena, &r->partners, ""), restore);
+                        texts_join(r->arena, &r->linked_alters, ""), restore);
 }
 
 bool mariadb_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                     Revision *revision, Error *error)
 {
-    Reviser r = {.session = session, .table = table, .revised = revised, .arena = arena};
+    Alteration r = {.session = session, .table = table, .revised = revised, .arena = arena};
     if (!mariadb_read_foreign_keys(session, &(Name){table->name.schema, NULL}, arena, &r.keys, error))
         return false;
     drop_constraints(&r);
@@ -222,6 +231,7 @@ bool mariadb_revise(Session *session, const Table *table, const Table *revised, 
         return true;
     const char *alteration =
         session_format(session, arena, ALTER_TABLE "%s", &table->name, texts_join(arena, &r.clauses, ", "));
-    revision_add_step(revision, r.lifted.count > 0 ? with_keys_lifted(&r, alteration) : alteration, arena);
+    revision_add_step(revision, r.dropped_keys.count > 0 ? with_keys_dropped(&r, alteration) : alteration,
+                      arena);
     return true;
 }

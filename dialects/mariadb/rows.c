@@ -1,12 +1,12 @@
 /*
- * Writes rows as lists of literals, in statements that stay below max_allowed_packet: a larger one costs the
- * connection. A long value goes ahead by itself, into a variable.
+ * Writes rows as lists of literals, in statements that stay below max_allowed_packet, because a larger one
+ * closes the connection. A long value is sent first, into a user variable.
  *
- * InnoDB checks a foreign key at each row, and can put off none. Where no order of rows will do, they are
- * written with the checks off, and the keys are checked by a query afterwards.
+ * InnoDB checks foreign keys row by row and cannot defer them. Where no order of rows satisfies them, the
+ * rows are written with the checks off, and a query checks the keys afterwards.
  *
- * An enum takes its error value only outside strict mode. A statement that writes one runs so, and then fails
- * if it has had a warning of anything else.
+ * An enum accepts its error value only outside strict mode. A statement that writes one runs without strict
+ * mode, and fails if it raises any other warning.
  */
 #include "dialects/mariadb/mariadb.h"
 
@@ -27,7 +27,7 @@ enum {
     LITERAL_BYTES = 80     /* the most for a number, and for what surrounds a string */
 };
 
-typedef struct Writing {
+typedef struct RowWriter {
     Session *session;
     const RowDesc *row_desc;
     WriteKind kind;
@@ -36,20 +36,20 @@ typedef struct Writing {
     size_t variables;
     bool ok;
     Error *error;
-} Writing;
+} RowWriter;
 
 static const char *own_rows(const Session *session, const Table *table, Arena *arena)
 {
     return session_format(session, arena, "%T", &table->name);
 }
 
-static bool send_ahead(Writing *w, const Column *column, const Value *value)
+static bool send_as_variable(RowWriter *w, const Column *column, const Value *value)
 {
     Session *session = w->session;
-    if (value->size + PACKET_SLACK > session->state->packet) {
+    if (value->size + PACKET_SLACK > session->state->max_packet) {
         error_set(w->error, MSG_REFUSED_VALUE,
                   "column %s: the value has %zu bytes, and the server's max_allowed_packet is %zu",
-                  column->name, value->size, session->state->packet);
+                  column->name, value->size, session->state->max_packet);
         w->error->kind = ERROR_VALUE;
         return FAIL_ADVISING(w->error, "Raise max_allowed_packet on %s.", session->address.label);
     }
@@ -65,20 +65,23 @@ static bool send_ahead(Writing *w, const Column *column, const Value *value)
     return session_run(session, &(Statement){sql, &bytes, 1}, NULL, w->error);
 }
 
-/* `w` is NULL where no statement can go ahead. */
-static void add_value(Sql *sql, Writing *w, const Column *column, const Value *value)
+/*
+ * Adds a value as a literal, or a long one as a user variable. `w` is NULL where no other statement may be
+ * sent first.
+ */
+static void add_value(Sql *sql, RowWriter *w, const Column *column, const Value *value)
 {
     if (!w || !value_has_data(value) || value->size <= w->longest_literal) {
         mariadb_add_literal(sql, &column->type, value);
         return;
     }
-    w->ok = w->ok && send_ahead(w, column, value);
+    w->ok = w->ok && send_as_variable(w, column, value);
     sql_add(sql, "@dpr_value_%z", w->variables++);
 }
 
 /* The values of a list all get one character set. It must be the column's, or stored bytes would be
  * converted. */
-static void add_listed_value(Sql *sql, Writing *w, const Column *column, const Value *value)
+static void add_listed_value(Sql *sql, RowWriter *w, const Column *column, const Value *value)
 {
     const bool converts = column->type.encoding && value_has_data(value);
     if (converts)
@@ -89,7 +92,7 @@ static void add_listed_value(Sql *sql, Writing *w, const Column *column, const V
 }
 
 /* A text is compared in the column's own collation, or the column's index would be of no use. */
-static const char *as_compared(const Column *column, const char *text, Arena *arena)
+static const char *in_column_collation(const Column *column, const char *text, Arena *arena)
 {
     const char *collation = column->type.kind == TYPE_JSON ? "utf8mb4_bin" : column->collation;
     return collation ? arena_format(arena, "CONVERT(%s USING %.*s) COLLATE %s", text,
@@ -97,17 +100,17 @@ static const char *as_compared(const Column *column, const char *text, Arena *ar
                      : text;
 }
 
-/* Only the first of a list of rows can name its columns. */
-static void add_rows(Sql *sql, Writing *w, const RowSource *source, const bool *compared, Arena *arena)
+/* Adds the rows as a derived table. The first is a SELECT, because VALUES cannot name its columns. */
+static void add_rows(Sql *sql, RowWriter *w, const RowSource *source, const bool *compared, Arena *arena)
 {
     const Rows *rows = source->rows;
     sql_add(sql, "(SELECT ");
     for (size_t i = 0, n = 0; i < rows->width; i++) {
         const char *name = arena_format(arena, "c%zu", i);
         if (source->columns[i])
-            sql_add_item(sql, n++, ", ", "%s AS %s",
-                         !compared || compared[i] ? as_compared(source->columns[i], name, arena) : name,
-                         name);
+            sql_add_item(
+                sql, n++, ", ", "%s AS %s",
+                !compared || compared[i] ? in_column_collation(source->columns[i], name, arena) : name, name);
     }
     sql_add(sql, source->numbered ? ", n FROM (SELECT " : " FROM (SELECT ");
     for (size_t r = 0; r < rows->count; r++) {
@@ -133,7 +136,7 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
     add_rows(sql, NULL, source, NULL, arena);
 }
 
-/* A stage, whose table has no description, keeps labels as text. */
+/* A staging table has no described columns, and keeps labels as text. */
 static bool needs_label_numbers(const RowDesc *row_desc)
 {
     for (size_t i = 0; i < row_desc->width && row_desc->table->columns.count > 0; i++)
@@ -190,7 +193,7 @@ static void add_write(Sql *sql, const Session *session, const RowDesc *row_desc,
     arena_free(&arena);
 }
 
-static void add_joined(Sql *sql, Writing *w, const Rows *rows)
+static void add_write_by_join(Sql *sql, RowWriter *w, const Rows *rows)
 {
     const RowDesc *row_desc = w->row_desc;
     const Column **columns = ARENA_ARRAY(&w->arena, const Column *, rows->width);
@@ -210,7 +213,7 @@ static void add_joined(Sql *sql, Writing *w, const Rows *rows)
     sql_free(&source);
 }
 
-static void add_insert(Sql *sql, Writing *w, const Rows *rows)
+static void add_insert(Sql *sql, RowWriter *w, const Rows *rows)
 {
     const RowDesc *row_desc = w->row_desc;
     sql_add(sql, "INSERT INTO %T (", &row_desc->table->name);
@@ -233,7 +236,7 @@ static void add_insert(Sql *sql, Writing *w, const Rows *rows)
 
 /* The first comparison of a text is for the index, and the second is exact. A char column drops its padding.
  */
-static void add_remove(Sql *sql, Writing *w, const Value *row)
+static void add_remove(Sql *sql, RowWriter *w, const Value *row)
 {
     const RowDesc *row_desc = w->row_desc;
     sql_add(sql, "DELETE FROM %T WHERE 1 = 1", &row_desc->table->name);
@@ -248,7 +251,7 @@ static void add_remove(Sql *sql, Writing *w, const Value *row)
         sql_add(sql, " AND %I <=> %s", column->name,
                 mariadb_may_confuse_labels(column)
                     ? mariadb_label_number(w->session, column, sql_text(&given), &w->arena)
-                    : as_compared(column, sql_text(&given), &w->arena));
+                    : in_column_collation(column, sql_text(&given), &w->arena));
         if (column->type.encoding)
             sql_add(sql, " AND CONVERT(%I USING binary) <=> CONVERT(CONVERT(%s USING %s) USING binary)",
                     column->name, sql_text(&given), column->type.encoding);
@@ -294,28 +297,28 @@ static bool check_warnings(Session *session, const RowDesc *row_desc, Arena *are
 }
 
 /* How a statement departs from the session's settings. */
-typedef struct Exceptions {
+typedef struct StatementSettings {
     bool unchecked;
     bool error_values;
-} Exceptions;
+} StatementSettings;
 
-static bool run_with(Session *session, const RowDesc *row_desc, Exceptions exceptions, const char *sql,
-                     int64_t *changed, Error *error)
+static bool run_with_settings(Session *session, const RowDesc *row_desc, StatementSettings settings,
+                              const char *sql, int64_t *changed, Error *error)
 {
     Arena arena = {0};
-    if (exceptions.unchecked || exceptions.error_values)
+    if (settings.unchecked || settings.error_values)
         sql = arena_format(&arena, "SET STATEMENT %s FOR %s",
-                           !exceptions.error_values ? UNCHECKED
-                           : exceptions.unchecked   ? UNCHECKED ", " NOT_STRICT
-                                                    : NOT_STRICT,
+                           !settings.error_values ? UNCHECKED
+                           : settings.unchecked   ? UNCHECKED ", " NOT_STRICT
+                                                  : NOT_STRICT,
                            sql);
     const bool ok = session_run(session, &(Statement){.sql = sql}, changed, error) &&
-                    (!exceptions.error_values || check_warnings(session, row_desc, &arena, error));
+                    (!settings.error_values || check_warnings(session, row_desc, &arena, error));
     arena_free(&arena);
     return ok;
 }
 
-static bool has_error_values(const Writing *w, const Rows *rows)
+static bool has_error_values(const RowWriter *w, const Rows *rows)
 {
     for (size_t i = 0; w->kind != WRITE_DELETE && w->kind != WRITE_REMOVE && i < w->row_desc->width; i++) {
         const Column *column = w->row_desc->columns[i].column;
@@ -327,27 +330,30 @@ static bool has_error_values(const Writing *w, const Rows *rows)
     return false;
 }
 
-/* A table that this transaction has made has its foreign keys already, and its rows come in any order. */
-static bool run(Writing *w, const Rows *rows, const char *sql, int64_t *changed)
+/*
+ * A table that this transaction created has its foreign keys already, and its rows arrive in any order. After
+ * the first missing parent, its inserts run unchecked and the keys are checked at the commit.
+ */
+static bool run_write(RowWriter *w, const Rows *rows, const char *sql, int64_t *changed)
 {
     Session *session = w->session;
     const Name *table = &w->row_desc->table->name;
-    Exceptions exceptions = {.error_values = has_error_values(w, rows)};
-    if (!mariadb_find_chore(session, CHORE_CHECK, table)) {
-        if (run_with(session, w->row_desc, exceptions, sql, changed, w->error))
+    StatementSettings settings = {.error_values = has_error_values(w, rows)};
+    if (!mariadb_find_deferred(session, DEFERRED_CHECK_KEYS, table)) {
+        if (run_with_settings(session, w->row_desc, settings, sql, changed, w->error))
             return true;
         if (w->error->native != MARIADB_NO_PARENT_ROW || w->kind != WRITE_INSERT ||
-            !mariadb_find_chore(session, CHORE_UNMAKE, table))
+            !mariadb_find_deferred(session, DEFERRED_DROP_NEW_TABLE, table))
             return false;
         error_clear(w->error);
         session->connection.failed = false;
-        mariadb_add_chore(session, CHORE_CHECK, table, NULL);
+        mariadb_defer(session, DEFERRED_CHECK_KEYS, table, NULL);
     }
-    exceptions.unchecked = w->kind == WRITE_INSERT;
-    return run_with(session, w->row_desc, exceptions, sql, changed, w->error);
+    settings.unchecked = w->kind == WRITE_INSERT;
+    return run_with_settings(session, w->row_desc, settings, sql, changed, w->error);
 }
 
-static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
+static bool write_statement(RowWriter *w, const Rows *rows, int64_t *changed)
 {
     Sql sql = session_sql(w->session);
     if (w->kind == WRITE_INSERT && !needs_label_numbers(w->row_desc))
@@ -355,8 +361,8 @@ static bool write_some(Writing *w, const Rows *rows, int64_t *changed)
     else if (w->kind == WRITE_REMOVE)
         add_remove(&sql, w, rows->values);
     else
-        add_joined(&sql, w, rows);
-    bool ok = w->ok && run(w, rows, sql_text(&sql), changed);
+        add_write_by_join(&sql, w, rows);
+    bool ok = w->ok && run_write(w, rows, sql_text(&sql), changed);
     sql_free(&sql);
     for (; ok && w->variables > 0; w->variables--)
         ok = session_execute(w->session, w->error, "SET @dpr_value_%z = NULL", w->variables - 1);
@@ -371,13 +377,14 @@ static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind
         return false;
     /* A value may be written twice, and in hexadecimal. */
     const size_t room =
-        session->state->packet / 8 < STATEMENT_BYTES ? session->state->packet / 8 : STATEMENT_BYTES;
-    Writing w = {.session = session,
-                 .row_desc = row_desc,
-                 .kind = kind,
-                 .ok = true,
-                 .error = error,
-                 .longest_literal = room / rows->width > LITERAL_BYTES ? room / rows->width : LITERAL_BYTES};
+        session->state->max_packet / 8 < STATEMENT_BYTES ? session->state->max_packet / 8 : STATEMENT_BYTES;
+    RowWriter w = {.session = session,
+                   .row_desc = row_desc,
+                   .kind = kind,
+                   .ok = true,
+                   .error = error,
+                   .longest_literal =
+                       room / rows->width > LITERAL_BYTES ? room / rows->width : LITERAL_BYTES};
     bool ok = true;
     *changed = 0;
     for (size_t first = 0, end = 0; ok && first < rows->count; first = end) {
@@ -388,14 +395,17 @@ static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind
                     LITERAL_BYTES + (value_has_data(&rows_at(rows, end)[i]) ? rows_at(rows, end)[i].size : 0);
         const Rows some = rows_slice(rows, first, end - first);
         int64_t count = 0;
-        ok = write_some(&w, &some, &count);
+        ok = write_statement(&w, &some, &count);
         *changed += count;
     }
     arena_free(&w.arena);
     return ok;
 }
 
-/* Its columns are named as a RowSource's are, so it can stand in for one. */
+/*
+ * Creates a staging table. Its columns are named like those of a derived table of rows, so the same
+ * statements can read either.
+ */
 static bool stage(Session *session, const RowDesc *row_desc, Arena *arena, RowDesc *staging, Error *error)
 {
     Sql sql = session_sql(session);
@@ -404,9 +414,8 @@ static bool stage(Session *session, const RowDesc *row_desc, Arena *arena, RowDe
     /* The key goes inside the list of columns. A server may demand one. */
     buffer_truncate(&sql.text, sql.text.size - 1);
     sql_add(&sql, ", n bigint AUTO_INCREMENT PRIMARY KEY) ENGINE = MyISAM");
-    mariadb_add_chore(
-        session, CHORE_UNLOCK, NULL,
-        session_format(session, arena, "DROP TEMPORARY TABLE IF EXISTS %T", &staging->table->name));
+    mariadb_defer(session, DEFERRED_RELEASE, NULL,
+                  session_format(session, arena, "DROP TEMPORARY TABLE IF EXISTS %T", &staging->table->name));
     return session_execute_sql(session, &sql, NULL, error);
 }
 
@@ -474,19 +483,20 @@ static bool find_staged_error_values(Session *session, const Staged *staged, boo
 
 static bool write_stage(Session *session, const Staged *staged, WriteKind kind, bool unchecked, Error *error)
 {
-    Exceptions exceptions = {.unchecked = unchecked};
-    if (kind != WRITE_DELETE && !find_staged_error_values(session, staged, &exceptions.error_values, error))
+    StatementSettings settings = {.unchecked = unchecked};
+    if (kind != WRITE_DELETE && !find_staged_error_values(session, staged, &settings.error_values, error))
         return false;
     Arena arena = {0};
     Sql sql = session_sql(session);
     add_write(&sql, session, staged->row_desc, kind,
               session_format(session, &arena, "%T", &staged->stage->table->name));
-    const bool ok = run_with(session, staged->row_desc, exceptions, sql_finish(&sql, &arena), NULL, error);
+    const bool ok =
+        run_with_settings(session, staged->row_desc, settings, sql_finish(&sql, &arena), NULL, error);
     arena_free(&arena);
     return ok;
 }
 
-/* With the checks off no action follows a delete, so it is tried with them first. */
+/* Foreign key actions do not run with the checks off, so the deletes are tried with the checks on first. */
 static bool delete_checked(Session *session, const Staged *staged, size_t count, bool *done, Error *error)
 {
     if (!session_begin(session, ACCESS_WRITE, error))

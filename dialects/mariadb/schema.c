@@ -1,4 +1,7 @@
-/* Locks, counters and the other small parts of the schema. */
+/*
+ * The table of schema operations, and those that need no file of their own: table locks, AUTO_INCREMENT
+ * counters and the schema version.
+ */
 #include "dialects/mariadb/mariadb.h"
 
 #include "dialects/changes.h"
@@ -10,12 +13,15 @@ enum {
     ROW_INDEX_COLUMNS = 8
 };
 
-/* The next number of a counter follows the engine, and is no part of a description. */
+/*
+ * Adds the table's definition up to its engine. What follows includes AUTO_INCREMENT, which changes with
+ * inserts.
+ */
 static bool add_definition(Session *session, const Name *name, Arena *arena, Buffer *text, Error *error)
 {
     Rows rows;
-    if (!mariadb_try(session, session_format(session, arena, "SHOW CREATE TABLE %T", name), arena, &rows,
-                     error) &&
+    if (!mariadb_try_query(session, session_format(session, arena, "SHOW CREATE TABLE %T", name), arena,
+                           &rows, error) &&
         error->kind != ERROR_NO_TABLE && error->kind != ERROR_PERMISSION)
         return false;
     error_clear(error);
@@ -26,28 +32,27 @@ static bool add_definition(Session *session, const Name *name, Arena *arena, Buf
     return true;
 }
 
-static bool stamp(Session *session, const NameList *names, Arena *arena, const char **text, Error *error)
+static bool schema_version(Session *session, const NameList *names, Arena *arena, const char **text,
+                           Error *error)
 {
     Buffer all = {0};
     TextList schemas = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < names->count; i++) {
         const char *schema = names->items[i].schema;
-        const char *around = NULL;
+        const char *keys_and_triggers = NULL;
         ok = add_definition(session, &names->items[i], arena, &all, error);
         if (!ok || texts_find(&schemas, schema) != NOT_FOUND)
             continue;
         texts_add(arena, &schemas, schema);
-        ok =
-            session_query_text(session, arena, &around, error,
-                               "SELECT concat((SELECT bit_xor(crc32(concat_ws(' ', TABLE_NAME, "
-                               "CONSTRAINT_NAME, REFERENCED_TABLE_NAME,"
-                               " DELETE_RULE, UPDATE_RULE))) FROM information_schema.REFERENTIAL_CONSTRAINTS "
-                               "WHERE CONSTRAINT_SCHEMA = %L), ' ',"
-                               " (SELECT bit_xor(crc32(TRIGGER_NAME)) FROM information_schema.TRIGGERS WHERE "
-                               "EVENT_OBJECT_SCHEMA = %L))",
-                               schema, schema);
-        buffer_add(&all, around ? around : "");
+        ok = session_query_text(session, arena, &keys_and_triggers, error,
+                                "SELECT concat((SELECT bit_xor(crc32(concat_ws(' ', TABLE_NAME,"
+                                " CONSTRAINT_NAME, REFERENCED_TABLE_NAME, DELETE_RULE, UPDATE_RULE)))"
+                                " FROM information_schema.REFERENTIAL_CONSTRAINTS"
+                                " WHERE CONSTRAINT_SCHEMA = %L), ' ', (SELECT bit_xor(crc32(TRIGGER_NAME))"
+                                " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %L))",
+                                schema, schema);
+        buffer_add(&all, keys_and_triggers ? keys_and_triggers : "");
     }
     *text = buffer_finish(&all, arena);
     return ok;
@@ -75,8 +80,8 @@ static bool advance_counter(Session *session, const Table *table, const Column *
     (void)column;
     int64_t next = 0;
     if (!session_query_integer(session, &next, error,
-                               "SELECT AUTO_INCREMENT FROM information_schema.TABLES WHERE TABLE_SCHEMA = %L "
-                               "AND TABLE_NAME = %L",
+                               "SELECT AUTO_INCREMENT FROM information_schema.TABLES"
+                               " WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L",
                                table->name.schema, table->name.name))
         return false;
     if (next == 0 || used < next || used == INT64_MAX)
@@ -86,7 +91,7 @@ static bool advance_counter(Session *session, const Table *table, const Column *
         session_format(session, &arena, "ALTER TABLE %T AUTO_INCREMENT = %q", &table->name, used + 1);
     const bool later = session_in_transaction(session) && !session->dry_run;
     if (later)
-        mariadb_add_chore(session, CHORE_LATER, NULL, sql);
+        mariadb_defer(session, DEFERRED_AFTER_COMMIT, NULL, sql);
     const bool ok = later || session_execute_intrusive(session, error, "%s", sql);
     arena_free(&arena);
     return ok;
@@ -109,19 +114,22 @@ bool mariadb_check_target(const Table *table, Error *error)
     return FAIL_ADVISING(error, "Convert it with ALTER TABLE ... ENGINE = InnoDB.");
 }
 
-/* The lock is let go at once: held aside, it would keep this transaction out too. */
-static bool await_writers(Session *session, const Table *table, Error *error)
+/*
+ * Waits for the table's current writers. The lock is released at once, because on the DDL session it would
+ * block this transaction too.
+ */
+static bool wait_for_writers(Session *session, const Table *table, Error *error)
 {
-    Session *aside = NULL;
-    return mariadb_aside(session, &aside, error) &&
-           session_execute(aside, error, MARIADB_BRIEFLY "LOCK TABLES %T READ", &table->name) &&
-           session_execute(aside, error, "UNLOCK TABLES");
+    Session *ddl_session = NULL;
+    return mariadb_ddl_session(session, &ddl_session, error) &&
+           session_execute(ddl_session, error, MARIADB_SHORT_WAIT "LOCK TABLES %T READ", &table->name) &&
+           session_execute(ddl_session, error, "UNLOCK TABLES");
 }
 
 /*
- * LOCK TABLES would commit. A query that reads no row holds the table's definition and takes no snapshot.
- * Nothing keeps an application's inserts out of a READ COMMITTED transaction's table, so a load only excludes
- * other loads. The triggers are installed under a lock of their own.
+ * LOCK TABLES would commit, so it is not used. A query that reads no row takes a metadata lock and no
+ * snapshot. Under READ COMMITTED nothing keeps an application's inserts out, so a load excludes only other
+ * loads. Installing triggers takes its own lock.
  */
 static bool lock(Session *session, const Table *table, LockPurpose purpose, Error *error)
 {
@@ -132,11 +140,11 @@ static bool lock(Session *session, const Table *table, LockPurpose purpose, Erro
                         table->uncapturable);
         return session_execute(session, error, "SELECT 1 FROM %T WHERE 1 = 0", &table->name);
     case LOCK_TO_LOAD:
-        return mariadb_check_target(table, error) && mariadb_hold(session, "loads", &table->name, error);
+        return mariadb_check_target(table, error) && mariadb_lock_name(session, "loads", &table->name, error);
     case LOCK_TO_SEQUENCE:
         return session_execute(session, error, "SELECT 1 FROM %C FOR UPDATE", COUNTER_TABLE);
     default:
-        return await_writers(session, table, error);
+        return wait_for_writers(session, table, error);
     }
 }
 
@@ -146,7 +154,7 @@ const SchemaOps mariadb_schema = {
     .describe = mariadb_describe,
     .describe_for_copy = mariadb_describe_for_copy,
     .exists = mariadb_exists,
-    .schema_version = stamp,
+    .schema_version = schema_version,
     .type_expressions = mariadb_type_expressions,
     .declare = mariadb_declare,
     .limit_condition = mariadb_limit_condition,

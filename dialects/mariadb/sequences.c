@@ -33,13 +33,13 @@ static bool read_sequence(Session *session, const Name *name, Arena *arena, Sequ
                            .maximum = INT64_MAX,
                            .cache = 1};
     spell(session, sequence, arena);
-    if (!mariadb_try(
+    if (!mariadb_try_query(
             session,
-            session_format(session, arena,
-                           "SELECT next_not_cached_value, start_value, if(increment = 0, "
-                           "@@auto_increment_increment, increment),"
-                           " minimum_value, maximum_value, greatest(cache_size, 1), cycle_option FROM %T",
-                           name),
+            session_format(
+                session, arena,
+                "SELECT next_not_cached_value, start_value, if(increment = 0, @@auto_increment_increment,"
+                " increment), minimum_value, maximum_value, greatest(cache_size, 1), cycle_option FROM %T",
+                name),
             arena, &rows, error)) {
         if (error->kind != ERROR_PERMISSION)
             return false;
@@ -61,7 +61,7 @@ static bool read_sequence(Session *session, const Name *name, Arena *arena, Sequ
     return true;
 }
 
-/* The defaults that draw from a sequence, each with its column: of one table, or of the whole database. */
+/* The column defaults that use a sequence: of one table, or of the whole database. */
 static bool read_defaults(Session *session, const Name *table, Arena *arena, Rows *rows, Error *error)
 {
     return session_query(
@@ -110,12 +110,12 @@ static bool list_of_table(Session *session, const Name *table, Arena *arena, Seq
 static bool read_names(Session *session, const char *schema, Arena *arena, Rows *names, Error *error)
 {
     return session_query(session, arena, names, error,
-                         "SELECT TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = %L AND "
-                         "TABLE_TYPE = 'SEQUENCE' ORDER BY 1",
+                         "SELECT TABLE_NAME FROM information_schema.TABLES"
+                         " WHERE TABLE_SCHEMA = %L AND TABLE_TYPE = 'SEQUENCE' ORDER BY 1",
                          schema);
 }
 
-static bool list_of_no_table(Session *session, Arena *arena, SequenceList *sequences, Error *error)
+static bool list_unused(Session *session, Arena *arena, SequenceList *sequences, Error *error)
 {
     Rows names;
     Rows defaults = {0};
@@ -139,7 +139,7 @@ static bool list(Session *session, const Name *table, Arena *arena, SequenceList
 {
     *sequences = (SequenceList){0};
     return table ? list_of_table(session, table, arena, sequences, error)
-                 : list_of_no_table(session, arena, sequences, error);
+                 : list_unused(session, arena, sequences, error);
 }
 
 static bool find(Session *session, const Name *name, Arena *arena, Sequence **sequence, Error *error)
@@ -154,14 +154,16 @@ static bool find(Session *session, const Name *name, Arena *arena, Sequence **se
             found = rows_text(&names, i, 0);
     if (!found)
         return true;
-    Session *aside = NULL;
+    Session *ddl_session = NULL;
     *sequence = ARENA_NEW(arena, Sequence);
-    /* A transaction that had read it would keep it from being restarted or dropped. */
-    return mariadb_aside(session, &aside, error) &&
-           read_sequence(aside, &(Name){name->schema, found}, arena, *sequence, error);
+    /*
+     * It is read on the DDL session, because a transaction that had read it would block its restart or drop.
+     */
+    return mariadb_ddl_session(session, &ddl_session, error) &&
+           read_sequence(ddl_session, &(Name){name->schema, found}, arena, *sequence, error);
 }
 
-/* The server keeps the two ends of bigint for itself. */
+/* The server reserves the lowest and the highest bigint. */
 static int64_t within_range(int64_t value)
 {
     return value == INT64_MAX ? INT64_MAX - 1 : value == INT64_MIN ? INT64_MIN + 1 : value;
@@ -170,22 +172,22 @@ static int64_t within_range(int64_t value)
 static bool create(Session *session, const Sequence *sequence, Error *error)
 {
     Arena arena = {0};
-    Session *aside = NULL;
+    Session *ddl_session = NULL;
     int64_t schemas = 0;
     const bool ok =
         session_query_integer(session, &schemas, error,
                               "SELECT count(*) FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = %L",
                               sequence->name.schema) &&
         (schemas > 0 || session_execute(session, error, "CREATE DATABASE %I", sequence->name.schema)) &&
-        mariadb_aside(session, &aside, error) &&
-        session_execute(aside, error,
+        mariadb_ddl_session(session, &ddl_session, error) &&
+        session_execute(ddl_session, error,
                         "CREATE SEQUENCE %T INCREMENT BY %q MINVALUE %q MAXVALUE %q START WITH %q CACHE %q%s",
                         &sequence->name, sequence->increment, within_range(sequence->minimum),
                         within_range(sequence->maximum), within_range(sequence->start), sequence->cache,
                         sequence->cycles ? " CYCLE" : "");
     if (ok && session_in_transaction(session))
-        mariadb_add_chore(session, CHORE_UNDO, &sequence->name,
-                          session_format(session, &arena, "DROP SEQUENCE %T", &sequence->name));
+        mariadb_defer(session, DEFERRED_UNDO, &sequence->name,
+                      session_format(session, &arena, "DROP SEQUENCE %T", &sequence->name));
     arena_free(&arena);
     return ok;
 }
@@ -193,13 +195,13 @@ static bool create(Session *session, const Sequence *sequence, Error *error)
 /* SETVAL never goes back, so a sequence that cycles is restarted first. */
 static bool set(Session *session, const Sequence *sequence, Error *error)
 {
-    Session *aside = NULL;
+    Session *ddl_session = NULL;
     const int64_t value = within_range(sequence->value);
     return session->dry_run ||
-           (mariadb_aside(session, &aside, error) &&
-            (!sequence->cycles ||
-             session_execute(aside, error, "ALTER SEQUENCE %T RESTART WITH %q", &sequence->name, value)) &&
-            session_execute(aside, error, "DO setval(%T, %q, %d)", &sequence->name, value,
+           (mariadb_ddl_session(session, &ddl_session, error) &&
+            (!sequence->cycles || session_execute(ddl_session, error, "ALTER SEQUENCE %T RESTART WITH %q",
+                                                  &sequence->name, value)) &&
+            session_execute(ddl_session, error, "DO setval(%T, %q, %d)", &sequence->name, value,
                             sequence->is_called));
 }
 

@@ -1,10 +1,10 @@
 /*
- * What must stay as it is for a capture to be trusted.
+ * Reads what must stay unchanged for a table's captured changes to be complete.
  *
- * TRUNCATE fires no trigger, and neither does dropping or exchanging a partition. All give InnoDB's table a
- * new number, as every ALTER that rewrites the rows does. Dropping a column and adding it again rewrites
- * none, and shows only in the time of the table's definition. That time is in whole seconds, so a shape is
- * read only once its second is over.
+ * TRUNCATE fires no trigger, and neither does dropping or exchanging a partition. All of them give the table
+ * a new InnoDB id, as does every ALTER that rewrites the rows. Dropping a column and adding it again rewrites
+ * nothing, and shows only in the table's CREATE_TIME. That is in whole seconds, so it is trusted only once
+ * its second is over.
  */
 #include "dialects/mariadb/capture.h"
 
@@ -26,24 +26,24 @@ enum {
     TRIGGER_USES_SEQUENCE
 };
 
-typedef struct Inspector {
+typedef struct CaptureReader {
     Session *session;
     Arena *arena;
-    KeyCache keys;
+    ForeignKeyCache keys;
     TextList schemas; /* whose triggers have been read */
     struct {
         Rows *items;
         size_t count;
     } triggers;
-    const char *sequence; /* its storage; NULL until it is read, and empty where it is gone */
+    const char *sequence; /* the sequence's InnoDB id; NULL until it is read, and empty if it is gone */
     ServerActivity *activity;
     int64_t began; /* by the server's clock, when the activity was read */
     int64_t wait;  /* until the newest definition's second is over; 0 where it was when reading began */
     Error *error;
-} Inspector;
+} CaptureReader;
 
-bool mariadb_read_storage(Session *session, const Name *table, Arena *arena, const char **storage,
-                          Error *error)
+bool mariadb_read_innodb_ids(Session *session, const Name *table, Arena *arena, const char **storage,
+                             Error *error)
 {
     if (session_query_text(
             session, arena, storage, error,
@@ -62,34 +62,36 @@ bool mariadb_read_storage(Session *session, const Name *table, Arena *arena, con
     return false;
 }
 
-static bool triggers_of(Inspector *in, const char *schema, Rows *rows)
+static bool triggers_of(CaptureReader *reader, const char *schema, Rows *rows)
 {
-    const size_t known = texts_find(&in->schemas, schema);
+    const size_t known = texts_find(&reader->schemas, schema);
     if (known != NOT_FOUND) {
-        *rows = in->triggers.items[known];
+        *rows = reader->triggers.items[known];
         return true;
     }
-    if (!session_query(
-            in->session, in->arena, rows, in->error,
-            "SELECT TRIGGER_SCHEMA, EVENT_OBJECT_TABLE, TRIGGER_NAME, ACTION_TIMING = 'BEFORE' AND "
-            "EVENT_MANIPULATION <> 'INSERT',"
-            " concat_ws(' ', TRIGGER_NAME, CREATED, crc32(ACTION_STATEMENT)), locate('nextval(', "
-            "ACTION_STATEMENT) > 0 FROM information_schema.TRIGGERS"
-            " WHERE EVENT_OBJECT_SCHEMA = %L ORDER BY BINARY TRIGGER_NAME",
-            schema))
+    if (!session_query(reader->session, reader->arena, rows, reader->error,
+                       "SELECT TRIGGER_SCHEMA, EVENT_OBJECT_TABLE, TRIGGER_NAME,"
+                       " ACTION_TIMING = 'BEFORE' AND EVENT_MANIPULATION <> 'INSERT',"
+                       " concat_ws(' ', TRIGGER_NAME, CREATED, crc32(ACTION_STATEMENT)),"
+                       " locate('nextval(', ACTION_STATEMENT) > 0"
+                       " FROM information_schema.TRIGGERS"
+                       " WHERE EVENT_OBJECT_SCHEMA = %L ORDER BY BINARY TRIGGER_NAME",
+                       schema))
         return false;
-    texts_add(in->arena, &in->schemas, schema);
-    *LIST_PUSH(in->arena, in->triggers) = *rows;
+    texts_add(reader->arena, &reader->schemas, schema);
+    *LIST_PUSH(reader->arena, reader->triggers) = *rows;
     return true;
 }
 
-/* Where a cascade starts, a BEFORE trigger of the user's that is newer than ours could change what ours has
- * seen. */
-static bool add_triggers(Inspector *in, const Name *table, const char *prefix, bool starts_cascade,
+/*
+ * On a table where a cascade starts, the user's BEFORE triggers count too: one that is newer than dpr's could
+ * change the row after dpr's has read it.
+ */
+static bool add_triggers(CaptureReader *reader, const Name *table, const char *prefix, bool starts_cascade,
                          Buffer *text)
 {
     Rows rows;
-    if (!triggers_of(in, table->schema, &rows))
+    if (!triggers_of(reader, table->schema, &rows))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         const char *name = rows_text(&rows, i, TRIGGER_NAME);
@@ -101,22 +103,26 @@ static bool add_triggers(Inspector *in, const Name *table, const char *prefix, b
     return true;
 }
 
-/* The triggers name the tables that a cascade passes through. The one that it starts at takes them along when
- * it is renamed. */
-static const char *name_parent(const Inspector *in, const HopList *hops, const ForeignKey *key)
+/*
+ * The parent's name if a cascade passes through it, because the triggers name such tables. Empty for the
+ * table where it starts, whose triggers follow a rename.
+ */
+static const char *name_parent(const CaptureReader *reader, const KeyActionList *actions,
+                               const ForeignKey *key)
 {
-    for (size_t i = 0; i < hops->count; i++)
-        if (name_equal(&hops->items[i].key.child, &key->parent))
-            return session_format(in->session, in->arena, "%T", &key->parent);
+    for (size_t i = 0; i < actions->count; i++)
+        if (name_equal(&actions->items[i].key.child, &key->parent))
+            return session_format(reader->session, reader->arena, "%T", &key->parent);
     return "";
 }
 
 /* Release 1's triggers use no sequence, and their stored shapes do not mention one. */
-static bool add_sequence(Inspector *in, const Name *table, const char *prefix, Shape *shape, Buffer *text)
+static bool add_sequence(CaptureReader *reader, const Name *table, const char *prefix, Shape *shape,
+                         Buffer *text)
 {
-    const Name sequence = mariadb_sequence(in->session);
+    const Name sequence = mariadb_sequence(reader->session);
     Rows rows;
-    if (!triggers_of(in, table->schema, &rows))
+    if (!triggers_of(reader, table->schema, &rows))
         return false;
     shape->needs_upgrade = true;
     for (size_t i = 0; i < rows.count; i++)
@@ -125,51 +131,57 @@ static bool add_sequence(Inspector *in, const Name *table, const char *prefix, S
             shape->needs_upgrade = false;
     if (shape->needs_upgrade)
         return true;
-    if (!in->sequence && !mariadb_read_storage(in->session, &sequence, in->arena, &in->sequence, in->error))
+    if (!reader->sequence &&
+        !mariadb_read_innodb_ids(reader->session, &sequence, reader->arena, &reader->sequence, reader->error))
         return false;
-    in->sequence = in->sequence ? in->sequence : "";
-    buffer_format(text, ";%s", in->sequence);
+    reader->sequence = reader->sequence ? reader->sequence : "";
+    buffer_format(text, ";%s", reader->sequence);
     return true;
 }
 
-/* Another ALTER within the same second would leave the time as it is. And one since the server's counters
- * were read is missing from those. */
-static void wait_for_definition(Inspector *in, int64_t time, int64_t now)
+/*
+ * Asks for a second reading if CREATE_TIME is too recent: another ALTER in the same second would not change
+ * it, and one since the server's counters were read is missing from them.
+ */
+static void wait_for_definition(CaptureReader *reader, int64_t time, int64_t now)
 {
     const int64_t over = time + SECOND + FILE_TIME_LAG;
-    if (over <= in->began || time > now || in->session->dry_run)
+    if (over <= reader->began || time > now || reader->session->dry_run)
         return;
     const int64_t wait = over > now ? over - now : 1;
-    in->wait = wait > in->wait ? wait : in->wait;
+    reader->wait = wait > reader->wait ? wait : reader->wait;
 }
 
-static bool read_capture(Inspector *in, const Capture *capture, Shape *shape)
+static bool read_capture(CaptureReader *reader, const Capture *capture, Shape *shape)
 {
-    const char *prefix = mariadb_trigger_prefix(&capture->changes, in->arena);
+    const char *prefix = mariadb_trigger_prefix(&capture->changes, reader->arena);
     const char *changes = NULL;
     Buffer text = {0};
-    HopList hops = {0};
-    bool ok = mariadb_read_storage(in->session, &capture->source, in->arena, &shape->parts[SHAPE_STORAGE],
-                                   in->error) &&
-              mariadb_read_storage(in->session, &capture->changes, in->arena, &changes, in->error) &&
-              mariadb_find_hops(in->session, &capture->source, &in->keys, in->arena, &hops, in->error) &&
-              add_triggers(in, &capture->source, prefix, false, &text);
-    for (size_t i = 0; ok && i < hops.count; i++) {
-        const ForeignKey *key = &hops.items[i].key;
-        buffer_add(&text, session_format(in->session, in->arena, "%T (%N) %s (%N) %d %d;", &key->child,
-                                         &key->columns, name_parent(in, &hops, key), &key->parent_columns,
-                                         hops.items[i].on_delete, (int)mariadb_hop_action(&hops.items[i])));
-        ok = add_triggers(in, &key->parent, prefix, true, &text);
+    KeyActionList actions = {0};
+    bool ok =
+        mariadb_read_innodb_ids(reader->session, &capture->source, reader->arena,
+                                &shape->parts[SHAPE_STORAGE], reader->error) &&
+        mariadb_read_innodb_ids(reader->session, &capture->changes, reader->arena, &changes, reader->error) &&
+        mariadb_find_key_actions(reader->session, &capture->source, &reader->keys, reader->arena, &actions,
+                                 reader->error) &&
+        add_triggers(reader, &capture->source, prefix, false, &text);
+    for (size_t i = 0; ok && i < actions.count; i++) {
+        const ForeignKey *key = &actions.items[i].key;
+        buffer_add(&text, session_format(reader->session, reader->arena, "%T (%N) %s (%N) %d %d;",
+                                         &key->child, &key->columns, name_parent(reader, &actions, key),
+                                         &key->parent_columns, actions.items[i].on_delete,
+                                         (int)mariadb_key_action_rule(&actions.items[i])));
+        ok = add_triggers(reader, &key->parent, prefix, true, &text);
     }
     buffer_add(&text, changes ? changes : "");
-    ok = ok && add_sequence(in, &capture->source, prefix, shape, &text);
-    shape->activity = in->activity;
-    shape->parts[SHAPE_TRIGGERS] = buffer_finish(&text, in->arena);
+    ok = ok && add_sequence(reader, &capture->source, prefix, shape, &text);
+    shape->activity = reader->activity;
+    shape->parts[SHAPE_TRIGGERS] = buffer_finish(&text, reader->arena);
     shape->parts[SHAPE_DEFINITION] = shape->parts[SHAPE_STORAGE];
     return ok;
 }
 
-static bool read_shape(Inspector *in, const Capture *capture, Shape *shape)
+static bool read_shape(CaptureReader *reader, const Capture *capture, Shape *shape)
 {
     enum {
         COLUMNS,
@@ -182,23 +194,22 @@ static bool read_shape(Inspector *in, const Capture *capture, Shape *shape)
     const Name *name = &capture->source;
     Rows rows;
     *shape = (Shape){0};
-    const char *here = session_format(in->session, in->arena, "TABLE_SCHEMA = %L AND TABLE_NAME = %L",
+    const char *here = session_format(reader->session, reader->arena, "TABLE_SCHEMA = %L AND TABLE_NAME = %L",
                                       name->schema, name->name);
     if (!session_query(
-            in->session, in->arena, &rows, in->error,
-            "SELECT group_concat(concat_ws(' ', COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, "
-            "GENERATION_EXPRESSION)"
-            "  ORDER BY ORDINAL_POSITION),"
+            reader->session, reader->arena, &rows, reader->error,
+            "SELECT group_concat(concat_ws(' ', COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME,"
+            " GENERATION_EXPRESSION)  ORDER BY ORDINAL_POSITION),"
             " concat_ws(';', group_concat(concat_ws(' ', IS_NULLABLE, COLUMN_DEFAULT, EXTRA, COLUMN_COMMENT)"
             "  ORDER BY ORDINAL_POSITION),"
             "  (SELECT group_concat(concat_ws(' ', INDEX_NAME, NON_UNIQUE, COLUMN_NAME)"
             "   ORDER BY INDEX_NAME, SEQ_IN_INDEX) FROM information_schema.STATISTICS WHERE %s),"
             "  (SELECT group_concat(CONSTRAINT_NAME ORDER BY CONSTRAINT_NAME)"
             "   FROM information_schema.TABLE_CONSTRAINTS WHERE %s)),"
-            " CAST(max(t.defined) AS char), floor(unix_timestamp(max(t.defined))), "
-            "CAST(unix_timestamp(sysdate(6)) * 1000000 AS SIGNED), max(t.partitioned)"
-            " FROM (SELECT CREATE_TIME AS defined, locate('partitioned', CREATE_OPTIONS) > 0 AS partitioned "
-            "FROM information_schema.TABLES WHERE %s LIMIT 1) AS t"
+            " CAST(max(t.defined) AS char), floor(unix_timestamp(max(t.defined))),"
+            " CAST(unix_timestamp(sysdate(6)) * 1000000 AS SIGNED), max(t.partitioned)"
+            " FROM (SELECT CREATE_TIME AS defined, locate('partitioned', CREATE_OPTIONS) > 0 AS partitioned"
+            " FROM information_schema.TABLES WHERE %s LIMIT 1) AS t"
             " STRAIGHT_JOIN information_schema.COLUMNS WHERE %s",
             here, here, here, here))
         return false;
@@ -207,19 +218,21 @@ static bool read_shape(Inspector *in, const Capture *capture, Shape *shape)
     shape->parts[SHAPE_ALTERED] = capture->changes.name ? rows_text(&rows, 0, DEFINED) : NULL;
     shape->exchangeable = rows_integer(&rows, 0, PARTITIONED) != 0;
     if (shape->parts[SHAPE_ALTERED])
-        wait_for_definition(in, rows_integer(&rows, 0, DEFINED_SECOND) * SECOND, rows_integer(&rows, 0, NOW));
-    return capture->changes.name
-               ? read_capture(in, capture, shape)
-               : mariadb_view_shape(in->session, name, in->arena, &shape->parts[SHAPE_QUERY], in->error);
+        wait_for_definition(reader, rows_integer(&rows, 0, DEFINED_SECOND) * SECOND,
+                            rows_integer(&rows, 0, NOW));
+    return capture->changes.name ? read_capture(reader, capture, shape)
+                                 : mariadb_view_shape(reader->session, name, reader->arena,
+                                                      &shape->parts[SHAPE_QUERY], reader->error);
 }
 
-static bool read_all(Inspector *in, const Capture *captures, size_t count, Shape *shapes)
+static bool read_all(CaptureReader *reader, const Capture *captures, size_t count, Shape *shapes)
 {
-    in->activity = ARENA_NEW(in->arena, ServerActivity);
-    if (!mariadb_read_activity(in->session, in->arena, in->activity, &in->began, in->error))
+    reader->activity = ARENA_NEW(reader->arena, ServerActivity);
+    if (!mariadb_read_activity(reader->session, reader->arena, reader->activity, &reader->began,
+                               reader->error))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!read_shape(in, &captures[i], &shapes[i]))
+        if (!read_shape(reader, &captures[i], &shapes[i]))
             return false;
     return true;
 }
@@ -228,12 +241,12 @@ bool mariadb_read_shapes(Session *session, const Capture *captures, size_t count
                          Error *error)
 {
     for (int waits = 0; waits <= MOST_WAITS; waits++) {
-        Inspector inspector = {.session = session, .arena = arena, .error = error};
-        if (!read_all(&inspector, captures, count, shapes))
+        CaptureReader reader = {.session = session, .arena = arena, .error = error};
+        if (!read_all(&reader, captures, count, shapes))
             return false;
-        if (inspector.wait == 0)
+        if (reader.wait == 0)
             return true;
-        log_pause(session->log, inspector.wait);
+        log_pause(session->log, reader.wait);
         if (!log_may_continue(session->log, error))
             return false;
     }

@@ -1,3 +1,4 @@
+/* Splits the text of SHOW CREATE TABLE into columns, constraints and options. */
 #include "dialects/mariadb/show_create.h"
 
 #include <string.h>
@@ -8,7 +9,7 @@ static const char *text_between(const char *start, const char *end, Arena *arena
 }
 
 /* The next token, with all that stands in parentheses taken as one. */
-static Token step(Token token)
+static Token skip_group(Token token)
 {
     return token_next(token_closing(token));
 }
@@ -20,7 +21,7 @@ static Token split_items(Token opening, Arena *arena, CreateText *text)
     do {
         const Token first = token_next(end);
         for (end = first; end.kind != TOKEN_END && !token_is(end, ",") && !token_is(end, ")");)
-            end = step(end);
+            end = skip_group(end);
         texts_add(arena, first.kind == TOKEN_QUOTED_NAME ? &text->columns : &text->constraints,
                   text_between(first.start, end.start, arena));
     } while (token_is(end, ","));
@@ -37,7 +38,7 @@ static void split_options(Token at, Arena *arena, CreateText *text)
     while (at.kind != TOKEN_END && !starts_partitioning(at)) {
         const Token first = at;
         bool ended = false;
-        for (; !ended && at.kind != TOKEN_END && !starts_partitioning(at); at = step(at)) {
+        for (; !ended && at.kind != TOKEN_END && !starts_partitioning(at); at = skip_group(at)) {
             ended = token_is(at, "=") || token_is(at, "VERSIONING");
             if (token_is(at, "="))
                 at = token_next(at);
@@ -51,8 +52,8 @@ bool mariadb_show_create(Session *session, const Name *table, Arena *arena, Crea
 {
     Rows rows;
     *text = (CreateText){0};
-    if (!mariadb_try(session, session_format(session, arena, "SHOW CREATE TABLE %T", table), arena, &rows,
-                     error)) {
+    if (!mariadb_try_query(session, session_format(session, arena, "SHOW CREATE TABLE %T", table), arena,
+                           &rows, error)) {
         if (error->kind != ERROR_PERMISSION && error->kind != ERROR_NO_TABLE)
             return false;
         error_clear(error);
@@ -101,7 +102,7 @@ static const char *take_clause(Token *at, Arena *arena)
 {
     const char *start = at->start;
     do
-        *at = step(*at);
+        *at = skip_group(*at);
     while (!starts_clause(*at));
     return text_between(start, at->start, arena);
 }
@@ -122,11 +123,11 @@ ColumnText mariadb_split_column(const char *definition, Arena *arena)
     ColumnText column = {.name = token_value(name, arena)};
     Token at = token_next(token_next(name));
     if (token_is(at, "("))
-        at = step(at);
+        at = skip_group(at);
     while (at.kind != TOKEN_END) {
         if (described_length(at) > 0) {
             for (int left = described_length(at); left > 0; left--)
-                at = step(at);
+                at = skip_group(at);
         } else if (token_is(at, "GENERATED")) {
             column.generated = take_generated(&at, arena);
         } else if (token_is(at, "DEFAULT")) {
@@ -135,7 +136,7 @@ ColumnText mariadb_split_column(const char *definition, Arena *arena)
         } else if (token_is(at, "CHECK")) {
             at = token_next(at);
             column.check = text_between(at.start, token_closing(at).end, arena);
-            at = step(at);
+            at = skip_group(at);
         } else {
             texts_add(arena, &column.attributes, take_clause(&at, arena));
         }

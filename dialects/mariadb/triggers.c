@@ -2,10 +2,10 @@
  * The triggers that capture a MariaDB table. They run with their definer's rights, and leave IBMSNAP_UOWID
  * NULL for a sequencing pass to fill.
  *
- * They must never be the reason that a writer fails. After an ALTER that their insert cannot survive, a
- * handler writes a gap marker instead, and where the change table itself is gone they do nothing.
+ * They must never make a writer fail. If an ALTER has broken their insert, a handler writes a gap marker
+ * instead, and if the change table is gone they do nothing.
  *
- * All of it is DDL, so it runs aside, and under LOCK TABLES: no write falls between two triggers. What a
+ * They are created on the DDL session under LOCK TABLES, so that no write falls between two of them. What a
  * killed run has left is replaced.
  */
 #include "dialects/changes.h"
@@ -15,23 +15,25 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* A missing column or table, each way in which a value may no longer fit, and a sequence that is gone, used
- * up or set back. */
-#define MISFITS "1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078, 1062, 4084, 4089, 4091"
+/*
+ * The errors that a trigger turns into a gap marker: a missing column or table, a value that no longer fits,
+ * and a sequence that is gone, exhausted or set back.
+ */
+#define GAP_ERRORS "1054, 1146, 1118, 1264, 1265, 1267, 1292, 1366, 1406, 1977, 4078, 1062, 4084, 4089, 4091"
 /* The end of a current row of a system-versioned table, before and since MariaDB 11.5. */
 #define CURRENT_ROW_ENDS "2147483647.999999, 4294967295.999999"
 
-typedef struct Installer {
+typedef struct TriggerInstaller {
     Session *session;
-    Session *aside;
+    Session *ddl_session;
     Arena *arena;
     const Table *table;
     const Recording *recording;
-    HopList hops;
+    KeyActionList actions;
     bool versioned; /* WITH SYSTEM VERSIONING */
     const char *prefix;
     NameList triggers; /* to drop */
-} Installer;
+} TriggerInstaller;
 
 const char *mariadb_trigger_prefix(const Name *changes, Arena *arena)
 {
@@ -39,20 +41,20 @@ const char *mariadb_trigger_prefix(const Name *changes, Arena *arena)
     return arena_format(arena, MARIADB_OWN_PREFIX "%016" PRIx64 "_", XXH3_64bits(full, strlen(full)));
 }
 
-const char *mariadb_body_table(const Body *body, const Name *name)
+const char *mariadb_body_table(const TriggerBody *body, const Name *name)
 {
-    return text_equal(name->schema, body->host->schema)
+    return text_equal(name->schema, body->trigger_table->schema)
                ? session_format(body->session, body->arena, "%I", name->name)
                : session_format(body->session, body->arena, "%T", name);
 }
 
-const char *mariadb_body_differs(const Body *body, const char *a, const char *b, bool is_text)
+const char *mariadb_body_differs(const TriggerBody *body, const char *a, const char *b, bool is_text)
 {
     return is_text ? arena_format(body->arena, "NOT BINARY %s <=> BINARY %s", a, b)
                    : arena_format(body->arena, "NOT %s <=> %s", a, b);
 }
 
-void mariadb_body_log(Body *body, Operation operation, const TextList *after, const TextList *before)
+void mariadb_body_log(TriggerBody *body, Operation operation, const TextList *after, const TextList *before)
 {
     const CapturedColumns *columns = &body->recording->columns;
     sql_add(&body->sql, "  INSERT INTO %s (" CHANGE_COLUMNS,
@@ -60,44 +62,48 @@ void mariadb_body_log(Body *body, Operation operation, const TextList *after, co
     for (size_t i = 0; i < columns->count; i++)
         sql_add(&body->sql, before ? ", %I, %I" : ", %I", columns->items[i].after, columns->items[i].before);
     sql_add(&body->sql, ")\n    SELECT %s, NULL, utc_timestamp(6), %L, @dpr_origin",
-            mariadb_next_number(body->session, body->host->schema, body->arena),
+            mariadb_next_number(body->session, body->trigger_table->schema, body->arena),
             (const char[]){(char)operation, '\0'});
     for (size_t i = 0; i < after->count; i++)
         sql_add(&body->sql, before ? ", %s, %s" : ", %s", after->items[i],
                 before && i < before->count ? before->items[i] : NULL);
 }
 
-void mariadb_body_gap(Body *body, const char *number)
+void mariadb_body_gap(TriggerBody *body, const char *number)
 {
     sql_add(&body->sql,
             "  INSERT INTO %s (" CHANGE_COLUMNS ") VALUES (%s, NULL, utc_timestamp(6), 'G', @dpr_origin);\n",
             mariadb_body_table(body, &body->recording->changes), number);
 }
 
-static Body begin_body(const Installer *in, const Name *host)
+static TriggerBody begin_body(const TriggerInstaller *in, const Name *trigger_table)
 {
-    Body body = {in->session, in->arena, in->table, in->recording, host, session_sql(in->session)};
+    TriggerBody body = {in->session,   in->arena,     in->table,
+                        in->recording, trigger_table, session_sql(in->session)};
     sql_add(&body.sql,
-            "  DECLARE EXIT HANDLER FOR " MISFITS " BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;\n  ");
+            "  DECLARE EXIT HANDLER FOR " GAP_ERRORS " BEGIN DECLARE EXIT HANDLER FOR 1146 BEGIN END;\n  ");
     mariadb_body_gap(&body, MARIADB_CLOCK_NUMBER);
     sql_add(&body.sql, "  END;\n");
     return body;
 }
 
-/* A dump repeats the statement as it stands, and can be loaded under another name only if that names no
- * database. */
-static bool create_trigger(const Installer *in, Body *body, const char *suffix, const char *event,
-                           Error *error)
+/*
+ * The database is left out where possible: a dump repeats the statement as it is, and could not be restored
+ * under another name otherwise.
+ */
+static bool create_trigger(const TriggerInstaller *in, TriggerBody *body, const char *suffix,
+                           const char *event, Error *error)
 {
-    const char *schema =
-        text_equal(body->host->schema, in->session->default_schema) ? NULL : body->host->schema;
-    return session_execute_intrusive(in->aside, error, "CREATE TRIGGER %T %s ON %T FOR EACH ROW BEGIN\n%sEND",
-                                     &(Name){schema, arena_format(in->arena, "%s%s", in->prefix, suffix)},
-                                     event, &(Name){schema, body->host->name},
-                                     sql_finish(&body->sql, in->arena));
+    const char *schema = text_equal(body->trigger_table->schema, in->session->default_schema)
+                             ? NULL
+                             : body->trigger_table->schema;
+    return session_execute_intrusive(
+        in->ddl_session, error, "CREATE TRIGGER %T %s ON %T FOR EACH ROW BEGIN\n%sEND",
+        &(Name){schema, arena_format(in->arena, "%s%s", in->prefix, suffix)}, event,
+        &(Name){schema, body->trigger_table->name}, sql_finish(&body->sql, in->arena));
 }
 
-static void log_row(Body *body, Operation operation, const TextList *after, const TextList *before)
+static void log_row(TriggerBody *body, Operation operation, const TextList *after, const TextList *before)
 {
     mariadb_body_log(body, operation, after, before);
     sql_add(&body->sql, ";\n");
@@ -105,21 +111,21 @@ static void log_row(Body *body, Operation operation, const TextList *after, cons
 
 typedef enum ColumnChoice {
     EVERY_COLUMN,
-    CLOCK_COLUMNS,   /* those with ON UPDATE CURRENT_TIMESTAMP */
-    ORDINARY_COLUMNS /* the others that are not generated */
+    AUTO_UPDATED_COLUMNS, /* those with ON UPDATE CURRENT_TIMESTAMP */
+    ORDINARY_COLUMNS      /* the others that are not generated */
 } ColumnChoice;
 
 /* A condition that holds where one of those columns differs between NEW and OLD. NULL where there are none.
  */
-static const char *any_differs(const Body *body, ColumnChoice choice, const TextList *new,
+static const char *any_differs(const TriggerBody *body, ColumnChoice choice, const TextList *new,
                                const TextList *old)
 {
     TextList terms = {0};
     for (size_t i = 0; i < new->count; i++) {
         const Column *column = body->recording->columns.items[i].column;
         if (choice == EVERY_COLUMN ||
-            (choice == CLOCK_COLUMNS ? column->follows_updates
-                                     : !column->follows_updates && !column->generated))
+            (choice == AUTO_UPDATED_COLUMNS ? column->follows_updates
+                                            : !column->follows_updates && !column->generated))
             texts_add(body->arena, &terms,
                       mariadb_body_differs(body, new->items[i], old->items[i],
                                            column->type.kind == TYPE_TEXT || column->type.kind == TYPE_JSON));
@@ -127,7 +133,7 @@ static const char *any_differs(const Body *body, ColumnChoice choice, const Text
     return terms.count > 0 ? texts_join(body->arena, &terms, " OR ") : NULL;
 }
 
-static void log_update(Body *body, const TextList *new, const TextList *old)
+static void log_update(TriggerBody *body, const TextList *new, const TextList *old)
 {
     if (body->recording->update_as_pair) {
         log_row(body, OPERATION_DELETE, old, NULL);
@@ -142,12 +148,12 @@ static void log_update(Body *body, const TextList *new, const TextList *old)
  * time in each column with ON UPDATE CURRENT_TIMESTAMP. Only the stored row tells that from an update that
  * sets such a column. Without a key the row cannot be found cheaply, so the table is compared later.
  */
-static void log_update_of_clock(Body *body, const TextList *new, const TextList *old)
+static void log_timestamp_only_update(TriggerBody *body, const TextList *new, const TextList *old)
 {
     const Table *table = body->table;
     const Index *key = table_key(table);
     if (!key) {
-        mariadb_body_gap(body, mariadb_next_number(body->session, body->host->schema, body->arena));
+        mariadb_body_gap(body, mariadb_next_number(body->session, body->trigger_table->schema, body->arena));
         return;
     }
     sql_add(&body->sql, "  IF NOT EXISTS (SELECT 1 FROM %s AS stored_row WHERE TRUE",
@@ -166,24 +172,25 @@ static void log_update_of_clock(Body *body, const TextList *new, const TextList 
     sql_add(&body->sql, "  END IF;\n");
 }
 
-static bool create_update_trigger(const Installer *in, const TextList *new, const TextList *old, Error *error)
+static bool create_update_trigger(const TriggerInstaller *in, const TextList *new, const TextList *old,
+                                  Error *error)
 {
-    Body body = begin_body(in, &in->table->name);
-    const char *clock = any_differs(&body, CLOCK_COLUMNS, new, old);
+    TriggerBody body = begin_body(in, &in->table->name);
+    const char *timestamps = any_differs(&body, AUTO_UPDATED_COLUMNS, new, old);
     const char *ordinary = any_differs(&body, ORDINARY_COLUMNS, new, old);
     const char *wanted = in->recording->changes_only ? any_differs(&body, EVERY_COLUMN, new, old) : NULL;
-    if (clock) {
-        sql_add(&body.sql, "  IF (%s) AND NOT (%s) THEN\n", clock, ordinary ? ordinary : "FALSE");
-        log_update_of_clock(&body, new, old);
+    if (timestamps) {
+        sql_add(&body.sql, "  IF (%s) AND NOT (%s) THEN\n", timestamps, ordinary ? ordinary : "FALSE");
+        log_timestamp_only_update(&body, new, old);
     }
-    if (clock || wanted)
-        sql_add(&body.sql, "  %s %s THEN\n", clock ? "ELSEIF" : "IF", wanted ? wanted : "TRUE");
+    if (timestamps || wanted)
+        sql_add(&body.sql, "  %s %s THEN\n", timestamps ? "ELSEIF" : "IF", wanted ? wanted : "TRUE");
     log_update(&body, new, old);
-    sql_add(&body.sql, clock || wanted ? "  END IF;\n" : "");
+    sql_add(&body.sql, timestamps || wanted ? "  END IF;\n" : "");
     return create_trigger(in, &body, "update", "AFTER UPDATE", error);
 }
 
-static bool create_own_triggers(const Installer *in, Error *error)
+static bool create_row_triggers(const TriggerInstaller *in, Error *error)
 {
     const Recording *recording = in->recording;
     TextList new = {0};
@@ -194,7 +201,7 @@ static bool create_own_triggers(const Installer *in, Error *error)
         texts_add(in->arena, &old,
                   session_format(in->session, in->arena, "OLD.%I", recording->columns.items[i].origin));
     }
-    Body body = begin_body(in, &in->table->name);
+    TriggerBody body = begin_body(in, &in->table->name);
     /* With system_versioning_insert_history, as in a dump, rows of the past fire the trigger too. */
     sql_add(&body.sql,
             in->versioned ? "  IF unix_timestamp(NEW.row_end) IN (" CURRENT_ROW_ENDS ") THEN\n" : "");
@@ -211,27 +218,27 @@ static bool create_own_triggers(const Installer *in, Error *error)
     return create_update_trigger(in, &new, &old, error);
 }
 
-static bool create_cascade_triggers(const Installer *in, size_t index, Error *error)
+static bool create_cascade_triggers(const TriggerInstaller *in, size_t index, Error *error)
 {
-    const Hop *hop = &in->hops.items[index];
+    const KeyAction *action = &in->actions.items[index];
     for (size_t i = 0; i < index; i++)
-        if (in->hops.items[i].on_delete == hop->on_delete &&
-            name_equal(&in->hops.items[i].key.parent, &hop->key.parent))
+        if (in->actions.items[i].on_delete == action->on_delete &&
+            name_equal(&in->actions.items[i].key.parent, &action->key.parent))
             return true;
     const char *variable = arena_format(in->arena, "@%s%zu", in->prefix, index);
-    Body body = begin_body(in, &hop->key.parent);
-    mariadb_body_cascades(&body, &in->hops, hop->on_delete, variable);
+    TriggerBody body = begin_body(in, &action->key.parent);
+    mariadb_body_cascades(&body, &in->actions, action->on_delete, variable);
     if (!create_trigger(in, &body, arena_format(in->arena, "cascade_%zu", index),
-                        hop->on_delete ? "BEFORE DELETE" : "BEFORE UPDATE", error))
+                        action->on_delete ? "BEFORE DELETE" : "BEFORE UPDATE", error))
         return false;
 
-    body = begin_body(in, &hop->key.parent);
+    body = begin_body(in, &action->key.parent);
     sql_add(&body.sql,
-            "  IF %s IS NOT NULL THEN\n    DELETE FROM %s WHERE IBMSNAP_INTENTSEQ = CAST(%s AS SIGNED);\n  "
-            "END IF;\n",
+            "  IF %s IS NOT NULL THEN\n"
+            "    DELETE FROM %s WHERE IBMSNAP_INTENTSEQ = CAST(%s AS SIGNED);\n  END IF;\n",
             variable, mariadb_body_table(&body, &in->recording->changes), variable);
     return create_trigger(in, &body, arena_format(in->arena, "confirm_%zu", index),
-                          hop->on_delete ? "AFTER DELETE" : "AFTER UPDATE", error);
+                          action->on_delete ? "AFTER DELETE" : "AFTER UPDATE", error);
 }
 
 static void add_once(Arena *arena, NameList *names, Name name)
@@ -240,57 +247,62 @@ static void add_once(Arena *arena, NameList *names, Name name)
         *LIST_PUSH(arena, *names) = name;
 }
 
-/* Wherever their tables have been renamed to. A copy of the database has triggers of the same names, which
- * are its own. */
-static bool find_triggers(Installer *in, const Name *changes, NameList *hosts, Error *error)
+/*
+ * Finds the capture's triggers and their tables, even after a rename. The triggers of the same names in a
+ * copy of the database are left out.
+ */
+static bool find_triggers(TriggerInstaller *in, const Name *changes, NameList *trigger_tables, Error *error)
 {
     Rows rows;
-    if (!session_query(
-            in->session, in->arena, &rows, error,
-            "SELECT TRIGGER_SCHEMA, TRIGGER_NAME, EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS"
-            " WHERE locate(%L, TRIGGER_NAME) = 1 AND (BINARY TRIGGER_SCHEMA = %L OR locate(BINARY %L, "
-            "ACTION_STATEMENT))",
-            mariadb_trigger_prefix(changes, in->arena), changes->schema,
-            session_format(in->session, in->arena, "%T", changes)))
+    if (!session_query(in->session, in->arena, &rows, error,
+                       "SELECT TRIGGER_SCHEMA, TRIGGER_NAME, EVENT_OBJECT_TABLE"
+                       " FROM information_schema.TRIGGERS WHERE locate(%L, TRIGGER_NAME) = 1"
+                       " AND (BINARY TRIGGER_SCHEMA = %L OR locate(BINARY %L, ACTION_STATEMENT))",
+                       mariadb_trigger_prefix(changes, in->arena), changes->schema,
+                       session_format(in->session, in->arena, "%T", changes)))
         return false;
     for (size_t i = 0; i < rows.count; i++) {
         add_once(in->arena, &in->triggers, (Name){rows_text(&rows, i, 0), rows_text(&rows, i, 1)});
-        add_once(in->arena, hosts, (Name){rows_text(&rows, i, 0), rows_text(&rows, i, 2)});
+        add_once(in->arena, trigger_tables, (Name){rows_text(&rows, i, 0), rows_text(&rows, i, 2)});
     }
     return true;
 }
 
-/* A dry run shows the statements, and needs no second connection for that. */
-static bool go_aside(Installer *in, Error *error)
+/* A dry run only prints the statements, and needs no second connection. */
+static bool choose_ddl_session(TriggerInstaller *in, Error *error)
 {
-    in->aside = in->session;
+    in->ddl_session = in->session;
     return in->session->dry_run || !session_in_transaction(in->session) ||
-           mariadb_aside(in->session, &in->aside, error);
+           mariadb_ddl_session(in->session, &in->ddl_session, error);
 }
 
-static bool lock_and_drop_triggers(const Installer *in, const NameList *tables, Error *error)
+static bool lock_and_drop_triggers(const TriggerInstaller *in, const NameList *tables, Error *error)
 {
     Sql sql = session_sql(in->session);
     for (size_t i = 0; i < tables->count; i++)
         sql_add_item(&sql, i, ", ", "%T WRITE", &tables->items[i]);
     const char *list = sql_finish(&sql, in->arena);
     bool ok = tables->count == 0 ||
-              session_execute_intrusive(in->aside, error, MARIADB_BRIEFLY "LOCK TABLES %s", list);
+              session_execute_intrusive(in->ddl_session, error, MARIADB_SHORT_WAIT "LOCK TABLES %s", list);
     for (size_t i = 0; ok && i < in->triggers.count; i++)
-        ok = session_execute_intrusive(in->aside, error, "DROP TRIGGER IF EXISTS %T", &in->triggers.items[i]);
+        ok = session_execute_intrusive(in->ddl_session, error, "DROP TRIGGER IF EXISTS %T",
+                                       &in->triggers.items[i]);
     return ok;
 }
 
-static bool unlock(const Installer *in, bool ok, Error *error)
+static bool unlock(const TriggerInstaller *in, bool ok, Error *error)
 {
     Error ignored = {0};
-    const bool unlocked = session_execute_intrusive(in->aside, ok ? error : &ignored, "UNLOCK TABLES");
+    const bool unlocked = session_execute_intrusive(in->ddl_session, ok ? error : &ignored, "UNLOCK TABLES");
     error_clear(&ignored);
     return ok && unlocked;
 }
 
-/* The description is older than the lock, which also keeps misprinted labels from being read exactly. */
-static bool check_unaltered(const Installer *in, Error *error)
+/*
+ * The table was described before it was locked, so this checks that it is unchanged. Labels that the catalog
+ * may misprint are not compared, because the lock prevents reading them exactly.
+ */
+static bool check_unaltered(const TriggerInstaller *in, Error *error)
 {
     Table now = {.name = in->table->name};
     if (!mariadb_read_columns(in->session, &now, in->arena, error))
@@ -307,10 +319,10 @@ static bool check_unaltered(const Installer *in, Error *error)
     return same;
 }
 
-static bool create_triggers(const Installer *in, Error *error)
+static bool create_triggers(const TriggerInstaller *in, Error *error)
 {
-    bool ok = check_unaltered(in, error) && create_own_triggers(in, error);
-    for (size_t i = 0; ok && i < in->hops.count; i++)
+    bool ok = check_unaltered(in, error) && create_row_triggers(in, error);
+    for (size_t i = 0; ok && i < in->actions.count; i++)
         ok = create_cascade_triggers(in, i, error);
     return ok;
 }
@@ -329,8 +341,8 @@ bool mariadb_check_capture(Session *session, const Table *table, Error *error)
             table->name.schema, table->name.name);
     if (ok && column) {
         error_set(error, MSG_CANNOT_CAPTURE,
-                  "the changes of %s cannot be captured: it is system-versioned, and triggers do not see the "
-                  "stored values of its ROW END column %s",
+                  "the changes of %s cannot be captured: it is system-versioned, "
+                  "and triggers do not see the stored values of its ROW END column %s",
                   table->name.name, column);
         error_advise(
             error,
@@ -340,43 +352,42 @@ bool mariadb_check_capture(Session *session, const Table *table, Error *error)
     return ok && !column;
 }
 
-static bool prepare(Installer *in, NameList *hosts, Error *error)
+static bool prepare(TriggerInstaller *in, NameList *trigger_tables, Error *error)
 {
     const char *storage = NULL;
-    KeyCache cache = {0};
+    ForeignKeyCache cache = {0};
     int64_t versioned = 0;
     in->prefix = mariadb_trigger_prefix(&in->recording->changes, in->arena);
-    if (!mariadb_read_storage(in->session, &in->table->name, in->arena, &storage, error) ||
-        !mariadb_find_hops(in->session, &in->table->name, &cache, in->arena, &in->hops, error) ||
+    if (!mariadb_read_innodb_ids(in->session, &in->table->name, in->arena, &storage, error) ||
+        !mariadb_find_key_actions(in->session, &in->table->name, &cache, in->arena, &in->actions, error) ||
         !session_query_integer(in->session, &versioned, error,
-                               "SELECT TABLE_TYPE = 'SYSTEM VERSIONED' FROM information_schema.TABLES WHERE "
-                               "TABLE_SCHEMA = %L AND TABLE_NAME = %L",
+                               "SELECT TABLE_TYPE = 'SYSTEM VERSIONED' FROM information_schema.TABLES"
+                               " WHERE TABLE_SCHEMA = %L AND TABLE_NAME = %L",
                                in->table->name.schema, in->table->name.name))
         return false;
     in->versioned = versioned != 0;
-    add_once(in->arena, hosts, in->table->name);
-    for (size_t i = 0; i < in->hops.count; i++)
-        add_once(in->arena, hosts, in->hops.items[i].key.parent);
-    return find_triggers(in, &in->recording->changes, hosts, error) && go_aside(in, error);
+    add_once(in->arena, trigger_tables, in->table->name);
+    for (size_t i = 0; i < in->actions.count; i++)
+        add_once(in->arena, trigger_tables, in->actions.items[i].key.parent);
+    return find_triggers(in, &in->recording->changes, trigger_tables, error) && choose_ddl_session(in, error);
 }
 
-static const char *comment_for(const Installer *in)
+static const char *change_table_comment(const TriggerInstaller *in)
 {
-    return text_equal(in->recording->changes.schema, in->session->default_schema) ? MARIADB_CHANGES
-                                                                                  : MARIADB_CHANGES
-               " for another database";
+    return text_equal(in->recording->changes.schema, in->session->default_schema)
+               ? MARIADB_CHANGE_TABLE_COMMENT
+               : MARIADB_CHANGE_TABLE_COMMENT " for another database";
 }
 
 /* Strict InnoDB would refuse a wide table for the longest row that it could have. */
-static bool create_change_table(const Installer *in, Error *error)
+static bool create_change_table(const TriggerInstaller *in, Error *error)
 {
     const CapturedColumns *columns = &in->recording->columns;
     Sql sql = session_sql(in->session);
     sql_add(&sql,
-            "SET STATEMENT innodb_strict_mode = 0 FOR CREATE OR REPLACE TABLE %T (IBMSNAP_INTENTSEQ bigint "
-            "PRIMARY KEY,"
-            " IBMSNAP_UOWID bigint, IBMSNAP_LOGMARKER datetime(6), IBMSNAP_OPERATION varchar(1), "
-            "IBMSNAP_ORIGIN text",
+            "SET STATEMENT innodb_strict_mode = 0 FOR CREATE"
+            " OR REPLACE TABLE %T (IBMSNAP_INTENTSEQ bigint PRIMARY KEY, IBMSNAP_UOWID bigint,"
+            " IBMSNAP_LOGMARKER datetime(6), IBMSNAP_OPERATION varchar(1), IBMSNAP_ORIGIN text",
             &in->recording->changes);
     for (size_t i = 0; i < columns->count; i++)
         sql_add(&sql, ", %I %s", columns->items[i].after, columns->items[i].column->base_type);
@@ -385,12 +396,13 @@ static bool create_change_table(const Installer *in, Error *error)
     sql_add(&sql,
             ", INDEX " MARIADB_UNITS_INDEX " (IBMSNAP_UOWID)) ENGINE = InnoDB ROW_FORMAT = DYNAMIC"
             " COLLATE = " MARIADB_EXACT_COLLATION " COMMENT = %L",
-            comment_for(in));
-    return session_execute_intrusive(in->aside, error, "%s", sql_finish(&sql, in->arena)) &&
-           session_execute_intrusive(in->aside, error, MARIADB_ADD_PLACEHOLDER, &in->recording->changes);
+            change_table_comment(in));
+    return session_execute_intrusive(in->ddl_session, error, "%s", sql_finish(&sql, in->arena)) &&
+           session_execute_intrusive(in->ddl_session, error, MARIADB_ADD_PLACEHOLDER,
+                                     &in->recording->changes);
 }
 
-/* A table of the user's may have taken the name. */
+/* The comment tells a change table from a user's table that has taken its name. */
 static bool read_comment(Session *session, const Name *changes, Arena *arena, const char **comment,
                          Error *error)
 {
@@ -400,35 +412,36 @@ static bool read_comment(Session *session, const Name *changes, Arena *arena, co
         changes->schema, changes->name);
 }
 
-bool mariadb_install(Session *session, const Table *table, const Recording *recording, Error *error)
+bool mariadb_install_triggers(Session *session, const Table *table, const Recording *recording, Error *error)
 {
     Arena arena = {0};
-    Installer in = {.session = session, .arena = &arena, .table = table, .recording = recording};
+    TriggerInstaller in = {.session = session, .arena = &arena, .table = table, .recording = recording};
     const Name *changes = &recording->changes;
-    NameList hosts = {0};
+    NameList trigger_tables = {0};
     const char *comment = NULL;
     bool ok =
-        prepare(&in, &hosts, error) && read_comment(session, changes, &arena, &comment, error) &&
-        (!comment || text_starts(comment, MARIADB_CHANGES) ||
+        prepare(&in, &trigger_tables, error) && read_comment(session, changes, &arena, &comment, error) &&
+        (!comment || text_starts(comment, MARIADB_CHANGE_TABLE_COMMENT) ||
          FAIL(error, MSG_NAME_CLASH, "the name %s is taken on %s", changes->name, session->address.label));
-    Chore *drop = mariadb_find_chore(session, CHORE_LATER, changes);
+    DeferredAction *drop = mariadb_find_deferred(session, DEFERRED_AFTER_COMMIT, changes);
     if (ok && drop)
-        drop->kind = CHORE_DONE;
+        drop->kind = DEFERRED_DONE;
     if (ok && !session->dry_run)
-        mariadb_add_chore(session, CHORE_UNCAPTURE, changes, NULL);
-    ok = ok && mariadb_create_sequence(session, in.aside, error) && create_change_table(&in, error) &&
-         unlock(&in, lock_and_drop_triggers(&in, &hosts, error) && create_triggers(&in, error), error);
+        mariadb_defer(session, DEFERRED_REMOVE_CAPTURE, changes, NULL);
+    ok = ok && mariadb_create_sequence(session, in.ddl_session, error) && create_change_table(&in, error) &&
+         unlock(&in, lock_and_drop_triggers(&in, &trigger_tables, error) && create_triggers(&in, error),
+                error);
     arena_free(&arena);
     return ok;
 }
 
-/* One ALTER TABLE reads all its old names at once, so two columns may trade theirs. */
-static bool alter_change_table(const Installer *in, const Recording *old, Error *error)
+/* It is one ALTER TABLE, which resolves all old names first, so two columns may swap names. */
+static bool alter_change_table(const TriggerInstaller *in, const Recording *old, Error *error)
 {
     const Recording *now = in->recording;
     Sql sql = session_sql(in->session);
     sql_add(&sql, "SET STATEMENT innodb_strict_mode = 0 FOR ALTER TABLE %T COMMENT = %L", &old->changes,
-            comment_for(in));
+            change_table_comment(in));
     const size_t unchanged = sql.text.size;
     for (size_t i = 0; i < old->columns.count; i++)
         if (!changes_column(&now->columns, old->columns.items[i].column->name))
@@ -447,21 +460,21 @@ static bool alter_change_table(const Installer *in, const Recording *old, Error 
         sql_add(&sql, ", RENAME TO %T", &now->changes);
     const bool changes = sql.text.size > unchanged;
     const char *alter = sql_finish(&sql, in->arena);
-    return session_execute_intrusive(in->aside, error, MARIADB_ADD_PLACEHOLDER, &old->changes) &&
-           mariadb_reorder_clock_numbers(in->aside, &old->changes, error) &&
-           (!changes || session_execute_intrusive(in->aside, error, "%s", alter));
+    return session_execute_intrusive(in->ddl_session, error, MARIADB_ADD_PLACEHOLDER, &old->changes) &&
+           mariadb_reorder_clock_numbers(in->ddl_session, &old->changes, error) &&
+           (!changes || session_execute_intrusive(in->ddl_session, error, "%s", alter));
 }
 
-/* Whatever fails halfway leaves other triggers than the registration knows, which is a gap. */
-bool mariadb_alter(Session *session, const Table *table, const Recording *old, const Recording *now,
-                   Error *error)
+/* A failure halfway leaves triggers that differ from the registered ones, which is detected as a gap. */
+bool mariadb_alter_triggers(Session *session, const Table *table, const Recording *old, const Recording *now,
+                            Error *error)
 {
     Arena arena = {0};
-    Installer in = {.session = session, .arena = &arena, .table = table, .recording = now};
+    TriggerInstaller in = {.session = session, .arena = &arena, .table = table, .recording = now};
     NameList tables = {0};
     add_once(&arena, &tables, old->changes);
     const bool ok = prepare(&in, &tables, error) && find_triggers(&in, &old->changes, &tables, error) &&
-                    mariadb_create_sequence(session, in.aside, error) &&
+                    mariadb_create_sequence(session, in.ddl_session, error) &&
                     unlock(&in,
                            lock_and_drop_triggers(&in, &tables, error) &&
                                alter_change_table(&in, old, error) && create_triggers(&in, error),
@@ -474,22 +487,22 @@ bool mariadb_drop_at_commit(Session *session, const Name *name, const char *drop
 {
     if (!session_in_transaction(session) || session->dry_run)
         return session_execute_intrusive(session, error, "%s", drop);
-    if (!mariadb_find_chore(session, CHORE_LATER, name))
-        mariadb_add_chore(session, CHORE_LATER, name, drop);
+    if (!mariadb_find_deferred(session, DEFERRED_AFTER_COMMIT, name))
+        mariadb_defer(session, DEFERRED_AFTER_COMMIT, name, drop);
     return true;
 }
 
-bool mariadb_remove(Session *session, const Name *changes, Error *error)
+bool mariadb_remove_triggers(Session *session, const Name *changes, Error *error)
 {
     Arena arena = {0};
-    Installer in = {.session = session, .arena = &arena};
-    NameList hosts = {0};
+    TriggerInstaller in = {.session = session, .arena = &arena};
+    NameList trigger_tables = {0};
     const char *comment = NULL;
-    bool ok = find_triggers(&in, changes, &hosts, error) && go_aside(&in, error) &&
-              unlock(&in, lock_and_drop_triggers(&in, &hosts, error), error) &&
+    bool ok = find_triggers(&in, changes, &trigger_tables, error) && choose_ddl_session(&in, error) &&
+              unlock(&in, lock_and_drop_triggers(&in, &trigger_tables, error), error) &&
               read_comment(session, changes, &arena, &comment, error);
     const char *drop = session_format(session, &arena, "DROP TABLE IF EXISTS %T", changes);
-    if (ok && comment && text_starts(comment, MARIADB_CHANGES))
+    if (ok && comment && text_starts(comment, MARIADB_CHANGE_TABLE_COMMENT))
         ok = mariadb_drop_at_commit(session, changes, drop, error);
     ok = ok && mariadb_release_sequence(session, changes, &arena, error);
     arena_free(&arena);

@@ -1,4 +1,4 @@
-/* MariaDB's types as neutral ones, and back. */
+/* Maps MariaDB's types to dpr's types and back. */
 #include "dialects/mariadb/mariadb.h"
 
 #include <stdlib.h>
@@ -71,7 +71,7 @@ static void read_sizes(Column *column, int first, int second)
     }
 }
 
-/* Binary strings and geometries are what no row of the table names. */
+/* A type that `types` does not list is a binary string or a geometry, and counts as bytes. */
 void mariadb_read_type(Column *column, const char *type, const char *collation, const char *comment,
                        Arena *arena)
 {
@@ -85,18 +85,18 @@ void mariadb_read_type(Column *column, const char *type, const char *collation, 
             column->type =
                 (Type){.kind = types[i].kind,
                        .bytes = strstr(type, " unsigned") ? types[i].unsigned_bytes : types[i].bytes};
-    if (mariadb_is_type(column, "datetime") && text_equal(comment, MARIADB_UTC)) {
+    if (mariadb_is_type(column, "datetime") && text_equal(comment, MARIADB_UTC_COMMENT)) {
         column->type.kind = TYPE_INSTANT;
-        column->declared = arena_format(arena, "%s COMMENT '" MARIADB_UTC "'", type);
+        column->declared = arena_format(arena, "%s COMMENT '" MARIADB_UTC_COMMENT "'", type);
     }
     read_sizes(column, first, end && *end == ',' ? (int)strtol(end + 1, NULL, 10) : 0);
 
-    const bool listed = mariadb_is_type(column, "enum") || mariadb_is_type(column, "set");
+    const bool has_labels = mariadb_is_type(column, "enum") || mariadb_is_type(column, "set");
     if (column->type.kind == TYPE_TEXT) {
         column->collation = collation ? collation : MARIADB_EXACT_COLLATION;
         column->type.encoding = mariadb_encoding(column->collation, arena);
         column->base_type = arena_format(arena, "longtext COLLATE %s", column->collation);
-        column->loose = !listed && !text_ends_fold(column->collation, "_nopad_bin");
+        column->loose = !has_labels && !text_ends_fold(column->collation, "_nopad_bin");
     } else if (column->type.kind == TYPE_JSON) {
         column->base_type = "longtext COLLATE utf8mb4_bin";
     } else if (column->type.kind == TYPE_BYTES) {
@@ -104,7 +104,7 @@ void mariadb_read_type(Column *column, const char *type, const char *collation, 
     }
 }
 
-static const char *name_for(const Type *wanted, Arena *arena)
+static const char *type_sql(const Type *wanted, Arena *arena)
 {
     static const char *const names[TYPE_OTHER + 1] = {[TYPE_BOOLEAN] = "tinyint(1)",
                                                       [TYPE_BYTES] = "longblob",
@@ -145,8 +145,8 @@ static const char *name_for(const Type *wanted, Arena *arena)
 void mariadb_declare(const Session *session, Column *column, const Type *wanted, Arena *arena)
 {
     (void)session;
-    mariadb_read_type(column, name_for(wanted, arena), NULL,
-                      wanted->kind == TYPE_INSTANT ? MARIADB_UTC : NULL, arena);
+    mariadb_read_type(column, type_sql(wanted, arena), NULL,
+                      wanted->kind == TYPE_INSTANT ? MARIADB_UTC_COMMENT : NULL, arena);
     if (column->type.kind == TYPE_TEXT)
         column->declared = arena_format(arena, "%s COLLATE " MARIADB_EXACT_COLLATION, column->declared);
     column->collation = NULL;

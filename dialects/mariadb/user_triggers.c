@@ -1,10 +1,12 @@
 /*
- * MariaDB cannot disable a trigger. One that is to be skipped gets a condition round its body, which tests a
- * user variable that only dpr sets, so it goes on firing for everyone else. The body stays in it byte for
- * byte, and so taking the condition off gives the definition back, with its definer, place and settings.
+ * Skips the user's triggers on a target table while Apply writes.
  *
- * Before a trigger is replaced, the statements that create it are committed to a table of their own. The
- * next run finds that table after a kill, creates what is missing, and drops it.
+ * MariaDB cannot disable a trigger. So its body is wrapped in an IF on a user variable that only dpr sets,
+ * and it goes on firing for everyone else. The body is kept byte for byte, so removing the IF restores the
+ * definition, with its definer, firing order and settings.
+ *
+ * Before a trigger is replaced, the statement that creates it is committed to SAVED_TABLE. After a kill, the
+ * next run finds that table, creates the missing triggers and drops it.
  */
 #include "dialects/user_triggers.h"
 #include "dialects/mariadb/mariadb.h"
@@ -21,7 +23,7 @@
 #define IS_USERS "left(TRIGGER_NAME, 8) <> '" MARIADB_OWN_PREFIX "'"
 
 enum {
-    LOCK_WAIT_SECONDS = 30, /* a definition that waits keeps the table's other users waiting */
+    LOCK_WAIT_SECONDS = 30, /* DDL that waits blocks the table's other users */
     VARIABLE_SIZE = sizeof VARIABLE_PREFIX - 1 + 16,
     GUARD_HEAD_SIZE = sizeof GUARD_START - 1 + VARIABLE_SIZE + sizeof GUARD_THEN - 1,
     GUARD_END_SIZE = sizeof GUARD_END - 1
@@ -123,22 +125,22 @@ static bool begin_writes(Session *session, bool mark, NameList *plain, Error *er
 
 /* ---- Replacing a definition ---- */
 
-typedef struct Original {
+typedef struct TriggerDefinition {
     const char
         *head; /* from after CREATE to FOR EACH ROW; like the body, in the trigger's own character set */
     const char *body;
-    const char *place;    /* a FOLLOWS or PRECEDES clause, or an empty text */
-    const char *settings; /* assignments for a SET statement */
-} Original;
+    const char *order_clause; /* a FOLLOWS or PRECEDES clause, or an empty text */
+    const char *settings;     /* assignments for a SET statement */
+} TriggerDefinition;
 
 /* Finds the clause that puts the trigger where it is now among those of its table, time and event. */
-static bool read_place(Session *aside, const UserTrigger *trigger, const char *charset, Arena *arena,
-                       const char **place, Error *error)
+static bool read_order_clause(Session *ddl_session, const UserTrigger *trigger, const char *charset,
+                              Arena *arena, const char **order_clause, Error *error)
 {
     Rows peers;
-    *place = "";
+    *order_clause = "";
     if (!session_query(
-            aside, arena, &peers, error,
+            ddl_session, arena, &peers, error,
             "SELECT TRIGGER_NAME, CAST(CONVERT(replace(TRIGGER_NAME, '`', '``') USING %I) AS BINARY)"
             " FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %L"
             " AND EVENT_OBJECT_TABLE = %L AND concat(ACTION_TIMING, ' ', EVENT_MANIPULATION) = %L"
@@ -147,12 +149,12 @@ static bool read_place(Session *aside, const UserTrigger *trigger, const char *c
         return false;
     for (size_t i = 0; i + 1 < peers.count; i++)
         if (text_equal(rows_text(&peers, i, 0), trigger->name))
-            *place = arena_format(arena, "PRECEDES `%s` ", rows_text(&peers, i + 1, 1));
+            *order_clause = arena_format(arena, "PRECEDES `%s` ", rows_text(&peers, i + 1, 1));
     return true;
 }
 
-static bool read_original(Session *aside, const UserTrigger *trigger, Arena *arena, Original *original,
-                          Error *error)
+static bool read_original(Session *ddl_session, const UserTrigger *trigger, Arena *arena,
+                          TriggerDefinition *original, Error *error)
 {
     enum {
         SQL_MODE = 1,
@@ -161,10 +163,10 @@ static bool read_original(Session *aside, const UserTrigger *trigger, Arena *are
         COLLATION
     };
     Rows rows = {0};
-    if (!session_execute(aside, error, "SET character_set_results = binary") ||
-        !session_query(aside, arena, &rows, error, "SHOW CREATE TRIGGER %T",
+    if (!session_execute(ddl_session, error, "SET character_set_results = binary") ||
+        !session_query(ddl_session, arena, &rows, error, "SHOW CREATE TRIGGER %T",
                        &(Name){trigger->table.schema, trigger->name}) ||
-        !session_execute(aside, error, "SET character_set_results = utf8mb4"))
+        !session_execute(ddl_session, error, "SET character_set_results = utf8mb4"))
         return false;
     const char *statement = rows.count > 0 ? rows_text(&rows, 0, STATEMENT) : NULL;
     const Token create = token_first(statement ? statement : "", TOKENS_BACKTICKS);
@@ -177,18 +179,19 @@ static bool read_original(Session *aside, const UserTrigger *trigger, Arena *are
     const char *body = row.end;
     while (char_is_space(*body))
         body++;
-    *original = (Original){
+    *original = (TriggerDefinition){
         .head = arena_format(arena, "%.*s", (int)(body - create.end), create.end),
         .body = body,
         .settings = session_format(
-            aside, arena, "sql_mode = %L, character_set_client = %L, collation_connection = %L",
+            ddl_session, arena, "sql_mode = %L, character_set_client = %L, collation_connection = %L",
             rows_text(&rows, 0, SQL_MODE), rows_text(&rows, 0, CHARSET), rows_text(&rows, 0, COLLATION))};
-    return read_place(aside, trigger, rows_text(&rows, 0, CHARSET), arena, &original->place, error);
+    return read_order_clause(ddl_session, trigger, rows_text(&rows, 0, CHARSET), arena,
+                             &original->order_clause, error);
 }
 
-static const char *spell_creation(const Original *original, const char *body, Arena *arena)
+static const char *create_statement(const TriggerDefinition *original, const char *body, Arena *arena)
 {
-    return arena_format(arena, "CREATE OR REPLACE%s%s%s", original->head, original->place, body);
+    return arena_format(arena, "CREATE OR REPLACE%s%s%s", original->head, original->order_clause, body);
 }
 
 static const char *to_hex(const char *text, Arena *arena)
@@ -198,13 +201,15 @@ static const char *to_hex(const char *text, Arena *arena)
     return buffer_finish(&hex, arena);
 }
 
-/* A connection of its own takes the trigger's settings, under which dpr's own SQL might mean something else.
- * The statement travels as bytes, since the driver would blank out its comments. */
-static bool create_trigger(const Session *aside, const char *schema, const char *settings,
+/*
+ * A separate connection takes the trigger's settings, under which dpr's own SQL might mean something else.
+ * The statement is sent in hexadecimal, because the driver would blank out its comments.
+ */
+static bool create_trigger(const Session *ddl_session, const char *schema, const char *settings,
                            const char *statement, Error *error)
 {
     Session *creator = NULL;
-    if (!session_open(&aside->address, OPEN_EXISTING, aside->log, &creator, error))
+    if (!session_open(&ddl_session->address, OPEN_EXISTING, ddl_session->log, &creator, error))
         return false;
     const bool ok = session_execute(creator, error, "USE %I", schema) &&
                     session_execute(creator, error, "SET lock_wait_timeout = %d, @dpr_statement = x'%s', %s",
@@ -215,38 +220,38 @@ static bool create_trigger(const Session *aside, const char *schema, const char 
 }
 
 /* Creates the saved triggers that are missing. Call it with the lock held. */
-static bool recover(Session *aside, Arena *arena, Error *error)
+static bool recreate_saved_triggers(Session *ddl_session, Arena *arena, Error *error)
 {
     Rows missing;
     if (!session_query(
-            aside, arena, &missing, error,
+            ddl_session, arena, &missing, error,
             "SELECT TRIGGER_SCHEMA, SETTINGS, STATEMENT FROM %C AS s WHERE NOT EXISTS (SELECT 1"
             " FROM information_schema.TRIGGERS AS t WHERE BINARY t.TRIGGER_SCHEMA = s.TRIGGER_SCHEMA"
             " AND BINARY t.TRIGGER_NAME = s.TRIGGER_NAME)",
             SAVED_TABLE))
         return false;
     for (size_t i = 0; i < missing.count; i++)
-        if (!create_trigger(aside, rows_text(&missing, i, 0), rows_text(&missing, i, 1),
+        if (!create_trigger(ddl_session, rows_text(&missing, i, 0), rows_text(&missing, i, 1),
                             rows_text(&missing, i, 2), error))
             return FAIL_IN(error, "creating a trigger again that is saved in " SAVED_TABLE);
     return true;
 }
 
 /* Gives the trigger a condition on `variable`, or takes its condition off where that is NULL. */
-static bool replace_trigger(Session *aside, const UserTrigger *trigger, const char *variable, Arena *arena,
-                            Error *error)
+static bool replace_trigger(Session *ddl_session, const UserTrigger *trigger, const char *variable,
+                            Arena *arena, Error *error)
 {
-    Original original;
-    if (!read_original(aside, trigger, arena, &original, error))
+    TriggerDefinition original;
+    if (!read_original(ddl_session, trigger, arena, &original, error))
         return false;
     const char *plain = without_guard(original.body, arena);
     const char *body =
         variable ? arena_format(arena, GUARD_START "%s" GUARD_THEN "%s" GUARD_END, variable, plain) : plain;
-    return session_execute(aside, error, "REPLACE INTO %C VALUES (%L, %L, %L, x'%s')", SAVED_TABLE,
+    return session_execute(ddl_session, error, "REPLACE INTO %C VALUES (%L, %L, %L, x'%s')", SAVED_TABLE,
                            trigger->table.schema, trigger->name, original.settings,
-                           to_hex(spell_creation(&original, plain, arena), arena)) &&
-           create_trigger(aside, trigger->table.schema, original.settings,
-                          spell_creation(&original, body, arena), error);
+                           to_hex(create_statement(&original, plain, arena), arena)) &&
+           create_trigger(ddl_session, trigger->table.schema, original.settings,
+                          create_statement(&original, body, arena), error);
 }
 
 static const char *name_variable(const UserTrigger *trigger, Arena *arena)
@@ -255,26 +260,29 @@ static const char *name_variable(const UserTrigger *trigger, Arena *arena)
     return arena_format(arena, VARIABLE_PREFIX "%016" PRIx64, XXH3_64bits(name, strlen(name)));
 }
 
-typedef bool TriggerStep(Session *aside, UserTrigger *trigger, Arena *arena, Error *error);
+typedef bool TriggerStep(Session *ddl_session, UserTrigger *trigger, Arena *arena, Error *error);
 
-static bool add_guard(Session *aside, UserTrigger *trigger, Arena *arena, Error *error)
+static bool add_guard(Session *ddl_session, UserTrigger *trigger, Arena *arena, Error *error)
 {
     if (trigger->state)
         return true;
     trigger->state = name_variable(trigger, arena);
-    return replace_trigger(aside, trigger, trigger->state, arena, error);
+    return replace_trigger(ddl_session, trigger, trigger->state, arena, error);
 }
 
-static bool remove_guard(Session *aside, UserTrigger *trigger, Arena *arena, Error *error)
+static bool remove_guard(Session *ddl_session, UserTrigger *trigger, Arena *arena, Error *error)
 {
-    return !trigger->state || replace_trigger(aside, trigger, NULL, arena, error);
+    return !trigger->state || replace_trigger(ddl_session, trigger, NULL, arena, error);
 }
 
-/* Gives dpr's own table an idle trigger with the same definer, which goes with the table. */
-static bool try_definer(Session *aside, UserTrigger *trigger, Arena *arena, Error *error)
+/*
+ * Tests the right to use the trigger's definer, by creating an empty trigger with it on SAVED_TABLE, which is
+ * dropped afterwards.
+ */
+static bool try_definer(Session *ddl_session, UserTrigger *trigger, Arena *arena, Error *error)
 {
     const char *definer = NULL;
-    if (!session_query_text(aside, arena, &definer, error,
+    if (!session_query_text(ddl_session, arena, &definer, error,
                             "SELECT DEFINER FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %L"
                             " AND EVENT_OBJECT_TABLE = %L AND TRIGGER_NAME = %L",
                             trigger->table.schema, trigger->table.name, trigger->name))
@@ -283,10 +291,11 @@ static bool try_definer(Session *aside, UserTrigger *trigger, Arena *arena, Erro
     if (!at)
         return true;
     const char *user = arena_format(arena, "%.*s", (int)(at - definer), definer);
-    return session_execute(aside, error,
+    return session_execute(ddl_session, error,
                            "CREATE OR REPLACE DEFINER = %s TRIGGER " SAVED_TABLE "_PROBE BEFORE DELETE ON %C"
                            " FOR EACH ROW DO 0",
-                           session_format(aside, arena, at[1] ? "%I@%I" : "%I", user, at + 1), SAVED_TABLE);
+                           session_format(ddl_session, arena, at[1] ? "%I@%I" : "%I", user, at + 1),
+                           SAVED_TABLE);
 }
 
 static bool explain_refusal(const UserTrigger *trigger, TriggerStep *step, Error *error)
@@ -304,54 +313,56 @@ static bool explain_refusal(const UserTrigger *trigger, TriggerStep *step, Error
                    trigger->name, trigger->table.name);
 }
 
-static bool step_under_lock(Session *aside, UserTriggers *triggers, TriggerStep *step, Arena *arena,
-                            Error *error)
+static bool run_steps_locked(Session *ddl_session, UserTriggers *triggers, TriggerStep *step, Arena *arena,
+                             Error *error)
 {
     if (!session_execute(
-            aside, error,
+            ddl_session, error,
             "CREATE TABLE IF NOT EXISTS %C (TRIGGER_SCHEMA varbinary(256), TRIGGER_NAME varbinary(256),"
             " SETTINGS text NOT NULL, STATEMENT longblob NOT NULL,"
             " PRIMARY KEY (TRIGGER_SCHEMA, TRIGGER_NAME)) ENGINE = InnoDB",
             SAVED_TABLE))
         return triggers->count > 0 && explain_refusal(&triggers->items[0], step, error);
-    if (!recover(aside, arena, error))
+    if (!recreate_saved_triggers(ddl_session, arena, error))
         return false;
     bool ok = true;
     for (size_t i = 0; ok && i < triggers->count; i++)
-        ok = step(aside, &triggers->items[i], arena, error) ||
+        ok = step(ddl_session, &triggers->items[i], arena, error) ||
              explain_refusal(&triggers->items[i], step, error);
     Error later = {0};
-    Error *tidying = ok ? error : &later;
-    const bool tidied =
-        recover(aside, arena, tidying) && session_execute(aside, tidying, "DROP TABLE %C", SAVED_TABLE);
+    Error *cleanup_error = ok ? error : &later;
+    const bool cleaned_up = recreate_saved_triggers(ddl_session, arena, cleanup_error) &&
+                            session_execute(ddl_session, cleanup_error, "DROP TABLE %C", SAVED_TABLE);
     error_clear(&later);
-    return ok && tidied;
+    return ok && cleaned_up;
 }
 
-/* The lock goes with the connection, which is closed afterwards. */
-static bool step_each(Session *session, UserTriggers *triggers, TriggerStep *step, Arena *arena, Error *error)
+/* Runs `step` for each trigger on a new connection, under a lock that closing the connection releases. */
+static bool run_step_for_each(Session *session, UserTriggers *triggers, TriggerStep *step, Arena *arena,
+                              Error *error)
 {
-    Session *aside = NULL;
-    if (!session_open(&session->address, OPEN_EXISTING, session->log, &aside, error))
+    Session *ddl_session = NULL;
+    if (!session_open(&session->address, OPEN_EXISTING, session->log, &ddl_session, error))
         return false;
-    const bool ok =
-        mariadb_hold(aside, "replaces triggers", &(Name){session->default_schema, SAVED_TABLE}, error) &&
-        step_under_lock(aside, triggers, step, arena, error);
-    session_close(aside);
+    const bool ok = mariadb_lock_name(ddl_session, "replaces triggers",
+                                      &(Name){session->default_schema, SAVED_TABLE}, error) &&
+                    run_steps_locked(ddl_session, triggers, step, arena, error);
+    session_close(ddl_session);
     return ok;
 }
 
 static bool make_skippable(Session *session, UserTriggers *triggers, Arena *arena, Error *error)
 {
-    return step_each(session, triggers, add_guard, arena, error);
+    return run_step_for_each(session, triggers, add_guard, arena, error);
 }
 
 static bool check_rights(Session *session, const NameList *tables, Error *error)
 {
     Arena arena = {0};
     UserTriggers triggers = {0};
-    const bool ok = read_triggers(session, tables, &arena, &triggers, error) &&
-                    (triggers.count == 0 || step_each(session, &triggers, try_definer, &arena, error));
+    const bool ok =
+        read_triggers(session, tables, &arena, &triggers, error) &&
+        (triggers.count == 0 || run_step_for_each(session, &triggers, try_definer, &arena, error));
     arena_free(&arena);
     return ok;
 }
@@ -368,7 +379,7 @@ static bool restore(Session *session, const NameList *tables, Error *error)
                                     session->default_schema, SAVED_TABLE);
     for (size_t i = 0; i < triggers.count; i++)
         work += triggers.items[i].state != NULL;
-    ok = ok && (work == 0 || step_each(session, &triggers, remove_guard, &arena, error));
+    ok = ok && (work == 0 || run_step_for_each(session, &triggers, remove_guard, &arena, error));
     arena_free(&arena);
     return ok;
 }
@@ -384,7 +395,7 @@ static const char *set_variables(const Session *session, const TriggerSkip *skip
 
 static bool skip_triggers(Session *session, TriggerSkip *skip, Arena *arena, Error *error)
 {
-    mariadb_add_chore(session, CHORE_UNLOCK, NULL, set_variables(session, skip, "NULL", arena));
+    mariadb_defer(session, DEFERRED_RELEASE, NULL, set_variables(session, skip, "NULL", arena));
     return session_execute(session, error, "%s", set_variables(session, skip, "1", arena));
 }
 

@@ -1,6 +1,7 @@
 /*
- * Values to and from MariaDB. Even in strict mode the server rounds fractions, cuts trailing blanks, reads 69
- * as the year 2069 and '2' as an enum's second member, all without an error. So a value is judged here first.
+ * Checks, writes and decodes MariaDB's values. Even in strict mode the server rounds fractions, cuts trailing
+ * blanks, and reads 69 as the year 2069 and '2' as an enum's second label, all without an error. So every
+ * value is checked here first.
  */
 #include "dialects/mariadb/mariadb.h"
 
@@ -121,7 +122,7 @@ static const char *fit_float(const Column *column, const Type *from, Value *valu
 }
 
 /* A set's members must come in the order of the type, which is how they are read back. */
-static bool is_listed(const Column *column, const Value *value, Arena *arena)
+static bool matches_labels(const Column *column, const Value *value, Arena *arena)
 {
     const bool many = mariadb_is_type(column, "set");
     const char *rest = value->data;
@@ -143,9 +144,9 @@ bool mariadb_is_error_value(const Column *column, const Value *value)
     if (value->class != VALUE_TEXT || value->size > 0 || !mariadb_is_type(column, "enum"))
         return false;
     Arena arena = {0};
-    const bool listed = is_listed(column, value, &arena);
+    const bool is_label = matches_labels(column, value, &arena);
     arena_free(&arena);
-    return !listed;
+    return !is_label;
 }
 
 static size_t most_bytes(const Column *column)
@@ -166,7 +167,7 @@ static const char *fit_text(const Column *column, const Type *from, Value *value
     if (refusal)
         return refusal;
     if (mariadb_is_type(column, "enum") || mariadb_is_type(column, "set"))
-        return value->size == 0 || is_listed(column, value, arena)
+        return value->size == 0 || matches_labels(column, value, arena)
                    ? NULL
                    : "is not among the type's members, as they are spelled there";
     if (column->type.padded && !from->padded && value->size > 0 && value->data[value->size - 1] == ' ')
@@ -184,7 +185,7 @@ static const char *fit_bytes(const Column *column, const Type *from, Value *valu
                : NULL;
 }
 
-/* Returns what follows a match; 9 stands for any digit. */
+/* Returns the text after the pattern, in which 9 stands for any digit; NULL if it does not match. */
 static const char *match(const char *text, const char *pattern)
 {
     for (; text && *pattern; text++, pattern++)

@@ -1,18 +1,21 @@
-/* What a view reads. The server keeps its text with every table written as `database`.`table`. */
+/*
+ * Finds the tables that a view reads. The server stores a view's text with every table written as
+ * `database`.`table`.
+ */
 #include "dialects/mariadb/mariadb.h"
 
-typedef struct Walk {
+typedef struct ViewWalk {
     Session *session;
     Arena *arena;
     NameList seen;
     ViewSources sources;
     Buffer text;
     Error *error;
-} Walk;
+} ViewWalk;
 
-static bool visit(Walk *walk, const Name *name);
+static bool visit(ViewWalk *walk, const Name *name);
 
-static bool read_definition(Walk *walk, const Name *view, const char *definition)
+static bool read_definition(ViewWalk *walk, const Name *view, const char *definition)
 {
     if (!*definition)
         walk->sources.hidden =
@@ -34,8 +37,8 @@ static bool read_definition(Walk *walk, const Name *view, const char *definition
     return true;
 }
 
-/* The pair may also be an alias and a column, and then names nothing. */
-static bool visit(Walk *walk, const Name *name)
+/* The name may also be an alias and a column, and is then not found. */
+static bool visit(ViewWalk *walk, const Name *name)
 {
     const char *definition = NULL;
     bool exists = false;
@@ -56,7 +59,7 @@ static bool visit(Walk *walk, const Name *name)
 bool mariadb_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
                           Error *error)
 {
-    Walk walk = {.session = session, .arena = arena, .error = error};
+    ViewWalk walk = {.session = session, .arena = arena, .error = error};
     const bool ok = visit(&walk, &view->name);
     *sources = walk.sources;
     buffer_free(&walk.text);
@@ -65,7 +68,7 @@ bool mariadb_view_sources(Session *session, const Table *view, Arena *arena, Vie
 
 bool mariadb_view_shape(Session *session, const Name *view, Arena *arena, const char **shape, Error *error)
 {
-    Walk walk = {.session = session, .arena = arena, .error = error};
+    ViewWalk walk = {.session = session, .arena = arena, .error = error};
     const bool ok = visit(&walk, view);
     *shape = buffer_finish(&walk.text, arena);
     return ok;

@@ -13,14 +13,13 @@
 static const char *caveats(const Session *session)
 {
     if (session->readers_block)
-        return "dpr is one more writer of this file: applications need a busy timeout and BEGIN IMMEDIATE, "
-               "and drop a "
-               "column through 'dpr sql'. The file is not in WAL mode, so a full refresh holds its writers "
-               "up; --wal "
-               "converts it.";
-    return "dpr is one more writer of this file: applications need a busy timeout and BEGIN IMMEDIATE, and "
-           "drop a "
-           "column through 'dpr sql'.";
+        return "dpr is one more writer of this file: "
+               "applications need a busy timeout and BEGIN IMMEDIATE, "
+               "and drop a column through 'dpr sql'. "
+               "The file is not in WAL mode, so a full refresh holds its writers up; --wal converts it.";
+    return "dpr is one more writer of this file: "
+           "applications need a busy timeout and BEGIN IMMEDIATE, "
+           "and drop a column through 'dpr sql'.";
 }
 
 static bool is_unique_index(const char *sql)
@@ -28,7 +27,10 @@ static bool is_unique_index(const char *sql)
     return sql && token_is(token_next(token_first(sql, TOKENS_BRACKETS)), "UNIQUE");
 }
 
-/* SQLite rewrites what a foreign key refers to when that is renamed, which is no change of this table. */
+/*
+ * The CREATE TABLE text without the targets of its REFERENCES clauses. SQLite rewrites those when a parent
+ * table is renamed, which is no change to this table.
+ */
 static const char *without_parents(const char *sql, Arena *arena)
 {
     Buffer text = {0};
@@ -48,21 +50,21 @@ static const char *without_parents(const char *sql, Arena *arena)
 }
 
 /*
- * The catalog is in order of creation, which VACUUM and dumps keep among triggers. The seal was created after
- * the other triggers, so one that follows it was dropped and put back, and may have missed changes in
- * between. The newest trigger fires first, so one of the user's that follows the seal can keep ours from
- * firing.
+ * Builds the text that must not change while a table is captured. sqlite_master lists triggers in order of
+ * creation, which VACUUM and dumps keep. The $confirm trigger is created last, so a capture trigger that
+ * follows it was dropped and put back, and may have missed changes in between. The newest trigger fires
+ * first, so a user's trigger that follows it can keep the capture triggers from firing.
  */
 static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *arena)
 {
     const char *prefix = sqlite_capture_object(&capture->changes, "$", arena);
-    const char *seal = sqlite_capture_object(&capture->changes, SQLITE_SEAL_SUFFIX, arena);
+    const char *last_trigger = sqlite_capture_object(&capture->changes, SQLITE_CONFIRM_SUFFIX, arena);
     const char *gap = sqlite_capture_object(&capture->changes, SQLITE_GAP_SUFFIX, arena);
     const char *columns = NULL;
     const char *rewritten = NULL;
     Buffer tables = {0};
     Buffer triggers = {0};
-    bool sealed = false;
+    bool after_last = false;
 
     for (size_t i = 0; i < catalog->count; i++) {
         const char *name = rows_text(catalog, i, CATALOG_NAME);
@@ -72,9 +74,9 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
         const char *type = rows_text(catalog, i, CATALOG_TYPE);
         const char *sql = rows_text(catalog, i, CATALOG_SQL);
         if (text_equal(type, "trigger")) {
-            if (ours ? !sealed : sealed && sqlite_trigger_may_cut_short(sql))
+            if (ours ? !after_last : after_last && sqlite_trigger_may_end_statement(sql))
                 buffer_add(&triggers, sql);
-            sealed = sealed || text_equal(name, seal);
+            after_last = after_last || text_equal(name, last_trigger);
         } else if (text_equal(name, gap)) {
             rewritten = name;
         } else if (!ours && text_equal(type, "table")) {
@@ -91,18 +93,22 @@ static Shape read_shape(const Rows *catalog, const Capture *capture, Arena *aren
                              [SHAPE_STORAGE] = rewritten}};
 }
 
-static bool read_canary(Session *session, const Rows *catalog, const Name *changes, Arena *arena,
-                        Shape *shape, Error *error)
+/* Reads the rowid of the one row in the $numbering table, which changes when rows are renumbered. */
+static bool read_rowid_marker(Session *session, const Rows *catalog, const Name *changes, Arena *arena,
+                              Shape *shape, Error *error)
 {
-    const char *canary = sqlite_capture_object(changes, SQLITE_CANARY_SUFFIX, arena);
+    const char *marker = sqlite_capture_object(changes, SQLITE_ROWID_MARKER_SUFFIX, arena);
     for (size_t i = 0; i < catalog->count; i++)
-        if (text_equal(rows_text(catalog, i, CATALOG_NAME), canary))
+        if (text_equal(rows_text(catalog, i, CATALOG_NAME), marker))
             return session_query_text(session, arena, &shape->parts[SHAPE_NUMBERING], error,
-                                      "SELECT CAST(rowid AS TEXT) FROM %I", canary);
+                                      "SELECT CAST(rowid AS TEXT) FROM %I", marker);
     return true;
 }
 
-/* A set-up asks for one shape at a time, and the whole catalog grows with every table it has registered. */
+/*
+ * Setup asks about one table at a time, and sqlite_master grows with each registered table. So for one table
+ * only its own rows are read.
+ */
 static bool read_catalog(Session *session, const Capture *captures, size_t count, Arena *arena, Rows *catalog,
                          Error *error)
 {
@@ -126,15 +132,16 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
         shapes[i] = capture->changes.name ? read_shape(&catalog, capture, arena)
                                           : sqlite_plain_shape(&catalog, capture->source.name, arena);
         if (capture->changes.name &&
-            !read_canary(session, &catalog, &capture->changes, arena, &shapes[i], error))
+            !read_rowid_marker(session, &catalog, &capture->changes, arena, &shapes[i], error))
             return false;
     }
     return true;
 }
 
 /*
- * A rename rewrites the triggers. The delete trigger ends in INSERT INTO changes (columns) SELECT values, so
- * each column of the change table shows what the source's is called now.
+ * Finds the current names of a captured table and its columns. A rename rewrites the triggers, and the delete
+ * trigger ends in INSERT INTO change_table (columns) SELECT OLD.column, ..., which pairs each column of the
+ * change table with the source column's current name.
  */
 static bool locate(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
                    Error *error)
@@ -180,14 +187,17 @@ static const char *hinders(const char *statement, Arena *arena)
     return token_is(token_next(table), "DROP") ? token_value(table, arena) : NULL;
 }
 
-/* There is none where an edit has garbled the counter, or set it back behind the last pass. */
+/*
+ * The query for the horizon. It returns no row if someone has garbled the counter, or set it back to before
+ * the last sequencing pass.
+ */
 #define HORIZON                                                                                              \
     "SELECT INTENTSEQ FROM " COUNTER_TABLE                                                                   \
     " WHERE INTENTSEQ < 4e18 AND INTENTSEQ >= coalesce((SELECT CASE WHEN"                                    \
     " HORIZON GLOB '[0-9]*' THEN CAST(HORIZON AS INTEGER) ELSE 4e18 END FROM IBMSNAP_PASS ORDER BY "         \
     "SYNCHPOINT DESC LIMIT 1), 0)"
 
-static int64_t counter_of(const char *horizon)
+static int64_t horizon_counter(const char *horizon)
 {
     int64_t counter = 0;
     return horizon && integer_parse(horizon, strlen(horizon), &counter) ? counter : 0;
@@ -195,7 +205,8 @@ static int64_t counter_of(const char *horizon)
 
 static void add_between(Sql *sql, const char *from, const char *to)
 {
-    sql_add(sql, "c.IBMSNAP_INTENTSEQ > %q AND c.IBMSNAP_INTENTSEQ <= %q", counter_of(from), counter_of(to));
+    sql_add(sql, "c.IBMSNAP_INTENTSEQ > %q AND c.IBMSNAP_INTENTSEQ <= %q", horizon_counter(from),
+            horizon_counter(to));
 }
 
 static bool close_units(Session *session, const NameList *changed, Error *error)
@@ -204,7 +215,7 @@ static bool close_units(Session *session, const NameList *changed, Error *error)
     bool ok = session_execute(session, error, "UPDATE %C SET UOWID = UOWID + 1", COUNTER_TABLE);
     for (size_t i = 0; ok && i < changed->count; i++)
         ok = session_execute(session, error, "DELETE FROM %I",
-                             sqlite_capture_object(&changed->items[i], SQLITE_NOTES_SUFFIX, &arena));
+                             sqlite_capture_object(&changed->items[i], SQLITE_CANDIDATES_SUFFIX, &arena));
     arena_free(&arena);
     return ok;
 }
@@ -215,7 +226,10 @@ static bool set_origin(Session *session, const char *origin, Error *error)
                            origin);
 }
 
-/* Given a test of the operation, the planner would index that and scan all changes for each unit. */
+/*
+ * NOT INDEXED, because with a condition on the operation the planner would build an automatic index on that,
+ * and scan all changes for each unit.
+ */
 static void add_range(Sql *sql, const Name *changes, Range range, const char *condition)
 {
     changes_add_joined(
@@ -246,8 +260,8 @@ const CaptureOps sqlite_capture = {
     .caveats = caveats,
     .record_number = record_number,
     .view_sources = sqlite_view_sources,
-    .install = sqlite_install,
-    .remove = sqlite_remove,
+    .install = sqlite_install_triggers,
+    .remove = sqlite_remove_triggers,
     .compare_rows = sqlite_checksum_compare,
     .read_shapes = read_shapes,
     .locate = locate,

@@ -25,16 +25,16 @@ enum {
 #define SCHEMA_OBJECTS "(SELECT count(*) FROM sqlite_master WHERE name NOT GLOB 'sqlite_*')"
 #define CAN_HASH "EXISTS (SELECT 1 FROM pragma_function_list WHERE name = '" SQLITE_HASH_FUNCTION "')"
 
-/* What one snapshot shows. */
-typedef struct Reading {
+/* A table's stored and computed checksums, as of one snapshot. */
+typedef struct ChecksumState {
     bool exists;
     bool has_base;
     int64_t checked_version;
     int64_t version;
     int64_t objects;
-    int64_t base;        /* as it is stored */
-    int64_t actual_base; /* as the rows and the changes give it */
-} Reading;
+    int64_t base;        /* BASE_SUM as it is stored */
+    int64_t actual_base; /* BASE_SUM as computed from the rows and the changes */
+} ChecksumState;
 
 static bool has_checksums(const Session *session)
 {
@@ -42,7 +42,8 @@ static bool has_checksums(const Session *session)
            (session->control_format == 0 || session->control_format >= FORMAT_WITH_CHECKSUMS);
 }
 
-static const char *hash_of(const Session *session, const char *const *columns, size_t count, Arena *arena)
+static const char *row_hash_sql(const Session *session, const char *const *columns, size_t count,
+                                Arena *arena)
 {
     const char *hash = "0";
     for (size_t first = 0; first < count; first += HASH_ARGUMENTS) {
@@ -57,9 +58,9 @@ static const char *hash_of(const Session *session, const char *const *columns, s
 }
 
 /*
- * An expression for the changes after the INTENTSEQ of the row in the table of checksums. Beyond its own five
- * columns a change table has the images after the change, and then those before it. A deleted row is in the
- * first.
+ * An SQL expression for the sum of the changes that follow the INTENTSEQ in the table's checksum row. After
+ * its five fixed columns, a change table has the after images and then the before images. A deleted row is
+ * stored in the after images.
  */
 static bool sum_of_changes(Session *session, const Name *changes, Arena *arena, const char **sum,
                            Error *error)
@@ -72,8 +73,8 @@ static bool sum_of_changes(Session *session, const Name *changes, Arena *arena, 
     for (size_t i = 0; i < rows.count; i++)
         texts_add(arena, &images, rows_text(&rows, i, 0));
     const size_t width = images.count / 2;
-    const char *after = hash_of(session, images.items, width, arena);
-    const char *before = width > 0 ? hash_of(session, images.items + width, width, arena) : "0";
+    const char *after = row_hash_sql(session, images.items, width, arena);
+    const char *before = width > 0 ? row_hash_sql(session, images.items + width, width, arena) : "0";
     *sum = session_format(
         session, arena,
         "(SELECT coalesce(sum(CASE t.IBMSNAP_OPERATION WHEN 'I' THEN %s WHEN 'D' THEN -%s"
@@ -108,7 +109,8 @@ bool sqlite_checksum_add_changes(Session *session, const Name *changes, Error *e
     return ok;
 }
 
-static bool take_reading(Session *session, const Name *changes, Arena *arena, Reading *reading, Error *error)
+static bool read_checksums(Session *session, const Name *changes, Arena *arena, ChecksumState *state,
+                           Error *error)
 {
     TriggerLocation location = {0};
     const char *sum = NULL;
@@ -122,27 +124,27 @@ static bool take_reading(Session *session, const Name *changes, Arena *arena, Re
             session, arena, &rows, error,
             "SELECT SCHEMA_VERSION, " SCHEMA_VERSION ", " SCHEMA_OBJECTS ", BASE_SUM,"
             " (SELECT coalesce(sum(%s), 0) FROM %T AS t) - CHANGES_SUM - %s FROM %C WHERE CD_TABLE = %L",
-            hash_of(session, location.columns.items, location.columns.count, arena), &location.table, sum,
-            CHECKSUM_TABLE, changes->name))
+            row_hash_sql(session, location.columns.items, location.columns.count, arena), &location.table,
+            sum, CHECKSUM_TABLE, changes->name))
         return false;
     if (rows.count > 0)
-        *reading = (Reading){.exists = true,
-                             .has_base = rows_text(&rows, 0, 3) != NULL,
-                             .checked_version = rows_integer(&rows, 0, 0),
-                             .version = rows_integer(&rows, 0, 1),
-                             .objects = rows_integer(&rows, 0, 2),
-                             .base = rows_integer(&rows, 0, 3),
-                             .actual_base = rows_integer(&rows, 0, 4)};
+        *state = (ChecksumState){.exists = true,
+                                 .has_base = rows_text(&rows, 0, 3) != NULL,
+                                 .checked_version = rows_integer(&rows, 0, 0),
+                                 .version = rows_integer(&rows, 0, 1),
+                                 .objects = rows_integer(&rows, 0, 2),
+                                 .base = rows_integer(&rows, 0, 3),
+                                 .actual_base = rows_integer(&rows, 0, 4)};
     return true;
 }
 
-/* A table or column that is missing shows in the shape. */
-static bool read_in_snapshot(Session *session, const Name *changes, Arena *arena, Reading *reading,
+/* A missing table or column is no error here: the comparison of definitions reports it. */
+static bool read_in_snapshot(Session *session, const Name *changes, Arena *arena, ChecksumState *state,
                              Error *error)
 {
     if (!session_begin(session, ACCESS_READ, error))
         return false;
-    if (session_end(session, take_reading(session, changes, arena, reading, error), error))
+    if (session_end(session, read_checksums(session, changes, arena, state, error), error))
         return true;
     if (error->kind != ERROR_NO_TABLE && !text_equal(error->sqlstate, "42S22"))
         return false;
@@ -150,36 +152,40 @@ static bool read_in_snapshot(Session *session, const Name *changes, Arena *arena
     return true;
 }
 
-/* The row has another SCHEMA_VERSION if someone has renewed the capture since the reading. */
-static bool record(Session *session, const Name *changes, const Reading *reading, Arena *arena, Error *error)
+/*
+ * Stores the result, and creates the $gap table if the checksums differ. It does nothing if the capture was
+ * renewed since the snapshot, which shows in the stored SCHEMA_VERSION.
+ */
+static bool store_result(Session *session, const Name *changes, const ChecksumState *state, Arena *arena,
+                         Error *error)
 {
     int64_t is_current = 0;
     if (!session_query_integer(session, &is_current, error,
                                "SELECT SCHEMA_VERSION = %q FROM %C WHERE CD_TABLE = %L",
-                               reading->checked_version, CHECKSUM_TABLE, changes->name))
+                               state->checked_version, CHECKSUM_TABLE, changes->name))
         return false;
     if (!is_current)
         return true;
-    if (reading->has_base && reading->base != reading->actual_base &&
+    if (state->has_base && state->base != state->actual_base &&
         !session_execute(session, error, "CREATE TABLE IF NOT EXISTS %I (unused)",
                          sqlite_capture_object(changes, SQLITE_GAP_SUFFIX, arena)))
         return false;
     return session_execute(
         session, error,
         "UPDATE %C SET SCHEMA_VERSION = %q, SCHEMA_OBJECTS = %q, BASE_SUM = %q WHERE CD_TABLE = %L",
-        CHECKSUM_TABLE, reading->version, reading->objects, reading->actual_base, changes->name);
+        CHECKSUM_TABLE, state->version, state->objects, state->actual_base, changes->name);
 }
 
 static bool check_table(Session *session, const Name *changes, Arena *arena, Error *error)
 {
-    Reading reading = {0};
-    return read_in_snapshot(session, changes, arena, &reading, error) &&
-           (!reading.exists ||
+    ChecksumState state = {0};
+    return read_in_snapshot(session, changes, arena, &state, error) &&
+           (!state.exists ||
             (session_begin(session, ACCESS_WRITE, error) &&
-             session_end(session, record(session, changes, &reading, arena, error), error)));
+             session_end(session, store_result(session, changes, &state, arena, error), error)));
 }
 
-static bool add_rows(Session *session, const TextList *change_tables, Error *error)
+static bool add_checksum_rows(Session *session, const TextList *change_tables, Error *error)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < change_tables->count; i++)
@@ -192,11 +198,12 @@ static bool add_rows(Session *session, const TextList *change_tables, Error *err
 }
 
 /*
- * Each DDL statement adds one to the schema's version. It takes two to do harm and leave no trace, and one
- * that has added an object for good is neither of them.
+ * Lists the change tables whose source must be read again (`due`), and those that have no checksum row yet
+ * (`missing`). Each DDL statement adds one to the schema version. Changing rows without a trace takes two
+ * statements, and one that left a new object behind cannot be either of them.
  */
-static bool find_due(Session *session, const Capture *captures, size_t count, Arena *arena, TextList *due,
-                     TextList *missing, Error *error)
+static bool find_tables_to_check(Session *session, const Capture *captures, size_t count, Arena *arena,
+                                 TextList *due, TextList *missing, Error *error)
 {
     Rows rows;
     TextList known = {0};
@@ -229,12 +236,12 @@ bool sqlite_checksum_compare(Session *session, const Capture *captures, size_t c
     int64_t can_hash = 0;
     if (!has_checksums(session))
         return true;
-    if (!find_due(session, captures, count, arena, &due, &missing, error) ||
+    if (!find_tables_to_check(session, captures, count, arena, &due, &missing, error) ||
         (due.count > 0 && !session_query_integer(session, &can_hash, error, "SELECT " CAN_HASH)))
         return false;
     if (can_hash && missing.count > 0 &&
         !(session_begin(session, ACCESS_WRITE, error) &&
-          session_end(session, add_rows(session, &missing, error), error)))
+          session_end(session, add_checksum_rows(session, &missing, error), error)))
         return false;
     for (size_t i = 0; can_hash && i < due.count; i++)
         if (!check_table(session, &(Name){session->default_schema, due.items[i]}, arena, error))

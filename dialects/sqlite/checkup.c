@@ -1,4 +1,5 @@
-/* The file's permissions decide. A write also makes a journal beside the file. */
+/* What `dpr doctor` checks of a SQLite database. */
+/* SQLite has no privileges, only file permissions. A write also creates a journal in the file's folder. */
 #include "dialects/checkup.h"
 
 #include <errno.h>

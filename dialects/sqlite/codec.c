@@ -1,7 +1,7 @@
 /*
- * libsqlite3 gives each value as it is stored. The rest of this file gets exact values through the SQLite
- * ODBC driver, which gives reals 15 digits, cuts text at a NUL and cannot tell text from a blob. So SQL turns
- * each value into text that starts with its class:
+ * Reads exact values from SQLite. libsqlite3 returns each value as it is stored. The SQLite ODBC driver
+ * rounds reals to 15 digits, cuts text at a NUL and cannot tell text from a blob, so over ODBC the query
+ * turns each value into text that starts with its storage class:
  *
  *   digits or -  an integer      r  a real, in the one format that survives every bit pattern
  *   t            text            h  text with a NUL, as hexadecimal in the database's encoding
@@ -20,11 +20,11 @@
 
 #include <stdlib.h>
 
-typedef enum Encoding {
+typedef enum FileEncoding {
     UTF8,
     UTF16_LITTLE,
     UTF16_BIG
-} Encoding;
+} FileEncoding;
 
 static bool open_cursor(Cursor *cursor, Error *error)
 {
@@ -34,16 +34,13 @@ static bool open_cursor(Cursor *cursor, Error *error)
     sql_add(&sql, "SELECT ");
     for (size_t i = 0; i < selection->fields.count; i++) {
         const char *c = selection->fields.items[i].sql;
-        sql_add_item(
-            &sql, i, ", ",
-            "CASE typeof(%s) WHEN 'integer' THEN %s"
-            " WHEN 'text' THEN CASE WHEN %d OR instr(%s, char(0)) THEN 'h' || hex(%s) ELSE 't' || %s END"
-            " WHEN 'real' THEN CASE WHEN abs(%s) BETWEEN 0.001 AND 1e18 THEN 'f' || CAST(%s AS INTEGER)"
-            " || ' ' || CAST((%s - CAST(%s AS INTEGER)) * (1 << 62) AS INTEGER)"
-            " WHEN %s = 0 AND atan2(%s, -1) < 0 THEN 'r-0' ELSE "
-            "printf('r%%!.20e', %s) END"
-            " WHEN 'blob' THEN 'b' || hex(%s) END",
-            c, c, is_utf16, c, c, c, c, c, c, c, c, c, c, c);
+        sql_add_item(&sql, i, ", ",
+                     "CASE typeof(%s) WHEN 'integer' THEN %s WHEN 'text' THEN CASE WHEN %d"
+                     " OR instr(%s, char(0)) THEN 'h' || hex(%s) ELSE 't' || %s END WHEN 'real' THEN CASE"
+                     " WHEN abs(%s) BETWEEN 0.001 AND 1e18 THEN 'f' || CAST(%s AS INTEGER) || ' ' || CAST((%s"
+                     " - CAST(%s AS INTEGER)) * (1 << 62) AS INTEGER) WHEN %s = 0 AND atan2(%s, -1) < 0"
+                     " THEN 'r-0' ELSE printf('r%%!.20e', %s) END WHEN 'blob' THEN 'b' || hex(%s) END",
+                     c, c, is_utf16, c, c, c, c, c, c, c, c, c, c, c);
     }
     sql_add(&sql, " FROM %s", selection->from);
     const Statement statement = {sql_text(&sql), selection->parameters.items, selection->parameters.count};
@@ -52,7 +49,7 @@ static bool open_cursor(Cursor *cursor, Error *error)
     return ok;
 }
 
-/* The text is the batch's own, so it is decoded in place. */
+/* The batch owns the text, so it is decoded in place. */
 static bool decode_hex(Value *value, ValueClass class)
 {
     char *bytes = (char *)value->data;
@@ -64,7 +61,10 @@ static bool decode_hex(Value *value, ValueClass class)
     return true;
 }
 
-/* From 2^-10 on, the last bit of a double is worth at least 2^-62. So both parts and their sum are exact. */
+/*
+ * Decodes the form 'f'. In a double of at least 2^-10 the last bit is worth at least 2^-62, so both parts and
+ * their sum are exact.
+ */
 static bool decode_parts(Value *value)
 {
     const char *space = memchr(value->data, ' ', value->size);
@@ -77,7 +77,7 @@ static bool decode_parts(Value *value)
     return true;
 }
 
-static bool decode(Value *value, Encoding encoding, Arena *arena)
+static bool decode(Value *value, FileEncoding encoding, Arena *arena)
 {
     int64_t integer = 0;
     switch (value->data[0]) {
@@ -109,7 +109,7 @@ static bool decode(Value *value, Encoding encoding, Arena *arena)
     }
 }
 
-static bool fetch(Cursor *cursor, Batch *batch, Encoding encoding, Error *error)
+static bool fetch(Cursor *cursor, Batch *batch, FileEncoding encoding, Error *error)
 {
     if (!session_fetch(cursor->session, cursor->result, batch, &cursor->done, error))
         return false;

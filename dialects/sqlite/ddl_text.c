@@ -1,5 +1,7 @@
-/* Collations, checks, generated columns and index expressions are in no pragma, only in the CREATE
- * statements. */
+/*
+ * Parses the CREATE statements in sqlite_master for what no pragma reports: collations, checks, generated
+ * columns, constraint names and index expressions.
+ */
 #include "dialects/sqlite/sqlite.h"
 
 #include "base/number.h"
@@ -7,13 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What stands between two commas of a parenthesised list. */
-typedef struct Item {
+/* One element of a list in parentheses. `end` is the comma or parenthesis after it. */
+typedef struct ListElement {
     Token first;
     Token end;
-} Item;
+} ListElement;
 
-static Token skip(Token token)
+static Token skip_group(Token token)
 {
     return token_next(token_closing(token));
 }
@@ -26,18 +28,18 @@ static Token find_opening(const char *sql)
     return token;
 }
 
-/* Start with `item.end` on the opening parenthesis. */
-static bool next_item(Item *item)
+/* Advances to the next element. Before the first call, `item.end` must be the opening parenthesis. */
+static bool next_item(ListElement *item)
 {
     if (!token_is(item->end, "(") && !token_is(item->end, ","))
         return false;
     item->first = item->end = token_next(item->end);
     while (item->end.kind != TOKEN_END && !token_is(item->end, ",") && !token_is(item->end, ")"))
-        item->end = skip(item->end);
+        item->end = skip_group(item->end);
     return true;
 }
 
-static const char *inside(Token opening, Arena *arena)
+static const char *text_in_parentheses(Token opening, Arena *arena)
 {
     return token_span(token_next(opening), token_closing(opening), arena);
 }
@@ -56,23 +58,26 @@ static void read_collation(Token name, Column *column, Arena *arena)
 static const char *conflict_clause(Token token, Arena *arena)
 {
     if (token_is(token, "(") || token_is(token, "ASC") || token_is(token, "DESC"))
-        token = skip(token);
+        token = skip_group(token);
     if (!token_is(token, "ON") || !token_is(token_next(token), "CONFLICT"))
         return "";
     return arena_format(arena, " ON CONFLICT %s", token_value(token_next(token_next(token)), arena));
 }
 
-static void list_property(Table *table, const char *label, Arena *arena)
+static void add_uncopied_property(Table *table, const char *label, Arena *arena)
 {
     LIST_PUSH(arena, table->properties)->label = label;
 }
 
-/* `keys` counts the foreign keys so far: the table has them in the order of its text. */
-static void read_item(Item item, Column *column, Table *table, size_t *keys, Arena *arena)
+/*
+ * Reads one column definition or table constraint. `keys` counts the foreign keys read so far, which the
+ * table lists in the same order.
+ */
+static void read_item(ListElement item, Column *column, Table *table, size_t *keys, Arena *arena)
 {
     const char *name = NULL;
     Token last = {TOKEN_END, "", "", TOKENS_BRACKETS};
-    for (Token token = item.first; token.start < item.end.start; last = token, token = skip(token)) {
+    for (Token token = item.first; token.start < item.end.start; last = token, token = skip_group(token)) {
         const Token next = token_next(token);
         ForeignKey *key =
             *keys - 1 < table->foreign_keys.count ? &table->foreign_keys.items[*keys - 1] : NULL;
@@ -82,7 +87,7 @@ static void read_item(Item item, Column *column, Table *table, size_t *keys, Are
             continue;
         }
         if (token_is(token, "CHECK")) {
-            *LIST_PUSH(arena, table->checks) = (Definition){name, token_span(token, skip(next), arena)};
+            *LIST_PUSH(arena, table->checks) = (Definition){name, token_span(token, skip_group(next), arena)};
         } else if (token_is(token, "REFERENCES")) {
             if (*keys < table->foreign_keys.count)
                 table->foreign_keys.items[*keys].name = name;
@@ -98,9 +103,9 @@ static void read_item(Item item, Column *column, Table *table, size_t *keys, Are
             if (*clause)
                 column->not_null_sql = arena_format(arena, "%s%s", column->not_null_sql, clause);
         } else if (key && token_is(token, "MATCH") && !token_is(next, "SIMPLE") && !token_is(next, "NONE")) {
-            list_property(table,
-                          arena_format(arena, "MATCH %s (which SQLite ignores)", token_value(next, arena)),
-                          arena);
+            add_uncopied_property(
+                table, arena_format(arena, "MATCH %s (which SQLite ignores)", token_value(next, arena)),
+                arena);
         } else if (key && token_is(token, "DEFERRABLE") && !token_is(last, "NOT")) {
             key->deferrable = true;
             key->deferred = token_is(next, "INITIALLY") && token_is(token_next(next), "DEFERRED");
@@ -109,11 +114,11 @@ static void read_item(Item item, Column *column, Table *table, size_t *keys, Are
         } else if (column && token_is(token, "COLLATE")) {
             read_collation(next, column, arena);
         } else if (column && token_is(token, "AS") && token_is(next, "(")) {
-            column->generated = inside(next, arena);
+            column->generated = text_in_parentheses(next, arena);
         }
         if (name && !token_is(token, "CHECK") && !token_is(token, "REFERENCES") && !token_is(token, "NOT") &&
             !token_is(token, "PRIMARY") && !token_is(token, "UNIQUE"))
-            list_property(table, arena_format(arena, "the constraint name %s", name), arena);
+            add_uncopied_property(table, arena_format(arena, "the constraint name %s", name), arena);
         name = NULL;
     }
 }
@@ -137,7 +142,7 @@ static bool has_comment(const char *sql)
 
 void sqlite_read_table_text(const char *sql, Table *table, Arena *arena)
 {
-    Item item = {.end = find_opening(sql)};
+    ListElement item = {.end = find_opening(sql)};
     size_t keys = 0;
     for (size_t i = 0; next_item(&item); i++)
         read_item(item, i < table->columns.count ? &table->columns.items[i] : NULL, table, &keys, arena);
@@ -146,23 +151,29 @@ void sqlite_read_table_text(const char *sql, Table *table, Arena *arena)
         if (table->columns.items[i].identity != IDENTITY_NONE && has_words(sql, "AUTOINCREMENT", NULL, NULL))
             table->columns.items[i].identity = IDENTITY_NEVER_REUSED;
     if (has_comment(sql))
-        list_property(table, "the comment text in its CREATE TABLE", arena);
+        add_uncopied_property(table, "the comment text in its CREATE TABLE", arena);
 }
 
-/* `opening` starts the constraint's columns, unless it stands in the definition of `column`. */
+/*
+ * Whether the index is on the constraint's columns: on `column` for a column constraint, else on the list
+ * that starts at `opening`.
+ */
 static bool is_key_on(const Index *index, const Column *column, Token opening, Arena *arena)
 {
     size_t count = 0;
     if (column)
         return index->terms.count == 1 && text_equal(index->terms.items[0].column, column->name);
-    for (Item item = {.end = opening}; next_item(&item); count++)
+    for (ListElement item = {.end = opening}; next_item(&item); count++)
         if (count == index->terms.count ||
             !text_equal_fold(index->terms.items[count].column, token_value(item.first, arena)))
             return false;
     return count == index->terms.count;
 }
 
-/* SQLite makes one index of two constraints on the same columns. */
+/*
+ * Gives a PRIMARY KEY or UNIQUE constraint's name and conflict clause to its index. Two constraints on the
+ * same columns share one index.
+ */
 static void read_key(Token keyword, const char *name, const Column *column, Table *table, Arena *arena)
 {
     const bool primary = token_is(keyword, "PRIMARY");
@@ -184,10 +195,10 @@ static void read_key(Token keyword, const char *name, const Column *column, Tabl
 
 void sqlite_read_key_text(const char *sql, Table *table, Arena *arena)
 {
-    Item item = {.end = find_opening(sql)};
+    ListElement item = {.end = find_opening(sql)};
     for (size_t i = 0; next_item(&item); i++) {
         const char *name = NULL;
-        for (Token token = item.first; token.start < item.end.start; token = skip(token)) {
+        for (Token token = item.first; token.start < item.end.start; token = skip_group(token)) {
             if (token_is(token, "PRIMARY") || token_is(token, "UNIQUE"))
                 read_key(token, name, i < table->columns.count ? &table->columns.items[i] : NULL, table,
                          arena);
@@ -199,12 +210,12 @@ void sqlite_read_key_text(const char *sql, Table *table, Arena *arena)
 
 void sqlite_read_index_text(const char *sql, Index *index, Arena *arena)
 {
-    Item item = {.end = find_opening(sql)};
+    ListElement item = {.end = find_opening(sql)};
     for (size_t i = 0; next_item(&item) && i < index->terms.count; i++) {
         Token end = item.first;
         while (end.start < item.end.start &&
                !((token_is(end, "ASC") || token_is(end, "DESC")) && token_next(end).start == item.end.start))
-            end = skip(end);
+            end = skip_group(end);
         if (!index->terms.items[i].column)
             index->terms.items[i].expression = token_span(item.first, end, arena);
     }
@@ -255,7 +266,10 @@ void sqlite_read_default(const char *sql, Column *column, Arena *arena)
     };
     const Token first = token_first(sql, TOKENS_BRACKETS);
     const char *text = token_span(first, token_first(sql + strlen(sql), TOKENS_BRACKETS), arena);
-    /* The pragma has taken the parentheses off an expression. A lone word may not have them. */
+    /*
+     * The pragma strips the parentheses from an expression. They are put back, except round a single word,
+     * where they are not allowed.
+     */
     column->default_sql = token_next(first).kind == TOKEN_END ? text : arena_format(arena, "(%s)", text);
 
     for (size_t i = 0; i < COUNT_OF(known); i++) {
@@ -268,7 +282,7 @@ void sqlite_read_default(const char *sql, Column *column, Arena *arena)
         read_literal(text, &column->default_value, arena) ? DEFAULT_LITERAL : DEFAULT_EXPRESSION;
 }
 
-bool sqlite_trigger_may_cut_short(const char *sql)
+bool sqlite_trigger_may_end_statement(const char *sql)
 {
     return has_words(sql, "AFTER", NULL, NULL) &&
            (has_words(sql, "RAISE", "(", "IGNORE") || has_words(sql, "RAISE", "(", "FAIL"));

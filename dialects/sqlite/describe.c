@@ -6,22 +6,22 @@
 
 static const char WITHOUT_ROWID[] = "WITHOUT ROWID";
 
-typedef struct Describer {
+typedef struct TableReader {
     Session *session;
     Arena *arena;
     Table *table;
     Error *error;
-    const char *sql; /* that made the table */
+    const char *sql; /* the table's CREATE statement */
     DefinitionList indexes;
-    TextList referring; /* the tables whose foreign keys may lead from it or to it */
-} Describer;
+    TextList referring; /* this table if it has foreign keys, and those that may refer to it */
+} TableReader;
 
 static TableKind kind_of(const char *type)
 {
     return text_equal(type, "view") ? TABLE_VIEW : text_equal(type, "virtual") ? TABLE_EXTERNAL : TABLE_PLAIN;
 }
 
-/* A change table under a name of the user's choice is known by its table of notes. */
+/* A change table that the user has named is recognised by its $evicted table. */
 bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error)
 {
     Rows rows;
@@ -30,7 +30,7 @@ bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error)
                        "SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND type <> 'shadow'"
                        " AND lower(name) NOT GLOB 'sqlite_*' AND upper(name) NOT GLOB 'IBMSNAP_*'"
                        " AND %L || name || %L NOT IN (SELECT name FROM sqlite_master) ORDER BY name",
-                       SQLITE_OBJECT_PREFIX, SQLITE_NOTES_SUFFIX))
+                       SQLITE_OBJECT_PREFIX, SQLITE_CANDIDATES_SUFFIX))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         *LIST_PUSH(arena, *listing) =
@@ -39,10 +39,11 @@ bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error)
 }
 
 /*
- * sqlite_master has no index, and capture adds ten rows to it for each table, so it is read only once.
- * Asking every table for its foreign keys would be slower still, so their text is searched.
+ * sqlite_master has no index, and capture adds ten rows to it for each table, so it is read only once. The
+ * tables that refer to this one are found by searching their CREATE text, because asking each for its foreign
+ * keys would be slower still.
  */
-static bool read_master(Describer *d, const char *name)
+static bool read_sqlite_master(TableReader *reader, const char *name)
 {
     enum {
         TYPE,
@@ -51,9 +52,10 @@ static bool read_master(Describer *d, const char *name)
         IS_OWN,
         REFERS
     };
-    const char *pattern = arena_format(d->arena, "%%REFERENCES%%%.*s%%", (int)strcspn(name, "\"'`"), name);
+    const char *pattern =
+        arena_format(reader->arena, "%%REFERENCES%%%.*s%%", (int)strcspn(name, "\"'`"), name);
     Rows rows;
-    if (!session_query(d->session, d->arena, &rows, d->error,
+    if (!session_query(reader->session, reader->arena, &rows, reader->error,
                        "SELECT type, name, sql, tbl_name = %L COLLATE NOCASE, sql LIKE '%%REFERENCES%%'"
                        " FROM sqlite_master WHERE tbl_name = %L COLLATE NOCASE"
                        " OR type = 'table' AND name NOT GLOB 'IBMSNAP_*' AND sql LIKE %L ORDER BY name",
@@ -63,18 +65,18 @@ static bool read_master(Describer *d, const char *name)
         const char *type = rows_text(&rows, i, TYPE);
         const Definition object = {rows_text(&rows, i, NAME), rows_text(&rows, i, SQL)};
         if (text_equal(type, "table") && rows_flag(&rows, i, REFERS))
-            texts_add(d->arena, &d->referring, object.name);
+            texts_add(reader->arena, &reader->referring, object.name);
         if (text_equal(type, "index"))
-            *LIST_PUSH(d->arena, d->indexes) = object;
+            *LIST_PUSH(reader->arena, reader->indexes) = object;
         else if (text_equal(type, "trigger") && !text_starts_fold(object.name, "IBMSNAP_"))
-            texts_add(d->arena, &d->table->triggers, object.name);
+            texts_add(reader->arena, &reader->table->triggers, object.name);
         else if (!text_equal(type, "trigger") && rows_flag(&rows, i, IS_OWN))
-            d->sql = object.sql;
+            reader->sql = object.sql;
     }
     return true;
 }
 
-static bool read_columns(const Describer *d, bool strict)
+static bool read_columns(const TableReader *reader, bool strict)
 {
     enum {
         NAME,
@@ -88,8 +90,8 @@ static bool read_columns(const Describer *d, bool strict)
         GENERATED_STORED = 3
     };
     Rows rows;
-    const char *name = d->table->name.name;
-    if (!session_query(d->session, d->arena, &rows, d->error,
+    const char *name = reader->table->name.name;
+    if (!session_query(reader->session, reader->arena, &rows, reader->error,
                        "SELECT name, type, \"notnull\", dflt_value, hidden,"
                        " pk > 0 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%L) WHERE origin = 'pk')"
                        " FROM pragma_table_xinfo(%L) WHERE hidden <> 1 ORDER BY cid",
@@ -97,47 +99,47 @@ static bool read_columns(const Describer *d, bool strict)
         return false;
 
     for (size_t i = 0; i < rows.count; i++) {
-        Column *column = LIST_PUSH(d->arena, d->table->columns);
+        Column *column = LIST_PUSH(reader->arena, reader->table->columns);
         column->name = rows_text(&rows, i, NAME);
         column->declared = rows_text(&rows, i, TYPE);
         column->not_null = rows_flag(&rows, i, NOT_NULL) || rows_flag(&rows, i, IS_ROWID);
         column->stored = rows_integer(&rows, i, HIDDEN) == GENERATED_STORED;
         sqlite_read_type(column, strict);
-        column->traits = sqlite_encoding_traits(d->session);
+        column->traits = sqlite_encoding_traits(reader->session);
         if (rows_text(&rows, i, DEFAULT))
-            sqlite_read_default(rows_text(&rows, i, DEFAULT), column, d->arena);
+            sqlite_read_default(rows_text(&rows, i, DEFAULT), column, reader->arena);
         if (!rows_flag(&rows, i, IS_ROWID))
             continue;
 
-        /* The rowid under another name has no index of its own. */
+        /* An INTEGER PRIMARY KEY is an alias of the rowid, and has no index in the catalog. */
         column->identity = IDENTITY_DEFAULT;
         column->not_null_sql = rows_flag(&rows, i, NOT_NULL) ? NULL : "";
-        Index *key = LIST_PUSH(d->arena, d->table->indexes);
-        *key = index_on(&(TextList){&column->name, 1}, d->arena);
+        Index *key = LIST_PUSH(reader->arena, reader->table->indexes);
+        *key = index_on(&(TextList){&column->name, 1}, reader->arena);
         key->primary = key->unique = key->is_constraint = true;
     }
     return true;
 }
 
-/* NULL for that of a constraint. */
-static const char *index_text(const Describer *d, const char *name)
+/* The index's CREATE statement; NULL for the index of a constraint. */
+static const char *index_text(const TableReader *reader, const char *name)
 {
-    for (size_t i = 0; i < d->indexes.count; i++)
-        if (text_equal(d->indexes.items[i].name, name))
-            return d->indexes.items[i].sql;
+    for (size_t i = 0; i < reader->indexes.count; i++)
+        if (text_equal(reader->indexes.items[i].name, name))
+            return reader->indexes.items[i].sql;
     return NULL;
 }
 
-/* NULL where it is the column's own. */
-static const char *term_collation(const Describer *d, const char *name, const char *collation)
+/* The collation of an index term, quoted; NULL where it is the same as the column's. */
+static const char *term_collation(const TableReader *reader, const char *name, const char *collation)
 {
-    const Column *column = name ? table_column(d->table, name) : NULL;
-    const char *quoted = session_format(d->session, d->arena, "%I", collation);
+    const Column *column = name ? table_column(reader->table, name) : NULL;
+    const char *quoted = session_format(reader->session, reader->arena, "%I", collation);
     return text_equal_fold(quoted, column && column->collation ? column->collation : "\"BINARY\"") ? NULL
                                                                                                    : quoted;
 }
 
-static bool read_indexes(const Describer *d)
+static bool read_indexes(const TableReader *reader)
 {
     enum {
         NAME,
@@ -149,16 +151,16 @@ static bool read_indexes(const Describer *d)
         POSITION
     };
     Rows rows;
-    if (!session_query(d->session, d->arena, &rows, d->error,
+    if (!session_query(reader->session, reader->arena, &rows, reader->error,
                        "SELECT l.name, l.\"unique\", l.origin, x.name, x.\"desc\", x.coll, x.seqno"
                        " FROM pragma_index_list(%L) AS l, pragma_index_xinfo(l.name) AS x"
                        " WHERE x.\"key\" ORDER BY l.seq DESC, x.seqno",
-                       d->table->name.name))
+                       reader->table->name.name))
         return false;
 
     for (size_t i = 0; i < rows.count;) {
-        const char *sql = index_text(d, rows_text(&rows, i, NAME));
-        Index *index = LIST_PUSH(d->arena, d->table->indexes);
+        const char *sql = index_text(reader, rows_text(&rows, i, NAME));
+        Index *index = LIST_PUSH(reader->arena, reader->table->indexes);
         index->name = sql ? rows_text(&rows, i, NAME) : NULL;
         index->unique = rows_flag(&rows, i, UNIQUE);
         index->primary = text_equal(rows_text(&rows, i, ORIGIN), "pk");
@@ -166,13 +168,13 @@ static bool read_indexes(const Describer *d)
 
         do {
             const char *column = rows_text(&rows, i, COLUMN);
-            *LIST_PUSH(d->arena, index->terms) =
+            *LIST_PUSH(reader->arena, index->terms) =
                 (IndexTerm){.column = column,
-                            .collation = term_collation(d, column, rows_text(&rows, i, COLLATION)),
+                            .collation = term_collation(reader, column, rows_text(&rows, i, COLLATION)),
                             .descending = rows_flag(&rows, i, DESCENDING)};
         } while (++i < rows.count && rows_integer(&rows, i, POSITION) > 0);
         if (sql)
-            sqlite_read_index_text(sql, index, d->arena);
+            sqlite_read_index_text(sql, index, reader->arena);
     }
     return true;
 }
@@ -187,14 +189,14 @@ static Action action_of(const char *text)
 }
 
 /* A REFERENCES clause keeps its names as they were typed, and may leave the parent's columns out. */
-static bool query_foreign_keys(const Describer *d, Rows *rows)
+static bool query_foreign_keys(const TableReader *reader, Rows *rows)
 {
-    const char *name = d->table->name.name;
-    Sql children = session_sql(d->session);
-    for (size_t i = 0; i < d->referring.count; i++)
-        sql_add_item(&children, i, ", ", "(%L)", d->referring.items[i]);
+    const char *name = reader->table->name.name;
+    Sql children = session_sql(reader->session);
+    for (size_t i = 0; i < reader->referring.count; i++)
+        sql_add_item(&children, i, ", ", "(%L)", reader->referring.items[i]);
     return session_query(
-        d->session, d->arena, rows, d->error,
+        reader->session, reader->arena, rows, reader->error,
         "SELECT m.column1, coalesce((SELECT name FROM pragma_table_list(f.\"table\")), f.\"table\"),"
         " f.seq, f.\"from\","
         " coalesce((SELECT name FROM pragma_table_xinfo(f.\"table\")"
@@ -202,10 +204,10 @@ static bool query_foreign_keys(const Describer *d, Rows *rows)
         " f.on_delete, f.on_update"
         " FROM (VALUES %s) AS m, pragma_foreign_key_list(m.column1) AS f"
         " WHERE m.column1 = %L OR f.\"table\" = %L COLLATE NOCASE ORDER BY m.column1, f.id DESC, f.seq",
-        sql_finish(&children, d->arena), name, name);
+        sql_finish(&children, reader->arena), name, name);
 }
 
-static bool read_foreign_keys(const Describer *d)
+static bool read_foreign_keys(const TableReader *reader)
 {
     enum {
         CHILD,
@@ -216,9 +218,9 @@ static bool read_foreign_keys(const Describer *d)
         ON_DELETE,
         ON_UPDATE
     };
-    Table *table = d->table;
+    Table *table = reader->table;
     Rows rows = {0};
-    if (d->referring.count > 0 && !query_foreign_keys(d, &rows))
+    if (reader->referring.count > 0 && !query_foreign_keys(reader, &rows))
         return false;
     for (size_t i = 0; i < rows.count;) {
         ForeignKey key = {.child = {table->name.schema, rows_text(&rows, i, CHILD)},
@@ -226,44 +228,45 @@ static bool read_foreign_keys(const Describer *d)
                           .on_delete = action_of(rows_text(&rows, i, ON_DELETE)),
                           .on_update = action_of(rows_text(&rows, i, ON_UPDATE))};
         do {
-            texts_add(d->arena, &key.columns, rows_text(&rows, i, COLUMN));
-            texts_add(d->arena, &key.parent_columns, rows_text(&rows, i, PARENT_COLUMN));
+            texts_add(reader->arena, &key.columns, rows_text(&rows, i, COLUMN));
+            texts_add(reader->arena, &key.parent_columns, rows_text(&rows, i, PARENT_COLUMN));
         } while (++i < rows.count && rows_integer(&rows, i, POSITION) > 0);
         if (name_equal(&key.child, &table->name))
-            *LIST_PUSH(d->arena, table->foreign_keys) = key;
+            *LIST_PUSH(reader->arena, table->foreign_keys) = key;
         if (name_equal(&key.parent, &table->name))
-            *LIST_PUSH(d->arena, table->referenced_by) = key;
+            *LIST_PUSH(reader->arena, table->referenced_by) = key;
     }
     return true;
 }
 
-static bool read_counter(const Describer *d)
+static bool read_counter(const TableReader *reader)
 {
-    for (size_t i = 0; i < d->table->columns.count; i++) {
-        Column *column = &d->table->columns.items[i];
+    for (size_t i = 0; i < reader->table->columns.count; i++) {
+        Column *column = &reader->table->columns.items[i];
         if (column->identity == IDENTITY_NEVER_REUSED)
-            return session_query_integer(d->session, &column->counter, d->error,
+            return session_query_integer(reader->session, &column->counter, reader->error,
                                          "SELECT seq FROM sqlite_sequence WHERE name = %L",
-                                         d->table->name.name);
+                                         reader->table->name.name);
     }
     return true;
 }
 
-static bool read_parts(const Describer *d, bool strict)
+static bool read_definition(const TableReader *reader, bool strict)
 {
-    Table *table = d->table;
-    if (!read_columns(d, strict) || !read_foreign_keys(d))
+    Table *table = reader->table;
+    if (!read_columns(reader, strict) || !read_foreign_keys(reader))
         return false;
     if (table->kind == TABLE_PLAIN)
-        sqlite_read_table_text(d->sql, table, d->arena);
+        sqlite_read_table_text(reader->sql, table, reader->arena);
     if (table->kind == TABLE_EXTERNAL)
         table->uncapturable = "it is a virtual table, which can have no triggers";
     /* The key of a table without a rowid has no row in sqlite_master. */
-    if (((d->indexes.count > 0 || !sqlite_has_rowid(table)) && !read_indexes(d)) || !read_counter(d))
+    if (((reader->indexes.count > 0 || !sqlite_has_rowid(table)) && !read_indexes(reader)) ||
+        !read_counter(reader))
         return false;
     if (table->kind == TABLE_PLAIN)
-        sqlite_read_key_text(d->sql, table, d->arena);
-    if (!table->uncapturable && sqlite_row_identity(table, d->arena).count == 0)
+        sqlite_read_key_text(reader->sql, table, reader->arena);
+    if (!table->uncapturable && sqlite_row_identity(table, reader->arena).count == 0)
         table->uncapturable = "its columns hide all three names of the rowid";
     return true;
 }
@@ -277,12 +280,12 @@ static bool describe(Session *session, const Name *name, Arena *arena, Table **d
         STRICT
     };
     Table *table = ARENA_NEW(arena, Table);
-    Describer describer = {.session = session, .arena = arena, .table = table, .error = error};
+    TableReader reader = {.session = session, .arena = arena, .table = table, .error = error};
     Rows found = {0};
     *described = NULL;
-    if (!read_master(&describer, name->name))
+    if (!read_sqlite_master(&reader, name->name))
         return false;
-    if (describer.sql &&
+    if (reader.sql &&
         !session_query(session, arena, &found, error,
                        "SELECT name, type, wr, strict FROM pragma_table_list(%L) WHERE schema = 'main'",
                        name->name))
@@ -297,7 +300,7 @@ static bool describe(Session *session, const Name *name, Arena *arena, Table **d
         table->options = strict ? arena_format(arena, "%s, STRICT", WITHOUT_ROWID) : WITHOUT_ROWID;
     else if (strict)
         table->options = "STRICT";
-    if (!read_parts(&describer, strict))
+    if (!read_definition(&reader, strict))
         return false;
     *described = table;
     return true;
@@ -309,7 +312,8 @@ bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **t
            (!*table || sqlite_drop_unreadable_columns(session, *table, arena, error));
 }
 
-bool sqlite_describe_whole(Session *session, const Name *name, Arena *arena, Table **table, Error *error)
+bool sqlite_describe_all_columns(Session *session, const Name *name, Arena *arena, Table **table,
+                                 Error *error)
 {
     return describe(session, name, arena, table, error) &&
            (*table || FAIL(error, MSG_NO_TABLE, "%s has no table %s", session->address.label, name->name));

@@ -1,3 +1,4 @@
+/* The SQLite dialect: starting a session, classifying errors, and the table of its operations. */
 #include "dialects/checkup.h"
 #include "dialects/sqlite/sqlite.h"
 #include "dialects/statements.h"
@@ -25,7 +26,7 @@ enum {
     CODE_NOTADB = 26
 };
 
-/* Both transports say HY000 for everything. The first row that fits wins. */
+/* Both transports report the SQLSTATE HY000 for every error, so it is derived here. The first match wins. */
 static const struct {
     int code;
     ErrorKind kind;
@@ -75,23 +76,23 @@ static void explain_commit(Session *session, Error *error)
         return;
     Arena arena = {0};
     Error ignored = {0};
-    const char *culprit = NULL;
+    const char *violation = NULL;
     if (session_query_text(
-            session, &arena, &culprit, &ignored,
+            session, &arena, &violation, &ignored,
             "SELECT 'a row of ' || \"table\" || coalesce(' (rowid ' || c.\"rowid\" || ')', '')"
             " || ' refers to one that ' || parent || ' lacks' FROM pragma_foreign_key_check AS c LIMIT 1") &&
-        culprit)
-        buffer_format(&error->text, ": %s", culprit);
+        violation)
+        buffer_format(&error->text, ": %s", violation);
     error_clear(&ignored);
     arena_free(&arena);
 }
 
-static bool read_facts(Session *session, Rows *facts, Error *error)
+static bool query_file_settings(Session *session, Rows *settings, Error *error)
 {
-    if (session_query(session, &session->arena, facts, error,
+    if (session_query(session, &session->arena, settings, error,
                       "SELECT sqlite_version(), encoding, journal_mode, (SELECT count(*) FROM sqlite_master)"
                       " FROM pragma_encoding, pragma_journal_mode"))
-        return facts->count == 1 || FAIL(error, MSG_INTERNAL, "SQLite did not describe the file");
+        return settings->count == 1 || FAIL(error, MSG_INTERNAL, "SQLite did not describe the file");
     if (error->native == CODE_NOTADB) {
         error_set(error, MSG_NO_FILE, "%s is not a SQLite database", session->address.file);
         error_advise(error, "Check the path.");
@@ -99,22 +100,22 @@ static bool read_facts(Session *session, Rows *facts, Error *error)
     return false;
 }
 
-bool sqlite_read_file_facts(Session *session, Error *error)
+bool sqlite_read_file_settings(Session *session, Error *error)
 {
-    Rows facts;
-    if (!read_facts(session, &facts, error))
+    Rows settings;
+    if (!query_file_settings(session, &settings, error))
         return false;
-    const char *version = rows_text(&facts, 0, 0);
+    const char *version = rows_text(&settings, 0, 0);
     if (text_starts(version, "3.") && strtol(version + 2, NULL, 10) < OLDEST_MINOR_VERSION)
         return FAIL(error, MSG_OLD_SERVER, "its driver uses SQLite %s, and dpr needs 3.%d or later", version,
                     OLDEST_MINOR_VERSION);
 
-    const char *encoding = rows_text(&facts, 0, 1);
+    const char *encoding = rows_text(&settings, 0, 1);
     session->codec = text_equal(encoding, "UTF-16le")   ? &sqlite_utf16le_codec
                      : text_equal(encoding, "UTF-16be") ? &sqlite_utf16be_codec
                      : session->address.native          ? &sqlite_native_codec
                                                         : &sqlite_utf8_codec;
-    session->readers_block = !text_equal(rows_text(&facts, 0, 2), "wal");
+    session->readers_block = !text_equal(rows_text(&settings, 0, 2), "wal");
     return true;
 }
 
@@ -123,7 +124,7 @@ static bool start(Session *session, Error *error)
     if (!session->address.file)
         return FAIL(error, MSG_NO_DRIVER,
                     "dpr does not know how to make this SQLite driver keep values exact");
-    if (!sqlite_read_file_facts(session, error))
+    if (!sqlite_read_file_settings(session, error))
         return false;
     session->default_schema = "main";
     session->login = "";
@@ -153,8 +154,9 @@ const Dialect sqlite_dialect = {
     .longest_name = SIZE_MAX,
     .names_ignore_case = true,
     .single_writer = true,
-    /* A deferred transaction that reads first fails at its first write if anyone has committed in between. */
     .alters_tables = true,
+    /* IMMEDIATE, because a deferred transaction that has read fails at its first write if anyone has
+     * committed since. */
     .begin = {[ACCESS_READ] = "BEGIN", [ACCESS_WRITE] = "BEGIN IMMEDIATE"},
     .start = start,
     .classify = classify,

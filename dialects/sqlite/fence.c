@@ -1,4 +1,7 @@
-/* A BEFORE trigger for each kind of write. They look for Apply's mark in a table that they share. */
+/*
+ * The fence that makes a table refuse writes after a cutover: a BEFORE trigger for each kind of write. The
+ * triggers let Apply through, which puts a row into TRIGGER_MARK_TABLE while it writes.
+ */
 #include "dialects/fence.h"
 #include "dialects/sqlite/sqlite.h"
 #include "dialects/user_triggers.h"

@@ -1,4 +1,7 @@
-/* SQLite enforces no declared type, so a check holds a new column to the type of its source. */
+/*
+ * SQLite enforces no declared type, so each new column gets a CHECK that keeps its values within its source
+ * column's type.
+ */
 #include "dialects/sqlite/sqlite.h"
 
 #include "dialects/definitions.h"
@@ -11,16 +14,16 @@ enum {
 #define DATE_PATTERN DIGIT DIGIT DIGIT DIGIT "-" DIGIT DIGIT "-" DIGIT DIGIT
 
 /* Terms that must all be true of a value that is not NULL. */
-typedef struct Condition {
+typedef struct LimitCheck {
     const Session *session;
     const Column *column;
     const ValueLimits *limits;
     const char *name; /* quoted */
     Arena *arena;
     TextList terms;
-} Condition;
+} LimitCheck;
 
-static void add_term(Condition *c, const char *format, ...)
+static void add_term(LimitCheck *c, const char *format, ...)
 {
     Sql sql = session_sql(c->session);
     va_list arguments;
@@ -30,7 +33,7 @@ static void add_term(Condition *c, const char *format, ...)
     texts_add(c->arena, &c->terms, sql_finish(&sql, c->arena));
 }
 
-static void limit_integer(Condition *c)
+static void limit_integer(LimitCheck *c)
 {
     const ValueLimits *limits = c->limits;
     add_term(c, "typeof(%s) = 'integer'", c->name);
@@ -39,8 +42,8 @@ static void limit_integer(Condition *c)
                  limits->least, limits->most, c->name);
 }
 
-/* Too many digits after the point show in the text, as which SQLite prints a real with 15 digits. */
-static void limit_number(Condition *c)
+/* Excess decimal places are found in the value's text, for which SQLite prints a real with 15 digits. */
+static void limit_number(LimitCheck *c)
 {
     const ValueLimits *limits = c->limits;
     const Type *type = &limits->source_type;
@@ -64,8 +67,8 @@ static void limit_number(Condition *c)
              name, name, name, name, fraction > 0 ? fraction : 0);
 }
 
-/* A source's dates of the year 0 are its zero dates, which lie below any range. */
-static void limit_datetime(Condition *c)
+/* Dates in the year 0 are MariaDB's zero dates. They are allowed, although they lie below any range. */
+static void limit_datetime(LimitCheck *c)
 {
     const ValueLimits *limits = c->limits;
     const Type *type = &limits->source_type;
@@ -82,7 +85,7 @@ static void limit_datetime(Condition *c)
 }
 
 /* In a file of UTF-16 a text takes at most twice the bytes that it takes in UTF-8. */
-static void limit_string(Condition *c)
+static void limit_string(LimitCheck *c)
 {
     const ValueLimits *limits = c->limits;
     const char *name = c->name;
@@ -102,8 +105,8 @@ static void limit_string(Condition *c)
                  arena_format(c->arena, "%s]*", limits->other_characters ? limits->other_characters : ""));
 }
 
-/* A set must equal the list of the labels that it holds, in their order. */
-static void limit_set(Condition *c)
+/* The value of a SET column must equal the list of the labels that it contains, in their declared order. */
+static void limit_set(LimitCheck *c)
 {
     Sql sum = session_sql(c->session);
     for (size_t i = 0; i < c->limits->labels.count; i++) {
@@ -116,8 +119,8 @@ static void limit_set(Condition *c)
 
 const char *sqlite_limit_condition(const Session *session, const Column *column, Arena *arena)
 {
-    Condition c = {session, column, &column->limits, session_format(session, arena, "%I", column->name),
-                   arena,   {0}};
+    LimitCheck c = {session, column, &column->limits, session_format(session, arena, "%I", column->name),
+                    arena,   {0}};
     const TypeKind kind = column->limits.source_type.kind;
     if (column->limits.labels.count > 0 && !column->limits.many_labels)
         return definition_label_condition(session, column, arena);

@@ -1,6 +1,7 @@
 /*
- * The types of expressions, which SQLite itself does not have. Some forms name theirs. The others are
- * evaluated on one made-up row, so that the answer is the same whatever the table holds.
+ * Infers the types of expressions, which SQLite does not report. A cast or a date function names its type.
+ * Any other expression is evaluated on one sample row, so that the answer does not depend on the table's
+ * contents.
  */
 #include "dialects/sqlite/sqlite.h"
 
@@ -8,31 +9,32 @@
 
 #include <string.h>
 
-/* An expression with more ways through its choices stays untyped. */
+/* An expression with more combinations of branches than this gets no type. */
 enum {
     MOST_VARIANTS = 200
 };
 
-typedef struct Prober {
+typedef struct TypeInference {
     Session *session;
     const Probe *probe;
     Arena *arena;
-    const char *row; /* the made-up one, as a query */
-} Prober;
+    const char *row; /* a query for the sample row */
+} TypeInference;
 
-static Token first_of(const char *sql)
+static Token first_token(const char *sql)
 {
     return token_first(sql, TOKENS_BRACKETS);
 }
 
 /*
- * SQLite reads an unknown name in double quotes as a string, and one in backticks as a mistake. The driver
- * takes a question mark between backticks for a parameter.
+ * Adds SQL with backticks in the place of double quotes, because SQLite takes an unknown name in double
+ * quotes for a string. Names with special characters stay as they are: the ODBC driver takes a question mark
+ * between backticks for a parameter.
  */
-static void add_strictly(Sql *sql, const char *text, Arena *arena)
+static void add_with_backticks(Sql *sql, const char *text, Arena *arena)
 {
     const char *copied = text;
-    for (Token token = first_of(text); token.kind != TOKEN_END; token = token_next(token)) {
+    for (Token token = first_token(text); token.kind != TOKEN_END; token = token_next(token)) {
         const char *name = token_value(token, arena);
         if (*token.start != '"' || token.end[-1] != '"' || strpbrk(name, "`?;'\"{"))
             continue;
@@ -42,7 +44,7 @@ static void add_strictly(Sql *sql, const char *text, Arena *arena)
     sql_add(sql, "%s\n", copied);
 }
 
-static bool check(const Prober *p, Error *error)
+static bool check_query(const TypeInference *p, Error *error)
 {
     const TextList *expressions = &p->probe->expressions;
     Sql sql = session_sql(p->session);
@@ -50,16 +52,19 @@ static bool check(const Prober *p, Error *error)
     sql_add(&sql, expressions->count > 0 ? "SELECT " : "SELECT 1");
     for (size_t i = 0; i < expressions->count; i++) {
         sql_add_item(&sql, i, ", ", "(");
-        add_strictly(&sql, expressions->items[i], p->arena);
+        add_with_backticks(&sql, expressions->items[i], p->arena);
         sql_add(&sql, ")");
     }
     sql_add(&sql, " FROM %s AS %I ", p->probe->subquery, p->probe->alias);
-    add_strictly(&sql, p->probe->tail, p->arena);
+    add_with_backticks(&sql, p->probe->tail, p->arena);
     return session_query(p->session, p->arena, &none, error, "%sLIMIT 0", sql_finish(&sql, p->arena));
 }
 
-/* Numbers differ from column to column, so that a difference makes a divisor. */
-static const char *make_up_row(const Session *session, const Probe *probe, Arena *arena)
+/*
+ * A query for the sample row. Each column gets a different number, so that x / (a - b) does not divide by
+ * zero.
+ */
+static const char *sample_row(const Session *session, const Probe *probe, Arena *arena)
 {
     static const char *const values[TYPE_OTHER + 1] = {
         [TYPE_BOOLEAN] = "1",
@@ -86,21 +91,21 @@ static const char *make_up_row(const Session *session, const Probe *probe, Arena
 }
 
 /* A CASE, or a call that yields one of its arguments. */
-typedef struct Alternatives {
+typedef struct Branches {
     Token first;
     Token last;
     TextList results;
-} Alternatives;
+} Branches;
 
-static void read_case(Alternatives *choice, Arena *arena)
+static void read_case(Branches *branches, Arena *arena)
 {
     Token result = {.kind = TOKEN_END};
-    Token token = choice->first;
+    Token token = branches->first;
     for (size_t depth = 1; depth > 0 && token.kind != TOKEN_END;) {
         token = token_next(token_closing(token));
         if (depth == 1 && result.kind != TOKEN_END &&
             (token_is(token, "WHEN") || token_is(token, "ELSE") || token_is(token, "END"))) {
-            texts_add(arena, &choice->results, token_span(result, token, arena));
+            texts_add(arena, &branches->results, token_span(result, token, arena));
             result.kind = TOKEN_END;
         }
         if (depth == 1 && (token_is(token, "THEN") || token_is(token, "ELSE")))
@@ -108,7 +113,7 @@ static void read_case(Alternatives *choice, Arena *arena)
         depth += token_is(token, "CASE");
         depth -= token_is(token, "END");
     }
-    choice->last = token;
+    branches->last = token;
 }
 
 static TextList read_arguments(Token opening, Arena *arena)
@@ -123,41 +128,46 @@ static TextList read_arguments(Token opening, Arena *arena)
     return arguments;
 }
 
-static void read_call(Alternatives *choice, Arena *arena)
+static void read_call(Branches *branches, Arena *arena)
 {
-    const Token name = choice->first;
+    const Token name = branches->first;
     const bool conditional = token_is(name, "iif");
     if (!conditional && !token_is(name, "coalesce") && !token_is(name, "ifnull") && !token_is(name, "min") &&
         !token_is(name, "max"))
         return;
     const TextList arguments = read_arguments(token_next(name), arena);
     for (size_t i = conditional; arguments.count > 1 && i < arguments.count; i++)
-        texts_add(arena, &choice->results, arguments.items[i]);
-    choice->last = token_closing(token_next(name));
+        texts_add(arena, &branches->results, arguments.items[i]);
+    branches->last = token_closing(token_next(name));
 }
 
-/* One row takes one way through a choice, so each result is put in the place of the whole choice in turn. */
-static bool branch(const char *expression, Arena *arena, TextList *variants)
+/*
+ * One row takes only one branch of a CASE. So this adds a variant of the expression for each branch of its
+ * first CASE, coalesce() or the like. Returns false if it has none.
+ */
+static bool expand_branches(const char *expression, Arena *arena, TextList *variants)
 {
-    for (Token token = first_of(expression); token.kind != TOKEN_END; token = token_next(token)) {
-        Alternatives choice = {.first = token};
+    for (Token token = first_token(expression); token.kind != TOKEN_END; token = token_next(token)) {
+        Branches branches = {.first = token};
         if (token_is(token, "CASE"))
-            read_case(&choice, arena);
+            read_case(&branches, arena);
         else if (token_is(token_next(token), "("))
-            read_call(&choice, arena);
-        for (size_t i = 0; i < choice.results.count; i++)
-            if (!text_equal_fold(choice.results.items[i], "NULL"))
+            read_call(&branches, arena);
+        for (size_t i = 0; i < branches.results.count; i++)
+            if (!text_equal_fold(branches.results.items[i], "NULL"))
                 texts_add(arena, variants,
                           arena_format(arena, "%.*s(%s)%s", (int)(token.start - expression), expression,
-                                       choice.results.items[i], choice.last.end));
-        if (choice.results.count > 0)
+                                       branches.results.items[i], branches.last.end));
+        if (branches.results.count > 0)
             return true;
     }
     return false;
 }
 
-/* The class's name in upper case; empty for NULL and for a failure. */
-static const char *evaluate(const Prober *p, const char *expression)
+/*
+ * The storage class of the expression's value on the sample row, in upper case; empty for NULL or an error.
+ */
+static const char *evaluate(const TypeInference *p, const char *expression)
 {
     const bool nested = session_in_transaction(p->session);
     const char *class = NULL;
@@ -179,10 +189,13 @@ static bool is_number(const char *class)
     return text_equal(class, "INTEGER") || text_equal(class, "REAL");
 }
 
-/* What a subquery yields depends on the data. */
-static const char *type_by_trial(const Prober *p, const char *expression)
+/*
+ * The type that all branches agree on, or an empty text. An expression with a subquery gets none, because its
+ * result depends on the data.
+ */
+static const char *type_by_evaluation(const TypeInference *p, const char *expression)
 {
-    for (Token token = first_of(expression); token.kind != TOKEN_END; token = token_next(token))
+    for (Token token = first_token(expression); token.kind != TOKEN_END; token = token_next(token))
         if (token_is(token, "SELECT"))
             return "";
 
@@ -192,7 +205,7 @@ static const char *type_by_trial(const Prober *p, const char *expression)
     for (size_t i = 0; i < variants.count && !text_equal(type, ""); i++) {
         if (variants.count > MOST_VARIANTS)
             return "";
-        if (branch(variants.items[i], p->arena, &variants))
+        if (expand_branches(variants.items[i], p->arena, &variants))
             continue;
         const char *class = evaluate(p, variants.items[i]);
         type = !type || text_equal(type, class) ? class : is_number(type) && is_number(class) ? "REAL" : "";
@@ -200,7 +213,7 @@ static const char *type_by_trial(const Prober *p, const char *expression)
     return type ? type : "";
 }
 
-/* A cast to DATE or the like makes a number of its operand. */
+/* A cast to DATE or the like has numeric affinity, so its result is a number and not a date. */
 static const char *type_of_cast(Token opening, Arena *arena)
 {
     Token as = token_next(opening);
@@ -212,7 +225,7 @@ static const char *type_of_cast(Token opening, Arena *arena)
     return text_equal(cast.base_type, "NUMERIC") && !numeric ? cast.base_type : cast.declared;
 }
 
-static const char *type_by_form(Token first, bool is_call, Arena *arena)
+static const char *type_by_syntax(Token first, bool is_call, Arena *arena)
 {
     static const struct {
         const char *function;
@@ -228,10 +241,10 @@ static const char *type_by_form(Token first, bool is_call, Arena *arena)
     return is_call && token_is(first, "CAST") ? type_of_cast(token_next(first), arena) : NULL;
 }
 
-static void type_expression(const Prober *p, const char *typed, Column *column)
+static void type_expression(const TypeInference *p, const char *typed, Column *column)
 {
     const char *expression = probe_bare(p->session, typed, p->arena);
-    const Token first = first_of(expression);
+    const Token first = first_token(expression);
     const Token opening = token_next(first);
     const bool is_call = token_is(opening, "(") && token_next(token_closing(opening)).kind == TOKEN_END;
     const bool is_extreme = is_call && (token_is(first, "min") || token_is(first, "max"));
@@ -241,8 +254,8 @@ static void type_expression(const Prober *p, const char *typed, Column *column)
         probe_copy_type(column, plain);
         return;
     }
-    const char *declared = type_by_form(first, is_call, p->arena);
-    Column found = {.declared = declared ? declared : type_by_trial(p, expression)};
+    const char *declared = type_by_syntax(first, is_call, p->arena);
+    Column found = {.declared = declared ? declared : type_by_evaluation(p, expression)};
     sqlite_read_type(&found, false);
     probe_copy_type(column, &found);
 }
@@ -250,15 +263,15 @@ static void type_expression(const Prober *p, const char *typed, Column *column)
 bool sqlite_type_expressions(Session *session, const Probe *probe, Arena *arena, Column *columns,
                              Error *error)
 {
-    const Prober prober = {session, probe, arena, make_up_row(session, probe, arena)};
-    if (!check(&prober, error))
+    const TypeInference inference = {session, probe, arena, sample_row(session, probe, arena)};
+    if (!check_query(&inference, error))
         return false;
     for (size_t i = 0; i < probe->expressions.count; i++)
-        type_expression(&prober, probe->expressions.items[i], &columns[i]);
+        type_expression(&inference, probe->expressions.items[i], &columns[i]);
     return true;
 }
 
-/* SQLite calls the second of two columns id:1. */
+/* Strips the suffix that SQLite gives a repeated column name, as in id:1. */
 static const char *name_as_written(const char *name, Arena *arena)
 {
     const char *colon = strrchr(name, ':');

@@ -1,13 +1,14 @@
 /*
- * SQLite's ALTER TABLE can add a column and little else, so any other revision builds the table anew, with
- * its rows, indexes and triggers. Foreign keys are off meanwhile, or dropping the old table would cascade.
+ * Alters a table. SQLite's ALTER TABLE can add a column and little else, so any other change rebuilds the
+ * table with its rows, indexes and triggers. Foreign keys are off meanwhile, or dropping the old table would
+ * cascade.
  */
 #include "dialects/sqlite/sqlite.h"
 
 #include "dialects/revision.h"
 
-/* Holds the rows while their table is made anew. No commit ever sees it. */
-#define FORMER "IBMSNAP_REVISED"
+/* The old table's name during a rebuild. It is dropped before the commit. */
+#define OLD_TABLE "IBMSNAP_REVISED"
 
 static void add_columns(const Session *session, const Table *table, const Table *revised, Arena *arena,
                         Revision *revision)
@@ -20,24 +21,25 @@ static void add_columns(const Session *session, const Table *table, const Table 
     }
 }
 
-/* Returns whether the table still has a counter. Only an INTEGER key can, and only a key can replace the
- * rowid.
+/*
+ * Clears each identity that the new definition cannot have: only an INTEGER PRIMARY KEY can be one. Returns
+ * whether the table is still AUTOINCREMENT.
  */
-static bool settle(Table *table)
+static bool clear_invalid_identities(Table *table)
 {
     const Index *key = table_key(table);
     const bool has_primary = key && key->primary;
-    bool counts = false;
+    bool autoincrement = false;
     for (size_t i = 0; i < table->columns.count; i++) {
         Column *column = &table->columns.items[i];
         if (!has_primary || !text_equal_fold(column->declared, "INTEGER"))
             column->identity = IDENTITY_NONE;
-        counts = counts || column->identity == IDENTITY_NEVER_REUSED;
+        autoincrement = autoincrement || column->identity == IDENTITY_NEVER_REUSED;
     }
-    return counts;
+    return autoincrement;
 }
 
-static void add_phase(Revision *revision, const StepList *steps, Phase phase, Arena *arena)
+static void add_steps_of_phase(Revision *revision, const StepList *steps, Phase phase, Arena *arena)
 {
     for (size_t i = 0; i < steps->count; i++)
         if (steps->items[i].phase == phase && steps->items[i].sql)
@@ -47,42 +49,42 @@ static void add_phase(Revision *revision, const StepList *steps, Phase phase, Ar
 static void rebuild(const Session *session, const Table *table, const Table *revised, Arena *arena,
                     Revision *revision)
 {
-    Table *settled = revision_start(revised, arena);
-    const bool counts = settle(settled);
+    Table *definition = revision_start(revised, arena);
+    const bool autoincrement = clear_invalid_identities(definition);
     const Name *name = &table->name;
     StepList creation = {0};
     TextList kept = {0};
     for (size_t i = 0; i < table->columns.count; i++)
-        if (!settled->columns.items[i].generated)
+        if (!definition->columns.items[i].generated)
             texts_add(arena, &kept, table->columns.items[i].name);
-    sqlite_schema.create(session, settled, arena, &creation);
+    sqlite_schema.create(session, definition, arena, &creation);
 
-    revision_add_step(revision, revision_rename_table(session, name, FORMER, arena), arena);
+    revision_add_step(revision, revision_rename_table(session, name, OLD_TABLE, arena), arena);
     for (size_t i = 0; i < table->indexes.count; i++)
         if (!table->indexes.items[i].is_constraint)
             revision_add_step(revision,
                               session_format(session, arena, "DROP INDEX %I", table->indexes.items[i].name),
                               arena);
-    add_phase(revision, &creation, PHASE_TABLE, arena);
-    if (counts)
+    add_steps_of_phase(revision, &creation, PHASE_TABLE, arena);
+    if (autoincrement)
         revision_add_step(revision,
                           session_format(session, arena,
                                          "UPDATE sqlite_sequence SET name = %L WHERE name = %L", name->name,
-                                         FORMER),
+                                         OLD_TABLE),
                           arena);
     revision_add_step(revision,
-                      session_format(session, arena, "INSERT OR ABORT INTO %T (%N) SELECT %N FROM " FORMER,
+                      session_format(session, arena, "INSERT OR ABORT INTO %T (%N) SELECT %N FROM " OLD_TABLE,
                                      name, &kept, &kept),
                       arena);
-    revision_add_step(revision, "DROP TABLE " FORMER, arena);
-    add_phase(revision, &creation, PHASE_INDEXES, arena);
+    revision_add_step(revision, "DROP TABLE " OLD_TABLE, arena);
+    add_steps_of_phase(revision, &creation, PHASE_INDEXES, arena);
 }
 
 static bool check_rebuildable(Session *session, const Table *table, Arena *arena, Error *error)
 {
     Table *whole = NULL;
     Table *readable = NULL;
-    if (!sqlite_describe_whole(session, &table->name, arena, &whole, error) ||
+    if (!sqlite_describe_all_columns(session, &table->name, arena, &whole, error) ||
         !session_describe(session, &table->name, arena, &readable, error))
         return false;
     if (whole->columns.count == readable->columns.count)
@@ -93,8 +95,10 @@ static bool check_rebuildable(Session *session, const Table *table, Arena *arena
     return FAIL_ADVISING(error, "Alter it through the application.");
 }
 
-/* The legacy rename leaves the views and foreign keys that name the table as they are. Triggers that capture
- * the table are not put back: their loss is a gap, which renews them. */
+/*
+ * With legacy_alter_table, a rename leaves alone the views and foreign keys that name the table. Capture
+ * triggers are not put back: their absence is detected as a gap, which reinstalls them.
+ */
 bool sqlite_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                    Revision *revision, Error *error)
 {

@@ -1,10 +1,14 @@
-/* Writes rows as lists of bound VALUES, or one by one where statements stay prepared. Reals are never spelled
- * in SQL: SQLite misreads some of them. */
+/*
+ * Writes rows as a VALUES list of parameters, or row by row where the transport keeps statements prepared.
+ * Reals are always bound, because SQLite parses some literals inexactly.
+ */
 #include "dialects/sqlite/sqlite.h"
 
 #include "dialects/statements.h"
 
-/* The ODBC driver compiles a statement anew each time. Larger ones cost more for each value. */
+/*
+ * The ODBC driver compiles a statement at each execution, and a larger statement costs more for each value.
+ */
 enum {
     MOST_VALUES = 1000
 };
@@ -47,7 +51,10 @@ static void add_source(Sql *sql, const RowSource *source, Arena *arena, ValueLis
     sql_add(sql, "))");
 }
 
-/* Equal means the same class and the same bytes. The plain IS is for an index with the column's collation. */
+/*
+ * Deletes a number of equal rows from a table without a key. Equal means the same storage class and the same
+ * bytes. The plain IS lets SQLite use an index that has the column's collation.
+ */
 static void add_remove(Sql *sql, const RowDesc *row_desc, const char *source, Arena *arena)
 {
     const TextList identity = sqlite_row_identity(row_desc->table, arena);
@@ -76,9 +83,11 @@ static void add_remove(Sql *sql, const RowDesc *row_desc, const char *source, Ar
     sql_add(sql, ") WHERE place <= copies)");
 }
 
-/* A foreign key that is not deferred is checked when a statement ends, which matters only within one table.
+/*
+ * An immediate foreign key is checked at the end of each statement, so a table that refers to itself needs
+ * all its rows in one.
  */
-static bool may_go_singly(const Session *session, const Table *table, WriteKind kind)
+static bool can_write_row_by_row(const Session *session, const Table *table, WriteKind kind)
 {
     bool may = session->address.native && !session->dry_run && table->kind == TABLE_PLAIN &&
                !sqlite_encoding_traits(session) &&
@@ -114,10 +123,12 @@ static void add_single_change(Sql *sql, const RowDesc *row_desc, WriteKind kind,
             sql_add_item(sql, n++, " AND ", "t.%I = ?%z", row_desc->columns[i].column->name, i + 1);
 }
 
-/* One prepared statement runs for each row. Its parameters are numbered, so the rows are bound as they lie.
+/*
+ * Runs one prepared statement for each row. Its parameters are numbered, so rows are bound without being
+ * rearranged.
  */
-static bool write_singly(Session *session, const RowDesc *row_desc, WriteKind kind, WriteClauses clauses,
-                         const Rows *rows, int64_t *changed, Error *error)
+static bool write_row_by_row(Session *session, const RowDesc *row_desc, WriteKind kind, WriteClauses clauses,
+                             const Rows *rows, int64_t *changed, Error *error)
 {
     Sql sql = session_sql(session);
     if (kind == WRITE_INSERT)
@@ -137,7 +148,7 @@ static bool check_encodable(const RowDesc *row_desc, const Rows *rows, Error *er
         const Column *column = row_desc->columns[i].column;
         for (size_t r = 0; column->traits && r < rows->count; r++) {
             const Value *value = &rows_at(rows, r)[i];
-            if (!sqlite_utf16_needs_bytes(column, value) || sqlite_utf16_holds(value))
+            if (!sqlite_utf16_needs_bytes(column, value) || sqlite_utf16_can_encode(value))
                 continue;
             error_set(error, MSG_SQL,
                       "the text for the column %s is not valid UTF-8, and the file is in UTF-16",
@@ -154,8 +165,8 @@ static bool write_rows(Session *session, const RowDesc *row_desc, WriteKind kind
 {
     /* OR ABORT also overrides the OR clauses in the table's triggers, so it is used only where it must be. */
     const WriteClauses clauses = {row_desc->table->resolves_conflicts ? " OR ABORT" : "", ""};
-    if (rows->count > 0 && may_go_singly(session, row_desc->table, kind))
-        return write_singly(session, row_desc, kind, clauses, rows, changed, error);
+    if (rows->count > 0 && can_write_row_by_row(session, row_desc->table, kind))
+        return write_row_by_row(session, row_desc, kind, clauses, rows, changed, error);
 
     if (!check_encodable(row_desc, rows, error))
         return false;

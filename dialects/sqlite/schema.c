@@ -1,5 +1,7 @@
-/* Creates tables. SQLite can add no constraint afterwards, so all but the named indexes stand in the CREATE
- * TABLE. */
+/*
+ * Creates tables, and holds the table of schema operations. SQLite cannot add a constraint later, so
+ * everything but the named indexes is part of the CREATE TABLE.
+ */
 #include "dialects/sqlite/sqlite.h"
 
 #include "base/number.h"
@@ -26,7 +28,8 @@ static bool exists(Session *session, const Name *name, bool *found, Error *error
     return ok;
 }
 
-static bool stamp(Session *session, const NameList *names, Arena *arena, const char **text, Error *error)
+static bool schema_version(Session *session, const NameList *names, Arena *arena, const char **text,
+                           Error *error)
 {
     (void)names;
     return session_query_text(session, arena, text, error,
@@ -76,7 +79,7 @@ static void add_default(Sql *sql, const Column *column)
         sql_add(sql, column->default_kind == DEFAULT_CURRENT_DATE ? "CURRENT_DATE" : "CURRENT_TIME");
 }
 
-/* A column whose type was changed may have one that a STRICT table cannot. */
+/* Whether the table can stay STRICT. After a change of type, a column may have one that STRICT forbids. */
 static bool is_strict(const Table *table)
 {
     static const char *const types[] = {"INT", "INTEGER", "REAL", "TEXT", "BLOB", "ANY"};
@@ -95,7 +98,10 @@ static bool lacks_rowid(const Table *table)
     return !sqlite_has_rowid(table) && key && key->primary;
 }
 
-/* An INTEGER PRIMARY KEY is the rowid, and takes only integers, unless its column's definition says DESC. */
+/*
+ * The primary key, if it must be declared as `column INTEGER PRIMARY KEY DESC`; else NULL. Declared in any
+ * other way it would become an alias of the rowid, which takes only integers.
+ */
 static const Index *descending_key(const Table *table, const Column *column)
 {
     const Index *key = table_key(table);
@@ -125,7 +131,7 @@ void sqlite_add_column(Sql *sql, const Table *table, const Column *column)
         add_constraint_name(sql, key);
         sql_add(sql, "PRIMARY KEY DESC%s", key->constraint_tail);
     }
-    /* The rowid is never NULL, and need not say so. */
+    /* A rowid alias is never NULL, and need not be declared so. */
     const bool is_implied = text_equal(column->not_null_sql, "");
     if (column->not_null && !(is_implied && column->identity != IDENTITY_NONE))
         sql_add(sql, " %s", column->not_null_sql && !is_implied ? column->not_null_sql : "NOT NULL");
@@ -145,7 +151,7 @@ static bool is_inline(const Index *index)
 static void add_key(Sql *sql, const Table *table, const Index *index)
 {
     const Column *first = table_column(table, index->terms.items[0].column);
-    const bool counted =
+    const bool autoincrement =
         index->primary && index->terms.count == 1 && first && first->identity >= IDENTITY_NEVER_REUSED;
     if (first && descending_key(table, first) == index)
         return;
@@ -153,7 +159,7 @@ static void add_key(Sql *sql, const Table *table, const Index *index)
     add_constraint_name(sql, index);
     sql_add(sql, "%s (", index->primary ? "PRIMARY KEY" : "UNIQUE");
     definition_add_terms(sql, index);
-    sql_add(sql, "%s)%s", counted ? " AUTOINCREMENT" : "",
+    sql_add(sql, "%s)%s", autoincrement ? " AUTOINCREMENT" : "",
             index->constraint_tail ? index->constraint_tail : "");
 }
 
@@ -262,9 +268,10 @@ static bool check_foreign_key(Session *session, const ForeignKey *key, const cha
     Table *parent = NULL;
     bool is_unknown = false;
     bool broken = false;
-    const bool ok = sqlite_describe_whole(session, &key->parent, &arena, &parent, error) &&
-                    sqlite_has_own_collation(session, parent, &key->parent_columns, &is_unknown, error) &&
-                    (is_unknown || statement_find_orphan(session, key, "= +", &broken, error));
+    const bool ok =
+        sqlite_describe_all_columns(session, &key->parent, &arena, &parent, error) &&
+        sqlite_has_application_collation(session, parent, &key->parent_columns, &is_unknown, error) &&
+        (is_unknown || statement_find_orphan(session, key, "= +", &broken, error));
     arena_free(&arena);
     *why = is_unknown ? "it compares by a collation that only the application has"
            : broken   ? "rows of the source break it"
@@ -280,7 +287,7 @@ const SchemaOps sqlite_schema = {
     .describe = sqlite_describe,
     .describe_for_copy = sqlite_describe_for_copy,
     .exists = exists,
-    .schema_version = stamp,
+    .schema_version = schema_version,
     .type_expressions = sqlite_type_expressions,
     .describe_query = sqlite_describe_query,
     .declare = sqlite_declare,

@@ -1,40 +1,46 @@
-/* What a file holds beside its tables: the settings in its header, its mode, and the rest of its catalog. */
+/*
+ * Copies or lists what a SQLite file has besides its tables: the settings in its header, its permissions, and
+ * the other objects of its catalog.
+ */
 #include "dialects/sqlite/sqlite.h"
 
 #include "drivers/libsqlite/extension.h"
 #include "drivers/libsqlite/file.h"
 
-typedef struct Setting {
+typedef struct FileSetting {
     const char *name;
-    const char *usual; /* as its pragma gives it */
-} Setting;
+    const char *default_value; /* as the pragma returns it */
+} FileSetting;
 
 /* These can be chosen only while the file is empty. */
-static const Setting format_settings[] = {
+static const FileSetting format_settings[] = {
     {"encoding", "UTF-8"}, {"page_size", "4096"}, {"auto_vacuum", "0"}, {"journal_mode", "delete"}};
-/* The application's own. */
-static const Setting version_settings[] = {{"user_version", "0"}, {"application_id", "0"}};
+/* Applications use these to mark their files. */
+static const FileSetting version_settings[] = {{"user_version", "0"}, {"application_id", "0"}};
 
 enum {
     ENCODING = 0,
     JOURNAL_MODE = COUNT_OF(format_settings) - 1
 };
 
-static bool read_setting(Session *session, const Setting *setting, Arena *arena, const char **value,
+static bool read_setting(Session *session, const FileSetting *setting, Arena *arena, const char **value,
                          Error *error)
 {
     return session_query_text(session, arena, value, error, "SELECT * FROM pragma_%s", setting->name);
 }
 
-static bool write_setting(Session *session, const Setting *setting, const char *value, Arena *arena,
+static bool write_setting(Session *session, const FileSetting *setting, const char *value, Arena *arena,
                           Error *error)
 {
     const char *ignored = NULL;
     return session_query_text(session, arena, &ignored, error, "PRAGMA %s = %L", setting->name, value);
 }
 
-/* Those that the source has chosen. `target` may be of any engine. */
-static bool list_differences(Session *source, Session *target, const Setting *settings, size_t count,
+/*
+ * Lists the settings in which the source differs from both the default and the target, which may be of any
+ * engine.
+ */
+static bool list_differences(Session *source, Session *target, const FileSetting *settings, size_t count,
                              Arena *arena, TextList *lost, Error *error)
 {
     for (size_t i = 0; i < count; i++) {
@@ -43,15 +49,16 @@ static bool list_differences(Session *source, Session *target, const Setting *se
         if (!read_setting(source, &settings[i], arena, &wanted, error) ||
             (target->dialect == source->dialect && !read_setting(target, &settings[i], arena, &found, error)))
             return false;
-        if (!text_equal(wanted, settings[i].usual) && !text_equal(wanted, found))
+        if (!text_equal(wanted, settings[i].default_value) && !text_equal(wanted, found))
             texts_add(arena, lost, arena_format(arena, "%s = %s", settings[i].name, wanted));
     }
     return true;
 }
 
 /*
- * The first table fixes the encoding. The ODBC driver's connections are fixed from the start, so another one
- * makes that table. Where that fails, the encoding is listed as not carried.
+ * Creating the first table fixes a file's encoding. A connection of the ODBC driver has its encoding fixed
+ * when it opens, so a separate connection creates that table. If that fails, the encoding is listed as not
+ * copied.
  */
 static bool set_encoding(Session *target, const char *encoding, Arena *arena, Error *error)
 {
@@ -65,19 +72,19 @@ static bool set_encoding(Session *target, const char *encoding, Arena *arena, Er
                            error);
 }
 
-/* VACUUM changes the pages, though not in WAL mode. */
+/* A new page_size or auto_vacuum takes effect with a VACUUM, which cannot change them in WAL mode. */
 static bool format_file(Session *source, Session *target, Arena *arena, Error *error)
 {
-    const Setting *journal = &format_settings[JOURNAL_MODE];
+    const FileSetting *journal = &format_settings[JOURNAL_MODE];
     for (size_t i = 0; i < JOURNAL_MODE; i++) {
-        const Setting *setting = &format_settings[i];
+        const FileSetting *setting = &format_settings[i];
         const char *wanted = NULL;
         if (!read_setting(source, setting, arena, &wanted, error))
             return false;
-        if (text_equal(wanted, setting->usual))
+        if (text_equal(wanted, setting->default_value))
             continue;
         if (!(i == ENCODING ? set_encoding(target, wanted, arena, error)
-                            : write_setting(target, journal, journal->usual, arena, error) &&
+                            : write_setting(target, journal, journal->default_value, arena, error) &&
                                   write_setting(target, setting, wanted, arena, error) &&
                                   session_execute(target, error, "VACUUM")))
             return false;
@@ -94,7 +101,7 @@ static bool prepare_empty_file(Session *source, Session *target, Arena *arena, E
         (differences.count > 0 && !format_file(source, target, arena, error)))
         return false;
     return (!wants_wal || write_setting(target, &format_settings[JOURNAL_MODE], "wal", arena, error)) &&
-           sqlite_read_file_facts(target, error);
+           sqlite_read_file_settings(target, error);
 }
 
 bool sqlite_prepare_target(Session *source, Session *target, Arena *arena, TextList *lost, Error *error)
@@ -112,7 +119,9 @@ bool sqlite_prepare_target(Session *source, Session *target, Arena *arena, TextL
     return list_differences(source, target, format_settings, COUNT_OF(format_settings), arena, lost, error);
 }
 
-/* A file with other tables is another application's, or is shared. */
+/*
+ * Whether the target has tables that the source lacks. It then belongs to another application, or is shared.
+ */
 static bool has_other_tables(Session *source, Session *target, Arena *arena, bool *has, Error *error)
 {
     Listing known;
@@ -153,14 +162,13 @@ bool sqlite_list_other_objects(Session *session, const NameList *tables, bool wh
     Rows rows = {0};
     (void)tables;
     if (whole &&
-        !session_query(
-            session, arena, &rows, error,
-            "SELECT CASE WHEN name GLOB 'sqlite_stat*' THEN 'the statistics in ' ELSE 'the ' || type || ' '"
-            " END || name FROM sqlite_master WHERE upper(name) NOT GLOB 'IBMSNAP_*' AND CASE type"
-            " WHEN 'table' THEN name GLOB 'sqlite_*' AND name <> 'sqlite_sequence'"
-            " WHEN 'trigger' THEN tbl_name COLLATE NOCASE IN (SELECT name FROM sqlite_master WHERE type = "
-            "'view')"
-            " ELSE type NOT IN ('index', 'view') END ORDER BY name"))
+        !session_query(session, arena, &rows, error,
+                       "SELECT CASE WHEN name GLOB 'sqlite_stat*' THEN 'the statistics in '"
+                       " ELSE 'the ' || type || ' ' END || name FROM sqlite_master"
+                       " WHERE upper(name) NOT GLOB 'IBMSNAP_*' AND CASE type"
+                       " WHEN 'table' THEN name GLOB 'sqlite_*' AND name <> 'sqlite_sequence'"
+                       " WHEN 'trigger' THEN tbl_name COLLATE NOCASE IN (SELECT name FROM sqlite_master"
+                       " WHERE type = 'view') ELSE type NOT IN ('index', 'view') END ORDER BY name"))
         return false;
     for (size_t i = 0; i < rows.count; i++)
         texts_add(arena, objects, rows_text(&rows, i, 0));

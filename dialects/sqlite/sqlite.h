@@ -1,19 +1,27 @@
-/* What the files of the SQLite dialect share. */
+/*
+ * The SQLite dialect's internal interface, by file. Functions without a comment implement the operation of
+ * the same name in dialects/dialect.h.
+ */
 #ifndef DPR_DIALECTS_SQLITE_SQLITE_H
 #define DPR_DIALECTS_SQLITE_SQLITE_H
 
 #include "dialects/session.h"
 
-/* SQLite's code for any objection to a statement. */
+/* SQLITE_ERROR, the code of any statement that SQLite rejects. */
 enum {
     CODE_ERROR = 1
 };
 
-/* dialect.c */
-/* Sets the session's facts from the file's encoding and journal mode. */
-bool sqlite_read_file_facts(Session *session, Error *error);
+/* ---- dialect.c ---- */
 
-/* utf16.c */
+/*
+ * Checks SQLite's version, and sets the session's codec and locking behaviour from the file's encoding and
+ * journal mode.
+ */
+bool sqlite_read_file_settings(Session *session, Error *error);
+
+/* ---- values.c ---- */
+
 /* Column.traits: the encoding of the column's file. */
 enum {
     TRAIT_UTF16LE = 1,
@@ -22,11 +30,13 @@ enum {
 unsigned sqlite_encoding_traits(const Session *session);
 /* Whether the value is text that SQLite would change on its way into the column. */
 bool sqlite_utf16_needs_bytes(const Column *column, const Value *value);
-bool sqlite_utf16_holds(const Value *text);
-/* The text in the column's encoding. Joined to an empty text, such a blob becomes text unchanged. */
+bool sqlite_utf16_can_encode(const Value *text);
+/* The text as a blob in the file's encoding. In SQL, blob || '' turns it into text unchanged. */
 Value sqlite_utf16_bytes(const Column *column, const Value *text, Arena *arena);
+const char *sqlite_fit(const Column *column, const Type *from, Value *value, Arena *arena);
 
-/* types.c */
+/* ---- types.c ---- */
+
 typedef enum Affinity {
     AFFINITY_NONE,
     AFFINITY_TEXT,
@@ -37,70 +47,82 @@ typedef enum Affinity {
 /* Sets the type and the base type, which is the affinity's name, from the declared type. */
 void sqlite_read_type(Column *column, bool strict);
 void sqlite_declare(const Session *session, Column *column, const Type *wanted, Arena *arena);
-/* In limits.c. */
-const char *sqlite_limit_condition(const Session *session, const Column *column, Arena *arena);
-const char *sqlite_fit(const Column *column, const Type *from, Value *value, Arena *arena);
+bool sqlite_has_affinity(const Column *column, Affinity affinity);
 
-/* ddl_text.c: what only the text of a CREATE statement tells */
+/* ---- limits.c ---- */
+
+const char *sqlite_limit_condition(const Session *session, const Column *column, Arena *arena);
+
+/* ---- ddl_text.c ---- */
+
 void sqlite_read_table_text(const char *sql, Table *table, Arena *arena);
-/* Once the table has its indexes: the names and conflict clauses of its keys. */
+/* Reads the names and conflict clauses of the keys. The table must have its indexes already. */
 void sqlite_read_key_text(const char *sql, Table *table, Arena *arena);
 void sqlite_read_index_text(const char *sql, Index *index, Arena *arena);
 void sqlite_read_default(const char *sql, Column *column, Arena *arena);
 /* Whether a trigger can end its statement, keeping the row's change, before older triggers have fired. */
-bool sqlite_trigger_may_cut_short(const char *sql);
+bool sqlite_trigger_may_end_statement(const char *sql);
 
-/* describe.c */
+/* ---- describe.c ---- */
+
 bool sqlite_list(Session *session, Arena *arena, Listing *listing, Error *error);
 bool sqlite_describe(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
-/* Also with the columns that only the application can compute. The table must exist. */
-bool sqlite_describe_whole(Session *session, const Name *name, Arena *arena, Table **table, Error *error);
+/* As sqlite_describe(), but with the columns that only the application can compute. The table must exist. */
+bool sqlite_describe_all_columns(Session *session, const Name *name, Arena *arena, Table **table,
+                                 Error *error);
 bool sqlite_has_rowid(const Table *table);
 /* The columns that tell any two rows apart: a name of the rowid, else the primary key. Empty if there are
  * none. */
 TextList sqlite_row_identity(const Table *table, Arena *arena);
 
-/* portable.c */
-/* Virtual columns that need the application's own functions, and whatever needs those columns. */
+/* ---- app_functions.c ---- */
+
+/* Removes the virtual columns that need the application's own functions, and whatever depends on them. */
 bool sqlite_drop_unreadable_columns(Session *session, Table *table, Arena *arena, Error *error);
-bool sqlite_has_own_collation(Session *session, const Table *table, const TextList *columns, bool *has,
-                              Error *error);
+bool sqlite_has_application_collation(Session *session, const Table *table, const TextList *columns,
+                                      bool *has, Error *error);
 bool sqlite_describe_for_copy(Session *session, Session *target, Table *table, Arena *arena, Error *error);
 
-/* settings.c */
+/* ---- settings.c ---- */
+
 bool sqlite_prepare_target(Session *source, Session *target, Arena *arena, TextList *lost, Error *error);
 bool sqlite_copy_version(Session *source, Session *target, Arena *arena, TextList *lost, Error *error);
 bool sqlite_list_other_objects(Session *session, const NameList *tables, bool whole, Arena *arena,
                                TextList *objects, Error *error);
 
-/* checksum.c */
+/* ---- checksum.c ---- */
+
 bool sqlite_checksum_compare(Session *session, const Capture *captures, size_t count, Arena *arena,
                              Error *error);
-/* Before changes are deleted. */
+/* Adds the pending changes to the stored checksum. Call it before they are pruned. */
 bool sqlite_checksum_add_changes(Session *session, const Name *changes, Error *error);
 bool sqlite_checksum_forget(Session *session, const Name *changes, Error *error);
 
-/* schema.c */
+/* ---- schema.c ---- */
+
 void sqlite_add_column(Sql *sql, const Table *table, const Column *column);
 
-/* revise.c */
+/* ---- revise.c ---- */
+
 bool sqlite_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                    Revision *revision, Error *error);
 
-/* triggers.c */
-bool sqlite_install(Session *session, const Table *table, const Recording *recording, Error *error);
-bool sqlite_remove(Session *session, const Name *changes, Error *error);
+/* ---- triggers.c ---- */
+
+bool sqlite_install_triggers(Session *session, const Table *table, const Recording *recording, Error *error);
+bool sqlite_remove_triggers(Session *session, const Name *changes, Error *error);
 /* An object of a capture is named after the change table, with a suffix. Its name always starts with
  * IBMSNAP_. */
 const char *sqlite_capture_object(const Name *changes, const char *suffix, Arena *arena);
 #define SQLITE_OBJECT_PREFIX "IBMSNAP_$"
-#define SQLITE_NOTES_SUFFIX "$evicted"
+#define SQLITE_CANDIDATES_SUFFIX "$evicted"
 #define SQLITE_DELETE_SUFFIX "$delete"
-#define SQLITE_SEAL_SUFFIX "$confirm"
-#define SQLITE_CANARY_SUFFIX "$numbering"
-#define SQLITE_GAP_SUFFIX "$gap" /* an empty table, which says that the checksum has found a gap */
+#define SQLITE_CONFIRM_SUFFIX "$confirm"
+#define SQLITE_ROWID_MARKER_SUFFIX "$numbering"
+#define SQLITE_GAP_SUFFIX "$gap" /* an empty table, created when the checksum finds a gap */
 
-/* views.c */
+/* ---- views.c ---- */
+
 /* The rows of SQLITE_CATALOG are in order of creation among triggers, and otherwise by type and name. */
 #define SQLITE_CATALOG_WHERE(condition)                                                                      \
     "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE " condition                                   \
@@ -117,7 +139,8 @@ bool sqlite_view_sources(Session *session, const Table *view, Arena *arena, View
 /* The shape of a table or view that has no triggers. */
 Shape sqlite_plain_shape(const Rows *catalog, const char *name, Arena *arena);
 
-/* probe.c */
+/* ---- probe.c ---- */
+
 bool sqlite_type_expressions(Session *session, const Probe *probe, Arena *arena, Column *columns,
                              Error *error);
 bool sqlite_describe_query(Session *session, const char **subquery, Arena *arena, Table *table, Error *error);

@@ -1,19 +1,17 @@
-/* SQLite's declared types are hints. What it does to a value depends on the column's affinity alone. */
+/*
+ * Maps SQLite's declared types to dpr's types and back. A declared type is only a hint: what SQLite does to a
+ * value depends on the column's affinity alone.
+ */
 #include "dialects/sqlite/sqlite.h"
 
-#include "base/convert.h"
-#include "base/number.h"
-
 #include <float.h>
-#include <math.h>
-#include <string.h>
 
 static const char *const affinity_names[] = {
     [AFFINITY_NONE] = "BLOB",       [AFFINITY_TEXT] = "TEXT", [AFFINITY_NUMERIC] = "NUMERIC",
     [AFFINITY_INTEGER] = "INTEGER", [AFFINITY_REAL] = "REAL",
 };
 
-/* SQLite's own rules, in its order. */
+/* SQLite's rules for the affinity of a declared type. The first match wins. */
 static const struct {
     const char *part;
     Affinity affinity;
@@ -29,7 +27,7 @@ static const struct {
 static const struct {
     const char *prefix;
     TypeKind kind;
-} meanings[] = {
+} conventional_names[] = {
     {"BOOL", TYPE_BOOLEAN},        {"DEC", TYPE_DECIMAL},         {"NUM", TYPE_DECIMAL},
     {"MONEY", TYPE_DECIMAL},       {"TIMESTAMPTZ", TYPE_INSTANT}, {"TIMESTAMP WITH TIME", TYPE_INSTANT},
     {"TIMESTAMP", TYPE_TIMESTAMP}, {"DATETIME", TYPE_TIMESTAMP},  {"DATE", TYPE_DATE},
@@ -50,9 +48,9 @@ void sqlite_read_type(Column *column, bool strict)
             column->type.kind = affinity_rules[i].kind;
         }
     }
-    for (size_t i = COUNT_OF(meanings); i-- > 0;)
-        if (text_starts_fold(declared, meanings[i].prefix))
-            column->type.kind = meanings[i].kind;
+    for (size_t i = COUNT_OF(conventional_names); i-- > 0;)
+        if (text_starts_fold(declared, conventional_names[i].prefix))
+            column->type.kind = conventional_names[i].kind;
     column->base_type = affinity_names[affinity];
     /* With no affinity 1 and 1.0 are both kept, and are equal. */
     column->loose = affinity == AFFINITY_NONE && column->type.kind != TYPE_BYTES;
@@ -88,83 +86,7 @@ void sqlite_declare(const Session *session, Column *column, const Type *wanted, 
     column->traits = sqlite_encoding_traits(session);
 }
 
-static bool looks_numeric(const Value *value)
+bool sqlite_has_affinity(const Column *column, Affinity affinity)
 {
-    const char *start = value->data;
-    const char *end = start + strlen(start);
-    while (start < end && char_is_space(*start))
-        start++;
-    while (start < end && char_is_space(end[-1]))
-        end--;
-    /* Without the exponent, which may be longer than decimal_parse() accepts. */
-    const char *exponent = end;
-    while (exponent > start && char_is_digit(exponent[-1]))
-        exponent--;
-    exponent -= exponent > start && strchr("+-", exponent[-1]);
-    if (exponent > start && exponent < end && (exponent[-1] | 0x20) == 'e')
-        end = exponent - 1;
-    Decimal decimal;
-    return decimal_parse(start, (size_t)(end - start), &decimal);
-}
-
-/* A numeric affinity turns such text into a number, and whole reals into integers. Do it here, and exactly.
- */
-static const char *fit_number(const Type *from, bool as_real, Value *value, Arena *arena)
-{
-    static const Type integer = {.kind = TYPE_INTEGER};
-    static const Type real = {.kind = TYPE_FLOAT};
-    if (value->class == VALUE_BYTES || (value->class == VALUE_TEXT && !looks_numeric(value)))
-        return NULL;
-    if (value->class == VALUE_REAL && value->real == 0 && signbit(value->real))
-        return "would lose its sign";
-
-    Value whole = *value;
-    if (!as_real && !convert_value(from, &integer, &whole, arena) &&
-        !(value->class == VALUE_REAL && whole.integer == INT64_MIN)) {
-        *value = whole;
-        return NULL;
-    }
-    return convert_value(from, &real, value, arena);
-}
-
-/* A column that is declared JSON has numeric affinity, which would make 1 of the document 1.0. */
-static const char *fit_json_number(const Type *from, bool as_real, Value *value, Arena *arena)
-{
-    static const Type text = {.kind = TYPE_TEXT};
-    Value number = *value;
-    const char *refusal = fit_number(from, as_real, &number, arena);
-    Value spelled = number;
-    if (refusal || number.class == value->class)
-        return refusal;
-    if (convert_value(from, &text, &spelled, arena) || spelled.size != value->size ||
-        memcmp(spelled.data, value->data, value->size) != 0)
-        return "would be stored as a number in another spelling";
-    *value = number;
-    return NULL;
-}
-
-const char *sqlite_fit(const Column *column, const Type *from, Value *value, Arena *arena)
-{
-    static const Type text = {.kind = TYPE_TEXT};
-    /* SQLite would store NULL for it. */
-    if (value->class == VALUE_REAL && isnan(value->real))
-        *value = value_string("NaN");
-
-    if (value->class == VALUE_NULL)
-        return NULL;
-    if (sqlite_utf16_needs_bytes(column, value) && !sqlite_utf16_holds(value))
-        return "is not valid UTF-8, and the file is in UTF-16";
-    if (text_equal(column->base_type, affinity_names[AFFINITY_NONE])) {
-        Value number = *value;
-        if (column->type.kind == TYPE_DECIMAL && from->kind == TYPE_DECIMAL && !from->is_hint &&
-            !fit_number(from, false, &number, arena))
-            *value = number;
-        return NULL;
-    }
-    if (text_equal(column->base_type, affinity_names[AFFINITY_TEXT]))
-        return value_has_data(value) ? NULL : convert_value(from, &text, value, arena);
-    const bool as_real = text_equal(column->base_type, affinity_names[AFFINITY_REAL]);
-    if (from->kind == TYPE_JSON && value->class == VALUE_TEXT)
-        return fit_json_number(from, as_real, value, arena);
-    return fit_number(from, as_real, value, arena);
+    return text_equal(column->base_type, affinity_names[affinity]);
 }

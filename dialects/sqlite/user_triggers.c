@@ -1,8 +1,9 @@
 /*
- * SQLite cannot disable one trigger, and dropping and creating it would change the order in which triggers
- * fire and make every other connection read the schema again. So a trigger that is to be skipped has its text
- * in sqlite_master replaced, and put back in the same transaction. The file's schema is the same at every
- * commit.
+ * Skips the user's triggers on a target table while Apply writes.
+ *
+ * SQLite cannot disable one trigger. Dropping and creating it would change the order in which triggers fire,
+ * and make every other connection read the schema again. So the trigger's text in sqlite_master is replaced,
+ * and put back in the same transaction. The file's schema is the same at every commit.
  */
 #include "dialects/user_triggers.h"
 #include "dialects/sqlite/sqlite.h"
@@ -70,7 +71,7 @@ static bool read_code(Session *session, const TextList *routines, const TextList
     return true;
 }
 
-static bool run_if_marks_are_read(Session *session, const char *format, Error *error)
+static bool run_if_mark_table_exists(Session *session, const char *format, Error *error)
 {
     int64_t present = 0;
     return session_query_integer(session, &present, error, "SELECT count(*) FROM pragma_table_info(%L)",
@@ -78,17 +79,17 @@ static bool run_if_marks_are_read(Session *session, const char *format, Error *e
            (!present || session_execute(session, error, format, TRIGGER_MARK_TABLE));
 }
 
-/* The mark is a row that is never committed. */
+/* Apply marks its writes with a row in TRIGGER_MARK_TABLE, which it deletes again before the commit. */
 static bool begin_writes(Session *session, bool mark, NameList *plain, Error *error)
 {
     (void)plain;
     return session_execute(session, error, "%s", session->dialect->rows->defer_constraints) &&
-           (!mark || run_if_marks_are_read(session, "INSERT INTO %I VALUES (1)", error));
+           (!mark || run_if_mark_table_exists(session, "INSERT INTO %I VALUES (1)", error));
 }
 
 static bool end_writes(Session *session, Error *error)
 {
-    return run_if_marks_are_read(session, "DELETE FROM %I", error);
+    return run_if_mark_table_exists(session, "DELETE FROM %I", error);
 }
 
 /* The name of the table that a trigger's statement writes; NULL for a SELECT. */
@@ -112,8 +113,8 @@ static bool is_listed(const Rows *names, const char *name)
 }
 
 /*
- * What stands in for a skipped trigger. It keeps the statements that write a virtual table: no replicated row
- * brings their work along, and a full-text index that misses a row is corrupt.
+ * The text that replaces a skipped trigger. It keeps the statements that write to a virtual table, because
+ * replication does not carry their effect, and a full-text index that misses a row is corrupt.
  */
 static const char *skipped_text(const Session *session, const UserTrigger *trigger,
                                 const Rows *virtual_tables, Arena *arena)
@@ -136,7 +137,7 @@ static const char *skipped_text(const Session *session, const UserTrigger *trigg
                           trigger->name, trigger->table.name);
 }
 
-/* RESET makes the schema read-only again, and has this connection read it anew. */
+/* RESET makes the schema read-only again, and has this connection reload it. */
 static bool replace_texts(Session *session, const TriggerSkip *skip, bool skipping, Error *error)
 {
     Arena arena = {0};

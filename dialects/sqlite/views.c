@@ -1,13 +1,13 @@
 /*
- * What a view reads. SQLite keeps no dependencies, so the view's text is searched for names where a table may
- * stand. That can find too much, as where a WITH clause hides a table, but never too little.
+ * Finds the tables that a view reads. SQLite stores no dependencies, so the view's text is searched for names
+ * where a table may stand. That can find too many, as where a WITH clause hides a table, but never too few.
  */
 #include "dialects/sqlite/sqlite.h"
 
-typedef struct Parts {
+typedef struct Dependencies {
     size_t *items; /* rows of the catalog */
     size_t count;
-} Parts;
+} Dependencies;
 
 static bool ends_from_clause(Token token)
 {
@@ -18,7 +18,10 @@ static bool ends_from_clause(Token token)
     return false;
 }
 
-/* Up to the closing parenthesis. `in_from` says that the opening one stood in a table's place. */
+/*
+ * Collects the possible table names up to the closing parenthesis. `in_from` says that the opening one stood
+ * where a table may.
+ */
 static void find_names(Token token, bool in_from, Arena *arena, TextList *names)
 {
     bool expected = in_from;
@@ -42,7 +45,7 @@ static bool is_of_type(const Rows *catalog, size_t row, const char *type)
     return text_equal(rows_text(catalog, row, CATALOG_TYPE), type);
 }
 
-static void add_part(const Rows *catalog, const char *name, Arena *arena, Parts *parts)
+static void add_dependency(const Rows *catalog, const char *name, Arena *arena, Dependencies *parts)
 {
     for (size_t i = 0; i < parts->count; i++)
         if (text_equal_fold(rows_text(catalog, parts->items[i], CATALOG_NAME), name))
@@ -53,18 +56,18 @@ static void add_part(const Rows *catalog, const char *name, Arena *arena, Parts 
             *LIST_PUSH(arena, *parts) = row;
 }
 
-/* The object itself comes first. */
-static Parts find_parts(const Rows *catalog, const char *name, Arena *arena)
+/* The table or view itself, and then all that it reads, directly or through other views. */
+static Dependencies find_dependencies(const Rows *catalog, const char *name, Arena *arena)
 {
-    Parts parts = {0};
-    add_part(catalog, name, arena, &parts);
+    Dependencies parts = {0};
+    add_dependency(catalog, name, arena, &parts);
     for (size_t i = 0; i < parts.count; i++) {
         TextList names = {0};
         if (is_of_type(catalog, parts.items[i], "view"))
             find_names(token_first(rows_text(catalog, parts.items[i], CATALOG_SQL), TOKENS_BRACKETS), false,
                        arena, &names);
         for (size_t n = 0; n < names.count; n++)
-            add_part(catalog, names.items[n], arena, &parts);
+            add_dependency(catalog, names.items[n], arena, &parts);
     }
     return parts;
 }
@@ -76,7 +79,7 @@ bool sqlite_view_sources(Session *session, const Table *view, Arena *arena, View
     *sources = (ViewSources){0};
     if (!session_query(session, arena, &catalog, error, SQLITE_CATALOG))
         return false;
-    const Parts parts = find_parts(&catalog, view->name.name, arena);
+    const Dependencies parts = find_dependencies(&catalog, view->name.name, arena);
     for (size_t i = 0; i < parts.count; i++)
         if (is_of_type(&catalog, parts.items[i], "table"))
             *LIST_PUSH(arena, sources->tables) =
@@ -87,7 +90,7 @@ bool sqlite_view_sources(Session *session, const Table *view, Arena *arena, View
 /* The tables count as part of a view, because SELECT * follows their columns. */
 Shape sqlite_plain_shape(const Rows *catalog, const char *name, Arena *arena)
 {
-    const Parts parts = find_parts(catalog, name, arena);
+    const Dependencies parts = find_dependencies(catalog, name, arena);
     Buffer query = {0};
     if (parts.count == 0)
         return (Shape){0};

@@ -11,13 +11,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The value of a status variable, in a query on GLOBAL_STATUS. 0 where the server has none of that name. */
-static const char *status(const char *name, Arena *arena)
+/*
+ * An expression for a status variable's value, in a query on GLOBAL_STATUS. It is 0 if the server has no such
+ * variable.
+ */
+static const char *status_variable(const char *name, Arena *arena)
 {
     return arena_format(arena, "sum(if(VARIABLE_NAME = '%s', CAST(VARIABLE_VALUE AS SIGNED), 0))", name);
 }
 
-/* Of a list of domain-server-number. NULL where there are none. */
+/* The GTIDs of other servers in a list of domain-server-number; NULL if there are none. */
 static const char *foreign_gtids(const char *state, int64_t own_server, Arena *arena)
 {
     TextList found = {0};
@@ -51,9 +54,9 @@ bool mariadb_read_activity(Session *session, Arena *arena, ServerActivity *activ
             "SELECT CAST(unix_timestamp(now(6)) * 1000000 AS SIGNED), unix_timestamp() - %s,"
             " %s + %s, %s, %s, %s, nullif(@@global.gtid_slave_pos, ''),"
             " @@global.gtid_binlog_state, @@global.server_id FROM information_schema.GLOBAL_STATUS",
-            status("UPTIME", arena), status("SLAVES_RUNNING", arena), status("WSREP_CLUSTER_SIZE", arena),
-            status("COM_BINLOG", arena), status("INNODB_INSTANT_ALTER_COLUMN", arena),
-            status("COM_ALTER_TABLE", arena)))
+            status_variable("UPTIME", arena), status_variable("SLAVES_RUNNING", arena),
+            status_variable("WSREP_CLUSTER_SIZE", arena), status_variable("COM_BINLOG", arena),
+            status_variable("INNODB_INSTANT_ALTER_COLUMN", arena), status_variable("COM_ALTER_TABLE", arena)))
         return false;
     const char *started = rows_text(&rows, 0, STARTED);
     *time = rows_integer(&rows, 0, TIME);
@@ -74,7 +77,7 @@ bool mariadb_read_activity(Session *session, Arena *arena, ServerActivity *activ
 static bool has_primary(Session *session, Arena *arena, bool *found, Error *error)
 {
     Rows connections = {0};
-    if (!mariadb_try(session, "SHOW ALL SLAVES STATUS", arena, &connections, error) &&
+    if (!mariadb_try_query(session, "SHOW ALL SLAVES STATUS", arena, &connections, error) &&
         error->kind != ERROR_PERMISSION)
         return false;
     error_clear(error);
@@ -88,18 +91,19 @@ bool mariadb_check_not_replica(Session *session, const Name *table, Arena *arena
         GALERA,
         THREADS
     };
-    Rows facts;
+    Rows state;
     bool configured = false;
     if (!has_primary(session, arena, &configured, error) ||
-        !session_query(session, arena, &facts, error,
+        !session_query(session, arena, &state, error,
                        "SELECT %s + (SELECT count(*) FROM information_schema.GLOBAL_VARIABLES"
                        " WHERE VARIABLE_NAME = 'WSREP_ON' AND VARIABLE_VALUE = 'ON'),"
                        " %s + (SELECT count(*) FROM information_schema.PROCESSLIST"
                        " WHERE COMMAND IN ('Slave_IO', 'Slave_SQL')) FROM information_schema.GLOBAL_STATUS",
-                       status("WSREP_CLUSTER_SIZE", arena), status("SLAVES_RUNNING", arena)))
+                       status_variable("WSREP_CLUSTER_SIZE", arena),
+                       status_variable("SLAVES_RUNNING", arena)))
         return false;
-    const bool galera = rows_integer(&facts, 0, GALERA) > 0;
-    if (!galera && !configured && rows_integer(&facts, 0, THREADS) == 0)
+    const bool galera = rows_integer(&state, 0, GALERA) > 0;
+    if (!galera && !configured && rows_integer(&state, 0, THREADS) == 0)
         return true;
     error_set(
         error, MSG_CANNOT_CAPTURE,
@@ -107,8 +111,8 @@ bool mariadb_check_not_replica(Session *session, const Name *table, Arena *arena
         table->name, session->address.label, galera ? "Galera node" : "replica",
         galera ? "other nodes" : "its primary");
     return FAIL_ADVISING(error, "%s",
-                         galera ? "Use 'dpr copy', or register the table with CAPCOL(*NONE) to have it "
-                                  "copied in full at each cycle."
+                         galera ? "Use 'dpr copy', or register the table with CAPCOL(*NONE) "
+                                  "to have it copied in full at each cycle."
                                 : "Capture on the primary, or use 'dpr copy'. If this server was promoted, "
                                   "run STOP ALL SLAVES and RESET SLAVE ALL there.");
 }

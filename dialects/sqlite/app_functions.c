@@ -1,6 +1,6 @@
 /*
- * Which parts of a table's definition can be had outside its application, which may have defined functions
- * and collations of its own. Whatever needs one becomes a property that is only listed.
+ * An application may define functions and collations of its own, which dpr's connections lack. This file
+ * removes from a table's description whatever needs one, and lists it as a property that is not copied.
  */
 #include "dialects/sqlite/sqlite.h"
 
@@ -10,19 +10,19 @@
 
 #include <string.h>
 
-typedef struct Filter {
-    Session *session; /* that would have to compute the table's expressions */
+typedef struct DefinitionFilter {
+    Session *session; /* the one that would have to evaluate the table's expressions */
     Table *table;
     Arena *arena;
     Error *error;
-    TextList lost_columns; /* that are left out, or compare otherwise */
+    TextList lost_columns; /* columns that are left out, or have lost their collation */
     const char *row;       /* a query with the table's columns, to try expressions on */
-} Filter;
+} DefinitionFilter;
 
-#define LIST_AS_LOST(f, ...)                                                                                 \
+#define LIST_AS_NOT_COPIED(f, ...)                                                                           \
     (LIST_PUSH((f)->arena, (f)->table->properties)->label = arena_format((f)->arena, __VA_ARGS__))
 
-static Filter start_filter(Session *session, Table *table, Arena *arena, Error *error)
+static DefinitionFilter start_filter(Session *session, Table *table, Arena *arena, Error *error)
 {
     Sql row = session_sql(session);
     const PropertyList properties = table->properties;
@@ -36,12 +36,14 @@ static Filter start_filter(Session *session, Table *table, Arena *arena, Error *
     for (size_t i = 0; i < table->columns.count; i++)
         sql_add_item(&row, i, ", ", "NULL AS %I", table->columns.items[i].name);
     sql_add(&row, ") AS %I", table->name.name);
-    return (Filter){session, table, arena, error, {0}, sql_finish(&row, arena)};
+    return (DefinitionFilter){session, table, arena, error, {0}, sql_finish(&row, arena)};
 }
 
-/* `answer` becomes 1 where SQLite lacks a function or a collation for the query. Other objections do not
- * count. */
-static bool ask(const Filter *f, const char *query, int64_t *answer)
+/*
+ * Runs a query for one integer. `answer` also becomes 1 if SQLite lacks a function or a collation for the
+ * query, and 0 if it rejects the query for another reason.
+ */
+static bool query_or_missing(const DefinitionFilter *f, const char *query, int64_t *answer)
 {
     *answer = 0;
     if (!session_begin(f->session, ACCESS_READ, f->error))
@@ -57,20 +59,21 @@ static bool ask(const Filter *f, const char *query, int64_t *answer)
     return true;
 }
 
-/* `collation` is SQL, or NULL. */
-static bool lacks_collation(const Filter *f, const char *collation, bool *lacks)
+/* Whether the collation is missing, or is only dpr's stub of it. `collation` is a quoted name, or NULL. */
+static bool lacks_collation(const DefinitionFilter *f, const char *collation, bool *lacks)
 {
     int64_t is_stub = 0;
     const bool ok =
-        !collation || ask(f,
-                          session_format(f->session, f->arena, "SELECT %L = %L COLLATE %s",
-                                         SQLITE_STUB_PROBE_LEFT, SQLITE_STUB_PROBE_RIGHT, collation),
-                          &is_stub);
+        !collation ||
+        query_or_missing(f,
+                         session_format(f->session, f->arena, "SELECT %L = %L COLLATE %s",
+                                        SQLITE_STUB_PROBE_LEFT, SQLITE_STUB_PROBE_RIGHT, collation),
+                         &is_stub);
     *lacks = is_stub;
     return ok;
 }
 
-static bool is_lost_column(const Filter *f, const char *name)
+static bool is_lost_column(const DefinitionFilter *f, const char *name)
 {
     for (size_t i = 0; name && i < f->lost_columns.count; i++)
         if (text_equal_fold(f->lost_columns.items[i], name))
@@ -78,8 +81,11 @@ static bool is_lost_column(const Filter *f, const char *name)
     return false;
 }
 
-/* Sets `lost`, and never clears it. `sql` may be NULL. */
-static bool check_expression(const Filter *f, const char *sql, bool *lost)
+/*
+ * Sets `lost` if the expression needs a missing function, collation or column, and never clears it. `sql` may
+ * be NULL.
+ */
+static bool check_expression(const DefinitionFilter *f, const char *sql, bool *lost)
 {
     int64_t lacks_function = 0;
     if (!sql)
@@ -93,7 +99,8 @@ static bool check_expression(const Filter *f, const char *sql, bool *lost)
         *lost = *lost || (token.kind != TOKEN_STRING && is_lost_column(f, token_value(token, f->arena)));
     }
     const bool ok =
-        *lost || ask(f, arena_format(f->arena, "SELECT (%s) FROM %s WHERE 0", sql, f->row), &lacks_function);
+        *lost || query_or_missing(f, arena_format(f->arena, "SELECT (%s) FROM %s WHERE 0", sql, f->row),
+                                  &lacks_function);
     *lost = *lost || lacks_function;
     return ok;
 }
@@ -104,7 +111,7 @@ static const char *condition_of(const Definition *check)
     return token_next(token_first(check->sql, TOKENS_BRACKETS)).start;
 }
 
-static bool filter_checks(const Filter *f)
+static bool filter_checks(const DefinitionFilter *f)
 {
     for (size_t i = f->table->checks.count; i-- > 0;) {
         bool lost = false;
@@ -112,13 +119,13 @@ static bool filter_checks(const Filter *f)
             return false;
         if (!lost)
             continue;
-        LIST_AS_LOST(f, "%s (which only the application can compute)", f->table->checks.items[i].sql);
+        LIST_AS_NOT_COPIED(f, "%s (which only the application can compute)", f->table->checks.items[i].sql);
         revision_drop_check(f->table, i);
     }
     return true;
 }
 
-static bool filter_indexes(const Filter *f)
+static bool filter_indexes(const DefinitionFilter *f)
 {
     for (size_t i = f->table->indexes.count; i-- > 0;) {
         const Index *index = &f->table->indexes.items[i];
@@ -133,8 +140,8 @@ static bool filter_indexes(const Filter *f)
             return false;
         if (!lost)
             continue;
-        LIST_AS_LOST(f, "%s (which only the application can compute)",
-                     definition_show_index(index, f->arena));
+        LIST_AS_NOT_COPIED(f, "%s (which only the application can compute)",
+                           definition_show_index(index, f->arena));
         revision_drop_index(f->table, i);
     }
     return true;
@@ -142,7 +149,7 @@ static bool filter_indexes(const Filter *f)
 
 /* ---- Columns that cannot be read ---- */
 
-static bool has_lost_column(const Filter *f, const TextList *columns)
+static bool has_lost_column(const DefinitionFilter *f, const TextList *columns)
 {
     for (size_t i = 0; i < columns->count; i++)
         if (is_lost_column(f, columns->items[i]))
@@ -150,8 +157,8 @@ static bool has_lost_column(const Filter *f, const TextList *columns)
     return false;
 }
 
-/* One may be computed from another that stands after it, so the search starts again after each. */
-static bool drop_virtual_columns(Filter *f)
+/* A virtual column may depend on a later one, so the search restarts after each column that is dropped. */
+static bool drop_virtual_columns(DefinitionFilter *f)
 {
     Table *table = f->table;
     for (size_t i = 0; i < table->columns.count;) {
@@ -161,7 +168,7 @@ static bool drop_virtual_columns(Filter *f)
             return false;
         if (!lost)
             continue;
-        LIST_AS_LOST(
+        LIST_AS_NOT_COPIED(
             f, "the column %s (whose values are not in the file, as only the application can compute %s)",
             column->name, column->generated);
         texts_add(f->arena, &f->lost_columns, column->name);
@@ -171,7 +178,7 @@ static bool drop_virtual_columns(Filter *f)
     return true;
 }
 
-static bool filter_generated(const Filter *f)
+static bool filter_generated(const DefinitionFilter *f)
 {
     for (size_t i = 0; i < f->table->columns.count; i++) {
         Column *column = &f->table->columns.items[i];
@@ -180,8 +187,8 @@ static bool filter_generated(const Filter *f)
             return false;
         if (!lost)
             continue;
-        LIST_AS_LOST(f, "the expression %s of %s (which has the source's values)", column->generated,
-                     column->name);
+        LIST_AS_NOT_COPIED(f, "the expression %s of %s (which has the source's values)", column->generated,
+                           column->name);
         column->generated = NULL;
         column->stored = false;
     }
@@ -195,25 +202,25 @@ bool sqlite_drop_unreadable_columns(Session *session, Table *table, Arena *arena
         has_virtual = has_virtual || (table->columns.items[i].generated && !table->columns.items[i].stored);
     if (!has_virtual)
         return true;
-    Filter f = start_filter(session, table, arena, error);
+    DefinitionFilter f = start_filter(session, table, arena, error);
     if (!drop_virtual_columns(&f))
         return false;
     for (size_t i = table->foreign_keys.count; i-- > 0;) {
         if (!has_lost_column(&f, &table->foreign_keys.items[i].columns))
             continue;
-        LIST_AS_LOST(&f, "%s", definition_show_foreign_key(&table->foreign_keys.items[i], arena));
+        LIST_AS_NOT_COPIED(&f, "%s", definition_show_foreign_key(&table->foreign_keys.items[i], arena));
         revision_drop_foreign_key(table, i);
     }
     return f.lost_columns.count == 0 || (filter_generated(&f) && filter_checks(&f) && filter_indexes(&f));
 }
 
-/* ---- A copy ---- */
+/* ---- Describing a table for a copy ---- */
 
-bool sqlite_has_own_collation(Session *session, const Table *table, const TextList *columns, bool *has,
-                              Error *error)
+bool sqlite_has_application_collation(Session *session, const Table *table, const TextList *columns,
+                                      bool *has, Error *error)
 {
     Arena arena = {0};
-    const Filter f = {.session = session, .arena = &arena, .error = error};
+    const DefinitionFilter f = {.session = session, .arena = &arena, .error = error};
     bool ok = true;
     *has = false;
     for (size_t i = 0; ok && !*has && i < columns->count; i++) {
@@ -224,8 +231,11 @@ bool sqlite_has_own_collation(Session *session, const Table *table, const TextLi
     return ok;
 }
 
-/* Bytes that are equal are so under every collation. A key therefore takes no fewer rows without its own. */
-static bool filter_index_collations(const Filter *f, Index *index)
+/*
+ * Replaces missing collations by BINARY. Equal bytes are equal under every collation, so a unique index still
+ * accepts every row that it did.
+ */
+static bool filter_index_collations(const DefinitionFilter *f, Index *index)
 {
     const Index original = *index;
     index->terms.items = ARENA_ARRAY(f->arena, IndexTerm, original.terms.count);
@@ -237,13 +247,14 @@ static bool filter_index_collations(const Filter *f, Index *index)
             return false;
         if (!lacks)
             continue;
-        LIST_AS_LOST(f, "the collation %s of %s", term->collation, definition_show_index(index, f->arena));
+        LIST_AS_NOT_COPIED(f, "the collation %s of %s", term->collation,
+                           definition_show_index(index, f->arena));
         term->collation = "\"BINARY\"";
     }
     return true;
 }
 
-static bool filter_collations(Filter *f)
+static bool filter_collations(DefinitionFilter *f)
 {
     for (size_t i = 0; i < f->table->columns.count; i++) {
         Column *column = &f->table->columns.items[i];
@@ -252,8 +263,8 @@ static bool filter_collations(Filter *f)
             return false;
         if (!lacks)
             continue;
-        LIST_AS_LOST(f, "the collation %s of %s (which is compared byte by byte)", column->collation,
-                     column->name);
+        LIST_AS_NOT_COPIED(f, "the collation %s of %s (which is compared byte by byte)", column->collation,
+                           column->name);
         texts_add(f->arena, &f->lost_columns, column->name);
         column->collation = NULL;
         column->loose = false;
@@ -264,8 +275,8 @@ static bool filter_collations(Filter *f)
     return true;
 }
 
-/* A writer may have turned checks off. */
-static bool drop_broken_checks(const Filter *f, Session *source)
+/* Leaves out the checks that rows of the source violate: a writer may have set ignore_check_constraints. */
+static bool drop_broken_checks(const DefinitionFilter *f, Session *source)
 {
     Table *table = f->table;
     Sql sql = session_sql(source);
@@ -279,31 +290,34 @@ static bool drop_broken_checks(const Filter *f, Session *source)
     for (size_t i = table->checks.count; i-- > 0;) {
         if (!rows_flag(&broken, 0, i))
             continue;
-        LIST_AS_LOST(f, "%s (which rows of the source break)", table->checks.items[i].sql);
+        LIST_AS_NOT_COPIED(f, "%s (which rows of the source break)", table->checks.items[i].sql);
         revision_drop_check(table, i);
     }
     return true;
 }
 
-/* The engine lists the collations of text columns and of unique indexes. */
-static void list_for_other_engine(const Filter *f)
+/*
+ * Lists what only SQLite can keep. The collations of text columns and of unique indexes are listed by
+ * engine/.
+ */
+static void list_for_other_engine(const DefinitionFilter *f)
 {
     const Table *table = f->table;
     if (table->options)
-        LIST_AS_LOST(f, "the option %s", table->options);
+        LIST_AS_NOT_COPIED(f, "the option %s", table->options);
     for (size_t i = 0; i < table->columns.count; i++) {
         const Column *column = &table->columns.items[i];
         if (column->not_null_sql && *column->not_null_sql)
-            LIST_AS_LOST(f, "all but the NOT NULL of %s %s", column->name, column->not_null_sql);
+            LIST_AS_NOT_COPIED(f, "all but the NOT NULL of %s %s", column->name, column->not_null_sql);
         if (column->collation && column->type.kind != TYPE_TEXT)
-            LIST_AS_LOST(f, "the collation %s of %s", column->collation, column->name);
+            LIST_AS_NOT_COPIED(f, "the collation %s of %s", column->collation, column->name);
     }
     for (size_t i = 0; i < table->indexes.count; i++) {
         const Index *index = &table->indexes.items[i];
         for (size_t t = 0; !index->unique && t < index->terms.count; t++)
             if (index->terms.items[t].collation)
-                LIST_AS_LOST(f, "the collation %s of %s", index->terms.items[t].collation,
-                             definition_show_index(index, f->arena));
+                LIST_AS_NOT_COPIED(f, "the collation %s of %s", index->terms.items[t].collation,
+                                   definition_show_index(index, f->arena));
     }
 }
 
@@ -312,12 +326,15 @@ bool sqlite_describe_for_copy(Session *session, Session *target, Table *table, A
     if (table->kind != TABLE_PLAIN)
         return true;
     const bool same_engine = target->dialect == session->dialect;
-    Filter f = start_filter(same_engine ? target : session, table, arena, error);
+    DefinitionFilter f = start_filter(same_engine ? target : session, table, arena, error);
     if (!same_engine) {
         list_for_other_engine(&f);
         return filter_indexes(&f);
     }
-    /* The clauses go with their constraints. Apply overrides them, so they act only on others' writes. */
+    /*
+     * ON CONFLICT clauses are copied with their constraints. Apply overrides them, so they affect only other
+     * writers.
+     */
     table->resolves_conflicts = false;
     return filter_collations(&f) && filter_generated(&f) && filter_checks(&f) && filter_indexes(&f) &&
            drop_broken_checks(&f, session);

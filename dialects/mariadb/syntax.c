@@ -1,4 +1,7 @@
-/* Where MariaDB spells SQL in its own way. Nothing here alters a statement that the server would have run. */
+/*
+ * Rewrites SQL text between the standard and MariaDB's syntax. A statement that the server would have run is
+ * never changed.
+ */
 #include "dialects/mariadb/mariadb.h"
 
 #include <string.h>
@@ -18,15 +21,17 @@ static const char *cast_type(Token type)
     return NULL;
 }
 
-/* The trail has a column of this name, which is a reserved word here. */
+/* IBMSNAP_APPLYTRAIL has a column SQLSTATE, which is a reserved word in MariaDB. */
 static bool is_state_column(Token token)
 {
     const Token next = token_next(token);
     return token_is(token, "SQLSTATE") && next.kind != TOKEN_STRING && !token_is(next, "VALUE");
 }
 
-/* Letter case counts in the name of a table, and the control tables' is upper. A change table has its
- * source's. */
+/*
+ * Table names are case-sensitive, and those of the control tables are in upper case. A change table keeps the
+ * case of its source's name.
+ */
 static bool is_control_table(Token previous, Token token)
 {
     return text_starts_fold(token.start, MARIADB_OWN_PREFIX) &&
@@ -35,7 +40,7 @@ static bool is_control_table(Token previous, Token token)
             token_is(previous, "UPDATE"));
 }
 
-const char *mariadb_respell(const char *sql, Arena *arena)
+const char *mariadb_rewrite_sql(const char *sql, Arena *arena)
 {
     Buffer out = {0};
     const char *copied = sql;

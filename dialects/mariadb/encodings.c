@@ -1,7 +1,8 @@
 /*
- * Character sets. The server puts '?' or U+FFFD for what it cannot convert, and gives some different bytes
- * one character, with at most a warning. So a text counts as converted only if converting it back gives what
- * it was. One that does not is read as its stored bytes, which only a column of the same set can take.
+ * Reads and checks text in any character set. The server substitutes '?' or U+FFFD for what it cannot
+ * convert, and maps some different byte sequences to one character, with at most a warning. So a text counts
+ * as converted only if converting it back gives the original. Any other is read as its stored bytes, which
+ * only a column of the same character set accepts.
  */
 #include "dialects/mariadb/mariadb.h"
 
@@ -20,7 +21,7 @@ enum {
     REPERTOIRE_BYTES = BASIC_PLANE / CHAR_BIT
 };
 
-static const char LACKING[] = "has a character that the column's character set lacks";
+static const char MISSING_CHARACTER[] = "has a character that the column's character set lacks";
 
 static bool is_unicode(const char *charset)
 {
@@ -42,7 +43,10 @@ const char *mariadb_encoding(const char *collation, Arena *arena)
 
 /* ---- Reading ---- */
 
-/* With U+FFFD where the server puts '?'. The text's own question marks are escaped meanwhile. */
+/*
+ * The text in UTF-8, with U+FFFD where the server would put '?'. Its real question marks are escaped during
+ * the conversion.
+ */
 static const char *nearest_text(const char *sql, Arena *arena)
 {
     return arena_format(arena,
@@ -51,7 +55,10 @@ static const char *nearest_text(const char *sql, Arena *arena)
                         sql);
 }
 
-/* A function whose result would pass max_allowed_packet gives NULL. The mark alone then stands for it. */
+/*
+ * Stored bytes are returned after the prefix x'ff00', which no UTF-8 text starts with. A function whose
+ * result would exceed max_allowed_packet gives NULL; x'ff' alone reports that.
+ */
 const char *mariadb_select_encoded(const Field *field, Arena *arena)
 {
     const char *charset = field->type.encoding;
@@ -95,14 +102,17 @@ static unsigned unit_at(const char *utf16, size_t at)
     return (unsigned)(unsigned char)utf16[at] << CHAR_BIT | (unsigned char)utf16[at + 1];
 }
 
-/* Adds those of the candidates, which are in UTF-16, that the set gives back unchanged. */
-static bool try_characters(Session *session, const char *charset, const char *candidates, size_t size,
+/*
+ * Adds to the repertoire each of the characters, given in UTF-16, that survives a round trip through the
+ * character set.
+ */
+static bool try_characters(Session *session, const char *charset, const char *characters, size_t size,
                            unsigned char *repertoire, Error *error)
 {
     Arena arena = {0};
     Buffer hex = {0};
     Rows rows;
-    hex_encode(&hex, candidates, size);
+    hex_encode(&hex, characters, size);
     const bool ok =
         session_query(session, &arena, &rows, error,
                       "SELECT CONVERT(CONVERT(CONVERT(_utf16 x'%s' USING %s) USING utf16) USING binary)",
@@ -110,7 +120,7 @@ static bool try_characters(Session *session, const char *charset, const char *ca
         ((rows.count == 1 && rows.values->size == size) ||
          FAIL(error, MSG_SQL, "%s: the characters of %s cannot be read", session->address.label, charset));
     for (size_t at = 0; ok && at < size; at += 2) {
-        const unsigned code = unit_at(candidates, at);
+        const unsigned code = unit_at(characters, at);
         if (code != REPLACEMENT && code == unit_at(rows.values->data, at))
             repertoire[code / CHAR_BIT] |= (unsigned char)(1U << code % CHAR_BIT);
     }
@@ -118,8 +128,11 @@ static bool try_characters(Session *session, const char *charset, const char *ca
     return ok;
 }
 
-/* A set of single bytes can only have what those bytes stand for. Any other is tried with every character. */
-static bool list_candidates(Session *session, const char *charset, Buffer *candidates, Error *error)
+/*
+ * The characters to test, in UTF-16: for a single-byte character set those of its 256 bytes, and else the
+ * whole basic plane.
+ */
+static bool list_test_characters(Session *session, const char *charset, Buffer *characters, Error *error)
 {
     Arena arena = {0};
     Buffer hex = {0};
@@ -132,15 +145,15 @@ static bool list_candidates(Session *session, const char *charset, Buffer *candi
                                   " WHERE CHARACTER_SET_NAME = %L AND MAXLEN = 1",
                                   buffer_finish(&hex, &arena), charset, charset);
     if (ok && rows.count == 1)
-        buffer_append(candidates, rows.values->data, rows.values->size);
+        buffer_append(characters, rows.values->data, rows.values->size);
     for (unsigned code = 0; ok && rows.count == 0 && code < BASIC_PLANE; code++)
         if (code < FIRST_SURROGATE || code > LAST_SURROGATE)
-            buffer_append(candidates, (const char[]){(char)(code >> CHAR_BIT), (char)code}, 2);
+            buffer_append(characters, (const char[]){(char)(code >> CHAR_BIT), (char)code}, 2);
     arena_free(&arena);
     return ok;
 }
 
-/* The server is asked once in a session. */
+/* Each character set is tested once in a session. */
 static bool find_repertoire(Session *session, const char *charset, const unsigned char **found, Error *error)
 {
     SessionState *state = session->state;
@@ -150,13 +163,13 @@ static bool find_repertoire(Session *session, const char *charset, const unsigne
             return true;
     }
     unsigned char *bits = ARENA_ARRAY(&session->arena, unsigned char, REPERTOIRE_BYTES);
-    const size_t step = state->packet / 8 * 2;
-    Buffer candidates = {0};
-    bool ok = list_candidates(session, charset, &candidates, error);
-    for (size_t at = 0; ok && at < candidates.size; at += step)
-        ok = try_characters(session, charset, candidates.data + at,
-                            candidates.size - at < step ? candidates.size - at : step, bits, error);
-    buffer_free(&candidates);
+    const size_t step = state->max_packet / 8 * 2;
+    Buffer characters = {0};
+    bool ok = list_test_characters(session, charset, &characters, error);
+    for (size_t at = 0; ok && at < characters.size; at += step)
+        ok = try_characters(session, charset, characters.data + at,
+                            characters.size - at < step ? characters.size - at : step, bits, error);
+    buffer_free(&characters);
     if (ok)
         *LIST_PUSH(&session->arena, state->repertoires) =
             (Repertoire){arena_text(&session->arena, charset), bits};
@@ -183,7 +196,7 @@ bool mariadb_read_repertoires(Session *session, Table *table, Arena *arena, Erro
     return true;
 }
 
-/* The sets in which a character beyond ASCII has several bytes, and how many at most. */
+/* The most bytes that a character takes, in a character set that is not Unicode. */
 static size_t widest_character(const char *collation)
 {
     static const struct {
@@ -198,8 +211,8 @@ static size_t widest_character(const char *collation)
 }
 
 /*
- * The server refuses a text that has too many bytes, unless cutting off blanks makes it fit. So where the
- * number of bytes is not certain, a text that ends in a blank is judged by the most that it can have.
+ * The server refuses a text with too many bytes, unless cutting off trailing blanks makes it fit. So where
+ * the size in bytes is uncertain, a text that ends in a blank is checked against its largest possible size.
  */
 const char *mariadb_check_characters(const Column *column, const Value *value, size_t most_bytes)
 {
@@ -220,7 +233,7 @@ const char *mariadb_check_characters(const Column *column, const Value *value, s
         if (code >= BASIC_PLANE
                 ? !all_planes
                 : column->repertoire && !(column->repertoire[code / CHAR_BIT] >> code % CHAR_BIT & 1))
-            return LACKING;
+            return MISSING_CHARACTER;
         size += code >= BASIC_PLANE ? 4 : code > SCHAR_MAX || code == '\\' ? wide : unit;
     }
     return (text_starts(collation, "utf8") ? value->size : size) > most_bytes ? "is too long" : NULL;
@@ -236,7 +249,7 @@ const char *mariadb_check_stored_bytes(const Column *column, const Type *from, c
         return UNCONVERTED_TEXT;
     if (value->size > most_bytes)
         return "is too long";
-    /* Whether it has too many characters is left to the server, which would cut off blanks without a word. */
+    /* The server checks the number of characters, but it would cut off trailing blanks silently. */
     const bool may_be_cut =
         column->type.padded || (column->type.length && value->size > (size_t)column->type.length);
     return may_be_cut && value->size > 0 && value->data[value->size - 1] == ' '

@@ -53,7 +53,7 @@ static bool correct_postgresql_columns(Session *session, Table *table, Arena *ar
                      " /*!50708 , max_execution_time = 0 */ /*M! , max_statement_time = 0 */"                \
                      " /*!80003 , information_schema_stats_expiry = 0 */"},                                  \
         .correct_columns = generic_correct_mysql_columns,                                                    \
-        .describe_for_copy = generic_describe_mysql_for_copy, .reading = READING_MYSQL,                      \
+        .describe_for_copy = generic_describe_mysql_for_copy, .read_method = READ_AS_MYSQL,                  \
         .primary_key_query = "SELECT COLUMN_NAME FROM information_schema.STATISTICS"                         \
                              " WHERE TABLE_SCHEMA = database() AND TABLE_NAME = %L"                          \
                              " AND INDEX_NAME = 'PRIMARY' ORDER BY SEQ_IN_INDEX",                            \
@@ -64,7 +64,7 @@ static bool correct_postgresql_columns(Session *session, Table *table, Arena *ar
         .long_bytes = "LONGBLOB", .timestamp = "DATETIME(6)", .long_text_compares = true                     \
     }
 
-static const Quirks products[] = {
+static const Quirks known_quirks[] = {
     {.prefix = "Microsoft SQL Server",
      .settings = {"SET QUOTED_IDENTIFIER ON", "SET NOCOUNT OFF", "SET XACT_ABORT OFF", "SET ANSI_WARNINGS ON",
                   "SET TEXTSIZE 2147483647"},
@@ -80,7 +80,7 @@ static const Quirks products[] = {
      .indexes_in_tables = true,
      .national_literals = true,
      .coarse_datetime = true,
-     .guards_identity = true},
+     .has_identity_insert = true},
     {.prefix = "DB2",
      .schema_query = "SELECT RTRIM(CURRENT SCHEMA) FROM SYSIBM.SYSDUMMY1",
      .system_schemas = " SYSIBM SYSIBMADM SYSCAT SYSSTAT SYSTOOLS SYSPUBLIC QSYS QSYS2 ",
@@ -107,7 +107,7 @@ static const Quirks products[] = {
     {.prefix = "PostgreSQL",
      .settings = {"SET client_encoding = 'UTF8'", "SET DateStyle = 'ISO'", "SET extra_float_digits = 3"},
      .correct_columns = correct_postgresql_columns,
-     .reading = READING_CASTS,
+     .read_method = READ_WITH_CASTS,
      .schema_query = "SELECT current_schema()",
      .system_schemas = " pg_catalog ",
      .timestamp = "timestamp",
@@ -116,7 +116,7 @@ static const Quirks products[] = {
      .snapshot = ISOLATION_REPEATABLE_READ,
      .long_text_compares = true,
      .exact_text = true},
-    {.prefix = "SQLite", .reading = READING_BY_CLASS, .clock_is_utc = true},
+    {.prefix = "SQLite", .read_method = READ_BY_STORAGE_CLASS, .clock_is_utc = true},
     {.prefix = "OpenLink Virtuoso", .ddl_commits = true},
     MYSQL_FAMILY("MySQL"),
     MYSQL_FAMILY("MariaDB"),
@@ -125,13 +125,13 @@ static const Quirks products[] = {
 const Quirks *generic_quirks(const char *name)
 {
     static const Quirks unknown = {0};
-    for (size_t i = 0; i < COUNT_OF(products); i++)
-        if (text_starts_fold(name, products[i].prefix))
-            return &products[i];
+    for (size_t i = 0; i < COUNT_OF(known_quirks); i++)
+        if (text_starts_fold(name, known_quirks[i].prefix))
+            return &known_quirks[i];
     return &unknown;
 }
 
-/* ODBC has one state for all constraints, so the message must tell. The first row that fits wins. */
+/* ODBC has one SQLSTATE for all constraint violations, so the message decides. The first match wins. */
 static const struct {
     const char *state;
     const char *words;

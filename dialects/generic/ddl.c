@@ -1,9 +1,9 @@
 /*
- * For an engine on which a definition commits. Committing half a transaction could keep a progress row
- * without its rows, so once the transaction has written, no definition is sent in it:
+ * DDL inside a transaction, on an engine where DDL commits. Committing half a transaction could store a
+ * progress row without its rows, so once the transaction has written, no DDL is sent on its connection:
  *
- *   - Indexes and drops are put off until after the commit. So are all foreign keys, for nothing can defer
- *     them while the rows of a cycle arrive.
+ *   - CREATE INDEX and DROP are deferred until after the commit. So are all foreign keys, because nothing can
+ * defer them while the rows of a cycle arrive.
  *   - All else goes through a second connection. New tables are dropped again if the transaction fails.
  */
 #include "dialects/generic/generic.h"
@@ -36,19 +36,20 @@ static const char *created_table(Token token, Arena *arena)
     return token_span(name, token, arena);
 }
 
-static bool run_aside(const Session *session, const Statement *statement, Error *error)
+static bool run_on_ddl_session(const Session *session, const Statement *statement, Error *error)
 {
-    Session **aside = &generic_of(session)->pending.aside;
-    return (*aside || session_open(&session->address, OPEN_EXISTING, session->log, aside, error)) &&
-           session_run(*aside, statement, NULL, error);
+    Session **ddl_session = &generic_of(session)->pending.ddl_session;
+    return (*ddl_session ||
+            session_open(&session->address, OPEN_EXISTING, session->log, ddl_session, error)) &&
+           session_run(*ddl_session, statement, NULL, error);
 }
 
 static bool execute(Session *session, const Statement *statement, Result **result, Error *error)
 {
-    Pending *pending = &generic_of(session)->pending;
+    PendingDdl *pending = &generic_of(session)->pending;
     const Token verb = token_first(statement->sql, TOKENS_BRACKETS);
-    const bool defines = token_is(verb, "CREATE") || token_is(verb, "ALTER") || token_is(verb, "DROP");
-    if (!defines || !session_in_transaction(session))
+    const bool is_ddl = token_is(verb, "CREATE") || token_is(verb, "ALTER") || token_is(verb, "DROP");
+    if (!is_ddl || !session_in_transaction(session))
         return session_send(session, statement, result, error);
     if (!generic_check_writable(session, error))
         return false;
@@ -62,11 +63,12 @@ static bool execute(Session *session, const Statement *statement, Result **resul
     const bool written = driver_has_written(&session->connection);
     *result = NULL;
     if (adds_foreign_key(verb) || (written && (creates_index(verb) || token_is(verb, "DROP")))) {
-        if (texts_find(&pending->later, statement->sql) == NOT_FOUND)
-            texts_add(&pending->arena, &pending->later, arena_text(&pending->arena, statement->sql));
+        if (texts_find(&pending->after_commit, statement->sql) == NOT_FOUND)
+            texts_add(&pending->arena, &pending->after_commit, arena_text(&pending->arena, statement->sql));
         return true;
     }
-    if (!(written ? run_aside(session, statement, error) : session_send(session, statement, result, error)))
+    if (!(written ? run_on_ddl_session(session, statement, error)
+                  : session_send(session, statement, result, error)))
         return false;
     const char *table = created_table(verb, &pending->arena);
     if (table)
@@ -80,33 +82,33 @@ static bool before_commit(Session *session, Error *error)
     return true;
 }
 
-static void forget(Session *session)
+static void clear_pending(Session *session)
 {
-    Pending *pending = &generic_of(session)->pending;
-    session_close(pending->aside);
+    PendingDdl *pending = &generic_of(session)->pending;
+    session_close(pending->ddl_session);
     arena_free(&pending->arena);
-    *pending = (Pending){0};
+    *pending = (PendingDdl){0};
 }
 
 static bool after_end(Session *session, bool committed, Error *error)
 {
     (void)error;
-    const Pending *pending = &generic_of(session)->pending;
+    const PendingDdl *pending = &generic_of(session)->pending;
     Error failure = {0};
     if (session_in_transaction(session))
         return true;
-    for (size_t i = 0; committed && i < pending->later.count; i++)
-        if (!session_execute(session, &failure, "%s", pending->later.items[i]))
+    for (size_t i = 0; committed && i < pending->after_commit.count; i++)
+        if (!session_execute(session, &failure, "%s", pending->after_commit.items[i]))
             log_warning(session->log, MSG_NOT_CARRIED,
                         "The rows are committed, but this failed afterwards: %s. %s.",
-                        pending->later.items[i], buffer_text(&failure.text));
+                        pending->after_commit.items[i], buffer_text(&failure.text));
     for (size_t i = pending->created.count; !committed && i-- > 0;)
         if (!session_execute(session, &failure, "DROP TABLE %s", pending->created.items[i]))
             log_warning(session->log, MSG_LEFT_BEHIND, "The new table %s stays, empty: %s.",
                         pending->created.items[i], buffer_text(&failure.text));
     error_clear(&failure);
-    forget(session);
+    clear_pending(session);
     return true;
 }
 
-const SessionOps generic_committing_ddl = {execute, before_commit, after_end, forget};
+const SessionOps generic_committing_ddl = {execute, before_commit, after_end, clear_pending};
