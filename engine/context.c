@@ -54,7 +54,7 @@ void context_fork(const Context *original, const Log *log, Context *ctx)
         *LIST_PUSH(&ctx->arena, ctx->addresses) = original->addresses.items[i];
 }
 
-/* By product, as each generic session has a dialect of its own. */
+/* The products are compared, and not the dialects, because each generic session has a dialect of its own. */
 bool same_database(const Session *a, const Session *b)
 {
     return text_equal(a->connection.product, b->connection.product) && text_equal(a->database, b->database);
@@ -69,7 +69,7 @@ bool context_unprepare(Session *session, Error *error)
         session, catalog_is_used(session, &used, error) && (used || catalog_drop(session, error)), error);
 }
 
-static bool holds_nothing(Session *session, Error *error)
+static bool is_empty_database(Session *session, Error *error)
 {
     Arena arena = {0};
     Listing tables = {0};
@@ -80,17 +80,17 @@ static bool holds_nothing(Session *session, Error *error)
     return empty;
 }
 
-static void undo(const OpenServer *server)
+static void remove_created(const OpenServer *server)
 {
     Error ignored = {0};
     Session *session = server->session;
     const char *file = session->address.file;
     while (session_in_transaction(session))
         session_rollback(session);
-    const bool tidy = !server->created_control_tables || context_unprepare(session, &ignored);
-    const bool needless = tidy && server->created_file && holds_nothing(session, &ignored);
+    const bool dropped = !server->created_control_tables || context_unprepare(session, &ignored);
+    const bool file_is_unused = dropped && server->created_file && is_empty_database(session, &ignored);
     session_close(session);
-    if (needless)
+    if (file_is_unused)
         unlink(file);
     error_clear(&ignored);
 }
@@ -99,7 +99,7 @@ void context_finish(Context *ctx, bool succeeded)
 {
     if (!succeeded && !ctx->dry_run) {
         for (size_t i = 0; i < ctx->servers.count; i++)
-            undo(&ctx->servers.items[i]);
+            remove_created(&ctx->servers.items[i]);
         ctx->servers.count = 0;
     }
     context_disconnect(ctx);
@@ -134,10 +134,10 @@ bool context_resolve(Context *ctx, const char *server, Address *address, Error *
     if (!resolved)
         return false;
 
-    bool said = false;
+    bool announced = false;
     for (size_t i = 0; i < ctx->addresses.count; i++)
-        said = said || ctx->addresses.items[i].is_fallback_local;
-    if (address->is_fallback_local && !said)
+        announced = announced || ctx->addresses.items[i].is_fallback_local;
+    if (address->is_fallback_local && !announced)
         log_notice(ctx->log, MSG_DEFAULT_LOCAL, "No server was named, so dpr uses %s.", address->label);
     *LIST_PUSH(&ctx->arena, ctx->addresses) = *address;
     return true;
@@ -164,7 +164,7 @@ bool context_log_in(Context *ctx, const char *server, const char *user, const ch
     return true;
 }
 
-static Session *find_twin(const Context *ctx, const Session *session)
+static Session *find_equivalent_session(const Context *ctx, const Session *session)
 {
     for (size_t i = 0; i < ctx->servers.count; i++) {
         Session *other = ctx->servers.items[i].session;
@@ -174,7 +174,8 @@ static Session *find_twin(const Context *ctx, const Session *session)
     return NULL;
 }
 
-/* A frozen predecessor may hold locks. Where this login may not end its sessions, they are waited for. */
+/* The previous holder of the lease may be frozen and hold locks. If this login may not end its sessions, they
+ * are waited for. */
 static bool mark_session(const Context *ctx, Session *session, Error *error)
 {
     const Dialect *dialect = session->dialect;
@@ -197,7 +198,8 @@ static bool start_session(const Context *ctx, const OpenServer *server, Error *e
            session->dialect->unblock_readers(session, error);
 }
 
-/* It may get rows of any file that the command has opened, so it is no more open than they are. */
+/* The new file may get rows from any file that the command has opened, so it gets no wider permissions than
+ * those have. */
 static bool create_file(Context *ctx, const Address *address, Error *error)
 {
     TextList others = {0};
@@ -233,7 +235,7 @@ bool context_open(Context *ctx, const char *server, OpenMode mode, Session **ses
         remove_if_empty(creates ? address.file : NULL);
         return false;
     }
-    *session = find_twin(ctx, opened);
+    *session = find_equivalent_session(ctx, opened);
     if (*session) {
         session_close(opened);
         return true;

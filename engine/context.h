@@ -1,4 +1,9 @@
-/* What one command works with: its servers, its limits and its log. */
+/*
+ * What one command, or one thread of the service, works with: its open servers, its limits and its log.
+ *
+ * A context opens each server once and owns the session. It remembers the files and control tables that it
+ * has created, so that a command which fails leaves none of them behind.
+ */
 #ifndef DPR_ENGINE_CONTEXT_H
 #define DPR_ENGINE_CONTEXT_H
 
@@ -10,7 +15,7 @@ typedef struct Limits {
     size_t sort_bytes; /* for each sorter; no more than three are open at once */
     int64_t block_changes;
     size_t load_connections;
-    int64_t parallel_bytes; /* that a load must have beside its largest table, to use more than one */
+    int64_t parallel_bytes; /* a load is parallel only with this much beside its largest table */
 } Limits;
 
 typedef struct OpenServer {
@@ -23,9 +28,9 @@ typedef struct Context {
     Arena arena;
     const Log *log;
     Limits limits;
-    int64_t mark;            /* given to each session that is opened; or 0 */
+    int64_t mark;            /* set on each session, so that a successor can end it; or 0 */
     int64_t previous_holder; /* sessions with this mark are ended on each server that is opened; or 0 */
-    bool dry_run;            /* a dry run: every server works in one transaction, which is rolled back */
+    bool dry_run;            /* every server works in one transaction, which is rolled back */
     struct {
         OpenServer *items;
         size_t count;
@@ -38,36 +43,37 @@ typedef struct Context {
 } Context;
 
 MUST_CHECK bool context_start(Context *ctx, const Log *log, bool dry_run, Error *error);
-/* One for another thread, with no sessions yet. The original must outlive it. */
+/* Starts a context for another thread, with no sessions yet. The original must outlive it. */
 void context_fork(const Context *original, const Log *log, Context *ctx);
-/* After a failure, removes the files and control tables that it created, unless they have come into use. */
+/* Closes the sessions. After a failure it also removes the files and control tables that the context has
+ * created, unless they have come into use. */
 void context_finish(Context *ctx, bool succeeded);
-/* Keeps them, whatever happens next. */
+/* Keeps the files and control tables that have been created so far, even if the command fails later. */
 void context_keep(Context *ctx);
 
-/* NULL means *LOCAL. Nothing is opened. */
+/* Turns a server's name into its address, without opening it. NULL means *LOCAL. */
 MUST_CHECK bool context_resolve(Context *ctx, const char *server, Address *address, Error *error);
-/* NULL means *LOCAL. Two names of one database get one session, where that changes nobody's rights. */
+/* NULL means *LOCAL. Two names of one database share a session if they have the same login. */
 MUST_CHECK bool context_open(Context *ctx, const char *server, OpenMode mode, Session **session,
                              Error *error);
-/* Has this command log in to the server so, whatever its name says. Either may be NULL. */
+/* Overrides the user or the password in the server's name, for this command. Either may be NULL. */
 MUST_CHECK bool context_log_in(Context *ctx, const char *server, const char *user, const char *password,
                                Error *error);
 /* Closes every session, so that the next context_open() connects again. */
 void context_disconnect(Context *ctx);
 
-/* One more session of that very database, which the caller closes. Any thread may ask. */
+/* Opens another session to the same database, which the caller closes. Any thread may call it. */
 MUST_CHECK bool context_open_second(const Context *ctx, const Session *session, Session **second,
                                     Error *error);
-/* A second session, for a long read beside other work; the same one where such a read would block that work.
- */
+/* Gives a session for a long read beside other work. That is a second one, unless the read would then block
+ * that work, or this is a dry run. */
 MUST_CHECK bool context_open_reader(const Context *ctx, Session *session, Session **reader, Error *error);
 void context_close_reader(const Session *session, Session *reader);
 
 /* Creates the server's control tables where it has none, and upgrades those of an older format. */
 MUST_CHECK bool context_prepare(Context *ctx, Session *session, AddedBy added_by, const ServerRow **server,
                                 Error *error);
-/* Drops them if nothing uses them. */
+/* Drops the server's control tables if nothing uses them. */
 MUST_CHECK bool context_unprepare(Session *session, Error *error);
 
 bool same_database(const Session *a, const Session *b);

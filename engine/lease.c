@@ -17,7 +17,7 @@ enum {
     HEXADECIMAL = 16
 };
 
-static void draw_token(char token[LEASE_TOKEN_SIZE])
+static void generate_token(char token[LEASE_TOKEN_SIZE])
 {
     Arena arena = {0};
     memcpy(token, text_random(&arena, LEASE_TOKEN_SIZE - 1), LEASE_TOKEN_SIZE);
@@ -39,7 +39,7 @@ static void read_host(char host[HOST_SIZE])
 Lease lease_make(const char *qualifier, const char *title)
 {
     Lease lease = {.qualifier = qualifier, .title = title};
-    draw_token(lease.token);
+    generate_token(lease.token);
     return lease;
 }
 
@@ -66,9 +66,9 @@ bool lease_confirm(Session *server, const char *qualifier, const char *token, Er
                          "another process has taken the qualifier over, so the cycle was rolled back"));
 }
 
-/* From the holder, and the challenge, that `row` shows. Whoever else tries at the same moment, only one
- * succeeds. */
-static bool take(Lease *lease, Session *server, const LeaseRow *row, Error *error)
+/* Succeeds only if the stored holder and challenge are still those of `row`, so of several processes that try
+ * at once only one gets the lease. */
+static bool acquire(Lease *lease, Session *server, const LeaseRow *row, Error *error)
 {
     char host[HOST_SIZE];
     read_host(host);
@@ -88,7 +88,7 @@ static bool take(Lease *lease, Session *server, const LeaseRow *row, Error *erro
     return true;
 }
 
-static bool keep(Lease *lease, Session *server, const LeaseRow *row, Error *error)
+static bool renew(Lease *lease, Session *server, const LeaseRow *row, Error *error)
 {
     if (!row->challenge && clock_ticks() - lease->heartbeat_at < HEARTBEAT_INTERVAL)
         return true;
@@ -98,19 +98,21 @@ static bool keep(Lease *lease, Session *server, const LeaseRow *row, Error *erro
     return true;
 }
 
-/* `silent` tells that one challenge has stood for too long. Several standbys watch the same one. */
-static bool question(Lease *lease, Session *server, const LeaseRow *row, bool *silent, Error *error)
+/* Sets `unanswered` once a challenge has not been cleared in time. Several standbys watch the same challenge.
+ */
+static bool challenge_holder(Lease *lease, Session *server, const LeaseRow *row, bool *unanswered,
+                             Error *error)
 {
     const int64_t waited = clock_ticks() - lease->challenged_at;
     const bool known = row->challenge && strncmp(row->challenge, lease->challenge, LEASE_TOKEN_SIZE - 1) == 0;
-    *silent = known && waited > ANSWER_LIMIT;
+    *unanswered = known && waited > ANSWER_LIMIT;
     if (known || (!row->challenge && waited < CHALLENGE_INTERVAL))
         return true;
     if (row->challenge) {
         memset(lease->challenge, 0, LEASE_TOKEN_SIZE);
         memcpy(lease->challenge, row->challenge, strnlen(row->challenge, LEASE_TOKEN_SIZE - 1));
     } else {
-        draw_token(lease->challenge);
+        generate_token(lease->challenge);
         if (!lease_row_write_challenge(server, lease->qualifier, lease->challenge, error))
             return false;
     }
@@ -118,9 +120,9 @@ static bool question(Lease *lease, Session *server, const LeaseRow *row, bool *s
     return true;
 }
 
-static bool wait_for(Lease *lease, Session *server, const LeaseRow *row, Error *error)
+static bool stand_by(Lease *lease, Session *server, const LeaseRow *row, Error *error)
 {
-    bool silent = false;
+    bool unanswered = false;
     if (lease->state == LEASE_HELD)
         log_warning(server->log, MSG_DEPOSED,
                     "%s was taken over by process %" PRId64 " on %s, and waits as a standby.", lease->title,
@@ -130,14 +132,13 @@ static bool wait_for(Lease *lease, Session *server, const LeaseRow *row, Error *
                    "%s runs as process %" PRId64 " on %s. This one waits as a standby.", lease->title,
                    row->process, row->host ? row->host : "?");
     lease->state = LEASE_STANDBY;
-    return question(lease, server, row, &silent, error) && (!silent || take(lease, server, row, error));
+    return challenge_holder(lease, server, row, &unanswered, error) &&
+           (!unanswered || acquire(lease, server, row, error));
 }
 
-/*
- * Only a newcomer trusts that the holder's process has gone. Two containers of one name would otherwise
- * depose each other for ever.
- */
-static bool tend(Lease *lease, Session *server, Arena *arena, Error *error)
+/* Only a process that has just started trusts that the holder's process has ended. Otherwise two containers
+ * with one host name would take the lease from each other for ever. */
+static bool maintain(Lease *lease, Session *server, Arena *arena, Error *error)
 {
     const LeaseRow *row = NULL;
     if (!lease_row_read(server, lease->qualifier, arena, &row, error))
@@ -148,19 +149,19 @@ static bool tend(Lease *lease, Session *server, Arena *arena, Error *error)
         lease->state = LEASE_STOPPED;
     if (row && text_equal(row->holder, lease->token)) {
         lease->state = lease->state == LEASE_STOPPED ? LEASE_STOPPED : LEASE_HELD;
-        return keep(lease, server, row, error);
+        return renew(lease, server, row, error);
     }
     if (lease->state == LEASE_STOPPED)
         return true;
     if (!row || !row->holder || (lease->state == LEASE_NEW && !lease_may_be_held(row)))
-        return take(lease, server, row, error);
-    return wait_for(lease, server, row, error);
+        return acquire(lease, server, row, error);
+    return stand_by(lease, server, row, error);
 }
 
 bool lease_maintain(Lease *lease, Session *server, Error *error)
 {
     Arena arena = {0};
-    const bool ok = tend(lease, server, &arena, error);
+    const bool ok = maintain(lease, server, &arena, error);
     arena_free(&arena);
     return ok;
 }
@@ -180,16 +181,17 @@ static bool await_end(Session *server, const LeaseRow *stopped, const char *titl
     Lease watcher = lease_make(stopped->qualifier, title);
     Arena arena = {0};
     const LeaseRow *row = NULL;
-    bool silent = false;
+    bool unanswered = false;
     bool ok = true;
-    while (ok && !silent && (ok = lease_row_read(server, stopped->qualifier, &arena, &row, error)) &&
+    while (ok && !unanswered && (ok = lease_row_read(server, stopped->qualifier, &arena, &row, error)) &&
            lease_may_be_held(row) && text_equal(row->holder, stopped->holder)) {
-        ok = question(&watcher, server, row, &silent, error) && log_may_continue(server->log, error);
+        ok = challenge_holder(&watcher, server, row, &unanswered, error) &&
+             log_may_continue(server->log, error);
         log_pause(server->log, STOP_POLL);
         arena_reset(&arena);
     }
     arena_free(&arena);
-    if (!silent)
+    if (!unanswered)
         return ok;
     error_set(error, MSG_NOT_RUNNING, "%s does not answer as process %" PRId64 " on %s", title,
               stopped->process, stopped->host ? stopped->host : "?");

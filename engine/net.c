@@ -20,13 +20,14 @@ typedef enum KeyForm {
     KEY_HASHED = 'l',
     KEY_WHOLE_ROW = 'w'
 } KeyForm;
-typedef enum KeptChange {
+/* BEFORE and AFTER are the result for the current key. MINUS and PLUS are the image that is being summed. */
+typedef enum KeptPayload {
     KEPT_BEFORE,
     KEPT_AFTER,
     KEPT_MINUS,
     KEPT_PLUS,
     KEPT_COUNT
-} KeptChange;
+} KeptPayload;
 
 struct Net {
     NetRules rules;
@@ -39,8 +40,8 @@ struct Net {
     bool started;
     Record next_key; /* read ahead */
     Record next_payload;
-    Buffer kept[KEPT_COUNT]; /* payloads: two of the key's, and two of the image that is being summed */
-    Value *rows;             /* room for before, after and any */
+    Buffer kept[KEPT_COUNT];
+    Value *rows; /* room for before, after and any */
 };
 
 Net *net_new(NetRules rules, size_t sort_bytes)
@@ -165,7 +166,7 @@ static bool sum_image(Net *net, NetChange *change, Error *error)
     return true;
 }
 
-static const Value *unpack(Net *net, KeptChange kept, size_t place)
+static const Value *unpack(Net *net, KeptPayload kept, size_t place)
 {
     Value *row = net->rows + place * net->rules.width;
     values_unpack(net->kept[kept].data + 1, row, net->rules.width);

@@ -9,9 +9,10 @@ enum {
     RING_SIZE = 3
 };
 
-/* The reader fills batches `filled` and on, and the consumer empties those from `emptied` up to there. */
+/* Batches are counted from 0. The reader fills number `filled` next, and the consumer empties number
+ * `emptied`. */
 typedef struct Ring {
-    const ReadRequest *reading;
+    const ReadRequest *request;
     Cursor cursor;
     Batch batches[RING_SIZE];
     bool prepared[RING_SIZE];
@@ -27,17 +28,17 @@ typedef struct Ring {
     Error error; /* the reader's */
 } Ring;
 
-static bool prepare(const ReadRequest *reading, Batch *batch, Error *error)
+static bool prepare(const ReadRequest *request, Batch *batch, Error *error)
 {
-    return !reading->prepare || reading->prepare(reading->context, batch, error);
+    return !request->prepare || request->prepare(request->context, batch, error);
 }
 
 static bool read_batch(Ring *ring, Batch *batch, Error *error)
 {
-    return cursor_fetch(&ring->cursor, batch, error) && prepare(ring->reading, batch, error);
+    return cursor_fetch(&ring->cursor, batch, error) && prepare(ring->request, batch, error);
 }
 
-/* The slower of the two sides is spared the preparing. */
+/* The reader prepares a batch only while the consumer is busy, so the slower thread is spared that work. */
 static bool read_next(Ring *ring, size_t place)
 {
     Batch *batch = &ring->batches[place];
@@ -46,14 +47,14 @@ static bool read_next(Ring *ring, size_t place)
     pthread_mutex_lock(&ring->lock);
     ring->prepared[place] = ring->emptied < ring->filled;
     pthread_mutex_unlock(&ring->lock);
-    return !ring->prepared[place] || prepare(ring->reading, batch, &ring->error);
+    return !ring->prepared[place] || prepare(ring->request, batch, &ring->error);
 }
 
 /* Behind a batch with a very large value, the reader does not run ahead. */
 static bool has_room(const Ring *ring)
 {
     return ring->filled - ring->emptied < RING_SIZE &&
-           ring->bytes_waiting <= RING_SIZE * ring->reading->limits.bytes;
+           ring->bytes_waiting <= RING_SIZE * ring->request->limits.bytes;
 }
 
 static void *read_ahead(void *argument)
@@ -80,14 +81,14 @@ static void *read_ahead(void *argument)
     return NULL;
 }
 
-static bool consume(const ReadRequest *reading, Batch *batch, Error *error)
+static bool consume(const ReadRequest *request, Batch *batch, Error *error)
 {
-    const bool ok = batch->rows.count == 0 || reading->consume(reading->context, batch, error);
+    const bool ok = batch->rows.count == 0 || request->consume(request->context, batch, error);
     batch_clear(batch);
     return ok;
 }
 
-/* Also after the reader has failed, so that the first bad row is the one that gets named. */
+/* Goes on after the reader has failed, so that the error names the first bad row. */
 static bool consume_all(Ring *ring, Error *error)
 {
     bool ok = true;
@@ -101,7 +102,7 @@ static bool consume_all(Ring *ring, Error *error)
         const bool prepared = ring->prepared[ring->emptied % RING_SIZE];
         const size_t bytes = batch->arena.used;
         pthread_mutex_unlock(&ring->lock);
-        ok = (prepared || prepare(ring->reading, batch, error)) && consume(ring->reading, batch, error);
+        ok = (prepared || prepare(ring->request, batch, error)) && consume(ring->request, batch, error);
         pthread_mutex_lock(&ring->lock);
         ring->emptied++;
         ring->bytes_waiting -= bytes;
@@ -119,7 +120,7 @@ static bool run_overlapped(Ring *ring, Error *error)
     if (!read_batch(ring, &ring->batches[0], error))
         return false;
     if (ring->cursor.done)
-        return consume(ring->reading, &ring->batches[0], error);
+        return consume(ring->request, &ring->batches[0], error);
 
     pthread_t thread;
     ring->filled = 1;
@@ -155,29 +156,29 @@ static bool spool_all(Ring *ring, Spool *spool, Error *error)
 
 static bool run_spooled(Ring *ring, Error *error)
 {
-    Spool spool = spool_make(ring->reading->limits.bytes);
+    Spool spool = spool_make(ring->request->limits.bytes);
     bool ok = spool_all(ring, &spool, error);
     SpoolReader reader = spool_read(&spool, (SpoolRange){0, spool_size(&spool)});
     Batch *batch = &ring->batches[0];
     for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
         for (const char *at = record.data; at < record.data + record.size;)
             at = values_unpack(at, batch_add(batch), batch->rows.width);
-        ok = log_may_continue(ring->reading->session->log, error) && consume(ring->reading, batch, error);
+        ok = log_may_continue(ring->request->session->log, error) && consume(ring->request, batch, error);
     }
     spool_reader_free(&reader);
     spool_free(&spool);
     return ok;
 }
 
-bool reader_run(const ReadRequest *reading, Error *error)
+bool reader_run(const ReadRequest *request, Error *error)
 {
-    Ring ring = {.reading = reading, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    Ring ring = {.request = request, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     for (size_t i = 0; i < RING_SIZE; i++)
-        ring.batches[i] = batch_make(reading->selection->fields.count, reading->limits);
+        ring.batches[i] = batch_make(request->selection->fields.count, request->limits);
 
     const bool ok =
-        cursor_open(&ring.cursor, reading->session, reading->selection, error) &&
-        (reading->consumer_needs_session ? run_spooled(&ring, error) : run_overlapped(&ring, error));
+        cursor_open(&ring.cursor, request->session, request->selection, error) &&
+        (request->consumer_needs_session ? run_spooled(&ring, error) : run_overlapped(&ring, error));
 
     cursor_close(&ring.cursor);
     for (size_t i = 0; i < RING_SIZE; i++)

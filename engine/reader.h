@@ -10,12 +10,12 @@ typedef struct ReadRequest {
     Session *session; /* in a transaction */
     const Selection *selection;
     BatchLimits limits;
-    BatchStep *prepare; /* runs on either thread, and on both at once; may be NULL */
-    BatchStep *consume; /* runs on the caller's */
+    BatchStep *prepare; /* optional; may run on both threads at once */
+    BatchStep *consume; /* runs on the caller's thread */
     void *context;
-    bool consumer_needs_session; /* then all rows are spooled first */
+    bool consumer_needs_session; /* all rows are then spooled before the first is consumed */
 } ReadRequest;
 
-MUST_CHECK bool reader_run(const ReadRequest *reading, Error *error);
+MUST_CHECK bool reader_run(const ReadRequest *request, Error *error);
 
 #endif

@@ -36,27 +36,27 @@ const char *subscription_identity(const Subscription *subscription, Arena *arena
     return set_key_identity(&subscription->key, arena);
 }
 
-typedef struct End {
+typedef struct Endpoint {
     Session **session;
     const char *name;
     const char *id;
     const char *role;
     MessageId replaced;
-} End;
+} Endpoint;
 
-static bool reach(const Subscription *subscription, End end, Error *error)
+static bool open_endpoint(const Subscription *subscription, Endpoint endpoint, Error *error)
 {
-    Session *session = *end.session;
-    if (!session && !context_open(subscription->ctx, end.name, OPEN_EXISTING, &session, error))
+    Session *session = *endpoint.session;
+    if (!session && !context_open(subscription->ctx, endpoint.name, OPEN_EXISTING, &session, error))
         return false;
-    *end.session = session;
+    *endpoint.session = session;
 
     Arena arena = {0};
     const ServerRow *server = NULL;
     bool ok = catalog_find(session, &arena, &server, error);
-    if (ok && (!server || !text_equal(server->id, end.id))) {
-        error_set(error, end.replaced, "the %s %s is another database than the set was made for", end.role,
-                  session->address.label);
+    if (ok && (!server || !text_equal(server->id, endpoint.id))) {
+        error_set(error, endpoint.replaced, "the %s %s is another database than the set was made for",
+                  endpoint.role, session->address.label);
         ok = FAIL_ADVISING(error, "If it is the right one, load the target anew with: %s",
                            subscription_command(subscription, "set refresh", &arena));
     }
@@ -67,19 +67,19 @@ static bool reach(const Subscription *subscription, End end, Error *error)
 bool subscription_open_source(Subscription *subscription, Error *error)
 {
     const SetRow *set = &subscription->set;
-    return reach(subscription,
-                 (End){&subscription->source, set->source_server, set->source_id, "source",
-                       MSG_SOURCE_REPLACED},
-                 error) ||
+    return open_endpoint(subscription,
+                         (Endpoint){&subscription->source, set->source_server, set->source_id, "source",
+                                    MSG_SOURCE_REPLACED},
+                         error) ||
            store_blame(&register_table, error);
 }
 
 bool subscription_open_target(Subscription *subscription, Error *error)
 {
     const SetRow *set = &subscription->set;
-    return reach(
+    return open_endpoint(
         subscription,
-        (End){&subscription->target, set->target_server, set->target_id, "target", MSG_TARGET_REPLACED},
+        (Endpoint){&subscription->target, set->target_server, set->target_id, "target", MSG_TARGET_REPLACED},
         error);
 }
 

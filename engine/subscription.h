@@ -1,4 +1,7 @@
-/* One set with its three servers, and the rows by which its source knows it. */
+/*
+ * One subscription set with its control, source and target servers, and its rows in the source's control
+ * tables.
+ */
 #ifndef DPR_ENGINE_SUBSCRIPTION_H
 #define DPR_ENGINE_SUBSCRIPTION_H
 
@@ -17,14 +20,14 @@ typedef struct Subscription {
 
 /* "QUALIFIER/SET" */
 const char *subscription_label(const Subscription *subscription, Arena *arena);
-/* The same, in a form that no other control server's set has. */
+/* A name for the set that is unique among all control servers. */
 const char *subscription_identity(const Subscription *subscription, Arena *arena);
-/* Commands for messages to advise, as a shell takes them. `control` is a server's label. */
+/* These two give a shell command for the advice in a message. `control` is the control server's label. */
 const char *command_for_set(const char *words, const SetRow *set, const char *control, Arena *arena);
 const char *command_to_apply(const SetRow *set, const char *control, Arena *arena);
-/* A command of dpr's for this set, as in "set refresh". */
+/* The shell command for this set, with `words` such as "set refresh". */
 const char *subscription_command(const Subscription *subscription, const char *words, Arena *arena);
-/* Likewise, of "member" and this verb. */
+/* The shell command "dpr member VERB" for this member. */
 const char *subscription_member_command(const Subscription *subscription, const char *verb,
                                         const Member *member, Arena *arena);
 

@@ -8,7 +8,7 @@ typedef struct RowCounts {
     int64_t inserted;
     int64_t updated;
     int64_t deleted;
-    int64_t reworked; /* of these, how many met a target that was not as expected */
+    int64_t reworked; /* how many of these found the target's row unexpectedly present or missing */
 } RowCounts;
 
 typedef struct TableSummary {
@@ -26,13 +26,13 @@ typedef struct Summary {
         size_t count;
     } tables;
     TextList notes;   /* whole messages, each with its id */
-    int64_t rejected; /* transactions of replicas */
+    int64_t rejected; /* transactions of replicas that lost a conflict */
 } Summary;
 
 void row_counts_add(RowCounts *sum, const RowCounts *more);
 int64_t row_counts_total(const RowCounts *row_counts);
 
-/* Adds to the line of that pair of tables, where it has one. */
+/* Adds the counts to the line for this pair of tables, which is created if it is missing. */
 void summary_add(Summary *summary, const char *source, const char *target, bool loaded,
                  const RowCounts *row_counts);
 void summary_note(Summary *summary, const char *note);

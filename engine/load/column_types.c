@@ -9,24 +9,24 @@
 #include <string.h>
 #include <xxhash.h>
 
-/* From the narrowest. Each holds a value only as what it is: '12' is no number, and no time gets a zone that
- * it lacks. */
+/* The types to try, narrowest first. None changes what a value is: '12' is not a number, and a time without a
+ * zone does not get one. */
 static const TypeKind candidates[] = {TYPE_TIMESTAMP, TYPE_INSTANT, TYPE_INTEGER, TYPE_FLOAT,
                                       TYPE_DECIMAL,   TYPE_TEXT,    TYPE_BYTES};
 
-typedef struct Finding {
+typedef struct ColumnProfile {
     Column declared; /* at the target */
     bool declared_fails;
     bool fails[COUNT_OF(candidates)];
     bool any_value;
     bool any_bytes;
-} Finding;
+} ColumnProfile;
 
-typedef struct Survey {
+typedef struct TypeScan {
     const Mapping *mapping;
-    Finding *findings;
+    ColumnProfile *profiles;
     Arena arena;
-} Survey;
+} TypeScan;
 
 Type *column_types_declared(const Mapping *mapping, Arena *arena)
 {
@@ -42,7 +42,7 @@ bool column_types_need_scan(const Mapping *mapping, bool certain)
     bool untyped = false;
     for (size_t i = 0; i < mapping->columns.count; i++)
         untyped = untyped || mapped_type(&mapping->columns.items[i]).kind == TYPE_ANY;
-    /* A row is not skipped for want of a type that dpr could have chosen. */
+    /* With --skip-bad-rows the scan comes first, so that no row is skipped which a wider type would hold. */
     return mapping->source->dialect != mapping->target->dialect && (untyped || mapping->skips || !certain);
 }
 
@@ -65,38 +65,38 @@ static bool holds(TypeKind kind, const Type *from, Value value, Arena *arena)
     }
 }
 
-static bool examine(void *context, Value *row, Error *error)
+static bool profile_row(void *context, Value *row, Error *error)
 {
     (void)error;
-    Survey *survey = context;
-    const Mapping *mapping = survey->mapping;
+    TypeScan *scan = context;
+    const Mapping *mapping = scan->mapping;
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const Type *from = &mapping->columns.items[i].from->type;
-        Finding *finding = &survey->findings[i];
+        ColumnProfile *profile = &scan->profiles[i];
         Value value = row[i];
         if (value.class == VALUE_NULL)
             continue;
-        finding->any_value = true;
-        finding->any_bytes = finding->any_bytes || value.class == VALUE_BYTES;
+        profile->any_value = true;
+        profile->any_bytes = profile->any_bytes || value.class == VALUE_BYTES;
         for (size_t c = 0; from->is_hint && c < COUNT_OF(candidates); c++)
-            finding->fails[c] = finding->fails[c] || !holds(candidates[c], from, value, &survey->arena);
-        finding->declared_fails =
-            finding->declared_fails ||
-            mapping->target->dialect->rows->fit(&finding->declared, from, &value, &survey->arena);
+            profile->fails[c] = profile->fails[c] || !holds(candidates[c], from, value, &scan->arena);
+        profile->declared_fails =
+            profile->declared_fails ||
+            mapping->target->dialect->rows->fit(&profile->declared, from, &value, &scan->arena);
     }
-    arena_reset(&survey->arena);
+    arena_reset(&scan->arena);
     return true;
 }
 
-/* Text is never made bytes for its own sake: text that the target cannot hold is refused. */
-static TypeKind choose(const Finding *finding, const Type *from)
+/* Bytes are chosen only if some value is bytes. Text that the target cannot hold is refused instead. */
+static TypeKind choose(const ColumnProfile *profile, const Type *from)
 {
-    if (!finding->any_value || (!finding->declared_fails && from->kind != TYPE_ANY))
+    if (!profile->any_value || (!profile->declared_fails && from->kind != TYPE_ANY))
         return from->kind;
     if (!from->is_hint)
-        return finding->declared.type.is_hint ? TYPE_ANY : from->kind;
+        return profile->declared.type.is_hint ? TYPE_ANY : from->kind;
     for (size_t c = 0; c < COUNT_OF(candidates); c++)
-        if (!finding->fails[c] && (candidates[c] != TYPE_BYTES || finding->any_bytes))
+        if (!profile->fails[c] && (candidates[c] != TYPE_BYTES || profile->any_bytes))
             return candidates[c];
     return from->kind;
 }
@@ -104,20 +104,20 @@ static TypeKind choose(const Finding *finding, const Type *from)
 bool column_types_scan(const WriteSet *write_set, const Mapping *mapping, Type *types, bool *widened,
                        Error *error)
 {
-    Survey survey = {.mapping = mapping,
-                     .findings = ARENA_ARRAY(write_set->arena, Finding, mapping->columns.count)};
+    TypeScan scan = {.mapping = mapping,
+                     .profiles = ARENA_ARRAY(write_set->arena, ColumnProfile, mapping->columns.count)};
     for (size_t i = 0; i < mapping->columns.count; i++)
-        write_set->target->dialect->schema->declare(write_set->target, &survey.findings[i].declared,
+        write_set->target->dialect->schema->declare(write_set->target, &scan.profiles[i].declared,
                                                     &mapping->columns.items[i].from->type, write_set->arena);
 
     const Selection selection = mapping_select_source(mapping, write_set->arena);
     const bool ok =
-        cursor_each(write_set->reader, &selection, write_set->ctx->limits.batch, examine, &survey, error);
-    arena_free(&survey.arena);
+        cursor_each(write_set->reader, &selection, write_set->ctx->limits.batch, profile_row, &scan, error);
+    arena_free(&scan.arena);
 
     *widened = false;
     for (size_t i = 0; ok && i < mapping->columns.count; i++) {
-        const TypeKind kind = choose(&survey.findings[i], &mapping->columns.items[i].from->type);
+        const TypeKind kind = choose(&scan.profiles[i], &mapping->columns.items[i].from->type);
         if (kind != types[i].kind && !mapped_is_cast(&mapping->columns.items[i])) {
             types[i] = (Type){.kind = kind};
             *widened = true;
@@ -125,6 +125,8 @@ bool column_types_scan(const WriteSet *write_set, const Mapping *mapping, Type *
     }
     return ok;
 }
+
+/* ---- Types at the two ends of a foreign key ---- */
 
 static const MappedColumn *find_mapped(const Mapping *mapping, const char *column)
 {
@@ -163,35 +165,36 @@ static bool arrive_alike(const Mapping *mapping, const Type *a, const Type *b)
     return alike;
 }
 
-const char *key_types_objection(const Mapping *child, const Mapping *parent, const ForeignKey *key,
-                                Arena *arena)
+const char *column_types_key_mismatch(const Mapping *child, const Mapping *parent, const ForeignKey *key,
+                                      Arena *arena)
 {
     for (size_t i = 0; i < key->columns.count && i < key->parent_columns.count; i++) {
-        const MappedColumn *near = find_mapped(child, key->columns.items[i]);
-        const MappedColumn *far = find_mapped(parent, key->parent_columns.items[i]);
-        if (!near || !far ||
-            (child->source->dialect == child->target->dialect && !mapped_is_cast(near) &&
-             !mapped_is_cast(far)))
+        const MappedColumn *referencing = find_mapped(child, key->columns.items[i]);
+        const MappedColumn *referenced = find_mapped(parent, key->parent_columns.items[i]);
+        if (!referencing || !referenced ||
+            (child->source->dialect == child->target->dialect && !mapped_is_cast(referencing) &&
+             !mapped_is_cast(referenced)))
             continue;
-        const Type near_type = mapped_type(near);
-        const Type far_type = mapped_type(far);
-        if (has_own_equality(far->from))
-            return arena_format(arena, "the source compares %s as %s, and the target byte by byte",
-                                far->from->name,
-                                far->from->collation ? far->from->collation : far->from->declared);
-        if (!arrive_alike(child, &near_type, &far_type))
+        const Type referencing_type = mapped_type(referencing);
+        const Type referenced_type = mapped_type(referenced);
+        if (has_own_equality(referenced->from))
+            return arena_format(
+                arena, "the source compares %s as %s, and the target byte by byte", referenced->from->name,
+                referenced->from->collation ? referenced->from->collation : referenced->from->declared);
+        if (!arrive_alike(child, &referencing_type, &referenced_type))
             return arena_format(arena, "the target would not compare %s (%s) with %s (%s) as the source does",
-                                near->from->name, near->from->declared, far->from->name, far->from->declared);
+                                referencing->from->name, referencing->from->declared, referenced->from->name,
+                                referenced->from->declared);
     }
     return NULL;
 }
 
-typedef struct Group {
+typedef struct JoinedColumns {
     const MappedColumn **items;
     size_t count;
-} Group;
+} JoinedColumns;
 
-static bool is_member(const Group *group, const MappedColumn *mapped)
+static bool is_member(const JoinedColumns *group, const MappedColumn *mapped)
 {
     for (size_t i = 0; i < group->count; i++)
         if (group->items[i] == mapped)
@@ -199,15 +202,15 @@ static bool is_member(const Group *group, const MappedColumn *mapped)
     return false;
 }
 
-static void add_partners(const WriteSet *write_set, const Mapping *child, const ForeignKey *key, Group *group,
-                         Arena *arena)
+static void add_partners(const WriteSet *write_set, const Mapping *child, const ForeignKey *key,
+                         JoinedColumns *group, Arena *arena)
 {
     const TableWrite *parent = write_set_find_source(write_set, &key->parent);
     for (size_t i = 0; parent && i < key->columns.count && i < key->parent_columns.count; i++) {
-        const MappedColumn *near = find_mapped(child, key->columns.items[i]);
-        const MappedColumn *far = find_mapped(parent->mapping, key->parent_columns.items[i]);
-        if (near && far && is_member(group, near) != is_member(group, far)) {
-            const MappedColumn *joining = is_member(group, near) ? far : near;
+        const MappedColumn *referencing = find_mapped(child, key->columns.items[i]);
+        const MappedColumn *referenced = find_mapped(parent->mapping, key->parent_columns.items[i]);
+        if (referencing && referenced && is_member(group, referencing) != is_member(group, referenced)) {
+            const MappedColumn *joining = is_member(group, referencing) ? referenced : referencing;
             *LIST_PUSH(arena, *group) = joining;
         }
     }
@@ -243,10 +246,11 @@ static bool is_in_foreign_key(const Table *table, const char *column)
     return found;
 }
 
-Type key_types_common(const WriteSet *write_set, const Mapping *mapping, const char *column, Type type)
+Type column_types_widen_for_keys(const WriteSet *write_set, const Mapping *mapping, const char *column,
+                                 Type type)
 {
     Arena arena = {0};
-    Group group = {0};
+    JoinedColumns group = {0};
     if (!is_in_foreign_key(mapping->from, column) || !find_mapped(mapping, column))
         return type;
     *LIST_PUSH(&arena, group) = find_mapped(mapping, column);
@@ -266,7 +270,8 @@ Type key_types_common(const WriteSet *write_set, const Mapping *mapping, const c
     return type;
 }
 
-/* A name is the prefix, the column's name or its start, and a hash each of that name and of the limits. */
+/* A limit check's name is the prefix, the column's name or its start, and a hash each of that name and of the
+ * limits. */
 #define PREFIX "dpr_limit_"
 
 enum {
@@ -274,7 +279,7 @@ enum {
     LIMITS_HASH_DIGITS = 8
 };
 
-ValueLimits limits_of_source(const Column *from, const Column *to)
+ValueLimits column_types_source_limits(const Column *from, const Column *to)
 {
     const Type *type = &from->type;
     ValueLimits limits = from->limits;
@@ -342,7 +347,8 @@ static bool is_named_after(const Definition *check, const char *column)
     return text_starts(check->name + strlen(check->name) - SUFFIX_SIZE, hash);
 }
 
-/* A word of the condition may be the name of another column, so only a renamed column goes by that alone. */
+/* A word of the condition may also be the name of another column, so the check's name decides, unless its
+ * column has been renamed. */
 bool limit_check_is_on(const Definition *check, const Table *table, const char *column, TokenRules rules)
 {
     bool renamed = true;

@@ -16,8 +16,8 @@ static bool has_hints(const Mapping *mapping)
     return false;
 }
 
-/* Where a table cannot be made anew after its first row, its types must be right at once. */
-static bool is_surveyed_first(const WriteSet *write_set, const Mapping *mapping)
+/* Where a table cannot be recreated after its first row, its types must be right from the start. */
+static bool needs_scan_first(const WriteSet *write_set, const Mapping *mapping)
 {
     return column_types_need_scan(mapping, true) ||
            (write_set->target->dialect->schema->finishes_first && column_types_need_scan(mapping, false) &&
@@ -34,18 +34,18 @@ static bool fill_new(WriteSet *write_set, TableWrite *table_write, Error *error)
     if (session_end(write_set->target, table_load_insert_all(write_set, table_write, error), error))
         return true;
     if (error->id != MSG_REFUSED_VALUE || !column_types_need_scan(mapping, false) ||
-        is_surveyed_first(write_set, mapping))
+        needs_scan_first(write_set, mapping))
         return false;
 
     Type *types = column_types_declared(mapping, write_set->arena);
     bool widened = false;
     Error refusal = {0};
     error_move(&refusal, error);
-    const bool surveyed = column_types_scan(write_set, mapping, types, &widened, error);
-    if (surveyed && !widened)
+    const bool scanned = column_types_scan(write_set, mapping, types, &widened, error);
+    if (scanned && !widened)
         error_move(error, &refusal);
     error_clear(&refusal);
-    return surveyed && widened &&
+    return scanned && widened &&
            session_execute(write_set->target, error, "DROP TABLE %T", &mapping->target_name) &&
            target_table_create(write_set, table_write, types, error) &&
            table_load_insert_all(write_set, table_write, error);
@@ -56,13 +56,13 @@ static bool create_missing(WriteSet *write_set, TableWrite *table_write, Error *
     const Mapping *mapping = table_write->mapping;
     Type *types = column_types_declared(mapping, write_set->arena);
     bool widened = false;
-    return (!is_surveyed_first(write_set, mapping) ||
+    return (!needs_scan_first(write_set, mapping) ||
             column_types_scan(write_set, mapping, types, &widened, error)) &&
            target_table_create(write_set, table_write, types, error);
 }
 
 /* Binds the mapping where another source has created the table since the write set was planned. */
-static bool adopt(WriteSet *write_set, TableWrite *table_write, Error *error)
+static bool bind_if_created(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     Table *table = NULL;
     if (!write_set->target->dialect->schema->describe(write_set->target, &table_write->mapping->target_name,
@@ -86,16 +86,16 @@ static bool adopt(WriteSet *write_set, TableWrite *table_write, Error *error)
 static bool create_shared(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     Error failure = {0};
-    if (!adopt(write_set, table_write, error))
+    if (!bind_if_created(write_set, table_write, error))
         return false;
     if (table_write->mapping->to || create_missing(write_set, table_write, &failure))
         return true;
-    const bool adopted =
-        failure.id == MSG_SQL && adopt(write_set, table_write, error) && table_write->mapping->to;
-    if (!adopted && !table_write->mapping->to)
+    const bool bound =
+        failure.id == MSG_SQL && bind_if_created(write_set, table_write, error) && table_write->mapping->to;
+    if (!bound && !table_write->mapping->to)
         error_move(error, &failure);
     error_clear(&failure);
-    return adopted;
+    return bound;
 }
 
 static bool lock_existing(WriteSet *write_set, TableWrite *table_write, Error *error)
@@ -107,23 +107,24 @@ static bool lock_existing(WriteSet *write_set, TableWrite *table_write, Error *e
 }
 
 /* Rows can stream in as they are read where no foreign key could make the order matter. */
-static bool can_fill_in_bulk(WriteSet *write_set, const TableWrites *family, bool *bulk, Error *error)
+static bool can_fill_in_bulk(WriteSet *write_set, const TableWrites *connected, bool *bulk, Error *error)
 {
-    const TableGroups groups = foreign_keys_order(family, write_set->arena);
+    const TableGroups groups = foreign_keys_order(connected, write_set->arena);
     *bulk = true;
     for (size_t i = 0; i < groups.count; i++)
         *bulk = *bulk && !(groups.items[i].cyclic && write_set->target->dialect->stages_key_cycles);
-    for (size_t i = 0; *bulk && i < family->count; i++) {
+    for (size_t i = 0; *bulk && i < connected->count; i++) {
         /* An upsert must find the keys that the source repeats, whatever the table holds. */
-        *bulk = family->items[i]->load && family->items[i]->loading != LOAD_UPSERT;
-        if (*bulk && family->items[i]->loading != LOAD_APPEND &&
-            !table_load_target_is_empty(family->items[i]->mapping, bulk, error))
+        *bulk = connected->items[i]->load && connected->items[i]->loading != LOAD_UPSERT;
+        if (*bulk && connected->items[i]->loading != LOAD_APPEND &&
+            !table_load_target_is_empty(connected->items[i]->mapping, bulk, error))
             return false;
     }
     return true;
 }
 
-/* Before any lock is taken, for this may wait for another source, which must then not wait for this one. */
+/* This comes before any lock is taken. It may wait for another source, which must then not wait for this one.
+ */
 static bool create_all(WriteSet *write_set, Error *error)
 {
     for (size_t i = 0; i < write_set->writes.count; i++) {
@@ -161,7 +162,7 @@ bool load_create(WriteSet *write_set, Error *error)
     return create_all(write_set, error) && finish_while_empty(write_set, error);
 }
 
-static bool sort_out(WriteSet *write_set, TableWrites *in_bulk, TableWrites *merged, Error *error)
+static bool choose_methods(WriteSet *write_set, TableWrites *in_bulk, TableWrites *merged, Error *error)
 {
     TableWrites existing = {0};
     for (size_t i = 0; i < write_set->writes.count; i++) {
@@ -175,14 +176,14 @@ static bool sort_out(WriteSet *write_set, TableWrites *in_bulk, TableWrites *mer
         *LIST_PUSH(write_set->arena, *list) = table_write;
     }
 
-    const ConnectedTables families = foreign_keys_connected_tables(&existing, write_set->arena);
-    for (size_t f = 0; f < families.count; f++) {
+    const ConnectedTables connected_sets = foreign_keys_connected_tables(&existing, write_set->arena);
+    for (size_t f = 0; f < connected_sets.count; f++) {
         bool bulk = false;
-        if (!can_fill_in_bulk(write_set, &families.items[f], &bulk, error))
+        if (!can_fill_in_bulk(write_set, &connected_sets.items[f], &bulk, error))
             return false;
         TableWrites *list = bulk ? in_bulk : merged;
-        for (size_t i = 0; i < families.items[f].count; i++)
-            *LIST_PUSH(write_set->arena, *list) = families.items[f].items[i];
+        for (size_t i = 0; i < connected_sets.items[f].count; i++)
+            *LIST_PUSH(write_set->arena, *list) = connected_sets.items[f].items[i];
     }
     return true;
 }
@@ -201,8 +202,8 @@ static bool merge_all(WriteSet *write_set, const TableWrites *writes, Error *err
 }
 
 /*
- * Where foreign keys stand from the start, and a row comes before the one that it refers to, the server looks
- * for the referring rows at every insert. So the tables of a cycle get their indexes first there.
+ * Where foreign keys exist from the start, and a row comes before the one that it refers to, the server looks
+ * for the referring rows at every insert. So there the tables of a cycle get their indexes first.
  */
 static bool fill_group(WriteSet *write_set, const TableGroup *group, Error *error)
 {
@@ -268,7 +269,7 @@ static bool write_tables(WriteSet *write_set, Error *error)
     TableWrites merged = {0};
     if (!create_all(write_set, error) ||
         (write_set->target->dialect->schema->finishes_first && !finish_while_empty(write_set, error)) ||
-        !sort_out(write_set, &in_bulk, &merged, error))
+        !choose_methods(write_set, &in_bulk, &merged, error))
         return false;
     orphans_prepare(write_set);
     return merge_all(write_set, &merged, error) && fill_all(write_set, &in_bulk, error) &&

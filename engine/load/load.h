@@ -17,7 +17,7 @@
 
 MUST_CHECK bool load_run(WriteSet *write_set, Error *error);
 
-/* Where the target finishes tables first: creates the missing ones ahead of load_run(). */
+/* Creates the missing tables ahead of load_run(), for a target whose SchemaOps has `finishes_first`. */
 MUST_CHECK bool load_create(WriteSet *write_set, Error *error);
 
 #endif

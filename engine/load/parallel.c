@@ -13,43 +13,45 @@
 
 enum {
     PAUSES_BETWEEN_REPORTS = 50,
-    SMALLEST_PART = 8 /* of `parallel_bytes` that is worth making a table twice */
+    SMALLEST_PART = 8 /* a smaller table than `parallel_bytes` divided by this is not worth a worker */
 };
 
-typedef enum Outcome {
-    OUTCOME_PENDING,
-    OUTCOME_LOADED,
-    OUTCOME_FAILED
-} Outcome;
+typedef enum TaskState {
+    TASK_PENDING,
+    TASK_LOADED,
+    TASK_FAILED
+} TaskState;
 
-typedef struct Task {
+typedef struct LoadTask {
     TableWrite *table_write;
     int64_t bytes;
     atomic_llong rows_done;
-    _Atomic Outcome outcome;
+    _Atomic TaskState state;
 
-    /* Its worker's, while it is pending. */
+    /* Only the worker uses the rest, until the task is no longer pending. */
     Arena arena;
-    TableWrite stand_in;
-} Task;
+    Mapping *mapping; /* to the table in its hidden schema */
+    Table *design;
+    const TableWrite *loaded; /* what the worker has written */
+} LoadTask;
 
-typedef struct Worker {
+typedef struct LoadWorker {
     ParallelLoad *parallel;
     pthread_t thread;
     Log log;
     Context ctx;
     Session *reader;
     Session *target;
-    Task *task;
-} Worker;
+    LoadTask *task;
+} LoadWorker;
 
 struct ParallelLoad {
     WriteSet *write_set;
     const char *snapshot;
-    Task *tasks; /* the largest first */
+    LoadTask *tasks; /* the largest first */
     size_t task_count;
     atomic_size_t next_task;
-    Worker *workers;
+    LoadWorker *workers;
     size_t worker_count;
     atomic_size_t working;
     atomic_bool halt;
@@ -59,18 +61,19 @@ struct ParallelLoad {
 
 static void note_progress(void *context, const Progress *progress)
 {
-    const Worker *worker = context;
+    const LoadWorker *worker = context;
     atomic_store(&worker->task->rows_done, progress->done);
 }
 
-static bool load_task(Worker *worker, Task *task, Error *error)
+static bool load_task(LoadWorker *worker, LoadTask *task, Error *error)
 {
-    TableWrite *table_write = &task->stand_in;
     WriteSet write_set = write_set_make(&worker->ctx, worker->target, &task->arena);
-    Mapping *mapping = mapping_copy(table_write->mapping, &task->arena);
-    write_set.reader = mapping->source = worker->reader;
-    mapping->target = worker->target;
-    table_write->mapping = mapping;
+    write_set.reader = task->mapping->source = worker->reader;
+    task->mapping->target = worker->target;
+    TableWrite *table_write = write_set_add(&write_set, task->mapping);
+    table_write->load = true;
+    table_write->table_design = task->design;
+    task->loaded = table_write;
     worker->task = task;
     if (!session_begin(write_set.target, ACCESS_WRITE, error))
         return false;
@@ -82,7 +85,7 @@ static bool load_task(Worker *worker, Task *task, Error *error)
     return session_end(write_set.target, ok, error);
 }
 
-static bool connect_worker(Worker *worker, Error *error)
+static bool connect_worker(LoadWorker *worker, Error *error)
 {
     const ParallelLoad *parallel = worker->parallel;
     const WriteSet *write_set = parallel->write_set;
@@ -95,7 +98,7 @@ static bool connect_worker(Worker *worker, Error *error)
 /* One failure ends a worker, as its read of the snapshot may have failed with it. */
 static void *work(void *argument)
 {
-    Worker *worker = argument;
+    LoadWorker *worker = argument;
     ParallelLoad *parallel = worker->parallel;
     Error error = {0};
     for (bool ok = connect_worker(worker, &error); ok && log_may_continue(&worker->log, &error);) {
@@ -103,7 +106,7 @@ static void *work(void *argument)
         if (index >= parallel->task_count)
             break;
         ok = load_task(worker, &parallel->tasks[index], &error);
-        atomic_store(&parallel->tasks[index].outcome, ok ? OUTCOME_LOADED : OUTCOME_FAILED);
+        atomic_store(&parallel->tasks[index].state, ok ? TASK_LOADED : TASK_FAILED);
     }
     error_clear(&error);
     session_close(worker->reader);
@@ -116,17 +119,17 @@ static void *work(void *argument)
 
 /* The types and functions that a table needs may have been made by the write set's transaction, which no
  * other can see into. */
-static bool can_stand_in(const TableWrite *table_write)
+static bool can_load_hidden(const TableWrite *table_write)
 {
     return table_write->table_design && table_write->load && table_write->table_design->types.count == 0 &&
            table_write->table_design->prerequisites.count == 0 && !table_write->mapping->is_query &&
            !table_write->mapping->tag.column;
 }
 
-/* A row that is skipped makes orphans of rows in other tables. */
-static bool can_work_apart(const WriteSet *write_set, const TableWrites *candidates)
+/* Skipping bad rows rules workers out, because a skipped row makes orphans of rows in other tables. */
+static bool can_use_workers(const WriteSet *write_set, const TableWrites *eligible)
 {
-    bool can = candidates->count > 1 && write_set->ctx->limits.load_connections > 1 &&
+    bool can = eligible->count > 1 && write_set->ctx->limits.load_connections > 1 &&
                write_set->reader->dialect->parallel && write_set->reader != write_set->target &&
                write_set->reader->connection.depth == 1;
     for (size_t i = 0; can && i < write_set->writes.count; i++)
@@ -136,49 +139,45 @@ static bool can_work_apart(const WriteSet *write_set, const TableWrites *candida
 
 static int by_size(const void *left, const void *right)
 {
-    const Task *a = left;
-    const Task *b = right;
+    const LoadTask *a = left;
+    const LoadTask *b = right;
     return (a->bytes < b->bytes) - (a->bytes > b->bytes);
 }
 
 /* Leaves no tasks unless there is enough to do beside the largest. */
-static bool choose_tasks(ParallelLoad *parallel, const TableWrites *candidates, Error *error)
+static bool choose_tasks(ParallelLoad *parallel, const TableWrites *eligible, Error *error)
 {
     const WriteSet *write_set = parallel->write_set;
     const int64_t enough = write_set->ctx->limits.parallel_bytes;
     NameList names = {0};
-    for (size_t i = 0; i < candidates->count; i++)
-        *LIST_PUSH(write_set->arena, names) = candidates->items[i]->mapping->from->name;
+    for (size_t i = 0; i < eligible->count; i++)
+        *LIST_PUSH(write_set->arena, names) = eligible->items[i]->mapping->from->name;
     int64_t *bytes = ARENA_ARRAY(write_set->arena, int64_t, names.count);
     if (!write_set->reader->dialect->parallel->estimate_sizes(write_set->reader, &names, bytes, error))
         return false;
 
     int64_t total = 0;
-    parallel->tasks = ARENA_ARRAY(write_set->arena, Task, names.count);
+    parallel->tasks = ARENA_ARRAY(write_set->arena, LoadTask, names.count);
     for (size_t i = 0; i < names.count; i++) {
         if (bytes[i] < enough / SMALLEST_PART)
             continue;
-        Task *task = &parallel->tasks[parallel->task_count++];
-        task->table_write = candidates->items[i];
+        LoadTask *task = &parallel->tasks[parallel->task_count++];
+        task->table_write = eligible->items[i];
         task->bytes = bytes[i];
         total += bytes[i];
     }
-    qsort(parallel->tasks, parallel->task_count, sizeof(Task), by_size);
+    qsort(parallel->tasks, parallel->task_count, sizeof(LoadTask), by_size);
     if (total - parallel->tasks[0].bytes < enough)
         parallel->task_count = 0;
     return true;
 }
 
-static void draw_stand_in(Task *task, const char *schema)
+static void design_hidden_table(LoadTask *task, const char *schema)
 {
-    TableWrite *copy = &task->stand_in;
-    Mapping *mapping = mapping_copy(task->table_write->mapping, &task->arena);
-    *copy = *task->table_write;
-    copy->notes = (TextList){0};
-    copy->table_design = ARENA_NEW(&task->arena, Table);
-    *copy->table_design = *task->table_write->table_design;
-    copy->table_design->name.schema = mapping->target_name.schema = schema;
-    copy->mapping = mapping;
+    task->mapping = mapping_copy(task->table_write->mapping, &task->arena);
+    task->design = ARENA_NEW(&task->arena, Table);
+    *task->design = *task->table_write->table_design;
+    task->design->name.schema = task->mapping->target_name.schema = schema;
 }
 
 /* The workers share the memory that one load may take. */
@@ -188,9 +187,9 @@ static void start_workers(ParallelLoad *parallel)
     const Log *log = write_set->ctx->log;
     const size_t most = write_set->ctx->limits.load_connections;
     const size_t count = parallel->task_count < most ? parallel->task_count : most;
-    parallel->workers = ARENA_ARRAY(write_set->arena, Worker, count);
+    parallel->workers = ARENA_ARRAY(write_set->arena, LoadWorker, count);
     for (; parallel->worker_count < count; parallel->worker_count++) {
-        Worker *worker = &parallel->workers[parallel->worker_count];
+        LoadWorker *worker = &parallel->workers[parallel->worker_count];
         worker->parallel = parallel;
         worker->log = (Log){.context = worker,
                             .progress = log->progress ? note_progress : NULL,
@@ -220,23 +219,32 @@ static TableWrites without_tasks(const ParallelLoad *parallel, const TableWrites
     return rest;
 }
 
+/* Drops the hidden tables that ended transactions have left behind. Errors are ignored. */
+static void drop_hidden_tables(Session *target)
+{
+    Error ignored = {0};
+    if (!session_begin(target, ACCESS_WRITE, &ignored) ||
+        !session_end(target, target->dialect->parallel->sweep(target, &ignored), &ignored))
+        error_clear(&ignored);
+}
+
 bool parallel_start(WriteSet *write_set, TableWrites *writes, ParallelLoad **started, Error *error)
 {
     const ParallelOps *ops = write_set->target->dialect->parallel;
-    TableWrites candidates = {0};
+    TableWrites eligible = {0};
     for (size_t i = 0; i < writes->count; i++)
-        if (can_stand_in(writes->items[i]))
-            *LIST_PUSH(write_set->arena, candidates) = writes->items[i];
-    if (!ops || candidates.count == 0 || write_set->ctx->dry_run)
+        if (can_load_hidden(writes->items[i]))
+            *LIST_PUSH(write_set->arena, eligible) = writes->items[i];
+    if (!ops || eligible.count == 0 || write_set->ctx->dry_run)
         return true;
-    parallel_sweep(write_set->target);
-    if (!can_work_apart(write_set, &candidates))
+    drop_hidden_tables(write_set->target);
+    if (!can_use_workers(write_set, &eligible))
         return true;
 
     ParallelLoad *parallel = ARENA_NEW(write_set->arena, ParallelLoad);
     const char *prefix = NULL;
     parallel->write_set = write_set;
-    if (!choose_tasks(parallel, &candidates, error) ||
+    if (!choose_tasks(parallel, &eligible, error) ||
         (parallel->task_count > 0 && !ops->reserve(write_set->target, write_set->arena, &prefix, error)))
         return false;
     if (!prefix)
@@ -245,21 +253,21 @@ bool parallel_start(WriteSet *write_set, TableWrites *writes, ParallelLoad **sta
                                                               &parallel->snapshot, error))
         return false;
     for (size_t i = 0; i < parallel->task_count; i++)
-        draw_stand_in(&parallel->tasks[i], arena_format(write_set->arena, "%s%zu", prefix, i));
+        design_hidden_table(&parallel->tasks[i], arena_format(write_set->arena, "%s%zu", prefix, i));
     *writes = without_tasks(parallel, writes);
-    write_set->clean_up = parallel_sweep;
+    write_set->clean_up = drop_hidden_tables;
     start_workers(parallel);
     *started = parallel;
     return true;
 }
 
 /* A task stays pending where no worker is left to take it. */
-static bool await_task(const ParallelLoad *parallel, const Task *task, Error *error)
+static bool await_task(const ParallelLoad *parallel, const LoadTask *task, Error *error)
 {
     const Log *log = parallel->write_set->target->log;
     const Mapping *mapping = task->table_write->mapping;
-    for (size_t pauses = 0;
-         atomic_load(&task->outcome) == OUTCOME_PENDING && atomic_load(&parallel->working) > 0; pauses++) {
+    for (size_t pauses = 0; atomic_load(&task->state) == TASK_PENDING && atomic_load(&parallel->working) > 0;
+         pauses++) {
         if (!log_may_continue(log, error))
             return false;
         if (pauses % PAUSES_BETWEEN_REPORTS == 0)
@@ -271,11 +279,11 @@ static bool await_task(const ParallelLoad *parallel, const Task *task, Error *er
 }
 
 /* The name that the server gave an index or a sequence may be taken in the table's real schema. */
-static bool move_in(WriteSet *write_set, const Task *task, bool *moved, Error *error)
+static bool move_in(WriteSet *write_set, const LoadTask *task, bool *moved, Error *error)
 {
     Session *target = write_set->target;
     TableWrite *table_write = task->table_write;
-    const TableWrite *loaded = &task->stand_in;
+    const TableWrite *loaded = task->loaded;
     if (!session_begin(target, ACCESS_WRITE, error))
         return false;
     *moved = session_end(target,
@@ -300,11 +308,11 @@ static bool move_in(WriteSet *write_set, const Task *task, bool *moved, Error *e
 bool parallel_collect(ParallelLoad *parallel, TableWrites *returned, Error *error)
 {
     for (size_t i = 0; parallel && i < parallel->task_count; i++) {
-        const Task *task = &parallel->tasks[i];
+        const LoadTask *task = &parallel->tasks[i];
         bool moved = false;
         parallel->write_set->failed_table = task->table_write;
-        if (!await_task(parallel, task, error) || (atomic_load(&task->outcome) == OUTCOME_LOADED &&
-                                                   !move_in(parallel->write_set, task, &moved, error)))
+        if (!await_task(parallel, task, error) ||
+            (atomic_load(&task->state) == TASK_LOADED && !move_in(parallel->write_set, task, &moved, error)))
             return false;
         if (!moved)
             *LIST_PUSH(parallel->write_set->arena, *returned) = task->table_write;
@@ -321,12 +329,4 @@ void parallel_stop(ParallelLoad *parallel)
         pthread_join(parallel->workers[i].thread, NULL);
     for (size_t i = 0; i < parallel->task_count; i++)
         arena_free(&parallel->tasks[i].arena);
-}
-
-void parallel_sweep(Session *target)
-{
-    Error ignored = {0};
-    if (!session_begin(target, ACCESS_WRITE, &ignored) ||
-        !session_end(target, target->dialect->parallel->sweep(target, &ignored), &ignored))
-        error_clear(&ignored);
 }

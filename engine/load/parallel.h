@@ -1,10 +1,9 @@
 /*
- * Loads and indexes the large new tables of a write set side by side, on connections of their own.
+ * Loads and indexes the large new tables of a write set in parallel, on connections of their own.
  *
- * All read the write set's snapshot. Each table is committed out of sight, and the write set's transaction
- * then moves it into place, so they still appear at once or not at all. It only ever saves time: a table that
- * fails here, for any reason, is given back, and the write set loads it in the ordinary way or says what is
- * wrong with it.
+ * All workers read the write set's snapshot. Each table is committed in a hidden schema, and the write set's
+ * transaction then moves it into place, so the tables still appear at once or not at all. A table that fails
+ * here, for any reason, is given back, and the write set loads it in the ordinary way or reports the error.
  */
 #ifndef DPR_ENGINE_LOAD_PARALLEL_H
 #define DPR_ENGINE_LOAD_PARALLEL_H
@@ -20,8 +19,5 @@ MUST_CHECK bool parallel_start(WriteSet *write_set, TableWrites *writes, Paralle
 /* Waits for each table, and moves it in or adds it to `returned`. */
 MUST_CHECK bool parallel_collect(ParallelLoad *parallel, TableWrites *returned, Error *error);
 void parallel_stop(ParallelLoad *parallel);
-
-/* Drops the tables that ended jobs have left out of sight, as far as it can. */
-void parallel_sweep(Session *target);
 
 #endif

@@ -126,8 +126,8 @@ static bool fail_unreadable(const Session *session, Error *error)
     return FAIL_ADVISING(error, "Grant it SELECT on the sequence.");
 }
 
-/* One that starts again from its beginning would give numbers out twice, so none is made without its value.
- */
+/* A sequence that started again would give numbers out twice, so none is created unless its value can be
+ * read. */
 static bool carry(const Session *source, Session *target, const SequencePair *pair, Arena *arena,
                   Error *error)
 {

@@ -42,7 +42,7 @@ typedef enum SequenceCreation {
  */
 MUST_CHECK bool sequences_of_table(const Mapping *mapping, bool lower_names, SequenceCreation creation,
                                    Arena *arena, SequencePairs *pairs, Error *error);
-/* Adds those that belong to no table, which applications call by name. */
+/* Adds the sequences that belong to no table, which applications call by name. */
 MUST_CHECK bool sequences_of_no_table(Session *source, Session *target, const TableMoves *moves,
                                       SequenceCreation creation, Arena *arena, SequencePairs *pairs,
                                       Error *error);
@@ -51,8 +51,8 @@ MUST_CHECK bool sequences_of_no_table(Session *source, Session *target, const Ta
 const char *sequences_translate_default(const SequencePairs *pairs, const Column *column, bool same_engine,
                                         Arena *arena);
 
-/* Makes each go on at the target from where it is at the source. None is set back. One that cannot be read or
- * set is an error if `must_carry`, and otherwise a whole message in `notes`. */
+/* Makes each sequence go on at the target from its value at the source. None is set back. One that cannot be
+ * read or set is an error if `must_carry`, and otherwise a message in `notes`. */
 MUST_CHECK bool sequences_carry(Session *source, Session *target, const SequencePairs *pairs, bool must_carry,
                                 Arena *arena, TextList *notes, Error *error);
 

@@ -6,10 +6,8 @@
 
 /* Fails where a file of this name exists, or could not be created. NULL passes. */
 MUST_CHECK bool skip_file_check_name(const char *path, Error *error);
-/*
- * Creates it and brings it to the disk, unless the write set has skipped nothing; `written` then stays NULL.
- * With a NULL path it gets a new name in the current folder.
- */
+/* Creates the file and syncs it to disk. If no row was skipped, there is no file and `written` stays NULL.
+ * With a NULL path the file gets a new name in the current folder. */
 MUST_CHECK bool skip_file_write(const WriteSet *write_set, const char *path, const char **written,
                                 Error *error);
 

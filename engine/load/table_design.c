@@ -9,19 +9,19 @@
 
 #include <string.h>
 
-typedef struct Drawing {
+typedef struct TableDesigner {
     const WriteSet *write_set;
     TableWrite *table_write;
     const Mapping *mapping;
     const Table *from;
     Table *table;
     Arena *arena;
-    const char *tag; /* its column, or NULL */
+    const char *tag; /* the tag's column, or NULL */
     bool same_engine;
     bool plain;
     TextList index_names; /* the source's, for each of the new table's indexes */
     bool expressions;     /* the source's own expressions mean the same at the target */
-} Drawing;
+} TableDesigner;
 
 #define NOT_CARRIED(d, ...) table_write_note((d)->write_set, (d)->table_write, MSG_NOT_CARRIED, __VA_ARGS__)
 
@@ -51,7 +51,9 @@ bool table_design_check_names(const Mapping *mapping, Error *error)
     return true;
 }
 
-static const char *spell(const Drawing *d, const char *name)
+/* ---- Columns ---- */
+
+static const char *spell(const TableDesigner *d, const char *name)
 {
     return name && d->table_write->mapping->lower_names ? text_lower(d->arena, name) : name;
 }
@@ -70,7 +72,7 @@ static bool translate(const Mapping *mapping, const TextList *source_columns, Ar
     return true;
 }
 
-static bool takes_clock(const Type *type, DefaultKind kind)
+static bool accepts_time_default(const Type *type, DefaultKind kind)
 {
     if (type->kind == TYPE_TEXT || type->kind == TYPE_ANY)
         return true;
@@ -79,7 +81,7 @@ static bool takes_clock(const Type *type, DefaultKind kind)
                : type->kind >= TYPE_DATE && type->kind <= TYPE_INSTANT && type->kind != TYPE_TIME;
 }
 
-static Cast cast_of(const Drawing *d, const MappedColumn *mapped)
+static Cast cast_of(const TableDesigner *d, const MappedColumn *mapped)
 {
     const Type type = mapped_type(mapped);
     return (Cast){mapped->cast,
@@ -87,7 +89,7 @@ static Cast cast_of(const Drawing *d, const MappedColumn *mapped)
 }
 
 /* Whether the source's expression would see other values at the target. */
-static bool reads_cast(const Drawing *d, const char *sql)
+static bool reads_cast(const TableDesigner *d, const char *sql)
 {
     for (size_t i = 0; i < d->mapping->columns.count; i++) {
         const MappedColumn *mapped = &d->mapping->columns.items[i];
@@ -99,13 +101,13 @@ static bool reads_cast(const Drawing *d, const char *sql)
 }
 
 /* A query's result does not bring the user's types along, so the target may lack them. */
-static bool keeps_own_type(const Drawing *d, const MappedColumn *mapped)
+static bool keeps_own_type(const TableDesigner *d, const MappedColumn *mapped)
 {
     return d->same_engine && !mapped_is_cast(mapped) &&
            !(d->plain && d->mapping->is_query && mapped->from->user_defined);
 }
 
-static void carry_default(const Drawing *d, const MappedColumn *mapped, Column *column)
+static void carry_default(const TableDesigner *d, const MappedColumn *mapped, Column *column)
 {
     const Column *from = mapped->from;
     const Cast cast = cast_of(d, mapped);
@@ -120,7 +122,7 @@ static void carry_default(const Drawing *d, const MappedColumn *mapped, Column *
         carried = !convert_value(&type, &cast.type, &value, d->arena) &&
                   !d->write_set->target->dialect->rows->fit(column, &type, &value, d->arena);
     else if (!carried && from->default_kind != DEFAULT_EXPRESSION)
-        carried = takes_clock(&column->type, from->default_kind);
+        carried = accepts_time_default(&column->type, from->default_kind);
 
     if (!carried) {
         NOT_CARRIED(d, "the default %s of %s is not carried", from->default_sql, column->name);
@@ -134,7 +136,7 @@ static void carry_default(const Drawing *d, const MappedColumn *mapped, Column *
 }
 
 /* False where the column draws from no sequence that the target gets. */
-static bool carry_sequence_default(const Drawing *d, const MappedColumn *mapped, const Column *column)
+static bool carry_sequence_default(const TableDesigner *d, const MappedColumn *mapped, const Column *column)
 {
     Session *target = d->write_set->target;
     const SequencePairs *pairs = d->table_write->sequences;
@@ -150,7 +152,7 @@ static bool carry_sequence_default(const Drawing *d, const MappedColumn *mapped,
     return true;
 }
 
-static void draw_sequence_owners(const Drawing *d)
+static void design_sequence_owners(const TableDesigner *d)
 {
     const SequenceOps *ops = d->write_set->target->dialect->sequences;
     const bool is_shared = same_database(d->mapping->source, d->write_set->target);
@@ -163,7 +165,7 @@ static void draw_sequence_owners(const Drawing *d)
     }
 }
 
-static void carry_behaviour(const Drawing *d, const MappedColumn *mapped, Column *column)
+static void carry_behaviour(const TableDesigner *d, const MappedColumn *mapped, Column *column)
 {
     const Column *from = mapped->from;
     if (mapped_is_cast(mapped) && mapped->cast.kind != TYPE_INTEGER && from->identity != IDENTITY_NONE) {
@@ -203,7 +205,7 @@ static void carry_behaviour(const Drawing *d, const MappedColumn *mapped, Column
                     from->collation ? from->collation : from->declared);
 }
 
-static void carry_attributes(const Drawing *d, const MappedColumn *mapped, Column *column)
+static void carry_attributes(const TableDesigner *d, const MappedColumn *mapped, Column *column)
 {
     const char *attributes = mapped->from->attributes;
     column->check = mapped->from->check;
@@ -215,14 +217,14 @@ static void carry_attributes(const Drawing *d, const MappedColumn *mapped, Colum
 
 /* Labels are part of a column's meaning. The other limits matter only where its values may be written back. A
  * table that several sources share has none, for theirs may differ. */
-static void carry_limits(const Drawing *d, const MappedColumn *mapped, const Type *type, Column *column)
+static void carry_limits(const TableDesigner *d, const MappedColumn *mapped, const Type *type, Column *column)
 {
     const Column *from = mapped->from;
     Definition check;
     if (keeps_own_type(d, mapped))
         return;
     if (!mapped_is_cast(mapped) && type->kind == from->type.kind && !d->tag)
-        column->limits = d->write_set->is_replicated ? limits_of_source(from, column)
+        column->limits = d->write_set->is_replicated ? column_types_source_limits(from, column)
                                                      : (ValueLimits){.labels = from->limits.labels,
                                                                      .many_labels = from->limits.many_labels};
     if (!d->plain && limit_check_is_allowed(d->write_set->target, d->from, from->name) &&
@@ -234,7 +236,7 @@ static void carry_limits(const Drawing *d, const MappedColumn *mapped, const Typ
     column->limits.most_bytes = from->limits.most_bytes;
 }
 
-static void draw_column(const Drawing *d, const MappedColumn *mapped, const Type *type)
+static void design_column(const TableDesigner *d, const MappedColumn *mapped, const Type *type)
 {
     const Column *from = mapped->from;
     Column *column = LIST_PUSH(d->arena, d->table->columns);
@@ -257,7 +259,7 @@ static void draw_column(const Drawing *d, const MappedColumn *mapped, const Type
         const Type wanted = schema->joins_equal_types_only &&
                                     d->table_write->mapping->creation == CREATION_FULL &&
                                     !mapped_is_cast(mapped)
-                                ? key_types_common(d->write_set, d->mapping, from->name, *type)
+                                ? column_types_widen_for_keys(d->write_set, d->mapping, from->name, *type)
                                 : *type;
         schema->declare(d->write_set->target, column, &wanted, d->arena);
     }
@@ -274,8 +276,10 @@ static void draw_column(const Drawing *d, const MappedColumn *mapped, const Type
     }
 }
 
+/* ---- Indexes ---- */
+
 /* The names that this write set is about to take in the namespace of tables and indexes. */
-static NameList reserved_names(const Drawing *d)
+static NameList reserved_names(const TableDesigner *d)
 {
     NameList names = {0};
     for (size_t i = 0; i < d->write_set->writes.count; i++) {
@@ -289,12 +293,12 @@ static NameList reserved_names(const Drawing *d)
     return names;
 }
 
-static bool name_index(const Drawing *d, const char *wanted, const char **name, Error *error)
+static bool name_index(const TableDesigner *d, const char *wanted, const char **name, Error *error)
 {
     Arena scratch = {0};
-    Drawing brief = *d;
-    brief.arena = &scratch;
-    const NameList reserved = reserved_names(&brief);
+    TableDesigner temporary = *d;
+    temporary.arena = &scratch;
+    const NameList reserved = reserved_names(&temporary);
     Session *target = d->write_set->target;
     const char *schema = d->table->name.schema;
     const bool ok =
@@ -307,7 +311,7 @@ static bool name_index(const Drawing *d, const char *wanted, const char **name, 
 }
 
 /* False where a column of the index is not written to the target. */
-static bool translate_index(const Drawing *d, const Index *from, Index *index)
+static bool translate_index(const TableDesigner *d, const Index *from, Index *index)
 {
     *index = *from;
     index->terms.items = ARENA_ARRAY(d->arena, IndexTerm, from->terms.count);
@@ -317,11 +321,11 @@ static bool translate_index(const Drawing *d, const Index *from, Index *index)
         IndexTerm *term = &index->terms.items[i];
         *term = from->terms.items[i];
         term->collation = d->same_engine ? term->collation : NULL;
-        const size_t slot = term->column ? mapping_find(d->mapping, term->column) : NOT_FOUND;
-        if (term->column && slot == NOT_FOUND)
+        const size_t position = term->column ? mapping_find(d->mapping, term->column) : NOT_FOUND;
+        if (term->column && position == NOT_FOUND)
             return false;
         if (term->column)
-            term->column = d->mapping->columns.items[slot].target_name;
+            term->column = d->mapping->columns.items[position].target_name;
         if (from->terms.items[i].collation && !d->same_engine && from->unique)
             NOT_CARRIED(d, "%s compares byte by byte, and no longer as %s",
                         definition_show_index(from, d->arena), from->terms.items[i].collation);
@@ -330,7 +334,7 @@ static bool translate_index(const Drawing *d, const Index *from, Index *index)
 }
 
 /* In a definition, the first parenthesis is the one that opens the terms. */
-static void tag_index(const Drawing *d, Index *index)
+static void tag_index(const TableDesigner *d, Index *index)
 {
     const Index plain = *index;
     const char *terms = plain.definition ? strchr(plain.definition, '(') : NULL;
@@ -345,7 +349,7 @@ static void tag_index(const Drawing *d, Index *index)
             arena_copy(d->arena, plain.definition, (size_t)(terms - plain.definition)), d->tag, terms + 1);
 }
 
-static bool draw_index(Drawing *d, const Index *from, Error *error)
+static bool design_index(TableDesigner *d, const Index *from, Error *error)
 {
     Index index;
     if (from->name && text_starts_fold(from->name, "IBMSNAP_"))
@@ -373,8 +377,10 @@ static bool draw_index(Drawing *d, const Index *from, Error *error)
     return true;
 }
 
-static bool translate_reference(const Drawing *d, const Mapping *mapping, const TextList *source_columns,
-                                TextList *target_columns)
+/* ---- Foreign keys ---- */
+
+static bool translate_reference(const TableDesigner *d, const Mapping *mapping,
+                                const TextList *source_columns, TextList *target_columns)
 {
     TextList columns = {0};
     if (mapping->tag.column)
@@ -384,8 +390,9 @@ static bool translate_reference(const Drawing *d, const Mapping *mapping, const 
     return translate(mapping, &columns, d->arena, target_columns);
 }
 
-/* Such an action would overwrite the tag too. What it does at the source arrives as changes of its own. */
-static void spare_tag(const Drawing *d, const ForeignKey *from, ForeignKey *key)
+/* SET NULL and SET DEFAULT would overwrite the tag too, so they are dropped. What they do at the source
+ * arrives as ordinary changes. */
+static void drop_actions_on_tag(const TableDesigner *d, const ForeignKey *from, ForeignKey *key)
 {
     Action *const actions[] = {&key->on_delete, &key->on_update};
     bool dropped = false;
@@ -401,8 +408,9 @@ static void spare_tag(const Drawing *d, const ForeignKey *from, ForeignKey *key)
                     definition_show_foreign_key(from, d->arena));
 }
 
-/* What the action does at the source arrives as changes of its own. */
-static void drop_own_clauses(const Drawing *d, const ForeignKey *from, ForeignKey *key)
+/* Drops the clauses that only the source's engine has. What such an action does at the source arrives as
+ * ordinary changes. */
+static void drop_own_clauses(const TableDesigner *d, const ForeignKey *from, ForeignKey *key)
 {
     const char *shown = definition_show_foreign_key(from, d->arena);
     if (from->match_full && from->columns.count > 1)
@@ -418,21 +426,23 @@ static void drop_own_clauses(const Drawing *d, const ForeignKey *from, ForeignKe
     key->set_columns = (TextList){0};
 }
 
-/* Without a key, an update arrives as a delete and an insert, which an old row could not pass either. */
-static bool may_stay_broken(const Drawing *d, const ForeignKey *key)
+/* A foreign key that old rows may break can be carried within one engine. A replicated table then needs a
+ * key, or an update of such a row would arrive as a delete and an insert, and fail. */
+static bool may_stay_broken(const TableDesigner *d, const ForeignKey *key)
 {
     return d->same_engine && (key->not_enforced || (key->not_valid && (!d->write_set->is_replicated ||
                                                                        table_key(d->from) != NULL)));
 }
 
-static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *error)
+static bool design_foreign_key(const TableDesigner *d, const ForeignKey *from, Error *error)
 {
     const SchemaOps *source = d->write_set->reader->dialect->schema;
     const TableWrite *parent = write_set_find_source(d->write_set, &from->parent);
     ForeignKey key = *from;
     ForeignKey original = *from;
     original.suspect = !d->same_engine;
-    const char *objection = parent ? key_types_objection(d->mapping, parent->mapping, from, d->arena) : NULL;
+    const char *mismatch =
+        parent ? column_types_key_mismatch(d->mapping, parent->mapping, from, d->arena) : NULL;
     const char *why = NULL;
     if (!parent)
         why = "that table is not part of this job";
@@ -452,8 +462,8 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
                                  (parent->mapping->to && !parent->table_design &&
                                   !table_is_unique_on(parent->mapping->to, &key.parent_columns))))
         why = "the columns that it refers to are not unique";
-    else if (objection)
-        why = objection;
+    else if (mismatch)
+        why = mismatch;
     else if (source->check_foreign_key && !may_stay_broken(d, from) &&
              !source->check_foreign_key(d->write_set->reader, &original, &why, error))
         return false;
@@ -465,7 +475,7 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     if (!d->same_engine || d->tag)
         drop_own_clauses(d, from, &key);
     if (d->tag)
-        spare_tag(d, from, &key);
+        drop_actions_on_tag(d, from, &key);
     key.name = spell(d, from->name);
     key.child = d->table->name;
     key.parent = parent->mapping->target_name;
@@ -473,7 +483,9 @@ static bool draw_foreign_key(const Drawing *d, const ForeignKey *from, Error *er
     return true;
 }
 
-static void draw_family(const Drawing *d)
+/* ---- The table as a whole ---- */
+
+static void design_inheritance(const TableDesigner *d)
 {
     for (size_t i = 0; i < d->from->parents.count; i++) {
         const TableWrite *parent = write_set_find_source(d->write_set, &d->from->parents.items[i]);
@@ -488,7 +500,7 @@ static void draw_family(const Drawing *d)
 }
 
 /* Whether each column that the SQL names is at the target, with its name and its values. */
-static bool finds_its_columns(const Drawing *d, const char *sql)
+static bool finds_its_columns(const TableDesigner *d, const char *sql)
 {
     for (size_t i = 0; i < d->from->columns.count; i++) {
         const char *name = d->from->columns.items[i].name;
@@ -501,7 +513,7 @@ static bool finds_its_columns(const Drawing *d, const char *sql)
     return !reads_cast(d, sql);
 }
 
-static bool can_carry(const Drawing *d, const Property *property)
+static bool can_carry(const TableDesigner *d, const Property *property)
 {
     if (!property->head || !d->same_engine || (property->restricts && d->tag) ||
         (property->index && texts_find(&d->index_names, property->index) == NOT_FOUND))
@@ -510,7 +522,7 @@ static bool can_carry(const Drawing *d, const Property *property)
                            : d->expressions && !reads_cast(d, property->tail);
 }
 
-static bool is_lost(const Drawing *d, const Property *property)
+static bool is_lost(const TableDesigner *d, const Property *property)
 {
     if (property->implied)
         return !d->expressions;
@@ -519,7 +531,7 @@ static bool is_lost(const Drawing *d, const Property *property)
            (index != NOT_FOUND && !keeps_own_type(d, &d->mapping->columns.items[index]));
 }
 
-static void draw_properties(const Drawing *d)
+static void design_properties(const TableDesigner *d)
 {
     const PropertyList *all = &d->from->properties;
     TextList lost = {0};
@@ -541,18 +553,18 @@ static void draw_properties(const Drawing *d)
                     texts_join(d->arena, &lost, "; "));
 }
 
-static bool draw_the_rest(Drawing *d, Error *error)
+static bool design_constraints(TableDesigner *d, Error *error)
 {
     const Table *from = d->from;
     for (size_t i = 0; i < from->indexes.count; i++)
-        if (!draw_index(d, &from->indexes.items[i], error))
+        if (!design_index(d, &from->indexes.items[i], error))
             return false;
     for (size_t i = 0; i < from->foreign_keys.count; i++)
-        if (!draw_foreign_key(d, &from->foreign_keys.items[i], error))
+        if (!design_foreign_key(d, &from->foreign_keys.items[i], error))
             return false;
-    draw_family(d);
-    draw_properties(d);
-    draw_sequence_owners(d);
+    design_inheritance(d);
+    design_properties(d);
+    design_sequence_owners(d);
 
     for (size_t i = 0; i < from->checks.count; i++) {
         if (d->expressions && !reads_cast(d, from->checks.items[i].sql))
@@ -575,8 +587,8 @@ static bool draw_the_rest(Drawing *d, Error *error)
     return true;
 }
 
-/* A copy of rows can hold those whose key has a NULL, and a primary key could not. */
-static void draw_key(const Drawing *d)
+/* A key that may hold NULL becomes a unique constraint, because a primary key would refuse those rows. */
+static void design_key(const TableDesigner *d)
 {
     const TextList key = mapping_key(d->mapping, d->arena);
     const Index *own = table_key(d->from);
@@ -594,7 +606,7 @@ static void draw_key(const Drawing *d)
 
 /* One engine lets a primary key hold NULLs. Elsewhere such a row is refused by name, rather than when the key
  * is built. */
-static void forbid_null_keys(const Drawing *d)
+static void forbid_null_keys(const TableDesigner *d)
 {
     const Index *key = table_key(d->table);
     for (size_t i = 0; key && (!d->same_engine || d->mapping->is_query) && i < d->table->columns.count; i++)
@@ -612,7 +624,7 @@ static bool keeps_all_columns(const Mapping *mapping)
 }
 
 /* From here on, `from` is the source as it can be copied to this target. */
-static bool describe_for_copy(Drawing *d, Error *error)
+static bool describe_for_copy(TableDesigner *d, Error *error)
 {
     Session *source = d->write_set->reader;
     if (!source->dialect->schema->describe_for_copy)
@@ -623,7 +635,7 @@ static bool describe_for_copy(Drawing *d, Error *error)
     return source->dialect->schema->describe_for_copy(source, d->write_set->target, table, d->arena, error);
 }
 
-static MappedColumn as_described(const Drawing *d, MappedColumn mapped)
+static MappedColumn as_described(const TableDesigner *d, MappedColumn mapped)
 {
     const size_t index = table_column_index(d->mapping->from, mapped.from->name);
     if (index != NOT_FOUND && mapped.from == &d->mapping->from->columns.items[index])
@@ -635,15 +647,15 @@ bool table_design_make(const WriteSet *write_set, TableWrite *table_write, const
                        Error *error)
 {
     const Mapping *mapping = table_write->mapping;
-    Drawing d = {.write_set = write_set,
-                 .table_write = table_write,
-                 .mapping = mapping,
-                 .from = mapping->from,
-                 .table = ARENA_NEW(write_set->arena, Table),
-                 .arena = write_set->arena,
-                 .tag = mapping->tag.column,
-                 .plain = plain,
-                 .same_engine = mapping->source->dialect == mapping->target->dialect};
+    TableDesigner d = {.write_set = write_set,
+                       .table_write = table_write,
+                       .mapping = mapping,
+                       .from = mapping->from,
+                       .table = ARENA_NEW(write_set->arena, Table),
+                       .arena = write_set->arena,
+                       .tag = mapping->tag.column,
+                       .plain = plain,
+                       .same_engine = mapping->source->dialect == mapping->target->dialect};
     d.expressions = d.same_engine && !plain && keeps_all_columns(mapping);
     d.table->name = mapping->target_name;
     table_write->notes = (TextList){0};
@@ -660,11 +672,11 @@ bool table_design_make(const WriteSet *write_set, TableWrite *table_write, const
 
     for (size_t i = 0; i < mapping->columns.count; i++) {
         const MappedColumn mapped = as_described(&d, mapping->columns.items[i]);
-        draw_column(&d, &mapped, &types[i]);
+        design_column(&d, &mapped, &types[i]);
     }
     if (table_write->mapping->creation != CREATION_FULL)
-        draw_key(&d);
-    else if (!draw_the_rest(&d, error))
+        design_key(&d);
+    else if (!design_constraints(&d, error))
         return false;
     forbid_null_keys(&d);
     table_write->table_design = d.table;

@@ -1,4 +1,6 @@
-/* Designs a target table after its source. Whatever is not carried, or will behave otherwise, becomes a note.
+/*
+ * Designs a target table from its source: columns, defaults, indexes, foreign keys and checks. Whatever is
+ * not carried over, or will behave differently, becomes a note. Nothing is created here.
  */
 #ifndef DPR_ENGINE_LOAD_TABLE_DESIGN_H
 #define DPR_ENGINE_LOAD_TABLE_DESIGN_H

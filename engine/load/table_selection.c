@@ -1,16 +1,16 @@
 #include "engine/load/table_selection.h"
 
 #include "dialects/probe.h"
-#include "engine/load/load.h"
 #include "engine/load/sequences.h"
 #include "engine/load/table_design.h"
+#include "engine/load/table_load.h"
 #include "engine/sql/expression.h"
 #include "engine/sql/naming.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
-typedef struct Chooser {
+typedef struct Selector {
     Session *source;
     Session *target;
     const TableSelection *table_selection;
@@ -20,7 +20,7 @@ typedef struct Chooser {
     NameList names;    /* of the listing */
     NameList existing; /* at the target */
     SelectedTables selected_tables;
-} Chooser;
+} Selector;
 
 bool table_selection_glob_matches(const Session *source, const char *glob, const Name *name, Arena *arena)
 {
@@ -42,8 +42,8 @@ static bool names_column(const char *glob, const char *name, Arena *arena)
     return text_equal_fold(glob, name) || fnmatch(text_lower(arena, glob), text_lower(arena, name), 0) == 0;
 }
 
-/* Names may hold dots too, so each one is tried as the one before the column. */
-bool routes_glob_matches_column(const Session *source, const char *glob, const Name *table,
+/* Matches TABLE.COLUMN. Names may hold dots too, so each dot is tried as the one before the column. */
+static bool glob_matches_column(const Session *source, const char *glob, const Name *table,
                                 const char *column, Arena *arena)
 {
     for (const char *dot = strchr(glob, '.'); dot; dot = strchr(dot + 1, '.'))
@@ -53,7 +53,7 @@ bool routes_glob_matches_column(const Session *source, const char *glob, const N
     return false;
 }
 
-static bool is_excluded(const Chooser *c, const Name *name)
+static bool is_excluded(const Selector *c, const Name *name)
 {
     for (size_t i = 0; i < c->table_selection->excluded.count; i++)
         if (table_selection_glob_matches(c->source, c->table_selection->excluded.items[i], name, c->arena))
@@ -62,7 +62,8 @@ static bool is_excluded(const Chooser *c, const Name *name)
 }
 
 /* A name that is taken from the source keeps its spelling, as if it had been typed in quotes. */
-static bool place(const Chooser *c, const Name *from, const char *new_name, Name *target, Error *error)
+static bool choose_target_name(const Selector *c, const Name *from, const char *new_name, Name *target,
+                               Error *error)
 {
     const bool lower = c->table_selection->lower_names;
     TypedName typed = {.name = {NULL, lower ? text_lower(c->arena, from->name) : from->name},
@@ -81,7 +82,7 @@ static bool place(const Chooser *c, const Name *from, const char *new_name, Name
     return naming_place(c->target, &c->existing, &typed, c->arena, target, error);
 }
 
-static bool has_route(const Chooser *c, const Name *from, const Name *target)
+static bool is_selected(const Selector *c, const Name *from, const Name *target)
 {
     for (size_t i = 0; i < c->selected_tables.count; i++)
         if (name_equal(&c->selected_tables.items[i].from->name, from) &&
@@ -90,8 +91,8 @@ static bool has_route(const Chooser *c, const Name *from, const Name *target)
     return false;
 }
 
-/* The user vouches for the key, and a new table gets it as a constraint. */
-static bool give_key(const Chooser *c, const TextList *names, SelectedTable *selected, Error *error)
+/* The key of --key is trusted to be unique, and a new table gets it as a constraint. */
+static bool apply_key_option(const Selector *c, const TextList *names, SelectedTable *selected, Error *error)
 {
     const Table *from = selected->from;
     if (!naming_find_columns(from->name.name, selected->columns.count > 0 ? &selected->columns : names,
@@ -113,7 +114,7 @@ static bool give_key(const Chooser *c, const TextList *names, SelectedTable *sel
     return true;
 }
 
-static bool choose_part(const Chooser *c, SelectedTable *selected, Error *error)
+static bool apply_table_options(const Selector *c, SelectedTable *selected, Error *error)
 {
     const Table *table = selected->from;
     TextList names = {0};
@@ -121,7 +122,7 @@ static bool choose_part(const Chooser *c, SelectedTable *selected, Error *error)
         texts_add(c->arena, &names, table->columns.items[i].name);
     if (!naming_find_columns(table->name.name, &names, &c->table_selection->columns, c->arena,
                              &selected->columns, error) ||
-        !give_key(c, &names, selected, error))
+        !apply_key_option(c, &names, selected, error))
         return false;
     selected->zero_dates = c->table_selection->zero_dates == OPTION_ON;
     selected->skips = c->table_selection->skips == OPTION_ON;
@@ -136,32 +137,32 @@ static bool choose_part(const Chooser *c, SelectedTable *selected, Error *error)
            FAIL_IN(error, "table %s", table->name.name);
 }
 
-static bool add_route(Chooser *c, const Name *from, const char *new_name, bool named, Error *error)
+static bool add_table(Selector *c, const Name *from, const char *new_name, bool named, Error *error)
 {
     SelectedTable selected = {.tag = c->tag, .named = named};
     Table *table = NULL;
-    if (is_excluded(c, from) || (!named && has_route(c, from, NULL)))
+    if (is_excluded(c, from) || (!named && is_selected(c, from, NULL)))
         return true;
-    if (!place(c, from, new_name, &selected.target, error))
+    if (!choose_target_name(c, from, new_name, &selected.target, error))
         return false;
-    if (has_route(c, from, &selected.target))
+    if (is_selected(c, from, &selected.target))
         return true;
     if (!session_describe(c->source, from, c->arena, &table, error))
         return false;
     selected.from = table;
-    if (!tag_check_source(c->tag, table, error) || !choose_part(c, &selected, error))
+    if (!tag_check_source(c->tag, table, error) || !apply_table_options(c, &selected, error))
         return false;
     *LIST_PUSH(c->arena, c->selected_tables) = selected;
     return true;
 }
 
-static bool is_glob(const Chooser *c, const char *text)
+static bool is_glob(const Selector *c, const char *text)
 {
     return strpbrk(text, "*?[") && *text != '"' &&
            names_find(&c->names, &(Name){c->source->default_schema, text}) == NOT_FOUND;
 }
 
-static bool add_named(Chooser *c, const char *text, Error *error)
+static bool add_named(Selector *c, const char *text, Error *error)
 {
     const char *equals = NULL;
     for (const char *at = text_find_unquoted(text, '='); *at; at = text_find_unquoted(at + 1, '='))
@@ -172,36 +173,36 @@ static bool add_named(Chooser *c, const char *text, Error *error)
         naming_parse(equals ? arena_copy(c->arena, text, (size_t)(equals - text)) : text, c->arena);
     size_t index = NOT_FOUND;
     return naming_require(c->source, &c->names, &typed, &index, error) &&
-           add_route(c, &c->names.items[index], equals ? equals + 1 : NULL, true, error);
+           add_table(c, &c->names.items[index], equals ? equals + 1 : NULL, true, error);
 }
 
 /* In one database, the schema that tables go into holds earlier copies, not sources. */
-static bool is_earlier_copy(const Chooser *c, const Name *name)
+static bool is_earlier_copy(const Selector *c, const Name *name)
 {
     return c->table_selection->into && same_database(c->source, c->target) &&
            text_equal_fold(name->schema, c->table_selection->into);
 }
 
 /* Partitions are read through their parent. */
-static bool add_matching(Chooser *c, const char *glob, TextList *left_out, Error *error)
+static bool add_matching(Selector *c, const char *glob, TextList *left_out, Error *error)
 {
-    const bool stays_home = c->listing.spans_databases && !naming_parse(glob, c->arena).name.schema;
+    const bool default_schema_only = c->listing.spans_databases && !naming_parse(glob, c->arena).name.schema;
     bool any = false;
     for (size_t i = 0; i < c->listing.count; i++) {
         const Listed *listed = &c->listing.items[i];
-        if (stays_home && !text_equal(listed->name.schema, c->source->default_schema))
+        if (default_schema_only && !text_equal(listed->name.schema, c->source->default_schema))
             continue;
         if (listed->kind == TABLE_PARTITION ||
             !table_selection_glob_matches(c->source, glob, &listed->name, c->arena) ||
             is_earlier_copy(c, &listed->name))
             continue;
         if (listed->kind == TABLE_VIEW || listed->kind == TABLE_EXTERNAL) {
-            if (!is_excluded(c, &listed->name) && !has_route(c, &listed->name, NULL))
+            if (!is_excluded(c, &listed->name) && !is_selected(c, &listed->name, NULL))
                 texts_add(c->arena, left_out, session_show(c->source, &listed->name, c->arena));
             continue;
         }
         any = true;
-        if (!add_route(c, &listed->name, NULL, false, error))
+        if (!add_table(c, &listed->name, NULL, false, error))
             return false;
     }
     if (any)
@@ -213,18 +214,18 @@ static bool add_matching(Chooser *c, const char *glob, TextList *left_out, Error
 }
 
 /* A parent holds only its own rows, so its children by inheritance go along. */
-static bool add_children(Chooser *c, Error *error)
+static bool add_children(Selector *c, Error *error)
 {
     for (size_t i = 0; i < c->selected_tables.count; i++) {
         const NameList *children = &c->selected_tables.items[i].from->children;
         for (size_t n = 0; n < children->count; n++)
-            if (!add_route(c, &children->items[n], NULL, false, error))
+            if (!add_table(c, &children->items[n], NULL, false, error))
                 return false;
     }
     return true;
 }
 
-static bool check_route(const Chooser *c, size_t index, Error *error)
+static bool check_name_clash(const Selector *c, size_t index, Error *error)
 {
     const SelectedTable *selected = &c->selected_tables.items[index];
     const char *from = session_show(c->source, &selected->from->name, c->arena);
@@ -247,17 +248,61 @@ static bool check_route(const Chooser *c, size_t index, Error *error)
     return true;
 }
 
-static bool add_query(Chooser *c, Error *error)
+/* Without the semicolons at its end. */
+static const char *trim_query(const char *sql, TokenRules rules, Arena *arena)
+{
+    const char *end = sql;
+    for (Token token = token_first(sql, rules); token.kind != TOKEN_END; token = token_next(token))
+        if (!token_is(token, ";"))
+            end = token.end;
+    return arena_copy(arena, sql, (size_t)(end - sql));
+}
+
+/* One driver takes a question mark or a semicolon in a comment for real. Other engines read hints there. */
+static const char *spell_query(const char *sql, TokenRules rules, Arena *arena)
+{
+    return strpbrk(sql, "?;'\"")
+               ? token_span(token_first(sql, rules), token_first(sql + strlen(sql), rules), arena)
+               : sql;
+}
+
+/* Describes the result of a user's query as the source table of `selected`, whose target is set. Reads no
+ * rows. */
+static bool describe_query(Session *source, const char *sql, Arena *arena, SelectedTable *selected,
+                           Error *error)
+{
+    const TokenRules rules = source->dialect->token_rules;
+    const char *query = trim_query(sql, rules, arena);
+    const char *problem = expression_find_problem(query, rules);
+    Table *table = ARENA_NEW(arena, Table);
+    /* No table has this schema. */
+    *table = (Table){.name = {"", selected->target.name}, .kind = TABLE_VIEW};
+    selected->from = table;
+    selected->subquery = arena_format(arena, "(%s\n)", spell_query(query, rules, arena));
+    if (problem)
+        error_set(error, MSG_BAD_QUERY, "%s", problem);
+    else if (session_begin(source, ACCESS_READ, error) &&
+             session_end(source, probe_describe_query(source, &selected->subquery, arena, table, error),
+                         error))
+        return true;
+    if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)
+        return false;
+    error->id = MSG_BAD_QUERY;
+    error_prefix(error, "the query is not valid");
+    return FAIL_ADVISING(error, "Give one SELECT in the source server's SQL.");
+}
+
+static bool add_query(Selector *c, Error *error)
 {
     SelectedTable *selected = LIST_PUSH(c->arena, c->selected_tables);
     *selected = (SelectedTable){.tag = c->tag, .named = true};
-    return place(c, &(Name){c->source->default_schema, ""}, c->table_selection->query_target,
-                 &selected->target, error) &&
-           query_describe(c->source, c->table_selection->query, c->arena, selected, error) &&
-           tag_check_source(c->tag, selected->from, error) && choose_part(c, selected, error);
+    return choose_target_name(c, &(Name){c->source->default_schema, ""}, c->table_selection->query_target,
+                              &selected->target, error) &&
+           describe_query(c->source, c->table_selection->query, c->arena, selected, error) &&
+           tag_check_source(c->tag, selected->from, error) && apply_table_options(c, selected, error);
 }
 
-static bool add_all(Chooser *c, TextList *left_out, Error *error)
+static bool add_all(Selector *c, TextList *left_out, Error *error)
 {
     const TextList *tables = &c->table_selection->tables;
     if (c->table_selection->query)
@@ -272,7 +317,7 @@ static bool add_all(Chooser *c, TextList *left_out, Error *error)
     return (tables->count > 0 || add_matching(c, "*", left_out, error)) && add_children(c, error);
 }
 
-static bool note_other_objects(const Chooser *c, Summary *summary, Error *error)
+static bool note_other_objects(const Selector *c, Summary *summary, Error *error)
 {
     const SchemaOps *schema = c->source->dialect->schema;
     NameList tables = {0};
@@ -294,7 +339,7 @@ static bool note_other_objects(const Chooser *c, Summary *summary, Error *error)
 bool table_selection_resolve(Session *source, Session *target, const TableSelection *table_selection,
                              Arena *arena, SelectedTables *selected_tables, Summary *summary, Error *error)
 {
-    Chooser c = {.source = source, .target = target, .table_selection = table_selection, .arena = arena};
+    Selector c = {.source = source, .target = target, .table_selection = table_selection, .arena = arena};
     TextList left_out = {0};
     if (!tag_parse(target, table_selection->tag, arena, &c.tag, error) ||
         !source->dialect->schema->list(source, arena, &c.listing, error) ||
@@ -307,7 +352,7 @@ bool table_selection_resolve(Session *source, Session *target, const TableSelect
     if (c.selected_tables.count == 0)
         return FAIL(error, MSG_NO_TABLE, "--exclude leaves no table of %s", source->address.label);
     for (size_t i = 0; i < c.selected_tables.count; i++)
-        if (!check_route(&c, i, error))
+        if (!check_name_clash(&c, i, error))
             return false;
 
     if (!table_selection_assign_casts(source, &table_selection->casts, &c.selected_tables, arena, error) ||
@@ -339,6 +384,8 @@ bool table_selection_carry_sequences(Session *source, Session *target, const Tab
                                  error) &&
            sequences_carry(source, target, &pairs, false, arena, notes, error);
 }
+
+/* ---- Mappings and target tables ---- */
 
 /* The source's names for the columns of the target's key; empty where not all of them are written. */
 static TextList target_key(const Mapping *mapping, Arena *arena)
@@ -431,16 +478,16 @@ bool table_selection_check_rows(const Mapping *mapping, TargetRules rules, Error
     return FAIL_ADVISING(error, "%s", rules.options);
 }
 
-/* In the place of a type: the column is not cast. */
+/* The rules of --cast follow. This word in the place of a type means that the column is not cast. */
 static const char NO_CAST[] = "keep";
 
-typedef struct Rule {
-    const char *subject;
+typedef struct CastRule {
+    const char *pattern;
     Type type;
     bool used;
-} Rule;
+} CastRule;
 
-static bool parse_rule(const char *typed, Arena *arena, Rule *rule, Error *error)
+static bool parse_cast_rule(const char *typed, Arena *arena, CastRule *rule, Error *error)
 {
     const char *equals = strrchr(typed, '=');
     if (!equals || equals == typed) {
@@ -449,7 +496,7 @@ static bool parse_rule(const char *typed, Arena *arena, Rule *rule, Error *error
                              "Write it as in --cast orders.paid=boolean or --cast 'tinyint(1)=boolean'.");
     }
     const char *type = text_trim(arena, equals + 1, strlen(equals + 1));
-    *rule = (Rule){.subject = text_trim(arena, typed, (size_t)(equals - typed))};
+    *rule = (CastRule){.pattern = text_trim(arena, typed, (size_t)(equals - typed))};
     if (text_equal_fold(type, NO_CAST) || cast_parse_type(type, &rule->type))
         return true;
     error_set(error, MSG_USAGE, "--cast %s: '%s' is no type that dpr can cast to", typed, type);
@@ -458,7 +505,7 @@ static bool parse_rule(const char *typed, Arena *arena, Rule *rule, Error *error
 }
 
 /* In lower case and without blanks; unless `sized`, also without what stands in parentheses. */
-static const char *squeeze(const char *type, bool sized, Arena *arena)
+static const char *normalise_type(const char *type, bool sized, Arena *arena)
 {
     Buffer text = {0};
     bool inside = false;
@@ -471,21 +518,22 @@ static const char *squeeze(const char *type, bool sized, Arena *arena)
     return buffer_finish(&text, arena);
 }
 
-static bool is_for_type(const Rule *rule, const Column *column, Arena *arena)
+static bool is_for_type(const CastRule *rule, const Column *column, Arena *arena)
 {
-    const char *glob = squeeze(rule->subject, true, arena);
-    const char *declared = squeeze(column->declared, true, arena);
+    const char *glob = normalise_type(rule->pattern, true, arena);
+    const char *declared = normalise_type(column->declared, true, arena);
     return text_equal(glob, declared) || fnmatch(glob, declared, 0) == 0 ||
-           text_equal(glob, squeeze(column->declared, false, arena));
+           text_equal(glob, normalise_type(column->declared, false, arena));
 }
 
-static Type choose(const Session *source, Rule *rules, size_t count, const Table *table, const Column *column)
+static Type choose_cast(const Session *source, CastRule *rules, size_t count, const Table *table,
+                        const Column *column)
 {
     Arena arena = {0};
-    const Rule *by_name = NULL;
-    const Rule *by_type = NULL;
-    for (Rule *rule = rules; rule < rules + count; rule++) {
-        if (routes_glob_matches_column(source, rule->subject, &table->name, column->name, &arena))
+    const CastRule *by_name = NULL;
+    const CastRule *by_type = NULL;
+    for (CastRule *rule = rules; rule < rules + count; rule++) {
+        if (glob_matches_column(source, rule->pattern, &table->name, column->name, &arena))
             by_name = rule;
         else if (is_for_type(rule, column, &arena))
             by_type = rule;
@@ -495,23 +543,24 @@ static Type choose(const Session *source, Rule *rules, size_t count, const Table
     return by_name ? by_name->type : by_type ? by_type->type : (Type){.kind = TYPE_ANY};
 }
 
-static bool refuse_unused(const Rule *rule, const SelectedTables *selected_tables, Arena *arena, Error *error)
+static bool refuse_unused(const CastRule *rule, const SelectedTables *selected_tables, Arena *arena,
+                          Error *error)
 {
     TextList types = {0};
     for (size_t r = 0; r < selected_tables->count; r++) {
         const Table *table = selected_tables->items[r].from;
         for (size_t c = 0; c < table->columns.count; c++) {
-            const char *declared = squeeze(table->columns.items[c].declared, false, arena);
+            const char *declared = normalise_type(table->columns.items[c].declared, false, arena);
             bool known = !*declared;
             for (size_t i = 0; !known && i < types.count; i++)
-                known = text_equal(squeeze(types.items[i], false, arena), declared);
+                known = text_equal(normalise_type(types.items[i], false, arena), declared);
             if (!known)
                 texts_add(arena, &types, table->columns.items[c].declared);
         }
     }
     error_set(error, MSG_NO_COLUMN, "--cast: %s is neither a column of the chosen tables nor the type of one",
-              rule->subject);
-    if (strchr(rule->subject, '.') || types.count == 0)
+              rule->pattern);
+    if (strchr(rule->pattern, '.') || types.count == 0)
         return FAIL_ADVISING(error, "Write TABLE.COLUMN with the source's names.");
     return FAIL_ADVISING(error, "Write TABLE.COLUMN, or a type as the source spells it: %s.",
                          texts_join(arena, &types, ", "));
@@ -520,9 +569,9 @@ static bool refuse_unused(const Rule *rule, const SelectedTables *selected_table
 bool table_selection_assign_casts(const Session *source, const TextList *typed,
                                   const SelectedTables *selected_tables, Arena *arena, Error *error)
 {
-    Rule *rules = ARENA_ARRAY(arena, Rule, typed->count);
+    CastRule *rules = ARENA_ARRAY(arena, CastRule, typed->count);
     for (size_t i = 0; i < typed->count; i++)
-        if (!parse_rule(typed->items[i], arena, &rules[i], error))
+        if (!parse_cast_rule(typed->items[i], arena, &rules[i], error))
             return false;
     for (size_t r = 0; typed->count > 0 && r < selected_tables->count; r++) {
         SelectedTable *selected = &selected_tables->items[r];
@@ -531,7 +580,7 @@ bool table_selection_assign_casts(const Session *source, const TextList *typed,
         for (size_t c = 0; c < table->columns.count; c++)
             if (selected->columns.count == 0 ||
                 texts_find(&selected->columns, table->columns.items[c].name) != NOT_FOUND)
-                casts[c] = choose(source, rules, typed->count, table, &table->columns.items[c]);
+                casts[c] = choose_cast(source, rules, typed->count, table, &table->columns.items[c]);
         selected->casts = casts;
     }
     for (size_t i = 0; i < typed->count; i++)
@@ -540,8 +589,10 @@ bool table_selection_assign_casts(const Session *source, const TextList *typed,
     return true;
 }
 
+/* ---- The rules of --rename ---- */
+
 typedef struct RenameRule {
-    const char *subject; /* NULL where the rule is malformed */
+    const char *pattern; /* NULL where the rule is malformed */
     const char *name;
     bool quoted;
 } RenameRule;
@@ -553,13 +604,13 @@ static RenameRule parse_rename_rule(const char *typed, Arena *arena)
         equals = at;
     if (!equals)
         return (RenameRule){0};
-    RenameRule rule = {.subject = text_trim(arena, typed, (size_t)(equals - typed)),
+    RenameRule rule = {.pattern = text_trim(arena, typed, (size_t)(equals - typed)),
                        .name = text_trim(arena, equals + 1, strlen(equals + 1))};
     const Token token = token_first(rule.name, TOKENS_DOLLARS);
     rule.quoted = token.kind == TOKEN_QUOTED_NAME && !*token.end;
     if (rule.quoted)
         rule.name = token_value(token, arena);
-    return *rule.name && strchr(rule.subject, '.') ? rule : (RenameRule){0};
+    return *rule.name && strchr(rule.pattern, '.') ? rule : (RenameRule){0};
 }
 
 static bool is_used(const Session *source, const RenameRule *rule, const SelectedTables *selected_tables,
@@ -568,8 +619,7 @@ static bool is_used(const Session *source, const RenameRule *rule, const Selecte
     for (size_t r = 0; r < selected_tables->count; r++) {
         const Table *table = selected_tables->items[r].from;
         for (size_t c = 0; c < table->columns.count; c++)
-            if (routes_glob_matches_column(source, rule->subject, &table->name, table->columns.items[c].name,
-                                           arena))
+            if (glob_matches_column(source, rule->pattern, &table->name, table->columns.items[c].name, arena))
                 return true;
     }
     return false;
@@ -580,14 +630,14 @@ bool table_selection_check_renames(const Session *source, const TextList *rules,
 {
     for (size_t i = 0; i < rules->count; i++) {
         const RenameRule rule = parse_rename_rule(rules->items[i], arena);
-        if (!rule.subject) {
+        if (!rule.pattern) {
             error_set(error, MSG_USAGE,
                       "--rename %s needs a table, a dot, a column, an equals sign and a name",
                       rules->items[i]);
             return FAIL_ADVISING(error, "Write it as in --rename boxes.xmin=x_min.");
         }
         if (selected_tables && !is_used(source, &rule, selected_tables, arena)) {
-            error_set(error, MSG_NO_COLUMN, "--rename: %s is no column of the chosen tables", rule.subject);
+            error_set(error, MSG_NO_COLUMN, "--rename: %s is no column of the chosen tables", rule.pattern);
             return FAIL_ADVISING(error, "Write TABLE.COLUMN with the source's names.");
         }
     }
@@ -599,7 +649,7 @@ const char *table_selection_find_rename(const Session *source, const Session *ta
 {
     for (size_t i = rules->count; i-- > 0;) {
         const RenameRule rule = parse_rename_rule(rules->items[i], arena);
-        if (rule.subject && routes_glob_matches_column(source, rule.subject, table, column, arena))
+        if (rule.pattern && glob_matches_column(source, rule.pattern, table, column, arena))
             return rule.quoted ? rule.name : session_fold(target, rule.name, arena);
     }
     return NULL;
@@ -616,45 +666,4 @@ void table_selection_assign_renames(const Session *source, const Session *target
             selected->names[c] = table_selection_find_rename(source, target, rules, &table->name,
                                                              table->columns.items[c].name, arena);
     }
-}
-
-/* Without the semicolons at its end. */
-static const char *trim_query(const char *sql, TokenRules rules, Arena *arena)
-{
-    const char *end = sql;
-    for (Token token = token_first(sql, rules); token.kind != TOKEN_END; token = token_next(token))
-        if (!token_is(token, ";"))
-            end = token.end;
-    return arena_copy(arena, sql, (size_t)(end - sql));
-}
-
-/* One driver takes a question mark or a semicolon in a comment for real. Other engines read hints there. */
-static const char *spell_query(const char *sql, TokenRules rules, Arena *arena)
-{
-    return strpbrk(sql, "?;'\"")
-               ? token_span(token_first(sql, rules), token_first(sql + strlen(sql), rules), arena)
-               : sql;
-}
-
-bool query_describe(Session *source, const char *sql, Arena *arena, SelectedTable *selected, Error *error)
-{
-    const TokenRules rules = source->dialect->token_rules;
-    const char *query = trim_query(sql, rules, arena);
-    const char *flaw = expression_find_problem(query, rules);
-    Table *table = ARENA_NEW(arena, Table);
-    /* No table has this schema. */
-    *table = (Table){.name = {"", selected->target.name}, .kind = TABLE_VIEW};
-    selected->from = table;
-    selected->subquery = arena_format(arena, "(%s\n)", spell_query(query, rules, arena));
-    if (flaw)
-        error_set(error, MSG_BAD_QUERY, "%s", flaw);
-    else if (session_begin(source, ACCESS_READ, error) &&
-             session_end(source, probe_describe_query(source, &selected->subquery, arena, table, error),
-                         error))
-        return true;
-    if (error->kind == ERROR_CONNECTION || error->kind == ERROR_BUSY || error->id == MSG_INTERRUPTED)
-        return false;
-    error->id = MSG_BAD_QUERY;
-    error_prefix(error, "the query is not valid");
-    return FAIL_ADVISING(error, "Give one SELECT in the source server's SQL.");
 }

@@ -1,4 +1,7 @@
-/* Which tables an everyday command works on, and where each goes. Nothing is written. */
+/*
+ * Works out which tables 'dpr copy', 'dpr replicate' and 'dpr verify' work on, and the target name, key,
+ * casts and column names of each. Nothing is written to a server.
+ */
 #ifndef DPR_ENGINE_LOAD_TABLE_SELECTION_H
 #define DPR_ENGINE_LOAD_TABLE_SELECTION_H
 
@@ -11,6 +14,7 @@ typedef enum OptionState {
     OPTION_ON
 } OptionState;
 
+/* The command's options that select tables and columns, as the user gave them. */
 typedef struct TableSelection {
     const char *source;
     const char *target;
@@ -29,17 +33,18 @@ typedef struct TableSelection {
     OptionState zero_dates;
     OptionState skips;
     TriggerMode target_triggers; /* or unset */
-    const char *skipped_file;    /* see skip file.h; or NULL */
+    const char *skipped_file;    /* see skip_file.h; or NULL */
 } TableSelection;
 
+/* One source table or query, and where its rows go. */
 typedef struct SelectedTable {
     const Table *from;
     Name target;
     const char *where;
     TextList columns; /* as the source spells them; empty for all */
     Tag tag;
-    bool named;           /* by the user, as opposed to matched */
-    const char *subquery; /* of a query, for which `from` is made up; else NULL */
+    bool named;           /* the user named it; it was not matched by a glob */
+    const char *subquery; /* the user's query, whose result `from` describes; or NULL */
     TextList key;         /* as the source spells it; empty where it is dpr's choice */
     const Type *casts;    /* for each column of `from`; NULL without --cast */
     const char **names; /* at the target, for each column of `from` that gets another; NULL where none does */
@@ -52,15 +57,11 @@ typedef struct SelectedTables {
     size_t count;
 } SelectedTables;
 
-/* Of a table, with or without its schema, and in any letter case. */
+/* Whether the glob matches the table, with or without its schema, and in any letter case. */
 bool table_selection_glob_matches(const Session *source, const char *glob, const Name *name, Arena *arena);
 
-/* Likewise for TABLE.COLUMN. */
-bool routes_glob_matches_column(const Session *source, const char *glob, const Name *table,
-                                const char *column, Arena *arena);
-
-/* Refuses two tables that would get one name. `summary`, which may be NULL, gets a note of what "all" leaves
- * out. */
+/* Lists the selected tables, and fails if two would get one name. `summary`, which may be NULL, gets notes of
+ * the objects that are left out. */
 MUST_CHECK bool table_selection_resolve(Session *source, Session *target,
                                         const TableSelection *table_selection, Arena *arena,
                                         SelectedTables *selected_tables, Summary *summary, Error *error);
@@ -71,11 +72,8 @@ MUST_CHECK bool table_selection_carry_sequences(Session *source, Session *target
                                                 const SelectedTables *selected_tables, bool data_only,
                                                 Arena *arena, TextList *notes, Error *error);
 
-/*
- * A mapping of all columns, bound to the target table where that exists. Its key is the source's, else
- * the target's; `by_target_key` turns that round, and takes the source's only where the target enforces it
- * too.
- */
+/* Makes the table's mapping, bound to the target table if that exists. Its key is the source's, or else the
+ * target's. With `by_target_key` the source's key is used only if the target enforces it too. */
 MUST_CHECK bool table_selection_make_mapping(Session *source, Session *target, const SelectedTable *selected,
                                              bool lower_names, bool by_target_key, Arena *arena,
                                              Mapping **mapping, Error *error);
@@ -84,39 +82,33 @@ MUST_CHECK bool table_selection_make_mapping(Session *source, Session *target, c
 typedef struct TargetRules {
     bool may_have_rows;
     bool data_only;
-    const char *options; /* that would allow rows, for the message */
+    const char *options; /* the advice that names the options which allow rows */
 } TargetRules;
 
 MUST_CHECK bool table_selection_check_target(const Mapping *mapping, TargetRules rules, Error *error);
-/* Only whether a table that exists may have the rows that it has, and can keep slices apart. */
+/* The part of table_selection_check_target() that checks the rows of an existing table, and its unique
+ * indexes if there is a tag. */
 MUST_CHECK bool table_selection_check_rows(const Mapping *mapping, TargetRules rules, Error *error);
 
-/* Which columns the rules of --cast are for. */
+/* ---- The rules of --cast ---- */
 
-/*
- * Gives each route its `casts`. A rule for a column goes before one for a type, and else the later before the
- * earlier. Fails for a rule that is malformed, or is for no column of any route.
- */
+/* Gives each table its `casts`. A rule for a column wins over one for a type, and otherwise the later rule
+ * wins. Fails for a rule that is malformed or matches no column. */
 MUST_CHECK bool table_selection_assign_casts(const Session *source, const TextList *rules,
                                              const SelectedTables *selected_tables, Arena *arena,
                                              Error *error);
 
-/* The rules of --rename, TABLE.COLUMN=NAME, which give columns other names at the target. */
+/* ---- The rules of --rename, TABLE.COLUMN=NAME ---- */
 
-/* Fails for a rule that is malformed, or is for no column of these tables. With NULL, only for the first. */
+/* Fails for a rule that is malformed or matches no column of these tables. With NULL for the tables, only the
+ * syntax is checked. */
 MUST_CHECK bool table_selection_check_renames(const Session *source, const TextList *rules,
                                               const SelectedTables *selected_tables, Arena *arena,
                                               Error *error);
-/* By the last rule that is for the column; NULL where none is. */
+/* The column's name at the target, by the last rule that matches it; NULL if none does. */
 const char *table_selection_find_rename(const Session *source, const Session *target, const TextList *rules,
                                         const Name *table, const char *column, Arena *arena);
 void table_selection_assign_renames(const Session *source, const Session *target, const TextList *rules,
                                     const SelectedTables *selected_tables, Arena *arena);
-
-/* The result of a user's query, in the place of a source table. */
-
-/* Gives the route, whose target is set, its source and its frame. Reads no rows. */
-MUST_CHECK bool query_describe(Session *source, const char *sql, Arena *arena, SelectedTable *selected,
-                               Error *error);
 
 #endif

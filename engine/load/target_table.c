@@ -9,6 +9,8 @@
 static const char ROW_INDEX_PREFIX[] = "IBMSNAP_ROWS_";
 static const char SHARED_INDEX_PREFIX[] = "IBMSNAP_SLICES_";
 
+/* ---- Creating a table ---- */
+
 static bool take_optional_step(const WriteSet *write_set, TableWrite *table_write, const Step *step,
                                Error *error)
 {
@@ -42,7 +44,7 @@ static bool take_steps(const WriteSet *write_set, TableWrite *table_write, Phase
     return true;
 }
 
-static bool create_as_drawn(const WriteSet *write_set, TableWrite *table_write, Error *error)
+static bool create_as_designed(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     table_write->steps = (StepList){0};
     const SchemaOps *schema = write_set->target->dialect->schema;
@@ -65,7 +67,7 @@ static bool try_creating(const WriteSet *write_set, TableWrite *table_write, con
                        sequences_carry(table_write->mapping->source, write_set->target,
                                        table_write->sequences, false, write_set->arena, &table_write->notes,
                                        error) &&
-                           create_as_drawn(write_set, table_write, error),
+                           create_as_designed(write_set, table_write, error),
                        error);
 }
 
@@ -79,7 +81,7 @@ bool target_table_rebind(const WriteSet *write_set, TableWrite *table_write, Err
 
 bool target_table_create_designed(const WriteSet *write_set, TableWrite *table_write, Error *error)
 {
-    return create_as_drawn(write_set, table_write, error) &&
+    return create_as_designed(write_set, table_write, error) &&
            target_table_rebind(write_set, table_write, error);
 }
 
@@ -118,6 +120,8 @@ bool target_table_finish(const WriteSet *write_set, TableWrite *table_write, Pha
     return FAIL_IN(error, "table %s", table_write->mapping->label);
 }
 
+/* ---- Indexes that dpr needs ---- */
+
 static const Index *find_row_index(const Table *table, const char *prefix)
 {
     for (size_t i = 0; i < table->indexes.count; i++)
@@ -145,7 +149,7 @@ static bool plan_index(const WriteSet *write_set, const Mapping *mapping, Index 
                                                          write_set->arena, index);
 }
 
-/* Those who read a table of changes ask for a range of synchpoints. */
+/* A CCD's readers ask for a range of synchpoints, so it gets an index on them. */
 static bool plan_range_index(const WriteSet *write_set, const Mapping *mapping, Index *index)
 {
     const Table *table = mapping->to;
@@ -256,6 +260,8 @@ bool target_table_drop_shared_index(Session *target, const Table *table, Error *
     return drop_row_index(target, table, SHARED_INDEX_PREFIX, error);
 }
 
+/* ---- Identities and sequences ---- */
+
 bool target_table_advance_counter(Session *target, const Table *table, const Column *column, int64_t used,
                                   Arena *arena, TextList *notes, Error *error)
 {
@@ -299,7 +305,10 @@ bool target_table_finish_counters(const WriteSet *write_set, TableWrite *table_w
            target_table_advance_counters(table_write->mapping, write_set->arena, &table_write->notes, error);
 }
 
-static bool carry(SettingsCopier *copier, Session *source, Session *target, Summary *summary, Error *error)
+/* ---- Settings of the whole database ---- */
+
+static bool copy_settings(SettingsCopier *copier, Session *source, Session *target, Summary *summary,
+                          Error *error)
 {
     Arena arena = {0};
     TextList lost = {0};
@@ -313,10 +322,10 @@ static bool carry(SettingsCopier *copier, Session *source, Session *target, Summ
 
 bool database_settings_prepare(Session *source, Session *target, Summary *summary, Error *error)
 {
-    return carry(source->dialect->schema->prepare_target, source, target, summary, error);
+    return copy_settings(source->dialect->schema->prepare_target, source, target, summary, error);
 }
 
 bool database_settings_copy_version(Session *source, Session *target, Summary *summary, Error *error)
 {
-    return carry(source->dialect->schema->copy_version, source, target, summary, error);
+    return copy_settings(source->dialect->schema->copy_version, source, target, summary, error);
 }

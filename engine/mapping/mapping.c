@@ -6,10 +6,12 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-/* Of a row without a key, in a message. */
+/* How many columns a message shows of a row that has no key. */
 enum {
     SHOWN_COLUMNS = 4
 };
+
+/* ---- Building a mapping ---- */
 
 Mapping mapping_make(Session *source, const Table *from, Session *target, Name target_name, Arena *arena)
 {
@@ -131,6 +133,8 @@ void mapping_set_metadata(const Mapping *mapping, Value *row, Fill fill, Value v
             row[i] = value;
 }
 
+/* ---- Binding it to the target table ---- */
+
 static bool counts_bytes(const Session *session)
 {
     return session->connection.encoding && session->connection.encoding->is_bytes;
@@ -147,7 +151,7 @@ static bool same_type(const Mapping *mapping, const Column *from, const Column *
 }
 
 /* Conversion can make one key of two: '2026-01-01T10:00' and '2026-01-01 10:00', or 7 and '7'. */
-static bool keeps_values_apart(const RowColumn *row_column, const Type *from)
+static bool keeps_values_distinct(const RowColumn *row_column, const Type *from)
 {
     const Type *to = &row_column->column->type;
     if (!row_column->converted)
@@ -159,7 +163,7 @@ static bool keeps_values_apart(const RowColumn *row_column, const Type *from)
     return from->kind == to->kind || from->kind != TYPE_TEXT || to->is_hint;
 }
 
-static void judge_key(Mapping *mapping, Arena *arena)
+static void classify_key(Mapping *mapping, Arena *arena)
 {
     TextList source_key = {0};
     mapping->loose_key = false;
@@ -171,7 +175,7 @@ static void judge_key(Mapping *mapping, Arena *arena)
         texts_add(arena, &source_key, mapping->columns.items[i].from->name);
         mapping->loose_key = mapping->loose_key || row_column->column->loose;
         mapping->distinct_key = mapping->distinct_key && !mapped_is_cast(&mapping->columns.items[i]) &&
-                                keeps_values_apart(row_column, &mapping->from_types[i]);
+                                keeps_values_distinct(row_column, &mapping->from_types[i]);
     }
     mapping->keyed = source_key.count > 0;
     mapping->distinct_key = mapping->distinct_key &&
@@ -241,7 +245,7 @@ bool mapping_bind(Mapping *mapping, const Table *to, Arena *arena, Error *error)
                   texts_join(arena, &missing, ", "));
         return FAIL_ADVISING(error, "Add what is missing, or choose another target table.");
     }
-    judge_key(mapping, arena);
+    classify_key(mapping, arena);
     return !mapping->tag.column || bind_tag(mapping, arena, error);
 }
 
@@ -272,6 +276,8 @@ bool mapping_check_own_columns(const Mapping *mapping, Error *error)
     return true;
 }
 
+/* ---- Netting rules ---- */
+
 /* The writer needs the old value of a column that is unique, is referred to, or cannot be updated. */
 static bool is_watched(const Table *table, const Column *column)
 {
@@ -287,8 +293,8 @@ NetRules mapping_rules(const Mapping *mapping, NetPurpose purpose, Arena *arena)
     for (size_t i = 0; i < mapping->row_desc.width; i++) {
         const RowColumn *row_column = &mapping->row_desc.columns[i];
         const Type common = convert_common_type(&mapping->from_types[i], &mapping->to_types[i]);
-        /* In a merge the source's rows have been fitted, and a target without types gives back just those
-         * bytes. */
+        /* In a merge the source's rows have been fitted, and a column without a strict type gives back
+         * exactly those bytes. */
         const bool exact = purpose == NET_CHANGES || !row_column->converted ||
                            (purpose == NET_MERGE && row_column->column->type.is_hint);
         columns[i] =
@@ -322,7 +328,9 @@ void mapping_note_failed_row(const Mapping *mapping, const Value *row, const Typ
     arena_free(&arena);
 }
 
-/* A value that its cast could do nothing with is still as the source has it. */
+/* ---- Fitting values ---- */
+
+/* A cast leaves a value that it cannot convert as the source has it. This returns why, or NULL. */
 static const char *check_cast(const Mapping *mapping, size_t index, Value value, Arena *arena)
 {
     const MappedColumn *mapped = &mapping->columns.items[index];
@@ -379,7 +387,7 @@ const char *mapping_fit_value(const Mapping *mapping, size_t index, Value *value
 {
     const Column *column = mapping->row_desc.columns[index].column;
     const char *why = fit_value(mapping, index, value, arena);
-    /* Not left to the server, which may put a generated key in the place of the NULL. */
+    /* This is not left to the server, which might replace the NULL by a generated key. */
     return value->class == VALUE_NULL && column->not_null && !column->generated ? "is not allowed" : why;
 }
 
@@ -453,6 +461,8 @@ const char *mapping_show_key(const Mapping *mapping, const Value *row, Arena *ar
     return buffer_finish(&text, arena);
 }
 
+/* ---- Queries ---- */
+
 /* Columns are always qualified: one engine takes a quoted name that it does not know for a string. */
 Selection mapping_select_source(const Mapping *mapping, Arena *arena)
 {
@@ -511,6 +521,8 @@ Selection mapping_select_target(const Mapping *mapping, Arena *arena)
     return selection;
 }
 
+/* ---- Advice for a value that was refused ---- */
+
 static bool would_fit(const Mapping *mapping, size_t index, const Type *type, Value value, Arena *arena)
 {
     const Type *from = &mapping->columns.items[index].from->type;
@@ -555,16 +567,16 @@ const char *mapping_find_remedy(const Mapping *mapping, size_t index, const Valu
     return NULL;
 }
 
-void mapping_advise(const Mapping *mapping, const char *mending, const char *remedy, Error *error)
+void mapping_advise(const Mapping *mapping, const char *fix, const char *remedy, Error *error)
 {
     if (!mapping->command || mapping->skips)
-        error_advise(error, "%s", mending);
+        error_advise(error, "%s", fix);
     else if (remedy)
         error_advise(error,
                      "%s Or run '%s' with %s to let such values through changed, or with --skip-bad-rows to "
                      "leave their rows out.",
-                     mending, mapping->command, remedy);
+                     fix, mapping->command, remedy);
     else
-        error_advise(error, "%s Or run '%s' with --skip-bad-rows to leave such rows out.", mending,
+        error_advise(error, "%s Or run '%s' with --skip-bad-rows to leave such rows out.", fix,
                      mapping->command);
 }

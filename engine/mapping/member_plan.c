@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+/* ---- A member's control rows ---- */
+
 MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *target, Creation creation)
 {
     return (MemberRows){.member = {.qualifier = set->qualifier,
@@ -66,16 +68,16 @@ static bool insert_rows(Session *control, const MemberRows *rows, Error *error)
            store_insert(control, &column_table, rows->columns.items, rows->columns.count, error);
 }
 
-static bool insert_way_up(Session *control, const MemberRows *rows, Error *error)
+static bool insert_reverse_member(Session *control, const MemberRows *rows, Error *error)
 {
     Arena arena = {0};
-    MemberRows up = {.member = member_reverse(&rows->member)};
+    MemberRows reverse = {.member = member_reverse(&rows->member)};
     for (size_t i = 0; i < rows->columns.count; i++) {
         const MemberColumn *column = &rows->columns.items[i];
-        member_rows_add(&up, column->type, column->target_name, column->expression, &arena)->is_key =
+        member_rows_add(&reverse, column->type, column->target_name, column->expression, &arena)->is_key =
             column->is_key;
     }
-    const bool ok = insert_rows(control, &up, error);
+    const bool ok = insert_rows(control, &reverse, error);
     arena_free(&arena);
     return ok;
 }
@@ -83,36 +85,38 @@ static bool insert_way_up(Session *control, const MemberRows *rows, Error *error
 bool member_rows_store(Session *control, const MemberRows *rows, Error *error)
 {
     return member_delete(control, &rows->member, error) && insert_rows(control, rows, error) &&
-           (rows->member.structure != STRUCTURE_REPLICA || insert_way_up(control, rows, error));
+           (rows->member.structure != STRUCTURE_REPLICA || insert_reverse_member(control, rows, error));
 }
 
-typedef struct Planner {
+/* ---- From control rows to a mapping ---- */
+
+typedef struct MappingBuilder {
     const Subscription *subscription;
     MemberPlan *plan;
     Mapping *mapping;
     Arena *arena;
-} Planner;
+} MappingBuilder;
 
-static bool map_source_column(const Planner *planner, const MemberColumn *row, bool before,
+static bool map_source_column(const MappingBuilder *builder, const MemberColumn *row, bool before,
                               MappedColumn *mapped, Error *error)
 {
-    const SourceTable *source = &planner->plan->source;
+    const SourceTable *source = &builder->plan->source;
     const CapturedColumn *captured = source_table_column(source, row->expression, before);
     if (!captured) {
         error_set(error, MSG_NO_COLUMN,
                   "the source table %s no longer has the column %s, or it is not captured",
-                  session_show(source->session, &source->table->name, planner->arena), row->expression);
+                  session_show(source->session, &source->table->name, builder->arena), row->expression);
         return FAIL_ADVISING(
-            error, planner->subscription->set.added_by == ADDED_BY_REPLICATE
+            error, builder->subscription->set.added_by == ADDED_BY_REPLICATE
                        ? "Give the target table the source's columns, and run 'dpr replicate' again."
                        : "Bring the column back, or change the member with 'dpr member alter'.");
     }
     mapped->from = captured->column;
-    planner->plan->reads_subquery =
-        planner->plan->reads_subquery || before || !table_column(source->table, captured->column->name);
+    builder->plan->reads_subquery =
+        builder->plan->reads_subquery || before || !table_column(source->table, captured->column->name);
     if (before) {
         const Column *own = captured->column;
-        Column *image = ARENA_NEW(planner->arena, Column);
+        Column *image = ARENA_NEW(builder->arena, Column);
         *image = (Column){.name = captured->before,
                           .type = own->type,
                           .declared = own->declared,
@@ -126,17 +130,17 @@ static bool map_source_column(const Planner *planner, const MemberColumn *row, b
     return true;
 }
 
-static bool map_column(const Planner *planner, const MemberColumn *row, Error *error)
+static bool map_column(const MappingBuilder *builder, const MemberColumn *row, Error *error)
 {
-    MemberPlan *plan = planner->plan;
+    MemberPlan *plan = builder->plan;
     if (row->type == COLUMN_OLD_KEY || row->type == COLUMN_TAG)
         return true;
-    MappedColumn *mapped = LIST_PUSH(planner->arena, planner->mapping->columns);
-    mapped->target_name = arena_text(planner->arena, row->target_name);
+    MappedColumn *mapped = LIST_PUSH(builder->arena, builder->mapping->columns);
+    mapped->target_name = arena_text(builder->arena, row->target_name);
     mapped->identifies = row->is_key;
-    mapped->is_key = mapped->identifies && planner->mapping->keeps != KEEP_ALL;
-    if (mapped->is_key && planner->mapping->tag.column)
-        planner->mapping->columns.items[0].is_key = true;
+    mapped->is_key = mapped->identifies && builder->mapping->keeps != KEEP_ALL;
+    if (mapped->is_key && builder->mapping->tag.column)
+        builder->mapping->columns.items[0].is_key = true;
 
     if (row->cast && !cast_parse_type(row->cast, &mapped->cast)) {
         error_set(error, MSG_DAMAGED_CONTROL, "the column %s has the CAST_TYPE '%s'", row->target_name,
@@ -145,38 +149,39 @@ static bool map_column(const Planner *planner, const MemberColumn *row, Error *e
     }
     const bool before = row->type == COLUMN_BEFORE;
     if (before || row->type == COLUMN_AFTER || row->type == COLUMN_RECORD_NUMBER)
-        return map_source_column(planner, row, before, mapped, error);
+        return map_source_column(builder, row, before, mapped, error);
     if (row->type != COLUMN_CALCULATED && row->type != COLUMN_FUNCTION) {
         error_set(error, MSG_BAD_COLUMN_TYPE, "the column %s has a COL_TYPE that dpr does not know",
                   row->target_name);
         return FAIL_ADVISING(error, "Mend its row in %s.", COLUMN_TABLE);
     }
-    mapped->sql = arena_format(planner->arena, "(%s\n)", row->expression);
+    mapped->sql = arena_format(builder->arena, "(%s\n)", row->expression);
     mapped->fill = row_query_names_change(&plan->source, row->expression) ? FILL_BEFORE_IMAGE : FILL_VALUE;
     plan->grouped = plan->grouped || row->type == COLUMN_FUNCTION;
     plan->reads_subquery = true;
     return true;
 }
 
-/* Such a column is named by its SQL, which no column of the source can be mistaken for. */
-static bool type_calculated(const Planner *planner, Error *error)
+/* Asks the source for the types of the calculated columns. Each is named by its SQL, so that it cannot be
+ * mistaken for a column of the source. */
+static bool type_calculated(const MappingBuilder *builder, Error *error)
 {
-    const Mapping *mapping = planner->mapping;
+    const Mapping *mapping = builder->mapping;
     Session *session = mapping->source;
     const size_t first = mapping->tag.column ? 1 : 0;
     TextList expressions = {0};
     for (size_t i = first; i < mapping->columns.count; i++)
         if (mapping->columns.items[i].sql)
-            texts_add(planner->arena, &expressions, mapping->columns.items[i].sql);
+            texts_add(builder->arena, &expressions, mapping->columns.items[i].sql);
     if (expressions.count == 0)
         return true;
 
-    Probe probe = row_query_probe(&planner->plan->source, true, planner->arena);
-    Column *columns = ARENA_ARRAY(planner->arena, Column, expressions.count);
+    Probe probe = row_query_probe(&builder->plan->source, true, builder->arena);
+    Column *columns = ARENA_ARRAY(builder->arena, Column, expressions.count);
     probe.expressions = expressions;
     if (mapping->group_by)
-        probe.tail = arena_format(planner->arena, "GROUP BY %s\n", mapping->group_by);
-    if (!session->dialect->schema->type_expressions(session, &probe, planner->arena, columns, error))
+        probe.tail = arena_format(builder->arena, "GROUP BY %s\n", mapping->group_by);
+    if (!session->dialect->schema->type_expressions(session, &probe, builder->arena, columns, error))
         return FAIL_IN(error, "the calculated columns of %s", mapping->label);
     for (size_t i = first; i < mapping->columns.count; i++) {
         MappedColumn *mapped = &mapping->columns.items[i];
@@ -192,40 +197,41 @@ static bool type_calculated(const Planner *planner, Error *error)
     return true;
 }
 
-static void add_overhead(const Planner *planner)
+static void add_overhead(const MappingBuilder *builder)
 {
     static const char *const field_names[] = {[FILL_OPERATION] = FIELD_OPERATION,
                                               [FILL_UNIT] = FIELD_UNIT,
                                               [FILL_SEQUENCE] = FIELD_SEQUENCE,
                                               [FILL_TIME] = FIELD_TIME};
-    Mapping *mapping = planner->mapping;
-    for (const Overhead *overhead = planner->plan->type->overhead; overhead->name; overhead++) {
+    Mapping *mapping = builder->mapping;
+    for (const Overhead *overhead = builder->plan->type->overhead; overhead->name; overhead++) {
         const char *field = field_names[overhead->fill];
-        const char *sql =
-            planner->plan->grouped ? arena_format(planner->arena, "%s(%s)", overhead->gather, field) : field;
-        Column *column = ARENA_NEW(planner->arena, Column);
-        *column = overhead_column(mapping->source, sql, overhead->fill, planner->arena);
-        *LIST_PUSH(planner->arena, mapping->columns) =
+        const char *sql = builder->plan->grouped
+                              ? arena_format(builder->arena, "%s(%s)", overhead->group_function, field)
+                              : field;
+        Column *column = ARENA_NEW(builder->arena, Column);
+        *column = overhead_column(mapping->source, sql, overhead->fill, builder->arena);
+        *LIST_PUSH(builder->arena, mapping->columns) =
             (MappedColumn){.from = column,
-                           .target_name = session_fold(mapping->target, overhead->name, planner->arena),
+                           .target_name = session_fold(mapping->target, overhead->name, builder->arena),
                            .sql = sql,
                            .fill = overhead->fill};
-        planner->plan->reads_subquery = true;
+        builder->plan->reads_subquery = true;
     }
 }
 
-/* Where a CCD's key is not on record, the member's says which of its rows belong together. */
-static void settle_key(const Planner *planner)
+/* Where a source CCD's key is not on record, the member's key says which of its rows belong together. */
+static void complete_source_key(const MappingBuilder *builder)
 {
-    SourceTable *source = &planner->plan->source;
+    SourceTable *source = &builder->plan->source;
     TextList key = {0};
-    for (size_t i = 0; i < planner->mapping->columns.count; i++) {
-        const MappedColumn *mapped = &planner->mapping->columns.items[i];
+    for (size_t i = 0; i < builder->mapping->columns.count; i++) {
+        const MappedColumn *mapped = &builder->mapping->columns.items[i];
         if (!mapped->identifies || mapped->sql)
             continue;
-        texts_add(planner->arena, &key, mapped->from->name);
+        texts_add(builder->arena, &key, mapped->from->name);
         if (text_equal_fold(mapped->from->name, RRN_COLUMN))
-            planner->mapping->source_key_is_unique = true;
+            builder->mapping->source_key_is_unique = true;
     }
     if (source->kind == SOURCE_STAGED && source->key.count == 0)
         source->key = key;
@@ -256,7 +262,7 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
         .reads_subquery = source->kind == SOURCE_STAGED,
         .grouped = predicates.group_by != NULL};
     Mapping *mapping = &plan->mapping;
-    const Planner planner = {subscription, plan, mapping, arena};
+    const MappingBuilder builder = {subscription, plan, mapping, arena};
     if (!check_codes(rows, plan->type, error))
         return false;
     mapping->creation = member->create_target;
@@ -272,19 +278,20 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
 
     mapping_add_tag(mapping, member_tags_find(&rows->columns), arena);
     for (size_t i = 0; i < rows->columns.count; i++)
-        if (!map_column(&planner, &rows->columns.items[i], error))
+        if (!map_column(&builder, &rows->columns.items[i], error))
             return false;
     plan->grouped = plan->grouped && plan->type->aggregate;
-    settle_key(&planner);
-    if (!type_calculated(&planner, error))
+    complete_source_key(&builder);
+    if (!type_calculated(&builder, error))
         return false;
-    add_overhead(&planner);
+    add_overhead(&builder);
     if (plan->reads_subquery)
         mapping->subquery = row_query_of_table(&plan->source, (LoadMetadata){0, NO_NUMBER}, arena);
     return true;
 }
 
-/* An aggregate of no rows is still a row, and has no time but the one that it is given. */
+/* An aggregate over no rows still gives a row, whose time would be NULL, so the time is selected as a
+ * constant. */
 Mapping *member_plan_load_mapping(const MemberPlan *plan, LoadMetadata metadata, Arena *arena)
 {
     Mapping *mapping = mapping_copy(&plan->mapping, arena);
@@ -295,6 +302,8 @@ Mapping *member_plan_load_mapping(const MemberPlan *plan, LoadMetadata metadata,
             mapping->columns.items[i].sql = row_query_time(mapping->source, metadata.time, arena);
     return mapping;
 }
+
+/* ---- Tags ---- */
 
 static Tag tag_of(const MemberColumn *row)
 {

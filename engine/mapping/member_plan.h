@@ -1,4 +1,4 @@
-/* From a member's control rows to the mapping that they stand for, and back. */
+/* Turns a member's rows in the control tables into a mapping, and a mapping into such rows. */
 #ifndef DPR_ENGINE_MAPPING_MEMBER_PLAN_H
 #define DPR_ENGINE_MAPPING_MEMBER_PLAN_H
 
@@ -7,9 +7,9 @@
 #include "engine/mapping/target_types.h"
 #include "engine/subscription.h"
 
-/* Members' tags in the control tables, and which slices of a target table are taken. */
+/* ---- Tags in the control tables (see tag.h) ---- */
 
-/* The first among these rows, or none. */
+/* The first tag among these rows, or a zeroed Tag. */
 Tag member_tags_find(const MemberColumns *columns);
 MemberColumns member_tags_leave_out(const MemberColumns *columns, Arena *arena);
 
@@ -17,9 +17,11 @@ MemberColumns member_tags_leave_out(const MemberColumns *columns, Arena *arena);
 MUST_CHECK bool member_tags_read(Session *control, const char *target_id, Arena *arena, MemberColumns *tags,
                                  Error *error);
 Tag member_tags_of_set(const MemberColumns *tags, const SetRow *set);
-/* Fails where the mapping would reach rows that belong to one of these tags. */
+/* Fails if the mapping would write rows that belong to one of these tags. */
 MUST_CHECK bool member_tags_check_free(const MemberColumns *tags, const Mapping *mapping, Arena *arena,
                                        Error *error);
+
+/* ---- Members ---- */
 
 /* A member's rows in the control tables. */
 typedef struct MemberRows {
@@ -31,8 +33,8 @@ typedef struct MemberPlan {
     const TargetType *type;
     SourceTable source;
     Mapping mapping;
-    bool reads_subquery; /* a load reads a frame, and not the table itself */
-    bool grouped;        /* its columns are those of groups of rows */
+    bool reads_subquery; /* a load reads a row query (see source_table.h), not the table itself */
+    bool grouped;        /* it is an aggregate, with one row for each group of source rows */
 } MemberPlan;
 
 /* A user copy without columns, which waits for its first load. */
@@ -40,10 +42,10 @@ MemberRows member_rows_make(const SetRow *set, const Name *source, const Name *t
 MemberColumn *member_rows_add(MemberRows *rows, ColumnKind type, const char *expression,
                               const char *target_name, Arena *arena);
 MemberRows member_rows_of_mapping(const SetRow *set, const Mapping *mapping, Arena *arena);
-/* In the place of any earlier rows for that target table. */
+/* Replaces any earlier rows for that target table. A replica also gets the rows of its reverse member. */
 MUST_CHECK bool member_rows_store(Session *control, const MemberRows *rows, Error *error);
 
-/* The mapping is not bound yet, and takes nothing from `rows` but copies. */
+/* Builds the member's mapping, which is not bound yet and keeps no pointer into `rows`. */
 MUST_CHECK bool member_plan(const Subscription *subscription, const MemberRows *rows,
                             const SourceTable *source, Arena *arena, MemberPlan *plan, Error *error);
 /* A copy of the plan's mapping, whose loaded rows get this metadata. */

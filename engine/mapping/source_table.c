@@ -32,7 +32,7 @@ void row_query_add_fields(Sql *sql, const SourceTable *source, const char *const
     }
 }
 
-/* Without a before image, a NULL of the column's type stands in. */
+/* A missing before image is a NULL of the column's type. */
 void row_query_add_column(Sql *sql, const SourceTable *source, const CapturedColumn *captured,
                           const char *value, const char *before)
 {
@@ -42,7 +42,8 @@ void row_query_add_column(Sql *sql, const SourceTable *source, const CapturedCol
                 captured->before);
 }
 
-/* A cast would do on one engine, and make a number of the text on another. */
+/* The time takes its type from a control table's column, because a CAST would turn it into a number on one
+ * engine. */
 const char *row_query_time(const Session *session, int64_t time, Arena *arena)
 {
     return session_format(session, arena, "coalesce((SELECT SYNCHTIME FROM %C WHERE 1 = 0), %s)",
@@ -133,13 +134,13 @@ Probe row_query_probe(const SourceTable *source, bool of_changes, Arena *arena)
 bool row_query_names_change(const SourceTable *source, const char *sql)
 {
     const TokenRules rules = source->session->dialect->token_rules;
-    bool late = false;
+    bool found = false;
     for (size_t i = 0; i < CHANGE_FIELDS; i++)
-        late =
-            late || (!has_own(source, fields[i].alias) && expression_mentions(sql, rules, fields[i].alias));
+        found =
+            found || (!has_own(source, fields[i].alias) && expression_mentions(sql, rules, fields[i].alias));
     for (size_t i = 0; source->before_images && i < source->columns.count; i++)
-        late = late || expression_mentions(sql, rules, source->columns.items[i].before);
-    return late;
+        found = found || expression_mentions(sql, rules, source->columns.items[i].before);
+    return found;
 }
 
 const CapturedColumn *source_table_column(const SourceTable *source, const char *name, bool before)

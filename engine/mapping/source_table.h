@@ -24,13 +24,13 @@ typedef struct SourceTable {
     SourceKind kind;
     const Table *table;
     CapturedColumns columns;
-    bool before_images; /* members may name them */
+    bool before_images; /* members may name before images */
     bool condensed;
-    TextList key;    /* of a CCD, where it is known */
+    TextList key;    /* the key of a CCD, where it is known */
     Name changes_in; /* only engine/capture reads this */
 } SourceTable;
 
-/* By its own name, or with `before` by that of its before image. NULL where there is none. */
+/* Finds a column by its name, or with `before` by the name of its before image. NULL if there is none. */
 const CapturedColumn *source_table_column(const SourceTable *source, const char *name, bool before);
 
 #define FIELD_UNIT "dpr$unit"
@@ -52,7 +52,8 @@ typedef struct LoadMetadata {
     int64_t time;
 } LoadMetadata;
 
-/* The table's rows as inserts. Of a CCD: the last row of each key, unless that is a delete. */
+/* A row query that gives the table's rows as inserts. For a CCD it gives the last row of each key, unless
+ * that is a delete. */
 const char *row_query_of_table(const SourceTable *source, LoadMetadata metadata, Arena *arena);
 /* A time as SQL, of the type that FIELD_TIME has. */
 const char *row_query_time(const Session *session, int64_t time, Arena *arena);

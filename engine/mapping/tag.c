@@ -86,8 +86,7 @@ bool tag_check_source(Tag tag, const Table *from, Error *error)
     return true;
 }
 
-/* An index on a column that only the target fills, such as a key of its own making, is not for dpr to judge.
- */
+/* An index on a column that only the target fills, such as a generated key, is not checked. */
 static bool is_on_written_columns(const RowDesc *row_desc, const Index *index)
 {
     for (size_t t = 0; t < index->terms.count; t++) {

@@ -10,24 +10,24 @@ static bool is_one_of(Token token, const char *const *words, size_t count)
     return false;
 }
 
-/* A quote or comment that is never closed swallows what follows, so something is put there to be found. */
+/* An unclosed quote or comment swallows what follows it, so a parenthesis is appended and then looked for. */
 const char *expression_find_problem(const char *sql, TokenRules rules)
 {
     Arena arena = {0};
     const char *closed = arena_format(&arena, "%s\n)", sql);
     const char *end = closed + strlen(closed);
-    const char *flaw = token_first(sql, rules).kind == TOKEN_END ? "it is empty" : NULL;
+    const char *problem = token_first(sql, rules).kind == TOKEN_END ? "it is empty" : NULL;
     size_t depth = 1;
     Token token = token_first(closed, rules);
-    for (; !flaw && token.kind != TOKEN_END; token = token_next(token)) {
+    for (; !problem && token.kind != TOKEN_END; token = token_next(token)) {
         depth += token_is(token, "(");
         if (token_is(token, ";"))
-            flaw = "it holds a semicolon";
+            problem = "it holds a semicolon";
         else if (token_is(token, ")") && --depth == 0 && token.end != end)
-            flaw = "it closes a parenthesis that it did not open";
+            problem = "it closes a parenthesis that it did not open";
     }
     arena_free(&arena);
-    return flaw || depth == 0 ? flaw : "it leaves a parenthesis, quote or comment open";
+    return problem || depth == 0 ? problem : "it leaves a parenthesis, quote or comment open";
 }
 
 static bool opens_subquery(Token token)
@@ -157,12 +157,13 @@ bool expression_check_predicate(Session *source, Probe probe, const char *where,
 {
     Arena arena = {0};
     Column result = {0};
-    const char *flaw = expression_find_problem(where, source->dialect->token_rules);
+    const char *problem = expression_find_problem(where, source->dialect->token_rules);
     probe.expressions = (TextList){0};
     texts_add(&arena, &probe.expressions, "1");
     probe.tail = arena_format(&arena, "WHERE (%s\n)", where);
-    const bool ok = flaw ? FAIL(error, MSG_BAD_PREDICATE, "%s", flaw)
-                         : source->dialect->schema->type_expressions(source, &probe, &arena, &result, error);
+    const bool ok = problem
+                        ? FAIL(error, MSG_BAD_PREDICATE, "%s", problem)
+                        : source->dialect->schema->type_expressions(source, &probe, &arena, &result, error);
     arena_free(&arena);
     return ok || expression_fail(MSG_BAD_PREDICATE, "row selection", where, error);
 }

@@ -1,20 +1,19 @@
-/* What can be told about a user's SQL expression from its tokens. What it means is for the source server to
- * say. */
+/* Inspects a user's SQL expression by its tokens. Its meaning and its type are left to the source server. */
 #ifndef DPR_ENGINE_SQL_EXPRESSION_H
 #define DPR_ENGINE_SQL_EXPRESSION_H
 
 #include "dialects/session.h"
 
-/* Why it cannot stand between parentheses as one expression; NULL where it can. */
+/* Returns why the SQL is not safe to put between parentheses as one expression, or NULL if it is. */
 const char *expression_find_problem(const char *sql, TokenRules rules);
-/* SUM, COUNT and the like, or a window, outside any subquery. */
+/* Whether it has an aggregate such as SUM or COUNT, or a window function, outside any subquery. */
 bool expression_has_column_function(const char *sql, TokenRules rules);
 bool expression_has_subquery(const char *sql, TokenRules rules);
-/* Whether it reads a clock or draws a random number, as far as its words tell. */
+/* Whether it names a built-in function that reads the clock or gives a random value. */
 bool expression_is_volatile(const char *sql, TokenRules rules);
-/* In any letter case. */
+/* Whether the name occurs in it, in any letter case. */
 bool expression_mentions(const char *sql, TokenRules rules, const char *name);
-/* The name, where it is nothing but one; else NULL. */
+/* Returns the name if the expression is just one name, and otherwise NULL. */
 const char *expression_as_name(const char *sql, TokenRules rules, Arena *arena);
 
 /* IBM's PREDICATES: a condition, which may end in GROUP BY. A part that is not there is NULL. */
@@ -26,9 +25,10 @@ typedef struct Predicates {
 Predicates predicates_split(const char *sql, TokenRules rules, Arena *arena);
 const char *predicates_join(Predicates predicates, Arena *arena);
 
-/* Fails with MSG_BAD_PREDICATE where the server will not have it as the WHERE clause of the probe's frame. */
+/* Fails with MSG_BAD_PREDICATE if the server rejects `where` as a WHERE clause on the probe's subquery. */
 MUST_CHECK bool expression_check_predicate(Session *source, Probe probe, const char *where, Error *error);
-/* Gives a server's objection to a user's SQL this id. Trouble with the server itself stays what it is. */
+/* Gives this id to the error with which a server has rejected a user's SQL, and returns false. A lost
+ * connection, a lock time-out and an interruption keep their own ids. */
 bool expression_fail(MessageId id, const char *what, const char *sql, Error *error);
 
 #endif

@@ -105,7 +105,7 @@ static bool has_schemas(const Session *session)
     return session->dialect->syntax.has_schemas;
 }
 
-/* Each schema once. */
+/* `schema` becomes NULL if none of the names is in a schema that matches `typed`. */
 static bool find_schema(const Session *session, const NameList *names, const char *typed, Arena *arena,
                         const char **schema, Error *error)
 {

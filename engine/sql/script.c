@@ -35,7 +35,7 @@ void script_add(Script *script, const char *lines)
         memmove(script->text.data, script->text.data + script->taken, left);
         buffer_truncate(&script->text, left);
         script->taken = 0;
-        script->scan = (Scan){0};
+        script->scan = (ScriptScan){0};
     }
     buffer_add(&script->text, lines);
     script->may_end = script->may_end || strchr(lines, ';');
@@ -53,7 +53,7 @@ Token script_peek(Script *script)
 }
 
 /* Whether a BEGIN before this token opens a block. Only the engine that has backticks nests them. */
-static bool starts_block(const Scan *scan, Token token)
+static bool starts_block(const ScriptScan *scan, Token token)
 {
     const bool is_plain = token_is_among(token, "ATOMIC SELECT VALUES WITH INSERT REPLACE UPDATE DELETE");
     if (token.rules != TOKENS_BACKTICKS)
@@ -70,7 +70,7 @@ static bool starts_block(const Scan *scan, Token token)
  * A block opens at a BEGIN that a statement follows, and closes at an END that follows a semicolon. So
  * neither the END of a CASE nor a column that is called "begin" or "end" can be mistaken for them.
  */
-static void follow_blocks(Scan *scan, Token previous, Token token)
+static void follow_blocks(ScriptScan *scan, Token previous, Token token)
 {
     const bool ends_other = scan->has_closed && token_is_among(token, "IF CASE LOOP WHILE FOR");
     const bool opens = token_is(previous, "BEGIN") && starts_block(scan, token);
@@ -82,7 +82,7 @@ static void follow_blocks(Scan *scan, Token previous, Token token)
     scan->depth -= scan->depth > 0 && token_is(token, ")");
 }
 
-static void take_in(Scan *scan, const char *text, Token token)
+static void scan_token(ScriptScan *scan, const char *text, Token token)
 {
     if (scan->tokens++ == 0) {
         scan->first = (size_t)(token.start - text);
@@ -97,45 +97,45 @@ static void take_in(Scan *scan, const char *text, Token token)
     scan->end = (size_t)(token.end - text);
 }
 
-static void hand_out(Script *script, size_t through)
+static void consume(Script *script, size_t through)
 {
     const char *text = buffer_text(&script->text);
     for (; script->taken < through; script->taken++)
         script->lines += text[script->taken] == '\n';
 }
 
-static bool cut(Script *script, size_t through, Arena *arena, ScriptStatement *statement)
+static bool end_statement(Script *script, size_t through, Arena *arena, ScriptStatement *statement)
 {
-    const Scan scan = script->scan;
+    const ScriptScan scan = script->scan;
     if (scan.tokens > 0) {
-        hand_out(script, scan.first);
+        consume(script, scan.first);
         *statement = (ScriptStatement){
             arena_copy(arena, buffer_text(&script->text) + scan.first, scan.end - scan.first),
             script->lines + 1};
     }
-    hand_out(script, through);
-    script->scan = (Scan){.end = through};
+    consume(script, through);
+    script->scan = (ScriptScan){.end = through};
     return scan.tokens > 0;
 }
 
 bool script_next(Script *script, bool ended, Arena *arena, ScriptStatement *statement)
 {
     const char *text = buffer_text(&script->text);
-    Scan *scan = &script->scan;
+    ScriptScan *scan = &script->scan;
     if (!script->may_end && !ended)
         return false;
     for (Token token = token_from(script, scan->end); token.kind != TOKEN_END;
          token = token_from(script, (size_t)(token.end - text))) {
         if (token_is(token, ";") && scan->blocks == 0 && scan->depth == 0) {
-            if (cut(script, (size_t)(token.end - text), arena, statement))
+            if (end_statement(script, (size_t)(token.end - text), arena, statement))
                 return true;
         } else if (*token.end || ended) {
-            /* Else it may be a quote that the next line goes on with. */
-            take_in(scan, text, token);
+            /* A token at the end of the text may be a quote that goes on in the next line. */
+            scan_token(scan, text, token);
         }
     }
     script->may_end = false;
-    return ended && cut(script, script->text.size, arena, statement);
+    return ended && end_statement(script, script->text.size, arena, statement);
 }
 
 void script_free(Script *script)
@@ -143,24 +143,24 @@ void script_free(Script *script)
     buffer_free(&script->text);
 }
 
-typedef struct Translation {
+typedef struct IbmTranslation {
     const Dialect *dialect;
     Arena *arena;
     Buffer sql;
     const char *copied; /* the statement is in `sql` up to here */
     bool defines_columns;
-    bool names_dprs_own;   /* a table or column, anywhere */
-    bool on_control_table; /* the first table that it names is one */
+    bool names_ibmsnap;    /* an IBMSNAP_ table or column occurs in the statement */
+    bool on_control_table; /* the first table that it names is a control table */
     Token previous;
     Token compared; /* the name before the operators that lead up to this token */
-} Translation;
+} IbmTranslation;
 
 static bool is_name(Token token)
 {
     return token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED_NAME;
 }
 
-static bool is_dprs_own(Token token)
+static bool has_ibmsnap_prefix(Token token)
 {
     return is_name(token) && text_starts_fold(token.start + (token.kind == TOKEN_QUOTED_NAME), "IBMSNAP_");
 }
@@ -175,11 +175,11 @@ static bool is_control_table(Token token, Arena *arena)
     return false;
 }
 
-static void survey(Translation *translation, Token first)
+static void classify_statement(IbmTranslation *translation, Token first)
 {
     bool table_seen = false;
     for (Token token = first; token.kind != TOKEN_END; token = token_next(token)) {
-        translation->names_dprs_own = translation->names_dprs_own || is_dprs_own(token);
+        translation->names_ibmsnap = translation->names_ibmsnap || has_ibmsnap_prefix(token);
         if (!table_seen && token_is_among(token, "FROM INTO UPDATE") && !token_is(token_next(token), "OR")) {
             table_seen = true;
             translation->on_control_table = is_control_table(token_next(token), translation->arena);
@@ -190,28 +190,28 @@ static void survey(Translation *translation, Token first)
                                    (token_is(second, "TABLE") || token_is(token_next(second), "TABLE"));
 }
 
-static void replace(Translation *translation, Token first, Token last, const char *text)
+static void replace(IbmTranslation *translation, Token first, Token last, const char *text)
 {
     buffer_append(&translation->sql, translation->copied, (size_t)(first.start - translation->copied));
     buffer_add(&translation->sql, text);
     translation->copied = last.end;
 }
 
-static bool stands_for_synchpoint(const Translation *translation)
+static bool is_synchpoint(const IbmTranslation *translation)
 {
-    if (!translation->names_dprs_own)
+    if (!translation->names_ibmsnap)
         return false;
     if (!is_name(translation->compared) || !token_is_among(translation->previous, "= < >"))
         return translation->on_control_table;
     const char *column = token_value(translation->compared, translation->arena);
     return text_ends_fold(column, "SYNCHPOINT") ||
-           (is_dprs_own(translation->compared) && text_ends_fold(column, "SEQ"));
+           (has_ibmsnap_prefix(translation->compared) && text_ends_fold(column, "SEQ"));
 }
 
-static bool translate_hexadecimal(Translation *translation, Token prefix, Token string, Error *error)
+static bool translate_hexadecimal(IbmTranslation *translation, Token prefix, Token string, Error *error)
 {
     const char *digits = token_value(string, translation->arena);
-    if (!*digits || digits[strspn(digits, "0123456789abcdefABCDEF")] || !stands_for_synchpoint(translation))
+    if (!*digits || digits[strspn(digits, "0123456789abcdefABCDEF")] || !is_synchpoint(translation))
         return true;
     errno = 0;
     const long long synchpoint = strtoll(digits, NULL, 16);
@@ -223,11 +223,11 @@ static bool translate_hexadecimal(Translation *translation, Token prefix, Token 
     return true;
 }
 
-static bool translate_at(Translation *translation, Token token, Error *error)
+static bool translate_at(IbmTranslation *translation, Token token, Error *error)
 {
     if (token_is(token, "ASN") && !translation->dialect->syntax.control_schema) {
         const Token dot = token_next(token);
-        if (token_is(dot, ".") && is_dprs_own(token_next(dot)))
+        if (token_is(dot, ".") && has_ibmsnap_prefix(token_next(dot)))
             replace(translation, token, dot, "");
     } else if (token_is(token, "CURRENT") && token_is(token_next(token), "TIMESTAMP")) {
         /* Or it is a column called "current", and its type. */
@@ -243,10 +243,10 @@ bool script_translate_ibm_syntax(const Dialect *dialect, const char *statement, 
                                  const char **sql, Error *error)
 {
     const Token first = token_first(statement, dialect->token_rules);
-    Translation translation = {
+    IbmTranslation translation = {
         .dialect = dialect, .arena = arena, .copied = statement, .previous = first, .compared = first};
     bool ok = true;
-    survey(&translation, first);
+    classify_statement(&translation, first);
     for (Token token = first; ok && token.kind != TOKEN_END; token = token_next(token)) {
         ok = translate_at(&translation, token, error);
         translation.previous = token;

@@ -1,4 +1,7 @@
-/* Splits SQL into statements as its lines arrive, and holds no more than the unfinished one. */
+/*
+ * Reads users' SQL scripts. It splits them into statements as the lines arrive, and keeps only the unfinished
+ * statement in memory. It also translates IBM's spellings.
+ */
 #ifndef DPR_ENGINE_SQL_SCRIPT_H
 #define DPR_ENGINE_SQL_SCRIPT_H
 
@@ -6,25 +9,25 @@
 #include "dialects/dialect.h"
 
 /* How far the unfinished statement has been read. Positions are offsets into the script's text. */
-typedef struct Scan {
+typedef struct ScriptScan {
     size_t tokens;
-    size_t first;    /* the start of its first token */
-    size_t last;     /* the start of its latest */
-    size_t end;      /* the end of its latest */
+    size_t first;    /* the start of the first token */
+    size_t last;     /* the start of the latest token */
+    size_t end;      /* the end of the latest token */
     size_t depth;    /* of parentheses */
-    size_t blocks;   /* that are open in the body of a trigger or routine, where semicolons end nothing */
-    bool is_create;  /* or a block by itself */
+    size_t blocks;   /* open BEGIN ... END blocks, in which a semicolon does not end the statement */
+    bool is_create;  /* it can have blocks: it is a CREATE, or BEGIN NOT ATOMIC */
     bool has_closed; /* the latest token has ended a block */
-} Scan;
+} ScriptScan;
 
 /* A zeroed Script is empty. Set `rules` before the first script_next(). */
 typedef struct Script {
     TokenRules rules;
     Buffer text;
     size_t taken; /* how much of the text has been handed out */
-    size_t lines; /* that ended within it, and before it */
+    size_t lines; /* the number of lines that have been handed out */
     bool may_end; /* a semicolon has arrived since the last search */
-    Scan scan;
+    ScriptScan scan;
 } Script;
 
 typedef struct ScriptStatement {
@@ -32,7 +35,8 @@ typedef struct ScriptStatement {
     size_t line;
 } ScriptStatement;
 
-/* Whole lines. Only the last of a script may lack its line feed. Outside quotes a lone CR ends a line too. */
+/* Takes whole lines; only a script's last line may lack its line feed. Outside quotes, a lone CR ends a line
+ * too. */
 void script_add(Script *script, const char *lines);
 /* False where no further statement is complete. Once the script has `ended`, the last needs no semicolon. */
 MUST_CHECK bool script_next(Script *script, bool ended, Arena *arena, ScriptStatement *statement);
@@ -40,10 +44,10 @@ MUST_CHECK bool script_next(Script *script, bool ended, Arena *arena, ScriptStat
 Token script_peek(Script *script);
 void script_free(Script *script);
 
-/* Whether the token is one of these words, which have blanks between them. */
+/* Whether the token is one of these words, which are separated by blanks. */
 bool token_is_among(Token token, const char *words);
 
-/* BEGIN NOT ATOMIC, which starts no transaction. */
+/* Whether the statement is BEGIN NOT ATOMIC, which starts no transaction. */
 bool script_is_block(Token first);
 
 /*
@@ -54,7 +58,6 @@ bool script_is_block(Token first);
  *   x'00000000000000ff'  becomes 255 where it is a synchpoint; a value for a user's table stays as it is
  */
 
-/* Fails only for a synchpoint that is too large to be one. */
 MUST_CHECK bool script_translate_ibm_syntax(const Dialect *dialect, const char *statement, Arena *arena,
                                             const char **sql, Error *error);
 

@@ -15,7 +15,8 @@ static bool refuse(const char *text, const char *why, const char *advice, Error 
     return FAIL_ADVISING(error, "%s", advice);
 }
 
-static bool split_off(const Session *server, const char *text, Arena *arena, const char **sql, Error *error)
+static bool parse_single(const Session *server, const char *text, Arena *arena, const char **sql,
+                         Error *error)
 {
     Script script = {.rules = server->dialect->token_rules};
     ScriptStatement first = {0};
@@ -55,7 +56,7 @@ bool set_statement_define(const Session *server, const char *text, Arena *arena,
                           Error *error)
 {
     const char *sql = NULL;
-    if (!split_off(server, text, arena, &sql, error))
+    if (!parse_single(server, text, arena, &sql, error))
         return false;
     const Token verb = token_first(sql, server->dialect->token_rules);
     const bool is_call = token_is(verb, "CALL");
@@ -92,7 +93,7 @@ static bool accepts(const SetStatement *statement, const Error *error)
     return false;
 }
 
-/* Operators write these rows by hand too, so each is checked again. */
+/* Operators also write these rows by hand, so each statement is checked again before it runs. */
 static bool run_one(Session *server, const SetStatement *stored, Arena *arena, Error *error)
 {
     const bool is_call = stored->how == RUN_AS_CALL &&

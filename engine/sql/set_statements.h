@@ -1,4 +1,6 @@
-/* A set's run-time statements: what may be one, and running them. */
+/*
+ * Checks and runs a set's run-time statements: the user's SQL that runs before or after each cycle's changes.
+ */
 #ifndef DPR_ENGINE_SQL_SET_STATEMENTS_H
 #define DPR_ENGINE_SQL_SET_STATEMENTS_H
 
@@ -9,8 +11,8 @@ MUST_CHECK bool set_statement_define(const Session *server, const char *text, Ar
                                      SetStatement *statement, Error *error);
 
 bool set_statements_include(const SetStatements *statements, StatementPlace when);
-/* Those for this place, in the session's open transaction. One that fails with a state that it accepts is
- * undone alone. */
+/* Runs the statements for this place, in the session's open transaction. One that fails with a SQLSTATE that
+ * it accepts is rolled back by itself. */
 MUST_CHECK bool set_statements_run(Session *server, const SetStatements *statements, StatementPlace when,
                                    Error *error);
 

@@ -447,7 +447,7 @@ static bool check_trigger_effects(DownloadKeys *keys, Block *block, Error *error
         Delta differences = {0};
         block->write_set.failed_table = table_write;
         if (!(table_write->load
-                  ? load_find_differences(&block->write_set, table_write, &differences, error)
+                  ? table_load_find_differences(&block->write_set, table_write, &differences, error)
                   : compare_due_keys(keys, i, &block->write_set, table_write, &differences, error) &&
                         (check.pair->captured.start == NO_NUMBER || change_scan_own(&scan, error))) ||
             !delta_each(&differences, &block->write_set.spool, check.pair->width, ALL_KINDS,

@@ -1,4 +1,6 @@
-/* The net changes of one table, as the target will hold them, waiting in a spool to be written. */
+/*
+ * A delta is the net changes of one table, fitted to the target's types, in a spool until they are written.
+ */
 #ifndef DPR_ENGINE_WRITE_DELTA_H
 #define DPR_ENGINE_WRITE_DELTA_H
 
@@ -10,7 +12,7 @@ typedef enum DeltaKind {
     DELTA_UPDATE,
     DELTA_RESPELL, /* an update whose key stays equal but changes its bytes, as 1.0 to 1.00 */
     DELTA_DELETE,
-    DELTA_ADD, /* copies of a row that has no key */
+    DELTA_ADD, /* this and DELTA_REMOVE are for copies of a row that has no key */
     DELTA_REMOVE,
     DELTA_KINDS
 } DeltaKind;
@@ -30,15 +32,15 @@ typedef struct Delta {
     bool moves_references; /* an update changes a column that a foreign key follows with an action */
 } Delta;
 
-/* Where a net's rows are from. Those of the source still have to be fitted. */
+/* What a net's rows are, and so whether they still have to be fitted. */
 typedef enum DeltaInput {
     INPUT_SOURCE_ROWS,
     INPUT_FITTED_ROWS,
-    INPUT_MERGE_ROWS /* likewise, and each plus is a row that the source has, also where it has cancelled */
+    INPUT_MERGE_ROWS /* fitted too; each plus is a row of the source, even if it has cancelled out */
 } DeltaInput;
 
-/* Sees each change as the source has it, and returns how many of its copies to write. Deletes are below zero.
- */
+/* `copies` sees each change as the source has it, and returns how many of its copies to write. Both numbers
+ * are negative for a delete. */
 typedef struct RowFilter {
     int64_t (*copies)(void *context, const Value *row, int64_t copies); /* NULL for no filter */
     void *context;
@@ -49,15 +51,16 @@ typedef struct DeltaOutput {
     Delta *delta;
     Spool *spool;
     const Mapping *mapping;
-    Rejects *rejects; /* takes the rows that do not fit; with NULL they are refused */
+    Rejects *rejects; /* collects the rows that do not fit; with NULL, such a row is an error */
     RowFilter filter;
 } DeltaOutput;
 
-/* Drains the net. Two rows left under one key are MSG_DUPLICATE_KEY. A key that is held is not deleted. */
-MUST_CHECK bool delta_fill(DeltaOutput output, Net *net, DeltaInput space, Error *error);
+/* Moves the net's changes into the delta. Two rows left under one key are MSG_DUPLICATE_KEY. A key that was
+ * added as HELD is not deleted. */
+MUST_CHECK bool delta_fill(DeltaOutput output, Net *net, DeltaInput input, Error *error);
 /* The same for any other supply of changes, which ends as net_next() does. */
 typedef bool ChangeSupply(void *context, NetChange *change, Error *error);
-MUST_CHECK bool delta_fill_from(DeltaOutput output, ChangeSupply *supply, void *context, DeltaInput space,
+MUST_CHECK bool delta_fill_from(DeltaOutput output, ChangeSupply *supply, void *context, DeltaInput input,
                                 Error *error);
 /* Fits a row of the source, and adds it to a target that has no key. */
 MUST_CHECK bool delta_append(DeltaOutput output, const Value *row, Error *error);

@@ -7,22 +7,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct Node {
+/* ---- The order of tables ---- */
+
+typedef struct TableNode {
     size_t visit; /* from 1; 0 until visited */
     size_t lowest;
     bool on_stack;
-} Node;
+} TableNode;
 
 /* Tarjan's algorithm, which finishes a group only after every group that it refers to. */
-typedef struct Search {
+typedef struct GroupSearch {
     const TableWrites *writes;
     Arena *arena;
-    Node *nodes;
+    TableNode *nodes;
     size_t *stack;
     size_t depth;
     size_t visits;
     TableGroups groups;
-} Search;
+} GroupSearch;
 
 /* The tables that its rows refer to. */
 static NameList parents_of(const TableWrite *table_write, Arena *arena)
@@ -44,12 +46,12 @@ static size_t find_parent(const TableWrites *writes, const Name *parent)
     return NOT_FOUND;
 }
 
-static void visit(Search *search, size_t index)
+static void visit(GroupSearch *search, size_t index)
 {
-    Node *node = &search->nodes[index];
+    TableNode *node = &search->nodes[index];
     const NameList parents = parents_of(search->writes->items[index], search->arena);
     bool refers_to_itself = false;
-    *node = (Node){search->visits + 1, search->visits + 1, true};
+    *node = (TableNode){search->visits + 1, search->visits + 1, true};
     search->visits++;
     search->stack[search->depth++] = index;
 
@@ -77,66 +79,69 @@ static void visit(Search *search, size_t index)
 
 TableGroups foreign_keys_order(const TableWrites *writes, Arena *arena)
 {
-    Search search = {.writes = writes,
-                     .arena = arena,
-                     .nodes = ARENA_ARRAY(arena, Node, writes->count),
-                     .stack = ARENA_ARRAY(arena, size_t, writes->count)};
+    GroupSearch search = {.writes = writes,
+                          .arena = arena,
+                          .nodes = ARENA_ARRAY(arena, TableNode, writes->count),
+                          .stack = ARENA_ARRAY(arena, size_t, writes->count)};
     for (size_t i = 0; i < writes->count; i++)
         if (search.nodes[i].visit == 0)
             visit(&search, i);
     return search.groups;
 }
 
-static size_t eldest(const size_t *elder, size_t index)
+static size_t find_root(const size_t *links, size_t index)
 {
-    while (elder[index] != index)
-        index = elder[index];
+    while (links[index] != index)
+        index = links[index];
     return index;
 }
 
 ConnectedTables foreign_keys_connected_tables(const TableWrites *writes, Arena *arena)
 {
-    size_t *elder = ARENA_ARRAY(arena, size_t, writes->count);
+    size_t *links = ARENA_ARRAY(arena, size_t, writes->count);
     for (size_t i = 0; i < writes->count; i++)
-        elder[i] = i;
+        links[i] = i;
     for (size_t i = 0; i < writes->count; i++) {
         const NameList parents = parents_of(writes->items[i], arena);
         for (size_t k = 0; k < parents.count; k++) {
             const size_t parent = find_parent(writes, &parents.items[k]);
             if (parent != NOT_FOUND)
-                elder[eldest(elder, i)] = eldest(elder, parent);
+                links[find_root(links, i)] = find_root(links, parent);
         }
     }
 
-    ConnectedTables families = {0};
+    ConnectedTables connected_sets = {0};
     for (size_t head = 0; head < writes->count; head++) {
-        if (elder[head] != head)
+        if (links[head] != head)
             continue;
-        TableWrites *family = LIST_PUSH(arena, families);
+        TableWrites *connected = LIST_PUSH(arena, connected_sets);
         for (size_t i = 0; i < writes->count; i++)
-            if (eldest(elder, i) == head)
-                *LIST_PUSH(arena, *family) = writes->items[i];
+            if (find_root(links, i) == head)
+                *LIST_PUSH(arena, *connected) = writes->items[i];
     }
-    return families;
+    return connected_sets;
 }
 
-/* Sorted after a row's key, so that what accounts for a side effect comes before it. */
-typedef enum Mark {
-    MARK_DELETED,
-    MARK_WRITTEN,
-    MARK_REACHED,    /* fine if the write set writes or deletes the row, which it then does afterwards */
-    MARK_CASCADED,   /* fine only if the write set deletes the row */
-    MARK_OVERWRITTEN /* likewise */
-} Mark;
+/* ---- Side effects ---- */
 
-typedef struct Watch {
+/* What has happened to a row. Events are sorted by table, key and this number, so the write set's own change
+ * to a row comes before any side effect on it. */
+typedef enum RowEvent {
+    EVENT_DELETED,
+    EVENT_WRITTEN,
+    EVENT_REACHED,    /* fine if the write set writes or deletes the row, which it then does afterwards */
+    EVENT_CASCADED,   /* fine only if the write set deletes the row */
+    EVENT_OVERWRITTEN /* also fine only if the write set deletes the row */
+} RowEvent;
+
+typedef struct CascadeWatch {
     Writer *writer;
     const TableWrite *parent;
     const TableWrite *child; /* NULL for a table outside the write set */
     const ForeignKey *key;
     NetRules rules;
-    Mark mark;
-} Watch;
+    RowEvent event;
+} CascadeWatch;
 
 static size_t index_of(const WriteSet *write_set, const TableWrite *table_write)
 {
@@ -146,8 +151,8 @@ static size_t index_of(const WriteSet *write_set, const TableWrite *table_write)
     return index;
 }
 
-static bool add_mark(Writer *writer, const TableWrite *table_write, Record key, Mark mark, const char *story,
-                     Error *error)
+static bool add_event(Writer *writer, const TableWrite *table_write, Record key, RowEvent event,
+                      const char *message, Error *error)
 {
     if (!writer->side_effects)
         writer->side_effects = sorter_new(writer->write_set->ctx->limits.sort_bytes);
@@ -155,20 +160,20 @@ static bool add_mark(Writer *writer, const TableWrite *table_write, Record key, 
     Buffer entry = {0};
     buffer_append(&entry, &index, sizeof index);
     buffer_append(&entry, key.data, key.size);
-    buffer_add_char(&entry, (char)mark);
+    buffer_add_char(&entry, (char)event);
     const bool ok = sorter_add(writer->side_effects, (Record){entry.data, entry.size},
-                               (Record){story, strlen(story) + 1}, error);
+                               (Record){message, strlen(message) + 1}, error);
     buffer_free(&entry);
     return ok;
 }
 
 static bool add_side_effect(Writer *writer, const TableWrite *table_write, NetRules rules, const Value *row,
-                            Mark mark, const char *story, Error *error)
+                            RowEvent event, const char *message, Error *error)
 {
     Buffer key = {0};
     net_key(rules, row, table_write->mapping->to_types, &key);
-    const bool ok = add_mark(writer, table_write, (Record){key.data, key.size},
-                             writer->replaying ? MARK_REACHED : mark, story, error);
+    const bool ok = add_event(writer, table_write, (Record){key.data, key.size},
+                              writer->replaying ? EVENT_REACHED : event, message, error);
     buffer_free(&key);
     return ok;
 }
@@ -178,30 +183,30 @@ bool side_effects_add_overwritten(Writer *writer, const TableWrite *table_write,
 {
     Arena arena = {0};
     const Mapping *mapping = table_write->mapping;
-    const char *story = arena_format(
+    const char *message = arena_format(
         &arena, "table %s: the source has rows with the keys %s and %s, which are one key at the target",
         mapping->label, mapping_show_key(mapping, old_row, &arena),
         mapping_show_key(mapping, new_row, &arena));
     const bool ok = add_side_effect(writer, table_write, mapping_rules(mapping, NET_CHANGES, &arena), old_row,
-                                    MARK_OVERWRITTEN, story, error);
+                                    EVENT_OVERWRITTEN, message, error);
     arena_free(&arena);
     return ok;
 }
 
 static bool note_child(void *context, Value *row, Error *error)
 {
-    const Watch *watch = context;
+    const CascadeWatch *watch = context;
     Arena arena = {0};
     const char *parent = watch->parent->mapping->label;
     bool ok = false;
     if (watch->child) {
         const Mapping *child = watch->child->mapping;
-        const char *story =
+        const char *message =
             arena_format(&arena,
                          "table %s, row %s: its foreign key to %s would delete or change this row at the "
                          "target, and the source keeps it as it is",
                          child->label, mapping_show_key(child, row, &arena), parent);
-        ok = add_side_effect(watch->writer, watch->child, watch->rules, row, watch->mark, story, error);
+        ok = add_side_effect(watch->writer, watch->child, watch->rules, row, watch->event, message, error);
     } else {
         const char *child = session_show(watch->writer->write_set->target, &watch->key->child, &arena);
         error_set(error, MSG_CASCADE,
@@ -214,14 +219,14 @@ static bool note_child(void *context, Value *row, Error *error)
     return ok;
 }
 
-static bool watch_key(Watch *watch, const Rows *rows, Error *error)
+static bool watch_key(CascadeWatch *watch, const Rows *rows, Error *error)
 {
     const WriteSet *write_set = watch->writer->write_set;
     bool ok = true;
     for (size_t first = 0; ok && first < rows->count;) {
         Arena arena = {0};
         const Rows slice = rows_for_statement(watch->writer->write_set->target, rows, first);
-        /* Of an unknown kind, so that it is named without any restriction to its own rows. */
+        /* TABLE_EXTERNAL makes the query read the table with its partitions and children. */
         const Table outside = {.name = watch->key->child, .kind = TABLE_EXTERNAL};
         Selection selection = {0};
         if (watch->child) {
@@ -248,7 +253,7 @@ static bool follows_any(const ForeignKey *key, const TextList *columns)
     return false;
 }
 
-/* With no columns, for a delete. */
+/* `columns` are those that an update changes, or NULL for a delete. */
 static bool watch_keys(Writer *writer, const TableWrite *table_write, const Rows *rows,
                        const TextList *columns, Error *error)
 {
@@ -258,11 +263,11 @@ static bool watch_keys(Writer *writer, const TableWrite *table_write, const Rows
         if (columns ? !action_changes_rows(key->on_update) || !follows_any(key, columns)
                     : !action_changes_rows(key->on_delete))
             continue;
-        Watch watch = {.writer = writer,
-                       .parent = table_write,
-                       .child = write_set_find_target(writer->write_set, &key->child),
-                       .key = key,
-                       .mark = columns ? MARK_REACHED : MARK_CASCADED};
+        CascadeWatch watch = {.writer = writer,
+                              .parent = table_write,
+                              .child = write_set_find_target(writer->write_set, &key->child),
+                              .key = key,
+                              .event = columns ? EVENT_REACHED : EVENT_CASCADED};
         if ((watch.child || writer->write_set->protect_outside) && !watch_key(&watch, rows, error))
             return false;
     }
@@ -280,43 +285,44 @@ bool side_effects_watch_update(Writer *writer, const TableWrite *table_write, co
     return watch_keys(writer, table_write, rows, columns, error);
 }
 
-typedef struct Marking {
+typedef struct ChangeEvents {
     Writer *writer;
     const TableWrite *table_write;
-} Marking;
+} ChangeEvents;
 
-static bool mark_change(void *context, const DeltaRow *row, Error *error)
+static bool add_change_event(void *context, const DeltaRow *row, Error *error)
 {
-    const Marking *marking = context;
-    return add_mark(marking->writer, marking->table_write, row->key,
-                    row->kind == DELTA_DELETE ? MARK_DELETED : MARK_WRITTEN, "", error);
+    const ChangeEvents *events = context;
+    return add_event(events->writer, events->table_write, row->key,
+                     row->kind == DELTA_DELETE ? EVENT_DELETED : EVENT_WRITTEN, "", error);
 }
 
-static bool mark_changes(Writer *writer, Error *error)
+static bool add_change_events(Writer *writer, Error *error)
 {
     const WriteSet *write_set = writer->write_set;
     const unsigned keyed = ALL_KINDS & ~(KIND_BIT(DELTA_ADD) | KIND_BIT(DELTA_REMOVE));
     for (size_t i = 0; i < write_set->writes.count; i++) {
         const TableWrite *table_write = write_set->writes.items[i];
         const size_t width = table_write->mapping->row_desc.width;
-        Marking marking = {writer, table_write};
-        if (!delta_each(&table_write->delta, &write_set->spool, width, keyed, mark_change, &marking, error) ||
-            !delta_each(&table_write->cancelled, &write_set->spool, width, keyed, mark_change, &marking,
+        ChangeEvents events = {writer, table_write};
+        if (!delta_each(&table_write->delta, &write_set->spool, width, keyed, add_change_event, &events,
+                        error) ||
+            !delta_each(&table_write->cancelled, &write_set->spool, width, keyed, add_change_event, &events,
                         error))
             return false;
     }
     return true;
 }
 
-static bool accuse(Writer *writer, Record entry, Mark mark, const char *story, Error *error)
+static bool fail_side_effect(Writer *writer, Record entry, RowEvent event, const char *message, Error *error)
 {
     size_t index = 0;
     memcpy(&index, entry.data, sizeof index);
     writer->write_set->failed_table = writer->write_set->writes.items[index];
-    error_set(error, mark == MARK_OVERWRITTEN ? MSG_DUPLICATE_KEY : MSG_CASCADE, "%s", story);
-    error->kind = mark == MARK_OVERWRITTEN ? ERROR_VALUE : ERROR_FOREIGN_KEY;
+    error_set(error, event == EVENT_OVERWRITTEN ? MSG_DUPLICATE_KEY : MSG_CASCADE, "%s", message);
+    error->kind = event == EVENT_OVERWRITTEN ? ERROR_VALUE : ERROR_FOREIGN_KEY;
     return FAIL_ADVISING(
-        error, mark == MARK_OVERWRITTEN
+        error, event == EVENT_OVERWRITTEN
                    ? "Change one of them, or give the target's key a collation that tells them apart."
                    : "Mend the row at the source, or drop that foreign key at the target.");
 }
@@ -326,18 +332,18 @@ bool side_effects_check(Writer *writer, Error *error)
     if (!writer->side_effects)
         return true;
     Buffer changed = {0};
-    Mark change = MARK_WRITTEN;
-    bool ok = mark_changes(writer, error);
-    for (Record entry, story;
-         ok && (ok = sorter_next(writer->side_effects, &entry, &story, error)) && entry.data;) {
-        const Mark mark = (Mark)entry.data[--entry.size];
-        if (mark <= MARK_WRITTEN) {
+    RowEvent change = EVENT_WRITTEN;
+    bool ok = add_change_events(writer, error);
+    for (Record entry, message;
+         ok && (ok = sorter_next(writer->side_effects, &entry, &message, error)) && entry.data;) {
+        const RowEvent event = (RowEvent)entry.data[--entry.size];
+        if (event <= EVENT_WRITTEN) {
             buffer_truncate(&changed, 0);
             buffer_append(&changed, entry.data, entry.size);
-            change = mark;
+            change = event;
         } else if (record_compare(entry, (Record){buffer_text(&changed), changed.size}) != 0 ||
-                   (mark != MARK_REACHED && change != MARK_DELETED)) {
-            ok = accuse(writer, entry, mark, story.data, error);
+                   (event != EVENT_REACHED && change != EVENT_DELETED)) {
+            ok = fail_side_effect(writer, entry, event, message.data, error);
         }
     }
     buffer_free(&changed);
@@ -345,7 +351,15 @@ bool side_effects_check(Writer *writer, Error *error)
     return ok;
 }
 
-static size_t find_slot(const RowDesc *row_desc, const char *column)
+void side_effects_forget(Writer *writer)
+{
+    sorter_free(writer->side_effects);
+    writer->side_effects = NULL;
+}
+
+/* ---- Orphans ---- */
+
+static size_t find_position(const RowDesc *row_desc, const char *column)
 {
     for (size_t i = 0; i < row_desc->width; i++)
         if (text_equal(row_desc->columns[i].column->name, column))
@@ -353,9 +367,9 @@ static size_t find_slot(const RowDesc *row_desc, const char *column)
     return NOT_FOUND;
 }
 
-/* Only a parent whose rows are all written before the child's can be asked. */
-static bool can_ask(const WriteSet *write_set, const TableGroup *group, const TableWrite *child,
-                    const ForeignKey *key)
+/* A parent can be checked only if all its rows are written before the child's. */
+static bool can_check_parent(const WriteSet *write_set, const TableGroup *group, const TableWrite *child,
+                             const ForeignKey *key)
 {
     const TableWrite *parent = write_set_find_target(write_set, &key->parent);
     bool can = key->columns.count == key->parent_columns.count &&
@@ -363,7 +377,7 @@ static bool can_ask(const WriteSet *write_set, const TableGroup *group, const Ta
     for (size_t i = 0; i < group->writes.count; i++)
         can = can && group->writes.items[i] != parent;
     for (size_t i = 0; i < key->columns.count; i++)
-        can = can && find_slot(&child->mapping->row_desc, key->columns.items[i]) != NOT_FOUND;
+        can = can && find_position(&child->mapping->row_desc, key->columns.items[i]) != NOT_FOUND;
     return can;
 }
 
@@ -380,7 +394,7 @@ void orphans_prepare(const WriteSet *write_set)
             const ForeignKeyList *keys =
                 &(child->table_design ? child->table_design : child->mapping->to)->foreign_keys;
             for (size_t k = 0; child->rejects && k < keys->count; k++)
-                if (can_ask(write_set, &groups.items[g], child, &keys->items[k]))
+                if (can_check_parent(write_set, &groups.items[g], child, &keys->items[k]))
                     *LIST_PUSH(write_set->arena, child->parents) = keys->items[k];
         }
     }
@@ -392,10 +406,10 @@ static Selection select_orphans(const Mapping *mapping, const ForeignKey *key, c
     Sql given = session_sql(mapping->target);
     Sql equal = session_sql(mapping->target);
     for (size_t i = 0; i < key->columns.count; i++) {
-        const size_t slot = find_slot(&mapping->row_desc, key->columns.items[i]);
-        columns[slot] = mapping->row_desc.columns[slot].column;
-        sql_add(&given, "v.c%z IS NOT NULL AND ", slot);
-        sql_add_item(&equal, i, " AND ", "p.%I = v.c%z", key->parent_columns.items[i], slot);
+        const size_t position = find_position(&mapping->row_desc, key->columns.items[i]);
+        columns[position] = mapping->row_desc.columns[position].column;
+        sql_add(&given, "v.c%z IS NOT NULL AND ", position);
+        sql_add_item(&equal, i, " AND ", "p.%I = v.c%z", key->parent_columns.items[i], position);
     }
     Selection selection = {0};
     Sql sql = session_sql(mapping->target);
@@ -461,10 +475,4 @@ bool orphans_drop(const Writer *writer, const TableWrite *table_write, Rows *row
         if (!drop_by_key(writer, table_write, &table_write->parents.items[i], rows, error))
             return false;
     return true;
-}
-
-void side_effects_forget(Writer *writer)
-{
-    sorter_free(writer->side_effects);
-    writer->side_effects = NULL;
 }

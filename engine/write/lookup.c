@@ -22,17 +22,17 @@ typedef struct Matcher {
 
 static bool visit_match(void *context, Value *row, Error *error)
 {
-    const Matcher *look = context;
-    const size_t index = look->first + (size_t)row[0].integer;
+    const Matcher *matcher = context;
+    const size_t index = matcher->first + (size_t)row[0].integer;
     Buffer wanted = {0};
     Buffer found = {0};
-    net_key(look->rules, rows_at(look->rows, index), look->mapping->to_types, &wanted);
-    net_key(look->rules, row + 1, look->mapping->to_types, &found);
+    net_key(matcher->rules, rows_at(matcher->rows, index), matcher->mapping->to_types, &wanted);
+    net_key(matcher->rules, row + 1, matcher->mapping->to_types, &found);
     const bool same_key =
         record_compare((Record){wanted.data, wanted.size}, (Record){found.data, found.size}) == 0;
     buffer_free(&wanted);
     buffer_free(&found);
-    return look->visit(look->context, index, row + 1, same_key, error);
+    return matcher->visit(matcher->context, index, row + 1, same_key, error);
 }
 
 bool lookup_rows(Lookup lookup, const Rows *rows, MatchVisitor *visit, void *context, Error *error)

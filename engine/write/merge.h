@@ -15,12 +15,11 @@
 #define DPR_ENGINE_WRITE_MERGE_H
 
 #include "engine/write/write_set.h"
-#include "engine/write/writer.h"
 
-/* All must be bound. Fails with MSG_GAP, and sets a table write's `gap`, where only a refresh can tell what
- * is right. */
+/* All table writes must be bound. Where only a full refresh can tell what is right, it fails with MSG_GAP and
+ * sets that table write's `gap`. */
 MUST_CHECK bool merge_deltas(WriteSet *write_set, const TableWrites *writes, Error *error);
-/* The same for all table writes of the write set, as target_triggers_write() takes it. */
+/* merge_deltas() for the whole write set, in the form of a WriteFunction for target_triggers_write(). */
 MUST_CHECK bool merge_write_set(WriteSet *write_set, Error *error);
 
 /*
@@ -28,7 +27,5 @@ MUST_CHECK bool merge_write_set(WriteSet *write_set, Error *error);
  * uses, so that the final rows can be written in any order. What cannot be parked is left, and the final
  * write then says why.
  */
-
-MUST_CHECK bool park_unique_values(Writer *writer, TableWrite *table_write, Error *error);
 
 #endif

@@ -1,4 +1,6 @@
-/* The rows of one table that --skip-bad-rows has left out, each with its reason, until somebody keeps them.
+/*
+ * Collects the rows of one table that --skip-bad-rows leaves out of a write, each with its reason. The caller
+ * stores them before it commits.
  */
 #ifndef DPR_ENGINE_WRITE_REJECTS_H
 #define DPR_ENGINE_WRITE_REJECTS_H
@@ -7,15 +9,15 @@
 
 typedef enum RejectKind {
     REJECT_UNCONVERTIBLE, /* found before anything was written */
-    REJECT_REFUSED,       /* found while writing, so another way of writing may do without it */
+    REJECT_REFUSED,       /* by the server; another write method may succeed, so a retry forgets these */
     REJECT_KINDS
 } RejectKind;
 
 typedef struct Rejects {
-    size_t width; /* of its rows */
+    size_t width; /* the number of values in a row */
     Spool spools[REJECT_KINDS];
     int64_t counts[REJECT_KINDS];
-    int64_t refused_updates; /* of the refused */
+    int64_t refused_updates; /* how many of the refused rows were updates */
 } Rejects;
 
 typedef struct Reject {
@@ -26,12 +28,11 @@ typedef struct Reject {
 
 Rejects *rejects_new(size_t width, Arena *arena);
 void rejects_forget(Rejects *rejects, RejectKind kind);
-/* 0 for NULL. */
+/* `rejects` may be NULL. */
 int64_t rejects_count(const Rejects *rejects);
 
-/* Takes the row, with the error as its reason, and clears that. With NULL for `rejects`, the error
- * stands.
- */
+/* Adds the row with the error as its reason, and clears the error. If `rejects` is NULL, it returns false and
+ * leaves the error as it is. */
 MUST_CHECK bool rejects_take(Rejects *rejects, RejectKind kind, const Value *row, int64_t copies,
                              Error *error);
 

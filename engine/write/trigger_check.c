@@ -2,7 +2,6 @@
 
 #include "base/convert.h"
 #include "dialects/statements.h"
-#include "engine/sql/script.h"
 #include "engine/write/rejects.h"
 #include "engine/write/writer.h"
 
@@ -12,7 +11,7 @@ struct TriggerCheck {
     const Mapping *mapping;
     TextList triggers;
     bool all_rows;
-    Delta settled;
+    Delta cancelled;
     NetRules rules;
     Net *net;
 };
@@ -27,51 +26,54 @@ static bool expect_row(void *check, Value *row, Error *error)
     return add(check, row, PLUS, error);
 }
 
-static bool take_away_row(void *check, Value *row, Error *error)
+static bool subtract_row(void *check, Value *row, Error *error)
 {
     return add(check, row, MINUS, error);
 }
 
-/* With the rows that only record a delete, since those are written too. */
+/* Also reads the rows that only record a delete, since those are written too. */
 static bool read_table(const WriteSet *write_set, TriggerCheck *check, Sign sign, Error *error)
 {
     Mapping every_row = *check->mapping;
     every_row.keeps = KEEP_CURRENT;
     const Selection selection = mapping_select_target(&every_row, write_set->arena);
     return cursor_each(write_set->target, &selection, write_set->ctx->limits.batch,
-                       sign == PLUS ? expect_row : take_away_row, check, error);
+                       sign == PLUS ? expect_row : subtract_row, check, error);
 }
 
-/* A row whose key is only equal to the one that is written may be overwritten by it, so it is not judged. */
-static bool take_away_found(void *check, size_t index, const Value *found, bool same_key, Error *error)
+/* A row whose key is equal to the written one but spelled differently may be overwritten, so it is not
+ * checked. */
+static bool subtract_found(void *check, size_t index, const Value *found, bool same_key, Error *error)
 {
     (void)index;
     return add(check, found, same_key ? MINUS : HELD, error);
 }
 
-static bool take_away_written(void *check, size_t index, const Value *found, bool same_key, Error *error)
+static bool subtract_written(void *check, size_t index, const Value *found, bool same_key, Error *error)
 {
     (void)index;
     return !same_key || add(check, found, MINUS, error);
 }
 
-static bool look_up(const DeltaScan *pass, const Rows *rows, Error *error)
+static bool look_up(const DeltaScan *scan, const Rows *rows, Error *error)
 {
-    TriggerCheck *check = pass->table_write->check;
-    return lookup_rows(table_write_lookup(pass->writer->write_set, pass->table_write, false), rows,
-                       check->all_rows ? take_away_found : take_away_written, check, error);
+    TriggerCheck *check = scan->table_write->check;
+    return lookup_rows(table_write_lookup(scan->writer->write_set, scan->table_write, false), rows,
+                       check->all_rows ? subtract_found : subtract_written, check, error);
 }
 
-static bool read_delta_keys(WriteSet *write_set, TableWrite *table_write, Error *error)
+static bool read_delta_keys(WriteSet *write_set, TableWrite *table_write, const Delta *cancelled,
+                            Error *error)
 {
     return delta_scan_run(&(DeltaScan){.writer = &(Writer){.write_set = write_set},
                                        .table_write = table_write,
                                        .kinds = KEYED_KINDS,
+                                       .cancelled = cancelled,
                                        .take = look_up},
                           error);
 }
 
-/* Stamps, and columns that the target calculates itself, are no replicated values. */
+/* Metadata columns, and columns that the target calculates itself, are not replicated values. */
 static NetRules make_rules(const Mapping *mapping, Arena *arena)
 {
     const NetRules merging = mapping_rules(mapping, NET_MERGE, arena);
@@ -113,9 +115,10 @@ static bool expect_change(void *check, const DeltaRow *row, Error *error)
 bool trigger_check_expect_delta(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     TriggerCheck *check = table_write->check;
-    return !check || ((!check->all_rows || read_delta_keys(write_set, table_write, error)) &&
-                      delta_each(&table_write->delta, &write_set->spool, check->rules.width, ALL_KINDS,
-                                 expect_change, check, error));
+    return !check ||
+           ((!check->all_rows || read_delta_keys(write_set, table_write, &table_write->cancelled, error)) &&
+            delta_each(&table_write->delta, &write_set->spool, check->rules.width, ALL_KINDS, expect_change,
+                       check, error));
 }
 
 bool trigger_check_expect_rows(const TableWrite *table_write, const Rows *inserted, Error *error)
@@ -126,23 +129,22 @@ bool trigger_check_expect_rows(const TableWrite *table_write, const Rows *insert
     return true;
 }
 
-void trigger_check_expect_settled(const TableWrite *table_write)
+void trigger_check_expect_cancelled(const TableWrite *table_write)
 {
     if (table_write->check)
-        table_write->check->settled = table_write->cancelled;
+        table_write->check->cancelled = table_write->cancelled;
 }
 
-static bool read_written_rows(WriteSet *write_set, const TableWrite *table_write, Error *error)
+static bool read_written_rows(WriteSet *write_set, TableWrite *table_write, Error *error)
 {
     TriggerCheck *check = table_write->check;
-    TableWrite written = *table_write;
-    written.cancelled = check->settled;
-    return delta_each(&check->settled, &write_set->spool, check->rules.width, ALL_KINDS, expect_change, check,
-                      error) &&
-           read_delta_keys(write_set, &written, error);
+
+    return delta_each(&check->cancelled, &write_set->spool, check->rules.width, ALL_KINDS, expect_change,
+                      check, error) &&
+           read_delta_keys(write_set, table_write, &check->cancelled, error);
 }
 
-static bool excuse_skipped(void *check, const Mapping *mapping, const Reject *reject, Error *error)
+static bool ignore_skipped(void *check, const Mapping *mapping, const Reject *reject, Error *error)
 {
     (void)mapping;
     return add(check, reject->row, HELD, error);
@@ -171,14 +173,14 @@ static bool report(const TriggerCheck *check, const Value *expected, const Value
 {
     const TextList columns =
         expected && found ? differing_columns(check, expected, found, arena) : (TextList){0};
-    const char *deed =
+    const char *action =
         !found      ? "left the row out or deleted it"
         : !expected ? "added the row, or kept it from being deleted"
                     : arena_format(arena, "changed the replicated column%s %s",
                                    text_plural((int64_t)columns.count), texts_join(arena, &columns, ", "));
     error_set(error, MSG_TARGET_TRIGGER, "table %s, row %s: the target's trigger %s has %s",
               check->mapping->label, mapping_show_key(check->mapping, expected ? expected : found, arena),
-              texts_join(arena, &check->triggers, " or "), deed);
+              texts_join(arena, &check->triggers, " or "), action);
     return FAIL_ADVISING(error,
                          "Give --target-triggers skip to keep the source's values, or fire to accept what "
                          "the target's triggers do.");
@@ -194,7 +196,7 @@ static const Value *keep_row(const TriggerCheck *check, const Value *row, Arena 
 
 /* A row that has no key, or whose key was changed, shows as one that is missing and one that is extra. The
  * first missing row is paired with the extra row that is most like it. */
-static bool judge(const WriteSet *write_set, const TableWrite *table_write, Error *error)
+static bool compare_sums(const WriteSet *write_set, const TableWrite *table_write, Error *error)
 {
     const TriggerCheck *check = table_write->check;
     const Value *missing = NULL;
@@ -231,8 +233,8 @@ bool trigger_check_finish(WriteSet *write_set, TableWrite *table_write, Error *e
     TriggerCheck *check = table_write->check;
     return !check || ((check->all_rows ? read_table(write_set, check, MINUS, error)
                                        : read_written_rows(write_set, table_write, error)) &&
-                      rejects_each(table_write->rejects, check->mapping, excuse_skipped, check, error) &&
-                      judge(write_set, table_write, error));
+                      rejects_each(table_write->rejects, check->mapping, ignore_skipped, check, error) &&
+                      compare_sums(write_set, table_write, error));
 }
 
 void trigger_check_free(TableWrite *table_write)
@@ -240,149 +242,4 @@ void trigger_check_free(TableWrite *table_write)
     if (table_write->check)
         net_free(table_write->check->net);
     table_write->check = NULL;
-}
-
-typedef struct Search {
-    Session *session;
-    Arena *arena;
-    TriggerWrites *writes;
-    TextList routines;   /* every name that may be one */
-    TextList procedures; /* those that surely are */
-    TextList tables;
-} Search;
-
-static bool is_name(Token token)
-{
-    return token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED_NAME;
-}
-
-static const char *add_name(const Search *search, TextList *names, Token token)
-{
-    const char *name = text_lower(search->arena, token_value(token, search->arena));
-    if (texts_find(names, name) == NOT_FOUND)
-        texts_add(search->arena, names, name);
-    return name;
-}
-
-static bool ends_statement(Token token)
-{
-    return token.kind == TOKEN_END || token_is(token, ";");
-}
-
-static void add_write(Search *search, Token table, TextList columns)
-{
-    *LIST_PUSH(search->arena, *search->writes) =
-        (TriggerWrite){add_name(search, &search->tables, table), columns};
-}
-
-/* Every name between SET, or a comma, and the next equals sign. */
-static TextList read_assignments(const Search *search, Token at)
-{
-    TextList columns = {0};
-    bool in_value = false;
-    for (; !ends_statement(at) && !token_is(at, "WHERE"); at = token_next(at)) {
-        if (token_is(at, "=") || token_is(at, ","))
-            in_value = token_is(at, "=");
-        else if (in_value)
-            at = token_closing(at);
-        else if (is_name(at) || at.kind == TOKEN_STRING)
-            add_name(search, &columns, at);
-    }
-    return columns;
-}
-
-/* Each name in the clause that follows the verb counts as a table, since a join can be written too. Some
- * engines take a string for a name. */
-static void read_write(Search *search, Token verb)
-{
-    const bool updates = token_is(verb, "UPDATE");
-    const bool adds = token_is_among(verb, "INSERT REPLACE MERGE COPY");
-    const char *ends = updates ? "SET" : adds ? "SELECT VALUES SET USING" : "WHERE";
-    const Token first = token_next(verb);
-    Token end = first;
-    for (int depth = 0; !ends_statement(end) && !(adds && token_is(end, "(")); end = token_next(end)) {
-        depth += token_is(end, "(") - token_is(end, ")");
-        if (depth <= 0 && token_is_among(end, ends))
-            break;
-    }
-    const TextList columns =
-        updates && token_is(end, "SET") ? read_assignments(search, token_next(end)) : (TextList){0};
-    /* UPDATE OR REPLACE can delete rows. Its second word is read as a verb of its own. */
-    for (Token at = first; at.start < end.start; at = token_next(at))
-        if (is_name(at) || at.kind == TOKEN_STRING)
-            add_write(search, at, columns);
-}
-
-static void read_code(Search *search, const StoredCode *code)
-{
-    if (!code->text) {
-        search->writes->anything = true;
-        return;
-    }
-    Token before = {0};
-    for (Token at = token_first(code->text, search->session->dialect->token_rules); at.kind != TOKEN_END;
-         before = at, at = token_next(at)) {
-        if (code->is_view && is_name(at))
-            add_write(search, at, (TextList){0});
-        else if (token_is(at, "EXECUTE"))
-            search->writes->anything = true;
-        else if (token_is_among(at, "INSERT REPLACE MERGE COPY UPDATE DELETE TRUNCATE"))
-            read_write(search, at);
-        if (is_name(at) && token_is(token_next(at), "("))
-            add_name(search, &search->routines, at);
-        if (before.start && token_is(before, "CALL")) {
-            const Token name = token_is(token_next(at), ".") ? token_next(token_next(at)) : at;
-            add_name(search, &search->routines, name);
-            add_name(search, &search->procedures, name);
-        }
-    }
-}
-
-static TextList texts_from(const TextList *texts, size_t first)
-{
-    return first < texts->count ? (TextList){texts->items + first, texts->count - first} : (TextList){0};
-}
-
-bool trigger_writes_find(Session *session, const UserTrigger *trigger, Arena *arena, TriggerWrites *writes,
-                         Error *error)
-{
-    Search search = {.session = session, .arena = arena, .writes = writes};
-    TextList found = {0};
-    read_code(&search, &(StoredCode){.text = trigger->opaque ? NULL : trigger->body});
-    for (size_t routines = 0, tables = 0;
-         !writes->anything && (routines < search.routines.count || tables < search.tables.count);) {
-        const TextList new_routines = texts_from(&search.routines, routines);
-        const TextList new_tables = texts_from(&search.tables, tables);
-        StoredCodeList code = {0};
-        routines = search.routines.count;
-        tables = search.tables.count;
-        if (!session->dialect->triggers->read_code(session, &new_routines, &new_tables, arena, &code, error))
-            return false;
-        for (size_t i = 0; i < code.count; i++) {
-            texts_add(arena, &found, code.items[i].name);
-            read_code(&search, &code.items[i]);
-        }
-    }
-    for (size_t i = 0; i < search.procedures.count; i++)
-        writes->anything = writes->anything || texts_find(&found, search.procedures.items[i]) == NOT_FOUND;
-    return true;
-}
-
-static bool sets_any(const TriggerWrite *write, const TextList *columns)
-{
-    for (size_t w = 0; w < write->columns.count; w++)
-        for (size_t c = 0; c < columns->count; c++)
-            if (text_equal_fold(write->columns.items[w], columns->items[c]))
-                return true;
-    return false;
-}
-
-bool trigger_writes_reach(const TriggerWrites *writes, const char *table, const TextList *columns)
-{
-    for (size_t i = 0; i < writes->count; i++) {
-        const TriggerWrite *write = &writes->items[i];
-        if (text_equal_fold(write->table, table) && (write->columns.count == 0 || sets_any(write, columns)))
-            return true;
-    }
-    return writes->anything;
 }

@@ -1,5 +1,8 @@
-/* The tables that are written to one target in one transaction, whether by a copy, a refresh or a cycle of
- * changes. */
+/*
+ * A write set is the tables that are written to one target in one transaction, by a copy, a refresh or a
+ * block of changes. The caller adds a table write for each table, and gives the set to load_run() or to
+ * target_triggers_write().
+ */
 #ifndef DPR_ENGINE_WRITE_WRITE_SET_H
 #define DPR_ENGINE_WRITE_WRITE_SET_H
 
@@ -13,8 +16,8 @@
 /* What a load does about the rows that the target has. */
 typedef enum LoadMode {
     LOAD_REPLACE,
-    LOAD_APPEND, /* they stay as they are, and no key may come again */
-    LOAD_UPSERT  /* they stay, and those whose key comes again are updated */
+    LOAD_APPEND, /* the rows stay, and a key that is there already is an error */
+    LOAD_UPSERT  /* the rows stay, and a key that is there already is updated */
 } LoadMode;
 
 /* The rows that a firing trigger may not change. */
@@ -27,33 +30,41 @@ typedef enum TriggerScope {
 typedef struct SequencePairs SequencePairs;
 typedef struct TriggerCheck TriggerCheck;
 
-/* What one transaction writes to one table.  */
+/* What one transaction writes to one table. */
 typedef struct TableWrite {
-    const Mapping *mapping; /* bound where the target table exists; see table_write_bind() */
+    /* ---- Decided by the caller, before the write ---- */
+
+    const Mapping *mapping; /* table_write_bind() replaces it once a missing table has been created */
     bool load;              /* the target is to get all rows of the source */
     LoadMode loading;
-    ForeignKeyList parents; /* see orphans.h */
-
-    Delta delta;    /* the captured changes, unless `load` */
-    bool truncated; /* the source was emptied first, so the delta is all that the table holds */
-    bool upserts;   /* the delta does not know which of its keys the target has, and comes with its own row
-                       counts */
-    bool compared;  /* the delta is already the difference that a load or a truncation makes */
-    bool rekeys;    /* a key has changed, and its row is to keep its identity */
-    bool strict;    /* an insert that finds its key present fails, and is never reworked */
-    bool keeps_counters; /* a load leaves the identities of the target as they are */
-    Delta cancelled;     /* after a replay: the keys whose changes cancelled, as they were before it */
-    const char *gap;     /* set on a failure that a load of this table would cure or explain */
-    Rejects *rejects;    /* where bad rows go; with NULL they are refused */
+    bool truncated;      /* the source was emptied first, so the delta is all that the table is to hold */
+    bool compared;       /* the delta of a load or a truncation is already the difference from the target */
+    bool rekeys;         /* a key has changed, and its row is to be updated, not deleted and inserted */
+    bool strict;         /* an insert that finds its key present fails, and is never reworked */
+    bool keeps_counters; /* a load leaves the identities and sequences of the target as they are */
     RowFilter filter;
-    TriggerCheck *check; /* see trigger_check.h; or NULL */
-    RowCounts row_counts;
 
-    /* While it is being created. */
+    /* ---- Given by the caller. table_load_compare() replaces the first two. ---- */
+
+    Delta delta; /* the net changes; empty for a load */
+    /* It is not known which of the delta's keys the target has, so the caller has set `row_counts`. */
+    bool upserts;
+    Rejects *rejects; /* collects the bad rows; with NULL, a bad row fails the write */
+
+    /* ---- Changed by the write ---- */
+
+    RowCounts row_counts;
+    TextList notes;  /* see table_write_note() */
+    const char *gap; /* the cause of a failure that a full refresh of this table would fix or explain */
+    Delta cancelled; /* after a replay: the rows whose changes cancelled out, as they were before it */
+    ForeignKeyList parents; /* that orphans_drop() checks */
+    TriggerCheck *check;    /* see trigger_check.h; or NULL */
+
+    /* ---- Only for a table that this transaction creates ---- */
+
     Table *table_design;
     SequencePairs *sequences; /* see engine/load/sequences.h */
-    StepList steps;
-    TextList notes;
+    StepList steps;           /* the statements that create it, of all phases */
 } TableWrite;
 
 typedef struct TableWrites {
@@ -84,7 +95,7 @@ typedef struct WriteSet {
     bool is_copy; /* its writes are not marked as those of a replication */
     TriggerMode trigger_mode;
     TriggerScope trigger_scope;
-    Mappings other_members; /* bound; they are not written, and no trigger may change them either */
+    Mappings other_members; /* bound tables that are not written, and that no trigger may change */
 
     /* Optional: writes the changes of these table writes one by one, in the source's order. */
     bool (*replay)(void *context, Writer *writer, const TableWrites *writes, Error *error);
@@ -92,15 +103,15 @@ typedef struct WriteSet {
 
     Spool spool;
     void (*clean_up)(Session *target); /* optional; called once the transaction has ended */
-    WriteMethod method;                /* the furthest that was needed */
-    const TableWrite *failed_table;    /* of a failure, where known */
+    WriteMethod method;                /* the slowest method that was needed */
+    const TableWrite *failed_table;    /* after a failure, where it is known */
 } WriteSet;
 
-/* Which of the server's refusals cost only their row, where its mapping has rejects. */
+/* Which of the server's errors skip only their row, in a table write that has rejects. */
 typedef enum Tolerance {
     TOLERATE_NOTHING,
     TOLERATE_VALUES,
-    TOLERATE_REPEATS /* of a unique value, too */
+    TOLERATE_REPEATS /* also a duplicate in a unique index */
 } Tolerance;
 
 /* The state of one attempt to write a write set. See writer.h. */
@@ -110,7 +121,7 @@ struct Writer {
     bool name_rows; /* find the row that the server refuses; costs a savepoint for each statement */
     bool replaying; /* every key that the deltas hold will be written again afterwards */
     bool replayed;
-    bool parks;           /* so an update that is left out would leave a made-up value behind */
+    bool parks; /* unique values are parked, so a skipped update would leave a made-up value behind */
     Tolerance tolerance;  /* needs `name_rows` */
     Sorter *side_effects; /* see foreign_keys.h */
 };
@@ -123,20 +134,20 @@ MUST_CHECK bool table_write_bind(const WriteSet *write_set, TableWrite *table_wr
                                  Error *error);
 /* Where the table's changes go, for delta_fill() and delta_append(). */
 DeltaOutput table_write_output(WriteSet *write_set, TableWrite *table_write);
-/* For searching the table in the write set's transaction. */
+/* A Lookup that searches the table in the write set's transaction. */
 Lookup table_write_lookup(const WriteSet *write_set, const TableWrite *table_write, bool key_only);
 /* Fails with MSG_GAP, and notes the cause, so that the table is loaded again. */
 bool table_write_fail_gap(TableWrite *table_write, const char *cause, Error *error);
 Mappings table_writes_mappings(const TableWrites *writes, Arena *arena);
-/* Once its transaction has ended. */
+/* Call it once the transaction has ended. */
 void write_set_free(WriteSet *write_set);
-/* From now on, the table writes that are to skip bad rows do. The caller must keep those before it commits.
- */
+/* Gives `rejects` to each table write whose mapping skips bad rows. The caller must store those rows before
+ * it commits. */
 void write_set_allow_rejects(const WriteSet *write_set);
 TableWrite *write_set_find_target(const WriteSet *write_set, const Name *target);
 const TableWrite *write_set_find_source(const WriteSet *write_set, const Name *source);
 
-/* For the list at the end: what was not carried, or will behave otherwise. */
+/* Adds a note for the command's summary: what was not carried over, or will behave differently. */
 void table_write_note(const WriteSet *write_set, TableWrite *table_write, MessageId id, const char *format,
                       ...) PRINTF_LIKE(4, 5);
 /* Once the transaction has committed: adds the row counts and notes to the summary. */

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* ---- Writing one batch ---- */
+
 static bool write_once(const Writer *writer, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
                        int64_t *changed, Error *error)
 {
@@ -30,7 +32,8 @@ static bool may_skip(const Writer *writer, const TableWrite *table_write, WriteK
            !writer->write_set->target->connection.failed;
 }
 
-/* A replication may alter its tables, and one from another engine must take what that does. */
+/* A row from another engine may be too long for an index of a table that dpr has created. Then the index is
+ * replaced, and this returns true. */
 static bool replace_short_indexes(const Writer *writer, const TableWrite *table_write, const Value *row,
                                   const Error *refusal)
 {
@@ -90,7 +93,8 @@ static bool write_halving(const Writer *writer, const TableWrite *table_write, c
            write_halving(writer, table_write, row_desc, kind, &second, changed, error);
 }
 
-bool writer_fail(const Writer *writer, const TableWrite *table_write, Error *error)
+/* Adds the table's name, and advice, to the error of a write. Returns false. */
+static bool fail_write(const Writer *writer, const TableWrite *table_write, Error *error)
 {
     if (error->id == MSG_INTERRUPTED)
         return false;
@@ -113,7 +117,7 @@ bool writer_write(Writer *writer, const TableWrite *table_write, const RowDesc *
         if (!log_may_continue(writer->write_set->target->log, error))
             return false;
         if (!write_halving(writer, table_write, row_desc, kind, &slice, &count, error))
-            return writer_fail(writer, table_write, error);
+            return fail_write(writer, table_write, error);
         first += slice.count;
     }
     if (changed)
@@ -136,19 +140,19 @@ typedef struct Overwriting {
 
 static bool note_overwritten(void *context, size_t index, const Value *found, bool same_key, Error *error)
 {
-    const Overwriting *o = context;
-    if (same_key && o->must_be_new) {
+    const Overwriting *overwriting = context;
+    if (same_key && overwriting->must_be_new) {
         error_set(error, MSG_DUPLICATE_KEY, "table %s: the key of a new row is taken",
-                  o->table_write->mapping->label);
+                  overwriting->table_write->mapping->label);
         error->kind = ERROR_UNIQUE;
         return false;
     }
-    return same_key ||
-           side_effects_add_overwritten(o->writer, o->table_write, found, rows_at(o->rows, index), error);
+    return same_key || side_effects_add_overwritten(overwriting->writer, overwriting->table_write, found,
+                                                    rows_at(overwriting->rows, index), error);
 }
 
-/* A row whose key is only equal ('bob' for 'Bob') is given the new spelling, and keeps all else that is its
- * own. */
+/* A row whose key is equal but spelled differently ('bob' for 'Bob') is updated, key included, so it keeps
+ * the target's own columns. */
 static bool respell_present(Writer *writer, const TableWrite *table_write, const Rows *rows, int64_t *present,
                             Error *error)
 {
@@ -242,12 +246,12 @@ bool writer_delete(Writer *writer, TableWrite *table_write, const Rows *rows, Er
     /* Under a loose key, deleting 'bob' must not take the 'Bob' that has just been written. */
     const bool loose = table_write->mapping->loose_key;
     Batch exact = batch_make(rows->width, writer->write_set->ctx->limits.batch);
-    const Rows *doomed = loose ? &exact.rows : rows;
+    const Rows *to_delete = loose ? &exact.rows : rows;
     int64_t deleted = 0;
     const bool ok = (!loose || lookup_rows(table_write_lookup(writer->write_set, table_write, true), rows,
                                            keep_exact, &exact, error)) &&
-                    side_effects_watch_delete(writer, table_write, doomed, error) &&
-                    write_own(writer, table_write, WRITE_DELETE, doomed, &deleted, error);
+                    side_effects_watch_delete(writer, table_write, to_delete, error) &&
+                    write_own(writer, table_write, WRITE_DELETE, to_delete, &deleted, error);
     batch_free(&exact);
     if (deleted < (int64_t)rows->count)
         table_write->row_counts.reworked += (int64_t)rows->count - deleted;
@@ -264,111 +268,117 @@ bool writer_remove(Writer *writer, TableWrite *table_write, const Rows *rows, Er
     return ok;
 }
 
-typedef struct Gatherer {
-    const DeltaScan *pass;
+/* ---- Reading deltas in batches ---- */
+
+typedef struct BatchBuilder {
+    const DeltaScan *scan;
     size_t width;
-    DeltaReader readers[2]; /* of the delta, and of what a replay has settled */
+    DeltaReader readers[2]; /* of the delta, and of the rows that cancelled out in a replay */
     size_t current;
     DeltaRow row;
     int64_t copies_left; /* of that row */
     Batch batch;
-} Gatherer;
+} BatchBuilder;
 
-static Gatherer gatherer_make(const DeltaScan *pass)
+static BatchBuilder batch_builder_make(const DeltaScan *scan)
 {
-    const WriteSet *write_set = pass->writer->write_set;
-    const TableWrite *table_write = pass->table_write;
+    const WriteSet *write_set = scan->writer->write_set;
+    const TableWrite *table_write = scan->table_write;
     const size_t width = table_write->mapping->row_desc.width;
-    const size_t extra = pass->form == FORM_PAIRS ? width : pass->form == FORM_COUNTED;
-    return (Gatherer){.pass = pass,
-                      .width = width,
-                      .readers = {delta_read(&table_write->delta, &write_set->spool, width, pass->kinds),
-                                  delta_read(&table_write->cancelled, &write_set->spool, width, pass->kinds)},
-                      .batch = batch_make(width + extra, write_set->ctx->limits.batch)};
+    const Delta *cancelled = scan->cancelled ? scan->cancelled : &table_write->cancelled;
+    const size_t extra = scan->form == FORM_PAIRS ? width : scan->form == FORM_COUNTED;
+    return (BatchBuilder){.scan = scan,
+                          .width = width,
+                          .readers = {delta_read(&table_write->delta, &write_set->spool, width, scan->kinds),
+                                      delta_read(cancelled, &write_set->spool, width, scan->kinds)},
+                          .batch = batch_make(width + extra, write_set->ctx->limits.batch)};
 }
 
-static void gatherer_free(Gatherer *gatherer)
+static void batch_builder_free(BatchBuilder *builder)
 {
-    for (size_t i = 0; i < COUNT_OF(gatherer->readers); i++)
-        delta_reader_free(&gatherer->readers[i]);
-    batch_free(&gatherer->batch);
+    for (size_t i = 0; i < COUNT_OF(builder->readers); i++)
+        delta_reader_free(&builder->readers[i]);
+    batch_free(&builder->batch);
 }
 
-/* Leaves no copies at the end. */
-static bool find_row(Gatherer *gatherer, Error *error)
+/* Leaves `copies_left` at 0 when there are no more rows. */
+static bool find_row(BatchBuilder *builder, Error *error)
 {
-    const DeltaScan *pass = gatherer->pass;
-    DeltaRow *row = &gatherer->row;
-    while (gatherer->copies_left == 0 && gatherer->current < COUNT_OF(gatherer->readers)) {
-        if (!delta_next(&gatherer->readers[gatherer->current], row, error))
+    const DeltaScan *scan = builder->scan;
+    DeltaRow *row = &builder->row;
+    while (builder->copies_left == 0 && builder->current < COUNT_OF(builder->readers)) {
+        if (!delta_next(&builder->readers[builder->current], row, error))
             return false;
         if (!row->after && !row->before)
-            gatherer->current++;
-        else if (!pass->wants || pass->wants(pass, row))
-            gatherer->copies_left = pass->form == FORM_COUNTED ? 1 : row->copies;
+            builder->current++;
+        else if (!scan->wants || scan->wants(scan, row))
+            builder->copies_left = scan->form == FORM_COUNTED ? 1 : row->copies;
     }
     return true;
 }
 
-static void copy_row(Gatherer *gatherer, Value *to, const Value *from)
+static void copy_row(BatchBuilder *builder, Value *to, const Value *from)
 {
-    for (size_t i = 0; i < gatherer->width; i++)
-        to[i] = value_copy(&gatherer->batch.arena, &from[i]);
+    for (size_t i = 0; i < builder->width; i++)
+        to[i] = value_copy(&builder->batch.arena, &from[i]);
 }
 
-static void add_row(Gatherer *gatherer)
+static void add_row(BatchBuilder *builder)
 {
-    const DeltaRow *row = &gatherer->row;
-    Value *values = batch_add(&gatherer->batch);
-    copy_row(gatherer, values, row->after ? row->after : row->before);
-    if (gatherer->pass->form == FORM_PAIRS)
-        copy_row(gatherer, values + gatherer->width, row->before);
-    if (gatherer->pass->form == FORM_COUNTED)
-        values[gatherer->width] = value_integer(row->copies);
-    gatherer->copies_left--;
+    const DeltaRow *row = &builder->row;
+    Value *values = batch_add(&builder->batch);
+    copy_row(builder, values, row->after ? row->after : row->before);
+    if (builder->scan->form == FORM_PAIRS)
+        copy_row(builder, values + builder->width, row->before);
+    if (builder->scan->form == FORM_COUNTED)
+        values[builder->width] = value_integer(row->copies);
+    builder->copies_left--;
 }
 
-static bool gather(void *context, Rows *rows, Error *error)
+static bool next_batch(void *context, Rows *rows, Error *error)
 {
-    Gatherer *gatherer = context;
-    batch_clear(&gatherer->batch);
-    while (gatherer->batch.rows.count == 0 || !batch_is_full(&gatherer->batch)) {
-        if (!find_row(gatherer, error))
+    BatchBuilder *builder = context;
+    batch_clear(&builder->batch);
+    while (builder->batch.rows.count == 0 || !batch_is_full(&builder->batch)) {
+        if (!find_row(builder, error))
             return false;
-        if (gatherer->copies_left == 0)
+        if (builder->copies_left == 0)
             break;
-        add_row(gatherer);
+        add_row(builder);
     }
-    *rows = gatherer->batch.rows;
-    return rows->count == 0 || log_may_continue(gatherer->pass->writer->write_set->target->log, error);
+    *rows = builder->batch.rows;
+    return rows->count == 0 || log_may_continue(builder->scan->writer->write_set->target->log, error);
 }
 
-static bool hand_on(const DeltaScan *pass, Rows *rows, Error *error)
+static bool process_batch(const DeltaScan *scan, Rows *rows, Error *error)
 {
-    return (!pass->drops_orphans || orphans_drop(pass->writer, pass->table_write, rows, error)) &&
-           (rows->count == 0 || (pass->write ? pass->write(pass->writer, pass->table_write, rows, error)
-                                             : pass->take(pass, rows, error)));
+    return (!scan->drops_orphans || orphans_drop(scan->writer, scan->table_write, rows, error)) &&
+           (rows->count == 0 || (scan->write ? scan->write(scan->writer, scan->table_write, rows, error)
+                                             : scan->take(scan, rows, error)));
 }
 
-bool delta_scan_run(const DeltaScan *pass, Error *error)
+bool delta_scan_run(const DeltaScan *scan, Error *error)
 {
-    Gatherer gatherer = gatherer_make(pass);
+    BatchBuilder builder = batch_builder_make(scan);
     bool ok = true;
-    for (Rows rows; ok && (ok = gather(&gatherer, &rows, error)) && rows.count > 0;)
-        ok = hand_on(pass, &rows, error);
-    gatherer_free(&gatherer);
+    for (Rows rows; ok && (ok = next_batch(&builder, &rows, error)) && rows.count > 0;)
+        ok = process_batch(scan, &rows, error);
+    batch_builder_free(&builder);
     return ok;
 }
 
-bool delta_scan_write_all(const DeltaScan *pass, WriteKind kind, int64_t *changed, Error *error)
+/* Gives the scan's batches to the dialect's `write_all`. */
+static bool delta_scan_write_all(const DeltaScan *scan, WriteKind kind, int64_t *changed, Error *error)
 {
-    Session *target = pass->writer->write_set->target;
-    Gatherer gatherer = gatherer_make(pass);
-    const bool ok = target->dialect->rows->write_all(target, &pass->table_write->mapping->row_desc, kind,
-                                                     gather, &gatherer, changed, error);
-    gatherer_free(&gatherer);
-    return ok || writer_fail(pass->writer, pass->table_write, error);
+    Session *target = scan->writer->write_set->target;
+    BatchBuilder builder = batch_builder_make(scan);
+    const bool ok = target->dialect->rows->write_all(target, &scan->table_write->mapping->row_desc, kind,
+                                                     next_batch, &builder, changed, error);
+    batch_builder_free(&builder);
+    return ok || fail_write(scan->writer, scan->table_write, error);
 }
+
+/* ---- Pipelining ---- */
 
 static bool deletes_have_side_effects(const Table *table)
 {
@@ -378,7 +388,7 @@ static bool deletes_have_side_effects(const Table *table)
     return false;
 }
 
-bool pipeline_is_possible(const Writer *writer, const TableWrite *table_write, DeltaKind kind)
+bool writer_can_pipeline(const Writer *writer, const TableWrite *table_write, DeltaKind kind)
 {
     const Session *target = writer->write_set->target;
     const RowOps *ops = target->dialect->rows;
@@ -398,19 +408,19 @@ bool pipeline_is_possible(const Writer *writer, const TableWrite *table_write, D
     }
 }
 
-bool pipeline_write(Writer *writer, TableWrite *table_write, DeltaKind kind, Error *error)
+bool writer_pipeline(Writer *writer, TableWrite *table_write, DeltaKind kind, Error *error)
 {
-    const DeltaScan pass = {.writer = writer, .table_write = table_write, .kinds = KIND_BIT(kind)};
+    const DeltaScan scan = {.writer = writer, .table_write = table_write, .kinds = KIND_BIT(kind)};
     const WriteKind write = kind == DELTA_UPDATE   ? WRITE_UPDATE
                             : kind == DELTA_DELETE ? WRITE_DELETE
                                                    : WRITE_INSERT;
     int64_t changed = 0;
-    if (!delta_scan_write_all(&pass, write, &changed, error))
+    if (!delta_scan_write_all(&scan, write, &changed, error))
         return false;
     int64_t missing = table_write->delta.counts[kind] - changed;
     if (write == WRITE_INSERT || missing <= 0)
         return true;
-    if (write == WRITE_UPDATE && !delta_scan_write_all(&pass, WRITE_INSERT_MISSING, &missing, error))
+    if (write == WRITE_UPDATE && !delta_scan_write_all(&scan, WRITE_INSERT_MISSING, &missing, error))
         return false;
     table_write->row_counts.reworked += missing;
     return true;

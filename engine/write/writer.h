@@ -1,18 +1,18 @@
-/* Writes batches of fitted rows to the tables of a write set. */
+/*
+ * Writes batches of fitted rows to the tables of a write set, and reads a delta in such batches. merge.h
+ * decides in which order they are written.
+ */
 #ifndef DPR_ENGINE_WRITE_WRITER_H
 #define DPR_ENGINE_WRITE_WRITER_H
 
 #include "base/sorter.h"
 #include "engine/write/write_set.h"
 
-/* Adds the table, and advice, to the error of a write. Returns false. */
-bool writer_fail(const Writer *writer, const TableWrite *table_write, Error *error);
-
-/* The plain statement. `changed` may be NULL. */
+/* Runs one kind of statement and no more. `changed` may be NULL. */
 MUST_CHECK bool writer_write(Writer *writer, const TableWrite *table_write, const RowDesc *row_desc,
                              WriteKind kind, const Rows *rows, int64_t *changed, Error *error);
 
-/* These count in the table write's row counts what they had to rework. */
+/* The five functions below add what they had to rework to the table write's row counts. */
 MUST_CHECK bool writer_insert(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error);
 MUST_CHECK bool writer_update(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error);
 /* Each row is the after image and then the before image. The row keeps its identity, even where the key
@@ -22,7 +22,7 @@ MUST_CHECK bool writer_delete(Writer *writer, TableWrite *table_write, const Row
 /* Each row is followed by the number of its copies. */
 MUST_CHECK bool writer_remove(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error);
 
-/* One pass over a table write's deltas, which gathers the rows of some kinds into batches. */
+/* ---- Reading a table write's deltas in batches ---- */
 
 typedef enum BatchForm {
     FORM_ROWS,   /* the after image, else the before image; once for each copy */
@@ -36,25 +36,23 @@ struct DeltaScan {
     TableWrite *table_write;
     unsigned kinds;
     BatchForm form;
-    bool (*wants)(const DeltaScan *pass, const DeltaRow *row); /* NULL for every row */
-    bool drops_orphans;
-    /* One of these two. */
+    bool (*wants)(const DeltaScan *scan, const DeltaRow *row); /* NULL for every row */
+    bool drops_orphans;                                        /* see orphans_drop() */
+    const Delta *cancelled; /* read in the place of the table write's own; or NULL */
+    /* Each batch goes to one of these two. */
     bool (*write)(Writer *writer, TableWrite *table_write, const Rows *rows, Error *error);
-    bool (*take)(const DeltaScan *pass, const Rows *rows, Error *error);
+    bool (*take)(const DeltaScan *scan, const Rows *rows, Error *error);
     void *context;
 };
 
-MUST_CHECK bool delta_scan_run(const DeltaScan *pass, Error *error);
-/* Gives the batches to the dialect's `write_all` instead. */
-MUST_CHECK bool delta_scan_write_all(const DeltaScan *pass, WriteKind kind, int64_t *changed, Error *error);
+MUST_CHECK bool delta_scan_run(const DeltaScan *scan, Error *error);
 
-/*
- * Writes all of a delta's rows of one kind without waiting for the server between batches. That works where
- * no batch needs an answer about the one before, and no refusal has to name its row.
- */
+/* ---- Pipelining ---- */
 
-bool pipeline_is_possible(const Writer *writer, const TableWrite *table_write, DeltaKind kind);
+/* Whether the delta's rows of this kind can be written without waiting for the server between batches. That
+ * needs no batch to depend on the result of the one before, and no error to name its row. */
+bool writer_can_pipeline(const Writer *writer, const TableWrite *table_write, DeltaKind kind);
 /* Does what writer_insert(), writer_update() or writer_delete() would for each batch. */
-MUST_CHECK bool pipeline_write(Writer *writer, TableWrite *table_write, DeltaKind kind, Error *error);
+MUST_CHECK bool writer_pipeline(Writer *writer, TableWrite *table_write, DeltaKind kind, Error *error);
 
 #endif
