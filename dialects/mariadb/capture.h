@@ -63,7 +63,7 @@ MUST_CHECK bool mariadb_read_activity(Session *session, Arena *arena, ServerActi
                                       Error *error);
 MUST_CHECK bool mariadb_check_not_replica(Session *session, const Name *table, Arena *arena, Error *error);
 
-/* ---- triggers.c ---- */
+/* ---- capture_triggers.c ---- */
 
 /* The body of a trigger that is being generated. */
 typedef struct TriggerBody {

@@ -214,7 +214,7 @@ const char *mariadb_label_number(const Session *session, const Column *column, c
 MUST_CHECK bool mariadb_read_exact_default(Session *session, const Table *table, const Column *column,
                                            const char **sql, Arena *arena, Error *error);
 
-/* ---- limits.c ---- */
+/* ---- range_checks.c ---- */
 
 /* For another engine, gives the columns their limits. Within MariaDB, leaves out the checks that rows break.
  */
@@ -244,7 +244,7 @@ bool mariadb_has_only_a_hash(const Table *table, const ForeignKey *key, const ch
 /* The definition of MARIADB_ROW_COLUMN; NULL if the table does not need it. */
 const char *mariadb_define_row_column(const Session *session, const Table *table);
 
-/* ---- revise.c ---- */
+/* ---- alter_table.c ---- */
 
 bool mariadb_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                     Revision *revision, Error *error);

@@ -49,7 +49,7 @@ void sqlite_read_type(Column *column, bool strict);
 void sqlite_declare(const Session *session, Column *column, const Type *wanted, Arena *arena);
 bool sqlite_has_affinity(const Column *column, Affinity affinity);
 
-/* ---- limits.c ---- */
+/* ---- range_checks.c ---- */
 
 const char *sqlite_limit_condition(const Session *session, const Column *column, Arena *arena);
 
@@ -102,12 +102,12 @@ bool sqlite_checksum_forget(Session *session, const Name *changes, Error *error)
 
 void sqlite_add_column(Sql *sql, const Table *table, const Column *column);
 
-/* ---- revise.c ---- */
+/* ---- alter_table.c ---- */
 
 bool sqlite_revise(Session *session, const Table *table, const Table *revised, Arena *arena,
                    Revision *revision, Error *error);
 
-/* ---- triggers.c ---- */
+/* ---- capture_triggers.c ---- */
 
 bool sqlite_install_triggers(Session *session, const Table *table, const Recording *recording, Error *error);
 bool sqlite_remove_triggers(Session *session, const Name *changes, Error *error);
