@@ -206,7 +206,11 @@ static bool append(Arguments *arguments, const Parameter *parameter, ClItem valu
 void arguments_note_password(Arguments *arguments, const Parameter *parameter, const char *text)
 {
     const bool takes_server = parameter->specials && strstr(parameter->specials, "*LOCAL");
-    if (text && !takes_server && parameter->id != P_SCRIPT_ARGUMENTS && secrets_in_server_name(text))
+    const bool takes_sql = parameter->kind == KIND_SQL || parameter->kind == KIND_STATEMENT ||
+                           parameter->id == P_STATEMENT || parameter->id == P_QUERY ||
+                           parameter->id == P_ROWSLT;
+    if (text && !takes_server && parameter->id != P_SCRIPT_ARGUMENTS &&
+        (secrets_in_server_name(text) || (takes_sql && secrets_given_as_sql(text))))
         arguments->with_password = parameter;
 }
 

@@ -86,6 +86,17 @@ bool secrets_in_server_name(const char *text)
     return starts_server_name(text) || (text[first] == '=' && starts_server_name(text + first + 1));
 }
 
+/* In SQL, :: is a cast, and an @ that starts a variable or an operator follows another operator. */
+bool secrets_given_as_sql(const char *text)
+{
+    const char *mark = text;
+    while (char_is_word(*mark) || *mark == '.' || *mark == '-')
+        mark++;
+    const char *at = strrchr(text, '@');
+    return mark > text && *mark && strchr(":;/", *mark) && mark[1] != ':' && at && at > mark + 1 &&
+           at < text + strcspn(text, " \t\n'\"(") && !strchr("<>=+-*/", at[-1]) && char_is_word(at[1]);
+}
+
 static size_t harmless_size(const char *typed)
 {
     static const char *const options[] = {"--password", "--passwd", "--pass", "--pwd"};

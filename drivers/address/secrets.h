@@ -13,6 +13,8 @@ bool secrets_appear_in(const char *text);
  * that has one in a string, and for a pair such as users.password=hash.
  */
 bool secrets_in_server_name(const char *text);
+/* Whether a text that should be SQL is a login such as app:secret@host, which a syntax error would quote. */
+bool secrets_given_as_sql(const char *text);
 /* For quoting a word that was not understood: the start of it that can hold no password, and then "...". */
 const char *secrets_excerpt(const char *typed, size_t longest, Arena *arena);
 /* Returns a copy without the secret settings. Sets `removed` if there were any, and never clears it. */

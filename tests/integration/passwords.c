@@ -183,6 +183,8 @@ SCENARIO(a_login_as_other_programs_take_it_is_not_repeated, SQLITE, SQLITE)
         assert_keeps_secret(all_output(refused("copy", source->name, *login)));
         assert_keeps_secret(all_output(dpr(FAILED, "copy", source->name, target->name, *login)));
         assert_keeps_secret(all_output(dpr(FAILED, "run", *login)));
+        assert_keeps_secret(all_output(dpr(FAILED, "sql", source->name, *login)));
+        assert_keeps_secret(all_output(dpr(FAILED, "copy", source->name, target->name, "--where", *login)));
         assert_keeps_secret(all_output(dpr(MALFORMED, "apply", *login)));
         assert_keeps_secret(all_output(dpr(MALFORMED, *login)));
     }
