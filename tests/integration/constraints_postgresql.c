@@ -242,3 +242,14 @@ SCENARIO_SINCE(another_database_collation_is_listed, POSTGRESQL, POSTGRESQL, 15)
     assert_mentions(back, "the database collation sv (ICU) of body (the target sorts text by C)");
     assert_mentions(away, "the database collation sv (ICU) of body (the target sorts text by code point)");
 }
+
+SCENARIO_SINCE(a_function_with_a_standard_body_may_be_self_contained, POSTGRESQL, POSTGRESQL, 14)
+{
+    sql(source, "CREATE FUNCTION pure(n integer) RETURNS integer IMMUTABLE RETURN abs(n) * 2;"
+                "CREATE FUNCTION wrapped(n integer) RETURNS integer IMMUTABLE RETURN pure(n);"
+                "CREATE TABLE size (id integer, a integer GENERATED ALWAYS AS (pure(id)) STORED,"
+                " b integer GENERATED ALWAYS AS (wrapped(id)) STORED); INSERT INTO size VALUES (1)");
+    const char *report = all_output(copy());
+    assert_mentions(report, "wrapped(id)");
+    assert_omits(report, "pure(id)");
+}
