@@ -32,7 +32,8 @@ static size_t find_serial(const ModelTable *table, int serial)
 }
 
 /* As on SQLite, a mark is a column's name at the time when the triggers were made. */
-static bool locate_triggers(Session *session, const Name *changes, Arena *arena, Bearer *found, Error *error)
+static bool locate_triggers(Session *session, const Name *changes, Arena *arena, TriggerLocation *found,
+                            Error *error)
 {
     (void)changes, (void)error;
     found->table = (Name){session->default_schema, "item"};
