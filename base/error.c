@@ -56,6 +56,25 @@ void error_clear(Error *error)
     *error = (Error){0};
 }
 
+bool error_is_sql_failure(const Error *error)
+{
+    switch (error->id) {
+    case MSG_SQL:
+    case MSG_TABLE_ALTERED:
+    case MSG_CONCURRENT_WRITE:
+    case MSG_UNREADABLE:
+    case MSG_UNWRITABLE:
+    case MSG_FOREIGN_KEY:
+    case MSG_NO_PRIVILEGE:
+    case MSG_TRANSACTION_FAILED:
+    case MSG_CONNECTION_CLOSED:
+    case MSG_UNSUPPORTED_SQL:
+        return true;
+    default:
+        return false;
+    }
+}
+
 bool error_is_caused_by_rows(const Error *error)
 {
     return error->kind == ERROR_UNIQUE || error->kind == ERROR_FOREIGN_KEY || error->kind == ERROR_VALUE;
@@ -119,7 +138,7 @@ void error_add_masked(Buffer *line, const char *text)
 
 bool error_is_bad_statement(const Error *error)
 {
-    return error->id == MSG_SQL && error->kind != ERROR_BUSY && error->kind != ERROR_CONNECTION &&
+    return error_is_sql_failure(error) && error->kind != ERROR_BUSY && error->kind != ERROR_CONNECTION &&
            !text_starts(error->sqlstate, "53") && !text_starts(error->sqlstate, "57");
 }
 

@@ -43,6 +43,8 @@ void error_advise(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 void error_move(Error *to, Error *from);
 void error_clear(Error *error);
 
+/* Whether a statement failed: the server refused it (MSG_SQL), or dpr found an equivalent fault itself. */
+bool error_is_sql_failure(const Error *error);
 /* Whether the rows caused the error, rather than the server or the connection. */
 bool error_is_caused_by_rows(const Error *error);
 /* Whether the statement itself was rejected, rather than failing for a lock, resources or the connection. */

@@ -28,7 +28,7 @@ static const struct {
 void store_relabel(const ControlTable *table, Error *error)
 {
     for (size_t i = 0; i < COUNT_OF(blames); i++) {
-        if (blames[i].table != table || error->id != MSG_SQL)
+        if (blames[i].table != table || !error_is_sql_failure(error))
             continue;
         if (error->kind == ERROR_PERMISSION) {
             error->id = blames[i].denied;

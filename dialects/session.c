@@ -22,7 +22,7 @@ bool session_open(const Address *address, OpenMode mode, const Log *log, Session
         return true;
     }
     session_close(session);
-    if (error->id != MSG_NO_FILE && error->id != MSG_SQL)
+    if (error->id != MSG_NO_FILE && !error_is_sql_failure(error))
         error_prefix(error, "cannot connect to %s", address->label);
     return false;
 }
@@ -90,7 +90,7 @@ bool session_classify_error(const Session *session, Error *error)
         session->dialect->classify(error);
     if (error->kind == ERROR_PERMISSION)
         error_advise(error, "Grant that right, or connect as a user who has it.");
-    if (error->id == MSG_SQL && !error_is_caused_by_rows(error))
+    if (error_is_sql_failure(error) && !error_is_caused_by_rows(error))
         error_prefix(error, "%s", session->address.label);
     return false;
 }

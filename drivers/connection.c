@@ -73,10 +73,11 @@ bool connection_check_usable(const Connection *connection, Error *error)
     if (connection->handle && connection->interrupted)
         return FAIL(error, MSG_INTERRUPTED, "%s", buffer_text(&connection->cause));
     if (connection->handle)
-        error_set(error, MSG_SQL, "the transaction has failed, and cannot be undone in part%s%s",
+        error_set(error, MSG_TRANSACTION_FAILED,
+                  "the transaction has failed, and cannot be undone in part%s%s",
                   connection->cause.size > 0 ? ": " : "", buffer_text(&connection->cause));
     else
-        error_set(error, MSG_SQL, "the connection is closed");
+        error_set(error, MSG_CONNECTION_CLOSED, "the connection is closed");
     error->kind = connection->handle && !connection->lost ? ERROR_OTHER : ERROR_CONNECTION;
     return false;
 }

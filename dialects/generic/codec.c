@@ -188,7 +188,7 @@ static bool fetch(Cursor *cursor, Batch *batch, Error *error)
     for (size_t i = 0; i < batch->rows.count * batch->rows.width; i++) {
         const Field *field = &cursor->selection->fields.items[i % batch->rows.width];
         if (!decode_value(method, &field->type, &batch->rows.values[i], &batch->arena))
-            return FAIL(error, MSG_SQL, "%s: a value of %s cannot be read as its type",
+            return FAIL(error, MSG_UNREADABLE, "%s: a value of %s cannot be read as its type",
                         cursor->session->address.label, field->sql);
     }
     return true;

@@ -313,7 +313,7 @@ static bool check_unaltered(const TriggerInstaller *in, Error *error)
                (text_equal(now.columns.items[i].declared, in->table->columns.items[i].declared) ||
                 mariadb_may_misprint_labels(&now.columns.items[i]));
     if (!same) {
-        error_set(error, MSG_SQL, "%s was altered while it got its triggers", now.name.name);
+        error_set(error, MSG_TABLE_ALTERED, "%s was altered while it got its triggers", now.name.name);
         error->kind = ERROR_BUSY;
     }
     return same;

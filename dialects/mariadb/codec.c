@@ -51,7 +51,7 @@ struct Pager {
 
 static bool fail_type_changed(const Pager *p, Error *error)
 {
-    return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
+    return FAIL(error, MSG_UNREADABLE, "%s: a row does not have the types that its table had a moment ago",
                 p->session->address.label);
 }
 
@@ -60,7 +60,7 @@ static bool fail_to_decode(const Pager *p, const Field *field, Error *error)
 {
     if (field->type.kind != TYPE_TEXT)
         return fail_type_changed(p, error);
-    error_set(error, MSG_SQL, "%s: a value of %s is larger than the server's max_allowed_packet",
+    error_set(error, MSG_UNREADABLE, "%s: a value of %s is larger than the server's max_allowed_packet",
               p->session->address.label, field->sql);
     return FAIL_ADVISING(error, "Raise max_allowed_packet on %s.", p->session->address.label);
 }

@@ -224,7 +224,8 @@ static bool check_droppable(const DdlStatement *d, const Name *table)
     for (size_t i = 0; i < keys.count; i++)
         if (name_equal(&keys.items[i].parent, table) &&
             !mariadb_find_deferred(d->session, DEFERRED_AFTER_COMMIT, &keys.items[i].child))
-            return FAIL(d->error, MSG_SQL, "%s: cannot drop %s, because a foreign key of %s refers to it",
+            return FAIL(d->error, MSG_FOREIGN_KEY,
+                        "%s: cannot drop %s, because a foreign key of %s refers to it",
                         d->session->address.label, table->name, keys.items[i].child.name);
     return true;
 }

@@ -57,7 +57,7 @@ static bool check_key(Session *session, const ForeignKey *key, Arena *arena, Err
         return false;
     if (!broken)
         return true;
-    error_set(error, MSG_SQL, "rows of %s break %s", key->child.name,
+    error_set(error, MSG_FOREIGN_KEY, "rows of %s break %s", key->child.name,
               definition_show_foreign_key(key, arena));
     error->kind = ERROR_FOREIGN_KEY;
     return false;

@@ -297,7 +297,7 @@ bool mariadb_describe(Session *session, const Name *name, Arena *arena, Table **
         !mariadb_read_repertoires(session, table, arena, error))
         return false;
     if (table->columns.count == 0)
-        return FAIL(error, MSG_SQL, "%s: the columns of %s cannot be read: %s", session->address.label,
+        return FAIL(error, MSG_UNREADABLE, "%s: the columns of %s cannot be read: %s", session->address.label,
                     name->name, rows_text(&info, 0, INFO_COMMENT));
     for (size_t i = 0; i < table->columns.count; i++)
         if (table->columns.items[i].identity != IDENTITY_NONE &&

@@ -118,7 +118,8 @@ static bool try_characters(Session *session, const char *charset, const char *ch
                       "SELECT CONVERT(CONVERT(CONVERT(_utf16 x'%s' USING %s) USING utf16) USING binary)",
                       buffer_finish(&hex, &arena), charset) &&
         ((rows.count == 1 && rows.values->size == size) ||
-         FAIL(error, MSG_SQL, "%s: the characters of %s cannot be read", session->address.label, charset));
+         FAIL(error, MSG_UNREADABLE, "%s: the characters of %s cannot be read", session->address.label,
+              charset));
     for (size_t at = 0; ok && at < size; at += 2) {
         const unsigned code = unit_at(characters, at);
         if (code != REPLACEMENT && code == unit_at(rows.values->data, at))

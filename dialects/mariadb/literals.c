@@ -168,8 +168,8 @@ bool mariadb_read_exact_default(Session *session, const Table *table, const Colu
             column->name, &table->name))
         return false;
     if (!exact)
-        return FAIL(error, MSG_SQL, "%s: the default of %s.%s cannot be read exactly", session->address.label,
-                    table->name.name, column->name);
+        return FAIL(error, MSG_UNREADABLE, "%s: the default of %s.%s cannot be read exactly",
+                    session->address.label, table->name.name, column->name);
     *sql = is_float ? exact : exact_literal(session, exact, column->type.kind != TYPE_BYTES, arena);
     return true;
 }

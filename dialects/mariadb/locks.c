@@ -40,7 +40,8 @@ bool mariadb_lock_name(Session *session, const char *purpose, const Name *name, 
                   LOCK_WAIT_SECONDS, &granted, error);
     arena_free(&arena);
     if (ok && !granted) {
-        error_set(error, MSG_SQL, "%s: the wait for %s was broken off", session->address.label, name->name);
+        error_set(error, MSG_CONCURRENT_WRITE, "%s: the wait for %s was broken off", session->address.label,
+                  name->name);
         error->kind = ERROR_BUSY;
     }
     return ok && granted;

@@ -283,14 +283,15 @@ static bool check_warnings(Session *session, const RowDesc *row_desc, Arena *are
     Rows warnings;
     if (!session_query(session, arena, &warnings, error, "SHOW WARNINGS"))
         return false;
-    const char *fault = warnings.count >= MARIADB_MOST_WARNINGS ? "too many warnings to check" : NULL;
+    const bool too_many = warnings.count >= MARIADB_MOST_WARNINGS;
+    const char *fault = too_many ? "too many warnings to check" : NULL;
     for (size_t i = 0; !fault && i < warnings.count; i++)
         if (rows_integer(&warnings, i, CODE) != DATA_TRUNCATED ||
             !is_about_an_enum(row_desc, rows_text(&warnings, i, MESSAGE), arena))
             fault = rows_text(&warnings, i, MESSAGE);
     if (!fault)
         return true;
-    error_set(error, MSG_SQL, "%s: %s", session->address.label, fault);
+    error_set(error, too_many ? MSG_UNWRITABLE : MSG_SQL, "%s: %s", session->address.label, fault);
     error->kind = ERROR_VALUE;
     session->connection.failed = true;
     return false;
@@ -457,7 +458,7 @@ static bool check_staged(Session *session, const Staged *staged, const ForeignKe
     bool ok = session_query_integer(session, &broken, error, "%s LOCK IN SHARE MODE) LIMIT 1",
                                     sql_finish(&sql, &arena));
     if (ok && broken) {
-        ok = FAIL(error, MSG_SQL, "rows of %s would break %s", key->child.name,
+        ok = FAIL(error, MSG_FOREIGN_KEY, "rows of %s would break %s", key->child.name,
                   definition_show_foreign_key(key, &arena));
         error->kind = ERROR_FOREIGN_KEY;
     }

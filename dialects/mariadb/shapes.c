@@ -250,7 +250,7 @@ bool mariadb_read_shapes(Session *session, const Capture *captures, size_t count
         if (!log_may_continue(session->log, error))
             return false;
     }
-    error_set(error, MSG_SQL, "%s: a captured table keeps being altered", session->address.label);
+    error_set(error, MSG_TABLE_ALTERED, "%s: a captured table keeps being altered", session->address.label);
     error->kind = ERROR_BUSY;
     return false;
 }

@@ -39,7 +39,7 @@ void postgresql_add_output(Sql *sql, const char *value)
 
 static bool fail_to_decode(const Session *session, Error *error)
 {
-    return FAIL(error, MSG_SQL, "%s: a row does not have the types that its table had a moment ago",
+    return FAIL(error, MSG_UNREADABLE, "%s: a row does not have the types that its table had a moment ago",
                 session->address.label);
 }
 

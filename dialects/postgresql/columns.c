@@ -368,7 +368,7 @@ bool postgresql_type_expressions(Session *session, const Probe *probe, Arena *ar
             continue;
         }
         if (rows_flag(&rows, i, PSEUDO))
-            return FAIL(error, MSG_SQL, "%s is of the type %s, which no column can have",
+            return FAIL(error, MSG_UNSUPPORTED_SQL, "%s is of the type %s, which no column can have",
                         probe->expressions.items[i], rows_text(&rows, i, EXPRESSION_BASE));
         columns[i].declared = columns[i].base_type = rows_text(&rows, i, EXPRESSION_BASE);
         columns[i].user_defined = rows_flag(&rows, i, EXPRESSION_USER_DEFINED);

@@ -28,8 +28,8 @@ static const char *grantee(const Session *session, const char *user, Arena *aren
 
 static bool fail_as_not_owner(const Session *session, const GrantObject *object, Error *error)
 {
-    error_set(error, MSG_SQL, "%s: this login does not own the %s %s", session->address.label, object->kind,
-              object->sql);
+    error_set(error, MSG_NO_PRIVILEGE, "%s: this login does not own the %s %s", session->address.label,
+              object->kind, object->sql);
     error->kind = ERROR_PERMISSION;
     return false;
 }

@@ -89,7 +89,7 @@ static bool check_rebuildable(Session *session, const Table *table, Arena *arena
         return false;
     if (whole->columns.count == readable->columns.count)
         return true;
-    error_set(error, MSG_SQL,
+    error_set(error, MSG_UNSUPPORTED_SQL,
               "%s has a column that only its application can compute, so dpr cannot rebuild it",
               table->name.name);
     return FAIL_ADVISING(error, "Alter it through the application.");

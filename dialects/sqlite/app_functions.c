@@ -50,7 +50,7 @@ static bool query_or_missing(const DefinitionFilter *f, const char *query, int64
         return false;
     if (session_end(f->session, session_query_integer(f->session, answer, f->error, "%s", query), f->error))
         return true;
-    if (f->error->id != MSG_SQL || f->error->native != CODE_ERROR)
+    if (!error_is_sql_failure(f->error) || f->error->native != CODE_ERROR)
         return false;
     const char *text = buffer_text(&f->error->text);
     *answer = strstr(text, "no such function") || strstr(text, "wrong number of arguments") ||

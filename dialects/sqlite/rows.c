@@ -150,7 +150,7 @@ static bool check_encodable(const RowDesc *row_desc, const Rows *rows, Error *er
             const Value *value = &rows_at(rows, r)[i];
             if (!sqlite_utf16_needs_bytes(column, value) || sqlite_utf16_can_encode(value))
                 continue;
-            error_set(error, MSG_SQL,
+            error_set(error, MSG_UNWRITABLE,
                       "the text for the column %s is not valid UTF-8, and the file is in UTF-16",
                       column->name);
             error->kind = ERROR_VALUE;

@@ -146,12 +146,13 @@ static bool check_outcome(LibpqConnection *pq, const char *sql, PGresult *rows, 
     const ExecStatusType status = PQresultStatus(rows);
     if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
         libpq_abort_copy(pq, status);
-        return server_error_set(error, MSG_SQL, "COPY cannot use standard input or output here", "0A000", 0);
+        return server_error_set(error, MSG_UNSUPPORTED_SQL, "COPY cannot use standard input or output here",
+                                "0A000", 0);
     }
     /* COMMIT of a failed transaction rolls it back, and the server reports no error. */
     if (text_equal(sql, "COMMIT") && text_equal(PQcmdStatus(rows), "ROLLBACK"))
-        return server_error_set(error, MSG_SQL, "the transaction had failed, and was rolled back", "25P02",
-                                0);
+        return server_error_set(error, MSG_TRANSACTION_FAILED,
+                                "the transaction had failed, and was rolled back", "25P02", 0);
     return true;
 }
 

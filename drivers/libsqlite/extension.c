@@ -185,7 +185,7 @@ bool sqlite_extension_check(Error *error)
     Buffer text = {0};
     buffer_format(&text, "this needs the collation %s, which only the file's application has", misused->name);
     misused = NULL;
-    server_error_set(error, MSG_SQL, buffer_text(&text), "HY000", CODE_ERROR);
+    server_error_set(error, MSG_UNSUPPORTED_SQL, buffer_text(&text), "HY000", CODE_ERROR);
     buffer_free(&text);
     return FAIL_ADVISING(error, "Compare with COLLATE BINARY. To write, name the file by a DSN whose LoadExt "
                                 "defines the collation.");

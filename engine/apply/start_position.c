@@ -191,7 +191,7 @@ bool start_position_find(Cycle *cycle, Error *error)
     for (int reads = 0; changed; reads++) {
         changed = false;
         if (reads == MOST_READS) {
-            error_set(error, MSG_SQL, "the source's tables keep being altered");
+            error_set(error, MSG_TABLE_ALTERED, "the source's tables keep being altered");
             error->kind = ERROR_BUSY;
             return false;
         }

@@ -185,7 +185,7 @@ static bool confirm_shape(const RegisteredTable *site, const Table *table, const
 {
     if (shape_same_columns(before, after))
         return !shape_shows_replay(after) || session_lock(site->source, table, LOCK_TO_CAPTURE, error);
-    error_set(error, MSG_SQL, "%s was altered while it got its triggers", table->name.name);
+    error_set(error, MSG_TABLE_ALTERED, "%s was altered while it got its triggers", table->name.name);
     error->kind = ERROR_BUSY;
     return false;
 }

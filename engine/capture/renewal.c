@@ -81,7 +81,7 @@ static bool renew(ChangeSource *set, const RegistrationExt *stale, const char *c
     Session *source = set->session;
     const char *table = session_show(source, &stale->source, set->arena);
     if (set->state->renewals.count > 2 * set->members.count && source_find_renewal(set, &stale->source)) {
-        error_set(error, MSG_SQL, "%s keeps being altered", table);
+        error_set(error, MSG_TABLE_ALTERED, "%s keeps being altered", table);
         error->kind = ERROR_BUSY;
         return false;
     }

@@ -129,7 +129,7 @@ static bool lock_single_writer(Session *replica, Arena *arena, Error *error)
         if (!session_end(replica, ok, error))
             return false;
     }
-    error_set(error, MSG_SQL, "the writers of %s never pause", replica->address.label);
+    error_set(error, MSG_CONCURRENT_WRITE, "the writers of %s never pause", replica->address.label);
     error->kind = ERROR_BUSY;
     return false;
 }

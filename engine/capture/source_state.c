@@ -71,7 +71,7 @@ bool source_check_unaltered(const ChangeSource *source, Session *reader, Error *
         const SourceMember *each = &source->members.items[i];
         if (shapes[i] && !shape_find_gap(each->schema_version, shapes[i]))
             continue;
-        error_set(error, MSG_SQL, "the source table %s was altered while the refresh started",
+        error_set(error, MSG_TABLE_ALTERED, "the source table %s was altered while the refresh started",
                   each->member->source.name);
         error->kind = ERROR_BUSY;
         return FAIL_ADVISING(error, "Run the command again.");
@@ -81,7 +81,7 @@ bool source_check_unaltered(const ChangeSource *source, Session *reader, Error *
 
 bool source_fail_ccd_reset(Error *error)
 {
-    error_set(error, MSG_SQL, "a CCD that the set reads was reset while the cycle started");
+    error_set(error, MSG_CONCURRENT_WRITE, "a CCD that the set reads was reset while the cycle started");
     error->kind = ERROR_BUSY;
     return FAIL_ADVISING(error, "Run the command again.");
 }
@@ -98,7 +98,7 @@ static bool confirm_member(const Registry *now, MemberRead *read, Error *error)
     }
     if (text_equal(registered.extension->shape, read->member->schema_version))
         return true;
-    error_set(error, MSG_SQL, "the registration of %s was altered while its changes were read",
+    error_set(error, MSG_TABLE_ALTERED, "the registration of %s was altered while its changes were read",
               registration->source.name);
     error->kind = ERROR_BUSY;
     return FAIL_ADVISING(error, "Run the command again.");

@@ -78,7 +78,8 @@ static void announce(const CaptureLoop *loop)
 static bool is_temporary(const Error *error, bool is_running)
 {
     return error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION ||
-           (is_running && error->kind == ERROR_OTHER && (error->id == MSG_SQL || error->id == MSG_SYSTEM));
+           (is_running && error->kind == ERROR_OTHER &&
+            (error_is_sql_failure(error) || error->id == MSG_SYSTEM));
 }
 
 static bool run_loop(CaptureLoop *loop, Error *error)

@@ -109,8 +109,8 @@ static bool check_unaltered(WriteSet *write_set, const SelectedTables *selected_
             planned->columns.items[c].counter = now->columns.items[c].counter;
         }
         if (!same) {
-            error_set(error, MSG_SQL, "%s on %s was altered while the copy started", planned->name.name,
-                      write_set->reader->address.label);
+            error_set(error, MSG_TABLE_ALTERED, "%s on %s was altered while the copy started",
+                      planned->name.name, write_set->reader->address.label);
             return FAIL_ADVISING(error, "Run the command again.");
         }
     }

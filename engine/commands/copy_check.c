@@ -209,7 +209,7 @@ static bool try_condition(TableChecker *checker, const char *condition, const Ro
                                 checker, error),
                     error))
         return true;
-    if (error->id != MSG_SQL || error->kind == ERROR_CONNECTION)
+    if (!error_is_sql_failure(error) || error->kind == ERROR_CONNECTION)
         return false;
     error_clear(error);
     return true;

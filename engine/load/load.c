@@ -90,8 +90,8 @@ static bool create_shared(WriteSet *write_set, TableWrite *table_write, Error *e
         return false;
     if (table_write->mapping->to || create_missing(write_set, table_write, &failure))
         return true;
-    const bool bound =
-        failure.id == MSG_SQL && bind_if_created(write_set, table_write, error) && table_write->mapping->to;
+    const bool bound = error_is_sql_failure(&failure) && bind_if_created(write_set, table_write, error) &&
+                       table_write->mapping->to;
     if (!bound && !table_write->mapping->to)
         error_move(error, &failure);
     error_clear(&failure);

@@ -121,7 +121,7 @@ static bool is_behind(const Sequence *to, const Sequence *from)
 
 static bool fail_unreadable(const Session *session, Error *error)
 {
-    error_set(error, MSG_SQL, "the login may not read it on %s", session->address.label);
+    error_set(error, MSG_NO_PRIVILEGE, "the login may not read it on %s", session->address.label);
     error->kind = ERROR_PERMISSION;
     return FAIL_ADVISING(error, "Grant it SELECT on the sequence.");
 }

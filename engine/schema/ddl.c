@@ -46,7 +46,7 @@ static bool check_unaltered(const DdlRunner *ddl, const Table *table, Error *err
         same = text_equal(now->columns.items[i].name, table->columns.items[i].name) &&
                !revision_changes(&table->columns.items[i], &now->columns.items[i]);
     if (!same) {
-        error_set(error, MSG_SQL, "someone else has just altered it");
+        error_set(error, MSG_TABLE_ALTERED, "someone else has just altered it");
         error->kind = ERROR_BUSY;
     }
     return same;

@@ -92,7 +92,7 @@ static bool check_current(const SchemaDiff *diff, Error *error)
         same = text_equal(table->columns.items[i].name, diff->now.items[i].name);
     if (same)
         return true;
-    error_set(error, MSG_SQL, "the source table %s was altered again while that was being followed",
+    error_set(error, MSG_TABLE_ALTERED, "the source table %s was altered again while that was being followed",
               table->name.name);
     error->kind = ERROR_BUSY;
     return FAIL_ADVISING(error, "Run the command again.");

@@ -364,7 +364,8 @@ static bool check_not_changed(void *context, const DeltaRow *row, Error *error)
         return false;
     if (!unsent)
         return true;
-    error_set(error, MSG_SQL, "a row of %s was changed while it was written", check->pair->down->label);
+    error_set(error, MSG_CONCURRENT_WRITE, "a row of %s was changed while it was written",
+              check->pair->down->label);
     error->kind = ERROR_BUSY;
     return false;
 }

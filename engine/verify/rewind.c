@@ -129,7 +129,8 @@ static bool check_unwritten(void *context, const Image *image, Error *error)
         return false;
     if (!written)
         return true;
-    error_set(error, MSG_SQL, "a row of %s was changed while it was repaired", keys->mapping->label);
+    error_set(error, MSG_CONCURRENT_WRITE, "a row of %s was changed while it was repaired",
+              keys->mapping->label);
     error->kind = ERROR_BUSY;
     return false;
 }

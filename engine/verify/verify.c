@@ -303,7 +303,7 @@ typedef struct SetVerification {
 
 static bool fail_moved(Error *error)
 {
-    error_set(error, MSG_SQL, "the set kept changing as the comparison started");
+    error_set(error, MSG_CONCURRENT_WRITE, "the set kept changing as the comparison started");
     error->kind = ERROR_BUSY;
     return FAIL_ADVISING(error, "Run the command again.");
 }

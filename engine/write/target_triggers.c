@@ -482,7 +482,7 @@ static bool check_keys(Session *target, const ForeignKeyList *keys, Arena *arena
         if (!statement_find_orphan(target, &keys->items[i], "=", &broken, error))
             return false;
         if (broken) {
-            error_set(error, MSG_SQL, "rows of %s would break %s", keys->items[i].child.name,
+            error_set(error, MSG_FOREIGN_KEY, "rows of %s would break %s", keys->items[i].child.name,
                       definition_show_foreign_key(&keys->items[i], arena));
             error->kind = ERROR_FOREIGN_KEY;
             return false;
@@ -523,7 +523,7 @@ static bool write_skipping(WriteSet *write_set, TriggerSkip *skip, WriteFunction
 
 static bool fail_as_changed(const Session *target, const UserTrigger *trigger, Error *error)
 {
-    error_set(error, MSG_SQL, "%s: the triggers of %s were changed while it was written",
+    error_set(error, MSG_TABLE_ALTERED, "%s: the triggers of %s were changed while it was written",
               target->address.label, trigger->table.name);
     error->kind = ERROR_BUSY;
     return FAIL_ADVISING(error, "Run the command again.");
@@ -550,7 +550,8 @@ static bool check_unchanged(Session *target, const NameList *tables, const UserT
 static void name_firing_triggers(const TriggerPlan *plan, Error *error)
 {
     TextList names = {0};
-    for (size_t i = 0; error->id == MSG_SQL && error_is_caused_by_rows(error) && i < plan->firing.count; i++)
+    for (size_t i = 0;
+         error_is_sql_failure(error) && error_is_caused_by_rows(error) && i < plan->firing.count; i++)
         texts_add(plan->arena, &names, show_trigger(plan, &plan->firing.items[i], NULL));
     if (names.count > 0)
         buffer_format(&error->text, " (the target's triggers that fire: %s)",

@@ -169,7 +169,7 @@ SCENARIO(bytes_that_are_no_utf8_are_refused_by_a_utf16_file, SQLITE, SQLITE)
     replicate_with("--data-only");
     for (const char *const *bytes = WORDS("636166e9", "c0af", "eda080edb080", "f4908080"); *bytes; bytes++) {
         sql(source, text("UPDATE t SET s = CAST(x'%s' AS text)", *bytes));
-        assert_mentions(cycle_stops()->err, "table t", "column s", "id=1", "UTF-16");
+        assert_mentions(cycle_stops()->err, "DPR0133", "table t", "column s", "id=1", "UTF-16");
     }
 }
 
