@@ -223,6 +223,15 @@ bool alter_target_add_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
            (ddl->statements.count == done || describe_again(diff, ddl, error));
 }
 
+/* Whether the target has values that no refresh writes again: past changes, deleted rows, or the rows of
+ * other sources. */
+static bool has_rows_of_its_own(const SchemaDiff *diff)
+{
+    const Member *member = &diff->rows.member;
+    return member_has_history(member) || member_retention(member) != KEEP_CURRENT ||
+           member_tags_find(&diff->rows.columns).column;
+}
+
 /*
  * The user may have made the column narrower than the source's on purpose, so only a change at the source
  * widens it.
@@ -240,7 +249,13 @@ static bool widen_column(SchemaDiff *diff, const ColumnChange *change, Table *re
         return false;
     const bool had_same_type = was && diff->source.session->dialect == diff->subscription->target->dialect &&
                                text_equal(was->declared, column->declared);
-    const Widening widening = widening_needed(column, &wanted, &both);
+    const Widening widening = has_rows_of_its_own(diff) ? widening_keeping_values(column, &wanted, &both)
+                                                        : widening_needed(column, &wanted, &both);
+    if (widening == WIDENING_IMPOSSIBLE) {
+        schema_diff_add_notice(diff, "%s stays %s, because %s could change the values that it holds",
+                               column->name, column->declared, wanted.declared);
+        return true;
+    }
     if (widening == WIDENING_NONE || (widening == WIDENING_EQUAL && !had_same_type))
         return true;
     if (widening == WIDENING_BOTH)

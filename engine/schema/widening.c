@@ -93,18 +93,48 @@ static int larger(int a, int b)
     return a > b ? a : b;
 }
 
+static bool is_exact_number(const Type *type)
+{
+    return type->kind == TYPE_INTEGER || type->kind == TYPE_DECIMAL;
+}
+
+static Type common_decimal(Type a, Type b)
+{
+    const int scale = larger(a.scale, b.scale);
+    return (Type){.kind = TYPE_DECIMAL,
+                  .precision = larger(a.precision - a.scale, b.precision - b.scale) + scale,
+                  .scale = scale};
+}
+
 Widening widening_needed(const Column *present, const Column *wanted, Type *both)
 {
     const Type a = declared_type(present);
     const Type b = declared_type(wanted);
     if (holds(&a, &b))
         return holds(&b, &a) ? WIDENING_EQUAL : WIDENING_NONE;
-    if (holds(&b, &a) || a.kind != TYPE_DECIMAL || (b.kind != TYPE_DECIMAL && b.kind != TYPE_INTEGER))
+    if (holds(&b, &a) || a.kind != TYPE_DECIMAL || !is_exact_number(&b))
         return WIDENING_WANTED;
-    const Type other = as_decimal(&b);
-    const int scale = larger(a.scale, other.scale);
-    *both = (Type){.kind = TYPE_DECIMAL,
-                   .precision = larger(a.precision - a.scale, other.precision - other.scale) + scale,
-                   .scale = scale};
+    *both = common_decimal(a, as_decimal(&b));
+    return WIDENING_BOTH;
+}
+
+Widening widening_keeping_values(const Column *present, const Column *wanted, Type *both)
+{
+    const Type a = declared_type(present);
+    const Type b = declared_type(wanted);
+    const Type text = {.kind = TYPE_TEXT};
+    const Widening widening = widening_needed(present, wanted, both);
+    /* Of two types that only the server knows, such as two kinds of array, dpr cannot tell which is wider. */
+    if (widening == WIDENING_EQUAL && a.kind == TYPE_OTHER &&
+        !text_equal(present->declared, wanted->declared))
+        return WIDENING_IMPOSSIBLE;
+    if (widening != WIDENING_WANTED || holds(&b, &a))
+        return widening;
+    if (is_exact_number(&a) && is_exact_number(&b))
+        *both = common_decimal(as_decimal(&a), as_decimal(&b));
+    else if ((a.kind == TYPE_TEXT || b.kind == TYPE_TEXT) && holds(&text, &a) && holds(&text, &b))
+        *both = text;
+    else
+        return WIDENING_IMPOSSIBLE;
     return WIDENING_BOTH;
 }

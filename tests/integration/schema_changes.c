@@ -206,6 +206,23 @@ SCENARIO(two_columns_may_trade_their_names, NOT_MARIADB, POSTGRESQL)
     assert_same("SELECT label + 1, id FROM item");
 }
 
+SCENARIO(a_new_type_changes_no_value_that_a_history_has, POSTGRESQL, ANY)
+{
+    sql(source, "CREATE TABLE gauge (id integer PRIMARY KEY, rough bigint, small bigint);"
+                "INSERT INTO gauge VALUES (1, 16777217, 123456789)");
+    replicate_with("--type", "history");
+    sql(source, "UPDATE gauge SET small = 1");
+    apply_once(DONE);
+    sql(source, "ALTER TABLE gauge ALTER rough TYPE real, ALTER small TYPE numeric(5,2)");
+    run_advice(apply_once(FAILED));
+    apply_once(DONE);
+    sql(source, "INSERT INTO gauge VALUES (2, 4, 1.25)");
+    apply_once(DONE);
+    assert_rows(target, "SELECT count(*) FROM gauge WHERE rough = 16777217", "2");
+    assert_rows(target, "SELECT count(*) FROM gauge WHERE small = 123456789", "1");
+    assert_rows(target, "SELECT count(*) FROM gauge WHERE rough = 4 AND small = 1.25", "1");
+}
+
 SCENARIO(a_history_is_altered_and_never_loses_a_change_unasked, POSTGRESQL, SQLITE)
 {
     create_items(source, 1);

@@ -122,6 +122,38 @@ UNIT_TEST(an_integer_column_holds_every_value_of_a_new_decimal_type)
     }
 }
 
+UNIT_TEST(a_history_keeps_every_number_that_it_has)
+{
+    Types types = decimal_types();
+    for (size_t i = 0; i < integer_types().count; i++)
+        *LIST_PUSH(unit_arena, types) = integer_types().items[i];
+    for (size_t n = 0; n < types.count * types.count; n++) {
+        const Column present = {.type = types.items[n / types.count]};
+        const Column wanted = {.type = types.items[n % types.count]};
+        Type result;
+        const Widening widening = widening_keeping_values(&present, &wanted, &result);
+        assert_int_not_equal(widening, WIDENING_IMPOSSIBLE);
+        if (widening != WIDENING_BOTH)
+            result = widening == WIDENING_WANTED ? wanted.type : present.type;
+        assert_true(holds_all_of(&result, &present.type));
+        assert_true(holds_all_of(&result, &wanted.type));
+    }
+}
+
+UNIT_TEST(a_history_is_not_converted_to_a_type_that_could_change_its_values)
+{
+    const Column pairs[][2] = {
+        {{.type = {.kind = TYPE_INTEGER}}, {.type = {.kind = TYPE_FLOAT, .bytes = 4}}},
+        {{.type = {.kind = TYPE_FLOAT}}, {.type = {.kind = TYPE_INTEGER}}},
+        {{.type = {.kind = TYPE_FLOAT}}, {.type = {.kind = TYPE_DECIMAL, .precision = 5, .scale = 2}}},
+        {{.type = {.kind = TYPE_TIMESTAMP}}, {.type = {.kind = TYPE_INSTANT}}},
+        {{.type = {.kind = TYPE_OTHER}, .declared = "bigint[]"},
+         {.type = {.kind = TYPE_OTHER}, .declared = "real[]"}}};
+    Type both;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        assert_int_equal(widening_keeping_values(&pairs[i][0], &pairs[i][1], &both), WIDENING_IMPOSSIBLE);
+}
+
 UNIT_TEST(a_text_column_is_widened_and_never_narrowed)
 {
     Types types = {0};
