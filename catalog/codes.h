@@ -13,7 +13,7 @@ typedef struct Codes {
     const char *text[MOST_CODES];
 } Codes;
 
-/* "Y" or "N". */
+/* The stored text of a flag: "Y" or "N". */
 const char *flag_code(bool flag);
 
 /* ADDED_BY. 'dpr unreplicate' removes only what 'dpr replicate' added. */
@@ -57,8 +57,10 @@ typedef enum SetType {
 } SetType;
 extern const Codes set_type_codes;
 
-/* WHOS_ON_FIRST. The rows for a replica's upload only mirror those for its download, and Apply never reads
- * them. */
+/*
+ * WHOS_ON_FIRST. A replica's upload has rows with REPLICA_FIRST. They only mirror those of its download, and
+ * Apply never reads them.
+ */
 typedef enum Direction {
     SOURCE_FIRST,
     REPLICA_FIRST
@@ -68,9 +70,9 @@ extern const Codes direction_codes;
 /* TARGET_TRIGGERS: which of the target's own triggers fire. See engine/write/target_triggers.h. */
 typedef enum TriggerMode {
     TRIGGERS_UNSET,
-    TRIGGERS_AUTO, /* the default: those that the source lacks, and they may change no replicated value */
+    TRIGGERS_AUTO, /* the default: triggers that the source lacks fire, and may change no replicated value */
     TRIGGERS_FIRE, /* all, whatever they change */
-    TRIGGERS_SKIP  /* only those that a view is written through */
+    TRIGGERS_SKIP  /* none, except those that make a view writable */
 } TriggerMode;
 extern const Codes trigger_mode_codes;
 
@@ -87,7 +89,7 @@ extern const Codes resolve_policy_codes;
 typedef enum OrderKind {
     ORDER_NONE,
     ORDER_REFRESH, /* a full refresh */
-    ORDER_START    /* to go on from another position, without one */
+    ORDER_START    /* continue from another position, without a refresh */
 } OrderKind;
 extern const Codes order_kind_codes;
 
@@ -138,7 +140,7 @@ typedef enum ColumnKind {
     COLUMN_BEFORE,
     COLUMN_CALCULATED,
     COLUMN_FUNCTION, /* calculated with a column function */
-    COLUMN_OLD_KEY,  /* a before image that only finds the row, and is no column of the target */
+    COLUMN_OLD_KEY,  /* a before image that is used to find the row, and is not stored at the target */
     COLUMN_RECORD_NUMBER,
     COLUMN_TAG /* its EXPRESSION is the value itself, and never SQL */
 } ColumnKind;

@@ -1,6 +1,5 @@
 #include "catalog/conflicts.h"
 
-#include "catalog/source.h"
 #include "catalog/store.h"
 #include "dialects/statements.h"
 

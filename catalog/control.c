@@ -4,10 +4,10 @@
 
 #include <inttypes.h>
 
-#define FOR_BOTH_WAYS "APPLY_QUAL = %L AND SET_NAME = %L"
-#define FOR_SET FOR_BOTH_WAYS " AND WHOS_ON_FIRST = 'S'"
-#define FOR_WAY_UP FOR_BOTH_WAYS " AND WHOS_ON_FIRST = 'F'"
-#define FOR_MEMBER FOR_BOTH_WAYS " AND WHOS_ON_FIRST = %L AND TARGET_OWNER = %L AND TARGET_TABLE = %L"
+#define FOR_BOTH_DIRECTIONS "APPLY_QUAL = %L AND SET_NAME = %L"
+#define FOR_SET FOR_BOTH_DIRECTIONS " AND WHOS_ON_FIRST = 'S'"
+#define FOR_UPLOAD FOR_BOTH_DIRECTIONS " AND WHOS_ON_FIRST = 'F'"
+#define FOR_MEMBER FOR_BOTH_DIRECTIONS " AND WHOS_ON_FIRST = %L AND TARGET_OWNER = %L AND TARGET_TABLE = %L"
 #define AS_REPORTED(column)                                                                                  \
     "(" column " = REPORTED_" column " OR " column " IS NULL AND REPORTED_" column " IS NULL)"
 
@@ -29,16 +29,16 @@ bool set_delete(Session *control, const SetRow *set, Error *error)
     static const char *const tables[] = {TRAIL_TABLE,  STATEMENT_TABLE, CHOICE_TABLE,
                                          COLUMN_TABLE, MEMBER_TABLE,    SET_TABLE};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        if (!session_execute(control, error, "DELETE FROM %C WHERE " FOR_BOTH_WAYS, tables[i], set->qualifier,
-                             set->name))
+        if (!session_execute(control, error, "DELETE FROM %C WHERE " FOR_BOTH_DIRECTIONS, tables[i],
+                             set->qualifier, set->name))
             return false;
     return true;
 }
 
 bool set_write_activation(Session *control, const SetRow *set, Activation activation, Error *error)
 {
-    return session_execute(control, error, "UPDATE %C SET ACTIVATE = %d WHERE " FOR_BOTH_WAYS, SET_TABLE,
-                           (int)activation, set->qualifier, set->name);
+    return session_execute(control, error, "UPDATE %C SET ACTIVATE = %d WHERE " FOR_BOTH_DIRECTIONS,
+                           SET_TABLE, (int)activation, set->qualifier, set->name);
 }
 
 bool set_write_servers(Session *control, const SetRow *set, Error *error)
@@ -51,7 +51,7 @@ bool set_write_servers(Session *control, const SetRow *set, Error *error)
            (set->type != TWO_WAY_SET ||
             session_execute(control, error,
                             "UPDATE %C SET SOURCE_SERVER = %L, SOURCE_ID = %L, TARGET_SERVER = %L, TARGET_ID "
-                            "= %L WHERE " FOR_WAY_UP,
+                            "= %L WHERE " FOR_UPLOAD,
                             SET_TABLE, set->target_server, set->target_id, set->source_server, set->source_id,
                             set->qualifier, set->name));
 }
@@ -84,7 +84,7 @@ bool set_write_type(Session *control, const SetRow *set, Error *error)
 
 bool set_write_resolution(Session *control, const SetRow *set, Error *error)
 {
-    return session_execute(control, error, "UPDATE %C SET RESOLVE = %L WHERE " FOR_BOTH_WAYS, SET_TABLE,
+    return session_execute(control, error, "UPDATE %C SET RESOLVE = %L WHERE " FOR_BOTH_DIRECTIONS, SET_TABLE,
                            resolve_policy_codes.text[set->resolve], set->qualifier, set->name);
 }
 
@@ -94,13 +94,13 @@ bool set_write_target_triggers(Session *control, const SetRow *set, Error *error
                            trigger_mode_codes.text[set->target_triggers], set->qualifier, set->name);
 }
 
-bool set_write_way_up(Session *control, const TrailRow *row, Error *error)
+bool set_write_upload(Session *control, const TrailRow *row, Error *error)
 {
     Arena arena = {0};
     const bool ok = session_execute(
         control, error,
         "UPDATE %C SET STATUS = %q, LASTRUN = %s, LASTSUCCESS = coalesce(%s, LASTSUCCESS), SYNCHPOINT = %s, "
-        "SYNCHTIME = %s, LAST_ERROR = %L WHERE " FOR_WAY_UP,
+        "SYNCHTIME = %s, LAST_ERROR = %L WHERE " FOR_UPLOAD,
         SET_TABLE, row->status, store_time(&arena, row->last_run),
         store_time(&arena, row->position.last_success), store_number(&arena, row->position.synchpoint),
         store_time(&arena, row->position.synchtime),
@@ -189,13 +189,16 @@ bool set_write_failure(Session *control, const SetRow *set, int64_t started, con
     return ok;
 }
 
-bool set_write_blocker(Session *control, const SetRow *set, const Name *table, const char *row, Error *error)
+bool set_write_blocked_row(Session *control, const SetRow *set, const Name *table, const char *row,
+                           Error *error)
 {
     return session_execute(
         control, error,
         "UPDATE %C SET BLOCKED_OWNER = %L, BLOCKED_TABLE = %L, BLOCKED_ROW = %L WHERE " FOR_SET, SET_TABLE,
         table->schema, table->name, row, set->qualifier, set->name);
 }
+
+/* ---- The Apply trail ---- */
 
 bool trail_clear(Session *control, const char *qualifier, Error *error)
 {
@@ -211,13 +214,15 @@ bool trail_prune(Session *control, const SetRow *set, int64_t oldest, int64_t mo
                        store_as_text(control, "ENDTIME", &arena), TRAIL_TABLE, set->qualifier, set->name);
     const bool ok = session_query_row(control, ends, most, &arena, &surplus, error) &&
                     session_execute(control, error,
-                                    "DELETE FROM %C WHERE " FOR_BOTH_WAYS
+                                    "DELETE FROM %C WHERE " FOR_BOTH_DIRECTIONS
                                     " AND (ENDTIME < %s OR FULL_REFRESH = 'N' AND ENDTIME <= %L)",
                                     TRAIL_TABLE, set->qualifier, set->name, store_time(&arena, oldest),
                                     surplus.count > 0 ? rows_text(&surplus, 0, 0) : NULL);
     arena_free(&arena);
     return ok;
 }
+
+/* ---- Members ---- */
 
 bool members_count(Session *control, const SetRow *set, MemberCounts *counts, Error *error)
 {
@@ -275,7 +280,7 @@ bool member_delete(Session *control, const Member *member, Error *error)
            (session_execute(control, error, "DELETE FROM %C WHERE " FOR_MEMBER, COLUMN_TABLE,
                             member->qualifier, member->set_name, direction_codes.text[member->whos_on_first],
                             member->target.schema, member->target.name) ||
-            store_blame(&column_table, error));
+            store_fail(&column_table, error));
 }
 
 bool member_write_skipping(Session *control, const Member *member, Error *error)
@@ -284,7 +289,7 @@ bool member_write_skipping(Session *control, const Member *member, Error *error)
                            flag_code(member->skips), member->qualifier, member->set_name,
                            direction_codes.text[member->whos_on_first], member->target.schema,
                            member->target.name) ||
-           store_blame(&member_table, error);
+           store_fail(&member_table, error);
 }
 
 bool member_write_state(Session *control, const Member *member, MemberStatus state, Error *error)
@@ -312,7 +317,7 @@ bool members_issue_ticket(Session *control, const SetRow *set, const char *ticke
                            member_status_codes.text[MEMBER_NEW], member_status_codes.text[MEMBER_LOADED]);
 }
 
-bool members_redeem_ticket(Session *control, const SetRow *set, const char *ticket, Error *error)
+bool members_mark_in_step(Session *control, const SetRow *set, const char *ticket, Error *error)
 {
     return session_execute(
         control, error,
@@ -321,6 +326,8 @@ bool members_redeem_ticket(Session *control, const SetRow *set, const char *tick
         MEMBER_TABLE, member_status_codes.text[MEMBER_DISABLED], member_status_codes.text[MEMBER_IN_STEP],
         set->qualifier, set->name, ticket);
 }
+
+/* ---- Columns ---- */
 
 bool member_columns_read(Session *control, const SetRow *set, Arena *arena, MemberColumns *all, Error *error)
 {
@@ -402,18 +409,20 @@ bool member_columns_read_by_type(Session *control, ColumnKind type, const char *
     return ok;
 }
 
+/* ---- Choices ---- */
+
 bool choices_read(Session *control, const SetKey *set, Arena *arena, ChoiceRows *rows, Error *error)
 {
     Found found = {0};
     const bool ok = store_select(control, &choice_table, arena, &found, error,
-                                 "WHERE " FOR_BOTH_WAYS " ORDER BY ITEM_NO", set->qualifier, set->name);
+                                 "WHERE " FOR_BOTH_DIRECTIONS " ORDER BY ITEM_NO", set->qualifier, set->name);
     *rows = (ChoiceRows){found.items, found.count};
     return ok;
 }
 
 bool choices_write(Session *control, const SetKey *set, const ChoiceRows *rows, Error *error)
 {
-    return session_execute(control, error, "DELETE FROM %C WHERE " FOR_BOTH_WAYS, CHOICE_TABLE,
+    return session_execute(control, error, "DELETE FROM %C WHERE " FOR_BOTH_DIRECTIONS, CHOICE_TABLE,
                            set->qualifier, set->name) &&
            store_insert(control, &choice_table, rows->items, rows->count, error);
 }

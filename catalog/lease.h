@@ -1,4 +1,7 @@
-/* The row that says who runs a qualifier. Each write is one statement; engine/lease.h has the protocol. */
+/*
+ * The lease row, which says which process runs a qualifier. Each write is one statement; engine/lease.h has
+ * the protocol.
+ */
 #ifndef DPR_CATALOG_LEASE_H
 #define DPR_CATALOG_LEASE_H
 
@@ -10,7 +13,7 @@ MUST_CHECK bool lease_row_read(Session *server, const char *qualifier, Arena *ar
                                Error *error);
 MUST_CHECK bool lease_row_is_held_by(Session *server, const char *qualifier, const char *holder, bool *held,
                                      Error *error);
-/* Only where the stored row is still as `seen`, which is NULL for none. Of several that try, one succeeds. */
+/* Compare-and-set: writes `row` only if the stored row is still `seen`, which is NULL for none. */
 MUST_CHECK bool lease_row_replace(Session *server, const LeaseRow *seen, const LeaseRow *row, bool *replaced,
                                   Error *error);
 
@@ -19,7 +22,7 @@ MUST_CHECK bool lease_row_write_heartbeat(Session *server, const char *qualifier
                                           Error *error);
 MUST_CHECK bool lease_row_write_release(Session *server, const char *qualifier, const char *holder,
                                         Error *error);
-/* Does nothing where a challenge stands already. */
+/* Does nothing where the row has a challenge already. */
 MUST_CHECK bool lease_row_write_challenge(Session *server, const char *qualifier, const char *challenge,
                                           Error *error);
 MUST_CHECK bool lease_row_write_stop(Session *server, const char *qualifier, Error *error);

@@ -1,7 +1,5 @@
 #include "catalog/progress.h"
 
-#include "catalog/source.h"
-
 bool progress_read(Session *target, const SetKey *set, Arena *arena, ProgressRow *row, Error *error)
 {
     Found found;
@@ -61,7 +59,7 @@ static bool run_for_set(Session *target, const char *statement, const char *tabl
     return ok;
 }
 
-bool progress_claim(Session *target, const SetKey *set, Error *error)
+bool progress_bump_version(Session *target, const SetKey *set, Error *error)
 {
     return run_for_set(target, "UPDATE %C SET VERSION = VERSION + 1 WHERE %s", PROGRESS_TABLE, set, error);
 }

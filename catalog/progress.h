@@ -1,4 +1,4 @@
-/* The progress row of a set at its target, and the changes that it has passed over. */
+/* The progress row of a set at its target, and the changes that the set has skipped. */
 #ifndef DPR_CATALOG_PROGRESS_H
 #define DPR_CATALOG_PROGRESS_H
 
@@ -15,11 +15,14 @@ MUST_CHECK bool progress_read(Session *target, const SetKey *set, Arena *arena, 
 MUST_CHECK bool progress_write(Session *target, const ProgressRow *row, Error *error);
 /* Fails with MSG_OVERTAKEN where the stored row has moved on from `row`. */
 MUST_CHECK bool progress_check(Session *target, const ProgressRow *row, Error *error);
-/* Moves the version on and nothing else, for work on the set's tables that a block must not overlap. */
-MUST_CHECK bool progress_claim(Session *target, const SetKey *set, Error *error);
-/* Keeps every block waiting until the transaction ends, and lets one that is fetched already go on then. */
+/*
+ * Increments only the version, so that a block in progress fails. For work on the set's tables that no block
+ * may overlap.
+ */
+MUST_CHECK bool progress_bump_version(Session *target, const SetKey *set, Error *error);
+/* Makes blocks wait until the transaction ends. A block that is already fetched can continue then. */
 MUST_CHECK bool progress_lock(Session *target, const SetKey *set, Error *error);
-/* With the set's skipped changes. */
+/* Also deletes the set's skipped changes. */
 MUST_CHECK bool progress_delete(Session *target, const SetKey *set, Error *error);
 
 typedef struct SkipList {
@@ -29,13 +32,13 @@ typedef struct SkipList {
 
 MUST_CHECK bool skipped_read(Session *target, const SetKey *set, Arena *arena, SkipList *list, Error *error);
 
-/* Those with this id, of which there is hardly ever more than one. */
+/* The skipped changes with this id; there is rarely more than one. */
 MUST_CHECK bool skipped_find(Session *target, const SetKey *set, const char *id, Arena *arena, SkipList *list,
                              Error *error);
-/* Without the orders that Apply has yet to obey. */
+/* Does not count skip requests that Apply has not carried out yet. */
 MUST_CHECK bool skipped_count(Session *target, const SetKey *set, int64_t *count, Error *error);
 
-/* After a target table has got another name in its schema. */
+/* Updates the skipped changes after a target table was renamed within its schema. */
 MUST_CHECK bool skipped_move(Session *target, const SetKey *set, const Name *table, const char *name,
                              Error *error);
 

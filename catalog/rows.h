@@ -40,7 +40,7 @@ typedef struct SetKey {
 
 /* ---- At the source ---- */
 
-/* IBMSNAP_REGISTER. One more row, with blank names, shows how far sequencing has got. */
+/* IBMSNAP_REGISTER. One more row, the global record, has blank names and the source's newest synchpoint. */
 typedef struct Registration {
     Name source;
     int64_t view_qualifier;
@@ -53,7 +53,7 @@ typedef struct Registration {
     int64_t new_synchpoint; /* the change table has no sequenced row after this */
     bool disable_refresh;
     Name ccd;                   /* the table's internal CCD, if it has one */
-    int64_t ccd_old_synchpoint; /* of that, or of a source that is itself a CCD: as old_synchpoint */
+    int64_t ccd_old_synchpoint; /* like old_synchpoint, for that CCD or for a source that is itself a CCD */
     int64_t synchpoint;         /* how far that CCD has been filled */
     int64_t synchtime;
     Condensed ccd_condensed;
@@ -77,13 +77,12 @@ typedef struct RegistrationExt {
     const char *columns;     /* those that members may name; NULL for all */
     const char *base_tables; /* of a view */
     const char *key_columns; /* of a CCD, or of the table's internal CCD, where they are known */
-    const char
-        *withdrawn; /* columns that an alteration has stopped capturing, and that members may still name */
-    bool record_numbers; /* CAPRRN */
-    const char *fed_by;  /* of either kind of CCD: the set that fills it, where that is known */
+    const char *withdrawn;   /* columns that are no longer captured, but that members may still name */
+    bool record_numbers;     /* CAPRRN */
+    const char *fed_by;      /* the set that fills the CCD, where that is known */
 } RegistrationExt;
 
-/* IBMSNAP_PASS. The newest is the head. */
+/* IBMSNAP_PASS: one run of the sequencer; see units.h. The newest pass is called the head. */
 typedef struct Pass {
     int64_t synchpoint; /* of its last unit */
     int64_t synchtime;
@@ -101,10 +100,10 @@ typedef struct PruneControl {
     const char *target_server;
     Structure target_structure;
     int64_t
-        synchpoint; /* where the member's changes begin; NULL before its first load; 0 asks for the head */
+        synchpoint; /* where its changes begin; NULL before the first load; 0 asks for the newest position */
     int64_t synchtime;
-    bool joined;    /* once the set's position at the source counts for this member */
-    bool reads_ccd; /* as the member's */
+    bool joined;    /* the set's acknowledged position applies to this member too */
+    bool reads_ccd; /* a copy of Member.reads_ccd */
 } PruneControl;
 
 /* IBMSNAP_PRUNE_SET, for each set. */
@@ -177,13 +176,13 @@ typedef struct SetRow {
     Position position;
     Position reported; /* what Apply last wrote to `position` */
     int64_t order_number;
-    OrderKind order_kind; /* ORDER_NONE once the order has been obeyed */
+    OrderKind order_kind; /* ORDER_NONE once Apply has carried out the request */
     int64_t order_synchpoint;
     const char *source_id;
     const char *target_id;
     Timing timing;
-    int64_t last_event; /* the time of the last event that it has run for */
-    int64_t statements; /* how many it has; they are ignored while this is 0 */
+    int64_t last_event; /* the time of the last event that the set has run for */
+    int64_t statements; /* how many SQL statements it has; they are ignored while this is 0 */
     const char *last_error;
     Name blocked_table;      /* the target of the row that the last cycle stopped at, where that is known */
     const char *blocked_row; /* as mapping_identify() gives it */
@@ -221,7 +220,7 @@ typedef struct LeaseRow {
     const char *host;
     int64_t process;
     int64_t heartbeat;
-    const char *challenge; /* a standby's question, which the holder answers by clearing it */
+    const char *challenge; /* written by a standby; a live holder answers by clearing it */
     int64_t stops;         /* counts the requests to stop */
 } LeaseRow;
 
@@ -240,13 +239,13 @@ typedef struct Member {
     MemberStatus state;
     bool key_change;  /* TGTKEYCHG */
     bool reads_ccd;   /* it takes its changes from its source's internal CCD */
-    bool all_columns; /* 'dpr replicate' is to keep it to all columns of its source */
+    bool all_columns; /* 'dpr replicate' keeps its columns equal to all of its source's */
     Creation create_target;
     bool lower_names;
-    bool zero_dates;     /* they become NULL */
+    bool zero_dates;     /* zero dates become NULL */
     bool skips;          /* bad rows are left out, and kept as skipped changes */
-    const char *ticket;  /* of a new or loaded member, from when Apply first sees it so until it is in step */
-    const char *lineage; /* that of its source when Apply last found that it fits; or NULL */
+    const char *ticket;  /* a random token that Apply gives a new or loaded member, until that is in step */
+    const char *lineage; /* its source's lineage when Apply last checked the member; or NULL */
 } Member;
 
 /* IBMSNAP_SUBS_COLS. A member without a key column is matched by whole rows. */
@@ -263,7 +262,7 @@ typedef struct MemberColumn {
     const char *cast;       /* a type as base/cast.h reads it; or NULL */
 } MemberColumn;
 
-/* IBMSNAP_SUBS_CHOICE: an option that 'dpr replicate' was given, or a note on one of the set's tables. */
+/* IBMSNAP_SUBS_CHOICE: an option that 'dpr replicate' was given, or a note about one of the set's tables. */
 typedef struct ChoiceRow {
     const char *qualifier;
     const char *set_name;
@@ -303,14 +302,14 @@ typedef struct TrailRow {
 
 /* ---- At the target ---- */
 
-/* By which a change source recognises its own history. Only engine/capture looks inside. */
+/* What a change source stores to recognise its own history. Only engine/capture looks inside. */
 typedef struct SourceMark {
     const char *incarnation;
     int64_t pass;      /* the sequencing pass that the synchpoint belongs to */
     const char *token; /* of that pass */
 } SourceMark;
 
-/* IBMSNAP_PROGRESS. It commits with the rows, and is the truth about where a set stands. */
+/* IBMSNAP_PROGRESS. It commits with the rows, so it is the authority on a set's position. */
 typedef struct ProgressRow {
     SetKey set;
     int64_t version; /* counts the writes, for compare-and-set */
@@ -318,24 +317,24 @@ typedef struct ProgressRow {
     int64_t synchtime;
     const char *source_id;
     SourceMark mark;
-    int64_t order_number; /* of the last order that was obeyed */
+    int64_t order_number; /* of the last operator's request that was carried out */
     const char *tickets;  /* of the members that have joined, and may not have been reported in step yet */
     int64_t last_event;   /* the time of the last event that the set has run for */
-    int64_t settled; /* at a replica: up to where its own units have been answered by the master's values */
+    int64_t settled; /* at a replica: its own changes up to here have been replaced by the master's rows */
 } ProgressRow;
 
-/* IBMSNAP_SKIPPED: the changes that Apply has passed over. It commits with the progress row. */
+/* IBMSNAP_SKIPPED: the changes that Apply has skipped. They commit with the progress row. */
 typedef struct Skipped {
     SetKey set;
     Name target;
-    const char *row; /* as mapping_identify() gives it; the id, where no operator has asked for the skip */
+    const char *row; /* as mapping_identify() gives it; the id, for a skip that no operator requested */
     const char *id;  /* short and random, for commands */
     int64_t time;
-    const char *message; /* what the set had stopped with */
-    /* NULL, or NO_NUMBER, until Apply has passed the change. */
+    const char *message; /* the error that the change caused */
+    /* The rest is NULL, or NO_NUMBER, until Apply has skipped the change. */
     int64_t synchpoint;
-    int64_t copies;    /* of the row that the target is to gain; below zero, to lose */
-    const char *key;   /* for people */
+    int64_t copies;    /* how many copies of the row the target was to gain; negative to lose */
+    const char *key;   /* for display */
     const char *image; /* JSON: the source's row, by the target's column names */
 } Skipped;
 
@@ -350,15 +349,17 @@ typedef enum Rejection {
     REJECTION_AFTER_REFUSED
 } Rejection;
 
-/* IBMSNAP_CONFLICTS: a unit of a replica that was rejected, or that has overruled the master. It commits with
- * the progress row of the way up. */
+/*
+ * IBMSNAP_CONFLICTS: a unit of a replica that was rejected, or that overwrote a change of the master. It
+ * commits with the upload's progress row.
+ */
 typedef struct Conflict {
     SetKey set;
     const char *id;
     int64_t sequence;   /* orders a set's conflicts */
-    int64_t synchpoint; /* the replica's; NO_NUMBER where its numbering has started anew, or it is no unit */
+    int64_t synchpoint; /* the replica's; NO_NUMBER after its numbering restarted, or for a refresh */
     Rejection code;
-    int64_t made; /* at the replica */
+    int64_t made; /* when the change was made at the replica */
     int64_t found;
     const char *message;
 } Conflict;
@@ -369,8 +370,8 @@ typedef struct ConflictRow {
     int64_t number;
     Name table;      /* the master's */
     const char *row; /* a hash of the table and the key */
-    const char *key; /* for people */
-    bool clash;      /* this row is a cause, and not just in the same unit */
+    const char *key; /* for display */
+    bool clash;      /* this row caused the conflict, and was not just in the same unit */
     const char *before;
     const char *replica;
     const char *master;

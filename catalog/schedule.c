@@ -10,7 +10,7 @@ Span span_make(int64_t length)
                                : (Span){length / MINUTE, length % MINUTE / MILLISECOND};
 }
 
-/* Whatever an operator has written there, the sum cannot overflow. */
+/* Limits what an operator has stored, so that the sum cannot overflow. */
 static int64_t within_range(int64_t number)
 {
     return number < 0 ? 0 : number > INT32_MAX ? INT32_MAX : number;
@@ -44,7 +44,7 @@ bool set_write_timing(Session *control, const SetRow *set, Error *error)
         store_number(&arena, timing->commit_count), store_number(&arena, timing->block_span.minutes),
         store_number(&arena, timing->block_span.milliseconds), set->qualifier, set->name);
     arena_free(&arena);
-    return ok || store_blame(&set_table, error);
+    return ok || store_fail(&set_table, error);
 }
 
 bool statements_read(Session *control, const SetRow *set, Arena *arena, SetStatements *statements,
@@ -67,8 +67,10 @@ bool statements_write(Session *control, const SetRow *set, const SetStatements *
                            statements->count, set->qualifier, set->name, direction_codes.text[SOURCE_FIRST]);
 }
 
-/* Where times are text, users spell them in several ways. So the server only narrows the search, to within a
- * day. */
+/*
+ * Where times are stored as text, users write them in several formats. So the server only narrows the search,
+ * to within a day.
+ */
 bool event_read_next(Session *control, const SetRow *set, Arena *arena, const Event **event, Error *error)
 {
     Found found;

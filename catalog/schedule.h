@@ -9,18 +9,18 @@ typedef struct SetStatements {
     size_t count;
 } SetStatements;
 
-/* To and from microseconds, or NO_NUMBER. */
+/* Convert from and to microseconds. NO_NUMBER stands for no span. */
 Span span_make(int64_t length);
 int64_t span_length(Span span);
 
-/* That of a set which was given none. */
+/* The timing of a set that was given none. */
 Timing timing_default(void);
 MUST_CHECK bool set_write_timing(Session *control, const SetRow *set, Error *error);
 
-/* In the order in which they run within each of their three places. */
+/* Sorted by statement number. */
 MUST_CHECK bool statements_read(Session *control, const SetRow *set, Arena *arena, SetStatements *statements,
                                 Error *error);
-/* In the place of all that the set has; sets AUX_STMTS too. */
+/* Replaces all of the set's statements, and sets AUX_STMTS. */
 MUST_CHECK bool statements_write(Session *control, const SetRow *set, const SetStatements *statements,
                                  Error *error);
 
@@ -28,7 +28,7 @@ MUST_CHECK bool statements_write(Session *control, const SetRow *set, const SetS
 MUST_CHECK bool event_read_next(Session *control, const SetRow *set, Arena *arena, const Event **event,
                                 Error *error);
 MUST_CHECK bool set_write_last_event(Session *control, const SetRow *set, int64_t time, Error *error);
-/* ACTIVATE goes from 2 to 0. */
+/* Deactivates a set that was activated for one cycle. */
 MUST_CHECK bool set_end_single_run(Session *control, const SetRow *set, Error *error);
 
 #endif

@@ -10,7 +10,7 @@ enum {
 
 /* `server` becomes NULL where there are none. A newer format is refused. */
 MUST_CHECK bool catalog_find(Session *session, Arena *arena, const ServerRow **server, Error *error);
-/* Creates those that are missing. Call it in a transaction. */
+/* Creates the control tables that are missing. Call it in a transaction. */
 MUST_CHECK bool catalog_create(Session *session, AddedBy added_by, Error *error);
 /*
  * Brings the control tables that catalog_find() has found to today's format. It may be repeated after a kill.

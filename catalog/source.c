@@ -4,31 +4,6 @@
 
 #define FOR_TABLE "SOURCE_OWNER = %L AND SOURCE_TABLE = %L"
 
-bool set_key_equal(const SetKey *a, const SetKey *b)
-{
-    return text_equal(a->name, b->name) && text_equal(a->qualifier, b->qualifier) &&
-           text_equal(a->control_id, b->control_id);
-}
-
-const char *set_key_condition(const Session *session, const SetKey *set, Arena *arena)
-{
-    if (!set)
-        return "1 = 1";
-    return session_format(session, arena, "CNTL_ID = %L AND APPLY_QUAL = %L AND SET_NAME = %L",
-                          set->control_id, set->qualifier, set->name);
-}
-
-const char *set_key_identity(const SetKey *set, Arena *arena)
-{
-    return arena_format(arena, "%s/%s on %s", set->qualifier, set->name, set->control_id);
-}
-
-const char *set_key_other_origin(const Session *session, const SetKey *set, Arena *arena)
-{
-    return session_format(session, arena, "coalesce(c.IBMSNAP_ORIGIN, '-') <> %L",
-                          set_key_identity(set, arena));
-}
-
 bool registrations_read(Session *source, Arena *arena, Registrations *all, Error *error)
 {
     Found found;
@@ -96,88 +71,6 @@ bool registration_set_level(Session *source, const Name *table, ConflictLevel le
                            REGISTER_TABLE, (int)level, table->schema, table->name);
 }
 
-/* Where no two horizons are equal, the change tables are asked. One that is gone is news too. */
-static bool read_pulse_of_tables(Session *source, Arena *arena, const char **pulse, Error *error)
-{
-    Registrations all;
-    NameList tables = {0};
-    NameList changed = {0};
-    if (!registrations_read(source, arena, &all, error))
-        return false;
-    for (size_t i = 0; i < all.count; i++)
-        if (all.items[i].changes.name)
-            *LIST_PUSH(arena, tables) = all.items[i].changes;
-    const bool found = changes_find(source, &tables, (Horizons){0}, arena, &changed, error);
-    if (!found && error->kind != ERROR_NO_TABLE)
-        return false;
-    error_clear(error);
-    return session_query_text(source, arena, pulse, error,
-                              found && changed.count == 0 ? "SELECT sum(SYNCHPOINT) FROM %C" : "SELECT (%s)",
-                              found && changed.count == 0 ? REGISTER_TABLE
-                                                          : source->dialect->capture->horizon);
-}
-
-bool source_read_change_marker(Session *source, bool staged, Arena *arena, const char **pulse, Error *error)
-{
-    if (source->dialect->capture->transactions == TRANSACTIONS_UNKNOWN)
-        return read_pulse_of_tables(source, arena, pulse, error);
-    return session_query_text(source, arena, pulse, error,
-                              staged ? "SELECT (%s) || ' ' || (SELECT coalesce(sum(SYNCHPOINT), 0) FROM %C)"
-                                     : "%s",
-                              source->dialect->capture->horizon, REGISTER_TABLE);
-}
-
-bool pass_read_head(Session *source, Arena *arena, const Pass **pass, Error *error)
-{
-    Found found;
-    const bool ok = store_select(source, &pass_table, arena, &found, error,
-                                 "WHERE SYNCHPOINT = (SELECT max(SYNCHPOINT) FROM %C)", PASS_TABLE);
-    *pass = found.items;
-    return ok;
-}
-
-bool pass_read_containing(Session *source, int64_t synchpoint, Arena *arena, const Pass **pass, Error *error)
-{
-    Found found;
-    const bool ok = store_select(source, &pass_table, arena, &found, error,
-                                 "WHERE SYNCHPOINT = (SELECT min(SYNCHPOINT) FROM %C WHERE SYNCHPOINT >= %q)",
-                                 PASS_TABLE, synchpoint);
-    *pass = found.items;
-    return ok;
-}
-
-bool pass_add(Session *source, const Pass *pass, const NameList *changed, Error *error)
-{
-    Arena arena = {0};
-    Sql sql = session_sql(source);
-    sql_add(&sql,
-            "UPDATE %C SET SYNCHPOINT = CASE GLOBAL_RECORD WHEN %L THEN %q ELSE SYNCHPOINT END,"
-            " SYNCHTIME = CASE GLOBAL_RECORD WHEN %L THEN %s ELSE SYNCHTIME END, CD_NEW_SYNCHPOINT = %q "
-            "WHERE GLOBAL_RECORD = %L",
-            REGISTER_TABLE, flag_code(true), pass->synchpoint, flag_code(true),
-            store_time(&arena, pass->synchtime), pass->synchpoint, flag_code(true));
-    for (size_t i = 0; i < changed->count; i++)
-        sql_add(&sql, i == 0 ? " OR CD_TABLE IN (%L" : ", %L", changed->items[i].name);
-    sql_add(&sql, changed->count > 0 ? ")" : "");
-    arena_free(&arena);
-    return session_execute_sql(source, &sql, NULL, error) &&
-           store_insert(source, &pass_table, pass, 1, error);
-}
-
-bool passes_delete_before(Session *source, int64_t synchpoint, Error *error)
-{
-    return session_execute(source, error, "DELETE FROM %C WHERE SYNCHPOINT < %q", PASS_TABLE, synchpoint);
-}
-
-bool passes_thin_before(Session *source, int64_t synchpoint, Error *error)
-{
-    return session_execute(
-        source, error,
-        "DELETE FROM %C WHERE SYNCHPOINT < %q AND SYNCHPOINT NOT IN (SELECT coalesce((SELECT"
-        " min(p.SYNCHPOINT) FROM %C p WHERE p.SYNCHPOINT >= s.SYNCHPOINT), 0) FROM %C s)",
-        PASS_TABLE, synchpoint, PASS_TABLE, SUBSCRIBER_TABLE);
-}
-
 bool prune_controls_read(Session *source, const SetKey *set, Arena *arena, PruneControls *all, Error *error)
 {
     Found found;
@@ -206,7 +99,7 @@ static bool update_prune_control(Session *source, const SetKey *set, const Name 
         PRUNE_CONTROL_TABLE, store_number(&arena, synchpoint), store_time(&arena, clock_now()),
         set_key_condition(source, set, &arena), target->schema, target->name, condition);
     arena_free(&arena);
-    return ok || store_blame(&prune_control_table, error);
+    return ok || store_fail(&prune_control_table, error);
 }
 
 bool prune_control_set_start(Session *source, const SetKey *set, const Name *target, int64_t synchpoint,
@@ -243,26 +136,6 @@ bool prune_control_hold_changes(Session *source, const PruneControl *prune_contr
     return ok;
 }
 
-/* A CCD has numbers of its own, and none before it has been filled. */
-#define START_OF_WAITING                                                                                     \
-    "(SELECT CASE r.SOURCE_STRUCTURE WHEN %d THEN r.SYNCHPOINT ELSE %q END FROM %C r WHERE "                 \
-    "r.SOURCE_OWNER = " PRUNE_CONTROL_TABLE ".SOURCE_OWNER AND r.SOURCE_TABLE = " PRUNE_CONTROL_TABLE        \
-    ".SOURCE_TABLE)"
-
-bool prune_controls_count_waiting(Session *source, int64_t *count, Error *error)
-{
-    return session_query_integer(source, count, error,
-                                 "SELECT count(*) FROM %C WHERE SYNCHPOINT = 0 AND " START_OF_WAITING " > 0",
-                                 PRUNE_CONTROL_TABLE, (int)STRUCTURE_CCD, INT64_C(1), REGISTER_TABLE);
-}
-
-bool prune_controls_start_waiting(Session *source, const Pass *head, Error *error)
-{
-    return session_execute(
-        source, error, "UPDATE %C SET SYNCHPOINT = coalesce(" START_OF_WAITING ", 0) WHERE SYNCHPOINT = 0",
-        PRUNE_CONTROL_TABLE, (int)STRUCTURE_CCD, head->synchpoint, REGISTER_TABLE);
-}
-
 bool subscribers_read(Session *source, const SetKey *set, Arena *arena, Subscribers *all, Error *error)
 {
     Found found;
@@ -291,7 +164,7 @@ bool subscriber_delete(Session *source, const SetKey *set, Error *error)
         session_execute(source, error, "DELETE FROM %C WHERE %s", PRUNE_CONTROL_TABLE, condition) &&
         session_execute(source, error, "DELETE FROM %C WHERE %s", SUBSCRIBER_TABLE, condition);
     arena_free(&arena);
-    return ok || store_blame(&prune_control_table, error);
+    return ok || store_fail(&prune_control_table, error);
 }
 
 bool retention_read(Session *source, int64_t *minutes, Error *error)
@@ -309,4 +182,84 @@ bool retention_write(Session *source, int64_t minutes, Error *error)
 {
     return session_execute(source, error, "DELETE FROM %C", PARAMETER_TABLE) &&
            store_insert(source, &parameter_table, &(CaptureParameters){minutes}, 1, error);
+}
+
+/* ---- CCDs ---- */
+
+const Registration *registrations_find_ccd(const Registrations *all, const Name *ccd)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        const Registration *registration = &all->items[i];
+        if (name_equal(registration->structure == STRUCTURE_CCD ? &registration->source : &registration->ccd,
+                       ccd))
+            return registration;
+    }
+    return NULL;
+}
+
+/* Readers that wait for a start get the position from which the CCD has every change. */
+static bool start_readers(Session *target, const CcdProgress *progress, int64_t start, Error *error)
+{
+    const Name *ccd = &progress->ccd;
+    return (!progress->restarted ||
+            session_execute(target, error,
+                            "UPDATE %C SET SYNCHPOINT = NULL WHERE " FOR_TABLE " AND SYNCHPOINT > 0",
+                            PRUNE_CONTROL_TABLE, ccd->schema, ccd->name)) &&
+           session_execute(target, error,
+                           "UPDATE %C SET SYNCHPOINT = %q WHERE " FOR_TABLE " AND SYNCHPOINT = 0",
+                           PRUNE_CONTROL_TABLE, start, ccd->schema, ccd->name);
+}
+
+bool registration_publish_ccd(Session *target, const Registration *registration, const CcdProgress *progress,
+                              Error *error)
+{
+    Arena arena = {0};
+    const Name *table = &registration->source;
+    const int64_t start = progress->broken ? progress->synchpoint : progress->from;
+    const bool keeps_oldest = !progress->broken && registration->ccd_old_synchpoint != NO_NUMBER &&
+                              registration->synchpoint >= progress->from;
+    const bool ok =
+        session_execute(
+            target, error,
+            "UPDATE %C SET CCD_OLD_SYNCHPOINT = %q, SYNCHPOINT = %q, SYNCHTIME = %s WHERE " FOR_TABLE,
+            REGISTER_TABLE, keeps_oldest ? registration->ccd_old_synchpoint : start, progress->synchpoint,
+            store_time(&arena, progress->synchtime), table->schema, table->name) &&
+        (registration->synchpoint != NO_NUMBER ||
+         session_execute(target, error, "UPDATE %C SET FED_BY = %L WHERE " FOR_TABLE, EXTENSION_TABLE,
+                         progress->fed_by, table->schema, table->name)) &&
+        (registration->structure != STRUCTURE_CCD || start_readers(target, progress, start, error));
+    arena_free(&arena);
+    return ok;
+}
+
+bool registration_mark_ccd_unfilled(Session *target, const Registration *registration, Error *error)
+{
+    return session_execute(
+        target, error,
+        "UPDATE %C SET CCD_OLD_SYNCHPOINT = NULL, SYNCHPOINT = NULL, SYNCHTIME = NULL WHERE " FOR_TABLE,
+        REGISTER_TABLE, registration->source.schema, registration->source.name);
+}
+
+bool registration_attach_ccd(Session *source, const Member *member, const char *key, const char *fed_by,
+                             Error *error)
+{
+    const Name *table = &member->source;
+    return session_execute(source, error,
+                           "UPDATE %C SET CCD_OWNER = %L, CCD_TABLE = %L, CCD_CONDENSED = %L, CCD_COMPLETE = "
+                           "%L WHERE " FOR_TABLE,
+                           REGISTER_TABLE, member->target.schema, member->target.name,
+                           condensed_codes.text[member->condensed], flag_code(member->complete),
+                           table->schema, table->name) &&
+           session_execute(source, error, "UPDATE %C SET KEY_COLUMNS = %L, FED_BY = %L WHERE " FOR_TABLE,
+                           EXTENSION_TABLE, key, fed_by, table->schema, table->name);
+}
+
+bool registration_detach_ccd(Session *source, const Name *ccd, Error *error)
+{
+    return session_execute(
+        source, error,
+        "UPDATE %C SET CCD_OWNER = NULL, CCD_TABLE = NULL, CCD_CONDENSED = NULL, CCD_COMPLETE = NULL,"
+        " CCD_OLD_SYNCHPOINT = NULL, SYNCHPOINT = NULL, SYNCHTIME = NULL WHERE CCD_OWNER = %L AND CCD_TABLE "
+        "= %L",
+        REGISTER_TABLE, ccd->schema, ccd->name);
 }

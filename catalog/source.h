@@ -1,8 +1,11 @@
-/* The control tables of a source server: registrations, passes, and who still needs which changes. */
+/*
+ * The control tables of a source server: its registrations, and which sets still need which changes. Units of
+ * work and sequencing are in units.h.
+ */
 #ifndef DPR_CATALOG_SOURCE_H
 #define DPR_CATALOG_SOURCE_H
 
-#include "catalog/units.h"
+#include "catalog/store.h"
 
 typedef struct Registrations {
     Registration *items;
@@ -24,6 +27,8 @@ typedef struct Subscribers {
     size_t count;
 } Subscribers;
 
+/* ---- Registrations ---- */
+
 MUST_CHECK bool registrations_read(Session *source, Arena *arena, Registrations *all, Error *error);
 const Registration *registrations_find(const Registrations *all, const Name *table);
 MUST_CHECK bool extensions_read(Session *source, Arena *arena, RegistrationExts *all, Error *error);
@@ -32,23 +37,11 @@ MUST_CHECK bool extension_set_shape(Session *source, const RegistrationExt *old,
                                     Error *error);
 MUST_CHECK bool extension_set_lineage(Session *source, const RegistrationExt *old, const char *lineage,
                                       Error *error);
-/* Only ever raises it. */
+/* Raises CD_OLD_SYNCHPOINT, and never lowers it. */
 MUST_CHECK bool registration_set_oldest(Session *source, const Name *table, int64_t synchpoint, Error *error);
 MUST_CHECK bool registration_set_level(Session *source, const Name *table, ConflictLevel level, Error *error);
 
-/* A text that changes with each captured commit; `staged` makes it change with each filling of a CCD too. */
-MUST_CHECK bool source_read_change_marker(Session *source, bool staged, Arena *arena, const char **pulse,
-                                          Error *error);
-
-/* `pass` becomes NULL where there is no such pass. */
-MUST_CHECK bool pass_read_head(Session *source, Arena *arena, const Pass **pass, Error *error);
-MUST_CHECK bool pass_read_containing(Session *source, int64_t synchpoint, Arena *arena, const Pass **pass,
-                                     Error *error);
-/* Makes it the head, and notes it for the change tables that it took rows from. */
-MUST_CHECK bool pass_add(Session *source, const Pass *pass, const NameList *changed, Error *error);
-MUST_CHECK bool passes_delete_before(Session *source, int64_t synchpoint, Error *error);
-/* The same, but each subscriber keeps the pass that it has reported. */
-MUST_CHECK bool passes_thin_before(Session *source, int64_t synchpoint, Error *error);
+/* ---- What sets still need ---- */
 
 /* Of one set, or of all where `set` is NULL. */
 MUST_CHECK bool prune_controls_read(Session *source, const SetKey *set, Arena *arena, PruneControls *all,
@@ -56,37 +49,54 @@ MUST_CHECK bool prune_controls_read(Session *source, const SetKey *set, Arena *a
 const PruneControl *prune_controls_find(const PruneControls *all, const Name *target);
 MUST_CHECK bool prune_control_set_start(Session *source, const SetKey *set, const Name *target,
                                         int64_t synchpoint, Error *error);
-/* Those of all sets, after their source was renamed. */
+/* Updates the rows of all sets after their source table was renamed. */
 MUST_CHECK bool prune_controls_move(Session *source, const Name *from, const Name *to, Error *error);
-/* Only where it has none. */
+/* Sets the start only where the member has none. */
 MUST_CHECK bool prune_control_ensure_start(Session *source, const SetKey *set, const Name *target,
                                            int64_t synchpoint, Error *error);
 MUST_CHECK bool prune_control_set_joined(Session *source, const PruneControl *prune_control, Error *error);
-/* Has pruning wait for a member that was meant to read an internal CCD. */
+/* Makes pruning wait for a member that was meant to read an internal CCD. */
 MUST_CHECK bool prune_control_hold_changes(Session *source, const PruneControl *prune_control, Error *error);
-MUST_CHECK bool prune_controls_count_waiting(Session *source, int64_t *count, Error *error);
-MUST_CHECK bool prune_controls_start_waiting(Session *source, const Pass *head, Error *error);
 
 MUST_CHECK bool subscribers_read(Session *source, const SetKey *set, Arena *arena, Subscribers *all,
                                  Error *error);
 MUST_CHECK bool subscriber_advance(Session *source, const SetKey *set, int64_t synchpoint, int64_t synchtime,
                                    Error *error);
-/* With all its members' prune controls. */
+/* Also deletes the prune control rows of the set's members. */
 MUST_CHECK bool subscriber_delete(Session *source, const SetKey *set, Error *error);
-
-bool set_key_equal(const SetKey *a, const SetKey *b);
-/* An SQL condition; true for every row where `set` is NULL. */
-const char *set_key_condition(const Session *session, const SetKey *set, Arena *arena);
-
-/* A name that no other control server's set has. It is also the origin of the changes that a two-way set
- * makes. */
-const char *set_key_identity(const SetKey *set, Arena *arena);
-/* An SQL condition for the changes, called c, that are not the set's own. */
-const char *set_key_other_origin(const Session *session, const SetKey *set, Arena *arena);
 
 /* DEFAULT_RETENTION_MINUTES where none is stored. */
 MUST_CHECK bool retention_read(Session *source, int64_t *minutes, Error *error);
 /* Call it in a transaction. */
 MUST_CHECK bool retention_write(Session *source, int64_t minutes, Error *error);
+
+/* ---- The CCDs that sets fill on this server ---- */
+
+/* How far a CCD has been filled. */
+typedef struct CcdProgress {
+    Name ccd;
+    const char *fed_by;
+    int64_t from; /* where this block began */
+    int64_t synchpoint;
+    int64_t synchtime;
+    bool broken;    /* it was loaded, or lacks changes before `synchpoint`, so its readers have a gap */
+    bool restarted; /* also, its synchpoints may have gone back */
+} CcdProgress;
+
+/* The registration of which the table is the source itself, or the internal CCD; NULL where there is none. */
+const Registration *registrations_find_ccd(const Registrations *all, const Name *ccd);
+/* Tells readers how far the CCD is filled. Call it in the transaction that writes the rows. */
+MUST_CHECK bool registration_publish_ccd(Session *target, const Registration *registration,
+                                         const CcdProgress *progress, Error *error);
+
+/* Marks the CCD as not filled, so that its readers wait. */
+MUST_CHECK bool registration_mark_ccd_unfilled(Session *target, const Registration *registration,
+                                               Error *error);
+
+/* Names the member's target as the internal CCD of its source. `key` is a list as in IBMSNAP_REG_EXT. */
+MUST_CHECK bool registration_attach_ccd(Session *source, const Member *member, const char *key,
+                                        const char *fed_by, Error *error);
+/* Undoes that. Does nothing where the table is no internal CCD. */
+MUST_CHECK bool registration_detach_ccd(Session *source, const Name *ccd, Error *error);
 
 #endif

@@ -355,8 +355,10 @@ static const ControlColumn conflict_row_columns[] = {
 };
 const ControlTable conflict_row_table = TABLE(CONFLICT_ROW_TABLE, conflict_row_columns, sizeof(ConflictRow));
 
-/* These three are used by SQL alone. The first exists to be locked, and the second serves triggers that have
- * no other source of numbers. */
+/*
+ * These tables have no structs, and are used by SQL alone. The first exists to be locked, and the second
+ * gives numbers to triggers that have no other source of them.
+ */
 static const ControlColumn lock_columns[] = {
     SQL_COLUMN("LOCK_NAME", TEXT, OPTIONAL),
 };

@@ -1,4 +1,4 @@
-/* Each control table's columns, as one table that creating, reading and writing all go by. */
+/* The columns of each control table. Creating, reading and writing a table all use this one description. */
 #ifndef DPR_CATALOG_TABLES_H
 #define DPR_CATALOG_TABLES_H
 
@@ -49,11 +49,10 @@ typedef struct Domain {
     const char *allowed; /* numbers or flags, with a blank between them; or NULL for any */
     const Codes *codes;  /* of an enum that is stored as text */
     bool takes_unknown;  /* any other text is read as the enum's 0 */
-    bool is_copied_name; /* of a server, taken from a set's row, into which someone may have edited a password
-                          */
+    bool is_copied_name; /* a server name copied from a set's row, so any password in it is hidden */
     bool is_report; /* a message or a JSON document, which may quote what the database's encoding lacks */
     bool is_signed;
-    bool is_clamped; /* its readers make sense of any number */
+    bool is_clamped; /* any number is accepted, because its readers limit it */
 } Domain;
 
 typedef struct ControlColumn {

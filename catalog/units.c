@@ -1,6 +1,7 @@
 #include "catalog/units.h"
 
 #include "base/datetime.h"
+#include "catalog/source.h"
 #include "dialects/statements.h"
 
 bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error)
@@ -70,8 +71,8 @@ bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *
 }
 
 /*
- * The global row keeps how far, by which units_are_whole() tells pruned units from lost ones. Where it has
- * not done so yet, any unit up to the head may be gone.
+ * The global record stores how far units were pruned, so that units_are_intact() can tell pruned units from
+ * lost ones. While that is NULL, any unit up to the head may be gone.
  */
 bool units_delete_through(Session *source, int64_t synchpoint, Error *error)
 {
@@ -115,7 +116,10 @@ bool units_make_rows(Session *source, bool rows, Error *error)
     return session_execute(source, error, "UPDATE %C SET ROW_UNITS = %L", COUNTER_TABLE, flag_code(rows));
 }
 
-/* One statement, as another process may be pruning. A pass that has kept its horizon has numbered no unit. */
+/*
+ * One statement, because another process may be pruning. A pass with an unchanged horizon has numbered no
+ * unit.
+ */
 static bool count_missing(Session *source, Range range, int64_t *missing, Error *error)
 {
     Arena arena = {0};
@@ -134,12 +138,12 @@ static bool count_missing(Session *source, Range range, int64_t *missing, Error 
     return ok;
 }
 
-bool units_are_whole(Session *source, Range range, bool *whole, Error *error)
+bool units_are_intact(Session *source, Range range, bool *whole, Error *error)
 {
     Arena arena = {0};
     Rows counts;
     int64_t missing = 0;
-    /* Where a column can hold text, that is greater than any number. */
+    /* Where a number column can hold text, text sorts above every number, so the upper bounds catch it. */
     bool ok = session_query(
         source, &arena, &counts, error,
         "SELECT count(*), count(DISTINCT CASE WHEN IBMSNAP_FIRST_INTENTSEQ <= IBMSNAP_LAST_INTENTSEQ"
@@ -151,4 +155,119 @@ bool units_are_whole(Session *source, Range range, bool *whole, Error *error)
     *whole = ok && count == rows_integer(&counts, 0, 1) && missing <= 0;
     arena_free(&arena);
     return ok;
+}
+
+/* ---- Passes ---- */
+
+bool pass_read_head(Session *source, Arena *arena, const Pass **pass, Error *error)
+{
+    Found found;
+    const bool ok = store_select(source, &pass_table, arena, &found, error,
+                                 "WHERE SYNCHPOINT = (SELECT max(SYNCHPOINT) FROM %C)", PASS_TABLE);
+    *pass = found.items;
+    return ok;
+}
+
+bool pass_read_containing(Session *source, int64_t synchpoint, Arena *arena, const Pass **pass, Error *error)
+{
+    Found found;
+    const bool ok = store_select(source, &pass_table, arena, &found, error,
+                                 "WHERE SYNCHPOINT = (SELECT min(SYNCHPOINT) FROM %C WHERE SYNCHPOINT >= %q)",
+                                 PASS_TABLE, synchpoint);
+    *pass = found.items;
+    return ok;
+}
+
+bool pass_add(Session *source, const Pass *pass, const NameList *changed, Error *error)
+{
+    Arena arena = {0};
+    Sql sql = session_sql(source);
+    sql_add(&sql,
+            "UPDATE %C SET SYNCHPOINT = CASE GLOBAL_RECORD WHEN %L THEN %q ELSE SYNCHPOINT END,"
+            " SYNCHTIME = CASE GLOBAL_RECORD WHEN %L THEN %s ELSE SYNCHTIME END, CD_NEW_SYNCHPOINT = %q "
+            "WHERE GLOBAL_RECORD = %L",
+            REGISTER_TABLE, flag_code(true), pass->synchpoint, flag_code(true),
+            store_time(&arena, pass->synchtime), pass->synchpoint, flag_code(true));
+    for (size_t i = 0; i < changed->count; i++)
+        sql_add(&sql, i == 0 ? " OR CD_TABLE IN (%L" : ", %L", changed->items[i].name);
+    sql_add(&sql, changed->count > 0 ? ")" : "");
+    arena_free(&arena);
+    return session_execute_sql(source, &sql, NULL, error) &&
+           store_insert(source, &pass_table, pass, 1, error);
+}
+
+bool passes_delete_before(Session *source, int64_t synchpoint, Error *error)
+{
+    return session_execute(source, error, "DELETE FROM %C WHERE SYNCHPOINT < %q", PASS_TABLE, synchpoint);
+}
+
+bool passes_thin_before(Session *source, int64_t synchpoint, Error *error)
+{
+    return session_execute(
+        source, error,
+        "DELETE FROM %C WHERE SYNCHPOINT < %q AND SYNCHPOINT NOT IN (SELECT coalesce((SELECT"
+        " min(p.SYNCHPOINT) FROM %C p WHERE p.SYNCHPOINT >= s.SYNCHPOINT), 0) FROM %C s)",
+        PASS_TABLE, synchpoint, PASS_TABLE, SUBSCRIBER_TABLE);
+}
+
+/* A CCD has its own synchpoints, and none before it has been filled. */
+#define START_OF_WAITING                                                                                     \
+    "(SELECT CASE r.SOURCE_STRUCTURE WHEN %d THEN r.SYNCHPOINT ELSE %q END FROM %C r WHERE "                 \
+    "r.SOURCE_OWNER = " PRUNE_CONTROL_TABLE ".SOURCE_OWNER AND r.SOURCE_TABLE = " PRUNE_CONTROL_TABLE        \
+    ".SOURCE_TABLE)"
+
+bool prune_controls_start_waiting(Session *source, const Pass *head, Error *error)
+{
+    return session_execute(
+        source, error, "UPDATE %C SET SYNCHPOINT = coalesce(" START_OF_WAITING ", 0) WHERE SYNCHPOINT = 0",
+        PRUNE_CONTROL_TABLE, (int)STRUCTURE_CCD, head->synchpoint, REGISTER_TABLE);
+}
+
+bool prune_controls_count_waiting(Session *source, int64_t *count, Error *error)
+{
+    return session_query_integer(source, count, error,
+                                 "SELECT count(*) FROM %C WHERE SYNCHPOINT = 0 AND " START_OF_WAITING " > 0",
+                                 PRUNE_CONTROL_TABLE, (int)STRUCTURE_CCD, INT64_C(1), REGISTER_TABLE);
+}
+
+/* ---- Changes ---- */
+
+/*
+ * For a server whose horizon changes with every query: asks the change tables instead. A missing one counts
+ * as a change.
+ */
+static bool read_marker_of_tables(Session *source, Arena *arena, const char **marker, Error *error)
+{
+    Registrations all;
+    NameList tables = {0};
+    NameList changed = {0};
+    if (!registrations_read(source, arena, &all, error))
+        return false;
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i].changes.name)
+            *LIST_PUSH(arena, tables) = all.items[i].changes;
+    const bool found = changes_find(source, &tables, (Horizons){0}, arena, &changed, error);
+    if (!found && error->kind != ERROR_NO_TABLE)
+        return false;
+    error_clear(error);
+    return session_query_text(source, arena, marker, error,
+                              found && changed.count == 0 ? "SELECT sum(SYNCHPOINT) FROM %C" : "SELECT (%s)",
+                              found && changed.count == 0 ? REGISTER_TABLE
+                                                          : source->dialect->capture->horizon);
+}
+
+bool units_read_change_marker(Session *source, bool staged, Arena *arena, const char **marker, Error *error)
+{
+    if (source->dialect->capture->transactions == TRANSACTIONS_UNKNOWN)
+        return read_marker_of_tables(source, arena, marker, error);
+    return session_query_text(source, arena, marker, error,
+                              staged ? "SELECT (%s) || ' ' || (SELECT coalesce(sum(SYNCHPOINT), 0) FROM %C)"
+                                     : "%s",
+                              source->dialect->capture->horizon, REGISTER_TABLE);
+}
+
+const char *set_key_other_origin(const Session *session, const SetKey *set, Arena *arena)
+{
+    return session_format(session, arena, "coalesce(c.IBMSNAP_ORIGIN, '-') <> %L",
+                          set_key_identity(set, arena));
 }

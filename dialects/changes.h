@@ -16,14 +16,6 @@
  * engine needs that. */
 #define IS_CHANGE "IBMSNAP_OPERATION IS NOT NULL"
 
-/* The control tables that dialects use. catalog/ creates them. */
-#define SOURCES_TABLE "IBMSNAP_REGISTER"
-#define IDENTITY_TABLE "IBMSNAP_SERVER"
-#define PASSES_TABLE "IBMSNAP_PASS"
-#define UNITS_TABLE "IBMSNAP_UOW"
-#define COUNTER_TABLE "IBMSNAP_COUNTER"
-#define CHECKSUM_TABLE "IBMSNAP_CHECKSUM"
-
 #define DEFAULT_PREFIX "X"
 
 typedef enum Operation {

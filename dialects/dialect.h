@@ -303,6 +303,14 @@ typedef struct RowOps {
 
 /* ---- Capture ---- */
 
+/* The control tables that dialects use. catalog/ creates them. */
+#define SOURCES_TABLE "IBMSNAP_REGISTER"
+#define IDENTITY_TABLE "IBMSNAP_SERVER"
+#define PASSES_TABLE "IBMSNAP_PASS"
+#define UNITS_TABLE "IBMSNAP_UOW"
+#define COUNTER_TABLE "IBMSNAP_COUNTER"
+#define CHECKSUM_TABLE "IBMSNAP_CHECKSUM"
+
 /* The synchpoints after `after`, up to and with `through`. */
 typedef struct Range {
     int64_t after;

@@ -71,7 +71,7 @@ bool subscription_open_source(Subscription *subscription, Error *error)
                          (Endpoint){&subscription->source, set->source_server, set->source_id, "source",
                                     MSG_SOURCE_REPLACED},
                          error) ||
-           store_blame(&register_table, error);
+           store_fail(&register_table, error);
 }
 
 bool subscription_open_target(Subscription *subscription, Error *error)

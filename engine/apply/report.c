@@ -78,7 +78,7 @@ static bool write_success(Cycle *cycle, const TrailRow *row, Error *error)
          !set_end_single_run(control, set, error)))
         return false;
     for (size_t i = 0; i < cycle->tickets.count; i++)
-        if (!members_redeem_ticket(control, set, cycle->tickets.items[i], error))
+        if (!members_mark_in_step(control, set, cycle->tickets.items[i], error))
             return false;
     const TrailRow entry = with_rejections(cycle, *row);
     return !cycle->is_recorded || store_insert(control, &trail_table, &entry, 1, error);
@@ -121,7 +121,7 @@ bool report_upload(Cycle *cycle, const RowCounts *row_counts, Position position,
     row.deleted = row_counts->deleted;
     row.rejected = cycle->result.rejected;
     return session_begin(control, ACCESS_WRITE, error) &&
-           session_end(control, set_write_way_up(control, &row, error), error);
+           session_end(control, set_write_upload(control, &row, error), error);
 }
 
 bool report_is_current(const Cycle *cycle)
@@ -165,8 +165,8 @@ void report_failure(Cycle *cycle, const Error *failure)
     if (session_begin(control, ACCESS_WRITE, &error) &&
         session_end(control,
                     set_write_failure(control, set, cycle->started, row.message, &error) &&
-                        set_write_blocker(control, set, blocked_row ? &row.target : &(Name){0}, blocked_row,
-                                          &error) &&
+                        set_write_blocked_row(control, set, blocked_row ? &row.target : &(Name){0},
+                                              blocked_row, &error) &&
                         (!is_new || store_insert(control, &trail_table, &row, 1, &error)),
                     &error))
         return;

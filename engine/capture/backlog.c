@@ -4,11 +4,12 @@
 #include "base/datetime.h"
 #include "catalog/progress.h"
 #include "catalog/server.h"
+#include "catalog/units.h"
 #include "dialects/changes.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/registry.h"
 
-typedef struct Counter {
+typedef struct BacklogCounter {
     Session *source;
     const SetRow *set;
     Arena arena;
@@ -17,16 +18,16 @@ typedef struct Counter {
     Registry registry;
     const char *counted; /* a condition on the changes */
     Backlog *backlog;
-} Counter;
+} BacklogCounter;
 
-static bool fail_as_replaced(const Counter *counter, Error *error)
+static bool fail_as_replaced(const BacklogCounter *counter, Error *error)
 {
     return FAIL(error, MSG_SOURCE_REPLACED, "%s has been restored or replaced since the set last read it",
                 counter->source->address.label);
 }
 
-/* `from` names the change table c. */
-static bool count(Counter *counter, const char *from, Error *error)
+/* `from` is a FROM and WHERE clause in which the change table is aliased c. */
+static bool count(BacklogCounter *counter, const char *from, Error *error)
 {
     Rows rows;
     int64_t oldest = 0;
@@ -42,7 +43,7 @@ static bool count(Counter *counter, const char *from, Error *error)
     return true;
 }
 
-static bool count_unsequenced(Counter *counter, const Name *changes, Error *error)
+static bool count_unsequenced(BacklogCounter *counter, const Name *changes, Error *error)
 {
     if (text_equal(counter->unsequenced.from, counter->unsequenced.to))
         return true;
@@ -52,7 +53,8 @@ static bool count_unsequenced(Counter *counter, const Name *changes, Error *erro
     return count(counter, sql_finish(&from, &counter->arena), error);
 }
 
-static bool count_captured(Counter *counter, const Registration *registration, int64_t after, Error *error)
+static bool count_captured(BacklogCounter *counter, const Registration *registration, int64_t after,
+                           Error *error)
 {
     const Range range = {after, counter->head->synchpoint};
     if (!registration || !registration->changes.name)
@@ -63,7 +65,7 @@ static bool count_captured(Counter *counter, const Registration *registration, i
            count_unsequenced(counter, &registration->changes, error);
 }
 
-static bool count_staged(Counter *counter, const Name *ccd, int64_t after, Error *error)
+static bool count_ccd(BacklogCounter *counter, const Name *ccd, int64_t after, Error *error)
 {
     return count(counter,
                  session_format(counter->source, &counter->arena, "%T AS c WHERE c.IBMSNAP_COMMITSEQ > %q",
@@ -71,9 +73,11 @@ static bool count_staged(Counter *counter, const Name *ccd, int64_t after, Error
                  error);
 }
 
-/* A view holds no changes back, so some that it has not seen may be pruned. It is still behind by at least
- * one. */
-static bool count_view(Counter *counter, const RegistrationExt *view, int64_t after, Error *error)
+/*
+ * Pruning does not wait for a view, so changes that it has not seen may be gone. It then counts as behind by
+ * one.
+ */
+static bool count_view(BacklogCounter *counter, const RegistrationExt *view, int64_t after, Error *error)
 {
     const NameList tables = registration_base_tables(view, &counter->arena);
     for (size_t i = 0; i < tables.count; i++) {
@@ -87,7 +91,7 @@ static bool count_view(Counter *counter, const RegistrationExt *view, int64_t af
     return true;
 }
 
-static bool count_member(Counter *counter, const Member *member, Error *error)
+static bool count_member(BacklogCounter *counter, const Member *member, Error *error)
 {
     const Registration *registration = registrations_find(&counter->registry.registrations, &member->source);
     const RegistrationExt *extension = extensions_find(&counter->registry.extensions, &member->source);
@@ -104,18 +108,18 @@ static bool count_member(Counter *counter, const Member *member, Error *error)
     const int64_t applied = counter->set->position.synchpoint;
     const int64_t after = applied > prune_control->synchpoint ? applied : prune_control->synchpoint;
     if (extension->capture == CAPTURE_STAGED)
-        return count_staged(counter, &member->source, after, error);
+        return count_ccd(counter, &member->source, after, error);
     if (counter->head->synchpoint < counter->set->reported.synchpoint)
         return fail_as_replaced(counter, error);
     if (extension->capture == CAPTURE_VIEW)
         return count_view(counter, extension, after, error);
     if (!member->reads_ccd || !registration->ccd.name || registration->synchpoint <= after)
         return count_captured(counter, registration, after, error);
-    return count_staged(counter, &registration->ccd, after, error) &&
+    return count_ccd(counter, &registration->ccd, after, error) &&
            count_captured(counter, registration, registration->synchpoint, error);
 }
 
-static bool read_source(Counter *counter, const SetKey *key, Error *error)
+static bool read_source(BacklogCounter *counter, const SetKey *key, Error *error)
 {
     Session *source = counter->source;
     const CaptureOps *capture = source->dialect->capture;
@@ -144,9 +148,9 @@ bool backlog_measure(Session *source, const char *control_id, const SetRow *set,
         return true;
     if (!session_begin(source, ACCESS_READ, error))
         return false;
-    Counter counter = {.source = source, .set = set, .backlog = backlog};
+    BacklogCounter counter = {.source = source, .set = set, .backlog = backlog};
     const SetKey key = {control_id, set->qualifier, set->name};
-    /* On the way up, what Apply has written at the replica is no change. */
+    /* For an upload, what Apply itself has written at the replica does not count. */
     counter.counted = members->items[0].structure == STRUCTURE_USER_TABLE
                           ? set_key_other_origin(source, &key, &counter.arena)
                           : "1 = 1";

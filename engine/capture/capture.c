@@ -132,3 +132,9 @@ const char *capture_find_blocking_table(const Session *session, const char *stat
     const CaptureOps *capture = session->dialect->capture;
     return capture && capture->hinders ? capture->hinders(statement, arena) : NULL;
 }
+
+bool capture_read_change_marker(Session *source, bool reads_ccd, Arena *arena, const char **marker,
+                                Error *error)
+{
+    return units_read_change_marker(source, reads_ccd, arena, marker, error);
+}

@@ -1,4 +1,4 @@
-/* Capture at one server as a whole, for the commands and for whatever else works outside a set's cycle. */
+/* Capture at one server as a whole, for the commands and for other work outside a set's cycle. */
 #ifndef DPR_ENGINE_CAPTURE_CAPTURE_H
 #define DPR_ENGINE_CAPTURE_CAPTURE_H
 
@@ -7,10 +7,15 @@
 /* ---- What the engine can do ---- */
 
 bool capture_is_supported(const Session *session);
-/* Whether it tells which changes belong to one transaction. Otherwise all that commit between two calls of
- * capture_catch_up() count as one. */
+/*
+ * Whether capture can tell which changes belong to one transaction. Otherwise all changes that commit between
+ * two calls of capture_catch_up() count as one transaction.
+ */
 bool capture_knows_transactions(const Session *session);
-/* Whether the application marks where its transactions end. It may then also have each row count as one. */
+/*
+ * Whether the application marks where its transactions end. Such a server can also count each row as a
+ * transaction.
+ */
 bool capture_has_marked_transactions(const Session *session);
 /* What applications should know once their database is captured; NULL for nothing. */
 const char *capture_caveats(const Session *session);
@@ -20,8 +25,10 @@ MUST_CHECK bool capture_set_row_transactions(Session *session, bool by_row, Erro
 
 /* ---- Positions ---- */
 
-/* Gives all that has been committed its position. `newest`, which may be NULL, becomes 0 where nothing was
- * ever registered. */
+/*
+ * Gives every committed change its position. `newest`, which may be NULL, gets the last one, or 0 where
+ * nothing was ever registered.
+ */
 MUST_CHECK bool capture_catch_up(Session *source, int64_t *newest, Error *error);
 /* The same, only if a member waits for its start. */
 MUST_CHECK bool capture_start_waiting_members(Session *source, Error *error);
@@ -30,17 +37,19 @@ MUST_CHECK bool capture_start_waiting_members(Session *source, Error *error);
 MUST_CHECK bool capture_lock(Session *source, Error *error);
 /* capture_catch_up() in that transaction. */
 MUST_CHECK bool capture_catch_up_locked(Session *source, int64_t *newest, Error *error);
-/* When the transaction at this position was made. */
+/* The time of the transaction at this position. */
 MUST_CHECK bool capture_read_time(Session *source, int64_t position, int64_t *time, Error *error);
 
-/* ---- Upkeep ---- */
+/* ---- Maintenance ---- */
 
-/* Renews the capture of each of these tables, or with NULL of all, whose triggers may have missed changes.
- * Its readers then find a gap. */
+/*
+ * Recreates the capture of those of these tables, or with NULL of all, whose triggers may have missed
+ * changes. Their readers then find a gap.
+ */
 MUST_CHECK bool capture_renew(Session *source, const NameList *tables, Error *error);
-/* Discards the changes that no set needs any more. Writes nothing where there are none. */
+/* Discards the changes that no set state any more. Writes nothing where there are none. */
 MUST_CHECK bool capture_prune(Session *source, Error *error);
-/* Records the table's rows as they are, where the engine needs that to notice DDL that changes rows. */
+/* Stores a checksum of the table's rows, where the engine state one to notice DDL that changes rows. */
 MUST_CHECK bool capture_take_checksum(Session *source, const Name *table, Error *error);
 
 /* ---- Writes that are not to be sent back ---- */
@@ -48,17 +57,25 @@ MUST_CHECK bool capture_take_checksum(Session *source, const Name *table, Error 
 /* Marks the changes of the open transaction as this set's, until it is called with NULL, which must be before
  * the commit. From then on the transaction waits for locks only briefly. */
 MUST_CHECK bool capture_set_origin(Session *session, const SetKey *set, Error *error);
-/* Records at a replica that its master has rejected the transaction at this position, which is then not
- * pruned. REJECTION_NONE takes that back. */
+/*
+ * Records at a replica that its master has rejected the transaction at this position, which is then not
+ * pruned. REJECTION_NONE clears the mark.
+ */
 MUST_CHECK bool capture_mark_rejected(Session *replica, int64_t position, Rejection code, Error *error);
 
 /* ---- Tables ---- */
 
-/* What a registered table is called now, where the engine can follow it through a rename; else a name of
- * NULL. */
+/*
+ * The current name of a registered table, where the engine can follow a rename; else `table->name` is NULL.
+ */
 MUST_CHECK bool capture_locate_table(Session *source, const Registration *registration, Arena *arena,
                                      Name *table, Error *error);
-/* The table, as it is typed there, whose triggers would make this statement of the user's fail; or NULL. */
+/* The table whose triggers would make this user's statement fail, as the statement names it; or NULL. */
 const char *capture_find_blocking_table(const Session *session, const char *statement, Arena *arena);
+
+/* A cheap text that changes with each captured commit. With `reads_ccd` it also changes whenever a CCD is
+ * filled. */
+MUST_CHECK bool capture_read_change_marker(Session *source, bool reads_ccd, Arena *arena, const char **marker,
+                                           Error *error);
 
 #endif

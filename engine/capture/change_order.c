@@ -8,25 +8,28 @@
 
 enum {
     WINDOW = 256, /* changes are out of order only as far as triggers nest */
-    NO_ROW = 0    /* in the place of a row's hash */
+    NO_ROW = 0    /* the hash of a row that does not exist */
 };
 
-/* What precedes an image in the sorter. A witness has no image, and sorts before its key's changes. */
-typedef struct Head {
+/*
+ * Precedes each image in the sorter. A start row, from change_table_read_start_rows(), has only this header,
+ * and sorts before its key's changes.
+ */
+typedef struct SortHeader {
     ChangePos pos;
     Sign sign;
     uint64_t row;
     size_t key_size;
-    bool is_witness;
-} Head;
+    bool is_start_row;
+} SortHeader;
 
 /* One change of one key. */
-typedef struct Link {
+typedef struct ChainLink {
     uint64_t rows[2]; /* before and after */
     Buffer images[2];
-} Link;
+} ChainLink;
 
-typedef struct Chain {
+typedef struct ChangeChain {
     const ChangeRequest *request;
     const Mapping *mapping;
     NetRules rules;
@@ -39,22 +42,26 @@ typedef struct Chain {
         ChangePos *items;
         size_t count;
     } truncations;
-    bool witnessed;         /* the witnesses are in `by_key` */
-    uint64_t later_markers; /* 0 unless a marker came after the start, which makes the witnesses useless */
-    bool guessed;
+    bool has_start_rows; /* the start rows are in `by_key` */
+    uint64_t
+        later_markers; /* nonzero where a marker came after the start, which makes the start rows useless */
+    bool guessed;      /* some changes formed a cycle */
 
-    /* The changes that wait, and the positions that they will take. */
-    Link links[WINDOW];
+    /* The changes that are not emitted yet, and the positions that they will take. */
+    ChainLink links[WINDOW];
     ChangePos positions[WINDOW];
     size_t count;
     size_t bytes;
     bool has_state;
-    uint64_t state; /* the key's row before the changes that wait */
-    size_t era;     /* how many truncations came before them */
-} Chain;
+    uint64_t state;            /* the hash of the key's row before those changes */
+    size_t truncations_before; /* how many truncations came before those changes */
+} ChangeChain;
 
-/* The sorter only keeps them: the visitor must not see the images of an attempt that is given up. */
-static bool pass_on(Chain *chain, const Image *image, Error *error)
+/*
+ * Buffers an image in its final order. The visitor must not see it yet, because the ordering may be done
+ * again.
+ */
+static bool buffer_image(ChangeChain *chain, const Image *image, Error *error)
 {
     buffer_truncate(&chain->record, 0);
     image_pack(&chain->record, image, chain->rules.width);
@@ -62,7 +69,7 @@ static bool pass_on(Chain *chain, const Image *image, Error *error)
                       error);
 }
 
-static uint64_t hash_row(Chain *chain, const Value *row)
+static uint64_t hash_row(ChangeChain *chain, const Value *row)
 {
     buffer_truncate(&chain->record, 0);
     for (size_t i = 0; i < chain->rules.width; i++)
@@ -71,22 +78,22 @@ static uint64_t hash_row(Chain *chain, const Value *row)
     return XXH3_64bits(chain->record.data, chain->record.size) | 1;
 }
 
-static bool sort_by_key(Chain *chain, const Image *image, bool is_witness, Error *error)
+static bool sort_by_key(ChangeChain *chain, const Image *image, bool is_start_row, Error *error)
 {
-    Head head;
-    memset(&head, 0, sizeof head);
+    SortHeader header;
+    memset(&header, 0, sizeof header);
     buffer_truncate(&chain->key, 0);
     if (!net_key(chain->rules, image->row, chain->mapping->from_types, &chain->key))
-        return is_witness || pass_on(chain, image, error);
-    head.pos = is_witness ? (ChangePos){0} : image->pos;
-    head.sign = image->sign;
-    head.row = hash_row(chain, image->row);
-    head.key_size = chain->key.size;
-    head.is_witness = is_witness;
-    image_pack_order(&chain->key, &(Image){.pos = head.pos, .sign = head.sign});
+        return is_start_row || buffer_image(chain, image, error);
+    header.pos = is_start_row ? (ChangePos){0} : image->pos;
+    header.sign = image->sign;
+    header.row = hash_row(chain, image->row);
+    header.key_size = chain->key.size;
+    header.is_start_row = is_start_row;
+    image_pack_order(&chain->key, &(Image){.pos = header.pos, .sign = header.sign});
     buffer_truncate(&chain->record, 0);
-    buffer_append(&chain->record, &head, sizeof head);
-    if (!is_witness)
+    buffer_append(&chain->record, &header, sizeof header);
+    if (!is_start_row)
         image_pack(&chain->record, image, chain->rules.width);
     return sorter_add(chain->by_key, (Record){chain->key.data, chain->key.size},
                       (Record){chain->record.data, chain->record.size}, error);
@@ -94,23 +101,24 @@ static bool sort_by_key(Chain *chain, const Image *image, bool is_witness, Error
 
 static bool add_image(void *context, const Image *image, Error *error)
 {
-    Chain *chain = context;
+    ChangeChain *chain = context;
     if (image->operation == OPERATION_TRUNCATE)
         *LIST_PUSH(chain->request->arena, chain->truncations) = image->pos;
-    return image_is_marker(image) ? pass_on(chain, image, error) : sort_by_key(chain, image, false, error);
+    return image_is_marker(image) ? buffer_image(chain, image, error)
+                                  : sort_by_key(chain, image, false, error);
 }
 
-static bool add_witness(void *context, const Image *image, Error *error)
+static bool add_start_row(void *context, const Image *image, Error *error)
 {
-    Chain *chain = context;
+    ChangeChain *chain = context;
     if (!image_is_marker(image))
         return sort_by_key(chain, image, true, error);
     chain->later_markers ^= XXH3_64bits(&image->logged, sizeof image->logged);
     return true;
 }
 
-/* The row that the chain starts from is left once more often than it is reached. */
-static bool is_start(const Chain *chain, uint64_t row)
+/* The row that a chain starts from is a before image more often than an after image. */
+static bool is_start(const ChangeChain *chain, uint64_t row)
 {
     int balance = 0;
     for (size_t i = 0; i < chain->count; i++)
@@ -118,8 +126,11 @@ static bool is_start(const Chain *chain, uint64_t row)
     return balance > 0;
 }
 
-/* Changes that end where they began form a ring, which may have been entered anywhere. */
-static size_t find_next(Chain *chain)
+/*
+ * Chooses the next change. Changes that end where they began form a cycle, whose first change has to be
+ * guessed.
+ */
+static size_t find_next(ChangeChain *chain)
 {
     for (size_t i = 0; chain->has_state && i < chain->count; i++)
         if (chain->links[i].rows[0] == chain->state)
@@ -132,10 +143,10 @@ static size_t find_next(Chain *chain)
     return 0;
 }
 
-static bool emit(Chain *chain, Error *error)
+static bool emit(ChangeChain *chain, Error *error)
 {
     const size_t next = find_next(chain);
-    Link link = chain->links[next];
+    ChainLink link = chain->links[next];
     const ChangePos pos = chain->positions[0];
     chain->count--;
     memmove(chain->links + next, chain->links + next + 1, (chain->count - next) * sizeof link);
@@ -147,7 +158,7 @@ static bool emit(Chain *chain, Error *error)
         if (ok && link.rows[side] != NO_ROW) {
             Image image = image_unpack(link.images[side].data, chain->values, chain->rules.width);
             image.pos = pos;
-            ok = pass_on(chain, &image, error);
+            ok = buffer_image(chain, &image, error);
         }
         chain->bytes -= link.images[side].size;
         buffer_free(&link.images[side]);
@@ -155,7 +166,7 @@ static bool emit(Chain *chain, Error *error)
     return ok;
 }
 
-static bool emit_all(Chain *chain, Error *error)
+static bool emit_all(ChangeChain *chain, Error *error)
 {
     while (chain->count > 0)
         if (!emit(chain, error))
@@ -163,77 +174,78 @@ static bool emit_all(Chain *chain, Error *error)
     return true;
 }
 
-static size_t era_of(const Chain *chain, ChangePos pos)
+static size_t count_truncations_before(const ChangeChain *chain, ChangePos pos)
 {
-    size_t era = 0;
+    size_t truncations_before = 0;
     for (size_t i = 0; i < chain->truncations.count; i++)
-        era += change_pos_is_after(pos, chain->truncations.items[i]);
-    return era;
+        truncations_before += change_pos_is_after(pos, chain->truncations.items[i]);
+    return truncations_before;
 }
 
-static bool open_link(Chain *chain, ChangePos pos, Error *error)
+static bool open_link(ChangeChain *chain, ChangePos pos, Error *error)
 {
-    const size_t era = era_of(chain, pos);
-    if (chain->count > 0 && (era != chain->era || pos.unit != chain->positions[0].unit) &&
+    const size_t truncations_before = count_truncations_before(chain, pos);
+    if (chain->count > 0 &&
+        (truncations_before != chain->truncations_before || pos.unit != chain->positions[0].unit) &&
         !emit_all(chain, error))
         return false;
-    if (era != chain->era) {
-        chain->era = era;
+    if (truncations_before != chain->truncations_before) {
+        chain->truncations_before = truncations_before;
         chain->has_state = true;
         chain->state = NO_ROW;
     }
     while (chain->count == WINDOW || chain->bytes > chain->request->limits->sort_bytes)
         if (!emit(chain, error))
             return false;
-    chain->links[chain->count] = (Link){0};
+    chain->links[chain->count] = (ChainLink){0};
     chain->positions[chain->count++] = pos;
     return true;
 }
 
-static bool take_image(Chain *chain, const Head *head, Record image, Error *error)
+static bool take_image(ChangeChain *chain, const SortHeader *header, Record image, Error *error)
 {
-    const size_t side = head->sign == PLUS;
+    const size_t side = header->sign == PLUS;
     const bool completes = chain->count > 0 && side == 1 &&
                            chain->links[chain->count - 1].rows[1] == NO_ROW &&
-                           !change_pos_is_after(head->pos, chain->positions[chain->count - 1]);
-    if (!completes && !open_link(chain, head->pos, error))
+                           !change_pos_is_after(header->pos, chain->positions[chain->count - 1]);
+    if (!completes && !open_link(chain, header->pos, error))
         return false;
-    Link *link = &chain->links[chain->count - 1];
-    link->rows[side] = head->row;
+    ChainLink *link = &chain->links[chain->count - 1];
+    link->rows[side] = header->row;
     buffer_append(&link->images[side], image.data, image.size);
     chain->bytes += image.size;
     return true;
 }
 
-static bool link_keys(Chain *chain, Error *error)
+static bool link_keys(ChangeChain *chain, Error *error)
 {
     buffer_truncate(&chain->key, 0);
     for (Record key, record;;) {
-        Head head;
+        SortHeader header;
         if (!sorter_next(chain->by_key, &key, &record, error))
             return false;
         if (!key.data)
             return emit_all(chain, error);
-        memcpy(&head, record.data, sizeof head);
-        if (head.key_size != chain->key.size ||
-            memcmp(key.data, buffer_text(&chain->key), head.key_size) != 0) {
+        memcpy(&header, record.data, sizeof header);
+        if (header.key_size != chain->key.size ||
+            memcmp(key.data, buffer_text(&chain->key), header.key_size) != 0) {
             if (!emit_all(chain, error))
                 return false;
             buffer_truncate(&chain->key, 0);
-            buffer_append(&chain->key, key.data, head.key_size);
-            chain->has_state = chain->witnessed && chain->later_markers == 0;
+            buffer_append(&chain->key, key.data, header.key_size);
+            chain->has_state = chain->has_start_rows && chain->later_markers == 0;
             chain->state = NO_ROW;
-            chain->era = 0;
+            chain->truncations_before = 0;
         }
-        if (head.is_witness)
-            chain->state ^= head.row;
-        else if (!take_image(chain, &head, (Record){record.data + sizeof head, record.size - sizeof head},
-                             error))
+        if (header.is_start_row)
+            chain->state ^= header.row;
+        else if (!take_image(chain, &header,
+                             (Record){record.data + sizeof header, record.size - sizeof header}, error))
             return false;
     }
 }
 
-static bool put_in_order(Chain *chain, Error *error)
+static bool put_in_order(ChangeChain *chain, Error *error)
 {
     const size_t sort_bytes = chain->request->limits->sort_bytes;
     sorter_free(chain->by_key);
@@ -242,17 +254,21 @@ static bool put_in_order(Chain *chain, Error *error)
     chain->chained = sorter_new(sort_bytes);
     chain->truncations.count = 0;
     return change_table_read(chain->request, NULL, add_image, chain, error) &&
-           (!chain->witnessed || change_table_read_start_rows(chain->request, add_witness, chain, error)) &&
+           (!chain->has_start_rows ||
+            change_table_read_start_rows(chain->request, add_start_row, chain, error)) &&
            link_keys(chain, error);
 }
 
-/* The witnesses cost a look at the table itself, so they are asked only about rings. */
-static bool visit_in_order(Chain *chain, ImageVisitor *visit, void *context, Error *error)
+/*
+ * Start rows cost a query of the source table itself, so they are read only where the first attempt had to
+ * guess.
+ */
+static bool visit_in_order(ChangeChain *chain, ImageVisitor *visit, void *context, Error *error)
 {
     if (!put_in_order(chain, error))
         return false;
-    chain->witnessed = chain->guessed;
-    if (chain->witnessed && !put_in_order(chain, error))
+    chain->has_start_rows = chain->guessed;
+    if (chain->has_start_rows && !put_in_order(chain, error))
         return false;
     for (Record key, record;;) {
         if (!sorter_next(chain->chained, &key, &record, error))
@@ -265,7 +281,7 @@ static bool visit_in_order(Chain *chain, ImageVisitor *visit, void *context, Err
     }
 }
 
-/* A predicate on the change itself leaves out links, and the rest then say nothing about each other. */
+/* A predicate on the change itself leaves changes out, and the rest then no longer form a chain. */
 static bool may_be_out_of_order(const ChangeRequest *request)
 {
     const SourceTable *feed = request->table;
@@ -288,7 +304,7 @@ bool change_order_read(const ChangeRequest *request, ImageVisitor *visit, void *
 {
     if (request->order == ANY_ORDER || !may_be_out_of_order(request))
         return change_table_read(request, NULL, visit, context, error);
-    Chain *chain = memory_zeroed(1, sizeof *chain);
+    ChangeChain *chain = memory_zeroed(1, sizeof *chain);
     chain->request = request;
     chain->mapping = request->mapping;
     chain->rules = image_identity(chain->mapping, request->arena);

@@ -1,9 +1,10 @@
 /*
  * Puts the changes of one key in one transaction into the order in which they happened.
  *
- * The user's own trigger can change a row again before ours has logged the first change, and a row can take a
- * key that another has yet to leave. The images still tell the order: each change starts from the row that
- * the one before it left. Changes trade their sequence numbers to match.
+ * They can be logged out of order: a user's trigger can change a row again before the capture trigger has
+ * logged the first change, and a row can take a key that another row has yet to leave. The images still tell
+ * the order, because each change starts from the row that the previous one left. The changes exchange their
+ * sequence numbers to match.
  */
 #ifndef DPR_ENGINE_CAPTURE_CHANGE_ORDER_H
 #define DPR_ENGINE_CAPTURE_CHANGE_ORDER_H

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "catalog/source.h"
+#include "catalog/units.h"
 #include "engine/capture/change_table.h"
 
 #include <inttypes.h>
@@ -41,8 +42,10 @@ bool change_scan_range(const ChangeScan *scan, Range range, Error *error)
     return range.after >= range.through || read_images(scan, range, NULL, error);
 }
 
-/* Without horizons, a change that a pass takes meanwhile is missed by the first reading and found by the
- * second. One that is not sequenced yet comes again at the next call. */
+/*
+ * For an engine that cannot tell transactions apart. A change that is sequenced meanwhile is missed by the
+ * first read and found by the second. A change that is not sequenced yet comes again at the next call.
+ */
 static bool read_around_pass(const ChangeScan *scan, int64_t synchpoint, const char **bookmark, Arena *arena,
                              Error *error)
 {
@@ -59,7 +62,7 @@ static bool read_around_pass(const ChangeScan *scan, int64_t synchpoint, const c
     return !head || change_scan_range(scan, (Range){synchpoint, head->synchpoint}, error);
 }
 
-/* The head is read before the bookmark, so no change falls between the two readings. */
+/* The newest pass is read before the bookmark, so no change falls between the two reads. */
 bool change_scan_since(const ChangeScan *scan, int64_t synchpoint, const char **bookmark, Arena *arena,
                        Error *error)
 {

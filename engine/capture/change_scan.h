@@ -17,15 +17,16 @@ typedef struct ChangeScan {
     void *context;
 } ChangeScan;
 
-/* Each of these takes a read transaction of its own, unless the session is in one. */
+/* Each of these functions takes its own read transaction, unless the session is in one. */
 MUST_CHECK bool change_scan_range(const ChangeScan *scan, Range range, Error *error);
 /*
- * All that have committed since the bookmark, which then moves on. Where it is NULL, all since the position.
- * A change may come twice, unless capture_knows_transactions(). The session must not be in an older snapshot.
+ * Visits the changes committed since the bookmark, and advances it. With a NULL bookmark it starts at
+ * `position`. A change may come twice, unless capture_knows_transactions(). The session must not be in an
+ * older snapshot.
  */
 MUST_CHECK bool change_scan_since(const ChangeScan *scan, int64_t position, const char **bookmark,
                                   Arena *arena, Error *error);
-/* Those that the open transaction has made since capture_set_origin(). */
+/* Visits the changes that the open transaction has made since capture_set_origin(). */
 MUST_CHECK bool change_scan_own(const ChangeScan *scan, Error *error);
 /* Whether the range has any change that is not this set's own. */
 MUST_CHECK bool change_scan_any(const SourceTable *table, Range range, const SetKey *except, bool *any,

@@ -3,10 +3,10 @@
 #include "engine/mapping/target_types.h"
 #include "engine/reader.h"
 
-/* In the place of the operation, for the before image of an update. */
+/* The operation code that these queries give the before image of an update. */
 #define BEFORE_IMAGE "B"
 
-static void add_staged_changes(Sql *sql, const SourceTable *source, Range range, Arena *arena)
+static void add_ccd_changes(Sql *sql, const SourceTable *source, Range range, Arena *arena)
 {
     static const char *const values[CHANGE_FIELDS] = {"c." UNIT_COLUMN, "c." SEQUENCE_COLUMN,
                                                       "c." OPERATION_COLUMN, "c." TIME_COLUMN};
@@ -20,7 +20,7 @@ static void add_staged_changes(Sql *sql, const SourceTable *source, Range range,
             &source->changes_in, range.after, range.through);
 }
 
-/* With no range, all of them. */
+/* With a NULL range, selects all changes. */
 static void add_captured_changes(Sql *sql, const SourceTable *source, const Range *range,
                                  const char *condition, bool before, Arena *arena)
 {
@@ -53,7 +53,7 @@ static const char *query_range(const SourceTable *source, Range range, const cha
     Sql sql = session_sql(source->session);
     sql_add(&sql, "(SELECT ");
     if (source->kind == SOURCE_STAGED)
-        add_staged_changes(&sql, source, range, arena);
+        add_ccd_changes(&sql, source, range, arena);
     else
         add_captured_changes(&sql, source, &range, condition, before, arena);
     sql_add(&sql, ")");
@@ -78,13 +78,13 @@ typedef enum HeadField {
 
 typedef struct ImageQuery {
     const char *subquery;
-    const char *condition; /* beside the member's own */
+    const char *condition; /* in addition to the member's predicate */
 } ImageQuery;
 
-typedef struct Visit {
+typedef struct ImageReceiver {
     ImageVisitor *visit;
     void *context;
-} Visit;
+} ImageReceiver;
 
 /* A CCD has no before images. So a row there that fails the predicate may have just left it, and counts as a
  * delete. */
@@ -141,10 +141,10 @@ static Selection select_images(const ChangeRequest *request, const ImageQuery *s
     return selection;
 }
 
-/* What someone has written into a CCD by hand, and is no change that dpr knows, is a gap. */
+/* A row that someone wrote into a CCD by hand, and that is no valid change, counts as a gap. */
 static bool visit_batch(void *context, Batch *batch, Error *error)
 {
-    const Visit *visit = context;
+    const ImageReceiver *visit = context;
     for (size_t r = 0; r < batch->rows.count; r++) {
         const Value *row = rows_at(&batch->rows, r);
         const bool known = row[HEAD_UNIT].class == VALUE_INTEGER &&
@@ -164,8 +164,8 @@ static bool visit_batch(void *context, Batch *batch, Error *error)
     return true;
 }
 
-static bool read_sides(const ChangeRequest *request, const ImageQuery *sides, size_t count, Visit visit,
-                       Arena *arena, Error *error)
+static bool read_sides(const ChangeRequest *request, const ImageQuery *sides, size_t count,
+                       ImageReceiver visit, Arena *arena, Error *error)
 {
     const Selection selection = select_images(request, sides, count, arena);
     const ReadRequest reading = {.session = request->session,
@@ -184,7 +184,7 @@ bool change_table_read(const ChangeRequest *request, const char *condition, Imag
     const ImageQuery sides[] = {{query_range(table, request->range, condition, false, &arena), "1 = 1"},
                                 {query_range(table, request->range, condition, true, &arena), "1 = 1"}};
     const bool ok = read_sides(request, sides, table->kind == SOURCE_CAPTURED ? 2 : 1,
-                               (Visit){visit, context}, &arena, error);
+                               (ImageReceiver){visit, context}, &arena, error);
     arena_free(&arena);
     return ok;
 }
@@ -195,7 +195,8 @@ bool change_table_read_where(const ChangeRequest *request, const char *condition
     Arena arena = {0};
     const ImageQuery sides[] = {{query_all(request->table, condition, false, &arena), "1 = 1"},
                                 {query_all(request->table, condition, true, &arena), "1 = 1"}};
-    const bool ok = read_sides(request, sides, COUNT_OF(sides), (Visit){visit, context}, &arena, error);
+    const bool ok =
+        read_sides(request, sides, COUNT_OF(sides), (ImageReceiver){visit, context}, &arena, error);
     arena_free(&arena);
     return ok;
 }
@@ -232,7 +233,8 @@ bool change_table_read_start_rows(const ChangeRequest *request, ImageVisitor *vi
                                 {applied, is_row},
                                 {query_range(table, earlier, NULL, true, &arena), touched},
                                 {row_query_of_table(table, (LoadMetadata){0, NO_NUMBER}, &arena), touched}};
-    const bool ok = read_sides(request, sides, COUNT_OF(sides), (Visit){visit, context}, &arena, error);
+    const bool ok =
+        read_sides(request, sides, COUNT_OF(sides), (ImageReceiver){visit, context}, &arena, error);
     arena_free(&arena);
     return ok;
 }

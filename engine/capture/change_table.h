@@ -5,16 +5,21 @@
 #include "dialects/cursor.h"
 #include "engine/capture/change.h"
 
-/* Those in the request's range, in no particular order. `condition`, on the change table c, may be NULL. */
+/*
+ * Reads the changes in the request's range, in no particular order. `condition` may be NULL; its change table
+ * is aliased c.
+ */
 MUST_CHECK bool change_table_read(const ChangeRequest *request, const char *condition, ImageVisitor *visit,
                                   void *context, Error *error);
-/* All that meet the condition, whether they have been sequenced or not. Their synchpoints read as 0. */
+/* Reads all changes that meet the condition, sequenced or not. Their synchpoints read as 0. */
 MUST_CHECK bool change_table_read_where(const ChangeRequest *request, const char *condition,
                                         ImageVisitor *visit, void *context, Error *error);
 /*
- * For the keys that the range touches: the rows as they are now, and every change since the range began, also
- * those that are not sequenced yet. Earlier changes come twice or never. So the image that comes an odd
- * number of times is the row that its key had at the start of the range, unless a marker comes so too.
+ * Finds the row that each key of the range had at the range's start.
+ *
+ * It visits the current rows of those keys, and every change since the range began, sequenced or not. Earlier
+ * changes come twice or never. So the image that comes an odd number of times is the start row, unless a
+ * marker also comes an odd number of times.
  */
 MUST_CHECK bool change_table_read_start_rows(const ChangeRequest *request, ImageVisitor *visit, void *context,
                                              Error *error);

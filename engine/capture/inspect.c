@@ -1,6 +1,7 @@
 #include "engine/capture/inspect.h"
 
 #include "catalog/tables.h"
+#include "catalog/units.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/shape.h"
 

@@ -1,4 +1,4 @@
-/* Tells whether a source still has all the changes that a reader needs, as a cycle would, but writes nothing:
+/* Tells whether a source still has all the changes that a reader state, as a cycle would, but writes nothing:
  * for verification and the doctor. */
 #ifndef DPR_ENGINE_CAPTURE_INSPECT_H
 #define DPR_ENGINE_CAPTURE_INSPECT_H
@@ -14,7 +14,7 @@ typedef struct Inspection {
     const Pass *head; /* only engine/capture reads this */
 } Inspection;
 
-/* Whether it still has the history that the progress row was written from. */
+/* Whether the source still has the history that the progress row was written from. */
 MUST_CHECK bool inspect_history(Inspection *source, const ProgressRow *progress, bool *has, Error *error);
 /* Why the table's capture may have missed changes; NULL where it cannot have. With `strict`, any ALTER that
  * cannot be proved harmless counts. */
@@ -25,8 +25,8 @@ MUST_CHECK bool inspect_table(const Inspection *source, const Name *table, bool 
 MUST_CHECK bool inspect_view(const Inspection *source, const Name *view, int64_t from, const char **gap,
                              bool *changed, Error *error);
 /*
- * Why the member's changes after `*from` are not all kept; NULL where they are. Where only its internal CCD
- * still has the earlier ones, `ccd` describes that, and `from` moves to where the CCD ends.
+ * Sets `gap` where some of the member's changes after `*from` are gone. Where only its internal CCD still has
+ * the earlier ones, `ccd` describes that, and `from` moves to where the CCD ends.
  */
 MUST_CHECK bool inspect_retention(const Inspection *source, const Member *member, const SourceTable *table,
                                   int64_t *from, SourceTable *ccd, const char **gap, Error *error);
@@ -36,11 +36,11 @@ typedef struct CaptureState {
     bool is_missing;    /* the table was dropped or renamed */
     const char *gap;    /* why changes may be missed; or NULL */
     bool needs_upgrade; /* an earlier release made its triggers */
-    Name storage; /* where its changes are kept, which Apply must be able to read and delete from; may have no
-                     name */
+    Name storage; /* its change table, which Apply must be able to read and delete from; the name may be NULL
+                   */
 } CaptureState;
 
-/* One for each registration. */
+/* `states` gets one item for each registration. */
 MUST_CHECK bool inspect_registrations(Session *source, const Registrations *registrations,
                                       const RegistrationExts *extensions, Arena *arena, CaptureState **states,
                                       Error *error);

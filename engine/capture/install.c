@@ -13,35 +13,35 @@ enum {
     SUFFIX_ROOM = 16
 };
 
-/* Holds a change table's rows while it is made anew. No commit ever sees it. */
+/* Holds a change table's rows while that is recreated. It is dropped again before the commit. */
 #define CARRIER_TABLE "IBMSNAP_CARRIED"
 
 /* Apply writes a CCD's position into the row without the sequencing lock, so the row is locked before it is
  * read. */
-bool registered_table_read(Session *source, const Name *table, Arena *arena, RegisteredTable *site,
+bool registered_table_read(Session *source, const Name *table, Arena *arena, RegisteredTable *registered,
                            Error *error)
 {
-    *site = (RegisteredTable){.source = source, .arena = arena, .table = *table};
+    *registered = (RegisteredTable){.source = source, .arena = arena, .table = *table};
     if (!source->dry_run && !source->dialect->single_writer &&
         !session_execute(source, error,
                          "UPDATE %C SET STATE = STATE WHERE SOURCE_OWNER = %L AND SOURCE_TABLE = %L",
                          REGISTER_TABLE, table->schema, table->name))
-        return store_blame(&register_table, error);
-    if (!registrations_read(source, arena, &site->all, error) ||
-        !extensions_read(source, arena, &site->extensions, error))
+        return store_fail(&register_table, error);
+    if (!registrations_read(source, arena, &registered->all, error) ||
+        !extensions_read(source, arena, &registered->extensions, error))
         return false;
-    site->registration = registrations_find(&site->all, table);
-    site->extension = extensions_find(&site->extensions, table);
+    registered->registration = registrations_find(&registered->all, table);
+    registered->extension = extensions_find(&registered->extensions, table);
     return true;
 }
 
 /* The second description is read under the lock, where nobody can alter the table any more. A single writer
  * has kept others out since the transaction began. */
-static bool lock_and_describe(const RegisteredTable *site, const RegistrationOptions *options, Table **table,
-                              Error *error)
+static bool lock_and_describe(const RegisteredTable *registered, const RegistrationOptions *options,
+                              Table **table, Error *error)
 {
-    Session *source = site->source;
-    if (!session_describe(source, &site->table, site->arena, table, error))
+    Session *source = registered->source;
+    if (!session_describe(source, &registered->table, registered->arena, table, error))
         return false;
     if (options_capture(options, *table) != CAPTURE_TRIGGERS)
         return true;
@@ -50,17 +50,17 @@ static bool lock_and_describe(const RegisteredTable *site, const RegistrationOpt
         return false;
     return source->dialect->single_writer ||
            (session_lock(source, *table, LOCK_TO_CAPTURE, error) &&
-            session_describe(source, &site->table, site->arena, table, error));
+            session_describe(source, &registered->table, registered->arena, table, error));
 }
 
-/* The dollar sign joins a change table's name to those of its companions. */
-static bool check_chosen_name(const RegisteredTable *site, const Name *changes, const NameList *others,
+/* A dollar sign is refused, because it joins a change table's name to the suffixes of its other objects. */
+static bool check_chosen_name(const RegisteredTable *registered, const Name *changes, const NameList *others,
                               Error *error)
 {
-    Session *source = site->source;
+    Session *source = registered->source;
     const bool marked = text_starts_fold(changes->name, "IBMSNAP_");
     const size_t longest = source->dialect->longest_name - (marked ? SUFFIX_ROOM : 0);
-    const Name carrier = session_control_name(source, CARRIER_TABLE, site->arena);
+    const Name carrier = session_control_name(source, CARRIER_TABLE, registered->arena);
     bool taken = false;
     if (!*changes->name || text_equal_fold(changes->name, "IBMSNAP_") || strchr(changes->name, '$') ||
         strlen(changes->name) > longest) {
@@ -75,77 +75,79 @@ static bool check_chosen_name(const RegisteredTable *site, const Name *changes, 
                           naming_clash(source, others->items[i].name, changes->name));
     if (!taken)
         return true;
-    error_set(error, MSG_NAME_CLASH, "the name %s is taken on %s", session_show(source, changes, site->arena),
-              source->address.label);
+    error_set(error, MSG_NAME_CLASH, "the name %s is taken on %s",
+              session_show(source, changes, registered->arena), source->address.label);
     return FAIL_ADVISING(error, "Choose another CDNAME.");
 }
 
 /* A change table keeps its name unless the options give another. */
-static bool name_change_table(const RegisteredTable *site, const Name *wanted, Name *changes, Error *error)
+static bool name_change_table(const RegisteredTable *registered, const Name *wanted, Name *changes,
+                              Error *error)
 {
-    Arena *arena = site->arena;
+    Arena *arena = registered->arena;
     if (changes->name && ((!wanted->schema && !wanted->name) || name_equal(wanted, changes)))
         return true;
-    char *plain = arena_format(arena, "IBMSNAP_CD_%s", site->table.name);
+    char *plain = arena_format(arena, "IBMSNAP_CD_%s", registered->table.name);
     for (char *c = plain; *c; c++)
         if (!char_is_word(*c))
             *c = '_';
     NameList taken = {0};
-    for (size_t i = 0; i < site->all.count; i++)
-        if (site->all.items[i].changes.name)
-            *LIST_PUSH(arena, taken) = site->all.items[i].changes;
+    for (size_t i = 0; i < registered->all.count; i++)
+        if (registered->all.items[i].changes.name)
+            *LIST_PUSH(arena, taken) = registered->all.items[i].changes;
 
-    *changes = session_control_name(site->source, plain, arena);
+    *changes = session_control_name(registered->source, plain, arena);
     if (wanted->schema)
         changes->schema = wanted->schema;
     if (!wanted->name)
-        return naming_invent(site->source, changes->schema, changes->name, SUFFIX_ROOM, &taken, arena,
+        return naming_invent(registered->source, changes->schema, changes->name, SUFFIX_ROOM, &taken, arena,
                              &changes->name, error);
     changes->name = wanted->name;
-    return check_chosen_name(site, changes, &taken, error);
+    return check_chosen_name(registered, changes, &taken, error);
 }
 
-static bool draft(const RegisteredTable *site, const Table *table, const RegistrationOptions *options,
-                  const NameList *base_tables, RegistrationRows *entry, Error *error)
+static bool build_rows(const RegisteredTable *registered, const Table *table,
+                       const RegistrationOptions *options, const NameList *base_tables,
+                       RegistrationRows *rows, Error *error)
 {
-    *entry = options_blank_rows(&table->name);
-    if (site->registration)
-        entry->registration = *site->registration;
-    if (site->extension)
-        entry->extension = *site->extension;
-    options_write(site->source, table, options, site->arena, entry);
-    entry->extension.base_tables =
-        base_tables->count > 0 ? table_list_pack(site->source, base_tables, site->arena) : NULL;
-    if (entry->extension.capture == CAPTURE_TRIGGERS)
-        return name_change_table(site, &options->changes, &entry->registration.changes, error);
-    entry->registration.changes = (Name){0};
+    *rows = options_blank_rows(&table->name);
+    if (registered->registration)
+        rows->registration = *registered->registration;
+    if (registered->extension)
+        rows->extension = *registered->extension;
+    options_write(registered->source, table, options, registered->arena, rows);
+    rows->extension.base_tables =
+        base_tables->count > 0 ? table_list_pack(registered->source, base_tables, registered->arena) : NULL;
+    if (rows->extension.capture == CAPTURE_TRIGGERS)
+        return name_change_table(registered, &options->changes, &rows->registration.changes, error);
+    rows->registration.changes = (Name){0};
     return true;
 }
 
-static Recording recording_of(const RegisteredTable *site, const Table *table,
+static Recording recording_of(const RegisteredTable *registered, const Table *table,
                               const Registration *registration, const RegistrationExt *extension)
 {
     return (Recording){.changes = registration->changes,
-                       .columns =
-                           registration_columns(site->source, table, registration, extension, site->arena),
+                       .columns = registration_columns(registered->source, table, registration, extension,
+                                                       registered->arena),
                        .update_as_pair = registration->update_as_pair,
                        .changes_only = registration->changes_only};
 }
 
-static bool read_shape(const RegisteredTable *site, const Registration *registration, const char **shape,
-                       Error *error)
+static bool read_shape(const RegisteredTable *registered, const Registration *registration,
+                       const char **shape, Error *error)
 {
     const Capture capture = {registration->source, registration->changes};
-    return shapes_read(site->source, &capture, 1, site->arena, shape, error) &&
-           (*shape || FAIL(error, MSG_NO_TABLE, "%s was dropped or renamed", site->table.name));
+    return shapes_read(registered->source, &capture, 1, registered->arena, shape, error) &&
+           (*shape || FAIL(error, MSG_NO_TABLE, "%s was dropped or renamed", registered->table.name));
 }
 
-/* In place where the key stays, so that an UPDATE that waits for the row still finds it. */
-static bool save(const RegisteredTable *site, const RegistrationRows *entry, Error *error)
+/* Updates in place where the key is unchanged, so that an UPDATE that waits for the row still finds it. */
+static bool save(const RegisteredTable *registered, const RegistrationRows *rows, Error *error)
 {
-    Session *source = site->source;
-    const Registration *old = site->registration;
-    const Registration *row = &entry->registration;
+    Session *source = registered->source;
+    const Registration *old = registered->registration;
+    const Registration *row = &rows->registration;
     bool updated = false;
     if (old && !(old->view_qualifier == row->view_qualifier
                      ? store_update(source, &register_table, row, "1 = 1", &updated, error)
@@ -153,81 +155,87 @@ static bool save(const RegisteredTable *site, const RegistrationRows *entry, Err
         return false;
     if (!updated && !store_insert(source, &register_table, row, 1, error))
         return false;
-    return site->extension
-               ? store_update(source, &extension_table, &entry->extension, "1 = 1", &updated, error)
-               : store_insert(source, &extension_table, &entry->extension, 1, error);
+    return registered->extension
+               ? store_update(source, &extension_table, &rows->extension, "1 = 1", &updated, error)
+               : store_insert(source, &extension_table, &rows->extension, 1, error);
 }
 
-bool install_read_lineage(const RegisteredTable *site, const Table *table, Lineage *lineage, Error *error)
+bool install_read_lineage(const RegisteredTable *registered, const Table *table, Lineage *lineage,
+                          Error *error)
 {
-    const Name changes = site->registration ? site->registration->changes : (Name){0};
-    return lineage_trace(site->source, &changes, table, site->extension ? site->extension->lineage : NULL,
-                         site->arena, lineage, error);
+    const Name changes = registered->registration ? registered->registration->changes : (Name){0};
+    return lineage_trace(registered->source, &changes, table,
+                         registered->extension ? registered->extension->lineage : NULL, registered->arena,
+                         lineage, error);
 }
 
-static bool note_lineage(const RegisteredTable *site, const Table *table, Lineage *lineage,
-                         RegistrationRows *entry, Error *error)
+static bool note_lineage(const RegisteredTable *registered, const Table *table, Lineage *lineage,
+                         RegistrationRows *rows, Error *error)
 {
-    const Name *changes = &entry->registration.changes;
-    if (!lineage_mark(site->source, changes, table, site->arena, lineage, error))
+    const Name *changes = &rows->registration.changes;
+    if (!lineage_mark(registered->source, changes, table, registered->arena, lineage, error))
         return false;
-    entry->extension.lineage = changes->name ? lineage_pack(lineage, site->arena) : NULL;
+    rows->extension.lineage = changes->name ? lineage_pack(lineage, registered->arena) : NULL;
     return true;
 }
 
 /*
- * Where DDL commits, the table's lock is gone by the time that its shape is read. The shape must not take in
+ * Where DDL commits, the table's lock is gone by the time that its shape is read. The shape must not include
  * an ALTER that came after the triggers, nor count a replayed transaction that the load's snapshot will not
  * see.
  */
-static bool confirm_shape(const RegisteredTable *site, const Table *table, const char *before,
+static bool confirm_shape(const RegisteredTable *registered, const Table *table, const char *before,
                           const char *after, Error *error)
 {
     if (shape_same_columns(before, after))
-        return !shape_shows_replay(after) || session_lock(site->source, table, LOCK_TO_CAPTURE, error);
+        return !shape_shows_replay(after) || session_lock(registered->source, table, LOCK_TO_CAPTURE, error);
     error_set(error, MSG_TABLE_ALTERED, "%s was altered while it got its triggers", table->name.name);
     error->kind = ERROR_BUSY;
     return false;
 }
 
-static bool install(const RegisteredTable *site, const Table *table, RegistrationRows *entry, Error *error)
+static bool install(const RegisteredTable *registered, const Table *table, RegistrationRows *rows,
+                    Error *error)
 {
-    Session *source = site->source;
-    const Recording recording = recording_of(site, table, &entry->registration, &entry->extension);
+    Session *source = registered->source;
+    const Recording recording = recording_of(registered, table, &rows->registration, &rows->extension);
     const char *before = NULL;
     if ((source->dialect->ddl_commits && recording.changes.name &&
-         !read_shape(site, &(Registration){.source = table->name}, &before, error)) ||
-        !install_drop_triggers(site, error))
+         !read_shape(registered, &(Registration){.source = table->name}, &before, error)) ||
+        !install_drop_triggers(registered, error))
         return false;
     /* A dry run has dropped nothing, so the old objects still have the names. */
-    source->only_showing =
-        source->dry_run && site->registration && name_equal(&site->registration->changes, &recording.changes);
+    source->only_showing = source->dry_run && registered->registration &&
+                           name_equal(&registered->registration->changes, &recording.changes);
     const bool ok =
         !recording.changes.name || source->dialect->capture->install(source, table, &recording, error);
     source->only_showing = false;
-    return ok && read_shape(site, &entry->registration, &entry->extension.shape, error) &&
-           (!before || confirm_shape(site, table, before, entry->extension.shape, error));
+    return ok && read_shape(registered, &rows->registration, &rows->extension.shape, error) &&
+           (!before || confirm_shape(registered, table, before, rows->extension.shape, error));
 }
 
-/* The table's lock has waited for its writers, so every later change is captured, and comes after the mark.
+/*
+ * Taking the table's lock waits for its writers, so every later change is captured, and comes after the start
+ * position.
  */
-bool install_start(const RegisteredTable *site, const RegistrationOptions *options,
+bool install_start(const RegisteredTable *registered, const RegistrationOptions *options,
                    const NameList *base_tables, Error *error)
 {
     Table *table = NULL;
-    RegistrationRows entry;
+    RegistrationRows rows;
     Lineage lineage;
     const Pass *mark = NULL;
-    if (!lock_and_describe(site, options, &table, error) ||
-        !install_read_lineage(site, table, &lineage, error) ||
-        !draft(site, table, options, base_tables, &entry, error) || !install(site, table, &entry, error) ||
-        !note_lineage(site, table, &lineage, &entry, error) ||
-        !sequencer_mark(site->source, site->arena, &mark, error))
+    if (!lock_and_describe(registered, options, &table, error) ||
+        !install_read_lineage(registered, table, &lineage, error) ||
+        !build_rows(registered, table, options, base_tables, &rows, error) ||
+        !install(registered, table, &rows, error) ||
+        !note_lineage(registered, table, &lineage, &rows, error) ||
+        !sequencer_mark(registered->source, registered->arena, &mark, error))
         return false;
-    entry.registration.old_synchpoint = mark->synchpoint;
-    entry.registration.new_synchpoint = NO_NUMBER;
-    entry.extension.withdrawn = NULL;
-    return save(site, &entry, error);
+    rows.registration.old_synchpoint = mark->synchpoint;
+    rows.registration.new_synchpoint = NO_NUMBER;
+    rows.extension.withdrawn = NULL;
+    return save(registered, &rows, error);
 }
 
 static bool same_recording(const Recording *a, const Recording *b)
@@ -241,39 +249,39 @@ static bool same_recording(const Recording *a, const Recording *b)
 }
 
 /*
- * A member that names a withdrawn column stops, and would go on if the column came back, reading NULLs for
- * the time between. `lost` says that one does come back.
+ * A member that names a column that is no longer captured stops. If the column were captured again, the
+ * member would continue and read NULLs for the time between. `lost` is set in that case.
  */
-static bool note_withdrawn(const RegisteredTable *site, const Recording *old, const Recording *now,
-                           RegistrationRows *entry, bool *lost, Error *error)
+static bool note_withdrawn(const RegisteredTable *registered, const Recording *old, const Recording *now,
+                           RegistrationRows *rows, bool *lost, Error *error)
 {
-    TextList withdrawn = name_list_unpack(entry->extension.withdrawn, site->arena);
+    TextList withdrawn = name_list_unpack(rows->extension.withdrawn, registered->arena);
     PruneControls prune_controls;
     bool read = false;
-    if (!prune_controls_read(site->source, NULL, site->arena, &prune_controls, error))
+    if (!prune_controls_read(registered->source, NULL, registered->arena, &prune_controls, error))
         return false;
     for (size_t i = 0; i < prune_controls.count; i++)
-        read = read || name_equal(&prune_controls.items[i].source, &site->table);
+        read = read || name_equal(&prune_controls.items[i].source, &registered->table);
     for (size_t i = 0; i < withdrawn.count; i++)
         *lost = *lost || changes_column(&now->columns, withdrawn.items[i]);
     for (size_t i = 0; read && i < old->columns.count; i++)
         if (!changes_column(&now->columns, old->columns.items[i].column->name))
-            texts_add(site->arena, &withdrawn, old->columns.items[i].column->name);
-    entry->extension.withdrawn = name_list_pack(site->source, &withdrawn, site->arena);
+            texts_add(registered->arena, &withdrawn, old->columns.items[i].column->name);
+    rows->extension.withdrawn = name_list_pack(registered->source, &withdrawn, registered->arena);
     return true;
 }
 
 /* The rows keep their numbers and units, so the next pass finds the unsequenced ones as it would have. */
-static bool reinstall(const RegisteredTable *site, const Table *table, const Recording *old,
-                      const Recording *now, RegistrationRows *entry, Error *error)
+static bool reinstall(const RegisteredTable *registered, const Table *table, const Recording *old,
+                      const Recording *now, RegistrationRows *rows, Error *error)
 {
-    Session *source = site->source;
+    Session *source = registered->source;
     if (source->dialect->capture->alter) {
         const char *shape = NULL;
         if (!source->dialect->capture->alter(source, table, old, now, error) ||
-            !read_shape(site, &entry->registration, &shape, error))
+            !read_shape(registered, &rows->registration, &shape, error))
             return false;
-        entry->extension.shape = shape_with_triggers(entry->extension.shape, shape, site->arena);
+        rows->extension.shape = shape_with_triggers(rows->extension.shape, shape, registered->arena);
         return true;
     }
     Sql from = session_sql(source);
@@ -286,80 +294,85 @@ static bool reinstall(const RegisteredTable *site, const Table *table, const Rec
             sql_add(&to, ", %I, %I", column->after, column->before);
         }
     }
-    const char *kept = sql_finish(&from, site->arena);
-    const char *renamed = sql_finish(&to, site->arena);
+    const char *kept = sql_finish(&from, registered->arena);
+    const char *renamed = sql_finish(&to, registered->arena);
     const char *old_rows =
-        session_format(source, site->arena, "SELECT " CHANGE_COLUMNS "%s FROM %T", kept, &old->changes);
+        session_format(source, registered->arena, "SELECT " CHANGE_COLUMNS "%s FROM %T", kept, &old->changes);
     return session_execute_intrusive(source, error, source->dialect->formats->create_table_as, CARRIER_TABLE,
                                      old_rows) &&
-           install(site, table, entry, error) &&
+           install(registered, table, rows, error) &&
            session_execute_intrusive(source, error, "INSERT INTO %T (" CHANGE_COLUMNS "%s) SELECT * FROM %C",
                                      &now->changes, renamed, CARRIER_TABLE) &&
            session_execute_intrusive(source, error, "DROP TABLE %C", CARRIER_TABLE);
 }
 
-bool install_alter(const RegisteredTable *site, const RegistrationOptions *options,
+bool install_alter(const RegisteredTable *registered, const RegistrationOptions *options,
                    const NameList *base_tables, bool *restarted, Error *error)
 {
-    const RegistrationExt *stored = site->extension;
+    const RegistrationExt *stored = registered->extension;
     Table *table = NULL;
-    RegistrationRows entry;
+    RegistrationRows rows;
     Lineage lineage;
     const char *shape = NULL;
-    if (!lock_and_describe(site, options, &table, error) ||
-        !install_read_lineage(site, table, &lineage, error) ||
-        !draft(site, table, options, base_tables, &entry, error) ||
-        !read_shape(site, site->registration, &shape, error))
+    if (!lock_and_describe(registered, options, &table, error) ||
+        !install_read_lineage(registered, table, &lineage, error) ||
+        !build_rows(registered, table, options, base_tables, &rows, error) ||
+        !read_shape(registered, registered->registration, &shape, error))
         return false;
-    *restarted =
-        !stored || stored->capture != entry.extension.capture || shape_find_gap(stored->shape, shape);
-    if (!*restarted && entry.registration.changes.name) {
-        const Recording old = recording_of(site, table, site->registration, stored);
-        const Recording now = recording_of(site, table, &entry.registration, &entry.extension);
-        if (!note_withdrawn(site, &old, &now, &entry, restarted, error) ||
+    *restarted = !stored || stored->capture != rows.extension.capture || shape_find_gap(stored->shape, shape);
+    if (!*restarted && rows.registration.changes.name) {
+        const Recording old = recording_of(registered, table, registered->registration, stored);
+        const Recording now = recording_of(registered, table, &rows.registration, &rows.extension);
+        if (!note_withdrawn(registered, &old, &now, &rows, restarted, error) ||
             (!*restarted && !same_recording(&old, &now) &&
-             !reinstall(site, table, &old, &now, &entry, error)))
+             !reinstall(registered, table, &old, &now, &rows, error)))
             return false;
     }
-    return *restarted ? install_start(site, options, base_tables, error)
-                      : note_lineage(site, table, &lineage, &entry, error) && save(site, &entry, error);
+    return *restarted
+               ? install_start(registered, options, base_tables, error)
+               : note_lineage(registered, table, &lineage, &rows, error) && save(registered, &rows, error);
 }
 
-bool install_upgrade(const RegisteredTable *site, Error *error)
+bool install_upgrade(const RegisteredTable *registered, Error *error)
 {
-    RegistrationRows entry = {*site->registration, *site->extension};
-    const RegistrationOptions options = options_read(site->registration, site->extension, site->arena);
+    RegistrationRows rows = {*registered->registration, *registered->extension};
+    const RegistrationOptions options =
+        options_read(registered->registration, registered->extension, registered->arena);
     Table *table = NULL;
     const char *shape = NULL;
-    if (!lock_and_describe(site, &options, &table, error) ||
-        !read_shape(site, site->registration, &shape, error))
+    if (!lock_and_describe(registered, &options, &table, error) ||
+        !read_shape(registered, registered->registration, &shape, error))
         return false;
-    if (!shape_needs_upgrade(shape) || shape_find_gap(site->extension->shape, shape))
+    if (!shape_needs_upgrade(shape) || shape_find_gap(registered->extension->shape, shape))
         return true;
-    const Recording recording = recording_of(site, table, site->registration, site->extension);
-    return reinstall(site, table, &recording, &recording, &entry, error) && save(site, &entry, error);
+    const Recording recording =
+        recording_of(registered, table, registered->registration, registered->extension);
+    return reinstall(registered, table, &recording, &recording, &rows, error) &&
+           save(registered, &rows, error);
 }
 
-bool install_move(const RegisteredTable *site, const Name *name, Error *error)
+bool install_move(const RegisteredTable *registered, const Name *name, Error *error)
 {
-    Session *source = site->source;
-    RegistrationRows entry = {*site->registration, *site->extension};
-    entry.registration.source = entry.extension.source = *name;
-    return store_delete(source, &register_table, site->registration, error) &&
-           store_delete(source, &extension_table, site->extension, error) &&
-           save(&(RegisteredTable){.source = source}, &entry, error) &&
-           prune_controls_move(source, &site->table, name, error);
+    Session *source = registered->source;
+    RegistrationRows rows = {*registered->registration, *registered->extension};
+    rows.registration.source = rows.extension.source = *name;
+    return store_delete(source, &register_table, registered->registration, error) &&
+           store_delete(source, &extension_table, registered->extension, error) &&
+           save(&(RegisteredTable){.source = source}, &rows, error) &&
+           prune_controls_move(source, &registered->table, name, error);
 }
 
-bool install_drop_triggers(const RegisteredTable *site, Error *error)
+bool install_drop_triggers(const RegisteredTable *registered, Error *error)
 {
-    return !site->registration || !site->registration->changes.name ||
-           site->source->dialect->capture->remove(site->source, &site->registration->changes, error);
+    return !registered->registration || !registered->registration->changes.name ||
+           registered->source->dialect->capture->remove(registered->source,
+                                                        &registered->registration->changes, error);
 }
 
-bool install_remove(const RegisteredTable *site, Error *error)
+bool install_remove(const RegisteredTable *registered, Error *error)
 {
-    return install_drop_triggers(site, error) &&
-           store_delete(site->source, &register_table, site->registration, error) &&
-           store_delete(site->source, &extension_table, &(RegistrationExt){.source = site->table}, error);
+    return install_drop_triggers(registered, error) &&
+           store_delete(registered->source, &register_table, registered->registration, error) &&
+           store_delete(registered->source, &extension_table, &(RegistrationExt){.source = registered->table},
+                        error);
 }

@@ -1,11 +1,14 @@
-/* Makes one table's triggers and rows say what its options say. All of it needs the sequencing lock. */
+/*
+ * Creates, alters and drops one table's triggers, change table and control rows. All of it state the
+ * sequencing lock; registration.h provides that and the transactions.
+ */
 #ifndef DPR_ENGINE_CAPTURE_INSTALL_H
 #define DPR_ENGINE_CAPTURE_INSTALL_H
 
 #include "engine/capture/lineage.h"
 #include "engine/capture/registration_options.h"
 
-/* A table and what is stored of it. It is out of date once any function below has run. */
+/* A table and its control rows. It is out of date once any function below has written. */
 typedef struct RegisteredTable {
     Session *source;
     Arena *arena;
@@ -16,27 +19,33 @@ typedef struct RegisteredTable {
     const RegistrationExt *extension;
 } RegisteredTable;
 
-MUST_CHECK bool registered_table_read(Session *source, const Name *table, Arena *arena, RegisteredTable *site,
-                                      Error *error);
+MUST_CHECK bool registered_table_read(Session *source, const Name *table, Arena *arena,
+                                      RegisteredTable *registered, Error *error);
 
 /* The lineage of the table as it is now. Writes nothing. */
-MUST_CHECK bool install_read_lineage(const RegisteredTable *site, const Table *table, Lineage *lineage,
+MUST_CHECK bool install_read_lineage(const RegisteredTable *registered, const Table *table, Lineage *lineage,
                                      Error *error);
 
-/* Starts capture anew, at a mark that is a gap for every reader. `base_tables` are those of a view. */
-MUST_CHECK bool install_start(const RegisteredTable *site, const RegistrationOptions *options,
-                              const NameList *base_tables, Error *error);
-/* Changes the options, and keeps the changes so far wherever they can be trusted. `restarted` says where not.
+/*
+ * Starts or restarts capture at a new position, which is a gap for every reader. `base_tables` are those of a
+ * view.
  */
-MUST_CHECK bool install_alter(const RegisteredTable *site, const RegistrationOptions *options,
+MUST_CHECK bool install_start(const RegisteredTable *registered, const RegistrationOptions *options,
+                              const NameList *base_tables, Error *error);
+/*
+ * Changes the options. It keeps the captured changes if they are still valid, and otherwise sets `restarted`.
+ */
+MUST_CHECK bool install_alter(const RegisteredTable *registered, const RegistrationOptions *options,
                               const NameList *base_tables, bool *restarted, Error *error);
-/* Replaces an earlier release's triggers, and keeps the changes. Leaves a table that has a gap to its
- * renewal. */
-MUST_CHECK bool install_upgrade(const RegisteredTable *site, Error *error);
-/* Files the rows, and those of the members that read it, under the table's new name. */
-MUST_CHECK bool install_move(const RegisteredTable *site, const Name *name, Error *error);
-/* Drops the triggers and the change table, and leaves the rows. */
-MUST_CHECK bool install_drop_triggers(const RegisteredTable *site, Error *error);
-MUST_CHECK bool install_remove(const RegisteredTable *site, Error *error);
+/*
+ * Replaces an earlier release's triggers, and keeps the changes. Does nothing for a table with a gap, which
+ * will be renewed.
+ */
+MUST_CHECK bool install_upgrade(const RegisteredTable *registered, Error *error);
+/* Stores the control rows, and those of the members that read the table, under its new name. */
+MUST_CHECK bool install_move(const RegisteredTable *registered, const Name *name, Error *error);
+/* Drops the triggers and the change table, and leaves the control rows. */
+MUST_CHECK bool install_drop_triggers(const RegisteredTable *registered, Error *error);
+MUST_CHECK bool install_remove(const RegisteredTable *registered, Error *error);
 
 #endif

@@ -7,16 +7,16 @@ enum {
     ID_DIGITS = 8
 };
 
-/* id 'name' 'type' 'mark' [?], for each column; and then a semicolon and the rules. */
+/* The packed form: id 'name' 'type' 'mark' [?] for each column, then a semicolon and the rules. */
 static const SqlSyntax packing = {0};
 
 const char *lineage_pack(const Lineage *lineage, Arena *arena)
 {
     Sql text = sql_make(&packing);
     for (size_t i = 0; i < lineage->count; i++) {
-        const LineageColumn *strand = &lineage->items[i];
-        sql_add(&text, "%s %L %L %L%s, ", strand->id, strand->name, strand->declared, strand->mark,
-                strand->doubtful ? "?" : "");
+        const LineageColumn *column = &lineage->items[i];
+        sql_add(&text, "%s %L %L %L%s, ", column->id, column->name, column->declared, column->mark,
+                column->doubtful ? "?" : "");
     }
     sql_add(&text, "; %s", texts_join(arena, &lineage->rules, " "));
     return sql_finish(&text, arena);
@@ -27,15 +27,15 @@ Lineage lineage_unpack(const char *packed, Arena *arena)
     Lineage lineage = {0};
     Token token = token_first(packed ? packed : "", TOKENS_BRACKETS);
     for (; token.kind == TOKEN_WORD; token = token_next(token)) {
-        LineageColumn *strand = LIST_PUSH(arena, lineage);
-        const char **const fields[] = {&strand->id, &strand->name, &strand->declared, &strand->mark};
+        LineageColumn *column = LIST_PUSH(arena, lineage);
+        const char **const fields[] = {&column->id, &column->name, &column->declared, &column->mark};
         for (size_t i = 0; i < COUNT_OF(fields); i++, token = token_next(token)) {
             if (i > 0 && token.kind != TOKEN_STRING)
                 return (Lineage){0};
             *fields[i] = token_value(token, arena);
         }
-        strand->doubtful = token_is(token, "?");
-        token = strand->doubtful ? token_next(token) : token;
+        column->doubtful = token_is(token, "?");
+        token = column->doubtful ? token_next(token) : token;
     }
     for (token = token_next(token); token.kind == TOKEN_WORD; token = token_next(token))
         texts_add(arena, &lineage.rules, token_value(token, arena));
@@ -63,8 +63,8 @@ const LineageColumn *lineage_follow(const Lineage *earlier, const Lineage *now, 
 {
     const LineageColumn *was = lineage_find(earlier, name);
     const LineageColumn *same = was ? find_id(now, was->id) : NULL;
-    const LineageColumn *namesake = lineage_find(now, name);
-    return same ? same : namesake && !(was && find_id(earlier, namesake->id)) ? namesake : NULL;
+    const LineageColumn *same_name = lineage_find(now, name);
+    return same ? same : same_name && !(was && find_id(earlier, same_name->id)) ? same_name : NULL;
 }
 
 static const char *hash_rule(Rule rule, const TextList *subject, Arena *arena)
@@ -157,13 +157,13 @@ bool lineage_mark(Session *source, const Name *changes, const Table *table, Aren
     return true;
 }
 
-static void inherit(LineageColumn *strand, const LineageColumn *was)
+static void inherit(LineageColumn *column, const LineageColumn *was)
 {
-    strand->id = was->id;
-    strand->doubtful = was->doubtful;
+    column->id = was->id;
+    column->doubtful = was->doubtful;
 }
 
-/* Returns whether the marks have said anything. */
+/* Returns whether any mark matched. */
 static bool match_marks(const Lineage *earlier, Lineage *lineage)
 {
     bool any = false;
@@ -188,17 +188,17 @@ bool lineage_trace(Session *source, const Name *changes, const Table *table, con
                                                       .declared = table->columns.items[i].declared};
     if (!lineage_mark(source, changes, table, arena, lineage, error))
         return false;
-    const bool traced = match_marks(&earlier, lineage);
+    const bool marks_match = match_marks(&earlier, lineage);
     for (size_t i = 0; i < lineage->count; i++) {
-        LineageColumn *strand = &lineage->items[i];
-        const LineageColumn *namesake = lineage_find(&earlier, strand->name);
-        if (strand->id)
+        LineageColumn *column = &lineage->items[i];
+        const LineageColumn *same_name = lineage_find(&earlier, column->name);
+        if (column->id)
             continue;
-        if (namesake && !find_id(lineage, namesake->id)) {
-            inherit(strand, namesake);
+        if (same_name && !find_id(lineage, same_name->id)) {
+            inherit(column, same_name);
         } else {
-            strand->id = text_random(arena, ID_DIGITS);
-            strand->doubtful = !traced;
+            column->id = text_random(arena, ID_DIGITS);
+            column->doubtful = !marks_match;
         }
     }
     return true;

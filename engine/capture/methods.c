@@ -25,7 +25,7 @@ static bool read_control_rows(ChangeSource *source, Error *error)
     return true;
 }
 
-/* A disabled member holds no changes back, and so needs a load when it is enabled again. */
+/* Pruning does not wait for a disabled member, so it state a load when it is enabled again. */
 static bool release_member(const ChangeSource *source, const Member *member, Error *error)
 {
     const PruneControl *row = source_prune_control(source, member);
@@ -82,8 +82,10 @@ static bool add_members(const SourceRequest *request, ChangeSource *source, Erro
     return true;
 }
 
-/* A set that takes a snapshot in every cycle always runs to the newest commit, where no internal CCD has got
- * yet. */
+/*
+ * A set that takes a snapshot in every cycle always runs to the newest commit, which no internal CCD has
+ * reached.
+ */
 static void find_ccd_readers(ChangeSource *source)
 {
     bool may_read_internal = true;

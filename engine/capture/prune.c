@@ -1,58 +1,61 @@
 #include "engine/capture/prune.h"
 
 #include "base/clock.h"
+#include "catalog/units.h"
 #include "engine/capture/sequencer.h"
 
-typedef struct Needs {
+typedef struct PruneState {
     const Pass *head;
     Registrations registrations;
     PruneControls prune_controls;
     Subscribers subscribers;
     int64_t expired; /* the units up to here are past the retention limit */
-} Needs;
+} PruneState;
 
 static int64_t smaller(int64_t a, int64_t b)
 {
     return a < b ? a : b;
 }
 
-static bool read_needs(Session *source, Arena *arena, Needs *needs, Error *error)
+static bool read_needs(Session *source, Arena *arena, PruneState *state, Error *error)
 {
     int64_t first_kept = 0;
     int64_t retention = 0;
     if (!session_query_integer(source, &retention, error, "SELECT min(RETENTION_LIMIT) FROM %C",
                                PARAMETER_TABLE))
         return false;
-    /* An operator may have left it out, or set it to "never" with any large number. */
+    /* An operator may have left it out, or disabled the limit with any large number. */
     retention = retention <= 0 ? DEFAULT_RETENTION_MINUTES : smaller(retention, clock_now() / MINUTE);
-    if (!pass_read_head(source, arena, &needs->head, error) ||
-        !registrations_read(source, arena, &needs->registrations, error) ||
-        !prune_controls_read(source, NULL, arena, &needs->prune_controls, error) ||
-        !subscribers_read(source, NULL, arena, &needs->subscribers, error) ||
+    if (!pass_read_head(source, arena, &state->head, error) ||
+        !registrations_read(source, arena, &state->registrations, error) ||
+        !prune_controls_read(source, NULL, arena, &state->prune_controls, error) ||
+        !subscribers_read(source, NULL, arena, &state->subscribers, error) ||
         !units_find_first_since(source, clock_now() - retention * MINUTE, &first_kept, error))
         return false;
-    /* A refresh takes a synchpoint and makes no unit, so the one before the first kept unit need not be old.
+    /*
+     * A refresh takes a synchpoint and makes no unit, so the synchpoint before the first kept unit need not
+     * be old.
      */
-    return session_query_integer(source, &needs->expired, error,
+    return session_query_integer(source, &state->expired, error,
                                  "SELECT max(IBMSNAP_COMMITSEQ) FROM %C WHERE IBMSNAP_COMMITSEQ < %q",
                                  UNITS_TABLE, first_kept > 0 ? first_kept : INT64_MAX);
 }
 
-/* A CCD has numbers of its own, which say nothing about this server's passes. */
-static bool counts_in_passes(const Needs *needs, const PruneControl *prune_control)
+/* A CCD has its own synchpoints, which say nothing about this server's passes. */
+static bool uses_passes(const PruneState *state, const PruneControl *prune_control)
 {
-    const Registration *registration = registrations_find(&needs->registrations, &prune_control->source);
+    const Registration *registration = registrations_find(&state->registrations, &prune_control->source);
     return registration && registration->structure != STRUCTURE_CCD;
 }
 
-/* A member that was never loaded needs nothing. One that waits for its start will get the head or later. */
-static int64_t position_of(const Needs *needs, const PruneControl *prune_control)
+/* A member that was never loaded state nothing. One that waits for its start will get the head or later. */
+static int64_t position_of(const PruneState *state, const PruneControl *prune_control)
 {
     if (prune_control->synchpoint == NO_NUMBER || prune_control->synchpoint == 0 ||
-        !counts_in_passes(needs, prune_control))
+        !uses_passes(state, prune_control))
         return INT64_MAX;
-    for (size_t i = 0; prune_control->joined && i < needs->subscribers.count; i++) {
-        const Subscriber *subscriber = &needs->subscribers.items[i];
+    for (size_t i = 0; prune_control->joined && i < state->subscribers.count; i++) {
+        const Subscriber *subscriber = &state->subscribers.items[i];
         if (set_key_equal(&subscriber->set, &prune_control->set) &&
             subscriber->synchpoint > prune_control->synchpoint)
             return subscriber->synchpoint;
@@ -60,7 +63,9 @@ static int64_t position_of(const Needs *needs, const PruneControl *prune_control
     return prune_control->synchpoint;
 }
 
-/* The retention limit discards only what a refresh can bring back. A user table is the master of a replica.
+/*
+ * The retention limit discards only what a refresh can bring back. A target that is a user table is a
+ * replica's master.
  */
 static bool may_expire(const PruneControl *prune_control)
 {
@@ -69,38 +74,38 @@ static bool may_expire(const PruneControl *prune_control)
            prune_control->target_structure != STRUCTURE_CHANGE_AGGREGATE;
 }
 
-static int64_t needed_after(const Needs *needs, const Registration *registration)
+static int64_t needed_after(const PruneState *state, const Registration *registration)
 {
-    int64_t floor = needs->head->synchpoint;
-    for (size_t i = 0; i < needs->prune_controls.count; i++) {
-        const PruneControl *prune_control = &needs->prune_controls.items[i];
+    int64_t floor = state->head->synchpoint;
+    for (size_t i = 0; i < state->prune_controls.count; i++) {
+        const PruneControl *prune_control = &state->prune_controls.items[i];
         if (!name_equal(&prune_control->source, &registration->source) ||
             prune_control->target_structure == STRUCTURE_BASE_AGGREGATE ||
             (registration->ccd.name && prune_control->reads_ccd))
             continue;
-        const int64_t position = position_of(needs, prune_control);
+        const int64_t position = position_of(state, prune_control);
         floor = smaller(floor,
-                        may_expire(prune_control) && position < needs->expired ? needs->expired : position);
+                        may_expire(prune_control) && position < state->expired ? state->expired : position);
     }
     return floor;
 }
 
 /* How far the change table can be pruned, or 0 where that would remove nothing. */
-static int64_t prunable(const Needs *needs, const Registration *registration)
+static int64_t prunable(const PruneState *state, const Registration *registration)
 {
-    const int64_t through = smaller(needed_after(needs, registration), registration->new_synchpoint);
+    const int64_t through = smaller(needed_after(state, registration), registration->new_synchpoint);
     return registration->changes.name && through > registration->old_synchpoint ? through : 0;
 }
 
-/* Each set's own pass stays: its token is how the set knows that the source has not been restored. */
-static int64_t oldest_needed_pass(const Needs *needs)
+/* Each set's own pass is kept, because its token tells the set that the source has not been restored. */
+static int64_t oldest_needed_pass(const PruneState *state)
 {
-    int64_t oldest = needs->head->synchpoint;
-    for (size_t i = 0; i < needs->prune_controls.count; i++) {
-        const PruneControl *prune_control = &needs->prune_controls.items[i];
-        oldest = smaller(oldest, position_of(needs, prune_control));
-        for (size_t s = 0; s < needs->subscribers.count && counts_in_passes(needs, prune_control); s++) {
-            const Subscriber *subscriber = &needs->subscribers.items[s];
+    int64_t oldest = state->head->synchpoint;
+    for (size_t i = 0; i < state->prune_controls.count; i++) {
+        const PruneControl *prune_control = &state->prune_controls.items[i];
+        oldest = smaller(oldest, position_of(state, prune_control));
+        for (size_t s = 0; s < state->subscribers.count && uses_passes(state, prune_control); s++) {
+            const Subscriber *subscriber = &state->subscribers.items[s];
             if (subscriber->synchpoint > 0 && set_key_equal(&subscriber->set, &prune_control->set))
                 oldest = smaller(oldest, subscriber->synchpoint);
         }
@@ -108,39 +113,39 @@ static int64_t oldest_needed_pass(const Needs *needs)
     return oldest;
 }
 
-static bool prune_table(Session *source, const Needs *needs, const Registration *registration,
+static bool prune_table(Session *source, const PruneState *state, const Registration *registration,
                         int64_t through, Error *error)
 {
     bool exists = false;
     return source->dialect->schema->exists(source, &registration->changes, &exists, error) &&
            (!exists || source->dialect->capture->prune(source, &registration->changes, through,
-                                                       needs->head->horizon, error)) &&
+                                                       state->head->horizon, error)) &&
            registration_set_oldest(source, &registration->source, through, error);
 }
 
-/* Units go only with all their changes, which are found through them. */
-static bool prune(Session *source, const Needs *needs, Error *error)
+/* Units are deleted only with all their changes, because changes are found through them. */
+static bool prune(Session *source, const PruneState *state, Error *error)
 {
-    int64_t units_through = needs->head->synchpoint;
-    for (size_t i = 0; i < needs->registrations.count; i++) {
-        const Registration *registration = &needs->registrations.items[i];
-        const int64_t through = prunable(needs, registration);
-        if (through > 0 && !prune_table(source, needs, registration, through, error))
+    int64_t units_through = state->head->synchpoint;
+    for (size_t i = 0; i < state->registrations.count; i++) {
+        const Registration *registration = &state->registrations.items[i];
+        const int64_t through = prunable(state, registration);
+        if (through > 0 && !prune_table(source, state, registration, through, error))
             return false;
-        const int64_t floor = needed_after(needs, registration);
+        const int64_t floor = needed_after(state, registration);
         if (floor < registration->new_synchpoint)
             units_through = smaller(units_through, floor);
     }
     return units_delete_through(source, units_through, error) &&
-           passes_delete_before(source, oldest_needed_pass(needs), error) &&
-           (oldest_needed_pass(needs) >= units_through ||
-            passes_thin_before(source, smaller(needs->expired, units_through), error));
+           passes_delete_before(source, oldest_needed_pass(state), error) &&
+           (oldest_needed_pass(state) >= units_through ||
+            passes_thin_before(source, smaller(state->expired, units_through), error));
 }
 
-static bool has_work(const Needs *needs)
+static bool has_work(const PruneState *state)
 {
-    for (size_t i = 0; needs->head && i < needs->registrations.count; i++)
-        if (prunable(needs, &needs->registrations.items[i]) > 0)
+    for (size_t i = 0; state->head && i < state->registrations.count; i++)
+        if (prunable(state, &state->registrations.items[i]) > 0)
             return true;
     return false;
 }
@@ -148,13 +153,13 @@ static bool has_work(const Needs *needs)
 bool prune_changes(Session *source, Error *error)
 {
     Arena arena = {0};
-    Needs needs;
-    bool ok = read_needs(source, &arena, &needs, error);
-    /* A refresh records its position under the same lock, so the second reading misses no reader. */
-    if (ok && has_work(&needs))
+    PruneState state;
+    bool ok = read_needs(source, &arena, &state, error);
+    /* A refresh records its position under the same lock, so the second read misses no reader. */
+    if (ok && has_work(&state))
         ok = sequencer_begin(source, error) && session_end(source,
-                                                           read_needs(source, &arena, &needs, error) &&
-                                                               (!needs.head || prune(source, &needs, error)),
+                                                           read_needs(source, &arena, &state, error) &&
+                                                               (!state.head || prune(source, &state, error)),
                                                            error);
     arena_free(&arena);
     return ok || FAIL_IN(error, "pruning");

@@ -1,4 +1,7 @@
-/* Removes the changes, units and passes that no set needs any more. Writes nothing where there are none. */
+/*
+ * Pruning: deletes the changes, units and passes that no set state any more. Writes nothing where there are
+ * none.
+ */
 #ifndef DPR_ENGINE_CAPTURE_PRUNE_H
 #define DPR_ENGINE_CAPTURE_PRUNE_H
 

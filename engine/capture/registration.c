@@ -1,16 +1,18 @@
 #include "engine/capture/registration.h"
 
 #include "base/clock.h"
+#include "catalog/units.h"
+#include "engine/capture/install.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/sequencer.h"
 #include "engine/sql/naming.h"
 
-#define PATIENCE (30 * SECOND)
+#define BUSY_TIMEOUT (30 * SECOND)
 #define RETRY_PAUSE (200 * MILLISECOND)
 
-typedef struct Task Task;
-struct Task {
-    bool (*run)(Task *task, const RegisteredTable *site, Error *error);
+typedef struct RegistrationTask RegistrationTask;
+struct RegistrationTask {
+    bool (*run)(RegistrationTask *task, const RegisteredTable *registered, Error *error);
     Session *source;
     const Name *table;
     const RegistrationOptions *options;
@@ -20,6 +22,106 @@ struct Task {
     int64_t start;
     bool restarted;
 };
+
+/* ---- Views. A registered view has no triggers, and relies on the registrations of its tables. ---- */
+
+static bool refuse_view(const Name *view, const char *why, Error *error)
+{
+    error_set(error, MSG_CANNOT_CAPTURE, "the changes of the view %s cannot be captured: %s", view->name,
+              why);
+    return FAIL_ADVISING(error, "With CAPCOL(*NONE) it is copied in full at each cycle.");
+}
+
+/* Fails with MSG_CANNOT_CAPTURE where the view could change without a trigger seeing it. */
+static bool views_find_tables(Session *source, const Table *view, Arena *arena, NameList *tables,
+                              Error *error)
+{
+    ViewSources sources;
+    NameList listed;
+    if (!source->dialect->capture->view_sources(source, view, arena, &sources, error) ||
+        !naming_list(source, arena, &listed, error))
+        return false;
+    if (sources.hidden)
+        return refuse_view(&view->name, sources.hidden, error);
+    for (size_t i = 0; i < sources.tables.count; i++) {
+        const Name *name = &sources.tables.items[i];
+        Table *table = NULL;
+        if (!session_describe(source, name, arena, &table, error))
+            return false;
+        const char *why = names_find(&listed, name) == NOT_FOUND ? "it is no user table"
+                                                                 : options_find_obstacle(source, table);
+        if (why)
+            return refuse_view(&view->name, arena_format(arena, "it reads %s, and %s", name->name, why),
+                               error);
+    }
+    *tables = sources.tables;
+    return true;
+}
+
+const Name *views_find_reader(const RegistrationExts *all, const Name *table, Arena *arena)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        const NameList tables = registration_base_tables(&all->items[i], arena);
+        if (names_find(&tables, table) != NOT_FOUND)
+            return &all->items[i].source;
+    }
+    return NULL;
+}
+
+static bool register_for_view(const RegisteredTable *registered, const Name *view, Error *error)
+{
+    if (!registered->registration)
+        return install_start(registered, &(RegistrationOptions){.added_by = ADDED_BY_VIEW}, &(NameList){0},
+                             error);
+    const RegistrationOptions options =
+        options_read(registered->registration, registered->extension, registered->arena);
+    /* The table has no triggers where its name was that of a view when it was registered. */
+    if (options_capture_all_changes(&options) && !registered->registration->changes.name)
+        return install_start(registered, &options, &(NameList){0}, error);
+    if (options_capture_all_changes(&options))
+        return true;
+    error_set(error, MSG_CANNOT_CAPTURE,
+              "the changes of the view %s cannot be captured: it reads %s, whose registration does not "
+              "record every change",
+              view->name, registered->table.name);
+    return FAIL_ADVISING(error,
+                         "Widen that with 'dpr register alter', or register the view with CAPCOL(*NONE).");
+}
+
+/* Registers those of the view's tables that are not registered yet. PruneState the sequencing lock. */
+static bool views_register_tables(Session *source, const Name *view, const NameList *tables, Arena *arena,
+                                  Error *error)
+{
+    for (size_t i = 0; i < tables->count; i++) {
+        RegisteredTable registered;
+        if (!registered_table_read(source, &tables->items[i], arena, &registered, error) ||
+            !register_for_view(&registered, view, error))
+            return false;
+    }
+    return true;
+}
+
+bool views_release_tables(Session *source, const NameList *tables, Arena *arena, Error *error)
+{
+    PruneControls prune_controls = {0};
+    if (tables->count > 0 && !prune_controls_read(source, NULL, arena, &prune_controls, error))
+        return false;
+    for (size_t t = 0; t < tables->count; t++) {
+        RegisteredTable registered;
+        if (!registered_table_read(source, &tables->items[t], arena, &registered, error))
+            return false;
+        bool needless = registered.registration && registered.extension &&
+                        registered.extension->added_by == ADDED_BY_VIEW &&
+                        !views_find_reader(&registered.extensions, &registered.table, arena);
+        for (size_t i = 0; needless && i < prune_controls.count; i++)
+            needless = !name_equal(&prune_controls.items[i].source, &registered.table);
+        if (needless && !install_remove(&registered, error))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Tables and views ---- */
 
 bool registration_check(Session *source, const Table *table, Error *error)
 {
@@ -52,24 +154,24 @@ bool registration_check_options(Session *source, const Table *table, const Regis
     return ok;
 }
 
-static bool run_patiently(Task *task, Error *error)
+static bool run_with_retries(RegistrationTask *task, Error *error)
 {
-    const int64_t deadline = clock_ticks() + PATIENCE;
+    const int64_t deadline = clock_ticks() + BUSY_TIMEOUT;
     Session *source = task->source;
     for (;;) {
         Arena arena = {0};
-        RegisteredTable site;
+        RegisteredTable registered;
         const bool ok = sequencer_begin(source, error) &&
                         session_end(source,
-                                    registered_table_read(source, task->table, &arena, &site, error) &&
-                                        task->run(task, &site, error),
+                                    registered_table_read(source, task->table, &arena, &registered, error) &&
+                                        task->run(task, &registered, error),
                                     error);
         arena_free(&arena);
         if (ok || error->kind != ERROR_BUSY)
             return ok;
         if (clock_ticks() > deadline) {
             error_prefix(error, "%s stayed in use for %d seconds", task->table->name,
-                         (int)(PATIENCE / SECOND));
+                         (int)(BUSY_TIMEOUT / SECOND));
             return FAIL_ADVISING(error, "End the long transaction that uses it, and try again.");
         }
         error_clear(error);
@@ -79,140 +181,150 @@ static bool run_patiently(Task *task, Error *error)
     }
 }
 
-static bool release_former_tables(const RegisteredTable *site, Error *error)
+static bool release_former_tables(const RegisteredTable *registered, Error *error)
 {
-    const NameList former =
-        site->extension ? registration_base_tables(site->extension, site->arena) : (NameList){0};
-    return views_release_tables(site->source, &former, site->arena, error);
+    const NameList former = registered->extension
+                                ? registration_base_tables(registered->extension, registered->arena)
+                                : (NameList){0};
+    return views_release_tables(registered->source, &former, registered->arena, error);
 }
 
-/* A view's tables come first, so that the view's own mark is the last. */
-static bool establish(Task *task, const RegisteredTable *site, const RegistrationOptions *options,
-                      bool altering, Error *error)
+/* A view's tables are registered first, so that the view's start position is the latest. */
+static bool install_with_views(RegistrationTask *task, const RegisteredTable *registered,
+                               const RegistrationOptions *options, bool altering, Error *error)
 {
     Table *table = NULL;
     NameList tables;
-    return session_describe(site->source, &site->table, site->arena, &table, error) &&
-           find_base_tables(site->source, table, options, site->arena, &tables, error) &&
-           views_hold_tables(site->source, &site->table, &tables, site->arena, error) &&
-           (altering ? install_alter(site, options, &tables, &task->restarted, error)
-                     : install_start(site, options, &tables, error)) &&
-           release_former_tables(site, error);
+    return session_describe(registered->source, &registered->table, registered->arena, &table, error) &&
+           find_base_tables(registered->source, table, options, registered->arena, &tables, error) &&
+           views_register_tables(registered->source, &registered->table, &tables, registered->arena, error) &&
+           (altering ? install_alter(registered, options, &tables, &task->restarted, error)
+                     : install_start(registered, options, &tables, error)) &&
+           release_former_tables(registered, error);
 }
 
-static bool check_options(const RegisteredTable *site, const RegistrationOptions *options, Error *error)
+static bool check_options(const RegisteredTable *registered, const RegistrationOptions *options, Error *error)
 {
-    const Name *view = views_find_reader(&site->extensions, &site->table, site->arena);
+    const Name *view = views_find_reader(&registered->extensions, &registered->table, registered->arena);
     Table *table = NULL;
-    if (!session_describe(site->source, &site->table, site->arena, &table, error) ||
-        !options_check(site->source, table, options, error))
+    if (!session_describe(registered->source, &registered->table, registered->arena, &table, error) ||
+        !options_check(registered->source, table, options, error))
         return false;
-    if (!view || options_see_everything(options))
+    if (!view || options_capture_all_changes(options))
         return true;
     error_set(error, MSG_NEEDED_BY_VIEW,
               "the registered view %s reads %s, and would miss the changes that these options leave out",
-              view->name, site->table.name);
+              view->name, registered->table.name);
     return FAIL_ADVISING(
         error, "Keep triggers on the table with GENCDROW(*ALLCHG), or remove the view's registration first.");
 }
 
-static bool require_registration(const RegisteredTable *site, Error *error)
+static bool require_registration(const RegisteredTable *registered, Error *error)
 {
-    return site->registration || FAIL(error, MSG_NOT_REGISTERED, "%s is not registered on %s",
-                                      site->table.name, site->source->address.label);
+    return registered->registration || FAIL(error, MSG_NOT_REGISTERED, "%s is not registered on %s",
+                                            registered->table.name, registered->source->address.label);
 }
 
-static bool is_for_views(const RegisteredTable *site)
+static bool is_for_views(const RegisteredTable *registered)
 {
-    return site->extension && site->extension->added_by == ADDED_BY_VIEW;
+    return registered->extension && registered->extension->added_by == ADDED_BY_VIEW;
 }
 
-static bool add(Task *task, const RegisteredTable *site, Error *error)
+static bool add(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
     const Pass *head = NULL;
-    if (site->registration && !is_for_views(site)) {
+    if (registered->registration && !is_for_views(registered)) {
         error_set(error, MSG_ALREADY_REGISTERED, "%s is registered already on %s", task->table->name,
                   task->source->address.label);
         return FAIL_ADVISING(error, "Add it to a set with 'dpr member add'.");
     }
-    /* The changes that a table has when it is taken over may lack columns, so they come before the start. */
-    if (!check_options(site, task->options, error) ||
-        !establish(task, site, task->options, site->registration != NULL, error) ||
-        !(site->registration ? sequencer_pass_for(task->source, task->source, site->arena, &head, error)
-                             : pass_read_head(task->source, site->arena, &head, error)))
+    /*
+     * The changes captured before a registration is taken over may lack columns, so the start comes after
+     * them.
+     */
+    if (!check_options(registered, task->options, error) ||
+        !install_with_views(task, registered, task->options, registered->registration != NULL, error) ||
+        !(registered->registration
+              ? sequencer_pass_for(task->source, task->source, registered->arena, &head, error)
+              : pass_read_head(task->source, registered->arena, &head, error)))
         return false;
     task->start = head ? head->synchpoint : 0;
     return true;
 }
 
-static bool alter(Task *task, const RegisteredTable *site, Error *error)
+static bool alter(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
-    return require_registration(site, error) && check_options(site, task->options, error) &&
-           establish(task, site, task->options, true, error);
+    return require_registration(registered, error) && check_options(registered, task->options, error) &&
+           install_with_views(task, registered, task->options, true, error);
 }
 
-/* A list of captured columns goes on under their new names, and what the old triggers tell of renames is put
- * on record while they stand. */
-static bool follow_renames(const RegisteredTable *site, RegistrationExt *traced, Error *error)
+/*
+ * Updates the list of captured columns to their new names, and records the renames while the old triggers
+ * still show them.
+ */
+static bool follow_renames(const RegisteredTable *registered, RegistrationExt *traced, Error *error)
 {
-    const Lineage earlier = lineage_unpack(traced->lineage, site->arena);
-    const TextList chosen = name_list_unpack(traced->columns, site->arena);
+    const Lineage earlier = lineage_unpack(traced->lineage, registered->arena);
+    const TextList chosen = name_list_unpack(traced->columns, registered->arena);
     Table *table = NULL;
     Lineage now;
-    if (!session_describe(site->source, &site->table, site->arena, &table, error) ||
-        !install_read_lineage(site, table, &now, error))
+    if (!session_describe(registered->source, &registered->table, registered->arena, &table, error) ||
+        !install_read_lineage(registered, table, &now, error))
         return false;
     for (size_t i = 0; i < chosen.count; i++) {
-        const LineageColumn *strand = lineage_follow(&earlier, &now, chosen.items[i]);
-        chosen.items[i] = strand ? strand->name : chosen.items[i];
+        const LineageColumn *column = lineage_follow(&earlier, &now, chosen.items[i]);
+        chosen.items[i] = column ? column->name : chosen.items[i];
     }
-    traced->columns = name_list_pack(site->source, &chosen, site->arena);
-    traced->lineage = lineage_pack(&now, site->arena);
+    traced->columns = name_list_pack(registered->source, &chosen, registered->arena);
+    traced->lineage = lineage_pack(&now, registered->arena);
     return true;
 }
 
-static bool renew(Task *task, const RegisteredTable *site, Error *error)
+static bool renew(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
-    if (task->stale && site->extension && !text_equal(site->extension->shape, task->stale->shape))
+    if (task->stale && registered->extension && !text_equal(registered->extension->shape, task->stale->shape))
         return true;
-    if (!require_registration(site, error))
+    if (!require_registration(registered, error))
         return false;
-    RegisteredTable traced = *site;
-    RegistrationExt extension = site->extension ? *site->extension : (RegistrationExt){0};
+    RegisteredTable traced = *registered;
+    RegistrationExt extension = registered->extension ? *registered->extension : (RegistrationExt){0};
     if (extension.lineage && (extension.columns || task->statement)) {
-        if (!follow_renames(site, &extension, error))
+        if (!follow_renames(registered, &extension, error))
             return false;
         traced.extension = &extension;
     }
-    const RegistrationOptions options = options_read(site->registration, traced.extension, site->arena);
-    if (task->statement &&
-        (!install_drop_triggers(site, error) || !session_execute(task->source, error, "%s", task->statement)))
+    const RegistrationOptions options =
+        options_read(registered->registration, traced.extension, registered->arena);
+    if (task->statement && (!install_drop_triggers(registered, error) ||
+                            !session_execute(task->source, error, "%s", task->statement)))
         return false;
-    return establish(task, &traced, &options, false, error);
+    return install_with_views(task, &traced, &options, false, error);
 }
 
-static bool upgrade(Task *task, const RegisteredTable *site, Error *error)
+static bool upgrade(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
     (void)task;
-    return !site->registration || !site->extension || install_upgrade(site, error);
+    return !registered->registration || !registered->extension || install_upgrade(registered, error);
 }
 
-static bool move(Task *task, const RegisteredTable *site, Error *error)
+static bool move(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
-    return !site->registration || !site->extension || registrations_find(&site->all, task->new_name) ||
-           install_move(site, task->new_name, error);
+    return !registered->registration || !registered->extension ||
+           registrations_find(&registered->all, task->new_name) ||
+           install_move(registered, task->new_name, error);
 }
 
-static bool remove_all(Task *task, const RegisteredTable *site, Error *error)
+static bool remove_all(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
     bool needed = false;
-    if (!require_registration(site, error) ||
-        (site->extension && views_find_reader(&site->extensions, &site->table, site->arena) &&
-         !task->source->dialect->schema->exists(task->source, &site->table, &needed, error)))
+    if (!require_registration(registered, error) ||
+        (registered->extension &&
+         views_find_reader(&registered->extensions, &registered->table, registered->arena) &&
+         !task->source->dialect->schema->exists(task->source, &registered->table, &needed, error)))
         return false;
-    if (!needed || !site->extension)
-        return install_remove(site, error) && release_former_tables(site, error);
-    RegistrationExt handed_over = *site->extension;
+    if (!needed || !registered->extension)
+        return install_remove(registered, error) && release_former_tables(registered, error);
+    RegistrationExt handed_over = *registered->extension;
     handed_over.added_by = ADDED_BY_VIEW;
     return store_replace(task->source, &extension_table, &handed_over, error);
 }
@@ -220,8 +332,8 @@ static bool remove_all(Task *task, const RegisteredTable *site, Error *error)
 bool registration_add(Session *source, const Name *table, const RegistrationOptions *options, int64_t *start,
                       Error *error)
 {
-    Task task = {.run = add, .source = source, .table = table, .options = options};
-    const bool ok = run_patiently(&task, error);
+    RegistrationTask task = {.run = add, .source = source, .table = table, .options = options};
+    const bool ok = run_with_retries(&task, error);
     *start = task.start;
     return ok;
 }
@@ -229,21 +341,22 @@ bool registration_add(Session *source, const Name *table, const RegistrationOpti
 bool registration_alter(Session *source, const Name *table, const RegistrationOptions *options,
                         bool *restarted, Error *error)
 {
-    Task task = {.run = alter, .source = source, .table = table, .options = options};
-    const bool ok = run_patiently(&task, error);
+    RegistrationTask task = {.run = alter, .source = source, .table = table, .options = options};
+    const bool ok = run_with_retries(&task, error);
     *restarted = task.restarted;
     return ok;
 }
 
 bool registration_renew(Session *source, const RegistrationExt *stale, Error *error)
 {
-    return run_patiently(&(Task){.run = renew, .source = source, .table = &stale->source, .stale = stale},
-                         error);
+    return run_with_retries(
+        &(RegistrationTask){.run = renew, .source = source, .table = &stale->source, .stale = stale}, error);
 }
 
 bool registration_upgrade(Session *source, const Name *table, Error *error)
 {
-    if (source->dry_run || run_patiently(&(Task){.run = upgrade, .source = source, .table = table}, error))
+    if (source->dry_run ||
+        run_with_retries(&(RegistrationTask){.run = upgrade, .source = source, .table = table}, error))
         return true;
     error_prefix(error, "the triggers that an earlier release put on %s must be replaced", table->name);
     return error->kind == ERROR_PERMISSION &&
@@ -252,104 +365,17 @@ bool registration_upgrade(Session *source, const Name *table, Error *error)
 
 bool registration_run_without(Session *source, const Name *table, const char *statement, Error *error)
 {
-    return run_patiently(&(Task){.run = renew, .source = source, .table = table, .statement = statement},
-                         error);
+    return run_with_retries(
+        &(RegistrationTask){.run = renew, .source = source, .table = table, .statement = statement}, error);
 }
 
 bool registration_move(Session *source, const Name *table, const Name *new_name, Error *error)
 {
-    return run_patiently(&(Task){.run = move, .source = source, .table = table, .new_name = new_name}, error);
+    return run_with_retries(
+        &(RegistrationTask){.run = move, .source = source, .table = table, .new_name = new_name}, error);
 }
 
 bool registration_remove(Session *source, const Name *table, Error *error)
 {
-    return run_patiently(&(Task){.run = remove_all, .source = source, .table = table}, error);
-}
-
-static bool refuse(const Name *view, const char *why, Error *error)
-{
-    error_set(error, MSG_CANNOT_CAPTURE, "the changes of the view %s cannot be captured: %s", view->name,
-              why);
-    return FAIL_ADVISING(error, "With CAPCOL(*NONE) it is copied in full at each cycle.");
-}
-
-bool views_find_tables(Session *source, const Table *view, Arena *arena, NameList *tables, Error *error)
-{
-    ViewSources sources;
-    NameList listed;
-    if (!source->dialect->capture->view_sources(source, view, arena, &sources, error) ||
-        !naming_list(source, arena, &listed, error))
-        return false;
-    if (sources.hidden)
-        return refuse(&view->name, sources.hidden, error);
-    for (size_t i = 0; i < sources.tables.count; i++) {
-        const Name *name = &sources.tables.items[i];
-        Table *table = NULL;
-        if (!session_describe(source, name, arena, &table, error))
-            return false;
-        const char *why = names_find(&listed, name) == NOT_FOUND ? "it is no user table"
-                                                                 : options_find_obstacle(source, table);
-        if (why)
-            return refuse(&view->name, arena_format(arena, "it reads %s, and %s", name->name, why), error);
-    }
-    *tables = sources.tables;
-    return true;
-}
-
-const Name *views_find_reader(const RegistrationExts *all, const Name *table, Arena *arena)
-{
-    for (size_t i = 0; i < all->count; i++) {
-        const NameList tables = registration_base_tables(&all->items[i], arena);
-        if (names_find(&tables, table) != NOT_FOUND)
-            return &all->items[i].source;
-    }
-    return NULL;
-}
-
-static bool hold(const RegisteredTable *site, const Name *view, Error *error)
-{
-    if (!site->registration)
-        return install_start(site, &(RegistrationOptions){.added_by = ADDED_BY_VIEW}, &(NameList){0}, error);
-    const RegistrationOptions options = options_read(site->registration, site->extension, site->arena);
-    /* The name was a view's when it was registered. */
-    if (options_see_everything(&options) && !site->registration->changes.name)
-        return install_start(site, &options, &(NameList){0}, error);
-    if (options_see_everything(&options))
-        return true;
-    error_set(error, MSG_CANNOT_CAPTURE,
-              "the changes of the view %s cannot be captured: it reads %s, whose registration does not "
-              "record every change",
-              view->name, site->table.name);
-    return FAIL_ADVISING(error,
-                         "Widen that with 'dpr register alter', or register the view with CAPCOL(*NONE).");
-}
-
-bool views_hold_tables(Session *source, const Name *view, const NameList *tables, Arena *arena, Error *error)
-{
-    for (size_t i = 0; i < tables->count; i++) {
-        RegisteredTable site;
-        if (!registered_table_read(source, &tables->items[i], arena, &site, error) ||
-            !hold(&site, view, error))
-            return false;
-    }
-    return true;
-}
-
-bool views_release_tables(Session *source, const NameList *tables, Arena *arena, Error *error)
-{
-    PruneControls prune_controls = {0};
-    if (tables->count > 0 && !prune_controls_read(source, NULL, arena, &prune_controls, error))
-        return false;
-    for (size_t t = 0; t < tables->count; t++) {
-        RegisteredTable site;
-        if (!registered_table_read(source, &tables->items[t], arena, &site, error))
-            return false;
-        bool needless = site.registration && site.extension && site.extension->added_by == ADDED_BY_VIEW &&
-                        !views_find_reader(&site.extensions, &site.table, arena);
-        for (size_t i = 0; needless && i < prune_controls.count; i++)
-            needless = !name_equal(&prune_controls.items[i].source, &site.table);
-        if (needless && !install_remove(&site, error))
-            return false;
-    }
-    return true;
+    return run_with_retries(&(RegistrationTask){.run = remove_all, .source = source, .table = table}, error);
 }

@@ -12,7 +12,7 @@ CaptureKind options_capture(const RegistrationOptions *options, const Table *tab
                                                  : CAPTURE_TRIGGERS;
 }
 
-bool options_see_everything(const RegistrationOptions *options)
+bool options_capture_all_changes(const RegistrationOptions *options)
 {
     return !options->refresh_only && options->structure != STRUCTURE_CCD &&
            !(options->changes_only && options->columns.count > 0);
@@ -92,10 +92,10 @@ static bool check_without_triggers(const Table *table, const RegistrationOptions
 static bool check_columns(const Session *source, const Table *table, const RegistrationOptions *options,
                           Arena *arena, Error *error)
 {
-    RegistrationRows entry = options_blank_rows(&table->name);
-    options_write(source, table, options, arena, &entry);
+    RegistrationRows rows = options_blank_rows(&table->name);
+    options_write(source, table, options, arena, &rows);
     const CapturedColumns offered =
-        registration_columns(source, table, &entry.registration, &entry.extension, arena);
+        registration_columns(source, table, &rows.registration, &rows.extension, arena);
     bool numbered = false;
     for (size_t i = 0; i < offered.count; i++) {
         const char *name = offered.items[i].column->name;
@@ -152,10 +152,10 @@ RegistrationRows options_blank_rows(const Name *table)
 }
 
 void options_write(const Session *source, const Table *table, const RegistrationOptions *options,
-                   Arena *arena, RegistrationRows *entry)
+                   Arena *arena, RegistrationRows *rows)
 {
-    Registration *row = &entry->registration;
-    RegistrationExt *extension = &entry->extension;
+    Registration *row = &rows->registration;
+    RegistrationExt *extension = &rows->extension;
     const bool aggregate =
         options->structure == STRUCTURE_BASE_AGGREGATE || options->structure == STRUCTURE_CHANGE_AGGREGATE;
     extension->capture = options_capture(options, table);
@@ -201,6 +201,8 @@ RegistrationOptions options_read(const Registration *registration, const Registr
     };
 }
 
+/* ---- Lists of names ---- */
+
 const char *name_list_pack(const Session *source, const TextList *names, Arena *arena)
 {
     return names->count > 0 ? session_format(source, arena, "%N", names) : NULL;
@@ -232,6 +234,8 @@ NameList registration_base_tables(const RegistrationExt *extension, Arena *arena
         *LIST_PUSH(arena, tables) = (Name){parts.items[i], parts.items[i + 1]};
     return tables;
 }
+
+/* ---- What a registration offers to members ---- */
 
 const Column *overhead_find_column(const Table *table, const char *name)
 {

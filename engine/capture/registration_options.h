@@ -1,10 +1,14 @@
-/* The options of a registration: whether they suit a table, and how the control tables hold them. */
+/* The options of a registration: whether they suit a table, and how the control tables store them. */
 #ifndef DPR_ENGINE_CAPTURE_REGISTRATION_OPTIONS_H
 #define DPR_ENGINE_CAPTURE_REGISTRATION_OPTIONS_H
 
 #include "catalog/source.h"
+#include "dialects/changes.h"
 
-/* All zeros but `added_by` captures every column of a user table. Names are as the server spells them. */
+/*
+ * With all fields zero except `added_by`, every column of a user table is captured. Names are as the server
+ * spells them.
+ */
 typedef struct RegistrationOptions {
     Structure structure; /* 0 for a user table. A CCD gets no triggers. */
     bool uncondensed;
@@ -30,10 +34,10 @@ typedef struct RegistrationRows {
     RegistrationExt extension;
 } RegistrationRows;
 
-/* One of the CAPTURE_ codes. */
+/* How a table with these options is captured. */
 CaptureKind options_capture(const RegistrationOptions *options, const Table *table);
-/* Whether the change table gets a row for every change of the table, which a view needs. */
-bool options_see_everything(const RegistrationOptions *options);
+/* Whether the change table gets a row for every change of the table, which a view state. */
+bool options_capture_all_changes(const RegistrationOptions *options);
 /* Why triggers would miss some of the table's changes; NULL where they would not. */
 const char *options_find_obstacle(const Session *source, const Table *table);
 /* Asks the server for the obstacles that the table's description does not show. */
@@ -41,19 +45,19 @@ MUST_CHECK bool options_check_server(Session *source, const Table *table, Error 
 
 /* The checks that need no server. */
 MUST_CHECK bool options_check_alone(const RegistrationOptions *options, Error *error);
-/* All the checks that need no control table, but for those of a view's tables. */
+/* All the checks that need no control table, except those of a view's tables. */
 MUST_CHECK bool options_check(const Session *source, const Table *table, const RegistrationOptions *options,
                               Error *error);
 
 RegistrationRows options_blank_rows(const Name *table);
-/* Leaves the rest of the entry as it is: positions, the change table's name and the internal CCD. */
+/* Stores the options in the rows. Leaves their positions, change table name and internal CCD as they are. */
 void options_write(const Session *source, const Table *table, const RegistrationOptions *options,
-                   Arena *arena, RegistrationRows *entry);
+                   Arena *arena, RegistrationRows *rows);
 /* `extension` may be NULL, where someone has deleted that row. */
 RegistrationOptions options_read(const Registration *registration, const RegistrationExt *extension,
                                  Arena *arena);
 
-/* What a registration offers to members: which columns, under which names, and the tables behind a view. */
+/* ---- What a registration offers to members ---- */
 
 /*
  * The captured columns that the table still has, in the table's order, and then the record number where the
@@ -65,10 +69,10 @@ CapturedColumns registration_columns(const Session *source, const Table *table,
                                      Arena *arena);
 /* Every table that a registered view reads, through other views too. Each is registered with triggers. */
 NameList registration_base_tables(const RegistrationExt *extension, Arena *arena);
-/* One of IBM's own columns, in any letter case; NULL where the table lacks it. */
+/* Finds one of IBM's metadata columns, in any letter case; NULL where the table lacks it. */
 const Column *overhead_find_column(const Table *table, const char *name);
 
-/* The lists of IBMSNAP_REG_EXT. NULL is the empty list. */
+/* ---- The lists of names in IBMSNAP_REG_EXT. NULL is the empty list. ---- */
 const char *name_list_pack(const Session *source, const TextList *names, Arena *arena);
 TextList name_list_unpack(const char *packed, Arena *arena);
 const char *table_list_pack(const Session *source, const NameList *tables, Arena *arena);

@@ -42,8 +42,8 @@ static Name copy_name(const Name *name, Arena *arena)
     return (Name){arena_text(arena, name->schema), arena_text(arena, name->name)};
 }
 
-/* A unique index on the overhead columns tells changes apart, not rows. */
-static TextList find_staged_key(const Table *table, const RegistrationExt *extension, Arena *arena)
+/* A unique index on the metadata columns identifies changes, not rows, so it is no key here. */
+static TextList find_ccd_key(const Table *table, const RegistrationExt *extension, Arena *arena)
 {
     if (extension->key_columns)
         return name_list_unpack(extension->key_columns, arena);
@@ -77,7 +77,7 @@ bool source_describe(Session *session, Registered origin, Arena *arena, SourceTa
     source->before_images = source->kind == SOURCE_CAPTURED && registration->before_prefix;
     if (source->kind == SOURCE_STAGED) {
         source->changes_in = table->name;
-        source->key = find_staged_key(table, origin.extension, arena);
+        source->key = find_ccd_key(table, origin.extension, arena);
     }
     return true;
 }

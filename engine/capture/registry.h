@@ -5,7 +5,7 @@
 #include "catalog/source.h"
 #include "engine/mapping/member_plan.h"
 
-/* Its two control rows. */
+/* A registered table's two control rows. */
 typedef struct Registered {
     const Registration *registration;
     const RegistrationExt *extension;
@@ -18,7 +18,7 @@ typedef struct Registry {
     PruneControls prune_controls;
 } Registry;
 
-/* With the prune controls of one set, or of all where `set` is NULL. */
+/* Reads the prune control rows of one set, or of all where `set` is NULL. */
 MUST_CHECK bool registry_read(Session *session, const SetKey *set, Arena *arena, Registry *registry,
                               Error *error);
 /* A row that is missing is NULL. */
@@ -41,8 +41,10 @@ MUST_CHECK bool member_plan_stored(const Subscription *subscription, const Membe
 
 /* Whether the table is captured by triggers of its own. */
 bool registration_has_triggers(const Registration *registration);
-/* Whether it had a change after this position when its row was read. capture_catch_up() brings that row up to
- * date. */
+/*
+ * Whether the table had a change after this position when its row was read. capture_catch_up() brings that
+ * row up to date.
+ */
 bool registration_changed_since(const Registration *registration, int64_t position);
 /* The earliest position from which a reader can still get all its changes. */
 int64_t registration_oldest_position(const Registration *registration);

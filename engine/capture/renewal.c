@@ -6,6 +6,8 @@
 #include "engine/capture/shape.h"
 #include "engine/capture/source_state.h"
 
+/* ---- Outside a cycle ---- */
+
 static bool is_among(const NameList *tables, const Name *table)
 {
     for (size_t i = 0; tables && i < tables->count; i++)
@@ -14,8 +16,10 @@ static bool is_among(const NameList *tables, const Name *table)
     return !tables;
 }
 
-/* A replica's own changes would be lost with its change table, so it lets an ALTER pass that may have done no
- * harm. */
+/*
+ * A replica's own changes would be lost with its change table, so it is not renewed for an ALTER that may
+ * have been harmless.
+ */
 static bool is_replica(const PruneControls *prune_controls, const Name *table)
 {
     for (size_t i = 0; i < prune_controls->count; i++)
@@ -64,23 +68,26 @@ bool renewal_renew_stale(Session *source, const NameList *tables, Arena *arena, 
     return true;
 }
 
-typedef struct Watched {
+/* ---- At the start of a cycle ---- */
+
+typedef struct CheckedTable {
     Registered origin;
-    const Member *member; /* the first that needs it */
+    const Member *member; /* the first member that reads it */
     bool is_base;         /* of a view */
-} Watched;
+} CheckedTable;
 
-typedef struct WatchList {
-    Watched *items;
+typedef struct CheckedTables {
+    CheckedTable *items;
     size_t count;
-} WatchList;
+} CheckedTables;
 
-static bool renew(ChangeSource *set, const RegistrationExt *stale, const char *cause, bool *rows_changed,
+static bool renew(ChangeSource *changes, const RegistrationExt *stale, const char *cause, bool *rows_changed,
                   Error *error)
 {
-    Session *source = set->session;
-    const char *table = session_show(source, &stale->source, set->arena);
-    if (set->state->renewals.count > 2 * set->members.count && source_find_renewal(set, &stale->source)) {
+    Session *source = changes->session;
+    const char *table = session_show(source, &stale->source, changes->arena);
+    if (changes->state->renewals.count > 2 * changes->members.count &&
+        source_find_renewal(changes, &stale->source)) {
         error_set(error, MSG_TABLE_ALTERED, "%s keeps being altered", table);
         error->kind = ERROR_BUSY;
         return false;
@@ -92,13 +99,13 @@ static bool renew(ChangeSource *set, const RegistrationExt *stale, const char *c
         error_prefix(error, "the triggers of %s must be renewed, because %s", table, cause);
         return FAIL_ADVISING(error, "Run 'dpr capture SERVER --once' as the table's owner.");
     }
-    *LIST_PUSH(set->arena, set->state->renewals) = (Renewal){stale->source, cause};
+    *LIST_PUSH(changes->arena, changes->state->renewals) = (Renewal){stale->source, cause};
     *rows_changed = true;
     log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.", table, cause);
     return true;
 }
 
-static size_t find_watched(const WatchList *list, const Name *table)
+static size_t find_checked(const CheckedTables *list, const Name *table)
 {
     for (size_t i = 0; i < list->count; i++)
         if (name_equal(&list->items[i].origin.extension->source, table))
@@ -106,22 +113,23 @@ static size_t find_watched(const WatchList *list, const Name *table)
     return NOT_FOUND;
 }
 
-/* No change was missed, but a constraint may have gone. The lineage comes first, as the shape says that it is
- * done.
+/*
+ * Stores a shape that differs without a gap, as after a dropped constraint. The lineage is written first,
+ * because the new shape marks the work as done.
  */
-static bool accept_shape(ChangeSource *set, Registered origin, const char *shape, bool *rows_changed,
+static bool accept_shape(ChangeSource *changes, Registered origin, const char *shape, bool *rows_changed,
                          Error *error)
 {
-    Session *source = set->session;
+    Session *source = changes->session;
     const RegistrationExt *stored = origin.extension;
     Table *table = NULL;
     Lineage lineage;
     if (stored->lineage && !shape_same_table(stored->shape, shape)) {
-        if (!session_describe(source, &stored->source, set->arena, &table, error) ||
-            !lineage_trace(source, &origin.registration->changes, table, stored->lineage, set->arena,
+        if (!session_describe(source, &stored->source, changes->arena, &table, error) ||
+            !lineage_trace(source, &origin.registration->changes, table, stored->lineage, changes->arena,
                            &lineage, error))
             return false;
-        const char *packed = lineage_pack(&lineage, set->arena);
+        const char *packed = lineage_pack(&lineage, changes->arena);
         if (!text_equal(packed, stored->lineage) && !extension_set_lineage(source, stored, packed, error))
             return false;
         *rows_changed = *rows_changed || !text_equal(packed, stored->lineage);
@@ -129,24 +137,25 @@ static bool accept_shape(ChangeSource *set, Registered origin, const char *shape
     return extension_set_shape(source, stored, shape, error);
 }
 
-static bool check_shape(ChangeSource *set, const Watched *watched, const char *shape, bool *rows_changed,
-                        Error *error)
+static bool check_shape(ChangeSource *changes, const CheckedTable *checked, const char *shape,
+                        bool *rows_changed, Error *error)
 {
-    Session *source = set->session;
-    const RegistrationExt *stored = watched->origin.extension;
+    Session *source = changes->session;
+    const RegistrationExt *stored = checked->origin.extension;
     if (!shape) {
         error_set(error, MSG_NO_TABLE, "the source table %s was dropped or renamed",
-                  session_show(source, &stored->source, set->arena));
+                  session_show(source, &stored->source, changes->arena));
         return FAIL_ADVISING(
             error, "Bring it back, or run: %s",
-            subscription_member_command(set->subscription, "remove", watched->member, set->arena));
+            subscription_member_command(changes->subscription, "remove", checked->member, changes->arena));
     }
     const char *cause = shape_find_gap(stored->shape, shape);
     if (!cause && shape_hides_alteration(stored->shape, shape))
         cause = "the table was altered, and may have changed in a way that its definition does not show";
     if (cause)
-        return renew(set, stored, cause, rows_changed, error);
-    if (!text_equal(stored->shape, shape) && !accept_shape(set, watched->origin, shape, rows_changed, error))
+        return renew(changes, stored, cause, rows_changed, error);
+    if (!text_equal(stored->shape, shape) &&
+        !accept_shape(changes, checked->origin, shape, rows_changed, error))
         return false;
     if (!shape_needs_upgrade(shape) || source->dry_run)
         return true;
@@ -155,54 +164,54 @@ static bool check_shape(ChangeSource *set, const Watched *watched, const char *s
 }
 
 /* A view that has lost the registration of one of its tables gets it back by being renewed. */
-static bool add_bases(ChangeSource *set, const SourceMember *member, WatchList *list, bool *rows_changed,
-                      Error *error)
+static bool add_bases(ChangeSource *changes, const SourceMember *member, CheckedTables *list,
+                      bool *rows_changed, Error *error)
 {
-    const NameList tables = registration_base_tables(member->registered.extension, set->arena);
+    const NameList tables = registration_base_tables(member->registered.extension, changes->arena);
     for (size_t i = 0; i < tables.count; i++) {
-        const Registered base = registry_find(&set->state->registry, &tables.items[i]);
+        const Registered base = registry_find(&changes->state->registry, &tables.items[i]);
         if (!base.registration || !base.extension)
-            return renew(set, member->registered.extension, "one of its tables was not registered",
+            return renew(changes, member->registered.extension, "one of its tables was not registered",
                          rows_changed, error);
-        if (find_watched(list, &tables.items[i]) == NOT_FOUND)
-            *LIST_PUSH(set->arena, *list) = (Watched){base, member->member, true};
+        if (find_checked(list, &tables.items[i]) == NOT_FOUND)
+            *LIST_PUSH(changes->arena, *list) = (CheckedTable){base, member->member, true};
     }
     return true;
 }
 
-bool renewal_check_members(ChangeSource *set, bool *rows_changed, Error *error)
+bool renewal_check_members(ChangeSource *changes, bool *rows_changed, Error *error)
 {
-    const size_t renewed = set->state->renewals.count;
-    WatchList list = {0};
+    const size_t renewed = changes->state->renewals.count;
+    CheckedTables list = {0};
     *rows_changed = false;
-    for (size_t i = 0; i < set->members.count; i++) {
-        const SourceMember *member = &set->members.items[i];
-        if (find_watched(&list, &member->member->source) == NOT_FOUND)
-            *LIST_PUSH(set->arena, list) = (Watched){member->registered, member->member, false};
+    for (size_t i = 0; i < changes->members.count; i++) {
+        const SourceMember *member = &changes->members.items[i];
+        if (find_checked(&list, &member->member->source) == NOT_FOUND)
+            *LIST_PUSH(changes->arena, list) = (CheckedTable){member->registered, member->member, false};
     }
-    for (size_t i = 0; i < set->members.count; i++)
-        if (registered_kind(set->members.items[i].registered) == SOURCE_VIEW &&
-            !add_bases(set, &set->members.items[i], &list, rows_changed, error))
+    for (size_t i = 0; i < changes->members.count; i++)
+        if (registered_kind(changes->members.items[i].registered) == SOURCE_VIEW &&
+            !add_bases(changes, &changes->members.items[i], &list, rows_changed, error))
             return false;
 
-    Capture *captures = ARENA_ARRAY(set->arena, Capture, list.count);
-    const char **shapes = ARENA_ARRAY(set->arena, const char *, list.count);
+    Capture *captures = ARENA_ARRAY(changes->arena, Capture, list.count);
+    const char **shapes = ARENA_ARRAY(changes->arena, const char *, list.count);
     for (size_t i = 0; i < list.count; i++)
         captures[i] =
             (Capture){list.items[i].origin.registration->source, list.items[i].origin.registration->changes};
-    if (!shapes_compare_rows(set->session, captures, list.count, set->arena, error) ||
-        !shapes_read(set->session, captures, list.count, set->arena, shapes, error))
+    if (!shapes_compare_rows(changes->session, captures, list.count, changes->arena, error) ||
+        !shapes_read(changes->session, captures, list.count, changes->arena, shapes, error))
         return false;
     /* A view that was just renewed may no longer read the tables that it did. */
-    for (size_t i = 0; i < list.count && !(list.items[i].is_base && set->state->renewals.count > renewed);
+    for (size_t i = 0; i < list.count && !(list.items[i].is_base && changes->state->renewals.count > renewed);
          i++) {
-        set->failed_member = list.items[i].member;
-        if (!check_shape(set, &list.items[i], shapes[i], rows_changed, error))
+        changes->failed_member = list.items[i].member;
+        if (!check_shape(changes, &list.items[i], shapes[i], rows_changed, error))
             return false;
     }
-    set->failed_member = NULL;
-    for (size_t i = 0; i < set->members.count; i++)
-        set->members.items[i].schema_version =
-            shapes[find_watched(&list, &set->members.items[i].member->source)];
+    changes->failed_member = NULL;
+    for (size_t i = 0; i < changes->members.count; i++)
+        changes->members.items[i].schema_version =
+            shapes[find_checked(&list, &changes->members.items[i].member->source)];
     return true;
 }

@@ -1,6 +1,6 @@
 /*
- * Renews the capture of a table whose triggers can no longer be trusted, as shape.h tells. That discards its
- * pending changes, so each reader finds a gap and loads the table again.
+ * Renews the capture of a table whose triggers can no longer be trusted (see shape.h), by recreating them.
+ * That discards the table's pending changes, so each reader finds a gap and loads the table again.
  */
 #ifndef DPR_ENGINE_CAPTURE_RENEWAL_H
 #define DPR_ENGINE_CAPTURE_RENEWAL_H
@@ -9,7 +9,7 @@
 
 /* Gives each member its `schema_version`. Sets `rows_changed` where it has written control rows, which must
  * then be read again. */
-MUST_CHECK bool renewal_check_members(ChangeSource *set, bool *rows_changed, Error *error);
+MUST_CHECK bool renewal_check_members(ChangeSource *changes, bool *rows_changed, Error *error);
 
 /* The same outside a cycle, for these tables or with NULL for all. A load by hand then starts after the gap.
  */

@@ -1,5 +1,6 @@
 #include "engine/capture/replica_source.h"
 
+#include "catalog/units.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
@@ -44,7 +45,7 @@ bool replica_source_has_member(const ReplicaSource *source, const Member *member
     return prune_controls_find(&source->registry.prune_controls, &member->source) != NULL;
 }
 
-/* Only the member's columns: the table may have gained one that its change table lacks. */
+/* Describes only the member's columns, because the table may have gained one that its change table lacks. */
 bool replica_source_describe(const ReplicaSource *source, const Member *member, const Mapping *upload,
                              ReplicaTable *table)
 {
@@ -97,7 +98,7 @@ bool replica_source_check(const ReplicaSource *source, ReplicaCheck *checks, siz
 
 /* The master will store the replica's last pass, so that pass commits on a second connection, whatever
  * becomes of the caller's transaction. */
-static bool lock_beside(const Context *ctx, Session *replica, Mappings downloads, Arena *arena, Error *error)
+static bool lock_tables(const Context *ctx, Session *replica, Mappings downloads, Arena *arena, Error *error)
 {
     Session *second = NULL;
     const Pass *head = NULL;
@@ -113,8 +114,10 @@ static bool lock_beside(const Context *ctx, Session *replica, Mappings downloads
     return ok;
 }
 
-/* No second connection can write here. So a pass is committed, and the lock taken again at once, until no
- * writer has come between. */
+/*
+ * No second connection can write here. So a pass is committed and the lock is taken again at once, until no
+ * writer has come between.
+ */
 static bool lock_single_writer(Session *replica, Arena *arena, Error *error)
 {
     for (int attempt = 0; attempt < MOST_LOCK_ATTEMPTS; attempt++) {
@@ -141,7 +144,7 @@ bool replica_source_lock(const Context *ctx, Session *replica, Mappings download
     if (replica->dialect->single_writer)
         ok = lock_single_writer(replica, &arena, error);
     else if (session_begin(replica, ACCESS_WRITE, error) &&
-             !(ok = lock_beside(ctx, replica, downloads, &arena, error)))
+             !(ok = lock_tables(ctx, replica, downloads, &arena, error)))
         session_rollback(replica);
     arena_free(&arena);
     return ok;

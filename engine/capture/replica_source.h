@@ -1,5 +1,7 @@
-/* A replica as the source of its master's changes. Its capture is never renewed here, as that would discard
- * the changes that are not sent yet. */
+/*
+ * A replica as the source of changes for its master. Its capture is never renewed here, as that would discard
+ * changes that are not uploaded yet.
+ */
 #ifndef DPR_ENGINE_CAPTURE_REPLICA_SOURCE_H
 #define DPR_ENGINE_CAPTURE_REPLICA_SOURCE_H
 
@@ -20,14 +22,14 @@ typedef struct ReplicaSource {
 typedef struct ReplicaTable {
     SourceTable table;
     int64_t start;  /* the changes after this are the application's; NO_NUMBER where none are captured yet */
-    int64_t oldest; /* a reader needs a position of at least this */
+    int64_t oldest; /* a reader state a position of at least this */
     int64_t newest; /* no change has a later position */
 } ReplicaTable;
 
 /* Writes nothing. Call capture_catch_up() first. */
 MUST_CHECK bool replica_source_read(Session *replica, const SetKey *set, Arena *arena, ReplicaSource *source,
                                     Error *error);
-/* Whether it still has the history that the master's progress row was written from. */
+/* Whether the replica still has the history that the master's progress row was written from. */
 MUST_CHECK bool replica_source_has_history(const ReplicaSource *source, const ProgressRow *progress,
                                            bool *has, Error *error);
 /* Moves the synchpoint, the time and the mark of the master's progress row to this position. */
@@ -49,8 +51,10 @@ typedef struct ReplicaCheck {
 MUST_CHECK bool replica_source_check(const ReplicaSource *source, ReplicaCheck *checks, size_t count,
                                      Error *error);
 
-/* Keeps the application from writing these tables, with all that it has written so far committed and given a
- * position. The replica is then in a transaction, which the caller ends. It waits only briefly. */
+/*
+ * Keeps the application from writing these tables, and gives all its committed changes a position. The
+ * replica is then in a transaction, which the caller ends. It waits only briefly for locks.
+ */
 MUST_CHECK bool replica_source_lock(const Context *ctx, Session *replica, Mappings downloads, Error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "engine/capture/sequencer.h"
 
 #include "base/clock.h"
+#include "catalog/units.h"
 #include "dialects/changes.h"
 
 enum {
@@ -8,13 +9,13 @@ enum {
 };
 
 /* The source as it is now, beside its last pass. */
-typedef struct Outlook {
+typedef struct SequencerView {
     const Pass *head;
     const char *horizon;
     const char *incarnation;
-    NameList tables; /* that have been looked at */
+    NameList tables; /* the change tables that were checked */
     NameList changed;
-} Outlook;
+} SequencerView;
 
 bool sequencer_begin(Session *source, Error *error)
 {
@@ -30,18 +31,18 @@ bool sequencer_begin(Session *source, Error *error)
 }
 
 /* The head is read first, so that the horizon is never the earlier of the two. */
-static bool look(Session *source, Session *reader, Arena *arena, Outlook *outlook, Error *error)
+static bool read_view(Session *source, Session *reader, Arena *arena, SequencerView *view, Error *error)
 {
     const CaptureOps *capture = source->dialect->capture;
     Rows now;
-    *outlook = (Outlook){0};
-    if (!pass_read_head(source, arena, &outlook->head, error) ||
+    *view = (SequencerView){0};
+    if (!pass_read_head(source, arena, &view->head, error) ||
         !session_query(reader, arena, &now, error, "SELECT (%s), (%s) FROM %C", capture->horizon,
                        changes_incarnation(reader), SERVER_TABLE))
         return false;
-    outlook->horizon = now.count > 0 ? rows_text(&now, 0, 0) : NULL;
-    outlook->incarnation = now.count > 0 ? rows_text(&now, 0, 1) : NULL;
-    if (outlook->horizon)
+    view->horizon = now.count > 0 ? rows_text(&now, 0, 0) : NULL;
+    view->incarnation = now.count > 0 ? rows_text(&now, 0, 1) : NULL;
+    if (view->horizon)
         return true;
     if (now.count == 0)
         return FAIL(error, MSG_DAMAGED_CONTROL, "%s: %s has lost its row", source->address.label,
@@ -53,9 +54,9 @@ static bool look(Session *source, Session *reader, Arena *arena, Outlook *outloo
         error, "Mend it with 'dpr sql', and then run 'dpr set refresh' for each set of this source.");
 }
 
-static bool is_reborn(const Outlook *outlook)
+static bool was_restored(const SequencerView *view)
 {
-    return outlook->head && !text_equal(outlook->head->incarnation, outlook->incarnation);
+    return view->head && !text_equal(view->head->incarnation, view->incarnation);
 }
 
 static bool list_change_tables(Session *source, bool only_existing, Arena *arena, NameList *tables,
@@ -77,95 +78,93 @@ static bool list_change_tables(Session *source, bool only_existing, Arena *arena
 }
 
 /* A change table that someone has dropped is a gap for its own members, and must not stop the others. */
-static bool find_changed(Session *source, Outlook *outlook, Arena *arena, Error *error)
+static bool find_changed(Session *source, SequencerView *view, Arena *arena, Error *error)
 {
-    if (!outlook->head || text_equal(outlook->head->horizon, outlook->horizon))
+    if (!view->head || text_equal(view->head->horizon, view->horizon))
         return true;
-    const Horizons horizons = {outlook->head->horizon, outlook->horizon};
+    const Horizons horizons = {view->head->horizon, view->horizon};
     const bool nested = session_in_transaction(source);
-    NameList *tables = &outlook->tables;
+    NameList *tables = &view->tables;
     if (!list_change_tables(source, false, arena, tables, error) ||
         (nested && !session_begin(source, ACCESS_WRITE, error)))
         return false;
-    const bool found = changes_find(source, tables, horizons, arena, &outlook->changed, error);
+    const bool found = changes_find(source, tables, horizons, arena, &view->changed, error);
     if (nested ? session_end(source, found, error) : found)
         return true;
     return error->kind == ERROR_NO_TABLE && list_change_tables(source, true, arena, tables, error) &&
-           changes_find(source, tables, horizons, arena, &outlook->changed, error);
+           changes_find(source, tables, horizons, arena, &view->changed, error);
 }
 
-static bool add_pass(Session *source, Outlook *outlook, int64_t steps, const char *horizon, Arena *arena,
+static bool add_pass(Session *source, SequencerView *view, int64_t steps, const char *horizon, Arena *arena,
                      Error *error)
 {
     Pass *pass = ARENA_NEW(arena, Pass);
-    *pass = (Pass){.synchpoint = (outlook->head ? outlook->head->synchpoint : 0) + steps,
+    *pass = (Pass){.synchpoint = (view->head ? view->head->synchpoint : 0) + steps,
                    .synchtime = clock_now(),
                    .token = text_random(arena, TOKEN_DIGITS),
                    .horizon = horizon,
-                   .incarnation = outlook->incarnation};
-    outlook->head = pass;
-    return pass_add(source, pass, &outlook->changed, error);
+                   .incarnation = view->incarnation};
+    view->head = pass;
+    return pass_add(source, pass, &view->changed, error);
 }
 
 /* After a restore from a dump, the stored transaction numbers are those of another server, and mean nothing.
  */
-static bool start_cold(Session *source, Outlook *outlook, Arena *arena, Error *error)
+static bool cold_start(Session *source, SequencerView *view, Arena *arena, Error *error)
 {
     Registrations all;
     NameList tables;
     if (!registrations_read(source, arena, &all, error) ||
         !list_change_tables(source, true, arena, &tables, error) || !units_clear_rejections(source, error) ||
         !units_delete_through(source, INT64_MAX, error) || !passes_delete_before(source, INT64_MAX, error) ||
-        !add_pass(source, outlook, 1, outlook->horizon, arena, error))
+        !add_pass(source, view, 1, view->horizon, arena, error))
         return false;
     for (size_t i = 0; i < tables.count; i++)
         if (!session_execute(source, error, "DELETE FROM %T WHERE " IS_CHANGE, &tables.items[i]))
             return false;
     for (size_t i = 0; i < all.count; i++)
-        if (!registration_set_oldest(source, &all.items[i].source, outlook->head->synchpoint, error))
+        if (!registration_set_oldest(source, &all.items[i].source, view->head->synchpoint, error))
             return false;
     return true;
 }
 
-static bool number_units(Session *source, Session *reader, Outlook *outlook, Arena *arena, Error *error)
+static bool number_units(Session *source, Session *reader, SequencerView *view, Arena *arena, Error *error)
 {
     const CaptureOps *capture = source->dialect->capture;
     int64_t units = 1;
-    if (!find_changed(source, outlook, arena, error))
+    if (!find_changed(source, view, arena, error))
         return false;
-    if (!outlook->head || outlook->changed.count == 0)
+    if (!view->head || view->changed.count == 0)
         return true;
-    const int64_t head = outlook->head->synchpoint;
+    const int64_t head = view->head->synchpoint;
     return (capture->transactions == TRANSACTIONS_UNKNOWN
-                ? capture->gather_unit(source, reader, &outlook->tables, head + 1, arena, &outlook->changed,
-                                       error)
-                : changes_number(source, &outlook->changed,
-                                 (Horizons){outlook->head->horizon, outlook->horizon}, head, &units,
-                                 error)) &&
-           (outlook->changed.count == 0 || add_pass(source, outlook, units, outlook->horizon, arena, error));
+                ? capture->gather_unit(source, reader, &view->tables, head + 1, arena, &view->changed, error)
+                : changes_number(source, &view->changed, (Horizons){view->head->horizon, view->horizon}, head,
+                                 &units, error)) &&
+           (view->changed.count == 0 || add_pass(source, view, units, view->horizon, arena, error));
 }
 
 bool sequencer_pass_for(Session *source, Session *reader, Arena *arena, const Pass **head, Error *error)
 {
-    Outlook outlook;
-    if (!look(source, reader, arena, &outlook, error) ||
-        !(is_reborn(&outlook) ? start_cold(source, &outlook, arena, error)
-                              : number_units(source, reader, &outlook, arena, error)))
+    SequencerView view;
+    if (!read_view(source, reader, arena, &view, error) ||
+        !(was_restored(&view) ? cold_start(source, &view, arena, error)
+                              : number_units(source, reader, &view, arena, error)))
         return false;
-    *head = outlook.head;
+    *head = view.head;
     return !*head || prune_controls_start_waiting(source, *head, error);
 }
 
 bool sequencer_pass(Session *source, Arena *arena, const Pass **head, Error *error)
 {
-    Outlook outlook;
+    SequencerView view;
     int64_t waiting = 0;
-    if (!look(source, source, arena, &outlook, error) ||
+    if (!read_view(source, source, arena, &view, error) ||
         !prune_controls_count_waiting(source, &waiting, error) ||
-        (!is_reborn(&outlook) && !find_changed(source, &outlook, arena, error)))
+        (!was_restored(&view) && !find_changed(source, &view, arena, error)))
         return false;
-    *head = outlook.head;
-    if (!is_reborn(&outlook) && outlook.changed.count == 0 && waiting == 0)
+    *head = view.head;
+    if (!was_restored(&view) && view.changed.count == 0 && waiting == 0)
         return true;
     return sequencer_begin(source, error) &&
            session_end(source, sequencer_pass_for(source, source, arena, head, error), error);
@@ -173,13 +172,13 @@ bool sequencer_pass(Session *source, Arena *arena, const Pass **head, Error *err
 
 bool sequencer_mark(Session *source, Arena *arena, const Pass **head, Error *error)
 {
-    Outlook outlook;
-    if (!look(source, source, arena, &outlook, error))
+    SequencerView view;
+    if (!read_view(source, source, arena, &view, error))
         return false;
-    const bool ok = is_reborn(&outlook)
-                        ? start_cold(source, &outlook, arena, error)
-                        : add_pass(source, &outlook, 1,
-                                   outlook.head ? outlook.head->horizon : outlook.horizon, arena, error);
-    *head = outlook.head;
+    const bool ok =
+        was_restored(&view)
+            ? cold_start(source, &view, arena, error)
+            : add_pass(source, &view, 1, view.head ? view.head->horizon : view.horizon, arena, error);
+    *head = view.head;
     return ok;
 }

@@ -24,7 +24,7 @@ typedef enum ActivityField {
     ACTIVITY_FIELDS
 } ActivityField;
 
-/* All zeros where a shape has none, as one that release 1 stored. */
+/* All zeros for a shape without activity, such as one that release 1 stored. */
 typedef struct Activity {
     bool known;
     uint64_t fields[ACTIVITY_FIELDS];
@@ -94,8 +94,11 @@ static bool differs(const char *a, const char *b, ShapePart part)
     return memcmp(a + (size_t)part * PART_SIZE, b + (size_t)part * PART_SIZE, PART_SIZE - 1) != 0;
 }
 
-/* A restart or a reset takes a counter back to nothing, and changes no row. */
-static bool has_recurred(const Activity *stored, const Activity *current, ActivityField field)
+/*
+ * Whether the activity has happened again. A restart or a reset takes a counter back to zero, which changes
+ * no row.
+ */
+static bool has_happened_again(const Activity *stored, const Activity *current, ActivityField field)
 {
     return stored->known && current->fields[field] != 0 && current->fields[field] != stored->fields[field];
 }
@@ -104,9 +107,10 @@ static const char *find_bypass(const Activity *stored, const Activity *current)
 {
     if (current->fields[ACTIVITY_IS_REPLICA])
         return "the server is a replica or a cluster node, and the rows that it applies fire no trigger";
-    if (has_recurred(stored, current, ACTIVITY_REPLICATED))
+    if (has_happened_again(stored, current, ACTIVITY_REPLICATED))
         return "the server has applied transactions as a replica, which fire no trigger";
-    if (has_recurred(stored, current, ACTIVITY_REPLAYED) || has_recurred(stored, current, ACTIVITY_FOREIGN))
+    if (has_happened_again(stored, current, ACTIVITY_REPLAYED) ||
+        has_happened_again(stored, current, ACTIVITY_FOREIGN))
         return "a binary log was replayed into the server, and its rows fire no trigger";
     return NULL;
 }
@@ -136,8 +140,10 @@ const char *shape_find_gap(const char *stored, const char *current)
     return find_bypass(&then, &now);
 }
 
-/* To change values and leave the same columns in the same storage takes an instant ALTER, or else two that
- * swap names and swap them back. */
+/*
+ * Changing values while the same columns stay in the same storage takes an instant ALTER, or two ALTERs that
+ * swap names and swap them back.
+ */
 bool shape_hides_alteration(const char *stored, const char *current)
 {
     const Activity then = activity_of(stored);
@@ -145,7 +151,10 @@ bool shape_hides_alteration(const char *stored, const char *current)
     const bool harmless = then.known && now.known &&
                           now.fields[ACTIVITY_INSTANT_ALTERS] == then.fields[ACTIVITY_INSTANT_ALTERS] &&
                           now.fields[ACTIVITY_ALTERS] - then.fields[ACTIVITY_ALTERS] <= 1;
-    /* Likewise two to exchange a partition and exchange it back. After a restart the count begins again. */
+    /*
+     * Likewise it takes two ALTERs to exchange a partition and exchange it back. After a restart the count
+     * begins again.
+     */
     const uint64_t alters =
         now.fields[ACTIVITY_ALTERS] -
         (now.fields[ACTIVITY_ALTERS] >= then.fields[ACTIVITY_ALTERS] ? then.fields[ACTIVITY_ALTERS] : 0);

@@ -1,7 +1,10 @@
 /*
- * Notices what triggers cannot: that they were dropped, disabled or outgrown, or that rows changed behind
- * their back. A registration stores the shape that its table had when the triggers were made, as one hash for
- * each ShapePart. Where the dialect reports the server's activity, that follows behind a plus sign.
+ * Detects what triggers cannot: that they were dropped, disabled or outdated, or that rows changed without
+ * firing them.
+ *
+ * A shape is a fingerprint of a table's definition, with one hash for each ShapePart. A registration stores
+ * the shape that its table had when the triggers were made. Where the dialect reports the server's activity,
+ * that follows after a plus sign.
  */
 #ifndef DPR_ENGINE_CAPTURE_SHAPE_H
 #define DPR_ENGINE_CAPTURE_SHAPE_H
@@ -12,7 +15,10 @@
  * shows only its columns and, for a view, what it is made of. */
 MUST_CHECK bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *arena,
                             const char **shapes, Error *error);
-/* Has the next shapes show the rows that DDL has changed unseen. It may read the tables, and write. */
+/*
+ * Checks for rows that DDL has changed without firing triggers, so that the next shapes show them. It may
+ * read the tables, and write.
+ */
 MUST_CHECK bool shapes_compare_rows(Session *source, const Capture *captures, size_t count, Arena *arena,
                                     Error *error);
 
@@ -26,7 +32,10 @@ bool shape_same_columns(const char *a, const char *b);
 /* Whether a log has been replayed into the server since it started. */
 bool shape_shows_replay(const char *shape);
 bool shape_needs_upgrade(const char *shape);
-/* The stored shape, with the triggers of the current one. Any other difference is still there to be found. */
+/*
+ * The stored shape with the triggers of the current one, so that any other difference is still detected
+ * later.
+ */
 const char *shape_with_triggers(const char *stored, const char *current, Arena *arena);
 
 #endif

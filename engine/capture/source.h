@@ -4,7 +4,7 @@
  *
  * A position is a synchpoint: a number that grows with the source's commits, not always by one, and that lies
  * between two transactions. Callers may compare, store and print it, and nothing else. Beside it the source
- * stores whatever it needs to recognise its own history, in the `mark` of the progress row.
+ * stores whatever it state to recognise its own history, in the `mark` of the progress row.
  */
 #ifndef DPR_ENGINE_CAPTURE_SOURCE_H
 #define DPR_ENGINE_CAPTURE_SOURCE_H

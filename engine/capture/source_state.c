@@ -61,7 +61,7 @@ static bool read_shapes(const ChangeSource *source, Session *session, const char
     return shapes_read(session, captures, count, source->arena, *shapes, error);
 }
 
-/* The plans are older than the reader's locks. Reading by an outdated one could leave a column out. */
+/* The plans were made before the reader took its locks, and an outdated plan could leave a column out. */
 bool source_check_unaltered(const ChangeSource *source, Session *reader, Error *error)
 {
     const char **shapes = NULL;
@@ -104,8 +104,10 @@ static bool confirm_member(const Registry *now, MemberRead *read, Error *error)
     return FAIL_ADVISING(error, "Run the command again.");
 }
 
-/* Pruning and renewal both raise the oldest synchpoint as they discard changes, so one look afterwards sees
- * either. */
+/*
+ * Pruning and renewal both raise the oldest synchpoint as they discard changes, so one read afterwards
+ * detects either.
+ */
 bool source_confirm(const ChangeSource *source, MemberRead *reads, size_t count, Error *error)
 {
     Arena arena = {0};

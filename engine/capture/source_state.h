@@ -17,12 +17,12 @@ struct SourceState {
         Renewal *items;
         size_t count;
     } renewals;
-    bool lacks_units; /* some of those that are still to be applied */
+    bool lacks_units; /* some units that are still to be applied are missing */
     int64_t end_time; /* of a CCD source: when `end` was committed at the CCD's own source */
 };
 
 const PruneControl *source_prune_control(const ChangeSource *source, const Member *member);
-/* The cause, or NULL. */
+/* Why the table's capture was renewed in this cycle; NULL where it was not. */
 const char *source_find_renewal(const ChangeSource *source, const Name *table);
 /* Gives the members their registrations as `session` sees them now. */
 MUST_CHECK bool source_read_registrations(ChangeSource *source, Session *session, Error *error);
@@ -43,7 +43,7 @@ MUST_CHECK bool source_set_start(const ChangeSource *source, const SourceMember 
                                  bool if_unset, Error *error);
 MUST_CHECK bool source_note_own_ddl(const ChangeSource *source, const Session *target, Error *error);
 
-/* Has pruning wait for the members that were meant to read an internal CCD, and no longer can. */
+/* Makes pruning wait for the members that were meant to read an internal CCD, and no longer can. */
 MUST_CHECK bool source_hold_changes(const ChangeSource *source, Error *error);
 
 #endif

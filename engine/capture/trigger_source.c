@@ -50,7 +50,7 @@ static bool find_end(ChangeSource *source, int64_t position, Error *error)
     set_end(source);
     const bool ok = source_hold_changes(source, error) &&
                     (position == NO_NUMBER || position >= source->end ||
-                     units_are_whole(source->session, (Range){position, source->end}, &whole, error));
+                     units_are_intact(source->session, (Range){position, source->end}, &whole, error));
     source->state->lacks_units = !whole;
     return ok;
 }
@@ -109,8 +109,10 @@ static bool cut_by_span(Session *session, int64_t after, int64_t span, int64_t *
     return time == NO_NUMBER || end_by_time(session, (Range){first, *end}, time + span, end, error);
 }
 
-/* Within a pass, the order of two transactions is only known where one waited for the other. Only the end of
- * a pass is surely a state that the source had. */
+/*
+ * Within a pass, the order of two transactions is known only where one waited for the other. Only the end of
+ * a pass is certain to be a state that the source had.
+ */
 static bool extend_to_pass(Session *session, const BlockLimits *limits, int64_t *end, Error *error)
 {
     Arena arena = {0};
@@ -158,7 +160,7 @@ static bool locate(const ChangeSource *source, int64_t position, ProgressRow *pr
            units_read_time(source->session, position, &progress->synchtime, error);
 }
 
-/* An internal CCD has not got as far as the snapshot, so the end is the newest pass for its readers too. */
+/* An internal CCD lags behind the snapshot, so the end is the newest pass for its readers too. */
 static bool take_snapshot(ChangeSource *source, Session *reader, bool loads, Error *error)
 {
     const Pass **head = &source->state->head;

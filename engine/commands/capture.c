@@ -23,7 +23,7 @@ static bool open_source(Context *ctx, const char *server, Session **source, Erro
     Arena arena = {0};
     const ServerRow *row = NULL;
     const bool ok = context_open(ctx, server, OPEN_EXISTING, source, error) &&
-                    (catalog_find(*source, &arena, &row, error) || store_blame(&register_table, error));
+                    (catalog_find(*source, &arena, &row, error) || store_fail(&register_table, error));
     arena_free(&arena);
     if (!ok || row)
         return ok;

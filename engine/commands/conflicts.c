@@ -1,7 +1,7 @@
 #include "engine/commands/conflicts.h"
 
 #include "catalog/progress.h"
-#include "catalog/staging.h"
+#include "catalog/source.h"
 #include "engine/capture/registry.h"
 #include "engine/mapping/mapping.h"
 #include "engine/mapping/member_plan.h"
@@ -229,7 +229,7 @@ static bool resolve_locked(const Subscription *subscription, const char *id, Ret
     Arena *arena = &subscription->ctx->arena;
     Session *target = subscription->target;
     SkipList now;
-    if (!progress_claim(target, &subscription->key, error) ||
+    if (!progress_bump_version(target, &subscription->key, error) ||
         !skipped_find(target, &subscription->key, id, arena, &now, error))
         return false;
     WriteSet write_set = write_set_make(subscription->ctx, target, arena);
@@ -310,7 +310,7 @@ static bool request_skip(Subscription *subscription, void *context, Error *error
     if (!registrations_read(subscription->target, arena, &registered, error) ||
         !skipped_read(subscription->target, &subscription->key, arena, &all, error))
         return false;
-    if (staging_find(&registered, &set->blocked_table))
+    if (registrations_find_ccd(&registered, &set->blocked_table))
         return refuse_skip(
             subscription,
             "has stopped at a CCD that other sets read, and they would never get a retried change",
@@ -322,7 +322,7 @@ static bool request_skip(Subscription *subscription, void *context, Error *error
     skip.message = set->last_error;
     skip.synchpoint = NO_NUMBER;
     return store_replace(subscription->target, &skipped_table, &skip, error) &&
-           set_write_blocker(subscription->control, set, &(Name){0}, NULL, error);
+           set_write_blocked_row(subscription->control, set, &(Name){0}, NULL, error);
 }
 
 bool conflicts_command_skip(Context *ctx, const SetName *set, Error *error)

@@ -1,6 +1,6 @@
 #include "engine/commands/manual_load.h"
 
-#include "catalog/staging.h"
+#include "catalog/source.h"
 #include "engine/capture/capture.h"
 #include "engine/capture/registry.h"
 #include "engine/mapping/target_types.h"
@@ -77,10 +77,10 @@ static bool request_starts(Subscription *subscription, void *context, Error *err
         return false;
     for (size_t i = 0; i < load->members.count; i++) {
         const Member *member = &load->members.items[i];
-        const Registration *staged = staging_find(&at_target, &member->target);
+        const Registration *staged = registrations_find_ccd(&at_target, &member->target);
         if (!keeps_position(load, member) &&
             !(prune_control_set_start(subscription->source, &subscription->key, &member->target, 0, error) &&
-              (!staged || staging_withdraw(subscription->target, staged, error))))
+              (!staged || registration_mark_ccd_unfilled(subscription->target, staged, error))))
             return false;
     }
     return set_write_activation(subscription->control, &subscription->set, ACTIVATE_OFF, error);

@@ -133,7 +133,7 @@ bool register_command_add(Context *ctx, const RegisterRequest *request, Error *e
     options.changes = change_table_name(source, request, arena);
     if (!registration_check_options(source, table, &options, error) ||
         !(context_prepare(ctx, source, ADDED_BY_ADMIN, &server, error) ||
-          store_blame(&register_table, error)) ||
+          store_fail(&register_table, error)) ||
         !count_triggered(source, arena, &triggered, error) ||
         !registration_add(source, &table->name, &options, &start, error))
         return false;
@@ -180,7 +180,7 @@ static bool open_registered(Context *ctx, const char *server, const char *table,
     if (!context_open(ctx, server, OPEN_EXISTING, source, error))
         return false;
     if (!catalog_find(*source, &ctx->arena, &row, error))
-        return store_blame(&register_table, error);
+        return store_fail(&register_table, error);
     if (row)
         return sources_find_registration(*source, table, &ctx->arena, registration, error);
     error_set(error, if_none, "%s has no table %s, so %s is not registered there", (*source)->address.label,

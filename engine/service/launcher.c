@@ -24,7 +24,7 @@ bool qualifier_sets_read(QualifierSets *qualifier_sets, Error *error)
     if ((!qualifier_sets->control && !context_open(qualifier_sets->ctx, qualifier_sets->server, OPEN_EXISTING,
                                                    &qualifier_sets->control, error)) ||
         !(catalog_find(qualifier_sets->control, &qualifier_sets->arena, &server, error) ||
-          store_blame(&set_table, error)) ||
+          store_fail(&set_table, error)) ||
         (server && !sets_read(qualifier_sets->control, qualifier_sets->qualifier, NULL,
                               &qualifier_sets->arena, &qualifier_sets->sets, error)))
         return false;

@@ -171,9 +171,9 @@ static bool read_change_marker(Worker *worker, Error *error)
     Arena arena = {0};
     const char *change_marker = NULL;
     const char *replicas = "";
-    const bool ok = (!source || source_read_change_marker(source, worker->runner.plan.reads_ccd, &arena,
-                                                          &change_marker, error)) &&
-                    (!replica || source_read_change_marker(replica, false, &arena, &replicas, error));
+    const bool ok = (!source || capture_read_change_marker(source, worker->runner.plan.reads_ccd, &arena,
+                                                           &change_marker, error)) &&
+                    (!replica || capture_read_change_marker(replica, false, &arena, &replicas, error));
     change_marker = change_marker && replicas ? arena_format(&arena, "%s %s", change_marker, replicas) : NULL;
     if (change_marker && !text_equal(change_marker, buffer_text(&worker->change_marker))) {
         worker->source_changed = true;

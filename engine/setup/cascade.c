@@ -1,6 +1,6 @@
 #include "engine/setup/cascade.h"
 
-#include "catalog/staging.h"
+#include "catalog/source.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
 
@@ -145,8 +145,8 @@ bool cascade_register(const MemberDraft *draft, bool *registered, Error *error)
                   member->structure != STRUCTURE_REPLICA && draft->plan.mapping.to;
     if (draft->request->internal) {
         const TextList key = key_columns(draft, false);
-        return staging_attach(subscription->source, member,
-                              name_list_pack(subscription->source, &key, draft->arena), self, error);
+        return registration_attach_ccd(subscription->source, member,
+                                       name_list_pack(subscription->source, &key, draft->arena), self, error);
     }
     const RegistrationOptions options = {.structure = (Structure)member->structure,
                                          .uncondensed = member->condensed != CONDENSED_YES,

@@ -1,7 +1,7 @@
 #include "engine/setup/removal.h"
 
 #include "catalog/progress.h"
-#include "catalog/staging.h"
+#include "catalog/source.h"
 #include "engine/capture/registration.h"
 #include "engine/load/target_table.h"
 #include "engine/mapping/member_plan.h"
@@ -98,7 +98,7 @@ static bool clean_up_target(const Subscription *subscription, const RemovalWork 
         return false;
     for (size_t i = 0; i < work->members->count; i++) {
         const Name *name = &work->members->items[i].target;
-        if ((staging_find(&registered, name) && !staging_detach(target, name, error)) ||
+        if ((registrations_find_ccd(&registered, name) && !registration_detach_ccd(target, name, error)) ||
             !unregister_target(target, &registered, name, work->removal, error) ||
             !target->dialect->schema->describe(target, name, arena, &tables[i], error) ||
             (tables[i] && !target_table_drop_row_index(target, tables[i], error)))

@@ -16,7 +16,7 @@ bool set_find_by_name(Context *ctx, const SetName *name, Subscription *subscript
         !context_open(ctx, name->control, OPEN_EXISTING, &control, error))
         return false;
     if (!catalog_find(control, arena, &server, error))
-        return store_blame(&set_table, error);
+        return store_fail(&set_table, error);
     if (!server) {
         error_set(error, MSG_NO_SET_TABLE, "%s has no table %s, and so no sets", control->address.label,
                   SET_TABLE);

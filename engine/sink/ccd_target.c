@@ -1,7 +1,7 @@
 #include "engine/sink/ccd_target.h"
 
 #include "base/datetime.h"
-#include "catalog/staging.h"
+#include "catalog/source.h"
 #include "engine/load/load.h"
 #include "engine/write/writer.h"
 
@@ -141,7 +141,7 @@ bool ccd_target_publish(const Sink *sink, Block *block, bool written, Error *err
         if (!read && !registrations_read(sink->session, &block->arena, &all, error))
             return false;
         read = true;
-        const Registration *registration = staging_find(&all, &table->member->target);
+        const Registration *registration = registrations_find_ccd(&all, &table->member->target);
         if (registration && table->write->mapping->slice) {
             error_set(error, MSG_OTHER_TAG,
                       "%s is shared under --tag, so its numbers are those of several sources, and no set can "
@@ -151,7 +151,7 @@ bool ccd_target_publish(const Sink *sink, Block *block, bool written, Error *err
         }
         const CcdProgress progress = describe_progress(sink, block, table);
         if (registration && (written || registration->synchpoint == NO_NUMBER) &&
-            !staging_publish(sink->session, registration, &progress, error))
+            !registration_publish_ccd(sink->session, registration, &progress, error))
             return false;
     }
     return true;

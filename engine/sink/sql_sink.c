@@ -1,6 +1,6 @@
 #include "engine/sink/sql_sink.h"
 
-#include "catalog/staging.h"
+#include "catalog/source.h"
 #include "engine/load/load.h"
 #include "engine/sink/ccd_target.h"
 #include "engine/sink/skipped_rows.h"
@@ -44,7 +44,7 @@ static bool is_source(const Sink *sink, const Name *table, Arena *arena, bool *r
     Registrations all;
     if (!registrations_read(sink->session, arena, &all, error))
         return false;
-    *registered = staging_find(&all, table) != NULL;
+    *registered = registrations_find_ccd(&all, table) != NULL;
     return true;
 }
 

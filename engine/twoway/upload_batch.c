@@ -186,6 +186,34 @@ void upload_batch_free(UploadBatch *upload)
 
 /* ---- Runs ---- */
 
+static SpoolRange locate(const UploadBatch *upload, size_t pair, Range run)
+{
+    const uint64_t *ends = upload->ends[pair];
+    return ends ? (SpoolRange){ends[slot_of(upload, run.after)], ends[slot_of(upload, run.through)]}
+                : (SpoolRange){0};
+}
+
+bool upload_batch_has_images(const UploadBatch *upload, size_t pair, Range run)
+{
+    const SpoolRange range = locate(upload, pair, run);
+    return range.start < range.end;
+}
+
+static bool upload_batch_each(const UploadBatch *upload, size_t pair, size_t width, Range run,
+                              ImageVisitor *visit, void *context, Error *error)
+{
+    SpoolReader reader = spool_read(&upload->spool, locate(upload, pair, run));
+    Value *row = memory_zeroed(width, sizeof(Value));
+    bool ok = true;
+    for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
+        const Image image = image_unpack(record.data, row, width);
+        ok = visit(context, &image, error);
+    }
+    free(row);
+    spool_reader_free(&reader);
+    return ok;
+}
+
 typedef struct Isolator {
     UploadBatch *upload;
     const Pair *pair;
@@ -231,34 +259,6 @@ Range upload_batch_run(const UploadBatch *upload, int64_t position, size_t most,
             break;
     }
     return run;
-}
-
-static SpoolRange locate(const UploadBatch *upload, size_t pair, Range run)
-{
-    const uint64_t *ends = upload->ends[pair];
-    return ends ? (SpoolRange){ends[slot_of(upload, run.after)], ends[slot_of(upload, run.through)]}
-                : (SpoolRange){0};
-}
-
-bool upload_batch_has_images(const UploadBatch *upload, size_t pair, Range run)
-{
-    const SpoolRange range = locate(upload, pair, run);
-    return range.start < range.end;
-}
-
-bool upload_batch_each(const UploadBatch *upload, size_t pair, size_t width, Range run, ImageVisitor *visit,
-                       void *context, Error *error)
-{
-    SpoolReader reader = spool_read(&upload->spool, locate(upload, pair, run));
-    Value *row = memory_zeroed(width, sizeof(Value));
-    bool ok = true;
-    for (Record record; ok && (ok = spool_next(&reader, &record, error)) && record.data;) {
-        const Image image = image_unpack(record.data, row, width);
-        ok = visit(context, &image, error);
-    }
-    free(row);
-    spool_reader_free(&reader);
-    return ok;
 }
 
 /* ---- Net changes ---- */

@@ -34,14 +34,14 @@ MUST_CHECK bool upload_batch_from_conflict(UploadBatch *upload, ReplicaSync *syn
 void upload_batch_free(UploadBatch *upload);
 
 /* Which of the units that change a row must be sent alone. */
-typedef enum Isolation {
+typedef enum UnitIsolation {
     ISOLATION_NONE,
     ISOLATION_FIRST,
     ISOLATION_ALL
-} Isolation;
+} UnitIsolation;
 
 /*
- * Marks the units of the run that must be sent alone. `rows` maps row identities to an Isolation, and is
+ * Marks the units of the run that must be sent alone. `rows` maps row identities to an UnitIsolation, and is
  * changed.
  */
 MUST_CHECK bool upload_batch_isolate(UploadBatch *upload, const Pairs *pairs, Range run, KeyMap *rows,
@@ -52,8 +52,6 @@ MUST_CHECK bool upload_batch_isolate(UploadBatch *upload, const Pairs *pairs, Ra
  */
 Range upload_batch_run(const UploadBatch *upload, int64_t position, size_t most, size_t *count);
 bool upload_batch_has_images(const UploadBatch *upload, size_t pair, Range run);
-MUST_CHECK bool upload_batch_each(const UploadBatch *upload, size_t pair, size_t width, Range run,
-                                  ImageVisitor *visit, void *context, Error *error);
 
 /* ---- The net changes of a run to one table, each with the row that the master has now ---- */
 
