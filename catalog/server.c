@@ -1,7 +1,5 @@
 #include "catalog/server.h"
 
-#include "dialects/changes.h"
-
 #include <inttypes.h>
 
 enum {

@@ -5,7 +5,7 @@
  */
 #include "catalog/tables.h"
 
-#include "dialects/changes.h"
+#include "dialects/dialect.h"
 
 #define COLUMN_WITH(row, name, type, role, field, domain)                                                    \
     {                                                                                                        \

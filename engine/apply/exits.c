@@ -2,7 +2,6 @@
 
 #include "base/child.h"
 #include "base/clock.h"
-#include "catalog/progress.h"
 
 #include <inttypes.h>
 

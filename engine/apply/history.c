@@ -1,7 +1,6 @@
 #include "engine/apply/history.h"
 
 #include "base/sorter.h"
-#include "engine/mapping/target_types.h"
 
 typedef struct History {
     const MemberChanges *changes;

@@ -1,7 +1,5 @@
 #include "engine/apply/refresh.h"
 
-#include "catalog/progress.h"
-#include "engine/apply/block.h"
 #include "engine/apply/plan.h"
 #include "engine/load/table_load.h"
 #include "engine/sink/skipped_rows.h"

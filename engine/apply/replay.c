@@ -1,7 +1,6 @@
 #include "engine/apply/replay.h"
 
 #include "base/sorter.h"
-#include "engine/write/writer.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 #include "engine/capture/change_scan.h"
 
 #include "base/number.h"
-#include "catalog/source.h"
 #include "catalog/units.h"
 #include "engine/capture/change_table.h"
 

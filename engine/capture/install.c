@@ -1,7 +1,6 @@
 #include "engine/capture/install.h"
 
 #include "dialects/changes.h"
-#include "engine/capture/registration_options.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
 #include "engine/sql/naming.h"

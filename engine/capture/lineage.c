@@ -67,23 +67,23 @@ const LineageColumn *lineage_follow(const Lineage *earlier, const Lineage *now, 
     return same ? same : same_name && !(was && find_id(earlier, same_name->id)) ? same_name : NULL;
 }
 
-static const char *hash_rule(Rule rule, const TextList *subject, Arena *arena)
+static const char *hash_rule(Rule rule, const TextList *identity, Arena *arena)
 {
-    const Value text = value_string(texts_join(arena, subject, "\n"));
+    const Value text = value_string(texts_join(arena, identity, "\n"));
     return arena_format(arena, "%c%08" PRIx32, (char)rule, (uint32_t)XXH3_64bits(text.data, text.size));
 }
 
-bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *subject)
+bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *identity)
 {
     Arena arena = {0};
-    const bool found = texts_find(&lineage->rules, hash_rule(rule, subject, &arena)) != NOT_FOUND;
+    const bool found = texts_find(&lineage->rules, hash_rule(rule, identity, &arena)) != NOT_FOUND;
     arena_free(&arena);
     return found;
 }
 
-static void add_rule(TextList *rules, Rule rule, const char *subject, Arena *arena)
+static void add_rule(TextList *rules, Rule rule, const char *identity, Arena *arena)
 {
-    texts_add(arena, rules, hash_rule(rule, &(TextList){&subject, 1}, arena));
+    texts_add(arena, rules, hash_rule(rule, &(TextList){&identity, 1}, arena));
 }
 
 const char *lineage_plain_sql(const Session *session, const char *sql, Arena *arena)

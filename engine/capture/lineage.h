@@ -48,7 +48,7 @@ const LineageColumn *lineage_find(const Lineage *lineage, const char *name);
 const LineageColumn *lineage_follow(const Lineage *earlier, const Lineage *now, const char *name);
 /* The SQL without its layout and the quotes around names, which a rename may change. */
 const char *lineage_plain_sql(const Session *session, const char *sql, Arena *arena);
-bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *subject);
+bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *identity);
 
 /* The table's current lineage, continuing the one in `packed`. Call it while the old triggers still exist. */
 MUST_CHECK bool lineage_trace(Session *source, const Name *changes, const Table *table, const char *packed,

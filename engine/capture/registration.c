@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "catalog/units.h"
 #include "engine/capture/install.h"
-#include "engine/capture/registration_options.h"
 #include "engine/capture/sequencer.h"
 #include "engine/sql/naming.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/datetime.h"
 #include "catalog/source.h"
-#include "engine/load/load.h"
+#include "engine/load/table_load.h"
 #include "engine/write/writer.h"
 
 #include <string.h>

@@ -2,10 +2,8 @@
 
 #include "base/clock.h"
 #include "base/convert.h"
-#include "catalog/conflicts.h"
 #include "catalog/store.h"
 #include "engine/apply/orders.h"
-#include "engine/twoway/replica_sync.h"
 #include "engine/write/rejects.h"
 
 #include <inttypes.h>

@@ -7,8 +7,6 @@
 #include "engine/load/load.h"
 #include "engine/setup/replica.h"
 #include "engine/twoway/conflict_log.h"
-#include "engine/twoway/replica_sync.h"
-#include "engine/write/writer.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,6 @@
 #include "engine/apply/refresh.h"
 #include "engine/apply/report.h"
 #include "engine/capture/capture.h"
-#include "engine/capture/change.h"
 #include "engine/twoway/download.h"
 #include "engine/twoway/replica_sync.h"
 #include "engine/twoway/upload.h"

@@ -1,6 +1,5 @@
 #include "engine/twoway/replica_sync.h"
 
-#include "base/number.h"
 #include "catalog/progress.h"
 #include "engine/apply/orders.h"
 

@@ -1,6 +1,5 @@
 #include "engine/twoway/upload.h"
 
-#include "catalog/conflicts.h"
 #include "engine/apply/state.h"
 #include "engine/capture/capture.h"
 #include "engine/twoway/conflict.h"

@@ -4,9 +4,7 @@
 #include "catalog/conflicts.h"
 #include "engine/capture/capture.h"
 #include "engine/twoway/conflict.h"
-#include "engine/twoway/replica_sync.h"
 #include "engine/write/rejects.h"
-#include "engine/write/writer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,11 +2,9 @@
 
 #include "base/convert.h"
 #include "catalog/progress.h"
-#include "catalog/source.h"
-#include "engine/load/load.h"
 #include "engine/load/skip_file.h"
+#include "engine/load/table_load.h"
 #include "engine/reader.h"
-#include "engine/verify/findings.h"
 #include "engine/write/rejects.h"
 
 #include <pthread.h>

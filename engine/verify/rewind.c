@@ -2,7 +2,6 @@
 
 #include "engine/apply/orders.h"
 #include "engine/capture/change_scan.h"
-#include "engine/capture/registration_options.h"
 #include "engine/twoway/pair.h"
 
 /* The part of the sort memory that a map of keys may use. */
