@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "catalog/source.h"
+#include "catalog/units.h"
 #include "engine/apply/block.h"
 #include "engine/capture/trigger_source.h"
 
