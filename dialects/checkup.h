@@ -1,4 +1,6 @@
-/* What dpr doctor asks of an engine: whether the login could do the work. Nothing is tried out, or written.
+/*
+ * The checks of 'dpr doctor' that differ by engine: whether the login has the rights for its work. They only
+ * read.
  */
 #ifndef DPR_DIALECTS_CHECKUP_H
 #define DPR_DIALECTS_CHECKUP_H
@@ -7,7 +9,8 @@
 #include "dialects/rights.h"
 #include "dialects/session.h"
 
-/* Beyond writing to the server at all, which every part in a replication takes. */
+/* What the login must be able to do, beyond writing to the server, which every role in a replication needs.
+ */
 typedef enum Duty {
     DUTY_PREPARE = 1 << 0, /* to create the control tables */
     DUTY_CAPTURE = 1 << 1, /* to put triggers on tables */
@@ -17,9 +20,10 @@ typedef enum Duty {
 struct CheckupOps {
     /* A query for the server's version, and the login as 'dpr grant' takes it. */
     const char *identify;
-    /* Adds a problem for each thing that stands in the way. */
+    /* Adds a problem to `remarks` for each right or setting that is missing. */
     bool (*check_server)(Session *session, unsigned duties, Diagnostics *diagnostics, Error *error);
-    /* Optional, likewise: for these Rights on a table that exists, and for putting `triggers` on it. */
+    /* Optional: the same for these Rights on an existing table, and with `triggers` for creating triggers on
+     * it. */
     bool (*check_table)(Session *session, const Name *table, unsigned rights, bool triggers,
                         Diagnostics *diagnostics, Error *error);
 };
@@ -28,10 +32,10 @@ extern const CheckupOps sqlite_checkup;
 extern const CheckupOps postgresql_checkup;
 extern const CheckupOps mariadb_checkup;
 
-/* As GRANT spells them. */
+/* The names of the rights, as GRANT spells them. */
 TextList rights_words(unsigned rights, Arena *arena);
-/* Adds the problem, if there are any such words. `object` and `grantee` are SQL, and `shown` is for people.
- */
+/* Adds the problem that the login lacks the rights in `words`, unless that is empty. `object` and `grantee`
+ * are SQL, and `shown` is the object's name for the message. */
 void checkup_lack(const Session *session, const TextList *words, const char *shown, const char *object,
                   const char *grantee, Diagnostics *diagnostics);
 

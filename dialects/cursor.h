@@ -10,9 +10,9 @@ struct Cursor {
     Session *session; /* NULL unless it is open */
     const Selection *selection;
     bool done;
-    Result *result; /* for the codec's use */
-    size_t serial;  /* likewise */
-    Pager *pager;   /* likewise */
+    Result *result; /* this and the next two are for the codec's use */
+    size_t serial;
+    Pager *pager;
 };
 
 /* The session must be in a transaction, and runs nothing else until the cursor is closed. */
@@ -28,7 +28,7 @@ MUST_CHECK bool cursor_each(Session *session, const Selection *selection, BatchL
                             RowVisitor *visit, void *context, Error *error);
 
 void selection_add(Selection *selection, Arena *arena, const char *sql, Type type);
-/* Its fields, with commas. */
+/* Writes the selection's fields, separated by commas. */
 void selection_add_fields(Sql *sql, const Selection *selection);
 
 #endif

@@ -11,11 +11,11 @@
 
 /* All of these need a transaction, and wait for the table's users only briefly: they fail as ERROR_BUSY. */
 struct FenceOps {
-    /* A write then fails with the message. It may be repeated, and a rollback undoes it. */
+    /* From now on a write fails with the message. Installing twice is harmless, and a rollback undoes it. */
     bool (*install)(Session *session, const Table *table, const char *message, Error *error);
     /* The fenced tables of a schema, or with NULL of the whole database. */
     bool (*list)(Session *session, const char *schema, Arena *arena, NameList *tables, Error *error);
-    /* What the fences share goes with the last of them. */
+    /* Removing the last fence also removes the objects that all fences share. */
     bool (*remove)(Session *session, const Name *table, Error *error);
 };
 

@@ -1,6 +1,7 @@
 /*
- * What an engine needs so that several connections can load the tables of one job: a snapshot that they all
- * read, and a place out of sight where each commits its table until the job's own transaction moves it in.
+ * What an engine provides so that several connections can load the tables of one write set: a snapshot that
+ * they all read, and hidden schemas in which each commits its table until the main transaction moves it into
+ * place.
  */
 #ifndef DPR_DIALECTS_PARALLEL_H
 #define DPR_DIALECTS_PARALLEL_H
@@ -10,21 +11,21 @@
 struct ParallelOps {
     /* At the source. The size of each table, roughly and without reading it. */
     bool (*estimate_sizes)(Session *session, const NameList *tables, int64_t *bytes, Error *error);
-    /* Lasts as long as the session's transaction. */
+    /* Exports the snapshot, which lasts as long as the session's transaction. */
     bool (*share_snapshot)(Session *session, Arena *arena, const char **snapshot, Error *error);
 
     /*
-     * The first thing in a helper's transaction, at either end. `snapshot` may be NULL. From then on it fails
-     * rather than wait for a lock, as the job may hold that, or hold up whoever does.
+     * The first statement of a worker's transaction, at the source or the target. `snapshot` may be NULL.
+     * From then on the worker fails rather than wait for a lock, because the main transaction may hold that
+     * lock, or block whoever does.
      */
     bool (*join)(Session *session, const char *snapshot, Error *error);
 
-    /*
-     * At the target. Schemas whose names start with `prefix` are this transaction's for as long as it lasts.
-     * It becomes NULL where a table that is made in one would differ from one that is made in its place.
+    /* At the target. Reserves the schemas whose names start with `prefix` for this transaction. `prefix`
+     * becomes NULL where a table created in such a schema would differ from one created in its real schema.
      */
     bool (*reserve)(Session *session, Arena *arena, const char **prefix, Error *error);
-    /* Puts a table in the place of its empty namesake, and drops the schema that it came from. */
+    /* Replaces the empty table of this name by the one in `schema`, and drops that schema. */
     bool (*move_in)(Session *session, const char *schema, const Name *table, Error *error);
     /* Drops the schemas of transactions that have ended. */
     bool (*sweep)(Session *session, Error *error);

@@ -1,13 +1,15 @@
-/* What finding the types of expressions is alike in on every engine. */
+/*
+ * The parts of finding the types of expressions and queries (see Probe in dialect.h) that all engines share.
+ */
 #ifndef DPR_DIALECTS_PROBE_H
 #define DPR_DIALECTS_PROBE_H
 
 #include "dialects/session.h"
 
-/* The frame's column that the expression is nothing but the name of; else NULL. */
+/* The subquery's column if the expression is just its name, and otherwise NULL. */
 const Column *probe_plain_column(const Session *session, const Probe *probe, const char *expression,
                                  Arena *arena);
-/* Without comments, and without parentheses around the whole. */
+/* The expression without comments, and without parentheses around the whole. */
 const char *probe_bare(const Session *session, const char *expression, Arena *arena);
 void probe_copy_type(Column *to, const Column *from);
 

@@ -41,7 +41,8 @@ void revision_drop_check(Table *revised, size_t position)
     REMOVE_FROM(revised->checks, position);
 }
 
-/* Many have no name, but a copy shares its parts with the original. */
+/* Indexes and constraints may have no name, so they are recognised by the memory that a copy shares with the
+ * original. */
 bool revision_keeps_index(const Table *revised, const Index *index)
 {
     for (size_t i = 0; i < revised->indexes.count; i++)

@@ -1,6 +1,7 @@
 /*
- * What differs between a table and its revision. The revision starts as a copy of the description: its
- * columns keep their places, new ones follow them, and it may lack indexes, foreign keys and checks.
+ * Compares a table with its revision: the definition that an ALTER TABLE is to give it. The revision starts
+ * as a copy of the table's description. Its columns keep their places, new ones follow them, and it may lack
+ * indexes, foreign keys and checks.
  */
 #ifndef DPR_DIALECTS_REVISION_H
 #define DPR_DIALECTS_REVISION_H
@@ -17,7 +18,7 @@ bool revision_keeps_foreign_key(const Table *revised, const ForeignKey *key);
 bool revision_keeps_check(const Table *revised, const Definition *check);
 bool revision_retypes(const Column *old, const Column *now);
 bool revision_changes(const Column *old, const Column *now);
-/* Whether new columns are all that there is to it. */
+/* Whether the revision only adds columns. */
 bool revision_only_adds(const Table *table, const Table *revised);
 
 void revision_add_step(Revision *revision, const char *sql, Arena *arena);

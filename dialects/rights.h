@@ -14,17 +14,17 @@ typedef enum Right {
 
 #define RIGHT_WRITE (RIGHT_READ | RIGHT_INSERT | RIGHT_UPDATE | RIGHT_DELETE)
 
-/* Where the login may not do it, each fails as ERROR_PERMISSION. A table that is missing is passed over. */
+/* Each fails as ERROR_PERMISSION where the login may not do it. A missing table is ignored. */
 struct RightOps {
     bool (*list_users)(Session *session, Arena *arena, TextList *users, Error *error);
     /* `owner` becomes NULL where there is no such table. */
     bool (*read_owner)(Session *session, const Name *table, Arena *arena, const char **owner, Error *error);
-    /* With what it takes to reach the table. */
+    /* Also grants what is needed to reach the table. */
     bool (*grant)(Session *session, const char *user, const Name *table, unsigned rights, Error *error);
     bool (*revoke)(Session *session, const char *user, const Name *table, Error *error);
     /* Lets the user read and prune the change tables that are made from now on, whoever makes them. */
     bool (*grant_later_changes)(Session *session, const char *user, Error *error);
-    /* Takes that back, and the rights on the schema of the control tables. */
+    /* Undoes `grant_later_changes`, and revokes the rights on the schema of the control tables. */
     bool (*revoke_control_schema)(Session *session, const char *user, Error *error);
 };
 

@@ -8,7 +8,7 @@
 typedef struct Sequence {
     Name name;
     const char *reference; /* as an expression names it, in the engine's own SQL */
-    const char *call;      /* the expression that draws its next value */
+    const char *call;      /* the expression that gives its next value */
     int bytes;             /* of its integer type */
     int64_t start;
     int64_t increment;
@@ -21,8 +21,8 @@ typedef struct Sequence {
     int64_t value;
     bool is_called; /* `value` has been given out; otherwise it comes next */
 
-    /* Of the table that it was listed for. */
-    TextList columns;  /* whose defaults name it */
+    /* These two are about the table that the sequence was listed for. */
+    TextList columns;  /* the columns whose defaults name it */
     const char *owner; /* the column that it is dropped with; or NULL */
 } Sequence;
 
@@ -32,7 +32,8 @@ typedef struct SequenceList {
 } SequenceList;
 
 struct SequenceOps {
-    /* Those that the table's defaults name or its columns own. With NULL, those of no table. */
+    /* Lists the sequences that the table's defaults name or its columns own. With NULL, lists those of no
+     * table. */
     bool (*list)(Session *session, const Name *table, Arena *arena, SequenceList *sequences, Error *error);
     /* `sequence` becomes NULL where there is none of that name, in any letter case. */
     bool (*find)(Session *session, const Name *name, Arena *arena, Sequence **sequence, Error *error);

@@ -1,4 +1,7 @@
-/* A connection and the dialect that it speaks: what the layers above mean by "a server". Formats are sql.h's.
+/*
+ * A session is a connection and the dialect that it speaks. It is what the layers above mean by "a server".
+ *
+ * The `format` arguments are those of base/sql.h, which quote names and literals.
  */
 #ifndef DPR_DIALECTS_SESSION_H
 #define DPR_DIALECTS_SESSION_H
@@ -17,12 +20,12 @@ struct Session {
     Connection connection;
     const Dialect *dialect;
     const Log *log;
-    bool dry_run;           /* a dry run: statements that write are shown */
-    bool only_showing;      /* in a dry run: they are not even tried */
+    bool dry_run;           /* statements that write are shown */
+    bool only_showing;      /* in a dry run: such statements are not even tried */
     int64_t mark;           /* its own, for lost_sessions.h; or 0 */
     int64_t control_format; /* of the server's control tables, as last read; 0 before that */
     bool marks_writes;      /* for a dialect whose mark on replicated writes outlasts the transaction */
-    size_t serial;          /* for the names of cursors and stages */
+    size_t serial;          /* a counter for the names of cursors and staging tables */
 
     uint64_t
         prepared[PREPARED_SLOTS]; /* for the dialect: hashes of the queries that the server keeps plans of */
@@ -32,8 +35,8 @@ struct Session {
     SessionState *state;
     const Codec *codec;
     const char *default_schema;
-    const char *database;    /* equal for two sessions exactly where they reach one database */
-    const char *login;       /* equal where they have the same rights and defaults there */
+    const char *database;    /* equal for two sessions only if they reach the same database */
+    const char *login;       /* equal for two sessions with the same rights and defaults */
     const char *incarnation; /* a query in the place of CaptureOps' own, for a login that may not run that */
     bool lacks_blocks;       /* the login may not run a block of procedural code */
     bool readers_block;      /* an open read keeps writers from committing */
@@ -47,7 +50,7 @@ void session_close(Session *session);
 
 Sql session_sql(const Session *session);
 NEVER_NULL const char *session_format(const Session *session, Arena *arena, const char *format, ...);
-/* For messages: without its schema where that is the default. */
+/* The name for a message, without its schema where that is the default. */
 NEVER_NULL const char *session_show(const Session *session, const Name *name, Arena *arena);
 /* As the server would spell the name if it were typed without quotes. */
 const char *session_fold(const Session *session, const char *name, Arena *arena);
@@ -71,10 +74,10 @@ MUST_CHECK bool session_query_text(Session *session, Arena *arena, const char **
 MUST_CHECK bool session_query_integer(Session *session, int64_t *integer, Error *error, const char *format,
                                       ...);
 
-/* Likewise, of a query that could give many rows. The server is asked for one. */
+/* As session_query_integer(), for a query that could give many rows. The server is asked for only one. */
 MUST_CHECK bool session_query_first(Session *session, int64_t *integer, Error *error, const char *format,
                                     ...);
-/* Of the rows of a query, only the one that `skipped` others come before. */
+/* Gives one row of the query: the one after the first `skipped`. */
 MUST_CHECK bool session_query_row(Session *session, const char *sql, int64_t skipped, Arena *arena,
                                   Rows *rows, Error *error);
 
@@ -92,7 +95,7 @@ MUST_CHECK bool session_run_bound(Session *session, const Statement *statement, 
 /* Classifies an error that the connection has given, and returns false. */
 bool session_classify_error(const Session *session, Error *error);
 
-/* As session_open_result(), past the dialect's SessionOps. */
+/* As session_open_result(), but bypasses the dialect's SessionOps. */
 MUST_CHECK bool session_send(Session *session, const Statement *statement, Result **result, Error *error);
 
 /* Transactions nest. Every successful begin is followed by one end or one rollback. */

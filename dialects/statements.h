@@ -27,10 +27,10 @@ const char *statement_source(const Session *session, const RowDesc *row_desc, Wr
 void statement_add_columns(Sql *sql, const RowDesc *row_desc);
 /* The condition that t has the key of v, whose columns are counted from `offset`. */
 void statement_add_key_match(Sql *sql, const RowDesc *row_desc, size_t offset);
-/* The name and the columns of a new table in `schema` to stage rows in. Returns that table's layout. */
+/* Writes the name and the columns of a new staging table in `schema`, and returns that table's RowDesc. */
 RowDesc statement_add_stage(Sql *sql, Session *session, const char *schema, const RowDesc *row_desc,
                             Arena *arena);
-/* Any kind but WRITE_REMOVE. */
+/* Writes the statement for any kind but WRITE_REMOVE. */
 void statement_add_write(Sql *sql, const Session *session, const RowDesc *row_desc, WriteKind kind,
                          const char *source, WriteClauses clauses);
 /* Runs and frees the builder's statement. */

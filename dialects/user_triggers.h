@@ -14,7 +14,7 @@ typedef struct UserTrigger {
     const char *body;  /* NULL where the login may not read it */
     const char *state; /* the dialect's own; NULL until `make_skippable`, where there is that */
     bool is_rule;
-    bool precedes_write; /* so it can alter the row or leave it out */
+    bool precedes_write; /* it runs before the write, so it can alter the row or leave it out */
     bool writes_view;    /* the view cannot be written without it */
     bool opaque;         /* the body is not SQL */
 } UserTrigger;
@@ -45,7 +45,7 @@ typedef struct TriggerSkip {
 } TriggerSkip;
 
 struct TriggerOps {
-    /* In a stable order. */
+    /* Lists the triggers of these tables, in a stable order. */
     bool (*read)(Session *session, const NameList *tables, Arena *arena, UserTriggers *triggers,
                  Error *error);
     /* The routines with these names, and the triggers, rules and queries of these tables and views. The names
@@ -56,10 +56,10 @@ struct TriggerOps {
     /* A condition for use in a trigger. It holds only for writes that `begin_writes` has marked. */
     const char *is_marked;
     /*
-     * Comes before a transaction's writes of replicated rows, in the place of RowOps' defer_constraints. The
-     * mark lasts until `end_writes`, or else at least for the transaction. It may also see to it that the
-     * tables `plain` have no triggers and get none. It then fails as ERROR_BUSY if one has, and else empties
-     * the list.
+     * Call it before a transaction's writes of replicated rows, in the place of RowOps' defer_constraints.
+     * The mark lasts until `end_writes`, or else at least for the transaction. The engine may also check that
+     * the tables in `plain` have no triggers, and keep them from getting any. It then fails as ERROR_BUSY if
+     * one has a trigger, and otherwise empties the list.
      */
     bool (*begin_writes)(Session *session, bool mark, NameList *plain, Error *error);
     bool (*end_writes)(Session *session, Error *error); /* optional */
