@@ -70,6 +70,12 @@ typedef enum LockPurpose {
     LOCK_TO_CAPTURE   /* waits for the table's writers, but only briefly: it fails as ERROR_BUSY */
 } LockPurpose;
 
+/* The tables that a view reads. */
+typedef struct ViewSources {
+    NameList tables;    /* through other views too */
+    const char *hidden; /* why the view may read more than these; NULL where it cannot */
+} ViewSources;
+
 /* SELECT expressions FROM frame AS alias tail */
 typedef struct Probe {
     TextList expressions;
@@ -106,6 +112,8 @@ typedef struct SchemaOps {
      * target's version lacks, and lists that. The lists that `table` had are not written to.
      */
     bool (*describe_for_copy)(Session *session, Session *target, Table *table, Arena *arena, Error *error);
+    bool (*view_sources)(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                         Error *error);
     /* Whether anything in the namespace of tables and indexes has this name. */
     bool (*exists)(Session *session, const Name *name, bool *exists, Error *error);
     /* A cheap text that changes whenever the description of one of these tables would. */
@@ -350,11 +358,6 @@ typedef struct TriggerLocation {
     TextList marks;   /* for each, a text that stays the same while these triggers stand */
 } TriggerLocation;
 
-typedef struct ViewSources {
-    NameList tables;    /* through other views too */
-    const char *hidden; /* why the view may read more than these; NULL where it cannot */
-} ViewSources;
-
 typedef enum ShapePart {
     SHAPE_COLUMNS,  /* NULL where the table is gone */
     SHAPE_TRIGGERS, /* with the change table */
@@ -407,8 +410,6 @@ typedef struct CaptureOps {
     const char *(*caveats)(const Session *session);
     /* Optional: the name by which a trigger reads a row's record number; NULL where the table has none. */
     const char *(*record_number)(const Table *table, Arena *arena);
-    bool (*view_sources)(Session *session, const Table *view, Arena *arena, ViewSources *sources,
-                         Error *error);
     /* Optional: fails with MSG_CANNOT_CAPTURE where triggers would miss changes for a reason that the table's
      * description does not show. */
     bool (*check)(Session *session, const Table *table, Error *error);

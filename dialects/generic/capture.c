@@ -6,14 +6,6 @@
 
 #include "dialects/changes.h"
 
-static bool view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
-                         Error *error)
-{
-    (void)session, (void)arena, (void)error;
-    *sources = (ViewSources){.hidden = view->uncapturable};
-    return true;
-}
-
 static bool read_shapes(Session *session, const Capture *captures, size_t count, Arena *arena, Shape *shapes,
                         Error *error)
 {
@@ -27,7 +19,6 @@ static bool read_shapes(Session *session, const Capture *captures, size_t count,
 
 /* Every table is uncapturable, so nothing asks for the functions that deal with a change table. */
 const CaptureOps generic_capture = {
-    .view_sources = view_sources,
     .read_shapes = read_shapes,
     .horizon = "SELECT INTENTSEQ FROM " COUNTER_TABLE,
     .incarnation = "SELECT UOWID FROM " COUNTER_TABLE,

@@ -257,10 +257,19 @@ static bool lock(Session *session, const Table *table, LockPurpose purpose, Erro
            session_execute(session, error, "UPDATE %C SET UOWID = UOWID", COUNTER_TABLE);
 }
 
+static bool view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                         Error *error)
+{
+    (void)session, (void)arena, (void)error;
+    *sources = (ViewSources){.hidden = view->uncapturable};
+    return true;
+}
+
 const SchemaOps generic_schema = {
     .list = generic_list,
     .list_other_objects = generic_list_other_objects,
     .describe = generic_describe,
+    .view_sources = view_sources,
     .exists = generic_exists,
     .schema_version = schema_version,
     .type_expressions = type_expressions,

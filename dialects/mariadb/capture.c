@@ -189,7 +189,6 @@ static const char *image(const Session *session, const Column *column, const cha
 
 const CaptureOps mariadb_capture = {
     .caveats = caveats,
-    .view_sources = mariadb_view_sources,
     .check = mariadb_check_capture,
     .install = mariadb_install_triggers,
     .alter = mariadb_alter_triggers,

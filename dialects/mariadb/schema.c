@@ -153,6 +153,7 @@ const SchemaOps mariadb_schema = {
     .list_other_objects = mariadb_list_other_objects,
     .describe = mariadb_describe,
     .describe_for_copy = mariadb_describe_for_copy,
+    .view_sources = mariadb_view_sources,
     .exists = mariadb_exists,
     .schema_version = schema_version,
     .type_expressions = mariadb_type_expressions,

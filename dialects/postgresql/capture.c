@@ -78,8 +78,8 @@ static bool find_function(Session *session, const Table *view, Arena *arena, con
         view->id);
 }
 
-static bool view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
-                         Error *error)
+bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                             Error *error)
 {
     enum {
         SCHEMA,
@@ -323,7 +323,6 @@ const char postgresql_unprivileged_incarnation[] =
 
 const CaptureOps postgresql_capture = {
     .caveats = caveats,
-    .view_sources = view_sources,
     .install = postgresql_install_capture,
     .remove = postgresql_remove_capture,
     .read_shapes = read_shapes,

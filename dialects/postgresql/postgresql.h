@@ -154,6 +154,8 @@ bool postgresql_find_stricter_constraint(Session *session, const Table *table, c
 extern const SchemaOps postgresql_schema;
 extern const RowOps postgresql_rows;
 extern const CaptureOps postgresql_capture;
+bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                             Error *error);
 extern const FenceOps postgresql_fence;
 extern const SequenceOps postgresql_sequences;
 extern const ParallelOps postgresql_parallel;

@@ -473,6 +473,7 @@ const SchemaOps postgresql_schema = {
     .describe = postgresql_describe,
     .describe_for_copy = postgresql_describe_for_copy,
     .list_other_objects = postgresql_list_other_objects,
+    .view_sources = postgresql_view_sources,
     .exists = exists,
     .schema_version = stamp,
     .type_expressions = postgresql_type_expressions,

@@ -259,7 +259,6 @@ static const char *image(const Session *session, const Column *column, const cha
 const CaptureOps sqlite_capture = {
     .caveats = caveats,
     .record_number = record_number,
-    .view_sources = sqlite_view_sources,
     .install = sqlite_install_triggers,
     .remove = sqlite_remove_triggers,
     .compare_rows = sqlite_checksum_compare,

@@ -286,6 +286,7 @@ const SchemaOps sqlite_schema = {
     .copy_version = sqlite_copy_version,
     .describe = sqlite_describe,
     .describe_for_copy = sqlite_describe_for_copy,
+    .view_sources = sqlite_view_sources,
     .exists = exists,
     .schema_version = schema_version,
     .type_expressions = sqlite_type_expressions,

@@ -37,7 +37,7 @@ static bool views_find_tables(Session *source, const Table *view, Arena *arena, 
 {
     ViewSources sources;
     NameList listed;
-    if (!source->dialect->capture->view_sources(source, view, arena, &sources, error) ||
+    if (!source->dialect->schema->view_sources(source, view, arena, &sources, error) ||
         !naming_list(source, arena, &listed, error))
         return false;
     if (sources.hidden)

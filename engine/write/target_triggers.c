@@ -32,7 +32,7 @@ static bool add_tables(TriggerPlan *plan, const Mapping *mapping, Error *error)
     const Table *table = mapping->to;
     ViewSources sources = {0};
     if (table->kind == TABLE_VIEW &&
-        !plan->target->dialect->capture->view_sources(plan->target, table, plan->arena, &sources, error))
+        !plan->target->dialect->schema->view_sources(plan->target, table, plan->arena, &sources, error))
         return false;
     *LIST_PUSH(plan->arena, sources.tables) = table->name;
     for (size_t i = 0; i < sources.tables.count; i++) {
