@@ -35,18 +35,21 @@ typedef struct Listed {
 typedef struct Listing {
     Listed *items;
     size_t count;
-    bool spans_databases; /* the other schemas are, and count only where they are named */
+    /* Each other schema is a database, whose tables are selected only by naming it. */
+    bool spans_databases;
 } Listing;
 
+/* When a statement of a new table runs, relative to its load. */
 typedef enum Phase {
     PHASE_TABLE,     /* before the rows */
     PHASE_INDEXES,   /* after this table's rows */
     PHASE_REFERENCES /* after the rows of all tables */
 } Phase;
 
+/* One statement that creates or alters a table. */
 typedef struct Step {
     Phase phase;
-    const char *sql;      /* NULL for what is optional and cannot be had */
+    const char *sql;      /* NULL for an optional step that this engine cannot do */
     const char *unless;   /* a query that returns a row where the step is not needed; or NULL */
     const char *optional; /* what the table lacks if the step fails; NULL where it must not fail */
 } Step;
@@ -60,7 +63,7 @@ typedef struct StepList {
 typedef struct Revision {
     TextList before; /* outside any transaction */
     StepList steps;  /* all or none of them */
-    TextList after;  /* likewise outside, and whatever has failed */
+    TextList after;  /* outside any transaction, even after a failure */
 } Revision;
 
 typedef enum LockPurpose {
@@ -76,18 +79,18 @@ typedef struct ViewSources {
     const char *hidden; /* why the view may read more than these; NULL where it cannot */
 } ViewSources;
 
-/* SELECT expressions FROM frame AS alias tail */
+/* A query whose result types are wanted: SELECT expressions FROM subquery AS alias tail */
 typedef struct Probe {
     TextList expressions;
     const char *subquery; /* a query in parentheses */
     const char *alias;
-    const Column *subquery_columns; /* what the frame gives */
+    const Column *subquery_columns;
     size_t subquery_width;
     const char *tail; /* WHERE and GROUP BY clauses, or an empty text */
 } Probe;
 
-/* Gives `target`, which may be of any engine, settings of the source's database. It adds the others to
- * `lost`. */
+/* Copies settings of the source's database to `target`, which may be of any engine. Those that it cannot copy
+ * are added to `lost`. */
 typedef bool SettingsCopier(Session *source, Session *target, Arena *arena, TextList *lost, Error *error);
 
 typedef struct SchemaOps {
@@ -100,8 +103,8 @@ typedef struct SchemaOps {
      */
     bool (*list_other_objects)(Session *session, const NameList *tables, bool whole, Arena *arena,
                                TextList *objects, Error *error);
-    /* Optional, both. The first is for what only an empty database can take, and runs outside a transaction.
-     * The second is for the application's own marks, such as the version of its schema. */
+    /* Both are optional. The first copies what only an empty database can take, and runs outside a
+     * transaction. The second copies the application's own settings, such as the version of its schema. */
     SettingsCopier *prepare_target;
     SettingsCopier *copy_version;
     /* `table` becomes NULL where there is none of that name. */
@@ -175,20 +178,18 @@ typedef struct SchemaOps {
     /* Optional, for an engine whose write transactions do not lock everything anyway. Lasts for the
      * transaction. */
     bool (*lock)(Session *session, const Table *table, LockPurpose purpose, Error *error);
-    /*
-     * Optional, likewise: a lock on a number, which stands for something that need not exist. Many may hold
-     * it `shared`, or one alone. It does not wait, and lasts at least for the transaction.
-     */
+    /* Optional: an advisory lock on a number, which stands for something that need not exist. Many may hold
+     * it `shared`, or one alone. It does not wait, and lasts at least for the transaction. */
     bool (*try_advisory_lock)(Session *session, int64_t number, bool shared, bool *granted, Error *error);
-    /* No definition can follow the first row in a transaction. A new table gets its final types, and the
-     * steps of every phase, while it is empty. */
+    /* No DDL can follow the first row in a transaction. So a new table gets its final types, and the steps of
+     * every phase, while it is empty. */
     bool finishes_first;
     /* A column that a foreign key's action sets may have no check. */
     bool checks_exclude_key_actions;
-    bool names_indexes_per_table; /* and not in the namespace of tables */
-    bool
-        joins_equal_types_only; /* the numbers or times at the two ends of a foreign key must have one size */
-    /* Optional: the names that no column of the user's can have, and then NULL. */
+    bool names_indexes_per_table; /* an index's name need only be unique within its table */
+    /* The numbers or times at the two ends of a foreign key must have the same size. */
+    bool joins_equal_types_only;
+    /* Optional: the names that a user's column cannot have. The list ends with NULL. */
     const char *const *system_columns;
 } SchemaOps;
 
@@ -197,7 +198,7 @@ typedef struct SchemaOps {
 typedef struct Field {
     const char *sql;
     Type type;
-    Cast cast; /* the cursor's business, once the codec has decoded the value */
+    Cast cast; /* applied by the cursor, once the codec has decoded the value */
 } Field;
 
 typedef struct ValueList {
@@ -225,6 +226,7 @@ typedef struct Codec {
     void (*close)(Cursor *cursor);
 } Codec;
 
+/* The target column of one value of a row. */
 typedef struct RowColumn {
     const Column *column;
     bool is_key;
@@ -236,8 +238,7 @@ struct RowDesc {
     const Table *table;
     RowColumn *columns;
     size_t width;
-    bool is_new; /* this transaction has made the table, so nobody can have altered it since it was described
-                  */
+    bool is_new; /* this transaction created the table, so its description cannot be out of date */
 };
 
 typedef enum WriteKind {
@@ -258,6 +259,7 @@ typedef struct RowSource {
     bool native;                  /* the statement goes through the engine's own library */
 } RowSource;
 
+/* A target table, and the staging table that holds its rows. */
 typedef struct Staged {
     const RowDesc *row_desc;
     const RowDesc *stage;
@@ -268,7 +270,7 @@ typedef struct Relay {
     Session *source; /* in a transaction */
     const Selection *selection;
     const RowDesc *row_desc;
-    /* Hears now and then about how many rows have passed, and may fail in order to stop them. */
+    /* Called now and then with the number of rows so far. It may fail in order to stop the relay. */
     bool (*report)(void *context, int64_t rows, Error *error);
     void *context;
 } Relay;
@@ -288,7 +290,7 @@ typedef struct RowOps {
     size_t most_values; /* in one RowSource */
     bool (*write)(Session *session, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
                   int64_t *changed, Error *error);
-    /* Optional: as `write` for each batch in turn, in a number of round trips that does not depend on theirs.
+    /* Optional: as `write` for each batch in turn, but pipelined, so more batches cost no more round trips.
      */
     bool (*can_write_all)(const Session *session, const RowDesc *row_desc);
     bool (*write_all)(Session *session, const RowDesc *row_desc, WriteKind kind, RowSupply *supply,
@@ -351,11 +353,11 @@ typedef struct Recording {
     bool changes_only;   /* nothing for an update that leaves the bytes of these columns as they were */
 } Recording;
 
-/* The table that has a capture's triggers, as it is called now. */
+/* The table that a capture's triggers are on, under its present name. */
 typedef struct TriggerLocation {
     Name table;
     TextList columns; /* those that the engine can follow through a rename */
-    TextList marks;   /* for each, a text that stays the same while these triggers stand */
+    TextList marks;   /* for each column, an id that stays the same while these triggers exist */
 } TriggerLocation;
 
 typedef enum ShapePart {
@@ -383,7 +385,8 @@ typedef struct ServerActivity {
     int64_t alters;             /* ALTER TABLE statements since the server started */
 } ServerActivity;
 
-/* Texts that stay the same for as long as a capture can be trusted. */
+/* A fingerprint of a captured table's definition. Its parts stay the same for as long as the capture can be
+ * trusted. */
 typedef struct Shape {
     const char *parts[SHAPE_PARTS];
     const ServerActivity *activity; /* optional */
@@ -418,7 +421,8 @@ typedef struct CaptureOps {
      * records in another way from now on, and keeps the changes that there are. */
     bool (*alter)(Session *session, const Table *table, const Recording *old, const Recording *now,
                   Error *error);
-    /* Whatever is left of it. Waits for the table's users only briefly, as LOCK_TO_CAPTURE does. */
+    /* Removes whatever is left of a capture. Waits for the table's users only briefly, as LOCK_TO_CAPTURE
+     * does. */
     bool (*remove)(Session *session, const Name *changes, Error *error);
     /* Optional, where DDL can change rows and leave the catalog as it was: looks for that, so that the next
      * shapes show it. It may write. */
@@ -428,10 +432,11 @@ typedef struct CaptureOps {
     /* Leaves `location` as it is where no table has the triggers. */
     bool (*locate)(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
                    Error *error);
-    /* Optional: the table whose triggers would make this statement of the user's fail, or NULL. */
+    /* Optional: the table whose capture triggers would make this statement of the user's fail, or NULL. */
     const char *(*hinders)(const char *statement, Arena *arena);
 
-    /* A query for the horizon, and one for a text that changes where horizons lose their meaning. */
+    /* A query for the horizon, and one for the incarnation: a text that changes when old horizons lose their
+     * meaning. */
     const char *horizon;
     const char *incarnation;
     void (*add_between)(Sql *sql, const char *from_horizon, const char *to_horizon);
@@ -474,9 +479,9 @@ typedef enum Access {
 typedef struct SessionOps {
     /* Gets every statement that has no binding, and passes it on through session_send(). */
     bool (*execute)(Session *session, const Statement *statement, Result **result, Error *error);
-    /* Of the outermost level. A failure rolls it back. */
+    /* Runs before the outermost commit. A failure rolls the transaction back. */
     bool (*before_commit)(Session *session, Error *error);
-    /* Of any level. Only what follows the outermost commit may fail. */
+    /* Runs after the end of a transaction or savepoint. It may fail only after the outermost commit. */
     bool (*after_end)(Session *session, bool committed, Error *error);
     /* Frees the session's state. `start` may have failed. */
     void (*stop)(Session *session);
@@ -502,14 +507,14 @@ typedef struct Dialect {
     const SqlFormats *formats;
     TokenRules token_rules;
     size_t longest_name;    /* in bytes */
-    bool folds_to_lower;    /* unquoted names */
-    bool folds_to_upper;    /* likewise */
+    bool folds_to_lower;    /* unquoted names become lower case */
+    bool folds_to_upper;    /* unquoted names become upper case */
     bool names_ignore_case; /* even when quoted */
     bool single_writer;     /* two connections to one database cannot both write */
     bool has_procedures;
-    bool ddl_commits; /* a definition commits the open transaction, and itself */
-    bool
-        lacks_limit; /* `formats->limit` may not work, so session_query_row() has the driver limit the rows */
+    bool ddl_commits; /* DDL commits the open transaction, and itself */
+    /* `formats->limit` may not work, so session_query_row() has the driver limit the rows. */
+    bool lacks_limit;
     bool lacks_multirow_insert; /* an INSERT takes one row of VALUES */
     bool alters_tables; /* dpr may alter a target's tables: SchemaOps has `revise` and `rename_table` */
     bool drops_tables_together; /* one DROP TABLE takes several, even where their foreign keys form a cycle */
