@@ -36,27 +36,27 @@ const char *subscription_identity(const Subscription *subscription, Arena *arena
     return set_key_identity(&subscription->key, arena);
 }
 
-typedef struct Endpoint {
+typedef struct SetServer {
     Session **session;
     const char *name;
     const char *id;
     const char *role;
     MessageId replaced;
-} Endpoint;
+} SetServer;
 
-static bool open_endpoint(const Subscription *subscription, Endpoint endpoint, Error *error)
+static bool open_set_server(const Subscription *subscription, SetServer set_server, Error *error)
 {
-    Session *session = *endpoint.session;
-    if (!session && !context_open(subscription->ctx, endpoint.name, OPEN_EXISTING, &session, error))
+    Session *session = *set_server.session;
+    if (!session && !context_open(subscription->ctx, set_server.name, OPEN_EXISTING, &session, error))
         return false;
-    *endpoint.session = session;
+    *set_server.session = session;
 
     Arena arena = {0};
     const ServerRow *server = NULL;
     bool ok = catalog_find(session, &arena, &server, error);
-    if (ok && (!server || !text_equal(server->id, endpoint.id))) {
-        error_set(error, endpoint.replaced, "the %s %s is another database than the set was made for",
-                  endpoint.role, session->address.label);
+    if (ok && (!server || !text_equal(server->id, set_server.id))) {
+        error_set(error, set_server.replaced, "the %s %s is another database than the set was made for",
+                  set_server.role, session->address.label);
         ok = FAIL_ADVISING(error, "If it is the right one, load the target anew with: %s",
                            subscription_command(subscription, "set refresh", &arena));
     }
@@ -67,19 +67,19 @@ static bool open_endpoint(const Subscription *subscription, Endpoint endpoint, E
 bool subscription_open_source(Subscription *subscription, Error *error)
 {
     const SetRow *set = &subscription->set;
-    return open_endpoint(subscription,
-                         (Endpoint){&subscription->source, set->source_server, set->source_id, "source",
-                                    MSG_SOURCE_REPLACED},
-                         error) ||
+    return open_set_server(subscription,
+                           (SetServer){&subscription->source, set->source_server, set->source_id, "source",
+                                       MSG_SOURCE_REPLACED},
+                           error) ||
            store_fail(&register_table, error);
 }
 
 bool subscription_open_target(Subscription *subscription, Error *error)
 {
     const SetRow *set = &subscription->set;
-    return open_endpoint(
+    return open_set_server(
         subscription,
-        (Endpoint){&subscription->target, set->target_server, set->target_id, "target", MSG_TARGET_REPLACED},
+        (SetServer){&subscription->target, set->target_server, set->target_id, "target", MSG_TARGET_REPLACED},
         error);
 }
 
