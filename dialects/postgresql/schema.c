@@ -436,7 +436,7 @@ static bool check_readable(Session *session, const Table *table, Error *error)
         return false;
     if (!absent)
         return true;
-    error_set(error, MSG_SQL, "%s is a standby, which lacks the rows of the unlogged table %s",
+    error_set(error, MSG_UNREADABLE, "%s is a standby, which lacks the rows of the unlogged table %s",
               session->address.label, table->name.name);
     return FAIL_ADVISING(error, "Read from the primary, or leave the table out with --exclude.");
 }
