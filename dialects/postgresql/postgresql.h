@@ -143,6 +143,10 @@ const char *postgresql_drop_domain_not_null(const Session *session, const char *
 bool postgresql_find_stricter_constraint(Session *session, const Table *table, const Table *source,
                                          const Error *refusal, Arena *arena, Definition *drop, Error *error);
 
+/* capture.c */
+bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
+                             Error *error);
+
 /* The private schemas of a parallel load. They are never listed as the user's. */
 #define POSTGRESQL_LOAD_PREFIX "ibmsnap_load_"
 #define POSTGRESQL_LOAD_SCHEMAS "^" POSTGRESQL_LOAD_PREFIX "([0-9a-f]{15})_[0-9]+$"
@@ -154,8 +158,6 @@ bool postgresql_find_stricter_constraint(Session *session, const Table *table, c
 extern const SchemaOps postgresql_schema;
 extern const RowOps postgresql_rows;
 extern const CaptureOps postgresql_capture;
-bool postgresql_view_sources(Session *session, const Table *view, Arena *arena, ViewSources *sources,
-                             Error *error);
 extern const FenceOps postgresql_fence;
 extern const SequenceOps postgresql_sequences;
 extern const ParallelOps postgresql_parallel;
