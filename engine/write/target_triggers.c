@@ -1,6 +1,5 @@
 #include "engine/write/target_triggers.h"
 
-#include "catalog/rows.h"
 #include "dialects/definitions.h"
 #include "dialects/statements.h"
 #include "dialects/user_triggers.h"

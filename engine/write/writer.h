@@ -5,7 +5,6 @@
 #ifndef DPR_ENGINE_WRITE_WRITER_H
 #define DPR_ENGINE_WRITE_WRITER_H
 
-#include "base/sorter.h"
 #include "engine/write/write_set.h"
 
 /* Runs one kind of statement and no more. `changed` may be NULL. */
