@@ -34,7 +34,7 @@ static RegisterRequest requested_registration(const Arguments *arguments)
         .source = argument_text(arguments, P_SRCSVR),
         .table = argument_text(arguments, P_SRCTBL),
         .structure = requested_structure(arguments, P_SRCTYPE),
-        .uncondensed = argument_is(arguments, P_CONDENSED, "*CONDENSED_NO"),
+        .uncondensed = argument_is(arguments, P_CONDENSED, "*NO"),
         .aggregated = argument_is(arguments, P_CONDENSED, "*AGGREGATE"),
         .incomplete = argument_is(arguments, P_SOURCE_COMPLETE, "*NO"),
         .refresh_only = argument_is(arguments, P_CAPCOL, "*NONE"),

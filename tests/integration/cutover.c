@@ -135,8 +135,10 @@ SCENARIO(a_cutover_that_waits_loses_no_write, ANY, ANY)
     Process *cutover =
         dpr_in_background("cutover", source->name, target->name, "--rest", "0", "--wait", "60s");
     const char *refusal = NULL;
+    double gap = 0.002;
     for (int id = 2; !refusal; id++) {
-        const double pause = seconds_now() + 0.002 * id;
+        gap *= 1.1;
+        const double pause = seconds_now() + gap;
         refusal = try_sql(source, text("INSERT INTO item VALUES (%d, 'late')", id));
         eventually(seconds_now() > pause);
         if (has_ended(cutover))
