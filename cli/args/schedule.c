@@ -1,7 +1,7 @@
 #include "cli/args/schedule.h"
 
 #include "cli/args/duration.h"
-#include "engine/setup/schedule.h"
+#include "engine/setup/set.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #define DPR_CLI_ARGS_SCHEDULE_H
 
 #include "cli/args/arguments.h"
-#include "engine/setup/schedule.h"
 #include "engine/setup/set.h"
 
 /* Fails with MSG_USAGE. */

@@ -6,7 +6,7 @@
 #include "cli/commands/handlers.h"
 #include "cli/output/result_table.h"
 #include "dialects/products.h"
-#include "engine/health/subscribers.h"
+#include "engine/health/status.h"
 
 static void add_name(ResultTable *out, const Name *name, Arena *arena)
 {

@@ -5,8 +5,6 @@
 #include "engine/commands/conflicts.h"
 #include "engine/commands/manual_load.h"
 #include "engine/commands/member.h"
-#include "engine/commands/statement.h"
-#include "engine/commands/subscriber.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,5 @@
 #include "engine/apply/block.h"
 
-#include "engine/apply/history.h"
 #include "engine/apply/net_changes.h"
 #include "engine/apply/orders.h"
 #include "engine/apply/replay.h"

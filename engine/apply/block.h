@@ -5,7 +5,7 @@
 #ifndef DPR_ENGINE_APPLY_BLOCK_H
 #define DPR_ENGINE_APPLY_BLOCK_H
 
-#include "engine/apply/member_changes.h"
+#include "engine/apply/net_changes.h"
 #include "engine/apply/state.h"
 
 /* Makes an empty block, with a table write for each member. The block must not be moved. */

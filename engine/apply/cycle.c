@@ -2,7 +2,6 @@
 
 #include "engine/apply/block.h"
 #include "engine/apply/exits.h"
-#include "engine/apply/follow_schema.h"
 #include "engine/apply/plan.h"
 #include "engine/apply/prefetch.h"
 #include "engine/apply/refresh.h"

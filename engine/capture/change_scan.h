@@ -3,7 +3,7 @@
 #ifndef DPR_ENGINE_CAPTURE_CHANGE_SCAN_H
 #define DPR_ENGINE_CAPTURE_CHANGE_SCAN_H
 
-#include "engine/capture/change.h"
+#include "engine/capture/source.h"
 
 typedef struct ChangeScan {
     Session *session;

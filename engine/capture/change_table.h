@@ -3,7 +3,7 @@
 #define DPR_ENGINE_CAPTURE_CHANGE_TABLE_H
 
 #include "dialects/cursor.h"
-#include "engine/capture/change.h"
+#include "engine/capture/source.h"
 
 /*
  * Reads the changes in the request's range, in no particular order. `condition` may be NULL; its change table

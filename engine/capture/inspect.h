@@ -3,8 +3,8 @@
 #ifndef DPR_ENGINE_CAPTURE_INSPECT_H
 #define DPR_ENGINE_CAPTURE_INSPECT_H
 
-#include "engine/capture/change.h"
 #include "engine/capture/registry.h"
+#include "engine/capture/source.h"
 
 /* A source in one snapshot. */
 typedef struct Inspection {

@@ -1,8 +1,8 @@
 #include "engine/commands/list.h"
 
-#include "engine/capture/change.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/registry.h"
+#include "engine/capture/source.h"
 #include "engine/mapping/target_types.h"
 #include "engine/sql/naming.h"
 

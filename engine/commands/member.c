@@ -7,7 +7,6 @@
 #include "engine/mapping/target_types.h"
 #include "engine/schema/follow_tables.h"
 #include "engine/schema/outdated_member.h"
-#include "engine/setup/cascade.h"
 #include "engine/setup/member.h"
 #include "engine/setup/member_definition.h"
 #include "engine/setup/member_target.h"

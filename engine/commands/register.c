@@ -1,10 +1,10 @@
 #include "engine/commands/register.h"
 
 #include "catalog/source.h"
-#include "engine/capture/change.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/registry.h"
+#include "engine/capture/source.h"
 #include "engine/setup/sources.h"
 #include "engine/sql/naming.h"
 

@@ -3,11 +3,11 @@
 #include "engine/load/target_table.h"
 #include "engine/schema/follow_tables.h"
 #include "engine/service/launcher.h"
-#include "engine/setup/fence.h"
 #include "engine/setup/removal.h"
 #include "engine/setup/replication.h"
 #include "engine/setup/set.h"
 #include "engine/setup/sources.h"
+#include "engine/setup/teardown.h"
 #include "engine/sql/expression.h"
 
 static void announce(const ReplicationPlan *plan)

@@ -1,12 +1,18 @@
 #include "engine/commands/set.h"
 
+#include "engine/capture/capture.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
+#include "engine/health/status.h"
 #include "engine/setup/member.h"
 #include "engine/setup/member_definition.h"
 #include "engine/setup/replica.h"
 #include "engine/setup/sources.h"
 #include "engine/sql/naming.h"
+#include "engine/sql/set_statements.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 typedef struct SetAddition {
     const SetRequest *request;
@@ -264,5 +270,167 @@ bool set_command_refresh(Context *ctx, const SetName *set, const TextList *table
     const size_t count = chosen.count > 0 ? chosen.count : all.count;
     log_notice(ctx->log, MSG_SET_CHANGED, "The next cycle of the set %s loads %zu table%s again.",
                subscription_label(&subscription, &ctx->arena), count, text_plural((int64_t)count));
+    return true;
+}
+
+/* The set stays locked until the transaction ends, so that two commands do not lose each other's work. */
+static bool read_locked(Subscription *subscription, SetStatements *statements, Error *error)
+{
+    return set_lock(subscription->control, &subscription->set, error) &&
+           statements_read(subscription->control, &subscription->set, &subscription->ctx->arena, statements,
+                           error);
+}
+
+static bool refuse_number(const Subscription *subscription, const char *has, int64_t number, Error *error)
+{
+    Arena *arena = &subscription->ctx->arena;
+    error_set(error, MSG_STATEMENT_NUMBER, "the set %s %s statement %" PRId64,
+              subscription_label(subscription, arena), has, number);
+    return FAIL_ADVISING(error, "This shows its statements: %s",
+                         subscription_command(subscription, "statement list", arena));
+}
+
+static bool insert_statement(Subscription *subscription, SetStatement *statement, Error *error)
+{
+    SetStatements old;
+    SetStatements all = {0};
+    int64_t highest = 0;
+    if (!read_locked(subscription, &old, error))
+        return false;
+    for (size_t i = 0; i < old.count; i++) {
+        if (old.items[i].number == statement->number && old.items[i].when == statement->when)
+            return refuse_number(subscription, "already has a", statement->number, error);
+        highest = old.items[i].number > highest ? old.items[i].number : highest;
+        *LIST_PUSH(&subscription->ctx->arena, all) = old.items[i];
+    }
+    if (statement->number == NO_NUMBER)
+        statement->number = highest + 1;
+    *LIST_PUSH(&subscription->ctx->arena, all) = *statement;
+    return statements_write(subscription->control, &subscription->set, &all, error);
+}
+
+bool statement_command_add(Context *ctx, const SetName *set, const SetStatement *asked, Error *error)
+{
+    const bool at_source = asked->when == AT_SOURCE;
+    Subscription subscription;
+    SetStatement statement = *asked;
+    if (!set_find_by_name(ctx, set, &subscription, error) ||
+        !(at_source ? subscription_open_source : subscription_open_target)(&subscription, error) ||
+        !set_statement_define(at_source ? subscription.source : subscription.target, asked->sql, &ctx->arena,
+                              &statement, error))
+        return false;
+    statement.qualifier = subscription.key.qualifier;
+    statement.set_name = subscription.key.name;
+    statement.whos_on_first = SOURCE_FIRST;
+    if (!session_begin(subscription.control, ACCESS_WRITE, error) ||
+        !session_end(subscription.control, insert_statement(&subscription, &statement, error), error))
+        return false;
+    log_notice(ctx->log, MSG_SET_CHANGED, "The set %s runs statement %" PRId64 " from its next cycle on.",
+               subscription_label(&subscription, &ctx->arena), statement.number);
+    return true;
+}
+
+static bool delete_numbered(Subscription *subscription, const int64_t *numbers, size_t count, Error *error)
+{
+    SetStatements all;
+    if (!read_locked(subscription, &all, error))
+        return false;
+    for (size_t n = 0; n < count; n++) {
+        size_t kept = 0;
+        for (size_t i = 0; i < all.count; i++)
+            if (all.items[i].number != numbers[n])
+                all.items[kept++] = all.items[i];
+        if (kept == all.count)
+            return refuse_number(subscription, "has no", numbers[n], error);
+        all.count = kept;
+    }
+    return statements_write(subscription->control, &subscription->set, &all, error);
+}
+
+bool statement_command_remove(Context *ctx, const SetName *set, const int64_t *numbers, size_t count,
+                              Error *error)
+{
+    Subscription subscription;
+    if (!set_find_by_name(ctx, set, &subscription, error) ||
+        !session_begin(subscription.control, ACCESS_WRITE, error) ||
+        !session_end(subscription.control, delete_numbered(&subscription, numbers, count, error), error))
+        return false;
+    log_notice(ctx->log, MSG_SET_CHANGED, "The set %s runs as altered from its next cycle on.",
+               subscription_label(&subscription, &ctx->arena));
+    return true;
+}
+
+bool statement_command_list(Context *ctx, const SetName *set, SetStatements *statements, Error *error)
+{
+    Subscription subscription;
+    return set_find_by_name(ctx, set, &subscription, error) &&
+           statements_read(subscription.control, &subscription.set, &ctx->arena, statements, error);
+}
+
+static bool is_controlled_by(const Subscriber *subscriber, const char *typed, Arena *arena)
+{
+    Address address;
+    Error no_name = {0};
+    const bool matches =
+        !typed ||
+        (strlen(typed) >= SUBSCRIBER_ID_DIGITS && text_starts_fold(subscriber->set.control_id, typed)) ||
+        text_equal(subscriber->control_server, typed) ||
+        (products_resolve_address(typed, arena, &address, &no_name) &&
+         text_equal(subscriber->control_server, address.name));
+    error_clear(&no_name);
+    return matches;
+}
+
+static bool find_subscriber(const SourceSubscribers *subscribers, const SetName *set, Arena *arena,
+                            const Subscriber **chosen, Error *error)
+{
+    const char *qualifier = NULL;
+    const char *name = NULL;
+    TextList matches = {0};
+    if (!naming_qualifier("Apply qualifier", set->qualifier, arena, &qualifier, error) ||
+        !naming_qualifier("set name", set->name, arena, &name, error))
+        return false;
+    for (size_t i = 0; i < subscribers->all.count; i++) {
+        const Subscriber *each = &subscribers->all.items[i];
+        if (!text_equal(each->set.qualifier, qualifier) || !text_equal(each->set.name, name) ||
+            !is_controlled_by(each, set->control, arena))
+            continue;
+        *chosen = each;
+        texts_add(arena, &matches,
+                  arena_format(arena, "%s (%s)", each->control_server, each->set.control_id));
+    }
+    if (matches.count == 1)
+        return true;
+    if (matches.count == 0) {
+        error_set(error, MSG_NO_SUBSCRIBER, "%s keeps no changes for a set %s/%s%s",
+                  subscribers->source->address.label, qualifier, name,
+                  set->control ? " of that control server" : "");
+        return FAIL_ADVISING(error, "'dpr subscriber list' shows for which it does.");
+    }
+    error_set(error, MSG_NO_SUBSCRIBER, "several control servers have a set %s/%s: %s", qualifier, name,
+              texts_join(arena, &matches, ", "));
+    return FAIL_ADVISING(error, "Choose one with --control, by its name or its id.");
+}
+
+bool subscriber_command_remove(Context *ctx, const char *source, const SetName *set, Error *error)
+{
+    Arena *arena = &ctx->arena;
+    SourceSubscribers subscribers;
+    const Subscriber *gone = NULL;
+    int64_t newest = 0;
+    if (!subscribers_open(ctx, source, &subscribers, error) ||
+        !find_subscriber(&subscribers, set, arena, &gone, error) ||
+        !capture_catch_up(subscribers.source, &newest, error) || !capture_lock(subscribers.source, error) ||
+        !session_end(subscribers.source,
+                     subscriber_delete(subscribers.source, &gone->set, error) &&
+                         capture_prune(subscribers.source, error),
+                     error))
+        return false;
+    log_notice(ctx->log, MSG_REMOVED, "%s keeps no more changes for the set %s/%s of %s.",
+               subscribers.source->address.label, gone->set.qualifier, gone->set.name, gone->control_server);
+    if (subscribers.all.count == 1 && newest > 0)
+        log_warning(ctx->log, MSG_UNREAD,
+                    "No set reads this source now, and its triggers still capture. Take them off with 'dpr "
+                    "register remove', or let 'dpr capture' prune what they write.");
     return true;
 }

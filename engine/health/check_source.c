@@ -7,7 +7,7 @@
 #include "engine/capture/inspect.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
-#include "engine/health/subscribers.h"
+#include "engine/health/status.h"
 #include "engine/lease.h"
 
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #include "engine/load/column_types.h"
 #include "engine/load/table_design.h"
 #include "engine/schema/constraints.h"
-#include "engine/schema/widening.h"
+#include "engine/schema/schema_diff.h"
 #include "engine/sql/naming.h"
 #include "engine/write/write_set.h"
 

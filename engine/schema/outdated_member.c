@@ -1,7 +1,7 @@
 #include "engine/schema/outdated_member.h"
 
-#include "engine/capture/change.h"
 #include "engine/capture/registration_options.h"
+#include "engine/capture/source.h"
 #include "engine/schema/alter_target.h"
 #include "engine/schema/ddl.h"
 

@@ -5,6 +5,7 @@
 #ifndef DPR_ENGINE_SCHEMA_SCHEMA_DIFF_H
 #define DPR_ENGINE_SCHEMA_SCHEMA_DIFF_H
 
+#include "base/table.h"
 #include "engine/capture/lineage.h"
 #include "engine/capture/registry.h"
 
@@ -72,5 +73,22 @@ bool schema_diff_may_alter(const SchemaDiff *diff);
  */
 const char *schema_diff_non_default_condition(const Session *session, const Column *column, Arena *arena);
 void schema_diff_add_notice(SchemaDiff *diff, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Decides whether a target column needs a wider type to hold the values of its source. It needs no server. */
+
+typedef enum Widening {
+    WIDENING_NONE,
+    WIDENING_EQUAL, /* the types hold the same values, as far as dpr can tell */
+    WIDENING_WANTED,
+    WIDENING_BOTH,      /* neither type holds the other; `both` is one that holds both */
+    WIDENING_IMPOSSIBLE /* no type does, so the column must stay as it is */
+} Widening;
+
+/* `present` is the target's column, and `wanted` is the column that dpr would create today. */
+Widening widening_needed(const Column *present, const Column *wanted, Type *both);
+
+/* The same for a column whose present values no load will write again, as in a history. It never asks for a
+ * conversion that could change one of them. */
+Widening widening_keeping_values(const Column *present, const Column *wanted, Type *both);
 
 #endif

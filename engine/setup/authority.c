@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "catalog/tables.h"
 #include "dialects/rights.h"
-#include "engine/capture/change.h"
+#include "engine/capture/source.h"
 
 #define READ RIGHT_READ
 #define UPDATE (RIGHT_READ | RIGHT_UPDATE)

@@ -4,10 +4,10 @@
 #include "catalog/progress.h"
 #include "engine/capture/backlog.h"
 #include "engine/capture/capture.h"
-#include "engine/capture/change.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/registry.h"
+#include "engine/capture/source.h"
 #include "engine/setup/sources.h"
 
 #include <inttypes.h>

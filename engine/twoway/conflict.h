@@ -5,7 +5,7 @@
 #ifndef DPR_ENGINE_TWOWAY_CONFLICT_H
 #define DPR_ENGINE_TWOWAY_CONFLICT_H
 
-#include "engine/capture/change.h"
+#include "engine/capture/source.h"
 #include "engine/twoway/pair.h"
 
 /* The net change that a replica has made to one key. A row that does not exist is NULL. */

@@ -3,7 +3,7 @@
 #include "catalog/conflicts.h"
 #include "engine/apply/refresh.h"
 #include "engine/capture/capture.h"
-#include "engine/capture/change.h"
+#include "engine/capture/source.h"
 #include "engine/load/load.h"
 #include "engine/setup/replica.h"
 #include "engine/twoway/conflict_log.h"

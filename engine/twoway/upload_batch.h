@@ -8,7 +8,7 @@
 #ifndef DPR_ENGINE_TWOWAY_UPLOAD_BATCH_H
 #define DPR_ENGINE_TWOWAY_UPLOAD_BATCH_H
 
-#include "engine/capture/change.h"
+#include "engine/capture/source.h"
 #include "engine/twoway/replica_sync.h"
 
 typedef struct UploadBatch {

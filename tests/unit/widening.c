@@ -4,7 +4,7 @@
  */
 #include "tests/unit/unit.h"
 
-#include "engine/schema/widening.h"
+#include "engine/schema/schema_diff.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "engine/capture/change.h"
+#include "engine/capture/source.h"
 
 NetRules image_identity(const Mapping *mapping, Arena *arena)
 {
