@@ -5,7 +5,7 @@ const Codes added_by_codes = {
 const Codes answer_codes = {{[ANSWER_YES] = "Y", [ANSWER_NO] = "N"}};
 const Codes condensed_codes = {{[CONDENSED_YES] = "Y", [CONDENSED_NO] = "N", [CONDENSED_AGGREGATE] = "A"}};
 const Codes capture_kind_codes = {
-    {[CAPTURE_TRIGGERS] = "T", [CAPTURE_VIEW] = "V", [CAPTURE_STAGED] = "C", [CAPTURE_NOTHING] = "N"}};
+    {[CAPTURE_TRIGGERS] = "T", [CAPTURE_VIEW] = "V", [CAPTURE_CCD] = "C", [CAPTURE_NOTHING] = "N"}};
 const Codes set_type_codes = {{[READ_ONLY_SET] = "R", [TWO_WAY_SET] = "U"}};
 const Codes direction_codes = {{[SOURCE_FIRST] = "S", [REPLICA_FIRST] = "F"}};
 const Codes trigger_mode_codes = {

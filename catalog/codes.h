@@ -44,8 +44,8 @@ extern const Codes condensed_codes;
 /* CAPTURE: where the changes of a source table are found. */
 typedef enum CaptureKind {
     CAPTURE_TRIGGERS = 1,
-    CAPTURE_VIEW,   /* in the registrations of its tables */
-    CAPTURE_STAGED, /* in the table itself, which is a CCD */
+    CAPTURE_VIEW, /* in the registrations of its tables */
+    CAPTURE_CCD,  /* in the table itself, which is a CCD */
     CAPTURE_NOTHING
 } CaptureKind;
 extern const Codes capture_kind_codes;

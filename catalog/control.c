@@ -99,9 +99,9 @@ bool set_write_upload(Session *control, const TrailRow *row, Error *error)
     Arena arena = {0};
     const bool ok = session_execute(
         control, error,
-        "UPDATE %C SET STATUS = %q, LASTRUN = %s, LASTSUCCESS = coalesce(%s, LASTSUCCESS), SYNCHPOINT = %s, "
+        "UPDATE %C SET STATUS = %d, LASTRUN = %s, LASTSUCCESS = coalesce(%s, LASTSUCCESS), SYNCHPOINT = %s, "
         "SYNCHTIME = %s, LAST_ERROR = %L WHERE " FOR_UPLOAD,
-        SET_TABLE, row->status, store_time(&arena, row->last_run),
+        SET_TABLE, (int)row->status, store_time(&arena, row->last_run),
         store_time(&arena, row->position.last_success), store_number(&arena, row->position.synchpoint),
         store_time(&arena, row->position.synchtime),
         encoding_escape(control->connection.encoding, row->message, &arena), row->qualifier, row->set_name);

@@ -62,7 +62,7 @@ bool lease_confirm(Session *server, const char *qualifier, const char *token, Er
 {
     bool held = false;
     return lease_row_is_held_by(server, qualifier, token, &held, error) &&
-           (held || FAIL(error, MSG_DEPOSED,
+           (held || FAIL(error, MSG_LEASE_LOST,
                          "another process has taken the qualifier over, so the cycle was rolled back"));
 }
 
@@ -124,7 +124,7 @@ static bool stand_by(Lease *lease, Session *server, const LeaseRow *row, Error *
 {
     bool unanswered = false;
     if (lease->state == LEASE_HELD)
-        log_warning(server->log, MSG_DEPOSED,
+        log_warning(server->log, MSG_LEASE_LOST,
                     "%s was taken over by process %" PRId64 " on %s, and waits as a standby.", lease->title,
                     row->process, row->host ? row->host : "?");
     else if (lease->state == LEASE_NEW)

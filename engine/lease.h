@@ -47,7 +47,7 @@ MUST_CHECK bool lease_maintain(Lease *lease, Session *server, Error *error);
 void lease_release(Lease *lease, Session *server);
 /* The number that the holder's sessions are marked with. */
 int64_t lease_mark(const Lease *lease);
-/* Fails with MSG_DEPOSED where the row names another holder. */
+/* Fails with MSG_LEASE_LOST where the row names another holder. */
 MUST_CHECK bool lease_confirm(Session *server, const char *qualifier, const char *token, Error *error);
 
 /* False where the row has no holder, or the holder was a process of this machine that has ended. */

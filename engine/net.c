@@ -182,8 +182,8 @@ bool net_next(Net *net, NetChange *change, Error *error)
     if (!net->next_key.data)
         return true;
 
-    change->whole = net->next_key.data[0] == KEY_WHOLE_ROW;
-    const size_t key_size = net->next_key.size - (change->whole ? 0 : HASH_SIZE);
+    change->keyless = net->next_key.data[0] == KEY_WHOLE_ROW;
+    const size_t key_size = net->next_key.size - (change->keyless ? 0 : HASH_SIZE);
     do {
         if (!sum_image(net, change, error))
             return false;

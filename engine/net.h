@@ -34,7 +34,7 @@ typedef enum Sign {
 
 typedef struct NetChange {
     Record key;      /* its data is NULL at the end */
-    bool whole;      /* there is no key, or it has a NULL: the row is its own key, and may have copies */
+    bool keyless;    /* there is no key, or it has a NULL: the row is its own key, and may have copies */
     int64_t minuses; /* how many rows are left on each side. More than one under a key is a contradiction. */
     int64_t pluses;
     int64_t all_pluses;  /* including those that have cancelled out */

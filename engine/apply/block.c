@@ -144,7 +144,7 @@ bool block_net(Cycle *cycle, Block *block, Session *session, Error *error)
     return true;
 }
 
-bool block_confirm(Cycle *cycle, Block *block, Error *error)
+bool block_check_not_pruned(Cycle *cycle, Block *block, Error *error)
 {
     MemberRead *reads = ARENA_ARRAY(&block->arena, MemberRead, cycle->members.count);
     TableWrite **writes = ARENA_ARRAY(&block->arena, TableWrite *, cycle->members.count);
@@ -192,7 +192,7 @@ static bool move_starts_of_loaded(const Cycle *cycle, Error *error)
     return true;
 }
 
-bool block_acknowledge(Cycle *cycle, Block *block, Error *error)
+bool block_report(Cycle *cycle, Block *block, Error *error)
 {
     cycle->progress = block->progress;
     cycle->progress.version++;

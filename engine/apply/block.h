@@ -31,11 +31,11 @@ MUST_CHECK bool block_net(Cycle *cycle, Block *block, Session *session, Error *e
  * After netting: fails with MSG_GAP, and marks a member, where changes may have been discarded before they
  * were read.
  */
-MUST_CHECK bool block_confirm(Cycle *cycle, Block *block, Error *error);
+MUST_CHECK bool block_check_not_pruned(Cycle *cycle, Block *block, Error *error);
 
 /* Writes the block's rows in the sink's transaction, after the progress row. */
 MUST_CHECK bool block_write(Cycle *cycle, Block *block, Error *error);
 /* After the commit: advances the cycle and its members, and tells the control server. */
-MUST_CHECK bool block_acknowledge(Cycle *cycle, Block *block, Error *error);
+MUST_CHECK bool block_report(Cycle *cycle, Block *block, Error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "engine/apply/block.h"
 #include "engine/apply/exits.h"
+#include "engine/apply/follow_schema.h"
 #include "engine/apply/plan.h"
 #include "engine/apply/prefetch.h"
 #include "engine/apply/refresh.h"
@@ -66,7 +67,7 @@ static bool net(Cycle *cycle, Prefetch *prefetch, Block *block, const Fetched *f
 {
     Session *session = cycle->source.session;
     if (!(fetched->netted || session_end(session, block_net(cycle, block, session, error), error)) ||
-        !block_confirm(cycle, block, error))
+        !block_check_not_pruned(cycle, block, error))
         return false;
     if (prefetch)
         prefetch_start(prefetch, fetched->through);
@@ -96,7 +97,7 @@ static bool apply_block(Cycle *cycle, Prefetch *prefetch, Block *block, Fetched 
         return false;
 
     /* The source is told in acknowledge_to_source(), once for all the blocks of a cycle. */
-    return block_acknowledge(cycle, block, error);
+    return block_report(cycle, block, error);
 }
 
 /* ---- The backlog ---- */
@@ -183,7 +184,7 @@ static bool is_base_aggregate(const MemberState *state)
 }
 
 /* Whether the set has no interval, and would read whole tables or add rows at every poll. */
-static bool needs_timing(const Cycle *cycle)
+static bool needs_interval(const Cycle *cycle)
 {
     for (size_t i = 0; i < cycle->members.count; i++)
         if (is_base_aggregate(&cycle->members.items[i]) ||
@@ -299,9 +300,9 @@ static bool run(Cycle *cycle, Error *error)
     SetRunner *runner = cycle->runner;
     if (!held_lease_confirm(runner, error) || !start_position_find(cycle, error))
         return false;
-    runner->needs_timing = needs_timing(cycle);
+    runner->needs_interval = needs_interval(cycle);
     cycle->waiting = cycle->waiting || is_cancelled(cycle);
-    if (cycle->waiting || (!runner->due && (cycle->members.count == 0 || runner->needs_timing)))
+    if (cycle->waiting || (!runner->due && (cycle->members.count == 0 || runner->needs_interval)))
         return true;
     if (runner->event && runner->event->time <= cycle->progress.last_event)
         return acknowledge_event(cycle, error);
@@ -337,7 +338,7 @@ static void acknowledge_to_source(Cycle *cycle)
     ChangeSource *source = &cycle->source;
     const Log *log = cycle->subscription->ctx->log;
     Error error = {0};
-    if (cycle->waiting || cycle->members.count == 0 || (runner->needs_timing && !cycle->is_recorded))
+    if (cycle->waiting || cycle->members.count == 0 || (runner->needs_interval && !cycle->is_recorded))
         return;
     runner->needs_acknowledgement =
         runner->needs_acknowledgement || source->acknowledged != cycle->progress.synchpoint;
@@ -386,10 +387,10 @@ static bool is_failure_of_the_set(const Cycle *cycle, Error *error)
         !cycle->sink.ops->check_progress(&cycle->sink, &cycle->progress, &check) && check.id == MSG_OVERTAKEN)
         error_move(error, &check);
     error_clear(&check);
-    if (!held_lease_confirm(cycle->runner, &check) && check.id == MSG_DEPOSED)
+    if (!held_lease_confirm(cycle->runner, &check) && check.id == MSG_LEASE_LOST)
         error_move(error, &check);
     error_clear(&check);
-    return error->id != MSG_OVERTAKEN && error->id != MSG_DEPOSED && error->id != MSG_INTERRUPTED &&
+    return error->id != MSG_OVERTAKEN && error->id != MSG_LEASE_LOST && error->id != MSG_INTERRUPTED &&
            error->id != MSG_NO_SET;
 }
 

@@ -196,7 +196,7 @@ static bool next_change(void *context, NetChange *change, Error *error)
     *change = (NetChange){0};
     if (last_changes->net && !net_next(last_changes->net, change, error))
         return false;
-    if (change->whole)
+    if (change->keyless)
         return !mapping_has_metadata(mapping) || !change->after ||
                refuse_null_key(mapping, change->after, error);
     if (!last_changes->next_key.data)
@@ -284,7 +284,7 @@ static bool add_image(void *context, const Image *image, Error *error)
 
 static bool read_images(Netting *netting, Error *error)
 {
-    const bool reads_ccd = netting->changes->request.table->kind == SOURCE_STAGED;
+    const bool reads_ccd = netting->changes->request.table->kind == SOURCE_CCD;
     net_free(netting->net);
     last_changes_free(netting->last_changes);
     netting->net =

@@ -80,7 +80,7 @@ static bool net_other_members(Cycle *cycle, Block *block, Session *session, Erro
 {
     return session_begin(session, ACCESS_READ, error) &&
            session_end(session, block_net(cycle, block, session, error), error) &&
-           block_confirm(cycle, block, error);
+           block_check_not_pruned(cycle, block, error);
 }
 
 static bool write_with_progress(Cycle *cycle, Block *block, Error *error)
@@ -193,7 +193,7 @@ bool refresh_run(Cycle *cycle, Error *error)
     Block block;
     block_start(cycle, &block);
     skipped_rows_filter(&cycle->skips, &block);
-    const bool ok = refresh_write(cycle, &block, error) && block_acknowledge(cycle, &block, error);
+    const bool ok = refresh_write(cycle, &block, error) && block_report(cycle, &block, error);
     block_finish(cycle, &block);
     if (refreshes)
         cycle->runner->plan.signature = NULL;

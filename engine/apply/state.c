@@ -25,7 +25,7 @@ bool cycle_member_has_changes(const Cycle *cycle, const MemberState *state, int6
 {
     if (member_needs_snapshot(state) || state->from >= through)
         return false;
-    return state->feed->kind == SOURCE_STAGED ||
+    return state->feed->kind == SOURCE_CCD ||
            (state->feed->kind == SOURCE_CAPTURED &&
             cycle->source.ops->has_changes(&cycle->source, state->source, state->from));
 }

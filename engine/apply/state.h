@@ -89,7 +89,7 @@ typedef struct SetRunner {
     SetPlan plan;
     TableWatch table_watch;
     bool has_run;
-    bool needs_timing;        /* the set has no timing, and is too costly to poll */
+    bool needs_interval;      /* the set has no timing, and is too costly to poll */
     bool needs_another_cycle; /* another cycle must follow at once, to finish a schema change */
     bool needs_acknowledgement;
     int64_t acknowledged_at; /* by clock_ticks() */
@@ -150,7 +150,7 @@ struct Cycle {
     /* Advanced by each block. */
     ProgressRow progress; /* as stored at the target */
     int64_t goal;         /* the position at which the cycle ends */
-    TextList tickets;     /* of the members that are not reported in step yet */
+    TextList tickets;     /* ids of the loads that the control server has not been told of; see orders.h */
     bool mixed_starts; /* some members start elsewhere than the progress row, so the backlog must be one block
                         */
     bool must_write;   /* a block is due even without changes */
@@ -170,7 +170,7 @@ bool cycle_member_has_changes(const Cycle *cycle, const MemberState *state, int6
 void cycle_move_goal(Cycle *cycle);
 
 /*
- * Fails with MSG_DEPOSED where a standby has taken over from this process, as after a long pause. A single
+ * Fails with MSG_LEASE_LOST where a standby has taken over from this process, as after a long pause. A single
  * run holds no lease, and always passes.
  */
 MUST_CHECK bool held_lease_confirm(const SetRunner *runner, Error *error);

@@ -107,7 +107,7 @@ static bool count_member(BacklogCounter *counter, const Member *member, Error *e
 
     const int64_t applied = counter->set->position.synchpoint;
     const int64_t after = applied > prune_control->synchpoint ? applied : prune_control->synchpoint;
-    if (extension->capture == CAPTURE_STAGED)
+    if (extension->capture == CAPTURE_CCD)
         return count_ccd(counter, &member->source, after, error);
     if (counter->head->synchpoint < counter->set->reported.synchpoint)
         return fail_as_replaced(counter, error);

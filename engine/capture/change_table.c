@@ -52,7 +52,7 @@ static const char *query_range(const SourceTable *source, Range range, const cha
 {
     Sql sql = session_sql(source->session);
     sql_add(&sql, "(SELECT ");
-    if (source->kind == SOURCE_STAGED)
+    if (source->kind == SOURCE_CCD)
         add_ccd_changes(&sql, source, range, arena);
     else
         add_captured_changes(&sql, source, &range, condition, before, arena);
@@ -98,7 +98,7 @@ static void add_side(Sql *sql, const ChangeRequest *request, const Selection *ma
                                                         "CASE WHEN " FIELD_OPERATION
                                                         " IN ('T', 'G') THEN 1 WHEN (%s\n) THEN 1 END = 1",
                                                         mapping->where);
-    const bool deletes = wanted && table->kind == SOURCE_STAGED && mapping->keyed;
+    const bool deletes = wanted && table->kind == SOURCE_CCD && mapping->keyed;
     sql_add(sql, "SELECT " FIELD_UNIT ", " FIELD_SEQUENCE ", ");
     sql_add(sql,
             deletes ? "CASE WHEN %s THEN " FIELD_OPERATION " ELSE 'D' END AS " FIELD_OPERATION

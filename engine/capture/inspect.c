@@ -75,7 +75,7 @@ bool inspect_retention(const Inspection *source, const Member *member, const Sou
 {
     const Registered registered = registry_find(&source->registry, &member->source);
     const Registration *registration = registered.registration;
-    const bool staged = registered_kind(registered) == SOURCE_STAGED;
+    const bool staged = registered_kind(registered) == SOURCE_CCD;
     *gap = NULL;
     if (*from >= (staged ? registration->ccd_old_synchpoint : registration->old_synchpoint))
         return true;

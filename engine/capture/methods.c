@@ -11,7 +11,7 @@ static const SourceOps *const methods[] = {
     [CAPTURE_TRIGGERS] = &trigger_source,
     [CAPTURE_VIEW] = &trigger_source,
     [CAPTURE_NOTHING] = &trigger_source,
-    [CAPTURE_STAGED] = &ccd_source,
+    [CAPTURE_CCD] = &ccd_source,
 };
 
 static bool read_control_rows(ChangeSource *source, Error *error)
@@ -25,7 +25,7 @@ static bool read_control_rows(ChangeSource *source, Error *error)
     return true;
 }
 
-/* Pruning does not wait for a disabled member, so it state a load when it is enabled again. */
+/* Pruning does not wait for a disabled member, so it needs a load when it is enabled again. */
 static bool release_member(const ChangeSource *source, const Member *member, Error *error)
 {
     const PruneControl *row = source_prune_control(source, member);
@@ -94,8 +94,8 @@ static void find_ccd_readers(ChangeSource *source)
                             source->members.items[i].member->structure != STRUCTURE_BASE_AGGREGATE;
     for (size_t i = 0; i < source->members.count; i++) {
         SourceMember *each = &source->members.items[i];
-        each->reads_ccd = each->kind == SOURCE_STAGED || (may_read_internal && each->member->reads_ccd &&
-                                                          each->registered.registration->ccd.name);
+        each->reads_ccd = each->kind == SOURCE_CCD || (may_read_internal && each->member->reads_ccd &&
+                                                       each->registered.registration->ccd.name);
         source->reads_ccd = source->reads_ccd || each->reads_ccd;
     }
 }
@@ -115,14 +115,15 @@ static bool check_history(const SourceRequest *request, ChangeSource *source, Er
                          subscription_command(source->subscription, "set refresh", source->arena));
 }
 
-/* The tables are checked after the sequencing pass, so that any DDL before its last commit is seen. A renewal
- * changes the control rows, which are then read again. */
+/* The tables are checked after the sequencing pass, so that any DDL before its last commit is seen.
+ * Installing the triggers again changes the control rows, which are then read again. */
 bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *source, Error *error)
 {
+    SourceState *state = source->state ? source->state : ARENA_NEW(arena, SourceState);
     *source = (ChangeSource){.subscription = request->subscription,
                              .session = request->subscription->source,
                              .arena = arena,
-                             .state = ARENA_NEW(arena, SourceState)};
+                             .state = state};
     for (bool rows_changed = true; rows_changed;) {
         if (!log_may_continue(source->session->log, error) ||
             !sequencer_pass(source->session, arena, &source->state->head, error) ||

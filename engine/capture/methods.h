@@ -16,6 +16,7 @@ typedef struct SourceRequest {
 /*
  * Makes all that has been committed at the source readable, and renews the capture of any table that has
  * changed in a way that capture could not follow. Both may write to the source.
+ * `source` is zeroed, or was opened earlier in the same cycle, and then remembers why capture was renewed.
  */
 MUST_CHECK bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *source, Error *error);
 

@@ -7,7 +7,7 @@
 CaptureKind options_capture(const RegistrationOptions *options, const Table *table)
 {
     return options->refresh_only                 ? CAPTURE_NOTHING
-           : options->structure == STRUCTURE_CCD ? CAPTURE_STAGED
+           : options->structure == STRUCTURE_CCD ? CAPTURE_CCD
            : table->kind == TABLE_VIEW           ? CAPTURE_VIEW
                                                  : CAPTURE_TRIGGERS;
 }

@@ -20,7 +20,7 @@ SourceKind registered_kind(Registered origin)
 {
     const CaptureKind capture = origin.extension->capture;
     return capture == CAPTURE_VIEW             ? SOURCE_VIEW
-           : capture == CAPTURE_STAGED         ? SOURCE_STAGED
+           : capture == CAPTURE_CCD            ? SOURCE_CCD
            : origin.registration->changes.name ? SOURCE_CAPTURED
                                                : SOURCE_STATIC;
 }
@@ -75,7 +75,7 @@ bool source_describe(Session *session, Registered origin, Arena *arena, SourceTa
                       .condensed = registration->condensed == CONDENSED_YES,
                       .changes_in = copy_name(&registration->changes, arena)};
     source->before_images = source->kind == SOURCE_CAPTURED && registration->before_prefix;
-    if (source->kind == SOURCE_STAGED) {
+    if (source->kind == SOURCE_CCD) {
         source->changes_in = table->name;
         source->key = find_ccd_key(table, origin.extension, arena);
     }
@@ -89,7 +89,7 @@ bool source_describe_ccd(const SourceTable *source, Registered origin, Arena *ar
     if (!session_describe(source->session, &origin.registration->ccd, arena, &table, error))
         return FAIL_IN(error, "the internal CCD of %s", source->table->name.name);
     *ccd = (SourceTable){.session = source->session,
-                         .kind = SOURCE_STAGED,
+                         .kind = SOURCE_CCD,
                          .table = source->table,
                          .condensed = origin.registration->ccd_condensed == CONDENSED_YES,
                          .changes_in = table->name,

@@ -78,7 +78,7 @@ bool replica_source_check(const ReplicaSource *source, ReplicaCheck *checks, siz
     Capture *captures = ARENA_ARRAY(source->arena, Capture, count);
     const char **shapes = ARENA_ARRAY(source->arena, const char *, count);
     for (size_t i = 0; i < count; i++)
-        captures[i] = (Capture){checks[i].table->table.table->name, checks[i].table->table.changes_in};
+        captures[i] = (Capture){checks[i].name, checks[i].table->table.changes_in};
     if (!shapes_compare_rows(replica, captures, count, source->arena, error) ||
         !shapes_read(replica, captures, count, source->arena, shapes, error))
         return false;

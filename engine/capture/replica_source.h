@@ -43,6 +43,7 @@ bool replica_source_describe(const ReplicaSource *source, const Member *member, 
 
 /* One table, and why its triggers may have missed changes. */
 typedef struct ReplicaCheck {
+    Name name; /* as it is registered */
     const ReplicaTable *table;
     const char *gap; /* or NULL */
     bool is_missing;

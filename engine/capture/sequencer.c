@@ -30,7 +30,7 @@ bool sequencer_begin(Session *source, Error *error)
     return locked;
 }
 
-/* The head is read first, so that the horizon is never the earlier of the two. */
+/* The last pass is read first, so that the reader's snapshot is never older than it. */
 static bool read_view(Session *source, Session *reader, Arena *arena, SequencerView *view, Error *error)
 {
     const CaptureOps *capture = source->dialect->capture;

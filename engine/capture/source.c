@@ -47,5 +47,5 @@ Image image_unpack(const char *packed, Value *row, size_t width)
 
 int64_t image_intent(const SourceTable *table, int64_t sequence, Operation operation)
 {
-    return table->kind == SOURCE_STAGED ? sequence : 2 * sequence + (operation != OPERATION_DELETE);
+    return table->kind == SOURCE_CCD ? sequence : 2 * sequence + (operation != OPERATION_DELETE);
 }

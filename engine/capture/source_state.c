@@ -91,8 +91,8 @@ static bool confirm_member(const Registry *now, MemberRead *read, Error *error)
     const Registered registered = registry_find(now, &read->member->member->source);
     const Registration *registration = registered.registration;
     if (!registration || !registered.extension ||
-        (read->table->kind == SOURCE_STAGED ? registration->ccd_old_synchpoint
-                                            : registration->old_synchpoint) > read->from) {
+        (read->table->kind == SOURCE_CCD ? registration->ccd_old_synchpoint : registration->old_synchpoint) >
+            read->from) {
         read->gap = CHANGES_DISCARDED;
         return true;
     }

@@ -263,7 +263,7 @@ static bool find_repeated_keys(const TableChecker *checker, Error *error)
                            log_may_continue(checker->write_set->target->log, error);) {
         if (!change.key.data)
             return true;
-        for (int64_t more = 1; !change.whole && more < change.minuses; more++)
+        for (int64_t more = 1; !change.keyless && more < change.minuses; more++)
             note_row(checker, change.before, NOT_FOUND,
                      "another row of the source has this key, as the target compares keys", NULL);
     }

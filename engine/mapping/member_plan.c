@@ -233,7 +233,7 @@ static void complete_source_key(const MappingBuilder *builder)
         if (text_equal_fold(mapped->from->name, RRN_COLUMN))
             builder->mapping->source_key_is_unique = true;
     }
-    if (source->kind == SOURCE_STAGED && source->key.count == 0)
+    if (source->kind == SOURCE_CCD && source->key.count == 0)
         source->key = key;
 }
 
@@ -259,7 +259,7 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
         .type = target_type(member->structure),
         .source = *source,
         .mapping = mapping_make(source->session, source->table, subscription->target, target, arena),
-        .reads_subquery = source->kind == SOURCE_STAGED,
+        .reads_subquery = source->kind == SOURCE_CCD,
         .grouped = predicates.group_by != NULL};
     Mapping *mapping = &plan->mapping;
     const MappingBuilder builder = {subscription, plan, mapping, arena};

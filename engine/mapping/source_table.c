@@ -91,7 +91,7 @@ const char *row_query_of_table(const SourceTable *source, LoadMetadata metadata,
                              NULL);
     }
     sql_add(&sql, " FROM ");
-    if (source->kind == SOURCE_STAGED)
+    if (source->kind == SOURCE_CCD)
         add_live_rows(&sql, source, rows, arena);
     else
         sql_add(&sql, "%s c", rows);

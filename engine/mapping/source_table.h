@@ -15,7 +15,7 @@
 typedef enum SourceKind {
     SOURCE_CAPTURED, /* each change is captured, with its before image */
     SOURCE_VIEW,     /* computed again when one of its tables has changed */
-    SOURCE_STAGED,   /* a CCD, whose rows are its changes */
+    SOURCE_CCD,      /* a CCD, whose rows are its changes */
     SOURCE_STATIC    /* has no changes, and is only ever loaded */
 } SourceKind;
 

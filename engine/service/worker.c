@@ -20,7 +20,7 @@
 #define LONGEST_POLL (100 * MILLISECOND)
 #define CONTROL_POLL (500 * MILLISECOND)
 /* How soon an idle set notices what no trigger reports, such as an altered table. */
-#define MIN_CYCLE_INTERVAL SECOND
+#define IDLE_CYCLE_INTERVAL SECOND
 #define DEFAULT_INTERVAL DAY
 
 /*
@@ -140,9 +140,9 @@ static int64_t interval_of(const Worker *worker)
     const int64_t interval = span_length(timing->interval);
     if (timing->type == TIMING_EVENT || (interval == NO_NUMBER && timing->type != TIMING_INTERVAL))
         return NO_NUMBER;
-    return interval != NO_NUMBER                                      ? interval
-           : worker->runner.needs_timing && !worker->settings_changed ? DEFAULT_INTERVAL
-                                                                      : 0;
+    return interval != NO_NUMBER                                        ? interval
+           : worker->runner.needs_interval && !worker->settings_changed ? DEFAULT_INTERVAL
+                                                                        : 0;
 }
 
 /*
@@ -157,7 +157,7 @@ static int64_t time_to_wait(const Worker *worker, int64_t interval)
         set->last_run > worker->ran_at && set->last_run <= now ? set->last_run : worker->ran_at;
     const bool unfinished =
         set->status != STATUS_DONE || set->order_kind || set_was_edited(set) || worker->has_new_members;
-    return last > now || (unfinished && now - worker->ran_at >= MIN_CYCLE_INTERVAL) || worker->needs_retry
+    return last > now || (unfinished && now - worker->ran_at >= IDLE_CYCLE_INTERVAL) || worker->needs_retry
                ? 0
                : last + interval - now;
 }
@@ -212,7 +212,7 @@ static bool run_cycle(Worker *worker, bool due, const Event *event, Error *error
     worker->poll = runner->has_run ? SHORTEST_POLL : worker->poll;
     worker->read_at = due ? 0 : worker->read_at;
     /* A poll of a set that turns out to run daily has tried nothing, so it shows no recovery. */
-    if (due || !runner->needs_timing)
+    if (due || !runner->needs_interval)
         recover(worker);
     return true;
 }
@@ -225,8 +225,8 @@ static bool should_poll(const Worker *worker)
         worker->pool->request->until_idle)
         return true;
     if (worker->source_changed || worker->runner.needs_acknowledgement || worker->runner.table_watch.waiting)
-        return since >= BUSY_SHARE * worker->idle_cost + (worker->source_changed ? 0 : MIN_CYCLE_INTERVAL);
-    return since >= MIN_CYCLE_INTERVAL && since >= IDLE_SHARE * worker->idle_cost;
+        return since >= BUSY_SHARE * worker->idle_cost + (worker->source_changed ? 0 : IDLE_CYCLE_INTERVAL);
+    return since >= IDLE_CYCLE_INTERVAL && since >= IDLE_SHARE * worker->idle_cost;
 }
 
 static bool run_continuously(Worker *worker, int64_t *pause, Error *error)
@@ -241,7 +241,7 @@ static bool run_continuously(Worker *worker, int64_t *pause, Error *error)
         if (!run_cycle(worker, false, NULL, error))
             return false;
         worker->done =
-            worker->pool->request->until_idle && !worker->runner.has_run && !worker->runner.needs_timing;
+            worker->pool->request->until_idle && !worker->runner.has_run && !worker->runner.needs_interval;
     }
     *pause = worker->poll;
     return true;
@@ -317,7 +317,7 @@ static void *worker_main(void *context)
                 error.id == MSG_TARGET_REPLACED)
                 disconnect(worker);
             worker->failed = !transient;
-            worker->done = error.id == MSG_NO_SET || error.id == MSG_DEPOSED ||
+            worker->done = error.id == MSG_NO_SET || error.id == MSG_LEASE_LOST ||
                            (pool->request->until_idle && !transient);
             backoff_fail(&worker->backoff, &pool->log, pool->request->retry_wait, clock_ticks() - began,
                          &error);
@@ -396,7 +396,7 @@ void backoff_fail(Backoff *backoff, const Log *log, int64_t longest, int64_t cos
     const bool transient = error->kind == ERROR_BUSY || error->kind == ERROR_CONNECTION;
     const int64_t rest = transient || longest > 0 ? 0 : cost < LONGEST_COST_PAUSE ? cost : LONGEST_COST_PAUSE;
     /* The launcher logs these once for all its sets. */
-    const bool is_known = error->id == MSG_INTERRUPTED || error->id == MSG_DEPOSED;
+    const bool is_known = error->id == MSG_INTERRUPTED || error->id == MSG_LEASE_LOST;
     if (!is_known && !text_equal(message, buffer_text(&backoff->last_message)))
         log_error(log, transient ? SEVERITY_WARNING : SEVERITY_ERROR, error);
     buffer_truncate(&backoff->last_message, 0);

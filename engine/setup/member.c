@@ -149,14 +149,14 @@ void member_start_waiting(Session *source)
 /* A set has one position, so all its sources must number their changes in the same sequence. */
 static bool check_same_numbering(const MemberDraft *draft, const Members *others, Error *error)
 {
-    const bool staged = draft->source.kind == SOURCE_STAGED;
+    const bool staged = draft->source.kind == SOURCE_CCD;
     const char *feeder = draft->origin.extension->fed_by;
     RegistrationExts extensions;
     if (!extensions_read(draft->source.session, draft->arena, &extensions, error))
         return false;
     for (size_t i = 0; i < others->count; i++) {
         const RegistrationExt *other = extensions_find(&extensions, &others->items[i].source);
-        if (!other || ((other->capture == CAPTURE_STAGED) == staged &&
+        if (!other || ((other->capture == CAPTURE_CCD) == staged &&
                        (!staged || !feeder || !other->fed_by || text_equal(other->fed_by, feeder))))
             continue;
         error_set(error, MSG_OTHER_SOURCE,

@@ -25,7 +25,7 @@ static bool check_source_suits_type(const MemberDraft *draft, const TargetType *
         return FAIL_ADVISING(
             error, "Choose a target that holds the current rows, or a source that is a table with triggers.");
     }
-    if (source->kind != SOURCE_STAGED || draft->origin.registration->complete || !member->complete)
+    if (source->kind != SOURCE_CCD || draft->origin.registration->complete || !member->complete)
         return true;
     error_set(error, MSG_SAME_TABLE,
               "the CCD %s is not complete, so no complete target can be loaded from it", table);
@@ -409,7 +409,7 @@ static bool mark_index(const MemberDraft *draft, const Index *index)
 static bool mark_source_key(const MemberDraft *draft)
 {
     const Table *table = draft->source.table;
-    if (draft->source.kind == SOURCE_STAGED)
+    if (draft->source.kind == SOURCE_CCD)
         return mark_all(draft, &draft->source.key);
     bool marked = mark_index(draft, table_key(table));
     for (size_t i = 0; !marked && i < table->indexes.count; i++)
@@ -543,7 +543,7 @@ static bool choose_key(MemberDraft *draft, Error *error)
     const bool condensed = member->condensed == CONDENSED_YES;
     const bool aggregate = target_type(member->structure)->aggregate;
     const bool loaded_by_key =
-        draft->source.kind == SOURCE_STAGED && !draft->source.condensed && member->complete;
+        draft->source.kind == SOURCE_CCD && !draft->source.condensed && member->complete;
     size_t key_size = 0;
     if (!mark_key(draft, condensed || draft->request->internal, error))
         return false;
@@ -553,8 +553,7 @@ static bool choose_key(MemberDraft *draft, Error *error)
         key_size += column->is_key;
     }
 
-    if (draft->source.kind == SOURCE_STAGED &&
-        (condensed || (loaded_by_key && draft->source.key.count == 0)) &&
+    if (draft->source.kind == SOURCE_CCD && (condensed || (loaded_by_key && draft->source.key.count == 0)) &&
         !check_staged_key(draft, key_size, error))
         return false;
     if (draft->source.kind == SOURCE_CAPTURED && (condensed || key_size > 0) &&

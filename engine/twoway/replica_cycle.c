@@ -171,7 +171,7 @@ static bool run_download(TwoWayCycle *two_way, Error *error)
     ok = locks ? session_end(sync->replica, ok, error) : ok;
     if (ok)
         note_rejections(two_way);
-    ok = ok && report(two_way, error) && block_acknowledge(two_way->cycle, &block, error);
+    ok = ok && report(two_way, error) && block_report(two_way->cycle, &block, error);
     block_finish(two_way->cycle, &block);
     return ok;
 }

@@ -101,12 +101,13 @@ static bool check_triggers(ReplicaSync *sync, Error *error)
     size_t count = 0;
     for (size_t i = 0; i < sync->pairs.count; i++)
         if (sync->pairs.items[i].captured.start != NO_NUMBER)
-            checks[count++].table = &sync->pairs.items[i].captured;
+            checks[count++] = (ReplicaCheck){.name = sync->pairs.items[i].down->target_name,
+                                             .table = &sync->pairs.items[i].captured};
     if (!replica_source_check(&sync->source, checks, count, error))
         return false;
     for (size_t i = 0; i < count; i++)
         if (checks[i].gap)
-            note_gap(sync, &checks[i].table->table.table->name, checks[i].gap, !checks[i].is_missing);
+            note_gap(sync, &checks[i].name, checks[i].gap, !checks[i].is_missing);
     return true;
 }
 

@@ -300,7 +300,7 @@ static void add_change(UploadCursor *cursor, const NetChange *net)
     *change =
         (ReplicaChange){.before = copy_row(cursor, net->before),
                         .after = copy_row(cursor, net->after),
-                        .ambiguity = net->whole ? "its key has a NULL"
+                        .ambiguity = net->keyless ? "its key has a NULL"
                                      : net->pluses > 1 || net->minuses > 1
                                          ? "the replica has several rows under what is one key at the master"
                                          : NULL};

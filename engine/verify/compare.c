@@ -424,9 +424,9 @@ static bool filter_change(Diff *diff, NetChange *change, Error *error)
     const Digest key = digest_of(change->key.data, change->key.size, 0);
     uint64_t ignored = 0;
     int64_t omitted = 0;
-    if (!change->whole && !keymap_get(&diff->ignored, key, &ignored, error))
+    if (!change->keyless && !keymap_get(&diff->ignored, key, &ignored, error))
         return false;
-    if (ignored || (!change->whole && (change->pluses > 1 || change->minuses > 1))) {
+    if (ignored || (!change->keyless && (change->pluses > 1 || change->minuses > 1))) {
         result->unsettled += ignored != 0;
         change->pluses = change->minuses = 0;
         return ignored || keymap_put(&diff->duplicate_keys, key, 1, error);

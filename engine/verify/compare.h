@@ -23,7 +23,6 @@ enum {
  * back from the spool.
  */
 
-
 typedef struct RowMultiset {
     _Alignas(CACHE_LINE) NetRules rules; /* aligned, because two threads fill adjacent multisets */
     const Type *types;                   /* of its rows */
@@ -109,7 +108,8 @@ MUST_CHECK bool diff_add(Diff *diff, const Value *row, Sign sign, Error *error);
 MUST_CHECK bool diff_ignore_key(Diff *diff, const Value *row, bool of_source, Error *error);
 /*
  * Gives the next difference, and adds it to the findings. `after` is the source's row and `before` the
- * target's. Unless the change is `whole`, it has at most one of each. The end is signalled as by net_next().
+ * target's. Unless the change is `keyless`, it has at most one of each. The end is signalled as by
+ * net_next().
  */
 MUST_CHECK bool diff_next(Diff *diff, NetChange *change, Error *error);
 void diff_close(Diff *diff);

@@ -67,12 +67,12 @@ static void mark_deleted(Repairer *repairer, NetChange *change)
 static void split(Repairer *repairer, NetChange *change)
 {
     const bool both = change->before && change->after;
-    if (change->whole || repairer->unique || (both && repairer->table_write->mapping->distinct_key))
+    if (change->keyless || repairer->unique || (both && repairer->table_write->mapping->distinct_key))
         return;
-    change->whole = true;
+    change->keyless = true;
     if (!both)
         return;
-    repairer->waiting = (NetChange){.key = change->key, .whole = true, .pluses = 1, .after = change->after};
+    repairer->waiting = (NetChange){.key = change->key, .keyless = true, .pluses = 1, .after = change->after};
     change->pluses = 0;
     change->after = NULL;
 }
@@ -87,7 +87,7 @@ static bool next_change(void *context, NetChange *change, Error *error)
     arena_reset(&repairer->arena);
     if (!diff_next(&repairer->diff, change, error) || (change->after && !fit(repairer, change, error)))
         return false;
-    if (change->key.data && !change->whole && !change->after &&
+    if (change->key.data && !change->keyless && !change->after &&
         repairer->table_write->mapping->keeps == KEEP_LAST)
         mark_deleted(repairer, change);
     if (change->key.data)
@@ -169,7 +169,8 @@ static bool check_repaired(const DiffSetup *setup, const ComparedTable *compared
     findings_free(&unlisted);
     if (!ok || after.result.outcome != OUTCOME_DIFFERS)
         return ok;
-    error_set(error, MSG_NOT_MENDED, "table %s: the target's triggers make it differ again as it is repaired",
+    error_set(error, MSG_NOT_REPAIRED,
+              "table %s: the target's triggers make it differ again as it is repaired",
               compared->result.table);
     return FAIL_ADVISING(error, "Give --target-triggers skip, or leave that table out.");
 }
@@ -178,7 +179,7 @@ static bool check_repaired(const DiffSetup *setup, const ComparedTable *compared
 static bool advise(Error *error)
 {
     if (error->id == MSG_TARGET_TRIGGER)
-        error->id = MSG_NOT_MENDED;
+        error->id = MSG_NOT_REPAIRED;
     if (error->id == MSG_CASCADE || error->id == MSG_GAP) {
         buffer_truncate(&error->advice, 0);
         error_advise(error, error->id == MSG_GAP

@@ -90,7 +90,7 @@ bool rewind_diff(Diff *diff, Error *error)
     ComparedMember *item = diff->compared->context;
     const SetComparison *attempt = item->attempt;
     const SourceTable *source = &item->plan.source;
-    const SourceTable *ccd = source->kind == SOURCE_STAGED ? source : &item->ccd;
+    const SourceTable *ccd = source->kind == SOURCE_CCD ? source : &item->ccd;
     if (source->kind != SOURCE_STATIC)
         diff->compared->result.synchpoint = attempt->progress.synchpoint;
     if (ccd->table && !read_ccd(item, ccd, diff, error))

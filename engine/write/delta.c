@@ -121,7 +121,7 @@ static bool check_updatable(DeltaBuilder *builder, const DeltaRow *row, Error *e
 }
 
 /* A target that keeps a fixed scale or padding stores both spellings alike, so it needs no respelling. */
-static bool is_respelled(const Mapping *mapping, const DeltaRow *row)
+static bool key_changes_only_its_bytes(const Mapping *mapping, const DeltaRow *row)
 {
     for (size_t i = 0; i < mapping->row_desc.width; i++) {
         const Type *type = &mapping->to_types[i];
@@ -139,7 +139,7 @@ static const Value *fit_before(DeltaBuilder *builder, const NetChange *change)
     if (!change->before || builder->input != INPUT_SOURCE_ROWS)
         return change->before;
     const bool fits =
-        change->whole
+        change->keyless
             ? mapping_fit(builder->mapping, change->before, builder->before, &builder->arena, &refusal)
             : mapping_fit_key(builder->mapping, change->before, builder->before, &builder->arena);
     error_clear(&refusal);
@@ -159,7 +159,7 @@ static bool apply_filter(RowFilter filter, NetChange *change)
 /* Leaves `copies` at 0 where there is nothing to write. */
 static bool make_row(DeltaBuilder *builder, NetChange *change, DeltaRow *row, Error *error)
 {
-    if (!change->whole && (source_repeats_key(builder, change) || change->minuses > 1))
+    if (!change->keyless && (source_repeats_key(builder, change) || change->minuses > 1))
         return refuse_duplicate(builder, change, error);
     if ((change->held && !change->after) ||
         (builder->input == INPUT_SOURCE_ROWS && !apply_filter(builder->output.filter, change)))
@@ -174,13 +174,13 @@ static bool make_row(DeltaBuilder *builder, NetChange *change, DeltaRow *row, Er
 
     row->copies = row->after ? change->pluses : row->before ? change->minuses : 0;
     if (row->before && row->after) {
-        row->kind = is_respelled(builder->mapping, row) ? DELTA_RESPELL : DELTA_UPDATE;
+        row->kind = key_changes_only_its_bytes(builder->mapping, row) ? DELTA_RESPELL : DELTA_UPDATE;
         if (check_updatable(builder, row, error))
             return true;
         row->copies = 0;
         return rejects_take(builder->output.rejects, REJECT_UNCONVERTIBLE, row->after, 1, error);
     }
-    if (change->whole)
+    if (change->keyless)
         row->kind = row->after ? DELTA_ADD : DELTA_REMOVE;
     else
         row->kind = row->after ? DELTA_INSERT : DELTA_DELETE;

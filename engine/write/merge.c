@@ -60,8 +60,8 @@ static bool remove_rows(Writer *writer, const TableWrites *writes, Error *error)
     return true;
 }
 
-/* An update that a foreign key follows is written row by row and watched, unless a replay has made it
- * already. */
+/* An update that cascades is written row by row, and its side effects are recorded, unless a replay has made
+ * it already. */
 static bool write_updates(Writer *writer, TableWrite *table_write, Error *error)
 {
     const bool watched = table_write->delta.moves_references && !writer->replayed;

@@ -208,7 +208,7 @@ static bool compare_sums(const WriteSet *write_set, const TableWrite *table_writ
         if (!change.key.data)
             break;
         /* A row that was to be removed and was not there looks like an extra one. */
-        if (change.held || (change.whole && !change.after && table_write->row_counts.reworked > 0))
+        if (change.held || (change.keyless && !change.after && table_write->row_counts.reworked > 0))
             continue;
         if (change.before && change.after)
             return report(check, change.after, change.before, write_set->arena, error);

@@ -147,6 +147,15 @@ SCENARIO(an_altered_or_dropped_replica_table_loses_no_change, ANY, ANY)
     assert_rows(source, accounts, "2|2");
 }
 
+SCENARIO(a_replica_table_that_is_rebuilt_in_another_case_is_a_gap, ANY, SQLITE)
+{
+    create_accounts(2);
+    make_replica(target, NULL);
+    sql(target, "CREATE TABLE rebuilt AS SELECT * FROM account; DROP TABLE account; ALTER TABLE rebuilt "
+                "RENAME TO Account");
+    assert_mentions(exchange(target, FAILED)->err, "may be incomplete", "set refresh");
+}
+
 SCENARIO(a_truncation_reaches_the_replica_and_never_the_master, POSTGRESQL, POSTGRESQL)
 {
     create_accounts(2);

@@ -67,6 +67,7 @@ SCENARIO(a_conflict_is_rejected_whole_with_what_depends_on_it, ANY, ANY)
         target,
         "SELECT whos_on_first, set_rejected_trxs FROM {asn}ibmsnap_applytrail WHERE status = -1 ORDER BY 1",
         "F|2;S|0");
+    assert_rows(target, "SELECT status FROM {asn}ibmsnap_subs_set WHERE whos_on_first = 'F'", "-1");
     assert_mentions(list_conflicts(target)->out, "code 1", "code 2", "before   {\"id\": 1, \"balance\": 100",
                     "replica  {\"id\": 1, \"balance\": 90", "master   {\"id\": 1, \"balance\": 93");
     assert_mentions(dpr(DONE, "status", target->name)->out, "current", "keeps 2 conflicts");

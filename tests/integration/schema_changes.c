@@ -228,7 +228,9 @@ SCENARIO(a_history_is_altered_and_never_loses_a_change_unasked, POSTGRESQL, SQLI
     create_items(source, 1);
     replicate_with("--type", "history");
     sql(source, "ALTER TABLE item ADD n integer DEFAULT 5");
-    run_advice(apply_once(FAILED));
+    Process *stopped = apply_once(FAILED);
+    assert_mentions(stopped->err, "no refresh can bring back: the table was altered or rebuilt");
+    run_advice(stopped);
     apply_once(DONE);
     sql(source, "INSERT INTO item VALUES (2, 'x', 6)");
     apply_once(DONE);

@@ -88,7 +88,7 @@ UNIT_TEST(rows_without_a_key_are_counted)
         for (size_t i = 0; i < 5; i++)
             add(net, i == 2 ? PLUS : MINUS, (Value){0}, 7);
         const NetChange change = next(net);
-        assert_true(change.whole);
+        assert_true(change.keyless);
         assert_int_equal(change.minuses, 3);
         assert_int_equal(change.pluses, 0);
         assert_int_equal(content_of(change.before), 7);

@@ -261,7 +261,7 @@ UNIT_TEST(the_last_change_of_each_key_decides_for_a_ccd_source)
     for (size_t round = 0; round < ROUNDS; round++) {
         Netted netted;
         make_history(false);
-        net(&netted, mapping, SOURCE_STAGED, false);
+        net(&netted, mapping, SOURCE_CCD, false);
         assert_copy_ends_equal(&netted, 0, true);
     }
     session_close(mapping->source);
