@@ -174,5 +174,5 @@ const SchemaOps mariadb_schema = {
     .names_indexes_per_table = true,
     .joins_equal_types_only = true,
     .system_columns =
-        (const char *const[]){"DB_ROW_ID", "DB_TRX_ID", "DB_ROLL_PTR", MARIADB_ROW_COLUMN, NULL},
+        (const char *const[]){"DB_ROW_ID", "DB_TRX_ID", "DB_ROLL_PTR", (MARIADB_ROW_COLUMN), NULL},
 };

@@ -148,9 +148,10 @@ static bool locate(const ChangeSource *source, int64_t position, ProgressRow *pr
 {
     const Pass *pass = source->state->head;
     if (position != pass->synchpoint &&
-        !(pass_read_containing(source->session, position, source->arena, &pass, error) &&
-          (pass || source_fail_ccd_reset(error))))
+        !pass_read_containing(source->session, position, source->arena, &pass, error))
         return false;
+    if (!pass)
+        return source_fail_ccd_reset(error);
     progress->mark = (SourceMark){pass->incarnation, pass->synchpoint, pass->token};
     if (position == progress->synchpoint)
         return true;

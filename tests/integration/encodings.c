@@ -94,7 +94,8 @@ static const char *psql(const Db *db, const char *statements)
 SCENARIO(mule_internal_has_no_unicode_form, POSTGRESQL, POSTGRESQL)
 {
     create_in(source, "MULE_INTERNAL");
-    if (strcmp(getenv("DPR_TRANSPORT"), "odbc") == 0) {
+    const char *transport = getenv("DPR_TRANSPORT");
+    if (transport && strcmp(transport, "odbc") == 0) {
         assert_mentions(dpr(FAILED, "copy", source->name, target->name)->err, "MULE_INTERNAL");
         return;
     }

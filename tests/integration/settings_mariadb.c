@@ -14,8 +14,8 @@ static const char extremes[] =
     "  'TCP_NODELAY', 'SQL_LOG_BIN') AND variable_name NOT RLIKE '^(SERVER_ID|WSREP_|SQL_SLAVE_)'";
 
 static const char *const others[] = {
-    "sql_mode = 'ORACLE,EMPTY_STRING_IS_NULL,PAD_CHAR_TO_FULL_LENGTH,TRADITIONAL,ONLY_FULL_GROUP_BY,"
-    "TIME_ROUND_FRACTIONAL,HIGH_NOT_PRECEDENCE'",
+    ("sql_mode = 'ORACLE,EMPTY_STRING_IS_NULL,PAD_CHAR_TO_FULL_LENGTH,TRADITIONAL,ONLY_FULL_GROUP_BY,"
+     "TIME_ROUND_FRACTIONAL,HIGH_NOT_PRECEDENCE'"),
     "old_mode = 'ZERO_DATE_TIME_CAST,IGNORE_INDEX_ONLY_FOR_JOIN,NO_NULL_COLLATION_IDS'",
     "sql_select_limit = 3",
     "max_session_mem_used = 500000",
@@ -79,8 +79,8 @@ static void go_through_a_migration(void)
     request_refresh();
     apply_once(DONE);
     copy_with("--query",
-              "SELECT 1 / 3 AS third, monthname('2031-03-01') AS name, week('2031-01-01') AS week,"
-              " length(group_concat(l)) AS size FROM heap",
+              ("SELECT 1 / 3 AS third, monthname('2031-03-01') AS name, week('2031-01-01') AS week,"
+               " length(group_concat(l)) AS size FROM heap"),
               "--as", "summary");
     assert_rows(target, "SELECT third < 0.33331 AND third > 0.3332, name, week, size FROM summary",
                 "1|March|0|6284");

@@ -3,6 +3,7 @@
 #include "tests/support/scenario.h"
 
 #include <sqlite3.h>
+#include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -52,7 +53,7 @@ static const char *for_each_trigger(const char *statement)
                                       statement)));
     const size_t size = strlen(script) / 2;
     for (size_t i = 0; i < size; i++)
-        sscanf(script + 2 * i, "%2hhx", (unsigned char *)script + i);
+        script[i] = (char)strtoul((const char[]){script[2 * i], script[2 * i + 1], '\0'}, NULL, 16);
     script[size] = '\0';
     return script;
 }
@@ -204,9 +205,9 @@ SCENARIO(a_new_file_is_no_more_open_than_its_source, SQLITE, SQLITE)
     dpr(DONE, "copy", source->name, "copy.db");
     dpr(DONE, "replicate", source->name, "follower.db", "--control", "control.db", "--once");
     copy();
-    for (const char *const *file = WORDS("copy.db", "follower.db", "control.db", target->location); *file;
-         file++)
+    for (const char *const *file = WORDS("copy.db", "follower.db", "control.db"); *file; file++)
         assert_int_equal(mode_of(*file), 0600);
+    assert_int_equal(mode_of(target->location), 0600);
 
     assert_int_equal(chmod(target->location, 0644), 0);
     assert_mentions(copy_with("--replace")->err, "DPR0208", "mode");
