@@ -119,7 +119,9 @@ static bool check_history(const SourceRequest *request, ChangeSource *source, Er
  * Installing the triggers again changes the control rows, which are then read again. */
 bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *source, Error *error)
 {
-    SourceState *state = source->state ? source->state : ARENA_NEW(arena, SourceState);
+    SourceState *state = ARENA_NEW(arena, SourceState);
+    if (request->earlier)
+        state->renewals = request->earlier->renewals;
     *source = (ChangeSource){.subscription = request->subscription,
                              .session = request->subscription->source,
                              .arena = arena,

@@ -11,12 +11,12 @@ typedef struct SourceRequest {
     const ProgressRow *progress; /* to be checked against the source's history; or NULL */
     bool may_restart;            /* a source that was restored or replaced is no error */
     bool two_way;
+    const SourceState *earlier; /* if it was opened before in this cycle; it knows why capture was renewed */
 } SourceRequest;
 
 /*
  * Makes all that has been committed at the source readable, and renews the capture of any table that has
  * changed in a way that capture could not follow. Both may write to the source.
- * `source` is zeroed, or was opened earlier in the same cycle, and then remembers why capture was renewed.
  */
 MUST_CHECK bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *source, Error *error);
 
