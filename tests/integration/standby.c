@@ -71,16 +71,8 @@ static void start_a_history(void)
     replicate_with("--type", "history");
 }
 
-/* psqlODBC does not free the result that it was reading when the server ended the connection. */
-static void tolerate_the_drivers_leak(void)
-{
-    append_file(scratch("../home/leaks"), "leak:psqlodbcw.so\n");
-    set_env("LSAN_OPTIONS", text("print_suppressions=0:suppressions=%s", scratch("../home/leaks")));
-}
-
 SCENARIO(apply_outlasts_lost_connections_and_deadlocks, POSTGRESQL, POSTGRESQL)
 {
-    tolerate_the_drivers_leak();
     start_a_history();
     Process *apply = start_apply();
     add_item(2);
@@ -182,7 +174,6 @@ SCENARIO(a_standby_takes_over_from_a_killed_apply, SQLITE, SQLITE)
 
 SCENARIO(an_apply_frozen_in_its_transaction_loses_its_lease, POSTGRESQL, POSTGRESQL)
 {
-    tolerate_the_drivers_leak();
     start_a_history();
     Process *first = start_apply();
     await_holder(first);
