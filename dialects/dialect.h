@@ -14,6 +14,7 @@
 #include "base/token.h"
 #include "drivers/transport.h"
 
+typedef struct Alteration Alteration;
 typedef struct Session Session;
 typedef struct Cursor Cursor;
 typedef struct FenceOps FenceOps;
@@ -421,6 +422,19 @@ typedef struct CaptureOps {
      * records in another way from now on, and keeps the changes that there are. */
     bool (*alter)(Session *session, const Table *table, const Recording *old, const Recording *now,
                   Error *error);
+    /*
+     * Optional, both, to keep the changes through DDL (alteration.h). They run in one transaction, under
+     * LOCK_TO_CAPTURE. The first judges what happened. Unless it finds a gap, the second reshapes the change
+     * table and the triggers. A new column gets its `fill` in both images of the rows that are there.
+     */
+    bool (*examine)(Session *session, Alteration *alteration, Arena *arena, Error *error);
+    bool (*reshape)(Session *session, const Alteration *alteration, Error *error);
+    /*
+     * Optional: the slow part of reshaping, for which the table's writers need not wait. It runs after a
+     * sequencing pass and under its lock, before anyone reads the changes, and again after a crash. It gets
+     * only the change table's names, and may set `gap`.
+     */
+    bool (*settle)(Session *session, Alteration *alteration, Error *error);
     /* Removes whatever is left of a capture. Waits for the table's users only briefly, as LOCK_TO_CAPTURE
      * does. */
     bool (*remove)(Session *session, const Name *changes, Error *error);
