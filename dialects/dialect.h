@@ -395,6 +395,22 @@ typedef struct Shape {
     bool needs_upgrade; /* an earlier release made the triggers, and `alter` replaces them */
 } Shape;
 
+/* A session that may be restoring a dump into this database. */
+typedef struct RestoreSession {
+    const char *name;           /* for a message; no other session has the same */
+    bool is_restore_program;    /* it does nothing else, and ends when it is done */
+    bool loading;               /* it is filling a table or building its keys right now */
+    const char *last_statement; /* changes with each statement that looks like a dump's; or NULL */
+} RestoreSession;
+
+typedef struct RestoreSigns {
+    bool triggers_missing; /* one of the tables exists, and lacks some of its triggers or has them disabled */
+    struct {
+        RestoreSession *items;
+        size_t count;
+    } sessions;
+} RestoreSigns;
+
 /* How capture tells which changes belong to one transaction. */
 typedef enum TransactionTracking {
     TRANSACTIONS_KNOWN,  /* each change has its transaction's id */
@@ -446,6 +462,9 @@ typedef struct CaptureOps {
     /* Leaves `location` as it is where no table has the triggers. */
     bool (*locate)(Session *session, const Name *changes, Arena *arena, TriggerLocation *location,
                    Error *error);
+    /* Optional. It takes no lock on the tables, of which there may be none. */
+    bool (*find_restore)(Session *session, const Capture *captures, size_t count, Arena *arena,
+                         RestoreSigns *signs, Error *error);
     /* Optional: the table whose capture triggers would make this statement of the user's fail, or NULL. */
     const char *(*hinders)(const char *statement, Arena *arena);
 

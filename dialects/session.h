@@ -20,12 +20,13 @@ struct Session {
     Connection connection;
     const Dialect *dialect;
     const Log *log;
-    bool dry_run;           /* statements that write are shown */
-    bool only_showing;      /* in a dry run: such statements are not even tried */
-    int64_t mark;           /* its own, for lost_sessions.h; or 0 */
-    int64_t control_format; /* of the server's control tables, as last read; 0 before that */
-    bool marks_writes;      /* for a dialect whose mark on replicated writes outlasts the transaction */
-    size_t serial;          /* a counter for the names of cursors and staging tables */
+    bool dry_run;            /* statements that write are shown */
+    bool only_showing;       /* in a dry run: such statements are not even tried */
+    int64_t mark;            /* its own, for lost_sessions.h; or 0 */
+    int64_t control_format;  /* of the server's control tables, as last read; 0 before that */
+    bool marks_writes;       /* for a dialect whose mark on replicated writes outlasts the transaction */
+    uint64_t settled_shapes; /* a hash of the tables as they were when the last wait for a restore ended */
+    size_t serial;           /* a counter for the names of cursors and staging tables */
 
     uint64_t
         prepared[PREPARED_SLOTS]; /* for the dialect: hashes of the queries that the server keeps plans of */

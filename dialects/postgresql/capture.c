@@ -327,6 +327,7 @@ const CaptureOps postgresql_capture = {
     .remove = postgresql_remove_capture,
     .read_shapes = read_shapes,
     .locate = locate,
+    .find_restore = postgresql_find_restore,
     .horizon = "SELECT pg_current_snapshot()::text",
     .incarnation = "SELECT coalesce((" STORED_INCARNATION " AND incarnation LIKE '~%'),"
                    " concat(system_identifier, ' ', " UNITS_OID ")) FROM pg_control_system()",

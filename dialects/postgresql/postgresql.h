@@ -128,6 +128,10 @@ Name postgresql_capture_object(const Name *changes, const char *suffix, Arena *a
 #define POSTGRESQL_FUNCTION_SUFFIX "$capture"
 #define POSTGRESQL_INDEX_SUFFIX "$units"
 
+/* restores.c */
+bool postgresql_find_restore(Session *session, const Capture *captures, size_t count, Arena *arena,
+                             RestoreSigns *signs, Error *error);
+
 /* rights.c */
 /* Grants a new change table to the users who were granted access to captured changes. */
 bool postgresql_grant_change_table(Session *session, const Name *changes, Error *error);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/apply/orders.h"
+#include "engine/capture/capture.h"
 #include "engine/schema/constraints.h"
 #include "engine/schema/follow_columns.h"
 #include "engine/schema/follow_tables.h"
@@ -65,6 +66,12 @@ bool follow_schema_tables(Cycle *cycle, bool missing, bool *changed, Error *erro
         table_watch->next_check = 0;
         return !acts || follow_tables_missing(&found, error);
     }
+    /* A table that is being restored has neither its rows nor its keys yet. */
+    bool restoring = false;
+    if (acts && !capture_sees_restore(subscription->source, &restoring, error))
+        return false;
+    if (restoring)
+        return true;
     if (acts && !follow_tables_add_new(&found, &taken, error))
         return false;
     table_watch->tried = table_watch->tried || (acts && taken == 0);

@@ -41,9 +41,13 @@ static bool open_source(Cycle *cycle, const Members *members, const MemberColumn
 {
     const OrderKind order = pending_order(cycle);
     const bool has_position = cycle->progress.synchpoint != NO_NUMBER && order != ORDER_START;
-    const SourceRequest request = {
-        cycle->subscription, members,        has_position ? &cycle->progress : NULL,
-        order != ORDER_NONE, cycle->two_way, cycle->source.state};
+    const SourceRequest request = {cycle->subscription,
+                                   members,
+                                   has_position ? &cycle->progress : NULL,
+                                   order != ORDER_NONE,
+                                   cycle->two_way,
+                                   cycle->source.state,
+                                   !cycle->runner->request->once && !cycle->runner->request->until_idle};
     const bool ok = source_open(&request, &cycle->arena, &cycle->source, error);
     cycle->result.failed_member = cycle->source.failed_member;
     for (size_t i = 0; ok && i < cycle->source.members.count; i++) {

@@ -4,6 +4,7 @@
 #include "engine/capture/lineage.h"
 #include "engine/capture/prune.h"
 #include "engine/capture/renewal.h"
+#include "engine/capture/restore.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
 
@@ -137,4 +138,9 @@ bool capture_read_change_marker(Session *source, bool reads_ccd, Arena *arena, c
                                 Error *error)
 {
     return units_read_change_marker(source, reads_ccd, arena, marker, error);
+}
+
+bool capture_sees_restore(Session *source, bool *restoring, Error *error)
+{
+    return restore_is_running(source, restoring, error);
 }

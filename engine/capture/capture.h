@@ -78,4 +78,7 @@ const char *capture_find_blocking_table(const Session *session, const char *stat
 MUST_CHECK bool capture_read_change_marker(Session *source, bool reads_ccd, Arena *arena, const char **marker,
                                            Error *error);
 
+/* Whether a dump seems to be being restored into the source right now. */
+MUST_CHECK bool capture_sees_restore(Session *source, bool *restoring, Error *error);
+
 #endif

@@ -120,6 +120,7 @@ static bool check_history(const SourceRequest *request, ChangeSource *source, Er
 bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *source, Error *error)
 {
     SourceState *state = ARENA_NEW(arena, SourceState);
+    state->continuous = request->continuous;
     if (request->earlier)
         state->renewals = request->earlier->renewals;
     *source = (ChangeSource){.subscription = request->subscription,

@@ -12,6 +12,7 @@ typedef struct SourceRequest {
     bool may_restart;            /* a source that was restored or replaced is no error */
     bool two_way;
     const SourceState *earlier; /* if it was opened before in this cycle; it knows why capture was renewed */
+    bool continuous;            /* the set keeps running after this cycle */
 } SourceRequest;
 
 /*

@@ -3,6 +3,7 @@
 #include "engine/capture/lineage.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
+#include "engine/capture/restore.h"
 #include "engine/capture/shape.h"
 #include "engine/capture/source_state.h"
 
@@ -49,6 +50,12 @@ bool renewal_renew_stale(Session *source, const NameList *tables, Arena *arena, 
     if (!shapes_compare_rows(source, captures, count, arena, error) ||
         !shapes_read(source, captures, count, arena, shapes, error))
         return false;
+    bool waited = false;
+    if (!restore_await_tables(&(RestoreWatch){source, captures, count, false}, &extensions, shapes, &waited,
+                              error))
+        return false;
+    if (waited)
+        return renewal_renew_stale(source, tables, arena, error);
     for (size_t i = 0; i < count; i++) {
         const RegistrationExt *stored = extensions_find(&extensions, &captures[i].source);
         const char *cause = stored && shapes[i] ? shape_find_gap(stored->shape, shapes[i]) : NULL;
@@ -202,6 +209,13 @@ bool renewal_check_members(ChangeSource *changes, bool *rows_changed, Error *err
     if (!shapes_compare_rows(changes->session, captures, list.count, changes->arena, error) ||
         !shapes_read(changes->session, captures, list.count, changes->arena, shapes, error))
         return false;
+    const RestoreWatch watch = {changes->session, captures, list.count, changes->state->continuous};
+    bool waited = false;
+    if (!restore_await_tables(&watch, &changes->state->registry.extensions, shapes, &waited, error))
+        return false;
+    *rows_changed = *rows_changed || waited;
+    if (waited)
+        return true;
     /* A view that was just renewed may no longer read the tables that it did. */
     for (size_t i = 0; i < list.count && !(list.items[i].is_base && changes->state->renewals.count > renewed);
          i++) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "catalog/units.h"
 #include "dialects/changes.h"
+#include "engine/capture/restore.h"
 
 enum {
     TOKEN_DIGITS = 16
@@ -166,7 +167,8 @@ bool sequencer_pass(Session *source, Arena *arena, const Pass **head, Error *err
     *head = view.head;
     if (!was_restored(&view) && view.changed.count == 0 && waiting == 0)
         return true;
-    return sequencer_begin(source, error) &&
+    return (!was_restored(&view) || restore_await_database(source, error)) &&
+           sequencer_begin(source, error) &&
            session_end(source, sequencer_pass_for(source, source, arena, head, error), error);
 }
 

@@ -167,6 +167,12 @@ bool shape_same_table(const char *a, const char *b)
     return size_of_parts(a) == size_of_parts(b) && memcmp(a, b, size_of_parts(a)) == 0;
 }
 
+bool shape_same_part(const char *a, const char *b, ShapePart part)
+{
+    const size_t end = ((size_t)part + 1) * PART_SIZE - 1;
+    return size_of_parts(a) >= end && size_of_parts(b) >= end && !differs(a, b, part);
+}
+
 bool shape_same_columns(const char *a, const char *b)
 {
     return !differs(a, b, SHAPE_COLUMNS);

@@ -28,6 +28,7 @@ const char *shape_find_gap(const char *stored, const char *current);
 bool shape_hides_alteration(const char *stored, const char *current);
 /* Whether the two agree on the table itself, whatever else the server has done. */
 bool shape_same_table(const char *a, const char *b);
+bool shape_same_part(const char *a, const char *b, ShapePart part);
 bool shape_same_columns(const char *a, const char *b);
 /* Whether a log has been replayed into the server since it started. */
 bool shape_shows_replay(const char *shape);

@@ -17,6 +17,7 @@ struct SourceState {
         Renewal *items;
         size_t count;
     } renewals;
+    bool continuous;  /* the set keeps running after this cycle */
     bool lacks_units; /* some units that are still to be applied are missing */
     int64_t end_time; /* of a CCD source: when `end` was committed at the CCD's own source */
 };
