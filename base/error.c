@@ -56,6 +56,23 @@ void error_clear(Error *error)
     *error = (Error){0};
 }
 
+void error_set_gave_way(Error *error, const char *format, ...)
+{
+    Buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+
+    error_clear(error);
+    *error = (Error){.id = MSG_GAVE_WAY, .kind = ERROR_BUSY, .text = text};
+}
+
+bool error_gave_way(const Error *error)
+{
+    return error->id == MSG_GAVE_WAY || error->id == MSG_BLIND_READ;
+}
+
 bool error_is_sql_failure(const Error *error)
 {
     switch (error->id) {

@@ -43,6 +43,13 @@ void error_advise(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 void error_move(Error *to, Error *from);
 void error_clear(Error *error);
 
+/*
+ * A read has ended early, so that the application need not wait for it. The error is of the kind ERROR_BUSY.
+ * The read's transaction is lost, and the session can be used again once that has been rolled back.
+ */
+void error_set_gave_way(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+bool error_gave_way(const Error *error);
+
 /* Whether a statement failed: the server refused it (MSG_SQL), or dpr found an equivalent fault itself. */
 bool error_is_sql_failure(const Error *error);
 /* Whether the rows caused the error, rather than the server or the connection. */

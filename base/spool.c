@@ -46,6 +46,12 @@ bool spool_add(Spool *spool, Record record, Error *error)
     return ok;
 }
 
+void spool_truncate(Spool *spool, uint64_t size)
+{
+    spool->on_disk = size < spool->on_disk ? size : spool->on_disk;
+    buffer_truncate(&spool->tail, (size_t)(size - spool->on_disk));
+}
+
 void spool_free(Spool *spool)
 {
     if (spool->file >= 0)

@@ -35,6 +35,8 @@ typedef struct SpoolReader {
 Spool spool_make(size_t memory_limit);
 uint64_t spool_size(const Spool *spool);
 MUST_CHECK bool spool_add(Spool *spool, Record record, Error *error);
+/* Forgets the records after an earlier value of spool_size(). */
+void spool_truncate(Spool *spool, uint64_t size);
 void spool_free(Spool *spool);
 
 /* The spool may grow while it is read. */

@@ -24,7 +24,7 @@ static void cast_batch(const Cursor *cursor, Batch *batch)
 bool cursor_fetch(Cursor *cursor, Batch *batch, Error *error)
 {
     batch_clear(batch);
-    if (!log_may_continue(cursor->session->log, error) ||
+    if (!session_may_read_on(cursor->session, error) ||
         !(cursor->done || cursor->session->codec->fetch(cursor, batch, error)))
         return false;
     cast_batch(cursor, batch);

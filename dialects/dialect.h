@@ -25,6 +25,7 @@ typedef struct CheckupOps CheckupOps;
 typedef struct ParallelOps ParallelOps;
 typedef struct TriggerOps TriggerOps;
 typedef struct SessionState SessionState;
+typedef struct WaiterOps WaiterOps;
 
 /* ---- Schema ---- */
 
@@ -287,6 +288,12 @@ typedef struct RowOps {
     bool (*validate)(Session *session, const RowDesc *row_desc, const Rows *rows, Arena *arena, Error *error);
     /* The table as a statement names it to reach its own rows. */
     const char *(*own_rows)(const Session *session, const Table *table, Arena *arena);
+    /*
+     * Wherever there is `capture`: an expression for the text of a literal that compares with the column as
+     * `value`, which is one of its values, does. NULL for a column that has no such literals.
+     */
+    const char *(*literal_of)(const Session *session, const Column *column, const char *value, Arena *arena);
+    bool indexes_row_comparisons; /* an index serves (a, b) > (1, 2); else it needs that spelled out */
     void (*add_source)(Sql *sql, const RowSource *source, Arena *arena, ValueList *parameters);
     size_t most_values; /* in one RowSource */
     bool (*write)(Session *session, const RowDesc *row_desc, WriteKind kind, const Rows *rows,
@@ -581,6 +588,7 @@ typedef struct Dialect {
     const ParallelOps *parallel;  /* optional; see parallel.h */
     const TriggerOps *triggers;   /* optional; see user_triggers.h */
     const SequenceOps *sequences; /* optional; see sequences.h */
+    const WaiterOps *waiters;     /* optional; see waiters.h */
     const FenceOps *fence;        /* wherever there is `capture`; see fence.h */
 } Dialect;
 

@@ -3,6 +3,7 @@
 #include "dialects/lost_sessions.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool start_dialect(Session *session, Error *error)
 {
@@ -27,10 +28,8 @@ bool session_open(const Address *address, OpenMode mode, const Log *log, Session
     return false;
 }
 
-void session_close(Session *session)
+static void disconnect(Session *session)
 {
-    if (!session)
-        return;
     const SessionOps *ops = session->dialect ? session->dialect->session : NULL;
     while (ops && session_in_transaction(session))
         session_rollback(session);
@@ -38,8 +37,40 @@ void session_close(Session *session)
         ops->stop(session);
     connection_close(&session->connection);
     lost_sessions_add(session);
+}
+
+void session_close(Session *session)
+{
+    if (!session)
+        return;
+    disconnect(session);
     arena_free(&session->arena);
     free(session);
+}
+
+/* The arena stays, because others point into it. */
+bool session_reopen(Session *session, Error *error)
+{
+    disconnect(session);
+    session->state = NULL;
+    session->mark = 0;
+    session->marks_writes = false;
+    memset(session->prepared, 0, sizeof session->prepared);
+    atomic_store(&session->must_give_way, false);
+    if (connection_open(&session->connection, &session->address, OPEN_EXISTING, session->log, &session->arena,
+                        error) &&
+        start_dialect(session, error))
+        return true;
+    connection_close(&session->connection);
+    return FAIL_IN(error, "cannot connect to %s", session->address.label);
+}
+
+bool session_may_read_on(const Session *session, Error *error)
+{
+    if (!atomic_load(&session->must_give_way))
+        return log_may_continue(session->log, error);
+    error_set_gave_way(error, "%s: a read gave way", session->address.label);
+    return false;
 }
 
 Sql session_sql(const Session *session)

@@ -20,13 +20,14 @@ struct Session {
     Connection connection;
     const Dialect *dialect;
     const Log *log;
-    bool dry_run;            /* statements that write are shown */
-    bool only_showing;       /* in a dry run: such statements are not even tried */
-    int64_t mark;            /* its own, for lost_sessions.h; or 0 */
-    int64_t control_format;  /* of the server's control tables, as last read; 0 before that */
-    bool marks_writes;       /* for a dialect whose mark on replicated writes outlasts the transaction */
-    uint64_t settled_shapes; /* a hash of the tables as they were when the last wait for a restore ended */
-    size_t serial;           /* a counter for the names of cursors and staging tables */
+    bool dry_run;              /* statements that write are shown */
+    bool only_showing;         /* in a dry run: such statements are not even tried */
+    int64_t mark;              /* its own, for lost_sessions.h; or 0 */
+    int64_t control_format;    /* of the server's control tables, as last read; 0 before that */
+    bool marks_writes;         /* for a dialect whose mark on replicated writes outlasts the transaction */
+    uint64_t settled_shapes;   /* a hash of the tables as they were when the last wait for a restore ended */
+    atomic_bool must_give_way; /* set by another thread; see session_may_read_on() */
+    size_t serial;             /* a counter for the names of cursors and staging tables */
 
     uint64_t
         prepared[PREPARED_SLOTS]; /* for the dialect: hashes of the queries that the server keeps plans of */
@@ -48,6 +49,10 @@ struct Session {
 MUST_CHECK bool session_open(const Address *address, OpenMode mode, const Log *log, Session **session,
                              Error *error);
 void session_close(Session *session);
+/* Replaces the session's connection by a new one. After a failure, every statement fails as on a lost one. */
+MUST_CHECK bool session_reopen(Session *session, Error *error);
+/* Between the batches of a long read: fails once the user has asked to stop, or the read has to give way. */
+MUST_CHECK bool session_may_read_on(const Session *session, Error *error);
 
 Sql session_sql(const Session *session);
 NEVER_NULL const char *session_format(const Session *session, Arena *arena, const char *format, ...);

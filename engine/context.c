@@ -270,6 +270,18 @@ bool context_open_second(const Context *ctx, const Session *session, Session **s
     return true;
 }
 
+bool context_reopen(const Context *ctx, Session *session, Error *error)
+{
+    const Session former = {
+        .address = session->address, .connection = session->connection, .database = session->database};
+    if (!session_reopen(session, error))
+        return false;
+    if (check_same(&former, session, error) && mark_session(ctx, session, error))
+        return true;
+    connection_close(&session->connection);
+    return false;
+}
+
 bool context_open_reader(const Context *ctx, Session *session, Session **reader, Error *error)
 {
     *reader = session;

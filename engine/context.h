@@ -15,6 +15,7 @@ typedef struct Limits {
     size_t sort_bytes; /* for each sorter; no more than three are open at once */
     int64_t block_changes;
     size_t load_connections;
+    size_t range_rows;      /* 0, or every load is read in ranges of at most so many rows */
     int64_t parallel_bytes; /* a load is parallel only with this much beside its largest table */
 } Limits;
 
@@ -65,6 +66,8 @@ void context_disconnect(Context *ctx);
 /* Opens another session to the same database, which the caller closes. Any thread may call it. */
 MUST_CHECK bool context_open_second(const Context *ctx, const Session *session, Session **second,
                                     Error *error);
+/* Gives the session a new connection to the same database, for one that the server has ended. */
+MUST_CHECK bool context_reopen(const Context *ctx, Session *session, Error *error);
 /* Gives a session for a long read beside other work. That is a second one, unless the read would then block
  * that work, or this is a dry run. */
 MUST_CHECK bool context_open_reader(const Context *ctx, Session *session, Session **reader, Error *error);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,11 +74,10 @@ void terminal_prompt(Terminal *terminal, const char *prompt)
     fputs(prompt, stderr);
 }
 
-static void print_message(void *context, Severity severity, const char *message)
+static void show_message(Terminal *terminal, Severity severity, const char *message)
 {
     static const char *const styles[] = {
         [SEVERITY_NOTICE] = "\033[2m", [SEVERITY_WARNING] = "\033[33m", [SEVERITY_ERROR] = "\033[1;31m"};
-    Terminal *terminal = context;
     if (terminal->quiet && severity == SEVERITY_NOTICE)
         return;
     if (terminal->log_file.format != LOG_FORMAT_NONE) {
@@ -102,16 +102,28 @@ static void print_message(void *context, Severity severity, const char *message)
     buffer_free(&text);
 }
 
+/* The thread that watches a long read gives messages while another draws the progress bar. */
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void print_message(void *context, Severity severity, const char *message)
+{
+    pthread_mutex_lock(&log_lock);
+    show_message(context, severity, message);
+    pthread_mutex_unlock(&log_lock);
+}
+
 static void print_progress(void *context, const Progress *progress)
 {
     Terminal *terminal = context;
     if (terminal->quiet || !terminal->err.is_terminal || terminal->log_file.format == LOG_FORMAT_JSON)
         return;
+    pthread_mutex_lock(&log_lock);
     /* A long-running command may print nothing more for days, and a full bar would look stuck. */
     if (terminal->following && progress->done == progress->expected)
         progress_bar_erase(&terminal->bar);
     else
         progress_bar_show(&terminal->bar, progress);
+    pthread_mutex_unlock(&log_lock);
 }
 
 static void print_statement(void *context, const char *server, const char *sql)

@@ -233,6 +233,7 @@ const Dialect mariadb_dialect = {
     .session = &session_ops,
     .schema = &mariadb_schema,
     .rows = &mariadb_rows,
+    .waiters = &mariadb_waiters,
     .capture = &mariadb_capture,
     .checkup = &mariadb_checkup,
     .fence = &mariadb_fence,

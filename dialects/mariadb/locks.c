@@ -1,8 +1,10 @@
 /*
  * Advisory locks, built on get_lock(). A named lock has only one holder, so a shared lock is one of several
- * numbered locks.
+ * numbered locks. Also finds the sessions that wait for a read's metadata locks.
  */
 #include "dialects/mariadb/mariadb.h"
+
+#include "dialects/waiters.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -96,3 +98,42 @@ bool mariadb_end_sessions(Session *session, int64_t mark, Error *error)
     arena_free(&arena);
     return ok;
 }
+
+/*
+ * No login sees metadata locks without a plugin. But a statement that waits for one keeps new readers of its
+ * table out, so a query that opens the tables and may not wait finds that there is one, with no privilege.
+ *
+ * The process list then tells who it may be. It does not name the table, and without PROCESS it shows only
+ * the login's own sessions. Those that have waited longest come first, and mere queries and writes are left
+ * out.
+ */
+static bool find_waiters(Session *session, int64_t mark, const TextList *reads, Arena *arena,
+                         Waiters *waiters, Error *error)
+{
+    (void)mark;
+    if (reads->count == 0)
+        return true;
+    Rows rows;
+    Sql opens = session_sql(session);
+    for (size_t i = 0; i < reads->count; i++)
+        sql_add(&opens, " AND EXISTS (SELECT 1 FROM %s\n)", reads->items[i]);
+    if (session_query(session, arena, &rows, error,
+                      "SET STATEMENT lock_wait_timeout = 0 FOR SELECT 1 FROM dual WHERE 0%s",
+                      sql_finish(&opens, arena)))
+        return true;
+    if (error->kind != ERROR_BUSY)
+        return false;
+    error_clear(error);
+    if (!session_query(session, arena, &rows, error,
+                       "SELECT ID, USER, left(INFO, 1000) FROM information_schema.PROCESSLIST"
+                       " WHERE STATE IN ('Waiting for table metadata lock', 'Waiting for table flush')"
+                       " AND INFO NOT RLIKE '^[[:space:](]*(SELECT|WITH|INSERT|UPDATE|DELETE|REPLACE)'"
+                       " ORDER BY TIME_MS DESC"))
+        return false;
+    waiters_add_rows(waiters, &rows, arena);
+    if (waiters->count == 0)
+        *LIST_PUSH(arena, *waiters) = (Waiter){0};
+    return true;
+}
+
+const WaiterOps mariadb_waiters = {.find = find_waiters, .end_reads = mariadb_end_sessions};

@@ -109,6 +109,7 @@ MUST_CHECK bool mariadb_lock_name(Session *session, const char *purpose, const N
 bool mariadb_claim(Session *session, int64_t number, bool shared, bool *granted, Error *error);
 bool mariadb_mark_session(Session *session, int64_t mark, Error *error);
 bool mariadb_end_sessions(Session *session, int64_t mark, Error *error);
+extern const WaiterOps mariadb_waiters;
 
 /* ---- ddl.c ---- */
 

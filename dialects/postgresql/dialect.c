@@ -237,6 +237,7 @@ const Dialect postgresql_dialect = {
     .end_sessions = end_sessions,
     .schema = &postgresql_schema,
     .rows = &postgresql_rows,
+    .waiters = &postgresql_waiters,
     .capture = &postgresql_capture,
     .checkup = &postgresql_checkup,
     .fence = &postgresql_fence,

@@ -165,6 +165,7 @@ extern const CaptureOps postgresql_capture;
 extern const FenceOps postgresql_fence;
 extern const SequenceOps postgresql_sequences;
 extern const ParallelOps postgresql_parallel;
+extern const WaiterOps postgresql_waiters;
 extern const RightOps postgresql_rights;
 extern const Codec postgresql_cursor_codec;
 extern const Codec postgresql_copy_codec;

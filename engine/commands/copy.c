@@ -124,11 +124,13 @@ static bool read_and_write(WriteSet *write_set, Session *source, const SelectedT
     if (source == write_set->target &&
         !context_open_reader(write_set->ctx, source, &write_set->reader, error))
         return false;
-    bool ok = table_load_begin_snapshot(write_set->reader,
-                                        table_writes_mappings(&write_set->writes, write_set->arena), error);
+    const Mappings mappings = table_writes_mappings(&write_set->writes, write_set->arena);
+    bool ok = lock_watch_begin(write_set->ctx, write_set->reader, WATCH_REPORT, &write_set->watch, error);
     if (ok) {
-        ok = check_unaltered(write_set, selected_tables, error) && load_run(write_set, error);
-        ok = session_end(write_set->reader, ok, error);
+        ok = table_load_lock_all(write_set->watch, write_set->reader, mappings, error) &&
+             check_unaltered(write_set, selected_tables, error) && load_run(write_set, error);
+        ok = lock_watch_end(write_set->watch, ok, error);
+        write_set->watch = NULL;
     }
     context_close_reader(source, write_set->reader);
     return ok;

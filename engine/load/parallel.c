@@ -92,6 +92,7 @@ static bool connect_worker(LoadWorker *worker, Error *error)
     return context_open_second(&worker->ctx, write_set->reader, &worker->reader, error) &&
            context_open_second(&worker->ctx, write_set->target, &worker->target, error) &&
            session_begin(worker->reader, ACCESS_READ, error) &&
+           lock_watch_join(write_set->watch, worker->reader, error) &&
            worker->reader->dialect->parallel->join(worker->reader, parallel->snapshot, error);
 }
 
@@ -109,6 +110,7 @@ static void *work(void *argument)
         atomic_store(&parallel->tasks[index].state, ok ? TASK_LOADED : TASK_FAILED);
     }
     error_clear(&error);
+    lock_watch_leave(parallel->write_set->watch, worker->reader);
     session_close(worker->reader);
     session_close(worker->target);
     atomic_fetch_sub(&parallel->working, 1);
@@ -313,6 +315,8 @@ bool parallel_collect(ParallelLoad *parallel, TableWrites *returned, Error *erro
         parallel->write_set->failed_table = task->table_write;
         if (!await_task(parallel, task, error) ||
             (atomic_load(&task->state) == TASK_LOADED && !move_in(parallel->write_set, task, &moved, error)))
+            return false;
+        if (!moved && !session_may_read_on(parallel->write_set->reader, error))
             return false;
         if (!moved)
             *LIST_PUSH(parallel->write_set->arena, *returned) = task->table_write;

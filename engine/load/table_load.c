@@ -135,6 +135,7 @@ static bool fill_by_batches(WriteSet *write_set, TableWrite *table_write, Error 
 
 typedef struct RelayProgress {
     const Log *log;
+    const Session *reader;
     Progress progress;
 } RelayProgress;
 
@@ -143,7 +144,7 @@ static bool report(void *context, int64_t rows, Error *error)
     RelayProgress *reporter = context;
     reporter->progress.done = rows;
     log_progress(reporter->log, reporter->progress);
-    return log_may_continue(reporter->log, error);
+    return log_may_continue(reporter->log, error) && session_may_read_on(reporter->reader, error);
 }
 
 /* Passes the rows on undecoded. Unless it sets `relayed`, nothing has been written. That includes the case
@@ -159,7 +160,8 @@ static bool try_relay(WriteSet *write_set, TableWrite *table_write, bool *relaye
         return true;
 
     const Selection selection = mapping_select_source(mapping, write_set->arena);
-    RelayProgress reporter = {target->log, {.activity = "loading", .table = mapping->label}};
+    RelayProgress reporter = {
+        target->log, write_set->reader, {.activity = "loading", .table = mapping->label}};
     const Relay relay = {write_set->reader, &selection, &mapping->row_desc, report, &reporter};
     if (!ops->can_relay(target, &relay))
         return true;
@@ -171,7 +173,9 @@ static bool try_relay(WriteSet *write_set, TableWrite *table_write, bool *relaye
     *relayed = session_end(target, ops->relay(target, &relay, &rows, error), error);
     if (*relayed) {
         table_write->row_counts = (RowCounts){.inserted = rows};
-        return report(&reporter, rows, error);
+        reporter.progress.done = rows;
+        log_progress(target->log, reporter.progress);
+        return log_may_continue(target->log, error);
     }
     if (write_set->reader->connection.failed)
         return false;
@@ -307,6 +311,24 @@ bool table_load_compare(WriteSet *write_set, TableWrite *table_write, Error *err
     table_write->upserts = false;
     return table_load_find_differences(write_set, table_write, &table_write->delta, error) &&
            (table_write->loading == LOAD_REPLACE || match_existing_rows(write_set, table_write, error));
+}
+
+bool table_load_lock(LockWatch *watch, Session *reader, const Mapping *mapping, Error *error)
+{
+    if (!mapping->is_query && !session_lock(reader, mapping->from, LOCK_TO_READ, error))
+        return false;
+    Arena arena = {0};
+    lock_watch_add(watch, mapping_select_source(mapping, &arena).from);
+    arena_free(&arena);
+    return true;
+}
+
+bool table_load_lock_all(LockWatch *watch, Session *reader, Mappings mappings, Error *error)
+{
+    for (size_t i = 0; i < mappings.count; i++)
+        if (!table_load_lock(watch, reader, mappings.items[i], error))
+            return false;
+    return true;
 }
 
 bool table_load_begin_snapshot(Session *reader, Mappings mappings, Error *error)

@@ -22,6 +22,13 @@ MUST_CHECK bool table_load_target_is_empty(const Mapping *mapping, bool *empty, 
 MUST_CHECK bool table_load_estimate(Session *reader, const Mapping *mapping, int64_t *rows, Error *error);
 
 /*
+ * Locks the tables in a watched transaction that has no snapshot yet. The reader's next query takes it. The
+ * locks come first because a TRUNCATE that commits after the snapshot would still empty the table for it.
+ */
+MUST_CHECK bool table_load_lock_all(LockWatch *watch, Session *reader, Mappings mappings, Error *error);
+MUST_CHECK bool table_load_lock(LockWatch *watch, Session *reader, const Mapping *mapping, Error *error);
+
+/*
  * Begins a read transaction on `reader` and locks the tables. The reader's next query takes the snapshot. The
  * locks come first because a TRUNCATE that commits after the snapshot would still empty the table for it.
  * Afterwards the caller rolls the reader back, unless this has failed.

@@ -9,6 +9,7 @@
 #include "base/sorter.h"
 #include "catalog/codes.h"
 #include "engine/context.h"
+#include "engine/lock_watch.h"
 #include "engine/summary.h"
 #include "engine/write/delta.h"
 #include "engine/write/lookup.h"
@@ -85,8 +86,9 @@ typedef struct Writer Writer;
 typedef struct WriteSet {
     const Context *ctx;
     Arena *arena;
-    Session *reader; /* of the source, in its snapshot; needed only for loads */
-    Session *target; /* in a transaction */
+    Session *reader;  /* of the source, in its snapshot; needed only for loads */
+    LockWatch *watch; /* of that snapshot; or NULL */
+    Session *target;  /* in a transaction */
     TableWrites writes;
     bool is_replicated;   /* changes will follow, so rows must be quick to find and open to updates */
     bool protect_outside; /* refuse where a foreign key's action would change a table that is not in the write
