@@ -14,7 +14,7 @@ install_packages() {
             ;;
         test)
             wanted+=(libcmocka-dev libmariadb-dev "${servers[@]}" chromium chromium-sandbox faketime
-                virtuoso-opensource-7-bin libvirtodbc0)
+                pgbouncer virtuoso-opensource-7-bin libvirtodbc0)
             ;;
         fuzz) wanted+=(clang libclang-rt-14-dev) ;;
         bench) wanted+=("${servers[@]}" libmariadb-dev pgloader) ;;

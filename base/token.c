@@ -158,3 +158,15 @@ const char *token_span(Token first, Token end, Arena *arena)
     }
     return buffer_finish(&span, arena);
 }
+
+bool token_is_among(Token token, const char *words)
+{
+    const size_t size = (size_t)(token.end - token.start);
+    for (const char *word = words; token.kind != TOKEN_END && *word; word += strspn(word, " ")) {
+        const size_t length = strcspn(word, " ");
+        if (length == size && strncasecmp(word, token.start, size) == 0)
+            return true;
+        word += length;
+    }
+    return false;
+}

@@ -33,6 +33,8 @@ Token token_first_in_file(char *sql, TokenRules rules);
 
 /* Whether the token is this word, in any letter case, or this symbol. */
 bool token_is(Token token, const char *text);
+/* Whether the token is one of these words, which are separated by blanks. */
+bool token_is_among(Token token, const char *words);
 /* For "(", the matching ")" or the end. Any other token is returned unchanged. */
 Token token_closing(Token token);
 /* The deepest nesting of parentheses. */

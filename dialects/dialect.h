@@ -519,7 +519,9 @@ typedef enum Access {
 typedef struct SessionOps {
     /* Gets every statement that has no binding, and passes it on through session_send(). */
     bool (*execute)(Session *session, const Statement *statement, Result **result, Error *error);
-    /* Runs before the outermost commit. A failure rolls the transaction back. */
+    /* Optional: begins the outermost transaction. */
+    bool (*begin)(Session *session, Access access, Error *error);
+    /* Optional. Runs before the outermost commit. A failure rolls the transaction back. */
     bool (*before_commit)(Session *session, Error *error);
     /* Runs after the end of a transaction or savepoint. It may fail only after the outermost commit. */
     bool (*after_end)(Session *session, bool committed, Error *error);

@@ -294,6 +294,9 @@ bool session_query_first(Session *session, int64_t *integer, Error *error, const
 
 bool session_begin(Session *session, Access access, Error *error)
 {
+    const SessionOps *ops = session->dialect->session;
+    if (ops && ops->begin && !session_in_transaction(session))
+        return ops->begin(session, access, error);
     return connection_begin(&session->connection, session->dialect->begin[access], error) ||
            session_classify_error(session, error);
 }
@@ -301,7 +304,8 @@ bool session_begin(Session *session, Access access, Error *error)
 bool session_end(Session *session, bool ok, Error *error)
 {
     const SessionOps *ops = session->dialect->session;
-    ok = ok && (!ops || session->connection.depth > 1 || ops->before_commit(session, error));
+    ok = ok &&
+         (!ops || !ops->before_commit || session->connection.depth > 1 || ops->before_commit(session, error));
     if (ok && connection_commit(&session->connection, error))
         return !ops || ops->after_end(session, true, error);
     if (ok) {

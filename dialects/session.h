@@ -41,6 +41,7 @@ struct Session {
     const char *login;       /* equal for two sessions with the same rights and defaults */
     const char *incarnation; /* a query in the place of CaptureOps' own, for a login that may not run that */
     bool lacks_blocks;       /* the login may not run a block of procedural code */
+    bool pooled;             /* each transaction may get another of the connections that a pooler shares */
     bool readers_block;      /* an open read keeps writers from committing */
     bool lowers_table_names; /* it keeps the names of tables and schemas in lower case, even quoted ones */
 };

@@ -28,6 +28,8 @@ static bool note_loss(Connection *connection, bool ok, Error *error)
 
 static void explain_open_failure(const Address *address, Arena *arena, Error *error)
 {
+    if (address->product->explain_open_failure && address->product->explain_open_failure(error))
+        return;
     if (address->file)
         address->product->file->explain_open_failure(address->file, error);
     else if (text_contains_fold(buffer_text(&error->text), "password"))

@@ -41,7 +41,7 @@ typedef struct OdbcDriver {
                         Error *error);
     /* For a driver with an attribute that holds further settings: removes the passwords among those. */
     bool (*remove_nested_secrets)(Attributes *attributes, Arena *arena, bool *removed, Error *error);
-    /* Refuses a new connection that is not what `attributes` asked for. */
+    /* Completes a new connection, or refuses one that is not what `attributes` asked for. */
     bool (*check_connection)(const Transport *transport, ConnectionHandle *handle,
                              const Attributes *attributes, Error *error);
     /* Whether the driver runs this statement only with SQL_CURSOR_STATIC. */
@@ -65,6 +65,8 @@ typedef struct Product {
     bool (*read_url)(const Url *url, bool native, Arena *arena, Attributes *attributes, Error *error);
     /* Optional: the time-outs that apply where the server's name sets none. */
     Timeouts (*default_timeouts)(const Attributes *attributes, Arena *arena);
+    /* Optional: rewords a failure to connect whose cause it knows, and returns whether it did. */
+    bool (*explain_open_failure)(Error *error);
     /* Optional, both: where its client library looks for a password, for advice. */
     const char *password_file;
     const char *password_variable;

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define POOL_WAIT (3 * SECOND)
+
 enum {
     BATCH_ROWS = 10000,
     BATCH_BYTES = 4 * 1024 * 1024,
@@ -282,10 +284,35 @@ bool context_reopen(const Context *ctx, Session *session, Error *error)
     return false;
 }
 
+/*
+ * Without this check, a second transaction would wait for the pool's only connection while the first holds
+ * it, and all other clients of the pool would wait too.
+ */
+bool context_check_pool(Session *session, Error *error)
+{
+    if (!session->pooled)
+        return true;
+    Address address = session->address;
+    Session *second = NULL;
+    address.timeouts.answer = POOL_WAIT;
+    if (!session_begin(session, ACCESS_READ, error))
+        return false;
+    const bool ok = session_open(&address, OPEN_EXISTING, session->log, &second, error);
+    session_close(second);
+    session_rollback(session);
+    if (ok || error->id != MSG_SILENT)
+        return ok;
+    error_clear(error);
+    error_set(error, MSG_POOLER,
+              "%s is a pooler that has no second connection free, and this needs two at once", address.label);
+    return FAIL_ADVISING(error, "Make its pool larger, or connect to the server itself.");
+}
+
 bool context_open_reader(const Context *ctx, Session *session, Session **reader, Error *error)
 {
     *reader = session;
-    return session->readers_block || ctx->dry_run || context_open_second(ctx, session, reader, error);
+    return session->readers_block || ctx->dry_run ||
+           (context_check_pool(session, error) && context_open_second(ctx, session, reader, error));
 }
 
 void context_close_reader(const Session *session, Session *reader)

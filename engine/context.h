@@ -68,6 +68,8 @@ MUST_CHECK bool context_open_second(const Context *ctx, const Session *session, 
                                     Error *error);
 /* Gives the session a new connection to the same database, for one that the server has ended. */
 MUST_CHECK bool context_reopen(const Context *ctx, Session *session, Error *error);
+/* Fails if the session goes through a pooler that cannot give it a second connection. */
+MUST_CHECK bool context_check_pool(Session *session, Error *error);
 /* Gives a session for a long read beside other work. That is a second one, unless the read would then block
  * that work, or this is a dry run. */
 MUST_CHECK bool context_open_reader(const Context *ctx, Session *session, Session **reader, Error *error);

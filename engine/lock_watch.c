@@ -13,6 +13,8 @@
 /* How long a WATCH_BOUNDED read may last where waiters cannot be seen. */
 #define BLIND_LIMIT (600 * MILLISECOND)
 #define RECONNECT_INTERVAL (2 * SECOND)
+/* How long a look may wait for a connection of a pool. */
+#define POOL_LIMIT (500 * MILLISECOND)
 #define FIRST_PAUSE (20 * MILLISECOND)
 #define LONGEST_PAUSE (2 * SECOND)
 
@@ -45,6 +47,7 @@ struct LockWatch {
     /* The thread's own, until it is joined. */
     Arena arena;
     Address address;
+    bool pooled;
     const char *database;
     int64_t started;
     int64_t next_connect;
@@ -163,6 +166,18 @@ static bool look(LockWatch *watch, const TextList *reads, Error *error)
     return ok;
 }
 
+/* Statements that queue behind the reader soon hold all of a pool's connections, and then no look succeeds.
+ */
+static void give_way_to_full_pool(LockWatch *watch, bool was_connected, const Error *cause)
+{
+    const bool had_room = was_connected || watch->mode == WATCH_BOUNDED;
+    if (!watch->pooled || cause->id != MSG_SILENT || watch->mode == WATCH_REPORT || !had_room)
+        return;
+    error_set_gave_way(&watch->outcome, "%s: a read gave way, as its pool has no connection free",
+                       watch->address.label);
+    give_way(watch);
+}
+
 static void go_on_blind(LockWatch *watch, const Error *cause)
 {
     if (watch->mode == WATCH_BOUNDED) {
@@ -192,8 +207,9 @@ static void *watch_read(void *argument)
             session_close(watch->session);
             watch->session = NULL;
             watch->next_connect = was_connected ? 0 : clock_ticks() + RECONNECT_INTERVAL;
+            give_way_to_full_pool(watch, was_connected, &failure);
         }
-        if (!atomic_load(&watch->ended) && watch->next_connect > 0)
+        if (!atomic_load(&watch->ended) && !error_gave_way(&watch->outcome) && watch->next_connect > 0)
             go_on_blind(watch, &failure);
     }
     session_close(watch->session);
@@ -207,6 +223,9 @@ static void start_thread(LockWatch *watch)
 {
     const Session *reader = watch->reader;
     watch->address = reader->address;
+    watch->pooled = reader->pooled;
+    if (watch->pooled)
+        watch->address.timeouts.answer = POOL_LIMIT;
     watch->database = reader->database;
     watch->started = clock_ticks();
     watch->next_look = watch->started + FIRST_LOOK;

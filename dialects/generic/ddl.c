@@ -111,4 +111,5 @@ static bool after_end(Session *session, bool committed, Error *error)
     return true;
 }
 
-const SessionOps generic_committing_ddl = {execute, before_commit, after_end, clear_pending};
+const SessionOps generic_committing_ddl = {
+    .execute = execute, .before_commit = before_commit, .after_end = after_end, .stop = clear_pending};

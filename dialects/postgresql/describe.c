@@ -309,7 +309,7 @@ static bool read_inheritance(const TableReader *reader)
  * its tables, unless the table is partitioned.
  */
 static const char table_query[] =
-    "SELECT set_config('dpr.described', c.oid::text, false), n.nspname, c.relname,"
+    "SELECT set_config('dpr.described', c.oid::text, %s), n.nspname, c.relname,"
     " c.relkind::text, c.relpersistence::text, c.relispartition, greatest(c.reltuples, 0)::bigint,"
     " c.relhasindex, c.relhastriggers OR c.relkind = 'p', c.relchecks > 0 OR c.relhastriggers"
     " OR c.relhasrules OR c.relkind = 'p',"
@@ -332,7 +332,8 @@ bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table
     };
     Rows found;
     *described = NULL;
-    if (!session_query(session, arena, &found, error, table_query, name->schema, name->name))
+    if (!session_query(session, arena, &found, error, table_query, session->pooled ? "true" : "false",
+                       name->schema, name->name))
         return false;
     if (found.count == 0)
         return true;
@@ -340,6 +341,7 @@ bool postgresql_describe(Session *session, const Name *name, Arena *arena, Table
     Table *table = ARENA_NEW(arena, Table);
     const TableReader reader = {session, arena, table, error};
     table->id = rows_integer(&found, 0, ID);
+    postgresql_keep_described(session, table->id);
     table->name = name_at(&found, 0, NAME);
     table->kind = kind_of(rows_text(&found, 0, RELKIND));
     if (table->kind == TABLE_PLAIN && rows_flag(&found, 0, IS_PARTITION))

@@ -17,11 +17,12 @@ enum {
 };
 
 /*
- * These are set first, and with SET, which takes no snapshot. A standby refuses a serializable snapshot, and
+ * The first transaction. Its isolation level is given because a standby refuses a serializable snapshot, and
  * a deferrable one waits for other transactions.
  */
-static const char first_settings[] = "SET statement_timeout = 0; SET exit_on_error = off;"
-                                     " SET default_transaction_isolation = 'read committed'";
+static const char first_begin[] =
+    POSTGRESQL_BEGIN_READ_COMMITTED "; SET LOCAL statement_timeout = 0; SET LOCAL exit_on_error = off; SET "
+                                    "LOCAL idle_in_transaction_session_timeout = 0";
 
 /*
  * Every session gets these, so that no result depends on the settings of the server, the database, the role
@@ -31,6 +32,9 @@ static const struct {
     const char *name;
     const char *value;
 } settings[] = {
+    {"statement_timeout", "0"},
+    {"exit_on_error", "off"},
+    {"default_transaction_isolation", "read committed"},
     {"transaction_timeout", "0"},
     {"idle_session_timeout", "0"},
     {"idle_in_transaction_session_timeout", "0"},
@@ -80,64 +84,100 @@ static void classify(Error *error)
 }
 
 /*
- * The client encoding is set to the database's, so the server converts nothing. pg_catalog is removed from
- * the search path, which makes the server search it first, so no user-defined function or type hides a
- * built-in one.
+ * The search path as a list for SET. pg_catalog is removed from it, which makes the server search it first,
+ * so no user-defined function or type hides a built-in one.
  */
-static bool apply_settings(Session *session, Error *error)
+static const char search_path_query[] =
+    "SELECT coalesce(pg_catalog.string_agg(pg_catalog.quote_literal(name), ', ' ORDER BY n), '''''')"
+    " FROM pg_catalog.regexp_matches(pg_catalog.current_setting('search_path'),"
+    " '\"((?:[^\"]|\"\")*)\"|([^,[:space:]]+)', 'g') WITH ORDINALITY AS found (parts, n),"
+    " LATERAL (SELECT coalesce(pg_catalog.replace(parts[1], '\"\"', '\"'),"
+    "  pg_catalog.lower(parts[2] COLLATE pg_catalog.\"C\"))) AS element (name)"
+    " WHERE name OPERATOR(pg_catalog.<>) 'pg_catalog'";
+
+typedef struct ServerFacts {
+    int64_t version;
+    const char *encoding;
+    int encoding_number;
+    const char *settings; /* the SET statements that the session needs */
+} ServerFacts;
+
+/*
+ * The client encoding is set to the database's, so the server converts nothing. synchronous_commit is turned
+ * on, because a commit that one server could lose must not be reported to another.
+ */
+static bool read_facts(Session *session, ServerFacts *facts, Error *error)
 {
     enum {
         VERSION_NUMBER,
         ENCODING,
-        ENCODING_NUMBER
+        ENCODING_NUMBER,
+        SEARCH_PATH,
+        SYNCHRONOUS_COMMIT,
+        FIRST_SETTING
     };
     Arena *arena = &session->arena;
     Sql sql = session_sql(session);
-    Rows facts;
+    Rows rows;
     for (size_t i = 0; i < COUNT_OF(settings); i++)
-        sql_add(&sql,
-                ", CASE WHEN pg_catalog.current_setting(%L, true) IS NOT NULL"
-                " THEN pg_catalog.set_config(%L, %L, false) END",
-                settings[i].name, settings[i].name, settings[i].value);
-    const bool ok =
-        session_execute(session, error, first_settings) &&
-        session_query(
-            session, arena, &facts, error,
-            "SELECT pg_catalog.current_setting('server_version_num'),"
-            " pg_catalog.set_config('client_encoding', pg_catalog.current_setting('server_encoding'),"
-            " false), pg_catalog.pg_char_to_encoding(pg_catalog.getdatabaseencoding()),"
-            " pg_catalog.set_config('search_path', pg_catalog.btrim(pg_catalog.regexp_replace("
-            "pg_catalog.current_setting('search_path'), '(^|,) *\"?pg_catalog\"? *(?=,|$)', '', 'gi'),"
-            " ', '), false)%s",
-            sql_text(&sql));
-    sql_free(&sql);
-    if (!ok)
+        sql_add(&sql, ", pg_catalog.current_setting(%L, true)", settings[i].name);
+    if (!session_query(
+            session, arena, &rows, error,
+            "SELECT pg_catalog.current_setting('server_version_num'), pg_catalog.getdatabaseencoding(),"
+            " pg_catalog.pg_char_to_encoding(pg_catalog.getdatabaseencoding()), (%s),"
+            " pg_catalog.current_setting('synchronous_commit')%s",
+            search_path_query, sql_finish(&sql, arena)))
         return false;
-    const int64_t version = rows_integer(&facts, 0, VERSION_NUMBER);
-    if (version < OLDEST_VERSION)
+
+    const char *set = session->pooled ? "SET LOCAL" : "SET";
+    const char *synchronous = rows_text(&rows, 0, SYNCHRONOUS_COMMIT);
+    sql = session_sql(session);
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (rows_text(&rows, 0, FIRST_SETTING + i))
+            sql_add(&sql, "%s %s = %L; ", set, settings[i].name, settings[i].value);
+    sql_add(&sql, "%s search_path = %s; %s synchronous_commit = %L; %s client_encoding = %L", set,
+            rows_text(&rows, 0, SEARCH_PATH), set, text_equal(synchronous, "off") ? "on" : synchronous, set,
+            rows_text(&rows, 0, ENCODING));
+    *facts = (ServerFacts){rows_integer(&rows, 0, VERSION_NUMBER), rows_text(&rows, 0, ENCODING),
+                           (int)rows_integer(&rows, 0, ENCODING_NUMBER), sql_finish(&sql, arena)};
+    return true;
+}
+
+/* Nothing is set for the session until it is known to be dpr's alone. */
+static bool apply_settings(Session *session, Error *error)
+{
+    ServerFacts facts = {0};
+    if (!connection_begin(&session->connection, first_begin, error)) {
+        return !postgresql_explain_statement_pooling(error) && session_classify_error(session, error);
+    }
+    const bool ok = postgresql_find_pooler(session, error) && read_facts(session, &facts, error) &&
+                    (session->pooled || session_execute(session, error, "%s", facts.settings));
+    if (!session_end(session, ok, error))
+        return false;
+    if (facts.version < OLDEST_VERSION)
         return FAIL(error, MSG_OLD_SERVER, "it runs PostgreSQL %d, and dpr needs %d or later",
-                    (int)(version / VERSION_DIVISOR), OLDEST_VERSION / VERSION_DIVISOR);
-    return postgresql_use_encoding(session, rows_text(&facts, 0, ENCODING),
-                                   (int)rows_integer(&facts, 0, ENCODING_NUMBER), version, error);
+                    (int)(facts.version / VERSION_DIVISOR), OLDEST_VERSION / VERSION_DIVISOR);
+    return (!session->pooled || postgresql_use_pooler(session, facts.settings, error)) &&
+           postgresql_use_encoding(session, facts.encoding, facts.encoding_number, facts.version, error);
 }
 
 /*
  * Makes the server end the session, and release its locks, about a minute after dpr's host has gone. It also
  * notices a closed connection while it waits for a lock. Whatever the user has set stays. tcp_user_timeout is
- * not set, because it would also disconnect a dpr that pauses in reading while its target is slow.
+ * not set, because it would also disconnect a dpr that pauses in reading while its target is slow. The
+ * session is also named dpr, unless it has a name.
  */
-static bool set_server_keepalives(Session *session, Error *error)
+static bool set_connection_defaults(Session *session, Error *error)
 {
     return session_execute(
         session, error,
         "SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES ('tcp_keepalives_idle', '30'),"
-        " ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'),"
+        " ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'), ('application_name', 'dpr'),"
         " ('client_connection_check_interval', CASE WHEN version() ~ 'linux' THEN '5000' ELSE '0' END))"
-        " AS ours (name, wanted) USING (name) WHERE source = 'default'");
+        " AS ours (name, wanted) USING (name) WHERE source = 'default' OR setting = ''");
 }
 
 /*
- * Turns synchronous_commit on, because a commit that one server could lose must not be reported to another.
  * The start time and port identify the server: not even clones start in the same microsecond on the same
  * port.
  */
@@ -147,10 +187,7 @@ static const char facts_query[] =
     " concat_ws(' ', current_user, current_schemas(false)),"
     " has_function_privilege('pg_control_system()', 'EXECUTE'),"
     " NOT EXISTS (SELECT FROM pg_language WHERE lanname = 'plpgsql'"
-    " AND has_language_privilege(oid, 'USAGE')),"
-    " set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false),"
-    " set_config('application_name', coalesce(nullif(current_setting('application_name'), ''),"
-    " 'dpr'), false)";
+    " AND has_language_privilege(oid, 'USAGE'))";
 
 static bool start(Session *session, Error *error)
 {
@@ -165,7 +202,7 @@ static bool start(Session *session, Error *error)
     if (session->address.product != &postgresql_product)
         return FAIL(error, MSG_NO_DRIVER,
                     "dpr does not know how to make this PostgreSQL driver keep values exact");
-    if (!apply_settings(session, error) || !set_server_keepalives(session, error) ||
+    if (!apply_settings(session, error) || !(session->pooled || set_connection_defaults(session, error)) ||
         !session_query(session, &session->arena, &facts, error, facts_query))
         return false;
     session->default_schema = rows_text(&facts, 0, SCHEMA);
@@ -181,16 +218,19 @@ static bool start(Session *session, Error *error)
 /* A shared advisory lock is visible to every login, blocks nobody, and is released when its session ends. */
 static bool mark_session(Session *session, int64_t mark, Error *error)
 {
-    return session_execute(session, error, "SELECT pg_try_advisory_lock_shared(%q)", mark);
+    if (session->pooled)
+        postgresql_mark_transactions(session, mark);
+    return session->pooled || session_execute(session, error, "SELECT pg_try_advisory_lock_shared(%q)", mark);
 }
 
 static bool end_sessions(Session *session, int64_t mark, Error *error)
 {
-    return session_execute(
-        session, error,
-        "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1"
-        " AND mode = 'ShareLock' AND (classid::bigint << 32) | objid::bigint = %q",
-        mark);
+    return postgresql_end_marked_transactions(session, mark, error) &&
+           session_execute(
+               session, error,
+               "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1"
+               " AND mode = 'ShareLock' AND (classid::bigint << 32) | objid::bigint = %q",
+               mark);
 }
 
 /* ---- Prepared catalog queries ---- */
@@ -212,6 +252,8 @@ static bool prepare(Session *session, const char *sql, uint64_t hash, size_t *sl
 
 bool postgresql_query_prepared(Session *session, const char *sql, Arena *arena, Rows *rows, Error *error)
 {
+    if (session->pooled)
+        return session_query(session, arena, rows, error, "%s", sql);
     const uint64_t hash = XXH3_64bits(sql, strlen(sql)) | 1;
     size_t slot = 0;
     while (slot < COUNT_OF(session->prepared) && session->prepared[slot] != hash)
@@ -235,6 +277,7 @@ const Dialect postgresql_dialect = {
     .classify = classify,
     .mark_session = mark_session,
     .end_sessions = end_sessions,
+    .session = &postgresql_session,
     .schema = &postgresql_schema,
     .rows = &postgresql_rows,
     .waiters = &postgresql_waiters,

@@ -61,18 +61,20 @@ static const char conversion_block[] =
     "  IF unicode IS NOT NULL THEN"
     "   found := array_append(found, concat_ws(' ', to_hex(code), encode(unicode, 'hex'),"
     " exact::int)); END IF;"
-    " END LOOP; PERFORM set_config('dpr.characters', array_to_string(found, ' '), false); END";
+    " END LOOP; PERFORM set_config('dpr.characters', array_to_string(found, ' '), true); END";
 
 static bool read_characters(Session *session, ServerEncoding *encoding, Arena *kept, Error *error)
 {
     Arena arena = {0};
     const char *found = NULL;
+    if (!session_begin(session, ACCESS_READ, error))
+        return false;
     const bool ok = session_execute(session, error, "DO %L",
                                     session_format(session, &arena, conversion_block,
                                                    possible_characters_query(encoding->name))) &&
                     session_query_text(session, &arena, &found, error,
-                                       "SELECT pg_catalog.current_setting('dpr.characters')") &&
-                    session_execute(session, error, "RESET dpr.characters");
+                                       "SELECT pg_catalog.current_setting('dpr.characters')");
+    session_rollback(session);
     for (char *at = arena_text(&arena, found); ok && at && *at;) {
         Character *character = LIST_PUSH(kept, encoding->by_stored);
         character->stored = strtoull(at, &at, 16);

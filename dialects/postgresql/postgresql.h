@@ -102,10 +102,26 @@ bool postgresql_revise(Session *session, const Table *table, const Table *revise
 /* dialect.c */
 /*
  * Runs a query as a prepared statement. The catalog queries that every cycle repeats take far longer to plan
- * than to run.
+ * than to run. Through a pooler it runs the query as it is.
  */
 MUST_CHECK bool postgresql_query_prepared(Session *session, const char *sql, Arena *arena, Rows *rows,
                                           Error *error);
+
+/* pooler.c */
+#define POSTGRESQL_BEGIN_READ_COMMITTED "BEGIN ISOLATION LEVEL READ COMMITTED"
+extern const SessionOps postgresql_session;
+/* Sets session->pooled. */
+MUST_CHECK bool postgresql_find_pooler(Session *session, Error *error);
+/* Rewords the error if a pooler has refused to begin a transaction, and returns whether it did. */
+bool postgresql_explain_statement_pooling(Error *error);
+/* From now on each transaction starts with `settings`, which are SET LOCAL statements. */
+MUST_CHECK bool postgresql_use_pooler(Session *session, const char *settings, Error *error);
+/* Has a pooled session's later transactions set dpr.described to this OID. */
+void postgresql_keep_described(const Session *session, int64_t table);
+/* A pooled session shows its marks in the application name of each transaction. */
+#define POSTGRESQL_NAME_HAS_MARK "application_name ~ '^dpr.* #%q( |$)'"
+void postgresql_mark_transactions(Session *session, int64_t mark);
+MUST_CHECK bool postgresql_end_marked_transactions(Session *session, int64_t mark, Error *error);
 
 /* rows.c */
 /*

@@ -1,4 +1,5 @@
 /* How dpr connects to PostgreSQL: through libpq, or through psqlODBC with the options that it needs. */
+#include "dialects/postgresql/postgresql.h"
 #include "dialects/products.h"
 #include "drivers/address/odbc_ini.h"
 #include "drivers/address/secrets.h"
@@ -266,20 +267,38 @@ static const Attribute required_options[] = {
     {.key = "Parse", .value = "0"},
 };
 
+/*
+ * The driver first sets extra_float_digits, which must not stay in a pooler's connection. It then runs
+ * queries of its own, which a standby refuses to run as serializable.
+ */
+static const char login_statements[] = "RESET extra_float_digits; " POSTGRESQL_BEGIN_READ_COMMITTED;
+
+static bool end_login_transaction(const Transport *transport, ConnectionHandle *handle,
+                                  const Attributes *attributes, Error *error)
+{
+    Result *result = NULL;
+    if (!text_equal(attributes_get(attributes, "ConnSettings"), login_statements))
+        return true;
+    if (!transport->execute(handle, &(Statement){.sql = "COMMIT"}, &result, error))
+        return false;
+    transport->finish(result);
+    return true;
+}
+
 static bool set_odbc_options(const Address *address, OpenMode mode, Arena *arena, Attributes *attributes,
                              Error *error)
 {
     (void)mode;
     attributes_set_all(attributes, arena, required_options, COUNT_OF(required_options));
-    /* The driver runs queries of its own as it connects, which a standby refuses to run as serializable. */
     if (!odbc_ini_effective(attributes, "ConnSettings", arena))
-        attributes_set(attributes, arena, "ConnSettings",
-                       "SET default_transaction_isolation TO 'read committed'");
+        attributes_set(attributes, arena, "ConnSettings", login_statements)->braced = true;
     Attributes options;
     if (!pqopt_read_effective(attributes, arena, &options, error) ||
         !add_tls_options(attributes, &options, arena, error))
         return false;
     add_keepalive_options(address, &options, arena);
+    /* The dialect recognises a pooler by what has become of this. */
+    attributes_set(&options, arena, "client_encoding", "SQL_ASCII");
     pqopt_put(attributes, &options, arena);
     return true;
 }
@@ -291,10 +310,12 @@ const Product postgresql_product = {
     .odbc = {.libraries = (const char *const[]){"psqlodbcw", "psqlodbc", NULL},
              .package = "odbc-postgresql",
              .set_options = set_odbc_options,
+             .check_connection = end_login_transaction,
              .remove_nested_secrets = pqopt_remove_secrets},
     .native = LIBPQ_TRANSPORT,
     .read_url = read_url,
     .default_timeouts = default_timeouts,
+    .explain_open_failure = postgresql_explain_statement_pooling,
     .password_file = "~/.pgpass",
     .password_variable = "PGPASSWORD",
 };

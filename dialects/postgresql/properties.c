@@ -376,9 +376,10 @@ bool postgresql_describe_for_copy(Session *session, Session *target, Table *tabl
     table->prerequisites = (PrerequisiteList){0};
     if ((c.target && !read_target(&c)) ||
         !session_query_integer(session, &version, error,
-                               "SELECT " MAJOR_VERSION ", set_config('dpr.described', '%q', false)",
-                               table->id))
+                               "SELECT " MAJOR_VERSION ", set_config('dpr.described', '%q', %s)", table->id,
+                               session->pooled ? "true" : "false"))
         return false;
+    postgresql_keep_described(session, table->id);
     c.source_version = (int)version;
     return read_properties(&c) && compare_database_collations(&c) && postgresql_read_prerequisites(&c) &&
            postgresql_read_foreign_keys(session, table, false, arena, error) &&

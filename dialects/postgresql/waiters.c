@@ -11,11 +11,11 @@
 #define MARKED                                                                                               \
     "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND mode = 'ShareLock'"           \
     " AND (classid::bigint << 32) | objid::bigint = %q"                                                      \
-    " UNION SELECT pid FROM pg_stat_activity WHERE application_name = 'dpr read %q'"
+    " UNION SELECT pid FROM pg_stat_activity WHERE " POSTGRESQL_NAME_HAS_MARK
 
 static bool mark_read(Session *reader, int64_t mark, Error *error)
 {
-    return session_execute(reader, error, "SET LOCAL application_name = 'dpr read %q'", mark);
+    return session_execute(reader, error, "SET LOCAL application_name = 'dpr #%q'", mark);
 }
 
 /*

@@ -49,7 +49,8 @@ static Login *make_login(const Address *address)
         if (!text_equal_fold(given->key, ANSWER_TIMEOUT))
             attributes_set(&settings, arena, keyword(given->key), given->value);
     }
-    /* Every database accepts this encoding. The dialect then sets the database's own. */
+    /* Every database accepts this encoding. The dialect recognises a pooler by it, and sets the database's
+     * own. */
     attributes_set(&settings, arena, "client_encoding", "SQL_ASCII");
 
     login->keys = ARENA_ARRAY(arena, const char *, settings.count + 1);

@@ -45,7 +45,8 @@ static bool can_run_ahead(const Prefetch *prefetch)
     const Cycle *cycle = prefetch->cycle;
     bool can = !prefetch->given_up && !cycle->source.reads_ccd && cycle->sink.ops->nets_changes &&
                cycle->skips.rows.count == 0 && cycle->skips.active.count == 0 &&
-               !cycle->source.session->readers_block && !cycle->subscription->ctx->dry_run;
+               !cycle->source.session->readers_block && !cycle->source.session->pooled &&
+               !cycle->subscription->ctx->dry_run;
     for (size_t i = 0; can && i < cycle->members.count; i++) {
         const Mapping *mapping = &cycle->members.items[i].plan->member.mapping;
         can = mapping->keeps != KEEP_ALL && !mapping->skips;

@@ -133,7 +133,8 @@ static bool can_use_workers(const WriteSet *write_set, const TableWrites *eligib
 {
     bool can = eligible->count > 1 && write_set->ctx->limits.load_connections > 1 &&
                write_set->reader->dialect->parallel && write_set->reader != write_set->target &&
-               write_set->reader->connection.depth == 1;
+               write_set->reader->connection.depth == 1 && !write_set->reader->pooled &&
+               !write_set->target->pooled;
     for (size_t i = 0; can && i < write_set->writes.count; i++)
         can = !write_set->writes.items[i]->rejects;
     return can;

@@ -78,6 +78,7 @@ static bool open_servers(ReplicationPlan *plan, Error *error)
     Context *ctx = subscription->ctx;
     const OpenMode mode = request->data_only || request->no_load ? OPEN_EXISTING : OPEN_OR_CREATE;
     if (!context_open(ctx, request->table_selection.source, OPEN_EXISTING, &subscription->source, error) ||
+        !context_check_pool(subscription->source, error) ||
         !context_open(ctx, request->table_selection.target, mode, &subscription->target, error))
         return false;
     subscription->control = subscription->target;

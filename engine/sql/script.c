@@ -9,18 +9,6 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-bool token_is_among(Token token, const char *words)
-{
-    const size_t size = (size_t)(token.end - token.start);
-    for (const char *word = words; token.kind != TOKEN_END && *word; word += strspn(word, " ")) {
-        const size_t length = strcspn(word, " ");
-        if (length == size && strncasecmp(word, token.start, size) == 0)
-            return true;
-        word += length;
-    }
-    return false;
-}
-
 bool script_is_block(Token first)
 {
     return token_is(first, "BEGIN") && token_is(token_next(first), "NOT");

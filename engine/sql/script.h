@@ -44,9 +44,6 @@ MUST_CHECK bool script_next(Script *script, bool ended, Arena *arena, ScriptStat
 Token script_peek(Script *script);
 void script_free(Script *script);
 
-/* Whether the token is one of these words, which are separated by blanks. */
-bool token_is_among(Token token, const char *words);
-
 /* Whether the statement is BEGIN NOT ATOMIC, which starts no transaction. */
 bool script_is_block(Token first);
 

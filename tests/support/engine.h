@@ -65,6 +65,9 @@ const char *postgresql_port(void);
 /* The major version, as in 15. It starts no server. */
 int postgresql_version(void);
 const char *postgresql_program(const char *name);
+/* Starts a PgBouncer that never resets a connection, and changes the database's name to lead through it. The
+ * result is not connected, and is for connect_as(). */
+Db *postgresql_add_pooler(Db *db, const char *mode, int size);
 
 /* The MariaDB server has the users app, guarded and visitor too, and root. Its binary log is on. */
 const char *mariadb_port(void);

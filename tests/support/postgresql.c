@@ -16,6 +16,7 @@ enum {
 };
 
 static const char server_script_program[] = SUPPORT_DIR "/postgres.sh";
+static const char pooler_script_program[] = SUPPORT_DIR "/pgbouncer.sh";
 
 static const char *const script_arguments[] = {
     server_script_program,
@@ -32,6 +33,7 @@ static const char *const script_arguments[] = {
 };
 
 static ServerScript server;
+static ServerScript pooler; /* only with DPR_TEST_POOLER */
 static PGconn *admin;
 
 static PGconn *open_connection(const char *port, const char *database, const char *role)
@@ -66,10 +68,14 @@ static void start(void)
         fputs("The PostgreSQL server did not start.\n", stderr);
         exit(EXIT_FAILURE);
     }
+    if (getenv("DPR_TEST_POOLER") &&
+        !server_script_start(&pooler, WORDS(pooler_script_program, server.port, "pool_mode=transaction")))
+        exit(EXIT_FAILURE);
 }
 
 static void stop(void)
 {
+    server_script_stop(&pooler);
     PQfinish(admin);
     server_script_stop(&server);
 }
@@ -130,14 +136,39 @@ static void create_from(const char *database, const char *template)
         administer(text("CREATE DATABASE %s OWNER app TEMPLATE %s %s", database, template, strategy)));
 }
 
+static void name_database(Db *db, const char *port)
+{
+    db->name = text("postgresql://app@127.0.0.1:%s/%s", port, db->location);
+    db->attributes = text("Driver=PostgreSQL Unicode;Servername=127.0.0.1;Port=%s;Database=%s;Username=app",
+                          port, db->location);
+}
+
+static void stop_pooler(void *script)
+{
+    server_script_stop(script);
+}
+
+Db *postgresql_add_pooler(Db *db, const char *mode, int size)
+{
+    ServerScript *script = allocate(sizeof *script);
+    at_end(stop_pooler, script);
+    assert_true(
+        server_script_start(script, WORDS(pooler_script_program, db->port, text("pool_mode=%s", mode),
+                                          text("default_pool_size=%d", size), "server_reset_query=")));
+    name_database(db, script->port);
+    Db *pooled = allocate(sizeof *pooled);
+    *pooled = *db;
+    pooled->port = script->port;
+    pooled->handle = NULL;
+    return pooled;
+}
+
 static void create(Db *db, const char *label)
 {
     start();
     db->location = label;
     db->port = server.port;
-    db->name = text("postgresql://app@127.0.0.1:%s/%s", server.port, label);
-    db->attributes = text("Driver=PostgreSQL Unicode;Servername=127.0.0.1;Port=%s;Database=%s;Username=app",
-                          server.port, label);
+    name_database(db, pooler.process ? pooler.port : server.port);
     create_from(label, "template1");
     at_end(drop, text("%s", label));
 }
