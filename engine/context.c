@@ -295,11 +295,15 @@ bool context_check_pool(Session *session, Error *error)
     Address address = session->address;
     Session *second = NULL;
     address.timeouts.answer = POOL_WAIT;
-    if (!session_begin(session, ACCESS_READ, error))
-        return false;
-    const bool ok = session_open(&address, OPEN_EXISTING, session->log, &second, error);
+    Result *result = NULL;
+    bool ok = session_open(&address, OPEN_EXISTING, session->log, &second, error) &&
+              session_begin(session, ACCESS_READ, error);
+    if (ok) {
+        ok = session_send(second, &(Statement){.sql = "SELECT 1"}, &result, error);
+        session_finish(second, result);
+        session_rollback(session);
+    }
     session_close(second);
-    session_rollback(session);
     if (ok || error->id != MSG_SILENT)
         return ok;
     error_clear(error);

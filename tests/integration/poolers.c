@@ -12,7 +12,7 @@ typedef struct {
 } Pool;
 
 static const char connection_state[] =
-    "SELECT pg_backend_pid(), current_user, (SELECT string_agg(name || '=' || setting, ' ') FROM "
+    "SELECT current_user, (SELECT string_agg(name || '=' || setting, ' ') FROM "
     "pg_settings),"
     " (SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory'),"
     " (SELECT count(*) FROM pg_prepared_statements), (SELECT count(*) FROM pg_cursors),"

@@ -24,8 +24,7 @@ fi
 
 pooler=
 clean_up() {
-    [ -z "$pooler" ] || kill -KILL "$pooler" 2>/dev/null || true
-    wait 2>/dev/null
+    [ -z "$pooler" ] || { kill -KILL "$pooler" && wait "$pooler"; } 2>/dev/null || true
     rm -rf "$home"
 }
 trap clean_up EXIT
