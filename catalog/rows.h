@@ -74,12 +74,14 @@ typedef struct RegistrationExt {
     AddedBy added_by;
     CaptureKind capture;
     /* Lists of names in double quotes. */
-    const char *columns;     /* those that members may name; NULL for all */
-    const char *base_tables; /* of a view */
-    const char *key_columns; /* of a CCD, or of the table's internal CCD, where they are known */
-    const char *withdrawn;   /* columns that are no longer captured, but that members may still name */
-    bool record_numbers;     /* CAPRRN */
-    const char *fed_by;      /* the set that fills the CCD, where that is known */
+    const char *columns;        /* those that members may name; NULL for all */
+    const char *base_tables;    /* of a view */
+    const char *key_columns;    /* of a CCD, or of the table's internal CCD, where they are known */
+    const char *withdrawn;      /* columns that are no longer captured, but that members may still name */
+    bool record_numbers;        /* CAPRRN */
+    const char *fed_by;         /* the set that fills the CCD, where that is known */
+    int64_t rewrite_synchpoint; /* DDL may have changed values just before this; or NO_NUMBER */
+    int64_t unsettled; /* unless NO_NUMBER, the changes may not be read; see engine/capture/reshape.h */
 } RegistrationExt;
 
 /* IBMSNAP_PASS: one run of the sequencer; see units.h. The newest pass is called the head. */

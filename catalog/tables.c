@@ -85,6 +85,8 @@ static const ControlColumn extension_columns[] = {
     COLUMN(RegistrationExt, "WITHDRAWN_COLUMNS", TEXT, OPTIONAL, withdrawn),
     FLAG(RegistrationExt, "CAPTURE_RRN", OPTIONAL, record_numbers),
     COLUMN(RegistrationExt, "FED_BY", TEXT, OPTIONAL, fed_by),
+    TYPED(RegistrationExt, "REWRITE_SYNCHPOINT", NUMBER, OPTIONAL, rewrite_synchpoint, 2, 0),
+    TYPED(RegistrationExt, "UNSETTLED", NUMBER, OPTIONAL, unsettled, 2, 0),
 };
 const ControlTable extension_table = TABLE(EXTENSION_TABLE, extension_columns, sizeof(RegistrationExt));
 

@@ -15,6 +15,7 @@ typedef struct AlteredColumn {
     const char *was_declared; /* its type then */
     const char *old_after;    /* its columns in the change table as that is; NULL if it is new */
     const char *old_before;
+    const char *mark;     /* as `locate` gave it, or empty */
     const Column *column; /* at the source now; NULL if it was dropped */
     /*
      * Its columns in the reshaped change table. Those of a dropped column keep their values under private
@@ -26,9 +27,6 @@ typedef struct AlteredColumn {
 
     /* From `examine`, for a new column: SQL for its value in all older rows; NULL where that is unknown. */
     const char *fill;
-    /* From `settle`, optionally, for a dropped column: the last synchpoint whose changes all have its value.
-     */
-    int64_t whole_through;
 } AlteredColumn;
 
 struct Alteration {
@@ -40,10 +38,15 @@ struct Alteration {
     } columns;
     bool differs[SHAPE_PARTS]; /* between the stored shape and the present one */
     bool hidden;               /* there was an ALTER that the definition does not show */
+    const char *old_details;   /* of those two shapes; NULL where they have none */
+    const char *details;
 
-    /* From `examine`. Each is a cause for a message, or NULL. */
+    /* From `survey` or `examine`. Each is a cause for a message, or NULL. */
     const char *gap;       /* changes may be missing, so capture must start anew */
     const char *rewritten; /* no change is missing, but the DDL may have changed values itself */
+
+    /* From `examine`, for `settle`: an IBMSNAP_INTENTSEQ that parts the old triggers' rows from the new. */
+    int64_t boundary;
 };
 
 #endif

@@ -345,7 +345,8 @@ typedef struct CapturedColumn {
     const Column *column;
     const char *after; /* the change table's columns for it */
     const char *before;
-    const char *origin; /* the source row's name for it: the column's own, but for a record number */
+    const char *origin; /* the source row's name for it: the column's own, but for a record number; NULL
+ if it was dropped */
 } CapturedColumn;
 
 typedef struct CapturedColumns {
@@ -398,6 +399,7 @@ typedef struct ServerActivity {
 typedef struct Shape {
     const char *parts[SHAPE_PARTS];
     const ServerActivity *activity; /* optional */
+    const char *details;            /* optional: stored as it is, for `examine` */
     bool exchangeable;  /* ALTER TABLE can take its storage away and bring it back, and leave no trace */
     bool needs_upgrade; /* an earlier release made the triggers, and `alter` replaces them */
 } Shape;
@@ -452,6 +454,10 @@ typedef struct CaptureOps {
      */
     bool (*examine)(Session *session, Alteration *alteration, Arena *arena, Error *error);
     bool (*reshape)(Session *session, const Alteration *alteration, Error *error);
+    /* Optional: the part of `examine` that reads rows. It runs first, before the table is locked. */
+    bool (*survey)(Session *session, Alteration *alteration, Arena *arena, Error *error);
+    /* Optional: whether changes wait for `settle`, as they do after DDL that has been undone since. */
+    bool (*has_unsettled)(Session *session, const Name *changes, bool *any, Error *error);
     /*
      * Optional: the slow part of reshaping, for which the table's writers need not wait. It runs after a
      * sequencing pass and under its lock, before anyone reads the changes, and again after a crash. It gets

@@ -197,6 +197,7 @@ static void begin_replicate(const Export *export, const ExportedSet *set, Parame
     cl_put_special(writer, P_NAMES, table_selection->lower_names ? "*LOWER" : NULL);
     cl_put_special(writer, P_ZERO_DATES, table_selection->zero_dates == OPTION_ON ? "*NULL" : NULL);
     cl_put_flag(writer, P_SKIP_BAD_ROWS, table_selection->skips == OPTION_ON);
+    cl_put_flag(writer, P_BEFORE_IMAGES, table_rule->before_images);
     cl_put_flag(writer, P_DATA_ONLY, table_rule->data_only);
     if (set->row.target_triggers && how == P_ONCE)
         cl_put_special(writer, P_TGTTRG,
@@ -219,6 +220,8 @@ static void export_replication(const Export *export, const ExportedMembers *memb
                                                 .skips = row->skips ? OPTION_ON : OPTION_NOT_GIVEN},
                             .structure = (Structure)row->structure,
                             .history = row->condensed == CONDENSED_NO,
+                            .before_images =
+                                row->all_columns && member_has_before_images(&first->rows.columns),
                             .data_only = row->create_target == CREATION_NONE};
     if (row->structure != STRUCTURE_REPLICA)
         table_rule.table_selection.columns = export_names(first->set->source, &chosen, arena);

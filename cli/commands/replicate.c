@@ -12,6 +12,10 @@ bool check_replicate(const Arguments *arguments, Error *error)
         error_set(error, MSG_USAGE, "--two-way makes replicas, and --type asks for read-only targets");
         return FAIL_ADVISING(error, "Give only one of them.");
     }
+    if (argument_flag(arguments, P_BEFORE_IMAGES) && !argument_is(arguments, P_TGTTYPE, "*HISTORY")) {
+        error_set(error, MSG_USAGE, "--before-images is for targets that have a row for each change");
+        return FAIL_ADVISING(error, "Add --type history.");
+    }
     if (argument_flag(arguments, P_REPLACE) && !argument_flag(arguments, P_LOAD)) {
         error_set(error, MSG_USAGE, "--replace loads the target, and --no-load says not to");
         return FAIL_ADVISING(error, "Give only one of them.");
@@ -29,6 +33,7 @@ bool run_replicate(Invocation *call, Error *error)
                                                        ? STRUCTURE_REPLICA
                                                        : requested_structure(arguments, P_TGTTYPE),
                                       .history = argument_is(arguments, P_TGTTYPE, "*HISTORY"),
+                                      .before_images = argument_flag(arguments, P_BEFORE_IMAGES),
                                       .replace = argument_flag(arguments, P_REPLACE),
                                       .once = argument_flag(arguments, P_ONCE) || call->ctx->dry_run,
                                       .no_load = !argument_flag(arguments, P_LOAD),

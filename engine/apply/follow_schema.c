@@ -112,6 +112,7 @@ bool follow_schema_columns(Cycle *cycle, bool *changed, Error *error)
 {
     SetRunner *runner = cycle->runner;
     FollowColumns follow = {.subscription = cycle->subscription,
+                            .position = cycle->progress.synchpoint,
                             .refresh_requested =
                                 orders_pending(&cycle->subscription->set, &cycle->progress) == ORDER_REFRESH,
                             .thorough = !runner->plan.signature};

@@ -74,9 +74,11 @@ static bool plan_member(const Cycle *cycle, const MemberState *state, Arena *are
                         Error *error)
 {
     SourceTable table;
-    return cycle->source.ops->describe(&cycle->source, state->source, arena, &table, &planned->changes,
-                                       error) &&
-           member_plan(cycle->subscription, &(MemberRows){*state->member, state->columns}, &table, arena,
+    if (!cycle->source.ops->describe(&cycle->source, state->source, arena, &table, &planned->changes, error))
+        return false;
+    for (size_t i = 0; i < state->columns.count; i++)
+        source_table_keep(&planned->changes, state->columns.items[i].expression, arena);
+    return member_plan(cycle->subscription, &(MemberRows){*state->member, state->columns}, &table, arena,
                        &planned->member, error) &&
            cycle->sink.ops->bind(&cycle->sink, &planned->member.mapping, arena, error);
 }

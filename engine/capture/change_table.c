@@ -35,9 +35,13 @@ static void add_captured_changes(Sql *sql, const SourceTable *source, const Rang
     for (size_t i = 0; i < source->columns.count; i++) {
         const CapturedColumn *captured = &source->columns.items[i];
         const char *old = capture->image(session, captured->column, captured->before, arena);
-        row_query_add_column(sql, source, captured,
-                             before ? old : capture->image(session, captured->column, captured->after, arena),
-                             before ? NULL : old);
+        /* Only an update has a before image. A column that was added later has a value in every row. */
+        row_query_add_column(
+            sql, source, captured,
+            before ? old : capture->image(session, captured->column, captured->after, arena),
+            before
+                ? NULL
+                : session_format(session, arena, "CASE WHEN c." OPERATION_COLUMN " = 'U' THEN %s END", old));
     }
     const char *wanted = before ? "c." OPERATION_COLUMN " = 'U'" : "1 = 1";
     sql_add(sql, " FROM %s",

@@ -36,8 +36,8 @@ bool registered_table_read(Session *source, const Name *table, Arena *arena, Reg
 
 /* The second description is read under the lock, where nobody can alter the table any more. A single writer
  * has kept others out since the transaction began. */
-static bool lock_and_describe(const RegisteredTable *registered, const RegistrationOptions *options,
-                              Table **table, Error *error)
+bool install_lock(const RegisteredTable *registered, const RegistrationOptions *options, Table **table,
+                  Error *error)
 {
     Session *source = registered->source;
     if (!session_describe(source, &registered->table, registered->arena, table, error))
@@ -123,8 +123,8 @@ static bool build_rows(const RegisteredTable *registered, const Table *table,
     return true;
 }
 
-static Recording recording_of(const RegisteredTable *registered, const Table *table,
-                              const Registration *registration, const RegistrationExt *extension)
+Recording install_recording(const RegisteredTable *registered, const Table *table,
+                            const Registration *registration, const RegistrationExt *extension)
 {
     return (Recording){.changes = registration->changes,
                        .columns = registration_columns(registered->source, table, registration, extension,
@@ -133,8 +133,8 @@ static Recording recording_of(const RegisteredTable *registered, const Table *ta
                        .changes_only = registration->changes_only};
 }
 
-static bool read_shape(const RegisteredTable *registered, const Registration *registration,
-                       const char **shape, Error *error)
+bool install_read_shape(const RegisteredTable *registered, const Registration *registration,
+                        const char **shape, Error *error)
 {
     const Capture capture = {registration->source, registration->changes};
     return shapes_read(registered->source, &capture, 1, registered->arena, shape, error) &&
@@ -142,7 +142,7 @@ static bool read_shape(const RegisteredTable *registered, const Registration *re
 }
 
 /* Updates in place where the key is unchanged, so that an UPDATE that waits for the row still finds it. */
-static bool save(const RegisteredTable *registered, const RegistrationRows *rows, Error *error)
+bool install_save(const RegisteredTable *registered, const RegistrationRows *rows, Error *error)
 {
     Session *source = registered->source;
     const Registration *old = registered->registration;
@@ -168,8 +168,8 @@ bool install_read_lineage(const RegisteredTable *registered, const Table *table,
                          lineage, error);
 }
 
-static bool note_lineage(const RegisteredTable *registered, const Table *table, Lineage *lineage,
-                         RegistrationRows *rows, Error *error)
+bool install_note_lineage(const RegisteredTable *registered, const Table *table, Lineage *lineage,
+                          RegistrationRows *rows, Error *error)
 {
     const Name *changes = &rows->registration.changes;
     if (!lineage_mark(registered->source, changes, table, registered->arena, lineage, error))
@@ -183,8 +183,8 @@ static bool note_lineage(const RegisteredTable *registered, const Table *table, 
  * an ALTER that came after the triggers, nor count a replayed transaction that the load's snapshot will not
  * see.
  */
-static bool confirm_shape(const RegisteredTable *registered, const Table *table, const char *before,
-                          const char *after, Error *error)
+bool install_confirm_shape(const RegisteredTable *registered, const Table *table, const char *before,
+                           const char *after, Error *error)
 {
     if (shape_same_columns(before, after))
         return !shape_shows_replay(after) || session_lock(registered->source, table, LOCK_TO_CAPTURE, error);
@@ -197,10 +197,10 @@ static bool install(const RegisteredTable *registered, const Table *table, Regis
                     Error *error)
 {
     Session *source = registered->source;
-    const Recording recording = recording_of(registered, table, &rows->registration, &rows->extension);
+    const Recording recording = install_recording(registered, table, &rows->registration, &rows->extension);
     const char *before = NULL;
     if ((source->dialect->ddl_commits && recording.changes.name &&
-         !read_shape(registered, &(Registration){.source = table->name}, &before, error)) ||
+         !install_read_shape(registered, &(Registration){.source = table->name}, &before, error)) ||
         !install_drop_triggers(registered, error))
         return false;
     /* A dry run has dropped nothing, so the old objects still have the names. */
@@ -209,8 +209,8 @@ static bool install(const RegisteredTable *registered, const Table *table, Regis
     const bool ok =
         !recording.changes.name || source->dialect->capture->install(source, table, &recording, error);
     source->only_showing = false;
-    return ok && read_shape(registered, &rows->registration, &rows->extension.shape, error) &&
-           (!before || confirm_shape(registered, table, before, rows->extension.shape, error));
+    return ok && install_read_shape(registered, &rows->registration, &rows->extension.shape, error) &&
+           (!before || install_confirm_shape(registered, table, before, rows->extension.shape, error));
 }
 
 /*
@@ -224,17 +224,20 @@ bool install_start(const RegisteredTable *registered, const RegistrationOptions 
     RegistrationRows rows;
     Lineage lineage;
     const Pass *mark = NULL;
-    if (!lock_and_describe(registered, options, &table, error) ||
+    if (!install_lock(registered, options, &table, error) ||
         !install_read_lineage(registered, table, &lineage, error) ||
         !build_rows(registered, table, options, base_tables, &rows, error) ||
-        !install(registered, table, &rows, error) ||
-        !note_lineage(registered, table, &lineage, &rows, error) ||
+        !install(registered, table, &rows, error))
+        return false;
+    lineage.dropped = (Lineage){0}.dropped;
+    if (!install_note_lineage(registered, table, &lineage, &rows, error) ||
         !sequencer_mark(registered->source, registered->arena, &mark, error))
         return false;
     rows.registration.old_synchpoint = mark->synchpoint;
     rows.registration.new_synchpoint = NO_NUMBER;
     rows.extension.withdrawn = NULL;
-    return save(registered, &rows, error);
+    rows.extension.rewrite_synchpoint = rows.extension.unsettled = NO_NUMBER;
+    return install_save(registered, &rows, error);
 }
 
 static bool same_recording(const Recording *a, const Recording *b)
@@ -278,9 +281,11 @@ static bool reinstall(const RegisteredTable *registered, const Table *table, con
     if (source->dialect->capture->alter) {
         const char *shape = NULL;
         if (!source->dialect->capture->alter(source, table, old, now, error) ||
-            !read_shape(registered, &rows->registration, &shape, error))
+            !install_read_shape(registered, &rows->registration, &shape, error))
             return false;
         rows->extension.shape = shape_with_triggers(rows->extension.shape, shape, registered->arena);
+        if (source->dialect->capture->settle && rows->extension.unsettled == NO_NUMBER && !source->dry_run)
+            rows->extension.unsettled = 0;
         return true;
     }
     Sql from = session_sql(source);
@@ -313,23 +318,23 @@ bool install_alter(const RegisteredTable *registered, const RegistrationOptions 
     RegistrationRows rows;
     Lineage lineage;
     const char *shape = NULL;
-    if (!lock_and_describe(registered, options, &table, error) ||
+    if (!install_lock(registered, options, &table, error) ||
         !install_read_lineage(registered, table, &lineage, error) ||
         !build_rows(registered, table, options, base_tables, &rows, error) ||
-        !read_shape(registered, registered->registration, &shape, error))
+        !install_read_shape(registered, registered->registration, &shape, error))
         return false;
     *restarted = !stored || stored->capture != rows.extension.capture || shape_find_gap(stored->shape, shape);
     if (!*restarted && rows.registration.changes.name) {
-        const Recording old = recording_of(registered, table, registered->registration, stored);
-        const Recording now = recording_of(registered, table, &rows.registration, &rows.extension);
+        const Recording old = install_recording(registered, table, registered->registration, stored);
+        const Recording now = install_recording(registered, table, &rows.registration, &rows.extension);
         if (!note_withdrawn(registered, &old, &now, &rows, restarted, error) ||
             (!*restarted && !same_recording(&old, &now) &&
              !reinstall(registered, table, &old, &now, &rows, error)))
             return false;
     }
-    return *restarted
-               ? install_start(registered, options, base_tables, error)
-               : note_lineage(registered, table, &lineage, &rows, error) && save(registered, &rows, error);
+    return *restarted ? install_start(registered, options, base_tables, error)
+                      : install_note_lineage(registered, table, &lineage, &rows, error) &&
+                            install_save(registered, &rows, error);
 }
 
 bool install_upgrade(const RegisteredTable *registered, Error *error)
@@ -339,15 +344,15 @@ bool install_upgrade(const RegisteredTable *registered, Error *error)
         options_read(registered->registration, registered->extension, registered->arena);
     Table *table = NULL;
     const char *shape = NULL;
-    if (!lock_and_describe(registered, &options, &table, error) ||
-        !read_shape(registered, registered->registration, &shape, error))
+    if (!install_lock(registered, &options, &table, error) ||
+        !install_read_shape(registered, registered->registration, &shape, error))
         return false;
     if (!shape_needs_upgrade(shape) || shape_find_gap(registered->extension->shape, shape))
         return true;
     const Recording recording =
-        recording_of(registered, table, registered->registration, registered->extension);
+        install_recording(registered, table, registered->registration, registered->extension);
     return reinstall(registered, table, &recording, &recording, &rows, error) &&
-           save(registered, &rows, error);
+           install_save(registered, &rows, error);
 }
 
 bool install_move(const RegisteredTable *registered, const Name *name, Error *error)
@@ -357,7 +362,7 @@ bool install_move(const RegisteredTable *registered, const Name *name, Error *er
     rows.registration.source = rows.extension.source = *name;
     return store_delete(source, &register_table, registered->registration, error) &&
            store_delete(source, &extension_table, registered->extension, error) &&
-           save(&(RegisteredTable){.source = source}, &rows, error) &&
+           install_save(&(RegisteredTable){.source = source}, &rows, error) &&
            prune_controls_move(source, &registered->table, name, error);
 }
 

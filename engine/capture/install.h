@@ -1,5 +1,5 @@
 /*
- * Creates, alters and drops one table's triggers, change table and control rows. All of it state the
+ * Creates, alters and drops one table's triggers, change table and control rows. All of it needs the
  * sequencing lock; registration.h provides that and the transactions.
  */
 #ifndef DPR_ENGINE_CAPTURE_INSTALL_H
@@ -47,5 +47,22 @@ MUST_CHECK bool install_move(const RegisteredTable *registered, const Name *name
 /* Drops the triggers and the change table, and leaves the control rows. */
 MUST_CHECK bool install_drop_triggers(const RegisteredTable *registered, Error *error);
 MUST_CHECK bool install_remove(const RegisteredTable *registered, Error *error);
+
+/* ---- The steps of the functions above, for reshape.h ---- */
+
+/* Keeps the table's writers out, and describes it. */
+MUST_CHECK bool install_lock(const RegisteredTable *registered, const RegistrationOptions *options,
+                             Table **table, Error *error);
+Recording install_recording(const RegisteredTable *registered, const Table *table,
+                            const Registration *registration, const RegistrationExt *extension);
+MUST_CHECK bool install_read_shape(const RegisteredTable *registered, const Registration *registration,
+                                   const char **shape, Error *error);
+/* Where DDL commits: fails as ERROR_BUSY if the columns have changed between the two shapes. */
+MUST_CHECK bool install_confirm_shape(const RegisteredTable *registered, const Table *table,
+                                      const char *before, const char *after, Error *error);
+/* Gives the lineage the marks of the present triggers, and puts it into `rows`. */
+MUST_CHECK bool install_note_lineage(const RegisteredTable *registered, const Table *table, Lineage *lineage,
+                                     RegistrationRows *rows, Error *error);
+MUST_CHECK bool install_save(const RegisteredTable *registered, const RegistrationRows *rows, Error *error);
 
 #endif

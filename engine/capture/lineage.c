@@ -1,25 +1,46 @@
 #include "engine/capture/lineage.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <xxhash.h>
+
+#define DROPPED_PREFIX "IBMSNAP_DROPPED_"
 
 enum {
     ID_DIGITS = 8
 };
 
-/* The packed form: id 'name' 'type' 'mark' [?] for each column, then a semicolon and the rules. */
+/*
+ * The packed form: id 'name' 'type' 'mark' [?] [= 'fill'] [- 'dropped'] for each column, then a semicolon and
+ * the rules.
+ */
 static const SqlSyntax packing = {0};
 
 const char *lineage_pack(const Lineage *lineage, Arena *arena)
 {
     Sql text = sql_make(&packing);
-    for (size_t i = 0; i < lineage->count; i++) {
-        const LineageColumn *column = &lineage->items[i];
-        sql_add(&text, "%s %L %L %L%s, ", column->id, column->name, column->declared, column->mark,
+    for (size_t i = 0; i < lineage->count + lineage->dropped.count; i++) {
+        const bool dropped = i >= lineage->count;
+        const LineageColumn *column =
+            dropped ? &lineage->dropped.items[i - lineage->count] : &lineage->items[i];
+        sql_add(&text, "%s %L %L %L%s", column->id, column->name, column->declared, column->mark,
                 column->doubtful ? "?" : "");
+        if (column->fill)
+            sql_add(&text, " = %L", column->fill);
+        sql_add(&text, dropped ? " - '%q', " : ", ", column->dropped);
     }
     sql_add(&text, "; %s", texts_join(arena, &lineage->rules, " "));
     return sql_finish(&text, arena);
+}
+
+/* Takes the symbol and the string after it, if they are there. */
+static const char *take_field(Token *token, const char *symbol, Arena *arena)
+{
+    const Token value = token_next(*token);
+    if (!token_is(*token, symbol) || value.kind != TOKEN_STRING)
+        return NULL;
+    *token = token_next(value);
+    return token_value(value, arena);
 }
 
 Lineage lineage_unpack(const char *packed, Arena *arena)
@@ -27,7 +48,8 @@ Lineage lineage_unpack(const char *packed, Arena *arena)
     Lineage lineage = {0};
     Token token = token_first(packed ? packed : "", TOKENS_BRACKETS);
     for (; token.kind == TOKEN_WORD; token = token_next(token)) {
-        LineageColumn *column = LIST_PUSH(arena, lineage);
+        LineageColumn parsed = {0};
+        LineageColumn *column = &parsed;
         const char **const fields[] = {&column->id, &column->name, &column->declared, &column->mark};
         for (size_t i = 0; i < COUNT_OF(fields); i++, token = token_next(token)) {
             if (i > 0 && token.kind != TOKEN_STRING)
@@ -36,6 +58,10 @@ Lineage lineage_unpack(const char *packed, Arena *arena)
         }
         column->doubtful = token_is(token, "?");
         token = column->doubtful ? token_next(token) : token;
+        column->fill = take_field(&token, "=", arena);
+        const char *dropped = take_field(&token, "-", arena);
+        column->dropped = dropped ? strtoll(dropped, NULL, 10) : 0;
+        *(dropped ? LIST_PUSH(arena, lineage.dropped) : LIST_PUSH(arena, lineage)) = parsed;
     }
     for (token = token_next(token); token.kind == TOKEN_WORD; token = token_next(token))
         texts_add(arena, &lineage.rules, token_value(token, arena));
@@ -56,6 +82,44 @@ static const LineageColumn *find_id(const Lineage *lineage, const char *id)
         if (text_equal(lineage->items[i].id, id))
             return &lineage->items[i];
     return NULL;
+}
+
+const LineageColumn *lineage_find_id(const Lineage *lineage, const char *id)
+{
+    const LineageColumn *live = find_id(lineage, id);
+    return live ? live
+                : find_id(&(Lineage){.items = lineage->dropped.items, .count = lineage->dropped.count}, id);
+}
+
+const char *lineage_dropped_name(const Session *source, const LineageColumn *column, bool before,
+                                 Arena *arena)
+{
+    return session_fold(source, arena_format(arena, DROPPED_PREFIX "%s%s", before ? "X" : "", column->id),
+                        arena);
+}
+
+bool lineage_is_dropped_name(const char *name)
+{
+    return text_starts_fold(name, DROPPED_PREFIX);
+}
+
+const Table *lineage_as_table(const Lineage *lineage, const Table *table, Arena *arena)
+{
+    Table *earlier = ARENA_NEW(arena, Table);
+    *earlier = *table;
+    earlier->columns.items = ARENA_ARRAY(arena, Column, lineage->count);
+    earlier->columns.count = lineage->count;
+    for (size_t i = 0; i < lineage->count; i++)
+        earlier->columns.items[i] =
+            (Column){.name = lineage->items[i].name, .declared = lineage->items[i].declared};
+    return earlier;
+}
+
+bool lineage_differ(const Lineage *earlier, const char *was, const Lineage *now, const char *name)
+{
+    const LineageColumn *first = lineage_find(earlier, was);
+    const LineageColumn *second = lineage_find(now, name);
+    return first && second && !text_equal(first->id, second->id);
 }
 
 /* A new column of the same name takes the place of one that is gone. */
@@ -161,6 +225,7 @@ static void inherit(LineageColumn *column, const LineageColumn *was)
 {
     column->id = was->id;
     column->doubtful = was->doubtful;
+    column->fill = was->fill;
 }
 
 /* Returns whether any mark matched. */
@@ -182,7 +247,7 @@ bool lineage_trace(Session *source, const Name *changes, const Table *table, con
                    Lineage *lineage, Error *error)
 {
     const Lineage earlier = lineage_unpack(packed, arena);
-    *lineage = (Lineage){.rules = list_rules(source, table, arena)};
+    *lineage = (Lineage){.rules = list_rules(source, table, arena), .dropped = earlier.dropped};
     for (size_t i = 0; i < table->columns.count; i++)
         *LIST_PUSH(arena, *lineage) = (LineageColumn){.name = table->columns.items[i].name,
                                                       .declared = table->columns.items[i].declared};
@@ -194,7 +259,9 @@ bool lineage_trace(Session *source, const Name *changes, const Table *table, con
         const LineageColumn *same_name = lineage_find(&earlier, column->name);
         if (column->id)
             continue;
-        if (same_name && !find_id(lineage, same_name->id)) {
+        /* Where the engine's marks hold, a column with another mark is another column. */
+        if (same_name && !find_id(lineage, same_name->id) &&
+            !(marks_match && *column->mark && *same_name->mark)) {
             inherit(column, same_name);
         } else {
             column->id = text_random(arena, ID_DIGITS);

@@ -16,12 +16,18 @@ typedef struct LineageColumn {
     const char *declared;
     const char *mark; /* the engine's own id for the column, or empty */
     bool doubtful;    /* it appeared when the engine could not tell a new column from a renamed one */
+    const char *fill; /* the source's SQL for its value in the rows that are older than it; NULL if unknown */
+    int64_t dropped;  /* of a dropped column: no later change has its value; 0 while that is not known */
 } LineageColumn;
 
 typedef struct Lineage {
     LineageColumn *items;
     size_t count;
     TextList rules; /* hashes of the table's constraints and generated columns */
+    struct {
+        LineageColumn *items;
+        size_t count;
+    } dropped; /* those whose values the change table still has */
 } Lineage;
 
 /*
@@ -44,8 +50,18 @@ typedef enum Rule {
 Lineage lineage_unpack(const char *packed, Arena *arena);
 const char *lineage_pack(const Lineage *lineage, Arena *arena);
 const LineageColumn *lineage_find(const Lineage *lineage, const char *name);
+/* Among the dropped columns too. */
+const LineageColumn *lineage_find_id(const Lineage *lineage, const char *id);
+/* The change table's name for an image of a dropped column. */
+const char *lineage_dropped_name(const Session *source, const LineageColumn *column, bool before,
+                                 Arena *arena);
+bool lineage_is_dropped_name(const char *name);
+/* The table with the lineage's columns in the place of its own. They have only names and declared types. */
+NEVER_NULL const Table *lineage_as_table(const Lineage *lineage, const Table *table, Arena *arena);
 /* The column of `now` that was called `name` in `earlier`; NULL where it is gone. */
 const LineageColumn *lineage_follow(const Lineage *earlier, const Lineage *now, const char *name);
+/* Whether both lineages have these names, and for two different columns. */
+bool lineage_differ(const Lineage *earlier, const char *was, const Lineage *now, const char *name);
 /* The SQL without its layout and the quotes around names, which a rename may change. */
 const char *lineage_plain_sql(const Session *session, const char *sql, Arena *arena);
 bool lineage_has_rule(const Lineage *lineage, Rule rule, const TextList *identity);

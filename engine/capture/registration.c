@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "catalog/units.h"
+#include "dialects/changes.h"
 #include "engine/capture/install.h"
+#include "engine/capture/reshape.h"
 #include "engine/capture/sequencer.h"
 #include "engine/sql/naming.h"
 
@@ -20,6 +22,8 @@ struct RegistrationTask {
     const Name *new_name;
     int64_t start;
     bool restarted;
+    Arena *arena; /* for the cause in `outcome` */
+    Outcome *outcome;
 };
 
 /* ---- Views. A registered view has no triggers, and relies on the registrations of its tables. ---- */
@@ -87,7 +91,7 @@ static bool register_for_view(const RegisteredTable *registered, const Name *vie
                          "Widen that with 'dpr register alter', or register the view with CAPCOL(*NONE).");
 }
 
-/* Registers those of the view's tables that are not registered yet. PruneState the sequencing lock. */
+/* Registers those of the view's tables that are not registered yet. Needs the sequencing lock. */
 static bool views_register_tables(Session *source, const Name *view, const NameList *tables, Arena *arena,
                                   Error *error)
 {
@@ -300,10 +304,49 @@ static bool renew(RegistrationTask *task, const RegisteredTable *registered, Err
     return install_with_views(task, &traced, &options, false, error);
 }
 
+static bool follow(RegistrationTask *task, const RegisteredTable *registered, Error *error)
+{
+    const RegistrationExt *stored = registered->extension;
+    Outcome outcome = {0};
+    *task->outcome = outcome;
+    if (stored && (!text_equal(stored->shape, task->stale->shape) || stored->unsettled != NO_NUMBER))
+        return true;
+    if (!require_registration(registered, error) || !reshape_start(registered, &outcome, error))
+        return false;
+    *task->outcome = outcome;
+    task->outcome->cause = arena_text(task->arena, outcome.cause);
+    return outcome.kind != OUTCOME_GAP || renew(task, registered, error);
+}
+
+static bool settle(RegistrationTask *task, const RegisteredTable *registered, Error *error)
+{
+    const char *gap = NULL;
+    if (!registered->registration || !registered->extension || registered->extension->unsettled == NO_NUMBER)
+        return true;
+    if (!reshape_settle(registered, &gap, error))
+        return false;
+    if (gap)
+        *task->outcome = (Outcome){.kind = OUTCOME_GAP, .cause = arena_text(task->arena, gap)};
+    return !gap || renew(task, registered, error);
+}
+
 static bool upgrade(RegistrationTask *task, const RegisteredTable *registered, Error *error)
 {
     (void)task;
     return !registered->registration || !registered->extension || install_upgrade(registered, error);
+}
+
+static bool offer_before_images(RegistrationTask *task, const RegisteredTable *registered, Error *error)
+{
+    (void)task;
+    if (!require_registration(registered, error))
+        return false;
+    if (registered->registration->before_prefix || !registered->registration->changes.name ||
+        !registered->extension)
+        return true;
+    RegistrationRows rows = {*registered->registration, *registered->extension};
+    rows.registration.before_prefix = DEFAULT_PREFIX;
+    return install_save(registered, &rows, error);
 }
 
 static bool move(RegistrationTask *task, const RegisteredTable *registered, Error *error)
@@ -341,8 +384,13 @@ bool registration_alter(Session *source, const Name *table, const RegistrationOp
                         bool *restarted, Error *error)
 {
     RegistrationTask task = {.run = alter, .source = source, .table = table, .options = options};
-    const bool ok = run_with_retries(&task, error);
-    *restarted = task.restarted;
+    Arena arena = {0};
+    Outcome outcome = {0};
+    const bool ok =
+        run_with_retries(&task, error) && (!source->dialect->capture || !source->dialect->capture->settle ||
+                                           registration_settle(source, table, &arena, &outcome, error));
+    *restarted = task.restarted || outcome.kind == OUTCOME_GAP;
+    arena_free(&arena);
     return ok;
 }
 
@@ -350,6 +398,27 @@ bool registration_renew(Session *source, const RegistrationExt *stale, Error *er
 {
     return run_with_retries(
         &(RegistrationTask){.run = renew, .source = source, .table = &stale->source, .stale = stale}, error);
+}
+
+bool registration_settle(Session *source, const Name *table, Arena *arena, Outcome *outcome, Error *error)
+{
+    return run_with_retries(
+        &(RegistrationTask){
+            .run = settle, .source = source, .table = table, .arena = arena, .outcome = outcome},
+        error);
+}
+
+bool registration_follow(Session *source, const RegistrationExt *stale, Arena *arena, Outcome *outcome,
+                         Error *error)
+{
+    RegistrationTask task = {.run = follow,
+                             .source = source,
+                             .table = &stale->source,
+                             .stale = stale,
+                             .arena = arena,
+                             .outcome = outcome};
+    return run_with_retries(&task, error) &&
+           (!outcome->unsettled || registration_settle(source, &stale->source, arena, outcome, error));
 }
 
 bool registration_upgrade(Session *source, const Name *table, Error *error)
@@ -366,6 +435,12 @@ bool registration_run_without(Session *source, const Name *table, const char *st
 {
     return run_with_retries(
         &(RegistrationTask){.run = renew, .source = source, .table = table, .statement = statement}, error);
+}
+
+bool registration_offer_before_images(Session *source, const Name *table, Error *error)
+{
+    return run_with_retries(&(RegistrationTask){.run = offer_before_images, .source = source, .table = table},
+                            error);
 }
 
 bool registration_move(Session *source, const Name *table, const Name *new_name, Error *error)

@@ -10,6 +10,7 @@
 
 #include "catalog/source.h"
 #include "engine/capture/registration_options.h"
+#include "engine/capture/reshape.h"
 
 /* Fails with MSG_CANNOT_CAPTURE where triggers would miss some of the table's changes. */
 MUST_CHECK bool registration_check(Session *source, const Table *table, Error *error);
@@ -34,11 +35,22 @@ MUST_CHECK bool registration_alter(Session *source, const Name *table, const Reg
  * gap.
  */
 MUST_CHECK bool registration_renew(Session *source, const RegistrationExt *stale, Error *error);
+/*
+ * Follows DDL on the table, unless another process has done so since `stale` was read. It keeps the changes
+ * where it can, and otherwise recreates capture.
+ */
+MUST_CHECK bool registration_follow(Session *source, const RegistrationExt *stale, Arena *arena,
+                                    Outcome *outcome, Error *error);
+/* Finishes that after a crash. It changes `outcome` only where it finds a gap. */
+MUST_CHECK bool registration_settle(Session *source, const Name *table, Arena *arena, Outcome *outcome,
+                                    Error *error);
 /* Replaces an earlier release's triggers. The pending changes stay, and no reader finds a gap. */
 MUST_CHECK bool registration_upgrade(Session *source, const Name *table, Error *error);
 /* Runs a statement that the table's triggers would block, and recreates them in the same transaction. */
 MUST_CHECK bool registration_run_without(Session *source, const Name *table, const char *statement,
                                          Error *error);
+/* Lets members name before images, under the default prefix unless the registration has one. */
+MUST_CHECK bool registration_offer_before_images(Session *source, const Name *table, Error *error);
 /* Follows a rename of the table. Does nothing where another process was first. */
 MUST_CHECK bool registration_move(Session *source, const Name *table, const Name *new_name, Error *error);
 /* A table that a registered view reads stays registered, as ADDED_BY_VIEW. */
@@ -48,7 +60,7 @@ MUST_CHECK bool registration_remove(Session *source, const Name *table, Error *e
 const Name *views_find_reader(const RegistrationExts *all, const Name *table, Arena *arena);
 
 /*
- * Removes the registrations that were made for views, and that no view or member reads any more. PruneState
+ * Removes the registrations that were made for views, and that no view or member reads any more. Needs
  * the sequencing lock.
  */
 MUST_CHECK bool views_release_tables(Session *source, const NameList *tables, Arena *arena, Error *error);

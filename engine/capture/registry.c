@@ -1,5 +1,6 @@
 #include "engine/capture/registry.h"
 
+#include "engine/capture/lineage.h"
 #include "engine/capture/registration_options.h"
 #include "engine/mapping/target_types.h"
 
@@ -55,6 +56,28 @@ static TextList find_ccd_key(const Table *table, const RegistrationExt *extensio
     return key;
 }
 
+/* A dropped column has the name and the type that the change table has for it. */
+static bool describe_dropped(SourceTable *source, const RegistrationExt *extension, Arena *arena,
+                             Error *error)
+{
+    Session *session = source->session;
+    const Lineage lineage = lineage_unpack(extension->lineage, arena);
+    Table *changes = NULL;
+    if (lineage.dropped.count > 0 &&
+        !session->dialect->schema->describe(session, &source->changes_in, arena, &changes, error))
+        return false;
+    for (size_t i = 0; changes && i < lineage.dropped.count; i++) {
+        const LineageColumn *dropped = &lineage.dropped.items[i];
+        const Column *column = table_column(changes, lineage_dropped_name(session, dropped, false, arena));
+        if (column)
+            *LIST_PUSH(arena, source->dropped) =
+                (CapturedColumn){.column = column,
+                                 .after = column->name,
+                                 .before = lineage_dropped_name(session, dropped, true, arena)};
+    }
+    return true;
+}
+
 bool source_describe(Session *session, Registered origin, Arena *arena, SourceTable *source, Error *error)
 {
     const Registration *registration = origin.registration;
@@ -79,7 +102,7 @@ bool source_describe(Session *session, Registered origin, Arena *arena, SourceTa
         source->changes_in = table->name;
         source->key = find_ccd_key(table, origin.extension, arena);
     }
-    return true;
+    return source->kind != SOURCE_CAPTURED || describe_dropped(source, origin.extension, arena, error);
 }
 
 bool source_describe_ccd(const SourceTable *source, Registered origin, Arena *arena, SourceTable *ccd,
@@ -132,6 +155,11 @@ int64_t registration_oldest_position(const Registration *registration)
 {
     return registration->structure == STRUCTURE_CCD ? registration->ccd_old_synchpoint
                                                     : registration->old_synchpoint;
+}
+
+bool registered_needs_load(Registered origin, int64_t position)
+{
+    return position < origin.registration->old_synchpoint || position < origin.extension->rewrite_synchpoint;
 }
 
 bool registered_view_changed_since(Registered view, const Registrations *all, int64_t position)

@@ -48,6 +48,8 @@ bool registration_has_triggers(const Registration *registration);
 bool registration_changed_since(const Registration *registration, int64_t position);
 /* The earliest position from which a reader can still get all its changes. */
 int64_t registration_oldest_position(const Registration *registration);
+/* Whether its changes are not enough to bring a copy up to date from this position. */
+bool registered_needs_load(Registered origin, int64_t position);
 /* Whether one of the tables that a registered view reads has changed after this position. */
 bool registered_view_changed_since(Registered view, const Registrations *all, int64_t position);
 /* The tables in which capture keeps the changes of these registrations, for granting rights on them. */

@@ -7,6 +7,45 @@
 #include "engine/capture/shape.h"
 #include "engine/capture/source_state.h"
 
+static void log_renewal(const Session *source, const Name *table, const char *cause, Arena *arena)
+{
+    log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.",
+                session_show(source, table, arena), cause);
+}
+
+/* A cause for DDL that has been undone again, if rows were written in between. Otherwise it stays NULL. */
+static bool find_undone_ddl(Session *source, const RegistrationExt *stored, const Name *changes,
+                            const char *shape, const char **cause, Error *error)
+{
+    const CaptureOps *capture = source->dialect->capture;
+    Alteration alteration = {0};
+    bool any = false;
+    if (!changes->name || !capture->has_unsettled || shape_needs_upgrade(shape) ||
+        text_equal(stored->shape, shape) || !shape_compare(stored->shape, shape, &alteration) ||
+        !alteration.differs[SHAPE_DEFINITION])
+        return true;
+    if (!capture->has_unsettled(source, changes, &any, error))
+        return false;
+    *cause = any ? "the table was altered, and altered back" : NULL;
+    return true;
+}
+
+/* `cause` becomes that of the outcome, where that has one. */
+static bool follow(Session *source, const RegistrationExt *stale, Arena *arena, const char **cause,
+                   Error *error)
+{
+    Outcome outcome = {0};
+    if (!(stale->unsettled != NO_NUMBER ? registration_settle(source, &stale->source, arena, &outcome, error)
+                                        : registration_follow(source, stale, arena, &outcome, error)))
+        return false;
+    *cause = outcome.cause ? outcome.cause : *cause;
+    if (outcome.kind == OUTCOME_GAP)
+        log_renewal(source, &stale->source, *cause, arena);
+    return true;
+}
+
+#define UNSETTLED "an earlier run did not finish following an ALTER"
+
 /* ---- Outside a cycle ---- */
 
 static bool is_among(const NameList *tables, const Name *table)
@@ -62,15 +101,17 @@ bool renewal_renew_stale(Session *source, const NameList *tables, Arena *arena, 
         if (!cause && !tables && stored && shapes[i] && !is_replica(&prune_controls, &stored->source) &&
             shape_hides_alteration(stored->shape, shapes[i]))
             cause = "the table may have been altered in a way that its definition does not show";
+        if (!cause && stored && shapes[i] &&
+            !find_undone_ddl(source, stored, &captures[i].changes, shapes[i], &cause, error))
+            return false;
+        if (stored && shapes[i] && stored->unsettled != NO_NUMBER)
+            return follow(source, stored, arena, &(const char *){UNSETTLED}, error) &&
+                   renewal_renew_stale(source, tables, arena, error);
         if (!cause && shapes[i] && shape_needs_upgrade(shapes[i]) &&
             !registration_upgrade(source, &captures[i].source, error))
             return false;
-        if (!cause)
-            continue;
-        if (!registration_renew(source, stored, error))
+        if (cause && !follow(source, stored, arena, &cause, error))
             return false;
-        log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.",
-                    session_show(source, &stored->source, arena), cause);
     }
     return true;
 }
@@ -93,13 +134,13 @@ static bool renew(ChangeSource *changes, const RegistrationExt *stale, const cha
 {
     Session *source = changes->session;
     const char *table = session_show(source, &stale->source, changes->arena);
-    if (changes->state->renewals.count > 2 * changes->members.count &&
+    if (changes->state->renewals.count > 3 * changes->members.count &&
         source_find_renewal(changes, &stale->source)) {
         error_set(error, MSG_TABLE_ALTERED, "%s keeps being altered", table);
         error->kind = ERROR_BUSY;
         return false;
     }
-    if (!registration_renew(source, stale, error)) {
+    if (!follow(source, stale, changes->arena, &cause, error)) {
         if (error->kind != ERROR_PERMISSION)
             return false;
         buffer_truncate(&error->advice, 0);
@@ -108,7 +149,6 @@ static bool renew(ChangeSource *changes, const RegistrationExt *stale, const cha
     }
     *LIST_PUSH(changes->arena, changes->state->renewals) = (Renewal){stale->source, cause};
     *rows_changed = true;
-    log_warning(source->log, MSG_CAPTURE_RENEWED, "The registration of %s was renewed: %s.", table, cause);
     return true;
 }
 
@@ -156,9 +196,12 @@ static bool check_shape(ChangeSource *changes, const CheckedTable *checked, cons
             error, "Bring it back, or run: %s",
             subscription_member_command(changes->subscription, "remove", checked->member, changes->arena));
     }
-    const char *cause = shape_find_gap(stored->shape, shape);
+    const char *cause = stored->unsettled != NO_NUMBER ? UNSETTLED : shape_find_gap(stored->shape, shape);
     if (!cause && shape_hides_alteration(stored->shape, shape))
         cause = "the table was altered, and may have changed in a way that its definition does not show";
+    if (!cause &&
+        !find_undone_ddl(source, stored, &checked->origin.registration->changes, shape, &cause, error))
+        return false;
     if (cause)
         return renew(changes, stored, cause, rows_changed, error);
     if (!text_equal(stored->shape, shape) &&

@@ -1,6 +1,7 @@
 /*
- * Renews the capture of a table whose triggers can no longer be trusted (see shape.h), by recreating them.
- * That discards the table's pending changes, so each reader finds a gap and loads the table again.
+ * Acts on a table whose shape has changed (see shape.h). Its capture is reshaped where that keeps all changes
+ * (see reshape.h), and otherwise renewed. A renewal discards the pending changes, so each reader finds a gap
+ * and loads the table again.
  */
 #ifndef DPR_ENGINE_CAPTURE_RENEWAL_H
 #define DPR_ENGINE_CAPTURE_RENEWAL_H

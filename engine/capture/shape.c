@@ -11,6 +11,7 @@ enum {
 };
 
 #define ACTIVITY_MARK " +"
+#define DETAILS_MARK " # "
 
 typedef enum ActivityField {
     ACTIVITY_IS_REPLICA,
@@ -37,7 +38,8 @@ static uint64_t hash(const char *text)
 
 static void add_activity(Buffer *text, const Shape *shape)
 {
-    const ServerActivity *activity = shape->activity;
+    static const ServerActivity none = {0};
+    const ServerActivity *activity = shape->activity ? shape->activity : &none;
     const uint64_t fields[ACTIVITY_FIELDS] = {[ACTIVITY_IS_REPLICA] = activity->is_replica,
                                               [ACTIVITY_REPLICATED] = hash(activity->replicated),
                                               [ACTIVITY_REPLAYED] = hash(activity->replayed),
@@ -80,8 +82,10 @@ bool shapes_read(Session *source, const Capture *captures, size_t count, Arena *
         Buffer text = {0};
         for (size_t p = 0; p < SHAPE_PARTS; p++)
             buffer_format(&text, "%s%016" PRIx64, p ? " " : "", hash(shapes[i].parts[p]));
-        if (shapes[i].activity)
+        if (shapes[i].activity || shapes[i].details || shapes[i].needs_upgrade)
             add_activity(&text, &shapes[i]);
+        if (shapes[i].details)
+            buffer_format(&text, DETAILS_MARK "%s", shapes[i].details);
         texts[i] = buffer_finish(&text, arena);
         if (!shapes[i].parts[SHAPE_COLUMNS])
             texts[i] = NULL;
@@ -140,6 +144,28 @@ const char *shape_find_gap(const char *stored, const char *current)
     return find_bypass(&then, &now);
 }
 
+static const char *details_of(const char *shape)
+{
+    const char *mark = strstr(shape, DETAILS_MARK);
+    return mark ? mark + strlen(DETAILS_MARK) : NULL;
+}
+
+bool shape_compare(const char *stored, const char *current, Alteration *alteration)
+{
+    const Activity then = activity_of(stored);
+    const Activity now = activity_of(current);
+    const size_t size = size_of_parts(stored);
+    if (size != size_of_parts(current) && size != (size_t)SHAPE_TYPES * PART_SIZE - 1)
+        return false;
+    for (size_t part = 0; part < SHAPE_PARTS; part++)
+        alteration->differs[part] = part * PART_SIZE < size && differs(stored, current, (ShapePart)part);
+    alteration->hidden = shape_hides_alteration(stored, current);
+    alteration->old_details = details_of(stored);
+    alteration->details = details_of(current);
+    return !alteration->differs[SHAPE_QUERY] && !alteration->differs[SHAPE_NUMBERING] &&
+           !find_bypass(&then, &now);
+}
+
 /*
  * Changing values while the same columns stay in the same storage takes an instant ALTER, or two ALTERs that
  * swap names and swap them back.
@@ -193,7 +219,9 @@ const char *shape_with_triggers(const char *stored, const char *current, Arena *
     const size_t at = (size_t)SHAPE_TRIGGERS * PART_SIZE;
     char *shape = arena_copy(arena, stored, strlen(stored));
     memcpy(shape + at, current + at, PART_SIZE - 1);
-    return shape;
+    if (!details_of(shape) || !details_of(current) || !shape_same_table(shape, current))
+        return shape;
+    return arena_format(arena, "%.*s%s", (int)(details_of(shape) - shape), shape, details_of(current));
 }
 
 bool shapes_compare_rows(Session *source, const Capture *captures, size_t count, Arena *arena, Error *error)

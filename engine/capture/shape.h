@@ -4,11 +4,12 @@
  *
  * A shape is a fingerprint of a table's definition, with one hash for each ShapePart. A registration stores
  * the shape that its table had when the triggers were made. Where the dialect reports the server's activity,
- * that follows after a plus sign.
+ * that follows after a plus sign, and its details after a number sign.
  */
 #ifndef DPR_ENGINE_CAPTURE_SHAPE_H
 #define DPR_ENGINE_CAPTURE_SHAPE_H
 
+#include "dialects/alteration.h"
 #include "dialects/session.h"
 
 /* `shapes` gets one text for each capture, or NULL where the table is gone. A capture without a change table
@@ -24,6 +25,8 @@ MUST_CHECK bool shapes_compare_rows(Session *source, const Capture *captures, si
 
 /* Why changes may have been missed between two shapes; NULL where none can have been. */
 const char *shape_find_gap(const char *stored, const char *current);
+/* Notes in `alteration` how the two differ. Returns false if that is a gap, whatever DDL has run. */
+bool shape_compare(const char *stored, const char *current, Alteration *alteration);
 /* Whether there was an ALTER that cannot be proved harmless. It may have emptied a column. */
 bool shape_hides_alteration(const char *stored, const char *current);
 /* Whether the two agree on the table itself, whatever else the server has done. */

@@ -11,7 +11,7 @@ const PruneControl *source_prune_control(const ChangeSource *source, const Membe
 
 const char *source_find_renewal(const ChangeSource *source, const Name *table)
 {
-    for (size_t i = 0; i < source->state->renewals.count; i++)
+    for (size_t i = source->state->renewals.count; i-- > 0;)
         if (name_equal(&source->state->renewals.items[i].table, table))
             return source->state->renewals.items[i].cause;
     return NULL;

@@ -4,7 +4,7 @@
 
 #include "engine/capture/source.h"
 
-/* A table whose capture was started again in this cycle, and why. */
+/* A table whose capture was reshaped or started again in this cycle, and why. */
 typedef struct Renewal {
     Name table;
     const char *cause;

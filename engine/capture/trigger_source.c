@@ -6,6 +6,7 @@
 #include "engine/capture/change_table.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/source_state.h"
+#include "engine/mapping/target_types.h"
 
 static int64_t smaller(int64_t a, int64_t b)
 {
@@ -70,10 +71,12 @@ static const char *find_gap(const ChangeSource *source, const SourceMember *memb
         return source_find_ccd_gap(member, from);
     if (member->kind == SOURCE_VIEW)
         return NULL;
-    if (from >= member->registered.registration->old_synchpoint)
-        return source->state->lacks_units ? "rows of " UNITS_TABLE " are missing or damaged" : NULL;
     const char *cause = source_find_renewal(source, &member->member->source);
-    return cause ? cause : CHANGES_DISCARDED;
+    if (from < member->registered.registration->old_synchpoint)
+        return cause ? cause : CHANGES_DISCARDED;
+    if (from < member->registered.extension->rewrite_synchpoint && !member_has_history(member->member))
+        return cause ? cause : "DDL may have changed its values";
+    return source->state->lacks_units ? "rows of " UNITS_TABLE " are missing or damaged" : NULL;
 }
 
 static bool has_changes(const ChangeSource *source, const SourceMember *member, int64_t from)

@@ -434,7 +434,8 @@ static const char *options_of(const ExportedMember *member, Arena *arena)
     const Member *row = &member->rows.member;
     const TextList columns = export_member_columns(member, arena);
     const bool has_level = member->source && row->structure == STRUCTURE_REPLICA;
-    return arena_format(arena, "%d %d %d %d %d %d %d %s", (int)row->structure,
+    return arena_format(arena, "%d %d %d %d %d %d %d %d %s", (int)row->structure,
+                        member_has_before_images(&member->rows.columns),
                         has_level ? (int)member->source->options.conflict : 0,
                         row->create_target == CREATION_NONE, (int)row->condensed, row->lower_names,
                         row->zero_dates, row->skips, texts_join(arena, &columns, "\n"));

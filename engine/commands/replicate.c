@@ -156,6 +156,7 @@ bool replicate_command_choose(Context *ctx, const ReplicateRequest *request, Err
     const TableRule rule = {.table_selection = *table_selection,
                             .structure = request->structure == STRUCTURE_REPLICA ? 0 : request->structure,
                             .history = request->history,
+                            .before_images = request->before_images,
                             .data_only = request->data_only};
     Subscription subscription = {.ctx = ctx};
     if (!teardown_find(&subscription, &replication, NULL, error) ||

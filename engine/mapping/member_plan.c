@@ -1,6 +1,7 @@
 #include "engine/mapping/member_plan.h"
 
 #include "engine/sql/expression.h"
+#include "engine/sql/naming.h"
 
 #include <string.h>
 
@@ -60,6 +61,28 @@ MemberRows member_rows_of_mapping(const SetRow *set, const Mapping *mapping, Are
         row->cast = cast_show_type(&mapped->cast, arena);
     }
     return rows;
+}
+
+const char *member_before_name(const Session *target, const char *column, const TextList *taken, Arena *arena)
+{
+    const char *prefix = text_equal(column, text_lower(arena, column)) ? "x" : "X";
+    for (const char *name = column;;) {
+        name = arena_format(arena, "%s%.*s", prefix,
+                            (int)utf8_prefix(name, target->dialect->longest_name - 1), name);
+        bool is_free = !naming_is_system_column(target, name);
+        for (size_t i = 0; is_free && i < taken->count; i++)
+            is_free = !text_equal_fold(taken->items[i], name);
+        if (is_free || strspn(name, prefix) == target->dialect->longest_name)
+            return name;
+    }
+}
+
+bool member_has_before_images(const MemberColumns *columns)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].type == COLUMN_BEFORE)
+            return true;
+    return false;
 }
 
 static bool insert_rows(Session *control, const MemberRows *rows, Error *error)
@@ -277,6 +300,8 @@ bool member_plan(const Subscription *subscription, const MemberRows *rows, const
     plan->reads_subquery = plan->reads_subquery || mapping->where;
 
     mapping_add_tag(mapping, member_tags_find(&rows->columns), arena);
+    for (size_t i = 0; i < rows->columns.count; i++)
+        source_table_keep(&plan->source, rows->columns.items[i].expression, arena);
     for (size_t i = 0; i < rows->columns.count; i++)
         if (!map_column(&builder, &rows->columns.items[i], error))
             return false;

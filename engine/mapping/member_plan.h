@@ -51,4 +51,9 @@ MUST_CHECK bool member_plan(const Subscription *subscription, const MemberRows *
 /* A copy of the plan's mapping, whose loaded rows get this metadata. */
 NEVER_NULL Mapping *member_plan_load_mapping(const MemberPlan *plan, LoadMetadata metadata, Arena *arena);
 
+/* Names the target's column for the before image of `column`: an X before that, or more where it is taken. */
+const char *member_before_name(const Session *target, const char *column, const TextList *taken,
+                               Arena *arena);
+bool member_has_before_images(const MemberColumns *columns);
+
 #endif

@@ -87,8 +87,9 @@ const char *row_query_of_table(const SourceTable *source, LoadMetadata metadata,
     row_query_add_fields(&sql, source, values);
     for (size_t i = 0; i < source->columns.count; i++) {
         const CapturedColumn *captured = &source->columns.items[i];
-        row_query_add_column(&sql, source, captured, session_format(session, arena, "c.%I", captured->origin),
-                             NULL);
+        const char *value =
+            captured->origin ? session_format(session, arena, "c.%I", captured->origin) : "NULL";
+        row_query_add_column(&sql, source, captured, value, NULL);
     }
     sql_add(&sql, " FROM ");
     if (source->kind == SOURCE_CCD)
@@ -152,4 +153,18 @@ const CapturedColumn *source_table_column(const SourceTable *source, const char 
             return captured;
     }
     return NULL;
+}
+
+void source_table_keep(SourceTable *source, const char *name, Arena *arena)
+{
+    for (size_t d = 0; d < source->dropped.count; d++) {
+        const CapturedColumn *dropped = &source->dropped.items[d];
+        if ((!text_equal(dropped->after, name) && !text_equal(dropped->before, name)) ||
+            source_table_column(source, dropped->after, false))
+            continue;
+        const CapturedColumns shared = source->columns;
+        source->columns = (CapturedColumns){0};
+        for (size_t i = 0; i <= shared.count; i++)
+            *LIST_PUSH(arena, source->columns) = i < shared.count ? shared.items[i] : *dropped;
+    }
 }

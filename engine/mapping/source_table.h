@@ -24,6 +24,8 @@ typedef struct SourceTable {
     SourceKind kind;
     const Table *table;
     CapturedColumns columns;
+    CapturedColumns
+        dropped;        /* from the table, while older changes still have them; see source_table_keep() */
     bool before_images; /* members may name before images */
     bool condensed;
     TextList key;    /* the key of a CCD, where it is known */
@@ -32,6 +34,9 @@ typedef struct SourceTable {
 
 /* Finds a column by its name, or with `before` by the name of its before image. NULL if there is none. */
 const CapturedColumn *source_table_column(const SourceTable *source, const char *name, bool before);
+
+/* If a dropped column has this name for an image, adds it to the table's own list of columns. */
+void source_table_keep(SourceTable *source, const char *name, Arena *arena);
 
 #define FIELD_UNIT "dpr$unit"
 #define FIELD_SEQUENCE "dpr$sequence"

@@ -3,6 +3,7 @@
 #include "dialects/revision.h"
 #include "engine/load/column_types.h"
 #include "engine/load/table_design.h"
+#include "engine/schema/column_fill.h"
 #include "engine/schema/constraints.h"
 #include "engine/schema/schema_diff.h"
 #include "engine/sql/naming.h"
@@ -74,8 +75,9 @@ static bool rename_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
     bool any = false;
     for (size_t i = 0; i < diff->changes.count;) {
         ColumnChange *change = &diff->changes.items[i++];
-        Column *old = change->from ? schema_diff_target_column(diff, diff->to, change->old_name) : NULL;
-        if (!change->was || !change->from || (old && schema_diff_target_column(diff, diff->to, change->name)))
+        Column *old = schema_diff_target_column(diff, diff->to, change->old_name);
+        if (!change->was || !(change->from || change->kept) ||
+            (old && schema_diff_target_column(diff, diff->to, change->name)))
             continue;
         change->old_name = change->name;
         if (!old)
@@ -114,7 +116,9 @@ static bool design_column(const SchemaDiff *diff, const ColumnChange *change, Ta
     bool widened = false;
     write_set.reader = subscription->source;
     write_set.is_replicated = true;
-    const bool ok = (!column_types_need_scan(mapping, false) ||
+    const bool scans = change->from->type.is_hint || change->from->type.kind == TYPE_ANY || diff->reloads ||
+                       (!change->was && !change->fill);
+    const bool ok = (!scans || !column_types_need_scan(mapping, false) ||
                      (session_begin(write_set.reader, ACCESS_READ, error) &&
                       session_end(write_set.reader,
                                   column_types_scan(&write_set, mapping, types, &widened, error), error))) &&
@@ -127,24 +131,78 @@ static bool design_column(const SchemaDiff *diff, const ColumnChange *change, Ta
     return true;
 }
 
+static void clear_default(Column *column)
+{
+    column->default_kind = DEFAULT_NONE;
+    column->default_sql = NULL;
+}
+
+/* Whether the target's column takes on the source's literal default and NOT NULL. */
+static bool takes_default(const SchemaDiff *diff, const ColumnChange *change)
+{
+    return change->from->default_kind == DEFAULT_LITERAL && !change->is_key &&
+           !member_tags_find(&diff->rows.columns).column &&
+           member_retention(&diff->rows.member) == KEEP_CURRENT;
+}
+
 /*
- * A default would fill the existing rows, so the column keeps its default only if all rows are loaded again.
+ * A default fills the rows that are there. So a column whose value in those rows is known gets that value as
+ * its default. Any other keeps its own default only if all rows are loaded again.
  */
-static bool add_column(SchemaDiff *diff, const ColumnChange *change, Table *revised, Error *error)
+static bool add_column(SchemaDiff *diff, ColumnChange *change, Table *revised, Value *fill, Error *error)
 {
     Column *column = LIST_PUSH(diff->arena, revised->columns);
-    if (!design_column(diff, change, revised, column, error))
+    Column *from = ARENA_NEW(diff->arena, Column);
+    ColumnChange designed = *change;
+    *from = *change->from;
+    designed.from = from;
+    change->stale = true;
+    if (change->fill && !column_fill_read(diff, change, fill, error))
+        return false;
+    if (change->fill && fill->class != VALUE_NULL && member_tags_find(&diff->rows.columns).column)
+        change->fill = NULL;
+    if (change->fill) {
+        from->default_kind = fill->class == VALUE_NULL ? DEFAULT_NONE : DEFAULT_LITERAL;
+        from->default_sql = fill->class == VALUE_NULL ? NULL : change->fill;
+        from->default_value = *fill;
+    }
+    if (change->before || member_retention(&diff->rows.member) != KEEP_CURRENT)
+        from->generated = NULL;
+    if (!design_column(diff, &designed, revised, column, error))
         return false;
     column->identity = IDENTITY_NONE;
     column->follows_updates = false;
-    if (column->default_kind != DEFAULT_LITERAL || change->is_key ||
-        member_tags_find(&diff->rows.columns).column ||
-        member_retention(&diff->rows.member) != KEEP_CURRENT) {
-        column->default_kind = DEFAULT_NONE;
-        column->default_sql = NULL;
-        column->not_null = false;
-    }
+    if (column->default_kind != DEFAULT_LITERAL || !(change->fill || takes_default(diff, change)))
+        clear_default(column);
+    column->not_null = column->not_null && column->default_kind == DEFAULT_LITERAL && !change->is_key &&
+                       member_retention(&diff->rows.member) == KEEP_CURRENT;
     return true;
+}
+
+/*
+ * Checks that the rows have got their values, and drops a default that served only for that. An engine that
+ * would rebuild the table to drop it keeps it.
+ */
+static bool finish_filled(SchemaDiff *diff, DdlRunner *ddl, const Value *fills, Error *error)
+{
+    Table *revised = revision_start(diff->to, diff->arena);
+    bool any = false;
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        ColumnChange *change = &diff->changes.items[i];
+        Column *column = change->fill ? schema_diff_target_column(diff, revised, change->name) : NULL;
+        bool filled = false;
+        if (!column)
+            continue;
+        if (!column_fill_check(diff, change, fills[i], &filled, error))
+            return false;
+        change->stale = !filled;
+        if (column->default_kind == DEFAULT_NONE || ddl->target->dialect->single_writer ||
+            (takes_default(diff, change) && value_identical(&fills[i], &change->from->default_value)))
+            continue;
+        clear_default(column);
+        any = true;
+    }
+    return !any || (ddl_revise(ddl, diff->to, revised, error) && describe_again(diff, ddl, error));
 }
 
 /* Drops the foreign keys that refer to a unique key that `revised` no longer has. */
@@ -210,17 +268,20 @@ bool alter_target_add_columns(SchemaDiff *diff, DdlRunner *ddl, Error *error)
 {
     Table *revised = start_revision(diff);
     const size_t done = ddl->statements.count;
+    Value *fills = ARENA_ARRAY(diff->arena, Value, diff->changes.count);
     constraints_relax(diff, revised);
     for (size_t i = 0; i < diff->changes.count; i++) {
-        const ColumnChange *change = &diff->changes.items[i];
-        if (change->from && (!change->was || schema_diff_is_rename(change)) &&
-            !schema_diff_target_column(diff, diff->to, change->name) &&
-            !add_column(diff, change, revised, error))
+        ColumnChange *change = &diff->changes.items[i];
+        if (schema_diff_target_column(diff, diff->to, change->name))
+            change->fill = NULL;
+        else if (change->from && (!change->was || schema_diff_is_rename(change)) &&
+                 !add_column(diff, change, revised, &fills[i], error))
             return false;
     }
     return drop_dependent_foreign_keys(diff, ddl, revised, error) &&
            ddl_revise(ddl, diff->to, revised, error) &&
-           (ddl->statements.count == done || describe_again(diff, ddl, error));
+           (ddl->statements.count == done || ddl->collect_only || ddl->target->dry_run ||
+            (describe_again(diff, ddl, error) && finish_filled(diff, ddl, fills, error)));
 }
 
 /* Whether the target has values that no refresh writes again: past changes, deleted rows, or the rows of
@@ -236,14 +297,14 @@ static bool has_rows_of_its_own(const SchemaDiff *diff)
  * The user may have made the column narrower than the source's on purpose, so only a change at the source
  * widens it.
  */
-static bool widen_column(SchemaDiff *diff, const ColumnChange *change, Table *revised, Column *column,
-                         Error *error)
+static bool widen_column(SchemaDiff *diff, ColumnChange *change, Table *revised, Column *column, Error *error)
 {
     const LineageColumn *was = change->was ? lineage_find(&diff->earlier, change->was) : NULL;
     const bool is_reused = !change->was || !text_equal_fold(change->old_name, change->name);
     Column wanted;
     Type both;
-    if (!is_reused && (change->cast || !was || text_equal(was->declared, change->from->declared)))
+    if ((change->fill && !change->stale) ||
+        (!is_reused && (change->cast || !was || text_equal(was->declared, change->from->declared))))
         return true;
     if (!design_column(diff, change, revised, &wanted, error))
         return false;
@@ -261,9 +322,10 @@ static bool widen_column(SchemaDiff *diff, const ColumnChange *change, Table *re
     if (widening == WIDENING_BOTH)
         diff->subscription->target->dialect->schema->declare(diff->subscription->target, &wanted, &both,
                                                              diff->arena);
-    if (wanted.type.kind != column->type.kind && column->default_kind != DEFAULT_NONE) {
-        column->default_kind = DEFAULT_NONE;
-        column->default_sql = NULL;
+    /* The target's own conversion to another kind of type may not give the values that dpr would write. */
+    if (wanted.type.kind != column->type.kind) {
+        clear_default(column);
+        change->stale = true;
     }
     if (wanted.type.kind != TYPE_INTEGER)
         column->identity = IDENTITY_NONE;
@@ -355,7 +417,7 @@ bool alter_target_widen(SchemaDiff *diff, DdlRunner *ddl, Error *error)
     DefinitionList checks = {0};
     const size_t notices_before = diff->notices.count;
     for (size_t i = 0; i < diff->changes.count; i++) {
-        const ColumnChange *change = &diff->changes.items[i];
+        ColumnChange *change = &diff->changes.items[i];
         Column *column = change->from ? schema_diff_target_column(diff, revised, change->name) : NULL;
         if (column && !(widen_column(diff, change, revised, column, error) &&
                         follow_limits(diff, change, column, revised, &checks, error)))

@@ -4,6 +4,7 @@
 #include "engine/capture/registration.h"
 #include "engine/load/table_selection.h"
 #include "engine/load/target_table.h"
+#include "engine/mapping/target_types.h"
 #include "engine/schema/alter_target.h"
 #include "engine/schema/ddl.h"
 #include "engine/schema/outdated_member.h"
@@ -25,12 +26,25 @@ static bool is_name_free(const SchemaDiff *diff, const ColumnChange *asker, cons
     const Tag tag = member_tags_find(&diff->rows.columns);
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
-        if (change != asker && change->from && change->name && naming_clash(target, change->name, name))
+        if (change != asker && change->from && !change->before && change->name &&
+            naming_clash(target, change->name, name))
             return false;
     }
     return strlen(name) <= target->dialect->longest_name && !naming_is_system_column(target, name) &&
            !(tag.column && text_equal_fold(tag.column, name)) &&
            !target_type_reserves(target_type(diff->rows.member.structure), name);
+}
+
+static bool keeps_names(const SchemaDiff *diff)
+{
+    return !schema_diff_may_alter(diff) || is_replica(diff) || member_tags_find(&diff->rows.columns).column;
+}
+
+static void note_dropped(SchemaDiff *diff, const ColumnChange *change)
+{
+    if (!change->from && !change->before && !lineage_is_dropped_name(change->was))
+        schema_diff_add_notice(diff, "%s is gone at the source, and stays here with its old values",
+                               change->old_name);
 }
 
 /*
@@ -39,21 +53,17 @@ static bool is_name_free(const SchemaDiff *diff, const ColumnChange *asker, cons
  */
 static void name_renamed_columns(SchemaDiff *diff)
 {
-    const bool keeps_names =
-        !schema_diff_may_alter(diff) || is_replica(diff) || member_tags_find(&diff->rows.columns).column;
     for (size_t i = 0; i < diff->changes.count; i++) {
         ColumnChange *change = &diff->changes.items[i];
-        if (schema_diff_is_rename(change) &&
-            !(keeps_names && schema_diff_target_column(diff, diff->to, change->old_name)))
+        if (schema_diff_is_rename(change) && !change->before &&
+            !(keeps_names(diff) && schema_diff_target_column(diff, diff->to, change->old_name)))
             change->name = NULL;
     }
     for (size_t i = 0; i < diff->changes.count; i++) {
         ColumnChange *change = &diff->changes.items[i];
-        if (!change->from) {
-            schema_diff_add_notice(diff, "%s is gone at the source, and stays here with its old values",
-                                   change->old_name);
+        note_dropped(diff, change);
+        if (!change->from || change->before)
             continue;
-        }
         const char *wanted = schema_diff_target_name(diff, change->from->name);
         if (!change->name)
             change->name = is_name_free(diff, change, wanted) ? wanted : change->old_name;
@@ -83,14 +93,81 @@ static bool add_new_columns(SchemaDiff *diff, Error *error)
             continue;
         if (!naming_check_column(diff->subscription->target, &selected.from->name, from->name, name, error))
             return false;
+        const LineageColumn *traced = lineage_find(&diff->now, from->name);
+        const bool is_new = traced && diff->earlier.count > 0 && !lineage_find_id(&diff->earlier, traced->id);
         if (is_name_free(diff, NULL, name) &&
             (!diff->to || schema_diff_may_alter(diff) || schema_diff_target_column(diff, diff->to, name)))
             *LIST_PUSH(diff->arena, diff->changes) = (ColumnChange){
                 .from = from,
                 .name = name,
+                .fill = is_new && !is_replica(diff) ? traced->fill : NULL,
+                .stale = true,
                 .cast = selected.casts ? cast_show_type(&selected.casts[i], diff->arena) : NULL};
     }
     return true;
+}
+
+static bool is_taken(const SchemaDiff *diff, const ColumnChange *asker, const char *name)
+{
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        const ColumnChange *change = &diff->changes.items[i];
+        if (change != asker && change->from && change->name &&
+            naming_clash(diff->subscription->target, change->name, name))
+            return true;
+    }
+    return false;
+}
+
+static const char *choose_before_name(const SchemaDiff *diff, const ColumnChange *asker, const char *column)
+{
+    TextList taken = {0};
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (&diff->changes.items[i] != asker && diff->changes.items[i].from && diff->changes.items[i].name)
+            texts_add(diff->arena, &taken, diff->changes.items[i].name);
+    return member_before_name(diff->subscription->target, column, &taken, diff->arena);
+}
+
+/* A member with before images gets them for its new columns too, and they are renamed with their columns. */
+static void name_before_images(SchemaDiff *diff)
+{
+    const size_t count = diff->changes.count;
+    bool has_images = false;
+    for (size_t i = 0; i < count; i++)
+        has_images = has_images || diff->changes.items[i].before;
+    for (size_t c = 0; has_images && c < count; c++) {
+        const ColumnChange column = diff->changes.items[c];
+        if (column.before || !column.from)
+            continue;
+        for (size_t i = 0; column.was && !keeps_names(diff) && i < count; i++) {
+            ColumnChange *image = &diff->changes.items[i];
+            if (image->before && image->from == column.from &&
+                (!text_equal(column.name, column.old_name) || is_taken(diff, image, image->name)))
+                image->name = choose_before_name(diff, image, column.name);
+        }
+        const char *name = column.was ? NULL : choose_before_name(diff, NULL, column.name);
+        if (name &&
+            (!diff->to || schema_diff_may_alter(diff) || schema_diff_target_column(diff, diff->to, name)))
+            *LIST_PUSH(diff->arena, diff->changes) =
+                (ColumnChange){.from = column.from, .name = name, .cast = column.cast, .before = true};
+    }
+}
+
+/* A dropped column that a history still writes to gives way to another column of its name. */
+static void move_kept_columns_aside(SchemaDiff *diff)
+{
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        ColumnChange *change = &diff->changes.items[i];
+        if (!change->kept || !is_taken(diff, change, change->name))
+            continue;
+        const char *suffix = strchr(change->kept, '_');
+        const size_t room = diff->subscription->target->dialect->longest_name - strlen(suffix);
+        change->name = arena_format(diff->arena, "%.*s%s", (int)utf8_prefix(change->name, room), change->name,
+                                    text_lower(diff->arena, suffix));
+        if (keeps_names(diff))
+            change->kept = NULL;
+        else
+            schema_diff_add_notice(diff, "the dropped %s is now called %s", change->old_name, change->name);
+    }
 }
 
 /*
@@ -127,7 +204,7 @@ static bool choose_key(SchemaDiff *diff, Error *error)
     TextList key = {0};
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
-        if (index && change->from && index_has_column(index, change->from->name))
+        if (index && change->from && !change->before && index_has_column(index, change->from->name))
             texts_add(diff->arena, &key, change->name);
     }
     if (!index || key.count < index_columns(index, diff->arena).count)
@@ -229,10 +306,11 @@ static MemberRows build_member_rows(const SchemaDiff *diff)
         member_rows_add(&rows, COLUMN_TAG, tag.value, tag.column, diff->arena);
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
-        if (!change->from)
+        const char *expression = schema_diff_expression(diff, change);
+        if (!expression)
             continue;
-        MemberColumn *row =
-            member_rows_add(&rows, COLUMN_AFTER, change->from->name, change->name, diff->arena);
+        MemberColumn *row = member_rows_add(&rows, change->before ? COLUMN_BEFORE : COLUMN_AFTER, expression,
+                                            change->name, diff->arena);
         row->cast = change->cast;
         row->is_key = change->is_key;
         if (tag.column && change->is_key)
@@ -251,7 +329,7 @@ static bool store_rows(const SchemaDiff *diff, MemberRows *rows, bool reloads, E
         !members_read(subscription->control, &subscription->set, diff->arena, &members, error))
         return false;
     const Member *stored = members_find(&members, &old->target);
-    if (!stored || !text_equal(stored->lineage, old->lineage) || !stored->all_columns ||
+    if (!stored || !text_equal(stored->lineage, old->lineage) || stored->all_columns != old->all_columns ||
         !text_equal(stored->predicates, old->predicates) || stored->state == MEMBER_DISABLED)
         return true;
     rows->member.state = reloads ? MEMBER_NEW : stored->state;
@@ -288,40 +366,85 @@ static const char *follow_predicate(const SchemaDiff *diff)
     return renamed ? renamed : where;
 }
 
-/*
- * Stores the member's new columns. A keyless target's row index covers the old columns, so it is dropped,
- * and the load builds it again.
- */
+static bool has_key(const MemberRows *rows)
+{
+    for (size_t i = 0; i < rows->columns.count; i++)
+        if (rows->columns.items[i].is_key)
+            return true;
+    return false;
+}
+
+/* A keyless target's row index covers the old columns, so it is dropped. A load would build it again. */
+static bool replace_row_index(const SchemaDiff *diff, const MemberRows *rows, bool loads, Error *error)
+{
+    const Subscription *subscription = diff->subscription;
+    MemberPlan plan;
+    if (!target_table_drop_row_index(subscription->target, diff->to, error))
+        return false;
+    if (loads || diff->reloads || has_key(rows) || member_retention(&rows->member) == KEEP_ALL ||
+        member_tags_find(&rows->columns).column || subscription->ctx->dry_run)
+        return true;
+    if (!member_plan(subscription, rows, &diff->source, diff->arena, &plan, error) ||
+        !mapping_bind_existing(&plan.mapping, diff->arena, error))
+        return false;
+    WriteSet write_set = write_set_make(subscription->ctx, subscription->target, diff->arena);
+    const bool ok =
+        session_begin(write_set.target, ACCESS_WRITE, error) &&
+        session_end(write_set.target,
+                    target_table_ensure_index(&write_set, write_set_add(&write_set, &plan.mapping), error),
+                    error);
+    write_set_free(&write_set);
+    return ok;
+}
+
+/* Whether the target's rows lack values: the column is new to them, or another column now stands for it. */
+static bool is_stale(const ColumnChange *change)
+{
+    return change->from &&
+           (change->stale || (change->was && !text_equal_fold(change->old_name, change->name)));
+}
+
+static bool store_member(const SchemaDiff *diff, MemberRows *rows, bool needs_load, Error *error)
+{
+    Session *control = diff->subscription->control;
+    return session_begin(control, ACCESS_WRITE, error) &&
+           session_end(control,
+                       store_rows(diff, rows, needs_load && !member_has_history(&rows->member), error),
+                       error);
+}
+
+static void log_notices(const SchemaDiff *diff)
+{
+    if (diff->notices.count > 0)
+        log_notice(diff->subscription->control->log, MSG_SCHEMA_FOLLOWED, "%s follows its source: %s.",
+                   diff->label, texts_join(diff->arena, &diff->notices, "; "));
+}
+
 static bool update_member(FollowColumns *follow, SchemaDiff *diff, const char *lineage, bool rekeyed,
                           Error *error)
 {
-    Session *control = diff->subscription->control;
     MemberRows rows = build_member_rows(diff);
     bool needs_load = rekeyed;
+    bool resized = rekeyed || rows.columns.count != diff->rows.columns.count;
     bool differs = rekeyed || !text_equal(lineage, diff->rows.member.lineage);
     for (size_t i = 0; i < diff->changes.count; i++) {
         const ColumnChange *change = &diff->changes.items[i];
-        needs_load = needs_load || !change->was;
-        if (!change->was)
+        needs_load = needs_load || is_stale(change);
+        resized = resized || !change->was;
+        if (!change->was && !change->before)
             schema_diff_add_notice(diff, "%s is new", change->name);
     }
-    const bool resized = needs_load || rows.columns.count != diff->rows.columns.count;
     Error predicate_error = {0};
     rows.member.predicates = follow_predicate(diff);
     /* A member without a lineage is checked again in each cycle, until its row selection is fixed. */
     const bool fits = check_predicate(diff, rows.member.predicates, &predicate_error);
     rows.member.lineage = fits ? lineage : NULL;
     differs = differs || resized;
-    bool ok =
-        !differs ||
-        ((!resized || !diff->to ||
-          target_table_drop_row_index(diff->subscription->target, diff->to, error)) &&
-         session_begin(control, ACCESS_WRITE, error) &&
-         session_end(control, store_rows(diff, &rows, needs_load && !member_has_history(&rows.member), error),
-                     error));
-    if (ok && diff->notices.count > 0)
-        log_notice(control->log, MSG_SCHEMA_FOLLOWED, "%s follows its source: %s.", diff->label,
-                   texts_join(diff->arena, &diff->notices, "; "));
+    const bool ok =
+        !differs || ((!resized || !diff->to || replace_row_index(diff, &rows, needs_load || !fits, error)) &&
+                     store_member(diff, &rows, needs_load, error));
+    if (ok)
+        log_notices(diff);
     follow->changed = follow->changed || differs;
     if (ok && !fits)
         error_move(error, &predicate_error);
@@ -342,17 +465,117 @@ static bool break_rename_cycle(FollowColumns *follow, SchemaDiff *diff, bool *br
                         session_end(control, store_rows(diff, &diff->rows, false, error), error));
 }
 
+/* ---- Members whose columns were chosen ---- */
+
+/* Returns the SQL with the new column names, or NULL if it names a dropped column or may be misread. */
+static const char *follow_sql(const SchemaDiff *diff, const char *sql)
+{
+    const char *renamed = outdated_member_rewrite_sql(diff, sql);
+    return text_equal(renamed, sql) ||
+                   !expression_has_subquery(sql, diff->source.session->dialect->token_rules)
+               ? renamed
+               : NULL;
+}
+
+static const ColumnChange *find_change(const SchemaDiff *diff, const MemberColumn *row)
+{
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (text_equal(diff->changes.items[i].old_name, row->target_name))
+            return &diff->changes.items[i];
+    return NULL;
+}
+
+/*
+ * Gives the member's rows the source's new names, and leaves dropped columns out. The target keeps its names.
+ * Returns false where the member cannot do without a dropped column.
+ */
+static bool rewrite_chosen(SchemaDiff *diff, MemberRows *rows)
+{
+    const Member *member = &diff->rows.member;
+    *rows = (MemberRows){.member = *member};
+    rows->member.predicates = member->predicates ? follow_sql(diff, member->predicates) : NULL;
+    for (size_t i = 0; i < diff->rows.columns.count; i++) {
+        const MemberColumn *row = &diff->rows.columns.items[i];
+        const ColumnChange *change =
+            row->type == COLUMN_AFTER || row->type == COLUMN_BEFORE ? find_change(diff, row) : NULL;
+        const bool is_sql = row->type == COLUMN_CALCULATED || row->type == COLUMN_FUNCTION;
+        const char *expression = change   ? schema_diff_expression(diff, change)
+                                 : is_sql ? follow_sql(diff, row->expression)
+                                          : row->expression;
+        if ((!expression && !change) || (change && !change->from && row->is_key))
+            return false;
+        if (!expression)
+            continue;
+        MemberColumn *followed = member_rows_add(rows, row->type, expression, row->target_name, diff->arena);
+        followed->is_key = row->is_key;
+        followed->cast = row->cast;
+    }
+    return rows->columns.count > 0 && (rows->member.predicates || !member->predicates);
+}
+
+/* Whether a name that the member may use has passed to another column. */
+static bool has_reused_name(const SchemaDiff *diff)
+{
+    for (size_t i = 0; i < diff->earlier.count; i++) {
+        const char *was = diff->earlier.items[i].name;
+        const char *name = schema_diff_new_name(diff, was);
+        if (name && lineage_differ(&diff->earlier, was, &diff->now, name))
+            return true;
+    }
+    return false;
+}
+
+/* A target that records changes would lose some by waiting for an operator, so it follows by itself. */
+static bool follow_chosen(FollowColumns *follow, SchemaDiff *diff, const char *lineage, Error *error)
+{
+    const Member *member = &diff->rows.member;
+    const bool records = member->structure == STRUCTURE_CCD || target_type(member->structure)->aggregate;
+    DdlRunner ddl = {.target = diff->subscription->target, .arena = diff->arena};
+    bool needs_load = has_reused_name(diff);
+    MemberRows rows;
+    if (!records || !rewrite_chosen(diff, &rows)) {
+        rows = diff->rows;
+        if (!outdated_member_check(diff, error))
+            return false;
+        if (!needs_load)
+            return member_write_lineage(diff->subscription->control, member, lineage, error);
+    } else {
+        for (size_t i = 0; i < diff->changes.count; i++) {
+            const ColumnChange *change = &diff->changes.items[i];
+            note_dropped(diff, change);
+            if (schema_diff_is_rename(change) && !change->before)
+                schema_diff_add_notice(diff, "%s keeps its name, and is %s at the source", change->name,
+                                       change->from->name);
+        }
+        if (!alter_target_all(diff, &ddl, error))
+            return false;
+        for (size_t i = 0; i < diff->changes.count; i++)
+            needs_load = needs_load || is_stale(&diff->changes.items[i]);
+    }
+    follow->shown = follow->shown || (ddl.target->dry_run && ddl.statements.count > 0);
+    follow->changed = follow->changed || !text_equal(lineage, member->lineage) ||
+                      rows.columns.count != diff->rows.columns.count;
+    rows.member.lineage = lineage;
+    if (follow->shown)
+        return true;
+    if (!store_member(diff, &rows, needs_load && member->structure != STRUCTURE_BASE_AGGREGATE, error))
+        return false;
+    log_notices(diff);
+    return true;
+}
+
+/* ---- Any member ---- */
+
 static bool follow_member(FollowColumns *follow, const MemberRows *rows, Registered origin, Arena *arena,
                           Error *error)
 {
     const char *lineage = origin.extension->lineage;
     SchemaDiff diff;
     if (!schema_diff_start(follow->subscription, rows, arena, &diff, error) ||
-        !schema_diff_find(&diff, origin, error))
+        !schema_diff_find(&diff, origin, follow->position, error))
         return false;
     if (!rows->member.all_columns)
-        return outdated_member_check(&diff, error) &&
-               member_write_lineage(follow->subscription->control, &rows->member, lineage, error);
+        return follow_chosen(follow, &diff, lineage, error);
     bool broken = false;
     name_renamed_columns(&diff);
     if (!break_rename_cycle(follow, &diff, &broken, error))
@@ -361,6 +584,8 @@ static bool follow_member(FollowColumns *follow, const MemberRows *rows, Registe
         return true;
     if (!add_new_columns(&diff, error))
         return false;
+    name_before_images(&diff);
+    move_kept_columns_aside(&diff);
     const bool rekeys = !keeps_key(&diff);
     return (!rekeys || choose_key(&diff, error)) && alter_target(follow, &diff, error) &&
            (follow->shown || update_member(follow, &diff, lineage, rekeys, error));
@@ -380,12 +605,29 @@ static bool columns_match(const MemberRows *rows, const char *packed, Arena *are
     return found == lineage.count || !rows->member.all_columns;
 }
 
+/* Whether the member reads a dropped column, and has passed the last change that may have its value. */
+static bool has_passed_drop(const FollowColumns *follow, const MemberRows *rows, Registered origin)
+{
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        if (!lineage_is_dropped_name(rows->columns.items[i].expression))
+            continue;
+        Arena arena = {0};
+        const Lineage lineage = lineage_unpack(origin.extension->lineage, &arena);
+        bool passed = true;
+        for (size_t d = 0; d < lineage.dropped.count; d++)
+            passed = passed && follow->position >= lineage.dropped.items[d].dropped;
+        arena_free(&arena);
+        return passed || follow->thorough;
+    }
+    return false;
+}
+
 bool follow_columns(FollowColumns *follow, const MemberRows *rows, Registered origin, Error *error)
 {
     const Member *member = &rows->member;
     const char *lineage = origin.extension->lineage;
     const bool takes_all = member->all_columns;
-    const bool same = text_equal(member->lineage, lineage);
+    const bool same = text_equal(member->lineage, lineage) && !has_passed_drop(follow, rows, origin);
     if (!lineage || (same && !(takes_all && follow->thorough)))
         return true;
     Arena arena = {0};

@@ -3,8 +3,8 @@
  * target table and the member to match.
  *
  * The target is altered first, and the member's rows last. Until those commit, the member keeps its old
- * lineage, so a run that was killed finds the same differences again. New columns get their values from the
- * refresh that follows.
+ * lineage, so a run that was killed finds the same differences again. A load follows only for a column whose
+ * values the target's rows do not get from that DDL.
  */
 #ifndef DPR_ENGINE_SCHEMA_FOLLOW_COLUMNS_H
 #define DPR_ENGINE_SCHEMA_FOLLOW_COLUMNS_H
@@ -13,6 +13,7 @@
 
 typedef struct FollowColumns {
     const Subscription *subscription;
+    int64_t position;       /* of the set */
     bool refresh_requested; /* only then may a replica's table be altered */
     bool thorough;          /* also retries the columns that the target could not take before */
 

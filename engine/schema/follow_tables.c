@@ -166,6 +166,7 @@ static bool add_new_table(const TableChanges *found, const Name *table, Error *e
                                 .selected_tables = &selected_tables,
                                 .structure = rule->structure,
                                 .history = rule->history,
+                                .before_images = rule->before_images,
                                 .data_only = rule->data_only};
     if (!replication_add_tables(subscription, &request, error))
         return false;

@@ -22,10 +22,15 @@ typedef struct AlterAdvice {
     bool lacks_key;
 } AlterAdvice;
 
+static bool is_column_name(Token token)
+{
+    return (token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED_NAME) &&
+           !token_is(token_next(token), "(") && !token_is(token_next(token), ".");
+}
+
 static const LineageColumn *find_named(const SchemaDiff *diff, Token token)
 {
-    if ((token.kind != TOKEN_WORD && token.kind != TOKEN_QUOTED_NAME) || token_is(token_next(token), "(") ||
-        token_is(token_next(token), "."))
+    if (!is_column_name(token))
         return NULL;
     const char *name = token_value(token, diff->arena);
     const LineageColumn *exact = lineage_find(&diff->earlier, name);
@@ -52,10 +57,14 @@ static const char *rename_in(AlterAdvice *advice, const char *sql)
     for (Token token = token_first(sql, source->dialect->token_rules); token.kind != TOKEN_END;
          token = token_next(token)) {
         const LineageColumn *column = find_named(advice->diff, token);
-        const char *now = column ? schema_diff_new_name(advice->diff, column->name) : NULL;
-        if (!column || text_equal(column->name, now))
+        const char *was = column ? column->name : token_value(token, advice->arena);
+        bool known = column != NULL;
+        const char *now = column                  ? schema_diff_new_name(advice->diff, was)
+                          : is_column_name(token) ? schema_diff_new_before_name(advice->diff, was, &known)
+                                                  : NULL;
+        if (!known || text_equal(was, now))
             continue;
-        note_change(advice, column->name, now);
+        note_change(advice, was, now);
         lost = lost || !now;
         buffer_append(&text, rest, (size_t)(token.start - rest));
         buffer_add(&text, now ? session_format(source, advice->arena, "%I", now) : "");

@@ -1,7 +1,9 @@
 #include "engine/schema/schema_diff.h"
 
+#include "engine/capture/registration_options.h"
 #include "engine/load/table_load.h"
 #include "engine/load/table_selection.h"
+#include "engine/mapping/target_types.h"
 #include "engine/setup/table_rules.h"
 #include "engine/sql/naming.h"
 #include "engine/write/delta.h"
@@ -57,6 +59,33 @@ const char *schema_diff_new_name(const SchemaDiff *diff, const char *was)
             return diff->changes.items[i].from ? diff->changes.items[i].from->name : NULL;
     const LineageColumn *strand = lineage_follow(&diff->earlier, &diff->now, was);
     return strand ? strand->name : NULL;
+}
+
+static const CapturedColumn *find_old_image(const SchemaDiff *diff, const char *name)
+{
+    const CapturedColumn *found = NULL;
+    for (size_t i = 0; diff->source.before_images && i < diff->old_images.count; i++) {
+        const CapturedColumn *image = &diff->old_images.items[i];
+        if (text_equal(image->before, name) || (!found && text_equal_fold(image->before, name)))
+            found = image;
+    }
+    return found;
+}
+
+const char *schema_diff_new_before_name(const SchemaDiff *diff, const char *was, bool *known)
+{
+    const CapturedColumn *image = find_old_image(diff, was);
+    const char *name = image ? schema_diff_new_name(diff, image->column->name) : NULL;
+    const CapturedColumn *now = name ? source_table_column(&diff->source, name, false) : NULL;
+    *known = image != NULL;
+    return !now ? NULL : text_equal(now->before, image->before) ? was : now->before;
+}
+
+const char *schema_diff_expression(const SchemaDiff *diff, const ColumnChange *change)
+{
+    const CapturedColumn *captured =
+        change->from && change->before ? source_table_column(&diff->source, change->from->name, false) : NULL;
+    return !change->from ? change->kept : captured ? captured->before : change->from->name;
 }
 
 bool schema_diff_has_column(const SchemaDiff *diff, const Column *from)
@@ -256,8 +285,72 @@ ColumnChanges schema_diff_match_columns(const MemberColumns *columns, const Line
     return changes;
 }
 
-bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error)
+/* A before image goes the way of its column. */
+static void match_before_images(SchemaDiff *diff)
 {
+    for (size_t i = 0; i < diff->rows.columns.count; i++) {
+        const MemberColumn *row = &diff->rows.columns.items[i];
+        const CapturedColumn *image =
+            row->type == COLUMN_BEFORE ? find_old_image(diff, row->expression) : NULL;
+        if (!image && !(row->type == COLUMN_BEFORE && lineage_is_dropped_name(row->expression)))
+            continue;
+        const char *name = image ? schema_diff_new_name(diff, image->column->name) : NULL;
+        *LIST_PUSH(diff->arena, diff->changes) =
+            (ColumnChange){.was = image ? image->column->name : row->expression,
+                           .from = name ? table_column(diff->source.table, name) : NULL,
+                           .old_name = row->target_name,
+                           .name = row->target_name,
+                           .cast = row->cast,
+                           .is_key = row->is_key,
+                           .before = true};
+    }
+}
+
+/*
+ * Only a target that appends each change reads a dropped column. Netting could not, because the images from
+ * before and after the drop would not cancel.
+ */
+static const char *find_kept(const SchemaDiff *diff, Registered origin, const ColumnChange *change)
+{
+    const Member *member = &diff->rows.member;
+    const LineageColumn *was = lineage_find(&diff->earlier, change->was);
+    if (member->structure != STRUCTURE_CCD || member_retention(member) != KEEP_ALL || member->reads_ccd ||
+        diff->position == NO_NUMBER || !registration_changed_since(origin.registration, diff->position))
+        return NULL;
+    for (size_t i = 0; i < diff->now.dropped.count; i++) {
+        const LineageColumn *dropped = &diff->now.dropped.items[i];
+        const char *name = lineage_dropped_name(diff->source.session, dropped, change->before, diff->arena);
+        if (diff->position >= dropped->dropped ||
+            !(was ? text_equal(was->id, dropped->id) : text_equal(change->was, name)))
+            continue;
+        for (size_t d = 0; d < diff->source.dropped.count; d++)
+            if (text_equal(change->before ? diff->source.dropped.items[d].before
+                                          : diff->source.dropped.items[d].after,
+                           name))
+                return name;
+    }
+    return NULL;
+}
+
+/* Where a history has yet to get a dropped column's values, a new column of its name does not take its place.
+ */
+static void keep_dropped(SchemaDiff *diff, Registered origin, size_t first)
+{
+    for (size_t i = first; i < diff->changes.count; i++) {
+        ColumnChange *change = &diff->changes.items[i];
+        change->kept =
+            !change->from || diff->rows.member.all_columns ? find_kept(diff, origin, change) : NULL;
+        change->from = change->kept ? NULL : change->from;
+    }
+}
+
+bool schema_diff_find(SchemaDiff *diff, Registered origin, int64_t position, Error *error)
+{
+    RegistrationExt unchosen = *origin.extension;
+    unchosen.columns = NULL;
+    unchosen.record_numbers = false;
+    diff->position = position;
+    diff->reloads = registered_needs_load(origin, position);
     diff->earlier = lineage_unpack(diff->rows.member.lineage, diff->arena);
     diff->now = lineage_unpack(origin.extension->lineage, diff->arena);
     if (!source_describe(diff->subscription->source, origin, diff->arena, &diff->source, error) ||
@@ -265,9 +358,22 @@ bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error)
         return false;
     diff->changes = schema_diff_match_columns(&diff->rows.columns, &diff->earlier, &diff->now,
                                               diff->source.table, diff->arena);
-    for (size_t i = 0; i < diff->changes.count; i++)
-        if (!detect_rename(diff, &diff->changes.items[i], error))
+    diff->old_images = registration_columns(
+        diff->source.session,
+        diff->earlier.count > 0 ? lineage_as_table(&diff->earlier, diff->source.table, diff->arena)
+                                : diff->source.table,
+        origin.registration, &unchosen, diff->arena);
+    const size_t afters = diff->changes.count;
+    keep_dropped(diff, origin, 0);
+    for (size_t i = 0; i < afters; i++) {
+        ColumnChange *change = &diff->changes.items[i];
+        if (!change->kept && !lineage_is_dropped_name(change->was) && !detect_rename(diff, change, error))
             return false;
+        change->stale =
+            change->from && lineage_differ(&diff->earlier, change->was, &diff->now, change->from->name);
+    }
+    match_before_images(diff);
+    keep_dropped(diff, origin, afters);
     return true;
 }
 

@@ -17,6 +17,11 @@ typedef struct ColumnChange {
     const char *name;     /* the target's column that is to hold them */
     const char *cast;
     bool is_key;
+    bool before;      /* the target's column holds the before image */
+    const char *fill; /* of a new column, as in the lineage; NULL where that does not hold for this target */
+    bool stale;       /* the target's rows lack their values in it, until they are loaded */
+    /* Of a dropped column whose values a history has yet to get: its name in the change table. Else NULL. */
+    const char *kept;
 } ColumnChange;
 
 typedef struct ColumnChanges {
@@ -31,8 +36,11 @@ typedef struct SchemaDiff {
     SourceTable source;
     Lineage earlier; /* the member's; empty if it has none */
     Lineage now;
-    const char *label; /* of the target table */
-    Table *to;         /* the target table; NULL if it is missing */
+    int64_t position;           /* of the set; NO_NUMBER before its first load */
+    bool reloads;               /* the source has a gap or a rewrite after that position */
+    const char *label;          /* of the target table */
+    Table *to;                  /* the target table; NULL if it is missing */
+    CapturedColumns old_images; /* the columns of `earlier`, with the names that their before images had */
     ColumnChanges changes;
     TextList renames; /* the --rename options that apply to the table */
     TextList notices; /* for the user */
@@ -46,7 +54,7 @@ MUST_CHECK bool schema_diff_start(const Subscription *subscription, const Member
  * add, it compares the values at source and target. Fails with ERROR_BUSY if the table was altered again
  * meanwhile.
  */
-MUST_CHECK bool schema_diff_find(SchemaDiff *diff, Registered origin, Error *error);
+MUST_CHECK bool schema_diff_find(SchemaDiff *diff, Registered origin, int64_t position, Error *error);
 /*
  * Returns a ColumnChange for each of the member's columns that copies a source column, which says what has
  * become of it in `source`. Columns that are new at the source are not listed. It needs no server.
@@ -62,6 +70,10 @@ Column *schema_diff_target_column(const SchemaDiff *diff, const Table *table, co
 const char *schema_diff_target_name(const SchemaDiff *diff, const char *name);
 /* Returns the current name of a source column of the earlier lineage, or NULL if it was dropped. */
 const char *schema_diff_new_name(const SchemaDiff *diff, const char *was);
+/* The same for the name of a before image. Sets `known` if the earlier lineage had a column with that one. */
+const char *schema_diff_new_before_name(const SchemaDiff *diff, const char *was, bool *known);
+/* What the member's row for this change names. NULL if it gets no row. */
+const char *schema_diff_expression(const SchemaDiff *diff, const ColumnChange *change);
 /* Tells whether one of the changes is for this source column. */
 bool schema_diff_has_column(const SchemaDiff *diff, const Column *from);
 bool schema_diff_is_rename(const ColumnChange *change);

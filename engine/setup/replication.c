@@ -3,6 +3,7 @@
 #include "catalog/progress.h"
 #include "engine/capture/registration.h"
 #include "engine/capture/registration_options.h"
+#include "engine/capture/registry.h"
 #include "engine/load/target_table.h"
 #include "engine/setup/removal.h"
 #include "engine/setup/replication_lookup.h"
@@ -29,6 +30,45 @@ static bool register_sources(ReplicationPlan *plan, Error *error)
             return false;
         error_clear(error);
     }
+    return true;
+}
+
+/* The triggers record before images in any case, so a registration needs only a prefix to offer them. */
+static bool add_before_images(ReplicationPlan *plan, PlannedMember *planned, Error *error)
+{
+    Session *source = plan->subscription.source;
+    MemberRows *rows = &planned->rows;
+    const size_t count = rows->columns.count;
+    Registered origin;
+    SourceTable table;
+    TextList taken = {0};
+    if (!registration_offer_before_images(source, &rows->member.source, error) ||
+        !registered_read(source, &rows->member.source, plan->arena, &origin, error) ||
+        !source_describe(source, origin, plan->arena, &table, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        texts_add(plan->arena, &taken, rows->columns.items[i].target_name);
+    for (size_t i = 0; i < count; i++) {
+        const MemberColumn row = rows->columns.items[i];
+        const CapturedColumn *captured =
+            row.type == COLUMN_AFTER ? source_table_column(&table, row.expression, false) : NULL;
+        if (!captured || !table.before_images)
+            continue;
+        const char *name =
+            member_before_name(plan->subscription.target, row.target_name, &taken, plan->arena);
+        texts_add(plan->arena, &taken, name);
+        member_rows_add(rows, COLUMN_BEFORE, captured->before, name, plan->arena)->cast = row.cast;
+    }
+    return true;
+}
+
+static bool add_all_before_images(ReplicationPlan *plan, Error *error)
+{
+    const PlannedMembers *const lists[] = {&plan->added, &plan->altered};
+    for (size_t l = 0; l < COUNT_OF(lists); l++)
+        for (size_t i = 0; i < lists[l]->count; i++)
+            if (lists[l]->items[i].before_images && !add_before_images(plan, &lists[l]->items[i], error))
+                return false;
     return true;
 }
 
@@ -134,7 +174,7 @@ static bool put_table_rule(const ReplicationPlan *plan, TableRules *table_rules)
 {
     const ReplicateRequest *request = plan->request;
     const TableRule rule = {request->table_selection, plan->two_way ? 0 : request->structure,
-                            request->history, request->data_only};
+                            request->history, request->data_only, request->before_images};
     *table_rules = plan->table_rules;
     return !request->selected_tables && plan->subscription.set.added_by == ADDED_BY_REPLICATE &&
            table_rules_put(table_rules, &rule, plan->arena);
@@ -192,7 +232,7 @@ bool replication_set_up(ReplicationPlan *plan, Error *error)
     if ((converts && !source->dialect->unblock_readers(source, error)) ||
         (converts_replica && !replica->dialect->unblock_readers(replica, error)) ||
         (!plan->set_existed && !set_draft(subscription, ADDED_BY_REPLICATE, error)) ||
-        !register_sources(plan, error))
+        !register_sources(plan, error) || !add_all_before_images(plan, error))
         return false;
 
     const bool renamed = !text_equal(set->source_server, source->address.name) ||

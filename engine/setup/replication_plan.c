@@ -137,6 +137,12 @@ static bool is_as_asked(const Member *member, const MemberColumns *columns, cons
     return same;
 }
 
+static bool has_before_images(const ReplicationPlan *plan, const Member *member)
+{
+    const MemberColumns columns = member_columns_of(&plan->columns, member);
+    return member->condensed == CONDENSED_NO && member_has_before_images(&columns);
+}
+
 static bool check_member(const ReplicationPlan *plan, const Member *member, const SelectedTable *selected,
                          Error *error)
 {
@@ -146,6 +152,10 @@ static bool check_member(const ReplicationPlan *plan, const Member *member, cons
                   member->source.name);
         return FAIL_ADVISING(error, "Choose another name for the copy of %s, as in TABLE=NEWNAME.",
                              selected->from->name.name);
+    }
+    if (request->before_images && member->condensed == CONDENSED_NO && !has_before_images(plan, member)) {
+        error_set(error, MSG_MEMBER_EXISTS, "%s is a history without before images", selected->target.name);
+        return FAIL_ADVISING(error, "Start another beside it, as in TABLE=NEWNAME.");
     }
     if (!request->structure ||
         (request->structure == member->structure && request->history == (member->condensed == CONDENSED_NO)))
@@ -322,6 +332,7 @@ static bool plan_member(ReplicationPlan *plan, const Member *member, SelectedTab
     planned.mapping->creation = request->data_only ? CREATION_NONE : CREATION_FULL;
     planned.rows = member_rows_of_mapping(&set, planned.mapping, plan->arena);
     planned.rows.member.all_columns = selected->columns.count == 0;
+    planned.before_images = member ? has_before_images(plan, member) : request->before_images;
     planned.skip_index = request->selected_tables && !planned.mapping->keyed;
     if (!set_target_type(plan, member, &planned, error) ||
         (orphan && !adopt_orphan(plan, orphan, &planned, error)))
@@ -354,7 +365,11 @@ static bool plan_route(ReplicationPlan *plan, const SelectedTable *asked, Error 
 {
     const Member *member = members_find(&plan->members, &asked->target);
     const MemberColumns stored = member ? member_columns_of(&plan->columns, member) : (MemberColumns){0};
-    const MemberRows old = {member ? *member : (Member){0}, member_tags_leave_out(&stored, plan->arena)};
+    const bool has_images = member && has_before_images(plan, member);
+    MemberRows old = {.member = member ? *member : (Member){0}};
+    for (size_t i = 0; i < stored.count; i++)
+        if (stored.items[i].type != COLUMN_TAG && !(has_images && stored.items[i].type == COLUMN_BEFORE))
+            *LIST_PUSH(plan->arena, old.columns) = stored.items[i];
     SelectedTable selected = *asked;
     if (!registration_check(plan->subscription.source, selected.from, error) ||
         (member && !check_member(plan, member, &selected, error)) ||

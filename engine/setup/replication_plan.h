@@ -17,6 +17,7 @@ typedef struct ReplicateRequest {
     const char *qualifier; /* NULL to find or generate one */
     Structure structure;   /* of the members; 0 means user copies, and keeps the type of existing members */
     bool history;          /* a CCD is not condensed */
+    bool before_images;    /* a history gets a before image of each column */
     bool once;
     bool replace;
     bool no_load;
@@ -34,6 +35,7 @@ typedef struct PlannedMember {
     MemberRows rows;
     Mapping *mapping;
     bool skip_index;
+    bool before_images; /* its rows get those once its source is registered */
 } PlannedMember;
 
 typedef struct PlannedMembers {

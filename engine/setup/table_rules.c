@@ -32,6 +32,7 @@ static const struct {
     {"TAG", OPTION_TEXT, offsetof(TableRule, table_selection.tag)},
     {"LOWER_NAMES", OPTION_FLAG, offsetof(TableRule, table_selection.lower_names)},
     {"HISTORY", OPTION_FLAG, offsetof(TableRule, history)},
+    {"BEFORE_IMAGES", OPTION_FLAG, offsetof(TableRule, before_images)},
     {"DATA_ONLY", OPTION_FLAG, offsetof(TableRule, data_only)},
     {"ZERO_DATES", OPTION_SETTING, offsetof(TableRule, table_selection.zero_dates)},
     {"SKIP_BAD_ROWS", OPTION_SETTING, offsetof(TableRule, table_selection.skips)},

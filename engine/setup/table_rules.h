@@ -15,6 +15,7 @@ typedef struct TableRule {
     Structure structure;
     bool history;
     bool data_only;
+    bool before_images;
 } TableRule;
 
 typedef enum TableNote {

@@ -58,7 +58,7 @@ CREATE TABLE asn.ibmsnap_pass ( synchpoint bigint NOT NULL, synchtime timestamp 
 CREATE TABLE asn.ibmsnap_progress ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, version bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, source_id text, incarnation text, pass_synchpoint bigint, pass_token text, order_number bigint NOT NULL, tickets text, last_event_time timestamp with time zone, settled_synchpoint bigint );
 CREATE TABLE asn.ibmsnap_pruncntl ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, target_structure bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, joined text NOT NULL, reads_ccd text NOT NULL );
 CREATE TABLE asn.ibmsnap_prune_set ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, synchpoint bigint NOT NULL, synchtime timestamp with time zone );
-CREATE TABLE asn.ibmsnap_reg_ext ( source_owner text NOT NULL, source_table text NOT NULL, shape text NOT NULL, lineage text, added_by text NOT NULL, capture text NOT NULL, captured_columns text, base_tables text, key_columns text, withdrawn_columns text, capture_rrn text, fed_by text );
+CREATE TABLE asn.ibmsnap_reg_ext ( source_owner text NOT NULL, source_table text NOT NULL, shape text NOT NULL, lineage text, added_by text NOT NULL, capture text NOT NULL, captured_columns text, base_tables text, key_columns text, withdrawn_columns text, capture_rrn text, fed_by text, rewrite_synchpoint bigint, unsettled bigint );
 CREATE TABLE asn.ibmsnap_register ( source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, global_record text NOT NULL, source_structure bigint NOT NULL, source_condensed text NOT NULL, source_complete text NOT NULL, cd_owner text, cd_table text, cd_old_synchpoint bigint, cd_new_synchpoint bigint, disable_refresh bigint NOT NULL, ccd_owner text, ccd_table text, ccd_old_synchpoint bigint, synchpoint bigint, synchtime timestamp with time zone, ccd_condensed text, ccd_complete text, description text, before_img_prefix text, chg_upd_to_del_ins text, chgonly text, conflict_level text, state text NOT NULL );
 CREATE TABLE asn.ibmsnap_server ( format_version bigint NOT NULL, server_id text NOT NULL, added_by text NOT NULL );
 CREATE TABLE asn.ibmsnap_skipped ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, row_hash text NOT NULL, skip_id text NOT NULL, skip_time timestamp with time zone NOT NULL, apperrm text, synchpoint bigint, copies bigint, row_key text, row_image text );
@@ -77,10 +77,10 @@ CREATE TABLE public.stock ( id integer NOT NULL, qty integer NOT NULL );
 COPY asn.ibmsnap_appenq (apply_qual, holder, host_name, process_id, heartbeat, challenge, stop_count) FROM stdin;
 \.
 COPY asn.ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh, effective_members, set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, lastsuccess, synchpoint, synchtime, source_server, source_owner, source_table, target_server, target_owner, target_table, endtime, sqlstate, apperrm, write_method, refresh_reason, asnload, event_name) FROM stdin;
-Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 06:14:37.639243+00	2026-12-31 06:14:37.639243+00	3	2026-12-31 06:14:38.128582+00	hq	\N	\N	branch	\N	\N	2026-12-31 06:14:38.880764+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
-R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 06:14:43.02149+00	2026-12-31 06:14:43.02149+00	5	2026-12-31 06:14:43.702649+00	hq	\N	\N	branch	\N	\N	2026-12-31 06:14:45.019271+00	\N	\N	NET	stock: it is new	\N	\N
-Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 06:14:45.545681+00	2026-12-31 06:14:45.545681+00	6	2026-12-31 06:14:46.746101+00	hq	\N	\N	branch	\N	\N	2026-12-31 06:14:46.917672+00	\N	\N	NET	item_history: it is new	\N	\N
-Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 06:14:48.238356+00	2026-12-31 06:14:48.238356+00	7	2026-12-31 06:14:48.358387+00	hq	\N	\N	branch	\N	\N	2026-12-31 06:14:48.912908+00	\N	\N	NET	\N	\N	\N
+Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 09:45:08.747202+00	2026-12-31 09:45:08.747202+00	3	2026-12-31 09:45:08.805996+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:45:08.905086+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
+R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 09:45:09.234032+00	2026-12-31 09:45:09.234032+00	5	2026-12-31 09:45:09.2835+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:45:09.40457+00	\N	\N	NET	stock: it is new	\N	\N
+Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 09:45:09.434525+00	2026-12-31 09:45:09.434525+00	6	2026-12-31 09:45:09.55346+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:45:09.644633+00	\N	\N	NET	item_history: it is new	\N	\N
+Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 09:45:09.855906+00	2026-12-31 09:45:09.855906+00	7	2026-12-31 09:45:09.869296+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:45:09.922992+00	\N	\N	NET	\N	\N	\N
 \.
 COPY asn.ibmsnap_capenq (lock_name) FROM stdin;
 \.
@@ -88,8 +88,8 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty) FROM stdin;
-31700400	807	2026-12-31 06:14:49.633051+00	U	\N	1	90	1	100
-31703480	814	2026-12-31 06:14:51.951593+00	I	\N	4	70	\N	\N
+31702080	807	2026-12-31 09:45:09.979751+00	U	\N	1	90	1	100
+31705160	814	2026-12-31 09:45:10.098288+00	I	\N	4	70	\N	\N
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
 \.
@@ -101,28 +101,28 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-1	2026-12-31 06:14:44.938824+00	d3461943eb18e7bf	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
-2	2026-12-31 06:14:50.951108+00	fdb845e08d0254ed	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
+1	2026-12-31 09:45:09.396642+00	42a2462281d1d133	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
+2	2026-12-31 09:45:10.046426+00	a72c7b3778f26a70	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
-e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	1	5	2026-12-31 06:14:43.702649+00	ab7180c535a6896fb8b7389574ed03bd	<<system>> <<origin asn.ibmsnap_uow>>	5	8e5df3c432cd4399	0	ad8459c6336f	\N	\N
-e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	3	7	2026-12-31 06:14:48.358387+00	ab7180c535a6896fb8b7389574ed03bd	<<system>> <<origin asn.ibmsnap_uow>>	7	db1d0a987fba5c8d	0	\N	\N	\N
+fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	1	5	2026-12-31 09:45:09.2835+00	b99952f5d676ea724796a3b1d701bf16	<<system>> <<origin asn.ibmsnap_uow>>	5	9d0672801c86c8b3	0	90059761e237	\N	\N
+fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	3	7	2026-12-31 09:45:09.869296+00	b99952f5d676ea724796a3b1d701bf16	<<system>> <<origin asn.ibmsnap_uow>>	7	f19be062abc005f6	0	\N	\N	\N
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 06:14:44.379521+00	Y	N
+fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 09:45:09.375266+00	Y	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	branch	hq	0	\N
+fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	branch	hq	0	\N
 \.
-COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by) FROM stdin;
-public	stock	5a4cc8d9eb5f61c5 33b32c7c123ea0b8 2d06800538d394c2 ec4066e409426d8f 08fa6516f057c9f2 62b6605f734b003a 0000000000000000 0000000000000000 0000000000000000 0000000000000000	3337ffb3 'id' 'integer' '<<mirror stock>>.1'?, 720d7555 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
+COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled) FROM stdin;
+public	stock	5a4cc8d9eb5f61c5 33b32c7c123ea0b8 2d06800538d394c2 ec4066e409426d8f 08fa6516f057c9f2 62b6605f734b003a 0000000000000000 0000000000000000 0000000000000000 0000000000000000	89dcc268 'id' 'integer' '<<mirror stock>>.1'?, d5527336 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
-		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 06:14:50.951108+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 09:45:10.046426+00	\N	\N	\N	\N	\N	\N	\N	A
 public	stock	0	N	7	Y	Y	asn	ibmsnap_cd_stock	1	2	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	e6e567a1aaf7aacf09f179ffbac4a814	REPLICATE
+2	fca6a9d1b0402b50ebe00d36dcb56ba2	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -151,22 +151,22 @@ R	MAIN	F	public	stock	qty	A	N	2	qty	\N
 COPY asn.ibmsnap_subs_event (event_name, event_time, end_synchpoint, end_of_period) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage) FROM stdin;
-Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	558239dd 'id' 'integer' '<<origin item>>.1'?, b1706543 'label' 'character varying(20)' '<<origin item>>.2'?, cd17cf69 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	1ba347e8 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 3b3d376f 'degrees' 'integer' '<<origin reading>>.2'?, ; 
+Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	cc524d3b 'id' 'integer' '<<origin item>>.1'?, ba466d68 'label' 'character varying(20)' '<<origin item>>.2'?, a678e23a 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	c7994e63 'sensor' 'character varying(20)' '<<origin reading>>.1'?, ad0c574b 'degrees' 'integer' '<<origin reading>>.2'?, ; 
 R	MAIN	F	public	stock	public	stock	0	Y	Y	1	\N	S	N	N	Y	N	N	N	N	\N	\N
-R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	c81474ed 'id' 'integer' '<<origin stock>>.1'?, c62950b6 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
-Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	558239dd 'id' 'integer' '<<origin item>>.1'?, b1706543 'label' 'character varying(20)' '<<origin item>>.2'?, cd17cf69 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	558239dd 'id' 'integer' '<<origin item>>.1'?, b1706543 'label' 'character varying(20)' '<<origin item>>.2'?, cd17cf69 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	19c7bf43 'id' 'integer' '<<origin stock>>.1'?, 7c6e67e8 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
+Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	cc524d3b 'id' 'integer' '<<origin item>>.1'?, ba466d68 'label' 'character varying(20)' '<<origin item>>.2'?, a678e23a 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	cc524d3b 'id' 'integer' '<<origin item>>.1'?, ba466d68 'label' 'character varying(20)' '<<origin item>>.2'?, a678e23a 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
 \.
 COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by, target_triggers) FROM stdin;
-R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	e6e567a1aaf7aacf09f179ffbac4a814	ab7180c535a6896fb8b7389574ed03bd	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-R	MAIN	S	U	1	hq	branch	0	2026-12-31 06:14:43.02149+00	2026-12-31 06:14:43.02149+00	5	2026-12-31 06:14:43.702649+00	2026-12-31 06:14:43.02149+00	5	2026-12-31 06:14:43.702649+00	0	\N	\N	ab7180c535a6896fb8b7389574ed03bd	e6e567a1aaf7aacf09f179ffbac4a814	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-Q	MAIN	S	R	1	hq	branch	0	2026-12-31 06:14:48.238356+00	2026-12-31 06:14:48.238356+00	7	2026-12-31 06:14:48.358387+00	2026-12-31 06:14:48.238356+00	7	2026-12-31 06:14:48.358387+00	0	\N	\N	ab7180c535a6896fb8b7389574ed03bd	e6e567a1aaf7aacf09f179ffbac4a814	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	fca6a9d1b0402b50ebe00d36dcb56ba2	b99952f5d676ea724796a3b1d701bf16	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	S	U	1	hq	branch	0	2026-12-31 09:45:09.234032+00	2026-12-31 09:45:09.234032+00	5	2026-12-31 09:45:09.2835+00	2026-12-31 09:45:09.234032+00	5	2026-12-31 09:45:09.2835+00	0	\N	\N	b99952f5d676ea724796a3b1d701bf16	fca6a9d1b0402b50ebe00d36dcb56ba2	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+Q	MAIN	S	R	1	hq	branch	0	2026-12-31 09:45:09.855906+00	2026-12-31 09:45:09.855906+00	7	2026-12-31 09:45:09.869296+00	2026-12-31 09:45:09.855906+00	7	2026-12-31 09:45:09.869296+00	0	\N	\N	b99952f5d676ea724796a3b1d701bf16	fca6a9d1b0402b50ebe00d36dcb56ba2	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code) FROM stdin;
-2	807	2026-12-31 06:14:49.633051+00	31700400	31700400	1	0
+2	807	2026-12-31 09:45:09.979751+00	31702080	31702080	1	0
 \.
 COPY public.item (id, label, qty) FROM stdin;
 2	pen	20
@@ -174,13 +174,13 @@ COPY public.item (id, label, qty) FROM stdin;
 1	ink	11
 \.
 COPY public.item_history (id, label, qty, ibmsnap_commitseq, ibmsnap_intentseq, ibmsnap_operation, ibmsnap_logmarker) FROM stdin;
-1	ink	10	6	1	I	2026-12-31 06:14:46.746101+00
-2	pen	20	6	1	I	2026-12-31 06:14:46.746101+00
-3	pad	\N	6	1	I	2026-12-31 06:14:46.746101+00
-1	ink	11	7	63393793	U	2026-12-31 06:14:48.082982+00
+1	ink	10	6	1	I	2026-12-31 09:45:09.55346+00
+2	pen	20	6	1	I	2026-12-31 09:45:09.55346+00
+3	pad	\N	6	1	I	2026-12-31 09:45:09.55346+00
+1	ink	11	7	63397265	U	2026-12-31 09:45:09.833111+00
 \.
 COPY public.item_sums (changes, ibmsnap_llogmarker, ibmsnap_hlogmarker) FROM stdin;
-1	2026-12-31 06:14:48.082982+00	2026-12-31 06:14:48.082982+00
+1	2026-12-31 09:45:09.833111+00	2026-12-31 09:45:09.833111+00
 \.
 COPY public.reading (sensor, degrees) FROM stdin;
 roof	5

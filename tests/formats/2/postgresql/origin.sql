@@ -128,7 +128,7 @@ CREATE TABLE asn.ibmsnap_pass ( synchpoint bigint NOT NULL, synchtime timestamp 
 CREATE TABLE asn.ibmsnap_progress ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, version bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, source_id text, incarnation text, pass_synchpoint bigint, pass_token text, order_number bigint NOT NULL, tickets text, last_event_time timestamp with time zone, settled_synchpoint bigint );
 CREATE TABLE asn.ibmsnap_pruncntl ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, target_structure bigint NOT NULL, synchpoint bigint, synchtime timestamp with time zone, joined text NOT NULL, reads_ccd text NOT NULL );
 CREATE TABLE asn.ibmsnap_prune_set ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, cntl_server text NOT NULL, target_server text NOT NULL, synchpoint bigint NOT NULL, synchtime timestamp with time zone );
-CREATE TABLE asn.ibmsnap_reg_ext ( source_owner text NOT NULL, source_table text NOT NULL, shape text NOT NULL, lineage text, added_by text NOT NULL, capture text NOT NULL, captured_columns text, base_tables text, key_columns text, withdrawn_columns text, capture_rrn text, fed_by text );
+CREATE TABLE asn.ibmsnap_reg_ext ( source_owner text NOT NULL, source_table text NOT NULL, shape text NOT NULL, lineage text, added_by text NOT NULL, capture text NOT NULL, captured_columns text, base_tables text, key_columns text, withdrawn_columns text, capture_rrn text, fed_by text, rewrite_synchpoint bigint, unsettled bigint );
 CREATE TABLE asn.ibmsnap_register ( source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, global_record text NOT NULL, source_structure bigint NOT NULL, source_condensed text NOT NULL, source_complete text NOT NULL, cd_owner text, cd_table text, cd_old_synchpoint bigint, cd_new_synchpoint bigint, disable_refresh bigint NOT NULL, ccd_owner text, ccd_table text, ccd_old_synchpoint bigint, synchpoint bigint, synchtime timestamp with time zone, ccd_condensed text, ccd_complete text, description text, before_img_prefix text, chg_upd_to_del_ins text, chgonly text, conflict_level text, state text NOT NULL );
 CREATE TABLE asn.ibmsnap_server ( format_version bigint NOT NULL, server_id text NOT NULL, added_by text NOT NULL );
 CREATE TABLE asn.ibmsnap_skipped ( cntl_id text NOT NULL, apply_qual text NOT NULL, set_name text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, row_hash text NOT NULL, skip_id text NOT NULL, skip_time timestamp with time zone NOT NULL, apperrm text, synchpoint bigint, copies bigint, row_key text, row_image text );
@@ -152,15 +152,15 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_item (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, label, qty, xid, xlabel, xqty) FROM stdin;
-31699760	805	2026-12-31 06:14:49.366132+00	I	\N	4	nib	40	\N	\N	\N
-31702456	811	2026-12-31 06:14:51.312257+00	D	\N	2	pen	20	\N	\N	\N
+31701440	805	2026-12-31 09:45:09.956769+00	I	\N	4	nib	40	\N	\N	\N
+31704160	811	2026-12-31 09:45:10.074307+00	D	\N	2	pen	20	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_reading (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, sensor, degrees, xsensor, xdegrees) FROM stdin;
-31700024	806	2026-12-31 06:14:49.375521+00	D	\N	yard	7	\N	\N
-31702736	812	2026-12-31 06:14:51.326338+00	I	\N	roof	5	\N	\N
+31701704	806	2026-12-31 09:45:09.958144+00	D	\N	yard	7	\N	\N
+31704440	812	2026-12-31 09:45:10.078542+00	I	\N	roof	5	\N	\N
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty) FROM stdin;
-31703016	813	2026-12-31 06:14:51.358421+00	U	\N	2	80	2	100
+31704720	813	2026-12-31 09:45:10.079533+00	U	\N	2	80	2	100
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
 \.
@@ -172,37 +172,37 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-5	2026-12-31 06:14:43.702649+00	8e5df3c432cd4399	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-6	2026-12-31 06:14:46.746101+00	32cd77686cde10b4	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-7	2026-12-31 06:14:48.358387+00	db1d0a987fba5c8d	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
-9	2026-12-31 06:14:50.170466+00	a8be4cc6ff75cecf	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
+5	2026-12-31 09:45:09.2835+00	9d0672801c86c8b3	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+6	2026-12-31 09:45:09.55346+00	46b1ac1aea413064	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+7	2026-12-31 09:45:09.869296+00	f19be062abc005f6	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
+9	2026-12-31 09:45:10.015095+00	475931e095faae5d	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 06:14:38.257307+00	Y	N
-e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 06:14:38.260999+00	Y	N
-e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 06:14:43.764895+00	Y	N
-e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 06:14:46.808136+00	Y	N
-e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
+fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 09:45:08.813996+00	Y	N
+fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 09:45:08.814291+00	Y	N
+fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 09:45:09.291706+00	Y	N
+fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 09:45:09.566154+00	Y	N
+fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-e6e567a1aaf7aacf09f179ffbac4a814	R	MAIN	branch	branch	5	2026-12-31 06:14:43.702649+00
-e6e567a1aaf7aacf09f179ffbac4a814	Q	MAIN	branch	branch	7	2026-12-31 06:14:48.358387+00
+fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	branch	branch	5	2026-12-31 09:45:09.2835+00
+fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	branch	branch	7	2026-12-31 09:45:09.869296+00
 \.
-COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by) FROM stdin;
-public	item	7143f7e4170f6356 dbc44d1ed112ba5b 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000	558239dd 'id' 'integer' '<<origin item>>.1'?, b1706543 'label' 'character varying(20)' '<<origin item>>.2'?, cd17cf69 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
-public	reading	eeb9bd15fd9b739f 5d58a52efd8adb35 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000	1ba347e8 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 3b3d376f 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N
-public	stock	2dc038a53fca5b5f 2eedc125b4e18415 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000	c81474ed 'id' 'integer' '<<origin stock>>.1'?, c62950b6 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N
+COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled) FROM stdin;
+public	item	7143f7e4170f6356 dbc44d1ed112ba5b 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000	cc524d3b 'id' 'integer' '<<origin item>>.1'?, ba466d68 'label' 'character varying(20)' '<<origin item>>.2'?, a678e23a 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	reading	eeb9bd15fd9b739f 5d58a52efd8adb35 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000	c7994e63 'sensor' 'character varying(20)' '<<origin reading>>.1'?, ad0c574b 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	stock	2dc038a53fca5b5f 2eedc125b4e18415 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000	19c7bf43 'id' 'integer' '<<origin stock>>.1'?, 7c6e67e8 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
 public	stock	0	N	1	Y	Y	asn	ibmsnap_cd_stock	4	\N	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	1	A
 public	item	0	N	1	Y	Y	asn	ibmsnap_cd_item	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
-		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 06:14:50.170466+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 09:45:10.015095+00	\N	\N	\N	\N	\N	\N	\N	A
 public	reading	0	N	1	Y	Y	asn	ibmsnap_cd_reading	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	ab7180c535a6896fb8b7389574ed03bd	REPLICATE
+2	b99952f5d676ea724796a3b1d701bf16	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -219,8 +219,8 @@ COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activa
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
 COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code) FROM stdin;
-8	805	2026-12-31 06:14:49.366132+00	31699760	31699760	1	0
-9	806	2026-12-31 06:14:49.375521+00	31700024	31700024	1	0
+8	805	2026-12-31 09:45:09.956769+00	31701440	31701440	1	0
+9	806	2026-12-31 09:45:09.958144+00	31701704	31701704	1	0
 \.
 COPY public.item (id, label, qty) FROM stdin;
 3	pad	\N
