@@ -39,6 +39,7 @@ struct Engine {
     const Spelling *spellings;
     const char *tables_query;  /* every table: its name as SQL, and 1 if it is dpr's own, else 0 */
     const char *objects_query; /* every object, with its definition */
+    const char *columns_query; /* every column, in order: its table's name, its name and its type */
 
     /* After the last scenario; may be NULL. A server starts when its first database is created. */
     void (*stop)(void);
@@ -52,6 +53,9 @@ struct Engine {
     /* Writes each row as cell|cell; and returns NULL, or the error. With `exact`, cells keep what only this
      * engine can tell apart; without, equal values are written alike by all engines. */
     const char *(*execute)(Db *db, const char *sql, bool exact, FILE *rows);
+    /* Runs one statement exactly as it is written, and writes all that an application can learn from the
+     * answer: rows, counts, generated keys, warnings and error codes. Returns NULL, or the error. */
+    const char *(*observe)(Db *db, const char *sql, FILE *outcome);
 };
 
 extern const Engine sqlite_engine;

@@ -261,6 +261,23 @@ static const char *execute(Db *db, const char *sql, bool exact, FILE *rows)
     return *sql ? run(db->handle, mariadb_translate(sql), rows) : NULL;
 }
 
+static const char *observe(Db *db, const char *sql, FILE *outcome)
+{
+    MYSQL *handle = db->handle;
+    MYSQL_RES *result = mysql_query(handle, sql) == 0 ? mysql_store_result(handle) : NULL;
+    if (result)
+        write_rows(outcome, handle, result);
+    mysql_free_result(result);
+    if (mysql_errno(handle)) {
+        fprintf(outcome, " code %u", mysql_errno(handle));
+        return text("%s", mysql_error(handle));
+    }
+    fprintf(outcome, " %llu changed, insert id %llu, %u warnings, %s, in transaction %u",
+            mysql_affected_rows(handle), mysql_insert_id(handle), mysql_warning_count(handle),
+            mysql_info(handle) ? mysql_info(handle) : "", handle->server_status & SERVER_STATUS_IN_TRANS);
+    return NULL;
+}
+
 const Engine mariadb_engine = {
     .id = MARIADB,
     .name = "mariadb",
@@ -301,10 +318,13 @@ const Engine mariadb_engine = {
         "  WHERE constraint_schema = database()"
         " UNION ALL SELECT concat_ws(' ', trigger_name, event_object_table, crc32(action_statement))"
         "  FROM information_schema.triggers WHERE event_object_schema = database() ORDER BY 1",
+    .columns_query = "SELECT table_name, column_name, data_type FROM information_schema.columns"
+                     " WHERE table_schema = database() ORDER BY table_name, ordinal_position",
     .stop = stop,
     .create = create,
     .connect = connect_to,
     .disconnect = disconnect,
     .overwrite = overwrite,
     .execute = execute,
+    .observe = observe,
 };

@@ -255,6 +255,27 @@ static const char *execute(Db *db, const char *sql, bool exact, FILE *rows)
                                                                    : text("%s", PQerrorMessage(db->handle));
 }
 
+static void write_notice(void *outcome, const char *notice)
+{
+    if (outcome)
+        fputs(notice, outcome);
+}
+
+/* An error's detail is left out: the row that it names depends on where the rows lie in the table. */
+static const char *observe(Db *db, const char *sql, FILE *outcome)
+{
+    PQsetErrorVerbosity(db->handle, PQERRORS_TERSE);
+    PQsetNoticeProcessor(db->handle, write_notice, outcome);
+    PGresult *result = PQexec(db->handle, sql);
+    PQsetNoticeProcessor(db->handle, write_notice, NULL);
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    write_rows(outcome, result, true);
+    fprintf(outcome, " %s, transaction status %d", state ? state : PQcmdStatus(result),
+            (int)PQtransactionStatus(db->handle));
+    PQclear(result);
+    return *PQerrorMessage(db->handle) ? text("%s", PQerrorMessage(db->handle)) : NULL;
+}
+
 /* OIDs from 16384 are those of objects made after initdb. */
 const Engine postgresql_engine = {
     .id = POSTGRESQL,
@@ -292,10 +313,15 @@ const Engine postgresql_engine = {
         " UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE oid >= 16384"
         " UNION ALL SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal"
         " UNION ALL SELECT evtname FROM pg_event_trigger ORDER BY 1",
+    .columns_query =
+        "SELECT relname, attname, atttypid::regtype FROM pg_class c JOIN pg_attribute"
+        " ON attrelid = c.oid WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p')"
+        " AND NOT relispartition AND attnum > 0 AND NOT attisdropped ORDER BY relname, attnum",
     .stop = stop,
     .create = create,
     .connect = connect,
     .disconnect = disconnect,
     .overwrite = overwrite,
     .execute = execute,
+    .observe = observe,
 };

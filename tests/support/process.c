@@ -60,9 +60,11 @@ static Process *new_process(const char *const *words, const char *input)
     while (*++words)
         process->command = text("%s '%s'", process->command, *words);
     process->files = scratch(text("../output/%u", child->serial));
-    append_file(file_of(process, "in"), input);
-    append_file(file_of(process, "out"), "");
-    append_file(file_of(process, "err"), "");
+    /* After fixture_release(), an earlier child may have had the same number. */
+    for (const char *const *stream = WORDS("in", "out", "err"); *stream; stream++) {
+        unlink(file_of(process, *stream));
+        append_file(file_of(process, *stream), strcmp(*stream, "in") == 0 ? input : "");
+    }
     return process;
 }
 

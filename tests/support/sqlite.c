@@ -73,6 +73,15 @@ static const char *execute(Db *db, const char *sql, bool exact, FILE *rows)
     return NULL;
 }
 
+static const char *observe(Db *db, const char *sql, FILE *outcome)
+{
+    const char *error = execute(db, sql, true, outcome);
+    fprintf(outcome, " code %d, %d changed, last rowid %lld, autocommit %d",
+            error ? sqlite3_extended_errcode(db->handle) : 0, sqlite3_changes(db->handle),
+            sqlite3_last_insert_rowid(db->handle), sqlite3_get_autocommit(db->handle));
+    return error;
+}
+
 const Engine sqlite_engine = {
     .id = SQLITE,
     .name = "sqlite",
@@ -95,9 +104,12 @@ const Engine sqlite_engine = {
     .tables_query = "SELECT printf('\"%w\"', name), name LIKE 'IBMSNAP%' FROM sqlite_schema"
                     " WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY name",
     .objects_query = "SELECT type, name, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*' ORDER BY name",
+    .columns_query = "SELECT t.name, c.name, c.type FROM sqlite_schema AS t, pragma_table_xinfo(t.name) AS c"
+                     " WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' ORDER BY t.name, c.cid",
     .create = create,
     .connect = connect,
     .disconnect = disconnect,
     .overwrite = overwrite,
     .execute = execute,
+    .observe = observe,
 };
