@@ -392,6 +392,7 @@ static const ControlColumn units_columns[] = {
     SQL_COLUMN("IBMSNAP_LAST_INTENTSEQ", NUMBER, REQUIRED),
     SQL_COLUMN("IBMSNAP_CHANGES", NUMBER, REQUIRED),
     SQL_COLUMN("IBMSNAP_REJ_CODE", TEXT, REQUIRED),
+    {"IBMSNAP_FIRST_COMMITSEQ", CONTROL_NUMBER, ROLE_OPTIONAL, 0, {0}, 2},
 };
 static const ControlTable units_table = TABLE(UNITS_TABLE, units_columns, 0);
 

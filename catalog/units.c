@@ -4,6 +4,22 @@
 #include "catalog/source.h"
 #include "dialects/statements.h"
 
+static const char *first_synchpoint(const Session *source)
+{
+    return changes_are_counted(source) ? FIRST_SYNCHPOINT : "IBMSNAP_COMMITSEQ";
+}
+
+/* An aggregate for how many synchpoints after `after` the units cover. */
+static const char *count_covered(const Session *source, const char *after, Arena *arena)
+{
+    return !changes_are_counted(source)
+               ? "count(*)"
+               : arena_format(arena,
+                              "coalesce(sum(IBMSNAP_COMMITSEQ - CASE WHEN " FIRST_SYNCHPOINT
+                              " > %s THEN " FIRST_SYNCHPOINT " - 1 ELSE %s END), 0)",
+                              after, after);
+}
+
 bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error)
 {
     Arena arena = {0};
@@ -18,12 +34,19 @@ bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, 
 #define UNITS_IN_RANGE                                                                                       \
     "SELECT IBMSNAP_COMMITSEQ FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q"
 
-bool units_find_first_after(Session *source, Range range, int64_t time, int64_t *synchpoint, Error *error)
+bool units_find_end_before(Session *source, Range range, int64_t time, int64_t *end, Error *error)
 {
     Arena arena = {0};
-    const bool ok = session_query_first(
-        source, synchpoint, error, UNITS_IN_RANGE " AND IBMSNAP_LOGMARKER > %s ORDER BY IBMSNAP_COMMITSEQ",
-        UNITS_TABLE, range.after, range.through, store_time(&arena, time));
+    int64_t first = 0;
+    const bool ok = session_query_first(source, &first, error,
+                                        "SELECT %s FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND "
+                                        "(IBMSNAP_COMMITSEQ > %q OR IBMSNAP_LOGMARKER > %s)"
+                                        " ORDER BY IBMSNAP_COMMITSEQ",
+                                        first_synchpoint(source), UNITS_TABLE, range.after, range.through,
+                                        store_time(&arena, time));
+    *end = first == 0 || first > range.through ? range.through
+           : first > range.after               ? first - 1
+                                               : range.after;
     arena_free(&arena);
     return ok;
 }
@@ -52,8 +75,13 @@ bool units_find_block_end(Session *source, Range range, int64_t changes, int64_t
             " WHERE so_far >= %q",
             UNITS_TABLE, range.after, last, changes))
         return false;
+    if (*end > 0)
+        return true;
+    if (changes_are_counted(source) &&
+        !units_find_nth(source, (Range){last - 1, range.through}, 1, end, error))
+        return false;
     if (*end == 0)
-        *end = last;
+        *end = changes_are_counted(source) ? range.through : last;
     return true;
 }
 
@@ -126,14 +154,15 @@ static bool count_missing(Session *source, Range range, int64_t *missing, Error 
     const bool ok = session_query_integer(
         source, missing, error,
         "SELECT %q - g.pruned"
-        " - (SELECT count(*) FROM %C WHERE IBMSNAP_COMMITSEQ > g.pruned AND IBMSNAP_COMMITSEQ <= %q)"
+        " - (SELECT %s FROM %C WHERE IBMSNAP_COMMITSEQ > g.pruned AND IBMSNAP_COMMITSEQ <= %q)"
         " - (SELECT count(*) FROM %C p WHERE p.SYNCHPOINT > g.pruned AND p.SYNCHPOINT <= %q AND p.HORIZON ="
         " coalesce((SELECT q.HORIZON FROM %C q WHERE q.SYNCHPOINT < p.SYNCHPOINT"
         " ORDER BY q.SYNCHPOINT DESC%s), p.HORIZON))"
         " FROM (SELECT CASE WHEN CD_OLD_SYNCHPOINT < %q THEN %q ELSE CD_OLD_SYNCHPOINT END AS pruned"
         " FROM %C WHERE GLOBAL_RECORD = %L) g",
-        range.through, UNITS_TABLE, range.through, PASS_TABLE, range.through, PASS_TABLE,
-        statement_limit(source, 1, &arena), range.after, range.after, REGISTER_TABLE, flag_code(true));
+        range.through, count_covered(source, "g.pruned", &arena), UNITS_TABLE, range.through, PASS_TABLE,
+        range.through, PASS_TABLE, statement_limit(source, 1, &arena), range.after, range.after,
+        REGISTER_TABLE, flag_code(true));
     arena_free(&arena);
     return ok;
 }
@@ -146,12 +175,18 @@ bool units_are_intact(Session *source, Range range, bool *whole, Error *error)
     /* Where a number column can hold text, text sorts above every number, so the upper bounds catch it. */
     bool ok = session_query(
         source, &arena, &counts, error,
-        "SELECT count(*), count(DISTINCT CASE WHEN IBMSNAP_FIRST_INTENTSEQ <= IBMSNAP_LAST_INTENTSEQ"
-        " AND IBMSNAP_LAST_INTENTSEQ < %q AND IBMSNAP_UOWID < %q THEN IBMSNAP_COMMITSEQ END)"
+        "SELECT count(*), count(DISTINCT CASE WHEN IBMSNAP_FIRST_INTENTSEQ <= IBMSNAP_LAST_INTENTSEQ%s"
+        " AND IBMSNAP_LAST_INTENTSEQ < %q AND IBMSNAP_UOWID < %q THEN IBMSNAP_COMMITSEQ END), %s"
         " FROM %C WHERE IBMSNAP_COMMITSEQ > %q AND IBMSNAP_COMMITSEQ <= %q",
-        INT64_MAX, INT64_MAX, UNITS_TABLE, range.after, range.through);
+        changes_are_counted(source)
+            ? " AND (IBMSNAP_FIRST_COMMITSEQ IS NULL OR IBMSNAP_COMMITSEQ - IBMSNAP_FIRST_COMMITSEQ"
+              " = IBMSNAP_LAST_INTENTSEQ - IBMSNAP_FIRST_INTENTSEQ)"
+            : "",
+        INT64_MAX, INT64_MAX, count_covered(source, store_number(&arena, range.after), &arena), UNITS_TABLE,
+        range.after, range.through);
     const int64_t count = ok ? rows_integer(&counts, 0, 0) : 0;
-    ok = ok && (count == range.through - range.after || count_missing(source, range, &missing, error));
+    ok = ok && (rows_integer(&counts, 0, 2) == range.through - range.after ||
+                count_missing(source, range, &missing, error));
     *whole = ok && count == rows_integer(&counts, 0, 1) && missing <= 0;
     arena_free(&arena);
     return ok;

@@ -18,9 +18,12 @@ MUST_CHECK bool units_find_block_end(Session *source, Range range, int64_t chang
 MUST_CHECK bool units_read_time(Session *source, int64_t synchpoint, int64_t *time, Error *error);
 /* The first unit whose last change was made at `time` or later; 0 where there is none. */
 MUST_CHECK bool units_find_first_since(Session *source, int64_t time, int64_t *synchpoint, Error *error);
-/* These give 0 where the range has no such unit. */
-MUST_CHECK bool units_find_first_after(Session *source, Range range, int64_t time, int64_t *synchpoint,
-                                       Error *error);
+/*
+ * The last synchpoint of the range that splits no unit, and before which no unit of it is later than `time`.
+ * That may be NO_NUMBER, for no limit.
+ */
+MUST_CHECK bool units_find_end_before(Session *source, Range range, int64_t time, int64_t *end, Error *error);
+/* 0 where the range has no such unit. */
 MUST_CHECK bool units_find_nth(Session *source, Range range, int64_t n, int64_t *synchpoint, Error *error);
 /* A rejected unit is kept until its rejection code is cleared. */
 MUST_CHECK bool units_delete_through(Session *source, int64_t synchpoint, Error *error);

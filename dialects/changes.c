@@ -1,10 +1,16 @@
 #include "dialects/changes.h"
 
+#include "base/number.h"
+
 #include <string.h>
 
 /* Below the smallest limit that an engine has on the parts of a UNION. */
 enum {
     MOST_UNION_PARTS = 200
+};
+
+enum {
+    LAST_UNCOUNTED_FORMAT = 1
 };
 
 static bool is_free(const Session *session, const Table *table, const char *name)
@@ -90,17 +96,23 @@ bool changes_find(Session *session, const NameList *tables, Horizons horizons, A
     return true;
 }
 
-bool changes_number(Session *session, const NameList *changed, Horizons horizons, int64_t head,
-                    int64_t *units, Error *error)
+bool changes_are_counted(const Session *session)
+{
+    return session->dialect->capture->counter && session->control_format != LAST_UNCOUNTED_FORMAT;
+}
+
+int64_t changes_horizon_number(const char *horizon)
+{
+    int64_t number = 0;
+    return horizon && integer_parse(horizon, strlen(horizon), &number) ? number : 0;
+}
+
+const char *changes_group(const Session *session, const NameList *changed, Horizons horizons, Arena *arena)
 {
     const CaptureOps *capture = session->dialect->capture;
     Sql sql = session_sql(session);
-    sql_add(&sql,
-            "INSERT INTO %C (IBMSNAP_COMMITSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_FIRST_INTENTSEQ,"
-            " IBMSNAP_LAST_INTENTSEQ, IBMSNAP_CHANGES, IBMSNAP_REJ_CODE)"
-            " SELECT %q + row_number() OVER (ORDER BY max(seq), unit), unit, max(at), min(seq), max(seq), "
-            "count(*), '0' FROM (",
-            UNITS_TABLE, head);
+    sql_add(&sql, "SELECT unit, max(at) AS at, min(seq) AS first_seq, max(seq) AS last_seq, count(*) AS "
+                  "changes FROM (");
     for (size_t i = 0; i < changed->count; i++) {
         start_part(&sql, i);
         sql_add(&sql,
@@ -111,7 +123,35 @@ bool changes_number(Session *session, const NameList *changed, Horizons horizons
     }
     end_union(&sql);
     sql_add(&sql, capture->unit_part ? ") AS changes GROUP BY unit, part" : ") AS changes GROUP BY unit");
-    return session_execute_sql(session, &sql, units, error) &&
+    return sql_finish(&sql, arena);
+}
+
+static bool number_units(Session *session, const NameList *changed, Horizons horizons, int64_t head,
+                         int64_t *steps, Error *error)
+{
+    if (changes_are_counted(session)) {
+        const Range numbers = {changes_horizon_number(horizons.from), changes_horizon_number(horizons.to)};
+        *steps = numbers.through - numbers.after;
+        return session->dialect->capture->counter->number_units(session, changed, numbers, head, error);
+    }
+    Arena arena = {0};
+    Sql sql = session_sql(session);
+    sql_add(&sql,
+            "INSERT INTO %C (IBMSNAP_COMMITSEQ, IBMSNAP_UOWID, IBMSNAP_LOGMARKER, IBMSNAP_FIRST_INTENTSEQ,"
+            " IBMSNAP_LAST_INTENTSEQ, IBMSNAP_CHANGES, IBMSNAP_REJ_CODE)"
+            " SELECT %q + row_number() OVER (ORDER BY last_seq, unit), unit, at, first_seq, last_seq, "
+            "changes, '0'"
+            " FROM (%s) AS units",
+            UNITS_TABLE, head, changes_group(session, changed, horizons, &arena));
+    arena_free(&arena);
+    return session_execute_sql(session, &sql, steps, error);
+}
+
+bool changes_number(Session *session, const NameList *changed, Horizons horizons, int64_t head,
+                    int64_t *steps, Error *error)
+{
+    const CaptureOps *capture = session->dialect->capture;
+    return number_units(session, changed, horizons, head, steps, error) &&
            (!capture->close_units || capture->close_units(session, changed, error));
 }
 
@@ -127,7 +167,9 @@ const char *changes_where(const Session *session, const Name *changes, Range ran
                           Arena *arena)
 {
     Sql sql = session_sql(session);
-    session->dialect->capture->add_range(&sql, changes, range, condition);
+    const CaptureOps *capture = session->dialect->capture;
+    (changes_are_counted(session) ? capture->counter->add_range : capture->add_range)(&sql, changes, range,
+                                                                                      condition);
     return sql_finish(&sql, arena);
 }
 

@@ -16,6 +16,9 @@
  * engine needs that. */
 #define IS_CHANGE "IBMSNAP_OPERATION IS NOT NULL"
 
+/* The first of the synchpoints that a unit covers, where changes_are_counted(). */
+#define FIRST_SYNCHPOINT "coalesce(IBMSNAP_FIRST_COMMITSEQ, IBMSNAP_COMMITSEQ)"
+
 #define DEFAULT_PREFIX "X"
 
 typedef enum Operation {
@@ -43,9 +46,16 @@ const CapturedColumn *changes_column(const CapturedColumns *columns, const char 
 /* Which of the change tables have rows between two horizons. */
 MUST_CHECK bool changes_find(Session *session, const NameList *tables, Horizons horizons, Arena *arena,
                              NameList *changed, Error *error);
-/* Gives the units between two horizons the synchpoints after `head`, in the order of their last changes. */
+/* Whether the engine has CounterOps, and the server's control tables have the format that those need. */
+bool changes_are_counted(const Session *session);
+/* The number that such a server's horizon stands for. */
+int64_t changes_horizon_number(const char *horizon);
+/* A query for the units between two horizons, with the columns unit, at, first_seq, last_seq and changes. */
+const char *changes_group(const Session *session, const NameList *changed, Horizons horizons, Arena *arena);
+/* Gives the units between two horizons the synchpoints after `head`, in the order of their last changes.
+ * `steps` gets how many synchpoints they take. */
 MUST_CHECK bool changes_number(Session *session, const NameList *changed, Horizons horizons, int64_t head,
-                               int64_t *units, Error *error);
+                               int64_t *steps, Error *error);
 /* What follows FROM in order to read a range, ending in a WHERE clause. The changes are c, their units u. */
 const char *changes_from(const Session *session, const Name *changes, Range range, Arena *arena);
 /* The same for those that meet a condition on c alone. */

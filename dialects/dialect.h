@@ -428,6 +428,21 @@ typedef enum TransactionTracking {
 } TransactionTracking;
 
 /*
+ * For an engine whose horizon is a number that counts the changes in commit order. A synchpoint then grows by
+ * one with each change, so a reader can work it out before a pass has stored it, and need not write.
+ */
+typedef struct CounterOps {
+    /* Stores the units of the changes that have these numbers. Their synchpoints follow `head`. */
+    bool (*number_units)(Session *session, const NameList *changed, Range numbers, int64_t head,
+                         Error *error);
+    /* As in CaptureOps, for any two synchpoints, stored or not. */
+    void (*add_range)(Sql *sql, const Name *changes, Range range, const char *condition);
+    /* The synchpoint of the nth oldest change in a change table; 0 where no pass has stored one. */
+    bool (*find_nth_change)(Session *session, const Name *changes, int64_t n, int64_t *synchpoint,
+                            Error *error);
+} CounterOps;
+
+/*
  * A horizon is the engine's own text for "the changes that are committed now". A sequencing pass takes the
  * changes between the last pass's horizon and its own. In conditions, c is a change table and u is the table
  * of units.
@@ -486,6 +501,7 @@ typedef struct CaptureOps {
     const char *horizon;
     const char *incarnation;
     void (*add_between)(Sql *sql, const char *from_horizon, const char *to_horizon);
+    const CounterOps *counter; /* optional; see changes_are_counted() */
     /*
      * Optional, where no horizon can tell which changes are new: makes the one unit `synchpoint` of all those
      * that `reader` sees. It makes none where it finds no table `changed`.
@@ -521,18 +537,25 @@ typedef enum Access {
     ACCESS_WRITE /* each statement sees what has been committed before it */
 } Access;
 
-/* For an engine whose transactions need the dialect's help to hold all that they should. */
+/* For an engine whose transactions need the dialect's help. All but `execute` and `after_end` are optional.
+ */
 typedef struct SessionOps {
     /* Gets every statement that has no binding, and passes it on through session_send(). */
     bool (*execute)(Session *session, const Statement *statement, Result **result, Error *error);
-    /* Optional: begins the outermost transaction. */
+    /* Begins the outermost transaction. */
     bool (*begin)(Session *session, Access access, Error *error);
-    /* Optional. Runs before the outermost commit. A failure rolls the transaction back. */
+    /* Runs before the outermost commit. A failure rolls the transaction back. */
     bool (*before_commit)(Session *session, Error *error);
     /* Runs after the end of a transaction or savepoint. It may fail only after the outermost commit. */
     bool (*after_end)(Session *session, bool committed, Error *error);
     /* Frees the session's state. `start` may have failed. */
     void (*stop)(Session *session);
+    /* Both or neither, for session_suspend(). The first runs on the new connection, and the second needs
+     * none. */
+    bool (*resume)(Session *session, Error *error);
+    bool (*may_have_changed)(Session *session);
+    /* Where the driver sees waiting writers itself: whether a long read may fail in order to let them in. */
+    bool (*set_giving_way)(Session *session, bool allowed, Error *error);
 } SessionOps;
 
 /*

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SUSPEND_AFTER (2 * SECOND)
+
 static bool start_dialect(Session *session, Error *error)
 {
     session->dialect =
@@ -33,7 +35,7 @@ static void disconnect(Session *session)
     const SessionOps *ops = session->dialect ? session->dialect->session : NULL;
     while (ops && session_in_transaction(session))
         session_rollback(session);
-    if (ops)
+    if (ops && ops->stop)
         ops->stop(session);
     connection_close(&session->connection);
     lost_sessions_add(session);
@@ -44,6 +46,7 @@ void session_close(Session *session)
     if (!session)
         return;
     disconnect(session);
+    arena_free(&session->connection_arena);
     arena_free(&session->arena);
     free(session);
 }
@@ -71,6 +74,55 @@ bool session_may_read_on(const Session *session, Error *error)
         return log_may_continue(session->log, error);
     error_set_gave_way(error, "%s: a read gave way", session->address.label);
     return false;
+}
+
+bool session_yields(const Session *session)
+{
+    return session->write_timing != WRITES_AT_ONCE && !session->is_target;
+}
+
+void session_suspend(Session *session)
+{
+    const SessionOps *ops = session->dialect->session;
+    Connection *connection = &session->connection;
+    if (!ops || !ops->resume || !connection->handle || session_in_transaction(session) ||
+        (!session_yields(session) && clock_ticks() - session->used_at < SUSPEND_AFTER))
+        return;
+    connection->transport->close(connection->handle);
+    connection->handle = NULL;
+    session->is_suspended = true;
+}
+
+static bool resume(Session *session, Error *error)
+{
+    const SessionOps *ops = session->dialect->session;
+    if (!ops || !ops->resume)
+        return true;
+    session->used_at = clock_ticks();
+    if (!session->is_suspended)
+        return true;
+    Connection opened;
+    arena_reset(&session->connection_arena);
+    if (!connection_open(&opened, &session->address, OPEN_EXISTING, session->log, &session->connection_arena,
+                         error)) {
+        connection_close(&opened);
+        return false;
+    }
+    session->connection.handle = opened.handle;
+    session->is_suspended = false;
+    return ops->resume(session, error);
+}
+
+bool session_may_have_changed(Session *session)
+{
+    return !session->is_suspended || !session_yields(session) ||
+           session->dialect->session->may_have_changed(session);
+}
+
+void session_hasten_writes(Session *session)
+{
+    if (session->write_timing != WRITES_AT_ONCE)
+        session->write_timing = WRITES_SOON;
 }
 
 Sql session_sql(const Session *session)
@@ -141,6 +193,8 @@ bool session_send(Session *session, const Statement *statement, Result **result,
 bool session_open_bound(Session *session, const Statement *statement, const Binding *binding, Result **result,
                         Error *error)
 {
+    if (!resume(session, error))
+        return false;
     if (session->dialect->session && !binding)
         return session->dialect->session->execute(session, statement, result, error);
     return connection_execute(&session->connection, statement, binding, result, error) ||
@@ -295,10 +349,21 @@ bool session_query_first(Session *session, int64_t *integer, Error *error, const
 bool session_begin(Session *session, Access access, Error *error)
 {
     const SessionOps *ops = session->dialect->session;
+    if (!resume(session, error))
+        return false;
     if (ops && ops->begin && !session_in_transaction(session))
         return ops->begin(session, access, error);
     return connection_begin(&session->connection, session->dialect->begin[access], error) ||
            session_classify_error(session, error);
+}
+
+bool session_begin_at_once(Session *session, Error *error)
+{
+    const WriteTiming timing = session->write_timing;
+    session->write_timing = WRITES_AT_ONCE;
+    const bool ok = session_begin(session, ACCESS_WRITE, error);
+    session->write_timing = timing;
+    return ok;
 }
 
 bool session_end(Session *session, bool ok, Error *error)

@@ -14,6 +14,14 @@ enum {
     PREPARED_SLOTS = 24
 };
 
+/* When dpr writes, on an engine where any write can make another connection's open transaction fail. */
+typedef enum WriteTiming {
+    WRITES_AT_ONCE,
+    WRITES_WHEN_IDLE, /* once no transaction is open; it fails with MSG_WRITE_POSTPONED after a long wait */
+    WRITES_IF_IDLE,   /* the same, after a brief wait */
+    WRITES_SOON       /* after that brief wait at the latest */
+} WriteTiming;
+
 struct Session {
     Arena arena;
     Address address;
@@ -32,6 +40,13 @@ struct Session {
     uint64_t
         prepared[PREPARED_SLOTS]; /* for the dialect: hashes of the queries that the server keeps plans of */
     size_t next_prepared;
+
+    /* For a database that is a file. */
+    WriteTiming write_timing;
+    bool is_target; /* dpr writes users' rows there, and so always writes at once */
+    bool is_suspended;
+    int64_t used_at;        /* by clock_ticks() */
+    Arena connection_arena; /* of the connection that followed a suspension */
 
     /* Filled in by the dialect. */
     SessionState *state;
@@ -54,6 +69,18 @@ void session_close(Session *session);
 MUST_CHECK bool session_reopen(Session *session, Error *error);
 /* Between the batches of a long read: fails once the user has asked to stop, or the read has to give way. */
 MUST_CHECK bool session_may_read_on(const Session *session, Error *error);
+/*
+ * Closes the connection until it is next used, if the database is a file. That may then be copied or replaced
+ * as if dpr were not running. A source is closed at once, and another file once it has not been used for a
+ * while.
+ */
+void session_suspend(Session *session);
+/* False only for a suspended source whose file has not been written to since the last call. */
+bool session_may_have_changed(Session *session);
+/* Whether its writes wait for the application's transactions to end. */
+bool session_yields(const Session *session);
+/* For work that cannot wait for the application's transactions to end. */
+void session_hasten_writes(Session *session);
 
 Sql session_sql(const Session *session);
 NEVER_NULL const char *session_format(const Session *session, Arena *arena, const char *format, ...);
@@ -107,6 +134,8 @@ MUST_CHECK bool session_send(Session *session, const Statement *statement, Resul
 
 /* Transactions nest. Every successful begin is followed by one end or one rollback. */
 MUST_CHECK bool session_begin(Session *session, Access access, Error *error);
+/* Begins a transaction that writes, whatever the session's WriteTiming. */
+MUST_CHECK bool session_begin_at_once(Session *session, Error *error);
 /* Commits if `ok`, else rolls back. Returns whether it committed. */
 MUST_CHECK bool session_end(Session *session, bool ok, Error *error);
 void session_rollback(Session *session);

@@ -121,6 +121,12 @@ void context_disconnect(Context *ctx)
     ctx->servers.count = 0;
 }
 
+void context_suspend(const Context *ctx)
+{
+    for (size_t i = 0; i < ctx->servers.count; i++)
+        session_suspend(ctx->servers.items[i].session);
+}
+
 bool context_resolve(Context *ctx, const char *server, Address *address, Error *error)
 {
     for (size_t i = 0; server && i < ctx->addresses.count; i++) {
@@ -248,6 +254,23 @@ bool context_open(Context *ctx, const char *server, OpenMode mode, Session **ses
     return start_session(ctx, kept, error) && mark_session(ctx, opened, error);
 }
 
+bool context_open_source(Context *ctx, const char *server, Session **session, Error *error)
+{
+    if (!context_open(ctx, server, OPEN_EXISTING, session, error))
+        return false;
+    if ((*session)->write_timing == WRITES_AT_ONCE && (*session)->dialect->single_writer)
+        (*session)->write_timing = WRITES_WHEN_IDLE;
+    return true;
+}
+
+bool context_open_target(Context *ctx, const char *server, OpenMode mode, Session **session, Error *error)
+{
+    if (!context_open(ctx, server, mode, session, error))
+        return false;
+    (*session)->is_target = true;
+    return true;
+}
+
 /* After a failover, or behind a balancer, the name may lead to a server with other rows. */
 static bool check_same(const Session *first, const Session *second, Error *error)
 {
@@ -268,6 +291,8 @@ bool context_open_second(const Context *ctx, const Session *session, Session **s
         session_close(opened);
         return false;
     }
+    opened->write_timing = session->write_timing;
+    opened->is_target = session->is_target;
     *second = opened;
     return true;
 }

@@ -57,11 +57,17 @@ MUST_CHECK bool context_resolve(Context *ctx, const char *server, Address *addre
 /* NULL means *LOCAL. Two names of one database share a session if they have the same login. */
 MUST_CHECK bool context_open(Context *ctx, const char *server, OpenMode mode, Session **session,
                              Error *error);
+/* The same for a server in one of these roles, which decides when dpr writes there (WriteTiming). */
+MUST_CHECK bool context_open_source(Context *ctx, const char *server, Session **session, Error *error);
+MUST_CHECK bool context_open_target(Context *ctx, const char *server, OpenMode mode, Session **session,
+                                    Error *error);
 /* Overrides the user or the password in the server's name, for this command. Either may be NULL. */
 MUST_CHECK bool context_log_in(Context *ctx, const char *server, const char *user, const char *password,
                                Error *error);
 /* Closes every session, so that the next context_open() connects again. */
 void context_disconnect(Context *ctx);
+/* Call it before a pause: it suspends the sessions that can be suspended. */
+void context_suspend(const Context *ctx);
 
 /* Opens another session to the same database, which the caller closes. Any thread may call it. */
 MUST_CHECK bool context_open_second(const Context *ctx, const Session *session, Session **second,

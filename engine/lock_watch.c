@@ -272,11 +272,18 @@ static bool mark_read(const LockWatch *watch, Session *reader, Error *error)
     return reader->mark == watch->mark || !ops->mark_read || ops->mark_read(reader, watch->mark, error);
 }
 
+static bool set_giving_way(Session *reader, bool allowed, Error *error)
+{
+    const SessionOps *ops = reader->dialect->session;
+    return !ops || !ops->set_giving_way || session_in_transaction(reader) ||
+           ops->set_giving_way(reader, allowed, error);
+}
+
 bool lock_watch_begin(const Context *ctx, Session *reader, WatchMode mode, LockWatch **watch, Error *error)
 {
     const bool is_watched = reader->dialect->waiters && !ctx->dry_run && !session_in_transaction(reader);
     *watch = NULL;
-    if (!session_begin(reader, ACCESS_READ, error))
+    if (!set_giving_way(reader, mode != WATCH_REPORT, error) || !session_begin(reader, ACCESS_READ, error))
         return false;
     LockWatch *begun = new_watch(ctx, reader, mode);
     if (is_watched && !mark_read(begun, reader, error)) {
@@ -342,6 +349,9 @@ bool lock_watch_end(LockWatch *watch, bool ok, Error *error)
             error_move(error, &failure);
         error_clear(&failure);
     }
+    Error ignored = {0};
+    if (!set_giving_way(reader, false, &ignored))
+        error_clear(&ignored);
     free_watch(watch);
     return ok;
 }

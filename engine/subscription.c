@@ -50,6 +50,7 @@ static bool open_set_server(const Subscription *subscription, SetServer set_serv
     if (!session && !context_open(subscription->ctx, set_server.name, OPEN_EXISTING, &session, error))
         return false;
     *set_server.session = session;
+    session->is_target = session->is_target || set_server.session == &subscription->target;
 
     Arena arena = {0};
     const ServerRow *server = NULL;

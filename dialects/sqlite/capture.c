@@ -1,25 +1,14 @@
-/*
- * Sequencing and inspection on SQLite. There is one writer at a time, so the triggers' counter is in commit
- * order, and its value is the horizon. Triggers see no transaction, so a unit is all that was committed
- * between two passes, or between two marks that the application makes by counting UOWID up.
- */
+/* Capture on SQLite, apart from its triggers and its synchpoints: shapes, horizons and pruning. */
 #include "dialects/sqlite/sqlite.h"
 
-#include "base/number.h"
 #include "dialects/changes.h"
 
 #include <string.h>
 
 static const char *caveats(const Session *session)
 {
-    if (session->readers_block)
-        return "dpr is one more writer of this file: "
-               "applications need a busy timeout and BEGIN IMMEDIATE, "
-               "and drop a column through 'dpr sql'. "
-               "The file is not in WAL mode, so a full refresh holds its writers up; --wal converts it.";
-    return "dpr is one more writer of this file: "
-           "applications need a busy timeout and BEGIN IMMEDIATE, "
-           "and drop a column through 'dpr sql'.";
+    (void)session;
+    return "Applications that write to this file need a busy timeout.";
 }
 
 static bool is_unique_index(const char *sql)
@@ -197,16 +186,10 @@ static const char *hinders(const char *statement, Arena *arena)
     " HORIZON GLOB '[0-9]*' THEN CAST(HORIZON AS INTEGER) ELSE 4e18 END FROM IBMSNAP_PASS ORDER BY "         \
     "SYNCHPOINT DESC LIMIT 1), 0)"
 
-static int64_t horizon_counter(const char *horizon)
-{
-    int64_t counter = 0;
-    return horizon && integer_parse(horizon, strlen(horizon), &counter) ? counter : 0;
-}
-
 static void add_between(Sql *sql, const char *from, const char *to)
 {
-    sql_add(sql, "c.IBMSNAP_INTENTSEQ > %q AND c.IBMSNAP_INTENTSEQ <= %q", horizon_counter(from),
-            horizon_counter(to));
+    sql_add(sql, "c.IBMSNAP_INTENTSEQ > %q AND c.IBMSNAP_INTENTSEQ <= %q", changes_horizon_number(from),
+            changes_horizon_number(to));
 }
 
 static bool close_units(Session *session, const NameList *changed, Error *error)
@@ -226,10 +209,7 @@ static bool set_origin(Session *session, const char *origin, Error *error)
                            origin);
 }
 
-/*
- * NOT INDEXED, because with a condition on the operation the planner would build an automatic index on that,
- * and scan all changes for each unit.
- */
+/* For a file of format 1, which has no counted synchpoints. */
 static void add_range(Sql *sql, const Name *changes, Range range, const char *condition)
 {
     changes_add_joined(
@@ -243,11 +223,10 @@ static bool prune(Session *session, const Name *changes, int64_t synchpoint, con
                   Error *error)
 {
     (void)horizon;
-    return sqlite_checksum_add_changes(session, changes, error) &&
-           session_execute(session, error,
-                           "DELETE FROM %T WHERE IBMSNAP_INTENTSEQ <= (SELECT IBMSNAP_LAST_INTENTSEQ FROM %C"
-                           " WHERE IBMSNAP_COMMITSEQ <= %q ORDER BY IBMSNAP_COMMITSEQ DESC LIMIT 1)",
-                           changes, UNITS_TABLE, synchpoint);
+    int64_t last = 0;
+    return sqlite_find_change_number(session, synchpoint, &last, error) &&
+           sqlite_checksum_add_changes(session, changes, last, error) &&
+           session_execute(session, error, "DELETE FROM %T WHERE IBMSNAP_INTENTSEQ <= %q", changes, last);
 }
 
 static const char *image(const Session *session, const Column *column, const char *name, Arena *arena)
@@ -268,6 +247,7 @@ const CaptureOps sqlite_capture = {
     .horizon = HORIZON,
     .incarnation = "SELECT 'file'",
     .add_between = add_between,
+    .counter = &sqlite_counter,
     .close_units = close_units,
     .transactions = TRANSACTIONS_MARKED,
     .unit_part = "CASE WHEN c.IBMSNAP_ORIGIN IS NULL AND (SELECT ROW_UNITS FROM " COUNTER_TABLE ") = 'Y'"

@@ -58,12 +58,12 @@ static const char *row_hash_sql(const Session *session, const char *const *colum
 }
 
 /*
- * An SQL expression for the sum of the changes that follow the INTENTSEQ in the table's checksum row. After
- * its five fixed columns, a change table has the after images and then the before images. A deleted row is
- * stored in the after images.
+ * An SQL expression for the sum of the changes that follow the INTENTSEQ in the table's checksum row, up to
+ * `last`. After its five fixed columns, a change table has the after images and then the before images. A
+ * deleted row is stored in the after images.
  */
-static bool sum_of_changes(Session *session, const Name *changes, Arena *arena, const char **sum,
-                           Error *error)
+static bool sum_of_changes(Session *session, const Name *changes, int64_t last, Arena *arena,
+                           const char **sum, Error *error)
 {
     Rows rows;
     TextList images = {0};
@@ -75,11 +75,12 @@ static bool sum_of_changes(Session *session, const Name *changes, Arena *arena, 
     const size_t width = images.count / 2;
     const char *after = row_hash_sql(session, images.items, width, arena);
     const char *before = width > 0 ? row_hash_sql(session, images.items + width, width, arena) : "0";
-    *sum = session_format(
-        session, arena,
-        "(SELECT coalesce(sum(CASE t.IBMSNAP_OPERATION WHEN 'I' THEN %s WHEN 'D' THEN -%s"
-        " WHEN 'U' THEN %s - %s END), 0) FROM %T AS t WHERE t.IBMSNAP_INTENTSEQ > %C.INTENTSEQ)",
-        after, after, after, before, changes, CHECKSUM_TABLE);
+    *sum =
+        session_format(session, arena,
+                       "(SELECT coalesce(sum(CASE t.IBMSNAP_OPERATION WHEN 'I' THEN %s WHEN 'D' THEN -%s"
+                       " WHEN 'U' THEN %s - %s END), 0) FROM %T AS t WHERE t.IBMSNAP_INTENTSEQ > %C.INTENTSEQ"
+                       " AND t.IBMSNAP_INTENTSEQ <= %q)",
+                       after, after, after, before, changes, CHECKSUM_TABLE, last);
     return true;
 }
 
@@ -89,7 +90,7 @@ bool sqlite_checksum_forget(Session *session, const Name *changes, Error *error)
                                                       CHECKSUM_TABLE, changes->name);
 }
 
-bool sqlite_checksum_add_changes(Session *session, const Name *changes, Error *error)
+bool sqlite_checksum_add_changes(Session *session, const Name *changes, int64_t last, Error *error)
 {
     Arena arena = {0};
     const char *sum = NULL;
@@ -100,11 +101,11 @@ bool sqlite_checksum_add_changes(Session *session, const Name *changes, Error *e
         return false;
     if (!can_hash)
         return sqlite_checksum_forget(session, changes, error);
-    const bool ok = sum_of_changes(session, changes, &arena, &sum, error) &&
+    const bool ok = sum_of_changes(session, changes, last, &arena, &sum, error) &&
                     session_execute(session, error,
                                     "UPDATE %C SET CHANGES_SUM = CHANGES_SUM + %s,"
-                                    " INTENTSEQ = (SELECT c.INTENTSEQ FROM %C AS c) WHERE CD_TABLE = %L",
-                                    CHECKSUM_TABLE, sum, COUNTER_TABLE, changes->name);
+                                    " INTENTSEQ = max(INTENTSEQ, %q) WHERE CD_TABLE = %L",
+                                    CHECKSUM_TABLE, sum, last, changes->name);
     arena_free(&arena);
     return ok;
 }
@@ -119,7 +120,7 @@ static bool read_checksums(Session *session, const Name *changes, Arena *arena, 
         return false;
     if (!location.table.name)
         return true;
-    if (!sum_of_changes(session, changes, arena, &sum, error) ||
+    if (!sum_of_changes(session, changes, INT64_MAX, arena, &sum, error) ||
         !session_query(
             session, arena, &rows, error,
             "SELECT SCHEMA_VERSION, " SCHEMA_VERSION ", " SCHEMA_OBJECTS ", BASE_SUM,"

@@ -7,7 +7,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* 3.37 brought pragma_table_list and STRICT tables. */
 enum {
@@ -87,9 +86,9 @@ static void explain_commit(Session *session, Error *error)
     arena_free(&arena);
 }
 
-static bool query_file_settings(Session *session, Rows *settings, Error *error)
+static bool query_file_settings(Session *session, Arena *arena, Rows *settings, Error *error)
 {
-    if (session_query(session, &session->arena, settings, error,
+    if (session_query(session, arena, settings, error,
                       "SELECT sqlite_version(), encoding, journal_mode, (SELECT count(*) FROM sqlite_master)"
                       " FROM pragma_encoding, pragma_journal_mode"))
         return settings->count == 1 || FAIL(error, MSG_INTERNAL, "SQLite did not describe the file");
@@ -100,10 +99,10 @@ static bool query_file_settings(Session *session, Rows *settings, Error *error)
     return false;
 }
 
-bool sqlite_read_file_settings(Session *session, Error *error)
+static bool read_file_settings(Session *session, Arena *arena, Error *error)
 {
     Rows settings;
-    if (!query_file_settings(session, &settings, error))
+    if (!query_file_settings(session, arena, &settings, error))
         return false;
     const char *version = rows_text(&settings, 0, 0);
     if (text_starts(version, "3.") && strtol(version + 2, NULL, 10) < OLDEST_MINOR_VERSION)
@@ -119,33 +118,22 @@ bool sqlite_read_file_settings(Session *session, Error *error)
     return true;
 }
 
+bool sqlite_read_file_settings(Session *session, Error *error)
+{
+    Arena arena = {0};
+    const bool ok = read_file_settings(session, &arena, error);
+    arena_free(&arena);
+    return ok;
+}
+
 static bool start(Session *session, Error *error)
 {
     if (!session->address.file)
         return FAIL(error, MSG_NO_DRIVER,
                     "dpr does not know how to make this SQLite driver keep values exact");
-    if (!sqlite_read_file_settings(session, error))
-        return false;
     session->default_schema = "main";
     session->login = "";
-
-    struct stat file;
-    session->database =
-        stat(session->address.file, &file) == 0
-            ? arena_format(&session->arena, "%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino)
-            : session->address.file;
-    return true;
-}
-
-static bool unblock_readers(Session *session, Error *error)
-{
-    const char *mode = NULL;
-    if (session->dry_run)
-        return session_execute_intrusive(session, error, "PRAGMA journal_mode = WAL");
-    if (!session_query_text(session, &session->arena, &mode, error, "PRAGMA journal_mode = WAL"))
-        return false;
-    session->readers_block = !text_equal(mode, "wal");
-    return true;
+    return sqlite_read_file_settings(session, error) && sqlite_start_sharing(session, error);
 }
 
 const Dialect sqlite_dialect = {
@@ -161,7 +149,8 @@ const Dialect sqlite_dialect = {
     .start = start,
     .classify = classify,
     .explain_commit = explain_commit,
-    .unblock_readers = unblock_readers,
+    .unblock_readers = sqlite_switch_to_wal,
+    .session = &sqlite_session,
     .schema = &sqlite_schema,
     .rows = &sqlite_rows,
     .capture = &sqlite_capture,

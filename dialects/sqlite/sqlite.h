@@ -20,6 +20,12 @@ enum {
  */
 bool sqlite_read_file_settings(Session *session, Error *error);
 
+/* ---- sharing.c ---- */
+
+/* Sets the session's `database`, and its `write_timing` by whether the file has capture triggers. */
+bool sqlite_start_sharing(Session *session, Error *error);
+bool sqlite_switch_to_wal(Session *session, Error *error);
+
 /* ---- values.c ---- */
 
 /* Column.traits: the encoding of the column's file. */
@@ -94,9 +100,15 @@ bool sqlite_list_other_objects(Session *session, const NameList *tables, bool wh
 
 bool sqlite_checksum_compare(Session *session, const Capture *captures, size_t count, Arena *arena,
                              Error *error);
-/* Adds the pending changes to the stored checksum. Call it before they are pruned. */
-bool sqlite_checksum_add_changes(Session *session, const Name *changes, Error *error);
+/* Adds the changes up to the number `last` to the stored checksum. Call it before they are pruned. */
+bool sqlite_checksum_add_changes(Session *session, const Name *changes, int64_t last, Error *error);
 bool sqlite_checksum_forget(Session *session, const Name *changes, Error *error);
+
+/* ---- positions.c ---- */
+
+#define SQLITE_NOW "strftime('%%Y-%%m-%%d %%H:%%M:%%f+00:00', 'now')" /* in a format */
+/* The counter's value at a synchpoint that a pass has stored; 0 if the units up to it are gone. */
+bool sqlite_find_change_number(Session *session, int64_t synchpoint, int64_t *number, Error *error);
 
 /* ---- schema.c ---- */
 
@@ -146,8 +158,10 @@ bool sqlite_type_expressions(Session *session, const Probe *probe, Arena *arena,
 bool sqlite_describe_query(Session *session, const char **subquery, Arena *arena, Table *table, Error *error);
 
 extern const SchemaOps sqlite_schema;
+extern const SessionOps sqlite_session;
 extern const RowOps sqlite_rows;
 extern const CaptureOps sqlite_capture;
+extern const CounterOps sqlite_counter;
 extern const FenceOps sqlite_fence;
 extern const Codec sqlite_native_codec;
 /* By the database's text encoding: over ODBC, and for UTF-16 over either transport. */

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "drivers/libsqlite/vfs.h"
 #include "drivers/server_error.h"
 
 #include <dlfcn.h>
@@ -164,6 +165,7 @@ static void load(void)
     if (!handle || !FIND(libversion) || !FIND(config))
         return;
     library.config(CONFIG_MEMSTATUS, 0);
+    sqlite_vfs_install();
     library.can_open = FIND(open) && FIND(exec) && FIND(close);
     if (FIND(auto_extension) && FIND(collation_needed) && FIND(create_collation_v2) && FIND(commit_hook) &&
         FIND(interrupt) && FIND(create_function) && FIND(value_type) && FIND(value_int64) &&
@@ -181,7 +183,7 @@ void sqlite_extension_install(bool with_stubs)
 bool sqlite_extension_check(Error *error)
 {
     if (!misused)
-        return true;
+        return sqlite_vfs_check(error);
     Buffer text = {0};
     buffer_format(&text, "this needs the collation %s, which only the file's application has", misused->name);
     misused = NULL;

@@ -21,8 +21,8 @@
 /* Call it before this thread opens a connection. Do without stubs where the user loads an extension, as a
  * stub could hide one of its collations. */
 void sqlite_extension_install(bool with_stubs);
-/* After each call that ran a statement: fails if a stub was asked to compare. It replaces any earlier error.
- */
+/* After each call that ran a statement: fails if a stub was asked to compare, or the VFS has refused a read.
+ * It replaces any earlier error. */
 MUST_CHECK bool sqlite_extension_check(Error *error);
 /* Runs the statements on a new connection with SQLite's default settings. Returns whether all of them ran. */
 bool sqlite_extension_run(const char *file, const char *statements);

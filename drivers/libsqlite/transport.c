@@ -66,7 +66,7 @@ static int wait_for_lock(void *context, int tries)
 /* The text ends with the code, as the ODBC driver's does. */
 static bool fail(const SqliteConnection *file, MessageId id, Error *error)
 {
-    if (file->interrupted && !log_may_continue(file->log, error))
+    if ((file->interrupted && !log_may_continue(file->log, error)) || !sqlite_extension_check(error))
         return false;
     const int code = sqlite3_errcode(file->database);
     Buffer text = {0};

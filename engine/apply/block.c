@@ -71,6 +71,10 @@ bool block_limit_to_event(Cycle *cycle, Error *error)
     if (end == NO_NUMBER &&
         !source->ops->position_at(source, (Range){position, cycle->goal}, event->end_of_period, &end, error))
         return false;
+    /* An operator's number may lie inside a transaction. */
+    if (event->end_synchpoint > position && end < cycle->goal && !source->reads_ccd &&
+        !source->ops->position_at(source, (Range){position, end}, NO_NUMBER, &end, error))
+        return false;
     cycle->limited_by_event = end < cycle->goal;
     if (cycle->limited_by_event && end >= position && !source->reads_ccd)
         cycle->goal = end;

@@ -14,6 +14,12 @@
 #include <inttypes.h>
 
 #define ACKNOWLEDGE_INTERVAL (5 * SECOND)
+/* An application that has just written may have been stopped, so that its file can be replaced. */
+#define FILE_ACKNOWLEDGE_DELAY SECOND
+
+enum {
+    QUIET_POSTPONEMENTS = 3
+};
 
 /* ---- One block ---- */
 
@@ -218,7 +224,8 @@ static bool poll_finds_work(Cycle *cycle)
 static bool run_source_statements(const Cycle *cycle, Error *error)
 {
     Session *source = cycle->subscription->source;
-    return session_begin(source, ACCESS_WRITE, error) &&
+    /* These are the user's own writes, and may take too long to keep readers waiting. */
+    return session_begin_at_once(source, error) &&
            session_end(source,
                        set_statements_run(source, &cycle->statements, AT_SOURCE, error) &&
                            held_lease_confirm(cycle->runner, error),
@@ -328,6 +335,30 @@ static bool run(Cycle *cycle, Error *error)
     return wrote || cycle->waiting || finish_without_block(cycle, error);
 }
 
+static bool is_time_to_acknowledge(SetRunner *runner, const Session *source)
+{
+    const int64_t now = clock_ticks();
+    if (runner->due || !runner->needs_acknowledgement)
+        return runner->due;
+    if (runner->acknowledge_at == 0) {
+        const int64_t earliest = now + (session_yields(source) ? FILE_ACKNOWLEDGE_DELAY : 0);
+        const int64_t regular = runner->acknowledged_at + ACKNOWLEDGE_INTERVAL;
+        runner->acknowledge_at = regular > earliest ? regular : earliest;
+    }
+    return now >= runner->acknowledge_at;
+}
+
+/* A busy source postpones an acknowledgement now and then. That is reported once, if it lasts. */
+static void report_unacknowledged(SetRunner *runner, const Log *log, Error *error)
+{
+    if (error->id != MSG_WRITE_POSTPONED) {
+        log_error(log, SEVERITY_WARNING, error);
+    } else if (runner->postponements++ == (runner->held_lease ? QUIET_POSTPONEMENTS : 0)) {
+        error_prefix(error, "the changes have been applied, and pruning is postponed");
+        log_error(log, SEVERITY_WARNING, error);
+    }
+}
+
 /*
  * Lets the source discard what has been applied. A failure here is only a warning: the changes have arrived,
  * and a later cycle acknowledges them.
@@ -342,14 +373,16 @@ static void acknowledge_to_source(Cycle *cycle)
         return;
     runner->needs_acknowledgement =
         runner->needs_acknowledgement || source->acknowledged != cycle->progress.synchpoint;
-    if (runner->due ||
-        (runner->needs_acknowledgement && clock_ticks() - runner->acknowledged_at >= ACKNOWLEDGE_INTERVAL)) {
+    if (is_time_to_acknowledge(runner, source->session)) {
         runner->acknowledged_at = clock_ticks();
+        runner->acknowledge_at = 0;
         runner->needs_acknowledgement =
             !source->ops->acknowledge(source, &cycle->progress, &error) ||
             (cycle->two_way && !replica_prune(cycle->subscription, cycle->progress.settled, &error));
         if (runner->needs_acknowledgement)
-            log_error(log, SEVERITY_WARNING, &error);
+            report_unacknowledged(runner, log, &error);
+        else
+            runner->postponements = 0;
     }
     if (cycle->result.refreshed && !source->ops->note_own_ddl(source, cycle->sink.session, &error))
         log_error(log, SEVERITY_WARNING, &error);

@@ -164,6 +164,19 @@ static bool has_refresh(const Cycle *cycle)
     return false;
 }
 
+static bool prepare_source(Cycle *cycle, Error *error)
+{
+    const SourceMember **members = ARENA_ARRAY(&cycle->arena, const SourceMember *, cycle->members.count);
+    size_t count = 0;
+    for (size_t i = 0; i < cycle->members.count; i++) {
+        const MemberState *state = &cycle->members.items[i];
+        if (state->refresh || (member_needs_snapshot(state) && state->source->start <= 0))
+            members[count++] = state->source;
+    }
+    return !cycle->source.ops->prepare_load ||
+           cycle->source.ops->prepare_load(&cycle->source, members, count, error);
+}
+
 bool refresh_prepare(Cycle *cycle, Error *error)
 {
     const bool refreshes = has_refresh(cycle);
@@ -182,7 +195,7 @@ bool refresh_prepare(Cycle *cycle, Error *error)
     }
     cycle->result.failed_member = NULL;
     warn_of_gaps(cycle);
-    return true;
+    return prepare_source(cycle, error);
 }
 
 bool refresh_run(Cycle *cycle, Error *error)

@@ -93,6 +93,8 @@ typedef struct SetRunner {
     bool needs_another_cycle; /* another cycle must follow at once, to finish a schema change */
     bool needs_acknowledgement;
     int64_t acknowledged_at; /* by clock_ticks() */
+    int64_t acknowledge_at;  /* the next time; 0 until that is chosen */
+    int postponements;       /* of acknowledgements, in a row */
     int64_t trail_pruned_at;
 } SetRunner;
 

@@ -8,13 +8,14 @@
 #include "dialects/changes.h"
 #include "engine/capture/registration_options.h"
 #include "engine/capture/registry.h"
+#include "engine/capture/sequencer.h"
 
 typedef struct BacklogCounter {
     Session *source;
     const SetRow *set;
     Arena arena;
     const Pass *head;
-    Horizons unsequenced;
+    const char *horizon;
     Registry registry;
     const char *counted; /* a condition on the changes */
     Backlog *backlog;
@@ -43,13 +44,14 @@ static bool count(BacklogCounter *counter, const char *from, Error *error)
     return true;
 }
 
-static bool count_unsequenced(BacklogCounter *counter, const Name *changes, Error *error)
+static bool count_unsequenced(BacklogCounter *counter, const Name *changes, int64_t after, Error *error)
 {
-    if (text_equal(counter->unsequenced.from, counter->unsequenced.to))
+    const char *start = sequencer_horizon_after(counter->source, counter->head, after, &counter->arena);
+    if (text_equal(start, counter->horizon))
         return true;
     Sql from = session_sql(counter->source);
     sql_add(&from, "%T AS c WHERE ", changes);
-    counter->source->dialect->capture->add_between(&from, counter->unsequenced.from, counter->unsequenced.to);
+    counter->source->dialect->capture->add_between(&from, start, counter->horizon);
     return count(counter, sql_finish(&from, &counter->arena), error);
 }
 
@@ -62,7 +64,7 @@ static bool count_captured(BacklogCounter *counter, const Registration *registra
     return (registration->new_synchpoint <= after ||
             count(counter, changes_from(counter->source, &registration->changes, range, &counter->arena),
                   error)) &&
-           count_unsequenced(counter, &registration->changes, error);
+           count_unsequenced(counter, &registration->changes, after, error);
 }
 
 static bool count_ccd(BacklogCounter *counter, const Name *ccd, int64_t after, Error *error)
@@ -109,7 +111,8 @@ static bool count_member(BacklogCounter *counter, const Member *member, Error *e
     const int64_t after = applied > prune_control->synchpoint ? applied : prune_control->synchpoint;
     if (extension->capture == CAPTURE_CCD)
         return count_ccd(counter, &member->source, after, error);
-    if (counter->head->synchpoint < counter->set->reported.synchpoint)
+    if (sequencer_newest(counter->source, counter->head, counter->horizon) <
+        counter->set->reported.synchpoint)
         return fail_as_replaced(counter, error);
     if (extension->capture == CAPTURE_VIEW)
         return count_view(counter, extension, after, error);
@@ -136,7 +139,7 @@ static bool read_source(BacklogCounter *counter, const SetKey *key, Error *error
     if (!counter->head || !rows_text(&now, 0, 0) ||
         !text_equal(counter->head->incarnation, rows_text(&now, 0, 1)))
         return fail_as_replaced(counter, error);
-    counter->unsequenced = (Horizons){counter->head->horizon, rows_text(&now, 0, 0)};
+    counter->horizon = rows_text(&now, 0, 0);
     return registry_read(source, key, &counter->arena, &counter->registry, error);
 }
 

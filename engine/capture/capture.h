@@ -47,9 +47,9 @@ MUST_CHECK bool capture_read_time(Session *source, int64_t position, int64_t *ti
  * changes. Their readers then find a gap.
  */
 MUST_CHECK bool capture_renew(Session *source, const NameList *tables, Error *error);
-/* Discards the changes that no set state any more. Writes nothing where there are none. */
+/* Discards the changes that no set needs any more. Writes nothing where there are none. */
 MUST_CHECK bool capture_prune(Session *source, Error *error);
-/* Stores a checksum of the table's rows, where the engine state one to notice DDL that changes rows. */
+/* Stores a checksum of the table's rows, where the engine needs one to notice DDL that changes rows. */
 MUST_CHECK bool capture_take_checksum(Session *source, const Name *table, Error *error);
 
 /* ---- Writes that are not to be sent back ---- */

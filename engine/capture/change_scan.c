@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "catalog/units.h"
 #include "engine/capture/change_table.h"
+#include "engine/capture/sequencer.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -73,7 +74,7 @@ bool change_scan_since(const ChangeScan *scan, int64_t synchpoint, const char **
     if (!*bookmark && !(pass_read_head(session, arena, &head, error) &&
                         (!head || change_scan_range(scan, (Range){synchpoint, head->synchpoint}, error))))
         return false;
-    const char *from = head ? head->horizon : *bookmark;
+    const char *from = head ? sequencer_horizon_after(session, head, synchpoint, arena) : *bookmark;
     if (!session_query_text(session, arena, bookmark, error, "%s", capture->horizon))
         return false;
     if (!from || !*bookmark || text_equal(from, *bookmark))

@@ -3,24 +3,23 @@
 #include "catalog/tables.h"
 #include "catalog/units.h"
 #include "engine/capture/registration_options.h"
+#include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
 
 bool inspect_history(Inspection *source, const ProgressRow *progress, bool *has, Error *error)
 {
     Session *session = source->session;
     const char *incarnation = NULL;
-    const Pass *pass = NULL;
     /* The positions of a CCD belong to no pass. */
     *has = true;
     if (!progress->mark.token)
         return true;
     if (!pass_read_head(session, source->arena, &source->head, error) ||
-        !pass_read_containing(session, progress->mark.pass, source->arena, &pass, error) ||
+        !sequencer_has_history(session, progress, source->arena, has, error) ||
         !session_query_text(session, source->arena, &incarnation, error, "SELECT (%s) FROM %C",
                             changes_incarnation(session), SERVER_TABLE))
         return false;
-    *has = pass && text_equal(pass->token, progress->mark.token) &&
-           text_equal(incarnation, progress->mark.incarnation);
+    *has = *has && text_equal(incarnation, progress->mark.incarnation);
     return true;
 }
 
@@ -59,10 +58,13 @@ bool inspect_view(const Inspection *source, const Name *view, int64_t from, cons
             return true;
         *LIST_PUSH(source->arena, change_tables) = base->changes;
     }
-    if (source->head && !(session_query_text(session, source->arena, &horizon, error, "%s",
-                                             session->dialect->capture->horizon) &&
-                          changes_find(session, &change_tables, (Horizons){source->head->horizon, horizon},
-                                       source->arena, &unsequenced, error)))
+    if (source->head &&
+        !(session_query_text(session, source->arena, &horizon, error, "%s",
+                             session->dialect->capture->horizon) &&
+          changes_find(
+              session, &change_tables,
+              (Horizons){sequencer_horizon_after(session, source->head, from, source->arena), horizon},
+              source->arena, &unsequenced, error)))
         return false;
     *changed = unsequenced.count > 0 ||
                registered_view_changed_since(registered, &source->registry.registrations, from);

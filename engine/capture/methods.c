@@ -1,5 +1,6 @@
 #include "engine/capture/methods.h"
 
+#include "catalog/schedule.h"
 #include "catalog/tables.h"
 #include "engine/capture/ccd_source.h"
 #include "engine/capture/renewal.h"
@@ -23,6 +24,46 @@ static bool read_control_rows(ChangeSource *source, Error *error)
         return false;
     source->acknowledged = own.count > 0 ? own.items[0].synchpoint : 0;
     return true;
+}
+
+/* Whether the set's targets or its timing depend on where the source's transactions end. */
+static bool needs_units(const SourceRequest *request)
+{
+    const Timing *timing = &request->subscription->set.timing;
+    bool needs =
+        timing->type != TIMING_INTERVAL || timing->commit_count > 0 || span_length(timing->block_span) > 0;
+    for (size_t i = 0; i < request->members->count; i++) {
+        const Member *member = &request->members->items[i];
+        needs = needs || (member->state != MEMBER_DISABLED &&
+                          (member->structure != STRUCTURE_USER_COPY || member->reads_ccd));
+    }
+    return needs;
+}
+
+static void choose_sequencing(const SourceRequest *request, ChangeSource *source)
+{
+    Session *session = source->session;
+    SourceState *state = source->state;
+    session->is_target = session->is_target || request->two_way;
+    state->needs_passes = !source_can_preview(source) || needs_units(request);
+    state->previews = !state->needs_passes;
+    if (state->needs_passes)
+        session_hasten_writes(session);
+}
+
+static bool read_positions(ChangeSource *source, Error *error)
+{
+    Session *session = source->session;
+    SourceState *state = source->state;
+    if (state->needs_passes)
+        return sequencer_pass(session, source->arena, &state->head, error) &&
+               read_control_rows(source, error);
+    return sequencer_prepare_preview(session, error) && session_begin(session, ACCESS_READ, error) &&
+           session_end(session,
+                       read_control_rows(source, error) &&
+                           sequencer_preview(session, &state->registry.registrations, source->arena,
+                                             &state->head, &state->previewed, error),
+                       error);
 }
 
 /* Pruning does not wait for a disabled member, so it needs a load when it is enabled again. */
@@ -127,10 +168,10 @@ bool source_open(const SourceRequest *request, Arena *arena, ChangeSource *sourc
                              .session = request->subscription->source,
                              .arena = arena,
                              .state = state};
+    choose_sequencing(request, source);
     for (bool rows_changed = true; rows_changed;) {
-        if (!log_may_continue(source->session->log, error) ||
-            !sequencer_pass(source->session, arena, &source->state->head, error) ||
-            !read_control_rows(source, error) || !add_members(request, source, error))
+        if (!log_may_continue(source->session->log, error) || !read_positions(source, error) ||
+            !add_members(request, source, error))
             return false;
         if (source->members.count == 0)
             return true;

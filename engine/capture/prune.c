@@ -4,11 +4,20 @@
 #include "catalog/units.h"
 #include "engine/capture/sequencer.h"
 
+/* Where pruning holds up all other writers, it commits after about this long, and begins again. */
+#define LONGEST_SLICE (100 * MILLISECOND)
+
+enum {
+    FIRST_STEP_CHANGES = 64
+};
+
 typedef struct PruneState {
     const Pass *head;
     Registrations registrations;
     PruneControls prune_controls;
     Subscribers subscribers;
+    int64_t deadline; /* of this slice, by clock_ticks() */
+    bool is_unfinished;
     int64_t expired; /* the units up to here are past the retention limit */
 } PruneState;
 
@@ -48,7 +57,7 @@ static bool uses_passes(const PruneState *state, const PruneControl *prune_contr
     return registration && registration->structure != STRUCTURE_CCD;
 }
 
-/* A member that was never loaded state nothing. One that waits for its start will get the head or later. */
+/* A member that was never loaded needs nothing. One that waits for its start will get the head or later. */
 static int64_t position_of(const PruneState *state, const PruneControl *prune_control)
 {
     if (prune_control->synchpoint == NO_NUMBER || prune_control->synchpoint == 0 ||
@@ -113,25 +122,49 @@ static int64_t oldest_needed_pass(const PruneState *state)
     return oldest;
 }
 
-static bool prune_table(Session *source, const PruneState *state, const Registration *registration,
-                        int64_t through, Error *error)
+/* Rows may be of any size, so the steps start small. `through` becomes how far they have come. */
+static bool prune_in_steps(Session *source, const PruneState *state, const Name *changes, int64_t *through,
+                           Error *error)
+{
+    const CaptureOps *capture = source->dialect->capture;
+    for (int64_t count = FIRST_STEP_CHANGES;; count *= 2) {
+        int64_t end = 0;
+        if (capture->counter && !capture->counter->find_nth_change(source, changes, count, &end, error))
+            return false;
+        end = end > 0 ? smaller(end, *through) : *through;
+        if (!capture->prune(source, changes, end, state->head->horizon, error))
+            return false;
+        if (end == *through || clock_ticks() > state->deadline) {
+            *through = end;
+            return true;
+        }
+    }
+}
+
+static bool prune_table(Session *source, PruneState *state, const Registration *registration, int64_t through,
+                        Error *error)
 {
     bool exists = false;
-    return source->dialect->schema->exists(source, &registration->changes, &exists, error) &&
-           (!exists || source->dialect->capture->prune(source, &registration->changes, through,
-                                                       state->head->horizon, error)) &&
-           registration_set_oldest(source, &registration->source, through, error);
+    int64_t reached = through;
+    if (!source->dialect->schema->exists(source, &registration->changes, &exists, error) ||
+        (exists && !prune_in_steps(source, state, &registration->changes, &reached, error)))
+        return false;
+    state->is_unfinished = reached < through || clock_ticks() > state->deadline;
+    return registration_set_oldest(source, &registration->source, reached, error);
 }
 
 /* Units are deleted only with all their changes, because changes are found through them. */
-static bool prune(Session *source, const PruneState *state, Error *error)
+static bool prune(Session *source, PruneState *state, Error *error)
 {
     int64_t units_through = state->head->synchpoint;
+    state->deadline = source->dialect->capture->counter ? clock_ticks() + LONGEST_SLICE : INT64_MAX;
     for (size_t i = 0; i < state->registrations.count; i++) {
         const Registration *registration = &state->registrations.items[i];
         const int64_t through = prunable(state, registration);
         if (through > 0 && !prune_table(source, state, registration, through, error))
             return false;
+        if (state->is_unfinished)
+            return true;
         const int64_t floor = needed_after(state, registration);
         if (floor < registration->new_synchpoint)
             units_through = smaller(units_through, floor);
@@ -153,14 +186,18 @@ static bool has_work(const PruneState *state)
 bool prune_changes(Session *source, Error *error)
 {
     Arena arena = {0};
-    PruneState state;
+    PruneState state = {0};
     bool ok = read_needs(source, &arena, &state, error);
     /* A refresh records its position under the same lock, so the second read misses no reader. */
-    if (ok && has_work(&state))
-        ok = sequencer_begin(source, error) && session_end(source,
-                                                           read_needs(source, &arena, &state, error) &&
-                                                               (!state.head || prune(source, &state, error)),
-                                                           error);
+    for (bool more = ok && has_work(&state); more; more = ok && state.is_unfinished) {
+        arena_reset(&arena);
+        state = (PruneState){0};
+        ok = log_may_continue(source->log, error) && sequencer_begin(source, error) &&
+             session_end(source,
+                         read_needs(source, &arena, &state, error) &&
+                             (!state.head || prune(source, &state, error)),
+                         error);
+    }
     arena_free(&arena);
     return ok || FAIL_IN(error, "pruning");
 }

@@ -1,5 +1,5 @@
 /*
- * Pruning: deletes the changes, units and passes that no set state any more. Writes nothing where there are
+ * Pruning: deletes the changes, units and passes that no set needs any more. Writes nothing where there are
  * none.
  */
 #ifndef DPR_ENGINE_CAPTURE_PRUNE_H

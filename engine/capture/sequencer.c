@@ -1,9 +1,14 @@
 #include "engine/capture/sequencer.h"
 
 #include "base/clock.h"
+#include "base/datetime.h"
+#include "catalog/server.h"
 #include "catalog/units.h"
 #include "dialects/changes.h"
 #include "engine/capture/restore.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 enum {
     TOKEN_DIGITS = 16
@@ -18,9 +23,15 @@ typedef struct SequencerView {
     NameList changed;
 } SequencerView;
 
+/* The release that wrote format 1 numbers units in another way, and is kept out by the newer format. */
+static bool upgrade_to_count(Session *source, Error *error)
+{
+    return !source->dialect->capture || !source->dialect->capture->counter || catalog_upgrade(source, error);
+}
+
 bool sequencer_begin(Session *source, Error *error)
 {
-    if (!session_begin(source, ACCESS_WRITE, error))
+    if (!upgrade_to_count(source, error) || !session_begin(source, ACCESS_WRITE, error))
         return false;
     Arena arena = {0};
     const Table lock = {.name = session_control_name(source, LOCK_TABLE, &arena)};
@@ -87,7 +98,7 @@ static bool find_changed(Session *source, SequencerView *view, Arena *arena, Err
     const bool nested = session_in_transaction(source);
     NameList *tables = &view->tables;
     if (!list_change_tables(source, false, arena, tables, error) ||
-        (nested && !session_begin(source, ACCESS_WRITE, error)))
+        (nested && !session_begin(source, ACCESS_READ, error)))
         return false;
     const bool found = changes_find(source, tables, horizons, arena, &view->changed, error);
     if (nested ? session_end(source, found, error) : found)
@@ -129,20 +140,27 @@ static bool cold_start(Session *source, SequencerView *view, Arena *arena, Error
     return true;
 }
 
+/* Where changes are counted, those of a dropped change table have taken their synchpoints too. */
+static bool has_new_units(const Session *source, const SequencerView *view)
+{
+    return view->changed.count > 0 ||
+           (view->head && changes_are_counted(source) && !text_equal(view->head->horizon, view->horizon));
+}
+
 static bool number_units(Session *source, Session *reader, SequencerView *view, Arena *arena, Error *error)
 {
     const CaptureOps *capture = source->dialect->capture;
     int64_t units = 1;
-    if (!find_changed(source, view, arena, error))
+    if (!upgrade_to_count(source, error) || !find_changed(source, view, arena, error))
         return false;
-    if (!view->head || view->changed.count == 0)
+    if (!view->head || !has_new_units(source, view))
         return true;
     const int64_t head = view->head->synchpoint;
     return (capture->transactions == TRANSACTIONS_UNKNOWN
                 ? capture->gather_unit(source, reader, &view->tables, head + 1, arena, &view->changed, error)
                 : changes_number(source, &view->changed, (Horizons){view->head->horizon, view->horizon}, head,
                                  &units, error)) &&
-           (view->changed.count == 0 || add_pass(source, view, units, view->horizon, arena, error));
+           (!has_new_units(source, view) || add_pass(source, view, units, view->horizon, arena, error));
 }
 
 bool sequencer_pass_for(Session *source, Session *reader, Arena *arena, const Pass **head, Error *error)
@@ -165,7 +183,7 @@ bool sequencer_pass(Session *source, Arena *arena, const Pass **head, Error *err
         (!was_restored(&view) && !find_changed(source, &view, arena, error)))
         return false;
     *head = view.head;
-    if (!was_restored(&view) && view.changed.count == 0 && waiting == 0)
+    if (!was_restored(&view) && !has_new_units(source, &view) && waiting == 0)
         return true;
     return (!was_restored(&view) || restore_await_database(source, error)) &&
            sequencer_begin(source, error) &&
@@ -180,7 +198,160 @@ bool sequencer_mark(Session *source, Arena *arena, const Pass **head, Error *err
     const bool ok =
         was_restored(&view)
             ? cold_start(source, &view, arena, error)
-            : add_pass(source, &view, 1, view.head ? view.head->horizon : view.horizon, arena, error);
+            : (!source->dialect->capture->counter || number_units(source, source, &view, arena, error)) &&
+                  add_pass(source, &view, 1, view.head ? view.head->horizon : view.horizon, arena, error);
     *head = view.head;
     return ok;
+}
+
+/* ---- Synchpoints that no pass has stored ---- */
+
+bool sequencer_prepare_preview(Session *source, Error *error)
+{
+    Arena arena = {0};
+    SequencerView view;
+    int64_t waiting = 0;
+    const bool ok =
+        upgrade_to_count(source, error) && read_view(source, source, &arena, &view, error) &&
+        prune_controls_count_waiting(source, &waiting, error) &&
+        ((waiting == 0 && !was_restored(&view)) || sequencer_pass(source, &arena, &view.head, error));
+    arena_free(&arena);
+    return ok;
+}
+
+static int64_t number_at(const Pass *head, int64_t synchpoint)
+{
+    return changes_horizon_number(head->horizon) + (synchpoint - head->synchpoint);
+}
+
+static int64_t synchpoint_at(const Pass *head, int64_t number)
+{
+    return head->synchpoint + (number - changes_horizon_number(head->horizon));
+}
+
+const char *sequencer_horizon_after(const Session *source, const Pass *head, int64_t synchpoint, Arena *arena)
+{
+    return changes_are_counted(source) && synchpoint > head->synchpoint
+               ? arena_format(arena, "%" PRId64, number_at(head, synchpoint))
+               : head->horizon;
+}
+
+int64_t sequencer_newest(const Session *source, const Pass *head, const char *horizon)
+{
+    return changes_are_counted(source) ? synchpoint_at(head, changes_horizon_number(horizon))
+                                       : head->synchpoint;
+}
+
+bool sequencer_preview(Session *session, Registrations *all, Arena *arena, const Pass **head, int64_t *newest,
+                       Error *error)
+{
+    SequencerView view;
+    if (!read_view(session, session, arena, &view, error) || !find_changed(session, &view, arena, error))
+        return false;
+    *head = view.head;
+    *newest = view.head ? sequencer_newest(session, view.head, view.horizon) : 0;
+    for (size_t i = 0; view.head && i < all->count; i++) {
+        Registration *registration = &all->items[i];
+        int64_t last = 0;
+        if (!registration->changes.name || names_find(&view.changed, &registration->changes) == NOT_FOUND)
+            continue;
+        if (!session_query_integer(session, &last, error,
+                                   "SELECT max(IBMSNAP_INTENTSEQ) FROM %T WHERE IBMSNAP_INTENTSEQ <= %q",
+                                   &registration->changes, changes_horizon_number(view.horizon)))
+            return false;
+        registration->new_synchpoint = synchpoint_at(view.head, last);
+    }
+    return true;
+}
+
+/* `time` becomes NO_NUMBER where the change is gone. */
+static bool read_change_time(Session *source, const Name *changes, int64_t number, int64_t *time,
+                             Error *error)
+{
+    Arena arena = {0};
+    const char *text = NULL;
+    bool exists = false;
+    const bool ok =
+        source->dialect->schema->exists(source, changes, &exists, error) &&
+        (!exists ||
+         session_query_text(source, &arena, &text, error, "SELECT %s FROM %T WHERE IBMSNAP_INTENTSEQ = %q",
+                            store_as_text(source, "IBMSNAP_LOGMARKER", &arena), changes, number));
+    if (!text || !instant_parse(text, time))
+        *time = NO_NUMBER;
+    arena_free(&arena);
+    return ok;
+}
+
+/*
+ * A source that is restored to between the head and this change keeps the head's token. So the mark also
+ * names the change table, and the change is recognised by its time.
+ */
+bool sequencer_locate_change(Session *source, const Pass *head, const Name *changes, int64_t synchpoint,
+                             Arena *arena, ProgressRow *progress, Error *error)
+{
+    int64_t time = NO_NUMBER;
+    if (!read_change_time(source, changes, number_at(head, synchpoint), &time, error))
+        return false;
+    if (time == NO_NUMBER)
+        return true;
+    progress->synchpoint = synchpoint;
+    progress->synchtime = time;
+    progress->mark = (SourceMark){head->incarnation, head->synchpoint,
+                                  arena_format(arena, "%s %s", head->token, changes->name)};
+    return true;
+}
+
+/* A change that pruning or new triggers have discarded says nothing either way. */
+static bool has_change(Session *source, const Pass *pass, const char *table, const ProgressRow *progress,
+                       Arena *arena, bool *has, Error *error)
+{
+    Registrations all;
+    int64_t time = NO_NUMBER;
+    if (!registrations_read(source, arena, &all, error))
+        return false;
+    for (size_t i = 0; i < all.count; i++) {
+        const Registration *registration = &all.items[i];
+        bool exists = false;
+        if (!text_equal(registration->changes.name, table) ||
+            registration->old_synchpoint >= progress->synchpoint)
+            continue;
+        if (!source->dialect->schema->exists(source, &registration->changes, &exists, error) ||
+            !read_change_time(source, &registration->changes, number_at(pass, progress->synchpoint), &time,
+                              error))
+            return false;
+        *has = !exists || time == progress->synchtime;
+    }
+    return true;
+}
+
+/* Once the set has acknowledged a previewed synchpoint, the pass before it may be pruned. */
+static bool has_previewed(Session *source, const ProgressRow *progress, const char *table, Arena *arena,
+                          bool *has, Error *error)
+{
+    const SourceMark *mark = &progress->mark;
+    const Pass *pass = NULL;
+    Subscribers own;
+    if (!subscribers_read(source, &progress->set, arena, &own, error) ||
+        !pass_read_containing(source, mark->pass, arena, &pass, error))
+        return false;
+    *has = own.count > 0 && own.items[0].synchpoint == progress->synchpoint &&
+           own.items[0].synchtime == progress->synchtime;
+    if (*has)
+        return true;
+    *has = pass && text_equal(mark->token, arena_format(arena, "%s %s", pass->token, table));
+    return !*has || has_change(source, pass, table, progress, arena, has, error);
+}
+
+bool sequencer_has_history(Session *source, const ProgressRow *progress, Arena *arena, bool *has,
+                           Error *error)
+{
+    const char *space = progress->mark.token ? strchr(progress->mark.token, ' ') : NULL;
+    const Pass *pass = NULL;
+    if (space)
+        return session_begin(source, ACCESS_READ, error) &&
+               session_end(source, has_previewed(source, progress, space + 1, arena, has, error), error);
+    if (!pass_read_containing(source, progress->mark.pass, arena, &pass, error))
+        return false;
+    *has = pass && text_equal(pass->token, progress->mark.token);
+    return true;
 }

@@ -4,7 +4,7 @@
  *
  * A position is a synchpoint: a number that grows with the source's commits, not always by one, and that lies
  * between two transactions. Callers may compare, store and print it, and nothing else. Beside it the source
- * stores whatever it state to recognise its own history, in the `mark` of the progress row.
+ * stores whatever it needs to recognise its own history, in the `mark` of the progress row.
  */
 #ifndef DPR_ENGINE_CAPTURE_SOURCE_H
 #define DPR_ENGINE_CAPTURE_SOURCE_H
@@ -165,7 +165,9 @@ struct SourceOps {
     bool (*find_markers)(const ChangeRequest *request, bool *truncated, bool *incomplete, Error *error);
     /* Has the server compute the mapping's column functions over the changes. */
     bool (*aggregate)(const ChangeRequest *request, RowVisitor *visit, void *context, Error *error);
-    /* The last position in the range that was committed by this time; the start of the range where none was.
+    /*
+     * The last position in the range that was committed by this time; the start of the range where none was.
+     * Unless the set reads a CCD, the time may be NO_NUMBER, and the range may end at any number.
      */
     bool (*position_at)(const ChangeSource *source, Range range, int64_t time, int64_t *position,
                         Error *error);
@@ -178,6 +180,12 @@ struct SourceOps {
 
     /* ---- Loads ---- */
 
+    /*
+     * Optional: comes before a load's first snapshot, with the members that are refreshed or have no start.
+     * It may give them their starts already, and `set_start` then does nothing.
+     */
+    bool (*prepare_load)(ChangeSource *source, const SourceMember *const *members, size_t count,
+                         Error *error);
     /* Begins a transaction on the source's own session, in which its position stands still. The caller ends
      * it. */
     bool (*hold_position)(ChangeSource *source, Error *error);

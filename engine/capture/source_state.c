@@ -4,6 +4,11 @@
 #include "engine/capture/sequencer.h"
 #include "engine/capture/shape.h"
 
+bool source_can_preview(const ChangeSource *source)
+{
+    return source->session->dialect->capture->counter && !source->session->is_target;
+}
+
 const PruneControl *source_prune_control(const ChangeSource *source, const Member *member)
 {
     return prune_controls_find(&source->state->registry.prune_controls, &member->target);
@@ -17,10 +22,20 @@ const char *source_find_renewal(const ChangeSource *source, const Name *table)
     return NULL;
 }
 
+static bool read_previewed(ChangeSource *source, Session *session, Error *error)
+{
+    SourceState *state = source->state;
+    Registrations *all = &state->registry.registrations;
+    return registrations_read(session, source->arena, all, error) &&
+           sequencer_preview(session, all, source->arena, &state->head, &state->previewed, error);
+}
+
 bool source_read_registrations(ChangeSource *source, Session *session, Error *error)
 {
     Registrations *all = &source->state->registry.registrations;
-    if (!registrations_read(session, source->arena, all, error))
+    if (!(source->state->previews ? session_begin(session, ACCESS_READ, error) &&
+                                        session_end(session, read_previewed(source, session, error), error)
+                                  : registrations_read(session, source->arena, all, error)))
         return false;
     for (size_t i = 0; i < source->members.count; i++) {
         SourceMember *each = &source->members.items[i];
@@ -120,7 +135,7 @@ bool source_confirm(const ChangeSource *source, MemberRead *reads, size_t count,
     return ok;
 }
 
-bool source_acknowledge(ChangeSource *source, const ProgressRow *progress, Error *error)
+static bool store_acknowledgement(ChangeSource *source, const ProgressRow *progress, Error *error)
 {
     for (size_t i = 0; i < source->members.count; i++) {
         const SourceMember *each = &source->members.items[i];
@@ -128,16 +143,48 @@ bool source_acknowledge(ChangeSource *source, const ProgressRow *progress, Error
             !prune_control_set_joined(source->session, source_prune_control(source, each->member), error))
             return false;
     }
-    return (source->acknowledged == progress->synchpoint ||
-            subscriber_advance(source->session, &source->subscription->key, progress->synchpoint,
-                               progress->synchtime, error)) &&
-           prune_changes(source->session, error);
+    return source->acknowledged == progress->synchpoint ||
+           subscriber_advance(source->session, &source->subscription->key, progress->synchpoint,
+                              progress->synchtime, error);
 }
 
-/* Pruning takes the same lock, so it sees any start that is set under it. */
+/* Only changes that a pass has stored can be pruned. */
+static bool acknowledge_previewed(ChangeSource *source, const ProgressRow *progress, Error *error)
+{
+    Session *session = source->session;
+    const Pass *head = NULL;
+    bool is_current = source->acknowledged == progress->synchpoint;
+    for (size_t i = 0; i < source->members.count; i++)
+        is_current = is_current && source->members.items[i].joined;
+    return is_current || (sequencer_begin(session, error) &&
+                          session_end(session,
+                                      sequencer_pass_for(session, session, source->arena, &head, error) &&
+                                          store_acknowledgement(source, progress, error),
+                                      error));
+}
+
+/* The set's next changes should not wait for this. */
+bool source_acknowledge(ChangeSource *source, const ProgressRow *progress, Error *error)
+{
+    Session *session = source->session;
+    const WriteTiming timing = session->write_timing;
+    session->write_timing = timing == WRITES_WHEN_IDLE ? WRITES_IF_IDLE : timing;
+    const bool ok = (source->state->previews ? acknowledge_previewed(source, progress, error)
+                                             : store_acknowledgement(source, progress, error)) &&
+                    prune_changes(session, error);
+    session->write_timing = timing;
+    return ok;
+}
+
+/* Pruning takes the same lock, so it sees any start that is set under it. It must let the reader in. */
 bool source_hold_position(ChangeSource *source, Error *error)
 {
-    return sequencer_begin(source->session, error);
+    Session *session = source->session;
+    const WriteTiming timing = session->write_timing;
+    session->write_timing = WRITES_AT_ONCE;
+    const bool ok = sequencer_begin(session, error);
+    session->write_timing = timing;
+    return ok;
 }
 
 bool source_set_start(const ChangeSource *source, const SourceMember *member, int64_t position, bool if_unset,

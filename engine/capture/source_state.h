@@ -11,7 +11,11 @@ typedef struct Renewal {
 } Renewal;
 
 struct SourceState {
-    const Pass *head; /* the last sequencing pass */
+    const Pass *head;   /* the last sequencing pass */
+    bool previews;      /* its positions may come after the head (sequencer.h) */
+    bool needs_passes;  /* the set needs the source's units, and so a pass in each cycle */
+    int64_t previewed;  /* the newest such position */
+    int64_t load_start; /* the start that prepare_load() has given; or 0 */
     Registry registry;
     struct {
         Renewal *items;
@@ -22,10 +26,12 @@ struct SourceState {
     int64_t end_time; /* of a CCD source: when `end` was committed at the CCD's own source */
 };
 
+/* Whether a position can be taken without writing, and dpr has no other reason to write there. */
+bool source_can_preview(const ChangeSource *source);
 const PruneControl *source_prune_control(const ChangeSource *source, const Member *member);
 /* Why the table's capture was renewed in this cycle; NULL where it was not. */
 const char *source_find_renewal(const ChangeSource *source, const Name *table);
-/* Gives the members their registrations as `session` sees them now. */
+/* Gives the members their registrations as `session` sees them now. With `previews` it moves the head too. */
 MUST_CHECK bool source_read_registrations(ChangeSource *source, Session *session, Error *error);
 /* Of the CCDs that the members read, the one that is filled least far; NULL where they read none. */
 const Registration *source_slowest_ccd(const ChangeSource *source);

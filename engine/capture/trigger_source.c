@@ -4,6 +4,7 @@
 #include "catalog/units.h"
 #include "engine/capture/change_order.h"
 #include "engine/capture/change_table.h"
+#include "engine/capture/registration_options.h"
 #include "engine/capture/sequencer.h"
 #include "engine/capture/source_state.h"
 #include "engine/mapping/target_types.h"
@@ -17,12 +18,12 @@ static int64_t smaller(int64_t a, int64_t b)
 static bool has_history(ChangeSource *source, const ProgressRow *progress, SourceHistory *history,
                         Error *error)
 {
-    const Pass *pass = NULL;
-    if (!pass_read_containing(source->session, progress->mark.pass, source->arena, &pass, error))
+    bool has = false;
+    if (!sequencer_has_history(source->session, progress, source->arena, &has, error))
         return false;
     const bool same_server = text_equal(progress->source_id, source->subscription->set.source_id) &&
                              text_equal(progress->mark.incarnation, source->state->head->incarnation);
-    if (same_server && pass && text_equal(pass->token, progress->mark.token))
+    if (same_server && has)
         return true;
     *history =
         same_server && source->acknowledged > progress->synchpoint ? HISTORY_TARGET_BEHIND : HISTORY_REPLACED;
@@ -38,20 +39,52 @@ static bool describe(const ChangeSource *source, const SourceMember *member, Are
     return !member->reads_ccd || source_describe_ccd(table, member->registered, arena, changes, error);
 }
 
+static const Registration *changed_later(const Registration *a, const Registration *b)
+{
+    return b && b->changes.name && (!a || b->new_synchpoint > a->new_synchpoint) ? b : a;
+}
+
+/* Of the tables that the members read, the one with the last change; NULL where none has triggers. */
+static const Registration *find_last_changed(const ChangeSource *source)
+{
+    const Registration *last = NULL;
+    for (size_t i = 0; i < source->members.count; i++) {
+        const Registered registered = source->members.items[i].registered;
+        const NameList tables = registration_base_tables(registered.extension, source->arena);
+        last = changed_later(last, registered.registration);
+        for (size_t t = 0; t < tables.count; t++)
+            last = changed_later(
+                last, registrations_find(&source->state->registry.registrations, &tables.items[t]));
+    }
+    return last;
+}
+
+/* A previewed position is always that of a change of the set's own, which is kept until the set acknowledges
+ * it. */
+static void set_end_to_newest(ChangeSource *source)
+{
+    const SourceState *state = source->state;
+    const Registration *last = state->previews ? find_last_changed(source) : NULL;
+    const int64_t head = state->head->synchpoint;
+    source->newest = state->previews ? state->previewed : head;
+    source->end = last && last->new_synchpoint > head ? last->new_synchpoint : head;
+}
+
 static void set_end(ChangeSource *source)
 {
     const Registration *slowest = source_slowest_ccd(source);
-    source->newest = source->state->head->synchpoint;
-    source->end = slowest ? slowest->synchpoint : source->newest;
+    set_end_to_newest(source);
+    source->end = slowest ? slowest->synchpoint : source->end;
 }
 
 static bool find_end(ChangeSource *source, int64_t position, Error *error)
 {
     bool whole = true;
     set_end(source);
+    const int64_t stored = smaller(source->end, source->state->head->synchpoint);
     const bool ok = source_hold_changes(source, error) &&
-                    (position == NO_NUMBER || position >= source->end ||
-                     units_are_intact(source->session, (Range){position, source->end}, &whole, error));
+                    (position == NO_NUMBER || position >= stored ||
+                     units_are_intact(source->session, (Range){position, stored}, &whole, error));
     source->state->lacks_units = !whole;
     return ok;
 }
@@ -86,19 +119,11 @@ static bool has_changes(const ChangeSource *source, const SourceMember *member, 
                                        : registration_changed_since(member->registered.registration, from);
 }
 
-static bool end_by_time(Session *session, Range range, int64_t time, int64_t *end, Error *error)
-{
-    int64_t first_later = 0;
-    const bool ok = units_find_first_after(session, range, time, &first_later, error);
-    *end = first_later > 0 ? first_later - 1 : range.through;
-    return ok;
-}
-
 static bool position_at(const ChangeSource *source, Range range, int64_t time, int64_t *position,
                         Error *error)
 {
-    return end_by_time(source->session, (Range){range.after > 0 ? range.after : 0, range.through}, time,
-                       position, error);
+    return units_find_end_before(source->session, (Range){range.after > 0 ? range.after : 0, range.through},
+                                 time, position, error);
 }
 
 /* MAXSYNCH counts from the block's first commit. */
@@ -109,7 +134,7 @@ static bool cut_by_span(Session *session, int64_t after, int64_t span, int64_t *
     if (!units_find_nth(session, (Range){after, *end}, 1, &first, error) ||
         (first > 0 && !units_read_time(session, first, &time, error)))
         return false;
-    return time == NO_NUMBER || end_by_time(session, (Range){first, *end}, time + span, end, error);
+    return time == NO_NUMBER || units_find_end_before(session, (Range){first, *end}, time + span, end, error);
 }
 
 /*
@@ -147,9 +172,32 @@ static bool cut_block(const ChangeSource *source, Session *session, const BlockL
            (*end >= backlog.through || extend_to_pass(session, limits, end, error));
 }
 
+static bool locate_previewed(const ChangeSource *source, int64_t position, ProgressRow *progress, bool *found,
+                             Error *error)
+{
+    const Pass *head = source->state->head;
+    const Registration *last = position > head->synchpoint ? find_last_changed(source) : NULL;
+    ProgressRow moved = {.synchpoint = NO_NUMBER};
+    if (last && !sequencer_locate_change(source->session, head, &last->changes, position, source->arena,
+                                         &moved, error))
+        return false;
+    *found = moved.synchpoint == position;
+    if (*found) {
+        progress->synchpoint = position;
+        progress->synchtime = moved.synchtime;
+        progress->mark = moved.mark;
+    }
+    return true;
+}
+
 static bool locate(const ChangeSource *source, int64_t position, ProgressRow *progress, Error *error)
 {
     const Pass *pass = source->state->head;
+    bool is_previewed = false;
+    if (source->state->previews && !locate_previewed(source, position, progress, &is_previewed, error))
+        return false;
+    if (is_previewed)
+        return true;
     if (position != pass->synchpoint &&
         !pass_read_containing(source->session, position, source->arena, &pass, error))
         return false;
@@ -164,16 +212,51 @@ static bool locate(const ChangeSource *source, int64_t position, ProgressRow *pr
            units_read_time(source->session, position, &progress->synchtime, error);
 }
 
+static bool store_starts(ChangeSource *source, const SourceMember *const *members, size_t count, Error *error)
+{
+    const Pass **head = &source->state->head;
+    bool ok = sequencer_pass_for(source->session, source->session, source->arena, head, error) &&
+              sequencer_mark(source->session, source->arena, head, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = source_set_start(source, members[i], (*head)->synchpoint, false, error);
+    source->state->load_start = ok ? (*head)->synchpoint : 0;
+    return ok;
+}
+
+/* All that a previewed load writes at the source comes first, so that its snapshot needs no lock. */
+static bool prepare_load(ChangeSource *source, const SourceMember *const *members, size_t count, Error *error)
+{
+    if (!source_can_preview(source) || (count == 0 && !source->state->needs_passes))
+        return true;
+    return sequencer_begin(source->session, error) &&
+           session_end(source->session, store_starts(source, members, count, error), error);
+}
+
+static bool hold_position(ChangeSource *source, Error *error)
+{
+    return source_can_preview(source) ? session_begin(source->session, ACCESS_READ, error)
+                                      : source_hold_position(source, error);
+}
+
 /* An internal CCD lags behind the snapshot, so the end is the newest pass for its readers too. */
 static bool take_snapshot(ChangeSource *source, Session *reader, bool loads, Error *error)
 {
-    const Pass **head = &source->state->head;
-    if (!sequencer_pass_for(source->session, reader, source->arena, head, error) ||
-        (loads && !sequencer_mark(source->session, source->arena, head, error)))
+    SourceState *state = source->state;
+    state->previews = source_can_preview(source);
+    if (!state->previews &&
+        (!sequencer_pass_for(source->session, reader, source->arena, &state->head, error) ||
+         (loads && !sequencer_mark(source->session, source->arena, &state->head, error))))
         return false;
-    source->newest = source->end = (*head)->synchpoint;
-    return source_read_registrations(source, source->session, error) &&
-           source_check_unaltered(source, reader, error);
+    if (!source_read_registrations(source, state->previews ? reader : source->session, error))
+        return false;
+    set_end_to_newest(source);
+    return source_check_unaltered(source, reader, error);
+}
+
+static bool set_start(const ChangeSource *source, const SourceMember *member, int64_t position, bool if_unset,
+                      Error *error)
+{
+    return source->state->load_start > 0 || source_set_start(source, member, position, if_unset, error);
 }
 
 static bool start_now(ChangeSource *source, const SourceMember *member, int64_t *start, Error *error)
@@ -210,9 +293,10 @@ const SourceOps trigger_source = {
     .locate = locate,
     .confirm = source_confirm,
     .acknowledge = source_acknowledge,
-    .hold_position = source_hold_position,
+    .prepare_load = prepare_load,
+    .hold_position = hold_position,
     .take_snapshot = take_snapshot,
-    .set_start = source_set_start,
+    .set_start = set_start,
     .start_now = start_now,
     .catch_up = catch_up,
     .note_own_ddl = source_note_own_ddl,

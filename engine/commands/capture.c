@@ -106,6 +106,7 @@ static bool run_loop(CaptureLoop *loop, Error *error)
                 : retry == 0                  ? DEFAULT_PAUSE
                 : 2 * retry < MAX_RETRY_PAUSE ? 2 * retry
                                               : MAX_RETRY_PAUSE;
+        context_suspend(loop->ctx);
         log_pause(log, ok ? pause_after_step(loop) : retry);
     }
     error_clear(error);

@@ -257,8 +257,8 @@ bool copy_run(Context *ctx, const CopyRequest *request, Summary *summary, Error 
     SelectedTables selected_tables;
     if (!skip_file_check_name(request->table_selection.skipped_file, error) ||
         !context_open(ctx, request->table_selection.source, OPEN_EXISTING, &source, error) ||
-        !context_open(ctx, request->table_selection.target,
-                      request->data_only ? OPEN_EXISTING : OPEN_OR_CREATE, &target, error) ||
+        !context_open_target(ctx, request->table_selection.target,
+                             request->data_only ? OPEN_EXISTING : OPEN_OR_CREATE, &target, error) ||
         !table_selection_resolve(source, target, &request->table_selection, &ctx->arena, &selected_tables,
                                  summary, error) ||
         !database_settings_prepare(source, target, summary, error) ||

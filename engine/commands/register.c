@@ -120,7 +120,7 @@ bool register_command_add(Context *ctx, const RegisterRequest *request, Error *e
     size_t index = NOT_FOUND;
     Table *table = NULL;
     if (!check_attributes(request, error) || !apply_options(request, ~0U, &options, error) ||
-        !context_open(ctx, request->source, OPEN_EXISTING, &source, error) ||
+        !context_open_source(ctx, request->source, &source, error) ||
         !naming_list(source, arena, &names, error) ||
         !naming_require(source, &names, &typed, &index, error) ||
         !session_describe(source, &names.items[index], arena, &table, error) ||

@@ -51,8 +51,8 @@ bool set_command_add(Context *ctx, const SetName *set, const SetRequest *request
         !naming_qualifier("Apply qualifier", set->qualifier, &ctx->arena, &subscription.key.qualifier,
                           error) ||
         !naming_qualifier("set name", set->name, &ctx->arena, &subscription.key.name, error) ||
-        !context_open(ctx, request->source, OPEN_EXISTING, &subscription.source, error) ||
-        !context_open(ctx, request->target, OPEN_OR_CREATE, &subscription.target, error) ||
+        !context_open_source(ctx, request->source, &subscription.source, error) ||
+        !context_open_target(ctx, request->target, OPEN_OR_CREATE, &subscription.target, error) ||
         !context_open(ctx, set->control, OPEN_OR_CREATE, &subscription.control, error) ||
         !schedule_to_statements(&request->schedule, &subscription, &addition.statements, error) ||
         !set_draft(&subscription, ADDED_BY_ADMIN, error))
@@ -196,8 +196,8 @@ static bool adopt_servers(Subscription *subscription, Error *error)
     SetRow *set = &subscription->set;
     const ServerRow *source = NULL;
     const ServerRow *target = NULL;
-    if (!context_open(ctx, set->source_server, OPEN_EXISTING, &subscription->source, error) ||
-        !context_open(ctx, set->target_server, OPEN_OR_CREATE, &subscription->target, error) ||
+    if (!context_open_source(ctx, set->source_server, &subscription->source, error) ||
+        !context_open_target(ctx, set->target_server, OPEN_OR_CREATE, &subscription->target, error) ||
         !context_prepare(ctx, subscription->source, set->added_by, &source, error) ||
         !context_prepare(ctx, subscription->target, set->added_by, &target, error))
         return false;

@@ -311,8 +311,8 @@ static bool connect_for(Console *console, Token first, Error *error)
     const bool may_create =
         first.kind != TOKEN_END &&
         !token_is_among(first, "SELECT VALUES WITH EXPLAIN INSERT UPDATE DELETE REPLACE ALTER");
-    if (!context_open(console->ctx, console->server, may_create ? OPEN_OR_CREATE : OPEN_EXISTING,
-                      &console->session, error))
+    if (!context_open_target(console->ctx, console->server, may_create ? OPEN_OR_CREATE : OPEN_EXISTING,
+                             &console->session, error))
         return false;
     console->script.rules = console->session->dialect->token_rules;
     return true;

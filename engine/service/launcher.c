@@ -33,6 +33,7 @@ bool qualifier_sets_read(QualifierSets *qualifier_sets, Error *error)
                   qualifier_sets->control->address.label, qualifier_sets->qualifier);
         return FAIL_ADVISING(error, "Check --control; 'dpr set list' shows the sets of a control server.");
     }
+    session_hasten_writes(qualifier_sets->control);
     qualifier_sets->control_id = server->id;
     return true;
 }
@@ -245,6 +246,7 @@ static bool serve(Launcher *launcher, Error *error)
     const Log *log = &launcher->pool.log;
     while (!is_over(launcher)) {
         const bool hurried = launcher->lease.state == LEASE_STOPPED || launcher->pool.request->until_idle;
+        context_suspend(qualifier_sets->ctx);
         log_pause(log, hurried ? STOPPING_POLL : LEASE_POLL);
         if (backoff_is_waiting(&launcher->backoff) || log_stop_requested(log))
             continue;

@@ -99,6 +99,7 @@ static bool read_control(Worker *worker, Error *error)
         if (!context_open(&worker->ctx, pool->control, OPEN_EXISTING, &subscription->control, error) ||
             !catalog_find(subscription->control, arena, &server, error))
             return false;
+        session_hasten_writes(subscription->control);
         subscription->key = (SetKey){server ? arena_text(&worker->ctx.arena, server->id) : NULL,
                                      pool->qualifier, worker->name};
     }
@@ -168,6 +169,8 @@ static bool read_change_marker(Worker *worker, Error *error)
     const Subscription *subscription = &worker->runner.subscription;
     Session *source = subscription->source;
     Session *replica = subscription->set.type == TWO_WAY_SET ? subscription->target : NULL;
+    if (source && !replica && !session_may_have_changed(source))
+        return true;
     Arena arena = {0};
     const char *change_marker = NULL;
     const char *replicas = "";
@@ -322,6 +325,7 @@ static void *worker_main(void *context)
             backoff_fail(&worker->backoff, &pool->log, pool->request->retry_wait, clock_ticks() - began,
                          &error);
         }
+        context_suspend(&worker->ctx);
         log_pause(&pool->log, worker->done ? 0 : pause);
     }
     disconnect(worker);

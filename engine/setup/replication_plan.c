@@ -77,9 +77,9 @@ static bool open_servers(ReplicationPlan *plan, Error *error)
     Subscription *subscription = &plan->subscription;
     Context *ctx = subscription->ctx;
     const OpenMode mode = request->data_only || request->no_load ? OPEN_EXISTING : OPEN_OR_CREATE;
-    if (!context_open(ctx, request->table_selection.source, OPEN_EXISTING, &subscription->source, error) ||
+    if (!context_open_source(ctx, request->table_selection.source, &subscription->source, error) ||
         !context_check_pool(subscription->source, error) ||
-        !context_open(ctx, request->table_selection.target, mode, &subscription->target, error))
+        !context_open_target(ctx, request->table_selection.target, mode, &subscription->target, error))
         return false;
     subscription->control = subscription->target;
     return !request->control ||

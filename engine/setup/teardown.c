@@ -26,7 +26,7 @@ static bool open_source(Subscription *subscription, const UnreplicateRequest *re
     if (!products_resolve_address(request->source, &subscription->ctx->arena, &address, error))
         return false;
     *name = address.name;
-    if (context_open(subscription->ctx, request->source, OPEN_EXISTING, &subscription->source, error))
+    if (context_open_source(subscription->ctx, request->source, &subscription->source, error))
         return true;
     subscription->source = NULL;
     if (request->discard)
@@ -56,7 +56,7 @@ bool teardown_find(Subscription *subscription, const UnreplicateRequest *request
     const char *source_name = NULL;
     bool exists = false;
     if (!open_source(subscription, request, &source_name, error) ||
-        !context_open(ctx, request->target, OPEN_EXISTING, &subscription->target, error) ||
+        !context_open_target(ctx, request->target, OPEN_EXISTING, &subscription->target, error) ||
         !context_open(ctx, request->control ? request->control : request->target, OPEN_EXISTING,
                       &subscription->control, error) ||
         !replication_lookup_set(subscription, source_name, request->qualifier, (Tag){0}, &exists, error))

@@ -22,7 +22,7 @@ static bool plan(Context *ctx, const TableSelection *table_selection, DiffSetup 
     Arena *arena = &ctx->arena;
     SelectedTables selected_tables;
     if (!context_open(ctx, table_selection->source, OPEN_EXISTING, &setup->reader, error) ||
-        !context_open(ctx, table_selection->target, OPEN_EXISTING, &setup->target, error) ||
+        !context_open_target(ctx, table_selection->target, OPEN_EXISTING, &setup->target, error) ||
         !table_selection_resolve(setup->reader, setup->target, table_selection, arena, &selected_tables, NULL,
                                  error))
         return false;

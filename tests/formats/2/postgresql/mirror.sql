@@ -68,7 +68,7 @@ CREATE TABLE asn.ibmsnap_subs_event ( event_name text NOT NULL, event_time times
 CREATE TABLE asn.ibmsnap_subs_membr ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, target_condensed text NOT NULL, target_complete text NOT NULL, target_structure bigint NOT NULL, predicates text, member_state text NOT NULL, target_key_chg text NOT NULL, reads_ccd text NOT NULL, all_columns text NOT NULL, create_target text NOT NULL, lower_names text NOT NULL, zero_dates text, skip_bad_rows text, ticket text, lineage text );
 CREATE TABLE asn.ibmsnap_subs_set ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, set_type text NOT NULL, activate bigint NOT NULL, source_server text NOT NULL, target_server text NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, reported_lastsuccess timestamp with time zone, reported_synchpoint bigint, reported_synchtime timestamp with time zone, order_number bigint NOT NULL, order_kind text, order_synchpoint bigint, source_id text NOT NULL, target_id text NOT NULL, refresh_type text NOT NULL, sleep_minutes bigint, sleep_milliseconds bigint, event_name text, last_event_time timestamp with time zone, commit_count bigint, max_synch_minutes bigint, max_synch_milliseconds bigint, aux_stmts bigint NOT NULL, last_error text, blocked_owner text, blocked_table text, blocked_row text, resolve text, added_by text NOT NULL, target_triggers text );
 CREATE TABLE asn.ibmsnap_subs_stmts ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, before_or_after text NOT NULL, stmt_number bigint NOT NULL, ei_or_call text NOT NULL, sql_stmt text NOT NULL, accept_sqlstates text );
-CREATE TABLE asn.ibmsnap_uow ( ibmsnap_commitseq bigint NOT NULL, ibmsnap_uowid bigint NOT NULL, ibmsnap_logmarker timestamp with time zone NOT NULL, ibmsnap_first_intentseq bigint NOT NULL, ibmsnap_last_intentseq bigint NOT NULL, ibmsnap_changes bigint NOT NULL, ibmsnap_rej_code text NOT NULL );
+CREATE TABLE asn.ibmsnap_uow ( ibmsnap_commitseq bigint NOT NULL, ibmsnap_uowid bigint NOT NULL, ibmsnap_logmarker timestamp with time zone NOT NULL, ibmsnap_first_intentseq bigint NOT NULL, ibmsnap_last_intentseq bigint NOT NULL, ibmsnap_changes bigint NOT NULL, ibmsnap_rej_code text NOT NULL, ibmsnap_first_commitseq bigint );
 CREATE TABLE public.item ( id integer NOT NULL, label character varying(20) NOT NULL, qty integer );
 CREATE TABLE public.item_history ( id integer, label character varying(20), qty integer, ibmsnap_commitseq bigint, ibmsnap_intentseq bigint, ibmsnap_operation character varying(1), ibmsnap_logmarker timestamp with time zone );
 CREATE TABLE public.item_sums ( changes bigint, ibmsnap_llogmarker timestamp with time zone, ibmsnap_hlogmarker timestamp with time zone );
@@ -77,10 +77,10 @@ CREATE TABLE public.stock ( id integer NOT NULL, qty integer NOT NULL );
 COPY asn.ibmsnap_appenq (apply_qual, holder, host_name, process_id, heartbeat, challenge, stop_count) FROM stdin;
 \.
 COPY asn.ibmsnap_applytrail (apply_qual, set_name, whos_on_first, full_refresh, effective_members, set_inserted, set_deleted, set_updated, set_reworked, set_rejected_trxs, status, lastrun, lastsuccess, synchpoint, synchtime, source_server, source_owner, source_table, target_server, target_owner, target_table, endtime, sqlstate, apperrm, write_method, refresh_reason, asnload, event_name) FROM stdin;
-Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 09:45:08.747202+00	2026-12-31 09:45:08.747202+00	3	2026-12-31 09:45:08.805996+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:45:08.905086+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
-R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 09:45:09.234032+00	2026-12-31 09:45:09.234032+00	5	2026-12-31 09:45:09.2835+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:45:09.40457+00	\N	\N	NET	stock: it is new	\N	\N
-Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 09:45:09.434525+00	2026-12-31 09:45:09.434525+00	6	2026-12-31 09:45:09.55346+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:45:09.644633+00	\N	\N	NET	item_history: it is new	\N	\N
-Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 09:45:09.855906+00	2026-12-31 09:45:09.855906+00	7	2026-12-31 09:45:09.869296+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:45:09.922992+00	\N	\N	NET	\N	\N	\N
+Q	MAIN	S	Y	2	6	0	0	0	0	0	2026-12-31 09:47:47.803282+00	2026-12-31 09:47:47.803282+00	3	2026-12-31 09:47:47.846961+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:47:47.939188+00	\N	\N	NET	item: it is new; reading: it is new	\N	\N
+R	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 09:47:48.37712+00	2026-12-31 09:47:48.37712+00	5	2026-12-31 09:47:48.430219+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:47:48.565413+00	\N	\N	NET	stock: it is new	\N	\N
+Q	MAIN	S	Y	1	3	0	0	0	0	0	2026-12-31 09:47:48.613369+00	2026-12-31 09:47:48.613369+00	6	2026-12-31 09:47:48.712919+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:47:48.72916+00	\N	\N	NET	item_history: it is new	\N	\N
+Q	MAIN	S	N	3	2	0	1	0	0	0	2026-12-31 09:47:48.868411+00	2026-12-31 09:47:48.868411+00	7	2026-12-31 09:47:48.881312+00	hq	\N	\N	branch	\N	\N	2026-12-31 09:47:48.93738+00	\N	\N	NET	\N	\N	\N
 \.
 COPY asn.ibmsnap_capenq (lock_name) FROM stdin;
 \.
@@ -88,8 +88,8 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty) FROM stdin;
-31702080	807	2026-12-31 09:45:09.979751+00	U	\N	1	90	1	100
-31705160	814	2026-12-31 09:45:10.098288+00	I	\N	4	70	\N	\N
+31702648	807	2026-12-31 09:47:49.007551+00	U	\N	1	90	1	100
+31705728	814	2026-12-31 09:47:49.138944+00	I	\N	4	70	\N	\N
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
 \.
@@ -101,28 +101,28 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-1	2026-12-31 09:45:09.396642+00	42a2462281d1d133	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
-2	2026-12-31 09:45:10.046426+00	a72c7b3778f26a70	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
+1	2026-12-31 09:47:48.561472+00	c5adf8179c3d33ef	775:775:	<<system>> <<mirror asn.ibmsnap_uow>>
+2	2026-12-31 09:47:49.077613+00	5a574549cb2ff8bf	810:810:	<<system>> <<mirror asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
-fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	1	5	2026-12-31 09:45:09.2835+00	b99952f5d676ea724796a3b1d701bf16	<<system>> <<origin asn.ibmsnap_uow>>	5	9d0672801c86c8b3	0	90059761e237	\N	\N
-fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	3	7	2026-12-31 09:45:09.869296+00	b99952f5d676ea724796a3b1d701bf16	<<system>> <<origin asn.ibmsnap_uow>>	7	f19be062abc005f6	0	\N	\N	\N
+6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	1	5	2026-12-31 09:47:48.430219+00	5114f270ce861fa925efaa438fb24934	<<system>> <<origin asn.ibmsnap_uow>>	5	2429881c14f6ad67	0	5c285b3f1d0e	\N	\N
+6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	3	7	2026-12-31 09:47:48.881312+00	5114f270ce861fa925efaa438fb24934	<<system>> <<origin asn.ibmsnap_uow>>	7	d12d6ea54c169276	0	\N	\N	\N
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 09:45:09.375266+00	Y	N
+6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	public	stock	public	stock	branch	hq	1	1	2026-12-31 09:47:48.539543+00	Y	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	branch	hq	0	\N
+6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	branch	hq	0	\N
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled) FROM stdin;
-public	stock	5a4cc8d9eb5f61c5 33b32c7c123ea0b8 2d06800538d394c2 ec4066e409426d8f 08fa6516f057c9f2 62b6605f734b003a 0000000000000000 0000000000000000 0000000000000000 0000000000000000	89dcc268 'id' 'integer' '<<mirror stock>>.1'?, d5527336 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	stock	5a4cc8d9eb5f61c5 33b32c7c123ea0b8 2d06800538d394c2 ec4066e409426d8f 08fa6516f057c9f2 62b6605f734b003a 0000000000000000 0000000000000000 0000000000000000 0000000000000000	fc2aeb82 'id' 'integer' '<<mirror stock>>.1'?, 405632e3 'qty' 'integer' '<<mirror stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
-		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 09:45:10.046426+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	0	2	0	\N	\N	\N	2	2026-12-31 09:47:49.077613+00	\N	\N	\N	\N	\N	\N	\N	A
 public	stock	0	N	7	Y	Y	asn	ibmsnap_cd_stock	1	2	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	fca6a9d1b0402b50ebe00d36dcb56ba2	REPLICATE
+2	6691c87c6ad9b46c0171640bf0ed3c30	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -151,22 +151,22 @@ R	MAIN	F	public	stock	qty	A	N	2	qty	\N
 COPY asn.ibmsnap_subs_event (event_name, event_time, end_synchpoint, end_of_period) FROM stdin;
 \.
 COPY asn.ibmsnap_subs_membr (apply_qual, set_name, whos_on_first, target_owner, target_table, source_owner, source_table, source_view_qual, target_condensed, target_complete, target_structure, predicates, member_state, target_key_chg, reads_ccd, all_columns, create_target, lower_names, zero_dates, skip_bad_rows, ticket, lineage) FROM stdin;
-Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	cc524d3b 'id' 'integer' '<<origin item>>.1'?, ba466d68 'label' 'character varying(20)' '<<origin item>>.2'?, a678e23a 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	c7994e63 'sensor' 'character varying(20)' '<<origin reading>>.1'?, ad0c574b 'degrees' 'integer' '<<origin reading>>.2'?, ; 
+Q	MAIN	S	public	item	public	item	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	e4b22a13 'id' 'integer' '<<origin item>>.1'?, c6c215d4 'label' 'character varying(20)' '<<origin item>>.2'?, 935a4478 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	reading	public	reading	0	Y	Y	8	\N	S	N	N	Y	Y	N	N	N	\N	0955109a 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 2ba5445a 'degrees' 'integer' '<<origin reading>>.2'?, ; 
 R	MAIN	F	public	stock	public	stock	0	Y	Y	1	\N	S	N	N	Y	N	N	N	N	\N	\N
-R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	19c7bf43 'id' 'integer' '<<origin stock>>.1'?, 7c6e67e8 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
-Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	cc524d3b 'id' 'integer' '<<origin item>>.1'?, ba466d68 'label' 'character varying(20)' '<<origin item>>.2'?, a678e23a 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
-Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	cc524d3b 'id' 'integer' '<<origin item>>.1'?, ba466d68 'label' 'character varying(20)' '<<origin item>>.2'?, a678e23a 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+R	MAIN	S	public	stock	public	stock	0	Y	Y	7	\N	S	N	N	Y	Y	N	N	N	\N	534f8ec3 'id' 'integer' '<<origin stock>>.1'?, 863566e1 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83
+Q	MAIN	S	public	item_history	public	item	0	N	Y	3	\N	S	N	N	N	K	N	N	N	\N	e4b22a13 'id' 'integer' '<<origin item>>.1'?, c6c215d4 'label' 'character varying(20)' '<<origin item>>.2'?, 935a4478 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
+Q	MAIN	S	public	item_sums	public	item	0	A	N	6	\N	S	N	N	N	K	N	N	N	\N	e4b22a13 'id' 'integer' '<<origin item>>.1'?, c6c215d4 'label' 'character varying(20)' '<<origin item>>.2'?, 935a4478 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83
 \.
 COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activate, source_server, target_server, status, lastrun, lastsuccess, synchpoint, synchtime, reported_lastsuccess, reported_synchpoint, reported_synchtime, order_number, order_kind, order_synchpoint, source_id, target_id, refresh_type, sleep_minutes, sleep_milliseconds, event_name, last_event_time, commit_count, max_synch_minutes, max_synch_milliseconds, aux_stmts, last_error, blocked_owner, blocked_table, blocked_row, resolve, added_by, target_triggers) FROM stdin;
-R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	fca6a9d1b0402b50ebe00d36dcb56ba2	b99952f5d676ea724796a3b1d701bf16	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-R	MAIN	S	U	1	hq	branch	0	2026-12-31 09:45:09.234032+00	2026-12-31 09:45:09.234032+00	5	2026-12-31 09:45:09.2835+00	2026-12-31 09:45:09.234032+00	5	2026-12-31 09:45:09.2835+00	0	\N	\N	b99952f5d676ea724796a3b1d701bf16	fca6a9d1b0402b50ebe00d36dcb56ba2	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
-Q	MAIN	S	R	1	hq	branch	0	2026-12-31 09:45:09.855906+00	2026-12-31 09:45:09.855906+00	7	2026-12-31 09:45:09.869296+00	2026-12-31 09:45:09.855906+00	7	2026-12-31 09:45:09.869296+00	0	\N	\N	b99952f5d676ea724796a3b1d701bf16	fca6a9d1b0402b50ebe00d36dcb56ba2	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	F	U	1	branch	hq	0	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	6691c87c6ad9b46c0171640bf0ed3c30	5114f270ce861fa925efaa438fb24934	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+R	MAIN	S	U	1	hq	branch	0	2026-12-31 09:47:48.37712+00	2026-12-31 09:47:48.37712+00	5	2026-12-31 09:47:48.430219+00	2026-12-31 09:47:48.37712+00	5	2026-12-31 09:47:48.430219+00	0	\N	\N	5114f270ce861fa925efaa438fb24934	6691c87c6ad9b46c0171640bf0ed3c30	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
+Q	MAIN	S	R	1	hq	branch	0	2026-12-31 09:47:48.868411+00	2026-12-31 09:47:48.868411+00	7	2026-12-31 09:47:48.881312+00	2026-12-31 09:47:48.868411+00	7	2026-12-31 09:47:48.881312+00	0	\N	\N	5114f270ce861fa925efaa438fb24934	6691c87c6ad9b46c0171640bf0ed3c30	R	\N	\N	\N	\N	\N	\N	\N	0	\N	\N	\N	\N	\N	REPLICATE	\N
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
-COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code) FROM stdin;
-2	807	2026-12-31 09:45:09.979751+00	31702080	31702080	1	0
+COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
+2	807	2026-12-31 09:47:49.007551+00	31702648	31702648	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 2	pen	20
@@ -174,13 +174,13 @@ COPY public.item (id, label, qty) FROM stdin;
 1	ink	11
 \.
 COPY public.item_history (id, label, qty, ibmsnap_commitseq, ibmsnap_intentseq, ibmsnap_operation, ibmsnap_logmarker) FROM stdin;
-1	ink	10	6	1	I	2026-12-31 09:45:09.55346+00
-2	pen	20	6	1	I	2026-12-31 09:45:09.55346+00
-3	pad	\N	6	1	I	2026-12-31 09:45:09.55346+00
-1	ink	11	7	63397265	U	2026-12-31 09:45:09.833111+00
+1	ink	10	6	1	I	2026-12-31 09:47:48.712919+00
+2	pen	20	6	1	I	2026-12-31 09:47:48.712919+00
+3	pad	\N	6	1	I	2026-12-31 09:47:48.712919+00
+1	ink	11	7	63398401	U	2026-12-31 09:47:48.843578+00
 \.
 COPY public.item_sums (changes, ibmsnap_llogmarker, ibmsnap_hlogmarker) FROM stdin;
-1	2026-12-31 09:45:09.833111+00	2026-12-31 09:45:09.833111+00
+1	2026-12-31 09:47:48.843578+00	2026-12-31 09:47:48.843578+00
 \.
 COPY public.reading (sensor, degrees) FROM stdin;
 roof	5

@@ -138,7 +138,7 @@ CREATE TABLE asn.ibmsnap_subs_event ( event_name text NOT NULL, event_time times
 CREATE TABLE asn.ibmsnap_subs_membr ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, target_owner text NOT NULL, target_table text NOT NULL, source_owner text NOT NULL, source_table text NOT NULL, source_view_qual bigint NOT NULL, target_condensed text NOT NULL, target_complete text NOT NULL, target_structure bigint NOT NULL, predicates text, member_state text NOT NULL, target_key_chg text NOT NULL, reads_ccd text NOT NULL, all_columns text NOT NULL, create_target text NOT NULL, lower_names text NOT NULL, zero_dates text, skip_bad_rows text, ticket text, lineage text );
 CREATE TABLE asn.ibmsnap_subs_set ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, set_type text NOT NULL, activate bigint NOT NULL, source_server text NOT NULL, target_server text NOT NULL, status bigint NOT NULL, lastrun timestamp with time zone, lastsuccess timestamp with time zone, synchpoint bigint, synchtime timestamp with time zone, reported_lastsuccess timestamp with time zone, reported_synchpoint bigint, reported_synchtime timestamp with time zone, order_number bigint NOT NULL, order_kind text, order_synchpoint bigint, source_id text NOT NULL, target_id text NOT NULL, refresh_type text NOT NULL, sleep_minutes bigint, sleep_milliseconds bigint, event_name text, last_event_time timestamp with time zone, commit_count bigint, max_synch_minutes bigint, max_synch_milliseconds bigint, aux_stmts bigint NOT NULL, last_error text, blocked_owner text, blocked_table text, blocked_row text, resolve text, added_by text NOT NULL, target_triggers text );
 CREATE TABLE asn.ibmsnap_subs_stmts ( apply_qual text NOT NULL, set_name text NOT NULL, whos_on_first text NOT NULL, before_or_after text NOT NULL, stmt_number bigint NOT NULL, ei_or_call text NOT NULL, sql_stmt text NOT NULL, accept_sqlstates text );
-CREATE TABLE asn.ibmsnap_uow ( ibmsnap_commitseq bigint NOT NULL, ibmsnap_uowid bigint NOT NULL, ibmsnap_logmarker timestamp with time zone NOT NULL, ibmsnap_first_intentseq bigint NOT NULL, ibmsnap_last_intentseq bigint NOT NULL, ibmsnap_changes bigint NOT NULL, ibmsnap_rej_code text NOT NULL );
+CREATE TABLE asn.ibmsnap_uow ( ibmsnap_commitseq bigint NOT NULL, ibmsnap_uowid bigint NOT NULL, ibmsnap_logmarker timestamp with time zone NOT NULL, ibmsnap_first_intentseq bigint NOT NULL, ibmsnap_last_intentseq bigint NOT NULL, ibmsnap_changes bigint NOT NULL, ibmsnap_rej_code text NOT NULL, ibmsnap_first_commitseq bigint );
 CREATE TABLE public.item ( id integer NOT NULL, label character varying(20) NOT NULL, qty integer );
 CREATE TABLE public.reading ( sensor character varying(20), degrees integer );
 CREATE TABLE public.stock ( id integer NOT NULL, qty integer NOT NULL );
@@ -152,15 +152,15 @@ COPY asn.ibmsnap_capparms (retention_limit) FROM stdin;
 52560000
 \.
 COPY asn.ibmsnap_cd_item (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, label, qty, xid, xlabel, xqty) FROM stdin;
-31701440	805	2026-12-31 09:45:09.956769+00	I	\N	4	nib	40	\N	\N	\N
-31704160	811	2026-12-31 09:45:10.074307+00	D	\N	2	pen	20	\N	\N	\N
+31702008	805	2026-12-31 09:47:48.977203+00	I	\N	4	nib	40	\N	\N	\N
+31704728	811	2026-12-31 09:47:49.105284+00	D	\N	2	pen	20	\N	\N	\N
 \.
 COPY asn.ibmsnap_cd_reading (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, sensor, degrees, xsensor, xdegrees) FROM stdin;
-31701704	806	2026-12-31 09:45:09.958144+00	D	\N	yard	7	\N	\N
-31704440	812	2026-12-31 09:45:10.078542+00	I	\N	roof	5	\N	\N
+31702272	806	2026-12-31 09:47:48.982078+00	D	\N	yard	7	\N	\N
+31705008	812	2026-12-31 09:47:49.111236+00	I	\N	roof	5	\N	\N
 \.
 COPY asn.ibmsnap_cd_stock (ibmsnap_intentseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_operation, ibmsnap_origin, id, qty, xid, xqty) FROM stdin;
-31704720	813	2026-12-31 09:45:10.079533+00	U	\N	2	80	2	100
+31705288	813	2026-12-31 09:47:49.112324+00	U	\N	2	80	2	100
 \.
 COPY asn.ibmsnap_checksum (cd_table, schema_version, schema_objects, intentseq, changes_sum, base_sum) FROM stdin;
 \.
@@ -172,37 +172,37 @@ COPY asn.ibmsnap_counter (intentseq, uowid, origin, row_units) FROM stdin;
 0	1	\N	\N
 \.
 COPY asn.ibmsnap_pass (synchpoint, synchtime, token, horizon, incarnation) FROM stdin;
-5	2026-12-31 09:45:09.2835+00	9d0672801c86c8b3	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-6	2026-12-31 09:45:09.55346+00	46b1ac1aea413064	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
-7	2026-12-31 09:45:09.869296+00	f19be062abc005f6	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
-9	2026-12-31 09:45:10.015095+00	475931e095faae5d	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
+5	2026-12-31 09:47:48.430219+00	2429881c14f6ad67	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+6	2026-12-31 09:47:48.712919+00	9369dacdd4bc4aab	735:735:	<<system>> <<origin asn.ibmsnap_uow>>
+7	2026-12-31 09:47:48.881312+00	d12d6ea54c169276	797:797:	<<system>> <<origin asn.ibmsnap_uow>>
+9	2026-12-31 09:47:49.04027+00	f3991a76a8601cc3	808:808:	<<system>> <<origin asn.ibmsnap_uow>>
 \.
 COPY asn.ibmsnap_progress (cntl_id, apply_qual, set_name, version, synchpoint, synchtime, source_id, incarnation, pass_synchpoint, pass_token, order_number, tickets, last_event_time, settled_synchpoint) FROM stdin;
 \.
 COPY asn.ibmsnap_pruncntl (cntl_id, apply_qual, set_name, target_owner, target_table, source_owner, source_table, cntl_server, target_server, target_structure, synchpoint, synchtime, joined, reads_ccd) FROM stdin;
-fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 09:45:08.813996+00	Y	N
-fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 09:45:08.814291+00	Y	N
-fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 09:45:09.291706+00	Y	N
-fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 09:45:09.566154+00	Y	N
-fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
+6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	public	item	public	item	branch	branch	8	3	2026-12-31 09:47:47.858007+00	Y	N
+6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	public	reading	public	reading	branch	branch	8	3	2026-12-31 09:47:47.860494+00	Y	N
+6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	public	stock	public	stock	branch	branch	7	5	2026-12-31 09:47:48.445797+00	Y	N
+6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	public	item_history	public	item	branch	branch	3	6	2026-12-31 09:47:48.720647+00	Y	N
+6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	public	item_sums	public	item	branch	branch	6	3	\N	Y	N
 \.
 COPY asn.ibmsnap_prune_set (cntl_id, apply_qual, set_name, cntl_server, target_server, synchpoint, synchtime) FROM stdin;
-fca6a9d1b0402b50ebe00d36dcb56ba2	R	MAIN	branch	branch	5	2026-12-31 09:45:09.2835+00
-fca6a9d1b0402b50ebe00d36dcb56ba2	Q	MAIN	branch	branch	7	2026-12-31 09:45:09.869296+00
+6691c87c6ad9b46c0171640bf0ed3c30	R	MAIN	branch	branch	5	2026-12-31 09:47:48.430219+00
+6691c87c6ad9b46c0171640bf0ed3c30	Q	MAIN	branch	branch	7	2026-12-31 09:47:48.881312+00
 \.
 COPY asn.ibmsnap_reg_ext (source_owner, source_table, shape, lineage, added_by, capture, captured_columns, base_tables, key_columns, withdrawn_columns, capture_rrn, fed_by, rewrite_synchpoint, unsettled) FROM stdin;
-public	item	7143f7e4170f6356 dbc44d1ed112ba5b 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000	cc524d3b 'id' 'integer' '<<origin item>>.1'?, ba466d68 'label' 'character varying(20)' '<<origin item>>.2'?, a678e23a 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
-public	reading	eeb9bd15fd9b739f 5d58a52efd8adb35 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000	c7994e63 'sensor' 'character varying(20)' '<<origin reading>>.1'?, ad0c574b 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
-public	stock	2dc038a53fca5b5f 2eedc125b4e18415 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000	19c7bf43 'id' 'integer' '<<origin stock>>.1'?, 7c6e67e8 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	item	7143f7e4170f6356 dbc44d1ed112ba5b 2d06800538d394c2 3c7fd259e6f02b84 c8291a735b2cdd81 8cabc97b186e55f4 0000000000000000 0000000000000000 0000000000000000 0000000000000000	e4b22a13 'id' 'integer' '<<origin item>>.1'?, c6c215d4 'label' 'character varying(20)' '<<origin item>>.2'?, 935a4478 'qty' 'integer' '<<origin item>>.3'?, ; N8653ba83 Nb8df6a6e U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	reading	eeb9bd15fd9b739f 5d58a52efd8adb35 2d06800538d394c2 d2252747cbb0ee90 99ade148401abe97 fc1537fc103cb7cf 0000000000000000 0000000000000000 0000000000000000 0000000000000000	0955109a 'sensor' 'character varying(20)' '<<origin reading>>.1'?, 2ba5445a 'degrees' 'integer' '<<origin reading>>.2'?, ; 	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
+public	stock	2dc038a53fca5b5f 2eedc125b4e18415 2d06800538d394c2 a2dd71e0fdbd188d 4238126878e00331 25f7c820893004c2 0000000000000000 0000000000000000 0000000000000000 0000000000000000	534f8ec3 'id' 'integer' '<<origin stock>>.1'?, 863566e1 'qty' 'integer' '<<origin stock>>.2'?, ; N8653ba83 N9dc73231 U8653ba83	REPLICATE	T	\N	\N	\N	\N	N	\N	\N	\N
 \.
 COPY asn.ibmsnap_register (source_owner, source_table, source_view_qual, global_record, source_structure, source_condensed, source_complete, cd_owner, cd_table, cd_old_synchpoint, cd_new_synchpoint, disable_refresh, ccd_owner, ccd_table, ccd_old_synchpoint, synchpoint, synchtime, ccd_condensed, ccd_complete, description, before_img_prefix, chg_upd_to_del_ins, chgonly, conflict_level, state) FROM stdin;
 public	stock	0	N	1	Y	Y	asn	ibmsnap_cd_stock	4	\N	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	1	A
 public	item	0	N	1	Y	Y	asn	ibmsnap_cd_item	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
-		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 09:45:10.015095+00	\N	\N	\N	\N	\N	\N	\N	A
+		0	Y	0			\N	\N	7	9	0	\N	\N	\N	9	2026-12-31 09:47:49.04027+00	\N	\N	\N	\N	\N	\N	\N	A
 public	reading	0	N	1	Y	Y	asn	ibmsnap_cd_reading	7	9	0	\N	\N	\N	\N	\N	\N	\N	\N	\N	N	N	0	A
 \.
 COPY asn.ibmsnap_server (format_version, server_id, added_by) FROM stdin;
-2	b99952f5d676ea724796a3b1d701bf16	REPLICATE
+2	5114f270ce861fa925efaa438fb24934	REPLICATE
 \.
 COPY asn.ibmsnap_skipped (cntl_id, apply_qual, set_name, target_owner, target_table, row_hash, skip_id, skip_time, apperrm, synchpoint, copies, row_key, row_image) FROM stdin;
 \.
@@ -218,9 +218,9 @@ COPY asn.ibmsnap_subs_set (apply_qual, set_name, whos_on_first, set_type, activa
 \.
 COPY asn.ibmsnap_subs_stmts (apply_qual, set_name, whos_on_first, before_or_after, stmt_number, ei_or_call, sql_stmt, accept_sqlstates) FROM stdin;
 \.
-COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code) FROM stdin;
-8	805	2026-12-31 09:45:09.956769+00	31701440	31701440	1	0
-9	806	2026-12-31 09:45:09.958144+00	31701704	31701704	1	0
+COPY asn.ibmsnap_uow (ibmsnap_commitseq, ibmsnap_uowid, ibmsnap_logmarker, ibmsnap_first_intentseq, ibmsnap_last_intentseq, ibmsnap_changes, ibmsnap_rej_code, ibmsnap_first_commitseq) FROM stdin;
+8	805	2026-12-31 09:47:48.977203+00	31702008	31702008	1	0	\N
+9	806	2026-12-31 09:47:48.982078+00	31702272	31702272	1	0	\N
 \.
 COPY public.item (id, label, qty) FROM stdin;
 3	pad	\N
